@@ -1,0 +1,103 @@
+#include "base/buffer.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "base/vector.h"
+
+void buffer_fini(struct buffer *buffer)
+{
+    free(buffer->bytes);
+    *buffer = (struct buffer){0};
+}
+
+uint8_t *buffer_reserve(struct buffer *buffer, size_t size)
+{
+    /* The extra byte means that a reservation of nothing still gives a pointer. */
+    if (size > SIZE_MAX / 2 ||
+        !array_reserve(&buffer->bytes, &buffer->capacity, buffer->size + size + 1, 1))
+        buffer->failed = true;
+    return buffer->failed ? NULL : buffer->bytes + buffer->size;
+}
+
+void buffer_put(struct buffer *buffer, const void *bytes, size_t size)
+{
+    uint8_t *to = buffer_reserve(buffer, size);
+    if (!to || !size)
+        return;
+    memcpy(to, bytes, size);
+    buffer->size += size;
+}
+
+void buffer_put_zeros(struct buffer *buffer, size_t size)
+{
+    uint8_t *to = buffer_reserve(buffer, size);
+    if (!to)
+        return;
+    memset(to, 0, size);
+    buffer->size += size;
+}
+
+void buffer_put_text(struct buffer *buffer, const char *text)
+{
+    buffer_put(buffer, text, strlen(text));
+}
+
+void buffer_put_uint(struct buffer *buffer, uint64_t value, unsigned size)
+{
+    for (unsigned i = 0; i < size; i++)
+        buffer_put_byte(buffer, (uint8_t)(value >> 8 * (buffer->big_endian ? size - 1 - i : i)));
+}
+
+void buffer_put_uleb(struct buffer *buffer, uint64_t value)
+{
+    for (; value >= 0x80; value >>= 7)
+        buffer_put_byte(buffer, (uint8_t)(value | 0x80));
+    buffer_put_byte(buffer, (uint8_t)value);
+}
+
+void buffer_put_sleb(struct buffer *buffer, int64_t value)
+{
+    for (; value < -0x40 || value >= 0x40; value >>= 7)
+        buffer_put_byte(buffer, (uint8_t)(value | 0x80));
+    buffer_put_byte(buffer, (uint8_t)(value & 0x7f));
+}
+
+void buffer_vprintf(struct buffer *buffer, const char *format, va_list args)
+{
+    for (size_t room = 128;;) {
+        char *to = (char *)buffer_reserve(buffer, room);
+        if (!to)
+            return;
+        va_list copy;
+        va_copy(copy, args);
+        int length = vsnprintf(to, room, format, copy);
+        va_end(copy);
+        if (length < 0) {
+            buffer->failed = true;
+            return;
+        }
+        if ((size_t)length < room) {
+            buffer->size += (size_t)length;
+            return;
+        }
+        room = (size_t)length + 1;
+    }
+}
+
+void buffer_printf(struct buffer *buffer, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    buffer_vprintf(buffer, format, args);
+    va_end(args);
+}
+
+const char *buffer_text(struct buffer *buffer)
+{
+    uint8_t *end = buffer_reserve(buffer, 1);
+    if (!end)
+        return "";
+    *end = '\0';
+    return (const char *)buffer->bytes;
+}

@@ -1,0 +1,48 @@
+/* The one error convention: return false, and say what failed, on what, and what to do. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
+
+enum error_kind {
+    ERROR_NONE,
+    ERROR_FAILURE,
+    ERROR_USAGE, /* the call was wrong, not the world */
+    ERROR_MEMORY,
+    ERROR_CANCELLED,
+};
+
+struct error {
+    enum error_kind kind;
+    int system_code;    /* errno, or 0 */
+    char message[2048]; /* one line, "thing: cause; cure", not yet escaped for a terminal */
+};
+
+/* Each of these fills `err`, which may be NULL, and is false. */
+#define fail(err, ...) (error_set(err, ERROR_FAILURE, __VA_ARGS__), error_false())
+#define fail_usage(err, ...) (error_set(err, ERROR_USAGE, __VA_ARGS__), error_false())
+#define fail_memory(err) (error_set_memory(err), error_false())
+/* Appends errno's text, and the usual cure where there is one. */
+#define fail_errno(err, ...) (error_set_errno(err, __VA_ARGS__), error_false())
+
+/* For a function that returns a pointer: `return as_null(fail(err, ...));` */
+static inline void *as_null(bool failure)
+{
+    (void)failure;
+    return NULL;
+}
+
+/* Puts "CONTEXT: " before the message of an error that is set. */
+void error_prefix(struct error *err, const char *format, ...) PRINTF_LIKE(2);
+
+void error_set(struct error *err, enum error_kind kind, const char *format, ...) PRINTF_LIKE(3);
+void error_set_errno(struct error *err, const char *format, ...) PRINTF_LIKE(2);
+void error_set_memory(struct error *err);
+
+/* Lets compilers and analysers see the value of the macros above. */
+static inline bool error_false(void)
+{
+    return false;
+}

@@ -1,0 +1,18 @@
+/* A file that takes its name only once it is whole. */
+#pragma once
+
+#include "base/cleanup.h"
+#include "base/error.h"
+
+struct new_file;
+
+/* What is at `path` and is not a regular file, such as a FIFO, is written in place. A symbolic link
+ * is followed. A file that gets replaced hands on its permissions. */
+struct new_file *new_file_create(const char *path, struct error *err);
+
+/* Discards the file unless it has been published. */
+void new_file_free(struct new_file *file);
+DEFINE_AUTO(new_file);
+
+int new_file_fd(const struct new_file *file);
+bool new_file_publish(struct new_file *file, struct error *err);

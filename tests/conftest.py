@@ -1,0 +1,71 @@
+"""Fixtures for every test."""
+import hashlib
+import os
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from support.machine import PROGRAMS, SANITIZED, need_program
+from support.program import Cairn
+from support.unit_runner import UnitFile
+
+for variable in ("DEBUGINFOD_URLS", "SUDO_UID", "SUDO_GID", "SUDO_USER", "NO_COLOR"):
+    os.environ.pop(variable, None)
+# A finding must not pass for one of the program's own failures.
+os.environ["ASAN_OPTIONS"] = "exitcode=99:allocator_may_return_null=1"
+os.environ["UBSAN_OPTIONS"] = "exitcode=99:print_stacktrace=1"
+
+
+def pytest_collect_file(file_path, parent):
+    if file_path.suffix == ".c" and file_path.name.startswith("test_"):
+        return UnitFile.from_parent(parent, path=file_path)
+    return None
+
+
+def pytest_runtest_setup(item):
+    if SANITIZED and item.get_closest_marker("unsanitized"):
+        pytest.skip("not for a build with sanitizers")
+
+
+def open_folder():
+    """Unlike pytest's own, these are open to the unprivileged user."""
+    path = Path(tempfile.mkdtemp(prefix="cairn-test-"))
+    path.chmod(0o777)
+    yield path
+    shutil.rmtree(path)
+
+
+folder = pytest.fixture(open_folder, name="folder")
+module_folder = pytest.fixture(open_folder, name="module_folder", scope="module")
+session_folder = pytest.fixture(open_folder, name="session_folder", scope="session")
+
+
+@pytest.fixture
+def cairn(folder):
+    return Cairn(folder)
+
+
+@pytest.fixture
+def unprivileged(folder):
+    """Cairn, run as a user without privilege."""
+    return Cairn(folder, unprivileged=True)
+
+
+@pytest.fixture(scope="session")
+def compiled(session_folder):
+    """Builds a file of tests/programs, once for each set of flags. Do not change the result."""
+
+    def build(source, *flags, compiler="gcc"):
+        source = PROGRAMS / source
+        key = hashlib.sha1(repr((source, flags, compiler)).encode()).hexdigest()[:12]
+        output = session_folder / key / source.stem
+        if not output.exists():
+            output.parent.mkdir(exist_ok=True)
+            command = [need_program(compiler), "-O2", "-g", source, "-o", output, *flags]
+            subprocess.run(command, check=True, cwd=output.parent)
+        return output
+
+    return build

@@ -1,0 +1,51 @@
+"""Where things are, and what this machine lets a test do."""
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = (ROOT / os.environ.get("CAIRN_BUILD", "build")).resolve()
+TOOLS = ROOT / ".tools"
+PROGRAMS = ROOT / "tests" / "programs"
+CORPUS = ROOT.parent / "shared" / "corpus"
+
+IS_ROOT = os.geteuid() == 0
+NOBODY = 65534
+SANITIZED = "CAIRN_SANITIZE:STRING=\n" not in (BUILD / "CMakeCache.txt").read_text()
+
+
+def paranoia():
+    return int(Path("/proc/sys/kernel/perf_event_paranoid").read_text())
+
+
+def need_root():
+    if not IS_ROOT:
+        pytest.skip("needs root")
+
+
+def need_recording(privileged=IS_ROOT):
+    if not privileged and paranoia() > 2:
+        pytest.skip(f"perf_event_paranoid is {paranoia()}, which forbids recording without root")
+
+
+def need_program(name):
+    """The path of a program, Debian's where it has one."""
+    path = shutil.which(name, path="/usr/bin:/usr/sbin:/bin:/sbin") or shutil.which(name)
+    if not path:
+        pytest.skip(f"{name} is not installed")
+    return path
+
+
+def need_conda_program(name):
+    path = TOOLS / "conda" / "bin" / name
+    if not path.exists():
+        pytest.skip(f"conda-forge's {name} is not installed; scripts/install-tools gets it")
+    return path
+
+
+def need_corpus():
+    if not CORPUS.is_dir():
+        pytest.skip("the corpus of other projects' files is not beside this checkout")
+    return CORPUS
