@@ -1,0 +1,182 @@
+/* Adds rows to a profile's tables. */
+#include <string.h>
+
+#include "base/limits.h"
+#include "profile/profile.h"
+
+static uint32_t give_up(struct profile *profile, enum profile_failure failure)
+{
+    if (!profile->failure)
+        profile->failure = failure;
+    return 0;
+}
+
+static uint32_t last_id(struct profile *profile, size_t rows)
+{
+    return rows <= LIMIT_IDS ? (uint32_t)(rows - 1) : give_up(profile, PROFILE_NO_IDS);
+}
+
+static uint32_t indexed(struct profile *profile, struct hash_index *index, uint64_t hash,
+                        uint32_t id)
+{
+    if (profile->failure || !hash_index_add(index, hash, id))
+        return give_up(profile, PROFILE_NO_MEMORY);
+    return id;
+}
+
+#define APPEND(profile, table, row)                                                 \
+    (vector_push(&(profile)->table, row) ? last_id(profile, (profile)->table.count) \
+                                         : give_up(profile, PROFILE_NO_MEMORY))
+
+string_id profile_intern_text(struct profile *profile, const char *text, size_t length)
+{
+    if (length > LIMIT_NAME_BYTES)
+        return give_up(profile, PROFILE_LONG_NAME);
+    string_id id;
+    return string_pool_intern(&profile->strings, text, length, &id)
+               ? id
+               : give_up(profile, PROFILE_NO_MEMORY);
+}
+
+string_id profile_intern_string(struct profile *profile, const char *text)
+{
+    return text ? profile_intern_text(profile, text, strlen(text)) : 0;
+}
+
+module_id profile_intern_module(struct profile *profile, struct module module)
+{
+    struct hash_index *index = &profile->module_index;
+    uint64_t hash = hash_mix(0, id_pair(module.path, module.build_id));
+    for (struct hash_probe probe = hash_probe(index, hash); hash_probe_next(&probe);) {
+        const struct module *known = &profile->modules.items[probe.id];
+        if (known->path == module.path && known->build_id == module.build_id &&
+            !((known->flags ^ module.flags) & MODULE_FILE_OFFSETS))
+            return probe.id;
+    }
+    return indexed(profile, index, hash, APPEND(profile, modules, module));
+}
+
+function_id profile_intern_function(struct profile *profile, struct function function)
+{
+    function.linkage_name = function.linkage_name ? function.linkage_name : function.full_name;
+    function.full_name = function.full_name ? function.full_name : function.linkage_name;
+    function.name = function.name ? function.name : function.full_name;
+
+    struct hash_index *index = &profile->function_index;
+    uint64_t hash = hash_mix(
+        hash_mix(hash_mix(0, function.variant), id_pair(function.linkage_name, function.full_name)),
+        id_pair(function.module, function.file));
+    for (struct hash_probe probe = hash_probe(index, hash); hash_probe_next(&probe);) {
+        struct function *known = &profile->functions.items[probe.id];
+        if (known->linkage_name == function.linkage_name &&
+            known->full_name == function.full_name && known->module == function.module &&
+            known->file == function.file && known->variant == function.variant)
+            return probe.id;
+    }
+    return indexed(profile, index, hash, APPEND(profile, functions, function));
+}
+
+frame_id profile_intern_frame(struct profile *profile, struct frame frame)
+{
+    frame.inlined = frame.inlined || frame.outer;
+    struct hash_index *index = &profile->frame_index;
+    uint64_t hash = hash_mix(hash_mix(0, id_pair(frame.function, frame.file)),
+                             id_pair(frame.line, frame.outer));
+    for (struct hash_probe probe = hash_probe(index, hash); hash_probe_next(&probe);) {
+        const struct frame *known = &profile->frames.items[probe.id];
+        if (known->function == frame.function && known->file == frame.file &&
+            known->line == frame.line && known->outer == frame.outer &&
+            known->inlined == frame.inlined)
+            return probe.id;
+    }
+    return indexed(profile, index, hash, APPEND(profile, frames, frame));
+}
+
+location_id profile_intern_location(struct profile *profile, struct location location)
+{
+    struct hash_index *index = &profile->location_index;
+    uint64_t hash =
+        hash_mix(hash_mix(0, location.address), id_pair(location.module, location.variant));
+    for (struct hash_probe probe = hash_probe(index, hash); hash_probe_next(&probe);) {
+        const struct location *known = &profile->locations.items[probe.id];
+        if (known->address == location.address && known->module == location.module &&
+            known->variant == location.variant && known->kind == location.kind &&
+            known->flags == location.flags)
+            return probe.id;
+    }
+    return indexed(profile, index, hash, APPEND(profile, locations, location));
+}
+
+location_id profile_intern_named_location(struct profile *profile, struct location location)
+{
+    location.variant = location.frame;
+    return profile_intern_location(profile, location);
+}
+
+stack_id profile_intern_stack(struct profile *profile, stack_id caller, location_id location)
+{
+    struct hash_index *index = &profile->stack_index;
+    uint64_t hash = hash_mix(0, id_pair(caller, location));
+    for (struct hash_probe probe = hash_probe(index, hash); hash_probe_next(&probe);) {
+        const struct stack_node *known = &profile->stacks.items[probe.id];
+        if (known->caller == caller && known->location == location)
+            return probe.id;
+    }
+    struct stack_node node = {caller, location};
+    return indexed(profile, index, hash, APPEND(profile, stacks, node));
+}
+
+event_id profile_intern_event(struct profile *profile, struct event event)
+{
+    struct hash_index *index = &profile->event_index;
+    uint64_t hash = hash_mix(0, id_pair(event.name, event.unit));
+    for (struct hash_probe probe = hash_probe(index, hash); hash_probe_next(&probe);) {
+        const struct event *known = &profile->events.items[probe.id];
+        if (known->name == event.name && known->unit == event.unit)
+            return (event_id)probe.id;
+    }
+    if (profile->events.count == UINT16_MAX)
+        return (event_id)give_up(profile, PROFILE_NO_IDS);
+    event.scale = MAX(event.scale, 1);
+    return (event_id)indexed(profile, index, hash, APPEND(profile, events, event));
+}
+
+process_id profile_add_process(struct profile *profile, struct process process)
+{
+    return APPEND(profile, processes, process);
+}
+
+thread_id profile_add_thread(struct profile *profile, struct thread thread)
+{
+    return APPEND(profile, threads, thread);
+}
+
+void profile_add_loss(struct profile *profile, struct loss loss)
+{
+    APPEND(profile, losses, loss);
+}
+
+void profile_add_sample(struct profile *profile, const struct sample *sample)
+{
+    if (profile->samples.rows == LIMIT_IDS)
+        give_up(profile, PROFILE_NO_IDS);
+    if (!profile->failure && !samples_push(&profile->samples, sample))
+        give_up(profile, PROFILE_NO_MEMORY);
+}
+
+void profile_set_property(struct profile *profile, enum property_kind kind, const char *key,
+                          const char *value)
+{
+    struct property property = {profile_intern_string(profile, key),
+                                profile_intern_string(profile, value), kind};
+    struct hash_index *index = &profile->property_index;
+    uint64_t hash = hash_mix(0, id_pair(property.key, kind));
+    for (struct hash_probe probe = hash_probe(index, hash); hash_probe_next(&probe);) {
+        struct property *known = &profile->properties.items[probe.id];
+        if (known->key == property.key && known->kind == kind) {
+            known->value = property.value;
+            return;
+        }
+    }
+    indexed(profile, index, hash, APPEND(profile, properties, property));
+}

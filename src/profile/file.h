@@ -1,0 +1,34 @@
+/* The .cairn file: docs/file-format.md. */
+#pragma once
+
+#include "base/input.h"
+#include "base/monitor.h"
+#include "base/output.h"
+#include "profile/profile.h"
+
+/* Writes a profile while it grows. */
+struct profile_writer;
+
+/* Both are borrowed. The caller commits `out` after the last call. */
+struct profile_writer *profile_writer_new(const struct profile *profile, struct output *out,
+                                          struct error *err);
+void profile_writer_free(struct profile_writer *writer);
+DEFINE_AUTO(profile_writer);
+
+/* Appends every sample that the profile holds, and all else that is new or has changed, then
+ * flushes the output. Before the next call the caller drops those samples, by setting
+ * `samples.rows` to 0. */
+bool profile_writer_append(struct profile_writer *writer, struct error *err);
+
+/* Appends as above, and marks the file as whole. */
+bool profile_writer_finish(struct profile_writer *writer, struct error *err);
+
+/* The size of the file so far. */
+uint64_t profile_writer_size(const struct profile_writer *writer);
+
+bool profile_file_recognize(struct cursor head);
+
+/* Fills a new profile. A file that is cut gives its whole chunks and a warning; damage is an error.
+ */
+bool profile_file_read(struct profile *profile, struct input *input, uint64_t expansion_limit,
+                       const struct monitor *monitor, struct error *err);

@@ -1,0 +1,34 @@
+/* Frames that are not code, but say something about a stack. Their locations are CODE_MARKER. */
+#pragma once
+
+#include "profile/profile.h"
+
+enum marker {
+    MARKER_NONE,
+    MARKER_TRUNCATED, /* outermost */
+    MARKER_BROKEN,    /* outermost */
+    MARKER_NO_STACK,  /* in place of a stack */
+    MARKER_BLOCKED,   /* innermost */
+    MARKER_RUNNABLE,  /* innermost */
+    MARKER_COUNT
+};
+
+/* Such as "[truncated]". */
+const char *marker_name(enum marker marker);
+enum marker marker_from_name(const char *name, size_t length);
+
+location_id profile_marker(struct profile *profile, enum marker marker);
+enum marker profile_marker_at(const struct profile *profile, location_id location);
+
+/* The stack of these locations, innermost first. It hangs under the marker that `end` calls for,
+ * and ends in the one for `state`. One that passes LIMIT_FRAMES loses its outer frames, and `*end`
+ * becomes WALK_TRUNCATED. Without any location it is "[no stack]". */
+stack_id profile_build_stack(struct profile *profile, const location_id *locations, size_t count,
+                             enum walk_end *end, enum thread_state state);
+
+/* The two ends of the above, for a builder that interns the frames between them itself. */
+stack_id profile_stack_root(struct profile *profile, enum walk_end end);
+stack_id profile_stack_leaf(struct profile *profile, stack_id stack, enum thread_state state);
+
+/* The frame of a function of which only the name is known. */
+frame_id profile_plain_frame(struct profile *profile, module_id module, const char *name);

@@ -1,0 +1,340 @@
+#include "profile/merge.h"
+
+#include <string.h>
+
+#include "base/numbers.h"
+
+/* Each array takes an id of `from` to its id in `into`, and holds 0 until that row is needed. */
+struct merger {
+    struct profile *into;
+    const struct profile *from;
+    int64_t shift_ns;
+    string_id *strings;
+    module_id *modules;
+    function_id *functions;
+    frame_id *frames;
+    location_id *locations;
+    stack_id *stacks;
+    process_id *processes;
+    thread_id *threads;
+    event_id *events;
+    struct hash_index earlier_processes, earlier_threads;
+};
+
+enum { NEEDED = 1 };
+
+static void merger_fini(struct merger *merger)
+{
+    free(merger->strings);
+    free(merger->modules);
+    free(merger->functions);
+    free(merger->frames);
+    free(merger->locations);
+    free(merger->stacks);
+    free(merger->processes);
+    free(merger->threads);
+    free(merger->events);
+    hash_index_fini(&merger->earlier_processes);
+    hash_index_fini(&merger->earlier_threads);
+}
+
+static uint64_t hash_process(const struct process *process)
+{
+    return hash_mix(hash_mix(0, (uint64_t)process->start_ns),
+                    id_pair((uint32_t)process->pid, process->name));
+}
+
+static uint64_t hash_thread(const struct thread *thread)
+{
+    return hash_mix(hash_mix(0, thread->name), id_pair((uint32_t)thread->tid, thread->process));
+}
+
+static bool merger_prepare(struct merger *merger)
+{
+    const struct profile *from = merger->from;
+    const struct profile *into = merger->into;
+    for (uint32_t id = 1; id < into->processes.count; id++)
+        if (!hash_index_add(&merger->earlier_processes, hash_process(&into->processes.items[id]),
+                            id))
+            return false;
+    for (uint32_t id = 1; id < into->threads.count; id++)
+        if (!hash_index_add(&merger->earlier_threads, hash_thread(&into->threads.items[id]), id))
+            return false;
+    return (merger->strings = array_new(string_pool_count(&from->strings), sizeof(string_id))) &&
+           (merger->modules = array_new(from->modules.count, sizeof(module_id))) &&
+           (merger->functions = array_new(from->functions.count, sizeof(function_id))) &&
+           (merger->frames = array_new(from->frames.count, sizeof(frame_id))) &&
+           (merger->locations = array_new(from->locations.count, sizeof(location_id))) &&
+           (merger->stacks = array_new(from->stacks.count, sizeof(stack_id))) &&
+           (merger->processes = array_new(from->processes.count, sizeof(process_id))) &&
+           (merger->threads = array_new(from->threads.count, sizeof(thread_id))) &&
+           (merger->events = array_new(from->events.count, sizeof(event_id)));
+}
+
+/* Moves a time for which 0 means "not known". */
+static void shift_known(int64_t *time_ns, int64_t shift_ns)
+{
+    if (*time_ns)
+        *time_ns = add_saturating(*time_ns, shift_ns);
+}
+
+static void delay_all(struct profile *profile, int64_t delay_ns)
+{
+    for (size_t i = 0; i < profile->samples.rows; i++)
+        profile->samples.time_ns[i] = add_saturating(profile->samples.time_ns[i], delay_ns);
+    for (size_t i = 0; i < profile->losses.count; i++)
+        profile->losses.items[i].time_ns =
+            add_saturating(profile->losses.items[i].time_ns, delay_ns);
+    for (size_t i = 0; i < profile->processes.count; i++) {
+        shift_known(&profile->processes.items[i].start_ns, delay_ns);
+        shift_known(&profile->processes.items[i].end_ns, delay_ns);
+    }
+    for (size_t i = 0; i < profile->threads.count; i++) {
+        shift_known(&profile->threads.items[i].start_ns, delay_ns);
+        shift_known(&profile->threads.items[i].end_ns, delay_ns);
+    }
+    profile->duration_ns = add_saturating(profile->duration_ns, delay_ns);
+    profile->wall_start_ns -= delay_ns;
+}
+
+/* Gives what is to be added to the times of `from`. */
+static int64_t align_times(struct profile *into, const struct profile *from)
+{
+    if (!into->samples.rows)
+        into->has_times = from->has_times;
+    else if (from->samples.rows)
+        into->has_times = into->has_times && from->has_times;
+    if (!into->wall_start_ns)
+        into->wall_start_ns = from->wall_start_ns;
+
+    int64_t shift_ns = 0;
+    if (from->wall_start_ns > 0 && into->wall_start_ns > 0) {
+        if (from->wall_start_ns < into->wall_start_ns)
+            delay_all(into, into->wall_start_ns - from->wall_start_ns);
+        shift_ns = from->wall_start_ns - into->wall_start_ns;
+    }
+    into->duration_ns = MAX(into->duration_ns, add_saturating(from->duration_ns, shift_ns));
+    return shift_ns;
+}
+
+static string_id merge_string(struct merger *merger, string_id id)
+{
+    if (id && !merger->strings[id])
+        merger->strings[id] = profile_intern_string(merger->into, profile_text(merger->from, id));
+    return merger->strings[id];
+}
+
+static module_id merge_module(struct merger *merger, module_id id)
+{
+    if (id && !merger->modules[id]) {
+        struct module module = merger->from->modules.items[id];
+        module.path = merge_string(merger, module.path);
+        module.build_id = merge_string(merger, module.build_id);
+        module.problem = merge_string(merger, module.problem);
+        merger->modules[id] = profile_intern_module(merger->into, module);
+    }
+    return merger->modules[id];
+}
+
+static function_id merge_function(struct merger *merger, function_id id)
+{
+    if (id && !merger->functions[id]) {
+        struct function function = merger->from->functions.items[id];
+        function.linkage_name = merge_string(merger, function.linkage_name);
+        function.full_name = merge_string(merger, function.full_name);
+        function.name = merge_string(merger, function.name);
+        function.file = merge_string(merger, function.file);
+        function.module = merge_module(merger, function.module);
+        merger->functions[id] = profile_intern_function(merger->into, function);
+    }
+    return merger->functions[id];
+}
+
+/* Stacks and frames point at smaller ids, so one pass downwards finds all that the samples reach.
+ */
+static void mark_needed(struct merger *merger)
+{
+    const struct profile *from = merger->from;
+    for (size_t i = 0; i < from->samples.rows; i++)
+        merger->stacks[from->samples.stack[i]] = NEEDED;
+    for (size_t id = from->stacks.count - 1; id; id--) {
+        const struct stack_node *node = &from->stacks.items[id];
+        if (!merger->stacks[id])
+            continue;
+        merger->stacks[node->caller] = NEEDED;
+        merger->locations[node->location] = NEEDED;
+        merger->frames[from->locations.items[node->location].frame] = NEEDED;
+    }
+    for (size_t id = from->frames.count - 1; id; id--)
+        if (merger->frames[id])
+            merger->frames[from->frames.items[id].outer] = NEEDED;
+    merger->stacks[0] = merger->locations[0] = merger->frames[0] = 0;
+}
+
+static void merge_frames(struct merger *merger)
+{
+    for (size_t id = 1; id < merger->from->frames.count; id++) {
+        if (!merger->frames[id])
+            continue;
+        struct frame frame = merger->from->frames.items[id];
+        frame.function = merge_function(merger, frame.function);
+        frame.file = merge_string(merger, frame.file);
+        frame.outer = merger->frames[frame.outer];
+        merger->frames[id] = profile_intern_frame(merger->into, frame);
+    }
+}
+
+static void merge_locations(struct merger *merger)
+{
+    for (size_t id = 1; id < merger->from->locations.count; id++) {
+        if (!merger->locations[id])
+            continue;
+        struct location location = merger->from->locations.items[id];
+        location.module = merge_module(merger, location.module);
+        location.frame = merger->frames[location.frame];
+        merger->locations[id] = profile_intern_named_location(merger->into, location);
+    }
+}
+
+static void merge_stacks(struct merger *merger)
+{
+    for (size_t id = 1; id < merger->from->stacks.count; id++) {
+        const struct stack_node *node = &merger->from->stacks.items[id];
+        if (merger->stacks[id])
+            merger->stacks[id] = profile_intern_stack(merger->into, merger->stacks[node->caller],
+                                                      merger->locations[node->location]);
+    }
+}
+
+static process_id find_or_add_process(struct merger *merger, struct process process)
+{
+    struct hash_probe probe = hash_probe(&merger->earlier_processes, hash_process(&process));
+    while (hash_probe_next(&probe)) {
+        struct process *known = &merger->into->processes.items[probe.id];
+        if (known->pid == process.pid && known->name == process.name &&
+            known->start_ns == process.start_ns) {
+            known->end_ns = MAX(known->end_ns, process.end_ns);
+            return probe.id;
+        }
+    }
+    return profile_add_process(merger->into, process);
+}
+
+static process_id merge_process(struct merger *merger, process_id id)
+{
+    if (id && !merger->processes[id]) {
+        struct process process = merger->from->processes.items[id];
+        process.name = merge_string(merger, process.name);
+        process.command_line = merge_string(merger, process.command_line);
+        process.program = merge_module(merger, process.program);
+        shift_known(&process.start_ns, merger->shift_ns);
+        shift_known(&process.end_ns, merger->shift_ns);
+        merger->processes[id] = find_or_add_process(merger, process);
+    }
+    return merger->processes[id];
+}
+
+static thread_id find_or_add_thread(struct merger *merger, struct thread thread)
+{
+    struct hash_probe probe = hash_probe(&merger->earlier_threads, hash_thread(&thread));
+    while (hash_probe_next(&probe)) {
+        struct thread *known = &merger->into->threads.items[probe.id];
+        if (known->tid == thread.tid && known->process == thread.process &&
+            known->name == thread.name && known->start_ns == thread.start_ns) {
+            known->end_ns = MAX(known->end_ns, thread.end_ns);
+            return probe.id;
+        }
+    }
+    return profile_add_thread(merger->into, thread);
+}
+
+static thread_id merge_thread(struct merger *merger, thread_id id)
+{
+    if (id && !merger->threads[id]) {
+        struct thread thread = merger->from->threads.items[id];
+        thread.process = merge_process(merger, thread.process);
+        thread.name = merge_string(merger, thread.name);
+        shift_known(&thread.start_ns, merger->shift_ns);
+        shift_known(&thread.end_ns, merger->shift_ns);
+        merger->threads[id] = find_or_add_thread(merger, thread);
+    }
+    return merger->threads[id];
+}
+
+/* The first profile that has events decides which are shown. */
+static void merge_events(struct merger *merger)
+{
+    struct profile *into = merger->into;
+    bool first = !into->events.count;
+    for (size_t id = 0; id < merger->from->events.count && !into->failure; id++) {
+        const struct event *event = &merger->from->events.items[id];
+        struct event key = {.name = merge_string(merger, event->name),
+                            .unit = merge_string(merger, event->unit),
+                            .shown = first && event->shown};
+        merger->events[id] = profile_intern_event(into, key);
+        if (into->failure)
+            return;
+        profile_rescale_event(into, merger->events[id], event->scale);
+        struct event *merged = &into->events.items[merger->events[id]];
+        int64_t factor = (int64_t)(merged->scale / event->scale);
+        merged->counted =
+            add_saturating(merged->counted, multiply_saturating(event->counted, factor));
+        if (!merged->period)
+            merged->period = multiply_saturating(event->period, factor);
+    }
+}
+
+static void merge_samples(struct merger *merger)
+{
+    struct profile *into = merger->into;
+    for (size_t i = 0; i < merger->from->samples.rows && !into->failure; i++) {
+        struct sample sample = samples_get(&merger->from->samples, i);
+        uint64_t scale = merger->from->events.items[sample.event].scale;
+        sample.event = merger->events[sample.event];
+        if (into->events.items[sample.event].scale != scale)
+            sample.weight = multiply_saturating(
+                sample.weight, (int64_t)(into->events.items[sample.event].scale / scale));
+        sample.time_ns = add_saturating(sample.time_ns, merger->shift_ns);
+        sample.thread = merge_thread(merger, sample.thread);
+        sample.stack = merger->stacks[sample.stack];
+        profile_add_sample(into, &sample);
+    }
+}
+
+static void merge_losses_and_properties(struct merger *merger)
+{
+    const struct profile *from = merger->from;
+    for (size_t i = 0; i < from->losses.count; i++) {
+        struct loss loss = from->losses.items[i];
+        loss.time_ns = add_saturating(loss.time_ns, merger->shift_ns);
+        profile_add_loss(merger->into, loss);
+    }
+    for (size_t i = 0; i < from->properties.count; i++) {
+        const struct property *property = &from->properties.items[i];
+        profile_set_property(merger->into, property->kind, profile_text(from, property->key),
+                             profile_text(from, property->value));
+    }
+}
+
+bool profile_merge(struct profile *into, const struct profile *from, struct error *err)
+{
+    SCOPED(merger) merger = {.into = into, .from = from, .shift_ns = align_times(into, from)};
+    if (!merger_prepare(&merger))
+        return fail_memory(err);
+    if (into->arch == ARCH_UNKNOWN)
+        into->arch = from->arch;
+    mark_needed(&merger);
+    merge_frames(&merger);
+    merge_locations(&merger);
+    merge_stacks(&merger);
+    merge_events(&merger);
+    merge_samples(&merger);
+    merge_losses_and_properties(&merger);
+    return profile_check(into, err);
+}
+
+struct profile *profile_copy(const struct profile *profile, struct error *err)
+{
+    AUTO(profile) *copy = profile_new(err);
+    return copy && profile_merge(copy, profile, err) ? TAKE(copy) : NULL;
+}

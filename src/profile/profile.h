@@ -1,0 +1,237 @@
+/*
+ * The model that every source ends in and every command reads: flat arrays joined by 32-bit ids.
+ *
+ * Row 0 of each table but `events` stands for "none". Rows are never removed, so a table may hold
+ * rows that no sample reaches. Adding a row may move its table: keep ids, not pointers.
+ *
+ * When memory or ids run out, `failure` is set and sticks, and the call gives id 0. A builder calls
+ * profile_check() once a record, and profile_settle() at the end.
+ */
+#pragma once
+
+#include "base/arch.h"
+#include "base/cleanup.h"
+#include "base/error.h"
+#include "base/string_pool.h"
+#include "profile/samples.h"
+
+typedef uint32_t module_id;
+typedef uint32_t function_id;
+typedef uint32_t frame_id;
+typedef uint32_t location_id;
+typedef uint32_t process_id;
+
+/* The values of the enums in this header are stored in .cairn files. */
+enum code_kind { CODE_USER, CODE_KERNEL, CODE_JIT, CODE_MARKER, CODE_KIND_COUNT };
+
+enum module_flag {
+    MODULE_HAS_SYMBOLS = 1,
+    MODULE_HAS_LINES = 2,
+    MODULE_BIG_ENDIAN = 4,
+    MODULE_FILE_OFFSETS = 8, /* its file was not at hand, so its addresses are file offsets */
+};
+
+/* One code file. `path` and `build_id` identify it; the rest may be filled in later. */
+struct module {
+    string_id path;
+    string_id build_id;        /* lower-case hexadecimal */
+    string_id problem;         /* why it lacks names or lines, and the cure */
+    uint8_t kind;              /* enum code_kind */
+    uint8_t arch;              /* enum arch */
+    uint8_t flags;             /* enum module_flag */
+    uint64_t elf_minus_offset; /* an ELF address in its code, less that byte's file offset */
+};
+
+/* `linkage_name`, `full_name`, `module`, `file` and `variant` identify it. */
+struct function {
+    string_id linkage_name; /* 0 means `full_name` when interning */
+    string_id full_name;    /* demangled */
+    string_id name;         /* shown: `full_name`, until it is shortened; not stored */
+    module_id module;
+    string_id file;   /* where it is defined */
+    uint32_t line;    /* where it starts */
+    uint32_t variant; /* tells apart functions that are alike in all else */
+};
+
+/* A place in a function's source. With inlining, one address has a chain of them. */
+struct frame {
+    function_id function;
+    string_id file;
+    uint32_t line;
+    frame_id outer; /* the place it was inlined at: a smaller id, or 0 */
+    bool inlined;   /* stays true when a selection hides the outer frames */
+};
+
+enum location_flag {
+    LOCATION_HAS_ADDRESS = 1,
+    LOCATION_RETURN_ADDRESS = 2, /* otherwise the address is exact */
+    LOCATION_GUESSED = 4,        /* reached by a frame pointer, with no table to vouch for it */
+};
+
+/* One physical frame. All but `frame` identifies it. */
+struct location {
+    uint64_t address; /* an ELF address in user code; a run-time one in the kernel and JIT code */
+    module_id module;
+    frame_id frame;   /* the innermost; later names supersede it */
+    uint32_t variant; /* tells apart different code at one address */
+    uint8_t kind;     /* enum code_kind */
+    uint8_t flags;    /* enum location_flag */
+};
+
+/* `caller` is always a smaller id, so a loop over ids meets callers first. Stack 0 is empty. */
+struct stack_node {
+    stack_id caller;
+    location_id location;
+};
+
+/* One program in one process: an exec, like a reused PID, starts another row. */
+struct process {
+    int32_t pid; /* 0 if not known */
+    int32_t parent_pid;
+    string_id name;
+    string_id command_line;
+    module_id program;
+    int64_t start_ns, end_ns; /* 0 if not known */
+};
+
+struct thread {
+    int32_t tid; /* 0 if not known */
+    process_id process;
+    string_id name;
+    int64_t start_ns, end_ns; /* 0 if not known */
+};
+
+#define UNIT_NANOSECONDS "nanoseconds"
+#define UNIT_COUNT "count"
+#define UNIT_BYTES "bytes"
+
+struct event {
+    string_id name, unit;
+    uint64_t scale;  /* a power of ten; a weight divided by it is in `unit` */
+    int64_t period;  /* the intended weight of one sample; 0 if there is none */
+    int64_t counted; /* the total by the kernel's own count; 0 if not known */
+    bool shown;      /* in the default view; all such events share their unit and scale */
+};
+
+enum loss_kind { LOSS_DROPPED, LOSS_THROTTLED, LOSS_KIND_COUNT };
+
+struct loss {
+    int64_t time_ns;
+    int64_t duration_ns; /* of throttling */
+    uint64_t count;      /* samples known to be missed */
+    uint16_t cpu;
+    uint8_t kind; /* enum loss_kind */
+};
+
+enum property_kind {
+    PROPERTY_FACT,  /* how it was recorded; `info` shows every one */
+    PROPERTY_LABEL, /* the user's own key and value */
+    PROPERTY_NOTE,  /* a caveat that a reader should see; the key is its topic */
+    PROPERTY_KIND_COUNT
+};
+
+#define FACT_HOST "host"
+#define FACT_KERNEL "kernel"
+#define FACT_TARGET "target"
+#define FACT_FORMAT "format"
+#define FACT_METHOD "method"
+#define FACT_METHOD_REASON "method_reason"
+
+struct property {
+    string_id key, value;
+    uint8_t kind; /* enum property_kind */
+};
+
+enum profile_failure { PROFILE_SOUND, PROFILE_NO_MEMORY, PROFILE_NO_IDS, PROFILE_LONG_NAME };
+
+struct profile {
+    int64_t wall_start_ns; /* since the Unix epoch, or 0; all other times count from here */
+    int64_t duration_ns;
+    bool has_times; /* the samples have */
+    enum arch arch;
+
+    struct string_pool strings;
+    VECTOR(struct module) modules;
+    VECTOR(struct function) functions;
+    VECTOR(struct frame) frames;
+    VECTOR(struct location) locations;
+    VECTOR(struct stack_node) stacks;
+    VECTOR(struct process) processes;
+    VECTOR(struct thread) threads;
+    VECTOR(struct event) events;
+    VECTOR(struct loss) losses;
+    VECTOR(struct property) properties;
+    struct samples samples; /* not always in time order */
+
+    enum profile_failure failure;
+    struct hash_index module_index, function_index, frame_index, location_index, stack_index;
+    struct hash_index event_index, property_index;
+};
+
+struct profile *profile_new(struct error *err);
+void profile_free(struct profile *profile);
+DEFINE_AUTO(profile);
+
+bool profile_check(const struct profile *profile, struct error *err);
+
+/* Gives every location a frame, chooses the shown events if none is, and stretches the duration
+ * over the samples. Readers of a profile count on all three. */
+bool profile_settle(struct profile *profile, struct error *err);
+
+/* Building. Each "intern" gives the id of the equal row, and adds one if there is none. */
+
+string_id profile_intern_text(struct profile *profile, const char *text, size_t length);
+/* NULL is "". */
+string_id profile_intern_string(struct profile *profile, const char *text);
+module_id profile_intern_module(struct profile *profile, struct module module);
+function_id profile_intern_function(struct profile *profile, struct function function);
+frame_id profile_intern_frame(struct profile *profile, struct frame frame);
+location_id profile_intern_location(struct profile *profile, struct location location);
+/* For a source that brings its own names: here `frame` identifies the location too. */
+location_id profile_intern_named_location(struct profile *profile, struct location location);
+stack_id profile_intern_stack(struct profile *profile, stack_id caller, location_id location);
+/* Identified by name and unit. A scale of 0 means 1. */
+event_id profile_intern_event(struct profile *profile, struct event event);
+
+process_id profile_add_process(struct profile *profile, struct process process);
+thread_id profile_add_thread(struct profile *profile, struct thread thread);
+void profile_add_loss(struct profile *profile, struct loss loss);
+void profile_add_sample(struct profile *profile, const struct sample *sample);
+/* Replaces the value of an earlier property of that kind and key. */
+void profile_set_property(struct profile *profile, enum property_kind kind, const char *key,
+                          const char *value);
+/* Multiplies the event's weights so that they suit a larger scale. */
+void profile_rescale_event(struct profile *profile, event_id event, uint64_t scale);
+
+/* Reading. Text is borrowed from `profile` and lives as long as it does. */
+
+static inline const char *profile_text(const struct profile *profile, string_id id)
+{
+    return string_pool_text(&profile->strings, id);
+}
+
+static inline const char *profile_function_name(const struct profile *profile, function_id id)
+{
+    return profile_text(profile, profile->functions.items[id].name);
+}
+
+/* The last part of its path; "" for module 0. */
+const char *profile_module_name(const struct profile *profile, module_id id);
+
+/* NULL if there is none. */
+const char *profile_property(const struct profile *profile, enum property_kind kind,
+                             const char *key);
+
+/* The first shown event, whose unit and scale the others share. A settled profile has one. */
+const struct event *profile_shown_event(const struct profile *profile);
+
+static inline bool profile_shows_sample(const struct profile *profile, size_t sample)
+{
+    return profile->events.items[profile->samples.event[sample]].shown;
+}
+
+/* An address inside the instruction: a call can be its function's last. */
+static inline uint64_t location_lookup_address(const struct location *location)
+{
+    return location->address - ((location->flags & LOCATION_RETURN_ADDRESS) != 0);
+}

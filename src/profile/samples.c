@@ -1,0 +1,121 @@
+#include "profile/samples.h"
+
+#include "base/numbers.h"
+#include "base/vector.h"
+
+_Static_assert(sizeof(struct sample_status) == 1, "a sample takes 33 bytes");
+
+void samples_fini(struct samples *samples)
+{
+    free(samples->time_ns);
+    free(samples->weight);
+    free(samples->duration_ns);
+    free(samples->stack);
+    free(samples->thread);
+    free(samples->count);
+    free(samples->event);
+    free(samples->cpu);
+    free(samples->status);
+    *samples = (struct samples){0};
+}
+
+static bool widen(void *column_pointer, size_t capacity, size_t item_size)
+{
+    size_t none = 0;
+    return array_grow(column_pointer, &none, capacity, item_size);
+}
+
+static bool grow(struct samples *samples)
+{
+    size_t capacity = MAX(samples->capacity + samples->capacity / 2, 64);
+    if (!widen(&samples->time_ns, capacity, sizeof *samples->time_ns) ||
+        !widen(&samples->weight, capacity, sizeof *samples->weight) ||
+        !widen(&samples->stack, capacity, sizeof *samples->stack) ||
+        !widen(&samples->thread, capacity, sizeof *samples->thread) ||
+        !widen(&samples->count, capacity, sizeof *samples->count) ||
+        !widen(&samples->event, capacity, sizeof *samples->event) ||
+        !widen(&samples->cpu, capacity, sizeof *samples->cpu) ||
+        !widen(&samples->status, capacity, sizeof *samples->status))
+        return false;
+    if (samples->duration_ns && !widen(&samples->duration_ns, capacity, sizeof(int64_t)))
+        return false;
+    samples->capacity = capacity;
+    return true;
+}
+
+bool samples_push(struct samples *samples, const struct sample *sample)
+{
+    if (samples->rows == samples->capacity && !grow(samples))
+        return false;
+    if (sample->duration_ns && !samples->duration_ns) {
+        samples->duration_ns = array_new(samples->capacity, sizeof *samples->duration_ns);
+        if (!samples->duration_ns)
+            return false;
+    }
+    size_t row = samples->rows++;
+    samples->time_ns[row] = sample->time_ns;
+    samples->weight[row] = sample->weight;
+    samples->stack[row] = sample->stack;
+    samples->thread[row] = sample->thread;
+    samples->count[row] = sample->count;
+    samples->event[row] = sample->event;
+    samples->cpu[row] = sample->cpu;
+    samples->status[row] = (struct sample_status){sample->end, sample->state, sample->guessed};
+    if (samples->duration_ns)
+        samples->duration_ns[row] = sample->duration_ns;
+    return true;
+}
+
+struct sample samples_get(const struct samples *samples, size_t row)
+{
+    return (struct sample){
+        .time_ns = samples->time_ns[row],
+        .weight = samples->weight[row],
+        .duration_ns = samples->duration_ns ? samples->duration_ns[row] : 0,
+        .stack = samples->stack[row],
+        .thread = samples->thread[row],
+        .count = samples->count[row],
+        .event = samples->event[row],
+        .cpu = samples->cpu[row],
+        .end = samples->status[row].end,
+        .state = samples->status[row].state,
+        .guessed = samples->status[row].guessed,
+    };
+}
+
+void samples_copy_row(struct samples *samples, size_t to, size_t from)
+{
+    samples->time_ns[to] = samples->time_ns[from];
+    samples->weight[to] = samples->weight[from];
+    samples->stack[to] = samples->stack[from];
+    samples->thread[to] = samples->thread[from];
+    samples->count[to] = samples->count[from];
+    samples->event[to] = samples->event[from];
+    samples->cpu[to] = samples->cpu[from];
+    samples->status[to] = samples->status[from];
+    if (samples->duration_ns)
+        samples->duration_ns[to] = samples->duration_ns[from];
+}
+
+static int compare_by_time(const void *left, const void *right, void *times)
+{
+    const int64_t *time_ns = times;
+    uint32_t a = *(const uint32_t *)left;
+    uint32_t b = *(const uint32_t *)right;
+    return time_ns[a] != time_ns[b] ? COMPARE(time_ns[a], time_ns[b]) : COMPARE(a, b);
+}
+
+uint32_t *samples_time_order(const struct samples *samples)
+{
+    uint32_t *order = array_new(samples->rows, sizeof *order);
+    if (!order)
+        return NULL;
+    bool sorted = true;
+    for (size_t row = 0; row < samples->rows; row++) {
+        order[row] = (uint32_t)row;
+        sorted = sorted && (!row || samples->time_ns[row - 1] <= samples->time_ns[row]);
+    }
+    if (!sorted)
+        qsort_r(order, samples->rows, sizeof *order, compare_by_time, samples->time_ns);
+    return order;
+}

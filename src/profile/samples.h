@@ -1,0 +1,71 @@
+/* The samples of a profile, one array a column. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/walk_end.h"
+
+typedef uint32_t stack_id;
+typedef uint32_t thread_id;
+typedef uint16_t event_id;
+
+#define CPU_UNKNOWN UINT16_MAX
+
+/* The values are stored in .cairn files. */
+enum thread_state {
+    STATE_RUNNING,
+    STATE_BLOCKED,
+    STATE_RUNNABLE, /* waiting for a CPU */
+    STATE_COUNT
+};
+
+/* One row. */
+struct sample {
+    int64_t time_ns;     /* since the profile's start; a wait's is its beginning */
+    int64_t weight;      /* in the event's unit, times its scale */
+    int64_t duration_ns; /* of a wait */
+    stack_id stack;
+    thread_id thread;
+    uint32_t count; /* how many samples the row stands for */
+    event_id event;
+    uint16_t cpu; /* or CPU_UNKNOWN */
+    enum walk_end end;
+    enum thread_state state;
+    bool guessed;
+};
+
+struct sample_status {
+    uint8_t end : 3;   /* enum walk_end */
+    uint8_t state : 2; /* enum thread_state */
+    uint8_t guessed : 1;
+};
+
+/* All zeros is empty. */
+struct samples {
+    size_t rows, capacity;
+    int64_t *time_ns;
+    int64_t *weight;
+    int64_t *duration_ns; /* NULL while all are 0 */
+    stack_id *stack;
+    thread_id *thread;
+    uint32_t *count;
+    event_id *event;
+    uint16_t *cpu;
+    struct sample_status *status;
+};
+
+void samples_fini(struct samples *samples);
+
+/* False when memory runs out. */
+bool samples_push(struct samples *samples, const struct sample *sample);
+
+struct sample samples_get(const struct samples *samples, size_t row);
+
+/* For filtering in place: copy the rows to keep downwards, then lower `rows`. */
+void samples_copy_row(struct samples *samples, size_t to, size_t from);
+
+/* The row numbers in time order, equal times in row order. The caller frees them; NULL when memory
+ * runs out. */
+uint32_t *samples_time_order(const struct samples *samples);
