@@ -1,0 +1,36 @@
+/*
+ * One command of the program. Each src/cli/commands/NAME.c defines `const struct command
+ * command_NAME`, and the build puts it in the table.
+ */
+#pragma once
+
+#include "base/output.h"
+#include "cli/console.h"
+
+enum { EXIT_USAGE = 2 };
+
+/* One run of a command. */
+struct cli {
+    const struct command *command;
+    char **arguments; /* after the command's name; NULL-terminated */
+
+    /* Filled by cli_parse(). */
+    char **operands; /* NULL-terminated */
+    size_t operand_count;
+
+    struct output *out; /* standard output; flushed and checked after the command */
+    struct console *console;
+    const struct monitor *monitor; /* the console's */
+    /* The exit status. While it is 0, a failure makes it 1, or 2 for ERROR_USAGE. */
+    int status;
+};
+
+struct command {
+    const char *name;
+    unsigned rank;        /* its place in `cairn --help` */
+    const char *operands; /* such as "FUNCTION [FILE...]" */
+    const char *summary;  /* one line */
+    const char *details;  /* paragraphs and examples for its --help, already wrapped; or NULL */
+    bool runs_program;    /* the first operand ends the options */
+    bool (*run)(struct cli *cli, struct error *err);
+};

@@ -1,0 +1,116 @@
+/* cairn export: a profile in another tool's format. */
+#include <ctype.h>
+#include <errno.h>
+
+#include "base/text.h"
+#include "cli/source.h"
+#include "format/load.h"
+
+struct request {
+    const char *format, *path;
+    struct write_options options;
+};
+
+static bool option_range(const char *text, void *target, struct error *err)
+{
+    struct write_options *options = target;
+    char *end;
+    errno = 0;
+    uint64_t address = strtoull(text, &end, 16);
+    if (!isxdigit((unsigned char)*text) || *end || errno)
+        return fail_usage(err, "'%s' is not an address; write one such as 0x8000", text);
+
+    bool is_end = options->has_range && !options->range_end;
+    if (is_end && address <= options->range_start)
+        return fail_usage(err, "END is not above START; give the lower address first");
+    options->has_range = true;
+    options->range_start = is_end ? options->range_start : address;
+    options->range_end = is_end ? address : 0;
+    return true;
+}
+
+static bool parse(struct request *request, struct source *source, struct cli *cli,
+                  struct error *err)
+{
+    SCOPED(buffer) formats = {0};
+    format_list_writable(&formats);
+    struct write_options *write = &request->options;
+    const struct option_spec options[] = {
+        {"format", 'f', "FORMAT", option_text, &request->format, buffer_text(&formats)},
+        {"output", 'o', "OUT", option_text, &request->path, "in place of standard output"},
+        {"count", 0, NULL, option_flag, &write->count, "numbers of samples in place of weights"},
+        {"title", 0, "TEXT", option_text, &write->title, "for formats that show one"},
+        {"no-source", 0, NULL, option_flag, &write->no_source, "html: leave source text out"},
+        {"module", 0, "PATTERN", option_text, &write->module,
+         "gmon: this module, in place of the main program"},
+        {"range", 0, "START END", option_range, write,
+         "gmon: only these hexadecimal addresses, END excluded"},
+        {0},
+    };
+    if (!source_parse(source, cli, options, err))
+        return false;
+    if (!request->format && (!request->path || text_equal(request->path, "-")))
+        request->format = "folded";
+    write->search = search_options_result(&source->search);
+    write->monitor = cli->monitor;
+    return true;
+}
+
+/* With one input and nothing selected, a format may pass to itself as a stream. */
+static bool convert_one(const struct request *request, const struct source *source,
+                        const struct cli *cli, const struct format *format, struct output *out,
+                        struct error *err)
+{
+    struct read_options options = source_read_options(source, cli);
+    AUTO(input) *input = input_open(cli->operands[0], err);
+    const struct format *found = input ? format_of_input(input, &options, err) : NULL;
+    if (!found)
+        return false;
+    if (found == format)
+        return format->stream(input, out, &options, err);
+    AUTO(profile) *profile = profile_load_input(input, &options, err);
+    return profile && source_apply(source, cli, profile, err) &&
+           format->write(profile, out, &request->options, err);
+}
+
+static bool convert(const struct request *request, const struct source *source,
+                    const struct cli *cli, const struct format *format, struct output *out,
+                    struct error *err)
+{
+    if (format->stream && cli->operand_count == 1 && !source_selects(source) &&
+        !path_is_folder(cli->operands[0]))
+        return convert_one(request, source, cli, format, out, err);
+    AUTO(profile) *profile = source_load(source, cli, 0, err);
+    return profile && format->write(profile, out, &request->options, err);
+}
+
+static bool run(struct cli *cli, struct error *err)
+{
+    SCOPED(source) source = {0};
+    struct request request = {0};
+    if (!parse(&request, &source, cli, err))
+        return false;
+    const struct format *format = format_for_output(request.format, request.path, err);
+    AUTO(output) *out = format ? output_create(request.path, err) : NULL;
+    if (!out)
+        return false;
+    if (format->binary && output_is_terminal(out))
+        return fail_usage(err,
+                          "%s is a binary format, which would garble the terminal; add -o FILE",
+                          format->name);
+    if (request.path && text_ends_with(request.path, ".gz"))
+        output_start_gzip(out);
+    return convert(&request, &source, cli, format, out, err) && output_commit(out, err);
+}
+
+const struct command command_export = {
+    .name = "export",
+    .rank = 110,
+    .operands = "[FILE...]",
+    .summary = "Write a profile in another format",
+    .details = "OUT's ending implies FORMAT; with neither, folded stacks are written. An OUT that\n"
+               "ends in .gz is gzipped.\n\n"
+               "  cairn export -o profile.pb.gz\n"
+               "  cairn export -f folded --count perf.data\n",
+    .run = run,
+};

@@ -1,0 +1,76 @@
+#include "cli/help.h"
+
+#include <string.h>
+
+enum { HELP_COLUMN = 28, HELP_WIDTH = 80 };
+
+/* The command with the lowest rank above that of `previous`. */
+static const struct command *next_in_rank(const struct command *const *commands, size_t count,
+                                          const struct command *previous)
+{
+    const struct command *next = NULL;
+    for (size_t i = 0; i < count; i++)
+        if ((!previous || commands[i]->rank > previous->rank) &&
+            (!next || commands[i]->rank < next->rank))
+            next = commands[i];
+    return next;
+}
+
+void help_print_program(struct output *out, const struct command *const *commands, size_t count)
+{
+    output_text(out, "Cairn is a sampling profiler for native code.\n\n"
+                     "Usage: cairn COMMAND [OPTION...] [OPERAND...]\n\n"
+                     "  cairn record -- ./program     records to profile.cairn\n"
+                     "  cairn report                  shows where the time went\n\n"
+                     "Commands:\n");
+    for (const struct command *command = NULL; (command = next_in_rank(commands, count, command));)
+        output_printf(out, "  %-10s%s\n", command->name, command->summary);
+    output_text(out,
+                "\n`cairn COMMAND --help` explains one; `cairn --version` gives the version.\n");
+}
+
+static void print_wrapped(struct output *out, const char *text, size_t column)
+{
+    if (column + 2 > HELP_COLUMN) {
+        output_char(out, '\n');
+        column = 0;
+    }
+    while (*text) {
+        size_t length = strlen(text);
+        if (length > HELP_WIDTH - HELP_COLUMN) {
+            const char *space = memrchr(text, ' ', HELP_WIDTH - HELP_COLUMN + 1);
+            length = space ? (size_t)(space - text) : strcspn(text, " ");
+        }
+        output_printf(out, "%*s%.*s\n", (int)(HELP_COLUMN - column), "", (int)length, text);
+        text += length + strspn(text + length, " ");
+        column = 0;
+    }
+}
+
+static void print_option(struct output *out, const struct option_spec *option)
+{
+    SCOPED(buffer) head = {0};
+    if (option->letter)
+        buffer_printf(&head, "  -%c, --%s", option->letter, option->name);
+    else
+        buffer_printf(&head, "      --%s", option->name);
+    if (option->values)
+        buffer_printf(&head, " %s", option->values);
+    output_buffer(out, &head);
+    print_wrapped(out, option->help, head.size);
+}
+
+void help_print_command(struct output *out, const struct command *command,
+                        const struct option_group *groups)
+{
+    output_printf(out, "Usage: cairn %s [OPTION...] %s\n\n%s.\n", command->name, command->operands,
+                  command->summary);
+    if (command->details)
+        output_printf(out, "\n%s", command->details);
+    for (; groups->options; groups++) {
+        if (groups->options->name)
+            output_printf(out, "\n%s:\n", groups->title);
+        for (const struct option_spec *option = groups->options; option->name; option++)
+            print_option(out, option);
+    }
+}

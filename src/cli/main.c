@@ -1,0 +1,81 @@
+/* Finds the command, runs it, and turns its result into a message and an exit status. */
+#include <errno.h>
+#include <fcntl.h>
+#include <locale.h>
+
+#include "base/numbers.h"
+#include "base/text.h"
+#include "cli/help.h"
+
+#define COMMAND(name) extern const struct command command_##name;
+#include "commands.inc"
+#undef COMMAND
+
+static const struct command *const COMMANDS[] = {
+#define COMMAND(name) &command_##name,
+#include "commands.inc"
+#undef COMMAND
+};
+
+static bool run_command(struct cli *cli, const char *name, char **arguments, struct error *err)
+{
+    for (size_t i = 0; i < COUNT_OF(COMMANDS); i++) {
+        if (text_equal(COMMANDS[i]->name, name)) {
+            cli->command = COMMANDS[i];
+            cli->arguments = arguments;
+            return cli->command->run(cli, err);
+        }
+    }
+    return fail_usage(err, "unknown %s '%s'; see `cairn --help`",
+                      *name == '-' ? "option" : "command", name);
+}
+
+static bool run(struct cli *cli, char **arguments, struct error *err)
+{
+    const char *first = arguments[0];
+    if (!first)
+        return fail_usage(err, "no command; start with `cairn record -- PROGRAM`, or see "
+                               "`cairn --help`");
+    if (text_equal(first, "help") && arguments[1])
+        return run_command(cli, arguments[1], (char *[]){(char[]){"--help"}, NULL}, err);
+    if (text_equal(first, "help") || text_equal(first, "--help") || text_equal(first, "-h"))
+        help_print_program(cli->out, COMMANDS, COUNT_OF(COMMANDS));
+    else if (text_equal(first, "--version") || text_equal(first, "-V"))
+        output_text(cli->out, "cairn " CAIRN_VERSION "\n");
+    else
+        return run_command(cli, first, arguments + 1, err);
+    return true;
+}
+
+/* Otherwise a file opened later could take the number of a closed stream, and get its text.
+ * Each is opened the wrong way round, so that using it still fails. */
+static void occupy_standard_streams(void)
+{
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0)
+            open("/dev/null", (fd == STDIN_FILENO ? O_WRONLY : O_RDONLY) | O_CLOEXEC);
+}
+
+int main(int argc, char **argv)
+{
+    occupy_standard_streams();
+    setlocale(LC_CTYPE, "C.UTF-8"); /* for the widths of characters */
+    struct console console;
+    console_init(&console);
+
+    struct error err = {0};
+    AUTO(output) *out = output_create(NULL, &err);
+    struct cli cli = {.out = out, .console = &console, .monitor = &console.monitor};
+    bool ok = out && run(&cli, argv + (argc > 0), &err);
+    console_status(&console, "");
+    if (out && !output_commit(out, ok ? &err : NULL))
+        ok = false;
+    if (ok)
+        return cli.status;
+
+    if (err.system_code != EPIPE) /* the reader has what it wanted, as after `| head` */
+        console_say(&console, "%s", err.message);
+    if (cli.status)
+        return cli.status;
+    return err.kind == ERROR_USAGE ? EXIT_USAGE : EXIT_FAILURE;
+}

@@ -1,0 +1,178 @@
+#include "cli/source.h"
+
+#include <sys/stat.h>
+
+#include "base/limits.h"
+#include "format/load.h"
+
+static bool check_path(const char *path, bool folder, struct error *err)
+{
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return fail_errno(err, "cannot open %s", path);
+    if (S_ISDIR(status.st_mode) != folder)
+        return fail(err, "%s is %s folder; name a %s", path, folder ? "no" : "a",
+                    folder ? "folder" : "file");
+    return true;
+}
+
+static bool option_folders(const char *text, void *target, struct error *err)
+{
+    return option_word(text, target, err) && check_path(text, true, err);
+}
+
+static bool option_folder(const char *text, void *target, struct error *err)
+{
+    return option_text(text, target, err) && check_path(text, true, err);
+}
+
+static bool option_file(const char *text, void *target, struct error *err)
+{
+    return option_text(text, target, err) && check_path(text, false, err);
+}
+
+struct search_specs search_options_specs(struct search_options *search)
+{
+    return (struct search_specs){{
+        {"debug-dir", 0, "DIR", option_folders, &search->debug_dirs,
+         "look here too for debug files and binaries"},
+        {"sysroot", 0, "DIR", option_folder, &search->sysroot,
+         "a copy of the profiled machine's root folder"},
+        {"elf", 0, "FILE", option_file, &search->elf, "the program or firmware that was profiled"},
+        {0},
+    }};
+}
+
+struct code_search search_options_result(const struct search_options *search)
+{
+    return (struct code_search){
+        .debug_dirs = search->debug_dirs.list.items,
+        .debug_dir_count = search->debug_dirs.list.count,
+        .sysroot = search->sysroot,
+        .elf = search->elf,
+    };
+}
+
+void search_options_fini(struct search_options *search)
+{
+    option_words_fini(&search->debug_dirs);
+}
+
+void source_fini(struct source *source)
+{
+    option_words_fini(&source->events);
+    option_words_fini(&source->processes);
+    option_words_fini(&source->threads);
+    option_words_fini(&source->focus);
+    option_words_fini(&source->ignore);
+    option_words_fini(&source->hide);
+    search_options_fini(&source->search);
+}
+
+bool source_parse(struct source *source, struct cli *cli, const struct option_spec *options,
+                  struct error *err)
+{
+    const struct option_spec selection[] = {
+        {"event", 0, "NAME", option_word, &source->events, "this event, in place of the default"},
+        {"process", 0, "ID|PATTERN", option_word, &source->processes, "only these processes"},
+        {"thread", 0, "ID|PATTERN", option_word, &source->threads, "only these threads"},
+        {"from", 0, "TIME", option_text, &source->from,
+         "from a time since the start (1.5s), or an ISO 8601 time"},
+        {"to", 0, "TIME", option_text, &source->to, "up to such a time"},
+        {"focus", 0, "PATTERN", option_word, &source->focus, "only samples that hold a match"},
+        {"ignore", 0, "PATTERN", option_word, &source->ignore, "drop samples that hold a match"},
+        {"hide", 0, "PATTERN", option_word, &source->hide,
+         "remove matching frames, and charge their callers"},
+        {"no-inline", 0, NULL, option_flag, &source->no_inline, "leave inlined frames out"},
+        {"no-kernel", 0, NULL, option_flag, &source->no_kernel, "leave kernel frames out"},
+        {0},
+    };
+    const struct option_spec reading[] = {
+        {"full-names", 0, NULL, option_flag, &source->full_names, "show C++ and Rust names whole"},
+        {"max-expansion", 0, "SIZE", option_size, &source->expansion_limit,
+         "what compressed input may expand to (4G)"},
+        {0},
+    };
+    const struct search_specs search = search_options_specs(&source->search);
+    const struct option_group groups[] = {
+        {"Options", options},
+        {"Selection (a PATTERN is an exact name, or else a glob)", selection},
+        {"Finding code", search.options},
+        {"Reading", reading},
+        {0},
+    };
+    return cli_parse_groups(cli, groups, err);
+}
+
+static struct word_list words_of(const struct option_words *words)
+{
+    return (struct word_list){words->list.items, words->list.count};
+}
+
+struct selection source_selection(const struct source *source)
+{
+    return (struct selection){
+        .events = words_of(&source->events),
+        .processes = words_of(&source->processes),
+        .threads = words_of(&source->threads),
+        .focus = words_of(&source->focus),
+        .ignore = words_of(&source->ignore),
+        .hide = words_of(&source->hide),
+        .from = source->from,
+        .to = source->to,
+        .no_inline = source->no_inline,
+        .no_kernel = source->no_kernel,
+    };
+}
+
+bool source_selects(const struct source *source)
+{
+    return source->events.list.count || source->processes.list.count ||
+           source->threads.list.count || source->focus.list.count || source->ignore.list.count ||
+           source->hide.list.count || source->from || source->to || source->no_kernel;
+}
+
+struct read_options source_read_options(const struct source *source, const struct cli *cli)
+{
+    return (struct read_options){
+        .search = search_options_result(&source->search),
+        .no_inline = source->no_inline,
+        .expansion_limit =
+            source->expansion_limit ? source->expansion_limit : DEFAULT_EXPANSION_BYTES,
+        .monitor = cli->monitor,
+    };
+}
+
+bool source_apply(const struct source *source, const struct cli *cli, struct profile *profile,
+                  struct error *err)
+{
+    (void)source;
+    monitor_finish(cli->monitor);
+    return profile_check(profile, err);
+}
+
+static struct profile *load(const struct source *source, const struct cli *cli,
+                            const char *const *paths, size_t count, struct error *err)
+{
+    struct read_options options = source_read_options(source, cli);
+    AUTO(profile) *profile = profile_load(paths, count, &options, err);
+    return profile && source_apply(source, cli, profile, err) ? TAKE(profile) : NULL;
+}
+
+struct profile *source_load_path(const struct source *source, const struct cli *cli,
+                                 const char *path, struct error *err)
+{
+    return load(source, cli, &path, 1, err);
+}
+
+struct profile *source_load(const struct source *source, const struct cli *cli, size_t first,
+                            struct error *err)
+{
+    if (cli->operand_count > first)
+        return load(source, cli, (const char *const *)cli->operands + first,
+                    cli->operand_count - first, err);
+    if (access(DEFAULT_PROFILE, F_OK) != 0)
+        return as_null(fail(err, "no " DEFAULT_PROFILE " here; make one with `cairn record -- "
+                                 "PROGRAM`, or name a file"));
+    return source_load_path(source, cli, DEFAULT_PROFILE, err);
+}

@@ -1,0 +1,52 @@
+/* What every command that reads a profile shares: the selection and the search for code. */
+#pragma once
+
+#include "analysis/select.h"
+#include "cli/options.h"
+#include "format/format.h"
+
+#define DEFAULT_PROFILE "profile.cairn"
+
+/* The options --debug-dir, --sysroot and --elf. All zeros before parsing. */
+struct search_options {
+    struct option_words debug_dirs;
+    const char *sysroot, *elf;
+};
+
+/* All zeros before parsing. */
+struct source {
+    struct option_words events, processes, threads, focus, ignore, hide;
+    const char *from, *to;
+    bool no_inline, no_kernel, full_names;
+    uint64_t expansion_limit;
+    struct search_options search;
+};
+
+void source_fini(struct source *source);
+
+/* Parses a command's own options, which end with {0}, together with the shared ones. */
+bool source_parse(struct source *source, struct cli *cli, const struct option_spec *options,
+                  struct error *err);
+
+/* Reads and merges the operands from number `first` on, or else the default file, and selects. */
+struct profile *source_load(const struct source *source, const struct cli *cli, size_t first,
+                            struct error *err);
+
+/* The same for one path. */
+struct profile *source_load_path(const struct source *source, const struct cli *cli,
+                                 const char *path, struct error *err);
+
+/* The steps of the above, for a command that needs them apart. Results borrow from `source`. */
+struct read_options source_read_options(const struct source *source, const struct cli *cli);
+struct selection source_selection(const struct source *source);
+bool source_selects(const struct source *source);
+bool source_apply(const struct source *source, const struct cli *cli, struct profile *profile,
+                  struct error *err);
+
+/* For a command that searches for code without reading a profile. */
+struct search_specs {
+    struct option_spec options[4];
+};
+struct search_specs search_options_specs(struct search_options *search);
+struct code_search search_options_result(const struct search_options *search);
+void search_options_fini(struct search_options *search);

@@ -1,0 +1,35 @@
+/* Cairn's own format, as a row of the table. */
+#include "format/format.h"
+#include "profile/file.h"
+#include "profile/merge.h"
+
+static enum match recognize(struct cursor head, const struct read_options *options)
+{
+    (void)options;
+    return profile_file_recognize(head) ? MATCH_MAGIC : MATCH_NONE;
+}
+
+static bool read_cairn(struct profile *profile, struct input *input,
+                       const struct read_options *options, struct error *err)
+{
+    return profile_file_read(profile, input, options->expansion_limit, options->monitor, err);
+}
+
+static bool write_cairn(const struct profile *profile, struct output *out,
+                        const struct write_options *options, struct error *err)
+{
+    (void)options;
+    /* What a selection left out must not reach the file. */
+    AUTO(profile) *copy = profile_copy(profile, err);
+    AUTO(profile_writer) *writer = copy ? profile_writer_new(copy, out, err) : NULL;
+    return writer && profile_writer_finish(writer, err);
+}
+
+const struct format format_cairn = {
+    .name = "cairn",
+    .endings = (const char *const[]){".cairn", NULL},
+    .binary = true,
+    .recognize = recognize,
+    .read = read_cairn,
+    .write = write_cairn,
+};

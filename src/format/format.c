@@ -1,0 +1,99 @@
+#include "format/format.h"
+
+#include "base/numbers.h"
+#include "base/text.h"
+
+#define FORMAT(name) extern const struct format format_##name;
+#include "formats.inc"
+#undef FORMAT
+
+static const struct format *const FORMATS[] = {
+#define FORMAT(name) &format_##name,
+#include "formats.inc"
+#undef FORMAT
+};
+
+static const struct format *best_match(struct input *input, size_t head_size, enum match least,
+                                       const struct read_options *options)
+{
+    struct cursor head = input_peek(input, head_size);
+    head = cursor_over(head.next, MIN(cursor_left(&head), head_size));
+    const struct format *best = NULL;
+    for (size_t i = 0; i < COUNT_OF(FORMATS); i++) {
+        enum match match =
+            FORMATS[i]->recognize ? FORMATS[i]->recognize(head, options) : MATCH_NONE;
+        if (match >= least) {
+            best = FORMATS[i];
+            least = match + 1;
+        }
+    }
+    return best;
+}
+
+const struct format *format_of_input(struct input *input, const struct read_options *options,
+                                     struct error *err)
+{
+    struct cursor head = input_peek(input, 1);
+    if (!cursor_left(&head))
+        return as_null(input_check(input, err) &&
+                       fail(err, "%s: empty; name a file that holds a profile", input_name(input)));
+    const struct format *format = best_match(input, SHORT_HEAD, MATCH_MAGIC, options);
+    format = format ? format : best_match(input, LONG_HEAD, MATCH_POSSIBLE, options);
+    if (format || !input_check(input, err))
+        return format;
+    return as_null(fail(err,
+                        "%s: damaged, or not a profile that Cairn reads; it takes .cairn, "
+                        "perf.data, perf script, pprof, Sysprof, folded stacks and gmon.out",
+                        input_name(input)));
+}
+
+/* With or without ".gz" after it. */
+static bool has_ending(const char *path, const char *ending)
+{
+    size_t length = strlen(path) - (text_ends_with(path, ".gz") ? strlen(".gz") : 0);
+    return length >= strlen(ending) &&
+           strncmp(path + length - strlen(ending), ending, strlen(ending)) == 0;
+}
+
+/* 0 if it does not suit. Among endings, ".speedscope.json" wins over ".json". */
+static size_t suitability(const struct format *format, const char *name, const char *path)
+{
+    if (!format->write || name)
+        return format->write && text_equal(format->name, name);
+    size_t longest = 0;
+    for (const char *const *ending = format->endings; path && ending && *ending; ending++)
+        if (has_ending(path, *ending))
+            longest = MAX(longest, strlen(*ending));
+    return longest;
+}
+
+const struct format *format_for_output(const char *name, const char *path, struct error *err)
+{
+    const struct format *best = NULL;
+    for (size_t i = 0, most = 0; i < COUNT_OF(FORMATS); i++) {
+        size_t found = suitability(FORMATS[i], name, path);
+        best = found > most ? FORMATS[i] : best;
+        most = MAX(most, found);
+    }
+    if (best)
+        return best;
+
+    SCOPED(buffer) names = {0};
+    format_list_writable(&names);
+    if (name)
+        return as_null(fail_usage(err, "cannot write the format '%s'; use one of %s", name,
+                                  buffer_text(&names)));
+    return as_null(fail_usage(err, "%s: its ending names no format; add -f with one of %s", path,
+                              buffer_text(&names)));
+}
+
+void format_list_writable(struct buffer *names)
+{
+    const char *separator = "";
+    for (size_t i = 0; i < COUNT_OF(FORMATS); i++) {
+        if (FORMATS[i]->write) {
+            buffer_printf(names, "%s%s", separator, FORMATS[i]->name);
+            separator = ", ";
+        }
+    }
+}

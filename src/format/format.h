@@ -1,0 +1,64 @@
+/*
+ * The table of file formats. Each folder src/format/NAME that holds a NAME.c defines
+ * `const struct format format_NAME`, and the build puts it in the table.
+ */
+#pragma once
+
+#include "base/input.h"
+#include "base/monitor.h"
+#include "base/output.h"
+#include "binary/search.h"
+#include "profile/profile.h"
+
+struct read_options {
+    struct code_search search;
+    bool no_inline; /* the caller wants symbols only, so debug information need not be read */
+    uint64_t expansion_limit; /* never 0 by the time a format sees it */
+    const struct monitor *monitor;
+};
+
+struct write_options {
+    const char *title;  /* NULL for one made from the profile */
+    bool count;         /* numbers of samples in place of weights */
+    bool no_source;     /* leave source text out */
+    const char *module; /* a PATTERN, for formats that hold one module; NULL for the main program */
+    bool has_range;     /* only ELF addresses from range_start up to, not including, range_end */
+    uint64_t range_start, range_end;
+    struct code_search search;
+    const struct monitor *monitor;
+};
+
+/* How well the first bytes of a stream suit a format. The best match reads it. */
+enum match { MATCH_NONE, MATCH_POSSIBLE, MATCH_LIKELY, MATCH_MAGIC };
+
+/* `recognize` first sees SHORT_HEAD bytes, so that a slow pipe with a magic number is not kept
+ * waiting. If no format answers MATCH_MAGIC it sees LONG_HEAD. Shorter streams are seen whole. */
+enum { SHORT_HEAD = 16, LONG_HEAD = 256 * 1024 };
+
+/* Any of the functions may be NULL. */
+struct format {
+    const char *name;
+    const char *const
+        *endings; /* of an output's path that imply it, less any .gz; NULL ends them */
+    bool binary;  /* never written to a terminal */
+    enum match (*recognize)(struct cursor head, const struct read_options *options);
+    /* Fills a new profile, which the caller settles. */
+    bool (*read)(struct profile *profile, struct input *input, const struct read_options *options,
+                 struct error *err);
+    /* Takes a settled profile. The caller commits `out`. */
+    bool (*write)(const struct profile *profile, struct output *out,
+                  const struct write_options *options, struct error *err);
+    /* From this format to itself without a profile between them, when nothing is selected. */
+    bool (*stream)(struct input *input, struct output *out, const struct read_options *options,
+                   struct error *err);
+};
+
+/* The format of what is unread in `input`, which stays unread. */
+const struct format *format_of_input(struct input *input, const struct read_options *options,
+                                     struct error *err);
+
+/* The format to write: `name`, or else the one that the ending of `path` implies. */
+const struct format *format_for_output(const char *name, const char *path, struct error *err);
+
+/* Appends "a, b, c". */
+void format_list_writable(struct buffer *names);
