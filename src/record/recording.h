@@ -1,0 +1,79 @@
+/*
+ * What every live source shares: the profile, its trace, the file, the totals and the end.
+ *
+ *     the caller:  recording_new(), the source's own function, recording_finish()
+ *     the source:  recording_open_trace(), recording_start(),
+ *                  then trace_sample() and recording_tick() until recording_is_over()
+ *
+ * Times are on CLOCK_MONOTONIC. One thread at a time uses a recording.
+ */
+#pragma once
+
+#include "record/recording_file.h"
+#include "record/stop.h"
+#include "trace/trace.h"
+
+struct recording;
+
+/* Everything is borrowed for the life of the recording. Zero is the default. */
+struct recording_options {
+    const char *path;               /* "-" is standard output; NULL keeps the samples in memory */
+    const struct file_owner *owner; /* of the file */
+    int64_t duration_ns;
+    struct stop *stop; /* ends it early; the recording makes its own if there is none */
+    struct code_search search;
+    const struct monitor *monitor;
+
+    /* Called a few times a second on the source's thread, for showing progress. */
+    void (*observe)(void *context, const struct recording *recording);
+    void *context;
+};
+
+/* Of all samples up to the last tick, stored or not. */
+struct recording_totals {
+    uint64_t samples;
+    uint64_t ends[WALK_END_COUNT];
+    uint64_t lost;
+    int64_t throttled_ns;
+    int64_t weight; /* of the first event */
+    int64_t duration_ns;
+    uint64_t file_bytes;
+};
+
+/* Fails at once if the file cannot be written, and leaves an earlier one alone. */
+struct recording *recording_new(const struct recording_options *options, struct error *err);
+void recording_free(struct recording *recording);
+DEFINE_AUTO(recording);
+
+/* Call it once. The recording owns the trace. `live` is as in struct trace_options. */
+struct trace *recording_open_trace(struct recording *recording, enum arch arch, bool live,
+                                   struct error *err);
+
+/* Call it once sampling has really begun: the file takes its name, and an earlier one becomes
+ * PATH.old. `start_ns` is the profile's time 0. */
+bool recording_start(struct recording *recording, int64_t start_ns, struct error *err);
+
+/* Call it at least five times a second; it is cheap when nothing is due. It names and stores what
+ * is new, and drops the stored samples. After a failure the file keeps what was stored before. */
+bool recording_tick(struct recording *recording, int64_t now_ns, struct error *err);
+
+/* When the duration runs out; INT64_MAX if there is none. Valid from the start on. */
+int64_t recording_deadline_ns(const struct recording *recording);
+
+/* True once the duration has run out or a stop has been requested. */
+bool recording_is_over(const struct recording *recording, int64_t now_ns);
+
+/* Names with lines, stores the rest and marks the file as whole. Call it after a source has failed
+ * too, to keep what it got. It does nothing for a recording that never started. */
+bool recording_finish(struct recording *recording, struct error *err);
+
+bool recording_has_started(const struct recording *recording);
+const struct recording_totals *recording_totals(const struct recording *recording);
+struct stop *recording_stop(const struct recording *recording);
+const struct monitor *recording_monitor(const struct recording *recording);
+
+/* For the source's events and properties. With a file, it holds only the latest samples. */
+struct profile *recording_profile(const struct recording *recording);
+
+/* After recording_finish(), gives the profile away. Only recording_free() may follow. */
+struct profile *recording_take_profile(struct recording *recording);

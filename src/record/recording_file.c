@@ -1,0 +1,92 @@
+#include "record/recording_file.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "base/new_file.h"
+#include "base/text.h"
+#include "profile/file.h"
+
+struct recording_file {
+    struct new_file *draft; /* NULL for standard output */
+    struct output *out;
+    struct profile_writer *writer;
+};
+
+static bool hand_over(int fd, const struct file_owner *owner)
+{
+    struct stat status;
+    return fstat(fd, &status) == 0 && S_ISREG(status.st_mode) &&
+           fchown(fd, owner->uid, owner->gid) == 0;
+}
+
+static struct output *open_output(struct recording_file *file, const char *path,
+                                  const struct file_owner *owner, struct error *err)
+{
+    if (text_equal(path, "-"))
+        return output_create(path, err);
+    file->draft = new_file_create(path, err);
+    if (!file->draft)
+        return NULL;
+    if (owner) /* where files have no owners, as on FAT, the recording is still wanted */
+        hand_over(new_file_fd(file->draft), owner);
+    return output_to_fd(new_file_fd(file->draft), path, err);
+}
+
+struct recording_file *recording_file_create(const char *path, const struct file_owner *owner,
+                                             const struct profile *profile, struct error *err)
+{
+    AUTO(recording_file) *file = calloc(1, sizeof *file);
+    if (!file)
+        return as_null(fail_memory(err));
+    file->out = open_output(file, path, owner, err);
+    if (!file->out)
+        return NULL;
+    if (output_is_terminal(file->out))
+        return as_null(fail_usage(err, "a recording would garble the terminal; give -o a file"));
+    file->writer = profile_writer_new(profile, file->out, err);
+    return file->writer ? TAKE(file) : NULL;
+}
+
+void recording_file_free(struct recording_file *file)
+{
+    if (!file)
+        return;
+    profile_writer_free(file->writer);
+    output_free(file->out);
+    new_file_free(file->draft);
+    free(file);
+}
+
+bool recording_file_append(struct recording_file *file, struct error *err)
+{
+    return profile_writer_append(file->writer, err);
+}
+
+bool recording_file_finish(struct recording_file *file, struct error *err)
+{
+    return profile_writer_finish(file->writer, err);
+}
+
+static bool keep_earlier(const char *path, struct error *err)
+{
+    struct stat status;
+    char earlier[PATH_MAX], kept[PATH_MAX + sizeof ".old"];
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) || !status.st_size ||
+        !realpath(path, earlier))
+        return true;
+    snprintf(kept, sizeof kept, "%s.old", earlier);
+    return rename(earlier, kept) == 0 || fail_errno(err, "cannot keep %s as %s", path, kept);
+}
+
+bool recording_file_publish(struct recording_file *file, struct error *err)
+{
+    return !file->draft ||
+           (keep_earlier(output_name(file->out), err) && new_file_publish(file->draft, err));
+}
+
+uint64_t recording_file_size(const struct recording_file *file)
+{
+    return profile_writer_size(file->writer);
+}
