@@ -4,14 +4,18 @@
 
 enum { HELP_COLUMN = 28, HELP_WIDTH = 80 };
 
-/* The command with the lowest rank above that of `previous`. */
+static bool comes_before(const struct command *a, const struct command *b)
+{
+    return a->rank != b->rank ? a->rank < b->rank : strcmp(a->name, b->name) < 0;
+}
+
 static const struct command *next_in_rank(const struct command *const *commands, size_t count,
                                           const struct command *previous)
 {
     const struct command *next = NULL;
     for (size_t i = 0; i < count; i++)
-        if ((!previous || commands[i]->rank > previous->rank) &&
-            (!next || commands[i]->rank < next->rank))
+        if ((!previous || comes_before(previous, commands[i])) &&
+            (!next || comes_before(commands[i], next)))
             next = commands[i];
     return next;
 }

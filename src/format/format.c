@@ -70,12 +70,13 @@ static size_t suitability(const struct format *format, const char *name, const c
 const struct format *format_for_output(const char *name, const char *path, struct error *err)
 {
     const struct format *best = NULL;
-    for (size_t i = 0, most = 0; i < COUNT_OF(FORMATS); i++) {
+    size_t most = 0;
+    for (size_t i = 0; i < COUNT_OF(FORMATS); i++) {
         size_t found = suitability(FORMATS[i], name, path);
         best = found > most ? FORMATS[i] : best;
         most = MAX(most, found);
     }
-    if (best)
+    if (most)
         return best;
 
     SCOPED(buffer) names = {0};

@@ -1,0 +1,424 @@
+/* cairn info: what was recorded, and how well. */
+#include <inttypes.h>
+#include <time.h>
+
+#include "base/json.h"
+#include "base/numbers.h"
+#include "base/text.h"
+#include "cli/source.h"
+#include "cli/table.h"
+#include "profile/quality.h"
+
+enum { DEFAULT_ROWS = 15 };
+
+struct event_totals {
+    uint64_t samples;
+    int64_t weight;
+};
+
+struct info {
+    const struct profile *profile;
+    struct output *out;
+    struct quality quality;
+    struct event_totals *events;
+    uint64_t most_rows;
+};
+
+static void info_fini(struct info *info)
+{
+    quality_fini(&info->quality);
+    free(info->events);
+}
+
+static bool gather(struct info *info, struct error *err)
+{
+    const struct samples *samples = &info->profile->samples;
+    info->events = array_new(info->profile->events.count, sizeof *info->events);
+    if (!info->events)
+        return fail_memory(err);
+    for (size_t row = 0; row < samples->rows; row++) {
+        struct event_totals *event = &info->events[samples->event[row]];
+        event->samples += samples->count[row];
+        event->weight = add_saturating(event->weight, samples->weight[row]);
+    }
+    return quality_init(&info->quality, info->profile, err);
+}
+
+/* ISO 8601, as --from takes it; "" if the start is not known. */
+static struct quantity start_time(const struct profile *profile)
+{
+    struct quantity result = {""};
+    time_t seconds = profile->wall_start_ns / NS_PER_SECOND;
+    struct tm parts;
+    if (profile->wall_start_ns && gmtime_r(&seconds, &parts))
+        strftime(result.text, sizeof result.text, "%Y-%m-%dT%H:%M:%SZ", &parts);
+    return result;
+}
+
+static void json_walks(struct json *json, const struct walk_counts *walks)
+{
+    static const enum walk_end ORDER[] = {WALK_COMPLETE, WALK_TRUNCATED, WALK_BROKEN,
+                                          WALK_KERNEL_ONLY, WALK_UNKNOWN};
+    json_object(json, "stacks");
+    for (size_t i = 0; i < COUNT_OF(ORDER); i++)
+        json_int(json, walk_end_name(ORDER[i]), (int64_t)walks->ends[ORDER[i]]);
+    json_int(json, "guessed", (int64_t)walks->guessed);
+    json_end_object(json);
+}
+
+static void json_events(struct json *json, const struct info *info)
+{
+    json_array(json, "events");
+    for (size_t id = 0; id < info->profile->events.count; id++) {
+        const struct event *event = &info->profile->events.items[id];
+        json_object(json, NULL);
+        json_string(json, "name", profile_text(info->profile, event->name));
+        json_string(json, "unit", profile_text(info->profile, event->unit));
+        json_int(json, "samples", (int64_t)info->events[id].samples);
+        json_decimal(json, "weight", info->events[id].weight, event->scale);
+        json_decimal(json, "period", event->period, event->scale);
+        json_decimal(json, "counted", event->counted, event->scale);
+        json_bool(json, "default", event->shown);
+        json_end_object(json);
+    }
+    json_end_array(json);
+}
+
+static void json_processes(struct json *json, const struct info *info)
+{
+    json_array(json, "processes");
+    for (size_t i = 0; i < info->quality.processes.count; i++) {
+        const struct process_quality *row = &info->quality.processes.items[i];
+        const struct process *process = &info->profile->processes.items[row->process];
+        if (!row->process)
+            continue;
+        json_object(json, NULL);
+        json_int(json, "pid", process->pid);
+        json_string(json, "name", profile_text(info->profile, process->name));
+        json_int(json, "samples", (int64_t)row->walks.samples);
+        json_walks(json, &row->walks);
+        json_int(json, "deepest", row->deepest);
+        json_end_object(json);
+    }
+    json_end_array(json);
+}
+
+static const char *module_label(const struct profile *profile, module_id id)
+{
+    return id ? profile_module_name(profile, id) : "[unmapped]";
+}
+
+static void json_modules(struct json *json, const struct info *info)
+{
+    const struct profile *profile = info->profile;
+    json_array(json, "modules");
+    for (size_t i = 0; i < info->quality.modules.count; i++) {
+        const struct module_quality *row = &info->quality.modules.items[i];
+        const struct module *module = &profile->modules.items[row->module];
+        json_object(json, NULL);
+        json_string(json, "name", module_label(profile, row->module));
+        json_string(json, "path", profile_text(profile, module->path));
+        json_string(json, "build_id", profile_text(profile, module->build_id));
+        json_int(json, "self_samples", (int64_t)row->self);
+        json_int(json, "total_samples", (int64_t)row->total);
+        json_int(json, "broken", (int64_t)row->broken);
+        json_bool(json, "has_names", module->flags & MODULE_HAS_SYMBOLS);
+        json_bool(json, "has_lines", module->flags & MODULE_HAS_LINES);
+        json_string(json, "problem", profile_text(profile, module->problem));
+        json_end_object(json);
+    }
+    json_end_array(json);
+}
+
+static void json_properties(struct json *json, const struct profile *profile, const char *key,
+                            enum property_kind kind)
+{
+    json_object(json, key);
+    for (size_t i = 0; i < profile->properties.count; i++) {
+        const struct property *property = &profile->properties.items[i];
+        if (property->kind == kind)
+            json_string(json, profile_text(profile, property->key),
+                        profile_text(profile, property->value));
+    }
+    json_end_object(json);
+}
+
+static void print_json(const struct info *info)
+{
+    const struct profile *profile = info->profile;
+    struct json json = {.out = info->out};
+    json_object(&json, NULL);
+    json_int(&json, "samples", (int64_t)info->quality.walks.samples);
+    json_int(&json, "lost", (int64_t)info->quality.losses.lost);
+    json_int(&json, "throttled_ns", info->quality.losses.throttled_ns);
+    if (profile->wall_start_ns)
+        json_string(&json, "start", start_time(profile).text);
+    else
+        json_null(&json, "start");
+    json_int(&json, "duration_ns", profile->duration_ns);
+    json_string(&json, "arch", arch_name(profile->arch));
+    json_events(&json, info);
+    json_walks(&json, &info->quality.walks);
+    json_processes(&json, info);
+    json_modules(&json, info);
+    json_properties(&json, profile, "facts", PROPERTY_FACT);
+    json_properties(&json, profile, "labels", PROPERTY_LABEL);
+    json_properties(&json, profile, "notes", PROPERTY_NOTE);
+    json_end_object(&json);
+}
+
+/* "method_reason" is shown as "Method reason". */
+static void print_line(const struct info *info, const char *key, struct buffer *value)
+{
+    enum { KEY_WIDTH = 15 };
+    SCOPED(buffer) line = {.failed = value->failed};
+    text_put_safe(&line, key);
+    for (size_t i = 0; i < line.size; i++)
+        line.bytes[i] = line.bytes[i] == '_' ? ' ' : line.bytes[i];
+    if (line.size && line.bytes[0] >= 'a' && line.bytes[0] <= 'z')
+        line.bytes[0] -= 'a' - 'A';
+    buffer_printf(&line, "%*s", (int)(KEY_WIDTH - MIN(line.size, KEY_WIDTH - 1)), "");
+    text_put_safe(&line, buffer_text(value));
+    buffer_put_byte(&line, '\n');
+    output_buffer(info->out, &line);
+    buffer_clear(value);
+}
+
+static void print_properties(const struct info *info, enum property_kind kind)
+{
+    const struct profile *profile = info->profile;
+    SCOPED(buffer) value = {0};
+    for (size_t i = 0; i < profile->properties.count; i++) {
+        const struct property *property = &profile->properties.items[i];
+        const char *key = profile_text(profile, property->key);
+        if (property->kind != kind)
+            continue;
+        if (kind == PROPERTY_LABEL)
+            buffer_printf(&value, "%s=", key);
+        buffer_put_text(&value, profile_text(profile, property->value));
+        print_line(info,
+                   kind == PROPERTY_FACT    ? key
+                   : kind == PROPERTY_LABEL ? "label"
+                                            : "note",
+                   &value);
+    }
+}
+
+static void print_overview(const struct info *info)
+{
+    const struct profile *profile = info->profile;
+    const struct quality *quality = &info->quality;
+    SCOPED(buffer) value = {0};
+    print_properties(info, PROPERTY_FACT);
+    if (profile->arch != ARCH_UNKNOWN) {
+        buffer_put_text(&value, arch_name(profile->arch));
+        print_line(info, "architecture", &value);
+    }
+    if (profile->wall_start_ns) {
+        buffer_put_text(&value, start_time(profile).text);
+        print_line(info, "start", &value);
+    }
+    if (profile->duration_ns) {
+        buffer_put_text(&value, quantity_duration((double)profile->duration_ns).text);
+        print_line(info, "duration", &value);
+    }
+    buffer_printf(&value, "%s, and %s lost", quantity_count((int64_t)quality->walks.samples).text,
+                  quantity_count((int64_t)quality->losses.lost).text);
+    if (quality->losses.throttled_ns)
+        buffer_printf(&value, "; throttled for %s",
+                      quantity_duration((double)quality->losses.throttled_ns).text);
+    print_line(info, "samples", &value);
+    if (quality->walks.samples) {
+        walk_counts_describe(&quality->walks, &value);
+        print_line(info, "stacks", &value);
+    }
+    print_properties(info, PROPERTY_LABEL);
+    print_properties(info, PROPERTY_NOTE);
+}
+
+static void count_cell(struct table *table, uint64_t count)
+{
+    table_cell(table, quantity_count((int64_t)count).text);
+}
+
+static void share_cell(struct table *table, uint64_t part, uint64_t whole)
+{
+    table_cell(table, whole ? quantity_share((double)part, (double)whole).text : "-");
+}
+
+/* `rows` is the number there would be without the limit. */
+static void print_section(const struct info *info, const char *title, struct table *table,
+                          size_t rows)
+{
+    if (!rows)
+        return;
+    output_printf(info->out, "\n%s%s", title, *title ? "\n" : "");
+    table_print(table, info->out);
+    if (rows > info->most_rows)
+        output_printf(info->out, "... and %s more; --all lists them\n",
+                      quantity_count((int64_t)(rows - info->most_rows)).text);
+}
+
+static void print_events(const struct info *info)
+{
+    static const struct table_column COLUMNS[] = {{"Event", ALIGN_SHRINK},
+                                                  {"Unit", ALIGN_LEFT},
+                                                  {"Samples", ALIGN_RIGHT},
+                                                  {"Weight", ALIGN_RIGHT},
+                                                  {"Counted", ALIGN_RIGHT},
+                                                  {"", ALIGN_LEFT},
+                                                  {0}};
+    const struct profile *profile = info->profile;
+    SCOPED(table) table = {.columns = COLUMNS};
+    for (size_t id = 0; id < profile->events.count && id < info->most_rows; id++) {
+        const struct event *event = &profile->events.items[id];
+        table_cell(&table, profile_text(profile, event->name));
+        table_cell(&table, profile_text(profile, event->unit));
+        count_cell(&table, info->events[id].samples);
+        table_cell(&table, quantity_weight(profile, event, info->events[id].weight).text);
+        table_cell(&table,
+                   event->counted ? quantity_weight(profile, event, event->counted).text : "-");
+        table_cell(&table, event->shown && profile->events.count > 1 ? "default" : "");
+    }
+    print_section(info, "", &table, profile->events.count);
+}
+
+static void print_processes(const struct info *info)
+{
+    static const struct table_column COLUMNS[] = {
+        {"PID", ALIGN_RIGHT},      {"Process", ALIGN_SHRINK},  {"Samples", ALIGN_RIGHT},
+        {"Complete", ALIGN_RIGHT}, {"Truncated", ALIGN_RIGHT}, {"Broken", ALIGN_RIGHT},
+        {"Guessed", ALIGN_RIGHT},  {"Deepest", ALIGN_RIGHT},   {0}};
+    SCOPED(table) table = {.columns = COLUMNS};
+    size_t rows = 0;
+    for (size_t i = 0; i < info->quality.processes.count; i++) {
+        const struct process_quality *row = &info->quality.processes.items[i];
+        const struct process *process = &info->profile->processes.items[row->process];
+        if (!row->process || rows++ >= info->most_rows)
+            continue;
+        uint64_t whole = walk_counts_whole(&row->walks);
+        whole = whole == row->walks.ends[WALK_UNKNOWN] ? 0 : whole;
+        table_cellf(&table, "%" PRId32, process->pid);
+        table_cell(&table, profile_text(info->profile, process->name));
+        count_cell(&table, row->walks.samples);
+        share_cell(&table, row->walks.ends[WALK_COMPLETE], whole);
+        share_cell(&table, row->walks.ends[WALK_TRUNCATED], whole);
+        share_cell(&table, row->walks.ends[WALK_BROKEN], whole);
+        share_cell(&table, row->walks.guessed, whole);
+        count_cell(&table, row->deepest);
+    }
+    print_section(info, "", &table, rows);
+}
+
+static int compare_by_broken(const void *left, const void *right)
+{
+    const struct module_quality *a = left;
+    const struct module_quality *b = right;
+    return a->broken != b->broken ? COMPARE(b->broken, a->broken) : COMPARE(a->module, b->module);
+}
+
+/* Reorders the modules, so it comes last. */
+static void print_breaks(struct info *info)
+{
+    static const struct table_column COLUMNS[] = {
+        {"Samples", ALIGN_RIGHT}, {"Module", ALIGN_SHRINK}, {0}};
+    SCOPED(table) table = {.columns = COLUMNS};
+    vector_sort(&info->quality.modules, compare_by_broken);
+    size_t rows = 0;
+    for (size_t i = 0; i < info->quality.modules.count; i++) {
+        const struct module_quality *row = &info->quality.modules.items[i];
+        if (!row->broken || rows++ >= info->most_rows)
+            continue;
+        count_cell(&table, row->broken);
+        table_cell(&table, module_label(info->profile, row->module));
+    }
+    print_section(info, "Where walks broke:", &table, rows);
+}
+
+/* NULL if it has all that such code can have. */
+static const char *lack_of(const struct module *module)
+{
+    if (!module->path)
+        return NULL;
+    if (!(module->flags & MODULE_HAS_SYMBOLS))
+        return "names";
+    return module->kind == CODE_USER && !(module->flags & MODULE_HAS_LINES) ? "lines" : NULL;
+}
+
+static void print_problems(const struct info *info)
+{
+    size_t rows = 0;
+    for (size_t i = 0; i < info->quality.modules.count; i++) {
+        module_id id = info->quality.modules.items[i].module;
+        const struct module *module = &info->profile->modules.items[id];
+        if (!lack_of(module) || rows++ >= info->most_rows || !module->problem)
+            continue;
+        output_text(info->out, "  ");
+        output_safe_text(info->out, profile_module_name(info->profile, id));
+        output_text(info->out, ": ");
+        output_safe_text(info->out, profile_text(info->profile, module->problem));
+        output_char(info->out, '\n');
+    }
+}
+
+static void print_lacking(const struct info *info)
+{
+    static const struct table_column COLUMNS[] = {
+        {"Self", ALIGN_RIGHT},    {"Total", ALIGN_RIGHT},   {"Lacks", ALIGN_LEFT},
+        {"Module", ALIGN_SHRINK}, {"Build ID", ALIGN_LEFT}, {0}};
+    SCOPED(table) table = {.columns = COLUMNS};
+    size_t rows = 0;
+    for (size_t i = 0; i < info->quality.modules.count; i++) {
+        const struct module_quality *row = &info->quality.modules.items[i];
+        const struct module *module = &info->profile->modules.items[row->module];
+        if (!lack_of(module) || rows++ >= info->most_rows)
+            continue;
+        share_cell(&table, row->self, info->quality.walks.samples);
+        share_cell(&table, row->total, info->quality.walks.samples);
+        table_cell(&table, lack_of(module));
+        table_cell(&table, profile_module_name(info->profile, row->module));
+        table_cell(&table, profile_text(info->profile, module->build_id));
+    }
+    print_section(info, "Modules that lack names or lines:", &table, rows);
+    print_problems(info);
+}
+
+static bool run(struct cli *cli, struct error *err)
+{
+    bool as_json = false;
+    bool all = false;
+    const struct option_spec options[] = {
+        {"all", 0, NULL, option_flag, &all, "list every process and module"},
+        {"json", 0, NULL, option_flag, &as_json, "print JSON, which always lists all"},
+        {0},
+    };
+    SCOPED(source) source = {0};
+    if (!source_parse(&source, cli, options, err))
+        return false;
+    AUTO(profile) *profile = source_load(&source, cli, 0, err);
+    SCOPED(info) info = {profile, cli->out, .most_rows = all ? UINT64_MAX : DEFAULT_ROWS};
+    if (!profile || !gather(&info, err))
+        return false;
+    if (as_json) {
+        print_json(&info);
+        return true;
+    }
+    print_overview(&info);
+    print_events(&info);
+    print_processes(&info);
+    print_lacking(&info);
+    print_breaks(&info);
+    return true;
+}
+
+const struct command command_info = {
+    .name = "info",
+    .rank = 20,
+    .operands = "[FILE...]",
+    .summary = "Show what was recorded, and how well",
+    .details = "A stack is complete if its walk reached the entry of its program or thread,\n"
+               "truncated if the copy of it ran out, and broken if no rule led on. Shares leave\n"
+               "out samples that had no user context (kernel only). Counted is the kernel's own\n"
+               "total for the event, which the weight of the samples should come near.\n",
+    .run = run,
+};

@@ -1,0 +1,56 @@
+/* How well a profile was recorded. These figures count the samples of every event. */
+#pragma once
+
+#include "base/buffer.h"
+#include "profile/profile.h"
+
+struct walk_counts {
+    uint64_t samples;
+    uint64_t ends[WALK_END_COUNT]; /* they add up to `samples` */
+    uint64_t guessed;
+};
+
+/* Adds the samples that the profile holds now, so a recorder can call it before each drop. */
+void walk_counts_add(struct walk_counts *counts, const struct profile *profile);
+
+/* What shares are taken of: the samples that have a user context. */
+static inline uint64_t walk_counts_whole(const struct walk_counts *counts)
+{
+    return counts->samples - counts->ends[WALK_KERNEL_ONLY];
+}
+
+/* Appends such as "99.8% complete, 0.2% truncated, 0.0% broken", and the other kinds if there are
+ * any. */
+void walk_counts_describe(const struct walk_counts *counts, struct buffer *text);
+
+struct loss_totals {
+    uint64_t lost;
+    int64_t throttled_ns;
+};
+
+struct loss_totals profile_loss_totals(const struct profile *profile);
+
+struct process_quality {
+    process_id process;
+    struct walk_counts walks;
+    uint32_t deepest; /* in physical frames, without markers */
+};
+
+struct module_quality {
+    module_id module;
+    uint64_t self;   /* samples that were taken in it */
+    uint64_t total;  /* samples that have it anywhere in their stacks */
+    uint64_t broken; /* walks that broke in it; module 0 stands for unmapped addresses */
+};
+
+/* Only what has samples is listed, largest first. */
+struct quality {
+    struct walk_counts walks;
+    struct loss_totals losses;
+    VECTOR(struct process_quality) processes;
+    VECTOR(struct module_quality) modules;
+};
+
+/* `quality` starts as all zeros. */
+bool quality_init(struct quality *quality, const struct profile *profile, struct error *err);
+void quality_fini(struct quality *quality);
