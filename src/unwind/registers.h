@@ -1,0 +1,60 @@
+/* A thread's registers, of any architecture, and how to fill them from perf's or GDB's. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/arch.h"
+
+/* The general registers have their DWARF numbers. The others follow. */
+enum {
+    UNWIND_GENERAL_COUNT = 32,
+    UNWIND_PC = UNWIND_GENERAL_COUNT,
+    UNWIND_MSP, /* Cortex-M */
+    UNWIND_PSP,
+    UNWIND_XPSR,
+    UNWIND_MEPC, /* RISC-V */
+    UNWIND_REGISTER_COUNT
+};
+
+/* `{.arch = ARCH_ARM}` has no register yet. A walk needs the program counter at least. */
+struct unwind_regs {
+    enum arch arch;
+    uint64_t valid; /* one bit a register */
+    /* arm64: the bits of a return address that may hold a signature. 0 means those from 48 up,
+     * which suits all kernels but the ones built for smaller address spaces. */
+    uint64_t signature_bits;
+    uint64_t values[UNWIND_REGISTER_COUNT];
+};
+
+static inline bool unwind_regs_has(const struct unwind_regs *regs, unsigned number)
+{
+    return regs->valid >> number & 1;
+}
+
+static inline void unwind_regs_set(struct unwind_regs *regs, unsigned number, uint64_t value)
+{
+    regs->values[number] = value;
+    regs->valid |= UINT64_C(1) << number;
+}
+
+/* Each is 0 when the register is missing. */
+uint64_t unwind_regs_pc(const struct unwind_regs *regs);
+uint64_t unwind_regs_sp(const struct unwind_regs *regs);
+
+/* The `sample_regs_user` to ask perf for; 0 where Cairn cannot unwind perf's samples. */
+uint64_t unwind_perf_mask(enum arch arch);
+
+/* Fills all of `regs` from one 64-bit value for each bit of `mask`, in the host's byte order and
+ * not necessarily aligned. The kernel's pt_regs has this order on arm64, but not on x86-64.
+ * False if the architecture is not one for unwind_perf_mask(), or the program counter is absent. */
+bool unwind_regs_from_perf(struct unwind_regs *regs, enum arch arch, uint64_t mask,
+                           const void *values);
+
+/* The number of a register by its name in a GDB target description, in either case ("r7", "sp",
+ * "xPSR", "psp", "ra", "x8", "mepc", "rip"); -1 for one that no walk uses. */
+int unwind_register_number(enum arch arch, const char *name);
+
+/* False, with nothing set, for a register that no walk uses. */
+bool unwind_regs_set_named(struct unwind_regs *regs, const char *name, uint64_t value);

@@ -1,0 +1,62 @@
+/*
+ * The unwind rules of one code file, for all the processes that map it. Nothing is parsed until an
+ * address is asked about, and each address's rule is then kept. Damage costs rules, never more.
+ */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/arch.h"
+#include "base/cleanup.h"
+#include "base/error.h"
+
+/* Borrowed for the life of the table. All zeros is none. */
+struct unwind_bytes {
+    const uint8_t *bytes;
+    size_t size;
+    uint64_t elf_addr;
+};
+
+/* ELF addresses, from `start` up to but not including `end`. */
+struct unwind_range {
+    uint64_t start, end;
+};
+
+enum { UNWIND_STUB_SECTIONS = 4, UNWIND_ENTRY_POINTS = 2 };
+
+/* Any part may be left out. */
+struct unwind_source {
+    enum arch arch;
+    struct unwind_bytes eh_frame_hdr;
+    struct unwind_bytes eh_frame; /* else found through the header and image_at() */
+    struct unwind_bytes arm_exidx;
+    struct unwind_bytes stubs[UNWIND_STUB_SECTIONS]; /* PLTs, for which linkers may give no rules */
+
+    /* Where the system starts this file's code: a program's or a loader's entry, a reset vector. */
+    uint64_t entry_points[UNWIND_ENTRY_POINTS];
+    size_t entry_point_count;
+
+    void *context;
+    /* The loaded bytes from an address to the end of its segment. */
+    struct unwind_bytes (*image_at)(void *context, uint64_t elf_addr);
+    /* Called at most once, when .eh_frame first fails to cover an address. */
+    struct unwind_bytes (*load_debug_frame)(void *context);
+    /* The symbol of the function at an address, or NULL. Asked only where rules do not suffice. */
+    const char *(*symbol_at)(void *context, uint64_t elf_addr, struct unwind_range *range);
+};
+
+struct unwind_table;
+
+/* `source` is copied. NULL only when memory runs out. */
+struct unwind_table *unwind_table_new(const struct unwind_source *source, struct error *err);
+void unwind_table_free(struct unwind_table *table);
+DEFINE_AUTO(unwind_table);
+
+/* The function around an address, by the range of its rules. This names stripped code.
+ * All the stubs of a PLT may share one range. */
+bool unwind_table_function(struct unwind_table *table, uint64_t elf_addr,
+                           struct unwind_range *function);
+
+/* Whether a stack is complete if this return address is its outermost: for chains that the kernel
+ * walked. */
+bool unwind_table_is_outermost(struct unwind_table *table, uint64_t return_elf_addr);

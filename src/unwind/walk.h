@@ -1,0 +1,70 @@
+/*
+ * The walker: registers and stack bytes in, frames out. Any host unwinds any target.
+ * One thread at a time uses an unwinder and the tables that it is shown.
+ */
+#pragma once
+
+#include "base/cleanup.h"
+#include "base/error.h"
+#include "base/walk_end.h"
+#include "unwind/memory.h"
+#include "unwind/registers.h"
+
+struct unwind_table; /* unwind/table.h */
+
+/* Executable memory of a process. */
+struct code_region {
+    uint64_t start, end;        /* run-time addresses */
+    uint64_t load_bias;         /* a run-time address less this is an ELF address */
+    struct unwind_table *table; /* NULL for JIT code or a missing file: frame pointers serve */
+};
+
+/* How a walk learns about the code of the process that it is in. */
+struct unwind_space {
+    /* False if no executable memory is at the address. */
+    bool (*find_region)(void *context, uint64_t runtime_addr, struct code_region *region);
+    void *context;
+    /* The unwinder remembers regions for as long as its walks come with the same version. So no
+     * two address spaces may share one, and it must change when a region changes or its table is
+     * freed: draw them from one counter. With 0, regions are remembered for one walk only. */
+    uint64_t version;
+};
+
+struct unwind_frame {
+    uint64_t runtime_addr; /* without a Thumb bit or a signature */
+    bool is_return;        /* a return address, to be named by the byte before it; else exact */
+    bool guessed;          /* found without a rule, as by a frame pointer */
+};
+
+struct unwind_frames {
+    struct unwind_frame *items; /* innermost first */
+    size_t count;               /* at most LIMIT_FRAMES; 0 only without a program counter */
+    enum walk_end end;          /* complete, truncated or broken; unknown without frames */
+    bool guessed;               /* some frame is */
+};
+
+struct unwind_counters {
+    uint64_t walks, frames;
+    uint64_t rule_hits, rule_misses; /* a miss works a rule out from its table */
+    uint64_t full_steps;             /* frames that the fast path left to the full evaluator */
+    uint64_t region_misses;          /* calls of find_region() */
+};
+
+enum unwind_mode {
+    UNWIND_BY_TABLES,
+    UNWIND_BY_FRAME_POINTERS, /* tables only tell where a stack is complete */
+};
+
+struct unwinder;
+
+struct unwinder *unwinder_new(enum unwind_mode mode, struct error *err);
+void unwinder_free(struct unwinder *unwinder);
+DEFINE_AUTO(unwinder);
+
+struct unwind_counters unwinder_counters(const struct unwinder *unwinder);
+
+/* The frames are borrowed until the next walk. `stack` may be NULL. A walk cannot fail, and one
+ * that meets only known addresses allocates nothing. */
+const struct unwind_frames *unwind_stack(struct unwinder *unwinder, const struct unwind_regs *regs,
+                                         const struct stack_memory *stack,
+                                         const struct unwind_space *space);
