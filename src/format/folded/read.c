@@ -1,0 +1,277 @@
+#include "base/limits.h"
+#include "base/map.h"
+#include "base/text.h"
+#include "format/folded/amounts.h"
+#include "format/folded/folded.h"
+#include "format/lines.h"
+#include "profile/markers.h"
+
+/* Beside its frames a line may hold a process, a marker under it, and a waiting state. */
+enum { MOST_FIELDS = LIMIT_FRAMES + 3, SUFFIX_BYTES = sizeof SUFFIX_KERNEL - 1 };
+
+struct field {
+    const char *name;
+    size_t length;
+    enum code_kind kind;
+    enum marker marker;
+    bool inlined;
+};
+
+struct reader {
+    struct profile *profile;
+    VECTOR(struct field) fields; /* of one line, innermost first */
+    VECTOR(amount) amounts;      /* by sample */
+    struct map plain_locations;  /* by name and kind */
+};
+
+static void reader_fini(struct reader *reader)
+{
+    vector_fini(&reader->fields);
+    vector_fini(&reader->amounts);
+    map_fini(&reader->plain_locations);
+}
+
+/* Cuts off the number that ends a line. */
+static bool take_amount(char *line, amount *value)
+{
+    char *end = line + strlen(line);
+    char *start = end;
+    while (start > line && !is_blank(start[-1]))
+        start--;
+    if (start == line || !amount_parse(start, end, value))
+        return false;
+    *before_blanks(line, start) = '\0';
+    return true;
+}
+
+struct census {
+    size_t stacks, with_callers, with_two_numbers, others;
+    bool one_long_line;
+};
+
+static bool is_binary(const char *line)
+{
+    for (; *line; line++)
+        if ((uint8_t)*line < ' ' && *line != '\t' && *line != '\x1b')
+            return true;
+    return false;
+}
+
+static struct census census_of(struct cursor head)
+{
+    struct census census = {0};
+    SCOPED(lines) lines = lines_over_head(head);
+    for (char *line; (line = lines_next(&lines));) {
+        amount value;
+        if (line_is_remark(line))
+            continue;
+        bool is_stack = take_amount(line, &value) && *line;
+        census.one_long_line = lines.unterminated && lines.head_is_partial && strchr(line, ';');
+        census.others += !is_stack || is_binary(line);
+        census.stacks += is_stack;
+        census.with_callers += is_stack && strchr(line, ';');
+        census.with_two_numbers += is_stack && take_amount(line, &value) && *line;
+    }
+    census.others += lines.skipped;
+    return census;
+}
+
+enum match folded_recognize(struct cursor head, const struct read_options *options)
+{
+    (void)options;
+    struct census census = census_of(head);
+    if (census.with_callers > census.others)
+        return MATCH_LIKELY;
+    /* A few lines of a program's chatter may stand around even one stack. */
+    bool among_chatter = census.with_callers && census.others <= 8 * census.with_callers;
+    return census.stacks > 2 * census.others || among_chatter || census.one_long_line
+               ? MATCH_POSSIBLE
+               : MATCH_NONE;
+}
+
+/* A differential file has the number before and the number after on every line. */
+static bool has_two_columns(struct input *input)
+{
+    struct cursor head = input_peek(input, LONG_HEAD);
+    struct census census = census_of(cursor_over(head.next, MIN(cursor_left(&head), LONG_HEAD)));
+    return census.stacks > 1 && census.with_two_numbers == census.stacks;
+}
+
+/* The `; ` of a Rust array type, as in `f<[u8; 2]>`, divides nothing. */
+static const char *field_start(const char *line, const char *end)
+{
+    const char *start = memrchr(line, ';', (size_t)(end - line));
+    while (start && start[1] == ' ' && start[2 + strcspn(start + 2, "[];")] == ']')
+        start = memrchr(line, ';', (size_t)(start - line));
+    return start ? start + 1 : line;
+}
+
+static bool take_suffix(struct field *field, const char *suffix)
+{
+    if (field->length <= SUFFIX_BYTES ||
+        memcmp(field->name + field->length - SUFFIX_BYTES, suffix, SUFFIX_BYTES) != 0)
+        return false;
+    field->length -= SUFFIX_BYTES;
+    return true;
+}
+
+static struct field parse_field(const char *start, const char *end)
+{
+    struct field field = {.name = start, .length = (size_t)(end - start)};
+    field.inlined = take_suffix(&field, SUFFIX_INLINED);
+    if (take_suffix(&field, SUFFIX_KERNEL))
+        field.kind = CODE_KERNEL;
+    else if (take_suffix(&field, SUFFIX_JIT))
+        field.kind = CODE_JIT;
+    else if (!field.inlined)
+        field.marker = marker_from_name(field.name, field.length);
+    return field;
+}
+
+/* Stops one past MOST_FIELDS. False when memory runs out. */
+static bool split_fields(struct reader *reader, const char *line)
+{
+    reader->fields.count = 0;
+    for (const char *end = line + strlen(line); reader->fields.count <= MOST_FIELDS;) {
+        const char *start = field_start(line, end);
+        const char *name = skip_blanks(start);
+        if (name < end &&
+            !vector_push(&reader->fields, parse_field(name, before_blanks(name, end))))
+            return false;
+        if (start == line)
+            break;
+        end = start - 1;
+    }
+    return true;
+}
+
+static bool is_root_marker(enum marker marker)
+{
+    return marker == MARKER_TRUNCATED || marker == MARKER_BROKEN;
+}
+
+/* Drops the outer fields of too deep a stack. True if there were any. */
+static bool limit_depth(struct reader *reader)
+{
+    const struct field *fields = reader->fields.items;
+    size_t count = reader->fields.count;
+    if (count <= LIMIT_FRAMES)
+        return false;
+    size_t most = LIMIT_FRAMES + (fields[0].marker != MARKER_NONE);
+    if (count > most && is_root_marker(fields[most].marker))
+        most += 2;
+    else if (count > most && is_root_marker(fields[most - 1].marker))
+        most += 1;
+    if (count <= most)
+        return false;
+    reader->fields.count = LIMIT_FRAMES + (fields[0].marker != MARKER_NONE);
+    return true;
+}
+
+static frame_id intern_frame(struct profile *profile, string_id name, frame_id outer, bool inlined)
+{
+    function_id function = profile_intern_function(profile, (struct function){.full_name = name});
+    return profile_intern_frame(
+        profile, (struct frame){.function = function, .outer = outer, .inlined = inlined});
+}
+
+static location_id location_of(struct reader *reader, const struct field *field, location_id outer)
+{
+    struct profile *profile = reader->profile;
+    if (field->marker)
+        return profile_marker(profile, field->marker);
+    string_id name = profile_intern_text(profile, field->name, field->length);
+    struct map_entry *known =
+        field->inlined ? NULL : map_put(&reader->plain_locations, id_pair(name, field->kind));
+    if (known && known->number)
+        return (location_id)known->number;
+
+    struct location host = profile->locations.items[outer];
+    struct location location = {.kind = outer ? host.kind : field->kind,
+                                .frame = intern_frame(profile, name, host.frame, field->inlined)};
+    location_id id = profile_intern_named_location(profile, location);
+    if (known)
+        known->number = id;
+    return id;
+}
+
+static void heed_marker(struct sample *sample, enum marker marker, bool innermost)
+{
+    if (is_root_marker(marker))
+        sample->end = marker == MARKER_BROKEN ? WALK_BROKEN : WALK_TRUNCATED;
+    else if (innermost && (marker == MARKER_BLOCKED || marker == MARKER_RUNNABLE))
+        sample->state = marker == MARKER_BLOCKED ? STATE_BLOCKED : STATE_RUNNABLE;
+}
+
+static struct sample sample_of_fields(struct reader *reader)
+{
+    struct profile *profile = reader->profile;
+    struct sample sample = {.cpu = CPU_UNKNOWN,
+                            .end = limit_depth(reader) ? WALK_TRUNCATED : WALK_UNKNOWN};
+    stack_id stack = profile_stack_root(profile, sample.end);
+    location_id host = 0; /* what the next field is inlined into */
+    for (size_t i = reader->fields.count; i--;) {
+        const struct field *field = &reader->fields.items[i];
+        heed_marker(&sample, field->marker, i == 0);
+        location_id location = location_of(reader, field, host);
+        host = i && field[-1].inlined && !field->marker ? location : 0;
+        if (!host)
+            stack = profile_intern_stack(profile, stack, location);
+    }
+    sample.stack = profile_stack_leaf(profile, stack, STATE_RUNNING);
+    return sample;
+}
+
+/* Column N is event N. */
+static bool add_line(struct reader *reader, const char *line, const amount *values, size_t columns,
+                     struct error *err)
+{
+    if (!split_fields(reader, line))
+        return fail_memory(err);
+    struct sample sample = sample_of_fields(reader);
+    for (; sample.event < columns; sample.event++) {
+        if (!vector_push(&reader->amounts, values[sample.event]))
+            return fail_memory(err);
+        profile_add_sample(reader->profile, &sample);
+    }
+    return profile_check(reader->profile, err);
+}
+
+static void add_event(struct profile *profile, const char *name)
+{
+    profile_intern_event(profile,
+                         (struct event){.name = profile_intern_string(profile, name),
+                                        .unit = profile_intern_string(profile, UNIT_COUNT)});
+}
+
+bool folded_read(struct profile *profile, struct input *input, const struct read_options *options,
+                 struct error *err)
+{
+    size_t columns = has_two_columns(input) ? 2 : 1;
+    profile_set_property(profile, PROPERTY_FACT, FACT_FORMAT, "folded");
+    add_event(profile, "samples");
+    if (columns == 2)
+        add_event(profile, "before");
+
+    SCOPED(reader) reader = {.profile = profile};
+    SCOPED(lines) lines = lines_over(input, options->monitor);
+    for (char *line; (line = lines_next(&lines));) {
+        amount values[2];
+        if (line_is_remark(line))
+            continue;
+        if (!take_amount(line, &values[0]) || (columns == 2 && !take_amount(line, &values[1])))
+            lines_skip(&lines);
+        else if (!add_line(&reader, line, values, columns, err))
+            return false;
+    }
+    if (!profile->samples.rows && !lines.failure.kind && input_check(input, NULL))
+        return fail(err, "%s: no line holds a stack and a number; check that the file is whole",
+                    input_name(input));
+    if (columns == 2)
+        monitor_warn(options->monitor,
+                     "%s: two numbers a line, so the second is shown; for the first, add "
+                     "--event before",
+                     input_name(input));
+    return lines_finish(&lines, "a stack and a number", err) &&
+           amounts_apply(profile, reader.amounts.items, input_name(input), err);
+}

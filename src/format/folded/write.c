@@ -1,0 +1,54 @@
+#include "base/text.h"
+#include "format/folded/folded.h"
+#include "format/lines.h"
+#include "format/name_tree.h"
+
+static const char *suffix_of(const struct name_node *node)
+{
+    if (node->inlined)
+        return SUFFIX_INLINED;
+    if (node->role == ROLE_KERNEL)
+        return SUFFIX_KERNEL;
+    return node->role == ROLE_JIT ? SUFFIX_JIT : "";
+}
+
+/* A `;` becomes `:`, as the tools that read this format expect. */
+static void put_field(struct buffer *line, const struct name_node *node, const char *name)
+{
+    if (node->parent)
+        buffer_put_byte(line, ';');
+    else if (line_is_remark(name))
+        buffer_printf(line, "\\x%02x", (uint8_t)*name++);
+    size_t start = line->size;
+    text_put_safe(line, name);
+    for (size_t i = start; i < line->size; i++)
+        if (line->bytes[i] == ';')
+            line->bytes[i] = ':';
+    buffer_put_text(line, suffix_of(node));
+}
+
+bool folded_write(const struct profile *profile, struct output *out,
+                  const struct write_options *options, struct error *err)
+{
+    SCOPED(name_tree) tree = {0};
+    if (!name_tree_init(&tree, profile, options->count, err))
+        return false;
+    AUTO_FREE size_t *line_size = array_new(tree.nodes.count, sizeof *line_size); /* by node */
+    if (!line_size)
+        return fail_memory(err);
+
+    SCOPED(buffer) line = {0};
+    for (uint32_t id = 0; (id = name_tree_next(&tree, id)) && !output_failed(out);) {
+        const struct name_node *node = &tree.nodes.items[id];
+        line.size = line_size[node->parent];
+        put_field(&line, node, name_node_text(node, profile));
+        line_size[id] = line.size;
+        if (!node->sampled)
+            continue;
+        output_buffer(out, &line);
+        output_char(out, ' ');
+        output_decimal(out, node->self, tree.scale);
+        output_char(out, '\n');
+    }
+    return true;
+}

@@ -1,0 +1,233 @@
+#include "format/lines.h"
+
+#include <errno.h>
+#include <inttypes.h>
+
+#include "base/limits.h"
+#include "base/quantity.h"
+#include "base/text.h"
+#include "format/format.h"
+
+enum { BLOCK_BYTES = 16 * 1024, LONGEST_CHARACTER_BYTES = 4 };
+
+#define UTF8_MARK "\xef\xbb\xbf"
+#define UTF8_REPLACEMENT "\xef\xbf\xbd"
+
+struct lines lines_over(struct input *input, const struct monitor *monitor)
+{
+    return (struct lines){.input = input, .monitor = monitor};
+}
+
+struct lines lines_over_head(struct cursor head)
+{
+    return (struct lines){.head = head, .head_is_partial = cursor_left(&head) >= LONG_HEAD};
+}
+
+void lines_fini(struct lines *lines)
+{
+    if (lines->unit_bytes > 1)
+        iconv_close(lines->decoder);
+    buffer_fini(&lines->text);
+}
+
+static const char *source_name(const struct lines *lines)
+{
+    return lines->input ? input_name(lines->input) : "text";
+}
+
+static struct cursor peek_source(const struct lines *lines)
+{
+    return lines->input ? input_peek(lines->input, LONGEST_CHARACTER_BYTES) : lines->head;
+}
+
+static void pass_source(struct lines *lines, size_t size)
+{
+    if (lines->input)
+        input_skip(lines->input, size);
+    else
+        cursor_skip(&lines->head, size);
+}
+
+/* Wide text starts with a byte-order mark, or else with a character below 256. */
+static bool opens_text(uint32_t character)
+{
+    return character == 0xfeff || (character >= '\t' && character < 0x100);
+}
+
+static bool choose_encoding(struct lines *lines)
+{
+    static const struct {
+        const char *name;
+        unsigned unit_bytes;
+        bool big_endian;
+    } WIDE[] = {{"UTF-32LE", 4, false},
+                {"UTF-32BE", 4, true},
+                {"UTF-16LE", 2, false},
+                {"UTF-16BE", 2, true}};
+    lines->unit_bytes = 1;
+    for (size_t i = 0; i < COUNT_OF(WIDE); i++) {
+        struct cursor in = peek_source(lines);
+        in.big_endian = WIDE[i].big_endian;
+        if (!opens_text((uint32_t)cursor_uint(&in, WIDE[i].unit_bytes)))
+            continue;
+        lines->decoder = iconv_open("UTF-8", WIDE[i].name);
+        if (lines->decoder == (iconv_t)-1)
+            return fail_errno(&lines->failure, "cannot decode %s from %s", source_name(lines),
+                              WIDE[i].name);
+        lines->unit_bytes = WIDE[i].unit_bytes;
+        break;
+    }
+    return true;
+}
+
+/* Gives the number of bytes used. */
+static size_t decode_wide(struct lines *lines, const uint8_t *bytes, size_t size)
+{
+    size_t left = size;
+    size_t room = 2 * size;
+    char *from = (char *)bytes;
+    char *to = (char *)buffer_reserve(&lines->text, room);
+    if (!to)
+        return 0;
+    bool invalid = iconv(lines->decoder, &from, &left, &to, &room) == (size_t)-1 && errno == EILSEQ;
+    lines->text.size += 2 * size - room;
+    if (!invalid)
+        return size - left;
+    buffer_put_text(&lines->text, UTF8_REPLACEMENT);
+    return size - left + lines->unit_bytes;
+}
+
+static bool report_progress(struct lines *lines)
+{
+    uint64_t done;
+    uint64_t total;
+    if (!lines->input)
+        return true;
+    input_progress(lines->input, &done, &total);
+    return monitor_step(lines->monitor, "Reading", done, total, &lines->failure);
+}
+
+static bool decode_more(struct lines *lines)
+{
+    if ((!lines->unit_bytes && !choose_encoding(lines)) || !report_progress(lines))
+        return false;
+    struct buffer *text = &lines->text;
+    if (lines->unread) {
+        text->size -= lines->unread;
+        memmove(text->bytes, text->bytes + lines->unread, text->size);
+        lines->unread = 0;
+    }
+    struct cursor in = peek_source(lines);
+    size_t used = MIN(cursor_left(&in), BLOCK_BYTES);
+    if (lines->unit_bytes == 1)
+        buffer_put(text, in.next, used);
+    else if (used)
+        used = decode_wide(lines, in.next, used);
+    pass_source(lines, used);
+    lines->ended = !used;
+    lines->cut = !used && (cursor_left(&in) || (lines->input && input_was_cut(lines->input)));
+    buffer_text(text);
+    return !text->failed || fail_memory(&lines->failure);
+}
+
+/* The offset of the first CR or LF from `offset` on, or else `size`. */
+static size_t find_line_end(const char *text, size_t offset, size_t size)
+{
+    while ((offset += strcspn(text + offset, "\r\n")) < size && !text[offset])
+        offset++;
+    return offset;
+}
+
+/* CR CR LF is what a second conversion for Windows leaves. */
+static size_t line_end_bytes(const char *end)
+{
+    size_t returns = *end != '\r' ? 0 : 1 + (end[1] == '\r');
+    return end[returns] == '\n' ? returns + 1 : MIN(returns, 1);
+}
+
+/* Decodes until the next line and its end are at hand. */
+static bool find_line(struct lines *lines, size_t *length)
+{
+    for (*length = 0;;) {
+        const char *start = buffer_text(&lines->text) + lines->unread;
+        size_t size = lines->text.size - lines->unread;
+        if (lines->text.failed)
+            return fail_memory(&lines->failure);
+        *length = find_line_end(start, *length, size);
+        if (*length > LIMIT_LINE_BYTES)
+            return fail(&lines->failure,
+                        "%s: line %" PRIu64 " passes the limit of 64 MiB; shorten it",
+                        source_name(lines), lines->number + 1);
+        if (start[*length] == '\n' || *length + 2 < size || lines->ended)
+            return size > 0;
+        if (!decode_more(lines))
+            return false;
+    }
+}
+
+static char *take_line(struct lines *lines, size_t *length)
+{
+    if (lines->failure.kind || !find_line(lines, length))
+        return NULL;
+    char *line = (char *)lines->text.bytes + lines->unread;
+    size_t end_bytes = line_end_bytes(line + *length);
+    lines->unread += *length + end_bytes;
+    lines->unterminated = !end_bytes;
+    lines->number++;
+    bool known_partial = lines->input ? lines->cut : lines->head_is_partial && lines->number > 1;
+    return lines->unterminated && known_partial ? NULL : line;
+}
+
+char *lines_next(struct lines *lines)
+{
+    size_t length;
+    for (char *line; (line = take_line(lines, &length));) {
+        if (memchr(line, '\0', length)) {
+            lines_skip(lines);
+            continue;
+        }
+        if (lines->unterminated && length && line[length - 1] == '\x1a')
+            length--; /* the end-of-file mark of DOS */
+        *before_blanks(line, line + length) = '\0';
+        /* Files that were joined have a mark at each seam. */
+        while (text_starts_with(line, UTF8_MARK))
+            line += strlen(UTF8_MARK);
+        return line;
+    }
+    return NULL;
+}
+
+void lines_skip(struct lines *lines)
+{
+    if (!lines->skipped++)
+        lines->first_skipped = lines->number;
+}
+
+bool lines_finish(const struct lines *lines, const char *expected, struct error *err)
+{
+    if (lines->failure.kind) {
+        if (err)
+            *err = lines->failure;
+        return false;
+    }
+    if (lines->input && !input_check(lines->input, err))
+        return false;
+    if (lines->skipped == 1)
+        monitor_warn(lines->monitor, "%s: skipped 1 line that is not %s: line %" PRIu64,
+                     source_name(lines), expected, lines->first_skipped);
+    else if (lines->skipped)
+        monitor_warn(lines->monitor,
+                     "%s: skipped %s lines that are not %s; the first is line %" PRIu64,
+                     source_name(lines), quantity_count((int64_t)lines->skipped).text, expected,
+                     lines->first_skipped);
+    if (lines->cut)
+        monitor_warn(lines->monitor, "%s: cut short; read as far as it goes", source_name(lines));
+    return true;
+}
+
+bool line_is_remark(const char *line)
+{
+    line = skip_blanks(line);
+    return !*line || *line == '#' || text_starts_with(line, "// ") ||
+           text_starts_with(line, "[ perf record: ");
+}
