@@ -1,0 +1,159 @@
+#include "base/limits.h"
+#include "profile/markers.h"
+#include "profile/merge.h"
+#include "profile/quality.h"
+#include "profile/sums.h"
+#include "support/random_profile.h"
+#include "support/unit.h"
+
+static struct profile *random_profile(uint64_t seed, size_t samples)
+{
+    struct profile *profile = profile_new(NULL);
+    require(profile);
+    seed <<= 32;
+    random_profile_grow(profile, &seed, samples);
+    return profile;
+}
+
+TEST(merging_keeps_every_sample_at_its_clock_time_in_either_order)
+{
+    for (uint64_t seed = 0; seed < 10; seed++) {
+        AUTO(profile) *first = random_profile(seed, 100);
+        AUTO(profile) *second = random_profile(seed + 100, 100);
+        first->wall_start_ns = 5 * NS_PER_SECOND;
+        second->wall_start_ns = (int64_t)(seed + 1) * NS_PER_SECOND;
+        profile_rescale_event(seed % 2 ? first : second, 0, 100);
+        SCOPED(buffer) expected = {0};
+        spell_samples(first, &expected);
+        spell_samples(second, &expected);
+
+        require(profile_merge(first, second, NULL) && profile_settle(first, NULL));
+        SCOPED(buffer) merged = {0};
+        spell_samples(first, &merged);
+        assert_string_equal(buffer_text(&merged), buffer_text(&expected));
+        assert_int_equal(first->wall_start_ns, MIN(seed + 1, 5) * NS_PER_SECOND);
+    }
+}
+
+TEST(a_process_in_two_profiles_is_one_process)
+{
+    AUTO(profile) *profile = random_profile(1, 100);
+    AUTO(profile) *twice = profile_copy(profile, NULL);
+    require(twice);
+    size_t threads = twice->threads.count;
+    size_t stacks = twice->stacks.count;
+    require(profile_merge(twice, profile, NULL));
+    assert_int_equal(twice->threads.count, threads);
+    assert_int_equal(twice->stacks.count, stacks);
+    assert_int_equal(twice->samples.rows, 200);
+}
+
+TEST(a_copy_holds_no_text_that_its_samples_do_not_reach)
+{
+    AUTO(profile) *profile = random_profile(2, 10);
+    profile_plain_frame(profile, 0, "secret");
+    AUTO(profile) *copy = profile_copy(profile, NULL);
+    require(copy);
+    for (size_t id = 0; id < string_pool_count(&copy->strings); id++)
+        assert_string_not_equal(profile_text(copy, (string_id)id), "secret");
+}
+
+TEST(sums_equal_a_count_over_the_samples)
+{
+    AUTO(profile) *profile = random_profile(3, 500);
+    profile->events.items[1].shown = false;
+    SCOPED(stack_sums) sums = {0};
+    require(stack_sums_init(&sums, profile, SUM_BY_THREAD_AND_STACK, NULL));
+    uint64_t all = 0;
+    for (size_t i = 0; i < sums.rows.count; i++) {
+        const struct stack_sum *sum = &sums.rows.items[i];
+        int64_t weight = 0;
+        for (size_t row = 0; row < profile->samples.rows; row++) {
+            struct sample sample = samples_get(&profile->samples, row);
+            if (sample.event == 0 && sample.stack == sum->stack && sample.thread == sum->owner) {
+                weight += sample.weight;
+                all += sample.count;
+            }
+        }
+        assert_int_equal(sum->weight, weight);
+    }
+    assert_true(all > 0);
+    assert_int_equal(sums.count, all);
+}
+
+static struct module_quality count_module(const struct profile *profile, module_id module)
+{
+    struct module_quality counted = {module};
+    for (size_t row = 0; row < profile->samples.rows; row++) {
+        struct sample sample = samples_get(&profile->samples, row);
+        module_id innermost = 0, outermost = 0;
+        bool present = false;
+        for (stack_id id = sample.stack; id; id = profile->stacks.items[id].caller) {
+            module_id here = profile->locations.items[profile->stacks.items[id].location].module;
+            innermost = innermost ? innermost : here;
+            outermost = here ? here : outermost;
+            present |= here == module;
+        }
+        counted.self += innermost == module ? sample.count : 0;
+        counted.total += present ? sample.count : 0;
+        counted.broken += outermost == module && sample.end == WALK_BROKEN ? sample.count : 0;
+    }
+    return counted;
+}
+
+TEST(the_quality_of_modules_equals_a_count_over_the_samples)
+{
+    AUTO(profile) *profile = random_profile(4, 500);
+    SCOPED(quality) quality = {0};
+    require(quality_init(&quality, profile, NULL));
+    assert_int_equal(quality.modules.count, 4);
+    for (size_t i = 0; i < 3; i++) {
+        const struct module_quality *found = &quality.modules.items[i];
+        struct module_quality counted = count_module(profile, found->module);
+        assert_int_equal(found->self, counted.self);
+        assert_int_equal(found->total, counted.total);
+        assert_int_equal(found->broken, counted.broken);
+    }
+    assert_int_equal(quality.processes.items[0].deepest, 5);
+}
+
+TEST(a_stack_past_the_limit_is_kept_as_truncated)
+{
+    AUTO(profile) *profile = profile_new(NULL);
+    AUTO_FREE location_id *locations = array_new(LIMIT_FRAMES + 1, sizeof *locations);
+    require(profile && locations);
+    for (size_t i = 0; i <= LIMIT_FRAMES; i++)
+        locations[i] = profile_intern_location(profile, (struct location){.address = i});
+    enum walk_end end = WALK_COMPLETE;
+    stack_id stack = profile_build_stack(profile, locations, LIMIT_FRAMES + 1, &end, STATE_RUNNING);
+    require(profile_settle(profile, NULL));
+
+    SCOPED(stack_steps) steps = {0};
+    require(stack_steps_read(&steps, profile, stack));
+    assert_int_equal(end, WALK_TRUNCATED);
+    assert_int_equal(steps.rows.count, LIMIT_FRAMES + 1);
+    assert_int_equal(steps.rows.items[0].location, locations[0]);
+    assert_int_equal(profile_marker_at(profile, steps.rows.items[LIMIT_FRAMES].location),
+                     MARKER_TRUNCATED);
+}
+
+TEST(a_name_past_the_limit_is_refused_by_name)
+{
+    AUTO(profile) *profile = profile_new(NULL);
+    AUTO_FREE char *name = malloc(LIMIT_NAME_BYTES + 1);
+    require(profile && name);
+    memset(name, 'x', LIMIT_NAME_BYTES + 1);
+    assert_int_not_equal(profile_intern_text(profile, name, LIMIT_NAME_BYTES), 0);
+    assert_int_equal(profile_intern_text(profile, name, LIMIT_NAME_BYTES + 1), 0);
+    struct error err;
+    assert_false(profile_check(profile, &err));
+    assert_contains(err.message, "1 MiB");
+}
+
+RUN_TESTS(cmocka_unit_test(merging_keeps_every_sample_at_its_clock_time_in_either_order),
+          cmocka_unit_test(a_process_in_two_profiles_is_one_process),
+          cmocka_unit_test(a_copy_holds_no_text_that_its_samples_do_not_reach),
+          cmocka_unit_test(sums_equal_a_count_over_the_samples),
+          cmocka_unit_test(the_quality_of_modules_equals_a_count_over_the_samples),
+          cmocka_unit_test(a_stack_past_the_limit_is_kept_as_truncated),
+          cmocka_unit_test(a_name_past_the_limit_is_refused_by_name));
