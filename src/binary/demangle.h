@@ -1,0 +1,14 @@
+/* From the names that linkers see to those that programmers wrote. */
+#pragma once
+
+#include "base/buffer.h"
+
+/* Whether it looks like a C++ or Rust linkage name. */
+bool name_is_mangled(const char *name);
+
+/* Appends the whole demangled name, or `name` itself if it is not mangled. "@plt" is kept. */
+void demangle(struct buffer *to, const char *name);
+
+/* The length of a name without what compilers add to the parts and copies of a function: ".cold",
+ * ".part.0", ".isra.0", ".llvm.123" and the like. */
+size_t name_length_without_clone(const char *name);

@@ -1,0 +1,66 @@
+#include "binary/regular_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <linux/openat2.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/vfs.h>
+
+#include "base/cleanup.h"
+#include "base/error.h"
+
+enum { READ_FLAGS = O_RDONLY | O_NONBLOCK | O_NOCTTY };
+
+static int open_in(int root_fd, const char *path, int flags)
+{
+    if (root_fd < 0)
+        return open(path, flags | O_CLOEXEC);
+    struct open_how how = {
+        .flags = (uint64_t)flags | O_CLOEXEC,
+        .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS,
+    };
+    return (int)syscall(SYS_openat2, root_fd, path, &how, sizeof how);
+}
+
+/* The kernel's own files pass for regular ones, but reading them can block or have effects. */
+static bool is_regular(int fd)
+{
+    struct stat status;
+    struct statfs system;
+    if (fstat(fd, &status) != 0 || fstatfs(fd, &system) != 0)
+        return false;
+    errno = S_ISDIR(status.st_mode) ? EISDIR : EINVAL;
+    return S_ISREG(status.st_mode) && system.f_type != PROC_SUPER_MAGIC &&
+           system.f_type != SYSFS_MAGIC && system.f_type != TRACEFS_MAGIC &&
+           system.f_type != DEBUGFS_MAGIC;
+}
+
+int regular_file_open(int root_fd, const char *path)
+{
+    /* Merely opening a device can act on it, so look first, and then open what was looked at. */
+    AUTO_FD handle = open_in(root_fd, path, O_PATH);
+    if (handle < 0 || !is_regular(handle))
+        return -1;
+    char link[32];
+    snprintf(link, sizeof link, "/proc/self/fd/%d", handle);
+    AUTO_FD fd = open_in(-1, link, READ_FLAGS);
+    if (fd < 0 && errno == ENOENT) /* /proc is not mounted */
+        fd = open_in(root_fd, path, READ_FLAGS);
+    return fd >= 0 && is_regular(fd) ? fd_take(&fd) : -1;
+}
+
+size_t regular_file_read(int fd, uint64_t offset, void *to, size_t size)
+{
+    size_t done = 0;
+    while (done < size) {
+        ssize_t got = pread(fd, (char *)to + done, size - done, (off_t)(offset + done));
+        if (got > 0)
+            done += (size_t)got;
+        else if (got == 0 || errno != EINTR)
+            break;
+    }
+    return done;
+}

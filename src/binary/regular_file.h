@@ -1,0 +1,12 @@
+/* Opens and reads other people's files, which may be anything and may change. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* A descriptor for reading, or -1 with errno set: EINVAL for what is no regular file, which is
+ * never opened. With a `root_fd` other than -1, the path and its links stay inside that folder. */
+int regular_file_open(int root_fd, const char *path);
+
+/* Gives the number of bytes read, which is less than `size` at the end or on an error. */
+size_t regular_file_read(int fd, uint64_t offset, void *to, size_t size);
