@@ -18,6 +18,14 @@ struct selection {
     bool no_inline, no_kernel;
 };
 
-/* Drops and rewrites the samples of a settled profile, and leaves it settled. */
+/*
+ * Drops and rewrites the samples of a settled profile, and leaves it settled, with no empty stack.
+ * `focus` and `ignore` see the stacks before any frame is removed. A word that matches nothing, or
+ * a selection that leaves nothing, is a warning. A refused selection leaves the profile unharmed.
+ */
 bool profile_select(struct profile *profile, const struct selection *selection,
                     const struct monitor *monitor, struct error *err);
+
+/* For each stack, whether it holds one of the functions, which are marked by id. The caller frees
+ * the answer; NULL when memory runs out. */
+bool *stacks_holding(const struct profile *profile, const bool *functions);

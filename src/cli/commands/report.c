@@ -1,0 +1,250 @@
+/* cairn report: self and total cost, by function or by something coarser or finer. */
+#include "analysis/tally.h"
+#include "base/text.h"
+#include "cli/figures.h"
+#include "cli/source.h"
+
+/* In the order of enum tally_key. */
+static const char *const KEYS[] = {"function", "module", "file", "line", "process", "thread", NULL};
+static const char *const ORDERS[] = {"self", "total", NULL};
+
+struct request {
+    struct option_choice key, order;
+    uint64_t limit;
+    bool json;
+};
+
+/* What a row is called. `name` lasts until the next is described. */
+struct subject {
+    const char *name, *module;
+    function_id function; /* 0 unless the row lies in one */
+    const char *file;     /* NULL unless it is a file or a line of one */
+    uint32_t line;
+    const struct process *process; /* NULL unless it is a process or a thread */
+    const struct thread *thread;
+};
+
+static const char *name_or_unknown(const struct profile *profile, string_id name)
+{
+    return name ? profile_text(profile, name) : "[unknown]";
+}
+
+static struct subject describe_task(const struct profile *profile, enum tally_key key, uint32_t id)
+{
+    const struct thread *thread = key == TALLY_THREAD ? &profile->threads.items[id] : NULL;
+    const struct process *process = &profile->processes.items[thread ? thread->process : id];
+    return (struct subject){
+        .name = name_or_unknown(profile, thread && thread->name ? thread->name : process->name),
+        .module = profile_module_name(profile, process->program),
+        .process = process,
+        .thread = thread,
+    };
+}
+
+static struct subject describe_code(const struct profile *profile, enum tally_key key,
+                                    const struct tally_row *row, struct buffer *name)
+{
+    const struct frame *frame = &profile->frames.items[row->id];
+    const struct function *function = &profile->functions.items[frame->function];
+    string_id file = frame->file ? frame->file : function->file;
+    struct subject subject = {.name = profile_text(profile, function->name),
+                              .module = profile_module_name(profile, function->module)};
+    const char *module = *subject.module            ? subject.module
+                         : row->kind == CODE_KERNEL ? "[kernel]"
+                                                    : "[unknown]";
+    if (row->kind == CODE_MARKER)
+        return subject;
+    buffer_clear(name);
+    if (key == TALLY_MODULE) {
+        subject.name = module;
+    } else if (key == TALLY_FILE && file) {
+        subject.name = subject.file = profile_text(profile, file);
+    } else if (key == TALLY_FILE) {
+        buffer_printf(name, *module == '[' ? "%s" : "[%s]", module);
+        subject.name = buffer_text(name);
+    } else if (file && frame->line) {
+        subject.file = profile_text(profile, file);
+        subject.line = frame->line;
+        buffer_printf(name, "%s:%u", subject.file, subject.line);
+        subject.name = buffer_text(name);
+    }
+    subject.function = key == TALLY_LINE ? frame->function : 0;
+    return subject;
+}
+
+static struct subject describe(const struct profile *profile, enum tally_key key,
+                               const struct tally_row *row, struct buffer *name)
+{
+    if (key == TALLY_PROCESS || key == TALLY_THREAD)
+        return describe_task(profile, key, row->id);
+    if (key != TALLY_FUNCTION)
+        return describe_code(profile, key, row, name);
+    return (struct subject){
+        .name = profile_function_name(profile, row->id),
+        .module = profile_module_name(profile, profile->functions.items[row->id].module),
+        .function = row->id,
+    };
+}
+
+static void json_subject(struct json *json, const struct profile *profile,
+                         const struct subject *subject)
+{
+    json_string(json, "name", subject->name);
+    json_string(json, "module", subject->module);
+    if (subject->function)
+        json_string(json, "function", profile_function_name(profile, subject->function));
+    if (subject->file)
+        json_string(json, "file", subject->file);
+    if (subject->line)
+        json_int(json, "line", subject->line);
+    if (subject->process)
+        json_int(json, "pid", subject->process->pid);
+    if (subject->thread)
+        json_int(json, "tid", subject->thread->tid);
+}
+
+static void json_row(struct json *json, const struct profile *profile, enum tally_key key,
+                     const struct tally_row *row, struct buffer *name)
+{
+    struct subject subject = describe(profile, key, row, name);
+    json_object(json, NULL);
+    if (key == TALLY_FUNCTION)
+        figures_json_function(json, profile, row->id);
+    else
+        json_subject(json, profile, &subject);
+    if (!subject.process)
+        json_string(json, "kind", figures_kind_name(row->kind));
+    figures_json_weight(json, "self", profile, row->self.weight);
+    figures_json_weight(json, "total", profile, row->total.weight);
+    json_int(json, "self_samples", (int64_t)row->self.count);
+    json_int(json, "total_samples", (int64_t)row->total.count);
+    json_end_object(json);
+}
+
+static bool print_json(struct output *out, const struct profile *profile, const struct tally *tally,
+                       const struct request *request, struct error *err)
+{
+    struct json json = {.out = out};
+    SCOPED(buffer) name = {0};
+    json_object(&json, NULL);
+    figures_json_heading(&json, profile);
+    json_string(&json, "by", KEYS[request->key.chosen]);
+    json_array(&json, "functions");
+    for (size_t i = 0; i < tally->rows.count && (!request->limit || i < request->limit); i++)
+        json_row(&json, profile, tally->key, &tally->rows.items[i], &name);
+    json_end_array(&json);
+    json_end_object(&json);
+    return !name.failed || fail_memory(err);
+}
+
+static const struct table_column *columns_of(enum tally_key key)
+{
+#define COSTS                  \
+    {"Self"}, {""}, {"Total"}, \
+    {                          \
+        ""                     \
+    }
+#define COST             \
+    {"Share"}, {"Cost"}, \
+    {                    \
+        "Samples"        \
+    }
+    static const struct table_column COLUMNS[][8] = {
+        [TALLY_FUNCTION] = {COSTS, {"Function", ALIGN_SHRINK}, {"Module", ALIGN_SHRINK}},
+        [TALLY_MODULE] = {COSTS, {"Module", ALIGN_SHRINK}},
+        [TALLY_FILE] = {COSTS, {"File", ALIGN_SHRINK}},
+        [TALLY_LINE] = {COSTS, {"Line", ALIGN_SHRINK}, {"Function", ALIGN_SHRINK}},
+        [TALLY_PROCESS] = {COST, {"PID"}, {"Process", ALIGN_SHRINK}},
+        [TALLY_THREAD] = {COST, {"PID"}, {"TID"}, {"Thread", ALIGN_SHRINK}},
+    };
+    return COLUMNS[key];
+}
+
+static void add_task_cells(struct table *table, const struct tally_row *row,
+                           const struct subject *subject)
+{
+    table_cell(table, quantity_count((int64_t)row->self.count).text);
+    table_cellf(table, "%.0d", subject->process->pid);
+    if (subject->thread)
+        table_cellf(table, "%.0d", subject->thread->tid);
+    table_cell(table, subject->name);
+}
+
+static void add_code_cells(struct table *table, enum tally_key key, const struct subject *subject,
+                           struct labeller *labeller)
+{
+    if (key == TALLY_FUNCTION) {
+        table_cell(table, labeller_name(labeller, subject->function));
+        table_cell(table, subject->module);
+    } else if (key == TALLY_LINE) {
+        table_cell(table, subject->line ? text_base_name(subject->name) : "");
+        table_cell(table, subject->function
+                              ? profile_function_name(labeller->profile, subject->function)
+                              : subject->name);
+    } else {
+        table_cell(table, subject->name);
+    }
+}
+
+static bool print_table(struct output *out, const struct profile *profile,
+                        const struct tally *tally, const struct request *request, struct error *err)
+{
+    SCOPED(table) table = {.columns = columns_of(tally->key)};
+    SCOPED(labeller) labeller = {.profile = profile};
+    SCOPED(buffer) name = {0};
+    size_t count = figures_row_limit(out, request->limit, tally->rows.count);
+    for (size_t i = 0; i < count; i++) {
+        const struct tally_row *row = &tally->rows.items[i];
+        struct subject subject = describe(profile, tally->key, row, &name);
+        figures_cells(&table, profile, row->self, tally->whole);
+        if (subject.process) {
+            add_task_cells(&table, row, &subject);
+            continue;
+        }
+        figures_cells(&table, profile, row->total, tally->whole);
+        add_code_cells(&table, tally->key, &subject, &labeller);
+    }
+    figures_print_heading(out, profile);
+    if (count) {
+        output_char(out, '\n');
+        table_print(&table, out);
+    }
+    figures_print_rest(out, count, tally->rows.count);
+    return !name.failed || fail_memory(err);
+}
+
+static bool run(struct cli *cli, struct error *err)
+{
+    struct request request = {.key = {KEYS}, .order = {ORDERS}, .limit = LIMIT_NOT_GIVEN};
+    const struct option_spec options[] = {
+        {"by", 0, "KEY", option_choice, &request.key,
+         "function, module, file, line, process, thread or root"},
+        {"sort", 0, "COST", option_choice, &request.order, "self (the default) or total"},
+        {"limit", 'n', "ROWS", option_count, &request.limit, "0 for all (30 on a terminal)"},
+        {"json", 0, NULL, option_flag, &request.json, "print JSON"},
+        {0},
+    };
+    SCOPED(source) source = {0};
+    if (!source_parse(&source, cli, options, err))
+        return false;
+    AUTO(profile) *profile = source_load(&source, cli, 0, err);
+    SCOPED(tally) tally = {0};
+    if (!profile || !tally_init(&tally, profile, request.key.chosen, err))
+        return false;
+    tally_sort(&tally, request.order.chosen);
+    return (request.json ? print_json : print_table)(cli->out, profile, &tally, &request, err);
+}
+
+const struct command command_report = {
+    .name = "report",
+    .rank = 30,
+    .operands = "[FILE...]",
+    .summary = "List functions by self and total cost",
+    .details =
+        "Self is the cost of a function's own code. Total adds all that it calls, and counts\n"
+        "a sample once however often the function recurs in it.\n\n"
+        "  cairn report\n"
+        "  cairn report --by line --focus parse_request\n"
+        "  cairn report --sort total --process 'postgres*' --from 10s\n",
+    .run = run,
+};

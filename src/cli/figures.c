@@ -1,0 +1,147 @@
+#include "cli/figures.h"
+
+#include "base/text.h"
+
+enum { TERMINAL_ROWS = 30 };
+
+struct overview {
+    struct cost whole;
+    uint64_t cut, lost;
+};
+
+static struct overview overview_of(const struct profile *profile)
+{
+    struct overview overview = {0};
+    const struct samples *samples = &profile->samples;
+    for (size_t row = 0; row < samples->rows; row++) {
+        if (!profile_shows_sample(profile, row))
+            continue;
+        enum walk_end end = samples->status[row].end;
+        cost_add(&overview.whole, sample_cost(samples, row));
+        overview.cut += end == WALK_TRUNCATED || end == WALK_BROKEN ? samples->count[row] : 0;
+    }
+    for (size_t i = 0; i < profile->losses.count; i++)
+        overview.lost += profile->losses.items[i].count;
+    return overview;
+}
+
+static const char *spell_events(const struct profile *profile, struct buffer *names)
+{
+    for (size_t id = 0; id < profile->events.count; id++)
+        if (profile->events.items[id].shown)
+            buffer_printf(names, "%s%s", names->size ? " + " : "",
+                          profile_text(profile, profile->events.items[id].name));
+    return buffer_text(names);
+}
+
+void figures_print_heading(struct output *out, const struct profile *profile)
+{
+    struct overview overview = overview_of(profile);
+    SCOPED(buffer) events = {0};
+    output_safe_text(out, spell_events(profile, &events));
+    output_printf(out, ": %s in %s sample%s", figures_weight(profile, overview.whole.weight).text,
+                  quantity_count((int64_t)overview.whole.count).text,
+                  overview.whole.count == 1 ? "" : "s");
+    if (overview.lost)
+        output_printf(out, "; %s lost", quantity_count((int64_t)overview.lost).text);
+    if (overview.cut)
+        output_printf(out, "; %s of stacks cut short",
+                      quantity_share((double)overview.cut, (double)overview.whole.count).text);
+    output_char(out, '\n');
+}
+
+void figures_json_heading(struct json *json, const struct profile *profile)
+{
+    struct overview overview = overview_of(profile);
+    SCOPED(buffer) events = {0};
+    json_string(json, "event", spell_events(profile, &events));
+    json_string(json, "unit", profile_text(profile, profile_shown_event(profile)->unit));
+    json_int(json, "samples", (int64_t)overview.whole.count);
+    figures_json_weight(json, "weight", profile, overview.whole.weight);
+}
+
+struct quantity figures_weight(const struct profile *profile, int64_t weight)
+{
+    return quantity_weight(profile, profile_shown_event(profile), weight);
+}
+
+void figures_json_weight(struct json *json, const char *key, const struct profile *profile,
+                         int64_t weight)
+{
+    json_decimal(json, key, weight, profile_shown_event(profile)->scale);
+}
+
+void figures_cells(struct table *table, const struct profile *profile, struct cost cost,
+                   struct cost whole)
+{
+    table_cell(table, cost_share(cost, whole).text);
+    table_cell(table, figures_weight(profile, cost.weight).text);
+}
+
+void figures_json_function(struct json *json, const struct profile *profile, function_id function)
+{
+    const struct function *row = &profile->functions.items[function];
+    json_string(json, "name", profile_text(profile, row->name));
+    json_string(json, "module", profile_module_name(profile, row->module));
+    if (row->linkage_name != row->name)
+        json_string(json, "linkage_name", profile_text(profile, row->linkage_name));
+    if (row->file)
+        json_string(json, "file", profile_text(profile, row->file));
+    if (row->line)
+        json_int(json, "line", row->line);
+}
+
+const char *figures_kind_name(enum code_kind kind)
+{
+    static const char *const NAMES[CODE_KIND_COUNT] = {"user", "kernel", "jit", "marker"};
+    return NAMES[kind];
+}
+
+size_t figures_row_limit(const struct output *out, uint64_t asked, size_t rows)
+{
+    if (asked == LIMIT_NOT_GIVEN)
+        asked = output_is_terminal(out) ? TERMINAL_ROWS : 0;
+    return asked ? MIN(asked, rows) : rows;
+}
+
+void figures_print_rest(struct output *out, size_t printed, size_t rows)
+{
+    if (printed < rows)
+        output_printf(out, "and %s more; --limit 0 shows all\n",
+                      quantity_count((int64_t)(rows - printed)).text);
+}
+
+void labeller_fini(struct labeller *labeller)
+{
+    map_fini(&labeller->namesakes);
+    buffer_fini(&labeller->text);
+}
+
+/* Without the memory for it, names simply go unqualified. */
+static void count_namesakes(struct labeller *labeller)
+{
+    for (function_id id = 0; id < labeller->profile->functions.count; id++) {
+        const struct function *row = &labeller->profile->functions.items[id];
+        struct map_entry *entry =
+            row->file || !id ? map_put(&labeller->namesakes, id_pair(row->name, row->module))
+                             : NULL;
+        if (entry)
+            entry->number++;
+    }
+}
+
+const char *labeller_name(struct labeller *labeller, function_id function)
+{
+    const struct profile *profile = labeller->profile;
+    const struct function *row = &profile->functions.items[function];
+    const char *name = profile_text(profile, row->name);
+    if (!labeller->namesakes.count)
+        count_namesakes(labeller);
+    const struct map_entry *entry = map_find(&labeller->namesakes, id_pair(row->name, row->module));
+    if (!row->file || !entry || entry->number < 2)
+        return name;
+    buffer_clear(&labeller->text);
+    buffer_printf(&labeller->text, "%s@%s", name, text_base_name(profile_text(profile, row->file)));
+    const char *label = buffer_text(&labeller->text);
+    return labeller->text.failed ? name : label;
+}

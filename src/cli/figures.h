@@ -1,0 +1,47 @@
+/* What the commands that print costs share, so that their text and their JSON are alike. */
+#pragma once
+
+#include "analysis/cost.h"
+#include "base/json.h"
+#include "base/map.h"
+#include "cli/table.h"
+
+/* "cpu-clock: 4.52 s in 4,512 samples", and what was lost or cut short. Ends its line. */
+void figures_print_heading(struct output *out, const struct profile *profile);
+
+/* The members "event", "unit", "samples" and "weight" of all the shown samples. */
+void figures_json_heading(struct json *json, const struct profile *profile);
+
+/* A weight of the shown events. */
+struct quantity figures_weight(const struct profile *profile, int64_t weight);
+void figures_json_weight(struct json *json, const char *key, const struct profile *profile,
+                         int64_t weight);
+
+/* Two cells: the share of `whole`, and the weight. */
+void figures_cells(struct table *table, const struct profile *profile, struct cost cost,
+                   struct cost whole);
+
+/* The members "name" and "module", and "linkage_name", "file" and "line" where they say more. */
+void figures_json_function(struct json *json, const struct profile *profile, function_id function);
+
+/* "user", "kernel", "jit" or "marker". */
+const char *figures_kind_name(enum code_kind kind);
+
+/* How many rows to print: what was asked for, where 0 is all, or else a screenful or two on a
+ * terminal and all elsewhere. */
+#define LIMIT_NOT_GIVEN UINT64_MAX
+size_t figures_row_limit(const struct output *out, uint64_t asked, size_t rows);
+void figures_print_rest(struct output *out, size_t printed, size_t rows);
+
+/* Names of functions for people. Set `profile`; the rest starts as zeros. */
+struct labeller {
+    const struct profile *profile;
+    struct map namesakes; /* by name and module: how many functions */
+    struct buffer text;
+};
+
+void labeller_fini(struct labeller *labeller);
+
+/* The shown name, with "@FILE" if its module has another of that name. Valid until the next call.
+ */
+const char *labeller_name(struct labeller *labeller, function_id function);
