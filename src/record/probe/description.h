@@ -1,0 +1,32 @@
+/* Where a target's registers are, by the XML description that its server gives. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/vector.h"
+#include "unwind/registers.h"
+
+struct described_register {
+    uint32_t number; /* the server's */
+    uint32_t size;   /* in bytes */
+    int walk_number; /* the unwinder's, or -1 */
+};
+
+/* All zeros but `arch` is empty. */
+struct description {
+    enum arch arch; /* whose register names to look for */
+    char architecture[32];
+    bool is_cortex_m;
+    VECTOR(struct described_register) registers; /* in the order of their numbers */
+};
+
+/* Appends the document of that name. False if there is none. */
+typedef bool description_fetch(void *context, const char *name, struct buffer *to);
+
+/* Reads "target.xml" and what it includes. If there is none, there are no registers. */
+bool description_read(struct description *description, description_fetch *fetch, void *context,
+                      struct error *err);
+
+/* For a server without a description: the layout that GDB assumes, given the size of its reply. */
+bool description_assume(struct description *description, size_t reply_bytes, struct error *err);
+
+void description_fini(struct description *description);

@@ -1,0 +1,36 @@
+/* What firmware's ELF file tells about the target's memory: its code, and where it has RAM. */
+#pragma once
+
+#include "base/arch.h"
+#include "base/cleanup.h"
+#include "base/error.h"
+#include "base/vector.h"
+
+#include <stdint.h>
+
+struct address_span {
+    uint64_t start, end;
+};
+
+struct image_code {
+    struct address_span span;
+    const uint8_t *bytes;
+};
+
+struct image {
+    const char *path; /* borrowed */
+    enum arch arch;
+    bool is_cortex_m;
+    VECTOR(struct image_code) code;
+    VECTOR(struct address_span) ram; /* may overlap */
+    struct Elf *elf;
+    int fd;
+};
+
+/* Refuses a file for a processor that cannot be sampled. */
+struct image *image_open(const char *path, struct error *err);
+void image_free(struct image *image);
+DEFINE_AUTO(image);
+
+/* Where the RAM that holds `address` ends; `address` if it is not known to be RAM. */
+uint64_t image_ram_end(const struct image *image, uint64_t address);

@@ -1,0 +1,28 @@
+/* Samples a microcontroller through a server of the GDB remote protocol. */
+#pragma once
+
+#include "base/buffer.h"
+#include "record/recording.h"
+
+/* The facts that such a recording holds, besides FACT_TARGET and FACT_METHOD. */
+#define FACT_RATE_REACHED "rate_reached" /* "412.5 Hz" */
+#define FACT_HALTED "halted"             /* the share of the time: "31.0%" */
+#define FACT_NO_ADDRESS "no_address"     /* samples for which DWT_PCSR gave none, if any */
+
+/* Zero is the default. */
+struct probe_options {
+    const char *address; /* HOST:PORT, or the path of a unix socket if it holds a slash */
+    const char *elf;
+    uint64_t rate_hz;
+    bool pc_only;
+    bool leave_halted;
+    uint64_t ram_start, ram_end; /* where stacks may lie, besides the RAM that the ELF tells of */
+};
+
+/* Samples until the recording is over. Whatever goes wrong, it tries to leave the target running,
+ * or halted if that was asked for, and the recording keeps the samples taken. */
+bool probe_record(struct recording *recording, const struct probe_options *options,
+                  struct error *err);
+
+/* Appends a line for the user, without a newline, from the facts above. */
+void probe_summarize(const struct profile *profile, struct buffer *line);
