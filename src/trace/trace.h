@@ -22,6 +22,7 @@ struct trace_options {
     /* The processes run on this machine now, so /proc can tell about them and about the kernel.
      * Otherwise files are found by their paths, their build IDs and `search`. */
     bool live;
+    bool frame_pointers; /* walk stack copies by frame pointers alone */
     struct code_search search;
     const struct monitor *monitor;
 };

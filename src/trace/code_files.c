@@ -1,0 +1,251 @@
+/* The table of mapped files: holding them, and letting them go. */
+#include "trace/code_files.h"
+
+#include <sys/stat.h>
+
+#include "base/numbers.h"
+#include "base/text.h"
+#include "trace/live_process.h"
+
+/* Enough for the tools of a build to stay parsed between their runs. */
+enum { MOST_UNUSED_FILES = 96, SWEEPS_OF_GRACE = 2 };
+
+void code_files_init(struct code_files *files, const struct trace_options *options)
+{
+    *files = (struct code_files){
+        .live = options->live,
+        .options = {options->search, options->monitor, debug_server_new(options->monitor)},
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+    };
+}
+
+void code_files_release(struct code_files *files, struct code_file *file)
+{
+    struct parsed_code *code = file->code;
+    if (code && !--code->users) {
+        uint64_t hash = code_files_hash_build(code->binary, code->file_size);
+        if (map_pointer(&files->by_build_id, hash) == code)
+            map_remove(&files->by_build_id, hash);
+        unwind_table_free(code->table);
+        binary_free(code->binary);
+        free(code);
+    }
+    fd_close(&file->fd);
+    fd_close(&file->root_fd);
+    vector_fini(&file->unnamed.ids);
+    free(file->path);
+    free(file);
+}
+
+void code_files_fini(struct code_files *files)
+{
+    for (struct map_entry *entry = NULL; (entry = map_next(&files->by_hash, entry));) {
+        for (struct code_file *file = entry->pointer, *next; file; file = next) {
+            next = file->next_alike;
+            code_files_release(files, file);
+        }
+    }
+    for (struct map_entry *entry = NULL; (entry = map_next(&files->expected_build_ids, entry));)
+        free(entry->pointer);
+    map_fini(&files->by_hash);
+    map_fini(&files->by_build_id);
+    map_fini(&files->expected_build_ids);
+    debug_server_free(files->options.server);
+}
+
+static uint64_t hash_path(const char *path)
+{
+    return hash_bytes(path, strlen(path));
+}
+
+bool code_files_expect(struct code_files *files, const char *path, const uint8_t *build_id,
+                       size_t size)
+{
+    struct map_entry *entry = map_put(&files->expected_build_ids, hash_path(path));
+    if (!entry || (!entry->pointer && !(entry->pointer = calloc(1, sizeof(struct file_identity)))))
+        return false;
+    struct file_identity *identity = entry->pointer;
+    identity->build_id_size = (uint8_t)MIN(size, LONGEST_BUILD_ID);
+    memcpy(identity->build_id, build_id, identity->build_id_size);
+    return true;
+}
+
+static struct file_identity identity_of(const struct code_files *files,
+                                        const struct trace_mapping *mapping)
+{
+    const struct file_identity *expected =
+        map_pointer(&files->expected_build_ids, hash_path(mapping->path));
+    return expected && !mapping->identity.build_id_size ? *expected : mapping->identity;
+}
+
+static uint64_t hash_file(const char *path, const struct file_identity *identity)
+{
+    return hash_mix(hash_mix(hash_path(path), identity->inode),
+                    hash_bytes(identity->build_id, identity->build_id_size));
+}
+
+static bool same_identity(const struct file_identity *a, const struct file_identity *b)
+{
+    return a->major == b->major && a->minor == b->minor && a->inode == b->inode &&
+           a->generation == b->generation && a->build_id_size == b->build_id_size &&
+           memcmp(a->build_id, b->build_id, a->build_id_size) == 0;
+}
+
+static int64_t modified_ns(const struct stat *status)
+{
+    return status->st_mtim.tv_sec * NS_PER_SECOND + status->st_mtim.tv_nsec;
+}
+
+/* A copy over a file keeps its inode. */
+static bool was_overwritten(const struct code_file *file)
+{
+    struct stat status;
+    return file->fd >= 0 && fstat(file->fd, &status) == 0 &&
+           (status.st_size != file->size || modified_ns(&status) != file->modified_ns);
+}
+
+/* The newest of equal files comes first. */
+static struct code_file *find_locked(struct code_files *files, uint64_t hash, const char *path,
+                                     const struct file_identity *identity)
+{
+    for (struct code_file *file = map_pointer(&files->by_hash, hash); file;
+         file = file->next_alike) {
+        if (same_identity(&file->identity, identity) && text_equal(file->path, path)) {
+            file->last_used = files->sweeps;
+            return was_overwritten(file) ? NULL : file;
+        }
+    }
+    return NULL;
+}
+
+static void take_hold(struct code_file *file, int32_t pid, const struct trace_mapping *mapping)
+{
+    for (enum file_route route = 0; route < ROUTE_COUNT && file->fd < 0; route++)
+        file->fd = live_process_open(pid, mapping, route);
+    if (file->fd < 0) /* it has gone already, and its file may soon follow */
+        file->fd = open_mapped_path(-1, mapping);
+    struct stat status;
+    if (file->fd < 0 || fstat(file->fd, &status) != 0)
+        return;
+    file->size = status.st_size;
+    file->modified_ns = modified_ns(&status);
+    file->root_fd = live_process_root(pid);
+    if (file->root_fd >= 0 && live_root_is_own(file->root_fd))
+        fd_close(&file->root_fd);
+}
+
+static struct code_file *insert_locked(struct code_files *files, uint64_t hash,
+                                       struct code_file *file)
+{
+    struct map_entry *entry = map_put(&files->by_hash, hash);
+    if (!entry)
+        return NULL;
+    file->last_used = files->sweeps;
+    file->next_alike = entry->pointer;
+    entry->pointer = file;
+    return file;
+}
+
+struct code_file *code_files_hold(struct code_files *files, int32_t pid,
+                                  const struct trace_mapping *mapping)
+{
+    struct file_identity identity = identity_of(files, mapping);
+    uint64_t hash = hash_file(mapping->path, &identity);
+    pthread_mutex_lock(&files->lock);
+    struct code_file *known = find_locked(files, hash, mapping->path, &identity);
+    pthread_mutex_unlock(&files->lock);
+    struct code_file *file = known ? NULL : malloc(sizeof *file);
+    if (!file)
+        return known;
+
+    *file = (struct code_file){.path = strdup(mapping->path), identity, .fd = -1, .root_fd = -1};
+    if (file->path && files->live && *mapping->path == '/')
+        take_hold(file, pid, mapping);
+    pthread_mutex_lock(&files->lock);
+    known = find_locked(files, hash, mapping->path, &identity);
+    if (!known && file->path)
+        known = insert_locked(files, hash, file);
+    pthread_mutex_unlock(&files->lock);
+    if (known != file)
+        code_files_release(files, file);
+    return known;
+}
+
+void code_file_list_fini(struct code_file_list *list)
+{
+    vector_fini(&list->files);
+}
+
+static bool is_loaded(const struct code_files *files, const struct code_file *file)
+{
+    (void)files;
+    return file->loaded;
+}
+
+static bool is_unused(const struct code_files *files, const struct code_file *file)
+{
+    return !file->mappings && file->last_used + SWEEPS_OF_GRACE < files->sweeps;
+}
+
+static bool list_locked(struct code_files *files, struct code_file_list *list,
+                        bool (*wanted)(const struct code_files *, const struct code_file *))
+{
+    for (struct map_entry *entry = NULL; (entry = map_next(&files->by_hash, entry));)
+        for (struct code_file *file = entry->pointer; file; file = file->next_alike)
+            if (wanted(files, file) && !vector_push(&list->files, file))
+                return false;
+    return true;
+}
+
+static int compare_by_module(const void *left, const void *right)
+{
+    const struct code_file *const *a = left;
+    const struct code_file *const *b = right;
+    return COMPARE((*a)->module, (*b)->module);
+}
+
+bool code_files_list_loaded(struct code_files *files, struct code_file_list *list)
+{
+    pthread_mutex_lock(&files->lock);
+    bool ok = list_locked(files, list, is_loaded);
+    pthread_mutex_unlock(&files->lock);
+    vector_sort(&list->files, compare_by_module);
+    return ok;
+}
+
+/* Files that were never read go first: they cost nothing to hold again. */
+static int compare_by_worth(const void *left, const void *right)
+{
+    const struct code_file *a = *(const struct code_file *const *)left;
+    const struct code_file *b = *(const struct code_file *const *)right;
+    return a->loaded != b->loaded ? COMPARE(a->loaded, b->loaded)
+                                  : COMPARE(a->last_used, b->last_used);
+}
+
+static void unlink_locked(struct code_files *files, struct code_file *file)
+{
+    uint64_t hash = hash_file(file->path, &file->identity);
+    struct map_entry *entry = map_find(&files->by_hash, hash);
+    if (!entry)
+        return;
+    if (entry->pointer == file)
+        entry->pointer = file->next_alike;
+    for (struct code_file *other = entry->pointer; other; other = other->next_alike)
+        if (other->next_alike == file)
+            other->next_alike = file->next_alike;
+    if (!entry->pointer)
+        map_remove(&files->by_hash, hash);
+}
+
+bool code_files_sweep(struct code_files *files, struct code_file_list *unused)
+{
+    pthread_mutex_lock(&files->lock);
+    files->sweeps++;
+    bool ok = list_locked(files, unused, is_unused);
+    vector_sort(&unused->files, compare_by_worth);
+    unused->files.count -= MIN(unused->files.count, MOST_UNUSED_FILES);
+    for (size_t i = 0; i < unused->files.count; i++)
+        unlink_locked(files, unused->files.items[i]);
+    pthread_mutex_unlock(&files->lock);
+    return ok;
+}

@@ -1,0 +1,200 @@
+#include "trace/generated_code.h"
+
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "base/numbers.h"
+#include "base/text.h"
+#include "binary/regular_file.h"
+#include "profile/markers.h"
+#include "trace/live_process.h"
+#include "trace/naming.h"
+
+#define REFRESH_INTERVAL_NS (20 * NS_PER_MS)
+/* Files are stamped by a coarser clock than samples. */
+#define STAMP_SLACK_NS NS_PER_SECOND
+
+struct sighting {
+    location_id location;
+    int64_t time_ns; /* of its first sample */
+};
+
+struct generated_code {
+    struct jit *jit;
+    struct live_owner owner;
+    int root_fd; /* -1 for Cairn's own */
+    int64_t wall_start_ns;
+    bool map_refused;
+    bool refreshed;
+    int64_t refreshed_ns;
+    struct map variants; /* by the serial of a piece of code, 0 being code that is not yet known */
+    VECTOR(struct sighting) sightings;
+    size_t named; /* so many of the first have been tried */
+};
+
+static void learn_from_proc(struct generated_code *code, const struct lineage *lineage)
+{
+    for (size_t i = 0; i < lineage->count; i++) {
+        struct live_owner owner;
+        if (!live_process_owner(lineage->pids[i], &owner))
+            continue;
+        code->owner.uid = owner.uid;
+        code->owner.own_pid = i ? code->owner.own_pid : owner.own_pid;
+        code->root_fd = live_process_root(lineage->pids[i]);
+        return;
+    }
+}
+
+struct generated_code *generated_code_new(const struct generated_context *context,
+                                          const struct lineage *lineage, int64_t wall_start_ns)
+{
+    AUTO_FREE struct generated_code *code = malloc(sizeof *code);
+    struct jit *jit = code ? jit_new(NULL) : NULL;
+    if (!jit)
+        return NULL;
+    *code = (struct generated_code){jit, {geteuid(), lineage->pids[0]}, -1, wall_start_ns};
+    if (context->options->live)
+        learn_from_proc(code, lineage);
+    else if (context->options->search.sysroot)
+        code->root_fd = open(context->options->search.sysroot, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (code->root_fd >= 0 && live_root_is_own(code->root_fd))
+        fd_close(&code->root_fd);
+    return TAKE(code);
+}
+
+void generated_code_free(struct generated_code *code)
+{
+    if (!code)
+        return;
+    jit_free(code->jit);
+    fd_close(&code->root_fd);
+    map_fini(&code->variants);
+    vector_fini(&code->sightings);
+    free(code);
+}
+
+bool is_jitdump_path(const char *path)
+{
+    return fnmatch("jit-[0-9]*.dump", text_base_name(path), 0) == 0;
+}
+
+void generated_code_add_dump(struct generated_code *code, const struct generated_context *context,
+                             const struct code_file *file)
+{
+    int fd = context->options->live ? fcntl(file->fd, F_DUPFD_CLOEXEC, 0)
+                                    : regular_file_open(code->root_fd, file->path);
+    if (fd >= 0)
+        jit_attach(code->jit, JIT_DUMP, fd, file->path);
+    code->refreshed = false;
+}
+
+/* Anybody can write to /tmp. Links are refused too: they could lead to another file of the owner.
+ */
+static bool is_owners_own(const struct generated_code *code, bool live, const char *path,
+                          const struct stat *status)
+{
+    struct stat link;
+    const char *relative = code->root_fd < 0 ? path : path + 1;
+    if (fstatat(code->root_fd, relative, &link, AT_SYMLINK_NOFOLLOW) != 0 ||
+        link.st_ino != status->st_ino || status->st_nlink != 1)
+        return false;
+    /* A file does not say whose process it recorded, so the reader's and root's maps serve. */
+    return status->st_uid == code->owner.uid || (!live && status->st_uid == 0);
+}
+
+static void attach_perf_map(struct generated_code *code, const struct trace_options *options)
+{
+    char path[64];
+    snprintf(path, sizeof path, "/tmp/perf-%" PRId32 ".map", code->owner.own_pid);
+    AUTO_FD fd = regular_file_open(code->root_fd, path);
+    struct stat status;
+    if (fd < 0 || fstat(fd, &status) != 0 ||
+        status.st_mtim.tv_sec < (code->wall_start_ns - STAMP_SLACK_NS) / NS_PER_SECOND)
+        return;
+    code->map_refused = !is_owners_own(code, options->live, path, &status);
+    if (code->map_refused)
+        monitor_warn(options->monitor,
+                     "%s: not used, since it is a link or does not belong to the process's owner; "
+                     "remove it and record again",
+                     path);
+    else
+        jit_attach(code->jit, JIT_PERF_MAP, fd_take(&fd), path);
+}
+
+static void refresh(struct generated_code *code, const struct generated_context *context)
+{
+    const struct trace_options *options = context->options;
+    if (code->refreshed && !options->live)
+        return;
+    code->refreshed = true;
+    code->refreshed_ns = context->now_ns;
+    if (!code->map_refused && !jit_is_attached(code->jit, JIT_PERF_MAP))
+        attach_perf_map(code, options);
+    struct error err;
+    if (!jit_refresh(code->jit, options->live ? context->now_ns : 0, &err))
+        monitor_warn(options->monitor, "%s", err.message);
+}
+
+static module_id jit_module(struct profile *profile)
+{
+    struct module module = {
+        .path = profile_intern_string(profile, "[jit]"), .kind = CODE_JIT, .arch = profile->arch};
+    return profile_intern_module(profile, module);
+}
+
+location_id generated_code_locate(struct generated_code *code, struct generated_context *context,
+                                  struct location location)
+{
+    struct profile *profile = context->profile;
+    if (!code->refreshed || context->now_ns - code->refreshed_ns > REFRESH_INTERVAL_NS)
+        refresh(code, context);
+    struct jit_code found;
+    bool known = jit_find(code->jit, location_lookup_address(&location), context->now_ns, &found);
+    struct map_entry *variant = map_put(&code->variants, known ? found.serial : 0);
+    if (variant && !variant->number)
+        variant->number = ++context->variants;
+
+    location.kind = CODE_JIT;
+    location.module = jit_module(profile);
+    location.variant = variant ? (uint32_t)variant->number : 0;
+    size_t count_before = profile->locations.count;
+    location_id id = profile_intern_location(profile, location);
+    if (!variant || (id == count_before &&
+                     !vector_push(&code->sightings, (struct sighting){id, context->now_ns})))
+        profile->failure = PROFILE_NO_MEMORY;
+    return id;
+}
+
+static void name_sighting(struct generated_code *code, struct profile *profile,
+                          struct sighting sighting)
+{
+    struct location location = profile->locations.items[sighting.location];
+    struct jit_code found;
+    bool known = jit_find(code->jit, location_lookup_address(&location), sighting.time_ns, &found);
+    profile->locations.items[sighting.location].frame =
+        known ? name_jit_code(profile, location.module, &found)
+              : profile_plain_frame(profile, location.module, "[jit]");
+
+    struct module *module = &profile->modules.items[location.module];
+    if (known)
+        module->flags |= MODULE_HAS_SYMBOLS;
+    module->problem = module->flags & MODULE_HAS_SYMBOLS
+                          ? 0
+                          : profile_intern_string(profile, "no perf map or jitdump names it; ask "
+                                                           "the runtime for one, as with `node "
+                                                           "--perf-basic-prof`");
+}
+
+void generated_code_name(struct generated_code *code, const struct generated_context *context,
+                         bool finally)
+{
+    size_t first = finally ? 0 : code->named;
+    if (first < code->sightings.count)
+        refresh(code, context);
+    for (size_t i = first; i < code->sightings.count; i++)
+        name_sighting(code, context->profile, code->sightings.items[i]);
+    code->named = code->sightings.count;
+}

@@ -1,0 +1,26 @@
+/* Names that a source carries for ranges of run-time addresses. All zeros is none. */
+#pragma once
+
+#include "profile/profile.h"
+
+struct given_name {
+    int32_t pid;
+    uint64_t start, end;
+    const char *name;
+    enum code_kind kind;
+};
+
+struct given_names {
+    VECTOR(struct given_name) rows;
+    size_t sorted; /* so many of the first */
+    struct arena text;
+};
+
+void given_names_fini(struct given_names *names);
+
+/* Copies the name. False when memory runs out. */
+bool given_names_add(struct given_names *names, struct given_name name);
+
+/* The process's own, or else one given for all; or NULL. */
+const struct given_name *given_names_find(struct given_names *names, int32_t pid,
+                                          uint64_t runtime_addr);

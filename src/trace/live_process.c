@@ -1,0 +1,130 @@
+#include "trace/live_process.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <linux/fs.h>
+#include <linux/magic.h>
+#include <stdio.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+
+#include "base/text.h"
+#include "binary/regular_file.h"
+
+struct proc_path {
+    char text[96];
+};
+
+static struct proc_path proc_path(int32_t pid, const char *name)
+{
+    struct proc_path path;
+    snprintf(path.text, sizeof path.text, "/proc/%" PRId32 "/%s", pid, name);
+    return path;
+}
+
+int live_process_root(int32_t pid)
+{
+    return open(proc_path(pid, "root").text, O_PATH | O_DIRECTORY | O_CLOEXEC);
+}
+
+bool live_root_is_own(int root_fd)
+{
+    struct statx its, own;
+    return statx(root_fd, "", AT_EMPTY_PATH, STATX_INO | STATX_MNT_ID, &its) == 0 &&
+           statx(AT_FDCWD, "/", 0, STATX_INO | STATX_MNT_ID, &own) == 0 &&
+           its.stx_mask & STATX_MNT_ID && its.stx_mnt_id == own.stx_mnt_id &&
+           its.stx_ino == own.stx_ino;
+}
+
+/* These file systems reuse the numbers of inodes, and count the reuses. */
+static bool has_generation(int fd, uint64_t generation)
+{
+    struct statfs system;
+    long found = 0;
+    if (!generation || fstatfs(fd, &system) != 0 ||
+        (system.f_type != EXT4_SUPER_MAGIC && system.f_type != XFS_SUPER_MAGIC))
+        return true;
+    return ioctl(fd, FS_IOC_GETVERSION, &found) != 0 || (uint32_t)found == (uint32_t)generation;
+}
+
+/* The device is left aside: on overlayfs and btrfs, stat() and the kernel's records disagree. */
+bool file_has_identity(int fd, const struct file_identity *identity)
+{
+    struct stat status;
+    return !identity->inode || (fstat(fd, &status) == 0 && status.st_ino == identity->inode &&
+                                has_generation(fd, identity->generation));
+}
+
+static int open_checked(int root_fd, const char *path, const struct file_identity *identity)
+{
+    AUTO_FD fd = regular_file_open(root_fd, path);
+    return fd >= 0 && file_has_identity(fd, identity) ? fd_take(&fd) : -1;
+}
+
+int open_mapped_path(int root_fd, const struct trace_mapping *mapping)
+{
+    return open_checked(root_fd, mapping->path, &mapping->identity);
+}
+
+static int open_by_mapping(int32_t pid, const struct trace_mapping *mapping)
+{
+    char name[64];
+    snprintf(name, sizeof name, "map_files/%" PRIx64 "-%" PRIx64, mapping->start,
+             mapping->start + mapping->size);
+    return open_checked(-1, proc_path(pid, name).text, &mapping->identity);
+}
+
+static int open_by_root(int32_t pid, const struct trace_mapping *mapping)
+{
+    AUTO_FD root_fd = live_process_root(pid);
+    if (root_fd < 0)
+        return -1;
+    return open_mapped_path(live_root_is_own(root_fd) ? -1 : root_fd, mapping);
+}
+
+/* Without privilege this is the only way to a program that has been deleted. */
+static int open_by_program(int32_t pid, const struct trace_mapping *mapping)
+{
+    char target[PATH_MAX] = "";
+    struct proc_path link = proc_path(pid, "exe");
+    if (readlink(link.text, target, sizeof target - 1) < 0 ||
+        !text_starts_with(target, mapping->path))
+        return -1;
+    return open_checked(-1, link.text, &mapping->identity);
+}
+
+int live_process_open(int32_t pid, const struct trace_mapping *mapping, enum file_route route)
+{
+    if (route == ROUTE_MAPPING)
+        return open_by_mapping(pid, mapping);
+    return route == ROUTE_ROOT ? open_by_root(pid, mapping) : open_by_program(pid, mapping);
+}
+
+/* The last number of a line of /proc/PID/status. */
+static bool last_number(const char *line, const char *key, unsigned long *number)
+{
+    const char *tab = strrchr(line, '\t');
+    if (!tab || !text_starts_with(line, key))
+        return false;
+    *number = strtoul(tab + 1, NULL, 10);
+    return true;
+}
+
+bool live_process_owner(int32_t pid, struct live_owner *owner)
+{
+    FILE *status = fopen(proc_path(pid, "status").text, "re");
+    if (!status)
+        return false;
+    unsigned long uid = 0;
+    unsigned long own_pid = (unsigned long)pid;
+    bool found = false;
+    AUTO_FREE char *line = NULL;
+    for (size_t room = 0; getline(&line, &room, status) > 0;) {
+        found |= last_number(line, "Uid:", &uid); /* the one that owns new files */
+        last_number(line, "NSpid:", &own_pid);
+    }
+    fclose(status);
+    *owner = (struct live_owner){(uid_t)uid, (int32_t)own_pid};
+    return found;
+}

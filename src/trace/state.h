@@ -1,0 +1,104 @@
+/* The inside of a trace, for the files that make it up. */
+#pragma once
+
+#include "trace/address_space.h"
+#include "trace/generated_code.h"
+#include "trace/given_names.h"
+#include "unwind/walk.h"
+
+/* A thread that may still be sampled. It gets a row in the profile with its first sample. */
+struct live_thread {
+    char *name;
+    int64_t start_ns, exit_ns; /* on the source's clock */
+    bool exited;
+    thread_id row;
+};
+
+/* One program in one process. */
+struct live_process {
+    int32_t pid, parent_pid;
+    char *name, *command_line;
+    int64_t start_ns;
+    struct map threads; /* by tid */
+    size_t running;     /* threads that have not exited */
+    bool starting;      /* it has called exec, and has not been seen in its new code */
+    struct address_space *space;
+    uint64_t program_addr; /* where its first file was mapped */
+    struct generated_code *generated;
+    process_id row;
+};
+
+/* Remembers one step of a stack, so that a warm frame costs one look-up. */
+struct step_slot {
+    uint64_t runtime_addr;
+    uint64_t space; /* the address space's version, with the location's flags */
+    stack_id caller, stack;
+};
+
+enum { STEP_SLOT_BITS = 15 };
+
+/* Part of a chain, innermost first. */
+struct chain {
+    VECTOR(struct unwind_frame) frames;
+};
+
+struct kernel_code {
+    struct symbols symbols;
+    bool sought;
+    struct error why_not; /* set if there are no symbols */
+    module_id module;
+    struct unnamed unnamed;
+};
+
+struct trace {
+    struct profile *profile;
+    struct trace_options options;
+    bool has_origin;
+    int64_t origin_ns;
+    uint64_t versions; /* of address spaces */
+
+    struct map processes;             /* by pid */
+    VECTOR(struct trace_task) exited; /* in time order, from `first_exited` on */
+    size_t first_exited;
+
+    struct code_files files;
+    struct generated_context generated;
+    struct given_names given;
+    struct kernel_code kernel;
+
+    struct unwinder *unwinder;
+    struct step_slot *steps;
+    struct chain user_chain, kernel_chain;
+};
+
+static inline void *trace_out_of_memory(struct trace *trace)
+{
+    trace->profile->failure = PROFILE_NO_MEMORY;
+    return NULL;
+}
+
+/* trace.c */
+
+/* From the source's clock to the profile's. */
+int64_t trace_relative_ns(const struct trace *trace, int64_t time_ns);
+
+/* processes.c. Those that give a pointer add what is unknown, and give NULL when memory runs out.
+ */
+
+struct live_process *trace_process(struct trace *trace, struct trace_task task);
+struct live_thread *trace_thread(struct trace *trace, struct live_process *process,
+                                 struct trace_task task);
+thread_id trace_thread_row(struct trace *trace, struct live_process *process,
+                           struct live_thread *thread, int32_t tid);
+struct lineage trace_lineage(const struct trace *trace, const struct live_process *process);
+void trace_free_processes(struct trace *trace);
+
+/* code.c */
+
+/* The mapping at an address, with its file loaded and its bias worked out; or NULL. */
+struct mapping *trace_mapping_at(struct trace *trace, struct live_process *process,
+                                 uint64_t runtime_addr);
+struct generated_code *trace_generated_code(struct trace *trace, struct live_process *process);
+
+/* NULL if the kernel's symbols cannot be had. */
+const struct symbols *trace_kernel_symbols(struct trace *trace);

@@ -1,0 +1,135 @@
+/* A trace's life, its clock, and the naming of what it has found. */
+#include "base/numbers.h"
+#include "trace/naming.h"
+#include "trace/state.h"
+
+struct trace *trace_new(struct profile *profile, const struct trace_options *options,
+                        struct error *err)
+{
+    AUTO(trace) *trace = calloc(1, sizeof *trace);
+    if (!trace)
+        return as_null(fail_memory(err));
+    trace->profile = profile;
+    trace->options = *options;
+    trace->generated = (struct generated_context){profile, &trace->options};
+    code_files_init(&trace->files, options);
+    trace->steps = array_new(1U << STEP_SLOT_BITS, sizeof *trace->steps);
+    trace->unwinder =
+        unwinder_new(options->frame_pointers ? UNWIND_BY_FRAME_POINTERS : UNWIND_BY_TABLES, err);
+    return trace->steps && trace->unwinder ? TAKE(trace) : as_null(fail_memory(err));
+}
+
+void trace_free(struct trace *trace)
+{
+    if (!trace)
+        return;
+    trace_free_processes(trace);
+    code_files_fini(&trace->files);
+    given_names_fini(&trace->given);
+    symbols_fini(&trace->kernel.symbols);
+    vector_fini(&trace->kernel.unnamed.ids);
+    unwinder_free(trace->unwinder);
+    free(trace->steps);
+    vector_fini(&trace->user_chain.frames);
+    vector_fini(&trace->kernel_chain.frames);
+    free(trace);
+}
+
+void trace_set_origin(struct trace *trace, int64_t time_ns)
+{
+    trace->has_origin = true;
+    trace->origin_ns = time_ns;
+}
+
+int64_t trace_relative_ns(const struct trace *trace, int64_t time_ns)
+{
+    return trace->has_origin ? (int64_t)((uint64_t)time_ns - (uint64_t)trace->origin_ns) : 0;
+}
+
+void trace_loss(struct trace *trace, struct loss loss)
+{
+    loss.time_ns = MAX(trace_relative_ns(trace, loss.time_ns), 0);
+    profile_add_loss(trace->profile, loss);
+}
+
+static struct location_batch batch_from(const struct unnamed *unnamed, size_t first,
+                                        module_id module)
+{
+    return (struct location_batch){module, unnamed->ids.items + first, unnamed->ids.count - first};
+}
+
+static bool name_file(struct trace *trace, struct code_file *file, enum naming_depth depth,
+                      struct error *err)
+{
+    struct unnamed *unnamed = &file->unnamed;
+    bool with_lines = depth == NAME_WITH_LINES;
+    if ((with_lines ? unnamed->named_with_lines : unnamed->named_by_symbols) == unnamed->ids.count)
+        return true;
+    struct location_batch batch =
+        batch_from(unnamed, with_lines ? 0 : unnamed->named_by_symbols, file->module);
+    unnamed->named_by_symbols = unnamed->ids.count;
+    unnamed->named_with_lines = with_lines ? unnamed->ids.count : unnamed->named_with_lines;
+    return name_user_code(trace->profile, batch, file->code->binary, file->code->table, depth, err);
+}
+
+static bool name_files(struct trace *trace, enum naming_depth depth, struct error *err)
+{
+    SCOPED(code_file_list) loaded = {0};
+    if (!code_files_list_loaded(&trace->files, &loaded))
+        return fail_memory(err);
+    for (size_t i = 0; i < loaded.files.count; i++) {
+        bool shows_progress = depth == NAME_WITH_LINES || !trace->options.live;
+        if ((shows_progress && !monitor_step(trace->options.monitor, "naming functions", i,
+                                             loaded.files.count, err)) ||
+            !name_file(trace, loaded.files.items[i], depth, err))
+            return false;
+    }
+    return true;
+}
+
+static bool name_kernel(struct trace *trace, struct error *err)
+{
+    struct kernel_code *kernel = &trace->kernel;
+    if (!kernel->unnamed.ids.count)
+        return true;
+    const struct symbols *symbols = trace_kernel_symbols(trace);
+    struct location_batch batch = batch_from(&kernel->unnamed, 0, kernel->module);
+    if (!name_kernel_code(trace->profile, batch, symbols, err))
+        return false;
+    kernel->unnamed.ids.count = 0;
+    string_id problem =
+        symbols ? 0 : profile_intern_string(trace->profile, kernel->why_not.message);
+    struct module *module = &trace->profile->modules.items[kernel->module];
+    module->problem = problem;
+    module->flags |= symbols ? MODULE_HAS_SYMBOLS : 0;
+    return true;
+}
+
+static void name_generated(struct trace *trace, bool finally)
+{
+    for (struct map_entry *entry = NULL; (entry = map_next(&trace->processes, entry));) {
+        const struct live_process *process = entry->pointer;
+        if (process->generated)
+            generated_code_name(process->generated, &trace->generated, finally);
+    }
+}
+
+/* It is now or never for the lines of a file that is let go. */
+static bool release_unused_files(struct trace *trace, struct error *err)
+{
+    SCOPED(code_file_list) unused = {0};
+    bool ok = code_files_sweep(&trace->files, &unused) || fail_memory(err);
+    for (size_t i = 0; i < unused.files.count; i++) {
+        ok = ok && name_file(trace, unused.files.items[i], NAME_WITH_LINES, err);
+        code_files_release(&trace->files, unused.files.items[i]);
+    }
+    return ok;
+}
+
+bool trace_name(struct trace *trace, enum naming_depth depth, struct error *err)
+{
+    name_generated(trace, depth == NAME_WITH_LINES || !trace->options.live);
+    return name_kernel(trace, err) && name_files(trace, depth, err) &&
+           (!trace->options.live || release_unused_files(trace, err)) &&
+           profile_check(trace->profile, err);
+}
