@@ -146,9 +146,10 @@ struct read_options source_read_options(const struct source *source, const struc
 bool source_apply(const struct source *source, const struct cli *cli, struct profile *profile,
                   struct error *err)
 {
-    (void)source;
+    struct selection selection = source_selection(source);
+    bool ok = profile_select(profile, &selection, cli->monitor, err);
     monitor_finish(cli->monitor);
-    return profile_check(profile, err);
+    return ok;
 }
 
 static struct profile *load(const struct source *source, const struct cli *cli,
