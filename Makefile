@@ -4,7 +4,7 @@ BUILD ?= build
 JOBS ?= $(shell nproc)
 # Debian's own, which has the packaged pytest.
 PYTHON ?= /usr/bin/python3
-PYTEST = CAIRN_BUILD=$(BUILD) $(PYTHON) -m pytest -n $(JOBS) $(PYTEST_FLAGS)
+RUN_PYTHON = scripts/allowed-to-record env CAIRN_BUILD=$(BUILD) "PATH=$$PATH" $(PYTHON) -B
 MAKEFLAGS += --no-print-directory
 
 .PHONY: all with-tests demo test test-all bench lint format clean
@@ -29,19 +29,19 @@ demo:
 test:
 	@scripts/install-packages toolchain build demo test
 	@$(MAKE) with-tests
-	$(PYTEST) -m 'not extended'
+	@$(RUN_PYTHON) -m pytest -n $(JOBS) -m 'not extended' $(PYTEST_FLAGS)
 
 test-all:
 	@scripts/install-packages toolchain build demo test extended
 	@scripts/install-tools
 	@$(MAKE) with-tests
-	$(PYTEST)
+	@$(RUN_PYTHON) -m pytest -n $(JOBS) $(PYTEST_FLAGS)
 
 bench:
 	@scripts/install-packages toolchain build demo test extended bench
 	@scripts/install-tools
 	@$(MAKE) with-tests
-	CAIRN_BUILD=$(BUILD) $(PYTHON) -m bench $(ONLY)
+	@$(RUN_PYTHON) -m bench $(ONLY)
 
 lint:
 	@scripts/install-packages toolchain build test lint
