@@ -1,13 +1,14 @@
 # The front door. CMake does the building.
 
 BUILD ?= build
+PREFIX ?= /usr/local
 JOBS ?= $(shell nproc)
 # Debian's own, which has the packaged pytest.
 PYTHON ?= /usr/bin/python3
 RUN_PYTHON = scripts/allowed-to-record env CAIRN_BUILD=$(BUILD) "PATH=$$PATH" $(PYTHON) -B
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all with-tests demo test test-all bench lint format clean
+.PHONY: all with-tests demo test test-all bench lint format install deb clean
 
 define build
 	@scripts/install-packages --check toolchain
@@ -50,6 +51,16 @@ lint:
 
 format:
 	git ls-files -z --cached --others --exclude-standard '*.c' '*.h' '*.cpp' | xargs -0 clang-format -i
+
+install:
+	$(call build,-DCMAKE_INSTALL_PREFIX=$(PREFIX))
+	DESTDIR=$(DESTDIR) cmake --install $(BUILD)
+
+deb: BUILD = build-deb
+deb:
+	@scripts/install-packages toolchain build deb
+	$(call build,-DCMAKE_INSTALL_PREFIX=/usr)
+	cd $(BUILD) && cpack
 
 clean:
 	rm -rf $(BUILD)

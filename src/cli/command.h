@@ -30,7 +30,7 @@ struct command {
     unsigned rank;        /* its place in `cairn --help` */
     const char *operands; /* such as "FUNCTION [FILE...]" */
     const char *summary;  /* one line */
-    const char *details;  /* paragraphs and examples for its --help, already wrapped; or NULL */
+    const char *details;  /* for its --help: paragraphs, and indented lines that stay as they are */
     bool runs_program;    /* the first operand ends the options */
     bool (*run)(struct cli *cli, struct error *err);
 };

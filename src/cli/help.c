@@ -33,21 +33,39 @@ void help_print_program(struct output *out, const struct command *const *command
                 "\n`cairn COMMAND --help` explains one; `cairn --version` gives the version.\n");
 }
 
-static void print_wrapped(struct output *out, const char *text, size_t column)
+/* Fills lines with the words of `length` bytes of text. The cursor is at `column`. */
+static void print_filled(struct output *out, const char *text, size_t length, size_t column,
+                         size_t indent)
 {
-    if (column + 2 > HELP_COLUMN) {
-        output_char(out, '\n');
-        column = 0;
-    }
-    while (*text) {
-        size_t length = strlen(text);
-        if (length > HELP_WIDTH - HELP_COLUMN) {
-            const char *space = memrchr(text, ' ', HELP_WIDTH - HELP_COLUMN + 1);
-            length = space ? (size_t)(space - text) : strcspn(text, " ");
+    bool line_has_words = false;
+    for (const char *end = text + length; text < end; text += strspn(text, " \n")) {
+        size_t word = strcspn(text, " \n");
+        if (line_has_words ? column + 1 + word > HELP_WIDTH : column && column + 2 > indent) {
+            output_char(out, '\n');
+            column = 0;
+            line_has_words = false;
         }
-        output_printf(out, "%*s%.*s\n", (int)(HELP_COLUMN - column), "", (int)length, text);
-        text += length + strspn(text + length, " ");
-        column = 0;
+        size_t gap = line_has_words ? 1 : indent - column;
+        output_printf(out, "%*s%.*s", (int)gap, "", (int)word, text);
+        column += gap + word;
+        text += word;
+        line_has_words = true;
+    }
+    output_char(out, '\n');
+}
+
+static void print_details(struct output *out, const char *text)
+{
+    while (*text) {
+        size_t length = strcspn(text, "\n");
+        if (!length || *text == ' ') {
+            output_printf(out, "%.*s\n", (int)length, text);
+        } else {
+            while (text[length] && !strchr(" \n", text[length + 1]))
+                length += 1 + strcspn(text + length + 1, "\n");
+            print_filled(out, text, length, 0, 0);
+        }
+        text += length + (text[length] == '\n');
     }
 }
 
@@ -61,7 +79,7 @@ static void print_option(struct output *out, const struct option_spec *option)
     if (option->values)
         buffer_printf(&head, " %s", option->values);
     output_buffer(out, &head);
-    print_wrapped(out, option->help, head.size);
+    print_filled(out, option->help, strlen(option->help), head.size, HELP_COLUMN);
 }
 
 void help_print_command(struct output *out, const struct command *command,
@@ -69,8 +87,10 @@ void help_print_command(struct output *out, const struct command *command,
 {
     output_printf(out, "Usage: cairn %s [OPTION...] %s\n\n%s.\n", command->name, command->operands,
                   command->summary);
-    if (command->details)
-        output_printf(out, "\n%s", command->details);
+    if (command->details) {
+        output_char(out, '\n');
+        print_details(out, command->details);
+    }
     for (; groups->options; groups++) {
         if (groups->options->name)
             output_printf(out, "\n%s:\n", groups->title);
