@@ -3,16 +3,30 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+static void tell(void (*listener)(void *, const char *), void *context, const char *format,
+                 va_list args)
+{
+    struct error line;
+    vsnprintf(line.message, sizeof line.message, format, args);
+    listener(context, line.message);
+}
+
 void monitor_warn(const struct monitor *monitor, const char *format, ...)
 {
-    if (!monitor || !monitor->warn)
-        return;
-    struct error warning;
     va_list args;
     va_start(args, format);
-    vsnprintf(warning.message, sizeof warning.message, format, args);
+    if (monitor && monitor->warn)
+        tell(monitor->warn, monitor->context, format, args);
     va_end(args);
-    monitor->warn(monitor->context, warning.message);
+}
+
+void monitor_say(const struct monitor *monitor, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    if (monitor && monitor->say)
+        tell(monitor->say, monitor->context, format, args);
+    va_end(args);
 }
 
 bool monitor_step(const struct monitor *monitor, const char *task, uint64_t done, uint64_t total,

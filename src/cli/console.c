@@ -74,6 +74,11 @@ static void on_warning(void *context, const char *message)
     console_say(context, "warning: %s", message);
 }
 
+static void on_news(void *context, const char *message)
+{
+    console_say(context, "%s", message);
+}
+
 static bool progress_is_due(struct console *console, bool over)
 {
     int64_t now_ns = clock_monotonic_ns();
@@ -102,7 +107,10 @@ static void on_progress(void *context, const char *task, uint64_t done, uint64_t
 void console_init(struct console *console)
 {
     *console = (struct console){
-        .monitor = {.warn = on_warning, .progress = on_progress, .context = console},
+        .monitor = {.warn = on_warning,
+                    .say = on_news,
+                    .progress = on_progress,
+                    .context = console},
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .is_terminal = is_capable_terminal(STDERR_FILENO),
         .next_progress_ns = clock_monotonic_ns() + PROGRESS_DELAY_NS,
