@@ -64,6 +64,7 @@ struct binary_facts {
     unsigned pointer_size;
     bool big_endian;
     bool has_interpreter;
+    bool is_program; /* or a loader: the system starts it at `entry` */
     bool position_independent;
     uint64_t entry;      /* without the Thumb bit */
     int64_t modified_ns; /* since the Unix epoch; 0 for one from memory */
@@ -107,6 +108,9 @@ struct binary_bytes {
  * from its debug file. */
 struct binary_bytes binary_section(struct binary *binary, const char *name);
 
+/* What binary_read() would give. It is kept, so ask for no more than is needed. */
+struct binary_bytes binary_bytes_at(struct binary *binary, uint64_t address, size_t most);
+
 /* Its functions and PLT stubs, from the fullest tables that it and its debug file have. Never NULL;
  * lives as long as the binary. */
 const struct symbols *binary_symbols(struct binary *binary);
@@ -121,6 +125,9 @@ void binary_fetch_debug_file(struct binary *binary);
 
 /* Whether it has a full symbol table, beyond the exported names. */
 bool binary_has_symbols(struct binary *binary);
+
+/* Whether it or its debug file has DWARF, readable or not. */
+bool binary_has_lines(struct binary *binary);
 
 /* What was found to be damaged, stale or unreadable so far, with the cure; or "". */
 const char *binary_problem(struct binary *binary);

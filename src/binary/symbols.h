@@ -13,7 +13,7 @@ enum symbol_binding { SYMBOL_GLOBAL, SYMBOL_WEAK, SYMBOL_LOCAL };
 
 enum symbol_label {
     LABEL_NONE,
-    LABEL_ORIGIN,      /* the source file of a local symbol, or the kernel module */
+    LABEL_ORIGIN,      /* the source file of a local symbol, which may have no name */
     LABEL_VERSION,     /* name@@label */
     LABEL_OLD_VERSION, /* name@label */
 };
@@ -42,7 +42,8 @@ struct symbols {
 
 void symbols_fini(struct symbols *symbols);
 
-/* Ends the building: puts the rows in order, drops repeats, and cuts unsized ones at the next. */
+/* Ends the building: puts the rows in order, drops repeats, and cuts unsized ones at the next.
+ * If memory ran out, now or before, `text.failed` is set and the table is empty. */
 void symbols_finish(struct symbols *symbols);
 
 static inline const char *symbol_name(const struct symbols *symbols, const struct symbol *symbol)

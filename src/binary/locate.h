@@ -1,0 +1,28 @@
+/* The places where binaries and debug files are kept, and the checks that one is the right build.
+ */
+#pragma once
+
+#include "binary/elf_file.h"
+
+/* One search. Set the first two members. */
+struct locator {
+    const struct binary_options *options;
+    int root_fd;          /* the root folder of the binary's process, or -1 */
+    struct error refusal; /* about the first file that was there but would not do */
+};
+
+/* Each gives NULL if there is none. None but locate_binary() asks the debug server. */
+struct elf_file *locate_binary(struct locator *locator, const char *path, const char *build_id);
+struct elf_file *locate_debug_file(struct locator *locator, const struct elf_file *binary);
+/* The file into which dwz moved what several debug files share. `link` is as `debug_file` spells
+ * it.
+ */
+struct elf_file *locate_shared_debug_file(struct locator *locator,
+                                          const struct elf_file *debug_file, const char *link,
+                                          const char *build_id);
+
+/* From the debug server. */
+struct elf_file *locate_remote(const struct binary_options *options, enum debug_artifact artifact,
+                               const char *build_id, const char *name);
+
+struct elf_file *locate_own_vdso(struct error *err);

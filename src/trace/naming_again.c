@@ -1,0 +1,115 @@
+/* Names a loaded profile again, from files that were not at hand when it was recorded. */
+#include "base/numbers.h"
+#include "base/text.h"
+#include "trace/code_rules.h"
+#include "trace/naming.h"
+
+struct renaming {
+    struct profile *profile;
+    struct binary_options options;
+    VECTOR(location_id) ids;
+};
+
+static void renaming_fini(struct renaming *renaming)
+{
+    vector_fini(&renaming->ids);
+    debug_server_free(renaming->options.server);
+}
+
+static bool could_gain(const struct module *module)
+{
+    return module->kind == CODE_USER && !(module->flags & MODULE_HAS_LINES) &&
+           (module->path || module->build_id);
+}
+
+/* Without a build ID, a file that was written after the recording may be another build. */
+static bool is_trusted(const struct renaming *renaming, const struct module *module,
+                       const struct binary *binary)
+{
+    const struct profile *profile = renaming->profile;
+    const struct binary_facts *facts = binary_facts(binary);
+    bool was_pointed_at = !text_equal(facts->path, profile_text(profile, module->path)) ||
+                          renaming->options.search.elf;
+    return module->build_id || was_pointed_at ||
+           (profile->wall_start_ns &&
+            facts->modified_ns <= add_saturating(profile->wall_start_ns, profile->duration_ns));
+}
+
+static bool has_more(const struct module *module, struct binary *binary)
+{
+    binary_fetch_debug_file(binary);
+    return binary_has_lines(binary) || module->flags & MODULE_FILE_OFFSETS ||
+           (!(module->flags & MODULE_HAS_SYMBOLS) && binary_has_symbols(binary));
+}
+
+static bool gather_locations(struct renaming *renaming, module_id module)
+{
+    renaming->ids.count = 0;
+    for (size_t id = 1; id < renaming->profile->locations.count; id++) {
+        const struct location *location = &renaming->profile->locations.items[id];
+        if (location->module == module && location->kind == CODE_USER &&
+            location->flags & LOCATION_HAS_ADDRESS && !vector_push(&renaming->ids, (location_id)id))
+            return false;
+    }
+    return true;
+}
+
+/* All or none. A debug file alone will not do: it has lost the binary's offsets. */
+static bool offsets_to_addresses(struct renaming *renaming, struct module *module,
+                                 const struct binary *binary)
+{
+    struct location *locations = renaming->profile->locations.items;
+    uint64_t address;
+    for (size_t i = 0; i < renaming->ids.count; i++) {
+        uint64_t offset = location_lookup_address(&locations[renaming->ids.items[i]]);
+        if (!binary_address_of_offset(binary, offset, &address))
+            return false;
+    }
+    for (size_t i = 0; i < renaming->ids.count; i++) {
+        struct location *location = &locations[renaming->ids.items[i]];
+        uint64_t offset = location_lookup_address(location);
+        binary_address_of_offset(binary, offset, &address);
+        module->elf_minus_offset = address - offset;
+        location->address += address - offset;
+    }
+    module->flags &= ~MODULE_FILE_OFFSETS;
+    module->flags |= binary_facts(binary)->big_endian ? MODULE_BIG_ENDIAN : 0;
+    module->arch = binary_facts(binary)->arch;
+    return true;
+}
+
+static bool name_module(struct renaming *renaming, module_id id, struct error *err)
+{
+    struct profile *profile = renaming->profile;
+    struct module *module = &profile->modules.items[id];
+    if (!gather_locations(renaming, id))
+        return fail_memory(err);
+    if (!renaming->ids.count)
+        return true;
+    AUTO(binary) *binary =
+        binary_find(profile_text(profile, module->path), profile_text(profile, module->build_id),
+                    &renaming->options, NULL);
+    if (!binary || !is_trusted(renaming, module, binary) || !has_more(module, binary))
+        return true;
+    if (module->flags & MODULE_FILE_OFFSETS && !offsets_to_addresses(renaming, module, binary))
+        return true;
+    AUTO(unwind_table) *table = code_rules_new(binary, err);
+    struct location_batch batch = {id, renaming->ids.items, renaming->ids.count};
+    return table && name_user_code(profile, batch, binary, table, NAME_WITH_LINES, err);
+}
+
+bool profile_name_again(struct profile *profile, const struct code_search *search,
+                        const struct monitor *monitor, struct error *err)
+{
+    if (!code_search_is_given(search) && !debug_server_is_set())
+        return true;
+    SCOPED(renaming) renaming = {profile, {*search, monitor, debug_server_new(monitor)}};
+    for (size_t id = 1; id < profile->modules.count; id++) {
+        if (!could_gain(&profile->modules.items[id]))
+            continue;
+        if (!monitor_step(monitor, "naming", id, profile->modules.count, err) ||
+            !name_module(&renaming, (module_id)id, err))
+            return false;
+    }
+    return true;
+}
