@@ -22,23 +22,23 @@ struct unwind_range {
     uint64_t start, end;
 };
 
-enum { UNWIND_STUB_SECTIONS = 4, UNWIND_ENTRY_POINTS = 2 };
+enum { UNWIND_STUB_SECTIONS = 4 };
 
 /* Any part may be left out. */
 struct unwind_source {
     enum arch arch;
     struct unwind_bytes eh_frame_hdr;
-    struct unwind_bytes eh_frame; /* else found through the header and image_at() */
+    struct unwind_bytes eh_frame;
     struct unwind_bytes arm_exidx;
     struct unwind_bytes stubs[UNWIND_STUB_SECTIONS]; /* PLTs, for which linkers may give no rules */
 
     /* Where the system starts this file's code: a program's or a loader's entry, a reset vector. */
-    uint64_t entry_points[UNWIND_ENTRY_POINTS];
-    size_t entry_point_count;
+    bool has_entry;
+    uint64_t entry_elf_addr;
 
     void *context;
-    /* The loaded bytes from an address to the end of its segment. */
-    struct unwind_bytes (*image_at)(void *context, uint64_t elf_addr);
+    /* Copies loaded bytes, and says how many: fewer where the segment ends. */
+    size_t (*read)(void *context, uint64_t elf_addr, void *to, size_t size);
     /* Called at most once, when .eh_frame first fails to cover an address. */
     struct unwind_bytes (*load_debug_frame)(void *context);
     /* The symbol of the function at an address, or NULL. Asked only where rules do not suffice. */

@@ -39,7 +39,7 @@ struct unwind_frame {
 struct unwind_frames {
     struct unwind_frame *items; /* innermost first */
     size_t count;               /* at most LIMIT_FRAMES; 0 only without a program counter */
-    enum walk_end end;          /* complete, truncated or broken; unknown without frames */
+    enum walk_end end;          /* unknown only if there could be no walk at all */
     bool guessed;               /* some frame is */
 };
 

@@ -1,0 +1,72 @@
+#include "unwind/rule_cache.h"
+
+#include "unwind/table_rows.h"
+
+enum { LARGEST_SHORT_FRAME = (1 << 24) - 1 };
+
+void rule_cache_fini(struct rule_cache *cache)
+{
+    map_fini(&cache->short_rules);
+    map_fini(&cache->rows);
+    arena_fini(&cache->arena);
+}
+
+static const struct unwind_row *work_out(struct rule_cache *cache, uint64_t key,
+                                         struct unwind_counters *counters)
+{
+    counters->rule_misses++;
+    table_row_at(cache->table, key >> 1, key & 1, &cache->latest);
+    return &cache->latest;
+}
+
+const struct unwind_row *rule_cache_row(struct rule_cache *cache, uint64_t key,
+                                        struct unwind_counters *counters)
+{
+    const struct unwind_row *row = map_pointer(&cache->rows, key);
+    if (row) {
+        counters->rule_hits++;
+        return row;
+    }
+    row = work_out(cache, key, counters);
+    void *copy = arena_alloc(&cache->arena, row_size(row));
+    struct map_entry *entry = copy ? map_put(&cache->rows, key) : NULL;
+    if (entry)
+        entry->pointer = memcpy(copy, row, row_size(row));
+    return row;
+}
+
+/* 0 for a rule that is no slot within reach. */
+static uint16_t depth_of(struct value_rule rule)
+{
+    bool fits = rule.kind == VALUE_AT_OFFSET && rule.offset < 0 && rule.offset >= -UINT16_MAX;
+    return fits ? -rule.offset : 0;
+}
+
+static struct short_rule shorten(const struct machine *machine, const struct unwind_row *row)
+{
+    const struct short_rule too_long = {.kind = SHORT_NEEDS_ROW};
+    if (row->planted || row->guessed)
+        return too_long;
+    if (row->kind == ROW_OUTERMOST)
+        return (struct short_rule){.kind = SHORT_OUTERMOST};
+    struct value_rule base = row->frame_address;
+    if (row->kind != ROW_CALL || base.kind != VALUE_REGISTER_PLUS_OFFSET ||
+        (base.source != machine->sp && base.source != machine->fp) ||
+        (uint64_t)base.offset > LARGEST_SHORT_FRAME || row_get(row, machine->sp).kind != VALUE_SAME)
+        return too_long;
+    struct value_rule fp = row_get(row, machine->fp);
+    struct short_rule rule = {base.source == machine->sp ? SHORT_FROM_SP : SHORT_FROM_FP,
+                              base.offset, depth_of(row_get(row, row->return_register)),
+                              depth_of(fp)};
+    return rule.return_depth && (rule.fp_depth || fp.kind == VALUE_SAME) ? rule : too_long;
+}
+
+struct short_rule rule_cache_add_short(struct rule_cache *cache, uint64_t key,
+                                       struct unwind_counters *counters)
+{
+    struct short_rule rule = shorten(cache->table->machine, work_out(cache, key, counters));
+    struct map_entry *entry = map_put(&cache->short_rules, key);
+    if (entry)
+        memcpy(&entry->number, &rule, sizeof rule);
+    return rule;
+}

@@ -1,0 +1,267 @@
+#include "unwind/walk.h"
+
+#include "base/limits.h"
+#include "unwind/guess.h"
+#include "unwind/table_rows.h"
+
+/* Signals and exceptions may move the stack pointer down, and so could go round for ever. */
+enum { MOST_STEPS_WITHOUT_RISE = 64 };
+
+struct unwinder {
+    enum unwind_mode mode;
+    struct unwind_counters counters;
+    struct unwind_frames frames;
+    struct region_cache regions;
+    struct frame_state frame;  /* that of the last of `frames` */
+    struct code_region region; /* its code; all zeros if there is none */
+    bool dropped_registers;    /* the fast path has passed a frame without restoring them all */
+    unsigned steps_without_rise;
+};
+
+/* The stack bytes that the fast path may read: whole words that start below `start + limit`. */
+struct window {
+    const uint8_t *bytes;
+    uint64_t start, limit;
+};
+
+struct unwinder *unwinder_new(enum unwind_mode mode, struct error *err)
+{
+    AUTO(unwinder) *unwinder = calloc(1, sizeof *unwinder);
+    if (!unwinder || !(unwinder->frames.items = malloc(LIMIT_FRAMES * sizeof(struct unwind_frame))))
+        return as_null(fail_memory(err));
+    unwinder->mode = mode;
+    return TAKE(unwinder);
+}
+
+void unwinder_free(struct unwinder *unwinder)
+{
+    if (!unwinder)
+        return;
+    free(unwinder->frames.items);
+    free(unwinder);
+}
+
+struct unwind_counters unwinder_counters(const struct unwinder *unwinder)
+{
+    struct unwind_counters counters = unwinder->counters;
+    counters.region_misses = unwinder->regions.misses;
+    return counters;
+}
+
+static struct window window_from(const struct stack_memory *stack, uint64_t address)
+{
+    uint64_t size = stack_memory_run_end(stack, address) - address;
+    if (size < sizeof(uint64_t))
+        return (struct window){0};
+    return (struct window){stack->bytes + (address - stack->start), address,
+                           size - sizeof(uint64_t) + 1};
+}
+
+static inline bool window_read(struct window window, uint64_t address, uint64_t *word)
+{
+    if (address - window.start >= window.limit)
+        return false;
+    memcpy(word, window.bytes + (address - window.start), sizeof *word);
+    *word = le64toh(*word);
+    return true;
+}
+
+static uint64_t address_mask(const struct frame_state *frame)
+{
+    if (!frame->machine->signs_addresses)
+        return UINT64_MAX;
+    return frame->regs.signature_bits ? ~frame->regs.signature_bits : UINT64_MAX >> 16;
+}
+
+/* Makes the frame that of the last address that the fast path added. */
+static void settle(struct unwinder *unwinder, size_t count, uint64_t sp, uint64_t fp)
+{
+    struct frame_state *frame = &unwinder->frame;
+    if (count == unwinder->frames.count)
+        return;
+    unwinder->frames.count = count;
+    unwinder->dropped_registers = true;
+    frame_keep_only(frame, 0);
+    frame_set(frame, UNWIND_PC, unwinder->frames.items[count - 1].runtime_addr);
+    frame_set(frame, frame->machine->sp, sp);
+    frame_set(frame, frame->machine->fp, fp);
+    frame->is_return = true;
+}
+
+/* The fast path. It stops before any frame that is out of the ordinary, and leaves the verdict to
+ * the full evaluator; but it is true at the outermost frame. */
+static bool run_short_rules(struct unwinder *unwinder, uint64_t sp, uint64_t fp)
+{
+    const struct frame_state *frame = &unwinder->frame;
+    const struct window window = window_from(frame->stack, sp);
+    const uint64_t mask = address_mask(frame);
+    struct code_region *region = &unwinder->region;
+    struct unwind_frame *items = unwinder->frames.items;
+    size_t count = unwinder->frames.count;
+    uint64_t key = rule_key(frame->regs.values[UNWIND_PC] - region->load_bias, frame->is_return);
+    struct short_rule rule = {.kind = SHORT_NEEDS_ROW};
+    while (region->table) {
+        rule = rule_cache_short(&region->table->cache, key, &unwinder->counters);
+        uint64_t address = (rule.kind == SHORT_FROM_SP ? sp : fp) + rule.frame_offset;
+        uint64_t pc, caller_fp = fp;
+        if (rule.kind > SHORT_FROM_FP || address <= sp || count == LIMIT_FRAMES ||
+            !window_read(window, address - rule.return_depth, &pc) ||
+            (rule.fp_depth && !window_read(window, address - rule.fp_depth, &caller_fp)))
+            break;
+        pc &= mask;
+        if (!region_contains(region, pc - 1) &&
+            !region_cache_find(&unwinder->regions, pc - 1, region))
+            break;
+        items[count++] = (struct unwind_frame){pc, .is_return = true};
+        key = rule_key(pc - region->load_bias, true);
+        sp = address;
+        fp = caller_fp;
+    }
+    settle(unwinder, count, sp, fp);
+    return rule.kind == SHORT_OUTERMOST;
+}
+
+/* False when the walk has ended. */
+static bool step_quickly(struct unwinder *unwinder)
+{
+    struct frame_state *frame = &unwinder->frame;
+    const struct machine *machine = frame->machine;
+    uint64_t sp, fp;
+    if (!unwinder->region.table || frame->sp_is_bound || !frame_get(frame, machine->sp, &sp) ||
+        !frame_get(frame, machine->fp, &fp))
+        return true;
+    return !run_short_rules(unwinder, sp, fp) || frame_stop(frame, WALK_COMPLETE);
+}
+
+static struct unwind_frame *last_frame(struct unwinder *unwinder)
+{
+    return &unwinder->frames.items[unwinder->frames.count - 1];
+}
+
+static const struct unwind_row *current_row(struct unwinder *unwinder)
+{
+    static const struct unwind_row NO_ROW = {ROW_NONE};
+    const struct code_region *region = &unwinder->region;
+    const struct frame_state *frame = &unwinder->frame;
+    if (!region->table)
+        return &NO_ROW;
+    uint64_t key = rule_key(frame->regs.values[UNWIND_PC] - region->load_bias, frame->is_return);
+    return rule_cache_row(&region->table->cache, key, &unwinder->counters);
+}
+
+static bool is_outermost(struct frame_state *frame, const struct unwind_row *row)
+{
+    uint64_t result;
+    return row->kind == ROW_OUTERMOST ||
+           (row->kind == ROW_CLONE && frame_get(frame, 0, &result) && result == 0);
+}
+
+static bool leave_frame(struct unwinder *unwinder, const struct unwind_row *row, bool *guessed)
+{
+    struct frame_state *frame = &unwinder->frame;
+    const struct machine *machine = frame->machine;
+    bool by_tables = unwinder->mode == UNWIND_BY_TABLES;
+    *guessed = !by_tables || row->kind == ROW_NONE || row->guessed;
+    if (!by_tables)
+        return guess_by_frame_pointer(frame, &unwinder->regions);
+    if (row->kind == ROW_NONE)
+        return guess_caller(frame, &unwinder->regions, &unwinder->region);
+    return frame_step(frame, row) && (!machine->pass_exception || machine->pass_exception(frame));
+}
+
+static bool add_frame(struct unwinder *unwinder, bool guessed)
+{
+    struct unwind_frames *frames = &unwinder->frames;
+    struct frame_state *frame = &unwinder->frame;
+    if (frames->count == LIMIT_FRAMES)
+        return frame_stop(frame, WALK_TRUNCATED);
+    frames->items[frames->count++] =
+        (struct unwind_frame){frame->regs.values[UNWIND_PC], frame->is_return, guessed};
+    frames->guessed |= guessed;
+    return true;
+}
+
+/* The complete path, for one frame. False when the walk has ended. */
+static bool step_fully(struct unwinder *unwinder)
+{
+    struct frame_state *frame = &unwinder->frame;
+    const struct unwind_row *row = current_row(unwinder);
+    uint64_t sp = unwind_regs_sp(&frame->regs);
+    bool guessed;
+    unwinder->counters.full_steps++;
+    frame->lacked_register = false;
+    if (row->planted)
+        last_frame(unwinder)->is_return = false;
+    if (is_outermost(frame, row))
+        return frame_stop(frame, WALK_COMPLETE);
+    if (!leave_frame(unwinder, row, &guessed))
+        return false;
+    unwinder->steps_without_rise += unwind_regs_sp(&frame->regs) <= sp;
+    if (unwinder->steps_without_rise > MOST_STEPS_WITHOUT_RISE ||
+        !frame_find_code(frame, &unwinder->regions, &unwinder->region))
+        return frame_stop(frame, WALK_BROKEN);
+    return add_frame(unwinder, guessed);
+}
+
+static void walk(struct unwinder *unwinder, const struct unwind_regs *regs, bool may_hurry)
+{
+    struct frame_state *frame = &unwinder->frame;
+    frame->regs = *regs;
+    frame->in_memory = 0;
+    frame->is_return = frame->sp_is_bound = frame->lacked_register = false;
+    unwinder->region = (struct code_region){0};
+    unwinder->dropped_registers = unwinder->frames.guessed = false;
+    unwinder->frames.count = unwinder->steps_without_rise = 0;
+    frame_find_code(frame, &unwinder->regions, &unwinder->region);
+    add_frame(unwinder, false);
+    while ((!may_hurry || step_quickly(unwinder)) && step_fully(unwinder))
+        continue;
+}
+
+/* Some of firmware's entries have ordinary rules, and a return address that was never set. */
+static bool broke_in_an_entry(struct unwinder *unwinder)
+{
+    const struct frame_state *frame = &unwinder->frame;
+    const struct code_region *region = &unwinder->region;
+    if (frame->end != WALK_BROKEN || !frame->machine->is_firmware || !region->table)
+        return false;
+    const struct unwind_frame *last = last_frame(unwinder);
+    uint64_t elf_addr = last->runtime_addr - last->is_return - region->load_bias;
+    struct unwind_range range;
+    const char *name = table_symbol(region->table, elf_addr, &range);
+    bool reset_jumped_to_main = name && strcmp(name, "main") == 0 && !frame->regs.values[UNWIND_PC];
+    return reset_jumped_to_main || table_names_an_entry(region->table, elf_addr);
+}
+
+static enum walk_end walk_to_the_end(struct unwinder *unwinder, const struct unwind_regs *regs)
+{
+    const struct frame_state *frame = &unwinder->frame;
+    walk(unwinder, regs,
+         unwinder->mode == UNWIND_BY_TABLES && frame->machine->word_size == sizeof(uint64_t) &&
+             !frame->stack->read);
+    /* Few rules need the other registers, so going again is cheaper than always tracking them. */
+    if (frame->end == WALK_BROKEN && frame->lacked_register && unwinder->dropped_registers)
+        walk(unwinder, regs, false);
+    return broke_in_an_entry(unwinder) ? WALK_COMPLETE : frame->end;
+}
+
+const struct unwind_frames *unwind_stack(struct unwinder *unwinder, const struct unwind_regs *regs,
+                                         const struct stack_memory *stack,
+                                         const struct unwind_space *space)
+{
+    static const struct stack_memory NO_STACK = {0};
+    struct unwind_frames *frames = &unwinder->frames;
+    *frames = (struct unwind_frames){.items = frames->items, .end = WALK_UNKNOWN};
+    if (!unwind_regs_has(regs, UNWIND_PC))
+        return frames;
+    unwinder->frame.machine = machine_of(regs->arch);
+    unwinder->frame.stack = stack ? stack : &NO_STACK;
+    region_cache_enter(&unwinder->regions, space, regs->arch);
+    if (unwinder->frame.machine)
+        frames->end = walk_to_the_end(unwinder, regs);
+    else
+        frames->items[frames->count++] = (struct unwind_frame){unwind_regs_pc(regs)};
+    unwinder->counters.walks++;
+    unwinder->counters.frames += frames->count;
+    return frames;
+}
