@@ -4,6 +4,7 @@
 
 #include "base/limits.h"
 #include "format/load.h"
+#include "trace/short_names.h"
 
 static bool check_path(const char *path, bool folder, struct error *err)
 {
@@ -147,7 +148,8 @@ bool source_apply(const struct source *source, const struct cli *cli, struct pro
                   struct error *err)
 {
     struct selection selection = source_selection(source);
-    bool ok = profile_select(profile, &selection, cli->monitor, err);
+    bool ok = (source->full_names || profile_shorten_names(profile, err)) &&
+              profile_select(profile, &selection, cli->monitor, err);
     monitor_finish(cli->monitor);
     return ok;
 }

@@ -7,6 +7,7 @@
 #include "base/limits.h"
 #include "base/text.h"
 #include "profile/merge.h"
+#include "trace/naming.h"
 
 struct profile *profile_load_input(struct input *input, const struct read_options *options,
                                    struct error *err)
@@ -16,7 +17,8 @@ struct profile *profile_load_input(struct input *input, const struct read_option
         filled.expansion_limit = DEFAULT_EXPANSION_BYTES;
     const struct format *format = format_of_input(input, &filled, err);
     AUTO(profile) *profile = format ? profile_new(err) : NULL;
-    if (!profile || !format->read(profile, input, &filled, err) || !profile_settle(profile, err))
+    if (!profile || !format->read(profile, input, &filled, err) || !profile_settle(profile, err) ||
+        !profile_name_again(profile, &options->search, options->monitor, err))
         return NULL;
     return TAKE(profile);
 }
