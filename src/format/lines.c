@@ -199,8 +199,13 @@ char *lines_next(struct lines *lines)
 
 void lines_skip(struct lines *lines)
 {
-    if (!lines->skipped++)
-        lines->first_skipped = lines->number;
+    lines_skip_number(lines, lines->number);
+}
+
+void lines_skip_number(struct lines *lines, uint64_t number)
+{
+    if (!lines->skipped++ || number < lines->first_skipped)
+        lines->first_skipped = number;
 }
 
 bool lines_finish(const struct lines *lines, const char *expected, struct error *err)

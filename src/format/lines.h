@@ -20,6 +20,7 @@
 struct lines {
     uint64_t number;   /* of the line last given, from 1 */
     bool unterminated; /* that line ended with the stream, so it may have been cut */
+    bool cut;          /* the stream is known to have been; a reader that can tell may set it */
     uint64_t skipped, first_skipped;
 
     struct input *input; /* NULL when reading `head` */
@@ -30,7 +31,7 @@ struct lines {
     iconv_t decoder;     /* if `unit_bytes` is above 1 */
     struct buffer text;  /* decoded; its bytes from `unread` on have not been given */
     size_t unread;
-    bool ended, cut;
+    bool ended;
     struct error failure;
 };
 
@@ -48,6 +49,8 @@ char *lines_next(struct lines *lines);
 
 /* Counts the line last given as one that could not be used. */
 void lines_skip(struct lines *lines);
+/* The same for an earlier line. */
+void lines_skip_number(struct lines *lines, uint64_t number);
 
 /* False if the reading failed. Otherwise warns of a cut, and of the lines that were skipped for not
  * being what was `expected`, such as "an address". */

@@ -3,6 +3,7 @@
 #include <ctype.h>
 
 #include "base/numbers.h"
+#include "format/import.h"
 
 enum {
     DECIMALS = 9,
@@ -114,7 +115,7 @@ static void note_guess(struct profile *profile, amount sample)
 {
     if (sample == ONE)
         return;
-    profile_set_property(profile, PROPERTY_NOTE, "sample_counts",
+    profile_set_property(profile, PROPERTY_NOTE, NOTE_SAMPLE_COUNTS,
                          sample ? "the folded numbers look like weights, so their common divisor "
                                   "was taken for one sample; `export --count` writes true counts"
                                 : "the folded numbers look like weights, so each line counts as "

@@ -3,8 +3,8 @@
 #include "base/text.h"
 #include "format/folded/amounts.h"
 #include "format/folded/folded.h"
+#include "format/import.h"
 #include "format/lines.h"
-#include "profile/markers.h"
 
 /* Beside its frames a line may hold a process, a marker under it, and a waiting state. */
 enum { MOST_FIELDS = LIMIT_FRAMES + 3, SUFFIX_BYTES = sizeof SUFFIX_KERNEL - 1 };
@@ -145,11 +145,6 @@ static bool split_fields(struct reader *reader, const char *line)
     return true;
 }
 
-static bool is_root_marker(enum marker marker)
-{
-    return marker == MARKER_TRUNCATED || marker == MARKER_BROKEN;
-}
-
 /* Drops the outer fields of too deep a stack. True if there were any. */
 static bool limit_depth(struct reader *reader)
 {
@@ -195,14 +190,6 @@ static location_id location_of(struct reader *reader, const struct field *field,
     return id;
 }
 
-static void heed_marker(struct sample *sample, enum marker marker, bool innermost)
-{
-    if (is_root_marker(marker))
-        sample->end = marker == MARKER_BROKEN ? WALK_BROKEN : WALK_TRUNCATED;
-    else if (innermost && (marker == MARKER_BLOCKED || marker == MARKER_RUNNABLE))
-        sample->state = marker == MARKER_BLOCKED ? STATE_BLOCKED : STATE_RUNNABLE;
-}
-
 static struct sample sample_of_fields(struct reader *reader)
 {
     struct profile *profile = reader->profile;
@@ -212,7 +199,7 @@ static struct sample sample_of_fields(struct reader *reader)
     location_id host = 0; /* what the next field is inlined into */
     for (size_t i = reader->fields.count; i--;) {
         const struct field *field = &reader->fields.items[i];
-        heed_marker(&sample, field->marker, i == 0);
+        sample_heed_marker(&sample, field->marker, i == 0);
         location_id location = location_of(reader, field, host);
         host = i && field[-1].inlined && !field->marker ? location : 0;
         if (!host)

@@ -1,0 +1,41 @@
+/* What the readers of formats that bring their own names share. */
+#pragma once
+
+#include "format/numbering.h"
+#include "profile/markers.h"
+
+/* The key of the note which says that the numbers of samples are a guess. */
+#define NOTE_SAMPLE_COUNTS "sample_counts"
+
+/* Paths that stand for code of a kind, where no module is known. */
+#define PATH_OF_KERNEL "[kernel]"
+#define PATH_OF_JIT "[jit]"
+
+/* By the names that the kernel and perf give to code files. */
+enum code_kind code_kind_of_path(const char *path);
+
+static inline bool is_kernel_address(uint64_t address)
+{
+    return address >= UINT64_C(0xffff000000000000);
+}
+
+static inline bool is_root_marker(enum marker marker)
+{
+    return marker == MARKER_TRUNCATED || marker == MARKER_BROKEN;
+}
+
+/* Gives a sample what a marker in its stack says about it. */
+void sample_heed_marker(struct sample *sample, enum marker marker, bool innermost);
+
+/* All zeros is empty. It must be all that adds processes and threads to its profile. */
+struct thread_table {
+    struct numbering processes, names, threads;
+};
+
+void thread_table_fini(struct thread_table *table);
+
+/* Each gives the row, which is added if it is new. Failure sticks in the profile. */
+process_id thread_table_process(struct thread_table *table, struct profile *profile, int32_t pid,
+                                string_id name);
+thread_id thread_table_thread(struct thread_table *table, struct profile *profile,
+                              struct thread thread);

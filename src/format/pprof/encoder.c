@@ -1,0 +1,197 @@
+#include "format/pprof/encoder.h"
+
+#include "base/numbers.h"
+#include "base/text.h"
+#include "format/pprof/message.h"
+#include "format/value_table.h"
+
+struct pprof_encoder {
+    const struct profile *profile;
+    enum sum_key key;
+    struct value_table table;
+    struct address_span *spans;
+    module_id program;
+    size_t period_column;
+    int64_t period;
+};
+
+/* The program of the first sample that has one. pprof takes the first mapping for it. */
+static module_id main_program(const struct profile *profile)
+{
+    for (size_t row = 0; row < profile->samples.rows; row++) {
+        process_id process = profile->threads.items[profile->samples.thread[row]].process;
+        if (profile->processes.items[process].program)
+            return profile->processes.items[process].program;
+    }
+    return 0;
+}
+
+/* Servers need a period, so where none was intended it is the mean weight of a sample. */
+static int64_t period_of(const struct profile *profile)
+{
+    if (profile_shown_event(profile)->period > 0)
+        return profile_shown_event(profile)->period;
+    int64_t weight = 0;
+    int64_t count = 0;
+    for (size_t row = 0; row < profile->samples.rows; row++) {
+        if (profile_shows_sample(profile, row)) {
+            weight = add_saturating(weight, profile->samples.weight[row]);
+            count = add_saturating(count, profile->samples.count[row]);
+        }
+    }
+    return count ? MAX(weight / count, 1) : 1;
+}
+
+struct pprof_encoder *pprof_encoder_new(const struct profile *profile,
+                                        const struct pprof_options *options, struct error *err)
+{
+    AUTO(pprof_encoder) *encoder = calloc(1, sizeof *encoder);
+    if (!encoder || !(encoder->spans = address_spans(profile)))
+        return as_null(fail_memory(err));
+    struct value_table *table = &encoder->table;
+    if (!value_table_init(table, profile, options->key, options->by_count, options->monitor, err))
+        return NULL;
+    encoder->profile = profile;
+    encoder->key = options->key;
+    encoder->program = main_program(profile);
+    encoder->period = period_of(profile);
+    encoder->period_column = table->shown + table->columns.items[table->shown].counts;
+    struct value_column *weights = &table->columns.items[encoder->period_column];
+    if (options->usual_names && text_equal(weights->unit, UNIT_NANOSECONDS))
+        weights->name = "cpu";
+    return TAKE(encoder);
+}
+
+void pprof_encoder_free(struct pprof_encoder *encoder)
+{
+    if (!encoder)
+        return;
+    value_table_fini(&encoder->table);
+    free(encoder->spans);
+    free(encoder);
+}
+
+size_t pprof_encoder_stacks(const struct pprof_encoder *encoder)
+{
+    return encoder->table.rows.keys.count;
+}
+
+static void put_value_type(struct pprof_message *message, enum field_number number,
+                           const struct value_column *column)
+{
+    Pprof__ValueType record = PPROF__VALUE_TYPE__INIT;
+    record.type = pprof_message_string(message, column->name);
+    record.unit = pprof_message_string(message, column->unit);
+    field_put_record(message->bytes, number, &record.base);
+}
+
+static void put_comments(struct pprof_message *message)
+{
+    const struct profile *profile = message->profile;
+    SCOPED(buffer) text = {0};
+    for (size_t i = 0; i < profile->properties.count; i++) {
+        const struct property *property = &profile->properties.items[i];
+        const char *key = profile_text(profile, property->key);
+        if (property->kind == PROPERTY_FACT && text_equal(key, FACT_FORMAT))
+            continue;
+        buffer_clear(&text);
+        if (!text_starts_with(key, "comment_"))
+            buffer_printf(&text, "%s: ", key);
+        buffer_put_text(&text, profile_text(profile, property->value));
+        field_put_number(message->bytes, FIELD_COMMENT,
+                         pprof_message_string(message, buffer_text(&text)));
+    }
+    message->bytes->failed |= text.failed;
+}
+
+static void put_heading(const struct pprof_encoder *encoder, struct pprof_message *message)
+{
+    const struct profile *profile = encoder->profile;
+    const struct value_column *columns = encoder->table.columns.items;
+    field_put_bytes(message->bytes, FIELD_STRING, "", 0);
+    for (size_t i = 0; i < encoder->table.columns.count; i++)
+        put_value_type(message, FIELD_SAMPLE_TYPE, &columns[i]);
+    field_put_number(message->bytes, FIELD_DEFAULT_SAMPLE_TYPE,
+                     pprof_message_string(message, columns[encoder->table.shown].name));
+    put_value_type(message, FIELD_PERIOD_TYPE, &columns[encoder->period_column]);
+    field_put_number(message->bytes, FIELD_PERIOD, (uint64_t)encoder->period);
+    field_put_number(message->bytes, FIELD_TIME_NS, (uint64_t)profile->wall_start_ns);
+    field_put_number(message->bytes, FIELD_DURATION_NS, (uint64_t)profile->duration_ns);
+    put_comments(message);
+    pprof_message_mapping(message, encoder->program, CODE_USER);
+}
+
+struct labels {
+    Pprof__Label records[4];
+    Pprof__Label *pointers[4];
+    size_t count;
+};
+
+static void add_label(struct pprof_message *message, struct labels *labels, const char *key,
+                      string_id text, int32_t number)
+{
+    if (!text && !number)
+        return;
+    Pprof__Label *label = &labels->records[labels->count];
+    pprof__label__init(label);
+    label->key = pprof_message_string(message, key);
+    label->str = pprof_message_string(message, profile_text(message->profile, text));
+    label->num = number;
+    labels->pointers[labels->count++] = label;
+}
+
+static void label_owner(struct pprof_message *message, struct labels *labels, enum sum_key key,
+                        uint32_t owner)
+{
+    if (key == SUM_BY_THREAD_AND_STACK) {
+        const struct thread *thread = &message->profile->threads.items[owner];
+        add_label(message, labels, "thread", thread->name, 0);
+        add_label(message, labels, "tid", 0, thread->tid);
+        owner = thread->process;
+    }
+    const struct process *process = &message->profile->processes.items[owner];
+    add_label(message, labels, "process", process->name, 0);
+    add_label(message, labels, "pid", 0, process->pid);
+}
+
+static void put_sample(const struct pprof_encoder *encoder, struct pprof_message *message,
+                       size_t row)
+{
+    const struct stack_node *stacks = encoder->profile->stacks.items;
+    uint64_t key = encoder->table.rows.keys.items[row];
+    AUTO_VECTOR(uint64_t) locations = {0};
+    for (stack_id stack = pair_low(key); stack; stack = stacks[stack].caller) {
+        uint64_t location = pprof_message_location(message, stacks[stack].location);
+        message->bytes->failed |= !vector_push(&locations, location);
+    }
+    struct labels labels = {0};
+    label_owner(message, &labels, encoder->key, pair_high(key));
+
+    Pprof__Sample record = PPROF__SAMPLE__INIT;
+    record.n_location_id = locations.count;
+    record.location_id = locations.items;
+    record.n_value = encoder->table.columns.count;
+    record.value = value_table_row(&encoder->table, row);
+    record.n_label = labels.count;
+    record.label = labels.pointers;
+    field_put_record(message->bytes, FIELD_SAMPLE, &record.base);
+}
+
+bool pprof_encode(const struct pprof_encoder *encoder, size_t *next, struct pprof_limits limits,
+                  struct buffer *bytes, struct error *err)
+{
+    SCOPED(pprof_message) message = {encoder->profile, encoder->spans, bytes};
+    buffer_clear(bytes);
+    put_heading(encoder, &message);
+    size_t left = pprof_encoder_stacks(encoder) - *next;
+    size_t most = limits.stacks ? MIN(limits.stacks, left) : left;
+    for (size_t taken = 0; taken < most && !bytes->failed; taken++, ++*next) {
+        size_t size_before = bytes->size;
+        put_sample(encoder, &message, *next);
+        if (taken && limits.bytes && bytes->size > limits.bytes) {
+            bytes->size = size_before;
+            break;
+        }
+    }
+    return !bytes->failed || fail_memory(err);
+}

@@ -1,0 +1,39 @@
+/* Turns a profile into one pprof message, or into several that each keep within a server's limits.
+ */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/monitor.h"
+#include "profile/sums.h"
+
+struct pprof_options {
+    enum sum_key key; /* equal stacks of one owner are merged, and labelled with that owner */
+    bool by_count;    /* the default sample type is the number of samples */
+    bool usual_names; /* the shown event, if it is a time, is called "cpu", as servers expect */
+    const struct monitor *monitor;
+};
+
+/* 0 is no limit. */
+struct pprof_limits {
+    size_t bytes; /* before compression */
+    size_t stacks;
+};
+
+struct pprof_encoder;
+
+/* Borrows a settled profile. */
+struct pprof_encoder *pprof_encoder_new(const struct profile *profile,
+                                        const struct pprof_options *options, struct error *err);
+void pprof_encoder_free(struct pprof_encoder *encoder);
+DEFINE_AUTO(pprof_encoder);
+
+/* The number of merged stacks. */
+size_t pprof_encoder_stacks(const struct pprof_encoder *encoder);
+
+/*
+ * Replaces what `message` held by a whole pprof message, not compressed, of the merged stacks from
+ * number `*next` on, and moves `*next` past them. It takes as many as the limits allow, but at
+ * least one. The message holds only the names that those stacks need.
+ */
+bool pprof_encode(const struct pprof_encoder *encoder, size_t *next, struct pprof_limits limits,
+                  struct buffer *message, struct error *err);

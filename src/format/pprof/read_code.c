@@ -1,0 +1,157 @@
+/* A pprof file's mappings, functions and locations. */
+#include <ctype.h>
+
+#include "base/limits.h"
+#include "base/text.h"
+#include "format/pprof/reader.h"
+
+bool pprof_damaged(const struct pprof_reader *reader, const char *fault)
+{
+    return fail(reader->err, "%s: damaged pprof file (%s); get a fresh copy", reader->name, fault);
+}
+
+bool pprof_string(const struct pprof_reader *reader, uint64_t index, string_id *text)
+{
+    bool known = index < reader->strings.count;
+    *text = known ? reader->strings.items[index] : 0;
+    return known || reader->cut || pprof_damaged(reader, "a string is missing");
+}
+
+static bool claim_id(const struct pprof_reader *reader, struct map *rows, uint64_t id,
+                     const char *what)
+{
+    if (!id || map_find(rows, id))
+        return fail(reader->err, "%s: invalid pprof file (%s %s); fix the tool that wrote it",
+                    reader->name, what, id ? "repeats an id" : "has the reserved id 0");
+    struct map_entry *entry = map_put(rows, id);
+    if (entry)
+        entry->number = rows->count - 1;
+    return entry || fail_memory(reader->err);
+}
+
+#define ADD_ROW(reader, table, id, what, row)             \
+    (claim_id(reader, &(reader)->table.rows, id, what) && \
+     (vector_push(&(reader)->table.all, row) || fail_memory((reader)->err)))
+
+/* Other tools put any text here, which is no use for finding a file. */
+static string_id normal_build_id(struct profile *profile, string_id id)
+{
+    char lower[129] = "";
+    const char *text = profile_text(profile, id);
+    for (size_t i = 0; text[i]; i++) {
+        if (i + 1 == sizeof lower || !isxdigit((uint8_t)text[i]))
+            return 0;
+        lower[i] = (char)tolower((uint8_t)text[i]);
+    }
+    return profile_intern_string(profile, lower);
+}
+
+bool pprof_add_mapping(struct pprof_reader *reader, const Pprof__Mapping *mapping)
+{
+    struct profile *profile = reader->profile;
+    struct module module = {0};
+    if (!pprof_string(reader, mapping->filename, &module.path) ||
+        !pprof_string(reader, mapping->build_id, &module.build_id))
+        return false;
+    module.build_id = normal_build_id(profile, module.build_id);
+    module.kind = is_kernel_address(mapping->memory_start)
+                      ? CODE_KERNEL
+                      : code_kind_of_path(profile_text(profile, module.path));
+    module.flags = (mapping->has_functions ? MODULE_HAS_SYMBOLS : 0) |
+                   (mapping->has_line_numbers ? MODULE_HAS_LINES : 0);
+
+    struct pprof_mapping row = {.kind = module.kind};
+    if (module.path || module.build_id) {
+        if (module.kind == CODE_USER && mapping->memory_limit > mapping->memory_start) {
+            module.flags |= MODULE_FILE_OFFSETS;
+            row.address_minus_offset = mapping->memory_start - mapping->file_offset;
+        }
+        row.module = profile_intern_module(profile, module);
+    }
+    return ADD_ROW(reader, mappings, mapping->id, "a mapping", row);
+}
+
+static uint32_t line_number(int64_t line)
+{
+    return line > 0 && line <= UINT32_MAX ? (uint32_t)line : 0;
+}
+
+bool pprof_add_function(struct pprof_reader *reader, const Pprof__Function *function)
+{
+    struct function row = {.line = line_number(function->start_line)};
+    return pprof_string(reader, function->name, &row.full_name) &&
+           pprof_string(reader, function->system_name, &row.linkage_name) &&
+           pprof_string(reader, function->filename, &row.file) &&
+           ADD_ROW(reader, functions, function->id, "a function", row);
+}
+
+/* Puts the line's frame inside the location's present one. */
+static bool add_line(struct pprof_reader *reader, struct location *location,
+                     const Pprof__Line *line)
+{
+    struct profile *profile = reader->profile;
+    const struct map_entry *entry = map_find(&reader->functions.rows, line->function_id);
+    if (!entry && !reader->cut)
+        return pprof_damaged(reader, "a function is missing");
+    struct function function =
+        entry ? reader->functions.all.items[entry->number] : (struct function){0};
+    if (!function.full_name && !function.linkage_name)
+        return true;
+    function.module = location->module;
+    location->frame = profile_intern_frame(
+        profile, (struct frame){.function = profile_intern_function(profile, function),
+                                .file = function.file,
+                                .line = line_number(line->line),
+                                .outer = location->frame});
+    return true;
+}
+
+/* Like pprof itself, takes a mapping that is missing for none. */
+static struct location place_of(const struct pprof_reader *reader, const Pprof__Location *location)
+{
+    const struct map_entry *entry = map_find(&reader->mappings.rows, location->mapping_id);
+    struct pprof_mapping mapping =
+        entry ? reader->mappings.all.items[entry->number] : (struct pprof_mapping){0};
+    return (struct location){
+        .address = location->address ? location->address - mapping.address_minus_offset : 0,
+        .module = mapping.module,
+        .kind = is_kernel_address(location->address) ? CODE_KERNEL : mapping.kind,
+        .flags = location->address ? LOCATION_HAS_ADDRESS : 0,
+    };
+}
+
+static enum marker marker_of(const struct profile *profile, const struct location *location)
+{
+    const struct frame *frame = &profile->frames.items[location->frame];
+    const char *name = profile_function_name(profile, frame->function);
+    return location->flags || frame->outer ? MARKER_NONE : marker_from_name(name, strlen(name));
+}
+
+bool pprof_add_location(struct pprof_reader *reader, const Pprof__Location *location)
+{
+    struct profile *profile = reader->profile;
+    if (location->n_line > LIMIT_FRAMES)
+        return fail(reader->err, "%s: one location passes the limit of 16,384 frames; shorten it",
+                    reader->name);
+    struct location place = place_of(reader, location);
+    for (size_t i = location->n_line; i--;)
+        if (!add_line(reader, &place, location->line[i]))
+            return false;
+    struct pprof_location row = {.frames = (uint32_t)location->n_line,
+                                 .marker = marker_of(profile, &place)};
+    row.id = row.marker ? profile_marker(profile, row.marker)
+                        : profile_intern_named_location(profile, place);
+    return ADD_ROW(reader, locations, location->id, "a location", row);
+}
+
+bool pprof_find_location(struct pprof_reader *reader, uint64_t id, struct pprof_location *location)
+{
+    const struct map_entry *entry = map_find(&reader->locations.rows, id);
+    if (entry) {
+        *location = reader->locations.all.items[entry->number];
+        return true;
+    }
+    *location = (struct pprof_location){
+        .id = profile_intern_named_location(reader->profile, (struct location){0})};
+    return reader->cut || pprof_damaged(reader, "a location is missing");
+}
