@@ -30,7 +30,7 @@ void script_builder_fini(struct script_builder *builder);
 /* Starts a sample, and forgets one that was not closed. */
 void script_open_sample(struct script_builder *builder, const struct header_line *header);
 /* Innermost first. */
-void script_add_frame(struct script_builder *builder, const struct frame_line *frame);
+void script_add_frame(struct script_builder *builder, const struct frame_line *line);
 /* For the frame last added. */
 void script_add_source(struct script_builder *builder, const struct source_line *source);
 void script_close_sample(struct script_builder *builder);

@@ -15,13 +15,19 @@ struct pprof_encoder {
     int64_t period;
 };
 
-/* The program of the first sample that has one. pprof takes the first mapping for it. */
+/* pprof takes the first mapping for the program. Where no process names one, it is the first
+ * module that is no library. */
 static module_id main_program(const struct profile *profile)
 {
     for (size_t row = 0; row < profile->samples.rows; row++) {
         process_id process = profile->threads.items[profile->samples.thread[row]].process;
         if (profile->processes.items[process].program)
             return profile->processes.items[process].program;
+    }
+    for (module_id id = 1; id < profile->modules.count; id++) {
+        const char *name = profile_module_name(profile, id);
+        if (profile->modules.items[id].kind == CODE_USER && *name != '[' && !strstr(name, ".so"))
+            return id;
     }
     return 0;
 }

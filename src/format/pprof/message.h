@@ -34,6 +34,5 @@ void pprof_message_fini(struct pprof_message *message);
 
 /* Each gives the number by which records refer to the thing. */
 uint64_t pprof_message_string(struct pprof_message *message, const char *text);
-uint64_t pprof_message_mapping(struct pprof_message *message, module_id module,
-                               enum code_kind kind);
-uint64_t pprof_message_location(struct pprof_message *message, location_id location);
+uint64_t pprof_message_mapping(struct pprof_message *message, module_id id, enum code_kind kind);
+uint64_t pprof_message_location(struct pprof_message *message, location_id id);
