@@ -21,6 +21,12 @@ static inline void cost_add(struct cost *sum, struct cost more)
     sum->count += more.count;
 }
 
+static inline struct cost cost_less(struct cost whole, struct cost part)
+{
+    return (struct cost){add_saturating(whole.weight, multiply_saturating(part.weight, -1)),
+                         whole.count - part.count};
+}
+
 /* Weights may cancel, and a sample may weigh nothing. */
 static inline bool cost_is_some(struct cost cost)
 {

@@ -11,6 +11,7 @@ struct stack_link {
 struct counter {
     const struct profile *profile;
     struct tally *tally;
+    const uint32_t *group_of;  /* by function; may be NULL */
     struct stack_link *links;  /* by stack */
     struct cost *self;         /* by stack */
     uint32_t *row_of_frame;    /* plus one */
@@ -60,7 +61,7 @@ static uint64_t key_of(const struct counter *counter, const struct frame *frame,
         return id_pair(file, 0);
     if (key == TALLY_LINE && file && frame->line)
         return id_pair(file, frame->line);
-    return frame->function;
+    return counter->group_of ? counter->group_of[frame->function] : frame->function;
 }
 
 /* False when memory runs out. */
@@ -72,7 +73,7 @@ static bool assign_row(struct counter *counter, frame_id id, uint8_t kind)
     if (!entry)
         return false;
     if (!entry->number) {
-        struct tally_row row = {tally->key == TALLY_FUNCTION ? frame->function : id, kind};
+        struct tally_row row = {tally->key == TALLY_FUNCTION ? (uint32_t)entry->key : id, kind};
         if (!vector_push(&tally->rows, row))
             return false;
         entry->number = tally->rows.count;
@@ -125,11 +126,13 @@ static bool walk(struct counter *counter)
     return true;
 }
 
-static bool count_frames(struct tally *tally, const struct profile *profile)
+static bool count_frames(struct tally *tally, const struct profile *profile,
+                         const uint32_t *group_of)
 {
     SCOPED(counter) counter = {
         .profile = profile,
         .tally = tally,
+        .group_of = group_of,
         .links = array_new(profile->stacks.count, sizeof(struct stack_link)),
         .self = array_new(profile->stacks.count, sizeof(struct cost)),
         .row_of_frame = array_new(profile->frames.count, sizeof(uint32_t)),
@@ -168,8 +171,15 @@ bool tally_init(struct tally *tally, const struct profile *profile, enum tally_k
 {
     tally->key = key;
     bool by_task = key == TALLY_PROCESS || key == TALLY_THREAD;
-    return (by_task ? count_tasks(tally, profile) : count_frames(tally, profile)) ||
+    return (by_task ? count_tasks(tally, profile) : count_frames(tally, profile, NULL)) ||
            fail_memory(err);
+}
+
+bool tally_init_grouped(struct tally *tally, const struct profile *profile,
+                        const uint32_t *group_of, struct error *err)
+{
+    tally->key = TALLY_FUNCTION;
+    return count_frames(tally, profile, group_of) || fail_memory(err);
 }
 
 void tally_fini(struct tally *tally)

@@ -31,6 +31,9 @@ struct tally {
 /* `tally` starts as all zeros. The time follows the samples plus the distinct stack nodes. */
 bool tally_init(struct tally *tally, const struct profile *profile, enum tally_key key,
                 struct error *err);
+/* As TALLY_FUNCTION, but functions count together by `group_of`, and a row's id is its group. */
+bool tally_init_grouped(struct tally *tally, const struct profile *profile,
+                        const uint32_t *group_of, struct error *err);
 void tally_fini(struct tally *tally);
 
 enum tally_order { TALLY_BY_SELF, TALLY_BY_TOTAL };

@@ -1,8 +1,9 @@
 #include "cli/figures.h"
 
 #include "base/text.h"
+#include "cli/console.h"
 
-enum { TERMINAL_ROWS = 30 };
+enum { TERMINAL_ROWS = 30, NARROWEST_NAME = 12 };
 
 struct overview {
     struct cost whole;
@@ -71,6 +72,15 @@ void figures_json_weight(struct json *json, const char *key, const struct profil
     json_decimal(json, key, weight, profile_shown_event(profile)->scale);
 }
 
+void figures_json_costs(struct json *json, const struct profile *profile, struct cost self,
+                        struct cost total)
+{
+    figures_json_weight(json, "self", profile, self.weight);
+    figures_json_weight(json, "total", profile, total.weight);
+    json_int(json, "self_samples", (int64_t)self.count);
+    json_int(json, "total_samples", (int64_t)total.count);
+}
+
 void figures_cells(struct table *table, const struct profile *profile, struct cost cost,
                    struct cost whole)
 {
@@ -89,6 +99,17 @@ void figures_json_function(struct json *json, const struct profile *profile, fun
         json_string(json, "file", profile_text(profile, row->file));
     if (row->line)
         json_int(json, "line", row->line);
+}
+
+void figures_print_fitted(struct output *out, const char *text, size_t used)
+{
+    SCOPED(buffer) safe = {0};
+    text_put_safe(&safe, text);
+    size_t width = output_is_terminal(out) ? terminal_width(STDOUT_FILENO) : SIZE_MAX;
+    const char *whole = buffer_text(&safe);
+    if (safe.failed)
+        output_buffer(out, &safe);
+    output_fitted(out, whole, width > used + NARROWEST_NAME ? width - used : NARROWEST_NAME);
 }
 
 const char *figures_kind_name(enum code_kind kind)

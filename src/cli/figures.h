@@ -17,12 +17,19 @@ struct quantity figures_weight(const struct profile *profile, int64_t weight);
 void figures_json_weight(struct json *json, const char *key, const struct profile *profile,
                          int64_t weight);
 
+/* The members "self", "total", "self_samples" and "total_samples". */
+void figures_json_costs(struct json *json, const struct profile *profile, struct cost self,
+                        struct cost total);
+
 /* Two cells: the share of `whole`, and the weight. */
 void figures_cells(struct table *table, const struct profile *profile, struct cost cost,
                    struct cost whole);
 
 /* The members "name" and "module", and "linkage_name", "file" and "line" where they say more. */
 void figures_json_function(struct json *json, const struct profile *profile, function_id function);
+
+/* Writes anybody's text, cut to end a terminal's line of which `used` columns are taken. */
+void figures_print_fitted(struct output *out, const char *text, size_t used);
 
 /* "user", "kernel", "jit" or "marker". */
 const char *figures_kind_name(enum code_kind kind);

@@ -1,11 +1,14 @@
 /* cairn report: self and total cost, by function or by something coarser or finer. */
+#include "analysis/roots.h"
 #include "analysis/tally.h"
 #include "base/text.h"
 #include "cli/figures.h"
 #include "cli/source.h"
 
-/* In the order of enum tally_key. */
-static const char *const KEYS[] = {"function", "module", "file", "line", "process", "thread", NULL};
+/* Those of enum tally_key, then one more. */
+enum { BY_ROOT = TALLY_THREAD + 1 };
+static const char *const KEYS[] = {"function", "module", "file", "line",
+                                   "process",  "thread", "root", NULL};
 static const char *const ORDERS[] = {"self", "total", NULL};
 
 struct request {
@@ -80,7 +83,7 @@ static struct subject describe(const struct profile *profile, enum tally_key key
     if (key != TALLY_FUNCTION)
         return describe_code(profile, key, row, name);
     return (struct subject){
-        .name = profile_function_name(profile, row->id),
+        .name = row->id ? profile_function_name(profile, row->id) : "[no root]",
         .module = profile_module_name(profile, profile->functions.items[row->id].module),
         .function = row->id,
     };
@@ -108,16 +111,13 @@ static void json_row(struct json *json, const struct profile *profile, enum tall
 {
     struct subject subject = describe(profile, key, row, name);
     json_object(json, NULL);
-    if (key == TALLY_FUNCTION)
+    if (key == TALLY_FUNCTION && row->id)
         figures_json_function(json, profile, row->id);
     else
         json_subject(json, profile, &subject);
     if (!subject.process)
         json_string(json, "kind", figures_kind_name(row->kind));
-    figures_json_weight(json, "self", profile, row->self.weight);
-    figures_json_weight(json, "total", profile, row->total.weight);
-    json_int(json, "self_samples", (int64_t)row->self.count);
-    json_int(json, "total_samples", (int64_t)row->total.count);
+    figures_json_costs(json, profile, row->self, row->total);
     json_end_object(json);
 }
 
@@ -137,7 +137,7 @@ static bool print_json(struct output *out, const struct profile *profile, const 
     return !name.failed || fail_memory(err);
 }
 
-static const struct table_column *columns_of(enum tally_key key)
+static const struct table_column *columns_of(unsigned key)
 {
 #define COSTS                  \
     {"Self"}, {""}, {"Total"}, \
@@ -156,14 +156,13 @@ static const struct table_column *columns_of(enum tally_key key)
         [TALLY_LINE] = {COSTS, {"Line", ALIGN_SHRINK}, {"Function", ALIGN_SHRINK}},
         [TALLY_PROCESS] = {COST, {"PID"}, {"Process", ALIGN_SHRINK}},
         [TALLY_THREAD] = {COST, {"PID"}, {"TID"}, {"Thread", ALIGN_SHRINK}},
+        [BY_ROOT] = {COST, {"Root", ALIGN_SHRINK}, {"Module", ALIGN_SHRINK}},
     };
     return COLUMNS[key];
 }
 
-static void add_task_cells(struct table *table, const struct tally_row *row,
-                           const struct subject *subject)
+static void add_task_cells(struct table *table, const struct subject *subject)
 {
-    table_cell(table, quantity_count((int64_t)row->self.count).text);
     table_cellf(table, "%.0d", subject->process->pid);
     if (subject->thread)
         table_cellf(table, "%.0d", subject->thread->tid);
@@ -174,7 +173,8 @@ static void add_code_cells(struct table *table, enum tally_key key, const struct
                            struct labeller *labeller)
 {
     if (key == TALLY_FUNCTION) {
-        table_cell(table, labeller_name(labeller, subject->function));
+        table_cell(table,
+                   subject->function ? labeller_name(labeller, subject->function) : subject->name);
         table_cell(table, subject->module);
     } else if (key == TALLY_LINE) {
         table_cell(table, subject->line ? text_base_name(subject->name) : "");
@@ -189,7 +189,7 @@ static void add_code_cells(struct table *table, enum tally_key key, const struct
 static bool print_table(struct output *out, const struct profile *profile,
                         const struct tally *tally, const struct request *request, struct error *err)
 {
-    SCOPED(table) table = {.columns = columns_of(tally->key)};
+    SCOPED(table) table = {.columns = columns_of(request->key.chosen)};
     SCOPED(labeller) labeller = {.profile = profile};
     SCOPED(buffer) name = {0};
     size_t count = figures_row_limit(out, request->limit, tally->rows.count);
@@ -197,12 +197,14 @@ static bool print_table(struct output *out, const struct profile *profile,
         const struct tally_row *row = &tally->rows.items[i];
         struct subject subject = describe(profile, tally->key, row, &name);
         figures_cells(&table, profile, row->self, tally->whole);
-        if (subject.process) {
-            add_task_cells(&table, row, &subject);
-            continue;
-        }
-        figures_cells(&table, profile, row->total, tally->whole);
-        add_code_cells(&table, tally->key, &subject, &labeller);
+        if (request->key.chosen >= TALLY_PROCESS)
+            table_cell(&table, quantity_count((int64_t)row->self.count).text);
+        else
+            figures_cells(&table, profile, row->total, tally->whole);
+        if (subject.process)
+            add_task_cells(&table, &subject);
+        else
+            add_code_cells(&table, tally->key, &subject, &labeller);
     }
     figures_print_heading(out, profile);
     if (count) {
@@ -211,6 +213,30 @@ static bool print_table(struct output *out, const struct profile *profile,
     }
     figures_print_rest(out, count, tally->rows.count);
     return !name.failed || fail_memory(err);
+}
+
+/* A sample lies in at most one root. Function 0 gets the others. */
+static bool tally_roots(struct tally *tally, const struct profile *profile,
+                        const struct monitor *monitor, struct error *err)
+{
+    SCOPED(roots) roots = {0};
+    if (!roots_init(&roots, profile, &(struct roots_options){.monitor = monitor}, err))
+        return false;
+    if (!roots.loop_count && roots.whole.count)
+        monitor_warn(monitor, "no event loop was found, so there are no roots; try `cairn tree`");
+    struct cost rest = tally->whole = roots.whole;
+    for (size_t i = 0; i < roots.merged.count; i++) {
+        struct function_cost root = roots.merged.items[i];
+        const struct function *function = &profile->functions.items[root.function];
+        uint8_t kind = profile->modules.items[function->module].kind;
+        if (!vector_push(&tally->rows,
+                         (struct tally_row){root.function, kind, root.cost, root.cost}))
+            return fail_memory(err);
+        rest = cost_less(rest, root.cost);
+    }
+    return !cost_is_some(rest) ||
+           vector_push(&tally->rows, (struct tally_row){0, CODE_MARKER, rest, rest}) ||
+           fail_memory(err);
 }
 
 static bool run(struct cli *cli, struct error *err)
@@ -229,7 +255,9 @@ static bool run(struct cli *cli, struct error *err)
         return false;
     AUTO(profile) *profile = source_load(&source, cli, 0, err);
     SCOPED(tally) tally = {0};
-    if (!profile || !tally_init(&tally, profile, request.key.chosen, err))
+    if (!profile ||
+        !(request.key.chosen == BY_ROOT ? tally_roots(&tally, profile, cli->monitor, err)
+                                        : tally_init(&tally, profile, request.key.chosen, err)))
         return false;
     tally_sort(&tally, request.order.chosen);
     return (request.json ? print_json : print_table)(cli->out, profile, &tally, &request, err);

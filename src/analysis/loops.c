@@ -1,0 +1,282 @@
+/* A loop's callees alternate; phases follow one another. docs/roots.md gives the rules. */
+#include "analysis/loops.h"
+
+#include "base/map.h"
+#include "base/text.h"
+
+enum { LEAST_VISITS = 3 };
+#define LEAST_SHARE_OF_THREAD 0.1
+#define LEAST_SHARE_OF_MAIN_LOOP 0.25
+#define SOLE_CALLEE_SHARE 0.95
+
+/* What is learnt of a node. A visit is a run of its samples that no sibling's interrupts. */
+struct facts {
+    node_id top;    /* its thread's node */
+    node_id branch; /* the nearest branch at or above it, to which only branches lead; or `top` */
+    node_id last_child;
+    node_id position; /* of a thread: the branch of its latest sample */
+    uint32_t depth, visits;
+    uint32_t first_visit, last_visit; /* as places in the order of all samples */
+    bool is_root, in_root, is_loop;
+    node_id main_loop; /* of a thread */
+    double loop_size;  /* of a candidate: the evidence in its roots */
+};
+
+struct search {
+    struct loops *loops;
+    const struct profile *profile;
+    const struct call_node *nodes;
+    size_t count;
+    struct facts *facts;
+    struct map known_roots; /* by pump and root, from every thread */
+};
+
+static void search_fini(struct search *search)
+{
+    free(search->facts);
+    map_fini(&search->known_roots);
+}
+
+bool loops_is_branch(const struct profile *profile, const struct call_graph *graph, node_id node,
+                     double min_share)
+{
+    const struct call_node *child = &graph->nodes.items[node];
+    const struct call_node *parent = &graph->nodes.items[child->parent];
+    double evidence = evidence_in(profile, child->total);
+    return evidence > 0 && evidence >= min_share * evidence_in(profile, parent->total) &&
+           child->code != CODE_MARKER &&
+           !(parent->kind == NODE_FUNCTION && call_graph_enters_kernel(graph, node)) &&
+           !text_ends_with(profile_function_name(profile, child->subject), "@plt");
+}
+
+static double size_of(const struct search *search, node_id node)
+{
+    return evidence_in(search->profile, search->nodes[node].total);
+}
+
+static void find_branches(struct search *search, double min_share)
+{
+    for (node_id id = 1; id < search->count; id++) {
+        node_id parent = search->nodes[id].parent;
+        const struct facts *above = &search->facts[parent];
+        struct facts *facts = &search->facts[id];
+        if (search->nodes[id].kind != NODE_FUNCTION) {
+            facts->top = facts->branch = facts->position = id;
+            continue;
+        }
+        bool is_branch = above->branch == parent &&
+                         loops_is_branch(search->profile, &search->loops->graph, id, min_share);
+        facts->top = above->top;
+        facts->depth = above->depth + 1;
+        facts->branch = is_branch ? id : above->branch;
+    }
+}
+
+/* Only the nodes below the one that it shares with the thread's last sample can start a visit. */
+static void visit(struct search *search, node_id node, uint32_t place)
+{
+    struct facts *facts = search->facts;
+    node_id last = facts[facts[node].top].position;
+    facts[facts[node].top].position = node;
+    while (node != last) {
+        if (facts[last].depth > facts[node].depth) {
+            last = search->nodes[last].parent;
+            continue;
+        }
+        node_id parent = search->nodes[node].parent;
+        if (facts[parent].last_child != node) {
+            facts[parent].last_child = node;
+            facts[node].first_visit = facts[node].visits++ ? facts[node].first_visit : place;
+            facts[node].last_visit = place;
+        }
+        node = parent;
+    }
+}
+
+static bool count_visits(struct search *search)
+{
+    AUTO_FREE uint32_t *order = samples_time_order(&search->profile->samples);
+    for (uint32_t place = 0; order && place < search->profile->samples.rows; place++) {
+        node_id leaf = search->loops->graph.leaves[order[place]];
+        if (leaf != NO_LEAF)
+            visit(search, search->facts[leaf].branch, place);
+    }
+    return order != NULL;
+}
+
+/* A function that calls itself is not its own handler. */
+static bool may_be_root(const struct search *search, node_id node)
+{
+    return search->facts[node].branch == node &&
+           search->nodes[node].subject != search->nodes[search->nodes[node].parent].subject;
+}
+
+/* The callees that keep coming back, and any other that ran between them without outweighing them.
+ */
+static void mark_by_times(struct search *search, node_id node)
+{
+    unsigned recurring = 0;
+    double size = 0;
+    uint32_t start = UINT32_MAX;
+    uint32_t end = 0;
+    for (node_id id = search->nodes[node].first_child; id; id = search->nodes[id].next_sibling) {
+        const struct facts *facts = &search->facts[id];
+        if (may_be_root(search, id) && facts->visits >= LEAST_VISITS) {
+            recurring++;
+            size += size_of(search, id);
+            start = MIN(start, facts->first_visit);
+            end = MAX(end, facts->last_visit);
+        }
+    }
+    for (node_id id = search->nodes[node].first_child; id; id = search->nodes[id].next_sibling) {
+        struct facts *facts = &search->facts[id];
+        facts->is_root = recurring >= 2 && may_be_root(search, id) && size_of(search, id) <= size &&
+                         ((facts->first_visit >= start && facts->first_visit <= end) ||
+                          (facts->last_visit >= start && facts->last_visit <= end));
+    }
+}
+
+/* Every branch, unless one has nearly all of their cost. */
+static void mark_by_shares(struct search *search, node_id node)
+{
+    double largest = 0;
+    double sum = 0;
+    for (node_id id = search->nodes[node].first_child; id; id = search->nodes[id].next_sibling) {
+        double size = may_be_root(search, id) ? size_of(search, id) : 0;
+        largest = MAX(largest, size);
+        sum += size;
+    }
+    for (node_id id = search->nodes[node].first_child; id; id = search->nodes[id].next_sibling)
+        search->facts[id].is_root = may_be_root(search, id) && largest < SOLE_CALLEE_SHARE * sum;
+}
+
+static bool is_large(const struct search *search, node_id node, double size)
+{
+    return size > 0 && size >= LEAST_SHARE_OF_THREAD * size_of(search, search->facts[node].top);
+}
+
+/* False for a node that lies in a root, or is no branch. Parents must be asked first. */
+static bool may_be_loop(struct search *search, node_id node)
+{
+    struct facts *facts = &search->facts[node];
+    const struct facts *above = &search->facts[search->nodes[node].parent];
+    facts->in_root = above->in_root || (above->loop_size > 0 && facts->is_root);
+    return search->nodes[node].kind == NODE_FUNCTION && facts->branch == node && !facts->in_root;
+}
+
+static void find_candidates(struct search *search)
+{
+    for (node_id node = 1; node < search->count; node++) {
+        if (!may_be_loop(search, node))
+            continue;
+        (search->profile->has_times ? mark_by_times : mark_by_shares)(search, node);
+        double size = 0;
+        for (node_id id = search->nodes[node].first_child; id; id = search->nodes[id].next_sibling)
+            size += search->facts[id].is_root ? size_of(search, id) : 0;
+        if (!is_large(search, node, size))
+            continue;
+        search->facts[node].loop_size = size;
+        node_id *main_loop = &search->facts[search->facts[node].top].main_loop;
+        if (size > search->facts[*main_loop].loop_size)
+            *main_loop = node;
+    }
+}
+
+/* The place of the last visit to any of a candidate's roots. */
+static uint32_t end_of(const struct search *search, node_id node)
+{
+    uint32_t end = 0;
+    for (node_id id = search->nodes[node].first_child; id; id = search->nodes[id].next_sibling)
+        if (search->facts[id].is_root)
+            end = MAX(end, search->facts[id].last_visit);
+    return end;
+}
+
+/* A lesser loop that ends before the main one is start-up; one that outlasts it may be the server
+ * behind a long start-up. */
+static bool choose_loops(struct search *search)
+{
+    for (node_id node = 1; node < search->count; node++) {
+        struct facts *facts = &search->facts[node];
+        node_id main_loop = search->facts[facts->top].main_loop;
+        facts->is_loop =
+            facts->loop_size > 0 &&
+            facts->loop_size >= LEAST_SHARE_OF_MAIN_LOOP * search->facts[main_loop].loop_size &&
+            end_of(search, node) >= end_of(search, main_loop);
+        for (node_id id = search->nodes[node].first_child; facts->is_loop && id;
+             id = search->nodes[id].next_sibling)
+            if (search->facts[id].is_root &&
+                !map_put(&search->known_roots,
+                         id_pair(search->nodes[node].subject, search->nodes[id].subject)))
+                return false;
+    }
+    return true;
+}
+
+/* A thread with too few samples to show its loop, or with only one kind of work, has the loop that
+ * other threads showed if it spends most of that function's time in their roots. */
+static void share_knowledge(struct search *search, node_id node)
+{
+    double size = 0;
+    for (node_id id = search->nodes[node].first_child; id; id = search->nodes[id].next_sibling) {
+        uint64_t key = id_pair(search->nodes[node].subject, search->nodes[id].subject);
+        search->facts[id].is_root = map_find(&search->known_roots, key);
+        size += search->facts[id].is_root ? size_of(search, id) : 0;
+    }
+    if (search->facts[node].is_loop ||
+        (is_large(search, node, size) && 2 * size >= size_of(search, node)))
+        search->facts[node].loop_size = size;
+}
+
+static bool add_loop(struct search *search, node_id node)
+{
+    const struct call_node *nodes = search->nodes;
+    struct loop_part rest = {.pump = nodes[node].subject,
+                             .thread = nodes[search->facts[node].top].subject,
+                             .cost = nodes[node].self};
+    for (node_id id = nodes[node].first_child; id; id = nodes[id].next_sibling) {
+        struct loop_part root = {rest.pump, rest.thread, id, nodes[id].subject, nodes[id].total};
+        if (search->facts[id].is_root && !vector_push(&search->loops->parts, root))
+            return false;
+        if (!search->facts[id].is_root && search->facts[id].branch != id)
+            cost_add(&rest.cost, nodes[id].total);
+    }
+    return vector_push(&search->loops->parts, rest);
+}
+
+static bool add_loops(struct search *search)
+{
+    for (node_id node = 1; node < search->count; node++) {
+        search->facts[node].loop_size = 0;
+        if (may_be_loop(search, node))
+            share_knowledge(search, node);
+        if (search->facts[node].loop_size > 0 && !add_loop(search, node))
+            return false;
+    }
+    return true;
+}
+
+bool loops_find(struct loops *loops, const struct profile *profile,
+                const struct roots_options *options, struct error *err)
+{
+    struct call_graph_options shape = {.grouping = GROUP_THREAD,
+                                       .whole_stacks_only = true,
+                                       .keep_leaves = profile->has_times,
+                                       .monitor = options->monitor};
+    if (!call_graph_init(&loops->graph, profile, &shape, err))
+        return false;
+    SCOPED(search) search = {
+        .loops = loops,
+        .profile = profile,
+        .nodes = loops->graph.nodes.items,
+        .count = loops->graph.nodes.count,
+        .facts = array_new(loops->graph.nodes.count, sizeof(struct facts)),
+    };
+    if (!search.facts)
+        return fail_memory(err);
+    find_branches(&search, options->min_share);
+    if (profile->has_times && !count_visits(&search))
+        return fail_memory(err);
+    find_candidates(&search);
+    return (choose_loops(&search) && add_loops(&search)) || fail_memory(err);
+}

@@ -1,0 +1,260 @@
+/* cairn diff: what changed between two profiles, and whether it is more than sampling noise. */
+#include <math.h>
+
+#include "analysis/diff.h"
+#include "base/text.h"
+#include "cli/figures.h"
+#include "cli/source.h"
+
+struct request {
+    uint64_t limit;
+    double gate_percent; /* negative for no gate */
+    bool total, shares_only, json;
+};
+
+struct comparison {
+    const struct request *request;
+    const struct profile *profiles[SIDE_COUNT];
+    struct diff diff;
+};
+
+static void comparison_fini(struct comparison *comparison)
+{
+    diff_fini(&comparison->diff);
+}
+
+static const double *cost_of(const struct comparison *comparison, const struct diff_row *row)
+{
+    return comparison->request->total ? row->total : row->self;
+}
+
+static const char *name_of(const struct diff *diff, const struct diff_row *row)
+{
+    return string_pool_text(&diff->match.names, diff->match.rows.items[row->match].name);
+}
+
+/* The later of the profiles that have the row's function. */
+static enum side side_of(const struct diff *diff, const struct diff_row *row)
+{
+    return diff->match.rows.items[row->match].function[AFTER] ? AFTER : BEFORE;
+}
+
+static function_id function_of(const struct diff *diff, const struct diff_row *row)
+{
+    return diff->match.rows.items[row->match].function[side_of(diff, row)];
+}
+
+static double share_in(const struct comparison *comparison, const struct diff_row *row,
+                       enum side side)
+{
+    return share_of(cost_of(comparison, row)[side], comparison->diff.whole[side]);
+}
+
+static void json_row(struct json *json, const struct comparison *comparison,
+                     const struct diff_row *row)
+{
+    const struct diff *diff = &comparison->diff;
+    const struct profile *profile = comparison->profiles[side_of(diff, row)];
+    const struct function *function = &profile->functions.items[function_of(diff, row)];
+    const double *cost = cost_of(comparison, row);
+    json_object(json, NULL);
+    json_string(json, "name", name_of(diff, row));
+    json_string(json, "module", profile_module_name(profile, function->module));
+    if (function->file)
+        json_string(json, "file", profile_text(profile, function->file));
+    for (enum side side = 0; side < SIDE_COUNT; side++) {
+        json_object(json, side == BEFORE ? "old" : "new");
+        json_double(json, "self", row->self[side]);
+        json_double(json, "total", row->total[side]);
+        json_double(json, "share", share_in(comparison, row, side));
+        json_end_object(json);
+    }
+    json_double(json, "change", cost[AFTER] - cost[BEFORE]);
+    json_double(json, "share_change",
+                share_in(comparison, row, AFTER) - share_in(comparison, row, BEFORE));
+    json_double(json, "excess", row->excess);
+    json_double(json, "p_value", row->p_value);
+    json_bool(json, "significant", row->significant);
+    json_end_object(json);
+}
+
+static void print_json(struct output *out, const struct comparison *comparison)
+{
+    const struct diff *diff = &comparison->diff;
+    uint64_t limit = comparison->request->limit;
+    struct json json = {.out = out};
+    json_object(&json, NULL);
+    for (enum side side = 0; side < SIDE_COUNT; side++) {
+        json_object(&json, side == BEFORE ? "old" : "new");
+        figures_json_heading(&json, comparison->profiles[side]);
+        json_end_object(&json);
+    }
+    json_string(&json, "compared", comparison->request->total ? "total" : "self");
+    json_double(&json, "change", diff->whole[AFTER] - diff->whole[BEFORE]);
+    json_double(&json, "p_value", diff->whole_p_value);
+    json_bool(&json, "significant", diff->whole_significant);
+    json_double(&json, "drift", diff->drift);
+    json_array(&json, "functions");
+    for (size_t i = 0; i < diff->rows.count && (!limit || i < limit); i++)
+        json_row(&json, comparison, &diff->rows.items[i]);
+    json_end_array(&json);
+    json_end_object(&json);
+}
+
+static struct quantity spell_cost(const struct comparison *comparison, double cost)
+{
+    struct event event = *profile_shown_event(comparison->profiles[AFTER]);
+    event.scale = MAX(event.scale, profile_shown_event(comparison->profiles[BEFORE])->scale);
+    double weight = fmin(fmax(cost * (double)event.scale, -0x1p62), 0x1p62);
+    return quantity_weight(comparison->profiles[AFTER], &event, llround(weight));
+}
+
+static void add_row(struct table *table, const struct comparison *comparison,
+                    const struct diff_row *row, struct labeller *labellers)
+{
+    const struct diff *diff = &comparison->diff;
+    const double *cost = cost_of(comparison, row);
+    double change = cost[AFTER] - cost[BEFORE];
+    table_cell(table, row->significant ? "*" : "");
+    table_cellf(table, "%s%s", change > 0 ? "+" : "", spell_cost(comparison, change).text);
+    if (cost[BEFORE] == 0 || cost[AFTER] == 0)
+        table_cell(table, cost[BEFORE] == 0 ? "new" : "gone");
+    else
+        table_cellf(table, "%+.1f%%", 100 * change / fabs(cost[BEFORE]));
+    table_cell(table, quantity_share(cost[BEFORE], diff->whole[BEFORE]).text);
+    table_cell(table, quantity_share(cost[AFTER], diff->whole[AFTER]).text);
+    table_cellf(table, "%+.1f",
+                100 * (share_in(comparison, row, AFTER) - share_in(comparison, row, BEFORE)));
+    const char *label = labeller_name(&labellers[side_of(diff, row)], function_of(diff, row));
+    table_cell(table, text_starts_with(label, name_of(diff, row)) ? label : name_of(diff, row));
+}
+
+static void print_summary(struct output *out, const struct comparison *comparison)
+{
+    const struct diff *diff = &comparison->diff;
+    double change = diff->whole[AFTER] - diff->whole[BEFORE];
+    for (enum side side = 0; side < SIDE_COUNT; side++) {
+        output_text(out, side == BEFORE ? "Old  " : "New  ");
+        figures_print_heading(out, comparison->profiles[side]);
+    }
+    output_printf(out, "All  %s%s", change > 0 ? "+" : "", spell_cost(comparison, change).text);
+    if (diff->whole[BEFORE] != 0)
+        output_printf(out, " (%+.1f%%)", 100 * change / fabs(diff->whole[BEFORE]));
+    output_printf(out, ", %s sampling noise\n\n", diff->whole_significant ? "beyond" : "within");
+}
+
+static void print_table(struct output *out, const struct comparison *comparison)
+{
+    static const struct table_column COLUMNS[] = {
+        {"", ALIGN_LEFT},           {"Change"}, {""}, {"Old"}, {"New"}, {"Points"},
+        {"Function", ALIGN_SHRINK}, {0}};
+    const struct diff *diff = &comparison->diff;
+    SCOPED(table) table = {.columns = COLUMNS};
+    struct labeller labellers[] = {{comparison->profiles[BEFORE]}, {comparison->profiles[AFTER]}};
+    size_t limit = figures_row_limit(out, comparison->request->limit, diff->rows.count);
+    size_t count = 0;
+    size_t marked = 0;
+    for (size_t i = 0; i < diff->rows.count; i++) {
+        const struct diff_row *row = &diff->rows.items[i];
+        const double *cost = cost_of(comparison, row);
+        marked += row->significant;
+        if ((cost[BEFORE] != 0 || cost[AFTER] != 0) && count++ < limit)
+            add_row(&table, comparison, row, labellers);
+    }
+    labeller_fini(&labellers[BEFORE]);
+    labeller_fini(&labellers[AFTER]);
+    print_summary(out, comparison);
+    table_print(&table, out);
+    figures_print_rest(out, limit, count);
+    if (marked)
+        output_printf(out, "\n* share changed beyond sampling noise: %zu of %zu functions\n",
+                      marked, count);
+    else
+        output_text(out, "\nNo function's share changed beyond sampling noise.\n");
+}
+
+static bool pass_gate(const struct comparison *comparison, struct error *err)
+{
+    const struct diff *diff = &comparison->diff;
+    double percent = comparison->request->gate_percent;
+    double allowed = fabs(diff->whole[BEFORE]) * percent / 100;
+    for (size_t i = 0; i < diff->rows.count && diff->rows.items[i].significant; i++) {
+        const struct diff_row *row = &diff->rows.items[i];
+        if (row->excess / diff->drift > allowed)
+            return fail(err, "%s grew by %s of the old total, more than --fail-above %g%%",
+                        name_of(diff, row),
+                        quantity_share(row->excess / diff->drift, diff->whole[BEFORE]).text,
+                        percent);
+    }
+    double change = diff->whole[AFTER] - diff->whole[BEFORE];
+    if (comparison->request->shares_only || !diff->whole_significant || change <= allowed)
+        return true;
+    return fail(err,
+                "the total grew by %s, more than --fail-above %g%%; if the runs differ in length "
+                "or in machine, add --shares-only",
+                quantity_share(change, diff->whole[BEFORE]).text, percent);
+}
+
+static void warn_of_guessed_counts(const struct comparison *comparison, const struct cli *cli)
+{
+    for (enum side side = 0; side < SIDE_COUNT; side++)
+        if (profile_property(comparison->profiles[side], PROPERTY_NOTE, "sample_counts"))
+            monitor_warn(cli->monitor,
+                         "%s does not say how many samples it holds, so its noise is an estimate; "
+                         "compare files with counts",
+                         cli->operands[side]);
+}
+
+static bool compare(const struct request *request, const struct source *source, struct cli *cli,
+                    struct error *err)
+{
+    AUTO(profile) *before = source_load_path(source, cli, cli->operands[BEFORE], err);
+    AUTO(profile) *after = before ? source_load_path(source, cli, cli->operands[AFTER], err) : NULL;
+    SCOPED(comparison) comparison = {request, {before, after}};
+    if (!after ||
+        !diff_init(&comparison.diff, before, after, request->total ? DIFF_TOTAL : DIFF_SELF, err))
+        return false;
+    warn_of_guessed_counts(&comparison, cli);
+    (request->json ? print_json : print_table)(cli->out, &comparison);
+    if (request->gate_percent < 0)
+        return true;
+    for (enum side side = 0; side < SIDE_COUNT; side++)
+        if (comparison.diff.whole[side] == 0)
+            return fail(err, "%s has no samples to compare, so --fail-above cannot vouch for it",
+                        cli->operands[side]);
+    return pass_gate(&comparison, err);
+}
+
+static bool run(struct cli *cli, struct error *err)
+{
+    struct request request = {.limit = LIMIT_NOT_GIVEN, .gate_percent = -1};
+    const struct option_spec options[] = {
+        {"total", 0, NULL, option_flag, &request.total, "compare total cost in place of self cost"},
+        {"fail-above", 0, "PERCENT", option_percent, &request.gate_percent,
+         "fail on real growth by more of the old total"},
+        {"shares-only", 0, NULL, option_flag, &request.shares_only,
+         "do not fail on growth that all functions share"},
+        {"limit", 'n', "ROWS", option_count, &request.limit, "0 for all (30 on a terminal)"},
+        {"json", 0, NULL, option_flag, &request.json, "print JSON"},
+        {0},
+    };
+    SCOPED(source) source = {0};
+    if (!source_parse(&source, cli, options, err) || !cli_expect_operands(cli, 2, 2, err))
+        return false;
+    if (text_equal(cli->operands[BEFORE], "-") && text_equal(cli->operands[AFTER], "-"))
+        return fail_usage(err, "standard input can be only one of OLD and NEW; name a file");
+    return compare(&request, &source, cli, err);
+}
+
+const struct command command_diff = {
+    .name = "diff",
+    .rank = 90,
+    .operands = "OLD NEW",
+    .summary = "Show what changed, and whether it is more than noise",
+    .details =
+        "Functions are matched by name across rebuilds. A * marks a change of share that is\n"
+        "beyond sampling noise, allowing for the number of functions compared.\n\n"
+        "  cairn diff profile.cairn.old profile.cairn\n"
+        "  cairn diff --fail-above 5 main.cairn branch.cairn\n",
+    .run = run,
+};
