@@ -63,8 +63,9 @@ static void count_samples(struct recording *recording)
     const struct samples *samples = &recording->profile->samples;
     struct recording_totals *totals = &recording->totals;
     for (size_t row = recording->counted_rows; row < samples->rows; row++) {
-        totals->samples += samples->count[row];
-        totals->ends[samples->status[row].end] += samples->count[row];
+        totals->walks.samples += samples->count[row];
+        totals->walks.ends[samples->status[row].end] += samples->count[row];
+        totals->walks.guessed += samples->status[row].guessed ? samples->count[row] : 0;
         if (samples->event[row] == 0)
             totals->weight = add_saturating(totals->weight, samples->weight[row]);
     }
@@ -76,8 +77,8 @@ static void count_losses(struct recording *recording)
     const struct profile *profile = recording->profile;
     for (; recording->counted_losses < profile->losses.count; recording->counted_losses++) {
         const struct loss *loss = &profile->losses.items[recording->counted_losses];
-        recording->totals.lost += loss->count;
-        recording->totals.throttled_ns += loss->duration_ns;
+        recording->totals.losses.lost += loss->count;
+        recording->totals.losses.throttled_ns += loss->duration_ns;
     }
 }
 

@@ -9,6 +9,7 @@
  */
 #pragma once
 
+#include "profile/quality.h"
 #include "record/recording_file.h"
 #include "record/stop.h"
 #include "trace/trace.h"
@@ -31,10 +32,8 @@ struct recording_options {
 
 /* Of all samples up to the last tick, stored or not. */
 struct recording_totals {
-    uint64_t samples;
-    uint64_t ends[WALK_END_COUNT];
-    uint64_t lost;
-    int64_t throttled_ns;
+    struct walk_counts walks;
+    struct loss_totals losses;
     int64_t weight; /* of the first event */
     int64_t duration_ns;
     uint64_t file_bytes;

@@ -1,0 +1,76 @@
+/* cairn record: samples a command, running processes or firmware into a .cairn file. */
+#include "base/text.h"
+#include "cli/record/launch.h"
+#include "cli/record/progress.h"
+
+struct destination {
+    const char *path;
+    bool quiet;
+};
+
+/* A source's failure is the one to tell, and what it got until then is kept. */
+static bool record_and_finish(const struct launch *launch, struct recording *recording,
+                              struct progress *progress, const struct destination *to,
+                              struct error *err)
+{
+    bool recorded = launch_record(launch, recording, err);
+    progress_fini(progress);
+    bool finished = recording_finish(recording, recorded ? err : NULL);
+    if (finished && recording_has_started(recording) && !to->quiet)
+        progress_summarize(progress->console, recording, to->path);
+    return recorded && finished;
+}
+
+static bool record(const struct launch *launch, struct cli *cli, const struct destination *to,
+                   struct error *err)
+{
+    struct progress progress;
+    struct recording_options options = launch_recording_options(launch, cli);
+    options.path = to->path;
+    options.observe = to->quiet ? NULL : progress_show;
+    options.context = &progress;
+    AUTO(recording) *recording = recording_new(&options, err);
+    if (!recording)
+        return false;
+    progress_init(&progress, cli->console, launch->child && !to->quiet);
+    return record_and_finish(launch, recording, &progress, to, err);
+}
+
+static bool run(struct cli *cli, struct error *err)
+{
+    struct destination to = {DEFAULT_PROFILE};
+    const struct option_spec options[] = {
+        {"output", 'o', "FILE", option_text, &to.path,
+         "in place of " DEFAULT_PROFILE "; an earlier one is kept as FILE.old"},
+        {"quiet", 'q', NULL, option_flag, &to.quiet, "no progress and no summary"},
+        {0},
+    };
+    SCOPED(record_request) request = {0};
+    if (!record_request_parse(&request, cli, options, err))
+        return false;
+    SCOPED(launch) launch = {0};
+    bool ok = launch_init(&launch, &request, text_equal(to.path, "-"), err) &&
+              record(&launch, cli, &to, err);
+    if (!ok && (!request.command || err->kind == ERROR_USAGE))
+        return false;
+    if (!ok) /* now, since the command may run for long yet */
+        console_say(cli->console, "%s", err->message);
+    launch_conclude(&launch, cli, ok);
+    return true;
+}
+
+const struct command command_record = {
+    .name = "record",
+    .rank = 10,
+    .operands = "[-- COMMAND...]",
+    .summary = "Sample a command, running processes or firmware",
+    .details =
+        "Recording ends when the target exits, after -d, or at Ctrl-C. With COMMAND the exit\n"
+        "status is the command's own, or 125 if Cairn failed. Under sudo, stacks of any depth,\n"
+        "kernel frames and the shortest processes are sampled too, and COMMAND runs as you.\n\n"
+        "  cairn record -- make -j8\n"
+        "  sudo cairn record -d 30 -p \"$(pidof redis-server)\"\n"
+        "  cairn record -d 10 --gdb localhost:3333 --elf firmware.elf\n",
+    .runs_program = true,
+    .run = run,
+};

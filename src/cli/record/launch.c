@@ -1,0 +1,121 @@
+#include "cli/record/launch.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/resource.h>
+
+#include "base/numbers.h"
+
+enum { STATUS_CAIRN_FAILED = 125 };
+
+/* A signal handler can reach nothing but a global. */
+static const struct launch *_Atomic signalled_launch;
+
+static void on_signal(int number, siginfo_t *info, void *context)
+{
+    (void)context;
+    const struct launch *launch = signalled_launch;
+    if (!launch)
+        return;
+    int saved_errno = errno;
+    if (number != SIGQUIT || !launch->child)
+        stop_request(launch->stop);
+    /* The terminal signals the command itself. What a process sends is meant for the job, for
+     * which Cairn stands. */
+    if (launch->child && info->si_code != SI_KERNEL && info->si_pid != child_pid(launch->child))
+        kill(child_pid(launch->child), number);
+    errno = saved_errno;
+}
+
+static void take_signals(const struct launch *launch)
+{
+    static const int ENDING[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT};
+    const struct sigaction handler = {.sa_sigaction = on_signal,
+                                      .sa_flags = SA_SIGINFO | SA_RESTART};
+    signalled_launch = launch;
+    for (size_t i = 0; i < COUNT_OF(ENDING); i++) {
+        /* nohup is obeyed. A script's `cairn record &` has SIGINT ignored too, yet is ended so. */
+        struct sigaction before;
+        if (ENDING[i] != SIGHUP ||
+            (sigaction(SIGHUP, NULL, &before) == 0 && before.sa_handler != SIG_IGN))
+            sigaction(ENDING[i], &handler, NULL);
+    }
+    signal(SIGCHLD, SIG_DFL); /* if it is ignored, the command's status is thrown away */
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+}
+
+/* Each thread takes two descriptors on every CPU, and each binary one. */
+static void raise_limit(int resource)
+{
+    struct rlimit limit;
+    if (getrlimit(resource, &limit) == 0)
+        setrlimit(resource, &(struct rlimit){limit.rlim_max, limit.rlim_max});
+}
+
+static bool choose_user(struct launch *launch, const char *user, struct error *err)
+{
+    if (!user && !account_sudo_was_called())
+        return true;
+    if (!(user ? account_init(&launch->account, user, err)
+               : account_init_sudo_caller(&launch->account, err)))
+        return false;
+    launch->owner = (struct file_owner){launch->account.uid, launch->account.gid};
+    launch->changes_user = launch->account.uid != geteuid();
+    return !launch->changes_user || geteuid() == 0 ||
+           fail(err, "cannot act as %s: only root may; use sudo", user);
+}
+
+bool launch_init(struct launch *launch, const struct record_request *request, bool keeps_output,
+                 struct error *err)
+{
+    launch->request = request;
+    if (!choose_user(launch, request->user, err) || !(launch->stop = stop_new(err)))
+        return false;
+    const struct child_options command = {
+        request->command, launch->changes_user ? &launch->account : NULL, keeps_output};
+    if (request->command && !(launch->child = child_new(&command, err)))
+        return false;
+    take_signals(launch);
+    raise_limit(RLIMIT_NOFILE);
+    raise_limit(RLIMIT_MEMLOCK);
+    return true;
+}
+
+void launch_fini(struct launch *launch)
+{
+    signalled_launch = NULL;
+    child_free(launch->child);
+    stop_free(launch->stop);
+    account_fini(&launch->account);
+}
+
+struct recording_options launch_recording_options(const struct launch *launch,
+                                                  const struct cli *cli)
+{
+    return (struct recording_options){
+        .owner = launch->changes_user ? &launch->owner : NULL,
+        .duration_ns = launch->request->duration_ns,
+        .stop = launch->stop,
+        .search = search_options_result(&launch->request->search),
+        .monitor = cli->monitor,
+    };
+}
+
+bool launch_record(const struct launch *launch, struct recording *recording, struct error *err)
+{
+    if (launch->request->firmware.address)
+        return probe_record(recording, &launch->request->firmware, err);
+    struct linux_options options = launch->request->processes;
+    options.child = launch->child;
+    return linux_record(recording, &options, err);
+}
+
+void launch_conclude(const struct launch *launch, struct cli *cli, bool recorded)
+{
+    if (!launch->request->command)
+        return;
+    int refusal = launch->child ? child_refusal(launch->child) : 0;
+    int status = launch->child ? child_wait(launch->child) : 0;
+    cli->status = recorded ? status : refusal ? refusal : STATUS_CAIRN_FAILED;
+}

@@ -1,0 +1,30 @@
+/* The program's side of a recording: the user, the command, the signals and the exit status. */
+#pragma once
+
+#include "cli/record/request.h"
+
+/* All zeros before launch_init(). */
+struct launch {
+    const struct record_request *request;
+    struct account account;
+    struct file_owner owner;
+    bool changes_user;
+    struct child *child; /* NULL without a command */
+    struct stop *stop;
+};
+
+/* Forks the command, which waits, and only then changes this process's signals and limits.
+ * With `keeps_output` the command's standard output goes to standard error. */
+bool launch_init(struct launch *launch, const struct record_request *request, bool keeps_output,
+                 struct error *err);
+void launch_fini(struct launch *launch);
+
+/* All but the path and the observer. They borrow from `launch`. */
+struct recording_options launch_recording_options(const struct launch *launch,
+                                                  const struct cli *cli);
+
+/* Runs the request's source. */
+bool launch_record(const struct launch *launch, struct recording *recording, struct error *err);
+
+/* Waits for the command, if there is one, and sets the exit status. */
+void launch_conclude(const struct launch *launch, struct cli *cli, bool recorded);

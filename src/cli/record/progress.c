@@ -1,0 +1,118 @@
+#include "cli/record/progress.h"
+
+#include <stdio.h>
+#include <sys/inotify.h>
+#include <termios.h>
+
+#include "base/clock.h"
+#include "base/quantity.h"
+#include "base/text.h"
+#include "record/probe/probe.h"
+
+#define SAVE_CURSOR "\0337"
+#define RESTORE_CURSOR "\0338"
+#define SILENCE_NS (3 * NS_PER_SECOND)
+
+enum { MARGIN_COLUMNS = 44 };
+
+void progress_init(struct progress *progress, struct console *console, bool shares_terminal)
+{
+    *progress = (struct progress){console, shares_terminal, .writes_fd = -1};
+    if (!console->is_terminal || !shares_terminal)
+        return;
+    progress->writes_fd = inotify_init1(IN_CLOEXEC | IN_NONBLOCK);
+    inotify_add_watch(progress->writes_fd, "/proc/self/fd/2", IN_MODIFY);
+}
+
+/* Since the last call. */
+static bool terminal_was_written(const struct progress *progress)
+{
+    char events[1024];
+    return read(progress->writes_fd, events, sizeof events) > 0;
+}
+
+/* Not in the background, and not while an editor, a pager or a password prompt has it. */
+static bool terminal_is_free(void)
+{
+    struct termios modes;
+    pid_t foreground = tcgetpgrp(STDERR_FILENO);
+    return (foreground < 0 || foreground == getpgrp()) && tcgetattr(STDERR_FILENO, &modes) == 0 &&
+           modes.c_lflag & ICANON && modes.c_lflag & ECHO;
+}
+
+/* At the right edge, with the cursor left where the command has it. */
+static void write_in_margin(struct progress *progress, const char *text)
+{
+    unsigned width = terminal_width(STDERR_FILENO);
+    if (width <= MARGIN_COLUMNS)
+        return;
+    fprintf(stderr, SAVE_CURSOR "\033[%uG%*.*s" RESTORE_CURSOR, width - MARGIN_COLUMNS,
+            MARGIN_COLUMNS, MARGIN_COLUMNS, text);
+    progress->shown = *text;
+    terminal_was_written(progress);
+}
+
+/* A line that scrolled away would stay on the screen, so it waits while the command talks. */
+static void show_beside_command(struct progress *progress, const char *text)
+{
+    int64_t now_ns = clock_monotonic_ns();
+    if (terminal_was_written(progress)) {
+        progress->quiet_from_ns = now_ns + SILENCE_NS;
+        progress->shown = false;
+    }
+    if (now_ns >= progress->quiet_from_ns)
+        write_in_margin(progress, text);
+}
+
+void progress_show(void *context, const struct recording *recording)
+{
+    struct progress *progress = context;
+    const struct recording_totals *totals = recording_totals(recording);
+    if (!progress->console->is_terminal || !terminal_is_free())
+        return;
+    SCOPED(buffer) line = {0};
+    buffer_printf(&line, "cairn: %.1f s, %s samples", (double)totals->duration_ns / NS_PER_SECOND,
+                  quantity_count((int64_t)totals->walks.samples).text);
+    if (totals->losses.lost)
+        buffer_printf(&line, ", %s lost", quantity_count((int64_t)totals->losses.lost).text);
+    if (progress->shares_terminal) {
+        show_beside_command(progress, buffer_text(&line));
+        return;
+    }
+    buffer_put_text(&line, "; Ctrl-C ends the recording");
+    console_status(progress->console, buffer_text(&line));
+}
+
+void progress_fini(struct progress *progress)
+{
+    if (progress->shown && !terminal_was_written(progress))
+        write_in_margin(progress, "");
+    console_status(progress->console, "");
+    fd_close(&progress->writes_fd);
+}
+
+void progress_summarize(struct console *console, const struct recording *recording,
+                        const char *path)
+{
+    const struct recording_totals *totals = recording_totals(recording);
+    SCOPED(buffer) line = {0};
+    buffer_printf(
+        &line, "%s sample%s in %s, %s lost", quantity_count((int64_t)totals->walks.samples).text,
+        totals->walks.samples == 1 ? "" : "s", quantity_duration((double)totals->duration_ns).text,
+        quantity_count((int64_t)totals->losses.lost).text);
+    if (totals->losses.throttled_ns)
+        buffer_printf(&line, ", throttled for %s",
+                      quantity_duration((double)totals->losses.throttled_ns).text);
+    if (walk_counts_whole(&totals->walks) > totals->walks.ends[WALK_UNKNOWN]) {
+        buffer_put_text(&line, "; stacks ");
+        walk_counts_describe(&totals->walks, &line);
+    }
+    console_say(console, "%s", buffer_text(&line));
+
+    buffer_clear(&line);
+    probe_summarize(recording_profile(recording), &line);
+    if (line.size)
+        console_say(console, "%s", buffer_text(&line));
+    console_say(console, "wrote %s to %s", quantity_bytes((double)totals->file_bytes).text,
+                text_equal(path, "-") ? "standard output" : path);
+}

@@ -1,0 +1,137 @@
+#include "cli/record/request.h"
+
+#include <ctype.h>
+#include <errno.h>
+
+static bool option_pids(const char *text, void *target, struct error *err)
+{
+    struct record_request *request = target;
+    for (const char *next = text;;) {
+        char *end;
+        long pid = strtol(next, &end, 10);
+        if (!isdigit((unsigned char)*next) || pid < 1 || pid > INT32_MAX || (*end && *end != ','))
+            return fail_usage(err, "'%s' is not a list of PIDs; write one such as 812,940", text);
+        if (!vector_push(&request->pids, (pid_t)pid))
+            return fail_memory(err);
+        if (!*end)
+            return true;
+        next = end + 1;
+    }
+}
+
+static bool option_ram(const char *text, void *target, struct error *err)
+{
+    uint64_t *start = &((struct record_request *)target)->firmware.ram_start;
+    uint64_t *end = &((struct record_request *)target)->firmware.ram_end;
+    char *rest;
+    errno = 0;
+    uint64_t address = strtoull(text, &rest, 16);
+    if (!isxdigit((unsigned char)*text) || *rest || errno || address == UINT64_MAX)
+        return fail_usage(err, "'%s' is not an address; write one such as 0x20000000", text);
+    bool is_end = *end == UINT64_MAX; /* as START leaves it */
+    if (is_end && address <= *start)
+        return fail_usage(err, "END is not above START; give the lower address first");
+    *start = is_end ? *start : address;
+    *end = is_end ? address : UINT64_MAX;
+    return true;
+}
+
+static bool check_target(const struct record_request *request, const char *command_name,
+                         struct error *err)
+{
+    int targets = !!request->command + !!request->pids.count + !!request->processes.cgroup +
+                  request->processes.everything + !!request->firmware.address;
+    if (!targets)
+        return fail_usage(err,
+                          "nothing to record; try `cairn %s -- COMMAND`, or give -p, "
+                          "--cgroup, -a or --gdb",
+                          command_name);
+    if (targets > 1)
+        return fail_usage(err, "more than one target; give only one of COMMAND, -p, --cgroup, -a "
+                               "and --gdb, and limit the time with -d");
+    return true;
+}
+
+static bool check_fit(const struct record_request *request, struct error *err)
+{
+    const struct linux_options *processes = &request->processes;
+    const struct probe_options *firmware = &request->firmware;
+    if (request->rate_hz && processes->period)
+        return fail_usage(err, "-F and --period both set the pace; give one of them");
+    if (processes->no_cgroup && !request->command)
+        return fail_usage(err, "--no-cgroup is for a COMMAND; leave it out");
+    if (firmware->address && !firmware->elf)
+        return fail_usage(err, "--gdb needs the firmware's code; add --elf FILE");
+    if (firmware->address && (processes->event || processes->period || processes->method))
+        return fail_usage(err, "-e, --period and --method are not for firmware; leave them out");
+    if (!firmware->address && (firmware->pc_only || firmware->leave_halted || firmware->ram_end))
+        return fail_usage(err, "--pc-only, --leave-halted and --ram are for firmware; add --gdb "
+                               "ADDRESS, or leave them out");
+    return true;
+}
+
+static void complete(struct record_request *request, const struct cli *cli, unsigned method)
+{
+    request->command = cli->operand_count ? cli->operands : NULL;
+    request->processes.pids = request->pids.items;
+    request->processes.pid_count = request->pids.count;
+    request->processes.method = method;
+    request->processes.rate_hz = request->firmware.rate_hz = request->rate_hz;
+    request->firmware.elf = request->search.elf;
+}
+
+bool record_request_parse(struct record_request *request, struct cli *cli,
+                          const struct option_spec *options, struct error *err)
+{
+    struct linux_options *processes = &request->processes;
+    struct probe_options *firmware = &request->firmware;
+    struct option_choice method = {STACK_METHOD_NAMES};
+    const struct option_spec targets[] = {
+        {"pid", 'p', "PID[,PID...]", option_pids, request, "running processes, with all threads"},
+        {"cgroup", 0, "PATH", option_text, &processes->cgroup, "a cgroup and those below it"},
+        {"all", 'a', NULL, option_flag, &processes->everything, "the whole machine"},
+        {"gdb", 0, "ADDRESS", option_text, &firmware->address,
+         "firmware, through a GDB server at HOST:PORT or a socket's path; needs --elf"},
+        {0},
+    };
+    const struct option_spec sampling[] = {
+        {"frequency", 'F', "HZ", option_positive, &request->rate_hz, "samples a second (999)"},
+        {"duration", 'd', "SECONDS", option_duration, &request->duration_ns,
+         "stop after this long"},
+        {"event", 'e', "EVENT", option_text, &processes->event,
+         "cpu-clock (the default), page-faults, cycles, cache-misses..."},
+        {"period", 0, "N", option_positive, &processes->period,
+         "a sample every N events, in place of -F"},
+        {"method", 0, "METHOD", option_choice, &method,
+         "how stacks are taken: auto, bpf, perf, or fp for frame pointers"},
+        {"user", 0, "USER", option_text, &request->user,
+         "who runs COMMAND and owns the file, in place of sudo's caller"},
+        {"no-cgroup", 0, NULL, option_flag, &processes->no_cgroup,
+         "do not put COMMAND in a cgroup of its own"},
+        {0},
+    };
+    const struct option_spec probing[] = {
+        {"pc-only", 0, NULL, option_flag, &firmware->pc_only,
+         "program counters only, without halting where the core has DWT_PCSR"},
+        {"leave-halted", 0, NULL, option_flag, &firmware->leave_halted,
+         "leave the target halted at the end"},
+        {"ram", 0, "START END", option_ram, request,
+         "more RAM that stacks may lie in, in hexadecimal, END excluded"},
+        {0},
+    };
+    const struct search_specs search = search_options_specs(&request->search);
+    const struct option_group groups[] = {
+        {"Options", options},  {"Targets, in place of COMMAND", targets}, {"Sampling", sampling},
+        {"Firmware", probing}, {"Finding code", search.options},          {0},
+    };
+    if (!cli_parse_groups(cli, groups, err))
+        return false;
+    complete(request, cli, method.chosen);
+    return check_target(request, cli->command->name, err) && check_fit(request, err);
+}
+
+void record_request_fini(struct record_request *request)
+{
+    vector_fini(&request->pids);
+    search_options_fini(&request->search);
+}

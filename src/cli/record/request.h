@@ -1,0 +1,24 @@
+/* What to record, as the options of every command that records say it. */
+#pragma once
+
+#include "cli/source.h"
+#include "record/linux/linux.h"
+#include "record/probe/probe.h"
+
+/* All zeros before parsing. */
+struct record_request {
+    VECTOR(pid_t) pids;
+    char **command; /* NULL if there is none */
+    const char *user;
+    uint64_t rate_hz;
+    int64_t duration_ns;
+    struct linux_options processes; /* but for `child` */
+    struct probe_options firmware;  /* it is the target if it has an address */
+    struct search_options search;
+};
+
+void record_request_fini(struct record_request *request);
+
+/* Parses a command's own options, which end with {0}, together with the shared ones. */
+bool record_request_parse(struct record_request *request, struct cli *cli,
+                          const struct option_spec *options, struct error *err);

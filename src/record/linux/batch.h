@@ -1,0 +1,41 @@
+/* Records that have been copied out of the rings, on their way from one thread to the other. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/vector.h"
+
+enum item_kind { ITEM_SAMPLE_RECORD, ITEM_TASK_RECORD, ITEM_LOST_SAMPLES, ITEM_LOST_TASK_RECORDS };
+
+/* The pieces of the BPF program, put together. Offsets are into the batch's bytes. */
+struct batch_stack {
+    uint64_t address;
+    uint32_t offset, size; /* 0 bytes if there is none */
+    uint32_t holes_offset, hole_count;
+    uint32_t thread;
+    bool open_ended;
+};
+
+struct batch_item {
+    int64_t time_ns;
+    uint32_t offset; /* of the record, which is aligned */
+    uint16_t cpu;
+    uint8_t kind; /* enum item_kind */
+    uint64_t lost;
+    struct batch_stack stack;
+};
+
+/* Every item of a batch is later than those of the batch before. All zeros is empty. */
+struct batch {
+    struct buffer bytes;
+    VECTOR(struct batch_item) items;
+    int64_t until_ns; /* nothing earlier is still in the rings */
+    bool failed;      /* memory ran out */
+};
+
+void batch_fini(struct batch *batch);
+
+/* Empties it. The memory is kept, unless a burst has left far more than is needed. */
+void batch_clear(struct batch *batch);
+
+/* Into time order. */
+void batch_sort(struct batch *batch);

@@ -1,0 +1,33 @@
+/*
+ * The thread that empties the rings, so that unwinding and writing may take their time. It also
+ * ends the sampling, on time whatever the other thread is doing.
+ */
+#pragma once
+
+#include "record/linux/batch.h"
+#include "record/linux/sampler.h"
+
+struct drain;
+
+/* Sampling ends at whichever comes first. Everything is borrowed. */
+struct drain_ends {
+    const struct stop *stop;
+    const int *pidfds; /* once all of these have exited, if there are any */
+    size_t pidfd_count;
+};
+
+struct drain *drain_start(const struct sampler *sampler, struct trace *trace,
+                          const struct drain_ends *ends, struct error *err);
+/* Ends the sampling if it has not ended. */
+void drain_free(struct drain *drain);
+DEFINE_AUTO(drain);
+
+/* One more end, on CLOCK_MONOTONIC. */
+void drain_set_deadline(struct drain *drain, int64_t deadline_ns);
+
+/* Waits a moment for records, and exchanges `batch`, which it empties, for them. False if that
+ * batch is the last. */
+bool drain_take(struct drain *drain, struct batch *batch);
+
+/* Valid after the last batch. */
+struct sampler_counts drain_counts(const struct drain *drain);

@@ -1,0 +1,274 @@
+#include "record/linux/harvest.h"
+
+#include "base/clock.h"
+#include "base/limits.h"
+#include "record/linux/stack_piece.h"
+#include "trace/perf_sample.h"
+
+/* While the reader is this far behind, samples are dropped; task records have room beyond. */
+#define BATCH_BYTES_FOR_SAMPLES (192 * MIB)
+#define BATCH_BYTES (256 * MIB)
+
+/* The start of a fork, exit or name: enough to tell it from any but its own repeat. */
+struct task_key {
+    struct perf_event_header header;
+    uint64_t words[2];
+};
+
+struct harvest {
+    const struct sampler *sampler;
+    struct trace *trace;
+    struct sampler_counts reported; /* by the kernel's LOST records */
+    VECTOR(struct task_key) latest; /* for each CPU */
+
+    /* Of the ring that is being read. */
+    struct batch *batch;
+    uint16_t cpu;
+    struct batch_stack stack; /* the pieces so far */
+    VECTOR(struct stack_hole) holes;
+    uint8_t scratch[LONGEST_PERF_RECORD];
+};
+
+struct harvest *harvest_new(const struct sampler *sampler, struct trace *trace, struct error *err)
+{
+    AUTO_FREE struct harvest *harvest = calloc(1, sizeof *harvest);
+    if (!harvest || !vector_resize(&harvest->latest, sampler->rings.cpus.count))
+        return as_null(fail_memory(err));
+    harvest->sampler = sampler;
+    harvest->trace = trace;
+    return TAKE(harvest);
+}
+
+void harvest_free(struct harvest *harvest)
+{
+    if (!harvest)
+        return;
+    vector_fini(&harvest->latest);
+    vector_fini(&harvest->holes);
+    free(harvest);
+}
+
+static void add_item(struct harvest *harvest, struct batch_item item)
+{
+    item.cpu = harvest->cpu;
+    harvest->batch->failed |= !vector_push(&harvest->batch->items, item);
+}
+
+static void add_loss(struct harvest *harvest, enum item_kind kind, uint64_t count)
+{
+    if (count)
+        add_item(harvest, (struct batch_item){
+                              .time_ns = harvest->batch->until_ns, .kind = kind, .lost = count});
+}
+
+static uint64_t count_lost(struct perf_record record, uint64_t *reported)
+{
+    struct cursor in = perf_record_body(record);
+    cursor_skip(&in, sizeof(uint64_t)); /* id */
+    uint64_t count = cursor_u64(&in);
+    *reported += count;
+    return count;
+}
+
+/* Appends `size` bytes for the caller to fill. NULL when memory runs out. */
+static uint8_t *claim(struct batch *batch, size_t size)
+{
+    uint8_t *room = buffer_reserve(&batch->bytes, size);
+    batch->bytes.size += room ? size : 0;
+    batch->failed |= !room;
+    return room;
+}
+
+static uint32_t align_batch(struct batch *batch)
+{
+    size_t padding = align_up(batch->bytes.size, sizeof(uint64_t)) - batch->bytes.size;
+    if (padding)
+        claim(batch, padding);
+    return (uint32_t)batch->bytes.size;
+}
+
+static void add_record(struct harvest *harvest, const struct perf_layout *layout,
+                       struct perf_record record, struct batch_item item)
+{
+    struct perf_shrink shrink = perf_record_plan_shrink(layout, record);
+    item.offset = align_batch(harvest->batch);
+    uint8_t *room = claim(harvest->batch, shrink.size);
+    if (!room)
+        return;
+    perf_record_shrink(room, record, shrink);
+    add_item(harvest, item);
+}
+
+/* A thread that two events watch has each of its records twice, one after the other. */
+static bool is_repeat(struct task_key *latest, struct perf_record record)
+{
+    struct task_key key = {0};
+    memcpy(&key, record.bytes, MIN(record.size, sizeof key));
+    bool same = memcmp(&key, latest, sizeof key) == 0;
+    *latest = key;
+    return same && record.type != PERF_RECORD_MMAP2;
+}
+
+static void hold_file(struct harvest *harvest, struct perf_record record)
+{
+    struct trace_task task;
+    struct trace_mapping mapping;
+    if (perf_record_mapping(&harvest->sampler->task_layout, record, &task, &mapping))
+        trace_hold_file(harvest->trace, task.pid, &mapping);
+}
+
+static void read_task_ring(struct harvest *harvest, const struct ring *ring,
+                           struct task_key *latest)
+{
+    const struct perf_layout *layout = &harvest->sampler->task_layout;
+    uint64_t position = ring_tail(ring), lost = 0;
+    for (uint64_t head = ring_head(ring); position < head;) {
+        struct perf_record record = ring_record(ring, position, harvest->scratch);
+        struct batch_item item = {perf_record_time(layout, record), .kind = ITEM_TASK_RECORD};
+        if (item.time_ns > harvest->batch->until_ns)
+            break;
+        position += record.size;
+        if (record.type == PERF_RECORD_LOST) {
+            lost += count_lost(record, &harvest->reported.lost_task_records);
+        } else if (harvest->batch->bytes.size > BATCH_BYTES) {
+            lost++;
+        } else if (!harvest->sampler->may_repeat || !is_repeat(latest, record)) {
+            hold_file(harvest, record);
+            add_record(harvest, layout, record, item);
+        }
+    }
+    ring_release(ring, position);
+    add_loss(harvest, ITEM_LOST_TASK_RECORDS, lost);
+}
+
+static void discard_pieces(struct harvest *harvest)
+{
+    if (harvest->stack.size)
+        harvest->batch->bytes.size = harvest->stack.offset;
+    harvest->stack = (struct batch_stack){0};
+    harvest->holes.count = 0;
+}
+
+static void begin_stack(struct harvest *harvest, const struct stack_piece *piece)
+{
+    discard_pieces(harvest);
+    harvest->stack = (struct batch_stack){.address = piece->address,
+                                          .offset = align_batch(harvest->batch),
+                                          .thread = piece->thread,
+                                          .open_ended = piece->flags & PIECE_OPEN_ENDED};
+}
+
+static void add_piece(struct harvest *harvest, struct perf_record record)
+{
+    struct batch_stack *stack = &harvest->stack;
+    struct cursor in = perf_record_body(record);
+    struct stack_piece piece;
+    cursor_skip(&in, sizeof(uint64_t) + sizeof(uint32_t)); /* id, size */
+    cursor_copy(&in, &piece, sizeof piece);
+    const uint8_t *bytes = cursor_bytes(&in, piece.size);
+    if (piece.flags & PIECE_FIRST)
+        begin_stack(harvest, &piece);
+    uint64_t gap = piece.address - stack->address - stack->size;
+    if (!bytes || !stack->address || gap > LIMIT_STACK_BYTES)
+        return;
+    if (gap)
+        harvest->batch->failed |=
+            !vector_push(&harvest->holes, (struct stack_hole){stack->size, (uint32_t)gap});
+    uint8_t *room = claim(harvest->batch, gap + piece.size);
+    if (room) {
+        memcpy(room + gap, bytes, piece.size);
+        stack->size += gap + piece.size;
+    }
+}
+
+static struct batch_stack end_stack(struct harvest *harvest)
+{
+    struct batch_stack stack = harvest->stack;
+    if (harvest->holes.count) {
+        stack.holes_offset = align_batch(harvest->batch);
+        stack.hole_count = (uint32_t)harvest->holes.count;
+        buffer_put(&harvest->batch->bytes, harvest->holes.items,
+                   stack.hole_count * sizeof(struct stack_hole));
+    }
+    harvest->stack = (struct batch_stack){0};
+    harvest->holes.count = 0;
+    return stack;
+}
+
+/* Takes anything but a piece, and returns how many samples that shows to be lost. */
+static uint64_t add_sample_record(struct harvest *harvest, struct perf_record record,
+                                  int64_t time_ns)
+{
+    bool is_sample = record.type == PERF_RECORD_SAMPLE;
+    bool is_full = harvest->batch->bytes.size > BATCH_BYTES_FOR_SAMPLES;
+    if (!is_sample || is_full)
+        discard_pieces(harvest);
+    if (record.type == PERF_RECORD_LOST)
+        return count_lost(record, &harvest->reported.lost_samples);
+    if (is_full)
+        return is_sample;
+    add_record(
+        harvest, &harvest->sampler->sample_layout, record,
+        (struct batch_item){time_ns, .kind = ITEM_SAMPLE_RECORD, .stack = end_stack(harvest)});
+    return 0;
+}
+
+static bool is_piece(const struct ring *ring, struct perf_record record)
+{
+    struct cursor in = perf_record_body(record);
+    return record.type == PERF_RECORD_SAMPLE && cursor_u64(&in) == ring->owner_id;
+}
+
+/* Pieces stay in the ring until their sample, or the news of its loss, has been read. */
+static void read_sample_ring(struct harvest *harvest, const struct ring *ring)
+{
+    const struct perf_layout *layout = &harvest->sampler->sample_layout;
+    uint64_t lost = 0;
+    for (uint64_t position = ring_tail(ring), head = ring_head(ring); position < head;) {
+        struct perf_record record = ring_record(ring, position, harvest->scratch);
+        position += record.size;
+        if (is_piece(ring, record)) {
+            add_piece(harvest, record);
+            continue;
+        }
+        int64_t time_ns = record.type == PERF_RECORD_LOST ? 0 : perf_record_time(layout, record);
+        if (time_ns > harvest->batch->until_ns)
+            break;
+        lost += add_sample_record(harvest, record, time_ns);
+        ring_release(ring, position);
+    }
+    discard_pieces(harvest);
+    add_loss(harvest, ITEM_LOST_SAMPLES, lost);
+}
+
+void harvest_rings(struct harvest *harvest, struct batch *batch)
+{
+    const struct rings *rings = &harvest->sampler->rings;
+    harvest->batch = batch;
+    batch->until_ns = clock_monotonic_ns();
+    for (size_t i = 0; i < rings->cpus.count; i++) {
+        harvest->cpu = (uint16_t)rings->cpus.items[i].cpu;
+        read_task_ring(harvest, &rings->cpus.items[i].tasks, &harvest->latest.items[i]);
+    }
+    for (size_t i = 0; i < rings->cpus.count; i++) {
+        harvest->cpu = (uint16_t)rings->cpus.items[i].cpu;
+        read_sample_ring(harvest, &rings->cpus.items[i].samples);
+    }
+    batch->failed |= batch->bytes.failed;
+}
+
+static uint64_t excess(uint64_t total, uint64_t reported)
+{
+    return total > reported ? total - reported : 0;
+}
+
+void harvest_last_losses(struct harvest *harvest, struct batch *batch,
+                         const struct sampler_counts *counts)
+{
+    const struct sampler_counts *reported = &harvest->reported;
+    harvest->batch = batch;
+    harvest->cpu = CPU_UNKNOWN;
+    add_loss(harvest, ITEM_LOST_SAMPLES, excess(counts->lost_samples, reported->lost_samples));
+    add_loss(harvest, ITEM_LOST_TASK_RECORDS,
+             excess(counts->lost_task_records, reported->lost_task_records));
+}

@@ -1,0 +1,19 @@
+/* Copies records out of the rings. Nothing here may be slow: the kernel does not wait. */
+#pragma once
+
+#include "record/linux/batch.h"
+#include "record/linux/sampler.h"
+
+struct harvest;
+
+/* Both are borrowed. Of the trace, only trace_hold_file() is used. */
+struct harvest *harvest_new(const struct sampler *sampler, struct trace *trace, struct error *err);
+void harvest_free(struct harvest *harvest);
+
+/* Adds the records up to the present moment to `batch`. What caused a record was in its ring before
+ * that record got its time, so a sample never comes in an earlier batch than its mapping. */
+void harvest_rings(struct harvest *harvest, struct batch *batch);
+
+/* Adds the losses that the kernel had no later record to report with. */
+void harvest_last_losses(struct harvest *harvest, struct batch *batch,
+                         const struct sampler_counts *counts);

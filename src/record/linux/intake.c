@@ -1,0 +1,211 @@
+#include "record/linux/intake.h"
+
+#include "record/linux/census.h"
+#include "record/linux/snapshot.h"
+#include "trace/perf_sample.h"
+
+struct intake {
+    const struct sampler *sampler;
+    struct trace *trace;
+    event_id event;
+    struct perf_feed feed;
+    struct census census;
+    pid_t before_exec;
+    uint64_t lost_task_records;
+    struct map chosen_events; /* by thread and CPU, where several events may watch a thread */
+    struct map latest_exits;  /* by CPU: its process and thread */
+    struct perf_sample decoded;
+};
+
+struct intake *intake_new(const struct sampler *sampler, struct trace *trace, event_id event,
+                          struct error *err)
+{
+    struct intake *intake = calloc(1, sizeof *intake);
+    if (!intake)
+        return as_null(fail_memory(err));
+    intake->sampler = sampler;
+    intake->trace = intake->feed.trace = intake->census.trace = trace;
+    intake->event = event;
+    return intake;
+}
+
+void intake_free(struct intake *intake)
+{
+    if (!intake)
+        return;
+    perf_feed_fini(&intake->feed);
+    census_fini(&intake->census);
+    map_fini(&intake->chosen_events);
+    map_fini(&intake->latest_exits);
+    free(intake);
+}
+
+void intake_add_process(struct intake *intake, pid_t pid)
+{
+    census_require(&intake->census, pid);
+}
+
+void intake_await_exec(struct intake *intake, pid_t pid)
+{
+    intake->before_exec = pid;
+    census_add(&intake->census, pid);
+}
+
+/* The first event to sample a thread on a CPU is the only one that counts there. */
+static bool is_repeat(struct intake *intake, const struct perf_sample *decoded)
+{
+    const struct trace_sample *sample = &decoded->sample;
+    struct map_entry *chosen =
+        map_put(&intake->chosen_events, id_pair((uint32_t)sample->task.tid, sample->cpu));
+    if (chosen && !chosen->number)
+        chosen->number = decoded->id;
+    return chosen && chosen->number != decoded->id;
+}
+
+static void forget_chosen_events(struct intake *intake, int32_t tid)
+{
+    const struct rings *rings = &intake->sampler->rings;
+    for (size_t i = 0; intake->chosen_events.count && i < rings->cpus.count; i++)
+        map_remove(&intake->chosen_events,
+                   id_pair((uint32_t)tid, (uint32_t)rings->cpus.items[i].cpu));
+}
+
+/* In its very last moments a thread has given up its ids. */
+static void identify_leaver(const struct intake *intake, struct trace_sample *sample)
+{
+    const struct map_entry *latest = map_find(&intake->latest_exits, sample->cpu);
+    sample->task.pid = latest ? (int32_t)(latest->number >> 32) : 0;
+    sample->task.tid = latest ? (int32_t)latest->number : 0;
+}
+
+static struct stack_memory memory_of(const struct batch *batch, const struct batch_stack *stack)
+{
+    return (struct stack_memory){
+        .start = stack->address,
+        .bytes = batch->bytes.bytes + stack->offset,
+        .size = stack->size,
+        .holes = (const void *)(batch->bytes.bytes + stack->holes_offset),
+        .hole_count = stack->hole_count,
+    };
+}
+
+static void take_sample(struct intake *intake, const struct batch *batch,
+                        const struct batch_item *item, struct perf_record record)
+{
+    const struct sampler *sampler = intake->sampler;
+    struct perf_sample *decoded = &intake->decoded;
+    struct trace_sample *sample = &decoded->sample;
+    if (!perf_sample_decode(decoded, &sampler->sample_layout, arch_of_host(), record) ||
+        (intake->before_exec && sample->task.pid == intake->before_exec) ||
+        (sampler->may_repeat && is_repeat(intake, decoded)))
+        return;
+    if (sample->task.pid < 0 || sample->task.tid < 0)
+        identify_leaver(intake, sample);
+    census_require(&intake->census, sample->task.pid);
+    sample->event = intake->event;
+    if (item->stack.size)
+        decoded->stack = memory_of(batch, &item->stack);
+    if (trace_sample(intake->trace, sample) == WALK_TRUNCATED && item->stack.open_ended)
+        stack_copier_reach_further(sampler->rings.copier, item->stack.thread, item->stack.size);
+}
+
+static void note_fork(struct intake *intake, struct trace_task child, int32_t parent_pid)
+{
+    bool parent_is_known = census_require(&intake->census, parent_pid);
+    if (child.pid == parent_pid)
+        return;
+    if (parent_is_known)
+        census_add(&intake->census, child.pid);
+    else
+        census_forget(&intake->census, child.pid);
+}
+
+static void note_exit(struct intake *intake, struct trace_task task, uint16_t cpu)
+{
+    struct map_entry *latest = map_put(&intake->latest_exits, cpu);
+    if (latest)
+        latest->number = id_pair((uint32_t)task.pid, (uint32_t)task.tid);
+    census_note_exit(&intake->census, task);
+    forget_chosen_events(intake, task.tid);
+}
+
+static void note_exec(struct intake *intake, struct trace_task task, const char *name)
+{
+    if (task.pid == intake->before_exec)
+        intake->before_exec = 0;
+    census_add(&intake->census, task.pid);
+    snapshot_command_line(intake->trace, task, name);
+}
+
+static void take_task_record(struct intake *intake, const struct batch_item *item,
+                             struct perf_record record)
+{
+    /* Each starts with a PID. Then forks and exits have the parent's, and all have the thread. */
+    bool has_parent = record.type == PERF_RECORD_FORK || record.type == PERF_RECORD_EXIT;
+    bool is_exec = record.type == PERF_RECORD_COMM && record.misc & PERF_RECORD_MISC_COMM_EXEC;
+    struct cursor in = perf_record_body(record);
+    struct trace_task task = {item->time_ns, (int32_t)cursor_u32(&in)};
+    int32_t parent_pid = has_parent ? (int32_t)cursor_u32(&in) : 0;
+    task.tid = (int32_t)cursor_u32(&in);
+    if (task.pid <= 0) /* outside this PID namespace */
+        return;
+
+    if (record.type == PERF_RECORD_FORK)
+        note_fork(intake, task, parent_pid);
+    else if (record.type == PERF_RECORD_EXIT)
+        note_exit(intake, task, item->cpu);
+    else if (!is_exec)
+        census_require(&intake->census, task.pid);
+    perf_feed_record(&intake->feed, &intake->sampler->task_layout, record);
+    if (is_exec)
+        note_exec(intake, task, cursor_string(&in));
+}
+
+static void take_record(struct intake *intake, const struct batch *batch,
+                        const struct batch_item *item)
+{
+    struct perf_record record = perf_record_at(batch->bytes.bytes + item->offset, false);
+    if (item->kind == ITEM_TASK_RECORD)
+        take_task_record(intake, item, record);
+    else if (record.type == PERF_RECORD_SAMPLE)
+        take_sample(intake, batch, item, record);
+    else
+        perf_feed_record(&intake->feed, &intake->sampler->sample_layout, record);
+}
+
+static void take_loss(struct intake *intake, const struct batch_item *item)
+{
+    if (item->kind == ITEM_LOST_SAMPLES) {
+        trace_loss(intake->trace,
+                   (struct loss){.time_ns = item->time_ns, .count = item->lost, .cpu = item->cpu});
+        return;
+    }
+    intake->lost_task_records += item->lost;
+    intake->before_exec = 0;
+    census_forget_all(&intake->census);
+}
+
+bool intake_batch(struct intake *intake, struct batch *batch, struct error *err)
+{
+    if (batch->failed)
+        return fail_memory(err);
+    batch_sort(batch);
+    for (size_t i = 0; i < batch->items.count; i++) {
+        const struct batch_item *item = &batch->items.items[i];
+        if (item->lost)
+            take_loss(intake, item);
+        else
+            take_record(intake, batch, item);
+    }
+    return true;
+}
+
+void intake_finish(struct intake *intake)
+{
+    perf_feed_finish(&intake->feed);
+}
+
+uint64_t intake_lost_task_records(const struct intake *intake)
+{
+    return intake->lost_task_records;
+}

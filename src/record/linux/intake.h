@@ -1,0 +1,27 @@
+/* Takes batches of live records into a trace. */
+#pragma once
+
+#include "record/linux/batch.h"
+#include "record/linux/sampler.h"
+
+struct intake;
+
+/* Both are borrowed. Samples become the profile's event `event`. */
+struct intake *intake_new(const struct sampler *sampler, struct trace *trace, event_id event,
+                          struct error *err);
+void intake_free(struct intake *intake);
+DEFINE_AUTO(intake);
+
+/* A process that is running already. Call it once its records have begun to flow. */
+void intake_add_process(struct intake *intake, pid_t pid);
+
+/* Until it calls exec, this process runs Cairn's own code, and its samples are left out. */
+void intake_await_exec(struct intake *intake, pid_t pid);
+
+bool intake_batch(struct intake *intake, struct batch *batch, struct error *err);
+
+/* After the last batch. */
+void intake_finish(struct intake *intake);
+
+/* How many forks, names, mappings and exits never arrived. */
+uint64_t intake_lost_task_records(const struct intake *intake);

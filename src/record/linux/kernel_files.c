@@ -1,0 +1,68 @@
+#include "record/linux/kernel_files.h"
+
+#include <ctype.h>
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+
+#include "base/cleanup.h"
+
+enum { READ_BYTES = 4096 };
+
+bool kernel_file_read(struct buffer *text, int folder_fd, const char *path)
+{
+    buffer_clear(text);
+    AUTO_FD fd = openat(folder_fd, path, O_RDONLY | O_CLOEXEC);
+    for (uint8_t *room; fd >= 0 && (room = buffer_reserve(text, READ_BYTES));) {
+        ssize_t size = TEMP_FAILURE_RETRY(read(fd, room, READ_BYTES));
+        if (size <= 0) {
+            *room = '\0';
+            return size == 0;
+        }
+        text->size += (size_t)size;
+    }
+    return false;
+}
+
+long kernel_setting(const char *name, long otherwise)
+{
+    char path[128];
+    snprintf(path, sizeof path, "/proc/sys/kernel/%s", name);
+    SCOPED(buffer) text = {0};
+    return kernel_file_read(&text, AT_FDCWD, path) ? strtol(buffer_text(&text), NULL, 10)
+                                                   : otherwise;
+}
+
+void id_list_fini(struct id_list *list)
+{
+    vector_fini(&list->ids);
+}
+
+bool id_list_read_folder(struct id_list *list, const char *path)
+{
+    DIR *folder = opendir(path);
+    if (!folder)
+        return false;
+    bool ok = true;
+    for (const struct dirent *entry; ok && (entry = readdir(folder));)
+        if (isdigit((unsigned char)entry->d_name[0]))
+            ok = vector_push(&list->ids, (int)strtol(entry->d_name, NULL, 10));
+    closedir(folder);
+    return ok;
+}
+
+bool id_list_read_file(struct id_list *list, int folder_fd, const char *path)
+{
+    SCOPED(buffer) text = {0};
+    if (!kernel_file_read(&text, folder_fd, path))
+        return false;
+    for (char *next = (char *)text.bytes; isdigit((unsigned char)*next); next += *next != '\0') {
+        long first = strtol(next, &next, 10);
+        long last = *next == '-' ? strtol(next + 1, &next, 10) : first;
+        for (long id = first; id <= last; id++)
+            if (!vector_push(&list->ids, (int)id))
+                return false;
+    }
+    return true;
+}

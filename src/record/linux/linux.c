@@ -1,0 +1,92 @@
+#include "record/linux/linux.h"
+
+#include "base/clock.h"
+#include "record/linux/drain.h"
+#include "record/linux/intake.h"
+#include "record/linux/remarks.h"
+
+const char *const STACK_METHOD_NAMES[] = {"auto", "bpf", "perf", "fp", NULL};
+
+struct session {
+    struct recording *recording;
+    const struct linux_options *options;
+    struct sampler sampler;
+    struct target target;
+    event_id event;
+    struct intake *intake;
+    struct drain *drain;
+};
+
+static void session_fini(struct session *session)
+{
+    drain_free(session->drain);
+    intake_free(session->intake);
+    sampler_fini(&session->sampler);
+    target_fini(&session->target);
+}
+
+static bool prepare(struct session *session, struct error *err)
+{
+    struct recording *recording = session->recording;
+    struct sampler *sampler = &session->sampler;
+    struct target *target = &session->target;
+    struct trace *trace = recording_open_trace(recording, arch_of_host(), true, err);
+    if (!trace || !sampler_init(sampler, session->options, err) ||
+        !target_init(target, sampler, session->options, err))
+        return false;
+    session->event =
+        remarks_describe(recording_profile(recording), sampler, target, session->options);
+    session->intake = intake_new(sampler, trace, session->event, err);
+    const struct drain_ends ends = {recording_stop(recording), target->pidfds.items,
+                                    target->pidfds.count};
+    return session->intake && (session->drain = drain_start(sampler, trace, &ends, err));
+}
+
+static bool start(struct session *session, struct error *err)
+{
+    struct child *child = session->options->child;
+    if ((child && !child_release(child, err)) ||
+        !recording_start(session->recording, session->target.start_ns, err))
+        return false;
+    drain_set_deadline(session->drain, recording_deadline_ns(session->recording));
+    if (child)
+        intake_await_exec(session->intake, child_pid(child));
+    for (size_t i = 0; i < session->target.running.ids.count; i++)
+        intake_add_process(session->intake, session->target.running.ids.items[i]);
+    return true;
+}
+
+static bool take_batches(struct session *session, struct error *err)
+{
+    SCOPED(batch) batch = {0};
+    for (bool more = true; more;) {
+        more = drain_take(session->drain, &batch);
+        if (!intake_batch(session->intake, &batch, err))
+            return false;
+        if (!more)
+            intake_finish(session->intake);
+        if (!recording_tick(session->recording, batch.until_ns, err))
+            return false;
+    }
+    return true;
+}
+
+static void conclude(struct session *session)
+{
+    /* A whole CPU's clock also runs while it is idle. */
+    if (!session->options->everything || !session->sampler.plan.samples.exclude_idle)
+        recording_profile(session->recording)->events.items[session->event].counted =
+            (int64_t)drain_counts(session->drain).events;
+    remarks_conclude(session->recording, &session->sampler, &session->target,
+                     intake_lost_task_records(session->intake));
+}
+
+bool linux_record(struct recording *recording, const struct linux_options *options,
+                  struct error *err)
+{
+    SCOPED(session) session = {.recording = recording, .options = options};
+    if (!prepare(&session, err) || !start(&session, err) || !take_batches(&session, err))
+        return false;
+    conclude(&session);
+    return true;
+}

@@ -1,0 +1,185 @@
+#include "record/linux/remarks.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <sys/utsname.h>
+
+#include "base/numbers.h"
+#include "base/quantity.h"
+#include "record/linux/event_names.h"
+
+/* Less than this is not worth a reader's attention. */
+#define NOTABLE_SHARE 0.01
+#define NOTABLE_MISSING_SHARE 0.15
+#define NOTABLE_MISSING_NS (50 * NS_PER_MS)
+enum { NOTABLE_SAMPLES = 10 };
+
+static void set_fact(struct profile *profile, const char *key, const char *value)
+{
+    profile_set_property(profile, PROPERTY_FACT, key, value);
+}
+
+static void describe_method(struct profile *profile, const struct sampler *sampler,
+                            enum stack_method wanted)
+{
+    const struct rings *rings = &sampler->rings;
+    SCOPED(buffer) reason = {0};
+    if (rings->method == METHOD_BPF)
+        buffer_put_text(&reason, "a BPF program copies the stack that is in use");
+    else if (rings->method == METHOD_PERF)
+        buffer_printf(&reason, "the kernel copies at most %s of each stack",
+                      quantity_bytes(sampler->plan.samples.sample_stack_user).text);
+    else
+        buffer_put_text(&reason, "the kernel follows frame pointers");
+    if (wanted != METHOD_AUTO)
+        buffer_put_text(&reason, ", as was asked for");
+    else if (rings->method != METHOD_BPF)
+        buffer_printf(&reason, "; %s", rings->no_bpf.message);
+    set_fact(profile, FACT_METHOD, STACK_METHOD_NAMES[rings->method]);
+    set_fact(profile, FACT_METHOD_REASON, buffer_text(&reason));
+}
+
+static void describe_scope(struct profile *profile, const struct sampler *sampler,
+                           const struct target *target)
+{
+    SCOPED(buffer) scope = {0};
+    buffer_put_text(&scope,
+                    sampler->plan.samples.exclude_kernel ? "user code" : "user and kernel code");
+    buffer_put_text(&scope, target->follows_threads ? ", thread by thread" : ", CPU by CPU");
+    if (target->cgroup)
+        buffer_put_text(&scope, " in a temporary cgroup");
+    else if (target->no_cgroup.kind)
+        buffer_printf(&scope, " (%s)", target->no_cgroup.message);
+    set_fact(profile, "scope", buffer_text(&scope));
+}
+
+event_id remarks_describe(struct profile *profile, const struct sampler *sampler,
+                          const struct target *target, const struct linux_options *options)
+{
+    SCOPED(buffer) what = {0};
+    buffer_put(&what, target->description.bytes, MIN(target->description.size, 64 * KIB));
+    set_fact(profile, FACT_TARGET, buffer_text(&what));
+    struct utsname system;
+    if (uname(&system) == 0) {
+        set_fact(profile, FACT_HOST, system.nodename);
+        set_fact(profile, FACT_KERNEL, system.release);
+    }
+    describe_method(profile, sampler, options->method);
+    describe_scope(profile, sampler, target);
+    const struct perf_layout *layout = &sampler->sample_layout;
+    return profile_intern_event(
+        profile, (struct event){.name = profile_intern_string(profile, sampler->plan.name),
+                                .unit = profile_intern_string(profile, perf_layout_unit(layout)),
+                                .period = perf_layout_period(layout),
+                                .shown = true});
+}
+
+static void note(struct recording *recording, const char *topic, struct buffer *text)
+{
+    if (!text->size)
+        return;
+    profile_set_property(recording_profile(recording), PROPERTY_NOTE, topic, buffer_text(text));
+    monitor_warn(recording_monitor(recording), "%s", buffer_text(text));
+}
+
+static void begin_clause(struct buffer *text)
+{
+    buffer_put_text(text, text->size ? ", and " : "");
+}
+
+static bool is_notable(uint64_t part, uint64_t whole)
+{
+    return part >= NOTABLE_SAMPLES && share_of((double)part, (double)whole) >= NOTABLE_SHARE;
+}
+
+/* What a recording lacks: the part that privilege would cure, and the rest. */
+struct shortfalls {
+    struct buffer for_privilege, of_time, of_depth, of_samples;
+};
+
+static void shortfalls_fini(struct shortfalls *shortfalls)
+{
+    buffer_fini(&shortfalls->for_privilege);
+    buffer_fini(&shortfalls->of_time);
+    buffer_fini(&shortfalls->of_depth);
+    buffer_fini(&shortfalls->of_samples);
+}
+
+static void check_time(struct shortfalls *shortfalls, const struct recording_totals *totals,
+                       const struct event *event, const struct sampler *sampler,
+                       const struct target *target)
+{
+    int64_t missing_ns = event->counted - totals->weight - totals->losses.throttled_ns -
+                         (int64_t)totals->losses.lost * event->period;
+    if (!event_is_clock(&sampler->plan.samples) ||
+        missing_ns < MAX(NOTABLE_MISSING_NS, NOTABLE_SAMPLES * event->period) ||
+        share_of((double)missing_ns, (double)event->counted) < NOTABLE_MISSING_SHARE)
+        return;
+    bool is_closed = sampler->plan.samples.exclude_kernel;
+    struct buffer *text = is_closed ? &shortfalls->for_privilege : &shortfalls->of_time;
+    buffer_printf(text, "%s of the %s of CPU time is missing from the samples",
+                  quantity_share((double)missing_ns, (double)event->counted).text,
+                  quantity_duration((double)event->counted).text);
+    if (is_closed)
+        buffer_put_text(text, " (it went to the kernel or to short processes)");
+    else if (target->follows_threads)
+        buffer_put_text(text, "; if it went to short threads or processes, sample their cgroup");
+    else
+        buffer_put_text(text, "; the timer ran late, as it does on a busy virtual machine");
+}
+
+static void check_depth(struct shortfalls *shortfalls, const struct recording_totals *totals,
+                        const struct sampler *sampler)
+{
+    uint64_t truncated = totals->walks.ends[WALK_TRUNCATED];
+    uint64_t whole = walk_counts_whole(&totals->walks);
+    const struct error *no_bpf = &sampler->rings.no_bpf;
+    if (!no_bpf->kind || !is_notable(truncated, whole))
+        return;
+    bool needs_privilege = no_bpf->system_code == EPERM;
+    struct buffer *text = needs_privilege ? &shortfalls->for_privilege : &shortfalls->of_depth;
+    begin_clause(text);
+    buffer_printf(text, "%s of the stacks are truncated",
+                  quantity_share((double)truncated, (double)whole).text);
+    if (!needs_privilege)
+        buffer_printf(text, "; BPF would copy them whole, but %s", no_bpf->message);
+}
+
+static void check_losses(struct shortfalls *shortfalls, const struct recording_totals *totals,
+                         const struct sampler *sampler)
+{
+    uint64_t lost = totals->losses.lost, whole = lost + totals->walks.samples;
+    if (!is_notable(lost, whole))
+        return;
+    bool is_cramped = sampler->rings.shrunk && geteuid() != 0;
+    struct buffer *text = is_cramped ? &shortfalls->for_privilege : &shortfalls->of_samples;
+    begin_clause(text);
+    buffer_printf(text, "%s of the samples were lost%s",
+                  quantity_share((double)lost, (double)whole).text,
+                  is_cramped ? " for want of locked memory (`ulimit -l`)" : "; use a lower rate");
+}
+
+void remarks_conclude(struct recording *recording, const struct sampler *sampler,
+                      const struct target *target, uint64_t lost_task_records)
+{
+    const struct recording_totals *totals = recording_totals(recording);
+    SCOPED(shortfalls) shortfalls = {0};
+    check_time(&shortfalls, totals, profile_shown_event(recording_profile(recording)), sampler,
+               target);
+    check_depth(&shortfalls, totals, sampler);
+    check_losses(&shortfalls, totals, sampler);
+    if (shortfalls.for_privilege.size)
+        buffer_put_text(&shortfalls.for_privilege, "; record with sudo to get the rest");
+    note(recording, "privilege", &shortfalls.for_privilege);
+    note(recording, "missing_time", &shortfalls.of_time);
+    note(recording, "truncated_stacks", &shortfalls.of_depth);
+    note(recording, "lost_samples", &shortfalls.of_samples);
+
+    SCOPED(buffer) text = {0};
+    if (lost_task_records)
+        buffer_printf(&text,
+                      "%" PRIu64 " records of forks, mappings and exits were lost; running "
+                      "processes were read again from /proc, but others may lack names",
+                      lost_task_records);
+    note(recording, "lost_task_records", &text);
+}

@@ -1,0 +1,38 @@
+/* One of the kernel's ring buffers, which any number of events on one CPU write into. */
+#pragma once
+
+#include "trace/perf_record.h"
+
+struct ring {
+    int fd; /* of the event that owns it; for poll() */
+    uint64_t owner_id;
+    struct perf_event_mmap_page *control; /* NULL unless it is open */
+    const uint8_t *data;
+    size_t size; /* a power of two */
+};
+
+/* Opens the owner, as event_open() does, and maps its ring. Sets errno. */
+bool ring_init(struct ring *ring, const struct perf_event_attr *owner, int pid, int cpu,
+               size_t size);
+void ring_fini(struct ring *ring);
+
+/* Positions only grow. The records from the tail up to the head are whole. */
+static inline uint64_t ring_head(const struct ring *ring)
+{
+    return __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
+}
+
+static inline uint64_t ring_tail(const struct ring *ring)
+{
+    return ring->control->data_tail;
+}
+
+/* Lets the kernel overwrite what lies before `position`. */
+static inline void ring_release(const struct ring *ring, uint64_t position)
+{
+    __atomic_store_n(&ring->control->data_tail, position, __ATOMIC_RELEASE);
+}
+
+/* A record that wraps around the end is put together in `scratch`. */
+struct perf_record ring_record(const struct ring *ring, uint64_t position,
+                               uint8_t scratch[static LONGEST_PERF_RECORD]);

@@ -1,0 +1,128 @@
+#include "record/linux/rings.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/ioctl.h>
+
+#include "base/limits.h"
+#include "record/linux/kernel_files.h"
+
+#define SMALLEST_RING (16 * KIB)
+#define LARGEST_RING (32 * MIB)
+#define ALL_RINGS (512 * MIB)
+#define TASK_RING (256 * KIB)
+#define LATEST_WAKEUP (2 * MIB)
+
+/* Room for a quarter of a second of samples. */
+static size_t wanted_bytes(enum stack_method method, uint64_t rate_hz, size_t cpu_count)
+{
+    uint64_t needed = rate_hz * (method == METHOD_FP ? KIB : 64 * KIB) / 4;
+    size_t size = method == METHOD_BPF ? 4 * MIB : 2 * TASK_RING;
+    while (size < needed && size < LARGEST_RING && 2 * size * cpu_count <= ALL_RINGS)
+        size *= 2;
+    return size;
+}
+
+/* A ring's owner is no event of the target, which may exit while others still write. */
+static bool open_cpu(struct cpu_rings *cpu, const struct rings *rings,
+                     const struct event_plan *plan)
+{
+    struct perf_event_attr tasks = event_plan_placeholder(plan);
+    tasks.watermark = 1;
+    tasks.wakeup_watermark = 1; /* a short process's files must be seized while it lives */
+    struct perf_event_attr samples = tasks;
+    samples.wakeup_watermark = MIN(rings->sample_bytes / 8, LATEST_WAKEUP);
+    bool for_bpf = rings->method == METHOD_BPF;
+    if (for_bpf) {
+        samples.config = PERF_COUNT_SW_BPF_OUTPUT;
+        samples.sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_RAW;
+        samples.sample_period = 1;
+        samples.disabled = 0;
+    }
+    size_t task_bytes = MAX(MIN(rings->sample_bytes / 2, TASK_RING), (size_t)getpagesize());
+    return ring_init(&cpu->samples, &samples, for_bpf ? -1 : 0, cpu->cpu, rings->sample_bytes) &&
+           ring_init(&cpu->tasks, &tasks, 0, cpu->cpu, task_bytes);
+}
+
+static void close_all(struct rings *rings)
+{
+    for (size_t i = 0; i < rings->cpus.count; i++) {
+        ring_fini(&rings->cpus.items[i].samples);
+        ring_fini(&rings->cpus.items[i].tasks);
+    }
+}
+
+static bool open_all(struct rings *rings, const struct event_plan *plan)
+{
+    close_all(rings);
+    for (size_t i = 0; i < rings->cpus.count; i++)
+        if (!open_cpu(&rings->cpus.items[i], rings, plan))
+            return false;
+    return true;
+}
+
+/* What may be locked depends on what the user's other processes hold, so only trying tells. */
+static bool open_largest(struct rings *rings, const struct event_plan *plan,
+                         enum stack_method method, struct error *err)
+{
+    rings->method = method;
+    rings->sample_bytes = wanted_bytes(method, plan->rate_hz, rings->cpus.count);
+    for (rings->shrunk = false; !open_all(rings, plan); rings->shrunk = true) {
+        if (errno != EPERM && errno != ENOMEM)
+            return fail_errno(err, "cannot make the buffers for samples");
+        rings->sample_bytes /= 2;
+        if (rings->sample_bytes < MAX(SMALLEST_RING, (size_t)getpagesize()))
+            return fail(err, "cannot lock any memory for samples; raise `ulimit -l`, or end this "
+                             "user's other recordings");
+    }
+    return true;
+}
+
+static bool open_with_bpf(struct rings *rings, const struct event_plan *plan, struct error *err)
+{
+    if (!stack_copier_is_possible(err) || !open_largest(rings, plan, METHOD_BPF, err))
+        return false;
+    AUTO(stack_copier) *copier =
+        stack_copier_load(MIN(LIMIT_STACK_BYTES, rings->sample_bytes / 2), err);
+    for (size_t i = 0; copier && i < rings->cpus.count; i++) {
+        const struct cpu_rings *cpu = &rings->cpus.items[i];
+        if (!stack_copier_set_ring(copier, cpu->cpu, cpu->samples.fd))
+            return fail_errno(err, "the BPF program cannot write on CPU %d", cpu->cpu);
+    }
+    rings->copier = TAKE(copier);
+    return rings->copier;
+}
+
+static bool list_cpus(struct rings *rings, struct error *err)
+{
+    SCOPED(id_list) online = {0};
+    bool listed = id_list_read_file(&online, AT_FDCWD, "/sys/devices/system/cpu/online");
+    size_t count = listed ? online.ids.count : (size_t)MAX(sysconf(_SC_NPROCESSORS_ONLN), 1);
+    if (!vector_resize(&rings->cpus, count))
+        return fail_memory(err);
+    for (size_t i = 0; i < count; i++)
+        rings->cpus.items[i].cpu = listed ? online.ids.items[i] : (int)i;
+    return true;
+}
+
+bool rings_init(struct rings *rings, const struct event_plan *plan, enum stack_method method,
+                struct error *err)
+{
+    if (!list_cpus(rings, err))
+        return false;
+    if (method == METHOD_PERF || method == METHOD_FP)
+        return open_largest(rings, plan, method, err);
+    if (open_with_bpf(rings, plan, &rings->no_bpf))
+        return true;
+    if (method == METHOD_BPF)
+        return fail(err, "cannot use the method bpf: %s; try the method perf",
+                    rings->no_bpf.message);
+    return open_largest(rings, plan, METHOD_PERF, err);
+}
+
+void rings_fini(struct rings *rings)
+{
+    stack_copier_free(TAKE(rings->copier));
+    close_all(rings);
+    vector_fini(&rings->cpus);
+}

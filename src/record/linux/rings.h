@@ -1,0 +1,29 @@
+/*
+ * The rings of every CPU, and the method that fills them with stacks. Samples have a ring to
+ * themselves, so that they cannot crowd out the records that later samples depend on.
+ */
+#pragma once
+
+#include "record/linux/event_plan.h"
+#include "record/linux/ring.h"
+#include "record/linux/stack_copier.h"
+
+struct cpu_rings {
+    int cpu;
+    struct ring samples, tasks;
+};
+
+/* All zeros before rings_init(). */
+struct rings {
+    VECTOR(struct cpu_rings) cpus;
+    size_t sample_bytes; /* of each ring of samples */
+    bool shrunk;         /* the limits on locked memory allowed less than the rate calls for */
+    enum stack_method method;
+    struct error no_bpf;         /* why METHOD_AUTO did not become METHOD_BPF */
+    struct stack_copier *copier; /* with METHOD_BPF */
+};
+
+/* The calling thread must outlive the rings. */
+bool rings_init(struct rings *rings, const struct event_plan *plan, enum stack_method method,
+                struct error *err);
+void rings_fini(struct rings *rings);

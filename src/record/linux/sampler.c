@@ -1,0 +1,109 @@
+#include "record/linux/sampler.h"
+
+#include <errno.h>
+#include <sys/ioctl.h>
+
+bool sampler_init(struct sampler *sampler, const struct linux_options *options, struct error *err)
+{
+    if (!event_plan_init(&sampler->plan, options, err) ||
+        !rings_init(&sampler->rings, &sampler->plan, options->method, err))
+        return false;
+    event_plan_set_method(&sampler->plan, sampler->rings.method, sampler->rings.sample_bytes);
+    sampler->sample_layout = perf_layout_of(&sampler->plan.samples);
+    sampler->task_layout = perf_layout_of(&sampler->plan.tasks);
+    return true;
+}
+
+static void close_events_from(struct sampler *sampler, size_t first)
+{
+    int code = errno;
+    while (sampler->events.count > first)
+        close(sampler->events.items[--sampler->events.count].fd);
+    errno = code;
+}
+
+void sampler_fini(struct sampler *sampler)
+{
+    close_events_from(sampler, 0);
+    vector_fini(&sampler->events);
+    rings_fini(&sampler->rings);
+}
+
+static bool add_event(struct sampler *sampler, const struct cpu_rings *cpu, bool takes_samples,
+                      enum watch_kind kind, int subject)
+{
+    struct perf_event_attr attr = takes_samples ? sampler->plan.samples : sampler->plan.tasks;
+    attr.inherit = kind != WATCH_CGROUP && kind != WATCH_EVERYTHING;
+    attr.enable_on_exec = kind == WATCH_FROM_EXEC;
+    AUTO_FD fd = event_open(&attr, kind == WATCH_EVERYTHING ? -1 : subject, cpu->cpu,
+                            kind == WATCH_CGROUP ? PERF_FLAG_PID_CGROUP : 0);
+    const struct ring *ring = takes_samples ? &cpu->samples : &cpu->tasks;
+    const struct stack_copier *copier = takes_samples ? sampler->rings.copier : NULL;
+    if (fd < 0 || ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) != 0 ||
+        (copier && !stack_copier_attach(copier, fd)) ||
+        !vector_push(&sampler->events,
+                     (struct open_event){fd, takes_samples, kind == WATCH_LATE_THREAD}))
+        return false;
+    fd_take(&fd);
+    return true;
+}
+
+bool sampler_watch(struct sampler *sampler, enum watch_kind kind, int subject)
+{
+    size_t first = sampler->events.count;
+    for (size_t i = 0; i < sampler->rings.cpus.count; i++) {
+        const struct cpu_rings *cpu = &sampler->rings.cpus.items[i];
+        if (!add_event(sampler, cpu, false, kind, subject) ||
+            !add_event(sampler, cpu, true, kind, subject)) {
+            close_events_from(sampler, first);
+            return false;
+        }
+    }
+    sampler->may_repeat |= kind == WATCH_LATE_THREAD;
+    return true;
+}
+
+static void control(const struct sampler *sampler, bool takes_samples, unsigned long request)
+{
+    for (size_t i = 0; i < sampler->events.count; i++)
+        if (sampler->events.items[i].takes_samples == takes_samples)
+            ioctl(sampler->events.items[i].fd, request, 0);
+}
+
+void sampler_enable(const struct sampler *sampler)
+{
+    control(sampler, false, PERF_EVENT_IOC_ENABLE);
+    control(sampler, true, PERF_EVENT_IOC_ENABLE);
+}
+
+void sampler_disable(const struct sampler *sampler)
+{
+    control(sampler, true, PERF_EVENT_IOC_DISABLE);
+    control(sampler, false, PERF_EVENT_IOC_DISABLE);
+}
+
+struct reading {
+    uint64_t events, lost;
+};
+
+static struct reading read_event(int fd)
+{
+    struct reading reading = {0};
+    return read(fd, &reading, sizeof reading) > 0 ? reading : (struct reading){0};
+}
+
+struct sampler_counts sampler_read_counts(const struct sampler *sampler)
+{
+    struct sampler_counts counts = {0};
+    for (size_t i = 0; i < sampler->events.count; i++) {
+        const struct open_event *event = &sampler->events.items[i];
+        struct reading reading = read_event(event->fd);
+        *(event->takes_samples ? &counts.lost_samples : &counts.lost_task_records) += reading.lost;
+        if (event->takes_samples && !event->may_repeat)
+            counts.events += reading.events;
+    }
+    /* The owners write the BPF program's pieces. */
+    for (size_t i = 0; i < sampler->rings.cpus.count; i++)
+        counts.lost_samples += read_event(sampler->rings.cpus.items[i].samples.fd).lost;
+    return counts;
+}

@@ -1,0 +1,43 @@
+/* The perf events of a recording: for each thing that is watched, two on every CPU. */
+#pragma once
+
+#include "record/linux/rings.h"
+
+struct open_event {
+    int fd;
+    bool takes_samples; /* otherwise it brings the task records */
+    bool may_repeat;    /* another event may watch the same thread */
+};
+
+/* All zeros before sampler_init(). */
+struct sampler {
+    struct event_plan plan;
+    struct rings rings;
+    struct perf_layout sample_layout, task_layout;
+    VECTOR(struct open_event) events;
+    bool may_repeat; /* some event may */
+};
+
+bool sampler_init(struct sampler *sampler, const struct linux_options *options, struct error *err);
+void sampler_fini(struct sampler *sampler);
+
+enum watch_kind {
+    WATCH_THREAD,      /* and what it starts from now on */
+    WATCH_LATE_THREAD, /* likewise, one that may have inherited events already */
+    WATCH_FROM_EXEC,   /* likewise, and enabled by its exec */
+    WATCH_CGROUP,
+    WATCH_EVERYTHING,
+};
+
+/* `subject` is a thread's id or a cgroup's descriptor. A failure sets errno and adds nothing. */
+bool sampler_watch(struct sampler *sampler, enum watch_kind kind, int subject);
+
+void sampler_enable(const struct sampler *sampler);
+void sampler_disable(const struct sampler *sampler);
+
+/* The kernel's own totals. Before Linux 6.0 it has none of lost records. */
+struct sampler_counts {
+    uint64_t events, lost_samples, lost_task_records;
+};
+
+struct sampler_counts sampler_read_counts(const struct sampler *sampler);

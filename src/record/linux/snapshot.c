@@ -1,0 +1,145 @@
+#include "record/linux/snapshot.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+
+#include "base/numbers.h"
+#include "base/text.h"
+
+enum { LONGEST_COMMAND_LINE = 4096 };
+
+static bool read_thread_file(struct buffer *text, pid_t pid, pid_t tid, const char *name)
+{
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/task/%d/%s", pid, tid, name);
+    return kernel_file_read(text, AT_FDCWD, path);
+}
+
+bool snapshot_list_threads(struct id_list *threads, pid_t pid)
+{
+    char path[32];
+    snprintf(path, sizeof path, "/proc/%d/task", pid);
+    return id_list_read_folder(threads, path);
+}
+
+pid_t snapshot_process_of(pid_t tid)
+{
+    static const char LABEL[] = "\nTgid:";
+    SCOPED(buffer) text = {0};
+    const char *line =
+        read_thread_file(&text, tid, tid, "status") ? strstr(buffer_text(&text), LABEL) : NULL;
+    return line ? (pid_t)strtol(line + strlen(LABEL), NULL, 10) : 0;
+}
+
+static bool read_command_line(struct buffer *text, pid_t pid, pid_t tid)
+{
+    if (!read_thread_file(text, pid, tid, "cmdline"))
+        return false;
+    text->size = MIN(text->size, LONGEST_COMMAND_LINE);
+    while (text->size && !text->bytes[text->size - 1])
+        text->size--;
+    for (size_t i = 0; i < text->size; i++)
+        text->bytes[i] = text->bytes[i] ? text->bytes[i] : ' ';
+    return text->size;
+}
+
+bool snapshot_read_command_line(struct buffer *text, pid_t pid)
+{
+    return read_command_line(text, pid, pid);
+}
+
+/* From "PID (NAME) STATE ...", where NAME may hold anything. It is borrowed from `text`. */
+static const char *read_name(struct buffer *text, pid_t pid, pid_t tid, bool *alive)
+{
+    if (!read_thread_file(text, pid, tid, "stat"))
+        return NULL;
+    char *start = strchr((char *)text->bytes, '('), *end = strrchr((char *)text->bytes, ')');
+    if (!start || !end || end < start || !end[1])
+        return NULL;
+    *alive = end[2] != 'Z' && end[2] != 'X';
+    *end = '\0';
+    return start + 1;
+}
+
+void snapshot_command_line(struct trace *trace, struct trace_task task, const char *name)
+{
+    SCOPED(buffer) line = {0};
+    SCOPED(buffer) status = {0};
+    if (!read_command_line(&line, task.pid, task.pid))
+        return;
+    const char *name_now = read_name(&status, task.pid, task.pid, &(bool){false});
+    if (name_now && text_equal(name, name_now))
+        trace_set_command_line(trace, task, buffer_text(&line));
+}
+
+/* Passes a number and the character after it. */
+static uint64_t take_number(char **next, int base)
+{
+    uint64_t number = strtoull(*next, next, base);
+    *next += **next != '\0';
+    return number;
+}
+
+/* "START-END rwxp OFFSET MAJOR:MINOR INODE   PATH". False unless it is executable. */
+static bool parse_mapping(struct trace_mapping *mapping, char *next)
+{
+    *mapping = (struct trace_mapping){.start = take_number(&next, 16)};
+    mapping->size = take_number(&next, 16) - mapping->start;
+    if (strnlen(next, strlen("rwxp")) < strlen("rwxp") || next[2] != 'x')
+        return false;
+    next += strlen("rwxp");
+    mapping->file_offset = take_number(&next, 16);
+    mapping->identity.major = (uint32_t)take_number(&next, 16);
+    mapping->identity.minor = (uint32_t)take_number(&next, 16);
+    mapping->identity.inode = take_number(&next, 10);
+    next += strspn(next, " ");
+    mapping->path = *next && !text_starts_with(next, "[anon:") ? next : "//anon";
+    return true;
+}
+
+static void tell_mappings(struct trace *trace, struct trace_task task, struct buffer *text)
+{
+    if (!read_thread_file(text, task.pid, task.tid, "maps"))
+        return;
+    struct trace_mapping mapping;
+    for (char *rest = (char *)text->bytes, *line; (line = strsep(&rest, "\n"));) {
+        if (!parse_mapping(&mapping, line))
+            continue;
+        trace_hold_file(trace, task.tid, &mapping);
+        trace_map(trace, task, &mapping);
+    }
+}
+
+/* Gives a thread that is alive, or 0. The main one may have left before the others. */
+static pid_t tell_threads(struct trace *trace, pid_t pid, struct buffer *text)
+{
+    SCOPED(id_list) threads = {0};
+    snapshot_list_threads(&threads, pid);
+    pid_t living = 0;
+    bool main_has_left = false;
+    for (size_t i = 0; i < threads.ids.count; i++) {
+        pid_t tid = threads.ids.items[i];
+        bool alive = false;
+        const char *name = read_name(text, pid, tid, &alive);
+        if (!name || (!alive && (tid != pid || threads.ids.count == 1)))
+            continue;
+        trace_rename(trace, (struct trace_task){0, pid, tid}, name);
+        living = living || !alive ? living : tid;
+        main_has_left |= !alive;
+    }
+    if (main_has_left)
+        trace_exit(trace, (struct trace_task){0, pid, pid});
+    return living;
+}
+
+bool snapshot_process(struct trace *trace, pid_t pid)
+{
+    SCOPED(buffer) text = {0};
+    struct trace_task task = {0, pid, tell_threads(trace, pid, &text)};
+    if (!task.tid)
+        return false;
+    if (read_command_line(&text, pid, task.tid))
+        trace_set_command_line(trace, task, buffer_text(&text));
+    tell_mappings(trace, task, &text);
+    return true;
+}

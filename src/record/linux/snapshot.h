@@ -1,0 +1,19 @@
+/* What /proc says of a process that was running before its records began. */
+#pragma once
+
+#include "record/linux/kernel_files.h"
+#include "trace/trace.h"
+
+/* Tells the trace its threads, names, command line and mappings. False if it is gone. */
+bool snapshot_process(struct trace *trace, pid_t pid);
+
+/* Tells the trace the command line of a process that has just become the program `name`, unless it
+ * has moved on since. */
+void snapshot_command_line(struct trace *trace, struct trace_task task, const char *name);
+
+/* Each sets errno. */
+bool snapshot_list_threads(struct id_list *threads, pid_t pid);
+/* The process that a thread is in; 0 if there is none. */
+pid_t snapshot_process_of(pid_t tid);
+/* Its arguments with spaces between them. */
+bool snapshot_read_command_line(struct buffer *text, pid_t pid);

@@ -1,0 +1,195 @@
+#include "record/linux/target.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <sys/syscall.h>
+
+#include "base/clock.h"
+#include "record/linux/cgroup.h"
+#include "record/linux/snapshot.h"
+
+/* A thread is missed only if an unwatched one starts it, again and again, within these rounds. */
+enum { MOST_ROUNDS = 8 };
+
+static bool add_pidfd(struct target *target, pid_t pid, struct error *err)
+{
+    if (!vector_reserve(&target->pidfds, target->pidfds.count + 1))
+        return fail_memory(err);
+    int fd = (int)syscall(SYS_pidfd_open, pid, 0);
+    if (fd < 0 && errno == ENOSYS)
+        return fail(err, "cannot watch process %d: this kernel is too old; use Linux 5.3", pid);
+    if (fd < 0)
+        return fail_errno(err, "cannot watch process %d", pid);
+    return vector_push(&target->pidfds, fd);
+}
+
+static void begin(struct target *target, const struct sampler *sampler)
+{
+    target->start_ns = clock_monotonic_ns();
+    sampler_enable(sampler);
+}
+
+static bool watch_through_cgroup(struct target *target, struct sampler *sampler,
+                                 const struct linux_options *options, struct error *err)
+{
+    if (options->no_cgroup)
+        return fail(err, "a cgroup was not wanted");
+    if (!sampler->plan.may_watch_cpus)
+        return fail(err, "sampling a cgroup needs root or CAP_PERFMON");
+    AUTO(temporary_cgroup) *cgroup = temporary_cgroup_new(err);
+    if (!cgroup)
+        return false;
+    if (!cgroup_admit(temporary_cgroup_fd(cgroup), child_pid(options->child)) ||
+        !sampler_watch(sampler, WATCH_CGROUP, temporary_cgroup_fd(cgroup)))
+        return fail_errno(err, "cannot sample through a cgroup");
+    target->cgroup = TAKE(cgroup);
+    begin(target, sampler);
+    return true;
+}
+
+static bool watch_child(struct target *target, struct sampler *sampler,
+                        const struct linux_options *options, struct error *err)
+{
+    char *const *arguments = child_arguments(options->child);
+    for (size_t i = 0; arguments[i]; i++)
+        buffer_printf(&target->description, "%s%s", i ? " " : "", arguments[i]);
+    if (!add_pidfd(target, child_pid(options->child), err))
+        return false;
+    if (watch_through_cgroup(target, sampler, options, &target->no_cgroup))
+        return true;
+    if (!sampler_watch(sampler, WATCH_FROM_EXEC, child_pid(options->child)))
+        return fail_event_open(&sampler->plan, arguments[0], err);
+    target->follows_threads = true;
+    target->start_ns = clock_monotonic_ns();
+    return true;
+}
+
+static bool add_process(struct target *target, pid_t given, struct error *err)
+{
+    pid_t pid = snapshot_process_of(given);
+    if (!pid)
+        return fail(err, "there is no process %d; check the PID", given);
+    for (size_t i = 0; i < target->running.ids.count; i++)
+        if (target->running.ids.items[i] == pid)
+            return true;
+    SCOPED(buffer) command = {0};
+    buffer_printf(&target->description, "%sprocess %d", target->description.size ? ", " : "", pid);
+    if (snapshot_read_command_line(&command, pid))
+        buffer_printf(&target->description, " (%s)", buffer_text(&command));
+    return add_pidfd(target, pid, err) &&
+           (vector_push(&target->running.ids, pid) || fail_memory(err));
+}
+
+static bool fail_to_watch(const struct sampler *sampler, pid_t tid, struct error *err)
+{
+    int code = errno;
+    char what[32];
+    snprintf(what, sizeof what, "process %d", snapshot_process_of(tid));
+    errno = code;
+    return fail_event_open(&sampler->plan, what, err);
+}
+
+/* The threads are listed before any is watched, so none inherits an event of the same round. */
+static bool watch_new_threads(const struct target *target, struct sampler *sampler,
+                              struct map *seen, struct error *err)
+{
+    enum watch_kind kind = seen->count ? WATCH_LATE_THREAD : WATCH_THREAD;
+    SCOPED(id_list) threads = {0};
+    for (size_t i = 0; i < target->running.ids.count; i++)
+        if (!snapshot_list_threads(&threads, target->running.ids.items[i]) && errno != ENOENT)
+            return fail_errno(err, "cannot list the threads of %d", target->running.ids.items[i]);
+    for (size_t i = 0; i < threads.ids.count; i++) {
+        pid_t tid = threads.ids.items[i];
+        if (map_find(seen, (uint64_t)tid))
+            continue;
+        if (!map_put(seen, (uint64_t)tid))
+            return fail_memory(err);
+        if (!sampler_watch(sampler, kind, tid) && errno != ESRCH)
+            return fail_to_watch(sampler, tid, err);
+    }
+    return true;
+}
+
+static bool watch_processes(struct target *target, struct sampler *sampler,
+                            const struct linux_options *options, struct error *err)
+{
+    for (size_t i = 0; i < options->pid_count; i++)
+        if (!add_process(target, options->pids[i], err))
+            return false;
+    SCOPED(map) seen = {0};
+    size_t seen_before = SIZE_MAX;
+    for (int round = 0; round < MOST_ROUNDS && seen.count != seen_before; round++) {
+        seen_before = seen.count;
+        if (!watch_new_threads(target, sampler, &seen, err))
+            return false;
+    }
+    if (!sampler->events.count)
+        return fail(err, "process %d has exited; check the PID", options->pids[0]);
+    target->follows_threads = true;
+    begin(target, sampler);
+    return true;
+}
+
+static bool may_watch_cpus(const struct sampler *sampler, const char *what, struct error *err)
+{
+    return sampler->plan.may_watch_cpus ||
+           fail(err,
+                "cannot sample %s: kernel.perf_event_paranoid is %ld, which allows only a user's "
+                "own processes; use sudo",
+                what, kernel_setting("perf_event_paranoid", 2));
+}
+
+static bool watch_cgroup(struct target *target, struct sampler *sampler, const char *path,
+                         struct error *err)
+{
+    buffer_printf(&target->description, "cgroup %s", path);
+    const char *what = buffer_text(&target->description);
+    AUTO_FD fd = cgroup_open(path, err);
+    if (fd < 0 || !may_watch_cpus(sampler, what, err))
+        return false;
+    if (!sampler_watch(sampler, WATCH_CGROUP, fd))
+        return errno == ENOENT || errno == EBADF
+                   ? fail(err,
+                          "cannot sample %s: perf events do not follow its hierarchy; name "
+                          "one of cgroup2, or of perf_event where that is mounted",
+                          what)
+                   : fail_event_open(&sampler->plan, what, err);
+    begin(target, sampler);
+    cgroup_list_processes(&target->running, fd);
+    return true;
+}
+
+static bool watch_everything(struct target *target, struct sampler *sampler, struct error *err)
+{
+    const char *what = "the whole machine";
+    buffer_put_text(&target->description, what);
+    if (!may_watch_cpus(sampler, what, err))
+        return false;
+    if (!sampler_watch(sampler, WATCH_EVERYTHING, -1))
+        return fail_event_open(&sampler->plan, what, err);
+    begin(target, sampler);
+    return id_list_read_folder(&target->running, "/proc") || fail_errno(err, "cannot read /proc");
+}
+
+bool target_init(struct target *target, struct sampler *sampler,
+                 const struct linux_options *options, struct error *err)
+{
+    if (options->child)
+        return watch_child(target, sampler, options, err);
+    if (options->pid_count)
+        return watch_processes(target, sampler, options, err);
+    if (options->cgroup)
+        return watch_cgroup(target, sampler, options->cgroup, err);
+    return options->everything ? watch_everything(target, sampler, err)
+                               : fail_usage(err, "nothing to record; name a target");
+}
+
+void target_fini(struct target *target)
+{
+    temporary_cgroup_free(TAKE(target->cgroup));
+    for (size_t i = 0; i < target->pidfds.count; i++)
+        close(target->pidfds.items[i]);
+    vector_fini(&target->pidfds);
+    id_list_fini(&target->running);
+    buffer_fini(&target->description);
+}
