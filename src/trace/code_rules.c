@@ -62,7 +62,7 @@ static bool find_entry(const struct binary *binary, uint64_t *entry)
     if (facts->arch == ARCH_ARM && !facts->has_interpreter && find_reset_code(binary, entry))
         return true;
     *entry = facts->entry;
-    return facts->has_interpreter || !facts->position_independent;
+    return facts->is_program;
 }
 
 struct unwind_table *code_rules_new(struct binary *binary, struct error *err)

@@ -14,8 +14,7 @@ struct trace *trace_new(struct profile *profile, const struct trace_options *opt
     trace->generated = (struct generated_context){profile, &trace->options};
     code_files_init(&trace->files, options);
     trace->steps = array_new(1U << STEP_SLOT_BITS, sizeof *trace->steps);
-    trace->unwinder =
-        unwinder_new(options->frame_pointers ? UNWIND_BY_FRAME_POINTERS : UNWIND_BY_TABLES, err);
+    trace->unwinder = unwinder_new(err);
     return trace->steps && trace->unwinder ? TAKE(trace) : as_null(fail_memory(err));
 }
 

@@ -120,6 +120,8 @@ static void define_frame_address(struct run *run, uint8_t opcode)
     struct value_rule *rule = &run->row->frame_address;
     if (opcode == DW_CFA_def_cfa || opcode == DW_CFA_def_cfa_sf)
         *rule = value_of_register(read_source(run), 0);
+    else if (rule->kind == VALUE_SAME) /* for RISC-V the first rule gives only the register */
+        *rule = value_of_register(NO_REGISTER, 0);
     if (rule->kind != VALUE_REGISTER_PLUS_OFFSET)
         cursor_fail(&run->in);
     else if (opcode == DW_CFA_def_cfa_register)

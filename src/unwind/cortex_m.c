@@ -58,6 +58,14 @@ static bool pass_exception(struct frame_state *frame)
     return true;
 }
 
+static void correct(const struct unwind_source *code, struct unwind_range function,
+                    uint64_t elf_addr, bool is_return, struct unwind_row *row)
+{
+    (void)function;
+    if (!is_return)
+        thumb_correct_epilogue(code, elf_addr, row);
+}
+
 const struct machine MACHINE_CORTEX_M = {
     .word_size = 4,
     .sp = THUMB_SP,
@@ -70,5 +78,6 @@ const struct machine MACHINE_CORTEX_M = {
     .names = NAMES,
     .call_before = thumb_call_before,
     .infer = thumb_infer,
+    .correct = correct,
     .pass_exception = pass_exception,
 };

@@ -45,7 +45,7 @@ static bool find_frame_record(struct frame_state *frame, uint64_t *fp)
            frame_stop(frame, WALK_BROKEN);
 }
 
-bool guess_by_frame_pointer(struct frame_state *frame, struct region_cache *regions)
+static bool guess_by_frame_pointer(struct frame_state *frame, struct region_cache *regions)
 {
     const struct machine *machine = frame->machine;
     struct frame_record record = machine->frame_record;

@@ -8,9 +8,7 @@
 bool frame_find_code(struct frame_state *frame, struct region_cache *regions,
                      struct code_region *region);
 
-/* Both are like frame_step(), but never reach an address where there is no code, and a failure
- * spoils the frame. */
-bool guess_by_frame_pointer(struct frame_state *frame, struct region_cache *regions);
-/* Also considers that the function, in `region`, may have made no frame. */
+/* Like frame_step(), for a function in `region`: by its frame pointer, or as one that has made no
+ * frame. It never reaches an address where there is no code. A failure spoils the frame. */
 bool guess_caller(struct frame_state *frame, struct region_cache *regions,
                   const struct code_region *region);

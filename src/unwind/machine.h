@@ -51,7 +51,9 @@ struct machine {
     /* For code that no table covers: what its instructions tell. */
     bool (*infer)(const struct unwind_source *code, uint64_t elf_addr, bool is_return,
                   struct unwind_row *row);
-    bool (*is_trap_handler)(const struct unwind_source *code, struct unwind_range function);
+    /* Changes the row of a call where the function's instructions know better than its rules. */
+    void (*correct)(const struct unwind_source *code, struct unwind_range function,
+                    uint64_t elf_addr, bool is_return, struct unwind_row *row);
     /* Takes a frame whose program counter is a return address. If that is a mark of the hardware's
      * and no address, moves to the interrupted code. False when the walk ends. */
     bool (*pass_exception)(struct frame_state *frame);

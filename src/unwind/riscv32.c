@@ -140,6 +140,14 @@ static bool is_trap_handler(const struct unwind_source *code, struct unwind_rang
     return false;
 }
 
+static void correct(const struct unwind_source *code, struct unwind_range function,
+                    uint64_t elf_addr, bool is_return, struct unwind_row *row)
+{
+    (void)elf_addr, (void)is_return;
+    if (is_trap_handler(code, function))
+        row->kind = ROW_TRAP;
+}
+
 static void apply(struct flow *flow, struct instruction instruction)
 {
     if (instruction.kind == STORES)
@@ -202,6 +210,6 @@ const struct machine MACHINE_RISCV32 = {
     .register_prefix = 'x',
     .names = NAMES,
     .call_before = call_before,
-    .is_trap_handler = is_trap_handler,
+    .correct = correct,
     .infer = infer,
 };

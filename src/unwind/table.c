@@ -172,14 +172,13 @@ static void row_without_cfi(struct unwind_table *table, uint64_t elf_addr, bool 
 }
 
 static void row_by_cfi(struct unwind_table *table, const struct coverage *coverage,
-                       uint64_t elf_addr, struct unwind_row *row)
+                       uint64_t elf_addr, bool is_return, struct unwind_row *row)
 {
     const struct machine *machine = table->machine;
-    if (!covered_row(table, coverage, elf_addr, row))
+    if (!covered_row(table, coverage, elf_addr - is_return, row))
         row_begin(row, ROW_NONE);
-    if (row->kind == ROW_CALL && machine->is_trap_handler &&
-        machine->is_trap_handler(&table->source, coverage->function.range))
-        row->kind = ROW_TRAP;
+    if (row->kind == ROW_CALL && machine->correct)
+        machine->correct(&table->source, coverage->function.range, elf_addr, is_return, row);
     row->planted = row->kind == ROW_SIGNAL;
 }
 
@@ -195,7 +194,7 @@ void table_row_at(struct unwind_table *table, uint64_t elf_addr, bool is_return,
     if (is_entry_code(table, &coverage, lookup_addr))
         row_begin(row, ROW_OUTERMOST);
     else if (coverage.section)
-        row_by_cfi(table, &coverage, lookup_addr, row);
+        row_by_cfi(table, &coverage, elf_addr, is_return, row);
     else
         row_without_cfi(table, elf_addr, is_return, row);
 }

@@ -10,6 +10,7 @@ enum outcome {
 };
 
 struct follower {
+    const struct unwind_source *code;
     struct flow flow;
     uint64_t elf_addr; /* of the instruction at hand */
     uint64_t next_elf_addr;
@@ -76,12 +77,15 @@ static enum outcome pop(struct flow *flow, uint32_t mask)
     return mask >> THUMB_PC & 1 ? RETURNS : GOES_ON;
 }
 
-/* A jump through a register other than lr is a tail call, unless the register was just popped. */
-static enum outcome exchange(struct flow *flow, unsigned source)
+/* A jump through a register other than lr is a tail call, but for Thumb-1's way of returning from
+ * a variadic function: pop {rN}; add sp, #n; bx rN */
+static enum outcome exchange(struct follower *at, unsigned source)
 {
-    if (flow->registers[source].kind == FLOW_WORD_AT &&
-        flow->registers[THUMB_LR].kind != FLOW_WORD_AT)
-        flow_add(flow, THUMB_LR, source, 0);
+    struct code_buffer buffer;
+    struct cursor in = code_at(at->code, at->elf_addr - 4, &buffer);
+    if (source < 4 && cursor_u16(&in) == (0xbc00 | 1U << source) &&
+        (cursor_u16(&in) & 0xff80) == 0xb000)
+        flow_add(&at->flow, THUMB_LR, source, 0);
     return RETURNS;
 }
 
@@ -99,7 +103,7 @@ static enum outcome follow_narrow(struct follower *at, uint32_t half)
     case 0x46: /* mov */
         return high_target == THUMB_PC ? IN_BODY : add(flow, high_target, bits_of(half, 3, 4), 0);
     case 0x47: /* blx, bx */
-        return half & 0x80 ? IN_BODY : exchange(flow, bits_of(half, 3, 4));
+        return half & 0x80 ? IN_BODY : exchange(at, bits_of(half, 3, 4));
     case 0xaf: /* add r7, sp, #n */
         return add(flow, THUMB_FP, THUMB_SP, (half & 0xff) * 4);
     case 0xb0: /* sub sp, add sp */
@@ -169,11 +173,11 @@ static enum outcome follow_wide(struct follower *at, uint32_t word)
 }
 
 /* A loop that never ends is in its function's body too. */
-static enum outcome follow(const struct unwind_source *code, struct follower *at)
+static enum outcome follow(struct follower *at)
 {
     for (unsigned count = 0; count < FLOW_MOST_INSTRUCTIONS; count++) {
         struct code_buffer buffer;
-        struct cursor in = code_at(code, at->elf_addr, &buffer);
+        struct cursor in = code_at(at->code, at->elf_addr, &buffer);
         uint32_t first = cursor_u16(&in), second = is_wide(first) ? cursor_u16(&in) : 0;
         if (in.failed)
             break;
@@ -193,11 +197,11 @@ bool thumb_infer(const struct unwind_source *code, uint64_t elf_addr, bool is_re
     bool has_table = exidx_row_at(code, elf_addr - is_return, row);
     if (is_return && has_table)
         return true;
-    struct follower at = {.elf_addr = elf_addr};
+    struct follower at = {code, .elf_addr = elf_addr};
     struct unwind_row reached, followed;
     flow_init(&at.flow, &MACHINE_CORTEX_M);
     machine_entry_row(&MACHINE_CORTEX_M, &reached);
-    if ((follow(code, &at) == RETURNS || exidx_row_at(code, at.elf_addr, &reached)) &&
+    if ((follow(&at) == RETURNS || exidx_row_at(code, at.elf_addr, &reached)) &&
         flow_row(&at.flow, &reached, &followed)) {
         memcpy(row, &followed, row_size(&followed));
         row->guessed = !has_table;
@@ -205,4 +209,30 @@ bool thumb_infer(const struct unwind_source *code, uint64_t elf_addr, bool is_re
     }
     row->guessed = true;
     return has_table;
+}
+
+/* pop, add sp, or a move into a high register. */
+static bool is_of_an_epilogue(uint32_t half)
+{
+    return (half & 0xfe00) == 0xbc00 || (half & 0xff80) == 0xb000 || (half & 0xff80) == 0x4680 ||
+           (half & 0xff80) == 0x4700;
+}
+
+void thumb_correct_epilogue(const struct unwind_source *code, uint64_t elf_addr,
+                            struct unwind_row *row)
+{
+    struct code_buffer buffer;
+    struct cursor in = code_at(code, elf_addr, &buffer);
+    struct follower at = {code};
+    struct unwind_row returned, followed;
+    flow_init(&at.flow, &MACHINE_CORTEX_M);
+    machine_entry_row(&MACHINE_CORTEX_M, &returned);
+    for (enum outcome outcome = GOES_ON; outcome != RETURNS;) {
+        at.elf_addr = elf_addr + cursor_offset(&in);
+        uint32_t half = cursor_u16(&in);
+        if (!is_of_an_epilogue(half) || (outcome = follow_narrow(&at, half)) == IN_BODY)
+            return;
+    }
+    if (flow_row(&at.flow, &returned, &followed))
+        memcpy(row, &followed, row_size(&followed));
 }

@@ -8,7 +8,6 @@
 enum { MOST_STEPS_WITHOUT_RISE = 64 };
 
 struct unwinder {
-    enum unwind_mode mode;
     struct unwind_counters counters;
     struct unwind_frames frames;
     struct region_cache regions;
@@ -24,12 +23,11 @@ struct window {
     uint64_t start, limit;
 };
 
-struct unwinder *unwinder_new(enum unwind_mode mode, struct error *err)
+struct unwinder *unwinder_new(struct error *err)
 {
     AUTO(unwinder) *unwinder = calloc(1, sizeof *unwinder);
     if (!unwinder || !(unwinder->frames.items = malloc(LIMIT_FRAMES * sizeof(struct unwind_frame))))
         return as_null(fail_memory(err));
-    unwinder->mode = mode;
     return TAKE(unwinder);
 }
 
@@ -156,14 +154,10 @@ static bool is_outermost(struct frame_state *frame, const struct unwind_row *row
            (row->kind == ROW_CLONE && frame_get(frame, 0, &result) && result == 0);
 }
 
-static bool leave_frame(struct unwinder *unwinder, const struct unwind_row *row, bool *guessed)
+static bool leave_frame(struct unwinder *unwinder, const struct unwind_row *row)
 {
     struct frame_state *frame = &unwinder->frame;
     const struct machine *machine = frame->machine;
-    bool by_tables = unwinder->mode == UNWIND_BY_TABLES;
-    *guessed = !by_tables || row->kind == ROW_NONE || row->guessed;
-    if (!by_tables)
-        return guess_by_frame_pointer(frame, &unwinder->regions);
     if (row->kind == ROW_NONE)
         return guess_caller(frame, &unwinder->regions, &unwinder->region);
     return frame_step(frame, row) && (!machine->pass_exception || machine->pass_exception(frame));
@@ -187,14 +181,14 @@ static bool step_fully(struct unwinder *unwinder)
     struct frame_state *frame = &unwinder->frame;
     const struct unwind_row *row = current_row(unwinder);
     uint64_t sp = unwind_regs_sp(&frame->regs);
-    bool guessed;
+    bool guessed = row->kind == ROW_NONE || row->guessed;
     unwinder->counters.full_steps++;
     frame->lacked_register = false;
     if (row->planted)
         last_frame(unwinder)->is_return = false;
     if (is_outermost(frame, row))
         return frame_stop(frame, WALK_COMPLETE);
-    if (!leave_frame(unwinder, row, &guessed))
+    if (!leave_frame(unwinder, row))
         return false;
     unwinder->steps_without_rise += unwind_regs_sp(&frame->regs) <= sp;
     if (unwinder->steps_without_rise > MOST_STEPS_WITHOUT_RISE ||
@@ -236,9 +230,7 @@ static bool broke_in_an_entry(struct unwinder *unwinder)
 static enum walk_end walk_to_the_end(struct unwinder *unwinder, const struct unwind_regs *regs)
 {
     const struct frame_state *frame = &unwinder->frame;
-    walk(unwinder, regs,
-         unwinder->mode == UNWIND_BY_TABLES && frame->machine->word_size == sizeof(uint64_t) &&
-             !frame->stack->read);
+    walk(unwinder, regs, frame->machine->word_size == sizeof(uint64_t) && !frame->stack->read);
     /* Few rules need the other registers, so going again is cheaper than always tracking them. */
     if (frame->end == WALK_BROKEN && frame->lacked_register && unwinder->dropped_registers)
         walk(unwinder, regs, false);

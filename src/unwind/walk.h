@@ -50,14 +50,9 @@ struct unwind_counters {
     uint64_t region_misses;          /* calls of find_region() */
 };
 
-enum unwind_mode {
-    UNWIND_BY_TABLES,
-    UNWIND_BY_FRAME_POINTERS, /* tables only tell where a stack is complete */
-};
-
 struct unwinder;
 
-struct unwinder *unwinder_new(enum unwind_mode mode, struct error *err);
+struct unwinder *unwinder_new(struct error *err);
 void unwinder_free(struct unwinder *unwinder);
 DEFINE_AUTO(unwinder);
 

@@ -1,0 +1,53 @@
+"""At every instruction of a program, the walk gives the calls that were seen to be made."""
+import platform
+import subprocess
+from collections import defaultdict
+
+import pytest
+
+from support.machine import BUILD, need_program
+
+pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="steps x86-64 code")
+
+SHAPES = {"leaf", "saves_registers", "large_frame", "tail_call", "early_exit", "variadic",
+          "over_aligned", "recursive", "handler", "main", "_start"}
+# The C runtime's start and end, which come without rules.
+WITHOUT_RULES = {"_init", "_fini", "frame_dummy", "register_tm_clones", "deregister_tm_clones",
+                 "__do_global_dtors_aux"}
+
+
+def functions_by_verdict(program):
+    output = subprocess.run([BUILD / "tests/tools/step_and_unwind", program], env={}, text=True,
+                            stdout=subprocess.PIPE, check=True).stdout
+    functions = defaultdict(set)
+    for line in set(output.splitlines()):
+        verdict, function, _ = line.split()
+        functions[verdict].add(function)
+    return functions
+
+
+def check(functions):
+    assert functions["wrong"] == set()
+    assert functions["misguessed"] | functions["unfinished"] <= WITHOUT_RULES
+    assert functions["guessed"] & SHAPES == set()
+    assert functions["right"] >= SHAPES
+
+
+@pytest.mark.unsanitized
+def test_through_the_loader_the_plt_and_the_vdso(compiled):
+    need_program("ld.lld")  # whose PLT has no rules
+    functions = functions_by_verdict(compiled("frame_shapes.c", "-fuse-ld=lld", "-Wl,-z,lazy"))
+    check(functions)
+    assert {"strlen@plt", "vfork@plt"} <= functions["right"]
+
+
+@pytest.mark.parametrize("compiler, flags", [
+    ("gcc", ""),
+    ("gcc", "-O0"),
+    ("gcc", "-fno-omit-frame-pointer -fcf-protection"),
+    ("gcc", "-fno-asynchronous-unwind-tables"),
+    ("clang", ""),
+])
+def test_in_a_static_program(compiled, compiler, flags):
+    program = compiled("frame_shapes.c", "-static", *flags.split(), compiler=compiler)
+    check(functions_by_verdict(program))
