@@ -4,6 +4,7 @@
 
 #include "base/numbers.h"
 #include "base/text.h"
+#include "binary/demangle.h"
 
 enum code_kind code_kind_of_path(const char *path)
 {
@@ -22,6 +23,18 @@ enum code_kind code_kind_of_path(const char *path)
         if (fnmatch(NAMES[i].pattern, text_base_name(path), 0) == 0)
             return NAMES[i].kind;
     return CODE_USER;
+}
+
+string_id profile_demangled(struct profile *profile, string_id name)
+{
+    if (!name_is_mangled(profile_text(profile, name)))
+        return name;
+    SCOPED(buffer) text = {0};
+    demangle(&text, profile_text(profile, name));
+    string_id demangled = profile_intern_string(profile, buffer_text(&text));
+    if (text.failed)
+        profile->failure = PROFILE_NO_MEMORY;
+    return demangled;
 }
 
 void sample_heed_marker(struct sample *sample, enum marker marker, bool innermost)

@@ -24,6 +24,9 @@ static inline bool is_root_marker(enum marker marker)
     return marker == MARKER_TRUNCATED || marker == MARKER_BROKEN;
 }
 
+/* The name demangled, if the tool that wrote it left it mangled. */
+string_id profile_demangled(struct profile *profile, string_id name);
+
 /* Gives a sample what a marker in its stack says about it. */
 void sample_heed_marker(struct sample *sample, enum marker marker, bool innermost);
 

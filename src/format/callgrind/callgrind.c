@@ -13,6 +13,7 @@ struct writer {
     struct value_table table;
     struct costs costs;
     struct numbering objects, files, names; /* of strings, each spelled at its first use */
+    string_id *home_files; /* by function */
     string_id file;                         /* the current one */
 };
 
@@ -23,6 +24,20 @@ static void writer_fini(struct writer *writer)
     numbering_fini(&writer->objects);
     numbering_fini(&writer->files);
     numbering_fini(&writer->names);
+    free(writer->home_files);
+}
+
+/* Readers tell functions apart by file, so one whose file is not known takes that of a line. */
+static string_id *find_home_files(const struct profile *profile)
+{
+    string_id *files = array_new(profile->functions.count, sizeof *files);
+    for (size_t id = 1; files && id < profile->frames.count; id++) {
+        const struct frame *frame = &profile->frames.items[id];
+        string_id defined_in = profile->functions.items[frame->function].file;
+        if (!files[frame->function])
+            files[frame->function] = defined_in ? defined_in : frame->file;
+    }
+    return files;
 }
 
 /* Readers show the first event, so the shown column goes there. */
@@ -114,7 +129,7 @@ static void write_owner(struct writer *writer, struct cost_function owner)
     const struct function *function = &writer->profile->functions.items[owner.function];
     output_char(writer->out, '\n');
     write_name(writer, "ob", &writer->objects, path_of(writer, function));
-    write_name(writer, "fl", &writer->files, writer->file = function->file);
+    write_name(writer, "fl", &writer->files, writer->file = writer->home_files[owner.function]);
     if (owner.function)
         write_name(writer, "fn", &writer->names, function->name);
     else
@@ -125,7 +140,7 @@ static void write_call(struct writer *writer, const struct cost *cost)
 {
     const struct function *callee = &writer->profile->functions.items[cost->callee];
     write_name(writer, "cob", &writer->objects, path_of(writer, callee));
-    write_name(writer, "cfi", &writer->files, callee->file);
+    write_name(writer, "cfi", &writer->files, writer->home_files[cost->callee]);
     write_name(writer, "cfn", &writer->names, callee->name);
     output_printf(writer->out, "calls=%" PRId64 " 0 %" PRIu32 "\n", MAX(cost->samples, 1),
                   callee->line);
@@ -136,7 +151,7 @@ static void write_cost(struct writer *writer, const struct cost *cost)
     const struct profile *profile = writer->profile;
     const struct location *location = &profile->locations.items[cost->place.location];
     const struct frame *frame = &profile->frames.items[cost->place.frame];
-    string_id file = frame->file ? frame->file : profile->functions.items[frame->function].file;
+    string_id file = frame->file ? frame->file : writer->home_files[frame->function];
     if (file != writer->file)
         write_name(writer, "fi", &writer->files, writer->file = file);
     if (cost->callee)
@@ -154,7 +169,8 @@ static bool write_callgrind(const struct profile *profile, struct output *out,
     if (!value_table_init(&writer.table, profile, SUM_BY_PROCESS_AND_STACK, options->count,
                           options->monitor, err))
         return false;
-    if (!costs_init(&writer.costs, profile, &writer.table))
+    writer.home_files = find_home_files(profile);
+    if (!writer.home_files || !costs_init(&writer.costs, profile, &writer.table))
         return fail_memory(err);
     write_heading(&writer, export_title(profile, options));
     const struct cost *costs = writer.costs.rows.items;

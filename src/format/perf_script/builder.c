@@ -14,6 +14,7 @@ void script_builder_fini(struct script_builder *builder)
     thread_table_fini(&builder->threads);
     map_fini(&builder->process_of_pid);
     map_fini(&builder->module_of_path);
+    map_fini(&builder->function_of_name);
 }
 
 static bool check_memory(struct script_builder *builder, bool ok)
@@ -152,13 +153,28 @@ void script_add_source(struct script_builder *builder, const struct source_line 
     frame->inlined |= source->inlined;
 }
 
+static function_id function_of(struct script_builder *builder, string_id name, module_id module)
+{
+    struct map_entry *known = map_put(&builder->function_of_name, id_pair(name, module));
+    if (!check_memory(builder, known))
+        return 0;
+    if (!known->number) {
+        struct function function = {.linkage_name = name,
+                                    .full_name = profile_demangled(builder->profile, name),
+                                    .module = module};
+        known->number = profile_intern_function(builder->profile, function);
+    }
+    return (function_id)known->number;
+}
+
 /*
  * `frames` are those of one address. That address is kept only for want of a name: whether it is a
  * run-time one, an ELF one or a file offset depends on perf's version, which the text may not give.
  */
-static location_id location_of(struct profile *profile, const struct script_frame *frames,
+static location_id location_of(struct script_builder *builder, const struct script_frame *frames,
                                size_t count)
 {
+    struct profile *profile = builder->profile;
     const struct script_frame *outermost = &frames[count - 1];
     struct location location = {.module = outermost->module};
     location.kind = is_kernel_address(outermost->address)
@@ -171,9 +187,9 @@ static location_id location_of(struct profile *profile, const struct script_fram
     while (count--) {
         if (!frames[count].name)
             continue;
-        struct function function = {.full_name = frames[count].name, .module = location.module};
+        function_id function = function_of(builder, frames[count].name, location.module);
         location.frame = profile_intern_frame(
-            profile, (struct frame){.function = profile_intern_function(profile, function),
+            profile, (struct frame){.function = function,
                                     .file = frames[count].file,
                                     .line = frames[count].line,
                                     .outer = location.frame});
@@ -191,7 +207,7 @@ void script_close_sample(struct script_builder *builder)
         if (frames[i].inlined && i + 1 < builder->frames.count &&
             frames[i + 1].address == frames[i].address)
             continue;
-        location_id location = location_of(builder->profile, frames + first, i + 1 - first);
+        location_id location = location_of(builder, frames + first, i + 1 - first);
         check_memory(builder, vector_push(&builder->locations, location));
         first = i + 1;
     }

@@ -22,6 +22,7 @@ struct script_builder {
     struct thread_table threads;
     struct map process_of_pid;
     struct map module_of_path;
+    struct map function_of_name; /* by name and module */
     bool any_timed, any_untimed;
 };
 

@@ -79,10 +79,15 @@ static uint32_t line_number(int64_t line)
 bool pprof_add_function(struct pprof_reader *reader, const Pprof__Function *function)
 {
     struct function row = {.line = line_number(function->start_line)};
-    return pprof_string(reader, function->name, &row.full_name) &&
-           pprof_string(reader, function->system_name, &row.linkage_name) &&
-           pprof_string(reader, function->filename, &row.file) &&
-           ADD_ROW(reader, functions, function->id, "a function", row);
+    if (!pprof_string(reader, function->name, &row.full_name) ||
+        !pprof_string(reader, function->system_name, &row.linkage_name) ||
+        !pprof_string(reader, function->filename, &row.file))
+        return false;
+    row.linkage_name = row.linkage_name ? row.linkage_name : row.full_name;
+    string_id demangled = profile_demangled(reader->profile, row.linkage_name);
+    if (demangled != row.linkage_name)
+        row.full_name = demangled;
+    return ADD_ROW(reader, functions, function->id, "a function", row);
 }
 
 /* Puts the line's frame inside the location's present one. */
@@ -95,7 +100,7 @@ static bool add_line(struct pprof_reader *reader, struct location *location,
         return pprof_damaged(reader, "a function is missing");
     struct function function =
         entry ? reader->functions.all.items[entry->number] : (struct function){0};
-    if (!function.full_name && !function.linkage_name)
+    if (!function.linkage_name)
         return true;
     function.module = location->module;
     location->frame = profile_intern_frame(

@@ -274,6 +274,15 @@ static void write_graph(struct graph *graph, const char *title)
     output_text(out, "]]></script>\n</svg>\n");
 }
 
+static bool weights_are_counts(const struct profile *profile)
+{
+    const struct samples *samples = &profile->samples;
+    for (size_t row = 0; row < samples->rows; row++)
+        if (profile_shows_sample(profile, row) && samples->weight[row] != samples->count[row])
+            return false;
+    return true;
+}
+
 /* What follows a number: the unit, or for a plain count the event's name. */
 static const char *unit_of(const struct profile *profile, bool by_count)
 {
@@ -281,7 +290,9 @@ static const char *unit_of(const struct profile *profile, bool by_count)
     const char *unit = profile_text(profile, event->unit);
     if (by_count)
         return "samples";
-    return text_equal(unit, UNIT_COUNT) ? profile_text(profile, event->name) : unit;
+    if (!text_equal(unit, UNIT_COUNT))
+        return unit;
+    return weights_are_counts(profile) ? "samples" : profile_text(profile, event->name);
 }
 
 static bool write_svg(const struct profile *profile, struct output *out,
