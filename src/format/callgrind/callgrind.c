@@ -13,7 +13,7 @@ struct writer {
     struct value_table table;
     struct costs costs;
     struct numbering objects, files, names; /* of strings, each spelled at its first use */
-    string_id *home_files; /* by function */
+    string_id *home_files;                  /* by function */
     string_id file;                         /* the current one */
 };
 

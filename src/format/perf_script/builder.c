@@ -188,11 +188,10 @@ static location_id location_of(struct script_builder *builder, const struct scri
         if (!frames[count].name)
             continue;
         function_id function = function_of(builder, frames[count].name, location.module);
-        location.frame = profile_intern_frame(
-            profile, (struct frame){.function = function,
-                                    .file = frames[count].file,
-                                    .line = frames[count].line,
-                                    .outer = location.frame});
+        location.frame = profile_intern_frame(profile, (struct frame){.function = function,
+                                                                      .file = frames[count].file,
+                                                                      .line = frames[count].line,
+                                                                      .outer = location.frame});
     }
     return profile_intern_named_location(profile, location);
 }

@@ -16,6 +16,7 @@ struct reader {
     struct lines lines;
     struct script_builder builder;
     enum place place;
+    bool has_header, after_blank; /* of the sample that is open */
     uint64_t header_number;
     struct buffer doubtful_header;
     bool has_chains, has_modules; /* so far, which tells whether the last line is whole */
@@ -35,6 +36,22 @@ static void end_sample(struct reader *reader)
     else if (reader->place != BETWEEN_SAMPLES)
         script_close_sample(&reader->builder);
     reader->place = BETWEEN_SAMPLES;
+    reader->has_header = reader->after_blank = false;
+}
+
+/* Where samples have headers those divide them, so double-spaced text is read as well. */
+static void take_blank(struct reader *reader)
+{
+    if (reader->has_header)
+        reader->after_blank = true;
+    else
+        end_sample(reader);
+}
+
+static bool awaits_frames(const struct reader *reader)
+{
+    return (reader->place == AFTER_HEADER || reader->place == IN_CALL_CHAIN) &&
+           !reader->after_blank;
 }
 
 /* A last line that lacks what all before it had was cut, and must not pass for a name. */
@@ -58,6 +75,7 @@ static void take_frame(struct reader *reader, const struct frame_line *frame)
         reader->builder.frames.count = 0; /* that was the address of data */
     reader->place = IN_CALL_CHAIN;
     reader->has_chains = true;
+    reader->after_blank = false;
     if (!is_cut(reader, frame))
         script_add_frame(&reader->builder, frame);
 }
@@ -74,12 +92,13 @@ static void take_header(struct reader *reader, const struct header_line *header)
     script_open_sample(&reader->builder, header);
     if (header->has_frame)
         script_add_frame(&reader->builder, &header->frame);
+    reader->has_header = true;
     reader->place = header->has_frame ? AFTER_ONE_LINE_SAMPLE : AFTER_HEADER;
 }
 
 static void take_other(struct reader *reader, const char *line)
 {
-    if (reader->place == AFTER_HEADER || reader->place == IN_CALL_CHAIN) {
+    if (awaits_frames(reader)) {
         lines_skip(&reader->lines);
         return;
     }
@@ -124,8 +143,9 @@ static void take_untabbed(struct reader *reader, const char *line)
 /* The padding of a COMM such as "dd" may have been turned into tabs too. */
 static bool is_tabbed_frame(const char *line, struct frame_line *frame)
 {
+    bool may_have_time = strstr(line, ": ") || strstr(line, ":\t");
     return *line == '\t' && parse_frame_line(line, frame) &&
-           (!strstr(line, ": ") || parse_header_line(line).time_ns < 0);
+           (!may_have_time || parse_header_line(line).time_ns < 0);
 }
 
 static void take_line(struct reader *reader, const char *line)
@@ -134,7 +154,7 @@ static void take_line(struct reader *reader, const char *line)
     if (is_tabbed_frame(line, &frame))
         take_frame(reader, &frame);
     else if (!*line)
-        end_sample(reader);
+        take_blank(reader);
     else if (line_is_remark(line))
         script_add_comment(&reader->builder, line);
     else if (!is_detail_line(line))
@@ -147,7 +167,7 @@ static bool read_script(struct profile *profile, struct input *input,
     SCOPED(reader) reader = {.lines = lines_over(input, options->monitor), .builder = {profile}};
     for (const char *line; !profile->failure && (line = lines_next(&reader.lines));)
         take_line(&reader, line);
-    if (reader.lines.cut && reader.has_chains && reader.place != AFTER_ONE_LINE_SAMPLE)
+    if (reader.lines.cut && reader.has_chains && awaits_frames(&reader))
         reader.builder.sample.end = WALK_TRUNCATED;
     end_sample(&reader);
     script_finish(&reader.builder);
