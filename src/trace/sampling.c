@@ -94,7 +94,10 @@ static enum walk_end judge_chain(struct walk *walk, const struct trace_sample *s
         outermost->is_return && find_region(walk, outermost->runtime_addr - 1, &region) &&
         region.table &&
         unwind_table_is_outermost(region.table, outermost->runtime_addr - region.load_bias);
-    return complete ? WALK_COMPLETE : WALK_UNKNOWN;
+    if (complete || sample->chain_was_cut)
+        return complete ? WALK_COMPLETE : WALK_TRUNCATED;
+    /* Only a live chain is known to come from frame pointers, and from files that are at hand. */
+    return walk->trace->options.live && sample->chain_length ? WALK_BROKEN : WALK_UNKNOWN;
 }
 
 static bool is_replacing_its_memory(struct walk *walk)

@@ -22,7 +22,6 @@ struct trace_options {
     /* The processes run on this machine now, so /proc can tell about them and about the kernel.
      * Otherwise files are found by their paths, their build IDs and `search`. */
     bool live;
-    bool frame_pointers; /* walk stack copies by frame pointers alone */
     struct code_search search;
     const struct monitor *monitor;
 };
@@ -111,6 +110,7 @@ struct trace_sample {
     /* Innermost first, with perf's PERF_CONTEXT_ markers; before any marker it is user code. */
     const uint64_t *chain;
     size_t chain_length;
+    bool chain_was_cut; /* it has as many entries as the kernel would give */
 
     /* With `regs` the user part is unwound, and that of the chain is left aside. */
     const struct unwind_regs *regs;
