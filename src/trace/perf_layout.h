@@ -8,6 +8,7 @@
 
 /* Bits of the attr's flag word, as a little-endian writer numbers them. */
 enum perf_flag {
+    PERF_INHERITED = 1 << 1,
     PERF_EXCLUDE_USER = 1 << 4,
     PERF_EXCLUDE_KERNEL = 1 << 5,
     PERF_EXCLUDE_HV = 1 << 6,
@@ -15,7 +16,6 @@ enum perf_flag {
     PERF_SAMPLE_ID_ALL = 1 << 18,
     PERF_EXCLUDE_HOST = 1 << 19,
     PERF_EXCLUDE_GUEST = 1 << 20,
-    PERF_EXCLUDE_USER_CHAIN = 1 << 22,
 };
 
 /* Where a record has its time, event id and CPU; 0 for nowhere. */
@@ -29,7 +29,7 @@ struct perf_layout {
     uint64_t period; /* a rate in Hz with PERF_BY_FREQUENCY */
     uint64_t sample_type, read_format, branch_sample_type;
     uint64_t user_regs_mask;
-    uint32_t user_stack_size;
+    uint16_t longest_chain; /* in frames */
     uint32_t breakpoint_type;
     uint64_t breakpoint_address;
     uint32_t flags;  /* enum perf_flag */

@@ -137,6 +137,16 @@ static void take_chain(struct perf_sample *out, struct cursor chain)
         out->chain[length - 2] = PERF_CONTEXT_USER;
 }
 
+static bool is_longest_chain(const struct trace_sample *sample, const struct perf_layout *layout)
+{
+    size_t frames = 0;
+    if (sample->chain_length < layout->longest_chain)
+        return false;
+    for (size_t i = 0; i < sample->chain_length; i++)
+        frames += sample->chain[i] < PERF_CONTEXT_MAX;
+    return frames == layout->longest_chain;
+}
+
 /* With `--call-graph lbr` the processor's list of open calls takes the place of all user frames
  * but the innermost. Each branch is three words of the record, so the result fits. */
 static void take_open_calls(struct perf_sample *out, struct cursor branches)
@@ -213,6 +223,7 @@ bool perf_sample_decode(struct perf_sample *out, const struct perf_layout *layou
     out->counts = parts.counts;
     out->raw = parts.raw;
     take_chain(out, parts.chain);
+    out->sample.chain_was_cut = is_longest_chain(&out->sample, layout);
     if (layout->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK && cursor_left(&parts.branches))
         take_open_calls(out, parts.branches);
     take_user_context(out, layout, arch, &parts, &in);

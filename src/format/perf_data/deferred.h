@@ -1,0 +1,23 @@
+/* Samples that wait for the user part of their chain, which comes as the thread leaves the kernel.
+ */
+#pragma once
+
+#include "trace/perf_sample.h"
+
+/* All zeros is empty. */
+struct deferred_samples {
+    struct map by_thread;
+};
+
+void deferred_samples_fini(struct deferred_samples *deferred);
+
+/* False when memory runs out. */
+bool deferred_samples_hold(struct deferred_samples *deferred, struct trace *trace,
+                           const struct trace_sample *sample, uint64_t cookie);
+
+/* Gives a thread's samples to the trace: with `chain` if it is theirs, and otherwise, or if it is
+ * NULL, with their kernel part alone. False when memory runs out. */
+bool deferred_samples_release(struct deferred_samples *deferred, struct trace *trace, int32_t tid,
+                              const struct perf_deferred_chain *chain);
+
+bool deferred_samples_release_all(struct deferred_samples *deferred, struct trace *trace);

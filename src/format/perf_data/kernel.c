@@ -1,0 +1,190 @@
+#include "format/perf_data/kernel.h"
+
+#include <elf.h>
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "base/input.h"
+#include "base/numbers.h"
+#include "base/text.h"
+
+#define KERNEL_IMAGE "[kernel.kallsyms]"
+
+void recorded_kernel_note_build_id(struct recorded_kernel *kernel, const char *path,
+                                   const uint8_t *build_id, size_t size)
+{
+    bool is_image =
+        text_starts_with(path, KERNEL_IMAGE) || text_starts_with(text_base_name(path), "vmlinux");
+    if (is_image && size && size <= LONGEST_BUILD_ID && !kernel->searching)
+        text_from_bytes(kernel->build_id, build_id, size);
+}
+
+void recorded_kernel_note_mapping(struct recorded_kernel *kernel,
+                                  const struct trace_mapping *mapping)
+{
+    if (kernel->searching || !text_starts_with(mapping->path, KERNEL_IMAGE))
+        return;
+    snprintf(kernel->anchor, sizeof kernel->anchor, "%s", mapping->path + strlen(KERNEL_IMAGE));
+    kernel->anchor_address = mapping->file_offset;
+    recorded_kernel_note_build_id(kernel, mapping->path, mapping->identity.build_id,
+                                  mapping->identity.build_id_size);
+}
+
+void recorded_kernel_note_code(struct recorded_kernel *kernel, uint64_t address, const char *name)
+{
+    buffer_printf(&kernel->generated, "%016" PRIx64 " t %.*s\n", address,
+                  (int)strcspn(name, " \t\n"), name);
+}
+
+/* Leaves `to` empty if the file cannot be read. */
+static void read_file(const char *path, struct buffer *to)
+{
+    AUTO(input) *input = input_open(path, NULL);
+    if (!input || !input_read_all(input, to, GIB, NULL))
+        buffer_clear(to);
+}
+
+static bool is_running(const struct recorded_kernel *kernel)
+{
+    SCOPED(buffer) notes = {0};
+    read_file("/sys/kernel/notes", &notes);
+    struct cursor in = cursor_over(notes.bytes, notes.size);
+    in.big_endian = BYTE_ORDER == BIG_ENDIAN;
+    while (cursor_left(&in)) {
+        uint32_t name_size = cursor_u32(&in), size = cursor_u32(&in), type = cursor_u32(&in);
+        const uint8_t *name = cursor_bytes(&in, align_up(name_size, 4));
+        const uint8_t *value = cursor_bytes(&in, align_up(size, 4));
+        if (in.failed || type != NT_GNU_BUILD_ID || name_size != sizeof ELF_NOTE_GNU ||
+            memcmp(name, ELF_NOTE_GNU, name_size) != 0 || size > LONGEST_BUILD_ID)
+            continue;
+        char build_id[sizeof kernel->build_id];
+        text_from_bytes(build_id, value, size);
+        return text_equal(build_id, kernel->build_id);
+    }
+    return false;
+}
+
+static void read_cached(const struct recorded_kernel *kernel, struct buffer *to)
+{
+    const char *cache = getenv("PERF_BUILDID_DIR"), *home = getenv("HOME");
+    SCOPED(buffer) path = {0};
+    buffer_printf(&path, "%s%s/" KERNEL_IMAGE "/%s/kallsyms",
+                  cache  ? cache
+                  : home ? home
+                         : "",
+                  cache ? "" : "/.debug", kernel->build_id);
+    read_file(buffer_text(&path), to);
+}
+
+/* 0 if the list lacks it, or hides its addresses. */
+static uint64_t find_anchor(const struct recorded_kernel *kernel, struct buffer *symbols)
+{
+    char ending[sizeof kernel->anchor + 2];
+    snprintf(ending, sizeof ending, " %s\n", kernel->anchor);
+    const char *text = buffer_text(symbols);
+    const char *line = strstr(text, ending);
+    while (line && line > text && line[-1] != '\n')
+        line--;
+    return line ? strtoull(line, NULL, 16) : 0;
+}
+
+/* Modules, whose lines end in their names, do not move with the image, so they are left out. */
+static void put_moved(struct buffer *to, const char *text, uint64_t distance)
+{
+    for (const char *end; (end = strchr(text, '\n')); text = end + 1) {
+        char *rest;
+        uint64_t address = strtoull(text, &rest, 16);
+        if (rest > text && rest < end && end[-1] != ']') {
+            buffer_printf(to, "%016" PRIx64, address + distance);
+            buffer_put(to, rest, (size_t)(end + 1 - rest));
+        }
+    }
+}
+
+/* A list from the recording's own boot is best, since it has the modules right. */
+static void *search(void *context)
+{
+    struct recorded_kernel *kernel = context;
+    SCOPED(buffer) running = {0}, cached = {0};
+    if (is_running(kernel))
+        read_file("/proc/kallsyms", &running);
+    struct buffer *best = &running;
+    uint64_t address = find_anchor(kernel, best);
+    if (address != kernel->anchor_address) {
+        read_cached(kernel, &cached);
+        uint64_t cached_address = find_anchor(kernel, &cached);
+        best = cached_address ? &cached : best;
+        address = cached_address ? cached_address : address;
+    }
+    if (address == kernel->anchor_address) {
+        kernel->symbols = *best;
+        *best = (struct buffer){0};
+    } else if (address) {
+        put_moved(&kernel->symbols, buffer_text(best), kernel->anchor_address - address);
+    }
+    kernel->symbols.failed |= running.failed || cached.failed;
+    return NULL;
+}
+
+static bool can_search(const struct recorded_kernel *kernel)
+{
+    return *kernel->build_id && *kernel->anchor && kernel->anchor_address;
+}
+
+void recorded_kernel_begin_search(struct recorded_kernel *kernel)
+{
+    if (kernel->searching || !can_search(kernel))
+        return;
+    kernel->searching = true;
+    kernel->on_thread = pthread_create(&kernel->thread, NULL, search, kernel) == 0;
+    if (!kernel->on_thread)
+        search(kernel);
+}
+
+static void await_search(struct recorded_kernel *kernel)
+{
+    if (kernel->on_thread)
+        pthread_join(kernel->thread, NULL);
+    kernel->on_thread = false;
+}
+
+static const char *why_nameless(const struct recorded_kernel *kernel)
+{
+    if (!*kernel->build_id)
+        return "the file lacks the kernel's build ID; record with perf record --buildid-mmap";
+    if (!can_search(kernel))
+        return "the kernel hid its addresses from perf; record as root";
+    if (is_running(kernel))
+        return "kptr_restrict hides the kernel's addresses; run as root";
+    return "recorded on another kernel, which perf's cache lacks; run perf archive on that machine "
+           "and unpack the result into ~/.debug";
+}
+
+bool recorded_kernel_tell(struct recorded_kernel *kernel, struct trace *trace, struct error *err)
+{
+    await_search(kernel);
+    if (kernel->symbols.size)
+        buffer_put(&kernel->symbols, kernel->generated.bytes, kernel->generated.size);
+    if (kernel->symbols.failed || kernel->generated.failed)
+        return fail_memory(err);
+    if (kernel->symbols.size)
+        trace_set_kernel_symbols(trace, (const char *)kernel->symbols.bytes, kernel->symbols.size);
+    buffer_fini(&kernel->symbols);
+    return true;
+}
+
+void recorded_kernel_explain(const struct recorded_kernel *kernel, struct profile *profile)
+{
+    for (module_id id = 1; id < profile->modules.count; id++) {
+        struct module *module = &profile->modules.items[id];
+        if (module->kind == CODE_KERNEL && !(module->flags & MODULE_HAS_SYMBOLS))
+            module->problem = profile_intern_string(profile, why_nameless(kernel));
+    }
+}
+
+void recorded_kernel_fini(struct recorded_kernel *kernel)
+{
+    await_search(kernel);
+    buffer_fini(&kernel->symbols);
+    buffer_fini(&kernel->generated);
+}

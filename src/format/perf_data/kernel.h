@@ -1,0 +1,45 @@
+/*
+ * Finds the symbol list of the kernel that a perf.data was recorded on: the running kernel's if it
+ * has the same build ID, or else the copy in perf's cache.
+ */
+#pragma once
+
+#include <pthread.h>
+
+#include "base/buffer.h"
+#include "trace/trace.h"
+
+/* All zeros knows nothing. */
+struct recorded_kernel {
+    char build_id[2 * LONGEST_BUILD_ID + 1];
+    /* A symbol and where it was, which tells how far the kernel has moved between boots. */
+    char anchor[32];
+    uint64_t anchor_address;
+
+    struct buffer generated; /* lines for code that it made while it ran */
+
+    bool searching, on_thread;
+    pthread_t thread;
+    struct buffer symbols;
+};
+
+void recorded_kernel_fini(struct recorded_kernel *kernel);
+
+/* These pass over what is not the kernel's image, and whatever comes once the search has begun. */
+void recorded_kernel_note_build_id(struct recorded_kernel *kernel, const char *path,
+                                   const uint8_t *build_id, size_t size);
+void recorded_kernel_note_mapping(struct recorded_kernel *kernel,
+                                  const struct trace_mapping *mapping);
+
+/* Code that the kernel made while it ran, such as a BPF program. */
+void recorded_kernel_note_code(struct recorded_kernel *kernel, uint64_t address, const char *name);
+
+/* The running kernel takes as long to list its symbols as a large file takes to read, so the search
+ * runs beside the reading. Call this for each sample with kernel frames. */
+void recorded_kernel_begin_search(struct recorded_kernel *kernel);
+
+/* Gives the trace what was found, if anything. */
+bool recorded_kernel_tell(struct recorded_kernel *kernel, struct trace *trace, struct error *err);
+
+/* After naming: says in the kernel's module why it has no names, if so. */
+void recorded_kernel_explain(const struct recorded_kernel *kernel, struct profile *profile);

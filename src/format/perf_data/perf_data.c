@@ -1,0 +1,135 @@
+/* perf.data, in its seekable and its pipe layout. */
+#include <inttypes.h>
+
+#include "format/perf_data/reader.h"
+
+enum { MAGIC_BYTES = 8 };
+
+static bool has_magic(struct cursor head, const char *magic)
+{
+    const uint8_t *bytes = cursor_bytes(&head, MAGIC_BYTES);
+    return bytes && memcmp(bytes, magic, MAGIC_BYTES) == 0;
+}
+
+static enum match recognize(struct cursor head, const struct read_options *options)
+{
+    (void)options;
+    return has_magic(head, "PERFILE2") || has_magic(head, "2ELIFREP") || has_magic(head, "PERFFILE")
+               ? MATCH_MAGIC
+               : MATCH_NONE;
+}
+
+static void perf_reader_free(struct perf_reader *reader)
+{
+    if (!reader)
+        return;
+    recorded_kernel_fini(&reader->kernel);
+    map_fini(&reader->totals);
+    deferred_samples_fini(&reader->deferred);
+    perf_feed_fini(&reader->feed);
+    perf_queue_fini(&reader->queue);
+    perf_events_fini(&reader->events);
+    buffer_fini(&reader->unpacked);
+    ZSTD_freeDStream(reader->zstd);
+    spool_window_fini(&reader->window);
+    spool_fini(&reader->file);
+    trace_free(reader->trace);
+    free(reader);
+}
+DEFINE_AUTO(perf_reader);
+
+/* The first version's magic is the same in both byte orders, but its header's size is small. */
+static bool is_pipe_layout(struct perf_reader *reader)
+{
+    struct cursor in = input_peek(reader->input, PIPE_HEADER_BYTES);
+    cursor_skip(&in, MAGIC_BYTES);
+    uint64_t size = cursor_u64(&in);
+    reader->big_endian = size > UINT32_MAX;
+    return (reader->big_endian ? __builtin_bswap64(size) : size) == PIPE_HEADER_BYTES;
+}
+
+/* The seekable layout ends with the build IDs and the architecture, which the first sample needs.
+ * So one that arrives as a stream is put aside whole. */
+static bool scan(struct perf_reader *reader, struct error *err)
+{
+    if (is_pipe_layout(reader))
+        return input_skip(reader->input, PIPE_HEADER_BYTES) && perf_scan_stream(reader, err);
+    uint64_t start, end;
+    reader->queue.file = &reader->file;
+    return spool_take_input(&reader->file, reader->input, reader->options->expansion_limit, err) &&
+           perf_read_header(reader, &start, &end, err) && perf_scan_file(reader, start, end, err);
+}
+
+static void describe_fault(const struct perf_reader *reader, struct buffer *fault)
+{
+    if (reader->shrank)
+        buffer_put_text(fault, "cut short while it was read");
+    else if (reader->unfinished)
+        buffer_put_text(fault, "unfinished, since perf was killed or still runs");
+    else if (reader->early_end)
+        buffer_printf(fault, "%s at byte %" PRIu64,
+                      reader->early_end == END_CUT ? "cut short" : "damaged", reader->end_offset);
+    else if (reader->lacks_features || input_was_cut(reader->input))
+        buffer_put_text(fault, "cut short or damaged in its description of the recording");
+    if (reader->damaged_records)
+        buffer_printf(fault, "%s%" PRIu64 " damaged record%s skipped", fault->size ? ", with " : "",
+                      reader->damaged_records, reader->damaged_records == 1 ? "" : "s");
+}
+
+static bool report_faults(const struct perf_reader *reader, struct error *err)
+{
+    const char *name = input_name(reader->input);
+    size_t samples = reader->profile->samples.rows;
+    if (reader->has_hardware_trace)
+        monitor_warn(reader->options->monitor,
+                     "%s: holds a hardware trace, which Cairn does not decode; perf inject "
+                     "--itrace turns it into samples",
+                     name);
+    SCOPED(buffer) fault = {0};
+    describe_fault(reader, &fault);
+    if (!fault.size)
+        return !fault.failed || fail_memory(err);
+    if (!samples)
+        return fail(err, "%s: %s, and no sample is left; record it again", name,
+                    buffer_text(&fault));
+    monitor_warn(reader->options->monitor, "%s: %s; using the %zu sample%s that could be read",
+                 name, buffer_text(&fault), samples, samples == 1 ? "" : "s");
+    return true;
+}
+
+static bool finish(struct perf_reader *reader, struct error *err)
+{
+    struct profile *profile = reader->profile;
+    perf_events_choose_shown(&reader->events, profile);
+    profile_set_property(profile, PROPERTY_FACT, FACT_FORMAT, "perf.data");
+    enum naming_depth depth = reader->options->no_inline ? NAME_BY_SYMBOLS : NAME_WITH_LINES;
+    if (!profile_check(profile, err) || !report_faults(reader, err) ||
+        !recorded_kernel_tell(&reader->kernel, reader->trace, err) ||
+        !trace_name(reader->trace, depth, err))
+        return false;
+    recorded_kernel_explain(&reader->kernel, profile);
+    return true;
+}
+
+static bool read_perf_data(struct profile *profile, struct input *input,
+                           const struct read_options *options, struct error *err)
+{
+    AUTO(perf_reader) *reader = calloc(1, sizeof *reader);
+    if (!reader)
+        return fail_memory(err);
+    reader->input = input;
+    reader->options = options;
+    reader->profile = profile;
+    struct trace_options tracing = {.search = options->search, .monitor = options->monitor};
+    reader->feed.trace = reader->trace = trace_new(profile, &tracing, err);
+    bool ok =
+        reader->trace && scan(reader, err) && perf_replay_rest(reader, err) && finish(reader, err);
+    monitor_finish(options->monitor);
+    return ok;
+}
+
+const struct format format_perf_data = {
+    .name = "perf.data",
+    .recognize = recognize,
+    .read = read_perf_data,
+};

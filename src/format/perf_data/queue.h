@@ -1,0 +1,55 @@
+/*
+ * Holds a perf.data's records until their turn in time. perf writes what each CPU has, in turn, and
+ * then ends a round. Nothing after a round is earlier than the latest record of the round before.
+ */
+#pragma once
+
+#include "format/spool.h"
+#include "trace/order.h"
+#include "trace/perf_record.h"
+
+enum { IN_FILE = 2, PLACE_COUNT }; /* places 0 and 1 are `copies` */
+
+/* Set `file` if records can be read again from one, and leave the rest zero. */
+struct perf_queue {
+    const struct spool *file;
+    struct order order;
+    struct spool copies[2]; /* of this round's records and of the last round's, by turns */
+    struct spool_window windows[PLACE_COUNT];
+    unsigned current;
+    int64_t latest_ns;            /* of all records so far */
+    int64_t latest_last_round_ns; /* as the last round ended */
+    int64_t due_ns;
+    bool round_ended;
+};
+
+void perf_queue_fini(struct perf_queue *queue);
+
+/* Whether copying a record of this size is cheaper than reading it again. */
+bool perf_queue_prefers_copy(const struct perf_queue *queue, size_t size);
+
+bool perf_queue_add_copy(struct perf_queue *queue, int64_t time_ns,
+                         const struct perf_layout *layout, struct perf_record record,
+                         struct error *err);
+
+/* Only the first `size` bytes of the record will be read again. */
+bool perf_queue_add_in_file(struct perf_queue *queue, int64_t time_ns, uint64_t offset,
+                            uint16_t size, struct error *err);
+
+/* After each of these, and after each addition, take what is due. */
+void perf_queue_end_round(struct perf_queue *queue);
+void perf_queue_end(struct perf_queue *queue);
+
+struct due_record {
+    uint8_t *bytes; /* NULL if they are no longer in the file; borrowed until the next call */
+    uint16_t size;  /* as it was added; memory for the longest record follows one from the file */
+};
+
+/* False when nothing more is due. */
+bool perf_queue_take(struct perf_queue *queue, struct due_record *due);
+
+/* False if a record could not be read again because of an error. */
+bool perf_queue_check(const struct perf_queue *queue, const char *name, struct error *err);
+
+/* The bytes of the copies that it holds, in memory and on disk. */
+uint64_t perf_queue_size(const struct perf_queue *queue);

@@ -1,0 +1,104 @@
+/*
+ * What the parts of the perf.data reader share. Bytes become records (scan.c), wait for their turn
+ * in time (queue.c) and are told to the trace (replay.c). What describes the recording comes from a
+ * file's header (header.c) or from records at the start of a pipe (description.c serves both).
+ */
+#pragma once
+
+#include <zstd.h>
+
+#include "format/format.h"
+#include "format/perf_data/deferred.h"
+#include "format/perf_data/events.h"
+#include "format/perf_data/kernel.h"
+#include "format/perf_data/queue.h"
+
+/* Record types that perf adds to the kernel's. */
+enum {
+    RECORD_ATTR = 64,
+    RECORD_EVENT_TYPE = 65,
+    RECORD_TRACING_DATA = 66,
+    RECORD_BUILD_ID = 67,
+    RECORD_FINISHED_ROUND = 68,
+    RECORD_AUXTRACE = 71,
+    RECORD_EVENT_UPDATE = 78,
+    RECORD_FEATURE = 80,
+    RECORD_COMPRESSED = 81,
+    RECORD_COMPRESSED2 = 83,
+};
+
+enum { PIPE_HEADER_BYTES = 16 };
+
+/* Why the records ended before they should. */
+enum early_end { END_SOUND, END_CUT, END_DAMAGED };
+
+struct perf_reader {
+    struct input *input;
+    const struct read_options *options;
+    struct profile *profile;
+    struct trace *trace;
+    bool big_endian;
+
+    struct spool file; /* empty for the pipe layout */
+    struct spool_window window;
+    ZSTD_DStream *zstd;
+    struct buffer unpacked;
+    uint64_t records_seen;
+
+    struct perf_events events;
+    bool knows_arch;
+    int64_t wall_minus_clock_ns; /* 0 if not known */
+    struct recorded_kernel kernel;
+
+    struct perf_queue queue;
+    struct perf_feed feed;
+    struct deferred_samples deferred;
+    struct map totals; /* of each counter that is read with samples */
+    bool has_origin;
+
+    enum early_end early_end;
+    uint64_t end_offset;
+    uint64_t damaged_records;
+    bool unfinished, shrank, lacks_features, has_hardware_trace;
+
+    struct perf_sample sample;
+};
+
+static inline struct cursor reader_ordered(const struct perf_reader *reader, struct cursor in)
+{
+    in.big_endian = reader->big_endian;
+    return in;
+}
+
+/* The first reason stays. */
+static inline void reader_end_early(struct perf_reader *reader, enum early_end why, uint64_t offset)
+{
+    if (!reader->early_end) {
+        reader->early_end = why;
+        reader->end_offset = offset;
+    }
+}
+
+/* header.c: reads all of a file but its records, and says where those are. */
+bool perf_read_header(struct perf_reader *reader, uint64_t *data_start, uint64_t *data_end,
+                      struct error *err);
+
+/* description.c */
+bool perf_feature_is_used(uint64_t feature);
+bool perf_read_feature(struct perf_reader *reader, uint64_t feature, struct cursor in,
+                       struct error *err);
+void perf_read_event_type(struct perf_reader *reader, struct cursor in);
+/* Takes any of perf's own records, and passes over those that describe nothing of use. */
+bool perf_read_description(struct perf_reader *reader, struct perf_record record,
+                           struct error *err);
+
+/* tracepoints.c: takes what follows a TRACING_DATA record, or its start. */
+void perf_read_tracepoints(struct perf_reader *reader, struct cursor in);
+
+/* scan.c: each goes on to the end of the records, or to an early end. */
+bool perf_scan_file(struct perf_reader *reader, uint64_t start, uint64_t end, struct error *err);
+bool perf_scan_stream(struct perf_reader *reader, struct error *err);
+
+/* replay.c */
+bool perf_replay_due(struct perf_reader *reader, struct error *err);
+bool perf_replay_rest(struct perf_reader *reader, struct error *err);

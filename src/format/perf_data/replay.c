@@ -1,0 +1,176 @@
+/* Tells the trace of each record whose turn has come. */
+#include "base/numbers.h"
+#include "format/perf_data/reader.h"
+
+/* For files without features. perf asks for all the registers that a family has. */
+static enum arch guess_arch(const struct perf_layout *layout)
+{
+    return layout->user_regs_mask == UINT64_C(0xff0fff)      ? ARCH_X86_64
+           : layout->user_regs_mask == UINT64_C(0x1ffffffff) ? ARCH_ARM64
+                                                             : arch_of_host();
+}
+
+static void set_origin(struct perf_reader *reader, int64_t time_ns)
+{
+    reader->has_origin = true;
+    trace_set_origin(reader->trace, time_ns);
+    if (reader->wall_minus_clock_ns)
+        reader->profile->wall_start_ns = add_saturating(time_ns, reader->wall_minus_clock_ns);
+}
+
+static bool add_sample(struct perf_reader *reader, struct perf_event *event)
+{
+    struct perf_sample *decoded = &reader->sample;
+    if (!event->in_profile)
+        perf_events_publish(&reader->events, event, reader->profile);
+    if (reader->profile->failure)
+        return true;
+    event->has_samples = true;
+    decoded->sample.event = event->id;
+    if (decoded->deferred)
+        return deferred_samples_hold(&reader->deferred, reader->trace, &decoded->sample,
+                                     decoded->cookie);
+    trace_sample(reader->trace, &decoded->sample);
+    return true;
+}
+
+/* Each counter that has moved since its last reading gets a sample of that weight. An inherited
+ * one counts for each thread apart. */
+static bool add_counter_samples(struct perf_reader *reader, const struct perf_layout *layout)
+{
+    struct trace_sample *sample = &reader->sample.sample;
+    for (struct perf_count count; perf_sample_next_count(&reader->sample, layout, &count);) {
+        uint32_t tid = layout->flags & PERF_INHERITED ? (uint32_t)sample->task.tid : 0;
+        struct map_entry *last = map_put(&reader->totals, count.id ^ id_pair(tid, 0));
+        if (!last)
+            return false;
+        /* A total that falls belongs to a new thread with an old one's id. */
+        uint64_t gain = count.total - (count.total >= last->number ? last->number : 0);
+        last->number = count.total;
+        sample->weight = (int64_t)MIN(gain, INT64_MAX);
+        struct perf_event *member = perf_events_find(&reader->events, count.id);
+        reader->damaged_records += !member;
+        if (member && gain && !add_sample(reader, member))
+            return false;
+    }
+    return true;
+}
+
+static bool replay_sample(struct perf_reader *reader, struct perf_event *event,
+                          struct perf_record record)
+{
+    const struct perf_layout *layout = &event->layout;
+    const struct trace_sample *sample = &reader->sample.sample;
+    if (!perf_sample_decode(&reader->sample, layout, reader->profile->arch, record)) {
+        reader->damaged_records++;
+        return true;
+    }
+    if (!reader->has_origin)
+        set_origin(reader, sample->task.time_ns);
+    if (sample->in_kernel || (sample->chain_length && *sample->chain == PERF_CONTEXT_KERNEL))
+        recorded_kernel_begin_search(&reader->kernel);
+    if (layout->sample_type & PERF_SAMPLE_READ && layout->read_format & PERF_FORMAT_ID)
+        return add_counter_samples(reader, layout);
+    return add_sample(reader, event);
+}
+
+static bool replay_deferred_chain(struct perf_reader *reader, const struct perf_layout *layout,
+                                  struct perf_record record)
+{
+    struct perf_deferred_chain chain;
+    struct cursor in = perf_record_body(record);
+    cursor_seek(&in, (uint64_t)record.size - layout->trailer_size + sizeof(uint32_t));
+    int32_t tid = (int32_t)cursor_u32(&in);
+    if (!in.failed && perf_deferred_chain_decode(&chain, record))
+        return deferred_samples_release(&reader->deferred, reader->trace, tid, &chain);
+    reader->damaged_records++;
+    return true;
+}
+
+static void replay_kernel_symbol(struct perf_reader *reader, struct perf_record record)
+{
+    struct cursor in = perf_record_body(record);
+    uint64_t start = cursor_u64(&in);
+    cursor_skip(&in, sizeof(uint32_t) + sizeof(uint16_t)); /* size, kind */
+    bool removed = cursor_u16(&in) & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER;
+    const char *name = cursor_string(&in);
+    reader->damaged_records += in.failed;
+    if (!in.failed && !removed)
+        recorded_kernel_note_code(&reader->kernel, start, name);
+}
+
+/* A thread that exits never returns to user code, so no chain will come for its samples. */
+static bool release_before_exit(struct perf_reader *reader, struct perf_record record)
+{
+    struct cursor in = perf_record_body(record);
+    cursor_skip(&in, 2 * sizeof(uint32_t)); /* pid, parent */
+    return deferred_samples_release(&reader->deferred, reader->trace, (int32_t)cursor_u32(&in),
+                                    NULL);
+}
+
+/* False when memory runs out. */
+static bool replay(struct perf_reader *reader, struct perf_event *event, struct perf_record record)
+{
+    const struct perf_layout *layout = &event->layout;
+    struct trace_task task;
+    struct trace_mapping mapping;
+    if (record.type == PERF_RECORD_SAMPLE)
+        return replay_sample(reader, event, record);
+    if (record.type == RECORD_CALLCHAIN_DEFERRED)
+        return replay_deferred_chain(reader, layout, record);
+    if (record.type == PERF_RECORD_KSYMBOL)
+        replay_kernel_symbol(reader, record);
+    if (record.type == PERF_RECORD_EXIT && !release_before_exit(reader, record))
+        return false;
+    if (perf_record_mapping(layout, record, &task, &mapping) && task.pid == KERNEL_PID)
+        recorded_kernel_note_mapping(&reader->kernel, &mapping);
+    reader->damaged_records += !perf_feed_record(&reader->feed, layout, record);
+    return true;
+}
+
+/* A sample was read only up to the end of its stack copy's valid part. This puts the valid length
+ * back after the copy. False if the record is not such a one: the file has changed. */
+static bool restore_valid_length(const struct perf_layout *layout, struct perf_record record,
+                                 struct due_record due)
+{
+    struct perf_stack_span span = perf_sample_stack_span(layout, record);
+    if (!span.size || span.offset > due.size)
+        return false;
+    uint64_t valid = due.size - span.offset;
+    valid = record.big_endian ? htobe64(valid) : htole64(valid);
+    memcpy(due.bytes + span.offset + span.size, &valid, sizeof valid);
+    return true;
+}
+
+bool perf_replay_due(struct perf_reader *reader, struct error *err)
+{
+    for (struct due_record due; perf_queue_take(&reader->queue, &due);) {
+        if (!due.bytes) {
+            reader->shrank = true;
+            continue;
+        }
+        struct perf_record record = perf_record_at(due.bytes, reader->big_endian);
+        struct perf_event *event = perf_events_owner(&reader->events, record);
+        if (event && !reader->knows_arch) {
+            reader->profile->arch = guess_arch(&event->layout);
+            reader->knows_arch = true;
+        }
+        if (!event ||
+            (record.size != due.size && !restore_valid_length(&event->layout, record, due)))
+            reader->damaged_records++;
+        else if (!replay(reader, event, record))
+            return fail_memory(err);
+    }
+    return true;
+}
+
+bool perf_replay_rest(struct perf_reader *reader, struct error *err)
+{
+    perf_queue_end(&reader->queue);
+    if (!perf_replay_due(reader, err))
+        return false;
+    if (!deferred_samples_release_all(&reader->deferred, reader->trace))
+        return fail_memory(err);
+    perf_feed_finish(&reader->feed);
+    return perf_queue_check(&reader->queue, input_name(reader->input), err);
+}

@@ -1,0 +1,47 @@
+/* Older pipes name their tracepoints only in a copy of the kernel's descriptions of them. */
+#include <stdio.h>
+
+#include "base/numbers.h"
+#include "format/perf_data/reader.h"
+
+#define TRACING_MAGIC "\x17\x08\x44tracing"
+
+static struct cursor read_text_file(struct cursor *in)
+{
+    return cursor_slice(in, cursor_u64(in));
+}
+
+static void name_tracepoint(struct perf_reader *reader, const char *system, struct cursor text)
+{
+    char start[512] = "", name[256], whole[512];
+    cursor_copy(&text, start, MIN(cursor_left(&text), sizeof start - 1));
+    int id_at = 0;
+    if (sscanf(start, "name: %255s ID: %n", name, &id_at) != 1 || !id_at)
+        return;
+    snprintf(whole, sizeof whole, "%.255s:%s", system, name);
+    perf_events_name_tracepoint(&reader->events, strtoull(start + id_at, NULL, 10),
+                                profile_intern_string(reader->profile, whole));
+}
+
+static void read_system(struct perf_reader *reader, const char *system, struct cursor *in)
+{
+    for (uint32_t left = cursor_u32(in); left && !in->failed; left--)
+        name_tracepoint(reader, system, read_text_file(in));
+}
+
+void perf_read_tracepoints(struct perf_reader *reader, struct cursor in)
+{
+    const uint8_t *magic = cursor_bytes(&in, strlen(TRACING_MAGIC));
+    if (!magic || memcmp(magic, TRACING_MAGIC, strlen(TRACING_MAGIC)) != 0)
+        return;
+    cursor_string(&in); /* version */
+    in.big_endian = cursor_u8(&in);
+    cursor_skip(&in, 1 + sizeof(uint32_t)); /* the sizes of a long and of a page */
+    for (int i = 0; i < 2; i++) {           /* "header_page", "header_event" */
+        cursor_string(&in);
+        read_text_file(&in);
+    }
+    read_system(reader, "ftrace", &in);
+    for (uint32_t left = cursor_u32(&in); left && !in.failed; left--)
+        read_system(reader, cursor_string(&in), &in);
+}

@@ -1,0 +1,230 @@
+/* A profile as a capture: its samples in time order, then the mappings and names that they use. */
+#include <inttypes.h>
+
+#include "base/numbers.h"
+#include "base/text.h"
+#include "format/syscap/addresses.h"
+#include "format/syscap/syscap.h"
+
+/* The capture's clock starts here, since a start of 0 means that it is not known. */
+#define START_NS NS_PER_SECOND
+
+enum {
+    LONGEST_TEXT = 60000, /* leaves room in a frame for the other fields */
+    LONGEST_HEX = 2 * LONGEST_BUILD_ID,
+    FIRST_MADE_UP_PID = 1 << 22, /* above any that Linux gives */
+    MOST_SAMPLES = 100 * 1000 * 1000,
+};
+
+struct capture_writer {
+    const struct profile *profile;
+    struct output *out;
+    struct buffer frame;
+    struct exported_addresses addresses;
+    uint64_t allocations;
+};
+
+static void capture_writer_free(struct capture_writer *writer)
+{
+    if (writer) {
+        buffer_fini(&writer->frame);
+        exported_addresses_fini(&writer->addresses);
+    }
+    free(writer);
+}
+DEFINE_AUTO(capture_writer);
+
+static int64_t capture_time(int64_t time_ns)
+{
+    return add_saturating(START_NS, MAX(time_ns, 0));
+}
+
+static int32_t capture_pid(const struct profile *profile, process_id process)
+{
+    int32_t pid = profile->processes.items[process].pid;
+    return pid > 0 ? pid : (int32_t)((FIRST_MADE_UP_PID + process) & INT32_MAX);
+}
+
+static void begin(struct capture_writer *writer, enum frame_type type, int32_t pid, int64_t time_ns)
+{
+    struct trace_task task = {capture_time(time_ns), pid};
+    capture_frame_begin(&writer->frame, type, task, CPU_UNKNOWN);
+}
+
+static void put_string(struct buffer *to, const char *text, size_t longest)
+{
+    buffer_put(to, text, strnlen(text, longest));
+    buffer_put_byte(to, 0);
+}
+
+static void send(struct capture_writer *writer)
+{
+    capture_frame_end(&writer->frame);
+    output_buffer(writer->out, &writer->frame);
+}
+
+static void write_processes(struct capture_writer *writer)
+{
+    const struct profile *profile = writer->profile;
+    for (process_id id = 1; id < profile->processes.count; id++) {
+        const struct process *process = &profile->processes.items[id];
+        string_id text = process->command_line ? process->command_line : process->name;
+        begin(writer, FRAME_PROCESS, capture_pid(profile, id), process->start_ns);
+        put_string(&writer->frame, profile_text(profile, text), LONGEST_TEXT);
+        send(writer);
+    }
+}
+
+static bool is_allocation(const struct profile *profile, const struct event *event)
+{
+    return text_equal(profile_text(profile, event->unit), UNIT_BYTES) &&
+           (event->shown || text_equal(profile_text(profile, event->name), ALLOCATIONS_EVENT));
+}
+
+/* Sysprof pairs an allocation with its free by the address, so each gets its own. */
+static void write_allocation(struct capture_writer *writer, struct trace_task task, uint16_t cpu,
+                             int64_t bytes)
+{
+    struct buffer *frame = &writer->frame;
+    capture_frame_begin(frame, FRAME_ALLOCATION, task, cpu);
+    buffer_put_uint(frame, ++writer->allocations, sizeof(uint64_t));
+    buffer_put_uint(frame, (uint64_t)bytes, sizeof bytes);
+    buffer_put_uint(frame, (uint32_t)task.tid, sizeof task.tid);
+    buffer_put_uint(frame, writer->addresses.depth, sizeof(uint32_t));
+    for (size_t i = 0; i < writer->addresses.depth; i++)
+        buffer_put_uint(frame, writer->addresses.stack[i], sizeof(uint64_t));
+    send(writer);
+}
+
+static void write_sample(struct capture_writer *writer, struct sample sample)
+{
+    const struct profile *profile = writer->profile;
+    const struct event *event = &profile->events.items[sample.event];
+    const struct thread *thread = &profile->threads.items[sample.thread];
+    bool allocates = is_allocation(profile, event);
+    int64_t bytes = sample.weight / (int64_t)event->scale;
+    if (allocates ? bytes <= 0 : !event->shown)
+        return;
+    struct trace_task task = {capture_time(sample.time_ns), capture_pid(profile, thread->process)};
+    task.tid = thread->tid > 0 ? thread->tid : task.pid;
+    exported_addresses_of_stack(&writer->addresses, task.pid, sample.stack);
+    if (allocates) {
+        write_allocation(writer, task, sample.cpu, bytes);
+        return;
+    }
+    capture_sample_put(&writer->frame, task, sample.cpu, writer->addresses.stack,
+                       writer->addresses.depth);
+    for (uint32_t i = 0; i < sample.count && !output_failed(writer->out); i++)
+        output_buffer(writer->out, &writer->frame);
+}
+
+static void write_mappings(struct capture_writer *writer)
+{
+    const struct profile *profile = writer->profile;
+    struct buffer *frame = &writer->frame;
+    for (struct map_entry *use = NULL; (use = map_next(&writer->addresses.modules, use));) {
+        module_id id = (module_id)use->key;
+        const struct module *module = &profile->modules.items[id];
+        begin(writer, FRAME_MAP, (int32_t)(use->key >> 32), 0);
+        buffer_put_uint(frame, exported_module_start(id), sizeof(uint64_t));
+        buffer_put_uint(frame, exported_module_start(id) + MODULE_RANGE_BYTES, sizeof(uint64_t));
+        buffer_put_zeros(frame, 2 * sizeof(uint64_t)); /* file offset, inode */
+        put_string(frame, profile_text(profile, module->path), LONGEST_TEXT);
+        buffer_put_byte(frame, '@');
+        put_string(frame, profile_text(profile, module->build_id), LONGEST_HEX);
+        send(writer);
+    }
+}
+
+static void write_jit_names(struct capture_writer *writer)
+{
+    for (struct map_entry *use = NULL; (use = map_next(&writer->addresses.functions, use));) {
+        if (use->key >> 32 != CODE_JIT)
+            continue;
+        function_id id = (function_id)use->key;
+        begin(writer, FRAME_JITMAP, -1, 0);
+        buffer_put_uint(&writer->frame, 1, sizeof(uint32_t));
+        buffer_put_uint(&writer->frame, exported_jit_token(id), sizeof(uint64_t));
+        put_string(&writer->frame, profile_function_name(writer->profile, id), LONGEST_TEXT);
+        send(writer);
+    }
+}
+
+static void write_file(struct capture_writer *writer, const char *path, const struct buffer *file)
+{
+    struct buffer *frame = &writer->frame;
+    for (size_t done = 0, size; done < file->size; done += size) {
+        size = MIN(file->size - done, LONGEST_TEXT);
+        begin(writer, FRAME_FILE_CHUNK, -1, 0);
+        buffer_put_uint(frame, done + size == file->size, sizeof(uint16_t));
+        buffer_put_uint(frame, size, sizeof(uint16_t));
+        buffer_put_text(frame, path);
+        buffer_put_zeros(frame, FILE_PATH_BYTES - strlen(path));
+        buffer_put(frame, file->bytes + done, size);
+        send(writer);
+    }
+}
+
+static bool write_names(struct capture_writer *writer, struct error *err)
+{
+    SCOPED(buffer) kernel = {0}, user = {0};
+    exported_kernel_symbols(&writer->addresses, &kernel);
+    exported_user_symbols(&writer->addresses, &user);
+    if (kernel.failed || user.failed || writer->addresses.out_of_memory)
+        return fail_memory(err);
+    write_mappings(writer);
+    write_jit_names(writer);
+    write_file(writer, KERNEL_SYMBOLS_FILE, &kernel);
+    write_file(writer, SYMBOLS_FILE, &user);
+    return true;
+}
+
+/* A capture's samples have no weights. That matters when over a tenth of the weight would move. */
+static bool check_weights(const struct profile *profile, const struct write_options *options,
+                          struct error *err)
+{
+    const struct samples *samples = &profile->samples;
+    double weight = 0, count = 0, misplaced = 0;
+    if (is_allocation(profile, profile_shown_event(profile)))
+        return true;
+    for (size_t row = 0; row < samples->rows; row++) {
+        weight += profile_shows_sample(profile, row) ? (double)samples->weight[row] : 0;
+        count += profile_shows_sample(profile, row) ? samples->count[row] : 0;
+    }
+    if (count > MOST_SAMPLES)
+        return fail(err,
+                    "%.0f samples are more than the limit of %d for a Sysprof capture, which "
+                    "stores each by itself; select fewer, or use another format",
+                    count, MOST_SAMPLES);
+    for (size_t row = 0; row < samples->rows; row++) {
+        double excess =
+            share_of((double)samples->weight[row], weight) - share_of(samples->count[row], count);
+        misplaced += profile_shows_sample(profile, row) && excess > 0 ? excess : 0;
+    }
+    if (misplaced > 0.1 && !options->count)
+        monitor_warn(options->monitor, "the samples differ in weight, and a Sysprof capture counts "
+                                       "each as 1; pprof and folded stacks keep weights");
+    return true;
+}
+
+bool syscap_write(const struct profile *profile, struct output *out,
+                  const struct write_options *options, struct error *err)
+{
+    if (!check_weights(profile, options, err))
+        return false;
+    AUTO_FREE uint32_t *rows = samples_time_order(&profile->samples);
+    AUTO(capture_writer) *writer = calloc(1, sizeof *writer);
+    if (!rows || !writer)
+        return fail_memory(err);
+    writer->profile = writer->addresses.profile = profile;
+    writer->out = out;
+    struct capture_header header = {.wall_start_ns = profile->wall_start_ns,
+                                    .start_ns = START_NS,
+                                    .end_ns = capture_time(profile->duration_ns)};
+    capture_header_put(&writer->frame, &header);
+    output_buffer(out, &writer->frame);
+    write_processes(writer);
+    for (size_t i = 0; i < profile->samples.rows && !output_failed(out); i++)
+        write_sample(writer, samples_get(&profile->samples, rows[i]));
+    return write_names(writer, err);
+}
