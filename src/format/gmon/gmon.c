@@ -1,0 +1,10 @@
+#include "format/gmon/gmon.h"
+
+const struct format format_gmon = {
+    .name = "gmon",
+    .endings = (const char *const[]){"gmon.out", ".gmon", NULL},
+    .binary = true,
+    .recognize = gmon_recognize,
+    .read = gmon_read,
+    .write = gmon_write,
+};

@@ -1,0 +1,237 @@
+/* The histograms become the default event. The arcs become the event "calls". */
+#include <inttypes.h>
+#include <math.h>
+
+#include "base/text.h"
+#include "format/addresses/counter.h"
+#include "format/gmon/gmon.h"
+
+enum { HEADER_BYTES = 20, LONGEST_RECORD_HEAD = 64, BINS_AT_A_TIME = 32 * 1024 };
+
+/* Of wider bins, only this many bytes are searched for the functions that share them. */
+enum { WIDEST_SHARED_BIN = 64 * 1024 };
+
+struct reader {
+    struct address_counter counter;
+    struct input *input;
+    const struct symbols *symbols;
+    unsigned address_size;
+    bool big_endian;
+    bool cut;
+    uint32_t rate; /* as in gprof, the first histogram's unit and rate hold for all */
+    char unit[GMON_UNIT_BYTES + 1];
+    bool has_histogram;
+};
+
+struct histogram {
+    uint64_t low, high;
+    uint32_t bins;
+};
+
+enum match gmon_recognize(struct cursor head, const struct read_options *options)
+{
+    (void)options;
+    const uint8_t *magic = cursor_bytes(&head, strlen(GMON_MAGIC));
+    uint32_t version = cursor_u32(&head);
+    bool suits = !head.failed && memcmp(magic, GMON_MAGIC, strlen(GMON_MAGIC)) == 0 &&
+                 (version <= GMON_VERSION || __builtin_bswap32(version) == GMON_VERSION);
+    return suits ? MATCH_MAGIC : MATCH_NONE;
+}
+
+static struct cursor peek(struct reader *reader, size_t size)
+{
+    struct cursor in = input_peek(reader->input, size);
+    in = cursor_over(in.next, MIN(cursor_left(&in), size));
+    in.big_endian = reader->big_endian;
+    return in;
+}
+
+/* Passes what was read through `in`. False if the stream ended too early for it. */
+static bool pass(struct reader *reader, const struct cursor *in)
+{
+    reader->cut |= in->failed;
+    input_skip(reader->input, cursor_offset(in));
+    return !in->failed;
+}
+
+static bool fail_damaged(const struct reader *reader, struct error *err)
+{
+    return fail(err,
+                "%s: damaged at byte %" PRIu64 ", or not of %s, whose addresses have %u bytes; "
+                "check --elf",
+                input_name(reader->input), input_offset(reader->input),
+                binary_facts(reader->counter.binary)->path, reader->address_size);
+}
+
+/* As in gprof, a step belongs to a function that starts at its second byte. */
+static const struct symbol *function_at(const struct reader *reader, uint64_t step)
+{
+    const struct symbol *late = symbols_at(reader->symbols, step + 1);
+    return late ? late : symbols_at(reader->symbols, step);
+}
+
+/* A bin's count goes to the functions that it overlaps, by the overlap, in whole samples.
+ * Unlike gprof this gives none to the padding between functions, which cannot run. */
+static void share_bin(struct reader *reader, uint64_t start, uint64_t size, uint64_t count)
+{
+    uint64_t code_steps = 0, steps_done = 0, given = 0;
+    size = MIN(size, WIDEST_SHARED_BIN);
+    for (uint64_t at = 0; at < size; at += GMON_SMALLEST_BIN)
+        code_steps += function_at(reader, start + at) != NULL;
+    for (uint64_t at = 0; at < size && code_steps; at += GMON_SMALLEST_BIN) {
+        const struct symbol *function = function_at(reader, start + at);
+        uint64_t next = at + GMON_SMALLEST_BIN;
+        steps_done += function != NULL;
+        if (!function || (next < size && function_at(reader, start + next) == function))
+            continue;
+        uint64_t due = (count * steps_done + code_steps / 2) / code_steps;
+        address_counter_add(&reader->counter, MAX(start, function->address), due - given);
+        given = due;
+    }
+    address_counter_add(&reader->counter, start, count - given);
+}
+
+static uint64_t bin_start(const struct histogram *histogram, uint64_t bin)
+{
+    uint64_t steps = (histogram->high - histogram->low) / GMON_SMALLEST_BIN;
+    uint64_t step = histogram->low / GMON_SMALLEST_BIN + (__uint128_t)steps * bin / histogram->bins;
+    return step * GMON_SMALLEST_BIN;
+}
+
+static void read_bins(struct reader *reader, const struct histogram *histogram)
+{
+    for (uint64_t bin = 0; bin < histogram->bins && !reader->cut;) {
+        uint64_t end = MIN(bin + BINS_AT_A_TIME, histogram->bins);
+        struct cursor in = peek(reader, (end - bin) * sizeof(uint16_t));
+        for (; bin < end; bin++) {
+            uint16_t count = cursor_u16(&in);
+            uint64_t start = count ? bin_start(histogram, bin) : 0;
+            if (count)
+                share_bin(reader, start, bin_start(histogram, bin + 1) - start, count);
+        }
+        pass(reader, &in);
+    }
+}
+
+static bool is_unit(const char *text)
+{
+    for (const char *next = text; *next; next++)
+        if (*next < ' ' || *next > '~')
+            return false;
+    return *text;
+}
+
+static bool read_histogram(struct reader *reader, struct cursor in, struct error *err)
+{
+    struct histogram histogram;
+    histogram.low = cursor_uint(&in, reader->address_size);
+    histogram.high = cursor_uint(&in, reader->address_size);
+    histogram.bins = cursor_u32(&in);
+    uint32_t rate = cursor_u32(&in);
+    char unit[sizeof reader->unit] = "";
+    cursor_copy(&in, unit, GMON_UNIT_BYTES);
+    cursor_skip(&in, 1);
+    if (!in.failed && (histogram.high < histogram.low || !is_unit(unit) ||
+                       (reader->has_histogram && !text_equal(unit, reader->unit))))
+        return fail_damaged(reader, err);
+    if (!pass(reader, &in))
+        return true;
+    reader->rate = reader->has_histogram ? reader->rate : rate;
+    memcpy(reader->unit, unit, sizeof unit);
+    reader->has_histogram = true;
+    read_bins(reader, &histogram);
+    return true;
+}
+
+static event_id intern_event(struct profile *profile, const char *name, const char *unit,
+                             struct event event)
+{
+    event.name = profile_intern_string(profile, name);
+    event.unit = profile_intern_string(profile, unit);
+    return profile_intern_event(profile, event);
+}
+
+static void read_arc(struct reader *reader, struct cursor in)
+{
+    uint64_t caller = cursor_uint(&in, reader->address_size);
+    uint64_t callee = cursor_uint(&in, reader->address_size);
+    uint32_t count = cursor_u32(&in);
+    if (!pass(reader, &in) || !count)
+        return;
+    event_id calls = intern_event(reader->counter.profile, "calls", UNIT_COUNT, (struct event){0});
+    /* Writers round the return address down, even to its function's first byte. */
+    const struct symbol *function = symbols_at(reader->symbols, caller);
+    caller += function && function->address == caller ? GMON_SMALLEST_BIN : 0;
+    address_counter_add_call(&reader->counter, calls, caller, callee, count);
+}
+
+static void skip_blocks(struct reader *reader, struct cursor in)
+{
+    uint64_t count = cursor_u32(&in);
+    if (pass(reader, &in))
+        reader->cut = !input_skip(reader->input, count * 2 * reader->address_size);
+}
+
+static bool read_records(struct reader *reader, struct error *err)
+{
+    reader->cut = !input_skip(reader->input, HEADER_BYTES);
+    while (!reader->cut) {
+        struct cursor in = peek(reader, LONGEST_RECORD_HEAD);
+        uint8_t tag = cursor_u8(&in);
+        if (in.failed)
+            break;
+        if (tag == GMON_ARC)
+            read_arc(reader, in);
+        else if (tag == GMON_BLOCKS)
+            skip_blocks(reader, in);
+        else if (tag != GMON_HISTOGRAM)
+            return fail_damaged(reader, err);
+        else if (!read_histogram(reader, in, err))
+            return false;
+    }
+    return input_check(reader->input, err);
+}
+
+static bool finish(struct reader *reader, const struct read_options *options, struct error *err)
+{
+    struct address_counter *counter = &reader->counter;
+    if (!reader->rate)
+        return address_counter_finish(counter, address_counter_plain_event(counter), 1, options,
+                                      err);
+    bool is_time = text_equal(reader->unit, GMON_SECONDS);
+    uint64_t scale = is_time || reader->rate == 1 ? 1 : 1000000;
+    double weight_each = (double)(is_time ? NS_PER_SECOND : scale) / reader->rate;
+    event_id event =
+        intern_event(counter->profile, is_time ? "cpu-time" : reader->unit,
+                     is_time ? UNIT_NANOSECONDS : UNIT_COUNT,
+                     (struct event){.scale = scale, .period = llround(weight_each), .shown = true});
+    return address_counter_finish(counter, event, weight_each, options, err);
+}
+
+static bool read_with(struct reader *reader, const struct read_options *options, struct error *err)
+{
+    const struct binary_facts *facts = binary_facts(reader->counter.binary);
+    reader->symbols = binary_symbols(reader->counter.binary);
+    reader->address_size = facts->pointer_size;
+    reader->big_endian = facts->big_endian;
+    if (!read_records(reader, err))
+        return false;
+    if (reader->cut && !reader->counter.counts.count)
+        return fail(err, "%s: cut short before its first sample, or not of %s; check --elf",
+                    input_name(reader->input), facts->path);
+    if (reader->cut || input_was_cut(reader->input))
+        monitor_warn(options->monitor, "%s: cut short; what came before the cut is used",
+                     input_name(reader->input));
+    return finish(reader, options, err);
+}
+
+bool gmon_read(struct profile *profile, struct input *input, const struct read_options *options,
+               struct error *err)
+{
+    struct reader reader = {.input = input};
+    profile_set_property(profile, PROPERTY_FACT, FACT_FORMAT, "gmon");
+    bool ok = address_counter_init(&reader.counter, profile, input, "a gmon.out", options, err) &&
+              read_with(&reader, options, err);
+    address_counter_fini(&reader.counter);
+    return ok;
+}

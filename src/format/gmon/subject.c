@@ -1,0 +1,134 @@
+#include "format/gmon/subject.h"
+
+#include "analysis/pattern.h"
+
+static const struct location *innermost(const struct profile *profile, stack_id stack)
+{
+    return &profile->locations.items[profile->stacks.items[stack].location];
+}
+
+/* Ranks the candidates by their samples, and is 0 if there is none. */
+static module_id busiest(const struct profile *profile, const uint64_t *ranks)
+{
+    module_id best = 0;
+    for (module_id id = 1; id < profile->modules.count; id++)
+        best = ranks[id] > (best ? ranks[best] : 0) ? id : best;
+    return best;
+}
+
+static void rank_by_own_samples(const struct profile *profile, const struct stack_sums *sums,
+                                uint64_t *ranks)
+{
+    for (size_t i = 0; i < sums->rows.count; i++) {
+        const struct location *location = innermost(profile, sums->rows.items[i].stack);
+        if (location->flags & LOCATION_HAS_ADDRESS)
+            ranks[location->module] += sums->rows.items[i].count;
+    }
+}
+
+/* The program of the busiest processes; where none is known, the busiest module of user code. */
+static module_id main_program(const struct profile *profile, const struct stack_sums *sums,
+                              uint64_t *ranks)
+{
+    for (size_t i = 0; i < sums->rows.count; i++)
+        ranks[profile->processes.items[sums->rows.items[i].owner].program] +=
+            sums->rows.items[i].count;
+    if (!busiest(profile, ranks))
+        rank_by_own_samples(profile, sums, ranks);
+    for (module_id id = 1; id < profile->modules.count; id++)
+        ranks[id] *= profile->modules.items[id].kind == CODE_USER;
+    return busiest(profile, ranks);
+}
+
+static bool is_named(const struct profile *profile, module_id id, const char *pattern,
+                     enum pattern_rule rule)
+{
+    return pattern_matches(pattern, rule, profile_module_name(profile, id)) ||
+           pattern_matches(pattern, rule, profile_text(profile, profile->modules.items[id].path));
+}
+
+/* Of several matches, the busiest. */
+static module_id named_module(const struct profile *profile, const struct stack_sums *sums,
+                              const char *pattern, uint64_t *ranks)
+{
+    rank_by_own_samples(profile, sums, ranks);
+    module_id best = 0;
+    for (enum pattern_rule rule = 0; rule < PATTERN_RULE_COUNT && !best; rule++)
+        for (module_id id = 1; id < profile->modules.count; id++)
+            if (is_named(profile, id, pattern, rule) && (!best || ranks[id] > ranks[best]))
+                best = id;
+    return best;
+}
+
+static bool choose_module(struct gmon_subject *subject, const struct stack_sums *sums,
+                          struct error *err)
+{
+    const struct profile *profile = subject->profile;
+    const char *pattern = subject->options->module;
+    AUTO_FREE uint64_t *ranks = array_new(profile->modules.count, sizeof *ranks);
+    if (!ranks)
+        return fail_memory(err);
+    subject->module =
+        pattern ? named_module(profile, sums, pattern, ranks) : main_program(profile, sums, ranks);
+    if (subject->module)
+        return true;
+    if (pattern)
+        return fail(err, "no module matches '%s'; cairn info lists them", pattern);
+    return fail(err, "no samples have an address in a program, which gmon.out needs; choose "
+                     "another format");
+}
+
+static bool learn_layout(struct gmon_subject *subject, struct error *err)
+{
+    const struct profile *profile = subject->profile;
+    const struct module *module = &profile->modules.items[subject->module];
+    const char *path = profile_text(profile, module->path);
+    const struct binary_options finding = {.search = subject->options->search};
+    subject->binary = binary_find(path, profile_text(profile, module->build_id), &finding, NULL);
+    if (subject->binary) {
+        subject->address_size = binary_facts(subject->binary)->pointer_size;
+        subject->big_endian = binary_facts(subject->binary)->big_endian;
+        return true;
+    }
+    enum arch arch = module->arch ? module->arch : profile->arch;
+    subject->address_size = arch_pointer_size(arch);
+    subject->big_endian = module->flags & MODULE_BIG_ENDIAN;
+    return (arch != ARCH_UNKNOWN && !(module->flags & MODULE_FILE_OFFSETS)) ||
+           fail(err, "%s: not at hand, and gmon.out needs its layout; add --elf FILE", path);
+}
+
+bool gmon_subject_init(struct gmon_subject *subject, const struct profile *profile,
+                       const struct stack_sums *sums, const struct write_options *options,
+                       struct error *err)
+{
+    *subject = (struct gmon_subject){profile, options};
+    return choose_module(subject, sums, err) && learn_layout(subject, err);
+}
+
+void gmon_subject_fini(struct gmon_subject *subject)
+{
+    binary_free(subject->binary);
+}
+
+/* Firmware has one module, and an address outside its code, as in a ROM, is still its own. */
+static bool is_in_module(const struct gmon_subject *subject, const struct location *location)
+{
+    bool is_stray = !location->module && location->kind == CODE_USER;
+    return location->module == subject->module ||
+           (is_stray && subject->profile->modules.count == 2);
+}
+
+bool gmon_subject_address(const struct gmon_subject *subject, stack_id stack, uint64_t *address)
+{
+    const struct location *location = innermost(subject->profile, stack);
+    if (!is_in_module(subject, location) || !(location->flags & LOCATION_HAS_ADDRESS))
+        return false;
+    *address = location_lookup_address(location);
+    if ((subject->profile->modules.items[subject->module].flags & MODULE_FILE_OFFSETS) &&
+        !binary_address_of_offset(subject->binary, *address, address))
+        return false;
+    const struct write_options *options = subject->options;
+    return (subject->address_size == sizeof *address || *address <= UINT32_MAX) &&
+           (!options->has_range ||
+            (*address >= options->range_start && *address < options->range_end));
+}

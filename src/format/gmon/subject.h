@@ -1,0 +1,25 @@
+/* The one module that a gmon.out is about. */
+#pragma once
+
+#include "binary/binary.h"
+#include "format/format.h"
+#include "profile/sums.h"
+
+/* All zeros before gmon_subject_init(). */
+struct gmon_subject {
+    const struct profile *profile;
+    const struct write_options *options;
+    module_id module;
+    unsigned address_size;
+    bool big_endian;
+    struct binary *binary; /* NULL if its file is not at hand */
+};
+
+/* Chooses the module by the options and by `sums`, which are by process and stack. */
+bool gmon_subject_init(struct gmon_subject *subject, const struct profile *profile,
+                       const struct stack_sums *sums, const struct write_options *options,
+                       struct error *err);
+void gmon_subject_fini(struct gmon_subject *subject);
+
+/* The ELF address of a stack's innermost frame. False if it is not in the module and the range. */
+bool gmon_subject_address(const struct gmon_subject *subject, stack_id stack, uint64_t *address);

@@ -1,0 +1,1 @@
+"""Stand-ins for microcontrollers and their probes, for tests and benchmarks."""

@@ -1,0 +1,91 @@
+"""What the tests of firmware and of gmon.out share."""
+import re
+import struct
+import subprocess
+from collections import Counter
+
+from rigs import boards
+from rigs.mock_server import Snapshot
+from rigs.rsp import Client
+from support.machine import need_program
+
+ARM_REGISTERS = [*(f"r{number}" for number in range(13)), "sp", "lr", "pc", "xpsr"]
+ARM_RAM = range(0x20000000, 0x20010000)
+
+
+def example(board, folder, flags="-O2 -g"):
+    need_program(boards.COMPILERS[board])
+    need_program(boards.EMULATORS[board][0])
+    return boards.build_example(board, folder, flags)
+
+
+def output_of(program, *arguments):
+    command = [need_program(program), *map(str, arguments)]
+    return subprocess.run(command, check=True, capture_output=True, text=True).stdout
+
+
+def symbols(elf):
+    """Addresses by name, without the Thumb bit."""
+    is_arm = elf.read_bytes()[18] == 40
+    rows = [line.split() for line in output_of("readelf", "-sW", elf).splitlines()]
+    return {
+        row[7]: int(row[1], 16) & ~(is_arm and row[3] == "FUNC")
+        for row in rows
+        if len(row) == 8 and row[0] != "Num:"
+    }
+
+
+def snapshot(board, elf, folder, function):
+    """A Cortex-M as it is in QEMU when it first enters a function."""
+    with boards.qemu(board, elf, folder, "-S") as path:
+        client = Client(path)
+        client.run_to(symbols(elf)[function])
+        memory = {
+            span.start: b"".join(client.read(start, 1024) for start in span[::1024])
+            for span in (range(4096), ARM_RAM)
+        }
+        return Snapshot(dict(zip(ARM_REGISTERS, client.registers())), memory)
+
+
+def gprof_flat(elf, gmon, gprof="gprof"):
+    """Each function's own seconds or samples, as GNU gprof gives them."""
+    rows = re.findall(r"^ *[\d.]+ +[\d.]+ +([\d.]+) .* (\S+)$",
+                      output_of(gprof, "-b", "-p", elf, gmon), re.MULTILINE)
+    return {name: float(own) for own, name in rows if float(own)}
+
+
+def gprof_calls(elf, gmon, gprof="gprof"):
+    """The counts of arcs by (caller, callee), from gprof's call graph."""
+    calls = Counter()
+    for entry in output_of(gprof, "-b", "-q", elf, gmon).split("-" * 40):
+        if own := re.search(r"^\[\d+\].* (\S+) \[\d+\]$", entry, re.MULTILINE):
+            callers = re.findall(r"(\d+)(?:/\d+)? +(\S+) \[\d+\]$", entry[:own.start()], re.M)
+            calls.update({(caller, own[1]): int(count) for count, caller in callers})
+    return calls
+
+
+def own_weights(cairn, *arguments, module=None):
+    """What `cairn report` gives for the same."""
+    functions = cairn.json("report", "--no-inline", *arguments)["functions"]
+    return {
+        row["name"]: row["self"]
+        for row in functions
+        if row["self"] and module in (None, row["module"])
+    }
+
+
+def assert_same_seconds(flat, weights_ns):
+    """gprof prints hundredths."""
+    assert flat
+    for name in {*flat, *weights_ns}:
+        assert abs(flat.get(name, 0) - weights_ns.get(name, 0) / 1e9) < 0.0061, name
+
+
+def histograms(gmon, layout="<II"):
+    """The (low, high, bins) of each record. `layout` is that of two addresses."""
+    head = struct.Struct(f"{layout}II16s")
+    content, offset, found = gmon.read_bytes(), 20, []
+    while offset < len(content) and content[offset] == 0:
+        found.append(head.unpack_from(content, offset + 1)[:3])
+        offset += 1 + head.size + 2 * found[-1][2]
+    return found
