@@ -35,7 +35,8 @@ def check(cairn, tools, sections, counts, expected):
 def test_regions_far_apart_get_a_histogram_each(cairn, tools):
     sections = {0x40000000: {"near": 64, "beside": 64}, 0x42000000: {"far": 64, "beyond": 64}}
     counts = {0x40000000: 5, 0x4000003E: 2, 0x40000040: 3, 0x42000010: 11, 0x4200007E: 1}
-    records = check(cairn, tools, sections, counts, {"near": 7, "beside": 3, "far": 11, "beyond": 1})
+    expected = {"near": 7, "beside": 3, "far": 11, "beyond": 1}
+    records = check(cairn, tools, sections, counts, expected)
     assert records == [(0x40000000, 0x40000042, 33), (0x42000010, 0x42000080, 56)]
 
 
@@ -123,7 +124,8 @@ def test_a_range_trims_first(cairn, folder):
 def test_no_samples_give_no_file(cairn, folder, text, options):
     (folder / "in.txt").write_text(text)
     elf = X86.link(folder, {0x8000: THREE})
-    assert "no samples" in cairn.refusal("export", "-o", "gmon.out", "in.txt", "--elf", elf, *options)
+    said = cairn.refusal("export", "-o", "gmon.out", "in.txt", "--elf", elf, *options)
+    assert "no samples" in said
     assert not (folder / "gmon.out").exists()
 
 
@@ -173,15 +175,15 @@ def test_the_output_of_gcc_pg_is_read(cairn, folder, compiled, flags):
     weights = own_weights(cairn, "gmon.out", "--elf", program)
     assert weights["heavy"] / 1e9 == pytest.approx(flat["heavy"], abs=0.021)
     assert weights["light"] / 1e9 == pytest.approx(flat["light"], abs=0.021)
-    text = cairn.run("export", "gmon.out", "--elf", program, "--event", "calls", "--no-inline").stdout
+    text = cairn.run("export", "gmon.out", "--elf", program, "--event", "calls").stdout
     calls = gprof_calls(program, folder / "gmon.out")
     for caller, callee in ("main", "heavy"), ("descend", "light"), ("descend", "descend"):
         assert f";{caller};{callee} {calls[caller, callee]}\n" in text
 
 
 def gmon_bytes(low, high, bins, rate=100):
-    head = b"gmon" + struct.pack("<I12xBIIII15sc", 1, 0, low, high, len(bins), rate, b"seconds", b"s")
-    return head + struct.pack(f"<{len(bins)}H", *bins)
+    head = struct.pack("<I12xBIIII15sc", 1, 0, low, high, len(bins), rate, b"seconds", b"s")
+    return b"gmon" + head + struct.pack(f"<{len(bins)}H", *bins)
 
 
 def test_a_wide_bin_is_shared_as_gprof_shares_it(cairn, folder):

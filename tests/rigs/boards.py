@@ -15,7 +15,11 @@ TESTS = Path(__file__).resolve().parents[1]
 EXAMPLE = TESTS.parent / "examples" / "firmware"
 TIME_LIMIT_S = 280
 
-COMPILERS = {"m3": "arm-none-eabi-gcc", "m4f": "arm-none-eabi-gcc", "rv32": "riscv64-unknown-elf-gcc"}
+COMPILERS = {
+    "m3": "arm-none-eabi-gcc",
+    "m4f": "arm-none-eabi-gcc",
+    "rv32": "riscv64-unknown-elf-gcc",
+}
 EMULATORS = {
     "m3": ["qemu-system-arm", "-M", "mps2-an385"],
     "m4f": ["qemu-system-arm", "-M", "mps2-an386"],

@@ -191,9 +191,10 @@ class Tap:
             self.instruction = self.bits
         elif state == "capture dr" and self.instruction == self.IDCODE:
             self.bits, self.top_bit = self.IDENTITY, 31
+        elif state == "capture dr" and self.instruction in (self.ABORT, self.DPACC, self.APACC):
+            self.bits, self.top_bit = self.result << 3 | self.ACCEPTED, 34
         elif state == "capture dr":
-            is_access = self.instruction in (self.ABORT, self.DPACC, self.APACC)
-            self.bits, self.top_bit = (self.result << 3 | self.ACCEPTED, 34) if is_access else (0, 0)
+            self.bits, self.top_bit = 0, 0
         elif state == "update dr" and self.instruction in (self.DPACC, self.APACC):
             self.transfer()
 

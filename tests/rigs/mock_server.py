@@ -59,7 +59,8 @@ class MockServer:
         return self
 
     def __exit__(self, kind: object, error: object, trace: TracebackType | None) -> None:
-        self.listener.shutdown(socket.SHUT_RDWR)
+        with socket.socket(socket.AF_UNIX) as visitor:  # in case no client came
+            visitor.connect(str(self.address))
         self.thread.join()
         self.listener.close()
         self.address.unlink()
