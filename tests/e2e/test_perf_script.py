@@ -31,6 +31,14 @@ def test_kernel_and_jit_frames_are_marked_as_upstream_marks_them(cairn, entry):
     assert marked and all(name.endswith(suffix) for name in marked)
 
 
+@pytest.mark.unsanitized
+@each_corpus_file("perf-data/quipper-*-3.[248].data")
+def test_what_perf_prints_for_a_corpus_recording_has_all_its_samples(cairn, entry):
+    command = [need_program("perf"), "script", "-f", "--no-itrace", "-i", entry.path]
+    text = subprocess.run(command, capture_output=True, check=True).stdout
+    assert cairn.json("info", "-", input=text, text=False)["samples"] == entry.figures("samples")[0]
+
+
 @pytest.fixture(scope="module")
 def script(module_folder, compiled):
     """Runs `perf script` on a recording with call chains, or on one without."""
@@ -113,6 +121,12 @@ def test_odd_headers(cairn, header, process):
 def test_odd_frames(cairn, line, names):
     text = f"p 1 5.0: cycles:\n\t{line}\n\t20 main (/a)\n\n"
     assert read(cairn, text, "--full-names") == {("p", "main", *names): 1}
+
+
+def test_branch_records_are_passed_over(cairn):
+    branches = "f+0x1(/a)/g+0x2(/a)/P/-/-/4/ g+0x3(/a)/f+0x4(/a)/M/-/-/2/"
+    assert read(cairn, f"p 1 5.0: cycles:                10 f (/a){branches}\n") == {("p", "f"): 1}
+    assert read(cairn, f"p 1 5.0: cycles:\n\t10 f (/a)\n {branches}\n") == {("p", "f"): 1}
 
 
 def test_threads_times_and_losses_are_kept(cairn):

@@ -65,6 +65,16 @@ static const char *last_bracket(const char *text, const char *end)
     return NULL;
 }
 
+static const char *closing_bracket(const char *text)
+{
+    for (size_t depth = 0; *text; text++) {
+        depth += (*text == '(') - (*text == ')');
+        if (!depth)
+            return text;
+    }
+    return NULL;
+}
+
 /* Where the fields that may follow a frame on its line begin. */
 static const char *end_of_frame(const char *text)
 {
@@ -77,7 +87,7 @@ static const char *end_of_frame(const char *text)
         end = found && found < end ? found : end;
     }
     const char *module = strstr(text, " (/") ? strstr(text, " (/") : strstr(text, " ([");
-    const char *close = module ? strstr(module, ") ") : NULL;
+    const char *close = module ? closing_bracket(module + 1) : NULL;
     return close && close < end ? close + 1 : before_blanks(text, end);
 }
 
@@ -117,9 +127,17 @@ bool parse_source_line(const char *line, struct source_line *source)
     return true;
 }
 
+/* FROM/TO/PREDICTED/..., with addresses or names, and with or without modules. */
+static bool is_branch(struct span word)
+{
+    return memmem(word.start, word.length, "/-/-/", strlen("/-/-/"));
+}
+
 bool is_detail_line(const char *line)
 {
     const char *text = skip_blanks(line);
+    if (is_branch(word_at(text)))
+        return true;
     return *line == '|' || text_starts_with(text, "ABI:") || text_starts_with(text, "ilen: ") ||
            text_starts_with(text, "insn: ") || text_starts_with(text, "PERF_RECORD_");
 }

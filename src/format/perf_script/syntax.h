@@ -47,5 +47,5 @@ struct header_line parse_header_line(const char *line);
 /* True if it has fields that other text is unlikely to have. */
 bool header_is_convincing(const struct header_line *header);
 
-/* Registers, instructions and source code, which Cairn has no use for. */
+/* Registers, branches, instructions and source code, which Cairn has no use for. */
 bool is_detail_line(const char *line);
