@@ -127,10 +127,11 @@ static bool is_function(const struct loading *loading, const GElf_Sym *entry, co
 static struct symbol row_of(const struct loading *loading, const GElf_Sym *entry)
 {
     unsigned binding = GELF_ST_BIND(entry->st_info);
-    bool is_thumb =
-        loading->file->facts.arch == ARCH_ARM && GELF_ST_TYPE(entry->st_info) != STT_NOTYPE;
+    bool is_thumb = loading->file->facts.arch == ARCH_ARM &&
+                    GELF_ST_TYPE(entry->st_info) != STT_NOTYPE && entry->st_value & 1;
     struct symbol row = {
-        .address = is_thumb ? entry->st_value & ~UINT64_C(1) : entry->st_value,
+        .address = entry->st_value - is_thumb,
+        .is_thumb = is_thumb,
         .name = (uint32_t)(loading->names_start + entry->st_name),
         .binding = binding == STB_LOCAL  ? SYMBOL_LOCAL
                    : binding == STB_WEAK ? SYMBOL_WEAK

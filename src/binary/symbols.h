@@ -29,6 +29,7 @@ struct __attribute__((packed, aligned(4))) symbol {
     uint32_t binding : 2;    /* enum symbol_binding */
     uint32_t unsized : 1;    /* it states no size, so `size` is the room up to what follows */
     uint32_t is_stub : 1;    /* in the PLT */
+    uint32_t is_thumb : 1;   /* Arm's 16-bit instruction set */
 };
 _Static_assert(sizeof(struct symbol) == 20, "a symbol takes 20 bytes");
 

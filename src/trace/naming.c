@@ -2,7 +2,8 @@
 
 #include "base/text.h"
 #include "profile/markers.h"
-#include "trace/naming_symbols.h"
+#include "trace/code_rules.h"
+#include "trace/naming_lines.h"
 
 static frame_id frame_of(struct profile *profile, function_id function)
 {
@@ -47,9 +48,36 @@ bool name_user_code(struct profile *profile, struct location_batch batch, struct
     if (depth == NAME_WITH_LINES)
         binary_fetch_debug_file(binary);
     SCOPED(symbol_namer) namer = {profile, batch.module, binary_symbols(binary), table};
-    name_by_symbols(&namer, batch);
-    describe_module(profile, batch.module, binary, depth, false);
+    bool has_lines = false;
+    if (depth == NAME_BY_SYMBOLS)
+        name_by_symbols(&namer, batch);
+    else if (!name_by_lines(&namer, batch, binary, &has_lines, err))
+        return false;
+    describe_module(profile, batch.module, binary, depth, has_lines);
     return profile_check(profile, err);
+}
+
+struct profile *profile_of_addresses(struct binary *binary, const uint64_t *elf_addrs, size_t count,
+                                     enum naming_depth depth, struct error *err)
+{
+    AUTO(profile) *profile = profile_new(err);
+    AUTO(unwind_table) *table = profile ? code_rules_new(binary, err) : NULL;
+    if (!table)
+        return NULL;
+    AUTO_FREE location_id *ids = array_new(count, sizeof *ids);
+    if (!ids)
+        return as_null(fail_memory(err));
+    struct module row = {.path = profile_intern_string(profile, binary_facts(binary)->path)};
+    module_id module = profile_intern_module(profile, row);
+    for (size_t i = 0; i < count; i++) {
+        struct location location = {.address = elf_addrs[i],
+                                    .module = module,
+                                    .variant = (uint32_t)i,
+                                    .flags = LOCATION_HAS_ADDRESS};
+        ids[i] = profile_intern_location(profile, location);
+    }
+    struct location_batch batch = {module, ids, count};
+    return name_user_code(profile, batch, binary, table, depth, err) ? TAKE(profile) : NULL;
 }
 
 bool name_kernel_code(struct profile *profile, struct location_batch batch,

@@ -24,6 +24,10 @@ struct location_batch {
 bool name_user_code(struct profile *profile, struct location_batch batch, struct binary *binary,
                     struct unwind_table *table, enum naming_depth depth, struct error *err);
 
+/* A profile without samples, in which location 1 + N is the Nth of these addresses, named. */
+struct profile *profile_of_addresses(struct binary *binary, const uint64_t *elf_addrs, size_t count,
+                                     enum naming_depth depth, struct error *err);
+
 /* Names kernel code from kallsyms. What `symbols` lacks, or all if it is NULL, is "[kernel]". */
 bool name_kernel_code(struct profile *profile, struct location_batch batch,
                       const struct symbols *symbols, struct error *err);

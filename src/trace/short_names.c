@@ -1,5 +1,7 @@
 #include "trace/short_names.h"
 
+#include <string.h>
+
 #include "base/map.h"
 #include "binary/demangle.h"
 #include "binary/short_name.h"
@@ -47,7 +49,8 @@ static bool *functions_in_use(const struct profile *profile)
 static bool was_demangled(const struct profile *profile, const struct function *function)
 {
     return function->linkage_name != function->full_name &&
-           name_is_mangled(profile_text(profile, function->linkage_name));
+           (name_is_mangled(profile_text(profile, function->linkage_name)) ||
+            strstr(profile_text(profile, function->full_name), "::"));
 }
 
 static bool gather(struct shortening *work)

@@ -1,0 +1,176 @@
+/* cairn annotate: one function's cost by source line, or by instruction. */
+#include "analysis/pattern.h"
+#include "cli/annotate/annotation.h"
+#include "cli/source.h"
+
+enum { DEFAULT_CONTEXT_LINES = 4 };
+
+struct request {
+    bool instructions, json;
+    uint64_t context;
+    struct option_words source_dirs;
+    struct source source;
+};
+
+static void request_fini(struct request *request)
+{
+    option_words_fini(&request->source_dirs);
+    source_fini(&request->source);
+}
+
+static bool parse(struct request *request, struct cli *cli, struct error *err)
+{
+    const struct option_spec options[] = {
+        {"asm", 0, NULL, option_flag, &request->instructions, "show each instruction"},
+        {"context", 'C', "LINES", option_count, &request->context,
+         "of source around each line with a cost (4)"},
+        {"source-dir", 0, "DIR", option_word, &request->source_dirs,
+         "look here too for source files"},
+        {"json", 0, NULL, option_flag, &request->json, "print JSON"},
+        {0},
+    };
+    if (!source_parse(&request->source, cli, options, err) ||
+        !cli_expect_operands(cli, 1, SIZE_MAX, err))
+        return false;
+    const struct option_words *debug_dirs = &request->source.search.debug_dirs;
+    for (size_t i = 0; i < debug_dirs->list.count; i++)
+        if (!option_word(debug_dirs->list.items[i], &request->source_dirs, err))
+            return false;
+    return true;
+}
+
+static const struct module *module_of(const struct annotation *annotation)
+{
+    const struct profile *profile = annotation->profile;
+    return &profile->modules.items[profile->functions.items[annotation->function].module];
+}
+
+static int64_t recorded_ns(const struct profile *profile)
+{
+    return profile->wall_start_ns ? add_saturating(profile->wall_start_ns, profile->duration_ns)
+                                  : 0;
+}
+
+/* The very file that was sampled; the error says why there is none. */
+static struct binary *find_code(const struct annotation *annotation,
+                                const struct binary_options *options, struct error *err)
+{
+    const struct profile *profile = annotation->profile;
+    const struct module *module = module_of(annotation);
+    const char *path = profile_text(profile, module->path);
+    if (module->kind != CODE_USER)
+        return as_null(fail(err, "the code of the kernel and of a JIT is in no file; see `cairn "
+                                 "callers` for this function"));
+    if (!annotation->addresses.rows.count)
+        return as_null(fail(err, "the profile holds no addresses; record one with `cairn record`"));
+    if (module->flags & MODULE_FILE_OFFSETS)
+        return as_null(fail(err, "%s was not at hand; give it with --elf or --debug-dir", path));
+    AUTO(binary) *binary = binary_find(path, profile_text(profile, module->build_id), options, err);
+    if (binary && !module->build_id && !code_search_is_given(&options->search) &&
+        recorded_ns(profile) && binary_facts(binary)->modified_ns > recorded_ns(profile))
+        return as_null(
+            fail(err, "%s has changed since the recording; give the old one with --elf", path));
+    return TAKE(binary);
+}
+
+static void print_heading(const struct annotation *annotation, struct output *out)
+{
+    const struct profile *profile = annotation->profile;
+    const char *module =
+        profile_module_name(profile, profile->functions.items[annotation->function].module);
+    figures_print_heading(out, profile);
+    output_safe_text(out, profile_function_name(profile, annotation->function));
+    output_text(out, *module ? " in " : "");
+    output_safe_text(out, module);
+    output_printf(out, ": self %s, total %s (%s of all). Shares below are of that total.\n",
+                  figures_weight(profile, annotation->self.weight).text,
+                  figures_weight(profile, annotation->total.weight).text,
+                  cost_share(annotation->total, annotation->whole).text);
+}
+
+static void start_json(const struct annotation *annotation, struct json *json)
+{
+    json_object(json, NULL);
+    figures_json_heading(json, annotation->profile);
+    json_object(json, "function");
+    figures_json_function(json, annotation->profile, annotation->function);
+    figures_json_costs(json, annotation->profile, annotation->self, annotation->total);
+    json_end_object(json);
+}
+
+static bool show(struct annotation *annotation, const struct annotate_view *view,
+                 struct instruction_listing *instructions, struct error *err)
+{
+    if (view->json)
+        start_json(annotation, view->json);
+    else
+        print_heading(annotation, view->out);
+    if ((view->json || !instructions) && !show_lines(annotation, view, err))
+        return false;
+    if (instructions)
+        show_instructions(instructions);
+    if (view->json)
+        json_end_object(view->json);
+    return true;
+}
+
+static bool annotate(struct annotation *annotation, const struct request *request, struct cli *cli,
+                     struct error *err)
+{
+    const char *name = profile_function_name(annotation->profile, annotation->function);
+    bool needs_code = request->instructions || !annotation->has_lines;
+    AUTO(debug_server) *server = needs_code ? debug_server_new(cli->monitor) : NULL;
+    struct binary_options options = {search_options_result(&request->source.search), cli->monitor,
+                                     server};
+    AUTO(binary) *binary = find_code(annotation, &options, needs_code ? err : NULL);
+    if (needs_code && !binary) {
+        error_prefix(err, "%s has no %sinstructions to show", name,
+                     annotation->has_lines ? "" : "source lines and no ");
+        return false;
+    }
+    int64_t built_ns = binary ? binary_facts(binary)->modified_ns : 0;
+    struct json json = {.out = cli->out};
+    struct annotate_view view = {
+        .out = cli->out,
+        .json = request->json ? &json : NULL,
+        .monitor = cli->monitor,
+        .sources = {request->source_dirs.list.items, request->source_dirs.list.count,
+                    options.search.sysroot},
+        .built_ns = built_ns ? built_ns : recorded_ns(annotation->profile),
+        .context = request->context,
+    };
+    AUTO(instruction_listing) *instructions =
+        needs_code ? instruction_listing_new(annotation, &view, binary, err) : NULL;
+    if (needs_code && !instructions)
+        return false;
+    if (!request->instructions && needs_code)
+        monitor_warn(cli->monitor,
+                     "%s has no source lines, so its instructions are shown; build "
+                     "with -g, or give its debug file with --debug-dir",
+                     name);
+    return show(annotation, &view, instructions, err);
+}
+
+static bool run(struct cli *cli, struct error *err)
+{
+    SCOPED(request) request = {.context = DEFAULT_CONTEXT_LINES};
+    AUTO(profile) *profile =
+        parse(&request, cli, err) ? source_load(&request.source, cli, 1, err) : NULL;
+    SCOPED(annotation) annotation = {.profile = profile};
+    return profile &&
+           pattern_resolve_function(profile, cli->operands[0], &annotation.function, err) &&
+           annotation_init(&annotation, err) && annotate(&annotation, &request, cli, err);
+}
+
+const struct command command_annotate = {
+    .name = "annotate",
+    .rank = 70,
+    .operands = "FUNCTION [FILE...]",
+    .summary = "Show a function's cost by source line or by instruction",
+    .details =
+        "Self is what was sampled at a line; Total adds what the line calls or inlines. The\n"
+        "functions that are inlined in FUNCTION follow it, each with its own lines.\n\n"
+        "  cairn annotate parse_request\n"
+        "  cairn annotate --asm 'hash_*'\n",
+    .run = run,
+};
