@@ -1,0 +1,162 @@
+/* No text of a profile ever stands in the page's markup: all of it is inside base 64. */
+#include "format/html/html.h"
+
+#include <string.h>
+
+#include "base/numbers.h"
+#include "format/html/assets.h"
+#include "format/html/columns.h"
+#include "format/html/facts.h"
+#include "format/html/outline.h"
+#include "format/html/sources.h"
+
+/* The page's two blocks of data, gzipped. */
+struct blocks {
+    struct buffer facts, columns;
+};
+
+static void blocks_fini(struct blocks *blocks)
+{
+    buffer_fini(&blocks->facts);
+    buffer_fini(&blocks->columns);
+}
+
+static void write_base64(struct output *out, const uint8_t *bytes, size_t size)
+{
+    static const char DIGITS[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    for (size_t at = 0; at < size; at += 3) {
+        size_t count = MIN(size - at, 3);
+        uint32_t group = 0;
+        for (size_t i = 0; i < count; i++)
+            group |= (uint32_t)bytes[at + i] << (16 - 8 * i);
+        char text[4] = {'=', '=', '=', '='};
+        for (size_t i = 0; i <= count; i++)
+            text[i] = DIGITS[group >> (18 - 6 * i) & 63];
+        output_write(out, text, sizeof text);
+    }
+}
+
+/* The policy allows the page's own script and style, by their hashes, and nothing else. */
+static void write_head(struct output *out)
+{
+    output_text(out, "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
+                     "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
+                     "base-uri 'none'; form-action 'none'; img-src data:; script-src 'sha256-");
+    write_base64(out, html_script.sha256, sizeof html_script.sha256);
+    output_text(out, "'; style-src 'sha256-");
+    write_base64(out, html_style.sha256, sizeof html_style.sha256);
+    output_text(out, "'\">\n<meta name=\"viewport\" content=\"width=device-width\">\n"
+                     "<meta name=\"generator\" content=\"Cairn " CAIRN_VERSION "\">\n"
+                     "<title>Cairn</title>\n<link rel=\"icon\" href=\"data:,\">\n<style>");
+    output_write(out, html_style.bytes, html_style.size);
+    output_text(out, "</style>\n<body>\n<p class=\"notice\">Opening the profile"
+                     "<noscript> needs JavaScript</noscript>&hellip;</p>\n");
+}
+
+static void write_block(struct output *out, const char *id, const struct buffer *block)
+{
+    output_printf(out, "<script type=\"application/octet-stream\" id=\"%s\">", id);
+    write_base64(out, block->bytes, block->size);
+    output_text(out, "</script>\n");
+}
+
+/* What was recorded, less its program's folder; failing that, the only process. */
+static const char *title_of(const struct profile *outline)
+{
+    const char *target = profile_property(outline, PROPERTY_FACT, FACT_TARGET);
+    if (target) {
+        const char *slash = memrchr(target, '/', strcspn(target, " "));
+        return slash ? slash + 1 : target;
+    }
+    string_id name = outline->processes.count == 2 ? outline->processes.items[1].name : 0;
+    return name ? profile_text(outline, name) : "Profile";
+}
+
+static bool write_members(const struct profile *outline, const struct html_changes *changes,
+                          struct json *json, const struct write_options *options, struct error *err)
+{
+    json_string(json, "title", options->title ? options->title : title_of(outline));
+    html_write_facts(outline, json);
+    if (changes) {
+        html_write_changes(changes, json);
+        return true;
+    }
+    return html_write_pumps(outline, json, options->monitor, err) &&
+           (options->no_source || html_write_sources(outline, json, options, err));
+}
+
+static bool pack(struct blocks *blocks, const struct profile *outline,
+                 const struct html_changes *changes, const struct write_options *options,
+                 struct error *err)
+{
+    AUTO(output) *facts = output_to_memory(&blocks->facts, err);
+    AUTO(output) *columns = facts ? output_to_memory(&blocks->columns, err) : NULL;
+    if (!columns)
+        return false;
+    output_start_gzip(facts);
+    output_start_gzip(columns);
+    struct json json = {.out = facts};
+    json_object(&json, NULL);
+    if (!write_members(outline, changes, &json, options, err) ||
+        !monitor_step(options->monitor, "writing the page", 0, 0, err) ||
+        !html_write_columns(outline, columns, &json, err))
+        return false;
+    json_end_object(&json);
+    return output_commit(facts, err) && output_commit(columns, err);
+}
+
+/* `changes` is NULL but for a differential page. */
+static bool write_page(const struct profile *outline, const struct html_changes *changes,
+                       struct output *out, const struct write_options *options, struct error *err)
+{
+    SCOPED(blocks) blocks = {0};
+    if (!pack(&blocks, outline, changes, options, err))
+        return false;
+    write_head(out);
+    write_block(out, "facts", &blocks.facts);
+    write_block(out, "columns", &blocks.columns);
+    output_text(out, "<script>");
+    output_write(out, html_script.bytes, html_script.size);
+    output_text(out, "</script>\n</body>\n</html>\n");
+    return true;
+}
+
+bool html_write(const struct profile *profile, struct output *out,
+                const struct write_options *options, struct error *err)
+{
+    AUTO(profile) *outline = outline_new(profile, err);
+    return outline && write_page(outline, NULL, out, options, err);
+}
+
+static void html_changes_fini(struct html_changes *changes)
+{
+    diff_fini(&changes->by_self);
+    diff_fini(&changes->by_total);
+    free(changes->matched);
+}
+
+bool html_write_diff(const struct html_diff *diff, struct output *out,
+                     const struct write_options *options, struct error *err)
+{
+    SCOPED(html_changes) changes = {0};
+    if (!diff_init(&changes.by_self, diff->before, diff->after, DIFF_SELF, err) ||
+        !diff_init(&changes.by_total, diff->before, diff->after, DIFF_TOTAL, err))
+        return false;
+    const struct function_match *match = &changes.by_self.match;
+    changes.matched = array_new(match->rows.count, sizeof *changes.matched);
+
+    SCOPED(buffer) title = {0};
+    buffer_printf(&title, "%s \u2192 %s", diff->before_name, diff->after_name);
+    struct write_options titled = *options;
+    titled.title = options->title ? options->title : buffer_text(&title);
+    if (title.failed || !changes.matched)
+        return fail_memory(err);
+    AUTO(profile) *outline = outline_of_diff(diff, match, changes.matched, err);
+    return outline && write_page(outline, &changes, out, &titled, err);
+}
+
+const struct format format_html = {
+    .name = "html",
+    .endings = (const char *const[]){".html", ".htm", NULL},
+    .write = html_write,
+};

@@ -1,0 +1,16 @@
+/* The viewer: one page that holds a profile and the code that shows it. See docs/viewer.md. */
+#pragma once
+
+#include "format/format.h"
+
+/* Both profiles are settled. The names are what the page calls them. */
+struct html_diff {
+    const struct profile *before, *after;
+    const char *before_name, *after_name;
+};
+
+/* The caller commits `out`. */
+bool html_write(const struct profile *profile, struct output *out,
+                const struct write_options *options, struct error *err);
+bool html_write_diff(const struct html_diff *diff, struct output *out,
+                     const struct write_options *options, struct error *err);

@@ -1,0 +1,9 @@
+/* Source text for a page: only the lines near samples, so that it gives away little else. */
+#pragma once
+
+#include "base/json.h"
+#include "format/format.h"
+
+/* Writes the member "sources" of an object that is open: see web/src/data/schema.ts. */
+bool html_write_sources(const struct profile *outline, struct json *json,
+                        const struct write_options *options, struct error *err);

@@ -1,0 +1,80 @@
+/** What every part of the page shares. */
+import type { Profile } from "./data/profile";
+import { Analysis } from "./model/analysis";
+import { Changes } from "./model/change";
+import type { State } from "./state";
+import { Store } from "./store";
+import * as format from "./ui/format";
+import { Palette } from "./ui/palette";
+import { Tooltip } from "./ui/tooltip";
+
+/** A part of the page. It is updated after every change, for as long as it is shown. */
+export interface Part {
+  readonly element: HTMLElement;
+  update(): void;
+}
+
+export interface View extends Part {
+  /** Gives it the keyboard. */
+  focus(): void;
+}
+
+export class App {
+  readonly store: Store;
+  readonly analysis: Analysis;
+  /** Only in a differential page. */
+  readonly changes: Changes | undefined;
+  readonly tooltip = new Tooltip();
+  readonly prefersDark = matchMedia("(prefers-color-scheme: dark)");
+  private readonly palettes: { light: Palette; dark: Palette };
+
+  constructor(readonly profile: Profile) {
+    const { events, threads, changes } = profile.facts;
+    this.changes = changes && new Changes(changes);
+    this.store = new Store({
+      events: events.length,
+      threads: threads.length,
+      functions: profile.functionCount,
+    });
+    this.analysis = new Analysis(profile, this.store);
+    this.palettes = { light: new Palette(profile, false), dark: new Palette(profile, true) };
+  }
+
+  get state(): State {
+    return this.store.state;
+  }
+
+  get theme(): "light" | "dark" {
+    return this.state.theme ?? (this.prefersDark.matches ? "dark" : "light");
+  }
+
+  get palette(): Palette {
+    return this.palettes[this.theme];
+  }
+
+  get isDiff(): boolean {
+    return this.changes !== undefined;
+  }
+
+  get unit(): string {
+    return this.profile.facts.events.at(this.analysis.events()[0])?.unit ?? "";
+  }
+
+  amount(weight: number): string {
+    return format.amount(weight, this.unit);
+  }
+
+  /** Of the selected samples. */
+  share(weight: number): string {
+    return format.share(weight, this.analysis.whole().weight);
+  }
+
+  /** Function 0 is the root of the call tree. */
+  label(fn: number): string {
+    return fn ? this.profile.name(fn) : "all";
+  }
+
+  select(fn: number): void {
+    this.store.amend({ selected: fn });
+  }
+}

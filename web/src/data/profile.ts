@@ -1,0 +1,100 @@
+/** The profile as the page holds it. Nothing changes it after loading. */
+import { CODE, type Columns, type Facts, type Module } from "./schema";
+
+/** What colours stand for. */
+export const ORIGIN = { own: 0, library: 1, kernel: 2, jit: 3, marker: 4 } as const;
+export const ORIGIN_NAMES = ["Own code", "Library", "Kernel", "JIT", "Not code"];
+
+const WAITS = ["[blocked]", "[waiting for CPU]"];
+const LIBRARY_NAME = /\.(so(\.[\d.]+)?|dylib|dll)$|^\[v(dso|syscall)/;
+
+export class Profile {
+  readonly functionCount: number;
+  readonly stackCount: number;
+  readonly stackCaller: Uint32Array;
+  readonly sampleTime: Float64Array;
+  readonly functionOrigin: Uint8Array;
+
+  constructor(
+    readonly facts: Facts,
+    readonly columns: Columns,
+  ) {
+    this.functionCount = columns.functionName.length;
+    this.stackCount = columns.stackFrame.length;
+    this.stackCaller = new Uint32Array(columns.stackCallerStep).map((step, id) => id - step);
+    this.sampleTime = new Float64Array(columns.sampleTimeStep);
+    for (let i = 1; i < this.sampleTime.length; i++) this.sampleTime[i] += this.sampleTime[i - 1];
+    this.functionOrigin = this.findOrigins();
+  }
+
+  name(fn: number): string {
+    return this.facts.strings[this.columns.functionName[fn]];
+  }
+
+  fullName(fn: number): string {
+    return this.facts.strings[this.columns.functionFullName[fn]];
+  }
+
+  linkageName(fn: number): string {
+    return this.facts.strings[this.columns.functionLinkageName[fn]];
+  }
+
+  module(fn: number): Module {
+    return this.facts.modules[this.columns.functionModule[fn]];
+  }
+
+  /** Whether it is one of the markers that end the stack of a thread that is not running. */
+  isWait(fn: number): boolean {
+    return this.functionOrigin[fn] === ORIGIN.marker && WAITS.includes(this.name(fn));
+  }
+
+  /** Such as "server.c:12"; empty if the file is not known. */
+  place(file: number, line: number): string {
+    const path = this.facts.strings[file];
+    return path && path.slice(path.lastIndexOf("/") + 1) + (line ? `:${line}` : "");
+  }
+
+  definition(fn: number): string {
+    return this.place(this.columns.functionFile[fn], this.columns.functionLine[fn]);
+  }
+
+  framePlace(frame: number): string {
+    return this.place(this.columns.frameFile[frame], this.columns.frameLine[frame]);
+  }
+
+  stackFunction(stack: number): number {
+    return this.columns.frameFunction[this.columns.stackFrame[stack]];
+  }
+
+  threadName(thread: number): string {
+    const { name, process } = this.facts.threads[thread];
+    return name || this.facts.processes[process].name || "Unknown thread";
+  }
+
+  /** The first sample at or after a time. */
+  sampleAt(timeNs: number): number {
+    let low = 0;
+    for (let high = this.sampleTime.length; low < high; ) {
+      const middle = (low + high) >>> 1;
+      if (this.sampleTime[middle] < timeNs) low = middle + 1;
+      else high = middle;
+    }
+    return low;
+  }
+
+  private findOrigins(): Uint8Array {
+    const { frameFunction, frameKind, functionModule } = this.columns;
+    const isLibrary = this.facts.modules.map((module) => LIBRARY_NAME.test(module.name));
+    const origins = new Uint8Array(this.functionCount).fill(ORIGIN.marker);
+    for (let frame = 1; frame < frameFunction.length; frame++) {
+      const fn = frameFunction[frame];
+      const kind = frameKind[frame];
+      if (kind === CODE.kernel) origins[fn] = ORIGIN.kernel;
+      else if (kind === CODE.jit) origins[fn] = ORIGIN.jit;
+      else if (kind === CODE.user) {
+        origins[fn] = isLibrary[functionModule[fn]] ? ORIGIN.library : ORIGIN.own;
+      }
+    }
+    return origins;
+  }
+}

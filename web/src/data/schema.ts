@@ -1,0 +1,133 @@
+/** What src/format/html puts in a page. The program and this code are always of one build. */
+
+export type Column = Uint8Array | Uint16Array | Uint32Array | Float64Array;
+
+/** Row 0 of functions, frames and stacks stands for "none". Text is an index into `strings`. */
+export interface Columns {
+  functionName: Column;
+  functionFullName: Column;
+  functionLinkageName: Column;
+  functionModule: Column;
+  functionFile: Column;
+  functionLine: Column;
+  /** A frame is a line of a function. Inlined frames are spelled out. */
+  frameFunction: Column;
+  frameFile: Column;
+  frameLine: Column;
+  frameKind: Column;
+  frameInlined: Column;
+  /** The stack's id less its caller's, which is always smaller. */
+  stackCallerStep: Column;
+  stackFrame: Column;
+  /** Nanoseconds since the sample before: samples are in time order. */
+  sampleTimeStep: Column;
+  sampleWeight: Column;
+  sampleDuration: Column;
+  sampleCount: Column;
+  sampleStack: Column;
+  sampleThread: Column;
+  sampleEvent: Column;
+  /** One more than the CPU's number; 0 if it is not known. */
+  sampleCpu: Column;
+  sampleEnd: Column;
+  sampleState: Column;
+  sampleGuessed: Column;
+}
+
+/** These three follow the enums of src/profile. */
+export const CODE = { user: 0, kernel: 1, jit: 2, marker: 3 } as const;
+export const STATE = { running: 0, blocked: 1, runnable: 2 } as const;
+export const END = { unknown: 0, complete: 1, truncated: 2, broken: 3, kernelOnly: 4 } as const;
+
+/** The function "[no stack]", which every page has. */
+export const NO_STACK = 1;
+
+export interface ColumnPlace {
+  name: keyof Columns;
+  /** Bytes an item; 8 stands for doubles. */
+  width: 1 | 2 | 4 | 8;
+  offset: number;
+  length: number;
+}
+
+export interface Event {
+  name: string;
+  unit: string;
+  scale: number;
+  shown: boolean;
+}
+
+export interface Module {
+  name: string;
+  path: string;
+  problem: string;
+  lacksNames: boolean;
+}
+
+export interface Process {
+  pid: number;
+  name: string;
+  commandLine: string;
+}
+
+export interface Thread {
+  tid: number;
+  name: string;
+  process: number;
+}
+
+export interface Loss {
+  timeNs: number;
+  throttledNs: number;
+  count: number;
+}
+
+export interface Property {
+  kind: "fact" | "label" | "note";
+  key: string;
+  value: string;
+}
+
+/** An event loop, the threads that run it, and the handlers under it. */
+export interface Pump {
+  function: number;
+  threads: number[];
+  roots: number[];
+}
+
+/** The parts of a source file that lie around its sampled lines. */
+export interface SourceFile {
+  file: number;
+  problem: string;
+  excerpts: { firstLine: number; lines: string[] }[];
+}
+
+/** What `cairn diff` makes of the whole of two profiles. */
+export interface ChangeFacts {
+  /** The typical function's new cost over its old. */
+  drift: number;
+  /** The functions whose cost of each kind changed by more than sampling noise. */
+  self: number[];
+  total: number[];
+}
+
+export interface Facts {
+  title: string;
+  /** Only in a differential page, where event 0 is the old profile and event 1 the new one. */
+  changes?: ChangeFacts;
+  hasTimes: boolean;
+  durationNs: number;
+  /** Since the Unix epoch; 0 if it is not known. */
+  startMs: number;
+  strings: string[];
+  properties: Property[];
+  events: Event[];
+  modules: Module[];
+  processes: Process[];
+  threads: Thread[];
+  losses: Loss[];
+  pumps?: Pump[];
+  /** Absent when source text was left out. */
+  sources?: SourceFile[];
+  columns: ColumnPlace[];
+}

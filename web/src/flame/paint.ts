@@ -1,0 +1,94 @@
+/** Draws one frame of the flame graph. */
+import type { App } from "../app";
+import type { CallNode } from "../model/call_node";
+import type { Box } from "./layout";
+
+export const ROW_HEIGHT = 19;
+const PADDING = 4;
+const NOTCH = 6;
+const NARROWEST_LABELLED = 24;
+/** No letter is narrower, so no more of a long name need be measured. */
+const NARROWEST_LETTER = 2;
+
+export class Painter {
+  private readonly matches: Uint8Array | null;
+  private readonly font = `12px ${getComputedStyle(document.body).fontFamily}`;
+
+  constructor(
+    private readonly app: App,
+    private readonly context: CanvasRenderingContext2D,
+    private readonly zoomed: CallNode,
+  ) {
+    this.matches = app.analysis.matches();
+    context.textBaseline = "middle";
+  }
+
+  frame({ node, x, width }: Box, y: number): void {
+    const { context } = this;
+    const { scheme } = this.app.palette;
+    const faded = this.matches
+      ? !this.matches[node.fn]
+      : node.depth < this.zoomed.depth || !node.fn;
+    const inner = width > 3 ? width - 1 : width;
+    context.fillStyle = faded ? scheme.faded : this.colour(node);
+    context.beginPath();
+    if (node.inlined && inner > 2 * NOTCH) this.traceNotched(x, y, inner);
+    else context.roundRect(x, y, inner, ROW_HEIGHT - 1, inner > 6 ? 2 : 0);
+    context.fill();
+
+    if (width < NARROWEST_LABELLED) return;
+    context.fillStyle = faded ? scheme.fadedInk : scheme.ink;
+    context.font = node.inlined ? `italic ${this.font}` : this.font;
+    this.label(node, x + PADDING, y + ROW_HEIGHT / 2, inner - 2 * PADDING);
+  }
+
+  outline({ x, width }: Box, y: number, thickness: number): void {
+    const { context } = this;
+    const inset = thickness / 2;
+    context.strokeStyle = this.app.palette.scheme.outline;
+    context.lineWidth = thickness;
+    context.beginPath();
+    const inner = Math.max(1, width - 1 - thickness);
+    context.roundRect(x + inset, y + inset, inner, ROW_HEIGHT - 1 - thickness, 2);
+    context.stroke();
+  }
+
+  private colour(node: CallNode): string {
+    const { palette, changes } = this.app;
+    if (!changes) return palette.function(node.fn);
+    return palette.change(changes.strength(node.fn, "total", node.total));
+  }
+
+  /** An inlined frame lacks a corner, which needs no colour to be seen. */
+  private traceNotched(x: number, y: number, width: number): void {
+    const { context } = this;
+    context.moveTo(x + NOTCH, y);
+    context.lineTo(x + width, y);
+    context.lineTo(x + width, y + ROW_HEIGHT - 1);
+    context.lineTo(x, y + ROW_HEIGHT - 1);
+    context.lineTo(x, y + NOTCH);
+  }
+
+  /** The name, cut to fit, and the share at the right if there is room. */
+  private label(node: CallNode, x: number, y: number, room: number): void {
+    const { context, app } = this;
+    const name = app.label(node.fn).slice(0, room / NARROWEST_LETTER);
+    const width = context.measureText(name).width;
+    context.fillText(width <= room ? name : this.cut(name, width, room), x, y);
+    if (app.isDiff || room - width < 52) return;
+    context.save();
+    context.font = this.font;
+    context.globalAlpha = 0.7;
+    context.textAlign = "right";
+    context.fillText(app.share(node.total.weight), x + room, y);
+    context.restore();
+  }
+
+  private cut(name: string, width: number, room: number): string {
+    for (let length = Math.floor((name.length * room) / width); length > 1; length--) {
+      const text = `${name.slice(0, length)}…`;
+      if (this.context.measureText(text).width <= room) return text;
+    }
+    return "";
+  }
+}

@@ -1,0 +1,102 @@
+/** The tabs of the views, and the switches that reshape the stacks. */
+import type { App, Part } from "../app";
+import { CODE } from "../data/schema";
+import { type Flag, VIEWS, type ViewName } from "../state";
+import { button, dispatchKey, element } from "../ui/dom";
+
+const TITLES: Record<ViewName, string> = {
+  flame: "Flame graph",
+  tree: "Call tree",
+  functions: "Functions",
+  source: "Source",
+  samples: "Samples",
+  roots: "Roots",
+  quality: "Quality",
+};
+
+export interface Switch {
+  flag: Flag;
+  title: string;
+  key: string;
+  help: string;
+  /** The views that it matters to; without this, all. */
+  views?: ViewName[];
+}
+
+const TREES: ViewName[] = ["flame", "tree"];
+export const SWITCHES: Switch[] = [
+  { flag: "icicle", title: "Icicle", key: "u", help: "Put the root at the top", views: ["flame"] },
+  {
+    flag: "invert",
+    title: "Invert",
+    key: "i",
+    help: "Start from the innermost frames",
+    views: TREES,
+  },
+  { flag: "fold", title: "Fold recursion", key: "r", help: "Fold recursion", views: TREES },
+  { flag: "noInline", title: "No inlined", key: "n", help: "Leave out inlined frames" },
+  { flag: "noKernel", title: "No kernel", key: "k", help: "Leave out kernel frames" },
+];
+
+export function toggle(app: App, flag: Flag): void {
+  const keepsPaths = flag === "icicle";
+  app.store.go({ [flag]: !app.state[flag], zoom: keepsPaths ? app.state.zoom : [] });
+}
+
+/** Two builds have different lines and may have different loops. */
+export function viewsOf(app: App): ViewName[] {
+  return VIEWS.filter((view) => !app.isDiff || (view !== "source" && view !== "roots"));
+}
+
+export class Toolbar implements Part {
+  readonly element: HTMLElement;
+  private readonly tabs = new Map<ViewName, HTMLElement>();
+  private readonly switches = new Map<Switch, HTMLElement>();
+
+  constructor(private readonly app: App) {
+    for (const view of viewsOf(app)) {
+      const attributes = { role: "tab", "aria-controls": "view" };
+      this.tabs.set(
+        view,
+        button(attributes, () => app.store.go({ view }), TITLES[view]),
+      );
+    }
+    for (const one of SWITCHES.filter(({ flag }) => this.applies(flag))) {
+      const title = `${one.help} (${one.key.toUpperCase()})`;
+      this.switches.set(
+        one,
+        button({ title }, () => toggle(app, one.flag), one.title),
+      );
+    }
+    const tabs = element("div", { role: "tablist", "aria-label": "Views" }, ...this.tabs.values());
+    tabs.addEventListener("keydown", (event) =>
+      dispatchKey(event, { ArrowLeft: () => this.step(-1), ArrowRight: () => this.step(1) }),
+    );
+    this.element = element("nav", {}, tabs, element("div", "switches", ...this.switches.values()));
+  }
+
+  update(): void {
+    const { state } = this.app;
+    for (const [view, tab] of this.tabs) {
+      tab.setAttribute("aria-selected", `${view === state.view}`);
+      tab.tabIndex = view === state.view ? 0 : -1;
+    }
+    for (const [{ flag, views }, made] of this.switches) {
+      made.setAttribute("aria-pressed", `${state[flag]}`);
+      made.hidden = views !== undefined && !views.includes(state.view);
+    }
+  }
+
+  private applies(flag: Flag): boolean {
+    const { frameInlined, frameKind } = this.app.profile.columns;
+    if (flag === "noInline") return frameInlined.includes(1);
+    return flag !== "noKernel" || frameKind.includes(CODE.kernel);
+  }
+
+  private step(offset: number): void {
+    const views = [...this.tabs.keys()];
+    const view = views[(views.indexOf(this.app.state.view) + offset + views.length) % views.length];
+    this.app.store.go({ view });
+    this.tabs.get(view)?.focus();
+  }
+}

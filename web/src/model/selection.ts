@@ -1,0 +1,107 @@
+/** The samples that pass every choice, and their cost by stack: the only pass over the samples. */
+import type { Profile } from "../data/profile";
+import type { Range } from "../state";
+import { type Cost, Costs } from "./costs";
+import type { Shape } from "./shape";
+
+/** Events of different units are never added. */
+export function chosenEvents({ facts }: Profile, asked: number[]): number[] {
+  const all = facts.events.map((_, id) => id);
+  if (facts.changes) return all;
+  if (!asked.length) return all.filter((id) => facts.events[id].shown);
+  return asked.filter((id) => facts.events[id].unit === facts.events[asked[0]].unit);
+}
+
+/** 1 at each id. */
+export function marksOf(ids: readonly number[], count: number): Uint8Array {
+  const marks = new Uint8Array(count);
+  for (const id of ids) marks[id] = 1;
+  return marks;
+}
+
+function sum(values: Float64Array): number {
+  let total = 0;
+  for (let i = 0; i < values.length; i++) total += values[i];
+  return total;
+}
+
+export class Selection {
+  /** In time order. */
+  readonly samples: Uint32Array;
+  readonly byStack: Costs;
+  readonly whole: Cost;
+  private readonly range: Range | null;
+  private readonly scales: number[];
+
+  constructor(
+    private readonly profile: Profile,
+    shape: Shape,
+    events: number[],
+    threads: number[],
+    range: Range | null,
+  ) {
+    this.range = profile.facts.hasTimes ? range : null;
+    this.scales = profile.facts.events.map((event) => event.scale);
+    this.samples = this.choose(shape, events, threads);
+    this.byStack = profile.facts.changes ? this.addUpSides() : this.addUp(this.samples);
+    this.whole = this.byStack.map((values) => Float64Array.of(sum(values))).at(0);
+  }
+
+  /** In the event's unit. A wait counts for its part within the range. */
+  weightOf(sample: number): number {
+    const { sampleTime, columns } = this.profile;
+    const duration = columns.sampleDuration[sample];
+    let weight = columns.sampleWeight[sample];
+    if (this.range && duration > 0) {
+      const start = sampleTime[sample];
+      const inside = Math.min(start + duration, this.range.to) - Math.max(start, this.range.from);
+      if (inside < duration) weight = Math.trunc(inside * (weight / duration));
+    }
+    return weight / this.scales[columns.sampleEvent[sample]];
+  }
+
+  private choose({ kept }: Shape, events: number[], threads: number[]): Uint32Array {
+    const { profile, range } = this;
+    const { sampleEvent, sampleThread, sampleStack, sampleDuration } = profile.columns;
+    const isEvent = marksOf(events, profile.facts.events.length);
+    const isThread = marksOf(threads, profile.facts.threads.length);
+    if (!threads.length) isThread.fill(1);
+
+    const first = range ? profile.sampleAt(range.from) : 0;
+    const end = range ? profile.sampleAt(range.to) : sampleStack.length;
+    const from = range?.from ?? 0;
+    const chosen = new Uint32Array(end);
+    let count = 0;
+    for (let i = 0; i < end; i++) {
+      if (i < first && profile.sampleTime[i] + sampleDuration[i] <= from) continue;
+      chosen[count] = i;
+      count += isEvent[sampleEvent[i]] & isThread[sampleThread[i]] & kept[sampleStack[i]];
+    }
+    return chosen.subarray(0, count);
+  }
+
+  private addUp(samples: Uint32Array): Costs {
+    const { sampleStack, sampleCount } = this.profile.columns;
+    const weight = new Float64Array(this.profile.stackCount);
+    const count = new Float64Array(this.profile.stackCount);
+    let hasNegative = false;
+    for (let i = 0; i < samples.length; i++) {
+      const sample = samples[i];
+      const own = this.weightOf(sample);
+      weight[sampleStack[sample]] += own;
+      count[sampleStack[sample]] += sampleCount[sample];
+      hasNegative ||= own < 0;
+    }
+    return new Costs(weight, count, hasNegative ? weight.map(Math.abs) : weight);
+  }
+
+  /** A frame is as wide as its two costs together, so what has gone shows as well. */
+  private addUpSides(): Costs {
+    const { sampleEvent } = this.profile.columns;
+    const [old, now] = [0, 1].map((side) =>
+      this.addUp(this.samples.filter((sample) => sampleEvent[sample] === side)),
+    );
+    const size = now.size.map((own, stack) => own + old.size[stack]);
+    return new Costs(now.weight, now.count, size, old);
+  }
+}

@@ -1,0 +1,95 @@
+/**
+ * What the filters make of the stacks. The rules are those of src/analysis/select.c: focus and
+ * ignore look at whole stacks, and only then are frames hidden.
+ */
+import type { Profile } from "../data/profile";
+import { CODE } from "../data/schema";
+import type { Filter, State } from "../state";
+import { findFunctions } from "./pattern";
+
+/** 1 for each function that a filter of that action names; null if there is no such filter. */
+function marked(profile: Profile, filters: Filter[], action: Filter["action"]): Uint8Array | null {
+  const own = filters.filter((filter) => filter.action === action);
+  if (!own.length) return null;
+  const marks = new Uint8Array(profile.functionCount);
+  for (const { of, name } of own) {
+    if (of === "function") for (const fn of findFunctions(profile, name)) marks[fn] = 1;
+    else for (let fn = 1; fn < marks.length; fn++) marks[fn] |= +(profile.module(fn).name === name);
+  }
+  return marks;
+}
+
+function stacksHolding(profile: Profile, functions: Uint8Array): Uint8Array {
+  const holds = new Uint8Array(profile.stackCount);
+  for (let stack = 1; stack < holds.length; stack++) {
+    holds[stack] = holds[profile.stackCaller[stack]] | functions[profile.stackFunction(stack)];
+  }
+  return holds;
+}
+
+export class Shape {
+  /** By stack: whether its samples count. */
+  readonly kept: Uint8Array;
+  readonly frameShown: Uint8Array;
+  /** By stack: its innermost frame that is shown, or 0. */
+  readonly leafFrame: Uint32Array;
+
+  constructor(
+    private readonly profile: Profile,
+    { filters, noInline, noKernel }: State,
+  ) {
+    const { frameFunction, frameInlined, frameKind, stackFrame } = profile.columns;
+    const focused = marked(profile, filters, "focus");
+    const ignored = marked(profile, filters, "ignore");
+    const hidden = marked(profile, filters, "hide");
+
+    const all = new Uint8Array(profile.stackCount).fill(1);
+    const kept = focused ? stacksHolding(profile, focused) : all;
+    const dropped = ignored && stacksHolding(profile, ignored);
+    this.kept = dropped ? kept.map((keep, stack) => keep & ~dropped[stack]) : kept;
+
+    this.frameShown = new Uint8Array(frameFunction.length).map((_, frame) => {
+      const isPruned =
+        (noInline && frameInlined[frame]) || (noKernel && frameKind[frame] === CODE.kernel);
+      return Number(!isPruned && !hidden?.[frameFunction[frame]]);
+    });
+
+    const leaf = (this.leafFrame = new Uint32Array(profile.stackCount));
+    for (let stack = 1; stack < leaf.length; stack++) {
+      const frame = stackFrame[stack];
+      leaf[stack] = this.frameShown[frame] ? frame : leaf[profile.stackCaller[stack]];
+    }
+  }
+
+  /** The frames of a stack that are shown, innermost first. */
+  framesOf(stack: number): number[] {
+    const { stackCaller, columns } = this.profile;
+    const frames = [];
+    for (; stack; stack = stackCaller[stack]) frames.push(columns.stackFrame[stack]);
+    return frames.filter((frame) => this.frameShown[frame]);
+  }
+
+  /** By stack: whether it shows that function. */
+  holding(fn: number): Uint8Array {
+    const { stackCaller, stackCount, columns } = this.profile;
+    const holds = new Uint8Array(stackCount);
+    for (let stack = 1; stack < stackCount; stack++) {
+      const frame = columns.stackFrame[stack];
+      const here = columns.frameFunction[frame] === fn ? this.frameShown[frame] : 0;
+      holds[stack] = holds[stackCaller[stack]] | here;
+    }
+    return holds;
+  }
+
+  /** By frame: the first shown frame of `fn` on the same line, or 0 for other functions' frames. */
+  linesOf(fn: number): Uint32Array {
+    const { frameFunction, frameFile, frameLine } = this.profile.columns;
+    const firsts = new Map<string, number>();
+    return new Uint32Array(frameFunction.length).map((_, frame) => {
+      if (frameFunction[frame] !== fn || !this.frameShown[frame]) return 0;
+      const line = `${frameFile[frame]}:${frameLine[frame]}`;
+      if (!firsts.has(line)) firsts.set(line, frame);
+      return firsts.get(line) ?? 0;
+    });
+  }
+}

@@ -1,0 +1,147 @@
+/** All that the reader has chosen, and its spelling in the URL's fragment. */
+
+export const VIEWS = [
+  "flame",
+  "tree",
+  "functions",
+  "source",
+  "samples",
+  "roots",
+  "quality",
+] as const;
+export type ViewName = (typeof VIEWS)[number];
+
+const ACTIONS = ["focus", "ignore", "hide"] as const;
+const THEMES = ["light", "dark"] as const;
+
+export interface Filter {
+  action: (typeof ACTIONS)[number];
+  of: "function" | "module";
+  name: string;
+}
+
+/** Nanoseconds since the profile's start. */
+export interface Range {
+  from: number;
+  to: number;
+}
+
+export interface State {
+  view: ViewName;
+  /** Empty for the profile's default. */
+  events: number[];
+  /** Empty for all. */
+  threads: number[];
+  range: Range | null;
+  /** The part of the recording that the timeline spans. */
+  window: Range | null;
+  filters: Filter[];
+  noInline: boolean;
+  noKernel: boolean;
+  fold: boolean;
+  invert: boolean;
+  icicle: boolean;
+  search: string;
+  /** The functions from the root to the frame that fills the flame graph's width. */
+  zoom: number[];
+  /** A function, or 0. */
+  selected: number;
+  /** A column's id, after "-" for the reverse of its natural order. */
+  sort: string;
+  theme: (typeof THEMES)[number] | null;
+}
+
+/** How many of each there are: a fragment may come from another page, or be edited. */
+export interface Bounds {
+  events: number;
+  threads: number;
+  functions: number;
+}
+
+const FLAGS = {
+  noInline: "no-inline",
+  noKernel: "no-kernel",
+  fold: "fold",
+  invert: "invert",
+  icicle: "icicle",
+} as const;
+export type Flag = keyof typeof FLAGS;
+
+function filterKey({ action, of }: Omit<Filter, "name">): string {
+  return of === "module" ? `${action}-module` : action;
+}
+
+/** Runs are written as "3-7", since a process can have thousands of threads. */
+function spellIds(ids: number[]): string {
+  const runs: string[] = [];
+  for (let first = 0, last = 0; first < ids.length; first = ++last) {
+    while (ids[last + 1] === ids[last] + 1) last++;
+    runs.push(last > first ? `${ids[first]}-${ids[last]}` : `${ids[first]}`);
+  }
+  return runs.join(".");
+}
+
+function parseIds(text: string | null, bound: number): number[] {
+  const ids: number[] = [];
+  for (const [, first, last] of (text ?? "").matchAll(/(\d+)(?:-(\d+))?/g)) {
+    for (let id = Number(first); id <= Number(last || first) && id < bound; id++) ids.push(id);
+  }
+  return ids;
+}
+
+function spellRange(range: Range | null): string {
+  return range ? `${(range.from / 1e9).toString()}_${(range.to / 1e9).toString()}` : "";
+}
+
+function parseRange(text: string | null): Range | null {
+  const [from, to] = (text ?? "").split("_").map((seconds) => Math.round(Number(seconds) * 1e9));
+  return from >= 0 && to > from && Number.isFinite(to) ? { from, to } : null;
+}
+
+function parseFilters(fields: URLSearchParams): Filter[] {
+  return ACTIONS.flatMap((action) =>
+    (["function", "module"] as const).flatMap((of) =>
+      fields.getAll(filterKey({ action, of })).map((name) => ({ action, of, name })),
+    ),
+  );
+}
+
+export function parseState(fragment: string, bounds: Bounds): State {
+  const fields = new URLSearchParams(fragment.replace(/^#/, ""));
+  return {
+    view: VIEWS.find((view) => view === fields.get("view")) ?? "flame",
+    events: [...new Set(parseIds(fields.get("events"), bounds.events))],
+    threads: [...new Set(parseIds(fields.get("threads"), bounds.threads))],
+    range: parseRange(fields.get("range")),
+    window: parseRange(fields.get("window")),
+    filters: parseFilters(fields),
+    noInline: fields.has(FLAGS.noInline),
+    noKernel: fields.has(FLAGS.noKernel),
+    fold: fields.has(FLAGS.fold),
+    invert: fields.has(FLAGS.invert),
+    icicle: fields.has(FLAGS.icicle),
+    search: fields.get("search") ?? "",
+    zoom: parseIds(fields.get("zoom"), bounds.functions),
+    selected: parseIds(fields.get("function"), bounds.functions).at(0) ?? 0,
+    sort: fields.get("sort") ?? "",
+    theme: THEMES.find((theme) => theme === fields.get("theme")) ?? null,
+  };
+}
+
+export function spellState(state: State): string {
+  const fields = [
+    ["view", state.view === "flame" ? "" : state.view],
+    ["events", spellIds(state.events)],
+    ["threads", spellIds(state.threads)],
+    ["range", spellRange(state.range)],
+    ["window", spellRange(state.window)],
+    ...state.filters.map((filter) => [filterKey(filter), filter.name]),
+    ...Object.entries(FLAGS).map(([flag, key]) => [key, state[flag as Flag] ? "1" : ""]),
+    ["search", state.search],
+    ["zoom", spellIds(state.zoom)],
+    ["function", state.selected ? `${state.selected}` : ""],
+    ["sort", state.sort],
+    ["theme", state.theme ?? ""],
+  ];
+  return `#${new URLSearchParams(fields.filter(([, value]) => value)).toString()}`;
+}

@@ -1,0 +1,17 @@
+/** What can be done to the selected function, by button or by key. */
+import type { App } from "../app";
+import { spellFunction } from "../model/pattern";
+import type { Filter } from "../state";
+
+export const ACTIONS = [
+  { action: "focus", title: "Focus", key: "f", help: "Keep only the samples that hold" },
+  { action: "hide", title: "Hide", key: "h", help: "Charge its callers, and remove the frames of" },
+  { action: "ignore", title: "Exclude", key: "x", help: "Drop the samples that hold" },
+] as const;
+
+export function applyFilter(app: App, action: Filter["action"], of: Filter["of"]): void {
+  const fn = app.state.selected;
+  if (!fn) return;
+  const name = of === "module" ? app.profile.module(fn).name : spellFunction(app.profile, fn);
+  if (name) app.store.addFilter({ action, of, name }, action === "focus" ? {} : { selected: 0 });
+}

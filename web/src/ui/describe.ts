@@ -1,0 +1,75 @@
+/** The ways in which a function and its cost are written, wherever they appear. */
+import type { App } from "../app";
+import { ORIGIN, ORIGIN_NAMES } from "../data/profile";
+import type { Cost } from "../model/costs";
+import { type Child, clamp, element } from "./dom";
+import * as format from "./format";
+
+export function swatch(colour: string): HTMLElement {
+  const made = element("i", "swatch");
+  made.style.background = colour;
+  return made;
+}
+
+export function legendEntry(colour: string, name: string): HTMLElement {
+  return element("span", "entry", swatch(colour), name);
+}
+
+/** A bar that is as long as a part is of a whole. */
+export function meter(part: number, whole: number, colour?: string): HTMLElement {
+  const bar = element("i");
+  bar.style.width = `${whole ? clamp(Math.abs(part / whole), 0, 1) * 100 : 0}%`;
+  if (colour) bar.style.background = colour;
+  return element("span", "meter", bar);
+}
+
+/** On one line, after the colour of its origin. */
+export function functionLabel(app: App, fn: number, inlined = false): Child[] {
+  const { profile, palette } = app;
+  const attributes = { class: "name", title: profile.fullName(fn) };
+  return [
+    swatch(palette.origin(profile.functionOrigin[fn])),
+    element("span", attributes, app.label(fn)),
+    inlined && element("span", "tag", "inlined"),
+  ];
+}
+
+/** The whole name, then where it is. */
+export function describeFunction(app: App, fn: number, inlined = false): Child[] {
+  if (!fn) return [element("div", "whole-name", "All selected samples")];
+  const { profile, palette } = app;
+  const origin = profile.functionOrigin[fn];
+  const module = profile.module(fn);
+  const where = [module.name || ORIGIN_NAMES[origin], profile.definition(fn)];
+  if (origin === ORIGIN.jit && module.name) where.push(ORIGIN_NAMES[origin]);
+  if (inlined) where.push("inlined");
+  const line = element("span", { title: module.path }, where.filter(Boolean).join(" · "));
+  return [
+    element("div", "whole-name", profile.fullName(fn)),
+    element("div", "where", swatch(palette.origin(origin)), line),
+  ];
+}
+
+/** Such as "+12.0 ms". */
+export function changeText(app: App, cost: Cost): string {
+  return format.signed(cost.weight - cost.oldWeight, (size) => app.amount(size));
+}
+
+function costCells(app: App, cost: Cost): string[] {
+  if (app.isDiff)
+    return [app.amount(cost.oldWeight), app.amount(cost.weight), changeText(app, cost)];
+  return [app.share(cost.weight), app.amount(cost.weight), format.number(cost.count)];
+}
+
+export function describeCost(app: App, { self, total }: { self: Cost; total: Cost }): HTMLElement {
+  const titles = app.isDiff ? ["Old", "New", "Change"] : ["Share", "Cost", "Samples"];
+  const row = (title: string, tag: "th" | "td", cells: string[]): HTMLElement =>
+    element("tr", {}, element("th", {}, title), ...cells.map((cell) => element(tag, {}, cell)));
+  return element(
+    "table",
+    "costs",
+    row("", "th", titles),
+    row("Total", "td", costCells(app, total)),
+    row("Self", "td", costCells(app, self)),
+  );
+}

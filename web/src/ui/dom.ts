@@ -1,0 +1,81 @@
+/** Builds elements. A string always becomes text. */
+
+export type Child = Node | string | null | false;
+type Attributes = Record<string, string | number | boolean | undefined>;
+
+export function present(children: Child[]): (Node | string)[] {
+  return children.filter((child) => child !== null && child !== false);
+}
+
+/** Attributes that are undefined are left out. */
+export function element<Tag extends keyof HTMLElementTagNameMap>(
+  tag: Tag,
+  attributes: Attributes | string = {},
+  ...children: Child[]
+): HTMLElementTagNameMap[Tag] {
+  const made = document.createElement(tag);
+  const named = typeof attributes === "string" ? { class: attributes } : attributes;
+  for (const [name, value] of Object.entries(named)) {
+    if (value !== undefined) made.setAttribute(name, String(value));
+  }
+  made.append(...present(children));
+  return made;
+}
+
+export function button(
+  attributes: Attributes | string,
+  onClick: (event: MouseEvent) => void,
+  ...children: Child[]
+): HTMLButtonElement {
+  const made = element("button", attributes, ...children);
+  made.addEventListener("click", onClick);
+  return made;
+}
+
+/** Replaces what `parent` holds. If the keyboard was there, it stays on the like of its button. */
+export function fill(parent: HTMLElement, ...children: Child[]): void {
+  const buttons = (): Element[] => [...parent.querySelectorAll("button")];
+  const focused = document.activeElement ? buttons().indexOf(document.activeElement) : -1;
+  parent.replaceChildren(...present(children));
+  if (focused < 0) return;
+  const next = buttons().at(focused) ?? buttons().at(-1);
+  if (next instanceof HTMLElement) next.focus({ preventScroll: true });
+}
+
+/** What stands in for a view that has nothing to show. */
+export function notice(headline: string, ...rest: Child[]): HTMLElement {
+  const lines = present(rest).map((line) => element("p", {}, line));
+  return element("div", { class: "notice", role: "status" }, element("h2", {}, headline), ...lines);
+}
+
+/** Sizes a canvas for the screen's density, clears it, and scales it to CSS pixels. */
+export function prepareCanvas(
+  canvas: HTMLCanvasElement,
+  width: number,
+  height: number,
+): CanvasRenderingContext2D {
+  canvas.width = Math.round(width * devicePixelRatio);
+  canvas.height = Math.round(height * devicePixelRatio);
+  canvas.style.width = `${width}px`;
+  canvas.style.height = `${height}px`;
+  const context = canvas.getContext("2d");
+  if (!context) throw new Error("this browser cannot draw on a canvas");
+  context.scale(devicePixelRatio, devicePixelRatio);
+  return context;
+}
+
+export function clamp(value: number, least: number, most: number): number {
+  return Math.max(least, Math.min(value, most));
+}
+
+/** Runs the handler of a key that is pressed without Ctrl, Alt or Meta, if there is one. */
+export function dispatchKey(
+  event: KeyboardEvent,
+  handlers: Partial<Record<string, () => void>>,
+): void {
+  const handler = handlers[event.key];
+  if (!handler || event.ctrlKey || event.altKey || event.metaKey) return;
+  event.preventDefault();
+  event.stopPropagation();
+  handler();
+}

@@ -1,0 +1,134 @@
+/** A table of any length, with a header that sorts. */
+import type { App } from "../app";
+import { button, type Child, dispatchKey, element, fill } from "./dom";
+import { RowList } from "./row_list";
+
+export interface TableColumn<Row> {
+  id: string;
+  title: string;
+  /** Classes for the heading and the cells. They decide the width. */
+  style: string;
+  cell(row: Row): Child[];
+  /** What it sorts by: numbers largest first, text in alphabetical order. */
+  value?(row: Row): number | string;
+}
+
+export interface TableOptions<Row> {
+  id: string;
+  label: string;
+  columns: TableColumn<Row>[];
+  role?: "treegrid";
+  /** The id of the column to sort by at first. Without it the table does not sort. */
+  defaultSort?: string;
+  decorate?(element: HTMLElement, row: Row): void;
+  onCursor?(row: Row): void;
+  /** Enter, or a double click. */
+  onOpen?(row: Row): void;
+}
+
+const ROW_HEIGHT = 24;
+
+export class Table<Row> {
+  readonly list: RowList;
+  rows: readonly Row[] = [];
+  private readonly header = element("div", { class: "row heading", role: "row" });
+
+  constructor(
+    private readonly app: App,
+    private readonly options: TableOptions<Row>,
+  ) {
+    this.list = new RowList({
+      id: options.id,
+      label: options.label,
+      role: options.role ?? "grid",
+      rowHeight: ROW_HEIGHT,
+      header: this.header,
+      render: (index) => this.renderRow(index),
+      onCursor: (index) => options.onCursor?.(this.rows[index]),
+    });
+    this.list.element.classList.add("table");
+    this.list.element.addEventListener("click", (event) => this.onClick(event));
+    this.list.element.addEventListener("keydown", (event) => {
+      if (event.target === this.list.element) dispatchKey(event, { Enter: () => this.open() });
+    });
+  }
+
+  get current(): Row | undefined {
+    return this.list.cursor < 0 ? undefined : this.rows[this.list.cursor];
+  }
+
+  show(rows: readonly Row[]): void {
+    this.rows = rows;
+    fill(this.header, ...this.options.columns.map((column) => this.renderHeading(column)));
+    this.list.element.setAttribute("aria-rowcount", `${rows.length + 1}`);
+    this.list.show(rows.length);
+  }
+
+  /** In the order that the reader chose. */
+  sorted(rows: readonly Row[]): Row[] {
+    const { column, reverse } = this.sorting();
+    const keyed = rows.map((row) => ({ row, key: column?.value?.(row) ?? 0 }));
+    keyed.sort(({ key: a }, { key: b }) => {
+      const order = typeof a === "number" ? Number(b) - a : Number(a > b) - Number(a < b);
+      return reverse ? -order : order;
+    });
+    return keyed.map(({ row }) => row);
+  }
+
+  private sorting(): { column: TableColumn<Row> | undefined; reverse: boolean } {
+    const { columns, defaultSort } = this.options;
+    const { sort } = this.app.state;
+    const chosen = columns.find(({ id }) => id === sort.replace(/^-/, ""));
+    if (chosen && defaultSort) return { column: chosen, reverse: sort.startsWith("-") };
+    return { column: columns.find(({ id }) => id === defaultSort), reverse: false };
+  }
+
+  private renderHeading(column: TableColumn<Row>): HTMLElement {
+    const heading = element("div", { class: `cell ${column.style}`, role: "columnheader" });
+    if (!this.options.defaultSort || !column.value) {
+      heading.append(column.title);
+      return heading;
+    }
+    const { column: current, reverse } = this.sorting();
+    if (column === current) {
+      const falls = column.style.includes("figure") !== reverse;
+      heading.setAttribute("aria-sort", falls ? "descending" : "ascending");
+    }
+    const sort = column === current && !reverse ? `-${column.id}` : column.id;
+    heading.append(button({}, () => this.app.store.amend({ sort }), column.title));
+    return heading;
+  }
+
+  private renderRow(index: number): HTMLElement {
+    const row = this.rows[index];
+    const cells = this.options.columns.map((column) => {
+      const value = column.value?.(row);
+      const attributes = {
+        class: `cell ${column.style}`,
+        role: "gridcell",
+        "data-column": column.id,
+        "data-value": typeof value === "number" ? value : undefined,
+      };
+      return element("div", attributes, ...column.cell(row));
+    });
+    const made = element(
+      "div",
+      { class: "row", role: "row", "aria-rowindex": index + 2 },
+      ...cells,
+    );
+    this.options.decorate?.(made, row);
+    return made;
+  }
+
+  private onClick(event: MouseEvent): void {
+    const index = this.list.indexAt(event);
+    if (index < 0) return;
+    // A click redraws the row, so the browser's own double click would find it gone.
+    if (event.detail === 2 && index === this.list.cursor) this.open();
+    else this.list.moveTo(index);
+  }
+
+  private open(): void {
+    if (this.current !== undefined) this.options.onOpen?.(this.current);
+  }
+}

@@ -1,0 +1,68 @@
+/** The columns of figures that the tables share. */
+import type { App } from "../app";
+import type { Cost } from "../model/costs";
+import { changeText, meter } from "../ui/describe";
+import { element } from "../ui/dom";
+import type { TableColumn } from "../ui/table";
+
+type Kind = "self" | "total";
+const TITLES = { self: "Self", total: "Total" };
+
+export function plainColumn<Row>(
+  app: App,
+  kind: Kind,
+  costOf: (row: Row) => Cost,
+): TableColumn<Row> {
+  return {
+    id: kind,
+    title: TITLES[kind],
+    style: "figure cost",
+    value: (row) => costOf(row).weight,
+    cell: (row) => {
+      const { weight, count } = costOf(row);
+      if (!weight && !count) return [];
+      return [
+        element("span", "amount wide-only", app.amount(weight)),
+        element("span", "share", app.share(weight)),
+        meter(weight, app.analysis.whole().weight),
+      ];
+    },
+  };
+}
+
+function diffColumns<Row>(
+  app: App,
+  kind: Kind,
+  costOf: (row: Row) => Cost,
+  functionOf: (row: Row) => number,
+): TableColumn<Row>[] {
+  const side = (id: string, title: string, field: "oldWeight" | "weight"): TableColumn<Row> => ({
+    id: `${id}-${kind}`,
+    title: `${title} ${kind}`,
+    style: "figure amount wide-only",
+    value: (row) => costOf(row)[field],
+    cell: (row) => [costOf(row).size > 0 && app.amount(costOf(row)[field])],
+  });
+  const change: TableColumn<Row> = {
+    id: kind,
+    title: `${TITLES[kind]} change`,
+    style: "figure change",
+    value: (row) => costOf(row).weight - costOf(row).oldWeight,
+    cell: (row) => {
+      const cost = costOf(row);
+      const strength = app.changes?.strength(functionOf(row), kind, cost) ?? 0;
+      const verdict = strength > 0 ? "more" : strength < 0 ? "less" : "noise";
+      return [cost.size > 0 && element("span", verdict, changeText(app, cost))];
+    },
+  };
+  return [side("old", "Old", "oldWeight"), side("new", "New", "weight"), change];
+}
+
+export function costColumns<Row>(
+  app: App,
+  kind: Kind,
+  costOf: (row: Row) => Cost,
+  functionOf: (row: Row) => number,
+): TableColumn<Row>[] {
+  return app.isDiff ? diffColumns(app, kind, costOf, functionOf) : [plainColumn(app, kind, costOf)];
+}

@@ -1,0 +1,136 @@
+/** The samples behind the selected function, and the stack of each. */
+import type { App, View } from "../app";
+import { END, NO_STACK, STATE } from "../data/schema";
+import { Memo } from "../model/memo";
+import { functionLabel } from "../ui/describe";
+import { type Child, element, fill } from "../ui/dom";
+import * as format from "../ui/format";
+import { Table, type TableColumn } from "../ui/table";
+
+/** More rows would pass the greatest height that browsers can scroll. */
+const MOST_ROWS = 500_000;
+
+const END_NAMES: Record<number, string> = {
+  [END.unknown]: "unknown",
+  [END.complete]: "complete",
+  [END.truncated]: "truncated",
+  [END.broken]: "broken",
+  [END.kernelOnly]: "kernel only",
+};
+
+export class SamplesView implements View {
+  readonly element: HTMLElement;
+  private readonly table: Table<number>;
+  private readonly stack: Table<number>;
+  private readonly caption = element("p", { class: "caveat", id: "sample-count" });
+  private readonly chosen = new Memo<{ rows: number[]; all: number; count: number }>();
+
+  constructor(private readonly app: App) {
+    const { profile } = app;
+    this.table = new Table<number>(app, {
+      id: "samples",
+      label: "Samples",
+      columns: this.sampleColumns(),
+      decorate: (row, sample) =>
+        row.setAttribute("aria-selected", `${sample === this.table.current}`),
+      onCursor: () => this.showStack(),
+    });
+    const { frameFunction, frameInlined } = profile.columns;
+    const name = (frame: number): Child[] =>
+      functionLabel(app, frameFunction[frame], frameInlined[frame] === 1);
+    const place = (frame: number): Child[] => [element("span", "name", profile.framePlace(frame))];
+    this.stack = new Table<number>(app, {
+      id: "stack",
+      label: "The sample's stack",
+      columns: [
+        { id: "name", title: "Its stack, innermost first", style: "grow", cell: name },
+        { id: "line", title: "Line", style: "place", cell: place },
+      ],
+      onOpen: (frame) => app.store.go({ selected: frameFunction[frame], view: "source" }),
+    });
+    const tables = element("div", "split", this.table.list.element, this.stack.list.element);
+    this.element = element("div", "view", this.caption, tables);
+  }
+
+  focus(): void {
+    this.table.list.element.focus();
+  }
+
+  update(): void {
+    const { analysis, state, profile } = this.app;
+    const { sampleStack, sampleCount } = profile.columns;
+    const { samples } = analysis.selection();
+    const { rows, all, count } = this.chosen.get([samples, state.selected], () => {
+      const holds = state.selected ? analysis.shape().holding(state.selected) : null;
+      const found = holds ? samples.filter((sample) => holds[sampleStack[sample]]) : samples;
+      const total = found.reduce((sum, sample) => sum + sampleCount[sample], 0);
+      return { rows: Array.from(found.subarray(0, MOST_ROWS)), all: found.length, count: total };
+    });
+    fill(
+      this.caption,
+      format.plural(count, "sample"),
+      state.selected
+        ? ` with ${profile.name(state.selected)}`
+        : ". Select a function to see only its own",
+      all > rows.length ? `. The first ${format.number(rows.length)} rows are listed.` : ".",
+    );
+    if (rows !== this.table.rows) {
+      this.table.list.cursor = 0;
+      this.table.list.element.scrollTop = 0;
+    }
+    this.table.show(rows);
+    this.showStack();
+  }
+
+  private showStack(): void {
+    const { current } = this.table;
+    const { sampleStack } = this.app.profile.columns;
+    const shape = this.app.analysis.shape();
+    this.stack.show(current === undefined ? [] : shape.framesOf(sampleStack[current]));
+  }
+
+  /** The innermost function of a sample; for a wait, the one that waited. */
+  private innermost(sample: number): Child[] {
+    const { profile, analysis } = this.app;
+    const { sampleStack, sampleState, frameFunction } = profile.columns;
+    const state = sampleState[sample];
+    const own = sampleStack[sample];
+    const stack = profile.isWait(profile.stackFunction(own)) ? profile.stackCaller[own] : own;
+    const wait = state === STATE.blocked ? "blocked" : "waiting for CPU";
+    return [
+      ...functionLabel(this.app, frameFunction[analysis.shape().leafFrame[stack]] || NO_STACK),
+      state !== STATE.running && element("span", "tag", wait),
+    ];
+  }
+
+  private sampleColumns(): TableColumn<number>[] {
+    const { app } = this;
+    const { profile } = app;
+    const { sampleThread, sampleCpu, sampleEnd, sampleGuessed, sampleEvent } = profile.columns;
+    const text = (
+      title: string,
+      style: string,
+      of: (i: number) => string,
+    ): TableColumn<number> => ({
+      id: title.toLowerCase(),
+      title,
+      style,
+      cell: (sample) => [element("span", "name", of(sample))],
+    });
+    const time = (i: number): string => `${(profile.sampleTime[i] / 1e9).toFixed(6)} s`;
+    const cpu = (i: number): string => (sampleCpu[i] ? `${sampleCpu[i] - 1}` : "");
+    const walk = (i: number): string =>
+      END_NAMES[sampleEnd[i]] + (sampleGuessed[i] ? ", guessed" : "");
+    const columns: (TableColumn<number> | false)[] = [
+      app.isDiff && text("Profile", "short", (i) => (sampleEvent[i] ? "new" : "old")),
+      profile.facts.hasTimes && text("Time", "figure amount", time),
+      text("Cost", "figure amount", (i) => app.amount(app.analysis.selection().weightOf(i))),
+      { id: "name", title: "Function", style: "grow", cell: (sample) => this.innermost(sample) },
+      sampleThread.some(Boolean) &&
+        text("Thread", "place", (i) => profile.threadName(sampleThread[i])),
+      sampleCpu.some(Boolean) && text("CPU", "short wide-only", cpu),
+      text("Stack", "place", walk),
+    ];
+    return columns.filter((column) => column !== false);
+  }
+}

@@ -1,0 +1,162 @@
+/** The call tree as a table whose rows open. */
+import type { App, View } from "../app";
+import type { CallNode } from "../model/call_node";
+import { Memo } from "../model/memo";
+import { functionLabel } from "../ui/describe";
+import { type Child, dispatchKey, element } from "../ui/dom";
+import { Table } from "../ui/table";
+import { costColumns } from "./cost_columns";
+import { placeColumns } from "./functions_view";
+
+/** A row starts open if it has this much of the whole. */
+const OPEN_SHARE = 0.1;
+const INDENT = 12;
+/** Opening a whole branch stops after this many rows. */
+const MOST_OPENED = 20_000;
+
+export class TreeView implements View {
+  readonly element: HTMLElement;
+  private readonly table: Table<CallNode>;
+  private readonly rows = new Memo<CallNode[]>();
+  /** A number for each path, which outlives the nodes of one selection. */
+  private readonly pathIds = new Map<string, number>();
+  private readonly nodeIds = new WeakMap<CallNode, number>();
+  /** By path: what the reader has opened or closed. */
+  private readonly opened = new Map<number, boolean>();
+  private toggles = 0;
+
+  constructor(private readonly app: App) {
+    this.table = new Table<CallNode>(app, {
+      id: "tree",
+      label: "Call tree",
+      role: "treegrid",
+      defaultSort: "total",
+      columns: [
+        ...costColumns(
+          app,
+          "total",
+          (node: CallNode) => node.total,
+          (node) => node.fn,
+        ),
+        ...costColumns(
+          app,
+          "self",
+          (node: CallNode) => node.self,
+          (node) => node.fn,
+        ),
+        {
+          id: "name",
+          title: "Function",
+          style: "grow",
+          value: (node) => app.label(node.fn),
+          cell: (node) => this.nameCell(node),
+        },
+        ...placeColumns(app, (node: CallNode) => node.fn).slice(0, 1),
+      ],
+      decorate: (row, node) => this.decorate(row, node),
+      onCursor: (node) => app.select(node.fn),
+      onOpen: (node) => this.setOpen([node], !this.isOpen(node)),
+    });
+    const list = this.table.list.element;
+    list.addEventListener("keydown", (event) => this.onKey(event));
+    list.addEventListener("click", (event) => this.onClick(event), { capture: true });
+    this.element = element("div", "view", list);
+  }
+
+  focus(): void {
+    this.table.list.element.focus();
+  }
+
+  update(): void {
+    const root = this.app.analysis.root();
+    const current = this.table.current && this.nodeIds.get(this.table.current);
+    const rows = this.rows.get([root, this.app.state.sort, this.toggles], () => this.flatten(root));
+    if (rows !== this.table.rows) {
+      this.table.list.cursor = rows.findIndex((node) => this.nodeIds.get(node) === current);
+      const deepest = rows.reduce((most, node) => Math.max(most, node.depth), 0);
+      this.table.list.element.style.setProperty("--indent", `${deepest * INDENT}px`);
+    }
+    this.table.show(rows);
+  }
+
+  /** Parents are always asked about before their children. */
+  private idOf(node: CallNode): number {
+    let id = this.nodeIds.get(node);
+    if (id === undefined) {
+      const above = node.parent && this.nodeIds.get(node.parent);
+      const path = `${above ?? (this.app.state.invert ? "inverted" : "")}/${node.fn}`;
+      id = this.pathIds.get(path) ?? this.pathIds.size;
+      this.pathIds.set(path, id);
+      this.nodeIds.set(node, id);
+    }
+    return id;
+  }
+
+  private isOpen(node: CallNode): boolean {
+    const isLarge = node.total.size >= OPEN_SHARE * this.app.analysis.whole().size;
+    return this.opened.get(this.idOf(node)) ?? (isLarge && !this.app.state.invert);
+  }
+
+  private flatten(root: CallNode): CallNode[] {
+    const rows = [];
+    const waiting = this.table.sorted(root.children()).reverse();
+    for (let node = waiting.pop(); node; node = waiting.pop()) {
+      rows.push(node);
+      if (!this.isOpen(node)) continue;
+      for (const child of this.table.sorted(node.children()).reverse()) waiting.push(child);
+    }
+    return rows;
+  }
+
+  private setOpen(nodes: CallNode[], open: boolean): void {
+    for (const node of nodes) this.opened.set(this.idOf(node), open);
+    this.toggles++;
+    this.update();
+  }
+
+  private openBranch(top: CallNode): void {
+    const nodes = [top];
+    for (let i = 0; i < nodes.length && nodes.length < MOST_OPENED; i++) {
+      for (const child of nodes[i].children()) nodes.push(child);
+    }
+    this.setOpen(nodes, true);
+  }
+
+  private nameCell(node: CallNode): Child[] {
+    const twisty = element("span", node.children().length ? "twisty" : "twisty none");
+    twisty.style.marginLeft = `${(node.depth - 1) * INDENT}px`;
+    return [twisty, ...functionLabel(this.app, node.fn, node.inlined)];
+  }
+
+  private decorate(row: HTMLElement, node: CallNode): void {
+    row.setAttribute("aria-level", `${node.depth}`);
+    row.setAttribute("aria-selected", `${node === this.table.current}`);
+    if (node.children().length) row.setAttribute("aria-expanded", `${this.isOpen(node)}`);
+    row.classList.toggle("match", this.app.analysis.matches()?.[node.fn] === 1);
+  }
+
+  private onClick(event: MouseEvent): void {
+    if (!(event.target instanceof Element && event.target.matches(".twisty"))) return;
+    event.stopPropagation();
+    const node = this.table.rows[this.table.list.indexAt(event)];
+    this.setOpen([node], !this.isOpen(node));
+  }
+
+  private onKey(event: KeyboardEvent): void {
+    const { list, rows, current: node } = this.table;
+    if (!node) return;
+    const hasChildren = node.children().length > 0;
+    const isOpen = hasChildren && this.isOpen(node);
+    dispatchKey(event, {
+      ArrowRight: () => {
+        if (isOpen) list.moveTo(list.cursor + 1);
+        else if (hasChildren) this.setOpen([node], true);
+      },
+      ArrowLeft: () => {
+        if (isOpen) this.setOpen([node], false);
+        else if (node.parent?.parent) list.moveTo(rows.indexOf(node.parent));
+      },
+      "*": () => this.openBranch(node),
+    });
+  }
+}
