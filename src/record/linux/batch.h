@@ -19,8 +19,8 @@ struct batch_item {
     int64_t time_ns;
     uint32_t offset; /* of the record, which is aligned */
     uint16_t cpu;
-    uint8_t kind; /* enum item_kind */
-    uint64_t lost;
+    uint8_t kind;  /* enum item_kind */
+    uint64_t lost; /* 0 if task records are only feared lost */
     struct batch_stack stack;
 };
 

@@ -12,6 +12,7 @@
 
 enum {
     LARGEST_PERF_COPY = 65528,
+    LONGEST_CHAIN = 8000, /* that fits in a record */
     LEAST_SAMPLES_IN_RING = 8,
     RATE_GUESS_HZ = 10000,
     SHORTEST_CLOCK_PERIOD_NS = 10000, /* the kernel stretches a shorter one without saying so */
@@ -132,6 +133,7 @@ static void plan_records(struct event_plan *plan)
         PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU;
     plan->samples.sample_type = identity | PERF_SAMPLE_IP | PERF_SAMPLE_CALLCHAIN;
     plan->samples.sample_id_all = 1;
+    plan->samples.exclude_callchain_kernel = plan->samples.exclude_kernel;
     plan->samples.exclude_idle = event_is_clock(&plan->samples);
 
     struct perf_event_attr *tasks = &plan->tasks;
@@ -164,8 +166,11 @@ bool event_plan_init(struct event_plan *plan, const struct linux_options *option
 void event_plan_set_method(struct event_plan *plan, enum stack_method method, size_t ring_bytes)
 {
     struct perf_event_attr *attr = &plan->samples;
-    if (method == METHOD_FP)
+    if (method == METHOD_FP) {
+        attr->sample_max_stack =
+            MIN(kernel_setting("perf_event_max_stack", PERF_MAX_STACK_DEPTH), LONGEST_CHAIN);
         return;
+    }
     attr->exclude_callchain_user = 1;
     attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
     attr->sample_regs_user = unwind_perf_mask(arch_of_host());

@@ -1,5 +1,7 @@
 #include "record/linux/harvest.h"
 
+#include <limits.h>
+
 #include "base/clock.h"
 #include "base/limits.h"
 #include "record/linux/stack_piece.h"
@@ -8,6 +10,8 @@
 /* While the reader is this far behind, samples are dropped; task records have room beyond. */
 #define BATCH_BYTES_FOR_SAMPLES (192 * MIB)
 #define BATCH_BYTES (256 * MIB)
+
+enum { LONGEST_TASK_RECORD = PATH_MAX + 256 };
 
 /* The start of a fork, exit or name: enough to tell it from any but its own repeat. */
 struct task_key {
@@ -56,9 +60,8 @@ static void add_item(struct harvest *harvest, struct batch_item item)
 
 static void add_loss(struct harvest *harvest, enum item_kind kind, uint64_t count)
 {
-    if (count)
-        add_item(harvest, (struct batch_item){
-                              .time_ns = harvest->batch->until_ns, .kind = kind, .lost = count});
+    add_item(harvest,
+             (struct batch_item){.time_ns = harvest->batch->until_ns, .kind = kind, .lost = count});
 }
 
 static uint64_t count_lost(struct perf_record record, uint64_t *reported)
@@ -137,8 +140,11 @@ static void read_task_ring(struct harvest *harvest, const struct ring *ring,
             add_record(harvest, layout, record, item);
         }
     }
+    /* The kernel tells of a loss only with its next record, which may never come. */
+    bool was_full = ring_head(ring) - ring_tail(ring) + LONGEST_TASK_RECORD > ring->size;
     ring_release(ring, position);
-    add_loss(harvest, ITEM_LOST_TASK_RECORDS, lost);
+    if (lost || was_full)
+        add_loss(harvest, ITEM_LOST_TASK_RECORDS, lost);
 }
 
 static void discard_pieces(struct harvest *harvest)
@@ -238,7 +244,8 @@ static void read_sample_ring(struct harvest *harvest, const struct ring *ring)
         ring_release(ring, position);
     }
     discard_pieces(harvest);
-    add_loss(harvest, ITEM_LOST_SAMPLES, lost);
+    if (lost)
+        add_loss(harvest, ITEM_LOST_SAMPLES, lost);
 }
 
 void harvest_rings(struct harvest *harvest, struct batch *batch)
@@ -257,9 +264,11 @@ void harvest_rings(struct harvest *harvest, struct batch *batch)
     batch->failed |= batch->bytes.failed;
 }
 
-static uint64_t excess(uint64_t total, uint64_t reported)
+static void add_unreported(struct harvest *harvest, enum item_kind kind, uint64_t total,
+                           uint64_t reported)
 {
-    return total > reported ? total - reported : 0;
+    if (total > reported)
+        add_loss(harvest, kind, total - reported);
 }
 
 void harvest_last_losses(struct harvest *harvest, struct batch *batch,
@@ -268,7 +277,7 @@ void harvest_last_losses(struct harvest *harvest, struct batch *batch,
     const struct sampler_counts *reported = &harvest->reported;
     harvest->batch = batch;
     harvest->cpu = CPU_UNKNOWN;
-    add_loss(harvest, ITEM_LOST_SAMPLES, excess(counts->lost_samples, reported->lost_samples));
-    add_loss(harvest, ITEM_LOST_TASK_RECORDS,
-             excess(counts->lost_task_records, reported->lost_task_records));
+    add_unreported(harvest, ITEM_LOST_SAMPLES, counts->lost_samples, reported->lost_samples);
+    add_unreported(harvest, ITEM_LOST_TASK_RECORDS, counts->lost_task_records,
+                   reported->lost_task_records);
 }

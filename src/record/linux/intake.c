@@ -78,6 +78,12 @@ static void identify_leaver(const struct intake *intake, struct trace_sample *sa
     sample->task.tid = latest ? (int32_t)latest->number : 0;
 }
 
+static bool chain_is_full(const struct trace_sample *sample, const struct perf_event_attr *attr)
+{
+    size_t markers = sample->in_kernel ? 2 : 1;
+    return attr->sample_max_stack && sample->chain_length >= attr->sample_max_stack + markers;
+}
+
 static struct stack_memory memory_of(const struct batch *batch, const struct batch_stack *stack)
 {
     return (struct stack_memory){
@@ -103,6 +109,7 @@ static void take_sample(struct intake *intake, const struct batch *batch,
         identify_leaver(intake, sample);
     census_require(&intake->census, sample->task.pid);
     sample->event = intake->event;
+    sample->chain_was_cut = chain_is_full(sample, &sampler->plan.samples);
     if (item->stack.size)
         decoded->stack = memory_of(batch, &item->stack);
     if (trace_sample(intake->trace, sample) == WALK_TRUNCATED && item->stack.open_ended)
@@ -192,7 +199,7 @@ bool intake_batch(struct intake *intake, struct batch *batch, struct error *err)
     batch_sort(batch);
     for (size_t i = 0; i < batch->items.count; i++) {
         const struct batch_item *item = &batch->items.items[i];
-        if (item->lost)
+        if (item->kind == ITEM_LOST_SAMPLES || item->kind == ITEM_LOST_TASK_RECORDS)
             take_loss(intake, item);
         else
             take_record(intake, batch, item);

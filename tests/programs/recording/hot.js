@@ -9,4 +9,4 @@ function keepBusy(ms) {
 }
 
 console.log(process.pid);
-keepBusy(Number(process.argv[2]));
+keepBusy(Number(process.argv.at(-1)));

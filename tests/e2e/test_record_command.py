@@ -1,0 +1,109 @@
+"""The recorded command keeps its status, signals, terminal and user."""
+import fcntl
+import os
+import pty
+import pwd
+import re
+import resource
+import signal
+import subprocess
+import termios
+from contextlib import contextmanager
+
+import pytest
+
+from support.live import await_ready, ended_afterwards, finish, proceed, recording
+from support.machine import NOBODY, need_recording, need_root
+
+PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+
+
+@pytest.mark.parametrize("script, status", [("exit 0", 0), ("exit 42", 42), ("kill -9 $$", 137)])
+def test_the_status_is_the_commands(cairn, script, status):
+    def ignore_children():
+        signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+
+    cairn.record("sh", "-c", script, status=status, preexec_fn=ignore_children)
+    assert cairn.json("info")["lost"] == 0
+
+
+def test_streams_and_arguments_pass_through(cairn):
+    result = cairn.record("-q", "sh", "-c", 'cat; echo "$0" >&2', "-o x", input="in")
+    assert (result.stdout, result.stderr) == ("in", "-o x\n")
+
+
+def test_the_command_inherits_nothing_of_cairns(cairn):
+    def prepare():
+        signal.signal(signal.SIGHUP, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (200, 1000))
+
+    script = "grep -E '^Sig(Ign|Blk)' /proc/self/status; ls /proc/self/fd; ulimit -n; nice"
+    command = ["sh", "-c", script]
+    direct = subprocess.check_output(command, preexec_fn=prepare, text=True)
+    assert cairn.record(*command, preexec_fn=prepare).stdout == direct
+
+
+def test_the_duration_ends_the_sampling_and_not_the_command(cairn):
+    with recording(cairn, "-d", "0.2", "sh", "-c", "read line; exit 7", **PIPES) as recorder:
+        assert " in 200 ms" in recorder.stderr.readline()
+        assert cairn.run("info").stderr == ""
+        assert recorder.poll() is None
+        proceed(recorder)
+        finish(recorder, 7)
+
+
+def test_a_signal_sent_to_cairn_reaches_the_command(cairn, compiled):
+    program = compiled("recording/named.c", "-DNAME=original")
+    with recording(cairn, program, 0, "wait", **PIPES) as recorder:
+        await_ready(recorder)
+        recorder.terminate()
+        assert "wrote" in finish(recorder, 128 + signal.SIGTERM)
+
+
+@contextmanager
+def on_terminal(cairn, *command):
+    need_recording()
+    terminal, side = pty.openpty()
+    recorder = cairn.start(
+        "record", *command, stdin=side, stdout=side, stderr=side, start_new_session=True,
+        env={**os.environ, "TERM": "xterm"},
+        preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0))
+    os.close(side)
+    with open(terminal, "r+b", buffering=0) as screen, ended_afterwards(recorder):
+        yield recorder, screen
+
+
+def read_until(screen, pattern):
+    text = b""
+    while not re.search(pattern, text):
+        text += screen.read(4096)
+    return text
+
+
+def test_a_terminal_shows_progress_and_ctrl_c_ends_the_recording(cairn, compiled):
+    with on_terminal(cairn, compiled("recording/shares.c"), 60000) as (recorder, screen):
+        read_until(screen, rb"cairn: [\d.]+ s, [1-9]\d* samples")
+        screen.write(b"\x03")
+        read_until(screen, rb"wrote")
+        assert recorder.wait() == 128 + signal.SIGINT
+    assert cairn.run("info").stderr == ""
+
+
+def test_the_command_reads_the_terminal_and_may_survive_ctrl_c(cairn):
+    script = "trap '' INT; echo waiting; read word </dev/tty; exit $word"
+    with on_terminal(cairn, "sh", "-c", script) as (recorder, screen):
+        read_until(screen, rb"waiting")
+        screen.write(b"\x03")
+        read_until(screen, rb"wrote")
+        screen.write(b"9\n")
+        assert recorder.wait() == 9
+
+
+@pytest.mark.parametrize("options, uid", [((), NOBODY), (("--user", "daemon"), 1)])
+def test_under_sudo_the_caller_runs_the_command_and_owns_the_file(cairn, folder, options, uid):
+    need_root()
+    sudo = {**os.environ, "SUDO_UID": str(NOBODY), "SUDO_GID": str(NOBODY)}
+    result = cairn.record(*options, "sh", "-c", "id -u; id -G; echo $HOME", env=sudo)
+    user = pwd.getpwuid(uid)
+    assert result.stdout.split() == [str(uid), str(user.pw_gid), user.pw_dir]
+    assert (folder / "profile.cairn").stat().st_uid == uid

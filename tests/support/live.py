@@ -1,0 +1,107 @@
+"""Helpers for tests that record running processes."""
+import os
+import subprocess
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+
+from support.machine import need_recording, need_root
+
+MAIN = ("_start", "main")
+
+
+def wait_until(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.01)
+
+
+@contextmanager
+def ended_afterwards(process):
+    with process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+@contextmanager
+def running(*command, **options):
+    """A program that has said "ready", and may be waiting for a line."""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with ended_afterwards(subprocess.Popen(list(map(str, command)), **pipes, **options)) as process:
+        await_ready(process)
+        yield process
+
+
+def await_ready(process):
+    assert process.stdout.readline() == "ready\n"
+
+
+def proceed(process):
+    process.stdin.write("\n")
+    process.stdin.flush()
+
+
+@contextmanager
+def recording(cairn, *arguments, **options):
+    """A recorder that has begun to sample into a new profile.cairn."""
+    need_recording(cairn.privileged)
+    options = {"stderr": subprocess.PIPE, "text": True, **options}
+    with ended_afterwards(cairn.start("record", *arguments, **options)) as recorder:
+        wait_until(lambda: (cairn.folder / "profile.cairn").exists() or recorder.poll() is not None)
+        yield recorder
+
+
+def finish(recorder, status=0):
+    """Its messages, once it has exited."""
+    messages = recorder.stderr.read()
+    assert recorder.wait() == status, messages
+    return messages
+
+
+def has_stored_samples(cairn):
+    return cairn.run("info", status=None).returncode == 0
+
+
+def passes_through(stack, *frames):
+    """Whether the stack has these frames in this order, with or without others between them."""
+    rest = iter(stack)
+    return all(frame in rest for frame in frames)
+
+
+def samples_in(stacks, *frames):
+    return sum(count for stack, count in stacks.items() if passes_through(stack, *frames))
+
+
+def need_bpf(cairn):
+    need_root()
+    result = cairn.run("record", "--method", "bpf", "-o", os.devnull, "true", status=None)
+    if "cannot use the method bpf" in result.stderr:
+        pytest.skip(result.stderr)
+
+
+def cgroup_of(pid="self"):
+    """Its folder, in the hierarchy that perf events follow."""
+    rows = [line.split(":", 2) for line in Path(f"/proc/{pid}/cgroup").read_text().splitlines()]
+    paths = {controller: path for _, names, path in rows for controller in names.split(",")}
+    for controller, mount in (("perf_event", "perf_event"), ("", "unified"), ("", ".")):
+        root = Path("/sys/fs/cgroup", mount)
+        if controller in paths and (root / "cgroup.procs").exists():
+            return root / paths[controller].lstrip("/")
+    pytest.skip("no cgroup file system is mounted")
+
+
+def need_cgroups():
+    need_root()
+    if not os.access(cgroup_of(), os.W_OK):
+        pytest.skip("cgroups are read-only here")
+
+
+def need_namespaces():
+    need_root()
+    if subprocess.run(["unshare", "--pid", "--fork", "--mount-proc", "true"]).returncode:
+        pytest.skip("namespaces are forbidden here")
