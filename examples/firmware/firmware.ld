@@ -8,5 +8,5 @@ SECTIONS
 
     . = RAM_START;
     .bss : { __bss_start = .; *(.sbss*) *(.bss*) . = ALIGN(4); __bss_end = .; }
-    __stack_top = RAM_START + 64K;
+    PROVIDE(__stack_top = RAM_START + 64K);
 }

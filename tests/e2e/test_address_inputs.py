@@ -49,7 +49,7 @@ def test_a_list_is_read_however_it_is_spelled(read, content):
 
 
 @pytest.mark.parametrize("line", [b"pc", b"8001700 8001720", b"0x1ffffffffffffffff", b"-8001700",
-                                  b"0x", b"0x8001700 2 3", b"0x8001700 1.5"])
+                                  b"0x", b"0x8001700 2 3", b"0x8001700 1.5", b"0x8001700,#N/A"])
 def test_a_doubtful_line_is_skipped_with_a_warning(read, line):
     weights, said = read(b"8001700\n" + line + b"\n8001720\n")
     assert weights == {"first": 1, "second": 1} and "line 2" in said

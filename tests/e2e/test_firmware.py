@@ -83,9 +83,9 @@ def test_gprof_shows_the_same_seconds_and_callers(recorded):
 def test_the_weight_is_the_time_that_the_target_ran(recorded):
     info = recorded[2].json("info", "part0.cairn")
     halted = float(info["facts"]["halted"].rstrip("%")) / 100
-    assert info["events"][0]["weight"] == pytest.approx(2e9 * (1 - halted), rel=0.1)
-    assert float(info["facts"]["rate_reached"].split()[0]) == pytest.approx(info["samples"] / 2,
-                                                                            rel=0.1)
+    seconds = info["samples"] / float(info["facts"]["rate_reached"].split()[0])
+    assert 1.9 < seconds < 4 and 0 < halted < 1
+    assert info["events"][0]["weight"] / 1e9 == pytest.approx(seconds * (1 - halted), abs=0.02)
 
 
 def test_exidx_serves_without_debug_information(cairn, folder):
@@ -95,6 +95,13 @@ def test_exidx_serves_without_debug_information(cairn, folder):
     with boards.qemu("m3", elf, folder) as address:
         stacks = record(cairn, address, elf, samples=500)
     assert share(stacks, "main") >= 0.98
+
+
+def test_a_stack_in_a_bank_of_its_own_is_read(cairn, folder):
+    elf = example("m3", folder, "-O2 -g -Wl,--defsym=__stack_top=0x21800000")
+    output_of("arm-none-eabi-objcopy", "--strip-symbol=__stack_top", elf)
+    with boards.qemu("m3", elf, folder) as address:
+        assert share(record(cairn, address, elf, samples=1), "main") >= 0.98
 
 
 @pytest.mark.parametrize("board", ["m3", "rv32"])

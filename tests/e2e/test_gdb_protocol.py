@@ -8,7 +8,7 @@ from copy import deepcopy
 
 import pytest
 
-from rigs.mock_server import DWT_PCSR, MockServer, word
+from rigs.mock_server import DWT_PCSR, MockServer, Snapshot, word
 from rigs.rsp import framed
 from support.firmware import ARM_RAM, example, snapshot, symbols
 
@@ -220,6 +220,21 @@ def test_a_bad_stack_pointer_reads_nothing_but_ram(cairn, record, state, sp):
     _, said = record()
     assert said.count("--ram") == 1
     assert {stack[1] for stack in cairn.stacks()} <= {"[truncated]", "[broken]"}
+
+
+def test_rv32_too_reads_no_peripheral(cairn, folder):
+    class Brief(MockServer):
+        def on_interrupt(self):
+            if self.halts == 3:
+                self.hang_up()
+            super().on_interrupt()
+
+    elf, uart = example("rv32", folder), 0x10000000
+    registers = {f"x{number}": uart for number in range(32)}
+    registers["pc"] = symbols(elf)["event_loop"] + 20
+    with Brief(folder, Snapshot(registers, {uart: bytes(256)})) as server:
+        said = cairn.run("record", "--gdb", server.address, "--elf", elf, status=1).stderr
+    assert "--ram" in said and min(read[0] for read in server.reads) >= 0x80000000
 
 
 def test_more_ram_can_be_named(cairn, record, state):

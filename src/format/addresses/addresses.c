@@ -18,11 +18,13 @@ struct word {
     bool has_prefix;
 };
 
-/* Empty at the end of the line, and at a comment. */
+/* Empty at the end of the line, and at a comment after a blank. */
 static struct word word_from(const char *text)
 {
+    if (is_blank(*text) && *skip_blanks(text) == '#')
+        return (struct word){text, text};
     text += strspn(text, SEPARATORS);
-    return (struct word){text, text + strcspn(text, SEPARATORS "#"), !strncasecmp(text, "0x", 2)};
+    return (struct word){text, text + strcspn(text, SEPARATORS), !strncasecmp(text, "0x", 2)};
 }
 
 static bool is_empty(struct word word)

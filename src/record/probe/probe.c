@@ -92,7 +92,11 @@ bool probe_record(struct recording *recording, const struct probe_options *optio
     struct profile *profile = recording_profile(recording);
     profile_set_property(profile, PROPERTY_FACT, FACT_TARGET, options->address);
     profile_set_property(profile, PROPERTY_FACT, FACT_METHOD, METHOD_NAMES[sampling.method]);
-    return sampler_run(&sampling, err);
+    if (!sampler_run(&sampling, err))
+        return false;
+    if (options->leave_halted)
+        remote_halt(remote); /* remote_free() would too, but could not say if it failed */
+    return remote_check(remote, err);
 }
 
 void probe_summarize(const struct profile *profile, struct buffer *line)
