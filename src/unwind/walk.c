@@ -3,6 +3,7 @@
 #include "base/limits.h"
 #include "unwind/guess.h"
 #include "unwind/table_rows.h"
+#include "unwind/trail.h"
 
 /* Signals and exceptions may move the stack pointer down, and so could go round for ever. */
 enum { MOST_STEPS_WITHOUT_RISE = 64 };
@@ -15,6 +16,8 @@ struct unwinder {
     struct code_region region; /* its code; all zeros if there is none */
     bool dropped_registers;    /* the fast path has passed a frame without restoring them all */
     unsigned steps_without_rise;
+    struct trail *trail;
+    struct trail trails[TRAIL_COUNT];
 };
 
 /* The stack bytes that the fast path may read: whole words that start below `start + limit`. */
@@ -102,6 +105,7 @@ static bool run_short_rules(struct unwinder *unwinder, uint64_t sp, uint64_t fp)
         rule = rule_cache_short(&region->table->cache, key, &unwinder->counters);
         uint64_t address = (rule.kind == SHORT_FROM_SP ? sp : fp) + rule.frame_offset;
         uint64_t pc, caller_fp = fp;
+        prefetch_frames((uintptr_t)window.bytes + (address - window.start));
         if (rule.kind > SHORT_FROM_FP || address <= sp || count == LIMIT_FRAMES ||
             !window_read(window, address - rule.return_depth, &pc) ||
             (rule.fp_depth && !window_read(window, address - rule.fp_depth, &caller_fp)))
@@ -112,6 +116,7 @@ static bool run_short_rules(struct unwinder *unwinder, uint64_t sp, uint64_t fp)
             break;
         items[count++] = (struct unwind_frame){pc, .is_return = true};
         key = rule_key(pc - region->load_bias, true);
+        trail_add(unwinder->trail, address - rule.return_depth);
         sp = address;
         fp = caller_fp;
     }
@@ -248,6 +253,8 @@ const struct unwind_frames *unwind_stack(struct unwinder *unwinder, const struct
         return frames;
     unwinder->frame.machine = machine_of(regs->arch);
     unwinder->frame.stack = stack ? stack : &NO_STACK;
+    unwinder->trail = trail_of(unwinder->trails, unwinder->frame.stack);
+    trail_prefetch(unwinder->trail, unwinder->frame.stack);
     region_cache_enter(&unwinder->regions, space, regs->arch);
     if (unwinder->frame.machine)
         frames->end = walk_to_the_end(unwinder, regs);

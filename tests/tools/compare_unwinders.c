@@ -1,19 +1,20 @@
 /*
  * compare_unwinders COPIES COMMAND...
  * Copies a running program's stack up to COPIES times, and gives each copy to Cairn's unwinder and
- * to libdw's. Prints, as JSON, how they agree and the CPU time that they take.
+ * to libdw's. Prints, as JSON, how they agree and the time that a frame takes.
  */
 #include <elfutils/libdwfl.h>
 #include <inttypes.h>
 #include <signal.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/ptrace.h>
 
 #include "base/clock.h"
 #include "base/limits.h"
 #include "support/tracee.h"
 
-enum { GAP_US = 500, GENERAL_REGISTERS = 16, TIMED_NS = 100 * NS_PER_MS };
+enum { GAP_US = 500, PASSES = 3, GENERAL_REGISTERS = 16, TIMED_NS = 100 * NS_PER_MS };
 
 struct comparison {
     struct tracee tracee;
@@ -144,8 +145,9 @@ static void print_agreement(struct comparison *run)
            counters.frames, counters.full_steps, counters.rule_hits, counters.rule_misses);
 }
 
-static double ns_a_frame(struct comparison *run,
-                         size_t (*walk)(struct comparison *, const struct stack_copy *))
+typedef size_t walker(struct comparison *run, const struct stack_copy *copy);
+
+static double ns_a_stored_frame(struct comparison *run, walker *walk)
 {
     int64_t start_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID), spent_ns = 0;
     size_t frames = 0;
@@ -153,6 +155,36 @@ static double ns_a_frame(struct comparison *run,
         for (size_t i = 0; i < run->copies.count; i++)
             frames += walk(run, &run->copies.items[i]);
     return share_of(spent_ns, frames);
+}
+
+/* A recorder walks a copy that has just been written, and not one that has lain in main memory
+ * under thousands of others. So here each copy is first moved to one buffer, outside the clock.
+ * Only the wall clock is quick enough for one walk, so each counts with its best pass. */
+static double ns_a_fresh_frame(struct comparison *run, walker *walk)
+{
+    AUTO_FREE uint8_t *buffer = malloc(LIMIT_STACK_BYTES);
+    AUTO_FREE int64_t *least_ns = array_new(run->copies.count, sizeof *least_ns);
+    int64_t spent_ns = 0;
+    size_t frames = 0;
+    for (unsigned pass = 0; buffer && least_ns && pass < PASSES; pass++) {
+        spent_ns = 0, frames = 0;
+        for (size_t i = 0; i < run->copies.count; i++) {
+            struct stack_copy copy = run->copies.items[i];
+            copy.stack.bytes = memcpy(buffer, copy.stack.bytes, copy.stack.size);
+            int64_t start_ns = clock_monotonic_ns();
+            frames += walk(run, &copy);
+            int64_t took_ns = clock_monotonic_ns() - start_ns;
+            least_ns[i] = pass ? MIN(least_ns[i], took_ns) : took_ns;
+            spent_ns += least_ns[i];
+        }
+    }
+    return share_of(spent_ns, frames);
+}
+
+static void print_times(struct comparison *run, const char *name, walker *walk)
+{
+    printf("\"%s\": {\"stored_ns\": %.2f, ", name, ns_a_stored_frame(run, walk));
+    printf("\"fresh_ns\": %.2f}", ns_a_fresh_frame(run, walk));
 }
 
 static void comparison_fini(struct comparison *run)
@@ -175,7 +207,9 @@ int main(int count, char **arguments)
     }
     printf("{");
     print_agreement(&run); /* which warms both */
-    printf("\"cairn_ns\": %.2f, ", ns_a_frame(&run, walk_with_cairn));
-    printf("\"libdw_ns\": %.2f}\n", ns_a_frame(&run, walk_with_libdw));
+    print_times(&run, "cairn", walk_with_cairn);
+    printf(", ");
+    print_times(&run, "libdw", walk_with_libdw);
+    printf("}\n");
     return 0;
 }

@@ -34,7 +34,8 @@ class Calls:
             self.returns.append((self.resume_address(before, now), before["sp"]))
             if self.link_name == "x30":  # Linux's signal trampoline
                 self.returns.append((link, now["sp"]))
-        elif self.returns and self.returns[-1] == (pc, now["sp"]):
+        # A step over Linux's return from a signal runs one instruction more.
+        elif self.returns and self.returns[-1] in ((pc, now["sp"]), (pc - 4, now["sp"])):
             self.returns.pop()
         elif link - before["pc"] in (2, 4) and not before["pc"] <= pc <= link:
             self.returns.append((link, now["sp"]))
@@ -48,7 +49,7 @@ def follow(stepper, calls, word_size, stack_end, last_pc):
         stack = stepper.memory(now["sp"], stack_end) if stack_end - now["sp"] < 0x10000 else ""
         line = " ".join([stack, *(f"{name}={value:x}" for name, value in now.items())])
         states.append((line, [now["pc"], *(pc for pc, _ in reversed(calls.returns))]))
-        request = "vCont;S" + SIGUSR1 if stepper.ask(request)[1:3] == SIGUSR1 else "s"
+        request = "vCont;C" + SIGUSR1 if stepper.ask(request)[1:3] == SIGUSR1 else "s"
         before, now = now, stepper.registers(word_size)
         calls.track(before, now)
         assert len(states) < 20000, "the program has lost its way"
@@ -123,7 +124,8 @@ def test_arm64(compiled, folder, flags):
     command = [need_program("qemu-aarch64"), "-cpu", "max,pauth-impdef=on", "-g", path, program]
     with stepping(command, path) as stepper:
         stack_end = stepper.registers(8)["sp"]
-        for request in (f"Z0,{addresses['main']:x},4", "c", f"z0,{addresses['main']:x},4"):
+        # A step that delivers a signal would also run the handler's first instruction.
+        for request in (f"Z0,{addresses['main']:x},4", f"Z0,{addresses['handler']:x},4", "c"):
             stepper.ask(request)
         calls = Calls("x30", {addresses["handler"]}, lambda before, now: before["pc"])
         states = follow(stepper, calls, 8, stack_end, addresses["finished"])

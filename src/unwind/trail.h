@@ -1,0 +1,49 @@
+/*
+ * Where the last walk of a stack found its return addresses. A copy is cold in the processor's
+ * cache, and each frame's place follows from the one before, so a walk would wait for memory once a
+ * frame. But outer frames seldom move, and their places can be asked for all at once.
+ */
+#pragma once
+
+#include "base/hash.h"
+#include "base/numbers.h"
+#include "unwind/memory.h"
+
+enum { TRAIL_SLOTS = 256, TRAIL_COUNT = 32, CACHE_LINE_BYTES = 64 };
+
+struct trail {
+    size_t count;                /* may pass TRAIL_SLOTS: the outermost are kept */
+    uint32_t slots[TRAIL_SLOTS]; /* the low halves of their addresses */
+};
+
+/* Threads' stacks lie megabytes apart. Sharing a trail costs only time. */
+static inline struct trail *trail_of(struct trail trails[TRAIL_COUNT],
+                                     const struct stack_memory *stack)
+{
+    return &trails[hash_mix(0, stack->start / MIB) % TRAIL_COUNT];
+}
+
+static inline void trail_add(struct trail *trail, uint64_t slot_address)
+{
+    trail->slots[trail->count++ % TRAIL_SLOTS] = slot_address;
+}
+
+/* Frames that are on no trail are mostly small, and follow each other. Any address is harmless. */
+static inline void prefetch_frames(uintptr_t host_addr)
+{
+    for (unsigned line = 1; line <= 4; line++)
+        __builtin_prefetch((const void *)(host_addr + line * CACHE_LINE_BYTES));
+}
+
+/* Prefetches the innermost frames and those of the trail, which then starts afresh. */
+static inline void trail_prefetch(struct trail *trail, const struct stack_memory *stack)
+{
+    for (size_t offset = 0; offset < MIN(stack->size, KIB); offset += CACHE_LINE_BYTES)
+        __builtin_prefetch(stack->bytes + offset);
+    for (size_t i = 0; i < MIN(trail->count, TRAIL_SLOTS); i++) {
+        uint32_t offset = trail->slots[i] - (uint32_t)stack->start;
+        if (offset < stack->size)
+            __builtin_prefetch(stack->bytes + offset);
+    }
+    trail->count = 0;
+}

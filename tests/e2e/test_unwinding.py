@@ -1,0 +1,187 @@
+"""Recorded stacks are whole, however the binary is laid out and wherever its time goes."""
+import platform
+import re
+import shutil
+import subprocess
+from collections import Counter
+
+import pytest
+
+from support.machine import need_program, need_root
+from support.program import Cairn, share
+
+x86_64_only = pytest.mark.skipif(platform.machine() != "x86_64", reason="holds x86-64 assembly")
+CHAIN = "unwinding/chain.c"
+
+
+@pytest.fixture(params=["root", "user"])
+def recorder(request, folder):
+    if request.param == "root":
+        need_root()
+    return Cairn(folder, unprivileged=request.param == "user")
+
+
+def record(recorder, *command, rate_hz=1999):
+    """Samples by their user frames, outermost first."""
+    recorder.record("-F", rate_hz, "--", *command)
+    stacks = Counter()
+    for stack, count in recorder.stacks("--no-inline").items():
+        stacks[tuple(frame for frame in stack[1:] if not frame.endswith("_[k]"))] += count
+    return stacks
+
+
+def callers_of(stacks, function):
+    """The distinct stacks that lead to a function."""
+    found = {stack[:stack.index(function)] for stack in stacks if function in stack}
+    assert found, stacks
+    return found
+
+
+def below_main(stack):
+    """Checks the way from the entry to main, and gives the rest."""
+    assert stack[0] == "_start" and stack.index("main") == 3, stack
+    return stack[4:]
+
+
+def assert_path(stacks, *path):
+    """All samples in the last function came from main by this path, and are most of the run."""
+    assert {below_main(stack) for stack in callers_of(stacks, path[-1])} == {path[:-1]}
+    assert share(stacks, path[0]) > 0.5
+
+
+def assert_chain(recorder, program):
+    assert_path(record(recorder, program), "mid", "spin")
+
+
+def objcopy(*arguments):
+    subprocess.run([need_program("llvm-objcopy"), *arguments], check=True)
+
+
+@pytest.mark.parametrize("flags", [
+    "",
+    "-fuse-ld=lld",
+    "-fuse-ld=lld -no-pie",
+    "-fuse-ld=gold",
+    "-DLARGE_BSS -no-pie -Wl,--section-start=.far_text=0x2000000",
+    "-static",
+    "-static-pie",
+    "-fno-asynchronous-unwind-tables",
+    "-fno-asynchronous-unwind-tables -gz",
+])
+def test_layouts(recorder, compiled, flags):
+    if "lld" in flags:
+        need_program("ld.lld")
+    assert_chain(recorder, compiled(CHAIN, *flags.split()))
+
+
+def test_library_whose_first_segment_is_not_at_zero(recorder, compiled):
+    library = compiled(CHAIN, "-DONLY_MID", "-shared", "-fPIC", "-Wl,-Ttext-segment=0x30000000")
+    assert_chain(recorder, compiled(CHAIN, "-DONLY_MAIN", str(library)))
+
+
+def test_no_section_headers(recorder, compiled, folder):
+    objcopy("--strip-sections", compiled(CHAIN, "-rdynamic"), folder / "bare")
+    stacks = record(recorder, "./bare")
+    (hottest, _), = stacks.most_common(1)
+    mid, spin = below_main(hottest)
+    assert mid == "mid" and re.fullmatch(r"bare\+0x[0-9a-f]+", spin)
+    assert share(stacks, lambda stack: stack[:len(hottest)] == hottest) > 0.5
+
+
+def test_rules_only_in_the_debug_file(recorder, compiled, folder):
+    program = compiled(CHAIN, "-fno-asynchronous-unwind-tables")
+    objcopy("--only-keep-debug", program, folder / "chain.debug")
+    objcopy("--strip-all", f"--add-gnu-debuglink={folder}/chain.debug", program, folder / "chain")
+    stacks = record(recorder, "./chain")
+    assert_path(stacks, "mid", "spin")
+    assert recorder.json("info")["stacks"]["guessed"] < sum(stacks.values()) / 10
+
+
+@x86_64_only
+@pytest.mark.unsanitized
+def test_three_million_rows(recorder, compiled):
+    assert_path(record(recorder, compiled("unwinding/many_rows.c", "-g0")), "mid", "long_function")
+
+
+@pytest.fixture
+def case(recorder, compiled):
+    if platform.machine() != "x86_64":
+        pytest.skip("holds x86-64 assembly")
+    return lambda name, *flags, **options: record(
+        recorder, compiled("unwinding/cases.c", *flags), name, **options)
+
+
+def test_assembly_borrows_no_neighbours_rule(case, recorder):
+    stacks = case("assembly")
+    assert share(stacks, "bare") > 0.5
+    assert share(stacks, "neighbour") == 0
+    in_bare = sum(count for stack, count in stacks.items() if "bare" in stack)
+    counts = recorder.json("info")["stacks"]
+    assert counts["guessed"] + counts["broken"] + counts["truncated"] >= in_bare
+
+
+def test_signal_at_a_functions_first_instruction(case):
+    assert_path(case("in_handler"), "in_handler", "traps_at_once", "__restore_rt", "spin_and_exit",
+                "spin")
+
+
+def test_handler_on_another_stack_is_no_false_root(case):
+    assert callers_of(case("on_another_stack"), "spin") == {
+        ("[truncated]", "traps_at_once", "__restore_rt", "spin_and_exit")}
+
+
+def test_call_as_the_last_instruction(case):
+    assert_path(case("no_return"), "no_return", "ends_in_a_call", "spin_and_exit", "spin")
+
+
+def test_prologues_epilogues_and_over_aligned_frames(case):
+    stacks = case("prologues", rate_hz=9999)
+    assert_path(stacks, "prologues", "short_calls", "aligned")
+    assert_path(stacks, "prologues", "short_calls", "pushes")
+
+
+def test_vfork(case):
+    stacks = case("vforks", rate_hz=9999)
+    in_vfork = [stack for stack in stacks if stack and stack[-1].endswith("vfork")]
+    assert {below_main(stack)[:-1] for stack in in_vfork} == {("vforks",)}
+
+
+@pytest.mark.parametrize("flags", [(), ("-fuse-ld=lld",)])
+def test_plt_stub(case, flags):
+    assert_path(case("stubs", "-Wl,-z,norelro", *flags), "stubs", "strlen@plt")
+
+
+def test_vdso(case, recorder):
+    stacks = case("clocks")
+    assert share(stacks, lambda stack: stack[:1] == ("_start",) and "clocks" in stack) > 0.8
+    in_vdso = [function["name"] for function in recorder.json("report")["functions"]
+               if "vdso" in function["module"]]
+    assert any("clock_gettime" in name for name in in_vdso), in_vdso
+    for name in in_vdso:
+        assert all(stack[0] == "_start" for stack in stacks if name in stack)
+
+
+def test_fiber_ends_at_its_entry(case):
+    assert callers_of(case("fiber"), "spin") == {("__start_context", "fiber_main")}
+
+
+@x86_64_only
+def test_fiber_without_symbols(recorder, compiled, folder):
+    shutil.copy(compiled("unwinding/cases.c", "-static", "-s"), folder / "bare")
+    (hottest, _), = record(recorder, "./bare", "fiber").most_common(1)
+    assert len(hottest) == 3 and all(frame.startswith("bare+0x") for frame in hottest), hottest
+
+
+def test_generated_code_with_frame_pointers(case, recorder):
+    stacks = case("generated")
+    (caller, _), = {below_main(stack) for stack in callers_of(stacks, "spin")}
+    assert caller == "generated"
+    assert recorder.json("info")["stacks"]["guessed"] >= share(stacks, "spin") * stacks.total() - 1
+
+
+def test_loader_before_main(recorder):
+    stacks = record(recorder, "sh", "-c", f"{shutil.which('true')};" * 150, rate_hz=9999)
+    in_loader = Counter({stack: count for stack, count in stacks.items() if "dl_main" in stack})
+    assert in_loader.total() > 20
+    assert share(in_loader, lambda stack: stack[:2] == ("_start", "_dl_start")) > 0.9
+    assert {stack[0] for stack in in_loader} <= {"_start", "[truncated]"}
