@@ -2,11 +2,11 @@
 
 #include "unwind/table_rows.h"
 
-enum { LARGEST_SHORT_FRAME = (1 << 24) - 1 };
+enum { LARGEST_SHORT_FRAME = (1 << 24) - 1, FEWEST_SLOT_BITS = 6 };
 
 void rule_cache_fini(struct rule_cache *cache)
 {
-    map_fini(&cache->short_rules);
+    free(cache->slots);
     map_fini(&cache->rows);
     arena_fini(&cache->arena);
 }
@@ -61,12 +61,31 @@ static struct short_rule shorten(const struct machine *machine, const struct unw
     return rule.return_depth && (rule.fp_depth || fp.kind == VALUE_SAME) ? rule : too_long;
 }
 
+static bool make_room(struct rule_cache *cache)
+{
+    size_t size = cache->slots ? (size_t)1 << cache->slot_bits : 0;
+    if (cache->slots_used < size / 4)
+        return true;
+    unsigned bits = size ? cache->slot_bits + 1 : FEWEST_SLOT_BITS;
+    struct rule_slot *slots = calloc((size_t)1 << bits, sizeof *slots);
+    if (!slots)
+        return false;
+    for (size_t i = 0; i < size; i++)
+        if (cache->slots[i].key)
+            *rule_slot_of(slots, bits, cache->slots[i].key) = cache->slots[i];
+    free(cache->slots);
+    cache->slots = slots;
+    cache->slot_bits = bits;
+    return true;
+}
+
 struct short_rule rule_cache_add_short(struct rule_cache *cache, uint64_t key,
                                        struct unwind_counters *counters)
 {
     struct short_rule rule = shorten(cache->table->machine, work_out(cache, key, counters));
-    struct map_entry *entry = map_put(&cache->short_rules, key);
-    if (entry)
-        memcpy(&entry->number, &rule, sizeof rule);
+    if (key && make_room(cache)) {
+        *rule_slot_of(cache->slots, cache->slot_bits, key) = (struct rule_slot){key, rule};
+        cache->slots_used++;
+    }
     return rule;
 }

@@ -7,10 +7,10 @@
 #include "unwind/walk.h"
 
 enum short_kind {
+    SHORT_NEEDS_ROW,
+    SHORT_OUTERMOST,
     SHORT_FROM_SP,
     SHORT_FROM_FP,
-    SHORT_OUTERMOST,
-    SHORT_NEEDS_ROW,
 };
 
 /* A rule that needs only the stack pointer and the frame pointer. */
@@ -20,11 +20,20 @@ struct short_rule {
     uint16_t return_depth;      /* of the slot, below the frame address */
     uint16_t fp_depth;          /* 0 if the frame pointer is unchanged */
 };
-_Static_assert(sizeof(struct short_rule) == sizeof(uint64_t), "a short rule is a map's value");
+
+/* Key 0 marks an empty slot, so that address always needs its row. */
+struct rule_slot {
+    uint64_t key;
+    struct short_rule rule;
+};
+_Static_assert(sizeof(struct rule_slot) == 16, "four slots to a cache line");
 
 struct rule_cache {
     struct unwind_table *table;
-    struct map short_rules;
+    /* Not a map: a table that is kept three quarters empty nearly always hits at its first slot. */
+    struct rule_slot *slots;
+    unsigned slot_bits;
+    size_t slots_used;
     struct map rows; /* only those that the full evaluator has asked for */
     struct arena arena;
     struct unwind_row latest; /* serves when memory runs out */
@@ -45,14 +54,22 @@ const struct unwind_row *rule_cache_row(struct rule_cache *cache, uint64_t key,
 struct short_rule rule_cache_add_short(struct rule_cache *cache, uint64_t key,
                                        struct unwind_counters *counters);
 
+/* The key's slot, or the empty one where it belongs. */
+static inline struct rule_slot *rule_slot_of(struct rule_slot *slots, unsigned bits, uint64_t key)
+{
+    size_t position = key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - bits);
+    while (__builtin_expect(slots[position].key != key, 0) && slots[position].key)
+        position = (position + 1) & (((size_t)1 << bits) - 1);
+    return &slots[position];
+}
+
 static inline struct short_rule rule_cache_short(struct rule_cache *cache, uint64_t key,
                                                  struct unwind_counters *counters)
 {
-    const struct map_entry *entry = map_find(&cache->short_rules, key);
-    if (__builtin_expect(!entry, 0))
+    const struct rule_slot *slot =
+        cache->slots ? rule_slot_of(cache->slots, cache->slot_bits, key) : NULL;
+    if (__builtin_expect(!slot || slot->key != key, 0))
         return rule_cache_add_short(cache, key, counters);
-    struct short_rule rule;
-    __builtin_memcpy(&rule, &entry->number, sizeof rule);
-    counters->rule_hits += rule.kind != SHORT_NEEDS_ROW; /* which is counted with its row */
-    return rule;
+    counters->rule_hits += slot->rule.kind != SHORT_NEEDS_ROW; /* which is counted with its row */
+    return slot->rule;
 }

@@ -106,7 +106,7 @@ static bool run_short_rules(struct unwinder *unwinder, uint64_t sp, uint64_t fp)
         uint64_t address = (rule.kind == SHORT_FROM_SP ? sp : fp) + rule.frame_offset;
         uint64_t pc, caller_fp = fp;
         prefetch_frames((uintptr_t)window.bytes + (address - window.start));
-        if (rule.kind > SHORT_FROM_FP || address <= sp || count == LIMIT_FRAMES ||
+        if (rule.kind < SHORT_FROM_SP || address <= sp || count == LIMIT_FRAMES ||
             !window_read(window, address - rule.return_depth, &pc) ||
             (rule.fp_depth && !window_read(window, address - rule.fp_depth, &caller_fp)))
             break;

@@ -13,6 +13,7 @@ BARE = ("-ffreestanding", "-nostdlib", "-T", str(PROGRAMS / "frame_shapes.ld"))
 SHAPES = {"leaf", "saves_registers", "large_frame", "tail_call", "early_exit", "variadic",
           "over_aligned", "recursive", "handler", "main"}
 SIGUSR1 = "1e"  # as GDB numbers it
+RT_SIGRETURN = 139
 
 
 def addresses_of(program):
@@ -28,14 +29,17 @@ class Calls:
         self.link_name, self.handlers, self.resume_address = link_name, handlers, resume_address
         self.returns = []
 
+    def left_signal_frame(self, before, now):
+        """QEMU's step over that system call also runs the instruction that it returns to."""
+        return before.get("x8") == RT_SIGRETURN and now["sp"] > before["sp"]
+
     def track(self, before, now):
         pc, link = now["pc"], now[self.link_name] & ~1
         if pc in self.handlers and pc != before["pc"]:
             self.returns.append((self.resume_address(before, now), before["sp"]))
             if self.link_name == "x30":  # Linux's signal trampoline
                 self.returns.append((link, now["sp"]))
-        # A step over Linux's return from a signal runs one instruction more.
-        elif self.returns and self.returns[-1] in ((pc, now["sp"]), (pc - 4, now["sp"])):
+        elif self.returns[-1:] == [(pc, now["sp"])] or self.left_signal_frame(before, now):
             self.returns.pop()
         elif link - before["pc"] in (2, 4) and not before["pc"] <= pc <= link:
             self.returns.append((link, now["sp"]))
