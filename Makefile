@@ -2,13 +2,14 @@
 
 BUILD ?= build
 PREFIX ?= /usr/local
+FUZZ_SECONDS ?= 300
 JOBS ?= $(shell nproc)
 # Debian's own, which has the packaged pytest.
 PYTHON ?= /usr/bin/python3
 RUN_PYTHON = scripts/allowed-to-record env CAIRN_BUILD=$(BUILD) "PATH=$$PATH" $(PYTHON) -B
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all with-tests demo test test-all bench lint format install deb clean
+.PHONY: all with-tests demo test test-all bench fuzz lint format install deb clean
 
 define build
 	@scripts/install-packages --check toolchain
@@ -43,6 +44,13 @@ bench:
 	@scripts/install-tools
 	@$(MAKE) with-tests
 	@$(RUN_PYTHON) -m bench $(ONLY)
+
+fuzz:
+	@scripts/install-packages toolchain build test fuzz
+	@$(MAKE) with-tests
+	@$(MAKE) with-tests BUILD=build-fuzz \
+		CMAKE_FLAGS='-DCMAKE_C_COMPILER=clang -DCAIRN_FUZZ=ON -DCAIRN_SANITIZE=address,undefined'
+	CAIRN_BUILD=$(BUILD) PYTHONPATH=tests $(PYTHON) -m fuzz build-fuzz/tests/fuzz/fuzz $(FUZZ_SECONDS) $(ONLY)
 
 lint:
 	@scripts/install-packages toolchain build test lint

@@ -1,0 +1,33 @@
+/*
+ * The fuzz targets. Each takes any bytes, and aborts on a broken promise. The environment variable
+ * CAIRN_FUZZ_TARGET chooses one: a name below, or that of a format.
+ */
+#pragma once
+
+#include "base/cursor.h"
+#include "profile/profile.h"
+
+/* Input of several parts has this between them. */
+#define FUZZ_SEPARATOR "\n--PART--\n"
+
+/* The bytes up to the next separator, which is passed too. */
+struct cursor fuzz_next_part(struct cursor *in);
+
+/* A descriptor of a file that holds these bytes. */
+int fuzz_file(struct cursor in);
+
+/* Does to a profile what the commands would; `choice` picks the format to write. */
+void fuzz_use_profile(struct profile *profile, size_t choice);
+
+/* False if no format of that name can be read. */
+bool fuzz_format(const char *name, struct cursor in);
+
+void fuzz_any_format(struct cursor in);
+void fuzz_cairn_chunks(struct cursor in);
+void fuzz_unwind_tables(struct cursor in);
+void fuzz_elf(struct cursor in);
+void fuzz_jit(struct cursor in);
+void fuzz_names(struct cursor in);
+void fuzz_gdb(struct cursor in);
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
