@@ -32,9 +32,22 @@ bool text_is_unsafe(uint32_t character)
     return control || separator_or_bidi || not_in_xml || character == TEXT_INVALID;
 }
 
+static size_t plain_length(const char *text)
+{
+    size_t length = 0;
+    while (text[length] >= ' ' && text[length] < 0x7f)
+        length++;
+    return length;
+}
+
 void text_put_safe(struct buffer *to, const char *text)
 {
-    while (*text) {
+    for (;;) {
+        size_t plain = plain_length(text);
+        buffer_put(to, text, plain);
+        text += plain;
+        if (!*text)
+            return;
         const char *start = text;
         bool unsafe = text_is_unsafe(text_decode(&text));
         for (; start < text; start++) {
