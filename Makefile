@@ -31,13 +31,13 @@ demo:
 test:
 	@scripts/install-packages toolchain build demo test
 	@$(MAKE) with-tests
-	@$(RUN_PYTHON) -m pytest -n $(JOBS) -m 'not extended' $(PYTEST_FLAGS)
+	@$(RUN_PYTHON) -m pytest -n $(JOBS) --dist loadfile -m 'not extended' $(PYTEST_FLAGS)
 
 test-all:
 	@scripts/install-packages toolchain build demo test extended
 	@scripts/install-tools
 	@$(MAKE) with-tests
-	@$(RUN_PYTHON) -m pytest -n $(JOBS) $(PYTEST_FLAGS)
+	@$(RUN_PYTHON) -m pytest -n $(JOBS) --dist loadfile $(PYTEST_FLAGS)
 
 bench:
 	@scripts/install-packages toolchain build demo test extended bench

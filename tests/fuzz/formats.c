@@ -21,6 +21,12 @@ static const struct format *const FORMATS[] = {
 #undef FORMAT
 };
 
+static const char *const FOLDERS[] = {
+#define FORMAT(name) #name,
+#include "formats.inc"
+#undef FORMAT
+};
+
 /* Formats that hold only addresses need the program that CAIRN_FUZZ_ELF names. */
 static struct read_options read_options(void)
 {
@@ -96,7 +102,7 @@ static void read_as(const struct format *format, struct cursor in)
 bool fuzz_format(const char *name, struct cursor in)
 {
     for (size_t i = 0; i < COUNT_OF(FORMATS); i++) {
-        if (FORMATS[i]->read && text_equal(FORMATS[i]->name, name)) {
+        if (FORMATS[i]->read && text_equal(FOLDERS[i], name)) {
             read_as(FORMATS[i], in);
             return true;
         }

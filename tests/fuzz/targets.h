@@ -1,6 +1,6 @@
 /*
  * The fuzz targets. Each takes any bytes, and aborts on a broken promise. The environment variable
- * CAIRN_FUZZ_TARGET chooses one: a name below, or that of a format.
+ * CAIRN_FUZZ_TARGET chooses one: a name below, or that of a format's folder.
  */
 #pragma once
 
