@@ -5,6 +5,7 @@
 #define TRAMPOLINE_SELF_SHARE 0.05
 #define TRAMPOLINE_STRAY_SHARE 0.01
 #define LEAST_DISPATCH_SHARE 0.03
+enum { LEAST_HANDLER_SAMPLES = 3 };
 
 static double size_of(const struct call_view *view, node_id node)
 {
@@ -27,6 +28,8 @@ static node_id forwards_to(const struct call_view *view, node_id id)
         return 0;
     double size = size_of(view, id);
     double self = evidence_in(view->profile, nodes[id].self);
+    for (node_id other = callee; other; other = nodes[other].next_sibling)
+        self += call_graph_enters_kernel(view->graph, other) ? size_of(view, other) : 0;
     bool forwards = self <= TRAMPOLINE_SELF_SHARE * size &&
                     size - self - size_of(view, callee) < TRAMPOLINE_STRAY_SHARE * size;
     return forwards ? callee : 0;
@@ -71,7 +74,8 @@ static double busiest_indirect_call(const struct call_view *view, node_id node, 
             continue;
         double others = 0;
         for (node_id b = nodes[a].next_sibling; b && is_branch(view, b); b = nodes[b].next_sibling)
-            others += nodes[b].site == nodes[a].site ? size_of(view, b) : 0;
+            if (nodes[b].site == nodes[a].site && nodes[b].total.count >= LEAST_HANDLER_SAMPLES)
+                others += size_of(view, b);
         if (others > 0 && others + size_of(view, a) > busiest) {
             busiest = others + size_of(view, a);
             *site = nodes[a].site;

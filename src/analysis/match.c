@@ -111,7 +111,8 @@ static bool identify_all(struct matcher *matcher)
 {
     for (enum side side = 0; side < SIDE_COUNT; side++)
         for (module_id id = 1; id < matcher->profiles[side]->modules.count; id++)
-            *sides_of_build(matcher, side, id) |= 1U << side;
+            if (matcher->profiles[side]->modules.items[id].build_id)
+                *sides_of_build(matcher, side, id) |= 1U << side;
     for (enum side side = 0; side < SIDE_COUNT; side++) {
         size_t count = matcher->profiles[side]->functions.count;
         matcher->identities[side] = array_new(count, sizeof(struct identity));

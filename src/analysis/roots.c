@@ -5,6 +5,7 @@
 #include "analysis/loops.h"
 
 #define DEFAULT_MIN_SHARE 0.01
+enum { LEAST_SAMPLES_OF_SMALL_LOOP = 50 };
 
 /* A pump that is yet to be described. */
 struct pending {
@@ -157,24 +158,35 @@ static bool describe_pump(struct finder *finder, size_t index)
     return true;
 }
 
+/* A handful of samples in a thread that hardly ran can alternate by chance. */
+static bool is_negligible(const struct finder *finder, struct cost cost)
+{
+    return !finder->options.exact && cost.count < LEAST_SAMPLES_OF_SMALL_LOOP &&
+           cost_fraction(cost, finder->roots->whole) < finder->options.min_share;
+}
+
 static bool add_loops(struct finder *finder, const struct loops *loops, const node_id *pumps)
 {
     const struct call_node *nodes = finder->graph.nodes.items;
     struct roots *roots = finder->roots;
-    AUTO_FREE size_t *index_of = array_new(finder->graph.nodes.count, sizeof *index_of);
-    if (!index_of)
+    AUTO_FREE size_t *number_of = array_new(finder->graph.nodes.count, sizeof *number_of);
+    if (!number_of)
         return false;
     for (node_id id = nodes[0].first_child; id; id = nodes[id].next_sibling) {
-        index_of[id] = roots->loop_count++;
+        if (is_negligible(finder, nodes[id].total))
+            continue;
+        number_of[id] = ++roots->loop_count;
         if (!add_pump(finder, (struct pending){.at.node = id}))
             return false;
     }
     SCOPED(map) listed = {0};
-    for (size_t i = 0; roots->loop_count && i < loops->parts.count; i++) {
+    for (size_t i = 0; i < loops->parts.count; i++) {
+        if (!number_of[pumps[i]])
+            continue;
         thread_id thread = loops->parts.items[i].thread;
         struct map_entry *entry = map_put(&listed, id_pair(pumps[i], thread));
         if (!entry || (!entry->number++ &&
-                       !vector_push(&roots->pumps.items[index_of[pumps[i]]].threads, thread)))
+                       !vector_push(&roots->pumps.items[number_of[pumps[i]] - 1].threads, thread)))
             return false;
     }
     return true;

@@ -10,7 +10,14 @@
 #include "cli/console.h"
 #include "cli/figures.h"
 
-enum { MOST_GUIDES = 10, GUIDES_DROPPED = 6, GUIDE_WIDTH = 2, COUNTER_WIDTH = 6 };
+enum {
+    MOST_GUIDES = 10,
+    FEWEST_GUIDES = 2,
+    GUIDES_DROPPED = 6,
+    GUIDE_WIDTH = 2,
+    COUNTER_WIDTH = 6,
+    MANY_CALLEES = 20
+};
 
 /* A node on the path from the top. */
 struct step {
@@ -69,7 +76,8 @@ static struct step step_for(const struct printer *printer, node_id node, uint64_
         step.hidden += !heavy;
         cost_add(&step.rest, heavy ? (struct cost){0} : nodes[id].total);
     }
-    step.hidden = is_heavy(printer, step.rest) ? step.hidden : 0;
+    if (!is_heavy(printer, step.rest) || (!step.shown && step.hidden < MANY_CALLEES))
+        step.hidden = 0;
     step.shown += step.hidden > 0;
     return step;
 }
@@ -127,7 +135,7 @@ static size_t print_guides(struct printer *printer, bool at_fork)
     size_t count = printer->guides.count;
     size_t dropped = 0;
     if (count > MOST_GUIDES) {
-        dropped = ((count - MOST_GUIDES - 1) / GUIDES_DROPPED + 1) * GUIDES_DROPPED;
+        dropped = (count - FEWEST_GUIDES) / GUIDES_DROPPED * GUIDES_DROPPED;
         output_printf(printer->out, "+%-*zu", COUNTER_WIDTH - 1, dropped);
     }
     for (size_t i = dropped; i < count; i++) {

@@ -1,16 +1,20 @@
 /* cairn samples: the samples themselves, in time order. */
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "base/text.h"
 #include "cli/figures.h"
 #include "cli/source.h"
 #include "profile/sums.h"
 
+enum { WIDEST_THREAD_NAME = 15 };
+
 struct lister {
     struct output *out;
     const struct profile *profile;
     struct stack_steps steps; /* of the sample at hand */
     struct buffer line;
+    int name_width, tid_width;
     bool whole_stacks;
     struct json *json; /* NULL for text */
 };
@@ -97,15 +101,32 @@ static void print_frame(struct lister *lister, struct stack_step step)
     output_char(lister->out, '\n');
 }
 
-static void put_time_and_task(struct buffer *line, const struct profile *profile,
-                              const struct sample *sample)
+static const char *thread_name(const struct profile *profile, const struct thread *thread)
 {
-    const struct thread *thread = &profile->threads.items[sample->thread];
     string_id name = thread->name ? thread->name : profile->processes.items[thread->process].name;
+    return profile_text(profile, name);
+}
+
+static void measure_threads(struct lister *lister)
+{
+    for (thread_id id = 1; id < lister->profile->threads.count; id++) {
+        const struct thread *thread = &lister->profile->threads.items[id];
+        size_t length = MIN(strlen(thread_name(lister->profile, thread)), WIDEST_THREAD_NAME);
+        lister->name_width = MAX(lister->name_width, (int)length);
+        lister->tid_width = MAX(lister->tid_width, snprintf(NULL, 0, "%.0d", thread->tid));
+    }
+}
+
+static void put_time_and_task(struct lister *lister, const struct sample *sample)
+{
+    const struct profile *profile = lister->profile;
+    const struct thread *thread = &profile->threads.items[sample->thread];
+    struct buffer *line = &lister->line;
     if (profile->has_times)
-        buffer_printf(line, "%10.6f  ", (double)sample->time_ns / NS_PER_SECOND);
+        buffer_printf(line, "%9.6f  ", (double)sample->time_ns / NS_PER_SECOND);
     if (profile->threads.count > 1)
-        buffer_printf(line, "%-15s %7.0d  ", profile_text(profile, name), thread->tid);
+        buffer_printf(line, "%-*s %*.0d ", lister->name_width, thread_name(profile, thread),
+                      lister->tid_width, thread->tid);
     buffer_printf(line, "%9s", figures_weight(profile, sample->weight).text);
 }
 
@@ -133,7 +154,7 @@ static void print_sample(struct lister *lister, const struct sample *sample)
     const struct profile *profile = lister->profile;
     struct buffer *line = &lister->line;
     buffer_clear(line);
-    put_time_and_task(line, profile, sample);
+    put_time_and_task(lister, sample);
     output_safe_text(lister->out, buffer_text(line));
     if (!lister->whole_stacks) {
         print_one_line(lister, line->size);
@@ -210,6 +231,7 @@ static bool run(struct cli *cli, struct error *err)
     lister.json = as_json ? &json : NULL;
     if (as_json)
         return list_json(&lister, limit, err);
+    measure_threads(&lister);
     figures_print_heading(cli->out, profile);
     output_char(cli->out, '\n');
     return list(&lister, limit, err);

@@ -1,0 +1,96 @@
+/*
+ * large_profile SAMPLES STACKS OUT: a seeded profile in the shape of a large server's. Each stack
+ * branches off an earlier one, and is sampled in proportion to one over its rank.
+ */
+#include <math.h>
+#include <stdio.h>
+
+#include "base/numbers.h"
+#include "profile/file.h"
+#include "profile/markers.h"
+#include "support/unit.h"
+
+enum {
+    FUNCTIONS = 10000,
+    SITES = 4,
+    THREADS = 16,
+    TRUNK = 12,
+    LONGEST_BRANCH = 6,
+    BATCH = 1 << 16
+};
+
+static location_id random_location(struct profile *profile, uint64_t *seed)
+{
+    uint64_t function = random_below(seed, FUNCTIONS);
+    char name[32];
+    snprintf(name, sizeof name, "server_function_%u", (unsigned)function);
+    struct module module = {.path = profile_intern_string(profile, "/usr/bin/server")};
+    struct location location = {.address = 0x1000 + function * 256 + random_below(seed, SITES) * 16,
+                                .module = profile_intern_module(profile, module),
+                                .flags = LOCATION_HAS_ADDRESS};
+    location.frame = profile_plain_frame(profile, location.module, name);
+    return profile_intern_location(profile, location);
+}
+
+static stack_id extend(struct profile *profile, uint64_t *seed, stack_id stack, uint64_t frames)
+{
+    while (frames--)
+        stack = profile_intern_stack(profile, stack, random_location(profile, seed));
+    return stack;
+}
+
+static void add_samples(struct profile *profile, uint64_t *seed, const stack_id *stacks,
+                        size_t stack_count, size_t first, size_t end)
+{
+    for (size_t i = first; i < end; i++) {
+        double rank = pow((double)stack_count, (double)random_below(seed, 1 << 30) / (1 << 30));
+        profile_add_sample(profile, &(struct sample){.time_ns = (int64_t)i * NS_PER_MS / THREADS,
+                                                     .weight = NS_PER_MS,
+                                                     .stack = stacks[(size_t)rank - 1],
+                                                     .thread = 1 + random_below(seed, THREADS),
+                                                     .count = 1,
+                                                     .end = WALK_COMPLETE});
+    }
+}
+
+static struct profile *new_server(void)
+{
+    struct profile *profile = profile_new(NULL);
+    require(profile);
+    profile->has_times = true;
+    profile_intern_event(profile, (struct event){profile_intern_string(profile, "cpu-clock"),
+                                                 profile_intern_string(profile, UNIT_NANOSECONDS),
+                                                 .period = NS_PER_MS, .shown = true});
+    string_id name = profile_intern_string(profile, "server");
+    process_id process = profile_add_process(profile, (struct process){.pid = 100, .name = name});
+    for (int32_t i = 0; i < THREADS; i++)
+        profile_add_thread(profile, (struct thread){100 + i, process, name});
+    return profile;
+}
+
+int main(int argc, char **argv)
+{
+    require(argc == 4);
+    size_t samples = strtoull(argv[1], NULL, 10);
+    size_t stack_count = strtoull(argv[2], NULL, 10);
+    uint64_t seed = 1;
+    AUTO(profile) *profile = new_server();
+    AUTO_FREE stack_id *stacks = array_new(stack_count, sizeof *stacks);
+    require(stacks);
+    stacks[0] = extend(profile, &seed, 0, TRUNK);
+    for (size_t i = 1; i < stack_count; i++) {
+        stack_id fork = profile->stacks.items[stacks[random_below(&seed, i)]].caller;
+        stacks[i] = extend(profile, &seed, fork, 1 + random_below(&seed, LONGEST_BRANCH));
+    }
+
+    AUTO(output) *out = output_create(argv[3], NULL);
+    AUTO(profile_writer) *writer = out ? profile_writer_new(profile, out, NULL) : NULL;
+    require(writer);
+    for (size_t done = 0; done < samples; done += BATCH) {
+        add_samples(profile, &seed, stacks, stack_count, done, MIN(done + BATCH, samples));
+        require(profile_writer_append(writer, NULL));
+        profile->samples.rows = 0;
+    }
+    require(profile_writer_finish(writer, NULL) && output_commit(out, NULL));
+    return 0;
+}

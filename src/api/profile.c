@@ -1,0 +1,133 @@
+/* Opening, selecting and exporting. */
+#include "api/api.h"
+#include "base/text.h"
+#include "format/load.h"
+#include "profile/merge.h"
+#include "trace/short_names.h"
+
+_Static_assert((int)CAIRN_CODE_KERNEL == CODE_KERNEL && (int)CAIRN_CODE_JIT == CODE_JIT &&
+                   (int)CAIRN_CODE_MARKER == CODE_MARKER,
+               "the public kinds of code are the model's");
+
+DEFINE_AUTO(cairn_profile);
+
+static bool describe_functions(struct cairn_profile *profile, struct error *err)
+{
+    const struct profile *model = profile->model;
+    profile->functions = array_new(model->functions.count, sizeof *profile->functions);
+    if (!profile->functions)
+        return fail_memory(err);
+    for (function_id id = 0; id < model->functions.count; id++) {
+        const struct function *function = &model->functions.items[id];
+        profile->functions[id] = (struct cairn_function){
+            .name = profile_text(model, function->name),
+            .linkage_name = profile_text(model, function->linkage_name),
+            .module = profile_text(model, model->modules.items[function->module].path),
+            .file = profile_text(model, function->file),
+        };
+    }
+    for (location_id id = 1; id < model->locations.count; id++) {
+        const struct location *location = &model->locations.items[id];
+        for (frame_id frame = location->frame; frame; frame = model->frames.items[frame].outer)
+            profile->functions[model->frames.items[frame].function].code = location->kind;
+    }
+    return true;
+}
+
+struct cairn_profile *api_profile_new(struct cairn_context *context, struct profile *model,
+                                      const struct selection *selection)
+{
+    struct error *err = &context->error;
+    AUTO(profile) *owned = model;
+    if (!owned)
+        return NULL;
+    AUTO(cairn_profile) *profile = calloc(1, sizeof *profile);
+    if (!profile)
+        return as_null(fail_memory(err));
+    profile->model = TAKE(owned);
+    if (!profile_settle(model, err) || !profile_shorten_names(model, err) ||
+        !profile_select(model, selection ? selection : &(struct selection){0},
+                        selection ? &context->monitor : NULL, err) ||
+        !describe_functions(profile, err))
+        return NULL;
+    return TAKE(profile);
+}
+
+void cairn_profile_free(struct cairn_profile *profile)
+{
+    if (!profile)
+        return;
+    profile_free(profile->model);
+    free(profile->functions);
+    free(profile);
+}
+
+function_id api_function_id(const struct cairn_profile *profile,
+                            const struct cairn_function *function)
+{
+    size_t index = ((uintptr_t)function - (uintptr_t)profile->functions) / sizeof *function;
+    return index < profile->model->functions.count ? (function_id)index : 0;
+}
+
+const char *cairn_profile_unit(const struct cairn_profile *profile)
+{
+    return profile_text(profile->model, profile_shown_event(profile->model)->unit);
+}
+
+struct cairn_profile *cairn_open(struct cairn_context *context, const char *path,
+                                 const struct cairn_open_options *options)
+{
+    struct error *err = &context->error;
+    struct read_options read = {.monitor = &context->monitor};
+    if (!api_begin(context, "opening") || !api_check_path(path, err) ||
+        !api_read_search(&read.search, options, err))
+        return api_end_with(context, NULL);
+    return api_end_with(context,
+                        api_profile_new(context, profile_load(&path, 1, &read, err), NULL));
+}
+
+struct cairn_profile *cairn_select(struct cairn_context *context,
+                                   const struct cairn_profile *profile,
+                                   const struct cairn_selection *selection)
+{
+    struct error *err = &context->error;
+    struct cairn_selection given = {0};
+    if (!api_begin(context, "selecting") ||
+        !api_read_struct(&given, sizeof given, selection, err) ||
+        !api_check_flags(given.flags, CAIRN_NO_INLINE | CAIRN_NO_KERNEL, err))
+        return api_end_with(context, NULL);
+    struct selection own = {
+        .events = api_words(given.events),
+        .processes = api_words(given.processes),
+        .threads = api_words(given.threads),
+        .focus = api_words(given.focus),
+        .ignore = api_words(given.ignore),
+        .hide = api_words(given.hide),
+        .from = given.from,
+        .to = given.to,
+        .no_inline = given.flags & CAIRN_NO_INLINE,
+        .no_kernel = given.flags & CAIRN_NO_KERNEL,
+    };
+    return api_end_with(context, api_profile_new(context, profile_copy(profile->model, err), &own));
+}
+
+static bool write_file(const struct profile *model, const char *name, const char *path,
+                       const struct monitor *monitor, struct error *err)
+{
+    const struct format *format = format_for_output(name, path, err);
+    AUTO(output) *out = format ? output_create(path, err) : NULL;
+    if (!out)
+        return false;
+    if (text_ends_with(path, ".gz"))
+        output_start_gzip(out);
+    return format->write(model, out, &(struct write_options){.monitor = monitor}, err) &&
+           monitor_step(monitor, "exporting", 1, 1, err) && output_commit(out, err);
+}
+
+bool cairn_export(struct cairn_context *context, const struct cairn_profile *profile,
+                  const char *format, const char *path)
+{
+    struct error *err = &context->error;
+    return api_end(context, api_begin(context, "exporting") && api_check_path(path, err) &&
+                                write_file(profile->model, format, path, &context->monitor, err));
+}

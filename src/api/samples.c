@@ -1,0 +1,112 @@
+/* Hands samples to the caller. */
+#include "api/api.h"
+
+enum { PROGRESS_ROWS = 1 << 12 };
+
+/* Room for the frames of one sample at a time. */
+struct sample_view {
+    struct stack_steps steps;
+    VECTOR(struct cairn_frame) frames;
+    VECTOR(const struct cairn_frame *) pointers;
+};
+
+static void sample_view_fini(struct sample_view *view)
+{
+    stack_steps_fini(&view->steps);
+    vector_fini(&view->frames);
+    vector_fini(&view->pointers);
+}
+
+static bool read_frames(struct sample_view *view, const struct cairn_profile *profile,
+                        stack_id stack)
+{
+    const struct profile *model = profile->model;
+    if (!stack_steps_read(&view->steps, model, stack) ||
+        !vector_resize(&view->frames, view->steps.rows.count) ||
+        !vector_resize(&view->pointers, view->steps.rows.count))
+        return false;
+    for (size_t i = 0; i < view->steps.rows.count; i++) {
+        const struct frame *frame = &model->frames.items[view->steps.rows.items[i].frame];
+        view->frames.items[i] = (struct cairn_frame){
+            .function = &profile->functions[frame->function],
+            .file = profile_text(model, frame->file),
+            .line = frame->line,
+            .inlined = frame->inlined,
+            .address = model->locations.items[view->steps.rows.items[i].location].address,
+        };
+        view->pointers.items[i] = &view->frames.items[i];
+    }
+    return true;
+}
+
+static struct cairn_sample describe(const struct sample_view *view,
+                                    const struct cairn_profile *profile, size_t row)
+{
+    const struct profile *model = profile->model;
+    struct sample sample = samples_get(&model->samples, row);
+    const struct thread *thread = &model->threads.items[sample.thread];
+    const struct process *process = &model->processes.items[thread->process];
+    return (struct cairn_sample){
+        .index = row,
+        .time_ns = sample.time_ns,
+        .weight = api_weight(profile, sample.weight),
+        .count = sample.count,
+        .pid = process->pid,
+        .tid = thread->tid,
+        .process = profile_text(model, process->name),
+        .thread = profile_text(model, thread->name),
+        .event = profile_text(model, model->events.items[sample.event].name),
+        .depth = view->pointers.count,
+        .frames = view->pointers.items,
+    };
+}
+
+bool api_walk(struct cairn_context *context, const struct cairn_profile *profile,
+              const bool *stacks, bool (*visit)(void *user, const struct cairn_sample *sample),
+              void *user)
+{
+    const struct samples *samples = &profile->model->samples;
+    SCOPED(sample_view) view = {0};
+    AUTO_FREE uint32_t *order = samples_time_order(samples);
+    if (!order)
+        return fail_memory(&context->error);
+    for (size_t i = 0; i < samples->rows; i++) {
+        stack_id stack = samples->stack[order[i]];
+        if (i % PROGRESS_ROWS == 0 &&
+            !monitor_step(&context->monitor, "walking samples", i, samples->rows, &context->error))
+            return false;
+        if (!profile_shows_sample(profile->model, order[i]) || (stacks && !stacks[stack]))
+            continue;
+        if (!read_frames(&view, profile, stack))
+            return fail_memory(&context->error);
+        struct cairn_sample sample = describe(&view, profile, order[i]);
+        if (!visit(user, &sample))
+            break;
+    }
+    return true;
+}
+
+static bool *stacks_of(const struct cairn_profile *profile, const struct cairn_function *function,
+                       struct error *err)
+{
+    function_id id = api_function_id(profile, function);
+    if (!id)
+        return as_null(fail_usage(err, "the function belongs to another profile; use this one's"));
+    AUTO_FREE bool *marks = array_new(profile->model->functions.count, sizeof *marks);
+    if (!marks)
+        return as_null(fail_memory(err));
+    marks[id] = true;
+    bool *stacks = stacks_holding(profile->model, marks);
+    return stacks ? stacks : as_null(fail_memory(err));
+}
+
+bool cairn_walk_samples(struct cairn_context *context, const struct cairn_profile *profile,
+                        const struct cairn_function *function,
+                        bool (*visit)(void *user, const struct cairn_sample *sample), void *user)
+{
+    if (!api_begin(context, "walking samples"))
+        return api_end(context, false);
+    AUTO_FREE bool *stacks = function ? stacks_of(profile, function, &context->error) : NULL;
+    return api_end(context,
+                   (stacks || !function) && api_walk(context, profile, stacks, visit, user));
+}

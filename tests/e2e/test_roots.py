@@ -1,0 +1,219 @@
+"""Event loops and their handlers: on made-up threads, on a program, and on real servers."""
+import random
+import re
+import signal
+import subprocess
+import time
+
+import pytest
+
+from support.machine import IS_ROOT, NOBODY, PROGRAMS
+from support.machine import need_conda_program, need_program, need_recording
+from support.program import Cairn
+from support.scripted import Sample, script_of
+
+
+def run(stack, count, **task):
+    return [Sample(tuple(stack.split(";")), **task)] * count
+
+
+def turns(stacks, count, seed=1, **task):
+    """Stacks that alternate at random, in proportion to their numbers."""
+    chosen = random.Random(seed).choices(list(stacks), list(stacks.values()), k=count)
+    return [run(stack, 1, **task)[0] for stack in chosen]
+
+
+def summary(answer):
+    return {pump["function"]: [root["name"] for root in pump["roots"]] for pump in answer["pumps"]}
+
+
+def roots(cairn, samples, *options):
+    return cairn.json("roots", "-", *options, input=script_of(samples))
+
+
+LOOP = {"main;loop;a": 6, "main;loop;b": 3, "main;loop;c": 1}
+FOUND = {"loop": ["a", "b", "c"]}
+
+
+# LLVM's own cases, with each address as its function: rounded down to a multiple of 100.
+@pytest.mark.parametrize("stacks, expected", [
+    (["501 302 202 102", "601 402 203 102"], {"f300": 1, "f400": 1}),
+    (["501 302 202 102"], {}),
+    (["501 302 202 102", "601 40 203 102"], {"f300": 1, "[unknown]": 1}),
+    (["400 300 200 100", "500 400 300 200 100"], {}),
+    (["400 300 200 100", "500 400 300 200 100", "600 300 200 100"], {"f400": 2, "f600": 1}),
+    (["400 300 200 100", "500 400 300 200 100", "600 300 200 100", "700 200 100"],
+     {"f300": 3, "f700": 1}),
+    (["501 40 102", "601 41 102"], {"f500": 1, "f600": 1}),
+    (["200 100"] * 999 + ["300"], {"f100": 999, "f300": 1}),
+])
+def test_the_exact_rule_is_llvms(cairn, stacks, expected):
+    def name(address):
+        return f"f{int(address) // 100 * 100}" if int(address) >= 100 else hex(int(address))
+    text = "".join(";".join(map(name, reversed(stack.split()))) + " 1\n" for stack in stacks)
+    found = cairn.json("roots", "--exact", "-", input=text)["roots"]
+    assert {root["name"]: root["samples"] for root in found} == expected
+
+
+def test_the_exact_rule_takes_each_thread_alone_and_adds_the_answers(cairn):
+    samples = run("t;x;a", 1) + run("t;x;b", 2) + run("u;a", 4, tid=101) + run("u;c", 8, tid=101)
+    answer = roots(cairn, samples, "--exact")
+    assert summary(answer) == {"u": ["c", "a"], "x": ["b", "a"]}
+    assert [(r["name"], r["samples"]) for r in answer["roots"]] == [("c", 8), ("a", 5), ("b", 2)]
+
+
+@pytest.mark.parametrize("before, after", [
+    (run("main;load", 120), []),
+    (run("main;load", 1500), run("main;save", 200)),
+    (turns({"main;load;read": 1, "main;load;parse": 1}, 400), []),
+    (turns({"main;log": 1, "main;set_up": 1}, 30), turns({"main;log": 1, "main;set_up": 1}, 20)),
+    (run("main;loop;prepare", 150), run("main;loop;finish", 50)),
+    ([], turns({"main;loop;k_interrupt": 1, "main;loop;memcpy@plt": 1, **LOOP}, 200)),
+])
+def test_phases_around_a_loop_are_no_roots(cairn, before, after):
+    assert summary(roots(cairn, before + turns(LOOP, 600) + after)) == FOUND
+
+
+def test_a_server_is_found_behind_a_longer_loader_with_a_loop_of_its_own(cairn):
+    loader = turns({"main;load;read": 2, "main;load;parse": 1}, 900)
+    assert summary(roots(cairn, loader + turns(LOOP, 600)))["loop"] == FOUND["loop"]
+
+
+def test_slow_handlers_count_as_a_loop_and_so_does_one_that_ran_once(cairn):
+    turn = run("main;loop;a", 60) + run("main;loop;b", 30)
+    assert summary(roots(cairn, turn * 2 + run("main;loop;c", 20) + turn * 2)) == FOUND
+
+
+def test_tiny_branches_are_left_out_unless_asked_for(cairn):
+    samples = turns({**LOOP, "main;loop;rare": 0.04}, 2000)
+    assert summary(roots(cairn, samples)) == FOUND
+    assert "rare" in summary(roots(cairn, samples, "--threshold", 0.1))["loop"]
+
+
+def test_a_program_of_phases_is_told_that_it_has_no_loop(cairn):
+    samples = run("main;read", 200) + run("main;sort", 300) + run("main;write", 100)
+    assert "No event loop" in cairn.run("roots", "-", input=script_of(samples)).stdout
+    assert roots(cairn, samples)["pumps"] == []
+
+
+def test_a_trampoline_is_looked_through_unless_that_merges_roots(cairn):
+    stacks = {"loop;jump;thunk;a;x": 5, "loop;jump;thunk;a;y": 4, "loop;b;spin": 3,
+              "loop;c;spin": 1}
+    answer = roots(cairn, turns(stacks, 600))
+    assert summary(answer) == FOUND
+    assert [root.get("via") for root in answer["pumps"][0]["roots"]] == ["jump", None, None]
+    deeper = roots(cairn, turns(stacks, 600), "--depth", 2)["pumps"][0]["roots"][0]["dispatch"]
+    assert summary({"pumps": [deeper]}) == {"a": ["x", "y"]}
+
+
+def test_threads_with_one_loop_are_reported_together_and_the_figures_add_up(cairn):
+    samples = (turns(LOOP, 300) + turns(LOOP, 200, seed=2, tid=101) + run("main;loop;b", 2, tid=102)
+               + turns({"worker;p;hot": 3, "worker;p": 1, "worker;q": 1}, 100, tid=103)
+               + run("idle", 7, tid=104))
+    answer = roots(cairn, samples)
+    assert [(p["function"], p["threads"]) for p in answer["pumps"]] == [("loop", 3), ("worker", 1)]
+    held = {name: sum(name in s.stack for s in samples) for name in [*"abcpq", "hot"]}
+    for pump, whole in zip(answer["pumps"], (502, 100)):
+        for root in pump["roots"]:
+            assert root["samples"] == held[root["name"]]
+            assert root["share"] == pytest.approx(root["samples"] / whole)
+    hottest = answer["pumps"][1]["roots"][0]["hottest"][0]
+    assert (hottest["name"], hottest["samples"]) == ("hot", held.pop("hot"))
+    report = cairn.json("report", "--by", "root", "-", input=script_of(samples))
+    assert {r["name"]: r["self_samples"] for r in report["functions"]} == {**held, "[no root]": 7}
+
+
+def test_without_times_it_goes_by_shares_says_so_and_leaves_out_cut_stacks(cairn):
+    text = ("p;main;init 20\np;main;loop;a 600\np;main;loop;b 300\np;main;loop;c 100\n"
+            "p;[truncated];x 300\np;[truncated];y 300\np;[broken];z 100\n")
+    answer = cairn.json("roots", "-", input=text)
+    assert (summary(answer), answer["method"], answer["left_out"]) == (FOUND, "shares", 700)
+    assert "no times" in cairn.run("roots", "-", input=text).stdout
+
+
+def test_clang_flags_hold_nothing_that_a_shell_would_take_apart(cairn):
+    result = cairn.run("roots", "--clang-flags", "-", input="loop;a 5\nloop;x -o /y 5\n")
+    assert result.stdout == "-mllvm -profile-context-root=a\n"
+    assert "no linkage name" in result.stderr
+
+
+@pytest.fixture(scope="module")
+def pump(module_folder, compiled):
+    cairn = Cairn(module_folder)
+    cairn.record("--", compiled("analysis/pump.cpp", compiler="g++"))
+    return cairn
+
+
+def test_a_recorded_loop_has_its_handlers_and_a_call_through_a_pointer_below(pump):
+    [loop] = pump.json("roots", "--depth", 2)["pumps"]
+    found = {root["name"]: root for root in loop["roots"]}
+    assert loop["function"] == "server::loop"
+    assert found.keys() == {"server::on_request", "server::on_timer", "server::flush"}
+    assert found["server::on_request"]["share"] == pytest.approx(3.5 / 7.5, abs=0.1)
+    below = found["server::on_request"]["dispatch"]["roots"]
+    assert {root["name"] for root in below} == {"server::get", "server::put"}
+
+
+@pytest.mark.extended
+def test_clang_makes_the_roots_start_contexts(pump):
+    flags = pump.run("roots", "--clang-flags").stdout.split()
+    code = subprocess.run([need_program("clang++-19"), "-O2", "-S", "-emit-llvm", "-o", "-", *flags,
+                           PROGRAMS / "analysis/pump.cpp"], capture_output=True, text=True,
+                          check=True).stdout
+    bodies = re.findall(r"^define [^@]*@(\w+)(.*?)^}", code, re.MULTILINE | re.DOTALL)
+    assert {name for name, body in bodies if "__llvm_ctx_profile_start_context" in body} == {
+        "_ZN6server10on_requestEi", "_ZN6server8on_timerEi", "_ZN6server5flushEv"}
+
+
+def wait_until(recorder, command):
+    while subprocess.run(command, capture_output=True).returncode != 0:
+        assert recorder.poll() is None
+        time.sleep(0.05)
+
+
+def record_server(cairn, server, is_ready, loads):
+    """Cairn passes the signal on to the server, which then shuts down."""
+    need_recording()
+    recorder = cairn.start("record", "-F", 1999, *server, stdout=subprocess.DEVNULL)
+    try:
+        wait_until(recorder, is_ready)
+        for load in loads:
+            subprocess.run(load, check=True, capture_output=True)
+    finally:
+        recorder.send_signal(signal.SIGTERM)
+        recorder.wait()
+    return cairn.json("roots")["pumps"][0]
+
+
+@pytest.mark.extended
+@pytest.mark.unsanitized
+def test_redis(cairn, folder):
+    server, client, benchmark = (need_conda_program(f"redis-{name}")
+                                 for name in ("server", "cli", "benchmark"))
+    socket = folder / "socket"
+    loop = record_server(
+        cairn, ["--", server, "--port", 0, "--unixsocket", socket, "--save", ""],
+        [client, "-s", socket, "ping"], [[benchmark, "-s", socket, "-n", "50000", "-t", "set,get"]])
+    assert loop["function"] == "aeProcessEvents"
+    assert {"readQueryFromClient", "beforeSleep"} <= {root["name"] for root in loop["roots"]}
+
+
+@pytest.mark.extended
+@pytest.mark.unsanitized
+def test_postgresql(cairn, folder):
+    initdb, server, is_ready, pgbench = map(need_conda_program,
+                                            ("initdb", "postgres", "pg_isready", "pgbench"))
+    identity = {"user": NOBODY, "group": NOBODY} if IS_ROOT else {}  # it refuses to run as root
+    try:
+        subprocess.run([initdb, "-N", "-D", "data", "-U", "test"], cwd=folder, check=True,
+                       capture_output=True, **identity)
+    except PermissionError:
+        pytest.skip("the checkout is closed to the unprivileged user")
+    address = ["-h", folder, "-U", "test"]
+    loop = record_server(
+        cairn, [*(["--user", NOBODY] if IS_ROOT else []), "--", server, "-D", "data", "-k", folder,
+                "-c", "listen_addresses=", "-c", "fsync=off"],
+        [is_ready, *address, "-d", "postgres"],
+        [[pgbench, *address, "-i", "postgres"], [pgbench, *address, "-c2", "-t700", "postgres"]])
+    assert loop["function"] == "PostgresMain" and loop["threads"] >= 2
+    assert loop["roots"][0]["name"] == "exec_simple_query"

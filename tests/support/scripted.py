@@ -1,0 +1,40 @@
+"""Profiles with times and threads, written as the text of `perf script`, and a terminal to show
+them on."""
+import os
+import pty
+import termios
+from collections import namedtuple
+
+# `stack` goes outermost first. A name that starts with "k_" is the kernel's.
+Sample = namedtuple("Sample", "stack tid pid name weight", defaults=(100, 100, "app", 1000))
+
+
+def script_of(samples):
+    """The samples follow one another by a millisecond."""
+    lines = []
+    for index, sample in enumerate(samples):
+        lines.append(f"{sample.name} {sample.pid}/{sample.tid} [000] {5 + index / 1000:.6f}: "
+                     f"{sample.weight} cpu-clock:")
+        for name in reversed(sample.stack):
+            lines.append(f"\tffffffff81000010 {name} ([kernel.kallsyms])" if name.startswith("k_")
+                         else f"\t1000 {name} (/absent/app)")
+        lines.append("")
+    return "\n".join(lines) + "\n"
+
+
+def on_terminal(cairn, *arguments, columns=80, **environment):
+    """What a command prints on a terminal of that width."""
+    ours, theirs = pty.openpty()
+    termios.tcsetwinsize(theirs, (24, columns))
+    process = cairn.start(*arguments, stdout=theirs,
+                          env={**os.environ, "TERM": "xterm", **environment})
+    os.close(theirs)
+    chunks = []
+    try:
+        while chunk := os.read(ours, 65536):
+            chunks.append(chunk)
+    except OSError:  # the other side has closed
+        pass
+    os.close(ours)
+    assert process.wait() == 0
+    return b"".join(chunks).decode().replace("\r\n", "\n")
