@@ -60,7 +60,8 @@ def test_both_libraries_offer_the_headers_functions_and_nothing_else(libraries):
 
 @pytest.mark.parametrize("language", [["gcc", "-xc", "-std=c99"], ["g++", "-xc++", "-std=c++11"]])
 def test_the_header_stands_alone(language):
-    assert output_of(*language, "-pedantic", *FLAGS, "-fsyntax-only", ROOT / "include/cairn.h") == ""
+    header = ROOT / "include/cairn.h"
+    assert output_of(*language, "-pedantic", *FLAGS, "-fsyntax-only", header) == ""
 
 
 def test_a_graph_holds_the_callers_data_and_a_selection_outlives_its_source(check, folder):

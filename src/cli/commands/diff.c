@@ -5,8 +5,10 @@
 #include "base/text.h"
 #include "cli/figures.h"
 #include "cli/source.h"
+#include "format/html/html.h"
 
 struct request {
+    const char *page, *title;
     uint64_t limit;
     double gate_percent; /* negative for no gate */
     bool total, shares_only, json;
@@ -205,6 +207,19 @@ static void warn_of_guessed_counts(const struct comparison *comparison, const st
                          cli->operands[side]);
 }
 
+static bool write_page(const struct comparison *comparison, const struct cli *cli,
+                       struct error *err)
+{
+    const struct request *request = comparison->request;
+    struct html_diff page = {comparison->profiles[BEFORE], comparison->profiles[AFTER],
+                             cli->operands[BEFORE], cli->operands[AFTER]};
+    struct write_options options = {.title = request->title, .monitor = cli->monitor};
+    AUTO(output) *out = output_create(request->page, err);
+    if (out && text_ends_with(request->page, ".gz"))
+        output_start_gzip(out);
+    return out && html_write_diff(&page, out, &options, err) && output_commit(out, err);
+}
+
 static bool compare(const struct request *request, const struct source *source, struct cli *cli,
                     struct error *err)
 {
@@ -215,7 +230,10 @@ static bool compare(const struct request *request, const struct source *source, 
         !diff_init(&comparison.diff, before, after, request->total ? DIFF_TOTAL : DIFF_SELF, err))
         return false;
     warn_of_guessed_counts(&comparison, cli);
-    (request->json ? print_json : print_table)(cli->out, &comparison);
+    if (request->page && !write_page(&comparison, cli, err))
+        return false;
+    if (!request->page || !text_equal(request->page, "-"))
+        (request->json ? print_json : print_table)(cli->out, &comparison);
     if (request->gate_percent < 0)
         return true;
     for (enum side side = 0; side < SIDE_COUNT; side++)
@@ -235,6 +253,8 @@ static bool run(struct cli *cli, struct error *err)
         {"shares-only", 0, NULL, option_flag, &request.shares_only,
          "do not fail on growth that all functions share"},
         {"limit", 'n', "ROWS", option_count, &request.limit, "0 for all (30 on a terminal)"},
+        {"output", 'o', "PAGE", option_text, &request.page, "write a differential flame graph too"},
+        {"title", 0, "TEXT", option_text, &request.title, "for that page"},
         {"json", 0, NULL, option_flag, &request.json, "print JSON"},
         {0},
     };
