@@ -138,5 +138,6 @@ def test_the_demo_finds_the_servers_handlers(folder):
     demo = Cairn(folder)
     (folder / "cairn").symlink_to(demo.path)
     demo.path = ROOT / "examples" / "demo"
-    roots = demo.run(folder, 1).stdout.split(" roots ")[1]
+    headless = {"PATH": os.environ["PATH"], "TMPDIR": str(folder)}
+    roots = demo.run(folder, 1, env=headless).stdout.split(" roots ")[1]
     assert all(f"handle_{name}" in roots for name in ("get", "put", "search", "top"))

@@ -47,7 +47,8 @@ def test_the_duration_ends_the_sampling_and_not_the_command(cairn):
     with recording(cairn, "-d", "0.2", "sh", "-c", "read line; exit 7", **PIPES) as recorder:
         assert " in 200 ms" in recorder.stderr.readline()
         assert cairn.run("info").stderr == ""
-        assert recorder.poll() is None
+        assert "wrote" in recorder.stderr.readline()
+        assert recorder.stderr.readline() == "cairn: waiting for sh to exit\n"
         proceed(recorder)
         finish(recorder, 7)
 

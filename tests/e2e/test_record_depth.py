@@ -5,6 +5,7 @@ import pytest
 
 from support.live import (await_ready, finish, need_bpf, passes_through, proceed, recording,
                           running)
+from support.machine import NOBODY, paranoia
 from support.program import share
 
 DEEP = [("large", 300), ("small", 5000), ("untouched", 1)]
@@ -97,3 +98,19 @@ def test_the_copy_of_a_deep_fiber_grows_until_it_is_whole(cairn, depth):
     stacks = spinning(cairn)
     assert all((stack.count("large") == 100) != ("[truncated]" in stack) for stack in stacks)
     assert share(stacks, "descend") > 0.1
+
+
+def test_a_handler_on_a_stack_of_its_own_is_never_a_false_root(cairn, depth):
+    need_bpf(cairn)
+    cairn.record(depth, "large", 3, "handler", 100)
+    assert all(s[1] in ("_start", "[truncated]") and s.count("large") == 3 for s in spinning(cairn))
+
+
+def test_two_capabilities_are_enough(cairn, unprivileged, depth):
+    need_bpf(cairn)
+    if paranoia() > 2:
+        pytest.skip("at this perf_event_paranoid some kernels want CAP_SYS_ADMIN")
+    cairn.path, program = "setpriv", unprivileged.path
+    cairn.run("--reuid", NOBODY, "--regid", NOBODY, "--clear-groups", "--inh-caps=+perfmon,+bpf",
+              "--ambient-caps=+perfmon,+bpf", program, "record", depth, "large", 300, "main", 100)
+    assert all(stack.count("large") == 300 for stack in spinning(unprivileged))

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from support.live import running
+from support.live import need_namespaces, running
 from support.machine import need_recording, need_root, paranoia
 from support.program import share
 
@@ -59,6 +59,12 @@ def test_another_users_process(unprivileged, compiled):
     with running(compiled("recording/named.c", "-DNAME=original"), 0, "wait") as target:
         line = unprivileged.refusal("record", "-p", target.pid)
     assert f"process {target.pid}: permission denied; use sudo" in line
+
+
+def test_a_proc_of_another_pid_namespace(cairn):
+    need_namespaces()
+    cairn.path, program = "unshare", cairn.path
+    assert "/proc is not that of" in cairn.refusal("--pid", "--fork", program, "record", "-p", 1)
 
 
 @pytest.mark.parametrize("options", ["--method bpf", "--user root", "-e context-switches"])

@@ -18,6 +18,8 @@ static bool record_and_finish(const struct launch *launch, struct recording *rec
     bool finished = recording_finish(recording, recorded ? err : NULL);
     if (finished && recording_has_started(recording) && !to->quiet)
         progress_summarize(progress->console, recording, to->path);
+    if (!finished && recording_totals(recording)->file_bytes)
+        error_prefix(err, "the recording is cut short, and keeps what it had stored");
     return recorded && finished;
 }
 
@@ -55,6 +57,8 @@ static bool run(struct cli *cli, struct error *err)
         return false;
     if (!ok) /* now, since the command may run for long yet */
         console_say(cli->console, "%s", err->message);
+    else if (!to.quiet && launch.child && child_is_running(launch.child))
+        console_say(cli->console, "waiting for %s to exit", request.command[0]);
     launch_conclude(&launch, cli, ok);
     return true;
 }

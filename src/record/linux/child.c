@@ -15,7 +15,7 @@ struct child {
     struct child_options options;
     pid_t pid;
     int channel; /* a byte lets it go; the end of the stream, or a report, comes back */
-    bool running;
+    bool released;
     int refusal;
 };
 
@@ -107,7 +107,7 @@ void child_free(struct child *child)
         return;
     shutdown(child->channel, SHUT_RDWR); /* a later fork may hold this end too */
     fd_close(&child->channel);
-    TEMP_FAILURE_RETRY(waitpid(child->pid, NULL, child->running ? WNOHANG : 0));
+    TEMP_FAILURE_RETRY(waitpid(child->pid, NULL, child->released ? WNOHANG : 0));
     free(child);
 }
 
@@ -147,13 +147,20 @@ bool child_release(struct child *child, struct error *err)
     if (TEMP_FAILURE_RETRY(recv(child->channel, &report, sizeof report, MSG_WAITALL)) ==
         sizeof report)
         return fail_to_run(child, report, err);
-    child->running = true;
+    child->released = true;
     return true;
 }
 
 int child_refusal(const struct child *child)
 {
     return child->refusal;
+}
+
+bool child_is_running(const struct child *child)
+{
+    siginfo_t end = {0};
+    return child->released &&
+           waitid(P_PID, (id_t)child->pid, &end, WEXITED | WNOWAIT | WNOHANG) == 0 && !end.si_pid;
 }
 
 int child_wait(struct child *child)

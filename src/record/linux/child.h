@@ -31,6 +31,9 @@ bool child_release(struct child *child, struct error *err);
 /* STATUS_NOT_FOUND or STATUS_CANNOT_RUN if that is why the release failed; otherwise 0. */
 int child_refusal(const struct child *child);
 
+/* It has been released, and has not ended. */
+bool child_is_running(const struct child *child);
+
 /* Waits for its end, and gives its status as a shell would: 128+N after signal N. The PID stays
  * taken until child_free(). */
 int child_wait(struct child *child);

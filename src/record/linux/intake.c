@@ -3,6 +3,7 @@
 #include "record/linux/census.h"
 #include "record/linux/snapshot.h"
 #include "trace/perf_sample.h"
+#include "unwind/walk.h"
 
 struct intake {
     const struct sampler *sampler;
@@ -95,6 +96,18 @@ static struct stack_memory memory_of(const struct batch *batch, const struct bat
     };
 }
 
+/* A walk is also truncated where it jumps to another stack, which no longer copy would cure. */
+static bool used_second_half(struct intake *intake)
+{
+    struct perf_sample *decoded = &intake->decoded;
+    size_t frame_count = trace_unwind(intake->trace, &decoded->sample)->count;
+    decoded->stack.size /= 2;
+    while (decoded->stack.hole_count &&
+           decoded->stack.holes[decoded->stack.hole_count - 1].offset >= decoded->stack.size)
+        decoded->stack.hole_count--;
+    return trace_unwind(intake->trace, &decoded->sample)->count < frame_count;
+}
+
 static void take_sample(struct intake *intake, const struct batch *batch,
                         const struct batch_item *item, struct perf_record record)
 {
@@ -112,7 +125,8 @@ static void take_sample(struct intake *intake, const struct batch *batch,
     sample->chain_was_cut = chain_is_full(sample, &sampler->plan.samples);
     if (item->stack.size)
         decoded->stack = memory_of(batch, &item->stack);
-    if (trace_sample(intake->trace, sample) == WALK_TRUNCATED && item->stack.open_ended)
+    if (trace_sample(intake->trace, sample) == WALK_TRUNCATED && item->stack.open_ended &&
+        used_second_half(intake))
         stack_copier_reach_further(sampler->rings.copier, item->stack.thread, item->stack.size);
 }
 

@@ -11,7 +11,7 @@
 #define LARGEST_RING (32 * MIB)
 #define ALL_RINGS (512 * MIB)
 #define TASK_RING (256 * KIB)
-#define LATEST_WAKEUP (2 * MIB)
+#define LATEST_WAKEUP MIB
 
 /* Room for a quarter of a second of samples. */
 static size_t wanted_bytes(enum stack_method method, uint64_t rate_hz, size_t cpu_count)

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "base/numbers.h"
 #include "base/text.h"
@@ -13,6 +14,12 @@ static bool read_thread_file(struct buffer *text, pid_t pid, pid_t tid, const ch
     char path[64];
     snprintf(path, sizeof path, "/proc/%d/task/%d/%s", pid, tid, name);
     return kernel_file_read(text, AT_FDCWD, path);
+}
+
+bool snapshot_is_possible(void)
+{
+    char self[16] = "";
+    return readlink("/proc/self", self, sizeof self - 1) > 0 && strtol(self, NULL, 10) == getpid();
 }
 
 bool snapshot_list_threads(struct id_list *threads, pid_t pid)

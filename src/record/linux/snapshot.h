@@ -11,6 +11,9 @@ bool snapshot_process(struct trace *trace, pid_t pid);
  * has moved on since. */
 void snapshot_command_line(struct trace *trace, struct trace_task task, const char *name);
 
+/* False if /proc is missing, or numbers processes as another PID namespace does. */
+bool snapshot_is_possible(void);
+
 /* Each sets errno. */
 bool snapshot_list_threads(struct id_list *threads, pid_t pid);
 /* The process that a thread is in; 0 if there is none. */

@@ -22,6 +22,7 @@ struct vm_area_struct {
 #ifdef CAIRN_TARGET_ARM64
 #define RED_ZONE_BYTES 0
 #define THREAD_POINTER uw.tp_value
+#define STORAGE_POINTS_AT_ITSELF 0
 struct thread_struct {
     struct {
         unsigned long tp_value;
@@ -30,6 +31,7 @@ struct thread_struct {
 #else
 #define RED_ZONE_BYTES 128
 #define THREAD_POINTER fsbase
+#define STORAGE_POINTS_AT_ITSELF 1
 struct thread_struct {
     unsigned long fsbase;
 };
@@ -89,6 +91,16 @@ static long note_mapping_end(struct task_struct *task __attribute__((unused)),
     return 0;
 }
 
+/* Runtimes such as Go's point the register into their heap. On x86-64 the C library's block starts
+ * with its own address. */
+static __always_inline int is_c_library_storage(__u64 storage)
+{
+    __u64 first_word = storage;
+    if (STORAGE_POINTS_AT_ITSELF)
+        bpf_probe_read_user(&first_word, sizeof first_word, (const void *)storage);
+    return first_word == storage;
+}
+
 /* A main thread's frames lie below its arguments, and those of any other below its thread-local
  * storage, even in a stack that the program has carved out of a huge mapping. 0 for neither. */
 static __always_inline __u64 likely_stack_end(struct task_struct *task, __u64 sp)
@@ -97,7 +109,9 @@ static __always_inline __u64 likely_stack_end(struct task_struct *task, __u64 sp
     __u64 arguments = task->mm->start_stack, storage = task->thread.THREAD_POINTER;
     if (arguments - sp <= settings.most_bytes)
         return arguments + sizeof(__u64);
-    return ids >> 32 != (__u32)ids && storage - sp <= settings.most_bytes ? storage : 0;
+    if (ids >> 32 == (__u32)ids || storage - sp > settings.most_bytes)
+        return 0;
+    return is_c_library_storage(storage) ? storage : 0;
 }
 
 static __always_inline __u64 find_copy_end(struct task_struct *task, __u64 sp,

@@ -176,6 +176,10 @@ bool target_init(struct target *target, struct sampler *sampler,
 {
     if (options->child)
         return watch_child(target, sampler, options, err);
+    if (!snapshot_is_possible())
+        return fail(
+            err,
+            "cannot read running processes: /proc is not that of this PID namespace; mount it");
     if (options->pid_count)
         return watch_processes(target, sampler, options, err);
     if (options->cgroup)

@@ -1,8 +1,10 @@
 /*
  * depth SHAPE FRAMES PLACE MS: spins under FRAMES calls of `large`, `small` or `untouched`.
- * PLACE is main or thread; or carved or fiber, for a stack at the bottom of a huge mapping.
+ * PLACE is main or thread; or carved, fiber or handler, for a stack at the bottom of a huge
+ * mapping.
  */
 #include <pthread.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -67,6 +69,18 @@ static void run_fiber(void)
     swapcontext(&home, &fiber);
 }
 
+static void on_signal(int number)
+{
+    descend(&number);
+}
+
+static void run_handler(void)
+{
+    sigaltstack(&(stack_t){.ss_sp = huge_mapping(), .ss_size = STACK_BYTES}, NULL);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = on_signal, .sa_flags = SA_ONSTACK}, NULL);
+    raise(SIGUSR1);
+}
+
 FRAME int main(int argc, char **argv)
 {
     arguments = argv;
@@ -76,6 +90,8 @@ FRAME int main(int argc, char **argv)
         descend(NULL);
     else if (!strcmp(place, "fiber"))
         run_fiber();
+    else if (!strcmp(place, "handler"))
+        run_handler();
     else
         run_thread(strcmp(place, "carved") ? NULL : huge_mapping());
     return 0;
