@@ -109,21 +109,30 @@ bool spool_take_input(struct spool *spool, struct input *input, uint64_t expansi
     return true;
 }
 
+static size_t size_within(uint64_t end, uint64_t offset, size_t size)
+{
+    return offset < end ? MIN(size, end - offset) : 0;
+}
+
+ssize_t spool_read(const struct spool *spool, uint8_t *to, uint64_t offset, size_t size)
+{
+    size_t done = 0, on_disk = size_within(spool->size_on_disk, offset, size);
+    while (done < on_disk) {
+        ssize_t got =
+            TEMP_FAILURE_RETRY(pread(spool->fd, to + done, on_disk - done, (off_t)(offset + done)));
+        if (got <= 0)
+            return got < 0 ? -1 : (ssize_t)done;
+        done += (size_t)got;
+    }
+    size = size_within(spool_size(spool), offset, size);
+    if (size > done)
+        memcpy(to + done, spool->latest.bytes + (offset + done - spool->size_on_disk), size - done);
+    return (ssize_t)size;
+}
+
 void spool_window_fini(struct spool_window *window)
 {
     buffer_fini(&window->bytes);
-}
-
-/* Returns how many of the bytes were there. */
-static size_t read_disk(int fd, uint8_t *to, uint64_t offset, size_t size, struct error *err)
-{
-    size_t done = 0;
-    for (ssize_t got = 1; done < size && got > 0; done += (size_t)MAX(got, 0)) {
-        got = TEMP_FAILURE_RETRY(pread(fd, to + done, size - done, (off_t)(offset + done)));
-        if (got < 0)
-            error_set_errno(err, "cannot read");
-    }
-    return done;
 }
 
 static void fill_window(const struct spool *spool, struct spool_window *window, uint64_t offset,
@@ -131,17 +140,14 @@ static void fill_window(const struct spool *spool, struct spool_window *window, 
 {
     window->offset = offset;
     buffer_clear(&window->bytes);
-    size = offset < spool_size(spool) ? MIN(size, spool_size(spool) - offset) : 0;
+    size = size_within(spool_size(spool), offset, size);
     uint8_t *to = buffer_reserve(&window->bytes, size + SPOOL_WINDOW_SLACK);
     if (!to)
         error_set_memory(&window->failure);
-    if (!to || window->failure.kind)
-        return;
-    size_t on_disk = offset < spool->size_on_disk ? MIN(size, spool->size_on_disk - offset) : 0;
-    window->bytes.size = read_disk(spool->fd, to, offset, on_disk, &window->failure);
-    if (window->bytes.size == on_disk && size > on_disk)
-        buffer_put(&window->bytes, spool->latest.bytes + (offset + on_disk - spool->size_on_disk),
-                   size - on_disk);
+    ssize_t got = !to || window->failure.kind ? 0 : spool_read(spool, to, offset, size);
+    if (got < 0)
+        error_set_errno(&window->failure, "cannot read");
+    window->bytes.size = (size_t)MAX(got, 0);
 }
 
 struct cursor spool_peek(const struct spool *spool, struct spool_window *window, uint64_t offset,

@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include <sys/types.h>
+
 #include "base/input.h"
 
 /* All zeros is an empty spool. */
@@ -34,6 +36,9 @@ uint8_t *spool_extend(struct spool *spool, size_t size, struct error *err);
 
 /* Empties it and keeps the memory. */
 void spool_clear(struct spool *spool);
+
+/* Gives how many of the bytes were there, or -1 with errno set. */
+ssize_t spool_read(const struct spool *spool, uint8_t *to, uint64_t offset, size_t size);
 
 /* A view of a part of one spool. All zeros is a new one. */
 struct spool_window {

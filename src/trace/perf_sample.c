@@ -283,6 +283,19 @@ struct perf_shrink perf_record_plan_shrink(const struct perf_layout *layout,
     return (struct perf_shrink){record.size - (span.size - kept), {span.offset, kept}};
 }
 
+static void put_word(uint8_t *to, uint64_t value, bool big_endian)
+{
+    value = big_endian ? htobe64(value) : htole64(value);
+    memcpy(to, &value, sizeof value);
+}
+
+static void put_sizes(uint8_t *bytes, struct perf_shrink shrink, bool big_endian)
+{
+    uint16_t size = big_endian ? htobe16(shrink.size) : htole16(shrink.size);
+    memcpy(bytes + offsetof(struct perf_event_header, size), &size, sizeof size);
+    put_word(bytes + shrink.kept.offset - WORD, shrink.kept.size, big_endian);
+}
+
 void perf_record_shrink(void *to, struct perf_record record, struct perf_shrink shrink)
 {
     uint8_t *bytes = to;
@@ -292,8 +305,13 @@ void perf_record_shrink(void *to, struct perf_record record, struct perf_shrink 
     if (!dropped)
         return;
     memcpy(bytes + head, record.bytes + head + dropped, shrink.size - head);
-    uint16_t size = record.big_endian ? htobe16(shrink.size) : htole16(shrink.size);
-    uint64_t kept = record.big_endian ? htobe64(shrink.kept.size) : htole64(shrink.kept.size);
-    memcpy(bytes + offsetof(struct perf_event_header, size), &size, sizeof size);
-    memcpy(bytes + shrink.kept.offset - WORD, &kept, sizeof kept);
+    put_sizes(bytes, shrink, record.big_endian);
+}
+
+uint16_t perf_sample_close_at(uint8_t *bytes, uint16_t copy_offset, uint16_t size, bool big_endian)
+{
+    struct perf_shrink shrink = {size + WORD, {copy_offset, size - copy_offset}};
+    put_sizes(bytes, shrink, big_endian);
+    put_word(bytes + size, shrink.kept.size, big_endian);
+    return shrink.size;
 }

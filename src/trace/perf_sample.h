@@ -71,3 +71,7 @@ struct perf_shrink perf_record_plan_shrink(const struct perf_layout *layout,
 
 /* Writes a record of `shrink.size` bytes that decodes as the original does. */
 void perf_record_shrink(void *to, struct perf_record record, struct perf_shrink shrink);
+
+/* Makes a whole record of a sample's first `size` bytes, which end with the valid part of the stack
+ * copy at `copy_offset`. It grows by 8 bytes, and its new size is returned. */
+uint16_t perf_sample_close_at(uint8_t *bytes, uint16_t copy_offset, uint16_t size, bool big_endian);

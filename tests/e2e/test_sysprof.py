@@ -11,7 +11,7 @@ from support.corpus import each_corpus_file
 from support.machine import need_program
 from support.perf_data import KERNEL, USER, PerfData
 from support.program import parse_folded
-from support.snapshot import Snapshot, is_whole
+from support.snapshot import Snapshot, build_id_of, is_whole
 from support.sysprof import (Sysprof, file_frames, pack_symbols, raw_frame, split_frames,
                              stack_copy_frame, unpack_symbols)
 
@@ -252,6 +252,27 @@ def test_a_stack_too_deep_for_a_frame_is_marked(cairn, sysprof):
     cairn.run("export", "-o", "out.syscap", "-", input="root;" + "a;b;" * 5000 + "leaf 1\n")
     [stack] = named_as_sysprof_would(sysprof, cairn.folder / "out.syscap")
     assert (stack[0], stack[-1]) == ("[truncated]", "leaf") and len(stack) > 8000
+
+
+def test_an_export_keeps_threads_times_inlining_and_build_ids(cairn, sysprof, compiled):
+    program = compiled("inlined_leaf.c", "-no-pie")
+    leaf, caller = map(int, subprocess.check_output([program]).split())
+    path = sysprof.write(cairn.folder / "in.syscap", [
+        ("process", 0, PID, "p --flag"),
+        ("map", 0, PID, 0x400000, 0x500000, 0, program.stat().st_ino, program),
+        ("sample", 9000, PID, 80, leaf - 1, caller), ("sample", 2000, PID, 81, leaf - 1, caller)])
+    stacks = cairn.stacks(path)
+    assert stacks == {("p", "main", "outer", "inner_[i]"): 2}
+    cairn.run("export", "-o", "in.cairn", path)
+    out = cairn.folder / "out.syscap"
+    cairn.run("export", "-o", out, "in.cairn")
+    assert named_as_sysprof_would(sysprof, out) == {("main", "outer", "inner"): 2}
+    first, second = sysprof.read(out, "sample")
+    assert (first[2:4], second[2:4], second[1] - first[1]) == ((PID, 81), (PID, 80), 7000)
+    assert [frame[2:] for frame in sysprof.read(out, "process")] == [(PID, "p --flag")]
+    assert [frame[5] for frame in sysprof.read(out, "map")] == [str(program)]
+    assert b"\0@" + build_id_of(program).hex().encode() in out.read_bytes()
+    assert cairn.stacks(out) == stacks
 
 
 def test_weights_that_a_capture_cannot_hold_get_a_warning(cairn):

@@ -1,12 +1,13 @@
 #include "format/perf_data/kernel.h"
 
-#include <elf.h>
 #include <inttypes.h>
 #include <stdio.h>
 
 #include "base/input.h"
 #include "base/numbers.h"
 #include "base/text.h"
+#include "binary/kallsyms.h"
+#include "format/perf_data/kernel_excerpt.h"
 
 #define KERNEL_IMAGE "[kernel.kallsyms]"
 
@@ -46,22 +47,9 @@ static void read_file(const char *path, struct buffer *to)
 
 static bool is_running(const struct recorded_kernel *kernel)
 {
-    SCOPED(buffer) notes = {0};
-    read_file("/sys/kernel/notes", &notes);
-    struct cursor in = cursor_over(notes.bytes, notes.size);
-    in.big_endian = BYTE_ORDER == BIG_ENDIAN;
-    while (cursor_left(&in)) {
-        uint32_t name_size = cursor_u32(&in), size = cursor_u32(&in), type = cursor_u32(&in);
-        const uint8_t *name = cursor_bytes(&in, align_up(name_size, 4));
-        const uint8_t *value = cursor_bytes(&in, align_up(size, 4));
-        if (in.failed || type != NT_GNU_BUILD_ID || name_size != sizeof ELF_NOTE_GNU ||
-            memcmp(name, ELF_NOTE_GNU, name_size) != 0 || size > LONGEST_BUILD_ID)
-            continue;
-        char build_id[sizeof kernel->build_id];
-        text_from_bytes(build_id, value, size);
-        return text_equal(build_id, kernel->build_id);
-    }
-    return false;
+    char build_id[BUILD_ID_TEXT_SIZE];
+    kernel_build_id(build_id);
+    return text_equal(build_id, kernel->build_id);
 }
 
 static void read_cached(const struct recorded_kernel *kernel, struct buffer *to)
@@ -88,19 +76,6 @@ static uint64_t find_anchor(const struct recorded_kernel *kernel, struct buffer 
     return line ? strtoull(line, NULL, 16) : 0;
 }
 
-/* Modules, whose lines end in their names, do not move with the image, so they are left out. */
-static void put_moved(struct buffer *to, const char *text, uint64_t distance)
-{
-    for (const char *end; (end = strchr(text, '\n')); text = end + 1) {
-        char *rest;
-        uint64_t address = strtoull(text, &rest, 16);
-        if (rest > text && rest < end && end[-1] != ']') {
-            buffer_printf(to, "%016" PRIx64, address + distance);
-            buffer_put(to, rest, (size_t)(end + 1 - rest));
-        }
-    }
-}
-
 /* A list from the recording's own boot is best, since it has the modules right. */
 static void *search(void *context)
 {
@@ -116,11 +91,10 @@ static void *search(void *context)
         best = cached_address ? &cached : best;
         address = cached_address ? cached_address : address;
     }
-    if (address == kernel->anchor_address) {
+    if (address) {
         kernel->symbols = *best;
+        kernel->distance = kernel->anchor_address - address;
         *best = (struct buffer){0};
-    } else if (address) {
-        put_moved(&kernel->symbols, buffer_text(best), kernel->anchor_address - address);
     }
     kernel->symbols.failed |= running.failed || cached.failed;
     return NULL;
@@ -160,15 +134,19 @@ static const char *why_nameless(const struct recorded_kernel *kernel)
            "and unpack the result into ~/.debug";
 }
 
-bool recorded_kernel_tell(struct recorded_kernel *kernel, struct trace *trace, struct error *err)
+bool recorded_kernel_tell(struct recorded_kernel *kernel, struct trace *trace,
+                          const struct profile *profile, struct error *err)
 {
     await_search(kernel);
-    if (kernel->symbols.size)
-        buffer_put(&kernel->symbols, kernel->generated.bytes, kernel->generated.size);
-    if (kernel->symbols.failed || kernel->generated.failed)
+    SCOPED(buffer) excerpt = {0};
+    if (kernel->symbols.size) {
+        kernel_excerpt(&excerpt, buffer_text(&kernel->symbols), kernel->distance, profile);
+        buffer_put(&excerpt, kernel->generated.bytes, kernel->generated.size);
+    }
+    if (kernel->symbols.failed || kernel->generated.failed || excerpt.failed)
         return fail_memory(err);
-    if (kernel->symbols.size)
-        trace_set_kernel_symbols(trace, (const char *)kernel->symbols.bytes, kernel->symbols.size);
+    if (excerpt.size)
+        trace_set_kernel_symbols(trace, (const char *)excerpt.bytes, excerpt.size);
     buffer_fini(&kernel->symbols);
     return true;
 }

@@ -21,6 +21,7 @@ struct recorded_kernel {
     bool searching, on_thread;
     pthread_t thread;
     struct buffer symbols;
+    uint64_t distance; /* to add to their addresses */
 };
 
 void recorded_kernel_fini(struct recorded_kernel *kernel);
@@ -38,8 +39,9 @@ void recorded_kernel_note_code(struct recorded_kernel *kernel, uint64_t address,
  * runs beside the reading. Call this for each sample with kernel frames. */
 void recorded_kernel_begin_search(struct recorded_kernel *kernel);
 
-/* Gives the trace what was found, if anything. */
-bool recorded_kernel_tell(struct recorded_kernel *kernel, struct trace *trace, struct error *err);
+/* Gives the trace what was found, if anything, for the addresses in the profile. */
+bool recorded_kernel_tell(struct recorded_kernel *kernel, struct trace *trace,
+                          const struct profile *profile, struct error *err);
 
 /* After naming: says in the kernel's module why it has no names, if so. */
 void recorded_kernel_explain(const struct recorded_kernel *kernel, struct profile *profile);

@@ -28,6 +28,7 @@ static void perf_reader_free(struct perf_reader *reader)
     deferred_samples_fini(&reader->deferred);
     perf_feed_fini(&reader->feed);
     perf_queue_fini(&reader->queue);
+    relay_fini(&reader->relay);
     perf_events_fini(&reader->events);
     buffer_fini(&reader->unpacked);
     ZSTD_freeDStream(reader->zstd);
@@ -57,7 +58,8 @@ static bool scan(struct perf_reader *reader, struct error *err)
     uint64_t start, end;
     reader->queue.file = &reader->file;
     return spool_take_input(&reader->file, reader->input, reader->options->expansion_limit, err) &&
-           perf_read_header(reader, &start, &end, err) && perf_scan_file(reader, start, end, err);
+           perf_read_header(reader, &start, &end, err) &&
+           perf_deliver_file(reader, start, end, err);
 }
 
 static void describe_fault(const struct perf_reader *reader, struct buffer *fault)
@@ -104,7 +106,7 @@ static bool finish(struct perf_reader *reader, struct error *err)
     profile_set_property(profile, PROPERTY_FACT, FACT_FORMAT, "perf.data");
     enum naming_depth depth = reader->options->no_inline ? NAME_BY_SYMBOLS : NAME_WITH_LINES;
     if (!profile_check(profile, err) || !report_faults(reader, err) ||
-        !recorded_kernel_tell(&reader->kernel, reader->trace, err) ||
+        !recorded_kernel_tell(&reader->kernel, reader->trace, profile, err) ||
         !trace_name(reader->trace, depth, err))
         return false;
     recorded_kernel_explain(&reader->kernel, profile);
@@ -117,13 +119,14 @@ static bool read_perf_data(struct profile *profile, struct input *input,
     AUTO(perf_reader) *reader = calloc(1, sizeof *reader);
     if (!reader)
         return fail_memory(err);
+    reader->relay = RELAY_INITIALIZER;
     reader->input = input;
     reader->options = options;
     reader->profile = profile;
     struct trace_options tracing = {.search = options->search, .monitor = options->monitor};
     reader->feed.trace = reader->trace = trace_new(profile, &tracing, err);
     bool ok =
-        reader->trace && scan(reader, err) && perf_replay_rest(reader, err) && finish(reader, err);
+        reader->trace && scan(reader, err) && perf_replay_end(reader, err) && finish(reader, err);
     monitor_finish(options->monitor);
     return ok;
 }

@@ -8,6 +8,8 @@ enum {
      * rings of a large machine hold. */
     MOST_WAITING = (1 << 20) - 1,
     LONGEST_CHEAP_COPY = 2048,
+    /* An item's tag is the index of its `copies`, or else this plus its copy's offset. */
+    IN_FILE = 2,
 };
 
 void perf_queue_fini(struct perf_queue *queue)
@@ -15,8 +17,6 @@ void perf_queue_fini(struct perf_queue *queue)
     order_fini(&queue->order);
     for (size_t i = 0; i < COUNT_OF(queue->copies); i++)
         spool_fini(&queue->copies[i]);
-    for (size_t i = 0; i < COUNT_OF(queue->windows); i++)
-        spool_window_fini(&queue->windows[i]);
 }
 
 bool perf_queue_prefers_copy(const struct perf_queue *queue, size_t size)
@@ -45,9 +45,10 @@ bool perf_queue_add_copy(struct perf_queue *queue, int64_t time_ns,
 }
 
 bool perf_queue_add_in_file(struct perf_queue *queue, int64_t time_ns, uint64_t offset,
-                            uint16_t size, struct error *err)
+                            uint16_t size, uint16_t copy_offset, struct error *err)
 {
-    return add(queue, (struct order_item){time_ns, .offset = offset, size, IN_FILE}, err);
+    struct order_item item = {time_ns, .offset = offset, size, IN_FILE + copy_offset};
+    return add(queue, item, err);
 }
 
 void perf_queue_end_round(struct perf_queue *queue)
@@ -62,12 +63,6 @@ void perf_queue_end(struct perf_queue *queue)
     queue->due_ns = INT64_MAX;
 }
 
-static void drop_copies(struct perf_queue *queue)
-{
-    spool_clear(&queue->copies[queue->current]);
-    buffer_clear(&queue->windows[queue->current].bytes);
-}
-
 /* Once a round's due records are taken, none is left of the round before it. Records without a
  * time never wait, so in a file of such records the queue is always empty. */
 static void reuse_copies(struct perf_queue *queue)
@@ -75,40 +70,29 @@ static void reuse_copies(struct perf_queue *queue)
     if (queue->round_ended)
         queue->current ^= 1;
     if (queue->round_ended || !order_count(&queue->order))
-        drop_copies(queue);
+        spool_clear(&queue->copies[queue->current]);
     queue->round_ended = false;
     queue->due_ns = 0;
 }
 
-static uint8_t *find_bytes(struct perf_queue *queue, const struct order_item *item)
+bool perf_queue_take(struct perf_queue *queue, struct order_item *item)
 {
-    const struct spool *spool = item->tag == IN_FILE ? queue->file : &queue->copies[item->tag];
-    if (item->tag != IN_FILE && item->offset >= spool->size_on_disk)
-        return spool->latest.bytes + (item->offset - spool->size_on_disk);
-    struct spool_window *window = &queue->windows[item->tag];
-    struct cursor in = spool_peek(spool, window, item->offset, item->size, 0);
-    return cursor_left(&in) >= item->size ? window->bytes.bytes + (item->offset - window->offset)
-                                          : NULL;
-}
-
-bool perf_queue_take(struct perf_queue *queue, struct due_record *due)
-{
-    struct order_item item;
     bool overfull = order_count(&queue->order) > MOST_WAITING;
-    if (!order_pop(&queue->order, overfull ? INT64_MAX : queue->due_ns, &item)) {
-        reuse_copies(queue);
-        return false;
-    }
-    *due = (struct due_record){find_bytes(queue, &item), (uint16_t)item.size};
-    return true;
+    if (order_pop(&queue->order, overfull ? INT64_MAX : queue->due_ns, item))
+        return true;
+    reuse_copies(queue);
+    return false;
 }
 
-bool perf_queue_check(const struct perf_queue *queue, const char *name, struct error *err)
+ssize_t perf_queue_read(const struct perf_queue *queue, const struct order_item *item, uint8_t *to)
 {
-    for (size_t i = 0; i < COUNT_OF(queue->windows); i++)
-        if (!spool_window_check(&queue->windows[i], name, err))
-            return false;
-    return true;
+    const struct spool *spool = item->tag >= IN_FILE ? queue->file : &queue->copies[item->tag];
+    return spool_read(spool, to, item->offset, item->size);
+}
+
+uint16_t perf_queue_copy_offset(const struct order_item *item)
+{
+    return item->tag > IN_FILE ? (uint16_t)(item->tag - IN_FILE) : 0;
 }
 
 uint64_t perf_queue_size(const struct perf_queue *queue)

@@ -8,14 +8,11 @@
 #include "trace/order.h"
 #include "trace/perf_record.h"
 
-enum { IN_FILE = 2, PLACE_COUNT }; /* places 0 and 1 are `copies` */
-
 /* Set `file` if records can be read again from one, and leave the rest zero. */
 struct perf_queue {
     const struct spool *file;
     struct order order;
     struct spool copies[2]; /* of this round's records and of the last round's, by turns */
-    struct spool_window windows[PLACE_COUNT];
     unsigned current;
     int64_t latest_ns;            /* of all records so far */
     int64_t latest_last_round_ns; /* as the last round ended */
@@ -32,24 +29,21 @@ bool perf_queue_add_copy(struct perf_queue *queue, int64_t time_ns,
                          const struct perf_layout *layout, struct perf_record record,
                          struct error *err);
 
-/* Only the first `size` bytes of the record will be read again. */
+/* Only the first `size` bytes of the record will be read again. If they end inside a stack copy,
+ * `copy_offset` is where that starts, and otherwise 0. */
 bool perf_queue_add_in_file(struct perf_queue *queue, int64_t time_ns, uint64_t offset,
-                            uint16_t size, struct error *err);
+                            uint16_t size, uint16_t copy_offset, struct error *err);
 
 /* After each of these, and after each addition, take what is due. */
 void perf_queue_end_round(struct perf_queue *queue);
 void perf_queue_end(struct perf_queue *queue);
 
-struct due_record {
-    uint8_t *bytes; /* NULL if they are no longer in the file; borrowed until the next call */
-    uint16_t size;  /* as it was added; memory for the longest record follows one from the file */
-};
-
 /* False when nothing more is due. */
-bool perf_queue_take(struct perf_queue *queue, struct due_record *due);
+bool perf_queue_take(struct perf_queue *queue, struct order_item *item);
 
-/* False if a record could not be read again because of an error. */
-bool perf_queue_check(const struct perf_queue *queue, const char *name, struct error *err);
+/* For the item just taken: reads its `size` bytes, as spool_read() does. */
+ssize_t perf_queue_read(const struct perf_queue *queue, const struct order_item *item, uint8_t *to);
+uint16_t perf_queue_copy_offset(const struct order_item *item);
 
 /* The bytes of the copies that it holds, in memory and on disk. */
 uint64_t perf_queue_size(const struct perf_queue *queue);

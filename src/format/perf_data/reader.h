@@ -1,7 +1,7 @@
 /*
  * What the parts of the perf.data reader share. Bytes become records (scan.c), wait for their turn
- * in time (queue.c) and are told to the trace (replay.c). What describes the recording comes from a
- * file's header (header.c) or from records at the start of a pipe (description.c serves both).
+ * in time (queue.c), are carried over (deliver.c) and told to the trace (replay.c). What describes
+ * the recording is in a file's header (header.c) or in a pipe's first records (description.c).
  */
 #pragma once
 
@@ -12,6 +12,7 @@
 #include "format/perf_data/events.h"
 #include "format/perf_data/kernel.h"
 #include "format/perf_data/queue.h"
+#include "format/perf_data/relay.h"
 
 /* Record types that perf adds to the kernel's. */
 enum {
@@ -35,33 +36,33 @@ enum early_end { END_SOUND, END_CUT, END_DAMAGED };
 struct perf_reader {
     struct input *input;
     const struct read_options *options;
-    struct profile *profile;
-    struct trace *trace;
     bool big_endian;
+    struct perf_events events; /* the scan uses only their layouts and ids */
+    _Atomic uint64_t damaged_records;
+    struct relay relay;
+    bool scans_apart; /* on a thread of its own */
 
+    /* The scan's own. */
     struct spool file; /* empty for the pipe layout */
     struct spool_window window;
     ZSTD_DStream *zstd;
     struct buffer unpacked;
-    uint64_t records_seen;
-
-    struct perf_events events;
-    bool knows_arch;
-    int64_t wall_minus_clock_ns; /* 0 if not known */
-    struct recorded_kernel kernel;
-
     struct perf_queue queue;
+    uint64_t records_seen;
+    enum early_end early_end;
+    uint64_t end_offset;
+    bool unfinished, shrank, has_hardware_trace;
+
+    /* The replay's own. */
+    struct perf_sample sample;
+    struct profile *profile;
+    struct trace *trace;
     struct perf_feed feed;
     struct deferred_samples deferred;
     struct map totals; /* of each counter that is read with samples */
-    bool has_origin;
-
-    enum early_end early_end;
-    uint64_t end_offset;
-    uint64_t damaged_records;
-    bool unfinished, shrank, lacks_features, has_hardware_trace;
-
-    struct perf_sample sample;
+    struct recorded_kernel kernel;
+    int64_t wall_minus_clock_ns; /* 0 if not known */
+    bool knows_arch, has_origin, lacks_features;
 };
 
 static inline struct cursor reader_ordered(const struct perf_reader *reader, struct cursor in)
@@ -99,6 +100,12 @@ void perf_read_tracepoints(struct perf_reader *reader, struct cursor in);
 bool perf_scan_file(struct perf_reader *reader, uint64_t start, uint64_t end, struct error *err);
 bool perf_scan_stream(struct perf_reader *reader, struct error *err);
 
+/* deliver.c */
+bool perf_deliver_file(struct perf_reader *reader, uint64_t start, uint64_t end, struct error *err);
+/* For the scan: a record that does not wait, and those in the queue whose turn has come. */
+bool perf_deliver(struct perf_reader *reader, struct perf_record record, struct error *err);
+bool perf_deliver_due(struct perf_reader *reader, struct error *err);
+
 /* replay.c */
-bool perf_replay_due(struct perf_reader *reader, struct error *err);
-bool perf_replay_rest(struct perf_reader *reader, struct error *err);
+bool perf_replay(struct perf_reader *reader, struct perf_record record, struct error *err);
+bool perf_replay_end(struct perf_reader *reader, struct error *err);

@@ -109,7 +109,8 @@ static bool release_before_exit(struct perf_reader *reader, struct perf_record r
 }
 
 /* False when memory runs out. */
-static bool replay(struct perf_reader *reader, struct perf_event *event, struct perf_record record)
+static bool replay_kernel_record(struct perf_reader *reader, struct perf_event *event,
+                                 struct perf_record record)
 {
     const struct perf_layout *layout = &event->layout;
     struct trace_task task;
@@ -124,53 +125,28 @@ static bool replay(struct perf_reader *reader, struct perf_event *event, struct 
         return false;
     if (perf_record_mapping(layout, record, &task, &mapping) && task.pid == KERNEL_PID)
         recorded_kernel_note_mapping(&reader->kernel, &mapping);
-    reader->damaged_records += !perf_feed_record(&reader->feed, layout, record);
+    if (!perf_feed_record(&reader->feed, layout, record))
+        reader->damaged_records++;
     return true;
 }
 
-/* A sample was read only up to the end of its stack copy's valid part. This puts the valid length
- * back after the copy. False if the record is not such a one: the file has changed. */
-static bool restore_valid_length(const struct perf_layout *layout, struct perf_record record,
-                                 struct due_record due)
+bool perf_replay(struct perf_reader *reader, struct perf_record record, struct error *err)
 {
-    struct perf_stack_span span = perf_sample_stack_span(layout, record);
-    if (!span.size || span.offset > due.size)
-        return false;
-    uint64_t valid = due.size - span.offset;
-    valid = record.big_endian ? htobe64(valid) : htole64(valid);
-    memcpy(due.bytes + span.offset + span.size, &valid, sizeof valid);
-    return true;
-}
-
-bool perf_replay_due(struct perf_reader *reader, struct error *err)
-{
-    for (struct due_record due; perf_queue_take(&reader->queue, &due);) {
-        if (!due.bytes) {
-            reader->shrank = true;
-            continue;
-        }
-        struct perf_record record = perf_record_at(due.bytes, reader->big_endian);
-        struct perf_event *event = perf_events_owner(&reader->events, record);
-        if (event && !reader->knows_arch) {
-            reader->profile->arch = guess_arch(&event->layout);
-            reader->knows_arch = true;
-        }
-        if (!event ||
-            (record.size != due.size && !restore_valid_length(&event->layout, record, due)))
-            reader->damaged_records++;
-        else if (!replay(reader, event, record))
-            return fail_memory(err);
+    if (record.type >= RECORD_ATTR)
+        return perf_read_description(reader, record, err);
+    struct perf_event *event = perf_events_owner(&reader->events, record);
+    if (!event) {
+        reader->damaged_records++;
+        return true;
     }
-    return true;
+    if (!reader->knows_arch)
+        reader->profile->arch = guess_arch(&event->layout);
+    reader->knows_arch = true;
+    return replay_kernel_record(reader, event, record) || fail_memory(err);
 }
 
-bool perf_replay_rest(struct perf_reader *reader, struct error *err)
+bool perf_replay_end(struct perf_reader *reader, struct error *err)
 {
-    perf_queue_end(&reader->queue);
-    if (!perf_replay_due(reader, err))
-        return false;
-    if (!deferred_samples_release_all(&reader->deferred, reader->trace))
-        return fail_memory(err);
     perf_feed_finish(&reader->feed);
-    return perf_queue_check(&reader->queue, input_name(reader->input), err);
+    return deferred_samples_release_all(&reader->deferred, reader->trace) || fail_memory(err);
 }

@@ -23,8 +23,7 @@ static bool step(struct perf_reader *reader, uint64_t done, uint64_t total, stru
     if ((reader->zstd || input_is_compressed(reader->input)) &&
         perf_queue_size(&reader->queue) > limit)
         return fail_expansion(reader->input, limit, err);
-    return profile_check(reader->profile, err) &&
-           monitor_step(reader->options->monitor, "reading", done, total, err);
+    return monitor_step(reader->options->monitor, "reading", done, total, err);
 }
 
 /* Where only samples have times, nothing can be put in order. A closing total of losses has none,
@@ -55,8 +54,8 @@ static bool take_kernel_record(struct perf_reader *reader, struct perf_record re
     int64_t time_ns = time_for_order(reader, &event->layout, record);
     bool added = offset == NOT_IN_FILE || perf_queue_prefers_copy(queue, record.size)
                      ? perf_queue_add_copy(queue, time_ns, &event->layout, record, err)
-                     : perf_queue_add_in_file(queue, time_ns, offset, record.size, err);
-    return added && perf_replay_due(reader, err);
+                     : perf_queue_add_in_file(queue, time_ns, offset, record.size, 0, err);
+    return added && perf_deliver_due(reader, err);
 }
 
 static bool take_plain(struct perf_reader *reader, struct perf_record record, uint64_t offset,
@@ -65,9 +64,9 @@ static bool take_plain(struct perf_reader *reader, struct perf_record record, ui
     if (is_replayed(record.type))
         return take_kernel_record(reader, record, offset, err);
     if (record.type != RECORD_FINISHED_ROUND)
-        return perf_read_description(reader, record, err);
+        return record.type < RECORD_ATTR || perf_deliver(reader, record, err);
     perf_queue_end_round(&reader->queue);
-    return perf_replay_due(reader, err);
+    return perf_deliver_due(reader, err);
 }
 
 /* Takes the whole records, and keeps the start of one that the next payload will finish. */
@@ -185,7 +184,8 @@ bool perf_scan_stream(struct perf_reader *reader, struct error *err)
     }
     if (input_was_cut(input) || reader->unpacked.size)
         reader_end_early(reader, END_CUT, input_offset(input));
-    return input_check(input, err);
+    perf_queue_end(&reader->queue);
+    return input_check(input, err) && perf_deliver_due(reader, err);
 }
 
 static struct cursor peek(struct perf_reader *reader, uint64_t offset, size_t size, size_t ahead)
@@ -217,8 +217,8 @@ static bool take_without_copy(struct perf_reader *reader, int64_t time_ns, uint6
         return true;
     }
     uint16_t needed = (uint16_t)(span.offset + MIN(valid, span.size));
-    return perf_queue_add_in_file(&reader->queue, time_ns, offset, needed, err) &&
-           perf_replay_due(reader, err);
+    return perf_queue_add_in_file(&reader->queue, time_ns, offset, needed, span.offset, err) &&
+           perf_deliver_due(reader, err);
 }
 
 static bool take_from_file(struct perf_reader *reader, uint64_t *offset, uint64_t end,
@@ -263,5 +263,7 @@ bool perf_scan_file(struct perf_reader *reader, uint64_t start, uint64_t end, st
             return false;
     if (offset > end || reader->unpacked.size)
         reader_end_early(reader, END_CUT, end);
-    return spool_window_check(&reader->window, input_name(reader->input), err);
+    perf_queue_end(&reader->queue);
+    return spool_window_check(&reader->window, input_name(reader->input), err) &&
+           perf_deliver_due(reader, err);
 }
