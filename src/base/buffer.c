@@ -13,7 +13,7 @@ void buffer_fini(struct buffer *buffer)
 
 uint8_t *buffer_reserve(struct buffer *buffer, size_t size)
 {
-    /* The extra byte means that a reservation of nothing still gives a pointer. */
+    /* With a byte to spare, buffer_text() never needs memory, and even nothing has an address. */
     if (size > SIZE_MAX / 2 ||
         !array_reserve(&buffer->bytes, &buffer->capacity, buffer->size + size + 1, 1))
         buffer->failed = true;
@@ -95,7 +95,7 @@ void buffer_printf(struct buffer *buffer, const char *format, ...)
 
 const char *buffer_text(struct buffer *buffer)
 {
-    uint8_t *end = buffer_reserve(buffer, 1);
+    uint8_t *end = buffer->size ? buffer_reserve(buffer, 0) : NULL;
     if (!end)
         return "";
     *end = '\0';

@@ -33,12 +33,12 @@ void buffer_put_sleb(struct buffer *buffer, int64_t value);
 void buffer_printf(struct buffer *buffer, const char *format, ...) PRINTF_LIKE(2);
 void buffer_vprintf(struct buffer *buffer, const char *format, va_list args);
 
-/* The bytes with a NUL after them, until the next change; "" on failure. */
+/* The bytes with a NUL after them, until the next change; "" if the buffer has failed. */
 const char *buffer_text(struct buffer *buffer);
 
 static inline void buffer_put_byte(struct buffer *buffer, uint8_t byte)
 {
-    if (buffer->size < buffer->capacity || buffer_reserve(buffer, 1))
+    if (buffer->size + 1 < buffer->capacity || buffer_reserve(buffer, 1))
         buffer->bytes[buffer->size++] = byte;
 }
 
