@@ -5,6 +5,7 @@
 #include "base/map.h"
 #include "base/numbers.h"
 #include "base/text.h"
+#include "profile/in_use.h"
 
 enum trait { TRAIT_MODULE, TRAIT_FILE, TRAIT_COUNT };
 
@@ -117,11 +118,14 @@ static bool identify_all(struct matcher *matcher)
         size_t count = matcher->profiles[side]->functions.count;
         matcher->identities[side] = array_new(count, sizeof(struct identity));
         matcher->match->row_of[side] = array_new(count, sizeof(uint32_t));
-        if (!matcher->identities[side] || !matcher->match->row_of[side])
+        AUTO_FREE bool *used = profile_functions_in_use(matcher->profiles[side]);
+        if (!matcher->identities[side] || !matcher->match->row_of[side] || !used)
             return false;
         for (function_id id = 1; id < count; id++) {
+            if (!used[id])
+                continue;
             matcher->identities[side][id] = identify(matcher, side, id);
-            matcher->match->row_of[side][id] = matcher->identities[side][id].name;
+            matcher->match->row_of[side][id] = matcher->identities[side][id].name + 1;
         }
     }
     return true;
@@ -168,6 +172,8 @@ static size_t split_by(struct matcher *matcher, enum trait trait)
         for (function_id id = 1; id < matcher->profiles[side]->functions.count; id++) {
             uint32_t *group = &matcher->match->row_of[side][id];
             string_id value = matcher->identities[side][id].traits[trait];
+            if (!*group)
+                continue;
             if (!map_find(&census.divided, *group) ||
                 *slot(matcher, &census.sides, value) != BOTH_SIDES)
                 value = 0;
@@ -189,7 +195,7 @@ static void name_rows(struct matcher *matcher, enum side side)
         const char *name = identity->by_address
                                ? string_pool_text(&matcher->texts, identity->name)
                                : profile_function_name(matcher->profiles[side], id);
-        if (row->function[side])
+        if (!match->row_of[side][id] || row->function[side])
             continue;
         row->function[side] = id;
         matcher->failed |= !string_pool_intern(&match->names, name, strlen(name), &row->name);

@@ -10,7 +10,7 @@ struct matched_function {
     function_id function[SIDE_COUNT]; /* one of those that it stands for, or 0 */
 };
 
-/* Each function of either profile belongs to one row. Row 0 is for function 0. */
+/* Each function of either profile belongs to one row. Row 0 is for those not in use. */
 struct function_match {
     VECTOR(struct matched_function) rows;
     uint32_t *row_of[SIDE_COUNT]; /* by function_id */

@@ -4,6 +4,7 @@
 
 #include "base/numbers.h"
 #include "base/text.h"
+#include "profile/in_use.h"
 #include "profile/markers.h"
 
 bool pattern_matches(const char *pattern, enum pattern_rule rule, const char *name)
@@ -33,10 +34,13 @@ static bool has_name(const struct profile *profile, const struct function *funct
 static bool find_by_name(const struct profile *profile, const char *pattern,
                          struct function_list *list)
 {
+    AUTO_FREE bool *used = profile_functions_in_use(profile);
+    if (!used)
+        return false;
     list->ids.count = 0;
     for (enum pattern_rule rule = 0; rule < PATTERN_RULE_COUNT && !list->ids.count; rule++)
         for (function_id id = 1; id < profile->functions.count; id++)
-            if (has_name(profile, &profile->functions.items[id], pattern, rule) &&
+            if (used[id] && has_name(profile, &profile->functions.items[id], pattern, rule) &&
                 !vector_push(&list->ids, id))
                 return false;
     return true;
@@ -133,9 +137,11 @@ static bool keep_if_unique(const struct profile *profile, function_id function, 
 static void spell_by_number(const struct profile *profile, function_id function, struct buffer *to)
 {
     const char *name = profile_function_name(profile, function);
+    SCOPED(function_list) namesakes = {0};
+    to->failed |= !find_by_name(profile, name, &namesakes);
     size_t number = 0;
-    for (function_id id = 1; id <= function; id++)
-        number += has_name(profile, &profile->functions.items[id], name, PATTERN_EXACT);
+    while (number < namesakes.ids.count && namesakes.ids.items[number] <= function)
+        number++;
     buffer_printf(to, "%s#%zu", name, number);
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "cli/console.h"
+#include "profile/in_use.h"
 
 enum { TERMINAL_ROWS = 30, NARROWEST_NAME = 12 };
 
@@ -141,11 +142,12 @@ void labeller_fini(struct labeller *labeller)
 /* Without the memory for it, names simply go unqualified. */
 static void count_namesakes(struct labeller *labeller)
 {
-    for (function_id id = 0; id < labeller->profile->functions.count; id++) {
+    AUTO_FREE bool *used = profile_functions_in_use(labeller->profile);
+    labeller->has_counted = true;
+    for (function_id id = 1; used && id < labeller->profile->functions.count; id++) {
         const struct function *row = &labeller->profile->functions.items[id];
-        struct map_entry *entry =
-            row->file || !id ? map_put(&labeller->namesakes, id_pair(row->name, row->module))
-                             : NULL;
+        uint64_t key = id_pair(row->name, row->module);
+        struct map_entry *entry = used[id] && row->file ? map_put(&labeller->namesakes, key) : NULL;
         if (entry)
             entry->number++;
     }
@@ -156,7 +158,7 @@ const char *labeller_name(struct labeller *labeller, function_id function)
     const struct profile *profile = labeller->profile;
     const struct function *row = &profile->functions.items[function];
     const char *name = profile_text(profile, row->name);
-    if (!labeller->namesakes.count)
+    if (!labeller->has_counted)
         count_namesakes(labeller);
     const struct map_entry *entry = map_find(&labeller->namesakes, id_pair(row->name, row->module));
     if (!row->file || !entry || entry->number < 2)

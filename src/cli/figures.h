@@ -44,6 +44,7 @@ void figures_print_rest(struct output *out, size_t printed, size_t rows);
 struct labeller {
     const struct profile *profile;
     struct map namesakes; /* by name and module: how many functions */
+    bool has_counted;
     struct buffer text;
 };
 

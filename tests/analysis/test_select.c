@@ -147,6 +147,9 @@ TEST(ranges_that_meet_add_up_to_the_whole)
 TEST(each_of_several_namesakes_can_be_picked)
 {
     AUTO(profile) *profile = new_profile();
+    struct function superseded = {.full_name = profile_intern_string(profile, "init"),
+                                  .file = profile_intern_string(profile, "a.c")};
+    profile_intern_function(profile, superseded);
     const struct {
         function_id function;
         const char *spelling;

@@ -103,6 +103,13 @@ def test_the_gate_fails_on_real_growth_only(cairn, folder, new, options, cause):
     assert cause in result.stderr if cause else result.stderr == ""
 
 
+def test_a_page_is_written_even_when_the_gate_fails(cairn, folder):
+    compare(cairn, {"a": 5000, "b": 5000}, {"a": 5000, "b": 9000})
+    cairn.run("diff", "old", "new", "-o", "page.html", "--title", "Two builds", "--fail-above", 5,
+              status=1)
+    assert (folder / "page.html").read_text().startswith("<!doctype html>")
+
+
 def test_different_units_are_refused(cairn, folder):
     write(folder / "old", {"a": 1})
     (folder / "new").write_text(script_of([Sample(("main", "a"))]))

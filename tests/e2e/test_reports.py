@@ -227,6 +227,7 @@ def test_a_recording_is_split_by_module_file_and_line(cairn, compiled):
     assert largest("function")["name"] == "spin"
     assert largest("module")["name"] == "shares"
     assert largest("file")["name"].endswith("spin.h")
+    assert "@" not in cairn.run("report", "--hide", "*@plt").stdout
     line = largest("line")
     assert line["function"] == "spin" and line["name"] == f"{line['file']}:{line['line']}"
     assert f"spin.h:{line['line']}" in cairn.run("samples", "--stacks").stdout

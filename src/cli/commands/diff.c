@@ -275,6 +275,7 @@ const struct command command_diff = {
         "Functions are matched by name across rebuilds. A * marks a change of share that is\n"
         "beyond sampling noise, allowing for the number of functions compared.\n\n"
         "  cairn diff profile.cairn.old profile.cairn\n"
+        "  cairn diff -o change.html main.cairn branch.cairn\n"
         "  cairn diff --fail-above 5 main.cairn branch.cairn\n",
     .run = run,
 };

@@ -1,0 +1,8 @@
+/* Naming a location again leaves the rows of its earlier names behind. */
+#pragma once
+
+#include "profile/profile.h"
+
+/* For each function, whether some location's frames hold it. The caller frees the answer; NULL when
+ * memory runs out. */
+bool *profile_functions_in_use(const struct profile *profile);
