@@ -169,17 +169,21 @@ static bool add_entry(struct loading *loading, const GElf_Sym *entry, uint64_t i
     return true;
 }
 
-/* False if the table is damaged. */
-static bool add_table(struct symbols *symbols, const struct elf_file *file, struct elf_table table,
-                      bool is_dynamic)
+static bool add_names(struct symbols *symbols, const struct elf_file *file, struct elf_table table)
 {
-    SCOPED(loading) loading = {symbols, file, table, !is_dynamic, symbols->text.size};
-    if (!table.count)
-        return true;
     if (table.names_size >= UINT32_MAX - symbols->text.size ||
         !elf_file_append(file, table.names_offset, table.names_size, &symbols->text))
         return false;
     buffer_put_byte(&symbols->text, '\0');
+    return true;
+}
+
+/* False if the table is damaged. Its names are the last that were added. */
+static bool add_entries(struct symbols *symbols, const struct elf_file *file,
+                        struct elf_table table, bool is_dynamic)
+{
+    size_t names_start = symbols->text.size - table.names_size - 1;
+    SCOPED(loading) loading = {symbols, file, table, !is_dynamic, names_start};
     if (is_dynamic)
         read_versions(&loading);
 
@@ -192,6 +196,25 @@ static bool add_table(struct symbols *symbols, const struct elf_file *file, stru
         return true;
     symbols->rows.count = rows_before;
     return false;
+}
+
+static bool add_full_table(struct symbols *symbols, const struct elf_file *file)
+{
+    struct elf_table table = elf_full_table(file);
+    return !table.count ||
+           (add_names(symbols, file, table) && add_entries(symbols, file, table, false));
+}
+
+static bool add_dynamic_table(struct symbols *symbols, const struct elf_file *file,
+                              bool with_entries)
+{
+    struct elf_table table = elf_dynamic_table(file);
+    size_t names_start = symbols->text.size;
+    if (!add_names(symbols, file, table))
+        return false;
+    bool sound = !with_entries || add_entries(symbols, file, table, true);
+    plt_add_stubs(symbols, file, names_start);
+    return sound;
 }
 
 static bool expand_xz(struct cursor in, struct buffer *to)
@@ -219,7 +242,7 @@ static bool add_mini_debug_table(struct symbols *symbols, const struct elf_file 
     if (!expand_xz(elf_file_load(file, section->sh_offset, section->sh_size, &packed), &bytes))
         return false;
     AUTO(elf_file) *inner = elf_file_from_memory(file->path, bytes.bytes, bytes.size, NULL);
-    return inner && add_table(symbols, inner, elf_full_table(inner), false);
+    return inner && add_full_table(symbols, inner);
 }
 
 struct elf_symbols_result elf_symbols_read(struct symbols *symbols, const struct elf_file *file,
@@ -229,15 +252,14 @@ struct elf_symbols_result elf_symbols_read(struct symbols *symbols, const struct
         debug_file && elf_full_table(debug_file).count > elf_full_table(file).count ? debug_file
                                                                                     : file;
     const GElf_Shdr *mini = elf_file_section(file, ".gnu_debugdata");
-    bool sound = add_table(symbols, fullest, elf_full_table(fullest), false);
+    bool sound = add_full_table(symbols, fullest);
     if (!symbols->rows.count && mini)
         sound &= add_mini_debug_table(symbols, file, mini);
     bool has_full_table = symbols->rows.count > 0;
 
     /* Beside a full table, the dynamic one adds only versions. */
-    if (!has_full_table || mini || elf_file_section_of_type(file, SHT_GNU_verdef))
-        sound &= add_table(symbols, file, elf_dynamic_table(file), true);
+    bool has_versions = elf_file_section_of_type(file, SHT_GNU_verdef);
+    sound &= add_dynamic_table(symbols, file, !has_full_table || mini || has_versions);
     symbols_finish(symbols);
-    plt_add_stubs(symbols, file);
     return (struct elf_symbols_result){has_full_table, !sound || file->lost_sections};
 }

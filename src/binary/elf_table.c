@@ -1,6 +1,6 @@
 #include "binary/elf_table.h"
 
-#include "base/limits.h"
+#include "base/numbers.h"
 #include "base/text.h"
 
 enum { ENTRIES_A_PIECE = 2048 };
@@ -117,26 +117,15 @@ bool elf_table_next(struct elf_table_reader *reader, GElf_Sym *symbol)
     return !reader->in.failed;
 }
 
-static bool append_string(const struct elf_file *file, uint64_t offset, struct buffer *to)
+struct cursor elf_table_load(const struct elf_file *file, struct elf_table table, struct buffer *to)
 {
-    char piece[256];
-    for (size_t done = 0; done < LIMIT_NAME_BYTES; done += sizeof piece) {
-        size_t length = strnlen(piece, elf_file_read(file, offset + done, piece, sizeof piece));
-        buffer_put(to, piece, length);
-        if (length < sizeof piece)
-            return done + length > 0;
-    }
-    return false;
+    return elf_file_load(file, table.offset, MIN(table.count, UINT32_MAX) * entry_size(file), to);
 }
 
-bool elf_table_name(const struct elf_file *file, struct elf_table table, uint64_t index,
-                    struct buffer *to)
+GElf_Sym elf_table_entry(const struct elf_file *file, struct cursor entries, uint32_t index)
 {
-    uint8_t bytes[4];
-    size_t got = elf_file_read(file, table.offset + index * entry_size(file), bytes, sizeof bytes);
-    struct cursor in = elf_file_cursor(file, bytes, got);
-    uint32_t name = cursor_u32(&in);
-    return name && name < table.names_size && append_string(file, table.names_offset + name, to);
+    cursor_seek(&entries, index * entry_size(file));
+    return decode(&entries, file->facts.pointer_size);
 }
 
 bool elf_table_find(const struct elf_file *file, struct elf_table table, const char *name,

@@ -26,9 +26,10 @@ void elf_table_reader_fini(struct elf_table_reader *reader);
 /* False at the end. */
 bool elf_table_next(struct elf_table_reader *reader, GElf_Sym *symbol);
 
-/* Appends the name of one entry, without a NUL. False if it has none. */
-bool elf_table_name(const struct elf_file *file, struct elf_table table, uint64_t index,
-                    struct buffer *to);
+/* For entries in any order: the whole table, and one of its entries or else all zeros. */
+struct cursor elf_table_load(const struct elf_file *file, struct elf_table table,
+                             struct buffer *to);
+GElf_Sym elf_table_entry(const struct elf_file *file, struct cursor entries, uint32_t index);
 
 /* Looks through the whole table for a defined symbol. */
 bool elf_table_find(const struct elf_file *file, struct elf_table table, const char *name,

@@ -9,6 +9,8 @@
 #include "base/text.h"
 #include "binary/elf_table.h"
 
+enum { LONGEST_STUB_NAME = 8192 };
+
 struct relocation {
     uint64_t slot;
     uint64_t resolver; /* where there is no symbol: the function that picks the implementation */
@@ -23,7 +25,10 @@ struct stubs {
     size_t lazy_count;  /* the first so many are those of the lazy stubs, in order */
     struct map by_slot; /* to an index in `relocations` */
     VECTOR(struct symbol) rows;
-    struct buffer name;
+    struct buffer entry_bytes;
+    struct cursor entries; /* of `table` */
+    size_t names_start;
+    bool is_in_order; /* `symbols` is */
 };
 
 static void stubs_fini(struct stubs *stubs)
@@ -31,7 +36,7 @@ static void stubs_fini(struct stubs *stubs)
     vector_fini(&stubs->relocations);
     map_fini(&stubs->by_slot);
     vector_fini(&stubs->rows);
-    buffer_fini(&stubs->name);
+    buffer_fini(&stubs->entry_bytes);
 }
 
 static void read_relocations(struct stubs *stubs, const GElf_Shdr *section, uint64_t skipped)
@@ -64,29 +69,33 @@ static const struct relocation *relocation_of_slot(const struct stubs *stubs, ui
     return entry ? relocation_at(stubs, entry->number) : NULL;
 }
 
-static bool spell_target(struct stubs *stubs, const struct relocation *relocation)
+/* The offset of its name in the table's text; 0 for none. */
+static size_t target_name(struct stubs *stubs, const struct relocation *relocation)
 {
-    buffer_clear(&stubs->name);
-    if (relocation->symbol)
-        return elf_table_name(stubs->file, stubs->table, relocation->symbol, &stubs->name);
+    if (relocation->symbol) {
+        size_t name = elf_table_entry(stubs->file, stubs->entries, relocation->symbol).st_name;
+        return name && name < stubs->table.names_size ? stubs->names_start + name : 0;
+    }
+    if (!stubs->is_in_order)
+        symbols_finish(stubs->symbols);
+    stubs->is_in_order = true;
     const struct symbol *resolver = symbols_at(stubs->symbols, relocation->resolver);
-    if (!resolver || resolver->address != relocation->resolver)
-        return false;
-    buffer_put_text(&stubs->name, symbol_name(stubs->symbols, resolver));
-    return true;
+    return resolver && resolver->address == relocation->resolver ? resolver->name : 0;
 }
 
 static void add_stub(struct stubs *stubs, uint64_t address, uint32_t size,
                      const struct relocation *relocation)
 {
     struct buffer *text = &stubs->symbols->text;
-    if (!relocation || text->size >= UINT32_MAX || !spell_target(stubs, relocation))
+    size_t name = relocation && !text->failed ? target_name(stubs, relocation) : 0;
+    size_t length = name ? strnlen((const char *)text->bytes + name, LONGEST_STUB_NAME) : 0;
+    if (!length || text->size >= UINT32_MAX || !buffer_reserve(text, length))
         return;
     struct symbol row = {
         .address = address, .size = size, .name = (uint32_t)text->size, .is_stub = true};
-    buffer_put(text, stubs->name.bytes, stubs->name.size);
+    buffer_put(text, text->bytes + name, length);
     buffer_put(text, "@plt", sizeof "@plt");
-    text->failed |= stubs->name.failed || !vector_push(&stubs->rows, row);
+    text->failed |= !vector_push(&stubs->rows, row);
 }
 
 static bool pass_bytes(struct cursor *in, const char *bytes)
@@ -196,10 +205,12 @@ static void read_all_relocations(struct stubs *stubs)
                              elf_file_dynamic(file, DT_RELCOUNT));
 }
 
-void plt_add_stubs(struct symbols *symbols, const struct elf_file *file)
+void plt_add_stubs(struct symbols *symbols, const struct elf_file *file, size_t names_start)
 {
     static const char *const SECTIONS[] = {".plt", ".plt.sec", ".plt.got", ".iplt"};
     SCOPED(stubs) stubs = {.file = file, .symbols = symbols, .table = elf_dynamic_table(file)};
+    stubs.names_start = names_start;
+    stubs.entries = elf_table_load(file, stubs.table, &stubs.entry_bytes);
     read_all_relocations(&stubs);
     for (size_t i = 0; i < COUNT_OF(SECTIONS); i++) {
         const GElf_Shdr *section = elf_file_section(file, SECTIONS[i]);
@@ -208,6 +219,4 @@ void plt_add_stubs(struct symbols *symbols, const struct elf_file *file)
     }
     for (size_t i = 0; i < stubs.rows.count; i++)
         symbols->text.failed |= !vector_push(&symbols->rows, stubs.rows.items[i]);
-    if (stubs.rows.count || symbols->text.failed)
-        symbols_finish(symbols);
 }

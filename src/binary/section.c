@@ -123,6 +123,8 @@ static void fill_pages(struct section *section, size_t start_offset, size_t end_
         while (page * PAGE_BYTES < end_offset && !section->has_page[page])
             section->has_page[page++] = true;
         size_t size = MIN(page * PAGE_BYTES, section->size) - from;
+        if (size >= STEP_BYTES) /* one call in place of a fault for each page */
+            madvise(section->bytes + from, size, MADV_POPULATE_WRITE);
         if (size && elf_file_read(section->file, section->file_offset + from, section->bytes + from,
                                   size) != size)
             section->damaged = true;

@@ -18,12 +18,12 @@ static bool is_word_byte(char byte)
 }
 
 /* Past an operator's name, whose signs are no brackets; `at` itself if none starts there. */
-static const char *pass_operator(const char *name, const char *at)
+static inline const char *pass_operator(const char *name, const char *at)
 {
     static const char *const SIGNS[] = {"()", "[]", "<<=", ">>=", "<=>", "->*", "<<",
                                         ">>", "<=", ">=",  "->",  "<",   ">"};
-    if (*at != 'o' || !text_starts_with(at, "operator") || (at > name && is_word_byte(at[-1])) ||
-        is_word_byte(at[8]))
+    if (*at != 'o' || at[1] != 'p' || !text_starts_with(at, "operator") ||
+        (at > name && is_word_byte(at[-1])) || is_word_byte(at[8]))
         return at;
     at += 8;
     for (size_t i = 0; i < COUNT_OF(SIGNS); i++)
@@ -71,6 +71,8 @@ static void put_range(struct buffer *to, const char *start, const char *end)
 /* What libraries put in names for the linker's sake. Gives the length of such a part at `at`. */
 static size_t noise_length(const char *at)
 {
+    if (*at != '[' && *at != ':')
+        return 0;
     if (text_starts_with(at, "[abi:"))
         return strcspn(at, "]") + (strchr(at, ']') != NULL);
     if (text_starts_with(at, "::__cxx11::"))
@@ -154,7 +156,7 @@ static void put_path(struct buffer *to, const char *name, struct name_parts part
     for (const char *at = parts.start; at && at < parts.parameters && !with_parameters;) {
         const char *past = pass_operator(name, at);
         const char *next = past != at ? past : opens_group(*at) ? pass_group(name, at) : at + 1;
-        bool is_lambda = text_starts_with(at, "{lambda(");
+        bool is_lambda = *at == '{' && text_starts_with(at, "{lambda(");
         if (next && past == at && (is_lambda || is_parameter_list(name, at))) {
             put_elided(to, name, unwritten, is_lambda ? at + strlen("{lambda") : at, kept_levels);
             unwritten = is_lambda ? pass_group(name, at + strlen("{lambda")) : next;
@@ -187,7 +189,9 @@ void name_shorten(struct buffer *to, const char *name, enum name_detail detail)
         return;
     }
     bool with_parameters = detail == DETAIL_PARAMETERS || detail == DETAIL_BOTH;
-    put_path(to, name, parts, with_parameters, detail >= DETAIL_TEMPLATES);
+    unsigned kept_levels =
+        detail == DETAIL_NESTED_TEMPLATES ? MOST_DEPTH : detail >= DETAIL_TEMPLATES;
+    put_path(to, name, parts, with_parameters, kept_levels);
     if (with_parameters)
         put_elided(to, name, parts.parameters, end, 0);
     if (with_parameters && hash)

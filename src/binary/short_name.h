@@ -9,6 +9,7 @@ enum name_detail {
     DETAIL_PARAMETERS, /* and its parameters, or the start of Rust's hash */
     DETAIL_TEMPLATES,  /* without parameters, and with the outermost template arguments */
     DETAIL_BOTH,
+    DETAIL_NESTED_TEMPLATES, /* without parameters, and with the inner arguments too */
     DETAIL_WHOLE,
 };
 

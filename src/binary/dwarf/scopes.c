@@ -3,25 +3,20 @@
 
 #include "binary/dwarf/lookup.h"
 
-/* Far beyond what compilers write. Passing over a DIE costs its size at each level above it. */
-enum { MOST_LEVELS = 1024 };
-
-struct level {
-    Dwarf_Die die;
-    uint32_t scope; /* that of its children */
-};
+/* Far beyond what compilers write; it keeps a chain of inlined frames within a stack's limit. */
+enum { MOST_LEVELS = 4096 };
 
 struct scope_walk {
     struct lookup *lookup;
     struct queries queries;
     size_t unplaced;
     bool is_thorough; /* it also looks inside types, and inside functions that hold no address */
-    VECTOR(struct level) levels;
+    VECTOR(uint32_t) scopes; /* for each level of the way down, that which its DIEs are in */
 };
 
 static void scope_walk_fini(struct scope_walk *walk)
 {
-    vector_fini(&walk->levels);
+    vector_fini(&walk->scopes);
 }
 
 static uint32_t add_scope(struct lookup *lookup, Dwarf_Die *die, uint32_t outer, uint64_t start)
@@ -99,36 +94,47 @@ static bool descend(struct scope_walk *walk, Dwarf_Die *die, uint32_t scope)
 {
     Dwarf_Die child;
     int status = dwarf_child(die, &child);
-    walk->lookup->unit_damaged |= status < 0 || walk->levels.count == MOST_LEVELS;
+    walk->lookup->unit_damaged |= status < 0 || walk->scopes.count == MOST_LEVELS;
     if (status != 0)
         return false;
-    walk->lookup->out_of_memory |= !vector_push(&walk->levels, (struct level){*die, scope});
-    *die = child;
-    return true;
+    bool ok = vector_push(&walk->scopes, scope);
+    walk->lookup->out_of_memory |= !ok;
+    *die = ok ? child : *die;
+    return ok;
+}
+
+/* What follows the zero that ends a list of children is their parent's sibling, or another zero.
+ * Asked for that sibling, libdw would go through all the children again. */
+static bool pass_list_end(Dwarf_Die *die, void *zero)
+{
+    Dwarf_CU *unit = die->cu;
+    return zero && *(uint8_t *)zero == 0 &&
+           dwarf_die_addr_die(dwarf_cu_getdwarf(unit), (uint8_t *)zero + 1, die) && die->cu == unit;
 }
 
 /* To the next sibling of the DIE, or of the nearest above it that has one. */
 static bool advance(struct scope_walk *walk, Dwarf_Die *die)
 {
-    for (; walk->levels.count; *die = walk->levels.items[--walk->levels.count].die) {
-        Dwarf_Die sibling;
-        int status = dwarf_siblingof(die, &sibling);
-        if (status == 0 && sibling.addr > die->addr) {
-            *die = sibling;
+    Dwarf_Die next = {0};
+    int status = dwarf_siblingof(die, &next);
+    walk->lookup->unit_damaged |= status < 0 || (status == 0 && next.addr <= die->addr);
+    if (status == 0)
+        *die = next;
+    if (status <= 0)
+        return status == 0;
+    for (void *zero = next.addr; --walk->scopes.count && pass_list_end(die, zero); zero = die->addr)
+        if (*(uint8_t *)die->addr)
             return true;
-        }
-        walk->lookup->unit_damaged |= status <= 0;
-    }
     return false;
 }
 
 static void walk_unit(struct scope_walk *walk, Dwarf_Die die)
 {
     struct lookup *lookup = walk->lookup;
-    walk->levels.count = 0;
+    walk->scopes.count = 0;
     for (bool more = descend(walk, &die, 0);
          more && !lookup->unit_damaged && !lookup->out_of_memory;) {
-        uint32_t scope = walk->levels.items[walk->levels.count - 1].scope;
+        uint32_t scope = walk->scopes.items[walk->scopes.count - 1];
         if (!scope && !walk->unplaced && !walk->is_thorough)
             return;
         more = (visit(walk, &die, &scope) && descend(walk, &die, scope)) || advance(walk, &die);

@@ -1,0 +1,106 @@
+"""Debug files from Debian's debuginfod, on loopback."""
+import os
+import pty
+import socket
+import subprocess
+import time
+import urllib.request
+
+import pytest
+
+from support.binaries import addresses_in, build_id, named, named_by_llvm, tool
+from support.machine import need_program
+from support.program import share
+
+
+def listening_socket():
+    return socket.create_server(("127.0.0.1", 0))
+
+
+def url_of(server):
+    return f"http://127.0.0.1:{server.getsockname()[1]}"
+
+
+def asking(url, folder, **more):
+    """An environment without proxies, and with a cache of its own."""
+    kept = {name: value for name, value in os.environ.items() if "proxy" not in name.lower()}
+    return {**kept, "DEBUGINFOD_URLS": url, "DEBUGINFOD_CACHE_PATH": str(folder / "cache"), **more}
+
+
+@pytest.fixture(scope="module")
+def whole(compiled):
+    return compiled("names/inlining.c")
+
+
+def wait_until_served(url, process):
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    while process.poll() is None:
+        try:
+            return direct.open(url, timeout=30).close()
+        except OSError:
+            time.sleep(0.05)
+    pytest.fail("debuginfod has exited")
+
+
+@pytest.fixture(scope="module")
+def url(compiled, whole, module_folder):
+    with listening_socket() as free:
+        url, port = url_of(free), free.getsockname()[1]
+    shim = compiled("names/loopback_only.c", "-shared", "-fPIC")
+    command = [need_program("debuginfod"), "-F", "-d", ":memory:", "-p", str(port), whole.parent]
+    environment = {"LD_PRELOAD": str(shim), "HOME": str(module_folder)}
+    with subprocess.Popen(command, env=environment, stderr=subprocess.DEVNULL) as process:
+        try:
+            wait_until_served(f"{url}/buildid/{build_id(whole)}/debuginfo", process)
+            yield url
+        finally:
+            process.kill()
+
+
+@pytest.fixture
+def app(whole, folder):
+    tool("strip", whole, "-o", folder / "app")
+    return folder / "app"
+
+
+def test_a_stripped_binary_is_named_by_the_server(cairn, folder, url, whole, app):
+    every = addresses_in(whole, "mid")
+    assert named(cairn, app, every, env=asking(url, folder)) == (named_by_llvm(whole, every), [])
+
+
+def test_what_the_server_lacks_is_no_warning(cairn, compiled, folder, url):
+    other = compiled("names/inlining.c", "-g0", "-O1")
+    frames, messages = named(cairn, other, addresses_in(other, "mid")[:1], env=asking(url, folder))
+    assert (frames, messages) == ([[("mid", "", 0)]], [])
+
+
+def test_a_recording_asks_at_its_end(cairn, folder, url, app):
+    cairn.record("--", app, 100, env=asking(url, folder))
+    assert share(cairn.stacks(), "twist_[i]") > 0.5
+
+
+def test_a_profile_whose_binary_is_gone_is_named_again(cairn, folder, url, app):
+    cairn.record("--", app, 100)
+    app.unlink()
+    cairn.run("export", "-o", "new.cairn", env=asking(url, folder))
+    assert share(cairn.stacks("new.cairn"), "twist_[i]") > 0.5
+
+
+def test_a_silent_server_shows_progress_and_is_given_up(cairn, folder, whole, app):
+    terminal, screen = pty.openpty()
+    with listening_socket() as silent:
+        environment = asking(url_of(silent), folder, DEBUGINFOD_TIMEOUT="2")
+        address = hex(addresses_in(whole, "mid")[0])
+        result = cairn.run("symbols", "--at", app, address, env=environment, stderr=screen)
+    shown = os.read(terminal, 65536).decode()
+    os.close(terminal)
+    os.close(screen)
+    assert f"app+{address}" in result.stdout
+    assert "downloading the debug file of app" in shown and shown.count("time limit") == 1
+
+
+def test_a_server_that_is_down_gets_one_warning_for_all_modules(cairn, folder, app):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        result = cairn.record("--", "sh", "-c", "./app 50", env=asking(url_of(closed), folder))
+    assert result.stderr.count("debuginfod") == 1 and "check DEBUGINFOD_URLS" in result.stderr
