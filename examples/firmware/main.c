@@ -13,25 +13,18 @@ enum { STEPS_PER_UNIT = 200, STEPS_PER_TICK = 600 };
 
 static volatile uint32_t total;
 
-__attribute__((always_inline)) static inline void work(uint32_t steps)
-{
-    for (; steps; steps--)
-        total += steps;
-}
+/* A macro, so that the cost is that of the function which uses it. */
+#define WORK(steps)                               \
+    for (uint32_t left = (steps); left; left--) { \
+        total += left;                            \
+    }
 
 KEEP void checksum(uint32_t steps)
 {
-    work(steps);
+    WORK(steps);
 }
 
-/* The last statement keeps the call from becoming a jump, which would leave no frame. */
-__attribute__((always_inline)) static inline void work_and_check(uint32_t steps)
-{
-    work(steps);
-    checksum(steps);
-    total++;
-}
-
+/* Counting after a call keeps it from becoming a jump, which would leave no frame. */
 KEEP void filter_readings(uint32_t unit)
 {
 #ifdef __ARM_FP
@@ -39,22 +32,28 @@ KEEP void filter_readings(uint32_t unit)
     static volatile float level;
     level = level * 0.5f + 1.0f;
 #endif
-    work_and_check(6 * unit);
+    WORK(6 * unit);
+    checksum(6 * unit);
+    total++;
 }
 
 KEEP void update_display(uint32_t unit)
 {
-    work_and_check(3 * unit);
+    WORK(3 * unit);
+    checksum(3 * unit);
+    total++;
 }
 
 KEEP void poll_buttons(uint32_t unit)
 {
-    work_and_check(unit);
+    WORK(unit);
+    checksum(unit);
+    total++;
 }
 
 KEEP void run_timers(uint32_t steps)
 {
-    work(steps);
+    WORK(steps);
 }
 
 KEEP void on_tick(void)

@@ -1,7 +1,9 @@
 """Recording the example firmware in QEMU, and through real OpenOCD."""
 import signal
+import socket
 import subprocess
 from collections import Counter
+from pathlib import Path
 
 import pytest
 
@@ -86,6 +88,30 @@ def test_the_weight_is_the_time_that_the_target_ran(recorded):
     seconds = info["samples"] / float(info["facts"]["rate_reached"].split()[0])
     assert 1.9 < seconds < 4 and 0 < halted < 1
     assert info["events"][0]["weight"] / 1e9 == pytest.approx(seconds * (1 - halted), abs=0.02)
+
+
+def test_roots_and_annotate_take_firmware(recorded):
+    board, elf, cairn, _ = recorded
+    pump = cairn.json("roots")["pumps"][0]
+    assert pump["function"] == "event_loop"
+    assert [root["name"] for root in pump["roots"][:3]] == list(HANDLERS)
+    listing = cairn.run("annotate", "--asm", "checksum").stdout
+    assert "WORK(steps)" in listing and f"{symbols(elf)['checksum']:#x}" in listing
+    assert "bne" in listing or board == "rv32"  # which Debian's Capstone cannot decode
+
+
+def test_the_guides_way_of_starting_qemu_works(cairn, folder):
+    elf = example("m3", folder)
+    with socket.socket() as free:
+        free.bind(("127.0.0.1", 0))
+        port = free.getsockname()[1]
+
+    def listens():
+        return f"0100007F:{port:04X} 00000000:0000 0A" in Path("/proc/net/tcp").read_text()
+
+    command = ["make", "-C", boards.EXAMPLE, "run-m3", f"OUT={folder}", f"PORT={port}"]
+    with boards.running(command, folder / "qemu.log", listens):
+        assert share(record(cairn, f"localhost:{port}", elf, samples=1), "event_loop") > 0.9
 
 
 def test_exidx_serves_without_debug_information(cairn, folder):
@@ -191,7 +217,8 @@ def test_openocd_gives_whole_stacks(cairn, probe):
 
 def test_openocd_gives_program_counters_without_halting(cairn, probe):
     server, elf = probe
-    assert_shares(record(cairn, server.gdb_address, elf, "--pc-only"), OWN_SHARES)
+    stacks = record(cairn, server.gdb_address, elf, "--pc-only", samples=2 * ENOUGH_SAMPLES)
+    assert_shares(stacks, OWN_SHARES)
     facts = cairn.json("info", "part0.cairn")["facts"]
     assert (facts["method"], facts["halted"]) == ("DWT_PCSR", "0.0%")
     assert server.state() == "running"

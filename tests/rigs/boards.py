@@ -13,7 +13,7 @@ from .rsp import PATIENCE_S
 
 TESTS = Path(__file__).resolve().parents[1]
 EXAMPLE = TESTS.parent / "examples" / "firmware"
-TIME_LIMIT_S = 280
+TIME_LIMIT_S = 600
 
 COMPILERS = {
     "m3": "arm-none-eabi-gcc",
