@@ -95,7 +95,7 @@ void buffer_printf(struct buffer *buffer, const char *format, ...)
 
 const char *buffer_text(struct buffer *buffer)
 {
-    uint8_t *end = buffer->size ? buffer_reserve(buffer, 0) : NULL;
+    uint8_t *end = buffer_reserve(buffer, 0);
     if (!end)
         return "";
     *end = '\0';
