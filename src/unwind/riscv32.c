@@ -1,7 +1,9 @@
+#include <dwarf.h>
+
 #include "base/numbers.h"
 #include "unwind/flow.h"
 
-enum { ZERO, RA, SP, FP = 8 };
+enum { ZERO, RA, SP, T0 = 5, FP = 8 };
 enum { LOAD = 0x03, ADD_IMMEDIATE = 0x13, STORE = 0x23, BRANCH = 0x63, JALR = 0x67, JAL = 0x6f };
 enum { WORD_WIDTH = 2, MRET = 0x30200073, LONGEST_HANDLER_BYTES = 64 * 1024 };
 
@@ -140,14 +142,6 @@ static bool is_trap_handler(const struct unwind_source *code, struct unwind_rang
     return false;
 }
 
-static void correct(const struct unwind_source *code, struct unwind_range function,
-                    uint64_t elf_addr, bool is_return, struct unwind_row *row)
-{
-    (void)elf_addr, (void)is_return;
-    if (is_trap_handler(code, function))
-        row->kind = ROW_TRAP;
-}
-
 static void apply(struct flow *flow, struct instruction instruction)
 {
     if (instruction.kind == STORES)
@@ -197,6 +191,51 @@ static bool infer(const struct unwind_source *code, uint64_t elf_addr, bool is_r
         return false;
     row->guessed = true;
     return true;
+}
+
+static bool is_restoring_routine(const struct unwind_source *code, uint64_t elf_addr)
+{
+    static const char PREFIX[] = "__riscv_restore_";
+    struct unwind_range range;
+    const char *name = code->symbol_at ? code->symbol_at(code->context, elf_addr, &range) : NULL;
+    return name && strncmp(name, PREFIX, sizeof PREFIX - 1) == 0;
+}
+
+/* With -msave-restore, libgcc's routines make and remove frames, and the rules are wrong where
+ * control passes to them and from them. */
+static void correct_for_millicode(const struct unwind_source *code, uint64_t elf_addr,
+                                  struct unwind_row *row)
+{
+    static const char SHRINK_FRAME[] = "\x33\x01\x61\x40"; /* sub sp, sp, t1 */
+    static const uint8_t FRAME_ADDRESS[] = {DW_OP_breg2, 0xc0, 0, DW_OP_breg6, 0, DW_OP_plus};
+    struct code_buffer buffer;
+    struct cursor in = code_at(code, elf_addr, &buffer);
+    struct instruction next = decode(&in);
+    struct unwind_row followed;
+    if (row->return_register == T0 && CODE_IS(code, elf_addr - 4, SHRINK_FRAME)) {
+        row->frame_address = (struct value_rule){.kind = VALUE_IS_EXPRESSION,
+                                                 .expression_size = sizeof FRAME_ADDRESS,
+                                                 .expression = FRAME_ADDRESS};
+    } else if (row->return_register == T0 && next.kind == ADDS && next.target == SP) {
+        machine_entry_row(&MACHINE_RISCV32, row);
+        row->return_register = T0;
+    } else if (next.kind == JUMPS_TO_REGISTER && next.target == ZERO && next.source == RA) {
+        machine_entry_row(&MACHINE_RISCV32, row);
+    } else if (next.kind == JUMPS && next.target == ZERO &&
+               is_restoring_routine(code, (uint32_t)(elf_addr + next.offset)) &&
+               infer(code, elf_addr, false, &followed)) {
+        memcpy(row, &followed, row_size(&followed));
+        row->guessed = false;
+    }
+}
+
+static void correct(const struct unwind_source *code, struct unwind_range function,
+                    uint64_t elf_addr, bool is_return, struct unwind_row *row)
+{
+    if (is_trap_handler(code, function))
+        row->kind = ROW_TRAP;
+    else if (!is_return)
+        correct_for_millicode(code, elf_addr, row);
 }
 
 const struct machine MACHINE_RISCV32 = {

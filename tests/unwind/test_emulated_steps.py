@@ -39,10 +39,13 @@ class Calls:
             self.returns.append((self.resume_address(before, now), before["sp"]))
             if self.link_name == "x30":  # Linux's signal trampoline
                 self.returns.append((link, now["sp"]))
-        elif self.returns[-1:] == [(pc, now["sp"])] or self.left_signal_frame(before, now):
+        elif (self.returns[-1:] in ([(pc, now["sp"])], [(pc, None)])
+              or self.left_signal_frame(before, now)):
             self.returns.pop()
         elif link - before["pc"] in (2, 4) and not before["pc"] <= pc <= link:
             self.returns.append((link, now["sp"]))
+        elif now.get("t0") == before["pc"] + 4 != pc:  # RISC-V's routines that save registers
+            self.returns.append((now["t0"], None))
 
 
 def follow(stepper, calls, word_size, stack_end, last_pc):
@@ -110,10 +113,14 @@ def test_cortex_m(compiled, folder, flags):
     assert functions["right"] >= SHAPES | {"trap_in_a_leaf", "Reset_Handler"}
 
 
-@pytest.mark.parametrize("flags", ["-march=rv32imac_zicsr", "-march=rv32im_zicsr -O0"])
+@pytest.mark.parametrize("flags", [
+    "-march=rv32imac_zicsr",
+    "-march=rv32im_zicsr -O0",
+    "-march=rv32imac -misa-spec=2.2 -Os -msave-restore",
+])
 def test_rv32(compiled, folder, flags):
     program = compiled("frame_shapes.c", "-mabi=ilp32", *flags.split(), *BARE,
-                       "-Wl,-Ttext=0x80000000", compiler="riscv64-unknown-elf-gcc")
+                       "-Wl,-Ttext=0x80000000", "-lgcc", compiler="riscv64-unknown-elf-gcc")
     machine = ["qemu-system-riscv32", "-M", "virt", "-bios", "none"]
     functions = follow_firmware(folder, program, machine, "ra", lambda before, now: now["mepc"])
     assert functions["wrong"] == set()
