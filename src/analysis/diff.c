@@ -9,6 +9,11 @@
 #define FALSE_ALARM_RATE 0.01
 /* How much a function's share moves from run to run beyond sampling, relative to itself. */
 #define RUN_TO_RUN_SPREAD 0.01
+/* And a kernel function's, as a part of the whole: interrupts and switches follow the machine's
+ * load. */
+#define KERNEL_SPREAD 0.003
+/* With fewer samples in both profiles together, no change could be marked; so none is tested. */
+#define LEAST_SAMPLES_FOR_TEST 10
 /* With fewer samples, a function's ratio says little about the drift. */
 #define LEAST_SAMPLES_FOR_DRIFT 30
 
@@ -50,6 +55,7 @@ static bool add_side(struct diff *diff, const struct profile *profile, enum side
         const struct tally_row *counted = &tally.rows.items[i];
         struct diff_row *row = &diff->rows.items[counted->id];
         row->match = counted->id;
+        row->in_kernel = counted->kind == CODE_KERNEL;
         row->self[side] = (double)counted->self.weight / scale;
         row->total[side] = (double)counted->total.weight / scale;
     }
@@ -108,7 +114,7 @@ static double deviance(double observed, double expected)
 }
 
 /* Two-sided, for `part[side]` of `all[side]` samples: a G-test with Yates's correction. */
-static double p_of_shares(const double *part, const double *all)
+static double p_of_shares(const double *part, const double *all, bool in_kernel)
 {
     double share = share_of(part[BEFORE] + part[AFTER], all[BEFORE] + all[AFTER]);
     double gap = fabs(part[AFTER] - share * all[AFTER]) - 0.5;
@@ -122,14 +128,23 @@ static double p_of_shares(const double *part, const double *all)
             deviance(observed, expected) + deviance(all[side] - observed, all[side] - expected);
     }
     double samples = all[BEFORE] * all[AFTER] / (all[BEFORE] + all[AFTER]);
-    statistic /= 1 + RUN_TO_RUN_SPREAD * RUN_TO_RUN_SPREAD * share * (1 - share) * samples;
+    double sampling = share * (1 - share) / samples;
+    double spread = RUN_TO_RUN_SPREAD * share * (1 - share) + (in_kernel ? KERNEL_SPREAD : 0);
+    statistic *= sampling / (sampling + spread * spread);
     return erfc(sqrt(MAX(statistic, 0) / 2));
+}
+
+static bool is_testable(const struct comparison *comparison, const struct diff_row *row)
+{
+    const double *cost = cost_of(comparison, row);
+    const double *rate = comparison->samples_per_unit;
+    return cost[BEFORE] * rate[BEFORE] + cost[AFTER] * rate[AFTER] >= LEAST_SAMPLES_FOR_TEST;
 }
 
 /*
  * One function's growth lowers the share of all others. So once a change is found its function is
  * set aside, and the smaller ones are judged by their shares of the rest. Totals overlap, and
- * cannot be set aside.
+ * cannot be set aside. Kernel code that moved with the machine's load is, though it is not marked.
  */
 static void test_rows(const struct comparison *comparison)
 {
@@ -137,19 +152,21 @@ static void test_rows(const struct comparison *comparison)
     const double *rate = comparison->samples_per_unit;
     double all[] = {diff->whole[BEFORE] * rate[BEFORE], diff->whole[AFTER] * rate[AFTER]};
     double tests = 0;
-    for (size_t i = 0; i < diff->rows.count; i++) {
-        const double *cost = cost_of(comparison, &diff->rows.items[i]);
-        tests += cost[BEFORE] != 0 || cost[AFTER] != 0;
-    }
+    for (size_t i = 0; i < diff->rows.count; i++)
+        tests += is_testable(comparison, &diff->rows.items[i]);
     for (size_t i = 0; i < diff->rows.count; i++) {
         struct diff_row *row = &diff->rows.items[i];
         const double *cost = cost_of(comparison, row);
         double part[] = {cost[BEFORE] * rate[BEFORE], cost[AFTER] * rate[AFTER]};
-        row->p_value = MIN(1, p_of_shares(part, all) * MAX(tests, 1));
+        row->p_value = is_testable(comparison, row)
+                           ? fmin(1, p_of_shares(part, all, row->in_kernel) * tests)
+                           : 1;
         row->significant = row->p_value < FALSE_ALARM_RATE;
         bool rest_remains = all[BEFORE] - part[BEFORE] >= LEAST_SAMPLES_FOR_DRIFT &&
                             all[AFTER] - part[AFTER] >= LEAST_SAMPLES_FOR_DRIFT;
-        if (row->significant && comparison->compared == DIFF_SELF && rest_remains) {
+        bool moved = row->significant || (row->in_kernel && is_testable(comparison, row) &&
+                                          p_of_shares(part, all, false) * tests < FALSE_ALARM_RATE);
+        if (moved && comparison->compared == DIFF_SELF && rest_remains) {
             all[BEFORE] -= part[BEFORE];
             all[AFTER] -= part[AFTER];
         }
@@ -171,8 +188,6 @@ static int compare_rows(const void *left, const void *right)
 {
     const struct diff_row *a = left;
     const struct diff_row *b = right;
-    if (a->significant != b->significant)
-        return COMPARE(b->significant, a->significant);
     if (fabs(a->excess) != fabs(b->excess))
         return COMPARE(fabs(b->excess), fabs(a->excess));
     if (a->excess != b->excess)
@@ -214,7 +229,6 @@ bool diff_init(struct diff *diff, const struct profile *before, const struct pro
     vector_sort(&diff->rows, compare_rows);
     test_rows(&comparison);
     test_whole(&comparison);
-    vector_sort(&diff->rows, compare_rows);
     return true;
 }
 

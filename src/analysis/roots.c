@@ -115,8 +115,9 @@ static bool add_pump(struct finder *finder, struct pending pending)
 
 static bool add_root(struct finder *finder, size_t pump, node_id called, const struct map *claims)
 {
-    node_id reached =
-        finder->options.exact ? called : dispatch_look_through(&finder->view, called, claims);
+    /* What a call through a pointer reaches is a handler, whatever it does. */
+    bool is_final = finder->options.exact || finder->pending.items[pump].at.site;
+    node_id reached = is_final ? called : dispatch_look_through(&finder->view, called, claims);
     const struct call_node *nodes = finder->graph.nodes.items;
     struct root root = {.function = nodes[reached].subject,
                         .via = reached == called ? 0 : nodes[called].subject,

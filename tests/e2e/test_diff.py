@@ -79,6 +79,12 @@ def test_growth_that_is_spread_over_callees_shows_in_the_totals(cairn):
     assert compare(cairn, old, new, "--total")["functions"][0]["name"] == "x"
 
 
+def test_interrupts_that_follow_the_machines_load_are_not_marked(cairn):
+    old = {"work": 20000, "irq_[k]": 60, "helper": 60}
+    assert marked(compare(cairn, old, {**old, "irq_[k]": 220, "helper": 220})) == ["helper"]
+    assert marked(compare(cairn, old, {**old, "irq_[k]": 900})) == ["irq"]
+
+
 def test_a_few_heavy_samples_do_not_pass_for_many(cairn, folder):
     light = [Sample(("main", "a")), Sample(("main", "b"))] * 500
     (folder / "old").write_text(script_of(light))

@@ -155,19 +155,27 @@ static void print_table(struct output *out, const struct comparison *comparison)
     struct labeller labellers[] = {{comparison->profiles[BEFORE]}, {comparison->profiles[AFTER]}};
     size_t limit = figures_row_limit(out, comparison->request->limit, diff->rows.count);
     size_t count = 0;
+    size_t printed = 0;
     size_t marked = 0;
     for (size_t i = 0; i < diff->rows.count; i++) {
         const struct diff_row *row = &diff->rows.items[i];
         const double *cost = cost_of(comparison, row);
         marked += row->significant;
-        if ((cost[BEFORE] != 0 || cost[AFTER] != 0) && count++ < limit)
+        if (cost[BEFORE] == 0 && cost[AFTER] == 0)
+            continue;
+        count++;
+        /* Unless told how many, it shows every marked row. */
+        if (printed < limit ||
+            (row->significant && comparison->request->limit == LIMIT_NOT_GIVEN)) {
             add_row(&table, comparison, row, labellers);
+            printed++;
+        }
     }
     labeller_fini(&labellers[BEFORE]);
     labeller_fini(&labellers[AFTER]);
     print_summary(out, comparison);
     table_print(&table, out);
-    figures_print_rest(out, limit, count);
+    figures_print_rest(out, printed, count);
     if (marked)
         output_printf(out, "\n* share changed beyond sampling noise: %zu of %zu functions\n",
                       marked, count);
@@ -180,9 +188,9 @@ static bool pass_gate(const struct comparison *comparison, struct error *err)
     const struct diff *diff = &comparison->diff;
     double percent = comparison->request->gate_percent;
     double allowed = fabs(diff->whole[BEFORE]) * percent / 100;
-    for (size_t i = 0; i < diff->rows.count && diff->rows.items[i].significant; i++) {
+    for (size_t i = 0; i < diff->rows.count; i++) {
         const struct diff_row *row = &diff->rows.items[i];
-        if (row->excess / diff->drift > allowed)
+        if (row->significant && row->excess / diff->drift > allowed)
             return fail(err, "%s grew by %s of the old total, more than --fail-above %g%%",
                         name_of(diff, row),
                         quantity_share(row->excess / diff->drift, diff->whole[BEFORE]).text,
