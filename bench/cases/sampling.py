@@ -14,12 +14,14 @@ TURNS = "12000000"
 def short_processes(recorder: Recorder, life: Path) -> Figure:
     command: Command = [life, "many", "3000", "/bin/true"]
     cpu_s = float(recorder.record("-F", "99", *command))
-    sampled_s = recorder.info()["events"][0]["weight"] / 1e9
+    event = recorder.info()["events"][0]
+    sampled_s = event["weight"] / 1e9
     data = recorder.folder / "perf.data"
     their_cpu_s = float(output_of([*perf_record(data, 99), *command]))
     their_s = sum(map(int, output_of(perf_script(data, "-G", "-F", "period")).split())) / 1e9
     return Figure("3,000 short processes at 99 Hz: CPU time in the profile",
-                  f"{sampled_s:.2f} s of {cpu_s:.2f} s",
+                  f"{sampled_s:.2f} s of {cpu_s:.2f} s by getrusage "
+                  f"({event['counted'] / 1e9:.2f} s by the event's count)",
                   f"perf {their_s:.2f} s of {their_cpu_s:.2f} s",
                   target="within 10%", met=abs(sampled_s / cpu_s - 1) <= 0.1)
 

@@ -53,12 +53,12 @@ static const struct route {
     {"TOP", handle_top},
 };
 
-static void dispatch(struct store *store, char *request, FILE *reply)
+static const struct route *find_route(const char *verb)
 {
-    const char *verb = strsep(&request, " ");
     for (size_t i = 0; i < sizeof ROUTES / sizeof ROUTES[0]; i++)
         if (strcmp(verb, ROUTES[i].verb) == 0)
-            ROUTES[i].handle(store, request ? request : (char[]){""}, reply);
+            return &ROUTES[i];
+    return NULL;
 }
 
 /* 0 once the client has left. */
@@ -70,8 +70,11 @@ static int serve_client(struct store *store, int client)
     if (!reply)
         return 0;
     requests[size] = '\0';
-    for (char *rest = requests, *request; (request = strsep(&rest, "\n"));)
-        dispatch(store, request, reply);
+    for (char *rest = requests, *request; (request = strsep(&rest, "\n"));) {
+        const struct route *route = find_route(strsep(&request, " "));
+        if (route)
+            route->handle(store, request ? request : (char[]){""}, reply);
+    }
     size = ftell(reply);
     fclose(reply);
     return send(client, replies, (size_t)size, MSG_NOSIGNAL) == size;

@@ -139,5 +139,5 @@ def test_the_demo_finds_the_servers_handlers(folder):
     (folder / "cairn").symlink_to(demo.path)
     demo.path = ROOT / "examples" / "demo"
     headless = {"PATH": os.environ["PATH"], "TMPDIR": str(folder)}
-    roots = demo.run(folder, 1, env=headless).stdout.split(" roots ")[1]
+    roots = demo.run(folder, 2, env=headless).stdout.split(" roots ")[1]
     assert all(f"handle_{name}" in roots for name in ("get", "put", "search", "top"))

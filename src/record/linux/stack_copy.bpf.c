@@ -1,5 +1,6 @@
 /* Runs at each sample, and copies the part of the user stack that is in use: see stack_piece.h. */
 #include <linux/bpf.h>
+#include <linux/errno.h>
 
 #include <bpf/bpf_helpers.h>
 
@@ -150,11 +151,11 @@ static long copy_piece(__u32 turn __attribute__((unused)), void *context)
     if (bpf_probe_read_user(buffer->bytes, size, (const void *)copy->next) == 0) {
         buffer->head.address = copy->next;
         buffer->head.size = size;
-        if (bpf_perf_event_output(copy->sample, &rings, BPF_F_CURRENT_CPU, buffer,
-                                  sizeof buffer->head + size) != 0) {
-            copy->ring_is_full = 1;
+        long failure = bpf_perf_event_output(copy->sample, &rings, BPF_F_CURRENT_CPU, buffer,
+                                             sizeof buffer->head + size);
+        copy->ring_is_full = failure == -ENOSPC; /* after any other, the sample is truncated */
+        if (failure)
             return 1;
-        }
         buffer->head.flags &= ~PIECE_FIRST;
     } else if (!by_pages) {
         copy->by_pages_until = copy->next + size;
