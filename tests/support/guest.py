@@ -1,0 +1,175 @@
+"""Runs shell steps as root under Debian's kernel, in an emulator that has no network.
+
+    guest = Guest("amd64", module_folder)
+    guest.install(BUILD / "cairn", compiled("recording/shares.c"))
+    steps = guest.run({"whole": "shares 200 & cairn record -a -d 1"})
+    steps["whole"].check().cairn.stacks()
+
+Steps run in order in one boot. Each starts in an empty folder of its own that is open to every
+user, and that folder comes back. The shell and its commands are busybox's, which win over an
+installed program of the same name unless that is called as /usr/bin/NAME. For a step without
+privilege there is `su nobody -c COMMAND`. /sys/fs/cgroup is pure cgroup v2.
+
+The guest's clock counts instructions, 250 million to a second, and jumps over idle time. So a busy
+host changes no profile, and `sleep` costs nothing. CPUs after the first start offline.
+"""
+import platform
+import re
+import shutil
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+from support.machine import TOOLS, need_program
+from support.program import Cairn
+
+GUESTS = TOOLS / "guests"
+SYSROOT = GUESTS / "sysroot"
+DISK_BYTES = 1 << 30
+# All but the first two only save time.
+KERNEL_OPTIONS = ("quiet panic=-1 maxcpus=1 cryptomgr.notests mitigations=off no_timer_check "
+                  "init_on_alloc=0 initcall_blacklist=tracer_init_tracefs,trace_eval_init")
+
+
+@dataclass
+class Machine:
+    processor: str
+    options: str
+    console: str
+    libraries: Path
+
+
+MACHINES = {
+    "amd64": Machine("x86_64", "-M pc -cpu qemu64", "ttyS0", Path("/")),
+    "arm64": Machine("aarch64", "-M virt -cpu max,sve=off,sme=off,pauth-impdef=on", "ttyAMA0",
+                     SYSROOT),
+}
+
+INIT = """#!/bin/busybox sh
+/bin/busybox --install -s /bin
+export PATH=/usr/bin:/bin HOME=/tmp
+mount -t proc proc /proc
+mount -t sysfs sysfs /sys
+mount -t devtmpfs devtmpfs /dev
+mount -t cgroup2 cgroup2 /sys/fs/cgroup
+# As systemd does. Until some controller is enabled, new cgroups lack that of perf events too.
+echo +pids >/sys/fs/cgroup/cgroup.subtree_control
+for module in /modules/*; do insmod $module; done
+for name in $(cat /steps/.order); do
+    echo "step $name at $(cut -d' ' -f1 /proc/uptime) s"
+    mkdir -m 777 /results/$name
+    cd /results/$name
+    sh -e /steps/$name </dev/null >../$name.stdout 2>../$name.stderr
+    echo $? >../$name.status
+done
+tar -cf /dev/vda -C /results . && sync && echo "the results are stored"
+poweroff -f
+"""
+
+
+def need_part(name):
+    if not (GUESTS / name).is_dir():
+        pytest.skip(f".tools/guests/{name} is not there; scripts/tools/guests gets it")
+    return GUESTS / name
+
+
+class Step:
+    """What a step left. It ends at its first failing command, with that one's status."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        self.stdout, self.stderr, status = (
+            Path(f"{folder}.{kind}").read_text(errors="replace")
+            for kind in ("stdout", "stderr", "status"))
+        self.status = int(status)
+        self.cairn = Cairn(folder)  # this machine's
+
+    def check(self, status=0):
+        assert self.status == status, (self.status, self.stdout, self.stderr)
+        return self
+
+    def read(self, name):
+        return (self.folder / name).read_text()
+
+
+class Guest:
+    """`root` is the guest's root folder: whatever is put there before run() is in the guest."""
+
+    def __init__(self, arch, folder, cpus=1):
+        if arch == "amd64" and platform.machine() != "x86_64":
+            pytest.skip("the amd64 guest runs this machine's own programs")
+        self.machine, self.parts = MACHINES[arch], need_part(arch)
+        self.emulator = need_program(f"qemu-system-{self.machine.processor}")
+        self.folder, self.root, self.cpus = folder, folder / "root", cpus
+        for name in ("dev", "proc", "sys", "results", "tmp"):
+            (self.root / name).mkdir(parents=True)
+        (self.root / "tmp").chmod(0o1777)
+        shutil.copytree(self.parts / "modules", self.root / "modules")
+        self.copy(self.parts / "busybox", "bin/busybox")
+        self.write("init", INIT).chmod(0o755)
+        self.write("etc/passwd", "root:x:0:0::/tmp:/bin/sh\nnobody:x:65534:65534::/tmp:/bin/sh\n")
+        self.write("etc/group", "root:x:0:\nnogroup:x:65534:\n")
+
+    def _place(self, name):
+        path = self.root / name.lstrip("/")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        return path
+
+    def write(self, name, text):
+        path = self._place(name)
+        path.write_text(text)
+        return path
+
+    def copy(self, source, name):
+        return shutil.copy(source, self._place(name))
+
+    def install(self, *programs):
+        """Into /usr/bin, with the libraries that they link."""
+        for program in programs:
+            self._add_libraries(self.copy(program, f"usr/bin/{Path(program).name}"))
+
+    def _add_libraries(self, elf):
+        headers = subprocess.check_output([need_program("readelf"), "-dlW", elf], text=True)
+        folder = f"lib/{self.machine.processor}-linux-gnu"
+        loader = re.findall(r"interpreter: /(.*)\]", headers)
+        needed = [f"{folder}/{name}" for name in re.findall(r"\(NEEDED\).*\[(.*)\]", headers)]
+        for name in loader + needed:
+            if not (self.root / name).exists():
+                places = [self.machine.libraries / prefix / name for prefix in ("", "usr")]
+                self._add_libraries(self.copy(next(filter(Path.exists, places), places[0]), name))
+
+    def _pack(self):
+        names = "\n".join(str(path.relative_to(self.root)) for path in self.root.rglob("*"))
+        subprocess.run([need_program("cpio"), "--quiet", "-o", "-H", "newc", "-R", "0:0",
+                        "-O", self.folder / "root.cpio"],
+                       input=names, text=True, cwd=self.root, check=True)
+
+    def _boot(self, seconds):
+        command = [
+            "timeout", "-s", "KILL", str(seconds), self.emulator, *self.machine.options.split(),
+            "-accel", "tcg", "-smp", str(self.cpus), "-m", "1024", "-nodefaults", "-nic", "none",
+            "-icount", "shift=2,sleep=off", "-display", "none", "-no-reboot",
+            "-serial", "file:console.log",
+            "-drive", "file=results.tar,format=raw,if=virtio,cache=unsafe",
+            "-kernel", self.parts / "kernel", "-initrd", "root.cpio", "-append",
+            f"console={self.machine.console} {KERNEL_OPTIONS}",
+        ]
+        status = subprocess.run(command, cwd=self.folder, stdin=subprocess.DEVNULL).returncode
+        log = (self.folder / "console.log").read_text(errors="replace")
+        assert "the results are stored" in log, f"the emulator ended with {status}:\n{log[-4000:]}"
+
+    def run(self, steps, seconds=280):
+        """Takes scripts by name, and gives a Step for each."""
+        for name, script in steps.items():
+            self.write(f"steps/{name}", script)
+        self.write("steps/.order", "\n".join(steps))
+        self._pack()
+        with open(self.folder / "results.tar", "wb") as disk:
+            disk.truncate(DISK_BYTES)
+        self._boot(seconds)
+        results = self.folder / "results"
+        results.mkdir()
+        subprocess.run(["tar", "-xf", "../results.tar", "--no-same-owner"], cwd=results, check=True)
+        return {name: Step(results / name) for name in steps}
