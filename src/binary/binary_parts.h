@@ -5,7 +5,13 @@
 
 #include "base/arena.h"
 #include "base/map.h"
-#include "binary/elf_file.h"
+#include "binary/section.h"
+
+struct kept_section {
+    struct kept_section *next;
+    const char *name;
+    struct section contents;
+};
 
 struct binary {
     struct elf_file *file;
@@ -23,6 +29,16 @@ struct binary {
     struct arena arena;
     const char *problem;
 };
+
+static inline void binary_unlock(struct binary **binary)
+{
+    pthread_mutex_unlock(&(*binary)->lock);
+}
+
+/* Holds the lock to the end of the scope. */
+#define LOCK(object)                     \
+    pthread_mutex_lock(&(object)->lock); \
+    __attribute__((cleanup(binary_unlock), unused)) struct binary *locked = (object)
 
 /* The file that holds its DWARF or its full table, if that is not the binary itself; or NULL. */
 const struct elf_file *binary_debug_file(struct binary *binary);

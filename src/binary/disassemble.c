@@ -2,10 +2,12 @@
 
 #include <capstone/capstone.h>
 #include <dlfcn.h>
+#include <inttypes.h>
 
 #include "base/cursor.h"
 #include "base/numbers.h"
 #include "binary/demangle.h"
+#include "binary/mapping_symbols.h"
 #include "binary/short_name.h"
 
 #define SPELLED(number) #number
@@ -16,6 +18,7 @@ enum { LONGEST_INSTRUCTION = 16 };
 struct disassembler {
     struct binary *binary;
     enum arch arch;
+    struct mapping_symbols marks;
     csh handle, thumb_handle; /* 0 for none */
     __typeof__(cs_open) *open;
     __typeof__(cs_close) *close;
@@ -67,6 +70,9 @@ struct disassembler *disassembler_new(struct binary *binary, const struct monito
         return as_null(fail_memory(err));
     self->binary = binary;
     self->arch = binary_facts(binary)->arch;
+    if ((self->arch == ARCH_ARM || self->arch == ARCH_ARM64) &&
+        !mapping_symbols_init(&self->marks, binary))
+        return as_null(fail_memory(err));
     void *library = dlopen(LIBRARY_OF_VERSION(CS_API_MAJOR), RTLD_LAZY | RTLD_LOCAL);
     if (!library || !BIND(self, library, open) || !BIND(self, library, close) ||
         !BIND(self, library, option) || !BIND(self, library, disasm) || !BIND(self, library, free))
@@ -85,9 +91,12 @@ struct disassembler *disassembler_new(struct binary *binary, const struct monito
 
 void disassembler_free(struct disassembler *disassembler)
 {
-    if (disassembler && disassembler->handle)
+    if (!disassembler)
+        return;
+    mapping_symbols_fini(&disassembler->marks);
+    if (disassembler->handle)
         disassembler->close(&disassembler->handle);
-    if (disassembler && disassembler->thumb_handle)
+    if (disassembler->thumb_handle)
         disassembler->close(&disassembler->thumb_handle);
     free(disassembler);
 }
@@ -141,12 +150,35 @@ static void put_target(const struct disassembler *self, const cs_insn *instructi
     buffer_put_text(to, ">");
 }
 
+static size_t put_bytes(const uint8_t *bytes, size_t size, struct buffer *to)
+{
+    for (size_t i = 0; i < size; i++)
+        buffer_printf(to, "%s0x%02x", i ? ", " : ".byte   ", bytes[i]);
+    return size;
+}
+
+/* A constant that lies among the instructions. */
+static size_t put_data(const struct disassembler *self, uint64_t elf_addr, struct cursor in,
+                       struct buffer *to)
+{
+    size_t size = MIN(4 - elf_addr % 4, cursor_left(&in));
+    if (size < 4)
+        return put_bytes(in.next, size, to);
+    in.big_endian = binary_facts(self->binary)->big_endian;
+    buffer_printf(to, ".word   0x%08" PRIx32, cursor_u32(&in));
+    return size;
+}
+
 size_t disassemble(struct disassembler *disassembler, uint64_t elf_addr, struct buffer *to)
 {
     uint8_t bytes[LONGEST_INSTRUCTION];
     size_t held = binary_read(disassembler->binary, elf_addr, bytes, sizeof bytes);
+    uint64_t room;
+    char kind = mapping_symbols_at(&disassembler->marks, elf_addr, &room);
+    if (kind == 'd')
+        return put_data(disassembler, elf_addr, cursor_over(bytes, MIN(held, room)), to);
     const struct symbol *own = symbols_at(binary_symbols(disassembler->binary), elf_addr);
-    bool is_thumb = disassembler->arch == ARCH_ARM && (!own || own->is_thumb);
+    bool is_thumb = disassembler->arch == ARCH_ARM && (kind ? kind == 't' : !own || own->is_thumb);
     csh handle = is_thumb ? disassembler->thumb_handle : disassembler->handle;
     cs_insn *instruction;
     if (held && handle && disassembler->disasm(handle, bytes, held, elf_addr, 1, &instruction)) {
@@ -157,8 +189,6 @@ size_t disassemble(struct disassembler *disassembler, uint64_t elf_addr, struct 
         disassembler->free(instruction, 1);
         return size;
     }
-    size_t size = MIN(unknown_size(disassembler->arch, is_thumb, cursor_over(bytes, held)), held);
-    for (size_t i = 0; i < size; i++)
-        buffer_printf(to, "%s0x%02x", i ? ", " : ".byte   ", bytes[i]);
-    return size;
+    size_t size = unknown_size(disassembler->arch, is_thumb, cursor_over(bytes, held));
+    return put_bytes(bytes, MIN(size, held), to);
 }

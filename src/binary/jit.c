@@ -15,12 +15,16 @@ enum {
     DUMP_MAGIC = 0x4a695444,
     DUMP_HEADER_BYTES = 40,
     DUMP_COUNTS_CYCLES = 1, /* its times are not on the samples' clock */
+    V8_LINE_SHIFT =
+        0x40, /* V8 adds the size of the ELF header that `perf inject` puts before code */
     RECORD_HEADER_BYTES = 16,
     RECORD_LOAD = 0,
     RECORD_MOVE = 1,
     RECORD_LINES = 2,
     PIECE_BYTES = 256 * 1024,
 };
+
+#define V8_PADDING 0xdeadbeef
 
 /* One growing file. */
 struct feed {
@@ -39,6 +43,7 @@ struct jit {
 
     /* Of the jitdump. */
     bool big_endian, has_times;
+    uint32_t line_shift;
     uint64_t lines_address; /* of the code that the lines from `first_line` on are waiting for */
     size_t first_line;
 };
@@ -168,7 +173,15 @@ static void read_move(struct jit *jit, struct cursor *in, int64_t time_ns)
         add_code(jit, JIT_DUMP, entry);
 }
 
-/* Runtimes have written these wrongly, so a bad record costs only its lines. */
+static bool is_file_name(const char *text)
+{
+    bool sound = *text;
+    while (sound && *text)
+        sound = !text_is_unsafe(text_decode(&text));
+    return sound;
+}
+
+/* Node 20 can write stray memory in place of a file's name. A bad record costs only its lines. */
 static void read_lines(struct jit *jit, struct cursor in)
 {
     struct jit_index *index = &jit->feeds[JIT_DUMP].index;
@@ -176,11 +189,14 @@ static void read_lines(struct jit *jit, struct cursor in)
     jit->lines_address = cursor_u64(&in);
     struct jit_line line = {0};
     for (uint64_t count = cursor_u64(&in); count && !in.failed; count--) {
-        line.offset = (uint32_t)(cursor_u64(&in) - jit->lines_address);
+        line.offset = (uint32_t)(cursor_u64(&in) - jit->lines_address - jit->line_shift);
         line.line = cursor_u32(&in);
         cursor_skip(&in, 4);
         const char *file = cursor_string(&in);
-        line.file = text_equal(file, "\xff") ? line.file : intern(jit, file, strlen(file));
+        if (is_file_name(file))
+            line.file = intern(jit, file, strlen(file));
+        else if (!text_equal(file, "\xff")) /* the same file as before */
+            cursor_fail(&in);
         jit->out_of_memory |= !vector_push(&index->lines, line);
     }
     if (in.failed)
@@ -206,6 +222,8 @@ static bool read_dump_header(struct jit *jit, struct cursor in)
 {
     uint32_t magic = cursor_u32(&in);
     in.big_endian = jit->big_endian = magic != DUMP_MAGIC;
+    cursor_seek(&in, 16);
+    jit->line_shift = cursor_u32(&in) == V8_PADDING ? V8_LINE_SHIFT : 0;
     cursor_seek(&in, 32);
     jit->has_times = !(cursor_u64(&in) & DUMP_COUNTS_CYCLES);
     return !in.failed;

@@ -38,6 +38,11 @@ frame_id name_jit_code(struct profile *profile, module_id module, const struct j
 /* The frame of a function of which only a linkage name is known, which is demangled. */
 frame_id name_linkage(struct profile *profile, module_id module, const char *linkage_name);
 
+/* Whether what binary_find() gave can be trusted. Without a build ID, that takes a file which the
+ * user pointed at, or which is older than the end of the recording. */
+bool module_vouches_for(const struct profile *profile, const struct module *module,
+                        const struct binary *binary, const struct code_search *search);
+
 /*
  * Names again the user modules of a loaded profile that lack lines, where `search` or debuginfod
  * now has more. Does nothing unless one of the two is given. A module never loses names by it.

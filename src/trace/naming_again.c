@@ -18,18 +18,16 @@ static void renaming_fini(struct renaming *renaming)
 
 static bool could_gain(const struct module *module)
 {
-    return module->kind == CODE_USER && !(module->flags & MODULE_HAS_LINES) &&
+    return module->kind == CODE_USER && (!(module->flags & MODULE_HAS_LINES) || module->problem) &&
            (module->path || module->build_id);
 }
 
-/* Without a build ID, a file that was written after the recording may be another build. */
-static bool is_trusted(const struct renaming *renaming, const struct module *module,
-                       const struct binary *binary)
+bool module_vouches_for(const struct profile *profile, const struct module *module,
+                        const struct binary *binary, const struct code_search *search)
 {
-    const struct profile *profile = renaming->profile;
     const struct binary_facts *facts = binary_facts(binary);
     bool was_pointed_at = !text_equal(facts->path, profile_text(profile, module->path)) ||
-                          renaming->options.search.elf;
+                          (search->elf && text_equal(facts->path, search->elf));
     return module->build_id || was_pointed_at ||
            (profile->wall_start_ns &&
             facts->modified_ns <= add_saturating(profile->wall_start_ns, profile->duration_ns));
@@ -78,6 +76,20 @@ static bool offsets_to_addresses(struct renaming *renaming, struct module *modul
     return true;
 }
 
+/* A format that gives run-time addresses, or the wrong file, would get names that mean nothing. */
+static bool is_mostly_in_code(const struct renaming *renaming, const struct binary *binary)
+{
+    size_t inside = 0;
+    for (size_t i = 0; i < renaming->ids.count; i++) {
+        const struct location *location =
+            &renaming->profile->locations.items[renaming->ids.items[i]];
+        const struct segment *segment =
+            binary_segment_at(binary, location_lookup_address(location));
+        inside += segment && segment->executable;
+    }
+    return inside > renaming->ids.count / 2;
+}
+
 static bool name_module(struct renaming *renaming, module_id id, struct error *err)
 {
     struct profile *profile = renaming->profile;
@@ -89,9 +101,12 @@ static bool name_module(struct renaming *renaming, module_id id, struct error *e
     AUTO(binary) *binary =
         binary_find(profile_text(profile, module->path), profile_text(profile, module->build_id),
                     &renaming->options, NULL);
-    if (!binary || !is_trusted(renaming, module, binary) || !has_more(module, binary))
+    if (!binary || !module_vouches_for(profile, module, binary, &renaming->options.search) ||
+        !has_more(module, binary))
         return true;
     if (module->flags & MODULE_FILE_OFFSETS && !offsets_to_addresses(renaming, module, binary))
+        return true;
+    if (!is_mostly_in_code(renaming, binary))
         return true;
     AUTO(unwind_table) *table = code_rules_new(binary, err);
     struct location_batch batch = {id, renaming->ids.items, renaming->ids.count};

@@ -5,6 +5,7 @@
 #include "base/map.h"
 #include "binary/demangle.h"
 #include "binary/short_name.h"
+#include "profile/in_use.h"
 
 #define SEVERAL UINT64_MAX
 
@@ -32,20 +33,6 @@ static bool claim(struct shortening *work, string_id shown, string_id whole)
     return entry != NULL;
 }
 
-/* Rows that later names have superseded must not lengthen the names of the others. */
-static bool *functions_in_use(const struct profile *profile)
-{
-    AUTO_FREE bool *frames = array_new(profile->frames.count, sizeof *frames);
-    bool *functions = frames ? array_new(profile->functions.count, sizeof *functions) : NULL;
-    for (size_t id = 1; functions && id < profile->locations.count; id++)
-        frames[profile->locations.items[id].frame] = true;
-    for (size_t id = profile->frames.count - 1; functions && id > 0; id--) {
-        frames[profile->frames.items[id].outer] |= frames[id];
-        functions[profile->frames.items[id].function] |= frames[id];
-    }
-    return functions;
-}
-
 static bool was_demangled(const struct profile *profile, const struct function *function)
 {
     return function->linkage_name != function->full_name &&
@@ -56,7 +43,7 @@ static bool was_demangled(const struct profile *profile, const struct function *
 static bool gather(struct shortening *work)
 {
     const struct profile *profile = work->profile;
-    AUTO_FREE bool *in_use = functions_in_use(profile);
+    AUTO_FREE bool *in_use = profile_functions_in_use(profile);
     bool ok = in_use != NULL;
     for (size_t id = 1; ok && id < profile->functions.count; id++)
         if (in_use[id] && was_demangled(profile, &profile->functions.items[id]))

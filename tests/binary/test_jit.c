@@ -131,6 +131,27 @@ TEST(a_dump_in_either_byte_order_may_arrive_a_byte_at_a_time)
     }
 }
 
+TEST(v8s_lines_are_shifted_back_and_those_without_a_file_are_dropped)
+{
+    AUTO(jit) *jit = jit_new(NULL);
+    AUTO_FD fd = attach(jit, JIT_DUMP);
+    SCOPED(buffer) dump = {0};
+    put_header(&dump);
+    memcpy(dump.bytes + 16, "\xef\xbe\xad\xde", 4);
+    for (uint64_t start = 0x1000; start <= 0x2000; start += 0x1000) {
+        start_record(&dump, 2, 16 + 21, 10);
+        buffer_put_uint(&dump, start, 8);
+        buffer_put_uint(&dump, 1, 8);
+        put_line(&dump, start + 0x40, 3, start == 0x1000 ? "a.js" : "\xe2\x05\x04)");
+        put_load(&dump, 10, start, 0x80, "f");
+    }
+    append(fd, dump.bytes, dump.size);
+    require(jit_refresh(jit, 0, NULL));
+    assert_int_equal(code_at(jit, 0x1000, 10).line, 3);
+    assert_string_equal(code_at(jit, 0x2050, 10).name, "f");
+    assert_null(code_at(jit, 0x2050, 10).file);
+}
+
 TEST(damage_is_told_once_and_what_came_before_serves)
 {
     AUTO(jit) *jit = jit_new(NULL);
@@ -174,5 +195,6 @@ TEST(overlapping_code_is_found_as_a_plain_search_finds_it)
 RUN_TESTS(cmocka_unit_test(a_map_line_counts_once_it_is_whole),
           cmocka_unit_test(a_reused_address_in_a_map_is_named_by_when_its_line_came),
           cmocka_unit_test(a_dump_in_either_byte_order_may_arrive_a_byte_at_a_time),
+          cmocka_unit_test(v8s_lines_are_shifted_back_and_those_without_a_file_are_dropped),
           cmocka_unit_test(damage_is_told_once_and_what_came_before_serves),
           cmocka_unit_test(overlapping_code_is_found_as_a_plain_search_finds_it));

@@ -88,6 +88,23 @@ def test_instructions_that_capstone_lacks_keep_the_rest_in_step(cairn, folder):
     assert [row["address"][2:] for row in ours] == re.findall(r"^ +(\w+):\t", listing, re.MULTILINE)
 
 
+@pytest.mark.extended
+@pytest.mark.parametrize(
+    "target, flags",
+    [("arm-none-eabi", "-mthumb -mcpu=cortex-m3"), ("aarch64-linux-gnu", "-static")],
+)
+def test_arm_code_and_its_constants_are_told_apart(cairn, compiled, folder, target, flags):
+    flags += " -nostdlib -Wl,-emain"
+    binary = compiled("names/discarded.c", *flags.split(), compiler=f"{target}-gcc")
+    listing = tool(f"{target}-objdump", "--disassemble=live", "--no-show-raw-insn", binary)
+    theirs = re.findall(r"^ +(\w+):\t(\S+)", listing, re.MULTILINE)
+    (folder / "addresses").write_text(f"0x{theirs[0][0]}\n")
+    ours = cairn.json("annotate", "--asm", "live", "addresses", "--elf", binary)["instructions"]
+    assert [(row["address"][2:], row["text"][:3]) for row in ours] == [
+        (address, word[:3]) for address, word in theirs
+    ]
+
+
 def test_a_source_file_that_is_newer_or_missing_is_said_to_be_so(folder):
     cairn = record_copy(folder, "-g")
     source = folder / "inlining.c"

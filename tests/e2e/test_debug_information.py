@@ -231,6 +231,16 @@ def test_damaged_dwarf_costs_only_the_lines(cairn, compiled, folder, addresses, 
     assert frames == [[("mid", "", 0)]] * len(addresses) and "damaged" in warning
 
 
+def test_only_the_units_that_hold_an_address_are_read(cairn, compiled, folder):
+    whole = compiled(SOURCE, str(NAMES / "library.c"))
+    offset, size = section_extent(whole, ".debug_info")
+    app = overwritten(whole, folder / "app", offset + size - 80, b"\xfe" * 80)
+    every = addresses_in(whole, "mid")
+    assert named(cairn, app, every) == (named_by_llvm(whole, every), [])
+    _, [warning] = named(cairn, app, addresses_in(whole, "exported_neighbour"))
+    assert "damaged" in warning
+
+
 def test_a_damaged_symbol_table_gets_one_warning(cairn, compiled, folder, addresses):
     whole = compiled(SOURCE, "-g0")
     offset, size = section_extent(whole, ".symtab")

@@ -1,8 +1,10 @@
 """The names in recorded profiles."""
 import json
+import os
 import re
 import shutil
 import subprocess
+import time
 from collections import Counter
 from xml.etree import ElementTree
 
@@ -77,6 +79,18 @@ def test_a_profile_is_named_again_from_debug_files_found_later(cairn, compiled, 
     after = cairn.stacks("new.cairn")
     assert share(after, "mix_[i]") > 0.5 and after.total() == before.total()
     assert build_id(whole) not in cairn.run("info", "new.cairn").stdout
+
+
+def test_a_rebuilt_file_without_a_build_id_does_not_name_a_profile(cairn, compiled, folder):
+    whole = compiled("names/inlining.c", "-Wl,--build-id=none")
+    tool("strip", whole, "-o", folder / "app")
+    cairn.record(*RATE, "--", "./app", 50)
+    shutil.copy(whole, folder / "app")
+    later = time.time() + 60
+    os.utime(folder / "app", (later, later))
+    (folder / "empty").mkdir()
+    assert share(cairn.stacks("--debug-dir", "empty"), "mid") == 0
+    assert share(cairn.stacks("--elf", folder / "app"), "mid") > 0.5
 
 
 def test_damaged_dwarf_costs_one_module_its_lines_and_nothing_else(cairn, compiled, folder):

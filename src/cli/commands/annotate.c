@@ -2,6 +2,7 @@
 #include "analysis/pattern.h"
 #include "cli/annotate/annotation.h"
 #include "cli/source.h"
+#include "trace/naming.h"
 
 enum { DEFAULT_CONTEXT_LINES = 4 };
 
@@ -66,10 +67,9 @@ static struct binary *find_code(const struct annotation *annotation,
     if (module->flags & MODULE_FILE_OFFSETS)
         return as_null(fail(err, "%s was not at hand; give it with --elf or --debug-dir", path));
     AUTO(binary) *binary = binary_find(path, profile_text(profile, module->build_id), options, err);
-    if (binary && !module->build_id && !code_search_is_given(&options->search) &&
-        recorded_ns(profile) && binary_facts(binary)->modified_ns > recorded_ns(profile))
-        return as_null(
-            fail(err, "%s has changed since the recording; give the old one with --elf", path));
+    if (binary && !module_vouches_for(profile, module, binary, &options->search))
+        return as_null(fail(
+            err, "%s has no build ID and may have changed; vouch for a file with --elf", path));
     return TAKE(binary);
 }
 
