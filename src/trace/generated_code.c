@@ -198,3 +198,10 @@ void generated_code_name(struct generated_code *code, const struct generated_con
         name_sighting(code, context->profile, code->sightings.items[i]);
     code->named = code->sightings.count;
 }
+
+void generated_code_forget_locations(struct generated_code *code)
+{
+    map_fini(&code->variants);
+    vector_fini(&code->sightings);
+    code->named = 0;
+}

@@ -31,3 +31,6 @@ location_id generated_code_locate(struct generated_code *code, struct generated_
 /* Names what can be named by now. With `finally`, all is named again from the whole files. */
 void generated_code_name(struct generated_code *code, const struct generated_context *context,
                          bool finally);
+
+/* For a new profile. */
+void generated_code_forget_locations(struct generated_code *code);

@@ -134,3 +134,7 @@ enum naming_depth {
 
 /* Names the locations that have not yet been named so deeply. */
 bool trace_name(struct trace *trace, enum naming_depth depth, struct error *err);
+
+/* Carries on in another profile, which is borrowed and has the same events, with all that is known
+ * of the processes and their code. Name the earlier one first; it must outlive this call. */
+void trace_switch_profile(struct trace *trace, struct profile *next);

@@ -159,7 +159,25 @@ TEST(a_chain_has_a_kernel_part_and_a_user_part)
     assert_int_equal(trace_sample(rig.trace, &told), WALK_KERNEL_ONLY);
 }
 
-RUN_TESTS(cmocka_unit_test(a_fork_inherits_the_mappings_and_an_exec_clears_them),
+TEST(a_trace_carries_on_in_another_profile)
+{
+    SCOPED(rig) rig = rig_new(false);
+    start_program(&rig, 10, "first", "/absent/first");
+    start_program(&rig, 20, "second", "/absent/second");
+    sample(&rig, 10, 10);
+    sample(&rig, 20, 20);
+
+    AUTO(profile) *earlier = rig.profile;
+    rig.profile = profile_new(NULL);
+    require(rig.profile);
+    profile_intern_event(rig.profile, (struct event){0});
+    trace_switch_profile(rig.trace, rig.profile);
+    assert_string_equal(sample(&rig, 20, 20), "second/second second+0x10");
+    assert_int_equal(rig.profile->processes.count, 2);
+}
+
+RUN_TESTS(cmocka_unit_test(a_trace_carries_on_in_another_profile),
+          cmocka_unit_test(a_fork_inherits_the_mappings_and_an_exec_clears_them),
           cmocka_unit_test(each_sample_is_named_by_what_was_mapped_at_its_time),
           cmocka_unit_test(threads_outlive_the_main_one),
           cmocka_unit_test(a_pid_used_twice_is_two_processes),
