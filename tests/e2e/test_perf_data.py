@@ -18,6 +18,7 @@ from support.snapshot import Snapshot, build_id_of, is_whole
 
 PID = 77
 DWARF = Event(fields=pd.USUAL | pd.CALLCHAIN | pd.REGS | pd.STACK | pd.DATA_SRC)
+LARGE_COPY = 40000  # Cairn comes back for such a one, and reads a smaller one in passing
 TEXT = 0xFFFFFFFF81000000
 
 
@@ -99,11 +100,13 @@ def test_an_attr_of_any_size_is_read(cairn, size):
 
 
 @pytest.mark.parametrize("layout", [PerfData.file, PerfData.pipe])
-def test_only_the_valid_part_of_a_copy_is_believed(cairn, snapshot, layout):
-    perf = PerfData(DWARF)
-    records = [copy_of(perf, snapshot, 2), copy_of(perf, snapshot, 3, stack=snapshot.stack[:32]),
-               copy_of(perf, snapshot, 4, stack=b""),
-               perf.sample(5, PID, TEXT, chain=[pd.KERNEL, TEXT], in_kernel=True)]
+@pytest.mark.parametrize("size", [8192, LARGE_COPY])
+@pytest.mark.parametrize("order", "<>")
+def test_only_the_valid_part_of_a_copy_is_believed(cairn, snapshot, layout, size, order):
+    perf = PerfData(DWARF, order=order)
+    records = [copy_of(perf, snapshot, 2, stack=snapshot.stack[:valid], stack_size=size)
+               for valid in (None, 32, 0)]
+    records.append(perf.sample(5, PID, TEXT, chain=[pd.KERNEL, TEXT], in_kernel=True))
     info = cairn.json("info", saved(cairn, layout(perf, start_of(perf, snapshot) + records)))
     assert info["stacks"] == {"complete": 1, "truncated": 2, "broken": 0, "kernel_only": 1,
                               "unknown": 0, "guessed": 0}
@@ -276,10 +279,11 @@ def test_what_a_killed_perf_wrote_is_used(cairn, snapshot):
 @pytest.mark.parametrize("layout", [PerfData.file, PerfData.pipe])
 def test_a_file_cut_anywhere_gives_its_whole_samples_and_says_so(cairn, snapshot, layout):
     perf = PerfData(DWARF)
-    samples = [copy_of(perf, snapshot, n + 2) for n in range(4)]
+    samples = [copy_of(perf, snapshot, n + 2, stack_size=size)
+               for n, size in enumerate([8192, LARGE_COPY] * 2)]
     data = layout(perf, samples)
     ends = [data.index(sample) + len(sample) for sample in samples]
-    for size in [9, 50, 130, *range(300, len(data), 1777), ends[1] + 3, len(data) - 1]:
+    for size in [9, 50, 130, *range(300, len(data), 5777), ends[1] + 3, len(data) - 1]:
         whole = sum(end <= size for end in ends)
         result = cairn.run("export", "--count", saved(cairn, data[:size]), status=int(not whole))
         assert "cut short" in result.stderr and len(result.stderr.splitlines()) == 1, size
@@ -313,7 +317,8 @@ def test_compressed_input_stays_within_the_limit_of_expansion(cairn):
 
 def test_a_file_that_shrinks_while_it_is_read_gives_a_warning(cairn, snapshot, compiled):
     perf = PerfData(DWARF)
-    data = perf.file(start_of(perf, snapshot) + [copy_of(perf, snapshot, 9)] * 200)
+    sample = copy_of(perf, snapshot, 9, stack_size=LARGE_COPY)
+    data = perf.file(start_of(perf, snapshot) + [sample] * 200)
     path = cairn.folder / saved(cairn, data)
     shrinker = compiled("shrink_on_read.c", "-shared", "-fPIC")
     for calls in (20, 300):

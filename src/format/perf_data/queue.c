@@ -7,7 +7,9 @@ enum {
     /* In a file without rounds, the earliest of so many is taken to be due. That is more than the
      * rings of a large machine hold. */
     MOST_WAITING = (1 << 20) - 1,
-    LONGEST_CHEAP_COPY = 2048,
+    /* Passing over a stack copy and coming back for it takes two system calls, which cost about as
+     * much as reading this many bytes. */
+    LONGEST_CHEAP_COPY = 20 * 1024,
     /* An item's tag is the index of its `copies`, or else this plus its copy's offset. */
     IN_FILE = 2,
 };

@@ -232,9 +232,9 @@ static bool take_from_file(struct perf_reader *reader, uint64_t *offset, uint64_
     if (reader->early_end)
         return true;
 
-    bool is_sample = record.type == PERF_RECORD_SAMPLE;
-    size_t ahead = record.size > GAP_BYTES ? GAP_BYTES : BLOCK_BYTES / 32;
-    if (is_sample) {
+    bool in_passing = perf_queue_prefers_copy(&reader->queue, record.size);
+    size_t ahead = in_passing || record.size <= GAP_BYTES ? BLOCK_BYTES : GAP_BYTES;
+    if (record.type == PERF_RECORD_SAMPLE && !in_passing) {
         in = peek(reader, start, MIN(record.size, PERF_SAMPLE_HEAD), ahead);
         record.bytes = in.next;
         const struct perf_event *event = perf_events_owner(&reader->events, record);
