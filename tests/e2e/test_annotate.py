@@ -100,7 +100,7 @@ def test_arm_code_and_its_constants_are_told_apart(cairn, compiled, folder, targ
     theirs = re.findall(r"^ +(\w+):\t(\S+)", listing, re.MULTILINE)
     (folder / "addresses").write_text(f"0x{theirs[0][0]}\n")
     ours = cairn.json("annotate", "--asm", "live", "addresses", "--elf", binary)["instructions"]
-    assert [(row["address"][2:], row["text"][:3]) for row in ours] == [
+    assert [(row["address"][2:], row["text"][:3].strip()) for row in ours] == [
         (address, word[:3]) for address, word in theirs
     ]
 
