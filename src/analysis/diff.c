@@ -141,10 +141,18 @@ static bool is_testable(const struct comparison *comparison, const struct diff_r
     return cost[BEFORE] * rate[BEFORE] + cost[AFTER] * rate[AFTER] >= LEAST_SAMPLES_FOR_TEST;
 }
 
+/* Says whether the row has moved. Kernel code can, with the machine's load, and not be marked. */
+static bool test_row(struct diff_row *row, const double *part, const double *all, double tests)
+{
+    row->p_value = fmin(1, p_of_shares(part, all, row->in_kernel) * tests);
+    row->significant = row->p_value < FALSE_ALARM_RATE;
+    return p_of_shares(part, all, false) * tests < FALSE_ALARM_RATE;
+}
+
 /*
  * One function's growth lowers the share of all others. So once a change is found its function is
  * set aside, and the smaller ones are judged by their shares of the rest. Totals overlap, and
- * cannot be set aside. Kernel code that moved with the machine's load is, though it is not marked.
+ * cannot be set aside.
  */
 static void test_rows(const struct comparison *comparison)
 {
@@ -158,15 +166,10 @@ static void test_rows(const struct comparison *comparison)
         struct diff_row *row = &diff->rows.items[i];
         const double *cost = cost_of(comparison, row);
         double part[] = {cost[BEFORE] * rate[BEFORE], cost[AFTER] * rate[AFTER]};
-        row->p_value = is_testable(comparison, row)
-                           ? fmin(1, p_of_shares(part, all, row->in_kernel) * tests)
-                           : 1;
-        row->significant = row->p_value < FALSE_ALARM_RATE;
-        bool rest_remains = all[BEFORE] - part[BEFORE] >= LEAST_SAMPLES_FOR_DRIFT &&
-                            all[AFTER] - part[AFTER] >= LEAST_SAMPLES_FOR_DRIFT;
-        bool moved = row->significant || (row->in_kernel && is_testable(comparison, row) &&
-                                          p_of_shares(part, all, false) * tests < FALSE_ALARM_RATE);
-        if (moved && comparison->compared == DIFF_SELF && rest_remains) {
+        row->p_value = 1;
+        if (is_testable(comparison, row) && test_row(row, part, all, tests) &&
+            comparison->compared == DIFF_SELF &&
+            MIN(all[BEFORE] - part[BEFORE], all[AFTER] - part[AFTER]) >= LEAST_SAMPLES_FOR_TEST) {
             all[BEFORE] -= part[BEFORE];
             all[AFTER] -= part[AFTER];
         }

@@ -5,6 +5,7 @@
 #define TRAMPOLINE_SELF_SHARE 0.05
 #define TRAMPOLINE_STRAY_SHARE 0.01
 #define LEAST_DISPATCH_SHARE 0.03
+#define INLINED_DISPATCH_SHARE 0.8
 enum { LEAST_HANDLER_SAMPLES = 3 };
 
 static double size_of(const struct call_view *view, node_id node)
@@ -110,6 +111,22 @@ struct dispatch dispatch_find(const struct call_view *view, node_id top)
     }
     for (node_id id = top; !found.node && id && is_branch(view, id); id = nodes[id].first_child)
         found.node = forks(view, id) ? id : 0;
+    return found;
+}
+
+struct dispatch dispatch_inlined(const struct call_view *view, node_id root,
+                                 const struct map *claims)
+{
+    const struct call_node *nodes = view->graph->nodes.items;
+    struct dispatch found = {.node = root};
+    if (!nodes[root].inlined || busiest_indirect_call(view, root, &found.site) <
+                                    INLINED_DISPATCH_SHARE * size_of(view, root))
+        return (struct dispatch){0};
+    for (node_id id = nodes[root].first_child; id; id = nodes[id].next_sibling) {
+        const struct map_entry *claim = map_find(claims, nodes[id].subject);
+        if (dispatch_reaches(view, found, id) && claim && claim->number != root)
+            return (struct dispatch){0};
+    }
     return found;
 }
 

@@ -25,5 +25,10 @@ struct dispatch {
 /* The dispatch at or below `top`: the busiest call through a pointer, or else the first fork. */
 struct dispatch dispatch_find(const struct call_view *view, node_id top);
 
+/* The call through a pointer that is nearly all of an inlined root, and so the loop's own; if it
+ * has one that reaches nothing which another root claims. */
+struct dispatch dispatch_inlined(const struct call_view *view, node_id root,
+                                 const struct map *claims);
+
 /* Whether a child of the dispatch's node is one of its handlers. */
 bool dispatch_reaches(const struct call_view *view, struct dispatch dispatch, node_id callee);

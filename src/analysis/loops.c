@@ -7,6 +7,7 @@
 enum { LEAST_VISITS = 3 };
 #define LEAST_SHARE_OF_THREAD 0.1
 #define LEAST_SHARE_OF_MAIN_LOOP 0.25
+#define CLOCK_SHARE 0.1
 #define SOLE_CALLEE_SHARE 0.95
 
 /* What is learnt of a node. A visit is a run of its samples that no sibling's interrupts. */
@@ -111,6 +112,22 @@ static bool may_be_root(const struct search *search, node_id node)
            search->nodes[node].subject != search->nodes[search->nodes[node].parent].subject;
 }
 
+/* Work that takes turns only with a look at the clock is no event loop. */
+static bool only_reads_the_clock(const struct search *search, node_id node)
+{
+    const struct profile *profile = search->profile;
+    double size = size_of(search, node);
+    if (size > CLOCK_SHARE * size_of(search, search->nodes[node].parent))
+        return false;
+    for (node_id id = node; id && 2 * size_of(search, id) > size;
+         id = search->nodes[id].first_child) {
+        module_id module = profile->functions.items[search->nodes[id].subject].module;
+        if (text_equal(profile_module_name(profile, module), "[vdso]"))
+            return true;
+    }
+    return false;
+}
+
 /* The callees that keep coming back, and any other that ran between them without outweighing them.
  */
 static void mark_by_times(struct search *search, node_id node)
@@ -122,7 +139,7 @@ static void mark_by_times(struct search *search, node_id node)
     for (node_id id = search->nodes[node].first_child; id; id = search->nodes[id].next_sibling) {
         const struct facts *facts = &search->facts[id];
         if (may_be_root(search, id) && facts->visits >= LEAST_VISITS) {
-            recurring++;
+            recurring += !only_reads_the_clock(search, id);
             size += size_of(search, id);
             start = MIN(start, facts->first_visit);
             end = MAX(end, facts->last_visit);
@@ -173,7 +190,8 @@ static void find_candidates(struct search *search)
         double size = 0;
         for (node_id id = search->nodes[node].first_child; id; id = search->nodes[id].next_sibling)
             size += search->facts[id].is_root ? size_of(search, id) : 0;
-        if (!is_large(search, node, size))
+        if (!is_large(search, node, size) ||
+            size < evidence_in(search->profile, search->nodes[node].self))
             continue;
         search->facts[node].loop_size = size;
         node_id *main_loop = &search->facts[search->facts[node].top].main_loop;

@@ -113,11 +113,8 @@ static bool add_pump(struct finder *finder, struct pending pending)
            vector_push(&finder->roots->pumps, (struct pump){node->subject, node->total});
 }
 
-static bool add_root(struct finder *finder, size_t pump, node_id called, const struct map *claims)
+static bool add_root(struct finder *finder, size_t pump, node_id called, node_id reached)
 {
-    /* What a call through a pointer reaches is a handler, whatever it does. */
-    bool is_final = finder->options.exact || finder->pending.items[pump].at.site;
-    node_id reached = is_final ? called : dispatch_look_through(&finder->view, called, claims);
     const struct call_node *nodes = finder->graph.nodes.items;
     struct root root = {.function = nodes[reached].subject,
                         .via = reached == called ? 0 : nodes[called].subject,
@@ -129,6 +126,23 @@ static bool add_root(struct finder *finder, size_t pump, node_id called, const s
     root.inner = inner.at.node ? finder->roots->pumps.count : 0;
     return (!inner.at.node || add_pump(finder, inner)) && find_hottest(finder, reached, &root) &&
            vector_push(&finder->roots->pumps.items[pump].roots, root);
+}
+
+/* What a call through a pointer reaches is a handler, whatever it does; it is not looked through.
+ */
+static bool add_callee(struct finder *finder, size_t pump, node_id callee, const struct map *claims)
+{
+    const struct call_node *nodes = finder->graph.nodes.items;
+    const struct call_view *view = &finder->view;
+    if (finder->options.exact || finder->pending.items[pump].at.site)
+        return add_root(finder, pump, callee, callee);
+    struct dispatch own = dispatch_inlined(view, callee, claims);
+    if (!own.node)
+        return add_root(finder, pump, callee, dispatch_look_through(view, callee, claims));
+    for (node_id id = nodes[callee].first_child; id; id = nodes[id].next_sibling)
+        if (dispatch_reaches(view, own, id) && !add_root(finder, pump, callee, id))
+            return false;
+    return true;
 }
 
 static bool is_root(const struct finder *finder, struct pending pump, node_id node)
@@ -153,7 +167,7 @@ static bool describe_pump(struct finder *finder, size_t index)
         if (is_root(finder, pump, id) && !dispatch_claim(&finder->view, id, &claims))
             return false;
     for (node_id id = nodes[pump.at.node].first_child; id; id = nodes[id].next_sibling)
-        if (is_root(finder, pump, id) && !add_root(finder, index, id, &claims))
+        if (is_root(finder, pump, id) && !add_callee(finder, index, id, &claims))
             return false;
     vector_sort(&finder->roots->pumps.items[index].roots, compare_roots);
     return true;

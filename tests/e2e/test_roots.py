@@ -96,6 +96,14 @@ def test_a_program_of_phases_is_told_that_it_has_no_loop(cairn):
     assert roots(cairn, samples)["pumps"] == []
 
 
+@pytest.mark.parametrize("stacks", [
+    {"main;spin;burn": 95, "main;spin;now;v_clock_gettime": 5},
+    {"main;sort": 70, "main;sort;compare": 20, "main;sort;swap": 10},
+])
+def test_a_loop_that_computes_is_no_event_loop(cairn, stacks):
+    assert roots(cairn, turns(stacks, 600))["pumps"] == []
+
+
 def test_a_trampoline_is_looked_through_unless_that_merges_roots(cairn):
     stacks = {"loop;jump;thunk;a;x": 5, "loop;jump;thunk;a;y": 4, "loop;b;spin": 3,
               "loop;c;spin": 1}
@@ -148,8 +156,9 @@ def test_a_recorded_loop_has_its_handlers_and_a_call_through_a_pointer_below(pum
     [loop] = pump.json("roots", "--depth", 2)["pumps"]
     found = {root["name"]: root for root in loop["roots"]}
     assert loop["function"] == "server::loop"
-    assert found.keys() == {"server::on_request", "server::on_timer", "server::flush"}
-    assert found["server::on_request"]["share"] == pytest.approx(3.5 / 7.5, abs=0.1)
+    assert found.keys() == {f"server::{name}" for name in (
+        "on_request", "on_timer", "flush", "on_even", "on_odd")}
+    assert found["server::on_request"]["share"] == pytest.approx(3.5 / 9, abs=0.1)
     below = found["server::on_request"]["dispatch"]["roots"]
     assert {root["name"] for root in below} == {"server::get", "server::put"}
 
@@ -162,7 +171,8 @@ def test_clang_makes_the_roots_start_contexts(pump):
                           check=True).stdout
     bodies = re.findall(r"^define [^@]*@(\w+)(.*?)^}", code, re.MULTILINE | re.DOTALL)
     assert {name for name, body in bodies if "__llvm_ctx_profile_start_context" in body} == {
-        "_ZN6server10on_requestEi", "_ZN6server8on_timerEi", "_ZN6server5flushEv"}
+        "_ZN6server10on_requestEi", "_ZN6server8on_timerEi", "_ZN6server5flushEv",
+        "_ZN6server7on_evenEv", "_ZN6server6on_oddEv"}
 
 
 def wait_until(recorder, command):

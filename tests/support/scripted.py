@@ -5,8 +5,10 @@ import pty
 import termios
 from collections import namedtuple
 
-# `stack` goes outermost first. A name that starts with "k_" is the kernel's.
+# `stack` goes outermost first. A name that starts with "k_" is the kernel's, and one with "v_"
+# the vDSO's.
 Sample = namedtuple("Sample", "stack tid pid name weight", defaults=(100, 100, "app", 1000))
+PLACES = {"k_": ("ffffffff81000010", "[kernel.kallsyms]"), "v_": ("900", "[vdso]")}
 
 
 def script_of(samples):
@@ -16,8 +18,8 @@ def script_of(samples):
         lines.append(f"{sample.name} {sample.pid}/{sample.tid} [000] {5 + index / 1000:.6f}: "
                      f"{sample.weight} cpu-clock:")
         for name in reversed(sample.stack):
-            lines.append(f"\tffffffff81000010 {name} ([kernel.kallsyms])" if name.startswith("k_")
-                         else f"\t1000 {name} (/absent/app)")
+            address, module = PLACES.get(name[:2], ("1000", "/absent/app"))
+            lines.append(f"\t{address} {name} ({module})")
         lines.append("")
     return "\n".join(lines) + "\n"
 

@@ -1,4 +1,5 @@
-/* A loader, then a loop that reaches one handler through a trampoline and has another inlined. */
+/* A loader, then a loop that reaches one handler through a trampoline and others from inlined code.
+ */
 #include "../recording/spin.h"
 
 namespace server
@@ -42,12 +43,29 @@ inline __attribute__((always_inline)) void tidy()
     flush();
 }
 
+FRAME void on_even()
+{
+    spin(1.5);
+}
+FRAME void on_odd()
+{
+    spin(1.5);
+}
+
+void (*volatile by_parity[])() = {on_even, on_odd};
+
+inline __attribute__((always_inline)) void route(int turn)
+{
+    by_parity[turn % 2]();
+}
+
 FRAME void loop()
 {
     for (int turn = 0; turn < 60; turn++) {
         forward(turn);
         on_timer(turn);
         tidy();
+        route(turn);
     }
 }
 
