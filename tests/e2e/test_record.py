@@ -112,9 +112,9 @@ def test_samples_missed_behind_small_rings_are_counted(unprivileged, compiled):
 
 
 def test_privilege_is_mentioned_only_when_it_would_help(unprivileged, shares, compiled):
-    assert "sudo" not in unprivileged.record(shares, 200).stderr
+    assert "sudo" not in unprivileged.record(shares, 100).stderr
     life = compiled("recording/life.c")
-    messages = unprivileged.record(life, "many", 400, "/bin/true").stderr
+    messages = unprivileged.record(life, "many", 1000, "/bin/true").stderr
     assert len(re.findall("CPU time is missing.*sudo", messages)) == messages.count("sudo") == 1
     assert "CPU time is missing" in unprivileged.run("info").stdout
 

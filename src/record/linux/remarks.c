@@ -10,8 +10,8 @@
 
 /* Less than this is not worth a reader's attention. */
 #define NOTABLE_SHARE 0.01
-#define NOTABLE_MISSING_SHARE 0.15
-#define NOTABLE_MISSING_NS (50 * NS_PER_MS)
+#define NOTABLE_MISSING_SHARE 0.2
+#define NOTABLE_MISSING_NS (100 * NS_PER_MS)
 enum { NOTABLE_SAMPLES = 10 };
 
 static void set_fact(struct profile *profile, const char *key, const char *value)
