@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from support.live import finish, proceed, recording, running
+from support.live import (finish, need_namespaces, only_child, proceed, recording, running,
+                          wait_until)
 from support.machine import NOBODY, PROGRAMS, need_program, need_root
 from support.program import share
 
@@ -25,11 +26,30 @@ def test_names_come_from_a_perf_map_or_a_jitdump(cairn, flag):
     assert share(hot, lambda stack: 5 < sum(map(is_hot, stack)) <= 27) > 0.8
 
 
+def waiting_node(flag, path):
+    script = f"console.log('ready'); process.stdin.once('data', () => require('{path}'))"
+    return [need_program("node"), flag, "-e", script, 300]
+
+
+@pytest.mark.parametrize("flag", ["--perf-basic-prof", "--perf-prof"])
+def test_attaching_to_node_in_a_container(cairn, flag):
+    need_namespaces()
+    # Its /tmp is its own, and there it is process 1.
+    script = (f'exec 3<"{SCRIPT}" && mount -t tmpfs none /tmp && '
+              'cd /tmp && cat <&3 >hot.js && exec "$@"')
+    container = ["unshare", "--mount", "--pid", "--kill-child", "sh", "-c", script, "sh"]
+    with running(*container, *waiting_node(flag, "./hot.js")) as outer:
+        with recording(cairn, "-p", only_child(outer)) as recorder:
+            proceed(outer)
+            wait_until(lambda: "fibonacci" in cairn.run("export", status=None).stdout)
+            outer.stdin.close()
+            finish(recorder)
+    assert share(cairn.stacks(), lambda stack: any(map(is_hot, stack))) > 0.3
+
+
 def test_a_map_that_is_not_the_owners_is_refused(cairn):
     need_root()
-    script = f"console.log('ready'); process.stdin.once('data', () => require('{SCRIPT}'))"
-    node = [need_program("node"), "--perf-basic-prof", "-e", script, 300]
-    with running(*node, cwd=cairn.folder) as target:
+    with running(*waiting_node("--perf-basic-prof", SCRIPT), cwd=cairn.folder) as target:
         path = Path(f"/tmp/perf-{target.pid}.map")
         os.chown(path, NOBODY, NOBODY)
         with recording(cairn, "-p", target.pid) as recorder:

@@ -1,12 +1,11 @@
 """Processes, threads and mappings come and go, and each sample is named by its time."""
 import shutil
 import signal
-import subprocess
 
 import pytest
 
-from support.live import (MAIN, await_ready, finish, need_cgroups, need_namespaces, proceed,
-                          recording, running, samples_in, wait_until)
+from support.live import (MAIN, await_ready, finish, need_cgroups, need_namespaces, only_child,
+                          proceed, recording, running, samples_in, wait_until)
 from support.program import Cairn
 
 # Of the 100 that each piece of work should get.
@@ -111,8 +110,7 @@ def test_a_container_with_a_decoy_outside(cairn, folder, named, attach):
     container = ["unshare", "--mount", "--pid", "--kill-child", "sh", "-c", script]
     if attach:
         with running(*container) as outer:
-            pid = subprocess.check_output(["pgrep", "-P", str(outer.pid)], text=True).strip()
-            with recording(cairn, "-p", pid) as recorder:
+            with recording(cairn, "-p", only_child(outer)) as recorder:
                 proceed(outer)
                 finish(recorder)
     else:

@@ -37,6 +37,10 @@ def running(*command, **options):
         yield process
 
 
+def only_child(process):
+    return int(subprocess.check_output(["pgrep", "-P", str(process.pid)]))
+
+
 def await_ready(process):
     assert process.stdout.readline() == "ready\n"
 

@@ -44,6 +44,9 @@ static bool prepare(struct session *session, struct error *err)
 
 static bool start(struct session *session, struct error *err)
 {
+    /* First, so that once the file is there, a process may exit and still be named. */
+    for (size_t i = 0; i < session->target.running.ids.count; i++)
+        intake_add_process(session->intake, session->target.running.ids.items[i]);
     struct child *child = session->options->child;
     if ((child && !child_release(child, err)) ||
         !recording_start(session->recording, session->target.start_ns, err))
@@ -51,8 +54,6 @@ static bool start(struct session *session, struct error *err)
     drain_set_deadline(session->drain, recording_deadline_ns(session->recording));
     if (child)
         intake_await_exec(session->intake, child_pid(child));
-    for (size_t i = 0; i < session->target.running.ids.count; i++)
-        intake_add_process(session->intake, session->target.running.ids.items[i]);
     return true;
 }
 
