@@ -123,6 +123,13 @@ def test_exidx_serves_without_debug_information(cairn, folder):
     assert share(stacks, "main") >= 0.98
 
 
+def test_firmware_without_unwind_rules_is_told_the_cure(cairn, folder):
+    elf = example("m3", folder, "-O2")
+    with boards.qemu("m3", elf, folder) as address:
+        said = cairn.run("record", "--gdb", address, "--elf", elf, "-d", 1).stderr
+    assert "build with -g" in said
+
+
 def test_a_stack_in_a_bank_of_its_own_is_read(cairn, folder):
     elf = example("m3", folder, "-O2 -g -Wl,--defsym=__stack_top=0x21800000")
     output_of("arm-none-eabi-objcopy", "--strip-symbol=__stack_top", elf)

@@ -1,9 +1,11 @@
 """Servers and targets that behave badly, or only differently, played by a scripted mock."""
+import os
 import re
 import signal
 import socket
 import subprocess
 import threading
+import time
 from copy import deepcopy
 
 import pytest
@@ -162,7 +164,7 @@ class RegistersOneByOne(MockServer):
 def test_every_dialect_gives_the_same_stack(cairn, record, kind):
     server, said = record(kind)
     assert cairn.stacks("--no-inline") == {STACK: server.halts}
-    assert server.running and "differs" not in said
+    assert server.running and "warning" not in said
     assert re.search(r"[\d.]+ Hz, with the target halted for [<>\d.]+% of the time", said)
 
 
@@ -184,6 +186,34 @@ def test_intervals_vary_around_the_rate(cairn, record):
 def test_a_signal_leaves_the_target_as_asked(record, stop):
     assert record(stop=stop)[0].running
     assert not record(MockServer, "--leave-halted", stop=stop)[0].running
+
+
+def test_ctrl_z_waits_until_the_target_runs_and_adds_no_weight(cairn, folder, elf, state):
+    class Suspending(MockServer):
+        def on_interrupt(self):
+            if self.halts == 3:
+                started.wait()
+                recorder.send_signal(signal.SIGTSTP)
+            super().on_interrupt()
+
+    started, pause_s = threading.Event(), 1
+    with Suspending(folder, state) as server:
+        start = time.monotonic()
+        # The kernel ignores Ctrl-Z in a group that has no parent in its session.
+        recorder = subprocess.Popen(["env", "--default-signal=TSTP", cairn.path, "record", "-q",
+                                     "--gdb", server.address, "--elf", elf],
+                                    cwd=folder, process_group=0)
+        started.set()
+        os.waitid(os.P_PID, recorder.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
+        time.sleep(pause_s)  # the pause itself
+        ran = server.running
+        recorder.send_signal(signal.SIGINT)
+        recorder.send_signal(signal.SIGCONT)
+        assert recorder.wait() == 0 and ran
+        awake_s = time.monotonic() - start - pause_s
+    info = cairn.json("info")
+    assert info["samples"] / float(info["facts"]["rate_reached"].split()[0]) < 1.1 * awake_s
+    assert 0 < info["events"][0]["weight"] / 1e9 < awake_s
 
 
 def test_console_output_is_shown_as_text_and_in_measure(cairn, record):

@@ -52,6 +52,16 @@ static enum sampling_method choose_pc_method(const struct sampling *sampling)
     return HALT_FOR_PC;
 }
 
+static void warn_of_guesses(struct recording *recording, const struct image *image)
+{
+    const struct recording_totals *totals = recording_totals(recording);
+    if (totals->walks.guessed > totals->walks.samples / 2)
+        monitor_warn(recording_monitor(recording),
+                     "most stacks pass through code for which %s has no unwind rules, so their "
+                     "frames are guesses; build with -g, which adds nothing to the flash",
+                     image->path);
+}
+
 static struct trace *open_trace(struct recording *recording, const struct image *image,
                                 struct error *err)
 {
@@ -80,11 +90,12 @@ bool probe_record(struct recording *recording, const struct probe_options *optio
         return false;
 
     SCOPED(description) description = {.arch = image->arch};
+    SCOPED(suspension) suspension = suspension_put_off();
     AUTO(remote) *remote =
         remote_open(options->address, options->leave_halted, recording_monitor(recording), err);
     if (!remote || !registers_describe(&description, remote, err))
         return false;
-    struct sampling sampling = {recording, trace, remote, &description, image};
+    struct sampling sampling = {recording, trace, remote, &description, image, &suspension};
     check_code(&sampling);
     sampling.method = options->pc_only ? choose_pc_method(&sampling) : HALT_FOR_STACK;
     sampling.rate_hz = options->rate_hz ? options->rate_hz : DEFAULT_RATE_HZ;
@@ -94,6 +105,7 @@ bool probe_record(struct recording *recording, const struct probe_options *optio
     profile_set_property(profile, PROPERTY_FACT, FACT_METHOD, METHOD_NAMES[sampling.method]);
     if (!sampler_run(&sampling, err))
         return false;
+    warn_of_guesses(recording, image);
     if (options->leave_halted)
         remote_halt(remote); /* remote_free() would too, but could not say if it failed */
     return remote_check(remote, err);

@@ -16,7 +16,7 @@ struct sampler {
     struct sampling with;
     struct stack_reader stack;
     event_id event;
-    int64_t start_ns;
+    int64_t start_ns;   /* moved on by the time that Cairn was suspended */
     int64_t halted_ns;  /* in all */
     int64_t weighed_ns; /* the running time that the samples so far stand for */
     size_t unweighed;   /* the profile's last rows */
@@ -185,6 +185,7 @@ static bool sample_until_over(struct sampler *sampler, int64_t *now_ns, struct e
             tick_ns = *now_ns + TICK_NS;
             if (!tick(sampler, *now_ns, err))
                 return false;
+            sampler->start_ns += suspension_allow(sampler->with.suspension);
         }
     }
 }

@@ -3,6 +3,7 @@
 
 #include "record/probe/registers.h"
 #include "record/probe/stack_reader.h"
+#include "record/probe/suspension.h"
 #include "record/recording.h"
 
 /* Cortex-M's program counter sample register, and what it holds besides addresses. */
@@ -22,6 +23,7 @@ struct sampling {
     struct remote *remote;
     struct description *description;
     const struct image *image;
+    const struct suspension *suspension;
     enum sampling_method method;
     uint64_t rate_hz;
 };

@@ -1,0 +1,16 @@
+/* Puts Ctrl-Z off, which would otherwise leave the target halted for as long as it lasts. */
+#pragma once
+
+#include <signal.h>
+#include <stdint.h>
+
+struct suspension {
+    sigset_t mask_before; /* of this thread */
+};
+
+/* From here to suspension_fini(), the process is suspended only within suspension_allow(). */
+struct suspension suspension_put_off(void);
+void suspension_fini(struct suspension *suspension);
+
+/* Gives how long the process was suspended, or 0 if that was not asked for. */
+int64_t suspension_allow(const struct suspension *suspension);
