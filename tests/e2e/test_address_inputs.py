@@ -55,6 +55,12 @@ def test_a_doubtful_line_is_skipped_with_a_warning(read, line):
     assert weights == {"first": 1, "second": 1} and "line 2" in said
 
 
+@pytest.mark.parametrize("content", [b"8001700 2\n800171e 1\n", b"  2 08001700\n  1 0800171e\n"])
+def test_counts_beside_addresses_without_0x_are_refused(cairn, folder, elf, content):
+    (folder / "input").write_bytes(content)
+    assert "write addresses with 0x" in cairn.refusal("report", "input", "--elf", elf)
+
+
 def test_addresses_outside_the_code_are_kept_with_a_warning(read):
     weights, said = read(b"8001700\n134223616\n")
     assert sum(weights.values()) == 2 and "50.0% of the addresses lie outside" in said

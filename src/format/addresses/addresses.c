@@ -7,6 +7,7 @@
  */
 #include <ctype.h>
 #include <errno.h>
+#include <inttypes.h>
 
 #include "format/addresses/counter.h"
 #include "format/lines.h"
@@ -40,12 +41,21 @@ static bool parse_number(struct word word, int base, uint64_t *value)
     return isxdigit((unsigned char)*word.start) && end == word.end && !errno;
 }
 
-enum line_kind { LINE_OTHER, LINE_EMPTY, LINE_ADDRESSES, LINE_COUNTED };
+enum line_kind { LINE_OTHER, LINE_EMPTY, LINE_BARE_PAIR, LINE_ADDRESSES, LINE_COUNTED };
 
 struct entry {
     enum line_kind kind;
     uint64_t address, count; /* of LINE_COUNTED */
 };
+
+/* Either may be the count, as in what `uniq -c` makes of addresses without 0x. */
+static bool is_bare_pair(struct word first, struct word second)
+{
+    uint64_t value;
+    return !first.has_prefix && !second.has_prefix && isdigit((unsigned char)*first.start) &&
+           parse_number(first, 16, &value) && parse_number(second, 16, &value) &&
+           is_empty(word_from(second.end));
+}
 
 static struct entry parse_line(const char *line)
 {
@@ -53,6 +63,8 @@ static struct entry parse_line(const char *line)
     struct word first = word_from(line), second = word_from(first.end);
     if (line_is_remark(line) || is_empty(first))
         return (struct entry){LINE_EMPTY};
+    if (is_bare_pair(first, second))
+        return (struct entry){LINE_BARE_PAIR};
     if (!is_empty(second) && first.has_prefix != second.has_prefix) {
         bool ok = parse_number(first.has_prefix ? first : second, 16, &entry.address) &&
                   parse_number(first.has_prefix ? second : first, 10, &entry.count) &&
@@ -72,8 +84,10 @@ static enum match recognize(struct cursor head, const struct read_options *optio
     SCOPED(lines) lines = lines_over_head(head);
     for (char *line; (line = lines_next(&lines));)
         kinds[parse_line(line).kind]++;
-    size_t good = kinds[LINE_ADDRESSES] + (options->search.elf ? kinds[LINE_COUNTED] : 0);
-    if (!good || good < kinds[LINE_OTHER] + lines.skipped)
+    size_t pairs = kinds[LINE_COUNTED] + kinds[LINE_BARE_PAIR];
+    size_t good = kinds[LINE_ADDRESSES] + (options->search.elf ? pairs : 0);
+    size_t bad = kinds[LINE_OTHER] + (options->search.elf ? 0 : kinds[LINE_BARE_PAIR]);
+    if (!good || good < bad + lines.skipped)
         return MATCH_NONE;
     return options->search.elf ? MATCH_LIKELY : MATCH_POSSIBLE;
 }
@@ -86,7 +100,7 @@ static bool count_line(struct address_counter *counter, const char *line)
     if (entry.kind == LINE_ADDRESSES)
         for (struct word word = word_from(line); !is_empty(word); word = word_from(word.end))
             address_counter_add(counter, strtoull(word.start, NULL, 16), 1);
-    return entry.kind != LINE_OTHER;
+    return entry.kind != LINE_OTHER && entry.kind != LINE_BARE_PAIR;
 }
 
 static bool read_addresses(struct profile *profile, struct input *input,
@@ -100,6 +114,11 @@ static bool read_addresses(struct profile *profile, struct input *input,
     for (char *line; (line = lines_next(&lines));)
         if (!count_line(&counter, line))
             lines_skip(&lines);
+    if (lines.skipped && !counter.counts.count)
+        return fail(err,
+                    "%s: line %" PRIu64 " does not tell address from count; write addresses "
+                    "with 0x, as in '0x8000124 250'",
+                    input_name(input), lines.first_skipped);
     return lines_finish(&lines, "a hexadecimal address", err) &&
            address_counter_finish(&counter, address_counter_plain_event(&counter), 1, options, err);
 }
