@@ -8,7 +8,7 @@ import pytest
 from support.firmware import (assert_same_seconds, gprof_calls, gprof_flat, histograms, output_of,
                               own_weights)
 from support.program import Cairn
-from support.tiny_elf import TOOLCHAINS, X86
+from support.tiny_elf import TOOLCHAINS, X86, X86_64
 
 THREE = {"first": 16, "second": 16, "third": 16}
 every_toolchain = pytest.mark.parametrize("tools", TOOLCHAINS)
@@ -110,6 +110,31 @@ def test_any_counts_come_back(cairn, tools):
     check(cairn, tools, sections, counts, expected)
 
 
+def test_many_addresses_in_any_order_are_sorted(cairn, folder):
+    """A list comes sorted, so several are merged; each address stands in more than one."""
+    chance, elf = random.Random(11), X86_64.link(folder, {0x8000: THREE})
+    places = [chance.getrandbits(bits) * 2 for bits in (6, 13, 17, 31, 62) for _ in range(400)]
+    parts = {f"{number}.txt": chance.sample(places, 500) for number in range(8)}
+    for name, addresses in parts.items():
+        (folder / name).write_text("".join(f"{address:#x}\n" for address in addresses))
+    cairn.run("export", "-o", "gmon.out", *parts, "--elf", elf)
+    content, found, offset = (folder / "gmon.out").read_bytes(), [], 20
+    for low, _, size in histograms(folder / "gmon.out", X86_64.layout):
+        counts = struct.unpack_from(f"<{size}H", content, offset + 41)
+        found += [low + 2 * i for i, count in enumerate(counts) for _ in range(count)]
+        offset += 41 + 2 * size
+    assert found == sorted(sum(parts.values(), []))
+
+
+def test_a_file_that_may_have_been_rebuilt_gets_a_warning(cairn, folder):
+    elf = X86.link(folder, {0x8000: THREE})
+    (folder / "pcs.txt").write_text("0x8000\n")
+    cairn.run("export", "-o", "profile.cairn", "pcs.txt", "--elf", elf)
+    X86.link(folder, {0x7FF0: THREE})
+    assert "may have changed" in cairn.run("export", "-o", "gmon.out").stderr
+    assert cairn.run("export", "-o", "gmon.out", "--elf", elf).stderr == ""
+
+
 def test_a_range_trims_first(cairn, folder):
     elf = X86.link(folder, {0x8000: THREE})
     gmon = export(cairn, elf, {0x800E: 1, 0x8010: 2, 0x801E: 4, 0x8020: 8},
@@ -192,6 +217,49 @@ def test_a_wide_bin_is_shared_as_gprof_shares_it(cairn, folder):
     weights = own_weights(cairn, "gmon.out", "--elf", elf)
     assert weights == {"first": 2e9, "second": 3e9, "third": 4e9}
     assert_same_seconds(gprof_flat(elf, folder / "gmon.out"), weights)
+
+
+def test_bins_too_wide_to_tell_functions_apart_get_a_warning(cairn, folder):
+    """So OpenOCD writes them once a sleeping core has given the address 0xffffffff."""
+    elf = X86.link(folder, {0x8000: THREE})
+    (folder / "gmon.out").write_bytes(gmon_bytes(0x8000, 0xFFFF8000, [90] + [0] * 131069 + [10]))
+    said = cairn.run("report", "gmon.out", "--elf", elf).stderr
+    assert "90.0% of the samples lie in bins of 32" in said and "START END" in said
+    (folder / "gmon.out").write_bytes(gmon_bytes(0x8002, 0x802E, [5] * 11))
+    assert cairn.run("report", "gmon.out", "--elf", elf).stderr == ""
+
+
+def test_a_wide_bin_costs_its_functions_and_not_its_bytes(cairn, folder):
+    elf = X86.link(folder, {0x8000: {"first": 30001, "second": 29999, "third": 16}})
+    record = gmon_bytes(0x8000, 0x8000 + 60000, [2])
+    (folder / "gmon.out").write_bytes(record + record[20:] * 199_999)
+    assert own_weights(cairn, "gmon.out", "--elf", elf) == {"first": 2000e9, "second": 2000e9}
+
+
+@every_toolchain
+def test_the_bsd_layout_is_read_as_gprof_reads_it(cairn, folder, tools):
+    elf, gmon = tools.link(folder, {0x8000: THREE}), folder / "gmon.out"
+    order, address = tools.layout[:2]
+    head = struct.Struct(f"{tools.layout}III12x")
+    whole = head.pack(0x8000, 0x8030, head.size + 24, 0x51879, 1000)
+    whole += struct.pack(f"{order}12H3{address}", *range(100, 1300, 100), 0x8008, 0x8010, 70_000)
+    gmon.write_bytes(whole)
+    weights = own_weights(cairn, gmon, "--elf", elf)
+    assert weights == {"first": 1e9, "second": 2.6e9, "third": 4.2e9}
+    assert_same_seconds(gprof_flat(elf, gmon, tools.gprof), weights)
+    assert gprof_calls(elf, gmon, tools.gprof) == {("first", "second"): 70_000}
+    calls = cairn.run("export", gmon, "--elf", elf, "--event", "calls").stdout
+    assert calls == "tiny.elf;first;second 70000\n"
+    assert "check --elf" in cairn.refusal("report", gmon, "--elf", other_width(folder, tools))
+    for size, status in (head.size - 1, 1), (head.size + 5, 0), (len(whole) - 1, 0):
+        gmon.write_bytes(whole[:size])
+        assert "cut short" in cairn.run("report", gmon, "--elf", elf, status=status).stderr
+
+
+def other_width(folder, tools):
+    (folder / "other").mkdir()
+    other = X86 if "Q" in tools.layout else X86_64
+    return other.link(folder / "other", {0x8000: THREE})
 
 
 @pytest.mark.parametrize("rate", [19, 999, 100_000])

@@ -43,10 +43,11 @@ class Toolchain:
 
 
 X86 = Toolchain("", ("-m32",), "<II")
+X86_64 = Toolchain("", (), "<QQ")
 THUMB = Toolchain("arm-none-eabi-", ("-mthumb",), "<II", ".thumb_func")
 TOOLCHAINS = [
     pytest.param(X86, id="x86"),
-    pytest.param(Toolchain("", (), "<QQ"), id="x86-64"),
+    pytest.param(X86_64, id="x86-64"),
     pytest.param(THUMB, id="thumb", marks=pytest.mark.extended),
     pytest.param(Toolchain(THUMB.prefix, ("-mthumb", "-mbig-endian"), ">II", THUMB.preamble),
                  id="thumb-big-endian", marks=pytest.mark.extended),

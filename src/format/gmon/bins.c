@@ -12,6 +12,8 @@
 /* For samples of unequal weight: finer than the 0.01 s and the 0.01% that gprof prints. */
 enum { COARSEST_RATE = 1000, FEWEST_COUNTS = 100000 };
 
+enum { DIGITS = UINT8_MAX + 1, MOST_FOR_QSORT = 32 };
+
 /* Until the unit is chosen, a bin's `count` holds its weight. */
 struct weighing {
     long double total;
@@ -106,6 +108,49 @@ static int compare_addresses(const void *a, const void *b)
     return COMPARE(first->address, second->address);
 }
 
+static uint8_t digit_of(struct gmon_bin bin, unsigned shift)
+{
+    return (uint8_t)(bin.address >> shift);
+}
+
+/* Orders by one byte of the address, and gives where each value's bins end. */
+static void distribute(struct gmon_bin *rows, size_t count, unsigned shift, size_t ends[DIGITS])
+{
+    size_t next[DIGITS];
+    for (size_t i = 0; i < count; i++)
+        ends[digit_of(rows[i], shift)]++;
+    for (size_t digit = 0, start = 0; digit < DIGITS; start = ends[digit++]) {
+        next[digit] = start;
+        ends[digit] += start;
+    }
+    for (size_t digit = 0; digit < DIGITS; digit++) {
+        for (size_t i = next[digit]; i < ends[digit]; i = next[digit]) {
+            struct gmon_bin bin = rows[i];
+            size_t place = next[digit_of(bin, shift)]++;
+            rows[i] = rows[place];
+            rows[place] = bin;
+        }
+    }
+}
+
+/* In place, where qsort() would take as much memory again. It recurses once an address's byte. */
+static void sort_by_address(struct gmon_bin *rows, size_t count)
+{
+    if (count <= MOST_FOR_QSORT) {
+        array_sort(rows, count, sizeof *rows, compare_addresses);
+        return;
+    }
+    uint64_t differing = 0;
+    for (size_t i = 1; i < count; i++)
+        differing |= rows[i].address ^ rows[0].address;
+    if (!differing)
+        return;
+    size_t ends[DIGITS] = {0};
+    distribute(rows, count, 63 - __builtin_clzll(differing | UINT8_MAX) - 7, ends);
+    for (size_t digit = 0, start = 0; digit < DIGITS; start = ends[digit++])
+        sort_by_address(rows + start, ends[digit] - start);
+}
+
 /* Rounds the running total, so that no run of bins, and so no function, is off by a whole count. */
 static void weights_to_counts(struct gmon_bins *bins, long double count_weight)
 {
@@ -146,7 +191,7 @@ bool gmon_bins_init(struct gmon_bins *bins, const struct gmon_subject *subject,
     if (weighing.lightest < 0)
         return fail(err, "the profile has negative weights, which gmon.out cannot hold; add "
                          "--count, or choose another format");
-    vector_sort(&bins->rows, compare_addresses);
+    sort_by_address(bins->rows.items, bins->rows.count);
     if (bins->rows.count)
         weights_to_counts(bins, choose_unit(bins, &weighing, subject));
     return bins->rows.count || fail_no_samples(subject, err);

@@ -5,6 +5,11 @@
  *     histogram   low, high (excluded), u32 bins, u32 counts a unit, unit, its letter, u16 a bin
  *     arc         an address in the caller, one in the callee, u32 count
  *     blocks      u32 number; then for each an address, and a count of an address's size
+ *
+ * The BSD layout, which the ports of -pg to bare metal write, is only read. It has no tags:
+ *
+ *     histogram   low, high, u32 bytes up to the arcs, u32 version, u32 rate, 12 spare, u16 a bin
+ *     arcs        as above, with a count of an address's size
  */
 #pragma once
 

@@ -3,18 +3,17 @@
 #include <math.h>
 
 #include "base/text.h"
-#include "format/addresses/counter.h"
 #include "format/gmon/gmon.h"
+#include "format/gmon/sharing.h"
 
 enum { HEADER_BYTES = 20, LONGEST_RECORD_HEAD = 64, BINS_AT_A_TIME = 32 * 1024 };
 
-/* Of wider bins, only this many bytes are searched for the functions that share them. */
-enum { WIDEST_SHARED_BIN = 64 * 1024 };
+enum { BSD_VERSION = 0x51879 };
 
 struct reader {
     struct address_counter counter;
     struct input *input;
-    const struct symbols *symbols;
+    struct gmon_sharing sharing;
     unsigned address_size;
     bool big_endian;
     bool cut;
@@ -28,14 +27,27 @@ struct histogram {
     uint32_t bins;
 };
 
+static bool has_gnu_header(struct cursor head)
+{
+    const uint8_t *magic = cursor_bytes(&head, strlen(GMON_MAGIC));
+    uint32_t version = cursor_u32(&head);
+    return !head.failed && memcmp(magic, GMON_MAGIC, strlen(GMON_MAGIC)) == 0 &&
+           (version <= GMON_VERSION || __builtin_bswap32(version) == GMON_VERSION);
+}
+
+static bool has_bsd_header(struct cursor head, unsigned address_size)
+{
+    cursor_skip(&head, 2 * address_size + sizeof(uint32_t));
+    uint32_t version = cursor_u32(&head);
+    return version == BSD_VERSION || __builtin_bswap32(version) == BSD_VERSION;
+}
+
 enum match gmon_recognize(struct cursor head, const struct read_options *options)
 {
     (void)options;
-    const uint8_t *magic = cursor_bytes(&head, strlen(GMON_MAGIC));
-    uint32_t version = cursor_u32(&head);
-    bool suits = !head.failed && memcmp(magic, GMON_MAGIC, strlen(GMON_MAGIC)) == 0 &&
-                 (version <= GMON_VERSION || __builtin_bswap32(version) == GMON_VERSION);
-    return suits ? MATCH_MAGIC : MATCH_NONE;
+    if (has_gnu_header(head))
+        return MATCH_MAGIC;
+    return has_bsd_header(head, 4) || has_bsd_header(head, 8) ? MATCH_LIKELY : MATCH_NONE;
 }
 
 static struct cursor peek(struct reader *reader, size_t size)
@@ -63,34 +75,6 @@ static bool fail_damaged(const struct reader *reader, struct error *err)
                 binary_facts(reader->counter.binary)->path, reader->address_size);
 }
 
-/* As in gprof, a step belongs to a function that starts at its second byte. */
-static const struct symbol *function_at(const struct reader *reader, uint64_t step)
-{
-    const struct symbol *late = symbols_at(reader->symbols, step + 1);
-    return late ? late : symbols_at(reader->symbols, step);
-}
-
-/* A bin's count goes to the functions that it overlaps, by the overlap, in whole samples.
- * Unlike gprof this gives none to the padding between functions, which cannot run. */
-static void share_bin(struct reader *reader, uint64_t start, uint64_t size, uint64_t count)
-{
-    uint64_t code_steps = 0, steps_done = 0, given = 0;
-    size = MIN(size, WIDEST_SHARED_BIN);
-    for (uint64_t at = 0; at < size; at += GMON_SMALLEST_BIN)
-        code_steps += function_at(reader, start + at) != NULL;
-    for (uint64_t at = 0; at < size && code_steps; at += GMON_SMALLEST_BIN) {
-        const struct symbol *function = function_at(reader, start + at);
-        uint64_t next = at + GMON_SMALLEST_BIN;
-        steps_done += function != NULL;
-        if (!function || (next < size && function_at(reader, start + next) == function))
-            continue;
-        uint64_t due = (count * steps_done + code_steps / 2) / code_steps;
-        address_counter_add(&reader->counter, MAX(start, function->address), due - given);
-        given = due;
-    }
-    address_counter_add(&reader->counter, start, count - given);
-}
-
 static uint64_t bin_start(const struct histogram *histogram, uint64_t bin)
 {
     uint64_t steps = (histogram->high - histogram->low) / GMON_SMALLEST_BIN;
@@ -107,7 +91,8 @@ static void read_bins(struct reader *reader, const struct histogram *histogram)
             uint16_t count = cursor_u16(&in);
             uint64_t start = count ? bin_start(histogram, bin) : 0;
             if (count)
-                share_bin(reader, start, bin_start(histogram, bin + 1) - start, count);
+                gmon_share_bin(&reader->sharing, start, bin_start(histogram, bin + 1) - start,
+                               count);
         }
         pass(reader, &in);
     }
@@ -151,18 +136,18 @@ static event_id intern_event(struct profile *profile, const char *name, const ch
     return profile_intern_event(profile, event);
 }
 
-static void read_arc(struct reader *reader, struct cursor in)
+static void read_arc(struct reader *reader, struct cursor in, unsigned count_size)
 {
     uint64_t caller = cursor_uint(&in, reader->address_size);
     uint64_t callee = cursor_uint(&in, reader->address_size);
-    uint32_t count = cursor_u32(&in);
+    uint64_t count = cursor_uint(&in, count_size);
     if (!pass(reader, &in) || !count)
         return;
     event_id calls = intern_event(reader->counter.profile, "calls", UNIT_COUNT, (struct event){0});
     /* Writers round the return address down, even to its function's first byte. */
-    const struct symbol *function = symbols_at(reader->symbols, caller);
+    const struct symbol *function = symbols_at(reader->sharing.symbols, caller);
     caller += function && function->address == caller ? GMON_SMALLEST_BIN : 0;
-    address_counter_add_call(&reader->counter, calls, caller, callee, count);
+    address_counter_add_call(&reader->counter, calls, caller, callee, MIN(count, INT64_MAX));
 }
 
 static void skip_blocks(struct reader *reader, struct cursor in)
@@ -181,7 +166,7 @@ static bool read_records(struct reader *reader, struct error *err)
         if (in.failed)
             break;
         if (tag == GMON_ARC)
-            read_arc(reader, in);
+            read_arc(reader, in, sizeof(uint32_t));
         else if (tag == GMON_BLOCKS)
             skip_blocks(reader, in);
         else if (tag != GMON_HISTOGRAM)
@@ -189,6 +174,27 @@ static bool read_records(struct reader *reader, struct error *err)
         else if (!read_histogram(reader, in, err))
             return false;
     }
+    return input_check(reader->input, err);
+}
+
+static bool read_bsd(struct reader *reader, struct error *err)
+{
+    struct cursor in = peek(reader, LONGEST_RECORD_HEAD);
+    struct histogram histogram;
+    histogram.low = cursor_uint(&in, reader->address_size);
+    histogram.high = cursor_uint(&in, reader->address_size);
+    uint32_t bytes = cursor_u32(&in), version = cursor_u32(&in);
+    reader->rate = cursor_u32(&in);
+    cursor_skip(&in, GMON_SPARE_BYTES);
+    if (!in.failed &&
+        (version != BSD_VERSION || histogram.high < histogram.low || bytes < cursor_offset(&in)))
+        return fail_damaged(reader, err);
+    histogram.bins = (bytes - cursor_offset(&in)) / sizeof(uint16_t);
+    memcpy(reader->unit, GMON_SECONDS, sizeof GMON_SECONDS);
+    pass(reader, &in);
+    read_bins(reader, &histogram);
+    while (!reader->cut && (in = peek(reader, LONGEST_RECORD_HEAD), cursor_left(&in)))
+        read_arc(reader, in, reader->address_size);
     return input_check(reader->input, err);
 }
 
@@ -211,10 +217,12 @@ static bool finish(struct reader *reader, const struct read_options *options, st
 static bool read_with(struct reader *reader, const struct read_options *options, struct error *err)
 {
     const struct binary_facts *facts = binary_facts(reader->counter.binary);
-    reader->symbols = binary_symbols(reader->counter.binary);
+    reader->sharing =
+        (struct gmon_sharing){&reader->counter, binary_symbols(reader->counter.binary)};
     reader->address_size = facts->pointer_size;
     reader->big_endian = facts->big_endian;
-    if (!read_records(reader, err))
+    bool is_gnu = has_gnu_header(input_peek(reader->input, HEADER_BYTES));
+    if (!(is_gnu ? read_records : read_bsd)(reader, err))
         return false;
     if (reader->cut && !reader->counter.counts.count)
         return fail(err, "%s: cut short before its first sample, or not of %s; check --elf",
@@ -222,6 +230,7 @@ static bool read_with(struct reader *reader, const struct read_options *options,
     if (reader->cut || input_was_cut(reader->input))
         monitor_warn(options->monitor, "%s: cut short; what came before the cut is used",
                      input_name(reader->input));
+    gmon_sharing_warn(&reader->sharing);
     return finish(reader, options, err);
 }
 

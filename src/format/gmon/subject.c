@@ -1,6 +1,7 @@
 #include "format/gmon/subject.h"
 
 #include "analysis/pattern.h"
+#include "trace/naming.h"
 
 static const struct location *innermost(const struct profile *profile, stack_id stack)
 {
@@ -86,6 +87,11 @@ static bool learn_layout(struct gmon_subject *subject, struct error *err)
     const struct binary_options finding = {.search = subject->options->search};
     subject->binary = binary_find(path, profile_text(profile, module->build_id), &finding, NULL);
     if (subject->binary) {
+        if (!module_vouches_for(profile, module, subject->binary, &finding.search))
+            monitor_warn(subject->options->monitor,
+                         "%s has no build ID and may have changed, and gprof needs the build that "
+                         "was sampled; name that with --elf",
+                         path);
         subject->address_size = binary_facts(subject->binary)->pointer_size;
         subject->big_endian = binary_facts(subject->binary)->big_endian;
         return true;

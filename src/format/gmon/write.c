@@ -159,8 +159,8 @@ static void warn_of_last_function(const struct gmon_subject *subject, const stru
         if (binary_symbol_value(subject->binary, END_MARKS[i], &mark) && mark.address > highest)
             return;
     monitor_warn(subject->options->monitor,
-                 "gprof will leave out %s unless a symbol follows it; end the code with "
-                 "'_etext = .;' in the linker script",
+                 "gprof will leave out %s unless a symbol follows it; end its section with "
+                 "one in the linker script, such as '_etext = .;'",
                  symbol_name(symbols, last));
 }
 
