@@ -102,6 +102,17 @@ def test_thumb_code_at_address_0_is_told_from_what_was_discarded(cairn, compiled
     assert frames[0][0][2] == line_marked("discarded.c", "LIVE")
 
 
+@pytest.mark.extended
+def test_thumb_assembly_is_named_by_its_symbols_and_keeps_its_lines(cairn, folder):
+    (folder / "app.c").write_text("volatile float a, b; void _start(void) { a = a / b + b; }")
+    flags = "-g -mthumb -mcpu=cortex-m3 -nostdlib app.c -lgcc -o app"
+    tool("arm-none-eabi-gcc", *flags.split(), cwd=folder)
+    starts = {name: start & ~1 for name, start, _ in functions(folder / "app")}
+    frames, _ = named(cairn, folder / "app", [starts["__divsf3"], starts["__addsf3"] + 8])
+    assert [chain[0][0] for chain in frames] == ["__divsf3", "__addsf3"]
+    assert all(chain[0][1].endswith(".S") and chain[0][2] for chain in frames)
+
+
 @pytest.mark.parametrize("flags", ["-fuse-ld=bfd", "-fuse-ld=lld", "-gdwarf-4"])
 def test_a_discarded_function_at_address_0_does_not_hide_the_live_one(cairn, compiled, flags):
     binary = compiled("names/discarded.c", "-ffunction-sections", "-Wl,--gc-sections", flags)

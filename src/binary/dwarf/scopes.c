@@ -150,7 +150,11 @@ static bool is_cpp(int language)
 /* Most functions are defined at the top or in a namespace, and most DIEs are not. */
 void lookup_find_scopes(struct lookup *lookup, Dwarf_Die *root, struct queries queries)
 {
-    lookup->is_cpp = is_cpp(dwarf_srclang(root));
+    int language = dwarf_srclang(root);
+    /* Assembly is better named by its symbols: its DIEs overlap, and keep the Thumb bit. */
+    if (language == DW_LANG_Mips_Assembler)
+        return;
+    lookup->is_cpp = is_cpp(language);
     SCOPED(scope_walk) walk = {lookup, queries, (size_t)(queries.end - queries.first)};
     walk_unit(&walk, *root);
     walk.is_thorough = true;
