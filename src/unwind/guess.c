@@ -3,7 +3,7 @@
 #include "base/limits.h"
 #include "unwind/table_rows.h"
 
-enum evidence { NO_EVIDENCE, FOLLOWS_A_CALL, CALLED_THIS_FUNCTION };
+enum evidence { NO_EVIDENCE, FOLLOWS_A_CALL, CALLED_FROM_ANOTHER_FILE, CALLED_THIS_FUNCTION };
 
 static bool find_code_without(struct frame_state *frame, struct region_cache *regions,
                               uint64_t bits, struct code_region *region)
@@ -78,12 +78,22 @@ static enum evidence step_frameless(struct frame_state *frame, struct region_cac
     struct unwind_range function;
     if (!site.is_call)
         return NO_EVIDENCE;
-    if (caller.table != region->table || !table_symbol(caller.table, elf_addr, &function))
+    if (caller.table != region->table)
+        return CALLED_FROM_ANOTHER_FILE;
+    if (!table_symbol(caller.table, elf_addr, &function))
         return FOLLOWS_A_CALL;
     if (site.is_direct && site.target_elf_addr == function.start)
         return CALLED_THIS_FUNCTION;
     bool is_own_call = return_elf_addr > function.start && return_elf_addr <= function.end;
     return is_own_call ? NO_EVIDENCE : FOLLOWS_A_CALL;
+}
+
+/* A link register that the function's own calls have not overwritten holds its caller. A frame
+ * record that names another is the caller's: the function has made none, as in arm64's vDSO. */
+static bool lacks_frame_record(const struct frame_state *by_record,
+                               const struct frame_state *frameless)
+{
+    return by_record->regs.values[UNWIND_PC] != frameless->regs.values[UNWIND_PC];
 }
 
 bool guess_caller(struct frame_state *frame, struct region_cache *regions,
@@ -93,10 +103,18 @@ bool guess_caller(struct frame_state *frame, struct region_cache *regions,
         return guess_by_frame_pointer(frame, regions);
     struct frame_state frameless = *frame;
     enum evidence evidence = step_frameless(&frameless, regions, region);
-    if (evidence != CALLED_THIS_FUNCTION && guess_by_frame_pointer(frame, regions))
-        return true;
+    bool has_record = guess_by_frame_pointer(frame, regions);
     if (evidence == NO_EVIDENCE)
-        return false;
+        return has_record;
+    bool trusts_link = !frame->machine->call_pushes && evidence != FOLLOWS_A_CALL;
+    if (has_record && trusts_link) {
+        if (!lacks_frame_record(frame, &frameless))
+            return true;
+        /* It may have moved the stack pointer all the same. */
+        frameless.sp_is_bound = frame->sp_is_bound && evidence == CALLED_FROM_ANOTHER_FILE;
+    } else if (has_record && evidence != CALLED_THIS_FUNCTION) {
+        return true;
+    }
     *frame = frameless;
     return true;
 }

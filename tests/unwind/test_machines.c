@@ -47,6 +47,21 @@ TEST(arm64_finds_its_stack_pointer_again_after_generated_code)
     assert_walk(scene, 0x9000, "9000 ?1010 1014 1f04 complete");
 }
 
+TEST(arm64_code_without_rules_keeps_its_caller_frame_or_no_frame)
+{
+    AUTO(scene) *scene = arm64_function();
+    PUT_CODE(scene, 0x100c, "\x40\x00\x3f\xd6"); /* blr x2 */
+    set_register(scene, "lr", 0x1010);
+    put_word(scene, STACK + 16, STACK + 160);
+    put_word(scene, STACK + 24, 0x1010);
+    put_word(scene, STACK + 168, 0x1014);
+    put_word(scene, STACK + 216, 0x1f04);
+    set_register(scene, "fp", STACK + 160);
+    assert_walk(scene, 0x9000, "9000 ?1010 1014 1f04 complete");
+    set_register(scene, "fp", STACK + 16);
+    assert_walk(scene, 0x9000, "9000 ?1010 1014 1f04 complete");
+}
+
 /* A leaf handler at 1000 has interrupted the first instruction of a leaf at 1100. That was called
  * from 1200, whose frame is at `caller_sp`. */
 static struct scene *interrupted(uint32_t mark, uint32_t frame, uint32_t xpsr, uint32_t caller_sp)
@@ -172,6 +187,7 @@ TEST(rv32_mepc_serves_one_trap_only)
 RUN_TESTS(cmocka_unit_test(arm64_signatures_are_stripped_whatever_the_address_size),
           cmocka_unit_test(arm64_a_caller_cannot_have_its_return_address_in_the_link_register),
           cmocka_unit_test(arm64_finds_its_stack_pointer_again_after_generated_code),
+          cmocka_unit_test(arm64_code_without_rules_keeps_its_caller_frame_or_no_frame),
           cmocka_unit_test(cortex_m_passes_every_kind_of_exception_frame),
           cmocka_unit_test(cortex_m_passes_an_exception_within_an_exception),
           cmocka_unit_test(cortex_m_stops_without_the_process_stack_pointer_or_a_true_frame),
