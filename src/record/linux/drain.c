@@ -10,6 +10,7 @@
 
 #include "base/clock.h"
 #include "record/linux/harvest.h"
+#include "record/linux/hotplug.h"
 
 /* A batch is handed over when it is this old, or while its bytes are still in the cache. */
 #define HANDOVER_NS (100 * NS_PER_MS)
@@ -23,6 +24,7 @@ enum { POLL_STOP, POLL_NUDGE, POLL_FIRST_PIDFD };
 struct drain {
     const struct sampler *sampler;
     struct harvest *harvest;
+    struct hotplug hotplug;
     VECTOR(struct pollfd) polled;
     size_t pidfd_count, exited_count;
     int nudge_fd; /* tells of a new deadline */
@@ -87,6 +89,8 @@ static void collect(struct drain *drain, bool last)
     pthread_mutex_lock(&drain->lock);
     struct batch *batch = &drain->batch;
     harvest_rings(drain->harvest, batch);
+    if (!last && hotplug_revive_cpus(&drain->hotplug, batch->until_ns))
+        harvest_gap(drain->harvest, batch);
     if (last) {
         drain->counts = sampler_read_counts(drain->sampler);
         harvest_last_losses(drain->harvest, batch, &drain->counts);
@@ -140,7 +144,7 @@ static bool start_thread(struct drain *drain)
     return drain->has_thread;
 }
 
-struct drain *drain_start(const struct sampler *sampler, struct trace *trace,
+struct drain *drain_start(struct sampler *sampler, struct trace *trace,
                           const struct drain_ends *ends, struct error *err)
 {
     AUTO(drain) *drain = malloc(sizeof *drain);
@@ -153,7 +157,8 @@ struct drain *drain_start(const struct sampler *sampler, struct trace *trace,
                             .lock = PTHREAD_MUTEX_INITIALIZER,
                             .changed = PTHREAD_COND_INITIALIZER};
     if (drain->nudge_fd < 0 || !(drain->harvest = harvest_new(sampler, trace, err)) ||
-        !list_polled(drain, ends) || !start_thread(drain))
+        !hotplug_init(&drain->hotplug, sampler) || !list_polled(drain, ends) ||
+        !start_thread(drain))
         return as_null(fail_errno(err, "cannot start the thread that reads samples"));
     return TAKE(drain);
 }
@@ -166,6 +171,7 @@ void drain_free(struct drain *drain)
         drain_set_deadline(drain, 0);
         pthread_join(drain->thread, NULL);
     }
+    hotplug_fini(&drain->hotplug);
     harvest_free(drain->harvest);
     batch_fini(&drain->batch);
     vector_fini(&drain->polled);

@@ -16,7 +16,7 @@ struct drain_ends {
     size_t pidfd_count;
 };
 
-struct drain *drain_start(const struct sampler *sampler, struct trace *trace,
+struct drain *drain_start(struct sampler *sampler, struct trace *trace,
                           const struct drain_ends *ends, struct error *err);
 /* Ends the sampling if it has not ended. */
 void drain_free(struct drain *drain);

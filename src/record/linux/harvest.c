@@ -264,6 +264,13 @@ void harvest_rings(struct harvest *harvest, struct batch *batch)
     batch->failed |= batch->bytes.failed;
 }
 
+void harvest_gap(struct harvest *harvest, struct batch *batch)
+{
+    harvest->batch = batch;
+    harvest->cpu = CPU_UNKNOWN;
+    add_loss(harvest, ITEM_LOST_TASK_RECORDS, 0);
+}
+
 static void add_unreported(struct harvest *harvest, enum item_kind kind, uint64_t total,
                            uint64_t reported)
 {

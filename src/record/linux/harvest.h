@@ -14,6 +14,9 @@ void harvest_free(struct harvest *harvest);
  * that record got its time, so a sample never comes in an earlier batch than its mapping. */
 void harvest_rings(struct harvest *harvest, struct batch *batch);
 
+/* Adds that task records may have been missed, so that processes are looked up again. */
+void harvest_gap(struct harvest *harvest, struct batch *batch);
+
 /* Adds the losses that the kernel had no later record to report with. */
 void harvest_last_losses(struct harvest *harvest, struct batch *batch,
                          const struct sampler_counts *counts);

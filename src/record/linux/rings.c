@@ -23,6 +23,16 @@ static size_t wanted_bytes(enum stack_method method, uint64_t rate_hz, size_t cp
     return size;
 }
 
+static struct perf_event_attr piece_writer(const struct event_plan *plan)
+{
+    struct perf_event_attr attr = event_plan_placeholder(plan);
+    attr.config = PERF_COUNT_SW_BPF_OUTPUT;
+    attr.sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_RAW;
+    attr.sample_period = 1;
+    attr.disabled = 0;
+    return attr;
+}
+
 /* A ring's owner is no event of the target, which may exit while others still write. */
 static bool open_cpu(struct cpu_rings *cpu, const struct rings *rings,
                      const struct event_plan *plan)
@@ -30,15 +40,10 @@ static bool open_cpu(struct cpu_rings *cpu, const struct rings *rings,
     struct perf_event_attr tasks = event_plan_placeholder(plan);
     tasks.watermark = 1;
     tasks.wakeup_watermark = 1; /* a short process's files must be seized while it lives */
-    struct perf_event_attr samples = tasks;
-    samples.wakeup_watermark = MIN(rings->sample_bytes / 8, LATEST_WAKEUP);
     bool for_bpf = rings->method == METHOD_BPF;
-    if (for_bpf) {
-        samples.config = PERF_COUNT_SW_BPF_OUTPUT;
-        samples.sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_RAW;
-        samples.sample_period = 1;
-        samples.disabled = 0;
-    }
+    struct perf_event_attr samples = for_bpf ? piece_writer(plan) : tasks;
+    samples.watermark = 1;
+    samples.wakeup_watermark = MIN(rings->sample_bytes / 8, LATEST_WAKEUP);
     size_t task_bytes = MAX(MIN(rings->sample_bytes / 2, TASK_RING), (size_t)getpagesize());
     return ring_init(&cpu->samples, &samples, for_bpf ? -1 : 0, cpu->cpu, rings->sample_bytes) &&
            ring_init(&cpu->tasks, &tasks, 0, cpu->cpu, task_bytes);
@@ -118,6 +123,17 @@ bool rings_init(struct rings *rings, const struct event_plan *plan, enum stack_m
         return fail(err, "cannot use the method bpf: %s; try the method perf",
                     rings->no_bpf.message);
     return open_largest(rings, plan, METHOD_PERF, err);
+}
+
+int rings_replace_writer(const struct rings *rings, struct cpu_rings *cpu,
+                         const struct event_plan *plan)
+{
+    struct perf_event_attr attr = piece_writer(plan);
+    AUTO_FD fd = event_open(&attr, -1, cpu->cpu, 0);
+    bool replaced = fd >= 0 && ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, cpu->samples.fd) == 0 &&
+                    ioctl(fd, PERF_EVENT_IOC_ID, &cpu->samples.owner_id) == 0 &&
+                    stack_copier_set_ring(rings->copier, cpu->cpu, fd);
+    return replaced ? fd_take(&fd) : -1;
 }
 
 void rings_fini(struct rings *rings)

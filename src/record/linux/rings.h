@@ -27,3 +27,8 @@ struct rings {
 bool rings_init(struct rings *rings, const struct event_plan *plan, enum stack_method method,
                 struct error *err);
 void rings_fini(struct rings *rings);
+
+/* A new event through which the BPF program writes on a CPU, for the caller to keep open; or -1.
+ * The ring must hold no pieces of the former one. */
+int rings_replace_writer(const struct rings *rings, struct cpu_rings *cpu,
+                         const struct event_plan *plan);

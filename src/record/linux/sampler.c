@@ -1,6 +1,7 @@
 #include "record/linux/sampler.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/ioctl.h>
 
 bool sampler_init(struct sampler *sampler, const struct linux_options *options, struct error *err)
@@ -26,6 +27,11 @@ void sampler_fini(struct sampler *sampler)
 {
     close_events_from(sampler, 0);
     vector_fini(&sampler->events);
+    for (size_t i = 0; i < sampler->later_writers.count; i++)
+        close(sampler->later_writers.items[i]);
+    vector_fini(&sampler->later_writers);
+    if (sampler->watches_cpus)
+        fd_close(&sampler->cgroup_fd);
     rings_fini(&sampler->rings);
 }
 
@@ -59,7 +65,42 @@ bool sampler_watch(struct sampler *sampler, enum watch_kind kind, int subject)
             return false;
         }
     }
+    if (kind == WATCH_CGROUP || kind == WATCH_EVERYTHING) {
+        sampler->cgroup_fd = kind == WATCH_CGROUP ? fcntl(subject, F_DUPFD_CLOEXEC, 0) : -1;
+        if (kind == WATCH_CGROUP && sampler->cgroup_fd < 0) {
+            close_events_from(sampler, first);
+            return false;
+        }
+        sampler->watches_cpus = true;
+    }
     sampler->may_repeat |= kind == WATCH_LATE_THREAD;
+    return true;
+}
+
+static bool replace_writer(struct sampler *sampler, struct cpu_rings *cpu)
+{
+    AUTO_FD fd = rings_replace_writer(&sampler->rings, cpu, &sampler->plan);
+    if (fd < 0 || !vector_push(&sampler->later_writers, fd))
+        return false;
+    fd_take(&fd);
+    return true;
+}
+
+bool sampler_revive_cpu(struct sampler *sampler, struct cpu_rings *cpu)
+{
+    if (sampler->rings.copier && !replace_writer(sampler, cpu))
+        return false;
+    if (!sampler->watches_cpus)
+        return true;
+    size_t first = sampler->events.count;
+    enum watch_kind kind = sampler->cgroup_fd >= 0 ? WATCH_CGROUP : WATCH_EVERYTHING;
+    if (!add_event(sampler, cpu, false, kind, sampler->cgroup_fd) ||
+        !add_event(sampler, cpu, true, kind, sampler->cgroup_fd)) {
+        close_events_from(sampler, first);
+        return false;
+    }
+    for (size_t i = first; i < sampler->events.count; i++)
+        ioctl(sampler->events.items[i].fd, PERF_EVENT_IOC_ENABLE, 0);
     return true;
 }
 
@@ -105,5 +146,7 @@ struct sampler_counts sampler_read_counts(const struct sampler *sampler)
     /* The owners write the BPF program's pieces. */
     for (size_t i = 0; i < sampler->rings.cpus.count; i++)
         counts.lost_samples += read_event(sampler->rings.cpus.items[i].samples.fd).lost;
+    for (size_t i = 0; i < sampler->later_writers.count; i++)
+        counts.lost_samples += read_event(sampler->later_writers.items[i]).lost;
     return counts;
 }

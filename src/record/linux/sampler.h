@@ -15,7 +15,10 @@ struct sampler {
     struct rings rings;
     struct perf_layout sample_layout, task_layout;
     VECTOR(struct open_event) events;
-    bool may_repeat; /* some event may */
+    bool may_repeat;   /* some event may */
+    bool watches_cpus; /* a cgroup or everything */
+    int cgroup_fd;     /* with `watches_cpus`: the sampler's own copy, or -1 for everything */
+    VECTOR(int) later_writers; /* of the BPF program's pieces, in place of the rings' owners */
 };
 
 bool sampler_init(struct sampler *sampler, const struct linux_options *options, struct error *err);
@@ -31,6 +34,9 @@ enum watch_kind {
 
 /* `subject` is a thread's id or a cgroup's descriptor. A failure sets errno and adds nothing. */
 bool sampler_watch(struct sampler *sampler, enum watch_kind kind, int subject);
+
+/* Opens and enables again the events that a CPU took with it when it went offline. */
+bool sampler_revive_cpu(struct sampler *sampler, struct cpu_rings *cpu);
 
 void sampler_enable(const struct sampler *sampler);
 void sampler_disable(const struct sampler *sampler);
