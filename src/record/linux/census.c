@@ -25,6 +25,7 @@ bool census_require(struct census *census, int32_t pid)
         return true;
     if (pid <= 0 || !snapshot_process(census->trace, pid))
         return false;
+    census->was_denied = census->was_denied || snapshot_is_denied(pid);
     census_add(census, pid);
     return true;
 }

@@ -12,6 +12,7 @@ struct census {
     struct trace *trace;
     struct map known; /* from a PID to when its main thread exited, or 0 */
     size_t exits;     /* since the last sweep */
+    bool was_denied;  /* the mappings of some process */
 };
 
 void census_fini(struct census *census);

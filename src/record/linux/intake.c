@@ -230,3 +230,8 @@ uint64_t intake_lost_task_records(const struct intake *intake)
 {
     return intake->lost_task_records;
 }
+
+bool intake_was_denied(const struct intake *intake)
+{
+    return intake->census.was_denied;
+}

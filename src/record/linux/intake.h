@@ -25,3 +25,6 @@ void intake_finish(struct intake *intake);
 
 /* How many forks, names, mappings and exits never arrived. */
 uint64_t intake_lost_task_records(const struct intake *intake);
+
+/* Whether the mappings of some running process were kept from this user. */
+bool intake_was_denied(const struct intake *intake);

@@ -78,8 +78,7 @@ static void conclude(struct session *session)
     if (!session->options->everything || !session->sampler.plan.samples.exclude_idle)
         recording_profile(session->recording)->events.items[session->event].counted =
             (int64_t)drain_counts(session->drain).events;
-    remarks_conclude(session->recording, &session->sampler, &session->target,
-                     intake_lost_task_records(session->intake));
+    remarks_conclude(session->recording, &session->sampler, &session->target, session->intake);
 }
 
 bool linux_record(struct recording *recording, const struct linux_options *options,

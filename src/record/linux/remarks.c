@@ -145,6 +145,18 @@ static void check_depth(struct shortfalls *shortfalls, const struct recording_to
         buffer_printf(text, "; BPF would copy them whole, but %s", no_bpf->message);
 }
 
+static void check_access(struct shortfalls *shortfalls, const struct recording_totals *totals,
+                         const struct intake *intake)
+{
+    uint64_t broken = totals->walks.ends[WALK_BROKEN], whole = walk_counts_whole(&totals->walks);
+    if (!intake_was_denied(intake) || geteuid() == 0 || !is_notable(broken, whole))
+        return;
+    begin_clause(&shortfalls->for_privilege);
+    buffer_printf(&shortfalls->for_privilege,
+                  "%s of the stacks are broken (other users' mappings cannot be read)",
+                  quantity_share((double)broken, (double)whole).text);
+}
+
 static void check_losses(struct shortfalls *shortfalls, const struct recording_totals *totals,
                          const struct sampler *sampler)
 {
@@ -160,13 +172,14 @@ static void check_losses(struct shortfalls *shortfalls, const struct recording_t
 }
 
 void remarks_conclude(struct recording *recording, const struct sampler *sampler,
-                      const struct target *target, uint64_t lost_task_records)
+                      const struct target *target, const struct intake *intake)
 {
     const struct recording_totals *totals = recording_totals(recording);
     SCOPED(shortfalls) shortfalls = {0};
     check_time(&shortfalls, totals, profile_shown_event(recording_profile(recording)), sampler,
                target);
     check_depth(&shortfalls, totals, sampler);
+    check_access(&shortfalls, totals, intake);
     check_losses(&shortfalls, totals, sampler);
     if (shortfalls.for_privilege.size)
         buffer_put_text(&shortfalls.for_privilege, "; record with sudo to get the rest");
@@ -176,6 +189,7 @@ void remarks_conclude(struct recording *recording, const struct sampler *sampler
     note(recording, "lost_samples", &shortfalls.of_samples);
 
     SCOPED(buffer) text = {0};
+    uint64_t lost_task_records = intake_lost_task_records(intake);
     if (lost_task_records)
         buffer_printf(&text,
                       "%" PRIu64 " records of forks, mappings and exits were lost; running "

@@ -1,6 +1,7 @@
 /* What a recording says about itself: how it was made, and what it lacks. */
 #pragma once
 
+#include "record/linux/intake.h"
 #include "record/linux/target.h"
 
 /* Sets the profile's facts, and gives the event that the samples belong to. */
@@ -9,4 +10,4 @@ event_id remarks_describe(struct profile *profile, const struct sampler *sampler
 
 /* At the end. Each caveat becomes a note in the profile and a warning. */
 void remarks_conclude(struct recording *recording, const struct sampler *sampler,
-                      const struct target *target, uint64_t lost_task_records);
+                      const struct target *target, const struct intake *intake);

@@ -4,8 +4,8 @@
 #include "trace/perf_record.h"
 
 struct ring {
-    int fd; /* of the event that owns it; for poll() */
-    uint64_t owner_id; /* or that of the event which writes in its place */
+    int fd;                               /* of the event that owns it; for poll() */
+    uint64_t owner_id;                    /* or that of the event which writes in its place */
     struct perf_event_mmap_page *control; /* NULL unless it is open */
     const uint8_t *data;
     size_t size; /* a power of two */

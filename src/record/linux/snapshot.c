@@ -1,5 +1,6 @@
 #include "record/linux/snapshot.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -149,4 +150,12 @@ bool snapshot_process(struct trace *trace, pid_t pid)
         trace_set_command_line(trace, task, buffer_text(&text));
     tell_mappings(trace, task, &text);
     return true;
+}
+
+bool snapshot_is_denied(pid_t pid)
+{
+    char path[32];
+    snprintf(path, sizeof path, "/proc/%d/maps", pid);
+    AUTO_FD fd = open(path, O_RDONLY | O_CLOEXEC);
+    return fd < 0 && errno == EACCES;
 }

@@ -7,6 +7,9 @@
 /* Tells the trace its threads, names, command line and mappings. False if it is gone. */
 bool snapshot_process(struct trace *trace, pid_t pid);
 
+/* Whether its mappings are kept from this user. */
+bool snapshot_is_denied(pid_t pid);
+
 /* Tells the trace the command line of a process that has just become the program `name`, unless it
  * has moved on since. */
 void snapshot_command_line(struct trace *trace, struct trace_task task, const char *name);

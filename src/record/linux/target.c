@@ -151,7 +151,8 @@ static bool watch_cgroup(struct target *target, struct sampler *sampler, const c
         return errno == ENOENT || errno == EBADF
                    ? fail(err,
                           "cannot sample %s: perf events do not follow its hierarchy; name "
-                          "one of cgroup2, or of perf_event where that is mounted",
+                          "one of perf_event where that is mounted, or else of cgroup2 with some "
+                          "controller enabled at its root",
                           what)
                    : fail_event_open(&sampler->plan, what, err);
     begin(target, sampler);
