@@ -100,6 +100,9 @@ def test_inlined_frames_are_read_with_and_without_lines(cairn, script):
     ("Web Content 2   12/13    [001]  5.000001:   1 cycles:", "Web Content 2"),
     ("sshd: user  12  5.000001: cycles:", "sshd: user"),
     ("dd    12 [001] K  2024-01-02 03:04:05.000001  5.000001: cycles:", "dd"),
+    ("#1 pool  12  5.000001: cycles:", "\\x231 pool"),
+    ("tmux: server  12 cycles:", "tmux: server"),
+    ("tmux: server  12", "tmux: server"),
     (":-1    -1 [001]  5.000001: cycles:", ":-1"),
     ("sleep 12 [001] 5.000001: sched:sched_switch: prev_comm=a ==> next_pid=0", "sleep"),
 ])
@@ -146,3 +149,24 @@ def test_a_frame_that_was_cut_is_no_name(cairn):
     text = "p 1 5.0: cycles:\n\t10 leaf (/a)\n\t20 middle (/a)\n\t30 mai"
     result = cairn.run("export", "-", input=text)
     assert result.stdout == "p;[truncated];middle;leaf 1\n" and "cut short" in result.stderr
+
+
+TWO_SAMPLES = ("p 1 5.0: cycles:\n\t10 leaf (/a)\n\t20 middle (/a)\n\t30 main (/a)\n\n"
+               "p 1 6.0: cycles:\n\t40 other (/a)\n\t30 main (/a)\n\n")
+FIRST, SECOND = ("p", "main", "middle", "leaf"), ("p", "main", "other")
+
+
+@pytest.mark.parametrize("word", ["middle", "cycles", "p 1", "20", "(/a)"])
+def test_greps_colours_change_nothing(cairn, word):
+    text = TWO_SAMPLES.replace(word, f"\x1b[01;31m\x1b[K{word}\x1b[m\x1b[K")
+    assert read(cairn, text) == {FIRST: 1, SECOND: 1}
+
+
+@pytest.mark.parametrize("word, stacks", [
+    ("middle", [("p", "[broken]", "leaf"), SECOND]),
+    ("5.0", [SECOND]),
+    ("6.0", [FIRST]),
+])
+def test_a_damaged_line_never_joins_frames_that_were_apart(cairn, word, stacks):
+    result = cairn.run("export", "-", input=TWO_SAMPLES.replace(word, "\0" + word))
+    assert parse_folded(result.stdout) == dict.fromkeys(stacks, 1) and "skipped" in result.stderr

@@ -121,3 +121,8 @@ def test_a_program_is_refused_by_name(cairn):
 def test_exports_that_are_not_read_back_are_refused_by_name(cairn, name):
     cairn.run("export", "-f", name.lower(), "-o", "file", "-", input=FOLDED)
     assert name in cairn.refusal("report", "file")
+
+
+def test_a_stack_that_starts_like_a_comment_is_not_dropped_in_silence(cairn):
+    result = cairn.run("export", "-", input=FOLDED + "#1 pool;main 5\n#----\n")
+    assert result.stdout == FOLDED and "skipped 1 line" in result.stderr

@@ -44,6 +44,13 @@ static bool take_amount(char *line, amount *value)
     return true;
 }
 
+/* Another tool's line for a thread called `#1`, or a stack that someone has commented out. */
+static bool is_doubtful_remark(char *line)
+{
+    amount value;
+    return *line == '#' && !is_blank(line[1]) && strchr(line, ';') && take_amount(line, &value);
+}
+
 struct census {
     size_t stacks, with_callers, with_two_numbers, others;
     bool one_long_line;
@@ -244,9 +251,11 @@ bool folded_read(struct profile *profile, struct input *input, const struct read
     SCOPED(lines) lines = lines_over(input, options->monitor);
     for (char *line; (line = lines_next(&lines));) {
         amount values[2];
-        if (line_is_remark(line))
-            continue;
-        if (!take_amount(line, &values[0]) || (columns == 2 && !take_amount(line, &values[1])))
+        if (line_is_remark(line)) {
+            if (is_doubtful_remark(line))
+                lines_skip(&lines);
+        } else if (!take_amount(line, &values[0]) ||
+                   (columns == 2 && !take_amount(line, &values[1])))
             lines_skip(&lines);
         else if (!add_line(&reader, line, values, columns, err))
             return false;

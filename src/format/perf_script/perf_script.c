@@ -10,6 +10,7 @@ enum place {
     AFTER_HEADER,
     AFTER_ONE_LINE_SAMPLE,
     IN_CALL_CHAIN,
+    AFTER_DAMAGE, /* the frames that follow may belong to a header that was lost */
 };
 
 struct reader {
@@ -33,7 +34,7 @@ static void end_sample(struct reader *reader)
 {
     if (reader->place == AFTER_DOUBTFUL_HEADER)
         lines_skip_number(&reader->lines, reader->header_number);
-    else if (reader->place != BETWEEN_SAMPLES)
+    else if (reader->place != BETWEEN_SAMPLES && reader->place != AFTER_DAMAGE)
         script_close_sample(&reader->builder);
     reader->place = BETWEEN_SAMPLES;
     reader->has_header = reader->after_blank = false;
@@ -54,6 +55,17 @@ static bool awaits_frames(const struct reader *reader)
            !reader->after_blank;
 }
 
+/* The line that could not be read may have been a frame, or a header. */
+static void take_damage(struct reader *reader)
+{
+    bool has_header = reader->has_header;
+    if (awaits_frames(reader))
+        reader->builder.sample.end = WALK_BROKEN;
+    end_sample(reader);
+    reader->has_header = has_header;
+    reader->place = AFTER_DAMAGE;
+}
+
 /* A last line that lacks what all before it had was cut, and must not pass for a name. */
 static bool is_cut(struct reader *reader, const struct frame_line *frame)
 {
@@ -66,6 +78,10 @@ static bool is_cut(struct reader *reader, const struct frame_line *frame)
 
 static void take_frame(struct reader *reader, const struct frame_line *frame)
 {
+    if (reader->place == AFTER_DAMAGE) {
+        lines_skip(&reader->lines);
+        return;
+    }
     if (reader->place == BETWEEN_SAMPLES || reader->place == AFTER_DOUBTFUL_HEADER) {
         struct header_line header = parse_header_line(
             reader->place == BETWEEN_SAMPLES ? "" : buffer_text(&reader->doubtful_header));
@@ -120,8 +136,8 @@ static bool is_respaced_frame(const struct reader *reader, const char *line,
     if (reader->place == AFTER_DOUBTFUL_HEADER)
         return is_blank(*line) && reader->has_chains;
     bool is_header = header->event.length && !*header->rest;
-    return (reader->place == AFTER_HEADER || reader->place == IN_CALL_CHAIN) && !is_header &&
-           (is_blank(*line) || frame->module.length || frame->inlined);
+    return reader->place != BETWEEN_SAMPLES && reader->place != AFTER_ONE_LINE_SAMPLE &&
+           !is_header && (is_blank(*line) || frame->module.length || frame->inlined);
 }
 
 static void take_untabbed(struct reader *reader, const char *line)
@@ -129,7 +145,8 @@ static void take_untabbed(struct reader *reader, const char *line)
     struct header_line header = parse_header_line(line);
     struct frame_line frame;
     struct source_line source;
-    bool after_frame = reader->place == IN_CALL_CHAIN || reader->place == AFTER_ONE_LINE_SAMPLE;
+    bool after_frame = reader->place == IN_CALL_CHAIN || reader->place == AFTER_ONE_LINE_SAMPLE ||
+                       reader->place == AFTER_DAMAGE;
     if (header.time_ns < 0 && after_frame && parse_source_line(line, &source))
         script_add_source(&reader->builder, &source);
     else if (is_respaced_frame(reader, line, &header, &frame))
@@ -155,18 +172,30 @@ static void take_line(struct reader *reader, const char *line)
         take_frame(reader, &frame);
     else if (!*line)
         take_blank(reader);
-    else if (line_is_remark(line))
+    else if (is_comment(line))
         script_add_comment(&reader->builder, line);
     else if (!is_detail_line(line))
         take_untabbed(reader, line);
+}
+
+static void take_lines(struct reader *reader)
+{
+    while (!reader->builder.profile->failure) {
+        uint64_t skipped = reader->lines.skipped;
+        char *line = lines_next(&reader->lines);
+        if (reader->lines.skipped > skipped)
+            take_damage(reader);
+        if (!line)
+            break;
+        take_line(reader, remove_colours(line));
+    }
 }
 
 static bool read_script(struct profile *profile, struct input *input,
                         const struct read_options *options, struct error *err)
 {
     SCOPED(reader) reader = {.lines = lines_over(input, options->monitor), .builder = {profile}};
-    for (const char *line; !profile->failure && (line = lines_next(&reader.lines));)
-        take_line(&reader, line);
+    take_lines(&reader);
     if (reader.lines.cut && reader.has_chains && awaits_frames(&reader))
         reader.builder.sample.end = WALK_TRUNCATED;
     end_sample(&reader);
@@ -189,10 +218,11 @@ static enum match recognize(struct cursor head, const struct read_options *optio
     size_t timed = 0;
     size_t others = 0;
     SCOPED(lines) lines = lines_over_head(head);
-    for (const char *line; (line = lines_next(&lines));) {
+    for (char *line; (line = lines_next(&lines));) {
         struct frame_line frame;
         struct source_line source;
-        if (line_is_remark(line) || is_detail_line(line) || parse_source_line(line, &source))
+        if (is_comment(remove_colours(line)) || is_detail_line(line) ||
+            parse_source_line(line, &source))
             continue;
         struct header_line header = parse_header_line(line);
         bool is_frame = parse_frame_line(line, &frame);

@@ -10,7 +10,7 @@
 #define HEX_DIGITS "0123456789abcdef"
 
 /* Where nothing else tells bare numbers apart, the widths that perf pads them to do. */
-enum { PERIOD_COLUMNS = 10, ADDRESS_COLUMNS = 17, MOST_WORDS = 32 };
+enum { PERIOD_COLUMNS = 10, ADDRESS_COLUMNS = 17, MOST_WORDS = 32, LONGEST_COMM = 15 };
 
 bool span_is(struct span span, const char *text)
 {
@@ -238,6 +238,13 @@ static const char *read_to_time(struct words *words, int64_t *time_ns)
     return NULL;
 }
 
+/* As the first word of "tmux: server" is. */
+static bool is_inside_comm(const struct words *words, struct span word)
+{
+    struct span next = word_at(span_end(word));
+    return next.length && !is_address(next) && span_end(next) - words->all[0].start <= LONGEST_COMM;
+}
+
 /* Keeps the words before the period, the event or the address, and gives what follows them. */
 static const char *cut_without_time(struct words *words)
 {
@@ -245,7 +252,7 @@ static const char *cut_without_time(struct words *words)
     const char *next = words->line;
     for (words->count = 0; words->count < all; next = span_end(words->all[words->count++])) {
         struct span word = words->all[words->count];
-        if (is_event(word) || is_padded_address(next, word))
+        if ((is_event(word) && !is_inside_comm(words, word)) || is_padded_address(next, word))
             break;
     }
     if (is_made_of(last_word(words, 0), DIGITS) && columns_of_last(words) >= PERIOD_COLUMNS)
@@ -303,4 +310,31 @@ bool header_is_convincing(const struct header_line *header)
     if (header->time_ns >= 0)
         return header->event.length || !*header->rest || numbered;
     return numbered && header->event.length && (!*header->rest || tracepoint);
+}
+
+/* perf's own comments start with `# `, and so do most that people write. */
+bool is_comment(const char *line)
+{
+    const char *text = skip_blanks(line);
+    if (*text != '#' || !text[1] || is_blank(text[1]))
+        return line_is_remark(line);
+    struct header_line header = parse_header_line(line);
+    return header.comm.length > LONGEST_COMM || !header_is_convincing(&header);
+}
+
+char *remove_colours(char *line)
+{
+    char *to = strchr(line, '\x1b');
+    if (!to)
+        return line;
+    for (const char *from = to; *from;) {
+        const char *last =
+            text_starts_with(from, "\x1b[") ? from + 2 + strspn(from + 2, DIGITS ";") : "";
+        if (*last == 'm' || *last == 'K')
+            from = last + 1;
+        else
+            *to++ = *from++;
+    }
+    *before_blanks(line, to) = '\0';
+    return line;
 }

@@ -38,6 +38,12 @@ struct source_line {
     bool inlined;
 };
 
+/* Takes out what `grep --color` and the like put in. Gives `line`. */
+char *remove_colours(char *line);
+
+/* As line_is_remark(), but for the header of a thread whose name starts like a comment. */
+bool is_comment(const char *line);
+
 bool parse_frame_line(const char *line, struct frame_line *frame);
 bool parse_source_line(const char *line, struct source_line *source);
 
