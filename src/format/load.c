@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/limits.h"
 #include "base/text.h"
@@ -41,6 +42,18 @@ static int is_profile_entry(const struct dirent *entry)
     return entry->d_name[0] != '.' && text_ends_with(entry->d_name, ".cairn");
 }
 
+/* `perf record --threads` writes such a folder, whose `data` is refused by name. */
+static bool add_other_folder(struct profile **whole, const char *folder,
+                             const struct read_options *options, struct error *err)
+{
+    SCOPED(buffer) path = {0};
+    buffer_printf(&path, "%s/data.0", folder);
+    if (access(buffer_text(&path), F_OK) != 0)
+        return fail(err, "%s: a folder with no .cairn file; name a profile", folder);
+    path.size -= strlen(".0");
+    return add_file(whole, buffer_text(&path), options, err);
+}
+
 static bool add_folder(struct profile **whole, const char *folder,
                        const struct read_options *options, struct error *err)
 {
@@ -48,7 +61,7 @@ static bool add_folder(struct profile **whole, const char *folder,
     int count = scandir(folder, &entries, is_profile_entry, versionsort);
     if (count < 0)
         return fail_errno(err, "cannot list %s", folder);
-    bool ok = count > 0 || fail(err, "%s: a folder with no .cairn file; name a profile", folder);
+    bool ok = count > 0 || add_other_folder(whole, folder, options, err);
     for (int i = 0; i < count; i++) {
         SCOPED(buffer) path = {0};
         buffer_printf(&path, "%s/%s", folder, entries[i]->d_name);

@@ -268,6 +268,24 @@ def test_the_running_kernel_names_its_own_build_from_any_boot(cairn, moved):
     assert kernel_recording(cairn, note[1], text, address + 1) == "vfs_read_[k]"
 
 
+def test_registers_of_memory_that_an_exec_has_dropped_cut_no_stack(cairn, snapshot):
+    cache = cairn.folder / ".debug/[kernel.kallsyms]" / ("11" * 20)
+    cache.mkdir(parents=True)
+    names = ["_text", "begin_new_exec", "handle_mm_fault", "_etext"]
+    (cache / "kallsyms").write_text(
+        "".join(f"{TEXT + 0x1000 * n:016x} T {name}\n" for n, name in enumerate(names)))
+    perf = PerfData(DWARF)
+    perf.list_build_id("[kernel.kallsyms]", b"\x11" * 20, in_kernel=True)
+    records = [perf.mapping(0, -1, TEXT, TEXT + 2**24, TEXT, "[kernel.kallsyms]_text"),
+               *start_of(perf, snapshot), copy_of(perf, snapshot, 2)]
+    records += [copy_of(perf, snapshot, 3, stack=b"", in_kernel=True, chain=[pd.KERNEL, TEXT + at])
+                for at in (0x1010, 0x2010)]
+    path = saved(cairn, perf.file(records))
+    samples = cairn.json("samples", path, env={"HOME": cairn.folder})["samples"]
+    assert [sample["end"] for sample in samples] == ["complete", "kernel_only", "truncated"]
+    assert [frame["name"] for frame in samples[1]["frames"]] == ["begin_new_exec"]
+
+
 def test_what_a_killed_perf_wrote_is_used(cairn, snapshot):
     perf = PerfData(DWARF)
     records = start_of(perf, snapshot) + [copy_of(perf, snapshot, n + 2) for n in range(5)]
@@ -305,6 +323,15 @@ def test_files_without_their_samples_are_refused_by_name(cairn, feature, words, 
     perf = PerfData()
     perf.features[feature] = perf.words(words)
     assert cause in cairn.refusal("info", saved(cairn, perf.file([perf.name(1, PID, "p")])))
+
+
+def test_the_folder_of_a_threaded_perf_is_refused_by_name(cairn):
+    perf = PerfData()
+    perf.features[24] = perf.words([1])
+    (cairn.folder / "perf.data").mkdir()
+    (cairn.folder / "perf.data/data").write_bytes(perf.file([perf.name(1, PID, "p")]))
+    (cairn.folder / "perf.data/data.0").write_bytes(perf.sample(2, PID))
+    assert "--threads" in cairn.refusal("report", "perf.data")
 
 
 def test_compressed_input_stays_within_the_limit_of_expansion(cairn):

@@ -2,6 +2,8 @@
 #include <inttypes.h>
 
 #include "format/perf_data/reader.h"
+#include "trace/stale_frames.h"
+#include "trace/symbols_ahead.h"
 
 enum { MAGIC_BYTES = 8 };
 
@@ -99,18 +101,24 @@ static bool report_faults(const struct perf_reader *reader, struct error *err)
     return true;
 }
 
+/* The binaries go first, since the kernel's list may still be on its way. */
+static bool name_code(struct perf_reader *reader, struct error *err)
+{
+    enum naming_depth depth = reader->options->no_inline ? NAME_BY_SYMBOLS : NAME_WITH_LINES;
+    trace_read_symbols_ahead(reader->trace);
+    if (!recorded_kernel_tell(&reader->kernel, reader->trace, reader->profile, err) ||
+        !trace_name(reader->trace, depth, err))
+        return false;
+    recorded_kernel_explain(&reader->kernel, reader->profile);
+    return profile_drop_stale_frames(reader->profile, err);
+}
+
 static bool finish(struct perf_reader *reader, struct error *err)
 {
     struct profile *profile = reader->profile;
     perf_events_choose_shown(&reader->events, profile);
     profile_set_property(profile, PROPERTY_FACT, FACT_FORMAT, "perf.data");
-    enum naming_depth depth = reader->options->no_inline ? NAME_BY_SYMBOLS : NAME_WITH_LINES;
-    if (!profile_check(profile, err) || !report_faults(reader, err) ||
-        !recorded_kernel_tell(&reader->kernel, reader->trace, profile, err) ||
-        !trace_name(reader->trace, depth, err))
-        return false;
-    recorded_kernel_explain(&reader->kernel, profile);
-    return true;
+    return profile_check(profile, err) && report_faults(reader, err) && name_code(reader, err);
 }
 
 static bool read_perf_data(struct profile *profile, struct input *input,

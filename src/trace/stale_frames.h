@@ -1,0 +1,14 @@
+/* In the middle of an exec or an exit, the kernel still reports registers of memory that is gone.
+ */
+#pragma once
+
+#include "profile/profile.h"
+
+/* No walk from such registers gets further. */
+enum { MOST_STALE_FRAMES = 2 };
+
+bool kernel_function_replaces_memory(const char *name);
+
+/* For a source whose kernel names come after its samples: once the kernel's frames are named, makes
+ * such samples `kernel_only`, as a trace does by itself if it has the names in time. */
+bool profile_drop_stale_frames(struct profile *profile, struct error *err);
