@@ -1,6 +1,5 @@
 #include "format/html/facts.h"
 
-#include "analysis/roots.h"
 #include "base/numbers.h"
 
 static void write_strings(const struct profile *outline, struct json *json)
@@ -113,32 +112,38 @@ void html_write_facts(const struct profile *outline, struct json *json)
     write_losses(outline, json);
 }
 
-static void write_pump(const struct pump *pump, struct json *json)
+/* Recurs once for each level of dispatch that was asked for. */
+static void write_pump(const struct html_roots *found, size_t index, const char *key,
+                       struct json *json)
 {
-    json_object(json, NULL);
-    json_int(json, "function", pump->function);
+    const struct pump *pump = &found->roots.pumps.items[index];
+    const function_id *functions = found->ids.functions;
+    json_object(json, key);
+    json_int(json, "function", functions[pump->function]);
     json_array(json, "threads");
     for (size_t i = 0; i < pump->threads.count; i++)
-        json_int(json, NULL, pump->threads.items[i]);
+        json_int(json, NULL, found->ids.threads[pump->threads.items[i]]);
     json_end_array(json);
     json_array(json, "roots");
-    for (size_t i = 0; i < pump->roots.count; i++)
-        json_int(json, NULL, pump->roots.items[i].function);
+    for (size_t i = 0; i < pump->roots.count; i++) {
+        const struct root *root = &pump->roots.items[i];
+        json_object(json, NULL);
+        json_int(json, "function", functions[root->function]);
+        json_int(json, "via", functions[root->via]);
+        if (root->inner)
+            write_pump(found, root->inner, "inner", json);
+        json_end_object(json);
+    }
     json_end_array(json);
     json_end_object(json);
 }
 
-bool html_write_pumps(const struct profile *outline, struct json *json,
-                      const struct monitor *monitor, struct error *err)
+void html_write_pumps(const struct html_roots *found, struct json *json)
 {
-    SCOPED(roots) roots = {0};
-    if (!roots_init(&roots, outline, &(struct roots_options){.monitor = monitor}, err))
-        return false;
     json_array(json, "pumps");
-    for (size_t i = 0; i < roots.loop_count; i++)
-        write_pump(&roots.pumps.items[i], json);
+    for (size_t i = 0; i < found->roots.loop_count; i++)
+        write_pump(found, i, NULL, json);
     json_end_array(json);
-    return true;
 }
 
 static void write_significant(const struct diff *diff, const function_id *matched, const char *key,

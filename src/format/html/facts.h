@@ -2,14 +2,15 @@
 #pragma once
 
 #include "analysis/diff.h"
+#include "analysis/roots.h"
 #include "base/json.h"
-#include "base/monitor.h"
-#include "profile/profile.h"
+#include "format/html/outline.h"
 
-/* Each writes members of an object that is open. */
-void html_write_facts(const struct profile *outline, struct json *json);
-bool html_write_pumps(const struct profile *outline, struct json *json,
-                      const struct monitor *monitor, struct error *err);
+/* What `cairn roots` makes of a profile. */
+struct html_roots {
+    struct roots roots;
+    struct outline_ids ids;
+};
 
 /* What `cairn diff` makes of two profiles. */
 struct html_changes {
@@ -17,4 +18,7 @@ struct html_changes {
     function_id *matched; /* the outline's function for each row of their match */
 };
 
+/* Each writes members of an object that is open. */
+void html_write_facts(const struct profile *outline, struct json *json);
+void html_write_pumps(const struct html_roots *found, struct json *json);
 void html_write_changes(const struct html_changes *changes, struct json *json);

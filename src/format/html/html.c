@@ -9,6 +9,16 @@
 #include "format/html/facts.h"
 #include "format/html/outline.h"
 #include "format/html/sources.h"
+#include "format/title.h"
+
+enum { ROOT_LEVELS = 2 };
+
+/* What a page shows. It has either roots or changes. */
+struct content {
+    const struct profile *outline;
+    const struct html_roots *roots;
+    const struct html_changes *changes;
+};
 
 /* The page's two blocks of data, gzipped. */
 struct blocks {
@@ -60,34 +70,29 @@ static void write_block(struct output *out, const char *id, const struct buffer 
     output_text(out, "</script>\n");
 }
 
-/* What was recorded, less its program's folder; failing that, the only process. */
-static const char *title_of(const struct profile *outline)
+/* A command is shown without its program's folder. */
+static const char *title_of(const struct profile *outline, const struct write_options *options)
 {
-    const char *target = profile_property(outline, PROPERTY_FACT, FACT_TARGET);
-    if (target) {
-        const char *slash = memrchr(target, '/', strcspn(target, " "));
-        return slash ? slash + 1 : target;
-    }
-    string_id name = outline->processes.count == 2 ? outline->processes.items[1].name : 0;
-    return name ? profile_text(outline, name) : "Profile";
+    const char *title = export_title(outline, options);
+    const char *slash = options->title ? NULL : memrchr(title, '/', strcspn(title, " "));
+    return slash && slash[1] ? slash + 1 : title;
 }
 
-static bool write_members(const struct profile *outline, const struct html_changes *changes,
-                          struct json *json, const struct write_options *options, struct error *err)
+static bool write_members(const struct content *content, struct json *json,
+                          const struct write_options *options, struct error *err)
 {
-    json_string(json, "title", options->title ? options->title : title_of(outline));
-    html_write_facts(outline, json);
-    if (changes) {
-        html_write_changes(changes, json);
+    json_string(json, "title", title_of(content->outline, options));
+    html_write_facts(content->outline, json);
+    if (content->changes) {
+        html_write_changes(content->changes, json);
         return true;
     }
-    return html_write_pumps(outline, json, options->monitor, err) &&
-           (options->no_source || html_write_sources(outline, json, options, err));
+    html_write_pumps(content->roots, json);
+    return options->no_source || html_write_sources(content->outline, json, options, err);
 }
 
-static bool pack(struct blocks *blocks, const struct profile *outline,
-                 const struct html_changes *changes, const struct write_options *options,
-                 struct error *err)
+static bool pack(struct blocks *blocks, const struct content *content,
+                 const struct write_options *options, struct error *err)
 {
     AUTO(output) *facts = output_to_memory(&blocks->facts, err);
     AUTO(output) *columns = facts ? output_to_memory(&blocks->columns, err) : NULL;
@@ -97,20 +102,19 @@ static bool pack(struct blocks *blocks, const struct profile *outline,
     output_start_gzip(columns);
     struct json json = {.out = facts};
     json_object(&json, NULL);
-    if (!write_members(outline, changes, &json, options, err) ||
+    if (!write_members(content, &json, options, err) ||
         !monitor_step(options->monitor, "writing the page", 0, 0, err) ||
-        !html_write_columns(outline, columns, &json, err))
+        !html_write_columns(content->outline, columns, &json, err))
         return false;
     json_end_object(&json);
     return output_commit(facts, err) && output_commit(columns, err);
 }
 
-/* `changes` is NULL but for a differential page. */
-static bool write_page(const struct profile *outline, const struct html_changes *changes,
-                       struct output *out, const struct write_options *options, struct error *err)
+static bool write_page(const struct content *content, struct output *out,
+                       const struct write_options *options, struct error *err)
 {
     SCOPED(blocks) blocks = {0};
-    if (!pack(&blocks, outline, changes, options, err))
+    if (!pack(&blocks, content, options, err))
         return false;
     write_head(out);
     write_block(out, "facts", &blocks.facts);
@@ -121,11 +125,21 @@ static bool write_page(const struct profile *outline, const struct html_changes 
     return true;
 }
 
+static void html_roots_fini(struct html_roots *found)
+{
+    roots_fini(&found->roots);
+    outline_ids_fini(&found->ids);
+}
+
 bool html_write(const struct profile *profile, struct output *out,
                 const struct write_options *options, struct error *err)
 {
-    AUTO(profile) *outline = outline_new(profile, err);
-    return outline && write_page(outline, NULL, out, options, err);
+    SCOPED(html_roots) found = {0};
+    struct roots_options wanted = {.levels = ROOT_LEVELS, .monitor = options->monitor};
+    if (!roots_init(&found.roots, profile, &wanted, err))
+        return false;
+    AUTO(profile) *outline = outline_new(profile, &found.ids, err);
+    return outline && write_page(&(struct content){outline, .roots = &found}, out, options, err);
 }
 
 static void html_changes_fini(struct html_changes *changes)
@@ -152,7 +166,8 @@ bool html_write_diff(const struct html_diff *diff, struct output *out,
     if (title.failed || !changes.matched)
         return fail_memory(err);
     AUTO(profile) *outline = outline_of_diff(diff, match, changes.matched, err);
-    return outline && write_page(outline, &changes, out, &titled, err);
+    return outline &&
+           write_page(&(struct content){outline, .changes = &changes}, out, &titled, err);
 }
 
 const struct format format_html = {

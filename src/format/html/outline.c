@@ -189,7 +189,14 @@ static struct profile *start_outline(struct error *err)
     return outline;
 }
 
-struct profile *outline_new(const struct profile *profile, struct error *err)
+void outline_ids_fini(struct outline_ids *ids)
+{
+    free(ids->functions);
+    free(ids->threads);
+}
+
+struct profile *outline_new(const struct profile *profile, struct outline_ids *ids,
+                            struct error *err)
 {
     AUTO(profile) *outline = start_outline(err);
     SCOPED(copier) copier = {.into = outline, .from = profile};
@@ -206,6 +213,7 @@ struct profile *outline_new(const struct profile *profile, struct error *err)
     for (size_t row = 0; row < profile->samples.rows; row++)
         if (!add_sample(&copier, samples_get(&profile->samples, row), err))
             return NULL;
+    *ids = (struct outline_ids){TAKE(copier.functions), TAKE(copier.threads)};
     return copy_properties(&copier, "", err) && profile_settle(outline, err) ? TAKE(outline) : NULL;
 }
 

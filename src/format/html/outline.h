@@ -7,7 +7,17 @@
 #include "analysis/match.h"
 #include "format/html/html.h"
 
-struct profile *outline_new(const struct profile *profile, struct error *err);
+/* From the ids of a profile to those of its outline; 0 for a row that no sample reaches. */
+struct outline_ids {
+    function_id *functions;
+    thread_id *threads;
+};
+
+void outline_ids_fini(struct outline_ids *ids);
+
+/* `ids` starts as all zeros. */
+struct profile *outline_new(const struct profile *profile, struct outline_ids *ids,
+                            struct error *err);
 
 /* The shown samples of both profiles, as events 0 and 1, without times. Functions that match are
  * one function: `matched`, which starts as zeros, gets its id for each row of `match`. */

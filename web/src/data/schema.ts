@@ -88,11 +88,13 @@ export interface Property {
   value: string;
 }
 
-/** An event loop, the threads that run it, and the handlers under it. */
+/** An event loop, or a second level of dispatch within a handler. */
 export interface Pump {
   function: number;
+  /** Those that run the loop; empty at the second level. */
   threads: number[];
-  roots: number[];
+  /** `via` is what the pump calls, if that only forwards to the handler; otherwise 0. */
+  roots: { function: number; via: number; inner?: Pump }[];
 }
 
 /** The parts of a source file that lie around its sampled lines. */

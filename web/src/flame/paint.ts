@@ -1,6 +1,7 @@
 /** Draws one frame of the flame graph. */
 import type { App } from "../app";
 import type { CallNode } from "../model/call_node";
+import { splitScope } from "../ui/format";
 import type { Box } from "./layout";
 
 export const ROW_HEIGHT = 19;
@@ -72,9 +73,9 @@ export class Painter {
   /** The name, cut to fit, and the share at the right if there is room. */
   private label(node: CallNode, x: number, y: number, room: number): void {
     const { context, app } = this;
-    const name = app.label(node.fn).slice(0, room / NARROWEST_LETTER);
-    const width = context.measureText(name).width;
-    context.fillText(width <= room ? name : this.cut(name, width, room), x, y);
+    const name = app.label(node.fn);
+    const width = this.widthOf(name, room);
+    context.fillText(width <= room ? name : this.shorten(name, room), x, y);
     if (app.isDiff || room - width < 52) return;
     context.save();
     context.font = this.font;
@@ -84,10 +85,20 @@ export class Painter {
     context.restore();
   }
 
-  private cut(name: string, width: number, room: number): string {
-    for (let length = Math.floor((name.length * room) / width); length > 1; length--) {
-      const text = `${name.slice(0, length)}…`;
-      if (this.context.measureText(text).width <= room) return text;
+  /** For text that is far wider than `room`, only some width above it. */
+  private widthOf(text: string, room: number): number {
+    return this.context.measureText(text.slice(0, room / NARROWEST_LETTER)).width;
+  }
+
+  /** Gives up the scope first, and then the end. */
+  private shorten(name: string, room: number): string {
+    const [scope, whole] = splitScope(name);
+    const own = (scope ? `…${whole}` : whole).slice(0, room / NARROWEST_LETTER);
+    const width = this.widthOf(own, room);
+    if (width <= room) return own;
+    for (let length = Math.floor((own.length * room) / width); length > 2; length--) {
+      const text = `${own.slice(scope ? 1 : 0, length)}…`;
+      if (this.widthOf(text, room) <= room) return text;
     }
     return "";
   }

@@ -10,7 +10,7 @@ const GROUPS: Record<string, Entry[]> = {
     ["1 … 7", "Choose a view"],
     ["/", "Search"],
     ["T", "Go to the timeline"],
-    ["Esc", "Undo the selection of a function, then the zoom, then the search"],
+    ["Esc", "Deselect, then zoom out, then clear the search"],
     ["C", "Clear the range, threads and filters"],
     ["D", "Switch between light and dark"],
     ...SWITCHES.map(({ key, help }): Entry => [key.toUpperCase(), help]),

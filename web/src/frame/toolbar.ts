@@ -1,6 +1,7 @@
 /** The tabs of the views, and the switches that reshape the stacks. */
 import type { App, Part } from "../app";
 import { CODE } from "../data/schema";
+import { isDoubtful } from "../model/quality";
 import { type Flag, VIEWS, type ViewName } from "../state";
 import { button, dispatchKey, element } from "../ui/dom";
 
@@ -60,6 +61,11 @@ export class Toolbar implements Part {
         view,
         button(attributes, () => app.store.go({ view }), TITLES[view]),
       );
+    }
+    const quality = this.tabs.get("quality");
+    if (quality && isDoubtful(app.profile)) {
+      quality.className = "warning";
+      quality.title = "Some stacks are cut short, or some samples were lost";
     }
     for (const one of SWITCHES.filter(({ flag }) => this.applies(flag))) {
       const title = `${one.help} (${one.key.toUpperCase()})`;

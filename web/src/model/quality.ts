@@ -23,7 +23,8 @@ export function measureQuality(profile: Profile, chosen: Uint32Array, losses: Lo
   const { sampleEnd, sampleGuessed, sampleCount } = profile.columns;
   const ends = Object.values(END).map(() => 0);
   let guessed = 0;
-  for (const sample of chosen) {
+  for (let i = 0; i < chosen.length; i++) {
+    const sample = chosen[i];
     ends[sampleEnd[sample]] += sampleCount[sample];
     guessed += sampleGuessed[sample] * sampleCount[sample];
   }
@@ -36,4 +37,13 @@ export function measureQuality(profile: Profile, chosen: Uint32Array, losses: Lo
     lost: losses.reduce((total, loss) => total + loss.count, 0),
     throttledNs: losses.reduce((total, loss) => total + loss.throttledNs, 0),
   };
+}
+
+const TOLERABLE_SHARE = 0.01;
+
+/** Whether so many samples are cut short or lost that a reader should be told at once. */
+export function isDoubtful(profile: Profile): boolean {
+  const chosen = new Uint32Array(profile.sampleTime.length).map((_, sample) => sample);
+  const { walked, ends, lost } = measureQuality(profile, chosen, profile.facts.losses);
+  return ends[END.truncated] + ends[END.broken] + lost > TOLERABLE_SHARE * walked;
 }

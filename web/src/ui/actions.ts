@@ -5,7 +5,7 @@ import type { Filter } from "../state";
 
 export const ACTIONS = [
   { action: "focus", title: "Focus", key: "f", help: "Keep only the samples that hold" },
-  { action: "hide", title: "Hide", key: "h", help: "Charge its callers, and remove the frames of" },
+  { action: "hide", title: "Hide", key: "h", help: "Charge the callers for" },
   { action: "ignore", title: "Exclude", key: "x", help: "Drop the samples that hold" },
 ] as const;
 

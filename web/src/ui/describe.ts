@@ -26,10 +26,11 @@ export function meter(part: number, whole: number, colour?: string): HTMLElement
 /** On one line, after the colour of its origin. */
 export function functionLabel(app: App, fn: number, inlined = false): Child[] {
   const { profile, palette } = app;
-  const attributes = { class: "name", title: profile.fullName(fn) };
+  const attributes = { class: "name scoped", title: profile.fullName(fn) };
+  const [scope, own] = format.splitScope(app.label(fn));
   return [
     swatch(palette.origin(profile.functionOrigin[fn])),
-    element("span", attributes, app.label(fn)),
+    element("span", attributes, scope && element("span", "scope", scope), element("span", {}, own)),
     inlined && element("span", "tag", "inlined"),
   ];
 }
@@ -53,6 +54,18 @@ export function describeFunction(app: App, fn: number, inlined = false): Child[]
 /** Such as "+12.0 ms". */
 export function changeText(app: App, cost: Cost): string {
   return format.signed(cost.weight - cost.oldWeight, (size) => app.amount(size));
+}
+
+/** The same, coloured if it is more than noise. */
+export function changeFigure(
+  app: App,
+  fn: number,
+  kind: "self" | "total",
+  cost: Cost,
+): HTMLElement {
+  const strength = app.changes?.strength(fn, kind, cost) ?? 0;
+  const verdict = strength > 0 ? "more" : strength < 0 ? "less" : "noise";
+  return element("span", `verdict ${verdict}`, changeText(app, cost));
 }
 
 function costCells(app: App, cost: Cost): string[] {

@@ -67,3 +67,14 @@ export function visible(text: string): string {
     character === "\t" ? character : `\\u{${character.charCodeAt(0).toString(16)}}`,
   );
 }
+
+/** "a::b<c::d>::e" is "a::b<c::d>::" and "e". Where room is short, the second matters more. */
+export function splitScope(name: string): [scope: string, own: string] {
+  let depth = 0;
+  let split = 0;
+  for (const { 0: token, index } of name.matchAll(/::|[<([{]|[>)\]}]/g)) {
+    if (token !== "::") depth += "<([{".includes(token) ? 1 : -1;
+    else if (!depth) split = index + token.length;
+  }
+  return [name.slice(0, split), name.slice(split)];
+}

@@ -1,7 +1,7 @@
 /** The columns of figures that the tables share. */
 import type { App } from "../app";
 import type { Cost } from "../model/costs";
-import { changeText, meter } from "../ui/describe";
+import { changeFigure, meter } from "../ui/describe";
 import { element } from "../ui/dom";
 import type { TableColumn } from "../ui/table";
 
@@ -47,13 +47,8 @@ function diffColumns<Row>(
     id: kind,
     title: `${TITLES[kind]} change`,
     style: "figure change",
-    value: (row) => costOf(row).weight - costOf(row).oldWeight,
-    cell: (row) => {
-      const cost = costOf(row);
-      const strength = app.changes?.strength(functionOf(row), kind, cost) ?? 0;
-      const verdict = strength > 0 ? "more" : strength < 0 ? "less" : "noise";
-      return [cost.size > 0 && element("span", verdict, changeText(app, cost))];
-    },
+    value: (row) => Math.abs(costOf(row).weight - costOf(row).oldWeight),
+    cell: (row) => [costOf(row).size > 0 && changeFigure(app, functionOf(row), kind, costOf(row))],
   };
   return [side("old", "Old", "oldWeight"), side("new", "New", "weight"), change];
 }

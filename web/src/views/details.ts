@@ -1,10 +1,10 @@
 /** The panel beside the views: the selected function's callers and callees, or the hottest ones. */
 import type { App, Part } from "../app";
-import type { Costs } from "../model/costs";
+import type { Cost, Costs } from "../model/costs";
 import { Memo } from "../model/memo";
 import type { Filter, ViewName } from "../state";
 import { ACTIONS, applyFilter } from "../ui/actions";
-import { changeText, describeCost, describeFunction, functionLabel, meter } from "../ui/describe";
+import { changeFigure, describeCost, describeFunction, functionLabel, meter } from "../ui/describe";
 import { button, type Child, element, fill } from "../ui/dom";
 import * as format from "../ui/format";
 
@@ -28,7 +28,6 @@ export class Details implements Part {
       this.element.scrollTop = 0;
     }
     this.shownFor = selected;
-    this.element.classList.toggle("idle", !selected);
     fill(this.element, ...(selected ? this.ofFunction(selected) : [this.overview()]));
   }
 
@@ -37,7 +36,12 @@ export class Details implements Part {
     const { self } = analysis.functions();
     const change = (fn: number): number => Math.abs(self.weight[fn] - self.at(fn).oldWeight);
     const ranked = this.hottest.get([self], () =>
-      isDiff ? self.ranked().sort((a, b) => change(b) - change(a)) : self.ranked(),
+      isDiff
+        ? self
+            .ranked()
+            .filter(change)
+            .sort((a, b) => change(b) - change(a))
+        : self.ranked(),
     );
     const title = isDiff ? "Largest changes" : "Hottest functions";
     return this.list("hottest", [title, "self"], self, ranked, FIRST_HOTTEST);
@@ -86,7 +90,7 @@ export class Details implements Part {
 
   private list(
     id: string,
-    [title, kind]: [string, string],
+    [title, kind]: [string, "self" | "total"],
     costs: Costs,
     ranked: number[],
     first: number,
@@ -97,26 +101,32 @@ export class Details implements Part {
       this.extra.set(id, extra + MORE);
       this.update();
     };
-    const largest = ranked.reduce((most, fn) => Math.max(most, costs.size[fn]), 0);
+    const { selected } = this.app.state;
+    const full = selected
+      ? this.app.analysis.functions().total.size[selected]
+      : costs.size[ranked[0]];
     return element(
       "section",
       { id },
       element("h2", {}, title, element("span", "muted", kind)),
-      ...ranked.slice(0, first + extra).map((fn) => this.entry(fn, costs, largest)),
+      ...ranked.slice(0, first + extra).map((fn) => this.entry(fn, kind, costs.at(fn), full)),
       !ranked.length && element("p", "muted", "None"),
       rest > 0 && button("link more", showMore, `${format.number(rest)} more`),
     );
   }
 
-  private entry(fn: number, costs: Costs, largest: number): HTMLElement {
+  private entry(fn: number, kind: "self" | "total", cost: Cost, full: number): HTMLElement {
     const { app } = this;
-    const cost = costs.at(fn);
     return button(
       { class: "function", "data-value": cost.weight },
       () => app.store.go({ selected: fn }),
       ...functionLabel(app, fn),
-      element("span", "figure", app.isDiff ? changeText(app, cost) : app.share(cost.weight)),
-      !app.isDiff && meter(cost.size, largest),
+      element(
+        "span",
+        "figure",
+        app.isDiff ? changeFigure(app, fn, kind, cost) : app.share(cost.weight),
+      ),
+      !app.isDiff && meter(cost.size, full),
     );
   }
 }

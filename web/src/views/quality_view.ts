@@ -67,7 +67,7 @@ export class QualityView implements View {
     fill(
       this.element,
       section("Stacks", this.stacks()),
-      section("Modules without names", this.modules()),
+      section("Modules without names or lines", this.modules()),
       section(
         "Notes",
         notes.map(({ key, value }) => pair(key, value)),

@@ -2,7 +2,7 @@
 import type { App, View } from "../app";
 import { Memo } from "../model/memo";
 import { spellFunction } from "../model/pattern";
-import { type PumpCost, type RootCost, weighPump } from "../model/roots";
+import { type PumpCost, type RootCost, weighLoops } from "../model/roots";
 import { meter } from "../ui/describe";
 import { button, element, fill, notice } from "../ui/dom";
 import * as format from "../ui/format";
@@ -22,12 +22,7 @@ export class RootsView implements View {
   update(): void {
     const { profile, analysis } = this.app;
     const selection = analysis.selection();
-    const pumps = this.pumps.get([selection], () =>
-      (profile.facts.pumps ?? [])
-        .map((pump) => weighPump(profile, selection, pump))
-        .filter(({ weight }) => weight)
-        .sort((a, b) => b.weight - a.weight),
-    );
+    const pumps = this.pumps.get([selection], () => weighLoops(profile, selection));
     fill(this.element, ...pumps.map((pump) => this.card(pump)), !pumps.length && this.nothing());
   }
 
@@ -40,16 +35,24 @@ export class RootsView implements View {
   private card({ pump, weight, roots }: PumpCost): HTMLElement {
     const { app } = this;
     const threads = format.plural(pump.threads.length, "thread");
-    const about = `event loop of ${threads} · ${app.share(weight)} of the selection`;
+    const isInner = !pump.threads.length;
+    const kind = isInner ? "dispatches further" : `event loop of ${threads}`;
+    const about = `${kind} · ${app.share(weight)} of the selection`;
+    const rows = roots
+      .filter(({ count }) => count)
+      .flatMap((root) => [
+        this.row(root, weight),
+        root.inner?.weight ? this.card(root.inner) : null,
+      ]);
     return element(
       "section",
-      "card",
+      isInner ? "card inner" : "card",
       element("h2", {}, app.label(pump.function), element("span", "muted", about)),
-      ...roots.filter(({ count }) => count).map((root) => this.row(root, weight)),
+      ...rows,
     );
   }
 
-  private row({ fn, weight, count, self }: RootCost, whole: number): HTMLElement {
+  private row({ fn, via, weight, count, self }: RootCost, whole: number): HTMLElement {
     const { app } = this;
     const hottest = [...self]
       .sort(([, a], [, b]) => b - a)
@@ -65,7 +68,12 @@ export class RootsView implements View {
     return button(
       { class: "finding root", title: "Show only this handler", "data-value": count },
       showAlone,
-      element("strong", {}, app.label(fn)),
+      element(
+        "span",
+        "name",
+        element("strong", {}, app.label(fn)),
+        via > 0 && via !== fn && element("span", "muted", ` via ${app.label(via)}`),
+      ),
       element("span", "figure", format.share(weight, whole)),
       meter(weight, whole),
       element("span", "figure muted", app.amount(weight)),

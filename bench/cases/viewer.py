@@ -1,0 +1,72 @@
+"""The viewer on a million samples, beside speedscope on the same profile in the same browser."""
+import base64
+import json
+import os
+import subprocess
+from collections.abc import Iterator
+from pathlib import Path
+
+from bench.measure import (BUILD, CAIRN, ROOT, TOOLS, Figure, Skipped, cost_of, need_program,
+                           output_of)
+
+SAMPLES = 1_000_000
+STACKS = 100_000
+MODULES = ROOT / "web" / "node_modules"
+SPEEDSCOPE = TOOLS / "consumers/node_modules/speedscope/dist/release/index.html"
+# A gesture ends at a frame of the screen, so equal work can differ by this much.
+FRAME_MS = 17
+
+
+def make_profile(path: Path, samples: int) -> Path:
+    with path.open("wb") as out:
+        maker = BUILD / "bench" / "tools" / "viewer_profile"
+        subprocess.run([maker, str(samples), str(STACKS)], stdout=out, check=True)
+    return path
+
+
+def speedscope_script(profile: Path) -> Path:
+    """As speedscope's own command hands a file to its page."""
+    exported = output_of([CAIRN, "export", "-f", "speedscope", profile]).encode()
+    script = profile.with_suffix(".js")
+    encoded = base64.b64encode(exported).decode()
+    script.write_text(f'speedscope.loadFileFromBase64("large.speedscope.json", "{encoded}")')
+    return script
+
+
+def size_of(path: Path) -> str:
+    return f"{path.stat().st_size / 1e6:.1f} MB"
+
+
+def run(folder: Path) -> Iterator[Figure]:
+    need_program("chromium")
+    if not (MODULES / "playwright-core").is_dir():
+        raise Skipped("playwright-core is not installed; scripts/tools/viewer gets it")
+    driver = folder / "driver.cjs"
+    output_of([need_program("esbuild"), ROOT / "web/bench/main.ts", "--bundle", "--platform=node",
+               "--external:playwright-core", f"--outfile={driver}"])
+
+    large = make_profile(folder / "large.cairn", SAMPLES)
+    small = make_profile(folder / "small.cairn", STACKS)
+    pages = [profile.with_suffix(".html") for profile in (large, small)]
+    cost = cost_of([CAIRN, "view", "-o", pages[0], large])
+    output_of([CAIRN, "view", "-o", pages[1], small])
+    urls = [page.as_uri() for page in pages]
+    script = speedscope_script(large) if SPEEDSCOPE.exists() else None
+    if script:
+        urls.append(f"{SPEEDSCOPE.as_uri()}#localProfilePath={script}")
+    times = json.loads(output_of([need_program("node"), driver, *urls],
+                                 env={**os.environ, "NODE_PATH": str(MODULES)}))
+
+    skipped = "skipped: speedscope is not installed"
+    yield Figure(f"Viewer: the page of {SAMPLES:,} samples and {STACKS:,} stacks",
+                 f"{size_of(pages[0])}, written in {cost.wall_s:.1f} s",
+                 f"speedscope's data {size_of(script)}" if script else skipped)
+    ratio = times["speedscope"] / times["picture"] if script else 0
+    yield Figure("Viewer: first picture", f"{times['picture']:.0f} ms",
+                 f"speedscope {times['speedscope']:.0f} ms ({ratio:.1f}x)" if script else skipped,
+                 target="2x as soon", met=ratio >= 2 if script else None)
+    zoom_ms, small_zoom_ms = times["large"]["zoom"], times["small"]["zoom"]
+    yield Figure("Viewer: zoom", f"{zoom_ms:.0f} ms",
+                 floor=f"{small_zoom_ms:.0f} ms with a tenth of the samples",
+                 target="no growth beyond one frame", met=zoom_ms <= small_zoom_ms + FRAME_MS)
+    yield Figure("Viewer: a new range", f"{times['large']['range']:.0f} ms")

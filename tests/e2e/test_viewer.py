@@ -1,0 +1,61 @@
+"""The page in real Chromium. Each test of web/tests is one here; they share one browser."""
+import json
+import os
+import re
+import shutil
+import subprocess
+
+import pytest
+
+from support.machine import BUILD, ROOT, need_program
+from support.program import Cairn
+
+pytestmark = [pytest.mark.extended, pytest.mark.unsanitized]
+
+WEB = ROOT / "web"
+NAMES = [name for path in sorted(WEB.glob("tests/*.test.ts"))
+         for name in re.findall(r'^test\(\s*"(.+)",', path.read_text(), re.MULTILINE)]
+
+
+def write_profiles(folder):
+    source = folder / "shop.c"
+    source.write_text("".join(f"<b>line {line}</b>\n" for line in range(1, 130)))
+    for name, options in {"shop.cairn": [], "slow.cairn": ["slow"]}.items():
+        command = [BUILD / "tests" / "tools" / "viewer_fixture", source, *options]
+        (folder / name).write_bytes(subprocess.check_output(command))
+    (folder / "fractions.folded").write_text("main;a 1.5\nmain;a;b 0.25\nmain 2\n")
+
+
+@pytest.fixture(scope="module")
+def recording(module_folder):
+    """The example server, as recorded.cairn."""
+    sources = sorted(ROOT.glob("examples/server/*.c"))
+    subprocess.run([need_program("gcc"), "-O2", "-g", *sources, "-o", "server"], check=True,
+                   cwd=module_folder)
+    Cairn(module_folder).record("-o", "recorded.cairn", "--", "./server", "1")
+
+
+@pytest.fixture(scope="module")
+def browser(module_folder):
+    need_program("chromium")
+    if not shutil.which("node") or not (WEB / "node_modules" / "playwright-core").is_dir():
+        pytest.skip("playwright-core is not installed; scripts/tools/viewer gets it")
+    write_profiles(module_folder)
+    driver = module_folder / "driver.cjs"
+    subprocess.run([need_program("esbuild"), WEB / "tests" / "main.ts", "--bundle",
+                    "--platform=node", "--external:playwright-core", "--sourcemap=inline",
+                    "--log-level=warning", f"--outfile={driver}"], check=True)
+    with subprocess.Popen(["node", "--enable-source-maps", driver, BUILD / "cairn", module_folder],
+                          stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True,
+                          env={**os.environ, "NODE_PATH": str(WEB / "node_modules")}) as process:
+        yield process
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_page(browser, request, name):
+    if "real recording" in name:
+        request.getfixturevalue("recording")
+    print(name, file=browser.stdin, flush=True)
+    faults = json.loads(browser.stdout.readline())
+    if faults:
+        pytest.fail("\n".join(faults), pytrace=False)

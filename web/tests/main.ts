@@ -1,0 +1,35 @@
+/**
+ * Runs the tests that standard input names, one a line, in one browser. Answers each with a line of
+ * JSON: the list of what went wrong.
+ * Usage: main.js PROGRAM FOLDER_OF_PROFILES
+ */
+import { createInterface } from "node:readline";
+import { launchChromium } from "./browser";
+import "./flame.test";
+import { tests, Viewer } from "./harness";
+import "./page.test";
+import "./selection.test";
+import "./views.test";
+
+async function run(viewer: Viewer, name: string): Promise<string[]> {
+  try {
+    await viewer.reset();
+    const body = tests.get(name);
+    if (!body) throw new Error("no such test; is its file imported by main.ts?");
+    await body(viewer);
+  } catch (error) {
+    viewer.faults.push(error instanceof Error ? (error.stack ?? error.message) : "failed");
+  }
+  return viewer.faults.splice(0);
+}
+
+async function main(): Promise<void> {
+  const browser = await launchChromium();
+  const viewer = new Viewer(await browser.newPage(), process.argv[2], process.argv[3]);
+  for await (const name of createInterface({ input: process.stdin })) {
+    console.log(JSON.stringify(await run(viewer, name)));
+  }
+  await browser.close();
+}
+
+void main();

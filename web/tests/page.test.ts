@@ -1,0 +1,109 @@
+/** The page as a whole: its policy, its themes, its widths, and profiles that are unusual. */
+import assert from "node:assert/strict";
+import { readFileSync, writeFileSync } from "node:fs";
+import { createServer } from "node:http";
+import type { AddressInfo } from "node:net";
+import { join } from "node:path";
+import { test } from "./harness";
+
+const TABS = ["Flame graph", "Call tree", "Functions", "Source", "Samples", "Roots", "Quality"];
+const HOSTILE = "</script><img src=x onerror=alert(1)>\"'&\\u{1b}[31m";
+
+test("names that look like markup stay text in every view", async (viewer) => {
+  await viewer.open("--title", "</title><img src=y>", "shop.cairn");
+  assert.equal(await viewer.text("h1"), "</title><img src=y>");
+  await viewer.select(HOSTILE);
+  await viewer.click("Focus function");
+  assert.equal(await viewer.text("#details .whole-name"), HOSTILE);
+  for (const tab of TABS) {
+    await viewer.tab(tab);
+    assert.equal(await viewer.page.locator("img").count(), 0);
+  }
+  assert((await viewer.text("#quality")).includes(HOSTILE));
+  await viewer.tab("Flame graph");
+  assert((await viewer.point(2, 0.5)).startsWith(HOSTILE));
+});
+
+test("the policy forbids the network and other scripts", async (viewer) => {
+  let requests = 0;
+  const server = createServer((_, response) => response.end(`${++requests}`));
+  await new Promise<void>((ready) => server.listen(0, "127.0.0.1", ready));
+  try {
+    await viewer.open();
+    const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}/`;
+    await viewer.page.evaluate(async (to) => {
+      const script = document.createElement("script");
+      script.textContent = "document.title = 'ran'";
+      document.body.append(script);
+      const image = new Image();
+      image.src = to;
+      await Promise.allSettled([fetch(to, { mode: "no-cors" }), image.decode()]);
+    }, url);
+  } finally {
+    server.close();
+  }
+  assert.equal(requests, 0);
+  assert.notEqual(await viewer.page.title(), "ran");
+  await viewer.page.goto("about:blank");
+  assert.match(viewer.faults.splice(0).join(), /Content Security Policy/);
+});
+
+test("the theme follows the system until it is switched", async (viewer) => {
+  const isDark = (): Promise<boolean> =>
+    viewer.page.evaluate(
+      () => parseInt(getComputedStyle(document.body).backgroundColor.slice(4)) < 99,
+    );
+  await viewer.page.emulateMedia({ colorScheme: "dark" });
+  await viewer.open();
+  const dark = await viewer.frameColour(0, 0.5);
+  assert(await isDark());
+  await viewer.click("Switch theme");
+  assert(!(await isDark()));
+  assert.notDeepEqual(await viewer.frameColour(0, 0.5), dark);
+});
+
+test("every view fits a narrow window", async (viewer) => {
+  await viewer.open();
+  await viewer.select("parse");
+  await viewer.page.setViewportSize({ width: 420, height: 800 });
+  for (const tab of TABS) {
+    await viewer.tab(tab);
+    for (const part of ["#view", "#details", "#axis", "header input", "header .help"]) {
+      const box = await viewer.page.locator(part).boundingBox();
+      assert(box && box.x + box.width <= 420 && box.y + box.height <= 801, `${part} in ${tab}`);
+    }
+    assert(((await viewer.page.locator("#view").boundingBox())?.height ?? 0) > 200);
+  }
+  await viewer.equalsReport();
+});
+
+test("a profile without times says so", async (viewer) => {
+  await viewer.open("fractions.folded");
+  await viewer.says("#timeline", /no times/);
+  assert.equal(await viewer.page.locator(".warning").count(), 0);
+  await viewer.says("h1", /fractions\.folded/);
+  await viewer.tab("Quality");
+  await viewer.says("[data-quality=unknown]", /100\.0%/);
+});
+
+test("the deepest stack and the widest node work in every view", async (viewer) => {
+  const deep = Array.from({ length: 16_000 }, (_, depth) => `deep${depth % 7}`).join(";");
+  const wide = Array.from({ length: 130_000 }, (_, i) => `main;wide${i} 1\n`).join("");
+  writeFileSync(join(viewer.folder, "extreme.folded"), `${deep} 200000\n${wide}`);
+  await viewer.open("extreme.folded");
+  assert.match(await viewer.point(2, 0.2), /^deep1/);
+  await viewer.clickHere();
+  for (const tab of TABS) await viewer.tab(tab);
+  await viewer.press("1", "i");
+  assert.match(await viewer.point(1, 0.2), /^deep4/);
+  await viewer.press("r", "2");
+  assert.equal(await viewer.figure("#totals"), 330_000);
+});
+
+test("a damaged page says so", async (viewer) => {
+  await viewer.open();
+  const path = join(viewer.folder, "page.html");
+  writeFileSync(path, readFileSync(path, "utf8").replace(/(id="columns">.{40}).{8}/, "$1"));
+  await viewer.visit("");
+  await viewer.says("body", /cannot be shown[^]*Write it again/);
+});

@@ -1,0 +1,127 @@
+/** Each way of narrowing the page gives the figures that the command line gives. */
+import assert from "node:assert/strict";
+import { test } from "./harness";
+
+test("running and waiting are shown together, or apart", async (viewer) => {
+  await viewer.open();
+  await viewer.equalsReport();
+  for (const event of ["cpu-clock", "off-cpu", "page-faults"]) {
+    await viewer.page.getByLabel("Event").selectOption({ label: event });
+    await viewer.equalsReport("--event", event);
+  }
+});
+
+test("a dragged range recomputes, and cuts waits at its ends", async (viewer) => {
+  await viewer.open();
+  const range = await viewer.drag(0.612, 0.207);
+  assert(Math.abs(Number(range[1]) - 0.414) < 0.005 && Math.abs(Number(range[3]) - 1.224) < 0.005);
+  await viewer.equalsReport(...range);
+  await viewer.click("Zoom to range");
+  const inner = await viewer.drag(0.5, 1);
+  assert(Math.abs(Number(inner[1]) - 0.819) < 0.005);
+  await viewer.equalsReport(...inner);
+  await viewer.page.locator("#axis").click();
+  await viewer.equalsReport();
+});
+
+test("threads and processes are picked on the timeline", async (viewer) => {
+  await viewer.open();
+  await viewer.lane("worker").locator(".label").click();
+  await viewer.equalsReport("--thread", "worker");
+  await viewer
+    .lane("flusher")
+    .locator(".label")
+    .click({ modifiers: ["Control"] });
+  await viewer.equalsReport("--thread", "worker", "--thread", "flusher");
+  await viewer.lane("shop").locator(".label").click();
+  await viewer.equalsReport("--process", "shop");
+  await viewer.lane("shop").locator(".label").click();
+  await viewer.equalsReport();
+});
+
+test("a function is focused on, hidden and excluded", async (viewer) => {
+  await viewer.open();
+  await viewer.select("serve");
+  await viewer.click("Focus function");
+  await viewer.equalsReport("--focus", "serve");
+  await viewer.select("parse");
+  await viewer.click("Hide function");
+  await viewer.select("walk");
+  await viewer.click("Exclude function");
+  await viewer.equalsReport("--focus", "serve", "--hide", "parse", "--ignore", "walk");
+  await viewer.click("Undo: Focus serve");
+  await viewer.equalsReport("--hide", "parse", "--ignore", "walk");
+  await viewer.click("Clear all");
+  await viewer.equalsReport();
+});
+
+test("a module is focused on, hidden and excluded", async (viewer) => {
+  await viewer.open();
+  const libc = ["memcpy", "write", "epoll_wait", "nanosleep"];
+  const options = { Focus: "--focus", Hide: "--hide", Exclude: "--ignore" };
+  for (const [title, option] of Object.entries(options)) {
+    await viewer.select("memcpy");
+    await viewer.click(`${title} module`);
+    await viewer.equalsReport(...libc.flatMap((name) => [option, name]));
+    await viewer.click(`Undo: ${title} module libc.so.6`);
+  }
+});
+
+test("inlined and kernel frames are left out", async (viewer) => {
+  await viewer.open();
+  await viewer.click("No inlined");
+  await viewer.equalsReport("--no-inline");
+  await viewer.click("No kernel");
+  await viewer.equalsReport("--no-inline", "--no-kernel");
+});
+
+test("a real recording has the report's figures", async (viewer) => {
+  await viewer.open("recorded.cairn");
+  await viewer.equalsReport();
+  await viewer.visit("#hide=serve_client&no-inline=1");
+  await viewer.equalsReport(
+    "--hide",
+    "serve_client",
+    "--no-inline",
+    ...(await viewer.drag(0.2, 0.9)),
+  );
+});
+
+test("fractional weights add up as in the report", async (viewer) => {
+  await viewer.open("fractions.folded");
+  await viewer.equalsReport();
+});
+
+test("Back and Forward undo and redo, and a link holds everything", async (viewer) => {
+  await viewer.open();
+  await viewer.select("memcpy");
+  await viewer.lane("worker").locator(".label").click();
+  const range = await viewer.drag(0.3, 0.8);
+  await viewer.click("Focus function");
+  const link = new URL(viewer.page.url()).hash;
+  await viewer.page.goBack();
+  await viewer.equalsReport("--thread", "worker", ...range);
+  await viewer.page.goBack();
+  await viewer.equalsReport("--thread", "worker");
+  await viewer.page.goForward();
+  await viewer.equalsReport("--thread", "worker", ...range);
+  await viewer.visit(link);
+  await viewer.says("#details .whole-name", /^memcpy$/);
+  await viewer.equalsReport("--thread", "worker", "--focus", "memcpy", ...range);
+});
+
+test("a fragment that makes no sense is ignored", async (viewer) => {
+  await viewer.open();
+  await viewer.visit("#view=x&events=9&threads=99-999999999999&range=2_1&zoom=7.7&function=1e9&%");
+  await viewer.equalsReport();
+});
+
+test("an empty selection says so, and offers the way back", async (viewer) => {
+  await viewer.open();
+  await viewer.visit("#focus=handle_upload&range=0_0.5");
+  await viewer.says("#view", /No sample matches the selection/);
+  await viewer.click("Clear the selection");
+  await viewer.equalsReport();
+  await viewer.open("shop.cairn", "--focus", "absent");
+  await viewer.says("#view", /This profile has no samples/);
+});

@@ -1,0 +1,221 @@
+/** The tables and panels, each against the command that gives the same figures. */
+import assert from "node:assert/strict";
+import { type Report, type Row, shown, test, type Viewer } from "./harness";
+
+interface Tree {
+  nodes: { name: string; depth: number; total: number }[];
+}
+
+async function equalsTree(viewer: Viewer, ...options: string[]): Promise<void> {
+  await viewer.page.locator("#tree").evaluate((tree) => {
+    const press = (key: string): boolean =>
+      tree.dispatchEvent(new KeyboardEvent("keydown", { key }));
+    press("Home");
+    for (let row = 1; row < Number(tree.ariaRowCount); row++) ["*", "ArrowDown"].forEach(press);
+  });
+  const { nodes } = viewer.json("tree", "--group", "none", ...options) as Tree;
+  const expected = nodes.slice(1).map((node) => `${node.depth} ${shown(node.name)} ${node.total}`);
+  const rows = (await viewer.rows("tree")).map((row) => `${row.level} ${row.name} ${row.total}`);
+  assert.deepEqual(rows.sort(), expected.sort());
+}
+
+test("the call tree is the command's, inverted and folded too", async (viewer) => {
+  await viewer.open();
+  await viewer.tab("Call tree");
+  await equalsTree(viewer);
+  await viewer.click("Fold recursion");
+  await equalsTree(viewer, "--fold-recursion");
+  await viewer.click("Fold recursion");
+  await viewer.click("Invert");
+  await equalsTree(viewer, "--invert");
+});
+
+test("the call tree closes, opens and sorts", async (viewer) => {
+  await viewer.open("shop.cairn", "--thread", "worker");
+  await viewer.tab("Call tree");
+  const level = async (depth: number): Promise<unknown[]> =>
+    (await viewer.rows("tree")).filter((row) => row.level === depth).map((row) => row.name);
+  const handlers = ["handle_order", "epoll_wait", "handle_search", "handle_upload"];
+  assert.deepEqual(await level(3), handlers);
+  await viewer.click("Function");
+  assert.deepEqual(await level(3), [...handlers].sort());
+  await viewer.page.locator(".twisty").nth(1).click();
+  assert.deepEqual(await level(3), []);
+  await viewer.page.locator("#tree").getByText("serve").dblclick();
+  assert.equal((await level(3)).length, 4);
+});
+
+test("the table of functions sorts by each column, both ways", async (viewer) => {
+  await viewer.open();
+  await viewer.tab("Functions");
+  const column = async (id: string): Promise<Row[string][]> =>
+    (await viewer.rows("functions")).map((row) => row[id]);
+  const selves = await column("self");
+  assert.deepEqual(
+    selves,
+    [...selves].sort((a, b) => Number(b) - Number(a)),
+  );
+  await viewer.page.locator("#functions").getByRole("button", { name: "Total" }).click();
+  await viewer.page.locator("#functions").getByRole("button", { name: "Total" }).click();
+  const totals = await column("total");
+  assert.deepEqual(
+    totals,
+    [...totals].sort((a, b) => Number(a) - Number(b)),
+  );
+  await viewer.click("Module");
+  const modules = await column("module");
+  assert.deepEqual(modules, [...modules].sort());
+});
+
+test("callers and callees count a recursive sample once", async (viewer) => {
+  await viewer.open();
+  await viewer.select("walk");
+  type Side = "callers" | "callees";
+  const expected = viewer.json("callers", "walk") as Record<Side, Row[]>;
+  for (const side of ["callers", "callees"] as const) {
+    const entries = await viewer.page
+      .locator(`#${side} .function`)
+      .evaluateAll((all) =>
+        all.map(
+          (one) => `${one.querySelector(".name")?.textContent ?? ""} ${one.dataset.value ?? ""}`,
+        ),
+      );
+    assert.deepEqual(
+      entries.sort(),
+      expected[side].map((row) => `${row.name} ${row.weight}`).sort(),
+    );
+  }
+  await viewer.page.locator("#callers").getByText("visit").click();
+  await viewer.says("#details .whole-name", /^visit$/);
+});
+
+test("the samples behind a function are listed with their stacks", async (viewer) => {
+  await viewer.open();
+  await viewer.select("handle_upload");
+  await viewer.click("100 samples");
+  const rows = await viewer.rows("samples");
+  assert.equal(rows.length, 100);
+  assert.deepEqual([rows[0].time, rows[0].thread], ["1.023000 s", "worker"]);
+  await viewer.page.locator("#samples [data-row]").nth(1).click();
+  const stack = (await viewer.rows("stack")).map((row) => `${row.name} ${row.line}`.trim());
+  const own = ["handle_upload shop.c:92", "serve shop.c:23", "main shop.c:12"];
+  assert.deepEqual(stack, ["vfs_write", "write", ...own]);
+});
+
+test("source lines have the report's costs, and their text", async (viewer) => {
+  await viewer.open();
+  await viewer.tab("Source");
+  await viewer.says("#view", /No function is selected/);
+  const { functions } = viewer.json("report", "--by", "line") as Report;
+  for (const [name, start] of Object.entries({ parse: 40, walk: 70 })) {
+    await viewer.select(name);
+    await viewer.click("Source lines");
+    const rows = (await viewer.rows("source")).filter((row) => row.total);
+    const expected = functions
+      .filter(({ line = 0 }) => line >= start && line < start + 10)
+      .map(({ line = 0, self, total }) => `${line} <b>line ${line}</b> ${self} ${total}`);
+    const found = rows.map((row) => `${row.line} ${row.text} ${row.self} ${row.total}`);
+    assert(found.length > 1);
+    assert.deepEqual(found, expected.sort());
+  }
+  await viewer.select("memcpy");
+  await viewer.click("Source lines");
+  await viewer.says("#view", /no lines for memcpy/);
+});
+
+test("a page without source text keeps the cost of each line", async (viewer) => {
+  await viewer.open("--no-source", "shop.cairn");
+  await viewer.select("parse");
+  await viewer.click("Source lines");
+  await viewer.says("#view", /without source text/);
+  const rows = (await viewer.rows("source")).slice(1).map((row) => [row.line, row.text, row.total]);
+  assert.deepEqual(rows, [
+    ["42", "", 320e6],
+    ["44", "", 120e6],
+    ["45", "", 160e6],
+  ]);
+});
+
+interface Pump {
+  roots: { name: string; samples: number; dispatch?: Pump }[];
+}
+
+function spellRoots({ roots }: Pump): string[] {
+  return roots.flatMap(({ name, samples, dispatch }) => [
+    `${name} ${samples}`,
+    ...(dispatch ? spellRoots(dispatch) : []),
+  ]);
+}
+
+async function equalsRoots(viewer: Viewer): Promise<void> {
+  await viewer.tab("Roots");
+  const { pumps } = viewer.json("roots", "--depth", "2") as { pumps: Pump[] };
+  const found = await viewer.page
+    .locator(".root")
+    .evaluateAll((all) =>
+      all.map(
+        (one) => `${one.querySelector("strong")?.textContent ?? ""} ${one.dataset.value ?? ""}`,
+      ),
+    );
+  const expected = pumps.flatMap(spellRoots);
+  assert(found.length > 1);
+  assert.deepEqual(found.sort(), expected.sort());
+}
+
+test("the roots are the command's, and a click shows only one", async (viewer) => {
+  await viewer.open();
+  await equalsRoots(viewer);
+  await viewer.drag(0, 0.4);
+  assert.doesNotMatch(await viewer.text("#roots"), /handle_upload/);
+  await viewer.page.locator("#axis").click();
+  await viewer.page.locator(".root strong", { hasText: "handle_search" }).click();
+  assert.match(await viewer.point(3, 0.99), /^handle_search/);
+  await viewer.equalsReport("--focus", "handle_search");
+  await viewer.open("shop.cairn", "--thread", "script");
+  await viewer.tab("Roots");
+  await viewer.says("#view", /No event loop was found/);
+});
+
+test("quality has the figures of cairn info, and what to do", async (viewer) => {
+  await viewer.open("shop.cairn", "--event", "cpu-clock");
+  await viewer.says("[role=tab].warning", /Quality/);
+  await viewer.tab("Quality");
+  const { stacks, lost } = viewer.json("info") as { stacks: Row; lost: number };
+  for (const kind of ["complete", "truncated", "broken", "guessed", "kernel_only"]) {
+    assert.equal(await viewer.figure(`[data-quality=${kind}]`), stacks[kind]);
+  }
+  assert.equal(await viewer.figure("[data-quality=lost]"), lost);
+  await viewer.says("[data-quality=truncated]", /5\.3%[^]*Record as root/);
+  await viewer.says("[data-module]", /libblob\.so[^]*it is stripped; install its symbols/);
+});
+
+interface Diff {
+  functions: { name: string; old: Row; new: Row; significant: boolean }[];
+}
+
+test("a differential page has the figures and verdicts of cairn diff", async (viewer) => {
+  const sides = ["--event", "cpu-clock", "shop.cairn", "slow.cairn"];
+  viewer.cairn("diff", ...sides, "-o", "page.html");
+  await viewer.visit("");
+  await viewer.says("h1", /shop\.cairn → slow\.cairn/);
+  assert.match(await viewer.point(5, 0.1), /^parse_number[^]*320 ms\s+800 ms\s+\+480 ms/);
+  const [red, , blue] = await viewer.frameColour(5, 0.1);
+  assert(red > blue + 50);
+  assert.match(await viewer.point(2, 0.745), /^old_cache/);
+  const gone = await viewer.frameColour(2, 0.745);
+  assert(gone[2] > gone[0] + 50);
+
+  await viewer.tab("Functions");
+  const { functions } = JSON.parse(viewer.cairn("diff", ...sides, "--json")) as Diff;
+  const found = (await viewer.rows("functions")).map((row) =>
+    [row.name, row["old-self"], row["new-self"], row["old-total"], row["new-total"]].join(),
+  );
+  const expected = functions.map((row) =>
+    [shown(row.name), row.old.self, row.new.self, row.old.total, row.new.total].join(),
+  );
+  assert.deepEqual(found.sort(), expected.sort());
+  const marked = viewer.page.locator(".row:has([data-column=self] :is(.more, .less)) .grow");
+  const significant = functions.filter((row) => row.significant).map((row) => row.name);
+  assert.deepEqual(significant.sort(), ["old_cache", "parse_number"]);
+  assert.deepEqual((await marked.allInnerTexts()).sort(), significant);
+});
