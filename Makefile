@@ -9,7 +9,7 @@ PYTHON ?= /usr/bin/python3
 RUN_PYTHON = scripts/allowed-to-record env CAIRN_BUILD=$(BUILD) "PATH=$$PATH" $(PYTHON) -B
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all with-tests demo test test-all bench fuzz lint format install deb clean
+.PHONY: all with-tests demo test test-all bench fuzz lint format install deb arm64 clean
 
 define build
 	@scripts/install-packages --check toolchain
@@ -69,6 +69,12 @@ deb:
 	@scripts/install-packages toolchain build deb
 	$(call build,-DCMAKE_INSTALL_PREFIX=/usr)
 	cd $(BUILD) && cpack
+
+arm64: BUILD = build-arm64
+arm64:
+	@scripts/install-packages toolchain build cross
+	@scripts/tools/guests sysroot
+	$(call build,--toolchain $(CURDIR)/cmake/toolchains/aarch64.cmake)
 
 clean:
 	rm -rf $(BUILD)
