@@ -4,9 +4,10 @@
 
 #define TRAMPOLINE_SELF_SHARE 0.05
 #define TRAMPOLINE_STRAY_SHARE 0.01
+#define TRAMPOLINE_CHORE_SHARE 0.05
 #define LEAST_DISPATCH_SHARE 0.03
 #define INLINED_DISPATCH_SHARE 0.8
-enum { LEAST_HANDLER_SAMPLES = 3 };
+enum { LEAST_HANDLER_SAMPLES = 3, MOST_CHORES = 2 };
 
 static double size_of(const struct call_view *view, node_id node)
 {
@@ -18,8 +19,11 @@ static bool is_branch(const struct call_view *view, node_id node)
     return loops_is_branch(view->profile, view->graph, node, view->min_share);
 }
 
-/* The callee of a function that only forwards, or 0. A call into a library is its work. */
-static node_id forwards_to(const struct call_view *view, node_id id)
+/*
+ * The callee of a function that only forwards, or 0. A call into a library is its work. The one
+ * that the loop itself calls may also have a chore or two, such as closing a connection.
+ */
+static node_id forwards_to(const struct call_view *view, node_id id, bool may_have_chores)
 {
     const struct call_node *nodes = view->graph->nodes.items;
     const struct function *functions = view->profile->functions.items;
@@ -27,13 +31,18 @@ static node_id forwards_to(const struct call_view *view, node_id id)
     if (!callee || !is_branch(view, callee) ||
         functions[nodes[callee].subject].module != functions[nodes[id].subject].module)
         return 0;
-    double size = size_of(view, id);
     double self = evidence_in(view->profile, nodes[id].self);
-    for (node_id other = callee; other; other = nodes[other].next_sibling)
-        self += call_graph_enters_kernel(view->graph, other) ? size_of(view, other) : 0;
-    bool forwards = self <= TRAMPOLINE_SELF_SHARE * size &&
-                    size - self - size_of(view, callee) < TRAMPOLINE_STRAY_SHARE * size;
-    return forwards ? callee : 0;
+    double strays = 0;
+    unsigned chores = 0;
+    for (node_id other = nodes[callee].next_sibling; other; other = nodes[other].next_sibling) {
+        bool is_interrupt = call_graph_enters_kernel(view->graph, other);
+        *(is_interrupt ? &self : &strays) += size_of(view, other);
+        chores += !is_interrupt && !nodes[other].inlined;
+    }
+    double allowed =
+        may_have_chores && chores <= MOST_CHORES ? TRAMPOLINE_CHORE_SHARE : TRAMPOLINE_STRAY_SHARE;
+    double size = size_of(view, id);
+    return self <= TRAMPOLINE_SELF_SHARE * size && strays < allowed * size ? callee : 0;
 }
 
 bool dispatch_claim(const struct call_view *view, node_id root, struct map *claims)
@@ -54,7 +63,7 @@ node_id dispatch_look_through(const struct call_view *view, node_id root, const 
 {
     const struct call_node *nodes = view->graph->nodes.items;
     node_id reached = root;
-    for (node_id id = forwards_to(view, root); id; id = forwards_to(view, id)) {
+    for (node_id id = root; (id = forwards_to(view, id, reached == root));) {
         const struct map_entry *claim = map_find(claims, nodes[id].subject);
         if (nodes[id].inlined)
             continue; /* still the forwarder's own code */

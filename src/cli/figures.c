@@ -27,20 +27,29 @@ static struct overview overview_of(const struct profile *profile)
     return overview;
 }
 
-static const char *spell_events(const struct profile *profile, struct buffer *names)
+/* A buffer that ran out of memory makes the output fail. */
+static const char *text_for(struct output *out, struct buffer *buffer)
+{
+    const char *text = buffer_text(buffer);
+    if (buffer->failed)
+        output_buffer(out, buffer);
+    return text;
+}
+
+static struct buffer *spell_events(const struct profile *profile, struct buffer *names)
 {
     for (size_t id = 0; id < profile->events.count; id++)
         if (profile->events.items[id].shown)
             buffer_printf(names, "%s%s", names->size ? " + " : "",
                           profile_text(profile, profile->events.items[id].name));
-    return buffer_text(names);
+    return names;
 }
 
 void figures_print_heading(struct output *out, const struct profile *profile)
 {
     struct overview overview = overview_of(profile);
     SCOPED(buffer) events = {0};
-    output_safe_text(out, spell_events(profile, &events));
+    output_safe_text(out, text_for(out, spell_events(profile, &events)));
     output_printf(out, ": %s in %s sample%s", figures_weight(profile, overview.whole.weight).text,
                   quantity_count((int64_t)overview.whole.count).text,
                   overview.whole.count == 1 ? "" : "s");
@@ -56,7 +65,7 @@ void figures_json_heading(struct json *json, const struct profile *profile)
 {
     struct overview overview = overview_of(profile);
     SCOPED(buffer) events = {0};
-    json_string(json, "event", spell_events(profile, &events));
+    json_string(json, "event", text_for(json->out, spell_events(profile, &events)));
     json_string(json, "unit", profile_text(profile, profile_shown_event(profile)->unit));
     json_int(json, "samples", (int64_t)overview.whole.count);
     figures_json_weight(json, "weight", profile, overview.whole.weight);
@@ -107,10 +116,8 @@ void figures_print_fitted(struct output *out, const char *text, size_t used)
     SCOPED(buffer) safe = {0};
     text_put_safe(&safe, text);
     size_t width = output_is_terminal(out) ? terminal_width(STDOUT_FILENO) : SIZE_MAX;
-    const char *whole = buffer_text(&safe);
-    if (safe.failed)
-        output_buffer(out, &safe);
-    output_fitted(out, whole, width > used + NARROWEST_NAME ? width - used : NARROWEST_NAME);
+    output_fitted(out, text_for(out, &safe),
+                  width > used + NARROWEST_NAME ? width - used : NARROWEST_NAME);
 }
 
 const char *figures_kind_name(enum code_kind kind)

@@ -114,6 +114,12 @@ def test_a_trampoline_is_looked_through_unless_that_merges_roots(cairn):
     assert summary({"pumps": [deeper]}) == {"a": ["x", "y"]}
 
 
+def test_a_trampoline_may_have_a_chore_but_a_handler_with_many_is_kept(cairn):
+    stacks = {"loop;jump;a;work": 470, "loop;jump;a;read": 15, "loop;jump;close": 15,
+              "loop;b;flush": 290, "loop;b;x": 3, "loop;b;y": 3, "loop;b;z": 3, "loop;c": 100}
+    assert summary(roots(cairn, turns(stacks, 5000))) == FOUND
+
+
 def test_threads_with_one_loop_are_reported_together_and_the_figures_add_up(cairn):
     samples = (turns(LOOP, 300) + turns(LOOP, 200, seed=2, tid=101) + run("main;loop;b", 2, tid=102)
                + turns({"worker;p;hot": 3, "worker;p": 1, "worker;q": 1}, 100, tid=103)
@@ -205,7 +211,7 @@ def test_redis(cairn, folder):
         cairn, ["--", server, "--port", 0, "--unixsocket", socket, "--save", ""],
         [client, "-s", socket, "ping"], [[benchmark, "-s", socket, "-n", "50000", "-t", "set,get"]])
     assert loop["function"] == "aeProcessEvents"
-    assert {"readQueryFromClient", "beforeSleep"} <= {root["name"] for root in loop["roots"]}
+    assert "readQueryFromClient" in [root["name"] for root in loop["roots"][:2]]
 
 
 @pytest.mark.extended
