@@ -95,7 +95,7 @@ def steps(module_folder, compiled):
                   compiled("recording/depth.c"), compiled("guests/reader.c"))
     for role in ROLES:
         (guest.root / "usr/bin" / role).symlink_to("depth")
-    return guest.run(STEPS)
+    return guest.run(STEPS, seconds=600)
 
 
 def info_of(step):

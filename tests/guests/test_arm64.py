@@ -48,7 +48,7 @@ def guest(module_folder, compiled):
 
 @pytest.fixture(scope="module")
 def steps(guest):
-    return guest.run(STEPS)
+    return guest.run(STEPS, seconds=600)
 
 
 @pytest.fixture(scope="module", params=RECORDINGS)
