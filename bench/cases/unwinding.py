@@ -7,6 +7,7 @@ from pathlib import Path
 from bench.measure import BUILD, Command, Figure, Skipped, need_program, output_of
 
 COPIES = 3000
+LEAST_RATIO = 30
 PYTHON = """
 import json, re
 while True:
@@ -16,13 +17,11 @@ while True:
 """
 
 
-def speed(what: str, cairn_ns: float, libdw_ns: float, target: int | None = None) -> Figure:
+def speed(what: str, cairn_ns: float, libdw_ns: float) -> Figure:
     ratio = libdw_ns / cairn_ns
-    figure = Figure(what, f"{cairn_ns:.1f} ns, {ratio:.0f} times as fast",
-                    peer=f"libdw {libdw_ns:.0f} ns")
-    if target:
-        figure.target, figure.met = f"{target} times", ratio >= target
-    return figure
+    return Figure(what, f"{cairn_ns:.1f} ns, {ratio:.1f} times as fast",
+                  peer=f"libdw {libdw_ns:.0f} ns", target=f"{LEAST_RATIO} times",
+                  met=ratio >= LEAST_RATIO)
 
 
 def compare(name: str, command: Command) -> Iterator[Figure]:
@@ -36,7 +35,7 @@ def compare(name: str, command: Command) -> Iterator[Figure]:
     )
     cairn, libdw = result["cairn"], result["libdw"]
     yield speed(f"{name}: a frame, rules warm, the copy just made",
-                cairn["fresh_ns"], libdw["fresh_ns"], target=30)
+                cairn["fresh_ns"], libdw["fresh_ns"])
     yield speed(f"{name}: a frame, rules warm, the copy stored among {result['copies']:,}",
                 cairn["stored_ns"], libdw["stored_ns"])
     hit_rate = result["hits"] / (result["hits"] + result["misses"])

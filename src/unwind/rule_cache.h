@@ -28,6 +28,8 @@ struct rule_slot {
 };
 _Static_assert(sizeof(struct rule_slot) == 16, "four slots to a cache line");
 
+enum { RULE_PLACES = 1024, STACK_ALIGNMENT = 16 };
+
 struct rule_cache {
     struct unwind_table *table;
     /* Not a map: a table that is kept three quarters empty nearly always hits at its first slot. */
@@ -36,7 +38,8 @@ struct rule_cache {
     size_t slots_used;
     struct map rows; /* only those that the full evaluator has asked for */
     struct arena arena;
-    struct unwind_row latest; /* serves when memory runs out */
+    struct unwind_row latest;               /* serves when memory runs out */
+    struct rule_slot by_place[RULE_PLACES]; /* see rule_cache_short_at() */
 };
 
 void rule_cache_fini(struct rule_cache *cache);
@@ -72,4 +75,19 @@ static inline struct short_rule rule_cache_short(struct rule_cache *cache, uint6
         return rule_cache_add_short(cache, key, counters);
     counters->rule_hits += slot->rule.kind != SHORT_NEEDS_ROW; /* which is counted with its row */
     return slot->rule;
+}
+
+/* The same, for a frame whose stack pointer is `sp`. The last frame at that place was most likely
+ * the same call, and its rule can be had before the key has come from the stack: so the processor
+ * runs ahead, and waits for the words of many frames at once. */
+static inline struct short_rule rule_cache_short_at(struct rule_cache *cache, uint64_t key,
+                                                    uint64_t sp, struct unwind_counters *counters)
+{
+    struct rule_slot *last = &cache->by_place[sp / STACK_ALIGNMENT % RULE_PLACES];
+    if (__builtin_expect(last->key != key, 0)) {
+        *last = (struct rule_slot){key, rule_cache_short(cache, key, counters)};
+        return last->rule;
+    }
+    counters->rule_hits += last->rule.kind != SHORT_NEEDS_ROW;
+    return last->rule;
 }

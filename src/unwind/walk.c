@@ -102,7 +102,7 @@ static bool run_short_rules(struct unwinder *unwinder, uint64_t sp, uint64_t fp)
     uint64_t key = rule_key(frame->regs.values[UNWIND_PC] - region->load_bias, frame->is_return);
     struct short_rule rule = {.kind = SHORT_NEEDS_ROW};
     while (region->table) {
-        rule = rule_cache_short(&region->table->cache, key, &unwinder->counters);
+        rule = rule_cache_short_at(&region->table->cache, key, sp, &unwinder->counters);
         uint64_t address = (rule.kind == SHORT_FROM_SP ? sp : fp) + rule.frame_offset;
         uint64_t pc, caller_fp = fp;
         prefetch_frames((uintptr_t)window.bytes + (address - window.start));

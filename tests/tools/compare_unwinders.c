@@ -14,7 +14,7 @@
 #include "base/limits.h"
 #include "support/tracee.h"
 
-enum { GAP_US = 500, PASSES = 3, GENERAL_REGISTERS = 16, TIMED_NS = 100 * NS_PER_MS };
+enum { GAP_US = 500, GENERAL_REGISTERS = 16, TIMED_NS = 100 * NS_PER_MS };
 
 struct comparison {
     struct tracee tracee;
@@ -157,25 +157,21 @@ static double ns_a_stored_frame(struct comparison *run, walker *walk)
     return share_of(spent_ns, frames);
 }
 
-/* A recorder walks a copy that has just been written, and not one that has lain in main memory
- * under thousands of others. So here each copy is first moved to one buffer, outside the clock.
- * Only the wall clock is quick enough for one walk, so each counts with its best pass. */
+/* Each copy is first moved to one buffer, as if it had just been made. Only the wall clock is quick
+ * enough to leave the move out, so this needs a quiet machine. */
 static double ns_a_fresh_frame(struct comparison *run, walker *walk)
 {
     AUTO_FREE uint8_t *buffer = malloc(LIMIT_STACK_BYTES);
-    AUTO_FREE int64_t *least_ns = array_new(run->copies.count, sizeof *least_ns);
     int64_t spent_ns = 0;
     size_t frames = 0;
-    for (unsigned pass = 0; buffer && least_ns && pass < PASSES; pass++) {
-        spent_ns = 0, frames = 0;
+    for (int64_t end_ns = clock_monotonic_ns() + TIMED_NS;
+         buffer && clock_monotonic_ns() < end_ns;) {
         for (size_t i = 0; i < run->copies.count; i++) {
             struct stack_copy copy = run->copies.items[i];
             copy.stack.bytes = memcpy(buffer, copy.stack.bytes, copy.stack.size);
             int64_t start_ns = clock_monotonic_ns();
             frames += walk(run, &copy);
-            int64_t took_ns = clock_monotonic_ns() - start_ns;
-            least_ns[i] = pass ? MIN(least_ns[i], took_ns) : took_ns;
-            spent_ns += least_ns[i];
+            spent_ns += clock_monotonic_ns() - start_ns;
         }
     }
     return share_of(spent_ns, frames);
