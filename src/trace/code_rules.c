@@ -83,6 +83,7 @@ struct unwind_table *code_rules_new(struct binary *binary, struct error *err)
         .load_debug_frame = load_debug_frame,
         .symbol_at = symbol_at,
     };
+    source.has_go_runtime = binary_find_section(binary, ".go.buildinfo", &(struct binary_range){0});
     source.has_entry = find_entry(binary, &source.entry_elf_addr);
     return unwind_table_new(&source, err);
 }

@@ -82,19 +82,32 @@ static void split_chain(struct walk *walk, const struct trace_sample *sample)
         (struct unwind_frames){trace->user_chain.frames.items, trace->user_chain.frames.count};
 }
 
+/* The kernel follows whatever the frame pointer holds, which in most code is data. */
+static bool cut_where_no_code_is(struct walk *walk)
+{
+    for (size_t i = 1; i < walk->user.count; i++) {
+        if (!address_space_find(walk->process->space, walk->user.items[i].runtime_addr - 1)) {
+            walk->user.count = i;
+            return true;
+        }
+    }
+    return false;
+}
+
 static enum walk_end judge_chain(struct walk *walk, const struct trace_sample *sample)
 {
     if (!walk->user.count) {
         bool whole_chain = sample->chain_length && walk->kernel.count;
         return sample->no_user_context || whole_chain ? WALK_KERNEL_ONLY : WALK_UNKNOWN;
     }
+    bool went_astray = walk->trace->options.live && cut_where_no_code_is(walk);
     const struct unwind_frame *outermost = &walk->user.items[walk->user.count - 1];
     struct code_region region;
     bool complete =
         outermost->is_return && find_region(walk, outermost->runtime_addr - 1, &region) &&
         region.table &&
         unwind_table_is_outermost(region.table, outermost->runtime_addr - region.load_bias);
-    if (complete || sample->chain_was_cut)
+    if (complete || (sample->chain_was_cut && !went_astray))
         return complete ? WALK_COMPLETE : WALK_TRUNCATED;
     /* Only a live chain is known to come from frame pointers, and from files that are at hand. */
     return walk->trace->options.live && sample->chain_length ? WALK_BROKEN : WALK_UNKNOWN;

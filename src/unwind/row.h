@@ -32,6 +32,7 @@ enum row_kind {
     ROW_TRAP,   /* RISC-V: likewise, and the address is in mepc */
     ROW_CLONE,  /* a call in the parent; outermost in the new thread, where register 0 is 0 */
     ROW_OUTERMOST,
+    ROW_OTHER_STACK, /* the caller is on a stack that no rule leads to */
 };
 
 struct unwind_row {

@@ -1,4 +1,5 @@
 #include "base/numbers.h"
+#include "unwind/go.h"
 #include "unwind/table_rows.h"
 
 /* How far entry code may reach, where neither rules nor a symbol's size tell. */
@@ -187,6 +188,8 @@ void table_row_at(struct unwind_table *table, uint64_t elf_addr, bool is_return,
 {
     uint64_t lookup_addr = elf_addr - is_return; /* a call can be its function's last instruction */
     if (!is_return && stub_row(table, elf_addr, row))
+        return;
+    if (table->source.has_go_runtime && go_row(table, elf_addr, is_return, row))
         return;
     struct coverage coverage = coverage_of(table, lookup_addr);
     if (seam_row(table, &coverage, elf_addr, is_return, row))

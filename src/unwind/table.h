@@ -35,13 +35,14 @@ struct unwind_source {
     /* Where the system starts this file's code: a program's or a loader's entry, a reset vector. */
     bool has_entry;
     uint64_t entry_elf_addr;
+    bool has_go_runtime;
 
     void *context;
     /* Copies loaded bytes, and says how many: fewer where the segment ends. */
     size_t (*read)(void *context, uint64_t elf_addr, void *to, size_t size);
     /* Called at most once, when .eh_frame first fails to cover an address. */
     struct unwind_bytes (*load_debug_frame)(void *context);
-    /* The symbol of the function at an address, or NULL. Asked only where rules do not suffice. */
+    /* The symbol of the function at an address, or NULL. Asked only where rules may not suffice. */
     const char *(*symbol_at)(void *context, uint64_t elf_addr, struct unwind_range *range);
 };
 

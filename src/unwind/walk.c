@@ -163,6 +163,8 @@ static bool leave_frame(struct unwinder *unwinder, const struct unwind_row *row)
 {
     struct frame_state *frame = &unwinder->frame;
     const struct machine *machine = frame->machine;
+    if (row->kind == ROW_OTHER_STACK)
+        return frame_stop(frame, WALK_TRUNCATED);
     if (row->kind == ROW_NONE)
         return guess_caller(frame, &unwinder->regions, &unwinder->region);
     return frame_step(frame, row) && (!machine->pass_exception || machine->pass_exception(frame));

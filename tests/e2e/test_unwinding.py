@@ -1,4 +1,5 @@
 """Recorded stacks are whole, however the binary is laid out and wherever its time goes."""
+import os
 import platform
 import re
 import shutil
@@ -7,7 +8,7 @@ from collections import Counter
 
 import pytest
 
-from support.machine import need_program, need_root
+from support.machine import PROGRAMS, need_program, need_root
 from support.program import Cairn, share
 
 x86_64_only = pytest.mark.skipif(platform.machine() != "x86_64", reason="holds x86-64 assembly")
@@ -23,7 +24,7 @@ def recorder(request, folder):
 
 def record(recorder, *command, rate_hz=1999):
     """Samples by their user frames, outermost first."""
-    recorder.record("-F", rate_hz, "--", *command)
+    recorder.record("-F", rate_hz, *command)
     stacks = Counter()
     for stack, count in recorder.stacks("--no-inline").items():
         stacks[tuple(frame for frame in stack[1:] if not frame.endswith("_[k]"))] += count
@@ -185,3 +186,30 @@ def test_loader_before_main(recorder):
     assert in_loader.total() > 20
     assert share(in_loader, lambda stack: stack[:2] == ("_start", "_dl_start")) > 0.9
     assert {stack[0] for stack in in_loader} <= {"_start", "[truncated]"}
+
+
+@pytest.fixture(scope="module")
+def go_program(session_folder):
+    def build(*flags):
+        output = session_folder / f"goroutines{len(flags)}"
+        source = PROGRAMS / "unwinding/goroutines.go"
+        subprocess.run([need_program("go"), "build", *flags, "-o", output, source], check=True,
+                       env={**os.environ, "GOCACHE": str(session_folder / "go-cache")})
+        return output
+
+    return build
+
+
+def test_goroutines_are_complete_and_a_switch_of_stacks_is_truncated(recorder, go_program):
+    stacks = record(recorder, "env", "GODEBUG=asyncpreemptoff=1", go_program())
+    assert callers_of(stacks, "main.spin") == {
+        ("runtime.goexit", "runtime.main", "main.main", "main.repeat"),
+        ("runtime.goexit", "main.main.func1", "main.repeat")}
+    assert callers_of(stacks, "time.now") == {("[truncated]",)}
+    assert share(stacks, "[broken]") < 0.05
+
+
+@x86_64_only
+def test_frame_pointers_that_lead_to_no_code_give_no_frames(recorder, compiled):
+    stacks = record(recorder, "--method", "fp", compiled("unwinding/false_chain.c"))
+    assert callers_of(stacks, "spin") == {("[broken]",)}
