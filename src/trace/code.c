@@ -1,4 +1,5 @@
 /* Which code is at an address: what processes map, and the kernel. */
+#include "base/clock.h"
 #include "base/numbers.h"
 #include "base/text.h"
 #include "binary/kallsyms.h"
@@ -44,6 +45,28 @@ static void add_mapping(struct trace *trace, struct live_process *process, struc
         trace_out_of_memory(trace);
 }
 
+static bool was_written_since(const struct trace *trace, const struct held_file *file,
+                              int64_t time_ns)
+{
+    int64_t age_ns = clock_monotonic_ns() - time_ns;
+    int64_t wall_ns = clock_wall_ns();
+    return time_ns && file->modified_ns > MAX(wall_ns - age_ns, trace->profile->wall_start_ns) &&
+           file->modified_ns <= wall_ns;
+}
+
+/* Without a build ID, only its age tells that a file was overwritten before it could be held. */
+static struct code_file *file_as_mapped(struct trace *trace, struct trace_task task,
+                                        const struct trace_mapping *mapping)
+{
+    struct code_file *file = code_files_hold(&trace->files, task.pid, mapping);
+    if (!file || file->held.fd < 0 || mapping->identity.build_id_size ||
+        is_jitdump_path(file->path) || !was_written_since(trace, &file->held, task.time_ns))
+        return file;
+    struct trace_mapping gone = *mapping;
+    gone.identity.inode = UINT64_MAX; /* which no file has */
+    return code_files_hold(&trace->files, task.pid, &gone);
+}
+
 void trace_map(struct trace *trace, struct trace_task task, const struct trace_mapping *mapping)
 {
     uint64_t end = mapping->start + MIN(mapping->size, UINT64_MAX - mapping->start);
@@ -51,7 +74,7 @@ void trace_map(struct trace *trace, struct trace_task task, const struct trace_m
     if (!process || end == mapping->start)
         return;
     bool anonymous = is_anonymous(mapping->path);
-    struct code_file *file = anonymous ? NULL : code_files_hold(&trace->files, task.pid, mapping);
+    struct code_file *file = anonymous ? NULL : file_as_mapped(trace, task, mapping);
     if (!anonymous && !file) {
         trace_out_of_memory(trace);
         return;

@@ -1,8 +1,6 @@
 /* The table of mapped files: holding them, and letting them go. */
 #include "trace/code_files.h"
 
-#include <sys/stat.h>
-
 #include "base/numbers.h"
 #include "base/text.h"
 #include "trace/live_process.h"
@@ -19,18 +17,23 @@ void code_files_init(struct code_files *files, const struct trace_options *optio
     };
 }
 
+void code_files_release_code(struct code_files *files, struct parsed_code *code)
+{
+    if (!code || --code->users)
+        return;
+    uint64_t hash = code_files_hash_build(code->binary, code->file_size);
+    if (map_pointer(&files->by_build_id, hash) == code)
+        map_remove(&files->by_build_id, hash);
+    unwind_table_free(code->table);
+    binary_free(code->binary);
+    held_file_fini(&code->source);
+    free(code);
+}
+
 void code_files_release(struct code_files *files, struct code_file *file)
 {
-    struct parsed_code *code = file->code;
-    if (code && !--code->users) {
-        uint64_t hash = code_files_hash_build(code->binary, code->file_size);
-        if (map_pointer(&files->by_build_id, hash) == code)
-            map_remove(&files->by_build_id, hash);
-        unwind_table_free(code->table);
-        binary_free(code->binary);
-        free(code);
-    }
-    fd_close(&file->fd);
+    code_files_release_code(files, file->code);
+    held_file_fini(&file->held);
     fd_close(&file->root_fd);
     vector_fini(&file->unnamed.ids);
     free(file->path);
@@ -91,19 +94,6 @@ static bool same_identity(const struct file_identity *a, const struct file_ident
            memcmp(a->build_id, b->build_id, a->build_id_size) == 0;
 }
 
-static int64_t modified_ns(const struct stat *status)
-{
-    return status->st_mtim.tv_sec * NS_PER_SECOND + status->st_mtim.tv_nsec;
-}
-
-/* A copy over a file keeps its inode. */
-static bool was_overwritten(const struct code_file *file)
-{
-    struct stat status;
-    return file->fd >= 0 && fstat(file->fd, &status) == 0 &&
-           (status.st_size != file->size || modified_ns(&status) != file->modified_ns);
-}
-
 /* The newest of equal files comes first. */
 static struct code_file *find_locked(struct code_files *files, uint64_t hash, const char *path,
                                      const struct file_identity *identity)
@@ -112,7 +102,7 @@ static struct code_file *find_locked(struct code_files *files, uint64_t hash, co
          file = file->next_alike) {
         if (same_identity(&file->identity, identity) && text_equal(file->path, path)) {
             file->last_used = files->sweeps;
-            return was_overwritten(file) ? NULL : file;
+            return held_file_was_overwritten(&file->held) ? NULL : file;
         }
     }
     return NULL;
@@ -120,15 +110,14 @@ static struct code_file *find_locked(struct code_files *files, uint64_t hash, co
 
 static void take_hold(struct code_file *file, int32_t pid, const struct trace_mapping *mapping)
 {
-    for (enum file_route route = 0; route < ROUTE_COUNT && file->fd < 0; route++)
-        file->fd = live_process_open(pid, mapping, route);
-    if (file->fd < 0) /* it has gone already, and its file may soon follow */
-        file->fd = open_mapped_path(-1, mapping);
-    struct stat status;
-    if (file->fd < 0 || fstat(file->fd, &status) != 0)
+    int fd = -1;
+    for (enum file_route route = 0; route < ROUTE_COUNT && fd < 0; route++)
+        fd = live_process_open(pid, mapping, route);
+    if (fd < 0) /* it has gone already, and its file may soon follow */
+        fd = open_mapped_path(-1, mapping);
+    file->held = held_file_of(fd);
+    if (file->held.fd < 0)
         return;
-    file->size = status.st_size;
-    file->modified_ns = modified_ns(&status);
     file->root_fd = live_process_root(pid);
     if (file->root_fd >= 0 && live_root_is_own(file->root_fd))
         fd_close(&file->root_fd);
@@ -151,19 +140,23 @@ struct code_file *code_files_hold(struct code_files *files, int32_t pid,
 {
     struct file_identity identity = identity_of(files, mapping);
     uint64_t hash = hash_file(mapping->path, &identity);
+    bool can_be_held = files->live && *mapping->path == '/';
     pthread_mutex_lock(&files->lock);
     struct code_file *known = find_locked(files, hash, mapping->path, &identity);
+    /* A file that got away with an earlier process may be had through this one. */
+    bool serves = known && (known->held.fd >= 0 || !can_be_held);
     pthread_mutex_unlock(&files->lock);
-    struct code_file *file = known ? NULL : malloc(sizeof *file);
+    struct code_file *file = serves ? NULL : malloc(sizeof *file);
     if (!file)
         return known;
 
-    *file = (struct code_file){.path = strdup(mapping->path), identity, .fd = -1, .root_fd = -1};
-    if (file->path && files->live && *mapping->path == '/')
+    *file = (struct code_file){
+        .path = strdup(mapping->path), identity, .held = NO_HELD_FILE, .root_fd = -1};
+    if (file->path && can_be_held)
         take_hold(file, pid, mapping);
     pthread_mutex_lock(&files->lock);
     known = find_locked(files, hash, mapping->path, &identity);
-    if (!known && file->path)
+    if (file->path && (!known || (known->held.fd < 0 && file->held.fd >= 0)))
         known = insert_locked(files, hash, file);
     pthread_mutex_unlock(&files->lock);
     if (known != file)

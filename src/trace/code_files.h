@@ -8,6 +8,7 @@
 
 #include "base/map.h"
 #include "binary/binary.h"
+#include "trace/held_file.h"
 #include "trace/trace.h"
 #include "unwind/table.h"
 
@@ -15,7 +16,8 @@
 struct parsed_code {
     struct binary *binary;
     struct unwind_table *table;
-    uint64_t file_size; /* tells a stripped copy from a whole one */
+    uint64_t file_size;      /* tells a stripped copy from a whole one */
+    struct held_file source; /* of a live binary, which reads from it on demand */
     uint32_t serial;
     size_t users;
 };
@@ -32,8 +34,8 @@ struct code_file {
     struct code_file *next_alike; /* with the same hash */
     char *path;
     struct file_identity identity;
-    int fd, root_fd;           /* what is held of a live file, or -1 */
-    int64_t size, modified_ns; /* when it was first held */
+    struct held_file held; /* if it is live */
+    int root_fd;           /* -1 for Cairn's own */
     size_t mappings;
     uint64_t last_used; /* in sweeps */
 
@@ -97,4 +99,5 @@ bool code_files_sweep(struct code_files *files, struct code_file_list *unused);
 void code_files_release(struct code_files *files, struct code_file *file);
 
 /* For the two source files behind this header. */
+void code_files_release_code(struct code_files *files, struct parsed_code *code);
 uint64_t code_files_hash_build(const struct binary *binary, uint64_t file_size);

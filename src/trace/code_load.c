@@ -1,6 +1,5 @@
 /* Finds the very build that a process mapped, and makes a module of it. */
 #include <fcntl.h>
-#include <sys/stat.h>
 #include <sys/utsname.h>
 
 #include "base/text.h"
@@ -15,9 +14,15 @@ struct finder {
     const struct trace_mapping *mapping;
     char build_id[2 * LONGEST_BUILD_ID + 1]; /* that it must have, or "" */
     struct binary *found;
-    uint64_t file_size;
+    struct held_file source; /* of `found`, if it came by a descriptor */
     struct error why_not;
 };
+
+static void finder_fini(struct finder *finder)
+{
+    binary_free(finder->found);
+    held_file_fini(&finder->source);
+}
 
 uint64_t code_files_hash_build(const struct binary *binary, uint64_t file_size)
 {
@@ -39,18 +44,17 @@ static bool is_build(const char *wanted, const char *found)
 /* Takes over `fd`. */
 static void try_fd(struct finder *finder, int fd, int root_fd)
 {
-    struct stat status;
-    if (fd < 0 || fstat(fd, &status) != 0) {
-        fd_close(&fd);
+    held_file_fini(&finder->source);
+    finder->source = held_file_of(fd);
+    if (finder->source.fd < 0)
         return;
-    }
-    AUTO(binary) *binary =
-        binary_from_fd(fd, finder->file->path, root_fd, &finder->files->options, &finder->why_not);
+    AUTO(binary) *binary = binary_from_fd(fcntl(fd, F_DUPFD_CLOEXEC, 0), finder->file->path,
+                                          root_fd, &finder->files->options, &finder->why_not);
     if (binary &&
-        (!*finder->build_id || is_build(finder->build_id, binary_facts(binary)->build_id))) {
+        (!*finder->build_id || is_build(finder->build_id, binary_facts(binary)->build_id)))
         finder->found = TAKE(binary);
-        finder->file_size = (uint64_t)status.st_size;
-    }
+    else
+        held_file_fini(&finder->source);
 }
 
 static void try_process(struct finder *finder, int32_t pid)
@@ -60,14 +64,21 @@ static void try_process(struct finder *finder, int32_t pid)
         try_fd(finder, live_process_open(pid, finder->mapping, route), root_fd);
 }
 
-static void find_live(struct finder *finder, const struct lineage *lineage)
+static void blame_replacement(struct finder *finder)
 {
-    const struct code_file *file = finder->file;
     error_set(&finder->why_not, ERROR_FAILURE,
               "its file was gone, replaced or unreadable; name the profile again with "
               "`cairn export --debug-dir DIR`");
-    if (file->fd >= 0)
-        try_fd(finder, fcntl(file->fd, F_DUPFD_CLOEXEC, 0), file->root_fd);
+}
+
+static void find_live(struct finder *finder, const struct lineage *lineage)
+{
+    const struct code_file *file = finder->file;
+    blame_replacement(finder);
+    if (!*finder->build_id && held_file_was_overwritten(&file->held))
+        return;
+    if (file->held.fd >= 0)
+        try_fd(finder, fcntl(file->held.fd, F_DUPFD_CLOEXEC, 0), file->root_fd);
     for (size_t i = 0; i < lineage->count && !finder->found; i++)
         try_process(finder, lineage->pids[i]);
     if (!finder->found && *finder->build_id)
@@ -121,15 +132,17 @@ static void find(struct finder *finder, const struct lineage *lineage)
         find_recorded(finder);
 }
 
-/* Takes over `binary`, which gives way to an earlier one of the same build. */
-static struct parsed_code *share(struct code_files *files, struct binary *binary,
-                                 uint64_t file_size)
+/* Takes over what was found, which gives way to an earlier binary of the same build. */
+static struct parsed_code *share(struct finder *finder)
 {
-    AUTO(binary) *owned = binary;
+    struct code_files *files = finder->files;
+    AUTO(binary) *binary = TAKE(finder->found);
     const char *build_id = binary_facts(binary)->build_id;
+    uint64_t file_size = (uint64_t)finder->source.size;
     uint64_t hash = code_files_hash_build(binary, file_size);
     struct parsed_code *known = map_pointer(&files->by_build_id, hash);
-    if (known && text_equal(binary_facts(known->binary)->build_id, build_id)) {
+    if (known && text_equal(binary_facts(known->binary)->build_id, build_id) &&
+        !held_file_was_overwritten(&known->source)) {
         known->users++;
         return known;
     }
@@ -140,8 +153,27 @@ static struct parsed_code *share(struct code_files *files, struct binary *binary
     struct map_entry *entry = *build_id ? map_put(&files->by_build_id, hash) : NULL;
     if (entry)
         entry->pointer = code;
-    *code = (struct parsed_code){TAKE(owned), TAKE(table), file_size, ++files->serials, 1};
+    struct held_file source = NO_HELD_FILE;
+    if (files->live)
+        source = held_file_take(&finder->source);
+    *code = (struct parsed_code){TAKE(binary), TAKE(table), file_size, source, ++files->serials, 1};
     return TAKE(code);
+}
+
+/* A live file can be overwritten as soon as its process is gone, so its symbols are read now. */
+static void parse(struct finder *finder)
+{
+    struct parsed_code *code = finder->file->code = share(finder);
+    if (!code) {
+        fail_memory(&finder->why_not);
+        return;
+    }
+    if (finder->files->live)
+        binary_symbols(code->binary);
+    if (held_file_was_overwritten(&code->source)) {
+        code_files_release_code(finder->files, TAKE(finder->file->code));
+        blame_replacement(finder);
+    }
 }
 
 static string_id intern_path(struct profile *profile, const char *path)
@@ -162,11 +194,6 @@ static uint64_t elf_minus_offset(const struct binary_facts *facts)
 static void settle_found(struct finder *finder, struct profile *profile)
 {
     struct code_file *file = finder->file;
-    file->code = share(finder->files, TAKE(finder->found), finder->file_size);
-    if (!file->code) {
-        profile->failure = PROFILE_NO_MEMORY;
-        return;
-    }
     const struct binary_facts *facts = binary_facts(file->code->binary);
     struct module module = {
         .path = intern_path(profile, file->path),
@@ -192,20 +219,26 @@ static void settle_missing(struct finder *finder, struct profile *profile)
     finder->file->module = profile_intern_module(profile, module);
 }
 
+static void settle(struct finder *finder, struct profile *profile)
+{
+    finder->file->loaded = true;
+    if (finder->found)
+        parse(finder);
+    (finder->file->code ? settle_found : settle_missing)(finder, profile);
+}
+
 void code_files_load(struct code_files *files, struct code_file *file, struct profile *profile,
                      const struct trace_mapping *mapping, const struct lineage *lineage)
 {
-    struct finder finder = {files, file, profile, mapping};
+    SCOPED(finder) finder = {files, file, profile, mapping, .source = NO_HELD_FILE};
     text_from_bytes(finder.build_id, file->identity.build_id, file->identity.build_id_size);
-    file->loaded = true;
     find(&finder, lineage);
-    (finder.found ? settle_found : settle_missing)(&finder, profile);
+    settle(&finder, profile);
 }
 
 void code_files_adopt(struct code_files *files, struct code_file *file, struct profile *profile,
                       struct binary *binary)
 {
-    struct finder finder = {files, file, profile, .found = binary};
-    file->loaded = true;
-    settle_found(&finder, profile);
+    SCOPED(finder) finder = {files, file, profile, .found = binary, .source = NO_HELD_FILE};
+    settle(&finder, profile);
 }

@@ -84,7 +84,7 @@ bool is_jitdump_path(const char *path)
 void generated_code_add_dump(struct generated_code *code, const struct generated_context *context,
                              const struct code_file *file)
 {
-    int fd = context->options->live ? fcntl(file->fd, F_DUPFD_CLOEXEC, 0)
+    int fd = context->options->live ? fcntl(file->held.fd, F_DUPFD_CLOEXEC, 0)
                                     : regular_file_open(code->root_fd, file->path);
     if (fd >= 0)
         jit_attach(code->jit, JIT_DUMP, fd, file->path);

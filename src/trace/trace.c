@@ -57,6 +57,18 @@ static struct location_batch batch_from(const struct unnamed *unnamed, size_t fi
     return (struct location_batch){module, unnamed->ids.items + first, unnamed->ids.count - first};
 }
 
+/* Its symbols were read in time, but its lines would be another build's. */
+static bool name_overwritten(struct profile *profile, struct location_batch batch,
+                             const struct parsed_code *code, struct error *err)
+{
+    if (!name_user_code(profile, batch, code->binary, code->table, NAME_BY_SYMBOLS, err))
+        return false;
+    profile->modules.items[batch.module].problem =
+        profile_intern_string(profile, "its file was overwritten during the recording; name the "
+                                       "profile again with `cairn export --debug-dir DIR`");
+    return true;
+}
+
 static bool name_file(struct trace *trace, struct code_file *file, enum naming_depth depth,
                       struct error *err)
 {
@@ -68,6 +80,8 @@ static bool name_file(struct trace *trace, struct code_file *file, enum naming_d
         batch_from(unnamed, with_lines ? 0 : unnamed->named_by_symbols, file->module);
     unnamed->named_by_symbols = unnamed->ids.count;
     unnamed->named_with_lines = with_lines ? unnamed->ids.count : unnamed->named_with_lines;
+    if (with_lines && held_file_was_overwritten(&file->code->source))
+        return name_overwritten(trace->profile, batch, file->code, err);
     return name_user_code(trace->profile, batch, file->code->binary, file->code->table, depth, err);
 }
 

@@ -19,8 +19,9 @@ struct unwind_frames; /* unwind/walk.h */
 #define KERNEL_PID (-1)
 
 struct trace_options {
-    /* The processes run on this machine now, so /proc can tell about them and about the kernel.
-     * Otherwise files are found by their paths, their build IDs and `search`. */
+    /* The processes run on this machine now, so /proc can tell about them and about the kernel, and
+     * the clock is CLOCK_MONOTONIC. Otherwise files are found by their paths, their build IDs and
+     * `search`. */
     bool live;
     struct code_search search;
     const struct monitor *monitor;

@@ -1,4 +1,5 @@
 /* The trace on made-up events, whose files do not exist: frames are then named by file offsets. */
+#include <fcntl.h>
 #include <linux/perf_event.h>
 #include <stdio.h>
 
@@ -137,6 +138,22 @@ TEST(what_has_exited_is_let_go_with_its_files)
     assert_in_range(rig.trace->files.by_hash.count, 1, 600);
 }
 
+TEST(a_file_that_could_not_be_held_is_tried_again)
+{
+    SCOPED(rig) rig = rig_new(true);
+    char path[] = "/tmp/cairn-held-XXXXXX";
+    AUTO_FD fd = mkstemp(path);
+    require(fd >= 0 && unlink(path) == 0);
+    const struct trace_mapping mapping = {0x1000, 0x1000, 0, path};
+    const struct code_file *missed = code_files_hold(&rig.trace->files, getpid(), &mapping);
+    assert_ptr_equal(code_files_hold(&rig.trace->files, getpid(), &mapping), missed);
+
+    AUTO_FD again = open(path, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0600);
+    const struct code_file *held = code_files_hold(&rig.trace->files, getpid(), &mapping);
+    unlink(path);
+    assert_true(missed->held.fd < 0 && held->held.fd >= 0);
+}
+
 TEST(a_chain_has_a_kernel_part_and_a_user_part)
 {
     SCOPED(rig) rig = rig_new(false);
@@ -182,4 +199,5 @@ RUN_TESTS(cmocka_unit_test(a_trace_carries_on_in_another_profile),
           cmocka_unit_test(threads_outlive_the_main_one),
           cmocka_unit_test(a_pid_used_twice_is_two_processes),
           cmocka_unit_test(what_has_exited_is_let_go_with_its_files),
+          cmocka_unit_test(a_file_that_could_not_be_held_is_tried_again),
           cmocka_unit_test(a_chain_has_a_kernel_part_and_a_user_part));
