@@ -2,9 +2,9 @@
 #include <linux/perf_event.h>
 
 #include "base/limits.h"
-#include "base/text.h"
 #include "profile/markers.h"
 #include "trace/naming.h"
+#include "trace/stale_frames.h"
 #include "trace/state.h"
 
 /* The address space of the kernel's frames, which no process's version equals. */
@@ -115,15 +115,12 @@ static enum walk_end judge_chain(struct walk *walk, const struct trace_sample *s
 
 static bool is_replacing_its_memory(struct walk *walk)
 {
-    static const char *const FUNCTIONS[] = {"do_exit", "begin_new_exec", "load_elf_binary",
-                                            "bprm_execve", "do_execveat_common"};
     const struct symbols *symbols = trace_kernel_symbols(walk->trace);
     for (size_t i = 0; symbols && i < walk->kernel.count; i++) {
         const struct unwind_frame *frame = &walk->kernel.items[i];
         const struct symbol *symbol = symbols_at(symbols, frame->runtime_addr - frame->is_return);
-        for (size_t j = 0; symbol && j < COUNT_OF(FUNCTIONS); j++)
-            if (text_starts_with(symbol_name(symbols, symbol), FUNCTIONS[j]))
-                return true;
+        if (symbol && kernel_function_replaces_memory(symbol_name(symbols, symbol)))
+            return true;
     }
     return false;
 }
@@ -135,7 +132,7 @@ static bool has_stale_registers(struct walk *walk, const struct live_thread *thr
     if (walk->user.end == WALK_COMPLETE || !walk->kernel.count)
         return false;
     return thread->exited || walk->process->starting ||
-           (walk->user.count <= 2 && is_replacing_its_memory(walk));
+           (walk->user.count <= MOST_STALE_FRAMES && is_replacing_its_memory(walk));
 }
 
 static void find_frames(struct walk *walk, const struct trace_sample *sample,
@@ -147,7 +144,7 @@ static void find_frames(struct walk *walk, const struct trace_sample *sample,
         return;
     }
     walk->user = *unwind(walk, sample);
-    if (!walk->kernel.count || walk->user.count > 2)
+    if (!walk->kernel.count || walk->user.count > MOST_STALE_FRAMES)
         walk->process->starting = false;
     if (has_stale_registers(walk, thread))
         walk->user = (struct unwind_frames){.end = WALK_KERNEL_ONLY};
