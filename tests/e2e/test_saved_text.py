@@ -102,6 +102,10 @@ FOREIGN = {
     "HTML": b"<!DOCTYPE html>\n<p>a;b 1\n",
     "legacy pprof heap": b"heap profile: 1: 2 [3: 4] @ heap/524288\n",
     "perf report": b"# Samples: 9\n# Event count (approx.): 9\n  50.00%  a  [.] f\n",
+    "-D option": b"\n0x2f8@perf.data [0x28]: event: 9\n.\n. ... raw event: size 40 bytes\n"
+                 + b"p 1 5.0: cycles:\n\t10 f (/a)\n\t20 main (/a)\n\n" * 3,
+    "bpftrace": b"Attaching 1 probe...\n\n@[\n    f+12\n    main+3\n]: 5\n",
+    "DTrace": b"CPU     ID     FUNCTION:NAME\n\n    a`f+0x1\n    a`main+0x2\n      5\n",
     "ftrace": b"# tracer: nop\n  bash-12 [000] d... 5.000001: sched_switch: a=1\n",
     "not a profile": b"Dear reader,\nthis letter was written in 1999\nand holds no stacks.\n",
 }
