@@ -84,6 +84,17 @@ static bool convert(const struct request *request, const struct source *source,
     return profile && format->write(profile, out, &request->options, err);
 }
 
+/* Left aside in silence, these would pass for a selection. */
+static bool check_options(const struct write_options *options, const struct format *format,
+                          struct error *err)
+{
+    if ((options->module || options->has_range) && !text_equal(format->name, "gmon"))
+        return fail_usage(err,
+                          "%s is for the gmon format only; leave it out, or select with --focus",
+                          options->module ? "--module" : "--range");
+    return true;
+}
+
 static bool run(struct cli *cli, struct error *err)
 {
     SCOPED(source) source = {0};
@@ -91,7 +102,9 @@ static bool run(struct cli *cli, struct error *err)
     if (!parse(&request, &source, cli, err))
         return false;
     const struct format *format = format_for_output(request.format, request.path, err);
-    AUTO(output) *out = format ? output_create(request.path, err) : NULL;
+    if (!format || !check_options(&request.options, format, err))
+        return false;
+    AUTO(output) *out = output_create(request.path, err);
     if (!out)
         return false;
     if (format->binary && output_is_terminal(out))
