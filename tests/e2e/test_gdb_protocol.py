@@ -300,7 +300,7 @@ def test_pcsr_needs_no_halt_and_counts_missing_addresses_apart(cairn, record):
         ("m3.elf", "[no stack]"): asleep,
         ("m3.elf", "checksum"): server.given - asleep - 1,  # the first read is a trial
     }
-    assert f"{asleep} samples had no address" in said
+    assert f"{asleep} of the samples had no address" in said
 
 
 class DeafWhileRunning(MockServer):
@@ -360,6 +360,22 @@ def test_a_breakpoint_is_resumed_and_is_no_sample(cairn, record):
     assert said.count("stopped by itself") == 1 and server.running
     info = cairn.json("info")
     assert (info["samples"], info["lost"]) == (server.halts, 1)
+
+
+def test_a_stop_during_a_read_of_pcsr_is_no_sleep(cairn, record):
+    class Breakpoint(MockServer):
+        def read_pcsr(self):
+            if len(self.reads) % 40 == 0 and self.running:
+                self.running = False
+                self.send("T05")
+            if self.requests.count("c") == 3:
+                self.sampled.set()
+            return super().read_pcsr()
+
+    server, said = record(Breakpoint, "--pc-only")
+    assert said.count("stopped by itself") == 1 and server.running
+    assert set(cairn.stacks("--no-inline")) == {("m3.elf", "checksum")}
+    assert cairn.json("info")["lost"] == server.requests.count("c") - 1
 
 
 def test_a_target_that_cannot_run_ends_the_recording(record):

@@ -119,5 +119,6 @@ void probe_summarize(const struct profile *profile, struct buffer *line)
     if (rate && halted)
         buffer_printf(line, "Reached %s, with the target halted for %s of the time.", rate, halted);
     if (no_address)
-        buffer_printf(line, " %s samples had no address, as when the core sleeps.", no_address);
+        buffer_printf(line, " %s of the samples had no address, as when the core sleeps.",
+                      no_address);
 }

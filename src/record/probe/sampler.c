@@ -64,10 +64,28 @@ static bool count_miss(struct sampler *sampler, const char *cause, struct error 
            fail(err, "%s: %s", remote_address(sampler->with.remote), cause);
 }
 
+/* Where a target stops by itself is no fair sample. */
+static bool pass_over_stop(struct sampler *sampler, struct error *err)
+{
+    if (!sampler->told_of_stops)
+        monitor_warn(recording_monitor(sampler->with.recording),
+                     "%s: the target stopped by itself, as at a breakpoint; Cairn resumes it, and "
+                     "takes no sample of such stops",
+                     remote_address(sampler->with.remote));
+    sampler->told_of_stops = true;
+    return count_miss(sampler,
+                      "the target stops as soon as it is resumed; look for a breakpoint or a "
+                      "fault with a debugger",
+                      err);
+}
+
 static bool sample_pcsr(struct sampler *sampler, int64_t now_ns, struct error *err)
 {
     uint32_t value;
-    if (!pcsr_read(sampler->with.remote, &value))
+    bool was_read = pcsr_read(sampler->with.remote, &value);
+    if (!remote_is_running(sampler->with.remote)) /* it stopped during the read */
+        return pass_over_stop(sampler, err);
+    if (!was_read)
         return count_miss(sampler, "DWT_PCSR can no longer be read; check the probe", err);
     struct trace_sample sample = sample_at(sampler, now_ns);
     /* Address 0 holds no code, and OpenOCD gives zeros for a read that failed. */
@@ -93,21 +111,6 @@ static bool sample_halted(struct sampler *sampler, int64_t now_ns, struct error 
     sample.stack = pc_only ? NULL : &stack;
     add_sample(sampler, &sample);
     return true;
-}
-
-/* Where a target stops by itself is no fair sample. */
-static bool pass_over_stop(struct sampler *sampler, struct error *err)
-{
-    if (!sampler->told_of_stops)
-        monitor_warn(recording_monitor(sampler->with.recording),
-                     "%s: the target stopped by itself, as at a breakpoint; Cairn resumes it, and "
-                     "takes no sample of such stops",
-                     remote_address(sampler->with.remote));
-    sampler->told_of_stops = true;
-    return count_miss(sampler,
-                      "the target stops as soon as it is resumed; look for a breakpoint or a "
-                      "fault with a debugger",
-                      err);
 }
 
 static bool take_sample(struct sampler *sampler, int64_t now_ns, struct error *err)
