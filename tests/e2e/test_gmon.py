@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from support.firmware import (assert_same_seconds, gprof_calls, gprof_flat, histograms, output_of,
-                              own_weights)
+                              own_weights, symbols)
 from support.program import Cairn
 from support.tiny_elf import TOOLCHAINS, X86, X86_64
 
@@ -303,3 +303,24 @@ def test_the_thumb_bit_is_cleared_for_functions_only(cairn, folder):
     expected = {"first": 3, "second": 12}
     assert gprof_flat(elf, gmon, "arm-none-eabi-gprof") == expected
     assert own_weights(cairn, "pcs.txt", "--elf", elf) == expected
+
+
+@pytest.mark.extended
+def test_the_compilers_own_assembly_is_shared_out_as_by_gprof(cairn, folder):
+    """Its functions nest and have several names, so they are compared by their addresses."""
+    (folder / "maths.c").write_text("""
+        volatile float a, b;
+        volatile double c;
+        void start(void) { a = a / b + b; c = c * c / a - c; }
+    """)
+    elf = folder / "maths.elf"
+    output_of("arm-none-eabi-gcc", "-g", "-mcpu=cortex-m3", "-nostdlib", "-e", "start",
+              folder / "maths.c", "-lgcc", "-o", elf)
+    address_of = symbols(elf)
+    entries = [address for name, address in address_of.items() if name.startswith("__aeabi_")]
+    gmon = export(cairn, elf, {address + step: 1 + step for address in entries for step in (0, 2)})
+    flat = gprof_flat(elf, gmon, "arm-none-eabi-gprof")
+    ours = own_weights(cairn, "pcs.txt", "--elf", elf)
+    assert len(flat) > 10
+    assert ({address_of[name]: count for name, count in ours.items()} ==
+            {address_of[name]: count for name, count in flat.items()})
