@@ -213,3 +213,5 @@ def test_goroutines_are_complete_and_a_switch_of_stacks_is_truncated(recorder, g
 def test_frame_pointers_that_lead_to_no_code_give_no_frames(recorder, compiled):
     stacks = record(recorder, "--method", "fp", compiled("unwinding/false_chain.c"))
     assert callers_of(stacks, "spin") == {("[broken]",)}
+    breaks = recorder.run("info").stdout.split("Where walks broke:")[1]
+    assert re.search(r"\d  false_chain +needs frame pointers", breaks), breaks

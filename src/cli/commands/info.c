@@ -317,11 +317,24 @@ static int compare_by_broken(const void *left, const void *right)
     return a->broken != b->broken ? COMPARE(b->broken, a->broken) : COMPARE(a->module, b->module);
 }
 
+static const char *cure_for_breaks(const struct profile *profile, module_id id)
+{
+    const struct module *module = &profile->modules.items[id];
+    const char *method = profile_property(profile, PROPERTY_FACT, FACT_METHOD);
+    if (!id)
+        return "";
+    if (module->kind == CODE_JIT)
+        return "needs frame pointers (java: -XX:+PreserveFramePointer)";
+    if (method && text_equal(method, "fp"))
+        return "needs frame pointers, or another --method";
+    return module->flags & MODULE_FILE_OFFSETS ? "needs its file" : "";
+}
+
 /* Reorders the modules, so it comes last. */
 static void print_breaks(struct info *info)
 {
     static const struct table_column COLUMNS[] = {
-        {"Samples", ALIGN_RIGHT}, {"Module", ALIGN_SHRINK}, {0}};
+        {"Samples", ALIGN_RIGHT}, {"Module", ALIGN_SHRINK}, {"", ALIGN_LEFT}, {0}};
     SCOPED(table) table = {.columns = COLUMNS};
     vector_sort(&info->quality.modules, compare_by_broken);
     size_t rows = 0;
@@ -330,7 +343,8 @@ static void print_breaks(struct info *info)
         if (!row->broken || rows++ >= info->most_rows)
             continue;
         count_cell(&table, row->broken);
-        table_cell(&table, module_label(info->profile, row->module));
+        table_cell(&table, row->module ? module_label(info->profile, row->module) : "none known");
+        table_cell(&table, cure_for_breaks(info->profile, row->module));
     }
     print_section(info, "Where walks broke:", &table, rows);
 }
