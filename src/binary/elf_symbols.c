@@ -117,10 +117,10 @@ static uint64_t room_in_code(const struct elf_file *file, uint16_t section, uint
 static bool is_function(const struct loading *loading, const GElf_Sym *entry, const char *name)
 {
     unsigned type = GELF_ST_TYPE(entry->st_info);
-    if (entry->st_shndx == SHN_UNDEF || !*name)
+    if (entry->st_shndx == SHN_UNDEF || !entry->st_name)
         return false;
     return type == STT_FUNC || type == STT_GNU_IFUNC ||
-           (type == STT_NOTYPE && *name != '$' && !text_starts_with(name, ".L") &&
+           (type == STT_NOTYPE && *name && *name != '$' && !text_starts_with(name, ".L") &&
             room_in_code(loading->file, entry->st_shndx, entry->st_value));
 }
 
@@ -210,6 +210,8 @@ static bool add_dynamic_table(struct symbols *symbols, const struct elf_file *fi
 {
     struct elf_table table = elf_dynamic_table(file);
     size_t names_start = symbols->text.size;
+    /* Room for the stubs' names too, or the first of them would move all others. */
+    buffer_reserve(&symbols->text, MIN(table.names_size, file->size) / 2 * 3);
     if (!add_names(symbols, file, table))
         return false;
     bool sound = !with_entries || add_entries(symbols, file, table, true);
