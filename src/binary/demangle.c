@@ -73,12 +73,17 @@ void demangle(struct buffer *to, const char *name)
 /* The length of the ".WORD" that `text` starts with, if compilers add that word; or 0. */
 static size_t clone_word(const char *text)
 {
-    static const char *const WORDS[] = {"cold", "part",   "isra",       "constprop",  "lto_priv",
-                                        "llvm", "__uniq", "localalias", "specialized"};
-    size_t length = strcspn(text + 1, ".");
+    static const struct {
+        const char *word;
+        bool is_numbered;
+    } WORDS[] = {{"cold", false}, {"localalias", false}, {"part", true},
+                 {"isra", true},  {"constprop", true},   {"lto_priv", true},
+                 {"llvm", true},  {"__uniq", true},      {"specialized", true}};
+    size_t length = 1 + strcspn(text + 1, ".");
+    bool has_number = text[length] && isdigit((uint8_t)text[length + 1]);
     for (size_t i = 0; i < COUNT_OF(WORDS); i++)
-        if (strlen(WORDS[i]) == length && memcmp(text + 1, WORDS[i], length) == 0)
-            return length + 1;
+        if (strlen(WORDS[i].word) == length - 1 && text_starts_with(text + 1, WORDS[i].word))
+            return has_number || !WORDS[i].is_numbered ? length : 0;
     return 0;
 }
 

@@ -10,7 +10,7 @@
 /* One function, whichever of its copies an address is in. */
 struct source_function {
     string_id linkage_name;
-    string_id scoped_name; /* "ns::f", where the compiler gave C++ no linkage name; otherwise 0 */
+    string_id scoped_name; /* "ns::f(int)", where C++ was given no linkage name; otherwise 0 */
     string_id file;
     uint32_t line;
     bool is_external; /* so its name alone identifies it */

@@ -13,6 +13,7 @@ struct transfer {
     frame_id *call_sites;   /* by its scopes: the frame in which each was inlined */
     struct map externals;   /* functions, by their whole name */
     struct map internals;   /* by their whole name and file */
+    struct map spelled;     /* likewise, those that had no linkage name */
 };
 
 static void transfer_fini(struct transfer *transfer)
@@ -23,6 +24,7 @@ static void transfer_fini(struct transfer *transfer)
     free(transfer->call_sites);
     map_fini(&transfer->externals);
     map_fini(&transfer->internals);
+    map_fini(&transfer->spelled);
 }
 
 static const char *text_of(const struct transfer *transfer, string_id id)
@@ -38,6 +40,19 @@ static string_id file_of(struct transfer *transfer, string_id file)
     return transfer->files[file];
 }
 
+/* Such a name has its parameters' types without their scopes, so the line identifies it too. */
+static function_id copy_spelled(struct transfer *transfer, struct function row, string_id name)
+{
+    struct profile *profile = transfer->namer->profile;
+    row.full_name = profile_intern_string(profile, text_of(transfer, name));
+    row.variant = row.line;
+    function_id function = profile_intern_function(profile, row);
+    struct map_entry *entry = map_put(&transfer->spelled, id_pair(row.full_name, row.file));
+    if (entry)
+        entry->number = function;
+    return function;
+}
+
 /* The variants of a constructor have linkage names of their own, and are one function to whoever
  * wrote it. So it is the demangled name that identifies a function. */
 static function_id copy_function(struct transfer *transfer, const struct source_function *source)
@@ -47,11 +62,8 @@ static function_id copy_function(struct transfer *transfer, const struct source_
     struct function row = function_called(profile, transfer->namer->module, name, strlen(name));
     row.file = file_of(transfer, source->file);
     row.line = source->line;
-    if (source->scoped_name) { /* without parameters, only their lines tell overloads apart */
-        row.full_name = profile_intern_string(profile, text_of(transfer, source->scoped_name));
-        row.variant = source->line;
-        return profile_intern_function(profile, row);
-    }
+    if (source->scoped_name)
+        return copy_spelled(transfer, row, source->scoped_name);
     struct map_entry *known = source->is_external
                                   ? map_put(&transfer->externals, row.full_name)
                                   : map_put(&transfer->internals, id_pair(row.full_name, row.file));
@@ -78,20 +90,30 @@ static frame_id frame_in(struct transfer *transfer, struct source_place place)
                                                .outer = transfer->call_sites[place.scope]});
 }
 
-/* Assembly has lines and no scopes. A function's padding has neither, and is still that function.
- */
+/* The function of a symbol, as debug information describes it at another address if it does. */
+static function_id described_function(const struct transfer *transfer, function_id function,
+                                      string_id file)
+{
+    const struct function *row = &transfer->namer->profile->functions.items[function];
+    const struct map_entry *known = map_find(&transfer->internals, id_pair(row->full_name, file));
+    if (!known)
+        known = map_find(&transfer->spelled, id_pair(row->full_name, file));
+    if (!known && !row->file)
+        known = map_find(&transfer->externals, row->full_name);
+    return known ? (function_id)known->number : function;
+}
+
+/* Assembly has lines and no scopes, and so has a copy that GCC made of a function with the same
+ * code. A function's padding has neither, and is still that function. */
 static frame_id frame_without_scope(struct transfer *transfer, struct source_place place,
                                     uint64_t elf_addr)
 {
-    struct profile *profile = transfer->namer->profile;
-    function_id function = function_at(transfer->namer, elf_addr);
-    const struct function *row = &profile->functions.items[function];
-    const struct map_entry *known =
-        row->file ? NULL : map_find(&transfer->externals, row->full_name);
+    string_id file = file_of(transfer, place.file);
+    function_id function =
+        described_function(transfer, function_at(transfer->namer, elf_addr), file);
     return profile_intern_frame(
-        profile, (struct frame){.function = known ? (function_id)known->number : function,
-                                .file = file_of(transfer, place.file),
-                                .line = place.line});
+        transfer->namer->profile,
+        (struct frame){.function = function, .file = file, .line = place.line});
 }
 
 static void set_frames(struct transfer *transfer, struct location_batch batch,

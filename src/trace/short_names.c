@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/map.h"
+#include "base/text.h"
 #include "binary/demangle.h"
 #include "binary/short_name.h"
 #include "profile/in_use.h"
@@ -33,11 +34,14 @@ static bool claim(struct shortening *work, string_id shown, string_id whole)
     return entry != NULL;
 }
 
+/* Or was spelled from debug information, which adds scopes and parameters to a bare name. */
 static bool was_demangled(const struct profile *profile, const struct function *function)
 {
+    const char *linkage = profile_text(profile, function->linkage_name);
+    const char *full = profile_text(profile, function->full_name);
     return function->linkage_name != function->full_name &&
-           (name_is_mangled(profile_text(profile, function->linkage_name)) ||
-            strstr(profile_text(profile, function->full_name), "::"));
+           (name_is_mangled(linkage) || strstr(full, "::") ||
+            (text_starts_with(full, linkage) && full[strlen(linkage)] == '('));
 }
 
 static bool gather(struct shortening *work)

@@ -38,7 +38,8 @@ TEST(only_a_compilers_endings_are_cut)
                                   "f.llvm.77", "f.lto_priv.0", "f.cold.1"};
     for (size_t i = 0; i < COUNT_OF(clones); i++)
         assert_int_equal(name_length_without_clone(clones[i]), 1);
-    const char *const others[] = {"main.main", "f._omp_fn.0", "parser.part.Read", ".cold", "f.0"};
+    const char *const others[] = {"main.main", "f._omp_fn.0", "parser.part.Read", ".cold",
+                                  "f.0",       "mime.part",   "main.llvm"};
     for (size_t i = 0; i < COUNT_OF(others); i++)
         assert_int_equal(name_length_without_clone(others[i]), strlen(others[i]));
 }

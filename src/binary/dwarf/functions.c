@@ -1,119 +1,45 @@
 /* Which function a DIE is a copy of, and what to call it. */
 #include <dwarf.h>
 
+#include "base/numbers.h"
 #include "base/text.h"
 #include "binary/demangle.h"
-#include "binary/dwarf/lookup.h"
+#include "binary/dwarf/declaration.h"
 
-/* Of references from a copy to its declaration, and of scopes around that. Loops end here. */
-enum { MOST_STEPS = 32 };
-
-/* What a DIE and those that it refers to say. The nearest that says a thing counts. */
-struct description {
-    struct lookup *lookup;
-    Dwarf_Die die; /* the one being read, and in the end the declaration */
-    const char *name, *linkage_name;
-    string_id file;
-    uint32_t line;
-    bool is_external;
-    Dwarf_Attribute next;
-};
-
-static int note_attribute(Dwarf_Attribute *attribute, void *context)
-{
-    struct description *said = context;
-    struct lookup *lookup = said->lookup;
-    unsigned code = attribute->code;
-    if (code == DW_AT_name && !said->name)
-        said->name = dwarf_file_string(&lookup->file, attribute);
-    else if ((code == DW_AT_linkage_name || code == DW_AT_MIPS_linkage_name) && !said->linkage_name)
-        said->linkage_name = dwarf_file_string(&lookup->file, attribute);
-    else if (code == DW_AT_decl_file && !said->file)
-        said->file =
-            lookup_path(lookup, lookup_line_table(lookup, &said->die), attribute_number(attribute));
-    else if (code == DW_AT_decl_line && !said->line)
-        said->line = (uint32_t)attribute_number(attribute);
-    else if (code == DW_AT_external)
-        dwarf_formflag(attribute, &said->is_external);
-    else if (code == DW_AT_abstract_origin || code == DW_AT_specification)
-        said->next = *attribute;
-    return DWARF_CB_OK;
-}
-
-static struct description describe(struct lookup *lookup, const Dwarf_Die *die)
-{
-    struct description said = {.lookup = lookup, .die = *die};
-    for (unsigned step = 0; step < MOST_STEPS; step++) {
-        said.next.code = 0;
-        dwarf_getattrs(&said.die, note_attribute, &said, 0);
-        Dwarf_Die target;
-        if (!said.next.code || !dwarf_file_follow(&lookup->file, &said.next, &target))
-            break;
-        said.die = target;
-    }
-    return said;
-}
-
-/* Steps from a DIE to the child under which `target` lies. False if that is the target itself. */
-static bool step_towards(Dwarf_Die *die, const Dwarf_Die *target)
-{
-    Dwarf_Die child, sibling;
-    if (dwarf_child(die, &child) != 0)
-        return false;
-    while (dwarf_siblingof(&child, &sibling) == 0 && sibling.addr > child.addr &&
-           sibling.addr <= target->addr)
-        child = sibling;
-    *die = child;
-    return child.addr < target->addr;
-}
-
-static void put_scope(struct description *inner, Dwarf_Die *scope)
-{
-    struct buffer *text = &inner->lookup->text;
-    int tag = dwarf_tag(scope);
-    if (tag == DW_TAG_lexical_block)
-        return;
-    struct description said = describe(inner->lookup, scope);
-    bool is_lambda = tag != DW_TAG_namespace && tag != DW_TAG_subprogram &&
-                     (!said.name || *said.name == '<' || *said.name == '.');
-    if (is_lambda)
-        buffer_printf(text, "{lambda:%u}::", said.line);
-    else
-        buffer_printf(text, "%s::", said.name ? said.name : "(anonymous namespace)");
-    inner->file = inner->file ? inner->file : said.file;
-    inner->line = inner->line ? inner->line : said.line;
-}
-
-/* GCC gives no linkage name to what cannot be seen from another unit. */
-static string_id scoped_name(struct description *said)
-{
-    struct lookup *lookup = said->lookup;
-    buffer_clear(&lookup->text);
-    Dwarf_Die scope;
-    if (dwarf_diecu(&said->die, &scope, NULL, NULL))
-        for (unsigned step = 0; step < MOST_STEPS && step_towards(&scope, &said->die); step++)
-            put_scope(said, &scope);
-    buffer_put_text(&lookup->text, said->name);
-    lookup->out_of_memory |= lookup->text.failed;
-    const char *name = buffer_text(&lookup->text);
-    return lookup_intern(lookup, name, strlen(name));
-}
+enum { MOST_ALIASES = 64 }; /* that are looked at for one address */
 
 static const char *text_of(const struct lookup *lookup, string_id id)
 {
     return string_pool_text(&lookup->map->strings, id);
 }
 
-/* In C a linkage name is an `asm` label, such as glibc's __GI_strlen. */
-static struct source_function function_of(struct description *said)
+static bool is_cpp(int language)
 {
+    return language == DW_LANG_C_plus_plus || language == DW_LANG_C_plus_plus_03 ||
+           language == DW_LANG_C_plus_plus_11 || language == DW_LANG_C_plus_plus_14;
+}
+
+/* Go has no copies, and its main.cold is a function called `cold`. */
+static string_id intern_name(struct lookup *lookup, const char *name)
+{
+    return lookup_intern(lookup, name,
+                         lookup->language == DW_LANG_Go ? strlen(name)
+                                                        : name_length_without_clone(name));
+}
+
+/* In C a linkage name is an `asm` label, such as glibc's __GI_strlen. Rust's newer names are
+ * demangled without what tells two versions of a crate apart, which leaves that to their files. */
+static struct source_function function_of(struct declaration *said)
+{
+    struct lookup *lookup = said->lookup;
     bool is_mangled = said->linkage_name && name_is_mangled(said->linkage_name);
     const char *name = is_mangled || !said->name ? said->linkage_name : said->name;
-    struct source_function function = {.is_external = said->is_external};
-    if (name)
-        function.linkage_name = lookup_intern(said->lookup, name, name_length_without_clone(name));
-    if (said->lookup->is_cpp && !is_mangled && said->name && !said->is_external)
-        function.scoped_name = scoped_name(said);
+    struct source_function function = {
+        .linkage_name = name ? intern_name(lookup, name) : 0,
+        .is_external = said->is_external && !(is_mangled && name[1] == 'R'),
+    };
+    if (is_cpp(lookup->language) && !is_mangled && said->name && !said->is_external)
+        function.scoped_name = declaration_spell(said);
     function.file = said->file;
     function.line = said->line;
     return function;
@@ -127,12 +53,22 @@ static uint32_t add_function(struct lookup *lookup, struct source_function funct
     return 0;
 }
 
+/* Types that have no name, or are private to a unit, can differ and yet be spelled alike. */
+static bool may_be_ambiguous(const char *name)
+{
+    static const char *const MARKS[] = {"{", "<lambda", "<unnamed", "<(", ", (", "<>"};
+    for (size_t i = 0; i < COUNT_OF(MARKS); i++)
+        if (strstr(name, MARKS[i]))
+            return true;
+    return false;
+}
+
 /* Units that include one header each describe its functions, and any of them may have the copy
- * whose symbol names them all. Templates and lambdas can differ and yet be spelled alike. */
+ * whose symbol names them all. */
 static uint32_t intern_function(struct lookup *lookup, struct source_function function)
 {
     string_id name = function.scoped_name ? function.scoped_name : function.linkage_name;
-    if (!name || !function.file || strpbrk(text_of(lookup, name), "<{"))
+    if (!name || !function.file || may_be_ambiguous(text_of(lookup, name)))
         return add_function(lookup, function);
     uint64_t key = hash_mix(hash_mix(0, id_pair(name, function.file)), function.line);
     struct map_entry *entry = map_put(&lookup->by_declaration, key);
@@ -155,18 +91,47 @@ static Dwarf_Die origin_of(struct lookup *lookup, Dwarf_Die die)
     return die;
 }
 
-/* A symbol has the parameters that a bare C++ name lacks, and says `malloc` for __libc_malloc. */
+/* Whether a symbol is that of the function which debug information calls `known`. */
+static bool spells(struct lookup *lookup, const struct symbol *symbol, const char *known)
+{
+    const char *name = symbol_name(lookup->symbols, symbol);
+    if (!name_is_mangled(name))
+        return name_length_without_clone(name) == strlen(known) && text_starts_with(name, known);
+    buffer_clear(&lookup->text);
+    buffer_printf(&lookup->text, "%zu%.*s", strcspn(known, "<"), (int)strcspn(known, "<"), known);
+    return strstr(name, buffer_text(&lookup->text)) != NULL;
+}
+
+/* Among the names for the address of `best`, the function's own; or NULL. */
+static const struct symbol *own_symbol(struct lookup *lookup, const struct symbol *best,
+                                       const char *known)
+{
+    const struct symbol *end = lookup->symbols->rows.items + lookup->symbols->rows.count;
+    end = best + MIN(end - best, MOST_ALIASES);
+    for (const struct symbol *alias = best; alias < end && alias->address == best->address; alias++)
+        if (spells(lookup, alias, known))
+            return alias;
+    return NULL;
+}
+
+/*
+ * A symbol spells a C++ name exactly, and says `malloc` for __libc_malloc. But functions also share
+ * an address because their code was alike and was folded, so only a reserved name yields to an
+ * alias.
+ */
 static void adopt_symbol(struct lookup *lookup, struct source_function *function,
-                         const struct symbol *symbol)
+                         const struct symbol *best)
 {
     const char *known = text_of(lookup, function->linkage_name);
-    const char *name = symbol_name(lookup->symbols, symbol);
-    if (name_is_mangled(known) || symbol->unsized)
+    if (name_is_mangled(known) || best->unsized)
         return;
+    const struct symbol *own = *known ? own_symbol(lookup, best, known) : NULL;
+    bool is_reserved = *known == '_' && !function->scoped_name;
+    const char *name = symbol_name(lookup->symbols, own && !is_reserved ? own : best);
     if (*known && !name_is_mangled(name) &&
-        (strchr(name, '.') || symbols_is_equal_alias(lookup->symbols, symbol, known)))
+        (strchr(name, '.') || symbols_is_equal_alias(lookup->symbols, best, known)))
         return;
-    function->linkage_name = lookup_intern(lookup, name, name_length_without_clone(name));
+    function->linkage_name = intern_name(lookup, name);
     function->scoped_name = 0;
 }
 
@@ -178,7 +143,7 @@ uint32_t lookup_function(struct lookup *lookup, Dwarf_Die *die, const struct sym
         return 0;
     }
     if (!entry->number) {
-        struct description said = describe(lookup, die);
+        struct declaration said = declaration_of(lookup, die);
         entry->number = intern_function(lookup, function_of(&said));
     }
     struct source_function *function = &lookup->map->functions.items[entry->number];
@@ -192,7 +157,6 @@ void lookup_settle_functions(struct lookup *lookup)
     for (size_t i = 1; i < lookup->map->functions.count; i++) {
         struct source_function *function = &lookup->map->functions.items[i];
         const char *name = text_of(lookup, function->linkage_name);
-        /* Only reserved names: other functions share an address because a linker folded them. */
         if (*name != '_' || name_is_mangled(name) || !function->is_external)
             continue;
         const struct symbol *own = symbols_find(lookup->symbols, name, NULL);

@@ -31,7 +31,7 @@ struct lookup {
     struct map by_declaration; /* those without a linkage name, by a hash of name, file and line */
     struct arena arena;
     struct buffer text;
-    bool is_cpp;       /* the present unit */
+    int language;      /* of the present unit */
     bool unit_damaged; /* likewise */
     bool out_of_memory;
 };

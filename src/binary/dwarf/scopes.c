@@ -141,20 +141,13 @@ static void walk_unit(struct scope_walk *walk, Dwarf_Die die)
     }
 }
 
-static bool is_cpp(int language)
-{
-    return language == DW_LANG_C_plus_plus || language == DW_LANG_C_plus_plus_03 ||
-           language == DW_LANG_C_plus_plus_11 || language == DW_LANG_C_plus_plus_14;
-}
-
 /* Most functions are defined at the top or in a namespace, and most DIEs are not. */
 void lookup_find_scopes(struct lookup *lookup, Dwarf_Die *root, struct queries queries)
 {
-    int language = dwarf_srclang(root);
+    lookup->language = dwarf_srclang(root);
     /* Assembly is better named by its symbols: its DIEs overlap, and keep the Thumb bit. */
-    if (language == DW_LANG_Mips_Assembler)
+    if (lookup->language == DW_LANG_Mips_Assembler)
         return;
-    lookup->is_cpp = is_cpp(language);
     SCOPED(scope_walk) walk = {lookup, queries, (size_t)(queries.end - queries.first)};
     walk_unit(&walk, *root);
     walk.is_thorough = true;

@@ -117,16 +117,25 @@ static const struct frame *frame_at(const struct instruction_listing *listing, s
     return &listing->names->frames.items[listing->names->locations.items[instruction + 1].frame];
 }
 
+/* Whether a function of the listing's own names is the annotated one, and not just a namesake. */
+static bool is_annotated(const struct instruction_listing *listing, function_id id)
+{
+    const struct profile *profile = listing->annotation->profile, *names = listing->names;
+    const struct function *wanted = &profile->functions.items[listing->annotation->function];
+    const struct function *found = &names->functions.items[id];
+    return text_equal(profile_text(names, found->full_name),
+                      profile_text(profile, wanted->full_name)) &&
+           (!wanted->line ||
+            (found->line == wanted->line &&
+             text_equal(profile_text(names, found->file), profile_text(profile, wanted->file))));
+}
+
 /* Of a function in which this one is inlined, only this one's instructions are shown. */
 static bool is_shown(const struct instruction_listing *listing, size_t instruction)
 {
-    const struct profile *profile = listing->annotation->profile, *names = listing->names;
-    const char *wanted =
-        profile_text(profile, profile->functions.items[listing->annotation->function].full_name);
     for (const struct frame *frame = frame_at(listing, instruction); frame->function;
-         frame = &names->frames.items[frame->outer]) {
-        if (text_equal(profile_text(names, names->functions.items[frame->function].full_name),
-                       wanted))
+         frame = &listing->names->frames.items[frame->outer]) {
+        if (is_annotated(listing, frame->function))
             return true;
     }
     return !listing->annotation->has_lines ||
