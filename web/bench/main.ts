@@ -1,5 +1,5 @@
 /**
- * Times the viewer and speedscope in one browser, and prints the medians in milliseconds as JSON.
+ * Times the viewer and speedscope in one browser, and prints the milliseconds as JSON.
  * Usage: main.js LARGE_PAGE SMALL_PAGE [SPEEDSCOPE_URL]
  */
 import assert from "node:assert/strict";
@@ -8,19 +8,18 @@ import { launchChromium } from "../tests/browser";
 
 const RUNS = 3;
 const GESTURES = 7;
-const PATIENCE_MS = 240_000;
+const PATIENCE_MS = 180_000;
 
 function median(values: number[]): number {
   return values.sort((a, b) => a - b)[values.length >> 1];
 }
 
-/** Both viewers write their frames' names on a canvas: the picture is there a frame after that. */
+/** Both viewers first write on a canvas as they draw the graph, which shows a frame later. */
 function watchForPicture(): void {
   const { prototype } = CanvasRenderingContext2D;
   const fillText = Reflect.get(prototype, "fillText");
   prototype.fillText = function (...words) {
     fillText.apply(this, words);
-    if (!words[0].startsWith("engine::")) return;
     prototype.fillText = fillText;
     requestAnimationFrame(() =>
       setTimeout(() => (document.documentElement.dataset.pictureMs = `${performance.now()}`)),
@@ -92,14 +91,12 @@ async function main(): Promise<void> {
   const [large, small, speedscope] = process.argv.slice(2);
   const browser = await launchChromium();
   try {
-    const [own, peer]: number[][] = [[], []];
-    for (let run = 0; run < RUNS; run++) {
-      own.push(await timePicture(browser, large));
-      if (speedscope) peer.push(await timePicture(browser, speedscope));
-    }
+    const own = [];
+    for (let run = 0; run < RUNS; run++) own.push(await timePicture(browser, large));
     const figures = {
       picture: median(own),
-      speedscope: median(peer),
+      // Once only: it takes many seconds.
+      speedscope: speedscope ? await timePicture(browser, speedscope) : null,
       large: await timeGestures(browser, large),
       small: await timeGestures(browser, small),
     };
