@@ -5,6 +5,7 @@
 #include "base/limits.h"
 #include "base/text.h"
 #include "binary/elf_table.h"
+#include "binary/go_symbols.h"
 #include "binary/plt.h"
 
 #define LARGEST_MINI_DEBUG_BYTES (256 * MIB)
@@ -257,11 +258,14 @@ struct elf_symbols_result elf_symbols_read(struct symbols *symbols, const struct
     bool sound = add_full_table(symbols, fullest);
     if (!symbols->rows.count && mini)
         sound &= add_mini_debug_table(symbols, file, mini);
+    bool is_partial = mini || !symbols->rows.count; /* Go's own table leaves C code out */
+    if (!symbols->rows.count)
+        go_add_symbols(symbols, file);
     bool has_full_table = symbols->rows.count > 0;
 
     /* Beside a full table, the dynamic one adds only versions. */
     bool has_versions = elf_file_section_of_type(file, SHT_GNU_verdef);
-    sound &= add_dynamic_table(symbols, file, !has_full_table || mini || has_versions);
+    sound &= add_dynamic_table(symbols, file, is_partial || has_versions);
     symbols_finish(symbols);
     return (struct elf_symbols_result){has_full_table, !sound || file->lost_sections};
 }

@@ -209,6 +209,12 @@ def test_goroutines_are_complete_and_a_switch_of_stacks_is_truncated(recorder, g
     assert share(stacks, "[broken]") < 0.05
 
 
+def test_stripped_go_is_named_by_its_runtimes_table(cairn, go_program):
+    stacks = record(cairn, "env", "GODEBUG=asyncpreemptoff=1", go_program("-ldflags=-s -w"))
+    assert {stack[:2] for stack in callers_of(stacks, "main.spin")} == {
+        ("runtime.goexit", "runtime.main"), ("runtime.goexit", "main.main.func1")}
+
+
 @x86_64_only
 def test_frame_pointers_that_lead_to_no_code_give_no_frames(recorder, compiled):
     stacks = record(recorder, "--method", "fp", compiled("unwinding/false_chain.c"))
