@@ -1,6 +1,7 @@
 /* A binary's life, its debug file and its symbols. */
 #include "binary/binary.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 
@@ -89,10 +90,12 @@ struct binary *binary_find(const char *path, const char *build_id,
         return binary_new(file, options, err);
     if (locator.refusal.kind)
         return as_null(fail(err, "%s", locator.refusal.message));
-    return as_null(fail(err,
-                        "%s is not on this machine; say where it is with --debug-dir, "
-                        "--sysroot or --elf",
-                        *path ? path : "the program"));
+    error_set(err, ERROR_FAILURE,
+              "%s is not on this machine; say where it is with --debug-dir, --sysroot or --elf",
+              *path ? path : "the program");
+    if (err)
+        err->system_code = ENOENT;
+    return NULL;
 }
 
 const struct binary_facts *binary_facts(const struct binary *binary)

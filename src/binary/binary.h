@@ -41,10 +41,13 @@ struct binary *binary_own_vdso(const struct binary_options *options, struct erro
  * --debug-dir, perf's ~/.debug or debuginfod. `build_id` is hexadecimal, or "" if it is not known;
  * a file with another is never given. "[vdso]" is found too, if its build ID is known. Where only
  * a debug file can be had it is given: it has names, but no code. The error suits a module's
- * `problem`.
+ * `problem`; its system code is ENOENT if no file was refused.
  */
 struct binary *binary_find(const char *path, const char *build_id,
                            const struct binary_options *options, struct error *err);
+
+/* Whether a file's build ID is the one that a profile holds. Never so if either is "". */
+bool build_id_matches(const char *recorded, const char *found);
 
 void binary_free(struct binary *binary);
 DEFINE_AUTO(binary);

@@ -53,16 +53,20 @@ static uint32_t checksum_of(const struct elf_file *file)
     return (uint32_t)checksum;
 }
 
+/* Older perf.data files pad a short build ID with zeros, and all cut a long one at 20 bytes. */
+bool build_id_matches(const char *recorded, const char *found)
+{
+    size_t shared = MIN(strlen(found), strlen(recorded));
+    const char *rest = recorded + shared;
+    return shared && strncmp(found, recorded, shared) == 0 && !rest[strspn(rest, "0")] &&
+           (!found[shared] || shared == 40);
+}
+
 static bool is_same_build(const struct hunt *hunt, const struct elf_file *file)
 {
-    const char *found = file->build_id;
-    if (!*hunt->build_id)
-        return !hunt->has_checksum || checksum_of(file) == hunt->checksum;
-    /* Older perf.data files pad a short build ID with zeros, and all cut a long one at 20 bytes. */
-    size_t shared = MIN(strlen(found), strlen(hunt->build_id));
-    const char *rest = hunt->build_id + shared;
-    return shared && strncmp(found, hunt->build_id, shared) == 0 && !rest[strspn(rest, "0")] &&
-           (!found[shared] || shared == 40);
+    if (*hunt->build_id)
+        return build_id_matches(hunt->build_id, file->build_id);
+    return !hunt->has_checksum || checksum_of(file) == hunt->checksum;
 }
 
 static void consider(struct hunt *hunt, int root_fd, const char *path, bool by_chance)
@@ -143,13 +147,13 @@ static void try_by_build_id(struct hunt *hunt, const char *ending, const char *p
         try_path(hunt, BY_CHANCE, "%s/.debug/.build-id/%.2s/%s/%s", home, id, id + 2, perf_name);
 }
 
+/* By ever shorter tails of the path, so that a folder may be a copy of any part of a tree. */
 static void try_in_debug_dirs(struct hunt *hunt, const char *path, const char *ending)
 {
     const struct code_search *search = &hunt->locator->options->search;
-    for (size_t i = 0; i < search->debug_dir_count; i++) {
-        try_path(hunt, HERE, "%s/%s%s", search->debug_dirs[i], text_base_name(path), ending);
-        try_path(hunt, HERE, "%s/%s%s", search->debug_dirs[i], path, ending);
-    }
+    for (size_t i = 0; i < search->debug_dir_count && strlen(path) < PATH_MAX; i++)
+        for (const char *tail = path; tail && *tail; tail = strchr(tail + 1, '/'))
+            try_path(hunt, HERE, "%s/%s%s", search->debug_dirs[i], tail + (*tail == '/'), ending);
 }
 
 /* A build ID is proof enough, whatever the file is called. */

@@ -1,4 +1,6 @@
 /* Names a loaded profile again, from files that were not at hand when it was recorded. */
+#include <errno.h>
+
 #include "base/numbers.h"
 #include "base/text.h"
 #include "trace/code_rules.h"
@@ -90,6 +92,20 @@ static bool is_mostly_in_code(const struct renaming *renaming, const struct bina
     return inside > renaming->ids.count / 2;
 }
 
+/* A refused file is worth a warning where names are at stake, and the profile does not yet tell. */
+static struct binary *find_binary(struct renaming *renaming, const struct module *module)
+{
+    const struct profile *profile = renaming->profile;
+    struct error why = {0};
+    struct binary *binary =
+        binary_find(profile_text(profile, module->path), profile_text(profile, module->build_id),
+                    &renaming->options, &why);
+    if (!binary && why.system_code != ENOENT && !(module->flags & MODULE_HAS_SYMBOLS) &&
+        !text_equal(why.message, profile_text(profile, module->problem)))
+        monitor_warn(renaming->options.monitor, "%s", why.message);
+    return binary;
+}
+
 static bool name_module(struct renaming *renaming, module_id id, struct error *err)
 {
     struct profile *profile = renaming->profile;
@@ -98,9 +114,7 @@ static bool name_module(struct renaming *renaming, module_id id, struct error *e
         return fail_memory(err);
     if (!renaming->ids.count)
         return true;
-    AUTO(binary) *binary =
-        binary_find(profile_text(profile, module->path), profile_text(profile, module->build_id),
-                    &renaming->options, NULL);
+    AUTO(binary) *binary = find_binary(renaming, module);
     if (!binary || !module_vouches_for(profile, module, binary, &renaming->options.search) ||
         !has_more(module, binary))
         return true;
@@ -113,11 +127,36 @@ static bool name_module(struct renaming *renaming, module_id id, struct error *e
     return table && name_user_code(profile, batch, binary, table, NAME_WITH_LINES, err);
 }
 
+/* A module without a build ID could be any file. */
+static void warn_of_foreign_elf(const struct profile *profile, const char *path,
+                                const struct monitor *monitor)
+{
+    AUTO(binary) *binary = binary_open(path, NULL, NULL);
+    bool has_other_build = false;
+    for (size_t id = 1; binary && id < profile->modules.count; id++) {
+        const struct module *module = &profile->modules.items[id];
+        const char *build_id = profile_text(profile, module->build_id);
+        if (module->kind != CODE_USER)
+            continue;
+        if ((!*build_id && *profile_text(profile, module->path) != '[') ||
+            build_id_matches(build_id, binary_facts(binary)->build_id))
+            return;
+        has_other_build |= *build_id != '\0';
+    }
+    if (has_other_build)
+        monitor_warn(monitor,
+                     "%s is from another build than any module of the profile, and is not used; "
+                     "`cairn info` shows the build IDs that are wanted",
+                     path);
+}
+
 bool profile_name_again(struct profile *profile, const struct code_search *search,
                         const struct monitor *monitor, struct error *err)
 {
     if (!code_search_is_given(search) && !debug_server_is_set())
         return true;
+    if (search->elf)
+        warn_of_foreign_elf(profile, search->elf, monitor);
     SCOPED(renaming) renaming = {profile, {*search, monitor, debug_server_new(monitor)}};
     for (size_t id = 1; id < profile->modules.count; id++) {
         if (!could_gain(&profile->modules.items[id]))

@@ -134,3 +134,12 @@ def test_what_cannot_be_annotated_gets_one_line(recorded, cairn, folder):
     assert "mid" in recorded.refusal("annotate", "mud", status=None)
     (folder / "stacks.folded").write_text("main;work 3\n")
     assert "no addresses" in cairn.refusal("annotate", "work", "stacks.folded")
+
+
+def test_without_the_debug_file_no_instruction_is_left_out(folder):
+    cairn = record_copy(folder, "-g")
+    whole = cairn.json("annotate", "--asm", "mid")["instructions"]
+    tool("strip", folder / "app")
+    assert "no debug information" in cairn.run("annotate", "--asm", "mid").stderr
+    bare = cairn.json("annotate", "--asm", "mid")["instructions"]
+    assert [row["address"] for row in bare] == [row["address"] for row in whole]

@@ -81,6 +81,19 @@ def test_a_profile_is_named_again_from_debug_files_found_later(cairn, compiled, 
     assert build_id(whole) not in cairn.run("info", "new.cairn").stdout
 
 
+def test_a_file_of_another_build_is_refused_aloud(cairn, compiled, folder):
+    whole, other = compiled("names/inlining.c"), compiled("names/inlining.c", "-O1")
+    (folder / "bin").mkdir()
+    app = strip_apart(whole, folder / "bin" / "app", folder / "tree" / "bin" / "app.debug")
+    strip_apart(other, folder / "other", folder / "wrong" / "app.debug")
+    cairn.record(*RATE, "--", app, 50)
+    assert cairn.run("report", "--elf", other).stderr.count("another build") == 1
+    assert cairn.run("report", "--elf", whole).stderr == ""
+    app.unlink()
+    assert "wrong/app.debug is from another" in cairn.run("report", "--debug-dir", "wrong").stderr
+    assert share(cairn.stacks("--debug-dir", "tree"), "mid") > 0.5
+
+
 def test_a_rebuilt_file_without_a_build_id_does_not_name_a_profile(cairn, compiled, folder):
     whole = compiled("names/inlining.c", "-Wl,--build-id=none")
     tool("strip", whole, "-o", folder / "app")

@@ -138,7 +138,7 @@ static bool is_shown(const struct instruction_listing *listing, size_t instructi
         if (is_annotated(listing, frame->function))
             return true;
     }
-    return !listing->annotation->has_lines ||
+    return !listing->annotation->has_lines || !binary_has_lines(listing->binary) ||
            cost_is_some(listing->instructions.items[instruction].spot.total);
 }
 

@@ -148,6 +148,12 @@ static bool annotate(struct annotation *annotation, const struct request *reques
                      "%s has no source lines, so its instructions are shown; build "
                      "with -g, or give its debug file with --debug-dir",
                      name);
+    if (needs_code && annotation->has_lines && !binary_has_lines(binary))
+        monitor_warn(cli->monitor,
+                     "%s has no debug information, so instructions are shown without lines, and "
+                     "with those of any function that %s is inlined in; give its debug file with "
+                     "--debug-dir",
+                     binary_facts(binary)->path, name);
     return show(annotation, &view, instructions, err);
 }
 

@@ -161,6 +161,9 @@ bool list_functions(struct cli *cli, const struct symbols_request *request, cons
     if (!symbols->rows.count)
         return fail(err, "%s names no function; give its debug file's folder with --debug-dir",
                     path);
+    if (!listing.entries.count && pattern && strchr(pattern, '*'))
+        return fail(err, "%s has no function that matches '%s'; leave it out to list them all",
+                    path, pattern);
     if (!listing.entries.count)
         return fail(err, "%s has no function that matches '%s'; try a glob such as '*%s*'", path,
                     pattern, pattern);
