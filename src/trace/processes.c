@@ -6,7 +6,7 @@
 #include "base/numbers.h"
 #include "trace/state.h"
 
-/* A thread is sampled in the kernel for a while after its exit is told. */
+/* A thread is sampled in the kernel after its exit is told: for seconds, if it frees much memory. */
 #define LINGER_NS (500 * NS_PER_MS)
 
 static void set_text(struct trace *trace, char **text, const char *value)
@@ -91,7 +91,7 @@ static void release_exited(struct trace *trace, int64_t now_ns)
             break;
         struct live_process *process = find_process(trace, task.pid);
         const struct live_thread *thread = find_thread(process, task.tid);
-        if (!thread || !thread->exited || thread->exit_ns != task.time_ns)
+        if (!thread || !thread->exited || thread->seen_ns != task.time_ns)
             continue;
         remove_thread(process, task.tid);
         if (!process->threads.count)
@@ -229,6 +229,13 @@ void trace_set_command_line(struct trace *trace, struct trace_task task, const c
             profile_intern_string(trace->profile, command_line);
 }
 
+void trace_linger(struct trace *trace, struct live_thread *thread, struct trace_task task)
+{
+    thread->seen_ns = task.time_ns;
+    if (!vector_push(&trace->exited, task))
+        trace_out_of_memory(trace);
+}
+
 void trace_exit(struct trace *trace, struct trace_task task)
 {
     struct live_process *process = find_process(trace, task.pid);
@@ -236,8 +243,7 @@ void trace_exit(struct trace *trace, struct trace_task task)
     if (!thread || thread->exited)
         return;
     end_thread(trace, process, thread, task.time_ns);
-    if (!vector_push(&trace->exited, task))
-        trace_out_of_memory(trace);
+    trace_linger(trace, thread, task);
 }
 
 struct lineage trace_lineage(const struct trace *trace, const struct live_process *process)

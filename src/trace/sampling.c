@@ -259,6 +259,8 @@ enum walk_end trace_sample(struct trace *trace, const struct trace_sample *sampl
     struct live_thread *thread = trace_thread(trace, walk.process, sample->task);
     if (!thread)
         return WALK_UNKNOWN;
+    if (thread->exited)
+        trace_linger(trace, thread, sample->task);
     find_frames(&walk, sample, thread);
 
     struct sample row = {

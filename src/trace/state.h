@@ -10,6 +10,7 @@
 struct live_thread {
     char *name;
     int64_t start_ns, exit_ns; /* on the source's clock */
+    int64_t seen_ns; /* its exit, or its last sample since */
     bool exited;
     thread_id row;
 };
@@ -90,6 +91,8 @@ struct live_thread *trace_thread(struct trace *trace, struct live_process *proce
                                  struct trace_task task);
 thread_id trace_thread_row(struct trace *trace, struct live_process *process,
                            struct live_thread *thread, int32_t tid);
+/* Keeps a thread that has exited for a while from now on. */
+void trace_linger(struct trace *trace, struct live_thread *thread, struct trace_task task);
 struct lineage trace_lineage(const struct trace *trace, const struct live_process *process);
 void trace_free_processes(struct trace *trace);
 

@@ -121,6 +121,18 @@ TEST(a_pid_used_twice_is_two_processes)
     assert_true(rows[1].pid == 11 && rows[2].pid == 11 && rows[1].end_ns < rows[2].start_ns);
 }
 
+TEST(a_process_keeps_its_name_through_a_long_exit)
+{
+    SCOPED(rig) rig = rig_new(false);
+    start_program(&rig, 10, "large", "/absent/large");
+    trace_exit(rig.trace, task(&rig, 10, 10));
+    for (int i = 0; i < 30; i++, rig.now_ns += 100 * NS_PER_MS)
+        assert_string_equal(sample(&rig, 10, 10), "large/large large+0x10");
+    rig.now_ns += NS_PER_SECOND;
+    start_program(&rig, 20, "next", "/absent/next");
+    assert_int_equal(rig.trace->processes.count, 1);
+}
+
 TEST(what_has_exited_is_let_go_with_its_files)
 {
     SCOPED(rig) rig = rig_new(true);
@@ -198,6 +210,7 @@ RUN_TESTS(cmocka_unit_test(a_trace_carries_on_in_another_profile),
           cmocka_unit_test(each_sample_is_named_by_what_was_mapped_at_its_time),
           cmocka_unit_test(threads_outlive_the_main_one),
           cmocka_unit_test(a_pid_used_twice_is_two_processes),
+          cmocka_unit_test(a_process_keeps_its_name_through_a_long_exit),
           cmocka_unit_test(what_has_exited_is_let_go_with_its_files),
           cmocka_unit_test(a_file_that_could_not_be_held_is_tried_again),
           cmocka_unit_test(a_chain_has_a_kernel_part_and_a_user_part));
