@@ -37,6 +37,8 @@ struct generated_code {
 
 static void learn_from_proc(struct generated_code *code, const struct lineage *lineage)
 {
+    if (!code->wall_start_ns)
+        code->wall_start_ns = live_process_wall_start_ns(lineage->pids[0]);
     for (size_t i = 0; i < lineage->count; i++) {
         struct live_owner owner;
         if (!live_process_owner(lineage->pids[i], &owner))

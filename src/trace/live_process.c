@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 #include <sys/vfs.h>
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "binary/regular_file.h"
 
@@ -127,4 +128,19 @@ bool live_process_owner(int32_t pid, struct live_owner *owner)
     fclose(status);
     *owner = (struct live_owner){(uid_t)uid, (int32_t)own_pid};
     return found;
+}
+
+int64_t live_process_wall_start_ns(int32_t pid)
+{
+    enum { FIELDS_BEFORE_START = 19 }; /* after the name, which may hold anything */
+    char text[1024] = "";
+    AUTO_FD fd = open(proc_path(pid, "stat").text, O_RDONLY | O_CLOEXEC);
+    const char *field = fd >= 0 && read(fd, text, sizeof text - 1) > 0 ? strrchr(text, ')') : NULL;
+    for (int i = 0; field && i <= FIELDS_BEFORE_START; i++)
+        field = strchr(field + 1, ' ');
+    if (!field)
+        return 0;
+    int64_t since_boot_ns = strtoll(field, NULL, 10) * (NS_PER_SECOND / sysconf(_SC_CLK_TCK));
+    int64_t wall_ns = clock_wall_ns();
+    return wall_ns - (clock_read_ns(CLOCK_BOOTTIME) - since_boot_ns);
 }

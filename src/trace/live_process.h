@@ -29,3 +29,6 @@ struct live_owner {
 };
 
 bool live_process_owner(int32_t pid, struct live_owner *owner);
+
+/* When it started, since the Unix epoch; 0 if it has gone. */
+int64_t live_process_wall_start_ns(int32_t pid);

@@ -6,7 +6,8 @@
 #include "base/numbers.h"
 #include "trace/state.h"
 
-/* A thread is sampled in the kernel after its exit is told: for seconds, if it frees much memory. */
+/* A thread is sampled in the kernel after its exit is told: for seconds, if it frees much memory.
+ */
 #define LINGER_NS (500 * NS_PER_MS)
 
 static void set_text(struct trace *trace, char **text, const char *value)

@@ -10,7 +10,7 @@
 struct live_thread {
     char *name;
     int64_t start_ns, exit_ns; /* on the source's clock */
-    int64_t seen_ns; /* its exit, or its last sample since */
+    int64_t seen_ns;           /* its exit, or its last sample since */
     bool exited;
     thread_id row;
 };
