@@ -1,4 +1,5 @@
 """Fresh recordings by perf, read by Cairn and by perf itself."""
+import os
 import re
 import subprocess
 import sys
@@ -130,3 +131,15 @@ def test_kernel_frames_have_perfs_names(cairn):
     assert ("vfs_read", "vfs_read") in pairs
     # The rest are other names for the same address.
     assert sum(a == b for a, b in pairs) > 0.7 * len(pairs)
+
+
+@pytest.mark.skipif(not IS_ROOT, reason="needs root")
+def test_without_a_build_id_only_this_machines_kernel_is_named(cairn):
+    if Path("/proc/sys/kernel/kptr_restrict").read_text() == "2\n":
+        pytest.skip("this kernel hides its addresses")
+    path = record(cairn.folder, "-g", "--no-buildid", "--", "dd", "if=/dev/zero", "of=/dev/null",
+                  "bs=64", "count=300000", "status=none")
+    assert "vfs_read_[k]" in cairn.run("export", path).stdout
+    release = os.uname().release.encode()
+    path.write_bytes(path.read_bytes().replace(release, b"x" * len(release)))
+    assert "vfs_read" not in cairn.run("export", path).stdout

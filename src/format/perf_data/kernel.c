@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <sys/utsname.h>
 
 #include "base/input.h"
 #include "base/numbers.h"
@@ -45,8 +46,19 @@ static void read_file(const char *path, struct buffer *to)
         buffer_clear(to);
 }
 
+static bool was_recorded_here(const struct profile *profile)
+{
+    const char *host = profile_property(profile, PROPERTY_FACT, FACT_HOST);
+    const char *release = profile_property(profile, PROPERTY_FACT, FACT_KERNEL);
+    struct utsname system;
+    return host && release && uname(&system) == 0 && text_equal(host, system.nodename) &&
+           text_equal(release, system.release);
+}
+
 static bool is_running(const struct recorded_kernel *kernel)
 {
+    if (!*kernel->build_id)
+        return kernel->recorded_here;
     char build_id[BUILD_ID_TEXT_SIZE];
     kernel_build_id(build_id);
     return text_equal(build_id, kernel->build_id);
@@ -85,7 +97,9 @@ static void *search(void *context)
         read_file("/proc/kallsyms", &running);
     struct buffer *best = &running;
     uint64_t address = find_anchor(kernel, best);
-    if (address != kernel->anchor_address) {
+    if (address != kernel->anchor_address && !*kernel->build_id) {
+        address = 0; /* only the same boot can stand in for a build ID */
+    } else if (address != kernel->anchor_address) {
         read_cached(kernel, &cached);
         uint64_t cached_address = find_anchor(kernel, &cached);
         best = cached_address ? &cached : best;
@@ -102,12 +116,16 @@ static void *search(void *context)
 
 static bool can_search(const struct recorded_kernel *kernel)
 {
-    return *kernel->build_id && *kernel->anchor && kernel->anchor_address;
+    return (*kernel->build_id || kernel->recorded_here) && *kernel->anchor &&
+           kernel->anchor_address;
 }
 
-void recorded_kernel_begin_search(struct recorded_kernel *kernel)
+void recorded_kernel_begin_search(struct recorded_kernel *kernel, const struct profile *profile)
 {
-    if (kernel->searching || !can_search(kernel))
+    if (kernel->searching || !kernel->anchor_address)
+        return;
+    kernel->recorded_here = !*kernel->build_id && was_recorded_here(profile);
+    if (!can_search(kernel))
         return;
     kernel->searching = true;
     kernel->on_thread = pthread_create(&kernel->thread, NULL, search, kernel) == 0;

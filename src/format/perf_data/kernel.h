@@ -15,6 +15,7 @@ struct recorded_kernel {
     /* A symbol and where it was, which tells how far the kernel has moved between boots. */
     char anchor[32];
     uint64_t anchor_address;
+    bool recorded_here; /* by the host's name and the kernel's release, for want of a build ID */
 
     struct buffer generated; /* lines for code that it made while it ran */
 
@@ -37,7 +38,7 @@ void recorded_kernel_note_code(struct recorded_kernel *kernel, uint64_t address,
 
 /* The running kernel takes as long to list its symbols as a large file takes to read, so the search
  * runs beside the reading. Call this for each sample with kernel frames. */
-void recorded_kernel_begin_search(struct recorded_kernel *kernel);
+void recorded_kernel_begin_search(struct recorded_kernel *kernel, const struct profile *profile);
 
 /* Gives the trace what was found, if anything, for the addresses in the profile. */
 bool recorded_kernel_tell(struct recorded_kernel *kernel, struct trace *trace,

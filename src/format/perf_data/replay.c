@@ -68,7 +68,7 @@ static bool replay_sample(struct perf_reader *reader, struct perf_event *event,
     if (!reader->has_origin)
         set_origin(reader, sample->task.time_ns);
     if (sample->in_kernel || (sample->chain_length && *sample->chain == PERF_CONTEXT_KERNEL))
-        recorded_kernel_begin_search(&reader->kernel);
+        recorded_kernel_begin_search(&reader->kernel, reader->profile);
     if (layout->sample_type & PERF_SAMPLE_READ && layout->read_format & PERF_FORMAT_ID)
         return add_counter_samples(reader, layout);
     return add_sample(reader, event);
