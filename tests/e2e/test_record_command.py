@@ -12,7 +12,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from support.live import await_ready, ended_afterwards, finish, proceed, recording
+from support.live import await_ready, ended_afterwards, finish, proceed, recording, wait_until
 from support.machine import NOBODY, need_recording, need_root
 
 PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
@@ -98,6 +98,15 @@ def test_the_command_reads_the_terminal_and_may_survive_ctrl_c(cairn):
         read_until(screen, rb"wrote")
         screen.write(b"9\n")
         assert recorder.wait() == 9
+
+
+def test_a_hangup_reaches_the_command_when_cairn_leads_the_session(cairn):
+    with on_terminal(cairn, "sh", "-c", "echo waiting; exec sleep 100") as (recorder, screen):
+        read_until(screen, rb"waiting")
+        screen.close()
+        wait_until(lambda: recorder.poll() is not None)
+        assert recorder.returncode == 128 + signal.SIGHUP
+    assert cairn.run("info").stderr == ""
 
 
 @pytest.mark.parametrize("options, uid", [((), NOBODY), (("--user", "daemon"), 1)])

@@ -11,6 +11,15 @@ enum { STATUS_CAIRN_FAILED = 125 };
 /* A signal handler can reach nothing but a global. */
 static const struct launch *_Atomic signalled_launch;
 
+/* The terminal signals the command itself, but tells only a session's leader that it has hung up.
+ * What a process sends is meant for the job, for which Cairn stands. */
+static bool is_for_the_command(const siginfo_t *info, pid_t command)
+{
+    if (info->si_code == SI_KERNEL)
+        return info->si_signo == SIGHUP && getsid(0) == getpid();
+    return info->si_pid != command;
+}
+
 static void on_signal(int number, siginfo_t *info, void *context)
 {
     (void)context;
@@ -20,9 +29,7 @@ static void on_signal(int number, siginfo_t *info, void *context)
     int saved_errno = errno;
     if (number != SIGQUIT || !launch->child)
         stop_request(launch->stop);
-    /* The terminal signals the command itself. What a process sends is meant for the job, for
-     * which Cairn stands. */
-    if (launch->child && info->si_code != SI_KERNEL && info->si_pid != child_pid(launch->child))
+    if (launch->child && is_for_the_command(info, child_pid(launch->child)))
         kill(child_pid(launch->child), number);
     errno = saved_errno;
 }
