@@ -1,4 +1,5 @@
 """Processes, threads and mappings come and go, and each sample is named by its time."""
+import os
 import shutil
 import signal
 
@@ -136,6 +137,7 @@ def test_lost_mappings_are_reported_and_read_again(cairn, life, named):
     with running(life, "flood", named("first", "-shared", "-fPIC"), "first") as target:
         with recording(cairn, "-p", target.pid) as recorder:
             recorder.send_signal(signal.SIGSTOP)
+            os.waitid(os.P_PID, recorder.pid, os.WSTOPPED | os.WNOWAIT)
             proceed(target)
             await_ready(target)
             recorder.send_signal(signal.SIGCONT)

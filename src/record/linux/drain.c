@@ -5,20 +5,22 @@
 #include <pthread.h>
 #include <signal.h>
 #include <sys/eventfd.h>
-#include <sys/resource.h>
-#include <sys/syscall.h>
 
 #include "base/clock.h"
 #include "record/linux/harvest.h"
 #include "record/linux/hotplug.h"
+#include "record/linux/priority.h"
 
 /* A batch is handed over when it is this old, or while its bytes are still in the cache. */
 #define HANDOVER_NS (100 * NS_PER_MS)
 #define HANDOVER_BYTES (512 * KIB)
 
-enum { URGENT_NICENESS = -15, SHORTEST_SLICE_NS = 100000 };
+/* A task record wakes the thread at once, so that a short process's files are seized while it
+ * lives. But each waking may preempt the target, so after a burst they come only this often. */
+#define TASK_WAKEUP_NS NS_PER_MS
+#define TASK_BURST_NS (100 * TASK_WAKEUP_NS)
 
-/* Then come the pidfds, and then the rings. */
+/* Then come the pidfds, the rings of samples, and those of task records. */
 enum { POLL_STOP, POLL_NUDGE, POLL_FIRST_PIDFD };
 
 struct drain {
@@ -27,7 +29,8 @@ struct drain {
     struct hotplug hotplug;
     VECTOR(struct pollfd) polled;
     size_t pidfd_count, exited_count;
-    int nudge_fd; /* tells of a new deadline */
+    int64_t next_task_wakeup_ns; /* up to a burst in the past */
+    int nudge_fd;                /* tells of a new deadline */
     _Atomic int64_t deadline_ns;
     pthread_t thread;
     bool has_thread;
@@ -39,24 +42,6 @@ struct drain {
     bool ready, ended;
     struct sampler_counts counts;
 };
-
-/* Without privilege there is still the short time slice, which from Linux 6.12 on lets a thread
- * that wakes go first. */
-static void become_urgent(void)
-{
-    struct {
-        uint32_t size, policy;
-        uint64_t flags;
-        int32_t niceness;
-        uint32_t priority;
-        uint64_t runtime_ns, deadline_ns, period_ns;
-    } attr = {.size = sizeof attr, .runtime_ns = SHORTEST_SLICE_NS};
-    attr.niceness = getpriority(PRIO_PROCESS, 0);
-    if (sched_getscheduler(0) != SCHED_OTHER)
-        return;
-    syscall(SYS_sched_setattr, 0, &attr, 0);
-    setpriority(PRIO_PROCESS, 0, MIN(attr.niceness, URGENT_NICENESS));
-}
 
 static bool targets_have_exited(struct drain *drain)
 {
@@ -70,15 +55,40 @@ static bool targets_have_exited(struct drain *drain)
     return drain->pidfd_count && drain->exited_count == drain->pidfd_count;
 }
 
+static void note_task_wakeup(struct drain *drain, size_t first_task_ring, int64_t now_ns)
+{
+    bool woken = false;
+    for (size_t i = first_task_ring; i < drain->polled.count; i++)
+        woken |= drain->polled.items[i].revents != 0;
+    if (woken)
+        drain->next_task_wakeup_ns =
+            MAX(drain->next_task_wakeup_ns, now_ns - TASK_BURST_NS) + TASK_WAKEUP_NS;
+}
+
+static bool poll_rings(struct drain *drain, int64_t now_ns, int64_t wait_ns)
+{
+    size_t first_task_ring = drain->polled.count - drain->sampler->rings.cpus.count;
+    int64_t rest_ns = drain->next_task_wakeup_ns - now_ns;
+    bool rests = rest_ns > 0;
+    const struct timespec timeout = {0, rests ? MIN(wait_ns, rest_ns) : wait_ns};
+    if (ppoll(drain->polled.items, rests ? first_task_ring : drain->polled.count, &timeout, NULL) <=
+        0)
+        return false;
+    if (!rests)
+        note_task_wakeup(drain, first_task_ring, now_ns);
+    return true;
+}
+
 /* False when the sampling should end. */
 static bool wait_for_records(struct drain *drain)
 {
-    int64_t wait_ns = MIN(atomic_load(&drain->deadline_ns) - clock_monotonic_ns(), HANDOVER_NS);
+    int64_t now_ns = clock_monotonic_ns();
+    int64_t wait_ns = MIN(atomic_load(&drain->deadline_ns) - now_ns, HANDOVER_NS);
     if (wait_ns <= 0)
         return false;
-    struct pollfd *polled = drain->polled.items;
-    if (ppoll(polled, drain->polled.count, &(struct timespec){0, wait_ns}, NULL) <= 0)
+    if (!poll_rings(drain, now_ns, wait_ns))
         return true;
+    const struct pollfd *polled = drain->polled.items;
     if (polled[POLL_NUDGE].revents)
         eventfd_read(drain->nudge_fd, &(eventfd_t){0});
     return !polled[POLL_STOP].revents && !targets_have_exited(drain);
@@ -107,7 +117,7 @@ static void *run(void *context)
 {
     struct drain *drain = context;
     pthread_setname_np(pthread_self(), "cairn-drain");
-    become_urgent();
+    priority_become_urgent();
     while (wait_for_records(drain))
         collect(drain, false);
     sampler_disable(drain->sampler);
@@ -127,8 +137,9 @@ static bool list_polled(struct drain *drain, const struct drain_ends *ends)
     for (size_t i = 0; ok && i < ends->pidfd_count; i++)
         ok = add_polled(drain, ends->pidfds[i]);
     for (size_t i = 0; ok && i < rings->cpus.count; i++)
-        ok = add_polled(drain, rings->cpus.items[i].samples.fd) &&
-             add_polled(drain, rings->cpus.items[i].tasks.fd);
+        ok = add_polled(drain, rings->cpus.items[i].samples.fd);
+    for (size_t i = 0; ok && i < rings->cpus.count; i++)
+        ok = add_polled(drain, rings->cpus.items[i].tasks.fd);
     return ok;
 }
 

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "record/linux/drain.h"
 #include "record/linux/intake.h"
+#include "record/linux/priority.h"
 #include "record/linux/remarks.h"
 
 const char *const STACK_METHOD_NAMES[] = {"auto", "bpf", "perf", "fp", NULL};
@@ -59,6 +60,9 @@ static bool start(struct session *session, struct error *err)
 
 static bool take_batches(struct session *session, struct error *err)
 {
+    /* The draining thread still holds a CPU when it wakes this one, which could otherwise take the
+     * target's though the other is about to be free. */
+    SCOPED(patience) patience = patience_begin();
     SCOPED(batch) batch = {0};
     for (bool more = true; more;) {
         more = drain_take(session->drain, &batch);
