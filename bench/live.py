@@ -58,10 +58,10 @@ def compiled(source: Path, folder: Path) -> Path:
     return folder / source.stem
 
 
-def perf_record(data: Path, rate_hz: int, call_graph: str = "dwarf") -> Command:
+def perf_record(data: Path, rate_hz: int, call_graph: str = "dwarf", *options: str) -> Command:
     data.unlink(missing_ok=True)
     return [need_program("perf"), "record", "-q", "-N", "-e", "cpu-clock", "-F", str(rate_hz),
-            "--call-graph", call_graph, "-o", data, "--"]
+            "--call-graph", call_graph, "-o", data, *options, "--"]
 
 
 def perf_script(data: Path, *options: str) -> Command:

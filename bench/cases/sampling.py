@@ -1,14 +1,23 @@
 """Whether all CPU time is sampled, and what the sampled program pays."""
 import os
 import statistics
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from bench.live import PROGRAMS, WORKLOADS, Recorder, compiled, perf_record, perf_script
 from bench.measure import Command, Figure, cost_of, need_root, output_of
 
 RUNS = 11
-TURNS = "12000000"
+RUN_S = 0.9  # long enough to hold Cairn's first naming and storing
+TRIAL_TURNS = 4_000_000
+
+
+class Timing(NamedTuple):
+    """What interrupted.c prints."""
+
+    total_s: float
+    interrupted_s: float
 
 
 def short_processes(recorder: Recorder, life: Path) -> Figure:
@@ -32,22 +41,41 @@ def many_processes(recorder: Recorder, life: Path) -> Figure:
                   f"{many.peak_mb:.0f} MB ({few.peak_mb:.0f} MB over 10,000)")
 
 
+def timing_of(output: str) -> Timing:
+    return Timing(*map(float, output.split()))
+
+
+def interleaved(*jobs: Callable[[], str]) -> list[list[Timing]]:
+    """Each job's timings. The order turns, so that none always follows another's aftermath."""
+    timings: list[list[Timing]] = [[] for _ in jobs]
+    for turn in range(RUNS):
+        for index in ((turn + step) % len(jobs) for step in range(len(jobs))):
+            timings[index].append(timing_of(jobs[index]()))
+    return timings
+
+
 def slowdown(recorder: Recorder, stack_kib: int) -> Iterator[Figure]:
     program = compiled(WORKLOADS / "interrupted.c", recorder.folder)
-    command: Command = [program, str(stack_kib), TURNS]
-    rounds = []
-    for _ in range(RUNS):
-        perf = perf_record(recorder.folder / "perf.data", 999, "dwarf,65528")
-        outputs = output_of(command), recorder.record(*command), output_of([*perf, *command])
-        rounds.append([[float(number) for number in output.split()] for output in outputs])
+    trial = timing_of(output_of([program, "0", str(TRIAL_TURNS)]))
+    turns = round(TRIAL_TURNS * RUN_S / (trial.total_s - trial.interrupted_s))
+    command: Command = [program, str(stack_kib), str(turns)]
+    data = recorder.folder / "perf.data"
+    # Without that option perf idles for a second at its exit.
+    runs = interleaved(
+        lambda: output_of(command), lambda: recorder.record(*command),
+        lambda: output_of([*perf_record(data, 999, "dwarf,65528", "--no-bpf-event"), *command]))
 
     what = f"At 999 Hz under {stack_kib} KB of stack, median of {RUNS}"
-    ours, theirs = (statistics.median(runs[i][0] / runs[0][0] - 1 for runs in rounds)
+    totals = [[timing.total_s for timing in timings] for timings in runs]
+    ours, theirs = (statistics.median(sampled_s / alone_s - 1
+                                      for sampled_s, alone_s in zip(totals[i], totals[0]))
                     for i in (1, 2))
+    low_s, middle_s, high_s = statistics.quantiles(totals[0])
     yield Figure(f"{what}: slowdown", f"{ours:.1%}", f"perf {theirs:.1%}",
-                 target="perf's + 1 point", met=ours <= theirs + 0.01)
-    alone, ours, theirs = (statistics.median(runs[i][1] / runs[i][0] for runs in rounds)
-                           for i in range(3))
+                 f"alone, the quartiles are {(high_s - low_s) / middle_s:.1%} apart",
+                 "perf's + 1 point", ours <= theirs + 0.01)
+    alone, ours, theirs = (statistics.median(each.interrupted_s / each.total_s for each in timings)
+                           for timings in runs)
     yield Figure(f"{what}: time spent interrupted", f"{ours:.1%}", f"perf {theirs:.1%}",
                  f"alone {alone:.1%}", "perf's + 1 point", ours <= theirs + 0.01)
 
