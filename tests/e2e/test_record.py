@@ -1,4 +1,5 @@
 """Recording a command or a process: what comes back, and what is said."""
+import itertools
 import os
 import re
 import resource
@@ -101,6 +102,7 @@ def test_samples_missed_behind_small_rings_are_counted(unprivileged, compiled):
     with running(program, 300, "wait", **identity) as target:
         with recording(unprivileged, "-p", target.pid, preexec_fn=lock_nothing) as recorder:
             recorder.send_signal(signal.SIGSTOP)
+            os.waitid(os.P_PID, recorder.pid, os.WSTOPPED | os.WNOWAIT)
             proceed(target)
             target.wait()
             recorder.send_signal(signal.SIGCONT)
@@ -109,6 +111,20 @@ def test_samples_missed_behind_small_rings_are_counted(unprivileged, compiled):
     assert 0 < info["samples"] < 100
     assert info["samples"] + info["lost"] == pytest.approx(300, rel=0.25)
     assert "ulimit -l" in messages
+
+
+def test_too_few_descriptors_are_named_as_the_cause(cairn, compiled):
+    program = compiled("recording/named.c", "-DNAME=original")
+
+    def record_with(limit):
+        return cairn.record("--method", "perf", program, 50, status=None, preexec_fn=lambda:
+                            resource.setrlimit(resource.RLIMIT_NOFILE, (limit, limit)))
+
+    # The first limit that lets it start leaves too little for the program's files.
+    results = map(record_with, itertools.count(4 * os.cpu_count() + 4))
+    first = next(result for result in results
+                 if result.returncode == 0 or "ulimit -n" not in result.stderr)
+    assert "broken, since no more files could be opened; raise `ulimit -n`" in first.stderr
 
 
 def test_privilege_is_mentioned_only_when_it_would_help(unprivileged, shares, compiled):

@@ -1,6 +1,7 @@
 #include "record/linux/remarks.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <sys/utsname.h>
 
@@ -12,7 +13,7 @@
 #define NOTABLE_SHARE 0.01
 #define NOTABLE_MISSING_SHARE 0.2
 #define NOTABLE_MISSING_NS (100 * NS_PER_MS)
-enum { NOTABLE_SAMPLES = 10 };
+enum { NOTABLE_SAMPLES = 10, DESCRIPTORS_FOR_A_BINARY = 4 };
 
 static void set_fact(struct profile *profile, const char *key, const char *value)
 {
@@ -94,7 +95,7 @@ static bool is_notable(uint64_t part, uint64_t whole)
 
 /* What a recording lacks: the part that privilege would cure, and the rest. */
 struct shortfalls {
-    struct buffer for_privilege, of_time, of_depth, of_samples;
+    struct buffer for_privilege, of_time, of_depth, of_files, of_samples;
 };
 
 static void shortfalls_fini(struct shortfalls *shortfalls)
@@ -102,6 +103,7 @@ static void shortfalls_fini(struct shortfalls *shortfalls)
     buffer_fini(&shortfalls->for_privilege);
     buffer_fini(&shortfalls->of_time);
     buffer_fini(&shortfalls->of_depth);
+    buffer_fini(&shortfalls->of_files);
     buffer_fini(&shortfalls->of_samples);
 }
 
@@ -157,6 +159,29 @@ static void check_access(struct shortfalls *shortfalls, const struct recording_t
                   quantity_share((double)broken, (double)whole).text);
 }
 
+static bool lacks_descriptors(void)
+{
+    int fds[DESCRIPTORS_FOR_A_BINARY];
+    size_t count = 0;
+    while (count < COUNT_OF(fds) && (fds[count] = open("/", O_PATH | O_CLOEXEC)) >= 0)
+        count++;
+    bool lacks = count < COUNT_OF(fds) && errno == EMFILE;
+    while (count)
+        close(fds[--count]);
+    return lacks;
+}
+
+/* Mapped files are held until the end, so a shortage that broke walks still shows. */
+static void check_files(struct shortfalls *shortfalls, const struct recording_totals *totals)
+{
+    uint64_t broken = totals->walks.ends[WALK_BROKEN], whole = walk_counts_whole(&totals->walks);
+    if (is_notable(broken, whole) && lacks_descriptors())
+        buffer_printf(&shortfalls->of_files,
+                      "%s of the stacks are broken, since no more files could be opened; raise "
+                      "`ulimit -n`",
+                      quantity_share((double)broken, (double)whole).text);
+}
+
 static void check_losses(struct shortfalls *shortfalls, const struct recording_totals *totals,
                          const struct sampler *sampler)
 {
@@ -180,12 +205,14 @@ void remarks_conclude(struct recording *recording, const struct sampler *sampler
                target);
     check_depth(&shortfalls, totals, sampler);
     check_access(&shortfalls, totals, intake);
+    check_files(&shortfalls, totals);
     check_losses(&shortfalls, totals, sampler);
     if (shortfalls.for_privilege.size)
         buffer_put_text(&shortfalls.for_privilege, "; record with sudo to get the rest");
     note(recording, "privilege", &shortfalls.for_privilege);
     note(recording, "missing_time", &shortfalls.of_time);
     note(recording, "truncated_stacks", &shortfalls.of_depth);
+    note(recording, "open_files", &shortfalls.of_files);
     note(recording, "lost_samples", &shortfalls.of_samples);
 
     SCOPED(buffer) text = {0};
