@@ -61,10 +61,12 @@ def run(folder: Path) -> Iterator[Figure]:
     yield Figure(f"Viewer: the page of {SAMPLES:,} samples and {STACKS:,} stacks",
                  f"{size_of(pages[0])}, written in {cost.wall_s:.1f} s",
                  f"speedscope's data {size_of(script)}" if script else skipped)
-    ratio = times["speedscope"] / times["picture"] if script else 0
+    peer = times["speedscope"]
+    ratio = peer["ms"] / times["picture"] if peer else 0
+    bound = "" if peer and peer["drew"] else "over "
     yield Figure("Viewer: first picture", f"{times['picture']:.0f} ms",
-                 f"speedscope {times['speedscope']:.0f} ms ({ratio:.1f}x)" if script else skipped,
-                 target="2x as soon", met=ratio >= 2 if script else None)
+                 f"speedscope {bound}{peer['ms']:.0f} ms, {ratio:.1f}x" if peer else skipped,
+                 target="2x as soon", met=ratio >= 2 if peer else None)
     zoom_ms, small_zoom_ms = times["large"]["zoom"], times["small"]["zoom"]
     yield Figure("Viewer: zoom", f"{zoom_ms:.0f} ms",
                  floor=f"{small_zoom_ms:.0f} ms with a tenth of the samples",

@@ -3,12 +3,12 @@
  * Usage: main.js LARGE_PAGE SMALL_PAGE [SPEEDSCOPE_URL]
  */
 import assert from "node:assert/strict";
-import type { Browser, Page } from "playwright-core";
+import { type Browser, errors, type Page } from "playwright-core";
 import { launchChromium } from "../tests/browser";
 
 const RUNS = 3;
 const GESTURES = 7;
-const PATIENCE_MS = 180_000;
+const PATIENCE_MS = 45_000;
 
 function median(values: number[]): number {
   return values.sort((a, b) => a - b)[values.length >> 1];
@@ -40,6 +40,16 @@ async function timePicture(browser: Browser, url: string): Promise<number> {
   const { page, pictureMs } = await open(browser, url);
   await page.close();
   return pictureMs;
+}
+
+/** If it draws nothing in time, `ms` is how long it was given. */
+async function timePeer(browser: Browser, url: string): Promise<{ ms: number; drew: boolean }> {
+  try {
+    return { ms: (await open(browser, url)).pictureMs, drew: true };
+  } catch (error) {
+    if (!(error instanceof errors.TimeoutError)) throw error;
+    return { ms: PATIENCE_MS, drew: false };
+  }
 }
 
 /** From the event that ends a gesture until the frame after it has been drawn. */
@@ -95,10 +105,10 @@ async function main(): Promise<void> {
     for (let run = 0; run < RUNS; run++) own.push(await timePicture(browser, large));
     const figures = {
       picture: median(own),
-      // Once only: it takes many seconds.
-      speedscope: speedscope ? await timePicture(browser, speedscope) : null,
       large: await timeGestures(browser, large),
       small: await timeGestures(browser, small),
+      // Once only, and last: it takes many seconds, and may still be at work afterwards.
+      speedscope: speedscope ? await timePeer(browser, speedscope) : null,
     };
     console.log(JSON.stringify(figures));
   } finally {
