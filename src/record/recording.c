@@ -142,6 +142,23 @@ bool recording_is_over(const struct recording *recording, int64_t now_ns)
     return now_ns >= recording_deadline_ns(recording) || stop_is_requested(recording->options.stop);
 }
 
+/* Whoever cancels this, during a long download perhaps, still wants the recording. */
+static bool name_with_lines(struct recording *recording, struct error *err)
+{
+    struct error failure = {0};
+    if (trace_name(recording->trace, NAME_WITH_LINES, &failure))
+        return true;
+    if (failure.kind != ERROR_CANCELLED) {
+        if (err)
+            *err = failure;
+        return false;
+    }
+    monitor_warn(recording->options.monitor,
+                 "naming was interrupted, so inlined frames and source lines are missing; add them "
+                 "with `cairn export --debug-dir DIR`");
+    return true;
+}
+
 bool recording_finish(struct recording *recording, struct error *err)
 {
     if (!recording->started)
@@ -150,7 +167,7 @@ bool recording_finish(struct recording *recording, struct error *err)
     count_losses(recording);
     /* Reading debug information can take long, so everything else goes to disk first. */
     if (!trace_name(recording->trace, NAME_BY_SYMBOLS, err) || !store(recording, err) ||
-        !trace_name(recording->trace, NAME_WITH_LINES, err))
+        !name_with_lines(recording, err))
         return false;
     if (!recording->file)
         return profile_settle(recording->profile, err);

@@ -1,4 +1,5 @@
 """The recorded command keeps its status, signals, terminal and user."""
+import ctypes.util
 import fcntl
 import os
 import pty
@@ -6,6 +7,7 @@ import pwd
 import re
 import resource
 import signal
+import socket
 import subprocess
 import termios
 from contextlib import contextmanager
@@ -14,6 +16,7 @@ import pytest
 
 from support.live import await_ready, ended_afterwards, finish, proceed, recording, wait_until
 from support.machine import NOBODY, need_recording, need_root
+from support.program import share
 
 PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
 
@@ -62,12 +65,12 @@ def test_a_signal_sent_to_cairn_reaches_the_command(cairn, compiled):
 
 
 @contextmanager
-def on_terminal(cairn, *command):
+def on_terminal(cairn, *command, **variables):
     need_recording()
     terminal, side = pty.openpty()
     recorder = cairn.start(
         "record", *command, stdin=side, stdout=side, stderr=side, start_new_session=True,
-        env={**os.environ, "TERM": "xterm"},
+        env={**os.environ, "TERM": "xterm", **variables},
         preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0))
     os.close(side)
     with open(terminal, "r+b", buffering=0) as screen, ended_afterwards(recorder):
@@ -98,6 +101,22 @@ def test_the_command_reads_the_terminal_and_may_survive_ctrl_c(cairn):
         read_until(screen, rb"wrote")
         screen.write(b"9\n")
         assert recorder.wait() == 9
+
+
+def test_ctrl_c_ends_a_download_and_leaves_a_whole_file(cairn, compiled, folder):
+    if not ctypes.util.find_library("debuginfod"):
+        pytest.skip("libdebuginfod is not installed")
+    program = compiled("recording/shares.c", "-g0")
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        asking = {"DEBUGINFOD_URLS": f"http://127.0.0.1:{silent.getsockname()[1]}", "no_proxy": "*",
+                  "DEBUGINFOD_CACHE_PATH": str(folder / "cache"), "DEBUGINFOD_TIMEOUT": "1000"}
+        with on_terminal(cairn, program, 100, **asking) as (recorder, screen):
+            silent.settimeout(60)
+            with silent.accept()[0]:
+                screen.write(b"\x03")
+                assert recorder.wait(60) == 0
+    assert cairn.run("info").stderr == ""
+    assert share(cairn.stacks(), "spin") > 0.5
 
 
 def test_a_hangup_reaches_the_command_when_cairn_leads_the_session(cairn):

@@ -9,7 +9,7 @@ struct destination {
 };
 
 /* A source's failure is the one to tell, and what it got until then is kept. */
-static bool record_and_finish(const struct launch *launch, struct recording *recording,
+static bool record_and_finish(struct launch *launch, struct recording *recording,
                               struct progress *progress, const struct destination *to,
                               struct error *err)
 {
@@ -23,7 +23,7 @@ static bool record_and_finish(const struct launch *launch, struct recording *rec
     return recorded && finished;
 }
 
-static bool record(const struct launch *launch, struct cli *cli, const struct destination *to,
+static bool record(struct launch *launch, struct cli *cli, const struct destination *to,
                    struct error *err)
 {
     struct progress progress;

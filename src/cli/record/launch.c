@@ -9,7 +9,7 @@
 enum { STATUS_CAIRN_FAILED = 125 };
 
 /* A signal handler can reach nothing but a global. */
-static const struct launch *_Atomic signalled_launch;
+static struct launch *_Atomic signalled_launch;
 
 /* The terminal signals the command itself, but tells only a session's leader that it has hung up.
  * What a process sends is meant for the job, for which Cairn stands. */
@@ -23,18 +23,21 @@ static bool is_for_the_command(const siginfo_t *info, pid_t command)
 static void on_signal(int number, siginfo_t *info, void *context)
 {
     (void)context;
-    const struct launch *launch = signalled_launch;
+    struct launch *launch = signalled_launch;
     if (!launch)
         return;
     int saved_errno = errno;
     if (number != SIGQUIT || !launch->child)
         stop_request(launch->stop);
+    /* A script's signal may come just after its target's exit, and must not cost the lines. */
+    if (number == SIGINT && info->si_code == SI_KERNEL && launch->sampling_is_over)
+        launch->cancelled = true;
     if (launch->child && is_for_the_command(info, child_pid(launch->child)))
         kill(child_pid(launch->child), number);
     errno = saved_errno;
 }
 
-static void take_signals(const struct launch *launch)
+static void take_signals(struct launch *launch)
 {
     static const int ENDING[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT};
     const struct sigaction handler = {.sa_sigaction = on_signal,
@@ -97,25 +100,28 @@ void launch_fini(struct launch *launch)
     account_fini(&launch->account);
 }
 
-struct recording_options launch_recording_options(const struct launch *launch,
-                                                  const struct cli *cli)
+struct recording_options launch_recording_options(struct launch *launch, const struct cli *cli)
 {
+    launch->monitor = *cli->monitor;
+    launch->monitor.cancelled = &launch->cancelled;
     return (struct recording_options){
         .owner = launch->changes_user ? &launch->owner : NULL,
         .duration_ns = launch->request->duration_ns,
         .stop = launch->stop,
         .search = search_options_result(&launch->request->search),
-        .monitor = cli->monitor,
+        .monitor = &launch->monitor,
     };
 }
 
-bool launch_record(const struct launch *launch, struct recording *recording, struct error *err)
+bool launch_record(struct launch *launch, struct recording *recording, struct error *err)
 {
-    if (launch->request->firmware.address)
-        return probe_record(recording, &launch->request->firmware, err);
     struct linux_options options = launch->request->processes;
     options.child = launch->child;
-    return linux_record(recording, &options, err);
+    bool recorded = launch->request->firmware.address
+                        ? probe_record(recording, &launch->request->firmware, err)
+                        : linux_record(recording, &options, err);
+    launch->sampling_is_over = true;
+    return recorded;
 }
 
 void launch_conclude(const struct launch *launch, struct cli *cli, bool recorded)

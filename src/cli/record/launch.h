@@ -11,6 +11,8 @@ struct launch {
     bool changes_user;
     struct child *child; /* NULL without a command */
     struct stop *stop;
+    struct monitor monitor; /* the program's, which Ctrl-C cancels once the sampling is over */
+    atomic_bool sampling_is_over, cancelled;
 };
 
 /* Forks the command, which waits, and only then changes this process's signals and limits.
@@ -20,11 +22,10 @@ bool launch_init(struct launch *launch, const struct record_request *request, bo
 void launch_fini(struct launch *launch);
 
 /* All but the path and the observer. They borrow from `launch`. */
-struct recording_options launch_recording_options(const struct launch *launch,
-                                                  const struct cli *cli);
+struct recording_options launch_recording_options(struct launch *launch, const struct cli *cli);
 
 /* Runs the request's source. */
-bool launch_record(const struct launch *launch, struct recording *recording, struct error *err);
+bool launch_record(struct launch *launch, struct recording *recording, struct error *err);
 
 /* Waits for the command, if there is one, and sets the exit status. */
 void launch_conclude(const struct launch *launch, struct cli *cli, bool recorded);
