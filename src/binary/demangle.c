@@ -32,8 +32,10 @@ static void put_piece(const char *text, size_t length, void *context)
 }
 
 /* Rust's older names are C++ ones that end in a hash. */
-static bool is_rust(const char *name)
+bool name_is_rust(const char *name)
 {
+    if (!name_is_mangled(name))
+        return false;
     const char *hash = strstr(name, "17h");
     while (hash && !(strspn(hash + 3, "0123456789abcdef") == 16 && hash[19] == 'E'))
         hash = strstr(hash + 1, "17h");
@@ -46,7 +48,7 @@ static bool spell(struct buffer *to, const char *name)
     struct spelling spelling = {.to = to, .end = start + LIMIT_NAME_BYTES / 2};
     if (!setjmp(spelling.too_long)) {
         /* Only the hash tells apart the instances of a generic function in the older scheme. */
-        if (is_rust(name) &&
+        if (name_is_rust(name) &&
             rust_demangle_callback(name, name[1] == 'R' ? 0 : DMGL_VERBOSE, put_piece, &spelling))
             return true;
         to->size = start;

@@ -5,6 +5,7 @@
 
 /* Whether it looks like a C++ or Rust linkage name. */
 bool name_is_mangled(const char *name);
+bool name_is_rust(const char *name);
 
 /* Appends the whole demangled name, or `name` itself if it is not mangled. "@plt" is kept. */
 void demangle(struct buffer *to, const char *name);

@@ -81,7 +81,8 @@ static function_id intern_symbol(struct symbol_namer *namer, const struct symbol
         length = name_length_without_clone(name);
     }
     struct function function = function_called(namer->profile, namer->module, name, length);
-    if (symbol->label_kind == LABEL_ORIGIN) {
+    /* Rust's names are unique, and its units, which are no files, each have copies. */
+    if (symbol->label_kind == LABEL_ORIGIN && !name_is_rust(name)) {
         const char *origin = symbol_label(namer->symbols, symbol);
         function.file = profile_intern_text(namer->profile, origin, strnlen(origin, PATH_MAX));
         function.variant = origin_variant(namer->symbols, symbol);

@@ -88,3 +88,17 @@ def test_a_copy_without_a_description_joins_its_inlined_copies(cairn, folder, co
     cairn.record("-F", "4999", "--", "./app")
     names = [row["name"] for row in cairn.json("report")["functions"]]
     assert "first" in names and names.count("first") == 1 and names.count("second") == 1
+
+
+@pytest.mark.parametrize("symbol", ["_ZN3app4spin17h0123456789abcdefE", "_RNvCs1234_3app4spin"])
+def test_the_copies_of_a_rust_function_in_several_units_are_one(cairn, folder, symbol):
+    for name in ("one", "two"):
+        (folder / f"{name}.c").write_text(
+            f"static void {symbol}(void) {{ for (volatile int i = 0; i < 20000000; i++); }}\n"
+            f"void {name}(void) {{ {symbol}(); }}\n"
+        )
+    (folder / "main.c").write_text("void one(void), two(void); int main(void) { one(), two(); }")
+    tool("gcc", "one.c", "two.c", "main.c", "-o", "app", cwd=folder)
+    cairn.record("-F", "4999", "--", "./app")
+    names = [row["name"] for row in cairn.json("report")["functions"]]
+    assert {"one", "two"} <= set(names) and names.count("app::spin") == 1
