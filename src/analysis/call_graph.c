@@ -76,7 +76,6 @@ static bool order_children(struct call_graph *graph)
 bool call_graph_finish(struct call_graph *graph, struct error *err)
 {
     hash_index_fini(&graph->index);
-    graph->index = (struct hash_index){0};
     if (graph->failed)
         return fail_memory(err);
     struct call_node *nodes = graph->nodes.items;

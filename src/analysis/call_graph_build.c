@@ -1,4 +1,7 @@
-/* From a profile's samples to the tree. A stack is followed once for each node that owns it. */
+/*
+ * From a profile's samples to the tree. The samples are taken one owner (a process's or a thread's
+ * node) at a time, so that a stack is followed once for each, and the index holds one subtree.
+ */
 #include "analysis/call_graph.h"
 #include "analysis/select.h"
 #include "base/map.h"
@@ -14,11 +17,12 @@ struct builder {
     const struct profile *profile;
     const struct call_graph_options *options;
     node_id *owners;           /* by thread, plus one */
-    struct known_stack *first; /* by stack: most have one owner, and need no hashing */
-    struct map others;         /* by owner and stack */
+    struct known_stack *known; /* by stack: where it leads under the latest owner to have it */
+    uint32_t *order;           /* the rows, by owner; NULL if all have one */
     bool *holds_focus;         /* by stack */
     struct map first_of_name;  /* by kind and name: a process or a thread */
     struct map folded;         /* by node and function: where that call leads */
+    node_id latest_owner;
     VECTOR(stack_id) path;
     VECTOR(frame_id) frames;
 };
@@ -26,8 +30,8 @@ struct builder {
 static void builder_fini(struct builder *builder)
 {
     free(builder->owners);
-    free(builder->first);
-    map_fini(&builder->others);
+    free(builder->known);
+    free(builder->order);
     free(builder->holds_focus);
     map_fini(&builder->first_of_name);
     map_fini(&builder->folded);
@@ -128,54 +132,71 @@ static node_id descend(struct builder *builder, node_id node, stack_id stack)
     return node;
 }
 
-static bool recall(const struct builder *builder, node_id owner, stack_id stack, node_id *node)
-{
-    struct known_stack first = builder->first[stack];
-    if (first.owner_plus_one == owner + 1) {
-        *node = first.node;
-        return true;
-    }
-    const struct map_entry *entry =
-        first.owner_plus_one ? map_find(&builder->others, id_pair(owner, stack)) : NULL;
-    if (entry)
-        *node = (node_id)entry->number;
-    return entry != NULL;
-}
-
-static void remember(struct builder *builder, node_id owner, stack_id stack, node_id node)
-{
-    if (!builder->first[stack].owner_plus_one) {
-        builder->first[stack] = (struct known_stack){owner + 1, node};
-        return;
-    }
-    struct map_entry *entry = put(builder, &builder->others, id_pair(owner, stack));
-    if (entry)
-        entry->number = node;
-}
-
 static node_id leaf_of(struct builder *builder, node_id owner, stack_id stack)
 {
-    node_id node = owner;
-    while (stack && !recall(builder, owner, stack, &node)) {
+    while (stack && builder->known[stack].owner_plus_one != owner + 1) {
         builder->graph->failed |= !vector_push(&builder->path, stack);
         stack = starts_focus(builder, stack) ? 0 : builder->profile->stacks.items[stack].caller;
     }
+    node_id node = stack ? builder->known[stack].node : owner;
     while (builder->path.count) {
         stack = builder->path.items[--builder->path.count];
         node = descend(builder, node, stack);
-        remember(builder, owner, stack, node);
+        builder->known[stack] = (struct known_stack){owner + 1, node};
     }
     return node;
+}
+
+static bool is_wanted(const struct builder *builder, size_t row)
+{
+    enum walk_end end = builder->profile->samples.status[row].end;
+    return profile_shows_sample(builder->profile, row) &&
+           !(builder->options->whole_stacks_only && (end == WALK_TRUNCATED || end == WALK_BROKEN));
+}
+
+/* Adds the owners' nodes, and says whether there are several. */
+static bool add_owners(struct builder *builder)
+{
+    const struct samples *samples = &builder->profile->samples;
+    node_id least = UINT32_MAX;
+    node_id most = 0;
+    for (size_t row = 0; row < samples->rows; row++) {
+        if (!is_wanted(builder, row))
+            continue;
+        node_id owner = owner_of(builder, samples->thread[row]);
+        least = MIN(least, owner);
+        most = MAX(most, owner);
+    }
+    return least < most;
+}
+
+/* A counting sort. Rows of threads that have no owner come first. */
+static bool order_by_owner(struct builder *builder)
+{
+    const struct samples *samples = &builder->profile->samples;
+    size_t groups = builder->graph->nodes.count + 1;
+    AUTO_FREE size_t *starts = array_new(groups + 1, sizeof *starts);
+    if (!starts || !(builder->order = array_new(samples->rows, sizeof *builder->order)))
+        return false;
+    for (size_t row = 0; row < samples->rows; row++)
+        starts[builder->owners[samples->thread[row]] + 1]++;
+    for (size_t group = 1; group < groups; group++)
+        starts[group] += starts[group - 1];
+    for (size_t row = 0; row < samples->rows; row++)
+        builder->order[starts[builder->owners[samples->thread[row]]]++] = (uint32_t)row;
+    return true;
 }
 
 static node_id add_sample(struct builder *builder, size_t row)
 {
     const struct samples *samples = &builder->profile->samples;
-    enum walk_end end = samples->status[row].end;
-    if (!profile_shows_sample(builder->profile, row) ||
-        (builder->options->whole_stacks_only && (end == WALK_TRUNCATED || end == WALK_BROKEN)))
+    if (!is_wanted(builder, row))
         return NO_LEAF;
-    node_id leaf = leaf_of(builder, owner_of(builder, samples->thread[row]), samples->stack[row]);
+    node_id owner = owner_of(builder, samples->thread[row]);
+    if (owner != builder->latest_owner)
+        hash_index_fini(&builder->graph->index);
+    builder->latest_owner = owner;
+    node_id leaf = leaf_of(builder, owner, samples->stack[row]);
     cost_add(&builder->graph->nodes.items[leaf].self, sample_cost(samples, row));
     return leaf;
 }
@@ -188,16 +209,18 @@ static bool add_samples(struct call_graph *graph, const struct profile *profile,
         .profile = profile,
         .options = options,
         .owners = array_new(profile->threads.count, sizeof(node_id)),
-        .first = array_new(profile->stacks.count, sizeof(struct known_stack)),
+        .known = array_new(profile->stacks.count, sizeof(struct known_stack)),
         .holds_focus = options->focus ? stacks_holding(profile, options->focus) : NULL,
     };
-    if (!builder.owners || !builder.first || (options->focus && !builder.holds_focus))
+    if (!builder.owners || !builder.known || (options->focus && !builder.holds_focus) ||
+        (add_owners(&builder) && !order_by_owner(&builder)))
         return fail_memory(err);
     size_t rows = profile->samples.rows;
-    for (size_t row = 0; row < rows && !graph->failed; row++) {
-        if (row % PROGRESS_ROWS == 0 &&
-            !monitor_step(options->monitor, "building the call graph", row, rows, err))
+    for (size_t i = 0; i < rows && !graph->failed; i++) {
+        if (i % PROGRESS_ROWS == 0 &&
+            !monitor_step(options->monitor, "building the call graph", i, rows, err))
             return false;
+        size_t row = builder.order ? builder.order[i] : i;
         node_id leaf = add_sample(&builder, row);
         if (graph->leaves)
             graph->leaves[row] = leaf;
