@@ -27,12 +27,10 @@ def growth(folder: Path) -> Iterator[Figure]:
         yield Figure(f"`{command}` on 1 and 10 million samples of {STACKS:,} stacks",
                      f"{small.wall_s:.2f} s, {large.wall_s:.2f} s: {ratio:.1f}x",
                      target="linear: at most 12x", met=ratio <= 12)
-        each = large.peak_mb * 1e6 / LARGE
-        added = (large.peak_mb - small.peak_mb) * 1e6 / (LARGE - SMALL)
-        yield Figure(f"`{command}`: memory a sample, at 10 million",
-                     f"{each:.1f} B ({added:.1f} B for each added; "
-                     f"{small.peak_mb * 1e6 / SMALL:.0f} B at 1 million, with the stacks' own)",
-                     floor="33 B", target="at most 48 B", met=each <= 48)
+        for samples, cost in (SMALL, small), (LARGE, large):
+            each = cost.peak_mb * 1e6 / samples
+            yield Figure(f"`{command}`: memory a sample, at {samples // 10**6} million",
+                         f"{each:.1f} B", floor="33 B", target="at most 48 B", met=each <= 48)
 
 
 def beside_pprof(folder: Path) -> Iterator[Figure]:
