@@ -6,7 +6,8 @@
  *
  * A struct that you fill starts with its `size`; zero is the default of every other member, and
  * NULL stands for all defaults. A struct that the library gives you may gain members at its end, so
- * reach it only through the pointer. Freeing NULL is harmless.
+ * reach it only through the pointer. An enum may gain values. Freeing NULL is harmless, and a call
+ * that takes a context refuses a profile that is NULL.
  *
  * Profiles, graphs and symbol tables never change, and any number of threads may read them. A
  * context or a builder serves one thread at a time.
@@ -70,7 +71,8 @@ struct cairn_open_options {
     const char *elf; /* the program, for formats that do not say where it is */
 };
 
-/* Reads a file of any format that Cairn knows, or a folder of .cairn files. */
+/* Reads a file of any format that Cairn knows, or a folder of .cairn files. "-" is standard input.
+ */
 struct cairn_profile *cairn_open(struct cairn_context *context, const char *path,
                                  const struct cairn_open_options *options);
 void cairn_profile_free(struct cairn_profile *profile);
@@ -115,7 +117,7 @@ struct cairn_profile *cairn_select(struct cairn_context *context,
                                    const struct cairn_selection *selection);
 
 /* `format` is as for `cairn export -f`, or NULL for the one that the path's ending implies. The
- * file appears whole or not at all. */
+ * file appears whole or not at all. "-" is standard output. */
 bool cairn_export(struct cairn_context *context, const struct cairn_profile *profile,
                   const char *format, const char *path);
 
@@ -141,7 +143,7 @@ struct cairn_stack {
     const uint64_t *addresses; /* a program counter, then return addresses */
     int64_t weight;            /* 1 */
     int64_t time_ns;           /* since the start; if all are 0, the profile has no times */
-    int32_t pid, tid;
+    int32_t pid, tid;          /* 0 if not known */
 };
 
 bool cairn_builder_add(struct cairn_context *context, struct cairn_builder *builder,
@@ -186,6 +188,10 @@ struct cairn_sample {
 };
 
 const char *cairn_profile_unit(const struct cairn_profile *profile);
+
+/* The names of all its events, for cairn_select(); NULL past the last. Other calls see the samples
+ * of the default or the selected events only. */
+const char *cairn_profile_event(const struct cairn_profile *profile, size_t index);
 
 /* Visits the samples that hold `function`, or all for NULL, in time order, until `visit` gives
  * false, which is no failure. */
@@ -269,10 +275,15 @@ struct cairn_root {
 
 enum { CAIRN_ROOTS_EXACT = 1 }; /* LLVM's rule */
 
+struct cairn_roots_options {
+    size_t size;
+    uint64_t flags;
+};
+
 /* Visits the roots loop by loop, largest first, until `visit` gives false. */
 bool cairn_find_roots(struct cairn_context *context, const struct cairn_profile *profile,
-                      uint64_t flags, bool (*visit)(void *user, const struct cairn_root *root),
-                      void *user);
+                      const struct cairn_roots_options *options,
+                      bool (*visit)(void *user, const struct cairn_root *root), void *user);
 
 /* The functions of an ELF file and its debug file, by ELF address and linkage name */
 

@@ -35,7 +35,7 @@ int main(int argc, char **argv)
     struct cairn_graph *graph = profile ? cairn_graph_new(context, profile, NULL) : NULL;
     if (graph)
         print_hottest(graph);
-    if (!graph || !cairn_find_roots(context, profile, 0, print_root, stdout)) {
+    if (!graph || !cairn_find_roots(context, profile, NULL, print_root, stdout)) {
         fprintf(stderr, "hottest: %s\n", cairn_error_message(context));
         status = 1;
     }

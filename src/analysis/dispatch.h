@@ -2,12 +2,13 @@
 #pragma once
 
 #include "analysis/call_graph.h"
+#include "analysis/roots.h"
 #include "base/map.h"
 
 struct call_view {
     const struct profile *profile;
     const struct call_graph *graph;
-    double min_share; /* as in struct roots_options */
+    const struct roots_options *options; /* with its defaults filled in */
 };
 
 /* Notes in `claims`, by function, which root has most of its cost there; 0 where several have.
@@ -29,6 +30,11 @@ struct dispatch dispatch_find(const struct call_view *view, node_id top);
  * has one that reaches nothing which another root claims. */
 struct dispatch dispatch_inlined(const struct call_view *view, node_id root,
                                  const struct map *claims);
+
+/* The same for a root that is itself called through a pointer, where the code shows both calls to
+ * be so. This settles what shares cannot. */
+struct dispatch dispatch_of_callback(const struct call_view *view, node_id root,
+                                     const struct map *claims);
 
 /* Whether a child of the dispatch's node is one of its handlers. */
 bool dispatch_reaches(const struct call_view *view, struct dispatch dispatch, node_id callee);

@@ -4,16 +4,16 @@
 #include "base/map.h"
 #include "base/text.h"
 
-enum { LEAST_VISITS = 3 };
+enum { LEAST_VISITS = 3, LEAST_SAMPLES_OF_LATE_LOOP = 50 };
 #define LEAST_SHARE_OF_THREAD 0.1
 #define LEAST_SHARE_OF_MAIN_LOOP 0.25
+#define LEAST_SHARE_OF_LATE_LOOP 0.02
 #define CLOCK_SHARE 0.1
 #define SOLE_CALLEE_SHARE 0.95
 
-/* What is learnt of a node. A visit is a run of its samples that no sibling's interrupts. */
+/* What is learnt of a branch. A visit is a run of its samples that no sibling's interrupts. */
 struct facts {
-    node_id top;    /* its thread's node */
-    node_id branch; /* the nearest branch at or above it, to which only branches lead; or `top` */
+    node_id top; /* its thread's node */
     node_id last_child;
     node_id position; /* of a thread: the branch of its latest sample */
     uint32_t depth, visits;
@@ -28,13 +28,16 @@ struct search {
     const struct profile *profile;
     const struct call_node *nodes;
     size_t count;
+    /* By node. Few nodes are branches, so most pages of `facts` are never touched. */
     struct facts *facts;
+    node_id *branch_of;     /* the nearest branch at or above it, to which only branches lead */
     struct map known_roots; /* by pump and root, from every thread */
 };
 
 static void search_fini(struct search *search)
 {
     free(search->facts);
+    free(search->branch_of);
     map_fini(&search->known_roots);
 }
 
@@ -50,9 +53,31 @@ bool loops_is_branch(const struct profile *profile, const struct call_graph *gra
            !text_ends_with(profile_function_name(profile, child->subject), "@plt");
 }
 
+bool loops_is_in_c_library(const struct profile *profile, const struct call_graph *graph,
+                           node_id node)
+{
+    const struct function *function = &profile->functions.items[graph->nodes.items[node].subject];
+    const char *module = profile_module_name(profile, function->module);
+    return text_starts_with(module, "libc.so") || text_starts_with(module, "libc-2.") ||
+           text_starts_with(module, "ld-");
+}
+
 static double size_of(const struct search *search, node_id node)
 {
     return evidence_in(search->profile, search->nodes[node].total);
+}
+
+static bool is_branch(const struct search *search, node_id node)
+{
+    return search->branch_of[node] == node;
+}
+
+/* A node that is too small to be a loop has no branches. */
+static bool may_have_branches(const struct search *search, node_id node)
+{
+    return is_branch(search, node) &&
+           size_of(search, node) >=
+               LEAST_SHARE_OF_LATE_LOOP * size_of(search, search->facts[node].top);
 }
 
 static void find_branches(struct search *search, double min_share)
@@ -60,16 +85,14 @@ static void find_branches(struct search *search, double min_share)
     for (node_id id = 1; id < search->count; id++) {
         node_id parent = search->nodes[id].parent;
         const struct facts *above = &search->facts[parent];
-        struct facts *facts = &search->facts[id];
-        if (search->nodes[id].kind != NODE_FUNCTION) {
-            facts->top = facts->branch = facts->position = id;
-            continue;
-        }
-        bool is_branch = above->branch == parent &&
-                         loops_is_branch(search->profile, &search->loops->graph, id, min_share);
-        facts->top = above->top;
-        facts->depth = above->depth + 1;
-        facts->branch = is_branch ? id : above->branch;
+        search->branch_of[id] = id;
+        if (search->nodes[id].kind != NODE_FUNCTION)
+            search->facts[id] = (struct facts){.top = id, .position = id};
+        else if (may_have_branches(search, parent) &&
+                 loops_is_branch(search->profile, &search->loops->graph, id, min_share))
+            search->facts[id] = (struct facts){.top = above->top, .depth = above->depth + 1};
+        else
+            search->branch_of[id] = search->branch_of[parent];
     }
 }
 
@@ -100,7 +123,7 @@ static bool count_visits(struct search *search)
     for (uint32_t place = 0; order && place < search->profile->samples.rows; place++) {
         node_id leaf = search->loops->graph.leaves[order[place]];
         if (leaf != NO_LEAF)
-            visit(search, search->facts[leaf].branch, place);
+            visit(search, search->branch_of[leaf], place);
     }
     return order != NULL;
 }
@@ -108,7 +131,7 @@ static bool count_visits(struct search *search)
 /* A function that calls itself is not its own handler. */
 static bool may_be_root(const struct search *search, node_id node)
 {
-    return search->facts[node].branch == node &&
+    return is_branch(search, node) &&
            search->nodes[node].subject != search->nodes[search->nodes[node].parent].subject;
 }
 
@@ -172,13 +195,26 @@ static bool is_large(const struct search *search, node_id node, double size)
     return size > 0 && size >= LEAST_SHARE_OF_THREAD * size_of(search, search->facts[node].top);
 }
 
+/* A thread may load for far longer than it then serves, so a small loop counts if it is well
+ * sampled. */
+static bool is_well_seen(const struct search *search, node_id node, double size)
+{
+    double share = share_of(size, size_of(search, node));
+    return search->profile->has_times &&
+           share * (double)search->nodes[node].total.count >= LEAST_SAMPLES_OF_LATE_LOOP &&
+           size >= LEAST_SHARE_OF_LATE_LOOP * size_of(search, search->facts[node].top);
+}
+
 /* False for a node that lies in a root, or is no branch. Parents must be asked first. */
 static bool may_be_loop(struct search *search, node_id node)
 {
+    if (!is_branch(search, node))
+        return false;
     struct facts *facts = &search->facts[node];
     const struct facts *above = &search->facts[search->nodes[node].parent];
     facts->in_root = above->in_root || (above->loop_size > 0 && facts->is_root);
-    return search->nodes[node].kind == NODE_FUNCTION && facts->branch == node && !facts->in_root;
+    return search->nodes[node].kind == NODE_FUNCTION && !facts->in_root &&
+           !loops_is_in_c_library(search->profile, &search->loops->graph, node);
 }
 
 static void find_candidates(struct search *search)
@@ -190,12 +226,12 @@ static void find_candidates(struct search *search)
         double size = 0;
         for (node_id id = search->nodes[node].first_child; id; id = search->nodes[id].next_sibling)
             size += search->facts[id].is_root ? size_of(search, id) : 0;
-        if (!is_large(search, node, size) ||
+        if (!(is_large(search, node, size) || is_well_seen(search, node, size)) ||
             size < evidence_in(search->profile, search->nodes[node].self))
             continue;
         search->facts[node].loop_size = size;
         node_id *main_loop = &search->facts[search->facts[node].top].main_loop;
-        if (size > search->facts[*main_loop].loop_size)
+        if (is_large(search, node, size) && size > search->facts[*main_loop].loop_size)
             *main_loop = node;
     }
 }
@@ -210,17 +246,43 @@ static uint32_t end_of(const struct search *search, node_id node)
     return end;
 }
 
+/* Nothing larger than it comes after it; a shutdown may. */
+static bool ends_thread(const struct search *search, node_id node)
+{
+    const struct call_node *nodes = search->nodes;
+    uint32_t end = end_of(search, node);
+    for (node_id on_path = node; nodes[on_path].kind == NODE_FUNCTION;
+         on_path = nodes[on_path].parent)
+        for (node_id id = nodes[nodes[on_path].parent].first_child; id != on_path;
+             id = nodes[id].next_sibling)
+            if (search->facts[id].last_visit > end)
+                return false;
+    return true;
+}
+
 /* A lesser loop that ends before the main one is start-up; one that outlasts it may be the server
  * behind a long start-up. */
+static bool is_chosen(const struct search *search, node_id node)
+{
+    double size = search->facts[node].loop_size;
+    node_id main_loop = search->facts[search->facts[node].top].main_loop;
+    if (end_of(search, node) < end_of(search, main_loop))
+        return false;
+    /* Beside one large phase, only a loop that the thread ends in is more than a detail. */
+    if (!main_loop)
+        return ends_thread(search, node);
+    return size >= LEAST_SHARE_OF_MAIN_LOOP * search->facts[main_loop].loop_size ||
+           (search->facts[node].first_visit > end_of(search, main_loop) &&
+            is_well_seen(search, node, size) && ends_thread(search, node));
+}
+
 static bool choose_loops(struct search *search)
 {
     for (node_id node = 1; node < search->count; node++) {
         struct facts *facts = &search->facts[node];
-        node_id main_loop = search->facts[facts->top].main_loop;
-        facts->is_loop =
-            facts->loop_size > 0 &&
-            facts->loop_size >= LEAST_SHARE_OF_MAIN_LOOP * search->facts[main_loop].loop_size &&
-            end_of(search, node) >= end_of(search, main_loop);
+        if (facts->loop_size <= 0)
+            continue;
+        facts->is_loop = is_chosen(search, node);
         for (node_id id = search->nodes[node].first_child; facts->is_loop && id;
              id = search->nodes[id].next_sibling)
             if (search->facts[id].is_root &&
@@ -256,7 +318,7 @@ static bool add_loop(struct search *search, node_id node)
         struct loop_part root = {rest.pump, rest.thread, id, nodes[id].subject, nodes[id].total};
         if (search->facts[id].is_root && !vector_push(&search->loops->parts, root))
             return false;
-        if (!search->facts[id].is_root && search->facts[id].branch != id)
+        if (!search->facts[id].is_root && !is_branch(search, id))
             cost_add(&rest.cost, nodes[id].total);
     }
     return vector_push(&search->loops->parts, rest);
@@ -265,6 +327,8 @@ static bool add_loop(struct search *search, node_id node)
 static bool add_loops(struct search *search)
 {
     for (node_id node = 1; node < search->count; node++) {
+        if (!is_branch(search, node))
+            continue;
         search->facts[node].loop_size = 0;
         if (may_be_loop(search, node))
             share_knowledge(search, node);
@@ -289,8 +353,9 @@ bool loops_find(struct loops *loops, const struct profile *profile,
         .nodes = loops->graph.nodes.items,
         .count = loops->graph.nodes.count,
         .facts = array_new(loops->graph.nodes.count, sizeof(struct facts)),
+        .branch_of = array_new(loops->graph.nodes.count, sizeof(node_id)),
     };
-    if (!search.facts)
+    if (!search.facts || !search.branch_of)
         return fail_memory(err);
     find_branches(&search, options->min_share);
     if (profile->has_times && !count_visits(&search))

@@ -138,8 +138,10 @@ static bool add_callee(struct finder *finder, size_t pump, node_id callee, const
         return add_root(finder, pump, callee, callee);
     struct dispatch own = dispatch_inlined(view, callee, claims);
     if (!own.node)
+        own = dispatch_of_callback(view, callee, claims);
+    if (!own.node)
         return add_root(finder, pump, callee, dispatch_look_through(view, callee, claims));
-    for (node_id id = nodes[callee].first_child; id; id = nodes[id].next_sibling)
+    for (node_id id = nodes[own.node].first_child; id; id = nodes[id].next_sibling)
         if (dispatch_reaches(view, own, id) && !add_root(finder, pump, callee, id))
             return false;
     return true;
@@ -241,7 +243,7 @@ bool roots_init(struct roots *roots, const struct profile *profile,
     SCOPED(finder) finder = {.roots = roots, .profile = profile, .options = *options};
     finder.options.levels = options->exact ? 1 : MIN(options->levels, MOST_ROOT_LEVELS);
     finder.options.min_share = options->min_share > 0 ? options->min_share : DEFAULT_MIN_SHARE;
-    finder.view = (struct call_view){profile, &finder.graph, finder.options.min_share};
+    finder.view = (struct call_view){profile, &finder.graph, &finder.options};
     roots->method = options->exact       ? ROOTS_EXACT
                     : profile->has_times ? ROOTS_BY_TIMES
                                          : ROOTS_BY_SHARES;

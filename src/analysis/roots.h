@@ -13,6 +13,9 @@ struct roots_options {
     unsigned levels;  /* of dispatch, up to MOST_ROOT_LEVELS; 0 means 1 */
     double min_share; /* a branch with less of its caller's cost is tiny; 0 means 0.01 */
     const struct monitor *monitor;
+    /* If set, tells whether the call at a site is known to go through a pointer. */
+    bool (*is_pointer_call)(const struct profile *profile, location_id site, const void *context);
+    const void *context;
 };
 
 enum roots_method { ROOTS_BY_TIMES, ROOTS_BY_SHARES, ROOTS_EXACT };

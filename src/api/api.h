@@ -17,6 +17,10 @@ struct cairn_context {
 /* Starts a public call: forgets the last error, and fails if a cancellation is waiting. */
 bool api_begin(struct cairn_context *context, const char *task);
 
+/* The same, for a call that reads a profile. */
+bool api_begin_on(struct cairn_context *context, const struct cairn_profile *profile,
+                  const char *task);
+
 /* Ends one. A cancellation that made it fail is used up. */
 bool api_end(struct cairn_context *context, bool succeeded);
 

@@ -147,12 +147,27 @@ bool cairn_builder_add(struct cairn_context *context, struct cairn_builder *buil
                                 add_stack(builder, &own, &context->error));
 }
 
+/* To a trace, pid 0 is the kernel's idle task; to the caller it is not known. */
+static void unname_unknown_tasks(struct profile *model)
+{
+    for (size_t id = 1; id < model->processes.count; id++)
+        if (!model->processes.items[id].pid)
+            model->processes.items[id].name = 0;
+    for (size_t id = 1; id < model->threads.count; id++)
+        if (!model->processes.items[model->threads.items[id].process].pid)
+            model->threads.items[id].name = 0;
+    for (size_t row = 0; row < model->samples.rows; row++)
+        if (!model->threads.items[model->samples.thread[row]].tid)
+            model->samples.thread[row] = 0;
+}
+
 struct cairn_profile *cairn_builder_finish(struct cairn_context *context,
                                            struct cairn_builder *builder)
 {
     if (!begin(context, builder) || !trace_name(builder->trace, NAME_WITH_LINES, &context->error))
         return api_end_with(context, NULL);
     trace_free(TAKE(builder->trace));
+    unname_unknown_tasks(builder->model);
     builder->model->has_times = builder->has_times;
     builder->model->wall_start_ns = 0;
     return api_end_with(context, api_profile_new(context, TAKE(builder->model), NULL));

@@ -73,6 +73,14 @@ bool api_begin(struct cairn_context *context, const char *task)
                         &context->error);
 }
 
+bool api_begin_on(struct cairn_context *context, const struct cairn_profile *profile,
+                  const char *task)
+{
+    return api_begin(context, task) &&
+           (profile ||
+            fail_usage(&context->error, "the profile is NULL; check the call that gave it"));
+}
+
 bool api_end(struct cairn_context *context, bool succeeded)
 {
     if (succeeded)

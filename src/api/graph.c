@@ -184,7 +184,7 @@ struct cairn_graph *cairn_graph_new(struct cairn_context *context,
     if (!graph)
         return api_end_with(context, as_null(fail_memory(err)));
     graph->profile = profile;
-    bool built = api_begin(context, "building the call graph") &&
+    bool built = api_begin_on(context, profile, "building the call graph") &&
                  api_read_struct(&graph->options, sizeof *options, options, err) &&
                  api_check_flags(graph->options.flags,
                                  CAIRN_BY_PROCESS | CAIRN_BY_THREAD | CAIRN_MERGE_NAMES, err) &&

@@ -74,6 +74,13 @@ const char *cairn_profile_unit(const struct cairn_profile *profile)
     return profile_text(profile->model, profile_shown_event(profile->model)->unit);
 }
 
+const char *cairn_profile_event(const struct cairn_profile *profile, size_t index)
+{
+    const struct profile *model = profile->model;
+    return index < model->events.count ? profile_text(model, model->events.items[index].name)
+                                       : NULL;
+}
+
 struct cairn_profile *cairn_open(struct cairn_context *context, const char *path,
                                  const struct cairn_open_options *options)
 {
@@ -92,7 +99,7 @@ struct cairn_profile *cairn_select(struct cairn_context *context,
 {
     struct error *err = &context->error;
     struct cairn_selection given = {0};
-    if (!api_begin(context, "selecting") ||
+    if (!api_begin_on(context, profile, "selecting") ||
         !api_read_struct(&given, sizeof given, selection, err) ||
         !api_check_flags(given.flags, CAIRN_NO_INLINE | CAIRN_NO_KERNEL, err))
         return api_end_with(context, NULL);
@@ -128,6 +135,7 @@ bool cairn_export(struct cairn_context *context, const struct cairn_profile *pro
                   const char *format, const char *path)
 {
     struct error *err = &context->error;
-    return api_end(context, api_begin(context, "exporting") && api_check_path(path, err) &&
+    return api_end(context, api_begin_on(context, profile, "exporting") &&
+                                api_check_path(path, err) &&
                                 write_file(profile->model, format, path, &context->monitor, err));
 }

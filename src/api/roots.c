@@ -2,6 +2,7 @@
 #include "analysis/roots.h"
 
 #include "api/api.h"
+#include "trace/call_sites.h"
 
 static bool visit_pump(const struct cairn_profile *profile, const struct pump *pump,
                        bool (*visit)(void *user, const struct cairn_root *root), void *user)
@@ -22,15 +23,20 @@ static bool visit_pump(const struct cairn_profile *profile, const struct pump *p
 }
 
 bool cairn_find_roots(struct cairn_context *context, const struct cairn_profile *profile,
-                      uint64_t flags, bool (*visit)(void *user, const struct cairn_root *root),
-                      void *user)
+                      const struct cairn_roots_options *options,
+                      bool (*visit)(void *user, const struct cairn_root *root), void *user)
 {
     struct error *err = &context->error;
-    struct roots_options options = {.exact = flags & CAIRN_ROOTS_EXACT,
-                                    .monitor = &context->monitor};
+    struct cairn_roots_options given = {0};
+    if (!api_begin_on(context, profile, "finding roots") ||
+        !api_read_struct(&given, sizeof given, options, err) ||
+        !api_check_flags(given.flags, CAIRN_ROOTS_EXACT, err))
+        return api_end(context, false);
+    struct roots_options own = {.exact = given.flags & CAIRN_ROOTS_EXACT,
+                                .monitor = &context->monitor,
+                                .is_pointer_call = call_is_through_pointer};
     SCOPED(roots) roots = {0};
-    if (!api_begin(context, "finding roots") || !api_check_flags(flags, CAIRN_ROOTS_EXACT, err) ||
-        !roots_init(&roots, profile->model, &options, err))
+    if (!roots_init(&roots, profile->model, &own, err))
         return api_end(context, false);
     if (roots.method == ROOTS_BY_SHARES)
         monitor_warn(&context->monitor, "the profile has no times, so the roots go by shares");

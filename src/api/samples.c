@@ -104,7 +104,7 @@ bool cairn_walk_samples(struct cairn_context *context, const struct cairn_profil
                         const struct cairn_function *function,
                         bool (*visit)(void *user, const struct cairn_sample *sample), void *user)
 {
-    if (!api_begin(context, "walking samples"))
+    if (!api_begin_on(context, profile, "walking samples"))
         return api_end(context, false);
     AUTO_FREE bool *stacks = function ? stacks_of(profile, function, &context->error) : NULL;
     return api_end(context,

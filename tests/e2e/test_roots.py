@@ -1,6 +1,7 @@
 """Event loops and their handlers: on made-up threads, on a program, and on real servers."""
 import random
 import re
+import shutil
 import signal
 import subprocess
 import time
@@ -79,6 +80,14 @@ def test_a_server_is_found_behind_a_longer_loader_with_a_loop_of_its_own(cairn):
     assert summary(roots(cairn, loader + turns(LOOP, 600)))["loop"] == FOUND["loop"]
 
 
+@pytest.mark.parametrize("loader", [
+    turns({"main;load;read": 2, "main;load;parse": 1}, 3000), run("main;load", 3000)])
+def test_a_server_is_found_after_loading_for_twenty_times_as_long(cairn, loader):
+    served = loader + turns(LOOP, 150)
+    assert summary(roots(cairn, served + run("main;quit", 50)))["loop"] == FOUND["loop"]
+    assert "loop" not in summary(roots(cairn, served + run("main;compute", 500)))
+
+
 def test_slow_handlers_count_as_a_loop_and_so_does_one_that_ran_once(cairn):
     turn = run("main;loop;a", 60) + run("main;loop;b", 30)
     assert summary(roots(cairn, turn * 2 + run("main;loop;c", 20) + turn * 2)) == FOUND
@@ -99,6 +108,7 @@ def test_a_program_of_phases_is_told_that_it_has_no_loop(cairn):
 @pytest.mark.parametrize("stacks", [
     {"main;spin;burn": 95, "main;spin;now;v_clock_gettime": 5},
     {"main;sort": 70, "main;sort;compare": 20, "main;sort;swap": 10},
+    {"main;c_printf;c_digits": 1, "main;c_printf;c_copy": 1},
 ])
 def test_a_loop_that_computes_is_no_event_loop(cairn, stacks):
     assert roots(cairn, turns(stacks, 600))["pumps"] == []
@@ -118,6 +128,12 @@ def test_a_trampoline_may_have_a_chore_but_a_handler_with_many_is_kept(cairn):
     stacks = {"loop;jump;a;work": 470, "loop;jump;a;read": 15, "loop;jump;close": 15,
               "loop;b;flush": 290, "loop;b;x": 3, "loop;b;y": 3, "loop;b;z": 3, "loop;c": 100}
     assert summary(roots(cairn, turns(stacks, 5000))) == FOUND
+
+
+def test_a_handler_keeps_its_name_over_layers_that_end_in_a_library(cairn):
+    stacks = {"loop;a": 60, "loop;b;fill;receive;c_recv": 20, "loop;b;fill;receive;c_poll": 8,
+              "loop;b;fill;receive": 2, "loop;jump;c;c_write": 10}
+    assert summary(roots(cairn, turns(stacks, 1000))) == FOUND
 
 
 def test_threads_with_one_loop_are_reported_together_and_the_figures_add_up(cairn):
@@ -169,6 +185,18 @@ def test_a_recorded_loop_has_its_handlers_and_a_call_through_a_pointer_below(pum
     assert {root["name"] for root in below} == {"server::get", "server::put"}
 
 
+def test_the_code_tells_a_trampoline_from_a_handler_with_the_same_shares(cairn, folder, compiled):
+    program = shutil.copy(compiled("analysis/callbacks.c"), folder)
+    cairn.record("--", program)
+    expected = {"read_query", "close_connection", "on_timer"}
+    assert set(summary(cairn.json("roots"))["main"]) == expected
+    rows = cairn.json("report", "--by", "root")["functions"]
+    assert {row["name"] for row in rows} - {"[no root]"} == expected
+    shutil.move(program, folder / "moved")
+    assert set(summary(cairn.json("roots"))["main"]) == {"on_socket", "on_timer"}
+    assert set(summary(cairn.json("roots", "--elf", "moved"))["main"]) == expected
+
+
 @pytest.mark.extended
 def test_clang_makes_the_roots_start_contexts(pump):
     flags = pump.run("roots", "--clang-flags").stdout.split()
@@ -209,9 +237,23 @@ def test_redis(cairn, folder):
     socket = folder / "socket"
     loop = record_server(
         cairn, ["--", server, "--port", 0, "--unixsocket", socket, "--save", ""],
-        [client, "-s", socket, "ping"], [[benchmark, "-s", socket, "-n", "50000", "-t", "set,get"]])
+        [client, "-s", socket, "ping"], [[benchmark, "-s", socket, "-n", "3000"]])
     assert loop["function"] == "aeProcessEvents"
     assert "readQueryFromClient" in [root["name"] for root in loop["roots"][:2]]
+
+
+def open_copy(prefix, *programs):
+    """PostgreSQL's programs with what they load, for a user to whom the checkout may be closed."""
+    source = programs[0].resolve().parents[1]
+    listing = subprocess.run(["ldd", *programs], capture_output=True, text=True, check=True).stdout
+    names = {"plpgsql.so", "dict_snowball.so", *re.findall(r"(\S+) => .*/bin/\.\./lib/", listing)}
+    for part, files in ("bin", programs), ("lib", [source / "lib" / name for name in names]):
+        (prefix / part).mkdir(parents=True)
+        for file in files:
+            shutil.copy(file, prefix / part)
+    shutil.copytree(source / "share", prefix / "share",
+                    ignore=shutil.ignore_patterns("doc", "man", "locale", "terminfo"))
+    return [prefix / "bin" / program.name for program in programs]
 
 
 @pytest.mark.extended
@@ -220,11 +262,10 @@ def test_postgresql(cairn, folder):
     initdb, server, is_ready, pgbench = map(need_conda_program,
                                             ("initdb", "postgres", "pg_isready", "pgbench"))
     identity = {"user": NOBODY, "group": NOBODY} if IS_ROOT else {}  # it refuses to run as root
-    try:
-        subprocess.run([initdb, "-N", "-D", "data", "-U", "test"], cwd=folder, check=True,
-                       capture_output=True, **identity)
-    except PermissionError:
-        pytest.skip("the checkout is closed to the unprivileged user")
+    if IS_ROOT:
+        initdb, server = open_copy(folder / "conda", initdb, server)
+    subprocess.run([initdb, "-N", "-D", "data", "-U", "test"], cwd=folder, check=True,
+                   capture_output=True, **identity)
     address = ["-h", folder, "-U", "test"]
     loop = record_server(
         cairn, [*(["--user", NOBODY] if IS_ROOT else []), "--", server, "-D", "data", "-k", folder,
@@ -233,3 +274,4 @@ def test_postgresql(cairn, folder):
         [[pgbench, *address, "-i", "postgres"], [pgbench, *address, "-c2", "-t700", "postgres"]])
     assert loop["function"] == "PostgresMain" and loop["threads"] >= 2
     assert loop["roots"][0]["name"] == "exec_simple_query"
+    assert not {"secure_read", "secure_write"} & {root["name"] for root in loop["roots"]}

@@ -5,10 +5,11 @@ import pty
 import termios
 from collections import namedtuple
 
-# `stack` goes outermost first. A name that starts with "k_" is the kernel's, and one with "v_"
-# the vDSO's.
+# `stack` goes outermost first. A name that starts with "k_" is the kernel's, one with "v_"
+# the vDSO's, and one with "c_" the C library's.
 Sample = namedtuple("Sample", "stack tid pid name weight", defaults=(100, 100, "app", 1000))
-PLACES = {"k_": ("ffffffff81000010", "[kernel.kallsyms]"), "v_": ("900", "[vdso]")}
+PLACES = {"k_": ("ffffffff81000010", "[kernel.kallsyms]"), "v_": ("900", "[vdso]"),
+          "c_": ("2000", "/absent/libc.so.6")}
 
 
 def script_of(samples):

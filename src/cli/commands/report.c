@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "cli/figures.h"
 #include "cli/source.h"
+#include "trace/call_sites.h"
 
 /* Those of enum tally_key, then one more. */
 enum { BY_ROOT = TALLY_THREAD + 1 };
@@ -217,10 +218,14 @@ static bool print_table(struct output *out, const struct profile *profile,
 
 /* A sample lies in at most one root. Function 0 gets the others. */
 static bool tally_roots(struct tally *tally, const struct profile *profile,
-                        const struct monitor *monitor, struct error *err)
+                        const struct source *source, const struct monitor *monitor,
+                        struct error *err)
 {
+    struct code_search search = search_options_result(&source->search);
+    struct roots_options options = {
+        .monitor = monitor, .is_pointer_call = call_is_through_pointer, .context = &search};
     SCOPED(roots) roots = {0};
-    if (!roots_init(&roots, profile, &(struct roots_options){.monitor = monitor}, err))
+    if (!roots_init(&roots, profile, &options, err))
         return false;
     if (!roots.loop_count && roots.whole.count)
         monitor_warn(monitor, "no event loop was found, so there are no roots; try `cairn tree`");
@@ -256,7 +261,7 @@ static bool run(struct cli *cli, struct error *err)
     AUTO(profile) *profile = source_load(&source, cli, 0, err);
     SCOPED(tally) tally = {0};
     if (!profile ||
-        !(request.key.chosen == BY_ROOT ? tally_roots(&tally, profile, cli->monitor, err)
+        !(request.key.chosen == BY_ROOT ? tally_roots(&tally, profile, &source, cli->monitor, err)
                                         : tally_init(&tally, profile, request.key.chosen, err)))
         return false;
     tally_sort(&tally, request.order.chosen);

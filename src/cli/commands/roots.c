@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "cli/figures.h"
 #include "cli/source.h"
+#include "trace/call_sites.h"
 
 enum { HOT_FUNCTIONS_PRINTED = 3, INDENT = 4, COST_WIDTH = 18 };
 
@@ -274,6 +275,9 @@ static bool run(struct cli *cli, struct error *err)
     SCOPED(source) source = {0};
     if (!source_parse(&source, cli, options, err) || !check(&request, err))
         return false;
+    struct code_search search = search_options_result(&source.search);
+    request.options.is_pointer_call = call_is_through_pointer;
+    request.options.context = &search;
     source.no_inline |= request.clang_flags;
     source.no_kernel |= request.clang_flags;
     AUTO(profile) *profile = source_load(&source, cli, 0, err);

@@ -53,6 +53,7 @@ static bool see(void *user, const struct cairn_sample *sample)
 {
     struct seen *seen = user;
     assert(sample->time_ns >= seen->last_ns);
+    assert(sample->pid || (!*sample->process && !*sample->thread));
     *seen = (struct seen){seen->count + 1, sample->time_ns, seen->weight + sample->weight};
     return true;
 }
@@ -94,6 +95,17 @@ static void count_function(void *user, void *data)
     ((int *)user)[1] += (int)*(double *)data;
 }
 
+static void check_a_stack_of_no_process(void)
+{
+    struct cairn_builder *builder = cairn_builder_new(context, "work", "count");
+    struct cairn_stack stack = {sizeof stack, 1, WORDS("main")};
+    assert(cairn_builder_add(context, builder, &stack));
+    struct cairn_profile *profile = cairn_builder_finish(context, builder);
+    assert(walk(profile, NULL).count == 1);
+    cairn_profile_free(profile);
+    cairn_builder_free(builder);
+}
+
 static void graphs(char **arguments)
 {
     struct cairn_profile *profile = server(20);
@@ -124,9 +136,11 @@ static void graphs(char **arguments)
     assert(warnings == 1 && walk(profile, NULL).count == 20);
     assert(!cairn_walk_samples(context, part, get, see, NULL));
     cairn_profile_free(profile);
+    assert(SAME(cairn_profile_event(part, 0), "work") && !cairn_profile_event(part, 1));
     assert(SAME(cairn_profile_unit(part), "bytes"));
     assert(cairn_export(context, part, "folded", arguments[0]));
     cairn_profile_free(part);
+    check_a_stack_of_no_process();
 }
 
 static bool first_root(void *user, const struct cairn_root *root)
@@ -140,8 +154,9 @@ static void roots(char **arguments)
 {
     struct cairn_profile *profile = server(20);
     double share = 0;
-    assert(!*arguments && cairn_find_roots(context, profile, 0, first_root, &share));
-    assert(cairn_find_roots(context, profile, CAIRN_ROOTS_EXACT, first_root, &share));
+    assert(!*arguments && cairn_find_roots(context, profile, NULL, first_root, &share));
+    struct cairn_roots_options exact = {sizeof exact, CAIRN_ROOTS_EXACT};
+    assert(cairn_find_roots(context, profile, &exact, first_root, &share));
     assert(share == 1.5);
     cairn_profile_free(profile);
 }
@@ -197,7 +212,13 @@ static void errors(char **arguments)
     assert(cairn_error_code(context) == CAIRN_OK);
     later.of_a_later_release = 1;
     assert(!cairn_select(context, profile, &later.known));
-    assert(!cairn_find_roots(context, profile, 1 << 20, NULL, NULL));
+    struct cairn_roots_options unknown = {sizeof unknown, 1 << 20};
+    assert(!cairn_find_roots(context, profile, &unknown, NULL, NULL));
+    assert(!cairn_graph_new(context, NULL, NULL) && !cairn_select(context, NULL, NULL) &&
+           !cairn_walk_samples(context, NULL, NULL, see, NULL) &&
+           !cairn_export(context, NULL, NULL, "a.svg") &&
+           !cairn_find_roots(context, NULL, NULL, NULL, NULL) &&
+           cairn_error_code(context) == CAIRN_ERROR_INVALID);
     assert(!cairn_export(context, profile, "word", "out"));
     cairn_profile_free(profile);
 }
