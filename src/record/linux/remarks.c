@@ -144,7 +144,7 @@ static void check_depth(struct shortfalls *shortfalls, const struct recording_to
     buffer_printf(text, "%s of the stacks are truncated",
                   quantity_share((double)truncated, (double)whole).text);
     if (!needs_privilege)
-        buffer_printf(text, "; BPF would copy them whole, but %s", no_bpf->message);
+        buffer_printf(text, "; BPF would copy more of them, but %s", no_bpf->message);
 }
 
 static void check_access(struct shortfalls *shortfalls, const struct recording_totals *totals,
@@ -208,7 +208,7 @@ void remarks_conclude(struct recording *recording, const struct sampler *sampler
     check_files(&shortfalls, totals);
     check_losses(&shortfalls, totals, sampler);
     if (shortfalls.for_privilege.size)
-        buffer_put_text(&shortfalls.for_privilege, "; record with sudo to get the rest");
+        buffer_put_text(&shortfalls.for_privilege, "; record with sudo to get more");
     note(recording, "privilege", &shortfalls.for_privilege);
     note(recording, "missing_time", &shortfalls.of_time);
     note(recording, "truncated_stacks", &shortfalls.of_depth);
