@@ -113,17 +113,29 @@ location_id profile_intern_named_location(struct profile *profile, struct locati
     return profile_intern_location(profile, location);
 }
 
+static uint64_t hash_of_stack(struct stack_node node)
+{
+    return hash_mix(0, id_pair(node.caller, node.location));
+}
+
+stack_id profile_add_stack(struct profile *profile, stack_id caller, location_id location)
+{
+    struct stack_node node = {caller, location};
+    return APPEND(profile, stacks, node);
+}
+
 stack_id profile_intern_stack(struct profile *profile, stack_id caller, location_id location)
 {
     struct hash_index *index = &profile->stack_index;
-    uint64_t hash = hash_mix(0, id_pair(caller, location));
+    for (size_t id = index->count + 1; id < profile->stacks.count && !profile->failure; id++)
+        indexed(profile, index, hash_of_stack(profile->stacks.items[id]), (stack_id)id);
+    uint64_t hash = hash_of_stack((struct stack_node){caller, location});
     for (struct hash_probe probe = hash_probe(index, hash); hash_probe_next(&probe);) {
         const struct stack_node *known = &profile->stacks.items[probe.id];
         if (known->caller == caller && known->location == location)
             return probe.id;
     }
-    struct stack_node node = {caller, location};
-    return indexed(profile, index, hash, APPEND(profile, stacks, node));
+    return indexed(profile, index, hash, profile_add_stack(profile, caller, location));
 }
 
 event_id profile_intern_event(struct profile *profile, struct event event)

@@ -183,7 +183,7 @@ static void read_stack(struct reader *reader, const int64_t *values)
 {
     stack_id caller = resolve_back(reader, CHUNK_STACKS, values[0]);
     location_id location = resolve_not_none(reader, CHUNK_LOCATIONS, values[1]);
-    remember(reader, CHUNK_STACKS, profile_intern_stack(reader->profile, caller, location));
+    remember(reader, CHUNK_STACKS, profile_add_stack(reader->profile, caller, location));
 }
 
 static void read_process(struct reader *reader, const int64_t *values)

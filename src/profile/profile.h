@@ -193,6 +193,8 @@ stack_id profile_intern_stack(struct profile *profile, stack_id caller, location
 /* Identified by name and unit. A scale of 0 means 1. */
 event_id profile_intern_event(struct profile *profile, struct event event);
 
+/* For a stack that is known to be new. It is indexed only when another is interned. */
+stack_id profile_add_stack(struct profile *profile, stack_id caller, location_id location);
 process_id profile_add_process(struct profile *profile, struct process process);
 thread_id profile_add_thread(struct profile *profile, struct thread thread);
 void profile_add_loss(struct profile *profile, struct loss loss);

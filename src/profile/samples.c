@@ -19,28 +19,38 @@ void samples_fini(struct samples *samples)
     *samples = (struct samples){0};
 }
 
-static bool widen(void *column_pointer, size_t capacity, size_t item_size)
+static bool resize(void *column_pointer, size_t capacity, size_t item_size)
 {
     size_t none = 0;
     return array_grow(column_pointer, &none, capacity, item_size);
 }
 
-static bool grow(struct samples *samples)
+static bool set_capacity(struct samples *samples, size_t capacity)
 {
-    size_t capacity = MAX(samples->capacity + samples->capacity / 2, 64);
-    if (!widen(&samples->time_ns, capacity, sizeof *samples->time_ns) ||
-        !widen(&samples->weight, capacity, sizeof *samples->weight) ||
-        !widen(&samples->stack, capacity, sizeof *samples->stack) ||
-        !widen(&samples->thread, capacity, sizeof *samples->thread) ||
-        !widen(&samples->count, capacity, sizeof *samples->count) ||
-        !widen(&samples->event, capacity, sizeof *samples->event) ||
-        !widen(&samples->cpu, capacity, sizeof *samples->cpu) ||
-        !widen(&samples->status, capacity, sizeof *samples->status))
+    if (!resize(&samples->time_ns, capacity, sizeof *samples->time_ns) ||
+        !resize(&samples->weight, capacity, sizeof *samples->weight) ||
+        !resize(&samples->stack, capacity, sizeof *samples->stack) ||
+        !resize(&samples->thread, capacity, sizeof *samples->thread) ||
+        !resize(&samples->count, capacity, sizeof *samples->count) ||
+        !resize(&samples->event, capacity, sizeof *samples->event) ||
+        !resize(&samples->cpu, capacity, sizeof *samples->cpu) ||
+        !resize(&samples->status, capacity, sizeof *samples->status))
         return false;
-    if (samples->duration_ns && !widen(&samples->duration_ns, capacity, sizeof(int64_t)))
+    if (samples->duration_ns && !resize(&samples->duration_ns, capacity, sizeof(int64_t)))
         return false;
     samples->capacity = capacity;
     return true;
+}
+
+static bool grow(struct samples *samples)
+{
+    return set_capacity(samples, MAX(samples->capacity + samples->capacity / 2, 64));
+}
+
+void samples_truncate(struct samples *samples, size_t rows)
+{
+    samples->rows = samples->capacity = rows;
+    set_capacity(samples, rows); /* a column that cannot shrink stays as large as it was */
 }
 
 bool samples_push(struct samples *samples, const struct sample *sample)

@@ -66,6 +66,9 @@ struct sample samples_get(const struct samples *samples, size_t row);
 /* For filtering in place: copy the rows to keep downwards, then lower `rows`. */
 void samples_copy_row(struct samples *samples, size_t to, size_t from);
 
+/* Lowers `rows`, and gives the memory of the others back. */
+void samples_truncate(struct samples *samples, size_t rows);
+
 /* The row numbers in time order, equal times in row order. The caller frees them; NULL when memory
  * runs out. */
 uint32_t *samples_time_order(const struct samples *samples);

@@ -1,5 +1,6 @@
 /* Every figure equals a naive count over the samples, on seeded profiles. */
 #include "analysis/calls.h"
+#include "analysis/condense.h"
 #include "analysis/tally.h"
 #include "profile/sums.h"
 #include "support/random_profile.h"
@@ -186,6 +187,41 @@ TEST(every_shape_of_tree_equals_a_naive_count)
     }
 }
 
+/* Few stacks, and runs of rows that are alike. */
+static struct profile *repetitive_profile(uint64_t seed)
+{
+    struct profile *profile = seeded_profile(seed);
+    for (size_t row = 0; row < SAMPLES; row++) {
+        profile->samples.stack[row] = profile->samples.stack[row % 3];
+        if (row % 4 == 1)
+            samples_copy_row(&profile->samples, row, row - 1);
+    }
+    return profile;
+}
+
+TEST(a_condensed_profile_has_the_same_tree)
+{
+    for (uint64_t seed = 1; seed <= SEEDS; seed++) {
+        AUTO(profile) *profile = repetitive_profile(seed);
+        AUTO(profile) *condensed = repetitive_profile(seed);
+        require(profile_condense(condensed, NULL));
+        assert_true(condensed->samples.rows < SAMPLES);
+        struct call_graph_options options = {.grouping = GROUP_PROCESS};
+        SCOPED(call_graph) graph = {0};
+        require(call_graph_init(&graph, condensed, &options, NULL));
+        check_tree(profile, &graph, &options, false);
+    }
+}
+
+TEST(a_stack_that_was_added_without_the_index_is_found_again)
+{
+    AUTO(profile) *profile = seeded_profile(1);
+    stack_id outer = profile_add_stack(profile, (stack_id)profile->stacks.count - 1, 1);
+    stack_id inner = profile_add_stack(profile, outer, 1);
+    assert_int_equal(profile_intern_stack(profile, outer, 1), inner);
+    assert_int_equal(profile_intern_stack(profile, inner, 1), inner + 1);
+}
+
 static struct cost listed_cost(struct call_list list, function_id caller, function_id callee)
 {
     struct cost cost = {0};
@@ -226,4 +262,6 @@ TEST(callers_and_callees_equal_a_naive_count)
 
 RUN_TESTS(cmocka_unit_test(self_and_total_equal_a_naive_count),
           cmocka_unit_test(every_shape_of_tree_equals_a_naive_count),
+          cmocka_unit_test(a_condensed_profile_has_the_same_tree),
+          cmocka_unit_test(a_stack_that_was_added_without_the_index_is_found_again),
           cmocka_unit_test(callers_and_callees_equal_a_naive_count));

@@ -1,4 +1,5 @@
 /* cairn report: self and total cost, by function or by something coarser or finer. */
+#include "analysis/condense.h"
 #include "analysis/roots.h"
 #include "analysis/tally.h"
 #include "base/text.h"
@@ -260,7 +261,8 @@ static bool run(struct cli *cli, struct error *err)
         return false;
     AUTO(profile) *profile = source_load(&source, cli, 0, err);
     SCOPED(tally) tally = {0};
-    if (!profile ||
+    bool needs_threads = request.key.chosen == TALLY_THREAD || request.key.chosen == BY_ROOT;
+    if (!profile || (!needs_threads && !profile_condense(profile, err)) ||
         !(request.key.chosen == BY_ROOT ? tally_roots(&tally, profile, &source, cli->monitor, err)
                                         : tally_init(&tally, profile, request.key.chosen, err)))
         return false;

@@ -1,6 +1,7 @@
 /* cairn tree: the call tree, from the top or from the bottom. */
 #include <math.h>
 
+#include "analysis/condense.h"
 #include "analysis/pattern.h"
 #include "cli/source.h"
 #include "cli/tree_output.h"
@@ -93,7 +94,8 @@ static bool run(struct cli *cli, struct error *err)
         return false;
     AUTO(profile) *profile = source_load(&source, cli, 0, err);
     SCOPED(call_graph) graph = {0};
-    return profile && build(&graph, profile, &request, &source, cli, err) &&
+    return profile && (request.grouping.chosen == GROUP_THREAD || profile_condense(profile, err)) &&
+           build(&graph, profile, &request, &source, cli, err) &&
            print(cli->out, profile, &graph, &request, err);
 }
 

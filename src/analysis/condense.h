@@ -1,0 +1,7 @@
+#pragma once
+
+#include "profile/profile.h"
+
+/* Adds up rows that differ only in time, CPU and thread, and gives their memory back. Afterwards
+ * the profile answers only questions about stacks, processes and events. */
+bool profile_condense(struct profile *profile, struct error *err);
