@@ -41,7 +41,8 @@ def test_attaching_to_node_in_a_container(cairn, flag):
     with running(*container, *waiting_node(flag, "./hot.js")) as outer:
         with recording(cairn, "-p", only_child(outer)) as recorder:
             proceed(outer)
-            wait_until(lambda: "fibonacci" in cairn.run("export", status=None).stdout)
+            # Not for a name, which node may keep in its buffer until it exits.
+            wait_until(lambda: "_[j]" in cairn.run("export", status=None).stdout)
             outer.stdin.close()
             finish(recorder)
     assert share(cairn.stacks(), lambda stack: any(map(is_hot, stack))) > 0.3
