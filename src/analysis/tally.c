@@ -16,6 +16,7 @@ struct counter {
     struct cost *self;         /* by stack */
     uint32_t *row_of_frame;    /* plus one */
     struct map row_of_key;     /* plus one */
+    struct map lines;          /* by file and line: a number from 1 */
     uint32_t *frames_on_stack; /* by row, during the walk */
 };
 
@@ -25,6 +26,7 @@ static void counter_fini(struct counter *counter)
     free(counter->self);
     free(counter->row_of_frame);
     map_fini(&counter->row_of_key);
+    map_fini(&counter->lines);
     free(counter->frames_on_stack);
 }
 
@@ -49,8 +51,18 @@ static void link_stacks(struct counter *counter)
     cost_add(&counter->tally->whole, counter->self[0]);
 }
 
+/* Functions can share a line, as a template's instances do, and each has its own row. 0 when memory
+ * runs out. */
+static uint64_t key_of_line(struct counter *counter, string_id file, const struct frame *frame)
+{
+    struct map_entry *line = map_put(&counter->lines, id_pair(file, frame->line));
+    if (line && !line->number)
+        line->number = counter->lines.count;
+    return line ? id_pair((uint32_t)line->number, frame->function) : 0;
+}
+
 /* Code without a source file is counted by module, and without a line by function. */
-static uint64_t key_of(const struct counter *counter, const struct frame *frame, uint8_t kind)
+static uint64_t key_of(struct counter *counter, const struct frame *frame, uint8_t kind)
 {
     const struct function *function = &counter->profile->functions.items[frame->function];
     string_id file = frame->file ? frame->file : function->file;
@@ -60,7 +72,7 @@ static uint64_t key_of(const struct counter *counter, const struct frame *frame,
     if (key == TALLY_FILE)
         return id_pair(file, 0);
     if (key == TALLY_LINE && file && frame->line)
-        return id_pair(file, frame->line);
+        return key_of_line(counter, file, frame);
     return counter->group_of ? counter->group_of[frame->function] : frame->function;
 }
 
@@ -69,8 +81,9 @@ static bool assign_row(struct counter *counter, frame_id id, uint8_t kind)
 {
     struct tally *tally = counter->tally;
     const struct frame *frame = &counter->profile->frames.items[id];
-    struct map_entry *entry = map_put(&counter->row_of_key, key_of(counter, frame, kind));
-    if (!entry)
+    uint64_t key = key_of(counter, frame, kind);
+    struct map_entry *entry = map_put(&counter->row_of_key, key);
+    if (!entry || (!key && tally->key == TALLY_LINE))
         return false;
     if (!entry->number) {
         struct tally_row row = {tally->key == TALLY_FUNCTION ? (uint32_t)entry->key : id, kind};

@@ -231,3 +231,11 @@ def test_a_recording_is_split_by_module_file_and_line(cairn, compiled):
     line = largest("line")
     assert line["function"] == "spin" and line["name"] == f"{line['file']}:{line['line']}"
     assert f"spin.h:{line['line']}" in cairn.run("samples", "--stacks").stdout
+
+
+def test_functions_that_share_a_line_have_a_row_each(cairn, compiled):
+    cairn.record("--", compiled("analysis/one_line.c"))
+    totals = {row["name"]: row["total"] for row in cairn.json("report")["functions"]}
+    rows = cairn.json("report", "--by", "line")["functions"]
+    found = {r["function"]: r["total"] for r in rows if r.get("function") in ("first", "second")}
+    assert found == {name: totals[name] for name in ("first", "second")}
