@@ -111,7 +111,8 @@ def test_pprof_finds_a_recording_s_build_id_time_and_addresses(cairn, folder, co
     assert re.search(rf"Mappings\n1: \S+ {program} {build_id}", raw)
     start = datetime.fromisoformat(re.search(r"Time: (\S+ [\d:]+)", raw)[1] + "+00:00")
     assert 0 <= time.time() - start.timestamp() < 300
-    assert re.search(r"\d+ms +\d+ms +\w+: \w+", go_pprof(folder / "out.pb.gz", "-disasm=spin"))
+    listing = go_pprof(folder / "out.pb.gz", "-disasm=spin")
+    assert re.search(r"[\d.]+ms +[\d.]+ms +\w+: \w+", listing)
     assert cairn.stacks("out.pb.gz") == cairn.stacks()
 
 
