@@ -1,5 +1,4 @@
 """The viewer on a million samples, beside speedscope on the same profile in the same browser."""
-import base64
 import json
 import os
 import subprocess
@@ -24,13 +23,13 @@ def make_profile(path: Path, samples: int) -> Path:
     return path
 
 
-def speedscope_script(profile: Path) -> Path:
-    """As speedscope's own command hands a file to its page."""
-    exported = output_of([CAIRN, "export", "-f", "speedscope", profile]).encode()
-    script = profile.with_suffix(".js")
-    encoded = base64.b64encode(exported).decode()
-    script.write_text(f'speedscope.loadFileFromBase64("large.speedscope.json", "{encoded}")')
-    return script
+def speedscope_input(profile: Path) -> Path:
+    """Its own format with equal stacks added up, by way of folded stacks. That has no times or
+    threads, but speedscope draws it sooner than every sample, folded stacks or pprof."""
+    folded, summed = profile.with_suffix(".folded"), profile.with_suffix(".speedscope.json")
+    output_of([CAIRN, "export", "-f", "folded", "-o", folded, profile])
+    output_of([CAIRN, "export", "-f", "speedscope", "-o", summed, folded])
+    return summed
 
 
 def size_of(path: Path) -> str:
@@ -51,21 +50,19 @@ def run(folder: Path) -> Iterator[Figure]:
     cost = cost_of([CAIRN, "view", "-o", pages[0], large])
     output_of([CAIRN, "view", "-o", pages[1], small])
     urls = [page.as_uri() for page in pages]
-    script = speedscope_script(large) if SPEEDSCOPE.exists() else None
-    if script:
-        urls.append(f"{SPEEDSCOPE.as_uri()}#localProfilePath={script}")
-    times = json.loads(output_of([need_program("node"), driver, *urls],
+    summed = speedscope_input(large) if SPEEDSCOPE.exists() else None
+    peer_words = [SPEEDSCOPE.as_uri(), str(summed)] if summed else []
+    times = json.loads(output_of([need_program("node"), driver, *urls, *peer_words],
                                  env={**os.environ, "NODE_PATH": str(MODULES)}))
 
     skipped = "skipped: speedscope is not installed"
     yield Figure(f"Viewer: the page of {SAMPLES:,} samples and {STACKS:,} stacks",
                  f"{size_of(pages[0])}, written in {cost.wall_s:.1f} s",
-                 f"speedscope's data {size_of(script)}" if script else skipped)
+                 f"speedscope's summed stacks {size_of(summed)}" if summed else skipped)
     peer = times["speedscope"]
-    ratio = peer["ms"] / times["picture"] if peer else 0
-    bound = "" if peer and peer["drew"] else "over "
+    ratio = peer / times["picture"] if peer else 0
     yield Figure("Viewer: first picture", f"{times['picture']:.0f} ms",
-                 f"speedscope {bound}{peer['ms']:.0f} ms, {ratio:.1f}x" if peer else skipped,
+                 f"speedscope (no GPU) {peer:.0f} ms, {ratio:.1f}x" if peer else skipped,
                  target="2x as soon", met=ratio >= 2 if peer else None)
     zoom_ms, small_zoom_ms = times["large"]["zoom"], times["small"]["zoom"]
     yield Figure("Viewer: zoom", f"{zoom_ms:.0f} ms",

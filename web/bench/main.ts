@@ -1,55 +1,72 @@
 /**
  * Times the viewer and speedscope in one browser, and prints the milliseconds as JSON.
- * Usage: main.js LARGE_PAGE SMALL_PAGE [SPEEDSCOPE_URL]
+ * Usage: main.js LARGE_PAGE SMALL_PAGE [SPEEDSCOPE_PAGE ITS_INPUT]
  */
 import assert from "node:assert/strict";
-import { type Browser, errors, type Page } from "playwright-core";
+import type { Browser, Page } from "playwright-core";
 import { launchChromium } from "../tests/browser";
 
 const RUNS = 3;
 const GESTURES = 7;
-const PATIENCE_MS = 45_000;
+const PATIENCE_MS = 60_000;
+/** Of every stack of bench/tools/viewer_profile.c. */
+const OUTERMOST_FUNCTION = "engine::stage_0::step_0";
 
 function median(values: number[]): number {
   return values.sort((a, b) => a - b)[values.length >> 1];
 }
 
-/** Both viewers first write on a canvas as they draw the graph, which shows a frame later. */
-function watchForPicture(): void {
+/**
+ * The picture is there in the frame after a viewer has written a function's name on a canvas. Its
+ * time counts from the choice of a file, or else from the start of the page's loading.
+ */
+function watchForPicture(name: string): void {
+  let startMs = 0;
+  window.addEventListener("change", () => (startMs = performance.now()), { capture: true });
   const { prototype } = CanvasRenderingContext2D;
   const fillText = Reflect.get(prototype, "fillText");
   prototype.fillText = function (...words) {
     fillText.apply(this, words);
+    if (words[0] !== name) return;
     prototype.fillText = fillText;
     requestAnimationFrame(() =>
-      setTimeout(() => (document.documentElement.dataset.pictureMs = `${performance.now()}`)),
+      setTimeout(() => {
+        document.documentElement.dataset.pictureMs = `${performance.now() - startMs}`;
+      }),
     );
   };
 }
 
-async function open(browser: Browser, url: string): Promise<{ page: Page; pictureMs: number }> {
+/** Fails if the profile is not drawn. `file` is given to the page's file chooser. */
+async function open(
+  browser: Browser,
+  url: string,
+  file?: string,
+): Promise<{ page: Page; pictureMs: number }> {
   const page = await browser.newPage({ viewport: { width: 1280, height: 800 } });
   page.setDefaultTimeout(PATIENCE_MS);
-  await page.addInitScript(watchForPicture);
-  await page.goto(url, { waitUntil: "commit" });
+  await page.addInitScript(watchForPicture, OUTERMOST_FUNCTION);
+  await page.goto(url);
+  if (file) await page.locator("input[type=file]").first().setInputFiles(file);
   const pictureMs = await page.locator("html[data-picture-ms]").getAttribute("data-picture-ms");
   return { page, pictureMs: Number(pictureMs) };
 }
 
-async function timePicture(browser: Browser, url: string): Promise<number> {
-  const { page, pictureMs } = await open(browser, url);
+async function timePicture(browser: Browser, url: string, file?: string): Promise<number> {
+  const { page, pictureMs } = await open(browser, url, file);
   await page.close();
   return pictureMs;
 }
 
-/** If it draws nothing in time, `ms` is how long it was given. */
-async function timePeer(browser: Browser, url: string): Promise<{ ms: number; drew: boolean }> {
-  try {
-    return { ms: (await open(browser, url)).pictureMs, drew: true };
-  } catch (error) {
-    if (!(error instanceof errors.TimeoutError)) throw error;
-    return { ms: PATIENCE_MS, drew: false };
+/** The median for each page and file. They take turns, so that drift falls on all alike. */
+async function timePictures(browser: Browser, jobs: [string, string?][]): Promise<number[]> {
+  const times = jobs.map((): number[] => []);
+  for (let run = 0; run < RUNS; run++) {
+    for (const [index, [url, file]] of jobs.entries()) {
+      times[index].push(await timePicture(browser, url, file));
+    }
   }
+  return times.map(median);
 }
 
 /** From the event that ends a gesture until the frame after it has been drawn. */
@@ -98,17 +115,16 @@ async function timeGestures(browser: Browser, url: string): Promise<Record<strin
 }
 
 async function main(): Promise<void> {
-  const [large, small, speedscope] = process.argv.slice(2);
+  const [large, small, speedscope, input] = process.argv.slice(2);
   const browser = await launchChromium();
   try {
-    const own = [];
-    for (let run = 0; run < RUNS; run++) own.push(await timePicture(browser, large));
+    const jobs: [string, string?][] = speedscope ? [[large], [speedscope, input]] : [[large]];
+    const [picture, peer = null] = await timePictures(browser, jobs);
     const figures = {
-      picture: median(own),
+      picture,
+      speedscope: peer,
       large: await timeGestures(browser, large),
       small: await timeGestures(browser, small),
-      // Once only, and last: it takes many seconds, and may still be at work afterwards.
-      speedscope: speedscope ? await timePeer(browser, speedscope) : null,
     };
     console.log(JSON.stringify(figures));
   } finally {
