@@ -16,6 +16,16 @@ WEB = ROOT / "web"
 NAMES = [name for path in sorted(WEB.glob("tests/*.test.ts"))
          for name in re.findall(r'^test\(\s*"(.+)",', path.read_text(), re.MULTILINE)]
 
+# The second level of dispatch is the first `run`; a lesser path calls it too.
+NESTED = """main;serve 20
+main;serve;query 200
+main;serve;query;plan 100
+main;serve;query;plan;run;scan 300
+main;serve;query;plan;run;sort 300
+main;serve;query;log;run;scan 5
+main;serve;write 600
+"""
+
 
 def write_profiles(folder):
     source = folder / "shop.c"
@@ -24,6 +34,7 @@ def write_profiles(folder):
         command = [BUILD / "tests" / "tools" / "viewer_fixture", source, *options]
         (folder / name).write_bytes(subprocess.check_output(command))
     (folder / "fractions.folded").write_text("main;a 1.5\nmain;a;b 0.25\nmain 2\n")
+    (folder / "nested.folded").write_text(NESTED)
 
 
 @pytest.fixture(scope="module")

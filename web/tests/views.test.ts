@@ -176,6 +176,16 @@ test("the roots are the command's, and a click shows only one", async (viewer) =
   await viewer.says("#view", /No event loop was found/);
 });
 
+test("a dispatcher that is also called elsewhere has the command's roots", async (viewer) => {
+  await viewer.open("nested.folded");
+  await equalsRoots(viewer);
+});
+
+test("a real recording has the command's roots", async (viewer) => {
+  await viewer.open("recorded.cairn");
+  await equalsRoots(viewer);
+});
+
 test("quality has the figures of cairn info, and what to do", async (viewer) => {
   await viewer.open("shop.cairn", "--event", "cpu-clock");
   await viewer.says("[role=tab].warning", /Quality/);

@@ -120,6 +120,7 @@ static void write_pump(const struct html_roots *found, size_t index, const char 
     const function_id *functions = found->ids.functions;
     json_object(json, key);
     json_int(json, "function", functions[pump->function]);
+    json_double(json, "count", (double)pump->cost.count);
     json_array(json, "threads");
     for (size_t i = 0; i < pump->threads.count; i++)
         json_int(json, NULL, found->ids.threads[pump->threads.items[i]]);
@@ -130,6 +131,7 @@ static void write_pump(const struct html_roots *found, size_t index, const char 
         json_object(json, NULL);
         json_int(json, "function", functions[root->function]);
         json_int(json, "via", functions[root->via]);
+        json_double(json, "count", (double)root->cost.count);
         if (root->inner)
             write_pump(found, root->inner, "inner", json);
         json_end_object(json);

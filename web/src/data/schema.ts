@@ -91,10 +91,12 @@ export interface Property {
 /** An event loop, or a second level of dispatch within a handler. */
 export interface Pump {
   function: number;
+  /** Its samples in the whole profile, as for each root. */
+  count: number;
   /** Those that run the loop; empty at the second level. */
   threads: number[];
   /** `via` is what the pump calls, if that only forwards to the handler; otherwise 0. */
-  roots: { function: number; via: number; inner?: Pump }[];
+  roots: { function: number; via: number; count: number; inner?: Pump }[];
 }
 
 /** The parts of a source file that lie around its sampled lines. */

@@ -1,7 +1,7 @@
 /** The cost of the handlers that the program found, within the present selection. */
-import type { Profile } from "../data/profile";
-import { END, type Pump } from "../data/schema";
-import { marksOf, type Selection } from "./selection";
+import type { Pump } from "../data/schema";
+import { type LoopPaths, PUMP } from "./loop_paths";
+import type { Selection } from "./selection";
 
 export interface RootCost {
   fn: number;
@@ -20,73 +20,43 @@ export interface PumpCost {
   roots: RootCost[];
 }
 
-/** By stack. Only what lies under the pump is in a branch or a root. */
-interface Places {
-  inPump: Uint8Array;
-  /** One more than the index of the root that the pump's callee leads to, or 0. */
-  branch: Uint32Array;
-  inRoot: Uint8Array;
-}
-
-function placeStacks(profile: Profile, pump: Pump): Places {
-  const branchOf = new Uint32Array(profile.functionCount);
-  pump.roots.forEach((root, index) => (branchOf[root.via || root.function] = index + 1));
-  const inPump = new Uint8Array(profile.stackCount);
-  const branch = new Uint32Array(profile.stackCount);
-  const inRoot = new Uint8Array(profile.stackCount);
-  for (let stack = 1; stack < profile.stackCount; stack++) {
-    const caller = profile.stackCaller[stack];
-    const fn = profile.stackFunction(stack);
-    inPump[stack] = inPump[caller] || Number(fn === pump.function);
-    const isCallee = profile.stackFunction(caller) === pump.function;
-    branch[stack] = branch[caller] || (isCallee ? branchOf[fn] : 0);
-    if (!branch[stack]) continue;
-    inRoot[stack] = inRoot[caller] || Number(fn === pump.roots[branch[stack] - 1].function);
-  }
-  return { inPump, branch, inRoot };
-}
-
 function weighPump(
-  profile: Profile,
+  paths: LoopPaths,
   selection: Selection,
   pump: Pump,
+  path: number,
   samples: Uint32Array,
 ): PumpCost {
+  const { profile } = paths;
   const { sampleStack, sampleCount } = profile.columns;
-  const { inPump, branch, inRoot } = placeStacks(profile, pump);
-  const inside = samples.filter((sample) => inPump[sampleStack[sample]]);
-  const lists = pump.roots.map((): number[] => []);
-  for (const sample of inside) {
-    if (inRoot[sampleStack[sample]]) lists[branch[sampleStack[sample]] - 1].push(sample);
-  }
-  const roots = pump.roots.map(({ function: fn, via, inner }, index) => {
+  const roots = pump.roots.map(({ function: fn, via, count, inner }) => {
     const root: RootCost = { fn, via, weight: 0, count: 0, self: new Map() };
-    for (const sample of lists[index]) {
+    const rootPath = paths.find(paths.callee(path, via || fn), fn, count);
+    const own = paths.samplesUnder(rootPath, samples);
+    for (const sample of own) {
       const leaf = profile.stackFunction(sampleStack[sample]);
       const weight = selection.weightOf(sample);
       root.weight += weight;
       root.count += sampleCount[sample];
       root.self.set(leaf, (root.self.get(leaf) ?? 0) + weight);
     }
-    root.inner = inner && weighPump(profile, selection, inner, Uint32Array.from(lists[index]));
+    if (inner) {
+      const innerPath = paths.find(rootPath, inner.function, inner.count);
+      const inside = paths.samplesUnder(innerPath, own);
+      root.inner = weighPump(paths, selection, inner, innerPath, inside);
+    }
     return root;
   });
-  const weight = inside.reduce((sum, sample) => sum + selection.weightOf(sample), 0);
+  const weight = samples.reduce((sum, sample) => sum + selection.weightOf(sample), 0);
   return { pump, weight, roots: roots.sort((a, b) => b.weight - a.weight) };
 }
 
-/** The loops that ran, largest first. Stacks that are cut short count for none of them. */
-export function weighLoops(profile: Profile, selection: Selection): PumpCost[] {
-  const { sampleThread, sampleEnd } = profile.columns;
-  const whole = selection.samples.filter(
-    (sample) => sampleEnd[sample] !== END.truncated && sampleEnd[sample] !== END.broken,
-  );
-  return (profile.facts.pumps ?? [])
-    .map((pump) => {
-      const runsIt = marksOf(pump.threads, profile.facts.threads.length);
-      const own = whole.filter((sample) => runsIt[sampleThread[sample]]);
-      return weighPump(profile, selection, pump, own);
-    })
+/** The loops that ran, largest first. */
+export function weighLoops(loops: LoopPaths[], selection: Selection): PumpCost[] {
+  return loops
+    .map((paths) =>
+      weighPump(paths, selection, paths.pump, PUMP, paths.samplesUnder(PUMP, selection.samples)),
+    )
     .filter(({ weight }) => weight)
     .sort((a, b) => b.weight - a.weight);
 }

@@ -1,5 +1,6 @@
 /** Each event loop, and the handlers under it. */
 import type { App, View } from "../app";
+import { LoopPaths } from "../model/loop_paths";
 import { Memo } from "../model/memo";
 import { spellFunction } from "../model/pattern";
 import { type PumpCost, type RootCost, weighLoops } from "../model/roots";
@@ -12,6 +13,7 @@ const MOST_HOT = 3;
 export class RootsView implements View {
   readonly element = element("div", { class: "view page", id: "roots", tabindex: 0 });
   private readonly pumps = new Memo<PumpCost[]>();
+  private loops?: LoopPaths[];
 
   constructor(private readonly app: App) {}
 
@@ -22,7 +24,10 @@ export class RootsView implements View {
   update(): void {
     const { profile, analysis } = this.app;
     const selection = analysis.selection();
-    const pumps = this.pumps.get([selection], () => weighLoops(profile, selection));
+    const loops = (this.loops ??= (profile.facts.pumps ?? []).map(
+      (pump) => new LoopPaths(profile, pump),
+    ));
+    const pumps = this.pumps.get([selection], () => weighLoops(loops, selection));
     fill(this.element, ...pumps.map((pump) => this.card(pump)), !pumps.length && this.nothing());
   }
 
