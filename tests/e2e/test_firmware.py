@@ -70,6 +70,12 @@ def test_stacks_reach_main_through_interrupts(recorded):
     assert info["stacks"]["complete"] >= 0.98 * info["samples"]
 
 
+def test_an_export_is_titled_with_the_firmware(recorded):
+    _, elf, cairn, _ = recorded
+    cairn.run("export", "-f", "speedscope", "-o", "titled.json")
+    assert f"{elf.name} at " in (cairn.folder / "titled.json").read_text()
+
+
 def test_gprof_shows_the_same_seconds_and_callers(recorded):
     board, elf, cairn, stacks = recorded
     gprof, gmon = boards.COMPILERS[board].replace("gcc", "gprof"), cairn.folder / "gmon.out"

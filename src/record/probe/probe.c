@@ -89,6 +89,11 @@ bool probe_record(struct recording *recording, const struct probe_options *optio
     if (!trace || !add_given_ram(image, options, err))
         return false;
 
+    SCOPED(buffer) target = {0};
+    buffer_printf(&target, "%s at %s", options->elf, options->address);
+    if (target.failed)
+        return fail_memory(err);
+
     SCOPED(description) description = {.arch = image->arch};
     SCOPED(suspension) suspension = suspension_put_off();
     AUTO(remote) *remote =
@@ -101,7 +106,7 @@ bool probe_record(struct recording *recording, const struct probe_options *optio
     sampling.rate_hz = options->rate_hz ? options->rate_hz : DEFAULT_RATE_HZ;
 
     struct profile *profile = recording_profile(recording);
-    profile_set_property(profile, PROPERTY_FACT, FACT_TARGET, options->address);
+    profile_set_property(profile, PROPERTY_FACT, FACT_TARGET, buffer_text(&target));
     profile_set_property(profile, PROPERTY_FACT, FACT_METHOD, METHOD_NAMES[sampling.method]);
     if (!sampler_run(&sampling, err))
         return false;
