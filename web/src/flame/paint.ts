@@ -95,11 +95,20 @@ export class Painter {
     const [scope, whole] = splitScope(name);
     const own = (scope ? `…${whole}` : whole).slice(0, room / NARROWEST_LETTER);
     const width = this.widthOf(own, room);
-    if (width <= room) return own;
+    if (width <= room) return this.longestEnd(name, own, room / width, room);
     for (let length = Math.floor((own.length * room) / width); length > 2; length--) {
       const text = `${own.slice(scope ? 1 : 0, length)}…`;
       if (this.widthOf(text, room) <= room) return text;
     }
     return "";
+  }
+
+  /** `own` fits `times` over; a word or more of its scope may then fit too. */
+  private longestEnd(name: string, own: string, times: number, room: number): string {
+    for (let length = Math.floor(own.length * times); length > own.length + 6; length--) {
+      const text = `…${name.slice(-length)}`;
+      if (this.widthOf(text, room) <= room) return text;
+    }
+    return own;
   }
 }
