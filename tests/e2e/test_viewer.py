@@ -16,12 +16,12 @@ WEB = ROOT / "web"
 NAMES = [name for path in sorted(WEB.glob("tests/*.test.ts"))
          for name in re.findall(r'^test\(\s*"(.+)",', path.read_text(), re.MULTILINE)]
 
-# The second level of dispatch is the first `run`; a lesser path calls it too.
+# The second level of dispatch is the inner `run` under `plan`; a lesser path calls `run` too.
 NESTED = """main;serve 20
 main;serve;query 200
 main;serve;query;plan 100
-main;serve;query;plan;run;scan 300
-main;serve;query;plan;run;sort 300
+main;serve;query;plan;run;run;scan 300
+main;serve;query;plan;run;run;sort 300
 main;serve;query;log;run;scan 5
 main;serve;write 600
 """

@@ -10,6 +10,7 @@
 #include "format/html/outline.h"
 #include "format/html/sources.h"
 #include "format/title.h"
+#include "trace/call_sites.h"
 
 enum { ROOT_LEVELS = 2 };
 
@@ -135,7 +136,10 @@ bool html_write(const struct profile *profile, struct output *out,
                 const struct write_options *options, struct error *err)
 {
     SCOPED(html_roots) found = {0};
-    struct roots_options wanted = {.levels = ROOT_LEVELS, .monitor = options->monitor};
+    struct roots_options wanted = {.levels = ROOT_LEVELS,
+                                   .monitor = options->monitor,
+                                   .is_pointer_call = call_is_through_pointer,
+                                   .context = &options->search};
     if (!roots_init(&found.roots, profile, &wanted, err))
         return false;
     AUTO(profile) *outline = outline_new(profile, &found.ids, err);

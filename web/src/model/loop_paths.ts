@@ -34,23 +34,35 @@ export class LoopPaths {
     this.countSamples();
   }
 
-  callee(path: number, fn: number): number {
-    return this.paths[path].callees?.get(fn) ?? 0;
+  findRoot(pumpPath: number, { function: fn, via, count }: Pump["roots"][number]): number {
+    return this.find(this.callee(pumpPath, via || fn), fn, count);
   }
 
-  /** The outermost path to a function, at or under `top`, whose samples are nearest to `count`. */
-  find(top: number, fn: number, count: number): number {
-    let [found, leastGap] = [0, Infinity];
-    for (const path of this.under(top)) {
-      const gap = Math.abs(this.paths[path].count - count);
-      if (this.paths[path].fn === fn && gap < leastGap) [found, leastGap] = [path, gap];
-    }
-    return found;
+  /** Recursion can give two paths the same samples; the one that calls the roots is meant. */
+  findPump(rootPath: number, { function: fn, count, roots }: Pump): number {
+    const callsRoots = (path: number): boolean =>
+      roots.every((root) => this.callee(path, root.via || root.function) > 0);
+    return this.find(rootPath, fn, count, callsRoots);
   }
 
   samplesUnder(top: number, samples: Uint32Array): Uint32Array {
     const isUnder = marksOf(this.under(top), this.paths.length);
     return samples.filter((sample) => isUnder[this.pathOfSample(sample)]);
+  }
+
+  private callee(path: number, fn: number): number {
+    return this.paths[path].callees?.get(fn) ?? 0;
+  }
+
+  /** The outermost path to a function, at or under `top`, whose samples are nearest to `count`. */
+  private find(top: number, fn: number, count: number, suits?: (path: number) => boolean): number {
+    let [found, leastGap] = [0, Infinity];
+    for (const path of this.under(top)) {
+      const gap = Math.abs(this.paths[path].count - count);
+      if (this.paths[path].fn !== fn || gap >= leastGap) continue;
+      if (!suits || suits(path)) [found, leastGap] = [path, gap];
+    }
+    return found;
   }
 
   /** Level by level, from `top` itself. */

@@ -29,9 +29,10 @@ function weighPump(
 ): PumpCost {
   const { profile } = paths;
   const { sampleStack, sampleCount } = profile.columns;
-  const roots = pump.roots.map(({ function: fn, via, count, inner }) => {
+  const roots = pump.roots.map((found) => {
+    const { function: fn, via, inner } = found;
     const root: RootCost = { fn, via, weight: 0, count: 0, self: new Map() };
-    const rootPath = paths.find(paths.callee(path, via || fn), fn, count);
+    const rootPath = paths.findRoot(path, found);
     const own = paths.samplesUnder(rootPath, samples);
     for (const sample of own) {
       const leaf = profile.stackFunction(sampleStack[sample]);
@@ -41,7 +42,7 @@ function weighPump(
       root.self.set(leaf, (root.self.get(leaf) ?? 0) + weight);
     }
     if (inner) {
-      const innerPath = paths.find(rootPath, inner.function, inner.count);
+      const innerPath = paths.findPump(rootPath, inner);
       const inside = paths.samplesUnder(innerPath, own);
       root.inner = weighPump(paths, selection, inner, innerPath, inside);
     }
