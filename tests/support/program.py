@@ -7,6 +7,15 @@ from collections import Counter
 from support.machine import BUILD, IS_ROOT, NOBODY, need_recording
 
 
+class Started(subprocess.Popen):
+    """A failed test must not go on to wait for a process that will never end."""
+
+    def __exit__(self, kind, *details):
+        if kind:
+            self.kill()
+        super().__exit__(kind, *details)
+
+
 class Cairn:
     """Runs cairn in a folder. `status` is the exit status to expect, or None for any."""
 
@@ -22,7 +31,7 @@ class Cairn:
 
     def start(self, *arguments, **options):
         options = {"cwd": self.folder, **self.identity, **options}
-        return subprocess.Popen([self.path, *map(str, arguments)], **options)
+        return Started([self.path, *map(str, arguments)], **options)
 
     def run(self, *arguments, status=0, text=True, **options):
         defaults = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "timeout": 120}
