@@ -30,6 +30,11 @@ def pytest_collect_file(file_path, parent):
     return None
 
 
+def pytest_make_parametrize_id(val, argname):
+    """All workers must agree on the names, and bytes such as gzip's hold the time."""
+    return argname if isinstance(val, bytes) else None
+
+
 def pytest_runtest_setup(item):
     if SANITIZED and item.get_closest_marker("unsanitized"):
         pytest.skip("not for a build with sanitizers")
