@@ -20,6 +20,7 @@ struct read_options {
 struct write_options {
     const char *title;  /* NULL for one made from the profile */
     bool count;         /* numbers of samples in place of weights */
+    bool is_whole;      /* no selection has left out samples or frames that could be private */
     bool no_source;     /* leave source text out */
     const char *module; /* a PATTERN, for formats that hold one module; NULL for the main program */
     bool has_range;     /* only ELF addresses from range_start up to, not including, range_end */
@@ -38,9 +39,9 @@ enum { SHORT_HEAD = 16, LONG_HEAD = 256 * 1024 };
 /* Any of the functions may be NULL. */
 struct format {
     const char *name;
-    const char *const
-        *endings; /* of an output's path that imply it, less any .gz; NULL ends them */
-    bool binary;  /* never written to a terminal */
+    const char *const *endings; /* that imply it in a path, less any .gz; NULL ends them */
+    bool binary;                /* never written to a terminal */
+    bool whole_names;           /* it holds no shortened names */
     enum match (*recognize)(struct cursor head, const struct read_options *options);
     /* Fills a new profile, which the caller settles. */
     bool (*read)(struct profile *profile, struct input *input, const struct read_options *options,

@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 
+from support import cairn_file
 from support.machine import ROOT
 
 STACKS = "main;parse;lex 30\nmain;parse 10\nmain;emit 60\n"
@@ -55,6 +56,17 @@ def test_options_may_follow_operands_and_join_their_values(cairn, profile):
     expected = cairn.run("export", "-f", "folded", "--focus", "lex", profile).stdout
     assert expected == "main;parse;lex 30\n"
     assert cairn.run("export", profile, "--focus=lex", "-ffolded").stdout == expected
+
+
+@pytest.mark.parametrize("selection", ["--ignore=lex", "--hide=lex", "--focus=emit"])
+def test_what_a_selection_left_out_does_not_reach_a_new_file(cairn, profile, selection):
+    def strings(*options):
+        data = cairn.run("export", "-f", "cairn", *options, text=False).stdout
+        return b"".join(content for kind, content in cairn_file.chunks(data)
+                        if kind == cairn_file.STRINGS).split(b"\0")
+
+    assert b"lex" in strings()
+    assert b"lex" not in strings(selection)
 
 
 def test_a_missing_or_foreign_file_gets_one_line_and_status_1(cairn, folder):

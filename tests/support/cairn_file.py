@@ -6,6 +6,7 @@ import zlib
 
 from support.machine import need_program
 
+STRINGS = 3
 SAMPLES = 15
 
 

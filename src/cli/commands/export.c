@@ -113,6 +113,8 @@ static bool run(struct cli *cli, struct error *err)
                           format->name);
     if (request.path && text_ends_with(request.path, ".gz"))
         output_start_gzip(out);
+    request.options.is_whole = !source_selects(&source);
+    source.full_names |= format->whole_names && request.options.is_whole;
     return convert(&request, &source, cli, format, out, err) && output_commit(out, err);
 }
 

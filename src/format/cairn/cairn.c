@@ -18,10 +18,10 @@ static bool read_cairn(struct profile *profile, struct input *input,
 static bool write_cairn(const struct profile *profile, struct output *out,
                         const struct write_options *options, struct error *err)
 {
-    (void)options;
     /* What a selection left out must not reach the file. */
-    AUTO(profile) *copy = profile_copy(profile, err);
-    AUTO(profile_writer) *writer = copy ? profile_writer_new(copy, out, err) : NULL;
+    AUTO(profile) *copy = options->is_whole ? NULL : profile_copy(profile, err);
+    const struct profile *written = options->is_whole ? profile : copy;
+    AUTO(profile_writer) *writer = written ? profile_writer_new(written, out, err) : NULL;
     return writer && profile_writer_finish(writer, err);
 }
 
@@ -29,6 +29,7 @@ const struct format format_cairn = {
     .name = "cairn",
     .endings = (const char *const[]){".cairn", NULL},
     .binary = true,
+    .whole_names = true,
     .recognize = recognize,
     .read = read_cairn,
     .write = write_cairn,
