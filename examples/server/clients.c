@@ -53,7 +53,7 @@ static double now(void)
 
 void run_clients(const int *sockets, double seconds)
 {
-    char message[MESSAGE_BYTES];
+    static char message[MESSAGE_BYTES];
     for (double end = now() + seconds; now() < end;) {
         size_t size = make_batch(message);
         for (int i = 0; i < CLIENT_COUNT; i++)

@@ -64,7 +64,7 @@ static const struct route *find_route(const char *verb)
 /* 0 once the client has left. */
 static int serve_client(struct store *store, int client)
 {
-    char requests[MESSAGE_BYTES + 1], replies[MESSAGE_BYTES];
+    static char requests[MESSAGE_BYTES + 1], replies[MESSAGE_BYTES];
     ssize_t size = recv(client, requests, MESSAGE_BYTES, 0);
     FILE *reply = size > 0 ? fmemopen(replies, sizeof replies, "w") : NULL;
     if (!reply)

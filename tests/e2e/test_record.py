@@ -157,3 +157,9 @@ def test_the_demo_finds_the_servers_handlers(folder):
     headless = {"PATH": os.environ["PATH"], "TMPDIR": str(folder)}
     roots = demo.run(folder, 2, env=headless).stdout.split(" roots ")[1]
     assert all(f"handle_{name}" in roots for name in ("get", "put", "search", "top"))
+
+
+def test_the_demos_stacks_are_whole_without_privilege_too(unprivileged, compiled):
+    sources = sorted((ROOT / "examples" / "server").glob("*.c"))
+    unprivileged.record("--", compiled(*sources), 1)
+    assert share(unprivileged.stacks(), "_start") > 0.95
