@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from support.machine import IS_ROOT, need_program, need_recording
+from support.machine import IS_ROOT, need_program, need_recording_perf
 from support.program import parse_folded, share
 
 PYTHON_SOURCE = """
@@ -26,8 +26,7 @@ Frame = namedtuple("Frame", "address name path")
 
 
 def perf_record(*options):
-    need_recording()
-    return [need_program("perf"), "record", "-q", "-N", "-e", "cpu-clock", "-F", "999", *options]
+    return [need_recording_perf(), "record", "-q", "-N", "-e", "cpu-clock", "-F", "999", *options]
 
 
 def record(folder, *options):

@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 
 from support.corpus import each_corpus_file
-from support.machine import need_program, need_recording
+from support.machine import need_program, need_recording_perf
 from support.program import parse_folded
 
 
@@ -42,8 +42,7 @@ def test_what_perf_prints_for_a_corpus_recording_has_all_its_samples(cairn, entr
 @pytest.fixture(scope="module")
 def script(module_folder, compiled):
     """Runs `perf script` on a recording with call chains, or on one without."""
-    need_recording()
-    perf = need_program("perf")
+    perf = need_recording_perf()
     program = module_folder / "two words"
     program.write_bytes(compiled("inlined_spin.c").read_bytes())
     program.chmod(0o755)

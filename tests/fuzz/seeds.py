@@ -6,7 +6,7 @@ import struct
 import subprocess
 
 from support import cairn_file
-from support.machine import BUILD, IS_ROOT, PROGRAMS, ROOT, paranoia
+from support.machine import BUILD, PROGRAMS, ROOT, perf_can_record
 
 FIXTURE = ROOT / "tests" / "fixtures" / "version-1.cairn"
 SEPARATOR = b"\n--PART--\n"
@@ -87,7 +87,7 @@ def gdb_conversations():
 
 def perf_recordings(folder):
     """These hold stack memory: reduce a finding to a made-up input before keeping it."""
-    if not shutil.which("perf") or not (IS_ROOT or paranoia() <= 2):
+    if not perf_can_record():
         return
     record = ["perf", "record", "-N", "-q", "-e", "cpu-clock:u", "-c", "200000", "--no-bpf-event"]
     for options in (["-g"], ["--call-graph", "dwarf,256", "-z"], ["--call-graph", "dwarf,128"]):

@@ -1,6 +1,8 @@
 """Where things are, and what this machine lets a test do."""
+import functools
 import os
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -36,6 +38,20 @@ def need_program(name):
     if not path:
         pytest.skip(f"{name} is not installed")
     return path
+
+
+@functools.cache
+def perf_can_record():
+    """Without privilege, some kernels refuse the call chains that Debian 12's perf asks for."""
+    command = ["perf", "record", "-qN", "--no-bpf-event", "-g", "-e", "cpu-clock", "-o-", "true"]
+    return shutil.which("perf") and subprocess.run(command, capture_output=True).returncode == 0
+
+
+def need_recording_perf():
+    perf = need_program("perf")
+    if not IS_ROOT and not perf_can_record():
+        pytest.skip("this kernel does not let perf record call chains without root")
+    return perf
 
 
 def need_conda_program(name):
