@@ -57,11 +57,12 @@ def measure(name: str, data: Path) -> Iterator[Figure]:
     script: Command = [need_program("perf"), "script", "--no-inline", "--max-stack", "4096"]
     samply = find_program("samply", conda=True)
     commands: list[Command] = [
-        [*export, "--no-inline"], export, ["dd", f"if={data}", "of=/dev/null", "bs=128K"]]
+        [*script, "-i", data], [*export, "--no-inline"], export,
+        ["dd", f"if={data}", "of=/dev/null", "bs=128K"]]
     if samply:
         commands.append([samply, "import", "-s", "-o", data.with_suffix(".json.gz"), data])
-    perf = cost_of([*script, "-i", data])
-    plain, inlined, reading, *imports = median_costs(5, *(partial(cost_of, c) for c in commands))
+    perf, plain, inlined, reading, *imports = median_costs(
+        5, *(partial(cost_of, command) for command in commands))
 
     samples = cairn_json("info", data.with_suffix(".cairn"))["samples"]
     what = f"perf.data of {name} ({data.stat().st_size / 1e6:.0f} MB, {samples:,} samples)"
