@@ -74,8 +74,10 @@ def test_frames_equal_perfs_wherever_it_completes(cairn, depth, workload):
     assert len(ours) == len(theirs) > 50
     biases = {module: code_bias(module) for module in {f.path for stack in theirs for f in stack}}
 
+    # perf also stops at the clone3 that a parent calls, which is no entry.
     completed = [(stack, sample) for stack, sample in zip(theirs, ours)
-                 if stack and stack[-1].name in ENTRIES and len(stack) > 2]
+                 if len(stack) > 2 and stack[-1].name in ENTRIES
+                 and stack[-3].address < KERNEL_START]
     for stack, sample in completed:
         assert sample["end"] == "complete"
         assert len(sample["frames"]) == len(stack)
