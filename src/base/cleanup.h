@@ -1,11 +1,11 @@
-/* Cleanup that stands at the declaration. */
+/* Cleanup that stands at the declaration. Clang does not count it as a use, hence `unused`. */
 #pragma once
 
 #include <stdlib.h>
 #include <unistd.h>
 
 /* `AUTO(thing) *thing = thing_new();` calls thing_free() at the end of the scope. */
-#define AUTO(type) __attribute__((cleanup(type##_cleanup))) struct type
+#define AUTO(type) __attribute__((cleanup(type##_cleanup), unused)) struct type
 
 /* Stands in a type's header, after type_free(), to make AUTO(type) work. */
 #define DEFINE_AUTO(type)                                   \
@@ -16,10 +16,10 @@
     struct type
 
 /* `SCOPED(thing) thing = {0};` calls thing_fini() at the end of the scope. */
-#define SCOPED(type) __attribute__((cleanup(type##_fini))) struct type
+#define SCOPED(type) __attribute__((cleanup(type##_fini), unused)) struct type
 
 /* `AUTO_FREE char *text = malloc(n);` */
-#define AUTO_FREE __attribute__((cleanup(heap_cleanup)))
+#define AUTO_FREE __attribute__((cleanup(heap_cleanup), unused))
 
 /* `AUTO_FD fd = open(...);` */
 #define AUTO_FD __attribute__((cleanup(fd_close))) int
