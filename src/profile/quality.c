@@ -3,17 +3,11 @@
 #include "base/numbers.h"
 #include "base/quantity.h"
 
-static void count_row(struct walk_counts *counts, const struct samples *samples, size_t row)
+void walk_counts_add(struct walk_counts *counts, const struct samples *samples, size_t row)
 {
     counts->samples += samples->count[row];
     counts->ends[samples->status[row].end] += samples->count[row];
     counts->guessed += samples->status[row].guessed ? samples->count[row] : 0;
-}
-
-void walk_counts_add(struct walk_counts *counts, const struct profile *profile)
-{
-    for (size_t row = 0; row < profile->samples.rows; row++)
-        count_row(counts, &profile->samples, row);
 }
 
 static struct quantity share(const struct walk_counts *counts, uint64_t part)
@@ -90,8 +84,8 @@ static void count_samples(struct quality *quality, struct stack_facts *facts,
         struct process_quality *process = &quality->processes.items[id];
         process->process = id;
         process->deepest = MAX(process->deepest, stack->depth);
-        count_row(&process->walks, samples, row);
-        count_row(&quality->walks, samples, row);
+        walk_counts_add(&process->walks, samples, row);
+        walk_counts_add(&quality->walks, samples, row);
         stack->self += samples->count[row];
         if (samples->status[row].end == WALK_BROKEN)
             quality->modules.items[stack->outermost].broken += samples->count[row];

@@ -10,8 +10,7 @@ struct walk_counts {
     uint64_t guessed;
 };
 
-/* Adds the samples that the profile holds now, so a recorder can call it before each drop. */
-void walk_counts_add(struct walk_counts *counts, const struct profile *profile);
+void walk_counts_add(struct walk_counts *counts, const struct samples *samples, size_t row);
 
 /* What shares are taken of: the samples that have a user context. */
 static inline uint64_t walk_counts_whole(const struct walk_counts *counts)

@@ -63,9 +63,7 @@ static void count_samples(struct recording *recording)
     const struct samples *samples = &recording->profile->samples;
     struct recording_totals *totals = &recording->totals;
     for (size_t row = recording->counted_rows; row < samples->rows; row++) {
-        totals->walks.samples += samples->count[row];
-        totals->walks.ends[samples->status[row].end] += samples->count[row];
-        totals->walks.guessed += samples->status[row].guessed ? samples->count[row] : 0;
+        walk_counts_add(&totals->walks, samples, row);
         if (samples->event[row] == 0)
             totals->weight = add_saturating(totals->weight, samples->weight[row]);
     }

@@ -1,11 +1,8 @@
 #include "record/stop.h"
 
 #include <errno.h>
-#include <poll.h>
 #include <stdatomic.h>
 #include <sys/eventfd.h>
-
-#include "base/clock.h"
 
 struct stop {
     atomic_bool requested;
@@ -47,17 +44,4 @@ bool stop_is_requested(const struct stop *stop)
 int stop_fd(const struct stop *stop)
 {
     return stop->fd;
-}
-
-bool stop_wait_until(const struct stop *stop, int64_t time_ns)
-{
-    struct pollfd request = {.fd = stop->fd, .events = POLLIN};
-    while (!stop_is_requested(stop)) {
-        int64_t left_ns = time_ns - clock_monotonic_ns();
-        if (left_ns <= 0)
-            return false;
-        ppoll(&request, 1, &(struct timespec){left_ns / NS_PER_SECOND, left_ns % NS_PER_SECOND},
-              NULL);
-    }
-    return true;
 }

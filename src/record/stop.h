@@ -19,6 +19,3 @@ bool stop_is_requested(const struct stop *stop);
 
 /* For poll(): readable from the request on. Do not read it. */
 int stop_fd(const struct stop *stop);
-
-/* Sleeps until that time of CLOCK_MONOTONIC or the request, and says whether it has been made. */
-bool stop_wait_until(const struct stop *stop, int64_t time_ns);
