@@ -25,6 +25,7 @@ enum chunk_kind {
     CHUNK_THREADS,
     CHUNK_LOSSES,
     CHUNK_SAMPLES,
+    CHUNK_INTERVAL,
     CHUNK_KIND_COUNT
 };
 

@@ -15,6 +15,9 @@ struct profile_writer *profile_writer_new(const struct profile *profile, struct 
 void profile_writer_free(struct profile_writer *writer);
 DEFINE_AUTO(profile_writer);
 
+/* Marks the file as an interval of a continuous recording. Call it before all else. */
+void profile_writer_mark_interval(struct profile_writer *writer);
+
 /* Appends every sample that the profile holds, and all else that is new or has changed, then
  * flushes the output. Before the next call the caller drops those samples, by setting
  * `samples.rows` to 0. */
@@ -27,6 +30,11 @@ bool profile_writer_finish(struct profile_writer *writer, struct error *err);
 uint64_t profile_writer_size(const struct profile_writer *writer);
 
 bool profile_file_recognize(struct cursor head);
+
+/* Whether so many first bytes of a file hold the mark, which a profile that is written again loses.
+ */
+enum { INTERVAL_MARK_BYTES = 16 };
+bool profile_file_is_interval(struct cursor head);
 
 /* Fills a new profile. A file that is cut gives its whole chunks and a warning; damage is an error.
  */

@@ -295,6 +295,13 @@ bool profile_file_recognize(struct cursor head)
     return magic && memcmp(magic, FILE_MAGIC, FILE_MAGIC_BYTES) == 0;
 }
 
+bool profile_file_is_interval(struct cursor head)
+{
+    bool recognized = profile_file_recognize(head);
+    cursor_skip(&head, FILE_HEADER_BYTES);
+    return recognized && cursor_u32(&head) == CHUNK_INTERVAL;
+}
+
 static bool read_file_header(struct input *input, struct error *err)
 {
     struct cursor head = input_peek(input, FILE_HEADER_BYTES);

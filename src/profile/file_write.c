@@ -149,6 +149,11 @@ static void emit(struct profile_writer *writer, enum chunk_kind kind)
     buffer_clear(&writer->content);
 }
 
+void profile_writer_mark_interval(struct profile_writer *writer)
+{
+    emit(writer, CHUNK_INTERVAL);
+}
+
 static void write_strings(struct profile_writer *writer)
 {
     size_t end = string_pool_count(&writer->profile->strings);

@@ -301,7 +301,7 @@ static void merge_samples(struct merger *merger)
     }
 }
 
-static void merge_losses_and_properties(struct merger *merger)
+static void merge_losses(struct merger *merger)
 {
     const struct profile *from = merger->from;
     for (size_t i = 0; i < from->losses.count; i++) {
@@ -309,9 +309,13 @@ static void merge_losses_and_properties(struct merger *merger)
         loss.time_ns = add_saturating(loss.time_ns, merger->shift_ns);
         profile_add_loss(merger->into, loss);
     }
-    for (size_t i = 0; i < from->properties.count; i++) {
+}
+
+static void merge_properties(struct profile *into, const struct profile *from, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
         const struct property *property = &from->properties.items[i];
-        profile_set_property(merger->into, property->kind, profile_text(from, property->key),
+        profile_set_property(into, property->kind, profile_text(from, property->key),
                              profile_text(from, property->value));
     }
 }
@@ -329,7 +333,8 @@ bool profile_merge(struct profile *into, const struct profile *from, struct erro
     merge_stacks(&merger);
     merge_events(&merger);
     merge_samples(&merger);
-    merge_losses_and_properties(&merger);
+    merge_losses(&merger);
+    merge_properties(into, from, from->properties.count);
     return profile_check(into, err);
 }
 
@@ -337,4 +342,22 @@ struct profile *profile_copy(const struct profile *profile, struct error *err)
 {
     AUTO(profile) *copy = profile_new(err);
     return copy && profile_merge(copy, profile, err) ? TAKE(copy) : NULL;
+}
+
+struct profile *profile_sequel(const struct profile *profile, size_t properties, struct error *err)
+{
+    AUTO(profile) *sequel = profile_new(err);
+    if (!sequel)
+        return NULL;
+    sequel->arch = profile->arch;
+    sequel->has_times = profile->has_times;
+    for (size_t id = 0; id < profile->events.count; id++) {
+        struct event event = profile->events.items[id];
+        event.name = profile_intern_string(sequel, profile_text(profile, event.name));
+        event.unit = profile_intern_string(sequel, profile_text(profile, event.unit));
+        event.counted = 0;
+        profile_intern_event(sequel, event);
+    }
+    merge_properties(sequel, profile, properties);
+    return profile_check(sequel, err) ? TAKE(sequel) : NULL;
 }

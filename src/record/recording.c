@@ -1,21 +1,36 @@
 #include "record/recording.h"
 
+#include <string.h>
+
 #include "base/clock.h"
+#include "base/map.h"
+#include "profile/merge.h"
+#include "record/interval_folder.h"
+#include "record/recording_store.h"
 
 /* Samples reach the trace a little late, and must still be on disk within a second. */
 #define STORE_INTERVAL_NS (700 * NS_PER_MS)
 #define OBSERVE_INTERVAL_NS (200 * NS_PER_MS)
+/* The two clocks are slewed alike, so they part only when one is set or the machine sleeps. */
+#define SMALLEST_CLOCK_STEP_NS (50 * NS_PER_MS)
 
 struct recording {
     struct recording_options options;
     struct stop *own_stop;
     struct profile *profile;
     struct trace *trace;
-    struct recording_file *file; /* NULL if the samples stay in memory */
+    struct recording_store store;
 
     bool started;
     int64_t start_ns, next_store_ns, next_observe_ns;
+    int64_t wall_offset_ns; /* the wall clock less the monotonic one */
+    size_t lasting_properties;
+    struct map warned; /* by the hash of a note's topic */
     struct recording_totals totals;
+
+    /* Of the present interval. */
+    int64_t origin_ns, cut_ns;
+    struct recording_totals interval;
     size_t counted_rows, counted_losses;
 };
 
@@ -27,13 +42,10 @@ struct recording *recording_new(const struct recording_options *options, struct 
     recording->options = *options;
     if (!options->stop)
         recording->options.stop = recording->own_stop = stop_new(err);
-    if (!recording->options.stop || !(recording->profile = profile_new(err)))
+    if (!recording->options.stop || !(recording->profile = profile_new(err)) ||
+        !recording_store_init(&recording->store, &recording->options, recording->profile, err))
         return NULL;
-    if (!options->path)
-        return TAKE(recording);
-    recording->file = recording_file_create(options->path, options->owner, recording->profile, err);
-    /* A full disk shows now, before a command runs for nothing. */
-    return recording->file && recording_file_append(recording->file, err) ? TAKE(recording) : NULL;
+    return TAKE(recording);
 }
 
 void recording_free(struct recording *recording)
@@ -41,85 +53,139 @@ void recording_free(struct recording *recording)
     if (!recording)
         return;
     trace_free(recording->trace);
-    recording_file_free(recording->file);
+    recording_store_fini(&recording->store);
     profile_free(recording->profile);
     stop_free(recording->own_stop);
+    map_fini(&recording->warned);
     free(recording);
 }
 
 struct trace *recording_open_trace(struct recording *recording, enum arch arch, bool live,
                                    struct error *err)
 {
-    const struct trace_options options = {
-        .live = live, .search = recording->options.search, .monitor = recording->options.monitor};
+    const struct trace_options options = {.live = live,
+                                          .symbols_only = recording->options.symbols_only,
+                                          .search = recording->options.search,
+                                          .monitor = recording->options.monitor};
     recording->profile->arch = arch;
     recording->profile->has_times = true;
     recording->trace = trace_new(recording->profile, &options, err);
     return recording->trace;
 }
 
-static void count_samples(struct recording *recording)
+static void add_new_to(struct recording_totals *totals, const struct recording *recording)
 {
-    const struct samples *samples = &recording->profile->samples;
-    struct recording_totals *totals = &recording->totals;
+    const struct profile *profile = recording->profile;
+    const struct samples *samples = &profile->samples;
     for (size_t row = recording->counted_rows; row < samples->rows; row++) {
         walk_counts_add(&totals->walks, samples, row);
         if (samples->event[row] == 0)
             totals->weight = add_saturating(totals->weight, samples->weight[row]);
     }
-    recording->counted_rows = samples->rows;
-}
-
-static void count_losses(struct recording *recording)
-{
-    const struct profile *profile = recording->profile;
-    for (; recording->counted_losses < profile->losses.count; recording->counted_losses++) {
-        const struct loss *loss = &profile->losses.items[recording->counted_losses];
-        recording->totals.losses.lost += loss->count;
-        recording->totals.losses.throttled_ns += loss->duration_ns;
+    for (size_t i = recording->counted_losses; i < profile->losses.count; i++) {
+        totals->losses.lost += profile->losses.items[i].count;
+        totals->losses.throttled_ns += profile->losses.items[i].duration_ns;
     }
 }
 
-static void update_totals(struct recording *recording, int64_t now_ns)
+/* A sample that was still being written at the cut comes too late for its own interval. */
+static void admit_latecomers(struct recording *recording)
 {
-    count_samples(recording);
-    count_losses(recording);
-    recording->totals.duration_ns =
-        MIN(now_ns, recording_deadline_ns(recording)) - recording->start_ns;
-    recording->profile->duration_ns = recording->totals.duration_ns;
+    struct samples *samples = &recording->profile->samples;
+    for (size_t row = recording->counted_rows; row < samples->rows; row++)
+        if (samples->time_ns[row] < 0 && samples->status[row].state == STATE_RUNNING)
+            samples->time_ns[row] = 0;
 }
 
-/* The samples must have been counted. */
-static bool store(struct recording *recording, struct error *err)
+static void count_new(struct recording *recording)
 {
-    if (!recording->file)
-        return profile_check(recording->profile, err);
-    if (!recording_file_append(recording->file, err))
+    admit_latecomers(recording);
+    add_new_to(&recording->totals, recording);
+    add_new_to(&recording->interval, recording);
+    recording->counted_rows = recording->profile->samples.rows;
+    recording->counted_losses = recording->profile->losses.count;
+}
+
+static void set_duration(struct recording *recording, int64_t now_ns)
+{
+    int64_t end_ns = MIN(now_ns, recording_deadline_ns(recording));
+    recording->totals.duration_ns = end_ns - recording->start_ns;
+    recording->profile->duration_ns = end_ns - recording->origin_ns;
+}
+
+static void count_files(struct recording *recording)
+{
+    recording->totals.file_bytes = recording_store_bytes(&recording->store);
+    recording->totals.files = recording->store.files;
+}
+
+static bool name_and_store(struct recording *recording, struct error *err)
+{
+    count_new(recording);
+    if (!trace_name(recording->trace, NAME_BY_SYMBOLS, err) ||
+        !recording_store_append(&recording->store, err))
         return false;
-    recording->profile->samples.rows = recording->counted_rows = 0;
-    recording->totals.file_bytes = recording_file_size(recording->file);
+    recording->counted_rows = recording->profile->samples.rows;
+    count_files(recording);
     return true;
+}
+
+/* Being preempted between the readings must not look like a step of the clock. */
+static int64_t measure_wall_offset_ns(void)
+{
+    for (;;) {
+        int64_t before_ns = clock_monotonic_ns(), wall_ns = clock_wall_ns();
+        if (clock_monotonic_ns() - before_ns < SMALLEST_CLOCK_STEP_NS / 10)
+            return wall_ns - before_ns;
+    }
+}
+
+static void begin_interval(struct recording *recording, int64_t origin_ns)
+{
+    int64_t every_ns = recording->options.every_ns;
+    recording->origin_ns = origin_ns;
+    recording->cut_ns = every_ns ? add_saturating(origin_ns, every_ns) : INT64_MAX;
+    recording->next_store_ns = origin_ns + STORE_INTERVAL_NS;
+    recording->interval = (struct recording_totals){0};
 }
 
 bool recording_start(struct recording *recording, int64_t start_ns, struct error *err)
 {
     trace_set_origin(recording->trace, start_ns);
-    recording->profile->wall_start_ns = clock_wall_ns() - (clock_monotonic_ns() - start_ns);
+    recording->wall_offset_ns = measure_wall_offset_ns();
+    recording->profile->wall_start_ns = start_ns + recording->wall_offset_ns;
     recording->start_ns = start_ns;
-    recording->next_store_ns = start_ns + STORE_INTERVAL_NS;
     recording->next_observe_ns = start_ns + OBSERVE_INTERVAL_NS;
-    update_totals(recording, start_ns);
-    recording->started =
-        store(recording, err) && (!recording->file || recording_file_publish(recording->file, err));
-    return recording->started;
+    recording->lasting_properties = recording->profile->properties.count;
+    begin_interval(recording, start_ns);
+    count_new(recording);
+    recording->started = recording_store_start(&recording->store, err);
+    if (!recording->started)
+        return false;
+    recording->counted_rows = recording->profile->samples.rows;
+    count_files(recording);
+    return true;
+}
+
+/* A profile has one start by the wall clock, so what follows a step needs another profile. */
+static void follow_wall_clock(struct recording *recording, int64_t now_ns)
+{
+    int64_t offset_ns = measure_wall_offset_ns();
+    if (llabs(offset_ns - recording->wall_offset_ns) < SMALLEST_CLOCK_STEP_NS)
+        return;
+    recording->wall_offset_ns = offset_ns;
+    recording->cut_ns = MIN(recording->cut_ns, now_ns + 1);
 }
 
 bool recording_tick(struct recording *recording, int64_t now_ns, struct error *err)
 {
-    update_totals(recording, now_ns);
+    count_new(recording);
+    set_duration(recording, now_ns);
+    if (recording->options.every_ns)
+        follow_wall_clock(recording, now_ns);
     if (now_ns >= recording->next_store_ns) {
         recording->next_store_ns = now_ns + STORE_INTERVAL_NS;
-        if (!trace_name(recording->trace, NAME_BY_SYMBOLS, err) || !store(recording, err))
+        if (!name_and_store(recording, err))
             return false;
     }
     if (now_ns >= recording->next_observe_ns && recording->options.observe) {
@@ -127,6 +193,19 @@ bool recording_tick(struct recording *recording, int64_t now_ns, struct error *e
         recording->options.observe(recording->options.context, recording);
     }
     return true;
+}
+
+void recording_note(struct recording *recording, const char *topic, const char *text)
+{
+    profile_set_property(recording->profile, PROPERTY_NOTE, topic, text);
+    struct map_entry *warned = map_put(&recording->warned, hash_bytes(topic, strlen(topic)));
+    if (!warned || !warned->number++)
+        monitor_warn(recording->options.monitor, "%s", text);
+}
+
+int64_t recording_cut_ns(const struct recording *recording)
+{
+    return recording->cut_ns < recording_deadline_ns(recording) ? recording->cut_ns : INT64_MAX;
 }
 
 int64_t recording_deadline_ns(const struct recording *recording)
@@ -157,22 +236,67 @@ static bool name_with_lines(struct recording *recording, struct error *err)
     return true;
 }
 
+static bool close_profile(struct recording *recording, struct error *err)
+{
+    /* Reading debug information can take long, so everything else goes to disk first. */
+    bool closed = name_and_store(recording, err) &&
+                  (recording->options.symbols_only || name_with_lines(recording, err)) &&
+                  recording_store_close(&recording->store, err);
+    if (!closed)
+        return false;
+    count_files(recording);
+    bool has_samples = !recording->options.path || recording->options.take_interval;
+    return !has_samples || profile_settle(recording->profile, err);
+}
+
+static void hand_over(const struct recording *recording, struct profile *profile)
+{
+    if (recording->options.take_interval)
+        recording->options.take_interval(recording->options.interval_context, profile);
+    else
+        profile_free(profile);
+}
+
+/* Leaves the closed profile in `next`. */
+static void switch_profile(struct recording *recording, struct profile **next)
+{
+    struct profile *closed = recording->profile;
+    begin_interval(recording, recording->cut_ns);
+    recording->profile = *next;
+    *next = closed;
+    recording->profile->wall_start_ns = recording->origin_ns + recording->wall_offset_ns;
+    trace_switch_profile(recording->trace, recording->profile, recording->origin_ns);
+    recording_store_next(&recording->store, recording->profile);
+    recording->counted_rows = 0;
+    recording->counted_losses = recording->profile->losses.count; /* those were samples once */
+    count_files(recording);
+}
+
+bool recording_cut(struct recording *recording, struct error *err)
+{
+    set_duration(recording, recording->cut_ns);
+    AUTO(profile) *other = profile_sequel(recording->profile, recording->lasting_properties, err);
+    if (!other || !close_profile(recording, err))
+        return false;
+    switch_profile(recording, &other);
+    hand_over(recording, TAKE(other));
+    return true;
+}
+
 bool recording_finish(struct recording *recording, struct error *err)
 {
     if (!recording->started)
         return true;
-    count_samples(recording);
-    count_losses(recording);
-    /* Reading debug information can take long, so everything else goes to disk first. */
-    if (!trace_name(recording->trace, NAME_BY_SYMBOLS, err) || !store(recording, err) ||
-        !name_with_lines(recording, err))
+    if (!close_profile(recording, err))
         return false;
-    if (!recording->file)
-        return profile_settle(recording->profile, err);
-    if (!recording_file_finish(recording->file, err))
-        return false;
-    recording->totals.file_bytes = recording_file_size(recording->file);
-    return true;
+    /* The recording keeps its own, whose facts may be asked for yet. */
+    if (recording->options.take_interval) {
+        struct profile *copy = profile_copy(recording->profile, err);
+        if (!copy)
+            return false;
+        hand_over(recording, copy);
+    }
+    return recording_store_check(&recording->store, err);
 }
 
 bool recording_has_started(const struct recording *recording)
@@ -183,6 +307,17 @@ bool recording_has_started(const struct recording *recording)
 const struct recording_totals *recording_totals(const struct recording *recording)
 {
     return &recording->totals;
+}
+
+const struct recording_totals *recording_interval_totals(struct recording *recording)
+{
+    count_new(recording);
+    return &recording->interval;
+}
+
+int recording_folder_fd(const struct recording *recording)
+{
+    return recording->store.folder ? interval_folder_fd(recording->store.folder) : -1;
 }
 
 struct stop *recording_stop(const struct recording *recording)

@@ -5,12 +5,16 @@
  *     the source:  recording_open_trace(), recording_start(),
  *                  then trace_sample() and recording_tick() until recording_is_over()
  *
+ * With `every_ns` it is a series of profiles: before a source tells the trace of anything at or
+ * after recording_cut_ns(), it calls recording_cut().
+ *
  * Times are on CLOCK_MONOTONIC. One thread at a time uses a recording.
  */
 #pragma once
 
 #include "profile/quality.h"
 #include "record/recording_file.h"
+#include "record/retention.h"
 #include "record/stop.h"
 #include "trace/trace.h"
 
@@ -23,7 +27,16 @@ struct recording_options {
     int64_t duration_ns;
     struct stop *stop; /* ends it early; the recording makes its own if there is none */
     struct code_search search;
+    bool symbols_only; /* no inlined frames and no source lines, so no debug information is read */
     const struct monitor *monitor;
+
+    int64_t every_ns; /* closes a profile this often; `path` is then a folder, or NULL */
+    struct keep keep; /* of that folder */
+    /* Called on the source's thread with each interval that is closed, and by recording_finish()
+     * with the last, even if it could not be stored. The callee owns the profile, which is named
+     * and settled, and has all its samples. */
+    void (*take_interval)(void *interval_context, struct profile *profile);
+    void *interval_context;
 
     /* Called a few times a second on the source's thread, for showing progress. */
     void (*observe)(void *context, const struct recording *recording);
@@ -37,6 +50,7 @@ struct recording_totals {
     int64_t weight; /* of the first event */
     int64_t duration_ns;
     uint64_t file_bytes;
+    uint64_t files; /* that have taken their names */
 };
 
 /* Fails at once if the file cannot be written, and leaves an earlier one alone. */
@@ -56,6 +70,17 @@ bool recording_start(struct recording *recording, int64_t start_ns, struct error
  * is new, and drops the stored samples. After a failure the file keeps what was stored before. */
 bool recording_tick(struct recording *recording, int64_t now_ns, struct error *err);
 
+/* Where the present interval ends; INT64_MAX if it is the last. Valid from the start on, and may
+ * come forward at a tick. */
+int64_t recording_cut_ns(const struct recording *recording);
+
+/* Closes the present profile at that time, and starts another with the same events, and with the
+ * properties that were set before recording_start(). A file that cannot be written is a warning. */
+bool recording_cut(struct recording *recording, struct error *err);
+
+/* Sets a note in the present profile. The first of each topic is a warning too. */
+void recording_note(struct recording *recording, const char *topic, const char *text);
+
 /* When the duration runs out; INT64_MAX if there is none. Valid from the start on. */
 int64_t recording_deadline_ns(const struct recording *recording);
 
@@ -68,10 +93,15 @@ bool recording_finish(struct recording *recording, struct error *err);
 
 bool recording_has_started(const struct recording *recording);
 const struct recording_totals *recording_totals(const struct recording *recording);
+/* Of the present interval, up to its latest sample. */
+const struct recording_totals *recording_interval_totals(struct recording *recording);
+/* The folder of the intervals, which the recording has locked; -1 if there is none. */
+int recording_folder_fd(const struct recording *recording);
 struct stop *recording_stop(const struct recording *recording);
 const struct monitor *recording_monitor(const struct recording *recording);
 
-/* For the source's events and properties. With a file, it holds only the latest samples. */
+/* For the source's events and properties. With a file, it holds only the latest samples. Each
+ * cut replaces it. */
 struct profile *recording_profile(const struct recording *recording);
 
 /* After recording_finish(), gives the profile away. Only recording_free() may follow. */

@@ -10,11 +10,20 @@ struct file_owner {
     gid_t gid;
 };
 
+/* Does nothing for NULL, nor where files have no owners, as on FAT: the recording is still wanted.
+ */
+void file_owner_hand_over(const struct file_owner *owner, int fd);
+
+struct interval_folder; /* record/interval_folder.h */
 struct recording_file;
 
 /* Nothing at `path` changes yet. "-" is standard output. `owner` may be NULL. */
 struct recording_file *recording_file_create(const char *path, const struct file_owner *owner,
                                              const struct profile *profile, struct error *err);
+/* The next file of a folder, which is borrowed. It is named after the profile's start. */
+struct recording_file *recording_file_create_in(struct interval_folder *folder,
+                                                const struct file_owner *owner,
+                                                const struct profile *profile, struct error *err);
 void recording_file_free(struct recording_file *file);
 DEFINE_AUTO(recording_file);
 

@@ -1,13 +1,25 @@
 /* Moves a trace to a new profile: every id of the old one must go. */
 #include <string.h>
 
+#include "base/numbers.h"
 #include "trace/state.h"
 
-static void forget_rows(struct live_process *process)
+/* Profiles agree on a process by the wall-clock time of its start, so time that the source's clock
+ * missed, as while the machine slept, goes into its age. */
+static void keep_wall_start(int64_t *start_ns, int64_t missed_ns)
+{
+    *start_ns -= *start_ns ? missed_ns : 0;
+}
+
+static void carry_process(struct live_process *process, int64_t missed_ns)
 {
     process->row = 0;
-    for (struct map_entry *entry = NULL; (entry = map_next(&process->threads, entry));)
-        ((struct live_thread *)entry->pointer)->row = 0;
+    keep_wall_start(&process->start_ns, missed_ns);
+    for (struct map_entry *entry = NULL; (entry = map_next(&process->threads, entry));) {
+        struct live_thread *thread = entry->pointer;
+        thread->row = 0;
+        keep_wall_start(&thread->start_ns, missed_ns);
+    }
     if (process->generated)
         generated_code_forget_locations(process->generated);
 }
@@ -27,15 +39,18 @@ static module_id carry_module(struct profile *to, const struct profile *from, mo
     return profile_intern_module(to, module);
 }
 
-void trace_switch_profile(struct trace *trace, struct profile *next)
+void trace_switch_profile(struct trace *trace, struct profile *next, int64_t origin_ns)
 {
     const struct profile *earlier = trace->profile;
+    int64_t missed_ns =
+        next->wall_start_ns - earlier->wall_start_ns - trace_relative_ns(trace, origin_ns);
+    trace_set_origin(trace, origin_ns);
     trace->profile = trace->generated.profile = next;
     memset(trace->steps, 0, sizeof *trace->steps << STEP_SLOT_BITS);
     trace->kernel.module = 0;
     forget_locations(&trace->kernel.unnamed);
     for (struct map_entry *entry = NULL; (entry = map_next(&trace->processes, entry));)
-        forget_rows(entry->pointer);
+        carry_process(entry->pointer, MAX(missed_ns, 0));
 
     SCOPED(code_file_list) loaded = {0};
     if (!code_files_list_loaded(&trace->files, &loaded))

@@ -132,8 +132,9 @@ static bool release_unused_files(struct trace *trace, struct error *err)
 {
     SCOPED(code_file_list) unused = {0};
     bool ok = code_files_sweep(&trace->files, &unused) || fail_memory(err);
+    enum naming_depth depth = trace->options.symbols_only ? NAME_BY_SYMBOLS : NAME_WITH_LINES;
     for (size_t i = 0; i < unused.files.count; i++) {
-        ok = ok && name_file(trace, unused.files.items[i], NAME_WITH_LINES, err);
+        ok = ok && name_file(trace, unused.files.items[i], depth, err);
         code_files_release(&trace->files, unused.files.items[i]);
     }
     return ok;

@@ -23,6 +23,7 @@ struct trace_options {
      * the clock is CLOCK_MONOTONIC. Otherwise files are found by their paths, their build IDs and
      * `search`. */
     bool live;
+    bool symbols_only; /* nobody will ask for NAME_WITH_LINES */
     struct code_search search;
     const struct monitor *monitor;
 };
@@ -137,5 +138,6 @@ enum naming_depth {
 bool trace_name(struct trace *trace, enum naming_depth depth, struct error *err);
 
 /* Carries on in another profile, which is borrowed and has the same events, with all that is known
- * of the processes and their code. Name the earlier one first; it must outlive this call. */
-void trace_switch_profile(struct trace *trace, struct profile *next);
+ * of the processes and their code. Name the earlier one first; it must outlive this call.
+ * `origin_ns` is the new time 0. */
+void trace_switch_profile(struct trace *trace, struct profile *next, int64_t origin_ns);

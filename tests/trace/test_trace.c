@@ -200,7 +200,7 @@ TEST(a_trace_carries_on_in_another_profile)
     rig.profile = profile_new(NULL);
     require(rig.profile);
     profile_intern_event(rig.profile, (struct event){0});
-    trace_switch_profile(rig.trace, rig.profile);
+    trace_switch_profile(rig.trace, rig.profile, 0);
     assert_string_equal(sample(&rig, 20, 20), "second/second second+0x10");
     assert_int_equal(rig.profile->processes.count, 2);
 }

@@ -1,12 +1,42 @@
 /* cairn record: samples a command, running processes or firmware into a .cairn file. */
+#include "base/numbers.h"
+#include "base/quantity.h"
 #include "base/text.h"
 #include "cli/record/launch.h"
 #include "cli/record/progress.h"
 
+#define SHORTEST_INTERVAL_NS (100 * NS_PER_MS)
+
 struct destination {
     const char *path;
+    int64_t every_ns;
+    struct keep keep;
     bool quiet;
 };
+
+/* A bare number could be either. A small m is minutes, and a capital is mebibytes. */
+static bool option_keep(const char *text, void *target, struct error *err)
+{
+    struct keep *keep = target;
+    bool has_unit = text[strspn(text, "0123456789.")];
+    if (has_unit && (quantity_parse_duration(text, &keep->age_ns)
+                         ? keep->age_ns > 0
+                         : quantity_parse_size(text, &keep->bytes) && keep->bytes > 0))
+        return true;
+    return fail_usage(err, "'%s' is no age or size; write one such as 30m, 7d, 500M or 2G", text);
+}
+
+static bool complete_destination(struct destination *to, struct error *err)
+{
+    if (!to->every_ns && (to->keep.age_ns || to->keep.bytes))
+        return fail_usage(err, "--keep is for a folder of intervals; add --every SECONDS -o DIR");
+    if (to->every_ns && (!to->path || text_equal(to->path, "-")))
+        return fail_usage(err, "--every writes a file for each interval; add -o DIR");
+    if (to->every_ns && to->every_ns < SHORTEST_INTERVAL_NS)
+        return fail_usage(err, "--every: the interval is too short; give at least 0.1 seconds");
+    to->path = to->path ? to->path : DEFAULT_PROFILE;
+    return true;
+}
 
 /* A source's failure is the one to tell, and what it got until then is kept. */
 static bool record_and_finish(struct launch *launch, struct recording *recording,
@@ -29,6 +59,8 @@ static bool record(struct launch *launch, struct cli *cli, const struct destinat
     struct progress progress;
     struct recording_options options = launch_recording_options(launch, cli);
     options.path = to->path;
+    options.every_ns = to->every_ns;
+    options.keep = to->keep;
     options.observe = to->quiet ? NULL : progress_show;
     options.context = &progress;
     AUTO(recording) *recording = recording_new(&options, err);
@@ -40,15 +72,20 @@ static bool record(struct launch *launch, struct cli *cli, const struct destinat
 
 static bool run(struct cli *cli, struct error *err)
 {
-    struct destination to = {DEFAULT_PROFILE};
+    struct destination to = {0};
     const struct option_spec options[] = {
         {"output", 'o', "FILE", option_text, &to.path,
          "in place of " DEFAULT_PROFILE "; an earlier one is kept as FILE.old"},
+        {"every", 0, "SECONDS", option_duration, &to.every_ns,
+         "close a profile this often; -o then names a folder"},
+        {"keep", 0, "AGE|SIZE", option_keep, &to.keep,
+         "delete that folder's oldest intervals past an age (7d) or a size (2G); may be given "
+         "twice"},
         {"quiet", 'q', NULL, option_flag, &to.quiet, "no progress and no summary"},
         {0},
     };
     SCOPED(record_request) request = {0};
-    if (!record_request_parse(&request, cli, options, err))
+    if (!record_request_parse(&request, cli, options, err) || !complete_destination(&to, err))
         return false;
     SCOPED(launch) launch = {0};
     bool ok = launch_init(&launch, &request, text_equal(to.path, "-"), err) &&
@@ -74,6 +111,7 @@ const struct command command_record = {
         "kernel frames and the shortest processes are sampled too, and COMMAND runs as you.\n\n"
         "  cairn record -- make -j8\n"
         "  sudo cairn record -d 30 -p \"$(pidof redis-server)\"\n"
+        "  sudo cairn record -a -F 99 --every 10 --keep 7d -o /var/lib/cairn\n"
         "  cairn record -d 10 --gdb localhost:3333 --elf firmware.elf\n",
     .runs_program = true,
     .run = run,

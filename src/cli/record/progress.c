@@ -108,11 +108,18 @@ void progress_summarize(struct console *console, const struct recording *recordi
         walk_counts_describe(&totals->walks, &line);
     }
     console_say(console, "%s", buffer_text(&line));
+    const char *thread_time =
+        profile_property(recording_profile(recording), PROPERTY_FACT, "thread_time");
+    if (thread_time && totals->files <= 1) /* it is of the last interval alone */
+        console_say(console, "%s", thread_time);
 
     buffer_clear(&line);
     probe_summarize(recording_profile(recording), &line);
     if (line.size)
         console_say(console, "%s", buffer_text(&line));
-    console_say(console, "wrote %s to %s", quantity_bytes((double)totals->file_bytes).text,
-                text_equal(path, "-") ? "standard output" : path);
+    buffer_clear(&line);
+    if (totals->files > 1)
+        buffer_printf(&line, " in %s files", quantity_count((int64_t)totals->files).text);
+    console_say(console, "wrote %s%s to %s", quantity_bytes((double)totals->file_bytes).text,
+                buffer_text(&line), text_equal(path, "-") ? "standard output" : path);
 }

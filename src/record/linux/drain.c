@@ -29,6 +29,7 @@ struct drain {
     struct hotplug hotplug;
     VECTOR(struct pollfd) polled;
     size_t pidfd_count, exited_count;
+    int64_t handover_ns;
     int64_t next_task_wakeup_ns; /* up to a burst in the past */
     int nudge_fd;                /* tells of a new deadline */
     _Atomic int64_t deadline_ns;
@@ -41,6 +42,7 @@ struct drain {
     int64_t handed_over_ns;
     bool ready, ended;
     struct sampler_counts counts;
+    _Atomic int64_t count_at_ns; /* INT64_MAX once `counts` has been read */
 };
 
 static bool targets_have_exited(struct drain *drain)
@@ -83,15 +85,22 @@ static bool poll_rings(struct drain *drain, int64_t now_ns, int64_t wait_ns)
 static bool wait_for_records(struct drain *drain)
 {
     int64_t now_ns = clock_monotonic_ns();
-    int64_t wait_ns = MIN(atomic_load(&drain->deadline_ns) - now_ns, HANDOVER_NS);
+    int64_t wait_ns = MIN(atomic_load(&drain->deadline_ns) - now_ns, drain->handover_ns);
     if (wait_ns <= 0)
         return false;
+    wait_ns = MIN(wait_ns, MAX(atomic_load(&drain->count_at_ns) - now_ns, 0));
     if (!poll_rings(drain, now_ns, wait_ns))
         return true;
     const struct pollfd *polled = drain->polled.items;
     if (polled[POLL_NUDGE].revents)
         eventfd_read(drain->nudge_fd, &(eventfd_t){0});
     return !polled[POLL_STOP].revents && !targets_have_exited(drain);
+}
+
+static void read_counts(struct drain *drain)
+{
+    drain->counts = sampler_read_counts(drain->sampler);
+    drain->count_at_ns = INT64_MAX;
 }
 
 static void collect(struct drain *drain, bool last)
@@ -101,13 +110,16 @@ static void collect(struct drain *drain, bool last)
     harvest_rings(drain->harvest, batch);
     if (!last && hotplug_revive_cpus(&drain->hotplug, batch->until_ns))
         harvest_gap(drain->harvest, batch);
+    bool is_at_cut = batch->until_ns >= drain->count_at_ns;
+    if (is_at_cut)
+        read_counts(drain);
     if (last) {
-        drain->counts = sampler_read_counts(drain->sampler);
-        harvest_last_losses(drain->harvest, batch, &drain->counts);
+        struct sampler_counts counts = sampler_read_counts(drain->sampler);
+        harvest_last_losses(drain->harvest, batch, &counts);
     }
     drain->ended = last;
-    bool ready = drain->ready = last || batch->bytes.size >= HANDOVER_BYTES ||
-                                batch->until_ns - drain->handed_over_ns >= HANDOVER_NS;
+    bool ready = drain->ready |= last || is_at_cut || batch->bytes.size >= HANDOVER_BYTES ||
+                                 batch->until_ns - drain->handed_over_ns >= drain->handover_ns;
     pthread_mutex_unlock(&drain->lock);
     if (ready)
         pthread_cond_signal(&drain->changed);
@@ -163,8 +175,10 @@ struct drain *drain_start(struct sampler *sampler, struct trace *trace,
         return as_null(fail_memory(err));
     *drain = (struct drain){.sampler = sampler,
                             .pidfd_count = ends->pidfd_count,
+                            .handover_ns = ends->handover_ns ? ends->handover_ns : HANDOVER_NS,
                             .nudge_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
                             .deadline_ns = INT64_MAX,
+                            .count_at_ns = INT64_MAX,
                             .lock = PTHREAD_MUTEX_INITIALIZER,
                             .changed = PTHREAD_COND_INITIALIZER};
     if (drain->nudge_fd < 0 || !(drain->harvest = harvest_new(sampler, trace, err)) ||
@@ -212,7 +226,19 @@ bool drain_take(struct drain *drain, struct batch *batch)
     return !ended;
 }
 
-struct sampler_counts drain_counts(const struct drain *drain)
+void drain_count_at(struct drain *drain, int64_t time_ns)
 {
-    return drain->counts;
+    pthread_mutex_lock(&drain->lock);
+    drain->count_at_ns = MIN(time_ns, INT64_MAX - 1);
+    pthread_mutex_unlock(&drain->lock);
+}
+
+struct sampler_counts drain_counts(struct drain *drain)
+{
+    pthread_mutex_lock(&drain->lock);
+    if (drain->count_at_ns != INT64_MAX)
+        read_counts(drain);
+    struct sampler_counts counts = drain->counts;
+    pthread_mutex_unlock(&drain->lock);
+    return counts;
 }

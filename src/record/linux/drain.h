@@ -14,6 +14,7 @@ struct drain_ends {
     const struct stop *stop;
     const int *pidfds; /* once all of these have exited, if there are any */
     size_t pidfd_count;
+    int64_t handover_ns; /* the age at which a batch is handed over; 0 for the usual */
 };
 
 struct drain *drain_start(struct sampler *sampler, struct trace *trace,
@@ -29,5 +30,8 @@ void drain_set_deadline(struct drain *drain, int64_t deadline_ns);
  * batch is the last. */
 bool drain_take(struct drain *drain, struct batch *batch);
 
-/* Valid after the last batch. */
-struct sampler_counts drain_counts(const struct drain *drain);
+/* Has the kernel's counts read at that time, which may be INT64_MAX. */
+void drain_count_at(struct drain *drain, int64_t time_ns);
+
+/* The counts as of that time, or of now if it has not come. */
+struct sampler_counts drain_counts(struct drain *drain);

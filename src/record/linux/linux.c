@@ -16,6 +16,7 @@ struct session {
     event_id event;
     struct intake *intake;
     struct drain *drain;
+    uint64_t counted, lost_task_records; /* in earlier intervals */
 };
 
 static void session_fini(struct session *session)
@@ -53,9 +54,50 @@ static bool start(struct session *session, struct error *err)
         !recording_start(session->recording, session->target.start_ns, err))
         return false;
     drain_set_deadline(session->drain, recording_deadline_ns(session->recording));
+    drain_count_at(session->drain, recording_cut_ns(session->recording));
     if (child)
         intake_await_exec(session->intake, child_pid(child));
     return true;
+}
+
+/* At the end of each interval. */
+static void conclude(struct session *session)
+{
+    uint64_t counted = drain_counts(session->drain).events;
+    uint64_t lost_task_records = intake_lost_task_records(session->intake);
+    /* A whole CPU's clock also runs while it is idle. */
+    if (!session->options->everything || !session->sampler.plan.samples.exclude_idle)
+        recording_profile(session->recording)->events.items[session->event].counted =
+            (int64_t)(counted - session->counted);
+    remarks_conclude(session->recording, &session->sampler, &session->target, session->intake,
+                     lost_task_records - session->lost_task_records);
+    session->counted = counted;
+    session->lost_task_records = lost_task_records;
+}
+
+static bool cut(struct session *session, struct error *err)
+{
+    conclude(session);
+    if (!recording_cut(session->recording, err))
+        return false;
+    drain_count_at(session->drain, recording_cut_ns(session->recording));
+    return true;
+}
+
+/* `rest` is a copy of a batch's header, from which each interval takes its part. */
+static bool take_batch(struct session *session, struct batch rest, struct error *err)
+{
+    for (int64_t cut_ns; (cut_ns = recording_cut_ns(session->recording)) <= rest.until_ns;) {
+        batch_sort(&rest);
+        struct batch part = rest;
+        part.until_ns = cut_ns;
+        for (part.items.count = 0; rest.items.count && rest.items.items->time_ns < cut_ns;
+             part.items.count++, rest.items.count--)
+            rest.items.items++;
+        if (!intake_batch(session->intake, &part, err) || !cut(session, err))
+            return false;
+    }
+    return intake_batch(session->intake, &rest, err);
 }
 
 static bool take_batches(struct session *session, struct error *err)
@@ -66,7 +108,7 @@ static bool take_batches(struct session *session, struct error *err)
     SCOPED(batch) batch = {0};
     for (bool more = true; more;) {
         more = drain_take(session->drain, &batch);
-        if (!intake_batch(session->intake, &batch, err))
+        if (!take_batch(session, batch, err))
             return false;
         if (!more)
             intake_finish(session->intake);
@@ -74,15 +116,6 @@ static bool take_batches(struct session *session, struct error *err)
             return false;
     }
     return true;
-}
-
-static void conclude(struct session *session)
-{
-    /* A whole CPU's clock also runs while it is idle. */
-    if (!session->options->everything || !session->sampler.plan.samples.exclude_idle)
-        recording_profile(session->recording)->events.items[session->event].counted =
-            (int64_t)drain_counts(session->drain).events;
-    remarks_conclude(session->recording, &session->sampler, &session->target, session->intake);
 }
 
 bool linux_record(struct recording *recording, const struct linux_options *options,

@@ -77,10 +77,8 @@ event_id remarks_describe(struct profile *profile, const struct sampler *sampler
 
 static void note(struct recording *recording, const char *topic, struct buffer *text)
 {
-    if (!text->size)
-        return;
-    profile_set_property(recording_profile(recording), PROPERTY_NOTE, topic, buffer_text(text));
-    monitor_warn(recording_monitor(recording), "%s", buffer_text(text));
+    if (text->size)
+        recording_note(recording, topic, buffer_text(text));
 }
 
 static void begin_clause(struct buffer *text)
@@ -197,9 +195,10 @@ static void check_losses(struct shortfalls *shortfalls, const struct recording_t
 }
 
 void remarks_conclude(struct recording *recording, const struct sampler *sampler,
-                      const struct target *target, const struct intake *intake)
+                      const struct target *target, const struct intake *intake,
+                      uint64_t lost_task_records)
 {
-    const struct recording_totals *totals = recording_totals(recording);
+    const struct recording_totals *totals = recording_interval_totals(recording);
     SCOPED(shortfalls) shortfalls = {0};
     check_time(&shortfalls, totals, profile_shown_event(recording_profile(recording)), sampler,
                target);
@@ -216,7 +215,6 @@ void remarks_conclude(struct recording *recording, const struct sampler *sampler
     note(recording, "lost_samples", &shortfalls.of_samples);
 
     SCOPED(buffer) text = {0};
-    uint64_t lost_task_records = intake_lost_task_records(intake);
     if (lost_task_records)
         buffer_printf(&text,
                       "%" PRIu64 " records of forks, mappings and exits were lost; running "

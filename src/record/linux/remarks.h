@@ -8,6 +8,7 @@
 event_id remarks_describe(struct profile *profile, const struct sampler *sampler,
                           const struct target *target, const struct linux_options *options);
 
-/* At the end. Each caveat becomes a note in the profile and a warning. */
+/* At the end of each interval. Each caveat becomes a note in the profile and a warning. */
 void remarks_conclude(struct recording *recording, const struct sampler *sampler,
-                      const struct target *target, const struct intake *intake);
+                      const struct target *target, const struct intake *intake,
+                      uint64_t lost_task_records);

@@ -161,6 +161,18 @@ static bool tick(struct sampler *sampler, int64_t now_ns, struct error *err)
     return recording_tick(sampler->with.recording, now_ns, err);
 }
 
+/* Each interval has its own running time and facts. */
+static bool cut(struct sampler *sampler, int64_t now_ns, struct error *err)
+{
+    weigh_samples(sampler, now_ns);
+    state_facts(sampler, now_ns);
+    /* Running time that no sample stands for yet goes to the next. */
+    sampler->start_ns += sampler->weighed_ns + sampler->halted_ns;
+    sampler->weighed_ns = sampler->halted_ns = 0;
+    sampler->samples = sampler->without_address = 0;
+    return recording_cut(sampler->with.recording, err);
+}
+
 /* Leaves in `now_ns` the last moment at which all was well. */
 static bool sample_until_over(struct sampler *sampler, int64_t *now_ns, struct error *err)
 {
@@ -173,6 +185,11 @@ static bool sample_until_over(struct sampler *sampler, int64_t *now_ns, struct e
         remote_wait(remote, MIN(MIN(due_ns, tick_ns), recording_deadline_ns(recording)),
                     stop_fd(recording_stop(recording)));
         int64_t woken_ns = *now_ns = clock_monotonic_ns();
+        if (woken_ns >= recording_cut_ns(recording)) {
+            if (!cut(sampler, woken_ns, err))
+                return false;
+            continue;
+        }
         if (!remote_check(remote, err) || recording_is_over(recording, woken_ns))
             return remote_check(remote, NULL);
         if (woken_ns >= due_ns || !remote_is_running(remote)) {
