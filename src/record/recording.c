@@ -299,6 +299,11 @@ bool recording_finish(struct recording *recording, struct error *err)
     return recording_store_check(&recording->store, err);
 }
 
+bool recording_has_intervals(const struct recording *recording)
+{
+    return recording->options.every_ns;
+}
+
 bool recording_has_started(const struct recording *recording)
 {
     return recording->started;

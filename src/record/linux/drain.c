@@ -18,7 +18,8 @@
 /* A task record wakes the thread at once, so that a short process's files are seized while it
  * lives. But each waking may preempt the target, so after a burst they come only this often. */
 #define TASK_WAKEUP_NS NS_PER_MS
-#define TASK_BURST_NS (100 * TASK_WAKEUP_NS)
+#define FRUGAL_TASK_WAKEUP_NS (20 * NS_PER_MS)
+enum { TASK_WAKEUPS_IN_A_BURST = 100 };
 
 /* Then come the pidfds, the rings of samples, and those of task records. */
 enum { POLL_STOP, POLL_NUDGE, POLL_FIRST_PIDFD };
@@ -29,7 +30,7 @@ struct drain {
     struct hotplug hotplug;
     VECTOR(struct pollfd) polled;
     size_t pidfd_count, exited_count;
-    int64_t handover_ns;
+    int64_t handover_ns, task_wakeup_ns;
     int64_t next_task_wakeup_ns; /* up to a burst in the past */
     int nudge_fd;                /* tells of a new deadline */
     _Atomic int64_t deadline_ns;
@@ -62,9 +63,10 @@ static void note_task_wakeup(struct drain *drain, size_t first_task_ring, int64_
     bool woken = false;
     for (size_t i = first_task_ring; i < drain->polled.count; i++)
         woken |= drain->polled.items[i].revents != 0;
+    int64_t burst_ns = TASK_WAKEUPS_IN_A_BURST * drain->task_wakeup_ns;
     if (woken)
         drain->next_task_wakeup_ns =
-            MAX(drain->next_task_wakeup_ns, now_ns - TASK_BURST_NS) + TASK_WAKEUP_NS;
+            MAX(drain->next_task_wakeup_ns, now_ns - burst_ns) + drain->task_wakeup_ns;
 }
 
 static bool poll_rings(struct drain *drain, int64_t now_ns, int64_t wait_ns)
@@ -173,14 +175,16 @@ struct drain *drain_start(struct sampler *sampler, struct trace *trace,
     AUTO(drain) *drain = malloc(sizeof *drain);
     if (!drain)
         return as_null(fail_memory(err));
-    *drain = (struct drain){.sampler = sampler,
-                            .pidfd_count = ends->pidfd_count,
-                            .handover_ns = ends->handover_ns ? ends->handover_ns : HANDOVER_NS,
-                            .nudge_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
-                            .deadline_ns = INT64_MAX,
-                            .count_at_ns = INT64_MAX,
-                            .lock = PTHREAD_MUTEX_INITIALIZER,
-                            .changed = PTHREAD_COND_INITIALIZER};
+    *drain =
+        (struct drain){.sampler = sampler,
+                       .pidfd_count = ends->pidfd_count,
+                       .task_wakeup_ns = ends->is_frugal ? FRUGAL_TASK_WAKEUP_NS : TASK_WAKEUP_NS,
+                       .handover_ns = ends->handover_ns ? ends->handover_ns : HANDOVER_NS,
+                       .nudge_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
+                       .deadline_ns = INT64_MAX,
+                       .count_at_ns = INT64_MAX,
+                       .lock = PTHREAD_MUTEX_INITIALIZER,
+                       .changed = PTHREAD_COND_INITIALIZER};
     if (drain->nudge_fd < 0 || !(drain->harvest = harvest_new(sampler, trace, err)) ||
         !hotplug_init(&drain->hotplug, sampler) || !list_polled(drain, ends) ||
         !start_thread(drain))

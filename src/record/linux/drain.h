@@ -15,6 +15,7 @@ struct drain_ends {
     const int *pidfds; /* once all of these have exited, if there are any */
     size_t pidfd_count;
     int64_t handover_ns; /* the age at which a batch is handed over; 0 for the usual */
+    bool is_frugal;      /* it is left running, so its own cost counts for more */
 };
 
 struct drain *drain_start(struct sampler *sampler, struct trace *trace,

@@ -40,7 +40,8 @@ static bool prepare(struct session *session, struct error *err)
         remarks_describe(recording_profile(recording), sampler, target, session->options);
     session->intake = intake_new(sampler, trace, session->event, err);
     const struct drain_ends ends = {recording_stop(recording), target->pidfds.items,
-                                    target->pidfds.count};
+                                    target->pidfds.count,
+                                    .is_frugal = recording_has_intervals(recording)};
     return session->intake && (session->drain = drain_start(sampler, trace, &ends, err));
 }
 
