@@ -36,7 +36,7 @@ static const char *text_for(struct output *out, struct buffer *buffer)
     return text;
 }
 
-static struct buffer *spell_events(const struct profile *profile, struct buffer *names)
+struct buffer *figures_spell_events(const struct profile *profile, struct buffer *names)
 {
     for (size_t id = 0; id < profile->events.count; id++)
         if (profile->events.items[id].shown)
@@ -49,7 +49,7 @@ void figures_print_heading(struct output *out, const struct profile *profile)
 {
     struct overview overview = overview_of(profile);
     SCOPED(buffer) events = {0};
-    output_safe_text(out, text_for(out, spell_events(profile, &events)));
+    output_safe_text(out, text_for(out, figures_spell_events(profile, &events)));
     output_printf(out, ": %s in %s sample%s", figures_weight(profile, overview.whole.weight).text,
                   quantity_count((int64_t)overview.whole.count).text,
                   overview.whole.count == 1 ? "" : "s");
@@ -63,12 +63,16 @@ void figures_print_heading(struct output *out, const struct profile *profile)
 
 void figures_json_heading(struct json *json, const struct profile *profile)
 {
-    struct overview overview = overview_of(profile);
+    figures_json_whole(json, profile, overview_of(profile).whole);
+}
+
+void figures_json_whole(struct json *json, const struct profile *profile, struct cost whole)
+{
     SCOPED(buffer) events = {0};
-    json_string(json, "event", text_for(json->out, spell_events(profile, &events)));
+    json_string(json, "event", text_for(json->out, figures_spell_events(profile, &events)));
     json_string(json, "unit", profile_text(profile, profile_shown_event(profile)->unit));
-    json_int(json, "samples", (int64_t)overview.whole.count);
-    figures_json_weight(json, "weight", profile, overview.whole.weight);
+    json_int(json, "samples", (int64_t)whole.count);
+    figures_json_weight(json, "weight", profile, whole.weight);
 }
 
 struct quantity figures_weight(const struct profile *profile, int64_t weight)

@@ -11,6 +11,11 @@ void figures_print_heading(struct output *out, const struct profile *profile);
 
 /* The members "event", "unit", "samples" and "weight" of all the shown samples. */
 void figures_json_heading(struct json *json, const struct profile *profile);
+/* The same for samples that were added up elsewhere. */
+void figures_json_whole(struct json *json, const struct profile *profile, struct cost whole);
+
+/* Spells such as "cpu-clock + waiting" into an empty buffer, and gives that back. */
+struct buffer *figures_spell_events(const struct profile *profile, struct buffer *names);
 
 /* A weight of the shown events. */
 struct quantity figures_weight(const struct profile *profile, int64_t weight);

@@ -70,10 +70,9 @@ void source_fini(struct source *source)
     search_options_fini(&source->search);
 }
 
-bool source_parse(struct source *source, struct cli *cli, const struct option_spec *options,
-                  struct error *err)
+struct selection_specs source_selection_specs(struct source *source)
 {
-    const struct option_spec selection[] = {
+    return (struct selection_specs){{
         {"event", 0, "NAME", option_word, &source->events, "this event, in place of the default"},
         {"process", 0, "ID|PATTERN", option_word, &source->processes, "only these processes"},
         {"thread", 0, "ID|PATTERN", option_word, &source->threads, "only these threads"},
@@ -87,7 +86,13 @@ bool source_parse(struct source *source, struct cli *cli, const struct option_sp
         {"no-inline", 0, NULL, option_flag, &source->no_inline, "leave inlined frames out"},
         {"no-kernel", 0, NULL, option_flag, &source->no_kernel, "leave kernel frames out"},
         {0},
-    };
+    }};
+}
+
+bool source_parse(struct source *source, struct cli *cli, const struct option_spec *options,
+                  struct error *err)
+{
+    const struct selection_specs selection = source_selection_specs(source);
     const struct option_spec reading[] = {
         {"full-names", 0, NULL, option_flag, &source->full_names, "show C++ and Rust names whole"},
         {"max-expansion", 0, "SIZE", option_size, &source->expansion_limit,
@@ -97,7 +102,7 @@ bool source_parse(struct source *source, struct cli *cli, const struct option_sp
     const struct search_specs search = search_options_specs(&source->search);
     const struct option_group groups[] = {
         {"Options", options},
-        {"Selection (a PATTERN is an exact name, or else a glob)", selection},
+        {SELECTION_TITLE, selection.options},
         {"Finding code", search.options},
         {"Reading", reading},
         {0},

@@ -43,6 +43,13 @@ bool source_selects(const struct source *source);
 bool source_apply(const struct source *source, const struct cli *cli, struct profile *profile,
                   struct error *err);
 
+/* For a command that selects without reading a file. */
+#define SELECTION_TITLE "Selection (a PATTERN is an exact name, or else a glob)"
+struct selection_specs {
+    struct option_spec options[16];
+};
+struct selection_specs source_selection_specs(struct source *source);
+
 /* For a command that searches for code without reading a profile. */
 struct search_specs {
     struct option_spec options[4];

@@ -33,7 +33,7 @@ void table_cellf(struct table *table, const char *format, ...)
     table->text.failed |= text.failed;
 }
 
-static size_t pass_character(const char **text)
+size_t text_pass_width(const char **text)
 {
     uint32_t character = text_decode(text);
     int width = character < 0x80 ? 1 : wcwidth((wchar_t)character);
@@ -44,7 +44,7 @@ size_t text_width(const char *text)
 {
     size_t width = 0;
     while (*text)
-        width += pass_character(&text);
+        width += text_pass_width(&text);
     return width;
 }
 
@@ -58,11 +58,11 @@ size_t output_fitted(struct output *out, const char *text, size_t width)
     const char *next = text;
     size_t head = 0;
     while (head + 1 < (width - 2) / 2)
-        head += pass_character(&next);
+        head += text_pass_width(&next);
     output_write(out, text, (size_t)(next - text));
     output_text(out, "..");
     for (left -= head; head + 2 + left > width;)
-        left -= pass_character(&next);
+        left -= text_pass_width(&next);
     output_text(out, next);
     return head + 2 + left;
 }

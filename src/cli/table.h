@@ -34,6 +34,8 @@ void table_print(struct table *table, struct output *out);
 
 /* In a terminal's columns. `text` has been through text_put_safe(). */
 size_t text_width(const char *text);
+/* Passes one character of such text, and gives its width. */
+size_t text_pass_width(const char **text);
 
 /* Writes such text, with ".." for its middle if it is wider than `width`. Gives the width used. */
 size_t output_fitted(struct output *out, const char *text, size_t width);

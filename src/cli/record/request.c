@@ -80,8 +80,9 @@ static void complete(struct record_request *request, const struct cli *cli, unsi
     request->firmware.elf = request->search.elf;
 }
 
-bool record_request_parse(struct record_request *request, struct cli *cli,
-                          const struct option_spec *options, struct error *err)
+bool record_request_parse_groups(struct record_request *request, struct cli *cli,
+                                 const struct option_spec *options, struct option_group more,
+                                 struct error *err)
 {
     struct linux_options *processes = &request->processes;
     struct probe_options *firmware = &request->firmware;
@@ -121,13 +122,24 @@ bool record_request_parse(struct record_request *request, struct cli *cli,
     };
     const struct search_specs search = search_options_specs(&request->search);
     const struct option_group groups[] = {
-        {"Options", options},  {"Targets, in place of COMMAND", targets}, {"Sampling", sampling},
-        {"Firmware", probing}, {"Finding code", search.options},          {0},
+        {"Options", options},
+        {"Targets, in place of COMMAND", targets},
+        {"Sampling", sampling},
+        {"Firmware", probing},
+        {"Finding code", search.options},
+        more,
+        {0},
     };
     if (!cli_parse_groups(cli, groups, err))
         return false;
     complete(request, cli, method.chosen);
     return check_target(request, cli->command->name, err) && check_fit(request, err);
+}
+
+bool record_request_parse(struct record_request *request, struct cli *cli,
+                          const struct option_spec *options, struct error *err)
+{
+    return record_request_parse_groups(request, cli, options, (struct option_group){0}, err);
 }
 
 void record_request_fini(struct record_request *request)
