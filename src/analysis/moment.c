@@ -1,11 +1,12 @@
 #include "analysis/moment.h"
 
 #include <ctype.h>
-#include <string.h>
+#include <stdio.h>
 #include <time.h>
 
-#include "base/numbers.h"
+#include "base/clock.h"
 #include "base/quantity.h"
+#include "base/text.h"
 
 #define NS_PER_DAY (86400 * NS_PER_SECOND)
 
@@ -59,27 +60,99 @@ static bool parse_clock(const char *text, const struct layout *layout, time_t da
     return fields.tm_mday == day_of_month; /* February 30 has become a day in March */
 }
 
+/* "now", "10m ago", "2 hours ago" */
+static bool parse_ago(const char *text, int64_t *wall_ns)
+{
+    static const char *const UNITS[] = {"seconds", "minutes", "hours", "days"};
+    char number[24], unit[16], duration[sizeof number + sizeof unit];
+    int length = 0;
+    int64_t ago_ns = 0;
+    *wall_ns = clock_wall_ns();
+    if (sscanf(text, "%23[0-9.] %15[a-z] ago%n", number, unit, &length) != 2 || !length ||
+        text[length])
+        return text_equal(text, "now");
+    for (size_t i = 0; i < COUNT_OF(UNITS); i++)
+        if (text_starts_with(UNITS[i], unit))
+            unit[1] = '\0';
+    snprintf(duration, sizeof duration, "%s%s", number, unit);
+    if (!quantity_parse_duration(duration, &ago_ns))
+        return false;
+    *wall_ns -= ago_ns;
+    return true;
+}
+
+static bool spans_days(const struct profile *profile)
+{
+    return profile->duration_ns > NS_PER_DAY;
+}
+
+/* A time of day is on the day of `near_ns`, or else the next day for a `step` of 1 and the day
+ * before for -1: whichever puts it on that side. Days are not all equally long. */
+static void settle_day(const char *text, const struct layout *layout, int64_t near_ns, int step,
+                       int64_t *wall_ns)
+{
+    time_t day_s = near_ns / NS_PER_SECOND;
+    for (int tries = 0; tries < 4; tries++, day_s += (time_t)step * 12 * 3600)
+        if (parse_clock(text, layout, day_s, wall_ns) &&
+            (step > 0 ? *wall_ns > near_ns : *wall_ns <= near_ns))
+            return;
+}
+
+/* `after_ns` is the start of the range that the text ends, or INT64_MIN. */
+static bool parse_wall(const struct profile *profile, const char *text, int64_t after_ns,
+                       int64_t *wall_ns)
+{
+    int64_t start_ns = MAX(profile->wall_start_ns, 0);
+    int64_t end_ns = add_saturating(start_ns, profile->duration_ns);
+    for (const struct layout *layout = LAYOUTS; layout < LAYOUTS + COUNT_OF(LAYOUTS); layout++) {
+        if (!parse_clock(text, layout, start_ns / NS_PER_SECOND, wall_ns))
+            continue;
+        if (layout->has_date)
+            return true;
+        if (spans_days(profile) && after_ns != INT64_MIN)
+            settle_day(text, layout, add_saturating(start_ns, after_ns), 1, wall_ns);
+        else if (spans_days(profile))
+            settle_day(text, layout, end_ns, -1, wall_ns);
+        /* One that has passed is tomorrow's, if that is nearer to the recording. */
+        else if (*wall_ns < start_ns &&
+                 NS_PER_DAY + 2 * (*wall_ns - start_ns) < profile->duration_ns)
+            settle_day(text, layout, start_ns, 1, wall_ns);
+        return true;
+    }
+    return parse_ago(text, wall_ns);
+}
+
+static bool parse_after(const struct profile *profile, const char *text, int64_t after_ns,
+                        int64_t *time_ns, struct error *err)
+{
+    int64_t wall_ns;
+    if (quantity_parse_duration(text, time_ns))
+        return true;
+    if (!parse_wall(profile, text, after_ns, &wall_ns))
+        return fail_usage(err,
+                          "'%s' is not a time; write one since the start, such as 1.5s, or a clock "
+                          "time, such as 14:30, '10m ago' or 2025-03-01T14:30:00Z",
+                          text);
+    if (profile->wall_start_ns <= 0)
+        return fail(err, "the profile does not say when it began; give a time since its start, "
+                         "such as 1.5s");
+    *time_ns = add_saturating(wall_ns, -profile->wall_start_ns);
+    return true;
+}
+
 bool moment_parse(const struct profile *profile, const char *text, int64_t *time_ns,
                   struct error *err)
 {
-    if (quantity_parse_duration(text, time_ns))
+    return parse_after(profile, text, INT64_MIN, time_ns, err);
+}
+
+bool moment_parse_range(const struct profile *profile, const char *from, const char *to,
+                        struct moment_range *range, struct error *err)
+{
+    *range = (struct moment_range){INT64_MIN, INT64_MAX};
+    bool from_is_sound = !from || moment_parse(profile, from, &range->from_ns, err);
+    if (from_is_sound && (!to || parse_after(profile, to, range->from_ns, &range->to_ns, err)))
         return true;
-    for (size_t i = 0; i < COUNT_OF(LAYOUTS); i++) {
-        int64_t wall_ns;
-        if (!parse_clock(text, &LAYOUTS[i], profile->wall_start_ns / NS_PER_SECOND, &wall_ns))
-            continue;
-        if (profile->wall_start_ns <= 0)
-            return fail(err, "the profile does not say when it began; give a time since its start, "
-                             "such as 1.5s");
-        *time_ns = add_saturating(wall_ns, -profile->wall_start_ns);
-        /* A time of day that has passed is tomorrow's, if that is nearer to the recording. */
-        if (!LAYOUTS[i].has_date && *time_ns < 0 &&
-            *time_ns + NS_PER_DAY + *time_ns < profile->duration_ns)
-            *time_ns += NS_PER_DAY;
-        return true;
-    }
-    return fail_usage(err,
-                      "'%s' is not a time; write one since the start, such as 1.5s, or a clock "
-                      "time, such as 2025-03-01T14:30:00Z",
-                      text);
+    error_prefix(err, "%s", from_is_sound ? "--to" : "--from");
+    return false;
 }

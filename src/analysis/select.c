@@ -165,26 +165,18 @@ static bool choose_stacks(struct filter *filter, const char *option, struct word
     return !functions || (*marks = stacks_holding(filter->profile, functions)) || fail_memory(err);
 }
 
-static bool parse_end(const struct profile *profile, const char *option, const char *text,
-                      int64_t *time_ns, struct error *err)
-{
-    if (text && !moment_parse(profile, text, time_ns, err)) {
-        error_prefix(err, "%s", option);
-        return false;
-    }
-    return !text || profile->has_times || !profile->samples.rows ||
-           fail(err, "%s: this profile's samples have no times; leave the option out", option);
-}
-
 static bool choose_range(struct filter *filter, const struct selection *selection,
                          struct error *err)
 {
     filter->has_range = selection->from || selection->to;
-    filter->from_ns = INT64_MIN;
-    filter->to_ns = INT64_MAX;
-    if (!parse_end(filter->profile, "--from", selection->from, &filter->from_ns, err) ||
-        !parse_end(filter->profile, "--to", selection->to, &filter->to_ns, err))
+    struct moment_range range;
+    if (!moment_parse_range(filter->profile, selection->from, selection->to, &range, err))
         return false;
+    if (filter->has_range && !filter->profile->has_times && filter->profile->samples.rows)
+        return fail(err, "%s: this profile's samples have no times; leave the option out",
+                    selection->from ? "--from" : "--to");
+    filter->from_ns = range.from_ns;
+    filter->to_ns = range.to_ns;
     return !selection->from || !selection->to || filter->from_ns < filter->to_ns ||
            fail_usage(err, "--from %s is not before --to %s; give the earlier time first",
                       selection->from, selection->to);

@@ -77,7 +77,7 @@ struct selection_specs source_selection_specs(struct source *source)
         {"process", 0, "ID|PATTERN", option_word, &source->processes, "only these processes"},
         {"thread", 0, "ID|PATTERN", option_word, &source->threads, "only these threads"},
         {"from", 0, "TIME", option_text, &source->from,
-         "from a time since the start (1.5s), or an ISO 8601 time"},
+         "from a time since the start (1.5s), 14:30, '10m ago', or an ISO 8601 time"},
         {"to", 0, "TIME", option_text, &source->to, "up to such a time"},
         {"focus", 0, "PATTERN", option_word, &source->focus, "only samples that hold a match"},
         {"ignore", 0, "PATTERN", option_word, &source->ignore, "drop samples that hold a match"},
@@ -143,6 +143,8 @@ struct read_options source_read_options(const struct source *source, const struc
     return (struct read_options){
         .search = search_options_result(&source->search),
         .no_inline = source->no_inline,
+        .from = source->from,
+        .to = source->to,
         .expansion_limit =
             source->expansion_limit ? source->expansion_limit : DEFAULT_EXPANSION_BYTES,
         .monitor = cli->monitor,

@@ -13,6 +13,8 @@
 struct read_options {
     struct code_search search;
     bool no_inline; /* the caller wants symbols only, so debug information need not be read */
+    const char *from,
+        *to; /* as in a selection that will follow: what lies outside may be missing */
     uint64_t expansion_limit; /* never 0 by the time a format sees it */
     const struct monitor *monitor;
 };

@@ -7,7 +7,7 @@
 
 #include "base/limits.h"
 #include "base/text.h"
-#include "profile/merge.h"
+#include "format/interval_files.h"
 #include "trace/naming.h"
 
 struct profile *profile_load_input(struct input *input, const struct read_options *options,
@@ -24,26 +24,23 @@ struct profile *profile_load_input(struct input *input, const struct read_option
     return TAKE(profile);
 }
 
-static bool add_file(struct profile **whole, const char *path, const struct read_options *options,
+static bool add_file(struct merged *whole, const char *path, const struct read_options *options,
                      struct error *err)
 {
     AUTO(input) *input = input_open(path, err);
-    AUTO(profile) *part = input ? profile_load_input(input, options, err) : NULL;
-    if (!part)
-        return false;
-    if (*whole)
-        return profile_merge(*whole, part, err);
-    *whole = TAKE(part);
-    return true;
+    struct profile *part = input ? profile_load_input(input, options, err) : NULL;
+    return part && merged_take(whole, part, err);
 }
 
 static int is_profile_entry(const struct dirent *entry)
 {
-    return entry->d_name[0] != '.' && text_ends_with(entry->d_name, ".cairn");
+    bool may_be_file =
+        entry->d_type == DT_REG || entry->d_type == DT_LNK || entry->d_type == DT_UNKNOWN;
+    return may_be_file && entry->d_name[0] != '.' && text_ends_with(entry->d_name, ".cairn");
 }
 
 /* `perf record --threads` writes such a folder, whose `data` is refused by name. */
-static bool add_other_folder(struct profile **whole, const char *folder,
+static bool add_other_folder(struct merged *whole, const char *folder,
                              const struct read_options *options, struct error *err)
 {
     SCOPED(buffer) path = {0};
@@ -54,22 +51,56 @@ static bool add_other_folder(struct profile **whole, const char *folder,
     return add_file(whole, buffer_text(&path), options, err);
 }
 
-static bool add_folder(struct profile **whole, const char *folder,
+struct listing {
+    struct dirent **entries;
+    int count;
+};
+
+static void listing_fini(struct listing *listing)
+{
+    for (int i = 0; i < listing->count; i++)
+        free(listing->entries[i]);
+    free(listing->entries);
+}
+
+static bool add_listed(struct merged *whole, const char *folder, const struct listing *listing,
                        const struct read_options *options, struct error *err)
 {
-    AUTO_FREE struct dirent **entries = NULL;
-    int count = scandir(folder, &entries, is_profile_entry, versionsort);
-    if (count < 0)
-        return fail_errno(err, "cannot list %s", folder);
-    bool ok = count > 0 || add_other_folder(whole, folder, options, err);
-    for (int i = 0; i < count; i++) {
+    for (int i = 0; i < listing->count; i++) {
         SCOPED(buffer) path = {0};
-        buffer_printf(&path, "%s/%s", folder, entries[i]->d_name);
-        ok = ok && (!path.failed || fail_memory(err)) &&
-             add_file(whole, buffer_text(&path), options, err);
-        free(entries[i]);
+        buffer_printf(&path, "%s/%s", folder, listing->entries[i]->d_name);
+        if (path.failed)
+            return fail_memory(err);
+        if (!add_file(whole, buffer_text(&path), options, err))
+            return false;
     }
-    return ok;
+    return listing->count || add_other_folder(whole, folder, options, err);
+}
+
+/* Intervals are only listed. Any other profile beside them may well be a copy of some. */
+static bool add_folder(struct merged *whole, struct interval_files *intervals, const char *folder,
+                       const struct read_options *options, struct error *err)
+{
+    SCOPED(listing) listing = {0};
+    listing.count = scandir(folder, &listing.entries, is_profile_entry, versionsort);
+    if (listing.count < 0)
+        return fail_errno(err, "cannot list %s", folder);
+    const char *other = NULL;
+    size_t others = 0;
+    for (int i = 0; i < listing.count; i++) {
+        struct interval_file file = {folder};
+        if (!interval_name_parse(listing.entries[i]->d_name, &file.span))
+            other = others++ ? other : listing.entries[i]->d_name;
+        else if (!vector_push(&intervals->list, file))
+            return fail_memory(err);
+    }
+    if (others == (size_t)listing.count)
+        return add_listed(whole, folder, &listing, options, err);
+    if (others)
+        monitor_warn(options->monitor,
+                     "%s: only its intervals are read, not %s%s; name a file to add it", folder,
+                     other, others > 1 ? " and the like" : "");
+    return true;
 }
 
 bool path_is_folder(const char *path)
@@ -81,10 +112,17 @@ bool path_is_folder(const char *path)
 struct profile *profile_load(const char *const *paths, size_t count,
                              const struct read_options *options, struct error *err)
 {
-    AUTO(profile) *whole = NULL;
+    SCOPED(merged) whole = {0};
+    SCOPED(interval_files) intervals = {0};
     for (size_t i = 0; i < count; i++) {
-        if (!(path_is_folder(paths[i]) ? add_folder : add_file)(&whole, paths[i], options, err))
+        if (!(path_is_folder(paths[i]) ? add_folder(&whole, &intervals, paths[i], options, err)
+                                       : add_file(&whole, paths[i], options, err)))
             return NULL;
     }
-    return profile_settle(whole, err) ? TAKE(whole) : NULL;
+    /* Intervals share their code, so they are named again together. */
+    if (intervals.list.count &&
+        (!interval_files_read(&intervals, &whole, options, err) ||
+         !profile_name_again(whole.profile, &options->search, options->monitor, err)))
+        return NULL;
+    return profile_settle(whole.profile, err) ? TAKE(whole.profile) : NULL;
 }

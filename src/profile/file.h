@@ -37,6 +37,6 @@ enum { INTERVAL_MARK_BYTES = 16 };
 bool profile_file_is_interval(struct cursor head);
 
 /* Fills a new profile. A file that is cut gives its whole chunks and a warning; damage is an error.
- */
+ * So is a cut before the first sample, whose `system_code` is ENODATA. */
 bool profile_file_read(struct profile *profile, struct input *input, uint64_t expansion_limit,
                        const struct monitor *monitor, struct error *err);

@@ -1,4 +1,5 @@
 /* Builds a profile from chunks, trusting nothing in them. */
+#include <errno.h>
 #include <inttypes.h>
 
 #include "base/limits.h"
@@ -338,9 +339,14 @@ static bool accept_cut(const struct reader *reader, const struct monitor *monito
     const struct input *input = reader->chunks.input;
     if (!input_check(input, err))
         return false;
-    if (!reader->profile->samples.rows)
-        return fail(err, "%s: cut short before its first sample; get a fresh copy, or record again",
-                    input_name(input));
+    if (!reader->profile->samples.rows) {
+        error_set(err, ERROR_FAILURE,
+                  "%s: cut short before its first sample; get a fresh copy, or record again",
+                  input_name(input));
+        if (err)
+            err->system_code = ENODATA;
+        return false;
+    }
     monitor_warn(monitor,
                  "%s: cut short, or still being written; using the %zu samples that it has",
                  input_name(input), reader->profile->samples.rows);

@@ -18,7 +18,7 @@ struct merger {
     process_id *processes;
     thread_id *threads;
     event_id *events;
-    struct hash_index earlier_processes, earlier_threads;
+    struct merged *earlier;
 };
 
 enum { NEEDED = 1 };
@@ -34,8 +34,6 @@ static void merger_fini(struct merger *merger)
     free(merger->processes);
     free(merger->threads);
     free(merger->events);
-    hash_index_fini(&merger->earlier_processes);
-    hash_index_fini(&merger->earlier_threads);
 }
 
 static uint64_t hash_process(const struct process *process)
@@ -49,17 +47,28 @@ static uint64_t hash_thread(const struct thread *thread)
     return hash_mix(hash_mix(0, thread->name), id_pair((uint32_t)thread->tid, thread->process));
 }
 
+static void forget_tasks(struct merged *merged)
+{
+    hash_index_fini(&merged->processes);
+    hash_index_fini(&merged->threads);
+    merged->processes = merged->threads = (struct hash_index){0};
+}
+
+static bool index_new_tasks(struct merged *merged)
+{
+    const struct profile *into = merged->profile;
+    for (uint32_t id = (uint32_t)merged->processes.count + 1; id < into->processes.count; id++)
+        if (!hash_index_add(&merged->processes, hash_process(&into->processes.items[id]), id))
+            return false;
+    for (uint32_t id = (uint32_t)merged->threads.count + 1; id < into->threads.count; id++)
+        if (!hash_index_add(&merged->threads, hash_thread(&into->threads.items[id]), id))
+            return false;
+    return true;
+}
+
 static bool merger_prepare(struct merger *merger)
 {
     const struct profile *from = merger->from;
-    const struct profile *into = merger->into;
-    for (uint32_t id = 1; id < into->processes.count; id++)
-        if (!hash_index_add(&merger->earlier_processes, hash_process(&into->processes.items[id]),
-                            id))
-            return false;
-    for (uint32_t id = 1; id < into->threads.count; id++)
-        if (!hash_index_add(&merger->earlier_threads, hash_thread(&into->threads.items[id]), id))
-            return false;
     return (merger->strings = array_new(string_pool_count(&from->strings), sizeof(string_id))) &&
            (merger->modules = array_new(from->modules.count, sizeof(module_id))) &&
            (merger->functions = array_new(from->functions.count, sizeof(function_id))) &&
@@ -208,7 +217,7 @@ static void merge_stacks(struct merger *merger)
 
 static process_id find_or_add_process(struct merger *merger, struct process process)
 {
-    struct hash_probe probe = hash_probe(&merger->earlier_processes, hash_process(&process));
+    struct hash_probe probe = hash_probe(&merger->earlier->processes, hash_process(&process));
     while (hash_probe_next(&probe)) {
         struct process *known = &merger->into->processes.items[probe.id];
         if (known->pid == process.pid && known->name == process.name &&
@@ -236,7 +245,7 @@ static process_id merge_process(struct merger *merger, process_id id)
 
 static thread_id find_or_add_thread(struct merger *merger, struct thread thread)
 {
-    struct hash_probe probe = hash_probe(&merger->earlier_threads, hash_thread(&thread));
+    struct hash_probe probe = hash_probe(&merger->earlier->threads, hash_thread(&thread));
     while (hash_probe_next(&probe)) {
         struct thread *known = &merger->into->threads.items[probe.id];
         if (known->tid == thread.tid && known->process == thread.process &&
@@ -320,10 +329,14 @@ static void merge_properties(struct profile *into, const struct profile *from, s
     }
 }
 
-bool profile_merge(struct profile *into, const struct profile *from, struct error *err)
+static bool merge(struct merged *merged, const struct profile *from, struct error *err)
 {
-    SCOPED(merger) merger = {.into = into, .from = from, .shift_ns = align_times(into, from)};
-    if (!merger_prepare(&merger))
+    struct profile *into = merged->profile;
+    int64_t wall_start_ns = into->wall_start_ns;
+    SCOPED(merger) merger = {into, from, align_times(into, from), .earlier = merged};
+    if (into->wall_start_ns != wall_start_ns) /* so the tasks' starts have changed */
+        forget_tasks(merged);
+    if (!index_new_tasks(merged) || !merger_prepare(&merger))
         return fail_memory(err);
     if (into->arch == ARCH_UNKNOWN)
         into->arch = from->arch;
@@ -336,6 +349,29 @@ bool profile_merge(struct profile *into, const struct profile *from, struct erro
     merge_losses(&merger);
     merge_properties(into, from, from->properties.count);
     return profile_check(into, err);
+}
+
+bool profile_merge(struct profile *into, const struct profile *from, struct error *err)
+{
+    struct merged merged = {into};
+    bool ok = merge(&merged, from, err);
+    forget_tasks(&merged);
+    return ok;
+}
+
+void merged_fini(struct merged *merged)
+{
+    forget_tasks(merged);
+    profile_free(merged->profile);
+}
+
+bool merged_take(struct merged *merged, struct profile *part, struct error *err)
+{
+    AUTO(profile) *taken = part;
+    if (merged->profile)
+        return merge(merged, taken, err);
+    merged->profile = TAKE(taken);
+    return true;
 }
 
 struct profile *profile_copy(const struct profile *profile, struct error *err)

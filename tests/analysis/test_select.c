@@ -97,10 +97,34 @@ TEST(clock_times_count_from_the_start)
     assert_int_equal(moment(profile, "01:59:30"), 30000);
     assert_int_equal(moment(profile, "00:01Z"), 120000);
     assert_int_equal(moment(profile, "23:58Z"), -60000);
-    static const char *const WRONG[] = {"soon", "-1s", "2025-02-30", "2025-03-01T25:00", "12:00x"};
+    static const char *const WRONG[] = {"soon",   "-1s",   "2025-02-30",  "2025-03-01T25:00",
+                                        "12:00x", "5 ago", "5 miles ago", "5m agony"};
     for (size_t i = 0; i < COUNT_OF(WRONG); i++) {
         assert_false(moment_parse(profile, WRONG[i], &time_ns, &err));
         assert_int_equal(err.kind, ERROR_USAGE);
+    }
+}
+
+TEST(of_several_days_a_time_of_day_means_the_last)
+{
+    enum { HOUR_S = 3600 };
+    AUTO(profile) *profile = new_profile();
+    setenv("TZ", "TEST-1SUMMER,M3.5.0,M10.5.0/3", 1);              /* March 30 has 23 hours */
+    profile->wall_start_ns = 1743116400 * NS_PER_SECOND;           /* 2025-03-28 00:00 */
+    profile->duration_ns = (2 * 24 + 13) * NS_PER_SECOND * HOUR_S; /* until the 30th, 14:00 */
+    static const struct {
+        const char *from, *to;
+        int from_h, to_h;
+    } RANGES[] = {{"12:00", "13:00", 59, 60},
+                  {"13:00", "15:00", 60, 62},
+                  {"15:00", "16:00", 39, 40},
+                  {"23:00", "04:00", 47, 51},
+                  {"2025-03-28 09:00", "10:00", 9, 10}};
+    for (size_t i = 0; i < COUNT_OF(RANGES); i++) {
+        struct moment_range range;
+        require(moment_parse_range(profile, RANGES[i].from, RANGES[i].to, &range, NULL));
+        assert_int_equal(range.from_ns / NS_PER_SECOND, RANGES[i].from_h * HOUR_S);
+        assert_int_equal(range.to_ns / NS_PER_SECOND, RANGES[i].to_h * HOUR_S);
     }
 }
 
@@ -207,6 +231,7 @@ TEST(functions_match_across_a_rebuild)
 }
 
 RUN_TESTS(cmocka_unit_test(a_wait_is_cut_to_the_range_and_keeps_its_marker),
+          cmocka_unit_test(of_several_days_a_time_of_day_means_the_last),
           cmocka_unit_test(clock_times_count_from_the_start),
           cmocka_unit_test(events_of_one_unit_are_added_and_others_never),
           cmocka_unit_test(ranges_that_meet_add_up_to_the_whole),
