@@ -1,13 +1,17 @@
 /* What is read from code files: unwind tables, ELF, JIT maps and symbols' names. */
 #include "base/limits.h"
 #include "binary/demangle.h"
+#include "binary/disassemble.h"
 #include "binary/kallsyms.h"
 #include "binary/short_name.h"
 #include "fuzz/targets.h"
+#include "record/probe/image.h"
 #include "support/unit.h"
 #include "trace/code_rules.h"
 #include "trace/naming.h"
 #include "unwind/walk.h"
+
+#include <elf.h>
 
 enum { STACK_START = 0x20000000, STACK_WORDS = 128, WALKS = 24 };
 
@@ -78,11 +82,26 @@ static struct unwind_bytes load_debug_frame(void *context)
     return ((const struct loose_sections *)context)->debug_frame;
 }
 
+/* The names for which the unwinder makes exceptions take turns. */
+static const char *symbol_at(void *context, uint64_t elf_addr, struct unwind_range *range)
+{
+    (void)context;
+    enum { FUNCTION_BYTES = 64 };
+    static const char *const NAMES[] = {NULL, "f",      "main",         "__riscv_restore_4",
+                                        NULL, "_start", "runtime.clone"};
+    range->start = elf_addr - elf_addr % FUNCTION_BYTES;
+    range->end = range->start + FUNCTION_BYTES;
+    return NAMES[elf_addr / FUNCTION_BYTES % COUNT_OF(NAMES)];
+}
+
 /* An architecture, then sections, each with its address before it. */
 void fuzz_unwind_tables(struct cursor in)
 {
     struct loose_sections loose;
-    struct unwind_source source = {.arch = cursor_u8(&in) % ARCH_COUNT,
+    uint8_t choice = cursor_u8(&in);
+    struct unwind_source source = {.arch = choice % 16 % ARCH_COUNT,
+                                   .has_go_runtime = choice & 16,
+                                   .symbol_at = choice & 32 ? NULL : symbol_at,
                                    .context = &loose,
                                    .read = read_text,
                                    .load_debug_frame = load_debug_frame};
@@ -114,11 +133,24 @@ static void name_around(struct binary *binary, struct code_region code)
     name_user_code(profile, batch, binary, code.table, NAME_BY_SYMBOLS, NULL);
     name_user_code(profile, batch, binary, code.table, NAME_WITH_LINES, NULL);
     symbols_find(binary_symbols(binary), "main", NULL);
+    binary_symbol_value(binary, "sink", &(struct binary_range){0});
+}
+
+static void disassemble_around(struct binary *binary, struct code_region code)
+{
+    AUTO(disassembler) *disassembler = disassembler_new(binary, NULL, NULL);
+    SCOPED(buffer) text = {0};
+    uint64_t elf_addr = binary_facts(binary)->entry ? binary_facts(binary)->entry : code.start;
+    for (int i = 0; disassembler && i < WALKS; i++)
+        elf_addr += disassemble(disassembler, elf_addr, &text);
 }
 
 void fuzz_elf(struct cursor in)
 {
-    AUTO(binary) *binary = binary_from_memory("fuzz", in.next, cursor_left(&in), NULL, NULL);
+    fuzz_put_file("input.elf", in);
+    AUTO(image) *image = image_open("input.elf", NULL);
+    require(!image || image_ram_end(image, STACK_START) >= STACK_START);
+    AUTO(binary) *binary = binary_open("input.elf", NULL, NULL);
     if (!binary)
         return;
     AUTO(unwind_table) *table = code_rules_new(binary, NULL);
@@ -132,9 +164,57 @@ void fuzz_elf(struct cursor in)
         if (segment->executable && code.end > code.start) {
             walk_around(facts->arch, code);
             name_around(binary, code);
+            disassemble_around(binary, code);
             return;
         }
     }
+}
+
+/* Each part is a section's name, a NUL, and its bytes, so that none has to keep its size. */
+static void write_elf(struct buffer *file, struct cursor in, struct code_region code)
+{
+    SCOPED(buffer) headers = {0}, names = {0};
+    buffer_put(file, (uint8_t[sizeof(Elf64_Ehdr) + sizeof(Elf64_Phdr)]){0},
+               sizeof(Elf64_Ehdr) + sizeof(Elf64_Phdr));
+    buffer_put(&names, "\0.text", sizeof "\0.text");
+    Elf64_Shdr first[] = {
+        {0}, {1, SHT_PROGBITS, SHF_ALLOC | SHF_EXECINSTR, code.start, 0, code.end - code.start}};
+    buffer_put(&headers, first, sizeof first);
+    while (cursor_left(&in)) {
+        struct cursor part = fuzz_next_part(&in);
+        const char *name = cursor_string(&part);
+        Elf64_Shdr header = {(Elf64_Word)names.size, SHT_PROGBITS, .sh_offset = file->size,
+                             .sh_size = cursor_left(&part)};
+        buffer_put(&headers, &header, sizeof header);
+        buffer_put(&names, name, strlen(name) + 1);
+        buffer_put(file, part.next, cursor_left(&part));
+    }
+    Elf64_Shdr last = {0, SHT_STRTAB, .sh_offset = file->size, .sh_size = names.size};
+    Elf64_Half count = (Elf64_Half)(headers.size / sizeof last + 1);
+    buffer_put(file, names.bytes, names.size);
+    while (file->size % 8 || file->size < code.end - code.start)
+        buffer_put_uint(file, 0, 1);
+    struct {
+        Elf64_Ehdr header;
+        Elf64_Phdr segment;
+    } front = {{ELFMAG "\2\1\1", ET_EXEC, EM_X86_64, EV_CURRENT, code.start, sizeof front.header,
+                file->size, 0, sizeof front.header, sizeof front.segment, 1, sizeof last, count,
+                count - 1},
+               {PT_LOAD, PF_R | PF_X, 0, code.start, code.start, code.end - code.start,
+                code.end - code.start}};
+    memcpy(file->bytes, &front, sizeof front);
+    buffer_put(file, headers.bytes, headers.size);
+    buffer_put(file, &last, sizeof last);
+}
+
+void fuzz_dwarf(struct cursor in)
+{
+    const struct code_region code = {0x1000, 0x1100};
+    SCOPED(buffer) file = {0};
+    write_elf(&file, in, code);
+    AUTO(binary) *binary = binary_from_memory("fuzz", file.bytes, file.size, NULL, NULL);
+    require(binary);
+    name_around(binary, code);
 }
 
 /* A perf map, a jitdump, and kallsyms. */

@@ -1,13 +1,10 @@
 /* Every format that is read; what comes of it is then analysed and written. */
-#include "analysis/select.h"
 #include "base/numbers.h"
 #include "base/text.h"
 #include "format/load.h"
 #include "fuzz/targets.h"
 #include "profile/chunk.h"
-#include "profile/quality.h"
 #include "support/unit.h"
-#include "trace/short_names.h"
 
 #include <stdio.h>
 
@@ -27,46 +24,34 @@ static const char *const FOLDERS[] = {
 #undef FORMAT
 };
 
-/* Formats that hold only addresses need the program that CAIRN_FUZZ_ELF names. */
 static struct read_options read_options(void)
 {
-    return (struct read_options){.search.elf = getenv("CAIRN_FUZZ_ELF"), .expansion_limit = MIB};
+    return (struct read_options){.search.elf = FUZZ_PROGRAM, .expansion_limit = MIB};
 }
 
-static void check_references(const struct profile *profile)
+static void write_as(const struct format *format, const struct profile *profile)
 {
-    for (size_t id = 1; id < profile->stacks.count; id++)
-        require(profile->stacks.items[id].caller < id && profile->stacks.items[id].location &&
-                profile->stacks.items[id].location < profile->locations.count);
-    for (size_t id = 1; id < profile->frames.count; id++)
-        require(profile->frames.items[id].outer < id);
-    for (size_t row = 0; row < profile->samples.rows; row++)
-        require(profile->samples.stack[row] < profile->stacks.count &&
-                profile->samples.thread[row] < profile->threads.count &&
-                profile->samples.event[row] < profile->events.count);
-}
-
-void fuzz_use_profile(struct profile *profile, size_t choice)
-{
-    if (!profile_settle(profile, NULL))
-        return;
-    check_references(profile);
-    SCOPED(quality) quality = {0};
-    struct selection selection = {.no_inline = choice % 3 == 0, .no_kernel = choice % 5 == 0};
-    if (!profile_shorten_names(profile, NULL) || !profile_select(profile, &selection, NULL, NULL) ||
-        !quality_init(&quality, profile, NULL))
-        return;
-
-    const struct format *format = FORMATS[choice % COUNT_OF(FORMATS)];
     SCOPED(buffer) written = {0};
     AUTO(output) *out = output_to_memory(&written, NULL);
-    if (!format->write ||
-        !format->write(profile, out, &(struct write_options){.no_source = true}, NULL) ||
-        !output_commit(out, NULL) || !text_equal(format->name, "cairn"))
+    struct write_options options = {.count = profile->samples.rows % 2, .is_whole = true};
+    if (!format->write(profile, out, &options, NULL) || !output_commit(out, NULL) ||
+        !text_equal(format->name, "cairn"))
         return;
     AUTO(input) *input = input_from_memory("written", written.bytes, written.size, NULL);
     AUTO(profile) *again = profile_load_input(input, &(struct read_options){0}, NULL);
     require(again && again->samples.rows == profile->samples.rows);
+}
+
+/* `choice` picks one of the things that the commands would do. */
+static void use_profile(struct profile *profile, size_t choice)
+{
+    if (!fuzz_prepare_profile(profile, choice / COUNT_OF(FORMATS)))
+        return;
+    const struct format *format = FORMATS[choice % COUNT_OF(FORMATS)];
+    if (format->write)
+        write_as(format, profile);
+    else
+        fuzz_analyse(profile, choice / COUNT_OF(FORMATS));
 }
 
 /* As a file or as a stream, since some readers treat them differently. */
@@ -93,7 +78,7 @@ static void read_as(const struct format *format, struct cursor in)
         AUTO(output) *out = output_to_memory(&passed, NULL);
         require(format->stream(input, out, &options, &err) || err.message[0]);
     } else if (format->read(profile, input, &options, &err)) {
-        fuzz_use_profile(profile, hash_bytes(in.next, MIN(cursor_left(&in), 4096)));
+        use_profile(profile, hash_bytes(in.next, MIN(cursor_left(&in), 4096)));
     } else {
         require(err.message[0]);
     }
@@ -119,8 +104,9 @@ void fuzz_any_format(struct cursor in)
     require(profile || !input || err.message[0]);
 }
 
-/* Checksums would stop nearly every change, so each part is a kind and a chunk's content. */
-void fuzz_cairn_chunks(struct cursor in)
+/* Checksums would stop nearly every change, so each part is a kind and a chunk's content.
+ * The framing is any_format's. */
+void fuzz_cairn(struct cursor in)
 {
     SCOPED(buffer) file = {0};
     AUTO(output) *out = output_to_memory(&file, NULL);

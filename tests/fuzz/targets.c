@@ -1,10 +1,13 @@
 #include "fuzz/targets.h"
 
-#include <sys/mman.h>
+#include <signal.h>
+#include <sys/time.h>
 
 #include "base/numbers.h"
 #include "base/text.h"
 #include "support/unit.h"
+
+enum { CPU_SECONDS_OF_A_HANG = 10 };
 
 struct cursor fuzz_next_part(struct cursor *in)
 {
@@ -14,23 +17,17 @@ struct cursor fuzz_next_part(struct cursor *in)
     return part;
 }
 
-int fuzz_file(struct cursor in)
-{
-    int fd = memfd_create("fuzz", MFD_CLOEXEC);
-    require(fd >= 0 && pwrite(fd, in.next, cursor_left(&in), 0) == (ssize_t)cursor_left(&in));
-    return fd;
-}
-
-int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
+static void run_target(struct cursor in)
 {
     static const struct {
         const char *name;
         void (*run)(struct cursor in);
     } TARGETS[] = {
         {"any_format", fuzz_any_format},
-        {"cairn_chunks", fuzz_cairn_chunks},
+        {"cairn", fuzz_cairn},
         {"unwind_tables", fuzz_unwind_tables},
         {"elf", fuzz_elf},
+        {"dwarf", fuzz_dwarf},
         {"jit", fuzz_jit},
         {"names", fuzz_names},
         {"gdb", fuzz_gdb},
@@ -39,10 +36,35 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     require(name);
     for (size_t i = 0; i < COUNT_OF(TARGETS); i++) {
         if (text_equal(TARGETS[i].name, name)) {
-            TARGETS[i].run(cursor_over(bytes, size));
-            return 0;
+            TARGETS[i].run(in);
+            return;
         }
     }
-    require(fuzz_format(name, cursor_over(bytes, size)));
+    require(fuzz_format(name, in));
+}
+
+static void report_hang(int number)
+{
+    (void)number;
+    static const char MESSAGE[] = "this input takes too long\n";
+    (void)!write(STDERR_FILENO, MESSAGE, strlen(MESSAGE));
+    abort();
+}
+
+static void limit_cpu_time(time_t seconds)
+{
+    signal(SIGPROF, report_hang);
+    setitimer(ITIMER_PROF, &(struct itimerval){.it_value.tv_sec = seconds}, NULL);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
+{
+    unsetenv("DEBUGINFOD_URLS");
+    setenv("TMPDIR", ".", true);
+    limit_cpu_time(CPU_SECONDS_OF_A_HANG);
+    fuzz_confine(true);
+    run_target(cursor_over(bytes, size));
+    fuzz_confine(false);
+    limit_cpu_time(0);
     return 0;
 }

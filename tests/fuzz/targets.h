@@ -5,7 +5,11 @@
 #pragma once
 
 #include "base/cursor.h"
+#include "fuzz/files.h"
 #include "profile/profile.h"
+
+/* A small program, for formats that hold only addresses. It is also at /program. */
+#define FUZZ_PROGRAM "%program"
 
 /* Input of several parts has this between them. */
 #define FUZZ_SEPARATOR "\n--PART--\n"
@@ -13,19 +17,18 @@
 /* The bytes up to the next separator, which is passed too. */
 struct cursor fuzz_next_part(struct cursor *in);
 
-/* A descriptor of a file that holds these bytes. */
-int fuzz_file(struct cursor in);
-
-/* Does to a profile what the commands would; `choice` picks the format to write. */
-void fuzz_use_profile(struct profile *profile, size_t choice);
+/* Settles, checks and selects; then analyses. `choice` is any number, and picks the options. */
+bool fuzz_prepare_profile(struct profile *profile, size_t choice);
+void fuzz_analyse(const struct profile *profile, size_t choice);
 
 /* False if no format of that name can be read. */
 bool fuzz_format(const char *name, struct cursor in);
 
 void fuzz_any_format(struct cursor in);
-void fuzz_cairn_chunks(struct cursor in);
+void fuzz_cairn(struct cursor in);
 void fuzz_unwind_tables(struct cursor in);
 void fuzz_elf(struct cursor in);
+void fuzz_dwarf(struct cursor in);
 void fuzz_jit(struct cursor in);
 void fuzz_names(struct cursor in);
 void fuzz_gdb(struct cursor in);

@@ -9,15 +9,15 @@ FINDINGS = ROOT / "tests" / "fuzz" / "findings"
 
 
 def test_seeds_and_findings_break_no_target(folder):
-    elf, seeds = make_seeds(folder)
+    program, seeds = make_seeds(folder)
     readers = {path.parent.name for path in ROOT.glob("src/format/*/*.c")
                if ".read = " in path.read_text()}
     assert readers - {"foreign"} <= set(seeds)
     assert {path.name for path in FINDINGS.glob("*")} <= set(seeds)
     for target in seeds:
-        write_seeds(folder / target, seeds[target])
-        files = [*(folder / target).iterdir(), *(FINDINGS / target).glob("*")]
-        environment = {**os.environ, "CAIRN_FUZZ_TARGET": target, "CAIRN_FUZZ_ELF": str(elf)}
-        result = subprocess.run([BUILD / "tests" / "fuzz" / "replay", *files], cwd=folder,
-                                env=environment, capture_output=True, text=True, timeout=60)
+        write_seeds(folder / target, program, seeds[target])
+        files = [*(folder / target / "corpus").iterdir(), *(FINDINGS / target).glob("*")]
+        environment = {**os.environ, "CAIRN_FUZZ_TARGET": target}
+        result = subprocess.run([BUILD / "tests" / "fuzz" / "replay", *files], cwd=folder / target,
+                                env=environment, capture_output=True, text=True, timeout=120)
         assert result.returncode == 0, (target, result.stderr)

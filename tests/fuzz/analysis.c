@@ -1,0 +1,78 @@
+/* What the commands do with a profile once it is read. */
+#include "analysis/calls.h"
+#include "analysis/diff.h"
+#include "analysis/roots.h"
+#include "analysis/select.h"
+#include "base/numbers.h"
+#include "fuzz/targets.h"
+#include "profile/merge.h"
+#include "profile/quality.h"
+#include "support/unit.h"
+#include "trace/call_sites.h"
+#include "trace/naming.h"
+#include "trace/short_names.h"
+
+static void check_references(const struct profile *profile)
+{
+    for (size_t id = 1; id < profile->stacks.count; id++)
+        require(profile->stacks.items[id].caller < id && profile->stacks.items[id].location &&
+                profile->stacks.items[id].location < profile->locations.count);
+    for (size_t id = 1; id < profile->frames.count; id++)
+        require(profile->frames.items[id].outer < id);
+    for (size_t row = 0; row < profile->samples.rows; row++)
+        require(profile->samples.stack[row] < profile->stacks.count &&
+                profile->samples.thread[row] < profile->threads.count &&
+                profile->samples.event[row] < profile->events.count);
+}
+
+bool fuzz_prepare_profile(struct profile *profile, size_t choice)
+{
+    if (!profile_settle(profile, NULL))
+        return false;
+    check_references(profile);
+    if (choice % 13 == 0 &&
+        !profile_name_again(profile, &(struct code_search){.elf = FUZZ_PROGRAM}, NULL, NULL))
+        return false;
+    SCOPED(quality) quality = {0};
+    struct selection selection = {.no_inline = choice % 3 == 0,
+                                  .no_kernel = choice % 5 == 0,
+                                  .hide = {(const char *[]){"*a*"}, choice % 7 == 0},
+                                  .from = choice % 11 == 0 ? "1ms" : NULL};
+    return profile_shorten_names(profile, NULL) &&
+           profile_select(profile, &selection, NULL, NULL) && quality_init(&quality, profile, NULL);
+}
+
+static void grow_trees(const struct profile *profile, size_t choice)
+{
+    struct call_graph_options options = {.grouping = choice % 3, .fold_recursion = choice % 2};
+    SCOPED(call_graph) graph = {0};
+    SCOPED(call_graph) inverted = {0};
+    SCOPED(calls) calls = {0};
+    if (call_graph_init(&graph, profile, &options, NULL) && calls_init(&calls, &graph, NULL))
+        call_graph_init_inverted(&inverted, &graph, (struct growth_limits){.depth = 8}, NULL);
+}
+
+static void find_roots(const struct profile *profile, size_t choice)
+{
+    struct roots_options options = {
+        .exact = choice % 3 == 0, .levels = 2, .is_pointer_call = call_is_through_pointer};
+    SCOPED(roots) roots = {0};
+    roots_init(&roots, profile, &options, NULL);
+}
+
+static void merge_and_compare(const struct profile *profile, size_t choice)
+{
+    AUTO(profile) *twice = profile_copy(profile, NULL);
+    SCOPED(diff) diff = {0};
+    if (!twice || !profile_merge(twice, profile, NULL) || !profile_settle(twice, NULL))
+        return;
+    check_references(twice);
+    diff_init(&diff, profile, twice, choice % 2 ? DIFF_SELF : DIFF_TOTAL, NULL);
+}
+
+void fuzz_analyse(const struct profile *profile, size_t choice)
+{
+    static void (*const ANALYSES[])(const struct profile *, size_t) = {grow_trees, find_roots,
+                                                                       merge_and_compare};
+    ANALYSES[choice % COUNT_OF(ANALYSES)](profile, choice / COUNT_OF(ANALYSES));
+}

@@ -1,0 +1,98 @@
+"""Seeds for the targets that read code files."""
+import re
+import shutil
+import struct
+
+from fuzz.parts import output_of, parts
+from support.machine import PROGRAMS
+
+SMALL = ("-O2 -g -nostdlib -Wl,-n,-Ttext=0x1000,--build-id,--unresolved-symbols=ignore-all "
+         "-Wl,-z,max-page-size=16,-z,common-page-size=16,-z,noseparate-code")
+BARE = "-ffreestanding -Tframe_shapes.ld"
+ARM = "arm-none-eabi-gcc -mthumb"
+RISCV = "riscv64-unknown-elf-gcc -march=rv32imac -misa-spec=2.2 -mabi=ilp32"
+# The architecture's number, a file of tests/programs, and how to build it.
+BUILDS = [
+    (1, "fuzz_seed.c", "gcc -static -Wl,--eh-frame-hdr"),
+    (1, "fuzz_seed.c", "gcc -static -gdwarf-4 -gz -fno-asynchronous-unwind-tables"),
+    (1, "fuzz_seed.c", "gcc -static -gdwarf-2 -gz=zlib-gnu -m32"),
+    (1, "fuzz_seed.c", "gcc -static -gsplit-dwarf -gdwarf64"),
+    (1, "fuzz_seed.c", "gcc -shared -fPIC -fcf-protection -Wl,-z,ibtplt -pg -s"),
+    (1, "fuzz_seed.cpp", "g++ -shared -fPIC"),
+    (1, "fuzz_seed.cpp", "clang++ -shared -fPIC -ffunction-sections"),
+    (2, "fuzz_seed.c", "aarch64-linux-gnu-gcc -shared -pg -mbranch-protection=standard"),
+    (2, "fuzz_seed.c", "aarch64-linux-gnu-gcc -static -mbig-endian"),
+    (3, "fuzz_seed.c", f"{ARM} -mcpu=cortex-m3 -funwind-tables"),
+    (3, "frame_shapes.c", f"{ARM} {BARE} -mcpu=cortex-m4 -funwind-tables -g0"),
+    (3, "frame_shapes.c", f"{ARM} {BARE} -mcpu=cortex-m0 -Os -g1"),
+    (3, "frame_shapes.c", f"{ARM} {BARE} -mcpu=cortex-m7 -mfloat-abi=hard -g0"),
+    (4, "fuzz_seed.c", RISCV),
+    (4, "frame_shapes.c", f"{RISCV} {BARE} -msave-restore -Os -g1 -lgcc"),
+]
+UNWIND_SECTIONS = [".eh_frame_hdr", ".eh_frame", ".ARM.exidx", ".debug_frame", ".plt", ".text"]
+NAMES = [
+    b"_ZNSt6vectorIiSaIiEE9push_backERKi.cold",
+    b"_ZZ4mainENKUlvE_clEv",
+    b"_ZN12_GLOBAL__N_1lsIiEERSoS1_RKT_@plt",
+    b"_ZN4core3ptr13drop_in_place17h0123456789abcdefE.llvm.123",
+    b"_RNvMs_NtCs1234_5alloc3vecINtB4_3VechE4push",
+    b"<a::B<[u8; 2]> as c::D>::operator->(int) const",
+]
+
+
+def build_programs(folder):
+    for number, (arch, source, command) in enumerate(BUILDS):
+        compiler, *flags = command.split()
+        if shutil.which(compiler):
+            output_of(compiler, *SMALL.split(), source, *flags, "-o", folder / f"{number}.elf",
+                      cwd=PROGRAMS)
+            yield arch, folder / f"{number}.elf"
+
+
+def sections_of(elf):
+    """By name, each one's address and bytes."""
+    data = elf.read_bytes()
+    rows = re.findall(r"\] (\.\S+) +\w+ +(\w+) (\w+) (\w+)",
+                      output_of("readelf", "-SW", elf, text=True))
+    return {name: (int(address, 16), data[int(offset, 16):][:int(size, 16)])
+            for name, address, offset, size in rows}
+
+
+def unwind_tables(arch, sections):
+    chosen = (sections.get(name, (0, b"")) for name in UNWIND_SECTIONS)
+    return bytes([arch]) + parts(*(struct.pack("<I", address) + data for address, data in chosen))
+
+
+def debug_sections(sections):
+    return parts(*(f"{name}\0".encode() + data for name, (_, data) in sections.items()
+                   if "debug_" in name and "frame" not in name and "_loc" not in name))
+
+
+def sections_without_a_compiler():
+    go = struct.pack("<I4B8Q", 0xfffffff1, 0, 0, 1, 8, 1, 0, 0x1000, 72, 80, 0, 0, 80)
+    yield b".gopclntab\0" + go + b"main.f\0\0" + struct.pack("<5I", 0, 12, 0x80, 0, 0)
+    yield b".gnu_debuglink\0" + b"program\0" + bytes(4)
+
+
+def jit_files():
+    def record(kind, body):
+        return struct.pack("<IIQ", kind, 16 + len(body), 50) + body
+
+    dump = struct.pack("<6I2Q", 0x4A695444, 1, 40, 62, 0, 1, 0, 0)
+    dump += record(2, struct.pack("<3Q2I", 0x1100, 1, 0x1100, 7, 0) + b"a.js\0")
+    dump += record(0, struct.pack("<2I4Q", 1, 1, 0x1100, 0x1100, 32, 1) + b"JS:*f\0" + bytes(32))
+    dump += record(1, struct.pack("<2I5Q", 1, 1, 0x1200, 0x1100, 0x1200, 32, 1))
+    kallsyms = b"0000000000001000 T first\n0000000000001100 t second\t[module]\n"
+    return parts(b"1000 80 JS:~hot a.js:1\n1040 20 later\n", dump, kallsyms)
+
+
+def code_seeds(programs):
+    sections = [(arch, sections_of(path)) for arch, path in programs]
+    return {
+        "elf": [path.read_bytes() for _, path in programs],
+        "dwarf": [*(debug_sections(found) for _, found in sections),
+                  *sections_without_a_compiler()],
+        "unwind_tables": [unwind_tables(*each) for each in sections],
+        "jit": [jit_files()],
+        "names": NAMES,
+    }

@@ -1,0 +1,73 @@
+"""Seeds for the targets that read profiles."""
+import gzip
+import struct
+
+from fuzz.parts import output_of, parts
+from support import cairn_file, perf_data, sysprof
+from support.machine import BUILD, ROOT, perf_can_record
+
+FIXTURES = sorted((ROOT / "tests" / "fixtures").glob("*.cairn"))
+PERF_SCRIPT = b"""\
+# captured on: Thu Jan  1 00:00:00 2026
+my server  10/12 [001]  5.000100:    1001001 cpu-clock:
+\tffffffff81000010 read_file+0x10 ([kernel.kallsyms])
+\t            1020 std::f<void (int)>(int)+0x4 (/bin/server)
+\t            1030 inner (inlined)
+\t            1040 [unknown] (/tmp/perf-10.map)
+
+tool    11  5.000200: cycles:u:  1050 main+0x1 (/bin/tool)
+"""
+ADDRESSES = b"# samples\n0x1004\n1010\n0x1010\n"
+STACK = struct.pack("<8Q", *range(0x1010, 0x1050, 8))
+REGISTERS = [0x7000] * 8 + [0x1004] + [0] * 8
+
+
+def export(name, *arguments, **options):
+    return output_of(BUILD / "cairn", "export", "-f", name, *arguments, **options)
+
+
+def made_up_perf_data():
+    """Stack copies in the seeds' own program."""
+    fields = perf_data.USUAL | perf_data.CALLCHAIN | perf_data.REGS | perf_data.STACK
+    for order in "<>":
+        data = perf_data.PerfData(perf_data.Event(fields=fields), order=order)
+        records = [data.name(1, 7, "program", is_exec=True),
+                   data.mapping(2, 7, 0xf00, 0x2000, 0, "/program"), data.task(7, 3, 8, 7),
+                   *(data.sample(time, 8, registers=REGISTERS, stack=STACK, stack_size=128)
+                     for time in (5, 4)),
+                   data.end_of_round(), data.task(4, 6, 8, 7)]
+        yield from (data.file(records), data.pipe(records))
+
+
+def perf_recordings(folder):
+    """These hold stack memory: reduce a finding to a made-up input before keeping it."""
+    if not perf_can_record():
+        return
+    record = ["perf", "record", "-N", "-q", "-e", "cpu-clock:u", "-c", "200000", "--no-bpf-event"]
+    for options in (["-g"], ["--call-graph", "dwarf,256", "-z"], ["--call-graph", "dwarf,128"]):
+        output_of(*record, *options, "-o", folder / "perf.data", "/bin/true")
+        yield (folder / "perf.data").read_bytes()
+        yield output_of(*record, *options, "-o", "-", "/bin/true")
+
+
+def format_seeds(folder, program):
+    captures = [export("syscap", path) for path in FIXTURES]
+    formats = {
+        "perf_data": [*made_up_perf_data(), *perf_recordings(folder)],
+        "syscap": [*captures, captures[0] + sysprof.stack_copy_frame(9, 7, STACK, REGISTERS)],
+        "pprof": [gzip.decompress(export("pprof", path)) for path in FIXTURES],
+        "gmon": [export("gmon", "--elf", program, "-", input=ADDRESSES)],
+        "perf_script": [PERF_SCRIPT],
+        "folded": [*(export("folded", path) for path in FIXTURES),
+                   "# a\r\na;b_[i] 1.5\r\nc 1 2\r\n".encode("utf-16")],
+        "swo": [b"\0\0\0\0\0\x80" + b"\x17\x04\x10\0\0\x15\0\xc0\x81\x01\x70\x01A" * 8],
+        "addresses": [ADDRESSES],
+    }
+    files = [path.read_bytes() for path in FIXTURES]
+    return {
+        "cairn": [parts(*(bytes([kind]) + content for kind, content in cairn_file.chunks(data)))
+                  for data in files],
+        **formats,
+        "any_format": [*files, *(seed for seeds in formats.values() for seed in seeds),
+                       gzip.compress(PERF_SCRIPT, mtime=0)],
+    }
