@@ -74,6 +74,13 @@ def sections_without_a_compiler():
     yield b".gnu_debuglink\0" + b"program\0" + bytes(4)
 
 
+def cfi_programs():
+    frame, slot = b"\x77\x10", b"\x38\x1c"  # rsp + 16, and 8 below that
+    yield parts(frame, slot, b"\x41\x0c\x07\x08\x90\x01\x42\x0a\x0e\x10\x86\x02\x44\x0d\x06\x41\x0b")
+    yield parts(b"\x77\x08\x80\0\x3f\x1a\x3b\x2a\x33\x24\x22", slot + b"\x12\x28\1\0\x96", b"")
+    yield parts(frame, slot, b"\x41" + b"\x0a\x0b" * 5000 + b"\x41")
+
+
 def jit_files():
     def record(kind, body):
         return struct.pack("<IIQ", kind, 16 + len(body), 50) + body
@@ -82,8 +89,7 @@ def jit_files():
     dump += record(2, struct.pack("<3Q2I", 0x1100, 1, 0x1100, 7, 0) + b"a.js\0")
     dump += record(0, struct.pack("<2I4Q", 1, 1, 0x1100, 0x1100, 32, 1) + b"JS:*f\0" + bytes(32))
     dump += record(1, struct.pack("<2I5Q", 1, 1, 0x1200, 0x1100, 0x1200, 32, 1))
-    kallsyms = b"0000000000001000 T first\n0000000000001100 t second\t[module]\n"
-    return parts(b"1000 80 JS:~hot a.js:1\n1040 20 later\n", dump, kallsyms)
+    return parts(b"1000 80 JS:~hot a.js:1\n1040 20 later\n", dump)
 
 
 def code_seeds(programs):
@@ -93,6 +99,7 @@ def code_seeds(programs):
         "dwarf": [*(debug_sections(found) for _, found in sections),
                   *sections_without_a_compiler()],
         "unwind_tables": [unwind_tables(*each) for each in sections],
+        "cfi": list(cfi_programs()),
         "jit": [jit_files()],
         "names": NAMES,
     }

@@ -10,6 +10,21 @@ TARGET_XML = (b'l<target><architecture>arm</architecture><feature name="org.gnu.
               b'<reg name="sp" bitsize="32"/><reg name="pc" bitsize="32" regnum="1"/></feature>'
               b'<xi:include href="more.xml"/></target>')
 ROUND = [b"0000002000100000", b"00* " * 32, b"=+", b"O68690a", b"T02thread:1;"]
+STAT = "7 (a) b) S 1" + " 10" * 30
+# The first byte picks the reader.
+KERNEL_FILES = [
+    parts("\0" + STAT, "a\0-b\0", "1000-2000 r-xp 00000000 fe:01 0    /program\n"
+          "3000-4000 rwxp 00000000 00:00 0\n5000-6000 r-xp 00000000 00:00 0 [anon:x]\n"),
+    parts("\1Name:\ta\nTgid:\t7\nUid:\t1\t1\t1\t1\nNSpid:\t7\t1\n", STAT),
+    parts("\0021:cpu,perf_event:/a\n0::/a/b\n",
+          "1 2 0:3 /a /sys/c rw - cgroup2 none rw\n1 2 0:4 / /sys/p rw - cgroup c rw,perf_event\n"),
+    b"\0030-3,8\n",
+    b"\0040000000000001000 T first\n0000000000001100 t second\t[module]\n0000000000001200 D x\n",
+    b"\5\4\0\0\0\4\0\0\0\3\0\0\0GNU\0abcd",
+]
+WORDS = [b"1.5s", b"90min", b"1.5GiB", b"2.5%", b"2026-01-02T03:04:05.678+01:00", b"14:30",
+         b"*[1a]?", b"thread1",
+         b"_Z1f2@m1", b"_Z1f4@file.c1:4", b"_Z1f2#2", b"17", b"event0", b"cpu-clock", b"r11"]
 
 
 def gdb_conversations():
@@ -28,6 +43,8 @@ def make_seeds(folder):
         **format_seeds(folder, program),
         **code_seeds(programs),
         "gdb": list(gdb_conversations()),
+        "kernel_files": KERNEL_FILES,
+        "words": WORDS,
     }
 
 

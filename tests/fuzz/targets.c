@@ -31,6 +31,9 @@ static void run_target(struct cursor in)
         {"jit", fuzz_jit},
         {"names", fuzz_names},
         {"gdb", fuzz_gdb},
+        {"cfi", fuzz_cfi},
+        {"kernel_files", fuzz_kernel_files},
+        {"words", fuzz_words},
     };
     const char *name = getenv("CAIRN_FUZZ_TARGET");
     require(name);
@@ -61,6 +64,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
     unsetenv("DEBUGINFOD_URLS");
     setenv("TMPDIR", ".", true);
+    setenv("CMOCKA_TEST_ABORT", "1", true); /* or require() would not say what failed */
     limit_cpu_time(CPU_SECONDS_OF_A_HANG);
     fuzz_confine(true);
     run_target(cursor_over(bytes, size));

@@ -4,9 +4,11 @@
  */
 #pragma once
 
+#include "base/buffer.h"
 #include "base/cursor.h"
 #include "fuzz/files.h"
 #include "profile/profile.h"
+#include "unwind/walk.h"
 
 /* A small program, for formats that hold only addresses. It is also at /program. */
 #define FUZZ_PROGRAM "%program"
@@ -21,16 +23,22 @@ struct cursor fuzz_next_part(struct cursor *in);
 bool fuzz_prepare_profile(struct profile *profile, size_t choice);
 void fuzz_analyse(const struct profile *profile, size_t choice);
 
+/* Walks made-up stacks from places in the code. */
+void fuzz_walk_around(enum arch arch, struct code_region code);
+
 /* False if no format of that name can be read. */
 bool fuzz_format(const char *name, struct cursor in);
 
 void fuzz_any_format(struct cursor in);
 void fuzz_cairn(struct cursor in);
 void fuzz_unwind_tables(struct cursor in);
+void fuzz_cfi(struct cursor in);
 void fuzz_elf(struct cursor in);
 void fuzz_dwarf(struct cursor in);
 void fuzz_jit(struct cursor in);
 void fuzz_names(struct cursor in);
+void fuzz_kernel_files(struct cursor in);
+void fuzz_words(struct cursor in);
 void fuzz_gdb(struct cursor in);
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);

@@ -1,0 +1,90 @@
+/* The text of /proc and /sys, in which processes choose the names, and which containers imitate. */
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "base/numbers.h"
+#include "binary/kallsyms.h"
+#include "format/perf_data/kernel_excerpt.h"
+#include "fuzz/targets.h"
+#include "record/linux/cgroup.h"
+#include "record/linux/snapshot.h"
+#include "support/unit.h"
+#include "trace/live_process.h"
+
+/* No real process can have this number. */
+#define PID 2000000000
+#define PROCESS "/proc/2000000000"
+#define THREAD PROCESS "/task/2000000000"
+
+static void read_process(struct cursor in)
+{
+    mkdir("%proc%2000000000%task", 0700);
+    fuzz_put_file("%proc%2000000000%task/2000000000", cursor_over("", 0));
+    fuzz_put_file(THREAD "/stat", fuzz_next_part(&in));
+    fuzz_put_file(THREAD "/cmdline", fuzz_next_part(&in));
+    fuzz_put_file(THREAD "/maps", in);
+    AUTO(profile) *profile = profile_new(NULL);
+    AUTO(trace) *trace = trace_new(profile, &(struct trace_options){.live = true}, NULL);
+    snapshot_process(trace, PID);
+}
+
+static void read_status(struct cursor in)
+{
+    struct cursor status = fuzz_next_part(&in);
+    fuzz_put_file(THREAD "/status", status);
+    fuzz_put_file(PROCESS "/status", status);
+    fuzz_put_file(PROCESS "/stat", in);
+    snapshot_process_of(PID);
+    live_process_owner(PID, &(struct live_owner){0});
+    live_process_wall_start_ns(PID);
+}
+
+static void read_mounts(struct cursor in)
+{
+    fuzz_put_file("/proc/self/cgroup", fuzz_next_part(&in));
+    fuzz_put_file("/proc/self/mountinfo", in);
+    struct error err = {0};
+    AUTO_FD fd = cgroup_open_own(&err);
+    require(fd >= 0 || err.message[0]);
+}
+
+static void read_ids(struct cursor in)
+{
+    fuzz_put_file("ids", in);
+    SCOPED(id_list) list = {0};
+    id_list_read_file(&list, AT_FDCWD, "ids");
+}
+
+static void read_kallsyms(struct cursor in)
+{
+    fuzz_put_file("/proc/kallsyms", in);
+    SCOPED(symbols) symbols = {0}, chosen = {0};
+    bool has_symbols = kallsyms_read(&symbols, NULL);
+    AUTO(profile) *profile = profile_new(NULL);
+    for (uint64_t address = 0xf80; address < 0x1400; address += 0x100) {
+        profile_intern_location(profile, (struct location){address, .kind = CODE_KERNEL,
+                                                           .flags = LOCATION_HAS_ADDRESS});
+        const struct symbol *symbol = has_symbols ? symbols_at(&symbols, address) : NULL;
+        require(!symbol || symbol->address <= address);
+    }
+    SCOPED(buffer) list = {0}, excerpt = {0};
+    buffer_put(&list, in.next, cursor_left(&in));
+    kernel_excerpt(&excerpt, buffer_text(&list), list.size % 2 * 16, profile);
+    kallsyms_parse(&chosen, buffer_text(&excerpt), excerpt.size, NULL);
+}
+
+static void read_notes(struct cursor in)
+{
+    fuzz_put_file("/sys/kernel/notes", in);
+    char text[BUILD_ID_TEXT_SIZE];
+    kernel_build_id(text);
+    require(!text[strspn(text, "0123456789abcdef")]);
+}
+
+void fuzz_kernel_files(struct cursor in)
+{
+    static void (*const READERS[])(struct cursor) = {read_process, read_status,   read_mounts,
+                                                     read_ids,     read_kallsyms, read_notes};
+    size_t choice = cursor_u8(&in) % COUNT_OF(READERS);
+    READERS[choice](in);
+}

@@ -1,0 +1,55 @@
+/* What users type: quantities, moments, patterns, and the names of events and registers. */
+#include "analysis/moment.h"
+#include "analysis/pattern.h"
+#include "analysis/select.h"
+#include "base/numbers.h"
+#include "base/quantity.h"
+#include "fuzz/targets.h"
+#include "record/linux/event_names.h"
+#include "support/random_profile.h"
+#include "support/unit.h"
+#include "trace/short_names.h"
+
+static void read_quantities(const char *word)
+{
+    int64_t duration_ns;
+    uint64_t bytes;
+    double percent;
+    if (quantity_parse_duration(word, &duration_ns))
+        require(duration_ns >= 0 && *quantity_duration((double)duration_ns).text);
+    if (quantity_parse_size(word, &bytes))
+        require(*quantity_bytes((double)bytes).text);
+    if (quantity_parse_percent(word, &percent))
+        require(percent >= 0 && *quantity_share(percent, 100).text);
+}
+
+static void select_by(struct profile *profile, const char *word, size_t choice)
+{
+    struct selection selection = {0};
+    struct word_list *lists[] = {&selection.events, &selection.processes, &selection.threads,
+                                 &selection.focus, &selection.hide};
+    *lists[choice % COUNT_OF(lists)] = (struct word_list){&word, 1};
+    struct error err = {0};
+    require(profile_select(profile, &selection, NULL, &err) || err.message[0]);
+    profile_select(profile, &(struct selection){.from = choice % 2 ? word : NULL, .to = word}, NULL,
+                   NULL);
+}
+
+void fuzz_words(struct cursor in)
+{
+    SCOPED(buffer) text = {0};
+    buffer_put(&text, in.next, cursor_left(&in));
+    const char *word = buffer_text(&text);
+    read_quantities(word);
+    event_from_name(&(struct perf_event_attr){0}, word, NULL);
+    unwind_regs_set_named(&(struct unwind_regs){.arch = text.size % ARCH_COUNT}, word, 1);
+
+    AUTO(profile) *profile = profile_new(NULL);
+    random_profile_grow(profile, &(uint64_t){0}, 8);
+    require(profile_settle(profile, NULL) && profile_shorten_names(profile, NULL));
+    profile->wall_start_ns = 1767323045 * NS_PER_SECOND;
+    struct error err = {0};
+    require(moment_parse(profile, word, &(int64_t){0}, &err) || err.message[0]);
+    pattern_resolve_function(profile, word, &(function_id){0}, NULL);
+    select_by(profile, word, hash_bytes(text.bytes, text.size));
+}
