@@ -51,11 +51,13 @@ static struct binary *open_elf(struct cursor in)
 void fuzz_elf(struct cursor in)
 {
     AUTO(binary) *binary = open_elf(in);
+    /* Walks read many small pieces, which is slow in a file. */
+    AUTO(binary) *copy = binary_from_memory("copy", in.next, cursor_left(&in), NULL, NULL);
     AUTO(image) *image = image_open(ELF_PATH, NULL);
     require(!image || image_ram_end(image, 0x20000000) >= 0x20000000);
-    if (!binary)
+    if (!binary || !copy)
         return;
-    AUTO(unwind_table) *table = code_rules_new(binary, NULL);
+    AUTO(unwind_table) *table = code_rules_new(copy, NULL);
     const struct binary_facts *facts = binary_facts(binary);
     for (size_t i = 0; i < facts->segment_count; i++) {
         const struct segment *segment = &facts->segments[i];

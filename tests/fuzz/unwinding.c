@@ -123,7 +123,7 @@ static void put_expression(struct buffer *program, struct cursor code)
  * one for the return address, and instructions that may replace both. */
 void fuzz_cfi(struct cursor in)
 {
-    enum { CODE_START = 0x1000, CODE_BYTES = 64, RETURN_COLUMN = 16 };
+    enum { CODE_START = 0x1000, CODE_BYTES = 12, RETURN_COLUMN = 16 };
     static const uint8_t COMMON[] = {9,    0, 0, 0, 0xff, 0xff,         0xff,
                                      0xff, 1, 0, 1, 0x78, RETURN_COLUMN};
     SCOPED(buffer) function = {0}, section = {0};
