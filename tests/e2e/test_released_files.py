@@ -1,5 +1,6 @@
 """A file of each released format version keeps its figures. Never change these fixtures."""
 import json
+import re
 
 import pytest
 
@@ -7,6 +8,10 @@ from support import cairn_file
 from support.machine import ROOT
 
 FIXTURES = sorted((ROOT / "tests" / "fixtures").glob("version-*.cairn"))
+
+
+def version_of(data):
+    return int.from_bytes(data[8:12], "little")
 
 
 def assert_holds(found, expected, where):
@@ -29,9 +34,23 @@ def test_a_released_file_opens_with_the_same_figures(cairn, fixture):
     assert cairn.run("info", fixture).stderr == ""
 
 
-def test_the_version_that_is_written_has_a_fixture_and_follows_its_documentation(cairn):
+def test_every_version_up_to_the_one_that_is_written_has_a_fixture(cairn):
+    written = version_of(cairn.run("export", "-f", "cairn", FIXTURES[0], text=False).stdout)
+    assert {version_of(path.read_bytes()) for path in FIXTURES} == set(range(1, written + 1))
+
+
+def test_the_fixtures_hold_every_kind_of_chunk_and_of_sample():
+    declared = re.search(r"enum chunk_kind {(.*)CHUNK_KIND_COUNT",
+                         (ROOT / "src/profile/chunk.h").read_text(), re.DOTALL)[1]
+    chunks = [chunk for path in FIXTURES for chunk in cairn_file.chunks(path.read_bytes())]
+    assert {kind for kind, _ in chunks} == set(range(1, declared.count("CHUNK_") + 1))
+    figures = json.loads(FIXTURES[0].with_suffix(".json").read_text())
+    assert len({sample["state"] for sample in figures["samples"]["samples"]}) == 3
+    assert figures["info"]["labels"] and figures["info"]["lost"]
+
+
+def test_what_is_written_follows_its_documentation(cairn):
     data = cairn.run("export", "-f", "cairn", FIXTURES[-1], text=False).stdout
-    assert data[:12] == FIXTURES[-1].read_bytes()[:12]
     rows = [row for kind, content in cairn_file.chunks(data) if kind == cairn_file.SAMPLES
             for row in cairn_file.rows(content)]
     samples = cairn.json("samples", FIXTURES[-1])["samples"]

@@ -76,7 +76,7 @@ def sections_without_a_compiler():
 
 def cfi_programs():
     frame, slot = b"\x77\x10", b"\x38\x1c"  # rsp + 16, and 8 below that
-    yield parts(frame, slot, b"\x41\x0c\x07\x08\x90\x01\x42\x0a\x0e\x10\x86\x02\x44\x0d\x06\x41\x0b")
+    yield parts(frame, slot, bytes.fromhex("410c07089001 420a0e108602 440d06 410b"))
     yield parts(b"\x77\x08\x80\0\x3f\x1a\x3b\x2a\x33\x24\x22", slot + b"\x12\x28\1\0\x96", b"")
     yield parts(frame, slot, b"\x41" + b"\x0a\x0b" * 2100 + b"\x41")
 
