@@ -1,4 +1,4 @@
-# The BPF program that copies whole stacks: compiled by clang, and kept as an array in the library.
+# The BPF programs that copy stacks and follow waits: compiled by clang, and kept as arrays.
 set(folder src/record/linux)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
   set(bpf_target ARM64)
@@ -8,24 +8,30 @@ endif()
 option(CAIRN_BPF "Copy stacks of any depth with a BPF program; needs clang and libbpf" ON)
 
 if(NOT CAIRN_BPF OR NOT bpf_target)
-  set_source_files_properties(${folder}/stack_copier.c PROPERTIES HEADER_FILE_ONLY ON)
+  set_source_files_properties(${folder}/stack_copier.c ${folder}/wait_tracer.c
+    PROPERTIES HEADER_FILE_ONLY ON)
   return()
 endif()
-set_source_files_properties(${folder}/stack_copier_absent.c PROPERTIES HEADER_FILE_ONLY ON)
+set_source_files_properties(${folder}/stack_copier_absent.c ${folder}/wait_tracer_absent.c
+  PROPERTIES HEADER_FILE_ONLY ON)
 cairn_need_library(cairn_needs bpf/libbpf.h bpf libbpf-dev)
 cairn_need_program(CAIRN_CLANG clang clang)
 
 # For the BPF target clang does not look where the system keeps <asm/types.h>.
 list(TRANSFORM CMAKE_C_IMPLICIT_INCLUDE_DIRECTORIES PREPEND -idirafter OUTPUT_VARIABLE includes)
-set(object ${CAIRN_GENERATED}/stack_copy.o)
-set(array ${CAIRN_GENERATED}/stack_copy.inc)
-add_custom_command(OUTPUT ${array} BYPRODUCTS ${object}
-  COMMAND ${CAIRN_CLANG} -target bpf -O2 -g -Wall -Wextra -fno-stack-protector
-    -DCAIRN_TARGET_${bpf_target} ${includes} -idirafter${CAIRN_libbpf_dev_INCLUDE}
-    -fdebug-compilation-dir=. -c ${folder}/stack_copy.bpf.c -o ${object}
-  COMMAND ${CMAKE_COMMAND} -DINPUT=${object} -DOUTPUT=${array} -P cmake/bytes_to_c.cmake
-  DEPENDS ${folder}/stack_copy.bpf.c ${folder}/stack_piece.h cmake/bytes_to_c.cmake
-  WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
-  COMMENT "Compiling the BPF program"
-  VERBATIM)
-target_sources(cairn_core PRIVATE ${array})
+set(headers kernel_types.bpf.h stack_copy.bpf.h stack_piece.h wait_report.h)
+list(TRANSFORM headers PREPEND ${folder}/)
+foreach(name stack_copy wait_trace)
+  set(object ${CAIRN_GENERATED}/${name}.o)
+  set(array ${CAIRN_GENERATED}/${name}.inc)
+  add_custom_command(OUTPUT ${array} BYPRODUCTS ${object}
+    COMMAND ${CAIRN_CLANG} -target bpf -mcpu=v3 -O2 -g -Wall -Wextra -fno-stack-protector
+      -DCAIRN_TARGET_${bpf_target} ${includes} -idirafter${CAIRN_libbpf_dev_INCLUDE}
+      -fdebug-compilation-dir=. -c ${folder}/${name}.bpf.c -o ${object}
+    COMMAND ${CMAKE_COMMAND} -DINPUT=${object} -DOUTPUT=${array} -P cmake/bytes_to_c.cmake
+    DEPENDS ${folder}/${name}.bpf.c ${headers} cmake/bytes_to_c.cmake
+    WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+    COMMENT "Compiling the BPF program ${name}"
+    VERBATIM)
+  target_sources(cairn_core PRIVATE ${array})
+endforeach()

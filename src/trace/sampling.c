@@ -139,11 +139,11 @@ static void find_frames(struct walk *walk, const struct trace_sample *sample,
                         const struct live_thread *thread)
 {
     split_chain(walk, sample);
-    if (!sample->regs) {
+    if (!sample->regs && !sample->walked) {
         walk->user.end = judge_chain(walk, sample);
         return;
     }
-    walk->user = *unwind(walk, sample);
+    walk->user = sample->walked ? *sample->walked : *unwind(walk, sample);
     if (!walk->kernel.count || walk->user.count > MOST_STALE_FRAMES)
         walk->process->starting = false;
     if (has_stale_registers(walk, thread))

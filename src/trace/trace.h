@@ -118,6 +118,8 @@ struct trace_sample {
     const struct unwind_regs *regs;
     const struct stack_memory *stack; /* may be NULL */
     bool no_user_context;             /* registers were asked for, and there were none */
+    /* In place of `regs`: what trace_unwind() gave for a stack that has stood still since. */
+    const struct unwind_frames *walked;
 };
 
 /* Adds a sample to the profile, and says how its walk ended. */

@@ -64,6 +64,9 @@ static bool check_fit(const struct record_request *request, struct error *err)
         return fail_usage(err, "--gdb needs the firmware's code; add --elf FILE");
     if (firmware->address && (processes->event || processes->period || processes->method))
         return fail_usage(err, "-e, --period and --method are not for firmware; leave them out");
+    if (firmware->address && processes->wall)
+        return fail_usage(err,
+                          "--wall follows the Linux scheduler, which firmware lacks; leave it out");
     if (!firmware->address && (firmware->pc_only || firmware->leave_halted || firmware->ram_end))
         return fail_usage(err, "--pc-only, --leave-halted and --ram are for firmware; add --gdb "
                                "ADDRESS, or leave them out");
@@ -99,6 +102,8 @@ bool record_request_parse_groups(struct record_request *request, struct cli *cli
         {"frequency", 'F', "HZ", option_positive, &request->rate_hz, "samples a second (999)"},
         {"duration", 'd', "SECONDS", option_duration, &request->duration_ns,
          "stop after this long"},
+        {"wall", 0, NULL, option_flag, &processes->wall,
+         "add the time that threads are blocked or wait for a CPU"},
         {"event", 'e', "EVENT", option_text, &processes->event,
          "cpu-clock (the default), page-faults, cycles, cache-misses..."},
         {"period", 0, "N", option_positive, &processes->period,

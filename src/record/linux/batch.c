@@ -30,3 +30,14 @@ void batch_sort(struct batch *batch)
 {
     vector_sort(&batch->items, compare_items);
 }
+
+struct stack_memory batch_stack_memory(const struct batch *batch, const struct batch_stack *stack)
+{
+    return (struct stack_memory){
+        .start = stack->address,
+        .bytes = batch->bytes.bytes + stack->offset,
+        .size = stack->size,
+        .holes = (const void *)(batch->bytes.bytes + stack->holes_offset),
+        .hole_count = stack->hole_count,
+    };
+}

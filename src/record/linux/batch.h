@@ -3,8 +3,16 @@
 
 #include "base/buffer.h"
 #include "base/vector.h"
+#include "record/linux/wait_report.h"
+#include "unwind/memory.h"
 
-enum item_kind { ITEM_SAMPLE_RECORD, ITEM_TASK_RECORD, ITEM_LOST_SAMPLES, ITEM_LOST_TASK_RECORDS };
+enum item_kind {
+    ITEM_SAMPLE_RECORD,
+    ITEM_TASK_RECORD,
+    ITEM_WAIT, /* a struct wait_report in place of a record */
+    ITEM_LOST_SAMPLES,
+    ITEM_LOST_TASK_RECORDS,
+};
 
 /* The pieces of the BPF program, put together. Offsets are into the batch's bytes. */
 struct batch_stack {
@@ -39,3 +47,12 @@ void batch_clear(struct batch *batch);
 
 /* Into time order. */
 void batch_sort(struct batch *batch);
+
+/* Each borrows from the batch. */
+static inline struct wait_report *batch_wait_report(const struct batch *batch,
+                                                    const struct batch_item *item)
+{
+    return (void *)(batch->bytes.bytes + item->offset);
+}
+
+struct stack_memory batch_stack_memory(const struct batch *batch, const struct batch_stack *stack);

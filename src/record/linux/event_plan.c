@@ -34,7 +34,8 @@ static bool fail_forbidden(const char *what, struct error *err)
     long paranoia = kernel_setting("perf_event_paranoid", 2);
     if (paranoia > 2)
         return fail(err,
-                    "cannot sample %s: kernel.perf_event_paranoid is %ld; use sudo, or allow it "
+                    "cannot sample %s: kernel.perf_event_paranoid is %ld; use sudo or the "
+                    "capability SYS_ADMIN, or allow it "
                     "with `sudo sysctl kernel.perf_event_paranoid=2`",
                     what, paranoia);
     return fail(err,
@@ -147,7 +148,12 @@ bool event_plan_init(struct event_plan *plan, const struct linux_options *option
 {
     *plan = (struct event_plan){.name = options->event ? options->event : DEFAULT_EVENT};
     struct perf_event_attr named = {0};
-    if (!event_from_name(&named, plan->name, err) || !probe_kernel(plan, err))
+    if (!event_from_name(&named, plan->name, err))
+        return false;
+    if (options->wall && !event_is_clock(&named))
+        return fail_usage(err, "waiting time cannot be added to %s; leave out -e or --wall",
+                          plan->name);
+    if (!probe_kernel(plan, err))
         return false;
     plan->samples.type = named.type;
     plan->samples.config = named.config;

@@ -30,6 +30,7 @@ struct harvest {
     uint16_t cpu;
     struct batch_stack stack; /* the pieces so far */
     VECTOR(struct stack_hole) holes;
+    struct wait_report wait;
     uint8_t scratch[LONGEST_PERF_RECORD];
 };
 
@@ -164,14 +165,18 @@ static void begin_stack(struct harvest *harvest, const struct stack_piece *piece
                                           .open_ended = piece->flags & PIECE_OPEN_ENDED};
 }
 
-static void add_piece(struct harvest *harvest, struct perf_record record)
+/* Gives the bytes that follow the piece, or NULL. */
+static const uint8_t *read_piece(struct stack_piece *piece, struct perf_record record)
+{
+    struct cursor in = perf_record_body(record);
+    cursor_skip(&in, sizeof(uint64_t) + sizeof(uint32_t)); /* id, size */
+    cursor_copy(&in, piece, sizeof *piece);
+    return cursor_bytes(&in, piece->size);
+}
+
+static void add_piece(struct harvest *harvest, struct stack_piece piece, const uint8_t *bytes)
 {
     struct batch_stack *stack = &harvest->stack;
-    struct cursor in = perf_record_body(record);
-    struct stack_piece piece;
-    cursor_skip(&in, sizeof(uint64_t) + sizeof(uint32_t)); /* id, size */
-    cursor_copy(&in, &piece, sizeof piece);
-    const uint8_t *bytes = cursor_bytes(&in, piece.size);
     if (piece.flags & PIECE_FIRST)
         begin_stack(harvest, &piece);
     uint64_t gap = piece.address - stack->address - stack->size;
@@ -185,6 +190,17 @@ static void add_piece(struct harvest *harvest, struct perf_record record)
         memcpy(room + gap, bytes, piece.size);
         stack->size += gap + piece.size;
     }
+}
+
+/* NULL unless the piece is a wait's report, which lasts until the next. */
+static const struct wait_report *take_piece(struct harvest *harvest, struct perf_record record)
+{
+    struct stack_piece piece;
+    const uint8_t *bytes = read_piece(&piece, record);
+    if (bytes && piece.flags & PIECE_WAIT)
+        return memcpy(&harvest->wait, bytes, MIN(piece.size, sizeof harvest->wait));
+    add_piece(harvest, piece, bytes);
+    return NULL;
 }
 
 static struct batch_stack end_stack(struct harvest *harvest)
@@ -219,6 +235,20 @@ static uint64_t add_sample_record(struct harvest *harvest, struct perf_record re
     return 0;
 }
 
+/* As add_sample_record(). */
+static uint64_t add_wait(struct harvest *harvest, const struct wait_report *report)
+{
+    if (harvest->batch->bytes.size > BATCH_BYTES_FOR_SAMPLES) {
+        discard_pieces(harvest);
+        return 1;
+    }
+    struct batch_item item = {report->time_ns, .kind = ITEM_WAIT, .stack = end_stack(harvest)};
+    item.offset = align_batch(harvest->batch);
+    buffer_put(&harvest->batch->bytes, report, sizeof *report);
+    add_item(harvest, item);
+    return 0;
+}
+
 static bool is_piece(const struct ring *ring, struct perf_record record)
 {
     struct cursor in = perf_record_body(record);
@@ -233,14 +263,18 @@ static void read_sample_ring(struct harvest *harvest, const struct ring *ring)
     for (uint64_t position = ring_tail(ring), head = ring_head(ring); position < head;) {
         struct perf_record record = ring_record(ring, position, harvest->scratch);
         position += record.size;
+        int64_t time_ns = 0;
+        const struct wait_report *wait = NULL;
         if (is_piece(ring, record)) {
-            add_piece(harvest, record);
-            continue;
+            if (!(wait = take_piece(harvest, record)))
+                continue;
+            time_ns = wait->time_ns;
+        } else if (record.type != PERF_RECORD_LOST) {
+            time_ns = perf_record_time(layout, record);
         }
-        int64_t time_ns = record.type == PERF_RECORD_LOST ? 0 : perf_record_time(layout, record);
         if (time_ns > harvest->batch->until_ns)
             break;
-        lost += add_sample_record(harvest, record, time_ns);
+        lost += wait ? add_wait(harvest, wait) : add_sample_record(harvest, record, time_ns);
         ring_release(ring, position);
     }
     discard_pieces(harvest);

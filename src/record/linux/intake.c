@@ -9,6 +9,7 @@ struct intake {
     const struct sampler *sampler;
     struct trace *trace;
     event_id event;
+    struct waits *waits;
     struct perf_feed feed;
     struct census census;
     pid_t before_exec;
@@ -19,7 +20,7 @@ struct intake {
 };
 
 struct intake *intake_new(const struct sampler *sampler, struct trace *trace, event_id event,
-                          struct error *err)
+                          struct waits *waits, struct error *err)
 {
     struct intake *intake = calloc(1, sizeof *intake);
     if (!intake)
@@ -27,6 +28,7 @@ struct intake *intake_new(const struct sampler *sampler, struct trace *trace, ev
     intake->sampler = sampler;
     intake->trace = intake->feed.trace = intake->census.trace = trace;
     intake->event = event;
+    intake->waits = waits;
     return intake;
 }
 
@@ -39,6 +41,11 @@ void intake_free(struct intake *intake)
     map_fini(&intake->chosen_events);
     map_fini(&intake->latest_exits);
     free(intake);
+}
+
+struct census *intake_census(struct intake *intake)
+{
+    return &intake->census;
 }
 
 void intake_add_process(struct intake *intake, pid_t pid)
@@ -85,17 +92,6 @@ static bool chain_is_full(const struct trace_sample *sample, const struct perf_e
     return attr->sample_max_stack && sample->chain_length >= attr->sample_max_stack + markers;
 }
 
-static struct stack_memory memory_of(const struct batch *batch, const struct batch_stack *stack)
-{
-    return (struct stack_memory){
-        .start = stack->address,
-        .bytes = batch->bytes.bytes + stack->offset,
-        .size = stack->size,
-        .holes = (const void *)(batch->bytes.bytes + stack->holes_offset),
-        .hole_count = stack->hole_count,
-    };
-}
-
 /* A walk is also truncated where it jumps to another stack, which no longer copy would cure. */
 static bool used_second_half(struct intake *intake)
 {
@@ -124,7 +120,8 @@ static void take_sample(struct intake *intake, const struct batch *batch,
     sample->event = intake->event;
     sample->chain_was_cut = chain_is_full(sample, &sampler->plan.samples);
     if (item->stack.size)
-        decoded->stack = memory_of(batch, &item->stack);
+        decoded->stack = batch_stack_memory(batch, &item->stack);
+    waits_note_sample(intake->waits, sample);
     if (trace_sample(intake->trace, sample) == WALK_TRUNCATED && item->stack.open_ended &&
         used_second_half(intake))
         stack_copier_reach_further(sampler->rings.copier, item->stack.thread, item->stack.size);
@@ -133,6 +130,7 @@ static void take_sample(struct intake *intake, const struct batch *batch,
 static void note_fork(struct intake *intake, struct trace_task child, int32_t parent_pid)
 {
     bool parent_is_known = census_require(&intake->census, parent_pid);
+    waits_note_fork(intake->waits, child);
     if (child.pid == parent_pid)
         return;
     if (parent_is_known)
@@ -146,6 +144,7 @@ static void note_exit(struct intake *intake, struct trace_task task, uint16_t cp
     struct map_entry *latest = map_put(&intake->latest_exits, cpu);
     if (latest)
         latest->number = id_pair((uint32_t)task.pid, (uint32_t)task.tid);
+    waits_note_exit(intake->waits, task);
     census_note_exit(&intake->census, task);
     forget_chosen_events(intake, task.tid);
 }
@@ -194,6 +193,13 @@ static void take_record(struct intake *intake, const struct batch *batch,
         perf_feed_record(&intake->feed, &intake->sampler->sample_layout, record);
 }
 
+static void take_wait(struct intake *intake, const struct batch *batch,
+                      const struct batch_item *item)
+{
+    if (batch_wait_report(batch, item)->time.pid != intake->before_exec)
+        waits_take_item(intake->waits, batch, item);
+}
+
 static void take_loss(struct intake *intake, const struct batch_item *item)
 {
     if (item->kind == ITEM_LOST_SAMPLES) {
@@ -215,6 +221,8 @@ bool intake_batch(struct intake *intake, struct batch *batch, struct error *err)
         const struct batch_item *item = &batch->items.items[i];
         if (item->kind == ITEM_LOST_SAMPLES || item->kind == ITEM_LOST_TASK_RECORDS)
             take_loss(intake, item);
+        else if (item->kind == ITEM_WAIT)
+            take_wait(intake, batch, item);
         else
             take_record(intake, batch, item);
     }

@@ -3,14 +3,17 @@
 
 #include "record/linux/batch.h"
 #include "record/linux/sampler.h"
+#include "record/linux/waits.h"
 
 struct intake;
 
-/* Both are borrowed. Samples become the profile's event `event`. */
+/* All are borrowed, and `waits` may be NULL. Samples become the profile's event `event`. */
 struct intake *intake_new(const struct sampler *sampler, struct trace *trace, event_id event,
-                          struct error *err);
+                          struct waits *waits, struct error *err);
 void intake_free(struct intake *intake);
 DEFINE_AUTO(intake);
+
+struct census *intake_census(struct intake *intake);
 
 /* A process that is running already. Call it once its records have begun to flow. */
 void intake_add_process(struct intake *intake, pid_t pid);

@@ -14,6 +14,7 @@ struct session {
     struct sampler sampler;
     struct target target;
     event_id event;
+    struct waits *waits; /* NULL unless they are wanted */
     struct intake *intake;
     struct drain *drain;
     uint64_t counted, lost_task_records; /* in earlier intervals */
@@ -23,6 +24,7 @@ static void session_fini(struct session *session)
 {
     drain_free(session->drain);
     intake_free(session->intake);
+    waits_free(session->waits);
     sampler_fini(&session->sampler);
     target_fini(&session->target);
 }
@@ -34,15 +36,20 @@ static bool prepare(struct session *session, struct error *err)
     struct target *target = &session->target;
     struct trace *trace = recording_open_trace(recording, arch_of_host(), true, err);
     if (!trace || !sampler_init(sampler, session->options, err) ||
+        (session->options->wall && !(session->waits = waits_new(sampler, err))) ||
         !target_init(target, sampler, session->options, err))
         return false;
     session->event =
         remarks_describe(recording_profile(recording), sampler, target, session->options);
-    session->intake = intake_new(sampler, trace, session->event, err);
+    session->intake = intake_new(sampler, trace, session->event, session->waits, err);
     const struct drain_ends ends = {recording_stop(recording), target->pidfds.items,
                                     target->pidfds.count,
-                                    .is_frugal = recording_has_intervals(recording)};
-    return session->intake && (session->drain = drain_start(sampler, trace, &ends, err));
+                                    .is_frugal = recording_has_intervals(recording),
+                                    .handover_ns = waits_tick_ns(session->waits)};
+    return session->intake &&
+           waits_begin(session->waits, recording, session->event, intake_census(session->intake),
+                       target, session->options->child, err) &&
+           (session->drain = drain_start(sampler, trace, &ends, err));
 }
 
 static bool start(struct session *session, struct error *err)
@@ -95,7 +102,8 @@ static bool take_batch(struct session *session, struct batch rest, struct error 
         for (part.items.count = 0; rest.items.count && rest.items.items->time_ns < cut_ns;
              part.items.count++, rest.items.count--)
             rest.items.items++;
-        if (!intake_batch(session->intake, &part, err) || !cut(session, err))
+        if (!intake_batch(session->intake, &part, err) ||
+            !waits_close(session->waits, &rest, cut_ns, err) || !cut(session, err))
             return false;
     }
     return intake_batch(session->intake, &rest, err);
@@ -113,7 +121,8 @@ static bool take_batches(struct session *session, struct error *err)
             return false;
         if (!more)
             intake_finish(session->intake);
-        if (!recording_tick(session->recording, batch.until_ns, err))
+        if (!(more ? waits_tick : waits_finish)(session->waits, batch.until_ns, err) ||
+            !recording_tick(session->recording, batch.until_ns, err))
             return false;
     }
     return true;

@@ -30,6 +30,7 @@ struct linux_options {
     uint64_t rate_hz;
     uint64_t period; /* a sample every so many events, in place of a rate */
     enum stack_method method;
+    bool wall;      /* adds the time off the CPU, as a second event; the first must be a clock */
     bool no_cgroup; /* leaves the child in the caller's cgroup */
 };
 

@@ -152,9 +152,10 @@ static void check_access(struct shortfalls *shortfalls, const struct recording_t
     if (!intake_was_denied(intake) || geteuid() == 0 || !is_notable(broken, whole))
         return;
     begin_clause(&shortfalls->for_privilege);
-    buffer_printf(&shortfalls->for_privilege,
-                  "%s of the stacks are broken (other users' mappings cannot be read)",
-                  quantity_share((double)broken, (double)whole).text);
+    buffer_printf(
+        &shortfalls->for_privilege,
+        "%s of the stacks are broken (other users' mappings cannot be read without CAP_SYS_PTRACE)",
+        quantity_share((double)broken, (double)whole).text);
 }
 
 static bool lacks_descriptors(void)

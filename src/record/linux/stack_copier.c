@@ -9,6 +9,7 @@
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 
+#include "base/numbers.h"
 #include "record/linux/stack_piece.h"
 
 #define KERNEL_TYPES "/sys/kernel/btf/vmlinux"
@@ -19,6 +20,7 @@ static const _Alignas(8) uint8_t OBJECT[] = {
 };
 
 struct stack_copier {
+    struct stack_copy_settings settings;
     struct bpf_object *object;
     int program_fd, rings_fd, reaches_fd; /* the object's */
 };
@@ -44,15 +46,31 @@ bool stack_copier_is_possible(struct error *err)
     return true;
 }
 
+static bool load_object(const struct stack_copier *copier, struct bpf_object *object)
+{
+    struct bpf_map *constants = bpf_object__find_map_by_name(object, ".rodata");
+    return constants &&
+           bpf_map__set_initial_value(constants, &copier->settings, sizeof copier->settings) == 0 &&
+           bpf_object__load(object) == 0;
+}
+
+bool stack_copier_load_beside(const struct stack_copier *copier, struct bpf_object *object)
+{
+    static const char *const SHARED[] = {"rings", "buffers", "reaches"};
+    for (size_t i = 0; i < COUNT_OF(SHARED); i++)
+        if (bpf_map__reuse_fd(bpf_object__find_map_by_name(object, SHARED[i]),
+                              bpf_object__find_map_fd_by_name(copier->object, SHARED[i])) != 0)
+            return false;
+    return load_object(copier, object);
+}
+
 static bool load(struct stack_copier *copier, uint64_t most_bytes)
 {
-    const struct stack_copy_settings settings = {(uint64_t)getpagesize(), most_bytes};
+    copier->settings = (struct stack_copy_settings){(uint64_t)getpagesize(), most_bytes};
     LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = "cairn");
     struct bpf_object *object = copier->object =
         bpf_object__open_mem(OBJECT, sizeof OBJECT, &options);
-    struct bpf_map *constants = object ? bpf_object__find_map_by_name(object, ".rodata") : NULL;
-    if (!constants || bpf_map__set_initial_value(constants, &settings, sizeof settings) != 0 ||
-        bpf_object__load(object) != 0)
+    if (!object || !load_object(copier, object))
         return false;
     copier->program_fd = bpf_program__fd(bpf_object__find_program_by_name(object, "copy_stack"));
     copier->rings_fd = bpf_object__find_map_fd_by_name(object, "rings");

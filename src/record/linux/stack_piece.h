@@ -11,6 +11,7 @@
 enum stack_piece_flag {
     PIECE_FIRST = 1,
     PIECE_OPEN_ENDED = 2, /* the stack's end is not known, and its mapping goes on past the copy */
+    PIECE_WAIT = 4,       /* no stack bytes, but the report that the pieces before it belong to */
 };
 
 /* The stack's bytes follow it. */

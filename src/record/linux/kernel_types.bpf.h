@@ -1,0 +1,75 @@
+/* The members that the BPF programs read. The loader finds their places in the running kernel. */
+#pragma once
+
+#include <linux/types.h>
+
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+struct pt_regs {
+    unsigned long sp;
+};
+struct mm_struct {
+    unsigned long start_stack;
+};
+struct vm_area_struct {
+    unsigned long vm_end;
+};
+#ifdef CAIRN_TARGET_ARM64
+#define RED_ZONE_BYTES 0
+#define SAVED_REGISTER_BYTES (34 * 8)
+#define THREAD_POINTER uw.tp_value
+#define STORAGE_POINTS_AT_ITSELF 0
+struct thread_struct {
+    struct {
+        unsigned long tp_value;
+    } uw;
+};
+#else
+#define RED_ZONE_BYTES 128
+#define SAVED_REGISTER_BYTES (21 * 8)
+#define THREAD_POINTER fsbase
+#define STORAGE_POINTS_AT_ITSELF 1
+struct thread_struct {
+    unsigned long fsbase;
+};
+#endif
+struct upid {
+    int nr;
+    void *ns;
+};
+struct pid {
+    unsigned int level;
+    struct upid numbers[1];
+};
+struct kernfs_node {
+    __u64 id;
+};
+struct cgroup {
+    struct kernfs_node *kn;
+};
+struct cgroup_subsys_state {
+    struct cgroup *cgroup;
+    struct cgroup_subsys_state *parent;
+};
+struct css_set {
+    struct cgroup_subsys_state *subsys[1];
+};
+struct task_struct {
+    unsigned int __state, flags;
+    int on_cpu, pid;
+    struct mm_struct *mm;
+    struct task_struct *group_leader;
+    struct pid *thread_pid;
+    struct css_set *cgroups;
+    struct thread_struct thread;
+};
+struct bpf_iter_meta {
+    struct seq_file *seq;
+};
+struct bpf_iter__task {
+    struct bpf_iter_meta *meta;
+    struct task_struct *task;
+};
+#pragma clang attribute pop
+
+enum cgroup_subsys_id { perf_event_cgrp_id };
+enum { TASK_RUNNING = 0, PF_EXITING = 4, PF_KTHREAD = 0x200000 };

@@ -1,0 +1,336 @@
+/*
+ * Follows the target's threads through the scheduler. A user stack stands still while its thread is
+ * off the CPU, so it is copied when the thread comes back: by then the wait's length is known, and
+ * most short waits need no copy.
+ */
+#include "stack_copy.bpf.h"
+
+#include <bpf/bpf_core_read.h>
+
+#include "wait_report.h"
+
+#define NS_PER_SECOND 1000000000LL
+#define WHOLE_PERIOD (1LL << 30)
+#define LONGEST_PERIOD_NS NS_PER_SECOND
+#define PACE_WINDOW_NS (NS_PER_SECOND / 4)
+#define LEAST_REPORTS_IN_WINDOW 128
+#define DEEPEST_CGROUP 32
+
+/* Many threads that wake often would each want a stack in every period, so the period doubles
+ * whenever a CPU has used up its reports. */
+struct pace {
+    __s64 window_ns;
+    __u32 reports, doublings;
+};
+
+struct cpu_state {
+    struct pace pace;
+    __u64 arriving; /* the task whose report waits for its stack */
+    struct stack_piece head;
+    struct wait_report report;
+};
+
+struct wait_orders orders SEC(".data.orders") = {.period_ns = LONGEST_PERIOD_NS};
+void *reader_namespace;
+__u32 reader_level;
+
+struct {
+    __uint(type, BPF_MAP_TYPE_TASK_STORAGE);
+    __uint(map_flags, BPF_F_NO_PREALLOC);
+    __type(key, int);
+    __type(value, struct waiter);
+} waiters SEC(".maps");
+
+struct {
+    __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+    __uint(max_entries, 1);
+    __type(key, __u32);
+    __type(value, struct cpu_state);
+} cpus SEC(".maps");
+
+struct wait_report swept; /* too large for the stack; one sweep runs at a time */
+
+static __always_inline struct cpu_state *this_cpu(void)
+{
+    __u32 only = 0;
+    return bpf_map_lookup_elem(&cpus, &only);
+}
+
+static __always_inline struct waiter *find_waiter(struct task_struct *task)
+{
+    return bpf_task_storage_get(&waiters, task, 0, 0);
+}
+
+/* In the hierarchy that perf events follow. */
+static __always_inline int is_in_cgroup(struct task_struct *task)
+{
+    if (!bpf_core_enum_value_exists(enum cgroup_subsys_id, perf_event_cgrp_id))
+        return 0;
+    __u64 controller = bpf_core_enum_value(enum cgroup_subsys_id, perf_event_cgrp_id);
+    struct css_set *set = BPF_CORE_READ(task, cgroups);
+    struct cgroup_subsys_state *state = 0;
+    bpf_probe_read_kernel(&state, sizeof state, (char *)set->subsys + controller * sizeof state);
+    for (int depth = 0; state && depth < DEEPEST_CGROUP; depth++) {
+        if (BPF_CORE_READ(state, cgroup, kn, id) == orders.cgroup_id)
+            return 1;
+        state = BPF_CORE_READ(state, parent);
+    }
+    return 0;
+}
+
+/* NULL unless the task is of the target. Where that goes by marks, it is if `kin` is. */
+static __always_inline struct waiter *enlist(struct task_struct *task, struct task_struct *kin)
+{
+    if (!task->pid || task->flags & PF_EXITING)
+        return 0;
+    if (orders.scope == SCOPE_MARKED) {
+        struct waiter *marked = find_waiter(kin);
+        if (!marked || kin == task)
+            return marked;
+    } else if (orders.scope == SCOPE_CGROUP && !is_in_cgroup(task)) {
+        return 0;
+    }
+    return bpf_task_storage_get(&waiters, task, 0, BPF_LOCAL_STORAGE_GET_F_CREATE);
+}
+
+static __always_inline struct upid *numbers_at(struct pid *pid, __u32 level)
+{
+    return (struct upid *)((char *)pid->numbers + level * bpf_core_type_size(struct upid));
+}
+
+/* 0 outside the reader's namespace. */
+static __always_inline int reader_id(struct pid *pid)
+{
+    struct upid *number = numbers_at(pid, reader_level);
+    if (BPF_CORE_READ(pid, level) < reader_level || BPF_CORE_READ(number, ns) != reader_namespace)
+        return 0;
+    return BPF_CORE_READ(number, nr);
+}
+
+static __always_inline void identify(struct wait_time *time, struct task_struct *task)
+{
+    time->tid = reader_id(BPF_CORE_READ(task, thread_pid));
+    time->pid = reader_id(BPF_CORE_READ(task, group_leader, thread_pid));
+}
+
+/* The task must be off the CPU. */
+static __always_inline void locate(struct wait_place *place, struct task_struct *task)
+{
+    long size = bpf_get_task_stack(task, place->kernel_frames, sizeof place->kernel_frames, 0);
+    place->kernel_frame_count = size > 0 ? size / sizeof(__u64) : 0;
+    struct pt_regs *registers = (struct pt_regs *)bpf_task_pt_regs(task);
+    place->has_registers =
+        !(task->flags & PF_KTHREAD) && registers->sp &&
+        bpf_probe_read_kernel(place->registers, SAVED_REGISTER_BYTES, registers) == 0;
+}
+
+static __always_inline void divide(struct wait_time *time, __s64 start_ns, __s64 woken_ns,
+                                   __s64 end_ns)
+{
+    if (end_ns < start_ns)
+        end_ns = start_ns;
+    __s64 turn_ns = !woken_ns || woken_ns > end_ns ? end_ns
+                    : woken_ns < start_ns          ? start_ns
+                                                   : woken_ns;
+    time->parts[WAIT_BLOCKED] =
+        (struct wait_span){start_ns, turn_ns - start_ns, turn_ns - start_ns};
+    time->parts[WAIT_RUNNABLE] = (struct wait_span){turn_ns, end_ns - turn_ns, end_ns - turn_ns};
+}
+
+static __always_inline __s64 draw_point(void)
+{
+    return 1 + (bpf_get_prandom_u32() & (WHOLE_PERIOD - 1));
+}
+
+/* A span of a period or more stands for itself. A shorter one gets a period for each point that it
+ * covers: so its expected weight is its length, and the thread's total is right to a period. */
+static __always_inline void weigh(struct wait_span *span, struct wait_lottery *lottery,
+                                  __s64 period_ns)
+{
+    if (span->duration_ns >= period_ns)
+        return;
+    span->weight_ns = 0;
+    if (!lottery->point)
+        lottery->point = draw_point();
+    lottery->position += (__u64)span->duration_ns * WHOLE_PERIOD / (__u64)period_ns;
+    for (int turn = 0; turn < 2 && lottery->position >= lottery->point; turn++) {
+        span->weight_ns += period_ns;
+        lottery->position -= WHOLE_PERIOD;
+        lottery->point = draw_point();
+    }
+}
+
+static __always_inline __s64 current_period_ns(struct pace *pace, __s64 now_ns)
+{
+    __u64 allowed = (__u64)PACE_WINDOW_NS * 2 / (__u64)orders.period_ns;
+    if (allowed < LEAST_REPORTS_IN_WINDOW)
+        allowed = LEAST_REPORTS_IN_WINDOW;
+    __u64 windows = (__u64)(now_ns - pace->window_ns) / PACE_WINDOW_NS;
+    if (pace->reports >= allowed || windows) {
+        if (pace->reports >= allowed)
+            pace->doublings += orders.period_ns << pace->doublings < LONGEST_PERIOD_NS;
+        else if (pace->reports < allowed / 2)
+            pace->doublings -= lesser(windows, pace->doublings);
+        pace->window_ns = now_ns;
+        pace->reports = 0;
+    }
+    return lesser(orders.period_ns << pace->doublings, LONGEST_PERIOD_NS);
+}
+
+static __always_inline void begin_wait(struct waiter *waiter, int is_runnable, __s64 now_ns)
+{
+    waiter->woken_ns = is_runnable ? now_ns : 0;
+    waiter->left_ns = waiter->since_ns = now_ns;
+}
+
+static __always_inline void end_wait(struct waiter *waiter, struct task_struct *task, __s64 now_ns)
+{
+    __s64 since_ns = __sync_lock_test_and_set(&waiter->since_ns, 0);
+    struct cpu_state *cpu = this_cpu();
+    if (!since_ns || !cpu)
+        return;
+    struct wait_time *time = &cpu->report.time;
+    divide(time, since_ns, waiter->woken_ns, now_ns);
+    __s64 period_ns = current_period_ns(&cpu->pace, now_ns);
+    if (waiter->shown_ns != waiter->left_ns)
+        for (int part = 0; part < WAIT_PART_COUNT; part++)
+            weigh(&time->parts[part], &waiter->lotteries[part], period_ns);
+    if (!time->parts[WAIT_BLOCKED].weight_ns && !time->parts[WAIT_RUNNABLE].weight_ns)
+        return;
+    identify(time, task);
+    if (!time->tid)
+        return;
+    locate(&cpu->report.place, task);
+    cpu->pace.reports++;
+    cpu->arriving = (__u64)task;
+}
+
+SEC("tp_btf/sched_switch")
+int on_switch(__u64 *arguments)
+{
+    struct task_struct *previous = (void *)arguments[1], *next = (void *)arguments[2];
+    struct waiter *leaving = enlist(previous, previous), *coming = find_waiter(next);
+    if (!leaving && !coming)
+        return 0;
+    __s64 now_ns = bpf_ktime_get_ns();
+    int is_preempted = (__u8)arguments[0];
+    if (leaving)
+        begin_wait(leaving, is_preempted || previous->__state == TASK_RUNNING, now_ns);
+    if (coming)
+        end_wait(coming, next, now_ns);
+    return 0;
+}
+
+SEC("tp_btf/sched_wakeup")
+int on_wakeup(__u64 *arguments)
+{
+    struct waiter *waiter = find_waiter((void *)arguments[0]);
+    if (waiter && !waiter->woken_ns)
+        waiter->woken_ns = bpf_ktime_get_ns();
+    return 0;
+}
+
+SEC("tp_btf/sched_wakeup_new")
+int on_birth(__u64 *arguments)
+{
+    struct waiter *waiter = enlist((void *)arguments[0], bpf_get_current_task_btf());
+    if (waiter)
+        begin_wait(waiter, 1, bpf_ktime_get_ns());
+    return 0;
+}
+
+/* At the switch itself the memory was still that of the thread before. */
+static __always_inline int send_report(void *context)
+{
+    struct cpu_state *cpu = this_cpu();
+    if (!cpu || !cpu->arriving)
+        return 0;
+    struct piece_buffer *buffer = this_cpus_buffer();
+    int has_arrived = cpu->arriving == bpf_get_current_task();
+    cpu->arriving = 0;
+    if (!buffer || !has_arrived)
+        return 0;
+    *(volatile __u64 *)&buffer->is_busy = 1;
+    if (copy_user_stack(context, buffer)) {
+        cpu->head = (struct stack_piece){.size = sizeof cpu->report, .flags = PIECE_WAIT};
+        cpu->report.time_ns = bpf_ktime_get_ns();
+        bpf_perf_event_output(context, &rings, BPF_F_CURRENT_CPU, &cpu->head,
+                              sizeof cpu->head + sizeof cpu->report);
+    }
+    *(volatile __u64 *)&buffer->is_busy = 0;
+    return 0;
+}
+
+/* Only one of these two is loaded. */
+SEC("raw_tp/sched_exit_tp")
+int on_arrival(void *context)
+{
+    return send_report(context);
+}
+
+SEC("kprobe")
+int on_probed_arrival(void *context)
+{
+    return send_report(context);
+}
+
+static __always_inline void show(struct seq_file *out, struct waiter *waiter,
+                                 struct task_struct *task)
+{
+    if (!waiter->since_ns && !__sync_val_compare_and_swap(&waiter->since_ns, 0, orders.until_ns)) {
+        waiter->left_ns = orders.until_ns;
+        waiter->woken_ns = task->__state == TASK_RUNNING ? orders.until_ns : 0;
+    }
+    __s64 left_ns = waiter->left_ns;
+    if (left_ns > orders.begun_by_ns || left_ns == waiter->shown_ns)
+        return;
+    waiter->shown_ns = left_ns;
+    identify(&swept.time, task);
+    locate(&swept.place, task);
+    bpf_seq_write(out, &swept, sizeof swept);
+}
+
+static __always_inline void claim(struct seq_file *out, struct waiter *waiter,
+                                  struct task_struct *task)
+{
+    __s64 since_ns = *(volatile __s64 *)&waiter->since_ns;
+    __s64 until_ns = since_ns > orders.until_ns ? since_ns : orders.until_ns;
+    divide(&swept.time, since_ns, waiter->woken_ns, until_ns);
+    if (!since_ns || waiter->shown_ns != waiter->left_ns ||
+        __sync_val_compare_and_swap(&waiter->since_ns, since_ns, until_ns) != since_ns)
+        return;
+    identify(&swept.time, task);
+    bpf_seq_write(out, &swept.time, sizeof swept.time);
+}
+
+/* The member is an int in some kernels and a byte in others. */
+static __always_inline int is_on_cpu(struct task_struct *task)
+{
+    __u8 low_byte = 0;
+    bpf_core_read(&low_byte, sizeof low_byte, &task->on_cpu);
+    return low_byte;
+}
+
+/* It runs in the reader's own thread. */
+SEC("iter/task")
+int sweep(struct bpf_iter__task *context)
+{
+    struct task_struct *task = context->task;
+    if (!task)
+        return 0;
+    if (!reader_namespace) {
+        struct task_struct *reader = bpf_get_current_task_btf();
+        struct pid *pid = BPF_CORE_READ(reader, thread_pid);
+        reader_level = BPF_CORE_READ(pid, level);
+        struct upid *number = numbers_at(pid, reader_level);
+        reader_namespace = BPF_CORE_READ(number, ns);
+    }
+    struct waiter *waiter = enlist(task, task->group_leader);
+    if (!waiter || is_on_cpu(task))
+        return 0;
+    if (orders.pass == PASS_SHOW)
+        show(context->meta->seq, waiter, task);
+    else
+        claim(context->meta->seq, waiter, task);
+    return 0;
+}

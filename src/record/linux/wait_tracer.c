@@ -1,0 +1,110 @@
+#include "record/linux/wait_tracer.h"
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <errno.h>
+
+#include "base/numbers.h"
+
+/* The kernel's buffer holds twice this. So no thread's output overflows it, which would run the
+ * program for that thread again. */
+#define READ_BYTES (16 * KIB)
+
+static const _Alignas(8) uint8_t OBJECT[] = {
+#include "wait_trace.inc"
+};
+
+enum { LINK_ARRIVAL, LINK_WAKEUP, LINK_SWITCH, LINK_BIRTH, LINK_SWEEP, LINK_COUNT };
+
+struct wait_tracer {
+    struct bpf_object *object;
+    struct bpf_link *links[LINK_COUNT];
+    int orders_fd, waiters_fd; /* the object's */
+};
+
+static struct bpf_program *program(const struct wait_tracer *tracer, const char *name)
+{
+    return bpf_object__find_program_by_name(tracer->object, name);
+}
+
+/* Compilers rename the function when they drop one of its parameters. */
+static struct bpf_link *probe_arrival(const struct bpf_program *handler)
+{
+    struct bpf_link *link = bpf_program__attach_kprobe(handler, false, "finish_task_switch.isra.0");
+    return link ? link : bpf_program__attach_kprobe(handler, false, "finish_task_switch");
+}
+
+static bool attach(struct wait_tracer *tracer, const struct bpf_program *arrival, bool by_probe)
+{
+    static const char *const NAMES[LINK_COUNT] = {[LINK_WAKEUP] = "on_wakeup",
+                                                  [LINK_SWITCH] = "on_switch",
+                                                  [LINK_BIRTH] = "on_birth",
+                                                  [LINK_SWEEP] = "sweep"};
+    tracer->links[LINK_ARRIVAL] = by_probe ? probe_arrival(arrival) : bpf_program__attach(arrival);
+    for (size_t i = 1; i < LINK_COUNT && tracer->links[i - 1]; i++)
+        tracer->links[i] = bpf_program__attach(program(tracer, NAMES[i]));
+    return tracer->links[LINK_COUNT - 1];
+}
+
+static bool load(struct wait_tracer *tracer, const struct stack_copier *copier)
+{
+    LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = "cairn_waits");
+    if (!(tracer->object = bpf_object__open_mem(OBJECT, sizeof OBJECT, &options)))
+        return false;
+    bool by_probe = libbpf_find_vmlinux_btf_id("sched_exit_tp", BPF_TRACE_RAW_TP) <= 0;
+    struct bpf_program *traced = program(tracer, "on_arrival");
+    struct bpf_program *probed = program(tracer, "on_probed_arrival");
+    bpf_program__set_autoload(by_probe ? traced : probed, false);
+    if (!stack_copier_load_beside(copier, tracer->object))
+        return false;
+    tracer->orders_fd = bpf_object__find_map_fd_by_name(tracer->object, ".data.orders");
+    tracer->waiters_fd = bpf_object__find_map_fd_by_name(tracer->object, "waiters");
+    return attach(tracer, by_probe ? probed : traced, by_probe);
+}
+
+struct wait_tracer *wait_tracer_load(const struct stack_copier *copier, struct error *err)
+{
+    AUTO(wait_tracer) *tracer = calloc(1, sizeof *tracer);
+    if (!tracer)
+        return as_null(fail_memory(err));
+    libbpf_print_fn_t printer = libbpf_set_print(NULL);
+    bool loaded = load(tracer, copier);
+    int code = errno;
+    libbpf_set_print(printer);
+    if (loaded)
+        return TAKE(tracer);
+    char cause[128];
+    libbpf_strerror(code, cause, sizeof cause);
+    return as_null(fail(err, "the kernel refused to let BPF follow its scheduler (%s)", cause));
+}
+
+void wait_tracer_free(struct wait_tracer *tracer)
+{
+    if (!tracer)
+        return;
+    for (size_t i = LINK_COUNT; i; i--)
+        bpf_link__destroy(tracer->links[i - 1]);
+    bpf_object__close(tracer->object);
+    free(tracer);
+}
+
+bool wait_tracer_mark(const struct wait_tracer *tracer, int pidfd)
+{
+    return bpf_map_update_elem(tracer->waiters_fd, &pidfd, &(struct waiter){0}, BPF_ANY) == 0;
+}
+
+bool wait_tracer_pass(const struct wait_tracer *tracer, const struct wait_orders *orders,
+                      struct buffer *out)
+{
+    buffer_clear(out);
+    if (bpf_map_update_elem(tracer->orders_fd, &(uint32_t){0}, orders, BPF_ANY) != 0)
+        return false;
+    AUTO_FD fd = bpf_iter_create(bpf_link__fd(tracer->links[LINK_SWEEP]));
+    for (uint8_t *room; fd >= 0 && (room = buffer_reserve(out, READ_BYTES));) {
+        ssize_t size = read(fd, room, READ_BYTES);
+        if (size == 0 || (size < 0 && errno != EAGAIN && errno != EINTR))
+            return size == 0;
+        out->size += (size_t)MAX(size, 0);
+    }
+    return false;
+}

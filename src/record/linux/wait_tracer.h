@@ -1,0 +1,21 @@
+/* The BPF program that follows waits, from user space's side. Its reports come through the rings.
+ */
+#pragma once
+
+#include "base/buffer.h"
+#include "record/linux/stack_copier.h"
+#include "record/linux/wait_report.h"
+
+struct wait_tracer;
+
+/* It follows no thread until a process is marked, or a pass names another scope. An error's message
+ * is only the reason. */
+struct wait_tracer *wait_tracer_load(const struct stack_copier *copier, struct error *err);
+void wait_tracer_free(struct wait_tracer *tracer);
+DEFINE_AUTO(wait_tracer);
+
+/* Each sets errno. */
+bool wait_tracer_mark(const struct wait_tracer *tracer, int pidfd);
+/* Replaces what `out` held by what the pass gives. */
+bool wait_tracer_pass(const struct wait_tracer *tracer, const struct wait_orders *orders,
+                      struct buffer *out);

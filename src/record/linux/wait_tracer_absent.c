@@ -1,0 +1,27 @@
+/* Takes the place of wait_tracer.c in a build without BPF, where no tracer can come to be. */
+#include "record/linux/wait_tracer.h"
+
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+/* NOLINTBEGIN(misc-unused-parameters) */
+
+struct wait_tracer *wait_tracer_load(const struct stack_copier *copier, struct error *err)
+{
+    return as_null(stack_copier_is_possible(err));
+}
+
+void wait_tracer_free(struct wait_tracer *tracer)
+{
+}
+
+bool wait_tracer_mark(const struct wait_tracer *tracer, int pidfd)
+{
+    return false;
+}
+
+bool wait_tracer_pass(const struct wait_tracer *tracer, const struct wait_orders *orders,
+                      struct buffer *out)
+{
+    return false;
+}
+
+/* NOLINTEND(misc-unused-parameters) */

@@ -1,0 +1,222 @@
+#include "record/linux/waits.h"
+
+#include "base/clock.h"
+#include "base/quantity.h"
+#include "record/linux/harvest.h"
+#include "record/linux/wait_poll.h"
+#include "record/linux/wait_sweep.h"
+
+#define SWEEP_NS (200 * NS_PER_MS)
+#define POLL_NS (10 * NS_PER_MS)
+#define LONGEST_REST_NS NS_PER_SECOND
+enum { REST_FOR_WORK = 25 }; /* so that many threads take at most about 4% of a core */
+
+struct waits {
+    const struct sampler *sampler;
+    struct recording *recording;
+    struct wait_ledger ledger;
+    int64_t next_ns, rest_ns;
+
+    struct wait_tracer *tracer; /* NULL if threads are polled */
+    struct error no_tracer;
+    struct wait_sweeper sweeper;
+    struct wait_poller poller;
+};
+
+static struct wait_tracer *load_tracer(const struct rings *rings, struct error *err)
+{
+    if (rings->copier)
+        return wait_tracer_load(rings->copier, err);
+    if (rings->no_bpf.kind)
+        *err = rings->no_bpf;
+    else
+        error_set(err, ERROR_FAILURE, "the method bpf was not wanted");
+    return NULL;
+}
+
+struct waits *waits_new(const struct sampler *sampler, struct error *err)
+{
+    AUTO_FREE struct waits *waits = calloc(1, sizeof *waits);
+    if (!waits)
+        return as_null(fail_memory(err));
+    waits->sampler = sampler;
+    waits->tracer = load_tracer(&sampler->rings, &waits->no_tracer);
+    waits->rest_ns = SWEEP_NS;
+    struct error no_poller;
+    if (!waits->tracer && !wait_poller_is_possible(&no_poller))
+        return as_null(fail(err, "cannot measure waiting time: %s, and %s; leave out --wall",
+                            waits->no_tracer.message, no_poller.message));
+    return TAKE(waits);
+}
+
+void waits_free(struct waits *waits)
+{
+    if (!waits)
+        return;
+    wait_sweeper_fini(&waits->sweeper);
+    wait_poller_fini(&waits->poller);
+    wait_tracer_free(waits->tracer);
+    free(waits);
+}
+
+static event_id describe(const struct waits *waits, struct profile *profile)
+{
+    SCOPED(buffer) method = {0};
+    if (waits->tracer)
+        buffer_put_text(&method, "a BPF program follows the scheduler");
+    else
+        buffer_printf(&method, "threads are polled in /proc; %s", waits->no_tracer.message);
+    profile_set_property(profile, PROPERTY_FACT, "waits", buffer_text(&method));
+    return profile_intern_event(
+        profile, (struct event){.name = profile_intern_string(profile, WAITING_EVENT),
+                                .unit = profile_intern_string(profile, UNIT_NANOSECONDS),
+                                .shown = true});
+}
+
+static bool fail_to_sweep(struct error *err)
+{
+    return fail_errno(err, "cannot look for the threads that are waiting");
+}
+
+bool waits_begin(struct waits *waits, struct recording *recording, event_id running,
+                 struct census *census, const struct target *target, const struct child *child,
+                 struct error *err)
+{
+    if (!waits)
+        return true;
+    const struct perf_event_attr *samples = &waits->sampler->plan.samples;
+    waits->recording = recording;
+    waits->ledger =
+        (struct wait_ledger){census, running, describe(waits, recording_profile(recording)),
+                             (int64_t)samples->sample_period, target->start_ns};
+    if (waits->tracer)
+        return wait_sweeper_init(&waits->sweeper, waits->tracer, &waits->ledger, waits->sampler,
+                                 target) ||
+               fail_to_sweep(err);
+    waits->poller = (struct wait_poller){&waits->ledger, samples->exclude_kernel};
+    if (child)
+        wait_poller_add_process(&waits->poller, child_pid(child), clock_monotonic_ns());
+    for (size_t i = 0; i < target->running.ids.count; i++)
+        wait_poller_add_process(&waits->poller, target->running.ids.items[i], target->start_ns);
+    return true;
+}
+
+static bool polls(const struct waits *waits)
+{
+    return waits && !waits->tracer;
+}
+
+int64_t waits_tick_ns(const struct waits *waits)
+{
+    return polls(waits) ? POLL_NS : 0;
+}
+
+static void enter_item(struct waits *waits, const struct batch *batch,
+                       const struct batch_item *item, int64_t until_ns)
+{
+    const struct stack_memory copy = batch_stack_memory(batch, &item->stack);
+    wait_ledger_enter_report(&waits->ledger, batch_wait_report(batch, item), &copy, until_ns);
+}
+
+void waits_take_item(struct waits *waits, const struct batch *batch, const struct batch_item *item)
+{
+    enter_item(waits, batch, item, recording_deadline_ns(waits->recording));
+}
+
+void waits_note_fork(struct waits *waits, struct trace_task child)
+{
+    if (polls(waits))
+        wait_poller_note_fork(&waits->poller, child);
+}
+
+void waits_note_exit(struct waits *waits, struct trace_task task)
+{
+    if (polls(waits))
+        wait_poller_note_exit(&waits->poller, task);
+}
+
+void waits_note_sample(struct waits *waits, const struct trace_sample *sample)
+{
+    if (polls(waits))
+        wait_poller_note_sample(&waits->poller, sample);
+}
+
+static bool look(struct waits *waits, int64_t begun_by_ns, int64_t until_ns, struct error *err)
+{
+    if (waits->tracer)
+        return wait_sweeper_sweep(&waits->sweeper, begun_by_ns, until_ns) || fail_to_sweep(err);
+    wait_poller_poll(&waits->poller, until_ns);
+    return true;
+}
+
+bool waits_tick(struct waits *waits, int64_t until_ns, struct error *err)
+{
+    if (!waits || until_ns < waits->next_ns || until_ns >= recording_deadline_ns(waits->recording))
+        return true;
+    int64_t before_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+    if (!look(waits, until_ns - waits->rest_ns, until_ns, err))
+        return false;
+    /* One costly look, as when a large binary is first read, must not leave a long gap. */
+    int64_t earned_ns = (clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns) * REST_FOR_WORK;
+    int64_t least_ns = waits->tracer ? SWEEP_NS : POLL_NS / 2;
+    waits->rest_ns = MAX(MIN(earned_ns, MIN(2 * waits->rest_ns, LONGEST_REST_NS)), least_ns);
+    waits->next_ns = until_ns + waits->rest_ns;
+    return true;
+}
+
+static void remark(struct waits *waits)
+{
+    const struct wait_totals *totals = &waits->ledger.totals;
+    double whole_ns = (double)(totals->parts_ns[WAIT_BLOCKED] + totals->parts_ns[WAIT_RUNNABLE]);
+    if (waits->tracer)
+        return;
+    SCOPED(buffer) text = {0};
+    buffer_printf(&text,
+                  "waits were only polled, so short threads are missed and %s of the waiting time "
+                  "has no whole stack; %s",
+                  quantity_share((double)totals->stackless_ns, whole_ns).text,
+                  waits->no_tracer.message);
+    recording_note(waits->recording, "waits", buffer_text(&text));
+}
+
+static void close_books(struct waits *waits, const struct batch *later, int64_t until_ns)
+{
+    for (size_t i = 0; i < later->items.count; i++)
+        if (later->items.items[i].kind == ITEM_WAIT)
+            enter_item(waits, later, &later->items.items[i], until_ns);
+    wait_poller_flush(&waits->poller, until_ns);
+    remark(waits);
+    waits->ledger.totals = (struct wait_totals){0};
+    waits->ledger.opened_ns = until_ns;
+}
+
+bool waits_close(struct waits *waits, const struct batch *later, int64_t until_ns,
+                 struct error *err)
+{
+    if (!waits)
+        return true;
+    if (!look(waits, until_ns, until_ns, err))
+        return false;
+    close_books(waits, later, until_ns);
+    return true;
+}
+
+bool waits_finish(struct waits *waits, int64_t until_ns, struct error *err)
+{
+    if (!waits)
+        return true;
+    until_ns = MIN(until_ns, recording_deadline_ns(waits->recording));
+    if (!look(waits, until_ns, until_ns, err))
+        return false;
+    /* A wait that ended between the last batch and that look has its report in the rings. */
+    SCOPED(batch) later = {0};
+    struct harvest *harvest = harvest_new(waits->sampler, waits->ledger.census->trace, err);
+    if (!harvest)
+        return false;
+    harvest_rings(harvest, &later);
+    harvest_free(harvest);
+    if (later.failed)
+        return fail_memory(err);
+    close_books(waits, &later, until_ns);
+    return true;
+}

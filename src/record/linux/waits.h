@@ -1,0 +1,40 @@
+/* The time that a target's threads spend off the CPU, by the best means that is allowed. */
+#pragma once
+
+#include "record/linux/batch.h"
+#include "record/linux/census.h"
+#include "record/linux/target.h"
+
+#define WAITING_EVENT "waiting"
+
+/* Below, NULL stands for a recording without waits, and does nothing. */
+struct waits;
+
+/* Before the target's sampling begins, since this takes a while. The sampler is borrowed. */
+struct waits *waits_new(const struct sampler *sampler, struct error *err);
+void waits_free(struct waits *waits);
+
+/* Adds their event beside `running`. The recording and the census are borrowed. */
+bool waits_begin(struct waits *waits, struct recording *recording, event_id running,
+                 struct census *census, const struct target *target, const struct child *child,
+                 struct error *err);
+
+/* How often waits_tick() wants to be called; 0 for no more often than usual. */
+int64_t waits_tick_ns(const struct waits *waits);
+
+/* The intake passes these on, in time order. */
+void waits_take_item(struct waits *waits, const struct batch *batch, const struct batch_item *item);
+void waits_note_fork(struct waits *waits, struct trace_task child);
+void waits_note_exit(struct waits *waits, struct trace_task task);
+void waits_note_sample(struct waits *waits, const struct trace_sample *sample);
+
+/* After each batch but the last: enters long waits so far. */
+bool waits_tick(struct waits *waits, int64_t until_ns, struct error *err);
+
+/* At the end of an interval: enters all waiting before `until_ns`, and remarks on it. `later` holds
+ * the items from then on that have left the rings. */
+bool waits_close(struct waits *waits, const struct batch *later, int64_t until_ns,
+                 struct error *err);
+
+/* The same after the last batch, when nothing else reads the rings any more. */
+bool waits_finish(struct waits *waits, int64_t until_ns, struct error *err);
