@@ -3,52 +3,48 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <limits.h>
 #include <stdio.h>
-#include <sys/stat.h>
+#include <string.h>
 
 #include "base/clock.h"
-#include "base/text.h"
+#include "base/place.h"
 
 struct new_file {
     int fd;
     bool in_place;
     bool has_draft_name; /* otherwise it has no name at all, and even SIGKILL leaves nothing */
-    char path[PATH_MAX];
-    char draft_path[PATH_MAX + 64];
+    struct place place;
+    char draft_name[64];
+    char path[PATH_MAX]; /* for messages */
 };
 
 static bool open_draft(struct new_file *file, mode_t mode)
 {
-    int folder_length = (int)(text_base_name(file->path) - file->path);
-    char folder[PATH_MAX + 2];
-    snprintf(folder, sizeof folder, "%.*s.", folder_length, file->path);
-    snprintf(file->draft_path, sizeof file->draft_path, "%.*s.cairn-%d-%" PRIx64 ".part",
-             folder_length, file->path, gettid(), (uint64_t)clock_wall_ns());
+    int folder_fd = file->place.folder_fd;
+    snprintf(file->draft_name, sizeof file->draft_name, ".cairn-%d-%" PRIx64 ".part", gettid(),
+             (uint64_t)clock_wall_ns());
 
     /* A file without a name gets one through /proc. */
     if (access("/proc/self/fd", X_OK) == 0)
-        file->fd = open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, mode);
+        file->fd = openat(folder_fd, ".", O_TMPFILE | O_WRONLY | O_CLOEXEC, mode);
     if (file->fd < 0) {
-        file->fd = open(file->draft_path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+        file->fd =
+            openat(folder_fd, file->draft_name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
         file->has_draft_name = file->fd >= 0;
     }
     return file->fd >= 0;
 }
 
-static bool open_for(struct new_file *file, const char *path)
+static bool open_at_place(struct new_file *file)
 {
-    struct stat status;
-    bool exists = stat(path, &status) == 0;
-    if (!exists && errno != ENOENT)
-        return false;
-    if (exists && !S_ISREG(status.st_mode)) {
-        file->in_place = true;
-        file->fd = open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
-    } else if (!exists ||
-               (faccessat(AT_FDCWD, path, W_OK, AT_EACCESS) == 0 && realpath(path, file->path))) {
-        open_draft(file, exists ? status.st_mode & ACCESSPERMS : DEFFILEMODE);
-    }
+    const struct place *place = &file->place;
+    if (!place->exists)
+        return open_draft(file, DEFFILEMODE);
+    if (S_ISREG(place->status.st_mode))
+        return faccessat(place->folder_fd, place->name, W_OK, AT_EACCESS) == 0 &&
+               open_draft(file, place->status.st_mode & ACCESSPERMS);
+    file->in_place = true;
+    file->fd = place_open(place, O_WRONLY);
     return file->fd >= 0;
 }
 
@@ -59,9 +55,9 @@ struct new_file *new_file_create(const char *path, struct error *err)
         return as_null(fail_memory(err));
     file->fd = -1;
     snprintf(file->path, sizeof file->path, "%s", path);
-    if (!open_for(file, path))
-        return as_null(fail_errno(err, "cannot write %s", path));
-    return TAKE(file);
+    if (!place_init(&file->place, path, err))
+        return NULL;
+    return open_at_place(file) ? TAKE(file) : as_null(fail_errno(err, "cannot write %s", path));
 }
 
 void new_file_free(struct new_file *file)
@@ -69,7 +65,8 @@ void new_file_free(struct new_file *file)
     if (!file)
         return;
     if (file->has_draft_name)
-        unlink(file->draft_path);
+        unlinkat(file->place.folder_fd, file->draft_name, 0);
+    place_fini(&file->place);
     fd_close(&file->fd);
     free(file);
 }
@@ -79,22 +76,69 @@ int new_file_fd(const struct new_file *file)
     return file->fd;
 }
 
-static bool name_draft(struct new_file *file)
+static bool link_as(const struct new_file *file, const char *name)
 {
     char link[32];
     snprintf(link, sizeof link, "/proc/self/fd/%d", file->fd);
-    file->has_draft_name =
-        linkat(AT_FDCWD, link, AT_FDCWD, file->draft_path, AT_SYMLINK_FOLLOW) == 0;
-    return file->has_draft_name;
+    return linkat(AT_FDCWD, link, file->place.folder_fd, name, AT_SYMLINK_FOLLOW) == 0;
+}
+
+static bool move(const struct new_file *file, const char *from, const char *to)
+{
+    return renameat(file->place.folder_fd, from, file->place.folder_fd, to) == 0;
+}
+
+/* A name that is free is taken in one step. Only replacing needs a name in between. */
+static bool take_name(struct new_file *file)
+{
+    if (!file->has_draft_name && link_as(file, file->place.name))
+        return true;
+    file->has_draft_name = file->has_draft_name || link_as(file, file->draft_name);
+    return file->has_draft_name && move(file, file->draft_name, file->place.name);
 }
 
 bool new_file_publish(struct new_file *file, struct error *err)
 {
-    if (file->in_place)
-        return true;
-    if ((!file->has_draft_name && !name_draft(file)) || rename(file->draft_path, file->path) != 0)
+    if (!file->in_place && !take_name(file))
         return fail_errno(err, "cannot write %s", file->path);
     file->has_draft_name = false;
     file->in_place = true;
+    place_fini(&file->place);
     return true;
+}
+
+bool new_file_publish_keeping(struct new_file *file, const char *ending, struct error *err)
+{
+    const struct place *place = &file->place;
+    struct stat earlier;
+    if (file->in_place ||
+        fstatat(place->folder_fd, place->name, &earlier, AT_SYMLINK_NOFOLLOW) != 0 ||
+        !S_ISREG(earlier.st_mode) || !earlier.st_size)
+        return new_file_publish(file, err);
+    char kept[PATH_MAX];
+    snprintf(kept, sizeof kept, "%s%s", place->name, ending);
+    if (!move(file, place->name, kept))
+        return fail_errno(err, "cannot keep %s as %s", file->path, kept);
+    if (new_file_publish(file, err))
+        return true;
+    move(file, kept, place->name);
+    return false;
+}
+
+int new_file_open_folder(const char *path, struct error *err)
+{
+    char trimmed[PATH_MAX + 1];
+    snprintf(trimmed, sizeof trimmed, "%s", path);
+    for (size_t end = strlen(trimmed); end > 1 && trimmed[end - 1] == '/';)
+        trimmed[--end] = '\0';
+    SCOPED(place) place;
+    if (!place_init(&place, trimmed, err))
+        return -1;
+    bool exists =
+        place.exists || mkdirat(place.folder_fd, place.name, ACCESSPERMS) == 0 || errno == EEXIST;
+    int flags = O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC;
+    int fd = exists ? openat(place.folder_fd, place.name, flags) : -1;
+    if (fd < 0)
+        error_set_errno(err, "cannot write in %s", path);
+    return fd;
 }

@@ -7,7 +7,7 @@
 struct new_file;
 
 /* What is at `path` and is not a regular file, such as a FIFO, is written in place. A symbolic link
- * is followed. A file that gets replaced hands on its permissions. */
+ * is followed, as place_init() says. A file that gets replaced hands on its permissions. */
 struct new_file *new_file_create(const char *path, struct error *err);
 
 /* Discards the file unless it has been published. */
@@ -16,3 +16,9 @@ DEFINE_AUTO(new_file);
 
 int new_file_fd(const struct new_file *file);
 bool new_file_publish(struct new_file *file, struct error *err);
+/* An earlier file that is not empty stays, with `ending` added to its name. */
+bool new_file_publish_keeping(struct new_file *file, const char *ending, struct error *err);
+
+/* A descriptor of a folder to write in, which is made if it is missing; or -1. Links are followed
+ * as for a file. */
+int new_file_open_folder(const char *path, struct error *err);

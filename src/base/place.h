@@ -1,0 +1,27 @@
+/* Where a path for writing leads. Its folder is held open, so no later change of a link moves it.
+ */
+#pragma once
+
+#include <limits.h>
+#include <sys/stat.h>
+
+#include "base/error.h"
+
+struct place {
+    int folder_fd; /* O_PATH */
+    char name[NAME_MAX + 1];
+    bool exists;
+    struct stat status;   /* if it exists */
+    bool is_a_descriptor; /* `name` is a link of /proc to a pipe or the like */
+};
+
+/*
+ * Follows symbolic links, but root only so far as another user's link leads to what is that user's
+ * anyway. Root also refuses a FIFO or device of anyone but itself and the caller of sudo. Finish
+ * it either way.
+ */
+bool place_init(struct place *place, const char *path, struct error *err);
+void place_fini(struct place *place);
+
+/* Opens what exists there, and nothing that has taken its name since. -1 with errno set. */
+int place_open(const struct place *place, int flags);
