@@ -20,6 +20,13 @@ HOTPLUG = f"""
     sleep 0.5
     taskset 2 after {SPIN} 80
 """
+OFFLINE = "echo 0 >/sys/devices/system/cpu/cpu1/online\n"
+LATE = f"""
+    before {SPIN} 80
+    echo 1 >/sys/devices/system/cpu/cpu1/online
+    sleep 0.5
+    taskset 2 after {SPIN} 80
+"""
 
 
 def with_settings(script, paranoid=3, kptr_restrict=0):
@@ -85,6 +92,10 @@ STEPS = {
     "hotplug_all": "echo 1 >/sys/devices/system/cpu/cpu1/online\n" + recorded("-a", HOTPLUG),
     "hotplug_cgroup": f"cairn record sh -ec '{HOTPLUG}'",
     "hotplug_threads": f"cairn record --no-cgroup sh -ec '{HOTPLUG}'",
+    "late_all": OFFLINE + recorded("-a", LATE),
+    "late_cgroup": OFFLINE + f"cairn record sh -ec '{LATE}'",
+    "late_threads": OFFLINE + f"cairn record --no-cgroup sh -ec '{LATE}'",
+    "late_perf": OFFLINE + f"cairn record --no-cgroup --method perf sh -ec '{LATE}'",
 }
 
 
@@ -210,4 +221,11 @@ def test_hidden_addresses_give_one_name_and_one_reason(steps):
 def test_a_cpu_may_go_offline_and_come_back(steps, target):
     stacks = steps[f"hotplug_{target}"].check().cairn.stacks()
     for role in ("before", "meanwhile", "after"):
+        assert samples_in(stacks, role, *MAIN, "spin") == pytest.approx(80, rel=0.2), role
+
+
+@pytest.mark.parametrize("target", ["all", "cgroup", "threads", "perf"])
+def test_a_cpu_that_was_offline_at_the_start_is_sampled_once_it_comes(steps, target):
+    stacks = steps[f"late_{target}"].check().cairn.stacks()
+    for role in ("before", "after"):
         assert samples_in(stacks, role, *MAIN, "spin") == pytest.approx(80, rel=0.2), role

@@ -24,8 +24,10 @@ bool hotplug_init(struct hotplug *hotplug, struct sampler *sampler)
     if (!vector_reserve(&hotplug->witnesses, rings->cpus.count))
         return false;
     for (size_t i = 0; i < rings->cpus.count; i++) {
-        struct cpu_witness witness = open_witness(sampler, rings->cpus.items[i].cpu);
-        if (witness.fd < 0 && errno != ENODEV)
+        const struct cpu_rings *cpu = &rings->cpus.items[i];
+        struct cpu_witness witness =
+            cpu->was_offline ? (struct cpu_witness){.fd = -1} : open_witness(sampler, cpu->cpu);
+        if (witness.fd < 0 && !cpu->was_offline && errno != ENODEV)
             return false;
         hotplug->witnesses.items[hotplug->witnesses.count++] = witness;
     }

@@ -40,7 +40,7 @@ static bool open_cpu(struct cpu_rings *cpu, const struct rings *rings,
     struct perf_event_attr tasks = event_plan_placeholder(plan);
     tasks.watermark = 1;
     tasks.wakeup_watermark = 1; /* a short process's files must be seized while it lives */
-    bool for_bpf = rings->method == METHOD_BPF;
+    bool for_bpf = rings->method == METHOD_BPF && !cpu->was_offline;
     struct perf_event_attr samples = for_bpf ? piece_writer(plan) : tasks;
     samples.watermark = 1;
     samples.wakeup_watermark = MIN(rings->sample_bytes / 8, LATEST_WAKEUP);
@@ -66,15 +66,31 @@ static bool open_all(struct rings *rings, const struct event_plan *plan)
     return true;
 }
 
+/* They come last. False if there are none. */
+static bool give_up_offline_cpus(struct rings *rings)
+{
+    size_t count = rings->cpus.count;
+    while (rings->cpus.items[count - 1].was_offline)
+        count--;
+    if (count == rings->cpus.count)
+        return false;
+    close_all(rings);
+    rings->cpus.count = count;
+    return true;
+}
+
 /* What may be locked depends on what the user's other processes hold, so only trying tells. */
 static bool open_largest(struct rings *rings, const struct event_plan *plan,
                          enum stack_method method, struct error *err)
 {
     rings->method = method;
     rings->sample_bytes = wanted_bytes(method, plan->rate_hz, rings->cpus.count);
-    for (rings->shrunk = false; !open_all(rings, plan); rings->shrunk = true) {
+    for (rings->shrunk = false; !open_all(rings, plan);) {
+        if (give_up_offline_cpus(rings))
+            continue;
         if (errno != EPERM && errno != ENOMEM)
             return fail_errno(err, "cannot make the buffers for samples");
+        rings->shrunk = true;
         rings->sample_bytes /= 2;
         if (rings->sample_bytes < MAX(SMALLEST_RING, (size_t)getpagesize()))
             return fail(err, "cannot lock any memory for samples; raise `ulimit -l`, or end this "
@@ -91,11 +107,27 @@ static bool open_with_bpf(struct rings *rings, const struct event_plan *plan, st
         stack_copier_load(MIN(LIMIT_STACK_BYTES, rings->sample_bytes / 2), err);
     for (size_t i = 0; copier && i < rings->cpus.count; i++) {
         const struct cpu_rings *cpu = &rings->cpus.items[i];
-        if (!stack_copier_set_ring(copier, cpu->cpu, cpu->samples.fd))
+        if (!cpu->was_offline && !stack_copier_set_ring(copier, cpu->cpu, cpu->samples.fd))
             return fail_errno(err, "the BPF program cannot write on CPU %d", cpu->cpu);
     }
     rings->copier = TAKE(copier);
     return rings->copier;
+}
+
+/* A ring's owner follows this thread, so it can be opened on a CPU that is offline. */
+static bool add_offline_cpus(struct rings *rings)
+{
+    SCOPED(id_list) present = {0};
+    id_list_read_file(&present, AT_FDCWD, "/sys/devices/system/cpu/present");
+    size_t online_count = rings->cpus.count;
+    for (size_t i = 0, online = 0; i < present.ids.count; i++) {
+        int cpu = present.ids.items[i];
+        if (online < online_count && rings->cpus.items[online].cpu == cpu)
+            online++;
+        else if (!vector_push(&rings->cpus, (struct cpu_rings){cpu, .was_offline = true}))
+            return false;
+    }
+    return true;
 }
 
 static bool list_cpus(struct rings *rings, struct error *err)
@@ -107,7 +139,7 @@ static bool list_cpus(struct rings *rings, struct error *err)
         return fail_memory(err);
     for (size_t i = 0; i < count; i++)
         rings->cpus.items[i].cpu = listed ? online.ids.items[i] : (int)i;
-    return true;
+    return !listed || add_offline_cpus(rings) || fail_memory(err);
 }
 
 bool rings_init(struct rings *rings, const struct event_plan *plan, enum stack_method method,

@@ -10,6 +10,7 @@
 
 struct cpu_rings {
     int cpu;
+    bool was_offline; /* at the start; events that are bound to it wait for its return */
     struct ring samples, tasks;
 };
 

@@ -57,15 +57,18 @@ static bool add_event(struct sampler *sampler, const struct cpu_rings *cpu, bool
 bool sampler_watch(struct sampler *sampler, enum watch_kind kind, int subject)
 {
     size_t first = sampler->events.count;
+    bool is_bound_to_cpus = kind == WATCH_CGROUP || kind == WATCH_EVERYTHING;
     for (size_t i = 0; i < sampler->rings.cpus.count; i++) {
         const struct cpu_rings *cpu = &sampler->rings.cpus.items[i];
+        if (cpu->was_offline && is_bound_to_cpus)
+            continue;
         if (!add_event(sampler, cpu, false, kind, subject) ||
             !add_event(sampler, cpu, true, kind, subject)) {
             close_events_from(sampler, first);
             return false;
         }
     }
-    if (kind == WATCH_CGROUP || kind == WATCH_EVERYTHING) {
+    if (is_bound_to_cpus) {
         sampler->cgroup_fd = kind == WATCH_CGROUP ? fcntl(subject, F_DUPFD_CLOEXEC, 0) : -1;
         if (kind == WATCH_CGROUP && sampler->cgroup_fd < 0) {
             close_events_from(sampler, first);
