@@ -125,7 +125,7 @@ bool new_file_publish_keeping(struct new_file *file, const char *ending, struct 
     return false;
 }
 
-int new_file_open_folder(const char *path, struct error *err)
+int new_file_open_folder(const char *path, bool *made, struct error *err)
 {
     char trimmed[PATH_MAX + 1];
     snprintf(trimmed, sizeof trimmed, "%s", path);
@@ -134,11 +134,13 @@ int new_file_open_folder(const char *path, struct error *err)
     SCOPED(place) place;
     if (!place_init(&place, trimmed, err))
         return -1;
-    bool exists =
-        place.exists || mkdirat(place.folder_fd, place.name, ACCESSPERMS) == 0 || errno == EEXIST;
-    int flags = O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC;
-    int fd = exists ? openat(place.folder_fd, place.name, flags) : -1;
+    *made = !place.exists && mkdirat(place.folder_fd, place.name, ACCESSPERMS) == 0;
+    if (!*made && !place.exists && errno != EEXIST) {
+        error_set_errno(err, "cannot make the folder %s", path);
+        return -1;
+    }
+    int fd = openat(place.folder_fd, place.name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
     if (fd < 0)
-        error_set_errno(err, "cannot write in %s", path);
+        error_set_errno(err, "cannot open the folder %s", path);
     return fd;
 }

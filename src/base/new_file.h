@@ -19,6 +19,6 @@ bool new_file_publish(struct new_file *file, struct error *err);
 /* An earlier file that is not empty stays, with `ending` added to its name. */
 bool new_file_publish_keeping(struct new_file *file, const char *ending, struct error *err);
 
-/* A descriptor of a folder to write in, which is made if it is missing; or -1. Links are followed
- * as for a file. */
-int new_file_open_folder(const char *path, struct error *err);
+/* A descriptor of a folder to write in, which is made if it is missing; or -1 with errno set. Links
+ * are followed as for a file. */
+int new_file_open_folder(const char *path, bool *made, struct error *err);

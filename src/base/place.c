@@ -130,6 +130,7 @@ bool place_init(struct place *place, const char *path, struct error *err)
         return fail_errno(err, "cannot write %s", path);
     if (geteuid() != 0)
         return true;
+    errno = EACCES;
     if (walk.guide && !is_open_to(place, walk.guide))
         return fail(err,
                     "cannot write %s: another user's link leads from there to what is not that "

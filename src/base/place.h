@@ -17,8 +17,8 @@ struct place {
 
 /*
  * Follows symbolic links, but root only so far as another user's link leads to what is that user's
- * anyway. Root also refuses a FIFO or device of anyone but itself and the caller of sudo. Finish
- * it either way.
+ * anyway. Root also refuses a FIFO or device of anyone but itself and the caller of sudo. Sets
+ * errno. Finish it either way.
  */
 bool place_init(struct place *place, const char *path, struct error *err);
 void place_fini(struct place *place);

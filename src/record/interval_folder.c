@@ -6,6 +6,7 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 
+#include "base/new_file.h"
 #include "base/numbers.h"
 #include "record/recording_file.h"
 
@@ -21,26 +22,21 @@ struct interval_folder {
 static int open_locked(const struct folder_options *options, struct error *err)
 {
     const char *path = options->path;
-    bool made = mkdir(path, ACCESSPERMS) == 0;
-    if (!made && errno != EEXIST) {
-        error_set_errno(err, "cannot make the folder %s", path);
-        return -1;
-    }
-    AUTO_FD fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC | (made ? O_NOFOLLOW : 0));
+    bool made;
+    AUTO_FD fd = new_file_open_folder(path, &made, err);
     if (fd < 0 && errno == ENOTDIR)
         error_set(err, ERROR_FAILURE, "%s is no folder; with --every, give -o a folder", path);
-    else if (fd < 0)
-        error_set_errno(err, "cannot open the folder %s", path);
-    else if (flock(fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+    if (fd < 0)
+        return -1;
+    if (flock(fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
         error_set(err, ERROR_FAILURE,
                   "%s: another recording is writing there; end it, or give -o another folder",
                   path);
-    else {
-        if (made)
-            file_owner_hand_over(options->owner, fd);
-        return fd_take(&fd);
+        return -1;
     }
-    return -1;
+    if (made)
+        file_owner_hand_over(options->owner, fd);
+    return fd_take(&fd);
 }
 
 struct interval_folder *interval_folder_open(const struct folder_options *options,

@@ -1,7 +1,5 @@
 #include "record/recording_file.h"
 
-#include <limits.h>
-#include <stdio.h>
 #include <sys/stat.h>
 
 #include "base/new_file.h"
@@ -95,23 +93,11 @@ bool recording_file_finish(struct recording_file *file, struct error *err)
     return profile_writer_finish(file->writer, err);
 }
 
-static bool keep_earlier(const char *path, struct error *err)
-{
-    struct stat status;
-    char earlier[PATH_MAX], kept[PATH_MAX + sizeof ".old"];
-    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) || !status.st_size ||
-        !realpath(path, earlier))
-        return true;
-    snprintf(kept, sizeof kept, "%s.old", earlier);
-    return rename(earlier, kept) == 0 || fail_errno(err, "cannot keep %s as %s", path, kept);
-}
-
 bool recording_file_publish(struct recording_file *file, struct error *err)
 {
     if (file->folder)
         return interval_folder_publish(file->folder, file->profile->wall_start_ns, err);
-    return !file->draft ||
-           (keep_earlier(output_name(file->out), err) && new_file_publish(file->draft, err));
+    return !file->draft || new_file_publish_keeping(file->draft, ".old", err);
 }
 
 uint64_t recording_file_size(const struct recording_file *file)

@@ -1,6 +1,7 @@
 #include "record/linux/target.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <stdio.h>
 #include <sys/syscall.h>
 
@@ -11,11 +12,18 @@
 /* A thread is missed only if an unwatched one starts it, again and again, within these rounds. */
 enum { MOST_ROUNDS = 8 };
 
+static bool fail_exited(pid_t pid, struct error *err)
+{
+    return fail(err, "process %d has exited; check the PID", pid);
+}
+
 static bool add_pidfd(struct target *target, pid_t pid, struct error *err)
 {
     if (!vector_reserve(&target->pidfds, target->pidfds.count + 1))
         return fail_memory(err);
     int fd = (int)syscall(SYS_pidfd_open, pid, 0);
+    if (fd < 0 && errno == ESRCH)
+        return fail_exited(pid, err);
     if (fd < 0 && errno == ENOSYS)
         return fail(err, "cannot watch process %d: this kernel is too old; use Linux 5.3", pid);
     if (fd < 0)
@@ -66,7 +74,10 @@ static bool watch_child(struct target *target, struct sampler *sampler,
 
 static bool add_process(struct target *target, pid_t given, struct error *err)
 {
+    errno = 0;
     pid_t pid = snapshot_process_of(given);
+    if (!pid && (errno == EMFILE || errno == ENFILE || errno == ENOMEM))
+        return fail_errno(err, "cannot read about process %d", given);
     if (!pid)
         return fail(err, "there is no process %d; check the PID", given);
     for (size_t i = 0; i < target->running.ids.count; i++)
@@ -89,6 +100,14 @@ static bool fail_to_watch(const struct sampler *sampler, pid_t tid, struct error
     return fail_event_open(&sampler->plan, what, err);
 }
 
+/* A thread that execs ends the main one and takes its ID, so an ID's events can be dead. An entry
+ * of `seen` is the place of its thread's first event, counted from 1; or 0. */
+static bool is_watched(const struct sampler *sampler, const struct map_entry *entry)
+{
+    return entry->number &&
+           poll(&(struct pollfd){.fd = sampler->events.items[entry->number - 1].fd}, 1, 0) <= 0;
+}
+
 /* The threads are listed before any is watched, so none inherits an event of the same round. */
 static bool watch_new_threads(const struct target *target, struct sampler *sampler,
                               struct map *seen, struct error *err)
@@ -100,11 +119,15 @@ static bool watch_new_threads(const struct target *target, struct sampler *sampl
             return fail_errno(err, "cannot list the threads of %d", target->running.ids.items[i]);
     for (size_t i = 0; i < threads.ids.count; i++) {
         pid_t tid = threads.ids.items[i];
-        if (map_find(seen, (uint64_t)tid))
-            continue;
-        if (!map_put(seen, (uint64_t)tid))
+        struct map_entry *entry = map_put(seen, (uint64_t)tid);
+        if (!entry)
             return fail_memory(err);
-        if (!sampler_watch(sampler, kind, tid) && errno != ESRCH)
+        if (is_watched(sampler, entry))
+            continue;
+        size_t first = sampler->events.count;
+        if (sampler_watch(sampler, kind, tid))
+            entry->number = first + 1;
+        else if (errno != ESRCH)
             return fail_to_watch(sampler, tid, err);
     }
     return true;
@@ -117,14 +140,15 @@ static bool watch_processes(struct target *target, struct sampler *sampler,
         if (!add_process(target, options->pids[i], err))
             return false;
     SCOPED(map) seen = {0};
-    size_t seen_before = SIZE_MAX;
-    for (int round = 0; round < MOST_ROUNDS && seen.count != seen_before; round++) {
-        seen_before = seen.count;
+    size_t before = SIZE_MAX;
+    for (int round = 0; round < MOST_ROUNDS && seen.count + sampler->events.count != before;
+         round++) {
+        before = seen.count + sampler->events.count;
         if (!watch_new_threads(target, sampler, &seen, err))
             return false;
     }
     if (!sampler->events.count)
-        return fail(err, "process %d has exited; check the PID", options->pids[0]);
+        return fail_exited(options->pids[0], err);
     target->follows_threads = true;
     begin(target, sampler);
     return true;
