@@ -133,7 +133,8 @@ static bool finish(const struct listing *listing, struct error *err)
         return fail(err, "the kernel's list of symbols holds no function, so its frames are shown "
                          "as [kernel]; use a kernel built with CONFIG_KALLSYMS");
     return fail(err, "the kernel hides its addresses (kernel.kptr_restrict), so its frames are "
-                     "shown as [kernel]; record as root, with that setting at 0 or 1");
+                     "shown as [kernel]; record as root or with CAP_SYSLOG, with that setting at 0 "
+                     "or 1");
 }
 
 bool kallsyms_parse(struct symbols *symbols, const char *text, size_t size, struct error *err)

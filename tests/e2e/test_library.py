@@ -1,27 +1,20 @@
 """libcairn as it is installed: its names, its package files, its examples and every call."""
 import os
 import re
-import subprocess
 
 import pytest
 
-from support.machine import BUILD, PROGRAMS, ROOT, SANITIZED, need_program, need_recording
+from support.installed import install_build, output_of
+from support.machine import PROGRAMS, ROOT, SANITIZED, need_program, need_recording
 from support.scripted import Sample, script_of
 
 FLAGS = ["-Wall", "-Wextra", "-Werror", "-Wno-missing-field-initializers", "-g",
          *(["-fsanitize=address,undefined"] if SANITIZED else [])]
 
 
-def output_of(*command, **options):
-    result = subprocess.run(list(map(str, command)), capture_output=True, text=True, **options)
-    assert (result.returncode, result.stderr) == (0, ""), result.stdout + result.stderr
-    return result.stdout
-
-
 @pytest.fixture(scope="module")
 def prefix(module_folder):
-    output_of("cmake", "--install", BUILD, "--prefix", module_folder / "prefix")
-    return module_folder / "prefix"
+    return install_build(module_folder / "prefix")
 
 
 @pytest.fixture(scope="module")

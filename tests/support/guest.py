@@ -57,7 +57,10 @@ mount -t cgroup2 cgroup2 /sys/fs/cgroup
 # As systemd does. Until some controller is enabled, new cgroups lack that of perf events too.
 echo +pids >/sys/fs/cgroup/cgroup.subtree_control
 for module in /modules/*; do insmod $module; done
-for name in $(cat /steps/.order); do
+. /start
+"""
+
+RUN_STEPS = """for name in $(cat /steps/.order); do
     echo "step $name at $(cut -d' ' -f1 /proc/uptime) s"
     mkdir -m 777 /results/$name
     cd /results/$name
@@ -109,6 +112,8 @@ class Guest:
         shutil.copytree(self.parts / "modules", self.root / "modules")
         self.copy(self.parts / "busybox", "bin/busybox")
         self.write("init", INIT).chmod(0o755)
+        self.write("run-steps", RUN_STEPS)
+        self.write("start", ". /run-steps")
         self.write("etc/passwd", "root:x:0:0::/tmp:/bin/sh\nnobody:x:65534:65534::/tmp:/bin/sh\n")
         self.write("etc/group", "root:x:0:\nnogroup:x:65534:\n")
 
@@ -130,15 +135,28 @@ class Guest:
         for program in programs:
             self._add_libraries(self.copy(program, f"usr/bin/{Path(program).name}"))
 
-    def _add_libraries(self, elf):
+    def mirror(self, *paths):
+        """This machine's programs and plugins, at their own paths and with their libraries."""
+        for path in paths:
+            self._add_libraries(self.copy(path, str(path)))
+
+    def _library_path(self, name, private_folders):
+        for folder in private_folders:
+            if (self.machine.libraries / folder / name).exists():
+                return f"{folder}/{name}"
+        return f"lib/{self.machine.processor}-linux-gnu/{name}"
+
+    def _add_libraries(self, elf, inherited=()):
         headers = subprocess.check_output([need_program("readelf"), "-dlW", elf], text=True)
-        folder = f"lib/{self.machine.processor}-linux-gnu"
+        private = [*re.findall(r"\(RUNPATH\).*\[/(.*)\]", headers), *inherited]
         loader = re.findall(r"interpreter: /(.*)\]", headers)
-        needed = [f"{folder}/{name}" for name in re.findall(r"\(NEEDED\).*\[(.*)\]", headers)]
+        needed = [self._library_path(name, private)
+                  for name in re.findall(r"\(NEEDED\).*\[(.*)\]", headers)]
         for name in loader + needed:
             if not (self.root / name).exists():
                 places = [self.machine.libraries / prefix / name for prefix in ("", "usr")]
-                self._add_libraries(self.copy(next(filter(Path.exists, places), places[0]), name))
+                source = next(filter(Path.exists, places), places[0])
+                self._add_libraries(self.copy(source, name), private)
 
     def _pack(self):
         names = "\n".join(str(path.relative_to(self.root)) for path in self.root.rglob("*"))

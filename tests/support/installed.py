@@ -1,0 +1,16 @@
+"""What the tests of an installed Cairn share."""
+import subprocess
+
+from support.machine import BUILD
+
+
+def output_of(*command, **options):
+    """Of a command that must succeed, and warn of nothing."""
+    result = subprocess.run(list(map(str, command)), capture_output=True, text=True, **options)
+    assert (result.returncode, result.stderr) == (0, ""), result.stdout + result.stderr
+    return result.stdout
+
+
+def install_build(prefix):
+    output_of("cmake", "--install", BUILD, "--prefix", prefix)
+    return prefix
