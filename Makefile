@@ -9,12 +9,12 @@ PYTHON ?= /usr/bin/python3
 RUN_PYTHON = scripts/allowed-to-record env CAIRN_BUILD=$(BUILD) "PATH=$$PATH" $(PYTHON) -B
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all with-tests demo test test-all bench fuzz lint format install deb arm64 clean
+.PHONY: all with-tests demo test test-all test-minimal bench fuzz lint format install deb arm64 clean
 
 define build
 	@scripts/install-packages --check toolchain
-	@cmake -S . -B $(BUILD) --log-level=WARNING $(1) $(CMAKE_FLAGS) >/dev/null
-	@cmake --build $(BUILD) -j $(JOBS)
+	@$(AS_OWNER) cmake -S . -B $(BUILD) --log-level=WARNING $(1) $(CMAKE_FLAGS) >/dev/null
+	@$(AS_OWNER) cmake --build $(BUILD) -j $(JOBS)
 endef
 
 all:
@@ -39,6 +39,10 @@ test-all:
 	@$(MAKE) with-tests
 	@$(RUN_PYTHON) -m pytest -n $(JOBS) --dist loadfile $(PYTEST_FLAGS)
 
+test-minimal:
+	@scripts/install-packages minimal
+	@scripts/try-minimal-debian $(ONLY)
+
 bench:
 	@scripts/install-packages toolchain build demo test extended bench
 	@scripts/install-tools
@@ -60,9 +64,14 @@ lint:
 format:
 	git ls-files -z --cached --others --exclude-standard '*.c' '*.h' '*.cpp' | xargs -0 clang-format -i
 
+# Under sudo, files of root's in the build folder would stop its owner's next build.
+install: OWNER = $(shell stat -c %u $(firstword $(wildcard $(BUILD)) .))
+install: AS_OWNER = $(if $(filter $(OWNER),$(SUDO_UID)),sudo -u '$(SUDO_USER)')
 install:
-	$(call build,-DCMAKE_INSTALL_PREFIX=$(PREFIX))
-	DESTDIR=$(DESTDIR) cmake --install $(BUILD)
+	$(call build,-DCMAKE_INSTALL_PREFIX="$(PREFIX)")
+	@$(AS_OWNER) touch $(BUILD)/install_manifest.txt
+	DESTDIR="$(DESTDIR)" cmake --install $(BUILD)
+	@if [ -z "$(DESTDIR)" ] && [ -w /etc/ld.so.cache ]; then /sbin/ldconfig; fi
 
 deb: BUILD = build-deb
 deb:
