@@ -95,18 +95,16 @@ TEST(pprof_pieces_keep_their_limits_and_add_up)
     check_pieces(profile, (struct pprof_limits){.bytes = 1});
 }
 
-TEST(pprof_for_a_server_calls_time_cpu)
+TEST(pprof_has_a_period_where_none_was_intended)
 {
     AUTO(profile) *profile = read_bytes(SCRIPT, strlen(SCRIPT), NULL);
     require(profile);
-    AUTO(pprof_encoder) *encoder =
-        pprof_encoder_new(profile, &(struct pprof_options){.usual_names = true}, NULL);
+    AUTO(pprof_encoder) *encoder = pprof_encoder_new(profile, &(struct pprof_options){0}, NULL);
     SCOPED(buffer) message = {0};
     require(encoder &&
             pprof_encode(encoder, &(size_t){0}, (struct pprof_limits){0}, &message, NULL));
     AUTO(profile) *back = read_bytes(message.bytes, message.size, NULL);
     require(back);
-    assert_string_equal(profile_text(back, profile_shown_event(back)->name), "cpu");
     assert_int_equal(profile_shown_event(back)->period, 30);
 }
 
@@ -176,6 +174,6 @@ TEST(damaged_files_are_read_or_refused)
 
 RUN_TESTS(cmocka_unit_test(pprof_and_folded_keep_the_weight),
           cmocka_unit_test(pprof_pieces_keep_their_limits_and_add_up),
-          cmocka_unit_test(pprof_for_a_server_calls_time_cpu),
+          cmocka_unit_test(pprof_has_a_period_where_none_was_intended),
           cmocka_unit_test(files_cut_at_any_byte_give_what_they_have),
           cmocka_unit_test(damaged_files_are_read_or_refused));

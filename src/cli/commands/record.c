@@ -4,11 +4,12 @@
 #include "base/text.h"
 #include "cli/record/launch.h"
 #include "cli/record/progress.h"
+#include "cli/record/push.h"
 
 #define SHORTEST_INTERVAL_NS (100 * NS_PER_MS)
 
 struct destination {
-    const char *path;
+    const char *path; /* NULL once complete, if the intervals are only pushed */
     int64_t every_ns;
     struct keep keep;
     bool quiet;
@@ -26,15 +27,18 @@ static bool option_keep(const char *text, void *target, struct error *err)
     return fail_usage(err, "'%s' is no age or size; write one such as 30m, 7d, 500M or 2G", text);
 }
 
-static bool complete_destination(struct destination *to, struct error *err)
+static bool complete_destination(struct destination *to, bool pushes, struct error *err)
 {
-    if (!to->every_ns && (to->keep.age_ns || to->keep.bytes))
+    if (pushes && !to->every_ns)
+        to->every_ns = PUSH_EVERY_NS;
+    if ((to->keep.age_ns || to->keep.bytes) && !(to->every_ns && to->path))
         return fail_usage(err, "--keep is for a folder of intervals; add --every SECONDS -o DIR");
-    if (to->every_ns && (!to->path || text_equal(to->path, "-")))
-        return fail_usage(err, "--every writes a file for each interval; add -o DIR");
+    if (to->every_ns && (to->path ? text_equal(to->path, "-") : !pushes))
+        return fail_usage(err, "%s writes a file for each interval; add -o DIR",
+                          pushes ? "with -o, --push" : "--every");
     if (to->every_ns && to->every_ns < SHORTEST_INTERVAL_NS)
         return fail_usage(err, "--every: the interval is too short; give at least 0.1 seconds");
-    to->path = to->path ? to->path : DEFAULT_PROFILE;
+    to->path = to->path || pushes ? to->path : DEFAULT_PROFILE;
     return true;
 }
 
@@ -54,20 +58,24 @@ static bool record_and_finish(struct launch *launch, struct recording *recording
 }
 
 static bool record(struct launch *launch, struct cli *cli, const struct destination *to,
-                   struct error *err)
+                   struct push *push, struct error *err)
 {
     struct progress progress;
     struct recording_options options = launch_recording_options(launch, cli);
     options.path = to->path;
     options.every_ns = to->every_ns;
     options.keep = to->keep;
+    options.take_interval = push_is_wanted(push) ? push_take_interval : NULL;
+    options.interval_context = push;
     options.observe = to->quiet ? NULL : progress_show;
     options.context = &progress;
     AUTO(recording) *recording = recording_new(&options, err);
-    if (!recording)
+    if (!recording || !push_start(push, launch->request, recording, to->path, err))
         return false;
     progress_init(&progress, cli->console, launch->child && !to->quiet);
-    return record_and_finish(launch, recording, &progress, to, err);
+    bool recorded = record_and_finish(launch, recording, &progress, to, err);
+    push_finish(push, cli->console, to->quiet || !recorded);
+    return recorded;
 }
 
 static bool run(struct cli *cli, struct error *err)
@@ -85,11 +93,15 @@ static bool run(struct cli *cli, struct error *err)
         {0},
     };
     SCOPED(record_request) request = {0};
-    if (!record_request_parse(&request, cli, options, err) || !complete_destination(&to, err))
+    SCOPED(push) push = {0};
+    const struct push_specs pushing = push_specs(&push);
+    const struct option_group group = {"Many machines", pushing.options};
+    if (!record_request_parse_groups(&request, cli, options, group, err) ||
+        !complete_destination(&to, push_is_wanted(&push), err) || !push_prepare(&push, err))
         return false;
     SCOPED(launch) launch = {0};
-    bool ok = launch_init(&launch, &request, text_equal(to.path, "-"), err) &&
-              record(&launch, cli, &to, err);
+    bool ok = launch_init(&launch, &request, to.path && text_equal(to.path, "-"), err) &&
+              record(&launch, cli, &to, &push, err);
     if (!ok && (!request.command || err->kind == ERROR_USAGE))
         return false;
     if (!ok) /* now, since the command may run for long yet */
@@ -112,6 +124,7 @@ const struct command command_record = {
         "  cairn record -- make -j8\n"
         "  sudo cairn record -d 30 -p \"$(pidof redis-server)\"\n"
         "  sudo cairn record -a -F 99 --every 10 --keep 7d -o /var/lib/cairn\n"
+        "  sudo cairn record -a -F 99 --push http://pyroscope:4040 --label region=north\n"
         "  cairn record -d 10 --gdb localhost:3333 --elf firmware.elf\n",
     .runs_program = true,
     .run = run,

@@ -117,6 +117,8 @@ void progress_summarize(struct console *console, const struct recording *recordi
     probe_summarize(recording_profile(recording), &line);
     if (line.size)
         console_say(console, "%s", buffer_text(&line));
+    if (!path)
+        return;
     buffer_clear(&line);
     if (totals->files > 1)
         buffer_printf(&line, " in %s files", quantity_count((int64_t)totals->files).text);

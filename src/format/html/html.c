@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "base/base64.h"
 #include "base/numbers.h"
 #include "format/html/assets.h"
 #include "format/html/columns.h"
@@ -32,30 +33,15 @@ static void blocks_fini(struct blocks *blocks)
     buffer_fini(&blocks->columns);
 }
 
-static void write_base64(struct output *out, const uint8_t *bytes, size_t size)
-{
-    static const char DIGITS[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    for (size_t at = 0; at < size; at += 3) {
-        size_t count = MIN(size - at, 3);
-        uint32_t group = 0;
-        for (size_t i = 0; i < count; i++)
-            group |= (uint32_t)bytes[at + i] << (16 - 8 * i);
-        char text[4] = {'=', '=', '=', '='};
-        for (size_t i = 0; i <= count; i++)
-            text[i] = DIGITS[group >> (18 - 6 * i) & 63];
-        output_write(out, text, sizeof text);
-    }
-}
-
 /* The policy allows the page's own script and style, by their hashes, and nothing else. */
 static void write_head(struct output *out)
 {
     output_text(out, "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
                      "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
                      "base-uri 'none'; form-action 'none'; img-src data:; script-src 'sha256-");
-    write_base64(out, html_script.sha256, sizeof html_script.sha256);
+    base64_write(out, html_script.sha256, sizeof html_script.sha256);
     output_text(out, "'; style-src 'sha256-");
-    write_base64(out, html_style.sha256, sizeof html_style.sha256);
+    base64_write(out, html_style.sha256, sizeof html_style.sha256);
     output_text(out, "'\">\n<meta name=\"viewport\" content=\"width=device-width\">\n"
                      "<meta name=\"generator\" content=\"Cairn " CAIRN_VERSION "\">\n"
                      "<title>Cairn</title>\n<link rel=\"icon\" href=\"data:,\">\n<style>");
@@ -67,7 +53,7 @@ static void write_head(struct output *out)
 static void write_block(struct output *out, const char *id, const struct buffer *block)
 {
     output_printf(out, "<script type=\"application/octet-stream\" id=\"%s\">", id);
-    write_base64(out, block->bytes, block->size);
+    base64_write(out, block->bytes, block->size);
     output_text(out, "</script>\n");
 }
 

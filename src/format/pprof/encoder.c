@@ -62,9 +62,6 @@ struct pprof_encoder *pprof_encoder_new(const struct profile *profile,
     encoder->program = main_program(profile);
     encoder->period = period_of(profile);
     encoder->period_column = table->shown + table->columns.items[table->shown].counts;
-    struct value_column *weights = &table->columns.items[encoder->period_column];
-    if (options->usual_names && text_equal(weights->unit, UNIT_NANOSECONDS))
-        weights->name = "cpu";
     return TAKE(encoder);
 }
 

@@ -9,7 +9,6 @@
 struct pprof_options {
     enum sum_key key; /* equal stacks of one owner are merged, and labelled with that owner */
     bool by_count;    /* the default sample type is the number of samples */
-    bool usual_names; /* the shown event, if it is a time, is called "cpu", as servers expect */
     const struct monitor *monitor;
 };
 
@@ -21,7 +20,7 @@ struct pprof_limits {
 
 struct pprof_encoder;
 
-/* Borrows a settled profile. */
+/* Borrows a settled profile, whose start time alone may change between messages. */
 struct pprof_encoder *pprof_encoder_new(const struct profile *profile,
                                         const struct pprof_options *options, struct error *err);
 void pprof_encoder_free(struct pprof_encoder *encoder);

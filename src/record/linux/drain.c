@@ -3,10 +3,10 @@
 #include <errno.h>
 #include <poll.h>
 #include <pthread.h>
-#include <signal.h>
 #include <sys/eventfd.h>
 
 #include "base/clock.h"
+#include "base/thread.h"
 #include "record/linux/harvest.h"
 #include "record/linux/hotplug.h"
 #include "record/linux/priority.h"
@@ -157,18 +157,6 @@ static bool list_polled(struct drain *drain, const struct drain_ends *ends)
     return ok;
 }
 
-/* The program's signals are for its own threads. */
-static bool start_thread(struct drain *drain)
-{
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    errno = pthread_create(&drain->thread, NULL, run, drain);
-    drain->has_thread = errno == 0;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return drain->has_thread;
-}
-
 struct drain *drain_start(struct sampler *sampler, struct trace *trace,
                           const struct drain_ends *ends, struct error *err)
 {
@@ -187,7 +175,7 @@ struct drain *drain_start(struct sampler *sampler, struct trace *trace,
                        .changed = PTHREAD_COND_INITIALIZER};
     if (drain->nudge_fd < 0 || !(drain->harvest = harvest_new(sampler, trace, err)) ||
         !hotplug_init(&drain->hotplug, sampler) || !list_polled(drain, ends) ||
-        !start_thread(drain))
+        !(drain->has_thread = thread_start(&drain->thread, run, drain)))
         return as_null(fail_errno(err, "cannot start the thread that reads samples"));
     return TAKE(drain);
 }

@@ -1,7 +1,9 @@
 #include "record/linux/snapshot.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -39,11 +41,26 @@ pid_t snapshot_process_of(pid_t tid)
     return line ? (pid_t)strtol(line + strlen(LABEL), NULL, 10) : 0;
 }
 
+/* As in `sudo CAIRN_PUSH_TOKEN=... cairn`. A value may hold spaces, so the argument's rest goes. */
+static void hide_credentials(struct buffer *arguments)
+{
+    static const char PREFIX[] = "CAIRN_PUSH_";
+    uint8_t *at = arguments->bytes, *end = at + arguments->size;
+    while ((at = memmem(at, (size_t)(end - at), PREFIX, strlen(PREFIX)))) {
+        while (at < end && (isupper(*at) || *at == '_'))
+            at++;
+        if (at < end && *at == '=')
+            while (++at < end && *at)
+                *at = '*';
+    }
+}
+
 static bool read_command_line(struct buffer *text, pid_t pid, pid_t tid)
 {
     if (!read_thread_file(text, pid, tid, "cmdline"))
         return false;
     text->size = MIN(text->size, LONGEST_COMMAND_LINE);
+    hide_credentials(text);
     while (text->size && !text->bytes[text->size - 1])
         text->size--;
     for (size_t i = 0; i < text->size; i++)
@@ -71,6 +88,8 @@ static const char *read_name(struct buffer *text, pid_t pid, pid_t tid, bool *al
 
 void snapshot_command_line(struct trace *trace, struct trace_task task, const char *name)
 {
+    if (kill(task.pid, 0) != 0 && errno == ESRCH)
+        return; /* most have gone, and /proc is slow to say so */
     SCOPED(buffer) line = {0};
     SCOPED(buffer) status = {0};
     if (!read_command_line(&line, task.pid, task.pid))

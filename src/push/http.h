@@ -1,0 +1,38 @@
+/* Posts JSON through libcurl, which is loaded only now. One thread at a time uses a client. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "base/cleanup.h"
+#include "push/secrets.h"
+
+struct http;
+
+/* Everything is borrowed. */
+struct http_options {
+    const char *url;
+    const char *authorities;            /* a PEM file to trust in place of the system's, or NULL */
+    const _Atomic int64_t *deadline_ns; /* monotonic; a post ends within a second of it */
+};
+
+enum http_end { HTTP_ANSWERED, HTTP_UNANSWERED, HTTP_UNTRUSTED };
+
+struct http_reply {
+    enum http_end end;
+    const char *cause; /* if it was not answered; never text from outside */
+    long status;
+    bool is_page; /* HTML */
+    int64_t retry_after_ns;
+    char text[512]; /* the start of the body */
+};
+
+/* Call it while no other thread uses libcurl. */
+struct http *http_new(const struct http_options *options, struct error *err);
+void http_free(struct http *http);
+DEFINE_AUTO(http);
+
+/* For the posts from now on. */
+bool http_set_secrets(struct http *http, const struct secrets *secrets, struct error *err);
+
+/* Follows no redirect. */
+struct http_reply http_post(struct http *http, const struct buffer *body);

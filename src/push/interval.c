@@ -1,0 +1,177 @@
+#include "push/interval.h"
+
+#include <stdio.h>
+
+#include "base/text.h"
+#include "format/numbering.h"
+#include "format/pprof/encoder.h"
+#include "push/services.h"
+
+struct owner {
+    thread_id thread;
+    string_id service; /* 0 until it is known */
+};
+
+/* The server keeps a series for each set of labels, and has no use for PIDs. So all threads with
+ * one service and one process name count as the first of them. */
+struct owners {
+    struct numbering services; /* of string_id */
+    struct map first_threads;  /* by id_pair(service, name) */
+    VECTOR(struct owner) of_thread;
+};
+
+/* One of the server's profile types. */
+struct type {
+    string_id name;
+    struct event event; /* as the server is to call it */
+    bool is_all_shown;  /* otherwise it is the first event alone */
+};
+
+/* What the encoder sees of a profile. It owns only its samples. */
+struct view {
+    struct profile profile;
+};
+
+static void owners_fini(struct owners *owners)
+{
+    numbering_fini(&owners->services);
+    map_fini(&owners->first_threads);
+    vector_fini(&owners->of_thread);
+}
+
+static void view_fini(struct view *view)
+{
+    samples_fini(&view->profile.samples);
+}
+
+static bool place_thread(struct owners *owners, struct services *services, string_id service,
+                         thread_id thread)
+{
+    const struct profile *profile = services->profile;
+    process_id process = profile->threads.items[thread].process;
+    if (!service)
+        service = services_name(services, process);
+    struct map_entry *first =
+        map_put(&owners->first_threads, id_pair(service, profile->processes.items[process].name));
+    if (!first)
+        return false;
+    if (!first->number)
+        first->number = thread;
+    owners->of_thread.items[thread] = (struct owner){(thread_id)first->number, service};
+    numbering_of(&owners->services, service);
+    return !owners->services.failed;
+}
+
+static bool owners_init(struct owners *owners, struct profile *profile, const char *service,
+                        struct error *err)
+{
+    SCOPED(services) services = {0};
+    string_id given = profile_intern_string(profile, service);
+    if (!services_init(&services, profile, err))
+        return false;
+    bool ok = vector_resize(&owners->of_thread, profile->threads.count);
+    for (size_t row = 0; ok && row < profile->samples.rows; row++) {
+        thread_id thread = profile->samples.thread[row];
+        ok = owners->of_thread.items[thread].service ||
+             place_thread(owners, &services, given, thread);
+    }
+    for (size_t id = 0; id < profile->processes.count; id++)
+        profile->processes.items[id].pid = 0;
+    return ok || fail_memory(err);
+}
+
+static struct type make_type(struct profile *profile, const char *name, const char *event_name)
+{
+    struct type type = {profile_intern_string(profile, name), profile->events.items[0]};
+    type.event.name = profile_intern_string(profile, event_name);
+    type.event.shown = true;
+    return type;
+}
+
+/* Grafana knows process_cpu:cpu:nanoseconds:cpu:nanoseconds and
+ * wall:wall:nanoseconds:wall:nanoseconds. Other events go by their own names. Gives the count. */
+static size_t list_types(struct profile *profile, struct type types[2])
+{
+    const struct event *first = &profile->events.items[0];
+    if (!text_equal(profile_text(profile, first->unit), UNIT_NANOSECONDS)) {
+        char name[128];
+        snprintf(name, sizeof name, "%s", profile_text(profile, first->name));
+        label_mend_name(name);
+        types[0] = make_type(profile, name, name);
+        return 1;
+    }
+    types[0] = make_type(profile, "process_cpu", "cpu");
+    types[1] = make_type(profile, "wall", "wall");
+    types[1].is_all_shown = true;
+    return profile->events.count > 1 ? 2 : 1;
+}
+
+static bool view_init(struct view *view, const struct profile *profile, struct type *type,
+                      const struct owners *owners, string_id service)
+{
+    view->profile = *profile;
+    view->profile.samples = (struct samples){0};
+    view->profile.events.items = &type->event;
+    view->profile.events.count = 1;
+    view->profile.properties.count = 0;
+    for (size_t row = 0; row < profile->samples.rows; row++) {
+        const struct owner *owner = &owners->of_thread.items[profile->samples.thread[row]];
+        if (owner->service != service || !(type->is_all_shown ? profile_shows_sample(profile, row)
+                                                              : !profile->samples.event[row]))
+            continue;
+        struct sample sample = samples_get(&profile->samples, row);
+        sample.thread = owner->thread;
+        sample.event = 0;
+        if (!samples_push(&view->profile.samples, &sample))
+            return false;
+    }
+    return true;
+}
+
+static bool encode_parts(struct profile *profile, const struct series *series,
+                         struct bodies *bodies, struct error *err)
+{
+    const struct pprof_options options = {.key = SUM_BY_PROCESS_AND_STACK};
+    const struct pprof_limits limits = {BODY_PROFILE_BYTES, BODY_PROFILE_STACKS};
+    AUTO(pprof_encoder) *encoder = pprof_encoder_new(profile, &options, err);
+    SCOPED(buffer) message = {0};
+    for (size_t next = 0; encoder && next < pprof_encoder_stacks(encoder);) {
+        if (!pprof_encode(encoder, &next, limits, &message, err) ||
+            !bodies_add(bodies, series, &message, err))
+            return false;
+        /* The server takes profiles with equal labels in one millisecond for copies of one. */
+        profile->wall_start_ns += NS_PER_MS;
+    }
+    return encoder != NULL;
+}
+
+static bool encode_type(const struct profile *profile, struct type *type,
+                        const struct owners *owners, struct bodies *bodies, struct error *err)
+{
+    for (size_t i = 0; i < owners->services.keys.count; i++) {
+        string_id service = (string_id)owners->services.keys.items[i];
+        SCOPED(buffer) name = {0};
+        SCOPED(view) view = {0};
+        text_put_safe(&name, profile_text(profile, service));
+        const struct series series = {profile_text(profile, type->name), buffer_text(&name)};
+        if (name.failed || !view_init(&view, profile, type, owners, service))
+            return fail_memory(err);
+        if (!encode_parts(&view.profile, &series, bodies, err))
+            return false;
+    }
+    return true;
+}
+
+bool interval_encode(struct profile *profile, struct bodies *bodies, struct error *err)
+{
+    SCOPED(owners) owners = {0};
+    struct type types[2];
+    size_t count = list_types(profile, types);
+    if (!owners_init(&owners, profile, labels_value(bodies->labels, LABEL_SERVICE), err) ||
+        !profile_check(profile, err))
+        return false;
+    for (size_t i = 0; i < count; i++)
+        if (!encode_type(profile, &types[i], &owners, bodies, err))
+            return false;
+    return bodies_flush(bodies, err);
+}

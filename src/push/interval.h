@@ -1,0 +1,11 @@
+/* Turns an interval into Pyroscope's profiles: one for each service and type, split to its limits.
+ */
+#pragma once
+
+#include "profile/profile.h"
+#include "push/body.h"
+
+/* Takes a settled profile, which is fit only to be freed afterwards. Without a service among the
+ * labels, each process goes to its own. Stacks, weights and the names of processes are sent;
+ * command lines and the profile's properties are not. */
+bool interval_encode(struct profile *profile, struct bodies *bodies, struct error *err);

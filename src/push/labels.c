@@ -1,0 +1,97 @@
+#include "push/labels.h"
+
+#include "base/cleanup.h"
+#include "base/text.h"
+
+#define DIGITS "0123456789"
+#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_" DIGITS
+
+/* Pyroscope's defaults. Of its 30 labels, the type, process, host and service take four. */
+enum { LONGEST_NAME = 1024, LONGEST_VALUE = 2048, MOST_OTHER_LABELS = 26 };
+
+void labels_fini(struct labels *labels)
+{
+    vector_fini(&labels->list);
+    arena_fini(&labels->texts);
+}
+
+static struct label *find(const struct labels *labels, const char *name)
+{
+    for (size_t i = 0; i < labels->list.count; i++)
+        if (text_equal(labels->list.items[i].name, name))
+            return &labels->list.items[i];
+    return NULL;
+}
+
+const char *labels_value(const struct labels *labels, const char *name)
+{
+    const struct label *label = find(labels, name);
+    return label ? label->value : NULL;
+}
+
+static bool check_name(const char *name, struct error *err)
+{
+    if (strlen(name) > LONGEST_NAME)
+        return fail_usage(err, "a name passes the limit of %d bytes; shorten it", LONGEST_NAME);
+    if (!*name || name[strspn(name, NAME_CHARACTERS)] || strchr(DIGITS, *name))
+        return fail_usage(err,
+                          "'%s' is not a label's name; use letters, digits and _, and begin with "
+                          "a letter",
+                          name);
+    return !text_starts_with(name, "__") ||
+           fail_usage(err, "names such as '%s' are the server's own; leave out the __", name);
+}
+
+static bool check_value(const char *name, const struct buffer *value, struct error *err)
+{
+    if (!value->size && text_equal(name, LABEL_SERVICE))
+        return fail_usage(err, LABEL_SERVICE " cannot be empty; give it a value, or leave it out");
+    return value->size <= LONGEST_VALUE ||
+           fail_usage(err, "the value of %s passes the limit of %d bytes; shorten it", name,
+                      LONGEST_VALUE);
+}
+
+static bool check_count(const struct labels *labels, struct error *err)
+{
+    size_t usual = (size_t) !!find(labels, LABEL_HOST) + !!find(labels, LABEL_SERVICE);
+    return labels->list.count - usual <= MOST_OTHER_LABELS ||
+           fail_usage(err,
+                      "the limit is %d labels besides " LABEL_HOST " and " LABEL_SERVICE
+                      "; leave some out",
+                      MOST_OTHER_LABELS);
+}
+
+bool labels_set(struct labels *labels, const char *name, const char *value, struct error *err)
+{
+    SCOPED(buffer) safe = {0};
+    text_put_safe(&safe, value);
+    if (safe.failed)
+        return fail_memory(err);
+    if (!check_name(name, err) || !check_value(name, &safe, err))
+        return false;
+    const struct label label = {arena_copy_text(&labels->texts, name, strlen(name)),
+                                arena_copy_text(&labels->texts, buffer_text(&safe), safe.size)};
+    struct label *earlier = find(labels, name);
+    if (!label.name || !label.value || (!earlier && !vector_push(&labels->list, label)))
+        return fail_memory(err);
+    if (earlier)
+        *earlier = label;
+    return check_count(labels, err);
+}
+
+bool labels_parse(struct labels *labels, const char *text, struct error *err)
+{
+    const char *sign = strchr(text, '=');
+    if (!sign)
+        return fail_usage(err, "'%s' is not KEY=VALUE; write one such as region=north", text);
+    AUTO_FREE char *name = strndup(text, (size_t)(sign - text));
+    return name ? labels_set(labels, name, sign + 1, err) : fail_memory(err);
+}
+
+void label_mend_name(char *name)
+{
+    if (*name && strchr(DIGITS, *name))
+        *name = '_';
+    while (*(name += strspn(name, NAME_CHARACTERS)))
+        *name = '_';
+}

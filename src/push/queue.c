@@ -1,0 +1,202 @@
+#include "push/queue.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+
+#include "base/clock.h"
+#include "base/output.h"
+#include "base/text.h"
+
+#define WHOLE ".push"
+#define DRAFT ".draft"
+/* A name is the time and the writer's PID in this many hexadecimal digits, and an ending. */
+enum { NAME_DIGITS = 24, BLOCK_BYTES = 4096, ABANDONED_SECONDS = 600 };
+
+struct queue {
+    int fd;
+    char *path;
+    uint64_t limit_bytes;
+};
+
+/* Nothing is ever reached by a path after this, so nobody can put another folder in its place. */
+static bool open_folder(struct queue *queue, const struct queue_place *place, struct error *err)
+{
+    if (mkdirat(place->parent_fd, place->name, S_IRWXU) != 0 && errno != EEXIST)
+        return fail_errno(err, "cannot make the queue %s", queue->path);
+    queue->fd =
+        openat(place->parent_fd, place->name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    if (queue->fd < 0 && errno != ELOOP && errno != ENOTDIR)
+        return fail_errno(err, "cannot open the queue %s", queue->path);
+    struct stat status;
+    return (queue->fd >= 0 && fstat(queue->fd, &status) == 0 && status.st_uid == geteuid() &&
+            !(status.st_mode & (S_IWGRP | S_IWOTH))) ||
+           fail(err, "the queue %s is not a folder that only this user can write; remove it",
+                queue->path);
+}
+
+struct queue *queue_open(const struct queue_place *place, uint64_t limit_bytes, struct error *err)
+{
+    AUTO(queue) *queue = malloc(sizeof *queue);
+    if (!queue)
+        return as_null(fail_memory(err));
+    *queue = (struct queue){.fd = -1, .limit_bytes = limit_bytes};
+    char *path;
+    if (asprintf(&path, "%s/%s", place->parent, place->name) < 0)
+        return as_null(fail_memory(err));
+    queue->path = path;
+    return open_folder(queue, place, err) ? TAKE(queue) : NULL;
+}
+
+void queue_free(struct queue *queue)
+{
+    if (!queue)
+        return;
+    fd_close(&queue->fd);
+    free(queue->path);
+    free(queue);
+}
+
+const char *queue_path(const struct queue *queue)
+{
+    return queue->path;
+}
+
+static bool is_named(const char *name, const char *ending)
+{
+    return strspn(name, "0123456789abcdef") == NAME_DIGITS &&
+           text_equal(name + NAME_DIGITS, ending);
+}
+
+static bool is_regular(const struct queue *queue, const char *name, struct stat *status)
+{
+    return fstatat(queue->fd, name, status, AT_SYMLINK_NOFOLLOW) == 0 && S_ISREG(status->st_mode);
+}
+
+/* False when memory runs out. */
+static bool consider(struct queue_list *list, const struct queue *queue, const char *name)
+{
+    struct stat status;
+    if (is_named(name, DRAFT) && is_regular(queue, name, &status) &&
+        status.st_mtime < time(NULL) - ABANDONED_SECONDS)
+        unlinkat(queue->fd, name, 0);
+    if (!is_named(name, WHOLE) || !is_regular(queue, name, &status))
+        return true;
+    struct queue_entry entry;
+    memcpy(entry.name, name, NAME_DIGITS + sizeof WHOLE);
+    entry.disk_bytes = align_up((uint64_t)status.st_size, BLOCK_BYTES);
+    return vector_push(&list->entries, entry);
+}
+
+static int compare_entries(const void *a, const void *b)
+{
+    return strcmp(((const struct queue_entry *)a)->name, ((const struct queue_entry *)b)->name);
+}
+
+bool queue_list_init(struct queue_list *list, const struct queue *queue, struct error *err)
+{
+    AUTO_FD fd = openat(queue->fd, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    DIR *folder = fd < 0 ? NULL : fdopendir(fd);
+    if (!folder)
+        return fail_errno(err, "cannot list the queue %s", queue->path);
+    fd_take(&fd);
+    bool ok = true;
+    for (const struct dirent *file; ok && (file = readdir(folder));)
+        ok = consider(list, queue, file->d_name);
+    closedir(folder);
+    vector_sort(&list->entries, compare_entries);
+    return ok || fail_memory(err);
+}
+
+void queue_list_fini(struct queue_list *list)
+{
+    vector_fini(&list->entries);
+}
+
+bool queue_remove(const struct queue *queue, const struct queue_entry *entry)
+{
+    return unlinkat(queue->fd, entry->name, 0) == 0;
+}
+
+static int lock(const struct queue *queue, const struct queue_entry *entry, struct stat *status)
+{
+    AUTO_FD fd = openat(queue->fd, entry->name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    if (fd < 0 || (flock(fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) ||
+        fstat(fd, status) != 0 || !status->st_nlink)
+        return -1;
+    return fd_take(&fd);
+}
+
+int queue_claim(const struct queue *queue, const struct queue_entry *entry, struct buffer *body)
+{
+    struct stat status;
+    AUTO_FD fd = lock(queue, entry, &status);
+    uint8_t *bytes = fd < 0 ? NULL : buffer_reserve(body, (size_t)status.st_size);
+    if (!bytes || read(fd, bytes, (size_t)status.st_size) != status.st_size)
+        return -1;
+    body->size += (size_t)status.st_size;
+    return fd_take(&fd);
+}
+
+/* A request that is being sent may yet arrive, so a later one goes in its place. */
+static bool make_room(const struct queue *queue, uint64_t bytes, uint64_t *dropped,
+                      struct error *err)
+{
+    SCOPED(queue_list) list = {0};
+    if (!queue_list_init(&list, queue, err))
+        return false;
+    for (size_t i = 0; i < list.entries.count; i++)
+        bytes += list.entries.items[i].disk_bytes;
+    for (size_t i = 0; i < list.entries.count && bytes > queue->limit_bytes; i++) {
+        const struct queue_entry *entry = &list.entries.items[i];
+        struct stat status;
+        AUTO_FD fd = lock(queue, entry, &status);
+        if (fd >= 0 && queue_remove(queue, entry)) {
+            bytes -= entry->disk_bytes;
+            ++*dropped;
+        }
+    }
+    return true;
+}
+
+static bool write_body(const struct queue *queue, int fd, const struct buffer *body,
+                       struct error *err)
+{
+    AUTO(output) *out = output_to_fd(fd, queue->path, err);
+    if (!out)
+        return false;
+    output_buffer(out, body);
+    return output_commit(out, err) &&
+           (fdatasync(fd) == 0 || fail_errno(err, "cannot write %s", queue->path));
+}
+
+static struct queue_entry name_entry(int64_t time_ns, const char *ending)
+{
+    struct queue_entry entry = {0};
+    snprintf(entry.name, sizeof entry.name, "%016" PRIx64 "%08x%s", (uint64_t)time_ns,
+             (unsigned)getpid(), ending);
+    return entry;
+}
+
+bool queue_add(const struct queue *queue, const struct buffer *body, uint64_t *dropped,
+               struct error *err)
+{
+    if (!make_room(queue, align_up(body->size, BLOCK_BYTES), dropped, err))
+        return false;
+    int64_t now_ns = clock_wall_ns();
+    const struct queue_entry draft = name_entry(now_ns, DRAFT), whole = name_entry(now_ns, WHOLE);
+    AUTO_FD fd =
+        openat(queue->fd, draft.name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    if (fd < 0)
+        return fail_errno(err, "cannot write %s", queue->path);
+    bool ok = write_body(queue, fd, body, err) &&
+              (renameat(queue->fd, draft.name, queue->fd, whole.name) == 0 ||
+               fail_errno(err, "cannot write %s", queue->path));
+    if (!ok)
+        queue_remove(queue, &draft);
+    return ok;
+}

@@ -1,0 +1,46 @@
+/*
+ * Requests that wait on disk, a file each, in a folder that only this user can enter. Any thread
+ * may use a queue, and several processes may share one.
+ */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/cleanup.h"
+#include "base/vector.h"
+
+struct queue;
+
+struct queue_entry {
+    char name[32]; /* these sort by age */
+    uint64_t disk_bytes;
+};
+
+/* All zeros is empty. */
+struct queue_list {
+    VECTOR(struct queue_entry) entries; /* oldest first */
+};
+
+struct queue_place {
+    int parent_fd;      /* borrowed for the call; others may be able to write there */
+    const char *parent; /* for messages */
+    const char *name;
+};
+
+struct queue *queue_open(const struct queue_place *place, uint64_t limit_bytes, struct error *err);
+void queue_free(struct queue *queue);
+DEFINE_AUTO(queue);
+
+const char *queue_path(const struct queue *queue);
+
+/* Adds to `*dropped` the oldest requests that had to go for the limit. The newest always stays. */
+bool queue_add(const struct queue *queue, const struct buffer *body, uint64_t *dropped,
+               struct error *err);
+
+bool queue_list_init(struct queue_list *list, const struct queue *queue, struct error *err);
+void queue_list_fini(struct queue_list *list);
+
+/* Reads a request, and gives a descriptor that keeps others from it until it is closed.
+ * -1 if it is gone, taken or unreadable. */
+int queue_claim(const struct queue *queue, const struct queue_entry *entry, struct buffer *body);
+
+bool queue_remove(const struct queue *queue, const struct queue_entry *entry);

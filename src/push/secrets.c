@@ -1,0 +1,179 @@
+#include "push/secrets.h"
+
+#include <ctype.h>
+#include <stdio.h>
+
+#include "base/base64.h"
+#include "base/numbers.h"
+#include "base/text.h"
+
+enum { LARGEST_FILE = 64 * 1024, TELLING_LENGTH = 6 };
+
+static const char *const NAMES[SECRET_COUNT] = {"CAIRN_PUSH_USER", "CAIRN_PUSH_PASSWORD",
+                                                "CAIRN_PUSH_TOKEN", "CAIRN_PUSH_TENANT"};
+
+void secrets_fini(struct secrets *secrets)
+{
+    for (size_t i = 0; i < SECRET_COUNT; i++)
+        free(TAKE(secrets->values[i]));
+}
+
+static bool set(struct secrets *secrets, size_t which, const char *value, struct error *err)
+{
+    free(TAKE(secrets->values[which]));
+    return !value || !*value || (secrets->values[which] = strdup(value)) || fail_memory(err);
+}
+
+bool secrets_take_environment(struct secrets *secrets, struct error *err)
+{
+    for (size_t i = 0; i < SECRET_COUNT; i++) {
+        char *value = getenv(NAMES[i]);
+        if (!set(secrets, i, value, err))
+            return false;
+        if (value)
+            explicit_bzero(value, strlen(value));
+        unsetenv(NAMES[i]);
+    }
+    return true;
+}
+
+static char *trimmed(char *text)
+{
+    text += strspn(text, " \t");
+    for (size_t length = strlen(text); length && strchr(" \t\r", text[length - 1]);)
+        text[--length] = '\0';
+    return text;
+}
+
+static char *unquoted(char *text)
+{
+    size_t length = strlen(text);
+    if (length < 2 || !strchr("\"'", *text) || text[length - 1] != *text)
+        return text;
+    text[length - 1] = '\0';
+    return text + 1;
+}
+
+static bool read_line(struct secrets *secrets, char *line, struct error *err)
+{
+    if (!*line || *line == '#')
+        return true;
+    const char *name = trimmed(strsep(&line, "="));
+    for (size_t i = 0; line && i < SECRET_COUNT; i++)
+        if (text_equal(name, NAMES[i]))
+            return set(secrets, i, unquoted(trimmed(line)), err);
+    return fail(err, "not NAME=VALUE; the names are %s, %s, %s and %s", NAMES[SECRET_USER],
+                NAMES[SECRET_PASSWORD], NAMES[SECRET_TOKEN], NAMES[SECRET_TENANT]);
+}
+
+static bool read_text(const char *path, char text[LARGEST_FILE + 1], struct error *err)
+{
+    FILE *file = fopen(path, "re");
+    size_t size = file ? fread(text, 1, LARGEST_FILE + 1, file) : 0;
+    bool ok = (file && !ferror(file)) || fail_errno(err, "cannot read the credentials in %s", path);
+    if (file)
+        fclose(file);
+    if (ok && (size > LARGEST_FILE || memchr(text, '\0', size)))
+        return fail(err, "%s: not a short text; name a file of NAME=VALUE lines", path);
+    return ok;
+}
+
+static bool read_file(struct secrets *secrets, const char *path, struct error *err)
+{
+    AUTO_FREE char *text = calloc(1, LARGEST_FILE + 1);
+    if (!text)
+        return fail_memory(err);
+    if (!read_text(path, text, err))
+        return false;
+    char *rest = text;
+    for (unsigned number = 1; rest; number++) {
+        if (!read_line(secrets, trimmed(strsep(&rest, "\n")), err)) {
+            error_prefix(err, "%s:%u", path, number);
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool check(const struct secrets *secrets, struct error *err)
+{
+    char *const *values = secrets->values;
+    for (size_t i = 0; i < SECRET_COUNT; i++)
+        for (const char *next = values[i]; next && *next; next++)
+            if (iscntrl((unsigned char)*next))
+                return fail(err, "%s holds a line break or another control character; remove it",
+                            NAMES[i]);
+    if (values[SECRET_TOKEN] && (values[SECRET_USER] || values[SECRET_PASSWORD]))
+        return fail(err, "%s is set as well as a user or a password; keep one way to log in",
+                    NAMES[SECRET_TOKEN]);
+    if (!values[SECRET_USER] != !values[SECRET_PASSWORD])
+        return fail(err, "only one of %s and %s is set; set both", NAMES[SECRET_USER],
+                    NAMES[SECRET_PASSWORD]);
+    return !values[SECRET_USER] || !strchr(values[SECRET_USER], ':') ||
+           fail(err, "%s holds a colon; put the password in %s", NAMES[SECRET_USER],
+                NAMES[SECRET_PASSWORD]);
+}
+
+bool secrets_init(struct secrets *secrets, const struct secrets *given, const char *path,
+                  struct error *err)
+{
+    for (size_t i = 0; i < SECRET_COUNT; i++)
+        if (!set(secrets, i, given->values[i], err))
+            return false;
+    return (!path || read_file(secrets, path, err)) && check(secrets, err);
+}
+
+static void put_login(const struct secrets *secrets, struct buffer *to)
+{
+    SCOPED(buffer) login = {0};
+    buffer_printf(&login, "%s:%s", secrets->values[SECRET_USER], secrets->values[SECRET_PASSWORD]);
+    AUTO(output) *out = output_to_memory(to, NULL);
+    if (out)
+        base64_write(out, login.bytes, login.size);
+    to->failed |= login.failed || !out || !output_commit(out, NULL);
+}
+
+void secrets_put_authorization(const struct secrets *secrets, struct buffer *to)
+{
+    if (secrets->values[SECRET_TOKEN])
+        buffer_printf(to, "Bearer %s", secrets->values[SECRET_TOKEN]);
+    if (secrets->values[SECRET_USER]) {
+        buffer_put_text(to, "Basic ");
+        put_login(secrets, to);
+    }
+}
+
+/* An echo may be cut, quoted or escaped, which leaves runs of letters and digits as they were. */
+static void put_letters(struct buffer *to, const char *text)
+{
+    for (; *text; text++)
+        if (isalnum((unsigned char)*text))
+            buffer_put_byte(to, (uint8_t)tolower((unsigned char)*text));
+}
+
+static bool shows_in(const char *secret, const char *text)
+{
+    SCOPED(buffer) sought = {0};
+    SCOPED(buffer) searched = {0};
+    put_letters(&sought, secret);
+    put_letters(&searched, text);
+    size_t length = MIN(sought.size, TELLING_LENGTH);
+    if (sought.failed || searched.failed || !length)
+        return true;
+    for (size_t at = 0; at + length <= sought.size; at++)
+        if (memmem(buffer_text(&searched), searched.size, sought.bytes + at, length))
+            return true;
+    return false;
+}
+
+bool secrets_show_in(const struct secrets *secrets, const char *text)
+{
+    for (size_t i = 0; i < SECRET_COUNT; i++)
+        if (secrets->values[i] && shows_in(secrets->values[i], text))
+            return true;
+    if (!secrets->values[SECRET_USER])
+        return false;
+    SCOPED(buffer) login = {0};
+    put_login(secrets, &login);
+    return shows_in(buffer_text(&login), text);
+}

@@ -1,0 +1,113 @@
+#include "push/services.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+
+#include "base/numbers.h"
+#include "base/text.h"
+
+#define SERVICE ".service"
+enum { PID_OF_INIT = 1, PID_OF_KTHREADD = 2, MOST_GENERATIONS = 32, PROC_BYTES = 8192 };
+
+/* The innermost unit decides: a login's scope may lie in a user's manager, which is a service. */
+bool service_of_cgroup(const char *path, struct buffer *name)
+{
+    AUTO_FREE char *copy = strdup(path);
+    const char *unit = "";
+    for (char *rest = copy; rest;) {
+        const char *part = strsep(&rest, "/");
+        if (text_ends_with(part, SERVICE) || text_ends_with(part, ".scope"))
+            unit = part;
+    }
+    if (!text_ends_with(unit, SERVICE))
+        return false;
+    size_t length = MIN(strlen(unit) - strlen(SERVICE), strcspn(unit, "@"));
+    buffer_put(name, unit, length);
+    return length > 0;
+}
+
+static bool read_proc(pid_t pid, const char *file, char text[PROC_BYTES])
+{
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/%s", pid, file);
+    AUTO_FD fd = open(path, O_RDONLY | O_CLOEXEC);
+    ssize_t size = fd < 0 ? -1 : read(fd, text, PROC_BYTES - 1);
+    text[MAX(size, 0)] = '\0';
+    return size > 0;
+}
+
+/* False if the process is gone. */
+static bool read_unit(pid_t pid, struct buffer *name)
+{
+    char text[PROC_BYTES];
+    if (!read_proc(pid, "cgroup", text))
+        return false;
+    for (char *rest = text; rest && !service_of_cgroup(strsep(&rest, "\n"), name);)
+        continue;
+    return true;
+}
+
+bool service_of_pid(pid_t pid, struct buffer *name)
+{
+    size_t before = name->size;
+    char text[PROC_BYTES];
+    if (read_unit(pid, name) && name->size == before && read_proc(pid, "comm", text))
+        buffer_put(name, text, strlen(text) - 1);
+    return name->size > before;
+}
+
+bool services_init(struct services *services, struct profile *profile, struct error *err)
+{
+    services->profile = profile;
+    for (size_t id = 1; id < profile->processes.count; id++) {
+        const struct process *process = &profile->processes.items[id];
+        struct map_entry *entry = map_put(&services->parents, (uint64_t)process->pid);
+        if (!entry)
+            return fail_memory(err);
+        entry->number = (uint64_t)process->parent_pid;
+    }
+    return true;
+}
+
+void services_fini(struct services *services)
+{
+    map_fini(&services->parents);
+    map_fini(&services->units);
+}
+
+/* NULL if the process is gone. */
+static const struct map_entry *unit_of_living(struct services *services, pid_t pid)
+{
+    struct map_entry *entry = map_find(&services->units, (uint64_t)pid);
+    SCOPED(buffer) name = {0};
+    if (!entry && read_unit(pid, &name) && (entry = map_put(&services->units, (uint64_t)pid)))
+        entry->number = profile_intern_string(services->profile, buffer_text(&name));
+    return entry;
+}
+
+/* A process that has exited was most likely where its nearest living ancestor is. */
+static string_id unit_of(struct services *services, pid_t pid)
+{
+    for (unsigned generation = 0; generation < MOST_GENERATIONS; generation++) {
+        const struct map_entry *unit = unit_of_living(services, pid);
+        if (unit)
+            return (string_id)unit->number;
+        const struct map_entry *parent = map_find(&services->parents, (uint64_t)pid);
+        if (!parent || parent->number <= PID_OF_INIT)
+            break;
+        pid = (pid_t)parent->number;
+    }
+    return 0;
+}
+
+string_id services_name(struct services *services, process_id id)
+{
+    const struct process *process = &services->profile->processes.items[id];
+    if (!process->program && (!process->pid || process->pid == PID_OF_KTHREADD ||
+                              process->parent_pid == PID_OF_KTHREADD))
+        return profile_intern_string(services->profile, "kernel");
+    string_id unit = unit_of(services, process->pid);
+    if (unit)
+        return unit;
+    return process->name ? process->name : profile_intern_string(services->profile, "unknown");
+}

@@ -1,0 +1,26 @@
+"""Fixtures for the tests of pushing."""
+import subprocess
+
+import pytest
+
+from support.live import ended_afterwards
+from support.pyroscope import Pyroscope
+
+
+@pytest.fixture
+def server(folder):
+    with Pyroscope(folder) as stand_in:
+        yield stand_in
+    assert stand_in.faults == []
+
+
+@pytest.fixture
+def shares(compiled):
+    return compiled("recording/shares.c", "-pthread")
+
+
+@pytest.fixture
+def busy(shares):
+    """The PID of a process that computes until the test ends."""
+    with ended_afterwards(subprocess.Popen([shares, "600000"])) as process:
+        yield process.pid

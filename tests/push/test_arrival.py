@@ -1,0 +1,123 @@
+"""What `cairn record --push` sends, and under which labels."""
+import os
+import re
+import socket
+import subprocess
+
+import pytest
+
+from support.live import cgroup_of, ended_afterwards, need_cgroups, wait_until
+from support.machine import BUILD
+from support.pushing import push, push_refusal, queued
+from support.pyroscope import environment
+
+
+def test_every_interval_arrives_with_the_weights_of_the_folder(cairn, server, shares):
+    messages = push(cairn, server.url, "--every", 0.2, "--", shares, 600).stderr
+    info = cairn.json("info", "out")
+    assert len(server.intervals()) >= 3 and not queued(cairn)
+    assert f"pushed {len(server.requests)} requests to {server.url}\n" in messages
+    assert server.total() == info["samples"]
+    assert server.total("cpu/nanoseconds") == info["events"][0]["weight"]
+    for arrival in server.profiles:
+        assert arrival.types[-1] == "process_cpu:cpu:nanoseconds:cpu:nanoseconds"
+        assert arrival.labels == {
+            "__name__": "process_cpu", "service_name": "shares", "host": socket.gethostname()}
+
+    merged = [arrival.path for arrival in server.profiles[1:]]
+    top = server.profiles[0].report("-top", "-sample_index=samples", *merged)
+    stacks = cairn.stacks("out")
+    for name in ("half", "third", "sixth"):
+        arrived = int(re.search(rf"(\d+) +\S+% +{name}\b", top)[1])
+        assert arrived == sum(count for stack, count in stacks.items() if name in stack)
+
+
+def test_push_alone_leaves_no_file_but_an_empty_queue(unprivileged, folder, server, shares):
+    (folder / "home").mkdir(mode=0o777)
+    (folder / "home").chmod(0o777)
+    before = set(folder.iterdir())
+    result = unprivileged.record("--push", server.url, "--", shares, 100,
+                                 env=environment(HOME=str(folder / "home")))
+    assert set(folder.iterdir()) == before and "wrote" not in result.stderr
+    [queue] = (folder / "home/.local/state/cairn").iterdir()
+    assert not list(queue.iterdir())
+    assert f"cairn: {server.total():,} samples" in result.stderr
+
+
+def test_labels_replace_the_defaults_and_stay_text(cairn, server, shares):
+    labels = ["service_name=checkout", "host=", "zone=old", 'zone=a="b"\\\n\udcff é']
+    push(cairn, server.url, *(f"--label={label}" for label in labels), "--", shares, 100)
+    expected = {"service_name": "checkout", "zone": 'a="b"\\\\x0a\\xff é'}
+    assert server.profiles[0].labels == {"__name__": "process_cpu", **expected}
+    assert cairn.json("info", "out")["labels"] == expected
+
+
+def test_labels_are_stored_without_a_server(cairn, shares):
+    cairn.record("--label", "build=41", "--", shares, 100)
+    assert cairn.json("info")["labels"] == {"build": "41"}
+
+
+def test_as_many_labels_as_the_server_takes(cairn, server, shares):
+    labels = [f"--label=k{number}=v" for number in range(27)]
+    assert "limit is 26" in push_refusal(cairn, server.url, *labels, status=2)
+    push(cairn, server.url, *labels[1:], "--", shares, 100)
+    assert {len(series) for series in server.profiles[0].series} == {30}
+
+
+@pytest.mark.parametrize("label, cause", [
+    ("zone", "not KEY=VALUE"), ("=x", "not a label's name"), ("a-b=x", "not a label's name"),
+    ("1a=x", "not a label's name"), ("__name__=x", "server's own"),
+    ("service_name=", "cannot be empty"), pytest.param("a=" + "x" * 2049, "2048", id="long"),
+])
+def test_a_label_that_the_server_would_refuse_is_a_wrong_call(cairn, server, label, cause):
+    assert cause in push_refusal(cairn, server.url, "--label", label, status=2)
+
+
+def test_another_event_has_its_own_type(cairn, server):
+    push(cairn, server.url, "-e", "page-faults", "--period", 2, "--", "sh", "-c", "ls; ls")
+    weight = cairn.json("info", "out")["events"][0]["weight"]
+    assert server.total("page_faults/count", "page_faults") == weight > 0
+
+
+@pytest.fixture
+def units(shares):
+    """A slice with a process in a service, and one in a scope."""
+    need_cgroups()
+    top = cgroup_of() / f"cairn-test-{os.getpid()}.slice"
+    service, scope = top / "web@1.service", top / "login.scope"
+    for path in (top, service, scope):
+        path.mkdir()
+    with ended_afterwards(subprocess.Popen([shares, "600000"])) as first, \
+            ended_afterwards(subprocess.Popen([shares, "600000"])) as second:
+        (service / "cgroup.procs").write_text(str(first.pid))
+        (scope / "cgroup.procs").write_text(str(second.pid))
+        yield top, first.pid, second.pid
+    for path in (service, scope, top):
+        wait_until(lambda: not (path / "cgroup.procs").read_text())
+        path.rmdir()
+
+
+def test_the_service_is_the_unit_or_else_the_process(cairn, server, units):
+    top, in_service, in_scope = units
+    for target, services in [
+        (("--cgroup", top), {"web", "shares"}),
+        (("--cgroup", f"{top}/web@1.service/"), {"web"}),
+        (("--cgroup", top / "login.scope"), {"login.scope"}),
+        (("-p", in_service), {"web"}),
+        (("-p", in_scope), {"shares"}),
+    ]:
+        server.profiles.clear()
+        push(cairn, server.url, "-d", 0.3, *target)
+        assert {arrival.labels["service_name"] for arrival in server.profiles} == services
+
+
+@pytest.mark.unsanitized
+def test_libcurl_is_loaded_only_for_pushing_and_its_lack_shows_at_once(cairn, folder, server):
+    assert "curl" not in subprocess.check_output(["ldd", BUILD / "cairn"], text=True)
+    (folder / "libcurl.so.4").write_text("no library")
+    line = push_refusal(cairn, server.url, status=125, env={"LD_LIBRARY_PATH": str(folder)})
+    assert "install libcurl4" in line
+
+
+def test_options_for_a_server_need_one(cairn):
+    assert "add --push URL" in cairn.refusal("record", "--push-queue", "1M", "true", status=2)

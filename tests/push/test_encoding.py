@@ -1,0 +1,64 @@
+"""What a made-up profile becomes on its way to the server."""
+import subprocess
+
+import pytest
+
+from support.machine import BUILD
+from support.pprof_files import PprofFile
+from support.pyroscope import PROFILE_BYTES, PROFILE_SAMPLES, environment
+from support.scripted import Sample, script_of
+
+ABSENT = 5_000_000  # no PID is this large
+
+
+@pytest.fixture
+def send(folder, server):
+    def run(profile, *labels):
+        (folder / "input").write_bytes(profile)
+        tool = BUILD / "tests/tools/push_profile"
+        subprocess.run([tool, server.url, folder, folder / "input", *labels], check=True,
+                       env=environment())
+
+    return run
+
+
+def test_more_stacks_than_the_server_takes_are_split_and_none_is_hidden(server, send):
+    count = 2 * PROFILE_SAMPLES + 5
+    profile = PprofFile(("cpu", "nanoseconds"))
+    for number in range(count):
+        profile.sample([f"outer{number // 200}", f"inner{number % 200}"], number + 1)
+    send(bytes(profile), "service_name=app")
+    assert len(server.profiles) == 3 and len(server.intervals()) == 1
+    assert server.total("cpu/nanoseconds") == count * (count + 1) // 2
+
+
+def test_more_bytes_than_the_server_takes_are_split(server, send):
+    names = [f"f{number}" + "x" * 10000 for number in range(PROFILE_BYTES // 10000 + 10)]
+    send(script_of([Sample(["main", name]) for name in names]).encode(), "service_name=app")
+    assert sum(len(arrival.plain) for arrival in server.profiles) > PROFILE_BYTES
+    assert server.total() == len(names)
+
+
+def test_processes_of_one_name_are_merged(server, send):
+    samples = [Sample(["main"], ABSENT + i, ABSENT + i, "cc" if i else "ld") for i in range(50)]
+    send(script_of(samples).encode(), "service_name=build")
+    [arrival] = server.profiles
+    assert {dict(series)["process"] for series in arrival.series} == {"cc", "ld"}
+    assert arrival.report("-raw").count("process:[") == 2
+    assert arrival.totals == {"samples/count": 50, "cpu/nanoseconds": 50000}
+
+
+def test_without_a_service_each_process_has_its_own_in_one_request(server, send):
+    samples = [Sample(["main"], ABSENT, ABSENT, "web")] * 3
+    samples += [Sample(["main"], ABSENT + 1, ABSENT + 1, 'd"b\x1b')] * 2
+    samples += [Sample(["k_idle"], 0, 0, "swapper")]
+    send(script_of(samples).encode())
+    assert server.totals("service_name") == {"web": 3, 'd"b\\x1b': 2, "kernel": 1}
+    assert len(server.requests) == 1
+
+
+def test_another_event_is_a_type_of_its_own_with_a_name_that_the_server_takes(server, send):
+    send(bytes(PprofFile(("cache-misses:u", "count")).sample(["main"], 700)), "service_name=app")
+    [arrival] = server.profiles
+    assert arrival.types[-1] == "cache_misses_u:cache_misses_u:count:cache_misses_u:count"
+    assert arrival.totals["cache_misses_u/count"] == 700

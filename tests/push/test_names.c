@@ -1,0 +1,44 @@
+#include "push/address.h"
+#include "push/services.h"
+#include "support/unit.h"
+
+static void check_cgroup(const char *path, const char *service)
+{
+    SCOPED(buffer) name = {0};
+    assert_int_equal(service_of_cgroup(path, &name), *service != '\0');
+    assert_string_equal(buffer_text(&name), service);
+}
+
+TEST(the_innermost_unit_names_the_service)
+{
+    check_cgroup("0::/system.slice/nginx.service", "nginx");
+    check_cgroup("/sys/fs/cgroup/system.slice/systemd-udevd.service/udev", "systemd-udevd");
+    check_cgroup("0::/system.slice/system-getty.slice/getty@tty1.service", "getty");
+    check_cgroup("0::/user.slice/user@1000.service/app.slice/pipewire.service", "pipewire");
+    check_cgroup("0::/user.slice/user@1000.service/app.slice/terminal-7.scope", "");
+    check_cgroup("0::/init.scope", "");
+    check_cgroup("0::/", "");
+    check_cgroup("/.service", "");
+}
+
+static void check_address(const char *text, const char *url, bool is_loopback)
+{
+    SCOPED(address) address = {0};
+    require(address_parse(&address, text, NULL));
+    assert_string_equal(address.url, url);
+    assert_int_equal(address_is_loopback(&address), is_loopback);
+}
+
+#define ROUTE "/push.v1.PusherService/Push"
+
+TEST(the_route_is_added_once_and_only_this_machine_is_loopback)
+{
+    check_address("http://localhost:4040", "http://localhost:4040" ROUTE, true);
+    check_address("http://127.0.0.1/prefix//", "http://127.0.0.1/prefix" ROUTE, true);
+    check_address("https://[::1]" ROUTE, "https://[::1]" ROUTE, true);
+    check_address("http://localhost.invalid", "http://localhost.invalid" ROUTE, false);
+    check_address("http://127.0.0.1.invalid", "http://127.0.0.1.invalid" ROUTE, false);
+}
+
+RUN_TESTS(cmocka_unit_test(the_innermost_unit_names_the_service),
+          cmocka_unit_test(the_route_is_added_once_and_only_this_machine_is_loopback));

@@ -1,0 +1,151 @@
+"""Servers that are away, slow or unwilling, and the queue that bridges them."""
+import os
+import threading
+import time
+
+import pytest
+
+from support.live import wait_until
+from support.machine import NOBODY, need_root
+from support.pushing import answering, push, push_refusal, pushing, queued, stop, stored_samples
+from support.pyroscope import Refusal
+
+
+def test_all_arrives_once_the_server_is_back_and_that_is_told_once(cairn, server, busy):
+    with pushing(cairn, server.url, busy) as recorder:
+        wait_until(lambda: server.profiles)
+        server.stop()
+        wait_until(lambda: len(queued(cairn)) >= 6)
+        server.start()
+        wait_until(lambda: not queued(cairn))
+        messages = stop(recorder)
+    assert server.total() == stored_samples(cairn)
+    assert messages.count("does not answer") == messages.count("has taken what was waiting") == 1
+
+
+def test_the_queue_outlives_the_recorder_and_is_sent_unchanged(cairn, server, shares):
+    server.stop()
+    messages = push(cairn, server.url, "-q", "--every", 0.2, "--", shares, 300).stderr
+    waiting = [path.read_bytes() for path in queued(cairn)]
+    assert f"pushed 0 requests to {server.url}; {len(waiting)} left in out/.push-" in messages
+    server.start()
+    assert push(cairn, server.url, "-q", "--", "true").stderr == ""
+    assert [request.body for request in server.requests[:len(waiting)]] == waiting
+    assert server.total() == stored_samples(cairn) and not queued(cairn)
+
+
+def test_a_hanging_server_holds_up_neither_intervals_nor_the_end(cairn, server, busy):
+    released = threading.Event()
+
+    def hang(_):
+        released.wait()
+        raise Refusal(503)
+
+    server.gate = hang
+    with pushing(cairn, server.url, busy) as recorder:
+        wait_until(lambda: len(queued(cairn)) >= 5)
+        recorder.terminate()
+        assert recorder.wait(40) == 0  # a request is given a minute
+    assert len(server.requests) == 1 and cairn.json("info", "out")["lost"] == 0
+    server.gate = None
+    released.set()
+    push(cairn, server.url, "--", "true")
+    assert server.total() == stored_samples(cairn)
+
+
+def test_retries_repeat_the_request_and_come_ever_later(cairn, server, busy):
+    server.gate = answering(503, "starting up", times=2)
+    with pushing(cairn, server.url, busy) as recorder:
+        wait_until(lambda: server.profiles)
+        messages = stop(recorder)
+    first, second, third = server.requests[:3]
+    assert first.body == second.body == third.body
+    assert second.time - first.time >= 0.5 and third.time - second.time >= 1
+    assert messages.count("HTTP 503: starting up") == 1
+
+
+def test_retry_after_is_obeyed_even_at_the_end(cairn, server, shares):
+    server.gate = answering(429, headers={"Retry-After": 2}, times=1)
+    push(cairn, server.url, "--", shares, 100)
+    assert server.requests[1].time - server.requests[0].time >= 2 and not queued(cairn)
+
+
+def test_the_end_does_not_wait_out_a_long_retry_after(cairn, server, shares):
+    server.gate = answering(429, headers={"Retry-After": 500})
+    push(cairn, server.url, "--", shares, 100)
+    assert len(server.requests) == len(queued(cairn)) == 1
+
+
+def test_a_request_that_is_put_off_for_ever_does_not_block_the_rest(cairn, server, busy):
+    def gate(request):
+        if request.body == server.requests[0].body:
+            raise Refusal(429)
+
+    server.gate = gate
+    with pushing(cairn, server.url, busy):
+        wait_until(lambda: len(server.profiles) >= 3)
+    assert queued(cairn)[0].read_bytes() == server.requests[0].body
+
+
+@pytest.mark.parametrize("status, text", [(400, '{"message":"\x1b[2Jno\udcff"}'), (413, "")])
+def test_what_is_refused_for_good_is_dropped_counted_and_told_once(
+        cairn, server, shares, status, text):
+    server.gate = answering(status, text, times=2)
+    messages = push(cairn, server.url, "--every", 0.1, "--", shares, 400).stderr
+    assert messages.count(f"HTTP {status}") == 1 and "; 2 dropped" in messages
+    assert not text or r'{"message":"\x1b[2Jno\xff"}' in messages
+    assert len(server.profiles) == len(server.requests) - 2 > 0 and not queued(cairn)
+
+
+def test_profiles_too_old_for_the_server_are_told_as_such(cairn, server, shares):
+    server.oldest_seconds = 0
+    messages = push(cairn, server.url, "--every", 0.1, "--", shares, 300).stderr
+    assert messages.count("older or newer than it accepts") == 1
+    assert f"; {len(server.requests)} dropped" in messages and not queued(cairn)
+
+
+@pytest.mark.parametrize("gate", [
+    answering(404), answering(400, "this port speaks TLS"),
+    answering(200, "<p>Log in", {"Content-Type": "text/html"}),
+])
+def test_nothing_is_lost_to_a_wrong_url(cairn, server, shares, gate):
+    server.gate = gate
+    assert "; check the URL" in push(cairn, server.url, "--", shares, 100).stderr
+    assert len(queued(cairn)) == 1
+
+
+def test_a_full_queue_drops_its_oldest_requests_and_nothing_else(cairn, folder, server, shares):
+    server.stop()
+    push(cairn, server.url, "--", shares, 100)
+    [oldest] = queued(cairn)
+    (folder / "precious").write_text("private")
+    notes, link = oldest.with_name("notes.push"), oldest.with_name("0" * 24 + ".push")
+    notes.write_text("mine")
+    link.symlink_to(folder / "precious")
+    draft = oldest.with_suffix(".draft")
+    draft.touch()
+    os.utime(draft, (0, time.time() - 3600))
+    messages = push(cairn, server.url, "--push-queue=12K", "--every=0.1", shares, 600).stderr
+    kept = set(queued(cairn)) - {notes, link}
+    assert oldest not in kept and 0 < sum(path.stat().st_size for path in kept) <= 12 << 10
+    assert messages.count("the queue is full") == 1 and f"dropped; {len(kept)} left" in messages
+    server.start()
+    push(cairn, server.url, "--", "true")
+    assert set(queued(cairn)) == {notes, link} and not draft.exists()
+
+
+@pytest.mark.parametrize("kind", ["link", "open to all", "another's"])
+def test_a_queue_that_somebody_else_could_have_put_there_is_refused(cairn, folder, server, kind):
+    queue = folder / "out" / f".push-{os.geteuid()}"
+    queue.parent.mkdir()
+    (folder / "elsewhere").mkdir(mode=0o700)
+    if kind == "link":
+        queue.symlink_to(folder / "elsewhere")
+    elif kind == "open to all":
+        queue.mkdir()
+        queue.chmod(0o777)
+    else:
+        need_root()
+        queue.mkdir(mode=0o700)
+        os.chown(queue, NOBODY, NOBODY)
+    assert "only this user can write" in push_refusal(cairn, server.url, status=125)

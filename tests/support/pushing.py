@@ -1,0 +1,56 @@
+"""Helpers for tests of `cairn record --push`."""
+import subprocess
+from contextlib import contextmanager
+
+from support.live import ended_afterwards, finish
+from support.machine import need_recording
+from support.pyroscope import Refusal, environment
+
+
+def push(cairn, url, *arguments, env=None, **options):
+    """Records into the folder `out`, and gives the result."""
+    arguments = ("-o", "out", "--push", url, *arguments)
+    return cairn.record(*arguments, env=environment(**env or {}), **options)
+
+
+def push_refusal(cairn, url, *arguments, status, env=None):
+    """The one line of a call whose command must not have run."""
+    arguments = ("record", "-o", "out", "--push", url, *arguments, "--", "touch", "ran")
+    line = cairn.refusal(*arguments, status=status, env=environment(**env or {}))
+    assert not (cairn.folder / "ran").exists()
+    return line
+
+
+@contextmanager
+def pushing(cairn, url, pid, *arguments, env=None):
+    """A recorder that pushes five intervals a second, and writes its messages to a pipe."""
+    need_recording(cairn.privileged)
+    arguments = ("record", "-p", pid, "--every", 0.2, "-o", "out", "--push", url, *arguments)
+    options = {"env": environment(**env or {}), "stderr": subprocess.PIPE, "text": True}
+    with ended_afterwards(cairn.start(*arguments, **options)) as recorder:
+        yield recorder
+
+
+def stop(recorder):
+    recorder.terminate()
+    return finish(recorder)
+
+
+def queued(cairn):
+    return sorted(cairn.folder.glob("out/.push-*/*.push"))
+
+
+def stored_samples(cairn):
+    return cairn.json("info", "out")["samples"]
+
+
+def answering(status, text="", headers=None, times=None):
+    """A gate that turns away every request, or the first few."""
+    seen = []
+
+    def gate(request):
+        seen.append(request)
+        if times is None or len(seen) <= times:
+            raise Refusal(status, text(request) if callable(text) else text, headers)
+
+    return gate
