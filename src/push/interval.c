@@ -44,6 +44,17 @@ static void view_fini(struct view *view)
     samples_fini(&view->profile.samples);
 }
 
+/* The kernel numbers its threads, as in "kworker/3:1", which would make a series of each. */
+static void merge_numbered_names(struct profile *profile)
+{
+    for (size_t id = 1; id < profile->processes.count; id++) {
+        struct process *process = &profile->processes.items[id];
+        const char *name = profile_text(profile, process->name), *slash = strchr(name, '/');
+        if (!process->program && slash && slash > name)
+            process->name = profile_intern_text(profile, name, (size_t)(slash - name));
+    }
+}
+
 static bool place_thread(struct owners *owners, struct services *services, string_id service,
                          thread_id thread)
 {
@@ -69,6 +80,7 @@ static bool owners_init(struct owners *owners, struct profile *profile, const ch
     string_id given = profile_intern_string(profile, service);
     if (!services_init(&services, profile, err))
         return false;
+    merge_numbered_names(profile);
     bool ok = vector_resize(&owners->of_thread, profile->threads.count);
     for (size_t row = 0; ok && row < profile->samples.rows; row++) {
         thread_id thread = profile->samples.thread[row];

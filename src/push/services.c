@@ -7,7 +7,8 @@
 #include "base/text.h"
 
 #define SERVICE ".service"
-enum { PID_OF_INIT = 1, PID_OF_KTHREADD = 2, MOST_GENERATIONS = 32, PROC_BYTES = 8192 };
+#define KERNEL "kernel"
+enum { PID_OF_INIT = 1, MOST_GENERATIONS = 32, PROC_BYTES = 8192 };
 
 /* The innermost unit decides: a login's scope may lie in a user's manager, which is a service. */
 bool service_of_cgroup(const char *path, struct buffer *name)
@@ -36,14 +37,27 @@ static bool read_proc(pid_t pid, const char *file, char text[PROC_BYTES])
     return size > 0;
 }
 
+static bool is_kernel_thread(pid_t pid)
+{
+    enum { FLAGS_AFTER_NAME = 7, PF_KTHREAD = 0x200000 };
+    char text[PROC_BYTES];
+    const char *field = read_proc(pid, "stat", text) ? strrchr(text, ')') : NULL;
+    for (unsigned i = 0; field && i < FLAGS_AFTER_NAME; i++)
+        field = strchr(field + 1, ' ');
+    return field && (strtoul(field, NULL, 10) & PF_KTHREAD);
+}
+
 /* False if the process is gone. */
 static bool read_unit(pid_t pid, struct buffer *name)
 {
     char text[PROC_BYTES];
     if (!read_proc(pid, "cgroup", text))
         return false;
-    for (char *rest = text; rest && !service_of_cgroup(strsep(&rest, "\n"), name);)
-        continue;
+    for (char *rest = text; rest;)
+        if (service_of_cgroup(strsep(&rest, "\n"), name))
+            return true;
+    if (is_kernel_thread(pid))
+        buffer_put_text(name, KERNEL);
     return true;
 }
 
@@ -103,9 +117,8 @@ static string_id unit_of(struct services *services, pid_t pid)
 string_id services_name(struct services *services, process_id id)
 {
     const struct process *process = &services->profile->processes.items[id];
-    if (!process->program && (!process->pid || process->pid == PID_OF_KTHREADD ||
-                              process->parent_pid == PID_OF_KTHREADD))
-        return profile_intern_string(services->profile, "kernel");
+    if (!process->pid)
+        return profile_intern_string(services->profile, KERNEL);
     string_id unit = unit_of(services, process->pid);
     if (unit)
         return unit;

@@ -79,6 +79,15 @@ def test_another_event_has_its_own_type(cairn, server):
     assert server.total("page_faults/count", "page_faults") == weight > 0
 
 
+def test_waiting_is_in_the_wall_type_and_not_in_the_cpu_type(cairn, server, shares):
+    push(cairn, server.url, "--wall", "--every", 0.4, "--", "sh", "-c", f"sleep 0.4; {shares} 100")
+    running, waiting = (event["weight"] for event in cairn.json("info", "out")["events"])
+    assert server.total("cpu/nanoseconds") == running > 0
+    assert server.total("wall/nanoseconds", "wall") == running + waiting > running
+    assert {arrival.types[-1] for arrival in server.profiles} == {
+        "process_cpu:cpu:nanoseconds:cpu:nanoseconds", "wall:wall:nanoseconds:wall:nanoseconds"}
+
+
 @pytest.fixture
 def units(shares):
     """A slice with a process in a service, and one in a scope."""

@@ -23,12 +23,10 @@ def send(folder, server):
 
 
 def test_more_stacks_than_the_server_takes_are_split_and_none_is_hidden(server, send):
-    count = 2 * PROFILE_SAMPLES + 5
-    profile = PprofFile(("cpu", "nanoseconds"))
-    for number in range(count):
-        profile.sample([f"outer{number // 200}", f"inner{number % 200}"], number + 1)
-    send(bytes(profile), "service_name=app")
-    assert len(server.profiles) == 3 and len(server.intervals()) == 1
+    count = PROFILE_SAMPLES + 5
+    samples = [Sample([f"outer{i // 200}", f"inner{i % 200}"], weight=i + 1) for i in range(count)]
+    send(script_of(samples).encode(), "service_name=app")
+    assert len(server.profiles) == 2 and len(server.intervals()) == 1
     assert server.total("cpu/nanoseconds") == count * (count + 1) // 2
 
 

@@ -1,5 +1,6 @@
 """Servers that are away, slow or unwilling, and the queue that bridges them."""
 import os
+import resource
 import threading
 import time
 
@@ -8,7 +9,7 @@ import pytest
 from support.live import wait_until
 from support.machine import NOBODY, need_root
 from support.pushing import answering, push, push_refusal, pushing, queued, stop, stored_samples
-from support.pyroscope import Refusal
+from support.pyroscope import Refusal, environment
 
 
 def test_all_arrives_once_the_server_is_back_and_that_is_told_once(cairn, server, busy):
@@ -132,6 +133,30 @@ def test_a_full_queue_drops_its_oldest_requests_and_nothing_else(cairn, folder, 
     server.start()
     push(cairn, server.url, "--", "true")
     assert set(queued(cairn)) == {notes, link} and not draft.exists()
+
+
+def test_a_queue_that_cannot_be_written_does_not_end_the_recording(cairn, folder, server, shares):
+    messages = cairn.record(
+        "--push", server.url, "--every", 0.1, "--", shares, 300,
+        env=environment(STATE_DIRECTORY=f"{folder}/state:{folder}/other"),
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))).stderr
+    assert messages.count("requests are dropped") == 1 and messages.endswith(" dropped\n")
+    [queue] = (folder / "state").iterdir()
+    assert not list(queue.iterdir()) and not server.requests
+
+
+def test_without_a_folder_a_queue_goes_only_to_its_own_tenant(cairn, folder, server, shares):
+    def record(tenant, *command):
+        env = environment(STATE_DIRECTORY=str(folder), CAIRN_PUSH_TENANT=tenant)
+        cairn.record("--push", server.url, "--label", f"of={tenant}", *command, env=env)
+
+    server.stop()
+    record("first", shares, 100)
+    server.start()
+    record("second", shares, 100)
+    assert set(server.totals("of")) == {"second"}
+    record("first", "true")
+    assert set(server.totals("of")) == {"first", "second"}
 
 
 @pytest.mark.parametrize("kind", ["link", "open to all", "another's"])

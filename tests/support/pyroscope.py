@@ -106,9 +106,9 @@ def check_labels(pairs):
     require("service_name" in dict(pairs), "no service")
 
 
-def series_of(sample, labels, strings):
+def series_of(sample_labels, labels, strings):
     """The server moves the labels of a sample that are text to its series, where those are new."""
-    own = [fields(label) for label in fields(sample).get(3, [])]
+    own = [fields(label) for label in sample_labels]
     require(len(own) <= SAMPLE_LABELS, "too many labels on a sample")
     pairs = {strings[label[1][0]]: strings[label[2][0]] for label in own if 2 in label} | labels
     return tuple(sorted(pairs.items()))
@@ -131,7 +131,8 @@ def read_profile(sample, labels, folder):
 
     period = spelled(profile[PERIOD_TYPE][0])
     types = [f"{labels['__name__']}:{spelled(kind)}:{period}" for kind in profile[SAMPLE_TYPE]]
-    series = {series_of(record, labels, strings) for record in profile[SAMPLE]}
+    distinct = {tuple(fields(record).get(3, [])) for record in profile[SAMPLE]}
+    series = {series_of(sample_labels, labels, strings) for sample_labels in distinct}
     for pairs in series:
         check_labels(pairs)
     path = folder / f"{uuid.UUID(sample['ID'])}.pb.gz"

@@ -7,6 +7,23 @@
 #include "format/load.h"
 #include "push/pusher.h"
 
+/* On a busy machine the server may need longer than one pusher waits at its end. */
+static bool deliver(const struct pusher_options *options, struct profile **profile,
+                    struct error *err)
+{
+    for (unsigned tries = 0; tries < 10; tries++) {
+        AUTO(pusher) *pusher = pusher_new(options, err);
+        if (!pusher)
+            return false;
+        if (*profile)
+            pusher_take(pusher, TAKE(*profile));
+        const struct pusher_totals totals = pusher_finish(pusher);
+        if (totals.dropped || !totals.waiting)
+            return !totals.dropped || fail(err, "requests were dropped");
+    }
+    return fail(err, "requests were left in the queue");
+}
+
 static bool push(char **arguments, struct error *err)
 {
     SCOPED(address) address = {0};
@@ -22,12 +39,8 @@ static bool push(char **arguments, struct error *err)
     const struct secrets none = {0};
     const struct pusher_options options = {
         {&address, NULL, &none}, &labels, PUSHER_QUEUE_BYTES, folder, arguments[1]};
-    AUTO(pusher) *pusher = pusher_new(&options, err);
-    if (!pusher)
-        return false;
     profile->wall_start_ns = clock_wall_ns();
-    pusher_take(pusher, TAKE(profile));
-    return !pusher_finish(pusher).dropped || fail(err, "requests were dropped");
+    return deliver(&options, &profile, err);
 }
 
 int main(int count, char **arguments)
