@@ -6,8 +6,6 @@
 #include "cli/record/progress.h"
 #include "cli/record/push.h"
 
-#define SHORTEST_INTERVAL_NS (100 * NS_PER_MS)
-
 struct destination {
     const char *path; /* NULL once complete, if the intervals are only pushed */
     int64_t every_ns;
@@ -102,14 +100,7 @@ static bool run(struct cli *cli, struct error *err)
     SCOPED(launch) launch = {0};
     bool ok = launch_init(&launch, &request, to.path && text_equal(to.path, "-"), err) &&
               record(&launch, cli, &to, &push, err);
-    if (!ok && (!request.command || err->kind == ERROR_USAGE))
-        return false;
-    if (!ok) /* now, since the command may run for long yet */
-        console_say(cli->console, "%s", err->message);
-    else if (!to.quiet && launch.child && child_is_running(launch.child))
-        console_say(cli->console, "waiting for %s to exit", request.command[0]);
-    launch_conclude(&launch, cli, ok);
-    return true;
+    return launch_conclude(&launch, cli, ok ? NULL : err, to.quiet);
 }
 
 const struct command command_record = {

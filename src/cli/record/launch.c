@@ -4,8 +4,6 @@
 #include <signal.h>
 #include <sys/resource.h>
 
-#include "base/numbers.h"
-
 enum { STATUS_CAIRN_FAILED = 125 };
 
 /* A signal handler can reach nothing but a global. */
@@ -124,11 +122,18 @@ bool launch_record(struct launch *launch, struct recording *recording, struct er
     return recorded;
 }
 
-void launch_conclude(const struct launch *launch, struct cli *cli, bool recorded)
+bool launch_conclude(const struct launch *launch, struct cli *cli, const struct error *failure,
+                     bool quiet)
 {
-    if (!launch->request->command)
-        return;
+    char *const *command = launch->request->command;
+    if (!command || (failure && failure->kind == ERROR_USAGE))
+        return !failure;
+    if (failure) /* now, since the command may run for long yet */
+        console_say(cli->console, "%s", failure->message);
+    else if (!quiet && child_is_running(launch->child))
+        console_say(cli->console, "waiting for %s to exit", command[0]);
     int refusal = launch->child ? child_refusal(launch->child) : 0;
     int status = launch->child ? child_wait(launch->child) : 0;
-    cli->status = recorded ? status : refusal ? refusal : STATUS_CAIRN_FAILED;
+    cli->status = !failure ? status : refusal ? refusal : STATUS_CAIRN_FAILED;
+    return true;
 }

@@ -1,7 +1,10 @@
 /* The program's side of a recording: the user, the command, the signals and the exit status. */
 #pragma once
 
+#include "base/numbers.h"
 #include "cli/record/request.h"
+
+#define SHORTEST_INTERVAL_NS (100 * NS_PER_MS)
 
 /* All zeros before launch_init(). */
 struct launch {
@@ -27,5 +30,7 @@ struct recording_options launch_recording_options(struct launch *launch, const s
 /* Runs the request's source. */
 bool launch_record(struct launch *launch, struct recording *recording, struct error *err);
 
-/* Waits for the command, if there is one, and sets the exit status. */
-void launch_conclude(const struct launch *launch, struct cli *cli, bool recorded);
+/* Waits for the command, if there is one, and sets the exit status. `failure` is NULL if there was
+ * none. False if it is still to be told. */
+bool launch_conclude(const struct launch *launch, struct cli *cli, const struct error *failure,
+                     bool quiet);

@@ -1,0 +1,254 @@
+/* cairn top: the hottest functions and processes of any target, live. */
+#include <errno.h>
+#include <signal.h>
+
+#include "base/text.h"
+#include "cli/figures.h"
+#include "cli/top/plain.h"
+#include "cli/top/screen.h"
+
+#define DEFAULT_INTERVAL_NS NS_PER_SECOND
+#define DEFAULT_WINDOW_NS (5 * NS_PER_SECOND)
+
+enum { SUMMARY_ROWS = 5 };
+
+static const char *const ORDERS[] = {"self", "total", NULL};
+
+struct settings {
+    int64_t interval_ns, window_ns;
+    struct option_choice order;
+    uint64_t limit;
+    bool cumulative, plain, json;
+    struct source source;
+    struct record_request request;
+};
+
+/* One run. The screen's members are NULL in plain output. */
+struct top {
+    const struct settings *settings;
+    struct cli *cli;
+    struct launch launch;
+    struct relay *relay;
+    struct terminal *terminal;
+    struct feed *feed;
+    bool quit;
+};
+
+static void settings_fini(struct settings *settings)
+{
+    source_fini(&settings->source);
+    record_request_fini(&settings->request);
+}
+
+static void top_fini(struct top *top)
+{
+    terminal_free(top->terminal);
+    launch_fini(&top->launch);
+    relay_free(top->relay);
+}
+
+/* Here --event says what to sample, the time is the window's, and nothing is known of inlining. */
+static struct selection_specs live_selection_specs(struct source *source)
+{
+    static const char *const LEFT_OUT[] = {"event", "from", "to", "no-inline"};
+    const struct selection_specs all = source_selection_specs(source);
+    struct selection_specs live = {0};
+    struct option_spec *next = live.options;
+    for (const struct option_spec *option = all.options; option->name; option++) {
+        bool applies = true;
+        for (size_t i = 0; i < COUNT_OF(LEFT_OUT); i++)
+            applies &= !text_equal(option->name, LEFT_OUT[i]);
+        if (applies)
+            *next++ = *option;
+    }
+    return live;
+}
+
+static bool parse(struct settings *settings, struct cli *cli, struct error *err)
+{
+    const struct option_spec options[] = {
+        {"interval", 'i', "SECONDS", option_duration, &settings->interval_ns,
+         "between refreshes (1)"},
+        {"window", 'w', "SECONDS", option_duration, &settings->window_ns,
+         "how far back the figures reach (5; in plain output, to the last refresh)"},
+        {"cumulative", 0, NULL, option_flag, &settings->cumulative, "count from the start"},
+        {"sort", 0, "COST", option_choice, &settings->order, "self (the default) or total"},
+        {"limit", 'n', "ROWS", option_count, &settings->limit, "in each table; 0 for all"},
+        {"full-names", 0, NULL, option_flag, &settings->source.full_names,
+         "show C++ and Rust names whole"},
+        {"plain", 0, NULL, option_flag, &settings->plain,
+         "print tables one after another, as into a pipe"},
+        {"json", 0, NULL, option_flag, &settings->json, "print a line of JSON at each refresh"},
+        {0},
+    };
+    const struct selection_specs selection = live_selection_specs(&settings->source);
+    const struct option_group more = {SELECTION_TITLE, selection.options};
+    if (!record_request_parse_groups(&settings->request, cli, options, more, err))
+        return false;
+    return settings->interval_ns >= SHORTEST_INTERVAL_NS ||
+           fail_usage(err, "--interval: that is too short; give 0.1 s or more");
+}
+
+static bool uses_screen(const struct settings *settings)
+{
+    const char *kind = getenv("TERM");
+    return !settings->plain && !settings->json && isatty(STDOUT_FILENO) &&
+           !(kind && text_equal(kind, "dumb"));
+}
+
+static bool show_screen(struct top *top, struct error *err)
+{
+    const struct settings *settings = top->settings;
+    const struct screen_options options = {
+        .terminal = top->terminal,
+        .relay = top->relay,
+        .console = top->cli->console,
+        .span = settings->cumulative ? SPAN_WHOLE : SPAN_RECENT,
+        .order = settings->order.chosen,
+        .limit = settings->limit,
+    };
+    return screen_show(top->feed, &options, &top->quit, err);
+}
+
+static bool show_plain(struct top *top, struct error *err)
+{
+    const struct settings *settings = top->settings;
+    const struct plain_options options = {
+        .span = settings->window_ns && !settings->cumulative ? SPAN_RECENT : SPAN_WHOLE,
+        .starts_afresh = !settings->window_ns && !settings->cumulative,
+        .order = settings->order.chosen,
+        .limit = settings->limit,
+        .json = settings->json,
+    };
+    return plain_show(top->feed, &options, top->cli->out, top->cli->console, err);
+}
+
+static void *show(void *context)
+{
+    struct top *top = context;
+    struct error failure = {0};
+    if (!(top->terminal ? show_screen : show_plain)(top, &failure))
+        feed_fail(top->feed, &failure);
+    return NULL;
+}
+
+/* Signals are the recording's: it puts Ctrl-Z off while firmware is halted. */
+static bool start_showing(pthread_t *thread, struct top *top, struct error *err)
+{
+    static const int FAULTS[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL};
+    sigset_t blocked, before;
+    sigfillset(&blocked);
+    for (size_t i = 0; i < COUNT_OF(FAULTS); i++)
+        sigdelset(&blocked, FAULTS[i]);
+    pthread_sigmask(SIG_SETMASK, &blocked, &before);
+    int code = pthread_create(thread, NULL, show, top);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    errno = code;
+    return !code || fail_errno(err, "cannot start a thread");
+}
+
+static bool record(struct top *top, struct error *err)
+{
+    struct cli unheard = *top->cli;
+    unheard.monitor = &top->feed->monitor;
+    struct recording_options options = launch_recording_options(&top->launch, &unheard);
+    options.every_ns = top->settings->interval_ns;
+    options.symbols_only = true;
+    options.take_interval = feed_take_interval;
+    options.interval_context = top->feed;
+    AUTO(recording) *recording = recording_new(&options, err);
+    if (!recording)
+        return false;
+    bool recorded = launch_record(&top->launch, recording, err);
+    return recording_finish(recording, recorded ? err : NULL) && recorded;
+}
+
+/* The screen vanishes, so an end that the user did not choose leaves the result behind. */
+static bool print_summary(struct top *top, struct error *err)
+{
+    const struct settings *settings = top->settings;
+    const struct plain_options options = {
+        .span = SPAN_WHOLE,
+        .order = settings->order.chosen,
+        .limit = settings->limit == LIMIT_NOT_GIVEN ? SUMMARY_ROWS : settings->limit,
+    };
+    bool printed = plain_print(top->feed, &options, top->cli->out, err);
+    output_flush(top->cli->out, NULL);
+    return printed;
+}
+
+static bool record_and_show(struct top *top, struct error *err)
+{
+    pthread_t thread;
+    if (!start_showing(&thread, top, err))
+        return false;
+    bool ok = record(top, err);
+    feed_end(top->feed);
+    pthread_join(thread, NULL);
+    relay_pass(top->relay);
+    if (ok && top->feed->failure.kind) {
+        *err = top->feed->failure;
+        ok = false;
+    }
+    if (top->terminal && !top->quit && !print_summary(top, ok ? err : NULL))
+        ok = false;
+    feed_print_messages(top->feed, top->cli->console);
+    return ok;
+}
+
+static bool prepare(struct top *top, struct error *err)
+{
+    const struct record_request *request = &top->settings->request;
+    if (!uses_screen(top->settings))
+        return launch_init(&top->launch, request, true, err);
+    top->launch.request = request;
+    bool launched = request->command ? (top->relay = relay_new(err)) &&
+                                           relay_launch(top->relay, &top->launch, request, err)
+                                     : launch_init(&top->launch, request, false, err);
+    return launched && (top->terminal = terminal_new(err));
+}
+
+static bool follow(struct top *top, struct error *err)
+{
+    const struct settings *settings = top->settings;
+    const struct feed_options options = {
+        .window_ns =
+            top->terminal && !settings->window_ns ? DEFAULT_WINDOW_NS : settings->window_ns,
+        .selection = source_selection(&settings->source),
+        .full_names = settings->source.full_names,
+        .stop = top->launch.stop,
+    };
+    SCOPED(feed) feed;
+    top->feed = &feed;
+    bool ok = feed_init(&feed, &options, err) && record_and_show(top, err);
+    top->feed = NULL;
+    return ok;
+}
+
+static bool run(struct cli *cli, struct error *err)
+{
+    SCOPED(settings) settings = {
+        .interval_ns = DEFAULT_INTERVAL_NS, .order = {ORDERS}, .limit = LIMIT_NOT_GIVEN};
+    if (!parse(&settings, cli, err))
+        return false;
+    SCOPED(top) top = {&settings, cli};
+    bool ok = prepare(&top, err) && follow(&top, err);
+    return launch_conclude(&top.launch, cli, ok ? NULL : err, false);
+}
+
+const struct command command_top = {
+    .name = "top",
+    .rank = 15,
+    .operands = "[-- COMMAND...]",
+    .summary = "Show the hottest functions and processes, live",
+    .details =
+        "Enter shows a function's callers, Tab the processes, and ? all the keys. Into a pipe\n"
+        "it prints tables. It writes no file and kills nothing. A COMMAND gets no keys, its\n"
+        "output is held until o or the end, and the exit status is as for `cairn record`.\n\n"
+        "  sudo cairn top -a\n"
+        "  cairn top -p \"$(pidof redis-server)\"\n"
+        "  cairn top -- make -j8\n"
+        "  cairn top --gdb localhost:3333 --elf firmware.elf\n",
+    .runs_program = true,
+    .run = run,
+};

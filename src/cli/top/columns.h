@@ -1,0 +1,16 @@
+/* A listing's rows on the screen. Their columns follow its width alone, so that they stand still.
+ */
+#pragma once
+
+#include "cli/top/canvas.h"
+#include "cli/top/listing.h"
+
+struct columns {
+    struct canvas *canvas;
+    const struct profile *events; /* may be NULL while there are no rows */
+    const struct listing *listing;
+    struct question question; /* that the listing answers */
+};
+
+/* Draws a row on the present line, or the titles for NULL. */
+void columns_draw(const struct columns *columns, const struct listing_row *row);

@@ -1,0 +1,142 @@
+#include "cli/top/feed.h"
+
+#include <string.h>
+#include <sys/eventfd.h>
+
+#include "cli/top/interval.h"
+
+#define MOST_MESSAGE_BYTES MIB
+
+struct feed_hold feed_hold(struct feed *feed)
+{
+    pthread_mutex_lock(&feed->lock);
+    return (struct feed_hold){feed};
+}
+
+void feed_hold_fini(struct feed_hold *hold)
+{
+    pthread_mutex_unlock(&hold->feed->lock);
+}
+
+static void add_message(struct feed *feed, const char *prefix, const char *message)
+{
+    FEED_LOCKED(feed);
+    size_t size = strlen(prefix) + strlen(message) + 1;
+    if (feed->messages.size > MOST_MESSAGE_BYTES || !buffer_reserve(&feed->messages, size)) {
+        feed->dropped_messages++;
+        return;
+    }
+    feed->latest_message = feed->messages.size;
+    feed->message_count++;
+    buffer_put_text(&feed->messages, prefix);
+    buffer_put(&feed->messages, message, strlen(message) + 1);
+    eventfd_write(feed->news_fd, 1);
+}
+
+static void on_warning(void *context, const char *message)
+{
+    add_message(context, "warning: ", message);
+}
+
+static void on_news(void *context, const char *message)
+{
+    add_message(context, "", message);
+}
+
+static struct buffer take_messages(struct feed *feed, size_t *dropped)
+{
+    FEED_LOCKED(feed);
+    struct buffer messages = feed->messages;
+    *dropped = feed->dropped_messages;
+    feed->messages = (struct buffer){0};
+    feed->message_count = feed->dropped_messages = 0;
+    return messages;
+}
+
+void feed_print_messages(struct feed *feed, struct console *console)
+{
+    size_t dropped;
+    SCOPED(buffer) messages = take_messages(feed, &dropped);
+    for (size_t start = 0; start < messages.size;) {
+        const char *message = (const char *)messages.bytes + start;
+        console_say(console, "%s", message);
+        start += strlen(message) + 1;
+    }
+    if (dropped)
+        console_say(console, "warning: %zu more messages found no room", dropped);
+}
+
+bool feed_init(struct feed *feed, const struct feed_options *options, struct error *err)
+{
+    *feed = (struct feed){
+        .options = *options,
+        .monitor = {.warn = on_warning, .say = on_news, .context = feed},
+        .news_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+        .history = {.window_ns = options->window_ns},
+    };
+    return feed->news_fd >= 0 || fail_errno(err, "cannot start recording");
+}
+
+void feed_fini(struct feed *feed)
+{
+    fd_close(&feed->news_fd);
+    history_fini(&feed->history);
+    profile_free(feed->events);
+    buffer_fini(&feed->messages);
+}
+
+static struct profile *copy_events(const struct profile *from, struct error *err)
+{
+    AUTO(profile) *copy = profile_new(err);
+    for (size_t id = 0; copy && id < from->events.count; id++) {
+        struct event event = from->events.items[id];
+        event.name = profile_intern_string(copy, profile_text(from, event.name));
+        event.unit = profile_intern_string(copy, profile_text(from, event.unit));
+        profile_intern_event(copy, event);
+    }
+    return copy && profile_check(copy, err) ? TAKE(copy) : NULL;
+}
+
+static bool add_interval(struct feed *feed, struct profile *profile, struct error *err)
+{
+    SCOPED(ledger) interval = {0};
+    if (!interval_read(&interval, profile, &feed->options.selection, feed->options.full_names, err))
+        return false;
+    FEED_LOCKED(feed);
+    if (!feed->events && !(feed->events = copy_events(profile, err)))
+        return false;
+    feed->intervals++;
+    return history_add(&feed->history, &interval, err);
+}
+
+void feed_take_interval(void *context, struct profile *profile)
+{
+    struct feed *feed = context;
+    struct error failure = {0};
+    if (!add_interval(feed, profile, &failure))
+        feed_fail(feed, &failure);
+    profile_free(profile);
+    eventfd_write(feed->news_fd, 1);
+}
+
+void feed_fail(struct feed *feed, const struct error *failure)
+{
+    FEED_LOCKED(feed);
+    if (!feed->failure.kind)
+        feed->failure = *failure;
+    stop_request(feed->options.stop);
+}
+
+void feed_end(struct feed *feed)
+{
+    feed->is_over = true;
+    eventfd_write(feed->news_fd, 1);
+}
+
+bool feed_acknowledge(struct feed *feed)
+{
+    eventfd_t changes;
+    eventfd_read(feed->news_fd, &changes);
+    return !feed->is_over;
+}

@@ -1,0 +1,82 @@
+/*
+ * The costs of a stretch of time, by process, function and call. It keeps no stack and no sample,
+ * so its size follows the code that ran and not the time. All zeros is an empty ledger.
+ */
+#pragma once
+
+#include "analysis/cost.h"
+#include "base/map.h"
+#include "profile/quality.h"
+
+/* Counts from 1; 0 is none. */
+typedef uint32_t subject_id;
+
+/* Why several processes are one subject. */
+enum company { COMPANY_NONE, COMPANY_EXITED, COMPANY_LIGHT };
+
+/* A function or a process. */
+struct subject {
+    uint64_t key; /* the same in every ledger, and never 0 */
+    const char *name;
+    const char *label;  /* the name, with what tells it from its namesakes */
+    const char *module; /* "" for a process */
+    int32_t pid;        /* 0 for a function or a company */
+    uint8_t kind;       /* enum code_kind */
+    uint8_t company;    /* enum company */
+};
+
+/* A call; without a caller, a function; without a function either, the whole process, which comes
+ * before the rest of its entries. */
+struct ledger_entry {
+    subject_id process, caller, function;
+    uint32_t latest_stack; /* so that recursion counts a sample once */
+    struct cost self, total;
+};
+
+struct ledger_totals {
+    struct cost whole;        /* of the selected samples */
+    struct walk_counts walks; /* of all */
+    uint64_t lost;
+    int64_t duration_ns;
+    bool trimmed; /* light processes were joined, or light entries forgotten */
+};
+
+struct ledger {
+    struct ledger_totals totals;
+    VECTOR(struct subject) subjects;
+    VECTOR(struct ledger_entry) entries;
+    struct map subject_ids; /* by key */
+    struct hash_index entry_index;
+    struct string_pool strings;
+    size_t tidy_entries; /* how many the last tidying left */
+    bool failed;         /* memory ran out; it sticks */
+};
+
+/* Leaves it empty. */
+void ledger_fini(struct ledger *ledger);
+
+/* The subject is copied if its key is new. */
+subject_id ledger_intern(struct ledger *ledger, const struct subject *subject);
+
+/* Adds the costs to the entry of the same subjects, unless that has them from the same stack. */
+void ledger_charge(struct ledger *ledger, struct ledger_entry more);
+
+void ledger_add(struct ledger *into, const struct ledger *from);
+
+/* Bounds a ledger that has grown large: the exited processes of each name become one, then the
+ * lightest processes, and at last the lightest entries go. */
+void ledger_tidy(struct ledger *ledger);
+
+static inline const struct subject *ledger_subject(const struct ledger *ledger, subject_id id)
+{
+    return &ledger->subjects.items[id - 1];
+}
+
+/* 0 if it has none of that key. */
+subject_id ledger_find(const struct ledger *ledger, uint64_t key);
+
+/* It borrows the name. */
+struct subject subject_of_processes(const char *name, int32_t pid, enum company company);
+
+/* A copy whose text lies in `strings`. False when memory runs out. */
+bool subject_copy(struct subject *to, const struct subject *from, struct string_pool *strings);

@@ -1,0 +1,179 @@
+#include "cli/top/plain.h"
+
+#include <poll.h>
+
+#include "base/clock.h"
+#include "cli/figures.h"
+
+struct refresh {
+    const struct profile *events; /* NULL if there is nothing to print */
+    uint64_t intervals;           /* that the feed had when it was taken */
+    struct listing functions, processes;
+};
+
+static void refresh_fini(struct refresh *refresh)
+{
+    listing_fini(&refresh->functions);
+    listing_fini(&refresh->processes);
+}
+
+static void json_quality(struct json *json, const struct ledger_totals *totals)
+{
+    json_int(json, "lost", (int64_t)totals->lost);
+    json_object(json, "stacks");
+    for (enum walk_end end = 0; end < WALK_END_COUNT; end++)
+        json_int(json, walk_end_name(end), (int64_t)totals->walks.ends[end]);
+    json_int(json, "guessed", (int64_t)totals->walks.guessed);
+    json_end_object(json);
+    json_bool(json, "trimmed", totals->trimmed);
+}
+
+static void json_function(struct json *json, const struct profile *events,
+                          const struct listing_row *row)
+{
+    json_string(json, "module", row->subject.module);
+    json_string(json, "kind", figures_kind_name(row->subject.kind));
+    figures_json_costs(json, events, row->self, row->total);
+}
+
+static void json_process(struct json *json, const struct profile *events,
+                         const struct listing_row *row)
+{
+    json_int(json, "pid", row->subject.pid);
+    json_int(json, "samples", (int64_t)row->total.count);
+    figures_json_weight(json, "weight", events, row->total.weight);
+}
+
+static void json_rows(struct json *json, const struct refresh *refresh, bool functions,
+                      uint64_t limit)
+{
+    const struct listing *listing = functions ? &refresh->functions : &refresh->processes;
+    json_array(json, functions ? "functions" : "processes");
+    for (size_t i = 0; i < listing->rows.count && (!limit || i < limit); i++) {
+        json_object(json, NULL);
+        json_string(json, "name", listing->rows.items[i].subject.name);
+        (functions ? json_function : json_process)(json, refresh->events, &listing->rows.items[i]);
+        json_end_object(json);
+    }
+    json_end_array(json);
+}
+
+static void print_json(struct output *out, const struct refresh *refresh, uint64_t limit)
+{
+    const struct ledger_totals *totals = &refresh->functions.totals;
+    struct json json = {.out = out};
+    json_object(&json, NULL);
+    json_decimal(&json, "time", clock_wall_ns() / NS_PER_MS, NS_PER_SECOND / NS_PER_MS);
+    json_int(&json, "duration_ns", totals->duration_ns);
+    figures_json_whole(&json, refresh->events, totals->whole);
+    json_quality(&json, totals);
+    json_rows(&json, refresh, false, limit);
+    json_rows(&json, refresh, true, limit);
+    json_end_object(&json);
+}
+
+static void add_function_cells(struct table *table, const struct profile *events,
+                               const struct listing_row *row, struct cost whole)
+{
+    figures_cells(table, events, row->self, whole);
+    figures_cells(table, events, row->total, whole);
+    table_cellf(table, "%s%s", row->subject.label, subject_mark(&row->subject));
+    table_cell(table, row->subject.module);
+}
+
+static void add_process_cells(struct table *table, const struct profile *events,
+                              const struct listing_row *row, struct cost whole)
+{
+    figures_cells(table, events, row->total, whole);
+    table_cell(table, quantity_count((int64_t)row->total.count).text);
+    table_cell(table, subject_pid(&row->subject).text);
+    table_cell(table, row->subject.label);
+}
+
+static void print_rows(struct output *out, const struct refresh *refresh, bool functions,
+                       uint64_t limit)
+{
+    static const struct table_column COLUMNS[][7] = {
+        {{"Share"}, {"Cost"}, {"Samples"}, {"PID"}, {"Process", ALIGN_SHRINK}},
+        {{"Self"}, {""}, {"Total"}, {""}, {"Function", ALIGN_SHRINK}, {"Module", ALIGN_SHRINK}},
+    };
+    const struct listing *listing = functions ? &refresh->functions : &refresh->processes;
+    SCOPED(table) table = {.columns = COLUMNS[functions]};
+    size_t count = figures_row_limit(out, limit, listing->rows.count);
+    for (size_t i = 0; i < count; i++)
+        (functions ? add_function_cells : add_process_cells)(
+            &table, refresh->events, &listing->rows.items[i], listing->whole);
+    if (!count)
+        return;
+    output_char(out, '\n');
+    table_print(&table, out);
+    figures_print_rest(out, count, listing->rows.count);
+}
+
+static void print_tables(struct output *out, const struct refresh *refresh, uint64_t limit)
+{
+    const struct ledger_totals *totals = &refresh->functions.totals;
+    SCOPED(buffer) heading = {0};
+    figures_spell_events(refresh->events, &heading);
+    buffer_printf(&heading, ": %s in %s; ",
+                  figures_weight(refresh->events, totals->whole.weight).text,
+                  quantity_duration((double)totals->duration_ns).text);
+    totals_describe(totals, &heading);
+    output_safe_text(out, buffer_text(&heading));
+    output_char(out, '\n');
+    print_rows(out, refresh, false, limit);
+    print_rows(out, refresh, true, limit);
+}
+
+static bool take_refresh(struct refresh *refresh, struct feed *feed,
+                         const struct plain_options *options, struct error *err)
+{
+    FEED_LOCKED(feed);
+    const struct ledger *ledger = &feed->history.spans[options->span];
+    refresh->events = feed->intervals == refresh->intervals ? NULL : feed->events;
+    refresh->intervals = feed->intervals;
+    if (!refresh->events)
+        return true;
+    const struct question functions = {LIST_FUNCTIONS, options->order};
+    bool ok = listing_fill(&refresh->functions, ledger, &functions, err) &&
+              listing_fill(&refresh->processes, ledger, &(struct question){LIST_PROCESSES}, err);
+    if (options->starts_afresh)
+        history_clear(&feed->history);
+    return ok;
+}
+
+static bool print_news(struct refresh *refresh, struct feed *feed,
+                       const struct plain_options *options, struct output *out, struct error *err)
+{
+    bool is_first = !refresh->intervals;
+    if (!take_refresh(refresh, feed, options, err))
+        return false;
+    if (refresh->events && !options->json && !is_first)
+        output_char(out, '\n');
+    if (refresh->events)
+        (options->json ? print_json : print_tables)(out, refresh, options->limit);
+    return true;
+}
+
+bool plain_print(struct feed *feed, const struct plain_options *options, struct output *out,
+                 struct error *err)
+{
+    SCOPED(refresh) refresh = {0};
+    return print_news(&refresh, feed, options, out, err);
+}
+
+bool plain_show(struct feed *feed, const struct plain_options *options, struct output *out,
+                struct console *console, struct error *err)
+{
+    SCOPED(refresh) refresh = {0};
+    for (bool more = true; more;) {
+        poll(&(struct pollfd){feed->news_fd, POLLIN}, 1, -1);
+        more = feed_acknowledge(feed);
+        if (!print_news(&refresh, feed, options, out, err))
+            return false;
+        if (!output_flush(out, NULL))
+            stop_request(feed->options.stop);
+        feed_print_messages(feed, console);
+    }
+    return true;
+}

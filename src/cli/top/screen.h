@@ -1,0 +1,21 @@
+/* The live screen: it follows a feed and the keys. */
+#pragma once
+
+#include "cli/top/feed.h"
+#include "cli/top/listing.h"
+#include "cli/top/relay.h"
+#include "cli/top/terminal.h"
+
+struct screen_options {
+    struct terminal *terminal;
+    struct relay *relay; /* NULL without a command */
+    struct console *console;
+    enum span span;
+    enum tally_order order;
+    uint64_t limit; /* of rows; 0 for all */
+};
+
+/* Runs until the feed ends, or ends the recording when the user quits and says so in `quit`. It
+ * gives the terminal back in any case. */
+bool screen_show(struct feed *feed, const struct screen_options *options, bool *quit,
+                 struct error *err);

@@ -1,0 +1,247 @@
+"""What `cairn top` shows: on a screen, as tables and as JSON."""
+import json
+import os
+import re
+import signal
+import subprocess
+from collections import Counter
+
+import pytest
+
+from rigs import boards
+from support.firmware import example
+from support.live import ended_afterwards, proceed, running
+from support.machine import need_program, need_recording
+from support.screen import DOWN, END, ESCAPE, LEFT, UP, on_terminal
+
+FOREVER_MS = 600_000
+SHARES = {"half": 50, "third": 100 / 3, "sixth": 100 / 6}
+FUNCTION_ROW = r"^ *([\d.<>]+)% +[\d.]+ \w+ +([\d.<>]+)% +([\d.]+ \w+) +(\S+)"
+
+
+@pytest.fixture(autouse=True)
+def may_record():
+    need_recording()
+
+
+@pytest.fixture
+def shares(compiled):
+    return compiled("recording/shares.c", "-pthread")
+
+
+@pytest.fixture
+def busy(shares):
+    with ended_afterwards(subprocess.Popen([shares, str(FOREVER_MS)])) as process:
+        yield process
+
+
+def named(compiled, name):
+    return running(compiled("recording/named.c", f"-DNAME={name}"), FOREVER_MS, "wait")
+
+
+def top(cairn, *arguments, **options):
+    return on_terminal(cairn, "top", "-i", 0.1, *arguments, **options)
+
+
+def functions(terminal):
+    """In the screen's order, with each total share."""
+    rows = re.findall(FUNCTION_ROW, terminal.text, re.M)
+    return {name: float(total.strip("<>")) for _, total, _, name in rows}
+
+
+def calls(terminal, role):
+    rows = re.findall(rf"^ {role} .* ([\d.]+)% +(\S+) ", terminal.text, re.M)
+    return {name: float(share) for share, name in rows}
+
+
+def seconds_shown(terminal):
+    found = re.search(r"(?:last|all) ([\d.]+) (m?)s:", terminal.text)
+    return float(found[1]) / (1000 if found[2] else 1) if found else 0
+
+
+def lines_of_json(result):
+    return [json.loads(line) for line in result.stdout.splitlines()]
+
+
+def test_known_shares_show_and_callers_are_a_key_away(cairn, busy):
+    with top(cairn, "-p", busy.pid, "--cumulative") as terminal:
+        terminal.until(r"% +[1-9]\.\d+ s .* spin ")
+        terminal.press("p")
+        terminal.until(r"^PAUSED cpu-clock, all .*: [\d,]+ samples/s, 0 lost, [\d.>]+% complete")
+        assert f"1 process: shares ({busy.pid}) 100.0%" in terminal.text
+        assert re.search(r" spin +shares$", terminal.chosen)
+        terminal.press("s")
+        terminal.until(lambda: "*Total" in terminal.text and "sixth" in terminal.text)
+        totals = functions(terminal)
+        assert list(totals.values()) == sorted(totals.values(), reverse=True)
+        assert {name: totals[name] for name in SHARES} == pytest.approx(SHARES, abs=5)
+
+        terminal.press("s\r")
+        terminal.until(r"Calls of spin(?s:.*)itself .* spin ")
+        assert calls(terminal, "caller") == pytest.approx(SHARES, abs=5)
+        terminal.press("\r")
+        terminal.until(r"Calls of half(?s:.*)caller .* 100.0% +work (?s:.*)callee .*% +spin ")
+        terminal.press("\r")
+        terminal.until(r"Calls of work(?s:.*)caller .* main (?s:.*)callee .* sixth ")
+        assert calls(terminal, "callee") == pytest.approx(SHARES, abs=5)
+        terminal.press(LEFT, ESCAPE)
+        terminal.until("Calls of spin")
+        terminal.press("?")
+        terminal.until("pause the screen")
+        terminal.press("xq")
+        terminal.finish()
+    assert terminal.printed == "" and busy.poll() is None
+
+
+def test_a_process_can_be_chosen_and_names_filtered(cairn, compiled):
+    with named(compiled, "apples") as first, named(compiled, "pears") as second, \
+            top(cairn, "-p", f"{first.pid},{second.pid}", "--sort", "total") as terminal:
+        proceed(first)
+        proceed(second)
+        terminal.until(lambda: {"apples", "pears"} <= set(functions(terminal)))
+        terminal.press("/PEAé\x7f")
+        terminal.until(lambda: list(functions(terminal)) == ["pears"])
+        terminal.press("x")
+        terminal.until("Nothing matches")
+        terminal.press(ESCAPE)
+        terminal.until("apples")
+        terminal.press("\t")
+        terminal.until(rf"PID +Process(?s:.*) {second.pid} +named")
+        terminal.press(f"/{second.pid}\r\r")
+        terminal.until(lambda: f"Only named ({second.pid})" in terminal.text
+                       and functions(terminal).get("pears", 0) > 90)
+        assert "apples" not in terminal.text
+
+
+def test_the_cursor_follows_its_function_and_the_window_forgets(cairn, compiled):
+    with named(compiled, "early") as first, named(compiled, "late") as second, \
+            top(cairn, "-p", f"{first.pid},{second.pid}", "-w", 0.5, "--cumulative") as terminal:
+        proceed(first)
+        terminal.press("s/early\r")
+        terminal.until(lambda: " early " in terminal.chosen)
+        first.send_signal(signal.SIGSTOP)
+        terminal.press(DOWN, UP, ESCAPE)
+        terminal.until(lambda: " early " in terminal.chosen and " main " in terminal.text)
+        proceed(second)
+        terminal.until(lambda: re.search(r"(?s) late .* early ", terminal.text)
+                       and " early " in terminal.chosen)
+        terminal.press("w")
+        terminal.until(lambda: " late " in terminal.text and " early " not in terminal.text)
+        assert 0.4 <= seconds_shown(terminal) <= 0.6
+        terminal.press("w")
+        terminal.until(" early ")
+        terminal.press("r")
+        terminal.until(lambda: " late " in terminal.text and " early " not in terminal.text)
+
+
+def test_a_pause_holds_the_screen_and_not_the_sampling(cairn, compiled):
+    program = compiled("recording/named.c", "-DNAME=meanwhile")
+    with running(program, 300, "wait", "linger") as target, \
+            top(cairn, "-p", target.pid, "--cumulative") as terminal:
+        terminal.until("No samples")
+        terminal.press(" ")
+        terminal.until("PAUSED")
+        paused_at = seconds_shown(terminal)
+        proceed(target)
+        assert target.stdout.readline() == "ready\n"
+        terminal.press("s")
+        terminal.until(r"\*Total")
+        assert seconds_shown(terminal) == paused_at and "No samples" in terminal.text
+        terminal.press(" ")
+        terminal.until(r"% +(2[7-9]|[34]\d)\d ms +meanwhile")
+
+
+def test_a_long_list_scrolls_and_limit_cuts_it(cairn, busy):
+    with top(cairn, "-p", busy.pid, "--sort", "total", size=(80, 5)) as terminal:
+        terminal.until(lambda: terminal.chosen and seconds_shown(terminal) > 0.5)
+        terminal.press("p", END)
+        terminal.until(lambda: "PAUSED" in terminal.text and terminal.chosen == terminal.lines[3]
+                       and max(functions(terminal).values()) < 40)
+    with top(cairn, "-p", busy.pid, "-n", 2) as terminal:
+        terminal.until(lambda: seconds_shown(terminal) > 0.5)
+        assert len(functions(terminal)) == 2
+
+
+def test_lines_of_json_add_up_to_the_whole(cairn, shares):
+    result = cairn.run("top", "--json", "-i", 0.2, "sh", "-c", f"echo said; {shares} 1000; exit 7",
+                       status=7)
+    refreshes = lines_of_json(result)
+    assert "said\n" in result.stderr and len(refreshes) > 1
+    totals = Counter()
+    for refresh in refreshes:
+        assert (refresh["event"], refresh["unit"]) == ("cpu-clock", "nanoseconds")
+        assert refresh["weight"] == sum(row["self"] for row in refresh["functions"])
+        assert refresh["samples"] == sum(row["samples"] for row in refresh["processes"])
+        totals.update({row["name"]: row["total"] / 1e7 for row in refresh["functions"]})
+    assert totals["work"] == pytest.approx(100, rel=0.2)
+    assert {name: 100 * totals[name] / totals["work"] for name in SHARES} == \
+        pytest.approx(SHARES, abs=5)
+
+
+def test_recursion_counts_a_sample_once(cairn, compiled):
+    program = compiled("recording/depth.c", "-pthread")
+    result = cairn.run("top", "--json", "--cumulative", program, "small", 20, "main", 200)
+    totals = {row["name"]: row["total"] for row in lines_of_json(result)[-1]["functions"]}
+    assert 0.9 * totals["main"] <= totals["small"] <= totals["main"]
+
+
+@pytest.mark.parametrize("names, joined", [("same", "same"), ("own", "[others]")])
+def test_churn_joins_processes_and_keeps_the_functions_right(cairn, compiled, names, joined):
+    trimmed = names == "own"
+    program, count = compiled("recording/long_chain.c", "-O0"), 200 if trimmed else 40
+    result = cairn.run("top", "--json", "--cumulative", "-i", 0.1, program, count, names)
+    last = lines_of_json(result)[-1]
+    assert last["trimmed"] == trimmed
+    assert (joined, 0) in [(row["name"], row["pid"]) for row in last["processes"]]
+    assert sum(row["weight"] for row in last["processes"]) == last["weight"]
+    assert sum(row["self"] for row in last["functions"]) == last["weight"]
+    totals = {row["name"]: row["total"] for row in last["functions"]}
+    assert totals["spin"] > 0.5 * count * 4e6
+
+
+def test_a_pipe_gets_tables_and_the_selection_applies(cairn, shares):
+    result = cairn.run("top", "--cumulative", "-i", 0.1, "--ignore", "half", "--hide", "spin",
+                       "--no-kernel", "-n", 2, shares, 400)
+    last = result.stdout.split("cpu-clock: ")[-1]
+    assert result.stdout.count("cpu-clock: ") > 1 and "\x1b" not in result.stdout
+    assert re.search(r"^100.0% .* \d+ +shares$", last, re.M) and "more; --limit 0" in last
+    assert [row[3] for row in re.findall(FUNCTION_ROW, last, re.M)] == ["third", "sixth"]
+
+
+def test_a_closed_pipe_ends_it_quietly(cairn, busy):
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with cairn.start("top", "-i", 0.1, "-p", busy.pid, **pipes) as process:
+        process.stdout.readline()
+        process.stdout.close()
+        assert process.wait(60) == 1 and b"pipe" not in process.stderr.read()
+
+
+def test_generated_code_is_marked(cairn):
+    script = "function hot() { for (;;) Math.random(); } console.log('ready'); hot()"
+    with running(need_program("node"), "--perf-basic-prof", "-e", script, cwd=cairn.folder) as node:
+        try:
+            with top(cairn, "-p", node.pid) as terminal:
+                terminal.until(r"hot.* \[j\] ")
+        finally:
+            os.unlink(f"/tmp/perf-{node.pid}.map")
+
+
+@pytest.mark.parametrize("arguments, cause", [
+    ([], "try `cairn top -- COMMAND`, or give -p"),
+    (["-i", "1ms", "true"], "--interval: that is too short"),
+    (["--from", "1s", "true"], "unknown option --from"),
+])
+def test_a_wrong_call_is_refused(cairn, arguments, cause):
+    assert cause in cairn.refusal("top", *arguments, status=2)
+
+
+@pytest.mark.extended
+def test_firmware_shows_its_handlers(cairn, folder):
+    elf = example("m3", folder)
+    with boards.qemu("m3", elf, folder) as address, \
+            top(cairn, "--gdb", address, "--elf", elf, "--cumulative") as terminal:
+        terminal.until(lambda: "target-time" in terminal.text and " checksum " in terminal.chosen)
+        terminal.press("\r")
+        terminal.until(r"caller .* filter_readings (?s:.*)caller .* update_display ")
+        terminal.press("q")
+        terminal.finish()
