@@ -191,8 +191,66 @@ static bool look_up(struct lookup *lookup, const uint64_t *elf_addrs, size_t cou
     return !lookup->out_of_memory;
 }
 
+struct open_dwarf {
+    struct dwarf_file file, shared;
+    struct elf_file *shared_file;
+};
+
+void open_dwarf_free(struct open_dwarf *open)
+{
+    if (!open)
+        return;
+    dwarf_file_fini(&open->file);
+    dwarf_file_fini(&open->shared);
+    elf_file_free(open->shared_file);
+    free(open);
+}
+
+/* As if all were filled, which in time they may be. */
+size_t open_dwarf_bytes(const struct open_dwarf *open)
+{
+    size_t bytes = 0;
+    for (size_t i = 0; i < DEBUG_SECTION_COUNT; i++)
+        bytes += open->file.sections[i].size + open->shared.sections[i].size;
+    return bytes;
+}
+
+static void move_dwarf(struct dwarf_file *to, struct dwarf_file *to_shared, struct dwarf_file *from,
+                       struct dwarf_file *from_shared)
+{
+    *to = *from;
+    *to_shared = *from_shared;
+    to->shared = to->shared ? to_shared : NULL;
+    *from = *from_shared = (struct dwarf_file){0};
+}
+
+/* Leaves dwz's common file in `shared`, for the caller to free after the look-up. */
+static bool resume_dwarf(struct lookup *lookup, const struct elf_file *debug_file,
+                         struct open_dwarf *open, struct elf_file **shared)
+{
+    bool is_usable = open && open->file.elf_file == debug_file;
+    if (is_usable) {
+        move_dwarf(&lookup->file, &lookup->shared, &open->file, &open->shared);
+        *shared = TAKE(open->shared_file);
+    }
+    open_dwarf_free(open);
+    if (is_usable)
+        return true;
+    *shared = open_shared(lookup, debug_file, &is_usable);
+    return is_usable && open_dwarf(lookup, debug_file, *shared);
+}
+
 bool source_map_init(struct source_map *map, struct binary *binary, const uint64_t *elf_addrs,
                      size_t count, struct error *err)
+{
+    struct open_dwarf *open = NULL;
+    bool ok = source_map_init_open(map, binary, &open, elf_addrs, count, err);
+    open_dwarf_free(open);
+    return ok;
+}
+
+bool source_map_init_open(struct source_map *map, struct binary *binary, struct open_dwarf **open,
+                          const uint64_t *elf_addrs, size_t count, struct error *err)
 {
     if (!vector_resize(&map->places, count) || !vector_resize(&map->scopes, 1) ||
         !vector_resize(&map->functions, 1))
@@ -206,9 +264,13 @@ bool source_map_init(struct source_map *map, struct binary *binary, const uint64
 
     AUTO(elf_file) *shared = NULL;
     SCOPED(lookup) lookup = {map, binary, binary_symbols(binary)};
-    bool is_whole;
-    shared = open_shared(&lookup, debug_file, &is_whole);
-    if (!is_whole || !open_dwarf(&lookup, debug_file, shared))
+    if (!resume_dwarf(&lookup, debug_file, TAKE(*open), &shared))
         return true;
-    return look_up(&lookup, elf_addrs, count) || fail_memory(err);
+    if (!look_up(&lookup, elf_addrs, count))
+        return fail_memory(err);
+    if (map->has_lines && (*open = calloc(1, sizeof **open))) {
+        move_dwarf(&(*open)->file, &(*open)->shared, &lookup.file, &lookup.shared);
+        (*open)->shared_file = TAKE(shared);
+    }
+    return true;
 }

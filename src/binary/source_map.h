@@ -45,3 +45,14 @@ struct source_map {
 bool source_map_init(struct source_map *map, struct binary *binary, const uint64_t *elf_addrs,
                      size_t count, struct error *err);
 void source_map_fini(struct source_map *map);
+
+/* A binary's debug information, with what has been read and inflated of it. */
+struct open_dwarf;
+void open_dwarf_free(struct open_dwarf *open);
+/* The memory that its sections take. */
+size_t open_dwarf_bytes(const struct open_dwarf *open);
+
+/* As source_map_init(), but goes on with `*open`, which may be NULL, and leaves there what can
+ * serve the next call. That must be freed before the binary. */
+bool source_map_init_open(struct source_map *map, struct binary *binary, struct open_dwarf **open,
+                          const uint64_t *elf_addrs, size_t count, struct error *err);

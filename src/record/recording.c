@@ -64,6 +64,7 @@ struct trace *recording_open_trace(struct recording *recording, enum arch arch, 
                                    struct error *err)
 {
     const struct trace_options options = {.live = live,
+                                          .continuous = recording_has_intervals(recording),
                                           .symbols_only = recording->options.symbols_only,
                                           .search = recording->options.search,
                                           .monitor = recording->options.monitor};

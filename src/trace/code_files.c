@@ -1,6 +1,8 @@
 /* The table of mapped files: holding them, and letting them go. */
 #include "trace/code_files.h"
 
+#include <sys/stat.h>
+
 #include "base/numbers.h"
 #include "base/text.h"
 #include "trace/live_process.h"
@@ -8,10 +10,19 @@
 /* Enough for the tools of a build to stay parsed between their runs. */
 enum { MOST_UNUSED_FILES = 96, SWEEPS_OF_GRACE = 2 };
 
+/* Holding a file keeps its blocks from being freed, and its file system from being unmounted, which
+ * a continuous trace must not do for long. A recording sweeps a little more than once a second. */
+enum { SWEEPS_FOR_DELETED = 10, SWEEPS_FOR_ANY = 400 };
+
+/* The C library's and the loader's take half of it. */
+#define OPEN_DEBUG_BYTES (24 * MIB)
+
 void code_files_init(struct code_files *files, const struct trace_options *options)
 {
     *files = (struct code_files){
         .live = options->live,
+        .continuous = options->continuous,
+        .spare_debug_bytes = OPEN_DEBUG_BYTES,
         .options = {options->search, options->monitor, debug_server_new(options->monitor)},
         .lock = PTHREAD_MUTEX_INITIALIZER,
     };
@@ -24,6 +35,7 @@ void code_files_release_code(struct code_files *files, struct parsed_code *code)
     uint64_t hash = code_files_hash_build(code->binary, code->file_size);
     if (map_pointer(&files->by_build_id, hash) == code)
         map_remove(&files->by_build_id, hash);
+    source_memory_fini(&code->lines);
     unwind_table_free(code->table);
     binary_free(code->binary);
     held_file_fini(&code->source);
@@ -230,13 +242,40 @@ static void unlink_locked(struct code_files *files, struct code_file *file)
         map_remove(&files->by_hash, hash);
 }
 
+static bool has_overstayed(const struct code_files *files, const struct code_file *file)
+{
+    struct stat status;
+    uint64_t sweeps = files->sweeps - file->last_used;
+    if (!files->continuous || sweeps <= SWEEPS_FOR_DELETED)
+        return false;
+    return sweeps > SWEEPS_FOR_ANY || held_file_was_overwritten(&file->held) ||
+           (file->held.fd >= 0 && fstat(file->held.fd, &status) == 0 && !status.st_nlink);
+}
+
+static void choose_to_go(const struct code_files *files, struct code_file_list *unused)
+{
+    vector_sort(&unused->files, compare_by_worth);
+    size_t going = unused->files.count - MIN(unused->files.count, MOST_UNUSED_FILES);
+    for (size_t i = going; i < unused->files.count; i++)
+        if (has_overstayed(files, unused->files.items[i]))
+            unused->files.items[going++] = unused->files.items[i];
+    unused->files.count = going;
+}
+
+static void note_mapped_locked(struct code_files *files)
+{
+    for (struct map_entry *entry = NULL; (entry = map_next(&files->by_hash, entry));)
+        for (struct code_file *file = entry->pointer; file; file = file->next_alike)
+            file->last_used = file->mappings ? files->sweeps : file->last_used;
+}
+
 bool code_files_sweep(struct code_files *files, struct code_file_list *unused)
 {
     pthread_mutex_lock(&files->lock);
     files->sweeps++;
+    note_mapped_locked(files);
     bool ok = list_locked(files, unused, is_unused);
-    vector_sort(&unused->files, compare_by_worth);
-    unused->files.count -= MIN(unused->files.count, MOST_UNUSED_FILES);
+    choose_to_go(files, unused);
     for (size_t i = 0; i < unused->files.count; i++)
         unlink_locked(files, unused->files.items[i]);
     pthread_mutex_unlock(&files->lock);

@@ -7,7 +7,7 @@
 #include <pthread.h>
 
 #include "base/map.h"
-#include "binary/binary.h"
+#include "binary/source_memory.h"
 #include "trace/held_file.h"
 #include "trace/trace.h"
 #include "unwind/table.h"
@@ -20,6 +20,7 @@ struct parsed_code {
     struct held_file source; /* of a live binary, which reads from it on demand */
     uint32_t serial;
     size_t users;
+    struct source_memory lines; /* in a continuous trace */
 };
 
 /* Locations that wait for their names. */
@@ -47,7 +48,7 @@ struct code_file {
 };
 
 struct code_files {
-    bool live;
+    bool live, continuous;
     struct binary_options options;
     pthread_mutex_t lock; /* of `by_hash`, `sweeps` and `last_used` */
     struct map by_hash;
@@ -55,6 +56,7 @@ struct code_files {
     struct map by_build_id;
     struct map expected_build_ids; /* by the hash of a path */
     uint32_t serials;
+    size_t spare_debug_bytes; /* see struct source_memory */
 };
 
 /* The processes through whose eyes a live file may be sought: the one that mapped it, then its

@@ -5,13 +5,15 @@
 #include "binary/jit.h"
 #include "trace/trace.h"
 
-struct unwind_table; /* unwind/table.h */
+struct source_memory; /* binary/source_memory.h */
+struct unwind_table;  /* unwind/table.h */
 
 /* Locations of one module, in any order. */
 struct location_batch {
     module_id module;
     const location_id *ids;
     size_t count;
+    struct source_memory *memory; /* of its lines, if they will be asked for again; or NULL */
 };
 
 /*

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "binary/source_map.h"
+#include "binary/source_memory.h"
 
 /* The copying of a source map into a profile. Each array has 0 for what is not yet copied. */
 struct transfer {
@@ -146,7 +146,9 @@ bool name_by_lines(struct symbol_namer *namer, struct location_batch batch, stru
         elf_addrs[i] = location_lookup_address(&namer->profile->locations.items[batch.ids[i]]);
 
     SCOPED(transfer) transfer = {.namer = namer};
-    if (!source_map_init(&transfer.map, binary, elf_addrs, batch.count, err))
+    if (!(batch.memory
+              ? source_map_recall(&transfer.map, batch.memory, binary, elf_addrs, batch.count, err)
+              : source_map_init(&transfer.map, binary, elf_addrs, batch.count, err)))
         return false;
     transfer.files = array_new(string_pool_count(&transfer.map.strings), sizeof *transfer.files);
     transfer.functions = array_new(transfer.map.functions.count, sizeof *transfer.functions);

@@ -24,6 +24,11 @@ static struct live_process *find_process(const struct trace *trace, int32_t pid)
     return map_pointer(&trace->processes, (uint32_t)pid);
 }
 
+bool trace_knows_process(const struct trace *trace, int32_t pid)
+{
+    return find_process(trace, pid);
+}
+
 static struct live_thread *find_thread(const struct live_process *process, int32_t tid)
 {
     return process ? map_pointer(&process->threads, (uint32_t)tid) : NULL;
@@ -84,7 +89,7 @@ static void remove_thread(struct live_process *process, int32_t tid)
     map_remove(&process->threads, (uint32_t)tid);
 }
 
-static void release_exited(struct trace *trace, int64_t now_ns)
+void trace_release_exited(struct trace *trace, int64_t now_ns)
 {
     for (; trace->first_exited < trace->exited.count; trace->first_exited++) {
         struct trace_task task = trace->exited.items[trace->first_exited];
@@ -110,7 +115,7 @@ struct live_process *trace_process(struct trace *trace, struct trace_task task)
 {
     trace->generated.now_ns = MAX(trace->generated.now_ns, task.time_ns);
     if (trace->first_exited < trace->exited.count)
-        release_exited(trace, task.time_ns);
+        trace_release_exited(trace, task.time_ns);
     struct live_process *known = find_process(trace, task.pid);
     if (known)
         return known;

@@ -12,6 +12,7 @@ struct live_thread {
     int64_t start_ns, exit_ns; /* on the source's clock */
     int64_t seen_ns;           /* its exit, or its last sample since */
     bool exited;
+    bool is_missing; /* at the last roll call */
     thread_id row;
 };
 
@@ -61,6 +62,7 @@ struct trace {
     struct map processes;             /* by pid */
     VECTOR(struct trace_task) exited; /* in time order, from `first_exited` on */
     size_t first_exited;
+    int64_t next_roll_call_ns;
 
     struct code_files files;
     struct generated_context generated;
@@ -93,8 +95,13 @@ thread_id trace_thread_row(struct trace *trace, struct live_process *process,
                            struct live_thread *thread, int32_t tid);
 /* Keeps a thread that has exited for a while from now on. */
 void trace_linger(struct trace *trace, struct live_thread *thread, struct trace_task task);
+/* Forgets the threads that have lingered long enough. */
+void trace_release_exited(struct trace *trace, int64_t now_ns);
 struct lineage trace_lineage(const struct trace *trace, const struct live_process *process);
 void trace_free_processes(struct trace *trace);
+
+/* vanished.c: call it now and then in a live trace, with the time up to which all has been told. */
+void trace_retire_vanished(struct trace *trace, int64_t now_ns);
 
 /* code.c */
 

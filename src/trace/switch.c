@@ -59,5 +59,9 @@ void trace_switch_profile(struct trace *trace, struct profile *next, int64_t ori
         struct code_file *file = loaded.files.items[i];
         file->module = carry_module(next, earlier, file->module);
         forget_locations(&file->unnamed);
+        if (file->code)
+            source_memory_age(&file->code->lines);
     }
+    if (trace->options.live)
+        trace_retire_vanished(trace, origin_ns);
 }

@@ -82,6 +82,10 @@ static bool name_file(struct trace *trace, struct code_file *file, enum naming_d
     unnamed->named_with_lines = with_lines ? unnamed->ids.count : unnamed->named_with_lines;
     if (with_lines && held_file_was_overwritten(&file->code->source))
         return name_overwritten(trace->profile, batch, file->code, err);
+    if (trace->options.continuous) {
+        batch.memory = &file->code->lines;
+        batch.memory->spare_bytes = &trace->files.spare_debug_bytes;
+    }
     return name_user_code(trace->profile, batch, file->code->binary, file->code->table, depth, err);
 }
 

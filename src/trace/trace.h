@@ -23,6 +23,7 @@ struct trace_options {
      * the clock is CLOCK_MONOTONIC. Otherwise files are found by their paths, their build IDs and
      * `search`. */
     bool live;
+    bool continuous;   /* it goes on from one profile to the next, for weeks perhaps */
     bool symbols_only; /* nobody will ask for NAME_WITH_LINES */
     struct code_search search;
     const struct monitor *monitor;
@@ -54,6 +55,8 @@ void trace_exec(struct trace *trace, struct trace_task task, const char *name);
 void trace_rename(struct trace *trace, struct trace_task task, const char *name);
 void trace_set_command_line(struct trace *trace, struct trace_task task, const char *command_line);
 void trace_exit(struct trace *trace, struct trace_task task);
+/* False too once a process has exited and been forgotten. */
+bool trace_knows_process(const struct trace *trace, int32_t pid);
 
 enum { LONGEST_BUILD_ID = 32 };
 

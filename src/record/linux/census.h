@@ -10,8 +10,8 @@
 /* Set `trace`, and leave the rest zero. Without memory, a process is only looked up again. */
 struct census {
     struct trace *trace;
-    struct map known; /* from a PID to when its main thread exited, or 0 */
-    size_t exits;     /* since the last sweep */
+    struct map known; /* a set of PIDs */
+    size_t additions; /* since the last sweep */
     bool was_denied;  /* the mappings of some process */
 };
 
@@ -24,4 +24,3 @@ bool census_require(struct census *census, int32_t pid);
 void census_add(struct census *census, int32_t pid);
 void census_forget(struct census *census, int32_t pid);
 void census_forget_all(struct census *census);
-void census_note_exit(struct census *census, struct trace_task task);

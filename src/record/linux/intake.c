@@ -145,7 +145,6 @@ static void note_exit(struct intake *intake, struct trace_task task, uint16_t cp
     if (latest)
         latest->number = id_pair((uint32_t)task.pid, (uint32_t)task.tid);
     waits_note_exit(intake->waits, task);
-    census_note_exit(&intake->census, task);
     forget_chosen_events(intake, task.tid);
 }
 
