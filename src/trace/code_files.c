@@ -113,8 +113,15 @@ static struct code_file *find_locked(struct code_files *files, uint64_t hash, co
     for (struct code_file *file = map_pointer(&files->by_hash, hash); file;
          file = file->next_alike) {
         if (same_identity(&file->identity, identity) && text_equal(file->path, path)) {
+            /* Asking at each mapping is much of a continuous trace's cost, and a file that has been
+             * overwritten by another build has another identity. */
+            bool was_checked = files->continuous && identity->build_id_size &&
+                               file->last_checked == files->sweeps + 1;
             file->last_used = files->sweeps;
-            return held_file_was_overwritten(&file->held) ? NULL : file;
+            if (!was_checked && held_file_was_overwritten(&file->held))
+                return NULL;
+            file->last_checked = files->sweeps + 1;
+            return file;
         }
     }
     return NULL;

@@ -38,7 +38,8 @@ struct code_file {
     struct held_file held; /* if it is live */
     int root_fd;           /* -1 for Cairn's own */
     size_t mappings;
-    uint64_t last_used; /* in sweeps */
+    uint64_t last_used;    /* in sweeps */
+    uint64_t last_checked; /* for being overwritten: 1 more than the sweep, or 0 */
 
     /* Set by code_files_load(). */
     bool loaded;
@@ -50,7 +51,7 @@ struct code_file {
 struct code_files {
     bool live, continuous;
     struct binary_options options;
-    pthread_mutex_t lock; /* of `by_hash`, `sweeps` and `last_used` */
+    pthread_mutex_t lock; /* of `by_hash`, `sweeps`, `last_used` and `last_checked` */
     struct map by_hash;
     uint64_t sweeps;
     struct map by_build_id;

@@ -58,15 +58,12 @@ static bool targets_have_exited(struct drain *drain)
     return drain->pidfd_count && drain->exited_count == drain->pidfd_count;
 }
 
-static void note_task_wakeup(struct drain *drain, size_t first_task_ring, int64_t now_ns)
+/* However the thread was woken, so that a steady flow costs one waking for each rest. */
+static void note_task_records(struct drain *drain, int64_t now_ns)
 {
-    bool woken = false;
-    for (size_t i = first_task_ring; i < drain->polled.count; i++)
-        woken |= drain->polled.items[i].revents != 0;
-    int64_t burst_ns = TASK_WAKEUPS_IN_A_BURST * drain->task_wakeup_ns;
-    if (woken)
-        drain->next_task_wakeup_ns =
-            MAX(drain->next_task_wakeup_ns, now_ns - burst_ns) + drain->task_wakeup_ns;
+    int64_t earliest_ns = now_ns - TASK_WAKEUPS_IN_A_BURST * drain->task_wakeup_ns;
+    drain->next_task_wakeup_ns =
+        MIN(MAX(drain->next_task_wakeup_ns, earliest_ns), now_ns) + drain->task_wakeup_ns;
 }
 
 static bool poll_rings(struct drain *drain, int64_t now_ns, int64_t wait_ns)
@@ -75,12 +72,8 @@ static bool poll_rings(struct drain *drain, int64_t now_ns, int64_t wait_ns)
     int64_t rest_ns = drain->next_task_wakeup_ns - now_ns;
     bool rests = rest_ns > 0;
     const struct timespec timeout = {0, rests ? MIN(wait_ns, rest_ns) : wait_ns};
-    if (ppoll(drain->polled.items, rests ? first_task_ring : drain->polled.count, &timeout, NULL) <=
-        0)
-        return false;
-    if (!rests)
-        note_task_wakeup(drain, first_task_ring, now_ns);
-    return true;
+    return ppoll(drain->polled.items, rests ? first_task_ring : drain->polled.count, &timeout,
+                 NULL) > 0;
 }
 
 /* False when the sampling should end. */
@@ -109,7 +102,10 @@ static void collect(struct drain *drain, bool last)
 {
     pthread_mutex_lock(&drain->lock);
     struct batch *batch = &drain->batch;
+    size_t first = batch->items.count;
     harvest_rings(drain->harvest, batch);
+    if (first < batch->items.count && batch->items.items[first].kind == ITEM_TASK_RECORD)
+        note_task_records(drain, batch->until_ns);
     if (!last && hotplug_revive_cpus(&drain->hotplug, batch->until_ns))
         harvest_gap(drain->harvest, batch);
     bool is_at_cut = batch->until_ns >= drain->count_at_ns;
