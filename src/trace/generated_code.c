@@ -80,7 +80,7 @@ void generated_code_free(struct generated_code *code)
 
 bool is_jitdump_path(const char *path)
 {
-    return text_ends_with(path, ".dump") && fnmatch("jit-[0-9]*", text_base_name(path), 0) == 0;
+    return fnmatch("jit-[0-9]*.dump", text_base_name(path), 0) == 0;
 }
 
 void generated_code_add_dump(struct generated_code *code, const struct generated_context *context,

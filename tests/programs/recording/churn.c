@@ -6,6 +6,7 @@
  * keep to the C library meanwhile. It prints how many processes and binaries there were.
  */
 #define _GNU_SOURCE
+#include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
 #include <spawn.h>
@@ -61,8 +62,10 @@ static void run(const char *path, const char *first, const char *second)
 {
     const char *arguments[] = {path, first, second, NULL};
     pid_t pid;
-    if (posix_spawn(&pid, path, NULL, NULL, (char **)arguments, environ) != 0 ||
-        waitpid(pid, NULL, 0) != pid)
+    int code; /* the other thread's child may still hold a new binary open for writing */
+    while ((code = posix_spawn(&pid, path, NULL, NULL, (char **)arguments, environ)) == ETXTBSY)
+        usleep(1000);
+    if (code != 0 || waitpid(pid, NULL, 0) != pid)
         exit(1);
 }
 
