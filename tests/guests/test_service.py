@@ -1,6 +1,7 @@
 """The shipped unit, under systemd in Debian's kernel: with its capabilities, and without each."""
 import re
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -46,9 +47,9 @@ start() {
 work() { for pid in $waiting; do kill -CONT $pid; wait $pid; done; }
 stop() {
     systemctl show cairn -p ExecMainStatus --value >status
-    systemctl stop cairn
+    systemctl stop cairn; [ -z "$server" ] || kill $server
     systemctl show cairn -p Result --value >result
-    cp -r /var/lib/cairn/ profiles; rm -rf /var/lib/cairn/*; mv /run/cairn.log log
+    cp -r /var/lib/cairn/ profiles; rm -rf /var/lib/cairn /etc/cairn/*; mv /run/cairn.log log
 }
 """
 
@@ -58,10 +59,23 @@ EVERY_KIND = """
     work
 """
 
+PUSHING = """
+    ip link set lo up
+    (umask 077; echo CAIRN_PUSH_TENANT=north >/etc/cairn/push)
+    nc -ll -p 4040 -e /server & server=$!
+    at_home; start; sleep 3
+    tr '\\0' ' ' </proc/$(systemctl show cairn -p MainPID --value)/cmdline >command
+    work
+"""
+
+SERVER = """#!/bin/sh
+timeout 1 cat >>requests
+printf 'HTTP/1.1 200 OK\\r\\nContent-Length: 0\\r\\nConnection: close\\r\\n\\r\\n'
+"""
+
 INSPECT = """
     service=/proc/$(systemctl show cairn -p MainPID --value)
-    cat $service/status >identity; tr '\\0' ' ' <$service/cmdline >command
-    cat $service/root/run/credentials/cairn.service/cairn-push >credential
+    cat $service/status >identity
     for folder in /tmp /var/tmp /home/nobody /etc /usr/bin; do
         touch $folder/seen; ls $service/root$folder/seen
         touch $service/root$folder/written 2>&1 || true
@@ -87,8 +101,8 @@ STEPS = {
     "users": "systemd-sysusers; chown nobody /home/nobody; chmod 700 /home/nobody",
     "shipped": service(EVERY_KIND + INSPECT),
     **{name: service("at_home; start; work", [f"~{name}"]) for name in CAPABILITIES},
-    "configured": service("echo CAIRN_PUSH_TENANT=a >/etc/cairn/push; start; at_home; work; sleep 3"
-                          + INSPECT, settings='RATE=49\nEVERY=1\nOPTIONS="--method perf"'),
+    "configured": service(PUSHING, settings='RATE=49\nEVERY=1\n'
+                                            'OPTIONS="--wall --push http://127.0.0.1:4040"'),
     "paranoid_2": service(EVERY_KIND + INSPECT, ["~CAP_SYS_ADMIN", NARROWER], paranoid=2),
 }
 
@@ -109,7 +123,9 @@ def guest(module_folder, compiled, unit):
     guest.copy(ROOT / "packaging/cairn.sysusers", "usr/lib/sysusers.d/cairn.conf")
     # The guest has no journal.
     guest.write(f"{DROP_IN}/log.conf", "[Service]\nStandardOutput=file:/run/cairn.log\n")
+    guest.mirror(*Path("/lib").glob("x86_64-*/libcurl.so.4"))
     guest.write("functions", FUNCTIONS)
+    guest.write("server", SERVER).chmod(0o755)
     for name in ("home/nobody", "mnt", "etc/default", "etc/cairn"):
         (guest.root / name).mkdir(parents=True)
     return guest
@@ -183,9 +199,15 @@ def test_stopping_finishes_the_file(steps):
 def test_settings_and_credentials_come_from_files_of_their_own(steps):
     step = steps["configured"].check()
     assert " record -a -F 49 --every 1 " in step.read("command")
-    assert step.cairn.json("info", "profiles")["facts"]["method"] == "perf"
     assert len(list((step.folder / "profiles").glob("*.cairn"))) >= 3
-    assert step.read("credential") == "CAIRN_PUSH_TENANT=a\n"
+    assert b"\r\nX-Scope-OrgID: north\r\n" in (step.folder / "requests").read_bytes()
+
+
+def test_waiting_is_recorded_too(steps):
+    """The process was stopped before the service began, so its stack is read from its memory."""
+    stacks = stacks_of(steps["configured"], "at_home")
+    assert samples_in(stacks, "do_signal_stop_[k]", "[blocked]") > 0
+    assert share(stacks, "[broken]") == share(stacks, "[truncated]") == 0
 
 
 def loses_everything(step):
