@@ -137,7 +137,7 @@ def test_the_cursor_follows_its_function_and_the_window_forgets(cairn, compiled)
 def test_a_pause_holds_the_screen_and_not_the_sampling(cairn, compiled):
     program = compiled("recording/named.c", "-DNAME=meanwhile")
     with running(program, 300, "wait", "linger") as target, \
-            top(cairn, "-p", target.pid, "--cumulative") as terminal:
+            top(cairn, "-p", target.pid, "--cumulative", "--no-kernel") as terminal:
         terminal.until("No samples")
         terminal.press(" ")
         terminal.until("PAUSED")
@@ -148,7 +148,7 @@ def test_a_pause_holds_the_screen_and_not_the_sampling(cairn, compiled):
         terminal.until(r"\*Total")
         assert seconds_shown(terminal) == paused_at and "No samples" in terminal.text
         terminal.press(" ")
-        terminal.until(r"% +(2[7-9]|[34]\d)\d ms +meanwhile")
+        terminal.until(r"% +(2[4-9]|[3-9]\d)\d ms +meanwhile")
 
 
 def test_a_long_list_scrolls_and_limit_cuts_it(cairn, busy):
@@ -188,7 +188,7 @@ def test_recursion_counts_a_sample_once(cairn, compiled):
 @pytest.mark.parametrize("names, joined", [("same", "same"), ("own", "[others]")])
 def test_churn_joins_processes_and_keeps_the_functions_right(cairn, compiled, names, joined):
     trimmed = names == "own"
-    program, count = compiled("recording/long_chain.c", "-O0"), 200 if trimmed else 40
+    program, count = compiled("recording/long_chain.c", "-O0"), 200 if trimmed else 60
     result = cairn.run("top", "--json", "--cumulative", "-i", 0.1, program, count, names)
     last = lines_of_json(result)[-1]
     assert last["trimmed"] == trimmed

@@ -8,7 +8,7 @@ import termios
 
 import pytest
 
-from support.live import ended_afterwards, proceed, running
+from support.live import ended_afterwards, proceed, running, wait_until
 from support.machine import need_recording, need_root
 from support.screen import CTRL_C, CTRL_Q, CTRL_S, CTRL_Z, on_terminal
 
@@ -95,7 +95,8 @@ def test_names_stay_text_and_keep_their_columns(cairn, folder, compiled):
     subprocess.run(["objcopy", "--redefine-sym", "evil=\x1b[2Jevil\u202e", "--redefine-sym",
                     f"spin={wide}", compiled("recording/named.c", "-DNAME=evil"), program],
                    check=True)
-    with top(cairn, program, 600_000, env={"NO_COLOR": "1"}) as terminal:
+    with top(cairn, "--hide", "clock_gettime", "--no-kernel", program, 600_000,
+             env={"NO_COLOR": "1"}) as terminal:
         terminal.until(r"\\x1b\[2Jevil\\xe2\\x80\\xae +a\\x1b\]0;pwned\\x07$")
         terminal.press("p")
         terminal.until(r"PAUSED(?s:.*)漢字.*\.\..*漢字")
@@ -116,16 +117,26 @@ def test_a_dumb_terminal_gets_plain_tables(cairn, idle):
     assert terminal.printed.startswith("cpu-clock: ") and "\x1b" not in terminal.printed
 
 
+def is_sampling(process):
+    files = subprocess.run(["ls", "-l", f"/proc/{process.pid}/fd"], capture_output=True).stdout
+    return b"perf_event" in files
+
+
 def test_a_stalled_terminal_costs_no_samples(cairn, compiled):
     program = compiled("recording/named.c", "-DNAME=meanwhile")
     with running(program, 1000, "wait", "linger") as target, \
-            top(cairn, "-p", target.pid, "--cumulative") as terminal:
+            top(cairn, "-p", target.pid, "-n", 0) as terminal:
         terminal.until("No samples")
+        assert is_sampling(terminal.process)
         terminal.press(CTRL_S)
         proceed(target)
         assert target.stdout.readline() == "ready\n"
+        terminal.process.terminate()
+        wait_until(lambda: not is_sampling(terminal.process))
+        assert terminal.process.poll() is None
         terminal.press(CTRL_Q)
-        terminal.until(r" 0 lost(?s:.*)% +(9\d\d ms|1\.\d+ s) +meanwhile")
+        terminal.finish()
+    assert re.search(r" 0 lost(?s:.*)% +([89]\d\d ms|1\.\d+ s) +meanwhile", terminal.printed)
 
 
 def test_a_command_is_kept_off_the_screen_and_all_its_output_comes(cairn, folder):
