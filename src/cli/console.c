@@ -11,7 +11,7 @@
 #define PROGRESS_DELAY_NS (400 * NS_PER_MS)
 #define PROGRESS_INTERVAL_NS (100 * NS_PER_MS)
 
-static bool is_capable_terminal(int fd)
+bool terminal_is_capable(int fd)
 {
     const char *kind = getenv("TERM");
     return isatty(fd) && !(kind && text_equal(kind, "dumb"));
@@ -20,7 +20,7 @@ static bool is_capable_terminal(int fd)
 bool terminal_has_colour(int fd)
 {
     const char *refusal = getenv("NO_COLOR");
-    return is_capable_terminal(fd) && !(refusal && *refusal);
+    return terminal_is_capable(fd) && !(refusal && *refusal);
 }
 
 unsigned terminal_width(int fd)
@@ -112,7 +112,7 @@ void console_init(struct console *console)
                     .progress = on_progress,
                     .context = console},
         .lock = PTHREAD_MUTEX_INITIALIZER,
-        .is_terminal = is_capable_terminal(STDERR_FILENO),
+        .is_terminal = terminal_is_capable(STDERR_FILENO),
         .next_progress_ns = clock_monotonic_ns() + PROGRESS_DELAY_NS,
     };
 }

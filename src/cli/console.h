@@ -21,6 +21,9 @@ void console_say(struct console *console, const char *format, ...) PRINTF_LIKE(2
 /* A line that the next status or message replaces; "" removes it. Shown only on a terminal. */
 void console_status(struct console *console, const char *text);
 
+/* A terminal that can move its cursor. */
+bool terminal_is_capable(int fd);
+
 /* Colour is for terminals, and NO_COLOR turns it off. */
 bool terminal_has_colour(int fd);
 

@@ -91,9 +91,7 @@ static bool parse(struct settings *settings, struct cli *cli, struct error *err)
 
 static bool uses_screen(const struct settings *settings)
 {
-    const char *kind = getenv("TERM");
-    return !settings->plain && !settings->json && isatty(STDOUT_FILENO) &&
-           !(kind && text_equal(kind, "dumb"));
+    return !settings->plain && !settings->json && terminal_is_capable(STDOUT_FILENO);
 }
 
 static bool show_screen(struct top *top, struct error *err)
