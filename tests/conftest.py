@@ -11,6 +11,7 @@ import pytest
 
 from support.machine import PROGRAMS, SANITIZED, need_program
 from support.program import Cairn
+from support.reading_jobs import make_inputs
 from support.unit_runner import UnitFile
 
 for variable in ("DEBUGINFOD_URLS", "SUDO_UID", "SUDO_GID", "SUDO_USER", "NO_COLOR"):
@@ -79,3 +80,10 @@ def compiled(session_folder):
         return output
 
     return build
+
+
+@pytest.fixture(scope="session")
+def reading_inputs(session_folder, compiled):
+    """The files for support.reading_jobs."""
+    (session_folder / "reading").mkdir()
+    return make_inputs(session_folder / "reading", compiled)

@@ -185,7 +185,7 @@ static bool is_called_through_pointer(const struct call_view *view, node_id node
     const struct roots_options *options = view->options;
     return options->is_pointer_call &&
            options->is_pointer_call(view->profile, view->graph->nodes.items[node].site,
-                                    options->context);
+                                    options->context, options->monitor);
 }
 
 struct dispatch dispatch_of_callback(const struct call_view *view, node_id root,

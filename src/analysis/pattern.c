@@ -1,11 +1,26 @@
 #include "analysis/pattern.h"
 
 #include <fnmatch.h>
+#include <locale.h>
 
 #include "base/numbers.h"
 #include "base/text.h"
 #include "profile/in_use.h"
 #include "profile/markers.h"
+
+/* fnmatch() needs memory to widen a long name. Without it, the name is matched byte by byte. */
+static bool glob_matches(const char *pattern, const char *name)
+{
+    int verdict = fnmatch(pattern, name, 0);
+    if (verdict == 0 || verdict == FNM_NOMATCH)
+        return verdict == 0;
+    locale_t plain = newlocale(LC_ALL_MASK, "C", NULL), before = uselocale(plain);
+    verdict = fnmatch(pattern, name, 0);
+    uselocale(before);
+    if (plain)
+        freelocale(plain);
+    return verdict == 0;
+}
 
 bool pattern_matches(const char *pattern, enum pattern_rule rule, const char *name)
 {
@@ -13,7 +28,7 @@ bool pattern_matches(const char *pattern, enum pattern_rule rule, const char *na
         return text_equal(pattern, name);
     /* "[blocked]" means the marker even where there is none, not a function of one letter. */
     return strpbrk(pattern, "*?[\\") && !marker_from_name(pattern, strlen(pattern)) &&
-           fnmatch(pattern, name, 0) == 0;
+           glob_matches(pattern, name);
 }
 
 void function_list_fini(struct function_list *list)

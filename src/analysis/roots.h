@@ -14,7 +14,8 @@ struct roots_options {
     double min_share; /* a branch with less of its caller's cost is tiny; 0 means 0.01 */
     const struct monitor *monitor;
     /* If set, tells whether the call at a site is known to go through a pointer. */
-    bool (*is_pointer_call)(const struct profile *profile, location_id site, const void *context);
+    bool (*is_pointer_call)(const struct profile *profile, location_id site, const void *context,
+                            const struct monitor *monitor);
     const void *context;
 };
 

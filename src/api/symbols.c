@@ -19,10 +19,12 @@ static struct cairn_symbols *open_symbols(const char *path, const struct binary_
     if (!(symbols->binary = binary_open(path, options, err)))
         return NULL;
     symbols->table = binary_symbols(symbols->binary);
+    if (!binary_check(symbols->binary, err))
+        return NULL;
     /* Builds the index of names now, so that a look-up cannot fail. */
     struct symbol_cursor cursor = {0};
     symbols_find(symbols->table, "", &cursor);
-    return cursor.failed || symbols->table->text.failed ? as_null(fail_memory(err)) : TAKE(symbols);
+    return cursor.failed ? as_null(fail_memory(err)) : TAKE(symbols);
 }
 
 struct cairn_symbols *cairn_symbols_open(struct cairn_context *context, const char *path,

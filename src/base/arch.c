@@ -5,16 +5,16 @@
 
 static const struct {
     const char *name;
-    const char *spellings;
+    const char *spellings[2];
     unsigned pointer_size;
 } FAMILIES[ARCH_COUNT] = {
-    [ARCH_UNKNOWN] = {"unknown", "unknown", 8},
-    [ARCH_X86_64] = {"x86_64", "@(x86_64|amd64)", 8},
-    [ARCH_ARM64] = {"aarch64", "@(aarch64*|arm64)", 8},
-    [ARCH_ARM] = {"arm", "arm*", 4},
-    [ARCH_RISCV32] = {"riscv32", "riscv32", 4},
-    [ARCH_X86] = {"i386", "@(i?86|x86)", 4},
-    [ARCH_RISCV64] = {"riscv64", "riscv64", 8},
+    [ARCH_UNKNOWN] = {"unknown", {"unknown"}, 8},
+    [ARCH_X86_64] = {"x86_64", {"x86_64", "amd64"}, 8},
+    [ARCH_ARM64] = {"aarch64", {"aarch64*", "arm64"}, 8},
+    [ARCH_ARM] = {"arm", {"arm*"}, 4},
+    [ARCH_RISCV32] = {"riscv32", {"riscv32"}, 4},
+    [ARCH_X86] = {"i386", {"i?86", "x86"}, 4},
+    [ARCH_RISCV64] = {"riscv64", {"riscv64"}, 8},
 };
 
 enum arch arch_of_host(void)
@@ -36,8 +36,9 @@ const char *arch_name(enum arch arch)
 enum arch arch_from_name(const char *name)
 {
     for (size_t i = 0; i < ARCH_COUNT; i++)
-        if (fnmatch(FAMILIES[i].spellings, name, FNM_EXTMATCH) == 0)
-            return (enum arch)i;
+        for (size_t j = 0; j < 2 && FAMILIES[i].spellings[j]; j++)
+            if (fnmatch(FAMILIES[i].spellings[j], name, 0) == 0)
+                return (enum arch)i;
     return ARCH_UNKNOWN;
 }
 

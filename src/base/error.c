@@ -64,7 +64,7 @@ void error_set_errno(struct error *err, const char *format, ...)
 
     char cause[128];
     append(err, ": ");
-    append(err, strerror_r(code, cause, sizeof cause));
+    append(err, code == ENOMEM ? "out of memory" : strerror_r(code, cause, sizeof cause));
     append(err, cure_for(code));
     err->kind = code == ENOMEM ? ERROR_MEMORY : ERROR_FAILURE;
     err->system_code = code;
@@ -74,6 +74,8 @@ void error_set_errno(struct error *err, const char *format, ...)
 void error_set_memory(struct error *err)
 {
     error_set(err, ERROR_MEMORY, "out of memory%s", cure_for(ENOMEM));
+    if (err)
+        err->system_code = ENOMEM;
 }
 
 void error_prefix(struct error *err, const char *format, ...)

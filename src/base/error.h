@@ -27,6 +27,14 @@ struct error {
 /* Appends errno's text, and the usual cure where there is one. */
 #define fail_errno(err, ...) (error_set_errno(err, __VA_ARGS__), error_false())
 
+/* Passes on an error that is set. */
+static inline bool fail_as(struct error *err, const struct error *cause)
+{
+    if (err)
+        *err = *cause;
+    return false;
+}
+
 /* For a function that returns a pointer: `return as_null(fail(err, ...));` */
 static inline void *as_null(bool failure)
 {

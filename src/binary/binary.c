@@ -89,7 +89,7 @@ struct binary *binary_find(const char *path, const char *build_id,
     if (file)
         return binary_new(file, options, err);
     if (locator.refusal.kind)
-        return as_null(fail(err, "%s", locator.refusal.message));
+        return as_null(fail_as(err, &locator.refusal));
     error_set(err, ERROR_FAILURE,
               "%s is not on this machine; say where it is with --debug-dir, --sysroot or --elf",
               *path ? path : "the program");
@@ -103,27 +103,6 @@ const struct binary_facts *binary_facts(const struct binary *binary)
     return &binary->file->facts;
 }
 
-void binary_report(struct binary *binary, const char *format, ...)
-{
-    LOCK(binary);
-    if (binary->problem)
-        return;
-    SCOPED(buffer) message = {0};
-    va_list args;
-    va_start(args, format);
-    buffer_vprintf(&message, format, args);
-    va_end(args);
-    const char *text = buffer_text(&message);
-    binary->problem = arena_copy_text(&binary->arena, text, strlen(text));
-    monitor_warn(binary->options.monitor, "%s", text);
-}
-
-const char *binary_problem(struct binary *binary)
-{
-    LOCK(binary);
-    return binary->problem ? binary->problem : "";
-}
-
 const struct elf_file *binary_debug_file(struct binary *binary)
 {
     LOCK(binary);
@@ -132,6 +111,8 @@ const struct elf_file *binary_debug_file(struct binary *binary)
     binary->sought_debug_file = true;
     struct locator locator = {&binary->options, binary->root_fd};
     binary->debug_file = locate_debug_file(&locator, binary->file);
+    elf_file_lacks(binary->file, locator.refusal.system_code);
+    binary_report_shortage(binary);
     if (!binary->debug_file && locator.refusal.kind)
         binary_report(binary, "%s", locator.refusal.message);
     return binary->debug_file;
@@ -158,10 +139,8 @@ const struct symbols *binary_symbols(struct binary *binary)
     struct elf_symbols_result result =
         elf_symbols_read(binary->symbols, binary->file, binary_debug_file(binary));
     binary->has_full_table = result.has_full_table;
-    if (binary->symbols->text.failed)
-        binary_report(binary, "%s: out of memory for its symbols; free some memory",
-                      binary->file->path);
-    else if (result.damaged)
+    binary_report_shortage(binary);
+    if (result.damaged)
         binary_report(binary,
                       "%s: its symbols are damaged or cut short, so names are missing; "
                       "build or install it again",
@@ -190,6 +169,7 @@ bool binary_symbol_value(struct binary *binary, const char *name, struct binary_
         elf_table_find(file, elf_full_table(file), name, &symbol) ||
         (debug_file && elf_table_find(debug_file, elf_full_table(debug_file), name, &symbol)) ||
         elf_table_find(file, elf_dynamic_table(file), name, &symbol);
+    binary_report_shortage(binary);
     if (found)
         *value = (struct binary_range){symbol.st_value, symbol.st_size};
     return found;

@@ -41,7 +41,7 @@ struct binary *binary_own_vdso(const struct binary_options *options, struct erro
  * --debug-dir, perf's ~/.debug or debuginfod. `build_id` is hexadecimal, or "" if it is not known;
  * a file with another is never given. "[vdso]" is found too, if its build ID is known. Where only
  * a debug file can be had it is given: it has names, but no code. The error suits a module's
- * `problem`; its system code is ENOENT if no file was refused.
+ * `problem`; its system code is ENOENT if no file was refused, or that of a shortage.
  */
 struct binary *binary_find(const char *path, const char *build_id,
                            const struct binary_options *options, struct error *err);
@@ -134,3 +134,9 @@ bool binary_has_lines(struct binary *binary);
 
 /* What was found to be damaged, stale or unreadable so far, with the cure; or "". */
 const char *binary_problem(struct binary *binary);
+
+/* False if a part could not be read for want of memory or file descriptors. */
+bool binary_check(struct binary *binary, struct error *err);
+
+/* Gives the warning for such a part, on behalf of one who could not index its bytes. */
+void binary_lacks_memory(struct binary *binary);

@@ -67,6 +67,8 @@ struct binary_bytes binary_bytes_at(struct binary *binary, uint64_t address, siz
 
     struct map_entry *entry = size ? map_put(&binary->kept_bytes, address) : NULL;
     struct binary_bytes *kept = entry ? arena_alloc(&binary->arena, sizeof *kept + size) : NULL;
+    if (!kept && size)
+        binary_lacks_memory(binary);
     if (!kept)
         return (struct binary_bytes){0};
     entry->pointer = kept;
@@ -139,6 +141,9 @@ struct binary_bytes binary_section(struct binary *binary, const char *name)
     if (binary_find_section(binary, name, &range) && !elf_file_section(binary->file, name))
         return binary_bytes_at(binary, range.address, range.size);
     const struct section *section = kept_section(binary, name);
+    if (!section)
+        binary_lacks_memory(binary);
+    binary_report_shortage(binary);
     if (!section || section->damaged)
         return (struct binary_bytes){0};
     return (struct binary_bytes){section->bytes, section->size, range.address};

@@ -27,7 +27,7 @@ struct binary {
     struct kept_section *sections;
     struct map kept_bytes; /* from an address to a `struct binary_bytes` */
     struct arena arena;
-    const char *problem;
+    struct error problem;
 };
 
 static inline void binary_unlock(struct binary **binary)
@@ -43,5 +43,9 @@ static inline void binary_unlock(struct binary **binary)
 /* The file that holds its DWARF or its full table, if that is not the binary itself; or NULL. */
 const struct elf_file *binary_debug_file(struct binary *binary);
 
-/* Keeps the first problem, and gives the binary's one warning. */
+/* Keeps the first problem, and gives the binary's one warning. After a shortage it is that which
+ * gets reported, since what could not be read looks damaged. */
 void binary_report(struct binary *binary, const char *format, ...) PRINTF_LIKE(2);
+
+/* Reports a shortage, once, if its files have met one. Any reading of a lazy part ends with it. */
+void binary_report_shortage(struct binary *binary);

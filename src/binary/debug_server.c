@@ -8,6 +8,7 @@
 
 #include "base/clock.h"
 #include "base/quantity.h"
+#include "base/shortage.h"
 #include "base/text.h"
 
 #define LIBRARY_NAME "libdebuginfod.so.1"
@@ -118,8 +119,14 @@ static bool connect_client(struct debug_server *server)
         library->set_progressfn(server->client, on_progress);
         return true;
     }
-    monitor_warn(server->monitor, "DEBUGINFOD_URLS is set, but libdebuginfod cannot be loaded; "
-                                  "install libdebuginfod1");
+    struct error why;
+    if (loading_met_shortage())
+        error_set_errno(&why, "DEBUGINFOD_URLS is set, but libdebuginfod cannot be loaded");
+    else
+        error_set(
+            &why, ERROR_FAILURE,
+            "DEBUGINFOD_URLS is set, but libdebuginfod cannot be loaded; install libdebuginfod1");
+    monitor_warn(server->monitor, "%s", why.message);
     server->given_up = true;
     return false;
 }

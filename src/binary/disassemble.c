@@ -6,6 +6,7 @@
 
 #include "base/cursor.h"
 #include "base/numbers.h"
+#include "base/shortage.h"
 #include "binary/demangle.h"
 #include "binary/mapping_symbols.h"
 #include "binary/short_name.h"
@@ -74,6 +75,8 @@ struct disassembler *disassembler_new(struct binary *binary, const struct monito
         !mapping_symbols_init(&self->marks, binary))
         return as_null(fail_memory(err));
     void *library = dlopen(LIBRARY_OF_VERSION(CS_API_MAJOR), RTLD_LAZY | RTLD_LOCAL);
+    if (library ? !memory_has_room(LIBRARY_ROOM_BYTES) : loading_met_shortage())
+        return as_null(fail_errno(err, "cannot load Capstone, which spells instructions"));
     if (!library || !BIND(self, library, open) || !BIND(self, library, close) ||
         !BIND(self, library, option) || !BIND(self, library, disasm) || !BIND(self, library, free))
         return as_null(fail(err,
@@ -148,6 +151,7 @@ static void put_target(const struct disassembler *self, const cs_insn *instructi
     buffer_put_text(to, " <");
     name_shorten(to, buffer_text(&name), DETAIL_LEAST);
     buffer_put_text(to, ">");
+    to->failed |= name.failed;
 }
 
 static size_t put_bytes(const uint8_t *bytes, size_t size, struct buffer *to)
@@ -181,7 +185,9 @@ size_t disassemble(struct disassembler *disassembler, uint64_t elf_addr, struct 
     bool is_thumb = disassembler->arch == ARCH_ARM && (kind ? kind == 't' : !own || own->is_thumb);
     csh handle = is_thumb ? disassembler->thumb_handle : disassembler->handle;
     cs_insn *instruction;
-    if (held && handle && disassembler->disasm(handle, bytes, held, elf_addr, 1, &instruction)) {
+    to->failed |= !memory_has_room(LIBRARY_ROOM_BYTES);
+    if (held && handle && !to->failed &&
+        disassembler->disasm(handle, bytes, held, elf_addr, 1, &instruction)) {
         size_t size = instruction->size;
         buffer_printf(to, *instruction->op_str ? "%-7s %s" : "%s%s", instruction->mnemonic,
                       instruction->op_str);

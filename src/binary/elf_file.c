@@ -25,6 +25,13 @@ void elf_file_free(struct elf_file *file)
     free(file);
 }
 
+bool elf_file_lacks(const struct elf_file *file, int system_code)
+{
+    if (is_shortage(system_code))
+        ((struct elf_file *)file)->shortage = system_code;
+    return false;
+}
+
 size_t elf_file_read(const struct elf_file *file, uint64_t offset, void *to, size_t size)
 {
     if (offset >= file->size)
@@ -41,7 +48,9 @@ bool elf_file_append(const struct elf_file *file, uint64_t offset, uint64_t size
     if (offset > file->size || size > file->size - offset)
         return false;
     uint8_t *room = buffer_reserve(to, size + 1);
-    if (!room || elf_file_read(file, offset, room, size) != size)
+    if (!room)
+        return elf_file_lacks(file, ENOMEM);
+    if (elf_file_read(file, offset, room, size) != size)
         return false;
     to->size += size;
     return true;
@@ -175,7 +184,10 @@ static struct segment segment_of(const GElf_Phdr *header)
 static bool read_program_headers(struct elf_file *file, Elf *elf)
 {
     GElf_Phdr header;
-    for (int i = 0; i < file->header.e_phnum && gelf_getphdr(elf, i, &header); i++) {
+    for (int i = 0; i < file->header.e_phnum; i++) {
+        errno = 0;
+        if (!gelf_getphdr(elf, i, &header))
+            return errno != ENOMEM;
         if (!vector_push(&file->program_headers, header))
             return false;
         if (header.p_type == PT_LOAD && !vector_push(&file->segments, segment_of(&header)))
@@ -204,9 +216,12 @@ static void name_sections(struct elf_file *file, size_t names_index)
 static bool read_sections(struct elf_file *file, Elf *elf)
 {
     struct elf_section section = {0};
-    for (size_t i = 0; gelf_getshdr(elf_getscn(elf, i), &section.header); i++)
+    errno = 0;
+    for (size_t i = 0; gelf_getshdr(elf_getscn(elf, i), &section.header); i++, errno = 0)
         if (!vector_push(&file->sections, section))
             return false;
+    if (errno == ENOMEM)
+        return false;
     size_t names_index;
     name_sections(file, elf_getshdrstrndx(elf, &names_index) == 0 ? names_index : SIZE_MAX);
     return true;
@@ -255,21 +270,24 @@ static void gather_facts(struct elf_file *file)
                         (facts->entry && !elf_file_dynamic(file, DT_NEEDED));
 }
 
+/* libelf's error numbers are private, so only errno tells a want of memory from damage. */
 static bool read_headers(struct elf_file *file, struct error *err)
 {
     elf_version(EV_CURRENT);
+    errno = 0;
     Elf *elf = file->memory ? elf_memory((char *)file->memory, file->size)
                             : elf_begin(file->fd, ELF_C_READ, NULL);
     bool is_elf = elf && elf_kind(elf) == ELF_K_ELF && gelf_getehdr(elf, &file->header);
+    bool is_foreign = !is_elf && errno != ENOMEM;
     bool read = is_elf && read_program_headers(file, elf) && read_sections(file, elf);
     elf_end(elf);
-    if (!is_elf)
+    if (is_foreign)
         return fail(err, "%s is no ELF file, or a damaged one; name a program or a library",
                     file->path);
     if (!read)
         return fail_memory(err);
     gather_facts(file);
-    return true;
+    return !file->shortage || fail_memory(err);
 }
 
 static struct elf_file *elf_file_new(const char *path, struct error *err)

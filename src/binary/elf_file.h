@@ -1,10 +1,11 @@
-/* The headers of one ELF file, and reads of its bytes. Nothing changes once it is open. */
+/* The headers of one ELF file, and reads of its bytes. Once it is open, only `shortage` changes. */
 #pragma once
 
 #include <gelf.h>
 
 #include "base/buffer.h"
 #include "base/cursor.h"
+#include "base/shortage.h"
 #include "binary/binary.h"
 #include "binary/kallsyms.h"
 
@@ -23,7 +24,8 @@ struct elf_file {
     VECTOR(struct segment) segments;
     VECTOR(struct elf_section) sections;
     struct buffer section_names, dynamic;
-    bool lost_sections; /* it states section headers that cannot be read */
+    bool lost_sections;  /* it states section headers that cannot be read */
+    atomic_int shortage; /* the errno of one that kept a part from being read, or 0; it sticks */
     char *path;
     char build_id[BUILD_ID_TEXT_SIZE];
 };
@@ -37,6 +39,9 @@ struct elf_file *elf_file_from_memory(const char *name, const void *bytes, size_
                                       struct error *err);
 void elf_file_free(struct elf_file *file);
 DEFINE_AUTO(elf_file);
+
+/* Notes `system_code` if it is a shortage, and is false. */
+bool elf_file_lacks(const struct elf_file *file, int system_code);
 
 /* Gives the number of bytes read. */
 size_t elf_file_read(const struct elf_file *file, uint64_t offset, void *to, size_t size);

@@ -34,15 +34,20 @@ static void loading_fini(struct loading *loading)
 static bool add_label(struct symbols *symbols, size_t text_offset, uint32_t *label)
 {
     *label = (uint32_t)symbols->labels.count;
-    return *label < MOST_LABELS && vector_push(&symbols->labels, (uint32_t)text_offset);
+    if (*label >= MOST_LABELS)
+        return false;
+    symbols->text.failed |= !vector_push(&symbols->labels, (uint32_t)text_offset);
+    return !symbols->text.failed;
 }
 
 static void add_version(struct loading *loading, uint16_t number, uint32_t name)
 {
     uint32_t label;
     size_t needed = MAX(loading->version_labels.count, number + 1U);
-    if (name < loading->table.names_size && vector_resize(&loading->version_labels, needed) &&
-        add_label(loading->symbols, loading->names_start + name, &label))
+    if (!vector_resize(&loading->version_labels, needed))
+        loading->symbols->text.failed = true;
+    else if (name < loading->table.names_size &&
+             add_label(loading->symbols, loading->names_start + name, &label))
         loading->version_labels.items[number] = label + 1;
 }
 
@@ -233,6 +238,7 @@ static bool expand_xz(struct cursor in, struct buffer *to)
         to->size = stream.total_out;
     }
     lzma_end(&stream);
+    to->failed |= status == LZMA_MEM_ERROR;
     return status == LZMA_STREAM_END;
 }
 
@@ -243,9 +249,11 @@ static bool add_mini_debug_table(struct symbols *symbols, const struct elf_file 
     SCOPED(buffer) packed = {0};
     SCOPED(buffer) bytes = {0};
     if (!expand_xz(elf_file_load(file, section->sh_offset, section->sh_size, &packed), &bytes))
-        return false;
-    AUTO(elf_file) *inner = elf_file_from_memory(file->path, bytes.bytes, bytes.size, NULL);
-    return inner && add_full_table(symbols, inner);
+        return elf_file_lacks(file, bytes.failed ? ENOMEM : 0);
+    struct error why = {0};
+    AUTO(elf_file) *inner = elf_file_from_memory(file->path, bytes.bytes, bytes.size, &why);
+    return (inner && add_full_table(symbols, inner)) ||
+           elf_file_lacks(file, inner ? inner->shortage : why.system_code);
 }
 
 struct elf_symbols_result elf_symbols_read(struct symbols *symbols, const struct elf_file *file,
@@ -267,5 +275,7 @@ struct elf_symbols_result elf_symbols_read(struct symbols *symbols, const struct
     bool has_versions = elf_file_section_of_type(file, SHT_GNU_verdef);
     sound &= add_dynamic_table(symbols, file, is_partial || has_versions);
     symbols_finish(symbols);
+    if (symbols->text.failed)
+        elf_file_lacks(file, ENOMEM);
     return (struct elf_symbols_result){has_full_table, !sound || file->lost_sections};
 }

@@ -69,8 +69,16 @@ static bool is_same_build(const struct hunt *hunt, const struct elf_file *file)
     return !hunt->has_checksum || checksum_of(file) == hunt->checksum;
 }
 
+/* A lesser file must not stand in for one that could not be looked at, so this ends the search. */
+static bool has_met_shortage(const struct hunt *hunt)
+{
+    return is_shortage(hunt->locator->refusal.system_code);
+}
+
 static void consider(struct hunt *hunt, int root_fd, const char *path, bool by_chance)
 {
+    if (has_met_shortage(hunt))
+        return;
     struct error problem = {0};
     AUTO(elf_file) *file = elf_file_open(root_fd, path, &problem);
     if (file && is_same_build(hunt, file)) {
@@ -84,7 +92,8 @@ static void consider(struct hunt *hunt, int root_fd, const char *path, bool by_c
                   path, text_base_name(hunt->name));
     bool is_absent = problem.system_code == ENOENT || problem.system_code == ENOTDIR ||
                      problem.system_code == EISDIR || problem.system_code == ENOSYS;
-    if (!by_chance && !is_absent && !hunt->locator->refusal.kind)
+    if (is_shortage(problem.system_code) ||
+        (!by_chance && !is_absent && !hunt->locator->refusal.kind))
         hunt->locator->refusal = problem;
 }
 
@@ -104,7 +113,9 @@ static void PRINTF_LIKE(3) try_path(struct hunt *hunt, enum place place, const c
     buffer_vprintf(&path, format, args);
     va_end(args);
 
-    const struct locator *locator = hunt->locator;
+    struct locator *locator = hunt->locator;
+    if (path.failed)
+        error_set_memory(&locator->refusal);
     if (place == PROFILED && locator->root_fd >= 0)
         consider(hunt, locator->root_fd, buffer_text(&path), false);
     if (place == PROFILED && locator->options->search.sysroot)
@@ -162,6 +173,8 @@ static void try_all_in_debug_dirs(struct hunt *hunt)
     const struct code_search *search = &hunt->locator->options->search;
     for (size_t i = 0; *hunt->build_id && !hunt->found && i < search->debug_dir_count; i++) {
         DIR *folder = opendir(search->debug_dirs[i]);
+        if (!folder && is_shortage(errno))
+            error_set_errno(&hunt->locator->refusal, "cannot list %s", search->debug_dirs[i]);
         if (!folder)
             continue;
         for (const struct dirent *entry; !hunt->found && (entry = readdir(folder));)
@@ -193,6 +206,8 @@ static void try_debug_link(struct hunt *hunt, const struct elf_file *binary)
     const char *path = is_here ? resolved : binary->path;
     SCOPED(buffer) beside = {0};
     buffer_printf(&beside, "%.*s%s", folder_length(path), path, link);
+    if (beside.failed)
+        error_set_memory(&hunt->locator->refusal);
     try_in_debug_dirs(hunt, buffer_text(&beside), "");
     try_path(hunt, PROFILED, "%s", buffer_text(&beside));
     try_path(hunt, PROFILED, "%.*s.debug/%s", folder_length(path), path, link);
@@ -272,7 +287,10 @@ struct elf_file *locate_own_vdso(struct error *err)
 
 static void try_vdso(struct hunt *hunt)
 {
-    AUTO(elf_file) *own = *hunt->build_id ? locate_own_vdso(NULL) : NULL;
+    struct error problem = {0};
+    AUTO(elf_file) *own = *hunt->build_id ? locate_own_vdso(&problem) : NULL;
+    if (is_shortage(problem.system_code))
+        hunt->locator->refusal = problem;
     if (own && is_same_build(hunt, own))
         hunt->found = TAKE(own);
     try_by_build_id(hunt, "", "vdso", "executable");

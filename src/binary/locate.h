@@ -8,7 +8,7 @@
 struct locator {
     const struct binary_options *options;
     int root_fd;          /* the root folder of the binary's process, or -1 */
-    struct error refusal; /* about the first file that was there but would not do */
+    struct error refusal; /* a shortage, or else the first file that would not do */
 };
 
 /* Each gives NULL if there is none. None but locate_binary() asks the debug server. */

@@ -39,7 +39,7 @@ bool mapping_symbols_init(struct mapping_symbols *marks, struct binary *binary)
             return false;
     }
     vector_sort(&marks->rows, compare_addresses);
-    return true;
+    return !bytes.failed && !reader.piece.failed;
 }
 
 char mapping_symbols_at(const struct mapping_symbols *marks, uint64_t address, uint64_t *room)

@@ -52,8 +52,10 @@ static void read_relocations(struct stubs *stubs, const GElf_Shdr *section, uint
         relocation.symbol = (uint32_t)(cursor_uint(&in, word) >> (word == 8 ? 32 : 8));
         relocation.resolver = has_addend ? cursor_uint(&in, word) : 0;
         struct map_entry *entry = map_put(&stubs->by_slot, relocation.slot);
-        if (!entry || !vector_push(&stubs->relocations, relocation))
+        if (!entry || !vector_push(&stubs->relocations, relocation)) {
+            stubs->symbols->text.failed = true;
             return;
+        }
         entry->number = stubs->relocations.count - 1;
     }
 }

@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <zlib.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 #include "base/limits.h"
 #include "base/text.h"
@@ -112,8 +113,9 @@ bool section_init(struct section *section, const struct elf_file *file, const ch
     const GElf_Shdr *header = plain ? plain : gnu_style_section(file, name);
     if (!header || !header->sh_size)
         return false;
+    errno = 0;
     section->damaged = !start(section, header, !plain);
-    return !section->damaged;
+    return !section->damaged || elf_file_lacks(file, errno);
 }
 
 static void fill_pages(struct section *section, size_t start_offset, size_t end_offset)
@@ -131,8 +133,18 @@ static void fill_pages(struct section *section, size_t start_offset, size_t end_
     }
 }
 
-static bool inflate_zlib(struct inflater *inflater, ZSTD_outBuffer *out)
+static bool inflate_zstd(struct section *section, ZSTD_outBuffer *out)
 {
+    struct inflater *inflater = section->inflater;
+    size_t status = ZSTD_decompressStream(inflater->zstd, out, &inflater->pending);
+    if (ZSTD_getErrorCode(status) == ZSTD_error_memory_allocation)
+        return elf_file_lacks(section->file, ENOMEM);
+    return !ZSTD_isError(status);
+}
+
+static bool inflate_zlib(struct section *section, ZSTD_outBuffer *out)
+{
+    struct inflater *inflater = section->inflater;
     z_stream *zlib = &inflater->zlib;
     ZSTD_inBuffer *in = &inflater->pending;
     zlib->next_in = inflater->input + in->pos;
@@ -142,6 +154,8 @@ static bool inflate_zlib(struct inflater *inflater, ZSTD_outBuffer *out)
     int status = inflate(zlib, Z_NO_FLUSH);
     in->pos = in->size - zlib->avail_in;
     out->pos = out->size - zlib->avail_out;
+    if (status == Z_MEM_ERROR)
+        return elf_file_lacks(section->file, ENOMEM);
     return status == Z_OK || status == Z_STREAM_END;
 }
 
@@ -159,8 +173,7 @@ static bool inflate_step(struct section *section)
     size_t consumed = in->pos;
     ZSTD_outBuffer out = {section->bytes + inflater->filled,
                           MIN(section->size - inflater->filled, STEP_BYTES), 0};
-    bool sound = inflater->zstd ? !ZSTD_isError(ZSTD_decompressStream(inflater->zstd, &out, in))
-                                : inflate_zlib(inflater, &out);
+    bool sound = (inflater->zstd ? inflate_zstd : inflate_zlib)(section, &out);
     inflater->filled += out.pos;
     return sound && (out.pos || in->pos > consumed);
 }

@@ -5,6 +5,7 @@
 
 #include "base/cleanup.h"
 #include "base/numbers.h"
+#include "base/shortage.h"
 #include "binary/regular_file.h"
 
 #define LARGEST_SOURCE_BYTES (16 * MIB)
@@ -13,13 +14,21 @@ static int open_under(const char *folder, const char *path)
 {
     SCOPED(buffer) joined = {0};
     buffer_printf(&joined, "%s/%s", folder, path);
-    return regular_file_open(-1, buffer_text(&joined));
+    const char *text = buffer_text(&joined);
+    errno = ENOMEM;
+    return joined.failed ? -1 : regular_file_open(-1, text);
+}
+
+static bool is_absent(int fd)
+{
+    return fd < 0 && !is_shortage(errno);
 }
 
 static int open_by_ending(const char *folder, const char *path)
 {
     int fd = -1;
-    for (const char *ending = path; fd < 0 && ending && *ending; ending = strchr(ending + 1, '/'))
+    for (const char *ending = path; is_absent(fd) && ending && *ending;
+         ending = strchr(ending + 1, '/'))
         fd = open_under(folder, ending);
     return fd;
 }
@@ -27,9 +36,9 @@ static int open_by_ending(const char *folder, const char *path)
 static int open_source(const char *path, const struct code_search *search)
 {
     int fd = search && search->sysroot ? open_under(search->sysroot, path) : -1;
-    if (fd < 0)
+    if (is_absent(fd))
         fd = regular_file_open(-1, path);
-    for (size_t i = 0; fd < 0 && search && i < search->debug_dir_count; i++)
+    for (size_t i = 0; is_absent(fd) && search && i < search->debug_dir_count; i++)
         fd = open_by_ending(search->debug_dirs[i], path);
     return fd;
 }
@@ -51,7 +60,10 @@ bool source_file_init(struct source_file *file, const char *path, int64_t built_
                       const struct code_search *search, struct error *err)
 {
     *file = (struct source_file){0};
+    errno = 0;
     AUTO_FD fd = open_source(path, search);
+    if (fd < 0 && !is_absent(fd))
+        return fail_errno(err, "cannot open %s", path);
     struct stat status;
     if (fd < 0 || fstat(fd, &status) != 0 || (uint64_t)status.st_size > LARGEST_SOURCE_BYTES)
         return true;

@@ -28,8 +28,17 @@ static void lookup_fini(struct lookup *lookup)
     dwarf_file_fini(&lookup->shared);
 }
 
+/* The binary does not know dwz's common file, and so answers for it. */
+static void report_shortage(struct lookup *lookup)
+{
+    if (lookup->shared.elf_file)
+        elf_file_lacks(lookup->binary->file, lookup->shared.elf_file->shortage);
+    binary_report_shortage(lookup->binary);
+}
+
 static void report_damage(struct lookup *lookup)
 {
+    report_shortage(lookup);
     binary_report(lookup->binary,
                   "%s: its debug information is damaged or of an unknown kind, so names come from "
                   "the symbols; build or install it again",
@@ -56,6 +65,7 @@ static struct elf_file *open_shared(struct lookup *lookup, const struct elf_file
     if (!shared)
         shared = locate_remote(&binary->options, ARTIFACT_DEBUG_FILE, build_id, link);
     *ok = shared != NULL;
+    elf_file_lacks(debug_file, locator.refusal.system_code);
     if (!shared)
         binary_report(binary,
                       "%s: the part of its debug information that is in %s is missing or stale, so "
@@ -186,6 +196,7 @@ static bool look_up(struct lookup *lookup, const uint64_t *elf_addrs, size_t cou
             *all.end++ = (struct query){.address = elf_addrs[i], .unit = NO_UNIT, .index = i};
     }
     answer(lookup, all);
+    report_shortage(lookup);
     for (const struct query *query = all.first; query < all.end; query++)
         lookup->map->places.items[query->index] = query->place;
     return !lookup->out_of_memory;

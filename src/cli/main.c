@@ -2,6 +2,8 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <locale.h>
+#include <signal.h>
+#include <sys/resource.h>
 
 #include "base/numbers.h"
 #include "base/text.h"
@@ -17,12 +19,29 @@ static const struct command *const COMMANDS[] = {
 #undef COMMAND
 };
 
+static void do_nothing(int signal_number)
+{
+    (void)signal_number;
+}
+
+/* A profile may name thousands of binaries, and each is held open. A write past `ulimit -f` is to
+ * fail with a message; unlike SIG_IGN, a handler does not pass to a browser. */
+static void meet_limits(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
+    signal(SIGXFSZ, do_nothing);
+}
+
 static bool run_command(struct cli *cli, const char *name, char **arguments, struct error *err)
 {
     for (size_t i = 0; i < COUNT_OF(COMMANDS); i++) {
         if (text_equal(COMMANDS[i]->name, name)) {
             cli->command = COMMANDS[i];
             cli->arguments = arguments;
+            if (!cli->command->runs_program) /* which must find them as they were */
+                meet_limits();
             return cli->command->run(cli, err);
         }
     }

@@ -74,7 +74,9 @@ static bool parse_option(struct parser *parser, const char *argument, struct err
 {
     if (text_equal(argument, "--help") || text_equal(argument, "-h")) {
         help_print_command(parser->cli->out, parser->cli->command, parser->groups);
-        exit(output_flush(parser->cli->out, NULL) ? EXIT_SUCCESS : EXIT_FAILURE);
+        if (!output_flush(parser->cli->out, err))
+            return false;
+        exit(EXIT_SUCCESS);
     }
     return (argument[1] == '-' ? parse_long : parse_letters)(parser, argument, err);
 }

@@ -13,21 +13,23 @@ static const struct format *const FORMATS[] = {
 #undef FORMAT
 };
 
-static const struct format *best_match(struct input *input, size_t head_size, enum match least,
-                                       const struct read_options *options)
+/* Leaves `*best` alone if none reaches `least`. False when memory runs out. */
+static bool find_best(struct input *input, size_t head_size, enum match least,
+                      const struct read_options *options, const struct format **best)
 {
     struct cursor head = input_peek(input, head_size);
     head = cursor_over(head.next, MIN(cursor_left(&head), head_size));
-    const struct format *best = NULL;
     for (size_t i = 0; i < COUNT_OF(FORMATS); i++) {
         enum match match =
             FORMATS[i]->recognize ? FORMATS[i]->recognize(head, options) : MATCH_NONE;
+        if (match == MATCH_NO_MEMORY)
+            return false;
         if (match >= least) {
-            best = FORMATS[i];
+            *best = FORMATS[i];
             least = match + 1;
         }
     }
-    return best;
+    return true;
 }
 
 const struct format *format_of_input(struct input *input, const struct read_options *options,
@@ -37,8 +39,10 @@ const struct format *format_of_input(struct input *input, const struct read_opti
     if (!cursor_left(&head))
         return as_null(input_check(input, err) &&
                        fail(err, "%s: empty; name a file that holds a profile", input_name(input)));
-    const struct format *format = best_match(input, SHORT_HEAD, MATCH_MAGIC, options);
-    format = format ? format : best_match(input, LONG_HEAD, MATCH_POSSIBLE, options);
+    const struct format *format = NULL;
+    if (!find_best(input, SHORT_HEAD, MATCH_MAGIC, options, &format) ||
+        (!format && !find_best(input, LONG_HEAD, MATCH_POSSIBLE, options, &format)))
+        return as_null(fail_memory(err));
     if (format || !input_check(input, err))
         return format;
     return as_null(fail(err,

@@ -31,8 +31,9 @@ struct write_options {
     const struct monitor *monitor;
 };
 
-/* How well the first bytes of a stream suit a format. The best match reads it. */
-enum match { MATCH_NONE, MATCH_POSSIBLE, MATCH_LIKELY, MATCH_MAGIC };
+/* How well the first bytes of a stream suit a format. The best match reads it, unless any
+ * format lacked the memory to tell. */
+enum match { MATCH_NONE, MATCH_POSSIBLE, MATCH_LIKELY, MATCH_MAGIC, MATCH_NO_MEMORY };
 
 /* `recognize` first sees SHORT_HEAD bytes, so that a slow pipe with a magic number is not kept
  * waiting. If no format answers MATCH_MAGIC it sees LONG_HEAD. Shorter streams are seen whole. */

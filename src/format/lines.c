@@ -1,6 +1,5 @@
 #include "format/lines.h"
 
-#include <errno.h>
 #include <inttypes.h>
 
 #include "base/limits.h"
@@ -9,9 +8,9 @@
 #include "format/format.h"
 
 enum { BLOCK_BYTES = 16 * 1024, LONGEST_CHARACTER_BYTES = 4 };
+enum { HIGH_HALF = 0xd800, LOW_HALF = 0xdc00, HALVES = 0x400, REPLACEMENT = 0xfffd };
 
 #define UTF8_MARK "\xef\xbb\xbf"
-#define UTF8_REPLACEMENT "\xef\xbf\xbd"
 
 struct lines lines_over(struct input *input, const struct monitor *monitor)
 {
@@ -25,8 +24,6 @@ struct lines lines_over_head(struct cursor head)
 
 void lines_fini(struct lines *lines)
 {
-    if (lines->unit_bytes > 1)
-        iconv_close(lines->decoder);
     buffer_fini(&lines->text);
 }
 
@@ -54,47 +51,57 @@ static bool opens_text(uint32_t character)
     return character == 0xfeff || (character >= '\t' && character < 0x100);
 }
 
-static bool choose_encoding(struct lines *lines)
+static void choose_encoding(struct lines *lines)
 {
     static const struct {
-        const char *name;
         unsigned unit_bytes;
         bool big_endian;
-    } WIDE[] = {{"UTF-32LE", 4, false},
-                {"UTF-32BE", 4, true},
-                {"UTF-16LE", 2, false},
-                {"UTF-16BE", 2, true}};
+    } WIDE[] = {{4, false}, {4, true}, {2, false}, {2, true}};
     lines->unit_bytes = 1;
-    for (size_t i = 0; i < COUNT_OF(WIDE); i++) {
+    for (size_t i = 0; i < COUNT_OF(WIDE) && lines->unit_bytes == 1; i++) {
         struct cursor in = peek_source(lines);
-        in.big_endian = WIDE[i].big_endian;
-        if (!opens_text((uint32_t)cursor_uint(&in, WIDE[i].unit_bytes)))
-            continue;
-        lines->decoder = iconv_open("UTF-8", WIDE[i].name);
-        if (lines->decoder == (iconv_t)-1)
-            return fail_errno(&lines->failure, "cannot decode %s from %s", source_name(lines),
-                              WIDE[i].name);
-        lines->unit_bytes = WIDE[i].unit_bytes;
-        break;
+        lines->big_endian = in.big_endian = WIDE[i].big_endian;
+        if (opens_text((uint32_t)cursor_uint(&in, WIDE[i].unit_bytes)))
+            lines->unit_bytes = WIDE[i].unit_bytes;
     }
-    return true;
 }
 
-/* Gives the number of bytes used. */
+static uint32_t take_wide(struct cursor *in, unsigned unit_bytes)
+{
+    uint32_t unit = (uint32_t)cursor_uint(in, unit_bytes);
+    if (unit_bytes == 2 && unit - HIGH_HALF < HALVES) {
+        struct cursor ahead = *in;
+        uint32_t low = (uint32_t)cursor_u16(&ahead) - LOW_HALF;
+        if (low < HALVES || ahead.failed) {
+            *in = ahead;
+            return 0x10000 + (unit - HIGH_HALF) * HALVES + low;
+        }
+    }
+    return unit - HIGH_HALF < 2 * HALVES || unit > 0x10ffff ? REPLACEMENT : unit;
+}
+
+static void put_utf8(struct buffer *to, uint32_t character)
+{
+    static const uint8_t FIRST_BITS[] = {0, 0xc0, 0xe0, 0xf0};
+    unsigned more = (character >= 0x80) + (character >= 0x800) + (character >= 0x10000);
+    buffer_put_byte(to, (uint8_t)(FIRST_BITS[more] | character >> 6 * more));
+    while (more--)
+        buffer_put_byte(to, 0x80 | (character >> 6 * more & 0x3f));
+}
+
+/* Gives the number of bytes used. iconv would load a module, and where memory or descriptors are
+ * too few for that, it says that it does not know the encoding. */
 static size_t decode_wide(struct lines *lines, const uint8_t *bytes, size_t size)
 {
-    size_t left = size;
-    size_t room = 2 * size;
-    char *from = (char *)bytes;
-    char *to = (char *)buffer_reserve(&lines->text, room);
-    if (!to)
-        return 0;
-    bool invalid = iconv(lines->decoder, &from, &left, &to, &room) == (size_t)-1 && errno == EILSEQ;
-    lines->text.size += 2 * size - room;
-    if (!invalid)
-        return size - left;
-    buffer_put_text(&lines->text, UTF8_REPLACEMENT);
-    return size - left + lines->unit_bytes;
+    struct cursor in = cursor_over(bytes, size);
+    in.big_endian = lines->big_endian;
+    for (;;) {
+        size_t used = cursor_offset(&in);
+        uint32_t character = take_wide(&in, lines->unit_bytes);
+        if (in.failed)
+            return used;
+        put_utf8(&lines->text, character);
+    }
 }
 
 static bool report_progress(struct lines *lines)
@@ -109,7 +116,9 @@ static bool report_progress(struct lines *lines)
 
 static bool decode_more(struct lines *lines)
 {
-    if ((!lines->unit_bytes && !choose_encoding(lines)) || !report_progress(lines))
+    if (!lines->unit_bytes)
+        choose_encoding(lines);
+    if (!report_progress(lines))
         return false;
     struct buffer *text = &lines->text;
     if (lines->unread) {

@@ -10,8 +10,6 @@
  */
 #pragma once
 
-#include <iconv.h>
-
 #include "base/input.h"
 #include "base/monitor.h"
 
@@ -28,8 +26,8 @@ struct lines {
     bool head_is_partial;
     const struct monitor *monitor;
     unsigned unit_bytes; /* of the encoding; 0 until it is known */
-    iconv_t decoder;     /* if `unit_bytes` is above 1 */
-    struct buffer text;  /* decoded; its bytes from `unread` on have not been given */
+    bool big_endian;
+    struct buffer text; /* decoded; its bytes from `unread` on have not been given */
     size_t unread;
     bool ended;
     struct error failure;

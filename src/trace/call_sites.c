@@ -1,5 +1,6 @@
 #include "trace/call_sites.h"
 
+#include "base/shortage.h"
 #include "trace/naming.h"
 
 enum { X86_DIRECT_CALL = 0xe8, X86_DIRECT_CALL_BYTES = 5, X86_BY_RIP = 0x15, ARM64_BL = 0x25 };
@@ -21,7 +22,8 @@ static bool follows_indirect_call(const struct binary *binary, uint64_t return_e
     }
 }
 
-bool call_is_through_pointer(const struct profile *profile, location_id site, const void *search)
+bool call_is_through_pointer(const struct profile *profile, location_id site, const void *search,
+                             const struct monitor *monitor)
 {
     const struct location *location = &profile->locations.items[site];
     const struct module *module = &profile->modules.items[location->module];
@@ -31,8 +33,11 @@ bool call_is_through_pointer(const struct profile *profile, location_id site, co
     struct binary_options options = {0};
     if (search)
         options.search = *(const struct code_search *)search;
+    struct error why = {0};
     AUTO(binary) *binary = binary_find(profile_text(profile, module->path),
-                                       profile_text(profile, module->build_id), &options, NULL);
+                                       profile_text(profile, module->build_id), &options, &why);
+    if (is_shortage(why.system_code))
+        monitor_warn(monitor, "a dispatcher may pass for a handler: %s", why.message);
     return binary && module_vouches_for(profile, module, binary, &options.search) &&
            follows_indirect_call(binary, location->address);
 }

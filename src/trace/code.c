@@ -173,6 +173,8 @@ void trace_set_kernel_symbols(struct trace *trace, const char *text, size_t size
     kernel->sought = true;
     if (kallsyms_parse(&kernel->symbols, text, size, &kernel->why_not))
         kernel->why_not.kind = ERROR_NONE;
+    if (kernel->why_not.kind == ERROR_MEMORY)
+        trace_out_of_memory(trace);
 }
 
 const struct symbols *trace_kernel_symbols(struct trace *trace)

@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <sys/utsname.h>
 
+#include "base/shortage.h"
 #include "base/text.h"
 #include "trace/code_files.h"
 #include "trace/code_rules.h"
@@ -41,15 +42,20 @@ static bool is_build(const char *wanted, const char *found)
            !wanted[length + strspn(wanted + length, "0")];
 }
 
-/* Takes over `fd`. */
+/* Takes over `fd`, which may be -1 with errno set. */
 static void try_fd(struct finder *finder, int fd, int root_fd)
 {
     held_file_fini(&finder->source);
     finder->source = held_file_of(fd);
-    if (finder->source.fd < 0)
+    int copy = finder->source.fd < 0 ? -1 : fcntl(fd, F_DUPFD_CLOEXEC, 0);
+    if (copy < 0) {
+        if (is_shortage(errno))
+            error_set_errno(&finder->why_not, "cannot open %s", finder->file->path);
+        held_file_fini(&finder->source);
         return;
-    AUTO(binary) *binary = binary_from_fd(fcntl(fd, F_DUPFD_CLOEXEC, 0), finder->file->path,
-                                          root_fd, &finder->files->options, &finder->why_not);
+    }
+    AUTO(binary) *binary = binary_from_fd(copy, finder->file->path, root_fd,
+                                          &finder->files->options, &finder->why_not);
     if (binary &&
         (!*finder->build_id || is_build(finder->build_id, binary_facts(binary)->build_id)))
         finder->found = TAKE(binary);
@@ -60,8 +66,10 @@ static void try_fd(struct finder *finder, int fd, int root_fd)
 static void try_process(struct finder *finder, int32_t pid)
 {
     AUTO_FD root_fd = live_process_root(pid);
-    for (enum file_route route = 0; route < ROUTE_COUNT && !finder->found; route++)
+    for (enum file_route route = 0; route < ROUTE_COUNT && !finder->found; route++) {
+        errno = 0;
         try_fd(finder, live_process_open(pid, finder->mapping, route), root_fd);
+    }
 }
 
 static void blame_replacement(struct finder *finder)
@@ -105,6 +113,7 @@ static void find_recorded(struct finder *finder)
               "no build ID was recorded, and the file is missing or seems to be another; vouch for "
               "one with --elf FILE or --sysroot DIR");
     int64_t start_ns = finder->profile->wall_start_ns;
+    errno = 0;
     try_fd(finder, *file->path == '/' ? open_mapped_path(-1, finder->mapping) : -1, -1);
     if (finder->found && !file->identity.inode &&
         (!start_ns || binary_facts(finder->found)->modified_ns > start_ns))
@@ -209,6 +218,9 @@ static void settle_missing(struct finder *finder, struct profile *profile)
 {
     if (finder->why_not.kind == ERROR_MEMORY)
         profile->failure = PROFILE_NO_MEMORY;
+    else if (is_shortage(finder->why_not.system_code) && !finder->files->live)
+        monitor_warn(finder->files->options.monitor, "names and frames are missing: %s",
+                     finder->why_not.message);
     struct module module = {
         .path = intern_path(profile, finder->file->path),
         .build_id = profile_intern_string(profile, finder->build_id),

@@ -30,6 +30,11 @@ static const char *symbol_at(void *binary, uint64_t elf_addr, struct unwind_rang
     return symbol_name(symbols, symbol);
 }
 
+static void lack_memory(void *binary)
+{
+    binary_lacks_memory(binary);
+}
+
 /* A Cortex-M's vector table begins with a stack pointer and the Thumb address of the reset code. */
 static bool read_reset_vector(const struct binary *binary, uint64_t table_addr, uint64_t *reset)
 {
@@ -82,6 +87,7 @@ struct unwind_table *code_rules_new(struct binary *binary, struct error *err)
         .read = read_code,
         .load_debug_frame = load_debug_frame,
         .symbol_at = symbol_at,
+        .lack_memory = lack_memory,
     };
     source.has_go_runtime = binary_find_section(binary, ".go.buildinfo", &(struct binary_range){0});
     source.has_entry = find_entry(binary, &source.entry_elf_addr);

@@ -2,6 +2,7 @@
 #include <errno.h>
 
 #include "base/numbers.h"
+#include "base/shortage.h"
 #include "base/text.h"
 #include "trace/code_rules.h"
 #include "trace/naming.h"
@@ -100,8 +101,11 @@ static struct binary *find_binary(struct renaming *renaming, const struct module
     struct binary *binary =
         binary_find(profile_text(profile, module->path), profile_text(profile, module->build_id),
                     &renaming->options, &why);
-    if (!binary && why.system_code != ENOENT && !(module->flags & MODULE_HAS_SYMBOLS) &&
-        !text_equal(why.message, profile_text(profile, module->problem)))
+    if (is_shortage(why.system_code))
+        monitor_warn(renaming->options.monitor, "%s is not named again: %s",
+                     profile_text(profile, module->path), why.message);
+    else if (!binary && why.system_code != ENOENT && !(module->flags & MODULE_HAS_SYMBOLS) &&
+             !text_equal(why.message, profile_text(profile, module->problem)))
         monitor_warn(renaming->options.monitor, "%s", why.message);
     return binary;
 }

@@ -185,7 +185,9 @@ static void build_index(struct cfi_section *section)
         /* Linkers move the functions that they discard to 0, where firmware has live code. */
         if (!read_function(section, record, &function) || function.range.start == 0)
             continue;
-        if (!vector_push(&section->index, (struct cfi_index_entry){function.range.start, offset}))
+        section->lacks_memory =
+            !vector_push(&section->index, (struct cfi_index_entry){function.range.start, offset});
+        if (section->lacks_memory)
             break;
     }
     vector_sort(&section->index, compare_entries);

@@ -17,6 +17,7 @@ struct cfi_section {
     struct unwind_bytes header; /* .eh_frame_hdr, if there is one */
     bool is_debug_frame;
 
+    bool lacks_memory; /* so the index is incomplete */
     bool indexed;
     struct cursor search_table;           /* the header's, */
     VECTOR(struct cfi_index_entry) index; /* or else our own */

@@ -67,6 +67,9 @@ static struct coverage coverage_of(struct unwind_table *table, uint64_t elf_addr
         table->debug_frame.data = table->source.load_debug_frame(table->source.context);
     table->tried_debug_frame = true;
     search(&table->debug_frame, elf_addr, &coverage);
+    if ((table->eh_frame.lacks_memory || table->debug_frame.lacks_memory) &&
+        table->source.lack_memory)
+        table->source.lack_memory(table->source.context);
     return coverage;
 }
 

@@ -44,6 +44,8 @@ struct unwind_source {
     struct unwind_bytes (*load_debug_frame)(void *context);
     /* The symbol of the function at an address, or NULL. Asked only where rules may not suffice. */
     const char *(*symbol_at)(void *context, uint64_t elf_addr, struct unwind_range *range);
+    /* Told that an address may have no rule only because memory ran out. */
+    void (*lack_memory)(void *context);
 };
 
 struct unwind_table;

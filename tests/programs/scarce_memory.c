@@ -2,6 +2,9 @@
  * A library to preload. The allocation whose number is FAIL_ALLOCATION fails, and with a "+" after
  * the number so do all later ones. ALLOCATION_LOG names a file that gets a line for the first that
  * fails, or with the number 0 for each allocation: its callers, as FILE+ADDRESS.
+ *
+ * Some libraries do not survive their own failures, so Cairn looks for room before it calls them.
+ * That look can fail here, and what they then allocate cannot: test those under RLIMIT_AS.
  */
 #define _GNU_SOURCE
 #include <dlfcn.h>
@@ -14,6 +17,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 enum { MOST_CALLERS = 12, OWN_FRAMES = 2 };
@@ -42,33 +47,58 @@ __attribute__((constructor)) static void start(void)
     subject = getpid();
 }
 
-static inline __attribute__((always_inline)) void log_callers(void)
+static bool is_unguarded(const char *library, const void *caller)
 {
-    void *callers[OWN_FRAMES + MOST_CALLERS];
-    int count = backtrace(callers, OWN_FRAMES + MOST_CALLERS);
-    char line[MOST_CALLERS * 64];
-    int size = 0;
+    Dl_info info;
+    if (strstr(library, "libelf"))
+        return dladdr(caller, &info) && info.dli_sname && strstr(info.dli_sname, "elf_new");
+    return strstr(library, "libdw") || strstr(library, "libcapstone") ||
+           strstr(library, "ld-linux");
+}
+
+/* False for an allocation that is spared. */
+static bool spell_callers(char *line, void *const *callers, int count)
+{
     struct dl_find_object found;
-    for (int i = OWN_FRAMES; i < count && _dl_find_object(callers[i], &found) == 0; i++)
-        size += sprintf(line + size, "%.40s+%lx ", basename(found.dlfo_link_map->l_name),
-                        (unsigned long)callers[i] - 1 - found.dlfo_link_map->l_addr);
-    line[size++] = '\n';
-    if (write(log_fd, line, (size_t)size) != size)
-        abort();
+    for (int i = 0; i < count && _dl_find_object(callers[i], &found) == 0; i++) {
+        const struct link_map *object = found.dlfo_link_map;
+        if (is_unguarded(object->l_name, callers[i]))
+            return false;
+        line += sprintf(line, "%.40s+%lx ", basename(object->l_name),
+                        (unsigned long)callers[i] - 1 - object->l_addr);
+    }
+    strcpy(line, "\n");
+    return true;
 }
 
 static __attribute__((noinline)) bool fails(void)
 {
-    if (getpid() != subject)
+    if (!subject)
         return false;
     long number = ++allocations;
-    if (!failing || number == failing)
-        log_callers();
-    if (!failing || number < failing || (number > failing && !lasting))
+    if (number < failing || (failing && number > failing && !lasting) || getpid() != subject)
+        return false;
+    void *callers[OWN_FRAMES + MOST_CALLERS];
+    int count = backtrace(callers, OWN_FRAMES + MOST_CALLERS);
+    char line[MOST_CALLERS * 64];
+    bool may_fail = spell_callers(line, callers + OWN_FRAMES, count - OWN_FRAMES);
+    const char *entry = may_fail ? line : "\n";
+    if ((!failing || number == failing) && write(log_fd, entry, strlen(entry)) < 0)
+        abort();
+    if (!failing || !may_fail)
         return false;
     errno = ENOMEM;
     return true;
 }
+
+void *mmap(void *address, size_t size, int rights, int flags, int fd, off_t offset)
+{
+    if (flags & MAP_ANONYMOUS && fails())
+        return MAP_FAILED;
+    return (void *)syscall(SYS_mmap, address, size, rights, flags, fd, offset);
+}
+
+void *mmap64(void *, size_t, int, int, int, off64_t) __attribute__((alias("mmap")));
 
 void *malloc(size_t size)
 {

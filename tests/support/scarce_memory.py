@@ -22,7 +22,7 @@ class ScarceMemory:
         """Up to `most` allocations of the run just made, each from another chain of callers."""
         chains = self.log.read_text().splitlines()
         assert chains
-        numbers = list(range(1, len(chains) + 1))
+        numbers = [n for n, chain in enumerate(chains, 1) if chain]
         if EVERY:
             return numbers
         generator = random.Random(1)

@@ -7,6 +7,9 @@
 /* Enough for a unit's header and its root DIE. */
 enum { UNIT_HEAD_BYTES = 1024 };
 
+/* libdw keeps some hundred bytes for each unit before the one that it is asked for. */
+enum { HEADERS_A_ROOM = 1024 };
+
 /* The view's table of section names: its own, then one for each `enum dwarf_section`. */
 static const char NAMES[] = "\0.shstrtab\0.debug_info\0.debug_str\0.debug_line\0.debug_line_str\0"
                             ".debug_abbrev\0.debug_addr\0.debug_str_offsets\0.debug_ranges\0"
@@ -19,6 +22,13 @@ void dwarf_file_fini(struct dwarf_file *file)
     for (size_t i = 0; i < DEBUG_SECTION_COUNT; i++)
         section_fini(&file->sections[i]);
     vector_fini(&file->units);
+}
+
+static bool has_room(struct dwarf_file *file, size_t size)
+{
+    bool found = memory_has_room(size);
+    file->damaged |= !found;
+    return found || elf_file_lacks(file->elf_file, ENOMEM);
 }
 
 static bool add_to_view(Elf *view, const char *name, uint32_t type, const void *bytes, size_t size)
@@ -50,7 +60,8 @@ static bool start_view(struct dwarf_file *file)
 bool dwarf_file_init(struct dwarf_file *file, const struct elf_file *elf_file)
 {
     *file = (struct dwarf_file){.elf_file = elf_file};
-    bool ok = start_view(file);
+    errno = 0;
+    bool ok = has_room(file, LIBRARY_ROOM_BYTES) && start_view(file);
     const char *name = NAMES + 1;
     for (size_t i = 0; ok && i < DEBUG_SECTION_COUNT; i++) {
         struct section *section = &file->sections[i];
@@ -59,13 +70,14 @@ bool dwarf_file_init(struct dwarf_file *file, const struct elf_file *elf_file)
             continue;
         if (i > DEBUG_LINE_STR)
             section_whole(section);
-        ok = add_to_view(file->view, name, SHT_PROGBITS, section->bytes, section->size);
+        ok = has_room(file, LIBRARY_ROOM_BYTES) &&
+             add_to_view(file->view, name, SHT_PROGBITS, section->bytes, section->size);
     }
     /* A shared file may hold only strings, and libdw wants one of the main sections. */
     if (ok && !file->sections[DEBUG_INFO].size && !file->sections[DEBUG_LINE].size)
         ok = add_to_view(file->view, NAMES + sizeof "\0.shstrtab", SHT_PROGBITS, NAMES, 1);
     file->dwarf = ok ? dwarf_begin_elf(file->view, DWARF_C_READ, NULL) : NULL;
-    return file->dwarf && !dwarf_file_is_damaged(file);
+    return file->dwarf ? !dwarf_file_is_damaged(file) : elf_file_lacks(elf_file, errno);
 }
 
 void dwarf_file_share(struct dwarf_file *file, struct dwarf_file *shared)
@@ -85,6 +97,14 @@ bool dwarf_file_is_damaged(const struct dwarf_file *file)
     return damaged;
 }
 
+static bool add_unit(struct dwarf_file *file, struct unit_extent unit)
+{
+    size_t count = file->units.count;
+    return (count % HEADERS_A_ROOM ||
+            has_room(file, (count / HEADERS_A_ROOM + 1) * LIBRARY_ROOM_BYTES)) &&
+           (vector_push(&file->units, unit) || elf_file_lacks(file->elf_file, ENOMEM));
+}
+
 /* To find a DIE, libdw reads the header of every unit before it. */
 static void read_headers_up_to(struct dwarf_file *file, uint64_t offset)
 {
@@ -97,7 +117,7 @@ static void read_headers_up_to(struct dwarf_file *file, uint64_t offset)
         file->damaged =
             dwarf_nextcu(file->dwarf, start, &end, &header_size, NULL, NULL, NULL) != 0 ||
             end > info->size || end < start + header_size ||
-            !vector_push(&file->units, (struct unit_extent){start, start + header_size, end});
+            !add_unit(file, (struct unit_extent){start, start + header_size, end});
         start = file->damaged ? start : end;
     }
 }
@@ -120,7 +140,7 @@ bool dwarf_file_root(struct dwarf_file *file, uint64_t unit_offset, Dwarf_Die *r
                      uint64_t *next_offset)
 {
     const struct unit_extent *unit = unit_around(file, unit_offset);
-    if (!unit)
+    if (!unit || !has_room(file, LIBRARY_ROOM_BYTES))
         return false;
     *next_offset = unit->end;
     file->damaged |= !dwarf_offdie(file->dwarf, unit->root, root);

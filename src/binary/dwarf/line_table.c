@@ -92,7 +92,9 @@ static bool read_described_list(struct line_table *table, struct header_reader *
     for (unsigned i = 0; i < 2 * format_count; i++)
         cursor_uleb(in);
     uint64_t count = cursor_uleb(in);
-    bool ok = count <= cursor_left(in);
+    if (count > cursor_left(in))
+        cursor_fail(in);
+    bool ok = true;
     for (; ok && count && !in->failed; count--) {
         struct line_file entry = read_entry(reader, formats, format_count);
         ok = of_folders ? vector_push(&table->folders, entry.name ? entry.name : "")
@@ -113,7 +115,7 @@ static bool read_header(struct line_table *table, struct header_reader *reader, 
     bool ok = version < 5 ? read_early_names(table, in)
                           : read_described_list(table, reader, true) &&
                                 read_described_list(table, reader, false);
-    return ok && !in->failed && table->line_range;
+    return ok ? !in->failed && table->line_range : elf_file_lacks(reader->file->elf_file, ENOMEM);
 }
 
 bool line_table_init(struct line_table *table, struct dwarf_file *file, uint64_t offset,

@@ -129,9 +129,11 @@ Dwarf_Die lookup_full_root(struct lookup *lookup, Dwarf_Die *root)
     const char *folder =
         dwarf_file_string(&lookup->file, dwarf_attr(root, DW_AT_comp_dir, &attribute));
     Dwarf_Die split = {0};
+    errno = 0;
     if (name && is_safe_to_open(lookup, folder, name) &&
         dwarf_cu_info(root->cu, NULL, NULL, NULL, &split, NULL, NULL, NULL) == 0 && split.addr)
         return split;
+    elf_file_lacks(lookup->file.elf_file, errno);
     report_missing(lookup, name ? name : "a .dwo file");
     return *root;
 }

@@ -130,4 +130,6 @@ void output_source_line(struct output *out, const char *line)
             buffer_put_byte(&spaced, (uint8_t)*line);
     }
     output_safe_text(out, buffer_text(&spaced));
+    if (spaced.failed)
+        output_buffer(out, &spaced);
 }

@@ -34,6 +34,8 @@ static bool parse(struct request *request, struct source *source, struct cli *cl
 {
     SCOPED(buffer) formats = {0};
     format_list_writable(&formats);
+    if (formats.failed)
+        return fail_memory(err);
     struct write_options *write = &request->options;
     const struct option_spec options[] = {
         {"format", 'f', "FORMAT", option_text, &request->format, buffer_text(&formats)},

@@ -156,6 +156,8 @@ bool list_functions(struct cli *cli, const struct symbols_request *request, cons
     gather(&listing, pattern);
     if (listing.failed || listing.text.failed)
         return fail_memory(err);
+    if (!binary_check(request->binary, err))
+        return false;
     const char *path = binary_facts(request->binary)->path;
     const struct symbols *symbols = listing.symbols;
     if (!symbols->rows.count)

@@ -84,6 +84,8 @@ static enum match recognize(struct cursor head, const struct read_options *optio
     SCOPED(lines) lines = lines_over_head(head);
     for (char *line; (line = lines_next(&lines));)
         kinds[parse_line(line).kind]++;
+    if (lines.text.failed)
+        return MATCH_NO_MEMORY;
     size_t pairs = kinds[LINE_COUNTED] + kinds[LINE_BARE_PAIR];
     size_t good = kinds[LINE_ADDRESSES] + (options->search.elf ? pairs : 0);
     size_t bad = kinds[LINE_OTHER] + (options->search.elf ? 0 : kinds[LINE_BARE_PAIR]);

@@ -53,6 +53,7 @@ static bool is_doubtful_remark(char *line)
 
 struct census {
     size_t stacks, with_callers, with_two_numbers, others;
+    bool lacks_memory;
     bool one_long_line;
 };
 
@@ -80,6 +81,7 @@ static struct census census_of(struct cursor head)
         census.with_two_numbers += is_stack && take_amount(line, &value) && *line;
     }
     census.others += lines.skipped;
+    census.lacks_memory = lines.text.failed;
     return census;
 }
 
@@ -87,6 +89,8 @@ enum match folded_recognize(struct cursor head, const struct read_options *optio
 {
     (void)options;
     struct census census = census_of(head);
+    if (census.lacks_memory)
+        return MATCH_NO_MEMORY;
     if (census.with_callers > census.others)
         return MATCH_LIKELY;
     /* A few lines of a program's chatter may stand around even one stack. */
@@ -96,12 +100,15 @@ enum match folded_recognize(struct cursor head, const struct read_options *optio
                : MATCH_NONE;
 }
 
-/* A differential file has the number before and the number after on every line. */
-static bool has_two_columns(struct input *input)
+/* A differential file has the number before and the number after on every line. 0 when memory runs
+ * out. */
+static size_t count_columns(struct input *input)
 {
     struct cursor head = input_peek(input, LONG_HEAD);
     struct census census = census_of(cursor_over(head.next, MIN(cursor_left(&head), LONG_HEAD)));
-    return census.stacks > 1 && census.with_two_numbers == census.stacks;
+    if (census.lacks_memory)
+        return 0;
+    return census.stacks > 1 && census.with_two_numbers == census.stacks ? 2 : 1;
 }
 
 /* The `; ` of a Rust array type, as in `f<[u8; 2]>`, divides nothing. */
@@ -241,7 +248,9 @@ static void add_event(struct profile *profile, const char *name)
 bool folded_read(struct profile *profile, struct input *input, const struct read_options *options,
                  struct error *err)
 {
-    size_t columns = has_two_columns(input) ? 2 : 1;
+    size_t columns = count_columns(input);
+    if (!columns)
+        return fail_memory(err);
     profile_set_property(profile, PROPERTY_FACT, FACT_FORMAT, "folded");
     add_event(profile, "samples");
     if (columns == 2)

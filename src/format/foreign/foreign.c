@@ -105,7 +105,7 @@ static const struct foreign *find_by_magic(struct cursor head)
     return text_equal(magic, "ustar") || text_equal(magic, "ustar  ") ? &TAR : NULL;
 }
 
-static const struct foreign *find_by_text(struct cursor head)
+static const struct foreign *find_by_text(struct cursor head, bool *lacks_memory)
 {
     SCOPED(buffer) squeezed = {0};
     SCOPED(lines) lines = lines_over_head(head);
@@ -115,6 +115,7 @@ static const struct foreign *find_by_text(struct cursor head)
             if (!is_blank(*line))
                 buffer_put_byte(&squeezed, (uint8_t)*line);
     const char *text = buffer_text(&squeezed);
+    *lacks_memory = squeezed.failed || lines.text.failed;
     for (size_t i = 0; i < COUNT_OF(TEXTS); i++)
         if (text_starts_with(text, TEXTS[i].start) && strstr(text, TEXTS[i].part))
             return &TEXTS[i].foreign;
@@ -126,7 +127,10 @@ static enum match recognize(struct cursor head, const struct read_options *optio
     (void)options;
     if (find_by_magic(head))
         return MATCH_MAGIC;
-    return find_by_text(head) ? MATCH_LIKELY : MATCH_NONE;
+    bool lacks_memory;
+    if (find_by_text(head, &lacks_memory))
+        return MATCH_LIKELY;
+    return lacks_memory ? MATCH_NO_MEMORY : MATCH_NONE;
 }
 
 static bool refuse(struct profile *profile, struct input *input, const struct read_options *options,
@@ -137,7 +141,7 @@ static bool refuse(struct profile *profile, struct input *input, const struct re
     struct cursor head = input_peek(input, SHORT_HEAD);
     head = cursor_over(head.next, MIN(cursor_left(&head), LONG_HEAD));
     const struct foreign *foreign = find_by_magic(head);
-    foreign = foreign ? foreign : find_by_text(head);
+    foreign = foreign ? foreign : find_by_text(head, &(bool){false});
     if (!foreign)
         return fail_memory(err);
     return fail(err, "%s: cannot be read, as it is %s; %s", input_name(input), foreign->what,

@@ -1,6 +1,7 @@
 #include "format/gmon/subject.h"
 
 #include "analysis/pattern.h"
+#include "base/shortage.h"
 #include "trace/naming.h"
 
 static const struct location *innermost(const struct profile *profile, stack_id stack)
@@ -85,7 +86,10 @@ static bool learn_layout(struct gmon_subject *subject, struct error *err)
     const struct module *module = &profile->modules.items[subject->module];
     const char *path = profile_text(profile, module->path);
     const struct binary_options finding = {.search = subject->options->search};
-    subject->binary = binary_find(path, profile_text(profile, module->build_id), &finding, NULL);
+    struct error why = {0};
+    subject->binary = binary_find(path, profile_text(profile, module->build_id), &finding, &why);
+    if (is_shortage(why.system_code))
+        return fail_as(err, &why);
     if (subject->binary) {
         if (!module_vouches_for(profile, module, subject->binary, &finding.search))
             monitor_warn(subject->options->monitor,

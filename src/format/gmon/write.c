@@ -158,6 +158,8 @@ static void warn_of_last_function(const struct gmon_subject *subject, const stru
     for (size_t i = 0; i < COUNT_OF(END_MARKS); i++)
         if (binary_symbol_value(subject->binary, END_MARKS[i], &mark) && mark.address > highest)
             return;
+    if (!binary_check(subject->binary, NULL))
+        return;
     monitor_warn(subject->options->monitor,
                  "gprof will leave out %s unless a symbol follows it; end its section with "
                  "one in the linker script, such as '_etext = .;'",

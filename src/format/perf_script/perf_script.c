@@ -233,6 +233,8 @@ static enum match recognize(struct cursor head, const struct read_options *optio
         else
             *(header_is_convincing(&header) && !bare ? &signs : &others) += 1;
     }
+    if (lines.text.failed)
+        return MATCH_NO_MEMORY;
     others += lines.skipped;
     if (signs && signs >= others)
         return MATCH_LIKELY;

@@ -156,9 +156,9 @@ void exported_kernel_symbols(const struct exported_addresses *addresses, struct 
 static int by_pid_and_address(const void *left, const void *right)
 {
     const struct exported_symbol *a = left, *b = right;
-    return a->pid != b->pid           ? COMPARE(a->pid, b->pid)
-           : a->address != b->address ? COMPARE(a->address, b->address)
-                                      : COMPARE(b->is_inside, a->is_inside);
+    int order = a->pid != b->pid ? COMPARE(a->pid, b->pid) : COMPARE(a->address, b->address);
+    order = order ? order : COMPARE(b->is_inside, a->is_inside);
+    return order ? order : COMPARE(a->function, b->function);
 }
 
 /* The run of symbols from `first` on that make one entry, which ends before `*end`. */

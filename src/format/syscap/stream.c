@@ -3,6 +3,7 @@
  * other frame passes through as it is.
  */
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "base/map.h"
 #include "base/numbers.h"
@@ -229,24 +230,23 @@ static void say_tally(const struct monitor *monitor, const char *subject, struct
 
 static void say_summary(const struct streamer *streamer, const struct monitor *monitor)
 {
-    SCOPED(buffer) subject = {0};
+    char subject[256];
     struct tally total = {0};
     size_t sampled = 0;
     for (size_t i = 0; i < streamer->processes.count; i++) {
         const struct streamed_process *process = &streamer->processes.items[i];
         if (!process->tally.received)
             continue;
-        buffer_printf(&subject, "process %d%s%s", process->pid, process->name ? " " : "",
-                      profile_text(streamer->profile, process->name));
-        say_tally(monitor, buffer_text(&subject), process->tally);
-        buffer_clear(&subject);
+        snprintf(subject, sizeof subject, "process %d%s%s", process->pid, process->name ? " " : "",
+                 profile_text(streamer->profile, process->name));
+        say_tally(monitor, subject, process->tally);
         total.received += process->tally.received;
         total.lost += process->tally.lost;
         total.deepest = MAX(total.deepest, process->tally.deepest);
         sampled++;
     }
-    buffer_printf(&subject, "total of %zu process%s", sampled, sampled == 1 ? "" : "es");
-    say_tally(monitor, buffer_text(&subject), total);
+    snprintf(subject, sizeof subject, "total of %zu process%s", sampled, sampled == 1 ? "" : "es");
+    say_tally(monitor, subject, total);
 }
 
 bool syscap_stream(struct input *input, struct output *out, const struct read_options *options,
