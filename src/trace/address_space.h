@@ -12,8 +12,8 @@ struct mapping {
 };
 
 struct address_space {
-    VECTOR(struct mapping) mappings; /* in address order, not overlapping */
-    uint64_t version;                /* as in struct unwind_space */
+    VECTOR(struct mapping_run *) runs; /* in address order, not overlapping */
+    uint64_t version;                  /* as in struct unwind_space */
     size_t users;
 };
 

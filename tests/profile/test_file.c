@@ -111,8 +111,9 @@ TEST(a_flipped_bit_is_found_wherever_it_is)
 {
     SCOPED(recorded) recorded = {0};
     record(&recorded, 2, 2);
-    for (size_t byte = 0; byte < recorded.file.size; byte++) {
-        uint8_t bit = (uint8_t)(1U << byte % 8);
+    for (size_t place = 0; place < 8 * recorded.file.size; place++) {
+        size_t byte = place / 8;
+        uint8_t bit = (uint8_t)(1U << place % 8);
         recorded.file.bytes[byte] ^= bit;
         SCOPED(reading) reading = {0};
         assert_false(read_back(&reading, &recorded.file));

@@ -144,15 +144,15 @@ def make_inputs(folder, compiled):
 
 
 class Job:
-    """One of JOBS. The first run is to lack nothing. Each finds an earlier output file."""
+    """A call as in JOBS. The first run is to lack nothing. Each finds an earlier output file."""
 
     EARLIER = b"an earlier result"
 
-    def __init__(self, cairn, inputs, name):
+    def __init__(self, cairn, inputs, call):
         self.cairn = cairn
         self.whole = None
         (cairn.folder / "in").symlink_to(inputs)
-        call, _, piped = JOBS[name].partition(" < ")
+        call, _, piped = call.partition(" < ")
         self.arguments = call.split()
         self.input = (cairn.folder / piped).read_bytes() if piped else b""
         self.output = next((cairn.folder / word for word in self.arguments

@@ -1,7 +1,8 @@
+#include "base/numbers.h"
 #include "support/unit.h"
 #include "trace/address_space.h"
 
-enum { PAGES = 64, FILES = 3 };
+enum { PAGES = 2048, FILES = 3 };
 
 /* What is mapped at each page, the slow way. */
 struct page {
@@ -13,7 +14,8 @@ static void map_at_random(struct address_space **space, struct page *pages, stru
                           uint64_t *seed)
 {
     uint64_t start = random_below(seed, PAGES);
-    uint64_t end = start + 1 + random_below(seed, (PAGES - start + 3) / 4);
+    uint64_t longest = random_below(seed, 200) ? 4 : PAGES / 4;
+    uint64_t end = start + 1 + random_below(seed, MIN(longest, PAGES - start));
     struct mapping mapping = {start, end, random_below(seed, 100),
                               &files[random_below(seed, FILES)]};
     require(address_space_map(space, mapping, *seed));
@@ -37,11 +39,11 @@ TEST(mappings_replace_what_they_overlap_and_a_fork_keeps_its_own)
         struct code_file files[FILES] = {0};
         struct page parent_pages[PAGES] = {0}, child_pages[PAGES];
         struct address_space *parent = NULL;
-        for (uint64_t i = 0; i < round % 20; i++)
+        for (uint64_t i = 0; i < round % 20 * round; i++)
             map_at_random(&parent, parent_pages, files, &seed);
         struct address_space *child = address_space_share(parent);
         memcpy(child_pages, parent_pages, sizeof child_pages);
-        for (uint64_t i = 0; i < round % 7; i++) {
+        for (uint64_t i = 0; i < round % 7 * round; i++) {
             map_at_random(&child, child_pages, files, &seed);
             map_at_random(&parent, parent_pages, files, &seed);
         }
