@@ -79,3 +79,8 @@ def test_another_thread_cancels(compiled, shares, folder):
     check = library_user(compiled, "check.c")
     assert outcome(check, "cancelling", "out", cwd=folder) == (0, "")
     assert outcome(check, "recording", shares, 20000) == (0, "")
+
+
+def test_recording_in_intervals(cairn, shares):
+    cairn.record("--every", 1, "--keep", "1s", "-o", "intervals", "--", *busy_tree(shares))
+    assert cairn.json("info", "intervals")["samples"] > 0
