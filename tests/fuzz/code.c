@@ -144,8 +144,7 @@ void fuzz_names(struct cursor in)
     SCOPED(buffer) name = {0};
     SCOPED(buffer) whole = {0};
     SCOPED(buffer) shown = {0};
-    buffer_put(&name, in.next, cursor_left(&in));
-    require(name_length_without_clone(buffer_text(&name)) <= name.size);
+    require(name_length_without_clone(fuzz_text(&name, in)) <= name.size);
     demangle(&whole, buffer_text(&name));
     for (enum name_detail detail = DETAIL_LEAST; detail <= DETAIL_WHOLE; detail++)
         name_shorten(&shown, buffer_text(&whole), detail);

@@ -56,6 +56,8 @@ static void converse(const char *address, enum arch arch)
         registers_read(&description, remote, round == 2, &regs);
         remote_read_memory(remote, 0x20000000, memory, sizeof memory);
         remote_resume(remote);
+        if (round == 2 && !remote_reads_while_running(remote, 0x20000000))
+            remote_resume(remote);
         remote_halt(remote);
     }
 }

@@ -6,8 +6,10 @@
 #include "binary/kallsyms.h"
 #include "format/perf_data/kernel_excerpt.h"
 #include "fuzz/targets.h"
+#include "push/services.h"
 #include "record/linux/cgroup.h"
 #include "record/linux/snapshot.h"
+#include "record/linux/wait_poll.h"
 #include "support/unit.h"
 #include "trace/live_process.h"
 
@@ -39,9 +41,32 @@ static void read_status(struct cursor in)
     live_process_wall_start_ns(PID);
 }
 
+static void read_schedule(struct cursor in)
+{
+    enum { DIGITS_OF_ANY_UPTIME = 17 };
+    struct cursor counts = fuzz_next_part(&in);
+    fuzz_put_file(THREAD "/schedstat",
+                  cursor_slice(&counts, MIN(cursor_left(&counts), DIGITS_OF_ANY_UPTIME)));
+    fuzz_put_file(THREAD "/syscall", fuzz_next_part(&in));
+    fuzz_put_file(THREAD "/status", in);
+    AUTO(profile) *profile = profile_new(NULL);
+    profile_intern_event(profile, (struct event){.scale = 1});
+    AUTO(trace) *trace = trace_new(profile, &(struct trace_options){0}, NULL);
+    SCOPED(census) census = {trace};
+    census_add(&census, PID);
+    struct wait_ledger ledger = {&census, .period_ns = NS_PER_MS};
+    SCOPED(wait_poller) poller = {&ledger};
+    wait_poller_note_fork(&poller, (struct trace_task){1, PID, PID});
+    wait_poller_poll(&poller, 1);
+}
+
 static void read_mounts(struct cursor in)
 {
-    fuzz_put_file("/proc/self/cgroup", fuzz_next_part(&in));
+    struct cursor memberships = fuzz_next_part(&in);
+    fuzz_put_file(PROCESS "/cgroup", memberships);
+    SCOPED(buffer) service = {0};
+    service_of_pid(PID, &service);
+    fuzz_put_file("/proc/self/cgroup", memberships);
     fuzz_put_file("/proc/self/mountinfo", in);
     struct error err = {0};
     AUTO_FD fd = cgroup_open_own(&err);
@@ -68,8 +93,7 @@ static void read_kallsyms(struct cursor in)
         require(!symbol || symbol->address <= address);
     }
     SCOPED(buffer) list = {0}, excerpt = {0};
-    buffer_put(&list, in.next, cursor_left(&in));
-    kernel_excerpt(&excerpt, buffer_text(&list), list.size % 2 * 16, profile);
+    kernel_excerpt(&excerpt, fuzz_text(&list, in), cursor_left(&in) % 2 * 16, profile);
     kallsyms_parse(&chosen, buffer_text(&excerpt), excerpt.size, NULL);
 }
 
@@ -83,8 +107,8 @@ static void read_notes(struct cursor in)
 
 void fuzz_kernel_files(struct cursor in)
 {
-    static void (*const READERS[])(struct cursor) = {read_process, read_status,   read_mounts,
-                                                     read_ids,     read_kallsyms, read_notes};
+    static void (*const READERS[])(struct cursor) = {
+        read_process, read_status, read_mounts, read_ids, read_kallsyms, read_notes, read_schedule};
     size_t choice = cursor_u8(&in) % COUNT_OF(READERS);
     READERS[choice](in);
 }

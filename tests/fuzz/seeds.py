@@ -16,15 +16,23 @@ KERNEL_FILES = [
     parts("\0" + STAT, "a\0-b\0", "1000-2000 r-xp 00000000 fe:01 0    /program\n"
           "3000-4000 rwxp 00000000 00:00 0\n5000-6000 r-xp 00000000 00:00 0 [anon:x]\n"),
     parts("\1Name:\ta\nTgid:\t7\nUid:\t1\t1\t1\t1\nNSpid:\t7\t1\n", STAT),
-    parts("\0021:cpu,perf_event:/a\n0::/a/b\n",
+    parts("\0021:cpu,perf_event:/a\n0::/a/b@1.service\n",
           "1 2 0:3 /a /sys/c rw - cgroup2 none rw\n1 2 0:4 / /sys/p rw - cgroup c rw,perf_event\n"),
     b"\0030-3,8\n",
     b"\0040000000000001000 T first\n0000000000001100 t second\t[module]\n0000000000001200 D x\n",
     b"\5\4\0\0\0\4\0\0\0\3\0\0\0GNU\0abcd",
+    parts("\006100 200 3\n", "7 0x1 0x7000 0x1004\n", "Name:\ta\nvoluntary_ctxt_switches:\t3\n"),
 ]
 WORDS = [b"1.5s", b"90min", b"1.5GiB", b"2.5%", b"2026-01-02T03:04:05.678+01:00", b"14:30",
-         b"*[1a]?", b"thread1",
+         b"*[1a]?", b"thread1", b"20250301T143000.125Z_10s.cairn",
          b"_Z1f2@m1", b"_Z1f4@file.c1:4", b"_Z1f2#2", b"17", b"event0", b"cpu-clock", b"r11"]
+PUSH = [
+    parts("\0# a\nCAIRN_PUSH_USER=me\r\n CAIRN_PUSH_PASSWORD = 'secret'\n",
+          b'\x90\1{"message": "ingestion window"}'),
+    parts("\0CAIRN_PUSH_TOKEN=abcdefg\nCAIRN_PUSH_TENANT=t", b"\xf7\1not ABC-DEFG\n"),
+    parts("\1https://127.0.0.1:4040/a//", "region=north", "http://[::1]", "region="),
+    parts("\2" + "0a" * 12 + ".push", "{}"),
+]
 
 
 def gdb_conversations():
@@ -45,6 +53,7 @@ def make_seeds(folder):
         "gdb": list(gdb_conversations()),
         "kernel_files": KERNEL_FILES,
         "words": WORDS,
+        "push": PUSH,
     }
 
 

@@ -17,6 +17,13 @@ struct cursor fuzz_next_part(struct cursor *in)
     return part;
 }
 
+const char *fuzz_text(struct buffer *to, struct cursor in)
+{
+    buffer_clear(to);
+    buffer_put(to, in.next, cursor_left(&in));
+    return buffer_text(to);
+}
+
 static void run_target(struct cursor in)
 {
     static const struct {
@@ -31,6 +38,7 @@ static void run_target(struct cursor in)
         {"jit", fuzz_jit},
         {"names", fuzz_names},
         {"gdb", fuzz_gdb},
+        {"push", fuzz_push},
         {"cfi", fuzz_cfi},
         {"kernel_files", fuzz_kernel_files},
         {"words", fuzz_words},

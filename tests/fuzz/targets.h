@@ -19,6 +19,9 @@
 /* The bytes up to the next separator, which is passed too. */
 struct cursor fuzz_next_part(struct cursor *in);
 
+/* The bytes as a string, which replaces what `to` held. */
+const char *fuzz_text(struct buffer *to, struct cursor in);
+
 /* Settles, checks and selects; then analyses. `choice` is any number, and picks the options. */
 bool fuzz_prepare_profile(struct profile *profile, size_t choice);
 void fuzz_analyse(const struct profile *profile, size_t choice);
@@ -39,6 +42,7 @@ void fuzz_jit(struct cursor in);
 void fuzz_names(struct cursor in);
 void fuzz_kernel_files(struct cursor in);
 void fuzz_words(struct cursor in);
+void fuzz_push(struct cursor in);
 void fuzz_gdb(struct cursor in);
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);

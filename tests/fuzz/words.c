@@ -1,10 +1,12 @@
-/* What users type: quantities, moments, patterns, and the names of events and registers. */
+/* What users type: quantities, moments, patterns, and the names of events, registers and intervals.
+ */
 #include "analysis/moment.h"
 #include "analysis/pattern.h"
 #include "analysis/select.h"
 #include "base/numbers.h"
 #include "base/quantity.h"
 #include "fuzz/targets.h"
+#include "profile/interval_name.h"
 #include "record/linux/event_names.h"
 #include "support/random_profile.h"
 #include "support/unit.h"
@@ -38,8 +40,8 @@ static void select_by(struct profile *profile, const char *word, size_t choice)
 void fuzz_words(struct cursor in)
 {
     SCOPED(buffer) text = {0};
-    buffer_put(&text, in.next, cursor_left(&in));
-    const char *word = buffer_text(&text);
+    const char *word = fuzz_text(&text, in);
+    interval_name_parse(word, &(struct interval_span){0});
     read_quantities(word);
     event_from_name(&(struct perf_event_attr){0}, word, NULL);
     unwind_regs_set_named(&(struct unwind_regs){.arch = text.size % ARCH_COUNT}, word, 1);

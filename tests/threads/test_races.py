@@ -8,6 +8,8 @@ from support.live import (finish, has_stored_samples, need_bpf, proceed, recordi
                           wait_until)
 from support.machine import BUILD, ROOT, need_recording, need_recording_perf
 from support.perf_data import USER, PerfData
+from support.pushing import answering, push
+from support.pyroscope import Pyroscope
 
 
 @pytest.fixture(scope="module")
@@ -31,11 +33,11 @@ def outcome(*command, **options):
     return result.returncode, result.stderr
 
 
-@pytest.mark.parametrize("method", ["bpf", "perf", "fp"])
+@pytest.mark.parametrize("method", ["bpf", "perf", "fp", "bpf --wall", "perf --wall"])
 def test_recording_a_command(cairn, shares, method):
-    if method == "bpf":
+    if "bpf" in method:
         need_bpf(cairn)
-    cairn.record("--method", method, "--", *busy_tree(shares))
+    cairn.record("--method", *method.split(), "--", *busy_tree(shares))
     assert cairn.json("info")["samples"] > 100
 
 
@@ -82,5 +84,11 @@ def test_another_thread_cancels(compiled, shares, folder):
 
 
 def test_recording_in_intervals(cairn, shares):
-    cairn.record("--every", 1, "--keep", "1s", "-o", "intervals", "--", *busy_tree(shares))
+    cairn.record("--wall", "--every", 0.3, "--keep", "1s", "-o", "intervals", "--", *busy_tree(shares))
     assert cairn.json("info", "intervals")["samples"] > 0
+
+
+def test_pushing_to_a_server_that_is_busy_at_first(cairn, shares):
+    with Pyroscope(cairn.folder, gate=answering(503, times=1)) as server:
+        push(cairn, server.url, "--every", 0.3, "--", *busy_tree(shares))
+    assert server.requests

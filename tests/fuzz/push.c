@@ -1,0 +1,71 @@
+/* What pushing reads: credentials, a server's reply, its URL, labels, and the queue. Nothing is
+ * sent. */
+#include <fcntl.h>
+#include <stdio.h>
+
+#include "base/numbers.h"
+#include "fuzz/targets.h"
+#include "push/address.h"
+#include "push/labels.h"
+#include "push/queue.h"
+#include "push/verdict.h"
+#include "support/unit.h"
+
+static void read_credentials_and_reply(struct cursor in)
+{
+    fuzz_put_file("credentials", fuzz_next_part(&in));
+    SCOPED(secrets) secrets = {0};
+    if (!secrets_init(&secrets, &(struct secrets){0}, "credentials", NULL))
+        return;
+    SCOPED(buffer) header = {0}, message = {0};
+    secrets_put_authorization(&secrets, &header);
+    require(!strpbrk(buffer_text(&header), "\r\n"));
+
+    struct http_reply reply = {HTTP_ANSWERED, .status = cursor_u16(&in) % 600};
+    cursor_copy(&in, reply.text, MIN(cursor_left(&in), sizeof reply.text - 1));
+    if (verdict_of(&reply) != VERDICT_ACCEPTED)
+        verdict_explain(&reply, &secrets, &message);
+    require(!strpbrk(buffer_text(&message), "\r\n"));
+}
+
+static void read_options(struct cursor in)
+{
+    SCOPED(buffer) word = {0};
+    SCOPED(address) address = {0};
+    SCOPED(labels) labels = {0};
+    while (cursor_left(&in)) {
+        const char *text = fuzz_text(&word, fuzz_next_part(&in));
+        labels_parse(&labels, text, NULL);
+        if (!address_parse(&address, text, NULL))
+            continue;
+        require(strncmp(address.url, address.origin, strlen(address.origin)) == 0);
+        require(!address_is_loopback(&address) || !strchr(address.url, '@'));
+    }
+}
+
+/* A file's name and its bytes. */
+static void read_queue(struct cursor in)
+{
+    AUTO(queue) *queue = queue_open(&(struct queue_place){AT_FDCWD, ".", "queue"}, MIB, NULL);
+    SCOPED(buffer) name = {0}, body = {0};
+    char path[64];
+    snprintf(path, sizeof path, "queue/%s", fuzz_text(&name, fuzz_next_part(&in)));
+    if (*buffer_text(&name) == '.' || !*buffer_text(&name) || strchr(buffer_text(&name), '/'))
+        return;
+    fuzz_put_file(path, in);
+    SCOPED(queue_list) list = {0};
+    require(queue && queue_list_init(&list, queue, NULL));
+    for (size_t i = 0; i < list.entries.count; i++) {
+        AUTO_FD fd = queue_claim(queue, &list.entries.items[i], &body);
+        require(fd >= 0 && queue_remove(queue, &list.entries.items[i]));
+    }
+    unlink(path);
+}
+
+void fuzz_push(struct cursor in)
+{
+    static void (*const READERS[])(struct cursor) = {read_credentials_and_reply, read_options,
+                                                     read_queue};
+    size_t choice = cursor_u8(&in) % COUNT_OF(READERS);
+    READERS[choice](in);
+}
