@@ -84,11 +84,11 @@ def test_another_thread_cancels(compiled, shares, folder):
 
 
 def test_recording_in_intervals(cairn, shares):
-    cairn.record("--wall", "--every", 0.3, "--keep", "1s", "-o", "intervals", "--", *busy_tree(shares))
+    cairn.record("--wall", "--every", 0.5, "--keep", "1s", "-o", "intervals", *busy_tree(shares))
     assert cairn.json("info", "intervals")["samples"] > 0
 
 
 def test_pushing_to_a_server_that_is_busy_at_first(cairn, shares):
     with Pyroscope(cairn.folder, gate=answering(503, times=1)) as server:
-        push(cairn, server.url, "--every", 0.3, "--", *busy_tree(shares))
+        push(cairn, server.url, "--every", 0.5, "--", *busy_tree(shares))
     assert server.requests
