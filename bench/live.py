@@ -69,9 +69,10 @@ def perf_script(data: Path, *options: str) -> Command:
             *options]
 
 
-def own_cpu_s(command: Command) -> float:
+def own_cpu_s(command: Command, **options: Any) -> float:
     """The CPU time of all of a command's threads, without that of its children."""
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    options = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, **options}
+    process = subprocess.Popen(command, **options)
     os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
     seconds = time.clock_gettime(~process.pid << 3 | 2)  # as clock_getcpuclockid() numbers it
     if process.wait() != 0:

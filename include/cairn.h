@@ -89,7 +89,11 @@ struct cairn_record_options {
      * status is -1 if the recording ended first: the command is then yours to wait for. */
     int32_t *command_pid;
     int *command_status;
+    uint64_t flags;
 };
+
+/* Adds the time off the CPU, as the event "waiting". */
+enum { CAIRN_RECORD_WALL = 1 };
 
 /* Returns when the target has exited, the duration is over, or the context is cancelled. */
 struct cairn_profile *cairn_record(struct cairn_context *context,
@@ -109,7 +113,7 @@ struct cairn_selection {
     uint64_t flags;
 };
 
-enum { CAIRN_NO_INLINE = 1, CAIRN_NO_KERNEL = 2 };
+enum { CAIRN_NO_INLINE = 1, CAIRN_NO_KERNEL = 2, CAIRN_NO_IDLE = 4 };
 
 /* A new profile, which needs nothing of the old one. */
 struct cairn_profile *cairn_select(struct cairn_context *context,

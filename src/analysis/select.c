@@ -6,14 +6,16 @@
 #include "base/numbers.h"
 #include "base/quantity.h"
 #include "base/text.h"
+#include "profile/states.h"
 
 /* A selection in terms of one profile's ids. An array that is NULL was not asked for. */
 struct filter {
     struct profile *profile;
     const struct monitor *monitor;
     bool *events, *processes, *threads;
-    bool *focused, *ignored; /* by stack */
-    bool *hidden;            /* by function */
+    bool *focused, *ignored;   /* by stack */
+    bool *hidden;              /* by function */
+    struct state_times *times; /* by thread, to tell the idle ones */
     bool has_range;
     int64_t from_ns, to_ns;
     bool explained; /* a warning has said why nothing is left */
@@ -27,6 +29,7 @@ static void filter_fini(struct filter *filter)
     free(filter->focused);
     free(filter->ignored);
     free(filter->hidden);
+    free(filter->times);
 }
 
 typedef bool row_test(const struct profile *profile, size_t id, const char *word,
@@ -182,12 +185,19 @@ static bool choose_range(struct filter *filter, const struct selection *selectio
                       selection->from, selection->to);
 }
 
-static bool passes(const struct filter *filter, size_t row)
+static bool choose_idle(struct filter *filter, bool no_idle, struct error *err)
 {
-    const struct samples *samples = &filter->profile->samples;
+    return !no_idle ||
+           (filter->times = array_new(filter->profile->threads.count, sizeof *filter->times)) ||
+           fail_memory(err);
+}
+
+static bool passes(const struct filter *filter, struct samples *samples, size_t row)
+{
     thread_id thread = samples->thread[row];
     return (!filter->events || filter->events[samples->event[row]]) &&
            (!filter->threads || filter->threads[thread]) &&
+           (!filter->times || !state_times_are_idle(&filter->times[thread])) &&
            (!filter->processes ||
             filter->processes[filter->profile->threads.items[thread].process]) &&
            (!filter->focused || filter->focused[samples->stack[row]]) &&
@@ -216,14 +226,25 @@ static bool clip(const struct filter *filter, struct samples *samples, size_t ro
     return true;
 }
 
-static void drop_samples(const struct filter *filter)
+static void keep_rows(const struct filter *filter,
+                      bool (*keeps)(const struct filter *, struct samples *, size_t row))
 {
     struct samples *samples = &filter->profile->samples;
     size_t kept = 0;
     for (size_t row = 0; row < samples->rows; row++)
-        if (passes(filter, row) && (!filter->has_range || clip(filter, samples, row)))
+        if (keeps(filter, samples, row))
             samples_copy_row(samples, kept++, row);
     samples->rows = kept;
+}
+
+static void drop_samples(const struct filter *filter)
+{
+    const struct profile *profile = filter->profile;
+    if (filter->has_range)
+        keep_rows(filter, clip);
+    for (size_t row = 0; filter->times && row < profile->samples.rows; row++)
+        state_times_add(&filter->times[profile->samples.thread[row]], profile, row);
+    keep_rows(filter, passes);
 }
 
 static void drop_losses(const struct filter *filter)
@@ -248,7 +269,7 @@ static void narrow(const struct filter *filter)
 {
     struct profile *profile = filter->profile;
     bool drops_part = filter->processes || filter->threads || filter->focused || filter->ignored ||
-                      filter->has_range;
+                      filter->has_range || filter->times;
     if (!drops_part && !filter->events)
         return;
     for (size_t id = 0; id < profile->events.count; id++) {
@@ -278,6 +299,7 @@ bool profile_select(struct profile *profile, const struct selection *selection,
         !choose_stacks(&filter, "focus", selection->focus, &filter.focused, err) ||
         !choose_stacks(&filter, "ignore", selection->ignore, &filter.ignored, err) ||
         !choose_functions(&filter, "hide", selection->hide, &filter.hidden, err) ||
+        !choose_idle(&filter, selection->no_idle, err) ||
         !monitor_step(monitor, "selecting", 0, 0, err))
         return false;
     narrow(&filter);

@@ -101,7 +101,7 @@ struct cairn_profile *cairn_select(struct cairn_context *context,
     struct cairn_selection given = {0};
     if (!api_begin_on(context, profile, "selecting") ||
         !api_read_struct(&given, sizeof given, selection, err) ||
-        !api_check_flags(given.flags, CAIRN_NO_INLINE | CAIRN_NO_KERNEL, err))
+        !api_check_flags(given.flags, CAIRN_NO_INLINE | CAIRN_NO_KERNEL | CAIRN_NO_IDLE, err))
         return api_end_with(context, NULL);
     struct selection own = {
         .events = api_words(given.events),
@@ -114,6 +114,7 @@ struct cairn_profile *cairn_select(struct cairn_context *context,
         .to = given.to,
         .no_inline = given.flags & CAIRN_NO_INLINE,
         .no_kernel = given.flags & CAIRN_NO_KERNEL,
+        .no_idle = given.flags & CAIRN_NO_IDLE,
     };
     return api_end_with(context, api_profile_new(context, profile_copy(profile->model, err), &own));
 }

@@ -36,7 +36,8 @@ static struct profile *record(struct cairn_context *context,
                                    .pids = child ? NULL : &options->pid,
                                    .pid_count = !child,
                                    .event = options->event,
-                                   .rate_hz = options->rate_hz};
+                                   .rate_hz = options->rate_hz,
+                                   .wall = options->flags & CAIRN_RECORD_WALL};
     AUTO(recording) *recording = recording_new(&general, err);
     if (!recording)
         return NULL;
@@ -62,7 +63,7 @@ struct cairn_profile *cairn_record(struct cairn_context *context,
     struct error *err = &context->error;
     struct cairn_record_options own = {0};
     if (!api_begin(context, "recording") || !api_read_struct(&own, sizeof own, options, err) ||
-        !check(&own, err))
+        !api_check_flags(own.flags, CAIRN_RECORD_WALL, err) || !check(&own, err))
         return api_end_with(context, NULL);
     struct child_options command = {.arguments = (char *const *)own.command};
     AUTO(child) *child = own.command ? child_new(&command, err) : NULL;

@@ -83,6 +83,8 @@ struct selection_specs source_selection_specs(struct source *source)
         {"ignore", 0, "PATTERN", option_word, &source->ignore, "drop samples that hold a match"},
         {"hide", 0, "PATTERN", option_word, &source->hide,
          "remove matching frames, and charge their callers"},
+        {"no-idle", 0, NULL, option_flag, &source->no_idle,
+         "drop threads that ran for under 1% of the time that they were blocked"},
         {"no-inline", 0, NULL, option_flag, &source->no_inline, "leave inlined frames out"},
         {"no-kernel", 0, NULL, option_flag, &source->no_kernel, "leave kernel frames out"},
         {0},
@@ -128,6 +130,7 @@ struct selection source_selection(const struct source *source)
         .to = source->to,
         .no_inline = source->no_inline,
         .no_kernel = source->no_kernel,
+        .no_idle = source->no_idle,
     };
 }
 
@@ -135,7 +138,8 @@ bool source_selects(const struct source *source)
 {
     return source->events.list.count || source->processes.list.count ||
            source->threads.list.count || source->focus.list.count || source->ignore.list.count ||
-           source->hide.list.count || source->from || source->to || source->no_kernel;
+           source->hide.list.count || source->from || source->to || source->no_kernel ||
+           source->no_idle;
 }
 
 struct read_options source_read_options(const struct source *source, const struct cli *cli)

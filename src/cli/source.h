@@ -17,7 +17,7 @@ struct search_options {
 struct source {
     struct option_words events, processes, threads, focus, ignore, hide;
     const char *from, *to;
-    bool no_inline, no_kernel, full_names;
+    bool no_inline, no_kernel, no_idle, full_names;
     uint64_t expansion_limit;
     struct search_options search;
 };

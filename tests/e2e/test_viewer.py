@@ -7,6 +7,7 @@ import subprocess
 
 import pytest
 
+from support.live import running
 from support.machine import BUILD, ROOT, need_program
 from support.program import Cairn
 
@@ -47,6 +48,14 @@ def recording(module_folder):
 
 
 @pytest.fixture(scope="module")
+def waiting(module_folder, compiled):
+    """A pool of idle threads, as waiting.cairn."""
+    pool = compiled("waiting/pool.c", "-pthread")
+    with running(pool, 3, 0, 60000) as target:
+        Cairn(module_folder).record("--wall", "-o", "waiting.cairn", "-d", 1, "-p", target.pid)
+
+
+@pytest.fixture(scope="module")
 def browser(module_folder):
     need_program("chromium")
     if not shutil.which("node") or not (WEB / "node_modules" / "playwright-core").is_dir():
@@ -66,6 +75,8 @@ def browser(module_folder):
 def test_page(browser, request, name):
     if "real recording" in name:
         request.getfixturevalue("recording")
+    if "real waits" in name:
+        request.getfixturevalue("waiting")
     print(name, file=browser.stdin, flush=True)
     faults = json.loads(browser.stdout.readline())
     if faults:

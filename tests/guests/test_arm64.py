@@ -8,6 +8,7 @@ from support.guest import SYSROOT, Guest, need_part
 from support.live import MAIN, passes_through, samples_in
 from support.machine import BUILD, ROOT, need_program
 from support.program import parse_folded, share
+from support.waiting import assert_known_times
 
 pytestmark = [pytest.mark.extended, pytest.mark.unsanitized, pytest.mark.timeout(900)]
 
@@ -18,6 +19,7 @@ STEPS = {
             "su nobody -c 'cairn record arm64_cases 60'",
     "cycles": "cairn record -e cycles --period 1000000 arm64_cases 60",
     "deep": "cairn record -F 499 depth large 300 thread 60",
+    "wall": "cairn record --wall known 1 1000",
     "perf_data": "perf record -e cpu-clock:u -F 999 --call-graph dwarf --no-bpf-event "
                  "arm64_cases 60\n"
                  "perf script -F tid >listed",
@@ -43,6 +45,7 @@ def guest(module_folder, compiled):
     guest.install(cross_build(), SYSROOT / "usr/bin/perf", *(
         compiled(source, "-mbranch-protection=standard", compiler=COMPILER)
         for source in ("guests/arm64_cases.c", "recording/depth.c")))
+    guest.install(compiled("waiting/known.c", "-pthread", compiler=COMPILER))
     return guest
 
 
@@ -72,6 +75,12 @@ def test_the_best_method_allowed_is_used_and_no_stack_is_cut(steps, method):
     info = steps[method].check().cairn.json("info")
     assert (info["arch"], info["facts"]["method"]) == ("aarch64", method)
     assert info["stacks"]["truncated"] == info["stacks"]["broken"] == info["lost"] == 0
+
+
+def test_waits_stand_under_their_stacks(steps):
+    step = steps["wall"].check()
+    assert "polled" not in step.stderr
+    assert_known_times(step.cairn, step.stdout)
 
 
 def test_a_leaf_has_its_caller(stacks):

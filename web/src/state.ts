@@ -38,6 +38,7 @@ export interface State {
   filters: Filter[];
   noInline: boolean;
   noKernel: boolean;
+  noIdle: boolean;
   fold: boolean;
   invert: boolean;
   icicle: boolean;
@@ -61,6 +62,7 @@ export interface Bounds {
 const FLAGS = {
   noInline: "no-inline",
   noKernel: "no-kernel",
+  noIdle: "no-idle",
   fold: "fold",
   invert: "invert",
   icicle: "icicle",
@@ -117,6 +119,7 @@ export function parseState(fragment: string, bounds: Bounds): State {
     filters: parseFilters(fields),
     noInline: fields.has(FLAGS.noInline),
     noKernel: fields.has(FLAGS.noKernel),
+    noIdle: fields.has(FLAGS.noIdle),
     fold: fields.has(FLAGS.fold),
     invert: fields.has(FLAGS.invert),
     icicle: fields.has(FLAGS.icicle),

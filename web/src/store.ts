@@ -45,7 +45,7 @@ export class Store {
   }
 
   clearSelection(): void {
-    this.go({ threads: [], range: null, window: null, filters: [], zoom: [] });
+    this.go({ threads: [], range: null, window: null, filters: [], noIdle: false, zoom: [] });
   }
 
   private flush(): void {

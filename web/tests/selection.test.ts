@@ -87,6 +87,22 @@ test("a real recording has the report's figures", async (viewer) => {
   );
 });
 
+test("real waits are drawn, and idle threads are left out", async (viewer) => {
+  await viewer.open("waiting.cairn");
+  await viewer.says("#timeline .legend", /Running[^]*Blocked/);
+  const idlers = viewer.lane("idler");
+  assert.equal(await idlers.count(), 3);
+  for (const across of [0.1, 0.5, 0.9]) {
+    const colour = await viewer.pixel(idlers.first().locator("canvas"), across, 15);
+    assert.deepEqual(colour, [0xdd, 0xe1, 0xe8, 0xff]);
+  }
+  await viewer.equalsReport();
+  await viewer.click("No idle threads");
+  assert.equal(await idlers.count(), 0);
+  await viewer.equalsReport("--no-idle");
+  await viewer.equalsReport("--no-idle", ...(await viewer.drag(0.2, 0.7)));
+});
+
 test("fractional weights add up as in the report", async (viewer) => {
   await viewer.open("fractions.folded");
   await viewer.equalsReport();

@@ -8,6 +8,7 @@
 #include "cli/source.h"
 #include "cli/table.h"
 #include "profile/quality.h"
+#include "profile/states.h"
 
 enum { DEFAULT_ROWS = 15 };
 
@@ -21,6 +22,7 @@ struct info {
     struct output *out;
     struct quality quality;
     struct event_totals *events;
+    struct state_times times;
     uint64_t most_rows;
 };
 
@@ -40,6 +42,7 @@ static bool gather(struct info *info, struct error *err)
         struct event_totals *event = &info->events[samples->event[row]];
         event->samples += samples->count[row];
         event->weight = add_saturating(event->weight, samples->weight[row]);
+        state_times_add(&info->times, info->profile, row);
     }
     return quality_init(&info->quality, info->profile, err);
 }
@@ -82,6 +85,15 @@ static void json_events(struct json *json, const struct info *info)
         json_end_object(json);
     }
     json_end_array(json);
+}
+
+static void json_times(struct json *json, const struct state_times *times)
+{
+    json_object(json, "thread_time");
+    json_int(json, "running_ns", times->ns[STATE_RUNNING]);
+    json_int(json, "runnable_ns", times->ns[STATE_RUNNABLE]);
+    json_int(json, "blocked_ns", times->ns[STATE_BLOCKED]);
+    json_end_object(json);
 }
 
 static void json_processes(struct json *json, const struct info *info)
@@ -158,6 +170,8 @@ static void print_json(const struct info *info)
     json_int(&json, "duration_ns", profile->duration_ns);
     json_string(&json, "arch", arch_name(profile->arch));
     json_events(&json, info);
+    if (state_times_have_waits(&info->times))
+        json_times(&json, &info->times);
     json_walks(&json, &info->quality.walks);
     json_processes(&json, info);
     json_modules(&json, info);
@@ -228,6 +242,10 @@ static void print_overview(const struct info *info)
         buffer_printf(&value, "; throttled for %s",
                       quantity_duration((double)quality->losses.throttled_ns).text);
     print_line(info, "samples", &value);
+    if (state_times_have_waits(&info->times)) {
+        state_times_describe(&info->times, &value);
+        print_line(info, "thread_time", &value);
+    }
     if (quality->walks.samples) {
         walk_counts_describe(&quality->walks, &value);
         print_line(info, "stacks", &value);

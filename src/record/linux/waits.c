@@ -34,6 +34,12 @@ static struct wait_tracer *load_tracer(const struct rings *rings, struct error *
     return NULL;
 }
 
+/* A poll is due at every batch, though those come a little early or late. */
+static int64_t least_rest_ns(const struct waits *waits)
+{
+    return waits->tracer ? SWEEP_NS : POLL_NS / 2;
+}
+
 struct waits *waits_new(const struct sampler *sampler, struct error *err)
 {
     AUTO_FREE struct waits *waits = calloc(1, sizeof *waits);
@@ -41,7 +47,7 @@ struct waits *waits_new(const struct sampler *sampler, struct error *err)
         return as_null(fail_memory(err));
     waits->sampler = sampler;
     waits->tracer = load_tracer(&sampler->rings, &waits->no_tracer);
-    waits->rest_ns = SWEEP_NS;
+    waits->rest_ns = least_rest_ns(waits);
     struct error no_poller;
     if (!waits->tracer && !wait_poller_is_possible(&no_poller))
         return as_null(fail(err, "cannot measure waiting time: %s, and %s; leave out --wall",
@@ -158,8 +164,8 @@ bool waits_tick(struct waits *waits, int64_t until_ns, struct error *err)
         return false;
     /* One costly look, as when a large binary is first read, must not leave a long gap. */
     int64_t earned_ns = (clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns) * REST_FOR_WORK;
-    int64_t least_ns = waits->tracer ? SWEEP_NS : POLL_NS / 2;
-    waits->rest_ns = MAX(MIN(earned_ns, MIN(2 * waits->rest_ns, LONGEST_REST_NS)), least_ns);
+    waits->rest_ns =
+        MAX(MIN(earned_ns, MIN(2 * waits->rest_ns, LONGEST_REST_NS)), least_rest_ns(waits));
     waits->next_ns = until_ns + waits->rest_ns;
     return true;
 }

@@ -295,6 +295,19 @@ static void recording(char **arguments)
                                             .command_status = &status};
     cairn_profile_free(cairn_record(context, &options));
     assert(cairn_error_code(context) == CAIRN_OK && status == 3);
+
+    /* A sleeper waits for as long as it sleeps, and is idle meanwhile. */
+    options = (struct cairn_record_options){sizeof options, WORDS("sleep", "1"),
+                                            .flags = CAIRN_RECORD_WALL};
+    struct cairn_profile *slept = cairn_record(context, &options);
+    assert(slept && SAME(cairn_profile_event(slept, 1), "waiting"));
+    assert(walk(slept, NULL).weight > 0.5e9);
+    struct cairn_selection selection = {sizeof selection, .from = "0.7s", .to = "0.8s",
+                                        .flags = CAIRN_NO_IDLE};
+    struct cairn_profile *busy = cairn_select(context, slept, &selection);
+    assert(busy && walk(busy, NULL).count == 0);
+    cairn_profile_free(busy);
+    cairn_profile_free(slept);
 }
 
 static void on_warning(void *user, const char *message)

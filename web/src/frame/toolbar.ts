@@ -1,6 +1,6 @@
 /** The tabs of the views, and the switches that reshape the stacks. */
 import type { App, Part } from "../app";
-import { CODE } from "../data/schema";
+import { CODE, STATE } from "../data/schema";
 import { isDoubtful } from "../model/quality";
 import { type Flag, VIEWS, type ViewName } from "../state";
 import { button, dispatchKey, element } from "../ui/dom";
@@ -37,6 +37,12 @@ export const SWITCHES: Switch[] = [
   { flag: "fold", title: "Fold recursion", key: "r", help: "Fold recursion", views: TREES },
   { flag: "noInline", title: "No inlined", key: "n", help: "Leave out inlined frames" },
   { flag: "noKernel", title: "No kernel", key: "k", help: "Leave out kernel frames" },
+  {
+    flag: "noIdle",
+    title: "No idle threads",
+    key: "w",
+    help: "Leave out threads that ran for under 1% of the time that they were blocked",
+  },
 ];
 
 export function toggle(app: App, flag: Flag): void {
@@ -94,8 +100,9 @@ export class Toolbar implements Part {
   }
 
   private applies(flag: Flag): boolean {
-    const { frameInlined, frameKind } = this.app.profile.columns;
+    const { frameInlined, frameKind, sampleState } = this.app.profile.columns;
     if (flag === "noInline") return frameInlined.includes(1);
+    if (flag === "noIdle") return !this.app.isDiff && sampleState.includes(STATE.blocked);
     return flag !== "noKernel" || frameKind.includes(CODE.kernel);
   }
 

@@ -6,7 +6,7 @@ import type { Cost, Costs } from "./costs";
 import { Forest, gather, sumByKey } from "./forest";
 import { FunctionTree } from "./function_tree";
 import { Memo } from "./memo";
-import { chosenEvents, Selection } from "./selection";
+import { chosenEvents, idleThreads, Selection } from "./selection";
 import { searchFunctions } from "./search";
 import { Shape } from "./shape";
 
@@ -20,6 +20,7 @@ export class Analysis {
   private stackForest: Forest | undefined;
   private readonly memos = {
     shape: new Memo<Shape>(),
+    idle: new Memo<Uint8Array>(),
     selection: new Memo<Selection>(),
     tree: new Memo<FunctionTree>(),
     foldedTree: new Memo<FunctionTree>(),
@@ -47,12 +48,19 @@ export class Analysis {
     return this.memos.shape.get(inputs, () => new Shape(this.profile, state));
   }
 
+  /** 1 for each thread that is left out as idle; null unless that is asked for. */
+  idle(): Uint8Array | null {
+    const { noIdle, range } = this.holder.state;
+    if (!noIdle) return null;
+    return this.memos.idle.get([range?.from, range?.to], () => idleThreads(this.profile, range));
+  }
+
   selection(): Selection {
     const { threads, range } = this.holder.state;
-    const [shape, events] = [this.shape(), this.events()];
+    const [shape, events, idle] = [this.shape(), this.events(), this.idle()];
     return this.memos.selection.get(
-      [shape, events, threads, range?.from, range?.to],
-      () => new Selection(this.profile, shape, events, threads, range),
+      [shape, events, threads, range?.from, range?.to, idle],
+      () => new Selection(this.profile, shape, events, threads, range, idle),
     );
   }
 

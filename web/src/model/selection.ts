@@ -1,5 +1,6 @@
 /** The samples that pass every choice, and their cost by stack: the only pass over the samples. */
 import type { Profile } from "../data/profile";
+import { STATE } from "../data/schema";
 import type { Range } from "../state";
 import { type Cost, Costs } from "./costs";
 import type { Shape } from "./shape";
@@ -25,6 +26,39 @@ function sum(values: Float64Array): number {
   return total;
 }
 
+/** A wait counts for its part within the range. */
+function weightWithin(
+  { sampleTime, columns }: Profile,
+  sample: number,
+  range: Range | null,
+): number {
+  const duration = columns.sampleDuration[sample];
+  const weight = columns.sampleWeight[sample];
+  if (!range || duration <= 0) return weight;
+  const start = sampleTime[sample];
+  const inside = Math.min(start + duration, range.to) - Math.max(start, range.from);
+  return inside < duration ? Math.trunc(inside * (weight / duration)) : weight;
+}
+
+/** 1 for each thread that ran for less than a hundredth of the time that it was blocked. */
+export function idleThreads(profile: Profile, asked: Range | null): Uint8Array {
+  const { facts, sampleTime, columns } = profile;
+  const { sampleEvent, sampleThread, sampleState, sampleDuration } = columns;
+  const range = facts.hasTimes ? asked : null;
+  const times = Object.values(STATE).map(() => new Float64Array(facts.threads.length));
+  const first = range ? profile.sampleAt(range.from) : 0;
+  const end = range ? profile.sampleAt(range.to) : sampleThread.length;
+  for (let i = 0; i < end; i++) {
+    const { unit, scale } = facts.events[sampleEvent[i]];
+    const isOver = range && i < first && sampleTime[i] + sampleDuration[i] <= range.from;
+    if (isOver || unit !== "nanoseconds") continue;
+    times[sampleState[i]][sampleThread[i]] += weightWithin(profile, i, range) / scale;
+  }
+  return Uint8Array.from(times[STATE.blocked], (blocked, thread) =>
+    Number(blocked > 0 && times[STATE.running][thread] * 100 < blocked),
+  );
+}
+
 export class Selection {
   /** In time order. */
   readonly samples: Uint32Array;
@@ -39,6 +73,7 @@ export class Selection {
     events: number[],
     threads: number[],
     range: Range | null,
+    private readonly idle: Uint8Array | null,
   ) {
     this.range = profile.facts.hasTimes ? range : null;
     this.scales = profile.facts.events.map((event) => event.scale);
@@ -47,17 +82,10 @@ export class Selection {
     this.whole = this.byStack.map((values) => Float64Array.of(sum(values))).at(0);
   }
 
-  /** In the event's unit. A wait counts for its part within the range. */
+  /** In the event's unit. */
   weightOf(sample: number): number {
-    const { sampleTime, columns } = this.profile;
-    const duration = columns.sampleDuration[sample];
-    let weight = columns.sampleWeight[sample];
-    if (this.range && duration > 0) {
-      const start = sampleTime[sample];
-      const inside = Math.min(start + duration, this.range.to) - Math.max(start, this.range.from);
-      if (inside < duration) weight = Math.trunc(inside * (weight / duration));
-    }
-    return weight / this.scales[columns.sampleEvent[sample]];
+    const { profile, range } = this;
+    return weightWithin(profile, sample, range) / this.scales[profile.columns.sampleEvent[sample]];
   }
 
   private choose({ kept }: Shape, events: number[], threads: number[]): Uint32Array {
@@ -66,6 +94,7 @@ export class Selection {
     const isEvent = marksOf(events, profile.facts.events.length);
     const isThread = marksOf(threads, profile.facts.threads.length);
     if (!threads.length) isThread.fill(1);
+    this.idle?.forEach((isIdle, thread) => (isThread[thread] &= 1 - isIdle));
 
     const first = range ? profile.sampleAt(range.from) : 0;
     const end = range ? profile.sampleAt(range.to) : sampleStack.length;

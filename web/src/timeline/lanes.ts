@@ -116,7 +116,9 @@ export function binSamples(profile: Profile, lists: Uint32Array[], how: Binning)
         spread(series[origin], how.isTime ? time - weight * binsPerNs : time, time, weight);
       } else {
         const waits = series[sampleState[i] === STATE.blocked ? BLOCKED : RUNNABLE];
-        spread(waits, time, time + sampleDuration[i] * binsPerNs, weight);
+        // A short wait that was sampled stands for others around it.
+        const length = Math.max(sampleDuration[i], how.isTime ? weight : 0);
+        spread(waits, time, time + length * binsPerNs, weight);
       }
     }
   }

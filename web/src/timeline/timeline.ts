@@ -17,7 +17,7 @@ const MOST_CANVASES = 256;
 export class Timeline implements View {
   readonly element = element("section", { id: "timeline", "aria-label": "Timeline" });
   private readonly samples: Uint32Array[];
-  private readonly lanes: Lane[];
+  private lanes: Lane[];
   private readonly axis: Axis;
   private readonly list: RowList;
   private readonly corner = element("div", "corner");
@@ -25,12 +25,13 @@ export class Timeline implements View {
   private readonly hasState: boolean[];
   private readonly canvases = new Memo<Map<Lane, HTMLCanvasElement>>();
   private readonly peak = new Memo<number>();
+  private readonly shownLanes = new Memo<Lane[]>();
   private readonly picks = new Memo<Uint8Array>();
 
   constructor(private readonly app: App) {
     const { profile } = app;
     this.samples = samplesByThread(profile);
-    this.lanes = findLanes(profile, this.samples);
+    this.lanes = this.findShownLanes();
     this.hasState = Object.values(STATE).map((state) =>
       profile.columns.sampleState.includes(state),
     );
@@ -56,6 +57,7 @@ export class Timeline implements View {
   }
 
   update(): void {
+    this.lanes = this.findShownLanes();
     this.list.show(this.lanes.length);
     if (!this.app.profile.facts.hasTimes) return;
     this.axis.update();
@@ -67,6 +69,13 @@ export class Timeline implements View {
     const entries = this.legendEntries();
     fill(this.legend, ...entries);
     this.legend.hidden = !entries.some(Boolean);
+  }
+
+  private findShownLanes(): Lane[] {
+    const idle = this.app.analysis.idle();
+    const lists = (): Uint32Array[] =>
+      this.samples.map((list, thread) => (idle?.[thread] ? list.subarray(0, 0) : list));
+    return this.shownLanes.get([idle], () => findLanes(this.app.profile, lists()));
   }
 
   private assemble(): void {

@@ -1,0 +1,27 @@
+/* How threads' time divides into running and the two kinds of waiting. */
+#pragma once
+
+#include "base/buffer.h"
+#include "profile/profile.h"
+
+struct state_times {
+    int64_t ns[STATE_COUNT];
+};
+
+/* Samples of an event that is not a time add nothing. */
+void state_times_add(struct state_times *times, const struct profile *profile, size_t row);
+
+static inline bool state_times_have_waits(const struct state_times *times)
+{
+    return times->ns[STATE_BLOCKED] || times->ns[STATE_RUNNABLE];
+}
+
+/* Whether a thread ran for less than a hundredth of the time that it was blocked. */
+static inline bool state_times_are_idle(const struct state_times *times)
+{
+    return times->ns[STATE_BLOCKED] > 0 &&
+           (double)times->ns[STATE_RUNNING] * 100 < (double)times->ns[STATE_BLOCKED];
+}
+
+/* Appends such as "1.20 s running, 310 ms waiting for a CPU, 8.05 s blocked". */
+void state_times_describe(const struct state_times *times, struct buffer *text);

@@ -1,0 +1,231 @@
+"""cairn record --wall, and what the other commands make of it."""
+import json
+import os
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+from pytest import approx
+
+from support.live import (MAIN, cgroup_of, finish, need_bpf, need_cgroups, need_namespaces,
+                          recording, running, samples_in, wait_until)
+from support.machine import need_recording
+from support.program import Cairn, share
+from support.waiting import BLOCKED, RUNNABLE, assert_known_times, thread_times, times
+
+SECOND = 10**9
+
+
+@pytest.fixture
+def traced(cairn):
+    need_bpf(cairn)
+    return cairn
+
+
+@pytest.fixture(params=["traced", "unprivileged"])
+def either(request):
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture(scope="module")
+def known(compiled):
+    return compiled("waiting/known.c", "-pthread")
+
+
+@pytest.fixture(scope="module")
+def ping_pong(compiled):
+    return compiled("waiting/ping_pong.c", "-pthread")
+
+
+@pytest.fixture(scope="module")
+def pool(compiled):
+    return compiled("waiting/pool.c", "-pthread")
+
+
+@pytest.fixture(scope="module")
+def pooled(module_folder, pool):
+    """A second and a half of a pool that was asleep before, and still is after."""
+    cairn = Cairn(module_folder)
+    need_bpf(cairn)
+    with running(pool, 8, 0, 60000) as target:
+        cairn.record("--wall", "-d", 1.5, "-p", target.pid)
+    return cairn
+
+
+def idling(cairn, *selection):
+    return samples_in(times(cairn, *selection), "start_thread", "await_work", "pthread_cond_wait")
+
+
+@pytest.mark.parametrize("options", [[], ["--no-cgroup"]], ids=["cgroup", "threads"])
+def test_known_times_stand_under_their_stacks(traced, known, options):
+    result = traced.record("--wall", *options, known, 3, 400)
+    assert_known_times(traced, result.stdout)
+    assert "polled" not in result.stderr
+    assert samples_in(times(traced), "reading", "read", "vfs_read_[k]", BLOCKED) > 0
+
+
+def test_without_privilege_blocked_time_still_has_its_stacks(unprivileged, known):
+    result = unprivileged.record("--wall", known, 1, 2000)
+    stacks = times(unprivileged)
+    for step, nanoseconds in {"asleep": 8e8, "locked_out": 5e8, "reading": 3e8}.items():
+        assert samples_in(stacks, *MAIN, step, BLOCKED) == approx(nanoseconds, rel=0.25), step
+    lifetime = sum(json.loads(result.stdout).values())
+    assert max(thread_times(unprivileged).values()) == approx(lifetime, rel=0.1)
+    advice, = (line for line in result.stderr.splitlines() if "polled" in line)
+    assert "root" in advice or "without BPF" in advice
+
+
+def test_waiting_for_a_cpu_is_not_being_blocked(either, compiled):
+    one_cpu = str(min(os.sched_getaffinity(0)))
+    either.record("--wall", "taskset", "-c", one_cpu, compiled("recording/shares.c"), 200, 3)
+    workers = either.json("info", "--no-idle")["thread_time"]
+    assert workers["runnable_ns"] > workers["running_ns"] > 10 * workers["blocked_ns"]
+
+
+def queued_ns(pid):
+    """By the scheduler's own count, once all of the process's threads have stopped."""
+    os.kill(pid, signal.SIGSTOP)
+    os.waitid(os.P_PID, pid, os.WSTOPPED)
+    ticker = max(Path(f"/proc/{pid}/task").iterdir(), key=lambda task: task.name != str(pid))
+    return int((ticker / "schedstat").read_text().split()[1])
+
+
+def test_a_woken_thread_waits_for_a_cpu_under_the_call_that_blocked(traced, pool):
+    """Under this policy the ticker cannot take the one CPU from the main thread when it wakes."""
+    one_cpu = min(os.sched_getaffinity(0))
+    with running("taskset", "-c", one_cpu, "chrt", "--batch", 0, pool, 0, 1, 60000) as target:
+        before_ns = queued_ns(target.pid)
+        with recording(traced, "--wall", "-F", 9999, "-p", target.pid) as recorder:
+            target.send_signal(signal.SIGCONT)
+            time.sleep(1.5)
+            expected_ns = queued_ns(target.pid) - before_ns
+            recorder.terminate()
+            finish(recorder)
+    waits = times(traced, "--thread", "ticker")
+    assert samples_in(waits, "tick", "usleep", RUNNABLE) == approx(expected_ns, rel=0.15)
+
+
+def test_short_waits_are_sampled_without_bias(traced, ping_pong):
+    """Each thread adds up to its lifetime, and so does each of two calls at one depth."""
+    measured = json.loads(traced.record("--wall", ping_pong, 30000, 40000).stdout)
+    stacks, lifetime = times(traced), sum(measured.values())
+    for total in thread_times(traced).values():
+        assert total == approx(lifetime, rel=0.1)
+    for step, nanoseconds in measured.items():
+        assert samples_in(stacks, *MAIN, step) == approx(nanoseconds, abs=0.1 * lifetime), step
+    waiting = traced.json("info")["events"][1]
+    assert waiting["samples"] < 1.1 * waiting["weight"] / 1e6 + 100  # not one a switch
+
+
+def test_many_threads_that_wake_often_cost_a_bounded_number_of_stacks(traced, pool):
+    cpu = str(min(os.sched_getaffinity(0)))
+    with running("taskset", "-c", cpu, pool, 0, 100, 60000) as target:
+        traced.record("--wall", "-F", 99, "-d", 2, "-p", target.pid)
+    waiting = traced.json("info", "--thread", "ticker")["events"][1]
+    assert waiting["samples"] < 100 * 2 * 99 / 4
+    assert sum(thread_times(traced, "--thread", "ticker").values()) == approx(200e9, rel=0.1)
+
+
+def test_threads_asleep_throughout_are_counted_with_their_stacks(pooled):
+    assert list(thread_times(pooled, "--thread", "idler").values()) == [approx(1.5e9, rel=0.01)] * 8
+    assert idling(pooled) == approx(8 * 1.5e9, rel=0.05)
+    assert thread_times(pooled, "--thread", "pool").popitem()[1] == approx(1.5e9, rel=0.05)
+
+
+def test_so_they_are_without_privilege(unprivileged, pool):
+    need_recording(unprivileged.privileged)
+    with running(pool, 4, 1, 60000, **unprivileged.identity) as target:
+        unprivileged.record("--wall", "-d", 1, "-p", target.pid)
+        assert target.poll() is None
+    totals = thread_times(unprivileged, "--thread", "idler")
+    assert list(totals.values()) == [approx(SECOND, rel=0.05)] * 4
+    if not os.path.exists("/proc/sys/kernel/yama"):  # which may keep a sibling's memory closed
+        assert idling(unprivileged) == approx(4 * SECOND, rel=0.1)
+
+
+def test_a_range_cuts_a_long_wait(pooled):
+    assert idling(pooled, "--from", "0.45s", "--to", "1.15s") == approx(8 * 0.7e9, rel=0.001)
+
+
+def test_the_events_are_seen_together_or_apart(pooled):
+    info = pooled.json("info")
+    assert [(event["name"], event["default"]) for event in info["events"]] == [
+        ("cpu-clock", True), ("waiting", True)]
+    ran, waited = (times(pooled, "--event", name) for name in ("cpu-clock", "waiting"))
+    assert ran + waited == times(pooled)
+    assert all(stack[-1] in (BLOCKED, RUNNABLE) for stack in waited)
+    assert share(ran, BLOCKED) == share(ran, RUNNABLE) == 0
+    assert info["thread_time"] == {"running_ns": sum(ran.values()),
+                                   "runnable_ns": samples_in(waited, RUNNABLE),
+                                   "blocked_ns": samples_in(waited, BLOCKED)}
+
+
+def test_idle_threads_are_left_out_on_request(pooled):
+    assert times(pooled, "--no-idle") == times(pooled, "--thread", "pool")
+    waits = times(pooled, "--no-idle", "--event", "waiting")
+    assert samples_in(waits, "rest", BLOCKED) > 0 == samples_in(waits, "await_work")
+
+
+@pytest.mark.parametrize("format", ["pprof", "folded", "cairn"])
+def test_waits_survive_an_export(pooled, format):
+    pooled.run("export", "-f", format, "-o", f"copy.{format}")
+    copy = times(pooled, f"copy.{format}")
+    for state in (BLOCKED, RUNNABLE):
+        assert samples_in(copy, state) == samples_in(times(pooled), state)
+
+
+def test_a_cgroup_takes_in_a_sleeper_that_is_moved_there(traced, pool):
+    need_cgroups()
+    cgroup = cgroup_of() / f"cairn-test-wall-{os.getpid()}"
+    cgroup.mkdir()
+    try:
+        with running(pool, 2, 0, 60000) as member, running(pool, 1, 0, 60000):
+            with recording(traced, "--wall", "-d", 2, "--cgroup", cgroup) as recorder:
+                (cgroup / "cgroup.procs").write_text(str(member.pid))
+                finish(recorder)
+    finally:
+        cgroup.rmdir()
+    assert [process["pid"] for process in traced.json("info")["processes"]] == [member.pid]
+    assert 2 * 0.5e9 < idling(traced) <= 2 * 2e9
+
+
+def test_threads_have_the_ids_of_the_recorders_namespace(traced, known):
+    need_namespaces()
+    result = subprocess.run(
+        ["unshare", "--pid", "--fork", "--mount-proc", traced.path, "record", "--wall", known, "1",
+         "1500"], cwd=traced.folder, capture_output=True, text=True, check=True)
+    assert_known_times(traced, result.stdout, ["asleep", "locked_out", "reading"])
+    assert max(thread_times(traced)) < 100
+
+
+def test_a_killed_recorder_has_stored_the_waits_that_went_on(traced, pool):
+    with running(pool, 1, 0, 60000) as target:
+        with recording(traced, "--wall", "-p", target.pid) as recorder:
+            wait_until(lambda: time.sleep(0.2) or traced.run("info", status=None).returncode == 0
+                       and traced.json("info")["duration_ns"] > SECOND)
+            recorder.kill()
+            recorder.wait()
+    assert idling(traced) > traced.json("info")["duration_ns"] - 0.5e9
+
+
+def test_each_interval_holds_its_own_share(traced, pool):
+    with running(pool, 2, 0, 60000) as target:
+        traced.record("--wall", "--every", 1, "-d", 2.5, "-o", "kept", "-p", target.pid)
+    files = sorted((traced.folder / "kept").glob("*.cairn"))
+    assert len(files) >= 3
+    for file in files:
+        duration = traced.json("info", file)["duration_ns"]
+        assert idling(traced, file) == approx(2 * duration, abs=1e8)
+    assert idling(traced, "kept") == approx(2 * 2.5e9, rel=0.05)
+    assert sum(thread_times(traced, "kept").values()) == approx(3 * 2.5e9, rel=0.03)
+
+
+@pytest.mark.parametrize("arguments, words", [
+    (["-e", "page-faults", "true"], "cannot be added to page-faults"),
+    (["--gdb", "./socket", "--elf", "/bin/true"], "firmware lacks"),
+])
+def test_what_cannot_wait_is_refused(cairn, arguments, words):
+    assert words in cairn.refusal("record", "--wall", *arguments, status=2)
+    assert not (cairn.folder / "profile.cairn").exists()
