@@ -80,6 +80,7 @@ static void add_new_to(struct recording_totals *totals, const struct recording *
     const struct samples *samples = &profile->samples;
     for (size_t row = recording->counted_rows; row < samples->rows; row++) {
         walk_counts_add(&totals->walks, samples, row);
+        state_times_add(&totals->times, profile, row);
         if (samples->event[row] == 0)
             totals->weight = add_saturating(totals->weight, samples->weight[row]);
     }

@@ -13,6 +13,7 @@
 #pragma once
 
 #include "profile/quality.h"
+#include "profile/states.h"
 #include "record/recording_file.h"
 #include "record/retention.h"
 #include "record/stop.h"
@@ -47,6 +48,7 @@ struct recording_options {
 struct recording_totals {
     struct walk_counts walks;
     struct loss_totals losses;
+    struct state_times times;
     int64_t weight; /* of the first event */
     int64_t duration_ns;
     uint64_t file_bytes;

@@ -62,7 +62,7 @@ def idling(cairn, *selection):
 def test_known_times_stand_under_their_stacks(traced, known, options):
     result = traced.record("--wall", *options, known, 3, 400)
     assert_known_times(traced, result.stdout)
-    assert "polled" not in result.stderr
+    assert "polled" not in result.stderr and " waiting for a CPU, " in result.stderr
     assert samples_in(times(traced), "reading", "read", "vfs_read_[k]", BLOCKED) > 0
 
 

@@ -108,10 +108,11 @@ void progress_summarize(struct console *console, const struct recording *recordi
         walk_counts_describe(&totals->walks, &line);
     }
     console_say(console, "%s", buffer_text(&line));
-    const char *thread_time =
-        profile_property(recording_profile(recording), PROPERTY_FACT, "thread_time");
-    if (thread_time && totals->files <= 1) /* it is of the last interval alone */
-        console_say(console, "%s", thread_time);
+    if (state_times_have_waits(&totals->times)) {
+        buffer_clear(&line);
+        state_times_describe(&totals->times, &line);
+        console_say(console, "thread time: %s", buffer_text(&line));
+    }
 
     buffer_clear(&line);
     probe_summarize(recording_profile(recording), &line);
