@@ -12,7 +12,7 @@ from rigs import boards
 from support.firmware import example
 from support.live import ended_afterwards, proceed, running
 from support.machine import need_program, need_recording
-from support.screen import DOWN, END, ESCAPE, LEFT, UP, on_terminal
+from support.screen import CTRL_C, DOWN, END, ESCAPE, LEFT, UP, on_terminal
 
 FOREVER_MS = 600_000
 SHARES = {"half": 50, "third": 100 / 3, "sixth": 100 / 6}
@@ -245,3 +245,14 @@ def test_firmware_shows_its_handlers(cairn, folder):
         terminal.until(r"caller .* filter_readings (?s:.*)caller .* update_display ")
         terminal.press("q")
         terminal.finish()
+
+
+def test_with_wall_a_sleeper_shows_in_every_window_unless_idle_threads_are_left_out(cairn):
+    with top(cairn, "--wall", "-w", 0.5, "sleep", 600) as terminal:
+        terminal.until(r"^cpu-clock \+ waiting, last(?s:.*)^ *100.0% +[456]\d\d ms .* \[blocked\]")
+        terminal.press("\r")
+        terminal.until(r"Calls of \[blocked\](?s:.*)caller .* 100.0% ")
+        terminal.press(CTRL_C)
+        terminal.finish(128 + signal.SIGINT)
+    result = cairn.run("top", "--wall", "--no-idle", "--json", "-i", 0.2, "sleep", 1)
+    assert 0 in [refresh["weight"] for refresh in lines_of_json(result)]
