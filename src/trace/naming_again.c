@@ -10,11 +10,14 @@
 struct renaming {
     struct profile *profile;
     struct binary_options options;
-    VECTOR(location_id) ids;
+    location_id *first_of_module, *next_in_module; /* lists of those with an address */
+    VECTOR(location_id) ids;                       /* of the present module */
 };
 
 static void renaming_fini(struct renaming *renaming)
 {
+    free(renaming->first_of_module);
+    free(renaming->next_in_module);
     vector_fini(&renaming->ids);
     debug_server_free(renaming->options.server);
 }
@@ -43,15 +46,29 @@ static bool has_more(const struct module *module, struct binary *binary)
            (!(module->flags & MODULE_HAS_SYMBOLS) && binary_has_symbols(binary));
 }
 
+static bool link_locations(struct renaming *renaming)
+{
+    const struct profile *profile = renaming->profile;
+    renaming->first_of_module = array_new(profile->modules.count, sizeof(location_id));
+    renaming->next_in_module = array_new(profile->locations.count, sizeof(location_id));
+    if (!renaming->first_of_module || !renaming->next_in_module)
+        return false;
+    for (size_t id = profile->locations.count - 1; id; id--) {
+        const struct location *location = &profile->locations.items[id];
+        if (location->kind == CODE_USER && location->flags & LOCATION_HAS_ADDRESS) {
+            renaming->next_in_module[id] = renaming->first_of_module[location->module];
+            renaming->first_of_module[location->module] = (location_id)id;
+        }
+    }
+    return true;
+}
+
 static bool gather_locations(struct renaming *renaming, module_id module)
 {
     renaming->ids.count = 0;
-    for (size_t id = 1; id < renaming->profile->locations.count; id++) {
-        const struct location *location = &renaming->profile->locations.items[id];
-        if (location->module == module && location->kind == CODE_USER &&
-            location->flags & LOCATION_HAS_ADDRESS && !vector_push(&renaming->ids, (location_id)id))
+    for (location_id id = renaming->first_of_module[module]; id; id = renaming->next_in_module[id])
+        if (!vector_push(&renaming->ids, id))
             return false;
-    }
     return true;
 }
 
@@ -162,6 +179,8 @@ bool profile_name_again(struct profile *profile, const struct code_search *searc
     if (search->elf)
         warn_of_foreign_elf(profile, search->elf, monitor);
     SCOPED(renaming) renaming = {profile, {*search, monitor, debug_server_new(monitor)}};
+    if (!link_locations(&renaming))
+        return fail_memory(err);
     for (size_t id = 1; id < profile->modules.count; id++) {
         if (!could_gain(&profile->modules.items[id]))
             continue;

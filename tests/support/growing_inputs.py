@@ -21,17 +21,17 @@ ON_A_PROFILE = [
 ]
 
 
-def script(folder, samples):
+def script(folder, samples, converted=CONVERTED):
     """Each sample is (pid, tid, event, frames); a frame is (name, module), innermost first."""
     (folder / "in.txt").write_text("".join(
         f"app {pid}/{tid} [000] {5 + turn / 1000:.6f}: 1000 {event}:\n"
         + "".join(f"\t1000 {name} (/absent/{module})\n" for name, module in frames)
         + "\t2000 main (/absent/app)\n\n"
         for turn, (pid, tid, event, frames) in enumerate(samples)))
-    for name in CONVERTED:
+    for name in converted:
         subprocess.run([BUILD / "cairn", "export", "-o", name, "in.txt"], cwd=folder, check=True,
                        capture_output=True, timeout=120)
-    return [*(f"info {name}" for name in ["in.txt", *CONVERTED]), "export -f syscap in.syscap",
+    return [*(f"info {name}" for name in ["in.txt", *converted]), "export -f syscap in.syscap",
             *(f"{call} in.cairn" for call in ON_A_PROFILE)]
 
 
@@ -46,6 +46,13 @@ def scripted(make):
 def deep(name_of):
     return lambda folder, count: script(
         folder, (sample(f"g{leaf}", *map(name_of, range(count))) for leaf in range(4)))
+
+
+def events(folder, count):
+    """pprof's files hold no more than 256."""
+    calls = script(folder, (sample("f", event=f"e{i}") for i in range(count)),
+                   [name for name in CONVERTED if "pb" not in name])
+    return [call for call in calls if "pprof" not in call]
 
 
 def long_names(folder, count):
@@ -111,7 +118,7 @@ DIMENSIONS = {
     "processes": (scripted(lambda i: sample("f", pid=i + 1, tid=i + 1)), 50_000),
     "threads": (scripted(lambda i: sample("f", tid=i + 1)), 50_000),
     "modules": (scripted(lambda i: sample("f", module=f"m{i}")), 50_000),
-    "events": (scripted(lambda i: sample("f", event=f"e{i}")), 50_000),
+    "events": (events, 50_000),
     "mappings": (recorded(mapped), 100_000),
     "mapped_files": (recorded(lambda perf, i: mapped(perf, i, f"/absent/m{i}")), 50_000),
     "forks": (recorded(forked), 50_000),

@@ -1,6 +1,7 @@
 #include "base/limits.h"
 #include "base/map.h"
 #include "base/text.h"
+#include "format/expansion.h"
 #include "format/folded/amounts.h"
 #include "format/folded/folded.h"
 #include "format/import.h"
@@ -266,7 +267,8 @@ bool folded_read(struct profile *profile, struct input *input, const struct read
         } else if (!take_amount(line, &values[0]) ||
                    (columns == 2 && !take_amount(line, &values[1])))
             lines_skip(&lines);
-        else if (!add_line(&reader, line, values, columns, err))
+        else if (!add_line(&reader, line, values, columns, err) ||
+                 !expansion_check(profile, 0, input, options, err))
             return false;
     }
     if (!profile->samples.rows && !lines.failure.kind && input_check(input, NULL))

@@ -3,6 +3,7 @@
  * as unwinding them, so there the scan has a thread of its own.
  */
 #include "base/numbers.h"
+#include "format/expansion.h"
 #include "format/perf_data/reader.h"
 
 enum { BATCH_BYTES = 256 * 1024, WORD = sizeof(uint64_t) };
@@ -15,7 +16,8 @@ static bool replay_batch(struct perf_reader *reader, const struct buffer *batch,
             return false;
         done += align_up(record.size, WORD);
     }
-    return profile_check(reader->profile, err);
+    return profile_check(reader->profile, err) &&
+           perf_check_expansion(reader, expanded_bytes(reader->profile), err);
 }
 
 static bool end_record(struct perf_reader *reader, uint16_t size, struct error *err)

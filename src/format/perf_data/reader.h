@@ -46,6 +46,7 @@ struct perf_reader {
     struct spool file; /* empty for the pipe layout */
     struct spool_window window;
     ZSTD_DStream *zstd;
+    atomic_bool uses_zstd; /* the replay reads it too */
     struct buffer unpacked;
     struct perf_queue queue;
     uint64_t records_seen;
@@ -99,6 +100,8 @@ void perf_read_tracepoints(struct perf_reader *reader, struct cursor in);
 /* scan.c: each goes on to the end of the records, or to an early end. */
 bool perf_scan_file(struct perf_reader *reader, uint64_t start, uint64_t end, struct error *err);
 bool perf_scan_stream(struct perf_reader *reader, struct error *err);
+/* False if the input is compressed, and `bytes` made from it pass the limit. Any thread may ask. */
+bool perf_check_expansion(const struct perf_reader *reader, uint64_t bytes, struct error *err);
 
 /* deliver.c */
 bool perf_deliver_file(struct perf_reader *reader, uint64_t start, uint64_t end, struct error *err);

@@ -15,15 +15,19 @@ enum {
 #define LONGEST_TRACING_DATA (16 * MIB) /* that is looked into */
 #define NOT_IN_FILE UINT64_MAX
 
+bool perf_check_expansion(const struct perf_reader *reader, uint64_t bytes, struct error *err)
+{
+    uint64_t limit = reader->options->expansion_limit;
+    return bytes <= limit || !(reader->uses_zstd || input_is_compressed(reader->input)) ||
+           fail_expansion(reader->input, limit, err);
+}
+
 static bool step(struct perf_reader *reader, uint64_t done, uint64_t total, struct error *err)
 {
     if (++reader->records_seen % RECORDS_PER_STEP)
         return true;
-    uint64_t limit = reader->options->expansion_limit;
-    if ((reader->zstd || input_is_compressed(reader->input)) &&
-        perf_queue_size(&reader->queue) > limit)
-        return fail_expansion(reader->input, limit, err);
-    return monitor_step(reader->options->monitor, "reading", done, total, err);
+    return perf_check_expansion(reader, perf_queue_size(&reader->queue), err) &&
+           monitor_step(reader->options->monitor, "reading", done, total, err);
 }
 
 /* Where only samples have times, nothing can be put in order. A closing total of losses has none,
@@ -94,6 +98,7 @@ static bool take_unpacked(struct perf_reader *reader, uint64_t offset, struct er
 static bool unpack(struct perf_reader *reader, struct cursor payload, uint64_t offset,
                    struct error *err)
 {
+    reader->uses_zstd = true;
     if (!reader->zstd && !(reader->zstd = ZSTD_createDStream()))
         return fail_memory(err);
     ZSTD_inBuffer from = {payload.next, cursor_left(&payload), 0};

@@ -1,5 +1,6 @@
 /* The text of `perf script`: decides what each line is, from its form and from what came before. */
 #include "base/text.h"
+#include "format/expansion.h"
 #include "format/format.h"
 #include "format/lines.h"
 #include "format/perf_script/builder.h"
@@ -178,9 +179,12 @@ static void take_line(struct reader *reader, const char *line)
         take_untabbed(reader, line);
 }
 
-static void take_lines(struct reader *reader)
+static bool take_lines(struct reader *reader, const struct read_options *options, struct error *err)
 {
-    while (!reader->builder.profile->failure) {
+    const struct profile *profile = reader->builder.profile;
+    while (!profile->failure) {
+        if (!expansion_check(profile, 0, reader->lines.input, options, err))
+            return false;
         uint64_t skipped = reader->lines.skipped;
         char *line = lines_next(&reader->lines);
         if (reader->lines.skipped > skipped)
@@ -189,13 +193,15 @@ static void take_lines(struct reader *reader)
             break;
         take_line(reader, remove_colours(line));
     }
+    return true;
 }
 
 static bool read_script(struct profile *profile, struct input *input,
                         const struct read_options *options, struct error *err)
 {
     SCOPED(reader) reader = {.lines = lines_over(input, options->monitor), .builder = {profile}};
-    take_lines(&reader);
+    if (!take_lines(&reader, options, err))
+        return false;
     if (reader.lines.cut && reader.has_chains && awaits_frames(&reader))
         reader.builder.sample.end = WALK_TRUNCATED;
     end_sample(&reader);

@@ -2,11 +2,12 @@
 #include <stdio.h>
 
 #include "base/numbers.h"
+#include "format/expansion.h"
 #include "format/pprof/reader.h"
 
 enum pass { PASS_STRINGS, PASS_HEADINGS, PASS_LOCATIONS, PASS_SAMPLES, PASS_COUNT };
 
-enum { MOST_COMMENTS = 64, FIELDS_A_STEP = 4096, ROW_BYTES = 64 };
+enum { MOST_COMMENTS = 64, FIELDS_A_STEP = 4096 };
 
 static void pprof_reader_fini(struct pprof_reader *reader)
 {
@@ -127,16 +128,12 @@ static bool add_field(struct pprof_reader *reader, struct field *field)
     }
 }
 
-/* Roughly. A byte of the file can become a row, so rows count towards what it expands to. */
+/* Roughly, beside the profile. */
 static uint64_t memory_used(const struct pprof_reader *reader)
 {
-    const struct profile *profile = reader->profile;
-    uint64_t rows = profile->samples.rows + profile->stacks.count + profile->frames.count +
-                    2 * (profile->threads.count + profile->processes.count) +
-                    2 * (reader->mappings.all.count + reader->functions.all.count +
-                         reader->locations.all.count);
-    return rows * ROW_BYTES + reader->strings.count * sizeof(string_id) +
-           profile->strings.arena.size;
+    uint64_t rows =
+        reader->mappings.all.count + reader->functions.all.count + reader->locations.all.count;
+    return 2 * rows * EXPANDED_ROW_BYTES + reader->strings.count * sizeof(string_id);
 }
 
 static bool run_pass(struct pprof_reader *reader, enum pass pass, struct cursor in,
@@ -154,8 +151,9 @@ static bool run_pass(struct pprof_reader *reader, enum pass pass, struct cursor 
             continue;
         if (!add_field(reader, &field) || !profile_check(reader->profile, reader->err))
             return false;
-        if (input_is_compressed(input) && size + memory_used(reader) > options->expansion_limit)
-            return fail_expansion(input, options->expansion_limit, reader->err);
+        if (!expansion_check(reader->profile, size + memory_used(reader), input, options,
+                             reader->err))
+            return false;
     }
     reader->cut |= status == FIELD_CUT;
     return status != FIELD_DAMAGED || pprof_damaged(reader, "a field cannot be decoded");
