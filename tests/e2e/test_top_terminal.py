@@ -12,7 +12,7 @@ from support.live import ended_afterwards, proceed, running, wait_until
 from support.machine import need_recording, need_root
 from support.screen import CTRL_C, CTRL_Q, CTRL_S, CTRL_Z, on_terminal
 
-AWAIT_GO = "until [ -e go ]; do sleep 0.02; done"
+AWAIT_GO = 'until [ -e go ] || [ ! -d "$PWD" ]; do sleep 0.02; done'
 
 
 @pytest.fixture(autouse=True)
@@ -183,7 +183,7 @@ def test_quitting_waits_for_the_command(cairn, folder):
 
 @pytest.mark.parametrize("killed", [False, True])
 def test_output_outlasts_cairn(cairn, folder, killed):
-    script = f"trap '' HUP; echo before; ({AWAIT_GO}; echo after) & {'wait' if killed else ''}"
+    script = f"trap '' HUP; echo before; ({AWAIT_GO}; echo at last) & {'wait' if killed else ''}"
     with top(cairn, "--no-cgroup", "sh", "-c", script) as terminal:
         try:
             if killed:
@@ -192,7 +192,7 @@ def test_output_outlasts_cairn(cairn, folder, killed):
             terminal.until(lambda: terminal.process.poll() is not None)
         finally:
             (folder / "go").touch()
-        terminal.until(lambda: re.search(rb"(?s)before.*after", b"".join(terminal.received)))
+        terminal.until(lambda: re.search(rb"(?s)before.*at last", b"".join(terminal.received)))
 
 
 def test_a_warning_shows_and_is_printed_afterwards(unprivileged, compiled):
