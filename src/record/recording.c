@@ -64,7 +64,7 @@ struct trace *recording_open_trace(struct recording *recording, enum arch arch, 
                                    struct error *err)
 {
     const struct trace_options options = {.live = live,
-                                          .continuous = recording_has_intervals(recording),
+                                          .continuous = recording->options.every_ns > 0,
                                           .symbols_only = recording->options.symbols_only,
                                           .search = recording->options.search,
                                           .monitor = recording->options.monitor};
@@ -301,7 +301,7 @@ bool recording_finish(struct recording *recording, struct error *err)
     return recording_store_check(&recording->store, err);
 }
 
-bool recording_has_intervals(const struct recording *recording)
+int64_t recording_every_ns(const struct recording *recording)
 {
     return recording->options.every_ns;
 }

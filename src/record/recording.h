@@ -93,7 +93,7 @@ bool recording_is_over(const struct recording *recording, int64_t now_ns);
  * too, to keep what it got. It does nothing for a recording that never started. */
 bool recording_finish(struct recording *recording, struct error *err);
 
-bool recording_has_intervals(const struct recording *recording);
+int64_t recording_every_ns(const struct recording *recording);
 bool recording_has_started(const struct recording *recording);
 const struct recording_totals *recording_totals(const struct recording *recording);
 /* Of the present interval, up to its latest sample. */

@@ -47,6 +47,7 @@ struct chain {
 struct kernel_code {
     struct symbols symbols;
     bool sought;
+    int64_t stale_ns;     /* when a continuous trace reads them again */
     struct error why_not; /* set if there are no symbols */
     module_id module;
     struct unnamed unnamed;

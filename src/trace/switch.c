@@ -4,6 +4,8 @@
 #include "base/numbers.h"
 #include "trace/state.h"
 
+#define KERNEL_SYMBOLS_LIFE_NS (300 * NS_PER_SECOND)
+
 /* Profiles agree on a process by the wall-clock time of its start, so time that the source's clock
  * missed, as while the machine slept, goes into its age. */
 static void keep_wall_start(int64_t *start_ns, int64_t missed_ns)
@@ -39,6 +41,19 @@ static module_id carry_module(struct profile *to, const struct profile *from, mo
     return profile_intern_module(to, module);
 }
 
+/* Modules and BPF programs come and go. The list is read again when it is next needed. */
+static void expire_kernel_symbols(struct kernel_code *kernel, int64_t now_ns)
+{
+    if (now_ns < kernel->stale_ns || kernel->why_not.kind)
+        return;
+    if (kernel->stale_ns) {
+        symbols_fini(&kernel->symbols);
+        kernel->symbols = (struct symbols){0};
+        kernel->sought = false;
+    }
+    kernel->stale_ns = now_ns + KERNEL_SYMBOLS_LIFE_NS;
+}
+
 void trace_switch_profile(struct trace *trace, struct profile *next, int64_t origin_ns)
 {
     const struct profile *earlier = trace->profile;
@@ -62,6 +77,8 @@ void trace_switch_profile(struct trace *trace, struct profile *next, int64_t ori
         if (file->code)
             source_memory_age(&file->code->lines);
     }
-    if (trace->options.live)
+    if (trace->options.live) {
         trace_retire_vanished(trace, origin_ns);
+        expire_kernel_symbols(&trace->kernel, origin_ns);
+    }
 }

@@ -95,7 +95,8 @@ static bool name_files(struct trace *trace, enum naming_depth depth, struct erro
     if (!code_files_list_loaded(&trace->files, &loaded))
         return fail_memory(err);
     for (size_t i = 0; i < loaded.files.count; i++) {
-        bool shows_progress = depth == NAME_WITH_LINES || !trace->options.live;
+        bool shows_progress =
+            !trace->options.continuous && (depth == NAME_WITH_LINES || !trace->options.live);
         if ((shows_progress && !monitor_step(trace->options.monitor, "naming functions", i,
                                              loaded.files.count, err)) ||
             !name_file(trace, loaded.files.items[i], depth, err))

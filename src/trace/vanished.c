@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "trace/state.h"
 
-#define ROLL_CALL_NS (5 * NS_PER_SECOND)
+#define ROLL_CALL_NS NS_PER_SECOND
 
 static bool has_gone(int32_t pid, int32_t tid)
 {

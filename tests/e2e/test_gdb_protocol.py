@@ -428,3 +428,16 @@ def test_bad_addresses_are_explained(cairn, folder, elf):
         ours.listen()
         threading.Thread(target=lambda: ours.accept()[0].close()).start()
         assert "closed the connection" in refusal(address, 1)
+
+
+def test_each_interval_has_its_own_running_time_and_facts(cairn, folder, elf, state):
+    with MockServer(folder, state) as server:
+        cairn.run("record", "--gdb", server.address, "--elf", elf, "-F", 200, "-d", 2,
+                  "--every", 0.5, "-o", "out")
+    files = sorted(folder.glob("out/*"))
+    parts = [cairn.json("info", file) for file in files]
+    assert len(files) == 4 and server.faults == []
+    assert set(cairn.stacks("--no-inline", "out")) == {STACK}
+    assert sum(part["samples"] for part in parts) == cairn.json("info", "out")["samples"]
+    assert 0 < sum(part["events"][0]["weight"] for part in parts) < 2.5e9
+    assert all("Rate reached" in cairn.run("info", file).stdout for file in files)

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <poll.h>
 #include <pthread.h>
+#include <string.h>
 #include <sys/eventfd.h>
 
 #include "base/clock.h"
@@ -24,6 +25,11 @@ enum { TASK_WAKEUPS_IN_A_BURST = 100 };
 /* Then come the pidfds, the rings of samples, and those of task records. */
 enum { POLL_STOP, POLL_NUDGE, POLL_FIRST_PIDFD };
 
+struct reading {
+    int64_t time_ns;
+    struct sampler_counts counts;
+};
+
 struct drain {
     const struct sampler *sampler;
     struct harvest *harvest;
@@ -42,8 +48,9 @@ struct drain {
     struct batch batch;
     int64_t handed_over_ns;
     bool ready, ended;
-    struct sampler_counts counts;
-    _Atomic int64_t count_at_ns; /* INT64_MAX once `counts` has been read */
+    _Atomic int64_t count_at_ns;
+    int64_t count_every_ns;
+    VECTOR(struct reading) readings; /* of the cuts that the other thread has yet to reach */
 };
 
 static bool targets_have_exited(struct drain *drain)
@@ -94,8 +101,9 @@ static bool wait_for_records(struct drain *drain)
 
 static void read_counts(struct drain *drain)
 {
-    drain->counts = sampler_read_counts(drain->sampler);
-    drain->count_at_ns = INT64_MAX;
+    struct reading reading = {drain->count_at_ns, sampler_read_counts(drain->sampler)};
+    drain->batch.failed |= !vector_push(&drain->readings, reading);
+    drain->count_at_ns = add_saturating(reading.time_ns, drain->count_every_ns);
 }
 
 static void collect(struct drain *drain, bool last)
@@ -188,6 +196,7 @@ void drain_free(struct drain *drain)
     harvest_free(drain->harvest);
     batch_fini(&drain->batch);
     vector_fini(&drain->polled);
+    vector_fini(&drain->readings);
     fd_close(&drain->nudge_fd);
     free(drain);
 }
@@ -214,19 +223,27 @@ bool drain_take(struct drain *drain, struct batch *batch)
     return !ended;
 }
 
-void drain_count_at(struct drain *drain, int64_t time_ns)
+void drain_count_at(struct drain *drain, int64_t first_ns, int64_t every_ns)
 {
     pthread_mutex_lock(&drain->lock);
-    drain->count_at_ns = MIN(time_ns, INT64_MAX - 1);
+    struct reading *readings = drain->readings.items;
+    size_t past = 0;
+    while (past < drain->readings.count && readings[past].time_ns != first_ns)
+        past++;
+    drain->readings.count -= past;
+    if (drain->readings.count)
+        memmove(readings, readings + past, drain->readings.count * sizeof *readings);
+    else
+        drain->count_at_ns = first_ns;
+    drain->count_every_ns = every_ns;
     pthread_mutex_unlock(&drain->lock);
 }
 
 struct sampler_counts drain_counts(struct drain *drain)
 {
     pthread_mutex_lock(&drain->lock);
-    if (drain->count_at_ns != INT64_MAX)
-        read_counts(drain);
-    struct sampler_counts counts = drain->counts;
+    struct sampler_counts counts =
+        drain->readings.count ? drain->readings.items->counts : sampler_read_counts(drain->sampler);
     pthread_mutex_unlock(&drain->lock);
     return counts;
 }

@@ -31,8 +31,9 @@ void drain_set_deadline(struct drain *drain, int64_t deadline_ns);
  * batch is the last. */
 bool drain_take(struct drain *drain, struct batch *batch);
 
-/* Has the kernel's counts read at that time, which may be INT64_MAX. */
-void drain_count_at(struct drain *drain, int64_t time_ns);
+/* Has the kernel's counts read at `first_ns`, which may be INT64_MAX, and so often after it,
+ * however late the caller is. */
+void drain_count_at(struct drain *drain, int64_t first_ns, int64_t every_ns);
 
-/* The counts as of that time, or of now if it has not come. */
+/* The counts as of that first time, or of now if it has not come. */
 struct sampler_counts drain_counts(struct drain *drain);

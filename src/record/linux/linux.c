@@ -44,12 +44,18 @@ static bool prepare(struct session *session, struct error *err)
     session->intake = intake_new(sampler, trace, session->event, session->waits, err);
     const struct drain_ends ends = {recording_stop(recording), target->pidfds.items,
                                     target->pidfds.count,
-                                    .is_frugal = recording_has_intervals(recording),
+                                    .is_frugal = recording_every_ns(recording) > 0,
                                     .handover_ns = waits_tick_ns(session->waits)};
     return session->intake &&
            waits_begin(session->waits, recording, session->event, intake_census(session->intake),
                        target, session->options->child, err) &&
            (session->drain = drain_start(sampler, trace, &ends, err));
+}
+
+static void count_at_cuts(struct session *session)
+{
+    drain_count_at(session->drain, recording_cut_ns(session->recording),
+                   recording_every_ns(session->recording));
 }
 
 static bool start(struct session *session, struct error *err)
@@ -62,7 +68,7 @@ static bool start(struct session *session, struct error *err)
         !recording_start(session->recording, session->target.start_ns, err))
         return false;
     drain_set_deadline(session->drain, recording_deadline_ns(session->recording));
-    drain_count_at(session->drain, recording_cut_ns(session->recording));
+    count_at_cuts(session);
     if (child)
         intake_await_exec(session->intake, child_pid(child));
     return true;
@@ -88,7 +94,7 @@ static bool cut(struct session *session, struct error *err)
     conclude(session);
     if (!recording_cut(session->recording, err))
         return false;
-    drain_count_at(session->drain, recording_cut_ns(session->recording));
+    count_at_cuts(session);
     return true;
 }
 
