@@ -168,7 +168,7 @@ def test_keep_bounds_the_size_and_the_age(cairn, folder, busy):
 
 
 def test_a_folder_can_be_read_while_it_is_written_and_trimmed(cairn, busy):
-    with continuous(cairn, "--keep", "1s", "-p", busy.pid, every=0.1) as recorder:
+    with continuous(cairn, "--keep", "30K", "-p", busy.pid, every=0.1) as recorder:
         wait_until(lambda: cairn.run("info", "out", status=None).returncode == 0)
         first = files_of(cairn)[0]
         while first.exists():
@@ -200,7 +200,8 @@ def test_after_a_full_disk_it_goes_on_and_counts_what_it_lost(cairn, busy):
         limits = resource.prlimit(recorder.pid, resource.RLIMIT_FSIZE)
         resource.prlimit(recorder.pid, resource.RLIMIT_FSIZE, (0, limits[1]))
         assert "each interval tries again" in recorder.stderr.readline()
-        time.sleep(0.7)
+        tries = set()
+        wait_until(lambda: tries.add((cairn.folder / "out").stat().st_ctime_ns) or len(tries) > 5)
         resource.prlimit(recorder.pid, resource.RLIMIT_FSIZE, limits)
         await_files(cairn, 2)
         said = end(recorder)

@@ -14,6 +14,7 @@
 
 /* A batch is handed over when it is this old, or while its bytes are still in the cache. */
 #define HANDOVER_NS (100 * NS_PER_MS)
+#define FRUGAL_HANDOVER_NS (180 * NS_PER_MS)
 #define HANDOVER_BYTES (512 * KIB)
 
 /* A task record wakes the thread at once, so that a short process's files are seized while it
@@ -21,6 +22,9 @@
 #define TASK_WAKEUP_NS NS_PER_MS
 #define FRUGAL_TASK_WAKEUP_NS (20 * NS_PER_MS)
 enum { TASK_WAKEUPS_IN_A_BURST = 100 };
+
+/* Looking for CPUs that have come online interrupts every one. */
+#define FRUGAL_CPU_CHECK_NS NS_PER_SECOND
 
 /* Then come the pidfds, the rings of samples, and those of task records. */
 enum { POLL_STOP, POLL_NUDGE, POLL_FIRST_PIDFD };
@@ -36,7 +40,7 @@ struct drain {
     struct hotplug hotplug;
     VECTOR(struct pollfd) polled;
     size_t pidfd_count, exited_count;
-    int64_t handover_ns, task_wakeup_ns;
+    int64_t handover_ns, task_wakeup_ns, cpu_check_ns, next_cpu_check_ns;
     int64_t next_task_wakeup_ns; /* up to a burst in the past */
     int nudge_fd;                /* tells of a new deadline */
     _Atomic int64_t deadline_ns;
@@ -106,6 +110,14 @@ static void read_counts(struct drain *drain)
     drain->count_at_ns = add_saturating(reading.time_ns, drain->count_every_ns);
 }
 
+static bool revive_cpus(struct drain *drain, int64_t now_ns)
+{
+    if (now_ns < drain->next_cpu_check_ns)
+        return false;
+    drain->next_cpu_check_ns = now_ns + drain->cpu_check_ns;
+    return hotplug_revive_cpus(&drain->hotplug, now_ns);
+}
+
 static void collect(struct drain *drain, bool last)
 {
     pthread_mutex_lock(&drain->lock);
@@ -114,7 +126,7 @@ static void collect(struct drain *drain, bool last)
     harvest_rings(drain->harvest, batch);
     if (first < batch->items.count && batch->items.items[first].kind == ITEM_TASK_RECORD)
         note_task_records(drain, batch->until_ns);
-    if (!last && hotplug_revive_cpus(&drain->hotplug, batch->until_ns))
+    if (!last && revive_cpus(drain, batch->until_ns))
         harvest_gap(drain->harvest, batch);
     bool is_at_cut = batch->until_ns >= drain->count_at_ns;
     if (is_at_cut)
@@ -171,7 +183,10 @@ struct drain *drain_start(struct sampler *sampler, struct trace *trace,
         (struct drain){.sampler = sampler,
                        .pidfd_count = ends->pidfd_count,
                        .task_wakeup_ns = ends->is_frugal ? FRUGAL_TASK_WAKEUP_NS : TASK_WAKEUP_NS,
-                       .handover_ns = ends->handover_ns ? ends->handover_ns : HANDOVER_NS,
+                       .handover_ns = ends->handover_ns ? ends->handover_ns
+                                      : ends->is_frugal ? FRUGAL_HANDOVER_NS
+                                                        : HANDOVER_NS,
+                       .cpu_check_ns = ends->is_frugal ? FRUGAL_CPU_CHECK_NS : 0,
                        .nudge_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
                        .deadline_ns = INT64_MAX,
                        .count_at_ns = INT64_MAX,
