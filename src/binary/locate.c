@@ -9,6 +9,7 @@
 
 #include "base/numbers.h"
 #include "base/text.h"
+#include "binary/regular_file.h"
 #include "binary/section.h"
 
 #define SYSTEM_DEBUG_DIR "/usr/lib/debug"
@@ -22,6 +23,11 @@ struct hunt {
     uint32_t checksum;
     bool (*suits)(const struct elf_file *file);
     struct elf_file *found;
+
+    /* In place of `suits` and `found`, where the caller has its own proof. */
+    bool (*takes)(void *context, struct elf_file *file);
+    void *context;
+    bool taken;
 };
 
 static bool has_code(const struct elf_file *file)
@@ -69,32 +75,41 @@ static bool is_same_build(const struct hunt *hunt, const struct elf_file *file)
     return !hunt->has_checksum || checksum_of(file) == hunt->checksum;
 }
 
-/* A lesser file must not stand in for one that could not be looked at, so this ends the search. */
-static bool has_met_shortage(const struct hunt *hunt)
+/* A lesser file must not stand in for one that could not be looked at. */
+static bool is_over(const struct hunt *hunt)
 {
-    return is_shortage(hunt->locator->refusal.system_code);
+    return hunt->found || hunt->taken || is_shortage(hunt->locator->refusal.system_code);
 }
 
-static void consider(struct hunt *hunt, int root_fd, const char *path, bool by_chance)
+/* Takes over `opened`, or if that is NULL notes why. */
+static void judge(struct hunt *hunt, struct elf_file *opened, struct error *problem, bool by_chance)
 {
-    if (has_met_shortage(hunt))
+    AUTO(elf_file) *file = opened;
+    if (file && hunt->takes) {
+        hunt->taken = hunt->takes(hunt->context, TAKE(file));
         return;
-    struct error problem = {0};
-    AUTO(elf_file) *file = elf_file_open(root_fd, path, &problem);
+    }
     if (file && is_same_build(hunt, file)) {
         hunt->found = hunt->suits(file) ? TAKE(file) : NULL;
         return;
     }
     if (file)
-        error_set(&problem, ERROR_FAILURE,
+        error_set(problem, ERROR_FAILURE,
                   "%s is from another build of %s, and is not used; give the right one with "
                   "--debug-dir",
-                  path, text_base_name(hunt->name));
-    bool is_absent = problem.system_code == ENOENT || problem.system_code == ENOTDIR ||
-                     problem.system_code == EISDIR || problem.system_code == ENOSYS;
-    if (is_shortage(problem.system_code) ||
+                  file->path, text_base_name(hunt->name));
+    bool is_absent = problem->system_code == ENOENT || problem->system_code == ENOTDIR ||
+                     problem->system_code == EISDIR || problem->system_code == ENOSYS;
+    if (is_shortage(problem->system_code) ||
         (!by_chance && !is_absent && !hunt->locator->refusal.kind))
-        hunt->locator->refusal = problem;
+        hunt->locator->refusal = *problem;
+}
+
+static void consider(struct hunt *hunt, int root_fd, const char *path, bool by_chance)
+{
+    struct error problem = {0};
+    if (!is_over(hunt))
+        judge(hunt, elf_file_open(root_fd, path, &problem), &problem, by_chance);
 }
 
 enum place {
@@ -103,9 +118,31 @@ enum place {
     BY_CHANCE /* here, where another file is no surprise */
 };
 
+static bool has_proof(const struct hunt *hunt)
+{
+    return *hunt->build_id || hunt->has_checksum || hunt->takes;
+}
+
+/* A link in there means what it meant on that machine. It may lead out only to a proven file. */
+static void try_in_sysroot(struct hunt *hunt, const char *sysroot, const char *path)
+{
+    SCOPED(buffer) joined = {0};
+    buffer_printf(&joined, "%s/%s", sysroot, path + (*path == '/'));
+    const char *shown = buffer_text(&joined);
+    errno = ENOMEM;
+    int fd = joined.failed ? -1 : regular_file_open_under(sysroot, path);
+    struct error problem = {0};
+    if (fd >= 0)
+        judge(hunt, elf_file_from_fd(fd, shown, &problem), &problem, false);
+    else if (is_shortage(errno))
+        error_set_errno(&hunt->locator->refusal, "cannot open %s", path);
+    else if (has_proof(hunt))
+        consider(hunt, -1, shown, false);
+}
+
 static void PRINTF_LIKE(3) try_path(struct hunt *hunt, enum place place, const char *format, ...)
 {
-    if (hunt->found)
+    if (is_over(hunt))
         return;
     SCOPED(buffer) path = {0};
     va_list args;
@@ -118,15 +155,13 @@ static void PRINTF_LIKE(3) try_path(struct hunt *hunt, enum place place, const c
         error_set_memory(&locator->refusal);
     if (place == PROFILED && locator->root_fd >= 0)
         consider(hunt, locator->root_fd, buffer_text(&path), false);
-    if (place == PROFILED && locator->options->search.sysroot)
-        try_path(hunt, HERE, "%s/%s", locator->options->search.sysroot,
-                 buffer_text(&path) + (*buffer_text(&path) == '/'));
+    if (place == PROFILED && locator->options->search.sysroot && !is_over(hunt))
+        try_in_sysroot(hunt, locator->options->search.sysroot, buffer_text(&path));
     bool is_elsewhere = locator->root_fd >= 0 || locator->options->search.sysroot;
-    if (place == PROFILED && is_elsewhere && !*hunt->build_id && !hunt->has_checksum)
+    if (place == PROFILED && is_elsewhere && !has_proof(hunt))
         return; /* nothing could show that this machine's file is the same */
-    if (!hunt->found)
-        consider(hunt, -1, buffer_text(&path),
-                 place == BY_CHANCE || (place == PROFILED && is_elsewhere));
+    consider(hunt, -1, buffer_text(&path),
+             place == BY_CHANCE || (place == PROFILED && is_elsewhere));
 }
 
 /* It goes into paths, and a profile may hold anything. */
@@ -222,7 +257,7 @@ static void try_debug_link(struct hunt *hunt, const struct elf_file *binary)
 static void try_as_debug_file(struct hunt *hunt)
 {
     try_by_build_id(hunt, ".debug", "debug", "debuginfo");
-    if (!*hunt->build_id && !hunt->has_checksum)
+    if (!has_proof(hunt))
         return;
     try_in_debug_dirs(hunt, hunt->name, ".debug");
     try_in_debug_dirs(hunt, hunt->name, "");
@@ -261,6 +296,37 @@ struct elf_file *locate_shared_debug_file(struct locator *locator,
         try_in_debug_dirs(&hunt, link + strlen(SYSTEM_DEBUG_DIR), "");
     try_as_debug_file(&hunt);
     return hunt.found;
+}
+
+/* For its package, and for the .dwo file by any tail of its path, as after a build was moved. */
+static void try_beside(struct hunt *hunt, const struct elf_file *file, const char *name)
+{
+    char resolved[PATH_MAX];
+    bool is_here = hunt->locator->root_fd < 0 && realpath(file->path, resolved);
+    const char *path = is_here ? resolved : file->path;
+    try_path(hunt, PROFILED, "%s.dwp", path);
+    try_in_debug_dirs(hunt, path, ".dwp");
+    for (const char *tail = name; tail && *tail && strlen(name) < PATH_MAX;
+         tail = strchr(tail + 1, '/'))
+        try_path(hunt, PROFILED, "%.*s%s", folder_length(path), path, tail);
+}
+
+bool locate_split_file(struct locator *locator, const struct split_names *names,
+                       bool (*takes)(void *context, struct elf_file *file), void *context)
+{
+    struct hunt hunt = {locator, names->name, "", .takes = takes, .context = context};
+    SCOPED(buffer) built = {0};
+    if (*names->name != '/' && names->build_folder)
+        buffer_printf(&built, "%s/", names->build_folder);
+    buffer_put_text(&built, names->name);
+    if (built.failed)
+        error_set_memory(&locator->refusal);
+    try_path(&hunt, PROFILED, "%s", buffer_text(&built));
+    try_beside(&hunt, names->binary, buffer_text(&built));
+    if (names->debug_file != names->binary)
+        try_beside(&hunt, names->debug_file, buffer_text(&built));
+    try_in_debug_dirs(&hunt, buffer_text(&built), "");
+    return hunt.taken;
 }
 
 struct elf_file *locate_remote(const struct binary_options *options, enum debug_artifact artifact,

@@ -21,6 +21,17 @@ struct elf_file *locate_shared_debug_file(struct locator *locator,
                                           const struct elf_file *debug_file, const char *link,
                                           const char *build_id);
 
+struct split_names {
+    const struct elf_file *binary, *debug_file;
+    const char *build_folder; /* or NULL */
+    const char *name;         /* of the .dwo file */
+};
+
+/* Hands over each .dwp package and .dwo file that might hold a unit, until `takes` says that it
+ * does. */
+bool locate_split_file(struct locator *locator, const struct split_names *names,
+                       bool (*takes)(void *context, struct elf_file *file), void *context);
+
 /* From the debug server. */
 struct elf_file *locate_remote(const struct binary_options *options, enum debug_artifact artifact,
                                const char *build_id, const char *name);

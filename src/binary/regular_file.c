@@ -9,6 +9,7 @@
 #include <sys/syscall.h>
 #include <sys/vfs.h>
 
+#include "base/buffer.h"
 #include "base/cleanup.h"
 #include "base/error.h"
 
@@ -50,6 +51,17 @@ int regular_file_open(int root_fd, const char *path)
     if (fd < 0 && errno == ENOENT) /* /proc is not mounted */
         fd = open_in(root_fd, path, READ_FLAGS);
     return fd >= 0 && is_regular(fd) ? fd_take(&fd) : -1;
+}
+
+int regular_file_open_under(const char *folder, const char *path)
+{
+    AUTO_FD root_fd = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    int fd = root_fd < 0 ? -1 : regular_file_open(root_fd, path);
+    if (fd >= 0 || errno != ENOSYS) /* as it is before Linux 5.6 */
+        return fd;
+    SCOPED(buffer) joined = {0};
+    buffer_printf(&joined, "%s/%s", folder, path);
+    return regular_file_open(-1, buffer_text(&joined));
 }
 
 size_t regular_file_read(int fd, uint64_t offset, void *to, size_t size)

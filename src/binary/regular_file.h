@@ -8,5 +8,8 @@
  * never opened. With a `root_fd` other than -1, the path and its links stay inside that folder. */
 int regular_file_open(int root_fd, const char *path);
 
+/* The same inside a folder that is given by its path, as far as the kernel can see to that. */
+int regular_file_open_under(const char *folder, const char *path);
+
 /* Gives the number of bytes read, which is less than `size` at the end or on an error. */
 size_t regular_file_read(int fd, uint64_t offset, void *to, size_t size);

@@ -1,27 +1,74 @@
 #include "binary/source_file.h"
 
+#include <limits.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
 #include "base/numbers.h"
 #include "base/shortage.h"
+#include "base/text.h"
 #include "binary/regular_file.h"
 
 #define LARGEST_SOURCE_BYTES (16 * MIB)
 
-static int open_under(const char *folder, const char *path)
+static bool is_named_like_source(const char *path)
 {
-    SCOPED(buffer) joined = {0};
-    buffer_printf(&joined, "%s/%s", folder, path);
-    const char *text = buffer_text(&joined);
-    errno = ENOMEM;
-    return joined.failed ? -1 : regular_file_open(-1, text);
+    static const char *const ENDINGS[] = {".c",   ".h",   ".cc",  ".cpp", ".cxx", ".hh", ".hpp",
+                                          ".hxx", ".inc", ".inl", ".ipp", ".tcc", ".s",  ".S",
+                                          ".asm", ".rs",  ".go",  ".zig", ".f",   ".f90"};
+    for (size_t i = 0; i < COUNT_OF(ENDINGS); i++)
+        if (text_ends_with(path, ENDINGS[i]))
+            return true;
+    return false;
+}
+
+/* Cuts up the path, which has no links. */
+static bool is_public(char *path)
+{
+    struct stat status;
+    if (stat(path, &status) != 0 || !(status.st_mode & S_IROTH))
+        return false;
+    for (char *slash; (slash = strrchr(path, '/')) && slash != path;) {
+        *slash = '\0';
+        if (stat(path, &status) != 0 || !(status.st_mode & S_IXOTH))
+            return false;
+    }
+    return true;
+}
+
+/* Anybody's program can call /etc/shadow its source, and root may pass the listing on. */
+static int unless_secret(int opened)
+{
+    AUTO_FD fd = opened;
+    if (fd < 0 || geteuid() != 0)
+        return fd_take(&fd);
+    char link[32], path[PATH_MAX] = "";
+    snprintf(link, sizeof link, "/proc/self/fd/%d", fd);
+    bool is_known = readlink(link, path, sizeof path - 1) > 0;
+    if (is_known && (is_named_like_source(path) || is_public(path)))
+        return fd_take(&fd);
+    errno = EACCES;
+    return -1;
 }
 
 static bool is_absent(int fd)
 {
     return fd < 0 && !is_shortage(errno);
+}
+
+/* The user vouches for what is in the folder, but not for where its links or the path lead. */
+static int open_under(const char *folder, const char *path)
+{
+    int fd = regular_file_open_under(folder, path);
+    if (!is_absent(fd))
+        return fd;
+    SCOPED(buffer) joined = {0};
+    buffer_printf(&joined, "%s/%s", folder, path);
+    const char *text = buffer_text(&joined);
+    errno = ENOMEM;
+    return joined.failed ? -1 : unless_secret(regular_file_open(-1, text));
 }
 
 static int open_by_ending(const char *folder, const char *path)
@@ -35,9 +82,10 @@ static int open_by_ending(const char *folder, const char *path)
 
 static int open_source(const char *path, const struct code_search *search)
 {
-    int fd = search && search->sysroot ? open_under(search->sysroot, path) : -1;
+    const char *sysroot = search ? search->sysroot : NULL;
+    int fd = sysroot ? unless_secret(regular_file_open_under(sysroot, path)) : -1;
     if (is_absent(fd))
-        fd = regular_file_open(-1, path);
+        fd = unless_secret(regular_file_open(-1, path));
     for (size_t i = 0; is_absent(fd) && search && i < search->debug_dir_count; i++)
         fd = open_by_ending(search->debug_dirs[i], path);
     return fd;

@@ -20,7 +20,8 @@ struct source_file {
 
 /*
  * Looks under --sysroot, at `path` itself, and for ever shorter endings of it under each
- * --debug-dir. `search` may be NULL. `built_ns` is when the code was built, or failing that
+ * --debug-dir. Outside those, root is given a file that not everybody may read only if it is named
+ * like source code. `search` may be NULL. `built_ns` is when the code was built, or failing that
  * recorded, since the Unix epoch; 0 if not known. False only when memory runs out.
  */
 bool source_file_init(struct source_file *file, const char *path, int64_t built_ns,

@@ -26,6 +26,7 @@ static void lookup_fini(struct lookup *lookup)
     buffer_fini(&lookup->text);
     dwarf_file_fini(&lookup->file);
     dwarf_file_fini(&lookup->shared);
+    split_file_fini(&lookup->package);
 }
 
 /* The binary does not know dwz's common file, and so answers for it. */
@@ -142,8 +143,7 @@ static void read_unit(struct lookup *lookup, struct queries queries)
     if (!lookup->unit_damaged) {
         dwarf_file_fill(&lookup->file, &root);
         find_lines(lookup, &root, queries);
-        Dwarf_Die full_root = lookup_full_root(lookup, &root);
-        lookup_find_scopes(lookup, &full_root, queries);
+        lookup_find_unit_scopes(lookup, &root, queries);
     }
     if (lookup->unit_damaged) {
         forget(queries);

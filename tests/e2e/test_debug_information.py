@@ -167,31 +167,73 @@ def test_a_fifo_in_place_of_the_debug_file_is_not_opened(cairn, folder, plain, a
     assert "no regular file" in warning
 
 
-def split_build(folder, compiler, *flags):
-    tool(compiler, "-O2", "-g", "-gsplit-dwarf", *flags, "-c", NAMES / "inlining.c", cwd=folder)
-    tool(compiler, "inlining.o", "-o", "app", cwd=folder)
+def split_build(folder, compiler, *flags, source="inlining.c"):
+    """The unit comes second, so that its share of each section does not start at 0."""
+    for name, path in (("other", NAMES / "library.c"), ("inlining", NAMES / source)):
+        tool(compiler, "-O2", "-g", *flags, "-c", path, "-o", f"{name}.o", cwd=folder)
+    tool(compiler, "other.o", "inlining.o", "-o", "app", cwd=folder)
     return folder / "app"
 
 
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
-@pytest.mark.parametrize("version", ["-gdwarf-4", "-gdwarf-5"])
-def test_dwo_files_give_the_same_frames(cairn, compiled, folder, compiler, version):
-    whole = compiled(SOURCE, version, compiler=compiler)
+@pytest.mark.parametrize("flags", ["-gdwarf-4", "-gdwarf-5", "-gdwarf-5 -ffunction-sections -gz"])
+def test_dwo_files_give_the_same_frames(cairn, folder, compiler, flags):
+    whole = split_build(folder, compiler, *flags.split())
     every = addresses_in(whole, "mid", "main")
-    app = split_build(folder, compiler, version)
-    assert named(cairn, app, every) == (named_by_llvm(whole, every), [])
+    expected = named_by_llvm(whole, every)
+    app = split_build(folder, compiler, "-gsplit-dwarf", *flags.split())
+    assert named(cairn, app, every) == (expected, [])
 
 
-@pytest.mark.parametrize("fate, cause", [("packed", ".dwp"), ("gone", ".dwo"), ("fifo", ".dwo")])
-def test_without_its_dwo_file_names_come_from_the_symbols(cairn, folder, addresses, fate, cause):
-    app = split_build(folder, "gcc", "-gdwarf-4")
-    if fate == "packed":
-        tool("dwp", "-e", app, cwd=folder)
+@pytest.mark.parametrize("compiler, version, packer",
+                         [("g++", 4, "dwp"), ("clang++", 5, "llvm-dwp")])
+def test_a_dwp_package_gives_the_same_frames(cairn, folder, compiler, version, packer):
+    flags = f"-gdwarf-{version}", "-xc++", "-fpermissive"
+    whole = split_build(folder, compiler, *flags, source="containers.cpp")
+    sample = addresses_in(whole)[::5]
+    expected = named(cairn, whole, sample)
+    app = split_build(folder, compiler, "-gsplit-dwarf", *flags, source="containers.cpp")
+    tool(packer, "-o", "app.dwp", "other.dwo", "inlining.dwo", cwd=folder)
+    for part in folder.glob("*.dwo"):
+        part.unlink()
+    assert named(cairn, app, sample) == expected and max(map(len, expected[0])) > 3
+
+
+@pytest.mark.parametrize("option", ["--debug-dir", "--sysroot"])
+def test_a_dwo_file_that_was_moved_is_found_through_an_option(cairn, folder, option):
+    app = split_build(folder, "gcc", "-gsplit-dwarf")
+    every = addresses_in(app, "mid")
+    expected = named(cairn, app, every)
+    moved = folder / "away" / (folder.relative_to("/") if option == "--sysroot" else "")
+    moved.mkdir(parents=True)
+    shutil.move(folder / "inlining.dwo", moved)
+    assert named(cairn, app, every) != expected
+    assert named(cairn, app, every, option, "away") == expected
+
+
+@pytest.mark.parametrize("fate", ["gone", "stale"])
+def test_without_its_dwo_file_names_come_from_the_symbols(cairn, folder, fate):
+    app = split_build(folder, "gcc", "-gsplit-dwarf")
     (folder / "inlining.dwo").unlink()
-    if fate == "fifo":
-        os.mkfifo(folder / "inlining.dwo")
-    frames, [warning] = named(cairn, app, addresses, timeout=30)
-    assert only_names(frames) == {("mid",)} and cause in warning
+    if fate == "stale":
+        shutil.copy(folder / "other.dwo", folder / "inlining.dwo")
+    frames, [warning] = named(cairn, app, addresses_in(app, "mid"))
+    assert only_names(frames) == {("mid",)} and "inlining.dwo" in warning
+
+
+@pytest.mark.parametrize("version", [4, 5])
+def test_random_damage_to_a_package_never_crashes(cairn, folder, version):
+    app = split_build(folder, "clang", "-gsplit-dwarf", f"-gdwarf-{version}")
+    tool("llvm-dwp", "-o", "app.dwp", "other.dwo", "inlining.dwo", cwd=folder)
+    (folder / "inlining.dwo").unlink()
+    every, whole = addresses_in(app, "mid"), (folder / "app.dwp").read_bytes()
+    generator = random.Random(version)
+    for _ in range(40):
+        damaged = bytearray(whole)
+        for _ in range(8):
+            damaged[generator.randrange(64, len(whole))] = generator.randrange(256)
+        (folder / "app.dwp").write_bytes(damaged)
+        assert len(named(cairn, app, every, errors="replace")[0]) == len(every)
 
 
 def test_dwz_gives_the_same_frames_and_a_warning_without_its_file(cairn, compiled, folder):

@@ -15,10 +15,15 @@ static const char NAMES[] = "\0.shstrtab\0.debug_info\0.debug_str\0.debug_line\0
                             ".debug_abbrev\0.debug_addr\0.debug_str_offsets\0.debug_ranges\0"
                             ".debug_rnglists";
 
+void dwarf_view_fini(struct dwarf_view *view)
+{
+    dwarf_end(TAKE(view->dwarf));
+    elf_end(TAKE(view->elf));
+}
+
 void dwarf_file_fini(struct dwarf_file *file)
 {
-    dwarf_end(file->dwarf);
-    elf_end(file->view);
+    dwarf_view_fini(&file->view);
     for (size_t i = 0; i < DEBUG_SECTION_COUNT; i++)
         section_fini(&file->sections[i]);
     vector_fini(&file->units);
@@ -44,46 +49,66 @@ static bool add_to_view(Elf *view, const char *name, uint32_t type, const void *
 }
 
 /* Given the file itself, libdw would read and decompress every section at once, and open whatever
- * .gnu_debugaltlink names. It gets an ELF object that is never written, made of our sections. The
- * descriptor only tells it the folder in which to look for .dwo files. */
-static bool start_view(struct dwarf_file *file)
+ * .gnu_debugaltlink names. It gets an ELF object that is never written, made of our sections.
+ * libelf wants a descriptor even so. */
+static bool start_view(struct dwarf_view *view, const struct elf_file *elf_file)
 {
-    GElf_Ehdr header = file->elf_file->header;
+    GElf_Ehdr header = elf_file->header;
     header.e_phoff = header.e_shoff = header.e_phnum = header.e_shnum = 0;
     header.e_shstrndx = 1;
-    file->view = elf_begin(file->elf_file->fd, ELF_C_WRITE, NULL);
-    return gelf_newehdr(file->view, header.e_ident[EI_CLASS]) &&
-           gelf_update_ehdr(file->view, &header) &&
-           add_to_view(file->view, NAMES + 1, SHT_STRTAB, NAMES, sizeof NAMES);
+    view->elf = elf_begin(elf_file->fd, ELF_C_WRITE, NULL);
+    return gelf_newehdr(view->elf, header.e_ident[EI_CLASS]) &&
+           gelf_update_ehdr(view->elf, &header) &&
+           add_to_view(view->elf, NAMES + 1, SHT_STRTAB, NAMES, sizeof NAMES);
+}
+
+static const char *name_of(enum dwarf_section section)
+{
+    const char *name = NAMES + 1;
+    for (size_t i = 0; i <= section; i++)
+        name += strlen(name) + 1;
+    return name;
+}
+
+bool dwarf_view_init(struct dwarf_view *view, const struct elf_file *elf_file,
+                     const struct cursor parts[DEBUG_SECTION_COUNT])
+{
+    if (!memory_has_room(LIBRARY_ROOM_BYTES))
+        return elf_file_lacks(elf_file, ENOMEM);
+    errno = 0;
+    bool ok = start_view(view, elf_file);
+    for (enum dwarf_section i = 0; ok && i < DEBUG_SECTION_COUNT; i++)
+        ok = !cursor_left(&parts[i]) || add_to_view(view->elf, name_of(i), SHT_PROGBITS,
+                                                    parts[i].next, cursor_left(&parts[i]));
+    /* A shared file may hold only strings, and libdw wants one of the main sections. */
+    if (ok && !cursor_left(&parts[DEBUG_INFO]) && !cursor_left(&parts[DEBUG_LINE]))
+        ok = add_to_view(view->elf, name_of(DEBUG_INFO), SHT_PROGBITS, NAMES, 1);
+    view->dwarf = ok ? dwarf_begin_elf(view->elf, DWARF_C_READ, NULL) : NULL;
+    return view->dwarf || elf_file_lacks(elf_file, errno);
+}
+
+struct cursor section_contents(const struct section *section)
+{
+    return elf_file_cursor(section->file, section->bytes, section->size);
 }
 
 bool dwarf_file_init(struct dwarf_file *file, const struct elf_file *elf_file)
 {
     *file = (struct dwarf_file){.elf_file = elf_file};
-    errno = 0;
-    bool ok = has_room(file, LIBRARY_ROOM_BYTES) && start_view(file);
-    const char *name = NAMES + 1;
-    for (size_t i = 0; ok && i < DEBUG_SECTION_COUNT; i++) {
+    struct cursor parts[DEBUG_SECTION_COUNT];
+    for (enum dwarf_section i = 0; i < DEBUG_SECTION_COUNT; i++) {
         struct section *section = &file->sections[i];
-        name += strlen(name) + 1;
-        if (!section_init(section, elf_file, name))
-            continue;
-        if (i > DEBUG_LINE_STR)
+        if (section_init(section, elf_file, name_of(i)) && i > DEBUG_LINE_STR)
             section_whole(section);
-        ok = has_room(file, LIBRARY_ROOM_BYTES) &&
-             add_to_view(file->view, name, SHT_PROGBITS, section->bytes, section->size);
+        parts[i] = section_contents(section);
     }
-    /* A shared file may hold only strings, and libdw wants one of the main sections. */
-    if (ok && !file->sections[DEBUG_INFO].size && !file->sections[DEBUG_LINE].size)
-        ok = add_to_view(file->view, NAMES + sizeof "\0.shstrtab", SHT_PROGBITS, NAMES, 1);
-    file->dwarf = ok ? dwarf_begin_elf(file->view, DWARF_C_READ, NULL) : NULL;
-    return file->dwarf ? !dwarf_file_is_damaged(file) : elf_file_lacks(elf_file, errno);
+    return dwarf_view_init(&file->view, elf_file, parts) && !dwarf_file_is_damaged(file);
 }
 
 void dwarf_file_share(struct dwarf_file *file, struct dwarf_file *shared)
 {
     file->shared = shared;
-    dwarf_setalt(file->dwarf, shared->dwarf);
+    dwarf_setalt(file->view.dwarf, shared->view.dwarf);
 }
 
 bool dwarf_file_is_damaged(const struct dwarf_file *file)
@@ -115,7 +140,7 @@ static void read_headers_up_to(struct dwarf_file *file, uint64_t offset)
         Dwarf_Off end;
         size_t header_size;
         file->damaged =
-            dwarf_nextcu(file->dwarf, start, &end, &header_size, NULL, NULL, NULL) != 0 ||
+            dwarf_nextcu(file->view.dwarf, start, &end, &header_size, NULL, NULL, NULL) != 0 ||
             end > info->size || end < start + header_size ||
             !add_unit(file, (struct unit_extent){start, start + header_size, end});
         start = file->damaged ? start : end;
@@ -143,7 +168,7 @@ bool dwarf_file_root(struct dwarf_file *file, uint64_t unit_offset, Dwarf_Die *r
     if (!unit || !has_room(file, LIBRARY_ROOM_BYTES))
         return false;
     *next_offset = unit->end;
-    file->damaged |= !dwarf_offdie(file->dwarf, unit->root, root);
+    file->damaged |= !dwarf_offdie(file->view.dwarf, unit->root, root);
     return !file->damaged;
 }
 
@@ -158,7 +183,7 @@ void dwarf_file_fill(struct dwarf_file *file, const Dwarf_Die *die)
     file = dwarf_file_of(file, die);
     struct section *info = &file->sections[DEBUG_INFO];
     if (!section_holds(info, die->addr))
-        return; /* it is in a .dwo file, which libdw has whole */
+        return; /* it is in a split unit, which has been read whole */
     struct unit_extent *unit = unit_around(file, (uint64_t)((uint8_t *)die->addr - info->bytes));
     if (unit && !unit->is_filled) {
         section_range(info, unit->start, unit->end - unit->start);
@@ -208,4 +233,10 @@ uint64_t dwarf_initial_length(struct cursor *in, unsigned *offset_size)
     uint64_t length = cursor_u32(in);
     *offset_size = length == UINT32_MAX ? 8 : 4;
     return length == UINT32_MAX ? cursor_u64(in) : length;
+}
+
+uint64_t dwarf_table_entry(struct cursor table, uint64_t index, unsigned size)
+{
+    cursor_skip(&table, MIN(index, cursor_left(&table)) * size);
+    return cursor_uint(&table, size);
 }

@@ -21,6 +21,17 @@ enum dwarf_section {
     DEBUG_SECTION_COUNT
 };
 
+/* libdw, over bytes that somebody else holds. All zeros is none. */
+struct dwarf_view {
+    Elf *elf;
+    Dwarf *dwarf;
+};
+
+/* False if libdw cannot read it. Finish it either way. */
+bool dwarf_view_init(struct dwarf_view *view, const struct elf_file *elf_file,
+                     const struct cursor parts[DEBUG_SECTION_COUNT]);
+void dwarf_view_fini(struct dwarf_view *view);
+
 struct unit_extent {
     uint64_t start, root, end; /* offsets in .debug_info */
     bool is_filled;
@@ -30,8 +41,7 @@ struct unit_extent {
 struct dwarf_file {
     const struct elf_file *elf_file;
     struct section sections[DEBUG_SECTION_COUNT];
-    Elf *view;
-    Dwarf *dwarf;
+    struct dwarf_view view;
     VECTOR(struct unit_extent) units; /* those whose headers have been read */
     struct dwarf_file *shared;        /* dwz's common file, borrowed; or NULL */
     bool damaged;
@@ -66,3 +76,9 @@ uint64_t attribute_number(Dwarf_Attribute *attribute);
 
 /* Passes the length that starts a unit of any DWARF section, and gives the size of its offsets. */
 uint64_t dwarf_initial_length(struct cursor *in, unsigned *offset_size);
+
+/* One of the numbers of `size` bytes that start where the cursor is; 0 past the end. */
+uint64_t dwarf_table_entry(struct cursor table, uint64_t index, unsigned size);
+
+/* Over all of a section, whether it has been filled or not. */
+struct cursor section_contents(const struct section *section);

@@ -41,6 +41,7 @@ static struct line_table *read_line_table(struct lookup *lookup, Dwarf_Die *die)
 
 struct line_table *lookup_line_table(struct lookup *lookup, Dwarf_Die *die)
 {
+    die = lookup->split ? &lookup->split->skeleton : die;
     const struct map_entry *known = map_find(&lookup->line_tables, (uintptr_t)die->cu);
     if (known)
         return known->pointer;

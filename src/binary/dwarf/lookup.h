@@ -3,6 +3,7 @@
 
 #include "base/map.h"
 #include "binary/dwarf/line_table.h"
+#include "binary/dwarf/split_unit.h"
 #include "binary/source_map.h"
 
 #define NO_UNIT UINT64_MAX
@@ -26,6 +27,8 @@ struct lookup {
     struct binary *binary;
     const struct symbols *symbols;
     struct dwarf_file file, shared;
+    struct split_file package; /* once a unit has been found in it */
+    struct split_unit *split;  /* while its DIEs are read */
     struct map line_tables;    /* by the address of a unit's libdw object; NULL for none */
     struct map by_origin;      /* functions, by the address of the DIE that their copies refer to */
     struct map by_declaration; /* those without a linkage name, by a hash of name, file and line */
@@ -60,8 +63,9 @@ string_id lookup_path(struct lookup *lookup, struct line_table *table, uint64_t 
 
 /* units.c: sets the `unit` of each query. */
 void lookup_find_units(struct lookup *lookup, struct queries queries);
-/* The root under which the unit's functions are: its own, or that of its .dwo file. */
-Dwarf_Die lookup_full_root(struct lookup *lookup, Dwarf_Die *root);
+
+/* split.c: lookup_find_scopes() for a unit of the binary, or for its other part if it was split. */
+void lookup_find_unit_scopes(struct lookup *lookup, Dwarf_Die *root, struct queries queries);
 
 /* scopes.c: sets the scope of each of one unit's queries. */
 void lookup_find_scopes(struct lookup *lookup, Dwarf_Die *root, struct queries queries);

@@ -39,12 +39,19 @@ static uint32_t add_scope(struct lookup *lookup, Dwarf_Die *die, uint32_t outer,
     return (uint32_t)lookup->map->scopes.count - 1;
 }
 
+static ptrdiff_t next_range(const struct lookup *lookup, Dwarf_Die *die, ptrdiff_t at,
+                            Dwarf_Addr *base, Dwarf_Addr *start, Dwarf_Addr *end)
+{
+    return lookup->split ? split_unit_ranges(lookup->split, die, at, base, start, end)
+                         : dwarf_ranges(die, at, base, start, end);
+}
+
 /* Moves the addresses that are in the DIE's ranges from scope `outer` to a new one; 0 for none. */
 static uint32_t claim(struct scope_walk *walk, Dwarf_Die *die, uint32_t outer)
 {
     uint32_t scope = 0;
     Dwarf_Addr base, start, end;
-    for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;) {
+    for (ptrdiff_t at = 0; (at = next_range(walk->lookup, die, at, &base, &start, &end)) > 0;) {
         if (!outer && !lookup_is_live(walk->lookup, start, end))
             continue;
         for (struct query *query = queries_from(walk->queries, start);

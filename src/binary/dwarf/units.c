@@ -1,12 +1,5 @@
-/* Finds the unit that describes each address, and the .dwo file of a unit that was split. */
-#include <dwarf.h>
-#include <limits.h>
-#include <stdio.h>
-#include <sys/stat.h>
-
+/* Finds the unit that describes each address. */
 #include "base/numbers.h"
-#include "base/text.h"
-#include "binary/binary_parts.h"
 #include "binary/dwarf/lookup.h"
 
 struct unit_search {
@@ -79,61 +72,4 @@ void lookup_find_units(struct lookup *lookup, struct queries queries)
         for (struct cursor in = section_whole(&aranges); cursor_left(&in);)
             read_listed_ranges(&search, &in);
     ask_unlisted_units(&search);
-}
-
-static bool is_irregular(const char *folder, const char *subfolder, const char *name)
-{
-    SCOPED(buffer) path = {0};
-    if (*name != '/')
-        buffer_printf(&path, "%s/%s/", *subfolder == '/' ? "" : folder, subfolder);
-    buffer_put_text(&path, name);
-    struct stat status;
-    return path.failed || (stat(buffer_text(&path), &status) == 0 && !S_ISREG(status.st_mode));
-}
-
-/* libdw opens a .dwo file by itself, beside the debug file or where it was built. */
-static bool is_safe_to_open(const struct lookup *lookup, const char *build_folder, const char *name)
-{
-    char link[32], folder[PATH_MAX] = ".";
-    snprintf(link, sizeof link, "/proc/self/fd/%d", lookup->file.elf_file->fd);
-    if (realpath(link, folder))
-        folder[text_base_name(folder) - folder] = '\0';
-    return !is_irregular(folder, "", name) &&
-           !is_irregular(folder, build_folder ? build_folder : "", name);
-}
-
-static void report_missing(struct lookup *lookup, const char *name)
-{
-    const char *path = binary_facts(lookup->binary)->path;
-    SCOPED(buffer) package = {0};
-    buffer_printf(&package, "%s.dwp", path);
-    if (access(buffer_text(&package), F_OK) == 0)
-        binary_report(lookup->binary,
-                      "%s: this libdw cannot read a .dwp package, so names come from the symbols, "
-                      "without inlined frames; keep the .dwo files, or use libdw 0.191 or later",
-                      buffer_text(&package));
-    else
-        binary_report(lookup->binary,
-                      "%s: %s is missing, stale or unreadable, so inlined frames are missing; put "
-                      "it back where it was built, or beside the program",
-                      path, name);
-}
-
-Dwarf_Die lookup_full_root(struct lookup *lookup, Dwarf_Die *root)
-{
-    Dwarf_Attribute attribute;
-    if (!dwarf_attr(root, DW_AT_dwo_name, &attribute) &&
-        !dwarf_attr(root, DW_AT_GNU_dwo_name, &attribute))
-        return *root;
-    const char *name = dwarf_file_string(&lookup->file, &attribute);
-    const char *folder =
-        dwarf_file_string(&lookup->file, dwarf_attr(root, DW_AT_comp_dir, &attribute));
-    Dwarf_Die split = {0};
-    errno = 0;
-    if (name && is_safe_to_open(lookup, folder, name) &&
-        dwarf_cu_info(root->cu, NULL, NULL, NULL, &split, NULL, NULL, NULL) == 0 && split.addr)
-        return split;
-    elf_file_lacks(lookup->file.elf_file, errno);
-    report_missing(lookup, name ? name : "a .dwo file");
-    return *root;
 }

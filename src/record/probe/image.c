@@ -4,11 +4,12 @@
  */
 #include "record/probe/image.h"
 
-#include <fcntl.h>
+#include <errno.h>
 #include <gelf.h>
 
 #include "base/cursor.h"
 #include "base/numbers.h"
+#include "binary/regular_file.h"
 
 /* How far above the data a stack or a heap may end, and still be taken to share its bank. */
 #define LARGEST_BANK_BYTES (16 * MIB)
@@ -151,7 +152,9 @@ struct image *image_open(const char *path, struct error *err)
     if (!image)
         return as_null(fail_memory(err));
     image->path = path;
-    image->fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    image->fd = regular_file_open(-1, path);
+    if (image->fd < 0 && errno == EINVAL)
+        return as_null(fail(err, "%s is no regular file; name the linker's output", path));
     if (image->fd < 0)
         return as_null(fail_errno(err, "cannot open %s", path));
     elf_version(EV_CURRENT);
