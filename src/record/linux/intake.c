@@ -16,6 +16,8 @@ struct intake {
     uint64_t lost_task_records;
     struct map chosen_events; /* by thread and CPU, where several events may watch a thread */
     struct map latest_exits;  /* by CPU: its process and thread */
+    struct map bare_execs;    /* the PIDs that have mapped nothing since their exec */
+    pid_t detached;
     struct perf_sample decoded;
 };
 
@@ -40,6 +42,7 @@ void intake_free(struct intake *intake)
     census_fini(&intake->census);
     map_fini(&intake->chosen_events);
     map_fini(&intake->latest_exits);
+    map_fini(&intake->bare_execs);
     free(intake);
 }
 
@@ -156,6 +159,18 @@ static void note_exec(struct intake *intake, struct trace_task task, const char 
     snapshot_command_line(intake->trace, task, name);
 }
 
+/* At the exec of a setuid program the kernel ends the events that follow the thread. All that shows
+ * is an exit before anything has been mapped. */
+static void note_detachment(struct intake *intake, pid_t pid, uint32_t type, bool is_exec)
+{
+    if (type == PERF_RECORD_EXIT && map_find(&intake->bare_execs, (uint64_t)pid))
+        intake->detached = pid;
+    if (is_exec)
+        map_put(&intake->bare_execs, (uint64_t)pid);
+    else
+        map_remove(&intake->bare_execs, (uint64_t)pid);
+}
+
 static void take_task_record(struct intake *intake, const struct batch_item *item,
                              struct perf_record record)
 {
@@ -169,6 +184,7 @@ static void take_task_record(struct intake *intake, const struct batch_item *ite
     if (task.pid <= 0) /* outside this PID namespace */
         return;
 
+    note_detachment(intake, task.pid, record.type, is_exec);
     if (record.type == PERF_RECORD_FORK)
         note_fork(intake, task, parent_pid);
     else if (record.type == PERF_RECORD_EXIT)
@@ -209,6 +225,7 @@ static void take_loss(struct intake *intake, const struct batch_item *item)
     intake->lost_task_records += item->lost;
     intake->before_exec = 0;
     census_forget_all(&intake->census);
+    map_fini(&intake->bare_execs);
 }
 
 bool intake_batch(struct intake *intake, struct batch *batch, struct error *err)
@@ -241,4 +258,9 @@ uint64_t intake_lost_task_records(const struct intake *intake)
 bool intake_was_denied(const struct intake *intake)
 {
     return intake->census.was_denied;
+}
+
+pid_t intake_detached_process(const struct intake *intake)
+{
+    return intake->detached;
 }

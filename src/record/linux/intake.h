@@ -31,3 +31,6 @@ uint64_t intake_lost_task_records(const struct intake *intake);
 
 /* Whether the mappings of some running process were kept from this user. */
 bool intake_was_denied(const struct intake *intake);
+
+/* One whose exec made the kernel end the events that followed it; or 0. */
+pid_t intake_detached_process(const struct intake *intake);

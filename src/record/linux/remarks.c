@@ -93,7 +93,7 @@ static bool is_notable(uint64_t part, uint64_t whole)
 
 /* What a recording lacks: the part that privilege would cure, and the rest. */
 struct shortfalls {
-    struct buffer for_privilege, of_time, of_depth, of_files, of_samples;
+    struct buffer for_privilege, of_time, of_depth, of_files, of_processes, of_samples;
 };
 
 static void shortfalls_fini(struct shortfalls *shortfalls)
@@ -102,6 +102,7 @@ static void shortfalls_fini(struct shortfalls *shortfalls)
     buffer_fini(&shortfalls->of_time);
     buffer_fini(&shortfalls->of_depth);
     buffer_fini(&shortfalls->of_files);
+    buffer_fini(&shortfalls->of_processes);
     buffer_fini(&shortfalls->of_samples);
 }
 
@@ -170,15 +171,29 @@ static bool lacks_descriptors(void)
     return lacks;
 }
 
-/* Mapped files are held until the end, so a shortage that broke walks still shows. */
+/* Mapped files are held until the end, so a shortage still shows. */
 static void check_files(struct shortfalls *shortfalls, const struct recording_totals *totals)
 {
     uint64_t broken = totals->walks.ends[WALK_BROKEN], whole = walk_counts_whole(&totals->walks);
-    if (is_notable(broken, whole) && lacks_descriptors())
-        buffer_printf(&shortfalls->of_files,
-                      "%s of the stacks are broken, since no more files could be opened; raise "
-                      "`ulimit -n`",
+    if (!lacks_descriptors())
+        return;
+    if (is_notable(broken, whole))
+        buffer_printf(&shortfalls->of_files, "%s of the stacks are broken",
                       quantity_share((double)broken, (double)whole).text);
+    else
+        buffer_put_text(&shortfalls->of_files, "frames and names may be missing");
+    buffer_put_text(&shortfalls->of_files,
+                    ", since no more files could be opened; raise `ulimit -n`");
+}
+
+static void check_detachment(struct shortfalls *shortfalls, const struct target *target,
+                             const struct intake *intake)
+{
+    if (target->follows_threads && intake_detached_process(intake))
+        buffer_printf(&shortfalls->of_processes,
+                      "process %d was not sampled once it ran a setuid or unreadable program; "
+                      "sample its cgroup, with sudo",
+                      intake_detached_process(intake));
 }
 
 static void check_losses(struct shortfalls *shortfalls, const struct recording_totals *totals,
@@ -206,6 +221,7 @@ void remarks_conclude(struct recording *recording, const struct sampler *sampler
     check_depth(&shortfalls, totals, sampler);
     check_access(&shortfalls, totals, intake);
     check_files(&shortfalls, totals);
+    check_detachment(&shortfalls, target, intake);
     check_losses(&shortfalls, totals, sampler);
     if (shortfalls.for_privilege.size)
         buffer_put_text(&shortfalls.for_privilege, "; record with sudo to get more");
@@ -213,6 +229,7 @@ void remarks_conclude(struct recording *recording, const struct sampler *sampler
     note(recording, "missing_time", &shortfalls.of_time);
     note(recording, "truncated_stacks", &shortfalls.of_depth);
     note(recording, "open_files", &shortfalls.of_files);
+    note(recording, "setuid_programs", &shortfalls.of_processes);
     note(recording, "lost_samples", &shortfalls.of_samples);
 
     SCOPED(buffer) text = {0};

@@ -1,0 +1,221 @@
+"""Whatever befalls the recorder, what it stored stays, and its target runs on."""
+import os
+import random
+import resource
+import shutil
+import statistics
+import subprocess
+import time
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+
+from support.live import (MAIN, cgroup_of, ended_afterwards, need_namespaces, proceed, running,
+                          samples_in, wait_until)
+from support.machine import need_recording
+from support.moments import Moments
+from support.program import parse_folded, share
+from support.scarce_memory import ScarceMemory
+
+EARLIER = b"an earlier recording"
+WRITES = r"^(write|linkat|renameat2?|mkdirat)\("
+MODES = {"plain": [], "wall": ["--wall"], "every": ["--every", 60, "-o", "intervals"]}
+
+
+@pytest.fixture(scope="module")
+def program(compiled):
+    return compiled("recording/named.c", "-DNAME=work")
+
+
+@pytest.fixture
+def command(program):
+    return "sh", "-c", f"echo began; {program} 30 && echo ended"
+
+
+@pytest.fixture(params=MODES)
+def mode(request):
+    return MODES[request.param]
+
+
+@pytest.fixture
+def moments(cairn, module_folder):
+    need_recording()
+    return Moments(cairn, module_folder / "calls")
+
+
+def put_earlier_file(folder):
+    shutil.rmtree(folder / "intervals", ignore_errors=True)
+    (folder / "profile.cairn.old").unlink(missing_ok=True)
+    (folder / "profile.cairn").write_bytes(EARLIER)
+
+
+def what_is_left(cairn):
+    """The stacks of the new file, if there is one. The earlier one must be there in any case."""
+    folder = cairn.folder
+    assert set(os.listdir(folder)) <= {"profile.cairn", "profile.cairn.old", "intervals",
+                                       "allocations.log"}
+    files = [*folder.glob("profile.cairn.old"), *folder.glob("profile.cairn"),
+             *folder.glob("intervals/*.cairn")]
+    assert files[0].read_bytes() == EARLIER
+    if len(files) == 1:
+        return None
+    result = cairn.run("export", "-f", "folded", "--count", *files[1:], status=None)
+    assert result.returncode == 0 or "before its first sample" in result.stderr, result.stderr
+    return parse_folded(result.stdout)
+
+
+def is_named(stacks):
+    return samples_in(stacks, "named", *MAIN, "work") > 15
+
+
+def assert_ended_well(cairn, status, output, messages, context):
+    """It carried on, or said why not; a command that began also ended."""
+    lines = messages.splitlines()
+    assert status == 0 or (status == 125 and lines), (context, status, messages)
+    assert all(line.startswith("cairn: ") for line in lines), (context, messages)
+    assert output == "began\nended\n" or (status and not output), (context, output, messages)
+    stacks = what_is_left(cairn)
+    assert messages or is_named(stacks), (context, stacks)
+    return stacks
+
+
+@pytest.mark.unsanitized
+def test_a_kill_at_any_call_spares_the_files_and_the_command(cairn, folder, moments, command, mode):
+    def run(moment):
+        put_earlier_file(folder)
+        with moments.start(moment, "signal=KILL", "record", "-q", *mode, *command) as recorder:
+            # The end of the output also shows that no process is left waiting.
+            assert recorder.communicate(timeout=60)[0] in ("", "began\nended\n"), moment
+        killed.append(recorder.pid)
+        stacks = what_is_left(cairn)
+        assert not stacks or not any("+0x" in stack[-1] for stack in stacks if stack[0] == "named"
+                                     and stack[-1].startswith("named")), (moment, stacks)
+        return None if stacks is None else is_named(stacks)
+
+    killed = []
+    run(None)
+    assert set(map(run, moments.choose(6, WRITES + r"|^(unlinkat|sendto)\("))) == {None, False, True}
+    cairn.record("-o", os.devnull, "true")
+    assert not [pid for pid in killed if any(cgroup_of().glob(f"cairn-record-{pid}-*"))]
+
+
+def cpu_seconds(process):
+    fields = Path(f"/proc/{process.pid}/stat").read_text().split()
+    return (int(fields[13]) + int(fields[14])) / os.sysconf("SC_CLK_TCK")
+
+
+def test_a_kill_costs_about_the_last_second(cairn, folder, program):
+    need_recording()
+    generator, names, losses = random.Random(1), [f"{n}.cairn" for n in range(5)], []
+    with running(program, 600_000, "wait") as target, ExitStack() as stack:
+        recorders = [stack.enter_context(ended_afterwards(
+            cairn.start("record", "-F", 199, "-o", name, "-p", target.pid))) for name in names]
+        wait_until(lambda: all((folder / name).exists() for name in names))
+        proceed(target)
+        wait_until(lambda: cpu_seconds(target) > 1.5)
+        for name, recorder in zip(names, recorders):
+            time.sleep(generator.uniform(0, 0.3))
+            recorder.kill()
+            losses.append(cpu_seconds(target))
+        before = cpu_seconds(target)
+        wait_until(lambda: cpu_seconds(target) > before)
+    for number, name in enumerate(names):
+        losses[number] -= samples_in(cairn.stacks(name), *MAIN, "work", "spin") / 199
+    assert statistics.median(losses) < 1.1, losses
+
+
+@pytest.mark.unsanitized
+def test_each_write_may_find_the_disk_full(cairn, folder, moments, command, mode):
+    def run(moment):
+        put_earlier_file(folder)
+        with moments.start(moment, "error=ENOSPC", "record", "-q", *mode, *command) as recorder:
+            output, messages = recorder.communicate(timeout=60)
+        assert recorder.returncode == 0 or "No space left" in messages, (moment, messages)
+        return recorder.returncode, bool(
+            assert_ended_well(cairn, recorder.returncode, output, messages, moment))
+
+    run(None)
+    writes = moments.choose(0, WRITES)
+    assert set(map(run, writes)) >= {(125, False), (125, True)}
+
+
+def test_a_disk_that_is_full_already_keeps_the_earlier_file(cairn, folder):
+    need_namespaces()
+    script = (f"mount -t tmpfs -o size=4k none {folder} && cd {folder} && echo earlier >profile.cairn;"
+              f"{cairn.path} record echo ran; echo $?; ls -A; cat profile.cairn")
+    result = subprocess.run(["unshare", "--mount", "sh", "-c", script], text=True,
+                            capture_output=True)
+    assert result.stdout.split() == ["125", "profile.cairn", "earlier"]
+    assert "cannot write profile.cairn: No space left" in result.stderr
+
+
+def test_the_reader_of_the_profile_may_leave(cairn, folder, program):
+    need_recording()
+    script = f"until test -s messages; do {program} 20; done; touch finished"
+    with open(folder / "messages", "w") as messages, cairn.start(
+            "record", "-o", "-", "sh", "-c", script, stdout=subprocess.PIPE, stderr=messages) as recorder:
+        recorder.stdout.read(1)
+        wait_until(lambda: "sh" in subprocess.getoutput(f"ps -o comm= --ppid {recorder.pid}"))
+        recorder.stdout.close()
+    (line,) = (folder / "messages").read_text().splitlines()
+    assert "standard output: Broken pipe" in line
+    assert recorder.returncode == 125 and (folder / "finished").exists()
+
+
+@pytest.mark.parametrize("state", ["without a reader", "closed"])
+def test_messages_may_have_nowhere_to_go(cairn, command, state):
+    reader, writer = os.pipe()
+    os.close(reader)
+    with open(writer) as stderr:
+        result = cairn.record(*command, stderr=stderr,
+                              preexec_fn=lambda: state == "closed" and os.close(2))
+    assert result.stdout == "began\nended\n"
+    assert samples_in(cairn.stacks(), *MAIN, "work") > 15
+
+
+def limited_to(descriptors):
+    return lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (descriptors, descriptors))
+
+
+def limits():
+    """Each in turn, but for most of those that run out among the events of many CPUs."""
+    for_cpus = 5 * os.cpu_count()
+    return sorted({*range(4, 14), *range(for_cpus, for_cpus + 34)})
+
+
+@pytest.mark.unsanitized
+def test_each_limit_on_descriptors_is_named_or_does_no_harm(cairn, folder, command, mode):
+    for limit in limits():
+        put_earlier_file(folder)
+        result = cairn.record("-q", *mode, *command, status=None, preexec_fn=limited_to(limit))
+        assert_ended_well(cairn, result.returncode, result.stdout, result.stderr, limit)
+        assert not result.stderr or "ulimit -n" in result.stderr, (limit, result.stderr)
+    assert result.returncode == 0
+
+
+@pytest.mark.unsanitized
+def test_each_limit_on_descriptors_when_attaching(cairn, folder, program):
+    with running(program, 600_000, "wait") as target:
+        proceed(target)
+        for limit in limits():
+            put_earlier_file(folder)
+            result = cairn.record("-q", "-d", 0.03, "-p", target.pid, status=None,
+                                  preexec_fn=limited_to(limit))
+            stacks = what_is_left(cairn)
+            if result.returncode or result.stderr:
+                assert result.returncode in (0, 1) and "ulimit -n" in result.stderr, (limit, result)
+            elif stacks:
+                assert share(stacks, "work") > 0.8, (limit, stacks)
+        assert result.returncode == 0 and target.poll() is None
+
+
+@pytest.mark.unsanitized
+def test_any_allocation_may_fail(cairn, compiled, folder, command, mode):
+    memory = ScarceMemory(compiled, folder)
+    cairn.record("-q", *mode, *command, env=memory.environment(0))
+    for number in memory.choose(15):
+        put_earlier_file(folder)
+        result = cairn.record("-q", *mode, *command, status=None, env=memory.environment(number))
+        assert_ended_well(cairn, result.returncode, result.stdout, result.stderr,
+                          (number, memory.culprit(cairn.path)))
