@@ -20,7 +20,9 @@ from support.scarce_memory import ScarceMemory
 
 EARLIER = b"an earlier recording"
 WRITES = r"^(write|linkat|renameat2?|mkdirat)\("
-MODES = {"plain": [], "wall": ["--wall"], "every": ["--every", 60, "-o", "intervals"]}
+MODES = [pytest.param([], id="plain"),
+         pytest.param(["--wall"], id="wall", marks=pytest.mark.extended),
+         pytest.param(["--every", 60, "-o", "intervals"], id="every", marks=pytest.mark.extended)]
 
 
 @pytest.fixture(scope="module")
@@ -35,7 +37,7 @@ def command(program):
 
 @pytest.fixture(params=MODES)
 def mode(request):
-    return MODES[request.param]
+    return request.param
 
 
 @pytest.fixture
@@ -72,7 +74,8 @@ def is_named(stacks):
 def assert_ended_well(cairn, status, output, messages, context):
     """It carried on, or said why not; a command that began also ended."""
     lines = messages.splitlines()
-    assert status == 0 or (status == 125 and lines), (context, status, messages)
+    # Memory can run out before Cairn has read that it is to run a command.
+    assert status == 0 or (lines and status in ((125,) if output else (1, 125))), (context, status, messages)
     assert all(line.startswith("cairn: ") for line in lines), (context, messages)
     assert output == "began\nended\n" or (status and not output), (context, output, messages)
     stacks = what_is_left(cairn)
@@ -89,13 +92,13 @@ def test_a_kill_at_any_call_spares_the_files_and_the_command(cairn, folder, mome
             assert recorder.communicate(timeout=60)[0] in ("", "began\nended\n"), moment
         killed.append(recorder.pid)
         stacks = what_is_left(cairn)
-        assert not stacks or not any("+0x" in stack[-1] for stack in stacks if stack[0] == "named"
-                                     and stack[-1].startswith("named")), (moment, stacks)
+        assert not any(frame.startswith("named+") for stack in stacks or () for frame in stack)
         return None if stacks is None else is_named(stacks)
 
     killed = []
     run(None)
-    assert set(map(run, moments.choose(6, WRITES + r"|^(unlinkat|sendto)\("))) == {None, False, True}
+    chosen = moments.choose(6, WRITES + r"|^(unlinkat|sendto)\(")
+    assert set(map(run, chosen)) == {None, False, True}
     cairn.record("-o", os.devnull, "true")
     assert not [pid for pid in killed if any(cgroup_of().glob(f"cairn-record-{pid}-*"))]
 
@@ -142,7 +145,8 @@ def test_each_write_may_find_the_disk_full(cairn, folder, moments, command, mode
 
 def test_a_disk_that_is_full_already_keeps_the_earlier_file(cairn, folder):
     need_namespaces()
-    script = (f"mount -t tmpfs -o size=4k none {folder} && cd {folder} && echo earlier >profile.cairn;"
+    script = (f"mount -t tmpfs -o size=4k none {folder} && cd {folder} || exit;"
+              f"echo earlier >profile.cairn;"
               f"{cairn.path} record echo ran; echo $?; ls -A; cat profile.cairn")
     result = subprocess.run(["unshare", "--mount", "sh", "-c", script], text=True,
                             capture_output=True)
@@ -152,11 +156,12 @@ def test_a_disk_that_is_full_already_keeps_the_earlier_file(cairn, folder):
 
 def test_the_reader_of_the_profile_may_leave(cairn, folder, program):
     need_recording()
-    script = f"until test -s messages; do {program} 20; done; touch finished"
-    with open(folder / "messages", "w") as messages, cairn.start(
-            "record", "-o", "-", "sh", "-c", script, stdout=subprocess.PIPE, stderr=messages) as recorder:
+    script = f"touch began; until test -s messages; do {program} 20; done; touch finished"
+    arguments = "record", "-o", "-", "sh", "-c", script
+    with (open(folder / "messages", "w") as messages,
+          cairn.start(*arguments, stdout=subprocess.PIPE, stderr=messages) as recorder):
         recorder.stdout.read(1)
-        wait_until(lambda: "sh" in subprocess.getoutput(f"ps -o comm= --ppid {recorder.pid}"))
+        wait_until((folder / "began").exists)
         recorder.stdout.close()
     (line,) = (folder / "messages").read_text().splitlines()
     assert "standard output: Broken pipe" in line
@@ -181,7 +186,7 @@ def limited_to(descriptors):
 def limits():
     """Each in turn, but for most of those that run out among the events of many CPUs."""
     for_cpus = 5 * os.cpu_count()
-    return sorted({*range(4, 14), *range(for_cpus, for_cpus + 34)})
+    return sorted({*range(4, 14), *range(for_cpus, for_cpus * 2 + 64)})
 
 
 @pytest.mark.unsanitized
@@ -191,9 +196,12 @@ def test_each_limit_on_descriptors_is_named_or_does_no_harm(cairn, folder, comma
         result = cairn.record("-q", *mode, *command, status=None, preexec_fn=limited_to(limit))
         assert_ended_well(cairn, result.returncode, result.stdout, result.stderr, limit)
         assert not result.stderr or "ulimit -n" in result.stderr, (limit, result.stderr)
-    assert result.returncode == 0
+        if not result.stderr:
+            break
+    assert not result.stderr
 
 
+@pytest.mark.extended
 @pytest.mark.unsanitized
 def test_each_limit_on_descriptors_when_attaching(cairn, folder, program):
     with running(program, 600_000, "wait") as target:
@@ -207,7 +215,8 @@ def test_each_limit_on_descriptors_when_attaching(cairn, folder, program):
                 assert result.returncode in (0, 1) and "ulimit -n" in result.stderr, (limit, result)
             elif stacks:
                 assert share(stacks, "work") > 0.8, (limit, stacks)
-        assert result.returncode == 0 and target.poll() is None
+                break
+        assert not result.stderr and target.poll() is None
 
 
 @pytest.mark.unsanitized

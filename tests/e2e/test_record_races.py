@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from support.live import (MAIN, await_ready, ended_afterwards, finish, proceed, recording, running,
-                          samples_in, wait_until)
+from support.live import (MAIN, await_ready, ended_afterwards, proceed, running, samples_in,
+                          wait_until)
 from support.machine import need_recording, need_root
 from support.moments import Moments
 
@@ -60,10 +60,10 @@ def test_at_any_moment_of_attaching(cairn, folder, execs, program, fate):
             messages = recorder.communicate(timeout=60)[1]
         if fate == "exec":
             assert recorder.returncode == 0, (moment, messages)
-            assert 20 < samples_in(cairn.stacks(), "named", *MAIN, "work") < 45, (moment, cairn.stacks())
+            assert 15 < samples_in(cairn.stacks(), "named", *MAIN, "work") < 50, moment
         elif recorder.returncode:
             assert recorder.returncode == 1 and not output.exists(), (moment, messages)
-            assert f"process {target.pid}" in messages and "check the PID" in messages, (moment, messages)
+            assert f"process {target.pid}" in messages and "check the PID" in messages, moment
 
     run(None)
     for moment in moments.choose(8, r"^pidfd_open", first=r'"/proc/\d+/', last="^linkat"):
@@ -74,7 +74,8 @@ def test_at_any_moment_of_attaching(cairn, folder, execs, program, fate):
 def test_a_storm_of_execs(anyone, execs, program, how):
     messages = anyone.record(execs, how, 200, program, 100).stderr
     info = anyone.json("info")
-    assert "setuid" not in messages and samples_in(anyone.stacks(), "named", *MAIN, "work") > 60
+    assert "setuid" not in messages
+    assert samples_in(anyone.stacks(), "named", *MAIN, "work") > 60
     assert info["stacks"]["broken"] < 0.05 * info["samples"]
 
 

@@ -36,7 +36,8 @@ class Moments:
             if re.search(last, line):
                 break
         assert chosen or others
-        return chosen + (others if EVERY else random.Random(1).sample(others, min(most, len(others))))
+        most = len(others) if EVERY else min(most, len(others))
+        return chosen + random.Random(1).sample(others, most)
 
     def has_stopped(self):
         return "stopped by SIGSTOP" in self.log.read_text()

@@ -1,5 +1,6 @@
-/* execs HOW COUNT COMMAND...: replaces itself COUNT times, and then with the command. HOW is `main`,
- * `thread` for another thread to do it, or `wait` to say "ready" and read a line before that. */
+/* execs HOW COUNT COMMAND...: replaces itself COUNT times, and then with the command. HOW is
+ * `main`, `thread` for another thread to do it, or `wait` to say "ready" and read a line before
+ * that. */
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
