@@ -228,3 +228,21 @@ def test_any_allocation_may_fail(cairn, compiled, folder, command, mode):
         result = cairn.record("-q", *mode, *command, status=None, env=memory.environment(number))
         assert_ended_well(cairn, result.returncode, result.stdout, result.stderr,
                           (number, memory.culprit(cairn.path)))
+
+
+@pytest.mark.extended
+@pytest.mark.unsanitized
+def test_top_outlasts_each_shortage_or_names_it(cairn, compiled, folder, command):
+    def check(cause, **options):
+        result = cairn.run("top", "--json", *command, status=None, **options)
+        assert result.returncode in (0, 1, 125), (options, result.stderr)
+        assert result.returncode == 0 or cause in result.stderr, (options, result.stderr)
+        assert ("began" in result.stdout + result.stderr) == ("ended" in result.stdout + result.stderr)
+        return result
+
+    need_recording()
+    assert any(check("ulimit -n", preexec_fn=limited_to(limit)).returncode == 0 for limit in limits())
+    memory = ScarceMemory(compiled, folder)
+    check("", env=memory.environment(0))
+    for number in memory.choose(15):
+        check("memory", env=memory.environment(number))
