@@ -162,15 +162,21 @@ static struct input *input_new(const char *name, struct error *err)
 
 struct input *input_open(const char *path, struct error *err)
 {
-    bool standard = text_equal(path, "-");
-    AUTO(input) *input = input_new(standard ? "standard input" : path, err);
+    if (text_equal(path, "-"))
+        return input_from_fd(fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0), "standard input", err);
+    return input_from_fd(open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY), path, err);
+}
+
+struct input *input_from_fd(int fd, const char *name, struct error *err)
+{
+    AUTO_FD owned = fd;
+    struct stat status;
+    if (fd < 0 || fstat(fd, &status) != 0)
+        return as_null(fail_errno(err, "cannot open %s", name));
+    AUTO(input) *input = input_new(name, err);
     if (!input)
         return NULL;
-    input->fd = standard ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
-                         : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
-    struct stat status;
-    if (input->fd < 0 || fstat(input->fd, &status) != 0)
-        return as_null(fail_errno(err, "cannot open %s", input->name));
+    input->fd = fd_take(&owned);
     input->seekable = S_ISREG(status.st_mode) && lseek(input->fd, 0, SEEK_CUR) == 0;
     input->source_size = input->seekable ? (uint64_t)status.st_size : 0;
     return start(input, err) ? TAKE(input) : NULL;

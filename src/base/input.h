@@ -12,6 +12,8 @@ struct input;
 
 /* "-" is standard input. */
 struct input *input_open(const char *path, struct error *err);
+/* Takes over `fd`, even on failure. With -1, errno says why the file could not be opened. */
+struct input *input_from_fd(int fd, const char *name, struct error *err);
 /* The bytes are borrowed. */
 struct input *input_from_memory(const char *name, const void *bytes, size_t size,
                                 struct error *err);

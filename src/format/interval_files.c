@@ -5,6 +5,7 @@
 #include "analysis/moment.h"
 #include "base/limits.h"
 #include "base/numbers.h"
+#include "binary/regular_file.h"
 #include "profile/file.h"
 
 /* A name's time is rounded, a wait may start before its file, and "5m ago" moves on. */
@@ -22,6 +23,14 @@ void interval_files_fini(struct interval_files *files)
     vector_fini(&files->list);
 }
 
+struct input *folder_member_open(const char *path, struct error *err)
+{
+    int fd = regular_file_open(-1, path);
+    if (fd < 0 && errno == EINVAL)
+        return as_null(fail(err, "%s is no regular file; remove it from the folder", path));
+    return input_from_fd(fd, path, err);
+}
+
 static struct profile *read_file(struct reading *reading, const struct interval_file *file,
                                  struct error *err)
 {
@@ -29,7 +38,7 @@ static struct profile *read_file(struct reading *reading, const struct interval_
     buffer_printf(&path, "%s/%s", file->folder, interval_name_of(file->span).text);
     if (path.failed)
         return as_null(fail_memory(err));
-    AUTO(input) *input = input_open(buffer_text(&path), err);
+    AUTO(input) *input = folder_member_open(buffer_text(&path), err);
     AUTO(profile) *profile = input ? profile_new(err) : NULL;
     uint64_t limit = reading->options->expansion_limit;
     bool ok = profile &&

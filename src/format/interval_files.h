@@ -21,3 +21,6 @@ void interval_files_fini(struct interval_files *files);
  * recorder may be writing and deleting them, and one that is damaged is left out with a warning. */
 bool interval_files_read(struct interval_files *files, struct merged *whole,
                          const struct read_options *options, struct error *err);
+
+/* A file that was found in a folder, where others may have put a link to a FIFO or a device. */
+struct input *folder_member_open(const char *path, struct error *err);

@@ -24,10 +24,11 @@ struct profile *profile_load_input(struct input *input, const struct read_option
     return TAKE(profile);
 }
 
-static bool add_file(struct merged *whole, const char *path, const struct read_options *options,
+/* Takes over `opened`, which is NULL after a failure. */
+static bool add_file(struct merged *whole, struct input *opened, const struct read_options *options,
                      struct error *err)
 {
-    AUTO(input) *input = input_open(path, err);
+    AUTO(input) *input = opened;
     struct profile *part = input ? profile_load_input(input, options, err) : NULL;
     return part && merged_take(whole, part, err);
 }
@@ -48,7 +49,7 @@ static bool add_other_folder(struct merged *whole, const char *folder,
     if (access(buffer_text(&path), F_OK) != 0)
         return fail(err, "%s: a folder with no .cairn file; name a profile", folder);
     path.size -= strlen(".0");
-    return add_file(whole, buffer_text(&path), options, err);
+    return add_file(whole, folder_member_open(buffer_text(&path), err), options, err);
 }
 
 struct listing {
@@ -71,7 +72,7 @@ static bool add_listed(struct merged *whole, const char *folder, const struct li
         buffer_printf(&path, "%s/%s", folder, listing->entries[i]->d_name);
         if (path.failed)
             return fail_memory(err);
-        if (!add_file(whole, buffer_text(&path), options, err))
+        if (!add_file(whole, folder_member_open(buffer_text(&path), err), options, err))
             return false;
     }
     return listing->count || add_other_folder(whole, folder, options, err);
@@ -116,7 +117,7 @@ struct profile *profile_load(const char *const *paths, size_t count,
     SCOPED(interval_files) intervals = {0};
     for (size_t i = 0; i < count; i++) {
         if (!(path_is_folder(paths[i]) ? add_folder(&whole, &intervals, paths[i], options, err)
-                                       : add_file(&whole, paths[i], options, err)))
+                                       : add_file(&whole, input_open(paths[i], err), options, err)))
             return NULL;
     }
     /* Intervals share their code, so they are named again together. */
