@@ -47,15 +47,14 @@ static void try_fd(struct finder *finder, int fd, int root_fd)
 {
     held_file_fini(&finder->source);
     finder->source = held_file_of(fd);
-    int copy = finder->source.fd < 0 ? -1 : fcntl(fd, F_DUPFD_CLOEXEC, 0);
-    if (copy < 0) {
+    if (finder->source.fd < 0) {
         if (is_shortage(errno))
             error_set_errno(&finder->why_not, "cannot open %s", finder->file->path);
-        held_file_fini(&finder->source);
         return;
     }
-    AUTO(binary) *binary = binary_from_fd(copy, finder->file->path, root_fd,
-                                          &finder->files->options, &finder->why_not);
+    finder->source.is_lent = true;
+    AUTO(binary) *binary =
+        binary_from_fd(fd, finder->file->path, root_fd, &finder->files->options, &finder->why_not);
     if (binary &&
         (!*finder->build_id || is_build(finder->build_id, binary_facts(binary)->build_id)))
         finder->found = TAKE(binary);

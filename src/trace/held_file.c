@@ -29,7 +29,8 @@ struct held_file held_file_take(struct held_file *file)
 
 void held_file_fini(struct held_file *file)
 {
-    fd_close(&file->fd);
+    if (!file->is_lent)
+        fd_close(&file->fd);
     *file = NO_HELD_FILE;
 }
 

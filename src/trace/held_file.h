@@ -7,6 +7,7 @@
 struct held_file {
     int fd;                    /* -1 for none */
     int64_t size, modified_ns; /* when it was first held */
+    bool is_lent;              /* to a binary, which closes it */
 };
 
 #define NO_HELD_FILE ((struct held_file){.fd = -1})

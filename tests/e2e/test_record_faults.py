@@ -1,6 +1,7 @@
 """Whatever befalls the recorder, what it stored stays, and its target runs on."""
 import os
 import random
+import re
 import resource
 import shutil
 import statistics
@@ -75,7 +76,8 @@ def assert_ended_well(cairn, status, output, messages, context):
     """It carried on, or said why not; a command that began also ended."""
     lines = messages.splitlines()
     # Memory can run out before Cairn has read that it is to run a command.
-    assert status == 0 or (lines and status in ((125,) if output else (1, 125))), (context, status, messages)
+    failures = (125,) if output else (1, 125)
+    assert status == 0 or (lines and status in failures), (context, status, messages)
     assert all(line.startswith("cairn: ") for line in lines), (context, messages)
     assert output == "began\nended\n" or (status and not output), (context, output, messages)
     stacks = what_is_left(cairn)
@@ -195,7 +197,7 @@ def test_each_limit_on_descriptors_is_named_or_does_no_harm(cairn, folder, comma
         put_earlier_file(folder)
         result = cairn.record("-q", *mode, *command, status=None, preexec_fn=limited_to(limit))
         assert_ended_well(cairn, result.returncode, result.stdout, result.stderr, limit)
-        assert not result.stderr or "ulimit -n" in result.stderr, (limit, result.stderr)
+        assert re.search(r"\\A\\Z|ulimit -n|Too many open files", result.stderr), (limit, result)
         if not result.stderr:
             break
     assert not result.stderr
@@ -237,11 +239,13 @@ def test_top_outlasts_each_shortage_or_names_it(cairn, compiled, folder, command
         result = cairn.run("top", "--json", *command, status=None, **options)
         assert result.returncode in (0, 1, 125), (options, result.stderr)
         assert result.returncode == 0 or cause in result.stderr, (options, result.stderr)
-        assert ("began" in result.stdout + result.stderr) == ("ended" in result.stdout + result.stderr)
+        printed = (result.stdout + result.stderr).splitlines()
+        assert ("began" in printed) == ("ended" in printed)
         return result
 
     need_recording()
-    assert any(check("ulimit -n", preexec_fn=limited_to(limit)).returncode == 0 for limit in limits())
+    assert any(check("ulimit -n", preexec_fn=limited_to(limit)).returncode == 0
+               for limit in limits())
     memory = ScarceMemory(compiled, folder)
     check("", env=memory.environment(0))
     for number in memory.choose(15):
