@@ -1,7 +1,6 @@
 """Whatever befalls the recorder, what it stored stays, and its target runs on."""
 import os
 import random
-import re
 import resource
 import shutil
 import statistics
@@ -187,7 +186,7 @@ def limited_to(descriptors):
 
 def limits():
     """Each in turn, but for most of those that run out among the events of many CPUs."""
-    for_cpus = 5 * os.cpu_count()
+    for_cpus = 4 * os.cpu_count()
     return sorted({*range(4, 14), *range(for_cpus, for_cpus * 2 + 64)})
 
 
@@ -197,10 +196,10 @@ def test_each_limit_on_descriptors_is_named_or_does_no_harm(cairn, folder, comma
         put_earlier_file(folder)
         result = cairn.record("-q", *mode, *command, status=None, preexec_fn=limited_to(limit))
         assert_ended_well(cairn, result.returncode, result.stdout, result.stderr, limit)
-        assert re.search(r"\\A\\Z|ulimit -n|Too many open files", result.stderr), (limit, result)
-        if not result.stderr:
+        if result.returncode == 0 and "ulimit -n" not in result.stderr:
             break
-    assert not result.stderr
+        assert "ulimit -n" in result.stderr, (limit, result.stderr)
+    assert is_named(what_is_left(cairn)) and limit <= 4 * os.cpu_count() + 28
 
 
 @pytest.mark.extended

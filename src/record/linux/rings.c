@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/ioctl.h>
+#include <sys/resource.h>
 
 #include "base/limits.h"
 #include "record/linux/kernel_files.h"
@@ -142,6 +143,15 @@ static bool list_cpus(struct rings *rings, struct error *err)
     return !listed || add_offline_cpus(rings) || fail_memory(err);
 }
 
+bool rings_leave_spare_descriptors(const struct rings *rings, struct error *err)
+{
+    enum { FOR_A_CPU = 5, FOR_ALL_ELSE = 40 };
+    struct rlimit limit;
+    return getrlimit(RLIMIT_NOFILE, &limit) != 0 ||
+           limit.rlim_cur >= FOR_A_CPU * rings->cpus.count + FOR_ALL_ELSE ||
+           fail(err, "the few descriptors are needed for binaries; raise `ulimit -n`");
+}
+
 bool rings_init(struct rings *rings, const struct event_plan *plan, enum stack_method method,
                 struct error *err)
 {
@@ -149,7 +159,8 @@ bool rings_init(struct rings *rings, const struct event_plan *plan, enum stack_m
         return false;
     if (method == METHOD_PERF || method == METHOD_FP)
         return open_largest(rings, plan, method, err);
-    if (open_with_bpf(rings, plan, &rings->no_bpf))
+    if ((method == METHOD_BPF || rings_leave_spare_descriptors(rings, &rings->no_bpf)) &&
+        open_with_bpf(rings, plan, &rings->no_bpf))
         return true;
     if (method == METHOD_BPF)
         return fail(err, "cannot use the method bpf: %s; try the method perf",

@@ -29,6 +29,9 @@ bool rings_init(struct rings *rings, const struct event_plan *plan, enum stack_m
                 struct error *err);
 void rings_fini(struct rings *rings);
 
+/* Whether there are enough for what a recording can do without: BPF, and a cgroup of its own. */
+bool rings_leave_spare_descriptors(const struct rings *rings, struct error *err);
+
 /* A new event through which the BPF program writes on a CPU, for the caller to keep open; or -1.
  * The ring must hold no pieces of the former one. */
 int rings_replace_writer(const struct rings *rings, struct cpu_rings *cpu,

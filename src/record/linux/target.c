@@ -6,6 +6,7 @@
 #include <sys/syscall.h>
 
 #include "base/clock.h"
+#include "base/shortage.h"
 #include "record/linux/cgroup.h"
 #include "record/linux/snapshot.h"
 
@@ -44,6 +45,8 @@ static bool watch_through_cgroup(struct target *target, struct sampler *sampler,
         return fail(err, "a cgroup was not wanted");
     if (!sampler->plan.may_watch_cpus)
         return fail(err, "sampling a cgroup needs root or CAP_PERFMON");
+    if (!rings_leave_spare_descriptors(&sampler->rings, err))
+        return false;
     AUTO(temporary_cgroup) *cgroup = temporary_cgroup_new(err);
     if (!cgroup)
         return false;
@@ -76,7 +79,7 @@ static bool add_process(struct target *target, pid_t given, struct error *err)
 {
     errno = 0;
     pid_t pid = snapshot_process_of(given);
-    if (!pid && (errno == EMFILE || errno == ENFILE || errno == ENOMEM))
+    if (!pid && is_shortage(errno))
         return fail_errno(err, "cannot read about process %d", given);
     if (!pid)
         return fail(err, "there is no process %d; check the PID", given);
