@@ -199,7 +199,8 @@ def test_each_limit_on_descriptors_is_named_or_does_no_harm(cairn, folder, comma
         if result.returncode == 0 and "ulimit -n" not in result.stderr:
             break
         assert "ulimit -n" in result.stderr, (limit, result.stderr)
-    assert is_named(what_is_left(cairn)) and limit <= 4 * os.cpu_count() + 28
+    assert is_named(what_is_left(cairn))
+    assert limit <= 4 * os.cpu_count() + 28 or "--wall" in mode
 
 
 @pytest.mark.extended

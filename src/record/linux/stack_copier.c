@@ -10,6 +10,7 @@
 #include <sys/syscall.h>
 
 #include "base/numbers.h"
+#include "base/shortage.h"
 #include "record/linux/stack_piece.h"
 
 #define KERNEL_TYPES "/sys/kernel/btf/vmlinux"
@@ -89,6 +90,9 @@ struct stack_copier *stack_copier_load(uint64_t most_bytes, struct error *err)
     libbpf_set_print(printer);
     if (loaded)
         return TAKE(copier);
+    errno = code;
+    if (is_shortage(code))
+        return as_null(fail_errno(err, "cannot load the BPF program"));
     char cause[128];
     libbpf_strerror(code, cause, sizeof cause);
     return as_null(

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/quantity.h"
+#include "base/shortage.h"
 #include "record/linux/harvest.h"
 #include "record/linux/switch_gaps.h"
 #include "record/linux/wait_poll.h"
@@ -51,10 +52,13 @@ struct waits *waits_new(const struct sampler *sampler, struct error *err)
     waits->tracer = load_tracer(&sampler->rings, &waits->no_tracer);
     waits->rest_ns = least_rest_ns(waits);
     struct error no_poller;
-    if (!waits->tracer && !wait_poller_is_possible(&no_poller))
-        return as_null(fail(err, "cannot measure waiting time: %s, and %s; leave out --wall",
-                            waits->no_tracer.message, no_poller.message));
-    return TAKE(waits);
+    errno = 0;
+    if (waits->tracer || wait_poller_is_possible(&no_poller))
+        return TAKE(waits);
+    if (is_shortage(errno))
+        return as_null(fail_errno(err, "cannot measure waiting time"));
+    return as_null(fail(err, "cannot measure waiting time: %s, and %s; leave out --wall",
+                        waits->no_tracer.message, no_poller.message));
 }
 
 void waits_free(struct waits *waits)
