@@ -318,7 +318,7 @@ struct elf_file *elf_file_from_fd(int fd, const char *path, struct error *err)
     if (!file)
         return NULL;
     file->fd = fd_take(&owned);
-    file->size = (uint64_t)status.st_size;
+    file->size = regular_file_size(fd, &status);
     file->facts.modified_ns = multiply_saturating(status.st_mtim.tv_sec, NS_PER_SECOND);
     return read_headers(file, err) ? TAKE(file) : NULL;
 }

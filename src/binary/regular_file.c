@@ -13,7 +13,7 @@
 #include "base/cleanup.h"
 #include "base/error.h"
 
-enum { READ_FLAGS = O_RDONLY | O_NONBLOCK | O_NOCTTY };
+enum { READ_FLAGS = O_RDONLY | O_NONBLOCK | O_NOCTTY, MOST_HOLE_BYTES = 1 << 29 };
 
 static int open_in(int root_fd, const char *path, int flags)
 {
@@ -62,6 +62,21 @@ int regular_file_open_under(const char *folder, const char *path)
     SCOPED(buffer) joined = {0};
     buffer_printf(&joined, "%s/%s", folder, path);
     return regular_file_open(-1, buffer_text(&joined));
+}
+
+uint64_t regular_file_size(int fd, const struct stat *status)
+{
+    off_t size = status->st_size;
+    for (off_t at = 0, holes = 0; size > MOST_HOLE_BYTES && at < size;) {
+        off_t start = lseek(fd, at, SEEK_HOLE);
+        if (start < 0)
+            break;
+        off_t data = lseek(fd, start, SEEK_DATA);
+        at = data > start ? data : size;
+        holes += at - start;
+        size = holes > MOST_HOLE_BYTES ? start : size;
+    }
+    return (uint64_t)size;
 }
 
 size_t regular_file_read(int fd, uint64_t offset, void *to, size_t size)

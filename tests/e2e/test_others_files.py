@@ -6,11 +6,13 @@ import re
 import shutil
 import signal
 import stat
+import struct
 import subprocess
 
 import pytest
 
-from support.binaries import NAMES, addresses_in, as_input, build_id, strip_apart, tool
+from support.binaries import (NAMES, addresses_in, as_input, build_id, named, section_extent,
+                              strip_apart, tool)
 from support.live import (MAIN, ended_afterwards, finish, only_child, proceed, recording, running,
                           samples_in, wait_until)
 from support.machine import NOBODY, need_program, need_root
@@ -98,6 +100,34 @@ def test_a_file_may_shrink_between_any_two_reads(cairn, compiled, folder, name):
         outputs.append((result.stdout, result.stderr))
     assert "twist" in outputs[-1][0] and any("twist" not in text for text, _ in outputs)
     assert all(text == outputs[-1][0] or messages for text, messages in outputs)
+
+
+def test_a_debug_file_that_is_one_huge_hole_is_checked_at_once(cairn, compiled, folder):
+    whole = compiled("names/inlining.c", "-Wl,--build-id=none")
+    addresses, debug_file = addresses_in(whole, "mid"), folder / "app.debug"
+    strip_apart(whole, folder / "app", debug_file)
+    with open(debug_file, "r+b") as file:
+        file.seek(3 << 20)
+        file.write(b"between two holes")
+        file.truncate(5 << 20)
+    tool("objcopy", "--add-gnu-debuglink=app.debug", "app", cwd=folder)
+    assert named(cairn, "app", addresses) == named(cairn, whole, addresses)
+    os.truncate(debug_file, 1 << 40)
+    assert "another build" in named(cairn, "app", addresses, timeout=30)[1][0]
+
+
+@pytest.mark.parametrize("name", [".symtab", ".strtab", ".debug_abbrev"])
+def test_a_section_that_is_one_huge_hole_is_not_read(cairn, compiled, folder, name):
+    whole = compiled("names/inlining.c")
+    offset, size = section_extent(whole, name)
+    image = whole.read_bytes()
+    extent = struct.pack("<QQ", offset, size)
+    assert image.count(extent) == 1
+    (folder / "app").write_bytes(image.replace(extent, struct.pack("<QQ", offset, 3 << 30)))
+    os.truncate(folder / "app", 4 << 30)
+    addresses = as_input(addresses_in(whole, "mid"))
+    result = cairn.run("symbols", "--at", "app", input=addresses, timeout=30)
+    assert "damaged" in result.stderr
 
 
 def record_claiming(cairn, source, *flags):
