@@ -110,9 +110,10 @@ def test_too_deep_a_stack_keeps_its_inner_frames(cairn, make, depth):
     assert stack[-16385:] == ("[truncated]", *names[-16384:])
 
 
+@pytest.mark.extended
 @pytest.mark.parametrize("dimension", growing_inputs.DIMENSIONS)
 def test_a_large_input_does_not_cost_its_square(cairn, dimension):
-    """Each takes a few tenths of a second at most. `make bench` measures every call."""
+    """Each takes a second at most. `make bench` measures every call."""
     calls = growing_inputs.make(dimension, 100, cairn.folder)
     for call in random.Random(dimension).sample(calls, 2):
         cairn.run(*call.split(), text=False, **within(2000, 10))

@@ -49,10 +49,10 @@ def deep(name_of):
 
 
 def events(folder, count):
-    """pprof's files hold no more than 256."""
+    """Less the formats that hold no more than 256."""
     calls = script(folder, (sample("f", event=f"e{i}") for i in range(count)),
                    [name for name in CONVERTED if "pb" not in name])
-    return [call for call in calls if "pprof" not in call]
+    return [call for call in calls if not call.endswith(("pprof in.cairn", "callgrind in.cairn"))]
 
 
 def long_names(folder, count):
