@@ -13,7 +13,7 @@ from bench.measure import Command, Figure, cairn_json, need_program, need_root
 
 WAITING = PROGRAMS.parent / "waiting"
 RUNS = 7
-ROUNDS = 100_000
+ROUNDS = 50_000
 SLOW_NS = 5000
 IDLE_THREADS = 2000
 IDLE_S = 5
