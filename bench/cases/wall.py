@@ -1,6 +1,7 @@
 """What --wall costs a program that does little but switch, and whether its totals stay true."""
 import json
 import os
+import resource
 import statistics
 import subprocess
 import time
@@ -13,7 +14,7 @@ from bench.measure import Command, Figure, cairn_json, need_program, need_root
 
 WAITING = PROGRAMS.parent / "waiting"
 RUNS = 7
-ROUNDS = 50_000
+ROUNDS = 100_000
 SLOW_NS = 5000
 IDLE_THREADS = 2000
 IDLE_S = 5
@@ -22,17 +23,24 @@ IDLE_S = 5
 class Run(NamedTuple):
     steps_ns: dict[str, int]  # by the program's own clock
     recorder_s: float
+    cpu_s: float  # of the recorder and the program together
 
     @property
     def total_s(self) -> float:
         return sum(self.steps_ns.values()) / 1e9
 
 
+def children_cpu_s() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
 def run_once(command: Command, recorder: Recorder) -> Run:
     output = recorder.folder / "printed"
+    before_s = children_cpu_s()
     with output.open("w") as printed:
         recorder_s = own_cpu_s(command, stdout=printed, cwd=recorder.folder, **recorder.identity)
-    return Run(json.loads(output.read_text()), recorder_s)
+    return Run(json.loads(output.read_text()), recorder_s, children_cpu_s() - before_s)
 
 
 def errors(recorder: Recorder, run: Run) -> list[float]:
@@ -72,6 +80,12 @@ def ping_pong(folder: Path, where: str, pinning: Command) -> Iterator[Figure]:
                  f"{traced.profile.stat().st_size / 1e6:.2f} MB",
                  f"perf {theirs:.2f} s, {their_mb:,.0f} MB", target="below perf's",
                  met=ours < theirs)
+    ours, without, theirs = (statistics.median(runs[i].cpu_s - runs[0].cpu_s for runs in rounds)
+                             for i in (1, 2, 3))
+    yield Figure(f"{what}: CPU time added in all",
+                 f"{ours:.2f} s ({without:.2f} s without privilege)", f"perf {theirs:.2f} s",
+                 f"alone it takes {statistics.median(runs[0].cpu_s for runs in rounds):.2f} s",
+                 "below perf's", ours < theirs)
     quick, slow = map(statistics.fmean, zip(*misses))
     yield Figure(f"Pipe ping-pong {where}, mean of {RUNS}: error in the time of two calls",
                  f"{quick:+.1%} and {slow:+.1%}", target="within 5%",

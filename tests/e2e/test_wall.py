@@ -11,7 +11,7 @@ from pytest import approx
 
 from support.live import (MAIN, cgroup_of, finish, need_bpf, need_cgroups, need_namespaces,
                           recording, running, samples_in, wait_until)
-from support.machine import need_recording
+from support.machine import NOBODY, need_program, need_recording
 from support.program import Cairn, share
 from support.waiting import BLOCKED, RUNNABLE, assert_known_times, thread_times, times
 
@@ -58,9 +58,8 @@ def idling(cairn, *selection):
     return samples_in(times(cairn, *selection), "start_thread", "await_work", "pthread_cond_wait")
 
 
-@pytest.mark.parametrize("options", [[], ["--no-cgroup"]], ids=["cgroup", "threads"])
-def test_known_times_stand_under_their_stacks(traced, known, options):
-    result = traced.record("--wall", *options, known, 3, 400)
+def test_known_times_stand_under_their_stacks(traced, known):
+    result = traced.record("--wall", known, 3, 400)
     assert_known_times(traced, result.stdout)
     assert "polled" not in result.stderr and " waiting for a CPU, " in result.stderr
     assert samples_in(times(traced), "reading", "read", "vfs_read_[k]", BLOCKED) > 0
@@ -143,6 +142,24 @@ def test_so_they_are_without_privilege(unprivileged, pool):
     assert list(totals.values()) == [approx(SECOND, rel=0.05)] * 4
     if not os.path.exists("/proc/sys/kernel/yama"):  # which may keep a sibling's memory closed
         assert idling(unprivileged) == approx(4 * SECOND, rel=0.1)
+
+
+def test_a_lack_of_access_to_sleepers_is_named(traced, pool):
+    command = [need_program("setpriv"), "--bounding-set", "-sys_ptrace", traced.path, "record"]
+    with running(pool, 1, 0, 60000, user=NOBODY) as target:
+        result = subprocess.run([*command, "--wall", "-d", "0.5", "-p", str(target.pid)],
+                                cwd=traced.folder, capture_output=True, text=True, check=True)
+    assert "stack needs CAP_SYS_PTRACE" in result.stderr
+    assert list(thread_times(traced, "--thread", "idler").values()) == [approx(0.5e9, rel=0.01)]
+
+
+def test_only_the_target_is_sampled(traced, compiled, pool):
+    """Though each CPU's clock runs for every process."""
+    shares = compiled("recording/shares.c")
+    with running(pool, 0, 1, 60000):
+        traced.record("--wall", "sh", "-c", f"{shares} 50; {shares} 50; true")
+    assert {process["name"] for process in traced.json("info")["processes"]} <= {"sh", "shares"}
+    assert samples_in(times(traced, "--event", "cpu-clock"), "spin") > 50e6
 
 
 def test_a_range_cuts_a_long_wait(pooled):

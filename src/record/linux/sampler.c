@@ -35,6 +35,13 @@ void sampler_fini(struct sampler *sampler)
     rings_fini(&sampler->rings);
 }
 
+static bool attach_program(const struct sampler *sampler, int fd)
+{
+    if (sampler->clock_filter_fd)
+        return ioctl(fd, PERF_EVENT_IOC_SET_BPF, *sampler->clock_filter_fd) == 0;
+    return !sampler->rings.copier || stack_copier_attach(sampler->rings.copier, fd);
+}
+
 static bool add_event(struct sampler *sampler, const struct cpu_rings *cpu, bool takes_samples,
                       enum watch_kind kind, int subject)
 {
@@ -44,13 +51,42 @@ static bool add_event(struct sampler *sampler, const struct cpu_rings *cpu, bool
     AUTO_FD fd = event_open(&attr, kind == WATCH_EVERYTHING ? -1 : subject, cpu->cpu,
                             kind == WATCH_CGROUP ? PERF_FLAG_PID_CGROUP : 0);
     const struct ring *ring = takes_samples ? &cpu->samples : &cpu->tasks;
-    const struct stack_copier *copier = takes_samples ? sampler->rings.copier : NULL;
     if (fd < 0 || ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) != 0 ||
-        (copier && !stack_copier_attach(copier, fd)) ||
+        (takes_samples && !attach_program(sampler, fd)) ||
         !vector_push(&sampler->events,
                      (struct open_event){fd, takes_samples, kind == WATCH_LATE_THREAD}))
         return false;
     fd_take(&fd);
+    return true;
+}
+
+static bool add_events(struct sampler *sampler, const struct cpu_rings *cpu, enum watch_kind kind,
+                       int subject)
+{
+    return add_event(sampler, cpu, false, kind, subject) &&
+           (sampler->clock_filter_fd || add_event(sampler, cpu, true, kind, subject));
+}
+
+static bool add_clock(struct sampler *sampler, const struct cpu_rings *cpu)
+{
+    return !sampler->clock_filter_fd || add_event(sampler, cpu, true, WATCH_EVERYTHING, -1);
+}
+
+static void enable_events_from(const struct sampler *sampler, size_t first)
+{
+    for (size_t i = first; i < sampler->events.count; i++)
+        ioctl(sampler->events.items[i].fd, PERF_EVENT_IOC_ENABLE, 0);
+}
+
+bool sampler_start_clocks(struct sampler *sampler)
+{
+    size_t first = sampler->events.count;
+    for (size_t i = 0; i < sampler->rings.cpus.count; i++) {
+        const struct cpu_rings *cpu = &sampler->rings.cpus.items[i];
+        if (!cpu->was_offline && !add_clock(sampler, cpu))
+            return false;
+    }
+    enable_events_from(sampler, first);
     return true;
 }
 
@@ -62,8 +98,7 @@ bool sampler_watch(struct sampler *sampler, enum watch_kind kind, int subject)
         const struct cpu_rings *cpu = &sampler->rings.cpus.items[i];
         if (cpu->was_offline && is_bound_to_cpus)
             continue;
-        if (!add_event(sampler, cpu, false, kind, subject) ||
-            !add_event(sampler, cpu, true, kind, subject)) {
+        if (!add_events(sampler, cpu, kind, subject)) {
             close_events_from(sampler, first);
             return false;
         }
@@ -93,17 +128,14 @@ bool sampler_revive_cpu(struct sampler *sampler, struct cpu_rings *cpu)
 {
     if (sampler->rings.copier && !replace_writer(sampler, cpu))
         return false;
-    if (!sampler->watches_cpus)
-        return true;
     size_t first = sampler->events.count;
     enum watch_kind kind = sampler->cgroup_fd >= 0 ? WATCH_CGROUP : WATCH_EVERYTHING;
-    if (!add_event(sampler, cpu, false, kind, sampler->cgroup_fd) ||
-        !add_event(sampler, cpu, true, kind, sampler->cgroup_fd)) {
+    if ((sampler->watches_cpus && !add_events(sampler, cpu, kind, sampler->cgroup_fd)) ||
+        !add_clock(sampler, cpu)) {
         close_events_from(sampler, first);
         return false;
     }
-    for (size_t i = first; i < sampler->events.count; i++)
-        ioctl(sampler->events.items[i].fd, PERF_EVENT_IOC_ENABLE, 0);
+    enable_events_from(sampler, first);
     return true;
 }
 
@@ -143,7 +175,7 @@ struct sampler_counts sampler_read_counts(const struct sampler *sampler)
         const struct open_event *event = &sampler->events.items[i];
         struct reading reading = read_event(event->fd);
         *(event->takes_samples ? &counts.lost_samples : &counts.lost_task_records) += reading.lost;
-        if (event->takes_samples && !event->may_repeat)
+        if (event->takes_samples && !event->may_repeat && !sampler->clock_filter_fd)
             counts.events += reading.events;
     }
     /* The owners write the BPF program's pieces. */

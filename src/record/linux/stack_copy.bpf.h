@@ -13,7 +13,6 @@
 #define NEAR_BYTES (64 * 1024)
 
 struct piece_buffer {
-    __u64 is_busy; /* with a copy that an interrupt may come into */
     struct stack_piece head;
     __u8 bytes[STACK_PIECE_BYTES];
 };

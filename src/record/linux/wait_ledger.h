@@ -8,6 +8,7 @@
 struct wait_totals {
     int64_t parts_ns[WAIT_PART_COUNT];
     int64_t stackless_ns; /* of those, the time without a whole stack */
+    bool was_denied;      /* some thread's memory */
 };
 
 struct wait_ledger {
@@ -41,7 +42,3 @@ void wait_ledger_enter(struct wait_ledger *ledger, const struct wait_time *time,
 /* Enters the part of a report that lies before `until_ns`, and leaves the rest in it. */
 void wait_ledger_enter_report(struct wait_ledger *ledger, struct wait_report *report,
                               const struct stack_memory *copy, int64_t until_ns);
-
-/* Enters running time, at the stack where the report's thread came back. */
-void wait_ledger_enter_running(struct wait_ledger *ledger, const struct wait_report *report,
-                               const struct stack_memory *copy, int64_t weight_ns);

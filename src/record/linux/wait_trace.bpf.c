@@ -14,6 +14,7 @@
 #define LONGEST_PERIOD_NS NS_PER_SECOND
 #define PACE_WINDOW_NS (NS_PER_SECOND / 4)
 #define LEAST_REPORTS_IN_WINDOW 128
+#define LONGEST_SWITCH_NS 20000 /* more than this is an interrupt */
 #define DEEPEST_CGROUP 32
 
 /* Many threads that wake often would each want a stack in every period, so the period doubles
@@ -25,6 +26,10 @@ struct pace {
 
 struct cpu_state {
     struct pace pace;
+    /* The CPU's clock event starts only after the switch, so the switch counts as waiting. How long
+     * it takes is known too late, and the last one's length stands in. */
+    __s64 switched_ns, switch_length_ns;
+    __u64 is_copying;
     __u64 arriving; /* the task whose report waits for its stack */
     struct stack_piece head;
     struct wait_report report;
@@ -179,9 +184,6 @@ static __always_inline __s64 current_period_ns(struct pace *pace, __s64 now_ns)
 
 static __always_inline void begin_wait(struct waiter *waiter, int is_runnable, __s64 now_ns)
 {
-    waiter->runs.count++;
-    waiter->runs.total_ns += waiter->arrived_ns ? now_ns - waiter->arrived_ns : 0;
-    waiter->arrived_ns = 0;
     waiter->woken_ns = is_runnable ? now_ns : 0;
     waiter->left_ns = waiter->since_ns = now_ns;
 }
@@ -192,9 +194,10 @@ static __always_inline void end_wait(struct waiter *waiter, struct task_struct *
     struct cpu_state *cpu = this_cpu();
     if (!since_ns || !cpu)
         return;
-    waiter->arrived_ns = now_ns;
     struct wait_time *time = &cpu->report.time;
-    divide(time, since_ns, waiter->woken_ns, now_ns);
+    divide(time, since_ns, waiter->woken_ns ? waiter->woken_ns : now_ns,
+           now_ns + cpu->switch_length_ns);
+    cpu->switched_ns = now_ns;
     __s64 period_ns = current_period_ns(&cpu->pace, now_ns);
     if (waiter->shown_ns != waiter->left_ns)
         for (int part = 0; part < WAIT_PART_COUNT; part++)
@@ -205,8 +208,6 @@ static __always_inline void end_wait(struct waiter *waiter, struct task_struct *
     if (!time->tid)
         return;
     locate(&cpu->report.place, task);
-    cpu->report.runs = waiter->runs;
-    waiter->runs = (struct wait_runs){0};
     cpu->pace.reports++;
     cpu->arriving = (__u64)task;
 }
@@ -249,21 +250,25 @@ int on_birth(__u64 *arguments)
 static __always_inline int send_report(void *context)
 {
     struct cpu_state *cpu = this_cpu();
-    if (!cpu || !cpu->arriving)
+    if (!cpu || !cpu->switched_ns)
+        return 0;
+    cpu->switch_length_ns = lesser(bpf_ktime_get_ns() - cpu->switched_ns, LONGEST_SWITCH_NS);
+    cpu->switched_ns = 0;
+    if (!cpu->arriving)
         return 0;
     struct piece_buffer *buffer = this_cpus_buffer();
     int has_arrived = cpu->arriving == bpf_get_current_task();
     cpu->arriving = 0;
     if (!buffer || !has_arrived)
         return 0;
-    *(volatile __u64 *)&buffer->is_busy = 1;
+    *(volatile __u64 *)&cpu->is_copying = 1;
     if (copy_user_stack(context, buffer)) {
         cpu->head = (struct stack_piece){.size = sizeof cpu->report, .flags = PIECE_WAIT};
         cpu->report.time_ns = bpf_ktime_get_ns();
         bpf_perf_event_output(context, &rings, BPF_F_CURRENT_CPU, &cpu->head,
                               sizeof cpu->head + sizeof cpu->report);
     }
-    *(volatile __u64 *)&buffer->is_busy = 0;
+    *(volatile __u64 *)&cpu->is_copying = 0;
     return 0;
 }
 
@@ -278,6 +283,20 @@ SEC("kprobe")
 int on_probed_arrival(void *context)
 {
     return send_report(context);
+}
+
+/* With 1 the kernel goes on to write the sample. One that interrupts the copying of a wait's stack
+ * is of the profiler's own work, and its pieces would mix with those. */
+SEC("perf_event")
+int on_tick(void *sample)
+{
+    struct task_struct *task = bpf_get_current_task_btf();
+    struct cpu_state *cpu = this_cpu();
+    struct piece_buffer *buffer = this_cpus_buffer();
+    int is_of_target = orders.scope == SCOPE_MARKED   ? find_waiter(task) != 0
+                       : orders.scope == SCOPE_CGROUP ? is_in_cgroup(task)
+                                                      : 1;
+    return is_of_target && cpu && buffer && !cpu->is_copying && copy_user_stack(sample, buffer);
 }
 
 static __always_inline void show(struct seq_file *out, struct waiter *waiter,

@@ -19,7 +19,7 @@ enum { LINK_ARRIVAL, LINK_WAKEUP, LINK_SWITCH, LINK_BIRTH, LINK_SWEEP, LINK_COUN
 struct wait_tracer {
     struct bpf_object *object;
     struct bpf_link *links[LINK_COUNT];
-    int orders_fd, waiters_fd; /* the object's */
+    int orders_fd, waiters_fd, filter_fd; /* the object's */
 };
 
 static struct bpf_program *program(const struct wait_tracer *tracer, const char *name)
@@ -59,6 +59,7 @@ static bool load(struct wait_tracer *tracer, const struct stack_copier *copier)
         return false;
     tracer->orders_fd = bpf_object__find_map_fd_by_name(tracer->object, ".data.orders");
     tracer->waiters_fd = bpf_object__find_map_fd_by_name(tracer->object, "waiters");
+    tracer->filter_fd = bpf_program__fd(program(tracer, "on_tick"));
     return attach(tracer, by_probe ? probed : traced, by_probe);
 }
 
@@ -86,6 +87,11 @@ void wait_tracer_free(struct wait_tracer *tracer)
         bpf_link__destroy(tracer->links[i - 1]);
     bpf_object__close(tracer->object);
     free(tracer);
+}
+
+const int *wait_tracer_clock_filter(const struct wait_tracer *tracer)
+{
+    return &tracer->filter_fd;
 }
 
 bool wait_tracer_mark(const struct wait_tracer *tracer, int pidfd)

@@ -13,6 +13,11 @@ void wait_tracer_free(struct wait_tracer *tracer)
 {
 }
 
+const int *wait_tracer_clock_filter(const struct wait_tracer *tracer)
+{
+    return NULL;
+}
+
 bool wait_tracer_mark(const struct wait_tracer *tracer, int pidfd)
 {
     return false;

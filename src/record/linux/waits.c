@@ -4,7 +4,6 @@
 #include "base/quantity.h"
 #include "base/shortage.h"
 #include "record/linux/harvest.h"
-#include "record/linux/switch_gaps.h"
 #include "record/linux/wait_poll.h"
 #include "record/linux/wait_sweep.h"
 
@@ -14,7 +13,7 @@
 enum { REST_FOR_WORK = 25 }; /* so that many threads take at most about 4% of a core */
 
 struct waits {
-    const struct sampler *sampler;
+    struct sampler *sampler;
     struct recording *recording;
     struct wait_ledger ledger;
     int64_t next_ns, rest_ns;
@@ -22,7 +21,6 @@ struct waits {
     struct wait_tracer *tracer; /* NULL if threads are polled */
     struct error no_tracer;
     struct wait_sweeper sweeper;
-    struct switch_gaps gaps;
     struct wait_poller poller;
 };
 
@@ -43,13 +41,15 @@ static int64_t least_rest_ns(const struct waits *waits)
     return waits->tracer ? SWEEP_NS : POLL_NS / 2;
 }
 
-struct waits *waits_new(const struct sampler *sampler, struct error *err)
+struct waits *waits_new(struct sampler *sampler, struct error *err)
 {
     AUTO_FREE struct waits *waits = calloc(1, sizeof *waits);
     if (!waits)
         return as_null(fail_memory(err));
     waits->sampler = sampler;
     waits->tracer = load_tracer(&sampler->rings, &waits->no_tracer);
+    if (waits->tracer)
+        sampler->clock_filter_fd = wait_tracer_clock_filter(waits->tracer);
     waits->rest_ns = least_rest_ns(waits);
     struct error no_poller;
     errno = 0;
@@ -66,7 +66,6 @@ void waits_free(struct waits *waits)
     if (!waits)
         return;
     wait_sweeper_fini(&waits->sweeper);
-    switch_gaps_fini(&waits->gaps);
     wait_poller_fini(&waits->poller);
     wait_tracer_free(waits->tracer);
     free(waits);
@@ -102,6 +101,8 @@ bool waits_begin(struct waits *waits, struct recording *recording, event_id runn
     waits->ledger =
         (struct wait_ledger){census, running, describe(waits, recording_profile(recording)),
                              (int64_t)samples->sample_period, target->start_ns};
+    if (!sampler_start_clocks(waits->sampler))
+        return fail_event_open(&waits->sampler->plan, "the CPUs' clocks", err);
     if (waits->tracer)
         return wait_sweeper_init(&waits->sweeper, waits->tracer, &waits->ledger, waits->sampler,
                                  target) ||
@@ -134,12 +135,6 @@ static void enter_item(struct waits *waits, const struct batch *batch,
 void waits_take_item(struct waits *waits, const struct batch *batch, const struct batch_item *item)
 {
     enter_item(waits, batch, item, recording_deadline_ns(waits->recording));
-    const struct wait_report *report = batch_wait_report(batch, item);
-    const struct stack_memory copy = batch_stack_memory(batch, &item->stack);
-    int64_t due_ns = switch_gaps_note_runs(&waits->gaps, report->time.tid, report->runs,
-                                           waits->ledger.period_ns);
-    if (due_ns)
-        wait_ledger_enter_running(&waits->ledger, report, &copy, due_ns);
 }
 
 void waits_note_fork(struct waits *waits, struct trace_task child)
@@ -152,16 +147,12 @@ void waits_note_exit(struct waits *waits, struct trace_task task)
 {
     if (polls(waits))
         wait_poller_note_exit(&waits->poller, task);
-    else if (waits)
-        switch_gaps_note_exit(&waits->gaps, task.tid);
 }
 
 void waits_note_sample(struct waits *waits, const struct trace_sample *sample)
 {
     if (polls(waits))
         wait_poller_note_sample(&waits->poller, sample);
-    else if (waits)
-        switch_gaps_note_sample(&waits->gaps, sample->task.tid, sample->weight);
 }
 
 static bool look(struct waits *waits, int64_t begun_by_ns, int64_t until_ns, struct error *err)
@@ -190,15 +181,16 @@ bool waits_tick(struct waits *waits, int64_t until_ns, struct error *err)
 static void remark(struct waits *waits)
 {
     const struct wait_totals *totals = &waits->ledger.totals;
-    double whole_ns = (double)(totals->parts_ns[WAIT_BLOCKED] + totals->parts_ns[WAIT_RUNNABLE]);
-    if (waits->tracer)
+    if (waits->tracer && !totals->was_denied)
         return;
+    double whole_ns = (double)(totals->parts_ns[WAIT_BLOCKED] + totals->parts_ns[WAIT_RUNNABLE]);
     SCOPED(buffer) text = {0};
-    buffer_printf(&text,
-                  "waits were only polled, so short threads are missed and %s of the waiting time "
-                  "has no whole stack; %s",
+    if (!waits->tracer)
+        buffer_put_text(&text, "waits were only polled, so short threads are missed and ");
+    buffer_printf(&text, "%s of the waiting time has no whole stack; %s",
                   quantity_share((double)totals->stackless_ns, whole_ns).text,
-                  waits->no_tracer.message);
+                  waits->tracer ? "reading a sleeping thread's stack needs CAP_SYS_PTRACE"
+                                : waits->no_tracer.message);
     recording_note(waits->recording, "waits", buffer_text(&text));
 }
 

@@ -10,8 +10,9 @@
 /* Below, NULL stands for a recording without waits, and does nothing. */
 struct waits;
 
-/* Before the target's sampling begins, since this takes a while. The sampler is borrowed. */
-struct waits *waits_new(const struct sampler *sampler, struct error *err);
+/* Before the target's sampling begins, since this takes a while and may change how samples
+ * are taken. The sampler is borrowed. */
+struct waits *waits_new(struct sampler *sampler, struct error *err);
 void waits_free(struct waits *waits);
 
 /* Adds their event beside `running`. The recording and the census are borrowed. */
