@@ -9,7 +9,8 @@ if(CAIRN_TESTS)
     list(FILTER fuzz_sources EXCLUDE REGEX "/replay\\.c$")
     set(fuzz_name fuzz)
   endif()
-  add_executable(cairn_fuzz ${fuzz_sources})
+  add_executable(cairn_fuzz ${fuzz_sources}
+    src/cli/top/browser.c src/cli/top/keys.c src/cli/top/ledger.c src/cli/top/listing.c)
   set_target_properties(cairn_fuzz PROPERTIES
     OUTPUT_NAME ${fuzz_name} RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/fuzz)
   target_link_libraries(cairn_fuzz PRIVATE cairn_test_support)

@@ -54,6 +54,8 @@ def make_seeds(folder):
         "kernel_files": KERNEL_FILES,
         "words": WORDS,
         "push": PUSH,
+        "keys": [b"jj\r\x1b[B\x1bOA\x1b[6~\t/a\xc3\xa9\x7f\r\x1b[1;5Dswq", b"\r" * 99,
+                 b"/" + b"a" * 300],
     }
 
 

@@ -38,6 +38,7 @@ static void run_target(struct cursor in)
         {"jit", fuzz_jit},
         {"names", fuzz_names},
         {"gdb", fuzz_gdb},
+        {"keys", fuzz_keys},
         {"push", fuzz_push},
         {"cfi", fuzz_cfi},
         {"kernel_files", fuzz_kernel_files},

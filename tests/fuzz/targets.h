@@ -43,6 +43,7 @@ void fuzz_names(struct cursor in);
 void fuzz_kernel_files(struct cursor in);
 void fuzz_words(struct cursor in);
 void fuzz_push(struct cursor in);
+void fuzz_keys(struct cursor in);
 void fuzz_gdb(struct cursor in);
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);

@@ -1,6 +1,7 @@
 """All that has several threads runs under ThreadSanitizer, which exits with 99 at a race."""
 import signal
 import subprocess
+import time
 
 import pytest
 
@@ -10,6 +11,7 @@ from support.machine import BUILD, ROOT, need_recording, need_recording_perf
 from support.perf_data import USER, PerfData
 from support.pushing import answering, push
 from support.pyroscope import Pyroscope
+from support.screen import on_terminal
 
 
 @pytest.fixture(scope="module")
@@ -92,3 +94,22 @@ def test_pushing_to_a_server_that_is_busy_at_first(cairn, shares):
     with Pyroscope(cairn.folder, gate=answering(503, times=1)) as server:
         push(cairn, server.url, "--every", 0.5, "--", *busy_tree(shares))
     assert server.requests
+
+
+def test_top_into_a_pipe(cairn, shares):
+    need_recording()
+    assert "spin" in cairn.run("top", "-i", 0.1, "--wall", "--", shares, 300, 3).stdout
+
+
+def test_top_on_a_terminal(cairn, compiled):
+    need_recording()
+    with running(compiled("recording/named.c", "-DNAME=original"), 60000, "wait") as target, \
+            on_terminal(cairn, "top", "-i", 0.1, "-p", target.pid) as terminal:
+        proceed(target)
+        for key in "jr\rw\t\tpps":
+            terminal.until("spin|named")
+            terminal.press(key)
+            time.sleep(0.15)
+        terminal.resize(60, 10)
+        terminal.press("q")
+        terminal.finish()
