@@ -10,6 +10,7 @@
 #include <sys/vfs.h>
 
 #include "base/clock.h"
+#include "base/numbers.h"
 #include "base/text.h"
 #include "binary/regular_file.h"
 
@@ -140,7 +141,7 @@ int64_t live_process_wall_start_ns(int32_t pid)
         field = strchr(field + 1, ' ');
     if (!field)
         return 0;
-    int64_t since_boot_ns = strtoll(field, NULL, 10) * (NS_PER_SECOND / sysconf(_SC_CLK_TCK));
-    int64_t wall_ns = clock_wall_ns();
-    return wall_ns - (clock_read_ns(CLOCK_BOOTTIME) - since_boot_ns);
+    int64_t since_boot_ns =
+        multiply_saturating(strtoll(field, NULL, 10), NS_PER_SECOND / sysconf(_SC_CLK_TCK));
+    return add_saturating(clock_wall_ns() - clock_read_ns(CLOCK_BOOTTIME), since_boot_ns);
 }

@@ -29,8 +29,17 @@ static struct read_options read_options(void)
     return (struct read_options){.search.elf = FUZZ_PROGRAM, .expansion_limit = MIB};
 }
 
-static void write_as(const struct format *format, const struct profile *profile)
+/* A .syscap file repeats a sample as often as it counts, which would take most of the time. */
+static void lower_counts(struct profile *profile)
 {
+    for (size_t row = 0; row < profile->samples.rows; row++)
+        profile->samples.count[row] = MIN(profile->samples.count[row], 3);
+}
+
+static void write_as(const struct format *format, struct profile *profile)
+{
+    if (text_equal(format->name, "syscap"))
+        lower_counts(profile);
     SCOPED(buffer) written = {0};
     AUTO(output) *out = output_to_memory(&written, NULL);
     struct write_options options = {.count = profile->samples.rows % 2, .is_whole = true};

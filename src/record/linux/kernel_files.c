@@ -8,7 +8,7 @@
 
 #include "base/cleanup.h"
 
-enum { READ_BYTES = 4096 };
+enum { READ_BYTES = 4096, LARGEST_ID = 1 << 22 /* the kernel's PID_MAX_LIMIT */ };
 
 bool kernel_file_read(struct buffer *text, int folder_fd, const char *path)
 {
@@ -60,6 +60,10 @@ bool id_list_read_file(struct id_list *list, int folder_fd, const char *path)
     for (char *next = (char *)text.bytes; isdigit((unsigned char)*next); next += *next != '\0') {
         long first = strtol(next, &next, 10);
         long last = *next == '-' ? strtol(next + 1, &next, 10) : first;
+        if (last > LARGEST_ID || list->ids.count > LARGEST_ID) {
+            errno = ERANGE;
+            return false;
+        }
         for (long id = first; id <= last; id++)
             if (!vector_push(&list->ids, (int)id))
                 return false;
