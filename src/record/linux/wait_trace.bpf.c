@@ -14,7 +14,6 @@
 #define LONGEST_PERIOD_NS NS_PER_SECOND
 #define PACE_WINDOW_NS (NS_PER_SECOND / 4)
 #define LEAST_REPORTS_IN_WINDOW 128
-#define LONGEST_SWITCH_NS 20000 /* more than this is an interrupt */
 #define DEEPEST_CGROUP 32
 
 /* Many threads that wake often would each want a stack in every period, so the period doubles
@@ -26,9 +25,6 @@ struct pace {
 
 struct cpu_state {
     struct pace pace;
-    /* The CPU's clock event starts only after the switch, so the switch counts as waiting. How long
-     * it takes is known too late, and the last one's length stands in. */
-    __s64 switched_ns, switch_length_ns;
     __u64 is_copying;
     __u64 arriving; /* the task whose report waits for its stack */
     struct stack_piece head;
@@ -195,9 +191,7 @@ static __always_inline void end_wait(struct waiter *waiter, struct task_struct *
     if (!since_ns || !cpu)
         return;
     struct wait_time *time = &cpu->report.time;
-    divide(time, since_ns, waiter->woken_ns ? waiter->woken_ns : now_ns,
-           now_ns + cpu->switch_length_ns);
-    cpu->switched_ns = now_ns;
+    divide(time, since_ns, waiter->woken_ns, now_ns);
     __s64 period_ns = current_period_ns(&cpu->pace, now_ns);
     if (waiter->shown_ns != waiter->left_ns)
         for (int part = 0; part < WAIT_PART_COUNT; part++)
@@ -250,11 +244,7 @@ int on_birth(__u64 *arguments)
 static __always_inline int send_report(void *context)
 {
     struct cpu_state *cpu = this_cpu();
-    if (!cpu || !cpu->switched_ns)
-        return 0;
-    cpu->switch_length_ns = lesser(bpf_ktime_get_ns() - cpu->switched_ns, LONGEST_SWITCH_NS);
-    cpu->switched_ns = 0;
-    if (!cpu->arriving)
+    if (!cpu || !cpu->arriving)
         return 0;
     struct piece_buffer *buffer = this_cpus_buffer();
     int has_arrived = cpu->arriving == bpf_get_current_task();
