@@ -118,6 +118,14 @@ def test_short_waits_are_sampled_without_bias(traced, ping_pong):
     assert waiting["samples"] < 1.1 * waiting["weight"] / 1e6 + 100  # not one a switch
 
 
+def test_waits_of_microseconds_add_up(traced, ping_pong):
+    """Here the switches themselves are much of the time."""
+    result = traced.record("--wall", "-F", 4999, ping_pong, 50000, 0)
+    lifetime, stacks = sum(json.loads(result.stdout).values()), times(traced)
+    total = sum(samples_in(stacks, name) for name in ("answer", "ask_quick", "ask_slow"))
+    assert total == approx(2 * lifetime, rel=0.06)
+
+
 def test_many_threads_that_wake_often_cost_a_bounded_number_of_stacks(traced, pool):
     cpu = str(min(os.sched_getaffinity(0)))
     with running("taskset", "-c", cpu, pool, 0, 100, 60000) as target:
@@ -183,6 +191,16 @@ def test_idle_threads_are_left_out_on_request(pooled):
     assert times(pooled, "--no-idle") == times(pooled, "--thread", "pool")
     waits = times(pooled, "--no-idle", "--event", "waiting")
     assert samples_in(waits, "rest", BLOCKED) > 0 == samples_in(waits, "await_work")
+
+
+def test_a_report_on_a_terminal_says_how_to_find_the_waits(pooled):
+    def shown(*selection):
+        command = f"{pooled.path} report -n 3 {' '.join(selection)}"
+        return subprocess.check_output([need_program("script"), "-qc", command, os.devnull],
+                                       cwd=pooled.folder, stdin=subprocess.DEVNULL, text=True)
+
+    assert "shows where threads wait" in shown()
+    assert "shows where threads wait" not in shown("--event", "cpu-clock")
 
 
 @pytest.mark.parametrize("format", ["pprof", "folded", "cairn"])

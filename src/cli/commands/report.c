@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "cli/figures.h"
 #include "cli/source.h"
+#include "profile/markers.h"
 #include "trace/call_sites.h"
 
 /* Those of enum tally_key, then one more. */
@@ -188,6 +189,19 @@ static void add_code_cells(struct table *table, enum tally_key key, const struct
     }
 }
 
+/* The waiting states are the innermost frames, so they take the self cost from those that wait. */
+static void print_waiting_hint(struct output *out, const struct profile *profile,
+                               const struct tally *tally)
+{
+    if (tally->key != TALLY_FUNCTION || !tally->rows.count || !output_is_terminal(out))
+        return;
+    const char *name = profile_function_name(profile, tally->rows.items[0].id);
+    enum marker marker = marker_from_name(name, strlen(name));
+    if (marker == MARKER_BLOCKED || marker == MARKER_RUNNABLE)
+        output_printf(out,
+                      "`cairn tree --invert --no-kernel --no-idle` shows where threads wait\n");
+}
+
 static bool print_table(struct output *out, const struct profile *profile,
                         const struct tally *tally, const struct request *request, struct error *err)
 {
@@ -214,6 +228,7 @@ static bool print_table(struct output *out, const struct profile *profile,
         table_print(&table, out);
     }
     figures_print_rest(out, count, tally->rows.count);
+    print_waiting_hint(out, profile, tally);
     return !name.failed || fail_memory(err);
 }
 

@@ -108,7 +108,7 @@ void wait_stack_walk_report(struct wait_stack *stack, struct wait_ledger *ledger
         wait_stack_walk(stack, ledger, (struct trace_task){0, report->time.pid, report->time.tid},
                         &regs);
     }
-    uint64_t chain[WAIT_KERNEL_FRAMES + 1] = {0};
+    uint64_t chain[WAIT_KERNEL_FRAMES + 1];
     size_t length = read_chain(chain, &report->place);
     if (vector_resize(&stack->kernel_chain, length))
         memcpy(stack->kernel_chain.items, chain, length * sizeof *chain);
@@ -160,21 +160,44 @@ static struct wait_span take_before(struct wait_span *span, int64_t until_ns)
     return taken;
 }
 
+/* A sample at a report's stack. It points into itself. */
+struct placed_sample {
+    struct trace_sample sample;
+    struct unwind_regs regs;
+    uint64_t chain[WAIT_KERNEL_FRAMES + 1];
+};
+
+static void place_sample(struct placed_sample *placed, const struct wait_place *place,
+                         const struct stack_memory *copy)
+{
+    placed->sample = (struct trace_sample){.chain = placed->chain,
+                                           .chain_length = read_chain(placed->chain, place),
+                                           .regs = place->has_registers ? &placed->regs : NULL,
+                                           .stack = copy,
+                                           .no_user_context = !place->has_registers};
+    if (place->has_registers)
+        read_registers(&placed->regs, place);
+}
+
 void wait_ledger_enter_report(struct wait_ledger *ledger, struct wait_report *report,
                               const struct stack_memory *copy, int64_t until_ns)
 {
     struct wait_time time = report->time;
     for (enum wait_part part = 0; part < WAIT_PART_COUNT; part++)
         time.parts[part] = take_before(&report->time.parts[part], until_ns);
-    uint64_t chain[WAIT_KERNEL_FRAMES + 1] = {0};
-    struct trace_sample sample = {.chain = chain,
-                                  .chain_length = read_chain(chain, &report->place),
-                                  .no_user_context = !report->place.has_registers,
-                                  .stack = copy};
-    struct unwind_regs regs;
-    if (report->place.has_registers) {
-        read_registers(&regs, &report->place);
-        sample.regs = &regs;
-    }
-    enter(ledger, &time, sample);
+    struct placed_sample placed;
+    place_sample(&placed, &report->place, copy);
+    enter(ledger, &time, placed.sample);
+}
+
+void wait_ledger_enter_running(struct wait_ledger *ledger, const struct wait_report *report,
+                               const struct stack_memory *copy, int64_t weight_ns)
+{
+    struct placed_sample placed;
+    place_sample(&placed, &report->place, copy);
+    placed.sample.task = (struct trace_task){report->time_ns, report->time.pid, report->time.tid};
+    placed.sample.event = ledger->running;
+    placed.sample.cpu = CPU_UNKNOWN;
+    placed.sample.weight = weight_ns;
+    trace_sample(ledger->census->trace, &placed.sample);
 }

@@ -180,6 +180,9 @@ static __always_inline __s64 current_period_ns(struct pace *pace, __s64 now_ns)
 
 static __always_inline void begin_wait(struct waiter *waiter, int is_runnable, __s64 now_ns)
 {
+    waiter->runs.count++;
+    waiter->runs.total_ns += waiter->arrived_ns ? now_ns - waiter->arrived_ns : 0;
+    waiter->arrived_ns = 0;
     waiter->woken_ns = is_runnable ? now_ns : 0;
     waiter->left_ns = waiter->since_ns = now_ns;
 }
@@ -190,6 +193,7 @@ static __always_inline void end_wait(struct waiter *waiter, struct task_struct *
     struct cpu_state *cpu = this_cpu();
     if (!since_ns || !cpu)
         return;
+    waiter->arrived_ns = now_ns;
     struct wait_time *time = &cpu->report.time;
     divide(time, since_ns, waiter->woken_ns, now_ns);
     __s64 period_ns = current_period_ns(&cpu->pace, now_ns);
@@ -202,6 +206,8 @@ static __always_inline void end_wait(struct waiter *waiter, struct task_struct *
     if (!time->tid)
         return;
     locate(&cpu->report.place, task);
+    cpu->report.runs = waiter->runs;
+    waiter->runs = (struct wait_runs){0};
     cpu->pace.reports++;
     cpu->arriving = (__u64)task;
 }

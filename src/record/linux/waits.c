@@ -4,6 +4,7 @@
 #include "base/quantity.h"
 #include "base/shortage.h"
 #include "record/linux/harvest.h"
+#include "record/linux/switch_gaps.h"
 #include "record/linux/wait_poll.h"
 #include "record/linux/wait_sweep.h"
 
@@ -21,6 +22,7 @@ struct waits {
     struct wait_tracer *tracer; /* NULL if threads are polled */
     struct error no_tracer;
     struct wait_sweeper sweeper;
+    struct switch_gaps gaps;
     struct wait_poller poller;
 };
 
@@ -66,6 +68,7 @@ void waits_free(struct waits *waits)
     if (!waits)
         return;
     wait_sweeper_fini(&waits->sweeper);
+    switch_gaps_fini(&waits->gaps);
     wait_poller_fini(&waits->poller);
     wait_tracer_free(waits->tracer);
     free(waits);
@@ -135,6 +138,12 @@ static void enter_item(struct waits *waits, const struct batch *batch,
 void waits_take_item(struct waits *waits, const struct batch *batch, const struct batch_item *item)
 {
     enter_item(waits, batch, item, recording_deadline_ns(waits->recording));
+    const struct wait_report *report = batch_wait_report(batch, item);
+    const struct stack_memory copy = batch_stack_memory(batch, &item->stack);
+    int64_t due_ns = switch_gaps_note_runs(&waits->gaps, report->time.tid, report->runs,
+                                           waits->ledger.period_ns);
+    if (due_ns)
+        wait_ledger_enter_running(&waits->ledger, report, &copy, due_ns);
 }
 
 void waits_note_fork(struct waits *waits, struct trace_task child)
@@ -147,12 +156,16 @@ void waits_note_exit(struct waits *waits, struct trace_task task)
 {
     if (polls(waits))
         wait_poller_note_exit(&waits->poller, task);
+    else if (waits)
+        switch_gaps_note_exit(&waits->gaps, task.tid);
 }
 
 void waits_note_sample(struct waits *waits, const struct trace_sample *sample)
 {
     if (polls(waits))
         wait_poller_note_sample(&waits->poller, sample);
+    else if (waits)
+        switch_gaps_note_sample(&waits->gaps, sample->task.tid, sample->weight);
 }
 
 static bool look(struct waits *waits, int64_t begun_by_ns, int64_t until_ns, struct error *err)
