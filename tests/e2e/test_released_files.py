@@ -44,7 +44,7 @@ def test_the_fixtures_hold_every_kind_of_chunk_and_of_sample():
                          (ROOT / "src/profile/chunk.h").read_text(), re.DOTALL)[1]
     chunks = [chunk for path in FIXTURES for chunk in cairn_file.chunks(path.read_bytes())]
     assert {kind for kind, _ in chunks} == set(range(1, declared.count("CHUNK_") + 1))
-    figures = json.loads(FIXTURES[0].with_suffix(".json").read_text())
+    figures = json.loads((FIXTURES[0].parent / "version-1.json").read_text())
     assert len({sample["state"] for sample in figures["samples"]["samples"]}) == 3
     assert figures["info"]["labels"] and figures["info"]["lost"]
 
