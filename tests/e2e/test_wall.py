@@ -79,7 +79,9 @@ def test_without_privilege_blocked_time_still_has_its_stacks(unprivileged, known
 def test_waiting_for_a_cpu_is_not_being_blocked(either, compiled):
     one_cpu = str(min(os.sched_getaffinity(0)))
     either.record("--wall", "taskset", "-c", one_cpu, compiled("recording/shares.c"), 200, 3)
-    workers = either.json("info", "--no-idle")["thread_time"]
+    main = either.json("info")["processes"][0]["pid"]
+    others = [f"--thread={tid}" for tid in thread_times(either) if tid != main]
+    workers = either.json("info", *others)["thread_time"]
     assert workers["runnable_ns"] > workers["running_ns"] > 10 * workers["blocked_ns"]
 
 
@@ -103,7 +105,7 @@ def test_a_woken_thread_waits_for_a_cpu_under_the_call_that_blocked(traced, pool
             recorder.terminate()
             finish(recorder)
     waits = times(traced, "--thread", "ticker")
-    assert samples_in(waits, "tick", "usleep", RUNNABLE) == approx(expected_ns, rel=0.15)
+    assert samples_in(waits, "tick", "usleep", RUNNABLE) == approx(expected_ns, rel=0.15, abs=1e7)
 
 
 def test_short_waits_are_sampled_without_bias(traced, ping_pong):

@@ -14,16 +14,18 @@ pytestmark = [pytest.mark.extended, pytest.mark.unsanitized, pytest.mark.timeout
 POOL = "pool 3 0 60000 >ready & pool=$!; until [ -s ready ]; do sleep 0.05; done\n"
 STEPS = {
     "known": "cairn record --wall known 1 1000",
-    "switching": "cairn record --wall -F 3989 ping_pong 4000 100000",
+    "switching": "cairn record --wall -F 3989 ping_pong 4000 200000",
     "whole": POOL + "cairn record --wall -a -d 1; kill $pool",
     "polled": "echo 2 >/proc/sys/kernel/perf_event_paranoid\n"
               "su nobody -c 'cairn record --wall known 1 1000'",
+    "hotplug": "cairn record --wall sh -ec 'echo 1 >/sys/devices/system/cpu/cpu1/online\n"
+               "sleep 0.5; taskset 2 known 1 500'",
 }
 
 
 @pytest.fixture(scope="module")
 def steps(module_folder, compiled):
-    guest = Guest("amd64", module_folder)
+    guest = Guest("amd64", module_folder, cpus=2)
     guest.install(BUILD / "cairn", *(compiled(f"waiting/{name}.c", "-pthread")
                                      for name in ("known", "ping_pong", "pool")))
     return guest.run(STEPS, seconds=600)
@@ -51,6 +53,11 @@ def test_the_whole_machine_waits(steps):
     assert samples_in(stacks, "await_work", "pthread_cond_wait", BLOCKED) == approx(3e9, rel=0.01)
     assert samples_in(stacks, "kthread_[k]", "worker_thread_[k]", BLOCKED) > 1e9
     assert samples_in(times(cairn, "--no-idle"), "await_work") == 0
+
+
+def test_a_cpu_that_comes_online_gives_ticks_and_waits(steps):
+    step = steps["hotplug"].check()
+    assert_known_times(step.cairn, step.stdout)
 
 
 def test_polling_finds_the_stacks_of_long_waits(steps):
