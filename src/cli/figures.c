@@ -1,5 +1,8 @@
 #include "cli/figures.h"
 
+#include <stdio.h>
+#include <time.h>
+
 #include "base/text.h"
 #include "cli/console.h"
 #include "profile/in_use.h"
@@ -102,17 +105,54 @@ void figures_cells(struct table *table, const struct profile *profile, struct co
     table_cell(table, figures_weight(profile, cost.weight).text);
 }
 
-void figures_json_function(struct json *json, const struct profile *profile, function_id function)
+struct function_facts figures_function_facts(const struct profile *profile, function_id function)
 {
     const struct function *row = &profile->functions.items[function];
-    json_string(json, "name", profile_text(profile, row->name));
-    json_string(json, "module", profile_module_name(profile, row->module));
-    if (row->linkage_name != row->name)
-        json_string(json, "linkage_name", profile_text(profile, row->linkage_name));
-    if (row->file)
-        json_string(json, "file", profile_text(profile, row->file));
-    if (row->line)
-        json_int(json, "line", row->line);
+    return (struct function_facts){
+        profile_text(profile, row->name), profile_module_name(profile, row->module),
+        profile_text(profile, row->linkage_name), profile_text(profile, row->file), row->line};
+}
+
+void figures_json_facts(struct json *json, struct function_facts facts)
+{
+    json_string(json, "name", facts.name);
+    json_string(json, "module", facts.module);
+    if (!text_equal(facts.linkage_name, facts.name))
+        json_string(json, "linkage_name", facts.linkage_name);
+    if (*facts.file)
+        json_string(json, "file", facts.file);
+    if (facts.line)
+        json_int(json, "line", facts.line);
+}
+
+void figures_json_function(struct json *json, const struct profile *profile, function_id function)
+{
+    figures_json_facts(json, figures_function_facts(profile, function));
+}
+
+void figures_json_walks(struct json *json, const struct walk_counts *walks)
+{
+    static const enum walk_end ORDER[] = {WALK_COMPLETE, WALK_TRUNCATED, WALK_BROKEN,
+                                          WALK_KERNEL_ONLY, WALK_UNKNOWN};
+    json_object(json, "stacks");
+    for (size_t i = 0; i < COUNT_OF(ORDER); i++)
+        json_int(json, walk_end_name(ORDER[i]), (int64_t)walks->ends[ORDER[i]]);
+    json_int(json, "guessed", (int64_t)walks->guessed);
+    json_end_object(json);
+}
+
+struct quantity figures_moment(int64_t wall_ns, bool is_fine)
+{
+    struct quantity result = {""};
+    time_t seconds = wall_ns / NS_PER_SECOND;
+    struct tm parts;
+    if (!wall_ns || !gmtime_r(&seconds, &parts))
+        return result;
+    size_t length = strftime(result.text, sizeof result.text, "%Y-%m-%dT%H:%M:%SZ", &parts);
+    if (length && is_fine)
+        snprintf(result.text + length - 1, sizeof result.text - length, ".%03dZ",
+                 (int)(wall_ns % NS_PER_SECOND / NS_PER_MS));
+    return result;
 }
 
 void figures_print_fitted(struct output *out, const char *text, size_t used)

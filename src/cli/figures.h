@@ -5,6 +5,7 @@
 #include "base/json.h"
 #include "base/map.h"
 #include "cli/table.h"
+#include "profile/quality.h"
 
 /* "cpu-clock: 4.52 s in 4,512 samples", and what was lost or cut short. Ends its line. */
 void figures_print_heading(struct output *out, const struct profile *profile);
@@ -30,8 +31,23 @@ void figures_json_costs(struct json *json, const struct profile *profile, struct
 void figures_cells(struct table *table, const struct profile *profile, struct cost cost,
                    struct cost whole);
 
+/* What tells a function from others. What is not known is "" or 0. */
+struct function_facts {
+    const char *name, *module, *linkage_name, *file;
+    uint32_t line;
+};
+
+struct function_facts figures_function_facts(const struct profile *profile, function_id function);
+
 /* The members "name" and "module", and "linkage_name", "file" and "line" where they say more. */
+void figures_json_facts(struct json *json, struct function_facts facts);
 void figures_json_function(struct json *json, const struct profile *profile, function_id function);
+
+/* The member "stacks". */
+void figures_json_walks(struct json *json, const struct walk_counts *walks);
+
+/* ISO 8601, as --from takes it, to the second or the millisecond; "" for 0. */
+struct quantity figures_moment(int64_t wall_ns, bool is_fine);
 
 /* Writes anybody's text, cut to end a terminal's line of which `used` columns are taken. */
 void figures_print_fitted(struct output *out, const char *text, size_t used);

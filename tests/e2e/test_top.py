@@ -4,7 +4,9 @@ import os
 import re
 import signal
 import subprocess
+import time
 from collections import Counter
+from datetime import datetime
 
 import pytest
 
@@ -163,10 +165,15 @@ def test_a_long_list_scrolls_and_limit_cuts_it(cairn, busy):
 
 
 def test_lines_of_json_add_up_to_the_whole(cairn, shares):
+    before = time.time()
     result = cairn.run("top", "--json", "-i", 0.2, "sh", "-c", f"echo said; {shares} 1000; exit 7",
                        status=7)
     refreshes = lines_of_json(result)
     assert "said\n" in result.stderr and len(refreshes) > 1
+    starts = [datetime.fromisoformat(refresh["start"]).timestamp() for refresh in refreshes]
+    assert before - 0.001 <= starts[0] <= starts[-1] <= time.time()
+    assert [start + refresh["duration_ns"] / 1e9 for start, refresh in zip(starts, refreshes)][:-1] \
+        == pytest.approx(starts[1:], abs=0.002)
     totals = Counter()
     for refresh in refreshes:
         assert (refresh["event"], refresh["unit"]) == ("cpu-clock", "nanoseconds")
@@ -176,6 +183,50 @@ def test_lines_of_json_add_up_to_the_whole(cairn, shares):
     assert totals["work"] == pytest.approx(100, rel=0.2)
     assert {name: 100 * totals[name] / totals["work"] for name in SHARES} == \
         pytest.approx(SHARES, abs=5)
+
+
+@pytest.mark.parametrize("source, compiler, hot", [("inlined_spin.c", "gcc", "spin"),
+                                                   ("names/namesakes.cpp", "g++", "called")])
+@pytest.mark.parametrize("inline", [False, True])
+def test_functions_are_described_as_report_does(cairn, compiled, source, compiler, hot, inline):
+    def described(answer):
+        return {tuple((key, value) for key, value in row.items()
+                      if not key.startswith(("self", "total")))
+                for row in answer["functions"] if row["name"].startswith((hot, "inner"))}
+
+    program = compiled(source, *[] if inline else ["-g0"], compiler=compiler)
+    cairn.record("-F", 5000, program)
+    reported = described(json.loads(cairn.run("report", "--json").stdout))
+    result = cairn.run("top", "--json", "--cumulative", "-i", 0.1, "-F", 5000,
+                       *["--inline"] if inline else [], program)
+    assert described(lines_of_json(result)[-1]) == reported
+    assert len(reported) == (1 if hot == "spin" and not inline else 2)
+
+
+def test_threads_can_take_the_place_of_processes(cairn, shares):
+    with ended_afterwards(subprocess.Popen([shares, str(FOREVER_MS), "2"])) as process:
+        with top(cairn, "-H", "-p", process.pid, "--cumulative") as terminal:
+            terminal.until(r"^2 threads: shares (?s:.*)Tab threads")
+            tids = set(map(int, os.listdir(f"/proc/{process.pid}/task")))
+            other, = tids - {process.pid}
+            terminal.press(f"\t/{other}\r")
+            terminal.until(rf"PID +TID +Thread\n.* {process.pid} +{other} +shares\n\n")
+            terminal.press("\rs")
+            terminal.until(rf"Only shares \({other}\)(?s:.*) work ")
+            assert "main" not in functions(terminal)
+        last = lines_of_json(cairn.run("top", "-H", "--json", "--cumulative", "-i", 0.1, shares,
+                                       100, 3))[-1]
+    assert [row["weight"] for row in last["threads"]] == pytest.approx([1e8] * 3, rel=0.3)
+    assert len({row["tid"] for row in last["threads"]}) == 3 and "processes" not in last
+
+
+def test_hot_code_without_names_is_explained_once(cairn, compiled):
+    stripped = compiled("recording/shares.c", "-pthread", "-s", "-Wl,--build-id=none")
+    said = cairn.run("top", "-i", 0.2, stripped, 400).stderr
+    assert said.count("warning: shares has no names: stripped; install its debug package") == 1
+    with running(need_program("node"), "-e", "console.log('ready'); for (;;) Math.random()") as node, \
+            top(cairn, "-i", 0.5, "-p", node.pid, size=(200, 24)) as terminal:
+        terminal.until(r"\[jit\] has no names: .* --perf-basic-prof")
 
 
 def test_recursion_counts_a_sample_once(cairn, compiled):
@@ -188,7 +239,7 @@ def test_recursion_counts_a_sample_once(cairn, compiled):
 @pytest.mark.parametrize("names, joined", [("same", "same"), ("own", "[others]")])
 def test_churn_joins_processes_and_keeps_the_functions_right(cairn, compiled, names, joined):
     trimmed = names == "own"
-    program, count = compiled("recording/long_chain.c", "-O0"), 200 if trimmed else 60
+    program, count = compiled("recording/long_chain.c", "-O0"), 60
     result = cairn.run("top", "--json", "--cumulative", "-i", 0.1, program, count, names)
     last = lines_of_json(result)[-1]
     assert last["trimmed"] == trimmed

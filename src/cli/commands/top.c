@@ -18,7 +18,7 @@ struct settings {
     int64_t interval_ns, window_ns;
     struct option_choice order;
     uint64_t limit;
-    bool cumulative, plain, json;
+    bool cumulative, by_thread, inlines, plain, json;
     struct source source;
     struct record_request request;
 };
@@ -47,7 +47,7 @@ static void top_fini(struct top *top)
     relay_free(top->relay);
 }
 
-/* Here --event says what to sample, the time is the window's, and nothing is known of inlining. */
+/* Here --event says what to sample, the time is the window's, and inlining is on request. */
 static struct selection_specs live_selection_specs(struct source *source)
 {
     static const char *const LEFT_OUT[] = {"event", "from", "to", "no-inline"};
@@ -74,6 +74,10 @@ static bool parse(struct settings *settings, struct cli *cli, struct error *err)
         {"cumulative", 0, NULL, option_flag, &settings->cumulative, "count from the start"},
         {"sort", 0, "COST", option_choice, &settings->order, "self (the default) or total"},
         {"limit", 'n', "ROWS", option_count, &settings->limit, "in each table; 0 for all"},
+        {"by-thread", 'H', NULL, option_flag, &settings->by_thread,
+         "threads in place of processes"},
+        {"inline", 0, NULL, option_flag, &settings->inlines,
+         "show inlined functions, as reports do; it reads debug information"},
         {"full-names", 0, NULL, option_flag, &settings->source.full_names,
          "show C++ and Rust names whole"},
         {"plain", 0, NULL, option_flag, &settings->plain,
@@ -151,7 +155,7 @@ static bool record(struct top *top, struct error *err)
     unheard.monitor = &top->feed->monitor;
     struct recording_options options = launch_recording_options(&top->launch, &unheard);
     options.every_ns = top->settings->interval_ns;
-    options.symbols_only = true;
+    options.symbols_only = !top->settings->inlines;
     options.take_interval = feed_take_interval;
     options.interval_context = top->feed;
     AUTO(recording) *recording = recording_new(&options, err);
@@ -212,8 +216,8 @@ static bool follow(struct top *top, struct error *err)
     const struct feed_options options = {
         .window_ns =
             top->terminal && !settings->window_ns ? DEFAULT_WINDOW_NS : settings->window_ns,
-        .selection = source_selection(&settings->source),
-        .full_names = settings->source.full_names,
+        .reading = {source_selection(&settings->source), settings->source.full_names,
+                    settings->by_thread},
         .stop = top->launch.stop,
     };
     SCOPED(feed) feed;

@@ -69,7 +69,7 @@ static enum request open_row(struct browser *browser, const struct listing *list
         place->kind = LIST_FUNCTIONS;
         place->process = subject->key;
         snprintf(place->process_label, PLACE_TEXT_BYTES, "%s (%s)", subject->label,
-                 subject_pid(subject).text);
+                 subject_number(subject).text);
     } else {
         place->kind = LIST_CALLS;
         place->function = subject->key;

@@ -91,9 +91,13 @@ static void draw_process(const struct columns *columns, const struct listing_row
     draw_cost(columns, "Share", row ? &row->total : NULL);
     if (columns->canvas->size.columns >= COLUMNS_FOR_MODULES)
         draw_pace(columns, row);
-    canvas_textf(columns->canvas, STYLE_PLAIN, "%9s  %s",
-                 row ? subject_pid(&row->subject).text : "PID",
-                 row ? row->subject.label : "Process");
+    canvas_textf(columns->canvas, STYLE_PLAIN, "%9s",
+                 row ? subject_pid(&row->subject).text : "PID");
+    if (columns->by_thread)
+        canvas_textf(columns->canvas, STYLE_PLAIN, "%9s",
+                     row ? subject_number(&row->subject).text : "TID");
+    const char *title = columns->by_thread ? "Thread" : "Process";
+    canvas_textf(columns->canvas, STYLE_PLAIN, "  %s", row ? row->subject.label : title);
 }
 
 void columns_draw(const struct columns *columns, const struct listing_row *row)

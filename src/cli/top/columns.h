@@ -10,6 +10,7 @@ struct columns {
     const struct profile *events; /* may be NULL while there are no rows */
     const struct listing *listing;
     struct question question; /* that the listing answers */
+    bool by_thread;
 };
 
 /* Draws a row on the present line, or the titles for NULL. */

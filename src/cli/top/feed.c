@@ -3,7 +3,7 @@
 #include <string.h>
 #include <sys/eventfd.h>
 
-#include "cli/top/interval.h"
+#include "cli/top/nameless.h"
 
 #define MOST_MESSAGE_BYTES MIB
 
@@ -81,6 +81,7 @@ bool feed_init(struct feed *feed, const struct feed_options *options, struct err
 void feed_fini(struct feed *feed)
 {
     fd_close(&feed->news_fd);
+    map_fini(&feed->explained);
     history_fini(&feed->history);
     profile_free(feed->events);
     buffer_fini(&feed->messages);
@@ -101,8 +102,9 @@ static struct profile *copy_events(const struct profile *from, struct error *err
 static bool add_interval(struct feed *feed, struct profile *profile, struct error *err)
 {
     SCOPED(ledger) interval = {0};
-    if (!interval_read(&interval, profile, &feed->options.selection, feed->options.full_names, err))
+    if (!interval_read(&interval, profile, &feed->options.reading, err))
         return false;
+    nameless_explain(profile, &feed->explained, &feed->monitor);
     FEED_LOCKED(feed);
     if (!feed->events && !(feed->events = copy_events(profile, err)))
         return false;

@@ -4,15 +4,14 @@
  */
 #pragma once
 
-#include "analysis/select.h"
 #include "cli/console.h"
 #include "cli/top/history.h"
+#include "cli/top/interval.h"
 #include "record/stop.h"
 
 struct feed_options {
     int64_t window_ns; /* 0 keeps no window */
-    struct selection selection;
-    bool full_names;
+    struct interval_options reading;
     struct stop *stop; /* requested when an interval cannot be taken */
 };
 
@@ -21,6 +20,7 @@ struct feed {
     struct monitor monitor; /* adds to the messages */
     int news_fd;            /* readable after any change */
     atomic_bool is_over;
+    struct map explained; /* the recording's own, for nameless_explain() */
 
     pthread_mutex_t lock; /* over the rest, and never held during output */
     struct history history;

@@ -9,6 +9,7 @@
 struct reader {
     struct ledger *ledger;
     const struct profile *profile;
+    bool by_thread;
     struct labeller labeller;
     struct stack_sums sums;
     struct stack_steps steps;
@@ -37,21 +38,29 @@ static subject_id function_of(struct reader *reader, struct stack_step step)
         const char *text = profile_text(profile, identity[i]);
         key = hash_mix(key, hash_bytes(text, strlen(text)));
     }
+    const struct function_facts facts = figures_function_facts(profile, id);
     const struct subject subject = {
         .key = key | 1,
-        .name = profile_function_name(profile, id),
+        .name = facts.name,
         .label = labeller_name(&reader->labeller, id),
-        .module = profile_module_name(profile, function->module),
+        .module = facts.module,
+        .linkage_name = facts.linkage_name,
+        .file = facts.file,
+        .line = facts.line,
         .kind = profile->locations.items[step.location].kind,
     };
     return reader->functions[id] = ledger_intern(reader->ledger, &subject);
 }
 
-static subject_id process_of(struct reader *reader, process_id id)
+static subject_id owner_of(struct reader *reader, uint32_t id)
 {
-    const struct process *process = &reader->profile->processes.items[id];
-    const char *name = process->name ? profile_text(reader->profile, process->name) : "[unknown]";
-    const struct subject subject = subject_of_processes(name, process->pid, COMPANY_NONE);
+    const struct profile *profile = reader->profile;
+    const struct thread thread =
+        reader->by_thread ? profile->threads.items[id] : (struct thread){.process = id};
+    const struct process *process = &profile->processes.items[thread.process];
+    string_id name = thread.name ? thread.name : process->name;
+    const struct subject subject = subject_of_process(
+        name ? profile_text(profile, name) : "[unknown]", process->pid, thread.tid);
     return ledger_intern(reader->ledger, &subject);
 }
 
@@ -60,7 +69,7 @@ static void read_stack(struct reader *reader, const struct stack_sum *sum, uint3
     const struct cost cost = {sum->weight, sum->count};
     const struct cost none = {0};
     struct ledger *ledger = reader->ledger;
-    subject_id process = process_of(reader, sum->owner);
+    subject_id process = owner_of(reader, sum->owner);
     ledger_charge(ledger, (struct ledger_entry){process, 0, 0, number, cost, cost});
     ledger->failed |= !stack_steps_read(&reader->steps, reader->profile, sum->stack);
     subject_id callee = 0;
@@ -75,32 +84,34 @@ static void read_stack(struct reader *reader, const struct stack_sum *sum, uint3
     }
 }
 
-static void read_samples(struct ledger *ledger, const struct profile *profile)
+static void read_samples(struct ledger *ledger, const struct profile *profile, bool by_thread)
 {
     SCOPED(reader) reader = {
         .ledger = ledger,
         .profile = profile,
+        .by_thread = by_thread,
         .labeller = {.profile = profile},
         .functions = array_new(profile->functions.count, sizeof(subject_id)),
     };
-    ledger->failed = !reader.functions ||
-                     !stack_sums_init(&reader.sums, profile, SUM_BY_PROCESS_AND_STACK, NULL);
+    enum sum_key key = by_thread ? SUM_BY_THREAD_AND_STACK : SUM_BY_PROCESS_AND_STACK;
+    ledger->failed = !reader.functions || !stack_sums_init(&reader.sums, profile, key, NULL);
     for (size_t i = 0; i < reader.sums.rows.count && !ledger->failed; i++)
         read_stack(&reader, &reader.sums.rows.items[i], (uint32_t)i + 1);
     ledger->totals.whole = (struct cost){reader.sums.weight, reader.sums.count};
 }
 
 bool interval_read(struct ledger *interval, struct profile *profile,
-                   const struct selection *selection, bool full_names, struct error *err)
+                   const struct interval_options *options, struct error *err)
 {
     for (size_t row = 0; row < profile->samples.rows; row++)
         walk_counts_add(&interval->totals.walks, &profile->samples, row);
-    interval->totals.lost = profile_loss_totals(profile).lost;
+    interval->totals.losses = profile_loss_totals(profile);
+    interval->totals.wall_start_ns = profile->wall_start_ns;
     interval->totals.duration_ns = profile->duration_ns;
     /* No warnings: what matches nothing now may match in the next interval. */
-    if ((!full_names && !profile_shorten_names(profile, err)) ||
-        !profile_select(profile, selection, NULL, err))
+    if ((!options->full_names && !profile_shorten_names(profile, err)) ||
+        !profile_select(profile, &options->selection, NULL, err))
         return false;
-    read_samples(interval, profile);
+    read_samples(interval, profile, options->by_thread);
     return !interval->failed || fail_memory(err);
 }

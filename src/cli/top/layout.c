@@ -7,6 +7,8 @@
 /* A smaller terminal gives up the line of each, in favour of rows. */
 enum { ROWS_FOR_HEADING = 2, ROWS_FOR_TITLES = 4, ROWS_FOR_KEYS = 5, ROWS_FOR_MORE = 8 };
 
+static const char *const OWNERS[][2] = {{"process", "processes"}, {"thread", "threads"}};
+
 struct painter {
     struct canvas *canvas;
     const struct scene *scene;
@@ -59,7 +61,8 @@ static void draw_heading(const struct painter *painter)
                  quantity_duration((double)totals->duration_ns).text);
     buffer_clear(&text);
     totals_describe(totals, &text);
-    canvas_text(painter->canvas, totals->lost ? STYLE_NOTICE : STYLE_PLAIN, buffer_text(&text));
+    canvas_text(painter->canvas, totals->losses.lost ? STYLE_NOTICE : STYLE_PLAIN,
+                buffer_text(&text));
 }
 
 /* As many as fit whole, and at least one. */
@@ -68,13 +71,13 @@ static void draw_hottest_processes(const struct painter *painter)
     struct canvas *canvas = painter->canvas;
     const struct listing *processes = &painter->scene->processes;
     size_t count = processes->rows.count;
-    canvas_textf(canvas, STYLE_QUIET, "%s process%s", quantity_count((int64_t)count).text,
-                 count == 1 ? "" : "es");
+    canvas_textf(canvas, STYLE_QUIET, "%s %s", quantity_count((int64_t)count).text,
+                 OWNERS[painter->scene->by_thread][count != 1]);
     for (size_t i = 0; i < count; i++) {
         const struct listing_row *row = &processes->rows.items[i];
         SCOPED(buffer) text = {0};
         buffer_printf(&text, "%s %s (%s) %s", i ? "," : ":", row->subject.label,
-                      subject_pid(&row->subject).text,
+                      subject_number(&row->subject).text,
                       cost_share(row->total, processes->whole).text);
         if (i && canvas->column + text_width(buffer_text(&text)) > canvas->size.columns)
             return;
@@ -102,7 +105,8 @@ static void draw_scope(const struct painter *painter)
 static void draw_row(const struct painter *painter, const struct listing_row *row, enum style style)
 {
     const struct columns columns = {painter->canvas, painter->scene->events,
-                                    &painter->scene->listing, browser_question(painter->browser)};
+                                    &painter->scene->listing, browser_question(painter->browser),
+                                    painter->scene->by_thread};
     canvas_begin_line(painter->canvas, style);
     columns_draw(&columns, row);
     canvas_end_line(painter->canvas);
@@ -167,8 +171,9 @@ static void draw_keys(const struct painter *painter)
         {"q", "quit"},
         {"Enter", of_processes ? "narrow" : "callers"},
         {browser->trail_length ? "Esc" : "Tab", browser->trail_length ? "back"
-                                                : of_processes        ? "functions"
-                                                                      : "processes"},
+                                                : of_processes
+                                                    ? "functions"
+                                                    : OWNERS[painter->scene->by_thread][1]},
         {"/", "filter"},
         {"w", browser->span == SPAN_RECENT ? "all" : "recent"},
         {"p", browser->paused ? "go on" : "pause"},
@@ -189,8 +194,8 @@ static void draw_help(struct canvas *canvas)
         {"Up Down j k", "move; also PgUp, PgDn, Home and End"},
         {"Enter Right", "a function's callers and callees; a process's functions"},
         {"Esc Left", "back"},
-        {"Tab", "processes, or functions"},
-        {"/", "filter by name, module or PID"},
+        {"Tab", "processes (threads with -H), or functions"},
+        {"/", "filter by name, module, PID or TID"},
         {"s", "sort by self, or by total"},
         {"w", "the recent window, or all since the start"},
         {"p Space", "pause the screen; the sampling goes on"},

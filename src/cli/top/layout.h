@@ -9,6 +9,7 @@ struct scene {
     const struct profile *events; /* NULL until the first interval */
     struct listing listing;       /* the answer to the browser's question */
     struct listing processes;
+    bool by_thread;
     struct buffer message; /* the latest that is still to be printed */
     size_t message_count;
     uint64_t held_bytes; /* of the command's output */

@@ -8,21 +8,27 @@
 #include "base/map.h"
 #include "profile/quality.h"
 
+/* How many entries tidying leaves at most: of processes that have exited or were joined, and of
+ * all. Between tidyings there can be half as many again. */
+enum { MOST_COMPANY_ENTRIES = 50000, MOST_TIDY_ENTRIES = 200000 };
+
 /* Counts from 1; 0 is none. */
 typedef uint32_t subject_id;
 
 /* Why several processes are one subject. */
 enum company { COMPANY_NONE, COMPANY_EXITED, COMPANY_LIGHT };
 
-/* A function or a process. */
+/* A function or a process. In a ledger of threads, each of those stands for a process. */
 struct subject {
     uint64_t key; /* the same in every ledger, and never 0 */
     const char *name;
     const char *label;  /* the name, with what tells it from its namesakes */
     const char *module; /* "" for a process */
-    int32_t pid;        /* 0 for a function or a company */
-    uint8_t kind;       /* enum code_kind */
-    uint8_t company;    /* enum company */
+    const char *linkage_name, *file;
+    uint32_t line;
+    int32_t pid, tid; /* 0 for a function or a company */
+    uint8_t kind;     /* enum code_kind */
+    uint8_t company;  /* enum company */
 };
 
 /* A call; without a caller, a function; without a function either, the whole process, which comes
@@ -36,8 +42,8 @@ struct ledger_entry {
 struct ledger_totals {
     struct cost whole;        /* of the selected samples */
     struct walk_counts walks; /* of all */
-    uint64_t lost;
-    int64_t duration_ns;
+    struct loss_totals losses;
+    int64_t wall_start_ns, duration_ns;
     bool trimmed; /* light processes were joined, or light entries forgotten */
 };
 
@@ -64,7 +70,7 @@ void ledger_charge(struct ledger *ledger, struct ledger_entry more);
 void ledger_add(struct ledger *into, const struct ledger *from);
 
 /* Bounds a ledger that has grown large: the exited processes of each name become one, then the
- * lightest processes, and at last the lightest entries go. */
+ * lighter processes, and at last the lightest entries go. What has exited yields first. */
 void ledger_tidy(struct ledger *ledger);
 
 static inline const struct subject *ledger_subject(const struct ledger *ledger, subject_id id)
@@ -75,8 +81,8 @@ static inline const struct subject *ledger_subject(const struct ledger *ledger, 
 /* 0 if it has none of that key. */
 subject_id ledger_find(const struct ledger *ledger, uint64_t key);
 
-/* It borrows the name. */
-struct subject subject_of_processes(const char *name, int32_t pid, enum company company);
+/* It borrows the name. `tid` is 0 for a whole process. */
+struct subject subject_of_process(const char *name, int32_t pid, int32_t tid);
 
 /* A copy whose text lies in `strings`. False when memory runs out. */
 bool subject_copy(struct subject *to, const struct subject *from, struct string_pool *strings);

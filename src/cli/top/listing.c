@@ -51,7 +51,8 @@ static void gather(struct gatherer *gatherer, const struct ledger_entry *entry)
 static bool passes(const struct subject *subject, const char *filter)
 {
     return !filter || strcasestr(subject->label, filter) || strcasestr(subject->module, filter) ||
-           (subject->pid && strstr(subject_pid(subject).text, filter));
+           (subject->pid && strstr(subject_pid(subject).text, filter)) ||
+           (subject->tid && strstr(subject_number(subject).text, filter));
 }
 
 static bool add_row(struct listing *listing, const struct gatherer *gatherer, subject_id id,
@@ -118,14 +119,24 @@ const char *subject_mark(const struct subject *subject)
     return subject->kind == CODE_KERNEL ? " [k]" : subject->kind == CODE_JIT ? " [j]" : "";
 }
 
-struct quantity subject_pid(const struct subject *subject)
+static struct quantity spell_id(const struct subject *subject, int32_t id)
 {
     if (subject->company)
         return subject->company == COMPANY_EXITED ? (struct quantity){"exited"}
                                                   : (struct quantity){"many"};
     struct quantity result;
-    snprintf(result.text, sizeof result.text, "%d", subject->pid);
+    snprintf(result.text, sizeof result.text, "%d", id);
     return result;
+}
+
+struct quantity subject_pid(const struct subject *subject)
+{
+    return spell_id(subject, subject->pid);
+}
+
+struct quantity subject_number(const struct subject *subject)
+{
+    return spell_id(subject, subject->tid ? subject->tid : subject->pid);
 }
 
 void totals_describe(const struct ledger_totals *totals, struct buffer *text)
@@ -133,7 +144,10 @@ void totals_describe(const struct ledger_totals *totals, struct buffer *text)
     const struct walk_counts *walks = &totals->walks;
     double rate = share_of((double)walks->samples * NS_PER_SECOND, (double)totals->duration_ns);
     buffer_printf(text, "%s samples/s, %s lost", quantity_count((int64_t)(rate + 0.5)).text,
-                  quantity_count((int64_t)totals->lost).text);
+                  quantity_count((int64_t)totals->losses.lost).text);
+    if (totals->losses.throttled_ns)
+        buffer_printf(text, ", throttled for %s",
+                      quantity_duration((double)totals->losses.throttled_ns).text);
     uint64_t whole = walk_counts_whole(walks);
     if (whole > walks->ends[WALK_UNKNOWN])
         buffer_printf(text, ", %s complete",

@@ -11,7 +11,7 @@ struct question {
     enum tally_order order; /* of LIST_FUNCTIONS */
     uint64_t process;       /* the key of the only one that counts, or 0 */
     uint64_t function;      /* the key of the one whose calls are listed */
-    const char *filter;     /* part of a label, a module or a PID, in any case; may be NULL */
+    const char *filter;     /* part of a label, a module or an id, in any case; may be NULL */
 };
 
 /* LIST_CALLS has its rows in this order. All rows of other listings are ROLE_ITSELF. */
@@ -43,6 +43,8 @@ const char *subject_mark(const struct subject *subject);
 
 /* A PID, or "exited" or "many" for a company. */
 struct quantity subject_pid(const struct subject *subject);
+/* The same, but a thread's TID. */
+struct quantity subject_number(const struct subject *subject);
 
 /* Appends such as "998 samples/s, 0 lost, 99.8% complete". */
 void totals_describe(const struct ledger_totals *totals, struct buffer *text);

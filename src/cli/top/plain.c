@@ -2,13 +2,13 @@
 
 #include <poll.h>
 
-#include "base/clock.h"
 #include "cli/figures.h"
 
 struct refresh {
     const struct profile *events; /* NULL if there is nothing to print */
     uint64_t intervals;           /* that the feed had when it was taken */
     struct listing functions, processes;
+    bool by_thread;
 };
 
 static void refresh_fini(struct refresh *refresh)
@@ -19,40 +19,42 @@ static void refresh_fini(struct refresh *refresh)
 
 static void json_quality(struct json *json, const struct ledger_totals *totals)
 {
-    json_int(json, "lost", (int64_t)totals->lost);
-    json_object(json, "stacks");
-    for (enum walk_end end = 0; end < WALK_END_COUNT; end++)
-        json_int(json, walk_end_name(end), (int64_t)totals->walks.ends[end]);
-    json_int(json, "guessed", (int64_t)totals->walks.guessed);
-    json_end_object(json);
+    json_int(json, "lost", (int64_t)totals->losses.lost);
+    json_int(json, "throttled_ns", totals->losses.throttled_ns);
+    figures_json_walks(json, &totals->walks);
     json_bool(json, "trimmed", totals->trimmed);
 }
 
-static void json_function(struct json *json, const struct profile *events,
+static void json_function(struct json *json, const struct refresh *refresh,
                           const struct listing_row *row)
 {
-    json_string(json, "module", row->subject.module);
-    json_string(json, "kind", figures_kind_name(row->subject.kind));
-    figures_json_costs(json, events, row->self, row->total);
+    const struct subject *subject = &row->subject;
+    figures_json_facts(json, (struct function_facts){subject->name, subject->module,
+                                                     subject->linkage_name, subject->file,
+                                                     subject->line});
+    json_string(json, "kind", figures_kind_name(subject->kind));
+    figures_json_costs(json, refresh->events, row->self, row->total);
 }
 
-static void json_process(struct json *json, const struct profile *events,
+static void json_process(struct json *json, const struct refresh *refresh,
                          const struct listing_row *row)
 {
+    json_string(json, "name", row->subject.name);
     json_int(json, "pid", row->subject.pid);
+    if (refresh->by_thread)
+        json_int(json, "tid", row->subject.tid);
     json_int(json, "samples", (int64_t)row->total.count);
-    figures_json_weight(json, "weight", events, row->total.weight);
+    figures_json_weight(json, "weight", refresh->events, row->total.weight);
 }
 
 static void json_rows(struct json *json, const struct refresh *refresh, bool functions,
                       uint64_t limit)
 {
     const struct listing *listing = functions ? &refresh->functions : &refresh->processes;
-    json_array(json, functions ? "functions" : "processes");
+    json_array(json, functions ? "functions" : refresh->by_thread ? "threads" : "processes");
     for (size_t i = 0; i < listing->rows.count && (!limit || i < limit); i++) {
         json_object(json, NULL);
-        json_string(json, "name", listing->rows.items[i].subject.name);
-        (functions ? json_function : json_process)(json, refresh->events, &listing->rows.items[i]);
+        (functions ? json_function : json_process)(json, refresh, &listing->rows.items[i]);
         json_end_object(json);
     }
     json_end_array(json);
@@ -63,7 +65,7 @@ static void print_json(struct output *out, const struct refresh *refresh, uint64
     const struct ledger_totals *totals = &refresh->functions.totals;
     struct json json = {.out = out};
     json_object(&json, NULL);
-    json_decimal(&json, "time", clock_wall_ns() / NS_PER_MS, NS_PER_SECOND / NS_PER_MS);
+    json_string(&json, "start", figures_moment(totals->wall_start_ns, true).text);
     json_int(&json, "duration_ns", totals->duration_ns);
     figures_json_whole(&json, refresh->events, totals->whole);
     json_quality(&json, totals);
@@ -72,21 +74,23 @@ static void print_json(struct output *out, const struct refresh *refresh, uint64
     json_end_object(&json);
 }
 
-static void add_function_cells(struct table *table, const struct profile *events,
-                               const struct listing_row *row, struct cost whole)
+static void add_function_cells(struct table *table, const struct refresh *refresh,
+                               const struct listing_row *row)
 {
-    figures_cells(table, events, row->self, whole);
-    figures_cells(table, events, row->total, whole);
+    figures_cells(table, refresh->events, row->self, refresh->functions.whole);
+    figures_cells(table, refresh->events, row->total, refresh->functions.whole);
     table_cellf(table, "%s%s", row->subject.label, subject_mark(&row->subject));
     table_cell(table, row->subject.module);
 }
 
-static void add_process_cells(struct table *table, const struct profile *events,
-                              const struct listing_row *row, struct cost whole)
+static void add_process_cells(struct table *table, const struct refresh *refresh,
+                              const struct listing_row *row)
 {
-    figures_cells(table, events, row->total, whole);
+    figures_cells(table, refresh->events, row->total, refresh->processes.whole);
     table_cell(table, quantity_count((int64_t)row->total.count).text);
     table_cell(table, subject_pid(&row->subject).text);
+    if (refresh->by_thread)
+        table_cell(table, subject_number(&row->subject).text);
     table_cell(table, row->subject.label);
 }
 
@@ -95,14 +99,15 @@ static void print_rows(struct output *out, const struct refresh *refresh, bool f
 {
     static const struct table_column COLUMNS[][7] = {
         {{"Share"}, {"Cost"}, {"Samples"}, {"PID"}, {"Process", ALIGN_SHRINK}},
+        {{"Share"}, {"Cost"}, {"Samples"}, {"PID"}, {"TID"}, {"Thread", ALIGN_SHRINK}},
         {{"Self"}, {""}, {"Total"}, {""}, {"Function", ALIGN_SHRINK}, {"Module", ALIGN_SHRINK}},
     };
     const struct listing *listing = functions ? &refresh->functions : &refresh->processes;
-    SCOPED(table) table = {.columns = COLUMNS[functions]};
+    SCOPED(table) table = {.columns = COLUMNS[functions ? 2 : refresh->by_thread]};
     size_t count = figures_row_limit(out, limit, listing->rows.count);
     for (size_t i = 0; i < count; i++)
-        (functions ? add_function_cells : add_process_cells)(
-            &table, refresh->events, &listing->rows.items[i], listing->whole);
+        (functions ? add_function_cells : add_process_cells)(&table, refresh,
+                                                             &listing->rows.items[i]);
     if (!count)
         return;
     output_char(out, '\n');
@@ -132,6 +137,7 @@ static bool take_refresh(struct refresh *refresh, struct feed *feed,
     const struct ledger *ledger = &feed->history.spans[options->span];
     refresh->events = feed->intervals == refresh->intervals ? NULL : feed->events;
     refresh->intervals = feed->intervals;
+    refresh->by_thread = feed->options.reading.by_thread;
     if (!refresh->events)
         return true;
     const struct question functions = {LIST_FUNCTIONS, options->order};
