@@ -18,6 +18,7 @@ enum {
     V8_LINE_SHIFT =
         0x40, /* V8 adds the size of the ELF header that `perf inject` puts before code */
     RECORD_HEADER_BYTES = 16,
+    LOAD_NAME_OFFSET = RECORD_HEADER_BYTES + 40,
     RECORD_LOAD = 0,
     RECORD_MOVE = 1,
     RECORD_LINES = 2,
@@ -46,6 +47,7 @@ struct jit {
     uint32_t line_shift;
     uint64_t lines_address; /* of the code that the lines from `first_line` on are waiting for */
     size_t first_line;
+    uint64_t read_offset; /* of the latest record that was read, whole or not */
 };
 
 struct jit *jit_new(struct error *err)
@@ -241,17 +243,32 @@ static uint64_t stated_size(const struct jit *jit, struct cursor in, bool is_hea
     return size >= (is_header ? DUMP_HEADER_BYTES : RECORD_HEADER_BYTES) && size <= GIB ? size : 0;
 }
 
+/* Node writes whole blocks only, so the instructions that end its latest record, which is often of
+ * the hottest code, may not come until it exits. They are not needed. */
+static bool holds_a_name(struct cursor record)
+{
+    bool is_load = cursor_u32(&record) == RECORD_LOAD;
+    cursor_seek(&record, LOAD_NAME_OFFSET);
+    cursor_string(&record);
+    return is_load && !record.failed;
+}
+
 static uint64_t read_dump(struct jit *jit, struct cursor *in)
 {
     while (cursor_left(in) >= RECORD_HEADER_BYTES) {
-        bool is_header = jit->feeds[JIT_DUMP].offset + cursor_offset(in) == 0;
-        uint64_t size = stated_size(jit, *in, is_header);
-        if (!size || size > cursor_left(in))
+        uint64_t offset = jit->feeds[JIT_DUMP].offset + cursor_offset(in);
+        uint64_t size = stated_size(jit, *in, !offset);
+        struct cursor record = cursor_over(in->next, MIN(size, cursor_left(in)));
+        record.big_endian = offset && jit->big_endian;
+        bool is_whole = size <= cursor_left(in);
+        if (!size || (!is_whole && !(offset && holds_a_name(record))))
             return size;
-        struct cursor record = cursor_over(in->next, size);
-        record.big_endian = !is_header && jit->big_endian;
-        if (!(is_header ? read_dump_header : read_record)(jit, record))
+        if (offset ? offset != jit->read_offset && !read_record(jit, record)
+                   : !read_dump_header(jit, record))
             return 0;
+        jit->read_offset = offset;
+        if (!is_whole)
+            return size;
         cursor_skip(in, size);
     }
     return RECORD_HEADER_BYTES;

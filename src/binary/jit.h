@@ -20,9 +20,10 @@ void jit_attach(struct jit *jit, enum jit_source source, int fd, const char *pat
 bool jit_is_attached(const struct jit *jit, enum jit_source source);
 
 /*
- * Reads the whole lines and records that were added since the last call; with nothing new it costs
- * one system call a file. A perf map has no times, so its new lines count from the `now_ns` of the
- * call before: give the present on the samples' clock, or 0 for a recording that is over.
+ * Reads the whole lines and records that were added since the last call, and the name of code whose
+ * record is unfinished; with nothing new it costs a system call or two a file. A perf map has no
+ * times, so its new lines count from the `now_ns` of the call before: give the present on the
+ * samples' clock, or 0 for a recording that is over.
  *
  * False, once, for a file that is damaged or when memory runs out. What came before still serves.
  */

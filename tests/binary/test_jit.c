@@ -131,6 +131,28 @@ TEST(a_dump_in_either_byte_order_may_arrive_a_byte_at_a_time)
     }
 }
 
+TEST(code_is_named_while_its_writer_still_holds_the_instructions_back)
+{
+    AUTO(jit) *jit = jit_new(NULL);
+    AUTO_FD fd = attach(jit, JIT_DUMP);
+    SCOPED(buffer) dump = {0};
+    put_header(&dump);
+    put_load(&dump, 10, 0x1000, 0x20, "hot");
+    size_t named_size = dump.size - 0x20;
+    append(fd, dump.bytes, named_size - 1);
+    require(jit_refresh(jit, 1, NULL));
+    assert_string_equal(code_at(jit, 0x1000, 10).name, "");
+    append(fd, "", 1);
+    require(jit_refresh(jit, 2, NULL));
+    const struct jit_code early = code_at(jit, 0x1000, 10);
+    assert_string_equal(early.name, "hot");
+    put_load(&dump, 10, 0x2000, 0x20, "next");
+    append(fd, dump.bytes + named_size, dump.size - named_size);
+    require(jit_refresh(jit, 3, NULL));
+    assert_int_equal(code_at(jit, 0x1000, 10).serial, early.serial);
+    assert_string_equal(code_at(jit, 0x2000, 10).name, "next");
+}
+
 TEST(v8s_lines_are_shifted_back_and_those_without_a_file_are_dropped)
 {
     AUTO(jit) *jit = jit_new(NULL);
@@ -195,6 +217,7 @@ TEST(overlapping_code_is_found_as_a_plain_search_finds_it)
 RUN_TESTS(cmocka_unit_test(a_map_line_counts_once_it_is_whole),
           cmocka_unit_test(a_reused_address_in_a_map_is_named_by_when_its_line_came),
           cmocka_unit_test(a_dump_in_either_byte_order_may_arrive_a_byte_at_a_time),
+          cmocka_unit_test(code_is_named_while_its_writer_still_holds_the_instructions_back),
           cmocka_unit_test(v8s_lines_are_shifted_back_and_those_without_a_file_are_dropped),
           cmocka_unit_test(damage_is_told_once_and_what_came_before_serves),
           cmocka_unit_test(overlapping_code_is_found_as_a_plain_search_finds_it));
