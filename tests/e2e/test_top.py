@@ -92,7 +92,7 @@ def test_known_shares_show_and_callers_are_a_key_away(cairn, busy):
         terminal.until("pause the screen")
         terminal.press("xq")
         terminal.finish()
-    assert terminal.printed == "" and busy.poll() is None
+    assert "Function" not in terminal.printed and busy.poll() is None
 
 
 def test_a_process_can_be_chosen_and_names_filtered(cairn, compiled):

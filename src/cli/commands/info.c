@@ -1,10 +1,10 @@
 /* cairn info: what was recorded, and how well. */
 #include <inttypes.h>
-#include <time.h>
 
 #include "base/json.h"
 #include "base/numbers.h"
 #include "base/text.h"
+#include "cli/figures.h"
 #include "cli/source.h"
 #include "cli/table.h"
 #include "profile/quality.h"
@@ -47,28 +47,6 @@ static bool gather(struct info *info, struct error *err)
     return quality_init(&info->quality, info->profile, err);
 }
 
-/* ISO 8601, as --from takes it; "" if the start is not known. */
-static struct quantity start_time(const struct profile *profile)
-{
-    struct quantity result = {""};
-    time_t seconds = profile->wall_start_ns / NS_PER_SECOND;
-    struct tm parts;
-    if (profile->wall_start_ns && gmtime_r(&seconds, &parts))
-        strftime(result.text, sizeof result.text, "%Y-%m-%dT%H:%M:%SZ", &parts);
-    return result;
-}
-
-static void json_walks(struct json *json, const struct walk_counts *walks)
-{
-    static const enum walk_end ORDER[] = {WALK_COMPLETE, WALK_TRUNCATED, WALK_BROKEN,
-                                          WALK_KERNEL_ONLY, WALK_UNKNOWN};
-    json_object(json, "stacks");
-    for (size_t i = 0; i < COUNT_OF(ORDER); i++)
-        json_int(json, walk_end_name(ORDER[i]), (int64_t)walks->ends[ORDER[i]]);
-    json_int(json, "guessed", (int64_t)walks->guessed);
-    json_end_object(json);
-}
-
 static void json_events(struct json *json, const struct info *info)
 {
     json_array(json, "events");
@@ -108,7 +86,7 @@ static void json_processes(struct json *json, const struct info *info)
         json_int(json, "pid", process->pid);
         json_string(json, "name", profile_text(info->profile, process->name));
         json_int(json, "samples", (int64_t)row->walks.samples);
-        json_walks(json, &row->walks);
+        figures_json_walks(json, &row->walks);
         json_int(json, "deepest", row->deepest);
         json_end_object(json);
     }
@@ -164,7 +142,7 @@ static void print_json(const struct info *info)
     json_int(&json, "lost", (int64_t)info->quality.losses.lost);
     json_int(&json, "throttled_ns", info->quality.losses.throttled_ns);
     if (profile->wall_start_ns)
-        json_string(&json, "start", start_time(profile).text);
+        json_string(&json, "start", figures_moment(profile->wall_start_ns, false).text);
     else
         json_null(&json, "start");
     json_int(&json, "duration_ns", profile->duration_ns);
@@ -172,7 +150,7 @@ static void print_json(const struct info *info)
     json_events(&json, info);
     if (state_times_have_waits(&info->times))
         json_times(&json, &info->times);
-    json_walks(&json, &info->quality.walks);
+    figures_json_walks(&json, &info->quality.walks);
     json_processes(&json, info);
     json_modules(&json, info);
     json_properties(&json, profile, "facts", PROPERTY_FACT);
@@ -229,7 +207,7 @@ static void print_overview(const struct info *info)
         print_line(info, "architecture", &value);
     }
     if (profile->wall_start_ns) {
-        buffer_put_text(&value, start_time(profile).text);
+        buffer_put_text(&value, figures_moment(profile->wall_start_ns, false).text);
         print_line(info, "start", &value);
     }
     if (profile->duration_ns) {
