@@ -172,8 +172,8 @@ def test_lines_of_json_add_up_to_the_whole(cairn, shares):
     assert "said\n" in result.stderr and len(refreshes) > 1
     starts = [datetime.fromisoformat(refresh["start"]).timestamp() for refresh in refreshes]
     assert before - 0.001 <= starts[0] <= starts[-1] <= time.time()
-    assert [start + refresh["duration_ns"] / 1e9 for start, refresh in zip(starts, refreshes)][:-1] \
-        == pytest.approx(starts[1:], abs=0.002)
+    ends = [start + refresh["duration_ns"] / 1e9 for start, refresh in zip(starts, refreshes)]
+    assert ends[:-1] == pytest.approx(starts[1:], abs=0.002)
     totals = Counter()
     for refresh in refreshes:
         assert (refresh["event"], refresh["unit"]) == ("cpu-clock", "nanoseconds")
@@ -224,7 +224,8 @@ def test_hot_code_without_names_is_explained_once(cairn, compiled):
     stripped = compiled("recording/shares.c", "-pthread", "-s", "-Wl,--build-id=none")
     said = cairn.run("top", "-i", 0.2, stripped, 400).stderr
     assert said.count("warning: shares has no names: stripped; install its debug package") == 1
-    with running(need_program("node"), "-e", "console.log('ready'); for (;;) Math.random()") as node, \
+    script = "console.log('ready'); for (;;) Math.random()"
+    with running(need_program("node"), "-e", script) as node, \
             top(cairn, "-i", 0.5, "-p", node.pid, size=(200, 24)) as terminal:
         terminal.until(r"\[jit\] has no names: .* --perf-basic-prof")
 
