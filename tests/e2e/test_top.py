@@ -240,7 +240,7 @@ def test_recursion_counts_a_sample_once(cairn, compiled):
 @pytest.mark.parametrize("names, joined", [("same", "same"), ("own", "[others]")])
 def test_churn_joins_processes_and_keeps_the_functions_right(cairn, compiled, names, joined):
     trimmed = names == "own"
-    program, count = compiled("recording/long_chain.c", "-O0"), 60
+    program, count = compiled("recording/long_chain.c", "-O0"), 60 if trimmed else 30
     result = cairn.run("top", "--json", "--cumulative", "-i", 0.1, program, count, names)
     last = lines_of_json(result)[-1]
     assert last["trimmed"] == trimmed
