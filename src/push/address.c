@@ -20,10 +20,22 @@ static const char *host_of(const char *url)
     return is_http ? strchr(url, '/') + strlen("//") : NULL;
 }
 
+/* True without one too. */
+static bool has_good_port(const char *host)
+{
+    const char *port = host + strcspn(host, *host == '[' ? "]/" : ":/");
+    port += *port == ']';
+    if (*port != ':')
+        return strchr("/", *port);
+    size_t digits = strspn(++port, "0123456789");
+    unsigned long number = strtoul(port, NULL, 10);
+    return digits && strchr("/", port[digits]) && number && number <= UINT16_MAX;
+}
+
 static bool is_url(const char *text)
 {
     const char *host = host_of(text);
-    if (!host || strchr(":/", *host))
+    if (!host || strchr(":/", *host) || !has_good_port(host))
         return false;
     for (const char *next = text; *next; next++)
         if ((unsigned char)*next <= ' ' || *next == '\x7f')

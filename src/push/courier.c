@@ -64,7 +64,9 @@ struct courier *courier_new(const struct courier_options *options,
         return as_null(fail_memory(err));
     courier->options = *options;
     courier->deadline_ns = deadline_ns;
-    const struct http_options http = {options->address->url, options->authorities, deadline_ns};
+    /* A proxy's loopback is another machine's, and the credentials would go there unencrypted. */
+    const struct http_options http = {options->address->url, options->authorities, deadline_ns,
+                                      address_is_loopback(options->address)};
     if (!(courier->http = http_new(&http, err)) || !load_secrets(courier, err))
         return NULL;
     warn_of_plain_text(courier);

@@ -64,7 +64,8 @@ static bool configure(struct http *http)
     if (authorities)
         (void)SET(CAPATH, NULL); /* not every TLS library has one */
     return SET(URL, http->options.url) && SET(USERAGENT, "cairn/" CAIRN_VERSION) &&
-           SET(FOLLOWLOCATION, 0L) && SET(SSL_VERIFYPEER, 1L) && SET(SSL_VERIFYHOST, 2L) &&
+           (!http->options.is_direct || SET(PROXY, "")) && SET(FOLLOWLOCATION, 0L) &&
+           SET(SSL_VERIFYPEER, 1L) && SET(SSL_VERIFYHOST, 2L) &&
            (!authorities || SET(CAINFO, authorities)) && SET(NOSIGNAL, 1L) &&
            SET(CONNECTTIMEOUT, (long)CONNECT_SECONDS) && SET(TIMEOUT, (long)POST_SECONDS) &&
            SET(WRITEFUNCTION, keep_start) && SET(WRITEDATA, &http->reply) &&
@@ -130,6 +131,19 @@ static void read_answer(struct http *http)
     http->reply.retry_after_ns = multiply_saturating(MAX(seconds, 0), NS_PER_SECOND);
 }
 
+static struct http_reply explain_failure(const struct http *http, CURLcode code)
+{
+    long tunnel = 0;
+    http->easy_getinfo(http->handle, CURLINFO_HTTP_CONNECTCODE, &tunnel);
+    if (tunnel >= 300)
+        return (struct http_reply){HTTP_NO_TUNNEL, .status = tunnel};
+    bool is_untrusted = code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_SSL_CACERT_BADFILE;
+    /* libcurl's longer messages can quote a proxy's URL, with its password. */
+    const char *cause =
+        http->easy_strerror(code == CURLE_ABORTED_BY_CALLBACK ? CURLE_OPERATION_TIMEDOUT : code);
+    return (struct http_reply){is_untrusted ? HTTP_UNTRUSTED : HTTP_UNANSWERED, cause};
+}
+
 struct http_reply http_post(struct http *http, const struct buffer *body)
 {
     http->reply = (struct http_reply){0};
@@ -137,13 +151,8 @@ struct http_reply http_post(struct http *http, const struct buffer *body)
                   SET(POSTFIELDSIZE_LARGE, (curl_off_t)body->size) &&
                   SET(POSTFIELDS, body->size ? (const char *)body->bytes : "");
     CURLcode code = is_set ? http->easy_perform(http->handle) : CURLE_OUT_OF_MEMORY;
-    if (code == CURLE_OK) {
-        read_answer(http);
-        return http->reply;
-    }
-    bool is_untrusted = code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_SSL_CACERT_BADFILE;
-    /* libcurl's longer messages can quote a proxy's URL, with its password. */
-    const char *cause =
-        http->easy_strerror(code == CURLE_ABORTED_BY_CALLBACK ? CURLE_OPERATION_TIMEDOUT : code);
-    return (struct http_reply){is_untrusted ? HTTP_UNTRUSTED : HTTP_UNANSWERED, cause};
+    if (code != CURLE_OK)
+        return explain_failure(http, code);
+    read_answer(http);
+    return http->reply;
 }

@@ -13,15 +13,16 @@ struct http_options {
     const char *url;
     const char *authorities;            /* a PEM file to trust in place of the system's, or NULL */
     const _Atomic int64_t *deadline_ns; /* monotonic; a post ends within a second of it */
+    bool is_direct;                     /* whatever proxy the environment names */
 };
 
-enum http_end { HTTP_ANSWERED, HTTP_UNANSWERED, HTTP_UNTRUSTED };
+enum http_end { HTTP_ANSWERED, HTTP_UNANSWERED, HTTP_UNTRUSTED, HTTP_NO_TUNNEL };
 
 struct http_reply {
     enum http_end end;
-    const char *cause; /* if it was not answered; never text from outside */
-    long status;
-    bool is_page; /* HTML */
+    const char *cause; /* if there is no status; never text from outside */
+    long status;       /* the proxy's, with HTTP_NO_TUNNEL */
+    bool is_page;      /* HTML */
     int64_t retry_after_ns;
     char text[512]; /* the start of the body */
 };

@@ -2,10 +2,13 @@
 
 #include <stdio.h>
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "format/numbering.h"
 #include "format/pprof/encoder.h"
-#include "push/services.h"
+
+/* The server refuses what began over an hour ago. This leaves most of that hour for retries. */
+#define OLDEST_START_NS (600 * NS_PER_SECOND)
 
 struct owner {
     thread_id thread;
@@ -18,6 +21,7 @@ struct owners {
     struct numbering services; /* of string_id */
     struct map first_threads;  /* by id_pair(service, name) */
     VECTOR(struct owner) of_thread;
+    bool are_nameless; /* the user has set or left out the label of processes */
 };
 
 /* One of the server's profile types. */
@@ -44,7 +48,8 @@ static void view_fini(struct view *view)
     samples_fini(&view->profile.samples);
 }
 
-/* The kernel numbers its threads, as in "kworker/3:1", which would make a series of each. */
+/* A number in a name would make a series of each: "kworker/3:1" is a thread of the kernel, and
+ * "[pid 7]" a process that was gone before it could be looked up. */
 static void merge_numbered_names(struct profile *profile)
 {
     for (size_t id = 1; id < profile->processes.count; id++) {
@@ -52,6 +57,8 @@ static void merge_numbered_names(struct profile *profile)
         const char *name = profile_text(profile, process->name), *slash = strchr(name, '/');
         if (!process->program && slash && slash > name)
             process->name = profile_intern_text(profile, name, (size_t)(slash - name));
+        else if (text_starts_with(name, "[pid "))
+            process->name = profile_intern_string(profile, SERVICE_UNKNOWN);
     }
 }
 
@@ -62,8 +69,8 @@ static bool place_thread(struct owners *owners, struct services *services, strin
     process_id process = profile->threads.items[thread].process;
     if (!service)
         service = services_name(services, process);
-    struct map_entry *first =
-        map_put(&owners->first_threads, id_pair(service, profile->processes.items[process].name));
+    string_id name = owners->are_nameless ? 0 : profile->processes.items[process].name;
+    struct map_entry *first = map_put(&owners->first_threads, id_pair(service, name));
     if (!first)
         return false;
     if (!first->number)
@@ -73,12 +80,13 @@ static bool place_thread(struct owners *owners, struct services *services, strin
     return !owners->services.failed;
 }
 
-static bool owners_init(struct owners *owners, struct profile *profile, const char *service,
-                        struct error *err)
+static bool owners_init(struct owners *owners, struct profile *profile, const struct labels *labels,
+                        struct service_memory *memory, struct error *err)
 {
     SCOPED(services) services = {0};
-    string_id given = profile_intern_string(profile, service);
-    if (!services_init(&services, profile, err))
+    string_id given = profile_intern_string(profile, labels_value(labels, LABEL_SERVICE));
+    owners->are_nameless = labels_value(labels, LABEL_PROCESS);
+    if (!services_init(&services, profile, memory, err))
         return false;
     merge_numbered_names(profile);
     bool ok = vector_resize(&owners->of_thread, profile->threads.count);
@@ -87,8 +95,11 @@ static bool owners_init(struct owners *owners, struct profile *profile, const ch
         ok = owners->of_thread.items[thread].service ||
              place_thread(owners, &services, given, thread);
     }
-    for (size_t id = 0; id < profile->processes.count; id++)
+    for (size_t id = 0; id < profile->processes.count; id++) {
         profile->processes.items[id].pid = 0;
+        if (owners->are_nameless)
+            profile->processes.items[id].name = 0;
+    }
     return ok || fail_memory(err);
 }
 
@@ -174,13 +185,14 @@ static bool encode_type(const struct profile *profile, struct type *type,
     return true;
 }
 
-bool interval_encode(struct profile *profile, struct bodies *bodies, struct error *err)
+bool interval_encode(struct profile *profile, struct service_memory *memory, struct bodies *bodies,
+                     struct error *err)
 {
     SCOPED(owners) owners = {0};
     struct type types[2];
     size_t count = list_types(profile, types);
-    if (!owners_init(&owners, profile, labels_value(bodies->labels, LABEL_SERVICE), err) ||
-        !profile_check(profile, err))
+    profile->wall_start_ns += MAX(profile->duration_ns - OLDEST_START_NS, 0);
+    if (!owners_init(&owners, profile, bodies->labels, memory, err) || !profile_check(profile, err))
         return false;
     for (size_t i = 0; i < count; i++)
         if (!encode_type(profile, &types[i], &owners, bodies, err))

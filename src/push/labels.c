@@ -53,7 +53,8 @@ static bool check_value(const char *name, const struct buffer *value, struct err
 
 static bool check_count(const struct labels *labels, struct error *err)
 {
-    size_t usual = (size_t) !!find(labels, LABEL_HOST) + !!find(labels, LABEL_SERVICE);
+    size_t usual = (size_t) !!find(labels, LABEL_HOST) + !!find(labels, LABEL_SERVICE) +
+                   !!find(labels, LABEL_PROCESS);
     return labels->list.count - usual <= MOST_OTHER_LABELS ||
            fail_usage(err,
                       "the limit is %d labels besides " LABEL_HOST " and " LABEL_SERVICE
@@ -85,7 +86,12 @@ bool labels_parse(struct labels *labels, const char *text, struct error *err)
     if (!sign)
         return fail_usage(err, "'%s' is not KEY=VALUE; write one such as region=north", text);
     AUTO_FREE char *name = strndup(text, (size_t)(sign - text));
-    return name ? labels_set(labels, name, sign + 1, err) : fail_memory(err);
+    if (!name)
+        return fail_memory(err);
+    /* As in service.name or app.kubernetes.io/part-of, of which the server takes only the dots. */
+    for (char *mark = name; (mark = strpbrk(mark, ".-/"));)
+        *mark = '_';
+    return labels_set(labels, name, sign + 1, err);
 }
 
 void label_mend_name(char *name)

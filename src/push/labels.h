@@ -7,6 +7,7 @@
 
 #define LABEL_HOST "host"
 #define LABEL_SERVICE "service_name"
+#define LABEL_PROCESS "process" /* on each sample, unless it is set for all */
 
 struct label {
     const char *name;
@@ -24,7 +25,7 @@ void labels_fini(struct labels *labels);
 /* Replaces an earlier value. What a server would refuse is a usage error. */
 bool labels_set(struct labels *labels, const char *name, const char *value, struct error *err);
 
-/* The same for "NAME=VALUE". */
+/* The same for "NAME=VALUE". Dots, dashes and slashes in NAME become underscores. */
 bool labels_parse(struct labels *labels, const char *text, struct error *err);
 
 /* NULL if it was never set. */

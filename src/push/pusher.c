@@ -21,7 +21,8 @@ struct pusher {
     pthread_t encoder, sender;
     bool has_encoder, has_sender;
     _Atomic uint64_t dropped;
-    struct notice full, unqueued; /* the encoder's */
+    struct notice full, unwritten, unqueued; /* the encoder's */
+    struct service_memory services;          /* likewise */
 
     pthread_mutex_t lock; /* for changes to all below */
     pthread_cond_t changed;
@@ -45,11 +46,23 @@ static void become_background(void)
     pthread_setschedparam(pthread_self(), SCHED_BATCH, &(struct sched_param){0});
 }
 
+/* The server matters most when the disk is full. `err` holds why it could not be written. */
+static bool hold_in_memory(struct pusher *pusher, const struct buffer *body,
+                           const struct error *err)
+{
+    if (!queue_hold(pusher->queue, body))
+        return false;
+    if (notice_is_due(&pusher->unwritten))
+        monitor_warn(pusher->options.server.monitor, "requests wait only in memory: %s",
+                     err->message);
+    return true;
+}
+
 static bool enqueue(void *context, const struct buffer *body, struct error *err)
 {
     struct pusher *pusher = context;
     uint64_t dropped = 0;
-    bool ok = queue_add(pusher->queue, body, &dropped, err);
+    bool ok = queue_add(pusher->queue, body, &dropped, err) || hold_in_memory(pusher, body, err);
     pusher->dropped += dropped;
     if (dropped && notice_is_due(&pusher->full))
         monitor_warn(pusher->options.server.monitor,
@@ -82,7 +95,7 @@ static void encode(struct pusher *pusher, struct profile *interval)
 {
     SCOPED(bodies) bodies = {pusher->options.labels, enqueue, pusher};
     struct error err = {0};
-    if (interval_encode(interval, &bodies, &err))
+    if (interval_encode(interval, &pusher->services, &bodies, &err))
         return;
     uint64_t dropped = ++pusher->dropped;
     if (notice_is_due(&pusher->unqueued))
@@ -224,8 +237,11 @@ struct pusher_totals pusher_finish(struct pusher *pusher)
     SCOPED(queue_list) left = {0};
     queue_list_init(&left, pusher->queue, NULL);
     const struct courier_totals totals = courier_totals(pusher->courier);
-    return (struct pusher_totals){totals.accepted, left.entries.count,
-                                  totals.refused + pusher->dropped};
+    uint64_t held = 0;
+    for (size_t i = 0; i < left.entries.count; i++)
+        held += left.entries.items[i].is_held;
+    return (struct pusher_totals){totals.accepted, left.entries.count - held,
+                                  totals.refused + pusher->dropped + held};
 }
 
 void pusher_free(struct pusher *pusher)
@@ -235,6 +251,7 @@ void pusher_free(struct pusher *pusher)
     stop_threads(pusher, 0);
     courier_free(pusher->courier);
     queue_free(pusher->queue);
+    service_memory_fini(&pusher->services);
     pthread_cond_destroy(&pusher->changed);
     pthread_mutex_destroy(&pusher->lock);
     free(pusher);

@@ -11,6 +11,7 @@
 #include "base/clock.h"
 #include "base/output.h"
 #include "base/text.h"
+#include "push/held.h"
 
 #define WHOLE ".push"
 #define DRAFT ".draft"
@@ -21,6 +22,7 @@ struct queue {
     int fd;
     char *path;
     uint64_t limit_bytes;
+    struct held *held;
 };
 
 /* Nothing is ever reached by a path after this, so nobody can put another folder in its place. */
@@ -44,9 +46,9 @@ struct queue *queue_open(const struct queue_place *place, uint64_t limit_bytes, 
     AUTO(queue) *queue = malloc(sizeof *queue);
     if (!queue)
         return as_null(fail_memory(err));
-    *queue = (struct queue){.fd = -1, .limit_bytes = limit_bytes};
+    *queue = (struct queue){.fd = -1, .limit_bytes = limit_bytes, .held = held_new()};
     char *path;
-    if (asprintf(&path, "%s/%s", place->parent, place->name) < 0)
+    if (!queue->held || asprintf(&path, "%s/%s", place->parent, place->name) < 0)
         return as_null(fail_memory(err));
     queue->path = path;
     return open_folder(queue, place, err) ? TAKE(queue) : NULL;
@@ -57,6 +59,7 @@ void queue_free(struct queue *queue)
     if (!queue)
         return;
     fd_close(&queue->fd);
+    held_free(queue->held);
     free(queue->path);
     free(queue);
 }
@@ -86,7 +89,7 @@ static bool consider(struct queue_list *list, const struct queue *queue, const c
         unlinkat(queue->fd, name, 0);
     if (!is_named(name, WHOLE) || !is_regular(queue, name, &status))
         return true;
-    struct queue_entry entry;
+    struct queue_entry entry = {0};
     memcpy(entry.name, name, NAME_DIGITS + sizeof WHOLE);
     entry.disk_bytes = align_up((uint64_t)status.st_size, BLOCK_BYTES);
     return vector_push(&list->entries, entry);
@@ -104,7 +107,7 @@ bool queue_list_init(struct queue_list *list, const struct queue *queue, struct 
     if (!folder)
         return fail_errno(err, "cannot list the queue %s", queue->path);
     fd_take(&fd);
-    bool ok = true;
+    bool ok = held_list(queue->held, list);
     for (const struct dirent *file; ok && (file = readdir(folder));)
         ok = consider(list, queue, file->d_name);
     closedir(folder);
@@ -119,7 +122,8 @@ void queue_list_fini(struct queue_list *list)
 
 bool queue_remove(const struct queue *queue, const struct queue_entry *entry)
 {
-    return unlinkat(queue->fd, entry->name, 0) == 0;
+    return entry->is_held ? held_remove(queue->held, entry)
+                          : unlinkat(queue->fd, entry->name, 0) == 0;
 }
 
 static int lock(const struct queue *queue, const struct queue_entry *entry, struct stat *status)
@@ -133,6 +137,8 @@ static int lock(const struct queue *queue, const struct queue_entry *entry, stru
 
 int queue_claim(const struct queue *queue, const struct queue_entry *entry, struct buffer *body)
 {
+    if (entry->is_held) /* no other process can reach it, so any descriptor will do */
+        return held_read(queue->held, entry, body) ? fcntl(queue->fd, F_DUPFD_CLOEXEC, 0) : -1;
     struct stat status;
     AUTO_FD fd = lock(queue, entry, &status);
     uint8_t *bytes = fd < 0 ? NULL : buffer_reserve(body, (size_t)status.st_size);
@@ -154,7 +160,7 @@ static bool make_room(const struct queue *queue, uint64_t bytes, uint64_t *dropp
     for (size_t i = 0; i < list.entries.count && bytes > queue->limit_bytes; i++) {
         const struct queue_entry *entry = &list.entries.items[i];
         struct stat status;
-        AUTO_FD fd = lock(queue, entry, &status);
+        AUTO_FD fd = entry->is_held ? -1 : lock(queue, entry, &status);
         if (fd >= 0 && queue_remove(queue, entry)) {
             bytes -= entry->disk_bytes;
             ++*dropped;
@@ -199,4 +205,11 @@ bool queue_add(const struct queue *queue, const struct buffer *body, uint64_t *d
     if (!ok)
         queue_remove(queue, &draft);
     return ok;
+}
+
+bool queue_hold(const struct queue *queue, const struct buffer *body)
+{
+    struct queue_entry entry = name_entry(clock_wall_ns(), WHOLE);
+    entry.is_held = true;
+    return held_add(queue->held, &entry, body);
 }

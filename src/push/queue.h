@@ -13,6 +13,7 @@ struct queue;
 struct queue_entry {
     char name[32]; /* these sort by age */
     uint64_t disk_bytes;
+    bool is_held; /* in memory */
 };
 
 /* All zeros is empty. */
@@ -35,6 +36,9 @@ const char *queue_path(const struct queue *queue);
 /* Adds to `*dropped` the oldest requests that had to go for the limit. The newest always stays. */
 bool queue_add(const struct queue *queue, const struct buffer *body, uint64_t *dropped,
                struct error *err);
+
+/* Keeps a request in this process's memory instead. False if 8 MiB are there already. */
+bool queue_hold(const struct queue *queue, const struct buffer *body);
 
 bool queue_list_init(struct queue_list *list, const struct queue *queue, struct error *err);
 void queue_list_fini(struct queue_list *list);

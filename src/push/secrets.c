@@ -58,6 +58,8 @@ static bool read_line(struct secrets *secrets, char *line, struct error *err)
 {
     if (!*line || *line == '#')
         return true;
+    if (text_starts_with(line, "export ")) /* the same file may serve a shell */
+        line += strlen("export ");
     const char *name = trimmed(strsep(&line, "="));
     for (size_t i = 0; line && i < SECRET_COUNT; i++)
         if (text_equal(name, NAMES[i]))

@@ -1,6 +1,8 @@
 #include "push/services.h"
 
+#include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
 
 #include "base/numbers.h"
@@ -70,9 +72,43 @@ bool service_of_pid(pid_t pid, struct buffer *name)
     return name->size > before;
 }
 
-bool services_init(struct services *services, struct profile *profile, struct error *err)
+void service_memory_fini(struct service_memory *memory)
+{
+    for (struct map_entry *entry = NULL; (entry = map_next(&memory->units, entry));)
+        free(entry->pointer);
+    map_fini(&memory->units);
+}
+
+/* Without memory, a process is only forgotten early. */
+static void remember(struct service_memory *memory, pid_t pid, const char *unit)
+{
+    struct map_entry *entry = map_put(&memory->units, (uint64_t)pid);
+    if (entry) {
+        free(entry->pointer);
+        entry->pointer = strdup(unit);
+    }
+}
+
+/* One that has only just gone may still have samples in the next interval. */
+static void forget_the_gone(struct services *services)
+{
+    struct service_memory kept = {0};
+    for (struct map_entry *entry = NULL; (entry = map_next(&services->memory->units, entry));) {
+        pid_t pid = (pid_t)entry->key;
+        bool matters =
+            map_find(&services->units, entry->key) || kill(pid, 0) == 0 || errno != ESRCH;
+        if (matters && entry->pointer)
+            remember(&kept, pid, entry->pointer);
+    }
+    service_memory_fini(services->memory);
+    *services->memory = kept;
+}
+
+bool services_init(struct services *services, struct profile *profile,
+                   struct service_memory *memory, struct error *err)
 {
     services->profile = profile;
+    services->memory = memory;
     for (size_t id = 1; id < profile->processes.count; id++) {
         const struct process *process = &profile->processes.items[id];
         struct map_entry *entry = map_put(&services->parents, (uint64_t)process->pid);
@@ -85,25 +121,32 @@ bool services_init(struct services *services, struct profile *profile, struct er
 
 void services_fini(struct services *services)
 {
+    if (services->memory)
+        forget_the_gone(services);
     map_fini(&services->parents);
     map_fini(&services->units);
 }
 
-/* NULL if the process is gone. */
-static const struct map_entry *unit_of_living(struct services *services, pid_t pid)
+/* NULL if the process is gone, and was never seen alive. */
+static const struct map_entry *known_unit(struct services *services, pid_t pid)
 {
     struct map_entry *entry = map_find(&services->units, (uint64_t)pid);
+    if (entry)
+        return entry;
     SCOPED(buffer) name = {0};
-    if (!entry && read_unit(pid, &name) && (entry = map_put(&services->units, (uint64_t)pid)))
-        entry->number = profile_intern_string(services->profile, buffer_text(&name));
+    if (read_unit(pid, &name))
+        remember(services->memory, pid, buffer_text(&name));
+    const char *unit = map_pointer(&services->memory->units, (uint64_t)pid);
+    if (unit && (entry = map_put(&services->units, (uint64_t)pid)))
+        entry->number = profile_intern_string(services->profile, unit);
     return entry;
 }
 
-/* A process that has exited was most likely where its nearest living ancestor is. */
+/* A process that came and went was most likely where its nearest living ancestor is. */
 static string_id unit_of(struct services *services, pid_t pid)
 {
     for (unsigned generation = 0; generation < MOST_GENERATIONS; generation++) {
-        const struct map_entry *unit = unit_of_living(services, pid);
+        const struct map_entry *unit = known_unit(services, pid);
         if (unit)
             return (string_id)unit->number;
         const struct map_entry *parent = map_find(&services->parents, (uint64_t)pid);
@@ -122,5 +165,6 @@ string_id services_name(struct services *services, process_id id)
     string_id unit = unit_of(services, process->pid);
     if (unit)
         return unit;
-    return process->name ? process->name : profile_intern_string(services->profile, "unknown");
+    return process->name ? process->name
+                         : profile_intern_string(services->profile, SERVICE_UNKNOWN);
 }

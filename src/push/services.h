@@ -5,6 +5,8 @@
 #include "base/map.h"
 #include "profile/profile.h"
 
+#define SERVICE_UNKNOWN "unknown"
+
 /* Each of these appends a name and is true, or leaves `name` alone. */
 
 /* The systemd service that a cgroup's path lies in, less any instance: "getty". */
@@ -12,14 +14,25 @@ bool service_of_cgroup(const char *path, struct buffer *name);
 /* That of a running process, or else the process's own name. */
 bool service_of_pid(pid_t pid, struct buffer *name);
 
-/* For the processes of a profile that has just been recorded on this machine. */
-struct services {
-    struct profile *profile; /* borrowed; the names are added to its strings */
-    struct map parents;      /* by PID */
-    struct map units;        /* by PID: a string_id, which is 0 outside any service */
+/* Where processes were at the end of earlier intervals, for the one in which they exit. All zeros
+ * is empty. */
+struct service_memory {
+    struct map units; /* by PID: a name on the heap */
 };
 
-bool services_init(struct services *services, struct profile *profile, struct error *err);
+void service_memory_fini(struct service_memory *memory);
+
+/* For the processes of a profile that has just been recorded on this machine. */
+struct services {
+    struct profile *profile;       /* borrowed; the names are added to its strings */
+    struct service_memory *memory; /* borrowed */
+    struct map parents;            /* by PID */
+    struct map units;              /* by PID: a string_id, which is 0 outside any service */
+};
+
+bool services_init(struct services *services, struct profile *profile,
+                   struct service_memory *memory, struct error *err);
+/* The memory forgets the processes that have gone, and were not asked for. */
 void services_fini(struct services *services);
 
 /* Its systemd service; or "kernel"; or else its own name. */

@@ -10,10 +10,13 @@ static const struct wording {
     [VERDICT_OUT_OF_TIME] = {"a profile is older or newer than it accepts",
                              "check both clocks, or raise its reject_older_than"},
     [VERDICT_BUSY] = {"it is busy or failing", "if that lasts, check its log and limits", true},
-    [VERDICT_UNREACHABLE] = {"it does not answer", "check the URL, and that the server runs"},
+    [VERDICT_UNREACHABLE] = {"it does not answer",
+                             "check the URL, any proxy, and that the server runs"},
     [VERDICT_UNTRUSTED] = {"its certificate cannot be verified",
                            "check the host's name, or name the authority with --push-ca FILE"},
     [VERDICT_UNAUTHORIZED] = {"it denies access", "check the credentials and the tenant"},
+    [VERDICT_BARRED] = {"the proxy does not pass them on",
+                        "check https_proxy, http_proxy and no_proxy"},
     [VERDICT_REDIRECTED] = {"it redirects, which is never followed", "give --push the final URL"},
     [VERDICT_MISDIRECTED] = {"it does not answer as Pyroscope does", "check the URL"},
 };
@@ -30,8 +33,9 @@ static enum verdict verdict_of_client_error(const struct http_reply *reply)
         return VERDICT_REFUSED;
     case 401:
     case 403:
-    case 407:
         return VERDICT_UNAUTHORIZED;
+    case 407:
+        return VERDICT_BARRED;
     case 408:
     case 409:
     case 429:
@@ -44,6 +48,8 @@ static enum verdict verdict_of_client_error(const struct http_reply *reply)
 
 enum verdict verdict_of(const struct http_reply *reply)
 {
+    if (reply->end == HTTP_NO_TUNNEL)
+        return VERDICT_BARRED;
     if (reply->end != HTTP_ANSWERED)
         return reply->end == HTTP_UNTRUSTED ? VERDICT_UNTRUSTED : VERDICT_UNREACHABLE;
     switch (reply->status / 100) {
@@ -72,7 +78,7 @@ void verdict_explain(const struct http_reply *reply, const struct secrets *secre
                      struct buffer *to)
 {
     const struct wording *wording = &WORDINGS[verdict_of(reply)];
-    if (reply->end == HTTP_ANSWERED)
+    if (!reply->cause)
         buffer_printf(to, "%s (HTTP %ld", wording->cause, reply->status);
     else
         buffer_printf(to, "%s (%s", wording->cause, reply->cause);

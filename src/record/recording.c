@@ -285,6 +285,17 @@ bool recording_cut(struct recording *recording, struct error *err)
     return true;
 }
 
+/* Like any other interval, it tells who started whom even among processes without samples. */
+static struct profile *copy_last_interval(const struct profile *profile, struct error *err)
+{
+    AUTO(profile) *copy = profile_copy(profile, err);
+    for (size_t id = 1; copy && id < profile->processes.count; id++) {
+        const struct process *process = &profile->processes.items[id];
+        profile_add_process(copy, (struct process){process->pid, process->parent_pid});
+    }
+    return copy && profile_check(copy, err) ? TAKE(copy) : NULL;
+}
+
 bool recording_finish(struct recording *recording, struct error *err)
 {
     if (!recording->started)
@@ -293,7 +304,7 @@ bool recording_finish(struct recording *recording, struct error *err)
         return false;
     /* The recording keeps its own, whose facts may be asked for yet. */
     if (recording->options.take_interval) {
-        struct profile *copy = profile_copy(recording->profile, err);
+        struct profile *copy = copy_last_interval(recording->profile, err);
         if (!copy)
             return false;
         hand_over(recording, copy);

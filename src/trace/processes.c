@@ -278,8 +278,8 @@ static string_id process_name(struct trace *trace, const struct live_process *pr
     return profile_intern_string(trace->profile, name);
 }
 
-static void add_process_row(struct trace *trace, struct live_process *process,
-                            const struct live_thread *thread)
+/* `exit_ns` counts only if no thread runs any more. */
+static void add_process_row(struct trace *trace, struct live_process *process, int64_t exit_ns)
 {
     struct process row = {
         .pid = process->pid,
@@ -287,9 +287,22 @@ static void add_process_row(struct trace *trace, struct live_process *process,
         .name = process_name(trace, process),
         .command_line = profile_intern_string(trace->profile, process->command_line),
         .start_ns = known_time(trace, process->start_ns),
-        .end_ns = process->running ? 0 : known_time(trace, thread->exit_ns),
+        .end_ns = process->running ? 0 : known_time(trace, exit_ns),
     };
     process->row = profile_add_process(trace->profile, row);
+}
+
+/* Whose a short process was shows only by its ancestors, and a shell among them is seldom sampled.
+ */
+static void add_ancestor_rows(struct trace *trace, const struct live_process *process)
+{
+    while (process->row && process->parent_pid > 0) {
+        struct live_process *parent = find_process(trace, process->parent_pid);
+        if (!parent || parent->row || !parent->parent_pid)
+            return;
+        add_process_row(trace, parent, 0);
+        process = parent;
+    }
 }
 
 /* A process can be sampled before its program is mapped. */
@@ -304,8 +317,11 @@ thread_id trace_thread_row(struct trace *trace, struct live_process *process,
                            struct live_thread *thread, int32_t tid)
 {
     struct profile *profile = trace->profile;
-    if (!process->row)
-        add_process_row(trace, process, thread);
+    if (!process->row) {
+        add_process_row(trace, process, thread->exit_ns);
+        if (trace->options.continuous)
+            add_ancestor_rows(trace, process);
+    }
     if (!profile->processes.items[process->row].program)
         note_program(trace, process);
     if (!thread->row) {

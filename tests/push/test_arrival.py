@@ -1,14 +1,19 @@
 """What `cairn record --push` sends, and under which labels."""
 import os
 import re
+import signal
 import socket
 import subprocess
+import time
 
 import pytest
 
-from support.live import cgroup_of, ended_afterwards, need_cgroups, wait_until
+from rigs.mock_server import MockServer
+from support.firmware import example, snapshot
+from support.live import (cgroup_of, ended_afterwards, need_cgroups, need_namespaces, proceed,
+                          running, wait_until)
 from support.machine import BUILD
-from support.pushing import push, push_refusal, queued
+from support.pushing import push, push_refusal, pushing, queued, stop, stored_samples
 from support.pyroscope import environment
 
 
@@ -52,9 +57,9 @@ def test_labels_replace_the_defaults_and_stay_text(cairn, server, shares):
     assert cairn.json("info", "out")["labels"] == expected
 
 
-def test_labels_are_stored_without_a_server(cairn, shares):
-    cairn.record("--label", "build=41", "--", shares, 100)
-    assert cairn.json("info")["labels"] == {"build": "41"}
+def test_labels_are_stored_without_a_server(cairn):
+    cairn.record("--label", "build=41", "--label", "git-sha=a-b", "--", "true")
+    assert cairn.json("info")["labels"] == {"build": "41", "git_sha": "a-b"}
 
 
 def test_as_many_labels_as_the_server_takes(cairn, server, shares):
@@ -65,7 +70,7 @@ def test_as_many_labels_as_the_server_takes(cairn, server, shares):
 
 
 @pytest.mark.parametrize("label, cause", [
-    ("zone", "not KEY=VALUE"), ("=x", "not a label's name"), ("a-b=x", "not a label's name"),
+    ("zone", "not KEY=VALUE"), ("=x", "not a label's name"), ("a b=x", "not a label's name"),
     ("1a=x", "not a label's name"), ("__name__=x", "server's own"),
     ("service_name=", "cannot be empty"), pytest.param("a=" + "x" * 2049, "2048", id="long"),
 ])
@@ -118,6 +123,61 @@ def test_the_service_is_the_unit_or_else_the_process(cairn, server, units):
         server.profiles.clear()
         push(cairn, server.url, "-d", 0.3, *target)
         assert {arrival.labels["service_name"] for arrival in server.profiles} == services
+
+
+def end(pid):
+    os.kill(pid, signal.SIGKILL)
+    os.waitpid(pid, 0)
+
+
+def test_a_process_keeps_its_service_in_the_interval_of_its_exit(cairn, server, units):
+    top, in_service, in_scope = units
+    end(in_scope)
+    with pushing(cairn, server.url, None, "--cgroup", top) as recorder:
+        wait_until(lambda: server.profiles)
+        time.sleep(0.1)  # into the next interval
+        end(in_service)
+        stop(recorder)
+    assert {arrival.labels["service_name"] for arrival in server.profiles} == {"web"}
+
+
+def test_a_process_has_its_service_though_its_parents_were_never_sampled(
+        cairn, folder, server, shares, units):
+    top, *others = units
+    for pid in others:
+        end(pid)
+    script = f"echo ready; read go; for i in 1 2 3; do ( ({shares} 100; :); :); done; echo; read x"
+    with running("sh", "-c", script) as build:
+        (top / "web@1.service/cgroup.procs").write_text(str(build.pid))
+        with pushing(cairn, server.url, None, "--cgroup", top, "-F", 49, "--every", 60) as recorder:
+            wait_until(lambda: list(folder.glob("out/*.cairn")))
+            proceed(build)
+            build.stdout.readline()
+            stop(recorder)
+    assert {arrival.labels["service_name"] for arrival in server.profiles} == {"web"}
+
+
+def test_roots_queue_is_not_in_a_home(cairn, folder, server, shares):
+    need_namespaces()
+    server.stop()
+    (folder / "spool").mkdir()
+    script = 'mount --bind spool /var/spool && exec "$@"'
+    record = [BUILD / "cairn", "record", "--push", server.url, "--", shares, "100"]
+    subprocess.run(["unshare", "--mount", "sh", "-c", script, "sh", *record], cwd=folder,
+                   env=environment(HOME=str(folder / "home")), check=True)
+    assert len(list(folder.glob("spool/cairn/.push-0-*/*.push"))) == 1
+    assert (folder / "spool/cairn").stat().st_mode & 0o077 == 0 and not (folder / "home").exists()
+
+
+@pytest.mark.extended
+def test_firmware_is_a_service_with_the_name_of_its_file(cairn, folder, server):
+    elf = example("m3", folder)
+    with MockServer(folder, snapshot("m3", elf, folder, "checksum")) as target:
+        with pushing(cairn, server.url, None, "--gdb", target.address, "--elf", elf) as recorder:
+            wait_until(lambda: len(server.profiles) >= 2)
+            stop(recorder)
+    assert server.totals("service_name") == {"m3.elf": stored_samples(cairn)}
+    assert "checksum" in server.profiles[0].report("-top")
 
 
 @pytest.mark.unsanitized

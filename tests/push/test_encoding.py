@@ -1,5 +1,6 @@
 """What a made-up profile becomes on its way to the server."""
 import subprocess
+import time
 
 import pytest
 
@@ -60,3 +61,31 @@ def test_another_event_is_a_type_of_its_own_with_a_name_that_the_server_takes(se
     [arrival] = server.profiles
     assert arrival.types[-1] == "cache_misses_u:cache_misses_u:count:cache_misses_u:count"
     assert arrival.totals["cache_misses_u/count"] == 700
+
+
+@pytest.mark.parametrize("value", ["", "any"])
+def test_the_label_of_processes_can_be_replaced_or_left_out(server, send, value):
+    samples = [Sample(["main"], ABSENT + i, ABSENT + i, f"tool{i}") for i in range(3)]
+    send(script_of(samples).encode(), "service_name=build", f"process={value}")
+    [arrival] = server.profiles
+    assert [dict(series).get("process", "") for series in arrival.series] == [value]
+    assert b"tool" not in arrival.plain and arrival.totals["samples/count"] == 3
+
+
+def test_processes_without_names_make_one_series(server, send):
+    samples = [Sample(["main"], pid, pid, f"[pid {pid}]") for pid in (ABSENT, ABSENT + 1)]
+    send(script_of(samples).encode())
+    assert server.totals("service_name") == {"unknown": 2}
+
+
+def test_keys_are_spelled_as_the_server_needs(server, send):
+    send(script_of([Sample(["main"])]).encode(), "service.name=app", "k8s.io/part-of=a.b-c/d")
+    assert server.profiles[0].labels == {
+        "__name__": "process_cpu", "service_name": "app", "k8s_io_part_of": "a.b-c/d"}
+
+
+def test_an_interval_of_hours_is_dated_so_that_the_server_takes_it(server, send):
+    script = script_of([Sample(["main"])] * 2).replace(" 5.001000:", " 7205.000000:")
+    send(script.encode(), "service_name=app")
+    [arrival] = server.profiles
+    assert arrival.duration_ns >= 7200 * 10**9 and 600 <= time.time() - arrival.time_ns / 1e9 < 900

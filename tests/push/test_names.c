@@ -1,3 +1,4 @@
+#include "base/numbers.h"
 #include "push/address.h"
 #include "push/services.h"
 #include "support/unit.h"
@@ -40,5 +41,17 @@ TEST(the_route_is_added_once_and_only_this_machine_is_loopback)
     check_address("http://127.0.0.1.invalid", "http://127.0.0.1.invalid" ROUTE, false);
 }
 
-RUN_TESTS(cmocka_unit_test(the_innermost_unit_names_the_service),
+TEST(a_port_is_a_number_that_can_be_one)
+{
+    static const char *const URLS[] = {"http://a:",       "http://a:0",    "http://a:65536",
+                                       "http://a:x/",     "http://a:4o40", "http://::1",
+                                       "http://[::1]4040"};
+    SCOPED(address) address = {0};
+    for (size_t i = 0; i < COUNT_OF(URLS); i++)
+        assert_false(address_parse(&address, URLS[i], NULL));
+    check_address("http://[::1]:65535/a:b", "http://[::1]:65535/a:b" ROUTE, true);
+}
+
+RUN_TESTS(cmocka_unit_test(a_port_is_a_number_that_can_be_one),
+          cmocka_unit_test(the_innermost_unit_names_the_service),
           cmocka_unit_test(the_route_is_added_once_and_only_this_machine_is_loopback));

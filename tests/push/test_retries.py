@@ -54,17 +54,6 @@ def test_a_hanging_server_holds_up_neither_intervals_nor_the_end(cairn, server, 
     assert server.total() == stored_samples(cairn)
 
 
-def test_retries_repeat_the_request_and_come_ever_later(cairn, server, busy):
-    server.gate = answering(503, "starting up", times=2)
-    with pushing(cairn, server.url, busy) as recorder:
-        wait_until(lambda: server.profiles)
-        messages = stop(recorder)
-    first, second, third = server.requests[:3]
-    assert first.body == second.body == third.body
-    assert second.time - first.time >= 0.5 and third.time - second.time >= 1
-    assert messages.count("HTTP 503: starting up") == 1
-
-
 def test_retry_after_is_obeyed_even_at_the_end(cairn, server, shares):
     server.gate = answering(429, headers={"Retry-After": 2}, times=1)
     push(cairn, server.url, "--", shares, 100)
@@ -77,15 +66,21 @@ def test_the_end_does_not_wait_out_a_long_retry_after(cairn, server, shares):
     assert len(server.requests) == len(queued(cairn)) == 1
 
 
-def test_a_request_that_is_put_off_for_ever_does_not_block_the_rest(cairn, server, busy):
+def test_retries_come_ever_later_and_one_that_never_passes_blocks_no_other(cairn, server, busy):
     def gate(request):
         if request.body == server.requests[0].body:
-            raise Refusal(429)
+            raise Refusal(503, "not this one")
 
     server.gate = gate
-    with pushing(cairn, server.url, busy):
+    with pushing(cairn, server.url, busy) as recorder:
         wait_until(lambda: len(server.profiles) >= 3)
-    assert queued(cairn)[0].read_bytes() == server.requests[0].body
+        assert queued(cairn)[0].read_bytes() == server.requests[0].body
+        server.gate = None
+        messages = stop(recorder)
+    first, second, third = server.requests[:3]
+    assert first.body == second.body == third.body
+    assert second.time - first.time >= 0.5 and third.time - second.time >= 1
+    assert messages.count("HTTP 503: not this one") == 1
 
 
 @pytest.mark.parametrize("status, text", [(400, '{"message":"\x1b[2Jno\udcff"}'), (413, "")])
@@ -135,14 +130,20 @@ def test_a_full_queue_drops_its_oldest_requests_and_nothing_else(cairn, folder, 
     assert set(queued(cairn)) == {notes, link} and not draft.exists()
 
 
-def test_a_queue_that_cannot_be_written_does_not_end_the_recording(cairn, folder, server, shares):
+@pytest.mark.parametrize("is_up", [True, False])
+def test_a_full_disk_costs_requests_only_if_the_server_is_away_too(
+        cairn, folder, server, shares, is_up):
+    if not is_up:
+        server.stop()
     messages = cairn.record(
-        "--push", server.url, "--every", 0.1, "--", shares, 300,
+        "--push", server.url, "--every", 0.1, "--", shares, 200,
         env=environment(STATE_DIRECTORY=f"{folder}/state:{folder}/other"),
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))).stderr
-    assert messages.count("requests are dropped") == 1 and messages.endswith(" dropped\n")
+    assert messages.count("wait only in memory: cannot write") == 1
+    assert messages.endswith(f"{server.url}\n" if is_up else " dropped\n")
+    assert (f"cairn: {server.total():,} samples" in messages) == is_up
     [queue] = (folder / "state").iterdir()
-    assert not list(queue.iterdir()) and not server.requests
+    assert not list(queue.iterdir())
 
 
 def test_without_a_folder_a_queue_goes_only_to_its_own_tenant(cairn, folder, server, shares):

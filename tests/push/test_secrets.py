@@ -1,14 +1,12 @@
 """TLS, credentials and the tenant."""
 import base64
 import json
-import ssl
 import subprocess
 
 import pytest
 
 from support.live import ended_afterwards, wait_until
-from support.machine import need_program
-from support.pushing import answering, push, push_refusal, pushing, queued, stop
+from support.pushing import answering, certify, push, push_refusal, pushing, queued, stop
 from support.pyroscope import Pyroscope, Refusal
 
 SECRET, TENANT = "Zq7Xw9Kp3Vb8", "Jt5Rn2Ym6"
@@ -55,7 +53,7 @@ def test_a_file_of_credentials_is_read_again_when_access_is_denied(
         cairn, folder, server, busy, through):
     def gate(request):
         if request.headers["Authorization"] != f"Bearer {SECRET}":
-            path.write_text(f"# rotated\r\n\r\nCAIRN_PUSH_TOKEN = '{SECRET}'\r\n")
+            path.write_text(f"# rotated\r\n\r\nexport CAIRN_PUSH_TOKEN = '{SECRET}'\r\n")
             raise Refusal(401)
 
     path, server.gate = folder / "cairn-push", gate
@@ -90,6 +88,7 @@ def test_a_faulty_line_is_named_by_its_number(cairn, folder, server, text):
 @pytest.mark.parametrize("form", [
     "http://me:{secret}@{host}", "http://{host}/?token={secret}", "ftp://{host}/{secret}",
     "{host}/{secret}", "http:///{secret}", "http://{host}/{secret}\r\n",
+    "http://{host}:{secret}",
 ])
 def test_a_url_with_a_secret_or_a_fault_is_refused_without_being_shown(cairn, server, form):
     url = form.format(secret=SECRET, host=server.url.removeprefix("http://"))
@@ -110,12 +109,7 @@ def test_a_redirect_is_not_followed(cairn, folder, server, shares):
 ])
 def test_tls_needs_a_trusted_certificate_for_that_host(
         cairn, folder, shares, name, trusted, arrives):
-    subprocess.run([need_program("openssl"), "req", "-x509", "-newkey", "ed25519", "-nodes",
-                    "-subj", "/CN=test", "-addext", f"subjectAltName={name}", "-keyout", "key.pem",
-                    "-out", "ca.pem"], cwd=folder, check=True, capture_output=True)
-    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    tls.load_cert_chain(folder / "ca.pem", folder / "key.pem")
-    with Pyroscope(folder, tls) as server:
+    with Pyroscope(folder, certify(folder, name)) as server:
         options = ["--push-ca", "ca.pem"] if trusted else []
         messages = push(cairn, server.url, *options, "--", shares, 100, env=LOGIN).stderr
     assert bool(server.requests) == bool(server.profiles) == arrives

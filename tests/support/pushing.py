@@ -1,9 +1,10 @@
 """Helpers for tests of `cairn record --push`."""
+import ssl
 import subprocess
 from contextlib import contextmanager
 
 from support.live import ended_afterwards, finish
-from support.machine import need_recording
+from support.machine import need_program, need_recording
 from support.pyroscope import Refusal, environment
 
 
@@ -23,9 +24,11 @@ def push_refusal(cairn, url, *arguments, status, env=None):
 
 @contextmanager
 def pushing(cairn, url, pid, *arguments, env=None):
-    """A recorder that pushes five intervals a second, and writes its messages to a pipe."""
+    """A recorder that pushes five intervals a second, and writes its messages to a pipe. Without
+    a PID, the arguments name the target."""
     need_recording(cairn.privileged)
-    arguments = ("record", "-p", pid, "--every", 0.2, "-o", "out", "--push", url, *arguments)
+    target = ("-p", pid) if pid else ()
+    arguments = ("record", *target, "--every", 0.2, "-o", "out", "--push", url, *arguments)
     options = {"env": environment(**env or {}), "stderr": subprocess.PIPE, "text": True}
     with ended_afterwards(cairn.start(*arguments, **options)) as recorder:
         yield recorder
@@ -54,3 +57,13 @@ def answering(status, text="", headers=None, times=None):
             raise Refusal(status, text(request) if callable(text) else text, headers)
 
     return gate
+
+
+def certify(folder, name):
+    """A server's TLS context, whose certificate for that name is ca.pem in the folder."""
+    subprocess.run([need_program("openssl"), "req", "-x509", "-newkey", "ed25519", "-nodes",
+                    "-subj", "/CN=test", "-addext", f"subjectAltName={name}", "-keyout", "key.pem",
+                    "-out", "ca.pem"], cwd=folder, check=True, capture_output=True)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(folder / "ca.pem", folder / "key.pem")
+    return tls

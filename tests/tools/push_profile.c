@@ -1,4 +1,4 @@
-/* Pushes any profile as one interval that begins now: push_profile URL FOLDER FILE [KEY=VALUE...]
+/* Pushes any profile as one interval that ends now: push_profile URL FOLDER FILE [KEY=VALUE...]
  */
 #include <fcntl.h>
 #include <stdio.h>
@@ -39,7 +39,7 @@ static bool push(char **arguments, struct error *err)
     const struct secrets none = {0};
     const struct pusher_options options = {
         {&address, NULL, &none}, &labels, PUSHER_QUEUE_BYTES, folder, arguments[1]};
-    profile->wall_start_ns = clock_wall_ns();
+    profile->wall_start_ns = clock_wall_ns() - profile->duration_ns;
     return deliver(&options, &profile, err);
 }
 
