@@ -7,12 +7,11 @@ import signal
 import subprocess
 import time
 from collections import Counter
-from datetime import datetime, timezone
 from pathlib import Path
 
 import pytest
 
-from support.intervals import await_files, continuous, files_of, read_interval
+from support.intervals import await_files, continuous, files_of, iso, read_interval
 from support.live import (MAIN, cgroup_of, ended_afterwards, finish, need_cgroups, proceed, running,
                           samples_in, wait_until)
 from support.machine import NOBODY, need_root
@@ -50,11 +49,6 @@ def copied(cairn, recorded):
 def end(recorder):
     recorder.terminate()
     return finish(recorder)
-
-
-def iso(time_ns):
-    seconds, fraction = divmod(time_ns, 10**9)
-    return f"{datetime.fromtimestamp(seconds, timezone.utc):%Y-%m-%dT%H:%M:%S}.{fraction:09}Z"
 
 
 def test_intervals_meet_and_hold_their_own_samples(recorded):
@@ -154,6 +148,13 @@ def test_keep_deletes_old_intervals_and_nothing_else(cairn, folder, copied, busy
     cairn.record(*options, "--keep", "1K")
     assert before - set(folder.rglob("*")) == {folder / OLD.format(0), copied[2], *copied[4:]}
     assert len(set(folder.rglob("*")) - before) == 1
+
+
+@pytest.mark.parametrize("bound, is_kept", [("10M", True), ("10MB", True), ("10m", False)])
+def test_a_capital_m_is_a_size_and_a_small_one_minutes(cairn, folder, copied, busy, bound, is_kept):
+    old = copied[0].rename(folder / OLD.format(0))
+    cairn.record("--every", 1, "-d", 0.1, "-o", "out", "-p", busy.pid, "--keep", bound)
+    assert old.exists() == is_kept
 
 
 def test_keep_bounds_the_size_and_the_age(cairn, folder, busy):

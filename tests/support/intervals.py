@@ -1,6 +1,7 @@
 """Helpers for tests of continuous recordings, which go into the folder `out`."""
 import subprocess
 from contextlib import contextmanager
+from datetime import datetime, timezone
 from typing import NamedTuple
 
 from support.cairn_file import SAMPLES, chunks, rows
@@ -25,6 +26,11 @@ def read_interval(file):
     start, duration = [table for kind, table in tables if kind == PROFILE][-1][-1][:2]
     times = [start + row[0] for kind, table in tables if kind == SAMPLES for row in table]
     return Interval(start, start + duration, times)
+
+
+def iso(time_ns):
+    seconds, fraction = divmod(time_ns, 10**9)
+    return f"{datetime.fromtimestamp(seconds, timezone.utc):%Y-%m-%dT%H:%M:%S}.{fraction:09}Z"
 
 
 def files_of(cairn):

@@ -18,9 +18,9 @@ static bool option_keep(const char *text, void *target, struct error *err)
 {
     struct keep *keep = target;
     bool has_unit = text[strspn(text, "0123456789.")];
-    if (has_unit && (quantity_parse_duration(text, &keep->age_ns)
-                         ? keep->age_ns > 0
-                         : quantity_parse_size(text, &keep->bytes) && keep->bytes > 0))
+    bool is_age = !text_ends_with(text, "M") && quantity_parse_duration(text, &keep->age_ns);
+    if (has_unit &&
+        (is_age ? keep->age_ns > 0 : quantity_parse_size(text, &keep->bytes) && keep->bytes > 0))
         return true;
     return fail_usage(err, "'%s' is no age or size; write one such as 30m, 7d, 500M or 2G", text);
 }
