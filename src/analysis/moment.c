@@ -109,8 +109,11 @@ static bool parse_wall(const struct profile *profile, const char *text, int64_t 
             continue;
         if (layout->has_date)
             return true;
-        if (spans_days(profile) && after_ns != INT64_MIN)
-            settle_day(text, layout, add_saturating(start_ns, after_ns), 1, wall_ns);
+        int64_t from_ns = add_saturating(start_ns, after_ns);
+        /* A little before the range's start is a mistake; long before it, the next day is meant. */
+        if (after_ns != INT64_MIN &&
+            (spans_days(profile) || add_saturating(*wall_ns, NS_PER_DAY / 2) < from_ns))
+            settle_day(text, layout, from_ns, 1, wall_ns);
         else if (spans_days(profile))
             settle_day(text, layout, end_ns, -1, wall_ns);
         /* One that has passed is tomorrow's, if that is nearer to the recording. */

@@ -128,6 +128,20 @@ TEST(of_several_days_a_time_of_day_means_the_last)
     }
 }
 
+TEST(within_a_day_a_range_may_end_after_the_recording)
+{
+    AUTO(profile) *profile = new_profile();
+    setenv("TZ", "TEST0", 1);
+    profile->wall_start_ns = 1743156000 * NS_PER_SECOND; /* 10:00 */
+    profile->duration_ns = NS_PER_SECOND * 20 * 3600;    /* until 06:00 */
+    struct moment_range range;
+    require(moment_parse_range(profile, "23:00", "09:00", &range, NULL));
+    assert_int_equal(range.from_ns / NS_PER_SECOND, 13 * 3600);
+    assert_int_equal(range.to_ns / NS_PER_SECOND, 23 * 3600);
+    require(moment_parse_range(profile, "23:00", "22:00", &range, NULL));
+    assert_true(range.to_ns < range.from_ns);
+}
+
 TEST(events_of_one_unit_are_added_and_others_never)
 {
     AUTO(profile) *profile = new_profile();
@@ -232,6 +246,7 @@ TEST(functions_match_across_a_rebuild)
 
 RUN_TESTS(cmocka_unit_test(a_wait_is_cut_to_the_range_and_keeps_its_marker),
           cmocka_unit_test(of_several_days_a_time_of_day_means_the_last),
+          cmocka_unit_test(within_a_day_a_range_may_end_after_the_recording),
           cmocka_unit_test(clock_times_count_from_the_start),
           cmocka_unit_test(events_of_one_unit_are_added_and_others_never),
           cmocka_unit_test(ranges_that_meet_add_up_to_the_whole),
