@@ -184,7 +184,8 @@ const struct symbols *trace_kernel_symbols(struct trace *trace)
         error_set(&kernel->why_not, ERROR_FAILURE,
                   "the symbols of the recorded kernel are not at hand; convert the file on the "
                   "machine that recorded it");
-    else if (!kernel->sought && !kallsyms_read(&kernel->symbols, &kernel->why_not))
+    else if (!kernel->sought &&
+             !live_kernel_read(&kernel->live, &kernel->symbols, &kernel->why_not))
         monitor_warn(trace->options.monitor, "%s", kernel->why_not.message);
     kernel->sought = true;
     return kernel->why_not.kind ? NULL : &kernel->symbols;

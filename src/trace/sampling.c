@@ -171,6 +171,7 @@ static location_id locate_in_kernel(struct trace *trace, struct location locatio
     }
     location.kind = CODE_KERNEL;
     location.module = trace->kernel.module;
+    location.variant = live_kernel_variant(&trace->kernel.live, location_lookup_address(&location));
     return intern_unnamed(trace, location, &trace->kernel.unnamed);
 }
 

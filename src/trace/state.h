@@ -4,6 +4,7 @@
 #include "trace/address_space.h"
 #include "trace/generated_code.h"
 #include "trace/given_names.h"
+#include "trace/live_kernel.h"
 #include "unwind/walk.h"
 
 /* A thread that may still be sampled. It gets a row in the profile with its first sample. */
@@ -47,7 +48,7 @@ struct chain {
 struct kernel_code {
     struct symbols symbols;
     bool sought;
-    int64_t stale_ns;     /* when a continuous trace reads them again */
+    struct live_kernel live;
     struct error why_not; /* set if there are no symbols */
     module_id module;
     struct unnamed unnamed;
@@ -85,6 +86,9 @@ static inline void *trace_out_of_memory(struct trace *trace)
 
 /* From the source's clock to the profile's. */
 int64_t trace_relative_ns(const struct trace *trace, int64_t time_ns);
+
+/* Call it when an address may no longer give the location that it gave. */
+void trace_forget_steps(struct trace *trace);
 
 /* processes.c. Those that give a pointer add what is unknown, and give NULL when memory runs out.
  */

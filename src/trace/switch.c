@@ -1,10 +1,6 @@
 /* Moves a trace to a new profile: every id of the old one must go. */
-#include <string.h>
-
 #include "base/numbers.h"
 #include "trace/state.h"
-
-#define KERNEL_SYMBOLS_LIFE_NS (300 * NS_PER_SECOND)
 
 /* Profiles agree on a process by the wall-clock time of its start, so time that the source's clock
  * missed, as while the machine slept, goes into its age. */
@@ -41,19 +37,6 @@ static module_id carry_module(struct profile *to, const struct profile *from, mo
     return profile_intern_module(to, module);
 }
 
-/* Modules and BPF programs come and go. The list is read again when it is next needed. */
-static void expire_kernel_symbols(struct kernel_code *kernel, int64_t now_ns)
-{
-    if (now_ns < kernel->stale_ns || kernel->why_not.kind)
-        return;
-    if (kernel->stale_ns) {
-        symbols_fini(&kernel->symbols);
-        kernel->symbols = (struct symbols){0};
-        kernel->sought = false;
-    }
-    kernel->stale_ns = now_ns + KERNEL_SYMBOLS_LIFE_NS;
-}
-
 void trace_switch_profile(struct trace *trace, struct profile *next, int64_t origin_ns)
 {
     const struct profile *earlier = trace->profile;
@@ -61,7 +44,7 @@ void trace_switch_profile(struct trace *trace, struct profile *next, int64_t ori
         next->wall_start_ns - earlier->wall_start_ns - trace_relative_ns(trace, origin_ns);
     trace_set_origin(trace, origin_ns);
     trace->profile = trace->generated.profile = next;
-    memset(trace->steps, 0, sizeof *trace->steps << STEP_SLOT_BITS);
+    trace_forget_steps(trace);
     trace->kernel.module = 0;
     forget_locations(&trace->kernel.unnamed);
     for (struct map_entry *entry = NULL; (entry = map_next(&trace->processes, entry));)
@@ -77,8 +60,6 @@ void trace_switch_profile(struct trace *trace, struct profile *next, int64_t ori
         if (file->code)
             source_memory_age(&file->code->lines);
     }
-    if (trace->options.live) {
+    if (trace->options.live)
         trace_retire_vanished(trace, origin_ns);
-        expire_kernel_symbols(&trace->kernel, origin_ns);
-    }
 }

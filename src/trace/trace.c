@@ -1,4 +1,6 @@
 /* A trace's life, its clock, and the naming of what it has found. */
+#include <string.h>
+
 #include "base/numbers.h"
 #include "trace/naming.h"
 #include "trace/state.h"
@@ -26,6 +28,7 @@ void trace_free(struct trace *trace)
     code_files_fini(&trace->files);
     given_names_fini(&trace->given);
     symbols_fini(&trace->kernel.symbols);
+    live_kernel_fini(&trace->kernel.live);
     vector_fini(&trace->kernel.unnamed.ids);
     unwinder_free(trace->unwinder);
     free(trace->steps);
@@ -43,6 +46,11 @@ void trace_set_origin(struct trace *trace, int64_t time_ns)
 int64_t trace_relative_ns(const struct trace *trace, int64_t time_ns)
 {
     return trace->has_origin ? (int64_t)((uint64_t)time_ns - (uint64_t)trace->origin_ns) : 0;
+}
+
+void trace_forget_steps(struct trace *trace)
+{
+    memset(trace->steps, 0, sizeof *trace->steps << STEP_SLOT_BITS);
 }
 
 void trace_loss(struct trace *trace, struct loss loss)
@@ -105,14 +113,36 @@ static bool name_files(struct trace *trace, enum naming_depth depth, struct erro
     return true;
 }
 
+/* Leaves in `unnamed` only the locations whose symbols are right, and calls the others [kernel]. */
+static bool sift_kernel(struct trace *trace, struct error *err)
+{
+    struct kernel_code *kernel = &trace->kernel;
+    uint32_t generation = kernel->live.generation;
+    struct location_batch batch = batch_from(&kernel->unnamed, 0, kernel->module);
+    live_kernel_update(&kernel->live, &kernel->symbols, trace->profile, batch);
+    if (kernel->live.generation != generation)
+        trace_forget_steps(trace);
+    kernel->unnamed.ids.count = 0;
+    for (size_t i = 0; i < batch.count; i++) {
+        const struct location *location = &trace->profile->locations.items[batch.ids[i]];
+        struct location_batch one = {batch.module, &batch.ids[i], 1};
+        if (live_kernel_vouches(&kernel->live, &kernel->symbols, location_lookup_address(location)))
+            kernel->unnamed.ids.items[kernel->unnamed.ids.count++] = batch.ids[i];
+        else if (!name_kernel_code(trace->profile, one, NULL, err))
+            return false;
+    }
+    return true;
+}
+
 static bool name_kernel(struct trace *trace, struct error *err)
 {
     struct kernel_code *kernel = &trace->kernel;
-    if (!kernel->unnamed.ids.count)
+    if (!kernel->module)
         return true;
     const struct symbols *symbols = trace_kernel_symbols(trace);
-    struct location_batch batch = batch_from(&kernel->unnamed, 0, kernel->module);
-    if (!name_kernel_code(trace->profile, batch, symbols, err))
+    if ((trace->options.live && !sift_kernel(trace, err)) ||
+        !name_kernel_code(trace->profile, batch_from(&kernel->unnamed, 0, kernel->module), symbols,
+                          err))
         return false;
     kernel->unnamed.ids.count = 0;
     string_id problem =

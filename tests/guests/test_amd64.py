@@ -86,6 +86,13 @@ STEPS = {
         stopped("outsider") + as_nobody("cairn record -a -d 0.3 & recorder=$!") + """
         until [ -e profile.cairn ] || ! kill -0 $recorder 2>/dev/null; do sleep 0.02; done
         """ + resumed("outsider") + "wait $recorder", level) for level in (1, 0, -1)},
+    # The disk's driver, which is the last module, comes once the kernel's symbols have been read.
+    "module": "rmmod virtio_blk\n" + recorded("-a -F 1999", """
+        reader 60; sleep 2
+        insmod /modules/5.ko
+        echo 0 >/sys/block/vda/queue/read_ahead_kb
+        dd if=/dev/vda of=/dev/null bs=4096 count=1500
+    """),
     "hidden": with_settings("cairn record reader 60", kptr_restrict=2),
     **{f"capable_{level}": with_settings(as_nobody(DEEP, "perfmon", "bpf"), level)
        for level in (3, 2)},
@@ -132,6 +139,12 @@ def assert_refused(step, status, *words):
 
 def test_the_bpf_program_passes_the_verifier(steps):
     assert_whole_recursion(steps["deep"])
+
+
+def test_a_module_that_is_loaded_meanwhile_has_its_names(steps):
+    stacks = steps["module"].check().cairn.stacks("--process", "dd")
+    assert samples_in(stacks, "virtio_queue_rq_[k]") > 10
+    assert share(stacks, "[kernel]_[k]") == share(stacks, "cleanup_module_[k]") == 0
 
 
 def test_two_capabilities_do_for_root(steps):
