@@ -6,6 +6,7 @@
 #include "binary/jit_index.h"
 
 #include "base/numbers.h"
+#include "base/search.h"
 
 enum { FINEST_BITS = 11, BITS_A_LEVEL = 4, LEVELS = 14 };
 
@@ -70,13 +71,8 @@ const struct jit_entry *jit_index_find(const struct jit_index *index, uint64_t r
 struct jit_line jit_index_line(const struct jit_index *index, const struct jit_entry *entry,
                                uint64_t runtime_addr)
 {
-    size_t low = 0, high = entry->line_count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (index->lines.items[entry->first_line + middle].offset <= runtime_addr - entry->start)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low ? index->lines.items[entry->first_line + low - 1] : (struct jit_line){0};
+    uint64_t offset = runtime_addr - entry->start;
+    size_t started = COUNT_LEADING(i, entry->line_count,
+                                   index->lines.items[entry->first_line + i].offset <= offset);
+    return started ? index->lines.items[entry->first_line + started - 1] : (struct jit_line){0};
 }

@@ -1,6 +1,7 @@
 #include "binary/mapping_symbols.h"
 
 #include "base/numbers.h"
+#include "base/search.h"
 #include "binary/binary_parts.h"
 #include "binary/elf_table.h"
 
@@ -44,14 +45,7 @@ bool mapping_symbols_init(struct mapping_symbols *marks, struct binary *binary)
 
 char mapping_symbols_at(const struct mapping_symbols *marks, uint64_t address, uint64_t *room)
 {
-    size_t low = 0, high = marks->rows.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (marks->rows.items[middle].address <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    *room = low < marks->rows.count ? marks->rows.items[low].address - address : UINT64_MAX;
-    return (char)(low ? marks->rows.items[low - 1].kind : 0);
+    size_t next = COUNT_LEADING(i, marks->rows.count, marks->rows.items[i].address <= address);
+    *room = next < marks->rows.count ? marks->rows.items[next].address - address : UINT64_MAX;
+    return (char)(next ? marks->rows.items[next - 1].kind : 0);
 }

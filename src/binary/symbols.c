@@ -4,6 +4,7 @@
 
 #include "base/cleanup.h"
 #include "base/numbers.h"
+#include "base/search.h"
 #include "base/text.h"
 
 /* How many symbols may lie inside a function and leave the rest of it its name. */
@@ -134,15 +135,7 @@ void symbols_finish(struct symbols *symbols)
 
 static size_t count_below(const struct symbols *symbols, uint64_t address)
 {
-    size_t low = 0, high = symbols->rows.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (symbols->rows.items[middle].address < address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return COUNT_LEADING(i, symbols->rows.count, symbols->rows.items[i].address < address);
 }
 
 const struct symbol *symbols_at(const struct symbols *symbols, uint64_t address)
@@ -215,21 +208,18 @@ struct name_key {
     bool is_prefix;
 };
 
+static int compare_with_key(const char *name, struct name_key key)
+{
+    int order = strncmp(name, key.text, key.length);
+    return order ? order : !key.is_prefix && name[key.length];
+}
+
 /* The first place whose name compares with the key as `least` or more. */
 static size_t name_bound(const struct symbols *symbols, const uint32_t *index, struct name_key key,
                          int least)
 {
-    size_t low = 0, high = symbols->rows.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        const char *name = row_name(symbols, index[middle]);
-        int order = strncmp(name, key.text, key.length);
-        if ((order ? order : !key.is_prefix && name[key.length]) < least)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return COUNT_LEADING(i, symbols->rows.count,
+                         compare_with_key(row_name(symbols, index[i]), key) < least);
 }
 
 static struct symbol_cursor cursor_for(const struct symbols *symbols, struct name_key key)

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "base/numbers.h"
+#include "base/search.h"
 
 enum { LONGEST_RUN = 64 };
 
@@ -71,26 +72,15 @@ void address_space_release(struct address_space *space)
 /* The last run that starts at or before an address, or else the first. */
 static size_t run_at(const struct address_space *space, uint64_t runtime_addr)
 {
-    size_t low = 0;
-    for (size_t high = space->runs.count; low + 1 < high;) {
-        size_t middle = low + (high - low) / 2;
-        *(space->runs.items[middle]->mappings[0].start <= runtime_addr ? &low : &high) = middle;
-    }
-    return low;
+    size_t started = COUNT_LEADING(i, space->runs.count,
+                                   space->runs.items[i]->mappings[0].start <= runtime_addr);
+    return started ? started - 1 : 0;
 }
 
 /* The index of the first mapping that ends after an address. */
 static size_t first_ending_after(const struct mapping_run *run, uint64_t runtime_addr)
 {
-    size_t low = 0;
-    for (size_t high = run->count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (run->mappings[middle].end <= runtime_addr)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return COUNT_LEADING(i, run->count, run->mappings[i].end <= runtime_addr);
 }
 
 struct mapping *address_space_find(const struct address_space *space, uint64_t runtime_addr)

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/numbers.h"
+#include "base/search.h"
 #include "trace/trace.h"
 
 /* Names may arrive between samples, so the newest few are searched one by one, not sorted in. */
@@ -41,15 +42,8 @@ static const struct given_name *find_for(const struct given_names *names, int32_
             return &rows[i - 1];
 
     const struct given_name key = {pid, runtime_addr};
-    size_t low = 0;
-    for (size_t high = names->sorted; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (compare_names(&rows[middle], &key) <= 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low && covers(&rows[low - 1], pid, runtime_addr) ? &rows[low - 1] : NULL;
+    size_t started = COUNT_LEADING(i, names->sorted, compare_names(&rows[i], &key) <= 0);
+    return started && covers(&rows[started - 1], pid, runtime_addr) ? &rows[started - 1] : NULL;
 }
 
 const struct given_name *given_names_find(struct given_names *names, int32_t pid,

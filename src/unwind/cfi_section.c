@@ -3,6 +3,7 @@
 #include <dwarf.h>
 
 #include "base/numbers.h"
+#include "base/search.h"
 
 enum { ENCODING_FORMAT = 0x0f, SEARCH_ENTRY_BYTES = 8 };
 
@@ -212,16 +213,9 @@ bool cfi_function_before(struct cfi_section *section, uint64_t elf_addr,
         build_index(section);
     section->indexed = true;
 
-    size_t low = 0;
-    size_t high = section->index.count + cursor_left(&section->search_table) / SEARCH_ENTRY_BYTES;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (entry_at(section, middle).start_elf_addr <= elf_addr)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t count = section->index.count + cursor_left(&section->search_table) / SEARCH_ENTRY_BYTES;
+    size_t started = COUNT_LEADING(i, count, entry_at(section, i).start_elf_addr <= elf_addr);
     struct record record;
-    return low > 0 && read_record(section, entry_at(section, low - 1).offset, &record) &&
+    return started && read_record(section, entry_at(section, started - 1).offset, &record) &&
            read_function(section, record, function) && function->range.start <= elf_addr;
 }

@@ -1,5 +1,6 @@
 #include "unwind/exidx.h"
 
+#include "base/search.h"
 #include "unwind/thumb.h"
 
 enum { ENTRY_BYTES = 8, CANNOT_UNWIND = 1, MOST_WORDS = 16, FINISH = 0xb0 };
@@ -17,21 +18,20 @@ static uint32_t read_relative(struct cursor *in, uint64_t start_elf_addr)
     return here + sign_extend(cursor_u32(in), 31);
 }
 
+static uint64_t entry_start(struct unwind_bytes table, struct cursor *in, size_t index)
+{
+    cursor_seek(in, index * ENTRY_BYTES);
+    return read_relative(in, table.elf_addr) & ~1U;
+}
+
 /* Leaves the cursor at the entry's second word. */
 static bool find_entry(struct unwind_bytes table, uint64_t elf_addr, struct cursor *in)
 {
     *in = cursor_over(table.bytes, table.size);
-    size_t low = 0, high = cursor_left(in) / ENTRY_BYTES;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        cursor_seek(in, middle * ENTRY_BYTES);
-        if ((read_relative(in, table.elf_addr) & ~1U) <= elf_addr)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    cursor_seek(in, low * ENTRY_BYTES - 4);
-    return low > 0;
+    size_t started =
+        COUNT_LEADING(i, cursor_left(in) / ENTRY_BYTES, entry_start(table, in, i) <= elf_addr);
+    cursor_seek(in, started * ENTRY_BYTES - 4);
+    return started > 0;
 }
 
 static void append_low_bytes(struct program *program, uint32_t word, unsigned count)

@@ -3,6 +3,7 @@
 #include <dwarf.h>
 
 #include "base/numbers.h"
+#include "base/search.h"
 
 /* Enough for a unit's header and its root DIE. */
 enum { UNIT_HEAD_BYTES = 1024 };
@@ -150,15 +151,8 @@ static void read_headers_up_to(struct dwarf_file *file, uint64_t offset)
 static struct unit_extent *unit_around(struct dwarf_file *file, uint64_t offset)
 {
     read_headers_up_to(file, offset);
-    size_t low = 0, high = file->units.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (file->units.items[middle].end <= offset)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low < file->units.count ? &file->units.items[low] : NULL;
+    size_t ended = COUNT_LEADING(i, file->units.count, file->units.items[i].end <= offset);
+    return ended < file->units.count ? &file->units.items[ended] : NULL;
 }
 
 bool dwarf_file_root(struct dwarf_file *file, uint64_t unit_offset, Dwarf_Die *root,

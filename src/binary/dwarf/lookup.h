@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/map.h"
+#include "base/search.h"
 #include "binary/dwarf/line_table.h"
 #include "binary/dwarf/split_unit.h"
 #include "binary/source_map.h"
@@ -42,14 +43,8 @@ struct lookup {
 /* The first whose address is at least `address`. */
 static inline struct query *queries_from(struct queries queries, uint64_t address)
 {
-    while (queries.first < queries.end) {
-        struct query *middle = queries.first + (queries.end - queries.first) / 2;
-        if (middle->address < address)
-            queries.first = middle + 1;
-        else
-            queries.end = middle;
-    }
-    return queries.first;
+    size_t count = (size_t)(queries.end - queries.first);
+    return queries.first + COUNT_LEADING(i, count, queries.first[i].address < address);
 }
 
 /* Linkers leave what describes a discarded function at address 0, where it lies over live code. */
