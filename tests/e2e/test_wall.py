@@ -1,6 +1,7 @@
 """cairn record --wall, and what the other commands make of it."""
 import json
 import os
+import re
 import signal
 import subprocess
 import time
@@ -27,6 +28,15 @@ def traced(cairn):
 @pytest.fixture(params=["traced", "unprivileged"])
 def either(request):
     return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+def cgroup():
+    need_cgroups()
+    folder = cgroup_of() / f"cairn-test-wall-{os.getpid()}"
+    folder.mkdir()
+    yield folder
+    folder.rmdir()
 
 
 @pytest.fixture(scope="module")
@@ -164,12 +174,35 @@ def test_a_lack_of_access_to_sleepers_is_named(traced, pool):
 
 
 def test_only_the_target_is_sampled(traced, compiled, pool):
-    """Though each CPU's clock runs for every process."""
+    """Though every switch on the machine passes through the program."""
     shares = compiled("recording/shares.c")
     with running(pool, 0, 1, 60000):
         traced.record("--wall", "sh", "-c", f"{shares} 50; {shares} 50; true")
     assert {process["name"] for process in traced.json("info")["processes"]} <= {"sh", "shares"}
     assert samples_in(times(traced, "--event", "cpu-clock"), "spin") > 50e6
+
+
+def clocks_opened(cairn, *target):
+    """What each sampling clock was opened on, by strace: "cgroup", or a thread's id; -1 for all."""
+    log = cairn.folder / "calls"
+    subprocess.run([need_program("strace"), "-o", log, "-e", "perf_event_open", cairn.path,
+                    "record", "--wall", "-d", "0.1", *map(str, target)], cwd=cairn.folder,
+                   check=True, capture_output=True)
+    calls = re.findall(r"PERF_COUNT_SW_CPU_CLOCK.*}, (-?\d+), -?\d+, -1, (\S+)\)", log.read_text())
+    subjects = {"cgroup" if "PID_CGROUP" in flags else int(pid) for pid, flags in calls}
+    return subjects - {0}  # the recorder tries the event on itself
+
+
+@pytest.mark.unsanitized
+def test_no_clock_is_opened_more_widely_than_the_target(traced, pool, cgroup):
+    assert clocks_opened(traced, "true") == {"cgroup"}
+    opened = clocks_opened(traced, "--no-cgroup", "sh", "-c", "echo $$ >pid")
+    assert opened == {int((traced.folder / "pid").read_text())}
+    with running(pool, 2, 0, 60000) as target:
+        threads = set(map(int, os.listdir(f"/proc/{target.pid}/task")))
+        assert clocks_opened(traced, "-p", target.pid) == threads
+        (cgroup / "cgroup.procs").write_text(str(target.pid))
+        assert clocks_opened(traced, "--cgroup", cgroup) == {"cgroup"}
 
 
 def test_a_range_cuts_a_long_wait(pooled):
@@ -213,17 +246,27 @@ def test_waits_survive_an_export(pooled, format):
         assert samples_in(copy, state) == samples_in(times(pooled), state)
 
 
-def test_a_cgroup_takes_in_a_sleeper_that_is_moved_there(traced, pool):
-    need_cgroups()
-    cgroup = cgroup_of() / f"cairn-test-wall-{os.getpid()}"
-    cgroup.mkdir()
-    try:
-        with running(pool, 2, 0, 60000) as member, running(pool, 1, 0, 60000):
-            with recording(traced, "--wall", "-d", 2, "--cgroup", cgroup) as recorder:
-                (cgroup / "cgroup.procs").write_text(str(member.pid))
-                finish(recorder)
-    finally:
-        cgroup.rmdir()
+def test_a_sleeper_that_leaves_a_cgroup_is_followed_no_more(traced, cgroup):
+    with running("sh", "-c", "echo ready; read line") as member:
+        (cgroup / "cgroup.procs").write_text(str(member.pid))
+        start_ns = time.monotonic_ns()
+        with recording(traced, "--wall", "--cgroup", cgroup) as recorder:
+            time.sleep(0.5)
+            (cgroup.parent / "cgroup.procs").write_text(str(member.pid))
+            inside_ns = time.monotonic_ns() - start_ns
+            time.sleep(inside_ns / SECOND)
+            member.stdin.close()
+            member.wait()
+            recorder.terminate()
+            finish(recorder)
+    assert sum(times(traced).values()) < inside_ns
+
+
+def test_a_cgroup_takes_in_a_sleeper_that_is_moved_there(traced, pool, cgroup):
+    with running(pool, 2, 0, 60000) as member, running(pool, 1, 0, 60000):
+        with recording(traced, "--wall", "-d", 2, "--cgroup", cgroup) as recorder:
+            (cgroup / "cgroup.procs").write_text(str(member.pid))
+            finish(recorder)
     assert [process["pid"] for process in traced.json("info")["processes"]] == [member.pid]
     assert 2 * 0.5e9 < idling(traced) <= 2 * 2e9
 

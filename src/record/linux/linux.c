@@ -29,14 +29,6 @@ static void session_fini(struct session *session)
     target_fini(&session->target);
 }
 
-/* A filtered clock needs no cgroup, and would be stopped and started at each switch into one. */
-static bool aim(struct session *session, struct error *err)
-{
-    struct linux_options options = *session->options;
-    options.no_cgroup |= session->sampler.clock_filter_fd != NULL;
-    return target_init(&session->target, &session->sampler, &options, err);
-}
-
 static bool prepare(struct session *session, struct error *err)
 {
     struct recording *recording = session->recording;
@@ -45,7 +37,7 @@ static bool prepare(struct session *session, struct error *err)
     struct trace *trace = recording_open_trace(recording, arch_of_host(), true, err);
     if (!trace || !sampler_init(sampler, session->options, err) ||
         (session->options->wall && !(session->waits = waits_new(sampler, err))) ||
-        !aim(session, err))
+        !target_init(target, sampler, session->options, err))
         return false;
     session->event =
         remarks_describe(recording_profile(recording), sampler, target, session->options);

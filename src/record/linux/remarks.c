@@ -46,12 +46,8 @@ static void describe_scope(struct profile *profile, const struct sampler *sample
     SCOPED(buffer) scope = {0};
     buffer_put_text(&scope,
                     sampler->plan.samples.exclude_kernel ? "user code" : "user and kernel code");
-    buffer_put_text(&scope, target->follows_threads && !sampler->clock_filter_fd
-                                ? ", thread by thread"
-                                : ", CPU by CPU");
-    if (sampler->clock_filter_fd)
-        buffer_put_text(&scope, ", where a BPF program picks the target's samples");
-    else if (target->cgroup)
+    buffer_put_text(&scope, target->follows_threads ? ", thread by thread" : ", CPU by CPU");
+    if (target->cgroup)
         buffer_put_text(&scope, " in a temporary cgroup");
     else if (target->no_cgroup.kind)
         buffer_printf(&scope, " (%s)", target->no_cgroup.message);

@@ -37,8 +37,8 @@ void sampler_fini(struct sampler *sampler)
 
 static bool attach_program(const struct sampler *sampler, int fd)
 {
-    if (sampler->clock_filter_fd)
-        return ioctl(fd, PERF_EVENT_IOC_SET_BPF, *sampler->clock_filter_fd) == 0;
+    if (sampler->tick_program_fd)
+        return ioctl(fd, PERF_EVENT_IOC_SET_BPF, *sampler->tick_program_fd) == 0;
     return !sampler->rings.copier || stack_copier_attach(sampler->rings.copier, fd);
 }
 
@@ -60,36 +60,6 @@ static bool add_event(struct sampler *sampler, const struct cpu_rings *cpu, bool
     return true;
 }
 
-static bool add_events(struct sampler *sampler, const struct cpu_rings *cpu, enum watch_kind kind,
-                       int subject)
-{
-    return add_event(sampler, cpu, false, kind, subject) &&
-           (sampler->clock_filter_fd || add_event(sampler, cpu, true, kind, subject));
-}
-
-static bool add_clock(struct sampler *sampler, const struct cpu_rings *cpu)
-{
-    return !sampler->clock_filter_fd || add_event(sampler, cpu, true, WATCH_EVERYTHING, -1);
-}
-
-static void enable_events_from(const struct sampler *sampler, size_t first)
-{
-    for (size_t i = first; i < sampler->events.count; i++)
-        ioctl(sampler->events.items[i].fd, PERF_EVENT_IOC_ENABLE, 0);
-}
-
-bool sampler_start_clocks(struct sampler *sampler)
-{
-    size_t first = sampler->events.count;
-    for (size_t i = 0; i < sampler->rings.cpus.count; i++) {
-        const struct cpu_rings *cpu = &sampler->rings.cpus.items[i];
-        if (!cpu->was_offline && !add_clock(sampler, cpu))
-            return false;
-    }
-    enable_events_from(sampler, first);
-    return true;
-}
-
 bool sampler_watch(struct sampler *sampler, enum watch_kind kind, int subject)
 {
     size_t first = sampler->events.count;
@@ -98,7 +68,8 @@ bool sampler_watch(struct sampler *sampler, enum watch_kind kind, int subject)
         const struct cpu_rings *cpu = &sampler->rings.cpus.items[i];
         if (cpu->was_offline && is_bound_to_cpus)
             continue;
-        if (!add_events(sampler, cpu, kind, subject)) {
+        if (!add_event(sampler, cpu, false, kind, subject) ||
+            !add_event(sampler, cpu, true, kind, subject)) {
             close_events_from(sampler, first);
             return false;
         }
@@ -128,14 +99,17 @@ bool sampler_revive_cpu(struct sampler *sampler, struct cpu_rings *cpu)
 {
     if (sampler->rings.copier && !replace_writer(sampler, cpu))
         return false;
+    if (!sampler->watches_cpus)
+        return true;
     size_t first = sampler->events.count;
     enum watch_kind kind = sampler->cgroup_fd >= 0 ? WATCH_CGROUP : WATCH_EVERYTHING;
-    if ((sampler->watches_cpus && !add_events(sampler, cpu, kind, sampler->cgroup_fd)) ||
-        !add_clock(sampler, cpu)) {
+    if (!add_event(sampler, cpu, false, kind, sampler->cgroup_fd) ||
+        !add_event(sampler, cpu, true, kind, sampler->cgroup_fd)) {
         close_events_from(sampler, first);
         return false;
     }
-    enable_events_from(sampler, first);
+    for (size_t i = first; i < sampler->events.count; i++)
+        ioctl(sampler->events.items[i].fd, PERF_EVENT_IOC_ENABLE, 0);
     return true;
 }
 
@@ -175,7 +149,7 @@ struct sampler_counts sampler_read_counts(const struct sampler *sampler)
         const struct open_event *event = &sampler->events.items[i];
         struct reading reading = read_event(event->fd);
         *(event->takes_samples ? &counts.lost_samples : &counts.lost_task_records) += reading.lost;
-        if (event->takes_samples && !event->may_repeat && !sampler->clock_filter_fd)
+        if (event->takes_samples && !event->may_repeat)
             counts.events += reading.events;
     }
     /* The owners write the BPF program's pieces. */

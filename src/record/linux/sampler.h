@@ -20,10 +20,8 @@ struct sampler {
     int cgroup_fd;     /* with `watches_cpus`: the sampler's own copy, or -1 for everything */
     VECTOR(int) later_writers; /* of the BPF program's pieces, in place of the rings' owners */
 
-    /* Set it before anything is watched, to have each CPU's clock run all the time while this BPF
-     * program picks the target's samples. A clock that follows the target is stopped and started at
-     * its switches, which can cost more than they do. It is borrowed. */
-    const int *clock_filter_fd;
+    /* Set before anything is watched, it runs at each sample in the copier's place. Borrowed. */
+    const int *tick_program_fd;
 };
 
 bool sampler_init(struct sampler *sampler, const struct linux_options *options, struct error *err);
@@ -39,9 +37,6 @@ enum watch_kind {
 
 /* `subject` is a thread's id or a cgroup's descriptor. A failure sets errno and adds nothing. */
 bool sampler_watch(struct sampler *sampler, enum watch_kind kind, int subject);
-
-/* With a filter, samples begin by this call. Sets errno. */
-bool sampler_start_clocks(struct sampler *sampler);
 
 /* Opens and enables again the events that a CPU took with it when it went offline. */
 bool sampler_revive_cpu(struct sampler *sampler, struct cpu_rings *cpu);

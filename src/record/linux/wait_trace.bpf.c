@@ -202,6 +202,8 @@ static __always_inline void end_wait(struct waiter *waiter, struct task_struct *
             weigh(&time->parts[part], &waiter->lotteries[part], period_ns);
     if (!time->parts[WAIT_BLOCKED].weight_ns && !time->parts[WAIT_RUNNABLE].weight_ns)
         return;
+    if (orders.scope == SCOPE_CGROUP && !is_in_cgroup(task))
+        return; /* it was moved out while it waited */
     identify(time, task);
     if (!time->tid)
         return;
@@ -286,13 +288,9 @@ int on_probed_arrival(void *context)
 SEC("perf_event")
 int on_tick(void *sample)
 {
-    struct task_struct *task = bpf_get_current_task_btf();
     struct cpu_state *cpu = this_cpu();
     struct piece_buffer *buffer = this_cpus_buffer();
-    int is_of_target = orders.scope == SCOPE_MARKED   ? find_waiter(task) != 0
-                       : orders.scope == SCOPE_CGROUP ? is_in_cgroup(task)
-                                                      : 1;
-    return is_of_target && cpu && buffer && !cpu->is_copying && copy_user_stack(sample, buffer);
+    return cpu && buffer && !cpu->is_copying && copy_user_stack(sample, buffer);
 }
 
 static __always_inline void show(struct seq_file *out, struct waiter *waiter,

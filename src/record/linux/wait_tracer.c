@@ -19,7 +19,7 @@ enum { LINK_ARRIVAL, LINK_WAKEUP, LINK_SWITCH, LINK_BIRTH, LINK_SWEEP, LINK_COUN
 struct wait_tracer {
     struct bpf_object *object;
     struct bpf_link *links[LINK_COUNT];
-    int orders_fd, waiters_fd, filter_fd; /* the object's */
+    int orders_fd, waiters_fd, tick_fd; /* the object's */
 };
 
 static struct bpf_program *program(const struct wait_tracer *tracer, const char *name)
@@ -59,7 +59,7 @@ static bool load(struct wait_tracer *tracer, const struct stack_copier *copier)
         return false;
     tracer->orders_fd = bpf_object__find_map_fd_by_name(tracer->object, ".data.orders");
     tracer->waiters_fd = bpf_object__find_map_fd_by_name(tracer->object, "waiters");
-    tracer->filter_fd = bpf_program__fd(program(tracer, "on_tick"));
+    tracer->tick_fd = bpf_program__fd(program(tracer, "on_tick"));
     return attach(tracer, by_probe ? probed : traced, by_probe);
 }
 
@@ -89,9 +89,9 @@ void wait_tracer_free(struct wait_tracer *tracer)
     free(tracer);
 }
 
-const int *wait_tracer_clock_filter(const struct wait_tracer *tracer)
+const int *wait_tracer_tick_program(const struct wait_tracer *tracer)
 {
-    return &tracer->filter_fd;
+    return &tracer->tick_fd;
 }
 
 bool wait_tracer_mark(const struct wait_tracer *tracer, int pidfd)

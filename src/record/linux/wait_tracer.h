@@ -14,9 +14,8 @@ struct wait_tracer *wait_tracer_load(const struct stack_copier *copier, struct e
 void wait_tracer_free(struct wait_tracer *tracer);
 DEFINE_AUTO(wait_tracer);
 
-/* The descriptor of a program for sampling events, which keeps only the samples of the threads that
- * are followed, and copies their stacks. It lives as long as the tracer. */
-const int *wait_tracer_clock_filter(const struct wait_tracer *tracer);
+/* The descriptor of the program for sampling events. It lives as long as the tracer. */
+const int *wait_tracer_tick_program(const struct wait_tracer *tracer);
 
 /* Each sets errno. */
 bool wait_tracer_mark(const struct wait_tracer *tracer, int pidfd);

@@ -13,7 +13,7 @@ void wait_tracer_free(struct wait_tracer *tracer)
 {
 }
 
-const int *wait_tracer_clock_filter(const struct wait_tracer *tracer)
+const int *wait_tracer_tick_program(const struct wait_tracer *tracer)
 {
     return NULL;
 }

@@ -51,7 +51,7 @@ struct waits *waits_new(struct sampler *sampler, struct error *err)
     waits->sampler = sampler;
     waits->tracer = load_tracer(&sampler->rings, &waits->no_tracer);
     if (waits->tracer)
-        sampler->clock_filter_fd = wait_tracer_clock_filter(waits->tracer);
+        sampler->tick_program_fd = wait_tracer_tick_program(waits->tracer);
     waits->rest_ns = least_rest_ns(waits);
     struct error no_poller;
     errno = 0;
@@ -104,8 +104,6 @@ bool waits_begin(struct waits *waits, struct recording *recording, event_id runn
     waits->ledger =
         (struct wait_ledger){census, running, describe(waits, recording_profile(recording)),
                              (int64_t)samples->sample_period, target->start_ns};
-    if (!sampler_start_clocks(waits->sampler))
-        return fail_event_open(&waits->sampler->plan, "the CPUs' clocks", err);
     if (waits->tracer)
         return wait_sweeper_init(&waits->sweeper, waits->tracer, &waits->ledger, waits->sampler,
                                  target) ||
