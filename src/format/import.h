@@ -19,11 +19,6 @@ static inline bool is_kernel_address(uint64_t address)
     return address >= UINT64_C(0xffff000000000000);
 }
 
-static inline bool is_root_marker(enum marker marker)
-{
-    return marker == MARKER_TRUNCATED || marker == MARKER_BROKEN;
-}
-
 /* The name demangled, if the tool that wrote it left it mangled. */
 string_id profile_demangled(struct profile *profile, string_id name);
 

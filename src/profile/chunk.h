@@ -52,6 +52,5 @@ enum chunk_status { CHUNK_READ, CHUNK_CUT, CHUNK_DAMAGED, CHUNK_NO_MEMORY };
 
 void chunk_reader_fini(struct chunk_reader *reader);
 
-/* `content` is valid until the next call. It is empty for a kind that this version does not know.
- */
+/* `content` is valid until the next call, and empty for a kind that this version does not know. */
 enum chunk_status chunk_read(struct chunk_reader *reader, uint32_t *kind, struct cursor *content);

@@ -31,8 +31,7 @@ uint64_t profile_writer_size(const struct profile_writer *writer);
 
 bool profile_file_recognize(struct cursor head);
 
-/* Whether so many first bytes of a file hold the mark, which a profile that is written again loses.
- */
+/* Whether so many first bytes of a file hold the mark. A profile that is exported loses it. */
 enum { INTERVAL_MARK_BYTES = 16 };
 bool profile_file_is_interval(struct cursor head);
 

@@ -1,294 +1,11 @@
-/* Builds a profile from chunks, trusting nothing in them. */
+/* Reads a .cairn file from its header to its end, and says what is wrong where it has none. */
 #include <errno.h>
 #include <inttypes.h>
 
 #include "base/limits.h"
-#include "profile/chunk.h"
-#include "profile/columns.h"
+#include "profile/deep_stacks.h"
 #include "profile/file.h"
-
-/* About what a row comes to in memory, for the limit on expansion. */
-enum { BYTES_PER_ROW = 33 };
-
-struct reader {
-    struct profile *profile;
-    struct chunk_reader chunks;
-    VECTOR(uint32_t) ids[CHUNK_KIND_COUNT]; /* from the file's ids to the profile's */
-    uint64_t expanded;
-    bool damaged;
-};
-
-static void reader_fini(struct reader *reader)
-{
-    chunk_reader_fini(&reader->chunks);
-    for (size_t kind = 0; kind < CHUNK_KIND_COUNT; kind++)
-        vector_fini(&reader->ids[kind]);
-}
-
-static uint32_t below(struct reader *reader, int64_t value, uint64_t end)
-{
-    reader->damaged |= (uint64_t)value >= end;
-    return reader->damaged ? 0 : (uint32_t)value;
-}
-
-static uint32_t u32(struct reader *reader, int64_t value)
-{
-    return below(reader, value, UINT32_MAX + UINT64_C(1));
-}
-
-static uint32_t resolve(struct reader *reader, enum chunk_kind table, int64_t file_id)
-{
-    uint32_t checked = below(reader, file_id, reader->ids[table].count);
-    return reader->damaged ? 0 : reader->ids[table].items[checked];
-}
-
-static uint32_t resolve_not_none(struct reader *reader, enum chunk_kind table, int64_t file_id)
-{
-    reader->damaged |= !file_id;
-    return resolve(reader, table, file_id);
-}
-
-/* The row that is `back` rows before the one being read. */
-static uint32_t resolve_back(struct reader *reader, enum chunk_kind table, int64_t back)
-{
-    return resolve(reader, table, (int64_t)(reader->ids[table].count - (uint64_t)back));
-}
-
-static string_id string(struct reader *reader, int64_t file_id)
-{
-    return resolve(reader, CHUNK_STRINGS, file_id);
-}
-
-static bool is_next(const struct reader *reader, enum chunk_kind table, int64_t file_id)
-{
-    return (uint64_t)file_id == reader->ids[table].count;
-}
-
-static void remember(struct reader *reader, enum chunk_kind table, uint32_t id)
-{
-    if (!vector_push(&reader->ids[table], id))
-        reader->profile->failure = PROFILE_NO_MEMORY;
-}
-
-static bool is_sound(const struct reader *reader)
-{
-    return !reader->damaged && !reader->profile->failure;
-}
-
-static void read_profile(struct reader *reader, const int64_t *values)
-{
-    reader->profile->wall_start_ns = values[0];
-    reader->profile->duration_ns = values[1];
-    reader->profile->has_times = values[2];
-    reader->profile->arch = (uint64_t)values[3] < ARCH_COUNT ? (enum arch)values[3] : ARCH_UNKNOWN;
-}
-
-static void read_property(struct reader *reader, const int64_t *values)
-{
-    struct profile *profile = reader->profile;
-    if ((uint64_t)values[0] < PROPERTY_KIND_COUNT)
-        profile_set_property(profile, (enum property_kind)values[0],
-                             profile_text(profile, string(reader, values[1])),
-                             profile_text(profile, string(reader, values[2])));
-}
-
-static bool is_power_of_ten(int64_t value)
-{
-    while (value > 1 && value % 10 == 0)
-        value /= 10;
-    return value == 1;
-}
-
-static void read_event(struct reader *reader, const int64_t *values)
-{
-    struct event event = {string(reader, values[1]),
-                          string(reader, values[2]),
-                          (uint64_t)values[3],
-                          values[4],
-                          values[5],
-                          values[6]};
-    reader->damaged |= !is_power_of_ten(values[3]);
-    if (is_next(reader, CHUNK_EVENTS, values[0]))
-        remember(reader, CHUNK_EVENTS, profile_intern_event(reader->profile, event));
-    uint32_t id = resolve(reader, CHUNK_EVENTS, values[0]);
-    if (is_sound(reader))
-        reader->profile->events.items[id] = event;
-}
-
-static void read_module(struct reader *reader, const int64_t *values)
-{
-    struct module module = {
-        .path = string(reader, values[1]),
-        .build_id = string(reader, values[2]),
-        .problem = string(reader, values[3]),
-        .kind = (uint8_t)below(reader, values[4], CODE_KIND_COUNT),
-        .arch = (uint64_t)values[5] < ARCH_COUNT ? (uint8_t)values[5] : ARCH_UNKNOWN,
-        .flags = (uint8_t)values[6],
-        .elf_minus_offset = (uint64_t)values[7],
-    };
-    if (is_next(reader, CHUNK_MODULES, values[0]))
-        remember(reader, CHUNK_MODULES, profile_intern_module(reader->profile, module));
-    module_id id = resolve_not_none(reader, CHUNK_MODULES, values[0]);
-    if (is_sound(reader))
-        reader->profile->modules.items[id] = module;
-}
-
-static void read_function(struct reader *reader, const int64_t *values)
-{
-    struct function function = {
-        .linkage_name = string(reader, values[0]),
-        .full_name = string(reader, values[1]),
-        .module = resolve(reader, CHUNK_MODULES, values[2]),
-        .file = string(reader, values[3]),
-        .line = u32(reader, values[4]),
-        .variant = u32(reader, values[5]),
-    };
-    remember(reader, CHUNK_FUNCTIONS, profile_intern_function(reader->profile, function));
-}
-
-static void read_frame(struct reader *reader, const int64_t *values)
-{
-    struct frame frame = {
-        .function = resolve_not_none(reader, CHUNK_FUNCTIONS, values[0]),
-        .file = string(reader, values[1]),
-        .line = u32(reader, values[2]),
-        .outer = values[3] ? resolve_back(reader, CHUNK_FRAMES, values[3]) : 0,
-        .inlined = values[4],
-    };
-    remember(reader, CHUNK_FRAMES, profile_intern_frame(reader->profile, frame));
-}
-
-static void read_location(struct reader *reader, const int64_t *values)
-{
-    struct location location = {
-        .address = (uint64_t)values[0],
-        .module = resolve(reader, CHUNK_MODULES, values[1]),
-        .kind = (uint8_t)below(reader, values[2], CODE_KIND_COUNT),
-        .flags = (uint8_t)values[3],
-        /* Two rows may differ only in their names, which come later. Counting down keeps these
-         * apart from the variants of profile_intern_named_location(). */
-        .variant = UINT32_MAX - (uint32_t)reader->ids[CHUNK_LOCATIONS].count,
-    };
-    remember(reader, CHUNK_LOCATIONS, profile_intern_location(reader->profile, location));
-}
-
-static void read_name(struct reader *reader, const int64_t *values)
-{
-    location_id location = resolve_not_none(reader, CHUNK_LOCATIONS, values[0]);
-    frame_id frame = resolve(reader, CHUNK_FRAMES, values[1]);
-    if (is_sound(reader))
-        reader->profile->locations.items[location].frame = frame;
-}
-
-static void read_stack(struct reader *reader, const int64_t *values)
-{
-    stack_id caller = resolve_back(reader, CHUNK_STACKS, values[0]);
-    location_id location = resolve_not_none(reader, CHUNK_LOCATIONS, values[1]);
-    remember(reader, CHUNK_STACKS, profile_add_stack(reader->profile, caller, location));
-}
-
-static void read_process(struct reader *reader, const int64_t *values)
-{
-    struct process process = {
-        .pid = (int32_t)values[1],
-        .parent_pid = (int32_t)values[2],
-        .name = string(reader, values[3]),
-        .command_line = string(reader, values[4]),
-        .program = resolve(reader, CHUNK_MODULES, values[5]),
-        .start_ns = values[6],
-        .end_ns = values[7],
-    };
-    if (is_next(reader, CHUNK_PROCESSES, values[0]))
-        remember(reader, CHUNK_PROCESSES, profile_add_process(reader->profile, process));
-    process_id id = resolve_not_none(reader, CHUNK_PROCESSES, values[0]);
-    if (is_sound(reader))
-        reader->profile->processes.items[id] = process;
-}
-
-static void read_thread(struct reader *reader, const int64_t *values)
-{
-    struct thread thread = {(int32_t)values[1], resolve(reader, CHUNK_PROCESSES, values[2]),
-                            string(reader, values[3]), values[4], values[5]};
-    if (is_next(reader, CHUNK_THREADS, values[0]))
-        remember(reader, CHUNK_THREADS, profile_add_thread(reader->profile, thread));
-    thread_id id = resolve_not_none(reader, CHUNK_THREADS, values[0]);
-    if (is_sound(reader))
-        reader->profile->threads.items[id] = thread;
-}
-
-static void read_loss(struct reader *reader, const int64_t *values)
-{
-    struct loss loss = {
-        .time_ns = values[0],
-        .kind = (uint8_t)below(reader, values[1], LOSS_KIND_COUNT),
-        .cpu = (uint16_t)values[2],
-        .count = (uint64_t)values[3],
-        .duration_ns = values[4],
-    };
-    profile_add_loss(reader->profile, loss);
-}
-
-static void read_sample(struct reader *reader, const int64_t *values)
-{
-    struct sample sample = {
-        .time_ns = values[0],
-        .weight = values[1],
-        .stack = resolve(reader, CHUNK_STACKS, values[2]),
-        .thread = resolve(reader, CHUNK_THREADS, values[3]),
-        .count = u32(reader, values[4]),
-        .event = (event_id)resolve(reader, CHUNK_EVENTS, values[5]),
-        .cpu = (uint16_t)values[6],
-        .end = below(reader, values[7], WALK_END_COUNT),
-        .guessed = values[8],
-        .state = below(reader, values[9], STATE_COUNT),
-        .duration_ns = values[10],
-    };
-    profile_add_sample(reader->profile, &sample);
-}
-
-static void (*const ROW_READERS[CHUNK_KIND_COUNT])(struct reader *, const int64_t *) = {
-    [CHUNK_PROFILE] = read_profile,    [CHUNK_PROPERTIES] = read_property,
-    [CHUNK_EVENTS] = read_event,       [CHUNK_MODULES] = read_module,
-    [CHUNK_FUNCTIONS] = read_function, [CHUNK_FRAMES] = read_frame,
-    [CHUNK_LOCATIONS] = read_location, [CHUNK_NAMES] = read_name,
-    [CHUNK_STACKS] = read_stack,       [CHUNK_PROCESSES] = read_process,
-    [CHUNK_THREADS] = read_thread,     [CHUNK_LOSSES] = read_loss,
-    [CHUNK_SAMPLES] = read_sample,
-};
-
-static void read_strings(struct reader *reader, struct cursor content)
-{
-    reader->expanded += cursor_left(&content);
-    while (cursor_left(&content) && is_sound(reader)) {
-        const char *text = cursor_string(&content);
-        reader->damaged |= content.failed || !*text;
-        remember(reader, CHUNK_STRINGS, profile_intern_string(reader->profile, text));
-    }
-}
-
-static void read_rows(struct reader *reader, enum chunk_kind kind, struct cursor content)
-{
-    struct column_reader columns;
-    reader->damaged |= !column_reader_init(&columns, content);
-    for (size_t i = 0; i < columns.rows && is_sound(reader); i++) {
-        reader->damaged |= !column_reader_next(&columns);
-        ROW_READERS[kind](reader, columns.row.values);
-        reader->expanded += BYTES_PER_ROW;
-    }
-}
-
-static enum chunk_status read_chunk(struct reader *reader, uint32_t *kind)
-{
-    struct cursor content;
-    enum chunk_status status = chunk_read(&reader->chunks, kind, &content);
-    if (status != CHUNK_READ)
-        return status;
-    if (*kind == CHUNK_STRINGS)
-        read_strings(reader, content);
-    else if (*kind < CHUNK_KIND_COUNT && ROW_READERS[*kind])
-        read_rows(reader, *kind, content);
-    return reader->damaged && !reader->profile->failure ? CHUNK_DAMAGED : CHUNK_READ;
-}
+#include "profile/file_rows.h"
 
 bool profile_file_recognize(struct cursor head)
 {
@@ -319,10 +36,9 @@ static bool read_file_header(struct input *input, struct error *err)
     return input_skip(input, FILE_HEADER_BYTES);
 }
 
-static bool refuse_damaged(const struct reader *reader, uint64_t offset, size_t samples_before,
+static bool refuse_damaged(const struct input *input, uint64_t offset, size_t samples_before,
                            struct error *err)
 {
-    const struct input *input = reader->chunks.input;
     if (!samples_before)
         return fail(err, "%s: damaged in the chunk at byte %" PRIu64 "; get a fresh copy",
                     input_name(input), offset);
@@ -333,13 +49,12 @@ static bool refuse_damaged(const struct reader *reader, uint64_t offset, size_t 
                 input_is_compressed(input) ? "zcat | " : "", offset);
 }
 
-static bool accept_cut(const struct reader *reader, const struct monitor *monitor,
+static bool accept_cut(const struct input *input, size_t samples, const struct monitor *monitor,
                        struct error *err)
 {
-    const struct input *input = reader->chunks.input;
     if (!input_check(input, err))
         return false;
-    if (!reader->profile->samples.rows) {
+    if (!samples) {
         error_set(err, ERROR_FAILURE,
                   "%s: cut short before its first sample; get a fresh copy, or record again",
                   input_name(input));
@@ -349,7 +64,7 @@ static bool accept_cut(const struct reader *reader, const struct monitor *monito
     }
     monitor_warn(monitor,
                  "%s: cut short, or still being written; using the %zu samples that it has",
-                 input_name(input), reader->profile->samples.rows);
+                 input_name(input), samples);
     return true;
 }
 
@@ -364,31 +79,60 @@ static bool check_end(struct input *input, struct error *err)
     return input_check(input, err);
 }
 
-bool profile_file_read(struct profile *profile, struct input *input, uint64_t expansion_limit,
-                       const struct monitor *monitor, struct error *err)
+static enum chunk_status read_chunk(struct chunk_reader *chunks, struct row_reader *rows,
+                                    uint32_t *kind)
 {
-    if (!read_file_header(input, err))
-        return false;
-    SCOPED(reader) reader = {.profile = profile, .chunks.input = input};
-    for (size_t table = 0; table < CHUNK_KIND_COUNT; table++)
-        if (table != CHUNK_EVENTS)
-            remember(&reader, table, 0);
+    struct cursor content;
+    enum chunk_status status = chunk_read(chunks, kind, &content);
+    if (status != CHUNK_READ)
+        return status;
+    row_reader_take(rows, *kind, content);
+    return rows->damaged && !rows->profile->failure ? CHUNK_DAMAGED : CHUNK_READ;
+}
 
+static bool read_chunks(struct row_reader *rows, struct input *input, uint64_t expansion_limit,
+                        const struct monitor *monitor, struct error *err)
+{
+    const struct profile *profile = rows->profile;
+    SCOPED(chunk_reader) chunks = {.input = input};
     for (uint32_t kind = 0; kind != CHUNK_END;) {
         uint64_t done, total, offset = input_offset(input);
         size_t samples_before = profile->samples.rows;
-        enum chunk_status status = read_chunk(&reader, &kind);
+        enum chunk_status status = read_chunk(&chunks, rows, &kind);
         if (status == CHUNK_NO_MEMORY)
             return fail_memory(err);
         if (status == CHUNK_DAMAGED)
-            return refuse_damaged(&reader, offset, samples_before, err);
+            return refuse_damaged(input, offset, samples_before, err);
         input_progress(input, &done, &total);
         if (!profile_check(profile, err) || !monitor_step(monitor, "reading", done, total, err))
             return false;
         if (status == CHUNK_CUT)
-            return accept_cut(&reader, monitor, err);
-        if (reader.expanded > expansion_limit)
+            return accept_cut(input, samples_before, monitor, err);
+        if (rows->expanded_bytes > expansion_limit)
             return fail_expansion(input, expansion_limit, err);
     }
     return check_end(input, err);
+}
+
+/* One row of a file can name a stack that shares no frame with any other once it is cut. */
+static bool limit_depth(const struct row_reader *rows, const struct input *input,
+                        uint64_t expansion_limit, struct error *err)
+{
+    SCOPED(deep_stacks) deep = {0};
+    if (!deep_stacks_init(&deep, rows->profile))
+        return fail_memory(err);
+    if (rows->expanded_bytes + deep.cut.count * LIMIT_FRAMES * BYTES_PER_ROW > expansion_limit)
+        return fail_expansion(input, expansion_limit, err);
+    deep_stacks_truncate(&deep, rows->profile);
+    return profile_check(rows->profile, err);
+}
+
+bool profile_file_read(struct profile *profile, struct input *input, uint64_t expansion_limit,
+                       const struct monitor *monitor, struct error *err)
+{
+    SCOPED(row_reader) rows;
+    row_reader_init(&rows, profile);
+    return read_file_header(input, err) &&
+           read_chunks(&rows, input, expansion_limit, monitor, err) &&
+           limit_depth(&rows, input, expansion_limit, err);
 }

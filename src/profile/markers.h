@@ -13,6 +13,11 @@ enum marker {
     MARKER_COUNT
 };
 
+static inline bool is_root_marker(enum marker marker)
+{
+    return marker == MARKER_TRUNCATED || marker == MARKER_BROKEN;
+}
+
 /* Such as "[truncated]". */
 const char *marker_name(enum marker marker);
 enum marker marker_from_name(const char *name, size_t length);

@@ -4,6 +4,7 @@
 #include "profile/columns.h"
 #include "profile/file.h"
 #include "profile/markers.h"
+#include "profile/sums.h"
 #include "support/random_profile.h"
 #include "support/unit.h"
 
@@ -246,6 +247,69 @@ TEST(a_table_longer_than_one_chunk_comes_back_whole)
                         (MOST_ROWS + 2) * sizeof(int64_t));
 }
 
+/* Under `top`, a stack of each depth from `least` to `most`, whose frame N has the address N. */
+static void write_deep(struct buffer *file, enum marker top, size_t least, size_t most,
+                       enum thread_state state)
+{
+    AUTO(profile) *profile = profile_new(NULL);
+    AUTO(output) *out = output_to_memory(file, NULL);
+    AUTO(profile_writer) *writer = profile_writer_new(profile, out, NULL);
+    require(profile && writer);
+    struct sample sample = {.event = profile_intern_event(profile, (struct event){0}),
+                            .end = top ? WALK_BROKEN : WALK_COMPLETE,
+                            .state = state};
+    stack_id stack = 0;
+    if (top) { /* as from folded stacks, below a process */
+        stack = profile_intern_stack(profile, 0,
+                                     profile_intern_location(profile, (struct location){0}));
+        stack = profile_intern_stack(profile, stack, profile_marker(profile, top));
+    }
+    for (size_t depth = 1; depth <= most; depth++) {
+        stack = profile_intern_stack(
+            profile, stack, profile_intern_location(profile, (struct location){.address = depth}));
+        sample.stack = profile_stack_leaf(profile, stack, state);
+        if (depth >= least)
+            profile_add_sample(profile, &sample);
+    }
+    require(profile_writer_finish(writer, NULL));
+}
+
+static void assert_cut_at_the_limit(enum marker top, enum thread_state state)
+{
+    SCOPED(buffer) file = {0};
+    write_deep(&file, top, LIMIT_FRAMES, LIMIT_FRAMES + 1, state);
+    SCOPED(reading) reading = {0};
+    require(read_back(&reading, &file));
+    const struct profile *profile = reading.profile;
+    size_t waits = state != STATE_RUNNING;
+    SCOPED(stack_steps) steps = {0};
+    require(stack_steps_read(&steps, profile, profile->samples.stack[0]));
+    assert_int_equal(profile->samples.status[0].end, top ? WALK_BROKEN : WALK_COMPLETE);
+    assert_int_equal(steps.rows.count, waits + LIMIT_FRAMES + (top ? 2 : 0));
+
+    require(stack_steps_read(&steps, profile, profile->samples.stack[1]));
+    assert_int_equal(profile->samples.status[1].end, WALK_TRUNCATED);
+    assert_int_equal(steps.rows.count, waits + LIMIT_FRAMES + 1);
+    const struct stack_step *frames = steps.rows.items + waits;
+    assert_int_equal(profile->locations.items[frames[0].location].address, LIMIT_FRAMES + 1);
+    assert_int_equal(profile_marker_at(profile, frames[LIMIT_FRAMES].location), MARKER_TRUNCATED);
+}
+
+TEST(a_stack_is_whole_at_the_limit_and_truncated_past_it)
+{
+    assert_cut_at_the_limit(MARKER_NONE, STATE_RUNNING);
+    assert_cut_at_the_limit(MARKER_BROKEN, STATE_BLOCKED);
+}
+
+TEST(cutting_many_deep_stacks_counts_as_expansion)
+{
+    SCOPED(buffer) file = {0};
+    write_deep(&file, MARKER_NONE, 1, (size_t)2 * LIMIT_FRAMES, STATE_RUNNING);
+    SCOPED(reading) reading = {0};
+    assert_false(read_back(&reading, &file));
+    assert_contains(reading.err.message, "--max-expansion");
+}
+
 RUN_TESTS(cmocka_unit_test(every_sample_comes_back_as_it_was_written),
           cmocka_unit_test(a_file_cut_at_any_byte_gives_its_whole_chunks_and_a_warning),
           cmocka_unit_test(a_flipped_bit_is_found_wherever_it_is),
@@ -253,4 +317,6 @@ RUN_TESTS(cmocka_unit_test(every_sample_comes_back_as_it_was_written),
           cmocka_unit_test(unknown_chunks_and_columns_are_passed_over),
           cmocka_unit_test(rows_that_refer_to_nothing_are_damage_despite_their_checksums),
           cmocka_unit_test(expansion_past_the_limit_is_refused_by_name),
-          cmocka_unit_test(a_table_longer_than_one_chunk_comes_back_whole));
+          cmocka_unit_test(a_table_longer_than_one_chunk_comes_back_whole),
+          cmocka_unit_test(a_stack_is_whole_at_the_limit_and_truncated_past_it),
+          cmocka_unit_test(cutting_many_deep_stacks_counts_as_expansion));
