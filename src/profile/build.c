@@ -11,11 +11,6 @@ static uint32_t give_up(struct profile *profile, enum profile_failure failure)
     return 0;
 }
 
-static uint32_t last_id(struct profile *profile, size_t rows)
-{
-    return rows <= LIMIT_IDS ? (uint32_t)(rows - 1) : give_up(profile, PROFILE_NO_IDS);
-}
-
 static uint32_t indexed(struct profile *profile, struct hash_index *index, uint64_t hash,
                         uint32_t id)
 {
@@ -25,8 +20,9 @@ static uint32_t indexed(struct profile *profile, struct hash_index *index, uint6
 }
 
 #define APPEND(profile, table, row)                                                 \
-    (vector_push(&(profile)->table, row) ? last_id(profile, (profile)->table.count) \
-                                         : give_up(profile, PROFILE_NO_MEMORY))
+    ((profile)->table.count == LIMIT_IDS   ? give_up(profile, PROFILE_NO_IDS)       \
+     : vector_push(&(profile)->table, row) ? (uint32_t)((profile)->table.count - 1) \
+                                           : give_up(profile, PROFILE_NO_MEMORY))
 
 string_id profile_intern_text(struct profile *profile, const char *text, size_t length)
 {

@@ -150,10 +150,30 @@ TEST(a_name_past_the_limit_is_refused_by_name)
     assert_contains(err.message, "1 MiB");
 }
 
+/* The counts are made up: a refusal must come before any memory is asked for or touched. */
+TEST(a_row_past_the_limit_of_ids_is_refused_by_name)
+{
+    for (size_t table = 0; table < 3; table++) {
+        AUTO(profile) *profile = profile_new(NULL);
+        require(profile);
+        size_t *counts[] = {&profile->samples.rows, &profile->stacks.count,
+                            &profile->locations.count};
+        *counts[table] = LIMIT_IDS;
+        location_id location = profile_intern_location(profile, (struct location){0});
+        profile_add_sample(profile,
+                           &(struct sample){.stack = profile_add_stack(profile, 0, location)});
+        assert_int_equal(*counts[table], LIMIT_IDS);
+        struct error err;
+        assert_false(profile_check(profile, &err));
+        assert_contains(err.message, "limit of 4294967295 samples, stacks or locations");
+    }
+}
+
 RUN_TESTS(cmocka_unit_test(merging_keeps_every_sample_at_its_clock_time_in_either_order),
           cmocka_unit_test(a_process_in_two_profiles_is_one_process),
           cmocka_unit_test(a_copy_holds_no_text_that_its_samples_do_not_reach),
           cmocka_unit_test(sums_equal_a_count_over_the_samples),
           cmocka_unit_test(the_quality_of_modules_equals_a_count_over_the_samples),
           cmocka_unit_test(a_stack_past_the_limit_is_kept_as_truncated),
-          cmocka_unit_test(a_name_past_the_limit_is_refused_by_name));
+          cmocka_unit_test(a_name_past_the_limit_is_refused_by_name),
+          cmocka_unit_test(a_row_past_the_limit_of_ids_is_refused_by_name));
