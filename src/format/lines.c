@@ -187,6 +187,23 @@ static char *take_line(struct lines *lines, size_t *length)
     return lines->unterminated && known_partial ? NULL : line;
 }
 
+/* Takes out what `grep --color` and the like put in, and gives the new length. */
+static size_t remove_colours(char *line, size_t length)
+{
+    char *to = memchr(line, '\x1b', length);
+    if (!to)
+        return length;
+    for (const char *from = to; from < line + length;) {
+        const char *last =
+            text_starts_with(from, "\x1b[") ? from + 2 + strspn(from + 2, "0123456789;") : "";
+        if (*last == 'm' || *last == 'K')
+            from = last + 1;
+        else
+            *to++ = *from++;
+    }
+    return (size_t)(to - line);
+}
+
 char *lines_next(struct lines *lines)
 {
     size_t length;
@@ -197,7 +214,7 @@ char *lines_next(struct lines *lines)
         }
         if (lines->unterminated && length && line[length - 1] == '\x1a')
             length--; /* the end-of-file mark of DOS */
-        *before_blanks(line, line + length) = '\0';
+        *before_blanks(line, line + remove_colours(line, length)) = '\0';
         /* Files that were joined have a mark at each seam. */
         while (text_starts_with(line, UTF8_MARK))
             line += strlen(UTF8_MARK);

@@ -41,8 +41,8 @@ struct lines lines_over_head(struct cursor head);
 
 void lines_fini(struct lines *lines);
 
-/* The next line, without trailing blanks. The caller may change it, and has it until the next call.
- * NULL at the end and on failure. A line that holds a NUL is skipped here. */
+/* The next line, without colour codes or trailing blanks. The caller may change it, and has it
+ * until the next call. NULL at the end and on failure. A line that holds a NUL is skipped here. */
 char *lines_next(struct lines *lines);
 
 /* Counts the line last given as one that could not be used. */

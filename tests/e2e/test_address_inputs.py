@@ -40,6 +40,7 @@ def read(cairn, folder, elf):
     b"0x08001700\r\n0X0800171E\r\n  0x08001720",
     b"# from the board\n\n0x8001700 0x800171e,0x8001720 # three\n",
     b"0x8001700 2\n0x8001720,1\n",
+    b"0x800\x1b[1;31m170\x1b[m0 2\n0x8001720 1\n",
     b"      2 0x8001700\n      1 0x8001720\n",
     "8001700\r\n800171e\r\n8001720\r\n".encode("utf-16"),
     gzip.compress(b"8001700\n800171e\n8001720\n"),

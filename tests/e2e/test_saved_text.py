@@ -47,6 +47,7 @@ WAYS = {
     "double spacing": lambda text: text.replace("\n", "\n\n").encode(),
     "comments": lambda text: ("# rate: 99\n" + text.replace("\n", "\n# a;b 1\n")).encode(),
     "no final newline": lambda text: text.rstrip().encode(),
+    "grep's colours": lambda text: text.replace("a", "\x1b[01;31m\x1b[Ka\x1b[m\x1b[K").encode(),
     "chatter": lambda text: (CHATTER + text + CHATTER).encode(),
 }
 

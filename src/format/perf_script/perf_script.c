@@ -191,7 +191,7 @@ static bool take_lines(struct reader *reader, const struct read_options *options
             take_damage(reader);
         if (!line)
             break;
-        take_line(reader, remove_colours(line));
+        take_line(reader, line);
     }
     return true;
 }
@@ -227,8 +227,7 @@ static enum match recognize(struct cursor head, const struct read_options *optio
     for (char *line; (line = lines_next(&lines));) {
         struct frame_line frame;
         struct source_line source;
-        if (is_comment(remove_colours(line)) || is_detail_line(line) ||
-            parse_source_line(line, &source))
+        if (is_comment(line) || is_detail_line(line) || parse_source_line(line, &source))
             continue;
         struct header_line header = parse_header_line(line);
         bool is_frame = parse_frame_line(line, &frame);

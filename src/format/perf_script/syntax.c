@@ -321,20 +321,3 @@ bool is_comment(const char *line)
     struct header_line header = parse_header_line(line);
     return header.comm.length > LONGEST_COMM || !header_is_convincing(&header);
 }
-
-char *remove_colours(char *line)
-{
-    char *to = strchr(line, '\x1b');
-    if (!to)
-        return line;
-    for (const char *from = to; *from;) {
-        const char *last =
-            text_starts_with(from, "\x1b[") ? from + 2 + strspn(from + 2, DIGITS ";") : "";
-        if (*last == 'm' || *last == 'K')
-            from = last + 1;
-        else
-            *to++ = *from++;
-    }
-    *before_blanks(line, to) = '\0';
-    return line;
-}

@@ -38,9 +38,6 @@ struct source_line {
     bool inlined;
 };
 
-/* Takes out what `grep --color` and the like put in. Gives `line`. */
-char *remove_colours(char *line);
-
 /* As line_is_remark(), but for the header of a thread whose name starts like a comment. */
 bool is_comment(const char *line);
 
