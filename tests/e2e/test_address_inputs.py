@@ -56,8 +56,11 @@ def test_a_doubtful_line_is_skipped_with_a_warning(read, line):
     assert weights == {"first": 1, "second": 1} and "line 2" in said
 
 
-@pytest.mark.parametrize("content", [b"8001700 2\n800171e 1\n", b"  2 08001700\n  1 0800171e\n"])
-def test_counts_beside_addresses_without_0x_are_refused(cairn, folder, elf, content):
+@pytest.mark.parametrize("content", [
+    b"8001700 2\n800171e 1\n", b"  2 08001700\n  1 0800171e\n",
+    b"pc,count\n0x8001700,2.0\n0x800171e,1.0\n", b"0x8001700,2,first\n0x8001720,1,second\n",
+])
+def test_a_list_of_doubtful_counts_is_refused_with_the_cure(cairn, folder, elf, content):
     (folder / "input").write_bytes(content)
     assert "write addresses with 0x" in cairn.refusal("report", "input", "--elf", elf)
 

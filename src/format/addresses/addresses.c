@@ -41,7 +41,8 @@ static bool parse_number(struct word word, int base, uint64_t *value)
     return isxdigit((unsigned char)*word.start) && end == word.end && !errno;
 }
 
-enum line_kind { LINE_OTHER, LINE_EMPTY, LINE_BARE_PAIR, LINE_ADDRESSES, LINE_COUNTED };
+/* A doubtful line is most likely of a list, but does not say for sure what it counts. */
+enum line_kind { LINE_OTHER, LINE_EMPTY, LINE_DOUBTFUL, LINE_ADDRESSES, LINE_COUNTED };
 
 struct entry {
     enum line_kind kind;
@@ -57,6 +58,13 @@ static bool is_bare_pair(struct word first, struct word second)
            is_empty(word_from(second.end));
 }
 
+/* As a spreadsheet writes, with other columns or a count such as 1250.0. */
+static bool starts_table_row(struct word first)
+{
+    uint64_t address;
+    return first.has_prefix && *first.end == ',' && parse_number(first, 16, &address);
+}
+
 static struct entry parse_line(const char *line)
 {
     struct entry entry = {LINE_COUNTED};
@@ -64,12 +72,12 @@ static struct entry parse_line(const char *line)
     if (line_is_remark(line) || is_empty(first))
         return (struct entry){LINE_EMPTY};
     if (is_bare_pair(first, second))
-        return (struct entry){LINE_BARE_PAIR};
+        return (struct entry){LINE_DOUBTFUL};
     if (!is_empty(second) && first.has_prefix != second.has_prefix) {
         bool ok = parse_number(first.has_prefix ? first : second, 16, &entry.address) &&
                   parse_number(first.has_prefix ? second : first, 10, &entry.count) &&
                   is_empty(word_from(second.end));
-        return ok ? entry : (struct entry){LINE_OTHER};
+        return ok ? entry : (struct entry){starts_table_row(first) ? LINE_DOUBTFUL : LINE_OTHER};
     }
     for (struct word word = first; !is_empty(word); word = word_from(word.end))
         if (!parse_number(word, 16, &entry.address) || (!word.has_prefix && !is_empty(second)))
@@ -86,9 +94,9 @@ static enum match recognize(struct cursor head, const struct read_options *optio
         kinds[parse_line(line).kind]++;
     if (lines.text.failed)
         return MATCH_NO_MEMORY;
-    size_t pairs = kinds[LINE_COUNTED] + kinds[LINE_BARE_PAIR];
+    size_t pairs = kinds[LINE_COUNTED] + kinds[LINE_DOUBTFUL];
     size_t good = kinds[LINE_ADDRESSES] + (options->search.elf ? pairs : 0);
-    size_t bad = kinds[LINE_OTHER] + (options->search.elf ? 0 : kinds[LINE_BARE_PAIR]);
+    size_t bad = kinds[LINE_OTHER] + (options->search.elf ? 0 : kinds[LINE_DOUBTFUL]);
     if (!good || good < bad + lines.skipped)
         return MATCH_NONE;
     return options->search.elf ? MATCH_LIKELY : MATCH_POSSIBLE;
@@ -102,7 +110,7 @@ static bool count_line(struct address_counter *counter, const char *line)
     if (entry.kind == LINE_ADDRESSES)
         for (struct word word = word_from(line); !is_empty(word); word = word_from(word.end))
             address_counter_add(counter, strtoull(word.start, NULL, 16), 1);
-    return entry.kind != LINE_OTHER && entry.kind != LINE_BARE_PAIR;
+    return entry.kind != LINE_OTHER && entry.kind != LINE_DOUBTFUL;
 }
 
 static bool read_addresses(struct profile *profile, struct input *input,
@@ -118,8 +126,9 @@ static bool read_addresses(struct profile *profile, struct input *input,
             lines_skip(&lines);
     if (lines.skipped && !counter.counts.count)
         return fail(err,
-                    "%s: line %" PRIu64 " does not tell address from count; write addresses "
-                    "with 0x, as in '0x8000124 250'",
+                    "%s: from line %" PRIu64
+                    " on, none tells an address and its count; write addresses "
+                    "with 0x, and at most one whole number beside each, as in '0x8000124 250'",
                     input_name(input), lines.first_skipped);
     return lines_finish(&lines, "a hexadecimal address", err) &&
            address_counter_finish(&counter, address_counter_plain_event(&counter), 1, options, err);
