@@ -3,6 +3,7 @@ import gzip
 import os
 import random
 import re
+import resource
 import shutil
 import subprocess
 from pathlib import Path
@@ -254,6 +255,17 @@ def test_another_kernel_is_named_from_perfs_cache_or_not_at_all(cairn, moved):
     (cache / "kallsyms").write_text(
         "".join(f"{TEXT + 0x1000 * n:016x} T {name}\n" for n, name in enumerate(names)))
     assert kernel_recording(*recording) == "cached_function_[k]"
+
+
+@pytest.mark.unsanitized
+def test_a_want_of_descriptors_does_not_pass_for_a_kernel_that_the_cache_lacks(cairn):
+    cache = cairn.folder / ".debug/[kernel.kallsyms]" / ("11" * 20)
+    cache.mkdir(parents=True)
+    (cache / "kallsyms").write_text(f"{TEXT:016x} T _text\n{TEXT + 0x1000:016x} T cached\n")
+    assert kernel_recording(cairn, b"\x11" * 20, TEXT, TEXT + 0x1010) == "cached_[k]"
+    assert "raise `ulimit -n`" in cairn.refusal(
+        "export", "perf.data", env={"HOME": cairn.folder},
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (4, 4)))
 
 
 @pytest.mark.parametrize("moved", [0, 0x200000])

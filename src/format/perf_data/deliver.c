@@ -3,6 +3,7 @@
  * as unwinding them, so there the scan has a thread of its own.
  */
 #include "base/numbers.h"
+#include "base/thread.h"
 #include "format/expansion.h"
 #include "format/perf_data/reader.h"
 
@@ -93,7 +94,7 @@ bool perf_deliver_file(struct perf_reader *reader, uint64_t start, uint64_t end,
     struct scan_job job = {reader, start, end};
     pthread_t thread;
     reader->scans_apart = true;
-    if (pthread_create(&thread, NULL, scan_apart, &job) != 0) {
+    if (!thread_start(&thread, scan_apart, &job)) {
         reader->scans_apart = false;
         return perf_scan_file(reader, start, end, err);
     }

@@ -6,7 +6,9 @@
 
 #include "base/input.h"
 #include "base/numbers.h"
+#include "base/shortage.h"
 #include "base/text.h"
+#include "base/thread.h"
 #include "binary/kallsyms.h"
 #include "format/perf_data/kernel_excerpt.h"
 
@@ -39,11 +41,14 @@ void recorded_kernel_note_code(struct recorded_kernel *kernel, uint64_t address,
 }
 
 /* Leaves `to` empty if the file cannot be read. */
-static void read_file(const char *path, struct buffer *to)
+static void read_file(struct recorded_kernel *kernel, const char *path, struct buffer *to)
 {
-    AUTO(input) *input = input_open(path, NULL);
-    if (!input || !input_read_all(input, to, GIB, NULL))
+    struct error why = {0};
+    AUTO(input) *input = input_open(path, &why);
+    if (!input || !input_read_all(input, to, GIB, &why))
         buffer_clear(to);
+    if (why.kind == ERROR_MEMORY || is_shortage(why.system_code))
+        kernel->shortage = why;
 }
 
 static bool was_recorded_here(const struct profile *profile)
@@ -64,7 +69,7 @@ static bool is_running(const struct recorded_kernel *kernel)
     return text_equal(build_id, kernel->build_id);
 }
 
-static void read_cached(const struct recorded_kernel *kernel, struct buffer *to)
+static void read_cached(struct recorded_kernel *kernel, struct buffer *to)
 {
     const char *cache = getenv("PERF_BUILDID_DIR"), *home = getenv("HOME");
     SCOPED(buffer) path = {0};
@@ -73,7 +78,8 @@ static void read_cached(const struct recorded_kernel *kernel, struct buffer *to)
                   : home ? home
                          : "",
                   cache ? "" : "/.debug", kernel->build_id);
-    read_file(buffer_text(&path), to);
+    to->failed |= path.failed;
+    read_file(kernel, buffer_text(&path), to);
 }
 
 /* 0 if the list lacks it, or hides its addresses. */
@@ -94,7 +100,7 @@ static void *search(void *context)
     struct recorded_kernel *kernel = context;
     SCOPED(buffer) running = {0}, cached = {0};
     if (is_running(kernel))
-        read_file("/proc/kallsyms", &running);
+        read_file(kernel, "/proc/kallsyms", &running);
     struct buffer *best = &running;
     uint64_t address = find_anchor(kernel, best);
     if (address != kernel->anchor_address && !*kernel->build_id) {
@@ -128,7 +134,7 @@ void recorded_kernel_begin_search(struct recorded_kernel *kernel, const struct p
     if (!can_search(kernel))
         return;
     kernel->searching = true;
-    kernel->on_thread = pthread_create(&kernel->thread, NULL, search, kernel) == 0;
+    kernel->on_thread = thread_start(&kernel->thread, search, kernel);
     if (!kernel->on_thread)
         search(kernel);
 }
@@ -156,6 +162,8 @@ bool recorded_kernel_tell(struct recorded_kernel *kernel, struct trace *trace,
                           const struct profile *profile, struct error *err)
 {
     await_search(kernel);
+    if (kernel->shortage.kind)
+        return fail_as(err, &kernel->shortage);
     SCOPED(buffer) excerpt = {0};
     if (kernel->symbols.size) {
         kernel_excerpt(&excerpt, buffer_text(&kernel->symbols), kernel->distance, profile);

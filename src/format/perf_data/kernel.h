@@ -22,7 +22,8 @@ struct recorded_kernel {
     bool searching, on_thread;
     pthread_t thread;
     struct buffer symbols;
-    uint64_t distance; /* to add to their addresses */
+    uint64_t distance;     /* to add to their addresses */
+    struct error shortage; /* that kept a list from being read */
 };
 
 void recorded_kernel_fini(struct recorded_kernel *kernel);
