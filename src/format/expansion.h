@@ -9,7 +9,6 @@ enum { EXPANDED_ROW_BYTES = 64 };
 /* Roughly what a profile takes. */
 uint64_t expanded_bytes(const struct profile *profile);
 
-/* False if `input` is compressed, and the profile with the reader's `own_bytes` passes the limit.
- */
+/* False if `input` is compressed, and the profile and the reader's `own_bytes` pass the limit. */
 bool expansion_check(const struct profile *profile, uint64_t own_bytes, const struct input *input,
                      const struct read_options *options, struct error *err);

@@ -25,6 +25,14 @@ enum code_kind code_kind_of_path(const char *path)
     return CODE_USER;
 }
 
+event_id import_event(struct profile *profile, const char *name, const char *unit,
+                      struct event rest)
+{
+    rest.name = profile_intern_string(profile, name);
+    rest.unit = profile_intern_string(profile, unit);
+    return profile_intern_event(profile, rest);
+}
+
 string_id profile_demangled(struct profile *profile, string_id name)
 {
     if (!name_is_mangled(profile_text(profile, name)))

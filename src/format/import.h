@@ -1,8 +1,12 @@
 /* What the readers of formats that bring their own names share. */
 #pragma once
 
+#include "base/limits.h"
 #include "format/numbering.h"
 #include "profile/markers.h"
+
+/* Of a stack with its inlined frames spelled out. Real ones stay far below it. */
+enum { MOST_SPELLED_FRAMES = 16 * LIMIT_FRAMES };
 
 /* The key of the note which says that the numbers of samples are a guess. */
 #define NOTE_SAMPLE_COUNTS "sample_counts"
@@ -18,6 +22,10 @@ static inline bool is_kernel_address(uint64_t address)
 {
     return address >= UINT64_C(0xffff000000000000);
 }
+
+/* Interns an event of that name and unit, with the other fields of `rest`. */
+event_id import_event(struct profile *profile, const char *name, const char *unit,
+                      struct event rest);
 
 /* The name demangled, if the tool that wrote it left it mangled. */
 string_id profile_demangled(struct profile *profile, string_id name);

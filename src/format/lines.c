@@ -111,7 +111,7 @@ static bool report_progress(struct lines *lines)
     if (!lines->input)
         return true;
     input_progress(lines->input, &done, &total);
-    return monitor_step(lines->monitor, "Reading", done, total, &lines->failure);
+    return monitor_step(lines->monitor, "reading", done, total, &lines->failure);
 }
 
 static bool decode_more(struct lines *lines)
@@ -236,11 +236,8 @@ void lines_skip_number(struct lines *lines, uint64_t number)
 
 bool lines_finish(const struct lines *lines, const char *expected, struct error *err)
 {
-    if (lines->failure.kind) {
-        if (err)
-            *err = lines->failure;
-        return false;
-    }
+    if (lines->failure.kind)
+        return fail_as(err, &lines->failure);
     if (lines->input && !input_check(lines->input, err))
         return false;
     if (lines->skipped == 1)

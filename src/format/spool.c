@@ -166,8 +166,7 @@ bool spool_window_check(const struct spool_window *window, const char *name, str
 {
     if (!window->failure.kind)
         return true;
-    if (err)
-        *err = window->failure;
+    fail_as(err, &window->failure);
     error_prefix(err, "%s", name);
     return false;
 }

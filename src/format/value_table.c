@@ -124,9 +124,7 @@ static bool add_sample(struct value_table *table, const struct profile *profile,
                        size_t sample)
 {
     const struct samples *samples = &profile->samples;
-    uint32_t owner = key == SUM_BY_STACK ? 0 : samples->thread[sample];
-    if (key == SUM_BY_PROCESS_AND_STACK)
-        owner = profile->threads.items[owner].process;
+    uint32_t owner = sum_owner(profile, key, samples->thread[sample]);
     uint32_t row = numbering_of(&table->rows, id_pair(owner, samples->stack[sample]));
     if (table->rows.failed ||
         !vector_resize(&table->values, table->rows.keys.count * table->columns.count))

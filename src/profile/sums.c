@@ -42,13 +42,6 @@ static struct stack_sum *find_row(struct stack_sums *sums, struct row_finder *fi
     return hash_index_add(&finder->others, hash, next) ? add_row(sums, stack, owner) : NULL;
 }
 
-static uint32_t owner_of(const struct profile *profile, enum sum_key key, thread_id thread)
-{
-    if (key == SUM_BY_STACK)
-        return 0;
-    return key == SUM_BY_THREAD_AND_STACK ? thread : profile->threads.items[thread].process;
-}
-
 bool stack_sums_init(struct stack_sums *sums, const struct profile *profile, enum sum_key key,
                      struct error *err)
 {
@@ -59,7 +52,7 @@ bool stack_sums_init(struct stack_sums *sums, const struct profile *profile, enu
     for (size_t i = 0; i < samples->rows; i++) {
         if (!profile_shows_sample(profile, i))
             continue;
-        uint32_t owner = owner_of(profile, key, samples->thread[i]);
+        uint32_t owner = sum_owner(profile, key, samples->thread[i]);
         struct stack_sum *row = find_row(sums, &finder, samples->stack[i], owner);
         if (!row)
             return fail_memory(err);

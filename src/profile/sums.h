@@ -5,9 +5,17 @@
 
 enum sum_key { SUM_BY_STACK, SUM_BY_PROCESS_AND_STACK, SUM_BY_THREAD_AND_STACK };
 
+/* 0, a process_id or a thread_id, by the key. */
+static inline uint32_t sum_owner(const struct profile *profile, enum sum_key key, thread_id thread)
+{
+    if (key == SUM_BY_STACK)
+        return 0;
+    return key == SUM_BY_THREAD_AND_STACK ? thread : profile->threads.items[thread].process;
+}
+
 struct stack_sum {
     stack_id stack;
-    uint32_t owner; /* 0, a process_id or a thread_id, by the key */
+    uint32_t owner; /* see sum_owner() */
     int64_t weight;
     uint64_t count;
 };

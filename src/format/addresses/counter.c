@@ -4,6 +4,7 @@
 
 #include "base/quantity.h"
 #include "base/text.h"
+#include "format/import.h"
 
 static const struct trace_task TASK = {.pid = 1, .tid = 1};
 
@@ -67,12 +68,8 @@ void address_counter_add_call(struct address_counter *counter, event_id event, u
 
 event_id address_counter_plain_event(struct address_counter *counter)
 {
-    struct profile *profile = counter->profile;
-    return profile_intern_event(profile,
-                                (struct event){.name = profile_intern_string(profile, "samples"),
-                                               .unit = profile_intern_string(profile, UNIT_COUNT),
-                                               .period = 1,
-                                               .shown = true});
+    return import_event(counter->profile, "samples", UNIT_COUNT,
+                        (struct event){.period = 1, .shown = true});
 }
 
 struct counted_address {

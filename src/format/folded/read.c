@@ -239,13 +239,6 @@ static bool add_line(struct reader *reader, const char *line, const amount *valu
     return profile_check(reader->profile, err);
 }
 
-static void add_event(struct profile *profile, const char *name)
-{
-    profile_intern_event(profile,
-                         (struct event){.name = profile_intern_string(profile, name),
-                                        .unit = profile_intern_string(profile, UNIT_COUNT)});
-}
-
 bool folded_read(struct profile *profile, struct input *input, const struct read_options *options,
                  struct error *err)
 {
@@ -253,9 +246,9 @@ bool folded_read(struct profile *profile, struct input *input, const struct read
     if (!columns)
         return fail_memory(err);
     profile_set_property(profile, PROPERTY_FACT, FACT_FORMAT, "folded");
-    add_event(profile, "samples");
+    import_event(profile, "samples", UNIT_COUNT, (struct event){0});
     if (columns == 2)
-        add_event(profile, "before");
+        import_event(profile, "before", UNIT_COUNT, (struct event){0});
 
     SCOPED(reader) reader = {.profile = profile};
     SCOPED(lines) lines = lines_over(input, options->monitor);

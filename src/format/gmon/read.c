@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "format/gmon/gmon.h"
 #include "format/gmon/sharing.h"
+#include "format/import.h"
 
 enum { HEADER_BYTES = 20, LONGEST_RECORD_HEAD = 64, BINS_AT_A_TIME = 32 * 1024 };
 
@@ -128,14 +129,6 @@ static bool read_histogram(struct reader *reader, struct cursor in, struct error
     return true;
 }
 
-static event_id intern_event(struct profile *profile, const char *name, const char *unit,
-                             struct event event)
-{
-    event.name = profile_intern_string(profile, name);
-    event.unit = profile_intern_string(profile, unit);
-    return profile_intern_event(profile, event);
-}
-
 static void read_arc(struct reader *reader, struct cursor in, unsigned count_size)
 {
     uint64_t caller = cursor_uint(&in, reader->address_size);
@@ -143,7 +136,7 @@ static void read_arc(struct reader *reader, struct cursor in, unsigned count_siz
     uint64_t count = cursor_uint(&in, count_size);
     if (!pass(reader, &in) || !count)
         return;
-    event_id calls = intern_event(reader->counter.profile, "calls", UNIT_COUNT, (struct event){0});
+    event_id calls = import_event(reader->counter.profile, "calls", UNIT_COUNT, (struct event){0});
     /* Writers round the return address down, even to its function's first byte. */
     const struct symbol *function = symbols_at(reader->sharing.symbols, caller);
     caller += function && function->address == caller ? GMON_SMALLEST_BIN : 0;
@@ -208,7 +201,7 @@ static bool finish(struct reader *reader, const struct read_options *options, st
     uint64_t scale = is_time || reader->rate == 1 ? 1 : 1000000;
     double weight_each = (double)(is_time ? NS_PER_SECOND : scale) / reader->rate;
     event_id event =
-        intern_event(counter->profile, is_time ? "cpu-time" : reader->unit,
+        import_event(counter->profile, is_time ? "cpu-time" : reader->unit,
                      is_time ? UNIT_NANOSECONDS : UNIT_COUNT,
                      (struct event){.scale = scale, .period = llround(weight_each), .shown = true});
     return address_counter_finish(counter, event, weight_each, options, err);

@@ -1,6 +1,7 @@
 #include "format/gmon/sharing.h"
 
 #include "base/quantity.h"
+#include "base/search.h"
 #include "format/gmon/gmon.h"
 
 /* Of wider bins, only this many bytes are searched for the functions that share them. */
@@ -18,15 +19,8 @@ struct piece {
 /* NULL if there is none. */
 static const struct symbol *first_symbol_above(const struct symbols *symbols, uint64_t address)
 {
-    size_t low = 0, high = symbols->rows.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (symbols->rows.items[middle].address <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low < symbols->rows.count ? &symbols->rows.items[low] : NULL;
+    size_t above = COUNT_LEADING(i, symbols->rows.count, symbols->rows.items[i].address <= address);
+    return above < symbols->rows.count ? &symbols->rows.items[above] : NULL;
 }
 
 /* As in gprof, a step of two bytes belongs to a function that starts at its second. */

@@ -1,5 +1,4 @@
-/* Samples that wait for the user part of their chain, which comes as the thread leaves the kernel.
- */
+/* Samples that wait for their chain's user part, which comes as the thread leaves the kernel. */
 #pragma once
 
 #include "trace/perf_sample.h"

@@ -46,8 +46,7 @@ bool perf_deliver(struct perf_reader *reader, struct perf_record record, struct 
     return bytes && end_record(reader, record.size, err);
 }
 
-/* The size of what was read, once it is a whole record; 0 if the file has changed since the scan.
- */
+/* The size of what was read, once it is a whole record; 0 if the file has changed meanwhile. */
 static uint16_t make_whole(uint8_t *bytes, const struct order_item *item, bool big_endian)
 {
     uint16_t size = (uint16_t)item->size, copy_offset = perf_queue_copy_offset(item);
@@ -105,7 +104,5 @@ bool perf_deliver_file(struct perf_reader *reader, uint64_t start, uint64_t end,
     }
     relay_close(&reader->relay);
     pthread_join(thread, NULL);
-    if (ok && !job.ok && err)
-        *err = job.failure;
-    return ok && job.ok;
+    return ok && (job.ok || fail_as(err, &job.failure));
 }

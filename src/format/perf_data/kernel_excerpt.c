@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/numbers.h"
+#include "base/search.h"
 
 /* An address of the profile, and the last function that starts between it and the one before. */
 struct need {
@@ -23,15 +24,7 @@ static size_t find_need(const struct need *needs, size_t count, size_t guess, ui
     if ((guess == count || needs[guess].address >= address) &&
         (!guess || needs[guess - 1].address < address))
         return guess;
-    size_t low = 0;
-    for (size_t high = count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (needs[middle].address < address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return COUNT_LEADING(i, count, needs[i].address < address);
 }
 
 /* Passes the digits, of which strtoull() would make the largest cost here. */

@@ -198,9 +198,8 @@ static struct cursor peek(struct perf_reader *reader, uint64_t offset, size_t si
     return reader_ordered(reader, spool_peek(&reader->file, &reader->window, offset, size, ahead));
 }
 
-/* Where the stack copy of a sample is, if the `at_hand` bytes at its start are enough to tell and
- * the copy is too large to read in passing. The window has memory for the rest, with other bytes.
- */
+/* Where a sample's stack copy is, if the `at_hand` bytes at its start are enough to tell and the
+ * copy is too large to read in passing. The window has memory for the rest, with other bytes. */
 static struct perf_stack_span large_copy(const struct perf_event *event, struct perf_record record,
                                          size_t at_hand)
 {

@@ -1,11 +1,7 @@
 #include "format/perf_script/builder.h"
 
-#include "base/limits.h"
 #include "base/text.h"
 #include "format/lines.h"
-
-/* With inlined frames spelled out: real stacks stay far below it. */
-enum { MOST_FRAME_LINES = 16 * LIMIT_FRAMES };
 
 void script_builder_fini(struct script_builder *builder)
 {
@@ -109,7 +105,7 @@ static module_id module_of(struct script_builder *builder, const struct frame_li
 static void push_frame(struct script_builder *builder, struct script_frame frame, struct span name)
 {
     frame.name = span_is(name, "[unknown]") ? 0 : intern_span(builder->profile, name);
-    if (builder->frames.count == MOST_FRAME_LINES)
+    if (builder->frames.count == MOST_SPELLED_FRAMES)
         builder->sample.end = WALK_TRUNCATED;
     else
         check_memory(builder, vector_push(&builder->frames, frame));

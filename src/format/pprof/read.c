@@ -144,7 +144,7 @@ static bool run_pass(struct pprof_reader *reader, enum pass pass, struct cursor 
     enum field_status status;
     for (size_t count = 1; (status = field_next(&in, &field)) == FIELD_WHOLE; count++) {
         if (count % FIELDS_A_STEP == 0 &&
-            !monitor_step(options->monitor, "Reading", pass * size + cursor_offset(&in),
+            !monitor_step(options->monitor, "reading", pass * size + cursor_offset(&in),
                           PASS_COUNT * size, reader->err))
             return false;
         if (pass_of(field.number) != pass)

@@ -2,12 +2,8 @@
 #include <ctype.h>
 #include <stdio.h>
 
-#include "base/limits.h"
 #include "base/text.h"
 #include "format/pprof/reader.h"
-
-/* With inlined frames spelled out: real stacks stay far below it. */
-enum { MOST_SPELLED_FRAMES = 16 * LIMIT_FRAMES };
 
 /* Cairn writes weights that have fractions in a unit such as "count/1000". */
 static void parse_unit(struct profile *profile, struct event *event)

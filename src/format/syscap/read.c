@@ -5,6 +5,7 @@
 #include <inttypes.h>
 
 #include "base/numbers.h"
+#include "format/import.h"
 #include "format/spool.h"
 #include "format/syscap/embedded.h"
 #include "format/syscap/syscap.h"
@@ -110,9 +111,8 @@ static int latest_first(const void *left, const void *right)
                                     : COMPARE(b->offset, a->offset);
 }
 
-/* Sysprof dates the mappings of a process that was already running by when it got round to reading
- * them, which may be after its first samples. So the earliest at each address holds from the start.
- */
+/* Sysprof dates the mappings of a process that was already running by when it read them, which may
+ * be after its first samples. So the earliest at each address holds from the start. */
 static void backdate_mappings(struct capture_reader *reader)
 {
     vector_sort(&reader->mappings, latest_first);
@@ -127,19 +127,13 @@ static void backdate_mappings(struct capture_reader *reader)
     }
 }
 
-static event_id add_event(struct profile *profile, const char *name, const char *unit)
-{
-    struct event event = {.name = profile_intern_string(profile, name),
-                          .unit = profile_intern_string(profile, unit)};
-    return profile_intern_event(profile, event);
-}
-
 static void add_events(struct capture_reader *reader)
 {
     if (reader->has_samples || !reader->has_allocations)
-        reader->samples = add_event(reader->profile, "samples", UNIT_COUNT);
+        reader->samples = import_event(reader->profile, "samples", UNIT_COUNT, (struct event){0});
     if (reader->has_allocations)
-        reader->allocations = add_event(reader->profile, ALLOCATIONS_EVENT, UNIT_BYTES);
+        reader->allocations =
+            import_event(reader->profile, ALLOCATIONS_EVENT, UNIT_BYTES, (struct event){0});
 }
 
 static bool replay_sample(struct capture_reader *reader, const struct capture_frame *frame)
