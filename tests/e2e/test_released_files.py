@@ -8,6 +8,8 @@ from support import cairn_file
 from support.machine import ROOT
 
 FIXTURES = sorted((ROOT / "tests" / "fixtures").glob("version-*.cairn"))
+KINDS = re.findall(r"CHUNK_(\w+)", re.search(
+    r"enum chunk_kind {(.*)CHUNK_KIND_COUNT", (ROOT / "src/profile/chunk.h").read_text(), re.S)[1])
 
 
 def version_of(data):
@@ -40,10 +42,8 @@ def test_every_version_up_to_the_one_that_is_written_has_a_fixture(cairn):
 
 
 def test_the_fixtures_hold_every_kind_of_chunk_and_of_sample():
-    declared = re.search(r"enum chunk_kind {(.*)CHUNK_KIND_COUNT",
-                         (ROOT / "src/profile/chunk.h").read_text(), re.DOTALL)[1]
     chunks = [chunk for path in FIXTURES for chunk in cairn_file.chunks(path.read_bytes())]
-    assert {kind for kind, _ in chunks} == set(range(1, declared.count("CHUNK_") + 1))
+    assert {kind for kind, _ in chunks} == set(range(1, len(KINDS) + 1))
     figures = json.loads((FIXTURES[0].parent / "version-1.json").read_text())
     assert len({sample["state"] for sample in figures["samples"]["samples"]}) == 3
     assert figures["info"]["labels"] and figures["info"]["lost"]
@@ -51,9 +51,15 @@ def test_the_fixtures_hold_every_kind_of_chunk_and_of_sample():
 
 def test_what_is_written_follows_its_documentation(cairn):
     data = cairn.run("export", "-f", "cairn", FIXTURES[-1], text=False).stdout
-    rows = [row for kind, content in cairn_file.chunks(data) if kind == cairn_file.SAMPLES
-            for row in cairn_file.rows(content)]
-    samples = cairn.json("samples", FIXTURES[-1])["samples"]
+    samples = cairn.json("samples", "--full-names", FIXTURES[-1])["samples"]
     assert len(samples) > 20
-    assert sorted((row[0], row[1], row[4]) for row in rows) == sorted(
-        (sample["time_ns"], sample["weight"], sample["count"]) for sample in samples)
+    assert sorted((row[0], row[1], row[4], names)
+                  for row, names in cairn_file.spelled_samples(data)) == sorted(
+        (sample["time_ns"], sample["weight"], sample["count"],
+         [frame["name"] for frame in sample["frames"]]) for sample in samples)
+
+
+def test_every_kind_of_chunk_is_documented():
+    documented = re.findall(r"^\| (\d+) \| ([a-z]+) \|", (ROOT / "docs/file-format.md").read_text(),
+                            re.MULTILINE)
+    assert documented == [(str(kind), name.lower()) for kind, name in enumerate(KINDS, 1)]

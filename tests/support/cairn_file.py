@@ -6,8 +6,7 @@ import zlib
 
 from support.machine import need_program
 
-STRINGS = 3
-SAMPLES = 15
+STRINGS, FUNCTIONS, FRAMES, NAMES, STACKS, SAMPLES = 3, 7, 8, 10, 11, 15
 
 
 def chunks(data):
@@ -46,3 +45,25 @@ def rows(content):
     stream = io.BytesIO(content)
     count, columns = uleb(stream), uleb(stream)
     return list(zip(*[list(column(stream, count)) for _ in range(columns)]))
+
+
+def spelled_samples(data):
+    """Each sample's row, and the names of its frames from the innermost."""
+    tables = {STRINGS: [b""], FUNCTIONS: [None], FRAMES: [None], NAMES: [], STACKS: [None],
+              SAMPLES: []}
+    for kind, content in chunks(data):
+        if kind in tables:
+            tables[kind] += content.split(b"\0")[:-1] if kind == STRINGS else rows(content)
+    innermost = dict(tables[NAMES])
+
+    def spell(stack):
+        while stack:
+            back, location = tables[STACKS][stack]
+            stack, frame = stack - back, innermost[location]
+            while frame:
+                function, _, _, back, _ = tables[FRAMES][frame]
+                linkage_name, demangled = tables[FUNCTIONS][function][:2]
+                yield tables[STRINGS][demangled or linkage_name].decode(errors="replace")
+                frame = back and frame - back
+
+    return [(row, list(spell(row[2]))) for row in tables[SAMPLES]]
