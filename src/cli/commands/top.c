@@ -1,5 +1,6 @@
 /* cairn top: the hottest functions and processes of any target, live. */
 #include <errno.h>
+#include <malloc.h>
 #include <signal.h>
 
 #include "base/text.h"
@@ -10,7 +11,7 @@
 #define DEFAULT_INTERVAL_NS NS_PER_SECOND
 #define DEFAULT_WINDOW_NS (5 * NS_PER_SECOND)
 
-enum { SUMMARY_ROWS = 5 };
+enum { SUMMARY_ROWS = 5, LEAST_MAPPED_BYTES = 128 * 1024 };
 
 static const char *const ORDERS[] = {"self", "total", NULL};
 
@@ -233,6 +234,8 @@ static bool run(struct cli *cli, struct error *err)
         .interval_ns = DEFAULT_INTERVAL_NS, .order = {ORDERS}, .limit = LIMIT_NOT_GIVEN};
     if (!parse(&settings, cli, err))
         return false;
+    /* Left to itself glibc raises this, and then keeps the tables that tidying has freed. */
+    mallopt(M_MMAP_THRESHOLD, LEAST_MAPPED_BYTES);
     SCOPED(top) top = {&settings, cli};
     bool ok = prepare(&top, err) && follow(&top, err);
     return launch_conclude(&top.launch, cli, ok ? NULL : err, false);
