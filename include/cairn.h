@@ -71,8 +71,7 @@ struct cairn_open_options {
     const char *elf; /* the program, for formats that do not say where it is */
 };
 
-/* Reads a file of any format that Cairn knows, or a folder of .cairn files. "-" is standard input.
- */
+/* Reads a file of any known format, or a folder of .cairn files. "-" is standard input. */
 struct cairn_profile *cairn_open(struct cairn_context *context, const char *path,
                                  const struct cairn_open_options *options);
 void cairn_profile_free(struct cairn_profile *profile);
@@ -82,14 +81,14 @@ struct cairn_record_options {
     size_t size;
     const char *const *command; /* ends with NULL; the first word is looked for in PATH */
     int32_t pid;
-    uint32_t rate_hz;  /* 999 */
-    const char *event; /* "cpu-clock" */
-    int64_t duration_ns;
+    uint32_t rate_hz;    /* 999 */
+    const char *event;   /* "cpu-clock" */
+    int64_t duration_ns; /* no limit */
     /* Unless NULL, these get the command's process id, and its status as a shell gives it. The
      * status is -1 if the recording ended first: the command is then yours to wait for. */
     int32_t *command_pid;
     int *command_status;
-    uint64_t flags;
+    uint64_t flags; /* CAIRN_RECORD_WALL */
 };
 
 /* Adds the time off the CPU, as the event "waiting". */
@@ -99,7 +98,7 @@ enum { CAIRN_RECORD_WALL = 1 };
 struct cairn_profile *cairn_record(struct cairn_context *context,
                                    const struct cairn_record_options *options);
 
-/* Each member is spelled as the option of that name on the command line. Lists end with NULL. */
+/* Values are spelled as for --event, --process and so on. Lists end with NULL. */
 struct cairn_selection {
     size_t size;
     const char *const *events;
@@ -110,7 +109,7 @@ struct cairn_selection {
     const char *const *hide;
     const char *from;
     const char *to;
-    uint64_t flags;
+    uint64_t flags; /* CAIRN_NO_INLINE, CAIRN_NO_KERNEL, CAIRN_NO_IDLE */
 };
 
 enum { CAIRN_NO_INLINE = 1, CAIRN_NO_KERNEL = 2, CAIRN_NO_IDLE = 4 };
@@ -157,12 +156,11 @@ bool cairn_builder_add(struct cairn_context *context, struct cairn_builder *buil
 struct cairn_profile *cairn_builder_finish(struct cairn_context *context,
                                            struct cairn_builder *builder);
 
-/* Samples. Text is never NULL, and is "" where it is not known. Weights are in the profile's unit.
- */
+/* Samples. Text is never NULL, and is "" where not known. Weights are in the profile's unit. */
 
 enum cairn_code { CAIRN_CODE_USER, CAIRN_CODE_KERNEL, CAIRN_CODE_JIT, CAIRN_CODE_MARKER };
 
-/* It lives as long as its profile, in which one function has one address. */
+/* It lives as long as its profile, and within that, equal pointers mean the same function. */
 struct cairn_function {
     const char *name;
     const char *linkage_name;
@@ -181,8 +179,8 @@ struct cairn_frame {
 
 /* It and its frames last until the callback returns. */
 struct cairn_sample {
-    size_t index; /* no other sample of the profile has it */
-    int64_t time_ns;
+    size_t index;    /* no other sample of the profile has it */
+    int64_t time_ns; /* since the start */
     double weight;
     uint64_t count; /* how many samples it stands for */
     int32_t pid, tid;
@@ -191,6 +189,7 @@ struct cairn_sample {
     const struct cairn_frame *const *frames; /* innermost first */
 };
 
+/* Of its weights, such as "nanoseconds". */
 const char *cairn_profile_unit(const struct cairn_profile *profile);
 
 /* The names of all its events, for cairn_select(); NULL past the last. Other calls see the samples
@@ -229,15 +228,15 @@ struct cairn_node {
     void *function_data; /* the `data` of its function's cost */
 };
 
+/* Levels of nodes above the functions, and whether those of one name share a node. */
 enum { CAIRN_BY_PROCESS = 1, CAIRN_BY_THREAD = 2, CAIRN_MERGE_NAMES = 4 };
 
 /* Your data starts as zeros, and is aligned for any type. With a size of 0 it is NULL. */
 struct cairn_graph_options {
     size_t size;
-    uint64_t flags;
+    uint64_t flags; /* CAIRN_BY_PROCESS, CAIRN_BY_THREAD, CAIRN_MERGE_NAMES */
     size_t node_data_size, function_data_size;
-    /* Called for each sample, in time order, with its innermost node. The graph is whole by then.
-     */
+    /* Called for each sample, in time order, with its innermost node, once the graph is whole. */
     void (*add_sample)(void *user, const struct cairn_sample *sample,
                        const struct cairn_node *leaf);
     /* Called for all data when the graph is freed, or its building fails after `add_sample`. */
@@ -281,7 +280,7 @@ enum { CAIRN_ROOTS_EXACT = 1 }; /* LLVM's rule */
 
 struct cairn_roots_options {
     size_t size;
-    uint64_t flags;
+    uint64_t flags; /* CAIRN_ROOTS_EXACT */
 };
 
 /* Visits the roots loop by loop, largest first, until `visit` gives false. */

@@ -32,6 +32,10 @@ bool pattern_find_functions(const struct profile *profile, const char *pattern,
 bool pattern_resolve_function(const struct profile *profile, const char *pattern,
                               function_id *function, struct error *err);
 
+/* Lists a few sampled functions whose names are near a pattern, as "a, b", in an empty buffer. */
+bool pattern_suggest_functions(const struct profile *profile, const char *pattern,
+                               struct buffer *names, struct error *err);
+
 /* Appends the plainest pattern that matches this function and no other. Takes time in proportion
  * to the number of functions. */
 void pattern_spell_function(const struct profile *profile, function_id function, struct buffer *to);

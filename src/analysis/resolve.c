@@ -1,61 +1,43 @@
 /* From a FUNCTION operand to one function, or to an error that helps to name one. */
-#include <ctype.h>
-
 #include "analysis/pattern.h"
 #include "analysis/tally.h"
 #include "base/quantity.h"
+#include "base/spelling.h"
 #include "base/text.h"
 
-enum { MOST_CANDIDATES = 8, MOST_SUGGESTIONS = 5, LONGEST_COMPARED = 128, LONGEST_LIST = 1400 };
+enum { MOST_CANDIDATES = 8, MOST_SUGGESTIONS = 5, LONGEST_LIST = 1400 };
 
-/* Levenshtein's, without regard to case. Both texts are shorter than LONGEST_COMPARED. */
-static size_t edit_distance(const char *a, const char *b)
+static void suggest(const struct profile *profile, const struct tally *tally, const char *pattern,
+                    struct buffer *names)
 {
-    size_t length = strlen(b);
-    size_t row[LONGEST_COMPARED] = {0};
-    for (size_t j = 0; j <= length; j++)
-        row[j] = j;
-    for (; *a; a++) {
-        size_t diagonal = row[0]++;
-        for (size_t j = 1; j <= length; j++) {
-            bool differs = tolower((unsigned char)*a) != tolower((unsigned char)b[j - 1]);
-            size_t best = MIN(diagonal + differs, MIN(row[j], row[j - 1]) + 1);
-            diagonal = row[j];
-            row[j] = best;
+    size_t count = 0;
+    for (enum nearness nearness = 0; nearness < NEAR_NOT; nearness++) {
+        for (size_t i = 0; i < tally->rows.count && count < MOST_SUGGESTIONS; i++) {
+            const char *name = profile_function_name(profile, tally->rows.items[i].id);
+            if (names->size + strlen(name) < LONGEST_LIST &&
+                spelling_nearness(pattern, name) == nearness)
+                buffer_printf(names, "%s%s", count++ ? ", " : "", name);
         }
     }
-    return row[length];
 }
 
-enum nearness { NEAR_SLIP, NEAR_PART, NEAR_SPELLING, NEAR_NOT };
-
-static enum nearness nearness_of(const char *wanted, const char *name)
+bool pattern_suggest_functions(const struct profile *profile, const char *pattern,
+                               struct buffer *names, struct error *err)
 {
-    size_t length = strlen(wanted);
-    size_t allowed = 1 + length / 4;
-    size_t distance = SIZE_MAX;
-    if (length + allowed < LONGEST_COMPARED && strlen(name) <= length + allowed)
-        distance = edit_distance(wanted, name);
-    if (distance <= 1)
-        return NEAR_SLIP;
-    if (strcasestr(name, wanted))
-        return NEAR_PART;
-    return distance <= allowed ? NEAR_SPELLING : NEAR_NOT;
+    SCOPED(tally) tally = {0};
+    if (!tally_init(&tally, profile, TALLY_FUNCTION, err))
+        return false;
+    tally_sort(&tally, TALLY_BY_TOTAL);
+    suggest(profile, &tally, pattern, names);
+    return !names->failed || fail_memory(err);
 }
 
 static bool refuse_unknown(const struct profile *profile, const struct tally *tally,
                            const char *pattern, struct error *err)
 {
     SCOPED(buffer) names = {0};
-    size_t count = 0;
-    for (enum nearness nearness = 0; nearness < NEAR_NOT; nearness++) {
-        for (size_t i = 0; i < tally->rows.count && count < MOST_SUGGESTIONS; i++) {
-            const char *name = profile_function_name(profile, tally->rows.items[i].id);
-            if (names.size + strlen(name) < LONGEST_LIST && nearness_of(pattern, name) == nearness)
-                buffer_printf(&names, "%s%s", count++ ? ", " : "", name);
-        }
-    }
-    if (!count)
+    suggest(profile, tally, pattern, &names);
+    if (!names.size)
         return fail(err, "no sample holds a function '%s'; `cairn report` lists those there are",
                     pattern);
     return fail(err, "no sample holds a function '%s'; did you mean %s?", pattern,

@@ -137,6 +137,23 @@ static bool choose_tasks(struct filter *filter, struct word_list list, bool thre
     return true;
 }
 
+static bool warn_of_no_function(const struct filter *filter, const char *option,
+                                const char *pattern, struct error *err)
+{
+    SCOPED(buffer) near = {0};
+    if (!pattern_suggest_functions(filter->profile, pattern, &near, err))
+        return false;
+    if (near.size)
+        monitor_warn(filter->monitor, "--%s: no function matches '%s'; did you mean %s?", option,
+                     pattern, buffer_text(&near));
+    else
+        monitor_warn(
+            filter->monitor,
+            "--%s: no function matches '%s'; give a whole name, or a glob such as '*part*'", option,
+            pattern);
+    return true;
+}
+
 static bool choose_functions(struct filter *filter, const char *option, struct word_list list,
                              bool **marks, struct error *err)
 {
@@ -150,10 +167,8 @@ static bool choose_functions(struct filter *filter, const char *option, struct w
             (*marks)[matches.ids.items[j]] = true;
         if (matches.ids.count)
             continue;
-        monitor_warn(
-            filter->monitor,
-            "--%s: no function matches '%s'; give a whole name, or a glob such as '*part*'", option,
-            list.words[i]);
+        if (!warn_of_no_function(filter, option, list.words[i], err))
+            return false;
         filter->explained |= text_equal(option, "focus");
     }
     return true;

@@ -195,6 +195,35 @@ bool tally_init_grouped(struct tally *tally, const struct profile *profile,
     return count_frames(tally, profile, group_of) || fail_memory(err);
 }
 
+static string_id name_of_task(const struct profile *profile, enum tally_key key, uint32_t id)
+{
+    if (key == TALLY_PROCESS)
+        return profile->processes.items[id].name;
+    const struct thread *thread = &profile->threads.items[id];
+    return thread->name ? thread->name : profile->processes.items[thread->process].name;
+}
+
+bool tally_merge_namesakes(struct tally *tally, const struct profile *profile, struct error *err)
+{
+    SCOPED(map) row_of_name = {0}; /* plus one */
+    size_t kept = 0;
+    for (size_t i = 0; i < tally->rows.count; i++) {
+        struct tally_row row = tally->rows.items[i];
+        struct map_entry *entry = map_put(&row_of_name, name_of_task(profile, tally->key, row.id));
+        if (!entry)
+            return fail_memory(err);
+        if (!entry->number) {
+            tally->rows.items[kept++] = (struct tally_row){.id = row.id};
+            entry->number = kept;
+        }
+        cost_add(&tally->rows.items[entry->number - 1].self, row.self);
+        cost_add(&tally->rows.items[entry->number - 1].total, row.total);
+    }
+    tally->rows.count = kept;
+    tally->is_merged = true;
+    return true;
+}
+
 void tally_fini(struct tally *tally)
 {
     vector_fini(&tally->rows);

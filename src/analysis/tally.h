@@ -24,6 +24,7 @@ struct tally_row {
 /* Only rows that a sample reaches. A marker has a row of its own under every key of frames. */
 struct tally {
     enum tally_key key;
+    bool is_merged;
     VECTOR(struct tally_row) rows;
     struct cost whole;
 };
@@ -34,6 +35,8 @@ bool tally_init(struct tally *tally, const struct profile *profile, enum tally_k
 /* As TALLY_FUNCTION, but functions count together by `group_of`, and a row's id is its group. */
 bool tally_init_grouped(struct tally *tally, const struct profile *profile,
                         const uint32_t *group_of, struct error *err);
+/* Joins the processes, or the threads, of one name. A row keeps the id of the first. */
+bool tally_merge_namesakes(struct tally *tally, const struct profile *profile, struct error *err);
 void tally_fini(struct tally *tally);
 
 enum tally_order { TALLY_BY_SELF, TALLY_BY_TOTAL };

@@ -25,7 +25,8 @@ void help_print_program(struct output *out, const struct command *const *command
     output_text(out, "Cairn is a sampling profiler for native code.\n\n"
                      "Usage: cairn COMMAND [OPTION...] [OPERAND...]\n\n"
                      "  cairn record -- ./program     records to profile.cairn\n"
-                     "  cairn report                  shows where the time went\n\n"
+                     "  cairn report                  shows where the time went\n"
+                     "  cairn view                    shows it as a flame graph, in the browser\n\n"
                      "Commands:\n");
     for (const struct command *command = NULL; (command = next_in_rank(commands, count, command));)
         output_printf(out, "  %-10s%s\n", command->name, command->summary);
@@ -91,6 +92,10 @@ void help_print_command(struct output *out, const struct command *command,
         output_char(out, '\n');
         print_details(out, command->details);
     }
+    if (strstr(command->operands, "[FILE...]"))
+        print_details(out,
+                      "\nFILE is profile.cairn by default. It may be perf.data or another "
+                      "tool's profile, a folder, or - for standard input. Several are merged.");
     for (; groups->options; groups++) {
         if (groups->options->name)
             output_printf(out, "\n%s:\n", groups->title);

@@ -7,6 +7,7 @@
 
 #include "base/numbers.h"
 #include "base/text.h"
+#include "cli/advice.h"
 #include "cli/help.h"
 
 #define COMMAND(name) extern const struct command command_##name;
@@ -45,8 +46,7 @@ static bool run_command(struct cli *cli, const char *name, char **arguments, str
             return cli->command->run(cli, err);
         }
     }
-    return fail_usage(err, "unknown %s '%s'; see `cairn --help`",
-                      *name == '-' ? "option" : "command", name);
+    return advice_refuse_command(name, COMMANDS, COUNT_OF(COMMANDS), err);
 }
 
 static bool run(struct cli *cli, char **arguments, struct error *err)

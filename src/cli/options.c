@@ -1,6 +1,7 @@
 #include "cli/options.h"
 
 #include "base/text.h"
+#include "cli/advice.h"
 #include "cli/help.h"
 
 struct parser {
@@ -23,8 +24,7 @@ static const struct option_spec *find_option(const struct option_group *groups, 
 
 static bool refuse_unknown(const struct parser *parser, const char *argument, struct error *err)
 {
-    return fail_usage(err, "unknown option %s; see `cairn %s --help`", argument,
-                      parser->cli->command->name);
+    return advice_refuse_option(argument, parser->cli->command, parser->groups, err);
 }
 
 /* `attached` is a value in the same argument as the option, or NULL. */

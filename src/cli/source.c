@@ -1,10 +1,17 @@
 #include "cli/source.h"
 
+#include <errno.h>
 #include <sys/stat.h>
 
 #include "base/limits.h"
+#include "base/quantity.h"
+#include "base/text.h"
 #include "format/load.h"
+#include "profile/quality.h"
 #include "trace/short_names.h"
+
+/* Of the samples. Less is left to `cairn info`. */
+#define NOTABLE_MISSING_SHARE 0.05
 
 static bool check_path(const char *path, bool folder, struct error *err)
 {
@@ -39,7 +46,8 @@ struct search_specs search_options_specs(struct search_options *search)
          "look here too for debug files and binaries"},
         {"sysroot", 0, "DIR", option_folder, &search->sysroot,
          "a copy of the profiled machine's root folder"},
-        {"elf", 0, "FILE", option_file, &search->elf, "the program or firmware that was profiled"},
+        [SEARCH_SPEC_ELF] = {"elf", 0, "FILE", option_file, &search->elf,
+                             "the program or firmware that was profiled"},
         {0},
     }};
 }
@@ -67,13 +75,15 @@ void source_fini(struct source *source)
     option_words_fini(&source->focus);
     option_words_fini(&source->ignore);
     option_words_fini(&source->hide);
+    option_words_fini(&source->source_dirs);
     search_options_fini(&source->search);
 }
 
 struct selection_specs source_selection_specs(struct source *source)
 {
     return (struct selection_specs){{
-        {"event", 0, "NAME", option_word, &source->events, "this event, in place of the default"},
+        {"event", 'e', "PATTERN", option_word, &source->events,
+         "these events, in place of the default"},
         {"process", 0, "ID|PATTERN", option_word, &source->processes, "only these processes"},
         {"thread", 0, "ID|PATTERN", option_word, &source->threads, "only these threads"},
         {"from", 0, "TIME", option_text, &source->from,
@@ -89,6 +99,24 @@ struct selection_specs source_selection_specs(struct source *source)
         {"no-kernel", 0, NULL, option_flag, &source->no_kernel, "leave kernel frames out"},
         {0},
     }};
+}
+
+struct option_spec source_dir_spec(struct source *source)
+{
+    return (struct option_spec){"source-dir",
+                                0,
+                                "DIR",
+                                option_word,
+                                &source->source_dirs,
+                                "look here too for source files"};
+}
+
+struct code_search source_text_search(const struct source *source)
+{
+    struct code_search search = search_options_result(&source->search);
+    search.debug_dirs = source->source_dirs.list.items;
+    search.debug_dir_count = source->source_dirs.list.count;
+    return search;
 }
 
 bool source_parse(struct source *source, struct cli *cli, const struct option_spec *options,
@@ -109,7 +137,13 @@ bool source_parse(struct source *source, struct cli *cli, const struct option_sp
         {"Reading", reading},
         {0},
     };
-    return cli_parse_groups(cli, groups, err);
+    if (!cli_parse_groups(cli, groups, err))
+        return false;
+    const struct option_words *debug_dirs = &source->search.debug_dirs;
+    for (size_t i = 0; i < debug_dirs->list.count; i++)
+        if (!option_word(debug_dirs->list.items[i], &source->source_dirs, err))
+            return false;
+    return true;
 }
 
 static struct word_list words_of(const struct option_words *words)
@@ -155,12 +189,37 @@ struct read_options source_read_options(const struct source *source, const struc
     };
 }
 
+/* Otherwise the answer is bare addresses and broken stacks, with no word of why. */
+static bool warn_of_missing_file(const struct profile *profile, const struct monitor *monitor,
+                                 struct error *err)
+{
+    if (!profile_first_missing_module(profile))
+        return true;
+    SCOPED(quality) quality = {0};
+    if (!quality_init(&quality, profile, err))
+        return false;
+    for (size_t i = 0; i < quality.modules.count; i++) {
+        const struct module_quality *row = &quality.modules.items[i];
+        const struct module *module = &profile->modules.items[row->module];
+        double whole = (double)quality.walks.samples;
+        if (module_is_missing(module) && (double)row->total >= NOTABLE_MISSING_SHARE * whole) {
+            monitor_warn(monitor, "%s, in %s of the samples, has no names: %s",
+                         profile_module_name(profile, row->module),
+                         quantity_share((double)row->total, whole).text,
+                         profile_text(profile, module->problem));
+            break;
+        }
+    }
+    return true;
+}
+
 bool source_apply(const struct source *source, const struct cli *cli, struct profile *profile,
                   struct error *err)
 {
     struct selection selection = source_selection(source);
     bool ok = (source->full_names || profile_shorten_names(profile, err)) &&
-              profile_select(profile, &selection, cli->monitor, err);
+              profile_select(profile, &selection, cli->monitor, err) &&
+              warn_of_missing_file(profile, cli->monitor, err);
     monitor_finish(cli->monitor);
     return ok;
 }
@@ -179,14 +238,33 @@ struct profile *source_load_path(const struct source *source, const struct cli *
     return load(source, cli, &path, 1, err);
 }
 
+static bool refuse_default(struct error *err)
+{
+    struct stat input;
+    const char *cure = "make one with `cairn record -- PROGRAM`, or name a file";
+    if (access("perf.data", F_OK) == 0)
+        cure = "name perf.data to read that, or make one with `cairn record -- PROGRAM`";
+    else if (fstat(STDIN_FILENO, &input) == 0 && S_ISFIFO(input.st_mode))
+        cure = "add - to read the pipe, or make one with `cairn record -- PROGRAM`";
+    return fail(err, "no " DEFAULT_PROFILE " here; %s", cure);
+}
+
+bool source_is_absent(const char *path)
+{
+    return !text_equal(path, "-") && access(path, F_OK) != 0 && errno == ENOENT;
+}
+
 struct profile *source_load(const struct source *source, const struct cli *cli, size_t first,
                             struct error *err)
 {
+    if (first && cli->operand_count > first && source_is_absent(cli->operands[first]) &&
+        access(cli->operands[0], F_OK) == 0)
+        return as_null(fail(err, "there is no file %s; the order is `cairn %s %s`",
+                            cli->operands[first], cli->command->name, cli->command->operands));
     if (cli->operand_count > first)
         return load(source, cli, (const char *const *)cli->operands + first,
                     cli->operand_count - first, err);
     if (access(DEFAULT_PROFILE, F_OK) != 0)
-        return as_null(fail(err, "no " DEFAULT_PROFILE " here; make one with `cairn record -- "
-                                 "PROGRAM`, or name a file"));
+        return as_null(refuse_default(err));
     return source_load_path(source, cli, DEFAULT_PROFILE, err);
 }

@@ -16,6 +16,7 @@ struct search_options {
 /* All zeros before parsing. */
 struct source {
     struct option_words events, processes, threads, focus, ignore, hide;
+    struct option_words source_dirs; /* once parsed, the debug folders follow them */
     const char *from, *to;
     bool no_inline, no_kernel, no_idle, full_names;
     uint64_t expansion_limit;
@@ -32,7 +33,10 @@ bool source_parse(struct source *source, struct cli *cli, const struct option_sp
 struct profile *source_load(const struct source *source, const struct cli *cli, size_t first,
                             struct error *err);
 
-/* The same for one path. */
+/* Whether an operand names neither a file nor standard input. */
+bool source_is_absent(const char *path);
+
+/* Reads one path, and selects. */
 struct profile *source_load_path(const struct source *source, const struct cli *cli,
                                  const char *path, struct error *err);
 
@@ -43,6 +47,10 @@ bool source_selects(const struct source *source);
 bool source_apply(const struct source *source, const struct cli *cli, struct profile *profile,
                   struct error *err);
 
+/* For a command that shows source text: --source-dir, and a search that includes those folders. */
+struct option_spec source_dir_spec(struct source *source);
+struct code_search source_text_search(const struct source *source);
+
 /* For a command that selects without reading a file. */
 #define SELECTION_TITLE "Selection (a PATTERN is an exact name, or else a glob)"
 struct selection_specs {
@@ -51,6 +59,7 @@ struct selection_specs {
 struct selection_specs source_selection_specs(struct source *source);
 
 /* For a command that searches for code without reading a profile. */
+enum { SEARCH_SPEC_ELF = 2 };
 struct search_specs {
     struct option_spec options[4];
 };

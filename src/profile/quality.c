@@ -2,6 +2,7 @@
 
 #include "base/numbers.h"
 #include "base/quantity.h"
+#include "base/text.h"
 
 void walk_counts_add(struct walk_counts *counts, const struct samples *samples, size_t row)
 {
@@ -47,6 +48,14 @@ struct loss_totals profile_loss_totals(const struct profile *profile)
     return (struct loss_totals){(uint64_t)lost, throttled_ns};
 }
 
+const struct module *profile_first_missing_module(const struct profile *profile)
+{
+    for (size_t id = 1; id < profile->modules.count; id++)
+        if (module_is_missing(&profile->modules.items[id]))
+            return &profile->modules.items[id];
+    return NULL;
+}
+
 /* What is known of each stack, found in passes over the table instead of a walk for each sample. */
 struct stack_facts {
     uint64_t self, below; /* samples of this stack; of it and all that it leads to */
@@ -78,7 +87,11 @@ static void count_samples(struct quality *quality, struct stack_facts *facts,
                           const struct profile *profile)
 {
     const struct samples *samples = &profile->samples;
+    const char *format = profile_property(profile, PROPERTY_FACT, FACT_FORMAT);
+    bool events_overlap = format && text_equal(format, "pprof");
     for (size_t row = 0; row < samples->rows; row++) {
+        if (events_overlap && !profile_shows_sample(profile, row))
+            continue;
         struct stack_facts *stack = &facts[samples->stack[row]];
         process_id id = profile->threads.items[samples->thread[row]].process;
         struct process_quality *process = &quality->processes.items[id];

@@ -1,4 +1,5 @@
-/* How well a profile was recorded. These figures count the samples of every event. */
+/* How well a profile was recorded. These figures count the samples of every event, but of a pprof
+ * file's only the shown ones: its sample types are measures of the same samples. */
 #pragma once
 
 #include "base/buffer.h"
@@ -28,6 +29,16 @@ struct loss_totals {
 };
 
 struct loss_totals profile_loss_totals(const struct profile *profile);
+
+/* Its file was not at hand, so it has no names, and `problem` says why. */
+static inline bool module_is_missing(const struct module *module)
+{
+    return module->problem && module->flags & MODULE_FILE_OFFSETS &&
+           !(module->flags & MODULE_HAS_SYMBOLS);
+}
+
+/* NULL if there is none. */
+const struct module *profile_first_missing_module(const struct profile *profile);
 
 struct process_quality {
     process_id process;

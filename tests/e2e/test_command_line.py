@@ -38,8 +38,21 @@ def test_the_version_is_printed(cairn):
 
 @pytest.mark.parametrize("arguments, cause", [
     ((), "no command"),
-    (("reprot",), "unknown command 'reprot'"),
-    (("info", "--jsn"), "unknown option --jsn"),
+    (("reprot",), "unknown command 'reprot'; did you mean report?"),
+    (("nonsense",), "unknown command 'nonsense'; see `cairn --help`"),
+    (("/bin/sh",), "put `record --` before a program"),
+    (("script",), "`cairn samples --stacks`"),
+    (("-v",), "unknown option -v; use `cairn --version`"),
+    (("record", "-g", "true"), "-g; whole stacks are always taken"),
+    (("record", "--call-graph=dwarf", "true"), "--call-graph; whole stacks are always taken"),
+    (("record", "--freq", "99", "true"), "did you mean --frequency?"),
+    (("report", "-i", "perf.data"), "name the file without it"),
+    (("report", "--stdio"), "leave it out"),
+    (("report", "-g"), "`cairn tree`"),
+    (("report", "-x"), "unknown option -x; see `cairn report --help`"),
+    (("report", "--sort", "dso"), "--by"),
+    (("report", "--merge"), "add --by process"),
+    (("info", "--jsn"), "unknown option --jsn; did you mean --json?"),
     (("info", "--js"), "unknown option --js"),
     (("info", "--json=yes"), "takes no value"),
     (("info", "--focus"), "--focus lacks a value"),
@@ -76,6 +89,40 @@ def test_a_missing_or_foreign_file_gets_one_line_and_status_1(cairn, folder):
     assert "empty" in cairn.refusal("info", "empty")
     (folder / "noise").write_bytes(bytes(range(256)) * 4)
     assert "not a profile" in cairn.refusal("info", "noise")
+
+
+def test_a_file_that_was_left_out_or_misplaced_is_pointed_to(cairn, folder):
+    assert "add - to read the pipe" in cairn.refusal("report", input=STACKS)
+    (folder / "perf.data").write_text(STACKS)
+    assert "name perf.data" in cairn.refusal("report")
+    assert "`cairn callers FUNCTION [FILE...]`" in cairn.refusal("callers", "perf.data", "lex")
+    assert "put -o before it" in cairn.refusal("export", "perf.data", "flames.svg")
+    assert "No such file" in cairn.refusal("export", "absent")
+
+
+def test_advice_names_only_commands_and_options_that_exist(cairn):
+    helps = "".join(cairn.run(command, "--help").stdout for command in commands(cairn))
+    source = (ROOT / "src/cli/advice.c").read_text()
+    advice = " ".join(re.findall(r'",\s+"([^"]*)"},', source))
+    assert set(re.findall(r"`cairn (\w+)", advice)) <= set(commands(cairn))
+    options = set(re.findall(r"--[\w-]+", advice)) - {"--help", "--version"}
+    assert len(options) > 5 and options <= set(re.findall(r"--[\w-]+", helps))
+
+
+def test_a_misspelt_selection_gets_near_names(cairn, profile):
+    assert "did you mean parse?" in cairn.run("report", "--focus", "prase").stderr
+    assert "a glob such as" in cairn.run("report", "--hide", "zzzzzz").stderr
+
+
+def test_the_event_is_chosen_with_the_letter_that_record_takes(cairn):
+    assert cairn.json("report", "-e", "before", "-", input="a 3 5\nb 4 6\n")["weight"] == 7
+
+
+def test_info_counts_a_sample_once_whatever_its_sample_types(cairn, profile):
+    cairn.run("export", "-o", "twice.pb", "-", input="a 3 5\nb 4 6\n")
+    info = cairn.json("info", "twice.pb")
+    assert len(info["events"]) > 1
+    assert info["samples"] == info["stacks"]["unknown"] == 11
 
 
 def test_a_path_cannot_steer_the_terminal(cairn):

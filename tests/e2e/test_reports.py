@@ -239,3 +239,16 @@ def test_functions_that_share_a_line_have_a_row_each(cairn, compiled):
     rows = cairn.json("report", "--by", "line")["functions"]
     found = {r["function"]: r["total"] for r in rows if r.get("function") in ("first", "second")}
     assert found == {name: totals[name] for name in ("first", "second")}
+
+
+@pytest.mark.parametrize("key", ["process", "thread"])
+def test_report_joins_the_namesakes_of_a_build(cairn, key):
+    text = script_of([Sample(("a",), pid, pid, name, weight) for pid, name, weight in
+                      [(1, "cc1", 30), (2, "ld", 50), (3, "cc1", 40), (4, "as", 5)]])
+    rows = cairn.json("report", "--by", key, "--merge", "-", input=text)["functions"]
+    assert [(row["name"], row["self"], row["self_samples"]) for row in rows] == \
+        [("cc1", 70, 2), ("ld", 50, 1), ("as", 5, 1)]
+    assert not any("pid" in row or "tid" in row for row in rows)
+    lines = cairn.run("report", "--by", key, "--merge", "-", input=text).stdout.splitlines()
+    assert lines[2].split() == ["Share", "Cost", "Samples", key.title()]
+    assert lines[3].split()[0] == "56.0%" and lines[3].split()[-2:] == ["2", "cc1"]

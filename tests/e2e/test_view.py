@@ -90,6 +90,15 @@ def test_only_source_near_samples_is_in_the_page(cairn):
     assert "line 112;" not in facts_of(cairn.run("view", "-o", "-", "--no-source").stdout)
 
 
+@pytest.mark.parametrize("command", [["view"], ["export", "-f", "html"]], ids=lambda c: c[0])
+def test_source_that_has_moved_is_found_as_annotate_finds_it(cairn, folder, command):
+    (folder / "moved").mkdir()
+    (folder / "shop.c").rename(folder / "moved" / "shop.c")
+    assert "line 112;" not in facts_of(cairn.run(*command, "-o", "-").stdout)
+    for option in "--source-dir", "--debug-dir":
+        assert "line 112;" in facts_of(cairn.run(*command, "-o", "-", option, "moved").stdout)
+
+
 def test_what_a_selection_leaves_out_is_not_in_the_page(cairn):
     facts = facts_of(cairn.run("view", "-o", "-", "--thread", "worker", "--hide", "walk").stdout)
     assert "visit" in facts

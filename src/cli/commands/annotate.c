@@ -9,13 +9,11 @@ enum { DEFAULT_CONTEXT_LINES = 4 };
 struct request {
     bool instructions, json;
     uint64_t context;
-    struct option_words source_dirs;
     struct source source;
 };
 
 static void request_fini(struct request *request)
 {
-    option_words_fini(&request->source_dirs);
     source_fini(&request->source);
 }
 
@@ -25,19 +23,12 @@ static bool parse(struct request *request, struct cli *cli, struct error *err)
         {"asm", 0, NULL, option_flag, &request->instructions, "show each instruction"},
         {"context", 'C', "LINES", option_count, &request->context,
          "of source around each line with a cost (4)"},
-        {"source-dir", 0, "DIR", option_word, &request->source_dirs,
-         "look here too for source files"},
+        source_dir_spec(&request->source),
         {"json", 0, NULL, option_flag, &request->json, "print JSON"},
         {0},
     };
-    if (!source_parse(&request->source, cli, options, err) ||
-        !cli_expect_operands(cli, 1, SIZE_MAX, err))
-        return false;
-    const struct option_words *debug_dirs = &request->source.search.debug_dirs;
-    for (size_t i = 0; i < debug_dirs->list.count; i++)
-        if (!option_word(debug_dirs->list.items[i], &request->source_dirs, err))
-            return false;
-    return true;
+    return source_parse(&request->source, cli, options, err) &&
+           cli_expect_operands(cli, 1, SIZE_MAX, err);
 }
 
 static const struct module *module_of(const struct annotation *annotation)
@@ -134,8 +125,7 @@ static bool annotate(struct annotation *annotation, const struct request *reques
         .out = cli->out,
         .json = request->json ? &json : NULL,
         .monitor = cli->monitor,
-        .sources = {request->source_dirs.list.items, request->source_dirs.list.count,
-                    options.search.sysroot},
+        .sources = source_text_search(&request->source),
         .built_ns = built_ns ? built_ns : recorded_ns(annotation->profile),
         .context = request->context,
     };

@@ -191,7 +191,9 @@ static bool pass_gate(const struct comparison *comparison, struct error *err)
     for (size_t i = 0; i < diff->rows.count; i++) {
         const struct diff_row *row = &diff->rows.items[i];
         if (row->significant && row->excess / diff->drift > allowed)
-            return fail(err, "%s grew by %s of the old total, more than --fail-above %g%%",
+            return fail(err,
+                        "%s grew by %s of the old total, apart from the drift of all functions; "
+                        "that is more than --fail-above %g%%",
                         name_of(diff, row),
                         quantity_share(row->excess / diff->drift, diff->whole[BEFORE]).text,
                         percent);
@@ -257,7 +259,7 @@ static bool run(struct cli *cli, struct error *err)
     const struct option_spec options[] = {
         {"total", 0, NULL, option_flag, &request.total, "compare total cost in place of self cost"},
         {"fail-above", 0, "PERCENT", option_percent, &request.gate_percent,
-         "fail on real growth by more of the old total"},
+         "exit with 1 if a cost grew, beyond noise, by more than this share of the old total"},
         {"shares-only", 0, NULL, option_flag, &request.shares_only,
          "do not fail on growth that all functions share"},
         {"limit", 'n', "ROWS", option_count, &request.limit, "0 for all (30 on a terminal)"},

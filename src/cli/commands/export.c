@@ -43,6 +43,7 @@ static bool parse(struct request *request, struct source *source, struct cli *cl
         {"count", 0, NULL, option_flag, &write->count, "numbers of samples in place of weights"},
         {"title", 0, "TEXT", option_text, &write->title, "for formats that show one"},
         {"no-source", 0, NULL, option_flag, &write->no_source, "html: leave source text out"},
+        source_dir_spec(source),
         {"module", 0, "PATTERN", option_text, &write->module,
          "gmon: this module, in place of the main program"},
         {"range", 0, "START END", option_range, write,
@@ -53,7 +54,7 @@ static bool parse(struct request *request, struct source *source, struct cli *cl
         return false;
     if (!request->format && (!request->path || text_equal(request->path, "-")))
         request->format = "folded";
-    write->search = search_options_result(&source->search);
+    write->search = source_text_search(source);
     write->monitor = cli->monitor;
     return true;
 }
@@ -97,11 +98,20 @@ static bool check_options(const struct write_options *options, const struct form
     return true;
 }
 
+/* In `cairn export flames.svg`, the name was meant for the output. */
+static bool check_operands(const struct request *request, const struct cli *cli, struct error *err)
+{
+    const char *last = cli->operand_count ? cli->operands[cli->operand_count - 1] : NULL;
+    if (request->path || !last || !source_is_absent(last) || !format_for_output(NULL, last, NULL))
+        return true;
+    return fail(err, "there is no file %s to read; to write it, put -o before it", last);
+}
+
 static bool run(struct cli *cli, struct error *err)
 {
     SCOPED(source) source = {0};
     struct request request = {0};
-    if (!parse(&request, &source, cli, err))
+    if (!parse(&request, &source, cli, err) || !check_operands(&request, cli, err))
         return false;
     const struct format *format = format_for_output(request.format, request.path, err);
     if (!format || !check_options(&request.options, format, err))
@@ -127,6 +137,7 @@ const struct command command_export = {
     .summary = "Write a profile in another format",
     .details = "OUT's ending implies FORMAT; with neither, folded stacks are written. An OUT that\n"
                "ends in .gz is gzipped.\n\n"
+               "  cairn export -o flames.svg\n"
                "  cairn export -o profile.pb.gz\n"
                "  cairn export -f folded --count perf.data\n",
     .run = run,

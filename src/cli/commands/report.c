@@ -17,7 +17,7 @@ static const char *const ORDERS[] = {"self", "total", NULL};
 struct request {
     struct option_choice key, order;
     uint64_t limit;
-    bool json;
+    bool merge, json;
 };
 
 /* What a row is called. `name` lasts until the next is described. */
@@ -26,7 +26,8 @@ struct subject {
     function_id function; /* 0 unless the row lies in one */
     const char *file;     /* NULL unless it is a file or a line of one */
     uint32_t line;
-    const struct process *process; /* NULL unless it is a process or a thread */
+    bool is_task;                  /* processes or threads */
+    const struct process *process; /* NULL unless it is one process or thread */
     const struct thread *thread;
 };
 
@@ -35,15 +36,18 @@ static const char *name_or_unknown(const struct profile *profile, string_id name
     return name ? profile_text(profile, name) : "[unknown]";
 }
 
-static struct subject describe_task(const struct profile *profile, enum tally_key key, uint32_t id)
+static struct subject describe_task(const struct profile *profile, const struct tally *tally,
+                                    uint32_t id)
 {
+    enum tally_key key = tally->key;
     const struct thread *thread = key == TALLY_THREAD ? &profile->threads.items[id] : NULL;
     const struct process *process = &profile->processes.items[thread ? thread->process : id];
     return (struct subject){
         .name = name_or_unknown(profile, thread && thread->name ? thread->name : process->name),
         .module = profile_module_name(profile, process->program),
-        .process = process,
-        .thread = thread,
+        .is_task = true,
+        .process = tally->is_merged ? NULL : process,
+        .thread = tally->is_merged ? NULL : thread,
     };
 }
 
@@ -78,11 +82,12 @@ static struct subject describe_code(const struct profile *profile, enum tally_ke
     return subject;
 }
 
-static struct subject describe(const struct profile *profile, enum tally_key key,
+static struct subject describe(const struct profile *profile, const struct tally *tally,
                                const struct tally_row *row, struct buffer *name)
 {
+    enum tally_key key = tally->key;
     if (key == TALLY_PROCESS || key == TALLY_THREAD)
-        return describe_task(profile, key, row->id);
+        return describe_task(profile, tally, row->id);
     if (key != TALLY_FUNCTION)
         return describe_code(profile, key, row, name);
     return (struct subject){
@@ -109,16 +114,16 @@ static void json_subject(struct json *json, const struct profile *profile,
         json_int(json, "tid", subject->thread->tid);
 }
 
-static void json_row(struct json *json, const struct profile *profile, enum tally_key key,
+static void json_row(struct json *json, const struct profile *profile, const struct tally *tally,
                      const struct tally_row *row, struct buffer *name)
 {
-    struct subject subject = describe(profile, key, row, name);
+    struct subject subject = describe(profile, tally, row, name);
     json_object(json, NULL);
-    if (key == TALLY_FUNCTION && row->id)
+    if (tally->key == TALLY_FUNCTION && row->id)
         figures_json_function(json, profile, row->id);
     else
         json_subject(json, profile, &subject);
-    if (!subject.process)
+    if (!subject.is_task)
         json_string(json, "kind", figures_kind_name(row->kind));
     figures_json_costs(json, profile, row->self, row->total);
     json_end_object(json);
@@ -134,13 +139,13 @@ static bool print_json(struct output *out, const struct profile *profile, const 
     json_string(&json, "by", KEYS[request->key.chosen]);
     json_array(&json, "functions");
     for (size_t i = 0; i < tally->rows.count && (!request->limit || i < request->limit); i++)
-        json_row(&json, profile, tally->key, &tally->rows.items[i], &name);
+        json_row(&json, profile, tally, &tally->rows.items[i], &name);
     json_end_array(&json);
     json_end_object(&json);
     return !name.failed || fail_memory(err);
 }
 
-static const struct table_column *columns_of(unsigned key)
+static const struct table_column *columns_of(unsigned key, bool is_merged)
 {
 #define COSTS                  \
     {"Self"}, {""}, {"Total"}, \
@@ -161,12 +166,17 @@ static const struct table_column *columns_of(unsigned key)
         [TALLY_THREAD] = {COST, {"PID"}, {"TID"}, {"Thread", ALIGN_SHRINK}},
         [BY_ROOT] = {COST, {"Root", ALIGN_SHRINK}, {"Module", ALIGN_SHRINK}},
     };
-    return COLUMNS[key];
+    static const struct table_column MERGED[][5] = {
+        {COST, {"Process", ALIGN_SHRINK}},
+        {COST, {"Thread", ALIGN_SHRINK}},
+    };
+    return is_merged ? MERGED[key == TALLY_THREAD] : COLUMNS[key];
 }
 
 static void add_task_cells(struct table *table, const struct subject *subject)
 {
-    table_cellf(table, "%.0d", subject->process->pid);
+    if (subject->process)
+        table_cellf(table, "%.0d", subject->process->pid);
     if (subject->thread)
         table_cellf(table, "%.0d", subject->thread->tid);
     table_cell(table, subject->name);
@@ -205,19 +215,19 @@ static void print_waiting_hint(struct output *out, const struct profile *profile
 static bool print_table(struct output *out, const struct profile *profile,
                         const struct tally *tally, const struct request *request, struct error *err)
 {
-    SCOPED(table) table = {.columns = columns_of(request->key.chosen)};
+    SCOPED(table) table = {.columns = columns_of(request->key.chosen, tally->is_merged)};
     SCOPED(labeller) labeller = {.profile = profile};
     SCOPED(buffer) name = {0};
     size_t count = figures_row_limit(out, request->limit, tally->rows.count);
     for (size_t i = 0; i < count; i++) {
         const struct tally_row *row = &tally->rows.items[i];
-        struct subject subject = describe(profile, tally->key, row, &name);
+        struct subject subject = describe(profile, tally, row, &name);
         figures_cells(&table, profile, row->self, tally->whole);
         if (request->key.chosen >= TALLY_PROCESS)
             table_cell(&table, quantity_count((int64_t)row->self.count).text);
         else
             figures_cells(&table, profile, row->total, tally->whole);
-        if (subject.process)
+        if (subject.is_task)
             add_task_cells(&table, &subject);
         else
             add_code_cells(&table, tally->key, &subject, &labeller);
@@ -260,13 +270,23 @@ static bool tally_roots(struct tally *tally, const struct profile *profile,
            fail_memory(err);
 }
 
+/* In perf, --sort chooses the rows. */
+static bool option_order(const char *text, void *target, struct error *err)
+{
+    return option_choice(text, target, NULL) ||
+           fail_usage(err,
+                      "'%s' is not a choice; use one of self, total, and choose the rows with --by",
+                      text);
+}
+
 static bool run(struct cli *cli, struct error *err)
 {
     struct request request = {.key = {KEYS}, .order = {ORDERS}, .limit = LIMIT_NOT_GIVEN};
     const struct option_spec options[] = {
         {"by", 0, "KEY", option_choice, &request.key,
-         "function, module, file, line, process, thread or root"},
-        {"sort", 0, "COST", option_choice, &request.order, "self (the default) or total"},
+         "function (the default), module, file, line, process, thread or root"},
+        {"merge", 0, NULL, option_flag, &request.merge, "join processes or threads of one name"},
+        {"sort", 0, "COST", option_order, &request.order, "self (the default) or total"},
         {"limit", 'n', "ROWS", option_count, &request.limit, "0 for all (30 on a terminal)"},
         {"json", 0, NULL, option_flag, &request.json, "print JSON"},
         {0},
@@ -274,12 +294,17 @@ static bool run(struct cli *cli, struct error *err)
     SCOPED(source) source = {0};
     if (!source_parse(&source, cli, options, err))
         return false;
+    if (request.merge && request.key.chosen != TALLY_PROCESS && request.key.chosen != TALLY_THREAD)
+        return fail_usage(err,
+                          "--merge joins processes or threads; add --by process or --by thread");
     AUTO(profile) *profile = source_load(&source, cli, 0, err);
     SCOPED(tally) tally = {0};
     bool needs_threads = request.key.chosen == TALLY_THREAD || request.key.chosen == BY_ROOT;
     if (!profile || (!needs_threads && !profile_condense(profile, err)) ||
         !(request.key.chosen == BY_ROOT ? tally_roots(&tally, profile, &source, cli->monitor, err)
                                         : tally_init(&tally, profile, request.key.chosen, err)))
+        return false;
+    if (request.merge && !tally_merge_namesakes(&tally, profile, err))
         return false;
     tally_sort(&tally, request.order.chosen);
     return (request.json ? print_json : print_table)(cli->out, profile, &tally, &request, err);
@@ -295,6 +320,7 @@ const struct command command_report = {
         "a sample once however often the function recurs in it.\n\n"
         "  cairn report\n"
         "  cairn report --by line --focus parse_request\n"
+        "  cairn report --by process --merge\n"
         "  cairn report --sort total --process 'postgres*' --from 10s\n",
     .run = run,
 };

@@ -13,7 +13,9 @@ static bool parse(struct symbols_request *request, bool *at, struct search_optio
         {"json", 0, NULL, option_flag, &request->json, "print JSON"},
         {0},
     };
-    const struct search_specs specs = search_options_specs(search);
+    struct search_specs specs = search_options_specs(search);
+    specs.options[SEARCH_SPEC_ELF].help =
+        "a debug file or an unstripped copy of ELF, whatever its name";
     const struct option_group groups[] = {
         {"Options", options}, {"Finding code", specs.options}, {0}};
     return cli_parse_groups(cli, groups, err) &&

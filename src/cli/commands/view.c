@@ -121,11 +121,12 @@ static bool run(struct cli *cli, struct error *err)
         {"output", 'o', "PAGE", option_text, &request.path, "write the page here, and only that"},
         {"title", 0, "TEXT", option_text, &write->title, "in place of what was recorded"},
         {"no-source", 0, NULL, option_flag, &write->no_source, "leave source text out"},
+        source_dir_spec(&source),
         {0},
     };
     if (!source_parse(&source, cli, options, err))
         return false;
-    write->search = search_options_result(&source.search);
+    write->search = source_text_search(&source);
     AUTO(profile) *profile = source_load(&source, cli, 0, err);
     if (!profile)
         return false;

@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/quantity.h"
 #include "base/text.h"
+#include "format/format.h"
 #include "record/probe/probe.h"
 
 #define SAVE_CURSOR "\0337"
@@ -91,6 +92,31 @@ void progress_fini(struct progress *progress)
     fd_close(&progress->writes_fd);
 }
 
+/* The figures alone would leave a first-time user with no next step. */
+static void explain_shortfall(struct console *console, const struct recording *recording)
+{
+    const struct walk_counts *walks = &recording_totals(recording)->walks;
+    const struct module *missing = profile_first_missing_module(recording_profile(recording));
+    if (!walks->samples && !recording_totals(recording)->losses.lost)
+        console_say(
+            console,
+            "the target was idle, or ended too soon; give it more work, or sample more often");
+    else if (missing && walks->ends[WALK_BROKEN] * 100 > walks->samples)
+        console_say(console,
+                    "no stack can pass %s, which was gone or unreadable; keep it in place, or "
+                    "record with sudo",
+                    profile_text(recording_profile(recording), missing->path));
+}
+
+static void explain_ending(struct console *console, const char *path)
+{
+    const struct format *implied = format_for_output(NULL, path, NULL);
+    if (implied && !text_equal(implied->name, "cairn"))
+        console_say(console,
+                    "that is a .cairn file, whatever its name; `cairn export -f %s` converts it",
+                    implied->name);
+}
+
 void progress_summarize(struct console *console, const struct recording *recording,
                         const char *path)
 {
@@ -118,6 +144,7 @@ void progress_summarize(struct console *console, const struct recording *recordi
     probe_summarize(recording_profile(recording), &line);
     if (line.size)
         console_say(console, "%s", buffer_text(&line));
+    explain_shortfall(console, recording);
     if (!path)
         return;
     buffer_clear(&line);
@@ -125,4 +152,5 @@ void progress_summarize(struct console *console, const struct recording *recordi
         buffer_printf(&line, " in %s files", quantity_count((int64_t)totals->files).text);
     console_say(console, "wrote %s%s to %s", quantity_bytes((double)totals->file_bytes).text,
                 buffer_text(&line), text_equal(path, "-") ? "standard output" : path);
+    explain_ending(console, path);
 }

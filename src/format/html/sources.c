@@ -87,7 +87,7 @@ static bool write_file(const struct source_file *file, const struct anchor *anch
                        struct json *json, struct error *err)
 {
     static const char *const PROBLEMS[] = {
-        [SOURCE_MISSING] = "not found; name its folder with --debug-dir",
+        [SOURCE_MISSING] = "not found; name its folder with --source-dir",
         [SOURCE_FOUND] = "",
         [SOURCE_NEWER] = "changed since the recording, so its lines may have moved",
     };

@@ -122,8 +122,8 @@ void probe_summarize(const struct profile *profile, struct buffer *line)
     const char *halted = profile_property(profile, PROPERTY_FACT, FACT_HALTED);
     const char *no_address = profile_property(profile, PROPERTY_FACT, FACT_NO_ADDRESS);
     if (rate && halted)
-        buffer_printf(line, "Reached %s, with the target halted for %s of the time.", rate, halted);
+        buffer_printf(line, "reached %s, with the target halted for %s of the time", rate, halted);
     if (no_address)
-        buffer_printf(line, " %s of the samples had no address, as when the core sleeps.",
-                      no_address);
+        buffer_printf(line, "%s%s of the samples had no address, as when the core sleeps",
+                      line->size ? "; " : "", no_address);
 }
