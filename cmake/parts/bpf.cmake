@@ -8,28 +8,29 @@ endif()
 option(CAIRN_BPF "Copy stacks of any depth with a BPF program; needs clang and libbpf" ON)
 
 if(NOT CAIRN_BPF OR NOT bpf_target)
-  set_source_files_properties(${folder}/stack_copier.c ${folder}/wait_tracer.c
+  set_source_files_properties(${folder}/stack_copier.c ${folder}/waits/wait_tracer.c
     PROPERTIES HEADER_FILE_ONLY ON)
   return()
 endif()
-set_source_files_properties(${folder}/stack_copier_absent.c ${folder}/wait_tracer_absent.c
+set_source_files_properties(${folder}/stack_copier_absent.c ${folder}/waits/wait_tracer_absent.c
   PROPERTIES HEADER_FILE_ONLY ON)
 cairn_need_library(cairn_needs bpf/libbpf.h bpf libbpf-dev)
 cairn_need_program(CAIRN_CLANG clang clang)
 
 # For the BPF target clang does not look where the system keeps <asm/types.h>.
 list(TRANSFORM CMAKE_C_IMPLICIT_INCLUDE_DIRECTORIES PREPEND -idirafter OUTPUT_VARIABLE includes)
-set(headers kernel_types.bpf.h stack_copy.bpf.h stack_piece.h wait_report.h)
+set(headers kernel_types.bpf.h stack_copy.bpf.h stack_piece.h waits/wait_report.h)
 list(TRANSFORM headers PREPEND ${folder}/)
-foreach(name stack_copy wait_trace)
+foreach(source stack_copy waits/wait_trace)
+  get_filename_component(name ${source} NAME)
   set(object ${CAIRN_GENERATED}/${name}.o)
   set(array ${CAIRN_GENERATED}/${name}.inc)
   add_custom_command(OUTPUT ${array} BYPRODUCTS ${object}
     COMMAND ${CAIRN_CLANG} -target bpf -mcpu=v3 -O2 -g -Wall -Wextra -fno-stack-protector
       -DCAIRN_TARGET_${bpf_target} ${includes} -idirafter${CAIRN_libbpf_dev_INCLUDE}
-      -fdebug-compilation-dir=. -c ${folder}/${name}.bpf.c -o ${object}
+      -I${folder} -fdebug-compilation-dir=. -c ${folder}/${source}.bpf.c -o ${object}
     COMMAND ${CMAKE_COMMAND} -DINPUT=${object} -DOUTPUT=${array} -P cmake/bytes_to_c.cmake
-    DEPENDS ${folder}/${name}.bpf.c ${headers} cmake/bytes_to_c.cmake
+    DEPENDS ${folder}/${source}.bpf.c ${headers} cmake/bytes_to_c.cmake
     WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
     COMMENT "Compiling the BPF program ${name}"
     VERBATIM)

@@ -138,6 +138,17 @@ def test_waits_of_microseconds_add_up(traced, ping_pong):
     assert total == approx(2 * lifetime, rel=0.06)
 
 
+def test_the_clock_rests_while_switches_are_very_frequent(traced, ping_pong):
+    one_cpu = min(os.sched_getaffinity(0))
+    result = traced.record("--wall", "--no-cgroup", "taskset", "-c", one_cpu, ping_pong, 200000, 0)
+    lifetime = sum(json.loads(result.stdout).values())
+    assert list(thread_times(traced).values()) == [approx(lifetime, rel=0.05)] * 2
+    if 2 * 200000 / lifetime * SECOND < 30000:
+        pytest.skip("the machine is too busy for switches to be very frequent")
+    ticks = traced.json("info")["events"][0]
+    assert ticks["samples"] < ticks["weight"] / 1e6 / 2
+
+
 def test_many_threads_that_wake_often_cost_a_bounded_number_of_stacks(traced, pool):
     cpu = str(min(os.sched_getaffinity(0)))
     with running("taskset", "-c", cpu, pool, 0, 100, 60000) as target:

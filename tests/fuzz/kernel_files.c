@@ -9,7 +9,7 @@
 #include "push/services.h"
 #include "record/linux/cgroup.h"
 #include "record/linux/snapshot.h"
-#include "record/linux/wait_poll.h"
+#include "record/linux/waits/wait_poll.h"
 #include "support/unit.h"
 #include "trace/live_process.h"
 

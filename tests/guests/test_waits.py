@@ -14,7 +14,7 @@ pytestmark = [pytest.mark.extended, pytest.mark.unsanitized, pytest.mark.timeout
 POOL = "pool 3 0 60000 >ready & pool=$!; until [ -s ready ]; do sleep 0.05; done\n"
 STEPS = {
     "known": "cairn record --wall known 1 1000",
-    "switching": "cairn record --wall -F 3989 ping_pong 4000 200000",
+    "switching": "cairn record --wall -F 3989 ping_pong 4000 100000",
     "whole": POOL + "cairn record --wall -a -d 1; kill $pool",
     "polled": "echo 2 >/proc/sys/kernel/perf_event_paranoid\n"
               "su nobody -c 'cairn record --wall known 1 1000'",

@@ -17,7 +17,10 @@ def times(cairn, *selection):
 def thread_times(cairn, *selection):
     """Nanoseconds by thread id."""
     rows = cairn.json("report", "--by", "thread", *selection)["functions"]
-    return {row["tid"]: row["self"] for row in rows}
+    totals = {}
+    for row in rows:  # a thread that execs has one for each program
+        totals[row["tid"]] = totals.get(row["tid"], 0) + row["self"]
+    return totals
 
 
 def assert_known_times(cairn, output, steps=("asleep", "locked_out", "reading", "computing")):

@@ -3,7 +3,7 @@
 
 #include "base/buffer.h"
 #include "base/vector.h"
-#include "record/linux/wait_report.h"
+#include "record/linux/waits/wait_report.h"
 #include "unwind/memory.h"
 
 enum item_kind {
@@ -17,6 +17,7 @@ enum item_kind {
 /* The pieces of the BPF program, put together. Offsets are into the batch's bytes. */
 struct batch_stack {
     uint64_t address;
+    int64_t ran_ns;        /* by the thread so far, if waits are followed; or 0 */
     uint32_t offset, size; /* 0 bytes if there is none */
     uint32_t holes_offset, hole_count;
     uint32_t thread;
@@ -27,8 +28,9 @@ struct batch_item {
     int64_t time_ns;
     uint32_t offset; /* of the record, which is aligned */
     uint16_t cpu;
-    uint8_t kind;  /* enum item_kind */
-    uint64_t lost; /* 0 if task records are only feared lost */
+    uint8_t kind;     /* enum item_kind */
+    uint8_t thinning; /* the sampler's, when a sample was taken */
+    uint64_t lost;    /* 0 if task records are only feared lost */
     struct batch_stack stack;
 };
 

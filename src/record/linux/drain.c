@@ -38,6 +38,7 @@ struct drain {
     const struct sampler *sampler;
     struct harvest *harvest;
     struct hotplug hotplug;
+    struct clock_duty *duty;
     VECTOR(struct pollfd) polled;
     size_t pidfd_count, exited_count;
     int64_t handover_ns, task_wakeup_ns, cpu_check_ns, next_cpu_check_ns;
@@ -94,7 +95,8 @@ static bool wait_for_records(struct drain *drain)
     int64_t wait_ns = MIN(atomic_load(&drain->deadline_ns) - now_ns, drain->handover_ns);
     if (wait_ns <= 0)
         return false;
-    wait_ns = MIN(wait_ns, MAX(atomic_load(&drain->count_at_ns) - now_ns, 0));
+    int64_t due_ns = MIN(atomic_load(&drain->count_at_ns), clock_duty_due_ns(drain->duty));
+    wait_ns = MIN(wait_ns, MAX(due_ns - now_ns, 0));
     if (!poll_rings(drain, now_ns, wait_ns))
         return true;
     const struct pollfd *polled = drain->polled.items;
@@ -128,6 +130,8 @@ static void collect(struct drain *drain, bool last)
         note_task_records(drain, batch->until_ns);
     if (!last && revive_cpus(drain, batch->until_ns))
         harvest_gap(drain->harvest, batch);
+    if (!last)
+        clock_duty_turn(drain->duty);
     bool is_at_cut = batch->until_ns >= drain->count_at_ns;
     if (is_at_cut)
         read_counts(drain);
@@ -181,6 +185,7 @@ struct drain *drain_start(struct sampler *sampler, struct trace *trace,
         return as_null(fail_memory(err));
     *drain =
         (struct drain){.sampler = sampler,
+                       .duty = ends->duty,
                        .pidfd_count = ends->pidfd_count,
                        .task_wakeup_ns = ends->is_frugal ? FRUGAL_TASK_WAKEUP_NS : TASK_WAKEUP_NS,
                        .handover_ns = ends->handover_ns ? ends->handover_ns

@@ -199,7 +199,10 @@ static const struct wait_report *take_piece(struct harvest *harvest, struct perf
     const uint8_t *bytes = read_piece(&piece, record);
     if (bytes && piece.flags & PIECE_WAIT)
         return memcpy(&harvest->wait, bytes, MIN(piece.size, sizeof harvest->wait));
-    add_piece(harvest, piece, bytes);
+    if (piece.flags & PIECE_RAN)
+        harvest->stack.ran_ns = (int64_t)piece.address;
+    else
+        add_piece(harvest, piece, bytes);
     return NULL;
 }
 
@@ -229,9 +232,10 @@ static uint64_t add_sample_record(struct harvest *harvest, struct perf_record re
         return count_lost(record, &harvest->reported.lost_samples);
     if (is_full)
         return is_sample;
-    add_record(
-        harvest, &harvest->sampler->sample_layout, record,
-        (struct batch_item){time_ns, .kind = ITEM_SAMPLE_RECORD, .stack = end_stack(harvest)});
+    add_record(harvest, &harvest->sampler->sample_layout, record,
+               (struct batch_item){time_ns, .kind = ITEM_SAMPLE_RECORD,
+                                   .thinning = harvest->sampler->thinning,
+                                   .stack = end_stack(harvest)});
     return 0;
 }
 

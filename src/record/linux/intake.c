@@ -124,7 +124,7 @@ static void take_sample(struct intake *intake, const struct batch *batch,
     sample->chain_was_cut = chain_is_full(sample, &sampler->plan.samples);
     if (item->stack.size)
         decoded->stack = batch_stack_memory(batch, &item->stack);
-    waits_note_sample(intake->waits, sample);
+    waits_weigh_sample(intake->waits, item, sample);
     if (trace_sample(intake->trace, sample) == WALK_TRUNCATED && item->stack.open_ended &&
         used_second_half(intake))
         stack_copier_reach_further(sampler->rings.copier, item->stack.thread, item->stack.size);

@@ -3,7 +3,7 @@
 
 #include "record/linux/batch.h"
 #include "record/linux/sampler.h"
-#include "record/linux/waits.h"
+#include "record/linux/waits/waits.h"
 
 struct intake;
 

@@ -42,10 +42,12 @@ static bool prepare(struct session *session, struct error *err)
     session->event =
         remarks_describe(recording_profile(recording), sampler, target, session->options);
     session->intake = intake_new(sampler, trace, session->event, session->waits, err);
-    const struct drain_ends ends = {recording_stop(recording), target->pidfds.items,
+    const struct drain_ends ends = {recording_stop(recording),
+                                    target->pidfds.items,
                                     target->pidfds.count,
                                     .is_frugal = recording_every_ns(recording) > 0,
-                                    .handover_ns = waits_tick_ns(session->waits)};
+                                    .handover_ns = waits_tick_ns(session->waits),
+                                    .duty = waits_clock_duty(session->waits)};
     return session->intake &&
            waits_begin(session->waits, recording, session->event, intake_census(session->intake),
                        target, session->options->child, err) &&
@@ -82,7 +84,7 @@ static void conclude(struct session *session)
     /* A whole CPU's clock also runs while it is idle. */
     if (!session->options->everything || !session->sampler.plan.samples.exclude_idle)
         recording_profile(session->recording)->events.items[session->event].counted =
-            (int64_t)(counted - session->counted);
+            counted ? (int64_t)(counted - session->counted) : 0;
     remarks_conclude(session->recording, &session->sampler, &session->target, session->intake,
                      lost_task_records - session->lost_task_records);
     session->counted = counted;

@@ -10,6 +10,7 @@ bool sampler_init(struct sampler *sampler, const struct linux_options *options, 
         !rings_init(&sampler->rings, &sampler->plan, options->method, err))
         return false;
     event_plan_set_method(&sampler->plan, sampler->rings.method, sampler->rings.sample_bytes);
+    sampler->thinning = 1;
     sampler->sample_layout = perf_layout_of(&sampler->plan.samples);
     sampler->task_layout = perf_layout_of(&sampler->plan.tasks);
     return true;
@@ -132,6 +133,17 @@ void sampler_disable(const struct sampler *sampler)
     control(sampler, false, PERF_EVENT_IOC_DISABLE);
 }
 
+void sampler_pause_clock(struct sampler *sampler)
+{
+    sampler->was_paused = true;
+    control(sampler, true, PERF_EVENT_IOC_DISABLE);
+}
+
+void sampler_resume_clock(const struct sampler *sampler)
+{
+    control(sampler, true, PERF_EVENT_IOC_ENABLE);
+}
+
 struct reading {
     uint64_t events, lost;
 };
@@ -149,7 +161,7 @@ struct sampler_counts sampler_read_counts(const struct sampler *sampler)
         const struct open_event *event = &sampler->events.items[i];
         struct reading reading = read_event(event->fd);
         *(event->takes_samples ? &counts.lost_samples : &counts.lost_task_records) += reading.lost;
-        if (event->takes_samples && !event->may_repeat)
+        if (event->takes_samples && !event->may_repeat && !sampler->was_paused)
             counts.events += reading.events;
     }
     /* The owners write the BPF program's pieces. */

@@ -22,6 +22,8 @@ struct sampler {
 
     /* Set before anything is watched, it runs at each sample in the copier's place. Borrowed. */
     const int *tick_program_fd;
+    uint8_t thinning; /* at present the clock runs for one part in so many of the time */
+    bool was_paused;
 };
 
 bool sampler_init(struct sampler *sampler, const struct linux_options *options, struct error *err);
@@ -44,7 +46,12 @@ bool sampler_revive_cpu(struct sampler *sampler, struct cpu_rings *cpu);
 void sampler_enable(const struct sampler *sampler);
 void sampler_disable(const struct sampler *sampler);
 
-/* The kernel's own totals. Before Linux 6.0 it has none of lost records. */
+/* Only the samples stop and start. */
+void sampler_pause_clock(struct sampler *sampler);
+void sampler_resume_clock(const struct sampler *sampler);
+
+/* The kernel's own totals. Before Linux 6.0 it has none of lost records, and once the clock has
+ * been paused none of events. */
 struct sampler_counts {
     uint64_t events, lost_samples, lost_task_records;
 };

@@ -12,6 +12,7 @@ enum stack_piece_flag {
     PIECE_FIRST = 1,
     PIECE_OPEN_ENDED = 2, /* the stack's end is not known, and its mapping goes on past the copy */
     PIECE_WAIT = 4,       /* no stack bytes, but the report that the pieces before it belong to */
+    PIECE_RAN = 8, /* no stack bytes, and in place of an address the thread's running time in ns */
 };
 
 /* The stack's bytes follow it. */

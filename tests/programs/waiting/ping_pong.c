@@ -21,17 +21,11 @@ static long now_ns(void)
     return now.tv_sec * 1000000000L + now.tv_nsec;
 }
 
-/* An emulator's exact rhythm would fall into step with the sampling clock. */
-static long draw_delay_ns(void)
-{
-    return slow_ns ? random() % (2 * slow_ns) : 0;
-}
-
 static void *answer(void *unused)
 {
     pthread_setname_np(pthread_self(), "answer");
     for (char is_slow; read(there[0], &is_slow, 1) == 1; sink += write(back[1], "", 1))
-        for (long end_ns = is_slow ? now_ns() + draw_delay_ns() : 0; end_ns && now_ns() < end_ns;)
+        for (long end_ns = is_slow ? now_ns() + slow_ns : 0; end_ns && now_ns() < end_ns;)
             continue;
     return unused;
 }

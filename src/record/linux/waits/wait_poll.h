@@ -6,7 +6,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "record/linux/wait_ledger.h"
+#include "record/linux/waits/wait_ledger.h"
 
 /* Set the first two, and leave the rest zero. Without memory, a thread goes uncounted. */
 struct wait_poller {

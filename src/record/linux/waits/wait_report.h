@@ -26,16 +26,10 @@ struct wait_place {
     __u64 kernel_frames[WAIT_KERNEL_FRAMES];
 };
 
-/* Since the thread's last report. */
-struct wait_runs {
-    __s64 count, total_ns;
-};
-
 /* Of a wait that has ended, or in a sweep of one that goes on. */
 struct wait_report {
     __s64 time_ns;
     struct wait_time time;
-    struct wait_runs runs; /* not in a sweep */
     struct wait_place place;
 };
 
@@ -74,6 +68,6 @@ struct waiter {
     __s64 woken_ns;
     __s64 shown_ns; /* the `left_ns` of the last wait that a sweep has shown */
     __s64 arrived_ns;
-    struct wait_runs runs;
+    __s64 ran_ns; /* until it last left the CPU */
     struct wait_lottery lotteries[WAIT_PART_COUNT];
 };

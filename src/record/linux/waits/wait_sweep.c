@@ -1,4 +1,4 @@
-#include "record/linux/wait_sweep.h"
+#include "record/linux/waits/wait_sweep.h"
 
 #include <errno.h>
 #include <sys/stat.h>

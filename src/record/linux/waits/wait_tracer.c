@@ -1,4 +1,4 @@
-#include "record/linux/wait_tracer.h"
+#include "record/linux/waits/wait_tracer.h"
 
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
@@ -19,7 +19,8 @@ enum { LINK_ARRIVAL, LINK_WAKEUP, LINK_SWITCH, LINK_BIRTH, LINK_SWEEP, LINK_COUN
 struct wait_tracer {
     struct bpf_object *object;
     struct bpf_link *links[LINK_COUNT];
-    int orders_fd, waiters_fd, tick_fd; /* the object's */
+    int orders_fd, waiters_fd, starts_fd, tick_fd; /* the object's */
+    int cpu_count;                                 /* of a map's values for each CPU */
 };
 
 static struct bpf_program *program(const struct wait_tracer *tracer, const char *name)
@@ -59,8 +60,10 @@ static bool load(struct wait_tracer *tracer, const struct stack_copier *copier)
         return false;
     tracer->orders_fd = bpf_object__find_map_fd_by_name(tracer->object, ".data.orders");
     tracer->waiters_fd = bpf_object__find_map_fd_by_name(tracer->object, "waiters");
+    tracer->starts_fd = bpf_object__find_map_fd_by_name(tracer->object, "clock_starts");
+    tracer->cpu_count = libbpf_num_possible_cpus();
     tracer->tick_fd = bpf_program__fd(program(tracer, "on_tick"));
-    return attach(tracer, by_probe ? probed : traced, by_probe);
+    return tracer->cpu_count > 0 && attach(tracer, by_probe ? probed : traced, by_probe);
 }
 
 struct wait_tracer *wait_tracer_load(const struct stack_copier *copier, struct error *err)
@@ -92,6 +95,13 @@ void wait_tracer_free(struct wait_tracer *tracer)
 const int *wait_tracer_tick_program(const struct wait_tracer *tracer)
 {
     return &tracer->tick_fd;
+}
+
+void wait_tracer_count_clock_starts(const struct wait_tracer *tracer, struct cpu_counts *counts)
+{
+    if (!vector_resize(&counts->by_cpu, (size_t)tracer->cpu_count) ||
+        bpf_map_lookup_elem(tracer->starts_fd, &(uint32_t){0}, counts->by_cpu.items) != 0)
+        counts->by_cpu.count = 0;
 }
 
 bool wait_tracer_mark(const struct wait_tracer *tracer, int pidfd)

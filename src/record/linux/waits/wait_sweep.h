@@ -2,8 +2,8 @@
 #pragma once
 
 #include "record/linux/target.h"
-#include "record/linux/wait_ledger.h"
-#include "record/linux/wait_tracer.h"
+#include "record/linux/waits/wait_ledger.h"
+#include "record/linux/waits/wait_tracer.h"
 
 /* All zeros before wait_sweeper_init(). */
 struct wait_sweeper {

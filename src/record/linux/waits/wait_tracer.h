@@ -1,10 +1,10 @@
-/* The BPF program that follows waits, from user space's side. Its reports come through the rings.
- */
+/* User space's side of the BPF program that follows waits. Its reports come through the rings. */
 #pragma once
 
 #include "base/buffer.h"
+#include "base/vector.h"
 #include "record/linux/stack_copier.h"
-#include "record/linux/wait_report.h"
+#include "record/linux/waits/wait_report.h"
 
 struct wait_tracer;
 
@@ -16,6 +16,13 @@ DEFINE_AUTO(wait_tracer);
 
 /* The descriptor of the program for sampling events. It lives as long as the tracer. */
 const int *wait_tracer_tick_program(const struct wait_tracer *tracer);
+
+struct cpu_counts {
+    VECTOR(uint64_t) by_cpu;
+};
+
+/* How often a clock that follows the target had to start. After a failure there are no counts. */
+void wait_tracer_count_clock_starts(const struct wait_tracer *tracer, struct cpu_counts *counts);
 
 /* Each sets errno. */
 bool wait_tracer_mark(const struct wait_tracer *tracer, int pidfd);

@@ -1,4 +1,4 @@
-#include "record/linux/wait_poll.h"
+#include "record/linux/waits/wait_poll.h"
 
 #include <fcntl.h>
 #include <stdio.h>

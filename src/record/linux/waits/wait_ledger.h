@@ -2,7 +2,7 @@
 #pragma once
 
 #include "record/linux/census.h"
-#include "record/linux/wait_report.h"
+#include "record/linux/waits/wait_report.h"
 #include "unwind/walk.h"
 
 struct wait_totals {
@@ -42,7 +42,3 @@ void wait_ledger_enter(struct wait_ledger *ledger, const struct wait_time *time,
 /* Enters the part of a report that lies before `until_ns`, and leaves the rest in it. */
 void wait_ledger_enter_report(struct wait_ledger *ledger, struct wait_report *report,
                               const struct stack_memory *copy, int64_t until_ns);
-
-/* Enters running time, at the stack where the report's thread came back. */
-void wait_ledger_enter_running(struct wait_ledger *ledger, const struct wait_report *report,
-                               const struct stack_memory *copy, int64_t weight_ns);

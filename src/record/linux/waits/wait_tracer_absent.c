@@ -1,5 +1,5 @@
 /* Takes the place of wait_tracer.c in a build without BPF, where no tracer can come to be. */
-#include "record/linux/wait_tracer.h"
+#include "record/linux/waits/wait_tracer.h"
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 /* NOLINTBEGIN(misc-unused-parameters) */
@@ -16,6 +16,10 @@ void wait_tracer_free(struct wait_tracer *tracer)
 const int *wait_tracer_tick_program(const struct wait_tracer *tracer)
 {
     return NULL;
+}
+
+void wait_tracer_count_clock_starts(const struct wait_tracer *tracer, struct cpu_counts *counts)
+{
 }
 
 bool wait_tracer_mark(const struct wait_tracer *tracer, int pidfd)

@@ -1,17 +1,18 @@
-#include "record/linux/waits.h"
+#include "record/linux/waits/waits.h"
 
 #include "base/clock.h"
 #include "base/quantity.h"
 #include "base/shortage.h"
 #include "record/linux/harvest.h"
-#include "record/linux/switch_gaps.h"
-#include "record/linux/wait_poll.h"
-#include "record/linux/wait_sweep.h"
+#include "record/linux/waits/run_weights.h"
+#include "record/linux/waits/wait_poll.h"
+#include "record/linux/waits/wait_sweep.h"
 
 #define SWEEP_NS (200 * NS_PER_MS)
 #define POLL_NS (10 * NS_PER_MS)
 #define LONGEST_REST_NS NS_PER_SECOND
-enum { REST_FOR_WORK = 25 }; /* so that many threads take at most about 4% of a core */
+/* So that many threads take about 1% of a core; or 4% if polls are all that there is to go by. */
+enum { REST_FOR_SWEEP = 100, REST_FOR_POLL = 25 };
 
 struct waits {
     struct sampler *sampler;
@@ -22,7 +23,8 @@ struct waits {
     struct wait_tracer *tracer; /* NULL if threads are polled */
     struct error no_tracer;
     struct wait_sweeper sweeper;
-    struct switch_gaps gaps;
+    struct clock_duty duty;
+    struct run_weights weights;
     struct wait_poller poller;
 };
 
@@ -52,6 +54,7 @@ struct waits *waits_new(struct sampler *sampler, struct error *err)
     waits->tracer = load_tracer(&sampler->rings, &waits->no_tracer);
     if (waits->tracer)
         sampler->tick_program_fd = wait_tracer_tick_program(waits->tracer);
+    waits->duty = (struct clock_duty){sampler, waits->tracer};
     waits->rest_ns = least_rest_ns(waits);
     struct error no_poller;
     errno = 0;
@@ -68,7 +71,8 @@ void waits_free(struct waits *waits)
     if (!waits)
         return;
     wait_sweeper_fini(&waits->sweeper);
-    switch_gaps_fini(&waits->gaps);
+    clock_duty_fini(&waits->duty);
+    run_weights_fini(&waits->weights);
     wait_poller_fini(&waits->poller);
     wait_tracer_free(waits->tracer);
     free(waits);
@@ -126,6 +130,11 @@ int64_t waits_tick_ns(const struct waits *waits)
     return polls(waits) ? POLL_NS : 0;
 }
 
+struct clock_duty *waits_clock_duty(struct waits *waits)
+{
+    return waits && waits->tracer ? &waits->duty : NULL;
+}
+
 static void enter_item(struct waits *waits, const struct batch *batch,
                        const struct batch_item *item, int64_t until_ns)
 {
@@ -136,12 +145,6 @@ static void enter_item(struct waits *waits, const struct batch *batch,
 void waits_take_item(struct waits *waits, const struct batch *batch, const struct batch_item *item)
 {
     enter_item(waits, batch, item, recording_deadline_ns(waits->recording));
-    const struct wait_report *report = batch_wait_report(batch, item);
-    const struct stack_memory copy = batch_stack_memory(batch, &item->stack);
-    int64_t due_ns = switch_gaps_note_runs(&waits->gaps, report->time.tid, report->runs,
-                                           waits->ledger.period_ns);
-    if (due_ns)
-        wait_ledger_enter_running(&waits->ledger, report, &copy, due_ns);
 }
 
 void waits_note_fork(struct waits *waits, struct trace_task child)
@@ -155,15 +158,18 @@ void waits_note_exit(struct waits *waits, struct trace_task task)
     if (polls(waits))
         wait_poller_note_exit(&waits->poller, task);
     else if (waits)
-        switch_gaps_note_exit(&waits->gaps, task.tid);
+        run_weights_forget(&waits->weights, task.tid);
 }
 
-void waits_note_sample(struct waits *waits, const struct trace_sample *sample)
+void waits_weigh_sample(struct waits *waits, const struct batch_item *item,
+                        struct trace_sample *sample)
 {
+    const struct run_tick tick = {sample->task.tid, item->stack.ran_ns,
+                                  sample->weight * item->thinning};
     if (polls(waits))
         wait_poller_note_sample(&waits->poller, sample);
     else if (waits)
-        switch_gaps_note_sample(&waits->gaps, sample->task.tid, sample->weight);
+        sample->weight = run_weights_weigh(&waits->weights, tick, waits->ledger.period_ns);
 }
 
 static bool look(struct waits *waits, int64_t begun_by_ns, int64_t until_ns, struct error *err)
@@ -182,7 +188,8 @@ bool waits_tick(struct waits *waits, int64_t until_ns, struct error *err)
     if (!look(waits, until_ns - waits->rest_ns, until_ns, err))
         return false;
     /* One costly look, as when a large binary is first read, must not leave a long gap. */
-    int64_t earned_ns = (clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns) * REST_FOR_WORK;
+    int64_t earned_ns = (clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns) *
+                        (waits->tracer ? REST_FOR_SWEEP : REST_FOR_POLL);
     waits->rest_ns =
         MAX(MIN(earned_ns, MIN(2 * waits->rest_ns, LONGEST_REST_NS)), least_rest_ns(waits));
     waits->next_ns = until_ns + waits->rest_ns;

@@ -49,6 +49,14 @@ struct {
     __type(value, struct cpu_state);
 } cpus SEC(".maps");
 
+/* How often a clock that follows the target has been started, or would have been. */
+struct {
+    __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+    __uint(max_entries, 1);
+    __type(key, __u32);
+    __type(value, __u64);
+} clock_starts SEC(".maps");
+
 struct wait_report swept; /* too large for the stack; one sweep runs at a time */
 
 static __always_inline struct cpu_state *this_cpu(void)
@@ -180,8 +188,7 @@ static __always_inline __s64 current_period_ns(struct pace *pace, __s64 now_ns)
 
 static __always_inline void begin_wait(struct waiter *waiter, int is_runnable, __s64 now_ns)
 {
-    waiter->runs.count++;
-    waiter->runs.total_ns += waiter->arrived_ns ? now_ns - waiter->arrived_ns : 0;
+    waiter->ran_ns += waiter->arrived_ns ? now_ns - waiter->arrived_ns : 0;
     waiter->arrived_ns = 0;
     waiter->woken_ns = is_runnable ? now_ns : 0;
     waiter->left_ns = waiter->since_ns = now_ns;
@@ -191,9 +198,9 @@ static __always_inline void end_wait(struct waiter *waiter, struct task_struct *
 {
     __s64 since_ns = __sync_lock_test_and_set(&waiter->since_ns, 0);
     struct cpu_state *cpu = this_cpu();
+    waiter->arrived_ns = now_ns;
     if (!since_ns || !cpu)
         return;
-    waiter->arrived_ns = now_ns;
     struct wait_time *time = &cpu->report.time;
     divide(time, since_ns, waiter->woken_ns, now_ns);
     __s64 period_ns = current_period_ns(&cpu->pace, now_ns);
@@ -208,10 +215,16 @@ static __always_inline void end_wait(struct waiter *waiter, struct task_struct *
     if (!time->tid)
         return;
     locate(&cpu->report.place, task);
-    cpu->report.runs = waiter->runs;
-    waiter->runs = (struct wait_runs){0};
     cpu->pace.reports++;
     cpu->arriving = (__u64)task;
+}
+
+static __always_inline void count_clock_start(void)
+{
+    __u32 only = 0;
+    __u64 *count = bpf_map_lookup_elem(&clock_starts, &only);
+    if (count)
+        ++*count;
 }
 
 SEC("tp_btf/sched_switch")
@@ -227,6 +240,8 @@ int on_switch(__u64 *arguments)
         begin_wait(leaving, is_preempted || previous->__state == TASK_RUNNING, now_ns);
     if (coming)
         end_wait(coming, next, now_ns);
+    if (coming && (orders.scope == SCOPE_MARKED || (orders.scope == SCOPE_CGROUP && !leaving)))
+        count_clock_start();
     return 0;
 }
 
@@ -283,6 +298,21 @@ int on_probed_arrival(void *context)
     return send_report(context);
 }
 
+/* False if the ring is full. An exiting thread has none, for the reader has forgotten it. */
+static __always_inline int send_running_time(void *sample)
+{
+    struct task_struct *task = bpf_get_current_task_btf();
+    struct waiter *waiter = find_waiter(task);
+    if (!waiter || task->flags & PF_EXITING)
+        return 1;
+    __s64 now_ns = bpf_ktime_get_ns();
+    if (!waiter->arrived_ns)
+        waiter->arrived_ns = now_ns;
+    struct stack_piece piece = {waiter->ran_ns + now_ns - waiter->arrived_ns, .flags = PIECE_RAN};
+    return bpf_perf_event_output(sample, &rings, BPF_F_CURRENT_CPU, &piece, sizeof piece) !=
+           -ENOSPC;
+}
+
 /* With 1 the kernel goes on to write the sample. One that interrupts the copying of a wait's stack
  * is of the profiler's own work, and its pieces would mix with those. */
 SEC("perf_event")
@@ -290,7 +320,8 @@ int on_tick(void *sample)
 {
     struct cpu_state *cpu = this_cpu();
     struct piece_buffer *buffer = this_cpus_buffer();
-    return cpu && buffer && !cpu->is_copying && copy_user_stack(sample, buffer);
+    return cpu && buffer && !cpu->is_copying && copy_user_stack(sample, buffer) &&
+           send_running_time(sample);
 }
 
 static __always_inline void show(struct seq_file *out, struct waiter *waiter,

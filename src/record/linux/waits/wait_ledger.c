@@ -1,4 +1,4 @@
-#include "record/linux/wait_ledger.h"
+#include "record/linux/waits/wait_ledger.h"
 
 #include <errno.h>
 #include <linux/perf_event.h>
@@ -160,44 +160,21 @@ static struct wait_span take_before(struct wait_span *span, int64_t until_ns)
     return taken;
 }
 
-/* A sample at a report's stack. It points into itself. */
-struct placed_sample {
-    struct trace_sample sample;
-    struct unwind_regs regs;
-    uint64_t chain[WAIT_KERNEL_FRAMES + 1];
-};
-
-static void place_sample(struct placed_sample *placed, const struct wait_place *place,
-                         const struct stack_memory *copy)
-{
-    placed->sample = (struct trace_sample){.chain = placed->chain,
-                                           .chain_length = read_chain(placed->chain, place),
-                                           .regs = place->has_registers ? &placed->regs : NULL,
-                                           .stack = copy,
-                                           .no_user_context = !place->has_registers};
-    if (place->has_registers)
-        read_registers(&placed->regs, place);
-}
-
 void wait_ledger_enter_report(struct wait_ledger *ledger, struct wait_report *report,
                               const struct stack_memory *copy, int64_t until_ns)
 {
     struct wait_time time = report->time;
     for (enum wait_part part = 0; part < WAIT_PART_COUNT; part++)
         time.parts[part] = take_before(&report->time.parts[part], until_ns);
-    struct placed_sample placed;
-    place_sample(&placed, &report->place, copy);
-    enter(ledger, &time, placed.sample);
-}
-
-void wait_ledger_enter_running(struct wait_ledger *ledger, const struct wait_report *report,
-                               const struct stack_memory *copy, int64_t weight_ns)
-{
-    struct placed_sample placed;
-    place_sample(&placed, &report->place, copy);
-    placed.sample.task = (struct trace_task){report->time_ns, report->time.pid, report->time.tid};
-    placed.sample.event = ledger->running;
-    placed.sample.cpu = CPU_UNKNOWN;
-    placed.sample.weight = weight_ns;
-    trace_sample(ledger->census->trace, &placed.sample);
+    const struct wait_place *place = &report->place;
+    struct unwind_regs regs;
+    if (place->has_registers)
+        read_registers(&regs, place);
+    uint64_t chain[WAIT_KERNEL_FRAMES + 1];
+    enter(ledger, &time,
+          (struct trace_sample){.chain = chain,
+                                .chain_length = read_chain(chain, place),
+                                .regs = place->has_registers ? &regs : NULL,
+                                .stack = copy,
+                                .no_user_context = !place->has_registers});
 }

@@ -4,6 +4,7 @@
 #include "record/linux/batch.h"
 #include "record/linux/census.h"
 #include "record/linux/target.h"
+#include "record/linux/waits/clock_duty.h"
 
 #define WAITING_EVENT "waiting"
 
@@ -23,11 +24,15 @@ bool waits_begin(struct waits *waits, struct recording *recording, event_id runn
 /* How often waits_tick() wants to be called; 0 for no more often than usual. */
 int64_t waits_tick_ns(const struct waits *waits);
 
+/* For the draining thread; or NULL. */
+struct clock_duty *waits_clock_duty(struct waits *waits);
+
 /* The intake passes these on, in time order. */
 void waits_take_item(struct waits *waits, const struct batch *batch, const struct batch_item *item);
 void waits_note_fork(struct waits *waits, struct trace_task child);
 void waits_note_exit(struct waits *waits, struct trace_task task);
-void waits_note_sample(struct waits *waits, const struct trace_sample *sample);
+void waits_weigh_sample(struct waits *waits, const struct batch_item *item,
+                        struct trace_sample *sample);
 
 /* After each batch but the last: enters long waits so far. */
 bool waits_tick(struct waits *waits, int64_t until_ns, struct error *err);
