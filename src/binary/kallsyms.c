@@ -154,7 +154,10 @@ bool kallsyms_read(struct symbols *symbols, struct error *err)
     struct listing listing = {symbols, false};
     uint8_t text[16 * KIB];
     size_t size = 0;
-    for (ssize_t got; (got = TEMP_FAILURE_RETRY(read(fd, text + size, sizeof text - size))) > 0;) {
+    for (ssize_t got; (got = TEMP_FAILURE_RETRY(read(fd, text + size, sizeof text - size)));) {
+        if (got < 0)
+            return fail_errno(err,
+                              "kernel frames are shown as [kernel]: cannot read /proc/kallsyms");
         size_t done = add_lines(&listing, text, size + (size_t)got);
         size += (size_t)got - done;
         memmove(text, text + done, size);

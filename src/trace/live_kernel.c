@@ -1,5 +1,7 @@
 #include "trace/live_kernel.h"
 
+#include <malloc.h>
+
 #include "base/clock.h"
 #include "base/text.h"
 #include "binary/kallsyms.h"
@@ -125,8 +127,10 @@ void live_kernel_update(struct live_kernel *kernel, struct symbols *symbols,
     if (!batch.count || now_ns < kernel->next_look_ns)
         return;
     int64_t before_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
-    if (has_new_part(kernel, symbols, profile, batch) && live_kernel_read(kernel, symbols, NULL))
+    if (has_new_part(kernel, symbols, profile, batch) && live_kernel_read(kernel, symbols, NULL)) {
         forget_unloaded(kernel, profile, batch);
+        malloc_trim(0); /* the earlier table's megabytes would stay in the heap */
+    }
     int64_t work_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns;
     int64_t earliest_ns = now_ns - LONGEST_SAVING_NS;
     kernel->next_look_ns =

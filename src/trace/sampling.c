@@ -125,8 +125,6 @@ static bool is_replacing_its_memory(struct walk *walk)
     return false;
 }
 
-/* In the middle of an exec or an exit, the kernel still reports registers of memory that is gone.
- */
 static bool has_stale_registers(struct walk *walk, const struct live_thread *thread)
 {
     if (walk->user.end == WALK_COMPLETE || !walk->kernel.count)

@@ -90,8 +90,7 @@ int64_t trace_relative_ns(const struct trace *trace, int64_t time_ns);
 /* Call it when an address may no longer give the location that it gave. */
 void trace_forget_steps(struct trace *trace);
 
-/* processes.c. Those that give a pointer add what is unknown, and give NULL when memory runs out.
- */
+/* processes.c. Those that give a pointer add what is unknown, and give NULL for want of memory. */
 
 struct live_process *trace_process(struct trace *trace, struct trace_task task);
 struct live_thread *trace_thread(struct trace *trace, struct live_process *process,

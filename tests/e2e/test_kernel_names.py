@@ -24,12 +24,12 @@ def test_a_bpf_program_has_its_own_name_and_never_that_of_the_one_it_replaced(ca
     with running(compiled("recording/bpf_turns.c")) as target, \
             continuous(cairn, "-F", 199, "-p", target.pid, every=3600) as recorder:
         wait_until(lambda: innermost_in(cairn))
-        for name in ("first", "second"):
+        for name, other in (("first", "second"), ("second", "first")):
             print(name, file=target.stdin, flush=True)
             since = "--from", iso(int(target.stdout.readline()))
             wait_until(lambda: sum(innermost_in(cairn, *since).values()) > 100)
-            found = innermost_in(cairn, *since)
-            program, = (each for each in found if re.match("bpf_prog_[0-9a-f]{16}", each))
-            assert program.endswith(name) and found[program] > 10
+            found = " ".join(innermost_in(cairn, *since).elements())
+            programs = Counter(re.findall(r"bpf_prog_[0-9a-f]{16}_(\w+)", found))
+            assert programs[name] > 10 and not programs[other]
         recorder.terminate()
         finish(recorder)
