@@ -22,6 +22,7 @@ EVERY_S = 10
 AWAY_S = min(60, SECONDS // 3)
 PROCESSES_A_SECOND = 200
 BINARIES_A_SECOND = 2
+LEAST_LOAD = 0.9  # of what was asked for; a machine that is busy otherwise gives less
 
 
 class Reading(NamedTuple):
@@ -117,12 +118,15 @@ def costs(outcome: Outcome) -> Iterator[Figure]:
     early, late = outcome.readings[fifth:2 * fifth + 1], outcome.readings[-fifth - 1:]
     early_cpu, late_cpu = ((part[-1].cpu_s - part[0].cpu_s) / (part[-1].time_s - part[0].time_s)
                            for part in (early, late))
+    is_busy = (outcome.cgroup_cpu_s >= LEAST_LOAD * SECONDS
+               and outcome.processes >= LEAST_LOAD * SECONDS * PROCESSES_A_SECOND)
     yield Figure(f"{SECONDS} s at 99 Hz with `--every {EVERY_S} --push`, on a cgroup that uses "
                  f"{outcome.cgroup_cpu_s / SECONDS:.1f} cores and runs {outcome.processes:,} "
                  f"processes and {outcome.binaries:,} new binaries: the recorder's CPU time",
                  f"{last.cpu_s / last.time_s:.2%} of a core ({early_cpu:.2%} in the second fifth, "
                  f"{late_cpu:.2%} in the last)",
-                 target="under 1%", met=last.cpu_s / last.time_s < 0.01)
+                 target=f"under 1%, at a core and {PROCESSES_A_SECOND} processes a second",
+                 met=is_busy and last.cpu_s / last.time_s < 0.01)
     yield Figure("The same: peak memory", f"{last.peak_mb:.0f} MB", target="under 100 MB",
                  met=last.peak_mb < 100)
     early_mb, late_mb = (statistics.median(r.resident_mb for r in part) for part in (early, late))
@@ -143,14 +147,16 @@ def sums(folder: Path, outcome: Outcome, server: Any) -> Iterator[Figure]:
     whole = cairn_json("info", folder)
     samples = sum(part["samples"] for part in parts.values())
     sampled_s = sum(part["events"][0]["weight"] for part in parts.values()) / 1e9
+    counted_s = whole["events"][0]["counted"] / 1e9
     complete = whole["stacks"]["complete"] / (samples - whole["stacks"]["kernel_only"])
     yield Figure(f"The same: the samples of the {len(parts)} intervals",
                  f"{samples:,} ({whole['samples']:,} in the folder as one, {whole['lost']} lost, "
                  f"{complete:.1%} complete), for {sampled_s:.1f} s",
                  floor=f"{outcome.cgroup_cpu_s:.1f} s by cpu.stat, "
-                       f"{whole['events'][0]['counted'] / 1e9:.1f} s by the event's count",
-                 target="within 5%",
-                 met=samples == whole["samples"]
+                       f"{counted_s:.1f} s by the event's count",
+                 target="within 5% and 2% of those, and none lost",
+                 met=samples == whole["samples"] and not whole["lost"]
+                 and abs(sampled_s / counted_s - 1) <= 0.02
                  and abs(sampled_s / outcome.cgroup_cpu_s - 1) <= 0.05)
     sent = {start_ms_of(file) for file, part in parts.items() if part["samples"]}
     arrived = {time_ns // 10**6 for time_ns in server.intervals()}
