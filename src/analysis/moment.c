@@ -63,7 +63,8 @@ static bool parse_clock(const char *text, const struct layout *layout, time_t da
 /* "now", "10m ago", "2 hours ago" */
 static bool parse_ago(const char *text, int64_t *wall_ns)
 {
-    static const char *const UNITS[] = {"seconds", "minutes", "hours", "days"};
+    static const char *const UNITS[] = {"seconds", "secs", "minutes", "mins",
+                                        "hours",   "hrs",  "days"};
     char number[24], unit[16], duration[sizeof number + sizeof unit];
     int length = 0;
     int64_t ago_ns = 0;
@@ -158,4 +159,17 @@ bool moment_parse_range(const struct profile *profile, const char *from, const c
         return true;
     error_prefix(err, "%s", from_is_sound ? "--to" : "--from");
     return false;
+}
+
+struct moment_extent moment_extent_of(const struct profile *profile)
+{
+    struct moment_extent extent;
+    size_t used = (size_t)snprintf(extent.text, sizeof extent.text, "%s",
+                                   quantity_duration((double)profile->duration_ns).text);
+    struct tm start;
+    time_t start_s = profile->wall_start_ns / NS_PER_SECOND;
+    if (start_s > 0 && localtime_r(&start_s, &start))
+        strftime(extent.text + used, sizeof extent.text - used, " from %Y-%m-%dT%H:%M:%S%z",
+                 &start);
+    return extent;
 }

@@ -17,3 +17,10 @@ struct moment_range {
  * after `from`. */
 bool moment_parse_range(const struct profile *profile, const char *from, const char *to,
                         struct moment_range *range, struct error *err);
+
+struct moment_extent {
+    char text[96];
+};
+
+/* "7.35 s from 2025-03-01T14:30:00+0100", in local time, or only the length. */
+struct moment_extent moment_extent_of(const struct profile *profile);

@@ -4,7 +4,6 @@
 #include "analysis/pattern.h"
 #include "analysis/prune.h"
 #include "base/numbers.h"
-#include "base/quantity.h"
 #include "base/text.h"
 #include "profile/states.h"
 
@@ -299,7 +298,7 @@ static void narrow(const struct filter *filter)
         return;
     if (filter->has_range)
         monitor_warn(filter->monitor, "no sample matches the selection; the recording lasts %s",
-                     quantity_duration((double)profile->duration_ns).text);
+                     moment_extent_of(profile).text);
     else
         monitor_warn(filter->monitor, "no sample matches the selection; widen it");
 }

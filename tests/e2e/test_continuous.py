@@ -110,7 +110,15 @@ def test_clock_times_select_across_files(recorded):
         assert cairn.json("info", "out", "--from", since, "--to", to)["samples"] == wanted
     everything = cairn.json("info", "out", "--from", "2 hours ago", "--to", "now")["samples"]
     assert everything == sum(len(each.times) for each in intervals)
-    assert cairn.json("info", "out", "--to", "2h ago")["samples"] == 0
+    for time_ago in ("2h ago", "90 mins ago"):
+        assert cairn.json("info", "out", "--to", time_ago)["samples"] == 0
+
+
+def test_a_range_that_misses_is_told_the_local_time_of_the_start(recorded):
+    cairn, intervals, _ = recorded
+    said = cairn.run("info", "out", "--to", "2h ago", env={**os.environ, "TZ": "TEST-2"}).stderr
+    local = iso(intervals[0].start + 2 * 3600 * 10**9)[:19]
+    assert f"lasts 4.00 s from {local}+0200" in said
 
 
 def test_a_damaged_interval_is_left_out_and_one_out_of_range_is_not_read(cairn, recorded, copied):
