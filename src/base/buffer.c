@@ -56,13 +56,6 @@ void buffer_put_uleb(struct buffer *buffer, uint64_t value)
     buffer_put_byte(buffer, (uint8_t)value);
 }
 
-void buffer_put_sleb(struct buffer *buffer, int64_t value)
-{
-    for (; value < -0x40 || value >= 0x40; value >>= 7)
-        buffer_put_byte(buffer, (uint8_t)(value | 0x80));
-    buffer_put_byte(buffer, (uint8_t)(value & 0x7f));
-}
-
 void buffer_vprintf(struct buffer *buffer, const char *format, va_list args)
 {
     for (size_t room = 128;;) {

@@ -18,8 +18,7 @@ struct buffer {
 
 void buffer_fini(struct buffer *buffer);
 
-/* Room for `size` more bytes after the last; add to `buffer->size` what is used. NULL on failure.
- */
+/* Room for `size` more bytes at the end; add to `buffer->size` what is used. NULL on failure. */
 uint8_t *buffer_reserve(struct buffer *buffer, size_t size);
 
 void buffer_put(struct buffer *buffer, const void *bytes, size_t size);
@@ -29,7 +28,6 @@ void buffer_put_text(struct buffer *buffer, const char *text);
 /* The low `size` bytes of `value`, in the buffer's byte order. */
 void buffer_put_uint(struct buffer *buffer, uint64_t value, unsigned size);
 void buffer_put_uleb(struct buffer *buffer, uint64_t value);
-void buffer_put_sleb(struct buffer *buffer, int64_t value);
 void buffer_printf(struct buffer *buffer, const char *format, ...) PRINTF_LIKE(2);
 void buffer_vprintf(struct buffer *buffer, const char *format, va_list args);
 

@@ -263,7 +263,5 @@ bool input_was_cut(const struct input *input)
 
 bool input_check(const struct input *input, struct error *err)
 {
-    if (input->failure.kind && err)
-        *err = input->failure;
-    return !input->failure.kind;
+    return !input->failure.kind || fail_as(err, &input->failure);
 }

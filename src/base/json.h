@@ -18,8 +18,7 @@ void json_end_object(struct json *json);
 void json_array(struct json *json, const char *key);
 void json_end_array(struct json *json);
 
-/* Takes any bytes. Those that are not UTF-8 become U+FFFD; what could steer a terminal is escaped.
- */
+/* Takes any bytes. What is not UTF-8 becomes U+FFFD; what could steer a terminal is escaped. */
 void json_string(struct json *json, const char *key, const char *text);
 void json_int(struct json *json, const char *key, int64_t value);
 /* value / scale: see output_decimal(). */

@@ -60,11 +60,6 @@ void output_free(struct output *output)
     free(output);
 }
 
-const char *output_name(const struct output *output)
-{
-    return output->name;
-}
-
 bool output_is_terminal(const struct output *output)
 {
     return output->fd >= 0 && isatty(output->fd);
@@ -209,9 +204,7 @@ void output_printf(struct output *output, const char *format, ...)
 
 static bool check(const struct output *output, struct error *err)
 {
-    if (output->failure.kind && err)
-        *err = output->failure;
-    return !output->failure.kind;
+    return !output->failure.kind || fail_as(err, &output->failure);
 }
 
 bool output_flush(struct output *output, struct error *err)

@@ -19,7 +19,6 @@ struct output *output_to_memory(struct buffer *to, struct error *err);
 void output_free(struct output *output);
 DEFINE_AUTO(output);
 
-const char *output_name(const struct output *output);
 bool output_is_terminal(const struct output *output);
 
 /* All that is written from here on is gzipped, up to output_commit(). */

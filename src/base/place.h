@@ -1,5 +1,4 @@
-/* Where a path for writing leads. Its folder is held open, so no later change of a link moves it.
- */
+/* Where a path for writing leads. Its folder is held open, so no later link can move it. */
 #pragma once
 
 #include <limits.h>

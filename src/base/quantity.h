@@ -19,6 +19,5 @@ struct quantity {
 struct quantity quantity_count(int64_t count);         /* 12,345 */
 struct quantity quantity_duration(double duration_ns); /* 1.23 s */
 struct quantity quantity_bytes(double bytes);          /* 1.2 MiB */
-/* 12.3%. Only none is 0.0% and only all is 100.0%: the rest is at least "<0.1%", at most ">99.9%".
- */
+/* 12.3%. Only none is 0.0% and only all is 100.0%: what is near them is "<0.1%" or ">99.9%". */
 struct quantity quantity_share(double part, double whole);

@@ -56,8 +56,7 @@ DEFINE_AUTO(binary);
 struct segment {
     uint64_t address, memory_size;
     uint64_t file_offset, file_size;
-    uint64_t load_address; /* where firmware keeps its bytes */
-    bool executable, writable;
+    bool executable;
 };
 
 struct binary_facts {

@@ -1,5 +1,4 @@
-/* The debuginfod servers that DEBUGINFOD_URLS names. Their library is loaded at the first request.
- */
+/* The debuginfod servers in DEBUGINFOD_URLS. Their library is loaded at the first request. */
 #pragma once
 
 #include "base/cleanup.h"

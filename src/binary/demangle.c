@@ -7,8 +7,7 @@
 #include "base/limits.h"
 #include "base/text.h"
 
-/* The demanglers recurse, and keep their tables on the stack: some 100 bytes for each of a name's.
- */
+/* The demanglers recurse, and keep their tables on the stack: some 100 bytes a character. */
 enum { LONGEST_MANGLED = 8192 };
 
 bool name_is_mangled(const char *name)

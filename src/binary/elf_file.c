@@ -175,9 +175,7 @@ static struct segment segment_of(const GElf_Phdr *header)
         .memory_size = header->p_memsz,
         .file_offset = header->p_offset,
         .file_size = header->p_filesz,
-        .load_address = header->p_paddr,
         .executable = header->p_flags & PF_X,
-        .writable = header->p_flags & PF_W,
     };
 }
 

@@ -53,8 +53,7 @@ bool elf_file_append(const struct elf_file *file, uint64_t offset, uint64_t size
 /* A cursor in the file's byte order. */
 struct cursor elf_file_cursor(const struct elf_file *file, const void *bytes, size_t size);
 
-/* Replaces what `to` held with those bytes, and gives a cursor over them, or one that has failed.
- */
+/* Replaces what `to` held with those bytes, and gives a cursor over them, or a failed one. */
 struct cursor elf_file_load(const struct elf_file *file, uint64_t offset, uint64_t size,
                             struct buffer *to);
 

@@ -1,5 +1,4 @@
-/* The places where binaries and debug files are kept, and the checks that one is the right build.
- */
+/* The places where binaries and debug files are kept. */
 #pragma once
 
 #include "binary/elf_file.h"
@@ -14,9 +13,7 @@ struct locator {
 /* Each gives NULL if there is none. None but locate_binary() asks the debug server. */
 struct elf_file *locate_binary(struct locator *locator, const char *path, const char *build_id);
 struct elf_file *locate_debug_file(struct locator *locator, const struct elf_file *binary);
-/* The file into which dwz moved what several debug files share. `link` is as `debug_file` spells
- * it.
- */
+/* The file into which dwz moved what several debug files share. `debug_file` calls it `link`. */
 struct elf_file *locate_shared_debug_file(struct locator *locator,
                                           const struct elf_file *debug_file, const char *link,
                                           const char *build_id);

@@ -46,8 +46,7 @@ static void report_damage(struct lookup *lookup)
                   lookup->file.elf_file->path);
 }
 
-/* Gives dwz's common file, which the caller frees after the look-up; `*ok` unless one is missing.
- */
+/* Gives dwz's common file, to be freed after the look-up; `*ok` unless one is missing. */
 static struct elf_file *open_shared(struct lookup *lookup, const struct elf_file *debug_file,
                                     bool *ok)
 {

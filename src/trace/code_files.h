@@ -79,8 +79,7 @@ bool code_files_expect(struct code_files *files, const char *path, const uint8_t
 struct code_file *code_files_hold(struct code_files *files, int32_t pid,
                                   const struct trace_mapping *mapping);
 
-/* Opens a file if it can be had, and gives it a module either way. Failures stick in the profile.
- */
+/* Opens a file if it can, and gives it a module either way. Failures stick in the profile. */
 void code_files_load(struct code_files *files, struct code_file *file, struct profile *profile,
                      const struct trace_mapping *mapping, const struct lineage *lineage);
 

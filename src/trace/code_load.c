@@ -31,17 +31,6 @@ uint64_t code_files_hash_build(const struct binary *binary, uint64_t file_size)
     return hash_mix(hash_bytes(build_id, strlen(build_id)), file_size);
 }
 
-/* The kernel and perf keep at most 20 bytes of a build ID, and old perf pads shorter ones. */
-static bool is_build(const char *wanted, const char *found)
-{
-    enum { KEPT_DIGITS = 40 };
-    size_t length = strlen(found);
-    if (strlen(wanted) == KEPT_DIGITS && length > KEPT_DIGITS)
-        return text_starts_with(found, wanted);
-    return length && text_starts_with(wanted, found) &&
-           !wanted[length + strspn(wanted + length, "0")];
-}
-
 /* Takes over `fd`, which may be -1 with errno set. */
 static void try_fd(struct finder *finder, int fd, int root_fd)
 {
@@ -56,7 +45,7 @@ static void try_fd(struct finder *finder, int fd, int root_fd)
     AUTO(binary) *binary =
         binary_from_fd(fd, finder->file->path, root_fd, &finder->files->options, &finder->why_not);
     if (binary &&
-        (!*finder->build_id || is_build(finder->build_id, binary_facts(binary)->build_id)))
+        (!*finder->build_id || build_id_matches(finder->build_id, binary_facts(binary)->build_id)))
         finder->found = TAKE(binary);
     else
         held_file_fini(&finder->source);

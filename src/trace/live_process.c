@@ -51,7 +51,7 @@ static bool has_generation(int fd, uint64_t generation)
 }
 
 /* The device is left aside: on overlayfs and btrfs, stat() and the kernel's records disagree. */
-bool file_has_identity(int fd, const struct file_identity *identity)
+static bool has_identity(int fd, const struct file_identity *identity)
 {
     struct stat status;
     return !identity->inode || (fstat(fd, &status) == 0 && status.st_ino == identity->inode &&
@@ -61,7 +61,7 @@ bool file_has_identity(int fd, const struct file_identity *identity)
 static int open_checked(int root_fd, const char *path, const struct file_identity *identity)
 {
     AUTO_FD fd = regular_file_open(root_fd, path);
-    return fd >= 0 && file_has_identity(fd, identity) ? fd_take(&fd) : -1;
+    return fd >= 0 && has_identity(fd, identity) ? fd_take(&fd) : -1;
 }
 
 int open_mapped_path(int root_fd, const struct trace_mapping *mapping)

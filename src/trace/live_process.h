@@ -14,14 +14,11 @@ bool live_root_is_own(int root_fd);
 /* The ways to a mapped file, from the surest. */
 enum file_route { ROUTE_MAPPING, ROUTE_ROOT, ROUTE_PROGRAM, ROUTE_COUNT };
 
-/* A descriptor of a regular file that file_has_identity() accepts, or -1. */
+/* A descriptor of a regular file with the mapping's inode, or -1. Its build ID is not compared. */
 int live_process_open(int32_t pid, const struct trace_mapping *mapping, enum file_route route);
 
 /* The same, by the path under a root folder, which is -1 for Cairn's own. */
 int open_mapped_path(int root_fd, const struct trace_mapping *mapping);
-
-/* Compares what is known of the inode. A build ID is the caller's to compare. */
-bool file_has_identity(int fd, const struct file_identity *identity);
 
 struct live_owner {
     uid_t uid;

@@ -1,5 +1,4 @@
-/* Puts records that arrive a CPU at a time into time order. Equal times keep their arrival order.
- */
+/* Puts records that arrive a CPU at a time into time order. Equal times keep their order. */
 #pragma once
 
 #include <stdint.h>

@@ -221,5 +221,4 @@ void perf_feed_finish(struct perf_feed *feed)
 void perf_feed_fini(struct perf_feed *feed)
 {
     map_fini(&feed->throttled_since);
-    feed->throttled_since = (struct map){0};
 }

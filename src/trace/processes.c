@@ -6,8 +6,7 @@
 #include "base/numbers.h"
 #include "trace/state.h"
 
-/* A thread is sampled in the kernel after its exit is told: for seconds, if it frees much memory.
- */
+/* A thread is sampled in the kernel after its exit is told: for seconds, if it frees much. */
 #define LINGER_NS (500 * NS_PER_MS)
 
 static void set_text(struct trace *trace, char **text, const char *value)
@@ -292,8 +291,7 @@ static void add_process_row(struct trace *trace, struct live_process *process, i
     process->row = profile_add_process(trace->profile, row);
 }
 
-/* Whose a short process was shows only by its ancestors, and a shell among them is seldom sampled.
- */
+/* Only its ancestors show whose a short process was, and a shell among them is seldom sampled. */
 static void add_ancestor_rows(struct trace *trace, const struct live_process *process)
 {
     while (process->row && process->parent_pid > 0) {

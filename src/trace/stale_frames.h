@@ -1,5 +1,4 @@
-/* In the middle of an exec or an exit, the kernel still reports registers of memory that is gone.
- */
+/* During an exec or an exit, the kernel still reports registers of memory that is gone. */
 #pragma once
 
 #include "profile/profile.h"

@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 
+#include "base/thread.h"
 #include "trace/state.h"
 
 struct shared_work {
@@ -26,7 +27,7 @@ void trace_read_symbols_ahead(struct trace *trace)
     struct shared_work work = {&loaded};
     pthread_t helper;
     if (!code_files_list_loaded(&trace->files, &loaded) ||
-        pthread_create(&helper, NULL, read_symbols, &work) != 0)
+        !thread_start(&helper, read_symbols, &work))
         return;
     read_symbols(&work);
     pthread_join(helper, NULL);

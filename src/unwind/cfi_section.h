@@ -47,6 +47,5 @@ void cfi_section_fini(struct cfi_section *section);
 bool cfi_function_before(struct cfi_section *section, uint64_t elf_addr,
                          struct cfi_function *function);
 
-/* Reads an address in one of the DW_EH_PE_ encodings, from a cursor that starts with the section.
- */
+/* Reads an address in a DW_EH_PE_ encoding, from a cursor that starts with the section. */
 uint64_t cfi_read_address(const struct cfi_section *section, struct cursor *in, uint8_t encoding);

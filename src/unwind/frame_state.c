@@ -7,20 +7,10 @@ static uint64_t as_word(const struct frame_state *frame, uint64_t value)
     return frame->machine->word_size == 4 ? (uint32_t)value : value;
 }
 
-/* Whether no copy of this stack, however large, would have held the address. */
-static bool is_off_the_stack(const struct frame_state *frame, uint64_t address, unsigned size)
-{
-    const struct stack_memory *stack = frame->stack;
-    bool on_copied_stack = unwind_regs_sp(&frame->regs) - stack->start <= stack->size;
-    return stack->reaches_end && on_copied_stack && address >= stack->start &&
-           address - stack->start + size > stack->size;
-}
-
 bool frame_read(struct frame_state *frame, uint64_t address, unsigned size, uint64_t *value)
 {
-    if (stack_memory_read(frame->stack, address, size, value))
-        return true;
-    return frame_stop(frame, is_off_the_stack(frame, address, size) ? WALK_BROKEN : WALK_TRUNCATED);
+    return stack_memory_read(frame->stack, address, size, value) ||
+           frame_stop(frame, WALK_TRUNCATED);
 }
 
 bool frame_get(struct frame_state *frame, unsigned number, uint64_t *value)

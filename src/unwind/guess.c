@@ -23,8 +23,6 @@ bool frame_find_code(struct frame_state *frame, struct region_cache *regions,
     const struct machine *machine = frame->machine;
     if (!machine->signs_addresses)
         return find_code_without(frame, regions, machine->mode_bits, region);
-    if (frame->regs.signature_bits)
-        return find_code_without(frame, regions, frame->regs.signature_bits, region);
     for (size_t i = 0; i < COUNT_OF(ARM64_ADDRESS_BITS); i++)
         if (find_code_without(frame, regions, UINT64_MAX << ARM64_ADDRESS_BITS[i], region))
             return true;

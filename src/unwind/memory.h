@@ -1,5 +1,4 @@
-/* The stack that a walk reads: a copy, or the target's own memory. All targets are little-endian.
- */
+/* The stack that a walk reads: a copy, or the target's memory. All targets are little-endian. */
 #pragma once
 
 #include <stdbool.h>
@@ -20,9 +19,6 @@ struct stack_memory {
     size_t size;
     const struct stack_hole *holes; /* in rising order */
     size_t hole_count;
-    /* The copy is known to reach the end of the stack, so a walk that runs off it is broken and
-     * not truncated. perf's copies never say so: they also stop at a page that is not resident. */
-    bool reaches_end;
 
     /* If set, it serves in place of a copy, and is asked only for the words that the walk needs.
      * When it returns false the walk ends, truncated. */
@@ -34,6 +30,5 @@ struct stack_memory {
 bool stack_memory_read(const struct stack_memory *stack, uint64_t address, unsigned size,
                        uint64_t *value);
 
-/* Where the bytes of the copy that follow `address` without a hole end; `address` if it has none.
- */
+/* Where the copied bytes from `address` on meet a hole or the end; `address` if there is none. */
 uint64_t stack_memory_run_end(const struct stack_memory *stack, uint64_t address);

@@ -28,7 +28,7 @@ bool unwind_regs_from_perf(struct unwind_regs *regs, enum arch arch, uint64_t ma
 {
     const struct machine *machine = machine_of(arch);
     regs->arch = arch;
-    regs->valid = regs->signature_bits = 0;
+    regs->valid = 0;
     for (const uint8_t *next = values; machine && mask; mask &= mask - 1) {
         unsigned bit = __builtin_ctzll(mask);
         uint64_t value;

@@ -22,9 +22,6 @@ enum {
 struct unwind_regs {
     enum arch arch;
     uint64_t valid; /* one bit a register */
-    /* arm64: the bits of a return address that may hold a signature. 0 means those from 48 up,
-     * which suits all kernels but the ones built for smaller address spaces. */
-    uint64_t signature_bits;
     uint64_t values[UNWIND_REGISTER_COUNT];
 };
 

@@ -67,11 +67,10 @@ static inline bool window_read(struct window window, uint64_t address, uint64_t 
     return true;
 }
 
+/* Where a signature reaches lower, the fast path finds no code, and frame_find_code() does. */
 static uint64_t address_mask(const struct frame_state *frame)
 {
-    if (!frame->machine->signs_addresses)
-        return UINT64_MAX;
-    return frame->regs.signature_bits ? ~frame->regs.signature_bits : UINT64_MAX >> 16;
+    return frame->machine->signs_addresses ? UINT64_MAX >> 16 : UINT64_MAX;
 }
 
 /* Makes the frame that of the last address that the fast path added. */

@@ -12,17 +12,24 @@ TEST(numbers_come_back_through_a_cursor_in_either_byte_order)
         uint64_t value = random_next(&seed) >> i % 64;
         SCOPED(buffer) bytes = {.big_endian = i % 2};
         buffer_put_uleb(&bytes, value);
-        buffer_put_sleb(&bytes, (int64_t)-value);
         buffer_put_uint(&bytes, value, 4);
         struct cursor in = cursor_over(bytes.bytes, bytes.size);
         in.big_endian = bytes.big_endian;
         assert_int_equal(cursor_uleb(&in), value);
-        assert_int_equal(cursor_sleb(&in), -value);
         assert_int_equal(cursor_u32(&in), (uint32_t)value);
         assert_false(in.failed);
         assert_int_equal(cursor_u8(&in), 0);
         assert_true(in.failed);
     }
+}
+
+TEST(signed_numbers_are_read_as_in_dwarfs_own_examples)
+{
+    struct cursor in = cursor_over("\x02\x7e\xff\x00\x81\x7f\x80\x01\xff\x7e", 10);
+    const int64_t values[] = {2, -2, 127, -127, 128, -129};
+    for (size_t i = 0; i < COUNT_OF(values); i++)
+        assert_int_equal(cursor_sleb(&in), values[i]);
+    assert_true(!in.failed && !cursor_left(&in));
 }
 
 TEST(a_cursor_fails_for_good_on_what_does_not_end)
@@ -136,6 +143,7 @@ TEST(quantities_read_and_print_as_people_write_them)
 }
 
 RUN_TESTS(cmocka_unit_test(numbers_come_back_through_a_cursor_in_either_byte_order),
+          cmocka_unit_test(signed_numbers_are_read_as_in_dwarfs_own_examples),
           cmocka_unit_test(a_cursor_fails_for_good_on_what_does_not_end),
           cmocka_unit_test(gzip_of_several_members_reads_as_one_stream),
           cmocka_unit_test(gzip_that_is_cut_damaged_or_too_large_says_so),

@@ -103,7 +103,7 @@ bool tracee_copy_stack(struct tracee *tracee, struct stack_copy *copy)
     struct iovec here = {bytes, size}, there = {(void *)start, size};
     if (!bytes || process_vm_readv(tracee->pid, &here, 1, &there, 1, 0) != (ssize_t)size)
         return false;
-    copy->stack = (struct stack_memory){start, TAKE(bytes), size, .reaches_end = true};
+    copy->stack = (struct stack_memory){start, TAKE(bytes), size};
     return true;
 }
 

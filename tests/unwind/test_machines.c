@@ -25,8 +25,6 @@ TEST(arm64_signatures_are_stripped_whatever_the_address_size)
     assert_walk(scene, 0x1004, "1004 1010 1f04 complete");
     put_word(scene, STACK + 8, 0x0023ff8000001f04);
     assert_walk(scene, 0x1010, "1010 1f04 complete");
-    scene->regs.signature_bits = 0x007f000000000000;
-    assert_walk(scene, 0x1010, "1010 broken");
 }
 
 TEST(arm64_a_caller_cannot_have_its_return_address_in_the_link_register)

@@ -49,13 +49,11 @@ TEST(a_return_address_that_is_no_code_is_no_frame)
     assert_walk(scene, 0x1002, "1002 1109 broken");
 }
 
-TEST(running_off_a_copy_is_broken_only_if_it_was_whole)
+TEST(running_off_a_copy_is_truncated)
 {
     AUTO(scene) *scene = three_frames();
     scene->stack.size = 39;
     assert_walk(scene, 0x1002, "1002 1109 truncated");
-    scene->stack.reaches_end = true;
-    assert_walk(scene, 0x1002, "1002 1109 broken");
     scene->stack.size = 40;
     assert_walk(scene, 0x1002, "1002 1109 1f05 complete");
     scene->stack = (struct stack_memory){0};
@@ -68,7 +66,6 @@ TEST(a_hole_matters_only_where_a_word_is_needed)
     struct stack_hole hole = {8, 24};
     scene->stack.holes = &hole;
     scene->stack.hole_count = 1;
-    scene->stack.reaches_end = true;
     assert_walk(scene, 0x1002, "1002 1109 1f05 complete");
     hole.size++;
     assert_walk(scene, 0x1002, "1002 1109 truncated");
@@ -213,7 +210,7 @@ RUN_TESTS(cmocka_unit_test(a_walk_is_complete_in_entry_code_without_rules),
           cmocka_unit_test(entry_code_ends_where_another_function_begins),
           cmocka_unit_test(a_walk_is_complete_where_the_return_address_is_undefined),
           cmocka_unit_test(a_return_address_that_is_no_code_is_no_frame),
-          cmocka_unit_test(running_off_a_copy_is_broken_only_if_it_was_whole),
+          cmocka_unit_test(running_off_a_copy_is_truncated),
           cmocka_unit_test(a_hole_matters_only_where_a_word_is_needed),
           cmocka_unit_test(a_stack_past_the_depth_limit_is_truncated),
           cmocka_unit_test(a_frame_that_makes_no_progress_is_broken),

@@ -114,11 +114,8 @@ static const struct symbol *own_symbol(struct lookup *lookup, const struct symbo
     return NULL;
 }
 
-/*
- * A symbol spells a C++ name exactly, and says `malloc` for __libc_malloc. But functions also share
- * an address because their code was alike and was folded, so only a reserved name yields to an
- * alias.
- */
+/* A symbol spells a C++ name exactly, and says `malloc` for __libc_malloc. But functions whose code
+ * was alike and was folded also share an address, so only a reserved name yields to an alias. */
 static void adopt_symbol(struct lookup *lookup, struct source_function *function,
                          const struct symbol *best)
 {

@@ -161,7 +161,7 @@ static void put_joined(struct buffer *to, const struct line_table *table,
     bool has_folder = file->folder < table->folders.count;
     const char *parts[] = {file->folder ? table->build_folder : "",
                            has_folder ? table->folders.items[file->folder] : "", file->name};
-    for (size_t i = 0; i < sizeof parts / sizeof *parts; i++) {
+    for (size_t i = 0; i < COUNT_OF(parts); i++) {
         to->size = *parts[i] == '/' ? 0 : to->size;
         buffer_put(to, "/", to->size > 0);
         buffer_put(to, parts[i], strnlen(parts[i], PATH_MAX));

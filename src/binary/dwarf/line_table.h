@@ -27,8 +27,7 @@ bool line_table_init(struct line_table *table, struct dwarf_file *file, uint64_t
                      const char *build_folder);
 void line_table_fini(struct line_table *table);
 
-/* The plainest spelling of a file's path; 0 if there is no such file. False when memory runs out.
- */
+/* The plainest spelling of a file's path; 0 for no such file. False when memory runs out. */
 bool line_table_path(struct line_table *table, uint64_t file, struct string_pool *strings,
                      string_id *path);
 

@@ -43,9 +43,7 @@ static bool has_failed(const struct remote *remote)
 
 bool remote_check(const struct remote *remote, struct error *err)
 {
-    if (has_failed(remote) && err)
-        *err = remote->failure;
-    return !has_failed(remote);
+    return !has_failed(remote) || fail_as(err, &remote->failure);
 }
 
 const char *remote_address(const struct remote *remote)
@@ -186,7 +184,8 @@ PRINTF_LIKE(2) static struct cursor ask(struct remote *remote, const char *forma
     return cursor_over(NULL, 0);
 }
 
-size_t remote_read_limit(const struct remote *remote)
+/* The most bytes that one request can read. */
+static size_t read_limit(const struct remote *remote)
 {
     return (remote->packet_size - PACKET_OVERHEAD) / 2 & ~(size_t)3;
 }
@@ -194,7 +193,7 @@ size_t remote_read_limit(const struct remote *remote)
 bool remote_read_memory(struct remote *remote, uint64_t address, uint8_t *bytes, size_t size)
 {
     for (size_t done = 0; done < size;) {
-        size_t asked = MIN(size - done, remote_read_limit(remote));
+        size_t asked = MIN(size - done, read_limit(remote));
         struct cursor hex = ask(remote, "m%" PRIx64 ",%zx", address + done, asked);
         size_t given = cursor_left(&hex) / 2; /* a server may give less */
         if (!given || given > asked || !packet_read_hex(&hex, bytes + done, given))
@@ -220,7 +219,7 @@ bool remote_read_description(struct remote *remote, const char *name, struct buf
         return false;
     for (size_t start = to->size; to->size - start <= LIMIT_DESCRIPTION_BYTES;) {
         struct cursor part = ask(remote, "qXfer:features:read:%s:%zx,%zx", name, to->size - start,
-                                 remote_read_limit(remote));
+                                 read_limit(remote));
         uint8_t kind = cursor_u8(&part);
         if (kind != 'l' && (kind != 'm' || !cursor_left(&part)))
             return false;

@@ -33,9 +33,6 @@ void remote_resume(struct remote *remote);
  * stops by itself. */
 void remote_wait(struct remote *remote, int64_t until_ns, int wake_fd);
 
-/* The most bytes that one request can read. */
-size_t remote_read_limit(const struct remote *remote);
-
 bool remote_read_memory(struct remote *remote, uint64_t address, uint8_t *bytes, size_t size);
 
 /* Reads one word to learn whether the server does so while the target runs. */
