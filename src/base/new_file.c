@@ -40,11 +40,11 @@ static bool open_at_place(struct new_file *file)
     const struct place *place = &file->place;
     if (!place->exists)
         return open_draft(file, DEFFILEMODE);
-    if (S_ISREG(place->status.st_mode))
+    if (place_holds_a_file(place))
         return faccessat(place->folder_fd, place->name, W_OK, AT_EACCESS) == 0 &&
                open_draft(file, place->status.st_mode & ACCESSPERMS);
     file->in_place = true;
-    file->fd = place_open(place, O_WRONLY);
+    file->fd = place_open(place, O_WRONLY | (S_ISREG(place->status.st_mode) ? O_APPEND : 0));
     return file->fd >= 0;
 }
 

@@ -6,8 +6,11 @@
 
 struct new_file;
 
-/* What is at `path` and is not a regular file, such as a FIFO, is written in place. A symbolic link
- * is followed, as place_init() says. A file that gets replaced hands on its permissions. */
+/*
+ * A FIFO, a device, or a descriptor such as /dev/stdout is written in place. A symbolic link is
+ * followed, as place_init() says. A file that gets replaced hands on its permissions. Where the
+ * file system has no unnamed files, as on NFS, a kill leaves the draft behind as .cairn-*.part.
+ */
 struct new_file *new_file_create(const char *path, struct error *err);
 
 /* Discards the file unless it has been published. */

@@ -63,7 +63,7 @@ static bool follow(struct walk *walk, int link_fd, uid_t owner)
     return *target != '/' || enter(walk->place, open("/", HANDLE));
 }
 
-/* Only the kernel can follow a link of /proc to a pipe, or into another mount namespace. */
+/* Only the kernel can follow a link of /proc to an open file, or into another mount namespace. */
 static void pass_proc_link(struct walk *walk, int *fd)
 {
     struct place *place = walk->place;
@@ -73,7 +73,7 @@ static void pass_proc_link(struct walk *walk, int *fd)
         system.f_type != PROC_SUPER_MAGIC)
         return;
     AUTO_FD target = openat(place->folder_fd, place->name, HANDLE);
-    if (target < 0 || fstat(target, &status) != 0 || S_ISREG(status.st_mode))
+    if (target < 0 || fstat(target, &status) != 0)
         return;
     fd_close(fd);
     *fd = fd_take(&target);
@@ -98,16 +98,17 @@ static bool resolve(struct walk *walk)
     return false;
 }
 
-/* Whether that user could have written there without root's help. */
+/* Whether that user could have written there without root's help. A regular file is replaced, and
+ * the earlier one moved aside, so it is their folder that counts. */
 static bool is_open_to(const struct place *place, uid_t user)
 {
+    const struct stat *status = &place->status;
+    if (place->exists && !place_holds_a_file(place))
+        return status->st_uid == user || (status->st_mode & S_IWOTH && !place->is_a_descriptor);
     struct stat folder;
-    if (place->exists)
-        return place->status.st_uid == user ||
-               (!S_ISREG(place->status.st_mode) && place->status.st_mode & S_IWOTH &&
-                !place->is_a_descriptor);
     return fstat(place->folder_fd, &folder) == 0 &&
-           (folder.st_uid == user || folder.st_mode & S_IWOTH);
+           (folder.st_uid == user ||
+            (folder.st_mode & S_IWOTH && (!place->exists || status->st_uid == user)));
 }
 
 /* One that nobody reads would hold Cairn up for ever. */

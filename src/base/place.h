@@ -11,7 +11,7 @@ struct place {
     char name[NAME_MAX + 1];
     bool exists;
     struct stat status;   /* if it exists */
-    bool is_a_descriptor; /* `name` is a link of /proc to a pipe or the like */
+    bool is_a_descriptor; /* `name` is a link of /proc to what a process has open */
 };
 
 /*
@@ -21,6 +21,12 @@ struct place {
  */
 bool place_init(struct place *place, const char *path, struct error *err);
 void place_fini(struct place *place);
+
+/* Whether there is a regular file by that very name, which another can replace. */
+static inline bool place_holds_a_file(const struct place *place)
+{
+    return place->exists && S_ISREG(place->status.st_mode) && !place->is_a_descriptor;
+}
 
 /* Opens what exists there, and nothing that has taken its name since. -1 with errno set. */
 int place_open(const struct place *place, int flags);

@@ -13,7 +13,7 @@
 #include "base/cleanup.h"
 #include "base/error.h"
 
-enum { READ_FLAGS = O_RDONLY | O_NONBLOCK | O_NOCTTY, MOST_HOLE_BYTES = 1 << 29 };
+enum { READ_FLAGS = O_RDONLY | O_NONBLOCK | O_NOCTTY, MOST_HOLE_BYTES = 1 << 29, MOST_TRIES = 64 };
 
 static int open_in(int root_fd, const char *path, int flags)
 {
@@ -23,7 +23,12 @@ static int open_in(int root_fd, const char *path, int flags)
         .flags = (uint64_t)flags | O_CLOEXEC,
         .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS,
     };
-    return (int)syscall(SYS_openat2, root_fd, path, &how, sizeof how);
+    /* The kernel gives up at a ".." if anything on the machine was renamed meanwhile. */
+    for (unsigned tries = 1;; tries++) {
+        int fd = (int)syscall(SYS_openat2, root_fd, path, &how, sizeof how);
+        if (fd >= 0 || errno != EAGAIN || tries == MOST_TRIES)
+            return fd;
+    }
 }
 
 /* The kernel's own files pass for regular ones, but reading them can block or have effects. */

@@ -176,6 +176,18 @@ def test_a_link_does_not_lead_out_of_a_sysroot(cairn, folder):
     assert "0x" in cairn.run(*arguments).stdout
 
 
+@pytest.mark.unsanitized
+def test_a_path_inside_a_root_is_tried_again_when_the_kernel_asks(cairn, folder):
+    """It does at a "..", if anything on the machine was renamed meanwhile."""
+    record_claiming(cairn, "/claimed.c")
+    (folder / "root").mkdir()
+    (folder / "root" / "kept.c").write_text(SECRET)
+    (folder / "root" / "claimed.c").symlink_to("/../kept.c")
+    command = [need_program("strace"), "-fo", "calls", "-e", "inject=openat2:error=EAGAIN:when=1+2",
+               cairn.path, "annotate", "main", "--sysroot", "root"]
+    assert SECRET in tool(*command, cwd=folder)
+
+
 @pytest.mark.parametrize("kind", ["fifo", "device", "link", "hole"])
 def test_a_containers_map_and_debug_file_do_not_hold_up_or_mislead(cairn, compiled, folder, kind):
     need_root()
@@ -254,6 +266,37 @@ def test_a_users_link_to_the_users_own_folder_is_followed(cairn, folder, vault):
         cairn.record("true", env=SUDO)
     assert {(file.name, file.is_symlink(), file.stat().st_uid) for file in home.iterdir()} == {
         ("kept.cairn", False, NOBODY), ("kept.cairn.old", False, NOBODY)}
+
+
+def test_the_folder_decides_whether_a_users_link_may_replace_a_file(cairn, folder):
+    need_root()
+    (folder / "own.folded").write_text("main 1\n")
+    (folder / "there").mkdir(0o755)
+    plant_link(folder / "link", "there")
+    output, kept = folder / "there" / "out", folder / "there" / "out.old"
+    output.write_text("earlier")
+    kept.write_text(SECRET)
+    os.chown(output, NOBODY, NOBODY)
+    assert "another user's link" in cairn.refusal("record", "-o", "link/out", "true", status=125)
+    assert kept.read_text() == SECRET
+
+    os.chown(folder / "there", NOBODY, NOBODY)
+    os.chown(output, 0, 0)
+    cairn.run("export", "-f", "folded", "-o", "link/out", "own.folded")
+    assert output.read_text() == "main 1\n"
+
+
+@pytest.mark.parametrize("is_deleted", [False, True])
+def test_a_file_that_is_named_by_its_descriptor_is_not_replaced(cairn, folder, is_deleted):
+    (folder / "own.folded").write_text("main 1\n")
+    with open(folder / "log", "a+") as log:
+        print("earlier", file=log, flush=True)
+        if is_deleted:
+            os.unlink(log.name)
+        subprocess.run([cairn.path, "export", "-f", "folded", "-o", "/dev/stdout", "own.folded"],
+                       cwd=folder, stdout=log, check=True)
+        log.seek(0)
+        assert log.read() == "earlier\nmain 1\n"
 
 
 def test_a_folder_that_turns_into_a_link_meanwhile_redirects_nothing(cairn, folder, vault):
