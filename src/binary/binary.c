@@ -58,8 +58,9 @@ struct binary *binary_from_fd(int fd, const char *path, int root_fd,
                               const struct binary_options *options, struct error *err)
 {
     struct binary *binary = binary_new(elf_file_from_fd(fd, path, err), options, err);
-    if (binary && is_another_root(root_fd))
-        binary->root_fd = fcntl(root_fd, F_DUPFD_CLOEXEC, 0);
+    if (binary && is_another_root(root_fd) &&
+        (binary->root_fd = fcntl(root_fd, F_DUPFD_CLOEXEC, 0)) < 0)
+        elf_file_lacks(binary->file, errno);
     return binary;
 }
 

@@ -73,13 +73,24 @@ struct cursor elf_file_load(const struct elf_file *file, uint64_t offset, uint64
     return in;
 }
 
+static bool holds_bytes_called(const struct elf_section *section, const char *name)
+{
+    return section->header.sh_type != SHT_NOBITS && text_equal(section->name, name);
+}
+
 const GElf_Shdr *elf_file_section(const struct elf_file *file, const char *name)
 {
-    for (size_t i = 0; i < file->sections.count; i++) {
-        const struct elf_section *section = &file->sections.items[i];
-        if (section->header.sh_type != SHT_NOBITS && text_equal(section->name, name))
-            return &section->header;
-    }
+    for (size_t i = 0; i < file->sections.count; i++)
+        if (holds_bytes_called(&file->sections.items[i], name))
+            return &file->sections.items[i].header;
+    return NULL;
+}
+
+const GElf_Shdr *elf_file_last_section(const struct elf_file *file, const char *name)
+{
+    for (size_t i = file->sections.count; i-- > 0;)
+        if (holds_bytes_called(&file->sections.items[i], name))
+            return &file->sections.items[i].header;
     return NULL;
 }
 

@@ -59,6 +59,7 @@ struct cursor elf_file_load(const struct elf_file *file, uint64_t offset, uint64
 
 /* Each is NULL unless there is one that has bytes in the file. */
 const GElf_Shdr *elf_file_section(const struct elf_file *file, const char *name);
+const GElf_Shdr *elf_file_last_section(const struct elf_file *file, const char *name);
 const GElf_Shdr *elf_file_section_of_type(const struct elf_file *file, uint32_t type);
 const GElf_Phdr *elf_file_program_header(const struct elf_file *file, uint32_t type);
 

@@ -13,7 +13,8 @@ void mapping_symbols_fini(struct mapping_symbols *marks)
 static int compare_addresses(const void *left, const void *right)
 {
     const struct mapping_symbol *a = left, *b = right;
-    return COMPARE(a->address, b->address);
+    return a->address != b->address ? COMPARE(a->address, b->address)
+                                    : COMPARE(a->number, b->number);
 }
 
 /* Debug sections have marks too, at addresses that mean nothing. */
@@ -36,7 +37,8 @@ bool mapping_symbols_init(struct mapping_symbols *marks, struct binary *binary)
         cursor_seek(&name, entry.st_name);
         if (cursor_u8(&name) == '$' && is_in_code(file, &entry) &&
             !vector_push(&marks->rows,
-                         (struct mapping_symbol){entry.st_value, (char)cursor_u8(&name)}))
+                         (struct mapping_symbol){entry.st_value, (uint32_t)reader.index,
+                                                 (char)cursor_u8(&name)}))
             return false;
     }
     vector_sort(&marks->rows, compare_addresses);

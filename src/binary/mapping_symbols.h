@@ -5,7 +5,8 @@
 
 struct mapping_symbol {
     uint64_t address;
-    char kind; /* the letter after the dollar: 'd' for data, 't' for Thumb, 'a' or 'x' */
+    uint32_t number; /* in the symbol table: of several at one address, the last counts */
+    char kind;       /* the letter after the dollar: 'd' for data, 't' for Thumb, 'a' or 'x' */
 };
 
 /* All zeros is none. */

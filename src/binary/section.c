@@ -51,12 +51,12 @@ static bool reserve(struct section *section, uint64_t size)
 static bool start_inflater(struct section *section, uint32_t method, uint64_t size)
 {
     struct inflater *inflater = section->inflater = calloc(1, sizeof *inflater);
-    if (!inflater || size > DEFAULT_EXPANSION_BYTES)
+    section->too_large = size > DEFAULT_EXPANSION_BYTES;
+    if (!inflater || section->too_large)
         return false;
     if (method == COMPRESS_ZSTD)
         return (inflater->zstd = ZSTD_createDStream()) && reserve(section, size);
-    return method == ELFCOMPRESS_ZLIB && inflateInit(&inflater->zlib) == Z_OK &&
-           reserve(section, size);
+    return inflateInit(&inflater->zlib) == Z_OK && reserve(section, size);
 }
 
 static bool start_compressed(struct section *section, bool gnu_style)
@@ -77,7 +77,8 @@ static bool start_compressed(struct section *section, bool gnu_style)
         cursor_skip(&in, word);
     }
     section->file_offset += cursor_offset(&in);
-    return !in.failed && section->file_offset <= section->file_end &&
+    bool is_known = method == ELFCOMPRESS_ZLIB || method == COMPRESS_ZSTD;
+    return !in.failed && is_known && section->file_offset <= section->file_end &&
            start_inflater(section, method, size);
 }
 
@@ -94,11 +95,17 @@ static bool start(struct section *section, const GElf_Shdr *header, bool gnu_sty
     return section->has_page && reserve(section, header->sh_size);
 }
 
+/* In a .dwo file GCC gives each type unit a section of its own, ahead of the main unit's. */
+static const GElf_Shdr *section_called(const struct elf_file *file, const char *name)
+{
+    return (text_ends_with(name, ".dwo") ? elf_file_last_section : elf_file_section)(file, name);
+}
+
 static const GElf_Shdr *gnu_style_section(const struct elf_file *file, const char *name)
 {
     char spelled[64];
     snprintf(spelled, sizeof spelled, ".z%s", name + 1);
-    return text_starts_with(name, ".debug_") ? elf_file_section(file, spelled) : NULL;
+    return text_starts_with(name, ".debug_") ? section_called(file, spelled) : NULL;
 }
 
 bool elf_file_has_dwarf(const struct elf_file *file)
@@ -109,7 +116,7 @@ bool elf_file_has_dwarf(const struct elf_file *file)
 bool section_init(struct section *section, const struct elf_file *file, const char *name)
 {
     *section = (struct section){.file = file};
-    const GElf_Shdr *plain = elf_file_section(file, name);
+    const GElf_Shdr *plain = section_called(file, name);
     const GElf_Shdr *header = plain ? plain : gnu_style_section(file, name);
     if (!header || !header->sh_size)
         return false;

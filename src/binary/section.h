@@ -12,7 +12,8 @@
 struct section {
     uint8_t *bytes; /* a NUL follows the last */
     size_t size;
-    bool damaged; /* something could not be read or decompressed */
+    bool damaged;   /* something could not be read or decompressed */
+    bool too_large; /* and that because it expands past DEFAULT_EXPANSION_BYTES */
 
     const struct elf_file *file;
     uint64_t file_offset, file_end; /* of a compressed one: what is still unread */

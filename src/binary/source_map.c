@@ -1,5 +1,8 @@
 #include "binary/source_map.h"
 
+#include <inttypes.h>
+
+#include "base/limits.h"
 #include "base/numbers.h"
 #include "base/text.h"
 #include "binary/binary_parts.h"
@@ -37,9 +40,23 @@ static void report_shortage(struct lookup *lookup)
     binary_report_shortage(lookup->binary);
 }
 
+static void report_excess(struct lookup *lookup, const struct dwarf_file *file)
+{
+    for (size_t i = 0; i < DEBUG_SECTION_COUNT; i++)
+        if (file->sections[i].too_large)
+            binary_report(lookup->binary,
+                          "%s: a compressed section expands past the limit of %" PRIu64
+                          " GiB, so names come from the symbols; run `objcopy "
+                          "--decompress-debug-sections` on it",
+                          file->elf_file->path, DEFAULT_EXPANSION_BYTES / GIB);
+}
+
+/* The first report is the one that counts. */
 static void report_damage(struct lookup *lookup)
 {
     report_shortage(lookup);
+    report_excess(lookup, &lookup->file);
+    report_excess(lookup, &lookup->shared);
     binary_report(lookup->binary,
                   "%s: its debug information is damaged or of an unknown kind, so names come from "
                   "the symbols; build or install it again",

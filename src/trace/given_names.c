@@ -18,6 +18,7 @@ void given_names_fini(struct given_names *names)
 bool given_names_add(struct given_names *names, struct given_name name)
 {
     name.name = arena_copy_text(&names->text, name.name, strlen(name.name));
+    name.arrival = (uint32_t)names->rows.count;
     return name.name && vector_push(&names->rows, name);
 }
 
@@ -25,7 +26,8 @@ static int compare_names(const void *left, const void *right)
 {
     const struct given_name *a = left;
     const struct given_name *b = right;
-    return a->pid != b->pid ? COMPARE(a->pid, b->pid) : COMPARE(a->start, b->start);
+    int order = a->pid != b->pid ? COMPARE(a->pid, b->pid) : COMPARE(a->start, b->start);
+    return order ? order : COMPARE(a->arrival, b->arrival);
 }
 
 static bool covers(const struct given_name *name, int32_t pid, uint64_t runtime_addr)
@@ -41,7 +43,7 @@ static const struct given_name *find_for(const struct given_names *names, int32_
         if (covers(&rows[i - 1], pid, runtime_addr))
             return &rows[i - 1];
 
-    const struct given_name key = {pid, runtime_addr};
+    const struct given_name key = {pid, runtime_addr, .arrival = UINT32_MAX};
     size_t started = COUNT_LEADING(i, names->sorted, compare_names(&rows[i], &key) <= 0);
     return started && covers(&rows[started - 1], pid, runtime_addr) ? &rows[started - 1] : NULL;
 }

@@ -8,6 +8,7 @@ struct given_name {
     uint64_t start, end;
     const char *name;
     enum code_kind kind;
+    uint32_t arrival; /* set when it is added: of those that start together, the last counts */
 };
 
 struct given_names {

@@ -199,6 +199,16 @@ def test_a_dwp_package_gives_the_same_frames(cairn, folder, compiler, version, p
     assert named(cairn, app, sample) == expected and max(map(len, expected[0])) > 3
 
 
+def test_a_dwo_file_may_have_a_section_for_each_type(cairn, folder):
+    (folder / "app.c").write_text(f'#include "{NAMES / "inlining.c"}"\n'
+                                  "struct pair { int a, b; } pair; struct one { int a; } one;")
+    flags = "-O2 -gdwarf-5 -gsplit-dwarf -fdebug-types-section"
+    tool("gcc", *flags.split(), "app.c", "-o", "app", cwd=folder)
+    assert tool("readelf", "-SW", folder / "app.dwo").count(" .debug_info.dwo") > 1
+    frames, messages = named(cairn, folder / "app", addresses_in(folder / "app", "mid"))
+    assert ("mix", "twist", "mid") in only_names(frames) and messages == []
+
+
 @pytest.mark.parametrize("option", ["--debug-dir", "--sysroot"])
 def test_a_dwo_file_that_was_moved_is_found_through_an_option(cairn, folder, option):
     app = split_build(folder, "gcc", "-gsplit-dwarf")
@@ -282,6 +292,14 @@ def test_damaged_dwarf_costs_only_the_lines(cairn, compiled, folder, addresses, 
     app = overwritten(whole, folder / "app", offset, b"\xfe" * size)
     frames, [warning] = named(cairn, app, addresses)
     assert frames == [[("mid", "", 0)]] * len(addresses) and "damaged" in warning
+
+
+def test_a_section_that_expands_past_the_limit_names_it(cairn, compiled, folder, addresses):
+    whole = compiled(SOURCE, "-gz=zlib")
+    offset, _ = section_extent(whole, ".debug_info")
+    app = overwritten(whole, folder / "app", offset + 8, (5 << 30).to_bytes(8, "little"))
+    frames, [warning] = named(cairn, app, addresses)
+    assert only_names(frames) == {("mid",)} and "limit of 4 GiB" in warning
 
 
 def test_only_the_units_that_hold_an_address_are_read(cairn, compiled, folder):

@@ -99,6 +99,7 @@ static bool spells(struct lookup *lookup, const struct symbol *symbol, const cha
         return name_length_without_clone(name) == strlen(known) && text_starts_with(name, known);
     buffer_clear(&lookup->text);
     buffer_printf(&lookup->text, "%zu%.*s", strcspn(known, "<"), (int)strcspn(known, "<"), known);
+    lookup->out_of_memory |= lookup->text.failed;
     return strstr(name, buffer_text(&lookup->text)) != NULL;
 }
 
