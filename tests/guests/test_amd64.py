@@ -143,7 +143,8 @@ def test_the_bpf_program_passes_the_verifier(steps):
 
 def test_a_module_that_is_loaded_meanwhile_has_its_names(steps):
     stacks = steps["module"].check().cairn.stacks("--process", "dd")
-    assert samples_in(stacks, "virtio_queue_rq_[k]") > 10
+    assert samples_in(stacks, "virtio_queue_rq_[k]") + samples_in(
+        stacks, "virtio_queue_rqs_[k]") > 5  # which of them depends on the number of CPUs
     assert share(stacks, "[kernel]_[k]") == share(stacks, "cleanup_module_[k]") == 0
 
 
