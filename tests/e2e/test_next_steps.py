@@ -48,3 +48,17 @@ def test_the_library_that_broke_the_stacks_is_named(unprivileged, folder):
         with recording(unprivileged, "-p", target.pid) as recorder:
             proceed(target)
             assert f"no stack can pass {library}" in finish(recorder)
+
+
+def test_info_gives_a_shared_cure_once_and_takes_the_usual_limit(cairn, folder):
+    perf = PerfData()
+    records = [perf.name(1, 7, "app")]
+    for n in 1, 2, 3:
+        records += [perf.mapping(1, 7, n << 12, n + 1 << 12, 0, f"/absent/lib{n}.so")]
+        records += [perf.sample(2, 7, n << 12)] * n
+    (folder / "profile.cairn").write_bytes(perf.file(records))
+    whole = cairn.run("info").stdout
+    assert whole.count("--elf") == 1 and "  lib3.so and 2 more: " in whole
+    cut = cairn.run("info", "-n", 1).stdout
+    assert "and 2 more; --limit 0 shows all\n  lib3.so: " in cut and "lib2.so" not in cut
+    assert cairn.run("info", "-n", 0).stdout == cairn.run("info", "-n", 1, "--all").stdout == whole

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "base/json.h"
+#include "base/map.h"
 #include "base/numbers.h"
 #include "base/text.h"
 #include "cli/figures.h"
@@ -250,9 +251,7 @@ static void print_section(const struct info *info, const char *title, struct tab
         return;
     output_printf(info->out, "\n%s%s", title, *title ? "\n" : "");
     table_print(table, info->out);
-    if (rows > info->most_rows)
-        output_printf(info->out, "... and %s more; --all lists them\n",
-                      quantity_count((int64_t)(rows - info->most_rows)).text);
+    figures_print_rest(info->out, MIN(rows, info->most_rows), rows);
 }
 
 static void print_events(const struct info *info)
@@ -355,20 +354,43 @@ static const char *lack_of(const struct module *module)
     return module->kind == CODE_USER && !(module->flags & MODULE_HAS_LINES) ? "lines" : NULL;
 }
 
-static void print_problems(const struct info *info)
+static void print_problem(const struct info *info, module_id id, uint64_t others)
 {
-    size_t rows = 0;
-    for (size_t i = 0; i < info->quality.modules.count; i++) {
-        module_id id = info->quality.modules.items[i].module;
-        const struct module *module = &info->profile->modules.items[id];
-        if (!lack_of(module) || rows++ >= info->most_rows || !module->problem)
-            continue;
-        output_text(info->out, "  ");
-        output_safe_text(info->out, profile_module_name(info->profile, id));
-        output_text(info->out, ": ");
-        output_safe_text(info->out, profile_text(info->profile, module->problem));
-        output_char(info->out, '\n');
+    output_text(info->out, "  ");
+    output_safe_text(info->out, profile_module_name(info->profile, id));
+    if (others)
+        output_printf(info->out, " and %s more", quantity_count((int64_t)others).text);
+    output_text(info->out, ": ");
+    output_safe_text(info->out,
+                     profile_text(info->profile, info->profile->modules.items[id].problem));
+    output_char(info->out, '\n');
+}
+
+/* A line for each problem, however many of the listed modules share it. */
+static bool print_problems(const struct info *info, struct error *err)
+{
+    SCOPED(map) sharers = {0};
+    const struct profile *profile = info->profile;
+    size_t end = 0;
+    for (size_t rows = 0; end < info->quality.modules.count && rows < info->most_rows; end++) {
+        const struct module *module =
+            &profile->modules.items[info->quality.modules.items[end].module];
+        struct map_entry *entry = map_put(&sharers, module->problem);
+        if (!entry)
+            return fail_memory(err);
+        entry->number += lack_of(module) != NULL;
+        rows += lack_of(module) != NULL;
     }
+    for (size_t i = 0; i < end; i++) {
+        module_id id = info->quality.modules.items[i].module;
+        const struct module *module = &profile->modules.items[id];
+        struct map_entry *entry = map_find(&sharers, module->problem);
+        if (lack_of(module) && module->problem && entry->number) {
+            print_problem(info, id, entry->number - 1);
+            entry->number = 0;
+        }
+    }
+    return true;
 }
 
 static void print_lacking(const struct info *info)
@@ -390,15 +412,16 @@ static void print_lacking(const struct info *info)
         table_cell(&table, profile_text(info->profile, module->build_id));
     }
     print_section(info, "Modules that lack names or lines:", &table, rows);
-    print_problems(info);
 }
 
 static bool run(struct cli *cli, struct error *err)
 {
     bool as_json = false;
     bool all = false;
+    uint64_t limit = DEFAULT_ROWS;
     const struct option_spec options[] = {
-        {"all", 0, NULL, option_flag, &all, "list every process and module"},
+        {"limit", 'n', "ROWS", option_count, &limit, "in each table; 0 for all (15)"},
+        {"all", 0, NULL, option_flag, &all, "the same as --limit 0"},
         {"json", 0, NULL, option_flag, &as_json, "print JSON, which always lists all"},
         {0},
     };
@@ -406,7 +429,7 @@ static bool run(struct cli *cli, struct error *err)
     if (!source_parse(&source, cli, options, err))
         return false;
     AUTO(profile) *profile = source_load(&source, cli, 0, err);
-    SCOPED(info) info = {profile, cli->out, .most_rows = all ? UINT64_MAX : DEFAULT_ROWS};
+    SCOPED(info) info = {profile, cli->out, .most_rows = all || !limit ? UINT64_MAX : limit};
     if (!profile || !gather(&info, err))
         return false;
     if (as_json) {
@@ -417,6 +440,8 @@ static bool run(struct cli *cli, struct error *err)
     print_events(&info);
     print_processes(&info);
     print_lacking(&info);
+    if (!print_problems(&info, err))
+        return false;
     print_breaks(&info);
     return true;
 }
