@@ -86,6 +86,14 @@ test("a profile without times says so", async (viewer) => {
   await viewer.says("[data-quality=unknown]", /100\.0%/);
 });
 
+test("a page whose threads are all idle offers the way back", async (viewer) => {
+  await viewer.open("shop.cairn", "--thread", "flusher");
+  await viewer.click("No idle threads");
+  await viewer.says("#view", /No sample matches the selection[^]*idle threads/);
+  await viewer.click("Clear the selection");
+  await viewer.equalsReport();
+});
+
 test("the deepest stack and the widest node work in every view", async (viewer) => {
   const deep = Array.from({ length: 16_000 }, (_, depth) => `deep${depth % 7}`).join(";");
   const wide = Array.from({ length: 130_000 }, (_, i) => `main;wide${i} 1\n`).join("");

@@ -229,3 +229,12 @@ test("a differential page has the figures and verdicts of cairn diff", async (vi
   assert.deepEqual(significant.sort(), ["old_cache", "parse_number"]);
   assert.deepEqual((await marked.allInnerTexts()).sort(), significant);
 });
+
+test("a differential page has no source to open a frame in", async (viewer) => {
+  viewer.cairn("diff", "--event", "cpu-clock", "shop.cairn", "slow.cairn", "-o", "page.html");
+  await viewer.visit("#view=samples");
+  await viewer.page.locator("#stack").press("Home");
+  await viewer.press("Enter");
+  assert.equal(await viewer.page.locator("[role=tab][aria-selected=true]").count(), 1);
+  assert.equal(await viewer.page.locator("#functions [aria-selected=true]").count(), 1);
+});

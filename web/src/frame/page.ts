@@ -79,12 +79,13 @@ export class Page {
   private emptyNotice(): HTMLElement {
     const { profile, state, store } = this.app;
     if (!profile.sampleTime.length) return notice("This profile has no samples");
-    if (!state.range && !state.threads.length && !state.filters.length) {
+    if (!state.range && !state.threads.length && !state.filters.length && !state.noIdle) {
       return notice("This event has no samples", "Choose another at the top of the page.");
     }
     return notice(
       "No sample matches the selection",
       "Widen the range, pick other threads, or remove a filter.",
+      state.noIdle && "The idle threads are left out.",
       button("plain", () => store.clearSelection(), "Clear the selection"),
     );
   }

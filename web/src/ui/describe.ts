@@ -5,7 +5,7 @@ import type { Cost } from "../model/costs";
 import { type Child, clamp, element } from "./dom";
 import * as format from "./format";
 
-export function swatch(colour: string): HTMLElement {
+function swatch(colour: string): HTMLElement {
   const made = element("i", "swatch");
   made.style.background = colour;
   return made;
@@ -16,10 +16,9 @@ export function legendEntry(colour: string, name: string): HTMLElement {
 }
 
 /** A bar that is as long as a part is of a whole. */
-export function meter(part: number, whole: number, colour?: string): HTMLElement {
+export function meter(part: number, whole: number): HTMLElement {
   const bar = element("i");
   bar.style.width = `${whole ? clamp(Math.abs(part / whole), 0, 1) * 100 : 0}%`;
-  if (colour) bar.style.background = colour;
   return element("span", "meter", bar);
 }
 

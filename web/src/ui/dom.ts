@@ -3,7 +3,7 @@
 export type Child = Node | string | null | false;
 type Attributes = Record<string, string | number | boolean | undefined>;
 
-export function present(children: Child[]): (Node | string)[] {
+function present(children: Child[]): (Node | string)[] {
   return children.filter((child) => child !== null && child !== false);
 }
 

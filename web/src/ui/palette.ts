@@ -16,7 +16,6 @@ interface Scheme {
   outline: string;
   blocked: string;
   runnable: string;
-  lost: string;
   unchanged: Hsl;
   more: Hsl;
   less: Hsl;
@@ -36,7 +35,6 @@ const LIGHT: Scheme = {
   outline: "#17191f",
   blocked: "#dde1e8",
   runnable: "#4b3fb5",
-  lost: "#c62a1c",
   unchanged: [220, 10, 89],
   more: [8, 88, 66],
   less: [210, 84, 64],
@@ -56,7 +54,6 @@ const DARK: Scheme = {
   outline: "#ffffff",
   blocked: "#343a45",
   runnable: "#d6d0ff",
-  lost: "#ff7a6b",
   unchanged: [220, 7, 66],
   more: [8, 86, 62],
   less: [210, 88, 60],

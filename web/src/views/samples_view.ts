@@ -46,7 +46,8 @@ export class SamplesView implements View {
         { id: "name", title: "Its stack, innermost first", style: "grow", cell: name },
         { id: "line", title: "Line", style: "place", cell: place },
       ],
-      onOpen: (frame) => app.store.go({ selected: frameFunction[frame], view: "source" }),
+      onOpen: (frame) =>
+        app.store.go({ selected: frameFunction[frame], view: app.isDiff ? "functions" : "source" }),
     });
     const tables = element("div", "split", this.table.list.element, this.stack.list.element);
     this.element = element("div", "view", this.caption, tables);
