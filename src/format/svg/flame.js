@@ -31,7 +31,12 @@
       frame.element.classList.toggle("hidden", !frame.inside && !above.has(frame));
       if (above.has(frame)) place(frame, 0, 1, pixels);
       else if (frame.inside)
-        place(frame, (frame.start - target.start) / target.width, frame.width / target.width, pixels);
+        place(
+          frame,
+          (frame.start - target.start) / target.width,
+          frame.width / target.width,
+          pixels,
+        );
     }
     byId("reset").classList.toggle("hidden", target === frames[0]);
   }

@@ -20,5 +20,9 @@ fn main() {
     let sorted: BTreeMap<_, _> = counts.iter().collect();
     let seed = sorted.len() as u8;
     let rounds = 40_000_000 * u64::from(seed);
-    println!("{:?} {}", sorted, checksum([seed, 2], rounds) ^ checksum([seed, 2, 3], rounds));
+    println!(
+        "{:?} {}",
+        sorted,
+        checksum([seed, 2], rounds) ^ checksum([seed, 2, 3], rounds)
+    );
 }
