@@ -1,6 +1,8 @@
 # The flame graph's script, as the bytes of an array.
-set(flame_script ${PROJECT_SOURCE_DIR}/src/format/svg/flame.js)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${flame_script})
-file(READ ${flame_script} flame_bytes HEX)
-string(REGEX REPLACE "(..)" "0x\\1," flame_bytes ${flame_bytes})
-file(CONFIGURE OUTPUT ${CAIRN_GENERATED}/flame_script.inc CONTENT "${flame_bytes}\n")
+set(array ${CAIRN_GENERATED}/flame_script.inc)
+add_custom_command(OUTPUT ${array}
+  COMMAND ${CMAKE_COMMAND} -DINPUT=src/format/svg/flame.js -DOUTPUT=${array} -P cmake/bytes_to_c.cmake
+  DEPENDS src/format/svg/flame.js cmake/bytes_to_c.cmake
+  WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+  VERBATIM)
+target_sources(cairn_core PRIVATE ${array})
