@@ -6,7 +6,10 @@ FUZZ_SECONDS ?= 300
 JOBS ?= $(shell nproc)
 # Debian's own, which has the packaged pytest.
 PYTHON ?= /usr/bin/python3
-RUN_PYTHON = scripts/allowed-to-record env CAIRN_BUILD=$(BUILD) "PATH=$$PATH" $(PYTHON) -B
+# This may go through sudo, which drops the environment.
+RUN_PYTHON = scripts/allowed-to-record env CAIRN_BUILD=$(BUILD) "PATH=$$PATH" \
+	CAIRN_EVERY_MOMENT=$(CAIRN_EVERY_MOMENT) CAIRN_EVERY_ALLOCATION=$(CAIRN_EVERY_ALLOCATION) \
+	$(PYTHON) -B
 MAKEFLAGS += --no-print-directory
 
 .PHONY: all with-tests demo test test-all test-minimal bench fuzz lint format install deb arm64 clean
@@ -45,8 +48,8 @@ test-minimal:
 
 bench:
 	@scripts/install-packages toolchain build demo test extended bench
-	@scripts/install-tools
-	@$(MAKE) with-tests
+	@scripts/install-tools >&2
+	@$(MAKE) with-tests >&2
 	@$(RUN_PYTHON) -m bench $(ONLY)
 
 fuzz:

@@ -49,6 +49,7 @@ def main() -> int:
                 print(row(figure), flush=True)
         except Exception:  # One broken benchmark should not cost the figures of the rest.
             traceback.print_exc()
+            print(row(Figure(name, "**failed**: see the messages")), flush=True)
             status = 1
         if not sys.stdout.isatty():
             print(f"{name}: {time.monotonic() - start:.0f} s", file=sys.stderr)

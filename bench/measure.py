@@ -15,6 +15,7 @@ ROOT = Path(__file__).resolve().parents[1]
 BUILD = (ROOT / os.environ.get("CAIRN_BUILD", "build")).resolve()
 CAIRN = BUILD / "cairn"
 TOOLS = ROOT / ".tools"
+BENCH_TOOLS = BUILD / "bench" / "tools"
 
 Command = Sequence[str | Path]
 

@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from bench.measure import BUILD, Figure, output_of
+from bench.measure import BENCH_TOOLS, Figure, output_of
 
 SAMPLES = 10_000_000
 
@@ -20,7 +20,7 @@ class Writing:
 
 
 def write(folder: Path, places: int, span_bytes: int) -> Writing:
-    tool = BUILD / "bench" / "tools" / "gmon_writer"
+    tool = BENCH_TOOLS / "gmon_writer"
     figures = output_of([tool, str(SAMPLES), str(places), str(span_bytes)], cwd=folder)
     return Writing(*map(float, figures.split()))
 

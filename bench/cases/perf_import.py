@@ -3,6 +3,7 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
+from bench.live import perf_record
 from bench.measure import (CAIRN, Command, Cost, Figure, cairn_json, cost_of, find_program,
                            median_costs, need_program, output_of)
 
@@ -31,10 +32,8 @@ bool has(const std::wstring &s, const wchar_t *p) { return std::regex_search(s, 
 
 def record(path: Path, rate_hz: int, copy_bytes: int, command: Command) -> None:
     """perf ends the command when the file has its size."""
-    perf: Command = [need_program("perf"), "record", "-q", "-N", "-e", "cpu-clock", "-o", path]
-    options = ["-F", str(rate_hz), f"--call-graph=dwarf,{copy_bytes}", f"--max-size={FILE_SIZE}"]
-    output_of(["sh", "-c", '"$@"; sync "$0"', path, *perf, *options, "--", *command],
-              cwd=path.parent)
+    perf = perf_record(path, rate_hz, f"dwarf,{copy_bytes}", f"--max-size={FILE_SIZE}")
+    output_of(["sh", "-c", '"$@"; sync "$0"', path, *perf, *command], cwd=path.parent)
 
 
 def record_python(path: Path) -> None:

@@ -4,18 +4,20 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from bench.measure import BUILD, CAIRN, Figure, cost_of, find_program, median_costs, output_of
+from bench.measure import BENCH_TOOLS, CAIRN, Figure, cost_of, find_program, median_costs, output_of
 
 SMALL, LARGE = 1_000_000, 10_000_000
 STACKS = 100_000
 # pprof takes a minute and gigabytes for as many stacks as above.
 STACKS_FOR_PPROF = 10_000
+# One row of the columns of src/profile/samples.h, in a profile without waits.
+COLUMN_BYTES = 33
 COMMANDS = ("report", "tree")
 
 
 def generate(folder: Path, samples: int, stacks: int) -> Path:
     path = folder / f"{samples}-{stacks}.cairn"
-    output_of([BUILD / "bench" / "tools" / "large_profile", str(samples), str(stacks), path])
+    output_of([BENCH_TOOLS / "large_profile", str(samples), str(stacks), path])
     return path
 
 
@@ -30,7 +32,8 @@ def growth(folder: Path) -> Iterator[Figure]:
         for samples, cost in (SMALL, small), (LARGE, large):
             each = cost.peak_mb * 1e6 / samples
             yield Figure(f"`{command}`: memory a sample, at {samples // 10**6} million",
-                         f"{each:.1f} B", floor="33 B", target="at most 48 B", met=each <= 48)
+                         f"{each:.1f} B", floor=f"{COLUMN_BYTES} B", target="at most 48 B",
+                         met=each <= 48)
 
 
 def beside_pprof(folder: Path) -> Iterator[Figure]:

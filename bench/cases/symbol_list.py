@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from bench.measure import (
-    BUILD,
+    BENCH_TOOLS,
     CAIRN,
     Figure,
     Skipped,
@@ -28,7 +28,7 @@ def run(folder: Path) -> Iterator[Figure]:
         lambda: cost_of([CAIRN, "symbols", library]),
         lambda: cost_of([perf, "probe", "-F", "-x", library, "--filter", "*"], cwd=folder),
     )
-    sizes = output_of([BUILD / "bench" / "tools" / "symbol_memory", library])
+    sizes = output_of([BENCH_TOOLS / "symbol_memory", library])
     count, rows, names, index = map(int, sizes.split())
     yield Figure(
         f"{library.name}: time to list {count:,} functions",

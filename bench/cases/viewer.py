@@ -5,7 +5,7 @@ import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
-from bench.measure import (BUILD, CAIRN, ROOT, TOOLS, Figure, Skipped, cost_of, need_program,
+from bench.measure import (BENCH_TOOLS, CAIRN, ROOT, TOOLS, Figure, Skipped, cost_of, need_program,
                            output_of)
 
 SAMPLES = 1_000_000
@@ -18,7 +18,7 @@ FRAME_MS = 17
 
 def make_profile(path: Path, samples: int) -> Path:
     with path.open("wb") as out:
-        maker = BUILD / "bench" / "tools" / "viewer_profile"
+        maker = BENCH_TOOLS / "viewer_profile"
         subprocess.run([maker, str(samples), str(STACKS)], stdout=out, check=True)
     return path
 
