@@ -65,6 +65,12 @@ def unprivileged(folder):
     return Cairn(folder, unprivileged=True)
 
 
+@pytest.fixture(params=["cairn", "unprivileged"])
+def anyone(request):
+    """Each of those two in turn."""
+    return request.getfixturevalue(request.param)
+
+
 @pytest.fixture(scope="session")
 def compiled(session_folder):
     """Builds a file of tests/programs, once for each set of flags. Do not change the result."""
@@ -80,6 +86,12 @@ def compiled(session_folder):
         return output
 
     return build
+
+
+@pytest.fixture(scope="session")
+def shares(compiled):
+    """A program that spends known shares of its time in three functions."""
+    return compiled("recording/shares.c", "-pthread")
 
 
 @pytest.fixture(scope="session")

@@ -153,7 +153,7 @@ def test_negative_weights_are_not_dropped_in_silence(cairn, kind):
 
 
 def speedscope_stacks(path):
-    jsonschema = pytest.importorskip("jsonschema")
+    jsonschema = pytest.importorskip("jsonschema", reason="python3-jsonschema is not installed")
     schema = need_consumer("speedscope/dist/release/file-format-schema.json")
     file = json.loads(path.read_text())
     jsonschema.validate(file, json.loads(schema.read_text()))

@@ -10,8 +10,9 @@ import pytest
 from rigs import boards
 from rigs.mock_server import MockServer
 from rigs.rsp import Client
-from support.firmware import (assert_same_seconds, example, gprof_calls, gprof_flat, output_of,
-                              own_weights, snapshot, symbols)
+from support.binaries import tool
+from support.firmware import (assert_same_seconds, example, gprof_calls, gprof_flat, own_weights,
+                              snapshot, symbols)
 from support.machine import PROGRAMS, need_program
 from support.program import Cairn, share
 
@@ -123,7 +124,7 @@ def test_the_guides_way_of_starting_qemu_works(cairn, folder):
 def test_exidx_serves_without_debug_information(cairn, folder):
     personalities = "".join(f",--defsym=__aeabi_unwind_cpp_pr{n}=0" for n in range(2))
     elf = example("m3", folder, f"-O2 -funwind-tables -Wl{personalities}")
-    assert ".debug_frame" not in output_of("readelf", "-SW", elf)
+    assert ".debug_frame" not in tool("readelf", "-SW", elf)
     with boards.qemu("m3", elf, folder) as address:
         stacks = record(cairn, address, elf, samples=500)
     assert share(stacks, "main") >= 0.98
@@ -138,7 +139,7 @@ def test_firmware_without_unwind_rules_is_told_the_cure(cairn, folder):
 
 def test_a_stack_in_a_bank_of_its_own_is_read(cairn, folder):
     elf = example("m3", folder, "-O2 -g -Wl,--defsym=__stack_top=0x21800000")
-    output_of("arm-none-eabi-objcopy", "--strip-symbol=__stack_top", elf)
+    tool("arm-none-eabi-objcopy", "--strip-symbol=__stack_top", elf)
     with boards.qemu("m3", elf, folder) as address:
         assert share(record(cairn, address, elf, samples=1), "main") >= 0.98
 
@@ -178,11 +179,11 @@ def test_firmware_for_another_processor_is_refused(cairn, folder):
 def test_every_kind_of_exception_frame_is_passed(cairn, folder, process_stack, fpu, padding):
     """QEMU builds the frame, and the mock serves it with the two registers that QEMU lacks."""
     elf = folder / "frames.elf"
-    output_of("arm-none-eabi-gcc", "-O2", "-g", "-mcpu=cortex-m4", "-mfloat-abi=hard", "-nostdlib",
-              "-ffreestanding", f"-DPROCESS_STACK={process_stack}", f"-DUSE_FPU={fpu}",
-              f"-DPADDING={padding}", "-Wl,--defsym=CODE_START=0,--defsym=RAM_START=0x20000000",
-              "-e", "Reset_Handler", "-T", boards.EXAMPLE / "firmware.ld",
-              PROGRAMS / "firmware" / "interrupted.c", "-o", elf)
+    tool("arm-none-eabi-gcc", "-O2", "-g", "-mcpu=cortex-m4", "-mfloat-abi=hard", "-nostdlib",
+         "-ffreestanding", f"-DPROCESS_STACK={process_stack}", f"-DUSE_FPU={fpu}",
+         f"-DPADDING={padding}", "-Wl,--defsym=CODE_START=0,--defsym=RAM_START=0x20000000",
+         "-e", "Reset_Handler", "-T", boards.EXAMPLE / "firmware.ld",
+         PROGRAMS / "firmware" / "interrupted.c", "-o", elf)
     need_program("qemu-system-arm")
     state, names = snapshot("m4f", elf, folder, "in_handler"), symbols(elf)
 

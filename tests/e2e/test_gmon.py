@@ -5,8 +5,9 @@ import subprocess
 
 import pytest
 
-from support.firmware import (assert_same_seconds, gprof_calls, gprof_flat, histograms, output_of,
-                              own_weights, symbols)
+from support.binaries import tool
+from support.firmware import (assert_same_seconds, gprof_calls, gprof_flat, histograms, own_weights,
+                              symbols)
 from support.program import Cairn
 from support.tiny_elf import TOOLCHAINS, X86, X86_64
 
@@ -60,7 +61,7 @@ def test_a_function_that_gprof_would_miss_is_pointed_out(cairn, folder):
     elf = X86.link(folder, {0x8000: THREE})
     gmon = export(cairn, elf, {0x8000: 1, 0x8020: 2})
     assert cairn.run("export", "-o", gmon, "pcs.txt", "--elf", elf).stderr == ""
-    output_of("objcopy", "--strip-symbol=_etext", elf)
+    tool("objcopy", "--strip-symbol=_etext", elf)
     assert "leave out third" in cairn.run("export", "-o", gmon, "pcs.txt", "--elf", elf).stderr
     assert gprof_flat(elf, gmon) == {"first": 1}
 
@@ -296,9 +297,9 @@ def test_the_thumb_bit_is_cleared_for_functions_only(cairn, folder):
         void second(void) {}
     """)
     elf = folder / "odd.elf"
-    output_of("arm-none-eabi-gcc", "-mthumb", "-Os", "-fno-toplevel-reorder", "-nostdlib", "-e",
-              "first", "-Ttext=0x8000", folder / "odd.c", "-o", elf)
-    assert "00008005     3 OBJECT" in output_of("readelf", "-s", elf)
+    tool("arm-none-eabi-gcc", "-mthumb", "-Os", "-fno-toplevel-reorder", "-nostdlib", "-e",
+         "first", "-Ttext=0x8000", folder / "odd.c", "-o", elf)
+    assert "00008005     3 OBJECT" in tool("readelf", "-s", elf)
     gmon = export(cairn, elf, {0x8000: 1, 0x8001: 2, 0x8002: 4, 0x8003: 8})
     expected = {"first": 3, "second": 12}
     assert gprof_flat(elf, gmon, "arm-none-eabi-gprof") == expected
@@ -314,8 +315,8 @@ def test_the_compilers_own_assembly_is_shared_out_as_by_gprof(cairn, folder):
         void start(void) { a = a / b + b; c = c * c / a - c; }
     """)
     elf = folder / "maths.elf"
-    output_of("arm-none-eabi-gcc", "-g", "-mcpu=cortex-m3", "-nostdlib", "-e", "start",
-              folder / "maths.c", "-lgcc", "-o", elf)
+    tool("arm-none-eabi-gcc", "-g", "-mcpu=cortex-m3", "-nostdlib", "-e", "start",
+         folder / "maths.c", "-lgcc", "-o", elf)
     address_of = symbols(elf)
     entries = [address for name, address in address_of.items() if name.startswith("__aeabi_")]
     gmon = export(cairn, elf, {address + step: 1 + step for address in entries for step in (0, 2)})

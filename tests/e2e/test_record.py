@@ -16,11 +16,6 @@ SUMMARY = (r"cairn: ([\d,]+) samples in .+, 0 lost; "
            r"stacks .+% complete, .+% truncated, .+% broken.*\ncairn: wrote .+ to profile.cairn\n$")
 
 
-@pytest.fixture(scope="module")
-def shares(compiled):
-    return compiled("recording/shares.c")
-
-
 @pytest.mark.parametrize("who", ["cairn", "unprivileged"])
 def test_known_shares_come_back_with_whole_stacks(who, shares, request):
     cairn = request.getfixturevalue(who)

@@ -23,11 +23,6 @@ def named(compiled):
     return lambda name, *flags: compiled("recording/named.c", f"-DNAME={name}", *flags)
 
 
-@pytest.fixture(params=["cairn", "unprivileged"])
-def anyone(request):
-    return request.getfixturevalue(request.param)
-
-
 def test_a_fork_inherits_mappings_and_an_exec_clears_them(anyone, compiled, named):
     life = compiled("recording/life.c", "-no-pie")
     anyone.record(life, "fork", named("second", "-no-pie"), 100)

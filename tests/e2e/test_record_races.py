@@ -22,11 +22,6 @@ def program(compiled):
     return compiled("recording/named.c", "-DNAME=work")
 
 
-@pytest.fixture(params=["cairn", "unprivileged"])
-def anyone(request):
-    return request.getfixturevalue(request.param)
-
-
 def await_zombie(process):
     os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
 

@@ -27,11 +27,6 @@ def may_record():
 
 
 @pytest.fixture
-def shares(compiled):
-    return compiled("recording/shares.c", "-pthread")
-
-
-@pytest.fixture
 def busy(shares):
     with ended_afterwards(subprocess.Popen([shares, str(FOREVER_MS)])) as process:
         yield process

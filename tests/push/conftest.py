@@ -15,11 +15,6 @@ def server(folder):
 
 
 @pytest.fixture
-def shares(compiled):
-    return compiled("recording/shares.c", "-pthread")
-
-
-@pytest.fixture
 def busy(shares):
     """The PID of a process that computes until the test ends."""
     with ended_afterwards(subprocess.Popen([shares, "600000"])) as process:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from support.machine import CORPUS, need_corpus
+from support.machine import CORPUS, NO_CORPUS, need_corpus
 
 
 @dataclass
@@ -35,8 +35,8 @@ def corpus_files(pattern):
 def each_corpus_file(pattern):
     """Runs a test once for each matching file, as its argument `entry`."""
     if not CORPUS.is_dir():
-        return pytest.mark.parametrize("entry", [pytest.param(None, marks=pytest.mark.skip(
-            reason="the corpus of other projects' files is not beside this checkout"))])
+        skipped = pytest.param(None, marks=pytest.mark.skip(reason=NO_CORPUS))
+        return pytest.mark.parametrize("entry", [skipped])
     entries = corpus_files(pattern)
     assert entries, pattern
     return pytest.mark.parametrize("entry", entries, ids=lambda entry: entry.path.name)

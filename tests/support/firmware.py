@@ -1,12 +1,12 @@
 """What the tests of firmware and of gmon.out share."""
 import re
 import struct
-import subprocess
 from collections import Counter
 
 from rigs import boards
 from rigs.mock_server import Snapshot
 from rigs.rsp import Client
+from support.binaries import tool
 from support.machine import need_program
 
 ARM_REGISTERS = [*(f"r{number}" for number in range(13)), "sp", "lr", "pc", "xpsr"]
@@ -19,15 +19,10 @@ def example(board, folder, flags="-O2 -g"):
     return boards.build_example(board, folder, flags)
 
 
-def output_of(program, *arguments):
-    command = [need_program(program), *map(str, arguments)]
-    return subprocess.run(command, check=True, capture_output=True, text=True).stdout
-
-
 def symbols(elf):
     """Addresses by name, without the Thumb bit."""
     is_arm = elf.read_bytes()[18] == 40
-    rows = [line.split() for line in output_of("readelf", "-sW", elf).splitlines()]
+    rows = [line.split() for line in tool("readelf", "-sW", elf).splitlines()]
     return {
         row[7]: int(row[1], 16) & ~(is_arm and row[3] == "FUNC")
         for row in rows
@@ -50,14 +45,14 @@ def snapshot(board, elf, folder, function):
 def gprof_flat(elf, gmon, gprof="gprof"):
     """Each function's own seconds or samples, as GNU gprof gives them."""
     rows = re.findall(r"^ *[\d.]+ +[\d.]+ +([\d.]+) .* (\S+)$",
-                      output_of(gprof, "-b", "-p", elf, gmon), re.MULTILINE)
+                      tool(gprof, "-b", "-p", elf, gmon), re.MULTILINE)
     return {name: float(own) for own, name in rows if float(own)}
 
 
 def gprof_calls(elf, gmon, gprof="gprof"):
     """The counts of arcs by (caller, callee), from gprof's call graph."""
     calls = Counter()
-    for entry in output_of(gprof, "-b", "-q", elf, gmon).split("-" * 40):
+    for entry in tool(gprof, "-b", "-q", elf, gmon).split("-" * 40):
         if own := re.search(r"^\[\d+\].* (\S+) \[\d+\]$", entry, re.MULTILINE):
             callers = re.findall(r"(\d+)(?:/\d+)? +(\S+) \[\d+\]$", entry[:own.start()], re.M)
             calls.update({(caller, own[1]): int(count) for count, caller in callers})

@@ -9,15 +9,15 @@ import sys
 from pathlib import Path
 
 from support import perf_data as pd
-from support.machine import BUILD
+from support.program import Cairn
+from support.reading_jobs import WRITTEN, export
 
 CONVERTED = ["in.cairn", "in.folded", "in.pb.gz", "in.syscap"]
 ON_A_PROFILE = [
     "report", "report --by line", "report --by module", "report --by thread", "report --by root",
     "report --focus f1* --hide f2* --ignore f3* --thread *", "tree --json",
     "tree --invert --json", "callers main", "samples", "roots", "roots --exact", "diff in.cairn",
-    *(f"export -f {name}" for name in
-      "cairn folded pprof firefox speedscope callgrind syscap svg html".split()),
+    *(f"export -f {name}" for name in WRITTEN),
 ]
 
 
@@ -29,8 +29,7 @@ def script(folder, samples, converted=CONVERTED):
         + "\t2000 main (/absent/app)\n\n"
         for turn, (pid, tid, event, frames) in enumerate(samples)))
     for name in converted:
-        subprocess.run([BUILD / "cairn", "export", "-o", name, "in.txt"], cwd=folder, check=True,
-                       capture_output=True, timeout=120)
+        export(folder, name, "in.txt")
     return [*(f"info {name}" for name in ["in.txt", *converted]), "export -f syscap in.syscap",
             *(f"{call} in.cairn" for call in ON_A_PROFILE)]
 
@@ -92,7 +91,7 @@ def addresses(folder, count):
     (folder / "in.swo").write_bytes(
         b"\0\0\0\0\0\x80" + b"".join(b"\x17" + place.to_bytes(4, "little") for place in places))
     to_gmon = "export -f gmon -o gmon.out --elf app in.txt"
-    subprocess.run([BUILD / "cairn", *to_gmon.split()], cwd=folder, check=True, capture_output=True)
+    Cairn(folder).run(*to_gmon.split())
     return ["symbols app", to_gmon, "annotate f1 --elf app in.txt",
             *(f"info --elf app {name}" for name in ("in.txt", "in.swo", "gmon.out"))]
 

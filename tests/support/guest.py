@@ -74,7 +74,7 @@ poweroff -f
 
 def need_part(name):
     if not (GUESTS / name).is_dir():
-        pytest.skip(f".tools/guests/{name} is not there; scripts/tools/guests gets it")
+        pytest.skip(f".tools/guests/{name} is not installed; scripts/tools/guests gets it")
     return GUESTS / name
 
 

@@ -12,6 +12,7 @@ BUILD = (ROOT / os.environ.get("CAIRN_BUILD", "build")).resolve()
 TOOLS = ROOT / ".tools"
 PROGRAMS = ROOT / "tests" / "programs"
 CORPUS = ROOT.parent / "shared" / "corpus"
+NO_CORPUS = "the corpus of other projects' files is not beside this checkout"
 
 IS_ROOT = os.geteuid() == 0
 NOBODY = 65534
@@ -63,5 +64,5 @@ def need_conda_program(name):
 
 def need_corpus():
     if not CORPUS.is_dir():
-        pytest.skip("the corpus of other projects' files is not beside this checkout")
+        pytest.skip(NO_CORPUS)
     return CORPUS

@@ -2,11 +2,11 @@
 import gzip
 import re
 import shutil
-import subprocess
 
 from support import perf_data as pd
 from support.binaries import NAMES, as_input, build_id, functions, strip_apart, tool
-from support.machine import BUILD, ROOT
+from support.machine import ROOT
+from support.program import Cairn
 from support.scripted import Sample, script_of
 from support.snapshot import Snapshot
 
@@ -73,8 +73,7 @@ JOBS = {**COMMANDS, **{f"write_{name}": call for name, call in WRITERS.items()},
 
 
 def export(folder, output, *arguments):
-    subprocess.run([BUILD / "cairn", "export", "-o", output, *arguments], cwd=folder, check=True,
-                   capture_output=True)
+    Cairn(folder).run("export", "-o", output, *arguments)
 
 
 def make_texts(folder):

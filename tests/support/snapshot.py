@@ -1,13 +1,12 @@
 """A real stack with its registers and mappings, to put into other tools' formats."""
 import json
 import platform
-import re
 import subprocess
 from collections import namedtuple
 
 import pytest
 
-from support.machine import need_program
+from support.binaries import build_id
 
 Mapping = namedtuple("Mapping", "start end offset inode path executable")
 
@@ -19,8 +18,7 @@ def parse_mapping(line):
 
 
 def build_id_of(path):
-    notes = subprocess.check_output([need_program("readelf"), "-n", path], text=True)
-    return bytes.fromhex(re.search(r"Build ID: (\w+)", notes)[1])
+    return bytes.fromhex(build_id(path))
 
 
 class Snapshot:

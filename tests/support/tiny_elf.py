@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import pytest
 
-from support.firmware import output_of
+from support.binaries import tool
 
 
 @dataclass
@@ -33,8 +33,8 @@ class Toolchain:
         source += [".globl _etext", f"_etext = . - {overhang}"]
         (folder / "tiny.s").write_text("\n".join(source) + "\n")
         (folder / "tiny.ld").write_text("SECTIONS { %s }" % " ".join(script))
-        output_of(f"{self.prefix}gcc", *self.flags, "-nostdlib", "-static", "-Wl,--build-id=none",
-                  "-T", folder / "tiny.ld", folder / "tiny.s", "-o", folder / "tiny.elf")
+        tool(f"{self.prefix}gcc", *self.flags, "-nostdlib", "-static", "-Wl,--build-id=none",
+             "-T", folder / "tiny.ld", folder / "tiny.s", "-o", folder / "tiny.elf")
         return folder / "tiny.elf"
 
     @property

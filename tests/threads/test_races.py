@@ -14,11 +14,6 @@ from support.pyroscope import Pyroscope
 from support.screen import on_terminal
 
 
-@pytest.fixture(scope="module")
-def shares(compiled):
-    return compiled("recording/shares.c")
-
-
 def busy_tree(shares):
     """Threads, and many short processes, for more than one turn of naming and writing."""
     return ["sh", "-c", f"{shares} 300 3 & for i in $(seq 40); do ls / >/dev/null; done; "
