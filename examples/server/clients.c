@@ -59,6 +59,7 @@ void run_clients(const int *sockets, double seconds)
         for (int i = 0; i < CLIENT_COUNT; i++)
             send(sockets[i], message, size, MSG_NOSIGNAL);
         for (int i = 0; i < CLIENT_COUNT; i++)
-            recv(sockets[i], message, sizeof message, 0);
+            if (recv(sockets[i], message, sizeof message, 0) <= 0)
+                return;
     }
 }

@@ -96,17 +96,20 @@ static void event_loop(struct store *store, int poller)
 
 static void start_clients(int poller, double seconds)
 {
-    int sockets[CLIENT_COUNT];
+    int served[CLIENT_COUNT], sockets[CLIENT_COUNT];
     for (int i = 0; i < CLIENT_COUNT; i++) {
         int ends[2];
         if (socketpair(AF_UNIX, SOCK_SEQPACKET, 0, ends) != 0 ||
             epoll_ctl(poller, EPOLL_CTL_ADD, ends[0],
                       &(struct epoll_event){EPOLLIN, {.fd = ends[0]}}) != 0)
             err(EXIT_FAILURE, "cannot connect a client");
+        served[i] = ends[0];
         sockets[i] = ends[1];
     }
     if (fork() == 0) {
         prctl(PR_SET_NAME, "clients");
+        for (int i = 0; i < CLIENT_COUNT; i++)
+            close(served[i]);
         run_clients(sockets, seconds);
         exit(EXIT_SUCCESS);
     }
