@@ -69,12 +69,16 @@ def perf_script(data: Path, *options: str) -> Command:
             *options]
 
 
+def process_cpu_s(pid: int) -> float:
+    return time.clock_gettime(~pid << 3 | 2)  # as clock_getcpuclockid() numbers it
+
+
 def own_cpu_s(command: Command, **options: Any) -> float:
     """The CPU time of all of a command's threads, without that of its children."""
     options = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, **options}
     process = subprocess.Popen(command, **options)
     os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
-    seconds = time.clock_gettime(~process.pid << 3 | 2)  # as clock_getcpuclockid() numbers it
+    seconds = process_cpu_s(process.pid)
     if process.wait() != 0:
         raise RuntimeError(f"{command} exited with {process.returncode}")
     return seconds
