@@ -116,10 +116,11 @@ static bool add_pump(struct finder *finder, struct pending pending)
 static bool add_root(struct finder *finder, size_t pump, node_id called, node_id reached)
 {
     const struct call_node *nodes = finder->graph.nodes.items;
-    struct root root = {.function = nodes[reached].subject,
-                        .via = reached == called ? 0 : nodes[called].subject,
-                        .inlined = nodes[reached].inlined,
-                        .cost = nodes[reached].total};
+    struct root root = {
+        .function = nodes[reached].subject,
+        .via = nodes[reached].subject == nodes[called].subject ? 0 : nodes[called].subject,
+        .inlined = nodes[reached].inlined,
+        .cost = nodes[reached].total};
     struct pending inner = {.level = finder->pending.items[pump].level + 1};
     if (inner.level < finder->options.levels)
         inner.at = dispatch_find(&finder->view, reached);

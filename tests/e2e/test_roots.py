@@ -11,7 +11,7 @@ import pytest
 from support.machine import IS_ROOT, NOBODY, PROGRAMS
 from support.machine import need_conda_program, need_program, need_recording
 from support.program import Cairn
-from support.scripted import Sample, script_of
+from support.scripted import Sample, on_terminal, script_of
 
 
 def run(stack, count, **task):
@@ -122,6 +122,20 @@ def test_a_trampoline_is_looked_through_unless_that_merges_roots(cairn):
     assert [root.get("via") for root in answer["pumps"][0]["roots"]] == ["jump", None, None]
     deeper = roots(cairn, turns(stacks, 600), "--depth", 2)["pumps"][0]["roots"][0]["dispatch"]
     assert summary({"pumps": [deeper]}) == {"a": ["x", "y"]}
+
+
+def test_a_root_that_forwards_to_itself_has_no_via(cairn):
+    stacks = {"loop;a;back;a;x": 5, "loop;a;back;a;y": 4, "loop;b": 3}
+    first = roots(cairn, turns(stacks, 600))["pumps"][0]["roots"][0]
+    assert first["name"] == "a" and "via" not in first
+
+
+def test_a_narrow_terminal_keeps_the_name_of_a_root_before_its_via(cairn, folder):
+    root, via = "r" * 45, "w" * 45
+    stacks = {f"loop;{via};{root};x": 5, f"loop;{via};{root};y": 4, "loop;b": 3}
+    (folder / "profile.cairn").write_text(script_of(turns(stacks, 600)))
+    assert f"  {root} (via ..)" in on_terminal(cairn, "roots")
+    assert f"  {root} (via {via})" in on_terminal(cairn, "roots", columns=130)
 
 
 def test_a_trampoline_may_have_a_chore_but_a_handler_with_many_is_kept(cairn):

@@ -131,6 +131,14 @@ static void put_threads(struct printer *printer, const struct pump *pump)
         buffer_printf(&printer->line, " (%s%s)", profile_text(profile, name), alike ? "" : ", ...");
 }
 
+/* A line that is too long loses its middle, which would run the two names together. */
+static void put_via(struct printer *printer, const char *via, size_t used)
+{
+    size_t width = used + printer->line.size + strlen(" (via )") + strlen(via);
+    bool fits = !output_is_terminal(printer->out) || width <= terminal_width(STDOUT_FILENO);
+    buffer_printf(&printer->line, " (via %s)", fits ? via : "..");
+}
+
 static void print_root(struct printer *printer, const struct root *root, struct cost whole,
                        int indent)
 {
@@ -140,7 +148,7 @@ static void print_root(struct printer *printer, const struct root *root, struct 
     buffer_printf(&printer->line, "%s%s", name_of(profile, root->function),
                   root->inlined ? " [i]" : "");
     if (root->via)
-        buffer_printf(&printer->line, " (via %s)", name_of(profile, root->via));
+        put_via(printer, name_of(profile, root->via), (size_t)indent + COST_WIDTH);
     end_line(printer, (size_t)indent + COST_WIDTH);
     for (size_t i = 0; i < MIN(root->hot_count, HOT_FUNCTIONS_PRINTED); i++) {
         output_printf(printer->out, "%*s%6s  ", indent + COST_WIDTH + 2, "",
