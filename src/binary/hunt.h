@@ -1,0 +1,31 @@
+/* One search for a file: tries the paths that it is given, and takes only the right build. */
+#pragma once
+
+#include "binary/locate.h"
+
+/* What is looked for, and what has been found. Once it is found, every further try does nothing. */
+struct hunt {
+    struct locator *locator;
+    const char *name;     /* of the binary, for messages */
+    const char *build_id; /* or "" */
+    bool has_checksum;    /* from a debug link; it serves where there is no build ID */
+    uint32_t checksum;
+    bool (*suits)(const struct elf_file *file);
+    struct elf_file *found;
+
+    /* In place of `suits` and `found`, where the caller has its own proof. */
+    bool (*takes)(void *context, struct elf_file *file);
+    void *context;
+    bool taken;
+};
+
+enum hunt_place {
+    HERE,     /* on this machine */
+    PROFILED, /* on the profiled one: under the process's root, under --sysroot, or else here */
+    BY_CHANCE /* here, where another file is no surprise */
+};
+
+/* Whether anything can show a file to be the right one. */
+bool hunt_has_proof(const struct hunt *hunt);
+
+void hunt_try(struct hunt *hunt, enum hunt_place place, const char *format, ...) PRINTF_LIKE(3);
