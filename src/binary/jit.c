@@ -323,6 +323,7 @@ bool jit_find(const struct jit *jit, uint64_t runtime_addr, int64_t time_ns, str
             .name = string_pool_text(&jit->strings, entry->name),
             .start = entry->start,
             .size = entry->size,
+            .time_ns = entry->time_ns,
             .serial = (uint32_t)(entry - index->entries.items) * JIT_SOURCE_COUNT + source + 1,
             .file = line.file ? string_pool_text(&jit->strings, line.file) : NULL,
             .line = line.line,

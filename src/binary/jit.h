@@ -33,6 +33,7 @@ bool jit_refresh(struct jit *jit, int64_t now_ns, struct error *err);
 struct jit_code {
     const char *name;
     uint64_t start, size;
+    int64_t time_ns;  /* from when it was there */
     uint32_t serial;  /* from 1; differs for each piece of code, even at one address */
     const char *file; /* of the address that was asked for, or NULL */
     uint32_t line;

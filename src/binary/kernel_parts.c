@@ -8,6 +8,7 @@
 
 #include "base/cleanup.h"
 #include "base/numbers.h"
+#include "base/search.h"
 
 enum { MOST_BPF_FUNCTIONS = 256 }; /* in a program; the kernel allows no more */
 
@@ -112,15 +113,9 @@ void kernel_parts_read(struct kernel_parts *parts)
 
 struct kernel_part *kernel_parts_at(const struct kernel_parts *parts, uint64_t runtime_addr)
 {
-    size_t low = 0;
-    for (size_t high = parts->list.count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (parts->list.items[middle].start <= runtime_addr)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    struct kernel_part *part = low ? &parts->list.items[low - 1] : NULL;
+    size_t started =
+        COUNT_LEADING(i, parts->list.count, parts->list.items[i].start <= runtime_addr);
+    struct kernel_part *part = started ? &parts->list.items[started - 1] : NULL;
     return part && runtime_addr < part->end ? part : NULL;
 }
 

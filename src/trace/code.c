@@ -19,7 +19,11 @@ static bool is_anonymous(const char *path)
 
 void trace_hold_file(struct trace *trace, int32_t pid, const struct trace_mapping *mapping)
 {
-    if (pid != KERNEL_PID && !is_anonymous(mapping->path))
+    if (pid == KERNEL_PID)
+        return;
+    if (is_anonymous(mapping->path))
+        seen_owners_note(&trace->generated.owners, pid);
+    else
         code_files_hold(&trace->files, pid, mapping);
 }
 

@@ -17,6 +17,9 @@
 /* Files are stamped by a coarser clock than samples. */
 #define STAMP_SLACK_NS NS_PER_SECOND
 
+/* A program that forks and exits without end would keep all its ancestors' names. */
+enum { MOST_ANCESTORS = 8 };
+
 struct sighting {
     location_id location;
     int64_t time_ns; /* of its first sample */
@@ -24,42 +27,67 @@ struct sighting {
 
 struct generated_code {
     struct jit *jit;
+    size_t users;                  /* its process, and the children that inherited from it */
+    struct generated_code *parent; /* or NULL */
+    unsigned ancestors;
+    int64_t forked_ns;
+
+    int32_t pid;
     struct live_owner owner;
-    int root_fd; /* -1 for Cairn's own */
+    bool owner_is_assumed; /* to be that of an ancestor */
+    int root_fd;           /* -1 for Cairn's own */
     int64_t wall_start_ns;
     bool map_refused;
     bool refreshed;
     int64_t refreshed_ns;
-    struct map variants; /* by the serial of a piece of code, 0 being code that is not yet known */
+    struct map variants; /* by what find_code() gives */
     VECTOR(struct sighting) sightings;
     size_t named; /* so many of the first have been tried */
 };
 
-static void learn_from_proc(struct generated_code *code, const struct lineage *lineage)
+static void learn_owner(struct generated_code *code, struct seen_owners *seen,
+                        const struct lineage *lineage)
 {
-    if (!code->wall_start_ns)
-        code->wall_start_ns = live_process_wall_start_ns(lineage->pids[0]);
-    for (size_t i = 0; i < lineage->count; i++) {
-        struct live_owner owner;
-        if (!live_process_owner(lineage->pids[i], &owner))
-            continue;
-        code->owner.uid = owner.uid;
-        code->owner.own_pid = i ? code->owner.own_pid : owner.own_pid;
-        code->root_fd = live_process_root(lineage->pids[i]);
+    struct live_owner owner;
+    if (live_process_owner(lineage->pids[0], &owner) ||
+        seen_owners_find(seen, lineage->pids[0], &owner)) {
+        code->owner = owner;
         return;
+    }
+    code->owner_is_assumed = true;
+    for (size_t i = 1; i < lineage->count; i++) {
+        if (live_process_owner(lineage->pids[i], &owner)) {
+            code->owner.uid = owner.uid;
+            return;
+        }
     }
 }
 
-struct generated_code *generated_code_new(const struct generated_context *context,
+static void learn_from_proc(struct generated_code *code, struct seen_owners *seen,
+                            const struct lineage *lineage)
+{
+    if (!code->wall_start_ns)
+        code->wall_start_ns = live_process_wall_start_ns(lineage->pids[0]);
+    learn_owner(code, seen, lineage);
+    for (size_t i = 0; i < lineage->count && code->root_fd < 0; i++)
+        code->root_fd = live_process_root(lineage->pids[i]);
+}
+
+struct generated_code *generated_code_new(struct generated_context *context,
                                           const struct lineage *lineage, int64_t wall_start_ns)
 {
     AUTO_FREE struct generated_code *code = malloc(sizeof *code);
     struct jit *jit = code ? jit_new(NULL) : NULL;
     if (!jit)
         return NULL;
-    *code = (struct generated_code){jit, {geteuid(), lineage->pids[0]}, -1, wall_start_ns};
+    *code = (struct generated_code){jit,
+                                    .users = 1,
+                                    .pid = lineage->pids[0],
+                                    .owner = {geteuid(), lineage->pids[0]},
+                                    .root_fd = -1,
+                                    .wall_start_ns = wall_start_ns};
     if (context->options->live)
-        learn_from_proc(code, lineage);
+        learn_from_proc(code, &context->owners, lineage);
     else if (context->options->search.sysroot)
         code->root_fd = open(context->options->search.sysroot, O_PATH | O_DIRECTORY | O_CLOEXEC);
     if (code->root_fd >= 0 && live_root_is_own(code->root_fd))
@@ -69,13 +97,14 @@ struct generated_code *generated_code_new(const struct generated_context *contex
 
 void generated_code_free(struct generated_code *code)
 {
-    if (!code)
-        return;
-    jit_free(code->jit);
-    fd_close(&code->root_fd);
-    map_fini(&code->variants);
-    vector_fini(&code->sightings);
-    free(code);
+    while (code && !--code->users) {
+        struct generated_code *parent = code->parent;
+        jit_free(code->jit);
+        fd_close(&code->root_fd);
+        generated_code_forget_locations(code);
+        free(code);
+        code = parent;
+    }
 }
 
 bool is_jitdump_path(const char *path)
@@ -93,8 +122,7 @@ void generated_code_add_dump(struct generated_code *code, const struct generated
     code->refreshed = false;
 }
 
-/* Anybody can write to /tmp. Links are refused too: they could lead to another file of the owner.
- */
+/* Anybody can write to /tmp. A link is refused too: it could lead to the owner's other files. */
 static bool is_owners_own(const struct generated_code *code, bool live, const char *path,
                           const struct stat *status)
 {
@@ -116,8 +144,17 @@ static void attach_perf_map(struct generated_code *code, const struct trace_opti
     if (fd < 0 || fstat(fd, &status) != 0 ||
         status.st_mtim.tv_sec < (code->wall_start_ns - STAMP_SLACK_NS) / NS_PER_SECOND)
         return;
+    struct live_owner present; /* a server's workers change their user after the fork */
+    if (options->live && status.st_uid != code->owner.uid &&
+        live_process_owner(code->pid, &present))
+        code->owner.uid = present.uid;
     code->map_refused = !is_owners_own(code, options->live, path, &status);
-    if (code->map_refused)
+    if (code->map_refused && code->owner_is_assumed)
+        monitor_warn(options->monitor,
+                     "%s: not used, since its process ended before Cairn could see whose it was; "
+                     "let it run for longer",
+                     path);
+    else if (code->map_refused)
         monitor_warn(options->monitor,
                      "%s: not used, since it is a link or does not belong to the process's owner; "
                      "remove it and record again",
@@ -140,6 +177,32 @@ static void refresh(struct generated_code *code, const struct generated_context 
         monitor_warn(options->monitor, "%s", err.message);
 }
 
+void generated_code_inherit(struct generated_code *child, struct generated_code *parent,
+                            const struct generated_context *context)
+{
+    if (parent->ancestors == MOST_ANCESTORS)
+        return;
+    refresh(parent, context); /* so that the lines that follow count from now */
+    parent->users++;
+    child->parent = parent;
+    child->ancestors = parent->ancestors + 1;
+    child->forked_ns = context->now_ns;
+}
+
+/* A key that differs for each piece of code; 0 if none is known there. */
+static uint64_t find_code(const struct generated_code *code, const struct location *location,
+                          int64_t time_ns, struct jit_code *found)
+{
+    uint64_t runtime_addr = location_lookup_address(location);
+    if (jit_find(code->jit, runtime_addr, time_ns, found))
+        return found->serial;
+    for (; code->parent; code = code->parent)
+        if (jit_find(code->parent->jit, runtime_addr, code->forked_ns - 1, found) &&
+            found->time_ns < code->forked_ns)
+            return id_pair(code->ancestors, found->serial);
+    return 0;
+}
+
 static module_id jit_module(struct profile *profile)
 {
     struct module module = {
@@ -154,8 +217,8 @@ location_id generated_code_locate(struct generated_code *code, struct generated_
     if (!code->refreshed || context->now_ns - code->refreshed_ns > REFRESH_INTERVAL_NS)
         refresh(code, context);
     struct jit_code found;
-    bool known = jit_find(code->jit, location_lookup_address(&location), context->now_ns, &found);
-    struct map_entry *variant = map_put(&code->variants, known ? found.serial : 0);
+    struct map_entry *variant =
+        map_put(&code->variants, find_code(code, &location, context->now_ns, &found));
     if (variant && !variant->number)
         variant->number = ++context->variants;
 
@@ -175,7 +238,7 @@ static void name_sighting(struct generated_code *code, struct profile *profile,
 {
     struct location location = profile->locations.items[sighting.location];
     struct jit_code found;
-    bool known = jit_find(code->jit, location_lookup_address(&location), sighting.time_ns, &found);
+    bool known = find_code(code, &location, sighting.time_ns, &found);
     profile->locations.items[sighting.location].frame =
         known ? name_jit_code(profile, location.module, &found)
               : profile_plain_frame(profile, location.module, "[jit]");

@@ -172,6 +172,9 @@ static void inherit(struct trace *trace, struct live_process *child,
     child->program_addr = parent->program_addr;
     set_text(trace, &child->name, parent->name);
     set_text(trace, &child->command_line, parent->command_line);
+    /* Only while it is being written does a perf map show which of its lines came first. */
+    if (trace->options.live && parent->generated && trace_generated_code(trace, child))
+        generated_code_inherit(child->generated, parent->generated, &trace->generated);
 }
 
 void trace_fork(struct trace *trace, struct trace_task child, int32_t parent_pid,

@@ -13,7 +13,8 @@ struct trace *trace_new(struct profile *profile, const struct trace_options *opt
         return as_null(fail_memory(err));
     trace->profile = profile;
     trace->options = *options;
-    trace->generated = (struct generated_context){profile, &trace->options};
+    trace->generated = (struct generated_context){profile, &trace->options,
+                                                  .owners.lock = PTHREAD_MUTEX_INITIALIZER};
     code_files_init(&trace->files, options);
     trace->steps = array_new(1U << STEP_SLOT_BITS, sizeof *trace->steps);
     trace->unwinder = unwinder_new(err);

@@ -78,9 +78,9 @@ struct trace_mapping {
 
 void trace_map(struct trace *trace, struct trace_task task, const struct trace_mapping *mapping);
 
-/* Takes hold of a live mapping's file while its process may still be there, ahead of the
- * trace_map() that follows in time order. It reads none of the file. Any thread may call it at any
- * time. */
+/* Takes hold of a live mapping's file, or for generated code learns its owner, while its process
+ * may still be there, ahead of the trace_map() that follows in time order. It reads none of the
+ * file. Any thread may call it at any time. */
 void trace_hold_file(struct trace *trace, int32_t pid, const struct trace_mapping *mapping);
 
 /* Makes an ELF file the whole address space of a process, at its own addresses: firmware. */

@@ -30,6 +30,5 @@ FRAME int main(int argc, char **argv)
     fclose(map);
     for (double end = thread_ms() + atof(argv[argc - 1]); thread_ms() < end;)
         ((void (*)(int))code)(500000);
-    sleep(3); /* a map is trusted only if the recorder gets to see who owns the process */
     return 0;
 }
