@@ -1,20 +1,21 @@
 #include "analysis/select.h"
 
+#include "analysis/idle.h"
 #include "analysis/moment.h"
 #include "analysis/pattern.h"
 #include "analysis/prune.h"
 #include "base/numbers.h"
 #include "base/text.h"
-#include "profile/states.h"
 
 /* A selection in terms of one profile's ids. An array that is NULL was not asked for. */
 struct filter {
     struct profile *profile;
     const struct monitor *monitor;
     bool *events, *processes, *threads;
-    bool *focused, *ignored;   /* by stack */
-    bool *hidden;              /* by function */
-    struct state_times *times; /* by thread, to tell the idle ones */
+    bool *focused, *ignored; /* by stack */
+    bool *hidden;            /* by function */
+    struct idleness idleness;
+    bool no_idle;
     bool has_range;
     int64_t from_ns, to_ns;
     bool explained; /* a warning has said why nothing is left */
@@ -28,7 +29,7 @@ static void filter_fini(struct filter *filter)
     free(filter->focused);
     free(filter->ignored);
     free(filter->hidden);
-    free(filter->times);
+    idleness_fini(&filter->idleness);
 }
 
 typedef bool row_test(const struct profile *profile, size_t id, const char *word,
@@ -199,19 +200,12 @@ static bool choose_range(struct filter *filter, const struct selection *selectio
                       selection->from, selection->to);
 }
 
-static bool choose_idle(struct filter *filter, bool no_idle, struct error *err)
-{
-    return !no_idle ||
-           (filter->times = array_new(filter->profile->threads.count, sizeof *filter->times)) ||
-           fail_memory(err);
-}
-
 static bool passes(const struct filter *filter, struct samples *samples, size_t row)
 {
     thread_id thread = samples->thread[row];
     return (!filter->events || filter->events[samples->event[row]]) &&
            (!filter->threads || filter->threads[thread]) &&
-           (!filter->times || !state_times_are_idle(&filter->times[thread])) &&
+           !idleness_covers(&filter->idleness, samples, row) &&
            (!filter->processes ||
             filter->processes[filter->profile->threads.items[thread].process]) &&
            (!filter->focused || filter->focused[samples->stack[row]]) &&
@@ -251,14 +245,15 @@ static void keep_rows(const struct filter *filter,
     samples->rows = kept;
 }
 
-static void drop_samples(const struct filter *filter)
+/* False when memory runs out. */
+static bool drop_samples(struct filter *filter)
 {
-    const struct profile *profile = filter->profile;
     if (filter->has_range)
         keep_rows(filter, clip);
-    for (size_t row = 0; filter->times && row < profile->samples.rows; row++)
-        state_times_add(&filter->times[profile->samples.thread[row]], profile, row);
+    if (filter->no_idle && !idleness_init(&filter->idleness, filter->profile))
+        return false;
     keep_rows(filter, passes);
+    return true;
 }
 
 static void drop_losses(const struct filter *filter)
@@ -279,21 +274,9 @@ static bool shows_any(const struct profile *profile)
     return false;
 }
 
-static void narrow(const struct filter *filter)
+static void explain_if_empty(const struct filter *filter)
 {
-    struct profile *profile = filter->profile;
-    bool drops_part = filter->processes || filter->threads || filter->focused || filter->ignored ||
-                      filter->has_range || filter->times;
-    if (!drops_part && !filter->events)
-        return;
-    for (size_t id = 0; id < profile->events.count; id++) {
-        struct event *event = &profile->events.items[id];
-        event->shown = filter->events ? filter->events[id] : event->shown;
-        event->counted = drops_part ? 0 : event->counted; /* the kernel counted the whole */
-    }
-    drop_samples(filter);
-    if (filter->has_range)
-        drop_losses(filter);
+    const struct profile *profile = filter->profile;
     if (shows_any(profile) || filter->explained)
         return;
     if (filter->has_range)
@@ -303,20 +286,41 @@ static void narrow(const struct filter *filter)
         monitor_warn(filter->monitor, "no sample matches the selection; widen it");
 }
 
+/* False when memory runs out. */
+static bool narrow(struct filter *filter)
+{
+    struct profile *profile = filter->profile;
+    bool drops_part = filter->processes || filter->threads || filter->focused || filter->ignored ||
+                      filter->has_range || filter->no_idle;
+    if (!drops_part && !filter->events)
+        return true;
+    for (size_t id = 0; id < profile->events.count; id++) {
+        struct event *event = &profile->events.items[id];
+        event->shown = filter->events ? filter->events[id] : event->shown;
+        event->counted = drops_part ? 0 : event->counted; /* the kernel counted the whole */
+    }
+    if (!drop_samples(filter))
+        return false;
+    if (filter->has_range)
+        drop_losses(filter);
+    explain_if_empty(filter);
+    return true;
+}
+
 bool profile_select(struct profile *profile, const struct selection *selection,
                     const struct monitor *monitor, struct error *err)
 {
-    SCOPED(filter) filter = {.profile = profile, .monitor = monitor};
+    SCOPED(filter) filter = {.profile = profile, .monitor = monitor, .no_idle = selection->no_idle};
     if (!choose_range(&filter, selection, err) || !choose_events(&filter, selection->events, err) ||
         !choose_tasks(&filter, selection->processes, false, err) ||
         !choose_tasks(&filter, selection->threads, true, err) ||
         !choose_stacks(&filter, "focus", selection->focus, &filter.focused, err) ||
         !choose_stacks(&filter, "ignore", selection->ignore, &filter.ignored, err) ||
         !choose_functions(&filter, "hide", selection->hide, &filter.hidden, err) ||
-        !choose_idle(&filter, selection->no_idle, err) ||
         !monitor_step(monitor, "selecting", 0, 0, err))
         return false;
-    narrow(&filter);
+    if (!narrow(&filter))
+        return fail_memory(err);
     struct pruning pruning = {filter.hidden, selection->no_inline, selection->no_kernel};
     return profile_prune(profile, &pruning, err) &&
            (!filter.events || profile_settle(profile, err));

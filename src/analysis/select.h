@@ -16,7 +16,7 @@ struct selection {
     struct word_list focus, ignore, hide;
     const char *from, *to;
     bool no_inline, no_kernel;
-    bool no_idle; /* judged by all of a thread's samples in the range: see profile/states.h */
+    bool no_idle; /* judged by all of a thread's samples in the range: see analysis/idle.h */
 };
 
 /*

@@ -94,7 +94,7 @@ struct selection_specs source_selection_specs(struct source *source)
         {"hide", 0, "PATTERN", option_word, &source->hide,
          "remove matching frames, and charge their callers"},
         {"no-idle", 0, NULL, option_flag, &source->no_idle,
-         "drop threads that ran for under 1% of the time that they were blocked"},
+         "drop threads that hardly ran, and lightly used workers' waits for work"},
         {"no-inline", 0, NULL, option_flag, &source->no_inline, "leave inlined frames out"},
         {"no-kernel", 0, NULL, option_flag, &source->no_kernel, "leave kernel frames out"},
         {0},

@@ -16,12 +16,5 @@ static inline bool state_times_have_waits(const struct state_times *times)
     return times->ns[STATE_BLOCKED] || times->ns[STATE_RUNNABLE];
 }
 
-/* Whether a thread ran for less than a hundredth of the time that it was blocked. */
-static inline bool state_times_are_idle(const struct state_times *times)
-{
-    return times->ns[STATE_BLOCKED] > 0 &&
-           (double)times->ns[STATE_RUNNING] * 100 < (double)times->ns[STATE_BLOCKED];
-}
-
 /* Appends such as "1.20 s running, 310 ms waiting for a CPU, 8.05 s blocked". */
 void state_times_describe(const struct state_times *times, struct buffer *text);

@@ -49,7 +49,9 @@ def recording(module_folder):
 
 @pytest.fixture(scope="module")
 def waiting(module_folder, compiled):
-    """A pool of idle threads, as waiting.cairn."""
+    """A pool of idle threads, as waiting.cairn, and lightly used ones, as workers.cairn."""
+    workers = compiled("waiting/workers.c", "-pthread")
+    Cairn(module_folder).record("--wall", "-o", "workers.cairn", workers)
     pool = compiled("waiting/pool.c", "-pthread")
     with running(pool, 3, 0, 60000) as target:
         Cairn(module_folder).record("--wall", "-o", "waiting.cairn", "-d", 1, "-p", target.pid)

@@ -239,14 +239,31 @@ def test_idle_threads_are_left_out_on_request(pooled):
     assert samples_in(waits, "rest", BLOCKED) > 0 == samples_in(waits, "await_work")
 
 
-def test_a_report_on_a_terminal_says_how_to_find_the_waits(pooled):
-    def shown(*selection):
-        command = f"{pooled.path} report -n 3 {' '.join(selection)}"
-        return subprocess.check_output([need_program("script"), "-qc", command, os.devnull],
-                                       cwd=pooled.folder, stdin=subprocess.DEVNULL, text=True)
+def test_so_are_the_waits_for_work_of_lightly_used_workers(traced, compiled):
+    traced.record("--wall", compiled("waiting/workers.c", "-pthread"))
+    before, after = (times(traced, "--thread", "worker", *more) for more in ([], ["--no-idle"]))
+    assert samples_in(before, "take_job", BLOCKED) > 0 == samples_in(after, "take_job", BLOCKED)
+    for step in ("compute", "await_answer"):
+        assert samples_in(after, step) == samples_in(before, step) > 0
 
-    assert "shows where threads wait" in shown()
-    assert "shows where threads wait" not in shown("--event", "cpu-clock")
+
+def test_a_report_leads_with_the_functions_that_waited(pooled):
+    first, *others = pooled.json("report")["waits"]
+    second, = (row for row in others if row["name"] == "rest" and row["call"] == "usleep")
+    assert (first["name"], first["call"]) == ("await_work", "pthread_cond_wait")
+    assert first["blocked"] == samples_in(times(pooled), "await_work", BLOCKED)
+    assert second["runnable"] == samples_in(times(pooled), "rest", "usleep", RUNNABLE)
+    text = pooled.run("report").stdout
+    assert text.index("await_work") < text.index(BLOCKED)
+    assert "waited" not in pooled.run("report", "--event", "cpu-clock").stdout
+
+
+def test_every_wait_belongs_to_one_function_and_call(cairn):
+    stacks = ("main;get;std::mutex::lock_[i];futex_[k];[blocked] 8\nmain;get;[waiting for CPU] 4\n"
+              "kthread_[k];[blocked] 2\n[no stack];[waiting for CPU] 1\nmain;get 16\n")
+    assert [tuple(row.values()) for row in cairn.json("report", "-", input=stacks)["waits"]] == [
+        ("get", "std::mutex::lock", 8, 0), ("get", "", 0, 4), ("[kernel or runtime]", "", 2, 0),
+        ("[no stack]", "", 0, 1)]
 
 
 @pytest.mark.parametrize("format", ["pprof", "folded", "cairn"])

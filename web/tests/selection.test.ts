@@ -103,6 +103,13 @@ test("real waits are drawn, and idle threads are left out", async (viewer) => {
   await viewer.equalsReport("--no-idle", ...(await viewer.drag(0.2, 0.7)));
 });
 
+test("real waits for work are left out, and their workers stay", async (viewer) => {
+  await viewer.open("workers.cairn");
+  await viewer.click("No idle threads");
+  assert.equal(await viewer.lane("worker").count(), 2);
+  await viewer.equalsReport("--no-idle");
+});
+
 test("fractional weights add up as in the report", async (viewer) => {
   await viewer.open("fractions.folded");
   await viewer.equalsReport();

@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "cli/figures.h"
 #include "cli/source.h"
-#include "profile/markers.h"
+#include "cli/wait_table.h"
 #include "trace/call_sites.h"
 
 /* Those of enum tally_key, then one more. */
@@ -141,6 +141,9 @@ static bool print_json(struct output *out, const struct profile *profile, const 
     for (size_t i = 0; i < tally->rows.count && (!request->limit || i < request->limit); i++)
         json_row(&json, profile, tally, &tally->rows.items[i], &name);
     json_end_array(&json);
+    if (request->key.chosen == TALLY_FUNCTION &&
+        !wait_table_json(&json, profile, request->limit, err))
+        return false;
     json_end_object(&json);
     return !name.failed || fail_memory(err);
 }
@@ -199,19 +202,6 @@ static void add_code_cells(struct table *table, enum tally_key key, const struct
     }
 }
 
-/* The waiting states are the innermost frames, so they take the self cost from those that wait. */
-static void print_waiting_hint(struct output *out, const struct profile *profile,
-                               const struct tally *tally)
-{
-    if (tally->key != TALLY_FUNCTION || !tally->rows.count || !output_is_terminal(out))
-        return;
-    const char *name = profile_function_name(profile, tally->rows.items[0].id);
-    enum marker marker = marker_from_name(name, strlen(name));
-    if (marker == MARKER_BLOCKED || marker == MARKER_RUNNABLE)
-        output_printf(out,
-                      "`cairn tree --invert --no-kernel --no-idle` shows where threads wait\n");
-}
-
 static bool print_table(struct output *out, const struct profile *profile,
                         const struct tally *tally, const struct request *request, struct error *err)
 {
@@ -233,12 +223,14 @@ static bool print_table(struct output *out, const struct profile *profile,
             add_code_cells(&table, tally->key, &subject, &labeller);
     }
     figures_print_heading(out, profile);
+    if (request->key.chosen == TALLY_FUNCTION &&
+        !wait_table_print(out, profile, tally->whole, request->limit, err))
+        return false;
     if (count) {
         output_char(out, '\n');
         table_print(&table, out);
     }
     figures_print_rest(out, count, tally->rows.count);
-    print_waiting_hint(out, profile, tally);
     return !name.failed || fail_memory(err);
 }
 

@@ -41,7 +41,7 @@ export const SWITCHES: Switch[] = [
     flag: "noIdle",
     title: "No idle threads",
     key: "w",
-    help: "Leave out threads that ran for under 1% of the time that they were blocked",
+    help: "Leave out threads that hardly ran, and lightly used workers' waits for work",
   },
 ];
 

@@ -6,7 +6,8 @@ import type { Cost, Costs } from "./costs";
 import { Forest, gather, sumByKey } from "./forest";
 import { FunctionTree } from "./function_tree";
 import { Memo } from "./memo";
-import { chosenEvents, idleThreads, Selection } from "./selection";
+import { Idleness } from "./idle";
+import { chosenEvents, Selection } from "./selection";
 import { searchFunctions } from "./search";
 import { Shape } from "./shape";
 
@@ -20,7 +21,7 @@ export class Analysis {
   private stackForest: Forest | undefined;
   private readonly memos = {
     shape: new Memo<Shape>(),
-    idle: new Memo<Uint8Array>(),
+    idle: new Memo<Idleness>(),
     selection: new Memo<Selection>(),
     tree: new Memo<FunctionTree>(),
     foldedTree: new Memo<FunctionTree>(),
@@ -48,11 +49,11 @@ export class Analysis {
     return this.memos.shape.get(inputs, () => new Shape(this.profile, state));
   }
 
-  /** 1 for each thread that is left out as idle; null unless that is asked for. */
-  idle(): Uint8Array | null {
+  /** Null unless what is idle is to be left out. */
+  idle(): Idleness | null {
     const { noIdle, range } = this.holder.state;
     if (!noIdle) return null;
-    return this.memos.idle.get([range?.from, range?.to], () => idleThreads(this.profile, range));
+    return this.memos.idle.get([range?.from, range?.to], () => new Idleness(this.profile, range));
   }
 
   selection(): Selection {

@@ -1,8 +1,8 @@
 /** The samples that pass every choice, and their cost by stack: the only pass over the samples. */
 import type { Profile } from "../data/profile";
-import { STATE } from "../data/schema";
 import type { Range } from "../state";
 import { type Cost, Costs } from "./costs";
+import type { Idleness } from "./idle";
 import type { Shape } from "./shape";
 
 /** Events of different units are never added. */
@@ -27,7 +27,7 @@ function sum(values: Float64Array): number {
 }
 
 /** A wait counts for its part within the range. */
-function weightWithin(
+export function weightWithin(
   { sampleTime, columns }: Profile,
   sample: number,
   range: Range | null,
@@ -38,25 +38,6 @@ function weightWithin(
   const start = sampleTime[sample];
   const inside = Math.min(start + duration, range.to) - Math.max(start, range.from);
   return inside < duration ? Math.trunc(inside * (weight / duration)) : weight;
-}
-
-/** 1 for each thread that ran for less than a hundredth of the time that it was blocked. */
-export function idleThreads(profile: Profile, asked: Range | null): Uint8Array {
-  const { facts, sampleTime, columns } = profile;
-  const { sampleEvent, sampleThread, sampleState, sampleDuration } = columns;
-  const range = facts.hasTimes ? asked : null;
-  const times = Object.values(STATE).map(() => new Float64Array(facts.threads.length));
-  const first = range ? profile.sampleAt(range.from) : 0;
-  const end = range ? profile.sampleAt(range.to) : sampleThread.length;
-  for (let i = 0; i < end; i++) {
-    const { unit, scale } = facts.events[sampleEvent[i]];
-    const isOver = range && i < first && sampleTime[i] + sampleDuration[i] <= range.from;
-    if (isOver || unit !== "nanoseconds") continue;
-    times[sampleState[i]][sampleThread[i]] += weightWithin(profile, i, range) / scale;
-  }
-  return Uint8Array.from(times[STATE.blocked], (blocked, thread) =>
-    Number(blocked > 0 && times[STATE.running][thread] * 100 < blocked),
-  );
 }
 
 export class Selection {
@@ -73,7 +54,7 @@ export class Selection {
     events: number[],
     threads: number[],
     range: Range | null,
-    private readonly idle: Uint8Array | null,
+    private readonly idle: Idleness | null,
   ) {
     this.range = profile.facts.hasTimes ? range : null;
     this.scales = profile.facts.events.map((event) => event.scale);
@@ -94,7 +75,6 @@ export class Selection {
     const isEvent = marksOf(events, profile.facts.events.length);
     const isThread = marksOf(threads, profile.facts.threads.length);
     if (!threads.length) isThread.fill(1);
-    this.idle?.forEach((isIdle, thread) => (isThread[thread] &= 1 - isIdle));
 
     const first = range ? profile.sampleAt(range.from) : 0;
     const end = range ? profile.sampleAt(range.to) : sampleStack.length;
@@ -103,6 +83,7 @@ export class Selection {
     let count = 0;
     for (let i = 0; i < end; i++) {
       if (i < first && profile.sampleTime[i] + sampleDuration[i] <= from) continue;
+      if (this.idle?.covers(i)) continue;
       chosen[count] = i;
       count += isEvent[sampleEvent[i]] & isThread[sampleThread[i]] & kept[sampleStack[i]];
     }

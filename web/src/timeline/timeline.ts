@@ -74,7 +74,7 @@ export class Timeline implements View {
   private findShownLanes(): Lane[] {
     const idle = this.app.analysis.idle();
     const lists = (): Uint32Array[] =>
-      this.samples.map((list, thread) => (idle?.[thread] ? list.subarray(0, 0) : list));
+      this.samples.map((list, thread) => (idle?.threads[thread] ? list.subarray(0, 0) : list));
     return this.shownLanes.get([idle], () => findLanes(this.app.profile, lists()));
   }
 

@@ -1,0 +1,72 @@
+#include "cli/wait_table.h"
+
+#include "analysis/wait_sites.h"
+
+enum { USUAL_ROWS = 10 };
+
+static const char *waiter_name(const struct profile *profile, const struct wait_site *site)
+{
+    return site->function ? profile_function_name(profile, site->function) : "[kernel or runtime]";
+}
+
+static const char *call_name(const struct profile *profile, const struct wait_site *site)
+{
+    return site->call ? profile_function_name(profile, site->call) : "";
+}
+
+static void add_row(struct table *table, const struct profile *profile,
+                    const struct wait_site *site, struct cost whole)
+{
+    table_cell(table, cost_share(wait_site_cost(site), whole).text);
+    table_cell(table, figures_weight(profile, site->blocked.weight).text);
+    table_cell(table, figures_weight(profile, site->runnable.weight).text);
+    table_cell(table, waiter_name(profile, site));
+    table_cell(table, call_name(profile, site));
+}
+
+bool wait_table_print(struct output *out, const struct profile *profile, struct cost whole,
+                      uint64_t limit, struct error *err)
+{
+    static const struct table_column COLUMNS[] = {{"Share"},
+                                                  {"Blocked"},
+                                                  {"For a CPU"},
+                                                  {"Function that waited", ALIGN_SHRINK},
+                                                  {"In", ALIGN_SHRINK},
+                                                  {0}};
+    SCOPED(wait_sites) sites = {0};
+    if (!wait_sites_init(&sites, profile, err))
+        return false;
+    if (!sites.rows.count)
+        return true;
+    SCOPED(table) table = {.columns = COLUMNS};
+    bool is_brief = limit == LIMIT_NOT_GIVEN && output_is_terminal(out);
+    size_t count = figures_row_limit(out, is_brief ? USUAL_ROWS : limit, sites.rows.count);
+    for (size_t i = 0; i < count; i++)
+        add_row(&table, profile, &sites.rows.items[i], whole);
+    output_char(out, '\n');
+    table_print(&table, out);
+    figures_print_rest(out, count, sites.rows.count);
+    return true;
+}
+
+bool wait_table_json(struct json *json, const struct profile *profile, uint64_t limit,
+                     struct error *err)
+{
+    SCOPED(wait_sites) sites = {0};
+    if (!wait_sites_init(&sites, profile, err))
+        return false;
+    if (!sites.rows.count)
+        return true;
+    json_array(json, "waits");
+    for (size_t i = 0; i < sites.rows.count && (!limit || i < limit); i++) {
+        const struct wait_site *site = &sites.rows.items[i];
+        json_object(json, NULL);
+        json_string(json, "name", waiter_name(profile, site));
+        json_string(json, "call", call_name(profile, site));
+        figures_json_weight(json, "blocked", profile, site->blocked.weight);
+        figures_json_weight(json, "runnable", profile, site->runnable.weight);
+        json_end_object(json);
+    }
+    json_end_array(json);
+    return true;
+}

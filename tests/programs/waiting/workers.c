@@ -1,0 +1,73 @@
+/* Two workers get a job now and then. In it they wait on a condition too, though only briefly. */
+#define _GNU_SOURCE
+#include <pthread.h>
+#include <time.h>
+#include <unistd.h>
+
+#define STEP __attribute__((noinline, noclone)) static void
+
+enum { WORKERS = 2, JOBS = 2, JOB_US = 300000, COMPUTE_NS = 10000000, ANSWER_NS = 5000000 };
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t has_job = PTHREAD_COND_INITIALIZER, never = PTHREAD_COND_INITIALIZER;
+static int posted;
+static volatile long sink;
+
+static long now_ns(clockid_t clock)
+{
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return now.tv_sec * 1000000000L + now.tv_nsec;
+}
+
+STEP take_job(int job)
+{
+    pthread_mutex_lock(&lock);
+    while (posted < job)
+        pthread_cond_wait(&has_job, &lock);
+    sink += pthread_mutex_unlock(&lock);
+}
+
+STEP compute(void)
+{
+    for (long end_ns = now_ns(CLOCK_THREAD_CPUTIME_ID) + COMPUTE_NS;
+         now_ns(CLOCK_THREAD_CPUTIME_ID) < end_ns;)
+        for (int i = 0; i < 100000; i++)
+            sink++;
+}
+
+STEP await_answer(void)
+{
+    long end_ns = now_ns(CLOCK_REALTIME) + ANSWER_NS;
+    pthread_mutex_lock(&lock);
+    pthread_cond_timedwait(&never, &lock,
+                           &(struct timespec){end_ns / 1000000000, end_ns % 1000000000});
+    sink += pthread_mutex_unlock(&lock);
+}
+
+static void *work(void *unused)
+{
+    pthread_setname_np(pthread_self(), "worker");
+    for (int job = 1; job <= JOBS; job++) {
+        take_job(job);
+        compute();
+        await_answer();
+    }
+    return unused;
+}
+
+int main(void)
+{
+    pthread_t threads[WORKERS];
+    for (int i = 0; i < WORKERS; i++)
+        pthread_create(&threads[i], NULL, work, NULL);
+    for (int job = 1; job <= JOBS; job++) {
+        usleep(JOB_US);
+        pthread_mutex_lock(&lock);
+        posted = job;
+        pthread_cond_broadcast(&has_job);
+        pthread_mutex_unlock(&lock);
+    }
+    for (int i = 0; i < WORKERS; i++)
+        pthread_join(threads[i], NULL);
+}
