@@ -111,3 +111,15 @@ void wait_sites_fini(struct wait_sites *sites)
 {
     vector_fini(&sites->rows);
 }
+
+size_t wait_site_step(const struct profile *profile, const struct stack_steps *steps)
+{
+    const struct stack_step *rows = steps->rows.items;
+    if (!steps->rows.count || !is_state(profile_marker_at(profile, rows[0].location)))
+        return 0;
+    for (size_t i = 1; i < steps->rows.count; i++)
+        if (profile->locations.items[rows[i].location].kind != CODE_KERNEL &&
+            !is_runtime(profile, profile->frames.items[rows[i].frame].function))
+            return i;
+    return 0;
+}

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "analysis/cost.h"
-#include "profile/profile.h"
+#include "profile/sums.h"
 
 struct wait_site {
     function_id function; /* 0 if the stack has no other code */
@@ -18,6 +18,9 @@ struct wait_sites {
 /* Of the shown samples. `sites` starts as all zeros. */
 bool wait_sites_init(struct wait_sites *sites, const struct profile *profile, struct error *err);
 void wait_sites_fini(struct wait_sites *sites);
+
+/* The step of the function that waited; 0, the innermost, if the stack is no wait or has none. */
+size_t wait_site_step(const struct profile *profile, const struct stack_steps *steps);
 
 static inline struct cost wait_site_cost(const struct wait_site *site)
 {

@@ -294,11 +294,12 @@ def test_firmware_shows_its_handlers(cairn, folder):
         terminal.finish()
 
 
-def test_with_wall_a_sleeper_shows_in_every_window_unless_idle_threads_are_left_out(cairn):
-    with top(cairn, "--wall", "-w", 0.5, "sleep", 600) as terminal:
-        terminal.until(r"^cpu-clock \+ waiting, last(?s:.*)^ *100.0% +[456]\d\d ms .* \[blocked\]")
+def test_with_wall_a_sleeper_leads_every_window_unless_idle_threads_are_left_out(cairn, compiled):
+    known = compiled("waiting/known.c", "-pthread")
+    with top(cairn, "--wall", "-w", 0.5, "--thread", "known", known, 1, 1000000) as terminal:
+        terminal.until(r"^cpu-clock \+ waiting, last(?s:.*)^ *100.0% +[456]\d\d ms .* locked_out")
         terminal.press("\r")
-        terminal.until(r"Calls of \[blocked\](?s:.*)caller .* 100.0% ")
+        terminal.until(r"Calls of locked_out(?s:.*)caller .* 100.0% ")
         terminal.press(CTRL_C)
         terminal.finish(128 + signal.SIGINT)
     result = cairn.run("top", "--wall", "--no-idle", "--json", "-i", 0.2, "sleep", 1)

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "analysis/wait_sites.h"
 #include "cli/figures.h"
 #include "profile/sums.h"
 #include "trace/short_names.h"
@@ -72,11 +73,12 @@ static void read_stack(struct reader *reader, const struct stack_sum *sum, uint3
     subject_id process = owner_of(reader, sum->owner);
     ledger_charge(ledger, (struct ledger_entry){process, 0, 0, number, cost, cost});
     ledger->failed |= !stack_steps_read(&reader->steps, reader->profile, sum->stack);
+    size_t own = wait_site_step(reader->profile, &reader->steps);
     subject_id callee = 0;
     for (size_t i = 0; i < reader->steps.rows.count && !ledger->failed; i++) {
         subject_id function = function_of(reader, reader->steps.rows.items[i]);
-        ledger_charge(ledger,
-                      (struct ledger_entry){process, 0, function, number, i ? none : cost, cost});
+        ledger_charge(ledger, (struct ledger_entry){process, 0, function, number,
+                                                    i == own ? cost : none, cost});
         if (callee)
             ledger_charge(ledger,
                           (struct ledger_entry){process, function, callee, number, none, cost});
