@@ -219,7 +219,7 @@ bool source_apply(const struct source *source, const struct cli *cli, struct pro
     struct selection selection = source_selection(source);
     bool ok = (source->full_names || profile_shorten_names(profile, err)) &&
               profile_select(profile, &selection, cli->monitor, err) &&
-              warn_of_missing_file(profile, cli->monitor, err);
+              (source->lists_missing_files || warn_of_missing_file(profile, cli->monitor, err));
     monitor_finish(cli->monitor);
     return ok;
 }

@@ -13,12 +13,13 @@ struct search_options {
     const char *sysroot, *elf;
 };
 
-/* All zeros before parsing. */
+/* The options are all zeros before parsing. */
 struct source {
     struct option_words events, processes, threads, focus, ignore, hide;
     struct option_words source_dirs; /* once parsed, the debug folders follow them */
     const char *from, *to;
     bool no_inline, no_kernel, no_idle, full_names;
+    bool lists_missing_files; /* set by a command that does, so that no warning repeats it */
     uint64_t expansion_limit;
     struct search_options search;
 };

@@ -25,6 +25,8 @@ def test_a_missing_binary_is_named_if_it_matters(cairn, folder):
         said = cairn.run(*command, "much").stderr
         assert "warning: app, in 25.0% of the samples, has no names" in said and "--elf" in said
     assert cairn.run("report", "little").stderr == ""
+    listed = cairn.run("info", "much")
+    assert "--elf" in listed.stdout and listed.stderr == ""
 
 
 def test_a_recording_without_samples_says_why(cairn):

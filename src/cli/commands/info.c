@@ -425,7 +425,7 @@ static bool run(struct cli *cli, struct error *err)
         {"json", 0, NULL, option_flag, &as_json, "print JSON, which always lists all"},
         {0},
     };
-    SCOPED(source) source = {0};
+    SCOPED(source) source = {.lists_missing_files = true};
     if (!source_parse(&source, cli, options, err))
         return false;
     AUTO(profile) *profile = source_load(&source, cli, 0, err);
