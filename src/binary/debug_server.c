@@ -61,9 +61,13 @@ static int64_t limit_from(const char *variable, int64_t default_ns)
 
 struct debug_server *debug_server_new(const struct monitor *monitor)
 {
-    struct debug_server *server = debug_server_is_set() ? calloc(1, sizeof *server) : NULL;
-    if (!server)
+    if (!debug_server_is_set())
         return NULL;
+    struct debug_server *server = calloc(1, sizeof *server);
+    if (!server) {
+        monitor_warn(monitor, "debuginfod is not asked: out of memory; free some memory");
+        return NULL;
+    }
     server->monitor = monitor;
     server->silence_ns = limit_from("DEBUGINFOD_TIMEOUT", DEFAULT_SILENCE_NS);
     server->total_ns = limit_from("DEBUGINFOD_MAXTIME", DEFAULT_TOTAL_NS);

@@ -66,10 +66,12 @@ static void mark_namesakes(struct symbols *symbols)
         for (struct hash_probe probe = hash_probe(&seen, hash); hash_probe_next(&probe);)
             repeats |= text_equal(symbol_name(symbols, &symbols->rows.items[probe.id]), name);
         if (!repeats) {
-            hash_index_add(&seen, hash, (uint32_t)i);
+            symbols->text.failed |= !hash_index_add(&seen, hash, (uint32_t)i);
         } else if (vector_push(&symbols->labels, row->name + (uint32_t)length)) {
             row->label = (uint32_t)symbols->labels.count - 1;
             row->label_kind = LABEL_ORIGIN;
+        } else {
+            symbols->text.failed = true;
         }
     }
 }

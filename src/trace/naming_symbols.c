@@ -53,6 +53,8 @@ static const struct symbol *whole_of(struct symbol_namer *namer, const struct sy
         if (share_origin(namesake, part) || (!whole && namesake->label_kind != LABEL_ORIGIN))
             whole = namesake;
     }
+    if (cursor.failed)
+        namer->profile->failure = PROFILE_NO_MEMORY;
     const struct symbol *best = whole ? symbols_at(namer->symbols, whole->address) : NULL;
     return best ? best : part;
 }

@@ -66,6 +66,7 @@ NAMING = {
     "split_dwarf": "symbols --at in/split < in/app.addresses",
     "dwz": "symbols --at in/dwz < in/app.addresses",
     "cpp": "symbols --at --json in/cpp < in/cpp.addresses",
+    "cold_part": "report --elf in/cold in/cold.addresses",
     "mini_debug_info": "symbols in/mini",
 }
 JOBS = {**COMMANDS, **{f"write_{name}": call for name, call in WRITERS.items()},
@@ -94,7 +95,9 @@ def make_texts(folder):
 def make_programs(folder, compiled):
     shutil.copy(compiled("names/inlining.c"), folder / "app")
     shutil.copy(compiled("names/namesakes.cpp", compiler="g++"), folder / "cpp")
-    for name in "app", "cpp":
+    source = "void abort(void); int main(int count) { if (count > 9) abort(); return 0; }"
+    tool("gcc", "-O2", "-xc", "-", "-o", "cold", input=source, cwd=folder)
+    for name in "app", "cpp", "cold":
         starts = [start + size // 2 for _, start, size in functions(folder / name)]
         (folder / f"{name}.addresses").write_text(as_input(starts))
     swo = (b"\x17" + start.to_bytes(4, "little") for _, start, _ in functions(folder / "app"))

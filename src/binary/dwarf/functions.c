@@ -157,7 +157,9 @@ void lookup_settle_functions(struct lookup *lookup)
         const char *name = text_of(lookup, function->linkage_name);
         if (*name != '_' || name_is_mangled(name) || !function->is_external)
             continue;
-        const struct symbol *own = symbols_find(lookup->symbols, name, NULL);
+        struct symbol_cursor cursor;
+        const struct symbol *own = symbols_find(lookup->symbols, name, &cursor);
+        lookup->out_of_memory |= cursor.failed;
         const struct symbol *best = own ? symbols_at(lookup->symbols, own->address) : NULL;
         if (best)
             adopt_symbol(lookup, function, best);
