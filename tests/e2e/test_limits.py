@@ -9,7 +9,7 @@ import pytest
 
 from support import growing_inputs
 from support.perf_data import PerfData
-from support.pprof_files import SAMPLE, PprofFile, field, record
+from support.pprof_files import LOCATION, SAMPLE, PprofFile, field, record
 from support.program import parse_folded
 from support.scripted import Sample, script_of
 
@@ -98,15 +98,25 @@ def test_more_events_than_the_limit(cairn):
     assert "65535 events" in refusal(cairn, text)
 
 
+def all_inlined(names):
+    """A pprof file whose one stack is `main`, and then one location with a line for each name."""
+    file = PprofFile(CPU)
+    lines = {name: record(file.location(name)) for name in dict.fromkeys(names)}
+    file.add(LOCATION, record(1, 0, 0, [lines[name] for name in reversed(names)]))
+    return bytes(file.add(SAMPLE, record([1, file.location("main")], [1])))
+
+
 @pytest.mark.parametrize("make", [
     lambda names: script_of([Sample(names)]).encode(),
     lambda names: bytes(PprofFile(CPU).sample(names, 1)),
-], ids=["script", "pprof"])
+    lambda names: f"{';'.join(names)} 1\n".encode(),
+    all_inlined,
+], ids=["script", "pprof", "folded", "pprof inlined"])
 @pytest.mark.parametrize("depth", [16385, 300_000])
 def test_too_deep_a_stack_keeps_its_inner_frames(cairn, make, depth):
     names = tuple(f"f{i % 7}" for i in range(depth))
     result = cairn.run("export", "-", input=make(names), text=False, **within(300, 10))
-    (stack,) = parse_folded(result.stdout.decode())
+    (stack,) = parse_folded(result.stdout.decode().replace("_[i]", ""))
     assert stack[-16385:] == ("[truncated]", *names[-16384:])
 
 

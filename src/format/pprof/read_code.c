@@ -135,14 +135,13 @@ static enum marker marker_of(const struct profile *profile, const struct locatio
 bool pprof_add_location(struct pprof_reader *reader, const Pprof__Location *location)
 {
     struct profile *profile = reader->profile;
-    if (location->n_line > LIMIT_FRAMES)
-        return fail(reader->err, "%s: one location passes the limit of 16,384 frames; shorten it",
-                    reader->name);
     struct location place = place_of(reader, location);
-    for (size_t i = location->n_line; i--;)
+    size_t frames = MIN(location->n_line, LIMIT_FRAMES);
+    for (size_t i = frames; i--;)
         if (!add_line(reader, &place, location->line[i]))
             return false;
-    struct pprof_location row = {.frames = (uint32_t)location->n_line,
+    struct pprof_location row = {.frames = (uint32_t)frames,
+                                 .is_cut = frames < location->n_line,
                                  .marker = marker_of(profile, &place)};
     row.id = row.marker ? profile_marker(profile, row.marker)
                         : profile_intern_named_location(profile, place);

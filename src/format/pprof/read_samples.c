@@ -133,7 +133,8 @@ static bool read_stack(struct pprof_reader *reader, const Pprof__Sample *record,
                        struct sample *sample)
 {
     reader->stack.count = 0;
-    for (size_t i = 0, frames = 0; i < record->n_location_id; i++) {
+    for (size_t i = 0, frames = 0; i < record->n_location_id && sample->end != WALK_TRUNCATED;
+         i++) {
         struct pprof_location location;
         if (!pprof_find_location(reader, record->location_id[i], &location))
             return false;
@@ -141,6 +142,8 @@ static bool read_stack(struct pprof_reader *reader, const Pprof__Sample *record,
             sample->end = WALK_TRUNCATED;
             break;
         }
+        if (location.is_cut)
+            sample->end = WALK_TRUNCATED;
         bool is_root = i + 1 == record->n_location_id && is_root_marker(location.marker);
         if (is_root || (i == 0 && !is_root_marker(location.marker)))
             sample_heed_marker(sample, location.marker, i == 0);

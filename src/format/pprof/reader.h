@@ -21,6 +21,7 @@ struct pprof_mapping {
 struct pprof_location {
     location_id id;
     uint32_t frames; /* with those that are inlined */
+    bool is_cut;     /* it had too many, so a stack ends here */
     enum marker marker;
 };
 
