@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/map.h"
+#include "base/search.h"
 
 struct collector {
     struct calls *calls;
@@ -105,16 +106,9 @@ void calls_fini(struct calls *calls)
 /* The number of calls before the first whose caller, or callee, is at least `function`. */
 static size_t count_below(const struct calls *calls, bool callee, uint64_t function)
 {
-    size_t low = 0;
-    for (size_t high = calls->by_caller.count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if ((callee ? calls->by_callee[middle].callee : calls->by_caller.items[middle].caller) <
-            function)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return COUNT_LEADING(i, calls->by_caller.count,
+                         (callee ? calls->by_callee[i].callee : calls->by_caller.items[i].caller) <
+                             function);
 }
 
 static struct call_list find(const struct calls *calls, bool callee, function_id function)

@@ -1,3 +1,4 @@
+/* Makes a profile smaller, for a question that needs no single samples. */
 #pragma once
 
 #include "profile/profile.h"

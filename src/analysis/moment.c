@@ -144,17 +144,11 @@ static bool parse_after(const struct profile *profile, const char *text, int64_t
     return true;
 }
 
-bool moment_parse(const struct profile *profile, const char *text, int64_t *time_ns,
-                  struct error *err)
-{
-    return parse_after(profile, text, INT64_MIN, time_ns, err);
-}
-
 bool moment_parse_range(const struct profile *profile, const char *from, const char *to,
                         struct moment_range *range, struct error *err)
 {
     *range = (struct moment_range){INT64_MIN, INT64_MAX};
-    bool from_is_sound = !from || moment_parse(profile, from, &range->from_ns, err);
+    bool from_is_sound = !from || parse_after(profile, from, INT64_MIN, &range->from_ns, err);
     if (from_is_sound && (!to || parse_after(profile, to, range->from_ns, &range->to_ns, err)))
         return true;
     error_prefix(err, "%s", from_is_sound ? "--to" : "--from");

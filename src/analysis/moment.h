@@ -3,18 +3,16 @@
 
 #include "profile/profile.h"
 
-/* Takes a time since the start ("1.5s"), an ISO 8601 date with or without a time, a time of day,
- * "now", or a time before now ("10m ago"). Without a zone it is local time, and of several days a
- * time of day means the last. Gives the time since the profile's start, which may be negative. */
-bool moment_parse(const struct profile *profile, const char *text, int64_t *time_ns,
-                  struct error *err);
-
+/* Times since the profile's start, which may be negative. */
 struct moment_range {
     int64_t from_ns, to_ns;
 };
 
-/* Either text may be NULL, for no limit. Of several days, a time of day in `to` means the first
- * after `from`. */
+/*
+ * Each text is a time since the start ("1.5s"), an ISO 8601 date with or without a time, a time of
+ * day, "now", a time before now ("10m ago"), or NULL for no limit. Without a zone it is local time.
+ * Of several days a time of day means the last, but in `to` the first after `from`.
+ */
 bool moment_parse_range(const struct profile *profile, const char *from, const char *to,
                         struct moment_range *range, struct error *err);
 

@@ -7,6 +7,8 @@
 #include "base/numbers.h"
 #include "base/text.h"
 
+enum { KERNEL_NAME_BYTES = 15 }; /* TASK_COMM_LEN, less its NUL */
+
 /* A selection in terms of one profile's ids. An array that is NULL was not asked for. */
 struct filter {
     struct profile *profile;
@@ -46,7 +48,7 @@ static bool is_event(const struct profile *profile, size_t id, const char *word,
     return pattern_matches(word, rule, profile_text(profile, profile->events.items[id].name));
 }
 
-/* The kernel cuts a process's name at 15 bytes, so that of its program counts too. */
+/* The kernel cuts a process's name short, so that of its program counts too. */
 static bool is_process(const struct profile *profile, size_t id, const char *word,
                        enum pattern_rule rule)
 {
@@ -54,7 +56,7 @@ static bool is_process(const struct profile *profile, size_t id, const char *wor
     const char *name = profile_text(profile, process->name);
     const char *program = profile_module_name(profile, process->program);
     return id && (is_id(word, process->pid) || pattern_matches(word, rule, name) ||
-                  (*name && text_starts_with(program, name) && strlen(name) == 15 &&
+                  (*name && text_starts_with(program, name) && strlen(name) == KERNEL_NAME_BYTES &&
                    pattern_matches(word, rule, program)));
 }
 

@@ -1,6 +1,5 @@
 /* Opening, selecting and exporting. */
 #include "api/api.h"
-#include "base/text.h"
 #include "format/load.h"
 #include "profile/merge.h"
 #include "trace/short_names.h"
@@ -123,12 +122,8 @@ static bool write_file(const struct profile *model, const char *name, const char
                        const struct monitor *monitor, struct error *err)
 {
     const struct format *format = format_for_output(name, path, err);
-    AUTO(output) *out = format ? output_create(path, err) : NULL;
-    if (!out)
-        return false;
-    if (text_ends_with(path, ".gz"))
-        output_start_gzip(out);
-    return format->write(model, out, &(struct write_options){.monitor = monitor}, err) &&
+    AUTO(output) *out = format ? format_create_output(path, err) : NULL;
+    return out && format->write(model, out, &(struct write_options){.monitor = monitor}, err) &&
            monitor_step(monitor, "exporting", 1, 1, err) && output_commit(out, err);
 }
 

@@ -71,6 +71,5 @@ struct labeller {
 
 void labeller_fini(struct labeller *labeller);
 
-/* The shown name, with "@FILE" if its module has another of that name. Valid until the next call.
- */
+/* The shown name, with "@FILE" if its module has a namesake. Valid until the next call. */
 const char *labeller_name(struct labeller *labeller, function_id function);

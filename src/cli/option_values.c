@@ -46,6 +46,25 @@ bool option_choice(const char *text, void *target, struct error *err)
     return fail_usage(err, "'%s' is not a choice; use one of %s", text, buffer_text(&names));
 }
 
+bool address_from_text(const char *text, uint64_t *address)
+{
+    char *end;
+    errno = 0;
+    *address = strtoull(text, &end, 16);
+    return isxdigit((unsigned char)*text) && !*end && !errno;
+}
+
+bool option_range(const char *text, void *target, struct error *err)
+{
+    struct option_range *range = target;
+    bool is_end = range->awaits_end;
+    range->awaits_end = !is_end;
+    if (!address_from_text(text, is_end ? &range->end : &range->start))
+        return fail_usage(err, "'%s' is not an address; write one such as 0x20000000", text);
+    return !is_end || range->end > range->start ||
+           fail_usage(err, "END is not above START; give the lower address first");
+}
+
 bool option_count(const char *text, void *target, struct error *err)
 {
     char *end;

@@ -8,8 +8,7 @@ struct option_spec {
     const char *name;
     char letter;        /* or 0 */
     const char *values; /* such as "FILE" or "START END": one word for each; NULL for a flag */
-    /* Called for each value, or with NULL for a flag. Its error gets the option's name before it.
-     */
+    /* Called for each value, or with NULL for a flag. The option's name goes before its error. */
     bool (*parse)(const char *text, void *target, struct error *err);
     void *target;
     const char *help;
@@ -40,11 +39,21 @@ struct option_choice {
     unsigned chosen;
 };
 
+/* The target of option_range(), for an option whose values are "START END". */
+struct option_range {
+    uint64_t start, end; /* `end` is above `start`, or 0 if the option was not given */
+    bool awaits_end;
+};
+
+/* Hexadecimal, with or without 0x. */
+bool address_from_text(const char *text, uint64_t *address);
+
 /* Parsers, with the type of each one's target. */
 bool option_flag(const char *text, void *target, struct error *err);     /* bool */
 bool option_text(const char *text, void *target, struct error *err);     /* const char * */
 bool option_word(const char *text, void *target, struct error *err);     /* struct option_words */
 bool option_choice(const char *text, void *target, struct error *err);   /* struct option_choice */
+bool option_range(const char *text, void *target, struct error *err);    /* struct option_range */
 bool option_count(const char *text, void *target, struct error *err);    /* uint64_t, from 0 */
 bool option_positive(const char *text, void *target, struct error *err); /* uint64_t, from 1 */
 bool option_percent(const char *text, void *target, struct error *err);  /* double: 2.5 or 2.5% */

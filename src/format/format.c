@@ -92,6 +92,14 @@ const struct format *format_for_output(const char *name, const char *path, struc
                               buffer_text(&names)));
 }
 
+struct output *format_create_output(const char *path, struct error *err)
+{
+    struct output *out = output_create(path, err);
+    if (out && path && text_ends_with(path, ".gz"))
+        output_start_gzip(out);
+    return out;
+}
+
 void format_list_writable(struct buffer *names)
 {
     const char *separator = "";

@@ -64,5 +64,8 @@ const struct format *format_of_input(struct input *input, const struct read_opti
 /* The format to write: `name`, or else the one that the ending of `path` implies. */
 const struct format *format_for_output(const char *name, const char *path, struct error *err);
 
+/* As output_create(), but what goes to a path that ends in .gz is gzipped. */
+struct output *format_create_output(const char *path, struct error *err);
+
 /* Appends "a, b, c". */
 void format_list_writable(struct buffer *names);

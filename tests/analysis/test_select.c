@@ -73,17 +73,17 @@ TEST(a_wait_is_cut_to_the_range_and_keeps_its_marker)
 
 static int64_t moment(const struct profile *profile, const char *text)
 {
-    int64_t time_ns = 0;
-    require(moment_parse(profile, text, &time_ns, NULL));
-    return time_ns / NS_PER_MS;
+    struct moment_range range;
+    require(moment_parse_range(profile, text, NULL, &range, NULL));
+    return range.from_ns / NS_PER_MS;
 }
 
 TEST(clock_times_count_from_the_start)
 {
     AUTO(profile) *profile = new_profile();
     struct error err;
-    int64_t time_ns;
-    assert_false(moment_parse(profile, "2025-03-01T23:59:00Z", &time_ns, &err));
+    assert_false(
+        moment_parse_range(profile, "2025-03-01T23:59:00Z", NULL, &(struct moment_range){0}, &err));
     assert_contains(err.message, "when it began");
 
     profile->wall_start_ns = 1740873540 * NS_PER_SECOND; /* 2025-03-01T23:59:00Z */
@@ -100,7 +100,7 @@ TEST(clock_times_count_from_the_start)
     static const char *const WRONG[] = {"soon",   "-1s",   "2025-02-30",  "2025-03-01T25:00",
                                         "12:00x", "5 ago", "5 miles ago", "5m agony"};
     for (size_t i = 0; i < COUNT_OF(WRONG); i++) {
-        assert_false(moment_parse(profile, WRONG[i], &time_ns, &err));
+        assert_false(moment_parse_range(profile, WRONG[i], NULL, &(struct moment_range){0}, &err));
         assert_int_equal(err.kind, ERROR_USAGE);
     }
 }

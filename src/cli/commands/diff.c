@@ -224,9 +224,7 @@ static bool write_page(const struct comparison *comparison, const struct cli *cl
     struct html_diff page = {comparison->profiles[BEFORE], comparison->profiles[AFTER],
                              cli->operands[BEFORE], cli->operands[AFTER]};
     struct write_options options = {.title = request->title, .monitor = cli->monitor};
-    AUTO(output) *out = output_create(request->page, err);
-    if (out && text_ends_with(request->page, ".gz"))
-        output_start_gzip(out);
+    AUTO(output) *out = format_create_output(request->page, err);
     return out && html_write_diff(&page, out, &options, err) && output_commit(out, err);
 }
 

@@ -1,7 +1,4 @@
 /* cairn export: a profile in another tool's format. */
-#include <ctype.h>
-#include <errno.h>
-
 #include "base/text.h"
 #include "cli/source.h"
 #include "format/load.h"
@@ -11,24 +8,6 @@ struct request {
     struct write_options options;
 };
 
-static bool option_range(const char *text, void *target, struct error *err)
-{
-    struct write_options *options = target;
-    char *end;
-    errno = 0;
-    uint64_t address = strtoull(text, &end, 16);
-    if (!isxdigit((unsigned char)*text) || *end || errno)
-        return fail_usage(err, "'%s' is not an address; write one such as 0x8000", text);
-
-    bool is_end = options->has_range && !options->range_end;
-    if (is_end && address <= options->range_start)
-        return fail_usage(err, "END is not above START; give the lower address first");
-    options->has_range = true;
-    options->range_start = is_end ? options->range_start : address;
-    options->range_end = is_end ? address : 0;
-    return true;
-}
-
 static bool parse(struct request *request, struct source *source, struct cli *cli,
                   struct error *err)
 {
@@ -37,6 +16,7 @@ static bool parse(struct request *request, struct source *source, struct cli *cl
     if (formats.failed)
         return fail_memory(err);
     struct write_options *write = &request->options;
+    struct option_range range = {0};
     const struct option_spec options[] = {
         {"format", 'f', "FORMAT", option_text, &request->format, buffer_text(&formats)},
         {"output", 'o', "OUT", option_text, &request->path, "in place of standard output"},
@@ -46,7 +26,7 @@ static bool parse(struct request *request, struct source *source, struct cli *cl
         source_dir_spec(source),
         {"module", 0, "PATTERN", option_text, &write->module,
          "gmon: this module, in place of the main program"},
-        {"range", 0, "START END", option_range, write,
+        {"range", 0, "START END", option_range, &range,
          "gmon: only these hexadecimal addresses, END excluded"},
         {0},
     };
@@ -54,6 +34,9 @@ static bool parse(struct request *request, struct source *source, struct cli *cl
         return false;
     if (!request->format && (!request->path || text_equal(request->path, "-")))
         request->format = "folded";
+    write->has_range = range.end != 0;
+    write->range_start = range.start;
+    write->range_end = range.end;
     write->search = source_text_search(source);
     write->monitor = cli->monitor;
     return true;
@@ -116,15 +99,13 @@ static bool run(struct cli *cli, struct error *err)
     const struct format *format = format_for_output(request.format, request.path, err);
     if (!format || !check_options(&request.options, format, err))
         return false;
-    AUTO(output) *out = output_create(request.path, err);
+    AUTO(output) *out = format_create_output(request.path, err);
     if (!out)
         return false;
     if (format->binary && output_is_terminal(out))
         return fail_usage(err,
                           "%s is a binary format, which would garble the terminal; add -o FILE",
                           format->name);
-    if (request.path && text_ends_with(request.path, ".gz"))
-        output_start_gzip(out);
     request.options.is_whole = !source_selects(&source);
     source.full_names |= format->whole_names && request.options.is_whole;
     return convert(&request, &source, cli, format, out, err) && output_commit(out, err);

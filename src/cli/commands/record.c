@@ -94,7 +94,7 @@ static bool run(struct cli *cli, struct error *err)
     SCOPED(push) push = {0};
     const struct push_specs pushing = push_specs(&push);
     const struct option_group group = {"Many machines", pushing.options};
-    if (!record_request_parse_groups(&request, cli, options, group, err) ||
+    if (!record_request_parse(&request, cli, options, group, err) ||
         !complete_destination(&to, push_is_wanted(&push), err) || !push_prepare(&push, err))
         return false;
     SCOPED(launch) launch = {0};

@@ -88,7 +88,7 @@ static bool parse(struct settings *settings, struct cli *cli, struct error *err)
     };
     const struct selection_specs selection = live_selection_specs(&settings->source);
     const struct option_group more = {SELECTION_TITLE, selection.options};
-    if (!record_request_parse_groups(&settings->request, cli, options, more, err))
+    if (!record_request_parse(&settings->request, cli, options, more, err))
         return false;
     return settings->interval_ns >= SHORTEST_INTERVAL_NS ||
            fail_usage(err, "--interval: that is too short; give 0.1 s or more");

@@ -81,9 +81,7 @@ static bool reserve_path(struct buffer *path, struct error *err)
 static bool write_page(const struct profile *profile, const char *path,
                        const struct write_options *options, struct error *err)
 {
-    AUTO(output) *out = output_create(path, err);
-    if (out && text_ends_with(path, ".gz"))
-        output_start_gzip(out);
+    AUTO(output) *out = format_create_output(path, err);
     return out && html_write(profile, out, options, err) && output_commit(out, err);
 }
 

@@ -1,7 +1,6 @@
 #include "cli/record/request.h"
 
 #include <ctype.h>
-#include <errno.h>
 
 static bool option_pids(const char *text, void *target, struct error *err)
 {
@@ -17,23 +16,6 @@ static bool option_pids(const char *text, void *target, struct error *err)
             return true;
         next = end + 1;
     }
-}
-
-static bool option_ram(const char *text, void *target, struct error *err)
-{
-    uint64_t *start = &((struct record_request *)target)->firmware.ram_start;
-    uint64_t *end = &((struct record_request *)target)->firmware.ram_end;
-    char *rest;
-    errno = 0;
-    uint64_t address = strtoull(text, &rest, 16);
-    if (!isxdigit((unsigned char)*text) || *rest || errno || address == UINT64_MAX)
-        return fail_usage(err, "'%s' is not an address; write one such as 0x20000000", text);
-    bool is_end = *end == UINT64_MAX; /* as START leaves it */
-    if (is_end && address <= *start)
-        return fail_usage(err, "END is not above START; give the lower address first");
-    *start = is_end ? *start : address;
-    *end = is_end ? address : UINT64_MAX;
-    return true;
 }
 
 static bool check_target(const struct record_request *request, const char *command_name,
@@ -73,23 +55,27 @@ static bool check_fit(const struct record_request *request, struct error *err)
     return true;
 }
 
-static void complete(struct record_request *request, const struct cli *cli, unsigned method)
+static void complete(struct record_request *request, const struct cli *cli, unsigned method,
+                     struct option_range ram)
 {
     request->command = cli->operand_count ? cli->operands : NULL;
     request->processes.pids = request->pids.items;
     request->processes.pid_count = request->pids.count;
     request->processes.method = method;
     request->processes.rate_hz = request->firmware.rate_hz = request->rate_hz;
+    request->firmware.ram_start = ram.start;
+    request->firmware.ram_end = ram.end;
     request->firmware.elf = request->search.elf;
 }
 
-bool record_request_parse_groups(struct record_request *request, struct cli *cli,
-                                 const struct option_spec *options, struct option_group more,
-                                 struct error *err)
+bool record_request_parse(struct record_request *request, struct cli *cli,
+                          const struct option_spec *options, struct option_group more,
+                          struct error *err)
 {
     struct linux_options *processes = &request->processes;
     struct probe_options *firmware = &request->firmware;
     struct option_choice method = {STACK_METHOD_NAMES};
+    struct option_range ram = {0};
     const struct option_spec targets[] = {
         {"pid", 'p', "PID[,PID...]", option_pids, request, "running processes, with all threads"},
         {"cgroup", 0, "PATH", option_text, &processes->cgroup, "a cgroup and those below it"},
@@ -121,7 +107,7 @@ bool record_request_parse_groups(struct record_request *request, struct cli *cli
          "program counters only, without halting where the core has DWT_PCSR"},
         {"leave-halted", 0, NULL, option_flag, &firmware->leave_halted,
          "leave the target halted at the end"},
-        {"ram", 0, "START END", option_ram, request,
+        {"ram", 0, "START END", option_range, &ram,
          "more RAM that stacks may lie in, in hexadecimal, END excluded"},
         {0},
     };
@@ -137,14 +123,8 @@ bool record_request_parse_groups(struct record_request *request, struct cli *cli
     };
     if (!cli_parse_groups(cli, groups, err))
         return false;
-    complete(request, cli, method.chosen);
+    complete(request, cli, method.chosen, ram);
     return check_target(request, cli->command->name, err) && check_fit(request, err);
-}
-
-bool record_request_parse(struct record_request *request, struct cli *cli,
-                          const struct option_spec *options, struct error *err)
-{
-    return record_request_parse_groups(request, cli, options, (struct option_group){0}, err);
 }
 
 void record_request_fini(struct record_request *request)

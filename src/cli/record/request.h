@@ -19,10 +19,8 @@ struct record_request {
 
 void record_request_fini(struct record_request *request);
 
-/* Parses a command's own options, which end with {0}, together with the shared ones. */
+/* Parses a command's own options, which end with {0}, together with the shared ones. `more` comes
+ * last in the help. */
 bool record_request_parse(struct record_request *request, struct cli *cli,
-                          const struct option_spec *options, struct error *err);
-/* The same with one more group, which comes last in the help. */
-bool record_request_parse_groups(struct record_request *request, struct cli *cli,
-                                 const struct option_spec *options, struct option_group more,
-                                 struct error *err);
+                          const struct option_spec *options, struct option_group more,
+                          struct error *err);

@@ -1,8 +1,7 @@
-#include <ctype.h>
-#include <errno.h>
 #include <inttypes.h>
 
 #include "base/json.h"
+#include "cli/options.h"
 #include "cli/symbols/symbols.h"
 #include "format/lines.h"
 #include "trace/naming.h"
@@ -20,10 +19,8 @@ static void inquiry_fini(struct inquiry *inquiry)
 
 static bool add_address(struct inquiry *inquiry, const char *word, struct error *err)
 {
-    char *end;
-    errno = 0;
-    uint64_t address = strtoull(word, &end, 16);
-    if (!isxdigit((unsigned char)*word) || *end || errno)
+    uint64_t address;
+    if (!address_from_text(word, &address))
         return fail(err, "'%.40s' is not an address; write hexadecimal, such as 0x1a40", word);
     return vector_push(&inquiry->addresses, address) || fail_memory(err);
 }
@@ -123,8 +120,7 @@ static bool add_line(struct inquiry *inquiry, char *line, struct error *err)
     return true;
 }
 
-/* One batch reads each unit of debug information once. Someone who types wants each line answered.
- */
+/* One batch reads each unit of debug information once. Typed lines are answered one by one. */
 static bool read_addresses(struct inquiry *inquiry, const struct monitor *monitor,
                            struct error *err)
 {
