@@ -119,6 +119,15 @@ struct code_search source_text_search(const struct source *source)
     return search;
 }
 
+/* The figures need no source text, so the command goes on. */
+static void warn_of_source_dirs(const struct option_words *dirs, const struct monitor *monitor)
+{
+    struct error problem;
+    for (size_t i = 0; i < dirs->list.count; i++)
+        if (!check_path(dirs->list.items[i], true, &problem))
+            monitor_warn(monitor, "--source-dir: %s", problem.message);
+}
+
 bool source_parse(struct source *source, struct cli *cli, const struct option_spec *options,
                   struct error *err)
 {
@@ -139,6 +148,7 @@ bool source_parse(struct source *source, struct cli *cli, const struct option_sp
     };
     if (!cli_parse_groups(cli, groups, err))
         return false;
+    warn_of_source_dirs(&source->source_dirs, cli->monitor);
     const struct option_words *debug_dirs = &source->search.debug_dirs;
     for (size_t i = 0; i < debug_dirs->list.count; i++)
         if (!option_word(debug_dirs->list.items[i], &source->source_dirs, err))

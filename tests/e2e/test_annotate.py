@@ -119,7 +119,11 @@ def test_a_source_file_that_is_newer_or_missing_is_said_to_be_so(folder):
     text = cairn.run("annotate", "mid").stdout
     assert "missing" in text and re.search(rf"% +{HOT}\n", text)
     assert {row["source"] for row in cairn.json("annotate", "mid")["lines"]} == {"missing"}
-    assert "HOT" in cairn.run("annotate", "mid", "--source-dir", "moved").stdout
+    found = cairn.run("annotate", "mid", "--source-dir", "moved")
+    assert "HOT" in found.stdout and not found.stderr
+    for wrong in "mvoed", "app":
+        said = cairn.run("annotate", "mid", "--source-dir", wrong).stderr
+        assert "warning: --source-dir" in said and wrong in said
 
 
 def test_without_lines_instructions_are_shown_but_never_another_builds(folder):

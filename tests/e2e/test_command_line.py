@@ -23,6 +23,17 @@ def commands(cairn):
     return [line.split()[0] for line in listing.splitlines()]
 
 
+@pytest.mark.parametrize("call", [["export"], ["view"], ["diff", "profile.cairn", "profile.cairn"]])
+def test_an_output_that_ends_in_gz_is_gzipped(cairn, folder, profile, call):
+    cairn.run(*call, "-o", "page.html.gz")
+    assert b"</html>" in gzip.decompress((folder / "page.html.gz").read_bytes())
+
+
+def test_only_a_command_that_writes_a_file_says_who_owns_it(cairn):
+    assert "owns" in cairn.run("record", "--help").stdout
+    assert "owns" not in cairn.run("top", "--help").stdout
+
+
 def test_every_command_is_listed_and_explains_itself_in_80_columns(cairn):
     assert sorted(commands(cairn)) == sorted(p.stem for p in ROOT.glob("src/cli/commands/*.c"))
     for command in commands(cairn):

@@ -93,6 +93,14 @@ def test_a_terminal_shows_progress_and_ctrl_c_ends_the_recording(cairn, compiled
     assert cairn.run("info").stderr == ""
 
 
+def test_the_summary_fits_a_terminal_of_80_columns(cairn, compiled):
+    with on_terminal(cairn, compiled("recording/shares.c"), 100) as (recorder, screen):
+        lines = read_until(screen, rb"wrote").decode().splitlines()
+        assert recorder.wait() == 0
+    summary = [line[line.rindex("cairn: "):] for line in lines if re.search("lost|complete", line)]
+    assert "% broken" in summary[-1] and max(map(len, summary)) <= 80
+
+
 def test_the_command_reads_the_terminal_and_may_survive_ctrl_c(cairn):
     script = "trap '' INT; echo waiting; read word </dev/tty; exit $word"
     with on_terminal(cairn, "sh", "-c", script) as (recorder, screen):

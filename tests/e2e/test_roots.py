@@ -105,6 +105,16 @@ def test_a_program_of_phases_is_told_that_it_has_no_loop(cairn):
     assert roots(cairn, samples)["pumps"] == []
 
 
+@pytest.mark.parametrize("call", [["roots"], ["roots", "--clang-flags"], ["report", "--by", "root"]])
+def test_a_profile_without_call_stacks_is_told_that_it_lacks_them(cairn, call):
+    def said(stacks):
+        result = cairn.run(*call, "-", input=script_of(stacks))
+        return result.stdout + result.stderr
+
+    assert "no call stacks" in said(turns({"a": 2, "b": 1}, 300))
+    assert "take turns" in said(run("main;a", 200) + run("main;b", 100))
+
+
 @pytest.mark.parametrize("stacks", [
     {"main;spin;burn": 95, "main;spin;now;v_clock_gettime": 5},
     {"main;sort": 70, "main;sort;compare": 20, "main;sort;swap": 10},

@@ -90,7 +90,7 @@ static bool run(struct cli *cli, struct error *err)
         {"quiet", 'q', NULL, option_flag, &to.quiet, "no progress and no summary"},
         {0},
     };
-    SCOPED(record_request) request = {0};
+    SCOPED(record_request) request = {.writes_file = true};
     SCOPED(push) push = {0};
     const struct push_specs pushing = push_specs(&push);
     const struct option_group group = {"Many machines", pushing.options};

@@ -4,6 +4,7 @@
 #include "analysis/tally.h"
 #include "base/text.h"
 #include "cli/figures.h"
+#include "cli/no_loop.h"
 #include "cli/source.h"
 #include "cli/wait_table.h"
 #include "trace/call_sites.h"
@@ -246,7 +247,8 @@ static bool tally_roots(struct tally *tally, const struct profile *profile,
     if (!roots_init(&roots, profile, &options, err))
         return false;
     if (!roots.loop_count && roots.whole.count)
-        monitor_warn(monitor, "no event loop was found, so there are no roots; try `cairn tree`");
+        monitor_warn(monitor, "no event loop was found, so there are no roots: %s",
+                     why_no_loop(profile, &roots));
     struct cost rest = tally->whole = roots.whole;
     for (size_t i = 0; i < roots.merged.count; i++) {
         struct function_cost root = roots.merged.items[i];

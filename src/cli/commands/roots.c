@@ -4,6 +4,7 @@
 #include "analysis/roots.h"
 #include "base/text.h"
 #include "cli/figures.h"
+#include "cli/no_loop.h"
 #include "cli/source.h"
 #include "trace/call_sites.h"
 
@@ -176,16 +177,6 @@ static void print_pump(struct printer *printer, const struct pump *pump, int ind
     }
 }
 
-static const char *why_no_loop(const struct roots *roots)
-{
-    if (roots->method == ROOTS_EXACT)
-        return "no thread's stacks have two functions at one depth";
-    if (2 * roots->left_out.count > roots->whole.count)
-        return "most stacks are cut short (see `cairn info`)";
-    return roots->method == ROOTS_BY_TIMES ? "no function's callees take turns"
-                                           : "no function's cost is split among its callees";
-}
-
 static void print_text(struct printer *printer)
 {
     const struct roots *roots = printer->roots;
@@ -194,7 +185,8 @@ static void print_text(struct printer *printer)
         output_text(printer->out, "The profile has no times, so this goes by shares: a phase may "
                                   "pass for a root.\n");
     if (!roots->loop_count)
-        output_printf(printer->out, "\nNo event loop was found: %s.\n", why_no_loop(roots));
+        output_printf(printer->out, "\nNo event loop was found: %s.\n",
+                      why_no_loop(printer->profile, roots));
     for (size_t i = 0; i < roots->loop_count; i++) {
         output_char(printer->out, '\n');
         print_pump(printer, &roots->pumps.items[i], 0);
@@ -246,7 +238,7 @@ static bool print(struct cli *cli, const struct profile *profile, const struct r
         return !printer.line.failed || fail_memory(err);
     }
     if (!roots->loop_count)
-        monitor_warn(cli->monitor, "no event loop was found: %s", why_no_loop(roots));
+        monitor_warn(cli->monitor, "no event loop was found: %s", why_no_loop(profile, roots));
     else if (roots->method == ROOTS_BY_SHARES)
         monitor_warn(cli->monitor, "the profile has no times, so the roots go by shares");
     return print_clang_flags(&printer, cli->monitor) || fail_memory(err);

@@ -92,13 +92,28 @@ void progress_fini(struct progress *progress)
     fd_close(&progress->writes_fd);
 }
 
+/* Where a terminal would break the line in a word, it is broken between clauses. */
+static void say_clauses(struct console *console, const char *text)
+{
+    size_t width = console->is_terminal ? terminal_width(STDERR_FILENO) : SIZE_MAX;
+    const char *line = text;
+    for (const char *gap = strstr(text, "; "), *next; gap; gap = next) {
+        next = strstr(gap + 1, "; ");
+        if (strlen("cairn: ") + (next ? (size_t)(next - line) : strlen(line)) > width) {
+            console_say(console, "%.*s", (int)(gap - line), line);
+            line = gap + strlen("; ");
+        }
+    }
+    console_say(console, "%s", line);
+}
+
 /* The figures alone would leave a first-time user with no next step. */
 static void explain_shortfall(struct console *console, const struct recording *recording)
 {
     const struct walk_counts *walks = &recording_totals(recording)->walks;
     const struct module *missing = profile_first_missing_module(recording_profile(recording));
     if (!walks->samples && !recording_totals(recording)->losses.lost)
-        console_say(
+        say_clauses(
             console,
             "the target was idle, or ended too soon; give it more work, or sample more often");
     else if (missing && walks->ends[WALK_BROKEN] * 100 > walks->samples)
@@ -133,7 +148,7 @@ void progress_summarize(struct console *console, const struct recording *recordi
         buffer_put_text(&line, "; stacks ");
         walk_counts_describe(&totals->walks, &line);
     }
-    console_say(console, "%s", buffer_text(&line));
+    say_clauses(console, buffer_text(&line));
     if (state_times_have_waits(&totals->times)) {
         buffer_clear(&line);
         state_times_describe(&totals->times, &line);
@@ -143,7 +158,7 @@ void progress_summarize(struct console *console, const struct recording *recordi
     buffer_clear(&line);
     probe_summarize(recording_profile(recording), &line);
     if (line.size)
-        console_say(console, "%s", buffer_text(&line));
+        say_clauses(console, buffer_text(&line));
     explain_shortfall(console, recording);
     if (!path)
         return;

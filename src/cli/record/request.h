@@ -5,8 +5,9 @@
 #include "record/linux/linux.h"
 #include "record/probe/probe.h"
 
-/* All zeros before parsing. */
+/* Set `writes_file`; the rest is zeros before parsing. */
 struct record_request {
+    bool writes_file;
     VECTOR(pid_t) pids;
     char **command; /* NULL if there is none */
     const char *user;

@@ -1,5 +1,4 @@
-/* A listing's rows on the screen. Their columns follow its width alone, so that they stand still.
- */
+/* A listing's rows on the screen. Their columns follow only its width, so they stand still. */
 #pragma once
 
 #include "cli/top/canvas.h"

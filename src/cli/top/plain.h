@@ -1,5 +1,4 @@
-/* Tables or JSON, one after another, for a pipe, a file or a terminal that cannot move its cursor.
- */
+/* Tables or JSON in sequence, for a pipe, a file or a terminal that cannot move its cursor. */
 #pragma once
 
 #include "base/output.h"
