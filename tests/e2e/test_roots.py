@@ -105,7 +105,8 @@ def test_a_program_of_phases_is_told_that_it_has_no_loop(cairn):
     assert roots(cairn, samples)["pumps"] == []
 
 
-@pytest.mark.parametrize("call", [["roots"], ["roots", "--clang-flags"], ["report", "--by", "root"]])
+@pytest.mark.parametrize("call",
+                         [["roots"], ["roots", "--clang-flags"], ["report", "--by", "root"]])
 def test_a_profile_without_call_stacks_is_told_that_it_lacks_them(cairn, call):
     def said(stacks):
         result = cairn.run(*call, "-", input=script_of(stacks))
