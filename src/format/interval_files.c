@@ -94,7 +94,7 @@ static bool add_files(struct reading *reading, const struct interval_files *file
     const struct interval_file *first = files->list.items, *end = first + files->list.count;
     if ((options->from || options->to) && !add_outermost(reading, &first, &end, err))
         return false;
-    const struct profile *whole = reading->whole->profile;
+    const struct profile *whole = merged_profile(reading->whole);
     struct moment_range range = {INT64_MIN, INT64_MAX};
     if (whole && !moment_parse_range(whole, options->from, options->to, &range, err))
         return false;

@@ -125,5 +125,5 @@ struct profile *profile_load(const char *const *paths, size_t count,
         (!interval_files_read(&intervals, &whole, options, err) ||
          !profile_name_again(whole.profile, &options->search, options->monitor, err)))
         return NULL;
-    return profile_settle(whole.profile, err) ? TAKE(whole.profile) : NULL;
+    return profile_settle(merged_profile(&whole), err) ? TAKE(whole.profile) : NULL;
 }

@@ -1,8 +1,6 @@
 #include "profile/merge.h"
 
-#include <string.h>
-
-#include "base/numbers.h"
+#include "profile/align.h"
 
 /* Each array takes an id of `from` to its id in `into`, and holds 0 until that row is needed. */
 struct merger {
@@ -80,52 +78,6 @@ static bool merger_prepare(struct merger *merger)
            (merger->events = array_new(from->events.count, sizeof(event_id)));
 }
 
-/* Moves a time for which 0 means "not known". */
-static void shift_known(int64_t *time_ns, int64_t shift_ns)
-{
-    if (*time_ns)
-        *time_ns = add_saturating(*time_ns, shift_ns);
-}
-
-static void delay_all(struct profile *profile, int64_t delay_ns)
-{
-    for (size_t i = 0; i < profile->samples.rows; i++)
-        profile->samples.time_ns[i] = add_saturating(profile->samples.time_ns[i], delay_ns);
-    for (size_t i = 0; i < profile->losses.count; i++)
-        profile->losses.items[i].time_ns =
-            add_saturating(profile->losses.items[i].time_ns, delay_ns);
-    for (size_t i = 0; i < profile->processes.count; i++) {
-        shift_known(&profile->processes.items[i].start_ns, delay_ns);
-        shift_known(&profile->processes.items[i].end_ns, delay_ns);
-    }
-    for (size_t i = 0; i < profile->threads.count; i++) {
-        shift_known(&profile->threads.items[i].start_ns, delay_ns);
-        shift_known(&profile->threads.items[i].end_ns, delay_ns);
-    }
-    profile->duration_ns = add_saturating(profile->duration_ns, delay_ns);
-    profile->wall_start_ns -= delay_ns;
-}
-
-/* Gives what is to be added to the times of `from`. */
-static int64_t align_times(struct profile *into, const struct profile *from)
-{
-    if (!into->samples.rows)
-        into->has_times = from->has_times;
-    else if (from->samples.rows)
-        into->has_times = into->has_times && from->has_times;
-    if (!into->wall_start_ns)
-        into->wall_start_ns = from->wall_start_ns;
-
-    int64_t shift_ns = 0;
-    if (from->wall_start_ns > 0 && into->wall_start_ns > 0) {
-        if (from->wall_start_ns < into->wall_start_ns)
-            delay_all(into, into->wall_start_ns - from->wall_start_ns);
-        shift_ns = from->wall_start_ns - into->wall_start_ns;
-    }
-    into->duration_ns = MAX(into->duration_ns, add_saturating(from->duration_ns, shift_ns));
-    return shift_ns;
-}
-
 static string_id merge_string(struct merger *merger, string_id id)
 {
     if (id && !merger->strings[id])
@@ -159,8 +111,7 @@ static function_id merge_function(struct merger *merger, function_id id)
     return merger->functions[id];
 }
 
-/* Stacks and frames point at smaller ids, so one pass downwards finds all that the samples reach.
- */
+/* Stacks and frames point at smaller ids, so one pass downwards finds all that samples reach. */
 static void mark_needed(struct merger *merger)
 {
     const struct profile *from = merger->from;
@@ -333,7 +284,8 @@ static bool merge(struct merged *merged, const struct profile *from, struct erro
 {
     struct profile *into = merged->profile;
     int64_t wall_start_ns = into->wall_start_ns;
-    SCOPED(merger) merger = {into, from, align_times(into, from), .earlier = merged};
+    SCOPED(merger) merger = {into, from, align_times(into, &merged->lead_ns, from),
+                             .earlier = merged};
     if (into->wall_start_ns != wall_start_ns) /* so the tasks' starts have changed */
         forget_tasks(merged);
     if (!index_new_tasks(merged) || !merger_prepare(&merger))
@@ -351,14 +303,6 @@ static bool merge(struct merged *merged, const struct profile *from, struct erro
     return profile_check(into, err);
 }
 
-bool profile_merge(struct profile *into, const struct profile *from, struct error *err)
-{
-    struct merged merged = {into};
-    bool ok = merge(&merged, from, err);
-    forget_tasks(&merged);
-    return ok;
-}
-
 void merged_fini(struct merged *merged)
 {
     forget_tasks(merged);
@@ -374,10 +318,19 @@ bool merged_take(struct merged *merged, struct profile *part, struct error *err)
     return true;
 }
 
+struct profile *merged_profile(struct merged *merged)
+{
+    if (merged->lead_ns) {
+        align_drop_lead(merged->profile, &merged->lead_ns);
+        forget_tasks(merged);
+    }
+    return merged->profile;
+}
+
 struct profile *profile_copy(const struct profile *profile, struct error *err)
 {
-    AUTO(profile) *copy = profile_new(err);
-    return copy && profile_merge(copy, profile, err) ? TAKE(copy) : NULL;
+    SCOPED(merged) copy = {profile_new(err)};
+    return copy.profile && merge(&copy, profile, err) ? TAKE(copy.profile) : NULL;
 }
 
 struct profile *profile_sequel(const struct profile *profile, size_t properties, struct error *err)

@@ -3,21 +3,21 @@
 
 #include "profile/profile.h"
 
-/* Adds the samples of `from`, and only what they reach, to `into`. Times are aligned by the wall
- * clock. Processes and threads that agree in id, name and start are the same ones. */
-bool profile_merge(struct profile *into, const struct profile *from, struct error *err);
-
-/* A profile that many are merged into, each at a cost that follows its own size. All zeros is none.
- */
+/* What many profiles are merged into, each at a cost that follows its size. All zeros is none. */
 struct merged {
-    struct profile *profile;
+    struct profile *profile;              /* its times are right after merged_profile() */
+    int64_t lead_ns;                      /* see align_times() */
     struct hash_index processes, threads; /* of its first rows */
 };
 
 void merged_fini(struct merged *merged);
 
-/* As profile_merge(). It takes over `part`. */
+/* Takes over `part`, and adds its samples and what they reach. Times are aligned by the wall clock.
+ * Processes and threads that agree in id, name and start are the same ones. */
 bool merged_take(struct merged *merged, struct profile *part, struct error *err);
+
+/* What has been merged so far, borrowed; NULL if that is nothing. */
+struct profile *merged_profile(struct merged *merged);
 
 /* A copy without the rows that no sample reaches. */
 struct profile *profile_copy(const struct profile *profile, struct error *err);

@@ -62,11 +62,14 @@ static void find_roots(const struct profile *profile, size_t choice)
 
 static void merge_and_compare(const struct profile *profile, size_t choice)
 {
-    AUTO(profile) *twice = profile_copy(profile, NULL);
-    SCOPED(diff) diff = {0};
-    if (!twice || !profile_merge(twice, profile, NULL) || !profile_settle(twice, NULL))
+    SCOPED(merged) merged = {profile_copy(profile, NULL)};
+    struct profile *again = merged.profile ? profile_copy(profile, NULL) : NULL;
+    struct profile *twice =
+        again && merged_take(&merged, again, NULL) ? merged_profile(&merged) : NULL;
+    if (!twice || !profile_settle(twice, NULL))
         return;
     check_references(twice);
+    SCOPED(diff) diff = {0};
     diff_init(&diff, profile, twice, choice % 2 ? DIFF_SELF : DIFF_TOTAL, NULL);
 }
 

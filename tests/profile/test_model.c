@@ -15,37 +15,70 @@ static struct profile *random_profile(uint64_t seed, size_t samples)
     return profile;
 }
 
-TEST(merging_keeps_every_sample_at_its_clock_time_in_either_order)
+TEST(merging_keeps_every_sample_at_its_clock_time_in_any_order)
 {
     for (uint64_t seed = 0; seed < 10; seed++) {
-        AUTO(profile) *first = random_profile(seed, 100);
-        AUTO(profile) *second = random_profile(seed + 100, 100);
-        first->wall_start_ns = 5 * NS_PER_SECOND;
-        second->wall_start_ns = (int64_t)(seed + 1) * NS_PER_SECOND;
-        profile_rescale_event(seed % 2 ? first : second, 0, 100);
-        SCOPED(buffer) expected = {0};
-        spell_samples(first, &expected);
-        spell_samples(second, &expected);
-
-        require(profile_merge(first, second, NULL) && profile_settle(first, NULL));
-        SCOPED(buffer) merged = {0};
-        spell_samples(first, &merged);
-        assert_string_equal(buffer_text(&merged), buffer_text(&expected));
-        assert_int_equal(first->wall_start_ns, MIN(seed + 1, 5) * NS_PER_SECOND);
+        SCOPED(merged) merged = {0};
+        SCOPED(buffer) expected = {0}, found = {0};
+        int64_t earliest_ns = INT64_MAX;
+        for (uint64_t turn = 0; turn < 5; turn++) {
+            struct profile *part = random_profile(seed * 5 + turn, 40);
+            part->wall_start_ns = (int64_t)(hash_mix(seed, turn) % 50 + 1) * NS_PER_SECOND;
+            earliest_ns = MIN(earliest_ns, part->wall_start_ns);
+            profile_rescale_event(part, 0, turn == seed % 5 ? 100 : 1);
+            spell_samples(part, &expected);
+            require(merged_take(&merged, part, NULL));
+        }
+        require(profile_settle(merged_profile(&merged), NULL));
+        spell_samples(merged.profile, &found);
+        assert_string_equal(buffer_text(&found), buffer_text(&expected));
+        assert_int_equal(merged.profile->wall_start_ns, earliest_ns);
     }
+}
+
+/* One second of a process that started at second 1000 of the wall clock. */
+static struct profile *second_of_process(int64_t second)
+{
+    struct profile *profile = profile_new(NULL);
+    require(profile);
+    profile->wall_start_ns = second * NS_PER_SECOND;
+    profile->duration_ns = NS_PER_SECOND;
+    struct process process = {.pid = 7, .start_ns = (1000 - second) * NS_PER_SECOND + 1};
+    struct thread thread = {.process = profile_add_process(profile, process)};
+    profile_add_sample(profile,
+                       &(struct sample){.thread = profile_add_thread(profile, thread),
+                                        .event = profile_intern_event(profile, (struct event){0})});
+    return profile;
+}
+
+TEST(profiles_that_come_latest_first_seldom_move_the_times_so_far)
+{
+    SCOPED(merged) merged = {0};
+    unsigned moves = 0;
+    for (int64_t second = 5999, first_time_ns = 0; second >= 5000; second--) {
+        require(merged_take(&merged, second_of_process(second), NULL));
+        moves += merged.profile->samples.time_ns[0] != first_time_ns;
+        first_time_ns = merged.profile->samples.time_ns[0];
+    }
+    assert_in_range(moves, 1, 10);
+    const struct profile *whole = merged_profile(&merged);
+    assert_int_equal(whole->wall_start_ns, 5000 * NS_PER_SECOND);
+    assert_int_equal(whole->duration_ns, 1000 * NS_PER_SECOND);
+    assert_int_equal(whole->samples.time_ns[0], 999 * NS_PER_SECOND);
+    assert_int_equal(whole->processes.count, 2);
 }
 
 TEST(a_process_in_two_profiles_is_one_process)
 {
     AUTO(profile) *profile = random_profile(1, 100);
-    AUTO(profile) *twice = profile_copy(profile, NULL);
-    require(twice);
-    size_t threads = twice->threads.count;
-    size_t stacks = twice->stacks.count;
-    require(profile_merge(twice, profile, NULL));
-    assert_int_equal(twice->threads.count, threads);
-    assert_int_equal(twice->stacks.count, stacks);
-    assert_int_equal(twice->samples.rows, 200);
+    SCOPED(merged) twice = {profile_copy(profile, NULL)};
+    require(twice.profile);
+    size_t threads = twice.profile->threads.count;
+    size_t stacks = twice.profile->stacks.count;
+    require(merged_take(&twice, TAKE(profile), NULL));
+    assert_int_equal(twice.profile->threads.count, threads);
+    assert_int_equal(twice.profile->stacks.count, stacks);
+    assert_int_equal(twice.profile->samples.rows, 200);
 }
 
 TEST(a_copy_holds_no_text_that_its_samples_do_not_reach)
@@ -169,7 +202,8 @@ TEST(a_row_past_the_limit_of_ids_is_refused_by_name)
     }
 }
 
-RUN_TESTS(cmocka_unit_test(merging_keeps_every_sample_at_its_clock_time_in_either_order),
+RUN_TESTS(cmocka_unit_test(merging_keeps_every_sample_at_its_clock_time_in_any_order),
+          cmocka_unit_test(profiles_that_come_latest_first_seldom_move_the_times_so_far),
           cmocka_unit_test(a_process_in_two_profiles_is_one_process),
           cmocka_unit_test(a_copy_holds_no_text_that_its_samples_do_not_reach),
           cmocka_unit_test(sums_equal_a_count_over_the_samples),
