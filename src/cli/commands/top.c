@@ -1,9 +1,8 @@
 /* cairn top: the hottest functions and processes of any target, live. */
-#include <errno.h>
 #include <malloc.h>
-#include <signal.h>
 
 #include "base/text.h"
+#include "base/thread.h"
 #include "cli/figures.h"
 #include "cli/top/plain.h"
 #include "cli/top/screen.h"
@@ -138,16 +137,7 @@ static void *show(void *context)
 /* Signals are the recording's: it puts Ctrl-Z off while firmware is halted. */
 static bool start_showing(pthread_t *thread, struct top *top, struct error *err)
 {
-    static const int FAULTS[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL};
-    sigset_t blocked, before;
-    sigfillset(&blocked);
-    for (size_t i = 0; i < COUNT_OF(FAULTS); i++)
-        sigdelset(&blocked, FAULTS[i]);
-    pthread_sigmask(SIG_SETMASK, &blocked, &before);
-    int code = pthread_create(thread, NULL, show, top);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    errno = code;
-    return !code || fail_errno(err, "cannot start a thread");
+    return thread_start(thread, show, top) || fail_errno(err, "cannot start a thread");
 }
 
 static bool record(struct top *top, struct error *err)
