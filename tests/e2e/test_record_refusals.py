@@ -33,6 +33,8 @@ def earlier_files_stay(folder):
     ("-o /dev/full touch ran", 125, "No space left on device; free"),
     ("--user no-such-user touch ran", 125, "no user 'no-such-user'"),
     ("-e bogus touch ran", 2, "unknown event 'bogus'; use one of cpu-clock"),
+    ("-e cpu-clock:u touch ran", 2, "leave ':u' out"),
+    ("-e sched:sched_switch touch ran", 2, "unknown event"),
     ("-F 0 touch ran", 2, "0"),
     ("-F 5000000 touch ran", 2, "use at most 100000"),
     ("-F 99 --period 5 touch ran", 2, "give one of them"),

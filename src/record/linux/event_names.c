@@ -44,6 +44,12 @@ static const struct named_event {
 
 static bool fail_unknown(const char *name, struct error *err)
 {
+    const char *colon = strrchr(name, ':');
+    if (colon && colon[1] && !colon[1 + strspn(colon + 1, "ukhpP")])
+        return fail_usage(err,
+                          "event '%s': perf's modifiers are not taken; leave '%s' out, and hide "
+                          "the kernel's frames later with --no-kernel",
+                          name, colon);
     SCOPED(buffer) names = {0};
     for (size_t i = 0; i < COUNT_OF(EVENTS); i++)
         buffer_printf(&names, "%s%s", i ? ", " : "", EVENTS[i].name);
