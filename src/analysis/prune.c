@@ -33,12 +33,6 @@ static bool *prune_locations(struct profile *profile, const struct pruning *prun
     return removed;
 }
 
-static bool is_state(const struct profile *profile, location_id location)
-{
-    enum marker marker = profile_marker_at(profile, location);
-    return marker == MARKER_BLOCKED || marker == MARKER_RUNNABLE;
-}
-
 static stack_id no_stack(struct profile *profile)
 {
     return profile_stack_leaf(profile, 0, STATE_RUNNING);
@@ -57,7 +51,7 @@ static bool prune_stacks(struct profile *profile, const bool *removed)
             kept[id] = caller;
             continue;
         }
-        if (!caller && node.caller && is_state(profile, node.location))
+        if (!caller && node.caller && is_state_marker(profile_marker_at(profile, node.location)))
             caller = no_stack(profile);
         kept[id] =
             caller == node.caller ? id : profile_intern_stack(profile, caller, node.location);

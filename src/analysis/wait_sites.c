@@ -49,11 +49,6 @@ static enum marker marker_of(const struct profile *profile, stack_id stack)
     return profile_marker_at(profile, profile->stacks.items[stack].location);
 }
 
-static bool is_state(enum marker marker)
-{
-    return marker == MARKER_BLOCKED || marker == MARKER_RUNNABLE;
-}
-
 static struct place *place_stacks(const struct profile *profile)
 {
     AUTO_FREE struct place *frames = place_frames(profile);
@@ -61,7 +56,7 @@ static struct place *place_stacks(const struct profile *profile)
     for (stack_id id = 1; places && id < profile->stacks.count; id++) {
         struct stack_node node = profile->stacks.items[id];
         const struct location *location = &profile->locations.items[node.location];
-        places[id] = location->kind == CODE_KERNEL || is_state(marker_of(profile, id))
+        places[id] = location->kind == CODE_KERNEL || is_state_marker(marker_of(profile, id))
                          ? places[node.caller]
                          : nest(places[node.caller], frames[location->frame]);
     }
@@ -93,7 +88,7 @@ bool wait_sites_init(struct wait_sites *sites, const struct profile *profile, st
     SCOPED(map) rows = {0};
     for (size_t row = 0; row < samples->rows; row++) {
         enum marker state = marker_of(profile, samples->stack[row]);
-        if (!is_state(state) || !profile_shows_sample(profile, row))
+        if (!is_state_marker(state) || !profile_shows_sample(profile, row))
             continue;
         places = places ? places : place_stacks(profile);
         struct wait_site *site =
@@ -115,7 +110,7 @@ void wait_sites_fini(struct wait_sites *sites)
 size_t wait_site_step(const struct profile *profile, const struct stack_steps *steps)
 {
     const struct stack_step *rows = steps->rows.items;
-    if (!steps->rows.count || !is_state(profile_marker_at(profile, rows[0].location)))
+    if (!steps->rows.count || !is_state_marker(profile_marker_at(profile, rows[0].location)))
         return 0;
     for (size_t i = 1; i < steps->rows.count; i++)
         if (profile->locations.items[rows[i].location].kind != CODE_KERNEL &&

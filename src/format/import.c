@@ -49,7 +49,7 @@ void sample_heed_marker(struct sample *sample, enum marker marker, bool innermos
 {
     if (is_root_marker(marker))
         sample->end = marker == MARKER_BROKEN ? WALK_BROKEN : WALK_TRUNCATED;
-    else if (innermost && (marker == MARKER_BLOCKED || marker == MARKER_RUNNABLE))
+    else if (innermost && is_state_marker(marker))
         sample->state = marker == MARKER_BLOCKED ? STATE_BLOCKED : STATE_RUNNABLE;
 }
 

@@ -18,6 +18,11 @@ static inline bool is_root_marker(enum marker marker)
     return marker == MARKER_TRUNCATED || marker == MARKER_BROKEN;
 }
 
+static inline bool is_state_marker(enum marker marker)
+{
+    return marker == MARKER_BLOCKED || marker == MARKER_RUNNABLE;
+}
+
 /* Such as "[truncated]". */
 const char *marker_name(enum marker marker);
 enum marker marker_from_name(const char *name, size_t length);

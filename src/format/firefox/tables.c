@@ -31,7 +31,7 @@ static enum category category_of(const struct profile *profile, location_id loca
     static const enum category BY_KIND[CODE_KIND_COUNT] = {
         [CODE_USER] = CATEGORY_USER, [CODE_KERNEL] = CATEGORY_KERNEL, [CODE_JIT] = CATEGORY_JIT};
     enum marker marker = profile_marker_at(profile, location);
-    if (marker == MARKER_BLOCKED || marker == MARKER_RUNNABLE)
+    if (is_state_marker(marker))
         return CATEGORY_WAITING;
     return BY_KIND[profile->locations.items[location].kind];
 }

@@ -94,7 +94,7 @@ static enum paint paint_of(const struct graph *graph, uint32_t id)
     enum marker marker = node->role == ROLE_MARKER ? marker_from_name(name, strlen(name)) : 0;
     if (graph->boxes[id].total < 0)
         return PAINT_NEGATIVE;
-    if (marker == MARKER_BLOCKED || marker == MARKER_RUNNABLE)
+    if (is_state_marker(marker))
         return PAINT_WAITING;
     if (!id || node->role == ROLE_MARKER || node->role == ROLE_PROCESS)
         return PAINT_OTHER;
