@@ -50,7 +50,10 @@ def test_the_duration_ends_the_sampling_and_not_the_command(cairn):
     with recording(cairn, "-d", "0.2", "sh", "-c", "read line; exit 7", **PIPES) as recorder:
         assert " in 200 ms" in recorder.stderr.readline()
         assert cairn.run("info").stderr == ""
-        assert "wrote" in recorder.stderr.readline()
+        line = recorder.stderr.readline()
+        if "the target was idle" in line:  # the shell's start may or may not get a sample
+            line = recorder.stderr.readline()
+        assert "wrote" in line
         assert recorder.stderr.readline() == "cairn: waiting for sh to exit\n"
         proceed(recorder)
         finish(recorder, 7)

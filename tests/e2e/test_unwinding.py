@@ -142,8 +142,11 @@ def test_prologues_epilogues_and_over_aligned_frames(case):
 
 
 def test_vfork(case):
-    stacks = case("vforks", rate_hz=9999)
-    in_vfork = [stack for stack in stacks if stack and stack[-1].endswith("vfork")]
+    for _ in range(20):  # without the kernel's part, few samples fall on its ten instructions
+        stacks = case("vforks", rate_hz=9999)
+        in_vfork = [stack for stack in stacks if stack and stack[-1].endswith("vfork")]
+        if in_vfork:
+            break
     assert {below_main(stack)[:-1] for stack in in_vfork} == {("vforks",)}
 
 

@@ -231,15 +231,25 @@ def test_hidden_addresses_give_one_name_and_one_reason(steps):
     assert step.cairn.run("info").stdout.count("kptr_restrict") == 1
 
 
+def assert_sampled_once(step, role):
+    """It spins for 80 ms by the guest's scheduler, whose clock is unstable: it may be for longer.
+    So a second event would show as more samples than the time between them allows."""
+    cairn = step.check().cairn
+    count = samples_in(cairn.stacks(), role, *MAIN, "spin")
+    samples = cairn.json("samples", "--process", role, "--focus", "spin")["samples"]
+    assert count >= 0.8 * 80, role
+    for cpu in {sample["cpu"] for sample in samples}:
+        times = [sample["time_ns"] for sample in samples if sample["cpu"] == cpu]
+        assert len(times) <= 3 + 1.1 * (times[-1] - times[0]) / 1e6, role
+
+
 @pytest.mark.parametrize("target", ["all", "cgroup", "threads"])
 def test_a_cpu_may_go_offline_and_come_back(steps, target):
-    stacks = steps[f"hotplug_{target}"].check().cairn.stacks()
     for role in ("before", "meanwhile", "after"):
-        assert samples_in(stacks, role, *MAIN, "spin") == pytest.approx(80, rel=0.2), role
+        assert_sampled_once(steps[f"hotplug_{target}"], role)
 
 
 @pytest.mark.parametrize("target", ["all", "cgroup", "threads", "perf"])
 def test_a_cpu_that_was_offline_at_the_start_is_sampled_once_it_comes(steps, target):
-    stacks = steps[f"late_{target}"].check().cairn.stacks()
     for role in ("before", "after"):
-        assert samples_in(stacks, role, *MAIN, "spin") == pytest.approx(80, rel=0.2), role
+        assert_sampled_once(steps[f"late_{target}"], role)
