@@ -153,11 +153,9 @@ static void fill_window(const struct spool *spool, struct spool_window *window, 
 struct cursor spool_peek(const struct spool *spool, struct spool_window *window, uint64_t offset,
                          size_t size, size_t ahead)
 {
-    uint64_t skipped = offset - window->offset;
-    if (skipped >= window->bytes.size || size > window->bytes.size - skipped) {
+    if (!spool_window_holds(window, offset, size))
         fill_window(spool, window, offset, size + ahead);
-        skipped = 0;
-    }
+    uint64_t skipped = offset - window->offset;
     const uint8_t *bytes = window->bytes.bytes;
     return cursor_over(bytes ? bytes + skipped : NULL, window->bytes.size - skipped);
 }

@@ -49,6 +49,13 @@ struct spool_window {
 
 void spool_window_fini(struct spool_window *window);
 
+static inline bool spool_window_holds(const struct spool_window *window, uint64_t offset,
+                                      size_t size)
+{
+    uint64_t skipped = offset - window->offset;
+    return skipped < window->bytes.size && size <= window->bytes.size - skipped;
+}
+
 /* The last byte of a window has at least this much memory after it. */
 enum { SPOOL_WINDOW_SLACK = 64 * 1024 };
 

@@ -125,6 +125,21 @@ def test_a_mapping_written_a_round_late_still_precedes_its_samples(cairn, snapsh
     assert [(s[0], is_whole(s), n) for s, n in stacks.items()] == [("snapshot", True, 3)]
 
 
+@pytest.mark.parametrize("samples_a_round", [1, 40, 200, 1200])
+def test_each_sample_keeps_its_own_copy_however_long_it_waits(cairn, snapshot, samples_a_round):
+    """The longer rounds pass what the reader keeps of a file, and it must read them again."""
+    perf = PerfData(DWARF)
+    records = start_of(perf, snapshot)
+    is_spoiled = random.Random(5).choices([False, True], k=1200)
+    for first in range(0, len(is_spoiled), samples_a_round):
+        records += [copy_of(perf, snapshot, 10 + n, stack_size=16384,
+                            stack=(b"" if is_spoiled[n] else snapshot.stack).ljust(16384, b"\0"))
+                    for n in reversed(range(first, first + samples_a_round))]
+        records.append(perf.end_of_round())
+    samples = cairn.json("samples", "--no-inline", saved(cairn, perf.file(records)))["samples"]
+    assert [sample["end"] != "complete" for sample in samples] == is_spoiled
+
+
 @pytest.mark.unsanitized
 @pytest.mark.parametrize("route", ["file", "file through a pipe", "pipe"])
 def test_memory_does_not_follow_a_file_without_rounds(cairn, snapshot, route):

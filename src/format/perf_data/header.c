@@ -36,7 +36,8 @@ static struct cursor load(struct perf_reader *reader, struct section section)
 {
     struct cursor in = cursor_over(NULL, 0);
     if (section.size <= LARGEST_SECTION)
-        in = spool_peek(&reader->file, &reader->window, section.offset, section.size, 0);
+        in = spool_peek(&reader->file, perf_windows_current(&reader->windows), section.offset,
+                        section.size, 0);
     in = reader_ordered(reader, in);
     return cursor_slice(&in, section.size);
 }
@@ -66,10 +67,10 @@ static bool read_fields(struct perf_reader *reader, struct header *header)
            header->data.size <= UINT64_MAX - header->data.offset;
 }
 
-static bool fail_header(const struct perf_reader *reader, struct error *err)
+static bool fail_header(struct perf_reader *reader, struct error *err)
 {
     const char *name = input_name(reader->input);
-    return spool_window_check(&reader->window, name, err) &&
+    return spool_window_check(perf_windows_current(&reader->windows), name, err) &&
            fail(err, "%s: a perf.data whose header is cut short or damaged; get a fresh copy",
                 name);
 }

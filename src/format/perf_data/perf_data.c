@@ -34,7 +34,7 @@ static void perf_reader_free(struct perf_reader *reader)
     perf_events_fini(&reader->events);
     buffer_fini(&reader->unpacked);
     ZSTD_freeDStream(reader->zstd);
-    spool_window_fini(&reader->window);
+    perf_windows_fini(&reader->windows);
     spool_fini(&reader->file);
     trace_free(reader->trace);
     free(reader);

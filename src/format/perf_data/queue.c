@@ -1,15 +1,14 @@
 #include "format/perf_data/queue.h"
 
 #include "base/numbers.h"
-#include "trace/perf_sample.h"
 
 enum {
     /* In a file without rounds, the earliest of so many is taken to be due. That is more than the
      * rings of a large machine hold. */
     MOST_WAITING = (1 << 20) - 1,
-    /* Passing over a stack copy and coming back for it takes two system calls, which cost about as
-     * much as reading this many bytes. */
-    LONGEST_CHEAP_COPY = 20 * 1024,
+    /* Copying this many bytes in and out costs about as much as a system call to read them again.
+     */
+    LONGEST_CHEAP_COPY = 2 * 1024,
     /* An item's tag is the index of its `copies`, or else this plus its copy's offset. */
     IN_FILE = 2,
 };
@@ -33,12 +32,10 @@ static bool add(struct perf_queue *queue, struct order_item item, struct error *
     return order_push(&queue->order, item) || fail_memory(err);
 }
 
-bool perf_queue_add_copy(struct perf_queue *queue, int64_t time_ns,
-                         const struct perf_layout *layout, struct perf_record record,
-                         struct error *err)
+bool perf_queue_add_copy(struct perf_queue *queue, int64_t time_ns, struct perf_record record,
+                         struct perf_shrink shrink, struct error *err)
 {
     struct spool *copies = &queue->copies[queue->current];
-    struct perf_shrink shrink = perf_record_plan_shrink(layout, record);
     struct order_item item = {time_ns, .offset = spool_size(copies), shrink.size, queue->current};
     uint8_t *to = spool_extend(copies, align_up(shrink.size, sizeof(uint64_t)), err);
     if (to)
@@ -90,6 +87,11 @@ ssize_t perf_queue_read(const struct perf_queue *queue, const struct order_item 
 {
     const struct spool *spool = item->tag >= IN_FILE ? queue->file : &queue->copies[item->tag];
     return spool_read(spool, to, item->offset, item->size);
+}
+
+bool perf_queue_is_whole_in_file(const struct order_item *item)
+{
+    return item->tag == IN_FILE;
 }
 
 uint16_t perf_queue_copy_offset(const struct order_item *item)

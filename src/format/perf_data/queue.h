@@ -6,7 +6,7 @@
 
 #include "format/spool.h"
 #include "trace/order.h"
-#include "trace/perf_record.h"
+#include "trace/perf_sample.h"
 
 /* Set `file` if records can be read again from one, and leave the rest zero. */
 struct perf_queue {
@@ -22,12 +22,11 @@ struct perf_queue {
 
 void perf_queue_fini(struct perf_queue *queue);
 
-/* Whether copying a record of this size is cheaper than reading it again. */
+/* Whether a record of this size is better copied than left in the file. */
 bool perf_queue_prefers_copy(const struct perf_queue *queue, size_t size);
 
-bool perf_queue_add_copy(struct perf_queue *queue, int64_t time_ns,
-                         const struct perf_layout *layout, struct perf_record record,
-                         struct error *err);
+bool perf_queue_add_copy(struct perf_queue *queue, int64_t time_ns, struct perf_record record,
+                         struct perf_shrink shrink, struct error *err);
 
 /* Only the first `size` bytes of the record will be read again. If they end inside a stack copy,
  * `copy_offset` is where that starts, and otherwise 0. */
@@ -43,6 +42,7 @@ bool perf_queue_take(struct perf_queue *queue, struct order_item *item);
 
 /* For the item just taken: reads its `size` bytes, as spool_read() does. */
 ssize_t perf_queue_read(const struct perf_queue *queue, const struct order_item *item, uint8_t *to);
+bool perf_queue_is_whole_in_file(const struct order_item *item);
 uint16_t perf_queue_copy_offset(const struct order_item *item);
 
 /* The bytes of the copies that it holds, in memory and on disk. */

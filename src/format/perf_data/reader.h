@@ -13,6 +13,7 @@
 #include "format/perf_data/kernel.h"
 #include "format/perf_data/queue.h"
 #include "format/perf_data/relay.h"
+#include "format/perf_data/windows.h"
 
 /* Record types that perf adds to the kernel's. */
 enum {
@@ -44,7 +45,7 @@ struct perf_reader {
 
     /* The scan's own. */
     struct spool file; /* empty for the pipe layout */
-    struct spool_window window;
+    struct perf_windows windows;
     ZSTD_DStream *zstd;
     atomic_bool uses_zstd; /* the replay reads it too */
     struct buffer unpacked;

@@ -6,7 +6,10 @@
 
 enum {
     HEADER_BYTES = sizeof(struct perf_event_header),
-    BLOCK_BYTES = 128 * 1024,
+    BLOCK_BYTES = 256 * 1024,
+    /* Passing over a stack copy and coming back for it takes two system calls, which cost about as
+     * much as reading this many bytes. */
+    LONGEST_READ_IN_PASSING = 20 * 1024,
     /* Enough for the end of one sample and all that comes before the stack copy of the next. */
     GAP_BYTES = 768,
     RECORDS_PER_STEP = 1024,
@@ -56,9 +59,11 @@ static bool take_kernel_record(struct perf_reader *reader, struct perf_record re
     }
     struct perf_queue *queue = &reader->queue;
     int64_t time_ns = time_for_order(reader, &event->layout, record);
-    bool added = offset == NOT_IN_FILE || perf_queue_prefers_copy(queue, record.size)
-                     ? perf_queue_add_copy(queue, time_ns, &event->layout, record, err)
-                     : perf_queue_add_in_file(queue, time_ns, offset, record.size, 0, err);
+    struct perf_shrink shrink = perf_record_plan_shrink(&event->layout, record);
+    bool stays = offset != NOT_IN_FILE && !perf_queue_prefers_copy(queue, shrink.size);
+    reader->windows.holds_waiting |= stays;
+    bool added = stays ? perf_queue_add_in_file(queue, time_ns, offset, record.size, 0, err)
+                       : perf_queue_add_copy(queue, time_ns, record, shrink, err);
     return added && perf_deliver_due(reader, err);
 }
 
@@ -193,9 +198,18 @@ bool perf_scan_stream(struct perf_reader *reader, struct error *err)
     return input_check(input, err) && perf_deliver_due(reader, err);
 }
 
+/* It gives nothing once the replay has failed, which ends the scan. */
 static struct cursor peek(struct perf_reader *reader, uint64_t offset, size_t size, size_t ahead)
 {
-    return reader_ordered(reader, spool_peek(&reader->file, &reader->window, offset, size, ahead));
+    struct perf_windows *windows = &reader->windows;
+    if (windows->holds_waiting &&
+        !spool_window_holds(perf_windows_current(windows), offset, size)) {
+        if (reader->scans_apart && !relay_send(&reader->relay))
+            return cursor_over(NULL, 0);
+        perf_windows_turn(windows);
+    }
+    struct spool_window *window = perf_windows_current(windows);
+    return reader_ordered(reader, spool_peek(&reader->file, window, offset, size, ahead));
 }
 
 /* Where a sample's stack copy is, if the `at_hand` bytes at its start are enough to tell and the
@@ -236,8 +250,8 @@ static bool take_from_file(struct perf_reader *reader, uint64_t *offset, uint64_
     if (reader->early_end)
         return true;
 
-    bool in_passing = perf_queue_prefers_copy(&reader->queue, record.size);
-    size_t ahead = in_passing || record.size <= GAP_BYTES ? BLOCK_BYTES : GAP_BYTES;
+    bool in_passing = record.size <= LONGEST_READ_IN_PASSING;
+    size_t ahead = in_passing ? BLOCK_BYTES : GAP_BYTES;
     if (record.type == PERF_RECORD_SAMPLE && !in_passing) {
         in = peek(reader, start, MIN(record.size, PERF_SAMPLE_HEAD), ahead);
         record.bytes = in.next;
@@ -268,6 +282,7 @@ bool perf_scan_file(struct perf_reader *reader, uint64_t start, uint64_t end, st
     if (offset > end || reader->unpacked.size)
         reader_end_early(reader, END_CUT, end);
     perf_queue_end(&reader->queue);
-    return spool_window_check(&reader->window, input_name(reader->input), err) &&
+    return spool_window_check(perf_windows_current(&reader->windows), input_name(reader->input),
+                              err) &&
            perf_deliver_due(reader, err);
 }
