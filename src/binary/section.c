@@ -1,5 +1,6 @@
 #include "binary/section.h"
 
+#include <libdeflate.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <zlib.h>
@@ -15,17 +16,30 @@ enum {
     COMPRESS_ZSTD = 2, /* ELFCOMPRESS_ZSTD, which older headers lack */
 };
 
+/* libdeflate is three times as fast as zlib, but cannot stop halfway. Past this size, the chance of
+ * needing only the start counts for more, and so does the memory. */
+#define LARGEST_INFLATED_AT_ONCE (16 * MIB)
+
 struct inflater {
     z_stream zlib;
     ZSTD_DStream *zstd; /* NULL for zlib */
     size_t filled;
+    bool has_begun;
     ZSTD_inBuffer pending;
     uint8_t input[STEP_BYTES];
 };
 
+/* A mapping of its own would cost more than the untouched pages can save. */
+static bool is_small(uint64_t size)
+{
+    return size < STEP_BYTES;
+}
+
 void section_fini(struct section *section)
 {
-    if (section->bytes)
+    if (is_small(section->size))
+        free(section->bytes);
+    else
         munmap(section->bytes, section->size + 1);
     if (section->inflater) {
         inflateEnd(&section->inflater->zlib);
@@ -36,16 +50,21 @@ void section_fini(struct section *section)
     *section = (struct section){0};
 }
 
-static bool reserve(struct section *section, uint64_t size)
+static void *map_zeros(size_t size)
 {
-    void *bytes = mmap(NULL, size + 1, PROT_READ | PROT_WRITE,
+    void *bytes = mmap(NULL, size, PROT_READ | PROT_WRITE,
                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (bytes == MAP_FAILED)
-        return false;
-    madvise(bytes, size + 1, MADV_NOHUGEPAGE);
-    section->bytes = bytes;
-    section->size = size;
-    return true;
+        return NULL;
+    madvise(bytes, size, MADV_NOHUGEPAGE);
+    return bytes;
+}
+
+static bool reserve(struct section *section, uint64_t size)
+{
+    section->bytes = is_small(size) ? calloc(size + 1, 1) : map_zeros(size + 1);
+    section->size = section->bytes ? size : 0;
+    return section->bytes;
 }
 
 static bool start_inflater(struct section *section, uint32_t method, uint64_t size)
@@ -125,6 +144,13 @@ bool section_init(struct section *section, const struct elf_file *file, const ch
     return !section->damaged || elf_file_lacks(file, errno);
 }
 
+/* For bytes that are about to be written: one call in place of a fault for each page. */
+static void populate(struct section *section, size_t offset, size_t size)
+{
+    if (size >= STEP_BYTES)
+        madvise(section->bytes + offset, size, MADV_POPULATE_WRITE);
+}
+
 static void fill_pages(struct section *section, size_t start_offset, size_t end_offset)
 {
     for (size_t page = start_offset / PAGE_BYTES; page * PAGE_BYTES < end_offset; page++) {
@@ -132,8 +158,7 @@ static void fill_pages(struct section *section, size_t start_offset, size_t end_
         while (page * PAGE_BYTES < end_offset && !section->has_page[page])
             section->has_page[page++] = true;
         size_t size = MIN(page * PAGE_BYTES, section->size) - from;
-        if (size >= STEP_BYTES) /* one call in place of a fault for each page */
-            madvise(section->bytes + from, size, MADV_POPULATE_WRITE);
+        populate(section, from, size);
         if (size && elf_file_read(section->file, section->file_offset + from, section->bytes + from,
                                   size) != size)
             section->damaged = true;
@@ -185,15 +210,45 @@ static bool inflate_step(struct section *section)
     return sound && (out.pos || in->pos > consumed);
 }
 
+/* Whatever goes wrong, it leaves the section to inflate_step(), which keeps what is sound. */
+static void inflate_at_once(struct section *section)
+{
+    size_t packed_size = section->file_end - section->file_offset;
+    if (section->inflater->zstd || MAX(packed_size, section->size) > LARGEST_INFLATED_AT_ONCE)
+        return;
+    AUTO_FREE uint8_t *packed = malloc(packed_size + 1);
+    struct libdeflate_decompressor *decompressor = packed ? libdeflate_alloc_decompressor() : NULL;
+    if (!decompressor)
+        return;
+    packed_size = elf_file_read(section->file, section->file_offset, packed, packed_size);
+    populate(section, 0, section->size);
+    if (libdeflate_zlib_decompress(decompressor, packed, packed_size, section->bytes, section->size,
+                                   NULL) == LIBDEFLATE_SUCCESS)
+        section->inflater->filled = section->size;
+    else
+        memset(section->bytes, 0, section->size);
+    libdeflate_free_decompressor(decompressor);
+}
+
+static void inflate_up_to(struct section *section, size_t end_offset)
+{
+    struct inflater *inflater = section->inflater;
+    if (!inflater->has_begun)
+        inflate_at_once(section);
+    inflater->has_begun = true;
+    while (!section->damaged && inflater->filled < end_offset)
+        section->damaged = !inflate_step(section);
+}
+
 struct cursor section_range(struct section *section, uint64_t offset, uint64_t size)
 {
     if (offset >= section->size)
         return cursor_over(NULL, 0);
     size = MIN(size, section->size - offset);
-    if (!section->inflater)
+    if (section->inflater)
+        inflate_up_to(section, offset + size);
+    else
         fill_pages(section, offset, offset + size);
-    while (section->inflater && !section->damaged && section->inflater->filled < offset + size)
-        section->damaged = !inflate_step(section);
     return elf_file_cursor(section->file, section->bytes + offset, size);
 }
 

@@ -1,7 +1,7 @@
 /*
  * The contents of one section, filled in as they are needed: a plain one by the page, a compressed
- * one up to the furthest byte asked for. What has not been filled reads as zeros and costs no
- * memory, so libdw can be handed the whole of it. Unlike a mapping, it survives a file that
+ * one at least up to the furthest byte asked for. What has not been filled reads as zeros and costs
+ * no memory, so libdw can be handed the whole of it. Unlike a mapping, it survives a file that
  * shrinks.
  */
 #pragma once

@@ -265,6 +265,17 @@ def test_zstd_sections_give_the_same_frames(cairn, folder, plain, addresses, tru
     assert named(cairn, folder / "app", addresses) == (truth, [])
 
 
+def test_a_zlib_section_too_large_to_inflate_at_once_gives_the_same_frames(
+        cairn, folder, plain, addresses, truth):
+    strings = folder / "strings"
+    tool("objcopy", f"--dump-section=.debug_str={strings}", plain, folder / "app")
+    strings.write_bytes(strings.read_bytes() + bytes(17 << 20))
+    tool("objcopy", f"--update-section=.debug_str={strings}", folder / "app")
+    tool("objcopy", "--compress-debug-sections=zlib", folder / "app")
+    assert (folder / "app").stat().st_size < 1 << 20
+    assert named(cairn, folder / "app", addresses) == (truth, [])
+
+
 def test_gnu_debugdata_is_merged_with_the_dynamic_symbols(cairn, compiled, folder):
     whole = compiled("names/library.c", "-shared", "-fPIC")
     tool("objcopy", "--only-keep-debug", whole, folder / "debug")
