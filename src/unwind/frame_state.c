@@ -76,7 +76,7 @@ static bool was_popped(const struct frame_state *frame, const struct unwind_row 
     if (rule->kind == VALUE_AT_EXPRESSION)
         return slot < sp || slot >= frame_address;
     return frame->machine->call_pushes && slot < sp && sp - slot <= UNWIND_RED_ZONE_BYTES &&
-           stack_memory_run_end(frame->stack, slot) == slot;
+           !stack_memory_window(frame->stack, slot).size;
 }
 
 /* A register that cannot be had ends the walk only if a later step needs it. */

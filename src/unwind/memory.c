@@ -2,21 +2,34 @@
 
 #include "base/cursor.h"
 #include "base/numbers.h"
+#include "base/search.h"
 
-uint64_t stack_memory_run_end(const struct stack_memory *stack, uint64_t address)
+struct stack_window stack_memory_window(const struct stack_memory *stack, uint64_t address)
 {
     uint64_t offset = address - stack->start;
     if (stack->read || offset >= stack->size)
-        return address;
-    uint64_t end = stack->size;
-    for (size_t i = 0; i < stack->hole_count; i++) {
-        struct stack_hole hole = stack->holes[i];
-        if (offset < (uint64_t)hole.offset + hole.size) {
-            end = MIN(end, MAX(offset, hole.offset));
-            break;
-        }
+        return (struct stack_window){0};
+    if (!stack->run_count)
+        return (struct stack_window){stack->bytes, stack->start, stack->size};
+    size_t begun = COUNT_LEADING(i, stack->run_count, stack->runs[i].offset <= offset);
+    struct stack_run run = begun ? stack->runs[begun - 1] : (struct stack_run){0};
+    if (offset - run.offset >= run.size)
+        return (struct stack_window){0};
+    return (struct stack_window){stack->bytes + run.place, stack->start + run.offset,
+                                 MIN(run.size, stack->size - run.offset)};
+}
+
+static bool gather(const struct stack_memory *stack, uint64_t address, uint8_t *to, size_t size)
+{
+    for (size_t done = 0, part; done < size; done += part) {
+        struct stack_window window = stack_memory_window(stack, address + done);
+        if (!window.size)
+            return false;
+        uint64_t offset = address + done - window.start;
+        part = MIN(size - done, window.size - offset);
+        memcpy(to + done, window.bytes + offset, part);
     }
-    return stack->start + end;
+    return true;
 }
 
 bool stack_memory_read(const struct stack_memory *stack, uint64_t address, unsigned size,
@@ -25,9 +38,8 @@ bool stack_memory_read(const struct stack_memory *stack, uint64_t address, unsig
     uint64_t raw = 0;
     if (size > sizeof raw || size == 0)
         return false;
-    if (stack_memory_run_end(stack, address) - address >= size)
-        memcpy(&raw, stack->bytes + (address - stack->start), size);
-    else if (!stack->read || !stack->read(stack->context, address, &raw, size))
+    if (!(stack->read ? stack->read(stack->context, address, &raw, size)
+                      : gather(stack, address, (uint8_t *)&raw, size)))
         return false;
     *value = le64toh(raw);
     return true;

@@ -8,17 +8,19 @@
 /* x86-64 code may keep saved registers this far below the stack pointer. Copy them if you can. */
 enum { UNWIND_RED_ZONE_BYTES = 128 };
 
-/* A part of a copy that could not be read, in bytes from the copy's start. */
-struct stack_hole {
-    uint32_t offset, size;
+/* A part of a copy whose bytes lie together. */
+struct stack_run {
+    uint32_t offset, size; /* in the stack, from the copy's start */
+    uint32_t place;        /* of its first byte in `bytes` */
 };
 
 struct stack_memory {
-    uint64_t start; /* the run-time address of bytes[0]: the stack pointer, or below it */
+    uint64_t start; /* the run-time address where it starts: the stack pointer, or below it */
     const uint8_t *bytes;
     size_t size;
-    const struct stack_hole *holes; /* in rising order */
-    size_t hole_count;
+    /* In rising order; what lies between two could not be read. With none, the copy is one run. */
+    const struct stack_run *runs;
+    size_t run_count;
 
     /* If set, it serves in place of a copy, and is asked only for the words that the walk needs.
      * When it returns false the walk ends, truncated. */
@@ -30,5 +32,10 @@ struct stack_memory {
 bool stack_memory_read(const struct stack_memory *stack, uint64_t address, unsigned size,
                        uint64_t *value);
 
-/* Where the copied bytes from `address` on meet a hole or the end; `address` if there is none. */
-uint64_t stack_memory_run_end(const struct stack_memory *stack, uint64_t address);
+struct stack_window {
+    const uint8_t *bytes;
+    uint64_t start, size; /* the run-time address of bytes[0] */
+};
+
+/* The run of a copy that holds `address`, or all zeros. */
+struct stack_window stack_memory_window(const struct stack_memory *stack, uint64_t address);

@@ -38,12 +38,16 @@ static inline void prefetch_frames(uintptr_t host_addr)
 /* Prefetches the innermost frames and those of the trail, which then starts afresh. */
 static inline void trail_prefetch(struct trail *trail, const struct stack_memory *stack)
 {
-    for (size_t offset = 0; offset < MIN(stack->size, KIB); offset += CACHE_LINE_BYTES)
-        __builtin_prefetch(stack->bytes + offset);
+    struct stack_window window = stack_memory_window(stack, stack->start);
+    for (size_t offset = 0; offset < MIN(window.size, KIB); offset += CACHE_LINE_BYTES)
+        __builtin_prefetch(window.bytes + offset);
     for (size_t i = 0; i < MIN(trail->count, TRAIL_SLOTS); i++) {
         uint32_t offset = trail->slots[i] - (uint32_t)stack->start;
-        if (offset < stack->size)
-            __builtin_prefetch(stack->bytes + offset);
+        uint64_t address = stack->start + offset;
+        if (address - window.start >= window.size && offset < stack->size)
+            window = stack_memory_window(stack, address);
+        if (address - window.start < window.size)
+            __builtin_prefetch(window.bytes + (address - window.start));
     }
     trail->count = 0;
 }

@@ -49,20 +49,24 @@ struct unwind_counters unwinder_counters(const struct unwinder *unwinder)
     return counters;
 }
 
-static struct window window_from(const struct stack_memory *stack, uint64_t address)
+static struct window window_around(const struct stack_memory *stack, uint64_t address)
 {
-    uint64_t size = stack_memory_run_end(stack, address) - address;
-    if (size < sizeof(uint64_t))
+    struct stack_window run = stack_memory_window(stack, address);
+    if (run.size < sizeof(uint64_t))
         return (struct window){0};
-    return (struct window){stack->bytes + (address - stack->start), address,
-                           size - sizeof(uint64_t) + 1};
+    return (struct window){run.bytes, run.start, run.size - sizeof(uint64_t) + 1};
 }
 
-static inline bool window_read(struct window window, uint64_t address, uint64_t *word)
+/* Moves the window if the word is in another run. */
+static inline bool window_read(struct window *window, const struct stack_memory *stack,
+                               uint64_t address, uint64_t *word)
 {
-    if (address - window.start >= window.limit)
-        return false;
-    memcpy(word, window.bytes + (address - window.start), sizeof *word);
+    if (__builtin_expect(address - window->start >= window->limit, false)) {
+        *window = window_around(stack, address);
+        if (address - window->start >= window->limit)
+            return false;
+    }
+    memcpy(word, window->bytes + (address - window->start), sizeof *word);
     *word = le64toh(*word);
     return true;
 }
@@ -93,7 +97,8 @@ static void settle(struct unwinder *unwinder, size_t count, uint64_t sp, uint64_
 static bool run_short_rules(struct unwinder *unwinder, uint64_t sp, uint64_t fp)
 {
     const struct frame_state *frame = &unwinder->frame;
-    const struct window window = window_from(frame->stack, sp);
+    const struct stack_memory *stack = frame->stack;
+    struct window window = window_around(stack, sp);
     const uint64_t mask = address_mask(frame);
     struct code_region *region = &unwinder->region;
     struct unwind_frame *items = unwinder->frames.items;
@@ -106,8 +111,8 @@ static bool run_short_rules(struct unwinder *unwinder, uint64_t sp, uint64_t fp)
         uint64_t pc, caller_fp = fp;
         prefetch_frames((uintptr_t)window.bytes + (address - window.start));
         if (rule.kind < SHORT_FROM_SP || address <= sp || count == LIMIT_FRAMES ||
-            !window_read(window, address - rule.return_depth, &pc) ||
-            (rule.fp_depth && !window_read(window, address - rule.fp_depth, &caller_fp)))
+            !window_read(&window, stack, address - rule.return_depth, &pc) ||
+            (rule.fp_depth && !window_read(&window, stack, address - rule.fp_depth, &caller_fp)))
             break;
         pc &= mask;
         if (!region_contains(region, pc - 1) &&

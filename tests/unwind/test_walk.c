@@ -63,12 +63,29 @@ TEST(running_off_a_copy_is_truncated)
 TEST(a_hole_matters_only_where_a_word_is_needed)
 {
     AUTO(scene) *scene = three_frames();
-    struct stack_hole hole = {8, 24};
-    scene->stack.holes = &hole;
-    scene->stack.hole_count = 1;
+    struct stack_run runs[] = {{0, 8, 0}, {32, 8, 32}};
+    scene->stack.runs = runs;
+    scene->stack.run_count = 2;
     assert_walk(scene, 0x1002, "1002 1109 1f05 complete");
-    hole.size++;
+    runs[1] = (struct stack_run){33, 7, 33};
     assert_walk(scene, 0x1002, "1002 1109 truncated");
+}
+
+TEST(a_copy_may_lie_in_two_places_and_be_parted_at_any_byte)
+{
+    AUTO(scene) *scene = three_frames();
+    enum { SIZE = 40 };
+    const uint8_t *whole = scene->stack.bytes;
+    for (uint32_t seam = 1; seam < SIZE; seam++) {
+        uint8_t bytes[3 * SIZE] = {0};
+        const struct stack_run runs[] = {{0, seam, 2 * SIZE}, {seam, SIZE - seam, 0}};
+        memcpy(bytes + runs[0].place, whole, seam);
+        memcpy(bytes, whole + seam, SIZE - seam);
+        scene->stack = (struct stack_memory){STACK, bytes, SIZE, runs, 2};
+        assert_walk(scene, 0x1002, "1002 1109 1f05 complete");
+        scene->stack.size--;
+        assert_walk(scene, 0x1002, "1002 1109 truncated");
+    }
 }
 
 TEST(a_stack_past_the_depth_limit_is_truncated)
@@ -212,6 +229,7 @@ RUN_TESTS(cmocka_unit_test(a_walk_is_complete_in_entry_code_without_rules),
           cmocka_unit_test(a_return_address_that_is_no_code_is_no_frame),
           cmocka_unit_test(running_off_a_copy_is_truncated),
           cmocka_unit_test(a_hole_matters_only_where_a_word_is_needed),
+          cmocka_unit_test(a_copy_may_lie_in_two_places_and_be_parted_at_any_byte),
           cmocka_unit_test(a_stack_past_the_depth_limit_is_truncated),
           cmocka_unit_test(a_frame_that_makes_no_progress_is_broken),
           cmocka_unit_test(a_call_may_be_the_last_instruction),

@@ -16,7 +16,25 @@ void batch_clear(struct batch *batch)
     if (batch->bytes.capacity > KEPT_BYTES && batch->bytes.size < batch->bytes.capacity / 64)
         batch_fini(batch);
     buffer_clear(&batch->bytes);
-    batch->items.count = 0;
+    batch->items.count = batch->lent_bytes = 0;
+}
+
+uint32_t batch_claim(struct batch *batch, size_t size)
+{
+    size_t offset = batch->bytes.size, padded = align_up(size, sizeof(uint64_t));
+    if (padded && !buffer_reserve(&batch->bytes, padded))
+        batch->failed = true;
+    else
+        batch->bytes.size += padded;
+    return (uint32_t)offset;
+}
+
+uint32_t batch_append(struct batch *batch, const void *bytes, size_t size)
+{
+    uint32_t offset = batch_claim(batch, size);
+    if (size && !batch->failed)
+        memcpy(batch->bytes.bytes + offset, bytes, size);
+    return offset;
 }
 
 static int compare_items(const void *left, const void *right)
@@ -35,9 +53,9 @@ struct stack_memory batch_stack_memory(const struct batch *batch, const struct b
 {
     return (struct stack_memory){
         .start = stack->address,
-        .bytes = batch->bytes.bytes + stack->offset,
+        .bytes = stack->loan ? loan_bytes(stack->loan) : batch->bytes.bytes,
         .size = stack->size,
-        .holes = (const void *)(batch->bytes.bytes + stack->holes_offset),
-        .hole_count = stack->hole_count,
+        .runs = (const void *)(batch->bytes.bytes + stack->runs_offset),
+        .run_count = stack->run_count,
     };
 }

@@ -1,8 +1,9 @@
-/* Records that have been copied out of the rings, on their way from one thread to the other. */
+/* Records of the rings, on their way from one thread to the other. */
 #pragma once
 
 #include "base/buffer.h"
 #include "base/vector.h"
+#include "record/linux/loan.h"
 #include "record/linux/waits/wait_report.h"
 #include "unwind/memory.h"
 
@@ -14,12 +15,13 @@ enum item_kind {
     ITEM_LOST_TASK_RECORDS,
 };
 
-/* The pieces of the BPF program, put together. Offsets are into the batch's bytes. */
+/* The pieces of the BPF program, put together. */
 struct batch_stack {
     uint64_t address;
-    int64_t ran_ns;        /* by the thread so far, if waits are followed; or 0 */
-    uint32_t offset, size; /* 0 bytes if there is none */
-    uint32_t holes_offset, hole_count;
+    int64_t ran_ns;                  /* by the thread so far, if waits are followed; or 0 */
+    const struct loan *loan;         /* NULL if it has been copied into the batch's bytes */
+    uint32_t size;                   /* 0 if there is none */
+    uint32_t runs_offset, run_count; /* in the batch's bytes */
     uint32_t thread;
     bool open_ended;
 };
@@ -38,14 +40,20 @@ struct batch_item {
 struct batch {
     struct buffer bytes;
     VECTOR(struct batch_item) items;
-    int64_t until_ns; /* nothing earlier is still in the rings */
-    bool failed;      /* memory ran out */
+    size_t lent_bytes; /* of its stacks that are still in the rings */
+    int64_t until_ns;  /* nothing earlier is still in the rings */
+    bool failed;       /* memory ran out */
 };
 
 void batch_fini(struct batch *batch);
 
 /* Empties it. The memory is kept, unless a burst has left far more than is needed. */
 void batch_clear(struct batch *batch);
+
+/* Each gives the offset, which is aligned, of `size` new bytes; the first leaves them to be filled.
+ * They are there only if the batch has not failed. */
+uint32_t batch_claim(struct batch *batch, size_t size);
+uint32_t batch_append(struct batch *batch, const void *bytes, size_t size);
 
 /* Into time order. */
 void batch_sort(struct batch *batch);
@@ -57,4 +65,5 @@ static inline struct wait_report *batch_wait_report(const struct batch *batch,
     return (void *)(batch->bytes.bytes + item->offset);
 }
 
+/* After reading a stack that is lent, ask loan_has_moved(). That of a wait never is. */
 struct stack_memory batch_stack_memory(const struct batch *batch, const struct batch_stack *stack);

@@ -140,7 +140,8 @@ static void collect(struct drain *drain, bool last)
         harvest_last_losses(drain->harvest, batch, &counts);
     }
     drain->ended = last;
-    bool ready = drain->ready |= last || is_at_cut || batch->bytes.size >= HANDOVER_BYTES ||
+    bool ready = drain->ready |= last || is_at_cut ||
+                                 batch->bytes.size + batch->lent_bytes >= HANDOVER_BYTES ||
                                  batch->until_ns - drain->handed_over_ns >= drain->handover_ns;
     pthread_mutex_unlock(&drain->lock);
     if (ready)
@@ -231,8 +232,10 @@ bool drain_take(struct drain *drain, struct batch *batch)
 {
     batch_clear(batch);
     pthread_mutex_lock(&drain->lock);
+    harvest_take_back(drain->harvest);
     while (!drain->ready)
         pthread_cond_wait(&drain->changed, &drain->lock);
+    harvest_hand_over(drain->harvest);
     struct batch full = drain->batch;
     drain->batch = *batch;
     drain->handed_over_ns = full.until_ns;
@@ -240,7 +243,13 @@ bool drain_take(struct drain *drain, struct batch *batch)
     bool ended = drain->ended;
     pthread_mutex_unlock(&drain->lock);
     *batch = full;
+    batch_sort(batch);
     return !ended;
+}
+
+struct harvest *drain_harvest(struct drain *drain)
+{
+    return drain->harvest;
 }
 
 void drain_count_at(struct drain *drain, int64_t first_ns, int64_t every_ns)

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "record/linux/batch.h"
+#include "record/linux/harvest.h"
 #include "record/linux/waits/clock_duty.h"
 
 struct drain;
@@ -28,9 +28,12 @@ DEFINE_AUTO(drain);
 /* One more end, on CLOCK_MONOTONIC. */
 void drain_set_deadline(struct drain *drain, int64_t deadline_ns);
 
-/* Waits a moment for records, and exchanges `batch`, which it empties, for them. False if that
- * batch is the last. */
+/* Waits a moment for records, and exchanges `batch`, which it empties, for them in time order.
+ * False if that batch is the last. */
 bool drain_take(struct drain *drain, struct batch *batch);
+
+/* After the last batch, the caller may borrow it to read the rings again. */
+struct harvest *drain_harvest(struct drain *drain);
 
 /* Has the kernel's counts read at `first_ns`, which may be INT64_MAX, and so often after it,
  * however late the caller is. */

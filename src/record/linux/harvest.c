@@ -3,8 +3,7 @@
 #include <limits.h>
 
 #include "base/clock.h"
-#include "base/limits.h"
-#include "record/linux/stack_piece.h"
+#include "record/linux/pieces.h"
 #include "trace/perf_sample.h"
 
 /* While the reader is this far behind, samples are dropped; task records have room beyond. */
@@ -24,33 +23,54 @@ struct harvest {
     struct trace *trace;
     struct sampler_counts reported; /* by the kernel's LOST records */
     VECTOR(struct task_key) latest; /* for each CPU */
+    VECTOR(struct loan) loans;      /* for each CPU's ring of samples */
 
     /* Of the ring that is being read. */
     struct batch *batch;
     uint16_t cpu;
-    struct batch_stack stack; /* the pieces so far */
-    VECTOR(struct stack_hole) holes;
-    struct wait_report wait;
+    struct pieces pieces;
     uint8_t scratch[LONGEST_PERF_RECORD];
 };
 
 struct harvest *harvest_new(const struct sampler *sampler, struct trace *trace, struct error *err)
 {
-    AUTO_FREE struct harvest *harvest = calloc(1, sizeof *harvest);
-    if (!harvest || !vector_resize(&harvest->latest, sampler->rings.cpus.count))
+    const struct rings *rings = &sampler->rings;
+    AUTO(harvest) *harvest = calloc(1, sizeof *harvest);
+    if (!harvest || !vector_resize(&harvest->latest, rings->cpus.count) ||
+        !vector_resize(&harvest->loans, rings->cpus.count))
         return as_null(fail_memory(err));
+    for (size_t i = 0; i < rings->cpus.count; i++)
+        harvest->loans.items[i].ring = &rings->cpus.items[i].samples;
     harvest->sampler = sampler;
     harvest->trace = trace;
     return TAKE(harvest);
+}
+
+static void for_each_loan(struct harvest *harvest, void (*act)(struct loan *))
+{
+    for (size_t i = 0; i < harvest->loans.count; i++)
+        act(&harvest->loans.items[i]);
 }
 
 void harvest_free(struct harvest *harvest)
 {
     if (!harvest)
         return;
+    for_each_loan(harvest, loan_fini);
+    vector_fini(&harvest->loans);
     vector_fini(&harvest->latest);
-    vector_fini(&harvest->holes);
+    pieces_fini(&harvest->pieces);
     free(harvest);
+}
+
+void harvest_hand_over(struct harvest *harvest)
+{
+    for_each_loan(harvest, loan_hand_over);
+}
+
+void harvest_take_back(struct harvest *harvest)
+{
+    for_each_loan(harvest, loan_return);
 }
 
 static void add_item(struct harvest *harvest, struct batch_item item)
@@ -74,32 +94,14 @@ static uint64_t count_lost(struct perf_record record, uint64_t *reported)
     return count;
 }
 
-/* Appends `size` bytes for the caller to fill. NULL when memory runs out. */
-static uint8_t *claim(struct batch *batch, size_t size)
-{
-    uint8_t *room = buffer_reserve(&batch->bytes, size);
-    batch->bytes.size += room ? size : 0;
-    batch->failed |= !room;
-    return room;
-}
-
-static uint32_t align_batch(struct batch *batch)
-{
-    size_t padding = align_up(batch->bytes.size, sizeof(uint64_t)) - batch->bytes.size;
-    if (padding)
-        claim(batch, padding);
-    return (uint32_t)batch->bytes.size;
-}
-
 static void add_record(struct harvest *harvest, const struct perf_layout *layout,
                        struct perf_record record, struct batch_item item)
 {
     struct perf_shrink shrink = perf_record_plan_shrink(layout, record);
-    item.offset = align_batch(harvest->batch);
-    uint8_t *room = claim(harvest->batch, shrink.size);
-    if (!room)
+    item.offset = batch_claim(harvest->batch, shrink.size);
+    if (harvest->batch->failed)
         return;
-    perf_record_shrink(room, record, shrink);
+    perf_record_shrink(harvest->batch->bytes.bytes + item.offset, record, shrink);
     add_item(harvest, item);
 }
 
@@ -148,129 +150,54 @@ static void read_task_ring(struct harvest *harvest, const struct ring *ring,
         add_loss(harvest, ITEM_LOST_TASK_RECORDS, lost);
 }
 
-static void discard_pieces(struct harvest *harvest)
-{
-    if (harvest->stack.size)
-        harvest->batch->bytes.size = harvest->stack.offset;
-    harvest->stack = (struct batch_stack){0};
-    harvest->holes.count = 0;
-}
-
-static void begin_stack(struct harvest *harvest, const struct stack_piece *piece)
-{
-    discard_pieces(harvest);
-    harvest->stack = (struct batch_stack){.address = piece->address,
-                                          .offset = align_batch(harvest->batch),
-                                          .thread = piece->thread,
-                                          .open_ended = piece->flags & PIECE_OPEN_ENDED};
-}
-
-/* Gives the bytes that follow the piece, or NULL. */
-static const uint8_t *read_piece(struct stack_piece *piece, struct perf_record record)
-{
-    struct cursor in = perf_record_body(record);
-    cursor_skip(&in, sizeof(uint64_t) + sizeof(uint32_t)); /* id, size */
-    cursor_copy(&in, piece, sizeof *piece);
-    return cursor_bytes(&in, piece->size);
-}
-
-static void add_piece(struct harvest *harvest, struct stack_piece piece, const uint8_t *bytes)
-{
-    struct batch_stack *stack = &harvest->stack;
-    if (piece.flags & PIECE_FIRST)
-        begin_stack(harvest, &piece);
-    uint64_t gap = piece.address - stack->address - stack->size;
-    if (!bytes || !stack->address || gap > LIMIT_STACK_BYTES)
-        return;
-    if (gap)
-        harvest->batch->failed |=
-            !vector_push(&harvest->holes, (struct stack_hole){stack->size, (uint32_t)gap});
-    uint8_t *room = claim(harvest->batch, gap + piece.size);
-    if (room) {
-        memcpy(room + gap, bytes, piece.size);
-        stack->size += gap + piece.size;
-    }
-}
-
-/* NULL unless the piece is a wait's report, which lasts until the next. */
-static const struct wait_report *take_piece(struct harvest *harvest, struct perf_record record)
-{
-    struct stack_piece piece;
-    const uint8_t *bytes = read_piece(&piece, record);
-    if (bytes && piece.flags & PIECE_WAIT)
-        return memcpy(&harvest->wait, bytes, MIN(piece.size, sizeof harvest->wait));
-    if (piece.flags & PIECE_RAN)
-        harvest->stack.ran_ns = (int64_t)piece.address;
-    else
-        add_piece(harvest, piece, bytes);
-    return NULL;
-}
-
-static struct batch_stack end_stack(struct harvest *harvest)
-{
-    struct batch_stack stack = harvest->stack;
-    if (harvest->holes.count) {
-        stack.holes_offset = align_batch(harvest->batch);
-        stack.hole_count = (uint32_t)harvest->holes.count;
-        buffer_put(&harvest->batch->bytes, harvest->holes.items,
-                   stack.hole_count * sizeof(struct stack_hole));
-    }
-    harvest->stack = (struct batch_stack){0};
-    harvest->holes.count = 0;
-    return stack;
-}
-
 /* Takes anything but a piece, and returns how many samples that shows to be lost. */
-static uint64_t add_sample_record(struct harvest *harvest, struct perf_record record,
-                                  int64_t time_ns)
+static uint64_t add_sample_record(struct harvest *harvest, struct loan *loan, uint64_t position,
+                                  struct perf_record record, int64_t time_ns)
 {
     bool is_sample = record.type == PERF_RECORD_SAMPLE;
     bool is_full = harvest->batch->bytes.size > BATCH_BYTES_FOR_SAMPLES;
     if (!is_sample || is_full)
-        discard_pieces(harvest);
+        pieces_discard(&harvest->pieces);
     if (record.type == PERF_RECORD_LOST)
         return count_lost(record, &harvest->reported.lost_samples);
     if (is_full)
         return is_sample;
+    struct batch_stack stack = pieces_lend(&harvest->pieces, harvest->batch, loan, position);
     add_record(harvest, &harvest->sampler->sample_layout, record,
                (struct batch_item){time_ns, .kind = ITEM_SAMPLE_RECORD,
-                                   .thinning = harvest->sampler->thinning,
-                                   .stack = end_stack(harvest)});
+                                   .thinning = harvest->sampler->thinning, .stack = stack});
     return 0;
 }
 
 /* As add_sample_record(). */
-static uint64_t add_wait(struct harvest *harvest, const struct wait_report *report)
+static uint64_t add_wait(struct harvest *harvest, const struct ring *ring,
+                         const struct wait_report *report)
 {
     if (harvest->batch->bytes.size > BATCH_BYTES_FOR_SAMPLES) {
-        discard_pieces(harvest);
+        pieces_discard(&harvest->pieces);
         return 1;
     }
-    struct batch_item item = {report->time_ns, .kind = ITEM_WAIT, .stack = end_stack(harvest)};
-    item.offset = align_batch(harvest->batch);
-    buffer_put(&harvest->batch->bytes, report, sizeof *report);
+    struct batch_item item = {report->time_ns, .kind = ITEM_WAIT,
+                              .stack = pieces_copy(&harvest->pieces, harvest->batch, ring)};
+    item.offset = batch_append(harvest->batch, report, sizeof *report);
     add_item(harvest, item);
     return 0;
 }
 
-static bool is_piece(const struct ring *ring, struct perf_record record)
-{
-    struct cursor in = perf_record_body(record);
-    return record.type == PERF_RECORD_SAMPLE && cursor_u64(&in) == ring->owner_id;
-}
-
-/* Pieces stay in the ring until their sample, or the news of its loss, has been read. */
-static void read_sample_ring(struct harvest *harvest, const struct ring *ring)
+/* Pieces count as unread until their sample, or the news of its loss, has been read. */
+static void read_sample_ring(struct harvest *harvest, struct loan *loan)
 {
     const struct perf_layout *layout = &harvest->sampler->sample_layout;
+    const struct ring *ring = loan->ring;
     uint64_t lost = 0;
-    for (uint64_t position = ring_tail(ring), head = ring_head(ring); position < head;) {
+    for (uint64_t position = loan->read, end, head = ring_head(ring); position < head;
+         position = end) {
         struct perf_record record = ring_record(ring, position, harvest->scratch);
-        position += record.size;
+        end = position + record.size;
         int64_t time_ns = 0;
         const struct wait_report *wait = NULL;
         if (is_piece(ring, record)) {
-            if (!(wait = take_piece(harvest, record)))
+            if (!(wait = pieces_add(&harvest->pieces, ring, position, record)))
                 continue;
             time_ns = wait->time_ns;
         } else if (record.type != PERF_RECORD_LOST) {
@@ -278,10 +205,11 @@ static void read_sample_ring(struct harvest *harvest, const struct ring *ring)
         }
         if (time_ns > harvest->batch->until_ns)
             break;
-        lost += wait ? add_wait(harvest, wait) : add_sample_record(harvest, record, time_ns);
-        ring_release(ring, position);
+        lost += wait ? add_wait(harvest, ring, wait)
+                     : add_sample_record(harvest, loan, position, record, time_ns);
+        loan_pass(loan, end);
     }
-    discard_pieces(harvest);
+    pieces_discard(&harvest->pieces);
     if (lost)
         add_loss(harvest, ITEM_LOST_SAMPLES, lost);
 }
@@ -297,9 +225,8 @@ void harvest_rings(struct harvest *harvest, struct batch *batch)
     }
     for (size_t i = 0; i < rings->cpus.count; i++) {
         harvest->cpu = (uint16_t)rings->cpus.items[i].cpu;
-        read_sample_ring(harvest, &rings->cpus.items[i].samples);
+        read_sample_ring(harvest, &harvest->loans.items[i]);
     }
-    batch->failed |= batch->bytes.failed;
 }
 
 void harvest_gap(struct harvest *harvest, struct batch *batch)

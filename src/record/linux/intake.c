@@ -95,16 +95,26 @@ static bool chain_is_full(const struct trace_sample *sample, const struct perf_e
     return attr->sample_max_stack && sample->chain_length >= attr->sample_max_stack + markers;
 }
 
-/* A walk is also truncated where it jumps to another stack, which no longer copy would cure. */
-static bool used_second_half(struct intake *intake)
+/* Of the first `size` bytes of the decoded sample's stack. */
+static const struct unwind_frames *unwind_pieces(struct intake *intake, const struct batch *batch,
+                                                 const struct batch_stack *stack, size_t size)
 {
     struct perf_sample *decoded = &intake->decoded;
-    size_t frame_count = trace_unwind(intake->trace, &decoded->sample)->count;
-    decoded->stack.size /= 2;
-    while (decoded->stack.hole_count &&
-           decoded->stack.holes[decoded->stack.hole_count - 1].offset >= decoded->stack.size)
-        decoded->stack.hole_count--;
-    return trace_unwind(intake->trace, &decoded->sample)->count < frame_count;
+    const struct unwind_frames *frames;
+    do {
+        decoded->stack = batch_stack_memory(batch, stack);
+        decoded->stack.size = size;
+        frames = trace_unwind(intake->trace, &decoded->sample);
+    } while (stack->loan && loan_has_moved(stack->loan, decoded->stack.bytes));
+    return frames;
+}
+
+/* A walk is also truncated where it jumps to another stack, which no longer copy would cure. */
+static bool used_second_half(struct intake *intake, const struct batch *batch,
+                             const struct batch_stack *stack)
+{
+    size_t frame_count = unwind_pieces(intake, batch, stack, stack->size)->count;
+    return unwind_pieces(intake, batch, stack, stack->size / 2)->count < frame_count;
 }
 
 static void take_sample(struct intake *intake, const struct batch *batch,
@@ -122,11 +132,11 @@ static void take_sample(struct intake *intake, const struct batch *batch,
     census_require(&intake->census, sample->task.pid);
     sample->event = intake->event;
     sample->chain_was_cut = chain_is_full(sample, &sampler->plan.samples);
-    if (item->stack.size)
-        decoded->stack = batch_stack_memory(batch, &item->stack);
     waits_weigh_sample(intake->waits, item, sample);
+    if (item->stack.size && sample->regs)
+        sample->walked = unwind_pieces(intake, batch, &item->stack, item->stack.size);
     if (trace_sample(intake->trace, sample) == WALK_TRUNCATED && item->stack.open_ended &&
-        used_second_half(intake))
+        sample->walked && used_second_half(intake, batch, &item->stack))
         stack_copier_reach_further(sampler->rings.copier, item->stack.thread, item->stack.size);
 }
 
@@ -228,11 +238,10 @@ static void take_loss(struct intake *intake, const struct batch_item *item)
     map_fini(&intake->bare_execs);
 }
 
-bool intake_batch(struct intake *intake, struct batch *batch, struct error *err)
+bool intake_batch(struct intake *intake, const struct batch *batch, struct error *err)
 {
     if (batch->failed)
         return fail_memory(err);
-    batch_sort(batch);
     for (size_t i = 0; i < batch->items.count; i++) {
         const struct batch_item *item = &batch->items.items[i];
         if (item->kind == ITEM_LOST_SAMPLES || item->kind == ITEM_LOST_TASK_RECORDS)

@@ -21,7 +21,7 @@ void intake_add_process(struct intake *intake, pid_t pid);
 /* Until it calls exec, this process runs Cairn's own code, and its samples are left out. */
 void intake_await_exec(struct intake *intake, pid_t pid);
 
-bool intake_batch(struct intake *intake, struct batch *batch, struct error *err);
+bool intake_batch(struct intake *intake, const struct batch *batch, struct error *err);
 
 /* After the last batch. */
 void intake_finish(struct intake *intake);

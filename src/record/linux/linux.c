@@ -104,7 +104,6 @@ static bool cut(struct session *session, struct error *err)
 static bool take_batch(struct session *session, struct batch rest, struct error *err)
 {
     for (int64_t cut_ns; (cut_ns = recording_cut_ns(session->recording)) <= rest.until_ns;) {
-        batch_sort(&rest);
         struct batch part = rest;
         part.until_ns = cut_ns;
         for (part.items.count = 0; rest.items.count && rest.items.items->time_ns < cut_ns;
@@ -117,6 +116,12 @@ static bool take_batch(struct session *session, struct batch rest, struct error 
     return intake_batch(session->intake, &rest, err);
 }
 
+static bool finish(struct session *session, int64_t until_ns, struct error *err)
+{
+    intake_finish(session->intake);
+    return waits_finish(session->waits, drain_harvest(session->drain), until_ns, err);
+}
+
 static bool take_batches(struct session *session, struct error *err)
 {
     /* The draining thread still holds a CPU when it wakes this one, which could otherwise take the
@@ -125,11 +130,9 @@ static bool take_batches(struct session *session, struct error *err)
     SCOPED(batch) batch = {0};
     for (bool more = true; more;) {
         more = drain_take(session->drain, &batch);
-        if (!take_batch(session, batch, err))
-            return false;
-        if (!more)
-            intake_finish(session->intake);
-        if (!(more ? waits_tick : waits_finish)(session->waits, batch.until_ns, err) ||
+        if (!take_batch(session, batch, err) ||
+            !(more ? waits_tick(session->waits, batch.until_ns, err)
+                   : finish(session, batch.until_ns, err)) ||
             !recording_tick(session->recording, batch.until_ns, err))
             return false;
     }

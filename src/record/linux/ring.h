@@ -1,6 +1,7 @@
 /* One of the kernel's ring buffers, which any number of events on one CPU write into. */
 #pragma once
 
+#include "base/numbers.h"
 #include "trace/perf_record.h"
 
 struct ring {
@@ -31,6 +32,17 @@ static inline uint64_t ring_tail(const struct ring *ring)
 static inline void ring_release(const struct ring *ring, uint64_t position)
 {
     __atomic_store_n(&ring->control->data_tail, position, __ATOMIC_RELEASE);
+}
+
+struct ring_span {
+    size_t offset, size; /* in `data` */
+};
+
+/* The bytes from `position` up to `end`, or as many as lie before the ring wraps around. */
+static inline struct ring_span ring_span(const struct ring *ring, uint64_t position, uint64_t end)
+{
+    size_t offset = position & (ring->size - 1);
+    return (struct ring_span){offset, MIN(end - position, ring->size - offset)};
 }
 
 /* A record that wraps around the end is put together in `scratch`. */

@@ -3,7 +3,6 @@
 #include "base/clock.h"
 #include "base/quantity.h"
 #include "base/shortage.h"
-#include "record/linux/harvest.h"
 #include "record/linux/waits/run_weights.h"
 #include "record/linux/waits/wait_poll.h"
 #include "record/linux/waits/wait_sweep.h"
@@ -234,7 +233,7 @@ bool waits_close(struct waits *waits, const struct batch *later, int64_t until_n
     return true;
 }
 
-bool waits_finish(struct waits *waits, int64_t until_ns, struct error *err)
+bool waits_finish(struct waits *waits, struct harvest *harvest, int64_t until_ns, struct error *err)
 {
     if (!waits)
         return true;
@@ -243,11 +242,7 @@ bool waits_finish(struct waits *waits, int64_t until_ns, struct error *err)
         return false;
     /* A wait that ended between the last batch and that look has its report in the rings. */
     SCOPED(batch) later = {0};
-    struct harvest *harvest = harvest_new(waits->sampler, waits->ledger.census->trace, err);
-    if (!harvest)
-        return false;
     harvest_rings(harvest, &later);
-    harvest_free(harvest);
     if (later.failed)
         return fail_memory(err);
     close_books(waits, &later, until_ns);

@@ -1,8 +1,8 @@
 /* The time that a target's threads spend off the CPU, by the best means that is allowed. */
 #pragma once
 
-#include "record/linux/batch.h"
 #include "record/linux/census.h"
+#include "record/linux/harvest.h"
 #include "record/linux/target.h"
 #include "record/linux/waits/clock_duty.h"
 
@@ -42,5 +42,6 @@ bool waits_tick(struct waits *waits, int64_t until_ns, struct error *err);
 bool waits_close(struct waits *waits, const struct batch *later, int64_t until_ns,
                  struct error *err);
 
-/* The same after the last batch, when nothing else reads the rings any more. */
-bool waits_finish(struct waits *waits, int64_t until_ns, struct error *err);
+/* The same after the last batch, when nothing else uses `harvest` any more. */
+bool waits_finish(struct waits *waits, struct harvest *harvest, int64_t until_ns,
+                  struct error *err);
