@@ -120,18 +120,37 @@ stack_id profile_add_stack(struct profile *profile, stack_id caller, location_id
     return APPEND(profile, stacks, node);
 }
 
+/* Most stacks are stored right after their caller. They are found there, and need no index. */
+static void index_new_stacks(struct profile *profile)
+{
+    while (profile->last_indexed_stack + 1 < profile->stacks.count && !profile->failure) {
+        stack_id id = ++profile->last_indexed_stack;
+        struct stack_node node = profile->stacks.items[id];
+        if (node.caller + 1 != id)
+            indexed(profile, &profile->stack_index, hash_of_stack(node), id);
+    }
+}
+
+static bool is_stack(const struct profile *profile, stack_id id, struct stack_node node)
+{
+    const struct stack_node *known = &profile->stacks.items[id];
+    return known->caller == node.caller && known->location == node.location;
+}
+
 stack_id profile_intern_stack(struct profile *profile, stack_id caller, location_id location)
 {
-    struct hash_index *index = &profile->stack_index;
-    for (size_t id = index->count + 1; id < profile->stacks.count && !profile->failure; id++)
-        indexed(profile, index, hash_of_stack(profile->stacks.items[id]), (stack_id)id);
-    uint64_t hash = hash_of_stack((struct stack_node){caller, location});
-    for (struct hash_probe probe = hash_probe(index, hash); hash_probe_next(&probe);) {
-        const struct stack_node *known = &profile->stacks.items[probe.id];
-        if (known->caller == caller && known->location == location)
+    struct stack_node node = {caller, location};
+    stack_id next = caller + 1;
+    if (next == profile->stacks.count) /* the newest stack has no callees yet */
+        return profile_add_stack(profile, caller, location);
+    if (is_stack(profile, next, node))
+        return next;
+    index_new_stacks(profile);
+    for (struct hash_probe probe = hash_probe(&profile->stack_index, hash_of_stack(node));
+         hash_probe_next(&probe);)
+        if (is_stack(profile, probe.id, node))
             return probe.id;
-    }
-    return indexed(profile, index, hash, profile_add_stack(profile, caller, location));
+    return profile_add_stack(profile, caller, location);
 }
 
 event_id profile_intern_event(struct profile *profile, struct event event)

@@ -166,6 +166,7 @@ struct profile {
     enum profile_failure failure;
     struct hash_index module_index, function_index, frame_index, location_index, stack_index;
     struct hash_index event_index, property_index;
+    stack_id last_indexed_stack;
 };
 
 struct profile *profile_new(struct error *err);
