@@ -31,6 +31,12 @@ static uint32_t resolve_back(struct row_reader *reader, enum chunk_kind table, i
     return resolve(reader, table, (int64_t)(reader->ids[table].count - (uint64_t)back));
 }
 
+/* Stacks keep the file's ids, which spares each sample a look into the largest table. */
+static stack_id stack(struct row_reader *reader, uint64_t file_id)
+{
+    return below(reader, (int64_t)file_id, reader->profile->stacks.count);
+}
+
 static string_id string(struct row_reader *reader, int64_t file_id)
 {
     return resolve(reader, CHUNK_STRINGS, file_id);
@@ -159,9 +165,9 @@ static void read_name(struct row_reader *reader, const int64_t *values)
 
 static void read_stack(struct row_reader *reader, const int64_t *values)
 {
-    stack_id caller = resolve_back(reader, CHUNK_STACKS, values[0]);
+    stack_id caller = stack(reader, reader->profile->stacks.count - (uint64_t)values[0]);
     location_id location = resolve_not_none(reader, CHUNK_LOCATIONS, values[1]);
-    remember(reader, CHUNK_STACKS, profile_add_stack(reader->profile, caller, location));
+    profile_add_stack(reader->profile, caller, location);
 }
 
 static void read_process(struct row_reader *reader, const int64_t *values)
@@ -210,7 +216,7 @@ static void read_sample(struct row_reader *reader, const int64_t *values)
     struct sample sample = {
         .time_ns = values[0],
         .weight = values[1],
-        .stack = resolve(reader, CHUNK_STACKS, values[2]),
+        .stack = stack(reader, (uint64_t)values[2]),
         .thread = resolve(reader, CHUNK_THREADS, values[3]),
         .count = u32(reader, values[4]),
         .event = (event_id)resolve(reader, CHUNK_EVENTS, values[5]),

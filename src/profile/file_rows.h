@@ -15,6 +15,7 @@ struct row_reader {
     bool damaged;
 };
 
+/* The profile must be new. */
 void row_reader_init(struct row_reader *reader, struct profile *profile);
 void row_reader_fini(struct row_reader *reader);
 
