@@ -17,17 +17,33 @@ void call_graph_fini(struct call_graph *graph)
     hash_index_fini(&graph->index);
 }
 
-node_id call_graph_child(struct call_graph *graph, node_id parent, const struct call_node *like)
+static uint64_t hash_of_child(node_id parent, const struct call_node *like)
 {
-    uint64_t hash = hash_mix(like->kind, id_pair(parent, like->subject));
-    for (struct hash_probe probe = hash_probe(&graph->index, hash); hash_probe_next(&probe);) {
-        struct call_node *known = &graph->nodes.items[probe.id];
-        if (known->parent == parent && known->subject == like->subject &&
-            known->kind == like->kind) {
-            known->inlined = known->inlined && like->inlined;
+    return hash_mix(like->kind, id_pair(parent, like->subject));
+}
+
+static bool is_child(const struct call_node *node, node_id parent, const struct call_node *like)
+{
+    return node->parent == parent && node->subject == like->subject && node->kind == like->kind;
+}
+
+/* Most nodes have only one child, so the first is found by its link, and is not in the index. */
+static node_id find_child(const struct call_graph *graph, node_id parent,
+                          const struct call_node *like)
+{
+    const struct call_node *nodes = graph->nodes.items;
+    node_id first = nodes[parent].first_child;
+    if (!first || is_child(&nodes[first], parent, like))
+        return first;
+    for (struct hash_probe probe = hash_probe(&graph->index, hash_of_child(parent, like));
+         hash_probe_next(&probe);)
+        if (is_child(&nodes[probe.id], parent, like))
             return probe.id;
-        }
-    }
+    return 0;
+}
+
+static node_id add_child(struct call_graph *graph, node_id parent, const struct call_node *like)
+{
     struct call_node node = {.parent = parent,
                              .subject = like->subject,
                              .site = like->site,
@@ -35,9 +51,23 @@ node_id call_graph_child(struct call_graph *graph, node_id parent, const struct 
                              .code = like->code,
                              .inlined = like->inlined};
     node_id id = (node_id)graph->nodes.count;
-    graph->failed = graph->failed || id == LIMIT_IDS || !vector_push(&graph->nodes, node) ||
-                    !hash_index_add(&graph->index, hash, id);
-    return graph->failed ? 0 : id;
+    graph->failed = graph->failed || id == LIMIT_IDS || !vector_push(&graph->nodes, node);
+    if (graph->failed)
+        return 0;
+    if (graph->nodes.items[parent].first_child)
+        graph->failed = !hash_index_add(&graph->index, hash_of_child(parent, &node), id);
+    else
+        graph->nodes.items[parent].first_child = id;
+    return id;
+}
+
+node_id call_graph_child(struct call_graph *graph, node_id parent, const struct call_node *like)
+{
+    node_id id = find_child(graph, parent, like);
+    if (!id)
+        return add_child(graph, parent, like);
+    graph->nodes.items[id].inlined &= like->inlined;
+    return id;
 }
 
 struct ranked {
@@ -79,6 +109,8 @@ bool call_graph_finish(struct call_graph *graph, struct error *err)
     if (graph->failed)
         return fail_memory(err);
     struct call_node *nodes = graph->nodes.items;
+    for (node_id id = 0; id < graph->nodes.count; id++)
+        nodes[id].first_child = 0;
     for (node_id id = (node_id)graph->nodes.count - 1; id; id--) {
         struct call_node *node = &nodes[id];
         cost_add(&node->total, node->self);

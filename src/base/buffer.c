@@ -1,5 +1,6 @@
 #include "base/buffer.h"
 
+#include <endian.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -45,8 +46,12 @@ void buffer_put_text(struct buffer *buffer, const char *text)
 
 void buffer_put_uint(struct buffer *buffer, uint64_t value, unsigned size)
 {
-    for (unsigned i = 0; i < size; i++)
-        buffer_put_byte(buffer, (uint8_t)(value >> 8 * (buffer->big_endian ? size - 1 - i : i)));
+    uint8_t *to = buffer_reserve(buffer, sizeof value);
+    if (!to || !size)
+        return;
+    value = buffer->big_endian ? htobe64(value << 8 * (sizeof value - size)) : htole64(value);
+    memcpy(to, &value, sizeof value); /* all of it, since a fixed size needs no call */
+    buffer->size += size;
 }
 
 void buffer_put_uleb(struct buffer *buffer, uint64_t value)

@@ -7,6 +7,7 @@ struct copier {
     struct profile *into;
     const struct profile *from;
     function_id *functions;
+    location_id *frames;
     stack_id *stacks;
     process_id *processes;
     thread_id *threads;
@@ -22,6 +23,7 @@ struct copier {
 static void copier_fini(struct copier *copier)
 {
     free(copier->functions);
+    free(copier->frames);
     free(copier->stacks);
     free(copier->processes);
     free(copier->threads);
@@ -33,6 +35,7 @@ static bool copier_prepare(struct copier *copier)
 {
     const struct profile *from = copier->from;
     return (copier->functions = array_new(from->functions.count, sizeof(function_id))) &&
+           (copier->frames = array_new(from->frames.count, sizeof(location_id))) &&
            (copier->stacks = array_new(from->stacks.count, sizeof(stack_id))) &&
            (copier->processes = array_new(from->processes.count, sizeof(process_id))) &&
            (copier->threads = array_new(from->threads.count, sizeof(thread_id)));
@@ -75,7 +78,7 @@ static function_id copy_function(const struct copier *copier, function_id id)
     return *copy;
 }
 
-static location_id copy_frame(const struct copier *copier, frame_id id, uint8_t kind)
+static location_id add_frame(const struct copier *copier, frame_id id, uint8_t kind)
 {
     const struct frame *frame = &copier->from->frames.items[id];
     struct frame copy = {.function = copy_function(copier, frame->function),
@@ -84,6 +87,14 @@ static location_id copy_frame(const struct copier *copier, frame_id id, uint8_t 
                          .inlined = frame->inlined};
     struct location location = {.kind = kind, .frame = profile_intern_frame(copier->into, copy)};
     return profile_intern_named_location(copier->into, location);
+}
+
+static location_id copy_frame(const struct copier *copier, frame_id id, uint8_t kind)
+{
+    location_id *copy = &copier->frames[id];
+    if (!*copy || copier->into->locations.items[*copy].kind != kind)
+        *copy = add_frame(copier, id, kind);
+    return *copy;
 }
 
 /* Its caller has been copied. */
