@@ -13,7 +13,8 @@ struct given_name {
 
 struct given_names {
     VECTOR(struct given_name) rows;
-    size_t sorted; /* so many of the first */
+    size_t bounds[64]; /* of sorted runs, each over twice as long as the next */
+    size_t runs;       /* the rows from `bounds[runs]` on are not sorted */
     struct arena text;
 };
 
