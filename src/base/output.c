@@ -12,6 +12,7 @@ enum { BLOCK_BYTES = 64 * 1024, GZIP_WINDOW_BITS = 15 + 16, GZIP_MEMORY_LEVEL = 
 struct output {
     char *name;
     int fd;
+    bool is_terminal;
     struct buffer *memory; /* the destination, if there is no descriptor */
     struct new_file *file; /* owns `fd`, if there is one */
     struct buffer pending;
@@ -26,6 +27,7 @@ struct output *output_to_fd(int fd, const char *name, struct error *err)
     if (!output || !(output->name = strdup(name)))
         return as_null(fail_memory(err));
     output->fd = fd;
+    output->is_terminal = fd >= 0 && isatty(fd);
     return TAKE(output);
 }
 
@@ -62,7 +64,7 @@ void output_free(struct output *output)
 
 bool output_is_terminal(const struct output *output)
 {
-    return output->fd >= 0 && isatty(output->fd);
+    return output->is_terminal;
 }
 
 bool output_failed(const struct output *output)
