@@ -11,8 +11,8 @@ static bool is_anonymous(const char *path)
     static const char *const PREFIXES[] = {
         "//anon",    "[anon",          "[heap]", "[stack",
         "/dev/zero", "/anon_hugepage", "/SYSV",  "/memfd:doublemapper"};
-    for (size_t i = 0; i < COUNT_OF(PREFIXES); i++)
-        if (text_starts_with(path, PREFIXES[i]))
+    for (size_t i = 0; *path && i < COUNT_OF(PREFIXES); i++)
+        if (path[1] == PREFIXES[i][1] && text_starts_with(path, PREFIXES[i]))
             return true;
     return !*path;
 }

@@ -88,9 +88,11 @@ bool code_files_expect(struct code_files *files, const char *path, const uint8_t
 static struct file_identity identity_of(const struct code_files *files,
                                         const struct trace_mapping *mapping)
 {
+    if (mapping->identity.build_id_size)
+        return mapping->identity;
     const struct file_identity *expected =
         map_pointer(&files->expected_build_ids, hash_path(mapping->path));
-    return expected && !mapping->identity.build_id_size ? *expected : mapping->identity;
+    return expected ? *expected : mapping->identity;
 }
 
 static uint64_t hash_file(const char *path, const struct file_identity *identity)

@@ -1,7 +1,7 @@
 #include "trace/generated_code.h"
 
+#include <ctype.h>
 #include <fcntl.h>
-#include <fnmatch.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -109,7 +109,9 @@ void generated_code_free(struct generated_code *code)
 
 bool is_jitdump_path(const char *path)
 {
-    return fnmatch("jit-[0-9]*.dump", text_base_name(path), 0) == 0;
+    const char *name = text_base_name(path);
+    return text_starts_with(name, "jit-") && isdigit((unsigned char)name[strlen("jit-")]) &&
+           text_ends_with(name, ".dump");
 }
 
 void generated_code_add_dump(struct generated_code *code, const struct generated_context *context,
