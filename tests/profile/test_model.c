@@ -150,6 +150,25 @@ TEST(the_quality_of_modules_equals_a_count_over_the_samples)
     assert_int_equal(quality.processes.items[0].deepest, 5);
 }
 
+TEST(a_stack_is_stored_once_wherever_its_caller_stands)
+{
+    enum { MOST_STACKS = 2000, LOCATIONS = 3 };
+    stack_id known[MOST_STACKS][LOCATIONS] = {0};
+    AUTO(profile) *profile = profile_new(NULL);
+    require(profile);
+    uint64_t seed = 1;
+    for (stack_id stack = 0; profile->stacks.count < MOST_STACKS;) {
+        if (!random_below(&seed, 4))
+            stack = (stack_id)random_below(&seed, profile->stacks.count);
+        location_id location = (location_id)random_below(&seed, LOCATIONS);
+        stack_id *callee = &known[stack][location];
+        bool is_added = !*callee && random_below(&seed, 2);
+        *callee = *callee ? *callee : (stack_id)profile->stacks.count;
+        stack = (is_added ? profile_add_stack : profile_intern_stack)(profile, stack, location);
+        assert_int_equal(stack, *callee);
+    }
+}
+
 TEST(a_stack_past_the_limit_is_kept_as_truncated)
 {
     AUTO(profile) *profile = profile_new(NULL);
@@ -208,6 +227,7 @@ RUN_TESTS(cmocka_unit_test(merging_keeps_every_sample_at_its_clock_time_in_any_o
           cmocka_unit_test(a_copy_holds_no_text_that_its_samples_do_not_reach),
           cmocka_unit_test(sums_equal_a_count_over_the_samples),
           cmocka_unit_test(the_quality_of_modules_equals_a_count_over_the_samples),
+          cmocka_unit_test(a_stack_is_stored_once_wherever_its_caller_stands),
           cmocka_unit_test(a_stack_past_the_limit_is_kept_as_truncated),
           cmocka_unit_test(a_name_past_the_limit_is_refused_by_name),
           cmocka_unit_test(a_row_past_the_limit_of_ids_is_refused_by_name));

@@ -24,3 +24,6 @@ TEST(names_that_arrive_between_questions_are_all_found_and_the_latest_counts)
     }
     assert_in_range(names.runs, 2, 7);
 }
+
+RUN_TESTS(
+    cmocka_unit_test(names_that_arrive_between_questions_are_all_found_and_the_latest_counts));
