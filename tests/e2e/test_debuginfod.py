@@ -1,6 +1,5 @@
 """Debug files from Debian's debuginfod, on loopback."""
 import os
-import pty
 import socket
 import subprocess
 import time
@@ -9,12 +8,10 @@ import urllib.request
 import pytest
 
 from support.binaries import addresses_in, build_id, named, named_by_llvm, tool
+from support.live import ended_afterwards, reserved_port
 from support.machine import need_program
 from support.program import share
-
-
-def listening_socket():
-    return socket.create_server(("127.0.0.1", 0))
+from support.screen import on_terminal
 
 
 def url_of(server):
@@ -22,9 +19,9 @@ def url_of(server):
 
 
 def asking(url, folder, **more):
-    """An environment without proxies, and with a cache of its own."""
-    kept = {name: value for name, value in os.environ.items() if "proxy" not in name.lower()}
-    return {**kept, "DEBUGINFOD_URLS": url, "DEBUGINFOD_CACHE_PATH": str(folder / "cache"), **more}
+    """An environment that uses no proxy, and has a cache of its own."""
+    return {**os.environ, "no_proxy": "*", "DEBUGINFOD_URLS": url,
+            "DEBUGINFOD_CACHE_PATH": str(folder / "cache"), **more}
 
 
 @pytest.fixture(scope="module")
@@ -44,17 +41,14 @@ def wait_until_served(url, process):
 
 @pytest.fixture(scope="module")
 def url(compiled, whole, module_folder):
-    with listening_socket() as free:
-        url, port = url_of(free), free.getsockname()[1]
     shim = compiled("names/loopback_only.c", "-shared", "-fPIC")
-    command = [need_program("debuginfod"), "-F", "-d", ":memory:", "-p", str(port), whole.parent]
-    environment = {"LD_PRELOAD": str(shim), "HOME": str(module_folder)}
-    with subprocess.Popen(command, env=environment, stderr=subprocess.DEVNULL) as process:
-        try:
-            wait_until_served(f"{url}/buildid/{build_id(whole)}/debuginfo", process)
-            yield url
-        finally:
-            process.kill()
+    command = [need_program("debuginfod"), "-F", "-d", ":memory:", whole.parent]
+    options = {"env": {"LD_PRELOAD": shim, "HOME": module_folder}, "stderr": subprocess.DEVNULL}
+    with reserved_port() as port, \
+            ended_afterwards(subprocess.Popen([*command, "-p", str(port)], **options)) as process:
+        url = f"http://127.0.0.1:{port}"
+        wait_until_served(f"{url}/buildid/{build_id(whole)}/debuginfo", process)
+        yield url
 
 
 @pytest.fixture
@@ -87,15 +81,13 @@ def test_a_profile_whose_binary_is_gone_is_named_again(cairn, folder, url, app):
 
 
 def test_a_silent_server_shows_progress_and_is_given_up(cairn, folder, whole, app):
-    terminal, screen = pty.openpty()
-    with listening_socket() as silent:
+    address = hex(addresses_in(whole, "mid")[0])
+    with socket.create_server(("127.0.0.1", 0)) as silent:
         environment = asking(url_of(silent), folder, DEBUGINFOD_TIMEOUT="2")
-        address = hex(addresses_in(whole, "mid")[0])
-        result = cairn.run("symbols", "--at", app, address, env=environment, stderr=screen)
-    shown = os.read(terminal, 65536).decode()
-    os.close(terminal)
-    os.close(screen)
-    assert f"app+{address}" in result.stdout
+        with on_terminal(cairn, "symbols", "--at", app, address, env=environment) as terminal:
+            terminal.finish()
+    shown = terminal.printed
+    assert f"app+{address}" in shown
     assert "downloading the debug file of app" in shown and shown.count("time limit") == 1
 
 

@@ -1,7 +1,6 @@
 """Each export, read by the program that it is for."""
 import json
 import os
-import pty
 import re
 import resource
 import signal
@@ -16,6 +15,7 @@ import pytest
 from support.machine import TOOLS, need_conda_program, need_program
 from support.pprof_files import PprofFile, go_pprof, go_pprof_totals
 from support.program import Cairn
+from support.screen import on_terminal
 
 FORMATS = ["folded", "pprof", "firefox", "speedscope", "callgrind", "svg"]
 SVG = "{http://www.w3.org/2000/svg}"
@@ -332,12 +332,11 @@ def test_a_failed_export_leaves_things_as_they_were(cairn, folder, kind):
     assert os.listdir(folder) == ["old"] and (folder / "old").read_text() == "precious"
 
 
-def test_binary_output_is_not_sent_to_a_terminal(cairn):
-    primary, terminal = pty.openpty()
-    with open(primary), open(terminal):
-        refusal = cairn.refusal("export", "-f", "pprof", "-", input=SCRIPT, stdout=terminal,
-                                status=2)
-    assert "-o FILE" in refusal
+def test_binary_output_is_not_sent_to_a_terminal(cairn, folder):
+    (folder / "script").write_text(SCRIPT)
+    with on_terminal(cairn, "export", "-f", "pprof", "script") as terminal:
+        terminal.finish(2)
+    assert re.fullmatch("cairn: .*-o FILE.*\n", terminal.printed)
 
 
 @pytest.mark.parametrize("option", [["--module", "app"], ["--range", "10", "20"]])

@@ -1,6 +1,5 @@
 """Recording the example firmware in QEMU, and through real OpenOCD."""
 import signal
-import socket
 import subprocess
 from collections import Counter
 from pathlib import Path
@@ -13,6 +12,7 @@ from rigs.rsp import Client
 from support.binaries import tool
 from support.firmware import (assert_same_seconds, example, gprof_calls, gprof_flat, own_weights,
                               snapshot, symbols)
+from support.live import reserved_port
 from support.machine import PROGRAMS, need_program
 from support.program import Cairn, share
 
@@ -109,16 +109,14 @@ def test_roots_and_annotate_take_firmware(recorded):
 
 def test_the_guides_way_of_starting_qemu_works(cairn, folder):
     elf = example("m3", folder)
-    with socket.socket() as free:
-        free.bind(("127.0.0.1", 0))
-        port = free.getsockname()[1]
 
     def listens():
         return f"0100007F:{port:04X} 00000000:0000 0A" in Path("/proc/net/tcp").read_text()
 
-    command = ["make", "-C", boards.EXAMPLE, "run-m3", f"OUT={folder}", f"PORT={port}"]
-    with boards.running(command, folder / "qemu.log", listens):
-        assert share(record(cairn, f"localhost:{port}", elf, samples=1), "event_loop") > 0.9
+    with reserved_port() as port:
+        command = ["make", "-C", boards.EXAMPLE, "run-m3", f"OUT={folder}", f"PORT={port}"]
+        with boards.running(command, folder / "qemu.log", listens):
+            assert share(record(cairn, f"localhost:{port}", elf, samples=1), "event_loop") > 0.9
 
 
 def test_exidx_serves_without_debug_information(cairn, folder):

@@ -1,22 +1,19 @@
 """The recorded command keeps its status, signals, terminal and user."""
 import ctypes.util
-import fcntl
 import os
-import pty
 import pwd
 import re
 import resource
 import signal
 import socket
 import subprocess
-import termios
-from contextlib import contextmanager
 
 import pytest
 
-from support.live import await_ready, ended_afterwards, finish, proceed, recording, wait_until
+from support.live import await_ready, finish, proceed, recording
 from support.machine import NOBODY, need_recording, need_root
 from support.program import share
+from support.screen import CTRL_C, on_terminal
 
 PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
 
@@ -50,10 +47,7 @@ def test_the_duration_ends_the_sampling_and_not_the_command(cairn):
     with recording(cairn, "-d", "0.2", "sh", "-c", "read line; exit 7", **PIPES) as recorder:
         assert " in 200 ms" in recorder.stderr.readline()
         assert cairn.run("info").stderr == ""
-        line = recorder.stderr.readline()
-        if "the target was idle" in line:  # the shell's start may or may not get a sample
-            line = recorder.stderr.readline()
-        assert "wrote" in line
+        assert any("wrote" in line for line in recorder.stderr)  # perhaps after remarks
         assert recorder.stderr.readline() == "cairn: waiting for sh to exit\n"
         proceed(recorder)
         finish(recorder, 7)
@@ -67,51 +61,35 @@ def test_a_signal_sent_to_cairn_reaches_the_command(cairn, compiled):
         assert "wrote" in finish(recorder, 128 + signal.SIGTERM)
 
 
-@contextmanager
-def on_terminal(cairn, *command, **variables):
+def record_on_terminal(cairn, *command, **variables):
     need_recording()
-    terminal, side = pty.openpty()
-    recorder = cairn.start(
-        "record", *command, stdin=side, stdout=side, stderr=side, start_new_session=True,
-        env={**os.environ, "TERM": "xterm", **variables},
-        preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0))
-    os.close(side)
-    with open(terminal, "r+b", buffering=0) as screen, ended_afterwards(recorder):
-        yield recorder, screen
+    return on_terminal(cairn, "record", *command, size=(80, 24), env=variables)
 
 
-def read_until(screen, pattern):
-    text = b""
-    while not re.search(pattern, text):
-        text += screen.read(4096)
-    return text
+def test_a_terminal_shows_progress_and_ctrl_c_ends_the_recording(cairn, shares):
+    with record_on_terminal(cairn, shares, 60000) as terminal:
+        terminal.until(r"cairn: [\d.]+ s, [1-9][\d,]* samples")
+        terminal.press(CTRL_C)
+        terminal.finish(128 + signal.SIGINT)
+    assert "wrote" in terminal.printed and cairn.run("info").stderr == ""
 
 
-def test_a_terminal_shows_progress_and_ctrl_c_ends_the_recording(cairn, compiled):
-    with on_terminal(cairn, compiled("recording/shares.c"), 60000) as (recorder, screen):
-        read_until(screen, rb"cairn: [\d.]+ s, [1-9]\d* samples")
-        screen.write(b"\x03")
-        read_until(screen, rb"wrote")
-        assert recorder.wait() == 128 + signal.SIGINT
-    assert cairn.run("info").stderr == ""
-
-
-def test_the_summary_fits_a_terminal_of_80_columns(cairn, compiled):
-    with on_terminal(cairn, compiled("recording/shares.c"), 100) as (recorder, screen):
-        lines = read_until(screen, rb"wrote").decode().splitlines()
-        assert recorder.wait() == 0
-    summary = [line[line.rindex("cairn: "):] for line in lines if re.search("lost|complete", line)]
+def test_the_summary_fits_a_terminal_of_80_columns(cairn, shares):
+    with record_on_terminal(cairn, shares, 100) as terminal:
+        terminal.finish()
+    summary = [line[line.rindex("cairn: "):] for line in terminal.printed.splitlines()
+               if re.search("lost|% complete", line)]
     assert "% broken" in summary[-1] and max(map(len, summary)) <= 80
 
 
 def test_the_command_reads_the_terminal_and_may_survive_ctrl_c(cairn):
     script = "trap '' INT; echo waiting; read word </dev/tty; exit $word"
-    with on_terminal(cairn, "sh", "-c", script) as (recorder, screen):
-        read_until(screen, rb"waiting")
-        screen.write(b"\x03")
-        read_until(screen, rb"wrote")
-        screen.write(b"9\n")
-        assert recorder.wait() == 9
+    with record_on_terminal(cairn, "sh", "-c", script) as terminal:
+        terminal.until(lambda: "waiting" in terminal.printed)
+        terminal.press(CTRL_C)
+        terminal.until("wrote")
+        terminal.press("9\n")
+        terminal.finish(9)
 
 
 def test_ctrl_c_ends_a_download_and_leaves_a_whole_file(cairn, compiled, folder):
@@ -121,21 +99,20 @@ def test_ctrl_c_ends_a_download_and_leaves_a_whole_file(cairn, compiled, folder)
     with socket.create_server(("127.0.0.1", 0)) as silent:
         asking = {"DEBUGINFOD_URLS": f"http://127.0.0.1:{silent.getsockname()[1]}", "no_proxy": "*",
                   "DEBUGINFOD_CACHE_PATH": str(folder / "cache"), "DEBUGINFOD_TIMEOUT": "1000"}
-        with on_terminal(cairn, program, 100, **asking) as (recorder, screen):
+        with record_on_terminal(cairn, program, 100, **asking) as terminal:
             silent.settimeout(60)
             with silent.accept()[0]:
-                screen.write(b"\x03")
-                assert recorder.wait(60) == 0
+                terminal.press(CTRL_C)
+                terminal.finish()
     assert cairn.run("info").stderr == ""
     assert share(cairn.stacks(), "spin") > 0.5
 
 
 def test_a_hangup_reaches_the_command_when_cairn_leads_the_session(cairn):
-    with on_terminal(cairn, "sh", "-c", "echo waiting; exec sleep 100") as (recorder, screen):
-        read_until(screen, rb"waiting")
-        screen.close()
-        wait_until(lambda: recorder.poll() is not None)
-        assert recorder.returncode == 128 + signal.SIGHUP
+    with record_on_terminal(cairn, "sh", "-c", "echo waiting; exec sleep 100") as terminal:
+        terminal.until(lambda: "waiting" in terminal.printed)
+        terminal.hang_up()
+        assert terminal.process.wait(60) == 128 + signal.SIGHUP
     assert cairn.run("info").stderr == ""
 
 

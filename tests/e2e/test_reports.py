@@ -4,7 +4,8 @@ from collections import Counter
 
 import pytest
 
-from support.scripted import Sample, on_terminal, script_of
+from support.screen import printed_on_terminal
+from support.scripted import Sample, script_of
 
 STACKS = "main;parse;lex 50\nmain;parse;parse;lex_[i] 20\nmain;write;sys_write_[k] 25\n" \
          "[truncated];deep 5\n"
@@ -154,7 +155,7 @@ def test_a_stack_of_200_forks_is_readable_at_80_columns(cairn, folder):
     names = [f"a_function_with_a_name_of_{n:03}" for n in range(200)]
     lines = [";".join(names[:n]) + ";side 1" for n in range(1, 200)] + [";".join(names) + " 5"]
     (folder / "profile.cairn").write_text("\n".join(lines) + "\n")
-    text = on_terminal(cairn, "tree", "--threshold", 0, NO_COLOR="1")
+    text = printed_on_terminal(cairn, "tree", "--threshold", 0, env={"NO_COLOR": "1"})
     assert max(map(len, text.splitlines())) <= 80
     assert all(name in text for name in names)
 
@@ -162,7 +163,7 @@ def test_a_stack_of_200_forks_is_readable_at_80_columns(cairn, folder):
 @pytest.mark.parametrize("command", ["report", "tree", "callers main", "samples", "roots"])
 def test_long_and_hostile_names_fit_a_terminal_as_text(cairn, folder, command):
     (folder / "profile.cairn").write_text(f"main;{'長' * 90} 5\nmain;evil\x1b[2J 5\n")
-    text = on_terminal(cairn, *command.split(), NO_COLOR="1")
+    text = printed_on_terminal(cairn, *command.split(), env={"NO_COLOR": "1"})
     assert "\x1b" not in text and "evil\\x1b[2J" in text
     assert max(len(line) + line.count("長") for line in text.splitlines()) <= 80
     assert "長" * 90 in cairn.run(*command.split()).stdout
@@ -170,7 +171,7 @@ def test_long_and_hostile_names_fit_a_terminal_as_text(cairn, folder, command):
 
 def test_a_terminal_gets_the_first_rows_and_a_pipe_all(cairn, folder):
     (folder / "profile.cairn").write_text("".join(f"f{n} {n}\n" for n in range(1, 101)))
-    assert on_terminal(cairn, "report").endswith("and 70 more; --limit 0 shows all\n")
+    assert printed_on_terminal(cairn, "report").endswith("and 70 more; --limit 0 shows all\n")
     assert len(cairn.run("report").stdout.splitlines()) == 103
     assert [r["name"] for r in cairn.json("report", "-n", 2)["functions"]] == ["f100", "f99"]
 

@@ -11,7 +11,8 @@ import pytest
 from support.machine import IS_ROOT, NOBODY, PROGRAMS
 from support.machine import need_conda_program, need_program, need_recording
 from support.program import Cairn
-from support.scripted import Sample, on_terminal, script_of
+from support.screen import printed_on_terminal
+from support.scripted import Sample, script_of
 
 
 def run(stack, count, **task):
@@ -145,8 +146,8 @@ def test_a_narrow_terminal_keeps_the_name_of_a_root_before_its_via(cairn, folder
     root, via = "r" * 45, "w" * 45
     stacks = {f"loop;{via};{root};x": 5, f"loop;{via};{root};y": 4, "loop;b": 3}
     (folder / "profile.cairn").write_text(script_of(turns(stacks, 600)))
-    assert f"  {root} (via ..)" in on_terminal(cairn, "roots")
-    assert f"  {root} (via {via})" in on_terminal(cairn, "roots", columns=130)
+    assert f"  {root} (via ..)" in printed_on_terminal(cairn, "roots")
+    assert f"  {root} (via {via})" in printed_on_terminal(cairn, "roots", columns=130)
 
 
 def test_a_trampoline_may_have_a_chore_but_a_handler_with_many_is_kept(cairn):

@@ -1,5 +1,6 @@
 """Helpers for tests that record running processes."""
 import os
+import socket
 import subprocess
 import time
 from contextlib import contextmanager
@@ -35,6 +36,15 @@ def running(*command, **options):
     with ended_afterwards(subprocess.Popen(list(map(str, command)), **pipes, **options)) as process:
         await_ready(process)
         yield process
+
+
+@contextmanager
+def reserved_port():
+    """One of loopback's, for a server that sets SO_REUSEADDR. No other socket is given it."""
+    with socket.socket() as holder:
+        holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        holder.bind(("127.0.0.1", 0))
+        yield holder.getsockname()[1]
 
 
 def only_child(process):

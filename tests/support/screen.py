@@ -39,8 +39,12 @@ class Terminal:
     def press(self, *keys):
         os.write(self.master, "".join(keys).encode())
 
+    def hang_up(self):
+        os.dup2(self.slave, self.master)  # closes the master, and leaves its number to be closed
+
     def _read(self, seconds):
-        """Up to a pause, so that it seldom stops in the middle of a frame."""
+        """Up to a pause, so that it seldom stops in the middle of a frame. The kernel passes output
+        on in the background: one read may lack the end of it, even after the writer's exit."""
         while select.select([self.master], [], [], seconds)[0]:
             self.unread += os.read(self.master, 65536)
             seconds = 0.005
@@ -115,3 +119,10 @@ def on_terminal(cairn, *arguments, program=None, size=(100, 24), env=None, **opt
         if terminal.process.poll() is None:
             os.killpg(terminal.process.pid, signal.SIGKILL)
         terminal.process.wait()
+
+
+def printed_on_terminal(cairn, *arguments, columns=80, **options):
+    """All that a command prints, whose standard output is a terminal of that width."""
+    with on_terminal(cairn, *arguments, size=(columns, 24), stderr=None, **options) as terminal:
+        terminal.finish()
+    return terminal.printed

@@ -1,8 +1,4 @@
-"""Profiles with times and threads, written as the text of `perf script`, and a terminal to show
-them on."""
-import os
-import pty
-import termios
+"""Profiles with times and threads, written as the text of `perf script`."""
 from collections import namedtuple
 
 # `stack` goes outermost first. A name that starts with "k_" is the kernel's, one with "v_"
@@ -23,21 +19,3 @@ def script_of(samples):
             lines.append(f"\t{address} {name} ({module})")
         lines.append("")
     return "\n".join(lines) + "\n"
-
-
-def on_terminal(cairn, *arguments, columns=80, **environment):
-    """What a command prints on a terminal of that width."""
-    ours, theirs = pty.openpty()
-    termios.tcsetwinsize(theirs, (24, columns))
-    process = cairn.start(*arguments, stdout=theirs,
-                          env={**os.environ, "TERM": "xterm", **environment})
-    os.close(theirs)
-    chunks = []
-    try:
-        while chunk := os.read(ours, 65536):
-            chunks.append(chunk)
-    except OSError:  # the other side has closed
-        pass
-    os.close(ours)
-    assert process.wait() == 0
-    return b"".join(chunks).decode().replace("\r\n", "\n")
