@@ -1,7 +1,7 @@
 """Linux 6.1: its verifier, the whole machine, cgroup v2, and settings that only root may change."""
 import pytest
 
-from support.guest import Guest
+from support.guest import Guest, on_cpu
 from support.live import MAIN, samples_in
 from support.machine import BUILD, need_program
 from support.program import share
@@ -12,21 +12,12 @@ pytestmark = [pytest.mark.extended, pytest.mark.unsanitized, pytest.mark.timeout
 ROLES = ["early", "member", "outsider", "before", "meanwhile", "after"]
 SPIN = "small 3 main"
 DEEP = "cairn record -F 499 depth large 300 main 60"
-HOTPLUG = f"""
-    taskset 2 before {SPIN} 80
-    echo 0 >/sys/devices/system/cpu/cpu1/online
-    meanwhile {SPIN} 80
-    echo 1 >/sys/devices/system/cpu/cpu1/online
-    sleep 0.5
-    taskset 2 after {SPIN} 80
-"""
 OFFLINE = "echo 0 >/sys/devices/system/cpu/cpu1/online\n"
-LATE = f"""
-    before {SPIN} 80
-    echo 1 >/sys/devices/system/cpu/cpu1/online
-    sleep 0.5
-    taskset 2 after {SPIN} 80
-"""
+ONLINE = "echo 1 >/sys/devices/system/cpu/cpu1/online; sleep 0.5\n"
+BEFORE, MEANWHILE, AFTER = (on_cpu(cpu, f"{role} {SPIN} 80", "${recorder:-$PPID}")
+                            for cpu, role in ((1, "before"), (0, "meanwhile"), (1, "after")))
+LATE = MEANWHILE + ONLINE + AFTER
+HOTPLUG = BEFORE + OFFLINE + LATE
 
 
 def with_settings(script, paranoid=3, kptr_restrict=0):
@@ -96,7 +87,7 @@ STEPS = {
     "hidden": with_settings("cairn record reader 60", kptr_restrict=2),
     **{f"capable_{level}": with_settings(as_nobody(DEEP, "perfmon", "bpf"), level)
        for level in (3, 2)},
-    "hotplug_all": "echo 1 >/sys/devices/system/cpu/cpu1/online\n" + recorded("-a", HOTPLUG),
+    "hotplug_all": ONLINE + recorded("-a", HOTPLUG),
     "hotplug_cgroup": f"cairn record sh -ec '{HOTPLUG}'",
     "hotplug_threads": f"cairn record --no-cgroup sh -ec '{HOTPLUG}'",
     "late_all": OFFLINE + recorded("-a", LATE),
@@ -231,25 +222,17 @@ def test_hidden_addresses_give_one_name_and_one_reason(steps):
     assert step.cairn.run("info").stdout.count("kptr_restrict") == 1
 
 
-def assert_sampled_once(step, role):
-    """It spins for 80 ms by the guest's scheduler, whose clock is unstable: it may be for longer.
-    So a second event would show as more samples than the time between them allows."""
-    cairn = step.check().cairn
-    count = samples_in(cairn.stacks(), role, *MAIN, "spin")
-    samples = cairn.json("samples", "--process", role, "--focus", "spin")["samples"]
-    assert count >= 0.8 * 80, role
-    for cpu in {sample["cpu"] for sample in samples}:
-        times = [sample["time_ns"] for sample in samples if sample["cpu"] == cpu]
-        assert len(times) <= 3 + 1.1 * (times[-1] - times[0]) / 1e6, role
+def assert_sampled_once(step, *roles):
+    stacks = step.check().cairn.stacks()
+    for role in roles:
+        assert samples_in(stacks, role, *MAIN, "spin") == pytest.approx(80, rel=0.2), role
 
 
 @pytest.mark.parametrize("target", ["all", "cgroup", "threads"])
 def test_a_cpu_may_go_offline_and_come_back(steps, target):
-    for role in ("before", "meanwhile", "after"):
-        assert_sampled_once(steps[f"hotplug_{target}"], role)
+    assert_sampled_once(steps[f"hotplug_{target}"], "before", "meanwhile", "after")
 
 
 @pytest.mark.parametrize("target", ["all", "cgroup", "threads", "perf"])
 def test_a_cpu_that_was_offline_at_the_start_is_sampled_once_it_comes(steps, target):
-    for role in ("before", "after"):
-        assert_sampled_once(steps[f"late_{target}"], role)
+    assert_sampled_once(steps[f"late_{target}"], "meanwhile", "after")

@@ -4,7 +4,7 @@ import json
 import pytest
 from pytest import approx
 
-from support.guest import Guest
+from support.guest import Guest, on_cpu
 from support.live import MAIN, samples_in
 from support.machine import BUILD
 from support.waiting import BLOCKED, assert_known_times, thread_times, times
@@ -19,7 +19,7 @@ STEPS = {
     "polled": "echo 2 >/proc/sys/kernel/perf_event_paranoid\n"
               "su nobody -c 'cairn record --wall known 1 1000'",
     "hotplug": "cairn record --wall sh -ec 'echo 1 >/sys/devices/system/cpu/cpu1/online\n"
-               "sleep 0.5; taskset 2 known 1 500'",
+               f"sleep 0.5; {on_cpu(1, 'known 1 500')}'",
 }
 
 

@@ -12,6 +12,9 @@ privilege there is `su nobody -c COMMAND`. /sys/fs/cgroup is pure cgroup v2.
 
 The guest's clock counts instructions, 250 million to a second, and jumps over idle time. So a busy
 host changes no profile, and `sleep` costs nothing. CPUs after the first start offline.
+
+The CPUs take turns at that one clock, and not fairly: while two are busy, one can miss its timers
+or get nowhere, and is still charged the time. What is counted there must run through on_cpu().
 """
 import platform
 import re
@@ -76,6 +79,11 @@ def need_part(name):
     if not (GUESTS / name).is_dir():
         pytest.skip(f".tools/guests/{name} is not installed; scripts/tools/guests gets it")
     return GUESTS / name
+
+
+def on_cpu(number, command, recorder="$PPID"):
+    """A step's line that runs a command on one CPU, with the recorder, so that the others idle."""
+    return f"taskset -ap {1 << number} {recorder} >/dev/null; taskset {1 << number} {command}\n"
 
 
 class Step:
