@@ -1,4 +1,5 @@
 """Fixtures for every test."""
+import errno
 import hashlib
 import os
 import shutil
@@ -9,7 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from support.machine import PROGRAMS, SANITIZED, need_program
+from support.live import cgroup_of, need_cgroups, wait_until
+from support.machine import PROGRAMS, ROOT, SANITIZED, need_program
 from support.program import Cairn
 from support.reading_jobs import make_inputs
 from support.unit_runner import UnitFile
@@ -71,6 +73,26 @@ def anyone(request):
     return request.getfixturevalue(request.param)
 
 
+def is_removed(cgroup):
+    """A process holds on to its cgroup for a moment after it has been reaped."""
+    try:
+        cgroup.rmdir()
+    except OSError as error:
+        assert error.errno == errno.EBUSY
+    return not cgroup.exists()
+
+
+@pytest.fixture
+def cgroup():
+    """A new one, apart from where other tests' recorders sweep. It goes with all that it holds."""
+    need_cgroups()
+    path = cgroup_of() / f"cairn-test-{os.getpid()}"
+    path.mkdir()
+    yield path
+    for nested, _, _ in os.walk(path, topdown=False):
+        wait_until(lambda: is_removed(Path(nested)))
+
+
 @pytest.fixture(scope="session")
 def compiled(session_folder):
     """Builds a file of tests/programs, once for each set of flags. Do not change the result."""
@@ -92,6 +114,17 @@ def compiled(session_folder):
 def shares(compiled):
     """A program that spends known shares of its time in three functions."""
     return compiled("recording/shares.c", "-pthread")
+
+
+@pytest.fixture(scope="session")
+def depth(compiled):
+    """A program that spins under a stack of a chosen shape."""
+    return compiled("recording/depth.c", "-pthread")
+
+
+@pytest.fixture(scope="session")
+def example_server(compiled):
+    return compiled(*sorted(ROOT.glob("examples/server/*.c")))
 
 
 @pytest.fixture(scope="session")

@@ -12,10 +12,10 @@ from pathlib import Path
 import pytest
 
 from support.intervals import await_files, continuous, files_of, iso, read_interval
-from support.live import (MAIN, cgroup_of, ended_afterwards, finish, need_cgroups, proceed, running,
-                          samples_in, wait_until)
+from support.live import (MAIN, ended_afterwards, finish, open_files, proceed, running, samples_in,
+                          wait_until)
 from support.machine import NOBODY, need_root
-from support.program import Cairn
+from support.program import Cairn, under_sudo
 
 MS = 10**6
 OLD = "out/20200101T00000{}.000Z_1s.cairn"
@@ -249,20 +249,18 @@ def test_a_step_of_the_wall_clock_starts_an_interval(cairn, folder, compiled, na
 
 def test_under_sudo_the_caller_owns_the_folder_and_its_files(cairn, folder):
     need_root()
-    sudo = {**os.environ, "SUDO_UID": str(NOBODY), "SUDO_GID": str(NOBODY)}
-    cairn.record("--every", 0.1, "--keep", "1d", "-o", "out", "sleep", 0.25, env=sudo)
+    cairn.record("--every", 0.1, "--keep", "1d", "-o", "out", "sleep", 0.25, env=under_sudo())
     assert len(files_of(cairn)) >= 3
     assert {path.stat().st_uid for path in (folder / "out", *files_of(cairn))} == {NOBODY}
 
 
 def held_by(recorder, name):
-    return [link for link in Path(f"/proc/{recorder.pid}/fd").iterdir()
-            if name in os.path.realpath(link)]
+    return any(name in path for path in open_files(recorder))
 
 
-def test_deleted_binaries_are_named_and_then_let_go(cairn, folder, compiled):
+def test_deleted_binaries_are_named_and_then_let_go(cairn, folder, compiled, named):
     with running(compiled("recording/churn.c"), 1, 50, 5, cwd=folder) as churn, \
-            running(compiled("recording/named.c", "-DNAME=original"), 1, "wait") as keeper, \
+            running(named, 1, "wait") as keeper, \
             continuous(cairn, "-p", f"{churn.pid},{keeper.pid}", every=0.1) as recorder:
         proceed(churn)
         wait_until(lambda: held_by(recorder, "visitor"))
@@ -272,23 +270,17 @@ def test_deleted_binaries_are_named_and_then_let_go(cairn, folder, compiled):
     assert samples_in(cairn.stacks("out"), *MAIN, "visit", "sort_numbers_[i]") > 10
 
 
-def test_a_process_that_exits_outside_the_cgroup_is_forgotten(cairn, folder, named):
-    need_cgroups()
-    cgroup = cgroup_of() / f"cairn-test-{os.getpid()}"
-    cgroup.mkdir()
-    try:
-        with running(shutil.copy(named, folder / "leaver"), 1, "wait") as leaver:
-            (cgroup / "cgroup.procs").write_text(str(leaver.pid))
-            with continuous(cairn, "--cgroup", cgroup, every=0.1) as recorder:
-                assert held_by(recorder, "leaver")
-                (cgroup.parent / "cgroup.procs").write_text(str(leaver.pid))
-                leaver.kill()
-                leaver.wait()
-                (folder / "leaver").unlink()
-                wait_until(lambda: not held_by(recorder, "leaver"))
-                end(recorder)
-    finally:
-        cgroup.rmdir()
+def test_a_process_that_exits_outside_the_cgroup_is_forgotten(cairn, folder, named, cgroup):
+    with running(shutil.copy(named, folder / "leaver"), 1, "wait") as leaver:
+        (cgroup / "cgroup.procs").write_text(str(leaver.pid))
+        with continuous(cairn, "--cgroup", cgroup, every=0.1) as recorder:
+            wait_until(lambda: held_by(recorder, "leaver"))
+            (cgroup.parent / "cgroup.procs").write_text(str(leaver.pid))
+            leaver.kill()
+            leaver.wait()
+            (folder / "leaver").unlink()
+            wait_until(lambda: not held_by(recorder, "leaver"))
+            end(recorder)
 
 
 @pytest.mark.parametrize("options, status, words", [

@@ -74,15 +74,15 @@ def test_calls_print_nothing_and_leave_nothing(check, folder, case):
     assert not list(folder.iterdir())
 
 
-def test_a_command_and_a_process_are_recorded(check, compiled):
+def test_a_command_and_a_process_are_recorded(check, shares):
     need_recording()
-    assert output_of(check, "recording", compiled("recording/shares.c", "-pthread"), 20000) == ""
+    assert output_of(check, "recording", shares, 20000) == ""
 
 
 @pytest.mark.parametrize("name", ["hottest", "hottest_static"])
-def test_the_example_that_records(examples, compiled, name):
+def test_the_example_that_records(examples, shares, name):
     need_recording()
-    text = output_of(examples / name, compiled("recording/shares.c", "-pthread"), 400)
+    text = output_of(examples / name, shares, 400)
     assert "spin, mostly from half" in text.splitlines()[0]
     assert re.search(r"half handles \d\d% of work", text)
 

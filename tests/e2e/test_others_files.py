@@ -16,6 +16,7 @@ from support.binaries import (NAMES, addresses_in, as_input, build_id, named, se
 from support.live import (MAIN, ended_afterwards, finish, only_child, proceed, recording, running,
                           samples_in, wait_until)
 from support.machine import NOBODY, need_program, need_root
+from support.program import under_sudo
 
 SECRET = "the canary's song"
 
@@ -224,9 +225,6 @@ def test_a_link_to_a_fifo_in_a_folder_of_profiles_is_not_opened(cairn, folder, n
     assert "is no regular file" in cairn.run("info", "intervals", status=1, timeout=30).stderr
 
 
-SUDO = {**os.environ, "SUDO_UID": str(NOBODY), "SUDO_GID": str(NOBODY)}
-
-
 def plant_link(path, target):
     path.symlink_to(target)
     os.lchown(path, NOBODY, NOBODY)
@@ -249,7 +247,7 @@ def vault(folder):
 def test_root_does_not_write_through_a_users_link(cairn, folder, vault, target, output):
     plant_link(folder / "link", folder / target)
     (folder / "own.folded").write_text("main 1\n")
-    for line in (cairn.refusal("record", "-o", output, "true", env=SUDO, status=125),
+    for line in (cairn.refusal("record", "-o", output, "true", env=under_sudo(), status=125),
                  cairn.refusal("record", "--every", 5, "-o", output, "true", status=125),
                  cairn.refusal("export", "-f", "folded", "-o", output, "own.folded"),
                  cairn.refusal("view", "-o", output, "own.folded")):
@@ -263,7 +261,7 @@ def test_a_users_link_to_the_users_own_folder_is_followed(cairn, folder, vault):
     plant_link(folder / "profile.cairn", "home/kept.cairn")
     plant_link(home / "kept.cairn.old", vault / "canary")
     for _ in range(2):
-        cairn.record("true", env=SUDO)
+        cairn.record("true", env=under_sudo())
     assert {(file.name, file.is_symlink(), file.stat().st_uid) for file in home.iterdir()} == {
         ("kept.cairn", False, NOBODY), ("kept.cairn.old", False, NOBODY)}
 
@@ -306,7 +304,7 @@ def test_a_folder_that_turns_into_a_link_meanwhile_redirects_nothing(cairn, fold
     log.touch()
     command = [need_program("strace"), "-o", log, "-e", "inject=fchown:signal=STOP:when=1",
                cairn.path, "record", "-o", "out/canary", "true"]
-    options = {"cwd": folder, "env": {**SUDO, "ASAN_OPTIONS": "detect_leaks=0"}}
+    options = {"cwd": folder, "env": under_sudo(ASAN_OPTIONS="detect_leaks=0")}
     with ended_afterwards(subprocess.Popen(command, **options)) as tracer:
         wait_until(lambda: "stopped by SIGSTOP" in log.read_text())
         (folder / "out").rename(folder / "moved")

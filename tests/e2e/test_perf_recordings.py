@@ -55,11 +55,6 @@ def code_bias(path):
     return int(address, 16) - int(offset, 16)
 
 
-@pytest.fixture
-def depth(compiled):
-    return compiled("recording/depth.c", "-pthread")
-
-
 @pytest.mark.parametrize("workload", ["main thread", "other thread", "too deep", "python"])
 def test_frames_equal_perfs_wherever_it_completes(cairn, depth, workload):
     command = {

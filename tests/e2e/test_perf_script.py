@@ -84,7 +84,7 @@ def test_every_choice_of_fields_gives_the_same_samples(cairn, script, name):
         assert sum(spinning.values()) == leaves["spin"], options
         has_comm = re.search("^ *two words", text, re.MULTILINE) is not None
         assert {stack[0] == "two words" for stack in spinning} == {has_comm}, options
-        if "1000000" in text:
+        if re.search(r"\b1000000\b", text):
             assert sum(read(cairn, text).values()) == 1000000 * sum(leaves.values()), options
 
 

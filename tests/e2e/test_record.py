@@ -8,19 +8,17 @@ import signal
 import pytest
 
 from support.live import (MAIN, finish, has_stored_samples, proceed, recording, running,
-                          samples_in, wait_until)
+                          samples_in, suspend, wait_until)
 from support.machine import IS_ROOT, ROOT, need_root, paranoia
-from support.program import Cairn, share
+from support.program import Cairn, capped, share
 
 SUMMARY = (r"cairn: ([\d,]+) samples in .+, 0 lost; "
            r"stacks .+% complete, .+% truncated, .+% broken.*\ncairn: wrote .+ to profile.cairn\n$")
 
 
-@pytest.mark.parametrize("who", ["cairn", "unprivileged"])
-def test_known_shares_come_back_with_whole_stacks(who, shares, request):
-    cairn = request.getfixturevalue(who)
-    messages = cairn.record("--", shares, 500).stderr
-    stacks, info = cairn.stacks(), cairn.json("info")
+def test_known_shares_come_back_with_whole_stacks(anyone, shares):
+    messages = anyone.record("--", shares, 500).stderr
+    stacks, info = anyone.stacks(), anyone.json("info")
     for function, expected in (("half", 1 / 2), ("third", 1 / 3), ("sixth", 1 / 6)):
         assert share(stacks, function) == pytest.approx(expected, abs=0.05)
     assert samples_in(stacks, *MAIN, "work", "spin") >= 0.95 * info["samples"]
@@ -42,8 +40,7 @@ def test_kernel_frames_sit_on_the_user_stack(cairn):
     assert share(stacks, lambda s: "__libc_start_main" in s and s[-1].endswith("_[k]")) > 0.7
 
 
-def test_another_event_with_a_period_counts_exactly(cairn, compiled):
-    depth = compiled("recording/depth.c")
+def test_another_event_with_a_period_counts_exactly(cairn, depth):
     cairn.record("-e", "faults", "--period", 1, "--method", "fp", depth, "large", 2000, "main", 0)
     info = cairn.json("info")
     assert (info["events"][0]["unit"], info["lost"]) == ("count", 0)
@@ -86,18 +83,15 @@ def test_a_signal_leaves_a_named_profile_and_the_target_running(cairn, compiled,
 
 
 def test_samples_missed_behind_small_rings_are_counted(unprivileged, compiled):
-    def lock_nothing():
-        resource.setrlimit(resource.RLIMIT_MEMLOCK, (0, 0))
-
     # A user of its own, since all of a user's recordings share one allowance.
     identity = unprivileged.identity
     if identity:
         identity.update(user=61000 + os.getpid() % 1000)
     program = compiled("recording/named.c", "-DNAME=original")
+    lock_nothing = capped(resource.RLIMIT_MEMLOCK, 0)
     with running(program, 300, "wait", **identity) as target:
-        with recording(unprivileged, "-p", target.pid, preexec_fn=lock_nothing) as recorder:
-            recorder.send_signal(signal.SIGSTOP)
-            os.waitid(os.P_PID, recorder.pid, os.WSTOPPED | os.WNOWAIT)
+        with recording(unprivileged, "-p", target.pid, **lock_nothing) as recorder:
+            suspend(recorder)
             proceed(target)
             target.wait()
             recorder.send_signal(signal.SIGCONT)
@@ -112,8 +106,8 @@ def test_too_few_descriptors_are_named_as_the_cause(cairn, compiled):
     program = compiled("recording/named.c", "-DNAME=original")
 
     def record_with(limit):
-        return cairn.record("--method", "perf", program, 50, status=None, preexec_fn=lambda:
-                            resource.setrlimit(resource.RLIMIT_NOFILE, (limit, limit)))
+        return cairn.record("--method", "perf", program, 50, status=None,
+                            **capped(resource.RLIMIT_NOFILE, limit))
 
     # The first limit that lets it start leaves too little for the program's files.
     results = map(record_with, itertools.count(4 * os.cpu_count() + 4))
@@ -154,7 +148,6 @@ def test_the_demo_finds_the_servers_handlers(folder):
     assert all(f"handle_{name}" in roots for name in ("get", "put", "search", "top"))
 
 
-def test_the_demos_stacks_are_whole_without_privilege_too(unprivileged, compiled):
-    sources = sorted((ROOT / "examples" / "server").glob("*.c"))
-    unprivileged.record("--", compiled(*sources), 1)
+def test_the_demos_stacks_are_whole_without_privilege_too(unprivileged, example_server):
+    unprivileged.record("--", example_server, 1)
     assert share(unprivileged.stacks(), "_start") > 0.95

@@ -1,25 +1,10 @@
 """Sampling a cgroup, and the temporary one that a command gets."""
 import os
-import subprocess
 
 import pytest
 
-from support.live import (MAIN, await_ready, cgroup_of, finish, need_cgroups, proceed, recording,
-                          running, samples_in, wait_until)
-
-PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-
-
-@pytest.fixture
-def cgroup():
-    """A new one, apart from where other tests' recorders sweep."""
-    need_cgroups()
-    path = cgroup_of() / f"cairn-test-{os.getpid()}"
-    path.mkdir()
-    yield path
-    wait_until(lambda: not any(file.read_text() for file in path.rglob("cgroup.procs")))
-    for nested in (*children(path), path):
-        nested.rmdir()
+from support.live import (MAIN, PIPES, await_ready, cgroup_of, finish, proceed, recording, running,
+                          samples_in)
 
 
 def children(cgroup):

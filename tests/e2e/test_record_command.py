@@ -1,6 +1,5 @@
 """The recorded command keeps its status, signals, terminal and user."""
 import ctypes.util
-import os
 import pwd
 import re
 import resource
@@ -10,12 +9,10 @@ import subprocess
 
 import pytest
 
-from support.live import await_ready, finish, proceed, recording
+from support.live import PIPES, await_ready, finish, proceed, recording
 from support.machine import NOBODY, need_recording, need_root
-from support.program import share
+from support.program import share, under_sudo
 from support.screen import CTRL_C, on_terminal
-
-PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
 
 
 @pytest.mark.parametrize("script, status", [("exit 0", 0), ("exit 42", 42), ("kill -9 $$", 137)])
@@ -119,8 +116,7 @@ def test_a_hangup_reaches_the_command_when_cairn_leads_the_session(cairn):
 @pytest.mark.parametrize("options, uid", [((), NOBODY), (("--user", "daemon"), 1)])
 def test_under_sudo_the_caller_runs_the_command_and_owns_the_file(cairn, folder, options, uid):
     need_root()
-    sudo = {**os.environ, "SUDO_UID": str(NOBODY), "SUDO_GID": str(NOBODY)}
-    result = cairn.record(*options, "sh", "-c", "id -u; id -G; echo $HOME", env=sudo)
+    result = cairn.record(*options, "sh", "-c", "id -u; id -G; echo $HOME", env=under_sudo())
     user = pwd.getpwuid(uid)
     assert result.stdout.split() == [str(uid), str(user.pw_gid), user.pw_dir]
     assert (folder / "profile.cairn").stat().st_uid == uid

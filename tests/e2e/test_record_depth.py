@@ -4,16 +4,11 @@ import signal
 import pytest
 
 from support.live import (await_ready, finish, need_bpf, passes_through, proceed, recording,
-                          running)
+                          running, suspend)
 from support.machine import NOBODY, paranoia
 from support.program import share
 
 DEEP = [("large", 300), ("small", 5000), ("untouched", 1)]
-
-
-@pytest.fixture(scope="module")
-def depth(compiled):
-    return compiled("recording/depth.c")
 
 
 def spinning(cairn):
@@ -69,7 +64,7 @@ def record_unattended(cairn, depth, *arguments):
     script = 'echo ready; read line; "$@"; echo ready'
     with running("sh", "-c", script, "sh", depth, *arguments) as target:
         with recording(cairn, "-p", target.pid) as recorder:
-            recorder.send_signal(signal.SIGSTOP)
+            suspend(recorder)
             proceed(target)
             await_ready(target)
             recorder.send_signal(signal.SIGCONT)

@@ -15,7 +15,7 @@ from support.live import (MAIN, cgroup_of, ended_afterwards, need_namespaces, pr
                           samples_in, wait_until)
 from support.machine import need_recording
 from support.moments import Moments
-from support.program import parse_folded, share
+from support.program import capped, parse_folded, share
 from support.scarce_memory import ScarceMemory
 
 EARLIER = b"an earlier recording"
@@ -181,7 +181,7 @@ def test_messages_may_have_nowhere_to_go(cairn, command, state):
 
 
 def limited_to(descriptors):
-    return lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (descriptors, descriptors))
+    return capped(resource.RLIMIT_NOFILE, descriptors)
 
 
 def limits():
@@ -194,7 +194,7 @@ def limits():
 def test_each_limit_on_descriptors_is_named_or_does_no_harm(cairn, folder, command, mode):
     for limit in limits():
         put_earlier_file(folder)
-        result = cairn.record("-q", *mode, *command, status=None, preexec_fn=limited_to(limit))
+        result = cairn.record("-q", *mode, *command, status=None, **limited_to(limit))
         assert_ended_well(cairn, result.returncode, result.stdout, result.stderr, limit)
         if result.returncode == 0 and "ulimit -n" not in result.stderr:
             break
@@ -211,7 +211,7 @@ def test_each_limit_on_descriptors_when_attaching(cairn, folder, program):
         for limit in limits():
             put_earlier_file(folder)
             result = cairn.record("-q", "-d", 0.03, "-p", target.pid, status=None,
-                                  preexec_fn=limited_to(limit))
+                                  **limited_to(limit))
             stacks = what_is_left(cairn)
             if result.returncode or result.stderr:
                 assert result.returncode in (0, 1) and "ulimit -n" in result.stderr, (limit, result)
@@ -244,7 +244,7 @@ def test_top_outlasts_each_shortage_or_names_it(cairn, compiled, folder, command
         return result
 
     need_recording()
-    assert any(check("ulimit -n", preexec_fn=limited_to(limit)).returncode == 0
+    assert any(check("ulimit -n", **limited_to(limit)).returncode == 0
                for limit in limits())
     memory = ScarceMemory(compiled, folder)
     check("", env=memory.environment(0))

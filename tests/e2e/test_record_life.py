@@ -1,12 +1,11 @@
 """Processes, threads and mappings come and go, and each sample is named by its time."""
-import os
 import shutil
 import signal
 
 import pytest
 
 from support.live import (MAIN, await_ready, finish, need_cgroups, need_namespaces, only_child,
-                          proceed, recording, running, samples_in, wait_until)
+                          proceed, recording, running, samples_in, suspend, wait_until)
 from support.program import Cairn
 
 # Of the 100 that each piece of work should get.
@@ -131,8 +130,7 @@ def test_50000_processes(cairn, life):
 def test_lost_mappings_are_reported_and_read_again(cairn, life, named):
     with running(life, "flood", named("first", "-shared", "-fPIC"), "first") as target:
         with recording(cairn, "-p", target.pid) as recorder:
-            recorder.send_signal(signal.SIGSTOP)
-            os.waitid(os.P_PID, recorder.pid, os.WSTOPPED | os.WNOWAIT)
+            suspend(recorder)
             proceed(target)
             await_ready(target)
             recorder.send_signal(signal.SIGCONT)

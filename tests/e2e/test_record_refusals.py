@@ -7,7 +7,7 @@ import pytest
 
 from support.live import need_namespaces, running
 from support.machine import need_recording, need_root, paranoia
-from support.program import share
+from support.program import capped, share
 
 NO_SUCH_PID = 2 ** 22 + 1
 
@@ -85,16 +85,12 @@ def test_forbidden_perf_events_name_the_setting(cairn, compiled):
     assert f"kernel.perf_event_paranoid is {paranoia()}; " in result.stderr
 
 
-def test_a_disk_that_fills_keeps_what_was_stored_and_the_command(cairn, compiled, folder):
-    def fill_at_6_kib():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (6144, 6144))
-
+def test_a_disk_that_fills_keeps_what_was_stored_and_the_command(cairn, shares, folder):
     # The command runs until the message has been written.
-    shares = compiled("recording/shares.c")
     script = f"until test -s messages; do {shares} 100; done; touch finished"
     with open(folder / "messages", "w") as messages:
         cairn.run("record", "-o", "filled.cairn", "sh", "-c", script, status=125, stderr=messages,
-                  preexec_fn=fill_at_6_kib)
+                  **capped(resource.RLIMIT_FSIZE, 6144))
     (line,) = (folder / "messages").read_text().splitlines()
     assert "cannot write filled.cairn" in line and (folder / "finished").exists()
     assert share(cairn.stacks("filled.cairn"), "spin") > 0.5

@@ -219,8 +219,8 @@ def test_a_marker_is_never_read_as_a_glob(cairn):
     assert cairn.json("report", "-", "--ignore", "[blocked]", input="main;b 3\n")["weight"] == 3
 
 
-def test_a_recording_is_split_by_module_file_and_line(cairn, compiled):
-    cairn.record("--", compiled("recording/shares.c", "-pthread"), 200)
+def test_a_recording_is_split_by_module_file_and_line(cairn, shares):
+    cairn.record("--", shares, 200)
 
     def largest(key):
         return cairn.json("report", "--by", key)["functions"][0]

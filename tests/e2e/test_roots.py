@@ -4,12 +4,12 @@ import re
 import shutil
 import signal
 import subprocess
-import time
 
 import pytest
 
-from support.machine import IS_ROOT, NOBODY, PROGRAMS
-from support.machine import need_conda_program, need_program, need_recording
+from support.live import wait_until
+from support.machine import (IS_ROOT, NOBODY, PROGRAMS, need_conda_program, need_program,
+                             need_recording)
 from support.program import Cairn
 from support.screen import printed_on_terminal
 from support.scripted import Sample, script_of
@@ -235,18 +235,12 @@ def test_clang_makes_the_roots_start_contexts(pump):
         "_ZN6server7on_evenEv", "_ZN6server6on_oddEv"}
 
 
-def wait_until(recorder, command):
-    while subprocess.run(command, capture_output=True).returncode != 0:
-        assert recorder.poll() is None
-        time.sleep(0.05)
-
-
 def record_server(cairn, server, is_ready, loads):
     """Cairn passes the signal on to the server, which then shuts down."""
     need_recording()
     recorder = cairn.start("record", "-F", 1999, *server, stdout=subprocess.DEVNULL)
     try:
-        wait_until(recorder, is_ready)
+        wait_until(lambda: subprocess.run(is_ready, capture_output=True).returncode == 0)
         for load in loads:
             subprocess.run(load, check=True, capture_output=True)
     finally:

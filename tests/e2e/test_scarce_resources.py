@@ -9,6 +9,7 @@ import pytest
 
 from support.machine import need_root
 from support.perf_data import PerfData
+from support.program import capped
 from support.reading_jobs import JOBS, NAMING, Job
 from support.scarce_memory import EVERY
 
@@ -16,10 +17,6 @@ LOADER_FAILED = 127
 KIB, MIB = 2**10, 2**20
 TO_FILES = [name for name, call in JOBS.items() if " -o " in call]
 TO_STANDARD_OUTPUT = [name for name in JOBS if name not in TO_FILES]
-
-
-def capped(kind, value):
-    return {"preexec_fn": lambda: resource.setrlimit(kind, (value, value))}
 
 
 @pytest.fixture

@@ -225,9 +225,8 @@ def test_hot_code_without_names_is_explained_once(cairn, compiled):
         terminal.until(r"\[jit\] has no names: .* --perf-basic-prof")
 
 
-def test_recursion_counts_a_sample_once(cairn, compiled):
-    program = compiled("recording/depth.c", "-pthread")
-    result = cairn.run("top", "--json", "--cumulative", program, "small", 20, "main", 200)
+def test_recursion_counts_a_sample_once(cairn, depth):
+    result = cairn.run("top", "--json", "--cumulative", depth, "small", 20, "main", 200)
     totals = {row["name"]: row["total"] for row in lines_of_json(result)[-1]["functions"]}
     assert 0.9 * totals["main"] <= totals["small"] <= totals["main"]
 

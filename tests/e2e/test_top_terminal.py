@@ -8,7 +8,7 @@ import termios
 
 import pytest
 
-from support.live import ended_afterwards, proceed, running, wait_until
+from support.live import ended_afterwards, open_files, proceed, running, wait_until
 from support.machine import need_recording, need_root
 from support.screen import CTRL_C, CTRL_Q, CTRL_S, CTRL_Z, on_terminal
 
@@ -70,8 +70,8 @@ def test_ctrl_z_bg_and_fg_work_in_a_shell(cairn, idle):
         terminal.finish()
 
 
-def test_any_size_works_and_only_changes_are_drawn(cairn, compiled):
-    with top(cairn, compiled("recording/shares.c", "-pthread"), 600_000) as terminal:
+def test_any_size_works_and_only_changes_are_drawn(cairn, shares):
+    with top(cairn, shares, 600_000) as terminal:
         terminal.until(" spin ")
         for columns, rows in (1, 1), (7, 2), (20, 3), (3, 9):
             sent = len(terminal.received[1])
@@ -80,8 +80,9 @@ def test_any_size_works_and_only_changes_are_drawn(cairn, compiled):
         for columns, rows in (30, 6), (200, 50):
             terminal.resize(columns, rows)
             terminal.until(lambda: " spin" in terminal.chosen and "q quit" in terminal.lines[-1])
-        sent, heading = len(terminal.received[1]), terminal.lines[0]
-        terminal.until(lambda: terminal.lines[0] != heading)
+        for _ in range(2):  # the first may answer a SIGWINCH that came after the size was read
+            sent, heading = len(terminal.received[1]), terminal.lines[0]
+            terminal.until(lambda: terminal.lines[0] != heading)
         assert b"quit" not in terminal.received[1][sent:]
         assert not re.search(rb"\x1b\[\d*[JK]|\n", terminal.received[1])
         terminal.press(CTRL_C)
@@ -118,8 +119,7 @@ def test_a_dumb_terminal_gets_plain_tables(cairn, idle):
 
 
 def is_sampling(process):
-    files = subprocess.run(["ls", "-l", f"/proc/{process.pid}/fd"], capture_output=True).stdout
-    return b"perf_event" in files
+    return any("perf_event" in path for path in open_files(process))
 
 
 def test_a_stalled_terminal_costs_no_samples(cairn, compiled):
@@ -195,10 +195,9 @@ def test_output_outlasts_cairn(cairn, folder, killed):
         terminal.until(lambda: re.search(rb"(?s)before.*at last", b"".join(terminal.received)))
 
 
-def test_a_warning_shows_and_is_printed_afterwards(unprivileged, compiled):
+def test_a_warning_shows_and_is_printed_afterwards(unprivileged, depth):
     need_recording(privileged=False)
-    program = compiled("recording/depth.c", "-pthread")
-    with top(unprivileged, program, "large", 2000, "main", 600_000) as terminal:
+    with top(unprivileged, depth, "large", 2000, "main", 600_000) as terminal:
         terminal.until("o shows 1 message: warning: .*truncated")
         terminal.press(CTRL_C)
         terminal.finish(128 + signal.SIGINT)

@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 from pytest import approx
 
-from support.live import (MAIN, cgroup_of, finish, need_bpf, need_cgroups, need_namespaces,
-                          recording, running, samples_in, wait_until)
+from support.live import (MAIN, finish, need_bpf, need_namespaces, recording, running, samples_in,
+                          suspend, wait_until)
 from support.machine import NOBODY, need_program, need_recording
 from support.program import Cairn, share
 from support.waiting import BLOCKED, RUNNABLE, assert_known_times, thread_times, times
@@ -28,15 +28,6 @@ def traced(cairn):
 @pytest.fixture(params=["traced", "unprivileged"])
 def either(request):
     return request.getfixturevalue(request.param)
-
-
-@pytest.fixture
-def cgroup():
-    need_cgroups()
-    folder = cgroup_of() / f"cairn-test-wall-{os.getpid()}"
-    folder.mkdir()
-    yield folder
-    folder.rmdir()
 
 
 @pytest.fixture(scope="module")
@@ -86,20 +77,20 @@ def test_without_privilege_blocked_time_still_has_its_stacks(unprivileged, known
     assert "root" in advice or "without BPF" in advice
 
 
-def test_waiting_for_a_cpu_is_not_being_blocked(either, compiled):
+def test_waiting_for_a_cpu_is_not_being_blocked(either, shares):
     one_cpu = str(min(os.sched_getaffinity(0)))
-    either.record("--wall", "taskset", "-c", one_cpu, compiled("recording/shares.c"), 200, 3)
+    either.record("--wall", "taskset", "-c", one_cpu, shares, 200, 3)
     main = either.json("info")["processes"][0]["pid"]
     others = [f"--thread={tid}" for tid in thread_times(either) if tid != main]
     workers = either.json("info", *others)["thread_time"]
     assert workers["runnable_ns"] > workers["running_ns"] > 10 * workers["blocked_ns"]
 
 
-def queued_ns(pid):
-    """By the scheduler's own count, once all of the process's threads have stopped."""
-    os.kill(pid, signal.SIGSTOP)
-    os.waitid(os.P_PID, pid, os.WSTOPPED)
-    ticker = max(Path(f"/proc/{pid}/task").iterdir(), key=lambda task: task.name != str(pid))
+def queued_ns(process):
+    """Stops it, and gives its second thread's wait for a CPU by the scheduler's own count."""
+    suspend(process)
+    tasks = Path(f"/proc/{process.pid}/task")
+    ticker, = set(tasks.iterdir()) - {tasks / str(process.pid)}
     return int((ticker / "schedstat").read_text().split()[1])
 
 
@@ -107,11 +98,11 @@ def test_a_woken_thread_waits_for_a_cpu_under_the_call_that_blocked(traced, pool
     """Under this policy the ticker cannot take the one CPU from the main thread when it wakes."""
     one_cpu = min(os.sched_getaffinity(0))
     with running("taskset", "-c", one_cpu, "chrt", "--batch", 0, pool, 0, 1, 60000) as target:
-        before_ns = queued_ns(target.pid)
+        before_ns = queued_ns(target)
         with recording(traced, "--wall", "-F", 9999, "-p", target.pid) as recorder:
             target.send_signal(signal.SIGCONT)
             time.sleep(1.5)
-            expected_ns = queued_ns(target.pid) - before_ns
+            expected_ns = queued_ns(target) - before_ns
             recorder.terminate()
             finish(recorder)
     waits = times(traced, "--thread", "ticker")
@@ -184,9 +175,8 @@ def test_a_lack_of_access_to_sleepers_is_named(traced, pool):
     assert list(thread_times(traced, "--thread", "idler").values()) == [approx(0.5e9, rel=0.01)]
 
 
-def test_only_the_target_is_sampled(traced, compiled, pool):
+def test_only_the_target_is_sampled(traced, shares, pool):
     """Though every switch on the machine passes through the program."""
-    shares = compiled("recording/shares.c")
     with running(pool, 0, 1, 60000):
         traced.record("--wall", "sh", "-c", f"{shares} 50; {shares} 50; true")
     assert {process["name"] for process in traced.json("info")["processes"]} <= {"sh", "shares"}

@@ -33,10 +33,10 @@ def add_sudo(guest):
 
 
 @pytest.fixture(scope="module")
-def steps(module_folder, compiled):
+def steps(module_folder, example_server):
     guest = Guest("amd64", module_folder)
     guest.install(BUILD / "cairn", need_program("bash"), need_program("env"))
-    guest.copy(compiled(*sorted((ROOT / "examples/server").glob("*.c"))), "usr/bin/server")
+    guest.copy(example_server, "usr/bin/server")
     for script in ("examples/demo", "scripts/allowed-to-record"):
         guest.copy(ROOT / script, f"cairn/{script}")
     add_sudo(guest)

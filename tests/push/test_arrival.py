@@ -10,8 +10,7 @@ import pytest
 
 from rigs.mock_server import MockServer
 from support.firmware import example, snapshot
-from support.live import (cgroup_of, ended_afterwards, need_cgroups, need_namespaces, proceed,
-                          running, wait_until)
+from support.live import ended_afterwards, need_namespaces, proceed, running, wait_until
 from support.machine import BUILD
 from support.pushing import push, push_refusal, pushing, queued, stop, stored_samples
 from support.pyroscope import environment
@@ -94,10 +93,9 @@ def test_waiting_is_in_the_wall_type_and_not_in_the_cpu_type(cairn, server, shar
 
 
 @pytest.fixture
-def units(shares):
+def units(shares, cgroup):
     """A slice with a process in a service, and one in a scope."""
-    need_cgroups()
-    top = cgroup_of() / f"cairn-test-{os.getpid()}.slice"
+    top = cgroup / "test.slice"
     service, scope = top / "web@1.service", top / "login.scope"
     for path in (top, service, scope):
         path.mkdir()
@@ -106,9 +104,6 @@ def units(shares):
         (service / "cgroup.procs").write_text(str(first.pid))
         (scope / "cgroup.procs").write_text(str(second.pid))
         yield top, first.pid, second.pid
-    for path in (service, scope, top):
-        wait_until(lambda: not (path / "cgroup.procs").read_text())
-        path.rmdir()
 
 
 def test_the_service_is_the_unit_or_else_the_process(cairn, server, units):

@@ -1,9 +1,10 @@
 """Helpers for tests that record running processes."""
 import os
+import signal
 import socket
 import subprocess
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pytest
@@ -11,6 +12,7 @@ import pytest
 from support.machine import need_recording, need_root
 
 MAIN = ("_start", "main")
+PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
 
 
 def wait_until(condition, seconds=60):
@@ -32,8 +34,8 @@ def ended_afterwards(process):
 @contextmanager
 def running(*command, **options):
     """A program that has said "ready", and may be waiting for a line."""
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    with ended_afterwards(subprocess.Popen(list(map(str, command)), **pipes, **options)) as process:
+    process = subprocess.Popen(list(map(str, command)), text=True, **PIPES, **options)
+    with ended_afterwards(process):
         await_ready(process)
         yield process
 
@@ -45,6 +47,21 @@ def reserved_port():
         holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         holder.bind(("127.0.0.1", 0))
         yield holder.getsockname()[1]
+
+
+def suspend(process):
+    """Returns once all of its threads have stopped."""
+    process.send_signal(signal.SIGSTOP)
+    os.waitid(os.P_PID, process.pid, os.WSTOPPED | os.WNOWAIT)
+
+
+def open_files(process):
+    """What its descriptors lead to, but for those that close meanwhile."""
+    paths = []
+    for link in Path(f"/proc/{process.pid}/fd").iterdir():
+        with suppress(FileNotFoundError):
+            paths.append(os.readlink(link))
+    return paths
 
 
 def only_child(process):

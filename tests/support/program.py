@@ -1,10 +1,22 @@
 """Runs the real program, and reads what it prints."""
 import json
+import os
+import resource
 import shutil
 import subprocess
 from collections import Counter
 
 from support.machine import BUILD, IS_ROOT, NOBODY, need_recording
+
+
+def under_sudo(**more):
+    """The environment that sudo gives to root, when the unprivileged user has called it."""
+    return {**os.environ, "SUDO_UID": str(NOBODY), "SUDO_GID": str(NOBODY), **more}
+
+
+def capped(kind, value):
+    """The options for a run under a resource limit."""
+    return {"preexec_fn": lambda: resource.setrlimit(kind, (value, value))}
 
 
 class Started(subprocess.Popen):

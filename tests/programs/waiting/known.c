@@ -4,23 +4,14 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
 #include <unistd.h>
 
-#define STEP __attribute__((noinline, noclone)) static void
+#include "steps.h"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_barrier_t turn;
 static int ends[2], rounds;
 static long unit_us;
-static volatile long sink;
-
-static long now_ns(clockid_t clock)
-{
-    struct timespec now;
-    clock_gettime(clock, &now);
-    return now.tv_sec * 1000000000L + now.tv_nsec;
-}
 
 STEP asleep(void)
 {
@@ -41,10 +32,7 @@ STEP reading(void)
 
 STEP computing(void)
 {
-    long end_ns = now_ns(CLOCK_THREAD_CPUTIME_ID) + unit_us * 1000 * 2 / 10;
-    while (now_ns(CLOCK_THREAD_CPUTIME_ID) < end_ns)
-        for (int i = 0; i < 100000; i++)
-            sink++;
+    compute_for(unit_us * 1000 * 2 / 10);
 }
 
 static void *partner(void *unused)

@@ -5,27 +5,19 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
 #include <unistd.h>
 
-#define STEP __attribute__((noinline, noclone, no_icf)) static void
+#include "steps.h"
 
 static int there[2], back[2];
 static long slow_ns;
-static volatile long sink;
-
-static long now_ns(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * 1000000000L + now.tv_nsec;
-}
 
 static void *answer(void *unused)
 {
     pthread_setname_np(pthread_self(), "answer");
     for (char is_slow; read(there[0], &is_slow, 1) == 1; sink += write(back[1], "", 1))
-        for (long end_ns = is_slow ? now_ns() + slow_ns : 0; end_ns && now_ns() < end_ns;)
+        for (long end_ns = is_slow ? now_ns(CLOCK_MONOTONIC) + slow_ns : 0;
+             end_ns && now_ns(CLOCK_MONOTONIC) < end_ns;)
             continue;
     return unused;
 }
@@ -49,13 +41,13 @@ int main(int count, char **words)
         return 2;
     slow_ns = atol(words[2]);
     pthread_create(&thread, NULL, answer, NULL);
-    long quick_total_ns = 0, slow_total_ns = 0, start_ns = now_ns();
+    long quick_total_ns = 0, slow_total_ns = 0, start_ns = now_ns(CLOCK_MONOTONIC);
     for (long rounds = atol(words[1]); rounds > 0; rounds -= 2) {
         ask_quick();
-        long middle_ns = now_ns();
+        long middle_ns = now_ns(CLOCK_MONOTONIC);
         ask_slow();
         quick_total_ns += middle_ns - start_ns;
-        start_ns = now_ns();
+        start_ns = now_ns(CLOCK_MONOTONIC);
         slow_total_ns += start_ns - middle_ns;
     }
     close(there[1]);

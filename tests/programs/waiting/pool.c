@@ -4,22 +4,13 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
 #include <unistd.h>
 
-#define STEP __attribute__((noinline, noclone)) static void
+#include "steps.h"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t has_work = PTHREAD_COND_INITIALIZER;
 static pthread_barrier_t started;
-static volatile long sink;
-
-static long now_ms(clockid_t clock)
-{
-    struct timespec now;
-    clock_gettime(clock, &now);
-    return now.tv_sec * 1000 + now.tv_nsec / 1000000;
-}
 
 static void *await_work(void *name)
 {
@@ -43,10 +34,7 @@ static void *tick(void *name)
 
 STEP work(void)
 {
-    for (long end_ms = now_ms(CLOCK_THREAD_CPUTIME_ID) + 10;
-         now_ms(CLOCK_THREAD_CPUTIME_ID) < end_ms;)
-        for (int i = 0; i < 100000; i++)
-            sink++;
+    compute_for(10000000);
 }
 
 STEP rest(void)
@@ -70,8 +58,8 @@ int main(int count, char **words)
     pthread_barrier_wait(&started);
     puts("ready");
     fflush(stdout);
-    for (long end_ms = now_ms(CLOCK_MONOTONIC) + atol(words[3]);
-         now_ms(CLOCK_MONOTONIC) < end_ms;) {
+    for (long end_ns = now_ns(CLOCK_MONOTONIC) + atol(words[3]) * 1000000;
+         now_ns(CLOCK_MONOTONIC) < end_ns;) {
         work();
         rest();
     }

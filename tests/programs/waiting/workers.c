@@ -1,24 +1,15 @@
 /* Two workers get a job now and then. In it they wait on a condition too, though only briefly. */
 #define _GNU_SOURCE
 #include <pthread.h>
-#include <time.h>
 #include <unistd.h>
 
-#define STEP __attribute__((noinline, noclone)) static void
+#include "steps.h"
 
 enum { WORKERS = 2, JOBS = 2, JOB_US = 300000, COMPUTE_NS = 10000000, ANSWER_NS = 5000000 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t has_job = PTHREAD_COND_INITIALIZER, never = PTHREAD_COND_INITIALIZER;
 static int posted;
-static volatile long sink;
-
-static long now_ns(clockid_t clock)
-{
-    struct timespec now;
-    clock_gettime(clock, &now);
-    return now.tv_sec * 1000000000L + now.tv_nsec;
-}
 
 STEP take_job(int job)
 {
@@ -30,10 +21,7 @@ STEP take_job(int job)
 
 STEP compute(void)
 {
-    for (long end_ns = now_ns(CLOCK_THREAD_CPUTIME_ID) + COMPUTE_NS;
-         now_ns(CLOCK_THREAD_CPUTIME_ID) < end_ns;)
-        for (int i = 0; i < 100000; i++)
-            sink++;
+    compute_for(COMPUTE_NS);
 }
 
 STEP await_answer(void)
