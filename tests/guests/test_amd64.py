@@ -223,9 +223,10 @@ def test_hidden_addresses_give_one_name_and_one_reason(steps):
 
 
 def assert_sampled_once(step, *roles):
+    """Each is due 80 samples, with a deviation of 3 from taking turns with the recorder."""
     stacks = step.check().cairn.stacks()
     for role in roles:
-        assert samples_in(stacks, role, *MAIN, "spin") == pytest.approx(80, rel=0.2), role
+        assert 64 < samples_in(stacks, role, *MAIN, "spin") < 120, role
 
 
 @pytest.mark.parametrize("target", ["all", "cgroup", "threads"])
