@@ -211,27 +211,51 @@ static location_id locate_in_process(struct walk *walk, struct location location
                      : profile_intern_location(trace->profile, location);
 }
 
-static stack_id push_frame(struct walk *walk, stack_id caller, const struct unwind_frame *frame,
-                           uint64_t space)
+static bool is_same_step(const struct step_slot *a, const struct step_slot *b)
 {
-    uint8_t flags = LOCATION_HAS_ADDRESS | (frame->is_return ? LOCATION_RETURN_ADDRESS : 0) |
-                    (frame->guessed ? LOCATION_GUESSED : 0);
-    struct step_slot step = {frame->runtime_addr, space << LOCATION_FLAG_BITS | flags, caller};
-    uint64_t hash = (step.runtime_addr + ((uint64_t)caller << 32) + (step.space << 20)) *
-                    UINT64_C(0x9e3779b97f4a7c15);
-    struct step_slot *slot = &walk->trace->steps[hash >> (64 - STEP_SLOT_BITS)];
-    if (slot->runtime_addr == step.runtime_addr && slot->space == step.space &&
-        slot->caller == caller)
-        return slot->stack;
+    return a->runtime_addr == b->runtime_addr && a->space == b->space && a->caller == b->caller;
+}
 
-    struct location location = {.address = frame->runtime_addr, .flags = flags};
+/* Sets the step's stack. False if it may not be remembered. */
+static bool take_step(struct walk *walk, struct step_slot *step)
+{
+    uint64_t hash = (step->runtime_addr + ((uint64_t)step->caller << 32) + (step->space << 20)) *
+                    UINT64_C(0x9e3779b97f4a7c15);
+    struct step_slot *slot = &walk->trace->steps->by_hash[hash >> (64 - STEP_SLOT_BITS)];
+    if (is_same_step(slot, step)) {
+        step->stack = slot->stack;
+        return true;
+    }
+    struct location location = {.address = step->runtime_addr,
+                                .flags = step->space & ((1 << LOCATION_FLAG_BITS) - 1)};
     bool lasting = true;
-    location_id id = space == KERNEL_SPACE ? locate_in_kernel(walk->trace, location)
-                                           : locate_in_process(walk, location, &lasting);
-    step.stack = profile_intern_stack(walk->trace->profile, caller, id);
+    location_id id = step->space >> LOCATION_FLAG_BITS == KERNEL_SPACE
+                         ? locate_in_kernel(walk->trace, location)
+                         : locate_in_process(walk, location, &lasting);
+    step->stack = profile_intern_stack(walk->trace->profile, step->caller, id);
     if (lasting)
-        *slot = step;
-    return step.stack;
+        *slot = *step;
+    return lasting;
+}
+
+/* `depth` is that of `stack`. */
+static stack_id push_frames(struct walk *walk, stack_id stack, size_t depth,
+                            const struct unwind_frames *frames, uint64_t space)
+{
+    struct step_slot *by_depth = walk->trace->steps->by_depth;
+    for (size_t i = frames->count; i; i--) {
+        const struct unwind_frame *frame = &frames->items[i - 1];
+        uint8_t flags = LOCATION_HAS_ADDRESS | (frame->is_return ? LOCATION_RETURN_ADDRESS : 0) |
+                        (frame->guessed ? LOCATION_GUESSED : 0);
+        struct step_slot step = {frame->runtime_addr, space << LOCATION_FLAG_BITS | flags, stack};
+        struct step_slot *last = &by_depth[depth++ % STEP_DEPTHS];
+        if (is_same_step(last, &step))
+            step.stack = last->stack;
+        else if (take_step(walk, &step))
+            *last = step;
+        stack = step.stack;
+    }
+    return stack;
 }
 
 static stack_id build_stack(struct walk *walk, enum thread_state state)
@@ -242,11 +266,8 @@ static stack_id build_stack(struct walk *walk, enum thread_state state)
         walk->user.end = WALK_TRUNCATED;
     }
     stack_id stack = profile_stack_root(walk->trace->profile, walk->user.end);
-    uint64_t space = space_version(walk->process);
-    for (size_t i = walk->user.count; i; i--)
-        stack = push_frame(walk, stack, &walk->user.items[i - 1], space);
-    for (size_t i = walk->kernel.count; i; i--)
-        stack = push_frame(walk, stack, &walk->kernel.items[i - 1], KERNEL_SPACE);
+    stack = push_frames(walk, stack, 0, &walk->user, space_version(walk->process));
+    stack = push_frames(walk, stack, walk->user.count, &walk->kernel, KERNEL_SPACE);
     return profile_stack_leaf(walk->trace->profile, stack, state);
 }
 

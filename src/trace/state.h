@@ -38,7 +38,14 @@ struct step_slot {
     stack_id caller, stack;
 };
 
-enum { STEP_SLOT_BITS = 15 };
+enum { STEP_SLOT_BITS = 15, STEP_DEPTHS = 1024 };
+
+/* Where a step hashes to depends on the step before, so each look-up waits for memory in turn. But
+ * outer frames are mostly those of the last stack, and their slots by depth lie side by side. */
+struct steps {
+    struct step_slot by_depth[STEP_DEPTHS];
+    struct step_slot by_hash[1 << STEP_SLOT_BITS];
+};
 
 /* Part of a chain, innermost first. */
 struct chain {
@@ -72,7 +79,7 @@ struct trace {
     struct kernel_code kernel;
 
     struct unwinder *unwinder;
-    struct step_slot *steps;
+    struct steps *steps;
     struct chain user_chain, kernel_chain;
 };
 

@@ -16,7 +16,7 @@ struct trace *trace_new(struct profile *profile, const struct trace_options *opt
     trace->generated = (struct generated_context){profile, &trace->options,
                                                   .owners.lock = PTHREAD_MUTEX_INITIALIZER};
     code_files_init(&trace->files, options);
-    trace->steps = array_new(1U << STEP_SLOT_BITS, sizeof *trace->steps);
+    trace->steps = calloc(1, sizeof *trace->steps);
     trace->unwinder = unwinder_new(err);
     return trace->steps && trace->unwinder ? TAKE(trace) : as_null(fail_memory(err));
 }
@@ -51,7 +51,7 @@ int64_t trace_relative_ns(const struct trace *trace, int64_t time_ns)
 
 void trace_forget_steps(struct trace *trace)
 {
-    memset(trace->steps, 0, sizeof *trace->steps << STEP_SLOT_BITS);
+    memset(trace->steps, 0, sizeof *trace->steps);
 }
 
 void trace_loss(struct trace *trace, struct loss loss)
