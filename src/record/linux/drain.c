@@ -12,7 +12,7 @@
 #include "record/linux/hotplug.h"
 #include "record/linux/priority.h"
 
-/* A batch is handed over when it is this old, or while its bytes are still in the cache. */
+/* A batch is handed over when it is this old, or has this many bytes, which may still be cached. */
 #define HANDOVER_NS (100 * NS_PER_MS)
 #define FRUGAL_HANDOVER_NS (180 * NS_PER_MS)
 #define HANDOVER_BYTES (512 * KIB)
@@ -24,6 +24,7 @@
 enum { TASK_WAKEUPS_IN_A_BURST = 100 };
 
 /* Looking for CPUs that have come online interrupts every one. */
+#define CPU_CHECK_NS (150 * NS_PER_MS)
 #define FRUGAL_CPU_CHECK_NS NS_PER_SECOND
 
 /* Then come the pidfds, the rings of samples, and those of task records. */
@@ -41,7 +42,7 @@ struct drain {
     struct clock_duty *duty;
     VECTOR(struct pollfd) polled;
     size_t pidfd_count, exited_count;
-    int64_t handover_ns, task_wakeup_ns, cpu_check_ns, next_cpu_check_ns;
+    int64_t handover_ns, task_wakeup_ns;
     int64_t next_task_wakeup_ns; /* up to a burst in the past */
     int nudge_fd;                /* tells of a new deadline */
     _Atomic int64_t deadline_ns;
@@ -112,14 +113,6 @@ static void read_counts(struct drain *drain)
     drain->count_at_ns = add_saturating(reading.time_ns, drain->count_every_ns);
 }
 
-static bool revive_cpus(struct drain *drain, int64_t now_ns)
-{
-    if (now_ns < drain->next_cpu_check_ns)
-        return false;
-    drain->next_cpu_check_ns = now_ns + drain->cpu_check_ns;
-    return hotplug_revive_cpus(&drain->hotplug, now_ns);
-}
-
 static void collect(struct drain *drain, bool last)
 {
     pthread_mutex_lock(&drain->lock);
@@ -128,7 +121,7 @@ static void collect(struct drain *drain, bool last)
     harvest_rings(drain->harvest, batch);
     if (first < batch->items.count && batch->items.items[first].kind == ITEM_TASK_RECORD)
         note_task_records(drain, batch->until_ns);
-    if (!last && revive_cpus(drain, batch->until_ns))
+    if (!last && hotplug_revive_cpus(&drain->hotplug, batch->until_ns))
         harvest_gap(drain->harvest, batch);
     if (!last)
         clock_duty_turn(drain->duty);
@@ -192,14 +185,15 @@ struct drain *drain_start(struct sampler *sampler, struct trace *trace,
                        .handover_ns = ends->handover_ns ? ends->handover_ns
                                       : ends->is_frugal ? FRUGAL_HANDOVER_NS
                                                         : HANDOVER_NS,
-                       .cpu_check_ns = ends->is_frugal ? FRUGAL_CPU_CHECK_NS : 0,
                        .nudge_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
                        .deadline_ns = INT64_MAX,
                        .count_at_ns = INT64_MAX,
                        .lock = PTHREAD_MUTEX_INITIALIZER,
                        .changed = PTHREAD_COND_INITIALIZER};
     if (drain->nudge_fd < 0 || !(drain->harvest = harvest_new(sampler, trace, err)) ||
-        !hotplug_init(&drain->hotplug, sampler) || !list_polled(drain, ends) ||
+        !hotplug_init(&drain->hotplug, sampler,
+                      ends->is_frugal ? FRUGAL_CPU_CHECK_NS : CPU_CHECK_NS) ||
+        !list_polled(drain, ends) ||
         !(drain->has_thread = thread_start(&drain->thread, run, drain)))
         return as_null(fail_errno(err, "cannot start the thread that reads samples"));
     return TAKE(drain);

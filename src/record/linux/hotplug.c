@@ -4,9 +4,6 @@
 
 #include "base/clock.h"
 
-/* Reading a witness interrupts its CPU. */
-#define CHECK_INTERVAL_NS (150 * NS_PER_MS)
-
 static struct cpu_witness open_witness(const struct sampler *sampler, int cpu)
 {
     struct perf_event_attr attr = event_plan_placeholder(&sampler->plan);
@@ -15,10 +12,11 @@ static struct cpu_witness open_witness(const struct sampler *sampler, int cpu)
     return (struct cpu_witness){.fd = event_open(&attr, -1, cpu, 0)};
 }
 
-bool hotplug_init(struct hotplug *hotplug, struct sampler *sampler)
+bool hotplug_init(struct hotplug *hotplug, struct sampler *sampler, int64_t every_ns)
 {
     const struct rings *rings = &sampler->rings;
-    *hotplug = (struct hotplug){.sampler = sampler, .checked_ns = clock_monotonic_ns()};
+    *hotplug = (struct hotplug){
+        .sampler = sampler, .every_ns = every_ns, .checked_ns = clock_monotonic_ns()};
     if (!sampler->watches_cpus && !rings->copier)
         return true;
     if (!vector_reserve(&hotplug->witnesses, rings->cpus.count))
@@ -64,7 +62,7 @@ static bool revive(struct sampler *sampler, struct cpu_rings *cpu, struct cpu_wi
 
 bool hotplug_revive_cpus(struct hotplug *hotplug, int64_t now_ns)
 {
-    if (now_ns - hotplug->checked_ns < CHECK_INTERVAL_NS)
+    if (now_ns - hotplug->checked_ns < hotplug->every_ns)
         return false;
     hotplug->checked_ns = now_ns;
     bool revived = false;

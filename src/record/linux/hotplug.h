@@ -16,12 +16,13 @@ struct cpu_witness {
 struct hotplug {
     struct sampler *sampler;
     VECTOR(struct cpu_witness) witnesses; /* in the order of the rings; none if nothing is bound */
-    int64_t checked_ns;
+    int64_t every_ns, checked_ns;
 };
 
 /* The sampler is borrowed, and watches its target already. Sets errno. */
-bool hotplug_init(struct hotplug *hotplug, struct sampler *sampler);
+bool hotplug_init(struct hotplug *hotplug, struct sampler *sampler, int64_t every_ns);
 void hotplug_fini(struct hotplug *hotplug);
 
-/* Call it often, just after the rings were emptied. True if some CPU's events are back. */
+/* Call it often, just after the rings were read; it looks once in `every_ns`. True if some CPU's
+ * events are back. */
 bool hotplug_revive_cpus(struct hotplug *hotplug, int64_t now_ns);
