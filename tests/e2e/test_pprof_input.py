@@ -63,6 +63,17 @@ def test_too_deep_a_stack_is_truncated(cairn, saved):
     assert stack == ("[truncated]",) + ("f",) * 16384
 
 
+@pytest.mark.parametrize("ids", [(1, 2, 3, 4), (1, 2, 4, 3), (2, 1, 3, 4), (1, 2**64 - 1, 2, 3)])
+def test_ids_may_come_in_any_order_but_only_once(cairn, saved, ids):
+    file = PprofFile(*CPU)
+    for number, name in zip(ids, "abcd"):
+        file.add(FUNCTION, record(number, file.string(name)))
+        file.add(LOCATION, record(number, 0, 0, record(number)))
+    file.add(SAMPLE, record(list(ids), [1, 10]))
+    assert list(cairn.stacks(saved(file))) == [tuple("dcba")]
+    assert "repeats an id" in cairn.refusal("export", saved(file.add(LOCATION, record(2))))
+
+
 @pytest.mark.parametrize("number, content, fault", [
     (SAMPLE, record([99], [1, 1]), "a location is missing"),
     (SAMPLE, record([7], [1]), "one value for each"),

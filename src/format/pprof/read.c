@@ -12,11 +12,11 @@ enum { MOST_COMMENTS = 64, FIELDS_A_STEP = 4096 };
 static void pprof_reader_fini(struct pprof_reader *reader)
 {
     vector_fini(&reader->strings);
-    map_fini(&reader->mappings.rows);
+    map_fini(&reader->mappings.ids.others);
     vector_fini(&reader->mappings.all);
-    map_fini(&reader->functions.rows);
+    map_fini(&reader->functions.ids.others);
     vector_fini(&reader->functions.all);
-    map_fini(&reader->locations.rows);
+    map_fini(&reader->locations.ids.others);
     vector_fini(&reader->locations.all);
     vector_fini(&reader->columns);
     thread_table_fini(&reader->threads);

@@ -17,20 +17,34 @@ bool pprof_string(const struct pprof_reader *reader, uint64_t index, string_id *
     return known || reader->cut || pprof_damaged(reader, "a string is missing");
 }
 
-static bool claim_id(const struct pprof_reader *reader, struct map *rows, uint64_t id,
+static bool find_row(const struct pprof_ids *ids, uint64_t id, size_t *row)
+{
+    *row = id - 1;
+    if (*row < ids->in_order)
+        return true;
+    const struct map_entry *entry = map_find(&ids->others, id);
+    *row = entry ? entry->number : 0;
+    return entry;
+}
+
+static bool claim_id(const struct pprof_reader *reader, struct pprof_ids *ids, uint64_t id,
                      const char *what)
 {
-    if (!id || map_find(rows, id))
+    if (!id || find_row(ids, id, &(size_t){0}))
         return fail(reader->err, "%s: invalid pprof file (%s %s); fix the tool that wrote it",
                     reader->name, what, id ? "repeats an id" : "has the reserved id 0");
-    struct map_entry *entry = map_put(rows, id);
+    if (id == ids->in_order + 1 && !ids->others.count) {
+        ids->in_order++;
+        return true;
+    }
+    struct map_entry *entry = map_put(&ids->others, id);
     if (entry)
-        entry->number = rows->count - 1;
+        entry->number = ids->in_order + ids->others.count - 1;
     return entry || fail_memory(reader->err);
 }
 
-#define ADD_ROW(reader, table, id, what, row)             \
-    (claim_id(reader, &(reader)->table.rows, id, what) && \
+#define ADD_ROW(reader, table, id, what, row)            \
+    (claim_id(reader, &(reader)->table.ids, id, what) && \
      (vector_push(&(reader)->table.all, row) || fail_memory((reader)->err)))
 
 /* Other tools put any text here, which is no use for finding a file. */
@@ -95,11 +109,11 @@ static bool add_line(struct pprof_reader *reader, struct location *location,
                      const Pprof__Line *line)
 {
     struct profile *profile = reader->profile;
-    const struct map_entry *entry = map_find(&reader->functions.rows, line->function_id);
-    if (!entry && !reader->cut)
+    size_t row;
+    bool known = find_row(&reader->functions.ids, line->function_id, &row);
+    if (!known && !reader->cut)
         return pprof_damaged(reader, "a function is missing");
-    struct function function =
-        entry ? reader->functions.all.items[entry->number] : (struct function){0};
+    struct function function = known ? reader->functions.all.items[row] : (struct function){0};
     if (!function.linkage_name)
         return true;
     function.module = location->module;
@@ -114,9 +128,10 @@ static bool add_line(struct pprof_reader *reader, struct location *location,
 /* Like pprof itself, takes a mapping that is missing for none. */
 static struct location place_of(const struct pprof_reader *reader, const Pprof__Location *location)
 {
-    const struct map_entry *entry = map_find(&reader->mappings.rows, location->mapping_id);
+    size_t row;
+    bool known = find_row(&reader->mappings.ids, location->mapping_id, &row);
     struct pprof_mapping mapping =
-        entry ? reader->mappings.all.items[entry->number] : (struct pprof_mapping){0};
+        known ? reader->mappings.all.items[row] : (struct pprof_mapping){0};
     return (struct location){
         .address = location->address ? location->address - mapping.address_minus_offset : 0,
         .module = mapping.module,
@@ -150,9 +165,9 @@ bool pprof_add_location(struct pprof_reader *reader, const Pprof__Location *loca
 
 bool pprof_find_location(struct pprof_reader *reader, uint64_t id, struct pprof_location *location)
 {
-    const struct map_entry *entry = map_find(&reader->locations.rows, id);
-    if (entry) {
-        *location = reader->locations.all.items[entry->number];
+    size_t row;
+    if (find_row(&reader->locations.ids, id, &row)) {
+        *location = reader->locations.all.items[row];
         return true;
     }
     *location = (struct pprof_location){

@@ -5,11 +5,17 @@
 #include "format/import.h"
 #include "format/pprof/fields.h"
 
+/* Most files number their rows from 1, and need no hashing. */
+struct pprof_ids {
+    size_t in_order;   /* so many of the first rows have the ids 1, 2, 3... */
+    struct map others; /* their rows, by id */
+};
+
 /* Rows by the ids that the file gave them. */
-#define ID_TABLE(type)    \
-    struct {              \
-        struct map rows;  \
-        VECTOR(type) all; \
+#define ID_TABLE(type)        \
+    struct {                  \
+        struct pprof_ids ids; \
+        VECTOR(type) all;     \
     }
 
 struct pprof_mapping {
