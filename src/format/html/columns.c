@@ -1,15 +1,16 @@
 #include "format/html/columns.h"
 
+#include <libdeflate.h>
 #include <string.h>
 
 #include "base/numbers.h"
 
+enum { GZIP_LEVEL = 6 };
+
 struct packer {
-    struct output *out;
     struct json *json;
     double *values; /* of the column at hand */
     struct buffer bytes;
-    size_t offset;
 };
 
 static void packer_fini(struct packer *packer)
@@ -43,17 +44,14 @@ static void pack(struct packer *packer, const char *name, size_t count)
     json_object(packer->json, NULL);
     json_string(packer->json, "name", name);
     json_int(packer->json, "width", width);
-    json_int(packer->json, "offset", (int64_t)packer->offset);
+    json_int(packer->json, "offset", (int64_t)packer->bytes.size);
     json_int(packer->json, "length", (int64_t)count);
     json_end_object(packer->json);
 
     struct buffer *bytes = &packer->bytes;
-    buffer_clear(bytes);
     for (size_t i = 0; i < count; i++)
         buffer_put_uint(bytes, bits_of(packer->values[i], width), width);
     buffer_put_zeros(bytes, align_up(bytes->size, sizeof(double)) - bytes->size);
-    output_buffer(packer->out, bytes);
-    packer->offset += bytes->size;
 }
 
 /* `value` is an expression in `i`. */
@@ -108,14 +106,27 @@ static void pack_samples(struct packer *packer, const struct samples *samples,
     COLUMN("sampleGuessed", count, samples->status[order[i]].guessed);
 }
 
-bool html_write_columns(const struct profile *outline, struct output *out, struct json *json,
+/* In one piece, libdeflate takes a third of the time that zlib's stream would. */
+static bool put_gzipped(struct buffer *to, const struct buffer *bytes)
+{
+    struct libdeflate_compressor *compressor = libdeflate_alloc_compressor(GZIP_LEVEL);
+    if (!compressor)
+        return false;
+    size_t most = libdeflate_gzip_compress_bound(compressor, bytes->size);
+    uint8_t *room = buffer_reserve(to, most);
+    if (room)
+        to->size += libdeflate_gzip_compress(compressor, bytes->bytes, bytes->size, room, most);
+    libdeflate_free_compressor(compressor);
+    return room;
+}
+
+bool html_write_columns(const struct profile *outline, struct buffer *block, struct json *json,
                         struct error *err)
 {
     size_t longest = MAX(outline->functions.count, outline->locations.count);
     longest = MAX(longest, outline->stacks.count);
     longest = MAX(longest, outline->samples.rows);
-    SCOPED(packer) packer = {
-        .out = out, .json = json, .values = array_new(longest, sizeof(double))};
+    SCOPED(packer) packer = {.json = json, .values = array_new(longest, sizeof(double))};
     AUTO_FREE uint32_t *order = samples_time_order(&outline->samples);
     if (!packer.values || !order)
         return fail_memory(err);
@@ -125,5 +136,5 @@ bool html_write_columns(const struct profile *outline, struct output *out, struc
     pack_stacks(&packer, outline);
     pack_samples(&packer, &outline->samples, order);
     json_end_array(json);
-    return true;
+    return (!packer.bytes.failed && put_gzipped(block, &packer.bytes)) || fail_memory(err);
 }

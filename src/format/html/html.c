@@ -82,19 +82,17 @@ static bool pack(struct blocks *blocks, const struct content *content,
                  const struct write_options *options, struct error *err)
 {
     AUTO(output) *facts = output_to_memory(&blocks->facts, err);
-    AUTO(output) *columns = facts ? output_to_memory(&blocks->columns, err) : NULL;
-    if (!columns)
+    if (!facts)
         return false;
     output_start_gzip(facts);
-    output_start_gzip(columns);
     struct json json = {.out = facts};
     json_object(&json, NULL);
     if (!write_members(content, &json, options, err) ||
         !monitor_step(options->monitor, "writing the page", 0, 0, err) ||
-        !html_write_columns(content->outline, columns, &json, err))
+        !html_write_columns(content->outline, &blocks->columns, &json, err))
         return false;
     json_end_object(&json);
-    return output_commit(facts, err) && output_commit(columns, err);
+    return output_commit(facts, err);
 }
 
 static bool write_page(const struct content *content, struct output *out,
