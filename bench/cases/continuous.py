@@ -100,7 +100,8 @@ def record(folder: Path, cgroup: Path, server: Any, environment: dict[str, str])
     with started(load, cwd=folder, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as churn:
         (cgroup / "cgroup.procs").write_text(str(churn.pid))
         start_s = time.monotonic()
-        with started(command, cwd=folder, env=environment) as recorder:
+        # Its warnings of the absent server would stand in the middle of the table.
+        with started(command, cwd=folder, env=environment, stderr=subprocess.PIPE) as recorder:
             while not any(folder.glob("intervals/*.cairn")) and recorder.poll() is None:
                 time.sleep(0.01)
             before_s = cpu_s_of(cgroup)
@@ -108,8 +109,9 @@ def record(folder: Path, cgroup: Path, server: Any, environment: dict[str, str])
             readings = watch(recorder.pid, start_s, server)
             _, processes, binaries = churn.communicate()[0].split()
             recorder.terminate()
-            if recorder.wait() != 0:
-                raise RuntimeError(f"{command} exited with {recorder.returncode}")
+            messages = recorder.communicate()[1]
+            if recorder.returncode != 0:
+                raise RuntimeError(f"{command} exited with {recorder.returncode}: {messages}")
     return Outcome(readings, int(processes), int(binaries), cpu_s_of(cgroup) - before_s)
 
 
