@@ -77,13 +77,19 @@ static inline struct short_rule rule_cache_short(struct rule_cache *cache, uint6
     return slot->rule;
 }
 
-/* The same, for a frame whose stack pointer is `sp`. The last frame at that place was most likely
- * the same call, and its rule can be had before the key has come from the stack: so the processor
- * runs ahead, and waits for the words of many frames at once. */
+/* The last frame that had this stack pointer, or one that shares its slot. */
+static inline struct rule_slot *rule_cache_place(struct rule_cache *cache, uint64_t sp)
+{
+    return &cache->by_place[sp / STACK_ALIGNMENT % RULE_PLACES];
+}
+
+/* rule_cache_short() for a frame whose stack pointer is `sp`. The last frame at that place was most
+ * likely the same call, and its rule can be had before the key has come from the stack: so the
+ * processor runs ahead, and waits for the words of many frames at once. */
 static inline struct short_rule rule_cache_short_at(struct rule_cache *cache, uint64_t key,
                                                     uint64_t sp, struct unwind_counters *counters)
 {
-    struct rule_slot *last = &cache->by_place[sp / STACK_ALIGNMENT % RULE_PLACES];
+    struct rule_slot *last = rule_cache_place(cache, sp);
     if (__builtin_expect(last->key != key, 0)) {
         *last = (struct rule_slot){key, rule_cache_short(cache, key, counters)};
         return last->rule;

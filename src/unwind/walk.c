@@ -57,18 +57,24 @@ static struct window window_around(const struct stack_memory *stack, uint64_t ad
     return (struct window){run.bytes, run.start, run.size - sizeof(uint64_t) + 1};
 }
 
-/* Moves the window if the word is in another run. */
-static inline bool window_read(struct window *window, const struct stack_memory *stack,
-                               uint64_t address, uint64_t *word)
+/* Moves the window if the word is in another run. It does not touch the word. */
+static inline bool window_find(struct window *window, const struct stack_memory *stack,
+                               uint64_t address, const void **word)
 {
     if (__builtin_expect(address - window->start >= window->limit, false)) {
         *window = window_around(stack, address);
         if (address - window->start >= window->limit)
             return false;
     }
-    memcpy(word, window->bytes + (address - window->start), sizeof *word);
-    *word = le64toh(*word);
+    *word = window->bytes + (address - window->start);
     return true;
+}
+
+static inline uint64_t word_at(const void *place)
+{
+    uint64_t word;
+    memcpy(&word, place, sizeof word);
+    return le64toh(word);
 }
 
 /* Where a signature reaches lower, the fast path finds no code, and frame_find_code() does. */
@@ -94,7 +100,7 @@ static void settle(struct unwinder *unwinder, size_t count, uint64_t sp, uint64_
 
 /* The fast path. It stops before any frame that is out of the ordinary, and leaves the verdict to
  * the full evaluator; but it is true at the outermost frame. */
-static bool run_short_rules(struct unwinder *unwinder, uint64_t sp, uint64_t fp)
+static bool run_short_rules(struct unwinder *unwinder, uint64_t sp, uint64_t first_fp)
 {
     const struct frame_state *frame = &unwinder->frame;
     const struct stack_memory *stack = frame->stack;
@@ -105,16 +111,21 @@ static bool run_short_rules(struct unwinder *unwinder, uint64_t sp, uint64_t fp)
     size_t count = unwinder->frames.count;
     uint64_t key = rule_key(frame->regs.values[UNWIND_PC] - region->load_bias, frame->is_return);
     struct short_rule rule = {.kind = SHORT_NEEDS_ROW};
+    const uint64_t stored_fp = htole64(first_fp);
+    const void *fp = &stored_fp; /* most frames save it and few need it, so it is read only then */
     while (region->table) {
+        trail_prefetch_more(unwinder->trail, stack);
+        bool has_changed = rule_cache_place(&region->table->cache, sp)->key != key;
         rule = rule_cache_short_at(&region->table->cache, key, sp, &unwinder->counters);
-        uint64_t address = (rule.kind == SHORT_FROM_SP ? sp : fp) + rule.frame_offset;
-        uint64_t pc, caller_fp = fp;
-        prefetch_frames((uintptr_t)window.bytes + (address - window.start));
+        uint64_t address = (rule.kind == SHORT_FROM_FP ? word_at(fp) : sp) + rule.frame_offset;
+        const void *return_slot, *caller_fp = fp;
+        if (has_changed)
+            prefetch_frames((uintptr_t)window.bytes + (address - window.start));
         if (rule.kind < SHORT_FROM_SP || address <= sp || count == LIMIT_FRAMES ||
-            !window_read(&window, stack, address - rule.return_depth, &pc) ||
-            (rule.fp_depth && !window_read(&window, stack, address - rule.fp_depth, &caller_fp)))
+            !window_find(&window, stack, address - rule.return_depth, &return_slot) ||
+            (rule.fp_depth && !window_find(&window, stack, address - rule.fp_depth, &caller_fp)))
             break;
-        pc &= mask;
+        uint64_t pc = word_at(return_slot) & mask;
         if (!region_contains(region, pc - 1) &&
             !region_cache_find(&unwinder->regions, pc - 1, region))
             break;
@@ -124,7 +135,7 @@ static bool run_short_rules(struct unwinder *unwinder, uint64_t sp, uint64_t fp)
         sp = address;
         fp = caller_fp;
     }
-    settle(unwinder, count, sp, fp);
+    settle(unwinder, count, sp, word_at(fp));
     return rule.kind == SHORT_OUTERMOST;
 }
 
@@ -260,7 +271,7 @@ const struct unwind_frames *unwind_stack(struct unwinder *unwinder, const struct
     unwinder->frame.machine = machine_of(regs->arch);
     unwinder->frame.stack = stack ? stack : &NO_STACK;
     unwinder->trail = trail_of(unwinder->trails, unwinder->frame.stack);
-    trail_prefetch(unwinder->trail, unwinder->frame.stack);
+    trail_begin(unwinder->trail, unwinder->frame.stack);
     region_cache_enter(&unwinder->regions, space, regs->arch);
     if (unwinder->frame.machine)
         frames->end = walk_to_the_end(unwinder, regs);
