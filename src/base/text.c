@@ -32,9 +32,20 @@ bool text_is_unsafe(uint32_t character)
     return control || separator_or_bidi || not_in_xml || character == TEXT_INVALID;
 }
 
-static size_t plain_length(const char *text)
+/* Only a byte from ' ' to '~' has a clear top bit both with ' ' taken off and with 1 added. */
+static bool is_plain_word(const char *text)
+{
+    const uint64_t ones = UINT64_MAX / UINT8_MAX;
+    uint64_t word;
+    memcpy(&word, text, sizeof word);
+    return !(((word - ones * ' ') | (word + ones)) & ones * 0x80);
+}
+
+static size_t plain_length(const char *text, const char *end)
 {
     size_t length = 0;
+    while ((size_t)(end - text) - length >= sizeof(uint64_t) && is_plain_word(text + length))
+        length += sizeof(uint64_t);
     while (text[length] >= ' ' && text[length] < 0x7f)
         length++;
     return length;
@@ -42,8 +53,8 @@ static size_t plain_length(const char *text)
 
 void text_put_safe(struct buffer *to, const char *text)
 {
-    for (;;) {
-        size_t plain = plain_length(text);
+    for (const char *end = text + strlen(text);;) {
+        size_t plain = plain_length(text, end);
         buffer_put(to, text, plain);
         text += plain;
         if (!*text)

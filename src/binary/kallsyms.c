@@ -1,5 +1,6 @@
 #include "binary/kallsyms.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
 
@@ -17,14 +18,16 @@ struct listing {
 };
 
 /* Passes the next word of a line, and the blanks before it. */
-static struct cursor next_word(struct cursor *line)
+static inline struct cursor next_word(struct cursor *line)
 {
-    while (cursor_left(line) && *line->next <= ' ')
-        cursor_skip(line, 1);
-    size_t length = 0;
-    while (length < cursor_left(line) && line->next[length] > ' ')
-        length++;
-    return cursor_slice(line, length);
+    const uint8_t *start = line->next, *limit = line->end;
+    while (start < limit && *start <= ' ')
+        start++;
+    const uint8_t *end = start;
+    while (end<limit && * end> ' ')
+        end++;
+    line->next = end;
+    return cursor_over(start, (size_t)(end - start));
 }
 
 static bool word_is(struct cursor word, const char *text)
@@ -35,11 +38,12 @@ static bool word_is(struct cursor word, const char *text)
 static bool parse_address(struct cursor word, uint64_t *address)
 {
     bool fits = cursor_left(&word) > 0 && cursor_left(&word) <= 16;
-    for (*address = 0; fits && cursor_left(&word);) {
-        int digit = text_hex_digit(cursor_u8(&word));
-        *address = *address << 4 | (uint64_t)(digit & 0xf);
-        fits = digit >= 0;
+    uint64_t value = 0;
+    for (const uint8_t *digit = word.next; digit < word.end; digit++) {
+        fits &= isxdigit(*digit) != 0;
+        value = value << 4 | kallsyms_digit(*digit);
     }
+    *address = value;
     return fits;
 }
 

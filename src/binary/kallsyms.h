@@ -12,6 +12,12 @@ bool kallsyms_parse(struct symbols *symbols, const char *text, size_t size, stru
  * once there is a kernel address to name. */
 bool kallsyms_read(struct symbols *symbols, struct error *err);
 
+/* The value of a hexadecimal digit, without a branch: the list has some two million. */
+static inline unsigned kallsyms_digit(uint8_t digit)
+{
+    return (digit + 9U * (digit >> 6)) & 0xf;
+}
+
 enum { BUILD_ID_TEXT_SIZE = 129 };
 
 /* The running kernel's build ID in hexadecimal, or "". */

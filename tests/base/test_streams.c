@@ -1,3 +1,5 @@
+#include <stdio.h>
+
 #include "base/input.h"
 #include "base/json.h"
 #include "base/numbers.h"
@@ -125,6 +127,22 @@ TEST(text_that_could_steer_a_terminal_is_spelled_out)
                         "a\\x1b[2J\\x0a\\xc2\\x9b\\xe2\\x80\\xae\\xc0\\x80\xe2\x82\xac\\xe2");
 }
 
+TEST(each_byte_is_judged_alike_at_each_place_of_a_long_text)
+{
+    for (int byte = 1; byte <= UINT8_MAX; byte++) {
+        for (int place = 0; place < 20; place++) {
+            char text[] = "~~~~~~~~~~          ", expected[32];
+            text[place] = (char)byte;
+            snprintf(expected, sizeof expected,
+                     byte >= ' ' && byte <= '~' ? "%.*s%c%s" : "%.*s\\x%02x%s", place, text, byte,
+                     text + place + 1);
+            SCOPED(buffer) safe = {0};
+            text_put_safe(&safe, text);
+            assert_string_equal(buffer_text(&safe), expected);
+        }
+    }
+}
+
 TEST(quantities_read_and_print_as_people_write_them)
 {
     int64_t duration_ns;
@@ -149,4 +167,5 @@ RUN_TESTS(cmocka_unit_test(numbers_come_back_through_a_cursor_in_either_byte_ord
           cmocka_unit_test(gzip_that_is_cut_damaged_or_too_large_says_so),
           cmocka_unit_test(json_holds_any_text_and_exact_fractions),
           cmocka_unit_test(text_that_could_steer_a_terminal_is_spelled_out),
+          cmocka_unit_test(each_byte_is_judged_alike_at_each_place_of_a_long_text),
           cmocka_unit_test(quantities_read_and_print_as_people_write_them));

@@ -5,6 +5,7 @@
 
 #include "base/numbers.h"
 #include "base/search.h"
+#include "binary/kallsyms.h"
 
 /* An address of the profile, and the last function that starts between it and the one before. */
 struct need {
@@ -33,7 +34,7 @@ static uint64_t read_address(const char **text)
     uint64_t address = 0;
     const char *digit = *text;
     for (; *digit > ' '; digit++)
-        address = address << 4 | (((unsigned)*digit + 9 * ((unsigned)*digit >> 6)) & 0xf);
+        address = address << 4 | kallsyms_digit((uint8_t)*digit);
     *text = digit;
     return address;
 }
