@@ -158,12 +158,12 @@ static bool add_polled(struct drain *drain, int fd)
     return vector_push(&drain->polled, (struct pollfd){.fd = fd, .events = POLLIN});
 }
 
-static bool list_polled(struct drain *drain, const struct drain_ends *ends)
+static bool list_polled(struct drain *drain, const struct drain_options *options)
 {
     const struct rings *rings = &drain->sampler->rings;
-    bool ok = add_polled(drain, stop_fd(ends->stop)) && add_polled(drain, drain->nudge_fd);
-    for (size_t i = 0; ok && i < ends->pidfd_count; i++)
-        ok = add_polled(drain, ends->pidfds[i]);
+    bool ok = add_polled(drain, stop_fd(options->stop)) && add_polled(drain, drain->nudge_fd);
+    for (size_t i = 0; ok && i < options->pidfd_count; i++)
+        ok = add_polled(drain, options->pidfds[i]);
     for (size_t i = 0; ok && i < rings->cpus.count; i++)
         ok = add_polled(drain, rings->cpus.items[i].samples.fd);
     for (size_t i = 0; ok && i < rings->cpus.count; i++)
@@ -172,28 +172,28 @@ static bool list_polled(struct drain *drain, const struct drain_ends *ends)
 }
 
 struct drain *drain_start(struct sampler *sampler, struct trace *trace,
-                          const struct drain_ends *ends, struct error *err)
+                          const struct drain_options *options, struct error *err)
 {
     AUTO(drain) *drain = malloc(sizeof *drain);
     if (!drain)
         return as_null(fail_memory(err));
-    *drain =
-        (struct drain){.sampler = sampler,
-                       .duty = ends->duty,
-                       .pidfd_count = ends->pidfd_count,
-                       .task_wakeup_ns = ends->is_frugal ? FRUGAL_TASK_WAKEUP_NS : TASK_WAKEUP_NS,
-                       .handover_ns = ends->handover_ns ? ends->handover_ns
-                                      : ends->is_frugal ? FRUGAL_HANDOVER_NS
-                                                        : HANDOVER_NS,
-                       .nudge_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
-                       .deadline_ns = INT64_MAX,
-                       .count_at_ns = INT64_MAX,
-                       .lock = PTHREAD_MUTEX_INITIALIZER,
-                       .changed = PTHREAD_COND_INITIALIZER};
+    *drain = (struct drain){.sampler = sampler,
+                            .duty = options->duty,
+                            .pidfd_count = options->pidfd_count,
+                            .task_wakeup_ns =
+                                options->is_frugal ? FRUGAL_TASK_WAKEUP_NS : TASK_WAKEUP_NS,
+                            .handover_ns = options->handover_ns ? options->handover_ns
+                                           : options->is_frugal ? FRUGAL_HANDOVER_NS
+                                                                : HANDOVER_NS,
+                            .nudge_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
+                            .deadline_ns = INT64_MAX,
+                            .count_at_ns = INT64_MAX,
+                            .lock = PTHREAD_MUTEX_INITIALIZER,
+                            .changed = PTHREAD_COND_INITIALIZER};
     if (drain->nudge_fd < 0 || !(drain->harvest = harvest_new(sampler, trace, err)) ||
         !hotplug_init(&drain->hotplug, sampler,
-                      ends->is_frugal ? FRUGAL_CPU_CHECK_NS : CPU_CHECK_NS) ||
-        !list_polled(drain, ends) ||
+                      options->is_frugal ? FRUGAL_CPU_CHECK_NS : CPU_CHECK_NS) ||
+        !list_polled(drain, options) ||
         !(drain->has_thread = thread_start(&drain->thread, run, drain)))
         return as_null(fail_errno(err, "cannot start the thread that reads samples"));
     return TAKE(drain);

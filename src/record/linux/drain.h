@@ -9,8 +9,8 @@
 
 struct drain;
 
-/* Sampling ends at whichever comes first. Everything is borrowed. */
-struct drain_ends {
+/* Sampling ends at the stop or the exits, whichever comes first. Everything is borrowed. */
+struct drain_options {
     const struct stop *stop;
     const int *pidfds; /* once all of these have exited, if there are any */
     size_t pidfd_count;
@@ -20,7 +20,7 @@ struct drain_ends {
 };
 
 struct drain *drain_start(struct sampler *sampler, struct trace *trace,
-                          const struct drain_ends *ends, struct error *err);
+                          const struct drain_options *options, struct error *err);
 /* Ends the sampling if it has not ended. */
 void drain_free(struct drain *drain);
 DEFINE_AUTO(drain);

@@ -42,16 +42,16 @@ static bool prepare(struct session *session, struct error *err)
     session->event =
         remarks_describe(recording_profile(recording), sampler, target, session->options);
     session->intake = intake_new(sampler, trace, session->event, session->waits, err);
-    const struct drain_ends ends = {recording_stop(recording),
-                                    target->pidfds.items,
-                                    target->pidfds.count,
-                                    .is_frugal = recording_every_ns(recording) > 0,
-                                    .handover_ns = waits_tick_ns(session->waits),
-                                    .duty = waits_clock_duty(session->waits)};
+    const struct drain_options options = {recording_stop(recording),
+                                          target->pidfds.items,
+                                          target->pidfds.count,
+                                          .is_frugal = recording_every_ns(recording) > 0,
+                                          .handover_ns = waits_tick_ns(session->waits),
+                                          .duty = waits_clock_duty(session->waits)};
     return session->intake &&
            waits_begin(session->waits, recording, session->event, intake_census(session->intake),
                        target, session->options->child, err) &&
-           (session->drain = drain_start(sampler, trace, &ends, err));
+           (session->drain = drain_start(sampler, trace, &options, err));
 }
 
 static void count_at_cuts(struct session *session)
