@@ -28,9 +28,9 @@ foreach(source stack_copy waits/wait_trace)
   add_custom_command(OUTPUT ${array} BYPRODUCTS ${object}
     COMMAND ${CAIRN_CLANG} -target bpf -mcpu=v3 -O2 -g -Wall -Wextra -fno-stack-protector
       -DCAIRN_TARGET_${bpf_target} ${includes} -idirafter${CAIRN_libbpf_dev_INCLUDE}
-      -I${folder} -fdebug-compilation-dir=. -c ${folder}/${source}.bpf.c -o ${object}
+      -Isrc -I${folder} -fdebug-compilation-dir=. -c ${folder}/${source}.bpf.c -o ${object}
     COMMAND ${CMAKE_COMMAND} -DINPUT=${object} -DOUTPUT=${array} -P cmake/bytes_to_c.cmake
-    DEPENDS ${folder}/${source}.bpf.c ${headers} cmake/bytes_to_c.cmake
+    DEPENDS ${folder}/${source}.bpf.c ${headers} src/base/kernel_tasks.h cmake/bytes_to_c.cmake
     WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
     COMMENT "Compiling the BPF program ${name}"
     VERBATIM)

@@ -1,6 +1,7 @@
 #include "base/thread.h"
 
 #include <errno.h>
+#include <sched.h>
 #include <signal.h>
 
 #include "base/numbers.h"
@@ -18,4 +19,20 @@ bool thread_start(pthread_t *thread, void *(*run)(void *), void *argument)
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     errno = code;
     return code == 0;
+}
+
+static bool set_policy(int policy)
+{
+    return sched_setscheduler(0, policy, &(struct sched_param){0}) == 0;
+}
+
+struct patience patience_begin(void)
+{
+    return (struct patience){sched_getscheduler(0) == SCHED_OTHER && set_policy(SCHED_BATCH)};
+}
+
+void patience_fini(struct patience *patience)
+{
+    if (patience->changed_policy)
+        set_policy(SCHED_OTHER);
 }

@@ -1,7 +1,6 @@
 #include "push/pusher.h"
 
 #include <inttypes.h>
-#include <sched.h>
 #include <stdio.h>
 
 #include "base/quantity.h"
@@ -38,12 +37,6 @@ static void announce_and_unlock(struct pusher *pusher)
 {
     pthread_cond_broadcast(&pusher->changed);
     pthread_mutex_unlock(&pusher->lock);
-}
-
-/* The waking of such a thread preempts nothing. */
-static void become_background(void)
-{
-    pthread_setschedparam(pthread_self(), SCHED_BATCH, &(struct sched_param){0});
 }
 
 /* The server matters most when the disk is full. `err` holds why it could not be written. */
@@ -105,7 +98,7 @@ static void encode(struct pusher *pusher, struct profile *interval)
 
 static void *run_encoder(void *context)
 {
-    become_background();
+    SCOPED(patience) patience = patience_begin();
     for (struct profile *interval; (interval = await_interval(context)); profile_free(interval))
         encode(context, interval);
     return NULL;
@@ -121,8 +114,7 @@ static void await_change(struct pusher *pusher, int64_t until_ns)
         pthread_cond_timedwait(&pusher->changed, &pusher->lock, &until);
 }
 
-/* The end of the recording cuts the back-off short, though not a pause that the server asked for.
- */
+/* The recording's end cuts the back-off short, but not a pause that the server asked for. */
 static int64_t next_round_ns(const struct pusher *pusher, const struct round *round,
                              int64_t ended_ns, bool was_ending)
 {
@@ -149,7 +141,7 @@ static bool await_round(struct pusher *pusher, const struct round *round, bool w
 static void *run_sender(void *context)
 {
     struct pusher *pusher = context;
-    become_background();
+    SCOPED(patience) patience = patience_begin();
     for (;;) {
         bool is_ending = pusher->deadline_ns != NEVER;
         const struct round round = courier_deliver(pusher->courier, pusher->queue);

@@ -1,16 +1,16 @@
 #include "push/services.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <signal.h>
-#include <stdio.h>
 
+#include "base/kernel_tasks.h"
+#include "base/kernel_text.h"
 #include "base/numbers.h"
 #include "base/text.h"
 
 #define SERVICE ".service"
 #define KERNEL "kernel"
-enum { PID_OF_INIT = 1, MOST_GENERATIONS = 32, PROC_BYTES = 8192 };
+enum { PID_OF_INIT = 1, MOST_GENERATIONS = 32 };
 
 /* The innermost unit decides: a login's scope may lie in a user's manager, which is a service. */
 bool service_of_cgroup(const char *path, struct buffer *name)
@@ -29,33 +29,21 @@ bool service_of_cgroup(const char *path, struct buffer *name)
     return length > 0;
 }
 
-static bool read_proc(pid_t pid, const char *file, char text[PROC_BYTES])
-{
-    char path[64];
-    snprintf(path, sizeof path, "/proc/%d/%s", pid, file);
-    AUTO_FD fd = open(path, O_RDONLY | O_CLOEXEC);
-    ssize_t size = fd < 0 ? -1 : read(fd, text, PROC_BYTES - 1);
-    text[MAX(size, 0)] = '\0';
-    return size > 0;
-}
-
 static bool is_kernel_thread(pid_t pid)
 {
-    enum { FLAGS_AFTER_NAME = 7, PF_KTHREAD = 0x200000 };
-    char text[PROC_BYTES];
-    const char *field = read_proc(pid, "stat", text) ? strrchr(text, ')') : NULL;
-    for (unsigned i = 0; field && i < FLAGS_AFTER_NAME; i++)
-        field = strchr(field + 1, ' ');
-    return field && (strtoul(field, NULL, 10) & PF_KTHREAD);
+    SCOPED(buffer) text = {0};
+    int64_t flags;
+    return process_file_read(&text, pid, "stat") &&
+           stat_text_number(buffer_text(&text), STAT_FLAGS, &flags) && (flags & PF_KTHREAD);
 }
 
 /* False if the process is gone. */
 static bool read_unit(pid_t pid, struct buffer *name)
 {
-    char text[PROC_BYTES];
-    if (!read_proc(pid, "cgroup", text))
+    SCOPED(buffer) text = {0};
+    if (!process_file_read(&text, pid, "cgroup") || !text.size)
         return false;
-    for (char *rest = text; rest;)
+    for (char *rest = (char *)text.bytes; rest;)
         if (service_of_cgroup(strsep(&rest, "\n"), name))
             return true;
     if (is_kernel_thread(pid))
@@ -63,13 +51,12 @@ static bool read_unit(pid_t pid, struct buffer *name)
     return true;
 }
 
-bool service_of_pid(pid_t pid, struct buffer *name)
+void service_of_pid(pid_t pid, struct buffer *name)
 {
     size_t before = name->size;
-    char text[PROC_BYTES];
-    if (read_unit(pid, name) && name->size == before && read_proc(pid, "comm", text))
-        buffer_put(name, text, strlen(text) - 1);
-    return name->size > before;
+    SCOPED(buffer) line = {0};
+    if (read_unit(pid, name) && name->size == before && process_file_read(&line, pid, "comm"))
+        buffer_put(name, line.bytes, line.size - (line.size > 0));
 }
 
 void service_memory_fini(struct service_memory *memory)

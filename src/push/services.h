@@ -7,12 +7,12 @@
 
 #define SERVICE_UNKNOWN "unknown"
 
-/* Each of these appends a name and is true, or leaves `name` alone. */
-
-/* The systemd service that a cgroup's path lies in, less any instance: "getty". */
+/* Appends the systemd service that a cgroup's path lies in, less any instance: "getty". False if
+ * there is none. */
 bool service_of_cgroup(const char *path, struct buffer *name);
-/* That of a running process, or else the process's own name. */
-bool service_of_pid(pid_t pid, struct buffer *name);
+
+/* Appends that of a process, or else the process's own name; nothing if it is gone. */
+void service_of_pid(pid_t pid, struct buffer *name);
 
 /* Where processes were at the end of earlier intervals, for the one in which they exit. All zeros
  * is empty. */

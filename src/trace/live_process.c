@@ -10,6 +10,7 @@
 #include <sys/vfs.h>
 
 #include "base/clock.h"
+#include "base/kernel_text.h"
 #include "base/numbers.h"
 #include "base/text.h"
 #include "binary/regular_file.h"
@@ -103,45 +104,25 @@ int live_process_open(int32_t pid, const struct trace_mapping *mapping, enum fil
     return route == ROUTE_ROOT ? open_by_root(pid, mapping) : open_by_program(pid, mapping);
 }
 
-/* The last number of a line of /proc/PID/status. */
-static bool last_number(const char *line, const char *key, unsigned long *number)
-{
-    const char *tab = strrchr(line, '\t');
-    if (!tab || !text_starts_with(line, key))
-        return false;
-    *number = strtoul(tab + 1, NULL, 10);
-    return true;
-}
-
 bool live_process_owner(int32_t pid, struct live_owner *owner)
 {
-    FILE *status = fopen(proc_path(pid, "status").text, "re");
-    if (!status)
+    SCOPED(buffer) text = {0};
+    int64_t uid, own_pid = pid; /* the last UID is the one that owns new files */
+    if (!process_file_read(&text, pid, "status") ||
+        !status_text_number(buffer_text(&text), "Uid:", &uid))
         return false;
-    unsigned long uid = 0;
-    unsigned long own_pid = (unsigned long)pid;
-    bool found = false;
-    AUTO_FREE char *line = NULL;
-    for (size_t room = 0; getline(&line, &room, status) > 0;) {
-        found |= last_number(line, "Uid:", &uid); /* the one that owns new files */
-        last_number(line, "NSpid:", &own_pid);
-    }
-    fclose(status);
+    status_text_number(buffer_text(&text), "NSpid:", &own_pid);
     *owner = (struct live_owner){(uid_t)uid, (int32_t)own_pid};
-    return found;
+    return true;
 }
 
 int64_t live_process_wall_start_ns(int32_t pid)
 {
-    enum { FIELDS_BEFORE_START = 19 }; /* after the name, which may hold anything */
-    char text[1024] = "";
-    AUTO_FD fd = open(proc_path(pid, "stat").text, O_RDONLY | O_CLOEXEC);
-    const char *field = fd >= 0 && read(fd, text, sizeof text - 1) > 0 ? strrchr(text, ')') : NULL;
-    for (int i = 0; field && i <= FIELDS_BEFORE_START; i++)
-        field = strchr(field + 1, ' ');
-    if (!field)
+    SCOPED(buffer) text = {0};
+    int64_t ticks;
+    if (!process_file_read(&text, pid, "stat") ||
+        !stat_text_number(buffer_text(&text), STAT_START_TICKS, &ticks))
         return 0;
-    int64_t since_boot_ns =
-        multiply_saturating(strtoll(field, NULL, 10), NS_PER_SECOND / sysconf(_SC_CLK_TCK));
+    int64_t since_boot_ns = multiply_saturating(ticks, NS_PER_SECOND / sysconf(_SC_CLK_TCK));
     return add_saturating(clock_wall_ns() - clock_read_ns(CLOCK_BOOTTIME), since_boot_ns);
 }

@@ -9,6 +9,7 @@
 #include <sys/statfs.h>
 
 #include "base/cleanup.h"
+#include "base/kernel_text.h"
 #include "base/numbers.h"
 #include "base/text.h"
 

@@ -7,23 +7,9 @@
 #include <stdio.h>
 
 #include "base/cleanup.h"
+#include "base/kernel_text.h"
 
-enum { READ_BYTES = 4096, LARGEST_ID = 1 << 22 /* the kernel's PID_MAX_LIMIT */ };
-
-bool kernel_file_read(struct buffer *text, int folder_fd, const char *path)
-{
-    buffer_clear(text);
-    AUTO_FD fd = openat(folder_fd, path, O_RDONLY | O_CLOEXEC);
-    for (uint8_t *room; fd >= 0 && (room = buffer_reserve(text, READ_BYTES));) {
-        ssize_t size = TEMP_FAILURE_RETRY(read(fd, room, READ_BYTES));
-        if (size <= 0) {
-            *room = '\0';
-            return size == 0;
-        }
-        text->size += (size_t)size;
-    }
-    return false;
-}
+enum { LARGEST_ID = 1 << 22 /* the kernel's PID_MAX_LIMIT */ };
 
 long kernel_setting(const char *name, long otherwise)
 {

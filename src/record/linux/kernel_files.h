@@ -1,13 +1,10 @@
-/* The small text files of /proc and /sys. */
+/* Numbers that /proc and /sys hold. */
 #pragma once
 
 #include <sys/types.h>
 
-#include "base/buffer.h"
+#include "base/error.h"
 #include "base/vector.h"
-
-/* Replaces what `text` held; a NUL follows the bytes. `folder_fd` may be AT_FDCWD. Sets errno. */
-bool kernel_file_read(struct buffer *text, int folder_fd, const char *path);
 
 /* A number of /proc/sys/kernel. */
 long kernel_setting(const char *name, long otherwise);
@@ -20,6 +17,7 @@ struct id_list {
 void id_list_fini(struct id_list *list);
 
 /* Each appends, and sets errno. */
+
 /* The entries of a folder whose names are numbers. */
 bool id_list_read_folder(struct id_list *list, const char *path);
 /* Numbers and ranges, as in "0-3,8", or one a line. */

@@ -72,4 +72,4 @@ struct bpf_iter__task {
 #pragma clang attribute pop
 
 enum cgroup_subsys_id { perf_event_cgrp_id };
-enum { TASK_RUNNING = 0, PF_EXITING = 4, PF_KTHREAD = 0x200000 };
+enum { TASK_RUNNING = 0 };

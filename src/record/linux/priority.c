@@ -27,19 +27,3 @@ void priority_become_urgent(void)
     syscall(SYS_sched_setattr, 0, &attr, 0);
     setpriority(PRIO_PROCESS, 0, MIN(attr.niceness, URGENT_NICENESS));
 }
-
-static bool set_policy(int policy)
-{
-    return sched_setscheduler(0, policy, &(struct sched_param){0}) == 0;
-}
-
-struct patience patience_begin(void)
-{
-    return (struct patience){sched_getscheduler(0) == SCHED_OTHER && set_policy(SCHED_BATCH)};
-}
-
-void patience_fini(struct patience *patience)
-{
-    if (patience->changed_policy)
-        set_policy(SCHED_OTHER);
-}

@@ -1,15 +1,7 @@
-/* How the recorder's two threads ask to be scheduled. Each call is about the calling thread. */
+/* How the recorder's threads ask to be scheduled: one is urgent, and the others are patient. */
 #pragma once
 
-#include <stdbool.h>
+#include "base/thread.h"
 
-/* It runs as soon as it wakes, as far as it may ask for that. */
+/* The calling thread runs as soon as it wakes, as far as it may ask for that. */
 void priority_become_urgent(void);
-
-/* While a thread is patient it keeps its share of the CPU, but preempts nothing when it wakes. */
-struct patience {
-    bool changed_policy;
-};
-
-struct patience patience_begin(void);
-void patience_fini(struct patience *patience);

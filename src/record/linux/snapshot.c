@@ -7,17 +7,11 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/kernel_text.h"
 #include "base/numbers.h"
 #include "base/text.h"
 
 enum { LONGEST_COMMAND_LINE = 4096 };
-
-static bool read_thread_file(struct buffer *text, pid_t pid, pid_t tid, const char *name)
-{
-    char path[64];
-    snprintf(path, sizeof path, "/proc/%d/task/%d/%s", pid, tid, name);
-    return kernel_file_read(text, AT_FDCWD, path);
-}
 
 bool snapshot_is_possible(void)
 {
@@ -34,11 +28,11 @@ bool snapshot_list_threads(struct id_list *threads, pid_t pid)
 
 pid_t snapshot_process_of(pid_t tid)
 {
-    static const char LABEL[] = "\nTgid:";
     SCOPED(buffer) text = {0};
-    const char *line =
-        read_thread_file(&text, tid, tid, "status") ? strstr(buffer_text(&text), LABEL) : NULL;
-    return line ? (pid_t)strtol(line + strlen(LABEL), NULL, 10) : 0;
+    int64_t pid = 0;
+    if (thread_file_read(&text, tid, tid, "status"))
+        status_text_number(buffer_text(&text), "Tgid:", &pid);
+    return (pid_t)pid;
 }
 
 /* As in `sudo CAIRN_PUSH_TOKEN=... cairn`. A value may hold spaces, so the argument's rest goes. */
@@ -57,7 +51,7 @@ static void hide_credentials(struct buffer *arguments)
 
 static bool read_command_line(struct buffer *text, pid_t pid, pid_t tid)
 {
-    if (!read_thread_file(text, pid, tid, "cmdline"))
+    if (!thread_file_read(text, pid, tid, "cmdline"))
         return false;
     text->size = MIN(text->size, LONGEST_COMMAND_LINE);
     hide_credentials(text);
@@ -76,7 +70,7 @@ bool snapshot_read_command_line(struct buffer *text, pid_t pid)
 /* From "PID (NAME) STATE ...", where NAME may hold anything. It is borrowed from `text`. */
 static const char *read_name(struct buffer *text, pid_t pid, pid_t tid, bool *alive)
 {
-    if (!read_thread_file(text, pid, tid, "stat"))
+    if (!thread_file_read(text, pid, tid, "stat"))
         return NULL;
     char *start = strchr((char *)text->bytes, '('), *end = strrchr((char *)text->bytes, ')');
     if (!start || !end || end < start || !end[1])
@@ -126,7 +120,7 @@ static bool parse_mapping(struct trace_mapping *mapping, char *next)
 
 static void tell_mappings(struct trace *trace, struct trace_task task, struct buffer *text)
 {
-    if (!read_thread_file(text, task.pid, task.tid, "maps"))
+    if (!thread_file_read(text, task.pid, task.tid, "maps"))
         return;
     struct trace_mapping mapping;
     for (char *rest = (char *)text->bytes, *line; (line = strsep(&rest, "\n"));) {

@@ -1,6 +1,7 @@
 /* What /proc says of a process that was running before its records began. */
 #pragma once
 
+#include "base/buffer.h"
 #include "record/linux/kernel_files.h"
 #include "trace/trace.h"
 

@@ -1,10 +1,10 @@
 #include "record/linux/waits/wait_poll.h"
 
 #include <fcntl.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/kernel_text.h"
 #include "record/linux/snapshot.h"
 
 /* Time is held back until there is this much, so that an idle thread makes few rows. */
@@ -33,9 +33,8 @@ struct polled_thread {
 static const char *read_file(struct wait_poller *poller, const struct polled_thread *thread,
                              const char *name)
 {
-    char path[64];
-    snprintf(path, sizeof path, "/proc/%d/task/%d/%s", thread->pid, thread->tid, name);
-    return kernel_file_read(&poller->text, AT_FDCWD, path) ? buffer_text(&poller->text) : NULL;
+    struct buffer *text = &poller->text;
+    return thread_file_read(text, thread->pid, thread->tid, name) ? buffer_text(text) : NULL;
 }
 
 static bool parse_counts(struct schedule_counts *counts, const char *text)
@@ -77,10 +76,11 @@ static bool read_registers(struct wait_poller *poller, const struct polled_threa
 
 static int64_t count_sleeps(struct wait_poller *poller, const struct polled_thread *thread)
 {
-    static const char LABEL[] = "\nvoluntary_ctxt_switches:";
     const char *text = read_file(poller, thread, "status");
-    const char *line = text ? strstr(text, LABEL) : NULL;
-    return line ? strtoll(line + strlen(LABEL), NULL, 10) : 0;
+    int64_t sleeps = 0;
+    if (text)
+        status_text_number(text, "voluntary_ctxt_switches:", &sleeps);
+    return sleeps;
 }
 
 /* It is placed just before `end_ns`. */

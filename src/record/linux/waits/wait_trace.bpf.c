@@ -7,6 +7,7 @@
 
 #include <bpf/bpf_core_read.h>
 
+#include "base/kernel_tasks.h"
 #include "wait_report.h"
 
 #define NS_PER_SECOND 1000000000LL
