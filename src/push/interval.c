@@ -6,13 +6,15 @@
 #include "base/text.h"
 #include "format/numbering.h"
 #include "format/pprof/encoder.h"
+#include "format/pprof/spans.h"
 
 /* The server refuses what began over an hour ago. This leaves most of that hour for retries. */
 #define OLDEST_START_NS (600 * NS_PER_SECOND)
 
 struct owner {
     thread_id thread;
-    string_id service; /* 0 until it is known */
+    uint32_t service; /* its number */
+    bool is_known;
 };
 
 /* The server keeps a series for each set of labels, and has no use for PIDs. So all threads with
@@ -21,7 +23,9 @@ struct owners {
     struct numbering services; /* of string_id */
     struct map first_threads;  /* by id_pair(service, name) */
     VECTOR(struct owner) of_thread;
-    bool are_nameless; /* the user has set or left out the label of processes */
+    VECTOR(uint32_t) first_rows; /* by a service's number; rows count from 1, and 0 is none */
+    VECTOR(uint32_t) next_rows;  /* by row: the next of the same service */
+    bool are_nameless;           /* the user has set or left out the label of processes */
 };
 
 /* One of the server's profile types. */
@@ -41,6 +45,8 @@ static void owners_fini(struct owners *owners)
     numbering_fini(&owners->services);
     map_fini(&owners->first_threads);
     vector_fini(&owners->of_thread);
+    vector_fini(&owners->first_rows);
+    vector_fini(&owners->next_rows);
 }
 
 static void view_fini(struct view *view)
@@ -75,9 +81,22 @@ static bool place_thread(struct owners *owners, struct services *services, strin
         return false;
     if (!first->number)
         first->number = thread;
-    owners->of_thread.items[thread] = (struct owner){(thread_id)first->number, service};
-    numbering_of(&owners->services, service);
+    owners->of_thread.items[thread] =
+        (struct owner){(thread_id)first->number, numbering_of(&owners->services, service), true};
     return !owners->services.failed;
+}
+
+static bool chain_rows(struct owners *owners, const struct samples *samples)
+{
+    if (!vector_resize(&owners->first_rows, owners->services.keys.count) ||
+        !vector_resize(&owners->next_rows, samples->rows))
+        return false;
+    for (size_t row = samples->rows; row--;) {
+        uint32_t service = owners->of_thread.items[samples->thread[row]].service;
+        owners->next_rows.items[row] = owners->first_rows.items[service];
+        owners->first_rows.items[service] = (uint32_t)row + 1;
+    }
+    return true;
 }
 
 static bool owners_init(struct owners *owners, struct profile *profile, const struct labels *labels,
@@ -92,7 +111,7 @@ static bool owners_init(struct owners *owners, struct profile *profile, const st
     bool ok = vector_resize(&owners->of_thread, profile->threads.count);
     for (size_t row = 0; ok && row < profile->samples.rows; row++) {
         thread_id thread = profile->samples.thread[row];
-        ok = owners->of_thread.items[thread].service ||
+        ok = owners->of_thread.items[thread].is_known ||
              place_thread(owners, &services, given, thread);
     }
     for (size_t id = 0; id < profile->processes.count; id++) {
@@ -100,7 +119,7 @@ static bool owners_init(struct owners *owners, struct profile *profile, const st
         if (owners->are_nameless)
             profile->processes.items[id].name = 0;
     }
-    return ok || fail_memory(err);
+    return (ok && chain_rows(owners, &profile->samples)) || fail_memory(err);
 }
 
 static struct type make_type(struct profile *profile, const char *name, const char *event_name)
@@ -130,20 +149,20 @@ static size_t list_types(struct profile *profile, struct type types[2])
 }
 
 static bool view_init(struct view *view, const struct profile *profile, struct type *type,
-                      const struct owners *owners, string_id service)
+                      const struct owners *owners, size_t service)
 {
     view->profile = *profile;
     view->profile.samples = (struct samples){0};
     view->profile.events.items = &type->event;
     view->profile.events.count = 1;
     view->profile.properties.count = 0;
-    for (size_t row = 0; row < profile->samples.rows; row++) {
-        const struct owner *owner = &owners->of_thread.items[profile->samples.thread[row]];
-        if (owner->service != service || !(type->is_all_shown ? profile_shows_sample(profile, row)
-                                                              : !profile->samples.event[row]))
+    for (uint32_t next = owners->first_rows.items[service]; next;) {
+        size_t row = next - 1;
+        next = owners->next_rows.items[row];
+        if (type->is_all_shown ? !profile_shows_sample(profile, row) : profile->samples.event[row])
             continue;
         struct sample sample = samples_get(&profile->samples, row);
-        sample.thread = owner->thread;
+        sample.thread = owners->of_thread.items[sample.thread].thread;
         sample.event = 0;
         if (!samples_push(&view->profile.samples, &sample))
             return false;
@@ -151,12 +170,11 @@ static bool view_init(struct view *view, const struct profile *profile, struct t
     return true;
 }
 
-static bool encode_parts(struct profile *profile, const struct series *series,
-                         struct bodies *bodies, struct error *err)
+static bool encode_parts(struct profile *profile, const struct pprof_options *options,
+                         const struct series *series, struct bodies *bodies, struct error *err)
 {
-    const struct pprof_options options = {.key = SUM_BY_PROCESS_AND_STACK};
     const struct pprof_limits limits = {BODY_PROFILE_BYTES, BODY_PROFILE_STACKS};
-    AUTO(pprof_encoder) *encoder = pprof_encoder_new(profile, &options, err);
+    AUTO(pprof_encoder) *encoder = pprof_encoder_new(profile, options, err);
     SCOPED(buffer) message = {0};
     for (size_t next = 0; encoder && next < pprof_encoder_stacks(encoder);) {
         if (!pprof_encode(encoder, &next, limits, &message, err) ||
@@ -171,15 +189,19 @@ static bool encode_parts(struct profile *profile, const struct series *series,
 static bool encode_type(const struct profile *profile, struct type *type,
                         const struct owners *owners, struct bodies *bodies, struct error *err)
 {
+    AUTO_FREE struct address_span *spans = address_spans(profile);
+    if (!spans)
+        return fail_memory(err);
+    const struct pprof_options options = {.key = SUM_BY_PROCESS_AND_STACK, .spans = spans};
     for (size_t i = 0; i < owners->services.keys.count; i++) {
         string_id service = (string_id)owners->services.keys.items[i];
         SCOPED(buffer) name = {0};
         SCOPED(view) view = {0};
         text_put_safe(&name, profile_text(profile, service));
         const struct series series = {profile_text(profile, type->name), buffer_text(&name)};
-        if (name.failed || !view_init(&view, profile, type, owners, service))
+        if (name.failed || !view_init(&view, profile, type, owners, i))
             return fail_memory(err);
-        if (!encode_parts(&view.profile, &series, bodies, err))
+        if (!encode_parts(&view.profile, &options, &series, bodies, err))
             return false;
     }
     return true;

@@ -1,5 +1,4 @@
-/* Turns an interval into Pyroscope's profiles: one for each service and type, split to its limits.
- */
+/* Turns an interval into Pyroscope's profiles, by service and type, split to its limits. */
 #pragma once
 
 #include "profile/profile.h"

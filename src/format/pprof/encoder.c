@@ -9,7 +9,8 @@ struct pprof_encoder {
     const struct profile *profile;
     enum sum_key key;
     struct value_table table;
-    struct address_span *spans;
+    const struct address_span *spans;
+    struct address_span *own_spans;
     module_id program;
     size_t period_column;
     int64_t period;
@@ -52,8 +53,9 @@ struct pprof_encoder *pprof_encoder_new(const struct profile *profile,
                                         const struct pprof_options *options, struct error *err)
 {
     AUTO(pprof_encoder) *encoder = calloc(1, sizeof *encoder);
-    if (!encoder || !(encoder->spans = address_spans(profile)))
+    if (!encoder || (!options->spans && !(encoder->own_spans = address_spans(profile))))
         return as_null(fail_memory(err));
+    encoder->spans = options->spans ? options->spans : encoder->own_spans;
     struct value_table *table = &encoder->table;
     if (!value_table_init(table, profile, options->key, options->by_count, options->monitor, err))
         return NULL;
@@ -70,7 +72,7 @@ void pprof_encoder_free(struct pprof_encoder *encoder)
     if (!encoder)
         return;
     value_table_fini(&encoder->table);
-    free(encoder->spans);
+    free(encoder->own_spans);
     free(encoder);
 }
 

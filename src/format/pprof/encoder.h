@@ -1,15 +1,16 @@
-/* Turns a profile into one pprof message, or into several that each keep within a server's limits.
- */
+/* Turns a profile into one pprof message, or into several within a server's limits. */
 #pragma once
 
 #include "base/buffer.h"
 #include "base/monitor.h"
+#include "format/pprof/spans.h"
 #include "profile/sums.h"
 
 struct pprof_options {
     enum sum_key key; /* equal stacks of one owner are merged, and labelled with that owner */
     bool by_count;    /* the default sample type is the number of samples */
     const struct monitor *monitor;
+    const struct address_span *spans; /* borrowed, so that encoders can share them; or NULL */
 };
 
 /* 0 is no limit. */

@@ -6,24 +6,6 @@
 
 enum { PAGE_BYTES = 4096 };
 
-struct address_span *address_spans(const struct profile *profile)
-{
-    struct address_span *spans = array_new(profile->modules.count, sizeof *spans);
-    for (size_t id = 1; spans && id < profile->locations.count; id++) {
-        const struct location *location = &profile->locations.items[id];
-        struct address_span *span = &spans[location->module];
-        span->has_lines |= profile->frames.items[location->frame].line != 0;
-        span->has_inlining |= profile->frames.items[location->frame].inlined;
-        if (!location->module || !(location->flags & LOCATION_HAS_ADDRESS))
-            continue;
-        uint64_t address = location_lookup_address(location);
-        span->lowest = span->used ? MIN(span->lowest, address) : address;
-        span->highest = MAX(span->highest, address);
-        span->used = true;
-    }
-    return spans;
-}
-
 void pprof_message_fini(struct pprof_message *message)
 {
     string_pool_fini(&message->strings);

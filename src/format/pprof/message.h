@@ -6,16 +6,7 @@
 
 #include "format/numbering.h"
 #include "format/pprof/fields.h"
-#include "profile/profile.h"
-
-/* The addresses of a module that locations use. */
-struct address_span {
-    uint64_t lowest, highest;
-    bool used, has_lines, has_inlining;
-};
-
-/* By module. The caller frees them; NULL when memory runs out. */
-struct address_span *address_spans(const struct profile *profile);
+#include "format/pprof/spans.h"
 
 /* All zeros but for the first three members. A failure sticks in `bytes`. */
 struct pprof_message {

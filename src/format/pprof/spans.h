@@ -1,0 +1,13 @@
+/* What a pprof mapping says of its module. */
+#pragma once
+
+#include "profile/profile.h"
+
+/* The addresses of a module that locations use. */
+struct address_span {
+    uint64_t lowest, highest;
+    bool used, has_lines, has_inlining;
+};
+
+/* By module. The caller frees them; NULL when memory runs out. */
+struct address_span *address_spans(const struct profile *profile);
