@@ -5,12 +5,20 @@
 #include <sys/stat.h>
 
 #include "base/hash.h"
+#include "base/search.h"
 #include "push/notice.h"
 
 #define FIRST_PAUSE_NS NS_PER_SECOND
 #define LONGEST_PAUSE_NS (30 * NS_PER_SECOND)
 #define LONGEST_ASKED_NS (600 * NS_PER_SECOND)
 enum { TRIES_IN_ORDER = 3 };
+
+/* A server or a firewall may turn one request away for ever, in the words of a passing trouble. */
+struct jam {
+    unsigned rounds;            /* that have failed in a row */
+    struct queue_entry newest;  /* in the queue at the last of them */
+    struct queue_entry stopper; /* the latest of the older requests to fail */
+};
 
 struct courier {
     struct courier_options options;
@@ -20,8 +28,7 @@ struct courier {
     struct courier_totals totals;
 
     int64_t backoff_ns;
-    unsigned busy_rounds;
-    struct queue_entry last_busy;
+    struct jam jam;
     struct notice notices[VERDICT_COUNT], unreadable;
     bool told_of_waiting;
 };
@@ -29,12 +36,13 @@ struct courier {
 static bool load_secrets(struct courier *courier, struct error *err)
 {
     SCOPED(secrets) fresh = {0};
-    if (!secrets_init(&fresh, courier->options.secrets, courier->options.secrets_path, err))
+    if (!secrets_init(&fresh, courier->options.secrets, courier->options.secrets_path, err) ||
+        !http_set_secrets(courier->http, &fresh, err))
         return false;
     secrets_fini(&courier->secrets);
     courier->secrets = fresh;
     fresh = (struct secrets){0};
-    return http_set_secrets(courier->http, &courier->secrets, err);
+    return true;
 }
 
 /* A pipe gives its lines only once. A file that is faulty just now leaves the old ones in use. */
@@ -112,11 +120,10 @@ static struct round back_off(struct courier *courier, enum verdict verdict, int6
 static struct round deliver_one(struct courier *courier, const struct queue *queue,
                                 const struct queue_entry *entry)
 {
-    SCOPED(buffer) body = {0};
-    AUTO_FD claim = queue_claim(queue, entry, &body);
-    if (claim < 0)
+    SCOPED(queue_claim) claim;
+    if (!queue_claim_init(&claim, queue, entry))
         return (struct round){VERDICT_ACCEPTED};
-    const struct http_reply reply = http_post(courier->http, &body);
+    const struct http_reply reply = http_post(courier->http, &claim.body);
     enum verdict verdict = verdict_of(&reply);
     if (verdict_is_final(verdict)) {
         queue_remove(queue, entry);
@@ -131,33 +138,47 @@ static struct round deliver_one(struct courier *courier, const struct queue *que
                                      : back_off(courier, verdict, reply.retry_after_ns);
 }
 
-/* The server gives 429 also for what it will never take, which must not hold up the rest. */
-static size_t first_to_try(const struct courier *courier, const struct queue_list *list)
+static size_t count_up_to(const struct queue_list *list, const struct queue_entry *entry)
 {
-    size_t first = 0;
-    while (courier->busy_rounds >= TRIES_IN_ORDER && first < list->entries.count &&
-           strcmp(list->entries.items[first].name, courier->last_busy.name) <= 0)
-        first++;
-    return first;
+    return COUNT_LEADING(i, list->entries.count,
+                         strcmp(list->entries.items[i].name, entry->name) <= 0);
+}
+
+/* In a jam, what has come since the last round goes first, and the rest take turns to be next. */
+static const struct queue_entry *entry_at_turn(const struct jam *jam, const struct queue_list *list,
+                                               size_t turn)
+{
+    size_t older = jam->rounds >= TRIES_IN_ORDER ? count_up_to(list, &jam->newest) : 0;
+    size_t newer = list->entries.count - older;
+    if (turn < newer)
+        return &list->entries.items[older + turn];
+    return &list->entries.items[(count_up_to(list, &jam->stopper) + turn - newer) % older];
+}
+
+/* A denial does not pass by itself, and a short recording has no rounds to spare. */
+static void note_jam(struct jam *jam, const struct queue_list *list,
+                     const struct queue_entry *failed, enum verdict verdict)
+{
+    if (jam->rounds < TRIES_IN_ORDER || strcmp(failed->name, jam->newest.name) <= 0)
+        jam->stopper = *failed;
+    jam->newest = list->entries.items[list->entries.count - 1];
+    jam->rounds += verdict == VERDICT_UNAUTHORIZED ? TRIES_IN_ORDER : 1;
 }
 
 static struct round deliver_list(struct courier *courier, const struct queue *queue,
                                  const struct queue_list *list)
 {
-    size_t first = first_to_try(courier, list);
-    for (size_t i = 0; i < list->entries.count; i++) {
+    for (size_t turn = 0; turn < list->entries.count; turn++) {
         if (clock_monotonic_ns() >= *courier->deadline_ns)
             return back_off(courier, VERDICT_UNREACHABLE, 0);
-        const struct queue_entry *entry = &list->entries.items[(first + i) % list->entries.count];
+        const struct queue_entry *entry = entry_at_turn(&courier->jam, list, turn);
         struct round round = deliver_one(courier, queue, entry);
-        if (round.verdict == VERDICT_BUSY) {
-            courier->busy_rounds++;
-            courier->last_busy = *entry;
-        }
-        if (round.verdict != VERDICT_ACCEPTED)
+        if (round.verdict != VERDICT_ACCEPTED) {
+            note_jam(&courier->jam, list, entry, round.verdict);
             return round;
+        }
     }
-    courier->busy_rounds = 0;
+    courier->jam.rounds = 0;
     return (struct round){VERDICT_ACCEPTED};
 }
 

@@ -33,7 +33,8 @@ struct courier *courier_new(const struct courier_options *options,
 void courier_free(struct courier *courier);
 DEFINE_AUTO(courier);
 
-/* Sends what is queued, oldest first, until one has to wait or the deadline passes. */
+/* Sends what is queued until one has to wait or the deadline passes. The oldest goes first, unless
+ * rounds keep failing: one that never passes holds up no other. */
 struct round courier_deliver(struct courier *courier, const struct queue *queue);
 
 struct courier_totals courier_totals(const struct courier *courier);

@@ -4,6 +4,7 @@
 #include <dlfcn.h>
 
 #include "base/clock.h"
+#include "base/shortage.h"
 #include "base/text.h"
 
 enum { CONNECT_SECONDS = 10, POST_SECONDS = 60 };
@@ -29,12 +30,15 @@ struct http {
 #define BIND(name) (http->name = (__typeof__(http->name))dlsym(library, "curl_" #name))
 #define SET(option, value) (http->easy_setopt(http->handle, CURLOPT_##option, value) == CURLE_OK)
 
-static bool load(struct http *http)
+static bool load(struct http *http, struct error *err)
 {
     void *library = dlopen("libcurl.so.4", RTLD_LAZY | RTLD_LOCAL);
-    return library && BIND(global_init) && BIND(global_cleanup) && BIND(easy_init) &&
-           BIND(easy_cleanup) && BIND(easy_setopt) && BIND(easy_perform) && BIND(easy_getinfo) &&
-           BIND(easy_strerror) && BIND(slist_append) && BIND(slist_free_all);
+    if (!library && loading_met_shortage())
+        return fail_errno(err, "cannot load libcurl, which --push needs");
+    return (library && BIND(global_init) && BIND(global_cleanup) && BIND(easy_init) &&
+            BIND(easy_cleanup) && BIND(easy_setopt) && BIND(easy_perform) && BIND(easy_getinfo) &&
+            BIND(easy_strerror) && BIND(slist_append) && BIND(slist_free_all)) ||
+           fail(err, "cannot load libcurl, which --push needs; install libcurl4");
 }
 
 static size_t keep_start(const char *bytes, size_t size, size_t count, void *context)
@@ -80,8 +84,8 @@ struct http *http_new(const struct http_options *options, struct error *err)
     http->options = *options;
     if (options->authorities && access(options->authorities, R_OK) != 0)
         return as_null(fail_errno(err, "cannot read the certificates in %s", options->authorities));
-    if (!load(http))
-        return as_null(fail(err, "cannot load libcurl, which --push needs; install libcurl4"));
+    if (!load(http, err))
+        return NULL;
     http->is_initialized = http->global_init(CURL_GLOBAL_DEFAULT) == CURLE_OK;
     if (!http->is_initialized || !(http->handle = http->easy_init()) || !configure(http))
         return as_null(fail(err, "cannot set up libcurl; install a build of it that has TLS"));
@@ -98,14 +102,15 @@ void http_free(struct http *http)
     free(http);
 }
 
-static bool add_header(struct http *http, const char *name, const char *value)
+static bool add_header(const struct http *http, struct curl_slist **headers, const char *name,
+                       const char *value)
 {
     SCOPED(buffer) line = {0};
     buffer_printf(&line, "%s: %s", name, value);
-    struct curl_slist *headers = http->slist_append(http->headers, buffer_text(&line));
-    if (headers)
-        http->headers = headers;
-    return headers && !line.failed;
+    struct curl_slist *longer = http->slist_append(*headers, buffer_text(&line));
+    if (longer)
+        *headers = longer;
+    return longer && !line.failed;
 }
 
 bool http_set_secrets(struct http *http, const struct secrets *secrets, struct error *err)
@@ -113,11 +118,14 @@ bool http_set_secrets(struct http *http, const struct secrets *secrets, struct e
     const char *tenant = secrets->values[SECRET_TENANT];
     SCOPED(buffer) login = {0};
     secrets_put_authorization(secrets, &login);
-    http->slist_free_all(TAKE(http->headers));
-    return (!login.failed && add_header(http, "Content-Type", "application/json") &&
-            (!login.size || add_header(http, "Authorization", buffer_text(&login))) &&
-            (!tenant || add_header(http, "X-Scope-OrgID", tenant))) ||
-           fail_memory(err);
+    struct curl_slist *headers = NULL;
+    bool ok = !login.failed && add_header(http, &headers, "Content-Type", "application/json") &&
+              (!login.size || add_header(http, &headers, "Authorization", buffer_text(&login))) &&
+              (!tenant || add_header(http, &headers, "X-Scope-OrgID", tenant));
+    http->slist_free_all(ok ? http->headers : headers);
+    if (ok)
+        http->headers = headers;
+    return ok || fail_memory(err);
 }
 
 static void read_answer(struct http *http)

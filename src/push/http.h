@@ -32,7 +32,7 @@ struct http *http_new(const struct http_options *options, struct error *err);
 void http_free(struct http *http);
 DEFINE_AUTO(http);
 
-/* For the posts from now on. */
+/* For the posts from now on. After a failure the earlier ones stay in use. */
 bool http_set_secrets(struct http *http, const struct secrets *secrets, struct error *err);
 
 /* Follows no redirect. */

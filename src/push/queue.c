@@ -135,17 +135,27 @@ static int lock(const struct queue *queue, const struct queue_entry *entry, stru
     return fd_take(&fd);
 }
 
-int queue_claim(const struct queue *queue, const struct queue_entry *entry, struct buffer *body)
+bool queue_claim_init(struct queue_claim *claim, const struct queue *queue,
+                      const struct queue_entry *entry)
 {
-    if (entry->is_held) /* no other process can reach it, so any descriptor will do */
-        return held_read(queue->held, entry, body) ? fcntl(queue->fd, F_DUPFD_CLOEXEC, 0) : -1;
+    *claim = (struct queue_claim){.lock_fd = -1};
+    if (entry->is_held)
+        return held_read(queue->held, entry, &claim->body);
     struct stat status;
-    AUTO_FD fd = lock(queue, entry, &status);
-    uint8_t *bytes = fd < 0 ? NULL : buffer_reserve(body, (size_t)status.st_size);
-    if (!bytes || read(fd, bytes, (size_t)status.st_size) != status.st_size)
-        return -1;
-    body->size += (size_t)status.st_size;
-    return fd_take(&fd);
+    if ((claim->lock_fd = lock(queue, entry, &status)) < 0)
+        return false;
+    size_t size = (size_t)status.st_size;
+    uint8_t *bytes = buffer_reserve(&claim->body, size);
+    if (!bytes || read(claim->lock_fd, bytes, size) != status.st_size)
+        return false;
+    claim->body.size = size;
+    return true;
+}
+
+void queue_claim_fini(struct queue_claim *claim)
+{
+    buffer_fini(&claim->body);
+    fd_close(&claim->lock_fd);
 }
 
 /* A request that is being sent may yet arrive, so a later one goes in its place. */

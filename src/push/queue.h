@@ -43,8 +43,15 @@ bool queue_hold(const struct queue *queue, const struct buffer *body);
 bool queue_list_init(struct queue_list *list, const struct queue *queue, struct error *err);
 void queue_list_fini(struct queue_list *list);
 
-/* Reads a request, and gives a descriptor that keeps others from it until it is closed.
- * -1 if it is gone, taken or unreadable. */
-int queue_claim(const struct queue *queue, const struct queue_entry *entry, struct buffer *body);
+/* A request that has been read. While this lasts, no other process sends or evicts it. */
+struct queue_claim {
+    struct buffer body;
+    int lock_fd; /* -1 for one in memory */
+};
+
+/* False if the request is gone, taken or unreadable. Finish the claim either way. */
+bool queue_claim_init(struct queue_claim *claim, const struct queue *queue,
+                      const struct queue_entry *entry);
+void queue_claim_fini(struct queue_claim *claim);
 
 bool queue_remove(const struct queue *queue, const struct queue_entry *entry);

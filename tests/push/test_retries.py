@@ -1,12 +1,13 @@
 """Servers that are away, slow or unwilling, and the queue that bridges them."""
 import os
 import resource
+import subprocess
 import threading
 import time
 
 import pytest
 
-from support.live import wait_until
+from support.live import finish, wait_until
 from support.machine import NOBODY, need_root
 from support.pushing import answering, push, push_refusal, pushing, queued, stop, stored_samples
 from support.pyroscope import Refusal, environment
@@ -81,6 +82,47 @@ def test_retries_come_ever_later_and_one_that_never_passes_blocks_no_other(cairn
     assert first.body == second.body == third.body
     assert second.time - first.time >= 0.5 and third.time - second.time >= 1
     assert messages.count("HTTP 503: not this one") == 1
+
+
+def test_requests_that_alone_are_denied_stay_and_block_no_others(cairn, server, shares):
+    def gate(request):
+        if request.body in denied:
+            raise Refusal(403)
+
+    server.stop()
+    push(cairn, server.url, "--every", 0.1, "--", shares, 300)
+    denied = [path.read_bytes() for path in queued(cairn)]
+    server.gate = gate
+    server.start()
+    with pushing(cairn, server.url, None, "--every=1h", "--", "sh", "-c", f"read _; {shares} 50",
+                 stdin=subprocess.PIPE) as recorder:
+        wait_until(lambda: server.requests)
+        recorder.stdin.close()
+        assert "dropped" not in finish(recorder)
+    assert len(denied) > 1 and server.profiles
+    assert [path.read_bytes() for path in queued(cairn)] == denied
+
+
+def test_wrong_credentials_lose_nothing(cairn, server, busy):
+    server.gate = answering(403)
+    with pushing(cairn, server.url, busy) as recorder:
+        wait_until(lambda: len(server.requests) >= 2)
+        assert "dropped" not in stop(recorder)
+    server.gate = None
+    push(cairn, server.url, "--", "true")
+    assert server.total() == stored_samples(cairn) and not queued(cairn)
+
+
+def test_too_few_descriptors_do_not_pass_for_a_missing_libcurl(cairn, server):
+    def refusal(most):
+        return cairn.run(
+            "record", "--push", server.url, "--", "true", status=125,
+            env=environment(STATE_DIRECTORY=str(cairn.folder)),
+            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))).stderr
+
+    messages = [refusal(most) for most in range(4, 9)]
+    assert all("ulimit -n" in message for message in messages)
+    assert any("libcurl" in message for message in messages)
 
 
 @pytest.mark.parametrize("status, text", [(400, '{"message":"\x1b[2Jno\udcff"}'), (413, "")])

@@ -23,14 +23,14 @@ def push_refusal(cairn, url, *arguments, status, env=None):
 
 
 @contextmanager
-def pushing(cairn, url, pid, *arguments, env=None):
+def pushing(cairn, url, pid, *arguments, env=None, stdin=None):
     """A recorder that pushes five intervals a second, and writes its messages to a pipe. Without
     a PID, the arguments name the target."""
     need_recording(cairn.privileged)
     target = ("-p", pid) if pid else ()
     arguments = ("record", *target, "--every", 0.2, "-o", "out", "--push", url, *arguments)
     options = {"env": environment(**env or {}), "stderr": subprocess.PIPE, "text": True}
-    with ended_afterwards(cairn.start(*arguments, **options)) as recorder:
+    with ended_afterwards(cairn.start(*arguments, stdin=stdin, **options)) as recorder:
         yield recorder
 
 
