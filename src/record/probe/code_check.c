@@ -24,7 +24,7 @@ static bool piece_differs(const struct image *image, struct remote *remote, uint
     if (!remote_read_memory(remote, start, bytes, size))
         return false;
     for (size_t i = 0; i < size; i++) {
-        if (bytes[i] != code->bytes[offset + i]) {
+        if (bytes[i] != code->content.bytes[offset + i]) {
             *address = start + i;
             return true;
         }

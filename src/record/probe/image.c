@@ -5,10 +5,9 @@
 #include "record/probe/image.h"
 
 #include <errno.h>
-#include <gelf.h>
 
-#include "base/cursor.h"
 #include "base/numbers.h"
+#include "binary/elf_table.h"
 #include "binary/regular_file.h"
 
 /* How far above the data a stack or a heap may end, and still be taken to share its bank. */
@@ -34,32 +33,39 @@ static bool add_ram(struct image *image, uint64_t start, uint64_t end)
     return touches_devices(image, span) || vector_push(&image->ram, span);
 }
 
-static bool add_code(struct image *image, Elf_Scn *section, const GElf_Shdr *header)
+/* Sections may overlap in a damaged file, so together they get no more than its size. */
+static bool add_code(struct image *image, const struct elf_file *file, const GElf_Shdr *header)
 {
-    const Elf_Data *data = elf_rawdata(section, NULL);
-    if (!data || !data->d_buf)
+    struct image_code code = {{header->sh_addr, header->sh_addr + header->sh_size}};
+    if (header->sh_type == SHT_NOBITS || touches_devices(image, code.span) ||
+        header->sh_size > file->size - image->code_bytes)
         return true;
-    struct image_code code = {{header->sh_addr, header->sh_addr + data->d_size}, data->d_buf};
-    return touches_devices(image, code.span) || vector_push(&image->code, code);
+    bool is_read = elf_file_append(file, header->sh_offset, header->sh_size, &code.content);
+    if (is_read && vector_push(&image->code, code)) {
+        image->code_bytes += header->sh_size;
+        return true;
+    }
+    buffer_fini(&code.content);
+    return !is_read;
 }
 
 static bool names_stack_or_heap(const char *name)
 {
-    return name && !strcasestr(name, "size") &&
+    return !strcasestr(name, "size") &&
            (strcasestr(name, "stack") || strcasestr(name, "heap") || !strcmp(name, "_sp"));
 }
 
-static bool read_section(struct image *image, Elf_Scn *section, size_t names)
+static bool read_section(struct image *image, const struct elf_file *file,
+                         const struct elf_section *section)
 {
-    GElf_Shdr header;
-    if (!gelf_getshdr(section, &header) || !(header.sh_flags & SHF_ALLOC))
+    const GElf_Shdr *header = &section->header;
+    if (!(header->sh_flags & SHF_ALLOC))
         return true;
     /* Linkers mark as writable some tables that stay in flash. */
-    bool is_data = header.sh_type == SHT_NOBITS || header.sh_type == SHT_PROGBITS;
-    if ((is_data && (header.sh_flags & SHF_WRITE)) ||
-        names_stack_or_heap(elf_strptr(image->elf, names, header.sh_name)))
-        return add_ram(image, header.sh_addr, header.sh_addr + header.sh_size);
-    return !(header.sh_flags & SHF_EXECINSTR) || add_code(image, section, &header);
+    bool is_data = header->sh_type == SHT_NOBITS || header->sh_type == SHT_PROGBITS;
+    if ((is_data && (header->sh_flags & SHF_WRITE)) || names_stack_or_heap(section->name))
+        return add_ram(image, header->sh_addr, header->sh_addr + header->sh_size);
+    return !(header->sh_flags & SHF_EXECINSTR) || add_code(image, file, header);
 }
 
 /* The RAM that starts nearest below `top`, if that is near enough; it then reaches `top`. */
@@ -90,15 +96,14 @@ static bool names_stack_top(const char *name)
 }
 
 /* Linker scripts agree on no name: _estack, __StackTop, __stack_top, __HeapLimit, _heap_end... */
-static bool read_linker_symbols(struct image *image, Elf_Scn *section)
+static bool read_linker_symbols(struct image *image, const struct elf_file *file)
 {
-    GElf_Shdr header;
-    if (!gelf_getshdr(section, &header) || header.sh_type != SHT_SYMTAB)
-        return true;
-    Elf_Data *symbols = elf_getdata(section, NULL);
-    GElf_Sym symbol;
-    for (int i = 0; gelf_getsym(symbols, i, &symbol); i++) {
-        const char *name = elf_strptr(image->elf, header.sh_link, symbol.st_name);
+    SCOPED(elf_table_reader) reader = {file, elf_full_table(file)};
+    SCOPED(buffer) names = {0};
+    elf_file_append(file, reader.table.names_offset, reader.table.names_size, &names);
+    const char *text = buffer_text(&names);
+    for (GElf_Sym symbol; elf_table_next(&reader, &symbol);) {
+        const char *name = symbol.st_name < names.size ? text + symbol.st_name : "";
         if (GELF_ST_TYPE(symbol.st_info) != STT_NOTYPE || !names_stack_or_heap(name))
             continue;
         if (!names_stack_top(name))
@@ -110,76 +115,77 @@ static bool read_linker_symbols(struct image *image, Elf_Scn *section)
 }
 
 /* A Cortex-M vector table starts a section: the first stack pointer, then the entry point. */
-static bool read_vector_table(struct image *image, Elf_Scn *section, uint64_t entry)
+static bool read_vector_table(struct image *image, const struct elf_file *file,
+                              const GElf_Shdr *header)
 {
-    GElf_Shdr header;
-    if (image->arch != ARCH_ARM || !gelf_getshdr(section, &header) ||
-        !(header.sh_flags & SHF_ALLOC))
+    uint8_t words[8];
+    if (image->arch != ARCH_ARM || !(header->sh_flags & SHF_ALLOC) || header->sh_type == SHT_NOBITS)
         return true;
-    const Elf_Data *data = elf_rawdata(section, NULL);
-    struct cursor in = cursor_over(data ? data->d_buf : NULL, data ? data->d_size : 0);
+    size_t size = elf_file_read(file, header->sh_offset, words, MIN(header->sh_size, sizeof words));
+    struct cursor in = cursor_over(words, size);
     uint32_t stack_top = cursor_u32(&in), reset = cursor_u32(&in);
-    if (reset != (entry | 1) || stack_top % 4)
+    if (reset != (file->facts.entry | 1) || stack_top % 4)
         return true;
     image->is_cortex_m = true;
     return add_stack_top(image, stack_top);
 }
 
-static bool read_layout(struct image *image, uint64_t entry)
+static bool read_layout(struct image *image, const struct elf_file *file)
 {
-    size_t names = 0;
-    elf_getshdrstrndx(image->elf, &names);
     bool ok = true;
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(image->elf, section));)
-        ok = ok && read_section(image, section, names);
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(image->elf, section));)
-        ok = ok && read_linker_symbols(image, section) && read_vector_table(image, section, entry);
-    return ok;
+    for (size_t i = 0; ok && i < file->sections.count; i++)
+        ok = read_section(image, file, &file->sections.items[i]);
+    for (size_t i = 0; ok && i < file->sections.count; i++)
+        ok = read_vector_table(image, file, &file->sections.items[i].header);
+    return ok && read_linker_symbols(image, file) && !file->shortage;
 }
 
-static enum arch arch_of(const GElf_Ehdr *header)
+static bool can_be_sampled(const struct binary_facts *facts)
 {
-    if (header->e_ident[EI_CLASS] != ELFCLASS32 || header->e_ident[EI_DATA] != ELFDATA2LSB)
-        return ARCH_UNKNOWN;
-    return header->e_machine == EM_ARM     ? ARCH_ARM
-           : header->e_machine == EM_RISCV ? ARCH_RISCV32
-                                           : ARCH_UNKNOWN;
+    return (facts->arch == ARCH_ARM || facts->arch == ARCH_RISCV32) && facts->pointer_size == 4 &&
+           !facts->big_endian;
+}
+
+/* As elf_file_open(), with the cures that suit firmware. */
+static struct elf_file *open_file(const char *path, struct error *err)
+{
+    int fd = regular_file_open(-1, path);
+    if (fd < 0 && errno == EINVAL)
+        return as_null(fail(err, "%s is no regular file; name the linker's output", path));
+    if (fd < 0)
+        return as_null(fail_errno(err, "cannot open %s", path));
+    struct error why = {0};
+    struct elf_file *file = elf_file_from_fd(fd, path, &why);
+    if (file || why.kind == ERROR_MEMORY || why.system_code)
+        return file ? file : as_null(fail_as(err, &why));
+    return as_null(
+        fail(err, "%s: not an ELF file; name the linker's output, not a .bin or .hex", path));
 }
 
 struct image *image_open(const char *path, struct error *err)
 {
-    AUTO(image) *image = calloc(1, sizeof *image);
-    if (!image)
-        return as_null(fail_memory(err));
-    image->path = path;
-    image->fd = regular_file_open(-1, path);
-    if (image->fd < 0 && errno == EINVAL)
-        return as_null(fail(err, "%s is no regular file; name the linker's output", path));
-    if (image->fd < 0)
-        return as_null(fail_errno(err, "cannot open %s", path));
-    elf_version(EV_CURRENT);
-    image->elf = elf_begin(image->fd, ELF_C_READ, NULL);
-    GElf_Ehdr header;
-    if (!gelf_getehdr(image->elf, &header))
-        return as_null(
-            fail(err, "%s: not an ELF file; name the linker's output, not a .bin or .hex", path));
-    image->arch = arch_of(&header);
-    if (image->arch == ARCH_UNKNOWN)
+    AUTO(elf_file) *file = open_file(path, err);
+    if (!file)
+        return NULL;
+    if (!can_be_sampled(&file->facts))
         return as_null(fail(err,
                             "%s: not firmware that --gdb can sample; it takes little-endian "
                             "Cortex-M and RV32",
                             path));
-    return read_layout(image, header.e_entry) ? TAKE(image) : as_null(fail_memory(err));
+    AUTO(image) *image = malloc(sizeof *image);
+    if (image)
+        *image = (struct image){path, file->facts.arch};
+    return image && read_layout(image, file) ? TAKE(image) : as_null(fail_memory(err));
 }
 
 void image_free(struct image *image)
 {
     if (!image)
         return;
+    for (size_t i = 0; i < image->code.count; i++)
+        buffer_fini(&image->code.items[i].content);
     vector_fini(&image->code);
     vector_fini(&image->ram);
-    elf_end(image->elf);
-    fd_close(&image->fd);
     free(image);
 }
 

@@ -2,11 +2,9 @@
 #pragma once
 
 #include "base/arch.h"
+#include "base/buffer.h"
 #include "base/cleanup.h"
-#include "base/error.h"
 #include "base/vector.h"
-
-#include <stdint.h>
 
 struct address_span {
     uint64_t start, end;
@@ -14,7 +12,7 @@ struct address_span {
 
 struct image_code {
     struct address_span span;
-    const uint8_t *bytes;
+    struct buffer content;
 };
 
 struct image {
@@ -22,9 +20,8 @@ struct image {
     enum arch arch;
     bool is_cortex_m;
     VECTOR(struct image_code) code;
+    uint64_t code_bytes;
     VECTOR(struct address_span) ram; /* may overlap */
-    struct Elf *elf;
-    int fd;
 };
 
 /* Refuses a file for a processor that cannot be sampled. */
