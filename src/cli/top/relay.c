@@ -5,12 +5,16 @@
 #include <poll.h>
 #include <pty.h>
 #include <signal.h>
+#include <stdio.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 
 #include "base/numbers.h"
+#include "base/quantity.h"
 #include "cli/top/terminal.h"
-#include "format/spool.h"
+
+/* So much of the latest output is always kept, which is more than a terminal scrolls back. */
+#define KEPT_BYTES (16 * MIB)
 
 /* A pseudo-terminal buffers far less than this many blocks. */
 enum { BLOCK_BYTES = 4096, BUFFERED_BLOCKS = 256, STREAM_COUNT = 3 };
@@ -27,30 +31,51 @@ struct relay {
 
 struct holder {
     int orders_fd, output_fd; /* -1 after their ends */
-    struct spool held;
+    struct buffer earlier, latest;
+    uint64_t dropped_bytes; /* before `earlier` */
     bool holds;
-    bool is_full; /* the command then waits, as it would for a stalled terminal */
+    bool is_full; /* memory is; the command then waits, as it would for a stalled terminal */
 };
+
+static void tell_of_dropped(uint64_t bytes)
+{
+    char line[160];
+    snprintf(line, sizeof line,
+             "cairn: %s of the command's output are left out here; redirect it to keep all\n",
+             quantity_bytes((double)bytes).text);
+    terminal_write(line, strlen(line));
+}
 
 static void pass_on(struct holder *holder)
 {
-    uint8_t block[BLOCK_BYTES];
-    ssize_t size;
-    for (uint64_t done = 0; (size = spool_read(&holder->held, block, done, sizeof block)) > 0;
-         done += (size_t)size)
-        terminal_write(block, (size_t)size);
-    spool_clear(&holder->held);
-    holder->is_full = false;
+    if (holder->dropped_bytes)
+        tell_of_dropped(holder->dropped_bytes);
+    terminal_write(holder->earlier.bytes, holder->earlier.size);
+    terminal_write(holder->latest.bytes, holder->latest.size);
+    buffer_fini(&holder->earlier);
+    buffer_fini(&holder->latest);
+    *holder = (struct holder){holder->orders_fd, holder->output_fd, .holds = holder->holds};
+}
+
+static void drop_earlier(struct holder *holder)
+{
+    const struct buffer spare = holder->earlier;
+    holder->dropped_bytes += spare.size;
+    holder->earlier = holder->latest;
+    holder->latest = spare;
+    buffer_clear(&holder->latest);
 }
 
 /* False if there is nothing to read now. */
 static bool read_block(struct holder *holder)
 {
-    uint8_t *block = spool_extend(&holder->held, BLOCK_BYTES, NULL);
+    if (holder->latest.size >= KEPT_BYTES)
+        drop_earlier(holder);
+    uint8_t *block = buffer_reserve(&holder->latest, BLOCK_BYTES);
     if ((holder->is_full = !block))
         return false;
     ssize_t size = read(holder->output_fd, block, BLOCK_BYTES);
-    holder->held.latest.size -= BLOCK_BYTES - (size_t)MAX(size, 0);
+    holder->latest.size += (size_t)MAX(size, 0);
     if (size == 0 || (size < 0 && errno != EAGAIN))
         fd_close(&holder->output_fd);
     if (!holder->holds)
@@ -70,7 +95,7 @@ static void obey(struct holder *holder)
         for (size_t i = 0; i < BUFFERED_BLOCKS && read_block(holder); i++)
             continue;
     }
-    uint64_t size = spool_size(&holder->held);
+    uint64_t size = holder->earlier.size + holder->latest.size;
     send(holder->orders_fd, &size, sizeof size, MSG_NOSIGNAL);
 }
 

@@ -1,7 +1,8 @@
 /*
  * Keeps a command off the screen. What it would write to the terminal goes to one of its own, and
  * from there to a small process that holds it back or passes it on. That process outlasts Cairn,
- * however Cairn ends, for as long as anything can still write.
+ * however Cairn ends, for as long as anything can still write. Of what it holds back, it keeps
+ * at least the latest 16 MiB, and tells of any that it drops.
  */
 #pragma once
 
