@@ -3,7 +3,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <sys/stat.h>
 
 #include "binary/binary_parts.h"
 #include "binary/elf_symbols.h"
@@ -47,19 +46,11 @@ static struct binary *binary_new(struct elf_file *file, const struct binary_opti
     return binary;
 }
 
-static bool is_another_root(int root_fd)
-{
-    struct stat theirs, ours;
-    return root_fd >= 0 && fstat(root_fd, &theirs) == 0 && stat("/", &ours) == 0 &&
-           (theirs.st_dev != ours.st_dev || theirs.st_ino != ours.st_ino);
-}
-
 struct binary *binary_from_fd(int fd, const char *path, int root_fd,
                               const struct binary_options *options, struct error *err)
 {
     struct binary *binary = binary_new(elf_file_from_fd(fd, path, err), options, err);
-    if (binary && is_another_root(root_fd) &&
-        (binary->root_fd = fcntl(root_fd, F_DUPFD_CLOEXEC, 0)) < 0)
+    if (binary && root_fd >= 0 && (binary->root_fd = fcntl(root_fd, F_DUPFD_CLOEXEC, 0)) < 0)
         elf_file_lacks(binary->file, errno);
     return binary;
 }

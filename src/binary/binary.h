@@ -25,7 +25,7 @@ struct binary_options {
 };
 
 /* Takes over `fd`, which is open for reading, even on failure. `path` is as its process sees it.
- * `root_fd` is that process's root folder, or -1; it is duplicated if it is not Cairn's own. */
+ * `root_fd` is that process's root folder, which is duplicated; or -1 for Cairn's own. */
 struct binary *binary_from_fd(int fd, const char *path, int root_fd,
                               const struct binary_options *options, struct error *err);
 struct binary *binary_open(const char *path, const struct binary_options *options,

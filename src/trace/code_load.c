@@ -54,6 +54,8 @@ static void try_fd(struct finder *finder, int fd, int root_fd)
 static void try_process(struct finder *finder, int32_t pid)
 {
     AUTO_FD root_fd = live_process_root(pid);
+    if (root_fd >= 0 && live_root_is_own(root_fd))
+        fd_close(&root_fd);
     for (enum file_route route = 0; route < ROUTE_COUNT && !finder->found; route++) {
         errno = 0;
         try_fd(finder, live_process_open(pid, finder->mapping, route), root_fd);

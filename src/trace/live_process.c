@@ -31,13 +31,20 @@ int live_process_root(int32_t pid)
     return open(proc_path(pid, "root").text, O_PATH | O_DIRECTORY | O_CLOEXEC);
 }
 
+/* Before Linux 5.8 mounts have no IDs here, and the device must do. */
+static bool is_same_mount(const struct statx *a, const struct statx *b)
+{
+    if (a->stx_mask & b->stx_mask & STATX_MNT_ID)
+        return a->stx_mnt_id == b->stx_mnt_id;
+    return a->stx_dev_major == b->stx_dev_major && a->stx_dev_minor == b->stx_dev_minor;
+}
+
 bool live_root_is_own(int root_fd)
 {
     struct statx its, own;
     return statx(root_fd, "", AT_EMPTY_PATH, STATX_INO | STATX_MNT_ID, &its) == 0 &&
            statx(AT_FDCWD, "/", 0, STATX_INO | STATX_MNT_ID, &own) == 0 &&
-           its.stx_mask & STATX_MNT_ID && its.stx_mnt_id == own.stx_mnt_id &&
-           its.stx_ino == own.stx_ino;
+           is_same_mount(&its, &own) && its.stx_ino == own.stx_ino;
 }
 
 /* These file systems reuse the numbers of inodes, and count the reuses. */
