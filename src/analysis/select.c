@@ -4,10 +4,9 @@
 #include "analysis/moment.h"
 #include "analysis/pattern.h"
 #include "analysis/prune.h"
+#include "base/kernel_tasks.h"
 #include "base/numbers.h"
 #include "base/text.h"
-
-enum { KERNEL_NAME_BYTES = 15 }; /* TASK_COMM_LEN, less its NUL */
 
 /* A selection in terms of one profile's ids. An array that is NULL was not asked for. */
 struct filter {
@@ -56,7 +55,7 @@ static bool is_process(const struct profile *profile, size_t id, const char *wor
     const char *name = profile_text(profile, process->name);
     const char *program = profile_module_name(profile, process->program);
     return id && (is_id(word, process->pid) || pattern_matches(word, rule, name) ||
-                  (*name && text_starts_with(program, name) && strlen(name) == KERNEL_NAME_BYTES &&
+                  (*name && text_starts_with(program, name) && strlen(name) == TASK_NAME_BYTES &&
                    pattern_matches(word, rule, program)));
 }
 

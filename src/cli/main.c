@@ -3,12 +3,12 @@
 #include <fcntl.h>
 #include <locale.h>
 #include <signal.h>
-#include <sys/resource.h>
 
 #include "base/numbers.h"
 #include "base/text.h"
 #include "cli/advice.h"
 #include "cli/help.h"
+#include "cli/resource_limit.h"
 
 #define COMMAND(name) extern const struct command command_##name;
 #include "commands.inc"
@@ -29,9 +29,7 @@ static void do_nothing(int signal_number)
  * fail with a message; unlike SIG_IGN, a handler does not pass to a browser. */
 static void meet_limits(void)
 {
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
+    resource_limit_raise(RLIMIT_NOFILE);
     signal(SIGXFSZ, do_nothing);
 }
 

@@ -2,12 +2,11 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "base/kernel_tasks.h"
 #include "base/text.h"
 #include "cli/figures.h"
 #include "cli/source.h"
 #include "profile/sums.h"
-
-enum { WIDEST_THREAD_NAME = 15 };
 
 struct lister {
     struct output *out;
@@ -111,7 +110,7 @@ static void measure_threads(struct lister *lister)
 {
     for (thread_id id = 1; id < lister->profile->threads.count; id++) {
         const struct thread *thread = &lister->profile->threads.items[id];
-        size_t length = MIN(strlen(thread_name(lister->profile, thread)), WIDEST_THREAD_NAME);
+        size_t length = MIN(strlen(thread_name(lister->profile, thread)), TASK_NAME_BYTES);
         lister->name_width = MAX(lister->name_width, (int)length);
         lister->tid_width = MAX(lister->tid_width, snprintf(NULL, 0, "%.0d", thread->tid));
     }

@@ -2,7 +2,8 @@
 
 #include <errno.h>
 #include <signal.h>
-#include <sys/resource.h>
+
+#include "cli/resource_limit.h"
 
 enum { STATUS_CAIRN_FAILED = 125 };
 
@@ -53,14 +54,6 @@ static void take_signals(struct launch *launch)
     signal(SIGXFSZ, SIG_IGN);
 }
 
-/* Each thread takes two descriptors on every CPU, and each binary one. */
-static void raise_limit(int resource)
-{
-    struct rlimit limit;
-    if (getrlimit(resource, &limit) == 0)
-        setrlimit(resource, &(struct rlimit){limit.rlim_max, limit.rlim_max});
-}
-
 static bool choose_user(struct launch *launch, const char *user, struct error *err)
 {
     if (!user && !account_sudo_was_called())
@@ -85,8 +78,8 @@ bool launch_init(struct launch *launch, const struct record_request *request, bo
     if (request->command && !(launch->child = child_new(&command, err)))
         return false;
     take_signals(launch);
-    raise_limit(RLIMIT_NOFILE);
-    raise_limit(RLIMIT_MEMLOCK);
+    resource_limit_raise(RLIMIT_NOFILE); /* each thread takes two on every CPU, each binary one */
+    resource_limit_raise(RLIMIT_MEMLOCK);
     return true;
 }
 

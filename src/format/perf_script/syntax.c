@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 
+#include "base/kernel_tasks.h"
 #include "base/numbers.h"
 #include "base/text.h"
 #include "format/lines.h"
@@ -10,7 +11,7 @@
 #define HEX_DIGITS "0123456789abcdef"
 
 /* Where nothing else tells bare numbers apart, the widths that perf pads them to do. */
-enum { PERIOD_COLUMNS = 10, ADDRESS_COLUMNS = 17, MOST_WORDS = 32, LONGEST_COMM = 15 };
+enum { PERIOD_COLUMNS = 10, ADDRESS_COLUMNS = 17, MOST_WORDS = 32 };
 
 bool span_is(struct span span, const char *text)
 {
@@ -242,7 +243,8 @@ static const char *read_to_time(struct words *words, int64_t *time_ns)
 static bool is_inside_comm(const struct words *words, struct span word)
 {
     struct span next = word_at(span_end(word));
-    return next.length && !is_address(next) && span_end(next) - words->all[0].start <= LONGEST_COMM;
+    return next.length && !is_address(next) &&
+           span_end(next) - words->all[0].start <= TASK_NAME_BYTES;
 }
 
 /* Keeps the words before the period, the event or the address, and gives what follows them. */
@@ -319,5 +321,5 @@ bool is_comment(const char *line)
     if (*text != '#' || !text[1] || is_blank(text[1]))
         return line_is_remark(line);
     struct header_line header = parse_header_line(line);
-    return header.comm.length > LONGEST_COMM || !header_is_convincing(&header);
+    return header.comm.length > TASK_NAME_BYTES || !header_is_convincing(&header);
 }
