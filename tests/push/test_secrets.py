@@ -41,6 +41,12 @@ def test_credentials_on_a_recorded_command_line_are_not_stored(cairn, shares):
     assert f"CAIRN_PUSH_TOKEN={'*' * 14} next" in info and SECRET not in info
 
 
+def test_credentials_among_the_commands_arguments_are_not_stored(cairn):
+    cairn.record("env", f"CAIRN_PUSH_TOKEN=a {SECRET}", "true")
+    info = cairn.run("info", "--json").stdout
+    assert f"env CAIRN_PUSH_TOKEN={'*' * 14} true" in info and SECRET not in info
+
+
 @pytest.mark.parametrize("echo", [SECRET, SECRET[2:9], "\\".join(SECRET), BASIC, TENANT])
 def test_a_reply_that_echoes_a_secret_is_not_shown(cairn, server, shares, echo):
     server.gate = answering(400, f'{{"message":"marker {echo}"}}')

@@ -49,16 +49,22 @@ static void hide_credentials(struct buffer *arguments)
     }
 }
 
+void snapshot_join_arguments(struct buffer *text)
+{
+    if (text->size)
+        hide_credentials(text);
+    while (text->size && !text->bytes[text->size - 1])
+        text->size--;
+    for (size_t i = 0; i < text->size; i++)
+        text->bytes[i] = text->bytes[i] ? text->bytes[i] : ' ';
+}
+
 static bool read_command_line(struct buffer *text, pid_t pid, pid_t tid)
 {
     if (!thread_file_read(text, pid, tid, "cmdline"))
         return false;
     text->size = MIN(text->size, LONGEST_COMMAND_LINE);
-    hide_credentials(text);
-    while (text->size && !text->bytes[text->size - 1])
-        text->size--;
-    for (size_t i = 0; i < text->size; i++)
-        text->bytes[i] = text->bytes[i] ? text->bytes[i] : ' ';
+    snapshot_join_arguments(text);
     return text->size;
 }
 

@@ -15,6 +15,9 @@ bool snapshot_is_denied(pid_t pid);
  * has moved on since. */
 void snapshot_command_line(struct trace *trace, struct trace_task task, const char *name);
 
+/* Makes one line of arguments that each end in a NUL, without the credentials of --push. */
+void snapshot_join_arguments(struct buffer *text);
+
 /* False if /proc is missing, or numbers processes as another PID namespace does. */
 bool snapshot_is_possible(void);
 

@@ -63,7 +63,8 @@ static bool watch_child(struct target *target, struct sampler *sampler,
 {
     char *const *arguments = child_arguments(options->child);
     for (size_t i = 0; arguments[i]; i++)
-        buffer_printf(&target->description, "%s%s", i ? " " : "", arguments[i]);
+        buffer_put(&target->description, arguments[i], strlen(arguments[i]) + 1);
+    snapshot_join_arguments(&target->description);
     if (!add_pidfd(target, child_pid(options->child), err))
         return false;
     if (watch_through_cgroup(target, sampler, options, &target->no_cgroup))
