@@ -2,11 +2,10 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 
-#include "base/clock.h"
+#include "base/draft.h"
 #include "base/place.h"
 
 struct new_file {
@@ -14,25 +13,31 @@ struct new_file {
     bool in_place;
     bool has_draft_name; /* otherwise it has no name at all, and even SIGKILL leaves nothing */
     struct place place;
-    char draft_name[64];
+    struct draft_name draft_name;
     char path[PATH_MAX]; /* for messages */
 };
+
+/* Whoever may leave a draft behind clears those of others, so that they cannot pile up. */
+static const char *choose_draft_name(struct new_file *file)
+{
+    drafts_clear(file->place.folder_fd);
+    file->draft_name = draft_name_new();
+    return file->draft_name.text;
+}
 
 static bool open_draft(struct new_file *file, mode_t mode)
 {
     int folder_fd = file->place.folder_fd;
-    snprintf(file->draft_name, sizeof file->draft_name, ".cairn-%d-%" PRIx64 ".part", gettid(),
-             (uint64_t)clock_wall_ns());
-
     /* A file without a name gets one through /proc. */
     if (access("/proc/self/fd", X_OK) == 0)
         file->fd = openat(folder_fd, ".", O_TMPFILE | O_WRONLY | O_CLOEXEC, mode);
-    if (file->fd < 0) {
-        file->fd =
-            openat(folder_fd, file->draft_name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
-        file->has_draft_name = file->fd >= 0;
-    }
-    return file->fd >= 0;
+    if (file->fd >= 0)
+        return true;
+    file->fd =
+        openat(folder_fd, choose_draft_name(file), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+    if ((file->has_draft_name = file->fd >= 0))
+        draft_lock(file->fd);
+    return file->has_draft_name;
 }
 
 static bool open_at_place(struct new_file *file)
@@ -65,7 +70,7 @@ void new_file_free(struct new_file *file)
     if (!file)
         return;
     if (file->has_draft_name)
-        unlinkat(file->place.folder_fd, file->draft_name, 0);
+        unlinkat(file->place.folder_fd, file->draft_name.text, 0);
     place_fini(&file->place);
     fd_close(&file->fd);
     free(file);
@@ -93,14 +98,16 @@ static bool take_name(struct new_file *file)
 {
     if (!file->has_draft_name && link_as(file, file->place.name))
         return true;
-    file->has_draft_name = file->has_draft_name || link_as(file, file->draft_name);
-    return file->has_draft_name && move(file, file->draft_name, file->place.name);
+    file->has_draft_name = file->has_draft_name || link_as(file, choose_draft_name(file));
+    return file->has_draft_name && move(file, file->draft_name.text, file->place.name);
 }
 
 bool new_file_publish(struct new_file *file, struct error *err)
 {
     if (!file->in_place && !take_name(file))
         return fail_errno(err, "cannot write %s", file->path);
+    if (file->has_draft_name)
+        draft_unlock(file->fd); /* on SMB a lock keeps readers out */
     file->has_draft_name = false;
     file->in_place = true;
     place_fini(&file->place);

@@ -9,7 +9,7 @@ struct new_file;
 /*
  * A FIFO, a device, or a descriptor such as /dev/stdout is written in place. A symbolic link is
  * followed, as place_init() says. A file that gets replaced hands on its permissions. Where the
- * file system has no unnamed files, as on NFS, a kill leaves the draft behind as .cairn-*.part.
+ * file system has no unnamed files, as on NFS, a kill leaves a draft behind: see draft.h.
  */
 struct new_file *new_file_create(const char *path, struct error *err);
 

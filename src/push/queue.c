@@ -1,6 +1,5 @@
 #include "push/queue.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -9,6 +8,7 @@
 #include <sys/stat.h>
 
 #include "base/clock.h"
+#include "base/folder_listing.h"
 #include "base/output.h"
 #include "base/text.h"
 #include "push/held.h"
@@ -102,15 +102,12 @@ static int compare_entries(const void *a, const void *b)
 
 bool queue_list_init(struct queue_list *list, const struct queue *queue, struct error *err)
 {
-    AUTO_FD fd = openat(queue->fd, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    DIR *folder = fd < 0 ? NULL : fdopendir(fd);
-    if (!folder)
+    SCOPED(folder_listing) folder;
+    if (!folder_listing_init(&folder, queue->fd, "."))
         return fail_errno(err, "cannot list the queue %s", queue->path);
-    fd_take(&fd);
     bool ok = held_list(queue->held, list);
-    for (const struct dirent *file; ok && (file = readdir(folder));)
+    for (const struct dirent *file; ok && (file = folder_listing_next(&folder));)
         ok = consider(list, queue, file->d_name);
-    closedir(folder);
     vector_sort(&list->entries, compare_entries);
     return ok || fail_memory(err);
 }

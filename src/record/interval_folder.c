@@ -6,6 +6,7 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 
+#include "base/draft.h"
 #include "base/new_file.h"
 #include "base/numbers.h"
 #include "record/recording_file.h"
@@ -36,6 +37,7 @@ static int open_locked(const struct folder_options *options, struct error *err)
     }
     if (made)
         file_owner_hand_over(options->owner, fd);
+    drafts_clear(fd);
     return fd_take(&fd);
 }
 

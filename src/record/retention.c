@@ -1,11 +1,11 @@
 #include "record/retention.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 
 #include "base/clock.h"
+#include "base/folder_listing.h"
 #include "base/text.h"
 #include "profile/file.h"
 
@@ -61,20 +61,16 @@ static int compare_ages(const void *left, const void *right, void *now_ns)
 
 static void list_files(struct retention *retention)
 {
-    int fd = openat(retention->folder_fd, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    DIR *folder = fd >= 0 ? fdopendir(fd) : NULL;
-    if (!folder) {
-        fd_close(&fd);
+    SCOPED(folder_listing) folder;
+    if (!folder_listing_init(&folder, retention->folder_fd, "."))
         return;
-    }
     retention->listed = time_of_change(retention);
     retention->files.count = retention->first = retention->bytes = 0;
     struct interval_name current = interval_name_of(retention->current);
     struct interval_span span;
-    for (const struct dirent *entry; (entry = readdir(folder));)
+    for (const struct dirent *entry; (entry = folder_listing_next(&folder));)
         if (interval_name_parse(entry->d_name, &span) && !text_equal(entry->d_name, current.text))
             add_file(retention, span);
-    closedir(folder);
     if (retention->files.count)
         qsort_r(retention->files.items, retention->files.count, sizeof(struct kept_file),
                 compare_ages, &(int64_t){clock_wall_ns()});

@@ -1,12 +1,12 @@
 #include "record/linux/kernel_files.h"
 
 #include <ctype.h>
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 
 #include "base/cleanup.h"
+#include "base/folder_listing.h"
 #include "base/kernel_text.h"
 
 enum { LARGEST_ID = 1 << 22 /* the kernel's PID_MAX_LIMIT */ };
@@ -27,14 +27,11 @@ void id_list_fini(struct id_list *list)
 
 bool id_list_read_folder(struct id_list *list, const char *path)
 {
-    DIR *folder = opendir(path);
-    if (!folder)
-        return false;
-    bool ok = true;
-    for (const struct dirent *entry; ok && (entry = readdir(folder));)
+    SCOPED(folder_listing) folder;
+    bool ok = folder_listing_init(&folder, AT_FDCWD, path);
+    for (const struct dirent *entry; ok && (entry = folder_listing_next(&folder));)
         if (isdigit((unsigned char)entry->d_name[0]))
             ok = vector_push(&list->ids, (int)strtol(entry->d_name, NULL, 10));
-    closedir(folder);
     return ok;
 }
 

@@ -2,7 +2,6 @@
  * namespace, and ends with the process. */
 #include "record/linux/temporary_cgroup.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
@@ -12,6 +11,7 @@
 #include <sys/stat.h>
 
 #include "base/clock.h"
+#include "base/folder_listing.h"
 #include "record/linux/cgroup.h"
 
 #define NAME_FORMAT "cairn-record-%d-%" PRIx64
@@ -46,22 +46,17 @@ static int open_locked(int home_fd, const char *name)
     return fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) == 0 ? fd_take(&fd) : -1;
 }
 
-static int is_temporary(const struct dirent *entry)
-{
-    return fnmatch(NAME_PATTERN, entry->d_name, 0) == 0;
-}
-
 static void sweep(int home_fd)
 {
-    struct dirent **entries = NULL;
-    int count = scandirat(home_fd, ".", &entries, is_temporary, NULL);
-    for (int i = 0; i < count; i++) {
-        AUTO_FD abandoned = open_locked(home_fd, entries[i]->d_name);
+    SCOPED(folder_listing) home;
+    if (!folder_listing_init(&home, home_fd, "."))
+        return;
+    for (const struct dirent *entry; (entry = folder_listing_next(&home));) {
+        bool is_temporary = fnmatch(NAME_PATTERN, entry->d_name, 0) == 0;
+        AUTO_FD abandoned = is_temporary ? open_locked(home_fd, entry->d_name) : -1;
         if (abandoned >= 0)
-            cgroup_walk(home_fd, entries[i]->d_name, evacuate, &home_fd);
-        free(entries[i]);
+            cgroup_walk(home_fd, entry->d_name, evacuate, &home_fd);
     }
-    free(entries);
 }
 
 /* Another recorder's sweep can take the folder before it is locked. */
