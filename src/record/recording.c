@@ -227,11 +227,8 @@ static bool name_with_lines(struct recording *recording, struct error *err)
     struct error failure = {0};
     if (trace_name(recording->trace, NAME_WITH_LINES, &failure))
         return true;
-    if (failure.kind != ERROR_CANCELLED) {
-        if (err)
-            *err = failure;
-        return false;
-    }
+    if (failure.kind != ERROR_CANCELLED)
+        return fail_as(err, &failure);
     monitor_warn(recording->options.monitor,
                  "naming was interrupted, so inlined frames and source lines are missing; add them "
                  "with `cairn export --debug-dir DIR`");

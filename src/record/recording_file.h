@@ -10,8 +10,7 @@ struct file_owner {
     gid_t gid;
 };
 
-/* Does nothing for NULL, nor where files have no owners, as on FAT: the recording is still wanted.
- */
+/* Does nothing for NULL, nor where files have no owners, as on FAT. */
 void file_owner_hand_over(const struct file_owner *owner, int fd);
 
 struct interval_folder; /* record/interval_folder.h */

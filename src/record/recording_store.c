@@ -129,9 +129,7 @@ void recording_store_next(struct recording_store *store, struct profile *profile
 
 bool recording_store_check(const struct recording_store *store, struct error *err)
 {
-    if (store->is_failing && err)
-        *err = store->failure;
-    return !store->is_failing;
+    return !store->is_failing || fail_as(err, &store->failure);
 }
 
 uint64_t recording_store_bytes(const struct recording_store *store)

@@ -7,6 +7,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/shortage.h"
+
 enum { ENTRY_BYTES = 16384, USUAL_GROUP_COUNT = 64 };
 
 static bool parse_id(const char *text, id_t *id)
@@ -21,11 +23,15 @@ static bool parse_id(const char *text, id_t *id)
 
 static bool list_groups(struct account *account)
 {
-    int count = USUAL_GROUP_COUNT;
+    int count = USUAL_GROUP_COUNT, room;
     do {
-        if (!vector_reserve(&account->groups, (size_t)count))
+        if (!vector_reserve(&account->groups, (size_t)(room = count)))
             return false;
-    } while (getgrouplist(account->name, account->gid, account->groups.items, &count) < 0);
+        /* Without memory it fails, and asks for no more room. */
+        if (getgrouplist(account->name, account->gid, account->groups.items, &count) < 0 &&
+            count <= room)
+            return false;
+    } while (count > room);
     account->groups.count = (size_t)count;
     return true;
 }
@@ -35,10 +41,10 @@ bool account_init(struct account *account, const char *user, struct error *err)
     struct passwd entry, *found = NULL;
     char strings[ENTRY_BYTES];
     bool is_number = parse_id(user, &account->uid);
-    if (is_number)
-        getpwuid_r(account->uid, &entry, strings, sizeof strings, &found);
-    else
-        getpwnam_r(user, &entry, strings, sizeof strings, &found);
+    errno = is_number ? getpwuid_r(account->uid, &entry, strings, sizeof strings, &found)
+                      : getpwnam_r(user, &entry, strings, sizeof strings, &found);
+    if (!found && is_shortage(errno))
+        return fail_errno(err, "cannot look up the user %s", user);
     if (!found) {
         account->gid = account->uid;
         return is_number || fail(err, "there is no user '%s'; check the name", user);

@@ -47,5 +47,4 @@ void census_forget(struct census *census, int32_t pid)
 void census_forget_all(struct census *census)
 {
     map_fini(&census->known);
-    census->known = (struct map){0};
 }

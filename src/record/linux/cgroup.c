@@ -1,6 +1,5 @@
 #include "record/linux/cgroup.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -9,8 +8,10 @@
 #include <sys/statfs.h>
 
 #include "base/cleanup.h"
+#include "base/folder_listing.h"
 #include "base/kernel_text.h"
 #include "base/numbers.h"
+#include "base/shortage.h"
 #include "base/text.h"
 
 #define FOLDER_FLAGS (O_RDONLY | O_DIRECTORY | O_CLOEXEC)
@@ -87,6 +88,7 @@ static void consider_mount(struct hierarchy *hierarchy, char *line)
 
 static bool hierarchy_init(struct hierarchy *hierarchy, struct error *err)
 {
+    errno = 0;
     if (kernel_file_read(&hierarchy->memberships, AT_FDCWD, "/proc/self/cgroup"))
         find_membership(hierarchy);
     if (hierarchy->own_path &&
@@ -95,6 +97,8 @@ static bool hierarchy_init(struct hierarchy *hierarchy, struct error *err)
         for (char *line; !hierarchy->mount_point && (line = strsep(&rest, "\n"));)
             consider_mount(hierarchy, line);
     }
+    if (!hierarchy->mount_point && is_shortage(errno))
+        return fail_errno(err, "cannot find the cgroups");
     return hierarchy->mount_point ||
            fail(err, "no cgroup file system for perf events is mounted; mount cgroup2");
 }
@@ -128,8 +132,11 @@ int cgroup_open(const char *path, struct error *err)
     fd = open_within(&hierarchy, path);
     if (is_cgroup(fd))
         return fd_take(&fd);
-    error_set(err, ERROR_FAILURE, "there is no cgroup %s; name a folder under %s", path,
-              hierarchy.mount_point);
+    if (fd < 0 && errno != ENOENT && errno != ENOTDIR)
+        error_set_errno(err, "cannot open the cgroup %s", path);
+    else
+        error_set(err, ERROR_FAILURE, "there is no cgroup %s; name a folder under %s", path,
+                  hierarchy.mount_point);
     return -1;
 }
 
@@ -147,17 +154,13 @@ int cgroup_open_own(struct error *err)
 static void walk(int parent_fd, const char *name, cgroup_visitor *visit, void *context,
                  unsigned depth)
 {
-    AUTO_FD fd = depth < DEEPEST_NESTING ? openat(parent_fd, name, FOLDER_FLAGS) : -1;
-    DIR *folder = fd >= 0 ? fdopendir(fd) : NULL;
-    if (!folder)
+    SCOPED(folder_listing) folder = {0};
+    if (depth == DEEPEST_NESTING || !folder_listing_init(&folder, parent_fd, name))
         return;
-    fd_take(&fd);
-    for (const struct dirent *entry; (entry = readdir(folder));)
-        if (entry->d_type == DT_DIR && !text_equal(entry->d_name, ".") &&
-            !text_equal(entry->d_name, ".."))
-            walk(dirfd(folder), entry->d_name, visit, context, depth + 1);
-    visit(context, dirfd(folder), parent_fd, name);
-    closedir(folder);
+    for (const struct dirent *entry; (entry = folder_listing_next(&folder));)
+        if (entry->d_type == DT_DIR)
+            walk(folder_listing_fd(&folder), entry->d_name, visit, context, depth + 1);
+    visit(context, folder_listing_fd(&folder), parent_fd, name);
 }
 
 void cgroup_walk(int parent_fd, const char *name, cgroup_visitor *visit, void *context)

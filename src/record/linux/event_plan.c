@@ -35,8 +35,8 @@ static bool fail_forbidden(const char *what, struct error *err)
     if (paranoia > 2)
         return fail(err,
                     "cannot sample %s: kernel.perf_event_paranoid is %ld; use sudo or the "
-                    "capability SYS_ADMIN, or allow it "
-                    "with `sudo sysctl kernel.perf_event_paranoid=2`",
+                    "capability SYS_ADMIN, or allow it with `sudo sysctl "
+                    "kernel.perf_event_paranoid=2`",
                     what, paranoia);
     return fail(err,
                 "cannot sample %s: perf events are forbidden here, though "

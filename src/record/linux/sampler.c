@@ -43,11 +43,16 @@ static bool attach_program(const struct sampler *sampler, int fd)
     return !sampler->rings.copier || stack_copier_attach(sampler->rings.copier, fd);
 }
 
+static bool is_bound_to_cpus(enum watch_kind kind)
+{
+    return kind == WATCH_CGROUP || kind == WATCH_EVERYTHING;
+}
+
 static bool add_event(struct sampler *sampler, const struct cpu_rings *cpu, bool takes_samples,
                       enum watch_kind kind, int subject)
 {
     struct perf_event_attr attr = takes_samples ? sampler->plan.samples : sampler->plan.tasks;
-    attr.inherit = kind != WATCH_CGROUP && kind != WATCH_EVERYTHING;
+    attr.inherit = !is_bound_to_cpus(kind);
     attr.enable_on_exec = kind == WATCH_FROM_EXEC;
     AUTO_FD fd = event_open(&attr, kind == WATCH_EVERYTHING ? -1 : subject, cpu->cpu,
                             kind == WATCH_CGROUP ? PERF_FLAG_PID_CGROUP : 0);
@@ -61,27 +66,36 @@ static bool add_event(struct sampler *sampler, const struct cpu_rings *cpu, bool
     return true;
 }
 
+/* Both events, or neither. */
+static bool watch_on_cpu(struct sampler *sampler, const struct cpu_rings *cpu, enum watch_kind kind,
+                         int subject)
+{
+    size_t first = sampler->events.count;
+    if (add_event(sampler, cpu, false, kind, subject) &&
+        add_event(sampler, cpu, true, kind, subject))
+        return true;
+    close_events_from(sampler, first);
+    return false;
+}
+
+static bool note_bound_subject(struct sampler *sampler, enum watch_kind kind, int subject)
+{
+    sampler->cgroup_fd = kind == WATCH_CGROUP ? fcntl(subject, F_DUPFD_CLOEXEC, 0) : -1;
+    return sampler->watches_cpus = kind != WATCH_CGROUP || sampler->cgroup_fd >= 0;
+}
+
 bool sampler_watch(struct sampler *sampler, enum watch_kind kind, int subject)
 {
     size_t first = sampler->events.count;
-    bool is_bound_to_cpus = kind == WATCH_CGROUP || kind == WATCH_EVERYTHING;
-    for (size_t i = 0; i < sampler->rings.cpus.count; i++) {
+    bool ok = true;
+    for (size_t i = 0; ok && i < sampler->rings.cpus.count; i++) {
         const struct cpu_rings *cpu = &sampler->rings.cpus.items[i];
-        if (cpu->was_offline && is_bound_to_cpus)
-            continue;
-        if (!add_event(sampler, cpu, false, kind, subject) ||
-            !add_event(sampler, cpu, true, kind, subject)) {
-            close_events_from(sampler, first);
-            return false;
-        }
+        ok = (cpu->was_offline && is_bound_to_cpus(kind)) ||
+             watch_on_cpu(sampler, cpu, kind, subject);
     }
-    if (is_bound_to_cpus) {
-        sampler->cgroup_fd = kind == WATCH_CGROUP ? fcntl(subject, F_DUPFD_CLOEXEC, 0) : -1;
-        if (kind == WATCH_CGROUP && sampler->cgroup_fd < 0) {
-            close_events_from(sampler, first);
-            return false;
-        }
-        sampler->watches_cpus = true;
+    if (!ok || (is_bound_to_cpus(kind) && !note_bound_subject(sampler, kind, subject))) {
+        close_events_from(sampler, first);
+        return false;
     }
     sampler->may_repeat |= kind == WATCH_LATE_THREAD;
     return true;
@@ -104,11 +118,8 @@ bool sampler_revive_cpu(struct sampler *sampler, struct cpu_rings *cpu)
         return true;
     size_t first = sampler->events.count;
     enum watch_kind kind = sampler->cgroup_fd >= 0 ? WATCH_CGROUP : WATCH_EVERYTHING;
-    if (!add_event(sampler, cpu, false, kind, sampler->cgroup_fd) ||
-        !add_event(sampler, cpu, true, kind, sampler->cgroup_fd)) {
-        close_events_from(sampler, first);
+    if (!watch_on_cpu(sampler, cpu, kind, sampler->cgroup_fd))
         return false;
-    }
     for (size_t i = first; i < sampler->events.count; i++)
         ioctl(sampler->events.items[i].fd, PERF_EVENT_IOC_ENABLE, 0);
     return true;

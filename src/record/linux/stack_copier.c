@@ -65,9 +65,26 @@ bool stack_copier_load_beside(const struct stack_copier *copier, struct bpf_obje
     return load_object(copier, object);
 }
 
-static bool load(struct stack_copier *copier, uint64_t most_bytes)
+bool bpf_load_quietly(bool (*load)(void *context), void *context, const char *refusal,
+                      struct error *err)
 {
-    copier->settings = (struct stack_copy_settings){(uint64_t)getpagesize(), most_bytes};
+    libbpf_print_fn_t printer = libbpf_set_print(NULL);
+    bool loaded = load(context);
+    int code = errno;
+    libbpf_set_print(printer);
+    if (loaded)
+        return true;
+    errno = code;
+    if (is_shortage(code))
+        return fail_errno(err, "cannot load the BPF program");
+    char cause[128];
+    libbpf_strerror(code, cause, sizeof cause);
+    return fail(err, "%s (%s)", refusal, cause);
+}
+
+static bool load_copier(void *context)
+{
+    struct stack_copier *copier = context;
     LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = "cairn");
     struct bpf_object *object = copier->object =
         bpf_object__open_mem(OBJECT, sizeof OBJECT, &options);
@@ -84,19 +101,9 @@ struct stack_copier *stack_copier_load(uint64_t most_bytes, struct error *err)
     AUTO(stack_copier) *copier = calloc(1, sizeof *copier);
     if (!copier)
         return as_null(fail_memory(err));
-    libbpf_print_fn_t printer = libbpf_set_print(NULL);
-    bool loaded = load(copier, most_bytes);
-    int code = errno;
-    libbpf_set_print(printer);
-    if (loaded)
-        return TAKE(copier);
-    errno = code;
-    if (is_shortage(code))
-        return as_null(fail_errno(err, "cannot load the BPF program"));
-    char cause[128];
-    libbpf_strerror(code, cause, sizeof cause);
-    return as_null(
-        fail(err, "the kernel refused the BPF program, which needs Linux 5.17 (%s)", cause));
+    copier->settings = (struct stack_copy_settings){(uint64_t)getpagesize(), most_bytes};
+    const char *refusal = "the kernel refused the BPF program, which needs Linux 5.17";
+    return bpf_load_quietly(load_copier, copier, refusal, err) ? TAKE(copier) : NULL;
 }
 
 void stack_copier_free(struct stack_copier *copier)

@@ -21,12 +21,16 @@ DEFINE_AUTO(stack_copier);
 bool stack_copier_set_ring(const struct stack_copier *copier, int cpu, int event_fd);
 bool stack_copier_attach(const struct stack_copier *copier, int event_fd);
 
+/* Runs `load`, which sets errno, with libbpf silenced. `refusal` begins the message of any failure
+ * but a shortage. */
+bool bpf_load_quietly(bool (*load)(void *context), void *context, const char *refusal,
+                      struct error *err);
+
 struct bpf_object;
 
 /* Loads another object that includes stack_copy.bpf.h, to copy as this one does and into the same
  * rings. Sets errno. */
 bool stack_copier_load_beside(const struct stack_copier *copier, struct bpf_object *object);
 
-/* An open-ended copy of that size was too short for the thread's walk: later ones will be longer.
- */
+/* An open-ended copy of that size was too short for the thread's walk. Later ones are longer. */
 void stack_copier_reach_further(const struct stack_copier *copier, uint32_t thread, uint64_t size);

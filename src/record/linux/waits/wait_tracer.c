@@ -17,6 +17,7 @@ static const _Alignas(8) uint8_t OBJECT[] = {
 enum { LINK_ARRIVAL, LINK_WAKEUP, LINK_SWITCH, LINK_BIRTH, LINK_SWEEP, LINK_COUNT };
 
 struct wait_tracer {
+    const struct stack_copier *copier;
     struct bpf_object *object;
     struct bpf_link *links[LINK_COUNT];
     int orders_fd, waiters_fd, starts_fd, tick_fd; /* the object's */
@@ -47,8 +48,9 @@ static bool attach(struct wait_tracer *tracer, const struct bpf_program *arrival
     return tracer->links[LINK_COUNT - 1];
 }
 
-static bool load(struct wait_tracer *tracer, const struct stack_copier *copier)
+static bool load(void *context)
 {
+    struct wait_tracer *tracer = context;
     LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = "cairn_waits");
     if (!(tracer->object = bpf_object__open_mem(OBJECT, sizeof OBJECT, &options)))
         return false;
@@ -56,7 +58,7 @@ static bool load(struct wait_tracer *tracer, const struct stack_copier *copier)
     struct bpf_program *traced = program(tracer, "on_arrival");
     struct bpf_program *probed = program(tracer, "on_probed_arrival");
     bpf_program__set_autoload(by_probe ? traced : probed, false);
-    if (!stack_copier_load_beside(copier, tracer->object))
+    if (!stack_copier_load_beside(tracer->copier, tracer->object))
         return false;
     tracer->orders_fd = bpf_object__find_map_fd_by_name(tracer->object, ".data.orders");
     tracer->waiters_fd = bpf_object__find_map_fd_by_name(tracer->object, "waiters");
@@ -71,15 +73,9 @@ struct wait_tracer *wait_tracer_load(const struct stack_copier *copier, struct e
     AUTO(wait_tracer) *tracer = calloc(1, sizeof *tracer);
     if (!tracer)
         return as_null(fail_memory(err));
-    libbpf_print_fn_t printer = libbpf_set_print(NULL);
-    bool loaded = load(tracer, copier);
-    int code = errno;
-    libbpf_set_print(printer);
-    if (loaded)
-        return TAKE(tracer);
-    char cause[128];
-    libbpf_strerror(code, cause, sizeof cause);
-    return as_null(fail(err, "the kernel refused to let BPF follow its scheduler (%s)", cause));
+    tracer->copier = copier;
+    const char *refusal = "the kernel refused to let BPF follow its scheduler";
+    return bpf_load_quietly(load, tracer, refusal, err) ? TAKE(tracer) : NULL;
 }
 
 void wait_tracer_free(struct wait_tracer *tracer)
