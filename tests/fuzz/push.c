@@ -47,7 +47,7 @@ static void read_options(struct cursor in)
 static void read_queue(struct cursor in)
 {
     AUTO(queue) *queue = queue_open(&(struct queue_place){AT_FDCWD, ".", "queue"}, MIB, NULL);
-    SCOPED(buffer) name = {0}, body = {0};
+    SCOPED(buffer) name = {0};
     char path[64];
     snprintf(path, sizeof path, "queue/%s", fuzz_text(&name, fuzz_next_part(&in)));
     if (*buffer_text(&name) == '.' || !*buffer_text(&name) || strchr(buffer_text(&name), '/'))
@@ -56,8 +56,9 @@ static void read_queue(struct cursor in)
     SCOPED(queue_list) list = {0};
     require(queue && queue_list_init(&list, queue, NULL));
     for (size_t i = 0; i < list.entries.count; i++) {
-        AUTO_FD fd = queue_claim(queue, &list.entries.items[i], &body);
-        require(fd >= 0 && queue_remove(queue, &list.entries.items[i]));
+        SCOPED(queue_claim) claim;
+        require(queue_claim_init(&claim, queue, &list.entries.items[i]));
+        require(queue_remove(queue, &list.entries.items[i]));
     }
     unlink(path);
 }
