@@ -214,7 +214,7 @@ static void run_extended(struct line_rows *rows)
 static void pass_operands(struct line_rows *rows, uint8_t opcode)
 {
     struct cursor counts = rows->table->operand_counts;
-    cursor_seek(&counts, opcode - 1U);
+    cursor_skip(&counts, opcode - 1U);
     for (unsigned count = cursor_u8(&counts); count; count--)
         cursor_uleb(&rows->in);
 }
