@@ -65,6 +65,14 @@ def test_a_scan_that_runs_far_ahead(cairn, damage):
     assert cairn.run("info", "perf.data", status=None).returncode in ((0, 1) if damage else (0,))
 
 
+def test_a_scan_does_not_read_over_what_the_replay_has_borrowed(cairn):
+    data = PerfData()
+    records = [data.sample(time, 7, chain=[USER, *range(time, time + 400)]) if time % 500
+               else data.end_of_round() for time in range(1, 4001)]
+    (cairn.folder / "perf.data").write_bytes(data.file(records))
+    assert cairn.json("info", "perf.data")["samples"] == 3992
+
+
 @pytest.mark.parametrize("flags, status", [([], 0), (["-DSHARED_CONTEXT"], 99)])
 def test_threads_share_what_the_header_allows(cairn, compiled, shares, flags, status):
     cairn.record(shares, 100)
