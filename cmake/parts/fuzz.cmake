@@ -9,8 +9,10 @@ if(CAIRN_TESTS)
     list(FILTER fuzz_sources EXCLUDE REGEX "/replay\\.c$")
     set(fuzz_name fuzz)
   endif()
-  add_executable(cairn_fuzz ${fuzz_sources}
-    src/cli/top/browser.c src/cli/top/keys.c src/cli/top/ledger.c src/cli/top/listing.c)
+  set(cli_parsers advice.c help.c option_values.c options.c source.c record/request.c symbols/at.c
+    top/browser.c top/keys.c top/ledger.c top/listing.c)
+  list(TRANSFORM cli_parsers PREPEND src/cli/)
+  add_executable(cairn_fuzz ${fuzz_sources} ${cli_parsers})
   set_target_properties(cairn_fuzz PROPERTIES
     OUTPUT_NAME ${fuzz_name} RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/fuzz)
   target_link_libraries(cairn_fuzz PRIVATE cairn_test_support)

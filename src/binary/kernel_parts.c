@@ -40,7 +40,7 @@ static void add_module(struct kernel_parts *parts, const char *line)
         (void)!vector_push(&parts->list, part);
 }
 
-static void add_modules(struct kernel_parts *parts)
+void kernel_parts_add_modules(struct kernel_parts *parts)
 {
     FILE *modules = fopen("/proc/modules", "re");
     if (!modules)
@@ -106,7 +106,7 @@ static int compare_starts(const void *left, const void *right)
 
 void kernel_parts_read(struct kernel_parts *parts)
 {
-    add_modules(parts);
+    kernel_parts_add_modules(parts);
     add_programs(parts);
     vector_sort(&parts->list, compare_starts);
 }

@@ -23,6 +23,8 @@ void kernel_parts_fini(struct kernel_parts *parts);
 
 /* What cannot be had is left out, as BPF programs are without CAP_SYS_ADMIN. */
 void kernel_parts_read(struct kernel_parts *parts);
+/* Its first step, which leaves them in the order of /proc/modules. */
+void kernel_parts_add_modules(struct kernel_parts *parts);
 
 /* NULL if there is none. */
 struct kernel_part *kernel_parts_at(const struct kernel_parts *parts, uint64_t runtime_addr);

@@ -1,5 +1,6 @@
 /* What is read from code files: ELF, debug information, JIT maps and symbols' names. */
 #include "base/numbers.h"
+#include "base/text.h"
 #include "binary/demangle.h"
 #include "binary/disassemble.h"
 #include "binary/short_name.h"
@@ -10,6 +11,7 @@
 #include "trace/naming.h"
 
 #include <elf.h>
+#include <limits.h>
 
 #define ELF_PATH "input.elf"
 enum { PLACES = 24 };
@@ -74,8 +76,9 @@ void fuzz_elf(struct cursor in)
     }
 }
 
-/* Each part is a section's name, a NUL, and its bytes, so that none has to keep its size. */
-static void write_elf(struct buffer *file, struct cursor in, struct code_region code)
+/* Each part is a section's name, a NUL, and its bytes, so that none has to keep its size. An empty
+ * part ends the file. */
+static void write_elf(struct buffer *file, struct cursor *in, struct code_region code)
 {
     SCOPED(buffer) headers = {0}, names = {0};
     buffer_put(file, (uint8_t[sizeof(Elf64_Ehdr) + sizeof(Elf64_Phdr)]){0},
@@ -84,11 +87,11 @@ static void write_elf(struct buffer *file, struct cursor in, struct code_region 
     Elf64_Shdr first[] = {
         {0}, {1, SHT_PROGBITS, SHF_ALLOC | SHF_EXECINSTR, code.start, 0, code.end - code.start}};
     buffer_put(&headers, first, sizeof first);
-    while (cursor_left(&in)) {
-        struct cursor part = fuzz_next_part(&in);
+    for (struct cursor part; part = fuzz_next_part(in), cursor_left(&part);) {
         const char *name = cursor_string(&part);
-        Elf64_Shdr header = {(Elf64_Word)names.size, SHT_PROGBITS, .sh_offset = file->size,
-                             .sh_size = cursor_left(&part)};
+        Elf64_Shdr header = {(Elf64_Word)names.size,
+                             text_starts_with(name, ".note") ? SHT_NOTE : SHT_PROGBITS,
+                             .sh_offset = file->size, .sh_size = cursor_left(&part)};
         buffer_put(&headers, &header, sizeof header);
         buffer_put(&names, name, strlen(name) + 1);
         buffer_put(file, part.next, cursor_left(&part));
@@ -111,13 +114,25 @@ static void write_elf(struct buffer *file, struct cursor in, struct code_region 
     buffer_put(file, &last, sizeof last);
 }
 
+static void put_beside_elf(const char *ending, const struct buffer *file)
+{
+    char real[PATH_MAX];
+    SCOPED(buffer) path = {0};
+    require(realpath(ELF_PATH, real));
+    buffer_printf(&path, "%s%s", real, ending);
+    fuzz_put_file(buffer_text(&path), cursor_over(file->bytes, file->size));
+}
+
+/* A binary, then a file that stands for its .dwo file, its package, or dwz's common file. */
 void fuzz_dwarf(struct cursor in)
 {
     const struct code_region code = {0x1000, 0x1100};
-    SCOPED(buffer) file = {0};
-    write_elf(&file, in, code);
+    SCOPED(buffer) file = {0}, other = {0};
+    write_elf(&file, &in, code);
+    write_elf(&other, &in, code);
     AUTO(binary) *binary = open_elf(cursor_over(file.bytes, file.size));
     require(binary);
+    put_beside_elf(".dwp", &other);
     name_around(binary, code);
 }
 

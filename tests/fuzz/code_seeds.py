@@ -16,7 +16,10 @@ BUILDS = [
     (1, "fuzz_seed.c", "gcc -static -Wl,--eh-frame-hdr"),
     (1, "fuzz_seed.c", "gcc -static -gdwarf-4 -gz -fno-asynchronous-unwind-tables"),
     (1, "fuzz_seed.c", "gcc -static -gdwarf-2 -gz=zlib-gnu -m32"),
+    (1, "fuzz_seed.c", "gcc -static -gdwarf64 -Wl,--compress-debug-sections=zstd"),
     (1, "fuzz_seed.c", "gcc -static -gsplit-dwarf -gdwarf64"),
+    (1, "fuzz_seed.cpp", "g++ -shared -fPIC -gsplit-dwarf -gdwarf-4"),
+    (1, "fuzz_seed.cpp", "clang++ -shared -fPIC -gsplit-dwarf -ffunction-sections"),
     (1, "fuzz_seed.c", "gcc -shared -fPIC -fcf-protection -Wl,-z,ibtplt -pg -s"),
     (1, "fuzz_seed.cpp", "g++ -shared -fPIC"),
     (1, "fuzz_seed.cpp", "clang++ -shared -fPIC -ffunction-sections"),
@@ -26,6 +29,7 @@ BUILDS = [
     (3, "frame_shapes.c", f"{ARM} {BARE} -mcpu=cortex-m4 -funwind-tables -g0"),
     (3, "frame_shapes.c", f"{ARM} {BARE} -mcpu=cortex-m0 -Os -g1"),
     (3, "frame_shapes.c", f"{ARM} {BARE} -mcpu=cortex-m7 -mfloat-abi=hard -g0"),
+    (4, "fuzz_seed.cpp", "clang++ --target=riscv32-linux -mno-relax -fuse-ld=lld -shared -fPIC"),
     (4, "fuzz_seed.c", RISCV),
     (4, "frame_shapes.c", f"{RISCV} {BARE} -msave-restore -Os -g1 -lgcc"),
 ]
@@ -44,9 +48,11 @@ def build_programs(folder):
     for number, (arch, source, command) in enumerate(BUILDS):
         compiler, *flags = command.split()
         if shutil.which(compiler):
-            output_of(compiler, *SMALL.split(), source, *flags, "-o", folder / f"{number}.elf",
-                      cwd=PROGRAMS)
-            yield arch, folder / f"{number}.elf"
+            own = folder / f"build-{number}"  # a compiler writes .dwo files where it runs
+            own.mkdir()
+            output_of(compiler, *SMALL.split(), PROGRAMS / source, "-L", PROGRAMS, *flags, "-o",
+                      "seed.elf", cwd=own)
+            yield arch, own / "seed.elf"
 
 
 def sections_of(elf):
@@ -65,7 +71,28 @@ def unwind_tables(arch, sections):
 
 def debug_sections(sections):
     return parts(*(f"{name}\0".encode() + data for name, (_, data) in sections.items()
-                   if re.search(r"debug_(?!frame|loc)", name)))
+                   if re.search(r"debug_(?!frame|loc)|altlink|build-id", name)))
+
+
+def with_other_file(elf, other):
+    return parts(debug_sections(sections_of(elf)), "", debug_sections(sections_of(other)))
+
+
+def split_debug_information(programs):
+    """Each .dwo file, and packages of clang's: llvm-dwp 14 never ends on some of gcc's."""
+    for _, elf in programs:
+        for dwo in elf.parent.glob("*.dwo"):
+            yield with_other_file(elf, dwo)
+            if b"clang version" in dwo.read_bytes() and shutil.which("llvm-dwp"):
+                output_of("llvm-dwp", dwo, "-o", elf.with_suffix(".dwp"), timeout=60)
+                yield with_other_file(elf, elf.with_suffix(".dwp"))
+
+
+def shared_debug_information(elf):
+    if shutil.which("dwz"):
+        twins = [shutil.copy(elf, elf.with_name(name)) for name in ("first", "second")]
+        output_of("dwz", "-m", elf.with_name("common"), "-M", "input.elf.dwp", *twins)
+        yield with_other_file(twins[0], elf.with_name("common"))
 
 
 def sections_without_a_compiler():
@@ -97,6 +124,7 @@ def code_seeds(programs):
     return {
         "elf": [path.read_bytes() for _, path in programs],
         "dwarf": [*(debug_sections(found) for _, found in sections),
+                  *split_debug_information(programs), *shared_debug_information(programs[0][1]),
                   *sections_without_a_compiler()],
         "unwind_tables": [unwind_tables(*each) for each in sections],
         "cfi": list(cfi_programs()),

@@ -3,12 +3,15 @@
 
 #include <dirent.h>
 #include <dlfcn.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <limits.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 
 #include "base/cleanup.h"
@@ -53,10 +56,22 @@ REPLACES_LIBC FILE *fopen(const char *path, const char *mode)
     return original(confine(path, flat), mode);
 }
 
+REPLACES_LIBC int stat(const char *path, struct stat *status)
+{
+    char flat[PATH_MAX];
+    return fstatat(AT_FDCWD, confine(path, flat), status, 0);
+}
+
 REPLACES_LIBC DIR *opendir(const char *path)
 {
     int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     return fd < 0 ? NULL : fdopendir(fd);
+}
+
+REPLACES_LIBC int kill(pid_t pid, int number)
+{
+    errno = ESRCH;
+    return is_confined ? -1 : (int)syscall(SYS_kill, pid, number);
 }
 /* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
 

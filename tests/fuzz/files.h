@@ -1,6 +1,7 @@
 /*
  * Profiles and binaries name other files. So that a target reaches none outside its own folder, it
  * runs with open() and its kin replaced, in libdw too: "/a/b" leads to "%a%b" in that folder.
+ * Likewise, kill() finds no process.
  */
 #pragma once
 

@@ -16,6 +16,7 @@ my server  10/12 [001]  5.000100:    1001001 cpu-clock:
 \t            1040 [unknown] (/tmp/perf-10.map)
 
 tool    11  5.000200: cycles:u:  1050 main+0x1 (/bin/tool)
+  tool.c:12
 """
 ADDRESSES = b"# samples\n0x1004\n1010\n0x1010\n"
 STACK = struct.pack("<8Q", *range(0x1010, 0x1050, 8))
@@ -35,6 +36,7 @@ def made_up_perf_data():
                    data.mapping(2, 7, 0xf00, 0x2000, 0, "/program"), data.task(7, 3, 8, 7),
                    *(data.sample(time, 8, registers=REGISTERS, stack=STACK, stack_size=128)
                      for time in (5, 4)),
+                   data.sample(5, 8, registers=REGISTERS, stack=STACK * 40, stack_size=4096),
                    data.end_of_round(), data.task(4, 6, 8, 7)]
         yield from (data.file(records), data.pipe(records))
 
@@ -50,6 +52,24 @@ def perf_recordings(folder):
         yield output_of(*record, *options, "-o", "-", "/bin/true")
 
 
+def ring_contents():
+    """Parts start with their kind: a task record, a sample's record, or a piece."""
+    def piece(flags, address, content=b""):
+        return struct.pack("<BBH", 2, flags, address) + content
+
+    fields = perf_data.USUAL & ~perf_data.PERIOD | perf_data.CALLCHAIN | perf_data.REGS
+    data = perf_data.PerfData(perf_data.Event(fields=fields | perf_data.STACK))
+    tasks = [data.name(1, 7, "program", is_exec=True), data.task(7, 3, 8, 7),
+             data.mapping(2, 7, 0xf00, 0x2000, 0, "/program"), data.task(4, 9, 8, 7)]
+    stack = [piece(1, 0x7000, STACK), piece(0, 0x7100, STACK), piece(8, 500)]
+    sample = data.sample(5, 8, registers=REGISTERS, stack_size=8)
+    wait = struct.pack("<q2i6q2I34Q2Q", 6, 8, 8, 4, 2, 2, 6, 10**9, 10**9, 1, 2,
+                       *[0x7000] * 16, 0x1004, *[0x7000] * 17, 2**64 - 99, 2**64 - 999)
+    lost = data.with_trailer(2, data.words([1, 3]), 7, 7)
+    batch = [*stack, b"\1" + sample, *stack, piece(4, 0, wait), b"\1" + lost, ""]
+    return parts(*(b"\0" + record for record in (*tasks, lost)), *batch * 3)
+
+
 def format_seeds(folder, program):
     captures = [export("syscap", path) for path in FIXTURES]
     formats = {
@@ -61,7 +81,7 @@ def format_seeds(folder, program):
         "folded": [*(export("folded", path) for path in FIXTURES),
                    "# a\r\na;b_[i] 1.5\r\nc 1 2\r\n".encode("utf-16")],
         "swo": [b"\0\0\0\0\0\x80" + b"\x17\x04\x10\0\0\x15\0\xc0\x81\x01\x70\x01A" * 8],
-        "addresses": [ADDRESSES],
+        "addresses": [ADDRESSES, b"0x1004,3\n0x1010,1250.0\n"],
     }
     files = [path.read_bytes() for path in FIXTURES]
     return {
@@ -69,5 +89,5 @@ def format_seeds(folder, program):
                   for data in files],
         **formats,
         "any_format": [*files, *(seed for seeds in formats.values() for seed in seeds),
-                       gzip.compress(PERF_SCRIPT, mtime=0)],
+                       gzip.compress(PERF_SCRIPT, mtime=0), bytes(257) + b"ustar\0"],
     }

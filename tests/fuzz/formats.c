@@ -4,6 +4,7 @@
 #include "format/load.h"
 #include "fuzz/targets.h"
 #include "profile/chunk.h"
+#include "profile/file.h"
 #include "support/unit.h"
 
 #include <stdio.h>
@@ -111,6 +112,7 @@ void fuzz_any_format(struct cursor in)
     AUTO(input) *input = open_input(in);
     AUTO(profile) *profile = input ? profile_load_input(input, &options, &err) : NULL;
     require(profile || !input || err.message[0]);
+    profile_file_is_interval(in);
 }
 
 /* Checksums would stop nearly every change, so each part is a kind and a chunk's content.

@@ -4,6 +4,7 @@
 
 #include "base/numbers.h"
 #include "binary/kallsyms.h"
+#include "binary/kernel_parts.h"
 #include "format/perf_data/kernel_excerpt.h"
 #include "fuzz/targets.h"
 #include "push/services.h"
@@ -105,10 +106,21 @@ static void read_notes(struct cursor in)
     require(!text[strspn(text, "0123456789abcdef")]);
 }
 
+static void read_modules(struct cursor in)
+{
+    fuzz_put_file("/sys/module/a", cursor_over("", 0));
+    fuzz_put_file("/proc/modules", in);
+    SCOPED(kernel_parts) parts = {0};
+    kernel_parts_add_modules(&parts);
+    for (size_t i = 0; i < parts.list.count; i++)
+        require(parts.list.items[i].start && kernel_part_is_loaded(&parts.list.items[i]));
+}
+
 void fuzz_kernel_files(struct cursor in)
 {
-    static void (*const READERS[])(struct cursor) = {
-        read_process, read_status, read_mounts, read_ids, read_kallsyms, read_notes, read_schedule};
+    static void (*const READERS[])(struct cursor) = {read_process,  read_status,   read_mounts,
+                                                     read_ids,      read_kallsyms, read_notes,
+                                                     read_schedule, read_modules};
     size_t choice = cursor_u8(&in) % COUNT_OF(READERS);
     READERS[choice](in);
 }

@@ -36,7 +36,9 @@ static void read_options(struct cursor in)
     while (cursor_left(&in)) {
         const char *text = fuzz_text(&word, fuzz_next_part(&in));
         labels_parse(&labels, text, NULL);
-        if (!address_parse(&address, text, NULL))
+        bool is_address = address_parse(&address, text, NULL);
+        label_mend_name((char *)text);
+        if (!is_address)
             continue;
         require(strncmp(address.url, address.origin, strlen(address.origin)) == 0);
         require(!address_is_loopback(&address) || !strchr(address.url, '@'));

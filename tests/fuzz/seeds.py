@@ -3,7 +3,7 @@ import hashlib
 import shutil
 
 from fuzz.code_seeds import build_programs, code_seeds
-from fuzz.format_seeds import format_seeds
+from fuzz.format_seeds import format_seeds, ring_contents
 from fuzz.parts import parts
 
 TARGET_XML = (b'l<target><architecture>arm</architecture><feature name="org.gnu.gdb.arm.m-profile">'
@@ -22,10 +22,17 @@ KERNEL_FILES = [
     b"\0040000000000001000 T first\n0000000000001100 t second\t[module]\n0000000000001200 D x\n",
     b"\5\4\0\0\0\4\0\0\0\3\0\0\0GNU\0abcd",
     parts("\006100 200 3\n", "7 0x1 0x7000 0x1004\n", "Name:\ta\nvoluntary_ctxt_switches:\t3\n"),
+    b"\7a 4096 1 b, Live 0xffffffffc0000000 (O)\nb 8192 0 - Live 0x0000000000000000\n",
 ]
 WORDS = [b"1.5s", b"90min", b"1.5GiB", b"2.5%", b"2026-01-02T03:04:05.678+01:00", b"14:30",
          b"*[1a]?", b"thread1", b"20250301T143000.125Z_10s.cairn",
-         b"_Z1f2@m1", b"_Z1f4@file.c1:4", b"_Z1f2#2", b"17", b"event0", b"cpu-clock", b"r11"]
+         b"_Z1f2@m1", b"_Z1f4@file.c1:4", b"_Z1f2#2", b"17", b"event0", b"cpu-clock", b"r11",
+         b"[::1]:3333", b":1"]
+COMMAND_LINES = [
+    "record -F99 -d 1.5s --wall --method=bpf --no-cgroup -- make -j8", "record -p 812,940 --freq",
+    "record --gdb :3333 --elf %program --ram 0x2000 3000 --pc-only", "record -ag",
+    "report a -n 20 --threshold=2.5% --thread t --from 1s --debug-dir . - --no-inline", "tree -i",
+]
 PUSH = [
     parts("\0# a\nCAIRN_PUSH_USER=me\r\n CAIRN_PUSH_PASSWORD = 'secret'\n",
           b'\x90\1{"message": "ingestion window"}'),
@@ -52,7 +59,10 @@ def make_seeds(folder):
         **code_seeds(programs),
         "gdb": list(gdb_conversations()),
         "kernel_files": KERNEL_FILES,
-        "words": WORDS,
+        "rings": [ring_contents()],
+        "words": [*(b"\0" + word for word in WORDS),
+                  *(b"\1" + line.replace(" ", "\0").encode() for line in COMMAND_LINES),
+                  b"\2# a\n0x1004 1010\r\nffff\n", b"\0021020\nx"],
         "push": PUSH,
         "keys": [b"jj\r\x1b[B\x1bOA\x1b[6~\t/a\xc3\xa9\x7f\r\x1b[1;5Dswq", b"\r" * 99,
                  b"/" + b"a" * 300],

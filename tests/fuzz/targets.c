@@ -42,6 +42,7 @@ static void run_target(struct cursor in)
         {"push", fuzz_push},
         {"cfi", fuzz_cfi},
         {"kernel_files", fuzz_kernel_files},
+        {"rings", fuzz_rings},
         {"words", fuzz_words},
     };
     const char *name = getenv("CAIRN_FUZZ_TARGET");

@@ -29,6 +29,10 @@ void fuzz_analyse(const struct profile *profile, size_t choice);
 /* Walks made-up stacks from places in the code. */
 void fuzz_walk_around(enum arch arch, struct code_region code);
 
+/* Parts of the target `words`. */
+void fuzz_options(struct cursor in);
+void fuzz_symbols_at(struct cursor in);
+
 /* False if no format of that name can be read. */
 bool fuzz_format(const char *name, struct cursor in);
 
@@ -41,6 +45,7 @@ void fuzz_dwarf(struct cursor in);
 void fuzz_jit(struct cursor in);
 void fuzz_names(struct cursor in);
 void fuzz_kernel_files(struct cursor in);
+void fuzz_rings(struct cursor in);
 void fuzz_words(struct cursor in);
 void fuzz_push(struct cursor in);
 void fuzz_keys(struct cursor in);

@@ -1,5 +1,5 @@
-/* What users type: quantities, moments, patterns, and the names of events, registers and intervals.
- */
+/* What users type: options, quantities, moments, patterns, addresses, and the names of events,
+ * registers and intervals. */
 #include "analysis/moment.h"
 #include "analysis/pattern.h"
 #include "analysis/select.h"
@@ -8,6 +8,7 @@
 #include "fuzz/targets.h"
 #include "profile/interval_name.h"
 #include "record/linux/event_names.h"
+#include "record/probe/link.h"
 #include "support/random_profile.h"
 #include "support/unit.h"
 #include "trace/short_names.h"
@@ -25,6 +26,14 @@ static void read_quantities(const char *word)
         require(percent >= 0 && *quantity_share(percent, 100).text);
 }
 
+static void read_gdb_address(const char *word)
+{
+    const char *port = NULL;
+    struct error err = {0};
+    AUTO_FREE char *host = link_parse_host(word, &port, &err);
+    require(host ? *host && *port && port[-1] == ':' : err.message[0]);
+}
+
 static void select_by(struct profile *profile, const char *word, size_t choice)
 {
     struct selection selection = {0};
@@ -37,12 +46,13 @@ static void select_by(struct profile *profile, const char *word, size_t choice)
                    NULL);
 }
 
-void fuzz_words(struct cursor in)
+static void read_word(struct cursor in)
 {
     SCOPED(buffer) text = {0};
     const char *word = fuzz_text(&text, in);
     interval_name_parse(word, &(struct interval_span){0});
     read_quantities(word);
+    read_gdb_address(word);
     event_from_name(&(struct perf_event_attr){0}, word, NULL);
     unwind_regs_set_named(&(struct unwind_regs){.arch = text.size % ARCH_COUNT}, word, 1);
 
@@ -55,4 +65,11 @@ void fuzz_words(struct cursor in)
             err.message[0]);
     pattern_resolve_function(profile, word, &(function_id){0}, NULL);
     select_by(profile, word, hash_bytes(text.bytes, text.size));
+}
+
+void fuzz_words(struct cursor in)
+{
+    static void (*const READERS[])(struct cursor) = {read_word, fuzz_options, fuzz_symbols_at};
+    size_t choice = cursor_u8(&in) % COUNT_OF(READERS);
+    READERS[choice](in);
 }

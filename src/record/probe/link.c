@@ -76,21 +76,30 @@ static char *copy_host(const char *start, const char *end)
     return bracketed ? strndup(start + 1, end - start - 2) : strndup(start, end - start);
 }
 
+char *link_parse_host(const char *address, const char **port, struct error *err)
+{
+    const char *colon = strrchr(address, ':');
+    if (!colon || !is_port(colon + 1))
+        return as_null(
+            fail_usage(err,
+                       "%s: not the address of a GDB server; write HOST:PORT, such as "
+                       "localhost:3333, or a socket's path with a slash, such as ./gdb.sock",
+                       address));
+    *port = colon + 1;
+    char *host = copy_host(address, colon);
+    return host ? host : as_null(fail_memory(err));
+}
+
 static bool open_tcp(struct link *link, int64_t deadline_ns, struct error *err)
 {
-    const char *colon = strrchr(link->address, ':');
-    if (!colon || !is_port(colon + 1))
-        return fail_usage(err,
-                          "%s: not the address of a GDB server; write HOST:PORT, such as "
-                          "localhost:3333, or a socket's path with a slash, such as ./gdb.sock",
-                          link->address);
-    AUTO_FREE char *host = copy_host(link->address, colon);
+    const char *port = NULL;
+    AUTO_FREE char *host = link_parse_host(link->address, &port, err);
     if (!host)
-        return fail_memory(err);
+        return false;
 
     const struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV};
     struct addrinfo *choices;
-    int code = getaddrinfo(host, colon + 1, &hints, &choices);
+    int code = getaddrinfo(host, port, &hints, &choices);
     if (code)
         return fail(err, "%s: %s; check the host's name", link->address, gai_strerror(code));
     for (struct addrinfo *choice = choices; choice && link->fd < 0; choice = choice->ai_next)

@@ -13,6 +13,9 @@ struct link {
 /* Every message of this header starts with the address. */
 bool link_open(struct link *link, const char *address, int64_t deadline_ns, struct error *err);
 
+/* The host of HOST:PORT, for the caller to free. `*port` points into the address. */
+char *link_parse_host(const char *address, const char **port, struct error *err);
+
 /* Gives the server a moment to read what was sent, then closes. Harmless when `fd` is -1. */
 void link_close(struct link *link);
 

@@ -1,0 +1,148 @@
+/* A live recording's rings: the kernel's records, and the BPF programs' pieces of stacks and
+ * reports of waits. The framing is the kernel's, and is kept right. No event is opened. */
+#include "base/numbers.h"
+#include "fuzz/targets.h"
+#include "record/linux/harvest.h"
+#include "record/linux/intake.h"
+#include "record/linux/stack_piece.h"
+#include "record/linux/waits/wait_ledger.h"
+#include "support/unit.h"
+#include "unwind/registers.h"
+
+enum { RING_BYTES = 4096 /* so that records wrap around */, WRITER_ID = 99 };
+enum part_kind { PART_TASK_RECORD, PART_SAMPLE_RECORD, PART_PIECE, PART_KIND_COUNT };
+
+struct made_ring {
+    struct perf_event_mmap_page control;
+    _Alignas(uint64_t) uint8_t data[RING_BYTES];
+};
+
+static struct ring open_ring(struct made_ring *made)
+{
+    return (struct ring){-1, WRITER_ID, &made->control, made->data, RING_BYTES};
+}
+
+static void write_record(struct made_ring *ring, struct perf_event_header header,
+                         const struct buffer *body)
+{
+    __u64 *head = &ring->control.data_head;
+    size_t size = align_up(sizeof header + body->size, sizeof(uint64_t));
+    if (*head + size > ring->control.data_tail + RING_BYTES)
+        return;
+    header.size = (uint16_t)size;
+    memcpy(ring->data + *head % RING_BYTES, &header, sizeof header);
+    for (size_t i = 0; i < body->size; i++)
+        ring->data[(*head + sizeof header + i) % RING_BYTES] = body->bytes[i];
+    *head += size;
+}
+
+/* The times are the kernel's, and so within any uptime. */
+static void put_report(struct buffer *body, struct cursor in)
+{
+    const int64_t mask = (1LL << 48) - 1;
+    struct wait_report report = {0};
+    cursor_copy(&in, &report, MIN(cursor_left(&in), sizeof report));
+    for (struct wait_span *span = report.time.parts; span < report.time.parts + WAIT_PART_COUNT;
+         span++)
+        *span = (struct wait_span){span->start_ns & mask, span->duration_ns & mask,
+                                   span->weight_ns & mask};
+    buffer_put(body, &report, sizeof report);
+}
+
+/* Flags, a 16-bit address, which keeps the holes small, and the bytes. */
+static void put_piece(struct buffer *body, struct cursor in)
+{
+    struct stack_piece piece = {.flags = cursor_u8(&in)};
+    piece.address = cursor_u16(&in);
+    piece.size =
+        (uint16_t)(piece.flags & PIECE_WAIT ? sizeof(struct wait_report) : cursor_left(&in));
+    buffer_put_uint(body, WRITER_ID, sizeof(uint64_t));
+    buffer_put_uint(body, sizeof piece + piece.size, sizeof(uint32_t));
+    buffer_put(body, &piece, sizeof piece);
+    if (piece.flags & PIECE_WAIT)
+        put_report(body, in);
+    else
+        buffer_put(body, in.next, cursor_left(&in));
+}
+
+/* Each part is its kind, then a piece or a record, whose size is ignored. An empty part ends
+ * the batch. */
+static void fill_rings(struct made_ring *tasks, struct made_ring *samples, struct cursor *in)
+{
+    for (struct cursor part; part = fuzz_next_part(in), cursor_left(&part);) {
+        enum part_kind kind = cursor_u8(&part) % PART_KIND_COUNT;
+        struct perf_event_header header = {PERF_RECORD_SAMPLE};
+        SCOPED(buffer) body = {0};
+        if (kind == PART_PIECE) {
+            put_piece(&body, part);
+        } else {
+            cursor_copy(&part, &header, sizeof header);
+            buffer_put(&body, part.next, cursor_left(&part));
+        }
+        write_record(kind == PART_TASK_RECORD ? tasks : samples, header, &body);
+    }
+}
+
+static void lay_out(struct sampler *sampler)
+{
+    struct perf_event_attr *attr = &sampler->plan.samples;
+    attr->sample_id_all = 1;
+    attr->sample_period = NS_PER_MS;
+    attr->sample_type =
+        PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU;
+    sampler->task_layout = perf_layout_of(attr);
+    attr->sample_type |= PERF_SAMPLE_IP | PERF_SAMPLE_CALLCHAIN;
+    event_plan_set_method(&sampler->plan, METHOD_BPF, RING_BYTES);
+    sampler->sample_layout = perf_layout_of(attr);
+}
+
+/* The intake would give the waits to a `struct waits`, which needs a kernel. */
+static void take_batch(struct intake *intake, struct batch *batch)
+{
+    struct batch others = *batch;
+    others.items.items = array_new(batch->items.count, sizeof *batch->items.items);
+    others.items.count = 0;
+    for (size_t i = 0; i < batch->items.count; i++)
+        if (batch->items.items[i].kind != ITEM_WAIT)
+            others.items.items[others.items.count++] = batch->items.items[i];
+    require(intake_batch(intake, &others, NULL));
+    free(others.items.items);
+
+    struct wait_ledger ledger = {intake_census(intake), .period_ns = NS_PER_MS};
+    for (size_t i = 0; i < batch->items.count; i++) {
+        const struct batch_item *item = &batch->items.items[i];
+        if (item->kind != ITEM_WAIT)
+            continue;
+        const struct stack_memory copy = batch_stack_memory(batch, &item->stack);
+        wait_ledger_enter_report(&ledger, batch_wait_report(batch, item), &copy, NS_PER_SECOND);
+    }
+}
+
+void fuzz_rings(struct cursor in)
+{
+    AUTO_FREE struct made_ring *made = calloc(2, sizeof *made);
+    require(made);
+    struct cpu_rings cpu = {.tasks = open_ring(&made[0]), .samples = open_ring(&made[1])};
+    struct sampler sampler = {.rings.cpus = {.items = &cpu, .count = 1},
+                              .may_repeat = cursor_left(&in) % 2,
+                              .thinning = 1};
+    lay_out(&sampler);
+
+    AUTO(profile) *profile = profile_new(NULL);
+    profile->arch = arch_of_host();
+    event_id event = profile_intern_event(profile, (struct event){.scale = 1});
+    AUTO(trace) *trace = trace_new(profile, &(struct trace_options){0}, NULL);
+    AUTO(harvest) *harvest = harvest_new(&sampler, trace, NULL);
+    AUTO(intake) *intake = intake_new(&sampler, trace, event, NULL, NULL);
+    require(harvest && intake);
+    SCOPED(batch) batch = {0};
+    while (cursor_left(&in)) {
+        fill_rings(&made[0], &made[1], &in);
+        harvest_rings(harvest, &batch);
+        harvest_hand_over(harvest);
+        take_batch(intake, &batch);
+        harvest_take_back(harvest);
+        batch_clear(&batch);
+    }
+    intake_finish(intake);
+}
