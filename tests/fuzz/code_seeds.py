@@ -18,6 +18,7 @@ BUILDS = [
     (1, "fuzz_seed.c", "gcc -static -gdwarf-2 -gz=zlib-gnu -m32"),
     (1, "fuzz_seed.c", "gcc -static -gdwarf64 -Wl,--compress-debug-sections=zstd"),
     (1, "fuzz_seed.c", "gcc -static -gsplit-dwarf -gdwarf64"),
+    (1, "fuzz_seed.cpp", "g++ -shared -fPIC -gsplit-dwarf"),
     (1, "fuzz_seed.cpp", "g++ -shared -fPIC -gsplit-dwarf -gdwarf-4"),
     (1, "fuzz_seed.cpp", "clang++ -shared -fPIC -gsplit-dwarf -ffunction-sections"),
     (1, "fuzz_seed.c", "gcc -shared -fPIC -fcf-protection -Wl,-z,ibtplt -pg -s"),
