@@ -1,4 +1,4 @@
-"""cairn record --wall, and what the other commands make of it."""
+"""What `cairn record --wall` records."""
 import json
 import os
 import re
@@ -13,8 +13,7 @@ from pytest import approx
 from support.live import (MAIN, finish, need_bpf, need_namespaces, recording, running, samples_in,
                           suspend, wait_until)
 from support.machine import NOBODY, need_program, need_recording
-from support.program import Cairn, share
-from support.waiting import BLOCKED, RUNNABLE, assert_known_times, thread_times, times
+from support.waiting import BLOCKED, RUNNABLE, assert_known_times, idling, thread_times, times
 
 SECOND = 10**9
 
@@ -43,20 +42,6 @@ def ping_pong(compiled):
 @pytest.fixture(scope="module")
 def pool(compiled):
     return compiled("waiting/pool.c", "-pthread")
-
-
-@pytest.fixture(scope="module")
-def pooled(module_folder, pool):
-    """A second and a half of a pool that was asleep before, and still is after."""
-    cairn = Cairn(module_folder)
-    need_bpf(cairn)
-    with running(pool, 8, 0, 60000) as target:
-        cairn.record("--wall", "-d", 1.5, "-p", target.pid)
-    return cairn
-
-
-def idling(cairn, *selection):
-    return samples_in(times(cairn, *selection), "start_thread", "await_work", "pthread_cond_wait")
 
 
 def test_known_times_stand_under_their_stacks(traced, known):
@@ -149,13 +134,7 @@ def test_many_threads_that_wake_often_cost_a_bounded_number_of_stacks(traced, po
     assert sum(thread_times(traced, "--thread", "ticker").values()) == approx(200e9, rel=0.1)
 
 
-def test_threads_asleep_throughout_are_counted_with_their_stacks(pooled):
-    assert list(thread_times(pooled, "--thread", "idler").values()) == [approx(1.5e9, rel=0.01)] * 8
-    assert idling(pooled) == approx(8 * 1.5e9, rel=0.05)
-    assert thread_times(pooled, "--thread", "pool").popitem()[1] == approx(1.5e9, rel=0.05)
-
-
-def test_so_they_are_without_privilege(unprivileged, pool):
+def test_threads_asleep_throughout_are_counted_without_privilege(unprivileged, pool):
     need_recording(unprivileged.privileged)
     with running(pool, 4, 1, 60000, **unprivileged.identity) as target:
         unprivileged.record("--wall", "-d", 1, "-p", target.pid)
@@ -204,64 +183,6 @@ def test_no_clock_is_opened_more_widely_than_the_target(traced, pool, cgroup):
         assert clocks_opened(traced, "-p", target.pid) == threads
         (cgroup / "cgroup.procs").write_text(str(target.pid))
         assert clocks_opened(traced, "--cgroup", cgroup) == {"cgroup"}
-
-
-def test_a_range_cuts_a_long_wait(pooled):
-    assert idling(pooled, "--from", "0.45s", "--to", "1.15s") == approx(8 * 0.7e9, rel=0.001)
-
-
-def test_the_events_are_seen_together_or_apart(pooled):
-    info = pooled.json("info")
-    assert [(event["name"], event["default"]) for event in info["events"]] == [
-        ("cpu-clock", True), ("waiting", True)]
-    ran, waited = (times(pooled, "--event", name) for name in ("cpu-clock", "waiting"))
-    assert ran + waited == times(pooled)
-    assert all(stack[-1] in (BLOCKED, RUNNABLE) for stack in waited)
-    assert share(ran, BLOCKED) == share(ran, RUNNABLE) == 0
-    assert info["thread_time"] == {"running_ns": sum(ran.values()),
-                                   "runnable_ns": samples_in(waited, RUNNABLE),
-                                   "blocked_ns": samples_in(waited, BLOCKED)}
-
-
-def test_idle_threads_are_left_out_on_request(pooled):
-    assert times(pooled, "--no-idle") == times(pooled, "--thread", "pool")
-    waits = times(pooled, "--no-idle", "--event", "waiting")
-    assert samples_in(waits, "rest", BLOCKED) > 0 == samples_in(waits, "await_work")
-
-
-def test_so_are_the_waits_for_work_of_lightly_used_workers(traced, compiled):
-    traced.record("--wall", compiled("waiting/workers.c", "-pthread"))
-    before, after = (times(traced, "--thread", "worker", *more) for more in ([], ["--no-idle"]))
-    assert samples_in(before, "take_job", BLOCKED) > 0 == samples_in(after, "take_job", BLOCKED)
-    for step in ("compute", "await_answer"):
-        assert samples_in(after, step) == samples_in(before, step) > 0
-
-
-def test_a_report_leads_with_the_functions_that_waited(pooled):
-    first, *others = pooled.json("report")["waits"]
-    second, = (row for row in others if row["name"] == "rest" and row["call"] == "usleep")
-    assert (first["name"], first["call"]) == ("await_work", "pthread_cond_wait")
-    assert first["blocked"] == samples_in(times(pooled), "await_work", BLOCKED)
-    assert second["runnable"] == samples_in(times(pooled), "rest", "usleep", RUNNABLE)
-    text = pooled.run("report").stdout
-    assert text.index("await_work") < text.index(BLOCKED)
-    assert "waited" not in pooled.run("report", "--event", "cpu-clock").stdout
-
-
-def test_every_wait_belongs_to_one_function_and_call(cairn):
-    stacks = ("main;get;std::mutex::lock_[i];futex_[k];[blocked] 8\nmain;get;[waiting for CPU] 4\n"
-              "kthread_[k];[blocked] 2\n[no stack];[waiting for CPU] 1\nmain;get 16\n")
-    assert [tuple(row.values()) for row in cairn.json("report", "-", input=stacks)["waits"]] == [
-        ("get", "std::mutex::lock", 8, 0), ("get", "", 0, 4), ("[kernel or runtime]", "", 2, 0),
-        ("[no stack]", "", 0, 1)]
-
-
-@pytest.mark.parametrize("format", ["pprof", "folded", "cairn"])
-def test_waits_survive_an_export(pooled, format):
-    pooled.run("export", "-f", format, "-o", f"copy.{format}")
-    copy = times(pooled, f"copy.{format}")
-    for state in (BLOCKED, RUNNABLE):
-        assert samples_in(copy, state) == samples_in(times(pooled), state)
 
 
 def test_a_sleeper_that_leaves_a_cgroup_is_followed_no_more(traced, cgroup):

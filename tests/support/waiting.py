@@ -23,6 +23,11 @@ def thread_times(cairn, *selection):
     return totals
 
 
+def idling(cairn, *selection):
+    """The nanoseconds that the idle threads of waiting/pool.c waited for work."""
+    return samples_in(times(cairn, *selection), "start_thread", "await_work", "pthread_cond_wait")
+
+
 def assert_known_times(cairn, output, steps=("asleep", "locked_out", "reading", "computing")):
     """`output` is what waiting/known.c printed."""
     measured, stacks = json.loads(output), times(cairn)
