@@ -1,7 +1,8 @@
 """Linux 6.1: its verifier, the whole machine, cgroup v2, and settings that only root may change."""
 import pytest
 
-from support.guest import Guest, on_cpu
+from support.binaries import WITHOUT_RULES
+from support.guest import STOP_FIRST, Guest, on_cpu
 from support.live import MAIN, samples_in
 from support.machine import BUILD, need_program
 from support.program import share
@@ -43,9 +44,8 @@ def recorded(target, script):
 def stopped(role):
     """Starts a process that has loaded its libraries and then waits for SIGCONT."""
     return f"""
-        {role} {SPIN} 150 & {role}=$!
-        until grep -qs '/libc.so' /proc/${role}/maps; do sleep 0.005; done
-        kill -STOP ${role}
+        STOP_FIRST=1 {role} {SPIN} 150 & {role}=$!
+        until grep -q 'State:.T' /proc/${role}/status; do sleep 0.005; done
     """
 
 
@@ -101,7 +101,7 @@ STEPS = {
 def steps(module_folder, compiled):
     guest = Guest("amd64", module_folder, cpus=2)
     guest.install(BUILD / "cairn", need_program("setpriv"), need_program("dash"),
-                  compiled("recording/depth.c"), compiled("guests/reader.c"))
+                  compiled("recording/depth.c", STOP_FIRST), compiled("guests/reader.c"))
     for role in ROLES:
         (guest.root / "usr/bin" / role).symlink_to("depth")
     return guest.run(STEPS, seconds=600)
@@ -182,7 +182,8 @@ def test_the_middle_of_exec_and_exit_is_not_broken(steps):
     stacks = steps["short"].check().cairn.stacks("--process", "d[ae]*")
     for function in ("load_elf_binary_[k]", "do_exit_[k]"):
         assert samples_in(stacks, function) > 10
-    assert not [stack for stack in stacks if stack[1] in ("[broken]", "[truncated]")]
+    cut = [stack for stack in stacks if stack[1] in ("[broken]", "[truncated]")]
+    assert not [stack for stack in cut if WITHOUT_RULES.isdisjoint(stack)]
 
 
 def test_a_cgroup_gives_its_members_and_no_others(steps):

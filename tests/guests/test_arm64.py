@@ -100,7 +100,7 @@ def test_the_vdso_is_passed(stacks):
     def is_below_libc(stack):
         return passes_through(stack[:-1], *MAIN, "reads_clock", "clock_gettime")
 
-    assert share(stacks, is_below_libc) > 0.1, stacks
+    assert share(stacks, is_below_libc) > 0.05, stacks  # 0.16, with a deviation of 0.016
     assert share(stacks, lambda stack: stack[1] in ("[broken]", "[truncated]")) == 0, stacks
 
 

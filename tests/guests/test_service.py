@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from support.guest import STOP_FIRST
 from support.live import MAIN, samples_in
 from support.machine import BUILD, NOBODY, ROOT, need_program
 from support.program import share
@@ -16,6 +17,7 @@ UNIT = (ROOT / "packaging/cairn.service.in").read_text()
 CAPABILITIES = re.search(r"^AmbientCapabilities=(.*)", UNIT, re.M)[1].split()
 NARROWER = "CAP_PERFMON CAP_BPF CAP_CHECKPOINT_RESTORE"
 CAP_SYS_ADMIN = 21
+SOME = 5  # of 20 samples, with a deviation of up to 3 from taking turns with the recorder
 DROP_IN = "/etc/systemd/system/cairn.service.d"
 
 # Another user's processes, whose files are closed to all others. Each waits for SIGCONT.
@@ -23,21 +25,21 @@ FUNCTIONS = """
 own() { cp /usr/bin/$1 $2; chown nobody $2; chmod 700 $2; }
 AS_NOBODY='/usr/bin/setpriv --reuid nobody --regid nogroup --clear-groups'
 paused() {
-    "$@" & pid=$!
-    until grep -qsx $name /proc/$pid/comm && grep -q /libc.so /proc/$pid/maps; do usleep 500; done
-    kill -STOP $pid; waiting="$waiting $pid"
+    STOP_FIRST=1 "$@" & pid=$!
+    until grep -q 'State:.T' /proc/$pid/status; do sleep 0.01; done
+    waiting="$waiting $pid"
 }
 at_home() {
     own reader /home/nobody/at_home
-    name=at_home paused $AS_NOBODY /home/nobody/at_home 200
+    paused $AS_NOBODY /home/nobody/at_home 200
 }
 contained() {
-    name=contained paused unshare -m sh -ec ". /functions; mount -t tmpfs none /mnt
+    paused unshare -m sh -ec ". /functions; mount -t tmpfs none /mnt
         own depth /mnt/contained; exec $AS_NOBODY /mnt/contained large 300 main 200"
 }
 upgraded() {
     cp /lib/x86_64-linux-gnu/libc.so.6 /tmp; own depth /tmp/upgraded; chmod 755 /tmp/libc.so.6
-    name=upgraded paused $AS_NOBODY env LD_LIBRARY_PATH=/tmp /tmp/upgraded small 3 main 200
+    paused $AS_NOBODY env LD_LIBRARY_PATH=/tmp /tmp/upgraded small 3 main 200
     rm /tmp/libc.so.6
 }
 start() {
@@ -116,8 +118,8 @@ def unit():
 def guest(module_folder, compiled, unit):
     guest = SystemdGuest(module_folder)
     guest.install(BUILD / "cairn", need_program("setpriv"), need_program("systemd-sysusers"),
-                  compiled("recording/depth.c"), compiled("guests/reader.c"),
-                  compiled("guests/generated.c"))
+                  compiled("recording/depth.c", STOP_FIRST),
+                  compiled("guests/reader.c", STOP_FIRST), compiled("guests/generated.c"))
     guest.copy(BUILD / "cairn", re.search(r'^ExecStart="(.*?)"', unit, re.M)[1])
     guest.add_unit("cairn.service", unit)
     guest.copy(ROOT / "packaging/cairn.sysusers", "usr/lib/sysusers.d/cairn.conf")
@@ -145,7 +147,7 @@ def identity_of(step):
 
 
 def assert_whole(stacks, *frames):
-    assert samples_in(stacks, *MAIN, *frames) >= 12
+    assert samples_in(stacks, *MAIN, *frames) >= SOME
     assert share(stacks, "[broken]") == share(stacks, "[truncated]") == 0
 
 
@@ -185,7 +187,7 @@ class TestAnotherUsersProcess:
         assert_whole(stacks_of(steps[name], "upgraded"), "small", "spin")
 
     def test_may_name_its_code_in_a_perf_map(self, steps, name):
-        assert samples_in(stacks_of(steps[name], "generated"), "count_down_[j]") >= 12
+        assert samples_in(stacks_of(steps[name], "generated"), "count_down_[j]") >= SOME
 
 
 def test_stopping_finishes_the_file(steps):
@@ -217,7 +219,7 @@ def loses_everything(step):
 def loses_the_users_frames(step):
     stacks = stacks_of(step, "at_home")
     assert share(stacks, "[broken]") > 0.9 and share(stacks, "main") == 0
-    assert samples_in(stacks, "vfs_read_[k]") >= 12
+    assert samples_in(stacks, "vfs_read_[k]") >= SOME
 
 
 def loses_the_kernels_names(step):

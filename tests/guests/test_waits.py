@@ -41,7 +41,9 @@ def test_running_and_waiting_add_up_to_each_lifetime(steps):
     step = steps["switching"].check()
     measured = json.loads(step.stdout)
     lifetime = sum(measured.values())
-    assert list(thread_times(step.cairn).values()) == [approx(lifetime, rel=0.05)] * 2
+    # Here it takes a twentieth as long to load the program, which its own clock leaves out.
+    totals = thread_times(step.cairn, "--focus", "main", "--focus", "answer")
+    assert list(totals.values()) == [approx(lifetime, rel=0.05)] * 2
     for name, nanoseconds in measured.items():
         found = samples_in(times(step.cairn), *MAIN, name)
         assert found == approx(nanoseconds, abs=0.08 * lifetime), name

@@ -7,6 +7,9 @@ import subprocess
 from support.machine import PROGRAMS, need_program
 
 NAMES = PROGRAMS / "names"
+# The C runtime's start and end, which come without unwind rules.
+WITHOUT_RULES = {"_init", "_fini", "frame_dummy", "register_tm_clones", "deregister_tm_clones",
+                 "__do_global_dtors_aux"}
 
 
 def tool(name, *arguments, **options):

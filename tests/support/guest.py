@@ -25,11 +25,12 @@ from pathlib import Path
 
 import pytest
 
-from support.machine import TOOLS, need_program
+from support.machine import PROGRAMS, TOOLS, need_program
 from support.program import Cairn
 
 GUESTS = TOOLS / "guests"
 SYSROOT = GUESTS / "sysroot"
+STOP_FIRST = PROGRAMS / "guests/stop_first.c"
 DISK_BYTES = 1 << 30
 # All but the first two only save time.
 KERNEL_OPTIONS = ("quiet panic=-1 maxcpus=1 cryptomgr.notests mitigations=off no_timer_check "

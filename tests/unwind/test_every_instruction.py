@@ -5,15 +5,13 @@ from collections import defaultdict
 
 import pytest
 
+from support.binaries import WITHOUT_RULES
 from support.machine import BUILD, need_program
 
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="steps x86-64 code")
 
 SHAPES = {"leaf", "saves_registers", "large_frame", "tail_call", "early_exit", "variadic",
           "over_aligned", "recursive", "handler", "main", "_start"}
-# The C runtime's start and end, which come without rules.
-WITHOUT_RULES = {"_init", "_fini", "frame_dummy", "register_tm_clones", "deregister_tm_clones",
-                 "__do_global_dtors_aux"}
 
 
 def functions_by_verdict(program):
