@@ -21,8 +21,8 @@ pytestmark = pytest.mark.extended
 HANDLERS = {"filter_readings": 0.6, "update_display": 0.3, "poll_buttons": 0.1}
 OWN_SHARES = {"checksum": 0.5, **{name: part / 2 for name, part in HANDLERS.items()}}
 INTERRUPTS = {"m3": "SysTick_Handler", "m4f": "SysTick_Handler", "rv32": "trap_handler"}
-# Five points are then four standard deviations of a share.
-ENOUGH_SAMPLES = 1600
+# Five points are then over five standard deviations of a share.
+ENOUGH_SAMPLES = 3200
 
 
 def record(cairn, address, elf, *options, samples=ENOUGH_SAMPLES):
@@ -56,7 +56,7 @@ def recorded(request, module_folder):
     board, folder = request.param, module_folder / request.param
     elf, cairn = example(board, folder), Cairn(folder)
     with boards.qemu(board, elf, folder) as address:
-        return board, elf, cairn, record(cairn, address, elf, samples=2 * ENOUGH_SAMPLES)
+        return board, elf, cairn, record(cairn, address, elf)
 
 
 def test_known_shares_come_back(recorded):
@@ -229,7 +229,7 @@ def test_openocd_gives_whole_stacks(cairn, probe):
 
 def test_openocd_gives_program_counters_without_halting(cairn, probe):
     server, elf = probe
-    stacks = record(cairn, server.gdb_address, elf, "--pc-only", samples=2 * ENOUGH_SAMPLES)
+    stacks = record(cairn, server.gdb_address, elf, "--pc-only")
     assert_shares(stacks, OWN_SHARES)
     facts = cairn.json("info", "part0.cairn")["facts"]
     assert (facts["method"], facts["halted"]) == ("DWT_PCSR", "0.0%")
