@@ -218,7 +218,7 @@ static struct perf_stack_span large_copy(const struct perf_event *event, struct 
                                          size_t at_hand)
 {
     struct perf_stack_span span = {0};
-    if (event && at_hand >= PERF_SAMPLE_HEAD)
+    if (event)
         span = perf_sample_stack_span(&event->layout, record);
     return span.offset <= at_hand && span.size > GAP_BYTES ? span : (struct perf_stack_span){0};
 }
@@ -255,7 +255,9 @@ static bool take_from_file(struct perf_reader *reader, uint64_t *offset, uint64_
     if (record.type == PERF_RECORD_SAMPLE && !in_passing) {
         in = peek(reader, start, MIN(record.size, PERF_SAMPLE_HEAD), ahead);
         record.bytes = in.next;
-        const struct perf_event *event = perf_events_owner(&reader->events, record);
+        const struct perf_event *event = cursor_left(&in) >= PERF_SAMPLE_HEAD
+                                             ? perf_events_owner(&reader->events, record)
+                                             : NULL;
         struct perf_stack_span span = large_copy(event, record, cursor_left(&in));
         if (span.size) {
             *offset += record.size;
