@@ -213,21 +213,28 @@ bool fail_expansion(const struct input *input, uint64_t limit, struct error *err
                 input->name, limit);
 }
 
+bool input_take_block(struct input *input, struct cursor *block, uint64_t expansion_limit,
+                      struct error *err)
+{
+    *block = input_peek(input, 1);
+    if (!cursor_left(block))
+        return input_check(input, err);
+    input_skip(input, cursor_left(block));
+    return !input->compressed || input->offset <= expansion_limit ||
+           fail_expansion(input, expansion_limit, err);
+}
+
 bool input_read_all(struct input *input, struct buffer *to, uint64_t expansion_limit,
                     struct error *err)
 {
-    for (;;) {
-        struct cursor block = input_peek(input, 1);
-        size_t size = cursor_left(&block);
-        if (!size)
-            return input_check(input, err);
-        if (input->compressed && to->size + size > expansion_limit)
-            return fail_expansion(input, expansion_limit, err);
-        buffer_put(to, block.next, size);
+    for (struct cursor block; input_take_block(input, &block, expansion_limit, err);) {
+        if (!cursor_left(&block))
+            return true;
+        buffer_put(to, block.next, cursor_left(&block));
         if (to->failed)
             return fail_memory(err);
-        input_skip(input, size);
     }
+    return false;
 }
 
 const char *input_name(const struct input *input)

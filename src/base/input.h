@@ -31,7 +31,12 @@ struct cursor input_peek(struct input *input, size_t size);
 /* Passes `size` bytes, peeked or not. False if the stream ends first. */
 bool input_skip(struct input *input, uint64_t size);
 
-/* Appends all that is left. Compressed input may expand to `expansion_limit` bytes. */
+/* Passes the next bytes and gives them, valid until the next peek; none at the end. Compressed
+ * input may expand to `expansion_limit` bytes. */
+bool input_take_block(struct input *input, struct cursor *block, uint64_t expansion_limit,
+                      struct error *err);
+
+/* Appends all the blocks that are left. */
 bool input_read_all(struct input *input, struct buffer *to, uint64_t expansion_limit,
                     struct error *err);
 

@@ -81,19 +81,16 @@ void spool_clear(struct spool *spool)
 static bool copy_input(struct spool *spool, struct input *input, uint64_t expansion_limit,
                        struct error *err)
 {
-    for (;;) {
-        struct cursor block = input_peek(input, 1);
+    for (struct cursor block; input_take_block(input, &block, expansion_limit, err);) {
         size_t size = cursor_left(&block);
         if (!size)
-            return input_check(input, err);
-        if (input_is_compressed(input) && spool_size(spool) + size > expansion_limit)
-            return fail_expansion(input, expansion_limit, err);
+            return true;
         uint8_t *to = spool_extend(spool, size, err);
         if (!to)
             return false;
         cursor_copy(&block, to, size);
-        input_skip(input, size);
     }
+    return false;
 }
 
 bool spool_take_input(struct spool *spool, struct input *input, uint64_t expansion_limit,
