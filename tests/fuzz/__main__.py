@@ -1,4 +1,4 @@
-"""Runs each fuzz target, or those named, for so many seconds of CPU time.
+"""Runs each fuzz target, or those named, for so many seconds of CPU time, one on each CPU.
 
 Usage: python3 -m fuzz FUZZER SECONDS [TARGET...]
 
@@ -13,6 +13,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from fuzz.harvest import inputs_of_tests, suiting
@@ -77,7 +78,9 @@ def prepare(folder, names):
 
 def main():
     fuzzer, seconds = Path(sys.argv[1]).resolve(), float(sys.argv[2])
-    passed = [run(fuzzer, target, seconds) for target in prepare(fuzzer.parent, sys.argv[3:])]
+    targets = prepare(fuzzer.parent, sys.argv[3:])
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        passed = list(pool.map(lambda target: run(fuzzer, target, seconds), targets))
     return 0 if all(passed) else 1
 
 
