@@ -12,8 +12,8 @@ from pathlib import Path
 import pytest
 
 from support.intervals import await_files, continuous, files_of, iso, read_interval
-from support.live import (MAIN, ended_afterwards, finish, open_files, proceed, running, samples_in,
-                          wait_until)
+from support.live import (MAIN, ended_afterwards, finish, has_stored_samples, open_files, proceed,
+                          running, samples_in, wait_until)
 from support.machine import NOBODY, need_root
 from support.program import Cairn, under_sudo
 
@@ -178,7 +178,7 @@ def test_keep_bounds_the_size_and_the_age(cairn, folder, busy):
 
 def test_a_folder_can_be_read_while_it_is_written_and_trimmed(cairn, busy):
     with continuous(cairn, "--keep", "30K", "-p", busy.pid, every=0.1) as recorder:
-        wait_until(lambda: cairn.run("info", "out", status=None).returncode == 0)
+        wait_until(lambda: has_stored_samples(cairn, "out"))
         first = files_of(cairn)[0]
         while first.exists():
             for limits in ((), ("--from", "1s ago")):
@@ -192,12 +192,12 @@ def test_sigterm_finishes_the_file_and_sigkill_leaves_one_to_go_on_from(cairn, b
     with continuous(cairn, "-p", busy.pid, every=3600) as recorder:
         refusal = cairn.refusal("record", "--every", 1, "-o", "out", "-p", busy.pid)
         assert "another recording" in refusal
-        wait_until(lambda: cairn.run("info", "out", status=None).returncode == 0)
+        wait_until(lambda: has_stored_samples(cairn, "out"))
         recorder.send_signal(signal.SIGKILL)
     killed = samples_in(cairn.stacks("out"), *MAIN, "original")
     assert killed and "cut short" in cairn.run("info", "out").stderr
     with continuous(cairn, "-p", busy.pid, every=3600) as recorder:
-        wait_until(lambda: cairn.run("info", files_of(cairn)[1], status=None).returncode == 0)
+        wait_until(lambda: has_stored_samples(cairn, files_of(cairn)[1]))
         end(recorder)
     assert cairn.run("info", files_of(cairn)[1]).stderr == ""
     assert samples_in(cairn.stacks("out"), *MAIN, "original") > killed
@@ -233,12 +233,12 @@ def test_a_step_of_the_wall_clock_starts_an_interval(cairn, folder, compiled, na
     shim = compiled("recording/stepped_clock.c", "-shared", "-fPIC")
     with continuous(cairn, "env", "-u", "LD_PRELOAD", named, 1e6, every=1000,
                     env={**os.environ, "LD_PRELOAD": str(shim)}) as recorder:
-        wait_until(lambda: cairn.run("info", "out", status=None).returncode == 0)
+        wait_until(lambda: has_stored_samples(cairn, "out"))
         first, = files_of(cairn)
         (folder / "step").symlink_to(str(step_s))
         wait_until(lambda: len(files_of(cairn)) == 2)
         second, = set(files_of(cairn)) - {first}
-        wait_until(lambda: cairn.run("info", second, status=None).returncode == 0)
+        wait_until(lambda: has_stored_samples(cairn, second))
         recorder.terminate()
         finish(recorder, 143)
     gap = read_interval(second).start - read_interval(first).end

@@ -6,11 +6,11 @@ from pathlib import Path
 import pytest
 
 from support.intervals import continuous, iso
-from support.live import finish, need_bpf, running, wait_until
+from support.live import finish, has_stored_samples, need_bpf, running, wait_until
 
 
 def innermost_in(cairn, *selection):
-    if cairn.run("info", "out", status=None).returncode:
+    if not has_stored_samples(cairn, "out"):
         return Counter()
     samples = cairn.json("samples", "out", *selection)["samples"]
     return Counter(sample["frames"][0]["name"] for sample in samples)

@@ -14,7 +14,7 @@ from support import perf_data as pd
 from support.corpus import each_corpus_file
 from support.machine import need_program
 from support.perf_data import Event, PerfData
-from support.program import parse_folded
+from support.program import capped, parse_folded
 from support.snapshot import Snapshot, build_id_of, is_whole
 
 PID = 77
@@ -278,9 +278,8 @@ def test_a_want_of_descriptors_does_not_pass_for_a_kernel_that_the_cache_lacks(c
     cache.mkdir(parents=True)
     (cache / "kallsyms").write_text(f"{TEXT:016x} T _text\n{TEXT + 0x1000:016x} T cached\n")
     assert kernel_recording(cairn, b"\x11" * 20, TEXT, TEXT + 0x1010) == "cached_[k]"
-    assert "raise `ulimit -n`" in cairn.refusal(
-        "export", "perf.data", env={"HOME": cairn.folder},
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (4, 4)))
+    assert "raise `ulimit -n`" in cairn.refusal("export", "perf.data", env={"HOME": cairn.folder},
+                                                **capped(resource.RLIMIT_NOFILE, 4))
 
 
 @pytest.mark.parametrize("moved", [0, 0x200000])

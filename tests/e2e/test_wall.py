@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 from pytest import approx
 
-from support.live import (MAIN, finish, need_bpf, need_namespaces, recording, running, samples_in,
-                          suspend, wait_until)
+from support.live import (MAIN, finish, has_stored_samples, need_bpf, need_namespaces, recording,
+                          running, samples_in, suspend, wait_until)
 from support.machine import NOBODY, need_program, need_recording
 from support.waiting import BLOCKED, RUNNABLE, assert_known_times, idling, thread_times, times
 
@@ -190,7 +190,7 @@ def test_a_sleeper_that_leaves_a_cgroup_is_followed_no_more(traced, cgroup):
         (cgroup / "cgroup.procs").write_text(str(member.pid))
         start_ns = time.monotonic_ns()
         with recording(traced, "--wall", "--cgroup", cgroup) as recorder:
-            time.sleep(0.5)
+            wait_until(lambda: has_stored_samples(traced))
             (cgroup.parent / "cgroup.procs").write_text(str(member.pid))
             inside_ns = time.monotonic_ns() - start_ns
             time.sleep(inside_ns / SECOND)
@@ -198,7 +198,7 @@ def test_a_sleeper_that_leaves_a_cgroup_is_followed_no_more(traced, cgroup):
             member.wait()
             recorder.terminate()
             finish(recorder)
-    assert sum(times(traced).values()) < inside_ns
+    assert 0 < sum(times(traced).values()) < inside_ns
 
 
 def test_a_cgroup_takes_in_a_sleeper_that_is_moved_there(traced, pool, cgroup):
@@ -222,7 +222,7 @@ def test_threads_have_the_ids_of_the_recorders_namespace(traced, known):
 def test_a_killed_recorder_has_stored_the_waits_that_went_on(traced, pool):
     with running(pool, 1, 0, 60000) as target:
         with recording(traced, "--wall", "-p", target.pid) as recorder:
-            wait_until(lambda: time.sleep(0.2) or traced.run("info", status=None).returncode == 0
+            wait_until(lambda: time.sleep(0.2) or has_stored_samples(traced)
                        and traced.json("info")["duration_ns"] > SECOND)
             recorder.kill()
             recorder.wait()

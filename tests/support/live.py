@@ -94,8 +94,8 @@ def finish(recorder, status=0):
     return messages
 
 
-def has_stored_samples(cairn):
-    return cairn.run("info", status=None).returncode == 0
+def has_stored_samples(cairn, *files):
+    return cairn.run("info", *files, status=None).returncode == 0
 
 
 def passes_through(stack, *frames):
