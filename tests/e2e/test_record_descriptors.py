@@ -5,28 +5,23 @@ import resource
 
 import pytest
 
-from support.live import cgroup_of, need_bpf, need_cgroups
+from support.live import need_bpf
+from support.program import capped
 
 
 def messages_at_each_limit(cairn, *arguments):
     """Up to the first limit on descriptors at which all is well."""
     for most in range(4 * os.cpu_count(), 8 * os.cpu_count() + 80):
-        result = cairn.record(*arguments, status=None, preexec_fn=lambda: resource.setrlimit(
-            resource.RLIMIT_NOFILE, (most, most)))
+        result = cairn.record(*arguments, status=None, **capped(resource.RLIMIT_NOFILE, most))
         yield result.stderr
         if result.returncode == 0 and "Too many open files" not in result.stderr:
             return
+    pytest.fail(f"no limit was high enough: {result.stderr}")
 
 
 @pytest.mark.unsanitized
-def test_too_few_descriptors_do_not_pass_for_a_missing_cgroup(cairn):
-    need_cgroups()
-    empty = cgroup_of() / f"cairn-test-{os.getpid()}"
-    empty.mkdir()
-    try:
-        *refusals, _ = messages_at_each_limit(cairn, "-d", 0.01, "--cgroup", empty)
-    finally:
-        empty.rmdir()
+def test_too_few_descriptors_do_not_pass_for_a_missing_cgroup(cairn, cgroup):
+    *refusals, _ = messages_at_each_limit(cairn, "-d", 0.01, "--cgroup", cgroup)
     assert refusals and all("ulimit -n" in refusal for refusal in refusals)
 
 
@@ -34,5 +29,5 @@ def test_too_few_descriptors_do_not_pass_for_a_missing_cgroup(cairn):
 @pytest.mark.extended
 def test_too_few_descriptors_do_not_pass_for_a_kernel_that_refuses_bpf(cairn):
     need_bpf(cairn)
-    for messages in messages_at_each_limit(cairn, "--wall", "--method", "bpf", "true"):
-        assert not re.search("refused.*Too many open files", messages)
+    *refusals, _ = messages_at_each_limit(cairn, "--wall", "--method", "bpf", "true")
+    assert refusals and not re.search("refused.*Too many open files", "".join(refusals))

@@ -96,7 +96,7 @@ def test_recording_in_intervals(cairn, shares):
 def test_pushing_to_a_server_that_is_busy_at_first(cairn, shares):
     with Pyroscope(cairn.folder, gate=answering(503, times=1)) as server:
         push(cairn, server.url, "--every", 0.5, "--", *busy_tree(shares))
-    assert server.requests
+    assert server.profiles and server.faults == []
 
 
 def test_top_into_a_pipe(cairn, shares):
