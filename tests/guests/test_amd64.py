@@ -19,6 +19,7 @@ BEFORE, MEANWHILE, AFTER = (on_cpu(cpu, f"{role} {SPIN} 80", "${recorder:-$PPID}
                             for cpu, role in ((1, "before"), (0, "meanwhile"), (1, "after")))
 LATE = MEANWHILE + ONLINE + AFTER
 HOTPLUG = BEFORE + OFFLINE + LATE
+COUNT_EVENTS = "ls -l /proc/$recorder/fd | grep -c perf_event\n"
 
 
 def with_settings(script, paranoid=3, kptr_restrict=0):
@@ -90,6 +91,7 @@ STEPS = {
     "hotplug_all": ONLINE + recorded("-a", HOTPLUG),
     "hotplug_cgroup": f"cairn record sh -ec '{HOTPLUG}'",
     "hotplug_threads": f"cairn record --no-cgroup sh -ec '{HOTPLUG}'",
+    "hotplug_often": recorded("-a", COUNT_EVENTS + (OFFLINE + ONLINE) * 5 + COUNT_EVENTS),
     "late_all": OFFLINE + recorded("-a", LATE),
     "late_cgroup": OFFLINE + f"cairn record sh -ec '{LATE}'",
     "late_threads": OFFLINE + f"cairn record --no-cgroup sh -ec '{LATE}'",
@@ -233,6 +235,12 @@ def assert_sampled_once(step, *roles):
 @pytest.mark.parametrize("target", ["all", "cgroup", "threads"])
 def test_a_cpu_may_go_offline_and_come_back(steps, target):
     assert_sampled_once(steps[f"hotplug_{target}"], "before", "meanwhile", "after")
+
+
+def test_the_events_that_ended_with_a_cpu_are_closed(steps):
+    """Each of the five returns opens three."""
+    before, after = map(int, steps["hotplug_often"].check().stdout.split())
+    assert 0 < after < before + 5
 
 
 @pytest.mark.parametrize("target", ["all", "cgroup", "threads", "perf"])

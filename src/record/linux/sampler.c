@@ -28,9 +28,6 @@ void sampler_fini(struct sampler *sampler)
 {
     close_events_from(sampler, 0);
     vector_fini(&sampler->events);
-    for (size_t i = 0; i < sampler->later_writers.count; i++)
-        close(sampler->later_writers.items[i]);
-    vector_fini(&sampler->later_writers);
     if (sampler->watches_cpus)
         fd_close(&sampler->cgroup_fd);
     rings_fini(&sampler->rings);
@@ -48,9 +45,10 @@ static bool is_bound_to_cpus(enum watch_kind kind)
     return kind == WATCH_CGROUP || kind == WATCH_EVERYTHING;
 }
 
-static bool add_event(struct sampler *sampler, const struct cpu_rings *cpu, bool takes_samples,
+static bool add_event(struct sampler *sampler, const struct cpu_rings *cpu, enum event_role role,
                       enum watch_kind kind, int subject)
 {
+    bool takes_samples = role == FOR_SAMPLES;
     struct perf_event_attr attr = takes_samples ? sampler->plan.samples : sampler->plan.tasks;
     attr.inherit = !is_bound_to_cpus(kind);
     attr.enable_on_exec = kind == WATCH_FROM_EXEC;
@@ -60,7 +58,7 @@ static bool add_event(struct sampler *sampler, const struct cpu_rings *cpu, bool
     if (fd < 0 || ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) != 0 ||
         (takes_samples && !attach_program(sampler, fd)) ||
         !vector_push(&sampler->events,
-                     (struct open_event){fd, takes_samples, kind == WATCH_LATE_THREAD}))
+                     (struct open_event){fd, cpu->cpu, role, kind == WATCH_LATE_THREAD}))
         return false;
     fd_take(&fd);
     return true;
@@ -71,8 +69,8 @@ static bool watch_on_cpu(struct sampler *sampler, const struct cpu_rings *cpu, e
                          int subject)
 {
     size_t first = sampler->events.count;
-    if (add_event(sampler, cpu, false, kind, subject) &&
-        add_event(sampler, cpu, true, kind, subject))
+    if (add_event(sampler, cpu, FOR_TASKS, kind, subject) &&
+        add_event(sampler, cpu, FOR_SAMPLES, kind, subject))
         return true;
     close_events_from(sampler, first);
     return false;
@@ -101,10 +99,58 @@ bool sampler_watch(struct sampler *sampler, enum watch_kind kind, int subject)
     return true;
 }
 
+struct reading {
+    uint64_t events, lost;
+};
+
+static struct reading read_event(int fd)
+{
+    struct reading reading = {0};
+    return read(fd, &reading, sizeof reading) > 0 ? reading : (struct reading){0};
+}
+
+static void add_counts(struct sampler_counts *counts, const struct open_event *event)
+{
+    struct reading reading = read_event(event->fd);
+    *(event->role == FOR_TASKS ? &counts->lost_task_records : &counts->lost_samples) +=
+        reading.lost;
+    if (event->role == FOR_SAMPLES && !event->may_repeat)
+        counts->events += reading.events;
+}
+
+struct sampler_counts sampler_read_counts(const struct sampler *sampler)
+{
+    struct sampler_counts counts = sampler->retired;
+    for (size_t i = 0; i < sampler->events.count; i++)
+        add_counts(&counts, &sampler->events.items[i]);
+    /* The owners write the BPF program's pieces. */
+    for (size_t i = 0; i < sampler->rings.cpus.count; i++)
+        counts.lost_samples += read_event(sampler->rings.cpus.items[i].samples.fd).lost;
+    if (sampler->was_paused)
+        counts.events = 0;
+    return counts;
+}
+
+/* Events that follow a thread outlive the CPU's absence. */
+static void retire_events(struct sampler *sampler, int cpu)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < sampler->events.count; i++) {
+        struct open_event event = sampler->events.items[i];
+        if (event.cpu == cpu && (sampler->watches_cpus || event.role == FOR_PIECES)) {
+            add_counts(&sampler->retired, &event);
+            close(event.fd);
+        } else {
+            sampler->events.items[kept++] = event;
+        }
+    }
+    sampler->events.count = kept;
+}
+
 static bool replace_writer(struct sampler *sampler, struct cpu_rings *cpu)
 {
     AUTO_FD fd = rings_replace_writer(&sampler->rings, cpu, &sampler->plan);
-    if (fd < 0 || !vector_push(&sampler->later_writers, fd))
+    if (fd < 0 || !vector_push(&sampler->events, (struct open_event){fd, cpu->cpu, FOR_PIECES}))
         return false;
     fd_take(&fd);
     return true;
@@ -112,6 +158,7 @@ static bool replace_writer(struct sampler *sampler, struct cpu_rings *cpu)
 
 bool sampler_revive_cpu(struct sampler *sampler, struct cpu_rings *cpu)
 {
+    retire_events(sampler, cpu->cpu);
     if (sampler->rings.copier && !replace_writer(sampler, cpu))
         return false;
     if (!sampler->watches_cpus)
@@ -125,60 +172,32 @@ bool sampler_revive_cpu(struct sampler *sampler, struct cpu_rings *cpu)
     return true;
 }
 
-static void control(const struct sampler *sampler, bool takes_samples, unsigned long request)
+static void control(const struct sampler *sampler, enum event_role role, unsigned long request)
 {
     for (size_t i = 0; i < sampler->events.count; i++)
-        if (sampler->events.items[i].takes_samples == takes_samples)
+        if (sampler->events.items[i].role == role)
             ioctl(sampler->events.items[i].fd, request, 0);
 }
 
 void sampler_enable(const struct sampler *sampler)
 {
-    control(sampler, false, PERF_EVENT_IOC_ENABLE);
-    control(sampler, true, PERF_EVENT_IOC_ENABLE);
+    control(sampler, FOR_TASKS, PERF_EVENT_IOC_ENABLE);
+    control(sampler, FOR_SAMPLES, PERF_EVENT_IOC_ENABLE);
 }
 
 void sampler_disable(const struct sampler *sampler)
 {
-    control(sampler, true, PERF_EVENT_IOC_DISABLE);
-    control(sampler, false, PERF_EVENT_IOC_DISABLE);
+    control(sampler, FOR_SAMPLES, PERF_EVENT_IOC_DISABLE);
+    control(sampler, FOR_TASKS, PERF_EVENT_IOC_DISABLE);
 }
 
 void sampler_pause_clock(struct sampler *sampler)
 {
     sampler->was_paused = true;
-    control(sampler, true, PERF_EVENT_IOC_DISABLE);
+    control(sampler, FOR_SAMPLES, PERF_EVENT_IOC_DISABLE);
 }
 
 void sampler_resume_clock(const struct sampler *sampler)
 {
-    control(sampler, true, PERF_EVENT_IOC_ENABLE);
-}
-
-struct reading {
-    uint64_t events, lost;
-};
-
-static struct reading read_event(int fd)
-{
-    struct reading reading = {0};
-    return read(fd, &reading, sizeof reading) > 0 ? reading : (struct reading){0};
-}
-
-struct sampler_counts sampler_read_counts(const struct sampler *sampler)
-{
-    struct sampler_counts counts = {0};
-    for (size_t i = 0; i < sampler->events.count; i++) {
-        const struct open_event *event = &sampler->events.items[i];
-        struct reading reading = read_event(event->fd);
-        *(event->takes_samples ? &counts.lost_samples : &counts.lost_task_records) += reading.lost;
-        if (event->takes_samples && !event->may_repeat && !sampler->was_paused)
-            counts.events += reading.events;
-    }
-    /* The owners write the BPF program's pieces. */
-    for (size_t i = 0; i < sampler->rings.cpus.count; i++)
-        counts.lost_samples += read_event(sampler->rings.cpus.items[i].samples.fd).lost;
-    for (size_t i = 0; i < sampler->later_writers.count; i++)
-        counts.lost_samples += read_event(sampler->later_writers.items[i]).lost;
-    return counts;
+    control(sampler, FOR_SAMPLES, PERF_EVENT_IOC_ENABLE);
 }

@@ -3,10 +3,22 @@
 
 #include "record/linux/rings.h"
 
+enum event_role {
+    FOR_TASKS,
+    FOR_SAMPLES,
+    FOR_PIECES, /* the BPF program writes through it, once the ring's owner has ended */
+};
+
 struct open_event {
-    int fd;
-    bool takes_samples; /* otherwise it brings the task records */
-    bool may_repeat;    /* another event may watch the same thread */
+    int fd, cpu;
+    enum event_role role;
+    bool may_repeat; /* another event may watch the same thread */
+};
+
+/* The kernel's own totals. Before Linux 6.0 it has none of lost records, and once the clock has
+ * been paused none of events. */
+struct sampler_counts {
+    uint64_t events, lost_samples, lost_task_records;
 };
 
 /* All zeros before sampler_init(). */
@@ -18,7 +30,7 @@ struct sampler {
     bool may_repeat;   /* some event may */
     bool watches_cpus; /* a cgroup or everything */
     int cgroup_fd;     /* with `watches_cpus`: the sampler's own copy, or -1 for everything */
-    VECTOR(int) later_writers; /* of the BPF program's pieces, in place of the rings' owners */
+    struct sampler_counts retired; /* of the events that ended with their CPU */
 
     /* Set before anything is watched, it runs at each sample in the copier's place. Borrowed. */
     const int *tick_program_fd;
@@ -40,7 +52,7 @@ enum watch_kind {
 /* `subject` is a thread's id or a cgroup's descriptor. A failure sets errno and adds nothing. */
 bool sampler_watch(struct sampler *sampler, enum watch_kind kind, int subject);
 
-/* Opens and enables again the events that a CPU took with it when it went offline. */
+/* Replaces the events that a CPU took with it when it went offline. */
 bool sampler_revive_cpu(struct sampler *sampler, struct cpu_rings *cpu);
 
 void sampler_enable(const struct sampler *sampler);
@@ -49,11 +61,5 @@ void sampler_disable(const struct sampler *sampler);
 /* Only the samples stop and start. */
 void sampler_pause_clock(struct sampler *sampler);
 void sampler_resume_clock(const struct sampler *sampler);
-
-/* The kernel's own totals. Before Linux 6.0 it has none of lost records, and once the clock has
- * been paused none of events. */
-struct sampler_counts {
-    uint64_t events, lost_samples, lost_task_records;
-};
 
 struct sampler_counts sampler_read_counts(const struct sampler *sampler);
