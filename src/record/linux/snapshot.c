@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <signal.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -124,14 +125,34 @@ static bool parse_mapping(struct trace_mapping *mapping, char *next)
     return true;
 }
 
+/* The paths in /proc start at Cairn's root, or at that of the process's mounts, and so may have the
+ * folder of a chroot in front. One that leads Cairn nowhere is given as the process sees it. */
+static const char *path_within(const char *root, const char *path)
+{
+    size_t length = strlen(root);
+    bool is_inside = length > 1 && text_starts_with(path, root) && path[length] == '/';
+    return is_inside && access(path, F_OK) != 0 ? path + length : path;
+}
+
+static void read_root(char root[PATH_MAX], pid_t tid)
+{
+    char link[32];
+    snprintf(link, sizeof link, "/proc/%d/root", tid);
+    ssize_t length = readlink(link, root, PATH_MAX - 1);
+    root[MAX(length, 0)] = '\0';
+}
+
 static void tell_mappings(struct trace *trace, struct trace_task task, struct buffer *text)
 {
     if (!thread_file_read(text, task.pid, task.tid, "maps"))
         return;
+    char root[PATH_MAX];
+    read_root(root, task.tid);
     struct trace_mapping mapping;
     for (char *rest = (char *)text->bytes, *line; (line = strsep(&rest, "\n"));) {
         if (!parse_mapping(&mapping, line))
             continue;
+        mapping.path = path_within(root, mapping.path);
         trace_hold_file(trace, task.tid, &mapping);
         trace_map(trace, task, &mapping);
     }
