@@ -140,7 +140,7 @@ def test_each_write_may_find_the_disk_full(cairn, folder, moments, command, mode
             assert_ended_well(cairn, recorder.returncode, output, messages, moment))
 
     run(None)
-    writes = moments.choose(0, WRITES)
+    writes = moments.matching(WRITES)
     assert set(map(run, writes)) >= {(125, False), (125, True)}
 
 

@@ -17,6 +17,8 @@ LOADER_FAILED = 127
 KIB, MIB = 2**10, 2**20
 TO_FILES = [name for name, call in JOBS.items() if " -o " in call]
 TO_STANDARD_OUTPUT = [name for name in JOBS if name not in TO_FILES]
+# Others may need no more memory than the loader had.
+HUNGRY = ["annotate", "read_perf_zstd", *NAMING]
 
 
 @pytest.fixture
@@ -47,11 +49,12 @@ def test_too_few_descriptors_are_named(job):
 
 
 @pytest.mark.unsanitized
-@pytest.mark.parametrize("name", JOBS if EVERY else ["annotate", "read_perf_zstd", *NAMING])
-def test_a_full_address_space_is_named(job):
+@pytest.mark.parametrize("name", JOBS if EVERY else HUNGRY)
+def test_a_full_address_space_is_named(job, name):
     caps = range(6 * MIB, 256 * MIB, 20 * KIB if EVERY else 500 * KIB)
-    assert raise_cap_until_whole(job, resource.RLIMIT_AS, caps, b"(out of memory|ulimit -v)",
-                                 env={**os.environ, "MALLOC_TOP_PAD_": "0"})
+    hindered = raise_cap_until_whole(job, resource.RLIMIT_AS, caps, b"(out of memory|ulimit -v)",
+                                     env={**os.environ, "MALLOC_TOP_PAD_": "0"})
+    assert hindered or name not in HUNGRY
 
 
 @pytest.mark.parametrize("name", TO_FILES)

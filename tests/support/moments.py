@@ -24,9 +24,9 @@ class Moments:
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True, **options}
         return subprocess.Popen(list(map(str, command)), cwd=self.cairn.folder, **options)
 
-    def choose(self, most, always="^$", first="", last="^exit_group"):
+    def part(self, always, first="", last="^exit_group"):
         """Of the calls of the run just made, from the first that matches `first` to the first that
-        matches `last`: those that match `always`, and `most` others. Each is (name, occurrence)."""
+        matches `last`: those that match `always`, and the others. Each is (name, occurrence)."""
         counts, chosen, others = Counter(), [], []
         for line in re.findall(r"^\w+\(.*", self.log.read_text(), re.M)[1:]:
             name = line.split("(")[0]
@@ -36,6 +36,14 @@ class Moments:
             if re.search(last, line):
                 break
         assert chosen or others
+        return chosen, others
+
+    def matching(self, pattern):
+        return self.part(pattern)[0]
+
+    def choose(self, most, always="^$", **bounds):
+        """Those that match `always`, and `most` others."""
+        chosen, others = self.part(always, **bounds)
         most = len(others) if EVERY else min(most, len(others))
         return chosen + random.Random(1).sample(others, most)
 
