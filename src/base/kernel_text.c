@@ -24,11 +24,16 @@ bool kernel_file_read(struct buffer *text, int folder_fd, const char *path)
     return false;
 }
 
+struct proc_path proc_path(pid_t pid, const char *name)
+{
+    struct proc_path path;
+    snprintf(path.text, sizeof path.text, "/proc/%d/%s", pid, name);
+    return path;
+}
+
 bool process_file_read(struct buffer *text, pid_t pid, const char *name)
 {
-    char path[64];
-    snprintf(path, sizeof path, "/proc/%d/%s", pid, name);
-    return kernel_file_read(text, AT_FDCWD, path);
+    return kernel_file_read(text, AT_FDCWD, proc_path(pid, name).text);
 }
 
 bool thread_file_read(struct buffer *text, pid_t pid, pid_t tid, const char *name)

@@ -5,6 +5,13 @@
 
 #include "base/buffer.h"
 
+/* "/proc/PID/NAME". */
+struct proc_path {
+    char text[96];
+};
+
+struct proc_path proc_path(pid_t pid, const char *name);
+
 /* Each replaces what `text` held, puts a NUL after the bytes, and sets errno. */
 bool kernel_file_read(struct buffer *text, int folder_fd, const char *path);
 bool process_file_read(struct buffer *text, pid_t pid, const char *name);

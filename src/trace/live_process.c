@@ -15,17 +15,6 @@
 #include "base/text.h"
 #include "binary/regular_file.h"
 
-struct proc_path {
-    char text[96];
-};
-
-static struct proc_path proc_path(int32_t pid, const char *name)
-{
-    struct proc_path path;
-    snprintf(path.text, sizeof path.text, "/proc/%" PRId32 "/%s", pid, name);
-    return path;
-}
-
 int live_process_root(int32_t pid)
 {
     return open(proc_path(pid, "root").text, O_PATH | O_DIRECTORY | O_CLOEXEC);

@@ -5,7 +5,6 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <signal.h>
-#include <stdio.h>
 #include <unistd.h>
 
 #include "base/kernel_text.h"
@@ -22,9 +21,7 @@ bool snapshot_is_possible(void)
 
 bool snapshot_list_threads(struct id_list *threads, pid_t pid)
 {
-    char path[32];
-    snprintf(path, sizeof path, "/proc/%d/task", pid);
-    return id_list_read_folder(threads, path);
+    return id_list_read_folder(threads, proc_path(pid, "task").text);
 }
 
 pid_t snapshot_process_of(pid_t tid)
@@ -134,20 +131,13 @@ static const char *path_within(const char *root, const char *path)
     return is_inside && access(path, F_OK) != 0 ? path + length : path;
 }
 
-static void read_root(char root[PATH_MAX], pid_t tid)
-{
-    char link[32];
-    snprintf(link, sizeof link, "/proc/%d/root", tid);
-    ssize_t length = readlink(link, root, PATH_MAX - 1);
-    root[MAX(length, 0)] = '\0';
-}
-
 static void tell_mappings(struct trace *trace, struct trace_task task, struct buffer *text)
 {
     if (!thread_file_read(text, task.pid, task.tid, "maps"))
         return;
     char root[PATH_MAX];
-    read_root(root, task.tid);
+    ssize_t length = readlink(proc_path(task.tid, "root").text, root, sizeof root - 1);
+    root[MAX(length, 0)] = '\0';
     struct trace_mapping mapping;
     for (char *rest = (char *)text->bytes, *line; (line = strsep(&rest, "\n"));) {
         if (!parse_mapping(&mapping, line))
@@ -194,8 +184,6 @@ bool snapshot_process(struct trace *trace, pid_t pid)
 
 bool snapshot_is_denied(pid_t pid)
 {
-    char path[32];
-    snprintf(path, sizeof path, "/proc/%d/maps", pid);
-    AUTO_FD fd = open(path, O_RDONLY | O_CLOEXEC);
+    AUTO_FD fd = open(proc_path(pid, "maps").text, O_RDONLY | O_CLOEXEC);
     return fd < 0 && errno == EACCES;
 }
