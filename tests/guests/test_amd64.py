@@ -1,7 +1,7 @@
 """Linux 6.1: its verifier, the whole machine, cgroup v2, and settings that only root may change."""
 import pytest
 
-from support.binaries import WITHOUT_RULES
+from support.cut_stacks import assert_not_cut
 from support.guest import STOP_FIRST, Guest, on_cpu
 from support.live import MAIN, samples_in
 from support.machine import BUILD, need_program
@@ -68,6 +68,7 @@ STEPS = {
             cat /sys/fs/cgroup/home/*/cpu.stat >cpu.stat'
         find /sys/fs/cgroup/home -mindepth 1 -type d >left
     """,
+    "forks": "cairn record -F 4999 dash -c 'for i in $(seq 600); do (:); done'",
     "cgroup": stopped("member") + """
         mkdir -p /sys/fs/cgroup/service/worker
         echo $member >/sys/fs/cgroup/service/worker/cgroup.procs
@@ -152,7 +153,7 @@ def test_debians_paranoid_3_refuses_those_capabilities_too(steps):
 def test_a_process_that_was_running_before_has_whole_stacks(steps):
     stacks = steps["whole"].check().cairn.stacks("--process", "early")
     assert samples_in(stacks, *MAIN, "small", "spin") > 100
-    assert share(stacks, "[broken]") == share(stacks, "[truncated]") == 0
+    assert_not_cut(stacks)
 
 
 def test_kernel_threads_are_kernel_only(steps):
@@ -184,8 +185,14 @@ def test_the_middle_of_exec_and_exit_is_not_broken(steps):
     stacks = steps["short"].check().cairn.stacks("--process", "d[ae]*")
     for function in ("load_elf_binary_[k]", "do_exit_[k]"):
         assert samples_in(stacks, function) > 10
-    cut = [stack for stack in stacks if stack[1] in ("[broken]", "[truncated]")]
-    assert not [stack for stack in cut if WITHOUT_RULES.isdisjoint(stack)]
+    assert_not_cut(stacks)
+
+
+def test_after_a_fork_only_the_copying_of_a_page_cuts_a_stack(steps):
+    stacks = steps["forks"].check().cairn.stacks("--process", "dash")
+    copying = samples_in(stacks, "wp_page_copy_[k]")
+    assert samples_in(stacks, "[truncated]") < 0.2 * copying and copying > 30
+    assert_not_cut(stacks)
 
 
 def test_a_cgroup_gives_its_members_and_no_others(steps):

@@ -4,6 +4,7 @@ import subprocess
 
 import pytest
 
+from support.cut_stacks import assert_not_cut
 from support.guest import SYSROOT, Guest, need_part
 from support.live import MAIN, passes_through, samples_in
 from support.machine import BUILD, ROOT, need_program
@@ -73,8 +74,8 @@ def assert_all_end_in(stacks, *frames):
 @pytest.mark.parametrize("method", ["bpf", "perf"])
 def test_the_best_method_allowed_is_used_and_no_stack_is_cut(steps, method):
     info = steps[method].check().cairn.json("info")
-    assert (info["arch"], info["facts"]["method"]) == ("aarch64", method)
-    assert info["stacks"]["truncated"] == info["stacks"]["broken"] == info["lost"] == 0
+    assert (info["arch"], info["facts"]["method"], info["lost"]) == ("aarch64", method, 0)
+    assert_not_cut(steps[method].cairn.stacks())
 
 
 def test_waits_stand_under_their_stacks(steps):
@@ -101,7 +102,7 @@ def test_the_vdso_is_passed(stacks):
         return passes_through(stack[:-1], *MAIN, "reads_clock", "clock_gettime")
 
     assert share(stacks, is_below_libc) > 0.05, stacks  # 0.16, with a deviation of 0.016
-    assert share(stacks, lambda stack: stack[1] in ("[broken]", "[truncated]")) == 0, stacks
+    assert_not_cut(stacks)
 
 
 def test_equal_times_get_equal_shares(stacks):

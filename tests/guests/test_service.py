@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from support.cut_stacks import assert_not_cut
 from support.guest import STOP_FIRST
 from support.live import MAIN, samples_in
 from support.machine import BUILD, NOBODY, ROOT, need_program
@@ -148,7 +149,7 @@ def identity_of(step):
 
 def assert_whole(stacks, *frames):
     assert samples_in(stacks, *MAIN, *frames) >= SOME
-    assert share(stacks, "[broken]") == share(stacks, "[truncated]") == 0
+    assert_not_cut(stacks)
 
 
 def test_systemd_finds_no_fault_with_the_unit(guest):
@@ -209,7 +210,8 @@ def test_waiting_is_recorded_too(steps):
     """The process was stopped before the service began, so its stack is read from its memory."""
     stacks = stacks_of(steps["configured"], "at_home")
     assert samples_in(stacks, "do_signal_stop_[k]", "[blocked]") > 0
-    assert share(stacks, "[broken]") == share(stacks, "[truncated]") == 0
+    assert share(stacks, lambda stack: "do_signal_stop_[k]" in stack and stack[1] != "_start") == 0
+    assert_not_cut(stacks)
 
 
 def loses_everything(step):

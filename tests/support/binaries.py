@@ -7,9 +7,9 @@ import subprocess
 from support.machine import PROGRAMS, need_program
 
 NAMES = PROGRAMS / "names"
-# The C runtime's start and end, which come without unwind rules.
+# The C runtime's start and end, which come without unwind rules on x86-64 or on arm64.
 WITHOUT_RULES = {"_init", "_fini", "frame_dummy", "register_tm_clones", "deregister_tm_clones",
-                 "__do_global_dtors_aux"}
+                 "__do_global_dtors_aux", "call_weak_fn"}
 
 
 def tool(name, *arguments, **options):
