@@ -143,8 +143,8 @@ def record_claiming(cairn, source, *flags):
 def shows_secret(cairn, *options):
     in_listing = SECRET in cairn.run("annotate", "main", *options).stdout
     page = cairn.run("view", "-o", "-", *[o.replace("source", "debug") for o in options]).stdout
-    packed = max(re.findall(r"H4sI[A-Za-z0-9+/=]+", page), key=len)
-    assert in_listing == (SECRET.encode() in gzip.decompress(base64.b64decode(packed)))
+    blocks = map(base64.b64decode, re.findall(r"H4sI[A-Za-z0-9+/=]+", page))
+    assert in_listing == any(SECRET.encode() in gzip.decompress(block) for block in blocks)
     return in_listing
 
 
