@@ -1,44 +1,20 @@
 /* A loop's callees alternate; phases follow one another. docs/roots.md gives the rules. */
 #include "analysis/loops.h"
 
-#include "base/map.h"
+#include "analysis/loop_search.h"
+#include "analysis/loop_sharing.h"
 #include "base/text.h"
 
 enum { LEAST_VISITS = 3, LEAST_SAMPLES_OF_LATE_LOOP = 50 };
-#define LEAST_SHARE_OF_THREAD 0.1
 #define LEAST_SHARE_OF_MAIN_LOOP 0.25
 #define LEAST_SHARE_OF_LATE_LOOP 0.02
 #define CLOCK_SHARE 0.1
 #define SOLE_CALLEE_SHARE 0.95
 
-/* What is learnt of a branch. A visit is a run of its samples that no sibling's interrupts. */
-struct facts {
-    node_id top; /* its thread's node */
-    node_id last_child;
-    node_id position; /* of a thread: the branch of its latest sample */
-    uint32_t depth, visits;
-    uint32_t first_visit, last_visit; /* as places in the order of all samples */
-    bool is_root, in_root, is_loop;
-    node_id main_loop; /* of a thread */
-    double loop_size;  /* of a candidate: the evidence in its roots */
-};
-
-struct search {
-    struct loops *loops;
-    const struct profile *profile;
-    const struct call_node *nodes;
-    size_t count;
-    /* By node. Few nodes are branches, so most pages of `facts` are never touched. */
-    struct facts *facts;
-    node_id *branch_of;     /* the nearest branch at or above it, to which only branches lead */
-    struct map known_roots; /* by pump and root, from every thread */
-};
-
 static void search_fini(struct search *search)
 {
     free(search->facts);
     free(search->branch_of);
-    map_fini(&search->known_roots);
 }
 
 bool loops_is_branch(const struct profile *profile, const struct call_graph *graph, node_id node,
@@ -60,16 +36,6 @@ bool loops_is_in_c_library(const struct profile *profile, const struct call_grap
     const char *module = profile_module_name(profile, function->module);
     return text_starts_with(module, "libc.so") || text_starts_with(module, "libc-2.") ||
            text_starts_with(module, "ld-");
-}
-
-static double size_of(const struct search *search, node_id node)
-{
-    return evidence_in(search->profile, search->nodes[node].total);
-}
-
-static bool is_branch(const struct search *search, node_id node)
-{
-    return search->branch_of[node] == node;
 }
 
 /* A node that is too small to be a loop has no branches. */
@@ -190,11 +156,6 @@ static void mark_by_shares(struct search *search, node_id node)
         search->facts[id].is_root = may_be_root(search, id) && largest < SOLE_CALLEE_SHARE * sum;
 }
 
-static bool is_large(const struct search *search, node_id node, double size)
-{
-    return size > 0 && size >= LEAST_SHARE_OF_THREAD * size_of(search, search->facts[node].top);
-}
-
 /* A thread may load for far longer than it then serves, so a small loop counts if it is well
  * sampled. */
 static bool is_well_seen(const struct search *search, node_id node, double size)
@@ -276,36 +237,11 @@ static bool is_chosen(const struct search *search, node_id node)
             is_well_seen(search, node, size) && ends_thread(search, node));
 }
 
-static bool choose_loops(struct search *search)
+static void choose_loops(struct search *search)
 {
-    for (node_id node = 1; node < search->count; node++) {
-        struct facts *facts = &search->facts[node];
-        if (facts->loop_size <= 0)
-            continue;
-        facts->is_loop = is_chosen(search, node);
-        for (node_id id = search->nodes[node].first_child; facts->is_loop && id;
-             id = search->nodes[id].next_sibling)
-            if (search->facts[id].is_root &&
-                !map_put(&search->known_roots,
-                         id_pair(search->nodes[node].subject, search->nodes[id].subject)))
-                return false;
-    }
-    return true;
-}
-
-/* A thread with too few samples to show its loop, or with only one kind of work, has the loop that
- * other threads showed if it spends most of that function's time in their roots. */
-static void share_knowledge(struct search *search, node_id node)
-{
-    double size = 0;
-    for (node_id id = search->nodes[node].first_child; id; id = search->nodes[id].next_sibling) {
-        uint64_t key = id_pair(search->nodes[node].subject, search->nodes[id].subject);
-        search->facts[id].is_root = map_find(&search->known_roots, key);
-        size += search->facts[id].is_root ? size_of(search, id) : 0;
-    }
-    if (search->facts[node].is_loop ||
-        (is_large(search, node, size) && 2 * size >= size_of(search, node)))
-        search->facts[node].loop_size = size;
+    for (node_id node = 1; node < search->count; node++)
+        if (search->facts[node].loop_size > 0)
+            search->facts[node].is_loop = is_chosen(search, node);
 }
 
 static bool add_loop(struct search *search, node_id node)
@@ -329,9 +265,8 @@ static bool add_loops(struct search *search)
     for (node_id node = 1; node < search->count; node++) {
         if (!is_branch(search, node))
             continue;
-        search->facts[node].loop_size = 0;
-        if (may_be_loop(search, node))
-            share_knowledge(search, node);
+        if (!may_be_loop(search, node))
+            search->facts[node].loop_size = 0;
         if (search->facts[node].loop_size > 0 && !add_loop(search, node))
             return false;
     }
@@ -361,5 +296,6 @@ bool loops_find(struct loops *loops, const struct profile *profile,
     if (profile->has_times && !count_visits(&search))
         return fail_memory(err);
     find_candidates(&search);
-    return (choose_loops(&search) && add_loops(&search)) || fail_memory(err);
+    choose_loops(&search);
+    return (share_loops(&search) && add_loops(&search)) || fail_memory(err);
 }

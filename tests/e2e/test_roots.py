@@ -179,6 +179,45 @@ def test_threads_with_one_loop_are_reported_together_and_the_figures_add_up(cair
     assert {r["name"]: r["self_samples"] for r in report["functions"]} == {**held, "[no root]": 7}
 
 
+PARENT = {"main;listen;spawn;c_fork": 1, "main;listen;reap": 1}
+SERVING = {"main;listen;spawn;serve;a": 2, "main;listen;spawn;serve;b": 1}
+
+
+def threads_by_loop(cairn, samples):
+    return {pump["function"]: pump["threads"] for pump in roots(cairn, samples)["pumps"]}
+
+
+def test_forked_children_keep_their_own_loop_inside_their_parents(cairn):
+    busy = turns(SERVING, 600, pid=101, tid=101)
+    brief = run("main;listen;spawn;serve;a", 3, pid=102, tid=102)
+    without_loop = run("main;listen;spawn;tidy", 30, pid=103, tid=103)
+    samples = turns(PARENT, 100) + busy + brief + without_loop
+    assert threads_by_loop(cairn, samples) == {"serve": 2, "listen": 2}
+    assert summary(roots(cairn, samples))["serve"] == ["a", "b"]
+
+
+@pytest.mark.parametrize("worker", [
+    turns(SERVING, 600, tid=101),
+    turns(SERVING, 600, pid=101, tid=101) + run("main;listen;reap", 1, pid=101, tid=101),
+], ids=["in the same process", "that comes back to the loop"])
+def test_a_worker_with_one_kind_of_work_is_no_forked_child(cairn, worker):
+    assert threads_by_loop(cairn, turns(PARENT, 100) + worker) == {"listen": 2}
+
+
+def test_a_prefork_worker_that_is_seen_only_in_a_handler_joins_its_siblings(cairn):
+    handling = {"main;work;handle;parse": 1, "main;work;handle;render": 1}
+    sibling = turns({**handling, "main;work;fetch": 0.2}, 200)
+    assert threads_by_loop(cairn, sibling + turns(handling, 200, pid=101, tid=101)) == {"work": 2}
+
+
+def test_without_times_forked_children_stay_together(cairn):
+    plain = turns(SERVING, 60, pid=101, tid=101)
+    exiting = turns({**SERVING, "main;listen;spawn;c_exit": 0.5}, 60, pid=102, tid=102)
+    script = script_of(turns(PARENT, 100) + plain + exiting)
+    cairn.run("export", "-", "-o", "out.pb.gz", input=script)
+    assert list(summary(cairn.json("roots", "out.pb.gz"))) == ["listen"]
+
+
 def test_without_times_it_goes_by_shares_says_so_and_leaves_out_cut_stacks(cairn):
     text = ("p;main;init 20\np;main;loop;a 600\np;main;loop;b 300\np;main;loop;c 100\n"
             "p;[truncated];x 300\np;[truncated];y 300\np;[broken];z 100\n")
@@ -235,10 +274,10 @@ def test_clang_makes_the_roots_start_contexts(pump):
         "_ZN6server7on_evenEv", "_ZN6server6on_oddEv"}
 
 
-def record_server(cairn, server, is_ready, loads):
+def record_server(cairn, server, is_ready, loads, rate_hz=1999):
     """Cairn passes the signal on to the server, which then shuts down."""
     need_recording()
-    recorder = cairn.start("record", "-F", 1999, *server, stdout=subprocess.DEVNULL)
+    recorder = cairn.start("record", "-F", rate_hz, *server, stdout=subprocess.DEVNULL)
     try:
         wait_until(lambda: subprocess.run(is_ready, capture_output=True).returncode == 0)
         for load in loads:
@@ -278,7 +317,9 @@ def open_copy(prefix, *programs):
 
 @pytest.mark.extended
 @pytest.mark.unsanitized
-def test_postgresql(cairn, folder):
+@pytest.mark.parametrize("rate_hz", [1999, 9999])
+def test_postgresql(cairn, folder, rate_hz):
+    """At the higher rate the parent of the backends shows a loop too."""
     initdb, server, is_ready, pgbench = map(need_conda_program,
                                             ("initdb", "postgres", "pg_isready", "pgbench"))
     identity = {"user": NOBODY, "group": NOBODY} if IS_ROOT else {}  # it refuses to run as root
@@ -291,7 +332,8 @@ def test_postgresql(cairn, folder):
         cairn, [*(["--user", NOBODY] if IS_ROOT else []), "--", server, "-D", "data", "-k", folder,
                 "-c", "listen_addresses=", "-c", "fsync=off"],
         [is_ready, *address, "-d", "postgres"],
-        [[pgbench, *address, "-i", "postgres"], [pgbench, *address, "-c2", "-t700", "postgres"]])
+        [[pgbench, *address, "-i", "postgres"], [pgbench, *address, "-c2", "-t700", "postgres"]],
+        rate_hz)
     assert loop["function"] == "PostgresMain" and loop["threads"] >= 2
     assert loop["roots"][0]["name"] == "exec_simple_query"
     assert not {"secure_read", "secure_write"} & {root["name"] for root in loop["roots"]}
