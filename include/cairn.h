@@ -120,7 +120,9 @@ struct cairn_profile *cairn_select(struct cairn_context *context,
                                    const struct cairn_selection *selection);
 
 /* `format` is as for `cairn export -f`, or NULL for the one that the path's ending implies. The
- * file appears whole or not at all. "-" is standard output. */
+ * file appears whole or not at all. "-" is standard output. It fails rather than replace a file
+ * that the profile was read from, and keeps any other recording as PATH.old. A .cairn file is
+ * closed to other users. */
 bool cairn_export(struct cairn_context *context, const struct cairn_profile *profile,
                   const char *format, const char *path);
 

@@ -4,6 +4,7 @@
 #include <cairn.h>
 
 #include "analysis/select.h"
+#include "base/file_set.h"
 #include "binary/search.h"
 #include "profile/sums.h"
 
@@ -44,6 +45,7 @@ bool api_read_search(struct code_search *search, const struct cairn_open_options
 struct cairn_profile {
     struct profile *model;
     struct cairn_function *functions; /* by function_id */
+    struct file_set inputs;           /* that it was read from */
 };
 
 /* Takes over a settled profile, even on failure. NULL is a failure that `context` has already. */

@@ -1,6 +1,7 @@
 /* Opening, selecting and exporting. */
 #include "api/api.h"
 #include "format/load.h"
+#include "profile/destination.h"
 #include "profile/merge.h"
 #include "trace/short_names.h"
 
@@ -58,6 +59,7 @@ void cairn_profile_free(struct cairn_profile *profile)
         return;
     profile_free(profile->model);
     free(profile->functions);
+    file_set_fini(&profile->inputs);
     free(profile);
 }
 
@@ -80,16 +82,28 @@ const char *cairn_profile_event(const struct cairn_profile *profile, size_t inde
                                        : NULL;
 }
 
+static struct cairn_profile *with_inputs(struct cairn_context *context, struct cairn_profile *made,
+                                         const struct file_set *inputs)
+{
+    AUTO(cairn_profile) *profile = made;
+    if (!profile)
+        return NULL;
+    file_set_add_all(&profile->inputs, inputs);
+    return profile->inputs.failed ? as_null(fail_memory(&context->error)) : TAKE(profile);
+}
+
 struct cairn_profile *cairn_open(struct cairn_context *context, const char *path,
                                  const struct cairn_open_options *options)
 {
     struct error *err = &context->error;
-    struct read_options read = {.monitor = &context->monitor};
+    SCOPED(file_set) inputs = {0};
+    struct read_options read = {.monitor = &context->monitor, .inputs = &inputs};
     if (!api_begin(context, "opening") || !api_check_path(path, err) ||
         !api_read_search(&read.search, options, err))
         return api_end_with(context, NULL);
-    return api_end_with(context,
-                        api_profile_new(context, profile_load(&path, 1, &read, err), NULL));
+    struct cairn_profile *opened =
+        api_profile_new(context, profile_load(&path, 1, &read, err), NULL);
+    return api_end_with(context, with_inputs(context, opened, &inputs));
 }
 
 struct cairn_profile *cairn_select(struct cairn_context *context,
@@ -115,14 +129,16 @@ struct cairn_profile *cairn_select(struct cairn_context *context,
         .no_kernel = given.flags & CAIRN_NO_KERNEL,
         .no_idle = given.flags & CAIRN_NO_IDLE,
     };
-    return api_end_with(context, api_profile_new(context, profile_copy(profile->model, err), &own));
+    struct cairn_profile *selected =
+        api_profile_new(context, profile_copy(profile->model, err), &own);
+    return api_end_with(context, with_inputs(context, selected, &profile->inputs));
 }
 
 static bool write_file(const struct profile *model, const char *name, const char *path,
                        const struct monitor *monitor, struct error *err)
 {
     const struct format *format = format_for_output(name, path, err);
-    AUTO(output) *out = format ? format_create_output(path, err) : NULL;
+    AUTO(output) *out = format ? format_create_output(path, format->is_private, err) : NULL;
     return out && format->write(model, out, &(struct write_options){.monitor = monitor}, err) &&
            monitor_step(monitor, "exporting", 1, 1, err) && output_commit(out, err);
 }
@@ -133,5 +149,7 @@ bool cairn_export(struct cairn_context *context, const struct cairn_profile *pro
     struct error *err = &context->error;
     return api_end(context, api_begin_on(context, profile, "exporting") &&
                                 api_check_path(path, err) &&
+                                destination_check_inputs(path, &profile->inputs, err) &&
+                                destination_check_profile(path, profile->model, err) &&
                                 write_file(profile->model, format, path, &context->monitor, err));
 }

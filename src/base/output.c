@@ -39,15 +39,26 @@ struct output *output_to_memory(struct buffer *to, struct error *err)
     return output;
 }
 
+struct output *output_create_with(const char *path, const struct new_file_options *options,
+                                  struct error *err)
+{
+    AUTO(new_file) *file = NULL;
+    if (path && !text_equal(path, "-") && !(file = new_file_create(path, options, err)))
+        return NULL;
+    struct output *output = file ? output_to_fd(new_file_fd(file), path, err)
+                                 : output_to_fd(STDOUT_FILENO, "standard output", err);
+    if (!output)
+        return NULL;
+    output->file = TAKE(file);
+    if (options->is_private &&
+        !new_file_place(output->file)) /* a shell made it, and left it open */
+        file_close_to_others(output->fd, 0);
+    return output;
+}
+
 struct output *output_create(const char *path, struct error *err)
 {
-    if (!path || text_equal(path, "-"))
-        return output_to_fd(STDOUT_FILENO, "standard output", err);
-    AUTO(new_file) *file = new_file_create(path, err);
-    struct output *output = file ? output_to_fd(new_file_fd(file), path, err) : NULL;
-    if (output)
-        output->file = TAKE(file);
-    return output;
+    return output_create_with(path, &(struct new_file_options){0}, err);
 }
 
 void output_free(struct output *output)
@@ -65,6 +76,11 @@ void output_free(struct output *output)
 bool output_is_terminal(const struct output *output)
 {
     return output->is_terminal;
+}
+
+const struct new_file *output_file(const struct output *output)
+{
+    return output->file;
 }
 
 bool output_failed(const struct output *output)

@@ -7,11 +7,14 @@
 #include "base/buffer.h"
 #include "base/cleanup.h"
 
+struct new_file_options; /* base/new_file.h */
 struct output;
 
 /* NULL or "-" is standard output. A regular file appears at `path` only on output_commit(), whole:
  * until then an existing one is unharmed, and an output that is freed leaves nothing behind. */
 struct output *output_create(const char *path, struct error *err);
+struct output *output_create_with(const char *path, const struct new_file_options *options,
+                                  struct error *err);
 /* Writes straight to a descriptor, which is borrowed. `name` is for messages. */
 struct output *output_to_fd(int fd, const char *name, struct error *err);
 /* Appends to a buffer, which is borrowed. */
@@ -20,6 +23,8 @@ void output_free(struct output *output);
 DEFINE_AUTO(output);
 
 bool output_is_terminal(const struct output *output);
+/* NULL unless it was created at a path. */
+const struct new_file *output_file(const struct output *output);
 
 /* All that is written from here on is gzipped, up to output_commit(). */
 void output_start_gzip(struct output *output);
@@ -42,5 +47,5 @@ bool output_failed(const struct output *output);
 /* Hands what is buffered to the system. */
 bool output_flush(struct output *output, struct error *err);
 
-/* Ends the stream, and puts a file in its place. */
+/* Puts a file in its place. Only a stream that is not gzipped may go on. */
 bool output_commit(struct output *output, struct error *err);

@@ -8,6 +8,7 @@
 #include <sys/vfs.h>
 
 #include "base/cleanup.h"
+#include "base/file_owner.h"
 
 enum { MOST_LINKS = 40, HANDLE = O_PATH | O_CLOEXEC };
 #define SEVERAL_USERS ((uid_t)-1)
@@ -115,10 +116,10 @@ static bool is_open_to(const struct place *place, uid_t user)
 static bool is_strangers_stream(const struct place *place)
 {
     const struct stat *status = &place->status;
-    const char *caller = secure_getenv("SUDO_UID");
+    struct file_owner caller;
     return place->exists && !place->is_a_descriptor && !S_ISREG(status->st_mode) &&
            !S_ISDIR(status->st_mode) && status->st_uid &&
-           (!caller || strtoul(caller, NULL, 10) != status->st_uid) &&
+           (!file_owner_of_sudo(&caller) || caller.uid != status->st_uid) &&
            !(S_ISCHR(status->st_mode) && status->st_mode & S_IWOTH);
 }
 

@@ -7,6 +7,7 @@
 #include "base/quantity.h"
 #include "base/text.h"
 #include "format/load.h"
+#include "profile/destination.h"
 #include "profile/quality.h"
 #include "trace/short_names.h"
 
@@ -229,17 +230,37 @@ bool source_apply(const struct source *source, const struct cli *cli, struct pro
     struct selection selection = source_selection(source);
     bool ok = (source->full_names || profile_shorten_names(profile, err)) &&
               profile_select(profile, &selection, cli->monitor, err) &&
+              destination_check_profile(source->output, profile, err) &&
               (source->lists_missing_files || warn_of_missing_file(profile, cli->monitor, err));
     monitor_finish(cli->monitor);
     return ok;
+}
+
+static bool check_inputs(const struct source *source, const struct file_set *inputs,
+                         struct error *err)
+{
+    return destination_check_inputs(source->output, inputs, err) &&
+           destination_check_inputs(NULL, inputs, err);
+}
+
+bool source_check_input(const struct source *source, const char *path, struct error *err)
+{
+    SCOPED(file_set) inputs = {0};
+    file_set_add(&inputs, path);
+    file_set_add(&inputs, source->search.elf);
+    return check_inputs(source, &inputs, err);
 }
 
 static struct profile *load(const struct source *source, const struct cli *cli,
                             const char *const *paths, size_t count, struct error *err)
 {
     struct read_options options = source_read_options(source, cli);
+    SCOPED(file_set) inputs = {0};
+    options.inputs = &inputs;
     AUTO(profile) *profile = profile_load(paths, count, &options, err);
-    return profile && source_apply(source, cli, profile, err) ? TAKE(profile) : NULL;
+    bool ok =
+        profile && check_inputs(source, &inputs, err) && source_apply(source, cli, profile, err);
+    return ok ? TAKE(profile) : NULL;
 }
 
 struct profile *source_load_path(const struct source *source, const struct cli *cli,

@@ -18,6 +18,7 @@ struct source {
     struct option_words events, processes, threads, focus, ignore, hide;
     struct option_words source_dirs; /* once parsed, the debug folders follow them */
     const char *from, *to;
+    const char *output; /* set by a command that writes a file, so that no input is replaced */
     bool no_inline, no_kernel, no_idle, full_names;
     bool lists_missing_files; /* set by a command that does, so that no warning repeats it */
     uint64_t expansion_limit;
@@ -44,6 +45,7 @@ struct profile *source_load_path(const struct source *source, const struct cli *
 /* The steps of the above, for a command that needs them apart. Results borrow from `source`. */
 struct read_options source_read_options(const struct source *source, const struct cli *cli);
 struct selection source_selection(const struct source *source);
+bool source_check_input(const struct source *source, const char *path, struct error *err);
 bool source_selects(const struct source *source);
 bool source_apply(const struct source *source, const struct cli *cli, struct profile *profile,
                   struct error *err);

@@ -1,7 +1,9 @@
 #include "format/format.h"
 
+#include "base/new_file.h"
 #include "base/numbers.h"
 #include "base/text.h"
+#include "profile/destination.h"
 
 #define FORMAT(name) extern const struct format format_##name;
 #include "formats.inc"
@@ -92,9 +94,15 @@ const struct format *format_for_output(const char *name, const char *path, struc
                               buffer_text(&names)));
 }
 
-struct output *format_create_output(const char *path, struct error *err)
+struct output *format_create_output(const char *path, bool is_private, struct error *err)
 {
-    struct output *out = output_create(path, err);
+    struct file_owner caller;
+    const struct new_file_options options = {
+        .is_private = is_private,
+        .owner = is_private && file_owner_of_sudo(&caller) ? &caller : NULL,
+        .keeps_earlier = destination_keeps_recording,
+    };
+    struct output *out = output_create_with(path, &options, err);
     if (out && path && text_ends_with(path, ".gz"))
         output_start_gzip(out);
     return out;

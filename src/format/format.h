@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "base/file_set.h"
 #include "base/input.h"
 #include "base/monitor.h"
 #include "base/output.h"
@@ -17,6 +18,7 @@ struct read_options {
         *to; /* as in a selection that will follow: what lies outside may be missing */
     uint64_t expansion_limit; /* never 0 by the time a format sees it */
     const struct monitor *monitor;
+    struct file_set *inputs; /* unless NULL, profile_load() adds the files that it is given */
 };
 
 struct write_options {
@@ -44,6 +46,7 @@ struct format {
     const char *name;
     const char *const *endings; /* that imply it in a path, less any .gz; NULL ends them */
     bool binary;                /* never written to a terminal */
+    bool is_private;            /* a recording, which is closed to other users */
     bool whole_names;           /* it holds no shortened names */
     enum match (*recognize)(struct cursor head, const struct read_options *options);
     /* Fills a new profile, which the caller settles. */
@@ -64,8 +67,9 @@ const struct format *format_of_input(struct input *input, const struct read_opti
 /* The format to write: `name`, or else the one that the ending of `path` implies. */
 const struct format *format_for_output(const char *name, const char *path, struct error *err);
 
-/* As output_create(), but what goes to a path that ends in .gz is gzipped. */
-struct output *format_create_output(const char *path, struct error *err);
+/* As output_create(), but a recording that is replaced stays as PATH.old, and what goes to a path
+ * that ends in .gz is gzipped. A private file is for its owner alone: under sudo, the caller. */
+struct output *format_create_output(const char *path, bool is_private, struct error *err);
 
 /* Appends "a, b, c". */
 void format_list_writable(struct buffer *names);

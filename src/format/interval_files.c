@@ -31,12 +31,27 @@ struct input *folder_member_open(const char *path, struct error *err)
     return input_from_fd(fd, path, err);
 }
 
+static const char *path_of(const struct interval_file *file, struct buffer *path)
+{
+    buffer_printf(path, "%s/%s", file->folder, interval_name_of(file->span).text);
+    return buffer_text(path);
+}
+
+/* Those outside the range of time too: they are parts of one recording. */
+static void add_to_inputs(const struct interval_files *files, struct file_set *inputs)
+{
+    for (size_t i = 0; inputs && i < files->list.count; i++) {
+        SCOPED(buffer) path = {0};
+        file_set_add(inputs, path_of(&files->list.items[i], &path));
+        inputs->failed |= path.failed;
+    }
+}
+
 static struct profile *read_file(struct reading *reading, const struct interval_file *file,
                                  struct error *err)
 {
     SCOPED(buffer) path = {0};
-    buffer_printf(&path, "%s/%s", file->folder, interval_name_of(file->span).text);
-    if (path.failed)
+    if (!*path_of(file, &path))
         return as_null(fail_memory(err));
     AUTO(input) *input = folder_member_open(buffer_text(&path), err);
     AUTO(profile) *profile = input ? profile_new(err) : NULL;
@@ -122,6 +137,7 @@ bool interval_files_read(struct interval_files *files, struct merged *whole,
         reading.quiet = *options->monitor;
     reading.quiet.progress = NULL;
     vector_sort(&files->list, compare_starts);
+    add_to_inputs(files, options->inputs);
     if (!add_files(&reading, files, err))
         return false;
     if (reading.unreadable > 1)

@@ -49,6 +49,7 @@ static bool add_other_folder(struct merged *whole, const char *folder,
     if (access(buffer_text(&path), F_OK) != 0)
         return fail(err, "%s: a folder with no .cairn file; name a profile", folder);
     path.size -= strlen(".0");
+    file_set_add(options->inputs, buffer_text(&path));
     return add_file(whole, folder_member_open(buffer_text(&path), err), options, err);
 }
 
@@ -72,6 +73,7 @@ static bool add_listed(struct merged *whole, const char *folder, const struct li
         buffer_printf(&path, "%s/%s", folder, listing->entries[i]->d_name);
         if (path.failed)
             return fail_memory(err);
+        file_set_add(options->inputs, buffer_text(&path));
         if (!add_file(whole, folder_member_open(buffer_text(&path), err), options, err))
             return false;
     }
@@ -115,7 +117,9 @@ struct profile *profile_load(const char *const *paths, size_t count,
 {
     SCOPED(merged) whole = {0};
     SCOPED(interval_files) intervals = {0};
+    file_set_add(options->inputs, options->search.elf);
     for (size_t i = 0; i < count; i++) {
+        file_set_add(options->inputs, paths[i]);
         if (!(path_is_folder(paths[i]) ? add_folder(&whole, &intervals, paths[i], options, err)
                                        : add_file(&whole, input_open(paths[i], err), options, err)))
             return NULL;

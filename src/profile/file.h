@@ -35,6 +35,10 @@ bool profile_file_recognize(struct cursor head);
 enum { INTERVAL_MARK_BYTES = 16 };
 bool profile_file_is_interval(struct cursor head);
 
+/* Whether a file is sure to hold no sample, be it whole or cut. It reads no further than the first.
+ */
+bool profile_file_is_empty(struct input *input);
+
 /* Fills a new profile. A file that is cut gives its whole chunks and a warning; damage is an error.
  * So is a cut before the first sample, whose `system_code` is ENODATA. */
 bool profile_file_read(struct profile *profile, struct input *input, uint64_t expansion_limit,

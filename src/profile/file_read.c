@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/limits.h"
+#include "base/numbers.h"
 #include "profile/deep_stacks.h"
 #include "profile/file.h"
 #include "profile/file_rows.h"
@@ -112,6 +113,26 @@ static bool read_chunks(struct row_reader *rows, struct input *input, uint64_t e
             return fail_expansion(input, expansion_limit, err);
     }
     return check_end(input, err);
+}
+
+bool profile_file_is_empty(struct input *input)
+{
+    const uint64_t largest_empty_bytes = 64 * MIB;
+    AUTO(profile) *profile = profile_new(NULL);
+    if (!profile || !read_file_header(input, NULL))
+        return false;
+    SCOPED(row_reader) rows;
+    row_reader_init(&rows, profile);
+    SCOPED(chunk_reader) chunks = {.input = input};
+    for (uint32_t kind = 0; kind != CHUNK_END;) {
+        enum chunk_status status = read_chunk(&chunks, &rows, &kind);
+        if (status != CHUNK_READ)
+            return status == CHUNK_CUT && input_check(input, NULL);
+        if (profile->failure || samples_any(&profile->samples) ||
+            input_offset(input) + rows.expanded_bytes > largest_empty_bytes)
+            return false;
+    }
+    return check_end(input, NULL);
 }
 
 /* One row of a file can name a stack that shares no frame with any other once it is cut. */

@@ -93,6 +93,14 @@ struct sample samples_get(const struct samples *samples, size_t row)
     };
 }
 
+bool samples_any(const struct samples *samples)
+{
+    for (size_t row = 0; row < samples->rows; row++)
+        if (samples->count[row])
+            return true;
+    return false;
+}
+
 void samples_copy_row(struct samples *samples, size_t to, size_t from)
 {
     samples->time_ns[to] = samples->time_ns[from];

@@ -63,6 +63,9 @@ bool samples_push(struct samples *samples, const struct sample *sample);
 
 struct sample samples_get(const struct samples *samples, size_t row);
 
+/* Whether any row stands for a sample. */
+bool samples_any(const struct samples *samples);
+
 /* For filtering in place: copy the rows to keep downwards, then lower `rows`. */
 void samples_copy_row(struct samples *samples, size_t to, size_t from);
 

@@ -7,9 +7,11 @@
 #include <sys/stat.h>
 
 #include "base/draft.h"
+#include "base/folder_listing.h"
 #include "base/new_file.h"
 #include "base/numbers.h"
-#include "record/recording_file.h"
+#include "base/text.h"
+#include "profile/destination.h"
 
 #define DRAFT_NAME ".cairn-interval.part"
 
@@ -20,11 +22,55 @@ struct interval_folder {
     struct retention retention;
 };
 
+static uid_t owner_of(const struct folder_options *options)
+{
+    return options->owner ? options->owner->uid : geteuid();
+}
+
+/* A folder that is closed to all but its group, as the service's is, was made for that group. */
+static mode_t group_access(int folder_fd)
+{
+    struct stat status;
+    return fstat(folder_fd, &status) == 0 && !(status.st_mode & S_IRWXO) ? status.st_mode & S_IRGRP
+                                                                         : 0;
+}
+
+static bool is_owned_by(uid_t owner, int folder_fd, const char *name)
+{
+    struct stat status;
+    return fstatat(folder_fd, name, &status, AT_SYMLINK_NOFOLLOW) == 0 && status.st_uid == owner;
+}
+
+static bool is_cairns_name(const char *name)
+{
+    return text_ends_with(name, ".cairn") || text_ends_with(name, ".cairn.old") ||
+           text_starts_with(name, ".cairn-") || text_starts_with(name, ".push-");
+}
+
+/* Closes the earlier intervals, and the folder too unless it has another use, as /tmp has. */
+static void close_to_others(int folder_fd, uid_t owner)
+{
+    SCOPED(folder_listing) listing;
+    struct stat status;
+    if (!folder_listing_init(&listing, folder_fd, ".") || fstat(folder_fd, &status) != 0)
+        return;
+    mode_t allowed = group_access(folder_fd);
+    bool stays_open = allowed || status.st_uid != owner || status.st_mode & S_ISVTX;
+    struct interval_span span;
+    for (const struct dirent *entry; (entry = folder_listing_next(&listing));) {
+        stays_open |= !is_cairns_name(entry->d_name);
+        if (interval_name_parse(entry->d_name, &span) &&
+            is_owned_by(owner, folder_fd, entry->d_name))
+            destination_close_recording(folder_fd, entry->d_name, allowed);
+    }
+    if (!stays_open)
+        file_close_to_others(folder_fd, 0);
+}
+
 static int open_locked(const struct folder_options *options, struct error *err)
 {
     const char *path = options->path;
-    bool made;
-    AUTO_FD fd = new_file_open_folder(path, &made, err);
+    AUTO_FD fd = new_file_open_folder(path, options->owner, err);
     if (fd < 0 && errno == ENOTDIR)
         error_set(err, ERROR_FAILURE, "%s is no folder; with --every, give -o a folder", path);
     if (fd < 0)
@@ -35,8 +81,7 @@ static int open_locked(const struct folder_options *options, struct error *err)
                   path);
         return -1;
     }
-    if (made)
-        file_owner_hand_over(options->owner, fd);
+    close_to_others(fd, owner_of(options));
     drafts_clear(fd);
     return fd_take(&fd);
 }
@@ -48,9 +93,8 @@ struct interval_folder *interval_folder_open(const struct folder_options *option
     if (!folder)
         return as_null(fail_memory(err));
     *folder = (struct interval_folder){*options, open_locked(options, err)};
-    folder->retention =
-        (struct retention){options->keep, folder->fd, options->path,
-                           options->owner ? options->owner->uid : geteuid(), options->monitor};
+    folder->retention = (struct retention){options->keep, folder->fd, options->path,
+                                           owner_of(options), options->monitor};
     return folder->fd >= 0 ? TAKE(folder) : NULL;
 }
 
@@ -92,10 +136,13 @@ int interval_folder_draft(struct interval_folder *folder, struct error *err)
         return -1;
     interval_folder_trim(folder, 0);
     unlinkat(folder->fd, DRAFT_NAME, 0); /* which a recorder that was killed may have left */
-    int fd = openat(folder->fd, DRAFT_NAME, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, DEFFILEMODE);
+    int fd = openat(folder->fd, DRAFT_NAME, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
+                    S_IRUSR | S_IWUSR | group_access(folder->fd));
     folder->has_draft = fd >= 0;
     if (fd < 0)
         error_set_errno(err, "cannot write in %s", folder->options.path);
+    else
+        file_owner_hand_over(folder->options.owner, fd);
     return fd;
 }
 

@@ -3,15 +3,15 @@
 #pragma once
 
 #include "base/cleanup.h"
+#include "base/file_owner.h"
 #include "record/retention.h"
 
-struct file_owner; /* record/recording_file.h */
 struct interval_folder;
 
 /* Everything is borrowed. */
 struct folder_options {
     const char *path;
-    const struct file_owner *owner; /* of the folder, if it has to be made; may be NULL */
+    const struct file_owner *owner; /* of the files, and of a folder that is made; may be NULL */
     int64_t every_ns;
     struct keep keep;
     const struct monitor *monitor;

@@ -65,7 +65,8 @@ struct trace *recording_open_trace(struct recording *recording, enum arch arch, 
                                    struct error *err);
 
 /* Call it once sampling has really begun: the file takes its name, and an earlier one becomes
- * PATH.old. `start_ns` is the profile's time 0. */
+ * PATH.old. An earlier one with samples stays until this has one too. `start_ns` is the profile's
+ * time 0. */
 bool recording_start(struct recording *recording, int64_t start_ns, struct error *err);
 
 /* Call it at least five times a second; it is cheap when nothing is due. It names and stores what

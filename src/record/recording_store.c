@@ -1,12 +1,38 @@
 #include "record/recording_store.h"
 
+#include <errno.h>
+
 #include "record/interval_folder.h"
+
+/* The rest of the interval is given up, and the next tries again. */
+static void give_up_file(struct recording_store *store)
+{
+    recording_file_free(TAKE(store->file));
+    store->is_failing = true;
+    if (!store->has_warned)
+        monitor_warn(store->options->monitor,
+                     "%s; each interval tries again, and the samples until then count as lost",
+                     store->failure.message);
+    store->has_warned = true;
+}
+
+/* After `failure` was set. A continuous recording outlasts any once it runs. Before that, it
+ * outlasts a want of space, which may pass, but not a wrong path or permission. */
+static bool carry_on(struct recording_store *store, struct error *err)
+{
+    int code = store->failure.system_code;
+    bool lacks_space = code == ENOSPC || code == EDQUOT || code == EFBIG;
+    if (!store->folder || !(store->is_running || lacks_space))
+        return fail_as(err, &store->failure);
+    give_up_file(store);
+    return true;
+}
 
 static bool create_file(struct recording_store *store, struct error *err)
 {
     const struct recording_options *options = store->options;
     store->file = store->folder
-                      ? recording_file_create_in(store->folder, options->owner, store->profile, err)
+                      ? recording_file_create_in(store->folder, store->profile, err)
                       : recording_file_create(options->path, options->owner, store->profile, err);
     return store->file && recording_file_append(store->file, err);
 }
@@ -21,7 +47,7 @@ bool recording_store_init(struct recording_store *store, const struct recording_
     const struct folder_options folder = {options->path, options->owner, options->every_ns,
                                           options->keep, options->monitor};
     return (!options->every_ns || (store->folder = interval_folder_open(&folder, err))) &&
-           create_file(store, err);
+           (create_file(store, &store->failure) || carry_on(store, err));
 }
 
 void recording_store_fini(struct recording_store *store)
@@ -35,13 +61,18 @@ static bool publish(struct recording_store *store, struct error *err)
 {
     if (!recording_file_publish(store->file, err))
         return false;
+    store->awaits_sample = false;
     store->files++;
     return true;
 }
 
 bool recording_store_start(struct recording_store *store, struct error *err)
 {
-    store->is_running = recording_store_append(store, err) && (!store->file || publish(store, err));
+    store->awaits_sample = store->file && recording_file_displaces_samples(store->file);
+    if (!recording_store_append(store, err))
+        return false;
+    bool is_due = store->file && !store->files && !store->awaits_sample;
+    store->is_running = !is_due || publish(store, &store->failure) || carry_on(store, err);
     return store->is_running;
 }
 
@@ -51,29 +82,15 @@ static void let_file_go(struct recording_store *store)
     recording_file_free(TAKE(store->file));
 }
 
-/* The rest of the interval is given up, and the next tries again. */
-static void give_up_file(struct recording_store *store)
-{
-    recording_file_free(TAKE(store->file));
-    store->is_failing = true;
-    if (!store->has_warned)
-        monitor_warn(store->options->monitor,
-                     "%s; each interval tries again, and the samples until then count as lost",
-                     store->failure.message);
-    store->has_warned = true;
-}
-
 static bool write_by(struct recording_store *store,
                      bool (*write)(struct recording_file *, struct error *), struct error *err)
 {
-    if (!store->folder || !store->is_running)
-        return store->file ? write(store->file, err) : profile_check(store->profile, err);
-    if (!profile_check(store->profile, err))
+    if (!profile_check(store->profile, err) ||
+        (store->file && !write(store->file, &store->failure) && !carry_on(store, err)))
         return false;
-    if (store->file && !write(store->file, &store->failure))
-        give_up_file(store);
-    interval_folder_trim(store->folder, store->file ? recording_file_size(store->file) : 0);
-    return true;
+    if (store->folder && store->is_running)
+        interval_folder_trim(store->folder, store->file ? recording_file_size(store->file) : 0);
+    return !store->awaits_sample || !samples_any(&store->profile->samples) || publish(store, err);
 }
 
 static bool set_samples_aside(struct recording_store *store, struct error *err)
@@ -105,6 +122,11 @@ bool recording_store_close(struct recording_store *store, struct error *err)
         monitor_say(store->options->monitor, "%s can be written again", store->options->path);
         store->is_failing = store->has_warned = false;
     }
+    if (store->awaits_sample)
+        monitor_warn(store->options->monitor,
+                     "this recording has no samples, so %s is still the earlier one; record for "
+                     "longer, or raise -F",
+                     store->options->path);
     let_file_go(store);
     samples_fini(&store->profile->samples);
     store->profile->samples = store->stored;
@@ -134,5 +156,6 @@ bool recording_store_check(const struct recording_store *store, struct error *er
 
 uint64_t recording_store_bytes(const struct recording_store *store)
 {
-    return store->earlier_bytes + (store->file ? recording_file_size(store->file) : 0);
+    return store->earlier_bytes +
+           (store->file && !store->awaits_sample ? recording_file_size(store->file) : 0);
 }

@@ -12,18 +12,20 @@ struct recording_store {
     struct samples stored;       /* of this interval, if somebody will take it */
     uint64_t files, earlier_bytes;
 
-    bool is_running; /* from here on, a file in a folder may fail without ending the recording */
+    bool is_running;
+    bool awaits_sample; /* the file has no name yet, since a recording with samples has that */
     bool is_failing, has_warned;
     struct error failure;
     uint64_t dropped; /* samples that no file has, nor tells of */
 };
 
-/* Both are borrowed. It writes at once, so a full disk shows before a command runs for nothing. */
+/* Both are borrowed. It writes at once, so a full disk shows before a command runs for nothing.
+ * For a folder that is only a warning. */
 bool recording_store_init(struct recording_store *store, const struct recording_options *options,
                           struct profile *profile, struct error *err);
 void recording_store_fini(struct recording_store *store);
 
-/* Gives the first file its name. */
+/* Gives the first file its name; or, where that would displace samples, its first sample will. */
 bool recording_store_start(struct recording_store *store, struct error *err);
 
 /* Writes what is new. With a path, the profile is left without samples. */

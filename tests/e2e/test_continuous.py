@@ -12,8 +12,8 @@ from pathlib import Path
 import pytest
 
 from support.intervals import await_files, continuous, files_of, iso, read_interval
-from support.live import (MAIN, ended_afterwards, finish, has_stored_samples, open_files, proceed,
-                          running, samples_in, wait_until)
+from support.live import (MAIN, ended_afterwards, finish, has_stored_samples, need_namespaces,
+                          open_files, proceed, running, samples_in, wait_until)
 from support.machine import NOBODY, need_root
 from support.program import Cairn, under_sudo
 
@@ -158,7 +158,8 @@ def test_keep_deletes_old_intervals_and_nothing_else(cairn, folder, copied, busy
     assert len(set(folder.rglob("*")) - before) == 1
 
 
-@pytest.mark.parametrize("bound, is_kept", [("10M", True), ("10MB", True), ("10m", False)])
+@pytest.mark.parametrize("bound, is_kept", [("37M", True), ("6MiB", True), ("6MB", True),
+                                            ("10m", False)])
 def test_a_capital_m_is_a_size_and_a_small_one_minutes(cairn, folder, copied, busy, bound, is_kept):
     old = copied[0].rename(folder / OLD.format(0))
     cairn.record("--every", 1, "-d", 0.1, "-o", "out", "-p", busy.pid, "--keep", bound)
@@ -217,6 +218,34 @@ def test_after_a_full_disk_it_goes_on_and_counts_what_it_lost(cairn, busy):
     assert "tries again" not in said and "out can be written again" in said
     info = cairn.json("info", "out")
     assert info["lost"] and f"cairn: {info['samples'] + info['lost']:,} samples" in said
+
+
+def test_a_recorder_that_restarts_on_a_full_disk_goes_on_too(cairn, folder, busy):
+    need_namespaces()
+    (folder / "out").mkdir()
+    record = f"{cairn.path} record --every 0.2 -o out -p {busy.pid}"
+    script = (f"mount -t tmpfs -o size=1M none out && {record} -q -d 0.1 || exit;"
+              f"cat /dev/zero >out/filling 2>&-; exec {record}")
+    with ended_afterwards(subprocess.Popen(["unshare", "--mount", "sh", "-c", script], cwd=folder,
+                                           stderr=subprocess.PIPE, text=True)) as recorder:
+        assert re.search("No space left.*each interval tries again", recorder.stderr.readline())
+        inside = Cairn(Path(f"/proc/{recorder.pid}/root{folder}"))
+        disk = os.open(inside.folder / "out", os.O_RDONLY)  # keeps the files after the recorder
+        tries = set()
+        wait_until(lambda: tries.add(os.stat(disk).st_ctime_ns) or len(tries) > 3)
+        os.unlink("filling", dir_fd=disk)
+        await_files(inside, 2)
+        said = end(recorder)
+    assert "tries again" not in said and "out can be written again" in said
+    info = cairn.json("info", f"/dev/fd/{disk}", pass_fds=[disk])
+    os.close(disk)
+    assert info["lost"] and info["samples"]
+
+
+def test_a_folder_that_cannot_be_written_is_refused_at_once(unprivileged, folder):
+    (folder / "out").mkdir(0o555)
+    line = unprivileged.refusal("record", "--every", 1, "-o", "out", "true", status=125)
+    assert "cannot write in out: Permission denied" in line
 
 
 def test_a_folder_that_is_removed_is_made_again(cairn, folder, busy):
@@ -290,6 +319,9 @@ def test_a_process_that_exits_outside_the_cgroup_is_forgotten(cairn, folder, nam
     (["--keep", "1d"], 2, "add --every"),
     (["--every", 1, "-o", "out", "--keep", 10], 2, "no age or size"),
     (["--every", 1, "-o", "out", "--keep", "0s"], 2, "no age or size"),
+    (["--every", 1, "-o", "out", "--keep", "6M"], 2, "write 6MiB for a size, or 180d for months"),
+    (["--every", 1, "-o", "out", "--keep", "36M"], 2, "36MiB for a size, or 1080d"),
+    (["--every", 1, "-o", "out", "--keep", "1.5M"], 2, "1.5MiB for a size, or 45d"),
     (["--every", 1, "-o", os.devnull], 1, "is no folder"),
 ])
 def test_wrong_calls(cairn, options, status, words):

@@ -74,6 +74,17 @@ def test_calls_print_nothing_and_leave_nothing(check, folder, case):
     assert not list(folder.iterdir())
 
 
+def test_an_export_spares_its_input_and_keeps_an_earlier_recording(check, cairn, folder):
+    cairn.run("export", "-o", "in.cairn", "-", input="main 1\n")
+    before = (folder / "in.cairn").read_bytes()
+    (folder / "link").symlink_to("in.cairn")
+    assert output_of(check, "replacing", "in.cairn", "link", "out", cwd=folder, umask=0) == ""
+    assert (folder / "in.cairn").read_bytes() == before
+    for name in "out", "out.old":
+        assert cairn.stacks(name) == {("main",): 1}
+        assert (folder / name).stat().st_mode & 0o777 == 0o600
+
+
 def test_a_command_and_a_process_are_recorded(check, shares):
     need_recording()
     assert output_of(check, "recording", shares, 20000) == ""

@@ -224,7 +224,7 @@ static bool write_page(const struct comparison *comparison, const struct cli *cl
     struct html_diff page = {comparison->profiles[BEFORE], comparison->profiles[AFTER],
                              cli->operands[BEFORE], cli->operands[AFTER]};
     struct write_options options = {.title = request->title, .monitor = cli->monitor};
-    AUTO(output) *out = format_create_output(request->page, err);
+    AUTO(output) *out = format_create_output(request->page, false, err);
     return out && html_write_diff(&page, out, &options, err) && output_commit(out, err);
 }
 
@@ -271,6 +271,7 @@ static bool run(struct cli *cli, struct error *err)
         return false;
     if (text_equal(cli->operands[BEFORE], "-") && text_equal(cli->operands[AFTER], "-"))
         return fail_usage(err, "standard input can be only one of OLD and NEW; name a file");
+    source.output = request.page;
     return compare(&request, &source, cli, err);
 }
 

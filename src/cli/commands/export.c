@@ -34,6 +34,7 @@ static bool parse(struct request *request, struct source *source, struct cli *cl
         return false;
     if (!request->format && (!request->path || text_equal(request->path, "-")))
         request->format = "folded";
+    source->output = request->path;
     write->has_range = range.end != 0;
     write->range_start = range.start;
     write->range_end = range.end;
@@ -50,7 +51,7 @@ static bool convert_one(const struct request *request, const struct source *sour
     struct read_options options = source_read_options(source, cli);
     AUTO(input) *input = input_open(cli->operands[0], err);
     const struct format *found = input ? format_of_input(input, &options, err) : NULL;
-    if (!found)
+    if (!found || !source_check_input(source, cli->operands[0], err))
         return false;
     if (found == format)
         return format->stream(input, out, &options, err);
@@ -99,7 +100,7 @@ static bool run(struct cli *cli, struct error *err)
     const struct format *format = format_for_output(request.format, request.path, err);
     if (!format || !check_options(&request.options, format, err))
         return false;
-    AUTO(output) *out = format_create_output(request.path, err);
+    AUTO(output) *out = format_create_output(request.path, format->is_private, err);
     if (!out)
         return false;
     if (format->binary && output_is_terminal(out))

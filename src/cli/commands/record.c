@@ -5,6 +5,7 @@
 #include "cli/record/launch.h"
 #include "cli/record/progress.h"
 #include "cli/record/push.h"
+#include "profile/destination.h"
 
 struct destination {
     const char *path; /* NULL once complete, if the intervals are only pushed */
@@ -13,12 +14,20 @@ struct destination {
     bool quiet;
 };
 
+/* Up to this many, an M may well be meant as months. */
+enum { MOST_MONTHS = 36, DAYS_PER_MONTH = 30 };
+
 /* A bare number could be either. A small m is minutes, and a capital is mebibytes. */
 static bool option_keep(const char *text, void *target, struct error *err)
 {
     struct keep *keep = target;
     bool has_unit = text[strspn(text, "0123456789.")];
     bool is_age = !text_ends_with(text, "M") && quantity_parse_duration(text, &keep->age_ns);
+    uint64_t bytes;
+    if (text_ends_with(text, "M") && quantity_parse_size(text, &bytes) && bytes &&
+        bytes <= MOST_MONTHS * MIB)
+        return fail_usage(err, "'%s' is ambiguous; write %siB for a size, or %gd for months", text,
+                          text, (double)bytes / MIB * DAYS_PER_MONTH);
     if (has_unit &&
         (is_age ? keep->age_ns > 0 : quantity_parse_size(text, &keep->bytes) && keep->bytes > 0))
         return true;
@@ -38,6 +47,17 @@ static bool complete_destination(struct destination *to, bool pushes, struct err
         return fail_usage(err, "--every: the interval is too short; give at least 0.1 seconds");
     to->path = to->path || pushes ? to->path : DEFAULT_PROFILE;
     return true;
+}
+
+static bool check_inputs(const struct destination *to, const struct record_request *request,
+                         struct error *err)
+{
+    SCOPED(file_set) inputs = {0};
+    file_set_add(&inputs, request->search.elf);
+    file_set_add(&inputs, request->command ? "-" : NULL);
+    if (request->command && strchr(request->command[0], '/'))
+        file_set_add(&inputs, request->command[0]);
+    return to->every_ns || destination_check_inputs(to->path, &inputs, err);
 }
 
 /* A source's failure is the one to tell, and what it got until then is kept. */
@@ -99,7 +119,7 @@ static bool run(struct cli *cli, struct error *err)
         return false;
     SCOPED(launch) launch = {0};
     bool ok = launch_init(&launch, &request, to.path && text_equal(to.path, "-"), err) &&
-              record(&launch, cli, &to, &push, err);
+              check_inputs(&to, &request, err) && record(&launch, cli, &to, &push, err);
     return launch_conclude(&launch, cli, ok ? NULL : err, to.quiet);
 }
 

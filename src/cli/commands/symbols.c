@@ -27,7 +27,8 @@ static bool run(struct cli *cli, struct error *err)
     struct symbols_request request = {0};
     bool at = false;
     SCOPED(search_options) search = {0};
-    if (!parse(&request, &at, &search, cli, err))
+    if (!parse(&request, &at, &search, cli, err) ||
+        !source_check_input(&(struct source){.search = search}, cli->operands[0], err))
         return false;
     AUTO(debug_server) *server = debug_server_new(cli->monitor);
     struct binary_options options = {search_options_result(&search), cli->monitor, server};

@@ -78,10 +78,10 @@ static bool reserve_path(struct buffer *path, struct error *err)
     return fd >= 0 || fail_errno(err, "cannot create a page in %s", folder);
 }
 
-static bool write_page(const struct profile *profile, const char *path,
+static bool write_page(const struct profile *profile, const char *path, bool is_private,
                        const struct write_options *options, struct error *err)
 {
-    AUTO(output) *out = format_create_output(path, err);
+    AUTO(output) *out = format_create_output(path, is_private, err);
     return out && html_write(profile, out, options, err) && output_commit(out, err);
 }
 
@@ -92,7 +92,7 @@ static bool show(struct cli *cli, const struct profile *profile,
     if (!reserve_path(&reserved, err))
         return false;
     const char *path = buffer_text(&reserved);
-    if (!write_page(profile, path, options, err)) {
+    if (!write_page(profile, path, true, options, err)) {
         unlink(path);
         return false;
     }
@@ -124,6 +124,7 @@ static bool run(struct cli *cli, struct error *err)
     };
     if (!source_parse(&source, cli, options, err))
         return false;
+    source.output = request.path;
     write->search = source_text_search(&source);
     AUTO(profile) *profile = source_load(&source, cli, 0, err);
     if (!profile)
@@ -131,7 +132,7 @@ static bool run(struct cli *cli, struct error *err)
     if (!write->title && !profile_property(profile, PROPERTY_FACT, FACT_TARGET) &&
         cli->operand_count == 1 && !text_equal(cli->operands[0], "-"))
         write->title = text_base_name(cli->operands[0]);
-    return request.path ? write_page(profile, request.path, write, err)
+    return request.path ? write_page(profile, request.path, false, write, err)
                         : show(cli, profile, write, err);
 }
 

@@ -160,7 +160,7 @@ void progress_summarize(struct console *console, const struct recording *recordi
     if (line.size)
         say_clauses(console, buffer_text(&line));
     explain_shortfall(console, recording);
-    if (!path)
+    if (!path || !totals->files)
         return;
     buffer_clear(&line);
     if (totals->files > 1)

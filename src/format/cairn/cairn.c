@@ -29,6 +29,7 @@ const struct format format_cairn = {
     .name = "cairn",
     .endings = (const char *const[]){".cairn", NULL},
     .binary = true,
+    .is_private = true,
     .whole_names = true,
     .recognize = recognize,
     .read = read_cairn,

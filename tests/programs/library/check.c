@@ -190,6 +190,20 @@ static void addresses(char **arguments)
     cairn_profile_free(profile);
 }
 
+/* From the recording at the first path to a link to it, and twice to the third path. */
+static void replacing(char **arguments)
+{
+    struct cairn_profile *opened = cairn_open(context, arguments[0], NULL);
+    struct cairn_profile *selected = cairn_select(context, opened, NULL);
+    assert(selected && !cairn_export(context, opened, "svg", arguments[0]));
+    cairn_profile_free(opened);
+    assert(!cairn_export(context, selected, "cairn", arguments[1]));
+    assert(strstr(cairn_error_message(context), "is an input"));
+    for (int turn = 0; turn < 2; turn++)
+        assert(cairn_export(context, selected, "cairn", arguments[2]));
+    cairn_profile_free(selected);
+}
+
 static void errors(char **arguments)
 {
     assert(!cairn_open(context, arguments[0], NULL));
@@ -320,8 +334,9 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(char **arguments);
-    } CASES[] = {{"graphs", graphs}, {"roots", roots},           {"addresses", addresses},
-                 {"errors", errors}, {"cancelling", cancelling}, {"recording", recording}};
+    } CASES[] = {{"graphs", graphs},      {"roots", roots},           {"addresses", addresses},
+                 {"errors", errors},      {"cancelling", cancelling}, {"recording", recording},
+                 {"replacing", replacing}};
     sem_init(&started, 0, 0);
     sem_init(&cancelled, 0, 0);
     struct cairn_context_options options = {sizeof options, on_progress, on_warning, &warnings};

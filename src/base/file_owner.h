@@ -1,0 +1,20 @@
+/* Whose a written file is, and who else may read it. */
+#pragma once
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+struct file_owner {
+    uid_t uid;
+    gid_t gid;
+};
+
+/* False unless this is root, and sudo names who called it. */
+bool file_owner_of_sudo(struct file_owner *caller);
+
+/* Does nothing for NULL, nor where files have no owners, as on FAT. */
+void file_owner_hand_over(const struct file_owner *owner, int fd);
+
+/* Takes from a regular file or a folder what its group and others may do, but for `allowed`. Only
+ * its owner and root can. */
+void file_close_to_others(int fd, mode_t allowed);
