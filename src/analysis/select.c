@@ -7,6 +7,7 @@
 #include "base/kernel_tasks.h"
 #include "base/numbers.h"
 #include "base/text.h"
+#include "profile/event_name.h"
 
 /* A selection in terms of one profile's ids. An array that is NULL was not asked for. */
 struct filter {
@@ -79,6 +80,34 @@ static bool mark_rows(const struct profile *profile, const char *word, row_test 
     return any;
 }
 
+/* "cpu-clock" finds "cpu-clock:u", unless the profile has several spellings of it. */
+static bool mark_only_spelling(const struct profile *profile, const char *word, bool *marks)
+{
+    size_t found = 0, count = 0;
+    for (size_t id = 0; id < profile->events.count; id++) {
+        SCOPED(buffer) measure = {0};
+        event_name_measure(profile_text(profile, profile->events.items[id].name), &measure);
+        if (text_equal(buffer_text(&measure), word)) {
+            found = id;
+            count++;
+        }
+    }
+    marks[found] |= count == 1;
+    return count == 1;
+}
+
+static bool mark_events(const struct profile *profile, const char *word, bool *marks)
+{
+    return mark_rows(profile, word, is_event, marks, profile->events.count) ||
+           mark_only_spelling(profile, word, marks);
+}
+
+bool profile_has_event(const struct profile *profile, const char *pattern)
+{
+    AUTO_FREE bool *marks = array_new(profile->events.count, sizeof *marks);
+    return marks && mark_events(profile, pattern, marks);
+}
+
 static bool refuse_event(const struct profile *profile, const char *word, struct error *err)
 {
     SCOPED(buffer) names = {0};
@@ -113,7 +142,7 @@ static bool choose_events(struct filter *filter, struct word_list list, struct e
     if (!(filter->events = array_new(profile->events.count, sizeof(bool))))
         return fail_memory(err);
     for (size_t i = 0; i < list.count; i++)
-        if (!mark_rows(profile, list.words[i], is_event, filter->events, profile->events.count))
+        if (!mark_events(profile, list.words[i], filter->events))
             return refuse_event(profile, list.words[i], err);
     return check_units(profile, filter->events, err);
 }

@@ -5,22 +5,36 @@
 
 #include "base/text.h"
 #include "cli/console.h"
+#include "profile/events.h"
 #include "profile/in_use.h"
 
-enum { TERMINAL_ROWS = 30, NARROWEST_NAME = 12 };
+enum { TERMINAL_ROWS = 30, NARROWEST_NAME = 12, MOST_UNSHOWN_NAMES = 8 };
 
 struct overview {
     struct cost whole;
     uint64_t cut, lost;
+    struct cost *unshown; /* by event */
 };
 
-static struct overview overview_of(const struct profile *profile)
+static void overview_fini(struct overview *overview)
 {
-    struct overview overview = {0};
+    free(overview->unshown);
+}
+
+/* When memory runs out, `out` fails. */
+static struct overview overview_of(const struct profile *profile, struct output *out)
+{
+    struct overview overview = {.unshown = array_new(profile->events.count, sizeof(struct cost))};
+    if (!overview.unshown) {
+        output_buffer(out, &(struct buffer){.failed = true});
+        return overview;
+    }
     const struct samples *samples = &profile->samples;
     for (size_t row = 0; row < samples->rows; row++) {
-        if (!profile_shows_sample(profile, row))
+        if (!profile_shows_sample(profile, row)) {
+            cost_add(&overview.unshown[samples->event[row]], sample_cost(samples, row));
             continue;
+        }
         enum walk_end end = samples->status[row].end;
         cost_add(&overview.whole, sample_cost(samples, row));
         overview.cut += end == WALK_TRUNCATED || end == WALK_BROKEN ? samples->count[row] : 0;
@@ -39,20 +53,46 @@ static const char *text_for(struct output *out, struct buffer *buffer)
     return text;
 }
 
-struct buffer *figures_spell_events(const struct profile *profile, struct buffer *names)
+/* pprof's "samples" beside "cpu" is only the number of the samples that are shown. */
+static bool is_shown_count(const struct profile *profile, size_t id, struct cost cost,
+                           struct cost whole)
 {
-    for (size_t id = 0; id < profile->events.count; id++)
-        if (profile->events.items[id].shown)
-            buffer_printf(names, "%s%s", names->size ? " + " : "",
-                          profile_text(profile, profile->events.items[id].name));
-    return names;
+    return text_ends_with(profile_text(profile, profile->events.items[id].name), "samples") &&
+           cost.count == whole.count && (uint64_t)cost.weight == whole.count;
+}
+
+/* The name of an event that has samples and is not shown; otherwise NULL. */
+static const char *unshown_name(const struct profile *profile, const struct overview *overview,
+                                size_t id)
+{
+    struct cost cost = overview->unshown ? overview->unshown[id] : (struct cost){0};
+    return cost_is_some(cost) && !is_shown_count(profile, id, cost, overview->whole)
+               ? profile_text(profile, profile->events.items[id].name)
+               : NULL;
+}
+
+static void print_unshown(struct output *out, const struct profile *profile,
+                          const struct overview *overview)
+{
+    size_t count = 0;
+    for (size_t id = 0; id < profile->events.count; id++) {
+        const char *name = unshown_name(profile, overview, id);
+        if (!name || count++ >= MOST_UNSHOWN_NAMES)
+            continue;
+        output_text(out, count == 1 ? "; not shown: " : ", ");
+        output_safe_text(out, name);
+    }
+    if (count > MOST_UNSHOWN_NAMES)
+        output_printf(out, " and %zu more", count - MOST_UNSHOWN_NAMES);
+    if (count)
+        output_text(out, " (see --event)");
 }
 
 void figures_print_heading(struct output *out, const struct profile *profile)
 {
-    struct overview overview = overview_of(profile);
+    SCOPED(overview) overview = overview_of(profile, out);
     SCOPED(buffer) events = {0};
-    output_safe_text(out, text_for(out, figures_spell_events(profile, &events)));
+    output_safe_text(out, text_for(out, events_spell_shown(profile, &events)));
     output_printf(out, ": %s in %s sample%s", figures_weight(profile, overview.whole.weight).text,
                   quantity_count((int64_t)overview.whole.count).text,
                   overview.whole.count == 1 ? "" : "s");
@@ -61,18 +101,30 @@ void figures_print_heading(struct output *out, const struct profile *profile)
     if (overview.cut)
         output_printf(out, "; %s of stacks cut short",
                       quantity_share((double)overview.cut, (double)overview.whole.count).text);
+    print_unshown(out, profile, &overview);
     output_char(out, '\n');
 }
 
 void figures_json_heading(struct json *json, const struct profile *profile)
 {
-    figures_json_whole(json, profile, overview_of(profile).whole);
+    SCOPED(overview) overview = overview_of(profile, json->out);
+    figures_json_whole(json, profile, overview.whole);
+    size_t count = 0;
+    for (size_t id = 0; id < profile->events.count; id++) {
+        const char *name = unshown_name(profile, &overview, id);
+        if (name && !count++)
+            json_array(json, "not_shown");
+        if (name)
+            json_string(json, NULL, name);
+    }
+    if (count)
+        json_end_array(json);
 }
 
 void figures_json_whole(struct json *json, const struct profile *profile, struct cost whole)
 {
     SCOPED(buffer) events = {0};
-    json_string(json, "event", text_for(json->out, figures_spell_events(profile, &events)));
+    json_string(json, "event", text_for(json->out, events_spell_shown(profile, &events)));
     json_string(json, "unit", profile_text(profile, profile_shown_event(profile)->unit));
     json_int(json, "samples", (int64_t)whole.count);
     figures_json_weight(json, "weight", profile, whole.weight);

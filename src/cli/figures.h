@@ -7,16 +7,15 @@
 #include "cli/table.h"
 #include "profile/quality.h"
 
-/* "cpu-clock: 4.52 s in 4,512 samples", and what was lost or cut short. Ends its line. */
+/* "cpu-clock: 4.52 s in 4,512 samples", what was lost or cut short, and the events that are not
+ * shown. Ends its line. */
 void figures_print_heading(struct output *out, const struct profile *profile);
 
-/* The members "event", "unit", "samples" and "weight" of all the shown samples. */
+/* The members "event", "unit", "samples" and "weight" of all the shown samples, and "not_shown"
+ * if other events have samples. */
 void figures_json_heading(struct json *json, const struct profile *profile);
 /* The same for samples that were added up elsewhere. */
 void figures_json_whole(struct json *json, const struct profile *profile, struct cost whole);
-
-/* Spells such as "cpu-clock + waiting" into an empty buffer, and gives that back. */
-struct buffer *figures_spell_events(const struct profile *profile, struct buffer *names);
 
 /* A weight of the shown events. */
 struct quantity figures_weight(const struct profile *profile, int64_t weight);

@@ -194,6 +194,8 @@ struct read_options source_read_options(const struct source *source, const struc
         .no_inline = source->no_inline,
         .from = source->from,
         .to = source->to,
+        .events = source->events.list.items,
+        .event_count = source->events.list.count,
         .expansion_limit =
             source->expansion_limit ? source->expansion_limit : DEFAULT_EXPANSION_BYTES,
         .monitor = cli->monitor,

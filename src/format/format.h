@@ -16,6 +16,8 @@ struct read_options {
     bool no_inline; /* the caller wants symbols only, so debug information need not be read */
     const char *from,
         *to; /* as in a selection that will follow: what lies outside may be missing */
+    const char *const *events; /* the patterns of that selection, if it chooses events */
+    size_t event_count;
     uint64_t expansion_limit; /* never 0 by the time a format sees it */
     const struct monitor *monitor;
     struct file_set *inputs; /* unless NULL, profile_load() adds the files that it is given */

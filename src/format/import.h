@@ -8,9 +8,6 @@
 /* Of a stack with its inlined frames spelled out. Real ones stay far below it. */
 enum { MOST_SPELLED_FRAMES = 16 * LIMIT_FRAMES };
 
-/* The key of the note which says that the numbers of samples are a guess. */
-#define NOTE_SAMPLE_COUNTS "sample_counts"
-
 /* Paths that stand for code of a kind, where no module is known. */
 #define PATH_OF_KERNEL "[kernel]"
 #define PATH_OF_JIT "[jit]"

@@ -66,10 +66,12 @@ static struct profile *read_file(struct reading *reading, const struct interval_
 static bool add_file(struct reading *reading, const struct interval_file *file, struct error *err)
 {
     struct error why = {0};
-    struct profile *part = read_file(reading, file, &why);
+    AUTO(profile) *part = read_file(reading, file, &why);
     reading->read += part != NULL;
     if (part)
-        return merged_take(reading->whole, part, err);
+        return (reading->options->event_count ||
+                merged_check_input(reading->whole, part, file->folder, err)) &&
+               merged_take(reading->whole, TAKE(part), err);
     if (why.kind != ERROR_FAILURE) {
         if (err)
             *err = why;

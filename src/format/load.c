@@ -5,10 +5,31 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "analysis/select.h"
 #include "base/limits.h"
 #include "base/text.h"
 #include "format/interval_files.h"
+#include "profile/events.h"
 #include "trace/naming.h"
+
+/* A pattern such as cpu_atom/cycles/P asks for one kind of core. */
+static bool chooses_pmu(const struct read_options *options)
+{
+    for (size_t i = 0; i < options->event_count; i++)
+        if (strchr(options->events[i], '/'))
+            return true;
+    return false;
+}
+
+static bool settle(struct profile *profile, const struct read_options *options, struct error *err)
+{
+    if (!chooses_pmu(options))
+        events_join_core_kinds(profile);
+    if (!profile_check(profile, err))
+        return false;
+    events_show_sampled(profile);
+    return profile_settle(profile, err);
+}
 
 struct profile *profile_load_input(struct input *input, const struct read_options *options,
                                    struct error *err)
@@ -18,10 +39,18 @@ struct profile *profile_load_input(struct input *input, const struct read_option
         filled.expansion_limit = DEFAULT_EXPANSION_BYTES;
     const struct format *format = format_of_input(input, &filled, err);
     AUTO(profile) *profile = format ? profile_new(err) : NULL;
-    if (!profile || !format->read(profile, input, &filled, err) || !profile_settle(profile, err) ||
+    if (!profile || !format->read(profile, input, &filled, err) || !settle(profile, options, err) ||
         !profile_name_again(profile, &options->search, options->monitor, err))
         return NULL;
     return TAKE(profile);
+}
+
+static bool has_chosen_event(const struct profile *part, const struct read_options *options)
+{
+    for (size_t i = 0; i < options->event_count; i++)
+        if (profile_has_event(part, options->events[i]))
+            return true;
+    return false;
 }
 
 /* Takes over `opened`, which is NULL after a failure. */
@@ -29,8 +58,17 @@ static bool add_file(struct merged *whole, struct input *opened, const struct re
                      struct error *err)
 {
     AUTO(input) *input = opened;
-    struct profile *part = input ? profile_load_input(input, options, err) : NULL;
-    return part && merged_take(whole, part, err);
+    AUTO(profile) *part = input ? profile_load_input(input, options, err) : NULL;
+    if (!part ||
+        (!options->event_count && !merged_check_input(whole, part, input_name(input), err)))
+        return false;
+    if (options->event_count && whole->profile) {
+        bool has_event = has_chosen_event(part, options);
+        if (has_event != has_chosen_event(whole->profile, options))
+            monitor_warn(options->monitor, "--event leaves out %s%s, for want of such an event",
+                         has_event ? "all that comes before " : "", input_name(input));
+    }
+    return merged_take(whole, TAKE(part), err);
 }
 
 static int is_profile_entry(const struct dirent *entry)
@@ -129,5 +167,5 @@ struct profile *profile_load(const char *const *paths, size_t count,
         (!interval_files_read(&intervals, &whole, options, err) ||
          !profile_name_again(whole.profile, &options->search, options->monitor, err)))
         return NULL;
-    return profile_settle(merged_profile(&whole), err) ? TAKE(whole.profile) : NULL;
+    return settle(merged_profile(&whole), options, err) ? TAKE(whole.profile) : NULL;
 }

@@ -4,7 +4,6 @@
 
 #include "base/numbers.h"
 #include "base/text.h"
-#include "format/import.h"
 
 enum { MOST_EVENTS = 256 };
 

@@ -1,6 +1,8 @@
 #include "profile/merge.h"
 
+#include "base/text.h"
 #include "profile/align.h"
+#include "profile/events.h"
 
 /* Each array takes an id of `from` to its id in `into`, and holds 0 until that row is needed. */
 struct merger {
@@ -75,7 +77,7 @@ static bool merger_prepare(struct merger *merger)
            (merger->stacks = array_new(from->stacks.count, sizeof(stack_id))) &&
            (merger->processes = array_new(from->processes.count, sizeof(process_id))) &&
            (merger->threads = array_new(from->threads.count, sizeof(thread_id))) &&
-           (merger->events = array_new(from->events.count, sizeof(event_id)));
+           (merger->events = events_pair(merger->into, from));
 }
 
 static string_id merge_string(struct merger *merger, string_id id)
@@ -221,26 +223,38 @@ static thread_id merge_thread(struct merger *merger, thread_id id)
     return merger->threads[id];
 }
 
-/* The first profile that has events decides which are shown. */
+static void merge_event(struct merger *merger, size_t id)
+{
+    struct profile *into = merger->into;
+    const struct event *event = &merger->from->events.items[id];
+    struct event key = {merge_string(merger, event->name), merge_string(merger, event->unit)};
+    if (merger->events[id] == NO_EVENT)
+        merger->events[id] = profile_intern_event(into, key);
+    if (into->failure)
+        return;
+    profile_rescale_event(into, merger->events[id], event->scale);
+    struct event *merged = &into->events.items[merger->events[id]];
+    int64_t factor = (int64_t)(merged->scale / event->scale);
+    merged->counted = add_saturating(merged->counted, multiply_saturating(event->counted, factor));
+    if (!merged->period)
+        merged->period = multiply_saturating(event->period, factor);
+}
+
+/* The first profile that has samples decides which are shown. */
 static void merge_events(struct merger *merger)
 {
     struct profile *into = merger->into;
-    bool first = !into->events.count;
-    for (size_t id = 0; id < merger->from->events.count && !into->failure; id++) {
-        const struct event *event = &merger->from->events.items[id];
-        struct event key = {.name = merge_string(merger, event->name),
-                            .unit = merge_string(merger, event->unit),
-                            .shown = first && event->shown};
-        merger->events[id] = profile_intern_event(into, key);
-        if (into->failure)
-            return;
-        profile_rescale_event(into, merger->events[id], event->scale);
+    const struct profile *from = merger->from;
+    bool decides = !into->events.count || (!into->samples.rows && from->samples.rows);
+    for (size_t id = 0; decides && id < into->events.count; id++)
+        into->events.items[id].shown = false;
+    for (size_t id = 0; id < from->events.count && !into->failure; id++)
+        merge_event(merger, id);
+    for (size_t id = 0; id < from->events.count && !into->failure; id++) {
         struct event *merged = &into->events.items[merger->events[id]];
-        int64_t factor = (int64_t)(merged->scale / event->scale);
-        merged->counted =
-            add_saturating(merged->counted, multiply_saturating(event->counted, factor));
-        if (!merged->period)
-            merged->period = multiply_saturating(event->period, factor);
+        merged->shown |= decides && from->events.items[id].shown;
+        if (merged->name != merge_string(merger, from->events.items[id].name))
+            events_generalize_name(into, merger->events[id]);
     }
 }
 
@@ -307,6 +321,31 @@ void merged_fini(struct merged *merged)
 {
     forget_tasks(merged);
     profile_free(merged->profile);
+    buffer_fini(&merged->first_input);
+}
+
+bool merged_check_input(struct merged *merged, const struct profile *part, const char *input,
+                        struct error *err)
+{
+    const struct profile *whole = merged->profile;
+    if (!part->samples.rows)
+        return true;
+    if (!merged->first_input.size)
+        buffer_put_text(&merged->first_input, input);
+    const char *first = buffer_text(&merged->first_input);
+    if (merged->first_input.failed)
+        return fail_memory(err);
+    if (!whole || text_equal(first, input))
+        return true;
+    AUTO_FREE event_id *pairs = events_pair(whole, part);
+    if (!pairs)
+        return fail_memory(err);
+    for (size_t id = 0; id < part->events.count; id++)
+        if (pairs[id] != NO_EVENT && whole->events.items[pairs[id]].shown)
+            return true;
+    return events_refuse(whole, first, part, input,
+                         "which cannot be added; read them one at a time, or choose with --event",
+                         err);
 }
 
 bool merged_take(struct merged *merged, struct profile *part, struct error *err)

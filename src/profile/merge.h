@@ -1,6 +1,7 @@
 /* Puts profiles together. */
 #pragma once
 
+#include "base/buffer.h"
 #include "profile/profile.h"
 
 /* What many profiles are merged into, each at a cost that follows its size. All zeros is none. */
@@ -8,12 +9,19 @@ struct merged {
     struct profile *profile;              /* its times are right after merged_profile() */
     int64_t lead_ns;                      /* see align_times() */
     struct hash_index processes, threads; /* of its first rows */
+    struct buffer first_input;            /* the name of the first that had samples */
 };
 
 void merged_fini(struct merged *merged);
 
+/* Refuses a part whose samples would all be left out of the shown events. `input` is the file or
+ * folder that it comes from; the parts of one folder always pass. */
+bool merged_check_input(struct merged *merged, const struct profile *part, const char *input,
+                        struct error *err);
+
 /* Takes over `part`, and adds its samples and what they reach. Times are aligned by the wall clock.
- * Processes and threads that agree in id, name and start are the same ones. */
+ * Processes and threads that agree in id, name and start are the same ones, and so are the
+ * spellings of an event: see events_pair(). */
 bool merged_take(struct merged *merged, struct profile *part, struct error *err);
 
 /* What has been merged so far, borrowed; NULL if that is nothing. */

@@ -137,6 +137,9 @@ enum property_kind {
 #define FACT_METHOD "method"
 #define FACT_METHOD_REASON "method_reason"
 
+/* The key of the note which says that the numbers of samples are a guess. */
+#define NOTE_SAMPLE_COUNTS "sample_counts"
+
 struct property {
     string_id key, value;
     uint8_t kind; /* enum property_kind */

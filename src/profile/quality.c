@@ -2,7 +2,6 @@
 
 #include "base/numbers.h"
 #include "base/quantity.h"
-#include "base/text.h"
 
 void walk_counts_add(struct walk_counts *counts, const struct samples *samples, size_t row)
 {
@@ -87,10 +86,8 @@ static void count_samples(struct quality *quality, struct stack_facts *facts,
                           const struct profile *profile)
 {
     const struct samples *samples = &profile->samples;
-    const char *format = profile_property(profile, PROPERTY_FACT, FACT_FORMAT);
-    bool events_overlap = format && text_equal(format, "pprof");
     for (size_t row = 0; row < samples->rows; row++) {
-        if (events_overlap && !profile_shows_sample(profile, row))
+        if (!profile_shows_sample(profile, row))
             continue;
         struct stack_facts *stack = &facts[samples->stack[row]];
         process_id id = profile->threads.items[samples->thread[row]].process;

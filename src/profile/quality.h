@@ -1,5 +1,4 @@
-/* How well a profile was recorded. These figures count the samples of every event, but of a pprof
- * file's only the shown ones: its sample types are measures of the same samples. */
+/* How well a profile was recorded. These figures count the samples of the shown events. */
 #pragma once
 
 #include "base/buffer.h"

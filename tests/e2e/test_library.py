@@ -106,6 +106,12 @@ def test_the_example_with_its_own_data(examples, folder):
                                                      ["1", "0.001", "0.001", "b"]]
 
 
+def test_the_library_joins_the_kinds_of_core(examples, folder):
+    text = script_of([Sample(("main", "a"))] * 3).replace("cpu-clock", "cpu_core/cycles/P")
+    (folder / "in").write_text(text.replace("cpu_core", "cpu_atom", 1))
+    assert output_of(examples / "spans", folder / "in").splitlines()[-1].split()[0] == "3"
+
+
 def test_the_example_with_its_own_stacks(examples, cairn, folder):
     output_of(examples / "own_stacks", folder / "out.pb.gz")
     report = cairn.json("report", "out.pb.gz")

@@ -21,6 +21,7 @@ PID = 77
 DWARF = Event(fields=pd.USUAL | pd.CALLCHAIN | pd.REGS | pd.STACK | pd.DATA_SRC)
 LARGE_COPY = 40000  # Cairn comes back for such a one, and reads a smaller one in passing
 TEXT = 0xFFFFFFFF81000000
+HYBRID = {"cpu_core/cycles:ppp/": "cycles", "cpu_core/cycles:Pu/": "cycles:u"}
 
 
 @pytest.fixture(scope="module")
@@ -56,10 +57,11 @@ def piped_stacks(cairn, data):
 @each_corpus_file("perf-data/*")
 def test_each_event_of_a_corpus_file_has_perfs_samples_and_weight(cairn, entry):
     found = re.findall(r"; (\S+): n=(\d+) period_sum=(\d+)", entry.expected)
-    expected = {name: (int(count), int(weight)) for name, count, weight in found}
+    expected = {HYBRID.get(name, name): (int(count), int(weight)) for name, count, weight in found}
     info = cairn.json("info", entry.path)
     assert totals(info) == expected
-    assert info["samples"] == entry.figures("samples")[0]
+    assert sum(event["samples"] for event in info["events"]) == entry.figures("samples")[0]
+    assert [event["samples"] for event in info["events"] if event["default"]] == [info["samples"]]
     piped = cairn.json("info", "-", input=gzip.compress(entry.path.read_bytes(), 1), text=False)
     assert piped == info
 

@@ -16,7 +16,8 @@ def test_corpus_file_gives_its_totals_and_keeps_the_last_sample(cairn, entry):
     stacks = parse_folded(result.stdout)
     assert result.stderr == ""
     if "single-line" in entry.path.name:  # upstream takes cycles and cycles:u for one event
-        assert cairn.json("info", entry.path)["samples"] == max(entry.figures("total"))
+        events = cairn.json("info", entry.path)["events"]
+        assert sum(event["samples"] for event in events) == max(entry.figures("total"))
         return
     assert sum(stacks.values()) == max(entry.figures("total"))
     assert len(stacks) in entry.figures("stacks")
@@ -36,7 +37,8 @@ def test_kernel_and_jit_frames_are_marked_as_upstream_marks_them(cairn, entry):
 def test_what_perf_prints_for_a_corpus_recording_has_all_its_samples(cairn, entry):
     command = [need_program("perf"), "script", "-f", "--no-itrace", "-i", entry.path]
     text = subprocess.run(command, capture_output=True, check=True).stdout
-    assert cairn.json("info", "-", input=text, text=False)["samples"] == entry.figures("samples")[0]
+    events = cairn.json("info", "-", input=text, text=False)["events"]
+    assert sum(event["samples"] for event in events) == entry.figures("samples")[0]
 
 
 @pytest.fixture(scope="module")

@@ -22,7 +22,8 @@ static bool gather(struct info *info, struct error *err)
         struct event_totals *event = &info->events[samples->event[row]];
         event->samples += samples->count[row];
         event->weight = add_saturating(event->weight, samples->weight[row]);
-        state_times_add(&info->times, info->profile, row);
+        if (profile_shows_sample(info->profile, row))
+            state_times_add(&info->times, info->profile, row);
     }
     return quality_init(&info->quality, info->profile, err);
 }

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "cli/figures.h"
 #include "cli/info/info.h"
+#include "profile/events.h"
 
 /* "method_reason" is shown as "Method reason". */
 static void print_line(const struct info *info, const char *key, struct buffer *value)
@@ -59,8 +60,12 @@ static void print_overview(const struct info *info)
         buffer_put_text(&value, quantity_duration((double)profile->duration_ns).text);
         print_line(info, "duration", &value);
     }
-    buffer_printf(&value, "%s, and %s lost", quantity_count((int64_t)quality->walks.samples).text,
-                  quantity_count((int64_t)quality->losses.lost).text);
+    SCOPED(buffer) shown = {0};
+    buffer_put_text(&value, quantity_count((int64_t)quality->walks.samples).text);
+    if (profile->events.count > 1)
+        buffer_printf(&value, " of %s", buffer_text(events_spell_shown(profile, &shown)));
+    value.failed |= shown.failed;
+    buffer_printf(&value, ", and %s lost", quantity_count((int64_t)quality->losses.lost).text);
     if (quality->losses.throttled_ns)
         buffer_printf(&value, "; throttled for %s",
                       quantity_duration((double)quality->losses.throttled_ns).text);

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "cli/figures.h"
 #include "cli/top/columns.h"
+#include "profile/events.h"
 
 /* A smaller terminal gives up the line of each, in favour of rows. */
 enum { ROWS_FOR_HEADING = 2, ROWS_FOR_TITLES = 4, ROWS_FOR_KEYS = 5, ROWS_FOR_MORE = 8 };
@@ -55,7 +56,7 @@ static void draw_heading(const struct painter *painter)
         return;
     }
     SCOPED(buffer) text = {0};
-    figures_spell_events(painter->scene->events, &text);
+    events_spell_shown(painter->scene->events, &text);
     canvas_textf(painter->canvas, STYLE_STRONG, "%s, %s %s: ", buffer_text(&text),
                  painter->browser->span == SPAN_RECENT ? "last" : "all",
                  quantity_duration((double)totals->duration_ns).text);

@@ -3,6 +3,7 @@
 #include <poll.h>
 
 #include "cli/figures.h"
+#include "profile/events.h"
 
 struct refresh {
     const struct profile *events; /* NULL if there is nothing to print */
@@ -119,7 +120,7 @@ static void print_tables(struct output *out, const struct refresh *refresh, uint
 {
     const struct ledger_totals *totals = &refresh->functions.totals;
     SCOPED(buffer) heading = {0};
-    figures_spell_events(refresh->events, &heading);
+    events_spell_shown(refresh->events, &heading);
     buffer_printf(&heading, ": %s in %s; ",
                   figures_weight(refresh->events, totals->whole.weight).text,
                   quantity_duration((double)totals->duration_ns).text);

@@ -85,14 +85,3 @@ void perf_events_publish(struct perf_events *events, struct perf_event *needed,
             publish(event, profile);
     }
 }
-
-void perf_events_choose_shown(struct perf_events *events, struct profile *profile)
-{
-    perf_events_publish(events, NULL, profile);
-    for (size_t i = 0; i < events->all.count && !profile->failure; i++) {
-        if (events->all.items[i].has_samples) {
-            profile->events.items[events->all.items[i].id].shown = true;
-            return;
-        }
-    }
-}

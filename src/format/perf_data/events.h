@@ -8,7 +8,6 @@ struct perf_event {
     string_id name; /* 0 until the file names it */
     bool in_profile;
     event_id id; /* once it is in the profile */
-    bool has_samples;
 };
 
 /* All zeros is empty. */
@@ -36,6 +35,3 @@ void perf_events_name_tracepoint(struct perf_events *events, uint64_t config, st
 /* Adds to the profile, in the file's order, `needed` and all others that can have samples. */
 void perf_events_publish(struct perf_events *events, struct perf_event *needed,
                          struct profile *profile);
-
-/* Makes the first event that has samples the profile's default. */
-void perf_events_choose_shown(struct perf_events *events, struct profile *profile);

@@ -116,7 +116,7 @@ static bool name_code(struct perf_reader *reader, struct error *err)
 static bool finish(struct perf_reader *reader, struct error *err)
 {
     struct profile *profile = reader->profile;
-    perf_events_choose_shown(&reader->events, profile);
+    perf_events_publish(&reader->events, NULL, profile);
     profile_set_property(profile, PROPERTY_FACT, FACT_FORMAT, "perf.data");
     return profile_check(profile, err) && report_faults(reader, err) && name_code(reader, err);
 }

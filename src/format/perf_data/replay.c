@@ -25,7 +25,6 @@ static bool add_sample(struct perf_reader *reader, struct perf_event *event)
         perf_events_publish(&reader->events, event, reader->profile);
     if (reader->profile->failure)
         return true;
-    event->has_samples = true;
     decoded->sample.event = event->id;
     if (decoded->deferred)
         return deferred_samples_hold(&reader->deferred, reader->trace, &decoded->sample,

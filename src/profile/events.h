@@ -1,0 +1,36 @@
+/* Which events are one, which can be added or compared, and which are shown. Failures stick in the
+ * profile that is changed. */
+#pragma once
+
+#include "base/buffer.h"
+#include "profile/profile.h"
+
+#define NO_EVENT UINT16_MAX
+
+/* Makes one event of those that a hybrid CPU counts apart on each kind of core. */
+void events_join_core_kinds(struct profile *profile);
+
+/* If the shown events have no sample and another has, shows that one. Settle the profile after. */
+void events_show_sampled(struct profile *profile);
+
+/*
+ * For each event of `from`, the event of `into` that is the same, or NO_EVENT. That is the one of
+ * its name and unit, or else another spelling of it. Events that either profile holds side by side,
+ * such as "cycles:u" and "cycles:k", stay apart. The caller frees it; NULL when memory runs out.
+ */
+event_id *events_pair(const struct profile *into, const struct profile *from);
+
+/* Names an event that now holds several spellings by what they measure, if that name is free. */
+void events_generalize_name(struct profile *profile, event_id id);
+
+/* Shows in both profiles those that `leader` shows and `follower` has too, and settles them. Where
+ * there is none, `*found` is false and nothing changes. */
+bool events_show_shared(struct profile *leader, struct profile *follower, bool *found,
+                        struct error *err);
+
+/* Appends such as "cpu-clock + waiting" to an empty buffer, and gives that back. */
+struct buffer *events_spell_shown(const struct profile *profile, struct buffer *names);
+
+/* Fails with "A measures cpu-clock (nanoseconds) and B samples (count)", and then `consequence`. */
+bool events_refuse(const struct profile *a, const char *a_name, const struct profile *b,
+                   const char *b_name, const char *consequence, struct error *err);
