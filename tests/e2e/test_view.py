@@ -1,6 +1,5 @@
 """`cairn view` and the html format, short of a browser."""
 import base64
-import gzip
 import hashlib
 import json
 import os
@@ -11,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from support.machine import BUILD
+from support.page import facts_of
 
 
 @pytest.fixture(autouse=True)
@@ -28,10 +28,6 @@ def desktop(folder):
     opener.chmod(0o755)
     os.mkfifo(folder / "opened")
     return {"PATH": str(folder), "TMPDIR": str(folder), "DISPLAY": ":0"}
-
-
-def facts_of(page):
-    return gzip.decompress(base64.b64decode(re.search(r'id="facts">([^<]*)<', page)[1])).decode()
 
 
 def test_the_page_is_opened_and_its_path_printed(cairn, folder, desktop):

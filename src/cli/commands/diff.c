@@ -6,6 +6,10 @@
 #include "cli/figures.h"
 #include "cli/source.h"
 #include "format/html/html.h"
+#include "profile/events.h"
+
+/* Of a cost, relative to the whole. */
+#define ROUNDING_ERROR 1e-12
 
 struct request {
     const char *page, *title;
@@ -142,7 +146,9 @@ static void print_summary(struct output *out, const struct comparison *compariso
     output_printf(out, "All  %s%s", change > 0 ? "+" : "", spell_cost(comparison, change).text);
     if (diff->whole[BEFORE] != 0)
         output_printf(out, " (%+.1f%%)", 100 * change / fabs(diff->whole[BEFORE]));
-    output_printf(out, ", %s sampling noise\n\n", diff->whole_significant ? "beyond" : "within");
+    if (diff->knows_noise)
+        output_printf(out, ", %s sampling noise", diff->whole_significant ? "beyond" : "within");
+    output_text(out, "\n\n");
 }
 
 static void print_table(struct output *out, const struct comparison *comparison)
@@ -176,26 +182,28 @@ static void print_table(struct output *out, const struct comparison *comparison)
     print_summary(out, comparison);
     table_print(&table, out);
     figures_print_rest(out, printed, count);
+    const char *beyond = diff->knows_noise ? " beyond sampling noise" : "";
     if (marked)
-        output_printf(out, "\n* share changed beyond sampling noise: %zu of %zu functions\n",
-                      marked, count);
+        output_printf(out, "\n* share changed%s: %zu of %zu functions\n", beyond, marked, count);
     else
-        output_text(out, "\nNo function's share changed beyond sampling noise.\n");
+        output_printf(out, "\nNo function's share changed%s.\n", beyond);
 }
 
 static bool pass_gate(const struct comparison *comparison, struct error *err)
 {
     const struct diff *diff = &comparison->diff;
     double percent = comparison->request->gate_percent;
-    double allowed = fabs(diff->whole[BEFORE]) * percent / 100;
+    double allowed = fabs(diff->whole[BEFORE]) * (percent / 100 + ROUNDING_ERROR);
+    double drift = comparison->request->shares_only ? diff->least_drift : diff->drift;
     for (size_t i = 0; i < diff->rows.count; i++) {
         const struct diff_row *row = &diff->rows.items[i];
-        if (row->significant && row->excess / diff->drift > allowed)
+        const double *cost = cost_of(comparison, row);
+        double growth = cost[AFTER] / drift - cost[BEFORE];
+        if ((row->significant || !diff->knows_noise) && growth > allowed)
             return fail(err,
                         "%s grew by %s of the old total, apart from the drift of all functions; "
                         "that is more than --fail-above %g%%",
-                        name_of(diff, row),
-                        quantity_share(row->excess / diff->drift, diff->whole[BEFORE]).text,
+                        name_of(diff, row), quantity_share(growth, diff->whole[BEFORE]).text,
                         percent);
     }
     double change = diff->whole[AFTER] - diff->whole[BEFORE];
@@ -210,10 +218,10 @@ static bool pass_gate(const struct comparison *comparison, struct error *err)
 static void warn_of_guessed_counts(const struct comparison *comparison, const struct cli *cli)
 {
     for (enum side side = 0; side < SIDE_COUNT; side++)
-        if (profile_property(comparison->profiles[side], PROPERTY_NOTE, "sample_counts"))
+        if (profile_property(comparison->profiles[side], PROPERTY_NOTE, NOTE_SAMPLE_COUNTS))
             monitor_warn(cli->monitor,
-                         "%s does not say how many samples it holds, so its noise is an estimate; "
-                         "compare files with counts",
+                         "%s does not say how many samples it holds, so no change is taken for "
+                         "noise; compare files with counts",
                          cli->operands[side]);
 }
 
@@ -228,13 +236,36 @@ static bool write_page(const struct comparison *comparison, const struct cli *cl
     return out && html_write_diff(&page, out, &options, err) && output_commit(out, err);
 }
 
+/* Folded stacks do not say what they measure. */
+static bool is_nameless(const struct profile *profile)
+{
+    return text_equal(profile_text(profile, profile_shown_event(profile)->name), "samples");
+}
+
+/* Shows the old profile's default event in both, or else the new one's, unless --event chose. */
+static bool show_like_events(struct profile *before, struct profile *after, bool are_chosen,
+                             const struct cli *cli, struct error *err)
+{
+    bool found = false;
+    if (!are_chosen && (!events_show_shared(before, after, &found, err) ||
+                        (!found && !events_show_shared(after, before, &found, err))))
+        return false;
+    bool one_unit = text_equal(profile_text(before, profile_shown_event(before)->unit),
+                               profile_text(after, profile_shown_event(after)->unit));
+    return (one_unit && (found || are_chosen || is_nameless(before) || is_nameless(after))) ||
+           events_refuse(before, cli->operands[BEFORE], after, cli->operands[AFTER],
+                         "which cannot be compared; pick like events with --event, or export both "
+                         "as folded stacks with --count",
+                         err);
+}
+
 static bool compare(const struct request *request, const struct source *source, struct cli *cli,
                     struct error *err)
 {
     AUTO(profile) *before = source_load_path(source, cli, cli->operands[BEFORE], err);
     AUTO(profile) *after = before ? source_load_path(source, cli, cli->operands[AFTER], err) : NULL;
     SCOPED(comparison) comparison = {request, {before, after}};
-    if (!after ||
+    if (!after || !show_like_events(before, after, source->events.list.count, cli, err) ||
         !diff_init(&comparison.diff, before, after, request->total ? DIFF_TOTAL : DIFF_SELF, err))
         return false;
     warn_of_guessed_counts(&comparison, cli);

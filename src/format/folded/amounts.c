@@ -99,8 +99,8 @@ static amount choose_step(const struct survey *survey)
     return step;
 }
 
-/* The amount of one sample, or 0 if that cannot be told. Too few samples is the safe mistake: it
- * makes a difference look like noise, where too many would make noise look like a difference. */
+/* The amount of one sample, or 0 if that cannot be told. Anything but ONE is a guess, and is
+ * noted as one, so that no verdict on noise rests on it. */
 static amount guess_sample(const struct survey *survey, size_t lines)
 {
     if (survey->any_negative || survey->divisor % ONE)

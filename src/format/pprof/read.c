@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "base/numbers.h"
+#include "base/text.h"
 #include "format/expansion.h"
 #include "format/pprof/reader.h"
 
@@ -62,6 +63,8 @@ static bool add_comment(struct pprof_reader *reader, uint64_t index)
     string_id text;
     if (!pprof_string(reader, index, &text))
         return false;
+    reader->guessed_counts |=
+        text_starts_with(profile_text(reader->profile, text), NOTE_SAMPLE_COUNTS ": ");
     if (text && reader->comments < MOST_COMMENTS) {
         char key[32];
         snprintf(key, sizeof key, "comment_%u", ++reader->comments);
@@ -169,7 +172,7 @@ static bool finish(const struct pprof_reader *reader, const struct monitor *moni
         monitor_warn(monitor, "%s: cut short; samples and names may be missing", reader->name);
     if (reader->guessed_counts)
         profile_set_property(profile, PROPERTY_NOTE, NOTE_SAMPLE_COUNTS,
-                             "the file gives no numbers of samples, so each record counts as one");
+                             "the file gives no numbers of samples, so they are a guess");
     profile_set_property(profile, PROPERTY_FACT, FACT_FORMAT, "pprof");
     return true;
 }

@@ -167,6 +167,8 @@ static uint32_t count_of(struct pprof_reader *reader, const Pprof__Sample *recor
         count = record->value[index] / period;
     else
         reader->guessed_counts = true;
+    if (column->counts && !count)
+        return 0; /* cost that was counted, and not sampled */
     return count > 0 ? (uint32_t)MIN(count, UINT32_MAX) : 1;
 }
 
