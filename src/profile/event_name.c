@@ -61,10 +61,11 @@ void event_name_measure(const char *name, struct buffer *measure)
         {"migrations", "cpu-migrations"},
     };
     const char *event = after_core_pmu(name);
-    size_t length = event ? strcspn(event, ",/") : strcspn(name, "/");
-    if (!event && name[length] && (has_core_pmu(name) || !is_sampling_term(name + length + 1)))
-        length = strlen(name);
+    size_t length = event ? strcspn(event, "/") : strlen(name);
+    const char *terms = event ? memchr(event, ',', length) : strchr(name, '/');
     event = event ? event : name;
+    if (terms && is_sampling_term(terms + 1))
+        length = (size_t)(terms - event);
     length = length_less_modifiers(event, length);
     for (size_t i = 0; i < COUNT_OF(ALIASES); i++) {
         if (strlen(ALIASES[i].alias) == length && text_starts_with(event, ALIASES[i].alias)) {

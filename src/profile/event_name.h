@@ -5,7 +5,7 @@
 #include "base/buffer.h"
 
 /* Appends what the event measures, which is the same for all its spellings: the name less its kind
- * of core, its terms and its modifiers. Every clock of CPU time is "cpu-clock". */
+ * of core, its sampling terms and its modifiers. Every clock of CPU time is "cpu-clock". */
 void event_name_measure(const char *name, struct buffer *measure);
 
 /* For the event of one kind of core, appends its name on a CPU that has only one kind: "cycles:Pu"

@@ -86,6 +86,7 @@ def test_other_events_of_one_file_stay_apart(cairn, events, expected):
     ("task-clock", "cpu-clock:pppH", "cpu-clock"),
     ("task-clock:u", "cpu-clock/freq=99/", "cpu-clock"),
     ("cpu_core/cycles/P", "cpu_atom/cycles/P", "cycles"),
+    ("cpu_core/cycles,period=9/", "cycles:u", "cycles"),
     ("cycles:Pu", "cpu-cycles", "cycles"),
 ])
 def test_spellings_of_one_event_are_added_and_compared(cairn, one, other, name):
@@ -106,7 +107,8 @@ def test_pprofs_cpu_is_a_clock(cairn):
 @pytest.mark.parametrize("one, other", [("cycles", "instructions"), ("cpu-clock", "cycles"),
                                         ("sched:sched_switch", "sched:sched_wakeup"),
                                         ("probe_app:peek", "probe_app:keep"),
-                                        ("cpu/event=0x71/", "cpu/event=0x72/")])
+                                        ("cpu/event=0x71/", "cpu/event=0x72/"),
+                                        ("cpu_core/cycles,cmask=1/", "cpu_core/cycles/")])
 def test_unlike_events_are_refused_by_name(cairn, command, one, other):
     refusal = cairn.refusal(command, perf_data(cairn, "a", (one, 1)),
                             perf_data(cairn, "b", (other, 1)))
