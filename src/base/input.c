@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <iconv.h>
 #include <inttypes.h>
 #include <sys/stat.h>
 #define ZLIB_CONST
@@ -24,6 +25,9 @@ struct input {
     bool inside_member; /* a gzip file is one or more members */
     z_stream gzip;
     struct buffer packed;
+
+    iconv_t decoder;       /* NULL unless the stream is UTF-16 or UTF-32 */
+    struct buffer encoded; /* what the decoder has yet to take */
 
     struct buffer window; /* its bytes from `unread` on have not been passed */
     size_t unread;
@@ -83,6 +87,35 @@ static size_t read_gzip(struct input *input, uint8_t *to, size_t size)
     return size - gzip->avail_out;
 }
 
+static size_t read_bytes(struct input *input, uint8_t *to, size_t size)
+{
+    return (input->compressed ? read_gzip : read_source)(input, to, size);
+}
+
+static size_t read_decoded(struct input *input, uint8_t *to, size_t size)
+{
+    struct buffer *encoded = &input->encoded;
+    for (size_t room = size;;) {
+        char *from = (char *)encoded->bytes;
+        if (iconv(input->decoder, &from, &encoded->size, (char **)&to, &room) == (size_t)-1 &&
+            errno == EILSEQ)
+            return fail(&input->failure,
+                        "%s: not the UTF-16 or UTF-32 that its byte-order mark "
+                        "announces; save it as UTF-8",
+                        input->name);
+        memmove(encoded->bytes, from, encoded->size);
+        if (room < size)
+            return size - room;
+        uint8_t *more = buffer_reserve(encoded, BLOCK_BYTES / 2);
+        size_t got = more ? read_bytes(input, more, BLOCK_BYTES / 2) : fail_memory(&input->failure);
+        if (!got) {
+            input->cut |= encoded->size > 0;
+            return 0;
+        }
+        encoded->size += got;
+    }
+}
+
 static size_t unread_size(const struct input *input)
 {
     return input->window.size - input->unread;
@@ -101,7 +134,7 @@ static void fill_window(struct input *input)
     if (!to)
         error_set_memory(&input->failure);
     else
-        got = (input->compressed ? read_gzip : read_source)(input, to, BLOCK_BYTES);
+        got = (input->decoder ? read_decoded : read_bytes)(input, to, BLOCK_BYTES);
     window->size += got;
     input->ended = !got || input->failure.kind;
 }
@@ -127,27 +160,56 @@ bool input_skip(struct input *input, uint64_t size)
     }
 }
 
-/* What has been read so far turns out to be compressed, and becomes the first input of zlib. */
+/* What has been read so far turns out to need unpacking, and becomes the first input of that. */
+static struct buffer take_window(struct input *input)
+{
+    struct buffer window = input->window;
+    input->window = (struct buffer){0};
+    input->unread = 0;
+    input->seekable = input->ended = false;
+    return window;
+}
+
 static bool start_gzip(struct input *input, struct error *err)
 {
     if (inflateInit2(&input->gzip, GZIP_WINDOW_BITS) != Z_OK)
         return fail_memory(err);
     input->compressed = true;
-    input->seekable = input->ended = false;
-    input->packed = input->window;
-    input->window = (struct buffer){0};
+    input->packed = take_window(input);
     input->gzip.next_in = input->packed.bytes;
     input->gzip.avail_in = (uInt)input->packed.size;
     return true;
 }
 
+/* iconv loads a module, and does not tell why that failed. */
+static bool start_decoding(struct input *input, const char *encoding, struct error *err)
+{
+    iconv_t decoder = iconv_open("UTF-8", encoding);
+    if ((intptr_t)decoder == -1)
+        return fail(err,
+                    "%s: iconv cannot decode %s, as it lacks the module or is out of memory or "
+                    "descriptors; save the file as UTF-8, or raise `ulimit -n`",
+                    input->name, encoding);
+    input->decoder = decoder;
+    input->encoded = take_window(input);
+    return true;
+}
+
+static bool starts_with(struct input *input, const char *bytes, size_t size)
+{
+    struct cursor head = input_peek(input, size);
+    return cursor_left(&head) >= size && memcmp(head.next, bytes, size) == 0;
+}
+
 static bool start(struct input *input, struct error *err)
 {
-    struct cursor head = input_peek(input, 3);
-    if (!input_check(input, err))
+    if (starts_with(input, "\x1f\x8b\x08", 3) && !start_gzip(input, err))
         return false;
-    return cursor_left(&head) < 3 || memcmp(head.next, "\x1f\x8b\x08", 3) != 0 ||
-           start_gzip(input, err);
+    if (starts_with(input, "\xff\xfe\0\0", 4) || starts_with(input, "\0\0\xfe\xff", 4))
+        return start_decoding(input, "UTF-32", err);
+    if (starts_with(input, "\xff\xfe", 2) || starts_with(input, "\xfe\xff", 2))
+        return start_decoding(input, "UTF-16", err);
+    return input_check(input, err);
 }
 
 static struct input *input_new(const char *name, struct error *err)
@@ -198,7 +260,10 @@ void input_free(struct input *input)
         return;
     if (input->compressed)
         inflateEnd(&input->gzip);
+    if (input->decoder)
+        iconv_close(input->decoder);
     fd_close(&input->fd);
+    buffer_fini(&input->encoded);
     buffer_fini(&input->packed);
     buffer_fini(&input->window);
     free(input->name);

@@ -1,6 +1,7 @@
 /*
  * A stream of outside bytes from a file, a pipe or memory, with look-ahead. Gzip is recognised and
- * undone. A failure sticks and looks like the end of the stream: call input_check() there.
+ * undone, and what starts with the byte-order mark of UTF-16 or UTF-32 becomes UTF-8. A failure
+ * sticks and looks like the end of the stream: call input_check() there.
  */
 #pragma once
 
@@ -54,7 +55,7 @@ int input_seekable_fd(const struct input *input);
 
 bool input_is_compressed(const struct input *input);
 
-/* True once gzip data has ended in mid-stream. What came before the cut was delivered. */
+/* True once gzip data or a wide character has ended early. What came before was delivered. */
 bool input_was_cut(const struct input *input);
 
 /* False if the stream ended because of a read error, damaged gzip data or lack of memory. */

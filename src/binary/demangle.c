@@ -4,6 +4,7 @@
 #include <libiberty/demangle.h>
 #include <setjmp.h>
 
+#include "base/cleanup.h"
 #include "base/limits.h"
 #include "base/text.h"
 
@@ -59,8 +60,37 @@ static bool spell(struct buffer *to, const char *name)
     return false;
 }
 
+bool name_is_half_demangled(const char *name)
+{
+    return !name_is_mangled(name) && (strstr(name, "$LT$") || strstr(name, "$u7b$"));
+}
+
+static void put_all(const char *text, size_t length, void *to)
+{
+    buffer_put(to, text, length);
+}
+
+/* Mangles the path again for the demangler, which wants a hash at the end and does not print it. */
+static bool spell_half_demangled(struct buffer *to, const char *name)
+{
+    SCOPED(buffer) mangled = {0};
+    buffer_put_text(&mangled, "_ZN");
+    for (const char *end = name + strcspn(name, " "); name < end; name += strspn(name, ":")) {
+        int length = (int)strcspn(name, ": ");
+        buffer_printf(&mangled, "%d%.*s", length, length, name);
+        name += length;
+    }
+    buffer_put_text(&mangled, "17h0123456789abcdefE");
+    const char *text = buffer_text(&mangled);
+    to->failed |= mangled.failed;
+    return (!*name || text_starts_with(name, " (.llvm.")) && mangled.size < LONGEST_MANGLED &&
+           rust_demangle_callback(text, 0, put_all, to);
+}
+
 void demangle(struct buffer *to, const char *name)
 {
+    if (name_is_half_demangled(name) && spell_half_demangled(to, name))
+        return;
     size_t length = strcspn(name, "@");
     char bare[LONGEST_MANGLED];
     if (name_is_mangled(name) && length < sizeof bare) {

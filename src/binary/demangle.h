@@ -6,6 +6,8 @@
 /* Whether it looks like a C++ or Rust linkage name. */
 bool name_is_mangled(const char *name);
 bool name_is_rust(const char *name);
+/* What a C++ demangler leaves of a Rust name: "_$LT$a..B$u20$as$u20$c..D$GT$::f". */
+bool name_is_half_demangled(const char *name);
 
 /* Appends the whole demangled name, or `name` itself if it is not mangled. "@plt" is kept. */
 void demangle(struct buffer *to, const char *name);

@@ -48,8 +48,9 @@ const struct format *format_of_input(struct input *input, const struct read_opti
     if (format || !input_check(input, err))
         return format;
     return as_null(fail(err,
-                        "%s: damaged, or not a profile that Cairn reads; it takes .cairn, "
-                        "perf.data, perf script, pprof, Sysprof, folded stacks and gmon.out",
+                        "%s: unknown format, not a profile that Cairn reads; it takes .cairn, "
+                        "perf.data, pprof, Sysprof, gmon.out, and perf script, folded, DTrace or "
+                        "bpftrace text in UTF-8 or with a byte-order mark",
                         input_name(input)));
 }
 

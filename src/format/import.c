@@ -35,10 +35,11 @@ event_id import_event(struct profile *profile, const char *name, const char *uni
 
 string_id profile_demangled(struct profile *profile, string_id name)
 {
-    if (!name_is_mangled(profile_text(profile, name)))
+    const char *given = profile_text(profile, name);
+    if (!name_is_mangled(given) && !name_is_half_demangled(given))
         return name;
     SCOPED(buffer) text = {0};
-    demangle(&text, profile_text(profile, name));
+    demangle(&text, given);
     string_id demangled = profile_intern_string(profile, buffer_text(&text));
     if (text.failed)
         profile->failure = PROFILE_NO_MEMORY;

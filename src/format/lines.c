@@ -1,5 +1,6 @@
 #include "format/lines.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 
 #include "base/limits.h"
@@ -7,10 +8,9 @@
 #include "base/text.h"
 #include "format/format.h"
 
-enum { BLOCK_BYTES = 16 * 1024, LONGEST_CHARACTER_BYTES = 4 };
-enum { HIGH_HALF = 0xd800, LOW_HALF = 0xdc00, HALVES = 0x400, REPLACEMENT = 0xfffd };
-
-#define UTF8_MARK "\xef\xbb\xbf"
+enum { BLOCK_BYTES = 16 * 1024 };
+/* So many lines of a title or of a tool's messages may stand around even one sample. */
+enum { FEW_LINES = 4 };
 
 struct lines lines_over(struct input *input, const struct monitor *monitor)
 {
@@ -32,78 +32,6 @@ static const char *source_name(const struct lines *lines)
     return lines->input ? input_name(lines->input) : "text";
 }
 
-static struct cursor peek_source(const struct lines *lines)
-{
-    return lines->input ? input_peek(lines->input, LONGEST_CHARACTER_BYTES) : lines->head;
-}
-
-static void pass_source(struct lines *lines, size_t size)
-{
-    if (lines->input)
-        input_skip(lines->input, size);
-    else
-        cursor_skip(&lines->head, size);
-}
-
-/* Wide text starts with a byte-order mark, or else with a character below 256. */
-static bool opens_text(uint32_t character)
-{
-    return character == 0xfeff || (character >= '\t' && character < 0x100);
-}
-
-static void choose_encoding(struct lines *lines)
-{
-    static const struct {
-        unsigned unit_bytes;
-        bool big_endian;
-    } WIDE[] = {{4, false}, {4, true}, {2, false}, {2, true}};
-    lines->unit_bytes = 1;
-    for (size_t i = 0; i < COUNT_OF(WIDE) && lines->unit_bytes == 1; i++) {
-        struct cursor in = peek_source(lines);
-        lines->big_endian = in.big_endian = WIDE[i].big_endian;
-        if (opens_text((uint32_t)cursor_uint(&in, WIDE[i].unit_bytes)))
-            lines->unit_bytes = WIDE[i].unit_bytes;
-    }
-}
-
-static uint32_t take_wide(struct cursor *in, unsigned unit_bytes)
-{
-    uint32_t unit = (uint32_t)cursor_uint(in, unit_bytes);
-    if (unit_bytes == 2 && unit - HIGH_HALF < HALVES) {
-        struct cursor ahead = *in;
-        uint32_t low = (uint32_t)cursor_u16(&ahead) - LOW_HALF;
-        if (low < HALVES || ahead.failed) {
-            *in = ahead;
-            return 0x10000 + (unit - HIGH_HALF) * HALVES + low;
-        }
-    }
-    return unit - HIGH_HALF < 2 * HALVES || unit > 0x10ffff ? REPLACEMENT : unit;
-}
-
-static void put_utf8(struct buffer *to, uint32_t character)
-{
-    static const uint8_t FIRST_BITS[] = {0, 0xc0, 0xe0, 0xf0};
-    unsigned more = (character >= 0x80) + (character >= 0x800) + (character >= 0x10000);
-    buffer_put_byte(to, (uint8_t)(FIRST_BITS[more] | character >> 6 * more));
-    while (more--)
-        buffer_put_byte(to, 0x80 | (character >> 6 * more & 0x3f));
-}
-
-/* Gives the number of bytes used. iconv would load a module, and where memory or descriptors are
- * too few for that, it says that it does not know the encoding. */
-static size_t decode_wide(struct lines *lines, const uint8_t *bytes, size_t size)
-{
-    struct cursor in = cursor_over(bytes, size);
-    in.big_endian = lines->big_endian;
-    for (;;) {
-        size_t used = cursor_offset(&in);
-        uint32_t character = take_wide(&in, lines->unit_bytes);
-        if (in.failed)
-            return used;
-        put_utf8(&lines->text, character);
-    }
-}
-
 static bool report_progress(struct lines *lines)
 {
     uint64_t done;
@@ -114,10 +42,8 @@ static bool report_progress(struct lines *lines)
     return monitor_step(lines->monitor, "reading", done, total, &lines->failure);
 }
 
-static bool decode_more(struct lines *lines)
+static bool read_more(struct lines *lines)
 {
-    if (!lines->unit_bytes)
-        choose_encoding(lines);
     if (!report_progress(lines))
         return false;
     struct buffer *text = &lines->text;
@@ -126,15 +52,15 @@ static bool decode_more(struct lines *lines)
         memmove(text->bytes, text->bytes + lines->unread, text->size);
         lines->unread = 0;
     }
-    struct cursor in = peek_source(lines);
+    struct cursor in = lines->input ? input_peek(lines->input, 1) : lines->head;
     size_t used = MIN(cursor_left(&in), BLOCK_BYTES);
-    if (lines->unit_bytes == 1)
-        buffer_put(text, in.next, used);
-    else if (used)
-        used = decode_wide(lines, in.next, used);
-    pass_source(lines, used);
+    buffer_put(text, in.next, used);
+    if (lines->input)
+        input_skip(lines->input, used);
+    else
+        cursor_skip(&lines->head, used);
     lines->ended = !used;
-    lines->cut = !used && (cursor_left(&in) || (lines->input && input_was_cut(lines->input)));
+    lines->cut = !used && lines->input && input_was_cut(lines->input);
     buffer_text(text);
     return !text->failed || fail_memory(&lines->failure);
 }
@@ -154,7 +80,7 @@ static size_t line_end_bytes(const char *end)
     return end[returns] == '\n' ? returns + 1 : MIN(returns, 1);
 }
 
-/* Decodes until the next line and its end are at hand. */
+/* Reads until the next line and its end are at hand. */
 static bool find_line(struct lines *lines, size_t *length)
 {
     for (*length = 0;;) {
@@ -169,7 +95,7 @@ static bool find_line(struct lines *lines, size_t *length)
                         source_name(lines), lines->number + 1);
         if (start[*length] == '\n' || *length + 2 < size || lines->ended)
             return size > 0;
-        if (!decode_more(lines))
+        if (!read_more(lines))
             return false;
     }
 }
@@ -209,6 +135,7 @@ char *lines_next(struct lines *lines)
     size_t length;
     for (char *line; (line = take_line(lines, &length));) {
         if (memchr(line, '\0', length)) {
+            lines->filled++;
             lines_skip(lines);
             continue;
         }
@@ -218,6 +145,7 @@ char *lines_next(struct lines *lines)
         /* Files that were joined have a mark at each seam. */
         while (text_starts_with(line, UTF8_MARK))
             line += strlen(UTF8_MARK);
+        lines->filled += !line_is_remark(line);
         return line;
     }
     return NULL;
@@ -240,6 +168,11 @@ bool lines_finish(const struct lines *lines, const char *expected, struct error 
         return fail_as(err, &lines->failure);
     if (lines->input && !input_check(lines->input, err))
         return false;
+    if (lines->skipped > MAX(lines->filled / 2, FEW_LINES))
+        return fail(err,
+                    "%s: line %" PRIu64 " is not %s, like most of its lines; if it is a profile, "
+                    "take out all else",
+                    source_name(lines), lines->first_skipped, expected);
     if (lines->skipped == 1)
         monitor_warn(lines->monitor, "%s: skipped 1 line that is not %s: line %" PRIu64,
                      source_name(lines), expected, lines->first_skipped);
@@ -256,6 +189,8 @@ bool lines_finish(const struct lines *lines, const char *expected, struct error 
 bool line_is_remark(const char *line)
 {
     line = skip_blanks(line);
+    if (isalnum((uint8_t)*line))
+        return false;
     return !*line || *line == '#' || text_starts_with(line, "// ") ||
-           text_starts_with(line, "[ perf record: ");
+           text_starts_with(line, "```") || text_starts_with(line, "[ perf record: ");
 }

@@ -1,6 +1,6 @@
 /*
- * The one reader of text as people really save it: UTF-8, UTF-16 or UTF-32, with or without a
- * byte-order mark, with any kind of line end, and with none after the last line.
+ * The one reader of text as people really save it: with any kind of line end, and with none after
+ * the last line.
  *
  *  SCOPED(lines) lines = lines_over(input, monitor);
  *  for (char *line; (line = lines_next(&lines));)
@@ -14,20 +14,21 @@
 #include "base/monitor.h"
 
 #define BLANKS " \t"
+#define DIGITS "0123456789"
+#define UTF8_MARK "\xef\xbb\xbf"
 
 struct lines {
     uint64_t number;   /* of the line last given, from 1 */
     bool unterminated; /* that line ended with the stream, so it may have been cut */
     bool cut;          /* the stream is known to have been; a reader that can tell may set it */
+    uint64_t filled;   /* the lines so far that are no remarks */
     uint64_t skipped, first_skipped;
 
     struct input *input; /* NULL when reading `head` */
     struct cursor head;
     bool head_is_partial;
     const struct monitor *monitor;
-    unsigned unit_bytes; /* of the encoding; 0 until it is known */
-    bool big_endian;
-    struct buffer text; /* decoded; its bytes from `unread` on have not been given */
+    struct buffer text; /* its bytes from `unread` on have not been given */
     size_t unread;
     bool ended;
     struct error failure;
@@ -50,8 +51,8 @@ void lines_skip(struct lines *lines);
 /* The same for an earlier line. */
 void lines_skip_number(struct lines *lines, uint64_t number);
 
-/* False if the reading failed. Otherwise warns of a cut, and of the lines that were skipped for not
- * being what was `expected`, such as "an address". */
+/* False if the reading failed, or most lines were skipped. Otherwise warns of a cut, and of the
+ * lines that were skipped for not being what was `expected`, such as "an address". */
 bool lines_finish(const struct lines *lines, const char *expected, struct error *err);
 
 static inline bool is_blank(char character)
@@ -74,5 +75,5 @@ static inline char *before_blanks(const char *start, const char *end)
     return (char *)end;
 }
 
-/* Blank, a comment, or one of the messages that perf prints around its data. */
+/* Blank, a comment, Markdown's fence, or one of the messages that perf prints around its data. */
 bool line_is_remark(const char *line);

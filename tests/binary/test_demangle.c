@@ -19,6 +19,10 @@ TEST(cpp_and_rust_names_are_demangled_and_others_are_not)
     assert_demangles("_ZN4core3ptr13drop_in_place17h0123456789abcdefE",
                      "core::ptr::drop_in_place::h0123456789abcdef");
     assert_demangles("_RINvCs1_3app1fAhj2_EB2_", "app::f::<[u8; 2]>");
+    assert_demangles("_$LT$a..B$u20$as$u20$c..D$GT$::f::h0123456789abcdef (.llvm.12)",
+                     "<a::B as c::D>::f::h0123456789abcdef");
+    assert_demangles("a::f::_$u7b$$u7b$closure$u7d$$u7d$", "a::f::{{closure}}");
+    assert_demangles("a $LT$ b", "a $LT$ b");
     assert_demangles("_Zebra", "_Zebra");
     assert_demangles("i", "i");
 }

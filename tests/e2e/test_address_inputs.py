@@ -49,11 +49,18 @@ def test_a_list_is_read_however_it_is_spelled(read, content):
     assert read(content) == ({"first": 2, "second": 1}, "")
 
 
-@pytest.mark.parametrize("line", [b"pc", b"8001700 8001720", b"0x1ffffffffffffffff", b"-8001700",
-                                  b"0x", b"0x8001700 2 3", b"0x8001700 1.5", b"0x8001700,#N/A"])
-def test_a_doubtful_line_is_skipped_with_a_warning(read, line):
+@pytest.mark.parametrize("line", [b"pc", b"0x1ffffffffffffffff", b"-8001700", b"0x", b"Total,2",
+                                  b"0x8001700 halted"])
+def test_another_line_is_skipped_with_a_warning(read, line):
     weights, said = read(b"8001700\n" + line + b"\n8001720\n")
     assert weights == {"first": 1, "second": 1} and "line 2" in said
+
+
+@pytest.mark.parametrize("line", ["8001700 8001720", "0x8001700 1 234", "0x8001700 1.5",
+                                  '0x8001700,"1,234"', "0x8001700,#N/A", "1.234 0x8001700"])
+def test_a_doubtful_count_is_an_error_that_names_its_line(cairn, elf, line):
+    text = f"8001700\n{line}\n8001720\n"
+    assert "line 2 " in cairn.refusal("report", "-", "--elf", elf, input=text)
 
 
 @pytest.mark.parametrize("content", [

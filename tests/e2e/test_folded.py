@@ -1,4 +1,7 @@
 """Folded stacks, in and out."""
+import csv
+import io
+
 import pytest
 
 from support.corpus import each_corpus_file
@@ -57,8 +60,9 @@ def test_weights_do_not_pass_for_numbers_of_samples(cairn, numbers, samples):
     assert (event["samples"], event["weight"]) == (samples, sum(numbers))
 
 
-def test_two_columns_are_two_events(cairn):
-    text = "a;b 1 20\na;c 3 40\n"
+@pytest.mark.parametrize("text", ["a;b 1 20\na;c 3 40\n", "a;b\t1\t20\na;c\t3\t40\n",
+                                  "Profile of March 2025\na;b 1 20\na;c 3 40\nTotal 4 60\n"])
+def test_two_columns_are_two_events(cairn, text):
     result = cairn.run("export", "-", input=text)
     assert result.stdout == "a;b 20\na;c 40\n" and "--event before" in result.stderr
     assert cairn.run("export", "--event", "before", "-", input=text).stdout == "a;b 1\na;c 3\n"
@@ -67,6 +71,98 @@ def test_two_columns_are_two_events(cairn):
 def test_a_name_may_end_in_a_number(cairn):
     text = "a;b 3\na;worker 1 20\n"
     assert refolded(cairn, text) == text
+
+
+ROWS = [("idle", 7), ("main;a", 1234), ('main;f(int, char);say "hi"', 20), ("main;worker 1", 30)]
+CLEAN = "".join(f"{stack} {number}\n" for stack, number in ROWS)
+
+
+def saved(rows, **dialect):
+    csv.writer(text := io.StringIO(), **dialect).writerows(rows)
+    return text.getvalue()
+
+
+@pytest.mark.parametrize("delimiter", ",;\t")
+@pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_NONNUMERIC, csv.QUOTE_ALL])
+def test_what_a_spreadsheet_saves_gives_the_clean_result(cairn, delimiter, quoting):
+    heading = [["Profile of March 2025", ""], ["Runs", 3], ["", ""], ["Stack", "Samples"]]
+    for rows in (ROWS, [("stack", "count"), *ROWS], [*heading, *ROWS, ("Total", 1291)],
+                 [*ROWS, ("", ""), ("", 1291)], [(*row, "") for row in ROWS]):
+        text = saved(rows, delimiter=delimiter, quoting=quoting)
+        assert cairn.run("export", "-", input=text).stdout == CLEAN, text
+
+
+@pytest.mark.parametrize("text", [
+    saved([line] for line in CLEAN.splitlines()),
+    CLEAN.replace("\n", ";;\n"),
+    CLEAN + "Total 1291\n",
+    CLEAN + "\ntotal: 1,291\n",
+    *(CLEAN.replace("1234", f"1{mark}234") for mark in ",'\u00a0\u202f"),
+    CLEAN.replace(" 1234", "\t1 234"),
+    saved(ROWS).replace("1234", '"1,234"'),
+    saved(ROWS).replace("1234", "1 234"),
+])
+def test_cells_totals_and_thousands_change_nothing(cairn, text):
+    assert refolded(cairn, text) == CLEAN
+
+
+@pytest.mark.parametrize("title", ["Profile of March 2025", "Profile (prod), March 2025",
+                                   "Samples: 1291", "stack count"])
+@pytest.mark.parametrize("text", [CLEAN, "f 1\ng 2\nh 3\n"], ids=["nested", "flat"])
+def test_a_title_is_no_stack(cairn, title, text):
+    result = cairn.run("export", "-", input=f"{title}\n{text}")
+    assert result.stdout == text and "line 1" in result.stderr
+
+
+@pytest.mark.parametrize("text", [
+    "Web Content 2025\nWeb Content;main 1\n",
+    "main;a 1\nmain;b 1\nother 2\n",
+    "main;a 1\ntotal 5\n",
+    "Total 1\nTotal;a 1\n",
+    "main;a 1000\nmain;worker 1 234\n",
+    "main;worker 1 234\nmain;worker 1;a 5\n",
+])
+def test_a_stack_that_resembles_something_else_is_kept(cairn, text):
+    assert refolded(cairn, text) == text
+
+
+@pytest.mark.parametrize("text, line", [
+    ("Test run 3\nmain;a 1\n", 1),
+    ("main;a 1\nmain;b 2\nTotal 4\n", 3),
+    ("main;b 5\nmain;a 1 234\n", 2),
+    ("main;b 5\nmain;a 1 000 000\n", 2),
+    ("main;a 1 234\nmain;b 567 890\n", 1),
+    ("main;b 5\nmain;a 12,5\n", 2),
+    ("main;b 5\nmain;a 1.234.567\n", 2),
+    ('"main;b";5\n"main;a";1.234\n', 2),
+    ('"main;b";5\n"main;a";1,234\n', 2),
+    ("main;b,5\nmain;a,#N/A\n", 2),
+    ("main;b,5\nmain;a,1,234\n", 2),
+    ("0,main;b,5\n1,main;a,6\n", 1),
+    ("0\tmain;b\t5\n1\tmain;a\t6\n", 1),
+    ("day;town;sales\nMonday;Bonn;36\n", 1),
+    ("main;b\t5\nmain;a\t1.234\n", 2),
+    ("main;b\t5\nmain;a\t\n", 2),
+    ("main;b\t5\t0.25\nmain;a\t15\t0.75\n", 1),
+    ("5\tmain;b\n6\tmain;a\n", 1),
+    ("5 main;b\n6 main;a\n", 1),
+])
+def test_what_is_ambiguous_is_an_error_that_names_the_line(cairn, text, line):
+    assert f"line {line} " in cairn.refusal("export", "-", input=text)
+
+
+def test_the_cures_that_the_errors_name_work(cairn):
+    assert refolded(cairn, "VM Thread; 3\nmain;a 1\t234\n") == "VM Thread 3\nmain;a 1 234\n"
+
+
+def test_an_empty_stack_keeps_its_samples(cairn):
+    assert refolded(cairn, "run (a.py:3);step (a.py:9) 6\n 4\n") == (
+        "[no stack] 4\nrun (a.py:3);step (a.py:9) 6\n")
+
+
+def test_half_demangled_rust_names_are_finished(cairn):
+    text = "main;_$LT$a..B$u20$as$u20$c..D$GT$::f 1\n"
+    assert refolded(cairn, text) == "main;<a::B as c::D>::f 1\n"
 
 
 def test_a_rust_array_type_stays_one_frame(cairn):

@@ -55,7 +55,7 @@ def test_a_name_past_the_limit(cairn, make):
                          ids=["folded", "script", "addresses"])
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le"])
 def test_a_line_without_end(cairn, compiled, head, encoding):
-    data = endless((head * 50_000).encode(encoding), "1".encode(encoding))
+    data = endless(("\ufeff" + head * 50_000).encode(encoding), "1".encode(encoding))
     assert "limit of 64 MiB" in refusal(cairn, data, "--elf", compiled("names/inlining.c"))
 
 

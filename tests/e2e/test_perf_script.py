@@ -111,6 +111,32 @@ def test_odd_headers(cairn, header, process):
     assert read(cairn, f"{header}\n\t  10 f+0x1 (/a)\n\n") == {(process, "f"): 1}
 
 
+@pytest.mark.parametrize("name", ["pool: 1.5: x", "1.000000:", "a 1 [2] 3.4: b:", "# 1", "// x",
+                                  "|pipe", "ABI:2", "insn: 1", "PERF_RECORD_X", "a/-/-/", "abc"])
+@pytest.mark.parametrize("layout", [
+    "{} 71 [001] 50.000001:       1000 cycles: \n\t10 f (/a)\n\n",
+    "{:>16} 71 [001] 50.000001:       1000 cycles:      10 f (/a)\n",
+], ids=["chains", "flat"])
+def test_a_thread_may_have_any_name(cairn, name, layout):
+    text = layout.format("worker") + layout.format(name)
+    info = cairn.json("info", "-", input=text)
+    assert [(row["name"], row["samples"], row["weight"]) for row in info["events"]] == [
+        ("cycles", 2, 2000)]
+    assert {row["name"] for row in info["processes"]} == {"worker", name}
+    assert [stack[1:] for stack in read(cairn, text)] == [("f",)] * 2
+
+
+def test_a_sample_that_was_commented_out_is_none(cairn):
+    text = "# p 1 4.000000: cycles:\n#\t10 g (/a)\n\np 1 5.000000: cycles:\n\t10 f (/a)\n"
+    assert cairn.run("export", "-", input=text).stdout == "p;f 1\n"
+
+
+def test_a_half_demangled_rust_name_is_shown_as_a_mangled_one_is(cairn):
+    name = "_$LT$app..Map$u20$as$u20$core..ops..Drop$GT$::drop::h0123456789abcdef"
+    assert read(cairn, f"p 1 5.0: cycles:\n\t10 {name}+0x10 (/a)\n") == {
+        ("p", "<app::Map as core::ops::Drop>::drop"): 1}
+
+
 @pytest.mark.parametrize("line, names", [
     ("10 f(int (*)(char)) const+0x4 (/opt/a (x86)/b (deleted))", ["f(int (*)(char)) const"]),
     ("10 _Z5gammav+0x4 (/a+0x10)", ["gamma()"]),

@@ -37,7 +37,9 @@ WAYS = {
     "mark": lambda text: text.encode("utf-8-sig"),
     "PowerShell": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
     "UTF-16BE": lambda text: codecs.BOM_UTF16_BE + text.encode("utf-16-be"),
-    "UTF-16 without mark": lambda text: text.encode("utf-16-le"),
+    "UTF-32BE": lambda text: codecs.BOM_UTF32_BE + text.encode("utf-32-be"),
+    "gzipped UTF-16": lambda text: gzip.compress(text.encode("utf-16")),
+    "Markdown's fence": lambda text: f"```text\n{text}```\n".encode(),
     "UTF-32": lambda text: text.encode("utf-32"),
     "tabs": lambda text: text.replace(" ", "\t").encode(),
     "no tabs": lambda text: text.expandtabs().encode(),
@@ -65,6 +67,26 @@ def test_skipped_lines_are_counted(cairn, kind):
     result = cairn.run("export", "-", input=text)
     assert result.stdout == EXPECTED[kind]
     assert "skipped 3 lines" in result.stderr and "the first is line 2" in result.stderr
+
+
+@pytest.mark.parametrize("kind", TEXTS)
+@pytest.mark.parametrize("copies", [1, 20000], ids=["in the head", "past it"])
+def test_text_of_which_little_can_be_used_is_refused(cairn, kind, copies):
+    text = TEXTS[kind] * copies + "\n"
+    text += "error: no such file\n" * (text.count("\n") + 2)
+    assert "like most of its lines" in cairn.refusal("export", "-", input=text)
+
+
+def test_only_a_mark_makes_text_wide(cairn, folder):
+    (folder / "file").write_text(FOLDED, encoding="utf-16-le")
+    assert "byte-order mark" in cairn.refusal("export", "file")
+    (folder / "file").write_bytes("a;\ud800b 1\n".encode("utf-16", "surrogatepass"))
+    assert "not the UTF-16" in cairn.refusal("export", "file")
+
+
+def test_wide_text_that_ends_inside_a_character_loses_its_partial_line(cairn):
+    result = cairn.run("export", "-", input="a;b 1\na;c 12".encode("utf-16")[:-1], text=False)
+    assert result.stdout == b"a;b 1\n" and b"cut short" in result.stderr
 
 
 def test_wide_characters_survive_the_ends_of_blocks(cairn):
@@ -99,16 +121,16 @@ FOREIGN = {
     "tar": tarred(),
     "JFR": b"FLR\0\0\2\0\1",
     "Chrome trace": b'[\n  {"ph": "X", "name": "a;b", "ts": 1\n}]',
-    "Node.js": '{"nodes": [{"id": 1, "callFrame": {}}]}'.encode("utf-16"),
+    "Node.js": '{"nodes": [{"id": 1, "callFrame": {"functionName": "f"}}]}'.encode("utf-16"),
     "HTML": b"<!DOCTYPE html>\n<p>a;b 1\n",
     "legacy pprof heap": b"heap profile: 1: 2 [3: 4] @ heap/524288\n",
     "perf report": b"# Samples: 9\n# Event count (approx.): 9\n  50.00%  a  [.] f\n",
     "-D option": b"\n0x2f8@perf.data [0x28]: event: 9\n.\n. ... raw event: size 40 bytes\n"
                  + b"p 1 5.0: cycles:\n\t10 f (/a)\n\t20 main (/a)\n\n" * 3,
-    "bpftrace": b"Attaching 1 probe...\n\n@[\n    f+12\n    main+3\n]: 5\n",
-    "DTrace": b"CPU     ID     FUNCTION:NAME\n\n    a`f+0x1\n    a`main+0x2\n      5\n",
+    "gperftools": bytes(8) + b"\3" + bytes(31),
+    "legacy pprof profile": b"--- mutex:\ncycles/second=1000\n30 2 @ 0x401000 0x402000\n",
+    "heaptrack": b"v 10400 3\nX ./app\nI 1000 5e0a1\n" + b"a 48 1\n+ 0\n- 0\n" * 50,
     "ftrace": b"# tracer: nop\n  bash-12 [000] d... 5.000001: sched_switch: a=1\n",
-    "not a profile": b"Dear reader,\nthis letter was written in 1999\nand holds no stacks.\n",
 }
 
 
@@ -116,6 +138,19 @@ FOREIGN = {
 def test_other_formats_are_refused_by_name(cairn, folder, name):
     (folder / "file").write_bytes(FOREIGN[name])
     assert name in cairn.refusal("report", "file")
+
+
+@pytest.mark.parametrize("text", [
+    "Dear reader,\nthis letter was written in 1999\nand holds no stacks.\n",
+    "Time Report\n\n" + "  step      Main   Demo.hs:3:1   1   0.5   4096\n" * 40,
+    "t 401a 1\nt 4f2b 2\na 48 1\n+ 0\n+ a\n- 0\n" * 40,
+    "name,age\n" + "Ada,36\n" * 9,
+    "int main(void)\n{\n" + "    a = 1; b = a + 2\n" * 9 + "}\n",
+    '{\n' + '  "key": 1,\n' * 9 + '  "last": 2\n}\n',
+], ids=["letter", "report", "log", "CSV", "source", "JSON"])
+def test_other_text_with_numbers_is_no_profile(cairn, text):
+    refusal = cairn.refusal("report", "-", input=text)
+    assert "unknown format" in refusal and "damaged" not in refusal
 
 
 def test_a_program_is_refused_by_name(cairn):

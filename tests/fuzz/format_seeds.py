@@ -79,7 +79,12 @@ def format_seeds(folder, program):
         "gmon": [export("gmon", "--elf", program, "-", input=ADDRESSES)],
         "perf_script": [PERF_SCRIPT],
         "folded": [*(export("folded", path) for path in FIXTURES),
-                   "# a\r\na;b_[i] 1.5\r\nc 1 2\r\n".encode("utf-16")],
+                   "# a\r\na;b_[i] 1.5\r\nc 1 2\r\n".encode("utf-16"),
+                   b'March 2025\nstack,count\n"a;f(b, ""c"")","1,234"\nTotal,1234\n',
+                   b'"a;b";1 234;\nc;5;\n', b"a;_$LT$b$GT$::c\t1\t2\na;c\t3\t4\n"],
+        "dtrace": [b"CPU ID FUNCTION:NAME\n 0 7 :tick-1s\n\n  sh\n"
+                   b"\tunix`f+0x1\n\n\tsh`0x10\n\t0x20\n\t3\n",
+                   b"@cpu[sh, \n    do_syscall_64+1\n, \n    _Z1fv+2\n]: 3\n@[]: 1\n"],
         "swo": [b"\0\0\0\0\0\x80" + b"\x17\x04\x10\0\0\x15\0\xc0\x81\x01\x70\x01A" * 8],
         "addresses": [ADDRESSES, b"0x1004,3\n0x1010,1250.0\n"],
     }

@@ -48,6 +48,7 @@ WRITERS = {
 READERS = {
     "folded": "export in/all.folded",
     "utf16": "export in/wide.folded",
+    "dtrace": "export in/dtrace.txt",
     "perf_script": "export - < in/script.txt.gz",
     "pprof": "export in/all.pb.gz",
     "syscap": "export in/all.syscap",
@@ -85,6 +86,7 @@ def make_texts(folder):
     for name in "1.cairn", "2.cairn":
         shutil.copy(FIXTURE, folder / "folder" / name)
     (folder / "wide.folded").write_text("a;b_[i] 1.5\r\nc 1\r\n", encoding="utf-16")
+    (folder / "dtrace.txt").write_text("  sh\n\tunix`f+0x1\n\n\tsh`_$LT$a$GT$::g+0x2\n\t3\n")
     stacks = [("main", "loop", name, "k_read") for name in ("get", "put", "_ZN2db4scanEi")]
     (folder / "server.txt").write_text(script_of(map(Sample, stacks * 20)))
     script = script_of(Sample(stack, tid) for tid, stack in enumerate(stacks[:2] * 2, 100))

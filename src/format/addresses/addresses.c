@@ -58,11 +58,14 @@ static bool is_bare_pair(struct word first, struct word second)
            is_empty(word_from(second.end));
 }
 
-/* As a spreadsheet writes, with other columns or a count such as 1250.0. */
-static bool starts_table_row(struct word first)
+/* As a spreadsheet writes, with other columns or a count such as 1250.0 or 1 250. */
+static bool is_table_row(struct word first, struct word second)
 {
     uint64_t address;
-    return first.has_prefix && *first.end == ',' && parse_number(first, 16, &address);
+    struct word prefixed = first.has_prefix ? first : second;
+    struct word other = first.has_prefix ? second : first;
+    return parse_number(prefixed, 16, &address) &&
+           (isdigit((unsigned char)*other.start) || (first.has_prefix && *first.end != ' '));
 }
 
 static struct entry parse_line(const char *line)
@@ -77,7 +80,8 @@ static struct entry parse_line(const char *line)
         bool ok = parse_number(first.has_prefix ? first : second, 16, &entry.address) &&
                   parse_number(first.has_prefix ? second : first, 10, &entry.count) &&
                   is_empty(word_from(second.end));
-        return ok ? entry : (struct entry){starts_table_row(first) ? LINE_DOUBTFUL : LINE_OTHER};
+        return ok ? entry
+                  : (struct entry){is_table_row(first, second) ? LINE_DOUBTFUL : LINE_OTHER};
     }
     for (struct word word = first; !is_empty(word); word = word_from(word.end))
         if (!parse_number(word, 16, &entry.address) || (!word.has_prefix && !is_empty(second)))
@@ -102,7 +106,7 @@ static enum match recognize(struct cursor head, const struct read_options *optio
     return options->search.elf ? MATCH_LIKELY : MATCH_POSSIBLE;
 }
 
-static bool count_line(struct address_counter *counter, const char *line)
+static enum line_kind count_line(struct address_counter *counter, const char *line)
 {
     struct entry entry = parse_line(line);
     if (entry.kind == LINE_COUNTED)
@@ -110,7 +114,7 @@ static bool count_line(struct address_counter *counter, const char *line)
     if (entry.kind == LINE_ADDRESSES)
         for (struct word word = word_from(line); !is_empty(word); word = word_from(word.end))
             address_counter_add(counter, strtoull(word.start, NULL, 16), 1);
-    return entry.kind != LINE_OTHER && entry.kind != LINE_DOUBTFUL;
+    return entry.kind;
 }
 
 static bool read_addresses(struct profile *profile, struct input *input,
@@ -121,15 +125,17 @@ static bool read_addresses(struct profile *profile, struct input *input,
         return false;
     profile_set_property(profile, PROPERTY_FACT, FACT_FORMAT, "addresses");
     SCOPED(lines) lines = lines_over(input, options->monitor);
-    for (char *line; (line = lines_next(&lines));)
-        if (!count_line(&counter, line))
+    for (char *line; (line = lines_next(&lines));) {
+        enum line_kind kind = count_line(&counter, line);
+        if (kind == LINE_DOUBTFUL)
+            return fail(err,
+                        "%s: line %" PRIu64
+                        " does not tell an address and its count for sure; write addresses "
+                        "with 0x, and at most one whole number beside each, as in '0x8000124 250'",
+                        input_name(input), lines.number);
+        if (kind == LINE_OTHER)
             lines_skip(&lines);
-    if (lines.skipped && !counter.counts.count)
-        return fail(err,
-                    "%s: from line %" PRIu64
-                    " on, none tells an address and its count; write addresses "
-                    "with 0x, and at most one whole number beside each, as in '0x8000124 250'",
-                    input_name(input), lines.first_skipped);
+    }
     return lines_finish(&lines, "a hexadecimal address", err) &&
            address_counter_finish(&counter, address_counter_plain_event(&counter), 1, options, err);
 }

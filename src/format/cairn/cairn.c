@@ -1,12 +1,17 @@
 /* Cairn's own format, as a row of the table. */
 #include "format/format.h"
+#include "profile/chunk.h"
 #include "profile/file.h"
 #include "profile/merge.h"
 
 static enum match recognize(struct cursor head, const struct read_options *options)
 {
     (void)options;
-    return profile_file_recognize(head) ? MATCH_MAGIC : MATCH_NONE;
+    /* With one wrong byte in its magic number a file is damaged, not unknown. */
+    size_t wrong = 0;
+    for (size_t i = 0; i < FILE_MAGIC_BYTES; i++)
+        wrong += cursor_u8(&head) != (uint8_t)FILE_MAGIC[i];
+    return wrong <= 1 ? MATCH_MAGIC : MATCH_NONE;
 }
 
 static bool read_cairn(struct profile *profile, struct input *input,

@@ -5,6 +5,7 @@
 
 /* In billionths, which holds every 64-bit whole number beside fractions. */
 typedef __int128 amount;
+#define AMOUNT_ONE ((amount)1000000000)
 
 /* Takes all of `text` up to `end`: "12", "-0.5", "1e+06". */
 bool amount_parse(const char *text, const char *end, amount *value);

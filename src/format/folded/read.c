@@ -1,11 +1,10 @@
 #include "base/limits.h"
 #include "base/map.h"
-#include "base/text.h"
+#include "binary/demangle.h"
 #include "format/expansion.h"
-#include "format/folded/amounts.h"
 #include "format/folded/folded.h"
+#include "format/folded/sheet.h"
 #include "format/import.h"
-#include "format/lines.h"
 
 /* Beside its frames a line may hold a process, a marker under it, and a waiting state. */
 enum { MOST_FIELDS = LIMIT_FRAMES + 3, SUFFIX_BYTES = sizeof SUFFIX_KERNEL - 1 };
@@ -30,86 +29,6 @@ static void reader_fini(struct reader *reader)
     vector_fini(&reader->fields);
     vector_fini(&reader->amounts);
     map_fini(&reader->plain_locations);
-}
-
-/* Cuts off the number that ends a line. */
-static bool take_amount(char *line, amount *value)
-{
-    char *end = line + strlen(line);
-    char *start = end;
-    while (start > line && !is_blank(start[-1]))
-        start--;
-    if (start == line || !amount_parse(start, end, value))
-        return false;
-    *before_blanks(line, start) = '\0';
-    return true;
-}
-
-/* Another tool's line for a thread called `#1`, or a stack that someone has commented out. */
-static bool is_doubtful_remark(char *line)
-{
-    amount value;
-    return *line == '#' && !is_blank(line[1]) && strchr(line, ';') && take_amount(line, &value);
-}
-
-struct census {
-    size_t stacks, with_callers, with_two_numbers, others;
-    bool lacks_memory;
-    bool one_long_line;
-};
-
-static bool is_binary(const char *line)
-{
-    for (; *line; line++)
-        if ((uint8_t)*line < ' ' && *line != '\t' && *line != '\x1b')
-            return true;
-    return false;
-}
-
-static struct census census_of(struct cursor head)
-{
-    struct census census = {0};
-    SCOPED(lines) lines = lines_over_head(head);
-    for (char *line; (line = lines_next(&lines));) {
-        amount value;
-        if (line_is_remark(line))
-            continue;
-        bool is_stack = take_amount(line, &value) && *line;
-        census.one_long_line = lines.unterminated && lines.head_is_partial && strchr(line, ';');
-        census.others += !is_stack || is_binary(line);
-        census.stacks += is_stack;
-        census.with_callers += is_stack && strchr(line, ';');
-        census.with_two_numbers += is_stack && take_amount(line, &value) && *line;
-    }
-    census.others += lines.skipped;
-    census.lacks_memory = lines.text.failed;
-    return census;
-}
-
-enum match folded_recognize(struct cursor head, const struct read_options *options)
-{
-    (void)options;
-    struct census census = census_of(head);
-    if (census.lacks_memory)
-        return MATCH_NO_MEMORY;
-    if (census.with_callers > census.others)
-        return MATCH_LIKELY;
-    /* A few lines of a program's chatter may stand around even one stack. */
-    bool among_chatter = census.with_callers && census.others <= 8 * census.with_callers;
-    return census.stacks > 2 * census.others || among_chatter || census.one_long_line
-               ? MATCH_POSSIBLE
-               : MATCH_NONE;
-}
-
-/* A differential file has the number before and the number after on every line. 0 when memory runs
- * out. */
-static size_t count_columns(struct input *input)
-{
-    struct cursor head = input_peek(input, LONG_HEAD);
-    struct census census = census_of(cursor_over(head.next, MIN(cursor_left(&head), LONG_HEAD)));
-    if (census.lacks_memory)
-        return 0;
-    return census.stacks > 1 && census.with_two_numbers == census.stacks ? 2 : 1;
 }
 
 /* The `; ` of a Rust array type, as in `f<[u8; 2]>`, divides nothing. */
@@ -180,7 +99,10 @@ static bool limit_depth(struct reader *reader)
 
 static frame_id intern_frame(struct profile *profile, string_id name, frame_id outer, bool inlined)
 {
-    function_id function = profile_intern_function(profile, (struct function){.full_name = name});
+    struct function row = {.linkage_name = name};
+    if (name_is_half_demangled(profile_text(profile, name)))
+        row.full_name = profile_demangled(profile, name);
+    function_id function = profile_intern_function(profile, row);
     return profile_intern_frame(
         profile, (struct frame){.function = function, .outer = outer, .inlined = inlined});
 }
@@ -242,36 +164,26 @@ static bool add_line(struct reader *reader, const char *line, const amount *valu
 bool folded_read(struct profile *profile, struct input *input, const struct read_options *options,
                  struct error *err)
 {
-    size_t columns = count_columns(input);
-    if (!columns)
-        return fail_memory(err);
+    SCOPED(sheet) sheet = {0};
+    if (!sheet_init(&sheet, input, options->monitor, err))
+        return false;
+    size_t columns = sheet.columns;
     profile_set_property(profile, PROPERTY_FACT, FACT_FORMAT, "folded");
     import_event(profile, "samples", UNIT_COUNT, (struct event){0});
     if (columns == 2)
         import_event(profile, "before", UNIT_COUNT, (struct event){0});
 
     SCOPED(reader) reader = {.profile = profile};
-    SCOPED(lines) lines = lines_over(input, options->monitor);
-    for (char *line; (line = lines_next(&lines));) {
-        amount values[2];
-        if (line_is_remark(line)) {
-            if (is_doubtful_remark(line))
-                lines_skip(&lines);
-        } else if (!take_amount(line, &values[0]) ||
-                   (columns == 2 && !take_amount(line, &values[1])))
-            lines_skip(&lines);
-        else if (!add_line(&reader, line, values, columns, err) ||
-                 !expansion_check(profile, 0, input, options, err))
+    for (struct row row; sheet_next(&sheet, &row);)
+        if (!add_line(&reader, row.stack, row.values, columns, err) ||
+            !expansion_check(profile, 0, input, options, err))
             return false;
-    }
-    if (!profile->samples.rows && !lines.failure.kind && input_check(input, NULL))
-        return fail(err, "%s: no line holds a stack and a number; check that the file is whole",
-                    input_name(input));
+    if (!sheet_finish(&sheet, err))
+        return false;
     if (columns == 2)
         monitor_warn(options->monitor,
                      "%s: two numbers a line, so the second is shown; for the first, add "
                      "--event before",
                      input_name(input));
-    return lines_finish(&lines, "a stack and a number", err) &&
-           amounts_apply(profile, reader.amounts.items, input_name(input), err);
+    return amounts_apply(profile, reader.amounts.items, input_name(input), err);
 }

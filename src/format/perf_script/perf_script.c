@@ -148,11 +148,13 @@ static void take_untabbed(struct reader *reader, const char *line)
     struct source_line source;
     bool after_frame = reader->place == IN_CALL_CHAIN || reader->place == AFTER_ONE_LINE_SAMPLE ||
                        reader->place == AFTER_DAMAGE;
+    bool may_be_comment = line_is_remark(line) && !header.has_frame;
     if (header.time_ns < 0 && after_frame && parse_source_line(line, &source))
         script_add_source(&reader->builder, &source);
     else if (is_respaced_frame(reader, line, &header, &frame))
         take_frame(reader, &frame);
-    else if (header_is_convincing(&header) || strstr(header.rest, " PERF_RECORD_"))
+    else if (!may_be_comment &&
+             (header_is_convincing(&header) || strstr(header.rest, " PERF_RECORD_")))
         take_header(reader, &header);
     else
         take_other(reader, line);

@@ -7,7 +7,6 @@
 #include "base/text.h"
 #include "format/lines.h"
 
-#define DIGITS "0123456789"
 #define HEX_DIGITS "0123456789abcdef"
 
 /* Where nothing else tells bare numbers apart, the widths that perf pads them to do. */
@@ -134,15 +133,6 @@ static bool is_branch(struct span word)
     return memmem(word.start, word.length, "/-/-/", strlen("/-/-/"));
 }
 
-bool is_detail_line(const char *line)
-{
-    const char *text = skip_blanks(line);
-    if (is_branch(word_at(text)))
-        return true;
-    return *line == '|' || text_starts_with(text, "ABI:") || text_starts_with(text, "ilen: ") ||
-           text_starts_with(text, "insn: ") || text_starts_with(text, "PERF_RECORD_");
-}
-
 /* SECONDS.FRACTION: */
 static bool parse_time(struct span word, int64_t *time_ns)
 {
@@ -173,7 +163,7 @@ static bool is_cpu(struct span word)
 
 static bool is_thread(struct span word)
 {
-    return word.length < 22 && is_made_of(word, DIGITS "-/") &&
+    return word.length && word.length < 22 && is_made_of(word, DIGITS "-/") &&
            isdigit((uint8_t)word.start[word.length - 1]);
 }
 
@@ -213,7 +203,8 @@ static void parse_identity(struct words *words, struct header_line *header)
     if (is_cpu(last_word(words, 0)))
         header->cpu = parse_id(words->all[--words->count].start + 1);
     if (is_thread(last_word(words, 0))) {
-        struct span word = words->all[--words->count];
+        struct span word = last_word(words, 0);
+        words->count--;
         const char *slash = memchr(word.start, '/', word.length);
         header->pid = slash ? parse_id(word.start) : -1;
         header->tid = parse_id(slash ? slash + 1 : word.start);
@@ -227,16 +218,35 @@ static bool is_padded_address(const char *after_previous, struct span word)
     return span_end(word) - after_previous >= ADDRESS_COLUMNS && is_address(word);
 }
 
-/* Gathers the words before the time, and gives what follows it; NULL if there is no time. */
+static bool fits_comm(struct words *words)
+{
+    struct header_line header = {0};
+    size_t count = words->count;
+    parse_identity(words, &header);
+    words->count = count;
+    return header.comm.length <= TASK_NAME_BYTES;
+}
+
+/* Gathers the words before the time, and gives what follows it; NULL if there is no time. A COMM
+ * may hold what looks like one, as "pool: 1.5: x" does, so the last that can be one wins. */
 static const char *read_to_time(struct words *words, int64_t *time_ns)
 {
+    const char *rest = NULL;
+    size_t before = 0;
     struct span word = word_at(words->line);
     for (; word.length && words->count < MOST_WORDS; word = word_at(span_end(word))) {
-        if (parse_time(word, time_ns))
-            return span_end(word);
+        int64_t found_ns;
+        if (parse_time(word, &found_ns) && (!rest || fits_comm(words))) {
+            *time_ns = found_ns;
+            rest = span_end(word);
+            before = words->count;
+            if (rest - skip_blanks(words->line) > TASK_NAME_BYTES)
+                break;
+        }
         words->all[words->count++] = word;
     }
-    return NULL;
+    words->count = rest ? before : words->count;
+    return rest;
 }
 
 /* As the first word of "tmux: server" is. */
@@ -314,12 +324,31 @@ bool header_is_convincing(const struct header_line *header)
     return numbered && header->event.length && (!*header->rest || tracepoint);
 }
 
+/* A thread may have any name, even one that starts as another kind of line does. */
+static bool is_header(const char *line)
+{
+    struct header_line header = parse_header_line(line);
+    return header.comm.length <= TASK_NAME_BYTES && header.tid >= 0 && header.time_ns >= 0;
+}
+
 /* perf's own comments start with `# `, and so do most that people write. */
 bool is_comment(const char *line)
 {
+    if (!line_is_remark(line))
+        return false;
     const char *text = skip_blanks(line);
-    if (*text != '#' || !text[1] || is_blank(text[1]))
-        return line_is_remark(line);
     struct header_line header = parse_header_line(line);
-    return header.comm.length > TASK_NAME_BYTES || !header_is_convincing(&header);
+    if (*text == '#' && text[1] && !is_blank(text[1]))
+        return header.comm.length > TASK_NAME_BYTES || !header_is_convincing(&header);
+    /* Where a sample is one line, perf pads its COMM on the left. */
+    return !is_header(line) || (text == line && header.has_frame);
+}
+
+bool is_detail_line(const char *line)
+{
+    const char *text = skip_blanks(line);
+    return (is_branch(word_at(text)) || *line == '|' || text_starts_with(text, "ABI:") ||
+            text_starts_with(text, "ilen: ") || text_starts_with(text, "insn: ") ||
+            text_starts_with(text, "PERF_RECORD_")) &&
+           !is_header(line);
 }
