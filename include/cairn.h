@@ -122,9 +122,21 @@ struct cairn_profile *cairn_select(struct cairn_context *context,
 /* `format` is as for `cairn export -f`, or NULL for the one that the path's ending implies. The
  * file appears whole or not at all. "-" is standard output. It fails rather than replace a file
  * that the profile was read from, and keeps any other recording as PATH.old. A .cairn file is
- * closed to other users. */
+ * closed to other users. No file holds a kernel address, arguments or source text. */
 bool cairn_export(struct cairn_context *context, const struct cairn_profile *profile,
                   const char *format, const char *path);
+
+struct cairn_export_options {
+    size_t size;
+    uint64_t include; /* as for --include */
+};
+
+enum { CAIRN_INCLUDE_ARGUMENTS = 1, CAIRN_INCLUDE_SOURCE = 2, CAIRN_INCLUDE_OBJECTS = 4 };
+
+/* As cairn_export(). `options` may be NULL. */
+bool cairn_export_with(struct cairn_context *context, const struct cairn_profile *profile,
+                       const char *format, const char *path,
+                       const struct cairn_export_options *options);
 
 /* A profile of your own stacks */
 

@@ -322,6 +322,7 @@ static bool narrow(struct filter *filter)
     struct profile *profile = filter->profile;
     bool drops_part = filter->processes || filter->threads || filter->focused || filter->ignored ||
                       filter->has_range || filter->no_idle;
+    profile->is_narrowed |= drops_part;
     if (!drops_part && !filter->events)
         return true;
     for (size_t id = 0; id < profile->events.count; id++) {

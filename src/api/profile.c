@@ -9,6 +9,11 @@ _Static_assert((int)CAIRN_CODE_KERNEL == CODE_KERNEL && (int)CAIRN_CODE_JIT == C
                    (int)CAIRN_CODE_MARKER == CODE_MARKER,
                "the public kinds of code are the model's");
 
+_Static_assert((int)CAIRN_INCLUDE_ARGUMENTS == INCLUDE_ARGUMENTS &&
+                   (int)CAIRN_INCLUDE_SOURCE == INCLUDE_SOURCE &&
+                   (int)CAIRN_INCLUDE_OBJECTS == INCLUDE_OBJECTS,
+               "the public flags of an export are the filter's");
+
 DEFINE_AUTO(cairn_profile);
 
 static bool describe_functions(struct cairn_profile *profile, struct error *err)
@@ -135,21 +140,32 @@ struct cairn_profile *cairn_select(struct cairn_context *context,
 }
 
 static bool write_file(const struct profile *model, const char *name, const char *path,
-                       const struct monitor *monitor, struct error *err)
+                       const struct write_options *options, struct error *err)
 {
     const struct format *format = format_for_output(name, path, err);
     AUTO(output) *out = format ? format_create_output(path, format->is_private, err) : NULL;
-    return out && format->write(model, out, &(struct write_options){.monitor = monitor}, err) &&
-           monitor_step(monitor, "exporting", 1, 1, err) && output_commit(out, err);
+    return out && format_write(format, model, out, options, err) &&
+           monitor_step(options->monitor, "exporting", 1, 1, err) && output_commit(out, err);
+}
+
+bool cairn_export_with(struct cairn_context *context, const struct cairn_profile *profile,
+                       const char *format, const char *path,
+                       const struct cairn_export_options *options)
+{
+    struct error *err = &context->error;
+    struct cairn_export_options given = {0};
+    if (!api_begin_on(context, profile, "exporting") || !api_check_path(path, err) ||
+        !api_read_struct(&given, sizeof given, options, err) ||
+        !api_check_flags(given.include, INCLUDE_ALL, err) ||
+        !destination_check_inputs(path, &profile->inputs, err) ||
+        !destination_check_profile(path, profile->model, err))
+        return api_end(context, false);
+    struct write_options own = {.include = (unsigned)given.include, .monitor = &context->monitor};
+    return api_end(context, write_file(profile->model, format, path, &own, err));
 }
 
 bool cairn_export(struct cairn_context *context, const struct cairn_profile *profile,
                   const char *format, const char *path)
 {
-    struct error *err = &context->error;
-    return api_end(context, api_begin_on(context, profile, "exporting") &&
-                                api_check_path(path, err) &&
-                                destination_check_inputs(path, &profile->inputs, err) &&
-                                destination_check_profile(path, profile->model, err) &&
-                                write_file(profile->model, format, path, &context->monitor, err));
+    return cairn_export_with(context, profile, format, path, NULL);
 }

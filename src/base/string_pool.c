@@ -24,6 +24,17 @@ static bool add(struct string_pool *pool, const char *text, size_t length, uint6
     return true;
 }
 
+static string_id find(const struct string_pool *pool, const char *text, size_t length,
+                      uint64_t hash)
+{
+    for (struct hash_probe probe = hash_probe(&pool->index, hash); hash_probe_next(&probe);) {
+        const char *known = string_pool_text(pool, probe.id);
+        if (strncmp(known, text, length) == 0 && !known[length])
+            return probe.id;
+    }
+    return 0;
+}
+
 bool string_pool_intern(struct string_pool *pool, const char *text, size_t length, string_id *id)
 {
     *id = 0;
@@ -31,12 +42,10 @@ bool string_pool_intern(struct string_pool *pool, const char *text, size_t lengt
     if (!length)
         return true;
     uint64_t hash = hash_bytes(text, length);
-    for (struct hash_probe probe = hash_probe(&pool->index, hash); hash_probe_next(&probe);) {
-        const char *known = string_pool_text(pool, probe.id);
-        if (strncmp(known, text, length) == 0 && !known[length]) {
-            *id = probe.id;
-            return true;
-        }
-    }
-    return add(pool, text, length, hash, id);
+    return (*id = find(pool, text, length, hash)) || add(pool, text, length, hash, id);
+}
+
+string_id string_pool_find(const struct string_pool *pool, const char *text)
+{
+    return find(pool, text, strlen(text), hash_bytes(text, strlen(text)));
 }

@@ -18,6 +18,9 @@ void string_pool_fini(struct string_pool *pool);
 /* The text ends at `length` or at its first NUL. False when memory runs out. */
 bool string_pool_intern(struct string_pool *pool, const char *text, size_t length, string_id *id);
 
+/* 0 if the pool lacks it. */
+string_id string_pool_find(const struct string_pool *pool, const char *text);
+
 /* One more than the largest id. */
 static inline size_t string_pool_count(const struct string_pool *pool)
 {

@@ -10,6 +10,8 @@ struct code_search {
     size_t debug_dir_count;
     const char *sysroot;
     const char *elf; /* the program itself, for profiles that do not say where it is */
+    const char *const *source_dirs; /* the user vouches for the source text in these */
+    size_t source_dir_count;
 };
 
 static inline bool code_search_is_given(const struct code_search *search)

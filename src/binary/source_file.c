@@ -9,9 +9,22 @@
 #include "base/numbers.h"
 #include "base/shortage.h"
 #include "base/text.h"
+#include "binary/permission.h"
 #include "binary/regular_file.h"
 
 #define LARGEST_SOURCE_BYTES (16 * MIB)
+
+/* In libiberty, whose Debian package lacks the header. */
+void *sha1_buffer(const char *bytes, size_t size, void *digest);
+
+struct source_search {
+    struct source_file *file;
+    const char *path;
+    const struct code_search *places;
+    const struct source_vouchers *vouchers;
+    struct stat status; /* of the file that was read last */
+    int shortage;       /* an errno, or 0 */
+};
 
 static bool is_named_like_source(const char *path)
 {
@@ -24,71 +37,97 @@ static bool is_named_like_source(const char *path)
     return false;
 }
 
-/* Cuts up the path, which has no links. */
-static bool is_public(char *path)
+/* Root owns the programs of packages and of containers, and any of them can call /etc/shadow its
+ * source. */
+static bool may_be_secret(const char *real_path)
 {
-    struct stat status;
-    if (stat(path, &status) != 0 || !(status.st_mode & S_IROTH))
-        return false;
-    for (char *slash; (slash = strrchr(path, '/')) && slash != path;) {
-        *slash = '\0';
-        if (stat(path, &status) != 0 || !(status.st_mode & S_IXOTH))
-            return false;
-    }
-    return true;
+    return geteuid() == 0 && !is_named_like_source(real_path) &&
+           !user_could_read(ANY_USER, real_path);
 }
 
-/* Anybody's program can call /etc/shadow its source, and root may pass the listing on. */
-static int unless_secret(int opened)
+/* The user vouches for what is in the folder, but not for where its links lead. */
+static bool is_in_source_dir(const struct code_search *places, const char *real_path)
+{
+    for (size_t i = 0; i < places->source_dir_count; i++) {
+        char folder[PATH_MAX];
+        if (realpath(places->source_dirs[i], folder) && text_starts_with(real_path, folder) &&
+            (real_path[strlen(folder)] == '/' || text_equal(folder, "/")))
+            return true;
+    }
+    return false;
+}
+
+static bool read_text(struct source_search *search, int fd)
+{
+    struct buffer *text = &search->file->text;
+    if (fstat(fd, &search->status) != 0 || (uint64_t)search->status.st_size > LARGEST_SOURCE_BYTES)
+        return false;
+    buffer_clear(text);
+    uint8_t *bytes = buffer_reserve(text, (size_t)search->status.st_size + 1);
+    if (!bytes) {
+        search->shortage = ENOMEM;
+        return false;
+    }
+    text->size = regular_file_read(fd, 0, bytes, (size_t)search->status.st_size);
+    bytes[text->size] = '\0';
+    uint32_t digest[CHECKSUM_BYTES / sizeof(uint32_t)];
+    sha1_buffer((const char *)bytes, text->size, digest);
+    text_from_bytes(search->file->checksum, (const uint8_t *)digest, sizeof digest);
+    return !memchr(bytes, '\0', text->size);
+}
+
+static bool take_if_vouched_for(struct source_search *search, int fd)
+{
+    const struct source_vouchers *vouchers = search->vouchers;
+    char link[32], real_path[PATH_MAX] = "";
+    snprintf(link, sizeof link, "/proc/self/fd/%d", fd);
+    if (readlink(link, real_path, sizeof real_path - 1) <= 0)
+        return false;
+    if (is_in_source_dir(search->places, real_path))
+        return read_text(search, fd);
+    if (may_be_secret(real_path))
+        return false;
+    if (vouchers->checksum && read_text(search, fd) &&
+        text_equal(vouchers->checksum, search->file->checksum))
+        return true;
+    return vouchers->by_debug_information(vouchers->context, search->path, real_path) &&
+           read_text(search, fd);
+}
+
+/* Takes over `opened`, which is -1 after a failure. True ends the search. */
+static bool consider(struct source_search *search, int opened)
 {
     AUTO_FD fd = opened;
-    if (fd < 0 || geteuid() != 0)
-        return fd_take(&fd);
-    char link[32], path[PATH_MAX] = "";
-    snprintf(link, sizeof link, "/proc/self/fd/%d", fd);
-    bool is_known = readlink(link, path, sizeof path - 1) > 0;
-    if (is_known && (is_named_like_source(path) || is_public(path)))
-        return fd_take(&fd);
-    errno = EACCES;
-    return -1;
+    if (fd < 0 && is_shortage(errno))
+        search->shortage = errno;
+    return (fd >= 0 && take_if_vouched_for(search, fd)) || search->shortage;
 }
 
-static bool is_absent(int fd)
+static bool search_folders(struct source_search *search, const char *const *folders, size_t count)
 {
-    return fd < 0 && !is_shortage(errno);
-}
-
-/* The user vouches for what is in the folder, but not for where its links or the path lead. */
-static int open_under(const char *folder, const char *path)
-{
-    int fd = regular_file_open_under(folder, path);
-    if (!is_absent(fd))
-        return fd;
     SCOPED(buffer) joined = {0};
-    buffer_printf(&joined, "%s/%s", folder, path);
-    const char *text = buffer_text(&joined);
-    errno = ENOMEM;
-    return joined.failed ? -1 : unless_secret(regular_file_open(-1, text));
+    for (size_t i = 0; i < count; i++) {
+        for (const char *ending = search->path; ending && *ending;
+             ending = strchr(ending + 1, '/')) {
+            buffer_clear(&joined);
+            buffer_printf(&joined, "%s/%s", folders[i], ending);
+            const char *path = buffer_text(&joined);
+            errno = ENOMEM;
+            if (consider(search, joined.failed ? -1 : regular_file_open(-1, path)))
+                return true;
+        }
+    }
+    return false;
 }
 
-static int open_by_ending(const char *folder, const char *path)
+static bool search_everywhere(struct source_search *search)
 {
-    int fd = -1;
-    for (const char *ending = path; is_absent(fd) && ending && *ending;
-         ending = strchr(ending + 1, '/'))
-        fd = open_under(folder, ending);
-    return fd;
-}
-
-static int open_source(const char *path, const struct code_search *search)
-{
-    const char *sysroot = search ? search->sysroot : NULL;
-    int fd = sysroot ? unless_secret(regular_file_open_under(sysroot, path)) : -1;
-    if (is_absent(fd))
-        fd = unless_secret(regular_file_open(-1, path));
-    for (size_t i = 0; is_absent(fd) && search && i < search->debug_dir_count; i++)
-        fd = open_by_ending(search->debug_dirs[i], path);
-    return fd;
+    const struct code_search *places = search->places;
+    return (places->sysroot &&
+            consider(search, regular_file_open_under(places->sysroot, search->path))) ||
+           consider(search, regular_file_open(-1, search->path)) ||
+           search_folders(search, places->source_dirs, places->source_dir_count) ||
+           search_folders(search, places->debug_dirs, places->debug_dir_count);
 }
 
 /* Each line ending becomes a NUL. */
@@ -105,26 +144,19 @@ static bool split_lines(struct source_file *file)
 }
 
 bool source_file_init(struct source_file *file, const char *path, int64_t built_ns,
-                      const struct code_search *search, struct error *err)
+                      const struct code_search *places, const struct source_vouchers *vouchers,
+                      struct error *err)
 {
     *file = (struct source_file){0};
-    errno = 0;
-    AUTO_FD fd = open_source(path, search);
-    if (fd < 0 && !is_absent(fd))
-        return fail_errno(err, "cannot open %s", path);
-    struct stat status;
-    if (fd < 0 || fstat(fd, &status) != 0 || (uint64_t)status.st_size > LARGEST_SOURCE_BYTES)
+    struct source_search search = {file, path, places, vouchers};
+    if (!search_everywhere(&search))
         return true;
-    uint8_t *bytes = buffer_reserve(&file->text, (size_t)status.st_size + 1);
-    if (!bytes)
-        return fail_memory(err);
-    file->text.size = regular_file_read(fd, 0, bytes, (size_t)status.st_size);
-    bytes[file->text.size] = '\0';
-    if (memchr(bytes, '\0', file->text.size))
-        return true;
+    errno = search.shortage;
+    if (errno)
+        return fail_errno(err, "cannot read %s", path);
 
     /* By whole seconds, which is all that archives and packages keep. */
-    bool newer = built_ns && status.st_mtim.tv_sec > built_ns / NS_PER_SECOND;
+    bool newer = built_ns && search.status.st_mtim.tv_sec > built_ns / NS_PER_SECOND;
     file->state = newer ? SOURCE_NEWER : SOURCE_FOUND;
     return split_lines(file) || fail_memory(err);
 }

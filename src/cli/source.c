@@ -109,15 +109,36 @@ struct option_spec source_dir_spec(struct source *source)
                                 "DIR",
                                 option_word,
                                 &source->source_dirs,
-                                "look here too for source files"};
+                                "look here too for source files, and trust those in it"};
 }
 
 struct code_search source_text_search(const struct source *source)
 {
     struct code_search search = search_options_result(&source->search);
-    search.debug_dirs = source->source_dirs.list.items;
-    search.debug_dir_count = source->source_dirs.list.count;
+    search.source_dirs = source->source_dirs.list.items;
+    search.source_dir_count = source->source_dirs.list.count;
     return search;
+}
+
+static bool option_include(const char *text, void *target, struct error *err)
+{
+    static const char *const WORDS[] = {"arguments", "source", "objects", NULL}; /* by bit */
+    AUTO_FREE char *words = strdup(text);
+    if (!words)
+        return fail_memory(err);
+    for (char *rest = words; rest;) {
+        struct option_choice choice = {WORDS};
+        if (!option_choice(strsep(&rest, ","), &choice, err))
+            return false;
+        *(unsigned *)target |= 1U << choice.chosen;
+    }
+    return true;
+}
+
+struct option_spec include_spec(unsigned *include)
+{
+    const char *help = "also give out these, which may be private: arguments, source, objects";
+    return (struct option_spec){"include", 0, "WHAT[,WHAT]", option_include, include, help};
 }
 
 /* The figures need no source text, so the command goes on. */
@@ -150,10 +171,6 @@ bool source_parse(struct source *source, struct cli *cli, const struct option_sp
     if (!cli_parse_groups(cli, groups, err))
         return false;
     warn_of_source_dirs(&source->source_dirs, cli->monitor);
-    const struct option_words *debug_dirs = &source->search.debug_dirs;
-    for (size_t i = 0; i < debug_dirs->list.count; i++)
-        if (!option_word(debug_dirs->list.items[i], &source->source_dirs, err))
-            return false;
     return true;
 }
 

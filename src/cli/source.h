@@ -16,7 +16,7 @@ struct search_options {
 /* The options are all zeros before parsing. */
 struct source {
     struct option_words events, processes, threads, focus, ignore, hide;
-    struct option_words source_dirs; /* once parsed, the debug folders follow them */
+    struct option_words source_dirs;
     const char *from, *to;
     const char *output; /* set by a command that writes a file, so that no input is replaced */
     bool no_inline, no_kernel, no_idle, full_names;
@@ -53,6 +53,9 @@ bool source_apply(const struct source *source, const struct cli *cli, struct pro
 /* For a command that shows source text: --source-dir, and a search that includes those folders. */
 struct option_spec source_dir_spec(struct source *source);
 struct code_search source_text_search(const struct source *source);
+
+/* For a command that writes for others: --include, which adds to a set of `enum include`. */
+struct option_spec include_spec(unsigned *include);
 
 /* For a command that selects without reading a file. */
 #define SELECTION_TITLE "Selection (a PATTERN is an exact name, or else a glob)"

@@ -95,6 +95,13 @@ const struct format *format_for_output(const char *name, const char *path, struc
                               buffer_text(&names)));
 }
 
+bool format_write(const struct format *format, const struct profile *profile, struct output *out,
+                  const struct write_options *options, struct error *err)
+{
+    AUTO(profile) *shared = profile_for_sharing(profile, options->include, err);
+    return shared && format->write(shared, out, options, err);
+}
+
 struct output *format_create_output(const char *path, bool is_private, struct error *err)
 {
     struct file_owner caller;

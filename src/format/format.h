@@ -9,7 +9,7 @@
 #include "base/monitor.h"
 #include "base/output.h"
 #include "binary/search.h"
-#include "profile/profile.h"
+#include "format/sharing.h"
 
 struct read_options {
     struct code_search search;
@@ -26,8 +26,7 @@ struct read_options {
 struct write_options {
     const char *title;  /* NULL for one made from the profile */
     bool count;         /* numbers of samples in place of weights */
-    bool is_whole;      /* no selection has left out samples or frames that could be private */
-    bool no_source;     /* leave source text out */
+    unsigned include;   /* enum include */
     const char *module; /* a PATTERN, for formats that hold one module; NULL for the main program */
     bool has_range;     /* only ELF addresses from range_start up to, not including, range_end */
     uint64_t range_start, range_end;
@@ -54,7 +53,7 @@ struct format {
     /* Fills a new profile, which the caller settles. */
     bool (*read)(struct profile *profile, struct input *input, const struct read_options *options,
                  struct error *err);
-    /* Takes a settled profile. The caller commits `out`. */
+    /* Reached through format_write(), so it may write all that it finds in the profile. */
     bool (*write)(const struct profile *profile, struct output *out,
                   const struct write_options *options, struct error *err);
     /* From this format to itself without a profile between them, when nothing is selected. */
@@ -68,6 +67,10 @@ const struct format *format_of_input(struct input *input, const struct read_opti
 
 /* The format to write: `name`, or else the one that the ending of `path` implies. */
 const struct format *format_for_output(const char *name, const char *path, struct error *err);
+
+/* Writes what profile_for_sharing() leaves of a settled profile. The caller commits `out`. */
+bool format_write(const struct format *format, const struct profile *profile, struct output *out,
+                  const struct write_options *options, struct error *err);
 
 /* As output_create(), but a recording that is replaced stays as PATH.old, and what goes to a path
  * that ends in .gz is gzipped. A private file is for its owner alone: under sudo, the caller. */

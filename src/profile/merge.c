@@ -82,8 +82,11 @@ static bool merger_prepare(struct merger *merger)
 
 static string_id merge_string(struct merger *merger, string_id id)
 {
+    const struct copy_filter *filter = merger->earlier->filter;
     if (id && !merger->strings[id])
-        merger->strings[id] = profile_intern_string(merger->into, profile_text(merger->from, id));
+        merger->strings[id] =
+            profile_intern_string(merger->into, filter ? filter->text(filter->context, id)
+                                                       : profile_text(merger->from, id));
     return merger->strings[id];
 }
 
@@ -92,7 +95,8 @@ static module_id merge_module(struct merger *merger, module_id id)
     if (id && !merger->modules[id]) {
         struct module module = merger->from->modules.items[id];
         module.path = merge_string(merger, module.path);
-        module.build_id = merge_string(merger, module.build_id);
+        module.build_id =
+            profile_intern_string(merger->into, profile_text(merger->from, module.build_id));
         module.problem = merge_string(merger, module.problem);
         merger->modules[id] = profile_intern_module(merger->into, module);
     }
@@ -152,6 +156,8 @@ static void merge_locations(struct merger *merger)
         if (!merger->locations[id])
             continue;
         struct location location = merger->from->locations.items[id];
+        if (merger->earlier->filter)
+            merger->earlier->filter->location(&location);
         location.module = merge_module(merger, location.module);
         location.frame = merger->frames[location.frame];
         merger->locations[id] = profile_intern_named_location(merger->into, location);
@@ -186,8 +192,12 @@ static process_id merge_process(struct merger *merger, process_id id)
 {
     if (id && !merger->processes[id]) {
         struct process process = merger->from->processes.items[id];
+        const struct copy_filter *filter = merger->earlier->filter;
+        process.command_line =
+            filter ? profile_intern_string(merger->into,
+                                           filter->command_line(filter->context, &process))
+                   : merge_string(merger, process.command_line);
         process.name = merge_string(merger, process.name);
-        process.command_line = merge_string(merger, process.command_line);
         process.program = merge_module(merger, process.program);
         shift_known(&process.start_ns, merger->shift_ns);
         shift_known(&process.end_ns, merger->shift_ns);
@@ -313,7 +323,8 @@ static bool merge(struct merged *merged, const struct profile *from, struct erro
     merge_events(&merger);
     merge_samples(&merger);
     merge_losses(&merger);
-    merge_properties(into, from, from->properties.count);
+    merge_properties(into, from, merged->filter ? 0 : from->properties.count);
+    into->is_narrowed |= from->is_narrowed;
     return profile_check(into, err);
 }
 
@@ -368,7 +379,13 @@ struct profile *merged_profile(struct merged *merged)
 
 struct profile *profile_copy(const struct profile *profile, struct error *err)
 {
-    SCOPED(merged) copy = {profile_new(err)};
+    return profile_copy_through(profile, NULL, err);
+}
+
+struct profile *profile_copy_through(const struct profile *profile,
+                                     const struct copy_filter *filter, struct error *err)
+{
+    SCOPED(merged) copy = {profile_new(err), .filter = filter};
     return copy.profile && merge(&copy, profile, err) ? TAKE(copy.profile) : NULL;
 }
 

@@ -10,6 +10,7 @@ struct merged {
     int64_t lead_ns;                      /* see align_times() */
     struct hash_index processes, threads; /* of its first rows */
     struct buffer first_input;            /* the name of the first that had samples */
+    const struct copy_filter *filter;     /* or NULL */
 };
 
 void merged_fini(struct merged *merged);
@@ -29,6 +30,18 @@ struct profile *merged_profile(struct merged *merged);
 
 /* A copy without the rows that no sample reaches. */
 struct profile *profile_copy(const struct profile *profile, struct error *err);
+
+/* What becomes of a profile's parts in a copy. Text need last only until the next call. */
+struct copy_filter {
+    void *context;
+    const char *(*text)(void *context, string_id id); /* all but command lines and build IDs */
+    const char *(*command_line)(void *context, const struct process *process);
+    void (*location)(struct location *location);
+};
+
+/* As profile_copy(), but without the properties. */
+struct profile *profile_copy_through(const struct profile *profile,
+                                     const struct copy_filter *filter, struct error *err);
 
 /* An empty profile for the same source to go on in. It has the same events under the same ids,
  * with nothing counted, and the first so many properties. */

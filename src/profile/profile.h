@@ -124,9 +124,10 @@ struct loss {
 };
 
 enum property_kind {
-    PROPERTY_FACT,  /* how it was recorded; `info` shows every one */
-    PROPERTY_LABEL, /* the user's own key and value */
-    PROPERTY_NOTE,  /* a caveat that a reader should see; the key is its topic */
+    PROPERTY_FACT,     /* how it was recorded; `info` shows every one */
+    PROPERTY_LABEL,    /* the user's own key and value */
+    PROPERTY_NOTE,     /* a caveat that a reader should see; the key is its topic */
+    PROPERTY_CHECKSUM, /* of the source file whose path is the key, as it was when recording */
     PROPERTY_KIND_COUNT
 };
 
@@ -150,7 +151,8 @@ enum profile_failure { PROFILE_SOUND, PROFILE_NO_MEMORY, PROFILE_NO_IDS, PROFILE
 struct profile {
     int64_t wall_start_ns; /* since the Unix epoch, or 0; all other times count from here */
     int64_t duration_ns;
-    bool has_times; /* the samples have */
+    bool has_times;   /* the samples have */
+    bool is_narrowed; /* a selection has dropped samples, so properties may speak of what is gone */
     enum arch arch;
 
     struct string_pool strings;

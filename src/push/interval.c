@@ -7,6 +7,7 @@
 #include "format/numbering.h"
 #include "format/pprof/encoder.h"
 #include "format/pprof/spans.h"
+#include "format/sharing.h"
 
 /* The server refuses what began over an hour ago. This leaves most of that hour for retries. */
 #define OLDEST_START_NS (600 * NS_PER_SECOND)
@@ -25,6 +26,7 @@ struct owners {
     VECTOR(struct owner) of_thread;
     VECTOR(uint32_t) first_rows; /* by a service's number; rows count from 1, and 0 is none */
     VECTOR(uint32_t) next_rows;  /* by row: the next of the same service */
+    string_id command_key;       /* of the comments that give command lines; 0 for none */
     bool are_nameless;           /* the user has set or left out the label of processes */
 };
 
@@ -35,7 +37,7 @@ struct type {
     bool is_all_shown;  /* otherwise it is the first event alone */
 };
 
-/* What the encoder sees of a profile. It owns only its samples. */
+/* What the encoder sees of a profile. It owns only its samples and properties. */
 struct view {
     struct profile profile;
 };
@@ -52,6 +54,7 @@ static void owners_fini(struct owners *owners)
 static void view_fini(struct view *view)
 {
     samples_fini(&view->profile.samples);
+    vector_fini(&view->profile.properties);
 }
 
 /* A number in a name would make a series of each: "kworker/3:1" is a thread of the kernel, and
@@ -99,13 +102,14 @@ static bool chain_rows(struct owners *owners, const struct samples *samples)
     return true;
 }
 
-static bool owners_init(struct owners *owners, struct profile *profile, const struct labels *labels,
+static bool owners_init(struct owners *owners, struct profile *profile,
+                        const struct profile *recorded, const struct labels *labels,
                         struct service_memory *memory, struct error *err)
 {
     SCOPED(services) services = {0};
     string_id given = profile_intern_string(profile, labels_value(labels, LABEL_SERVICE));
     owners->are_nameless = labels_value(labels, LABEL_PROCESS);
-    if (!services_init(&services, profile, memory, err))
+    if (!services_init(&services, profile, recorded, memory, err))
         return false;
     merge_numbered_names(profile);
     bool ok = vector_resize(&owners->of_thread, profile->threads.count);
@@ -148,6 +152,15 @@ static size_t list_types(struct profile *profile, struct type types[2])
     return profile->events.count > 1 ? 2 : 1;
 }
 
+static bool add_command(struct view *view, struct numbering *seen, string_id key, thread_id thread)
+{
+    struct profile *profile = &view->profile;
+    string_id line = profile->processes.items[profile->threads.items[thread].process].command_line;
+    if (!key || !line || !numbering_add(seen, line, &(uint32_t){0}))
+        return !seen->failed;
+    return vector_push(&profile->properties, (struct property){key, line, PROPERTY_FACT});
+}
+
 static bool view_init(struct view *view, const struct profile *profile, struct type *type,
                       const struct owners *owners, size_t service)
 {
@@ -155,13 +168,16 @@ static bool view_init(struct view *view, const struct profile *profile, struct t
     view->profile.samples = (struct samples){0};
     view->profile.events.items = &type->event;
     view->profile.events.count = 1;
-    view->profile.properties.count = 0;
+    view->profile.properties = (__typeof__(profile->properties)){0};
+    SCOPED(numbering) commands = {0};
     for (uint32_t next = owners->first_rows.items[service]; next;) {
         size_t row = next - 1;
         next = owners->next_rows.items[row];
         if (type->is_all_shown ? !profile_shows_sample(profile, row) : profile->samples.event[row])
             continue;
         struct sample sample = samples_get(&profile->samples, row);
+        if (!add_command(view, &commands, owners->command_key, sample.thread))
+            return false;
         sample.thread = owners->of_thread.items[sample.thread].thread;
         sample.event = 0;
         if (!samples_push(&view->profile.samples, &sample))
@@ -207,14 +223,20 @@ static bool encode_type(const struct profile *profile, struct type *type,
     return true;
 }
 
-bool interval_encode(struct profile *profile, struct service_memory *memory, struct bodies *bodies,
-                     struct error *err)
+bool interval_encode(const struct profile *recorded, unsigned include,
+                     struct service_memory *memory, struct bodies *bodies, struct error *err)
 {
+    AUTO(profile) *profile = profile_for_sharing(recorded, include, err);
+    if (!profile)
+        return false;
     SCOPED(owners) owners = {0};
+    if (include & INCLUDE_ARGUMENTS)
+        owners.command_key = profile_intern_string(profile, "command");
     struct type types[2];
     size_t count = list_types(profile, types);
     profile->wall_start_ns += MAX(profile->duration_ns - OLDEST_START_NS, 0);
-    if (!owners_init(&owners, profile, bodies->labels, memory, err) || !profile_check(profile, err))
+    if (!owners_init(&owners, profile, recorded, bodies->labels, memory, err) ||
+        !profile_check(profile, err))
         return false;
     for (size_t i = 0; i < count; i++)
         if (!encode_type(profile, &types[i], &owners, bodies, err))

@@ -5,8 +5,8 @@
 #include "push/body.h"
 #include "push/services.h"
 
-/* Takes a settled profile, which is fit only to be freed afterwards. Without a service among the
- * labels, each process goes to its own. Stacks, weights and the names of processes are sent;
- * command lines and the profile's properties are not. */
-bool interval_encode(struct profile *profile, struct service_memory *memory, struct bodies *bodies,
-                     struct error *err);
+/* Takes a settled profile. Without a service among the labels, each process goes to its own.
+ * Stacks, weights and the names of processes are sent, as profile_for_sharing() leaves them, and
+ * command lines if `include` has them. The profile's properties are not. */
+bool interval_encode(const struct profile *recorded, unsigned include,
+                     struct service_memory *memory, struct bodies *bodies, struct error *err);

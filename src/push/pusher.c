@@ -88,7 +88,7 @@ static void encode(struct pusher *pusher, struct profile *interval)
 {
     SCOPED(bodies) bodies = {pusher->options.labels, enqueue, pusher};
     struct error err = {0};
-    if (interval_encode(interval, &pusher->services, &bodies, &err))
+    if (interval_encode(interval, pusher->options.include, &pusher->services, &bodies, &err))
         return;
     uint64_t dropped = ++pusher->dropped;
     if (notice_is_due(&pusher->unqueued))

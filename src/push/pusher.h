@@ -21,6 +21,7 @@ struct pusher_options {
     int folder_fd; /* the queue is a hidden folder in this one */
     const char *folder;
     bool folder_is_shared; /* with recordings for other servers, which get queues of their own */
+    unsigned include;      /* enum include */
 };
 
 /* In requests, of which most intervals need one. */

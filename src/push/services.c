@@ -92,12 +92,12 @@ static void forget_the_gone(struct services *services)
 }
 
 bool services_init(struct services *services, struct profile *profile,
-                   struct service_memory *memory, struct error *err)
+                   const struct profile *recorded, struct service_memory *memory, struct error *err)
 {
     services->profile = profile;
     services->memory = memory;
-    for (size_t id = 1; id < profile->processes.count; id++) {
-        const struct process *process = &profile->processes.items[id];
+    for (size_t id = 1; id < recorded->processes.count; id++) {
+        const struct process *process = &recorded->processes.items[id];
         struct map_entry *entry = map_put(&services->parents, (uint64_t)process->pid);
         if (!entry)
             return fail_memory(err);

@@ -30,8 +30,10 @@ struct services {
     struct map units;              /* by PID: a string_id, which is 0 outside any service */
 };
 
+/* `recorded` is what `profile` was copied from: it has the ancestors without samples too. */
 bool services_init(struct services *services, struct profile *profile,
-                   struct service_memory *memory, struct error *err);
+                   const struct profile *recorded, struct service_memory *memory,
+                   struct error *err);
 /* The memory forgets the processes that have gone, and were not asked for. */
 void services_fini(struct services *services);
 

@@ -66,6 +66,7 @@ struct trace *recording_open_trace(struct recording *recording, enum arch arch, 
     const struct trace_options options = {.live = live,
                                           .continuous = recording->options.every_ns > 0,
                                           .symbols_only = recording->options.symbols_only,
+                                          .stores_checksums = !recording->options.every_ns,
                                           .search = recording->options.search,
                                           .monitor = recording->options.monitor};
     recording->profile->arch = arch;

@@ -3,6 +3,7 @@
 
 #include "base/numbers.h"
 #include "trace/naming.h"
+#include "trace/source_finder.h"
 #include "trace/state.h"
 
 struct trace *trace_new(struct profile *profile, const struct trace_options *options,
@@ -95,7 +96,10 @@ static bool name_file(struct trace *trace, struct code_file *file, enum naming_d
         batch.memory = &file->code->lines;
         batch.memory->spare_bytes = &trace->files.spare_debug_bytes;
     }
-    return name_user_code(trace->profile, batch, file->code->binary, file->code->table, depth, err);
+    struct binary *binary = file->code->binary;
+    return name_user_code(trace->profile, batch, binary, file->code->table, depth, err) &&
+           (!with_lines || !trace->options.stores_checksums ||
+            store_source_checksums(trace->profile, batch, binary, &trace->options.search, err));
 }
 
 static bool name_files(struct trace *trace, enum naming_depth depth, struct error *err)

@@ -23,8 +23,9 @@ struct trace_options {
      * the clock is CLOCK_MONOTONIC. Otherwise files are found by their paths, their build IDs and
      * `search`. */
     bool live;
-    bool continuous;   /* it goes on from one profile to the next, for weeks perhaps */
-    bool symbols_only; /* nobody will ask for NAME_WITH_LINES */
+    bool continuous;       /* it goes on from one profile to the next, for weeks perhaps */
+    bool symbols_only;     /* nobody will ask for NAME_WITH_LINES */
+    bool stores_checksums; /* of the source files that debug information vouches for */
     struct code_search search;
     const struct monitor *monitor;
 };

@@ -80,7 +80,7 @@ def test_no_fifo_or_device_is_opened_for_debug_information(cairn, compiled, fold
 def test_no_fifo_or_device_is_opened_for_a_profiles_binary_or_source(cairn, folder, kind):
     program, source = record_claiming(cairn, folder / "source.c"), folder / "source.c"
     lay_trap(source, kind)
-    assert_looked_at_only(cairn, [source], "view", "-o", "page.html")
+    assert_looked_at_only(cairn, [source], "view", "-o", "page.html", "--include", "source")
     lay_trap(program, kind)
     assert_looked_at_only(cairn, [program, source], "annotate", "main")
 
@@ -142,7 +142,7 @@ def record_claiming(cairn, source, *flags):
 
 def shows_secret(cairn, *options):
     in_listing = SECRET in cairn.run("annotate", "main", *options).stdout
-    page = cairn.run("view", "-o", "-", *[o.replace("source", "debug") for o in options]).stdout
+    page = cairn.run("view", "-o", "-", "--include", "source", *options).stdout
     blocks = map(base64.b64decode, re.findall(r"H4sI[A-Za-z0-9+/=]+", page))
     assert in_listing == any(SECRET.encode() in gzip.decompress(block) for block in blocks)
     return in_listing
@@ -158,7 +158,7 @@ def test_root_does_not_show_a_secret_that_a_program_calls_its_source(cairn, fold
     assert shows_secret(cairn)
     for closed, mode in ((secret, 0o644), (secret.parent, 0o755)):
         closed.chmod(mode & 0o700)
-        assert not shows_secret(cairn) and not shows_secret(cairn, "--source-dir", ".")
+        assert not shows_secret(cairn) and not shows_secret(cairn, "--debug-dir", ".")
         closed.chmod(mode)
     secret.chmod(0o600)
     secret.rename(link)

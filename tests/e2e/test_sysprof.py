@@ -263,9 +263,9 @@ def test_an_export_keeps_threads_times_inlining_and_build_ids(cairn, sysprof, co
         ("sample", 9000, PID, 80, leaf - 1, caller), ("sample", 2000, PID, 81, leaf - 1, caller)])
     stacks = cairn.stacks(path)
     assert stacks == {("p", "main", "outer", "inner_[i]"): 2}
-    cairn.run("export", "-o", "in.cairn", path)
+    cairn.run("export", "--include", "arguments", "-o", "in.cairn", path)
     out = cairn.folder / "out.syscap"
-    cairn.run("export", "-o", out, "in.cairn")
+    cairn.run("export", "--include", "arguments", "-o", out, "in.cairn")
     assert named_as_sysprof_would(sysprof, out) == {("main", "outer", "inner"): 2}
     first, second = sysprof.read(out, "sample")
     assert (first[2:4], second[2:4], second[1] - first[1]) == ((PID, 81), (PID, 80), 7000)

@@ -80,19 +80,20 @@ def test_the_policy_allows_only_the_pages_own_code(cairn):
 
 
 def test_only_source_near_samples_is_in_the_page(cairn):
-    facts = json.loads(facts_of(cairn.run("view", "-o", "-", "--focus", "flush").stdout))
+    command = "view", "-o", "-", "--include", "source", "--source-dir", "."
+    facts = json.loads(facts_of(cairn.run(*command, "--focus", "flush").stdout))
     lines = [f"line {line};" for line in range(107, 116)]
     assert facts["sources"][0]["excerpts"] == [{"firstLine": 107, "lines": lines}]
-    assert "line 112;" not in facts_of(cairn.run("view", "-o", "-", "--no-source").stdout)
+    assert "line 112;" not in facts_of(cairn.run(*command, "--no-source").stdout)
 
 
 @pytest.mark.parametrize("command", [["view"], ["export", "-f", "html"]], ids=lambda c: c[0])
 def test_source_that_has_moved_is_found_as_annotate_finds_it(cairn, folder, command):
     (folder / "moved").mkdir()
     (folder / "shop.c").rename(folder / "moved" / "shop.c")
-    assert "line 112;" not in facts_of(cairn.run(*command, "-o", "-").stdout)
-    for option in "--source-dir", "--debug-dir":
-        assert "line 112;" in facts_of(cairn.run(*command, "-o", "-", option, "moved").stdout)
+    command = *command, "-o", "-", "--include", "source"
+    assert "line 112;" not in facts_of(cairn.run(*command).stdout)
+    assert "line 112;" in facts_of(cairn.run(*command, "--source-dir", "moved").stdout)
 
 
 def test_what_a_selection_leaves_out_is_not_in_the_page(cairn):

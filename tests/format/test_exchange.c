@@ -35,7 +35,7 @@ static void write_as(const char *name, const struct profile *profile, struct buf
 {
     AUTO(output) *out = output_to_memory(to, NULL);
     const struct format *format = format_for_output(name, NULL, NULL);
-    require(out && format && format->write(profile, out, &(struct write_options){0}, NULL));
+    require(out && format && format_write(format, profile, out, &(struct write_options){0}, NULL));
     require(output_commit(out, NULL));
 }
 

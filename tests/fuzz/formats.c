@@ -43,8 +43,9 @@ static void write_as(const struct format *format, struct profile *profile)
         lower_counts(profile);
     SCOPED(buffer) written = {0};
     AUTO(output) *out = output_to_memory(&written, NULL);
-    struct write_options options = {.count = profile->samples.rows % 2, .is_whole = true};
-    if (!format->write(profile, out, &options, NULL) || !output_commit(out, NULL) ||
+    struct write_options options = {.count = profile->samples.rows % 2,
+                                    .include = profile->stacks.count % 2 ? INCLUDE_ARGUMENTS : 0};
+    if (!format_write(format, profile, out, &options, NULL) || !output_commit(out, NULL) ||
         !text_equal(format->name, "cairn"))
         return;
     AUTO(input) *input = input_from_memory("written", written.bytes, written.size, NULL);

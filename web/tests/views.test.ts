@@ -104,6 +104,8 @@ test("the samples behind a function are listed with their stacks", async (viewer
 
 test("source lines have the report's costs, and their text", async (viewer) => {
   await viewer.open();
+  viewer.cairn("view", "-o", "page.html", "--include", "source", "--source-dir", ".", "shop.cairn");
+  await viewer.visit("");
   await viewer.tab("Source");
   await viewer.says("#view", /No function is selected/);
   const { functions } = viewer.json("report", "--by", "line") as Report;
@@ -124,10 +126,10 @@ test("source lines have the report's costs, and their text", async (viewer) => {
 });
 
 test("a page without source text keeps the cost of each line", async (viewer) => {
-  await viewer.open("--no-source", "shop.cairn");
+  await viewer.open();
   await viewer.select("parse");
   await viewer.click("Source lines");
-  await viewer.says("#view", /without source text/);
+  await viewer.says("#view", /without source text.*--include source/);
   const rows = (await viewer.rows("source")).slice(1).map((row) => [row.line, row.text, row.total]);
   assert.deepEqual(rows, [
     ["42", "", 320e6],

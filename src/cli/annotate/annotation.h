@@ -3,6 +3,7 @@
 
 #include "binary/binary.h"
 #include "cli/figures.h"
+#include "trace/source_finder.h"
 
 /* A line of the function, or of one that is inlined in it; or an address of its code. */
 struct spot {
@@ -45,8 +46,7 @@ struct annotate_view {
     struct output *out;
     struct json *json; /* NULL for text */
     const struct monitor *monitor;
-    struct code_search sources;
-    int64_t built_ns; /* see source_file_init() */
+    struct source_finder *sources;
     uint64_t context; /* how many lines to show around each that has a cost */
 };
 

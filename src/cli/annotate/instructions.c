@@ -153,12 +153,14 @@ static const struct source_file *source_at(struct instruction_listing *listing, 
     entry->number = listing->sources.count;
     struct source_file *source = &listing->sources.items[entry->number - 1];
     const char *text = profile_text(listing->names, path);
-    if (source_file_init(source, text, listing->view->built_ns, &listing->view->sources, NULL) &&
-        source->state != SOURCE_FOUND)
+    struct source_finder *finder = listing->view->sources;
+    struct binary *named_by =
+        source_finder_trusts(finder, finder->only, listing->binary) ? listing->binary : NULL;
+    if (source_finder_read(finder, text, named_by, source, NULL) && source->state != SOURCE_FOUND)
         monitor_warn(listing->view->monitor,
                      source->state == SOURCE_NEWER
                          ? "%s is newer than the binary, so its lines may have moved"
-                         : "%s is missing; say where it is with --source-dir",
+                         : "%s is " SOURCE_MISSING_ADVICE,
                      text);
     return source;
 }

@@ -1,7 +1,6 @@
 /* Source text with the cost of each line: the function's own, then each function inlined in it. */
 #include <inttypes.h>
 
-#include "binary/source_file.h"
 #include "cli/annotate/annotation.h"
 
 /* The lines of one function in one file, in order. */
@@ -76,7 +75,7 @@ static void print_plain_lines(const struct listing *listing, uint64_t first, uin
 static void print_heading(const struct listing *listing, const struct passage *passage)
 {
     static const char *const REMARKS[] = {
-        [SOURCE_MISSING] = " (the file is missing; say where it is with --source-dir)",
+        [SOURCE_MISSING] = (" (the file is " SOURCE_MISSING_ADVICE ")"),
         [SOURCE_FOUND] = "",
         [SOURCE_NEWER] = " (the file is newer than the binary, so lines may have moved)",
     };
@@ -145,9 +144,8 @@ static bool show_passage(const struct annotation *annotation, const struct annot
                          const struct passage *passage, struct error *err)
 {
     struct listing listing = {annotation, view};
-    bool ok =
-        source_file_init(&listing.source, profile_text(annotation->profile, passage->frame.file),
-                         view->built_ns, &view->sources, err);
+    const char *path = profile_text(annotation->profile, passage->frame.file);
+    bool ok = source_finder_read(view->sources, path, NULL, &listing.source, err);
     if (ok)
         (view->json ? json_passage : print_passage)(&listing, passage);
     source_file_fini(&listing.source);

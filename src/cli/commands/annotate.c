@@ -120,13 +120,16 @@ static bool annotate(struct annotation *annotation, const struct request *reques
         return false;
     }
     int64_t built_ns = binary ? binary_facts(binary)->modified_ns : 0;
+    const struct profile *profile = annotation->profile;
+    const struct code_search search = source_text_search(&request->source);
+    SCOPED(source_finder) sources = {profile, &search, built_ns ? built_ns : recorded_ns(profile),
+                                     profile->functions.items[annotation->function].module};
     struct json json = {.out = cli->out};
     struct annotate_view view = {
         .out = cli->out,
         .json = request->json ? &json : NULL,
         .monitor = cli->monitor,
-        .sources = source_text_search(&request->source),
-        .built_ns = built_ns ? built_ns : recorded_ns(annotation->profile),
+        .sources = &sources,
         .context = request->context,
     };
     AUTO(instruction_listing) *instructions =

@@ -13,6 +13,7 @@
 
 struct request {
     const char *page, *title;
+    unsigned include;
     uint64_t limit;
     double gate_percent; /* negative for no gate */
     bool total, shares_only, json;
@@ -231,7 +232,8 @@ static bool write_page(const struct comparison *comparison, const struct cli *cl
     const struct request *request = comparison->request;
     struct html_diff page = {comparison->profiles[BEFORE], comparison->profiles[AFTER],
                              cli->operands[BEFORE], cli->operands[AFTER]};
-    struct write_options options = {.title = request->title, .monitor = cli->monitor};
+    struct write_options options = {
+        .title = request->title, .include = request->include, .monitor = cli->monitor};
     AUTO(output) *out = format_create_output(request->page, false, err);
     return out && html_write_diff(&page, out, &options, err) && output_commit(out, err);
 }
@@ -294,6 +296,7 @@ static bool run(struct cli *cli, struct error *err)
         {"limit", 'n', "ROWS", option_count, &request.limit, "0 for all (30 on a terminal)"},
         {"output", 'o', "PAGE", option_text, &request.page, "write a differential flame graph too"},
         {"title", 0, "TEXT", option_text, &request.title, "for that page"},
+        include_spec(&request.include),
         {"json", 0, NULL, option_flag, &request.json, "print JSON"},
         {0},
     };

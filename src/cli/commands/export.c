@@ -17,12 +17,14 @@ static bool parse(struct request *request, struct source *source, struct cli *cl
         return fail_memory(err);
     struct write_options *write = &request->options;
     struct option_range range = {0};
+    bool no_source = false;
     const struct option_spec options[] = {
         {"format", 'f', "FORMAT", option_text, &request->format, buffer_text(&formats)},
         {"output", 'o', "OUT", option_text, &request->path, "in place of standard output"},
         {"count", 0, NULL, option_flag, &write->count, "numbers of samples in place of weights"},
         {"title", 0, "TEXT", option_text, &write->title, "for formats that show one"},
-        {"no-source", 0, NULL, option_flag, &write->no_source, "html: leave source text out"},
+        include_spec(&write->include),
+        {"no-source", 0, NULL, option_flag, &no_source, "leave source text out, even if included"},
         source_dir_spec(source),
         {"module", 0, "PATTERN", option_text, &write->module,
          "gmon: this module, in place of the main program"},
@@ -35,6 +37,8 @@ static bool parse(struct request *request, struct source *source, struct cli *cl
     if (!request->format && (!request->path || text_equal(request->path, "-")))
         request->format = "folded";
     source->output = request->path;
+    if (no_source)
+        write->include &= ~INCLUDE_SOURCE;
     write->has_range = range.end != 0;
     write->range_start = range.start;
     write->range_end = range.end;
@@ -57,7 +61,7 @@ static bool convert_one(const struct request *request, const struct source *sour
         return format->stream(input, out, &options, err);
     AUTO(profile) *profile = profile_load_input(input, &options, err);
     return profile && source_apply(source, cli, profile, err) &&
-           format->write(profile, out, &request->options, err);
+           format_write(format, profile, out, &request->options, err);
 }
 
 static bool convert(const struct request *request, const struct source *source,
@@ -68,7 +72,7 @@ static bool convert(const struct request *request, const struct source *source,
         !path_is_folder(cli->operands[0]))
         return convert_one(request, source, cli, format, out, err);
     AUTO(profile) *profile = source_load(source, cli, 0, err);
-    return profile && format->write(profile, out, &request->options, err);
+    return profile && format_write(format, profile, out, &request->options, err);
 }
 
 /* Left aside in silence, these would pass for a selection. */
@@ -107,8 +111,7 @@ static bool run(struct cli *cli, struct error *err)
         return fail_usage(err,
                           "%s is a binary format, which would garble the terminal; add -o FILE",
                           format->name);
-    request.options.is_whole = !source_selects(&source);
-    source.full_names |= format->whole_names && request.options.is_whole;
+    source.full_names |= format->whole_names && !source_selects(&source);
     return convert(&request, &source, cli, format, out, err) && output_commit(out, err);
 }
 
@@ -117,10 +120,12 @@ const struct command command_export = {
     .rank = 110,
     .operands = "[FILE...]",
     .summary = "Write a profile in another format",
-    .details = "OUT's ending implies FORMAT; with neither, folded stacks are written. An OUT that\n"
-               "ends in .gz is gzipped.\n\n"
-               "  cairn export -o flames.svg\n"
-               "  cairn export -o profile.pb.gz\n"
-               "  cairn export -f folded --count perf.data\n",
+    .details =
+        "OUT's ending implies FORMAT; with neither, folded stacks are written. An OUT that\n"
+        "ends in .gz is gzipped. An export holds only what the selection reaches, no kernel\n"
+        "address, and no arguments or source text unless --include asks for them.\n\n"
+        "  cairn export -o flames.svg\n"
+        "  cairn export -o profile.pb.gz\n"
+        "  cairn export -f folded --count perf.data\n",
     .run = run,
 };

@@ -13,6 +13,7 @@ enum { OPENER_CHECKS = 25, OPENER_CHECK_US = 20000 };
 
 struct request {
     const char *path;
+    bool no_source;
     struct write_options options;
 };
 
@@ -78,11 +79,18 @@ static bool reserve_path(struct buffer *path, struct error *err)
     return fd >= 0 || fail_errno(err, "cannot create a page in %s", folder);
 }
 
-static bool write_page(const struct profile *profile, const char *path, bool is_private,
-                       const struct write_options *options, struct error *err)
+static bool write_private_page(const struct profile *profile, const char *path,
+                               const struct write_options *options, struct error *err)
 {
-    AUTO(output) *out = format_create_output(path, is_private, err);
+    AUTO(output) *out = format_create_output(path, true, err);
     return out && html_write(profile, out, options, err) && output_commit(out, err);
+}
+
+static bool write_shared_page(const struct profile *profile, const char *path,
+                              const struct write_options *options, struct error *err)
+{
+    AUTO(output) *out = format_create_output(path, false, err);
+    return out && format_write(&format_html, profile, out, options, err) && output_commit(out, err);
 }
 
 static bool show(struct cli *cli, const struct profile *profile,
@@ -92,7 +100,7 @@ static bool show(struct cli *cli, const struct profile *profile,
     if (!reserve_path(&reserved, err))
         return false;
     const char *path = buffer_text(&reserved);
-    if (!write_page(profile, path, true, options, err)) {
+    if (!write_private_page(profile, path, options, err)) {
         unlink(path);
         return false;
     }
@@ -118,13 +126,18 @@ static bool run(struct cli *cli, struct error *err)
     const struct option_spec options[] = {
         {"output", 'o', "PAGE", option_text, &request.path, "write the page here, and only that"},
         {"title", 0, "TEXT", option_text, &write->title, "in place of what was recorded"},
-        {"no-source", 0, NULL, option_flag, &write->no_source, "leave source text out"},
+        include_spec(&write->include),
+        {"no-source", 0, NULL, option_flag, &request.no_source, "leave source text out"},
         source_dir_spec(&source),
         {0},
     };
     if (!source_parse(&source, cli, options, err))
         return false;
     source.output = request.path;
+    if (!request.path)
+        write->include = INCLUDE_ALL;
+    if (request.no_source)
+        write->include &= ~INCLUDE_SOURCE;
     write->search = source_text_search(&source);
     AUTO(profile) *profile = source_load(&source, cli, 0, err);
     if (!profile)
@@ -132,7 +145,7 @@ static bool run(struct cli *cli, struct error *err)
     if (!write->title && !profile_property(profile, PROPERTY_FACT, FACT_TARGET) &&
         cli->operand_count == 1 && !text_equal(cli->operands[0], "-"))
         write->title = text_base_name(cli->operands[0]);
-    return request.path ? write_page(profile, request.path, false, write, err)
+    return request.path ? write_shared_page(profile, request.path, write, err)
                         : show(cli, profile, write, err);
 }
 
@@ -143,8 +156,9 @@ const struct command command_view = {
     .summary = "Explore a profile in the browser",
     .details = "Writes one HTML page that needs no server and no network. Without -o it goes to a\n"
                "temporary file, whose path is printed, and BROWSER or the desktop opens it.\n"
-               "The page holds the source lines near its samples, unless --no-source is given.\n\n"
+               "That page is private and holds everything. One written with -o is for others: it\n"
+               "has no arguments or source text unless --include asks for them.\n\n"
                "  cairn view\n"
-               "  cairn view --no-source -o profile.html perf.data\n",
+               "  cairn view --include source -o profile.html perf.data\n",
     .run = run,
 };

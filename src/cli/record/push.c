@@ -7,6 +7,7 @@
 
 #include "base/quantity.h"
 #include "base/text.h"
+#include "cli/source.h"
 #include "push/services.h"
 
 void push_fini(struct push *push)
@@ -43,6 +44,7 @@ struct push_specs push_specs(struct push *push)
          "trust these PEM certificates, in place of the system's"},
         {"push-queue", 0, "SIZE", option_size, &push->queue_bytes,
          "how much may wait on disk for the server (64M)"},
+        include_spec(&push->include),
         {0},
     }};
 }
@@ -70,9 +72,9 @@ bool push_prepare(struct push *push, struct error *err)
 {
     if (push_is_wanted(push))
         return secrets_take_environment(&push->secrets, err) && find_systemd_secrets(push, err);
-    return !(push->secrets_path || push->authorities || push->queue_bytes) ||
-           fail_usage(err, "--push-credentials, --push-ca and --push-queue are for a server; add "
-                           "--push URL, or leave them out");
+    return !(push->secrets_path || push->authorities || push->queue_bytes || push->include) ||
+           fail_usage(err, "--push-credentials, --push-ca, --push-queue and --include are for a "
+                           "server; add --push URL, or leave them out");
 }
 
 static void name_cgroup(const char *path, struct buffer *name)
@@ -179,6 +181,7 @@ bool push_start(struct push *push, const struct record_request *request,
         .folder_fd = folder ? recording_folder_fd(recording) : state_fd,
         .folder = folder ? folder : buffer_text(&push->state_folder),
         .folder_is_shared = !folder,
+        .include = push->include,
     };
     push->pusher = pusher_new(&options, err);
     return push->pusher != NULL;

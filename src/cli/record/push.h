@@ -13,6 +13,7 @@ struct push {
     struct labels labels;
     const char *secrets_path, *authorities;
     uint64_t queue_bytes;
+    unsigned include;
 
     struct secrets secrets;
     struct buffer systemd_secrets_path, state_folder;
@@ -22,7 +23,7 @@ struct push {
 void push_fini(struct push *push);
 
 struct push_specs {
-    struct option_spec options[6];
+    struct option_spec options[7];
 };
 struct push_specs push_specs(struct push *push);
 

@@ -2,7 +2,6 @@
 #include "format/format.h"
 #include "profile/chunk.h"
 #include "profile/file.h"
-#include "profile/merge.h"
 
 static enum match recognize(struct cursor head, const struct read_options *options)
 {
@@ -23,10 +22,8 @@ static bool read_cairn(struct profile *profile, struct input *input,
 static bool write_cairn(const struct profile *profile, struct output *out,
                         const struct write_options *options, struct error *err)
 {
-    /* What a selection left out must not reach the file. */
-    AUTO(profile) *copy = options->is_whole ? NULL : profile_copy(profile, err);
-    const struct profile *written = options->is_whole ? profile : copy;
-    AUTO(profile_writer) *writer = written ? profile_writer_new(written, out, err) : NULL;
+    (void)options;
+    AUTO(profile_writer) *writer = profile_writer_new(profile, out, err);
     return writer && profile_writer_finish(writer, err);
 }
 

@@ -18,6 +18,7 @@ enum { ROOT_LEVELS = 2 };
 /* What a page shows. It has either roots or changes. */
 struct content {
     const struct profile *outline;
+    const struct profile *profile; /* of which that is the outline; NULL for a difference */
     const struct html_roots *roots;
     const struct html_changes *changes;
 };
@@ -75,7 +76,8 @@ static bool write_members(const struct content *content, struct json *json,
         return true;
     }
     html_write_pumps(content->roots, json);
-    return options->no_source || html_write_sources(content->outline, json, options, err);
+    return !(options->include & INCLUDE_SOURCE) ||
+           html_write_sources(content->profile, content->outline, json, options, err);
 }
 
 static bool pack(struct blocks *blocks, const struct content *content,
@@ -127,7 +129,8 @@ bool html_write(const struct profile *profile, struct output *out,
     if (!roots_init(&found.roots, profile, &wanted, err))
         return false;
     AUTO(profile) *outline = outline_new(profile, &found.ids, err);
-    return outline && write_page(&(struct content){outline, .roots = &found}, out, options, err);
+    return outline &&
+           write_page(&(struct content){outline, profile, .roots = &found}, out, options, err);
 }
 
 static void html_changes_fini(struct html_changes *changes)
@@ -137,8 +140,8 @@ static void html_changes_fini(struct html_changes *changes)
     free(changes->matched);
 }
 
-bool html_write_diff(const struct html_diff *diff, struct output *out,
-                     const struct write_options *options, struct error *err)
+static bool write_diff(const struct html_diff *diff, struct output *out,
+                       const struct write_options *options, struct error *err)
 {
     SCOPED(html_changes) changes = {0};
     if (!diff_init(&changes.by_self, diff->before, diff->after, DIFF_SELF, err) ||
@@ -156,6 +159,15 @@ bool html_write_diff(const struct html_diff *diff, struct output *out,
     AUTO(profile) *outline = outline_of_diff(diff, match, changes.matched, err);
     return outline &&
            write_page(&(struct content){outline, .changes = &changes}, out, &titled, err);
+}
+
+bool html_write_diff(const struct html_diff *diff, struct output *out,
+                     const struct write_options *options, struct error *err)
+{
+    AUTO(profile) *before = profile_for_sharing(diff->before, options->include, err);
+    AUTO(profile) *after = before ? profile_for_sharing(diff->after, options->include, err) : NULL;
+    const struct html_diff shared = {before, after, diff->before_name, diff->after_name};
+    return after && write_diff(&shared, out, options, err);
 }
 
 const struct format format_html = {

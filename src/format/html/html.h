@@ -9,8 +9,11 @@ struct html_diff {
     const char *before_name, *after_name;
 };
 
-/* The caller commits `out`. */
+extern const struct format format_html;
+
+/* The caller commits `out`. Called directly, it writes a private page: see format_write(). */
 bool html_write(const struct profile *profile, struct output *out,
                 const struct write_options *options, struct error *err);
+/* Both profiles pass through profile_for_sharing(). */
 bool html_write_diff(const struct html_diff *diff, struct output *out,
                      const struct write_options *options, struct error *err);

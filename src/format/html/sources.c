@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "base/numbers.h"
-#include "binary/source_file.h"
+#include "trace/source_finder.h"
 
 /* The first two are as in web/src/views/source_lines.ts. */
 enum { CONTEXT_LINES = 3, LONGEST_BRIDGE = 40, LONGEST_LINE_BYTES = 400 };
@@ -87,7 +87,7 @@ static bool write_file(const struct source_file *file, const struct anchor *anch
                        struct json *json, struct error *err)
 {
     static const char *const PROBLEMS[] = {
-        [SOURCE_MISSING] = "not found; name its folder with --source-dir",
+        [SOURCE_MISSING] = SOURCE_MISSING_ADVICE,
         [SOURCE_FOUND] = "",
         [SOURCE_NEWER] = "changed since the recording, so its lines may have moved",
     };
@@ -108,21 +108,22 @@ static bool write_file(const struct source_file *file, const struct anchor *anch
     return true;
 }
 
-bool html_write_sources(const struct profile *outline, struct json *json,
-                        const struct write_options *options, struct error *err)
+bool html_write_sources(const struct profile *profile, const struct profile *outline,
+                        struct json *json, const struct write_options *options, struct error *err)
 {
     SCOPED(anchors) anchors = {0};
     if (!find_anchors(&anchors, outline))
         return fail_memory(err);
     const struct anchor *rows = anchors.rows.items;
+    SCOPED(source_finder) finder = {profile, &options->search, outline->wall_start_ns};
     json_array(json, "sources");
     for (size_t first = 0, end = 0; first < anchors.rows.count; first = end) {
         while (end < anchors.rows.count && rows[end].file == rows[first].file)
             end++;
         SCOPED(source_file) file = {0};
         if (!monitor_step(options->monitor, "reading sources", first, anchors.rows.count, err) ||
-            !source_file_init(&file, profile_text(outline, rows[first].file),
-                              outline->wall_start_ns, &options->search, err) ||
+            !source_finder_read(&finder, profile_text(outline, rows[first].file), NULL, &file,
+                                err) ||
             !write_file(&file, &rows[first], end - first, json, err))
             return false;
     }

@@ -5,5 +5,5 @@
 #include "format/format.h"
 
 /* Writes the member "sources" of an object that is open: see web/src/data/schema.ts. */
-bool html_write_sources(const struct profile *outline, struct json *json,
-                        const struct write_options *options, struct error *err);
+bool html_write_sources(const struct profile *profile, const struct profile *outline,
+                        struct json *json, const struct write_options *options, struct error *err);

@@ -8,6 +8,10 @@ import { Table } from "../ui/table";
 import { plainColumn } from "./cost_columns";
 import { type SourceRow, sourceRows } from "./source_lines";
 
+const NO_TEXT =
+  "This page was written without source text. To see it, run cairn view with no -o, or write the " +
+  "page again with --include source.";
+
 export class SourceView implements View {
   readonly element: HTMLElement;
   private readonly table: Table<SourceRow>;
@@ -42,7 +46,7 @@ export class SourceView implements View {
   update(): void {
     const { profile, state } = this.app;
     const obstacle = this.obstacle();
-    const caveat = !profile.facts.sources && "This page was written without source text.";
+    const caveat = !profile.facts.sources && NO_TEXT;
     fill(this.message, obstacle ?? (caveat && element("p", "caveat", caveat)));
     this.table.list.element.hidden = obstacle !== null;
     if (obstacle) return;
