@@ -148,22 +148,39 @@ static const char *reduce_target(struct sharing *sharing, const struct profile *
     return program_of(sharing, target, "");
 }
 
-/* Facts and notes that speak of the recording, and quote nothing of any process. */
-static bool is_general(const char *key)
+/* What a fact or note may give away. */
+enum reach { REACH_RECORDING, REACH_PROCESSES, REACH_ARGUMENTS };
+
+static enum reach reach_of(const char *key)
 {
-    static const char *const KEYS[] = {
-        FACT_HOST,      FACT_KERNEL,         FACT_FORMAT,    FACT_METHOD,  FACT_METHOD_REASON,
-        "scope",        "rate_reached",      "halted",       "no_address", "firmware",
-        "privilege",    "truncated_stacks",  "missing_time", "open_files", "sample_counts",
-        "lost_samples", "lost_task_records",
+    static const char *const OF_RECORDING[] = {
+        FACT_HOST,
+        FACT_KERNEL,
+        FACT_FORMAT,
+        FACT_METHOD,
+        FACT_METHOD_REASON,
+        NOTE_SAMPLE_COUNTS,
+        "scope",
+        "rate_reached",
+        "halted",
+        "no_address",
+        "firmware",
+        "privilege",
+        "truncated_stacks",
+        "missing_time",
+        "open_files",
+        "lost_samples",
+        "lost_task_records",
     };
-    for (size_t i = 0; i < COUNT_OF(KEYS); i++)
-        if (text_equal(key, KEYS[i]))
-            return true;
-    return false;
+    for (size_t i = 0; i < COUNT_OF(OF_RECORDING); i++)
+        if (text_equal(key, OF_RECORDING[i]))
+            return REACH_RECORDING;
+    if (text_equal(key, "setuid_programs") || text_equal(key, "children"))
+        return REACH_PROCESSES;
+    return REACH_ARGUMENTS; /* for all that is not known to be harmless */
 }
 
-/* The value to share, or "". What is not known to be harmless counts as a command line. */
+/* The value to share, or "". */
 static const char *filter_property(struct sharing *sharing, const struct profile *copy,
                                    const struct property *property)
 {
@@ -173,9 +190,10 @@ static const char *filter_property(struct sharing *sharing, const struct profile
         return sharing->include & INCLUDE_SOURCE && string_pool_find(&copy->strings, key)
                    ? profile_text(from, property->value)
                    : "";
-    bool may_name_any = !from->is_narrowed, may_quote = sharing->include & INCLUDE_ARGUMENTS;
-    if (property->kind == PROPERTY_LABEL || is_general(key) ||
-        (may_name_any && (may_quote || text_equal(key, "setuid_programs"))))
+    enum reach allowed = from->is_narrowed                      ? REACH_RECORDING
+                         : sharing->include & INCLUDE_ARGUMENTS ? REACH_ARGUMENTS
+                                                                : REACH_PROCESSES;
+    if (property->kind == PROPERTY_LABEL || reach_of(key) <= allowed)
         return filter_text(sharing, property->value);
     if (text_equal(key, FACT_TARGET))
         return reduce_target(sharing, copy, profile_text(from, property->value));

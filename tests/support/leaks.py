@@ -17,7 +17,8 @@ def layers(data):
         for kind, content in cairn_file.chunks(data):
             yield content
             if content and kind != cairn_file.STRINGS:
-                yield b"".join(struct.pack(f"<{len(row)}q", *row) for row in cairn_file.rows(content))
+                rows = cairn_file.rows(content)
+                yield b"".join(struct.pack("<q", value) for row in rows for value in row)
     else:
         for run in re.findall(rb"[A-Za-z0-9+/]{32,}={0,2}", data):
             if len(run) % 4 == 0:

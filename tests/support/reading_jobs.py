@@ -35,7 +35,7 @@ COMMANDS = {
     "diff": "diff in/server.txt in/script.txt",
     "diff_page": "diff -o out.html in/server.txt in/script.txt",
     "annotate": "annotate mid --elf in/app in/app.addresses",
-    "view": "view -o out.html --elf in/app in/app.addresses",
+    "view": "view -o out.html --include source --elf in/app in/app.addresses",
     "symbols": "symbols in/app",
     "merge": "export -f cairn -o out in/folder in/all.pb.gz",
 }

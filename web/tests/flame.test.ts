@@ -120,7 +120,7 @@ test("the timeline shows who ran, who waited, and what was lost", async (viewer)
 });
 
 test("everything is within reach of the keyboard", async (viewer) => {
-  await viewer.open(...RUNNING);
+  await viewer.openWithSourceText(...RUNNING);
   await viewer.press("ArrowUp", "ArrowUp", "ArrowUp", "ArrowRight");
   await viewer.says(".tooltip", /^handle_search/);
   await viewer.press("Enter");

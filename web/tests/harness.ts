@@ -71,6 +71,12 @@ export class Viewer {
     await this.visit("");
   }
 
+  async openWithSourceText(...source: string[]): Promise<void> {
+    this.source = source;
+    this.cairn("view", "-o", "page.html", "--include=source", "--source-dir=.", ...source);
+    await this.visit("");
+  }
+
   /** Loads page.html afresh. */
   async visit(fragment: string): Promise<void> {
     const url = pathToFileURL(join(this.folder, "page.html")).href;

@@ -103,9 +103,7 @@ test("the samples behind a function are listed with their stacks", async (viewer
 });
 
 test("source lines have the report's costs, and their text", async (viewer) => {
-  await viewer.open();
-  viewer.cairn("view", "-o", "page.html", "--include", "source", "--source-dir", ".", "shop.cairn");
-  await viewer.visit("");
+  await viewer.openWithSourceText("shop.cairn");
   await viewer.tab("Source");
   await viewer.says("#view", /No function is selected/);
   const { functions } = viewer.json("report", "--by", "line") as Report;
