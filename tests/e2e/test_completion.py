@@ -74,6 +74,7 @@ def test_every_command_is_completed(completed):
     ("record --method b", "pf"),
     ("record -e page-f", "aults"),
     ("export -f spee", "dscope"),
+    ("view --include argu", "ments"),
     ("report yest", "erday.cairn"),
     ("report --json yest", "erday.cairn"),
     ("export -o yest", "erday.cairn"),
