@@ -12,7 +12,8 @@ enum { EXIT_USAGE = 2 };
 /* One run of a command. */
 struct cli {
     const struct command *command;
-    char **arguments; /* after the command's name; NULL-terminated */
+    int argc;
+    char **argv; /* from the command's name on; NULL-terminated */
 
     /* Filled by cli_parse(). */
     char **operands; /* NULL-terminated */

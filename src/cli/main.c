@@ -33,34 +33,35 @@ static void meet_limits(void)
     signal(SIGXFSZ, do_nothing);
 }
 
-static bool run_command(struct cli *cli, const char *name, char **arguments, struct error *err)
+static bool run_command(struct cli *cli, int argc, char **argv, struct error *err)
 {
     for (size_t i = 0; i < COUNT_OF(COMMANDS); i++) {
-        if (text_equal(COMMANDS[i]->name, name)) {
+        if (text_equal(COMMANDS[i]->name, argv[0])) {
             cli->command = COMMANDS[i];
-            cli->arguments = arguments;
+            cli->argc = argc;
+            cli->argv = argv;
             if (!cli->command->runs_program) /* which must find them as they were */
                 meet_limits();
             return cli->command->run(cli, err);
         }
     }
-    return advice_refuse_command(name, COMMANDS, COUNT_OF(COMMANDS), err);
+    return advice_refuse_command(argv[0], COMMANDS, COUNT_OF(COMMANDS), err);
 }
 
-static bool run(struct cli *cli, char **arguments, struct error *err)
+static bool run(struct cli *cli, int argc, char **argv, struct error *err)
 {
-    const char *first = arguments[0];
+    const char *first = argv[0];
     if (!first)
         return fail_usage(err, "no command; start with `cairn record -- PROGRAM`, or see "
                                "`cairn --help`");
-    if (text_equal(first, "help") && arguments[1])
-        return run_command(cli, arguments[1], (char *[]){(char[]){"--help"}, NULL}, err);
+    if (text_equal(first, "help") && argv[1])
+        return run_command(cli, 2, (char *[]){argv[1], (char[]){"--help"}, NULL}, err);
     if (text_equal(first, "help") || text_equal(first, "--help") || text_equal(first, "-h"))
         help_print_program(cli->out, COMMANDS, COUNT_OF(COMMANDS));
     else if (text_equal(first, "--version") || text_equal(first, "-V"))
         output_text(cli->out, "cairn " CAIRN_VERSION "\n");
     else
-        return run_command(cli, first, arguments + 1, err);
+        return run_command(cli, argc, argv, err);
     return true;
 }
 
@@ -83,7 +84,7 @@ int main(int argc, char **argv)
     struct error err = {0};
     AUTO(output) *out = output_create(NULL, &err);
     struct cli cli = {.out = out, .console = &console, .monitor = &console.monitor};
-    bool ok = out && run(&cli, argv + (argc > 0), &err);
+    bool ok = out && run(&cli, argc - 1, argv + (argc > 0), &err);
     console_status(&console, "");
     if (out && !output_commit(out, ok ? &err : NULL))
         ok = false;

@@ -1,44 +1,47 @@
 #include "cli/options.h"
 
+#include <getopt.h>
+#include <stdio.h>
+
 #include "base/text.h"
 #include "cli/advice.h"
 #include "cli/help.h"
 
-struct parser {
-    struct cli *cli;
-    const struct option_group *groups;
-    char **next;
+enum { OPERAND = 1, MOST_OPTIONS = 96 };
+
+/* getopt_long() is told that all values are optional, so it takes only one that is attached.
+ * apply() takes the rest, since an option may have two. */
+struct getopt_tables {
+    const struct option_spec *specs[MOST_OPTIONS], *by_letter[UINT8_MAX + 1];
+    struct option longs[MOST_OPTIONS + 1];
+    char letters[3 * MOST_OPTIONS + 3];
 };
 
-/* By long name, or else by letter. */
-static const struct option_spec *find_option(const struct option_group *groups, const char *name,
-                                             size_t length, char letter)
+static void fill_tables(struct getopt_tables *tables, const struct option_group *groups)
 {
-    for (; groups->options; groups++)
-        for (const struct option_spec *option = groups->options; option->name; option++)
-            if (name ? strncmp(option->name, name, length) == 0 && !option->name[length]
-                     : option->letter == letter)
-                return option;
-    return NULL;
+    char *letters = strchr(tables->letters, '\0');
+    for (size_t i = 0; groups->options; groups++) {
+        for (const struct option_spec *spec = groups->options; spec->name; spec++, i++) {
+            if (i == MOST_OPTIONS) /* on every run of that command, so no test misses it */
+                abort();
+            tables->specs[i] = tables->by_letter[(uint8_t)spec->letter] = spec;
+            tables->longs[i] = (struct option){spec->name, optional_argument};
+            if (spec->letter)
+                letters += sprintf(letters, spec->values ? "%c::" : "%c", spec->letter);
+        }
+    }
 }
 
-static bool refuse_unknown(const struct parser *parser, const char *argument, struct error *err)
+static bool apply(const struct option_spec *option, char *const *arguments, struct error *err)
 {
-    return advice_refuse_option(argument, parser->cli->command, parser->groups, err);
-}
-
-/* `attached` is a value in the same argument as the option, or NULL. */
-static bool apply(struct parser *parser, const struct option_spec *option, const char *attached,
-                  struct error *err)
-{
-    if (!option->values && attached)
-        return fail_usage(err, "--%s takes no value; leave out '%s'", option->name, attached);
+    if (!option->values && optarg)
+        return fail_usage(err, "--%s takes no value; leave out '%s'", option->name, optarg);
     if (!option->values)
         return option->parse(NULL, option->target, err);
     for (const char *word = option->values; word; word = strchr(word + 1, ' ')) {
-        if (!attached && !*parser->next)
+        if (!optarg && !arguments[optind])
             return fail_usage(err, "--%s lacks a value; give it %s", option->name, option->values);
-        if (!option->parse(attached ? TAKE(attached) : *parser->next++, option->target, err)) {
+        if (!option->parse(optarg ? TAKE(optarg) : arguments[optind++], option->target, err)) {
             error_prefix(err, "--%s", option->name);
             return false;
         }
@@ -46,58 +49,38 @@ static bool apply(struct parser *parser, const struct option_spec *option, const
     return true;
 }
 
-static bool parse_long(struct parser *parser, const char *argument, struct error *err)
+static bool help_or_refuse(const struct cli *cli, const struct option_group *groups,
+                           const char *typed, struct error *err)
 {
-    const char *name = argument + 2;
-    size_t length = strcspn(name, "=");
-    const struct option_spec *option = find_option(parser->groups, name, length, 0);
-    if (!option)
-        return refuse_unknown(parser, argument, err);
-    return apply(parser, option, name[length] ? name + length + 1 : NULL, err);
-}
-
-static bool parse_letters(struct parser *parser, const char *argument, struct error *err)
-{
-    for (const char *letter = argument + 1; *letter; letter++) {
-        const struct option_spec *option = find_option(parser->groups, NULL, 0, *letter);
-        if (!option)
-            return refuse_unknown(parser, argument, err);
-        if (option->values)
-            return apply(parser, option, letter[1] ? letter + 1 : NULL, err);
-        if (!apply(parser, option, NULL, err))
-            return false;
-    }
-    return true;
-}
-
-static bool parse_option(struct parser *parser, const char *argument, struct error *err)
-{
-    if (text_equal(argument, "--help") || text_equal(argument, "-h")) {
-        help_print_command(parser->cli->out, parser->cli->command, parser->groups);
-        if (!output_flush(parser->cli->out, err))
-            return false;
+    if (!text_equal(typed, "--help") && !text_equal(typed, "-h"))
+        return advice_refuse_option(typed, cli->command, groups, err);
+    help_print_command(cli->out, cli->command, groups);
+    if (output_flush(cli->out, err))
         exit(EXIT_SUCCESS);
-    }
-    return (argument[1] == '-' ? parse_long : parse_letters)(parser, argument, err);
+    return false;
 }
 
 bool cli_parse_groups(struct cli *cli, const struct option_group *groups, struct error *err)
 {
-    struct parser parser = {cli, groups, cli->arguments};
-    cli->operands = cli->arguments; /* they move down over the options already parsed */
-    cli->operand_count = 0;
-    for (bool options_ended = false; *parser.next;) {
-        char *argument = *parser.next++;
-        if (options_ended || argument[0] != '-' || !argument[1]) {
-            cli->operands[cli->operand_count++] = argument;
-            options_ended |= cli->command->runs_program;
-        } else if (text_equal(argument, "--")) {
-            options_ended = true;
-        } else if (!parse_option(&parser, argument, err)) {
+    struct getopt_tables tables = {.letters = {cli->command->runs_program ? '+' : '-', ':'}};
+    fill_tables(&tables, groups);
+    cli->operands = cli->argv + 1; /* they move down over the options already parsed */
+    optind = 0;
+    for (int found, i = 0;;) {
+        char *typed = cli->argv[optind ? optind : 1];
+        if ((found = getopt_long(cli->argc, cli->argv, tables.letters, tables.longs, &i)) == -1)
+            break;
+        const struct option_spec *spec = found ? tables.by_letter[found] : tables.specs[i];
+        if (found == OPERAND)
+            cli->operands[cli->operand_count++] = typed;
+        /* An abbreviation is refused: a later option could make it ambiguous. */
+        else if (!spec || (!found && !text_starts_with(typed + 2, spec->name)))
+            return help_or_refuse(cli, groups, typed, err);
+        else if (!apply(spec, cli->argv, err))
             return false;
-        }
     }
-    cli->operands[cli->operand_count] = NULL;
+    while ((cli->operands[cli->operand_count] = cli->argv[optind++]))
+        cli->operand_count++;
     return true;
 }
 

@@ -43,7 +43,7 @@ void fuzz_options(struct cursor in)
 
     bool records = count && text_equal(arguments[0], "record");
     const struct command command = {arguments[0], .operands = "", .runs_program = records};
-    struct cli cli = {&command, arguments + 1};
+    struct cli cli = {&command, (int)count, arguments};
     struct error err = {0};
     if (count && (records ? parse_as_recorder : parse_as_reader)(&cli, &err))
         require(cli.operand_count < count && !cli.operands[cli.operand_count]);
