@@ -1,6 +1,6 @@
 #include "base/error.h"
 
-#include <errno.h>
+#include <dlfcn.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -76,6 +76,19 @@ void error_set_memory(struct error *err)
     error_set(err, ERROR_MEMORY, "out of memory%s", cure_for(ENOMEM));
     if (err)
         err->system_code = ENOMEM;
+}
+
+/* dlerror() sets errno, but not if the library's segments could not be mapped. */
+void error_set_dlerror(struct error *err, const char *what, const char *package)
+{
+    errno = 0;
+    const char *cause = dlerror();
+    if (is_resource_error(errno))
+        error_set_errno(err, "%s", what);
+    else if (errno == ENOENT || !cause)
+        error_set(err, ERROR_FAILURE, "%s; install %s", what, package);
+    else
+        error_set(err, ERROR_FAILURE, "%s: %s; check %s and `ulimit -v`", what, cause, package);
 }
 
 void error_prefix(struct error *err, const char *format, ...)

@@ -1,6 +1,7 @@
 /* The one error convention: return false, and say what failed, on what, and what to do. */
 #pragma once
 
+#include <errno.h>
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -26,6 +27,15 @@ struct error {
 #define fail_memory(err) (error_set_memory(err), error_false())
 /* Appends errno's text, and the usual cure where there is one. */
 #define fail_errno(err, ...) (error_set_errno(err, __VA_ARGS__), error_false())
+/* After dlopen() or dlsym() has failed. `package` is the one that holds the library. */
+#define fail_dlerror(err, what, package) (error_set_dlerror(err, what, package), error_false())
+
+/* Memory or file descriptors have run out. That tells nothing about the file in question, which
+ * must not pass for absent or damaged. */
+static inline bool is_resource_error(int system_code)
+{
+    return system_code == ENOMEM || system_code == EMFILE || system_code == ENFILE;
+}
 
 /* Passes on an error that is set. */
 static inline bool fail_as(struct error *err, const struct error *cause)
@@ -48,6 +58,7 @@ void error_prefix(struct error *err, const char *format, ...) PRINTF_LIKE(2);
 void error_set(struct error *err, enum error_kind kind, const char *format, ...) PRINTF_LIKE(3);
 void error_set_errno(struct error *err, const char *format, ...) PRINTF_LIKE(2);
 void error_set_memory(struct error *err);
+void error_set_dlerror(struct error *err, const char *what, const char *package);
 
 /* Lets compilers and analysers see the value of the macros above. */
 static inline bool error_false(void)

@@ -8,7 +8,6 @@
 
 #include "base/clock.h"
 #include "base/quantity.h"
-#include "base/shortage.h"
 #include "base/text.h"
 
 #define LIBRARY_NAME "libdebuginfod.so.1"
@@ -124,12 +123,8 @@ static bool connect_client(struct debug_server *server)
         return true;
     }
     struct error why;
-    if (loading_met_shortage())
-        error_set_errno(&why, "DEBUGINFOD_URLS is set, but libdebuginfod cannot be loaded");
-    else
-        error_set(
-            &why, ERROR_FAILURE,
-            "DEBUGINFOD_URLS is set, but libdebuginfod cannot be loaded; install libdebuginfod1");
+    error_set_dlerror(&why, "DEBUGINFOD_URLS is set, but libdebuginfod cannot be loaded",
+                      "libdebuginfod1");
     monitor_warn(server->monitor, "%s", why.message);
     server->given_up = true;
     return false;

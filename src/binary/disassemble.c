@@ -6,13 +6,12 @@
 
 #include "base/cursor.h"
 #include "base/numbers.h"
-#include "base/shortage.h"
 #include "binary/demangle.h"
 #include "binary/mapping_symbols.h"
 #include "binary/short_name.h"
 
 #define SPELLED(number) #number
-#define LIBRARY_OF_VERSION(major) "libcapstone.so." SPELLED(major)
+#define VERSION_TEXT(major) SPELLED(major)
 
 enum { LONGEST_INSTRUCTION = 16 };
 
@@ -74,16 +73,15 @@ struct disassembler *disassembler_new(struct binary *binary, const struct monito
     if ((self->arch == ARCH_ARM || self->arch == ARCH_ARM64) &&
         !mapping_symbols_init(&self->marks, binary))
         return as_null(fail_memory(err));
-    void *library = dlopen(LIBRARY_OF_VERSION(CS_API_MAJOR), RTLD_LAZY | RTLD_LOCAL);
-    if (library ? !memory_has_room(LIBRARY_ROOM_BYTES) : loading_met_shortage())
-        return as_null(fail_errno(err, "cannot load Capstone, which spells instructions"));
+    void *library = dlopen("libcapstone.so." VERSION_TEXT(CS_API_MAJOR), RTLD_LAZY | RTLD_LOCAL);
     if (!library || !BIND(self, library, open) || !BIND(self, library, close) ||
         !BIND(self, library, option) || !BIND(self, library, disasm) || !BIND(self, library, free))
-        return as_null(fail(err,
-                            "cannot load Capstone, which spells instructions; install "
-                            "libcapstone%d",
-                            CS_API_MAJOR));
+        return as_null(fail_dlerror(err, "cannot load Capstone, which spells instructions",
+                                    "libcapstone" VERSION_TEXT(CS_API_MAJOR)));
+    errno = 0;
     open_handles(self);
+    if (errno == ENOMEM)
+        return as_null(fail_memory(err));
     if (!self->handle)
         monitor_warn(monitor,
                      "Capstone %d does not know %s, so instructions are shown as bytes; "
@@ -185,9 +183,8 @@ size_t disassemble(struct disassembler *disassembler, uint64_t elf_addr, struct 
     bool is_thumb = disassembler->arch == ARCH_ARM && (kind ? kind == 't' : !own || own->is_thumb);
     csh handle = is_thumb ? disassembler->thumb_handle : disassembler->handle;
     cs_insn *instruction;
-    to->failed |= !memory_has_room(LIBRARY_ROOM_BYTES);
-    if (held && handle && !to->failed &&
-        disassembler->disasm(handle, bytes, held, elf_addr, 1, &instruction)) {
+    errno = 0;
+    if (held && handle && disassembler->disasm(handle, bytes, held, elf_addr, 1, &instruction)) {
         size_t size = instruction->size;
         buffer_printf(to, *instruction->op_str ? "%-7s %s" : "%s%s", instruction->mnemonic,
                       instruction->op_str);
@@ -195,6 +192,7 @@ size_t disassemble(struct disassembler *disassembler, uint64_t elf_addr, struct 
         disassembler->free(instruction, 1);
         return size;
     }
+    to->failed |= errno == ENOMEM;
     size_t size = unknown_size(disassembler->arch, is_thumb, cursor_over(bytes, held));
     return put_bytes(bytes, MIN(size, held), to);
 }

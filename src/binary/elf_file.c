@@ -27,7 +27,7 @@ void elf_file_free(struct elf_file *file)
 
 bool elf_file_lacks(const struct elf_file *file, int system_code)
 {
-    if (is_shortage(system_code))
+    if (is_resource_error(system_code))
         ((struct elf_file *)file)->shortage = system_code;
     return false;
 }

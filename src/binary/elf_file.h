@@ -5,7 +5,8 @@
 
 #include "base/buffer.h"
 #include "base/cursor.h"
-#include "base/shortage.h"
+#include "base/error.h"
+#include "base/numbers.h"
 #include "binary/binary.h"
 #include "binary/kallsyms.h"
 

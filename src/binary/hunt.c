@@ -35,7 +35,7 @@ static bool is_same_build(const struct hunt *hunt, const struct elf_file *file)
 /* A lesser file must not stand in for one that could not be looked at. */
 static bool is_over(const struct hunt *hunt)
 {
-    return hunt->found || hunt->taken || is_shortage(hunt->locator->refusal.system_code);
+    return hunt->found || hunt->taken || is_resource_error(hunt->locator->refusal.system_code);
 }
 
 /* Takes over `opened`, or if that is NULL notes why. */
@@ -57,7 +57,7 @@ static void judge(struct hunt *hunt, struct elf_file *opened, struct error *prob
                   file->path, text_base_name(hunt->name));
     bool is_absent = problem->system_code == ENOENT || problem->system_code == ENOTDIR ||
                      problem->system_code == EISDIR || problem->system_code == ENOSYS;
-    if (is_shortage(problem->system_code) ||
+    if (is_resource_error(problem->system_code) ||
         (!by_chance && !is_absent && !hunt->locator->refusal.kind))
         hunt->locator->refusal = *problem;
 }
@@ -85,7 +85,7 @@ static void try_in_sysroot(struct hunt *hunt, const char *sysroot, const char *p
     struct error problem = {0};
     if (fd >= 0)
         judge(hunt, elf_file_from_fd(fd, shown, &problem), &problem, false);
-    else if (is_shortage(errno))
+    else if (is_resource_error(errno))
         error_set_errno(&hunt->locator->refusal, "cannot open %s", path);
     else if (hunt_has_proof(hunt))
         consider(hunt, -1, shown, false);

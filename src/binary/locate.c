@@ -77,7 +77,7 @@ static void try_all_in_debug_dirs(struct hunt *hunt)
     const struct code_search *search = &hunt->locator->options->search;
     for (size_t i = 0; *hunt->build_id && !hunt->found && i < search->debug_dir_count; i++) {
         DIR *folder = opendir(search->debug_dirs[i]);
-        if (!folder && is_shortage(errno))
+        if (!folder && is_resource_error(errno))
             error_set_errno(&hunt->locator->refusal, "cannot list %s", search->debug_dirs[i]);
         if (!folder)
             continue;
@@ -224,7 +224,7 @@ static void try_vdso(struct hunt *hunt)
 {
     struct error problem = {0};
     AUTO(elf_file) *own = *hunt->build_id ? locate_own_vdso(&problem) : NULL;
-    if (is_shortage(problem.system_code))
+    if (is_resource_error(problem.system_code))
         hunt->locator->refusal = problem;
     if (own && build_id_matches(hunt->build_id, own->build_id))
         hunt->found = TAKE(own);

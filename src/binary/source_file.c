@@ -7,7 +7,6 @@
 
 #include "base/cleanup.h"
 #include "base/numbers.h"
-#include "base/shortage.h"
 #include "base/text.h"
 #include "binary/permission.h"
 #include "binary/regular_file.h"
@@ -98,7 +97,7 @@ static bool take_if_vouched_for(struct source_search *search, int fd)
 static bool consider(struct source_search *search, int opened)
 {
     AUTO_FD fd = opened;
-    if (fd < 0 && is_shortage(errno))
+    if (fd < 0 && is_resource_error(errno))
         search->shortage = errno;
     return (fd >= 0 && take_if_vouched_for(search, fd)) || search->shortage;
 }

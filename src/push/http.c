@@ -4,7 +4,6 @@
 #include <dlfcn.h>
 
 #include "base/clock.h"
-#include "base/shortage.h"
 #include "base/text.h"
 
 enum { CONNECT_SECONDS = 10, POST_SECONDS = 60 };
@@ -33,12 +32,10 @@ struct http {
 static bool load(struct http *http, struct error *err)
 {
     void *library = dlopen("libcurl.so.4", RTLD_LAZY | RTLD_LOCAL);
-    if (!library && loading_met_shortage())
-        return fail_errno(err, "cannot load libcurl, which --push needs");
     return (library && BIND(global_init) && BIND(global_cleanup) && BIND(easy_init) &&
             BIND(easy_cleanup) && BIND(easy_setopt) && BIND(easy_perform) && BIND(easy_getinfo) &&
             BIND(easy_strerror) && BIND(slist_append) && BIND(slist_free_all)) ||
-           fail(err, "cannot load libcurl, which --push needs; install libcurl4");
+           fail_dlerror(err, "cannot load libcurl, which --push needs", "libcurl4");
 }
 
 static size_t keep_start(const char *bytes, size_t size, size_t count, void *context)

@@ -1,6 +1,5 @@
 #include "trace/call_sites.h"
 
-#include "base/shortage.h"
 #include "trace/naming.h"
 
 enum { X86_DIRECT_CALL = 0xe8, X86_DIRECT_CALL_BYTES = 5, X86_BY_RIP = 0x15, ARM64_BL = 0x25 };
@@ -36,7 +35,7 @@ bool call_is_through_pointer(const struct profile *profile, location_id site, co
     struct error why = {0};
     AUTO(binary) *binary = binary_find(profile_text(profile, module->path),
                                        profile_text(profile, module->build_id), &options, &why);
-    if (is_shortage(why.system_code))
+    if (is_resource_error(why.system_code))
         monitor_warn(monitor, "a dispatcher may pass for a handler: %s", why.message);
     return binary && module_vouches_for(profile, module, binary, &options.search) &&
            follows_indirect_call(binary, location->address);

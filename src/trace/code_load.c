@@ -2,7 +2,6 @@
 #include <fcntl.h>
 #include <sys/utsname.h>
 
-#include "base/shortage.h"
 #include "base/text.h"
 #include "trace/code_files.h"
 #include "trace/code_rules.h"
@@ -37,7 +36,7 @@ static void try_fd(struct finder *finder, int fd, int root_fd)
     held_file_fini(&finder->source);
     finder->source = held_file_of(fd);
     if (finder->source.fd < 0) {
-        if (is_shortage(errno))
+        if (is_resource_error(errno))
             error_set_errno(&finder->why_not, "cannot open %s", finder->file->path);
         return;
     }
@@ -208,7 +207,7 @@ static void settle_missing(struct finder *finder, struct profile *profile)
 {
     if (finder->why_not.kind == ERROR_MEMORY)
         profile->failure = PROFILE_NO_MEMORY;
-    else if (is_shortage(finder->why_not.system_code) && !finder->files->live)
+    else if (is_resource_error(finder->why_not.system_code) && !finder->files->live)
         monitor_warn(finder->files->options.monitor, "names and frames are missing: %s",
                      finder->why_not.message);
     struct module module = {

@@ -2,7 +2,6 @@
 #include <errno.h>
 
 #include "base/numbers.h"
-#include "base/shortage.h"
 #include "base/text.h"
 #include "trace/code_rules.h"
 #include "trace/naming.h"
@@ -118,7 +117,7 @@ static struct binary *find_binary(struct renaming *renaming, const struct module
     struct binary *binary =
         binary_find(profile_text(profile, module->path), profile_text(profile, module->build_id),
                     &renaming->options, &why);
-    if (is_shortage(why.system_code))
+    if (is_resource_error(why.system_code))
         monitor_warn(renaming->options.monitor, "%s is not named again: %s",
                      profile_text(profile, module->path), why.message);
     else if (!binary && why.system_code != ENOENT && !(module->flags & MODULE_HAS_SYMBOLS) &&

@@ -1,7 +1,6 @@
 #include "trace/source_finder.h"
 
 #include "base/map.h"
-#include "base/shortage.h"
 #include "base/text.h"
 #include "binary/permission.h"
 #include "binary/source_map.h"
@@ -83,7 +82,7 @@ static bool read_module(struct source_finder *finder, module_id id)
         binary_find(profile_text(profile, module->path), profile_text(profile, module->build_id),
                     &(struct binary_options){*finder->search}, &why);
     if (!binary)
-        return !is_shortage(why.system_code) || fail_as(&finder->shortage, &why);
+        return !is_resource_error(why.system_code) || fail_as(&finder->shortage, &why);
     return !source_finder_trusts(finder, id, binary) || read_paths(finder, id, binary);
 }
 

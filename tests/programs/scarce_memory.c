@@ -3,8 +3,8 @@
  * the number so do all later ones. ALLOCATION_LOG names a file that gets a line for the first that
  * fails, or with the number 0 for each allocation: its callers, as FILE+ADDRESS.
  *
- * Some libraries do not survive their own failures, so Cairn looks for room before it calls them.
- * That look can fail here, and what they then allocate cannot: test those under RLIMIT_AS.
+ * Some libraries do not survive their own failures, so what they allocate cannot fail here: test
+ * those under RLIMIT_AS.
  */
 #define _GNU_SOURCE
 #include <dlfcn.h>

@@ -1,15 +1,13 @@
 #include "binary/dwarf/file.h"
 
 #include <dwarf.h>
+#include <stdio.h>
 
 #include "base/numbers.h"
 #include "base/search.h"
 
 /* Enough for a unit's header and its root DIE. */
 enum { UNIT_HEAD_BYTES = 1024 };
-
-/* libdw keeps some hundred bytes for each unit before the one that it is asked for. */
-enum { HEADERS_A_ROOM = 1024 };
 
 /* The view's table of section names: its own, then one for each `enum dwarf_section`. */
 static const char NAMES[] = "\0.shstrtab\0.debug_info\0.debug_str\0.debug_line\0.debug_line_str\0"
@@ -28,13 +26,6 @@ void dwarf_file_fini(struct dwarf_file *file)
     for (size_t i = 0; i < DEBUG_SECTION_COUNT; i++)
         section_fini(&file->sections[i]);
     vector_fini(&file->units);
-}
-
-static bool has_room(struct dwarf_file *file, size_t size)
-{
-    bool found = memory_has_room(size);
-    file->damaged |= !found;
-    return found || elf_file_lacks(file->elf_file, ENOMEM);
 }
 
 static bool add_to_view(Elf *view, const char *name, uint32_t type, const void *bytes, size_t size)
@@ -71,11 +62,18 @@ static const char *name_of(enum dwarf_section section)
     return name;
 }
 
+/* libdw cannot go on after some failed allocations. Its own handler also exits, with no hint. */
+static __attribute__((noreturn)) void exit_out_of_memory(void)
+{
+    struct error err;
+    error_set_memory(&err);
+    fprintf(stderr, "cairn: libdw: %s\n", err.message);
+    exit(EXIT_FAILURE);
+}
+
 bool dwarf_view_init(struct dwarf_view *view, const struct elf_file *elf_file,
                      const struct cursor parts[DEBUG_SECTION_COUNT])
 {
-    if (!memory_has_room(LIBRARY_ROOM_BYTES))
-        return elf_file_lacks(elf_file, ENOMEM);
     errno = 0;
     bool ok = start_view(view, elf_file);
     for (enum dwarf_section i = 0; ok && i < DEBUG_SECTION_COUNT; i++)
@@ -85,6 +83,8 @@ bool dwarf_view_init(struct dwarf_view *view, const struct elf_file *elf_file,
     if (ok && !cursor_left(&parts[DEBUG_INFO]) && !cursor_left(&parts[DEBUG_LINE]))
         ok = add_to_view(view->elf, name_of(DEBUG_INFO), SHT_PROGBITS, NAMES, 1);
     view->dwarf = ok ? dwarf_begin_elf(view->elf, DWARF_C_READ, NULL) : NULL;
+    if (view->dwarf)
+        dwarf_new_oom_handler(view->dwarf, exit_out_of_memory);
     return view->dwarf || elf_file_lacks(elf_file, errno);
 }
 
@@ -125,10 +125,7 @@ bool dwarf_file_is_damaged(const struct dwarf_file *file)
 
 static bool add_unit(struct dwarf_file *file, struct unit_extent unit)
 {
-    size_t count = file->units.count;
-    return (count % HEADERS_A_ROOM ||
-            has_room(file, (count / HEADERS_A_ROOM + 1) * LIBRARY_ROOM_BYTES)) &&
-           (vector_push(&file->units, unit) || elf_file_lacks(file->elf_file, ENOMEM));
+    return vector_push(&file->units, unit) || elf_file_lacks(file->elf_file, ENOMEM);
 }
 
 /* To find a DIE, libdw reads the header of every unit before it. */
@@ -159,10 +156,12 @@ bool dwarf_file_root(struct dwarf_file *file, uint64_t unit_offset, Dwarf_Die *r
                      uint64_t *next_offset)
 {
     const struct unit_extent *unit = unit_around(file, unit_offset);
-    if (!unit || !has_room(file, LIBRARY_ROOM_BYTES))
+    if (!unit)
         return false;
     *next_offset = unit->end;
-    file->damaged |= !dwarf_offdie(file->view.dwarf, unit->root, root);
+    errno = 0;
+    file->damaged |= !(dwarf_offdie(file->view.dwarf, unit->root, root) ||
+                       elf_file_lacks(file->elf_file, errno));
     return !file->damaged;
 }
 

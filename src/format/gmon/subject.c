@@ -1,7 +1,6 @@
 #include "format/gmon/subject.h"
 
 #include "analysis/pattern.h"
-#include "base/shortage.h"
 #include "trace/naming.h"
 
 static const struct location *innermost(const struct profile *profile, stack_id stack)
@@ -88,7 +87,7 @@ static bool learn_layout(struct gmon_subject *subject, struct error *err)
     const struct binary_options finding = {.search = subject->options->search};
     struct error why = {0};
     subject->binary = binary_find(path, profile_text(profile, module->build_id), &finding, &why);
-    if (is_shortage(why.system_code))
+    if (is_resource_error(why.system_code))
         return fail_as(err, &why);
     if (subject->binary) {
         if (!module_vouches_for(profile, module, subject->binary, &finding.search))

@@ -6,7 +6,6 @@
 
 #include "base/input.h"
 #include "base/numbers.h"
-#include "base/shortage.h"
 #include "base/text.h"
 #include "base/thread.h"
 #include "binary/kallsyms.h"
@@ -47,7 +46,7 @@ static void read_file(struct recorded_kernel *kernel, const char *path, struct b
     AUTO(input) *input = input_open(path, &why);
     if (!input || !input_read_all(input, to, GIB, &why))
         buffer_clear(to);
-    if (why.kind == ERROR_MEMORY || is_shortage(why.system_code))
+    if (why.kind == ERROR_MEMORY || is_resource_error(why.system_code))
         kernel->shortage = why;
 }
 

@@ -7,8 +7,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/shortage.h"
-
 enum { ENTRY_BYTES = 16384, USUAL_GROUP_COUNT = 64 };
 
 static bool parse_id(const char *text, id_t *id)
@@ -43,7 +41,7 @@ bool account_init(struct account *account, const char *user, struct error *err)
     bool is_number = parse_id(user, &account->uid);
     errno = is_number ? getpwuid_r(account->uid, &entry, strings, sizeof strings, &found)
                       : getpwnam_r(user, &entry, strings, sizeof strings, &found);
-    if (!found && is_shortage(errno))
+    if (!found && is_resource_error(errno))
         return fail_errno(err, "cannot look up the user %s", user);
     if (!found) {
         account->gid = account->uid;

@@ -11,7 +11,6 @@
 #include "base/folder_listing.h"
 #include "base/kernel_text.h"
 #include "base/numbers.h"
-#include "base/shortage.h"
 #include "base/text.h"
 
 #define FOLDER_FLAGS (O_RDONLY | O_DIRECTORY | O_CLOEXEC)
@@ -97,7 +96,7 @@ static bool hierarchy_init(struct hierarchy *hierarchy, struct error *err)
         for (char *line; !hierarchy->mount_point && (line = strsep(&rest, "\n"));)
             consider_mount(hierarchy, line);
     }
-    if (!hierarchy->mount_point && is_shortage(errno))
+    if (!hierarchy->mount_point && is_resource_error(errno))
         return fail_errno(err, "cannot find the cgroups");
     return hierarchy->mount_point ||
            fail(err, "no cgroup file system for perf events is mounted; mount cgroup2");

@@ -10,7 +10,6 @@
 #include <sys/syscall.h>
 
 #include "base/numbers.h"
-#include "base/shortage.h"
 #include "record/linux/stack_piece.h"
 
 #define KERNEL_TYPES "/sys/kernel/btf/vmlinux"
@@ -75,7 +74,7 @@ bool bpf_load_quietly(bool (*load)(void *context), void *context, const char *re
     if (loaded)
         return true;
     errno = code;
-    if (is_shortage(code))
+    if (is_resource_error(code))
         return fail_errno(err, "cannot load the BPF program");
     char cause[128];
     libbpf_strerror(code, cause, sizeof cause);

@@ -6,7 +6,6 @@
 #include <sys/syscall.h>
 
 #include "base/clock.h"
-#include "base/shortage.h"
 #include "record/linux/cgroup.h"
 #include "record/linux/snapshot.h"
 
@@ -80,7 +79,7 @@ static bool add_process(struct target *target, pid_t given, struct error *err)
 {
     errno = 0;
     pid_t pid = snapshot_process_of(given);
-    if (!pid && is_shortage(errno))
+    if (!pid && is_resource_error(errno))
         return fail_errno(err, "cannot read about process %d", given);
     if (!pid)
         return fail(err, "there is no process %d; check the PID", given);

@@ -2,7 +2,6 @@
 
 #include "base/clock.h"
 #include "base/quantity.h"
-#include "base/shortage.h"
 #include "record/linux/waits/run_weights.h"
 #include "record/linux/waits/wait_poll.h"
 #include "record/linux/waits/wait_sweep.h"
@@ -59,7 +58,7 @@ struct waits *waits_new(struct sampler *sampler, struct error *err)
     errno = 0;
     if (waits->tracer || wait_poller_is_possible(&no_poller))
         return TAKE(waits);
-    if (is_shortage(errno))
+    if (is_resource_error(errno))
         return as_null(fail_errno(err, "cannot measure waiting time"));
     return as_null(fail(err, "cannot measure waiting time: %s, and %s; leave out --wall",
                         waits->no_tracer.message, no_poller.message));
