@@ -88,7 +88,8 @@ void error_set_dlerror(struct error *err, const char *what, const char *package)
     else if (errno == ENOENT || !cause)
         error_set(err, ERROR_FAILURE, "%s; install %s", what, package);
     else
-        error_set(err, ERROR_FAILURE, "%s: %s; check %s and `ulimit -v`", what, cause, package);
+        error_set(err, ERROR_FAILURE, "%s: %s; install %s, or raise `ulimit -v`", what, cause,
+                  package);
 }
 
 void error_prefix(struct error *err, const char *format, ...)
