@@ -11,6 +11,9 @@ target_link_libraries(cairn_test_support PUBLIC cairn_core cairn_cmocka)
 
 file(GLOB programs CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
   tests/*/test_*.c tests/tools/*.c bench/tools/*.c)
+if(NOT TARGET cairn_bpf)
+  list(REMOVE_ITEM programs tests/tools/load_bpf.c)
+endif()
 foreach(source IN LISTS programs)
   get_filename_component(folder ${source} DIRECTORY)
   get_filename_component(name ${source} NAME_WE)

@@ -1,5 +1,5 @@
-# The BPF programs that copy stacks and follow waits: compiled by clang, and kept as arrays.
-set(folder src/record/linux)
+# The BPF programs: compiled by clang, and kept as arrays. The target cairn_bpf builds only those.
+set(folder src/record/linux/bpf)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
   set(bpf_target ARM64)
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
@@ -8,31 +8,33 @@ endif()
 option(CAIRN_BPF "Copy stacks of any depth with a BPF program; needs clang and libbpf" ON)
 
 if(NOT CAIRN_BPF OR NOT bpf_target)
-  set_source_files_properties(${folder}/stack_copier.c ${folder}/waits/wait_tracer.c
-    PROPERTIES HEADER_FILE_ONLY ON)
+  set_source_files_properties(${folder}/loader.c ${folder}/sample_program.c
+    src/record/linux/waits/wait_tracer.c PROPERTIES HEADER_FILE_ONLY ON)
   return()
 endif()
-set_source_files_properties(${folder}/stack_copier_absent.c ${folder}/waits/wait_tracer_absent.c
-  PROPERTIES HEADER_FILE_ONLY ON)
+set_source_files_properties(${folder}/sample_program_stub.c
+  src/record/linux/waits/wait_tracer_absent.c PROPERTIES HEADER_FILE_ONLY ON)
 cairn_need_library(cairn_needs bpf/libbpf.h bpf libbpf-dev)
 cairn_need_program(CAIRN_CLANG clang clang)
 
 # For the BPF target clang does not look where the system keeps <asm/types.h>.
 list(TRANSFORM CMAKE_C_IMPLICIT_INCLUDE_DIRECTORIES PREPEND -idirafter OUTPUT_VARIABLE includes)
-set(headers kernel_types.bpf.h stack_copy.bpf.h stack_piece.h waits/wait_report.h)
-list(TRANSFORM headers PREPEND ${folder}/)
-foreach(source stack_copy waits/wait_trace)
-  get_filename_component(name ${source} NAME)
+file(GLOB headers CONFIGURE_DEPENDS ${folder}/*.h)
+set(arrays)
+foreach(name sample_program offcpu)
   set(object ${CAIRN_GENERATED}/${name}.o)
   set(array ${CAIRN_GENERATED}/${name}.inc)
   add_custom_command(OUTPUT ${array} BYPRODUCTS ${object}
     COMMAND ${CAIRN_CLANG} -target bpf -mcpu=v3 -O2 -g -Wall -Wextra -fno-stack-protector
       -DCAIRN_TARGET_${bpf_target} ${includes} -idirafter${CAIRN_libbpf_dev_INCLUDE}
-      -Isrc -I${folder} -fdebug-compilation-dir=. -c ${folder}/${source}.bpf.c -o ${object}
+      -Isrc -fdebug-compilation-dir=. -c ${folder}/${name}.bpf.c -o ${object}
     COMMAND ${CMAKE_COMMAND} -DINPUT=${object} -DOUTPUT=${array} -P cmake/bytes_to_c.cmake
-    DEPENDS ${folder}/${source}.bpf.c ${headers} src/base/kernel_tasks.h cmake/bytes_to_c.cmake
+    DEPENDS ${folder}/${name}.bpf.c ${headers} src/record/linux/waits/wait_report.h
+      src/base/kernel_tasks.h cmake/bytes_to_c.cmake
     WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
     COMMENT "Compiling the BPF program ${name}"
     VERBATIM)
-  target_sources(cairn_core PRIVATE ${array})
+  list(APPEND arrays ${array})
 endforeach()
+add_custom_target(cairn_bpf DEPENDS ${arrays})
+add_dependencies(cairn_core cairn_bpf)

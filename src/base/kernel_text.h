@@ -18,7 +18,12 @@ bool process_file_read(struct buffer *text, pid_t pid, const char *name);
 bool thread_file_read(struct buffer *text, pid_t pid, pid_t tid, const char *name);
 
 /* Numbered as in proc(5). */
-enum stat_field { STAT_FLAGS = 9, STAT_START_TICKS = 22 };
+enum stat_field {
+    STAT_FLAGS = 9,
+    STAT_CHILDREN_USER_TICKS = 16,
+    STAT_CHILDREN_SYSTEM_TICKS = 17,
+    STAT_START_TICKS = 22,
+};
 
 /* From the text of a file `stat`. These two leave `number` alone if it is not there. */
 bool stat_text_number(const char *text, enum stat_field field, int64_t *number);

@@ -97,7 +97,9 @@ static bool add_sum(struct grower *grower, const struct stack_sum *sum, bool by_
     if (!id && !descend(grower, &id, (struct name_node){.role = ROLE_MARKER}))
         return false;
     struct name_node *node = &grower->tree->nodes.items[id];
-    node->self = add_saturating(node->self, by_count ? (int64_t)sum->count : sum->weight);
+    uint64_t count =
+        event_equivalent_count(profile_shown_event(grower->profile), sum->count, sum->weight);
+    node->self = add_saturating(node->self, by_count ? (int64_t)count : sum->weight);
     node->sampled = true;
     return true;
 }

@@ -29,5 +29,5 @@ void track_put_name(struct buffer *name, const struct track *track, const struct
 /* The weight of a row, or with `by_count` its number of samples. */
 static inline int64_t track_value(const struct profile *profile, uint32_t row, bool by_count)
 {
-    return by_count ? profile->samples.count[row] : profile->samples.weight[row];
+    return by_count ? profile_equivalent_count(profile, row) : profile->samples.weight[row];
 }

@@ -133,8 +133,9 @@ static bool add_sample(struct value_table *table, const struct profile *profile,
         const struct value_column *column = &table->columns.items[i];
         if (column->event == ALL_SHOWN_EVENTS ? profile_shows_sample(profile, sample)
                                               : column->event == samples->event[sample])
-            values[i] = add_saturating(values[i], column->counts ? samples->count[sample]
-                                                                 : samples->weight[sample]);
+            values[i] =
+                add_saturating(values[i], column->counts ? profile_equivalent_count(profile, sample)
+                                                         : samples->weight[sample]);
     }
     return true;
 }

@@ -5,11 +5,12 @@
 
 enum marker {
     MARKER_NONE,
-    MARKER_TRUNCATED, /* outermost */
-    MARKER_BROKEN,    /* outermost */
-    MARKER_NO_STACK,  /* in place of a stack */
-    MARKER_BLOCKED,   /* innermost */
-    MARKER_RUNNABLE,  /* innermost */
+    MARKER_TRUNCATED,   /* outermost */
+    MARKER_BROKEN,      /* outermost */
+    MARKER_NO_STACK,    /* in place of a stack */
+    MARKER_NOT_SAMPLED, /* in place of a stack, for a cost that was counted and has no samples */
+    MARKER_BLOCKED,     /* innermost */
+    MARKER_RUNNABLE,    /* innermost */
     MARKER_COUNT
 };
 

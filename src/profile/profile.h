@@ -238,6 +238,20 @@ static inline bool profile_shows_sample(const struct profile *profile, size_t sa
     return profile->events.items[profile->samples.event[sample]].shown;
 }
 
+/* For outputs that count in place of weighing: a cost without samples gets one for each period. */
+static inline uint64_t event_equivalent_count(const struct event *event, uint64_t count,
+                                              int64_t weight)
+{
+    return count || event->period <= 0 || weight <= 0 ? count : (uint64_t)(weight / event->period);
+}
+
+static inline int64_t profile_equivalent_count(const struct profile *profile, size_t sample)
+{
+    const struct samples *samples = &profile->samples;
+    return (int64_t)event_equivalent_count(&profile->events.items[samples->event[sample]],
+                                           samples->count[sample], samples->weight[sample]);
+}
+
 /* An address inside the instruction: a call can be its function's last. */
 static inline uint64_t location_lookup_address(const struct location *location)
 {

@@ -28,7 +28,7 @@ struct sample {
     int64_t duration_ns; /* of a wait */
     stack_id stack;
     thread_id thread;
-    uint32_t count; /* how many samples the row stands for */
+    uint32_t count; /* how many samples the row stands for; 0 under "[not sampled]" */
     event_id event;
     uint16_t cpu; /* or CPU_UNKNOWN */
     enum walk_end end;

@@ -84,6 +84,8 @@ static void add_new_to(struct recording_totals *totals, const struct recording *
         state_times_add(&totals->times, profile, row);
         if (samples->event[row] == 0)
             totals->weight = add_saturating(totals->weight, samples->weight[row]);
+        if (!samples->count[row])
+            totals->not_sampled_weight += samples->weight[row];
     }
     for (size_t i = recording->counted_losses; i < profile->losses.count; i++) {
         totals->losses.lost += profile->losses.items[i].count;
@@ -313,6 +315,11 @@ bool recording_finish(struct recording *recording, struct error *err)
 int64_t recording_every_ns(const struct recording *recording)
 {
     return recording->options.every_ns;
+}
+
+bool recording_has_warned(const struct recording *recording)
+{
+    return recording->warned.count;
 }
 
 bool recording_has_started(const struct recording *recording)

@@ -49,7 +49,8 @@ struct recording_totals {
     struct walk_counts walks;
     struct loss_totals losses;
     struct state_times times;
-    int64_t weight; /* of the first event */
+    int64_t weight;             /* of the first event */
+    int64_t not_sampled_weight; /* the part of that without samples */
     int64_t duration_ns;
     uint64_t file_bytes;
     uint64_t files; /* that have taken their names */
@@ -95,6 +96,7 @@ bool recording_is_over(const struct recording *recording, int64_t now_ns);
 bool recording_finish(struct recording *recording, struct error *err);
 
 int64_t recording_every_ns(const struct recording *recording);
+bool recording_has_warned(const struct recording *recording);
 bool recording_has_started(const struct recording *recording);
 const struct recording_totals *recording_totals(const struct recording *recording);
 /* Of the present interval, up to its latest sample. */

@@ -28,6 +28,12 @@ bool trace_knows_process(const struct trace *trace, int32_t pid)
     return find_process(trace, pid);
 }
 
+bool trace_process_runs(const struct trace *trace, int32_t pid)
+{
+    const struct live_process *process = find_process(trace, pid);
+    return process && process->running;
+}
+
 static struct live_thread *find_thread(const struct live_process *process, int32_t tid)
 {
     return process ? map_pointer(&process->threads, (uint32_t)tid) : NULL;
@@ -314,17 +320,22 @@ static void note_program(struct trace *trace, struct live_process *process)
         trace->profile->processes.items[process->row].program = mapping->file->module;
 }
 
+static void require_process_row(struct trace *trace, struct live_process *process, int64_t exit_ns)
+{
+    if (!process->row) {
+        add_process_row(trace, process, exit_ns);
+        if (trace->options.continuous)
+            add_ancestor_rows(trace, process);
+    }
+    if (!trace->profile->processes.items[process->row].program)
+        note_program(trace, process);
+}
+
 thread_id trace_thread_row(struct trace *trace, struct live_process *process,
                            struct live_thread *thread, int32_t tid)
 {
     struct profile *profile = trace->profile;
-    if (!process->row) {
-        add_process_row(trace, process, thread->exit_ns);
-        if (trace->options.continuous)
-            add_ancestor_rows(trace, process);
-    }
-    if (!profile->processes.items[process->row].program)
-        note_program(trace, process);
+    require_process_row(trace, process, thread->exit_ns);
     if (!thread->row) {
         string_id name = thread->name ? profile_intern_string(profile, thread->name)
                                       : process_name(trace, process);
@@ -333,4 +344,21 @@ thread_id trace_thread_row(struct trace *trace, struct live_process *process,
         thread->row = profile_add_thread(profile, row);
     }
     return thread->row;
+}
+
+thread_id trace_some_thread_row(struct trace *trace, struct live_process *process, int32_t tid)
+{
+    const struct live_thread *main_thread = find_thread(process, process->pid);
+    if (!tid && process->threads.count == 1)
+        tid = process->pid;
+    struct live_thread *thread = find_thread(process, tid);
+    if (thread)
+        return trace_thread_row(trace, process, thread, tid);
+    require_process_row(trace, process, main_thread ? main_thread->exit_ns : 0);
+    if (!process->unknown_thread_row)
+        process->unknown_thread_row = profile_add_thread(
+            trace->profile,
+            (struct thread){.process = process->row,
+                            .name = profile_intern_string(trace->profile, "[unknown]")});
+    return process->unknown_thread_row;
 }

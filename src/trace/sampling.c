@@ -300,3 +300,18 @@ enum walk_end trace_sample(struct trace *trace, const struct trace_sample *sampl
     profile_add_sample(trace->profile, &row);
     return row.end;
 }
+
+void trace_not_sampled(struct trace *trace, struct trace_task task, event_id event, int64_t weight)
+{
+    struct profile *profile = trace->profile;
+    struct live_process *process = map_pointer(&trace->processes, (uint32_t)task.pid);
+    const struct sample row = {
+        .time_ns = trace_relative_ns(trace, task.time_ns),
+        .weight = weight,
+        .stack = profile_intern_stack(profile, 0, profile_marker(profile, MARKER_NOT_SAMPLED)),
+        .thread = trace_some_thread_row(trace, process, task.tid),
+        .event = event,
+        .cpu = CPU_UNKNOWN,
+    };
+    profile_add_sample(profile, &row);
+}

@@ -29,6 +29,7 @@ struct live_process {
     uint64_t program_addr; /* where its first file was mapped */
     struct generated_code *generated;
     process_id row;
+    thread_id unknown_thread_row;
 };
 
 /* Remembers one step of a stack, so that a warm frame costs one look-up. */
@@ -104,6 +105,8 @@ struct live_thread *trace_thread(struct trace *trace, struct live_process *proce
                                  struct trace_task task);
 thread_id trace_thread_row(struct trace *trace, struct live_process *process,
                            struct live_thread *thread, int32_t tid);
+/* For a `tid` that may be 0: the only thread's row, or one that stands for any. */
+thread_id trace_some_thread_row(struct trace *trace, struct live_process *process, int32_t tid);
 /* Keeps a thread that has exited for a while from now on. */
 void trace_linger(struct trace *trace, struct live_thread *thread, struct trace_task task);
 /* Forgets the threads that have lingered long enough. */

@@ -11,7 +11,7 @@ static void keep_wall_start(int64_t *start_ns, int64_t missed_ns)
 
 static void carry_process(struct live_process *process, int64_t missed_ns)
 {
-    process->row = 0;
+    process->row = process->unknown_thread_row = 0;
     keep_wall_start(&process->start_ns, missed_ns);
     for (struct map_entry *entry = NULL; (entry = map_next(&process->threads, entry));) {
         struct live_thread *thread = entry->pointer;

@@ -58,6 +58,8 @@ void trace_set_command_line(struct trace *trace, struct trace_task task, const c
 void trace_exit(struct trace *trace, struct trace_task task);
 /* False too once a process has exited and been forgotten. */
 bool trace_knows_process(const struct trace *trace, int32_t pid);
+/* Whether some thread of it has not exited. */
+bool trace_process_runs(const struct trace *trace, int32_t pid);
 
 enum { LONGEST_BUILD_ID = 32 };
 
@@ -128,6 +130,9 @@ struct trace_sample {
 
 /* Adds a sample to the profile, and says how its walk ended. */
 enum walk_end trace_sample(struct trace *trace, const struct trace_sample *sample);
+
+/* Adds a cost that has no samples to a process that is known. `task.tid` may be 0. */
+void trace_not_sampled(struct trace *trace, struct trace_task task, event_id event, int64_t weight);
 
 /* Only unwinds `regs`, and adds nothing. The frames are borrowed until the next sample. */
 const struct unwind_frames *trace_unwind(struct trace *trace, const struct trace_sample *sample);

@@ -120,8 +120,8 @@ def test_privilege_is_mentioned_only_when_it_would_help(unprivileged, shares, co
     assert "sudo" not in unprivileged.record(shares, 100).stderr
     life = compiled("recording/life.c")
     messages = unprivileged.record(life, "many", 1000, "/bin/true").stderr
-    assert len(re.findall("CPU time is missing.*sudo", messages)) == messages.count("sudo") == 1
-    assert "CPU time is missing" in unprivileged.run("info").stdout
+    assert len(re.findall("CPU time has no samples.*sudo", messages)) == messages.count("sudo") == 1
+    assert "CPU time has no samples" in unprivileged.run("info").stdout
 
 
 def test_an_earlier_file_is_kept(cairn, folder):
@@ -150,4 +150,4 @@ def test_the_demo_finds_the_servers_handlers(folder):
 
 def test_the_demos_stacks_are_whole_without_privilege_too(unprivileged, example_server):
     unprivileged.record("--", example_server, 1)
-    assert share(unprivileged.stacks(), "_start") > 0.95
+    assert share(unprivileged.stacks("--ignore", "[not sampled]"), "_start") > 0.95

@@ -1,14 +1,7 @@
-"""Sampling a cgroup, and the temporary one that a command gets."""
-import os
-
+"""Sampling a cgroup, and leaving a command in its own."""
 import pytest
 
-from support.live import (MAIN, PIPES, await_ready, cgroup_of, finish, proceed, recording, running,
-                          samples_in)
-
-
-def children(cgroup):
-    return [path for path in cgroup.iterdir() if path.is_dir()]
+from support.live import MAIN, await_ready, finish, proceed, recording, running, samples_in
 
 
 def admit(cgroup, pid=0):
@@ -40,29 +33,14 @@ def test_a_cgroup_needs_privilege(unprivileged, cgroup):
     assert "perf_event_paranoid" in unprivileged.refusal("record", "--cgroup", cgroup, "-d", 1)
 
 
-def test_what_outlives_the_command_goes_back(cairn, cgroup):
-    script = "exec 3<&0; cat <&3 >/dev/null 2>&1 & echo $!; read line <&3"
-    inside = {"preexec_fn": lambda: admit(cgroup)}
-    with recording(cairn, "sh", "-c", script, **inside, **PIPES) as recorder:
-        survivor = int(recorder.stdout.readline())
-        assert cgroup_of(survivor).parent == cgroup
-        recorder.terminate()
-        finish(recorder, 143)
-        assert cgroup_of(survivor) == cgroup and children(cgroup) == []
-
-
-def test_the_next_run_sweeps_what_a_killed_one_left_and_no_more(cairn, cgroup):
-    inside = {"preexec_fn": lambda: admit(cgroup)}
-    with recording(cairn, "sh", "-c", "echo $$; read line", **inside, **PIPES) as recorder:
-        command = int(recorder.stdout.readline())
-        cairn.record("-o", os.devnull, "true", **inside)
-        assert children(cgroup) == [cgroup_of(command)]
-        recorder.kill()
-        recorder.wait()
-        cairn.record("-o", os.devnull, "true", **inside)
-        assert cgroup_of(command) == cgroup and children(cgroup) == []
-
-
-def test_the_command_can_stay_where_it_is(cairn):
+@pytest.mark.parametrize("options", [[], ["--no-cgroup"], ["--wall"]])
+def test_the_command_stays_where_it_is(cairn, options):
     with open("/proc/self/cgroup") as own:
-        assert cairn.record("--no-cgroup", "cat", "/proc/self/cgroup").stdout == own.read()
+        assert cairn.record(*options, "cat", "/proc/self/cgroup").stdout == own.read()
+
+
+def test_a_command_is_followed_into_another_cgroup(cairn, compiled, cgroup):
+    before, after = (compiled("recording/named.c", f"-DNAME={name}") for name in ("first", "other"))
+    cairn.record("sh", "-c", f"{before} 80; echo $$ >{cgroup}/cgroup.procs; {after} 600; :")
+    assert samples_in(cairn.stacks(), *MAIN, "first") == pytest.approx(80, rel=0.5)
+    assert samples_in(cairn.stacks(), *MAIN, "other") == pytest.approx(600, rel=0.2)

@@ -1,6 +1,7 @@
 """Whatever befalls the recorder, what it stored stays, and its target runs on."""
 import os
 import random
+import re
 import resource
 import shutil
 import statistics
@@ -11,15 +12,17 @@ from pathlib import Path
 
 import pytest
 
-from support.live import (MAIN, cgroup_of, ended_afterwards, need_namespaces, proceed, running,
+from support.live import (MAIN, ended_afterwards, need_namespaces, proceed, running,
                           samples_in, wait_until)
 from support.machine import need_recording
 from support.moments import Moments
 from support.program import capped, parse_folded, share
 from support.scarce_memory import ScarceMemory
+from support.waiting import RUNNABLE
 
 EARLIER = b"an earlier recording"
 WRITES = r"^(write|linkat|renameat2?|mkdirat)\("
+SHORTAGE = re.compile("out of memory|Cannot allocate memory|ulimit -n|No space left")
 MODES = [pytest.param([], id="plain"),
          pytest.param(["--wall"], id="wall", marks=pytest.mark.extended),
          pytest.param(["--every", 60, "-o", "intervals"], id="every", marks=pytest.mark.extended)]
@@ -71,8 +74,19 @@ def is_named(stacks):
     return samples_in(stacks, "named", *MAIN, "work") > 15
 
 
+def assert_not_wrong(stacks, context):
+    """A shortage may cost samples, frames and names. It may not add time, or misplace a frame."""
+    of_work = {stack: count for stack, count in stacks.items() if "work" in stack}
+    running_ms = sum(count for stack, count in of_work.items() if stack[-1] != RUNNABLE)
+    assert running_ms < 60, (context, stacks)
+    for stack in of_work:
+        callers = stack[:stack.index("work")]
+        assert callers[0] == "named", (context, stack)
+        assert callers[-1] in ("main", "[broken]", "[truncated]"), (context, stack)
+
+
 def assert_ended_well(cairn, status, output, messages, context):
-    """It carried on, or said why not; a command that began also ended."""
+    """Its profile is whole, or it named the shortage; a command that began also ended."""
     lines = messages.splitlines()
     # Memory can run out before Cairn has read that it is to run a command.
     failures = (125,) if output else (1, 125)
@@ -80,7 +94,10 @@ def assert_ended_well(cairn, status, output, messages, context):
     assert all(line.startswith("cairn: ") for line in lines), (context, messages)
     assert output == "began\nended\n" or (status and not output), (context, output, messages)
     stacks = what_is_left(cairn)
-    assert messages or is_named(stacks), (context, stacks)
+    if not status and not SHORTAGE.search(messages):
+        assert is_named(stacks), (context, messages, stacks)
+    elif stacks:
+        assert_not_wrong(stacks, context)
     return stacks
 
 
@@ -91,17 +108,13 @@ def test_a_kill_at_any_call_spares_the_files_and_the_command(cairn, folder, mome
         with moments.start(moment, "signal=KILL", "record", "-q", *mode, *command) as recorder:
             # The end of the output also shows that no process is left waiting.
             assert recorder.communicate(timeout=60)[0] in ("", "began\nended\n"), moment
-        killed.append(recorder.pid)
         stacks = what_is_left(cairn)
         assert not any(frame.startswith("named+") for stack in stacks or () for frame in stack)
         return None if stacks is None else is_named(stacks)
 
-    killed = []
     run(None)
     chosen = moments.choose(6, WRITES + r"|^(unlinkat|sendto)\(")
     assert set(map(run, chosen)) == {None, False, True}
-    cairn.record("-o", os.devnull, "true")
-    assert not [pid for pid in killed if any(cgroup_of().glob(f"cairn-record-{pid}-*"))]
 
 
 def cpu_seconds(process):

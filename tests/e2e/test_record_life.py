@@ -4,7 +4,7 @@ import signal
 
 import pytest
 
-from support.live import (MAIN, await_ready, finish, need_cgroups, need_namespaces, only_child,
+from support.live import (MAIN, await_ready, finish, need_bpf, need_namespaces, only_child,
                           proceed, recording, running, samples_in, suspend, wait_until)
 from support.program import Cairn
 
@@ -115,7 +115,7 @@ def test_a_container_with_a_decoy_outside(cairn, folder, named, attach):
 
 @pytest.mark.unsanitized
 def test_3000_short_processes_are_all_there(cairn, life):
-    need_cgroups()
+    need_bpf(cairn)
     cpu_s = float(cairn.record("-F", 99, life, "many", 3000, "/bin/true").stdout)
     info = cairn.json("info")
     assert info["events"][0]["weight"] / 1e9 == pytest.approx(cpu_s, rel=0.3)

@@ -1,7 +1,6 @@
 """What `cairn record --wall` records."""
 import json
 import os
-import re
 import signal
 import subprocess
 import time
@@ -21,6 +20,10 @@ SECOND = 10**9
 @pytest.fixture
 def traced(cairn):
     need_bpf(cairn)
+    cairn.record("--wall", "-o", "trial.cairn", "true")
+    method = cairn.json("info", "trial.cairn")["facts"]["waits"]
+    (cairn.folder / "trial.cairn").unlink()
+    assert "verifier" not in method, method
     return cairn
 
 
@@ -160,29 +163,6 @@ def test_only_the_target_is_sampled(traced, shares, pool):
         traced.record("--wall", "sh", "-c", f"{shares} 50; {shares} 50; true")
     assert {process["name"] for process in traced.json("info")["processes"]} <= {"sh", "shares"}
     assert samples_in(times(traced, "--event", "cpu-clock"), "spin") > 50e6
-
-
-def clocks_opened(cairn, *target):
-    """What each sampling clock was opened on, by strace: "cgroup", or a thread's id; -1 for all."""
-    log = cairn.folder / "calls"
-    subprocess.run([need_program("strace"), "-o", log, "-e", "perf_event_open", cairn.path,
-                    "record", "--wall", "-d", "0.1", *map(str, target)], cwd=cairn.folder,
-                   check=True, capture_output=True)
-    calls = re.findall(r"PERF_COUNT_SW_CPU_CLOCK.*}, (-?\d+), -?\d+, -1, (\S+)\)", log.read_text())
-    subjects = {"cgroup" if "PID_CGROUP" in flags else int(pid) for pid, flags in calls}
-    return subjects - {0}  # the recorder tries the event on itself
-
-
-@pytest.mark.unsanitized
-def test_no_clock_is_opened_more_widely_than_the_target(traced, pool, cgroup):
-    assert clocks_opened(traced, "true") == {"cgroup"}
-    opened = clocks_opened(traced, "--no-cgroup", "sh", "-c", "echo $$ >pid")
-    assert opened == {int((traced.folder / "pid").read_text())}
-    with running(pool, 2, 0, 60000) as target:
-        threads = set(map(int, os.listdir(f"/proc/{target.pid}/task")))
-        assert clocks_opened(traced, "-p", target.pid) == threads
-        (cgroup / "cgroup.procs").write_text(str(target.pid))
-        assert clocks_opened(traced, "--cgroup", cgroup) == {"cgroup"}
 
 
 def test_a_sleeper_that_leaves_a_cgroup_is_followed_no_more(traced, cgroup):

@@ -70,7 +70,7 @@ static void read_mounts(struct cursor in)
     fuzz_put_file("/proc/self/cgroup", memberships);
     fuzz_put_file("/proc/self/mountinfo", in);
     struct error err = {0};
-    AUTO_FD fd = cgroup_open_own(&err);
+    AUTO_FD fd = cgroup_open("member", &err);
     require(fd >= 0 || err.message[0]);
 }
 

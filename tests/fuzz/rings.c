@@ -2,9 +2,9 @@
  * reports of waits. The framing is the kernel's, and is kept right. No event is opened. */
 #include "base/numbers.h"
 #include "fuzz/targets.h"
+#include "record/linux/bpf/protocol.h"
 #include "record/linux/harvest.h"
 #include "record/linux/intake.h"
-#include "record/linux/stack_piece.h"
 #include "record/linux/waits/wait_ledger.h"
 #include "support/unit.h"
 #include "unwind/registers.h"
@@ -133,7 +133,7 @@ void fuzz_rings(struct cursor in)
     event_id event = profile_intern_event(profile, (struct event){.scale = 1});
     AUTO(trace) *trace = trace_new(profile, &(struct trace_options){0}, NULL);
     AUTO(harvest) *harvest = harvest_new(&sampler, trace, NULL);
-    AUTO(intake) *intake = intake_new(&sampler, trace, event, NULL, NULL);
+    AUTO(intake) *intake = intake_new(&sampler, trace, event, NULL, NULL, NULL);
     require(harvest && intake);
     SCOPED(batch) batch = {0};
     while (cursor_left(&in)) {

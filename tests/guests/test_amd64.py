@@ -61,12 +61,11 @@ STEPS = {
         sleep 0.5
     """),
     "short": f"""
-        mkdir /sys/fs/cgroup/home; echo $$ >/sys/fs/cgroup/home/cgroup.procs
+        mkdir /sys/fs/cgroup/home
         cairn record -F 1999 dash -c '
-            cat /proc/self/cgroup
+            echo $$ >/sys/fs/cgroup/home/cgroup.procs
             for i in $(seq 100); do depth {SPIN} 0; done
-            cat /sys/fs/cgroup/home/*/cpu.stat >cpu.stat'
-        find /sys/fs/cgroup/home -mindepth 1 -type d >left
+            cat /sys/fs/cgroup/home/cpu.stat >cpu.stat'
     """,
     "forks": "cairn record -F 4999 dash -c 'for i in $(seq 600); do (:); done'",
     "cgroup": stopped("member") + """
@@ -90,11 +89,11 @@ STEPS = {
     **{f"capable_{level}": with_settings(as_nobody(DEEP, "perfmon", "bpf"), level)
        for level in (3, 2)},
     "hotplug_all": ONLINE + recorded("-a", HOTPLUG),
-    "hotplug_cgroup": f"cairn record sh -ec '{HOTPLUG}'",
+    "hotplug_filtered": f"cairn record sh -ec '{HOTPLUG}'",
     "hotplug_threads": f"cairn record --no-cgroup sh -ec '{HOTPLUG}'",
     "hotplug_often": recorded("-a", COUNT_EVENTS + (OFFLINE + ONLINE) * 5 + COUNT_EVENTS),
     "late_all": OFFLINE + recorded("-a", LATE),
-    "late_cgroup": OFFLINE + f"cairn record sh -ec '{LATE}'",
+    "late_filtered": OFFLINE + f"cairn record sh -ec '{LATE}'",
     "late_threads": OFFLINE + f"cairn record --no-cgroup sh -ec '{LATE}'",
     "late_perf": OFFLINE + f"cairn record --no-cgroup --method perf sh -ec '{LATE}'",
 }
@@ -170,11 +169,6 @@ def test_the_whole_machine_includes_short_processes_and_not_idling(steps):
     assert share(steps["whole"].cairn.stacks(), "do_idle_[k]") < 0.02
 
 
-def test_a_command_gets_a_nested_cgroup_that_is_removed(steps):
-    step = steps["short"].check()
-    assert step.stdout.startswith("0::/home/cairn-record-") and step.read("left") == ""
-
-
 def test_short_processes_weigh_what_the_kernel_counted(steps):
     used_us = int(steps["short"].check().read("cpu.stat").split()[1])
     assert info_of(steps["short"])["events"][0]["weight"] == pytest.approx(used_us * 1e3, rel=0.1)
@@ -239,7 +233,7 @@ def assert_sampled_once(step, *roles):
         assert 64 < samples_in(stacks, role, *MAIN, "spin") < 120, role
 
 
-@pytest.mark.parametrize("target", ["all", "cgroup", "threads"])
+@pytest.mark.parametrize("target", ["all", "filtered", "threads"])
 def test_a_cpu_may_go_offline_and_come_back(steps, target):
     assert_sampled_once(steps[f"hotplug_{target}"], "before", "meanwhile", "after")
 
@@ -250,6 +244,6 @@ def test_the_events_that_ended_with_a_cpu_are_closed(steps):
     assert 0 < after < before + 5
 
 
-@pytest.mark.parametrize("target", ["all", "cgroup", "threads", "perf"])
+@pytest.mark.parametrize("target", ["all", "filtered", "threads", "perf"])
 def test_a_cpu_that_was_offline_at_the_start_is_sampled_once_it_comes(steps, target):
     assert_sampled_once(steps[f"late_{target}"], "meanwhile", "after")

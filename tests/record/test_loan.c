@@ -1,6 +1,6 @@
 /* Stacks on their way through a ring, with the test in the kernel's place. */
+#include "record/linux/bpf/protocol.h"
 #include "record/linux/pieces.h"
-#include "record/linux/stack_piece.h"
 #include "support/unit.h"
 
 enum { RING_BYTES = 16384, PIECE_BYTES = 200, OWNER = 7 };

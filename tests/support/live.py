@@ -1,5 +1,6 @@
 """Helpers for tests that record running processes."""
 import os
+import re
 import signal
 import socket
 import subprocess
@@ -109,10 +110,14 @@ def samples_in(stacks, *frames):
 
 
 def need_bpf(cairn):
+    """Only what the machine or the build lacks is a reason to skip: a refused program is not."""
     need_root()
     result = cairn.run("record", "--method", "bpf", "-o", os.devnull, "true", status=None)
-    if "cannot use the method bpf" in result.stderr:
+    if re.search("BPF needs|built without BPF", result.stderr):
         pytest.skip(result.stderr)
+    if tuple(map(int, re.findall(r"\d+", os.uname().release)[:2])) < (5, 17):
+        pytest.skip("the method bpf needs Linux 5.17")
+    assert result.returncode == 0, result.stderr
 
 
 def cgroup_of(pid="self"):

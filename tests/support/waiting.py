@@ -20,6 +20,7 @@ def thread_times(cairn, *selection):
     totals = {}
     for row in rows:  # a thread that execs has one for each program
         totals[row["tid"]] = totals.get(row["tid"], 0) + row["self"]
+    totals.pop(0, None)  # what is not sampled, of no thread in particular
     return totals
 
 

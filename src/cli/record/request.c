@@ -40,8 +40,10 @@ static bool check_fit(const struct record_request *request, struct error *err)
     const struct probe_options *firmware = &request->firmware;
     if (request->rate_hz && processes->period)
         return fail_usage(err, "-F and --period both set the pace; give one of them");
-    if (processes->no_cgroup && !request->command)
-        return fail_usage(err, "--no-cgroup is for a COMMAND; leave it out");
+    if (processes->follows_threads && !request->command && !request->pids.count)
+        return fail_usage(err, "--no-cgroup is for a COMMAND or -p; leave it out");
+    if (processes->children && !request->pids.count)
+        return fail_usage(err, "--children is for -p; leave it out");
     if (firmware->address && !firmware->elf)
         return fail_usage(err, "--gdb needs the firmware's code; add --elf FILE");
     if (firmware->address && (processes->event || processes->period || processes->method))
@@ -78,6 +80,8 @@ bool record_request_parse(struct record_request *request, struct cli *cli,
     struct option_range ram = {0};
     const struct option_spec targets[] = {
         {"pid", 'p', "PID[,PID...]", option_pids, request, "running processes, with all threads"},
+        {"children", 0, NULL, option_flag, &processes->children,
+         "with -p, also the descendants that are running already"},
         {"cgroup", 0, "PATH", option_text, &processes->cgroup, "a cgroup and those below it"},
         {"all", 'a', NULL, option_flag, &processes->everything, "the whole machine"},
         {"gdb", 0, "ADDRESS", option_text, &firmware->address,
@@ -99,8 +103,8 @@ bool record_request_parse(struct record_request *request, struct cli *cli,
         {"user", 0, "USER", option_text, &request->user,
          request->writes_file ? "who runs COMMAND and owns the file, in place of sudo's caller"
                               : "who runs COMMAND, in place of sudo's caller"},
-        {"no-cgroup", 0, NULL, option_flag, &processes->no_cgroup,
-         "do not put COMMAND in a cgroup of its own"},
+        {"no-cgroup", 0, NULL, option_flag, &processes->follows_threads,
+         "let the events follow the target's threads, and open none on a whole CPU"},
         {0},
     };
     const struct option_spec probing[] = {

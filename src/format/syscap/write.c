@@ -96,9 +96,10 @@ static void write_allocation(struct capture_writer *writer, struct trace_task ta
     send(writer);
 }
 
-static void write_sample(struct capture_writer *writer, struct sample sample)
+static void write_sample(struct capture_writer *writer, size_t row)
 {
     const struct profile *profile = writer->profile;
+    const struct sample sample = samples_get(&profile->samples, row);
     const struct event *event = &profile->events.items[sample.event];
     const struct thread *thread = &profile->threads.items[sample.thread];
     bool allocates = is_allocation(profile, event);
@@ -114,7 +115,8 @@ static void write_sample(struct capture_writer *writer, struct sample sample)
     }
     capture_sample_put(&writer->frame, task, sample.cpu, writer->addresses.stack,
                        writer->addresses.depth);
-    for (uint32_t i = 0; i < sample.count && !output_failed(writer->out); i++)
+    for (int64_t left = profile_equivalent_count(profile, row); left && !output_failed(writer->out);
+         left--)
         output_buffer(writer->out, &writer->frame);
 }
 
@@ -189,7 +191,7 @@ static bool check_weights(const struct profile *profile, const struct write_opti
         return true;
     for (size_t row = 0; row < samples->rows; row++) {
         weight += profile_shows_sample(profile, row) ? (double)samples->weight[row] : 0;
-        count += profile_shows_sample(profile, row) ? samples->count[row] : 0;
+        count += profile_shows_sample(profile, row) ? profile_equivalent_count(profile, row) : 0;
     }
     if (count > MOST_SAMPLES)
         return fail(err,
@@ -197,8 +199,8 @@ static bool check_weights(const struct profile *profile, const struct write_opti
                     "stores each by itself; select fewer, or use another format",
                     count, MOST_SAMPLES);
     for (size_t row = 0; row < samples->rows; row++) {
-        double excess =
-            share_of((double)samples->weight[row], weight) - share_of(samples->count[row], count);
+        double excess = share_of((double)samples->weight[row], weight) -
+                        share_of(profile_equivalent_count(profile, row), count);
         misplaced += profile_shows_sample(profile, row) && excess > 0 ? excess : 0;
     }
     if (misplaced > 0.1 && !options->count)
@@ -225,6 +227,6 @@ bool syscap_write(const struct profile *profile, struct output *out,
     output_buffer(out, &writer->frame);
     write_processes(writer);
     for (size_t i = 0; i < profile->samples.rows && !output_failed(out); i++)
-        write_sample(writer, samples_get(&profile->samples, rows[i]));
+        write_sample(writer, rows[i]);
     return write_names(writer, err);
 }

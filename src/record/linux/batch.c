@@ -37,6 +37,60 @@ uint32_t batch_append(struct batch *batch, const void *bytes, size_t size)
     return offset;
 }
 
+void batch_add_item(struct batch *batch, struct batch_item item)
+{
+    batch->failed |= !vector_push(&batch->items, item);
+}
+
+/* Its path follows it. */
+struct stored_mapping {
+    struct trace_task task;
+    struct trace_mapping mapping;
+};
+
+void batch_add_mapping(struct batch *batch, struct trace_task task,
+                       const struct trace_mapping *mapping)
+{
+    const struct stored_mapping stored = {task, *mapping};
+    uint32_t offset = batch_append(batch, &stored, sizeof stored);
+    batch_append(batch, mapping->path, strlen(mapping->path) + 1);
+    batch_add_item(batch, (struct batch_item){task.time_ns, offset, .kind = ITEM_MAPPING});
+}
+
+struct trace_mapping batch_mapping(const struct batch *batch, const struct batch_item *item,
+                                   struct trace_task *task)
+{
+    const struct stored_mapping *stored = (const void *)(batch->bytes.bytes + item->offset);
+    struct trace_mapping mapping = stored->mapping;
+    mapping.path = (const char *)(stored + 1);
+    *task = stored->task;
+    return mapping;
+}
+
+struct cpu_reading *batch_add_reading(struct batch *batch, size_t process_count)
+{
+    struct cpu_reading *reading;
+    uint32_t offset =
+        batch_claim(batch, sizeof *reading + process_count * sizeof *reading->processes);
+    batch_add_item(batch, (struct batch_item){batch->until_ns, offset, .kind = ITEM_CPU_READING});
+    return batch->failed ? NULL : memset(batch->bytes.bytes + offset, 0, sizeof *reading);
+}
+
+/* Each starts with a PID. Forks and exits go on with the parent's, and all have the thread. */
+struct task_record batch_task_record(const struct batch *batch, const struct batch_item *item)
+{
+    struct perf_record record = batch_record(batch, item);
+    struct cursor in = perf_record_body(record);
+    bool has_parent = record.type == PERF_RECORD_FORK || record.type == PERF_RECORD_EXIT;
+    struct task_record read = {record.type, {item->time_ns, (int32_t)cursor_u32(&in)}};
+    read.parent_pid = has_parent ? (int32_t)cursor_u32(&in) : 0;
+    read.task.tid = (int32_t)cursor_u32(&in);
+    read.parent_tid = has_parent ? (int32_t)cursor_u32(&in) : 0;
+    if (record.type == PERF_RECORD_COMM && record.misc & PERF_RECORD_MISC_COMM_EXEC)
+        read.exec_name = cursor_string(&in);
+    return read;
+}
+
 static int compare_items(const void *left, const void *right)
 {
     const struct batch_item *a = left, *b = right;
@@ -47,6 +101,18 @@ static int compare_items(const void *left, const void *right)
 void batch_sort(struct batch *batch)
 {
     vector_sort(&batch->items, compare_items);
+}
+
+size_t batch_sort_task_items(struct batch *batch, size_t first)
+{
+    struct batch_item *items = batch->items.items;
+    size_t end = first;
+    while (end < batch->items.count &&
+           (items[end].kind == ITEM_TASK_RECORD || items[end].kind == ITEM_LOST_TASK_RECORDS))
+        end++;
+    if (end > first)
+        array_sort(items + first, end - first, sizeof *items, compare_items);
+    return end;
 }
 
 struct stack_memory batch_stack_memory(const struct batch *batch, const struct batch_stack *stack)

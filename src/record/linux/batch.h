@@ -5,6 +5,7 @@
 #include "base/vector.h"
 #include "record/linux/loan.h"
 #include "record/linux/waits/wait_report.h"
+#include "trace/perf_record.h"
 #include "unwind/memory.h"
 
 enum item_kind {
@@ -13,6 +14,31 @@ enum item_kind {
     ITEM_WAIT, /* a struct wait_report in place of a record */
     ITEM_LOST_SAMPLES,
     ITEM_LOST_TASK_RECORDS,
+    ITEM_DETACHED,    /* the record of an exit, of which only the task's events have ended */
+    ITEM_MAPPING,     /* one that was read from /proc */
+    ITEM_CPU_READING, /* a struct cpu_reading */
+    ITEM_NOTHING,
+};
+
+/* What all side-band records say. */
+struct task_record {
+    uint32_t type;
+    struct trace_task task;
+    int32_t parent_pid, parent_tid; /* of a fork or an exit */
+    const char *exec_name;          /* NULL but for an exec */
+};
+
+/* The CPU time that the target has used since the recording began. */
+struct cpu_reading {
+    /* Each of the two totals may fall short. */
+    int64_t by_clocks_ns; /* of the processes below, and of a command's that have been reaped */
+    int64_t by_events_ns; /* read only if some process has been reaped since the last reading */
+    bool is_last;
+    size_t count;
+    struct process_time {
+        int32_t pid;
+        int64_t cpu_ns;
+    } processes[]; /* all that have not been reaped */
 };
 
 /* The pieces of the BPF program, put together. */
@@ -55,10 +81,35 @@ void batch_clear(struct batch *batch);
 uint32_t batch_claim(struct batch *batch, size_t size);
 uint32_t batch_append(struct batch *batch, const void *bytes, size_t size);
 
-/* Into time order. */
+void batch_add_item(struct batch *batch, struct batch_item item);
+void batch_add_mapping(struct batch *batch, struct trace_task task,
+                       const struct trace_mapping *mapping);
+/* An empty one at `until_ns`, with room for so many processes; NULL if the batch has failed. */
+struct cpu_reading *batch_add_reading(struct batch *batch, size_t process_count);
+
+/* Into time order. The second sorts the side-band items that start at `first`, and gives their end.
+ */
 void batch_sort(struct batch *batch);
+size_t batch_sort_task_items(struct batch *batch, size_t first);
 
 /* Each borrows from the batch. */
+
+static inline struct perf_record batch_record(const struct batch *batch,
+                                              const struct batch_item *item)
+{
+    return perf_record_at(batch->bytes.bytes + item->offset, false);
+}
+
+struct task_record batch_task_record(const struct batch *batch, const struct batch_item *item);
+struct trace_mapping batch_mapping(const struct batch *batch, const struct batch_item *item,
+                                   struct trace_task *task);
+
+static inline const struct cpu_reading *batch_reading(const struct batch *batch,
+                                                      const struct batch_item *item)
+{
+    return (const void *)(batch->bytes.bytes + item->offset);
+}
+
 static inline struct wait_report *batch_wait_report(const struct batch *batch,
                                                     const struct batch_item *item)
 {

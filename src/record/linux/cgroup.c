@@ -139,48 +139,18 @@ int cgroup_open(const char *path, struct error *err)
     return -1;
 }
 
-int cgroup_open_own(struct error *err)
-{
-    SCOPED(hierarchy) hierarchy = {0};
-    if (!hierarchy_init(&hierarchy, err))
-        return -1;
-    int fd = open_within(&hierarchy, hierarchy.own_path);
-    if (fd < 0)
-        error_set_errno(err, "cannot open the cgroup %s", hierarchy.own_path);
-    return fd;
-}
-
-static void walk(int parent_fd, const char *name, cgroup_visitor *visit, void *context,
-                 unsigned depth)
+static void list_below(struct id_list *pids, int parent_fd, const char *name, unsigned depth)
 {
     SCOPED(folder_listing) folder = {0};
     if (depth == DEEPEST_NESTING || !folder_listing_init(&folder, parent_fd, name))
         return;
     for (const struct dirent *entry; (entry = folder_listing_next(&folder));)
         if (entry->d_type == DT_DIR)
-            walk(folder_listing_fd(&folder), entry->d_name, visit, context, depth + 1);
-    visit(context, folder_listing_fd(&folder), parent_fd, name);
-}
-
-void cgroup_walk(int parent_fd, const char *name, cgroup_visitor *visit, void *context)
-{
-    walk(parent_fd, name, visit, context, 0);
-}
-
-static void list_members(void *pids, int cgroup_fd, int parent_fd, const char *name)
-{
-    (void)parent_fd;
-    (void)name;
-    id_list_read_file(pids, cgroup_fd, "cgroup.procs");
+            list_below(pids, folder_listing_fd(&folder), entry->d_name, depth + 1);
+    id_list_read_file(pids, folder_listing_fd(&folder), "cgroup.procs");
 }
 
 void cgroup_list_processes(struct id_list *pids, int cgroup_fd)
 {
-    cgroup_walk(cgroup_fd, ".", list_members, pids);
-}
-
-bool cgroup_admit(int cgroup_fd, pid_t pid)
-{
-    AUTO_FD members = openat(cgroup_fd, "cgroup.procs", O_WRONLY | O_CLOEXEC);
-    return members >= 0 && dprintf(members, "%d", pid) > 0;
+    list_below(pids, cgroup_fd, ".", 0);
 }

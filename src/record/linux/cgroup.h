@@ -7,15 +7,5 @@
  * /proc/PID/cgroup shows it. */
 int cgroup_open(const char *path, struct error *err);
 
-/* The cgroup of this process. */
-int cgroup_open_own(struct error *err);
-
-/* Calls `visit` for the cgroup and all below it, the lowest first. */
-typedef void cgroup_visitor(void *context, int cgroup_fd, int parent_fd, const char *name);
-void cgroup_walk(int parent_fd, const char *name, cgroup_visitor *visit, void *context);
-
 /* Appends the processes of the cgroup and of all below it. */
 void cgroup_list_processes(struct id_list *pids, int cgroup_fd);
-
-/* Sets errno. */
-bool cgroup_admit(int cgroup_fd, pid_t pid);

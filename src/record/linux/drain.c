@@ -40,6 +40,7 @@ struct drain {
     struct harvest *harvest;
     struct hotplug hotplug;
     struct clock_duty *duty;
+    struct task_tracker *tracker;
     VECTOR(struct pollfd) polled;
     size_t pidfd_count, exited_count;
     int64_t handover_ns, task_wakeup_ns;
@@ -121,6 +122,7 @@ static void collect(struct drain *drain, bool last)
     harvest_rings(drain->harvest, batch);
     if (first < batch->items.count && batch->items.items[first].kind == ITEM_TASK_RECORD)
         note_task_records(drain, batch->until_ns);
+    task_tracker_update(drain->tracker, batch, first, last);
     if (!last && hotplug_revive_cpus(&drain->hotplug, batch->until_ns))
         harvest_gap(drain->harvest, batch);
     if (!last)
@@ -179,6 +181,7 @@ struct drain *drain_start(struct sampler *sampler, struct trace *trace,
         return as_null(fail_memory(err));
     *drain = (struct drain){.sampler = sampler,
                             .duty = options->duty,
+                            .tracker = options->tracker,
                             .pidfd_count = options->pidfd_count,
                             .task_wakeup_ns =
                                 options->is_frugal ? FRUGAL_TASK_WAKEUP_NS : TASK_WAKEUP_NS,

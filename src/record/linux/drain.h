@@ -5,6 +5,7 @@
 #pragma once
 
 #include "record/linux/harvest.h"
+#include "record/linux/task_tracker.h"
 #include "record/linux/waits/clock_duty.h"
 
 struct drain;
@@ -14,9 +15,10 @@ struct drain_options {
     const struct stop *stop;
     const int *pidfds; /* once all of these have exited, if there are any */
     size_t pidfd_count;
-    int64_t handover_ns;     /* the age at which a batch is handed over; 0 for the usual */
-    bool is_frugal;          /* it is left running, so its own cost counts for more */
-    struct clock_duty *duty; /* may be NULL */
+    int64_t handover_ns;          /* the age at which a batch is handed over; 0 for the usual */
+    bool is_frugal;               /* it is left running, so its own cost counts for more */
+    struct clock_duty *duty;      /* may be NULL */
+    struct task_tracker *tracker; /* may be NULL */
 };
 
 struct drain *drain_start(struct sampler *sampler, struct trace *trace,

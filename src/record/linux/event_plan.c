@@ -128,6 +128,27 @@ static bool plan_pace(struct event_plan *plan, const struct linux_options *optio
     return true;
 }
 
+static void count_sampled_kind(struct perf_event_attr *attr, const struct event_plan *plan)
+{
+    attr->type = plan->samples.type;
+    attr->config = plan->samples.config;
+    attr->exclude_kernel = plan->samples.exclude_kernel;
+    attr->exclude_hv = plan->samples.exclude_hv;
+}
+
+struct perf_event_attr event_plan_counter(const struct event_plan *plan)
+{
+    struct perf_event_attr attr = event_plan_placeholder(plan);
+    count_sampled_kind(&attr, plan);
+    return attr;
+}
+
+static void count_with_tasks(struct event_plan *plan)
+{
+    plan->tasks_count = true;
+    count_sampled_kind(&plan->tasks, plan);
+}
+
 static void plan_records(struct event_plan *plan)
 {
     const uint64_t identity =
@@ -141,6 +162,8 @@ static void plan_records(struct event_plan *plan)
     tasks->sample_type = identity;
     tasks->sample_id_all = tasks->task = tasks->comm = tasks->comm_exec = 1;
     tasks->mmap = tasks->mmap2 = 1;
+    if (event_is_clock(&plan->samples))
+        count_with_tasks(plan); /* the sampling clock may be paused */
 }
 
 bool event_plan_init(struct event_plan *plan, const struct linux_options *options,
@@ -182,4 +205,30 @@ void event_plan_set_method(struct event_plan *plan, enum stack_method method, si
     attr->sample_regs_user = unwind_perf_mask(arch_of_host());
     if (method == METHOD_PERF)
         attr->sample_stack_user = MIN(LARGEST_PERF_COPY, ring_bytes / LEAST_SAMPLES_IN_RING);
+}
+
+void event_plan_set_filtered(struct event_plan *plan)
+{
+    count_with_tasks(plan);
+    if (plan->samples.freq)
+        plan->samples.sample_type |= PERF_SAMPLE_RAW; /* the trigger's period */
+}
+
+/* Its records of throttling end as those of `samples` do, but name no task. */
+struct perf_event_attr event_plan_trigger(const struct event_plan *plan)
+{
+    struct perf_event_attr attr = plan->samples;
+    attr.sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU;
+    attr.sample_regs_user = attr.sample_stack_user = attr.sample_max_stack = 0;
+    return attr;
+}
+
+struct perf_event_attr event_plan_sample_writer(const struct event_plan *plan)
+{
+    struct perf_event_attr attr = plan->samples;
+    attr.type = PERF_TYPE_SOFTWARE;
+    attr.config = PERF_COUNT_SW_BPF_OUTPUT;
+    attr.freq = attr.disabled = attr.exclude_idle = 0;
+    attr.sample_period = 1;
+    return attr;
 }

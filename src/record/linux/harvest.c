@@ -76,7 +76,7 @@ void harvest_take_back(struct harvest *harvest)
 static void add_item(struct harvest *harvest, struct batch_item item)
 {
     item.cpu = harvest->cpu;
-    harvest->batch->failed |= !vector_push(&harvest->batch->items, item);
+    batch_add_item(harvest->batch, item);
 }
 
 static void add_loss(struct harvest *harvest, enum item_kind kind, uint64_t count)

@@ -11,8 +11,9 @@ struct harvest *harvest_new(const struct sampler *sampler, struct trace *trace, 
 void harvest_free(struct harvest *harvest);
 DEFINE_AUTO(harvest);
 
-/* Adds the records up to the present moment to `batch`. What caused a record was in its ring before
- * that record got its time, so a sample never comes in an earlier batch than its mapping. */
+/* Adds the records up to the present moment to `batch`, the side-band ones first. What caused a
+ * record was in its ring before that record got its time, so a sample never comes in an earlier
+ * batch than its mapping. */
 void harvest_rings(struct harvest *harvest, struct batch *batch);
 
 /* The batch so far goes to the other thread, which is later done with the stacks that it lends. */

@@ -17,7 +17,7 @@ bool hotplug_init(struct hotplug *hotplug, struct sampler *sampler, int64_t ever
     const struct rings *rings = &sampler->rings;
     *hotplug = (struct hotplug){
         .sampler = sampler, .every_ns = every_ns, .checked_ns = clock_monotonic_ns()};
-    if (!sampler->watches_cpus && !rings->copier)
+    if (sampler->scope == SAMPLE_THREADS && !rings->program)
         return true;
     if (!vector_reserve(&hotplug->witnesses, rings->cpus.count))
         return false;

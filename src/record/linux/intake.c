@@ -10,19 +10,19 @@ struct intake {
     struct trace *trace;
     event_id event;
     struct waits *waits;
+    struct not_sampled *not_sampled;
     struct perf_feed feed;
     struct census census;
     pid_t before_exec;
     uint64_t lost_task_records;
     struct map chosen_events; /* by thread and CPU, where several events may watch a thread */
     struct map latest_exits;  /* by CPU: its process and thread */
-    struct map bare_execs;    /* the PIDs that have mapped nothing since their exec */
     pid_t detached;
     struct perf_sample decoded;
 };
 
 struct intake *intake_new(const struct sampler *sampler, struct trace *trace, event_id event,
-                          struct waits *waits, struct error *err)
+                          struct waits *waits, struct not_sampled *not_sampled, struct error *err)
 {
     struct intake *intake = calloc(1, sizeof *intake);
     if (!intake)
@@ -31,6 +31,7 @@ struct intake *intake_new(const struct sampler *sampler, struct trace *trace, ev
     intake->trace = intake->feed.trace = intake->census.trace = trace;
     intake->event = event;
     intake->waits = waits;
+    intake->not_sampled = not_sampled;
     return intake;
 }
 
@@ -42,7 +43,6 @@ void intake_free(struct intake *intake)
     census_fini(&intake->census);
     map_fini(&intake->chosen_events);
     map_fini(&intake->latest_exits);
-    map_fini(&intake->bare_execs);
     free(intake);
 }
 
@@ -125,19 +125,22 @@ static void take_sample(struct intake *intake, const struct batch *batch,
     struct trace_sample *sample = &decoded->sample;
     if (!perf_sample_decode(decoded, &sampler->sample_layout, arch_of_host(), record) ||
         (intake->before_exec && sample->task.pid == intake->before_exec) ||
-        (sampler->may_repeat && is_repeat(intake, decoded)))
+        (sampler->may_repeat && sampler->scope == SAMPLE_THREADS && is_repeat(intake, decoded)))
         return;
     if (sample->task.pid < 0 || sample->task.tid < 0)
         identify_leaver(intake, sample);
     census_require(&intake->census, sample->task.pid);
     sample->event = intake->event;
     sample->chain_was_cut = chain_is_full(sample, &sampler->plan.samples);
+    if (cursor_left(&decoded->raw)) /* the period of the event that the filter was run by */
+        sample->weight = (int64_t)cursor_u64(&decoded->raw);
     waits_weigh_sample(intake->waits, item, sample);
+    not_sampled_note_sample(intake->not_sampled, sample->task.pid, sample->weight);
     if (item->stack.size && sample->regs)
         sample->walked = unwind_pieces(intake, batch, &item->stack, item->stack.size);
     if (trace_sample(intake->trace, sample) == WALK_TRUNCATED && item->stack.open_ended &&
         sample->walked && used_second_half(intake, batch, &item->stack))
-        stack_copier_reach_further(sampler->rings.copier, item->stack.thread, item->stack.size);
+        sample_program_copy_more(sampler->rings.program, item->stack.thread, item->stack.size);
 }
 
 static void note_fork(struct intake *intake, struct trace_task child, int32_t parent_pid)
@@ -146,6 +149,7 @@ static void note_fork(struct intake *intake, struct trace_task child, int32_t pa
     waits_note_fork(intake->waits, child);
     if (child.pid == parent_pid)
         return;
+    not_sampled_note_start(intake->not_sampled, child, parent_pid);
     if (parent_is_known)
         census_add(&intake->census, child.pid);
     else
@@ -169,53 +173,42 @@ static void note_exec(struct intake *intake, struct trace_task task, const char 
     snapshot_command_line(intake->trace, task, name);
 }
 
-/* At the exec of a setuid program the kernel ends the events that follow the thread. All that shows
- * is an exit before anything has been mapped. */
-static void note_detachment(struct intake *intake, pid_t pid, uint32_t type, bool is_exec)
+static void take_task_record(struct intake *intake, const struct batch *batch,
+                             const struct batch_item *item)
 {
-    if (type == PERF_RECORD_EXIT && map_find(&intake->bare_execs, (uint64_t)pid))
-        intake->detached = pid;
-    if (is_exec)
-        map_put(&intake->bare_execs, (uint64_t)pid);
-    else
-        map_remove(&intake->bare_execs, (uint64_t)pid);
-}
-
-static void take_task_record(struct intake *intake, const struct batch_item *item,
-                             struct perf_record record)
-{
-    /* Each starts with a PID. Then forks and exits have the parent's, and all have the thread. */
-    bool has_parent = record.type == PERF_RECORD_FORK || record.type == PERF_RECORD_EXIT;
-    bool is_exec = record.type == PERF_RECORD_COMM && record.misc & PERF_RECORD_MISC_COMM_EXEC;
-    struct cursor in = perf_record_body(record);
-    struct trace_task task = {item->time_ns, (int32_t)cursor_u32(&in)};
-    int32_t parent_pid = has_parent ? (int32_t)cursor_u32(&in) : 0;
-    task.tid = (int32_t)cursor_u32(&in);
+    const struct task_record record = batch_task_record(batch, item);
+    struct trace_task task = record.task;
     if (task.pid <= 0) /* outside this PID namespace */
         return;
-
-    note_detachment(intake, task.pid, record.type, is_exec);
     if (record.type == PERF_RECORD_FORK)
-        note_fork(intake, task, parent_pid);
+        note_fork(intake, task, record.parent_pid);
     else if (record.type == PERF_RECORD_EXIT)
         note_exit(intake, task, item->cpu);
-    else if (!is_exec)
+    else if (!record.exec_name)
         census_require(&intake->census, task.pid);
-    perf_feed_record(&intake->feed, &intake->sampler->task_layout, record);
-    if (is_exec)
-        note_exec(intake, task, cursor_string(&in));
+    perf_feed_record(&intake->feed, &intake->sampler->task_layout, batch_record(batch, item));
+    if (record.exec_name)
+        note_exec(intake, task, record.exec_name);
+    else if (record.type == PERF_RECORD_EXIT && !trace_process_runs(intake->trace, task.pid))
+        not_sampled_note_exit(intake->not_sampled, task);
 }
 
-static void take_record(struct intake *intake, const struct batch *batch,
-                        const struct batch_item *item)
+static void take_sample_record(struct intake *intake, const struct batch *batch,
+                               const struct batch_item *item)
 {
-    struct perf_record record = perf_record_at(batch->bytes.bytes + item->offset, false);
-    if (item->kind == ITEM_TASK_RECORD)
-        take_task_record(intake, item, record);
-    else if (record.type == PERF_RECORD_SAMPLE)
+    struct perf_record record = batch_record(batch, item);
+    if (record.type == PERF_RECORD_SAMPLE)
         take_sample(intake, batch, item, record);
     else
         perf_feed_record(&intake->feed, &intake->sampler->sample_layout, record);
+}
+
+static void take_mapping(struct intake *intake, const struct batch *batch,
+                         const struct batch_item *item)
+{
+    struct trace_task task;
+    const struct trace_mapping mapping = batch_mapping(batch, item, &task);
+    trace_map(intake->trace, task, &mapping);
 }
 
 static void take_wait(struct intake *intake, const struct batch *batch,
@@ -235,22 +228,45 @@ static void take_loss(struct intake *intake, const struct batch_item *item)
     intake->lost_task_records += item->lost;
     intake->before_exec = 0;
     census_forget_all(&intake->census);
-    map_fini(&intake->bare_execs);
+}
+
+static void take_item(struct intake *intake, const struct batch *batch,
+                      const struct batch_item *item)
+{
+    switch ((enum item_kind)item->kind) {
+    case ITEM_SAMPLE_RECORD:
+        take_sample_record(intake, batch, item);
+        break;
+    case ITEM_TASK_RECORD:
+        take_task_record(intake, batch, item);
+        break;
+    case ITEM_WAIT:
+        take_wait(intake, batch, item);
+        break;
+    case ITEM_LOST_SAMPLES:
+    case ITEM_LOST_TASK_RECORDS:
+        take_loss(intake, item);
+        break;
+    case ITEM_DETACHED:
+        intake->detached = batch_task_record(batch, item).task.pid;
+        break;
+    case ITEM_MAPPING:
+        take_mapping(intake, batch, item);
+        break;
+    case ITEM_CPU_READING:
+        not_sampled_settle(intake->not_sampled, batch_reading(batch, item), item->time_ns);
+        break;
+    case ITEM_NOTHING:
+        break;
+    }
 }
 
 bool intake_batch(struct intake *intake, const struct batch *batch, struct error *err)
 {
     if (batch->failed)
         return fail_memory(err);
-    for (size_t i = 0; i < batch->items.count; i++) {
-        const struct batch_item *item = &batch->items.items[i];
-        if (item->kind == ITEM_LOST_SAMPLES || item->kind == ITEM_LOST_TASK_RECORDS)
-            take_loss(intake, item);
-        else if (item->kind == ITEM_WAIT)
-            take_wait(intake, batch, item);
-        else
-            take_record(intake, batch, item);
-    }
+    for (size_t i = 0; i < batch->items.count; i++)
+        take_item(intake, batch, &batch->items.items[i]);
     return true;
 }
 

@@ -2,14 +2,16 @@
 #pragma once
 
 #include "record/linux/batch.h"
+#include "record/linux/not_sampled.h"
 #include "record/linux/sampler.h"
 #include "record/linux/waits/waits.h"
 
 struct intake;
 
-/* All are borrowed, and `waits` may be NULL. Samples become the profile's event `event`. */
+/* All are borrowed, and `waits` and `not_sampled` may be NULL. Samples become the profile's event
+ * `event`. */
 struct intake *intake_new(const struct sampler *sampler, struct trace *trace, event_id event,
-                          struct waits *waits, struct error *err);
+                          struct waits *waits, struct not_sampled *not_sampled, struct error *err);
 void intake_free(struct intake *intake);
 DEFINE_AUTO(intake);
 

@@ -6,6 +6,7 @@
 #include <stdio.h>
 
 #include "base/cleanup.h"
+#include "base/clock.h"
 #include "base/folder_listing.h"
 #include "base/kernel_text.h"
 
@@ -18,6 +19,27 @@ long kernel_setting(const char *name, long otherwise)
     SCOPED(buffer) text = {0};
     return kernel_file_read(&text, AT_FDCWD, path) ? strtol(buffer_text(&text), NULL, 10)
                                                    : otherwise;
+}
+
+int64_t process_cpu_ns(pid_t pid)
+{
+    clockid_t clock;
+    struct timespec used;
+    return clock_getcpuclockid(pid, &clock) == 0 && clock_gettime(clock, &used) == 0
+               ? used.tv_sec * NS_PER_SECOND + used.tv_nsec
+               : -1;
+}
+
+int64_t reaped_children_cpu_ns(pid_t pid)
+{
+    SCOPED(buffer) text = {0};
+    int64_t user = 0, system = 0;
+    /* A thread's file has these too, and is quicker: it does not add up the threads. */
+    if (thread_file_read(&text, pid, pid, "stat")) {
+        stat_text_number(buffer_text(&text), STAT_CHILDREN_USER_TICKS, &user);
+        stat_text_number(buffer_text(&text), STAT_CHILDREN_SYSTEM_TICKS, &system);
+    }
+    return multiply_saturating(add_saturating(user, system), NS_PER_SECOND / sysconf(_SC_CLK_TCK));
 }
 
 void id_list_fini(struct id_list *list)

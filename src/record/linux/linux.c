@@ -2,9 +2,13 @@
 
 #include "base/clock.h"
 #include "record/linux/drain.h"
+#include "record/linux/event_names.h"
 #include "record/linux/intake.h"
 #include "record/linux/priority.h"
 #include "record/linux/remarks.h"
+
+/* With --wall, a thread's weights catch up with its running time in their own way. */
+#define WALL_LAG_NS (60 * NS_PER_MS)
 
 const char *const STACK_METHOD_NAMES[] = {"auto", "bpf", "perf", "fp", NULL};
 
@@ -14,7 +18,9 @@ struct session {
     struct sampler sampler;
     struct target target;
     event_id event;
-    struct waits *waits; /* NULL unless they are wanted */
+    struct waits *waits;          /* NULL unless they are wanted */
+    struct task_tracker *tracker; /* NULL for a cgroup or the whole machine */
+    struct not_sampled not_sampled;
     struct intake *intake;
     struct drain *drain;
     uint64_t counted, lost_task_records; /* in earlier intervals */
@@ -25,8 +31,32 @@ static void session_fini(struct session *session)
     drain_free(session->drain);
     intake_free(session->intake);
     waits_free(session->waits);
+    not_sampled_fini(&session->not_sampled);
+    task_tracker_free(session->tracker);
     sampler_fini(&session->sampler);
     target_fini(&session->target);
+}
+
+/* NULL where the kernel has no count by process to go by. */
+static struct not_sampled *account_for_cpu_time(struct session *session, struct trace *trace)
+{
+    const struct sampler *sampler = &session->sampler;
+    const struct target *target = &session->target;
+    if (!session->tracker || !event_is_clock(&sampler->plan.samples))
+        return NULL;
+    session->not_sampled = (struct not_sampled){
+        trace,
+        session->event,
+        .period_ns = perf_layout_period(&sampler->sample_layout),
+        .lag_ns = session->waits ? WALL_LAG_NS : 0,
+        .is_unbiased = sampler->scope == SAMPLE_FILTERED,
+        .command_pid = target->command_pid,
+    };
+    for (size_t i = 0; i < target->processes.ids.count; i++)
+        not_sampled_note_start(
+            &session->not_sampled,
+            (struct trace_task){target->start_ns, target->processes.ids.items[i]}, 0);
+    return &session->not_sampled;
 }
 
 static bool prepare(struct session *session, struct error *err)
@@ -37,20 +67,24 @@ static bool prepare(struct session *session, struct error *err)
     struct trace *trace = recording_open_trace(recording, arch_of_host(), true, err);
     if (!trace || !sampler_init(sampler, session->options, err) ||
         (session->options->wall && !(session->waits = waits_new(sampler, err))) ||
-        !target_init(target, sampler, session->options, err))
+        !target_init(target, sampler, session->options, err) ||
+        (sampler->scope != SAMPLE_CPUS &&
+         !(session->tracker = task_tracker_new(sampler, trace, target, err))))
         return false;
     session->event =
         remarks_describe(recording_profile(recording), sampler, target, session->options);
-    session->intake = intake_new(sampler, trace, session->event, session->waits, err);
+    struct not_sampled *not_sampled = account_for_cpu_time(session, trace);
+    session->intake = intake_new(sampler, trace, session->event, session->waits, not_sampled, err);
     const struct drain_options options = {recording_stop(recording),
                                           target->pidfds.items,
                                           target->pidfds.count,
                                           .is_frugal = recording_every_ns(recording) > 0,
                                           .handover_ns = waits_tick_ns(session->waits),
-                                          .duty = waits_clock_duty(session->waits)};
+                                          .duty = waits_clock_duty(session->waits),
+                                          .tracker = session->tracker};
     return session->intake &&
-           waits_begin(session->waits, recording, session->event, intake_census(session->intake),
-                       target, session->options->child, err) &&
+           waits_begin(session->waits, recording, intake_census(session->intake), not_sampled,
+                       target, err) &&
            (session->drain = drain_start(sampler, trace, &options, err));
 }
 
@@ -62,10 +96,10 @@ static void count_at_cuts(struct session *session)
 
 static bool start(struct session *session, struct error *err)
 {
-    /* First, so that once the file is there, a process may exit and still be named. */
-    for (size_t i = 0; i < session->target.running.ids.count; i++)
-        intake_add_process(session->intake, session->target.running.ids.items[i]);
     struct child *child = session->options->child;
+    /* First, so that once the file is there, a process may exit and still be named. */
+    for (size_t i = 0; !child && i < session->target.processes.ids.count; i++)
+        intake_add_process(session->intake, session->target.processes.ids.items[i]);
     if ((child && !child_release(child, err)) ||
         !recording_start(session->recording, session->target.start_ns, err))
         return false;
@@ -85,9 +119,11 @@ static void conclude(struct session *session)
     if (!session->options->everything || !session->sampler.plan.samples.exclude_idle)
         recording_profile(session->recording)->events.items[session->event].counted =
             counted ? (int64_t)(counted - session->counted) : 0;
+    earlier_children_look(&session->target.left_out);
     remarks_conclude(session->recording, &session->sampler, &session->target, session->intake,
                      lost_task_records - session->lost_task_records);
     session->counted = counted;
+    session->target.left_out.used_ns = 0;
     session->lost_task_records = lost_task_records;
 }
 
@@ -130,6 +166,7 @@ static bool take_batches(struct session *session, struct error *err)
     SCOPED(batch) batch = {0};
     for (bool more = true; more;) {
         more = drain_take(session->drain, &batch);
+        earlier_children_tick(&session->target.left_out, batch.until_ns);
         if (!take_batch(session, batch, err) ||
             !(more ? waits_tick(session->waits, batch.until_ns, err)
                    : finish(session, batch.until_ns, err)) ||

@@ -23,6 +23,7 @@ struct linux_options {
     struct child *child; /* not yet released; its threads and children are sampled too */
     const pid_t *pids;   /* likewise, but for the children that they have already */
     size_t pid_count;
+    bool children;      /* adds those, and their descendants */
     const char *cgroup; /* its folder, or its path within the hierarchy */
     bool everything;
 
@@ -30,8 +31,8 @@ struct linux_options {
     uint64_t rate_hz;
     uint64_t period; /* a sample every so many events, in place of a rate */
     enum stack_method method;
-    bool wall;      /* adds the time off the CPU, as a second event; the first must be a clock */
-    bool no_cgroup; /* leaves the child in the caller's cgroup */
+    bool wall; /* adds the time off the CPU, as a second event; the first must be a clock */
+    bool follows_threads; /* opens no event on a whole CPU for a child or for `pids` */
 };
 
 /* A source, as in recording.h. It returns when the recording is over or the target has exited, and

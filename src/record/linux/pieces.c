@@ -1,7 +1,7 @@
 #include "record/linux/pieces.h"
 
 #include "base/limits.h"
-#include "record/linux/stack_piece.h"
+#include "record/linux/bpf/protocol.h"
 
 void pieces_fini(struct pieces *pieces)
 {

@@ -13,6 +13,7 @@
 #define NOTABLE_SHARE 0.01
 #define NOTABLE_MISSING_SHARE 0.2
 #define NOTABLE_MISSING_NS (100 * NS_PER_MS)
+#define NOTABLE_CHILDREN_NS (20 * NS_PER_MS)
 enum { NOTABLE_SAMPLES = 10, DESCRIPTORS_FOR_A_BINARY = 4 };
 
 static void set_fact(struct profile *profile, const char *key, const char *value)
@@ -40,17 +41,17 @@ static void describe_method(struct profile *profile, const struct sampler *sampl
     set_fact(profile, FACT_METHOD_REASON, buffer_text(&reason));
 }
 
-static void describe_scope(struct profile *profile, const struct sampler *sampler,
-                           const struct target *target)
+static void describe_scope(struct profile *profile, const struct sampler *sampler)
 {
+    static const char *const SCOPES[] = {[SAMPLE_THREADS] = "thread by thread",
+                                         [SAMPLE_FILTERED] = "CPU by CPU through a BPF filter",
+                                         [SAMPLE_CPUS] = "CPU by CPU"};
     SCOPED(buffer) scope = {0};
-    buffer_put_text(&scope,
-                    sampler->plan.samples.exclude_kernel ? "user code" : "user and kernel code");
-    buffer_put_text(&scope, target->follows_threads ? ", thread by thread" : ", CPU by CPU");
-    if (target->cgroup)
-        buffer_put_text(&scope, " in a temporary cgroup");
-    else if (target->no_cgroup.kind)
-        buffer_printf(&scope, " (%s)", target->no_cgroup.message);
+    buffer_printf(&scope, "%s, %s",
+                  sampler->plan.samples.exclude_kernel ? "user code" : "user and kernel code",
+                  SCOPES[sampler->scope]);
+    if (sampler->rings.no_filter.kind)
+        buffer_printf(&scope, " (%s)", sampler->rings.no_filter.message);
     set_fact(profile, "scope", buffer_text(&scope));
 }
 
@@ -66,7 +67,7 @@ event_id remarks_describe(struct profile *profile, const struct sampler *sampler
         set_fact(profile, FACT_KERNEL, system.release);
     }
     describe_method(profile, sampler, options->method);
-    describe_scope(profile, sampler, target);
+    describe_scope(profile, sampler);
     const struct perf_layout *layout = &sampler->sample_layout;
     return profile_intern_event(
         profile, (struct event){.name = profile_intern_string(profile, sampler->plan.name),
@@ -93,7 +94,7 @@ static bool is_notable(uint64_t part, uint64_t whole)
 
 /* What a recording lacks: the part that privilege would cure, and the rest. */
 struct shortfalls {
-    struct buffer for_privilege, of_time, of_depth, of_files, of_processes, of_samples;
+    struct buffer for_privilege, of_time, of_depth, of_files, of_processes, of_children, of_samples;
 };
 
 static void shortfalls_fini(struct shortfalls *shortfalls)
@@ -103,30 +104,48 @@ static void shortfalls_fini(struct shortfalls *shortfalls)
     buffer_fini(&shortfalls->of_depth);
     buffer_fini(&shortfalls->of_files);
     buffer_fini(&shortfalls->of_processes);
+    buffer_fini(&shortfalls->of_children);
     buffer_fini(&shortfalls->of_samples);
 }
 
-static void check_time(struct shortfalls *shortfalls, const struct recording_totals *totals,
-                       const struct event *event, const struct sampler *sampler,
-                       const struct target *target)
+static bool is_notable_time(int64_t part_ns, int64_t whole_ns, const struct event *event)
 {
-    int64_t missing_ns = event->counted - totals->weight - totals->losses.throttled_ns -
-                         (int64_t)totals->losses.lost * event->period;
-    if (!event_is_clock(&sampler->plan.samples) ||
-        missing_ns < MAX(NOTABLE_MISSING_NS, NOTABLE_SAMPLES * event->period) ||
-        share_of((double)missing_ns, (double)event->counted) < NOTABLE_MISSING_SHARE)
+    return part_ns >= MAX(NOTABLE_MISSING_NS, NOTABLE_SAMPLES * event->period) &&
+           share_of((double)part_ns, (double)whole_ns) >= NOTABLE_MISSING_SHARE;
+}
+
+static void check_time(struct shortfalls *shortfalls, const struct recording_totals *totals,
+                       const struct event *event, const struct sampler *sampler)
+{
+    int64_t whole_ns = MAX(event->counted, totals->weight);
+    int64_t missing_ns = whole_ns - totals->weight + totals->not_sampled_weight -
+                         totals->losses.throttled_ns - (int64_t)totals->losses.lost * event->period;
+    if (!event_is_clock(&sampler->plan.samples) || !is_notable_time(missing_ns, whole_ns, event))
         return;
     bool is_closed = sampler->plan.samples.exclude_kernel;
     struct buffer *text = is_closed ? &shortfalls->for_privilege : &shortfalls->of_time;
-    buffer_printf(text, "%s of the %s of CPU time is missing from the samples",
-                  quantity_share((double)missing_ns, (double)event->counted).text,
-                  quantity_duration((double)event->counted).text);
-    if (is_closed)
-        buffer_put_text(text, " (it went to the kernel or to short processes)");
-    else if (target->follows_threads)
-        buffer_put_text(text, "; if it went to short threads or processes, sample their cgroup");
-    else
+    buffer_printf(text, "%s of the %s of CPU time has no samples",
+                  quantity_share((double)missing_ns, (double)whole_ns).text,
+                  quantity_duration((double)whole_ns).text);
+    if (sampler->scope != SAMPLE_THREADS)
         buffer_put_text(text, "; the timer ran late, as it does on a busy virtual machine");
+    else
+        buffer_printf(text, " (it went to %sshort tasks, and stands as [not sampled])",
+                      is_closed ? "the kernel or to " : "");
+}
+
+static void check_children(struct shortfalls *shortfalls, const struct recording_totals *totals,
+                           const struct sampler *sampler, const struct target *target)
+{
+    int64_t used_ns = target->left_out.used_ns;
+    int64_t own_ns = event_is_clock(&sampler->plan.samples) ? totals->weight : 0;
+    if (used_ns >= NOTABLE_CHILDREN_NS &&
+        share_of((double)used_ns, (double)(used_ns + own_ns)) >= NOTABLE_MISSING_SHARE)
+        buffer_printf(
+            &shortfalls->of_children,
+            "children that were running already used at least %s of CPU time, and were not "
+            "recorded; add --children",
+            quantity_duration((double)used_ns).text);
 }
 
 static void check_depth(struct shortfalls *shortfalls, const struct recording_totals *totals,
@@ -186,13 +205,13 @@ static void check_files(struct shortfalls *shortfalls, const struct recording_to
                     ", since no more files could be opened; raise `ulimit -n`");
 }
 
-static void check_detachment(struct shortfalls *shortfalls, const struct target *target,
+static void check_detachment(struct shortfalls *shortfalls, const struct sampler *sampler,
                              const struct intake *intake)
 {
-    if (target->follows_threads && intake_detached_process(intake))
+    if (sampler->scope == SAMPLE_THREADS && intake_detached_process(intake))
         buffer_printf(&shortfalls->of_processes,
                       "process %d was not sampled once it ran a setuid or unreadable program; "
-                      "sample its cgroup, with sudo",
+                      "record with sudo",
                       intake_detached_process(intake));
 }
 
@@ -216,12 +235,12 @@ void remarks_conclude(struct recording *recording, const struct sampler *sampler
 {
     const struct recording_totals *totals = recording_interval_totals(recording);
     SCOPED(shortfalls) shortfalls = {0};
-    check_time(&shortfalls, totals, profile_shown_event(recording_profile(recording)), sampler,
-               target);
+    check_time(&shortfalls, totals, profile_shown_event(recording_profile(recording)), sampler);
     check_depth(&shortfalls, totals, sampler);
     check_access(&shortfalls, totals, intake);
     check_files(&shortfalls, totals);
-    check_detachment(&shortfalls, target, intake);
+    check_detachment(&shortfalls, sampler, intake);
+    check_children(&shortfalls, totals, sampler, target);
     check_losses(&shortfalls, totals, sampler);
     if (shortfalls.for_privilege.size)
         buffer_put_text(&shortfalls.for_privilege, "; record with sudo to get more");
@@ -230,6 +249,7 @@ void remarks_conclude(struct recording *recording, const struct sampler *sampler
     note(recording, "truncated_stacks", &shortfalls.of_depth);
     note(recording, "open_files", &shortfalls.of_files);
     note(recording, "setuid_programs", &shortfalls.of_processes);
+    note(recording, "children", &shortfalls.of_children);
     note(recording, "lost_samples", &shortfalls.of_samples);
 
     SCOPED(buffer) text = {0};

@@ -100,19 +100,20 @@ static bool open_largest(struct rings *rings, const struct event_plan *plan,
     return true;
 }
 
-static bool open_with_bpf(struct rings *rings, const struct event_plan *plan, struct error *err)
+static bool open_with_bpf(struct rings *rings, const struct event_plan *plan, bool filters,
+                          struct error *err)
 {
-    if (!stack_copier_is_possible(err) || !open_largest(rings, plan, METHOD_BPF, err))
+    if (!sample_program_is_possible(err) || !open_largest(rings, plan, METHOD_BPF, err))
         return false;
-    AUTO(stack_copier) *copier =
-        stack_copier_load(MIN(LIMIT_STACK_BYTES, rings->sample_bytes / 2), err);
-    for (size_t i = 0; copier && i < rings->cpus.count; i++) {
+    AUTO(sample_program) *program =
+        sample_program_load(MIN(LIMIT_STACK_BYTES, rings->sample_bytes / 2), filters, err);
+    for (size_t i = 0; program && i < rings->cpus.count; i++) {
         const struct cpu_rings *cpu = &rings->cpus.items[i];
-        if (!cpu->was_offline && !stack_copier_set_ring(copier, cpu->cpu, cpu->samples.fd))
+        if (!cpu->was_offline && !sample_program_set_ring(program, cpu->cpu, cpu->samples.fd))
             return fail_errno(err, "the BPF program cannot write on CPU %d", cpu->cpu);
     }
-    rings->copier = TAKE(copier);
-    return rings->copier;
+    rings->program = TAKE(program);
+    return rings->program;
 }
 
 /* A ring's owner follows this thread, so it can be opened on a CPU that is offline. */
@@ -145,27 +146,40 @@ static bool list_cpus(struct rings *rings, struct error *err)
 
 bool rings_leave_spare_descriptors(const struct rings *rings, struct error *err)
 {
-    enum { FOR_A_CPU = 5, FOR_ALL_ELSE = 40 };
+    enum { FOR_A_CPU = 6, FOR_ALL_ELSE = 45 };
     struct rlimit limit;
     return getrlimit(RLIMIT_NOFILE, &limit) != 0 ||
            limit.rlim_cur >= FOR_A_CPU * rings->cpus.count + FOR_ALL_ELSE ||
            fail(err, "the few descriptors are needed for binaries; raise `ulimit -n`");
 }
 
-bool rings_init(struct rings *rings, const struct event_plan *plan, enum stack_method method,
-                struct error *err)
+static bool open_for_method(struct rings *rings, const struct event_plan *plan,
+                            enum stack_method method, bool filters, struct error *err)
 {
-    if (!list_cpus(rings, err))
-        return false;
-    if (method == METHOD_PERF || method == METHOD_FP)
+    if (method == METHOD_PERF || method == METHOD_FP) {
+        if (filters && rings_leave_spare_descriptors(rings, &rings->no_filter) &&
+            sample_program_is_possible(&rings->no_filter))
+            rings->program = sample_program_load(0, true, &rings->no_filter);
         return open_largest(rings, plan, method, err);
+    }
     if ((method == METHOD_BPF || rings_leave_spare_descriptors(rings, &rings->no_bpf)) &&
-        open_with_bpf(rings, plan, &rings->no_bpf))
+        open_with_bpf(rings, plan, filters, &rings->no_bpf))
         return true;
     if (method == METHOD_BPF)
         return fail(err, "cannot use the method bpf: %s; try the method perf",
                     rings->no_bpf.message);
+    if (filters)
+        rings->no_filter = rings->no_bpf;
     return open_largest(rings, plan, METHOD_PERF, err);
+}
+
+bool rings_init(struct rings *rings, const struct event_plan *plan, enum stack_method method,
+                bool wants_filter, struct error *err)
+{
+    if (!list_cpus(rings, err) || !open_for_method(rings, plan, method, wants_filter, err))
+        return false;
+    rings->filters = wants_filter && rings->program;
+    return true;
 }
 
 int rings_replace_writer(const struct rings *rings, struct cpu_rings *cpu,
@@ -175,13 +189,13 @@ int rings_replace_writer(const struct rings *rings, struct cpu_rings *cpu,
     AUTO_FD fd = event_open(&attr, -1, cpu->cpu, 0);
     bool replaced = fd >= 0 && ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, cpu->samples.fd) == 0 &&
                     ioctl(fd, PERF_EVENT_IOC_ID, &cpu->samples.owner_id) == 0 &&
-                    stack_copier_set_ring(rings->copier, cpu->cpu, fd);
+                    sample_program_set_ring(rings->program, cpu->cpu, fd);
     return replaced ? fd_take(&fd) : -1;
 }
 
 void rings_fini(struct rings *rings)
 {
-    stack_copier_free(TAKE(rings->copier));
+    sample_program_free(TAKE(rings->program));
     close_all(rings);
     vector_fini(&rings->cpus);
 }

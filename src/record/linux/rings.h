@@ -4,9 +4,9 @@
  */
 #pragma once
 
+#include "record/linux/bpf/sample_program.h"
 #include "record/linux/event_plan.h"
 #include "record/linux/ring.h"
-#include "record/linux/stack_copier.h"
 
 struct cpu_rings {
     int cpu;
@@ -20,16 +20,18 @@ struct rings {
     size_t sample_bytes; /* of each ring of samples */
     bool shrunk;         /* the limits on locked memory allowed less than the rate calls for */
     enum stack_method method;
-    struct error no_bpf;         /* why METHOD_AUTO did not become METHOD_BPF */
-    struct stack_copier *copier; /* with METHOD_BPF */
+    struct error no_bpf;            /* why METHOD_AUTO did not become METHOD_BPF */
+    struct sample_program *program; /* with METHOD_BPF, or if it filters */
+    bool filters;
+    struct error no_filter; /* why it does not, if that was wanted */
 };
 
 /* The calling thread must outlive the rings. */
 bool rings_init(struct rings *rings, const struct event_plan *plan, enum stack_method method,
-                struct error *err);
+                bool wants_filter, struct error *err);
 void rings_fini(struct rings *rings);
 
-/* Whether there are enough for what a recording can do without: BPF, and a cgroup of its own. */
+/* Whether there are enough for what a recording can do without, such as BPF. */
 bool rings_leave_spare_descriptors(const struct rings *rings, struct error *err);
 
 /* A new event through which the BPF program writes on a CPU, for the caller to keep open; or -1.

@@ -131,21 +131,27 @@ static const char *path_within(const char *root, const char *path)
     return is_inside && access(path, F_OK) != 0 ? path + length : path;
 }
 
-static void tell_mappings(struct trace *trace, struct trace_task task, struct buffer *text)
+void snapshot_mappings(struct trace_task task, mapping_visitor *visit, void *context)
 {
-    if (!thread_file_read(text, task.pid, task.tid, "maps"))
+    SCOPED(buffer) text = {0};
+    if (!thread_file_read(&text, task.pid, task.tid, "maps"))
         return;
     char root[PATH_MAX];
     ssize_t length = readlink(proc_path(task.tid, "root").text, root, sizeof root - 1);
     root[MAX(length, 0)] = '\0';
     struct trace_mapping mapping;
-    for (char *rest = (char *)text->bytes, *line; (line = strsep(&rest, "\n"));) {
+    for (char *rest = (char *)text.bytes, *line; (line = strsep(&rest, "\n"));) {
         if (!parse_mapping(&mapping, line))
             continue;
         mapping.path = path_within(root, mapping.path);
-        trace_hold_file(trace, task.tid, &mapping);
-        trace_map(trace, task, &mapping);
+        visit(context, task, &mapping);
     }
+}
+
+static void tell_mapping(void *trace, struct trace_task task, const struct trace_mapping *mapping)
+{
+    trace_hold_file(trace, task.tid, mapping);
+    trace_map(trace, task, mapping);
 }
 
 /* Gives a thread that is alive, or 0. The main one may have left before the others. */
@@ -178,7 +184,7 @@ bool snapshot_process(struct trace *trace, pid_t pid)
         return false;
     if (read_command_line(&text, pid, task.tid))
         trace_set_command_line(trace, task, buffer_text(&text));
-    tell_mappings(trace, task, &text);
+    snapshot_mappings(task, tell_mapping, trace);
     return true;
 }
 

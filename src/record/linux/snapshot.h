@@ -8,6 +8,11 @@
 /* Tells the trace its threads, names, command line and mappings. False if it is gone. */
 bool snapshot_process(struct trace *trace, pid_t pid);
 
+/* Calls `visit` for each executable mapping of a living thread. */
+typedef void mapping_visitor(void *context, struct trace_task task,
+                             const struct trace_mapping *mapping);
+void snapshot_mappings(struct trace_task task, mapping_visitor *visit, void *context);
+
 /* Whether its mappings are kept from this user. */
 bool snapshot_is_denied(pid_t pid);
 

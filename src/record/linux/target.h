@@ -1,19 +1,17 @@
 /* Points a sampler at what is to be recorded. */
 #pragma once
 
-#include "record/linux/kernel_files.h"
+#include "record/linux/descendants.h"
 #include "record/linux/sampler.h"
-#include "record/linux/temporary_cgroup.h"
 
 /* All zeros before target_init(). */
 struct target {
     struct buffer description;
-    int64_t start_ns;       /* no sample is earlier */
-    VECTOR(int) pidfds;     /* the recording ends once all have exited, if there are any */
-    struct id_list running; /* processes that were there before it */
-    bool follows_threads;   /* each new thread starts a period of its own */
-    struct temporary_cgroup *cgroup;
-    struct error no_cgroup; /* why a child has none */
+    int64_t start_ns;         /* no sample is earlier */
+    struct id_list processes; /* the command, or those that were there before the recording */
+    VECTOR(int) pidfds;       /* of those, unless CPUs are sampled; it ends once all have exited */
+    pid_t command_pid;        /* or 0 */
+    struct earlier_children left_out;
 };
 
 /* Sampling has begun when this returns; a child's begins by its exec. */

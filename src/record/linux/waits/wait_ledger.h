@@ -13,7 +13,7 @@ struct wait_totals {
 
 struct wait_ledger {
     struct census *census; /* and through it the trace */
-    event_id running, waiting;
+    event_id waiting;
     int64_t period_ns;
     int64_t opened_ns; /* the start of the profile that is being written */
     struct wait_totals totals;

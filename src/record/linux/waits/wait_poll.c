@@ -109,13 +109,10 @@ static void pay_running(struct wait_poller *poller, struct polled_thread *thread
     /* Samples may still come for the latest time, and for the periods that have begun. */
     int64_t amount_ns =
         thread->unsampled_ns - MAX(thread->seen_ns - known_ns, 0) - 2 * poller->ledger->period_ns;
-    if (!poller->fills_running || amount_ns < poller->ledger->period_ns)
+    if (amount_ns < poller->ledger->period_ns)
         return;
-    const struct trace_sample sample = {{known_ns, thread->pid, thread->tid},
-                                        .event = poller->ledger->running,
-                                        .cpu = CPU_UNKNOWN,
-                                        .weight = amount_ns};
-    trace_sample(poller->ledger->census->trace, &sample);
+    not_sampled_enter(poller->not_sampled, (struct trace_task){known_ns, thread->pid, thread->tid},
+                      amount_ns);
     thread->unsampled_ns -= amount_ns;
 }
 

@@ -6,12 +6,13 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "record/linux/not_sampled.h"
 #include "record/linux/waits/wait_ledger.h"
 
 /* Set the first two, and leave the rest zero. Without memory, a thread goes uncounted. */
 struct wait_poller {
     struct wait_ledger *ledger;
-    bool fills_running; /* adds the CPU time that samples miss, without a stack */
+    struct not_sampled *not_sampled; /* gets each thread's CPU time that samples miss; or NULL */
     struct map threads;
     struct buffer text;
 };

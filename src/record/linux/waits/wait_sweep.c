@@ -13,7 +13,7 @@ static bool choose_scope(struct wait_sweeper *sweeper, const struct sampler *sam
                          const struct target *target)
 {
     struct stat folder;
-    if (!sampler->watches_cpus) {
+    if (sampler->scope != SAMPLE_CPUS) {
         for (size_t i = 0; i < target->pidfds.count; i++)
             if (!wait_tracer_mark(sweeper->tracer, target->pidfds.items[i]) && errno != ENOENT)
                 return false;

@@ -2,22 +2,20 @@
 
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
-#include <errno.h>
 
-#include "base/numbers.h"
-
-/* The kernel's buffer holds twice this. So no thread's output overflows it, which would run the
- * program for that thread again. */
-#define READ_BYTES (16 * KIB)
+#include "record/linux/bpf/loader.h"
 
 static const _Alignas(8) uint8_t OBJECT[] = {
-#include "wait_trace.inc"
+#include "offcpu.inc"
 };
+
+static const struct bpf_image IMAGE = {"cairn_waits", OBJECT, sizeof OBJECT,
+                                       "kprobes or Linux 6.16"};
 
 enum { LINK_ARRIVAL, LINK_WAKEUP, LINK_SWITCH, LINK_BIRTH, LINK_SWEEP, LINK_COUNT };
 
 struct wait_tracer {
-    const struct stack_copier *copier;
+    const struct sample_program *beside;
     struct bpf_object *object;
     struct bpf_link *links[LINK_COUNT];
     int orders_fd, waiters_fd, starts_fd, tick_fd; /* the object's */
@@ -48,17 +46,15 @@ static bool attach(struct wait_tracer *tracer, const struct bpf_program *arrival
     return tracer->links[LINK_COUNT - 1];
 }
 
-static bool load(void *context)
+static bool load(struct bpf_object *object, void *context)
 {
     struct wait_tracer *tracer = context;
-    LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = "cairn_waits");
-    if (!(tracer->object = bpf_object__open_mem(OBJECT, sizeof OBJECT, &options)))
-        return false;
+    tracer->object = object;
     bool by_probe = libbpf_find_vmlinux_btf_id("sched_exit_tp", BPF_TRACE_RAW_TP) <= 0;
     struct bpf_program *traced = program(tracer, "on_arrival");
     struct bpf_program *probed = program(tracer, "on_probed_arrival");
     bpf_program__set_autoload(by_probe ? traced : probed, false);
-    if (!stack_copier_load_beside(tracer->copier, tracer->object))
+    if (!sample_program_load_beside(tracer->beside, tracer->object))
         return false;
     tracer->orders_fd = bpf_object__find_map_fd_by_name(tracer->object, ".data.orders");
     tracer->waiters_fd = bpf_object__find_map_fd_by_name(tracer->object, "waiters");
@@ -68,14 +64,14 @@ static bool load(void *context)
     return tracer->cpu_count > 0 && attach(tracer, by_probe ? probed : traced, by_probe);
 }
 
-struct wait_tracer *wait_tracer_load(const struct stack_copier *copier, struct error *err)
+struct wait_tracer *wait_tracer_load(const struct sample_program *beside, struct error *err)
 {
     AUTO(wait_tracer) *tracer = calloc(1, sizeof *tracer);
     if (!tracer)
         return as_null(fail_memory(err));
-    tracer->copier = copier;
-    const char *refusal = "the kernel refused to let BPF follow its scheduler";
-    return bpf_load_quietly(load, tracer, refusal, err) ? TAKE(tracer) : NULL;
+    tracer->beside = beside;
+    tracer->object = bpf_load(&IMAGE, load, tracer, err);
+    return tracer->object ? TAKE(tracer) : NULL;
 }
 
 void wait_tracer_free(struct wait_tracer *tracer)
@@ -108,15 +104,6 @@ bool wait_tracer_mark(const struct wait_tracer *tracer, int pidfd)
 bool wait_tracer_pass(const struct wait_tracer *tracer, const struct wait_orders *orders,
                       struct buffer *out)
 {
-    buffer_clear(out);
-    if (bpf_map_update_elem(tracer->orders_fd, &(uint32_t){0}, orders, BPF_ANY) != 0)
-        return false;
-    AUTO_FD fd = bpf_iter_create(bpf_link__fd(tracer->links[LINK_SWEEP]));
-    for (uint8_t *room; fd >= 0 && (room = buffer_reserve(out, READ_BYTES));) {
-        ssize_t size = read(fd, room, READ_BYTES);
-        if (size == 0 || (size < 0 && errno != EAGAIN && errno != EINTR))
-            return size == 0;
-        out->size += (size_t)MAX(size, 0);
-    }
-    return false;
+    return bpf_map_update_elem(tracer->orders_fd, &(uint32_t){0}, orders, BPF_ANY) == 0 &&
+           bpf_iterate(tracer->links[LINK_SWEEP], out);
 }

@@ -3,14 +3,14 @@
 
 #include "base/buffer.h"
 #include "base/vector.h"
-#include "record/linux/stack_copier.h"
+#include "record/linux/bpf/sample_program.h"
 #include "record/linux/waits/wait_report.h"
 
 struct wait_tracer;
 
 /* It follows no thread until a process is marked, or a pass names another scope. An error's message
  * is only the reason. */
-struct wait_tracer *wait_tracer_load(const struct stack_copier *copier, struct error *err);
+struct wait_tracer *wait_tracer_load(const struct sample_program *beside, struct error *err);
 void wait_tracer_free(struct wait_tracer *tracer);
 DEFINE_AUTO(wait_tracer);
 

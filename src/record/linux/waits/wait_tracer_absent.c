@@ -4,9 +4,9 @@
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 /* NOLINTBEGIN(misc-unused-parameters) */
 
-struct wait_tracer *wait_tracer_load(const struct stack_copier *copier, struct error *err)
+struct wait_tracer *wait_tracer_load(const struct sample_program *beside, struct error *err)
 {
-    return as_null(stack_copier_is_possible(err));
+    return as_null(sample_program_is_possible(err));
 }
 
 void wait_tracer_free(struct wait_tracer *tracer)

@@ -28,8 +28,8 @@ struct waits {
 
 static struct wait_tracer *load_tracer(const struct rings *rings, struct error *err)
 {
-    if (rings->copier)
-        return wait_tracer_load(rings->copier, err);
+    if (rings->method == METHOD_BPF)
+        return wait_tracer_load(rings->program, err);
     if (rings->no_bpf.kind)
         *err = rings->no_bpf;
     else
@@ -95,26 +95,24 @@ static bool fail_to_sweep(struct error *err)
     return fail_errno(err, "cannot look for the threads that are waiting");
 }
 
-bool waits_begin(struct waits *waits, struct recording *recording, event_id running,
-                 struct census *census, const struct target *target, const struct child *child,
-                 struct error *err)
+bool waits_begin(struct waits *waits, struct recording *recording, struct census *census,
+                 struct not_sampled *not_sampled, const struct target *target, struct error *err)
 {
     if (!waits)
         return true;
     const struct perf_event_attr *samples = &waits->sampler->plan.samples;
     waits->recording = recording;
-    waits->ledger =
-        (struct wait_ledger){census, running, describe(waits, recording_profile(recording)),
-                             (int64_t)samples->sample_period, target->start_ns};
+    waits->ledger = (struct wait_ledger){census, describe(waits, recording_profile(recording)),
+                                         (int64_t)samples->sample_period, target->start_ns};
     if (waits->tracer)
         return wait_sweeper_init(&waits->sweeper, waits->tracer, &waits->ledger, waits->sampler,
                                  target) ||
                fail_to_sweep(err);
-    waits->poller = (struct wait_poller){&waits->ledger, samples->exclude_kernel};
-    if (child)
-        wait_poller_add_process(&waits->poller, child_pid(child), clock_monotonic_ns());
-    for (size_t i = 0; i < target->running.ids.count; i++)
-        wait_poller_add_process(&waits->poller, target->running.ids.items[i], target->start_ns);
+    waits->poller =
+        (struct wait_poller){&waits->ledger, samples->exclude_kernel ? not_sampled : NULL};
+    int64_t start_ns = target->command_pid ? clock_monotonic_ns() : target->start_ns;
+    for (size_t i = 0; i < target->processes.ids.count; i++)
+        wait_poller_add_process(&waits->poller, target->processes.ids.items[i], start_ns);
     return true;
 }
 

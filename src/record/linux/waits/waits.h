@@ -3,6 +3,7 @@
 
 #include "record/linux/census.h"
 #include "record/linux/harvest.h"
+#include "record/linux/not_sampled.h"
 #include "record/linux/target.h"
 #include "record/linux/waits/clock_duty.h"
 
@@ -16,10 +17,9 @@ struct waits;
 struct waits *waits_new(struct sampler *sampler, struct error *err);
 void waits_free(struct waits *waits);
 
-/* Adds their event beside `running`. The recording and the census are borrowed. */
-bool waits_begin(struct waits *waits, struct recording *recording, event_id running,
-                 struct census *census, const struct target *target, const struct child *child,
-                 struct error *err);
+/* Adds their event. All is borrowed, and `not_sampled` may be NULL. */
+bool waits_begin(struct waits *waits, struct recording *recording, struct census *census,
+                 struct not_sampled *not_sampled, const struct target *target, struct error *err);
 
 /* How often waits_tick() wants to be called; 0 for no more often than usual. */
 int64_t waits_tick_ns(const struct waits *waits);

@@ -26,7 +26,8 @@ struct stack_piece {
 _Static_assert(sizeof(struct stack_piece) == 16, "the same for the BPF target and the host");
 
 /* Fixed before the program is loaded. */
-struct stack_copy_settings {
+struct sample_settings {
     __u64 page_bytes;
-    __u64 most_bytes;
+    __u64 most_bytes; /* of a stack; 0 leaves stacks to the kernel */
+    __u64 filters;    /* see target_filter.bpf.h */
 };

@@ -3,12 +3,12 @@
  * off the CPU, so it is copied when the thread comes back: by then the wait's length is known, and
  * most short waits need no copy.
  */
-#include "stack_copy.bpf.h"
+#include "target_filter.bpf.h"
 
 #include <bpf/bpf_core_read.h>
 
 #include "base/kernel_tasks.h"
-#include "wait_report.h"
+#include "record/linux/waits/wait_report.h"
 
 #define NS_PER_SECOND 1000000000LL
 #define WHOLE_PERIOD (1LL << 30)
@@ -233,15 +233,19 @@ int on_switch(__u64 *arguments)
 {
     struct task_struct *previous = (void *)arguments[1], *next = (void *)arguments[2];
     struct waiter *leaving = enlist(previous, previous), *coming = find_waiter(next);
-    if (!leaving && !coming)
-        return 0;
-    __s64 now_ns = bpf_ktime_get_ns();
-    int is_preempted = (__u8)arguments[0];
-    if (leaving)
+    /* No condition may test both pointers: clang would OR them, which the verifier forbids. */
+    __s64 now_ns = 0;
+    if (leaving) {
+        now_ns = bpf_ktime_get_ns();
+        int is_preempted = (__u8)arguments[0];
         begin_wait(leaving, is_preempted || previous->__state == TASK_RUNNING, now_ns);
-    if (coming)
-        end_wait(coming, next, now_ns);
-    if (coming && (orders.scope == SCOPE_MARKED || (orders.scope == SCOPE_CGROUP && !leaving)))
+    }
+    if (!coming)
+        return 0;
+    int is_from_outside = !now_ns;
+    end_wait(coming, next, is_from_outside ? bpf_ktime_get_ns() : now_ns);
+    if (orders.scope == SCOPE_MARKED ? !settings.filters
+                                     : orders.scope == SCOPE_CGROUP && is_from_outside)
         count_clock_start();
     return 0;
 }
@@ -314,15 +318,19 @@ static __always_inline int send_running_time(void *sample)
            -ENOSPC;
 }
 
-/* With 1 the kernel goes on to write the sample. One that interrupts the copying of a wait's stack
- * is of the profiler's own work, and its pieces would mix with those. */
+/* In place of on_sample(). A sample that interrupts the copying of a wait's stack is of the
+ * profiler's own work, and its pieces would mix with those. */
 SEC("perf_event")
-int on_tick(void *sample)
+int on_tick(struct overflow *overflow)
 {
+    if (!is_in_target())
+        return 0;
     struct cpu_state *cpu = this_cpu();
+    if (!cpu || cpu->is_copying)
+        return 0;
     struct piece_buffer *buffer = this_cpus_buffer();
-    return cpu && buffer && !cpu->is_copying && copy_user_stack(sample, buffer) &&
-           send_running_time(sample);
+    return buffer && copy_user_stack(overflow, buffer) && send_running_time(overflow) &&
+           keep_sample(overflow);
 }
 
 static __always_inline void show(struct seq_file *out, struct waiter *waiter,

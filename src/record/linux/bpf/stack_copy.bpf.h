@@ -1,4 +1,4 @@
-/* Copies the part of the current thread's user stack that is in use: see stack_piece.h. */
+/* Copies the part of the current thread's user stack that is in use: see protocol.h. */
 #pragma once
 
 #include <linux/bpf.h>
@@ -6,8 +6,8 @@
 
 #include <bpf/bpf_helpers.h>
 
-#include "kernel_types.bpf.h"
-#include "stack_piece.h"
+#include "protocol.h"
+#include "vmlinux_min.h"
 
 /* Copying this much costs less than asking where the mapping ends. */
 #define NEAR_BYTES (64 * 1024)
@@ -18,7 +18,7 @@ struct piece_buffer {
 };
 
 const char LICENSE[] SEC("license") = "Dual MIT/GPL";
-const volatile struct stack_copy_settings settings = {0};
+const volatile struct sample_settings settings = {0};
 
 struct {
     __uint(type, BPF_MAP_TYPE_PERF_EVENT_ARRAY);
@@ -39,7 +39,7 @@ struct {
     __uint(max_entries, 4096);
     __type(key, __u32);
     __type(value, __u64);
-} reaches SEC(".maps");
+} copy_sizes SEC(".maps");
 
 struct copy {
     void *sample;
@@ -97,7 +97,7 @@ static __always_inline __u64 find_copy_end(struct task_struct *task, __u64 sp,
         return likely_end;
 
     __u32 thread = head->thread;
-    __u64 *learnt = bpf_map_lookup_elem(&reaches, &thread);
+    __u64 *learnt = bpf_map_lookup_elem(&copy_sizes, &thread);
     __u64 end = sp + lesser(learnt ? *learnt : NEAR_BYTES, settings.most_bytes);
     if (end < mapping_end)
         head->flags |= PIECE_OPEN_ENDED;

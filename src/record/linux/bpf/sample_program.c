@@ -1,0 +1,142 @@
+#include "record/linux/bpf/sample_program.h"
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <errno.h>
+#include <linux/capability.h>
+#include <linux/perf_event.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/syscall.h>
+
+#include "base/numbers.h"
+#include "record/linux/bpf/loader.h"
+#include "record/linux/bpf/protocol.h"
+
+#define KERNEL_TYPES "/sys/kernel/btf/vmlinux"
+enum { COPY_GROWTH = 4 };
+
+static const _Alignas(8) uint8_t OBJECT[] = {
+#include "sample_program.inc"
+};
+
+static const struct bpf_image IMAGE = {"cairn", OBJECT, sizeof OBJECT, "Linux 5.17"};
+
+struct sample_program {
+    struct sample_settings settings;
+    struct bpf_object *object;
+    struct bpf_link *on_new_task; /* if it filters */
+};
+
+static bool has_capability(unsigned capability)
+{
+    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
+    struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {0};
+    return syscall(SYS_capget, &header, sets) == 0 &&
+           sets[CAP_TO_INDEX(capability)].effective & UINT32_C(1) << capability % 32;
+}
+
+bool sample_program_is_possible(struct error *err)
+{
+    if (!has_capability(CAP_SYS_ADMIN) &&
+        !(has_capability(CAP_BPF) && has_capability(CAP_PERFMON))) {
+        error_set(err, ERROR_FAILURE, "BPF needs root, or CAP_BPF and CAP_PERFMON");
+        err->system_code = EPERM;
+        return false;
+    }
+    if (access(KERNEL_TYPES, R_OK) != 0)
+        return fail(err, "BPF needs the kernel's types, and there is no " KERNEL_TYPES);
+    return true;
+}
+
+static int map_fd(const struct sample_program *program, const char *name)
+{
+    return bpf_object__find_map_fd_by_name(program->object, name);
+}
+
+static bool load_with_settings(const struct sample_program *program, struct bpf_object *object)
+{
+    struct bpf_map *constants = bpf_object__find_map_by_name(object, ".rodata");
+    return constants &&
+           bpf_map__set_initial_value(constants, &program->settings, sizeof program->settings) ==
+               0 &&
+           bpf_object__load(object) == 0;
+}
+
+bool sample_program_load_beside(const struct sample_program *program, struct bpf_object *object)
+{
+    static const char *const SHARED[] = {"rings", "buffers", "copy_sizes", "marks",
+                                         "sample_writers"};
+    for (size_t i = 0; i < COUNT_OF(SHARED); i++)
+        if (bpf_map__reuse_fd(bpf_object__find_map_by_name(object, SHARED[i]),
+                              map_fd(program, SHARED[i])) != 0)
+            return false;
+    return load_with_settings(program, object);
+}
+
+static bool load(struct bpf_object *object, void *context)
+{
+    struct sample_program *program = context;
+    bool filters = program->settings.filters;
+    struct bpf_program *on_new_task = bpf_object__find_program_by_name(object, "on_new_task");
+    bpf_program__set_autoload(on_new_task, filters);
+    bpf_program__set_autoload(bpf_object__find_program_by_name(object, "mark_threads"), filters);
+    return load_with_settings(program, object) &&
+           (!filters || (program->on_new_task = bpf_program__attach(on_new_task)));
+}
+
+struct sample_program *sample_program_load(uint64_t most_bytes, bool filters, struct error *err)
+{
+    AUTO(sample_program) *program = calloc(1, sizeof *program);
+    if (!program)
+        return as_null(fail_memory(err));
+    program->settings = (struct sample_settings){(uint64_t)getpagesize(), most_bytes, filters};
+    program->object = bpf_load(&IMAGE, load, program, err);
+    return program->object ? TAKE(program) : NULL;
+}
+
+void sample_program_free(struct sample_program *program)
+{
+    if (!program)
+        return;
+    bpf_link__destroy(program->on_new_task);
+    bpf_object__close(program->object);
+    free(program);
+}
+
+bool sample_program_set_ring(const struct sample_program *program, int cpu, int event_fd)
+{
+    return bpf_map_update_elem(map_fd(program, "rings"), &cpu, &event_fd, BPF_ANY) == 0;
+}
+
+bool sample_program_set_writer(const struct sample_program *program, int cpu, int event_fd)
+{
+    return bpf_map_update_elem(map_fd(program, "sample_writers"), &cpu, &event_fd, BPF_ANY) == 0;
+}
+
+bool sample_program_attach(const struct sample_program *program, int sampling_event_fd)
+{
+    int fd = bpf_program__fd(bpf_object__find_program_by_name(program->object, "on_sample"));
+    return ioctl(sampling_event_fd, PERF_EVENT_IOC_SET_BPF, fd) == 0;
+}
+
+bool sample_program_mark(const struct sample_program *program, int pidfd)
+{
+    return bpf_map_update_elem(map_fd(program, "marks"), &pidfd, &(uint32_t){0}, BPF_ANY) == 0;
+}
+
+bool sample_program_mark_threads(const struct sample_program *program)
+{
+    struct bpf_link *iterator =
+        bpf_program__attach(bpf_object__find_program_by_name(program->object, "mark_threads"));
+    SCOPED(buffer) nothing = {0};
+    bool marked = iterator && bpf_iterate(iterator, &nothing);
+    bpf_link__destroy(iterator);
+    return marked;
+}
+
+void sample_program_copy_more(const struct sample_program *program, uint32_t thread, uint64_t size)
+{
+    uint64_t larger = size * COPY_GROWTH;
+    bpf_map_update_elem(map_fd(program, "copy_sizes"), &thread, &larger, BPF_ANY);
+}

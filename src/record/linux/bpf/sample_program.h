@@ -1,0 +1,41 @@
+/* User space's side of the BPF program that runs at each sample. It has two jobs, each of which is
+ * optional: it drops the tasks outside the target, and it copies whole stacks. */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/cleanup.h"
+#include "base/error.h"
+
+struct sample_program;
+
+/* Whether this build has the program and this process may load it. Here and below, an error's
+ * message is only the reason; its code is EPERM if privilege is what lacks. */
+bool sample_program_is_possible(struct error *err);
+
+/* It copies at most `most_bytes` of a stack. If it `filters`, it keeps no sample until a process
+ * is marked. */
+struct sample_program *sample_program_load(uint64_t most_bytes, bool filters, struct error *err);
+void sample_program_free(struct sample_program *program);
+DEFINE_AUTO(sample_program);
+
+/* The rest set errno. */
+
+/* The bpf-output events through which it writes on a CPU: stacks, and filtered samples. */
+bool sample_program_set_ring(const struct sample_program *program, int cpu, int event_fd);
+bool sample_program_set_writer(const struct sample_program *program, int cpu, int event_fd);
+
+bool sample_program_attach(const struct sample_program *program, int sampling_event_fd);
+
+/* Adds a process's main thread to the target, with all that the process starts from now on. */
+bool sample_program_mark(const struct sample_program *program, int pidfd);
+/* Adds the other threads of the marked processes. */
+bool sample_program_mark_threads(const struct sample_program *program);
+
+struct bpf_object;
+
+/* Loads another object that includes target_filter.bpf.h, to filter and copy as this one does. */
+bool sample_program_load_beside(const struct sample_program *program, struct bpf_object *object);
+
+/* An open-ended copy of that size was too short for the thread's walk. Later ones are longer. */
+void sample_program_copy_more(const struct sample_program *program, uint32_t thread, uint64_t size);

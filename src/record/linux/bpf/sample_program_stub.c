@@ -1,0 +1,50 @@
+/* Takes the place of sample_program.c in a build without BPF, where no program can come to be. */
+#include "record/linux/bpf/sample_program.h"
+
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+/* NOLINTBEGIN(misc-unused-parameters) */
+
+bool sample_program_is_possible(struct error *err)
+{
+    return fail(err, "this Cairn was built without BPF");
+}
+
+struct sample_program *sample_program_load(uint64_t most_bytes, bool filters, struct error *err)
+{
+    return as_null(sample_program_is_possible(err));
+}
+
+void sample_program_free(struct sample_program *program)
+{
+}
+
+bool sample_program_set_ring(const struct sample_program *program, int cpu, int event_fd)
+{
+    return false;
+}
+
+bool sample_program_set_writer(const struct sample_program *program, int cpu, int event_fd)
+{
+    return false;
+}
+
+bool sample_program_attach(const struct sample_program *program, int sampling_event_fd)
+{
+    return false;
+}
+
+bool sample_program_mark(const struct sample_program *program, int pidfd)
+{
+    return false;
+}
+
+bool sample_program_mark_threads(const struct sample_program *program)
+{
+    return false;
+}
+
+void sample_program_copy_more(const struct sample_program *program, uint32_t thread, uint64_t size)
+{
+}
+
+/* NOLINTEND(misc-unused-parameters) */

@@ -1,0 +1,175 @@
+#include "record/linux/not_sampled.h"
+
+#include <math.h>
+
+#include "base/numbers.h"
+
+enum {
+    HELD_PERIODS = 2, /* a thread that runs on is sampled for the period that it has begun */
+    DEVIATIONS = 4,
+    MOST_OVER_ESTIMATE = 4, /* the total also has time that was stolen from living processes */
+};
+
+struct process_account {
+    int32_t parent_pid;
+    uint32_t children;
+    int64_t given_ns;
+    int64_t counted_ns;  /* by its clock, at the last reading that had it */
+    int64_t read_ns;     /* the time of that reading, or of its start */
+    int64_t unread_ns;   /* how long it has lived without children since, */
+    int64_t advanced_ns; /* up to this time */
+    bool has_exited;
+};
+
+void not_sampled_fini(struct not_sampled *account)
+{
+    for (struct map_entry *entry = NULL; (entry = map_next(&account->processes, entry));)
+        free(entry->pointer);
+    map_fini(&account->processes);
+}
+
+static struct process_account *find(const struct not_sampled *account, int32_t pid)
+{
+    return account ? map_pointer(&account->processes, (uint64_t)pid) : NULL;
+}
+
+static void advance(struct process_account *process, int64_t time_ns)
+{
+    if (!process->children && !process->has_exited)
+        process->unread_ns += MAX(time_ns - process->advanced_ns, 0);
+    process->advanced_ns = time_ns;
+}
+
+void not_sampled_note_start(struct not_sampled *account, struct trace_task task, pid_t parent_pid)
+{
+    AUTO_FREE struct process_account *process = account ? malloc(sizeof *process) : NULL;
+    struct map_entry *entry = process ? map_put(&account->processes, (uint64_t)task.pid) : NULL;
+    if (!entry)
+        return;
+    *process =
+        (struct process_account){parent_pid, .read_ns = task.time_ns, .advanced_ns = task.time_ns};
+    free(entry->pointer);
+    entry->pointer = TAKE(process);
+    struct process_account *parent = find(account, parent_pid);
+    if (parent) {
+        advance(parent, task.time_ns);
+        parent->children++;
+    }
+}
+
+void not_sampled_note_exit(struct not_sampled *account, struct trace_task task)
+{
+    struct process_account *process = find(account, task.pid);
+    if (!process || process->has_exited)
+        return;
+    advance(process, task.time_ns);
+    process->has_exited = true;
+    struct process_account *parent = find(account, process->parent_pid);
+    if (parent && parent->children) {
+        advance(parent, task.time_ns);
+        parent->children--;
+    }
+}
+
+void not_sampled_note_sample(struct not_sampled *account, pid_t pid, int64_t weight_ns)
+{
+    struct process_account *process = find(account, pid);
+    if (process)
+        process->given_ns += weight_ns;
+    if (account)
+        account->given_ns += weight_ns;
+}
+
+/* The amounts are laid end to end, and each gets the periods whose middles it covers. */
+void not_sampled_enter(struct not_sampled *account, struct trace_task task, int64_t amount_ns)
+{
+    if (!account || amount_ns <= 0 || !trace_knows_process(account->trace, task.pid))
+        return;
+    not_sampled_note_sample(account, task.pid, amount_ns);
+    account->remainder_ns += amount_ns;
+    int64_t periods = (account->remainder_ns + account->period_ns / 2) / account->period_ns;
+    account->remainder_ns -= periods * account->period_ns;
+    if (periods)
+        trace_not_sampled(account->trace, task, account->event, periods * account->period_ns);
+}
+
+/* The time is placed where the span since the reading before begins. */
+static void pay(struct not_sampled *account, int32_t pid, const struct process_account *process,
+                int64_t amount_ns)
+{
+    not_sampled_enter(account, (struct trace_task){process->read_ns, pid}, amount_ns);
+}
+
+static int64_t due_ns(const struct not_sampled *account, const struct process_account *process,
+                      bool is_final)
+{
+    int64_t owed_ns = process->counted_ns - process->given_ns, period_ns = account->period_ns;
+    if (account->is_unbiased) {
+        double deviation_ns = sqrt((double)process->counted_ns * (double)period_ns);
+        return owed_ns > DEVIATIONS * (llround(deviation_ns) + period_ns) ? owed_ns : 0;
+    }
+    return is_final
+               ? owed_ns
+               : (owed_ns - account->lag_ns - HELD_PERIODS * period_ns) / period_ns * period_ns;
+}
+
+/* Gives what they are still owed. */
+static int64_t settle_read(struct not_sampled *account, const struct cpu_reading *reading,
+                           int64_t time_ns)
+{
+    int64_t owed_ns = 0;
+    for (size_t i = 0; i < reading->count; i++) {
+        int32_t pid = reading->processes[i].pid;
+        struct process_account *process = find(account, pid);
+        if (!process)
+            continue;
+        process->counted_ns = reading->processes[i].cpu_ns;
+        pay(account, pid, process,
+            due_ns(account, process, reading->is_last || process->has_exited));
+        owed_ns += MAX(process->counted_ns - process->given_ns, 0);
+        process->read_ns = process->advanced_ns = time_ns;
+        process->unread_ns = 0;
+    }
+    return owed_ns;
+}
+
+static int64_t estimate_owed_ns(const struct process_account *process)
+{
+    return MAX(process->counted_ns + process->unread_ns - process->given_ns, 0);
+}
+
+/* Shares `missing_ns` among the processes that the reading at `time_ns` lacked, and drops them. */
+static void settle_reaped(struct not_sampled *account, int64_t missing_ns, int64_t time_ns)
+{
+    AUTO_VECTOR(int32_t) reaped = {0};
+    int64_t estimated_ns = 0;
+    for (struct map_entry *entry = NULL; (entry = map_next(&account->processes, entry));) {
+        const struct process_account *process = entry->pointer;
+        if (process->read_ns == time_ns || !vector_push(&reaped, (int32_t)entry->key))
+            continue;
+        not_sampled_note_exit(account, (struct trace_task){time_ns, (int32_t)entry->key});
+        estimated_ns += estimate_owed_ns(process);
+    }
+    double scale = MIN(share_of((double)missing_ns, (double)estimated_ns), MOST_OVER_ESTIMATE);
+    for (size_t i = 0; i < reaped.count; i++) {
+        AUTO_FREE struct process_account *process = find(account, reaped.items[i]);
+        pay(account, reaped.items[i], process,
+            account->is_unbiased ? due_ns(account, process, true)
+                                 : llround(scale * (double)estimate_owed_ns(process)));
+        map_remove(&account->processes, (uint64_t)reaped.items[i]);
+    }
+}
+
+void not_sampled_settle(struct not_sampled *account, const struct cpu_reading *reading,
+                        int64_t time_ns)
+{
+    if (!account)
+        return;
+    int64_t owed_ns = settle_read(account, reading, time_ns);
+    int64_t total_ns = MAX(reading->by_clocks_ns, reading->by_events_ns);
+    settle_reaped(account, total_ns - account->given_ns - owed_ns, time_ns);
+    /* Such as the descendants of a setuid program, of which only the command's clocks know. */
+    if (reading->is_last && account->command_pid && !account->is_unbiased)
+        not_sampled_enter(account, (struct trace_task){time_ns, account->command_pid},
+                          reading->by_clocks_ns - account->given_ns);
+}

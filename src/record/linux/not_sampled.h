@@ -1,0 +1,43 @@
+/*
+ * Enters as "[not sampled]" the CPU time that the kernel counted and no sample holds: time in a
+ * kernel that is closed to the user, in tasks that ended within their first period, and in lost
+ * samples. It is entered in whole periods, like the samples that it stands in for.
+ *
+ * A living process is owed the difference between its CPU clock and its weight in the profile. One
+ * that is reaped between two readings takes its clock with it. What the target's total then shows
+ * to be missing is shared among such processes, by how long each lived on while it had no child to
+ * wait for.
+ *
+ * Where whole CPUs are sampled, chance alone gives a process too much or too little weight, and
+ * that evens out. There, only a difference that chance cannot explain is entered.
+ */
+#pragma once
+
+#include "base/map.h"
+#include "record/linux/batch.h"
+
+/* Set the first group, and leave the rest zero. Below, NULL does nothing. */
+struct not_sampled {
+    struct trace *trace;
+    event_id event;
+    int64_t period_ns;
+    int64_t lag_ns;   /* so much of a living process's time may yet be entered by others */
+    bool is_unbiased; /* whole CPUs are sampled */
+    pid_t command_pid;
+
+    struct map processes;
+    int64_t given_ns;     /* to the whole target, with samples or without */
+    int64_t remainder_ns; /* of that, what does not yet make a period */
+};
+
+void not_sampled_fini(struct not_sampled *account);
+
+/* Call these in time order. Without memory, a process gets nothing. */
+void not_sampled_note_start(struct not_sampled *account, struct trace_task task, pid_t parent_pid);
+void not_sampled_note_exit(struct not_sampled *account, struct trace_task task);
+void not_sampled_note_sample(struct not_sampled *account, pid_t pid, int64_t weight_ns);
+void not_sampled_settle(struct not_sampled *account, const struct cpu_reading *reading,
+                        int64_t time_ns);
+
+/* For a caller that knows which thread is owed. */
+void not_sampled_enter(struct not_sampled *account, struct trace_task task, int64_t amount_ns);

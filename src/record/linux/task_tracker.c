@@ -1,0 +1,184 @@
+#include "record/linux/task_tracker.h"
+
+#include "base/clock.h"
+#include "record/linux/event_names.h"
+#include "record/linux/snapshot.h"
+
+/* Clocks are read at most this often, and less if that would take over 0.5% of a core. A process's
+ * last reading must come before the trace has forgotten it. */
+#define SHORTEST_REST_NS (10 * NS_PER_MS)
+#define LONGEST_REST_NS (250 * NS_PER_MS)
+enum { REST_FOR_READING = 200 };
+
+struct tracked_process {
+    pid_t pid;
+    bool has_forked;         /* a process */
+    int64_t earlier_ns;      /* its CPU time before the recording */
+    int64_t its_children_ns; /* that of the children that it has reaped */
+};
+
+struct task_tracker {
+    struct sampler *sampler;
+    struct trace *trace;
+    bool stops_swaps, reads_clocks, is_command;
+    struct map swap_stoppers; /* by thread: an event's descriptor */
+    struct map bare_execs;    /* the PIDs that have mapped nothing since their exec */
+    VECTOR(struct tracked_process) processes;
+    struct map parents; /* the PIDs that have forked a process since the last reading */
+    int64_t next_reading_ns;
+};
+
+struct task_tracker *task_tracker_new(struct sampler *sampler, struct trace *trace,
+                                      const struct target *target, struct error *err)
+{
+    AUTO(task_tracker) *tracker = malloc(sizeof *tracker);
+    if (!tracker)
+        return as_null(fail_memory(err));
+    *tracker = (struct task_tracker){
+        sampler,
+        trace,
+        .stops_swaps = sampler->scope == SAMPLE_THREADS &&
+                       rings_leave_spare_descriptors(&sampler->rings, NULL),
+        .reads_clocks = event_is_clock(&sampler->plan.samples),
+        .is_command = target->command_pid,
+    };
+    for (size_t i = 0; i < target->processes.ids.count; i++) {
+        pid_t pid = target->processes.ids.items[i];
+        if (!vector_push(&tracker->processes,
+                         (struct tracked_process){pid, true, process_cpu_ns(pid)}))
+            return as_null(fail_memory(err));
+    }
+    return TAKE(tracker);
+}
+
+void task_tracker_free(struct task_tracker *tracker)
+{
+    if (!tracker)
+        return;
+    for (struct map_entry *entry = NULL; (entry = map_next(&tracker->swap_stoppers, entry));)
+        close((int)entry->number);
+    map_fini(&tracker->swap_stoppers);
+    map_fini(&tracker->bare_execs);
+    map_fini(&tracker->parents);
+    vector_fini(&tracker->processes);
+    free(tracker);
+}
+
+/* Before Linux 6.2 hardware and software events are swapped apart, so it is of the sampled kind. */
+static void stop_swaps(struct task_tracker *tracker, pid_t tid)
+{
+    if (!tracker->stops_swaps || map_find(&tracker->swap_stoppers, (uint64_t)tid))
+        return;
+    struct perf_event_attr attr = event_plan_counter(&tracker->sampler->plan);
+    AUTO_FD fd = event_open(&attr, tid, -1, 0);
+    struct map_entry *entry = fd >= 0 ? map_put(&tracker->swap_stoppers, (uint64_t)tid) : NULL;
+    if (entry)
+        entry->number = (uint64_t)fd_take(&fd);
+}
+
+static void note_fork(struct task_tracker *tracker, const struct task_record *fork)
+{
+    stop_swaps(tracker, fork->parent_tid);
+    if (!tracker->reads_clocks || fork->task.pid == fork->parent_pid)
+        return;
+    map_put(&tracker->parents, (uint64_t)fork->parent_pid);
+    (void)vector_push(&tracker->processes, (struct tracked_process){fork->task.pid});
+}
+
+struct missed_mappings {
+    struct trace *trace;
+    struct batch *batch;
+};
+
+static void add_mapping(void *context, struct trace_task task, const struct trace_mapping *mapping)
+{
+    const struct missed_mappings *missed = context;
+    trace_hold_file(missed->trace, task.pid, mapping);
+    batch_add_mapping(missed->batch, task, mapping);
+}
+
+/* All that shows of the end of a setuid program's events is an exit before anything is mapped. */
+static void note_exit(struct task_tracker *tracker, struct batch *batch, size_t index,
+                      struct trace_task task)
+{
+    const struct map_entry *stopper = map_find(&tracker->swap_stoppers, (uint64_t)task.tid);
+    if (stopper)
+        close((int)stopper->number);
+    map_remove(&tracker->swap_stoppers, (uint64_t)task.tid);
+    if (!map_find(&tracker->bare_execs, (uint64_t)task.pid))
+        return;
+    bool is_watched = sampler_watch_again(tracker->sampler, task.pid);
+    batch->items.items[index].kind = is_watched ? ITEM_NOTHING : ITEM_DETACHED;
+    if (is_watched)
+        snapshot_mappings(task, add_mapping, &(struct missed_mappings){tracker->trace, batch});
+}
+
+static void note_record(struct task_tracker *tracker, struct batch *batch, size_t index)
+{
+    const struct task_record record = batch_task_record(batch, &batch->items.items[index]);
+    if (record.task.pid <= 0)
+        return;
+    if (record.type == PERF_RECORD_FORK)
+        note_fork(tracker, &record);
+    else if (record.type == PERF_RECORD_EXIT)
+        note_exit(tracker, batch, index, record.task);
+    if (record.exec_name)
+        map_put(&tracker->bare_execs, (uint64_t)record.task.pid);
+    else
+        map_remove(&tracker->bare_execs, (uint64_t)record.task.pid);
+}
+
+/* Before any clock is read, so that a child that is reaped meanwhile does not count twice. */
+static void read_reaped_children(struct task_tracker *tracker)
+{
+    for (size_t i = 0; i < tracker->processes.count; i++) {
+        struct tracked_process *process = &tracker->processes.items[i];
+        process->has_forked |= map_find(&tracker->parents, (uint64_t)process->pid) != NULL;
+        if (process->has_forked)
+            process->its_children_ns = reaped_children_cpu_ns(process->pid);
+    }
+}
+
+static void read_clocks(struct task_tracker *tracker, struct batch *batch, bool is_last)
+{
+    bool needs_totals = tracker->sampler->scope == SAMPLE_THREADS;
+    if (needs_totals && tracker->is_command)
+        read_reaped_children(tracker);
+    map_fini(&tracker->parents);
+    struct cpu_reading *reading = batch_add_reading(batch, tracker->processes.count);
+    if (!reading)
+        return;
+    for (size_t i = 0; i < tracker->processes.count; i++) {
+        struct tracked_process process = tracker->processes.items[i];
+        int64_t cpu_ns = process_cpu_ns(process.pid) - process.earlier_ns;
+        if (cpu_ns < 0 || process.earlier_ns < 0)
+            continue;
+        tracker->processes.items[reading->count] = process;
+        reading->processes[reading->count++] = (struct process_time){process.pid, cpu_ns};
+        reading->by_clocks_ns += cpu_ns + process.its_children_ns;
+    }
+    if (needs_totals && reading->count < tracker->processes.count)
+        reading->by_events_ns = (int64_t)sampler_read_counts(tracker->sampler).events;
+    reading->is_last = is_last;
+    tracker->processes.count = reading->count;
+}
+
+void task_tracker_update(struct task_tracker *tracker, struct batch *batch, size_t first,
+                         bool is_last)
+{
+    if (!tracker || batch->failed)
+        return;
+    size_t end = batch_sort_task_items(batch, first);
+    for (size_t i = first; i < end; i++)
+        if (batch->items.items[i].kind == ITEM_LOST_TASK_RECORDS)
+            map_fini(&tracker->bare_execs);
+        else
+            note_record(tracker, batch, i);
+    if (!tracker->reads_clocks || (!is_last && batch->until_ns < tracker->next_reading_ns))
+        return;
+    int64_t before_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+    read_clocks(tracker, batch, is_last);
+    int64_t earned_ns = REST_FOR_READING * (clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns);
+    tracker->next_reading_ns =
+        batch->until_ns + MAX(MIN(earned_ns, LONGEST_REST_NS), SHORTEST_REST_NS);
+}

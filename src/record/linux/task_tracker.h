@@ -1,0 +1,29 @@
+/*
+ * What must be done about the target's tasks at once, and so on the thread that reads the rings.
+ *
+ * - At a switch between a thread and its child, the kernel swaps their inherited events rather than
+ *   stop and start them. A short child then exits with its parent's part of a period, and the
+ *   parent is sampled too little. One event that is not inherited stops the swapping, so each
+ *   thread gets one when it first forks.
+ * - The kernel ends the events of a thread that runs a setuid program. With privilege they are
+ *   opened again, and the mappings that were missed meanwhile are read from /proc.
+ * - The CPU clocks of the processes are read, for not_sampled.h.
+ */
+#pragma once
+
+#include "record/linux/batch.h"
+#include "record/linux/target.h"
+
+/* Below, NULL does nothing. Without memory or descriptors, a task goes untracked. */
+struct task_tracker;
+
+/* For a command or for running processes, whose CPU time counts from now. The sampler and the
+ * trace are borrowed; of the trace, only trace_hold_file() is used. */
+struct task_tracker *task_tracker_new(struct sampler *sampler, struct trace *trace,
+                                      const struct target *target, struct error *err);
+void task_tracker_free(struct task_tracker *tracker);
+DEFINE_AUTO(task_tracker);
+
+/* Acts on the items from `first` on, which one pass over the rings has added. */
+void task_tracker_update(struct task_tracker *tracker, struct batch *batch, size_t first,
+                         bool is_last);

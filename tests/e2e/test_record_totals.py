@@ -1,0 +1,211 @@
+"""A profile's total is the CPU time that the target used, by the target's own clocks."""
+import json
+import os
+import re
+import shlex
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+from pytest import approx
+
+from support.live import MAIN, finish, need_bpf, proceed, recording, running, samples_in
+from support.machine import need_program, need_root
+from support.program import parse_folded, share
+
+NOT_SAMPLED = "[not sampled]"
+URANDOM = "dd if=/dev/urandom of=/dev/null bs=1M status=none count="
+
+
+@pytest.fixture(scope="module")
+def requests(compiled):
+    return compiled("recording/requests.c", "-pthread")
+
+
+@pytest.fixture(scope="module")
+def life(compiled):
+    return compiled("recording/life.c")
+
+
+@pytest.fixture(scope="module")
+def named(compiled):
+    return compiled("recording/named.c", "-DNAME=work")
+
+
+def total_ms(cairn, *selection):
+    return cairn.json("report", *selection)["weight"] / 1e6
+
+
+def record_requests(cairn, requests, how, *options):
+    """Gives the true times."""
+    if how == "command":
+        return json.loads(cairn.record(*options, requests, 1500, 0.3).stdout)
+    with running(requests, 1500, 0.3, "wait", **cairn.identity) as target:
+        with recording(cairn, *options, "-p", target.pid) as recorder:
+            proceed(target)
+            true_ms = json.loads(target.stdout.readline())
+            target.wait()
+            finish(recorder)
+    return true_ms
+
+
+@pytest.mark.parametrize("how, options", [("command", []), ("attached", []),
+                                          ("attached", ["--method", "perf"])])
+def test_short_threads_are_sampled_without_bias(cairn, requests, how, options):
+    need_bpf(cairn)
+    true_ms = record_requests(cairn, requests, how, *options)
+    for function in ("prepare", "answer"):
+        assert total_ms(cairn, "--focus", function) == approx(true_ms[function], rel=0.25)
+    assert total_ms(cairn) == approx(true_ms["all"], rel=0.15)
+
+
+@pytest.mark.parametrize("how", ["command", "attached"])
+def test_without_privilege_a_long_thread_keeps_its_cost(unprivileged, requests, how):
+    true_ms = record_requests(unprivileged, requests, how)
+    assert total_ms(unprivileged, "--focus", "prepare") == approx(true_ms["prepare"], rel=0.25)
+    assert total_ms(unprivileged, "--focus", NOT_SAMPLED) > 0.8 * true_ms["answer"]
+    assert total_ms(unprivileged) == approx(true_ms["all"], rel=0.05)
+
+
+def test_events_that_follow_threads_give_the_total_too(cairn, requests):
+    true_ms = record_requests(cairn, requests, "command", "--no-cgroup")
+    assert "thread by thread" in cairn.json("info")["facts"]["scope"]
+    assert total_ms(cairn) == approx(true_ms["all"], rel=0.05)
+
+
+def test_a_rate_of_another_event_weighs_each_sample_by_its_period(cairn, life):
+    cairn.record("-e", "page-faults", "-F", 5000, life, "many", 1000, "/bin/true")
+    event, = cairn.json("info")["events"]
+    assert event["weight"] == approx(event["counted"], rel=0.5)
+    assert event["samples"] < event["weight"] / 2
+
+
+@pytest.mark.parametrize("rate", [99, 999])
+def test_short_processes_stand_under_their_own_names(unprivileged, life, rate):
+    used_s = float(unprivileged.record("-F", rate, life, "many", 1500, "/bin/true").stdout)
+    assert total_ms(unprivileged) == approx(used_s * 1e3, rel=0.05)
+    assert total_ms(unprivileged, "--process", "true") > 0.6 * used_s * 1e3
+
+
+def test_time_in_the_kernel_stands_under_its_process(unprivileged, life, named):
+    script = f"{named} 300; sleep 0.2; {life} many 1 /bin/{URANDOM}100"
+    dd_s = float(unprivileged.record("sh", "-c", script).stdout)
+    assert total_ms(unprivileged, "--process", "dd", "--focus", NOT_SAMPLED) == approx(
+        dd_s * 1e3, rel=0.1)
+    assert total_ms(unprivileged, "--process", "named") == approx(300, rel=0.15)
+    info = unprivileged.json("info")
+    assert info["samples"] == approx(300, rel=0.2) and info["stacks"]["unknown"] == 0
+
+
+@pytest.mark.parametrize("options", [[], ["--count"]])
+@pytest.mark.parametrize("name", ["folded", "pprof", "syscap"])
+def test_exports_keep_its_share(unprivileged, named, name, options):
+    unprivileged.record("sh", "-c", f"{named} 50; {URANDOM}30")
+    expected = total_ms(unprivileged, "--focus", NOT_SAMPLED) / total_ms(unprivileged)
+    unprivileged.run("export", "-f", name, *options, "-o", "exported")
+    stacks = parse_folded(unprivileged.run("export", "-f", "folded", "exported").stdout)
+    assert share(stacks, NOT_SAMPLED) == approx(expected, abs=0.01) and expected > 0.1
+
+
+def test_the_gate_sees_a_regression_in_the_kernel(unprivileged, named):
+    unprivileged.record("-o", "old.cairn", named, 400)
+    unprivileged.record("-o", "new.cairn", "sh", "-c", f"{named} 400; {URANDOM}200")
+    unprivileged.run("diff", "--fail-above", 10, "old.cairn", "new.cairn", status=1)
+
+
+def test_each_interval_has_its_part(unprivileged, life):
+    used_s = float(unprivileged.record("--every", 0.3, "-o", "intervals", life, "many", 1,
+                                       *f"/bin/{URANDOM}500".split()).stdout)
+    parts = [total_ms(unprivileged, path) for path in sorted(
+        (unprivileged.folder / "intervals").glob("*.cairn"))[:-1]]
+    assert len(parts) > 1 and all(0 < part < 600 for part in parts)
+    assert total_ms(unprivileged, "intervals") == approx(used_s * 1e3, rel=0.05)
+
+
+def test_the_children_of_a_setuid_program_have_their_names(cairn, folder, life, named):
+    need_bpf(cairn)
+    if os.statvfs(folder).f_flag & os.ST_NOSUID:
+        pytest.skip("setuid programs do not work here")
+    Path(shutil.copy(need_program("dash"), folder)).chmod(0o4755)
+    cairn.record("--user", "nobody", "./dash", "-pc", f"sleep 0.5; {life} many 20 {named} 10")
+    assert samples_in(cairn.stacks(), "named", *MAIN, "work") > 120
+
+
+def parent_of_workers(named):
+    """Its child and its grandchild each work for 200 ms once they have read a line."""
+    worker = shlex.quote(f"read line <&3; {named} 200")
+    inner = shlex.quote(f"sh -c {worker} & echo ready; wait")
+    return "sh", "-c", f"exec 3<&0; sh -c {worker} & sh -c {inner} & wait; echo ready; read line"
+
+
+def record_workers(cairn, named, *options):
+    with running(*parent_of_workers(named), **cairn.identity) as parent:
+        with recording(cairn, *options, "-p", parent.pid) as recorder:
+            proceed(parent)
+            proceed(parent)
+            assert parent.stdout.readline() == "ready\n"
+            proceed(parent)
+            return finish(recorder)
+
+
+def test_a_parent_whose_children_do_the_work_says_so(anyone, named):
+    messages = record_workers(anyone, named)
+    assert messages.count("add --children") == 1 and "idle" not in messages
+    assert "add --children" in anyone.run("info").stdout
+
+
+def test_children_includes_the_descendants_that_run_already(anyone, named):
+    assert "--children" not in record_workers(anyone, named, "--children")
+    assert samples_in(anyone.stacks(), "named", *MAIN, "work") == approx(400, rel=0.25)
+
+
+def test_idle_children_are_not_mentioned(cairn, named):
+    with running("sh", "-c", f"sleep 2 >/dev/null & exec {named} 100 wait") as target:
+        with recording(cairn, "-p", target.pid) as recorder:
+            proceed(target)
+            assert "--children" not in finish(recorder)
+
+
+def test_the_recorder_is_no_child_to_record(cairn):
+    script = f"{cairn.path} record -d 0.3 --children -p $$; :"
+    result = subprocess.run(["sh", "-c", script], cwd=cairn.folder, capture_output=True, text=True)
+    assert ": 0 samples in" in result.stderr
+
+
+def events_opened(cairn, *target):
+    """By strace: what each clock or side-band event was opened on, and its attributes."""
+    log = cairn.folder / "calls"
+    subprocess.run([need_program("strace"), "-v", "-o", log, "-e", "perf_event_open", cairn.path,
+                    "record", "-d", "0.1", *map(str, target)], cwd=cairn.folder, check=True,
+                   capture_output=True)
+    calls = re.findall(r"\({(.*)}, (-?\d+), -?\d+, -1, (\S+)\)", log.read_text())
+    return [("cgroup" if "PID_CGROUP" in flags else int(pid), attributes)
+            for attributes, pid, flags in calls
+            if "SW_CPU_CLOCK" in attributes or "mmap=1" in attributes]
+
+
+@pytest.mark.unsanitized
+@pytest.mark.parametrize("options", [[], ["--wall"], ["--method", "fp"], ["--method", "perf"]])
+def test_a_clock_that_is_wider_than_the_target_asks_for_nothing_of_a_task(cairn, options):
+    need_bpf(cairn)
+    wide = [attributes for pid, attributes in events_opened(cairn, *options, "true") if pid == -1]
+    assert len(wide) == os.cpu_count()
+    for attributes in wide:
+        asked = re.search(r"sample_type=([\w|]+)", attributes)[1].replace("PERF_SAMPLE_", "")
+        assert set(asked.split("|")) == {"TIME", "CPU", "IDENTIFIER"}
+        assert not re.search(r"\b(mmap|comm|task)=1", attributes)
+
+
+@pytest.mark.unsanitized
+def test_other_clocks_are_no_wider_than_the_target(cairn, named, cgroup):
+    def subjects(*target):
+        return {pid for pid, _ in events_opened(cairn, *target)} - {0}  # it tries them on itself
+
+    need_root()
+    opened = subjects("--no-cgroup", "sh", "-c", "echo $$ >pid")
+    assert opened == {int((cairn.folder / "pid").read_text())}
+    with running(named, 1, "wait") as target:
+        assert subjects("--no-cgroup", "-p", target.pid) == {target.pid}
+        (cgroup / "cgroup.procs").write_text(str(target.pid))
+        assert subjects("--cgroup", cgroup) == {"cgroup"}
