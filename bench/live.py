@@ -4,11 +4,13 @@ import shutil
 import subprocess
 import time
 from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from bench.measure import CAIRN, ROOT, Command, cairn_json, need_program, output_of
+from bench.measure import CAIRN, ROOT, Command, Skipped, cairn_json, need_program, output_of
 
 WORKLOADS = ROOT / "bench" / "workloads"
 PROGRAMS = ROOT / "tests" / "programs" / "recording"
@@ -19,11 +21,23 @@ Stacks = Counter[tuple[str, ...]]
 
 @dataclass
 class Recorder:
-    """Cairn, run in a folder as some user."""
+    """Cairn, or perf beside it, run in a folder as some user."""
 
     folder: Path
     program: Path = CAIRN
     identity: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def is_root(self) -> bool:
+        return not self.identity and os.geteuid() == 0
+
+    @property
+    def who(self) -> str:
+        return "as root" if self.is_root else "without root"
+
+    @property
+    def perf_data(self) -> Path:
+        return self.profile.with_suffix(".data")
 
     @property
     def profile(self) -> Path:
@@ -35,6 +49,14 @@ class Recorder:
     def record(self, *arguments: str | Path) -> str:
         """What the recorded command printed."""
         return output_of(self.command(*arguments), cwd=self.folder, **self.identity)
+
+    def perf_command(self, options: Iterable[str], command: Command) -> Command:
+        """Without privilege perf may have only the user's frames, and must ask for no more."""
+        scope = [] if self.is_root else ["--user-callchains"]
+        return [*perf_record(self.perf_data, *options, *scope), *command]
+
+    def record_by_perf(self, options: Iterable[str], command: Command) -> str:
+        return output_of(self.perf_command(options, command), cwd=self.folder, **self.identity)
 
     def info(self) -> Any:
         return cairn_json("info", self.profile)
@@ -58,15 +80,54 @@ def compiled(source: Path, folder: Path) -> Path:
     return folder / source.stem
 
 
-def perf_record(data: Path, rate_hz: int, call_graph: str = "dwarf", *options: str) -> Command:
+class PerfSetting(NamedTuple):
+    name: str
+    flags: tuple[str, ...]
+
+
+# The first keeps the most of each stack in the least space. The second often costs less.
+PERF_EXPERT = PerfSetting("perf -z, 64 KB", ("-z", "--call-graph", "dwarf,65528"))
+PERF_DEFAULT = PerfSetting("perf, 8 KB", ("--call-graph", "dwarf"))
+PERF_SETTINGS = PERF_EXPERT, PERF_DEFAULT
+
+
+def perf_record(data: Path, *options: str) -> Command:
+    """Without these flags perf ends by idling for a second, reading its file again for build IDs,
+    and copying binaries to its cache."""
     data.unlink(missing_ok=True)
-    return [need_program("perf"), "record", "-q", "-N", "-e", "cpu-clock", "-F", str(rate_hz),
-            "--call-graph", call_graph, "-o", data, *options, "--"]
+    return [need_program("perf"), "record", "-q", "-N", "--no-bpf-event", "--buildid-mmap",
+            "-o", data, *options, "--"]
 
 
-def perf_script(data: Path, *options: str) -> Command:
-    return [need_program("perf"), "script", "--no-inline", "--max-stack", "16384", "-i", data,
-            *options]
+def cpu_clock(rate_hz: int) -> tuple[str, ...]:
+    return "-e", "cpu-clock", "-F", str(rate_hz)
+
+
+def perf_script(data: Path, fields: str, *options: str) -> Command:
+    return [need_program("perf"), "script", "-f", "--no-inline", "--max-stack", "16384", "-i", data,
+            "-F", fields, *options]
+
+
+def side_by_side(values: Iterable[str], settings: Iterable[PerfSetting] = PERF_SETTINGS) -> str:
+    return "; ".join(f"{setting.name}: {value}"
+                     for setting, value in zip(settings, values, strict=True))
+
+
+@contextmanager
+def nested_cgroup() -> Iterator[Path]:
+    own = Path("/proc/self/cgroup").read_text().partition("0::/")[2].partition("\n")[0]
+    roots = [Path("/sys/fs/cgroup", mount, own) for mount in ("unified", ".")]
+    root = next((root for root in roots if (root / "cpu.stat").exists()), None)
+    if not root or not os.access(root, os.W_OK):
+        raise Skipped("needs a cgroup of version 2 that can be written")
+    cgroup = root / f"cairn-bench-{os.getpid()}"
+    cgroup.mkdir()
+    try:
+        yield cgroup
+    finally:
+        while (cgroup / "cgroup.procs").read_text():
+            time.sleep(0.05)
+        cgroup.rmdir()
 
 
 def process_cpu_s(pid: int) -> float:

@@ -80,6 +80,7 @@ def cairn_json(*arguments: str | Path, **options: Any) -> Any:
 def cost_of(command: Command, **options: Any) -> Cost:
     """Runs a command, dropping its output unless `stdout` says otherwise."""
     with tempfile.NamedTemporaryFile("r") as peak, tempfile.TemporaryFile("w+") as messages:
+        os.chmod(peak.name, 0o622)  # the command may run as another user
         # A child of this interpreter would start with its peak memory; one of `time` does not.
         wrapped: Command = [need_program("time"), "-f", "%M", "-o", peak.name, *command]
         options = {"stdout": subprocess.DEVNULL, "stderr": messages, **options}

@@ -32,7 +32,7 @@ def share_reaching_entry(stacks: Stacks, process: str) -> float:
 
 def perf_stacks(data: Path) -> Stacks:
     stacks: Stacks = Counter()
-    for sample in output_of(perf_script(data, "-F", "comm,ip,sym")).strip().split("\n\n"):
+    for sample in output_of(perf_script(data, "comm,ip,sym")).strip().split("\n\n"):
         process, *lines = sample.strip().splitlines()
         frames = [(*line.split(None, 1), "")[:2] for line in reversed(lines)]
         names = [name + "_[k]" * (int(address, 16) >= KERNEL_START)

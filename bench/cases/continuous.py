@@ -14,8 +14,8 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from bench.live import PROGRAMS, compiled
-from bench.measure import CAIRN, ROOT, Command, Figure, Skipped, cairn_json, need_root
+from bench.live import PROGRAMS, compiled, nested_cgroup
+from bench.measure import CAIRN, ROOT, Command, Figure, cairn_json, need_root
 
 SECONDS = int(os.environ.get("CAIRN_CONTINUOUS_SECONDS", "600"))
 EVERY_S = 10
@@ -48,23 +48,6 @@ def read(pid: int, start_s: float) -> Reading:
     cpu_s = time.clock_gettime(~pid << 3 | 2)  # as clock_getcpuclockid() numbers it
     return Reading(time.monotonic() - start_s, cpu_s, resident_mb, peak_mb,
                    len(os.listdir(f"/proc/{pid}/fd")))
-
-
-@contextmanager
-def nested_cgroup() -> Iterator[Path]:
-    own = Path("/proc/self/cgroup").read_text().partition("0::/")[2].partition("\n")[0]
-    roots = [Path("/sys/fs/cgroup", mount, own) for mount in ("unified", ".")]
-    root = next((root for root in roots if (root / "cpu.stat").exists()), None)
-    if not root or not os.access(root, os.W_OK):
-        raise Skipped("needs a cgroup of version 2 that can be written")
-    cgroup = root / f"cairn-bench-{os.getpid()}"
-    cgroup.mkdir()
-    try:
-        yield cgroup
-    finally:
-        while (cgroup / "cgroup.procs").read_text():
-            time.sleep(0.05)
-        cgroup.rmdir()
 
 
 @contextmanager

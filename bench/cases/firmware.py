@@ -32,7 +32,9 @@ def gdb_rate(address: str | Path, elf: Path) -> float:
                 if not line or line.startswith("^error"):
                     raise RuntimeError(f"gdb did not do {request}: {line}")
 
-        ask("-gdb-set mi-async on", "^done")
+        # The last two spare it reading code and arguments through the probe.
+        for setting in "mi-async on", "trust-readonly-sections on", "print frame-arguments none":
+            ask(f"-gdb-set {setting}", "^done")
         ask(f"-target-select remote {address}", "^connected")
         start, stacks = time.monotonic(), 0
         while (elapsed := time.monotonic() - start) < SECONDS:

@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from bench.live import perf_record
+from bench.live import cpu_clock, perf_record, perf_script
 from bench.measure import (CAIRN, Command, Cost, Figure, cairn_json, cost_of, find_program,
                            median_costs, need_program, output_of)
 
@@ -31,8 +31,9 @@ bool has(const std::wstring &s, const wchar_t *p) { return std::regex_search(s, 
 
 
 def record(path: Path, rate_hz: int, copy_bytes: int, command: Command) -> None:
-    """perf ends the command when the file has its size."""
-    perf = perf_record(path, rate_hz, f"dwarf,{copy_bytes}", f"--max-size={FILE_SIZE}")
+    """perf ends the command when the file has its size. Uncompressed, every reader is fastest."""
+    perf = perf_record(path, *cpu_clock(rate_hz), "--call-graph", f"dwarf,{copy_bytes}",
+                       f"--max-size={FILE_SIZE}")
     output_of(["sh", "-c", '"$@"; sync "$0"', path, *perf, *command], cwd=path.parent)
 
 
@@ -53,10 +54,9 @@ def against(what: str, own: Cost, peer_name: str, peer: Cost, least: float) -> F
 
 def measure(name: str, data: Path) -> Iterator[Figure]:
     export: Command = [CAIRN, "export", "-o", data.with_suffix(".cairn"), data]
-    script: Command = [need_program("perf"), "script", "--no-inline", "--max-stack", "4096"]
     samply = find_program("samply", conda=True)
     commands: list[Command] = [
-        [*script, "-i", data], [*export, "--no-inline"], export,
+        perf_script(data, "comm,ip,sym"), [*export, "--no-inline"], export,
         ["dd", f"if={data}", "of=/dev/null", "bs=128K"]]
     if samply:
         commands.append([samply, "import", "-s", "-o", data.with_suffix(".json.gz"), data])

@@ -3,61 +3,90 @@ import os
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
-from bench.live import (PROGRAMS, WORKLOADS, Recorder, compiled, complete_share, own_cpu_s,
-                        perf_record, perf_script, unprivileged)
+from bench.live import (PERF_SETTINGS, PROGRAMS, WORKLOADS, PerfSetting, Recorder, compiled,
+                        complete_share, cpu_clock, own_cpu_s, perf_script, side_by_side,
+                        unprivileged)
 from bench.measure import CAIRN, Command, Figure, cost_of, median_costs, need_program, output_of
 
 SHARES = {"half": 1 / 2, "third": 1 / 3, "sixth": 1 / 6}
 
 
-def known_shares(recorder: Recorder, who: str) -> Figure:
+class Work(NamedTuple):
+    """Of one profiler, from recording to the text of the stacks."""
+
+    cpu_s: float
+    samples: int
+    file_bytes: int
+
+    @property
+    def sample_bytes(self) -> float:
+        return self.file_bytes / self.samples
+
+
+def known_shares(recorder: Recorder) -> Figure:
     recorder.record(compiled(PROGRAMS / "shares.c", recorder.folder), "2000")
     stacks, complete = recorder.stacks(), complete_share(recorder.info())
     error = max(abs(sum(n for stack, n in stacks.items() if name in stack) / stacks.total() - share)
                 for name, share in SHARES.items())
-    return Figure(f"Known shares, {who}",
+    return Figure(f"Known shares, {recorder.who}",
                   f"within {100 * error:.1f} points, {complete:.1%} complete",
                   target="3 points, 99.5%", met=error <= 0.03 and complete >= 0.995)
 
 
-def python_at_4999_hz(folder: Path, title: str, *arguments: str) -> Iterator[Figure]:
-    script = shutil.copy(WORKLOADS / "interpreter.py", folder)
-    workload: Command = [need_program("python3"), script, *arguments]
-    recorder, plain, data = Recorder(folder), unprivileged(folder), folder / "perf.data"
-    our_s = own_cpu_s(recorder.command("-F", "4999", *workload))
-    our_s += own_cpu_s([CAIRN, "export", "-f", "folded", recorder.profile])
-    their_s = own_cpu_s([*perf_record(data, 4999), *workload]) + own_cpu_s(perf_script(data))
-    info, size = recorder.info(), recorder.profile.stat().st_size
-    what = f"{title} at 4,999 Hz"
-    yield Figure(f"{what}, {info['samples']:,} samples: own CPU time to folded stacks",
-                 f"{our_s:.2f} s, {our_s / their_s:.2f} of perf's",
-                 f"perf record and script {their_s:.2f} s", target="0.20", met=our_s <= their_s / 5)
-
-    their_samples = len(output_of(perf_script(data, "-G", "-F", "tid")).splitlines())
-    yield Figure(f"{what}: bytes a sample", f"{size / info['samples']:.1f}",
-                 f"perf {data.stat().st_size / their_samples:,.0f}", target="20",
-                 met=size <= 20 * info["samples"])
-
-    plain.record("-F", "4999", *workload)
-    lost = info["lost"], plain.info()["lost"]
-    yield Figure(f"{what}: samples lost", f"{lost[0]}; {lost[1]} without root", target="0",
-                 met=not any(lost))
+def work_of_cairn(recorder: Recorder, rate_hz: int, workload: Command) -> Work:
+    cpu_s = own_cpu_s(recorder.command("-F", str(rate_hz), *workload), **recorder.identity)
+    cpu_s += own_cpu_s([CAIRN, "export", "-f", "folded", recorder.profile])
+    return Work(cpu_s, recorder.info()["samples"], recorder.profile.stat().st_size)
 
 
-def start_and_stop(folder: Path) -> Figure:
-    perf: Command = [need_program("perf"), "record", "-N", "true"]
-    ours, theirs = median_costs(5, lambda: cost_of(Recorder(folder).command("true")),
-                                lambda: cost_of(perf, cwd=folder))
+def work_of_perf(recorder: Recorder, setting: PerfSetting, rate_hz: int, workload: Command) -> Work:
+    data = recorder.perf_data
+    cpu_s = own_cpu_s(recorder.perf_command([*cpu_clock(rate_hz), *setting.flags], workload),
+                      **recorder.identity)
+    cpu_s += own_cpu_s(perf_script(data, "comm,ip,sym"))
+    samples = len(output_of(perf_script(data, "tid", "-G")).splitlines())
+    return Work(cpu_s, samples, data.stat().st_size)
+
+
+def costs(recorder: Recorder, title: str, rate_hz: int, workload: Command,
+          most_bytes: int | None = None) -> Iterator[Figure]:
+    ours = work_of_cairn(recorder, rate_hz, workload)
+    theirs = [work_of_perf(recorder, setting, rate_hz, workload) for setting in PERF_SETTINGS]
+    what = f"{title} at {rate_hz:,} Hz, {recorder.who}"
+    ratio = ours.cpu_s / min(work.cpu_s for work in theirs)
+    yield Figure(f"{what}: own CPU time to folded stacks",
+                 f"{ours.cpu_s:.2f} s for {ours.samples:,} samples, {ratio:.2f} of perf's least",
+                 side_by_side(f"{work.cpu_s:.2f} s for {work.samples:,}" for work in theirs),
+                 target="0.20", met=ratio <= 0.2)
+    yield Figure(f"{what}: bytes a sample", f"{ours.sample_bytes:.1f}",
+                 side_by_side(f"{work.sample_bytes:,.0f}" for work in theirs),
+                 target=str(most_bytes or ""),
+                 met=ours.sample_bytes <= most_bytes if most_bytes else None)
+    lost = recorder.info()["lost"]
+    yield Figure(f"{what}: samples lost", str(lost), target="0", met=not lost)
+
+
+def start_and_stop(recorder: Recorder) -> Figure:
+    ours, theirs = median_costs(
+        5, lambda: cost_of(recorder.command("true"), **recorder.identity),
+        lambda: cost_of(recorder.perf_command([], ["true"]), **recorder.identity))
     ratio = ours.wall_s / theirs.wall_s
-    return Figure("`record -- true`: wall time", f"{ours.wall_s:.3f} s, {ratio:.2f} of perf's",
-                  f"perf {theirs.wall_s:.2f} s", target="0.25", met=ratio <= 0.25)
+    return Figure(f"`record -- true`, {recorder.who}: wall time",
+                  f"{ours.wall_s:.3f} s, {ratio:.2f} of perf's", f"perf {theirs.wall_s:.2f} s",
+                  target="0.25", met=ratio <= 0.25)
 
 
 def run(folder: Path) -> Iterator[Figure]:
-    if os.geteuid() == 0:
-        yield known_shares(Recorder(folder), "as root")
-    yield known_shares(unprivileged(folder), "without root")
-    yield from python_at_4999_hz(folder, "CPython", "10000")
-    yield from python_at_4999_hz(folder, "CPython with deep stacks", "10000", "deep")
-    yield start_and_stop(folder)
+    script, source = (shutil.copy(WORKLOADS / name, folder)
+                      for name in ("interpreter.py", "patterns.cpp"))
+    python: Command = [need_program("python3"), script, "10000"]
+    clang: Command = [need_program("clang++"), "-O2", "-S", "-o", "/dev/null", source]
+    for recorder in [Recorder(folder)] * (os.geteuid() == 0) + [unprivileged(folder)]:
+        yield known_shares(recorder)
+        yield from costs(recorder, "CPython", 4999, python, most_bytes=20)
+        yield from costs(recorder, "CPython with deep stacks", 4999, [*python, "deep"],
+                         most_bytes=20)
+        yield from costs(recorder, "clang++", 999, clang)
+        yield start_and_stop(recorder)

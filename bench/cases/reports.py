@@ -44,16 +44,19 @@ def beside_pprof(folder: Path) -> Iterator[Figure]:
     own = generate(folder, SMALL, STACKS_FOR_PPROF)
     exported = folder / "profile.pb.gz"
     output_of([CAIRN, "export", "-o", exported, own])
-    peer = cost_of([go, "tool", "pprof", "-symbolize=none", "-top", exported],
-                   env={**os.environ, "CGO_ENABLED": "0"})
-    for command in COMMANDS:
-        for path, form in (own, "its .cairn file"), (exported, "pprof's file"):
-            [cost] = median_costs(3, partial(cost_of, [CAIRN, command, path]))
-            ratio = peer.wall_s / cost.wall_s
-            yield Figure(f"`{command}` on 1 million samples of {STACKS_FOR_PPROF:,} stacks, {form}",
-                         f"{cost.wall_s:.2f} s, {cost.peak_mb:.0f} MB: {ratio:.0f}x as fast",
-                         f"`go tool pprof -top`: {peer.wall_s:.1f} s, {peer.peak_mb:.0f} MB",
-                         target="at least 10x", met=ratio >= 10)
+    pprof = partial(cost_of, [go, "tool", "pprof", "-symbolize=none", "-top", exported],
+                    env={**os.environ, "CGO_ENABLED": "0"})
+    pprof()  # which Go may have to build first
+    forms = (own, "its .cairn file"), (exported, "pprof's file")
+    calls = [(command, path, form) for command in COMMANDS for path, form in forms]
+    peer, *costs = median_costs(
+        3, pprof, *(partial(cost_of, [CAIRN, command, path]) for command, path, _ in calls))
+    for (command, _, form), cost in zip(calls, costs):
+        ratio = peer.wall_s / cost.wall_s
+        yield Figure(f"`{command}` on 1 million samples of {STACKS_FOR_PPROF:,} stacks, {form}",
+                     f"{cost.wall_s:.2f} s, {cost.peak_mb:.0f} MB: {ratio:.0f}x as fast",
+                     f"`go tool pprof -top`: {peer.wall_s:.1f} s, {peer.peak_mb:.0f} MB",
+                     target="at least 10x", met=ratio >= 10)
 
 
 def run(folder: Path) -> Iterator[Figure]:

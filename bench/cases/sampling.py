@@ -1,11 +1,13 @@
 """Whether all CPU time is sampled, and what the sampled program pays."""
 import os
 import statistics
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from bench.live import PROGRAMS, WORKLOADS, Recorder, compiled, perf_record, perf_script
+from bench.live import (PERF_DEFAULT, PERF_SETTINGS, PROGRAMS, WORKLOADS, Recorder, compiled,
+                        cpu_clock, nested_cgroup, perf_script, side_by_side, unprivileged)
 from bench.measure import Command, Figure, cost_of, need_root, output_of
 
 RUNS = 11
@@ -20,18 +22,35 @@ class Timing(NamedTuple):
     interrupted_s: float
 
 
+def seen_by_perf(recorder: Recorder, options: Iterable[str], command: Command) -> str:
+    cpu_s = float(recorder.record_by_perf([*options, *PERF_DEFAULT.flags], command))
+    periods_ns = output_of(perf_script(recorder.perf_data, "period", "-G")).split()
+    return f"{sum(map(int, periods_ns)) / 1e9:.2f} s of {cpu_s:.2f} s"
+
+
+def seen_by_perf_in_a_cgroup(recorder: Recorder, command: Command) -> str:
+    """An inherited event starts its period anew in each process, so perf's expert ties it to a
+    cgroup. The dummy event and --synth keep the side-band records to that cgroup too."""
+    with nested_cgroup() as cgroup:
+        mount = next(folder for folder in cgroup.parents if folder.is_mount())
+        options = ["-a", "--synth=no", "-e", "dummy", *cpu_clock(99), "-G",
+                   str(cgroup.relative_to(mount))]
+        inside: Command = ["sh", "-c", 'echo $$ >"$0/cgroup.procs" && exec "$@"', cgroup, *command]
+        return seen_by_perf(recorder, options, inside)
+
+
 def short_processes(recorder: Recorder, life: Path) -> Figure:
     command: Command = [life, "many", "3000", "/bin/true"]
     cpu_s = float(recorder.record("-F", "99", *command))
-    event = recorder.info()["events"][0]
+    info = recorder.info()
+    event = info["events"][0]
     sampled_s = event["weight"] / 1e9
-    data = recorder.folder / "perf.data"
-    their_cpu_s = float(output_of([*perf_record(data, 99), *command]))
-    their_s = sum(map(int, output_of(perf_script(data, "-G", "-F", "period")).split())) / 1e9
-    return Figure("3,000 short processes at 99 Hz: CPU time in the profile",
-                  f"{sampled_s:.2f} s of {cpu_s:.2f} s by getrusage "
-                  f"({event['counted'] / 1e9:.2f} s by the event's count)",
-                  f"perf {their_s:.2f} s of {their_cpu_s:.2f} s",
+    theirs = f"perf {seen_by_perf(recorder, cpu_clock(99), command)}"
+    if recorder.is_root:
+        theirs = f"perf on a cgroup {seen_by_perf_in_a_cgroup(recorder, command)}; plain {theirs}"
+    return Figure(f"3,000 short processes at 99 Hz, {recorder.who}: CPU time in the profile",
+                  f"{sampled_s:.2f} s, in {info['samples']} samples, of {cpu_s:.2f} s by getrusage "
+                  f"({event['counted'] / 1e9:.2f} s by the event's count)", theirs,
                   target="within 10%", met=abs(sampled_s / cpu_s - 1) <= 0.1)
 
 
@@ -54,30 +73,32 @@ def interleaved(*jobs: Callable[[], str]) -> list[list[Timing]]:
     return timings
 
 
+def beside_perf(what: str, shares: list[float], floor: str) -> Figure:
+    ours, *theirs = shares
+    return Figure(what, f"{ours:.1%}", side_by_side(f"{share:.1%}" for share in theirs), floor,
+                  "perf's least + 1 point", ours <= min(theirs) + 0.01)
+
+
 def slowdown(recorder: Recorder, stack_kib: int) -> Iterator[Figure]:
     program = compiled(WORKLOADS / "interrupted.c", recorder.folder)
     trial = timing_of(output_of([program, "0", str(TRIAL_TURNS)]))
     turns = round(TRIAL_TURNS * RUN_S / (trial.total_s - trial.interrupted_s))
     command: Command = [program, str(stack_kib), str(turns)]
-    data = recorder.folder / "perf.data"
-    # Without that option perf idles for a second at its exit.
     runs = interleaved(
         lambda: output_of(command), lambda: recorder.record(*command),
-        lambda: output_of([*perf_record(data, 999, "dwarf,65528", "--no-bpf-event"), *command]))
+        *(partial(recorder.record_by_perf, [*cpu_clock(999), *setting.flags], command)
+          for setting in PERF_SETTINGS))
 
-    what = f"At 999 Hz under {stack_kib} KB of stack, median of {RUNS}"
-    totals = [[timing.total_s for timing in timings] for timings in runs]
-    ours, theirs = (statistics.median(sampled_s / alone_s - 1
-                                      for sampled_s, alone_s in zip(totals[i], totals[0]))
-                    for i in (1, 2))
-    low_s, middle_s, high_s = statistics.quantiles(totals[0])
-    yield Figure(f"{what}: slowdown", f"{ours:.1%}", f"perf {theirs:.1%}",
-                 f"alone, the quartiles are {(high_s - low_s) / middle_s:.1%} apart",
-                 "perf's + 1 point", ours <= theirs + 0.01)
-    alone, ours, theirs = (statistics.median(each.interrupted_s / each.total_s for each in timings)
-                           for timings in runs)
-    yield Figure(f"{what}: time spent interrupted", f"{ours:.1%}", f"perf {theirs:.1%}",
-                 f"alone {alone:.1%}", "perf's + 1 point", ours <= theirs + 0.01)
+    what = f"At 999 Hz under {stack_kib} KB of stack, {recorder.who}, median of {RUNS}"
+    alone_s, *sampled_s = ([timing.total_s for timing in timings] for timings in runs)
+    low_s, middle_s, high_s = statistics.quantiles(alone_s)
+    yield beside_perf(f"{what}: slowdown",
+                      [statistics.median(each / alone - 1 for each, alone in zip(totals, alone_s))
+                       for totals in sampled_s],
+                      f"alone, the quartiles are {(high_s - low_s) / middle_s:.1%} apart")
+    alone, *sampled = (statistics.median(each.interrupted_s / each.total_s for each in timings)
+                       for timings in runs)
+    yield beside_perf(f"{what}: time spent interrupted", sampled, f"alone {alone:.1%}")
 
 
 def all_cores_busy(recorder: Recorder) -> Iterator[Figure]:
@@ -99,8 +120,11 @@ def all_cores_busy(recorder: Recorder) -> Iterator[Figure]:
 def run(folder: Path) -> Iterator[Figure]:
     need_root()
     recorder, life = Recorder(folder), compiled(PROGRAMS / "life.c", folder)
+    plain = unprivileged(folder)
     yield short_processes(recorder, life)
+    yield short_processes(plain, life)
     yield many_processes(recorder, life)
     yield from all_cores_busy(recorder)
     for stack_kib in (8, 56):
         yield from slowdown(recorder, stack_kib)
+        yield from slowdown(plain, stack_kib)

@@ -5,11 +5,12 @@ import resource
 import statistics
 import subprocess
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from bench.live import PROGRAMS, Recorder, compiled, own_cpu_s, unprivileged
+from bench.live import (PERF_DEFAULT, PROGRAMS, PerfSetting, Recorder, compiled, own_cpu_s,
+                        perf_record, side_by_side, unprivileged)
 from bench.measure import Command, Figure, cairn_json, need_program, need_root
 
 WAITING = PROGRAMS.parent / "waiting"
@@ -18,6 +19,8 @@ ROUNDS = 100_000
 SLOW_NS = 5000
 IDLE_THREADS = 2000
 IDLE_S = 5
+# The program's stacks fit in 1 KB, and a larger copy at each switch would only cost more.
+PERF_SETTINGS = PerfSetting("perf -z, 1 KB", ("-z", "--call-graph", "dwarf,1024")), PERF_DEFAULT
 
 
 class Run(NamedTuple):
@@ -50,42 +53,53 @@ def errors(recorder: Recorder, run: Run) -> list[float]:
     return [totals[step] / measured_ns - 1 for step, measured_ns in run.steps_ns.items()]
 
 
+def run_by_perf(setting: PerfSetting, program: Command, recorder: Recorder) -> tuple[Run, float]:
+    """With its file's size in MB."""
+    data = recorder.perf_data
+    perf = perf_record(data, "-e", "context-switches", "-c", "1", *setting.flags)
+    run, size_mb = run_once([*perf, *program], recorder), data.stat().st_size / 1e6
+    data.unlink()  # or its pages would be written out during the next runs
+    return run, size_mb
+
+
+def beside_perf(what: str, spell: Callable[[float], str], values: list[float],
+                floor: str = "") -> Figure:
+    """Without privilege perf gets no sample of a context switch, so that has no peer."""
+    ours, without, *theirs = values
+    return Figure(what, f"{spell(ours)} ({spell(without)} without privilege)",
+                  side_by_side(map(spell, theirs), PERF_SETTINGS), floor, "below perf's least",
+                  ours < min(theirs))
+
+
 def ping_pong(folder: Path, where: str, pinning: Command) -> Iterator[Figure]:
-    traced, polled, data = Recorder(folder), unprivileged(folder), folder / "perf.data"
+    traced, polled = Recorder(folder), unprivileged(folder)
     program: Command = [*pinning, compiled(WAITING / "ping_pong.c", folder), str(ROUNDS),
                         str(SLOW_NS)]
-    perf: Command = [need_program("perf"), "record", "-q", "-N", "--no-bpf-event", "-o", data,
-                     "-e", "context-switches", "-c", "1", "--call-graph", "dwarf", "--"]
     rounds, misses = [], []
     for _ in range(RUNS):
-        data.unlink(missing_ok=True)
-        rounds.append((run_once(program, traced),
-                       run_once(traced.command("--wall", *program), traced),
-                       run_once(polled.command("--wall", *program), polled),
-                       run_once([*perf, *program], traced)))
-        misses.append(errors(traced, rounds[-1][1]))
-        their_mb = data.stat().st_size / 1e6
-        data.unlink()  # or its pages would be written out during the next runs
+        own = [run_once(program, traced), *(run_once(recorder.command("--wall", *program), recorder)
+                                            for recorder in (traced, polled))]
+        theirs, sizes_mb = zip(*(run_by_perf(each, program, traced) for each in PERF_SETTINGS))
+        rounds.append([*own, *theirs])
+        misses.append(errors(traced, own[1]))
+
+    def medians(measure: Callable[[Run, Run], float]) -> list[float]:
+        """For each recorder, of its run and the same round's run without one."""
+        table = ([measure(run, alone) for run in runs] for alone, *runs in rounds)
+        return [statistics.median(column) for column in zip(*table)]
 
     alone_s = statistics.median(runs[0].total_s for runs in rounds)
     what = f"Pipe ping-pong {where} ({2 * ROUNDS / alone_s:,.0f} waits a second), median of {RUNS}"
-    ours, without, theirs = (statistics.median(runs[i].total_s / runs[0].total_s - 1
-                                               for runs in rounds) for i in (1, 2, 3))
-    yield Figure(f"{what}: slowdown", f"{ours:.0%} ({without:.0%} without privilege)",
-                 f"perf {theirs:.0%}", target="below perf's", met=ours < theirs)
-    ours, without, theirs = (statistics.median(runs[i].recorder_s for runs in rounds)
-                             for i in (1, 2, 3))
-    yield Figure(f"{what}: the recorder's own CPU time, and its file",
-                 f"{ours:.2f} s ({without:.2f} s without privilege), "
-                 f"{traced.profile.stat().st_size / 1e6:.2f} MB",
-                 f"perf {theirs:.2f} s, {their_mb:,.0f} MB", target="below perf's",
-                 met=ours < theirs)
-    ours, without, theirs = (statistics.median(runs[i].cpu_s - runs[0].cpu_s for runs in rounds)
-                             for i in (1, 2, 3))
-    yield Figure(f"{what}: CPU time added in all",
-                 f"{ours:.2f} s ({without:.2f} s without privilege)", f"perf {theirs:.2f} s",
-                 f"alone it takes {statistics.median(runs[0].cpu_s for runs in rounds):.2f} s",
-                 "below perf's", ours < theirs)
+    yield beside_perf(f"{what}: slowdown", "{:.0%}".format,
+                      medians(lambda run, alone: run.total_s / alone.total_s - 1))
+    yield beside_perf(f"{what}: the recorder's own CPU time", "{:.2f} s".format,
+                      medians(lambda run, _: run.recorder_s))
+    yield beside_perf(f"{what}: CPU time added in all", "{:.2f} s".format,
+                      medians(lambda run, alone: run.cpu_s - alone.cpu_s),
+                      f"alone it takes {statistics.median(runs[0].cpu_s for runs in rounds):.2f} s")
+    own_mb = [recorder.profile.stat().st_size / 1e6 for recorder in (traced, polled)]
+    yield beside_perf(f"Pipe ping-pong {where}: the file", "{:,.2f} MB".format,
+                      [*own_mb, *sizes_mb])
     quick, slow = map(statistics.fmean, zip(*misses))
     yield Figure(f"Pipe ping-pong {where}, mean of {RUNS}: error in the time of two calls",
                  f"{quick:+.1%} and {slow:+.1%}", target="within 5%",
