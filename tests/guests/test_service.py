@@ -79,6 +79,7 @@ printf 'HTTP/1.1 200 OK\\r\\nContent-Length: 0\\r\\nConnection: close\\r\\n\\r\\
 INSPECT = """
     service=/proc/$(systemctl show cairn -p MainPID --value)
     cat $service/status >identity
+    stat -c '%a %g' /var/lib/cairn /var/lib/cairn/*.cairn >modes
     for folder in /tmp /var/tmp /home/nobody /etc /usr/bin; do
         touch $folder/seen; ls $service/root$folder/seen
         touch $service/root$folder/written 2>&1 || true
@@ -165,6 +166,11 @@ def test_it_runs_at_debians_default_as_a_user_with_just_those_capabilities(steps
     assert int(fields["CapEff"], 16).bit_count() == len(CAPABILITIES)
     assert fields["CapEff"] == fields["CapBnd"]
     assert (fields["NoNewPrivs"], fields["Seccomp"]) == ("1", "2")
+
+
+def test_only_its_group_may_read_the_profiles(steps):
+    group = identity_of(steps["shipped"])["Gid"].split()[0]
+    assert steps["shipped"].read("modes") == f"750 {group}\n640 {group}\n"
 
 
 def test_paranoid_2_needs_no_cap_sys_admin(steps):
