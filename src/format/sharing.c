@@ -136,16 +136,22 @@ static const char *describe_processes(struct sharing *sharing, const struct prof
     return buffer_text(&sharing->text);
 }
 
+/* As `record` describes the whole machine, a cgroup, or firmware behind a GDB server. */
+static bool is_no_command(const struct profile *profile, const char *target)
+{
+    if (fnmatch("* at *", target, 0) == 0 && fnmatch("* * * *", target, 0) != 0)
+        return profile_property(profile, PROPERTY_FACT, "rate_reached");
+    return text_equal(target, "the whole machine") ||
+           (fnmatch("cgroup /*", target, 0) == 0 && fnmatch("* * *", target, 0) != 0);
+}
+
 /* The target may be the command line of a process that was left out, or list several. */
 static const char *reduce_target(struct sharing *sharing, const struct profile *copy,
                                  const char *target)
 {
     if (sharing->from->is_narrowed || text_starts_with(target, "process "))
         return describe_processes(sharing, copy);
-    bool is_cgroup = fnmatch("cgroup /*", target, 0) == 0 && fnmatch("* * *", target, 0) != 0;
-    if (is_cgroup || text_equal(target, "the whole machine"))
-        return target;
-    return program_of(sharing, target, "");
+    return is_no_command(sharing->from, target) ? target : program_of(sharing, target, "");
 }
 
 /* What a fact or note may give away. */

@@ -32,7 +32,7 @@ def record(cairn, address, elf, *options, samples=ENOUGH_SAMPLES):
         parts.append(f"part{len(parts)}.cairn")
         cairn.run("record", "--gdb", address, "--elf", elf, "-d", 2, "-o", parts[-1], *options)
         taken += cairn.json("info", parts[-1])["samples"]
-    cairn.run("export", "-o", "profile.cairn", *parts)
+    cairn.run("export", "--include", "source", "-o", "profile.cairn", *parts)
     return cairn.stacks("--no-inline")
 
 
