@@ -1,9 +1,9 @@
 #include "push/address.h"
 
-#include <stdio.h>
+#include <arpa/inet.h>
 
-#include "base/cleanup.h"
 #include "base/text.h"
+#include "push/http.h"
 
 #define ROUTE "/push.v1.PusherService/Push"
 
@@ -13,34 +13,11 @@ void address_fini(struct address *address)
     free(TAKE(address->origin));
 }
 
-/* NULL unless the scheme is one of the two. */
-static const char *host_of(const char *url)
+static bool is_loopback(const char *host)
 {
-    bool is_http = text_starts_with(url, "http://") || text_starts_with(url, "https://");
-    return is_http ? strchr(url, '/') + strlen("//") : NULL;
-}
-
-/* True without one too. */
-static bool has_good_port(const char *host)
-{
-    const char *port = host + strcspn(host, *host == '[' ? "]/" : ":/");
-    port += *port == ']';
-    if (*port != ':')
-        return strchr("/", *port);
-    size_t digits = strspn(++port, "0123456789");
-    unsigned long number = strtoul(port, NULL, 10);
-    return digits && strchr("/", port[digits]) && number && number <= UINT16_MAX;
-}
-
-static bool is_url(const char *text)
-{
-    const char *host = host_of(text);
-    if (!host || strchr(":/", *host) || !has_good_port(host))
-        return false;
-    for (const char *next = text; *next; next++)
-        if ((unsigned char)*next <= ' ' || *next == '\x7f')
-            return false;
-    return true;
+    uint8_t bytes[4];
+    return text_equal(host, "localhost") || text_equal(host, "[::1]") ||
+           (inet_pton(AF_INET, host, bytes) == 1 && bytes[0] == IN_LOOPBACKNET);
 }
 
 bool address_parse(struct address *address, const char *text, struct error *err)
@@ -49,30 +26,26 @@ bool address_parse(struct address *address, const char *text, struct error *err)
     if (strpbrk(text, "@?#"))
         return fail_usage(err, "a password or a query in the URL would show in `ps`; set "
                                "CAIRN_PUSH_USER and CAIRN_PUSH_PASSWORD, or CAIRN_PUSH_TOKEN");
-    if (!is_url(text))
-        return fail_usage(err, "not a server's URL; write one such as http://localhost:4040");
     address_fini(address);
-    SCOPED(buffer) url = {0};
-    size_t length = strlen(text);
-    while (text[length - 1] == '/')
+    address->is_encrypted = text_starts_with(text, "https://");
+    size_t length = address->is_encrypted ? strlen("https://") : strlen("http://");
+    SCOPED(buffer) host = {0}, url = {0};
+    if ((address->is_encrypted || text_starts_with(text, "http://")) && text[length] != '/') {
+        if (!(address->origin = strndup(text, length + strcspn(text + length, "/"))))
+            return fail_memory(err);
+        if (!http_find_host(text, &host, err))
+            return false;
+    }
+    /* libcurl would overlook a third slash, and an empty or zero port. */
+    if (!host.size || text_ends_with(address->origin, ":") || text_ends_with(address->origin, ":0"))
+        return fail_usage(err, "not a server's URL; write one such as http://localhost:4040");
+    address->is_loopback = is_loopback(buffer_text(&host));
+
+    /* As typed and not normalized, since its hash names the queue that an earlier run has left. */
+    for (length = strlen(text); text[length - 1] == '/';)
         length--;
     buffer_put(&url, text, length);
     if (!text_ends_with(buffer_text(&url), ROUTE))
         buffer_put_text(&url, ROUTE);
-    address->url = strdup(buffer_text(&url));
-    address->origin = strndup(text, (size_t)(strchrnul(host_of(text), '/') - text));
-    return (!url.failed && address->url && address->origin) || fail_memory(err);
-}
-
-bool address_is_encrypted(const struct address *address)
-{
-    return text_starts_with(address->url, "https:");
-}
-
-bool address_is_loopback(const struct address *address)
-{
-    const char *host = host_of(address->url);
-    return text_starts_with(host, "localhost:") || text_starts_with(host, "localhost/") ||
-           text_starts_with(host, "[::1]") ||
-           (text_starts_with(host, "127.") && host[strspn(host, "0123456789.:")] == '/');
+    return (!url.failed && (address->url = strdup(buffer_text(&url)))) || fail_memory(err);
 }

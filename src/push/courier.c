@@ -58,8 +58,8 @@ static void warn_of_plain_text(const struct courier *courier)
 {
     const struct address *address = courier->options.address;
     char *const *values = courier->secrets.values;
-    if ((values[SECRET_PASSWORD] || values[SECRET_TOKEN]) && !address_is_encrypted(address) &&
-        !address_is_loopback(address))
+    if ((values[SECRET_PASSWORD] || values[SECRET_TOKEN]) && !address->is_encrypted &&
+        !address->is_loopback)
         monitor_warn(courier->options.monitor, "the credentials go to %s unencrypted; use https",
                      address->origin);
 }
@@ -74,7 +74,7 @@ struct courier *courier_new(const struct courier_options *options,
     courier->deadline_ns = deadline_ns;
     /* A proxy's loopback is another machine's, and the credentials would go there unencrypted. */
     const struct http_options http = {options->address->url, options->authorities, deadline_ns,
-                                      address_is_loopback(options->address)};
+                                      options->address->is_loopback};
     if (!(courier->http = http_new(&http, err)) || !load_secrets(courier, err))
         return NULL;
     warn_of_plain_text(courier);
@@ -117,7 +117,7 @@ static struct round back_off(struct courier *courier, enum verdict verdict, int6
     return (struct round){verdict, MAX((int64_t)half_ns, asked_ns) + (int64_t)jitter_ns, asked_ns};
 }
 
-static struct round deliver_one(struct courier *courier, const struct queue *queue,
+static struct round deliver_one(struct courier *courier, struct queue *queue,
                                 const struct queue_entry *entry)
 {
     SCOPED(queue_claim) claim;
@@ -165,7 +165,7 @@ static void note_jam(struct jam *jam, const struct queue_list *list,
     jam->rounds += verdict == VERDICT_UNAUTHORIZED ? TRIES_IN_ORDER : 1;
 }
 
-static struct round deliver_list(struct courier *courier, const struct queue *queue,
+static struct round deliver_list(struct courier *courier, struct queue *queue,
                                  const struct queue_list *list)
 {
     for (size_t turn = 0; turn < list->entries.count; turn++) {
@@ -182,7 +182,7 @@ static struct round deliver_list(struct courier *courier, const struct queue *qu
     return (struct round){VERDICT_ACCEPTED};
 }
 
-struct round courier_deliver(struct courier *courier, const struct queue *queue)
+struct round courier_deliver(struct courier *courier, struct queue *queue)
 {
     SCOPED(queue_list) list = {0};
     struct error err = {0};

@@ -35,7 +35,7 @@ DEFINE_AUTO(courier);
 
 /* Sends what is queued until one has to wait or the deadline passes. The oldest goes first, unless
  * rounds keep failing: one that never passes holds up no other. */
-struct round courier_deliver(struct courier *courier, const struct queue *queue);
+struct round courier_deliver(struct courier *courier, struct queue *queue);
 
 struct courier_totals courier_totals(const struct courier *courier);
 

@@ -24,6 +24,10 @@ struct http {
     __typeof__(curl_easy_strerror) *easy_strerror;
     __typeof__(curl_slist_append) *slist_append;
     __typeof__(curl_slist_free_all) *slist_free_all;
+    __typeof__(curl_url) *url;
+    __typeof__(curl_url_set) *url_set;
+    __typeof__(curl_url_get) *url_get;
+    __typeof__(curl_url_cleanup) *url_cleanup;
 };
 
 #define BIND(name) (http->name = (__typeof__(http->name))dlsym(library, "curl_" #name))
@@ -34,8 +38,24 @@ static bool load(struct http *http, struct error *err)
     void *library = dlopen("libcurl.so.4", RTLD_LAZY | RTLD_LOCAL);
     return (library && BIND(global_init) && BIND(global_cleanup) && BIND(easy_init) &&
             BIND(easy_cleanup) && BIND(easy_setopt) && BIND(easy_perform) && BIND(easy_getinfo) &&
-            BIND(easy_strerror) && BIND(slist_append) && BIND(slist_free_all)) ||
+            BIND(easy_strerror) && BIND(slist_append) && BIND(slist_free_all) && BIND(url) &&
+            BIND(url_set) && BIND(url_get) && BIND(url_cleanup)) ||
            fail_dlerror(err, "cannot load libcurl, which --push needs", "libcurl4");
+}
+
+bool http_find_host(const char *url, struct buffer *host, struct error *err)
+{
+    struct http curl;
+    if (!load(&curl, err))
+        return false;
+    errno = 0;
+    CURLU *parsed = curl.url();
+    AUTO_FREE char *name = NULL;
+    if (parsed && curl.url_set(parsed, CURLUPART_URL, url, 0) == CURLUE_OK &&
+        curl.url_get(parsed, CURLUPART_HOST, &name, 0) == CURLUE_OK)
+        buffer_put_text(host, name);
+    curl.url_cleanup(parsed);
+    return (errno != ENOMEM && !host->failed) || fail_memory(err);
 }
 
 static size_t keep_start(const char *bytes, size_t size, size_t count, void *context)
@@ -99,11 +119,14 @@ void http_free(struct http *http)
     free(http);
 }
 
-static bool add_header(const struct http *http, struct curl_slist **headers, const char *name,
+/* Adds none for a NULL value. */
+static bool add_header(const struct http *http, struct curl_slist **headers, const char *start,
                        const char *value)
 {
+    if (!value)
+        return true;
     SCOPED(buffer) line = {0};
-    buffer_printf(&line, "%s: %s", name, value);
+    buffer_printf(&line, "%s %s", start, value);
     struct curl_slist *longer = http->slist_append(*headers, buffer_text(&line));
     if (longer)
         *headers = longer;
@@ -112,13 +135,12 @@ static bool add_header(const struct http *http, struct curl_slist **headers, con
 
 bool http_set_secrets(struct http *http, const struct secrets *secrets, struct error *err)
 {
-    const char *tenant = secrets->values[SECRET_TENANT];
-    SCOPED(buffer) login = {0};
-    secrets_put_authorization(secrets, &login);
+    char *const *values = secrets->values;
     struct curl_slist *headers = NULL;
-    bool ok = !login.failed && add_header(http, &headers, "Content-Type", "application/json") &&
-              (!login.size || add_header(http, &headers, "Authorization", buffer_text(&login))) &&
-              (!tenant || add_header(http, &headers, "X-Scope-OrgID", tenant));
+    bool ok = add_header(http, &headers, "Content-Type:", "application/json") &&
+              add_header(http, &headers, "Authorization: Bearer", values[SECRET_TOKEN]) &&
+              add_header(http, &headers, "X-Scope-OrgID:", values[SECRET_TENANT]) &&
+              SET(USERNAME, values[SECRET_USER]) && SET(PASSWORD, values[SECRET_PASSWORD]);
     http->slist_free_all(ok ? http->headers : headers);
     if (ok)
         http->headers = headers;

@@ -3,6 +3,7 @@
 
 #include <stdatomic.h>
 
+#include "base/buffer.h"
 #include "base/cleanup.h"
 #include "push/secrets.h"
 
@@ -27,12 +28,15 @@ struct http_reply {
     char text[512]; /* the start of the body */
 };
 
+/* Appends the URL's host as libcurl reads it, or nothing if the URL is malformed. */
+bool http_find_host(const char *url, struct buffer *host, struct error *err);
+
 /* Call it while no other thread uses libcurl. */
 struct http *http_new(const struct http_options *options, struct error *err);
 void http_free(struct http *http);
 DEFINE_AUTO(http);
 
-/* For the posts from now on. After a failure the earlier ones stay in use. */
+/* For the posts from now on. */
 bool http_set_secrets(struct http *http, const struct secrets *secrets, struct error *err);
 
 /* Follows no redirect. */

@@ -231,7 +231,7 @@ struct pusher_totals pusher_finish(struct pusher *pusher)
     const struct courier_totals totals = courier_totals(pusher->courier);
     uint64_t held = 0;
     for (size_t i = 0; i < left.entries.count; i++)
-        held += left.entries.items[i].is_held;
+        held += left.entries.items[i].held.bytes != NULL;
     return (struct pusher_totals){totals.accepted, left.entries.count - held,
                                   totals.refused + pusher->dropped + held};
 }

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <sys/file.h>
 #include <sys/stat.h>
@@ -11,10 +12,10 @@
 #include "base/folder_listing.h"
 #include "base/output.h"
 #include "base/text.h"
-#include "push/held.h"
 
 #define WHOLE ".push"
 #define DRAFT ".draft"
+#define MOST_HELD_BYTES (8 * MIB)
 /* A name is the time and the writer's PID in this many hexadecimal digits, and an ending. */
 enum { NAME_DIGITS = 24, BLOCK_BYTES = 4096, ABANDONED_SECONDS = 600 };
 
@@ -22,7 +23,9 @@ struct queue {
     int fd;
     char *path;
     uint64_t limit_bytes;
-    struct held *held;
+    pthread_mutex_t lock; /* for the requests in memory */
+    struct queue_list held;
+    size_t held_bytes;
 };
 
 /* Nothing is ever reached by a path after this, so nobody can put another folder in its place. */
@@ -46,9 +49,10 @@ struct queue *queue_open(const struct queue_place *place, uint64_t limit_bytes, 
     AUTO(queue) *queue = malloc(sizeof *queue);
     if (!queue)
         return as_null(fail_memory(err));
-    *queue = (struct queue){.fd = -1, .limit_bytes = limit_bytes, .held = held_new()};
+    *queue =
+        (struct queue){.fd = -1, .limit_bytes = limit_bytes, .lock = PTHREAD_MUTEX_INITIALIZER};
     char *path;
-    if (!queue->held || asprintf(&path, "%s/%s", place->parent, place->name) < 0)
+    if (asprintf(&path, "%s/%s", place->parent, place->name) < 0)
         return as_null(fail_memory(err));
     queue->path = path;
     return open_folder(queue, place, err) ? TAKE(queue) : NULL;
@@ -59,7 +63,9 @@ void queue_free(struct queue *queue)
     if (!queue)
         return;
     fd_close(&queue->fd);
-    held_free(queue->held);
+    for (size_t i = 0; i < queue->held.entries.count; i++)
+        buffer_fini(&queue->held.entries.items[i].held);
+    queue_list_fini(&queue->held);
     free(queue->path);
     free(queue);
 }
@@ -100,12 +106,16 @@ static int compare_entries(const void *a, const void *b)
     return strcmp(((const struct queue_entry *)a)->name, ((const struct queue_entry *)b)->name);
 }
 
-bool queue_list_init(struct queue_list *list, const struct queue *queue, struct error *err)
+bool queue_list_init(struct queue_list *list, struct queue *queue, struct error *err)
 {
     SCOPED(folder_listing) folder;
     if (!folder_listing_init(&folder, queue->fd, "."))
         return fail_errno(err, "cannot list the queue %s", queue->path);
-    bool ok = held_list(queue->held, list);
+    bool ok = true;
+    pthread_mutex_lock(&queue->lock);
+    for (size_t i = 0; ok && i < queue->held.entries.count; i++)
+        ok = vector_push(&list->entries, queue->held.entries.items[i]);
+    pthread_mutex_unlock(&queue->lock);
     for (const struct dirent *file; ok && (file = folder_listing_next(&folder));)
         ok = consider(list, queue, file->d_name);
     vector_sort(&list->entries, compare_entries);
@@ -117,10 +127,19 @@ void queue_list_fini(struct queue_list *list)
     vector_fini(&list->entries);
 }
 
-bool queue_remove(const struct queue *queue, const struct queue_entry *entry)
+bool queue_remove(struct queue *queue, const struct queue_entry *entry)
 {
-    return entry->is_held ? held_remove(queue->held, entry)
-                          : unlinkat(queue->fd, entry->name, 0) == 0;
+    if (!entry->held.bytes)
+        return unlinkat(queue->fd, entry->name, 0) == 0;
+    pthread_mutex_lock(&queue->lock);
+    struct queue_entry *held = queue->held.entries.items;
+    while (held->held.bytes != entry->held.bytes)
+        held++;
+    queue->held_bytes -= held->held.size;
+    buffer_fini(&held->held);
+    *held = queue->held.entries.items[--queue->held.entries.count];
+    pthread_mutex_unlock(&queue->lock);
+    return true;
 }
 
 static int lock(const struct queue *queue, const struct queue_entry *entry, struct stat *status)
@@ -136,8 +155,10 @@ bool queue_claim_init(struct queue_claim *claim, const struct queue *queue,
                       const struct queue_entry *entry)
 {
     *claim = (struct queue_claim){.lock_fd = -1};
-    if (entry->is_held)
-        return held_read(queue->held, entry, &claim->body);
+    if (entry->held.bytes) {
+        buffer_put(&claim->body, entry->held.bytes, entry->held.size);
+        return !claim->body.failed;
+    }
     struct stat status;
     if ((claim->lock_fd = lock(queue, entry, &status)) < 0)
         return false;
@@ -156,8 +177,7 @@ void queue_claim_fini(struct queue_claim *claim)
 }
 
 /* A request that is being sent may yet arrive, so a later one goes in its place. */
-static bool make_room(const struct queue *queue, uint64_t bytes, uint64_t *dropped,
-                      struct error *err)
+static bool make_room(struct queue *queue, uint64_t bytes, uint64_t *dropped, struct error *err)
 {
     SCOPED(queue_list) list = {0};
     if (!queue_list_init(&list, queue, err))
@@ -167,7 +187,7 @@ static bool make_room(const struct queue *queue, uint64_t bytes, uint64_t *dropp
     for (size_t i = 0; i < list.entries.count && bytes > queue->limit_bytes; i++) {
         const struct queue_entry *entry = &list.entries.items[i];
         struct stat status;
-        AUTO_FD fd = entry->is_held ? -1 : lock(queue, entry, &status);
+        AUTO_FD fd = entry->held.bytes ? -1 : lock(queue, entry, &status);
         if (fd >= 0 && queue_remove(queue, entry)) {
             bytes -= entry->disk_bytes;
             ++*dropped;
@@ -195,8 +215,7 @@ static struct queue_entry name_entry(int64_t time_ns, const char *ending)
     return entry;
 }
 
-bool queue_add(const struct queue *queue, const struct buffer *body, uint64_t *dropped,
-               struct error *err)
+bool queue_add(struct queue *queue, const struct buffer *body, uint64_t *dropped, struct error *err)
 {
     if (!make_room(queue, align_up(body->size, BLOCK_BYTES), dropped, err))
         return false;
@@ -214,9 +233,16 @@ bool queue_add(const struct queue *queue, const struct buffer *body, uint64_t *d
     return ok;
 }
 
-bool queue_hold(const struct queue *queue, const struct buffer *body)
+bool queue_hold(struct queue *queue, const struct buffer *body)
 {
     struct queue_entry entry = name_entry(clock_wall_ns(), WHOLE);
-    entry.is_held = true;
-    return held_add(queue->held, &entry, body);
+    buffer_put(&entry.held, body->bytes, body->size);
+    pthread_mutex_lock(&queue->lock);
+    bool ok = !entry.held.failed && queue->held_bytes + body->size <= MOST_HELD_BYTES &&
+              vector_push(&queue->held.entries, entry);
+    queue->held_bytes += ok ? body->size : 0;
+    pthread_mutex_unlock(&queue->lock);
+    if (!ok)
+        buffer_fini(&entry.held);
+    return ok;
 }

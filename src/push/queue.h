@@ -1,6 +1,6 @@
 /*
  * Requests that wait on disk, a file each, in a folder that only this user can enter. Any thread
- * may use a queue, and several processes may share one.
+ * may add to a queue while one claims and removes, and several processes may share one.
  */
 #pragma once
 
@@ -13,7 +13,7 @@ struct queue;
 struct queue_entry {
     char name[32]; /* these sort by age */
     uint64_t disk_bytes;
-    bool is_held; /* in memory */
+    struct buffer held; /* the body, if it waits in memory; the queue's until queue_remove() */
 };
 
 /* All zeros is empty. */
@@ -34,13 +34,13 @@ DEFINE_AUTO(queue);
 const char *queue_path(const struct queue *queue);
 
 /* Adds to `*dropped` the oldest requests that had to go for the limit. The newest always stays. */
-bool queue_add(const struct queue *queue, const struct buffer *body, uint64_t *dropped,
+bool queue_add(struct queue *queue, const struct buffer *body, uint64_t *dropped,
                struct error *err);
 
 /* Keeps a request in this process's memory instead. False if 8 MiB are there already. */
-bool queue_hold(const struct queue *queue, const struct buffer *body);
+bool queue_hold(struct queue *queue, const struct buffer *body);
 
-bool queue_list_init(struct queue_list *list, const struct queue *queue, struct error *err);
+bool queue_list_init(struct queue_list *list, struct queue *queue, struct error *err);
 void queue_list_fini(struct queue_list *list);
 
 /* A request that has been read. While this lasts, no other process sends or evicts it. */
@@ -54,4 +54,4 @@ bool queue_claim_init(struct queue_claim *claim, const struct queue *queue,
                       const struct queue_entry *entry);
 void queue_claim_fini(struct queue_claim *claim);
 
-bool queue_remove(const struct queue *queue, const struct queue_entry *entry);
+bool queue_remove(struct queue *queue, const struct queue_entry *entry);

@@ -3,11 +3,10 @@
 #include <ctype.h>
 #include <stdio.h>
 
-#include "base/base64.h"
-#include "base/numbers.h"
+#include "base/cleanup.h"
 #include "base/text.h"
 
-enum { LARGEST_FILE = 64 * 1024, TELLING_LENGTH = 6 };
+enum { LARGEST_FILE = 64 * 1024 };
 
 static const char *const NAMES[SECRET_COUNT] = {"CAIRN_PUSH_USER", "CAIRN_PUSH_PASSWORD",
                                                 "CAIRN_PUSH_TOKEN", "CAIRN_PUSH_TENANT"};
@@ -123,59 +122,4 @@ bool secrets_init(struct secrets *secrets, const struct secrets *given, const ch
         if (!set(secrets, i, given->values[i], err))
             return false;
     return (!path || read_file(secrets, path, err)) && check(secrets, err);
-}
-
-static void put_login(const struct secrets *secrets, struct buffer *to)
-{
-    SCOPED(buffer) login = {0};
-    buffer_printf(&login, "%s:%s", secrets->values[SECRET_USER], secrets->values[SECRET_PASSWORD]);
-    AUTO(output) *out = output_to_memory(to, NULL);
-    if (out)
-        base64_write(out, login.bytes, login.size);
-    to->failed |= login.failed || !out || !output_commit(out, NULL);
-}
-
-void secrets_put_authorization(const struct secrets *secrets, struct buffer *to)
-{
-    if (secrets->values[SECRET_TOKEN])
-        buffer_printf(to, "Bearer %s", secrets->values[SECRET_TOKEN]);
-    if (secrets->values[SECRET_USER]) {
-        buffer_put_text(to, "Basic ");
-        put_login(secrets, to);
-    }
-}
-
-/* An echo may be cut, quoted or escaped, which leaves runs of letters and digits as they were. */
-static void put_letters(struct buffer *to, const char *text)
-{
-    for (; *text; text++)
-        if (isalnum((unsigned char)*text))
-            buffer_put_byte(to, (uint8_t)tolower((unsigned char)*text));
-}
-
-static bool shows_in(const char *secret, const char *text)
-{
-    SCOPED(buffer) sought = {0};
-    SCOPED(buffer) searched = {0};
-    put_letters(&sought, secret);
-    put_letters(&searched, text);
-    size_t length = MIN(sought.size, TELLING_LENGTH);
-    if (sought.failed || searched.failed || !length)
-        return true;
-    for (size_t at = 0; at + length <= sought.size; at++)
-        if (memmem(buffer_text(&searched), searched.size, sought.bytes + at, length))
-            return true;
-    return false;
-}
-
-bool secrets_show_in(const struct secrets *secrets, const char *text)
-{
-    for (size_t i = 0; i < SECRET_COUNT; i++)
-        if (secrets->values[i] && shows_in(secrets->values[i], text))
-            return true;
-    if (!secrets->values[SECRET_USER])
-        return false;
-    SCOPED(buffer) login = {0};
-    put_login(secrets, &login);
-    return shows_in(buffer_text(&login), text);
 }

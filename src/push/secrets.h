@@ -1,7 +1,7 @@
 /* The credentials and the tenant. No message of these functions holds any part of one. */
 #pragma once
 
-#include "base/buffer.h"
+#include "base/error.h"
 
 enum secret { SECRET_USER, SECRET_PASSWORD, SECRET_TOKEN, SECRET_TENANT, SECRET_COUNT };
 
@@ -20,9 +20,3 @@ bool secrets_take_environment(struct secrets *secrets, struct error *err);
  * file, if `path` is not NULL. What passes can stand in a header. */
 bool secrets_init(struct secrets *secrets, const struct secrets *given, const char *path,
                   struct error *err);
-
-/* Appends the value of an Authorization header, or nothing if there are no credentials. */
-void secrets_put_authorization(const struct secrets *secrets, struct buffer *to);
-
-/* Whether `text` repeats even a piece of one, as given or as sent. */
-bool secrets_show_in(const struct secrets *secrets, const char *text);

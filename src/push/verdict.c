@@ -64,9 +64,11 @@ enum verdict verdict_of(const struct http_reply *reply)
     }
 }
 
+/* A server may echo a secret in any spelling, so its text is shown only where none was sent. */
 static void quote(const struct http_reply *reply, const struct secrets *secrets, struct buffer *to)
 {
-    if (secrets_show_in(secrets, reply->text)) {
+    char *const *values = secrets->values;
+    if (values[SECRET_USER] || values[SECRET_TOKEN] || values[SECRET_TENANT]) {
         buffer_put_text(to, ", with a text that may repeat a secret");
         return;
     }

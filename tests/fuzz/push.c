@@ -17,10 +17,10 @@ static void read_credentials_and_reply(struct cursor in)
     SCOPED(secrets) secrets = {0};
     if (!secrets_init(&secrets, &(struct secrets){0}, "credentials", NULL))
         return;
-    SCOPED(buffer) header = {0}, message = {0};
-    secrets_put_authorization(&secrets, &header);
-    require(!strpbrk(buffer_text(&header), "\r\n"));
+    for (size_t i = 0; i < SECRET_COUNT; i++)
+        require(!secrets.values[i] || !strpbrk(secrets.values[i], "\r\n"));
 
+    SCOPED(buffer) message = {0};
     struct http_reply reply = {HTTP_ANSWERED, .status = cursor_u16(&in) % 600};
     cursor_copy(&in, reply.text, MIN(cursor_left(&in), sizeof reply.text - 1));
     if (verdict_of(&reply) != VERDICT_ACCEPTED)
@@ -41,7 +41,7 @@ static void read_options(struct cursor in)
         if (!is_address)
             continue;
         require(strncmp(address.url, address.origin, strlen(address.origin)) == 0);
-        require(!address_is_loopback(&address) || !strchr(address.url, '@'));
+        require(!address.is_loopback || !strchr(address.url, '@'));
     }
 }
 

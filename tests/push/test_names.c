@@ -27,7 +27,7 @@ static void check_address(const char *text, const char *url, bool is_loopback)
     SCOPED(address) address = {0};
     require(address_parse(&address, text, NULL));
     assert_string_equal(address.url, url);
-    assert_int_equal(address_is_loopback(&address), is_loopback);
+    assert_int_equal(address.is_loopback, is_loopback);
 }
 
 #define ROUTE "/push.v1.PusherService/Push"
@@ -37,6 +37,8 @@ TEST(the_route_is_added_once_and_only_this_machine_is_loopback)
     check_address("http://localhost:4040", "http://localhost:4040" ROUTE, true);
     check_address("http://127.0.0.1/prefix//", "http://127.0.0.1/prefix" ROUTE, true);
     check_address("https://[::1]" ROUTE, "https://[::1]" ROUTE, true);
+    check_address("http://127.1", "http://127.1" ROUTE, true);
+    check_address("http://127.0.0.1.5", "http://127.0.0.1.5" ROUTE, false);
     check_address("http://localhost.invalid", "http://localhost.invalid" ROUTE, false);
     check_address("http://127.0.0.1.invalid", "http://127.0.0.1.invalid" ROUTE, false);
 }

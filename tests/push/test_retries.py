@@ -121,8 +121,7 @@ def test_too_few_descriptors_do_not_pass_for_a_missing_libcurl(cairn, server):
             preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))).stderr
 
     messages = [refusal(most) for most in range(4, 9)]
-    assert all("ulimit -n" in message for message in messages)
-    assert any("libcurl" in message for message in messages)
+    assert all("ulimit -n" in message and "install" not in message for message in messages)
 
 
 @pytest.mark.parametrize("status, text", [(400, '{"message":"\x1b[2Jno\udcff"}'), (413, "")])

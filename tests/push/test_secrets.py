@@ -47,7 +47,8 @@ def test_credentials_among_the_commands_arguments_are_not_stored(cairn):
     assert f"env CAIRN_PUSH_TOKEN={'*' * 14} true" in info and SECRET not in info
 
 
-@pytest.mark.parametrize("echo", [SECRET, SECRET[2:9], "\\".join(SECRET), BASIC, TENANT])
+@pytest.mark.parametrize("echo", [SECRET, SECRET[2:9], "\\".join(SECRET), BASIC, TENANT,
+                                  SECRET.encode().hex()])
 def test_a_reply_that_echoes_a_secret_is_not_shown(cairn, server, shares, echo):
     server.gate = answering(400, f'{{"message":"marker {echo}"}}')
     messages = push(cairn, server.url, "--", shares, 50, env=LOGIN).stderr

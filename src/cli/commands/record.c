@@ -115,10 +115,11 @@ static bool run(struct cli *cli, struct error *err)
     const struct push_specs pushing = push_specs(&push);
     const struct option_group group = {"Many machines", pushing.options};
     if (!record_request_parse(&request, cli, options, group, err) ||
-        !complete_destination(&to, push_is_wanted(&push), err) || !push_prepare(&push, err))
+        !complete_destination(&to, push_is_wanted(&push), err))
         return false;
-    SCOPED(launch) launch = {0};
-    bool ok = launch_init(&launch, &request, to.path && text_equal(to.path, "-"), err) &&
+    SCOPED(launch) launch = {&request};
+    bool ok = push_prepare(&push, err) &&
+              launch_init(&launch, &request, to.path && text_equal(to.path, "-"), err) &&
               check_inputs(&to, &request, err) && record(&launch, cli, &to, &push, err);
     return launch_conclude(&launch, cli, ok ? NULL : err, to.quiet);
 }

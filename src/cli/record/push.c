@@ -20,11 +20,6 @@ void push_fini(struct push *push)
     buffer_fini(&push->state_folder);
 }
 
-static bool option_address(const char *text, void *target, struct error *err)
-{
-    return address_parse(target, text, err);
-}
-
 static bool option_label(const char *text, void *target, struct error *err)
 {
     return labels_parse(target, text, err);
@@ -33,7 +28,7 @@ static bool option_label(const char *text, void *target, struct error *err)
 struct push_specs push_specs(struct push *push)
 {
     return (struct push_specs){{
-        {"push", 0, "URL", option_address, &push->address,
+        {"push", 0, "URL", option_text, &push->url,
          "send each interval to Grafana Pyroscope; implies --every 15, and needs no -o"},
         {"label", 0, "KEY=VALUE", option_label, &push->labels,
          "label the profile; " LABEL_HOST " and " LABEL_SERVICE " have defaults with --push"},
@@ -70,6 +65,11 @@ static bool find_systemd_secrets(struct push *push, struct error *err)
 
 bool push_prepare(struct push *push, struct error *err)
 {
+    if (push->url && !address_parse(&push->address, push->url, err)) {
+        if (err->kind == ERROR_USAGE)
+            error_prefix(err, "--push");
+        return false;
+    }
     if (push_is_wanted(push))
         return secrets_take_environment(&push->secrets, err) && find_systemd_secrets(push, err);
     return !(push->secrets_path || push->authorities || push->queue_bytes || push->include) ||

@@ -9,6 +9,7 @@
 
 /* All zeros before parsing. */
 struct push {
+    const char *url;
     struct address address; /* its URL is NULL without --push */
     struct labels labels;
     const char *secrets_path, *authorities;
@@ -29,7 +30,7 @@ struct push_specs push_specs(struct push *push);
 
 static inline bool push_is_wanted(const struct push *push)
 {
-    return push->address.url != NULL;
+    return push->url != NULL;
 }
 
 /* Call it after parsing and before the command is forked, which must not inherit the secrets. */
