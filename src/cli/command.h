@@ -15,7 +15,7 @@ struct cli {
     int argc;
     char **argv; /* from the command's name on; NULL-terminated */
 
-    /* Filled by cli_parse(). */
+    /* Filled by cli_parse_groups(). */
     char **operands; /* NULL-terminated */
     size_t operand_count;
 

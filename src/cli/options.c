@@ -84,12 +84,6 @@ bool cli_parse_groups(struct cli *cli, const struct option_group *groups, struct
     return true;
 }
 
-bool cli_parse(struct cli *cli, const struct option_spec *options, struct error *err)
-{
-    const struct option_group groups[] = {{"Options", options}, {0}};
-    return cli_parse_groups(cli, groups, err);
-}
-
 bool cli_expect_operands(const struct cli *cli, size_t least, size_t most, struct error *err)
 {
     if (cli->operand_count >= least && cli->operand_count <= most)

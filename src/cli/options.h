@@ -22,7 +22,6 @@ struct option_group {
 /* Parses the options of groups that end with {0}, and leaves the operands in `cli`.
  * For --help it prints the help and exits. */
 bool cli_parse_groups(struct cli *cli, const struct option_group *groups, struct error *err);
-bool cli_parse(struct cli *cli, const struct option_spec *options, struct error *err);
 
 /* A usage error unless the number of operands is in the range. */
 bool cli_expect_operands(const struct cli *cli, size_t least, size_t most, struct error *err);

@@ -2,15 +2,13 @@
 import os
 import select
 
-import pytest
-
 from support.machine import need_recording
 from support.screen import on_terminal
 
 
 def test_top_keeps_only_the_latest_of_very_much_output(cairn, folder):
     need_recording()
-    script = "until [ -e go ]; do sleep 0.02; done; head -c 33M /dev/zero; echo END."
+    script = "until [ -e go ]; do sleep 0.02; done; head -c 17M /dev/zero; seq -w 2200000 | cat; echo END."
     with on_terminal(cairn, "top", "-i", 0.1, "-F", 9, "sh", "-c", script) as terminal:
         terminal.until("q quit")
         (folder / "go").touch()
@@ -18,5 +16,8 @@ def test_top_keeps_only_the_latest_of_very_much_output(cairn, folder):
         while b"END." not in received[-70000:] and select.select([terminal.master], [], [], 60)[0]:
             received += os.read(terminal.master, 65536)
         terminal.until(lambda: terminal.process.poll() is not None)
-    assert b"16.0 MiB of the command's output are left out" in received
-    assert received.count(0) == pytest.approx(17 << 20, abs=4096)
+    written = bytes(17 << 20) + b"".join(b"%07d\n" % n for n in range(1, 2200001)) + b"END.\n"
+    kept = received.replace(b"\r\n", b"\n").partition(
+        b"17.8 MiB of the command's output are left out here; redirect it to keep all\n")[2]
+    is_whole = kept.startswith(written[-(16 << 20):-1])  # too much for pytest's comparison
+    assert is_whole

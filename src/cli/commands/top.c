@@ -23,12 +23,12 @@ struct settings {
     struct record_request request;
 };
 
-/* One run. The screen's members are NULL in plain output. */
+/* One run. The terminal is NULL in plain output. */
 struct top {
     const struct settings *settings;
     struct cli *cli;
     struct launch launch;
-    struct relay *relay;
+    struct child_output relay;
     struct terminal *terminal;
     struct feed *feed;
     bool quit;
@@ -44,7 +44,7 @@ static void top_fini(struct top *top)
 {
     terminal_free(top->terminal);
     launch_fini(&top->launch);
-    relay_free(top->relay);
+    child_output_fini(&top->relay);
 }
 
 /* Here --event says what to sample, the time is the window's, and inlining is on request. */
@@ -103,7 +103,7 @@ static bool show_screen(struct top *top, struct error *err)
     const struct settings *settings = top->settings;
     const struct screen_options options = {
         .terminal = top->terminal,
-        .relay = top->relay,
+        .relay = &top->relay,
         .console = top->cli->console,
         .span = settings->cumulative ? SPAN_WHOLE : SPAN_RECENT,
         .order = settings->order.chosen,
@@ -178,7 +178,7 @@ static bool record_and_show(struct top *top, struct error *err)
     bool ok = record(top, err);
     feed_end(top->feed);
     pthread_join(thread, NULL);
-    relay_pass(top->relay);
+    child_output_hold(&top->relay, false);
     if (ok && top->feed->failure.kind) {
         *err = top->feed->failure;
         ok = false;
@@ -193,11 +193,12 @@ static bool prepare(struct top *top, struct error *err)
 {
     const struct record_request *request = &top->settings->request;
     if (!uses_screen(top->settings))
-        return launch_init(&top->launch, request, true, err);
+        return launch_init(&top->launch, request, (struct child_streams){.output = STDERR_FILENO},
+                           err);
     top->launch.request = request;
-    bool launched = request->command ? (top->relay = relay_new(err)) &&
-                                           relay_launch(top->relay, &top->launch, request, err)
-                                     : launch_init(&top->launch, request, false, err);
+    bool launched = request->command
+                        ? child_output_launch(&top->relay, &top->launch, request, err)
+                        : launch_init(&top->launch, request, (struct child_streams){0}, err);
     return launched && (top->terminal = terminal_new(err));
 }
 
@@ -226,7 +227,7 @@ static bool run(struct cli *cli, struct error *err)
         return false;
     /* Left to itself glibc raises this, and then keeps the tables that tidying has freed. */
     mallopt(M_MMAP_THRESHOLD, LEAST_MAPPED_BYTES);
-    SCOPED(top) top = {&settings, cli};
+    SCOPED(top) top = {&settings, cli, .relay = {-1}};
     bool ok = prepare(&top, err) && follow(&top, err);
     return launch_conclude(&top.launch, cli, ok ? NULL : err, false);
 }

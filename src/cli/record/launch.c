@@ -67,14 +67,14 @@ static bool choose_user(struct launch *launch, const char *user, struct error *e
            fail(err, "cannot act as %s: only root may; use sudo", user);
 }
 
-bool launch_init(struct launch *launch, const struct record_request *request, bool keeps_output,
-                 struct error *err)
+bool launch_init(struct launch *launch, const struct record_request *request,
+                 struct child_streams streams, struct error *err)
 {
     launch->request = request;
     if (!choose_user(launch, request->user, err) || !(launch->stop = stop_new(err)))
         return false;
-    const struct child_options command = {
-        request->command, launch->changes_user ? &launch->account : NULL, keeps_output};
+    const struct child_options command = {request->command,
+                                          launch->changes_user ? &launch->account : NULL, streams};
     if (request->command && !(launch->child = child_new(&command, err)))
         return false;
     take_signals(launch);

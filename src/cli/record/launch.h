@@ -18,10 +18,9 @@ struct launch {
     atomic_bool sampling_is_over, cancelled;
 };
 
-/* Forks the command, which waits, and only then changes this process's signals and limits.
- * With `keeps_output` the command's standard output goes to standard error. */
-bool launch_init(struct launch *launch, const struct record_request *request, bool keeps_output,
-                 struct error *err);
+/* Forks the command, which waits, and only then changes this process's signals and limits. */
+bool launch_init(struct launch *launch, const struct record_request *request,
+                 struct child_streams streams, struct error *err);
 void launch_fini(struct launch *launch);
 
 /* All but the path and the observer. They borrow from `launch`. */

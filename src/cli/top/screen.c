@@ -97,7 +97,7 @@ static void step_aside(struct screen *screen)
     if (screen->is_shown && screen->browser.mode == MODE_OUTPUT)
         console_say(options->console, "any key goes back");
     if (screen->is_shown)
-        relay_pass(options->relay);
+        child_output_hold(options->relay, false);
     screen->is_shown = false;
     feed_print_messages(screen->feed, options->console);
 }
@@ -105,11 +105,9 @@ static void step_aside(struct screen *screen)
 static bool draw(struct screen *screen, struct error *err)
 {
     const struct screen_options *options = screen->options;
-    if (!screen->is_shown)
-        relay_hold(options->relay);
+    screen->scene.held_bytes = child_output_hold(options->relay, true);
     screen->is_shown = true;
     screen->needs_redraw |= terminal_set_use(options->terminal, TERMINAL_SCREEN);
-    screen->scene.held_bytes = relay_held_bytes(options->relay);
     fetch_message(&screen->scene, screen->feed);
     if (!fetch_rows(screen, true, err))
         return false;

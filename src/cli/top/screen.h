@@ -8,7 +8,7 @@
 
 struct screen_options {
     struct terminal *terminal;
-    struct relay *relay; /* NULL without a command */
+    const struct child_output *relay;
     struct console *console;
     enum span span;
     enum tally_order order;

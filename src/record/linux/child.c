@@ -69,8 +69,11 @@ static _Noreturn void run_when_released(const struct child_options *options, int
     char go;
     if (TEMP_FAILURE_RETRY(read(channel, &go, sizeof go)) != sizeof go)
         _exit(STATUS_CANNOT_RUN);
-    if (options->output_to_errors)
-        dup2(STDERR_FILENO, STDOUT_FILENO);
+    const int streams[] = {options->streams.input, options->streams.output,
+                           options->streams.errors};
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (streams[fd])
+            dup2(streams[fd], fd);
     struct report report = {.as_user = !options->account || become(options->account)};
     if (report.as_user)
         execvpe(options->arguments[0], options->arguments, environment);

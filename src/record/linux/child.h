@@ -9,11 +9,16 @@ enum { STATUS_CANNOT_RUN = 126, STATUS_NOT_FOUND = 127 };
 
 struct child;
 
+/* Descriptors for its standard streams; 0 leaves it the caller's. */
+struct child_streams {
+    int input, output, errors;
+};
+
 /* Everything is borrowed for the life of the child. */
 struct child_options {
     char *const *arguments;        /* NULL-terminated; the first is looked for in PATH */
     const struct account *account; /* NULL runs it as the caller */
-    bool output_to_errors;         /* leaves standard output to the caller */
+    struct child_streams streams;
 };
 
 /* It keeps the signal dispositions, limits and descriptors that the caller has now. */
