@@ -37,7 +37,8 @@ bool address_parse(struct address *address, const char *text, struct error *err)
             return false;
     }
     /* libcurl would overlook a third slash, and an empty or zero port. */
-    if (!host.size || text_ends_with(address->origin, ":") || text_ends_with(address->origin, ":0"))
+    const char *port = host.size ? strrchr(address->origin, ':') + 1 : "";
+    if (!port[strspn(port, "0")])
         return fail_usage(err, "not a server's URL; write one such as http://localhost:4040");
     address->is_loopback = is_loopback(buffer_text(&host));
 

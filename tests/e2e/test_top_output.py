@@ -8,7 +8,8 @@ from support.screen import on_terminal
 
 def test_top_keeps_only_the_latest_of_very_much_output(cairn, folder):
     need_recording()
-    script = "until [ -e go ]; do sleep 0.02; done; head -c 17M /dev/zero; seq -w 2200000 | cat; echo END."
+    script = "until [ -e go ]; do sleep 0.02; done; " \
+             "head -c 17M /dev/zero; seq -w 2200000 | cat; echo END."
     with on_terminal(cairn, "top", "-i", 0.1, "-F", 9, "sh", "-c", script) as terminal:
         terminal.until("q quit")
         (folder / "go").touch()

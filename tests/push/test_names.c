@@ -45,9 +45,9 @@ TEST(the_route_is_added_once_and_only_this_machine_is_loopback)
 
 TEST(a_port_is_a_number_that_can_be_one)
 {
-    static const char *const URLS[] = {"http://a:",       "http://a:0",    "http://a:65536",
-                                       "http://a:x/",     "http://a:4o40", "http://::1",
-                                       "http://[::1]4040"};
+    static const char *const URLS[] = {"http://a:",        "http://a:0",    "http://a:65536",
+                                       "http://a:x/",      "http://a:4o40", "http://::1",
+                                       "http://[::1]4040", "http://a:00"};
     SCOPED(address) address = {0};
     for (size_t i = 0; i < COUNT_OF(URLS); i++)
         assert_false(address_parse(&address, URLS[i], NULL));

@@ -1,7 +1,6 @@
 #include "binary/dwarf/file.h"
 
 #include <dwarf.h>
-#include <stdio.h>
 
 #include "base/numbers.h"
 #include "base/search.h"
@@ -62,15 +61,6 @@ static const char *name_of(enum dwarf_section section)
     return name;
 }
 
-/* libdw cannot go on after some failed allocations. Its own handler also exits, with no hint. */
-static __attribute__((noreturn)) void exit_out_of_memory(void)
-{
-    struct error err;
-    error_set_memory(&err);
-    fprintf(stderr, "cairn: libdw: %s\n", err.message);
-    exit(EXIT_FAILURE);
-}
-
 bool dwarf_view_init(struct dwarf_view *view, const struct elf_file *elf_file,
                      const struct cursor parts[DEBUG_SECTION_COUNT])
 {
@@ -83,8 +73,6 @@ bool dwarf_view_init(struct dwarf_view *view, const struct elf_file *elf_file,
     if (ok && !cursor_left(&parts[DEBUG_INFO]) && !cursor_left(&parts[DEBUG_LINE]))
         ok = add_to_view(view->elf, name_of(DEBUG_INFO), SHT_PROGBITS, NAMES, 1);
     view->dwarf = ok ? dwarf_begin_elf(view->elf, DWARF_C_READ, NULL) : NULL;
-    if (view->dwarf)
-        dwarf_new_oom_handler(view->dwarf, exit_out_of_memory);
     return view->dwarf || elf_file_lacks(elf_file, errno);
 }
 
