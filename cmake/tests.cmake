@@ -25,4 +25,4 @@ foreach(source IN LISTS programs)
 endforeach()
 
 # The program's own sources are in no library.
-target_sources(tests_cli_test_ledger PRIVATE src/cli/top/ledger.c)
+target_sources(tests_cli_test_rolling_aggregate PRIVATE src/cli/top/rolling_aggregate.c)

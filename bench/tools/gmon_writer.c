@@ -8,9 +8,9 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
-#include "base/clock.h"
 #include "format/gmon/gmon.h"
-#include "profile/markers.h"
+#include "os/clock.h"
+#include "profile/pseudo_frames.h"
 
 #define OUTPUT "gmon.out"
 

@@ -6,8 +6,8 @@
 #include <stdio.h>
 
 #include "base/numbers.h"
-#include "profile/file.h"
-#include "profile/markers.h"
+#include "profile/pseudo_frames.h"
+#include "store/cairn_file.h"
 #include "support/unit.h"
 
 enum {

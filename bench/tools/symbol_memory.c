@@ -2,7 +2,7 @@
 #include <malloc.h>
 #include <stdio.h>
 
-#include "binary/binary.h"
+#include "elf/binary.h"
 
 static size_t heap_in_use(void)
 {

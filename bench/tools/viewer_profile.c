@@ -6,8 +6,8 @@
 
 #include "base/map.h"
 #include "base/numbers.h"
-#include "profile/file.h"
-#include "profile/markers.h"
+#include "profile/pseudo_frames.h"
+#include "store/cairn_file.h"
 
 enum { FUNCTIONS = 5000, THREADS = 8, CALLEES = 6, LEAST_DEPTH = 8, MOST_DEPTH = 40 };
 

@@ -9,11 +9,11 @@ option(CAIRN_BPF "Copy stacks of any depth with a BPF program; needs clang and l
 
 if(NOT CAIRN_BPF OR NOT bpf_target)
   set_source_files_properties(${folder}/loader.c ${folder}/sample_program.c
-    src/record/linux/waits/wait_tracer.c PROPERTIES HEADER_FILE_ONLY ON)
+    src/record/linux/offcpu/bpf_source.c PROPERTIES HEADER_FILE_ONLY ON)
   return()
 endif()
 set_source_files_properties(${folder}/sample_program_stub.c
-  src/record/linux/waits/wait_tracer_absent.c PROPERTIES HEADER_FILE_ONLY ON)
+  src/record/linux/offcpu/bpf_source_stub.c PROPERTIES HEADER_FILE_ONLY ON)
 cairn_need_library(cairn_needs bpf/libbpf.h bpf libbpf-dev)
 cairn_need_program(CAIRN_CLANG clang clang)
 
@@ -29,8 +29,7 @@ foreach(name sample_program offcpu)
       -DCAIRN_TARGET_${bpf_target} ${includes} -idirafter${CAIRN_libbpf_dev_INCLUDE}
       -Isrc -fdebug-compilation-dir=. -c ${folder}/${name}.bpf.c -o ${object}
     COMMAND ${CMAKE_COMMAND} -DINPUT=${object} -DOUTPUT=${array} -P cmake/bytes_to_c.cmake
-    DEPENDS ${folder}/${name}.bpf.c ${headers} src/record/linux/waits/wait_report.h
-      src/base/kernel_tasks.h cmake/bytes_to_c.cmake
+    DEPENDS ${folder}/${name}.bpf.c ${headers} src/os/kernel_tasks.h cmake/bytes_to_c.cmake
     WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
     COMMENT "Compiling the BPF program ${name}"
     VERBATIM)

@@ -9,8 +9,8 @@ if(CAIRN_TESTS)
     list(FILTER fuzz_sources EXCLUDE REGEX "/replay\\.c$")
     set(fuzz_name fuzz)
   endif()
-  set(cli_parsers advice.c help.c option_values.c options.c source.c record/request.c symbols/at.c
-    top/browser.c top/keys.c top/ledger.c top/listing.c)
+  set(cli_parsers suggestions.c help.c option_values.c options.c input_options.c record/request.c symbols/at.c
+    top/navigation.c tui/keys.c top/rolling_aggregate.c top/listing.c)
   list(TRANSFORM cli_parsers PREPEND src/cli/)
   add_executable(cairn_fuzz ${fuzz_sources} ${cli_parsers})
   set_target_properties(cairn_fuzz PROPERTIES

@@ -3,10 +3,10 @@
 
 #include <cairn.h>
 
-#include "analysis/select.h"
-#include "base/file_set.h"
-#include "binary/search.h"
-#include "profile/sums.h"
+#include "elf/search/code_search.h"
+#include "os/file_set.h"
+#include "query/filter/select.h"
+#include "query/sums.h"
 
 struct cairn_context {
     struct cairn_context_options options;

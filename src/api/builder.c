@@ -1,10 +1,10 @@
 /* A profile of the caller's own stacks. A trace keeps its processes and names its addresses. */
 #include "api/api.h"
-#include "base/clock.h"
 #include "base/limits.h"
 #include "base/text.h"
-#include "profile/markers.h"
-#include "trace/naming.h"
+#include "os/clock.h"
+#include "profile/pseudo_frames.h"
+#include "symbolize/symbolizer.h"
 
 struct cairn_builder {
     struct profile *model;

@@ -1,9 +1,9 @@
 /* The call graph with the caller's own data, as structs that point at each other. */
 #include <stdalign.h>
 
-#include "analysis/calls.h"
-#include "analysis/tally.h"
 #include "api/api.h"
+#include "query/calls.h"
+#include "query/tally.h"
 
 _Static_assert((int)CAIRN_NODE_PROCESS == NODE_PROCESS && (int)CAIRN_NODE_THREAD == NODE_THREAD &&
                    (int)CAIRN_NODE_FUNCTION == NODE_FUNCTION,

@@ -1,9 +1,9 @@
 /* Opening, selecting and exporting. */
 #include "api/api.h"
 #include "format/load.h"
-#include "profile/destination.h"
 #include "profile/merge.h"
-#include "trace/short_names.h"
+#include "store/destination.h"
+#include "symbolize/short_names.h"
 
 _Static_assert((int)CAIRN_CODE_KERNEL == CODE_KERNEL && (int)CAIRN_CODE_JIT == CODE_JIT &&
                    (int)CAIRN_CODE_MARKER == CODE_MARKER,

@@ -1,7 +1,7 @@
 /* Records a command or a running process, into memory. */
 #include "api/api.h"
-#include "base/clock.h"
-#include "record/linux/linux.h"
+#include "os/clock.h"
+#include "record/linux/recorder.h"
 
 /* Cancelling ends the sampling; naming what was sampled then goes on undisturbed. */
 static void observe(void *opaque, const struct recording *recording)

@@ -1,8 +1,8 @@
 /* Hands roots to the caller. */
-#include "analysis/roots.h"
+#include "analysis/event_loop/roots.h"
 
 #include "api/api.h"
-#include "trace/call_sites.h"
+#include "symbolize/indirect_call.h"
 
 static bool visit_pump(const struct cairn_profile *profile, const struct pump *pump,
                        bool (*visit)(void *user, const struct cairn_root *root), void *user)

@@ -1,6 +1,6 @@
 /* Functions of an ELF file by address and by name. */
 #include "api/api.h"
-#include "binary/binary.h"
+#include "elf/binary.h"
 
 /* Once the table is read, the binary has no more use for the options that it borrows. */
 struct cairn_symbols {

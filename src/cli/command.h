@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "base/output.h"
 #include "cli/console.h"
+#include "io/output.h"
 
 enum { EXIT_USAGE = 2 };
 

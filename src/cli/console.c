@@ -4,8 +4,8 @@
 #include <sys/ioctl.h>
 
 #include "base/cleanup.h"
-#include "base/clock.h"
 #include "base/text.h"
+#include "os/clock.h"
 
 #define ERASE_LINE "\r\033[K"
 #define PROGRESS_DELAY_NS (400 * NS_PER_MS)

@@ -8,9 +8,9 @@
 
 #include "base/numbers.h"
 #include "base/text.h"
-#include "cli/advice.h"
 #include "cli/help.h"
 #include "cli/resource_limit.h"
+#include "cli/suggestions.h"
 
 #define COMMAND(name) extern const struct command command_##name;
 #include "commands.inc"

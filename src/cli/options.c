@@ -4,8 +4,8 @@
 #include <stdio.h>
 
 #include "base/text.h"
-#include "cli/advice.h"
 #include "cli/help.h"
+#include "cli/suggestions.h"
 
 enum { OPERAND = 1, MOST_OPTIONS = 96 };
 

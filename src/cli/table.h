@@ -1,9 +1,9 @@
 /* Aligned columns of text for people. Cells may hold anybody's text. */
 #pragma once
 
-#include "base/output.h"
 #include "base/quantity.h"
 #include "base/vector.h"
+#include "io/output.h"
 #include "profile/profile.h"
 
 enum table_align {

@@ -8,7 +8,7 @@
 
 #include "base/text.h"
 #include "cli/console.h"
-#include "cli/figures.h"
+#include "cli/print_costs.h"
 
 enum {
     MOST_GUIDES = 10,

@@ -1,8 +1,8 @@
 /* Prints a call graph, for people or as JSON. */
 #pragma once
 
-#include "analysis/call_graph.h"
-#include "base/output.h"
+#include "io/output.h"
+#include "query/call_tree.h"
 
 struct tree_view {
     const struct profile *profile;

@@ -1,6 +1,6 @@
 #include "cli/wait_table.h"
 
-#include "analysis/wait_sites.h"
+#include "analysis/offcpu/wait_sites.h"
 
 enum { USUAL_ROWS = 10 };
 

@@ -1,7 +1,7 @@
 /* The functions that waited, since by self cost all waiting belongs to the two states. */
 #pragma once
 
-#include "cli/figures.h"
+#include "cli/print_costs.h"
 
 /* Neither writes anything for a profile without waits. `limit` is as for figures_row_limit(). */
 bool wait_table_print(struct output *out, const struct profile *profile, struct cost whole,

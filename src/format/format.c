@@ -1,9 +1,9 @@
 #include "format/format.h"
 
-#include "base/new_file.h"
 #include "base/numbers.h"
 #include "base/text.h"
-#include "profile/destination.h"
+#include "os/atomic_file.h"
+#include "store/destination.h"
 
 #define FORMAT(name) extern const struct format format_##name;
 #include "formats.inc"

@@ -4,12 +4,12 @@
  */
 #pragma once
 
-#include "base/file_set.h"
-#include "base/input.h"
 #include "base/monitor.h"
-#include "base/output.h"
-#include "binary/search.h"
+#include "elf/search/code_search.h"
 #include "format/sharing.h"
+#include "io/input.h"
+#include "io/output.h"
+#include "os/file_set.h"
 
 struct read_options {
     struct code_search search;

@@ -2,11 +2,11 @@
 
 #include <errno.h>
 
-#include "analysis/moment.h"
 #include "base/limits.h"
 #include "base/numbers.h"
-#include "binary/regular_file.h"
-#include "profile/file.h"
+#include "os/regular_file.h"
+#include "query/filter/time_range.h"
+#include "store/cairn_file.h"
 
 /* A name's time is rounded, a wait may start before its file, and "5m ago" moves on. */
 #define SLACK_NS NS_PER_SECOND

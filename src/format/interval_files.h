@@ -2,8 +2,8 @@
 #pragma once
 
 #include "format/format.h"
-#include "profile/interval_name.h"
 #include "profile/merge.h"
+#include "store/interval_name.h"
 
 struct interval_file {
     const char *folder; /* borrowed */

@@ -5,12 +5,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "analysis/select.h"
 #include "base/limits.h"
 #include "base/text.h"
 #include "format/interval_files.h"
 #include "profile/events.h"
-#include "trace/naming.h"
+#include "query/filter/select.h"
+#include "symbolize/symbolizer.h"
 
 /* A pattern such as cpu_atom/cycles/P asks for one kind of core. */
 static bool chooses_pmu(const struct read_options *options)

@@ -6,7 +6,7 @@
 #include "base/buffer.h"
 #include "base/limits.h"
 #include "base/text.h"
-#include "profile/markers.h"
+#include "profile/pseudo_frames.h"
 
 struct profile *profile_new(struct error *err)
 {

@@ -2,8 +2,8 @@
 
 #include <sys/random.h>
 
-#include "base/base64.h"
 #include "base/text.h"
+#include "io/base64.h"
 
 void bodies_fini(struct bodies *bodies)
 {

@@ -1,8 +1,8 @@
 /* Bodies for Pyroscope's push.v1.PusherService/Push, in JSON: as many profiles each as fit. */
 #pragma once
 
-#include "base/json.h"
 #include "base/numbers.h"
+#include "io/json.h"
 #include "push/labels.h"
 
 /* Pyroscope takes profiles of 4 MiB, but by default its rate limiter never passes a request of over

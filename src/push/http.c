@@ -3,8 +3,8 @@
 #include <curl/curl.h>
 #include <dlfcn.h>
 
-#include "base/clock.h"
 #include "base/text.h"
+#include "os/clock.h"
 
 enum { CONNECT_SECONDS = 10, POST_SECONDS = 60 };
 

@@ -5,7 +5,7 @@
 
 #include "base/buffer.h"
 #include "base/cleanup.h"
-#include "push/secrets.h"
+#include "push/credentials.h"
 
 struct http;
 

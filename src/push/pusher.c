@@ -4,9 +4,9 @@
 #include <stdio.h>
 
 #include "base/quantity.h"
-#include "base/thread.h"
-#include "push/interval.h"
-#include "push/notice.h"
+#include "os/thread.h"
+#include "push/encode.h"
+#include "push/log_limiter.h"
 
 #define GRACE_NS (5 * NS_PER_SECOND)
 #define NEVER INT64_MAX
@@ -16,8 +16,8 @@ enum { MOST_PENDING = 32 };
 struct pusher {
     struct pusher_options options;
     struct queue *queue;
-    struct courier *courier;
-    pthread_t encoder, sender;
+    struct sender *sender;
+    pthread_t encoder, sending_thread;
     bool has_encoder, has_sender;
     _Atomic uint64_t dropped;
     struct notice full, unwritten, unqueued; /* the encoder's */
@@ -144,7 +144,7 @@ static void *run_sender(void *context)
     SCOPED(patience) patience = patience_begin();
     for (;;) {
         bool is_ending = pusher->deadline_ns != NEVER;
-        const struct round round = courier_deliver(pusher->courier, pusher->queue);
+        const struct round round = sender_deliver(pusher->sender, pusher->queue);
         /* Only a server that is there is worth keeping a user waiting for. */
         if ((is_ending && round.verdict != VERDICT_BUSY) || !await_round(pusher, &round, is_ending))
             return NULL;
@@ -157,7 +157,7 @@ static bool open_queue(struct pusher *pusher, struct error *err)
     char name[48];
     if (options->folder_is_shared)
         snprintf(name, sizeof name, ".push-%u-%08x", geteuid(),
-                 (uint32_t)courier_destination(pusher->courier));
+                 (uint32_t)sender_destination(pusher->sender));
     else
         snprintf(name, sizeof name, ".push-%u", geteuid());
     const struct queue_place place = {options->folder_fd, options->folder, name};
@@ -183,11 +183,11 @@ struct pusher *pusher_new(const struct pusher_options *options, struct error *er
     pusher->options = *options;
     pusher->deadline_ns = NEVER;
     init_lock(pusher);
-    pusher->courier = courier_new(&options->server, &pusher->deadline_ns, err);
-    if (!pusher->courier || !open_queue(pusher, err))
+    pusher->sender = sender_new(&options->server, &pusher->deadline_ns, err);
+    if (!pusher->sender || !open_queue(pusher, err))
         return NULL;
     if (!(pusher->has_encoder = thread_start(&pusher->encoder, run_encoder, pusher)) ||
-        !(pusher->has_sender = thread_start(&pusher->sender, run_sender, pusher)))
+        !(pusher->has_sender = thread_start(&pusher->sending_thread, run_sender, pusher)))
         return as_null(fail_errno(err, "cannot start a thread for --push"));
     return TAKE(pusher);
 }
@@ -219,7 +219,7 @@ static void stop_threads(struct pusher *pusher, int64_t grace_ns)
     pusher->deadline_ns = clock_monotonic_ns() + grace_ns;
     announce_and_unlock(pusher);
     if (pusher->has_sender)
-        pthread_join(pusher->sender, NULL);
+        pthread_join(pusher->sending_thread, NULL);
     pusher->has_encoder = pusher->has_sender = false;
 }
 
@@ -228,7 +228,7 @@ struct pusher_totals pusher_finish(struct pusher *pusher)
     stop_threads(pusher, GRACE_NS);
     SCOPED(queue_list) left = {0};
     queue_list_init(&left, pusher->queue, NULL);
-    const struct courier_totals totals = courier_totals(pusher->courier);
+    const struct sender_totals totals = sender_totals(pusher->sender);
     uint64_t held = 0;
     for (size_t i = 0; i < left.entries.count; i++)
         held += left.entries.items[i].held.bytes != NULL;
@@ -241,7 +241,7 @@ void pusher_free(struct pusher *pusher)
     if (!pusher)
         return;
     stop_threads(pusher, 0);
-    courier_free(pusher->courier);
+    sender_free(pusher->sender);
     queue_free(pusher->queue);
     service_memory_fini(&pusher->services);
     pthread_cond_destroy(&pusher->changed);

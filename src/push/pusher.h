@@ -6,8 +6,8 @@
 
 #include "base/numbers.h"
 #include "profile/profile.h"
-#include "push/courier.h"
 #include "push/labels.h"
+#include "push/sender.h"
 
 #define PUSHER_QUEUE_BYTES (64 * MIB)
 
@@ -15,7 +15,7 @@ struct pusher;
 
 /* Everything is borrowed for the life of the pusher. */
 struct pusher_options {
-    struct courier_options server;
+    struct sender_options server;
     const struct labels *labels;
     uint64_t queue_bytes;
     int folder_fd; /* the queue is a hidden folder in this one */

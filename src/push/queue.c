@@ -8,10 +8,10 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 
-#include "base/clock.h"
-#include "base/folder_listing.h"
-#include "base/output.h"
 #include "base/text.h"
+#include "io/output.h"
+#include "os/clock.h"
+#include "os/dir.h"
 
 #define WHOLE ".push"
 #define DRAFT ".draft"

@@ -3,10 +3,10 @@
 #include <errno.h>
 #include <signal.h>
 
-#include "base/kernel_tasks.h"
-#include "base/kernel_text.h"
 #include "base/numbers.h"
 #include "base/text.h"
+#include "os/kernel_tasks.h"
+#include "os/procfs.h"
 
 #define SERVICE ".service"
 #define KERNEL "kernel"

@@ -2,11 +2,11 @@
 
 #include <string.h>
 
-#include "base/clock.h"
 #include "base/map.h"
+#include "os/clock.h"
 #include "profile/merge.h"
-#include "record/interval_folder.h"
 #include "record/recording_store.h"
+#include "store/interval_dir.h"
 
 /* Samples reach the trace a little late, and must still be on disk within a second. */
 #define STORE_INTERVAL_NS (700 * NS_PER_MS)

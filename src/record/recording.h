@@ -12,12 +12,12 @@
  */
 #pragma once
 
+#include "pipeline/pipeline.h"
 #include "profile/quality.h"
-#include "profile/states.h"
+#include "profile/thread_states.h"
 #include "record/recording_file.h"
-#include "record/retention.h"
 #include "record/stop.h"
-#include "trace/trace.h"
+#include "store/retention.h"
 
 struct recording;
 

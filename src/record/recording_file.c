@@ -1,9 +1,9 @@
 #include "record/recording_file.h"
 
-#include "base/new_file.h"
-#include "profile/destination.h"
-#include "profile/file.h"
-#include "record/interval_folder.h"
+#include "os/atomic_file.h"
+#include "store/cairn_file.h"
+#include "store/destination.h"
+#include "store/interval_dir.h"
 
 struct recording_file {
     const struct profile *profile;

@@ -1,10 +1,10 @@
 /* The file that a recording grows in. It is closed to other users. */
 #pragma once
 
-#include "base/file_owner.h"
+#include "os/file_owner.h"
 #include "profile/profile.h"
 
-struct interval_folder; /* record/interval_folder.h */
+struct interval_folder; /* store/interval_dir.h */
 struct recording_file;
 
 /* Nothing at `path` changes yet. "-" is standard output. `owner` may be NULL. */

@@ -2,7 +2,7 @@
 
 #include <errno.h>
 
-#include "record/interval_folder.h"
+#include "store/interval_dir.h"
 
 /* The rest of the interval is given up, and the next tries again. */
 static void give_up_file(struct recording_store *store)

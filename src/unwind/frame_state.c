@@ -1,6 +1,6 @@
 #include "unwind/frame_state.h"
 
-#include "unwind/expression.h"
+#include "unwind/cfi/expression.h"
 
 static uint64_t as_word(const struct frame_state *frame, uint64_t value)
 {

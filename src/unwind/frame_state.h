@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/walk_end.h"
-#include "unwind/machine.h"
+#include "unwind/arch/machine.h"
 #include "unwind/memory.h"
 
 struct frame_state {

@@ -2,7 +2,7 @@
 
 #include "base/numbers.h"
 #include "base/text.h"
-#include "unwind/table_rows.h"
+#include "unwind/table_private.h"
 
 static const struct {
     const char *name;

@@ -1,8 +1,8 @@
 #include "unwind/memory.h"
 
+#include "base/bsearch.h"
 #include "base/cursor.h"
 #include "base/numbers.h"
-#include "base/search.h"
 
 struct stack_window stack_memory_window(const struct stack_memory *stack, uint64_t address)
 {

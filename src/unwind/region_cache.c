@@ -1,6 +1,6 @@
 #include "unwind/region_cache.h"
 
-#include "unwind/table_rows.h"
+#include "unwind/table_private.h"
 
 void region_cache_enter(struct region_cache *cache, const struct unwind_space *space,
                         enum arch arch)

@@ -1,6 +1,6 @@
 #include "unwind/rule_cache.h"
 
-#include "unwind/table_rows.h"
+#include "unwind/table_private.h"
 
 enum { LARGEST_SHORT_FRAME = (1 << 24) - 1, FEWEST_SLOT_BITS = 6 };
 

@@ -3,7 +3,7 @@
 
 #include "base/arena.h"
 #include "base/map.h"
-#include "unwind/row.h"
+#include "unwind/unwind_row.h"
 #include "unwind/walk.h"
 
 enum short_kind {

@@ -1,9 +1,9 @@
 #include "unwind/walk.h"
 
 #include "base/limits.h"
-#include "unwind/guess.h"
-#include "unwind/table_rows.h"
-#include "unwind/trail.h"
+#include "unwind/frame_pointer.h"
+#include "unwind/prefetch.h"
+#include "unwind/table_private.h"
 
 /* Signals and exceptions may move the stack pointer down, and so could go round for ever. */
 enum { MOST_STEPS_WITHOUT_RISE = 64 };

@@ -10,7 +10,7 @@
 #include "unwind/memory.h"
 #include "unwind/registers.h"
 
-struct unwind_table; /* unwind/table.h */
+struct unwind_table; /* unwind/unwind_table.h */
 
 /* Executable memory of a process. */
 struct code_region {

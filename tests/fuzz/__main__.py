@@ -16,7 +16,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from fuzz.harvest import inputs_of_tests, suiting
+from fuzz.collect import inputs_of_tests, suiting
 from fuzz.seeds import make_seeds, write_seeds
 
 # libFuzzer's own limits follow the clock, which a busy machine or a pause would trip.

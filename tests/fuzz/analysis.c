@@ -1,16 +1,16 @@
 /* What the commands do with a profile once it is read. */
-#include "analysis/calls.h"
-#include "analysis/diff.h"
-#include "analysis/roots.h"
-#include "analysis/select.h"
+#include "analysis/diff/diff.h"
+#include "analysis/event_loop/roots.h"
 #include "base/numbers.h"
 #include "fuzz/targets.h"
 #include "profile/merge.h"
 #include "profile/quality.h"
+#include "query/calls.h"
+#include "query/filter/select.h"
 #include "support/unit.h"
-#include "trace/call_sites.h"
-#include "trace/naming.h"
-#include "trace/short_names.h"
+#include "symbolize/indirect_call.h"
+#include "symbolize/short_names.h"
+#include "symbolize/symbolizer.h"
 
 static void check_references(const struct profile *profile)
 {

@@ -1,14 +1,14 @@
 /* What is read from code files: ELF, debug information, JIT maps and symbols' names. */
 #include "base/numbers.h"
 #include "base/text.h"
-#include "binary/demangle.h"
-#include "binary/disassemble.h"
-#include "binary/short_name.h"
+#include "elf/disassemble.h"
+#include "elf/symbols/demangle.h"
+#include "elf/symbols/simplify_name.h"
 #include "fuzz/targets.h"
-#include "record/probe/image.h"
+#include "process/dso_unwind.h"
+#include "record/gdb/memory_map.h"
 #include "support/unit.h"
-#include "trace/code_rules.h"
-#include "trace/naming.h"
+#include "symbolize/symbolizer.h"
 
 #include <elf.h>
 #include <limits.h>

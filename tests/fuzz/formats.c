@@ -3,8 +3,8 @@
 #include "base/text.h"
 #include "format/load.h"
 #include "fuzz/targets.h"
-#include "profile/chunk.h"
-#include "profile/file.h"
+#include "store/cairn_file.h"
+#include "store/chunk.h"
 #include "support/unit.h"
 
 #include <stdio.h>

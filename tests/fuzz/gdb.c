@@ -5,8 +5,8 @@
 #include <sys/un.h>
 
 #include "fuzz/targets.h"
-#include "record/probe/packet.h"
-#include "record/probe/registers.h"
+#include "record/gdb/rsp_packet.h"
+#include "record/gdb/target_registers.h"
 #include "support/unit.h"
 
 struct server {

@@ -3,16 +3,16 @@
 #include <sys/stat.h>
 
 #include "base/numbers.h"
-#include "binary/kallsyms.h"
-#include "binary/kernel_parts.h"
 #include "format/perf_data/kernel_excerpt.h"
 #include "fuzz/targets.h"
+#include "process/proc_access.h"
 #include "push/services.h"
-#include "record/linux/cgroup.h"
-#include "record/linux/snapshot.h"
-#include "record/linux/waits/wait_poll.h"
+#include "record/linux/offcpu/proc_source.h"
+#include "record/linux/target/cgroup.h"
+#include "record/linux/target/synthesize.h"
 #include "support/unit.h"
-#include "trace/live_process.h"
+#include "symbolize/kernel/kallsyms.h"
+#include "symbolize/kernel/kernel_modules.h"
 
 /* No real process can have this number. */
 #define PID 2000000000
@@ -53,10 +53,10 @@ static void read_schedule(struct cursor in)
     AUTO(profile) *profile = profile_new(NULL);
     profile_intern_event(profile, (struct event){.scale = 1});
     AUTO(trace) *trace = trace_new(profile, &(struct trace_options){0}, NULL);
-    SCOPED(census) census = {trace};
-    census_add(&census, PID);
-    struct wait_ledger ledger = {&census, .period_ns = NS_PER_MS};
-    SCOPED(wait_poller) poller = {&ledger};
+    SCOPED(known_processes) known_processes = {trace};
+    known_processes_add(&known_processes, PID);
+    struct offcpu_account account = {&known_processes, .period_ns = NS_PER_MS};
+    SCOPED(wait_poller) poller = {&account};
     wait_poller_note_fork(&poller, (struct trace_task){1, PID, PID});
     wait_poller_poll(&poller, 1);
 }

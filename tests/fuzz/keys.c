@@ -1,6 +1,6 @@
 /* What a terminal sends to `cairn top`, and where the keys lead. */
-#include "cli/top/keys.h"
-#include "cli/top/browser.h"
+#include "cli/tui/keys.h"
+#include "cli/top/navigation.h"
 #include "fuzz/targets.h"
 #include "support/unit.h"
 

@@ -5,10 +5,10 @@
 
 #include "base/numbers.h"
 #include "fuzz/targets.h"
-#include "push/address.h"
 #include "push/labels.h"
 #include "push/queue.h"
-#include "push/verdict.h"
+#include "push/response.h"
+#include "push/url.h"
 #include "support/unit.h"
 
 static void read_credentials_and_reply(struct cursor in)

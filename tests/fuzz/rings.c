@@ -3,9 +3,9 @@
 #include "base/numbers.h"
 #include "fuzz/targets.h"
 #include "record/linux/bpf/protocol.h"
-#include "record/linux/harvest.h"
-#include "record/linux/intake.h"
-#include "record/linux/waits/wait_ledger.h"
+#include "record/linux/demux.h"
+#include "record/linux/offcpu/accounting.h"
+#include "record/linux/ring/ring_reader.h"
 #include "support/unit.h"
 #include "unwind/registers.h"
 
@@ -96,8 +96,8 @@ static void lay_out(struct sampler *sampler)
     sampler->sample_layout = perf_layout_of(attr);
 }
 
-/* The intake would give the waits to a `struct waits`, which needs a kernel. */
-static void take_batch(struct intake *intake, struct batch *batch)
+/* The demux would give the waits to a `struct waits`, which needs a kernel. */
+static void take_batch(struct demux *demux, struct batch *batch)
 {
     struct batch others = *batch;
     others.items.items = array_new(batch->items.count, sizeof *batch->items.items);
@@ -105,16 +105,16 @@ static void take_batch(struct intake *intake, struct batch *batch)
     for (size_t i = 0; i < batch->items.count; i++)
         if (batch->items.items[i].kind != ITEM_WAIT)
             others.items.items[others.items.count++] = batch->items.items[i];
-    require(intake_batch(intake, &others, NULL));
+    require(demux_batch(demux, &others, NULL));
     free(others.items.items);
 
-    struct wait_ledger ledger = {intake_census(intake), .period_ns = NS_PER_MS};
+    struct offcpu_account account = {demux_known_processes(demux), .period_ns = NS_PER_MS};
     for (size_t i = 0; i < batch->items.count; i++) {
         const struct batch_item *item = &batch->items.items[i];
         if (item->kind != ITEM_WAIT)
             continue;
         const struct stack_memory copy = batch_stack_memory(batch, &item->stack);
-        wait_ledger_enter_report(&ledger, batch_wait_report(batch, item), &copy, NS_PER_SECOND);
+        offcpu_account_enter_report(&account, batch_wait_report(batch, item), &copy, NS_PER_SECOND);
     }
 }
 
@@ -125,24 +125,24 @@ void fuzz_rings(struct cursor in)
     struct cpu_rings cpu = {.tasks = open_ring(&made[0]), .samples = open_ring(&made[1])};
     struct sampler sampler = {.rings.cpus = {.items = &cpu, .count = 1},
                               .may_repeat = cursor_left(&in) % 2,
-                              .thinning = 1};
+                              .duty_divisor = 1};
     lay_out(&sampler);
 
     AUTO(profile) *profile = profile_new(NULL);
     profile->arch = arch_of_host();
     event_id event = profile_intern_event(profile, (struct event){.scale = 1});
     AUTO(trace) *trace = trace_new(profile, &(struct trace_options){0}, NULL);
-    AUTO(harvest) *harvest = harvest_new(&sampler, trace, NULL);
-    AUTO(intake) *intake = intake_new(&sampler, trace, event, NULL, NULL, NULL);
-    require(harvest && intake);
+    AUTO(ring_reader) *ring_reader = ring_reader_new(&sampler, trace, NULL);
+    AUTO(demux) *demux = demux_new(&sampler, trace, event, NULL, NULL, NULL);
+    require(ring_reader && demux);
     SCOPED(batch) batch = {0};
     while (cursor_left(&in)) {
         fill_rings(&made[0], &made[1], &in);
-        harvest_rings(harvest, &batch);
-        harvest_hand_over(harvest);
-        take_batch(intake, &batch);
-        harvest_take_back(harvest);
+        ring_reader_read(ring_reader, &batch);
+        ring_reader_hand_over(ring_reader);
+        take_batch(demux, &batch);
+        ring_reader_take_back(ring_reader);
         batch_clear(&batch);
     }
-    intake_finish(intake);
+    demux_finish(demux);
 }

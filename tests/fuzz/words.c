@@ -1,17 +1,17 @@
 /* What users type: options, quantities, moments, patterns, addresses, and the names of events,
  * registers and intervals. */
-#include "analysis/moment.h"
-#include "analysis/pattern.h"
-#include "analysis/select.h"
 #include "base/numbers.h"
 #include "base/quantity.h"
 #include "fuzz/targets.h"
-#include "profile/interval_name.h"
-#include "record/linux/event_names.h"
-#include "record/probe/link.h"
+#include "query/filter/pattern.h"
+#include "query/filter/select.h"
+#include "query/filter/time_range.h"
+#include "record/gdb/socket.h"
+#include "record/linux/events/event_parse.h"
+#include "store/interval_name.h"
 #include "support/random_profile.h"
 #include "support/unit.h"
-#include "trace/short_names.h"
+#include "symbolize/short_names.h"
 
 static void read_quantities(const char *word)
 {

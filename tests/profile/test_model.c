@@ -1,8 +1,8 @@
 #include "base/limits.h"
-#include "profile/markers.h"
 #include "profile/merge.h"
+#include "profile/pseudo_frames.h"
 #include "profile/quality.h"
-#include "profile/sums.h"
+#include "query/sums.h"
 #include "support/random_profile.h"
 #include "support/unit.h"
 

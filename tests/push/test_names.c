@@ -1,6 +1,6 @@
 #include "base/numbers.h"
-#include "push/address.h"
 #include "push/services.h"
+#include "push/url.h"
 #include "support/unit.h"
 
 static void check_cgroup(const char *path, const char *service)

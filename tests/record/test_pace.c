@@ -1,5 +1,5 @@
 #include "base/numbers.h"
-#include "record/probe/pace.h"
+#include "record/gdb/pace.h"
 #include "support/unit.h"
 
 enum { SAMPLES = 10000 };

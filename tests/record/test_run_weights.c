@@ -1,6 +1,6 @@
 #include "base/cleanup.h"
 #include "base/numbers.h"
-#include "record/linux/waits/run_weights.h"
+#include "record/linux/offcpu/oncpu_correction.h"
 #include "support/unit.h"
 
 #define PERIOD_NS NS_PER_MS

@@ -5,7 +5,7 @@
 #include <stdio.h>
 
 #include "base/numbers.h"
-#include "unwind/machine.h"
+#include "unwind/arch/machine.h"
 
 static size_t read_code(void *context, uint64_t elf_addr, void *to, size_t size)
 {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "support/unit.h"
-#include "unwind/table.h"
+#include "unwind/unwind_table.h"
 #include "unwind/walk.h"
 
 /* All code lies between CODE and CODE_END, and its entry at ENTRY. */

@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "profile/markers.h"
-#include "profile/sums.h"
+#include "profile/pseudo_frames.h"
+#include "query/sums.h"
 #include "support/unit.h"
 
 static string_id numbered(struct profile *profile, const char *prefix, uint64_t number)

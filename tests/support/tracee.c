@@ -11,8 +11,8 @@
 #include <sys/wait.h>
 
 #include "base/limits.h"
-#include "binary/binary.h"
-#include "trace/code_rules.h"
+#include "elf/binary.h"
+#include "process/dso_unwind.h"
 
 struct mapping {
     uint64_t start, end, file_offset;

@@ -10,8 +10,8 @@
 #include <string.h>
 #include <sys/ptrace.h>
 
-#include "base/clock.h"
 #include "base/limits.h"
+#include "os/clock.h"
 #include "support/tracee.h"
 
 enum { GAP_US = 500, GENERAL_REGISTERS = 16, TIMED_NS = 100 * NS_PER_MS };

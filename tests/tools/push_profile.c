@@ -3,8 +3,8 @@
 #include <fcntl.h>
 #include <stdio.h>
 
-#include "base/clock.h"
 #include "format/load.h"
+#include "os/clock.h"
 #include "push/pusher.h"
 
 /* On a busy machine the server may need longer than one pusher waits at its end. */

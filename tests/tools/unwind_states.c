@@ -8,8 +8,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "binary/binary.h"
-#include "trace/code_rules.h"
+#include "elf/binary.h"
+#include "process/dso_unwind.h"
 #include "unwind/walk.h"
 
 struct image {

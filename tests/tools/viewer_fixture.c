@@ -7,8 +7,8 @@
 
 #include "base/numbers.h"
 #include "base/text.h"
-#include "profile/file.h"
-#include "profile/markers.h"
+#include "profile/pseudo_frames.h"
+#include "store/cairn_file.h"
 
 #define HOSTILE "</script><img src=x onerror=alert(1)>\"'&\033[31m"
 

@@ -1,7 +1,7 @@
 /** The viewer's entry. */
 import { App } from "./app";
 import { loadProfile } from "./data/load";
-import { Page } from "./frame/page";
+import { Page } from "./shell/page";
 import { fill, notice } from "./ui/dom";
 
 async function start(): Promise<void> {

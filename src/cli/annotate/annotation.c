@@ -1,6 +1,6 @@
 #include "cli/annotate/annotation.h"
 
-#include "profile/sums.h"
+#include "query/sums.h"
 
 enum { TAB_COLUMNS = 4 };
 

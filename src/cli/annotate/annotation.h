@@ -1,9 +1,9 @@
 /* One function's cost by source line and by address, and the two ways of showing it. */
 #pragma once
 
-#include "binary/binary.h"
-#include "cli/figures.h"
-#include "trace/source_finder.h"
+#include "cli/print_costs.h"
+#include "elf/binary.h"
+#include "symbolize/source/source_finder.h"
 
 /* A line of the function, or of one that is inlined in it; or an address of its code. */
 struct spot {

@@ -2,12 +2,12 @@
 #include <inttypes.h>
 
 #include "base/text.h"
-#include "binary/disassemble.h"
-#include "binary/source_file.h"
 #include "cli/annotate/annotation.h"
-#include "trace/code_rules.h"
-#include "trace/naming.h"
-#include "trace/short_names.h"
+#include "elf/disassemble.h"
+#include "process/dso_unwind.h"
+#include "symbolize/short_names.h"
+#include "symbolize/source/source_text.h"
+#include "symbolize/symbolizer.h"
 
 struct instruction {
     struct spot spot; /* its key is the address */

@@ -1,8 +1,8 @@
 /* cairn annotate: one function's cost by source line, or by instruction. */
-#include "analysis/pattern.h"
 #include "cli/annotate/annotation.h"
-#include "cli/source.h"
-#include "trace/naming.h"
+#include "cli/input_options.h"
+#include "query/filter/pattern.h"
+#include "symbolize/symbolizer.h"
 
 enum { DEFAULT_CONTEXT_LINES = 4 };
 

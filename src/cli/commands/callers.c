@@ -1,9 +1,9 @@
 /* cairn callers: who calls one function, and what it calls. */
-#include "analysis/calls.h"
-#include "analysis/pattern.h"
-#include "analysis/tally.h"
-#include "cli/figures.h"
-#include "cli/source.h"
+#include "cli/input_options.h"
+#include "cli/print_costs.h"
+#include "query/calls.h"
+#include "query/filter/pattern.h"
+#include "query/tally.h"
 
 struct answer {
     const struct profile *profile;

@@ -1,10 +1,10 @@
 /* cairn diff: what changed between two profiles, and whether it is more than sampling noise. */
 #include <math.h>
 
-#include "analysis/diff.h"
+#include "analysis/diff/diff.h"
 #include "base/text.h"
-#include "cli/figures.h"
-#include "cli/source.h"
+#include "cli/input_options.h"
+#include "cli/print_costs.h"
 #include "format/html/html.h"
 #include "profile/events.h"
 

@@ -1,6 +1,6 @@
 /* cairn export: a profile in another tool's format. */
 #include "base/text.h"
-#include "cli/source.h"
+#include "cli/input_options.h"
 #include "format/load.h"
 
 struct request {

@@ -2,7 +2,7 @@
 #include "cli/info/info.h"
 
 #include "base/numbers.h"
-#include "cli/source.h"
+#include "cli/input_options.h"
 
 enum { DEFAULT_ROWS = 15 };
 

@@ -5,7 +5,7 @@
 #include "cli/record/launch.h"
 #include "cli/record/progress.h"
 #include "cli/record/push.h"
-#include "profile/destination.h"
+#include "store/destination.h"
 
 struct destination {
     const char *path; /* NULL once complete, if the intervals are only pushed */

@@ -1,13 +1,13 @@
 /* cairn report: self and total cost, by function or by something coarser or finer. */
-#include "analysis/condense.h"
-#include "analysis/roots.h"
-#include "analysis/tally.h"
+#include "analysis/event_loop/roots.h"
 #include "base/text.h"
-#include "cli/figures.h"
+#include "cli/input_options.h"
 #include "cli/no_loop.h"
-#include "cli/source.h"
+#include "cli/print_costs.h"
 #include "cli/wait_table.h"
-#include "trace/call_sites.h"
+#include "query/condense.h"
+#include "query/tally.h"
+#include "symbolize/indirect_call.h"
 
 /* Those of enum tally_key, then one more. */
 enum { BY_ROOT = TALLY_THREAD + 1 };

@@ -1,12 +1,12 @@
 /* cairn roots: each thread's event loop, and the handlers under it. */
 #include <float.h>
 
-#include "analysis/roots.h"
+#include "analysis/event_loop/roots.h"
 #include "base/text.h"
-#include "cli/figures.h"
+#include "cli/input_options.h"
 #include "cli/no_loop.h"
-#include "cli/source.h"
-#include "trace/call_sites.h"
+#include "cli/print_costs.h"
+#include "symbolize/indirect_call.h"
 
 enum { HOT_FUNCTIONS_PRINTED = 3, INDENT = 4, COST_WIDTH = 18 };
 

@@ -2,11 +2,11 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "base/kernel_tasks.h"
 #include "base/text.h"
-#include "cli/figures.h"
-#include "cli/source.h"
-#include "profile/sums.h"
+#include "cli/input_options.h"
+#include "cli/print_costs.h"
+#include "os/kernel_tasks.h"
+#include "query/sums.h"
 
 struct lister {
     struct output *out;

@@ -1,7 +1,7 @@
 /* cairn symbols: the functions of one binary, or the names of addresses in it. */
 #include "cli/symbols/symbols.h"
 
-#include "cli/source.h"
+#include "cli/input_options.h"
 
 static bool parse(struct symbols_request *request, bool *at, struct search_options *search,
                   struct cli *cli, struct error *err)

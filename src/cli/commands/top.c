@@ -2,10 +2,10 @@
 #include <malloc.h>
 
 #include "base/text.h"
-#include "base/thread.h"
-#include "cli/figures.h"
-#include "cli/top/plain.h"
+#include "cli/print_costs.h"
+#include "cli/top/batch_mode.h"
 #include "cli/top/screen.h"
+#include "os/thread.h"
 
 #define DEFAULT_INTERVAL_NS NS_PER_SECOND
 #define DEFAULT_WINDOW_NS (5 * NS_PER_SECOND)

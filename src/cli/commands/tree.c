@@ -1,10 +1,10 @@
 /* cairn tree: the call tree, from the top or from the bottom. */
 #include <math.h>
 
-#include "analysis/condense.h"
-#include "analysis/pattern.h"
-#include "cli/source.h"
+#include "cli/input_options.h"
 #include "cli/tree_output.h"
+#include "query/condense.h"
+#include "query/filter/pattern.h"
 
 #define DEFAULT_THRESHOLD_PERCENT 1.0
 

@@ -5,7 +5,7 @@
 #include <sys/wait.h>
 
 #include "base/text.h"
-#include "cli/source.h"
+#include "cli/input_options.h"
 #include "format/html/html.h"
 
 /* How long an opener gets to fail. Some stay until the browser closes. */

@@ -1,9 +1,9 @@
 /* What `cairn info` knows of a profile, and the two ways of showing it. */
 #pragma once
 
-#include "base/output.h"
+#include "io/output.h"
 #include "profile/quality.h"
-#include "profile/states.h"
+#include "profile/thread_states.h"
 
 struct event_totals {
     uint64_t samples;

@@ -1,5 +1,5 @@
-#include "cli/figures.h"
 #include "cli/info/info.h"
+#include "cli/print_costs.h"
 
 static void json_events(struct json *json, const struct info *info)
 {

@@ -1,8 +1,8 @@
 #include <inttypes.h>
 
 #include "base/text.h"
-#include "cli/figures.h"
 #include "cli/info/info.h"
+#include "cli/print_costs.h"
 #include "profile/events.h"
 
 /* "method_reason" is shown as "Method reason". */

@@ -4,11 +4,11 @@
 #include <sys/inotify.h>
 #include <termios.h>
 
-#include "base/clock.h"
 #include "base/quantity.h"
 #include "base/text.h"
 #include "format/format.h"
-#include "record/probe/probe.h"
+#include "os/clock.h"
+#include "record/gdb/gdb_recorder.h"
 
 #define SAVE_CURSOR "\0337"
 #define RESTORE_CURSOR "\0338"

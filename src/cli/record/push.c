@@ -7,7 +7,7 @@
 
 #include "base/quantity.h"
 #include "base/text.h"
-#include "cli/source.h"
+#include "cli/input_options.h"
 #include "push/services.h"
 
 void push_fini(struct push *push)

@@ -1,9 +1,9 @@
 /* What to record, as the options of every command that records say it. */
 #pragma once
 
-#include "cli/source.h"
-#include "record/linux/linux.h"
-#include "record/probe/probe.h"
+#include "cli/input_options.h"
+#include "record/gdb/gdb_recorder.h"
+#include "record/linux/recorder.h"
 
 /* Set `writes_file`; the rest is zeros before parsing. */
 struct record_request {

@@ -1,10 +1,10 @@
 #include <inttypes.h>
 
-#include "base/json.h"
 #include "cli/options.h"
 #include "cli/symbols/symbols.h"
-#include "format/lines.h"
-#include "trace/naming.h"
+#include "format/common/lines.h"
+#include "io/json.h"
+#include "symbolize/symbolizer.h"
 
 struct inquiry {
     const struct symbols_request *request;

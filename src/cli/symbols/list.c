@@ -1,12 +1,12 @@
 #include <inttypes.h>
 
-#include "analysis/pattern.h"
-#include "base/json.h"
 #include "base/numbers.h"
 #include "base/text.h"
-#include "binary/demangle.h"
-#include "binary/short_name.h"
 #include "cli/symbols/symbols.h"
+#include "elf/symbols/demangle.h"
+#include "elf/symbols/simplify_name.h"
+#include "io/json.h"
+#include "query/filter/pattern.h"
 
 struct entry {
     const struct symbol *symbol;

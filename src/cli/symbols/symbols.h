@@ -1,8 +1,8 @@
 /* The two things that `cairn symbols` does. */
 #pragma once
 
-#include "binary/binary.h"
 #include "cli/command.h"
+#include "elf/binary.h"
 
 struct symbols_request {
     struct binary *binary;

@@ -1,7 +1,7 @@
 #include "cli/top/columns.h"
 
 #include "base/text.h"
-#include "cli/figures.h"
+#include "cli/print_costs.h"
 
 enum { COLUMNS_FOR_MODULES = 60, COLUMNS_FOR_WEIGHTS = 76, WIDEST_NAME = 100, WIDEST_MODULE = 28 };
 enum { SHARE_COLUMNS = 7, WEIGHT_COLUMNS = 10, GAP = 2 };

@@ -3,7 +3,7 @@
 #include <string.h>
 #include <sys/eventfd.h>
 
-#include "cli/top/nameless.h"
+#include "cli/top/missing_symbols.h"
 
 #define MOST_MESSAGE_BYTES MIB
 
@@ -101,7 +101,7 @@ static struct profile *copy_events(const struct profile *from, struct error *err
 
 static bool add_interval(struct feed *feed, struct profile *profile, struct error *err)
 {
-    SCOPED(ledger) interval = {0};
+    SCOPED(aggregate) interval = {0};
     if (!interval_read(&interval, profile, &feed->options.reading, err))
         return false;
     nameless_explain(profile, &feed->explained, &feed->monitor);

@@ -8,9 +8,9 @@ enum { WINDOW_STEPS = 10 };
 void history_clear(struct history *history)
 {
     for (enum span span = 0; span < SPAN_COUNT; span++)
-        ledger_fini(&history->spans[span]);
+        aggregate_fini(&history->spans[span]);
     while (history->parts.count)
-        ledger_fini(&history->parts.items[--history->parts.count]);
+        aggregate_fini(&history->parts.items[--history->parts.count]);
 }
 
 void history_fini(struct history *history)
@@ -30,37 +30,37 @@ static void drop_old_parts(struct history *history)
     int64_t length_ns = 0;
     for (size_t i = 0; i < history->parts.count; i++)
         length_ns += length_of(history, i);
-    struct ledger *parts = history->parts.items;
+    struct aggregate *parts = history->parts.items;
     while (history->parts.count > 1 && length_ns - length_of(history, 0) / 2 > history->window_ns) {
         length_ns -= length_of(history, 0);
-        ledger_fini(&parts[0]);
+        aggregate_fini(&parts[0]);
         memmove(parts, parts + 1, --history->parts.count * sizeof *parts);
     }
 }
 
-static bool move_window(struct history *history, const struct ledger *interval)
+static bool move_window(struct history *history, const struct aggregate *interval)
 {
     size_t count = history->parts.count;
     if ((!count || length_of(history, count - 1) >= history->window_ns / WINDOW_STEPS) &&
-        !vector_push(&history->parts, (struct ledger){0}))
+        !vector_push(&history->parts, (struct aggregate){0}))
         return false;
-    struct ledger *latest = &history->parts.items[history->parts.count - 1];
-    ledger_add(latest, interval);
-    ledger_tidy(latest);
+    struct aggregate *latest = &history->parts.items[history->parts.count - 1];
+    aggregate_add(latest, interval);
+    aggregate_tidy(latest);
     drop_old_parts(history);
 
-    struct ledger *recent = &history->spans[SPAN_RECENT];
-    ledger_fini(recent);
+    struct aggregate *recent = &history->spans[SPAN_RECENT];
+    aggregate_fini(recent);
     for (size_t i = 0; i < history->parts.count; i++)
-        ledger_add(recent, &history->parts.items[i]);
+        aggregate_add(recent, &history->parts.items[i]);
     return !recent->failed;
 }
 
-bool history_add(struct history *history, const struct ledger *interval, struct error *err)
+bool history_add(struct history *history, const struct aggregate *interval, struct error *err)
 {
-    struct ledger *whole = &history->spans[SPAN_WHOLE];
-    ledger_tidy(whole);
-    ledger_add(whole, interval);
+    struct aggregate *whole = &history->spans[SPAN_WHOLE];
+    aggregate_tidy(whole);
+    aggregate_add(whole, interval);
     return (!whole->failed && (!history->window_ns || move_window(history, interval))) ||
            fail_memory(err);
 }

@@ -2,13 +2,13 @@
 
 #include <string.h>
 
-#include "analysis/wait_sites.h"
-#include "cli/figures.h"
-#include "profile/sums.h"
-#include "trace/short_names.h"
+#include "analysis/offcpu/wait_sites.h"
+#include "cli/print_costs.h"
+#include "query/sums.h"
+#include "symbolize/short_names.h"
 
 struct reader {
-    struct ledger *ledger;
+    struct aggregate *aggregate;
     const struct profile *profile;
     bool by_thread;
     struct labeller labeller;
@@ -50,7 +50,7 @@ static subject_id function_of(struct reader *reader, struct stack_step step)
         .line = facts.line,
         .kind = profile->locations.items[step.location].kind,
     };
-    return reader->functions[id] = ledger_intern(reader->ledger, &subject);
+    return reader->functions[id] = aggregate_intern(reader->aggregate, &subject);
 }
 
 static subject_id owner_of(struct reader *reader, uint32_t id)
@@ -62,47 +62,47 @@ static subject_id owner_of(struct reader *reader, uint32_t id)
     string_id name = thread.name ? thread.name : process->name;
     const struct subject subject = subject_of_process(
         name ? profile_text(profile, name) : "[unknown]", process->pid, thread.tid);
-    return ledger_intern(reader->ledger, &subject);
+    return aggregate_intern(reader->aggregate, &subject);
 }
 
 static void read_stack(struct reader *reader, const struct stack_sum *sum, uint32_t number)
 {
     const struct cost cost = {sum->weight, sum->count};
     const struct cost none = {0};
-    struct ledger *ledger = reader->ledger;
+    struct aggregate *aggregate = reader->aggregate;
     subject_id process = owner_of(reader, sum->owner);
-    ledger_charge(ledger, (struct ledger_entry){process, 0, 0, number, cost, cost});
-    ledger->failed |= !stack_steps_read(&reader->steps, reader->profile, sum->stack);
+    aggregate_charge(aggregate, (struct aggregate_entry){process, 0, 0, number, cost, cost});
+    aggregate->failed |= !stack_steps_read(&reader->steps, reader->profile, sum->stack);
     size_t own = wait_site_step(reader->profile, &reader->steps);
     subject_id callee = 0;
-    for (size_t i = 0; i < reader->steps.rows.count && !ledger->failed; i++) {
+    for (size_t i = 0; i < reader->steps.rows.count && !aggregate->failed; i++) {
         subject_id function = function_of(reader, reader->steps.rows.items[i]);
-        ledger_charge(ledger, (struct ledger_entry){process, 0, function, number,
-                                                    i == own ? cost : none, cost});
+        aggregate_charge(aggregate, (struct aggregate_entry){process, 0, function, number,
+                                                             i == own ? cost : none, cost});
         if (callee)
-            ledger_charge(ledger,
-                          (struct ledger_entry){process, function, callee, number, none, cost});
+            aggregate_charge(
+                aggregate, (struct aggregate_entry){process, function, callee, number, none, cost});
         callee = function;
     }
 }
 
-static void read_samples(struct ledger *ledger, const struct profile *profile, bool by_thread)
+static void read_samples(struct aggregate *aggregate, const struct profile *profile, bool by_thread)
 {
     SCOPED(reader) reader = {
-        .ledger = ledger,
+        .aggregate = aggregate,
         .profile = profile,
         .by_thread = by_thread,
         .labeller = {.profile = profile},
         .functions = array_new(profile->functions.count, sizeof(subject_id)),
     };
     enum sum_key key = by_thread ? SUM_BY_THREAD_AND_STACK : SUM_BY_PROCESS_AND_STACK;
-    ledger->failed = !reader.functions || !stack_sums_init(&reader.sums, profile, key, NULL);
-    for (size_t i = 0; i < reader.sums.rows.count && !ledger->failed; i++)
+    aggregate->failed = !reader.functions || !stack_sums_init(&reader.sums, profile, key, NULL);
+    for (size_t i = 0; i < reader.sums.rows.count && !aggregate->failed; i++)
         read_stack(&reader, &reader.sums.rows.items[i], (uint32_t)i + 1);
-    ledger->totals.whole = (struct cost){reader.sums.weight, reader.sums.count};
+    aggregate->totals.whole = (struct cost){reader.sums.weight, reader.sums.count};
 }
 
-bool interval_read(struct ledger *interval, struct profile *profile,
+bool interval_read(struct aggregate *interval, struct profile *profile,
                    const struct interval_options *options, struct error *err)
 {
     for (size_t row = 0; row < profile->samples.rows; row++)

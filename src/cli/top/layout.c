@@ -1,7 +1,7 @@
 #include "cli/top/layout.h"
 
 #include "base/text.h"
-#include "cli/figures.h"
+#include "cli/print_costs.h"
 #include "cli/top/columns.h"
 #include "profile/events.h"
 
@@ -48,7 +48,7 @@ static void draw_line(const struct painter *painter, enum style style,
 
 static void draw_heading(const struct painter *painter)
 {
-    const struct ledger_totals *totals = &painter->scene->listing.totals;
+    const struct aggregate_totals *totals = &painter->scene->listing.totals;
     if (painter->browser->paused)
         canvas_text(painter->canvas, STYLE_NOTICE, "PAUSED ");
     if (!totals->duration_ns) {

@@ -1,8 +1,8 @@
 /* What stands where on the screen. */
 #pragma once
 
-#include "cli/top/browser.h"
-#include "cli/top/canvas.h"
+#include "cli/top/navigation.h"
+#include "cli/tui/canvas.h"
 
 /* All that a screen shows, beside the browser's state. All zeros is one without samples. */
 struct scene {

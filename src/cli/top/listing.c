@@ -9,7 +9,7 @@ struct sum {
 
 struct gatherer {
     const struct question *question;
-    const struct ledger *ledger;
+    const struct aggregate *aggregate;
     subject_id process, function;
     struct sum (*sums)[ROLE_COUNT]; /* by subject */
 };
@@ -21,13 +21,13 @@ void listing_fini(struct listing *listing)
     *listing = (struct listing){0};
 }
 
-static void add_to(struct sum *sum, const struct ledger_entry *entry)
+static void add_to(struct sum *sum, const struct aggregate_entry *entry)
 {
     cost_add(&sum->self, entry->self);
     cost_add(&sum->total, entry->total);
 }
 
-static void gather_call(struct gatherer *gatherer, const struct ledger_entry *entry)
+static void gather_call(struct gatherer *gatherer, const struct aggregate_entry *entry)
 {
     if (entry->function == gatherer->function)
         add_to(entry->caller ? &gatherer->sums[entry->caller][ROLE_CALLER]
@@ -37,7 +37,7 @@ static void gather_call(struct gatherer *gatherer, const struct ledger_entry *en
         add_to(&gatherer->sums[entry->function][ROLE_CALLEE], entry);
 }
 
-static void gather(struct gatherer *gatherer, const struct ledger_entry *entry)
+static void gather(struct gatherer *gatherer, const struct aggregate_entry *entry)
 {
     enum listing_kind kind = gatherer->question->kind;
     if (kind == LIST_PROCESSES && !entry->function)
@@ -59,7 +59,7 @@ static bool add_row(struct listing *listing, const struct gatherer *gatherer, su
                     enum role role)
 {
     const struct question *question = gatherer->question;
-    const struct subject *subject = ledger_subject(gatherer->ledger, id);
+    const struct subject *subject = aggregate_subject(gatherer->aggregate, id);
     struct sum sum = gatherer->sums[id][role];
     bool is_the_subject = id == gatherer->function && role == ROLE_ITSELF;
     if (!cost_is_some(sum.total) || (!is_the_subject && !passes(subject, question->filter)))
@@ -86,19 +86,19 @@ static int compare_rows(const void *left, const void *right)
     return by_label ? by_label : COMPARE(a->subject.key, b->subject.key);
 }
 
-bool listing_fill(struct listing *listing, const struct ledger *ledger,
+bool listing_fill(struct listing *listing, const struct aggregate *aggregate,
                   const struct question *question, struct error *err)
 {
     listing_fini(listing);
-    AUTO_FREE void *sums = array_new(ledger->subjects.count + 1, sizeof(struct sum[ROLE_COUNT]));
-    if (!sums || ledger->failed)
+    AUTO_FREE void *sums = array_new(aggregate->subjects.count + 1, sizeof(struct sum[ROLE_COUNT]));
+    if (!sums || aggregate->failed)
         return fail_memory(err);
-    struct gatherer gatherer = {question, ledger, ledger_find(ledger, question->process),
-                                ledger_find(ledger, question->function), sums};
-    listing->totals = ledger->totals;
-    listing->whole = question->process ? (struct cost){0} : ledger->totals.whole;
-    for (size_t i = 0; i < ledger->entries.count; i++) {
-        const struct ledger_entry *entry = &ledger->entries.items[i];
+    struct gatherer gatherer = {question, aggregate, aggregate_find(aggregate, question->process),
+                                aggregate_find(aggregate, question->function), sums};
+    listing->totals = aggregate->totals;
+    listing->whole = question->process ? (struct cost){0} : aggregate->totals.whole;
+    for (size_t i = 0; i < aggregate->entries.count; i++) {
+        const struct aggregate_entry *entry = &aggregate->entries.items[i];
         if (question->process && entry->process != gatherer.process)
             continue;
         if (question->process && !entry->function)
@@ -106,7 +106,7 @@ bool listing_fill(struct listing *listing, const struct ledger *ledger,
         gather(&gatherer, entry);
     }
     listing->itself = gatherer.sums[gatherer.function][ROLE_ITSELF].total;
-    for (subject_id id = 1; id <= ledger->subjects.count; id++)
+    for (subject_id id = 1; id <= aggregate->subjects.count; id++)
         for (enum role role = 0; role < ROLE_COUNT; role++)
             if (!add_row(listing, &gatherer, id, role))
                 return fail_memory(err);
@@ -139,7 +139,7 @@ struct quantity subject_number(const struct subject *subject)
     return spell_id(subject, subject->tid ? subject->tid : subject->pid);
 }
 
-void totals_describe(const struct ledger_totals *totals, struct buffer *text)
+void totals_describe(const struct aggregate_totals *totals, struct buffer *text)
 {
     const struct walk_counts *walks = &totals->walks;
     double rate = share_of((double)walks->samples * NS_PER_SECOND, (double)totals->duration_ns);

@@ -1,8 +1,8 @@
-/* The rows that answer one question about a ledger. They do not borrow from it. */
+/* The rows that answer one question about a aggregate. They do not borrow from it. */
 #pragma once
 
-#include "analysis/tally.h"
-#include "cli/top/ledger.h"
+#include "cli/top/rolling_aggregate.h"
+#include "query/tally.h"
 
 enum listing_kind { LIST_FUNCTIONS, LIST_PROCESSES, LIST_CALLS };
 
@@ -27,14 +27,14 @@ struct listing_row {
 /* All zeros is empty. */
 struct listing {
     VECTOR(struct listing_row) rows;
-    struct ledger_totals totals;
+    struct aggregate_totals totals;
     struct cost whole;  /* of the processes that count */
     struct cost itself; /* the total of the function whose calls are listed */
     struct string_pool strings;
 };
 
 /* Replaces what it held. */
-bool listing_fill(struct listing *listing, const struct ledger *ledger,
+bool listing_fill(struct listing *listing, const struct aggregate *aggregate,
                   const struct question *question, struct error *err);
 void listing_fini(struct listing *listing);
 
@@ -47,4 +47,4 @@ struct quantity subject_pid(const struct subject *subject);
 struct quantity subject_number(const struct subject *subject);
 
 /* Appends such as "998 samples/s, 0 lost, 99.8% complete". */
-void totals_describe(const struct ledger_totals *totals, struct buffer *text);
+void totals_describe(const struct aggregate_totals *totals, struct buffer *text);

@@ -2,9 +2,9 @@
 
 #include <string.h>
 
-#include "base/clock.h"
-#include "cli/top/keys.h"
 #include "cli/top/layout.h"
+#include "cli/tui/keys.h"
+#include "os/clock.h"
 
 /* How long the rest of an escape sequence may take; and how often a job in the background looks
  * whether it has been brought forward, of which a shell gives no signal. */
@@ -17,7 +17,7 @@ struct screen {
     struct scene scene;
     struct canvas canvas;
 
-    struct ledger frozen[SPAN_COUNT]; /* what a pause shows */
+    struct aggregate frozen[SPAN_COUNT]; /* what a pause shows */
     bool is_frozen;
     uint64_t intervals; /* that the scene has seen */
 
@@ -29,7 +29,7 @@ struct screen {
 static void thaw(struct screen *screen)
 {
     for (enum span span = 0; span < SPAN_COUNT; span++)
-        ledger_fini(&screen->frozen[span]);
+        aggregate_fini(&screen->frozen[span]);
     screen->is_frozen = false;
 }
 
@@ -43,14 +43,14 @@ static void screen_fini(struct screen *screen)
 }
 
 /* The feed is locked. */
-static const struct ledger *ledger_to_show(struct screen *screen)
+static const struct aggregate *aggregate_to_show(struct screen *screen)
 {
-    const struct ledger *spans = screen->feed->history.spans;
+    const struct aggregate *spans = screen->feed->history.spans;
     if (!screen->browser.paused)
         thaw(screen);
     for (enum span span = 0; screen->browser.paused && !screen->is_frozen && span < SPAN_COUNT;
          span++)
-        ledger_add(&screen->frozen[span], &spans[span]);
+        aggregate_add(&screen->frozen[span], &spans[span]);
     screen->is_frozen = screen->browser.paused;
     return &(screen->is_frozen ? screen->frozen : spans)[screen->browser.span];
 }
@@ -70,10 +70,10 @@ static bool fetch_rows(struct screen *screen, bool only_news, struct error *err)
         return true;
     screen->intervals = screen->feed->intervals;
     scene->events = screen->feed->events;
-    const struct ledger *ledger = ledger_to_show(screen);
+    const struct aggregate *aggregate = aggregate_to_show(screen);
     const struct question question = browser_question(&screen->browser);
-    if (!listing_fill(&scene->listing, ledger, &question, err) ||
-        !listing_fill(&scene->processes, ledger, &(struct question){LIST_PROCESSES}, err))
+    if (!listing_fill(&scene->listing, aggregate, &question, err) ||
+        !listing_fill(&scene->processes, aggregate, &(struct question){LIST_PROCESSES}, err))
         return false;
     if (screen->options->limit && question.kind != LIST_CALLS)
         scene->listing.rows.count = MIN(scene->listing.rows.count, screen->options->limit);

@@ -1,10 +1,10 @@
 /* The live screen: it follows a feed and the keys. */
 #pragma once
 
+#include "cli/top/child_output.h"
 #include "cli/top/feed.h"
 #include "cli/top/listing.h"
-#include "cli/top/relay.h"
-#include "cli/top/terminal.h"
+#include "cli/tui/terminal.h"
 
 struct screen_options {
     struct terminal *terminal;

@@ -10,7 +10,7 @@
 #include <inttypes.h>
 
 #include "format/addresses/counter.h"
-#include "format/lines.h"
+#include "format/common/lines.h"
 
 #define SEPARATORS BLANKS ",;\"'"
 

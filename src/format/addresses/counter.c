@@ -4,7 +4,7 @@
 
 #include "base/quantity.h"
 #include "base/text.h"
-#include "format/import.h"
+#include "format/common/import.h"
 
 static const struct trace_task TASK = {.pid = 1, .tid = 1};
 

@@ -6,9 +6,9 @@
 
 #include "base/map.h"
 #include "base/numbers.h"
-#include "binary/binary.h"
+#include "elf/binary.h"
 #include "format/format.h"
-#include "trace/trace.h"
+#include "pipeline/pipeline.h"
 
 /* All zeros before address_counter_init(). */
 struct address_counter {

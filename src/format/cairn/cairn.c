@@ -1,7 +1,7 @@
 /* Cairn's own format, as a row of the table. */
 #include "format/format.h"
-#include "profile/chunk.h"
-#include "profile/file.h"
+#include "store/cairn_file.h"
+#include "store/chunk.h"
 
 static enum match recognize(struct cursor head, const struct read_options *options)
 {

@@ -5,7 +5,7 @@
 #include "base/numbers.h"
 #include "base/quantity.h"
 #include "format/callgrind/costs.h"
-#include "format/title.h"
+#include "format/common/title.h"
 
 struct writer {
     const struct profile *profile;

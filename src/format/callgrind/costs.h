@@ -1,7 +1,7 @@
 /* Stacks reduced to what callgrind holds: the cost of each place, and of each call from it. */
 #pragma once
 
-#include "format/value_table.h"
+#include "query/value_table.h"
 
 /* Every stack hangs under its process, so that each real function has a caller. */
 struct cost_function {

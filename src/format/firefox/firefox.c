@@ -8,9 +8,9 @@
 
 #include "base/numbers.h"
 #include "base/text.h"
+#include "format/common/title.h"
 #include "format/firefox/tables.h"
-#include "format/title.h"
-#include "format/tracks.h"
+#include "query/timeline.h"
 
 enum { GECKO_VERSION = 27, PROCESSED_VERSION = 47 };
 

@@ -1,7 +1,7 @@
 #include "format/firefox/tables.h"
 
 #include "base/numbers.h"
-#include "profile/markers.h"
+#include "profile/pseudo_frames.h"
 
 enum { NONE = -1, RESOURCE_LIBRARY = 1 };
 

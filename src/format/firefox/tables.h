@@ -1,8 +1,8 @@
 /* The tables by which one thread of a Firefox profile refers to code. */
 #pragma once
 
-#include "base/json.h"
-#include "format/numbering.h"
+#include "base/numbering.h"
+#include "io/json.h"
 #include "profile/profile.h"
 
 enum category {

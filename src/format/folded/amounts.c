@@ -3,7 +3,7 @@
 #include <ctype.h>
 
 #include "base/numbers.h"
-#include "format/import.h"
+#include "format/common/import.h"
 
 enum {
     DECIMALS = 9,

@@ -1,10 +1,10 @@
 #include "base/limits.h"
 #include "base/map.h"
-#include "binary/demangle.h"
-#include "format/expansion.h"
+#include "elf/symbols/demangle.h"
+#include "format/common/expansion.h"
+#include "format/common/import.h"
 #include "format/folded/folded.h"
 #include "format/folded/sheet.h"
-#include "format/import.h"
 
 /* Beside its frames a line may hold a process, a marker under it, and a waiting state. */
 enum { MOST_FIELDS = LIMIT_FRAMES + 3, SUFFIX_BYTES = sizeof SUFFIX_KERNEL - 1 };

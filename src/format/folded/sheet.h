@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/map.h"
-#include "format/folded/row.h"
-#include "format/lines.h"
+#include "format/common/lines.h"
+#include "format/folded/folded_row.h"
 
 struct sheet {
     struct lines lines;

@@ -1,7 +1,7 @@
 #include "base/text.h"
+#include "format/common/lines.h"
 #include "format/folded/folded.h"
-#include "format/lines.h"
-#include "format/name_tree.h"
+#include "query/name_tree.h"
 
 static const char *suffix_of(const struct name_node *node)
 {

@@ -2,8 +2,8 @@
 #include <ctype.h>
 
 #include "base/numbers.h"
+#include "format/common/lines.h"
 #include "format/format.h"
-#include "format/lines.h"
 
 #define GIVE_ORIGINAL "give the recording that it was made from"
 #define FOLD_IT "convert it to folded stacks or pprof first"

@@ -3,9 +3,9 @@
 #include <math.h>
 
 #include "base/text.h"
+#include "format/common/import.h"
+#include "format/gmon/bin_shares.h"
 #include "format/gmon/gmon.h"
-#include "format/gmon/sharing.h"
-#include "format/import.h"
 
 enum { HEADER_BYTES = 20, LONGEST_RECORD_HEAD = 64, BINS_AT_A_TIME = 32 * 1024 };
 

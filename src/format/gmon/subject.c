@@ -1,7 +1,7 @@
 #include "format/gmon/subject.h"
 
-#include "analysis/pattern.h"
-#include "trace/naming.h"
+#include "query/filter/pattern.h"
+#include "symbolize/symbolizer.h"
 
 static const struct location *innermost(const struct profile *profile, stack_id stack)
 {

@@ -1,9 +1,9 @@
 /* The one module that a gmon.out is about. */
 #pragma once
 
-#include "binary/binary.h"
+#include "elf/binary.h"
 #include "format/format.h"
-#include "profile/sums.h"
+#include "query/sums.h"
 
 /* All zeros before gmon_subject_init(). */
 struct gmon_subject {

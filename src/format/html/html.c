@@ -3,15 +3,15 @@
 
 #include <string.h>
 
-#include "base/base64.h"
 #include "base/numbers.h"
+#include "format/common/title.h"
 #include "format/html/assets.h"
-#include "format/html/columns.h"
-#include "format/html/facts.h"
-#include "format/html/outline.h"
+#include "format/html/page_columns.h"
+#include "format/html/page_metadata.h"
+#include "format/html/page_profile.h"
 #include "format/html/sources.h"
-#include "format/title.h"
-#include "trace/call_sites.h"
+#include "io/base64.h"
+#include "symbolize/indirect_call.h"
 
 enum { ROOT_LEVELS = 2 };
 

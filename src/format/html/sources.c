@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "base/numbers.h"
-#include "trace/source_finder.h"
+#include "symbolize/source/source_finder.h"
 
 /* The first two are as in web/src/views/source_lines.ts. */
 enum { CONTEXT_LINES = 3, LONGEST_BRIDGE = 40, LONGEST_LINE_BYTES = 400 };

@@ -1,7 +1,7 @@
 /* Samples that wait for their chain's user part, which comes as the thread leaves the kernel. */
 #pragma once
 
-#include "trace/perf_sample.h"
+#include "perf_event/sample.h"
 
 /* All zeros is empty. */
 struct deferred_samples {

@@ -3,9 +3,9 @@
  * as unwinding them, so there the scan has a thread of its own.
  */
 #include "base/numbers.h"
-#include "base/thread.h"
-#include "format/expansion.h"
-#include "format/perf_data/reader.h"
+#include "format/common/expansion.h"
+#include "format/perf_data/perf_reader.h"
+#include "os/thread.h"
 
 enum {
     BATCH_BYTES = 256 * 1024,

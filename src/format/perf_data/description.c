@@ -1,6 +1,6 @@
 /* What a perf.data says about its recording: events, their names, build IDs and the machine. */
 #include "base/limits.h"
-#include "format/perf_data/reader.h"
+#include "format/perf_data/perf_reader.h"
 
 enum feature {
     FEATURE_BUILD_IDS = 2,

@@ -1,6 +1,6 @@
 /* The header of the seekable layout, and the sections that it points to. */
 #include "base/numbers.h"
-#include "format/perf_data/reader.h"
+#include "format/perf_data/perf_reader.h"
 
 enum {
     HEADER_BYTES = 104,

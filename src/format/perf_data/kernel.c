@@ -4,12 +4,12 @@
 #include <stdio.h>
 #include <sys/utsname.h>
 
-#include "base/input.h"
 #include "base/numbers.h"
 #include "base/text.h"
-#include "base/thread.h"
-#include "binary/kallsyms.h"
 #include "format/perf_data/kernel_excerpt.h"
+#include "io/input.h"
+#include "os/thread.h"
+#include "symbolize/kernel/kallsyms.h"
 
 #define KERNEL_IMAGE "[kernel.kallsyms]"
 

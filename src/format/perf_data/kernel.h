@@ -7,7 +7,7 @@
 #include <pthread.h>
 
 #include "base/buffer.h"
-#include "trace/trace.h"
+#include "pipeline/pipeline.h"
 
 /* All zeros knows nothing. */
 struct recorded_kernel {

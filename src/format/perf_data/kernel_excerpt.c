@@ -3,9 +3,9 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/bsearch.h"
 #include "base/numbers.h"
-#include "base/search.h"
-#include "binary/kallsyms.h"
+#include "symbolize/kernel/kallsyms.h"
 
 /* An address of the profile, and the last function that starts between it and the one before. */
 struct need {

@@ -1,9 +1,9 @@
 /* perf.data, in its seekable and its pipe layout. */
 #include <inttypes.h>
 
-#include "format/perf_data/reader.h"
-#include "trace/stale_frames.h"
-#include "trace/symbols_ahead.h"
+#include "format/perf_data/perf_reader.h"
+#include "pipeline/exec_exit_filter.h"
+#include "pipeline/symbols_ahead.h"
 
 enum { MAGIC_BYTES = 8 };
 

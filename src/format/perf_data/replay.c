@@ -1,6 +1,6 @@
 /* Tells the trace of each record whose turn has come. */
 #include "base/numbers.h"
-#include "format/perf_data/reader.h"
+#include "format/perf_data/perf_reader.h"
 
 /* For files without features. perf asks for all the registers that a family has. */
 static enum arch guess_arch(const struct perf_layout *layout)

@@ -2,7 +2,7 @@
 #include <zstd_errors.h>
 
 #include "base/numbers.h"
-#include "format/perf_data/reader.h"
+#include "format/perf_data/perf_reader.h"
 
 enum {
     HEADER_BYTES = sizeof(struct perf_event_header),

@@ -2,7 +2,7 @@
 #include <stdio.h>
 
 #include "base/numbers.h"
-#include "format/perf_data/reader.h"
+#include "format/perf_data/perf_reader.h"
 
 #define TRACING_MAGIC "\x17\x08\x44tracing"
 

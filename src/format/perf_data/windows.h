@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "format/perf_data/relay.h"
-#include "format/spool.h"
+#include "format/common/spool.h"
+#include "format/perf_data/handoff.h"
 
 /* The others are for the batches that are on their way. */
 enum { LENDING_WINDOWS = 16, WINDOW_COUNT = LENDING_WINDOWS + RELAY_BATCHES };

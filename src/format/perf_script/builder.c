@@ -1,7 +1,7 @@
 #include "format/perf_script/builder.h"
 
 #include "base/text.h"
-#include "format/lines.h"
+#include "format/common/lines.h"
 
 void script_builder_fini(struct script_builder *builder)
 {

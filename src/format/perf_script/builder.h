@@ -1,7 +1,7 @@
 /* Turns the parsed lines of `perf script` into samples. Failures stick in the profile. */
 #pragma once
 
-#include "format/import.h"
+#include "format/common/import.h"
 #include "format/perf_script/syntax.h"
 
 struct script_frame {

@@ -1,8 +1,8 @@
 /* The text of `perf script`: decides what each line is, from its form and from what came before. */
 #include "base/text.h"
-#include "format/expansion.h"
+#include "format/common/expansion.h"
+#include "format/common/lines.h"
 #include "format/format.h"
-#include "format/lines.h"
 #include "format/perf_script/builder.h"
 
 enum place {

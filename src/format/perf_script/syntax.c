@@ -2,10 +2,10 @@
 
 #include <ctype.h>
 
-#include "base/kernel_tasks.h"
 #include "base/numbers.h"
 #include "base/text.h"
-#include "format/lines.h"
+#include "format/common/lines.h"
+#include "os/kernel_tasks.h"
 
 #define HEX_DIGITS "0123456789abcdef"
 

@@ -3,7 +3,7 @@
 #include "base/numbers.h"
 #include "base/text.h"
 #include "format/pprof/message.h"
-#include "format/value_table.h"
+#include "query/value_table.h"
 
 struct pprof_encoder {
     const struct profile *profile;

@@ -4,7 +4,7 @@
 #include "base/buffer.h"
 #include "base/monitor.h"
 #include "format/pprof/spans.h"
-#include "profile/sums.h"
+#include "query/sums.h"
 
 struct pprof_options {
     enum sum_key key; /* equal stacks of one owner are merged, and labelled with that owner */

@@ -2,7 +2,7 @@
 
 #include "base/numbers.h"
 #include "base/text.h"
-#include "format/import.h"
+#include "format/common/import.h"
 
 enum { PAGE_BYTES = 4096 };
 

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "format/numbering.h"
+#include "base/numbering.h"
 #include "format/pprof/fields.h"
 #include "format/pprof/spans.h"
 

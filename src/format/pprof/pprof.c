@@ -1,6 +1,6 @@
 /* pprof, as a row of the table. */
 #include "format/pprof/encoder.h"
-#include "format/pprof/reader.h"
+#include "format/pprof/pprof_reader.h"
 
 enum { CONVINCING_RECORDS = 4 };
 

@@ -3,7 +3,7 @@
 
 #include "base/limits.h"
 #include "base/text.h"
-#include "format/pprof/reader.h"
+#include "format/pprof/pprof_reader.h"
 
 bool pprof_damaged(const struct pprof_reader *reader, const char *fault)
 {

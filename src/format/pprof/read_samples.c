@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "base/text.h"
-#include "format/pprof/reader.h"
+#include "format/pprof/pprof_reader.h"
 
 /* Cairn writes weights that have fractions in a unit such as "count/1000". */
 static void parse_unit(struct profile *profile, struct event *event)

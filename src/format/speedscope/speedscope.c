@@ -1,14 +1,14 @@
 /* speedscope's JSON: a "sampled" profile for each track. */
 #include <inttypes.h>
 
-#include "base/json.h"
+#include "base/numbering.h"
 #include "base/numbers.h"
 #include "base/quantity.h"
 #include "base/text.h"
-#include "format/numbering.h"
-#include "format/title.h"
-#include "format/tracks.h"
-#include "profile/sums.h"
+#include "format/common/title.h"
+#include "io/json.h"
+#include "query/sums.h"
+#include "query/timeline.h"
 
 struct writer {
     const struct profile *profile;

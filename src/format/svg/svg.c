@@ -8,9 +8,9 @@
 #include "base/numbers.h"
 #include "base/quantity.h"
 #include "base/text.h"
-#include "format/name_tree.h"
-#include "format/title.h"
-#include "profile/markers.h"
+#include "format/common/title.h"
+#include "profile/pseudo_frames.h"
+#include "query/name_tree.h"
 
 enum {
     ROW_PIXELS = 17,

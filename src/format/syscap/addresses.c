@@ -4,7 +4,7 @@
 #include <linux/perf_event.h>
 
 #include "base/numbers.h"
-#include "profile/markers.h"
+#include "profile/pseudo_frames.h"
 
 #define KERNEL_ADDRESSES UINT64_C(0xffffff0000000000)
 #define FILELESS_ADDRESSES UINT64_C(0xca11000000000000)

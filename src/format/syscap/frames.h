@@ -2,7 +2,7 @@
 #pragma once
 
 #include "format/format.h"
-#include "trace/trace.h"
+#include "pipeline/pipeline.h"
 #include "unwind/memory.h"
 #include "unwind/registers.h"
 

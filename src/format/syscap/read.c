@@ -5,11 +5,11 @@
 #include <inttypes.h>
 
 #include "base/numbers.h"
-#include "format/import.h"
-#include "format/spool.h"
+#include "format/common/import.h"
+#include "format/common/spool.h"
 #include "format/syscap/embedded.h"
 #include "format/syscap/syscap.h"
-#include "trace/order.h"
+#include "perf_event/ordered_events.h"
 
 enum { BLOCK_BYTES = 128 * 1024, FRAMES_PER_STEP = 1024 };
 

@@ -14,7 +14,7 @@
 #pragma once
 
 #include "base/map.h"
-#include "record/linux/batch.h"
+#include "record/linux/ring/batch.h"
 
 /* Set the first group, and leave the rest zero. Below, NULL does nothing. */
 struct not_sampled {

@@ -1,8 +1,8 @@
 #include "record/linux/task_tracker.h"
 
-#include "base/clock.h"
-#include "record/linux/event_names.h"
-#include "record/linux/snapshot.h"
+#include "os/clock.h"
+#include "record/linux/events/event_parse.h"
+#include "record/linux/target/synthesize.h"
 
 /* Clocks are read at most this often, and less if that would take over 0.5% of a core. A process's
  * last reading must come before the trace has forgotten it. */

@@ -11,8 +11,8 @@
  */
 #pragma once
 
-#include "record/linux/batch.h"
-#include "record/linux/target.h"
+#include "record/linux/ring/batch.h"
+#include "record/linux/target/attach.h"
 
 /* Below, NULL does nothing. Without memory or descriptors, a task goes untracked. */
 struct task_tracker;

@@ -1,4 +1,4 @@
-/** What --no-idle leaves out, by the rules of src/analysis/idle.h. */
+/** What --no-idle leaves out, by the rules of src/query/filter/idle.h. */
 import type { Profile } from "../data/profile";
 import { STATE } from "../data/schema";
 import type { Range } from "../state";

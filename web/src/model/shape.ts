@@ -1,5 +1,5 @@
 /**
- * What the filters make of the stacks. The rules are those of src/analysis/select.c: focus and
+ * What the filters make of the stacks. The rules are those of src/query/filter/select.c: focus and
  * ignore look at whole stacks, and only then are frames hidden.
  */
 import type { Profile } from "../data/profile";

@@ -7,8 +7,8 @@
 
 #include <bpf/bpf_core_read.h>
 
-#include "base/kernel_tasks.h"
-#include "record/linux/waits/wait_report.h"
+#include "os/kernel_tasks.h"
+#include "record/linux/bpf/offcpu_event.h"
 
 #define NS_PER_SECOND 1000000000LL
 #define WHOLE_PERIOD (1LL << 30)
@@ -32,7 +32,7 @@ struct cpu_state {
     struct wait_report report;
 };
 
-struct wait_orders orders SEC(".data.orders") = {.period_ns = LONGEST_PERIOD_NS};
+struct offcpu_config config SEC(".data.config") = {.period_ns = LONGEST_PERIOD_NS};
 void *reader_namespace;
 __u32 reader_level;
 
@@ -81,7 +81,7 @@ static __always_inline int is_in_cgroup(struct task_struct *task)
     struct cgroup_subsys_state *state = 0;
     bpf_probe_read_kernel(&state, sizeof state, (char *)set->subsys + controller * sizeof state);
     for (int depth = 0; state && depth < DEEPEST_CGROUP; depth++) {
-        if (BPF_CORE_READ(state, cgroup, kn, id) == orders.cgroup_id)
+        if (BPF_CORE_READ(state, cgroup, kn, id) == config.cgroup_id)
             return 1;
         state = BPF_CORE_READ(state, parent);
     }
@@ -89,15 +89,15 @@ static __always_inline int is_in_cgroup(struct task_struct *task)
 }
 
 /* NULL unless the task is of the target. Where that goes by marks, it is if `kin` is. */
-static __always_inline struct waiter *enlist(struct task_struct *task, struct task_struct *kin)
+static __always_inline struct waiter *track_task(struct task_struct *task, struct task_struct *kin)
 {
     if (!task->pid || task->flags & PF_EXITING)
         return 0;
-    if (orders.scope == SCOPE_MARKED) {
+    if (config.scope == SCOPE_MARKED) {
         struct waiter *marked = find_waiter(kin);
         if (!marked || kin == task)
             return marked;
-    } else if (orders.scope == SCOPE_CGROUP && !is_in_cgroup(task)) {
+    } else if (config.scope == SCOPE_CGROUP && !is_in_cgroup(task)) {
         return 0;
     }
     return bpf_task_storage_get(&waiters, task, 0, BPF_LOCAL_STORAGE_GET_F_CREATE);
@@ -154,37 +154,37 @@ static __always_inline __s64 draw_point(void)
 
 /* A span of a period or more stands for itself. A shorter one gets a period for each point that it
  * covers: so its expected weight is its length, and the thread's total is right to a period. */
-static __always_inline void weigh(struct wait_span *span, struct wait_lottery *lottery,
+static __always_inline void weigh(struct wait_span *span, struct duration_sampler *sampler,
                                   __s64 period_ns)
 {
     if (span->duration_ns >= period_ns)
         return;
     span->weight_ns = 0;
-    if (!lottery->point)
-        lottery->point = draw_point();
-    lottery->position += (__u64)span->duration_ns * WHOLE_PERIOD / (__u64)period_ns;
-    for (int turn = 0; turn < 2 && lottery->position >= lottery->point; turn++) {
+    if (!sampler->point)
+        sampler->point = draw_point();
+    sampler->position += (__u64)span->duration_ns * WHOLE_PERIOD / (__u64)period_ns;
+    for (int turn = 0; turn < 2 && sampler->position >= sampler->point; turn++) {
         span->weight_ns += period_ns;
-        lottery->position -= WHOLE_PERIOD;
-        lottery->point = draw_point();
+        sampler->position -= WHOLE_PERIOD;
+        sampler->point = draw_point();
     }
 }
 
 static __always_inline __s64 current_period_ns(struct pace *pace, __s64 now_ns)
 {
-    __u64 allowed = (__u64)PACE_WINDOW_NS * 2 / (__u64)orders.period_ns;
+    __u64 allowed = (__u64)PACE_WINDOW_NS * 2 / (__u64)config.period_ns;
     if (allowed < LEAST_REPORTS_IN_WINDOW)
         allowed = LEAST_REPORTS_IN_WINDOW;
     __u64 windows = (__u64)(now_ns - pace->window_ns) / PACE_WINDOW_NS;
     if (pace->reports >= allowed || windows) {
         if (pace->reports >= allowed)
-            pace->doublings += orders.period_ns << pace->doublings < LONGEST_PERIOD_NS;
+            pace->doublings += config.period_ns << pace->doublings < LONGEST_PERIOD_NS;
         else if (pace->reports < allowed / 2)
             pace->doublings -= lesser(windows, pace->doublings);
         pace->window_ns = now_ns;
         pace->reports = 0;
     }
-    return lesser(orders.period_ns << pace->doublings, LONGEST_PERIOD_NS);
+    return lesser(config.period_ns << pace->doublings, LONGEST_PERIOD_NS);
 }
 
 static __always_inline void begin_wait(struct waiter *waiter, int is_runnable, __s64 now_ns)
@@ -207,10 +207,10 @@ static __always_inline void end_wait(struct waiter *waiter, struct task_struct *
     __s64 period_ns = current_period_ns(&cpu->pace, now_ns);
     if (waiter->shown_ns != waiter->left_ns)
         for (int part = 0; part < WAIT_PART_COUNT; part++)
-            weigh(&time->parts[part], &waiter->lotteries[part], period_ns);
+            weigh(&time->parts[part], &waiter->samplers[part], period_ns);
     if (!time->parts[WAIT_BLOCKED].weight_ns && !time->parts[WAIT_RUNNABLE].weight_ns)
         return;
-    if (orders.scope == SCOPE_CGROUP && !is_in_cgroup(task))
+    if (config.scope == SCOPE_CGROUP && !is_in_cgroup(task))
         return; /* it was moved out while it waited */
     identify(time, task);
     if (!time->tid)
@@ -232,7 +232,7 @@ SEC("tp_btf/sched_switch")
 int on_switch(__u64 *arguments)
 {
     struct task_struct *previous = (void *)arguments[1], *next = (void *)arguments[2];
-    struct waiter *leaving = enlist(previous, previous), *coming = find_waiter(next);
+    struct waiter *leaving = track_task(previous, previous), *coming = find_waiter(next);
     /* No condition may test both pointers: clang would OR them, which the verifier forbids. */
     __s64 now_ns = 0;
     if (leaving) {
@@ -244,8 +244,8 @@ int on_switch(__u64 *arguments)
         return 0;
     int is_from_outside = !now_ns;
     end_wait(coming, next, is_from_outside ? bpf_ktime_get_ns() : now_ns);
-    if (orders.scope == SCOPE_MARKED ? !settings.filters
-                                     : orders.scope == SCOPE_CGROUP && is_from_outside)
+    if (config.scope == SCOPE_MARKED ? !settings.filters
+                                     : config.scope == SCOPE_CGROUP && is_from_outside)
         count_clock_start();
     return 0;
 }
@@ -262,7 +262,7 @@ int on_wakeup(__u64 *arguments)
 SEC("tp_btf/sched_wakeup_new")
 int on_birth(__u64 *arguments)
 {
-    struct waiter *waiter = enlist((void *)arguments[0], bpf_get_current_task_btf());
+    struct waiter *waiter = track_task((void *)arguments[0], bpf_get_current_task_btf());
     if (waiter)
         begin_wait(waiter, 1, bpf_ktime_get_ns());
     return 0;
@@ -336,12 +336,12 @@ int on_tick(struct overflow *overflow)
 static __always_inline void show(struct seq_file *out, struct waiter *waiter,
                                  struct task_struct *task)
 {
-    if (!waiter->since_ns && !__sync_val_compare_and_swap(&waiter->since_ns, 0, orders.until_ns)) {
-        waiter->left_ns = orders.until_ns;
-        waiter->woken_ns = task->__state == TASK_RUNNING ? orders.until_ns : 0;
+    if (!waiter->since_ns && !__sync_val_compare_and_swap(&waiter->since_ns, 0, config.until_ns)) {
+        waiter->left_ns = config.until_ns;
+        waiter->woken_ns = task->__state == TASK_RUNNING ? config.until_ns : 0;
     }
     __s64 left_ns = waiter->left_ns;
-    if (left_ns > orders.begun_by_ns || left_ns == waiter->shown_ns)
+    if (left_ns > config.begun_by_ns || left_ns == waiter->shown_ns)
         return;
     waiter->shown_ns = left_ns;
     identify(&swept.time, task);
@@ -353,7 +353,7 @@ static __always_inline void claim(struct seq_file *out, struct waiter *waiter,
                                   struct task_struct *task)
 {
     __s64 since_ns = *(volatile __s64 *)&waiter->since_ns;
-    __s64 until_ns = since_ns > orders.until_ns ? since_ns : orders.until_ns;
+    __s64 until_ns = since_ns > config.until_ns ? since_ns : config.until_ns;
     divide(&swept.time, since_ns, waiter->woken_ns, until_ns);
     if (!since_ns || waiter->shown_ns != waiter->left_ns ||
         __sync_val_compare_and_swap(&waiter->since_ns, since_ns, until_ns) != since_ns)
@@ -384,10 +384,10 @@ int sweep(struct bpf_iter__task *context)
         struct upid *number = numbers_at(pid, reader_level);
         reader_namespace = BPF_CORE_READ(number, ns);
     }
-    struct waiter *waiter = enlist(task, task->group_leader);
+    struct waiter *waiter = track_task(task, task->group_leader);
     if (!waiter || is_on_cpu(task))
         return 0;
-    if (orders.pass == PASS_SHOW)
+    if (config.pass == PASS_SHOW)
         show(context->meta->seq, waiter, task);
     else
         claim(context->meta->seq, waiter, task);

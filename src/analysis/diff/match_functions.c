@@ -1,0 +1,226 @@
+#include "analysis/diff/match_functions.h"
+
+#include <ctype.h>
+
+#include "base/map.h"
+#include "base/numbers.h"
+#include "base/text.h"
+#include "profile/reachable.h"
+
+enum trait { TRAIT_MODULE, TRAIT_FILE, TRAIT_COUNT };
+
+/* What a function is known by. All ids are of the matcher's `texts`. */
+struct identity {
+    string_id name;
+    string_id traits[TRAIT_COUNT];
+    bool by_address; /* it stands for all the unnamed code of its module */
+};
+
+struct matcher {
+    const struct profile *profiles[SIDE_COUNT];
+    struct function_match *match;
+    struct string_pool texts;
+    struct identity *identities[SIDE_COUNT]; /* by function */
+    struct map builds;                       /* by build ID: a bit for each side that has it */
+    struct buffer text;
+    bool failed;
+    uint64_t spare; /* written to in place of a map that could not grow */
+};
+
+static void matcher_fini(struct matcher *matcher)
+{
+    string_pool_fini(&matcher->texts);
+    free(matcher->identities[BEFORE]);
+    free(matcher->identities[AFTER]);
+    map_fini(&matcher->builds);
+    buffer_fini(&matcher->text);
+}
+
+enum { BOTH_SIDES = 1 << BEFORE | 1 << AFTER };
+
+static string_id intern(struct matcher *matcher, const char *text, size_t length)
+{
+    string_id id = 0;
+    matcher->failed |= !string_pool_intern(&matcher->texts, text, length, &id);
+    return id;
+}
+
+/* The value under a key, which starts as 0. Valid until the next call. */
+static uint64_t *slot(struct matcher *matcher, struct map *map, uint64_t key)
+{
+    struct map_entry *entry = map_put(map, key);
+    matcher->failed |= !entry;
+    return entry ? &entry->number : &matcher->spare;
+}
+
+static uint64_t *sides_of_build(struct matcher *matcher, enum side side, module_id module)
+{
+    const struct profile *profile = matcher->profiles[side];
+    const char *build_id = profile_text(profile, profile->modules.items[module].build_id);
+    return slot(matcher, &matcher->builds, intern(matcher, build_id, strlen(build_id)));
+}
+
+/* Compilers number their copies of a function, and Rust hashes its names, anew in each build. */
+static size_t lasting_length(const char *name)
+{
+    static const char *const SUFFIXES[] = {" [clone ",    ".llvm.",     ".isra.",  ".part.",
+                                           ".constprop.", ".lto_priv.", ".__uniq."};
+    enum { RUST_HASH_DIGITS = 16, RUST_HASH = sizeof "::h" - 1 + RUST_HASH_DIGITS };
+    size_t length = strlen(name);
+    for (size_t i = 0; i < COUNT_OF(SUFFIXES); i++) {
+        const char *found = strstr(name, SUFFIXES[i]);
+        if (found && found != name && (!i || isdigit((unsigned char)found[strlen(SUFFIXES[i])])))
+            length = MIN(length, (size_t)(found - name));
+    }
+    if (length > RUST_HASH && text_starts_with(name + length - RUST_HASH, "::h") &&
+        strspn(name + length - RUST_HASH_DIGITS, "0123456789abcdef") == RUST_HASH_DIGITS)
+        length -= RUST_HASH;
+    return length;
+}
+
+/* libfoo.so.1.2 and libfoo.so.1.3 are one library. */
+static size_t unversioned_length(const char *module)
+{
+    const char *found = strstr(module, ".so.");
+    return found ? (size_t)(found - module) + strlen(".so") : strlen(module);
+}
+
+static struct identity identify(struct matcher *matcher, enum side side, function_id id)
+{
+    const struct profile *profile = matcher->profiles[side];
+    const struct function *function = &profile->functions.items[id];
+    const char *name = profile_text(profile, function->full_name);
+    const char *module = profile_module_name(profile, function->module);
+    const char *file = text_base_name(profile_text(profile, function->file));
+    struct identity identity = {
+        .traits = {intern(matcher, module, unversioned_length(module)),
+                   intern(matcher, file, strlen(file))},
+        .by_address = *module && text_starts_with(name, module) &&
+                      text_starts_with(name + strlen(module), "+0x") &&
+                      *sides_of_build(matcher, side, function->module) != BOTH_SIDES,
+    };
+    if (identity.by_address) {
+        buffer_clear(&matcher->text);
+        buffer_printf(&matcher->text, "[%.*s]", (int)unversioned_length(module), module);
+        name = buffer_text(&matcher->text);
+    }
+    identity.name = intern(matcher, name, lasting_length(name));
+    return identity;
+}
+
+static bool identify_all(struct matcher *matcher)
+{
+    for (enum side side = 0; side < SIDE_COUNT; side++)
+        for (module_id id = 1; id < matcher->profiles[side]->modules.count; id++)
+            if (matcher->profiles[side]->modules.items[id].build_id)
+                *sides_of_build(matcher, side, id) |= 1U << side;
+    for (enum side side = 0; side < SIDE_COUNT; side++) {
+        size_t count = matcher->profiles[side]->functions.count;
+        matcher->identities[side] = array_new(count, sizeof(struct identity));
+        matcher->match->row_of[side] = array_new(count, sizeof(uint32_t));
+        AUTO_FREE bool *used = profile_functions_in_use(matcher->profiles[side]);
+        if (!matcher->identities[side] || !matcher->match->row_of[side] || !used)
+            return false;
+        for (function_id id = 1; id < count; id++) {
+            if (!used[id])
+                continue;
+            matcher->identities[side][id] = identify(matcher, side, id);
+            matcher->match->row_of[side][id] = matcher->identities[side][id].name + 1;
+        }
+    }
+    return true;
+}
+
+/* What the two profiles show of one trait. */
+struct name_counts {
+    struct map sides;   /* by value: a bit for each side that has it */
+    struct map first;   /* by side and group: the value of its first function, plus one */
+    struct map divided; /* the groups whose functions differ in it within one profile */
+    struct map groups;  /* by old group and value: the new group */
+};
+
+static void name_counts_fini(struct name_counts *name_counts)
+{
+    map_fini(&name_counts->sides);
+    map_fini(&name_counts->first);
+    map_fini(&name_counts->divided);
+    map_fini(&name_counts->groups);
+}
+
+static void take_name_counts(struct matcher *matcher, struct name_counts *name_counts,
+                             enum side side, enum trait trait)
+{
+    for (function_id id = 1; id < matcher->profiles[side]->functions.count; id++) {
+        uint32_t group = matcher->match->row_of[side][id];
+        uint64_t value = matcher->identities[side][id].traits[trait];
+        *slot(matcher, &name_counts->sides, value) |= 1U << side;
+        uint64_t *first = slot(matcher, &name_counts->first, id_pair(side, group));
+        *first = *first ? *first : value + 1;
+        if (*first != value + 1)
+            slot(matcher, &name_counts->divided, group);
+    }
+}
+
+/* Splits the groups that a trait divides, and numbers all from 1. Values that only one profile has
+ * count as equal: the program or the file was renamed. Gives the number of groups. */
+static size_t split_by(struct matcher *matcher, enum trait trait)
+{
+    SCOPED(name_counts) name_counts = {0};
+    take_name_counts(matcher, &name_counts, BEFORE, trait);
+    take_name_counts(matcher, &name_counts, AFTER, trait);
+    for (enum side side = 0; side < SIDE_COUNT; side++) {
+        for (function_id id = 1; id < matcher->profiles[side]->functions.count; id++) {
+            uint32_t *group = &matcher->match->row_of[side][id];
+            string_id value = matcher->identities[side][id].traits[trait];
+            if (!*group)
+                continue;
+            if (!map_find(&name_counts.divided, *group) ||
+                *slot(matcher, &name_counts.sides, value) != BOTH_SIDES)
+                value = 0;
+            uint64_t *split = slot(matcher, &name_counts.groups, id_pair(*group, value));
+            *split = *split ? *split : name_counts.groups.count;
+            *group = (uint32_t)*split;
+        }
+    }
+    return name_counts.groups.count;
+}
+
+/* The later profile's name is the one shown. */
+static void name_rows(struct matcher *matcher, enum side side)
+{
+    struct function_match *match = matcher->match;
+    for (function_id id = 1; id < matcher->profiles[side]->functions.count; id++) {
+        struct matched_function *row = &match->rows.items[match->row_of[side][id]];
+        const struct identity *identity = &matcher->identities[side][id];
+        const char *name = identity->by_address
+                               ? string_pool_text(&matcher->texts, identity->name)
+                               : profile_function_name(matcher->profiles[side], id);
+        if (!match->row_of[side][id] || row->function[side])
+            continue;
+        row->function[side] = id;
+        matcher->failed |= !string_pool_intern(&match->names, name, strlen(name), &row->name);
+    }
+}
+
+bool function_match_init(struct function_match *match, const struct profile *before,
+                         const struct profile *after, struct error *err)
+{
+    SCOPED(matcher) matcher = {.profiles = {before, after}, .match = match};
+    if (!identify_all(&matcher))
+        return fail_memory(err);
+    split_by(&matcher, TRAIT_MODULE);
+    size_t count = split_by(&matcher, TRAIT_FILE);
+    if (matcher.failed || !vector_resize(&match->rows, count + 1))
+        return fail_memory(err);
+    name_rows(&matcher, BEFORE);
+    name_rows(&matcher, AFTER);
+    return !(matcher.failed || matcher.text.failed) || fail_memory(err);
+}
+
+void function_match_fini(struct function_match *match)
+{
+    vector_fini(&match->rows);
+    free(match->row_of[BEFORE]);
+    free(match->row_of[AFTER]);
+    string_pool_fini(&match->names);
+}

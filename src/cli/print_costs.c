@@ -1,0 +1,273 @@
+#include "cli/print_costs.h"
+
+#include <stdio.h>
+#include <time.h>
+
+#include "base/text.h"
+#include "cli/console.h"
+#include "profile/events.h"
+#include "profile/reachable.h"
+
+enum { TERMINAL_ROWS = 30, NARROWEST_NAME = 12, MOST_UNSHOWN_NAMES = 8 };
+
+struct overview {
+    struct cost whole;
+    uint64_t cut, lost;
+    struct cost *unshown; /* by event */
+};
+
+static void overview_fini(struct overview *overview)
+{
+    free(overview->unshown);
+}
+
+/* When memory runs out, `out` fails. */
+static struct overview overview_of(const struct profile *profile, struct output *out)
+{
+    struct overview overview = {.unshown = array_new(profile->events.count, sizeof(struct cost))};
+    if (!overview.unshown) {
+        output_buffer(out, &(struct buffer){.failed = true});
+        return overview;
+    }
+    const struct samples *samples = &profile->samples;
+    for (size_t row = 0; row < samples->rows; row++) {
+        if (!profile_shows_sample(profile, row)) {
+            cost_add(&overview.unshown[samples->event[row]], sample_cost(samples, row));
+            continue;
+        }
+        enum walk_end end = samples->status[row].end;
+        cost_add(&overview.whole, sample_cost(samples, row));
+        overview.cut += end == WALK_TRUNCATED || end == WALK_BROKEN ? samples->count[row] : 0;
+    }
+    for (size_t i = 0; i < profile->losses.count; i++)
+        overview.lost += profile->losses.items[i].count;
+    return overview;
+}
+
+/* A buffer that ran out of memory makes the output fail. */
+static const char *text_for(struct output *out, struct buffer *buffer)
+{
+    const char *text = buffer_text(buffer);
+    if (buffer->failed)
+        output_buffer(out, buffer);
+    return text;
+}
+
+/* pprof's "samples" beside "cpu" is only the number of the samples that are shown. */
+static bool is_shown_count(const struct profile *profile, size_t id, struct cost cost,
+                           struct cost whole)
+{
+    return text_ends_with(profile_text(profile, profile->events.items[id].name), "samples") &&
+           cost.count == whole.count && (uint64_t)cost.weight == whole.count;
+}
+
+/* The name of an event that has samples and is not shown; otherwise NULL. */
+static const char *unshown_name(const struct profile *profile, const struct overview *overview,
+                                size_t id)
+{
+    struct cost cost = overview->unshown ? overview->unshown[id] : (struct cost){0};
+    return cost_is_some(cost) && !is_shown_count(profile, id, cost, overview->whole)
+               ? profile_text(profile, profile->events.items[id].name)
+               : NULL;
+}
+
+static void print_unshown(struct output *out, const struct profile *profile,
+                          const struct overview *overview)
+{
+    size_t count = 0;
+    for (size_t id = 0; id < profile->events.count; id++) {
+        const char *name = unshown_name(profile, overview, id);
+        if (!name || count++ >= MOST_UNSHOWN_NAMES)
+            continue;
+        output_text(out, count == 1 ? "; not shown: " : ", ");
+        output_safe_text(out, name);
+    }
+    if (count > MOST_UNSHOWN_NAMES)
+        output_printf(out, " and %zu more", count - MOST_UNSHOWN_NAMES);
+    if (count)
+        output_text(out, " (see --event)");
+}
+
+void figures_print_heading(struct output *out, const struct profile *profile)
+{
+    SCOPED(overview) overview = overview_of(profile, out);
+    SCOPED(buffer) events = {0};
+    output_safe_text(out, text_for(out, events_spell_shown(profile, &events)));
+    output_printf(out, ": %s in %s sample%s", figures_weight(profile, overview.whole.weight).text,
+                  quantity_count((int64_t)overview.whole.count).text,
+                  overview.whole.count == 1 ? "" : "s");
+    if (overview.lost)
+        output_printf(out, "; %s lost", quantity_count((int64_t)overview.lost).text);
+    if (overview.cut)
+        output_printf(out, "; %s of stacks cut short",
+                      quantity_share((double)overview.cut, (double)overview.whole.count).text);
+    print_unshown(out, profile, &overview);
+    output_char(out, '\n');
+}
+
+void figures_json_heading(struct json *json, const struct profile *profile)
+{
+    SCOPED(overview) overview = overview_of(profile, json->out);
+    figures_json_whole(json, profile, overview.whole);
+    size_t count = 0;
+    for (size_t id = 0; id < profile->events.count; id++) {
+        const char *name = unshown_name(profile, &overview, id);
+        if (name && !count++)
+            json_array(json, "not_shown");
+        if (name)
+            json_string(json, NULL, name);
+    }
+    if (count)
+        json_end_array(json);
+}
+
+void figures_json_whole(struct json *json, const struct profile *profile, struct cost whole)
+{
+    SCOPED(buffer) events = {0};
+    json_string(json, "event", text_for(json->out, events_spell_shown(profile, &events)));
+    json_string(json, "unit", profile_text(profile, profile_shown_event(profile)->unit));
+    json_int(json, "samples", (int64_t)whole.count);
+    figures_json_weight(json, "weight", profile, whole.weight);
+}
+
+struct quantity figures_weight(const struct profile *profile, int64_t weight)
+{
+    return quantity_weight(profile, profile_shown_event(profile), weight);
+}
+
+void figures_json_weight(struct json *json, const char *key, const struct profile *profile,
+                         int64_t weight)
+{
+    json_decimal(json, key, weight, profile_shown_event(profile)->scale);
+}
+
+void figures_json_costs(struct json *json, const struct profile *profile, struct cost self,
+                        struct cost total)
+{
+    figures_json_weight(json, "self", profile, self.weight);
+    figures_json_weight(json, "total", profile, total.weight);
+    json_int(json, "self_samples", (int64_t)self.count);
+    json_int(json, "total_samples", (int64_t)total.count);
+}
+
+void figures_cells(struct table *table, const struct profile *profile, struct cost cost,
+                   struct cost whole)
+{
+    table_cell(table, cost_share(cost, whole).text);
+    table_cell(table, figures_weight(profile, cost.weight).text);
+}
+
+struct function_facts figures_function_facts(const struct profile *profile, function_id function)
+{
+    const struct function *row = &profile->functions.items[function];
+    return (struct function_facts){
+        profile_text(profile, row->name), profile_module_name(profile, row->module),
+        profile_text(profile, row->linkage_name), profile_text(profile, row->file), row->line};
+}
+
+void figures_json_facts(struct json *json, struct function_facts facts)
+{
+    json_string(json, "name", facts.name);
+    json_string(json, "module", facts.module);
+    if (!text_equal(facts.linkage_name, facts.name))
+        json_string(json, "linkage_name", facts.linkage_name);
+    if (*facts.file)
+        json_string(json, "file", facts.file);
+    if (facts.line)
+        json_int(json, "line", facts.line);
+}
+
+void figures_json_function(struct json *json, const struct profile *profile, function_id function)
+{
+    figures_json_facts(json, figures_function_facts(profile, function));
+}
+
+void figures_json_walks(struct json *json, const struct walk_counts *walks)
+{
+    static const enum walk_end ORDER[] = {WALK_COMPLETE, WALK_TRUNCATED, WALK_BROKEN,
+                                          WALK_KERNEL_ONLY, WALK_UNKNOWN};
+    json_object(json, "stacks");
+    for (size_t i = 0; i < COUNT_OF(ORDER); i++)
+        json_int(json, walk_end_name(ORDER[i]), (int64_t)walks->ends[ORDER[i]]);
+    json_int(json, "guessed", (int64_t)walks->guessed);
+    json_end_object(json);
+}
+
+struct quantity figures_moment(int64_t wall_ns, bool is_fine)
+{
+    struct quantity result = {""};
+    time_t seconds = wall_ns / NS_PER_SECOND;
+    struct tm parts;
+    if (!wall_ns || !gmtime_r(&seconds, &parts))
+        return result;
+    size_t length = strftime(result.text, sizeof result.text, "%Y-%m-%dT%H:%M:%SZ", &parts);
+    if (length && is_fine)
+        snprintf(result.text + length - 1, sizeof result.text - length, ".%03dZ",
+                 (int)(wall_ns % NS_PER_SECOND / NS_PER_MS));
+    return result;
+}
+
+void figures_print_fitted(struct output *out, const char *text, size_t used)
+{
+    SCOPED(buffer) safe = {0};
+    text_put_safe(&safe, text);
+    size_t width = output_is_terminal(out) ? terminal_width(STDOUT_FILENO) : SIZE_MAX;
+    output_fitted(out, text_for(out, &safe),
+                  width > used + NARROWEST_NAME ? width - used : NARROWEST_NAME);
+}
+
+const char *figures_kind_name(enum code_kind kind)
+{
+    static const char *const NAMES[CODE_KIND_COUNT] = {"user", "kernel", "jit", "marker"};
+    return NAMES[kind];
+}
+
+size_t figures_row_limit(const struct output *out, uint64_t asked, size_t rows)
+{
+    if (asked == LIMIT_NOT_GIVEN)
+        asked = output_is_terminal(out) ? TERMINAL_ROWS : 0;
+    return asked ? MIN(asked, rows) : rows;
+}
+
+void figures_print_rest(struct output *out, size_t printed, size_t rows)
+{
+    if (printed < rows)
+        output_printf(out, "and %s more; --limit 0 shows all\n",
+                      quantity_count((int64_t)(rows - printed)).text);
+}
+
+void labeller_fini(struct labeller *labeller)
+{
+    map_fini(&labeller->namesakes);
+    buffer_fini(&labeller->text);
+}
+
+/* Without the memory for it, names simply go unqualified. */
+static void count_namesakes(struct labeller *labeller)
+{
+    AUTO_FREE bool *used = profile_functions_in_use(labeller->profile);
+    labeller->has_counted = true;
+    for (function_id id = 1; used && id < labeller->profile->functions.count; id++) {
+        const struct function *row = &labeller->profile->functions.items[id];
+        uint64_t key = id_pair(row->name, row->module);
+        struct map_entry *entry = used[id] && row->file ? map_put(&labeller->namesakes, key) : NULL;
+        if (entry)
+            entry->number++;
+    }
+}
+
+const char *labeller_name(struct labeller *labeller, function_id function)
+{
+    const struct profile *profile = labeller->profile;
+    const struct function *row = &profile->functions.items[function];
+    const char *name = profile_text(profile, row->name);
+    if (!labeller->has_counted)
+        count_namesakes(labeller);
+    const struct map_entry *entry = map_find(&labeller->namesakes, id_pair(row->name, row->module));
+    if (!row->file || !entry || entry->number < 2)
+        return name;
+    buffer_clear(&labeller->text);
+    buffer_printf(&labeller->text, "%s@%s", name, text_base_name(profile_text(profile, row->file)));
+    const char *label = buffer_text(&labeller->text);
+    return labeller->text.failed ? name : label;
+}

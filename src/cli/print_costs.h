@@ -1,0 +1,74 @@
+/* What the commands that print costs share, so that their text and their JSON are alike. */
+#pragma once
+
+#include "base/map.h"
+#include "cli/table.h"
+#include "io/json.h"
+#include "profile/quality.h"
+#include "query/cost.h"
+
+/* "cpu-clock: 4.52 s in 4,512 samples", what was lost or cut short, and the events that are not
+ * shown. Ends its line. */
+void figures_print_heading(struct output *out, const struct profile *profile);
+
+/* The members "event", "unit", "samples" and "weight" of all the shown samples, and "not_shown"
+ * if other events have samples. */
+void figures_json_heading(struct json *json, const struct profile *profile);
+/* The same for samples that were added up elsewhere. */
+void figures_json_whole(struct json *json, const struct profile *profile, struct cost whole);
+
+/* A weight of the shown events. */
+struct quantity figures_weight(const struct profile *profile, int64_t weight);
+void figures_json_weight(struct json *json, const char *key, const struct profile *profile,
+                         int64_t weight);
+
+/* The members "self", "total", "self_samples" and "total_samples". */
+void figures_json_costs(struct json *json, const struct profile *profile, struct cost self,
+                        struct cost total);
+
+/* Two cells: the share of `whole`, and the weight. */
+void figures_cells(struct table *table, const struct profile *profile, struct cost cost,
+                   struct cost whole);
+
+/* What tells a function from others. What is not known is "" or 0. */
+struct function_facts {
+    const char *name, *module, *linkage_name, *file;
+    uint32_t line;
+};
+
+struct function_facts figures_function_facts(const struct profile *profile, function_id function);
+
+/* The members "name" and "module", and "linkage_name", "file" and "line" where they say more. */
+void figures_json_facts(struct json *json, struct function_facts facts);
+void figures_json_function(struct json *json, const struct profile *profile, function_id function);
+
+/* The member "stacks". */
+void figures_json_walks(struct json *json, const struct walk_counts *walks);
+
+/* ISO 8601, as --from takes it, to the second or the millisecond; "" for 0. */
+struct quantity figures_moment(int64_t wall_ns, bool is_fine);
+
+/* Writes anybody's text, cut to end a terminal's line of which `used` columns are taken. */
+void figures_print_fitted(struct output *out, const char *text, size_t used);
+
+/* "user", "kernel", "jit" or "marker". */
+const char *figures_kind_name(enum code_kind kind);
+
+/* How many rows to print: what was asked for, where 0 is all, or else a screenful or two on a
+ * terminal and all elsewhere. */
+#define LIMIT_NOT_GIVEN UINT64_MAX
+size_t figures_row_limit(const struct output *out, uint64_t asked, size_t rows);
+void figures_print_rest(struct output *out, size_t printed, size_t rows);
+
+/* Names of functions for people. Set `profile`; the rest starts as zeros. */
+struct labeller {
+    const struct profile *profile;
+    struct map namesakes; /* by name and module: how many functions */
+    bool has_counted;
+    struct buffer text;
+};
+
+void labeller_fini(struct labeller *labeller);
+
+/* The shown name, with "@FILE" if its module has a namesake. Valid until the next call. */
+const char *labeller_name(struct labeller *labeller, function_id function);

@@ -1,0 +1,89 @@
+/*
+ * The costs of a stretch of time, by process, function and call. It keeps no stack and no sample,
+ * so its size follows the code that ran and not the time. All zeros is an empty aggregate.
+ */
+#pragma once
+
+#include "base/map.h"
+#include "profile/quality.h"
+#include "query/cost.h"
+
+/* How many entries tidying leaves at most: of processes that have exited or were joined, and of
+ * all. Between tidyings there can be half as many again. */
+enum { MOST_COMPANY_ENTRIES = 50000, MOST_TIDY_ENTRIES = 200000 };
+
+/* Counts from 1; 0 is none. */
+typedef uint32_t subject_id;
+
+/* Why several processes are one subject. */
+enum company { COMPANY_NONE, COMPANY_EXITED, COMPANY_LIGHT };
+
+/* A function or a process. In a aggregate of threads, each of those stands for a process. */
+struct subject {
+    uint64_t key; /* the same in every aggregate, and never 0 */
+    const char *name;
+    const char *label;  /* the name, with what tells it from its namesakes */
+    const char *module; /* "" for a process */
+    const char *linkage_name, *file;
+    uint32_t line;
+    int32_t pid, tid; /* 0 for a function or a company */
+    uint8_t kind;     /* enum code_kind */
+    uint8_t company;  /* enum company */
+};
+
+/* A call; without a caller, a function; without a function either, the whole process, which comes
+ * before the rest of its entries. */
+struct aggregate_entry {
+    subject_id process, caller, function;
+    uint32_t latest_stack; /* so that recursion counts a sample once */
+    struct cost self, total;
+};
+
+struct aggregate_totals {
+    struct cost whole;        /* of the selected samples */
+    struct walk_counts walks; /* of all */
+    struct loss_totals losses;
+    int64_t wall_start_ns, duration_ns;
+    bool trimmed; /* light processes were joined, or light entries forgotten */
+};
+
+struct aggregate {
+    struct aggregate_totals totals;
+    VECTOR(struct subject) subjects;
+    VECTOR(struct aggregate_entry) entries;
+    struct map subject_ids; /* by key */
+    struct hash_index entry_index;
+    struct string_pool strings;
+    size_t tidy_entries; /* how many the last tidying left */
+    bool failed;         /* memory ran out; it sticks */
+};
+
+/* Leaves it empty. */
+void aggregate_fini(struct aggregate *aggregate);
+
+/* The subject is copied if its key is new. */
+subject_id aggregate_intern(struct aggregate *aggregate, const struct subject *subject);
+
+/* Adds the costs to the entry of the same subjects, unless that has them from the same stack. */
+void aggregate_charge(struct aggregate *aggregate, struct aggregate_entry more);
+
+void aggregate_add(struct aggregate *into, const struct aggregate *from);
+
+/* Bounds a aggregate that has grown large: the exited processes of each name become one, then the
+ * lighter processes, and at last the lightest entries go. What has exited yields first. */
+void aggregate_tidy(struct aggregate *aggregate);
+
+static inline const struct subject *aggregate_subject(const struct aggregate *aggregate,
+                                                      subject_id id)
+{
+    return &aggregate->subjects.items[id - 1];
+}
+
+/* 0 if it has none of that key. */
+subject_id aggregate_find(const struct aggregate *aggregate, uint64_t key);
+
+/* It borrows the name. `tid` is 0 for a whole process. */
+struct subject subject_of_process(const char *name, int32_t pid, int32_t tid);
+
+/* A copy whose text lies in `strings`. False when memory runs out. */
+bool subject_copy(struct subject *to, const struct subject *from, struct string_pool *strings);

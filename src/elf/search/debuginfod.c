@@ -1,0 +1,177 @@
+#include "elf/search/debuginfod.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/quantity.h"
+#include "base/text.h"
+#include "os/clock.h"
+
+#define LIBRARY_NAME "libdebuginfod.so.1"
+#define DEFAULT_SILENCE_NS (10 * NS_PER_SECOND)
+#define DEFAULT_TOTAL_NS (300 * NS_PER_SECOND)
+
+typedef int find_function(void *client, const unsigned char *build_id, int size, char **path);
+typedef int progress_function(void *client, long done, long total);
+
+/* What is used of libdebuginfod, whose interface is stable. It brings libcurl and dozens of other
+ * libraries with it, so it is not linked. */
+struct library {
+    void *(*begin)(void);
+    void (*end)(void *client);
+    void (*set_progressfn)(void *client, progress_function *function);
+    void (*set_user_data)(void *client, void *data);
+    find_function *find_debuginfo, *find_executable;
+};
+
+struct debug_server {
+    const struct monitor *monitor;
+    pthread_mutex_t lock;
+    struct library library;
+    void *client;
+    bool given_up;
+    int64_t silence_ns, total_ns;
+
+    /* The present request. */
+    char task[256];
+    long bytes_done;
+    int64_t started_ns, advanced_ns;
+    bool timed_out;
+};
+
+bool debug_server_is_set(void)
+{
+    const char *urls = getenv("DEBUGINFOD_URLS");
+    return urls && urls[strspn(urls, " ")];
+}
+
+/* The library's own variables, with its meaning for 0: no limit. */
+static int64_t limit_from(const char *variable, int64_t default_ns)
+{
+    const char *text = getenv(variable);
+    int64_t limit_ns;
+    if (!text || !quantity_parse_duration(text, &limit_ns))
+        return default_ns;
+    return limit_ns ? limit_ns : INT64_MAX;
+}
+
+struct debug_server *debug_server_new(const struct monitor *monitor)
+{
+    if (!debug_server_is_set())
+        return NULL;
+    struct debug_server *server = calloc(1, sizeof *server);
+    if (!server) {
+        monitor_warn(monitor, "debuginfod is not asked: out of memory; free some memory");
+        return NULL;
+    }
+    server->monitor = monitor;
+    server->silence_ns = limit_from("DEBUGINFOD_TIMEOUT", DEFAULT_SILENCE_NS);
+    server->total_ns = limit_from("DEBUGINFOD_MAXTIME", DEFAULT_TOTAL_NS);
+    pthread_mutex_init(&server->lock, NULL);
+    return server;
+}
+
+void debug_server_free(struct debug_server *server)
+{
+    if (!server)
+        return;
+    if (server->client)
+        server->library.end(server->client);
+    pthread_mutex_destroy(&server->lock);
+    free(server);
+}
+
+/* The callback is given only the client, so it has to find the library again. */
+static struct debug_server *server_of(void *client)
+{
+    void *handle = dlopen(LIBRARY_NAME, RTLD_LAZY | RTLD_NOLOAD);
+    void *(*get_user_data)(void *) = (void *(*)(void *))dlsym(handle, "debuginfod_get_user_data");
+    dlclose(handle);
+    return get_user_data(client);
+}
+
+static int on_progress(void *client, long done, long total)
+{
+    struct debug_server *server = server_of(client);
+    int64_t now_ns = clock_monotonic_ns();
+    if (done > server->bytes_done) {
+        server->bytes_done = done;
+        server->advanced_ns = now_ns;
+    }
+    server->timed_out = now_ns - server->advanced_ns > server->silence_ns ||
+                        now_ns - server->started_ns > server->total_ns;
+    return server->timed_out || !monitor_step(server->monitor, server->task, (uint64_t)MAX(done, 0),
+                                              (uint64_t)MAX(total, 0), NULL);
+}
+
+#define BIND(library, handle, name) \
+    ((library)->name = (__typeof__((library)->name))dlsym(handle, "debuginfod_" #name))
+
+static bool connect_client(struct debug_server *server)
+{
+    struct library *library = &server->library;
+    void *handle = dlopen(LIBRARY_NAME, RTLD_LAZY | RTLD_LOCAL);
+    if (handle && BIND(library, handle, begin) && BIND(library, handle, end) &&
+        BIND(library, handle, set_progressfn) && BIND(library, handle, set_user_data) &&
+        BIND(library, handle, find_debuginfo) && BIND(library, handle, find_executable) &&
+        (server->client = library->begin())) {
+        library->set_user_data(server->client, server);
+        library->set_progressfn(server->client, on_progress);
+        return true;
+    }
+    struct error why;
+    error_set_dlerror(&why, "DEBUGINFOD_URLS is set, but libdebuginfod cannot be loaded",
+                      "libdebuginfod1");
+    monitor_warn(server->monitor, "%s", why.message);
+    server->given_up = true;
+    return false;
+}
+
+static void give_up(struct debug_server *server, const char *name, int code)
+{
+    char cause[128];
+    server->given_up = true;
+    if (server->timed_out || code == ETIME)
+        monitor_warn(server->monitor,
+                     "debuginfod passed the time limit for %s, and is asked no more; raise "
+                     "DEBUGINFOD_TIMEOUT or DEBUGINFOD_MAXTIME, or unset DEBUGINFOD_URLS",
+                     name);
+    else
+        monitor_warn(server->monitor,
+                     "debuginfod failed for %s (%s), and is asked no more; check DEBUGINFOD_URLS",
+                     name, strerror_r(code, cause, sizeof cause));
+}
+
+static int request(struct debug_server *server, enum debug_artifact artifact, const char *build_id,
+                   const char *name)
+{
+    bool is_debug = artifact == ARTIFACT_DEBUG_FILE;
+    snprintf(server->task, sizeof server->task, "downloading %s%s",
+             is_debug ? "the debug file of " : "", name);
+    server->bytes_done = 0;
+    server->timed_out = false;
+    server->started_ns = server->advanced_ns = clock_monotonic_ns();
+
+    find_function *find =
+        is_debug ? server->library.find_debuginfo : server->library.find_executable;
+    int result = find(server->client, (const unsigned char *)build_id, 0, NULL);
+    monitor_finish(server->monitor);
+    if (result < 0 && (server->timed_out || (result != -ENOENT && result != -EFBIG)))
+        give_up(server, name, -result);
+    return MAX(result, -1);
+}
+
+int debug_server_fetch(struct debug_server *server, enum debug_artifact artifact,
+                       const char *build_id, const char *name)
+{
+    if (!server || !*build_id)
+        return -1;
+    pthread_mutex_lock(&server->lock);
+    bool ready = !server->given_up && (server->client || connect_client(server));
+    int fd = ready ? request(server, artifact, build_id, text_base_name(name)) : -1;
+    pthread_mutex_unlock(&server->lock);
+    return fd;
+}

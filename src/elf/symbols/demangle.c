@@ -1,0 +1,139 @@
+#include "elf/symbols/demangle.h"
+
+#include <ctype.h>
+#include <libiberty/demangle.h>
+#include <setjmp.h>
+
+#include "base/cleanup.h"
+#include "base/limits.h"
+#include "base/text.h"
+
+/* The demanglers recurse, and keep their tables on the stack: some 100 bytes a character. */
+enum { LONGEST_MANGLED = 8192 };
+
+bool name_is_mangled(const char *name)
+{
+    return name[0] == '_' && (name[1] == 'Z' || (name[1] == 'R' && isupper((uint8_t)name[2])));
+}
+
+struct spelling {
+    struct buffer *to;
+    size_t end;
+    jmp_buf too_long;
+};
+
+/* Back references let a short name stand for an endless one, and there is no other way to stop. */
+static void put_piece(const char *text, size_t length, void *context)
+{
+    struct spelling *spelling = context;
+    if (spelling->to->size + length > spelling->end || spelling->to->failed)
+        longjmp(spelling->too_long, 1);
+    buffer_put(spelling->to, text, length);
+}
+
+/* Rust's older names are C++ ones that end in a hash. */
+bool name_is_rust(const char *name)
+{
+    if (!name_is_mangled(name))
+        return false;
+    const char *hash = strstr(name, "17h");
+    while (hash && !(strspn(hash + 3, "0123456789abcdef") == 16 && hash[19] == 'E'))
+        hash = strstr(hash + 1, "17h");
+    return name[1] == 'R' || hash;
+}
+
+static bool spell(struct buffer *to, const char *name)
+{
+    const size_t start = to->size;
+    struct spelling spelling = {.to = to, .end = start + LIMIT_NAME_BYTES / 2};
+    if (!setjmp(spelling.too_long)) {
+        /* Only the hash tells apart the instances of a generic function in the older scheme. */
+        if (name_is_rust(name) &&
+            rust_demangle_callback(name, name[1] == 'R' ? 0 : DMGL_VERBOSE, put_piece, &spelling))
+            return true;
+        to->size = start;
+        if (cplus_demangle_v3_callback(name, DMGL_PARAMS | DMGL_ANSI | DMGL_NO_RECURSE_LIMIT,
+                                       put_piece, &spelling))
+            return true;
+    }
+    to->size = start;
+    return false;
+}
+
+bool name_is_half_demangled(const char *name)
+{
+    return !name_is_mangled(name) && (strstr(name, "$LT$") || strstr(name, "$u7b$"));
+}
+
+static void put_all(const char *text, size_t length, void *to)
+{
+    buffer_put(to, text, length);
+}
+
+/* Mangles the path again for the demangler, which wants a hash at the end and does not print it. */
+static bool spell_half_demangled(struct buffer *to, const char *name)
+{
+    SCOPED(buffer) mangled = {0};
+    buffer_put_text(&mangled, "_ZN");
+    for (const char *end = name + strcspn(name, " "); name < end; name += strspn(name, ":")) {
+        int length = (int)strcspn(name, ": ");
+        buffer_printf(&mangled, "%d%.*s", length, length, name);
+        name += length;
+    }
+    buffer_put_text(&mangled, "17h0123456789abcdefE");
+    const char *text = buffer_text(&mangled);
+    to->failed |= mangled.failed;
+    return (!*name || text_starts_with(name, " (.llvm.")) && mangled.size < LONGEST_MANGLED &&
+           rust_demangle_callback(text, 0, put_all, to);
+}
+
+void demangle(struct buffer *to, const char *name)
+{
+    if (name_is_half_demangled(name) && spell_half_demangled(to, name))
+        return;
+    size_t length = strcspn(name, "@");
+    char bare[LONGEST_MANGLED];
+    if (name_is_mangled(name) && length < sizeof bare) {
+        memcpy(bare, name, length);
+        bare[length] = '\0';
+        name += spell(to, bare) ? length : 0;
+    }
+    buffer_put_text(to, name);
+}
+
+/* The length of the ".WORD" that `text` starts with, if compilers add that word; or 0. */
+static size_t clone_word(const char *text)
+{
+    static const struct {
+        const char *word;
+        bool is_numbered;
+    } WORDS[] = {{"cold", false}, {"localalias", false}, {"part", true},
+                 {"isra", true},  {"constprop", true},   {"lto_priv", true},
+                 {"llvm", true},  {"__uniq", true},      {"specialized", true}};
+    size_t length = 1 + strcspn(text + 1, ".");
+    bool has_number = text[length] && isdigit((uint8_t)text[length + 1]);
+    for (size_t i = 0; i < COUNT_OF(WORDS); i++)
+        if (strlen(WORDS[i].word) == length - 1 && text_starts_with(text + 1, WORDS[i].word))
+            return has_number || !WORDS[i].is_numbered ? length : 0;
+    return 0;
+}
+
+static bool is_clone_ending(const char *text)
+{
+    while (*text == '.') {
+        size_t length = clone_word(text);
+        if (!length && !isdigit((uint8_t)text[1]))
+            return false;
+        text += length ? length : 1 + strspn(text + 1, "0123456789");
+    }
+    return !*text;
+}
+
+size_t name_length_without_clone(const char *name)
+{
+    /* Go's names have dots of their own, so an ending counts only if it is known throughout. */
+    for (const char *dot = strchr(name, '.'); dot; dot = strchr(dot + 1, '.'))
+        if (dot > name && clone_word(dot))
+            return is_clone_ending(dot) ? (size_t)(dot - name) : strlen(name);
+    return strlen(name);
+}

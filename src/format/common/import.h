@@ -1,0 +1,44 @@
+/* What the readers of formats that bring their own names share. */
+#pragma once
+
+#include "base/limits.h"
+#include "base/numbering.h"
+#include "profile/pseudo_frames.h"
+
+/* Of a stack with its inlined frames spelled out. Real ones stay far below it. */
+enum { MOST_SPELLED_FRAMES = 16 * LIMIT_FRAMES };
+
+/* Paths that stand for code of a kind, where no module is known. */
+#define PATH_OF_KERNEL "[kernel]"
+#define PATH_OF_JIT "[jit]"
+
+/* By the names that the kernel and perf give to code files. */
+enum code_kind code_kind_of_path(const char *path);
+
+static inline bool is_kernel_address(uint64_t address)
+{
+    return address >= UINT64_C(0xffff000000000000);
+}
+
+/* Interns an event of that name and unit, with the other fields of `rest`. */
+event_id import_event(struct profile *profile, const char *name, const char *unit,
+                      struct event rest);
+
+/* The name demangled, if the tool that wrote it left it mangled. */
+string_id profile_demangled(struct profile *profile, string_id name);
+
+/* Gives a sample what a marker in its stack says about it. */
+void sample_heed_marker(struct sample *sample, enum marker marker, bool innermost);
+
+/* All zeros is empty. It must be all that adds processes and threads to its profile. */
+struct thread_table {
+    struct numbering processes, names, threads;
+};
+
+void thread_table_fini(struct thread_table *table);
+
+/* Each gives the row, which is added if it is new. Failure sticks in the profile. */
+process_id thread_table_process(struct thread_table *table, struct profile *profile, int32_t pid,
+                                string_id name);
+thread_id thread_table_thread(struct thread_table *table, struct profile *profile,
+                              struct thread thread);

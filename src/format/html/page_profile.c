@@ -1,0 +1,261 @@
+#include "format/html/page_profile.h"
+
+#include "profile/pseudo_frames.h"
+
+/* Each array takes an id of `from` to its id in `into`, and holds 0 until that row is needed. */
+struct copier {
+    struct profile *into;
+    const struct profile *from;
+    function_id *functions;
+    location_id *frames;
+    stack_id *stacks;
+    process_id *processes;
+    thread_id *threads;
+    VECTOR(stack_id) pending;
+    VECTOR(frame_id) chain;
+
+    /* Only for a difference. */
+    const struct function_match *match;
+    enum side side;
+    function_id *matched; /* by the match's row; borrowed */
+};
+
+static void copier_fini(struct copier *copier)
+{
+    free(copier->functions);
+    free(copier->frames);
+    free(copier->stacks);
+    free(copier->processes);
+    free(copier->threads);
+    vector_fini(&copier->pending);
+    vector_fini(&copier->chain);
+}
+
+static bool copier_prepare(struct copier *copier)
+{
+    const struct profile *from = copier->from;
+    return (copier->functions = array_new(from->functions.count, sizeof(function_id))) &&
+           (copier->frames = array_new(from->frames.count, sizeof(location_id))) &&
+           (copier->stacks = array_new(from->stacks.count, sizeof(stack_id))) &&
+           (copier->processes = array_new(from->processes.count, sizeof(process_id))) &&
+           (copier->threads = array_new(from->threads.count, sizeof(thread_id)));
+}
+
+static string_id copy_text(const struct copier *copier, string_id id)
+{
+    return id ? profile_intern_string(copier->into, profile_text(copier->from, id)) : 0;
+}
+
+static module_id copy_module(const struct copier *copier, module_id id)
+{
+    struct module module = copier->from->modules.items[id];
+    module.path = copy_text(copier, module.path);
+    module.build_id = copy_text(copier, module.build_id);
+    module.problem = copy_text(copier, module.problem);
+    return id ? profile_intern_module(copier->into, module) : 0;
+}
+
+static function_id add_function(const struct copier *copier, function_id id, const char *name)
+{
+    struct function function = copier->from->functions.items[id];
+    function.name = profile_intern_string(copier->into, name);
+    function.linkage_name = copy_text(copier, function.linkage_name);
+    function.full_name = copy_text(copier, function.full_name);
+    function.file = copy_text(copier, function.file);
+    function.module = copy_module(copier, function.module);
+    return profile_intern_function(copier->into, function);
+}
+
+static function_id copy_function(const struct copier *copier, function_id id)
+{
+    const struct function_match *match = copier->match;
+    uint32_t row = match ? match->row_of[copier->side][id] : 0;
+    function_id *copy = match ? &copier->matched[row] : &copier->functions[id];
+    if (!*copy)
+        *copy = add_function(copier, id,
+                             match ? string_pool_text(&match->names, match->rows.items[row].name)
+                                   : profile_function_name(copier->from, id));
+    return *copy;
+}
+
+static location_id add_frame(const struct copier *copier, frame_id id, uint8_t kind)
+{
+    const struct frame *frame = &copier->from->frames.items[id];
+    struct frame copy = {.function = copy_function(copier, frame->function),
+                         .file = copy_text(copier, frame->file),
+                         .line = frame->line,
+                         .inlined = frame->inlined};
+    struct location location = {.kind = kind, .frame = profile_intern_frame(copier->into, copy)};
+    return profile_intern_named_location(copier->into, location);
+}
+
+static location_id copy_frame(const struct copier *copier, frame_id id, uint8_t kind)
+{
+    location_id *copy = &copier->frames[id];
+    if (!*copy || copier->into->locations.items[*copy].kind != kind)
+        *copy = add_frame(copier, id, kind);
+    return *copy;
+}
+
+/* Its caller has been copied. */
+static bool copy_node(struct copier *copier, stack_id id)
+{
+    const struct profile *from = copier->from;
+    struct stack_node node = from->stacks.items[id];
+    const struct location *location = &from->locations.items[node.location];
+    for (frame_id frame = location->frame; frame; frame = from->frames.items[frame].outer)
+        if (!vector_push(&copier->chain, frame))
+            return false;
+
+    stack_id stack = copier->stacks[node.caller];
+    while (copier->chain.count) {
+        frame_id frame = copier->chain.items[--copier->chain.count];
+        stack =
+            profile_intern_stack(copier->into, stack, copy_frame(copier, frame, location->kind));
+    }
+    copier->stacks[id] = stack;
+    return true;
+}
+
+/* A stack's new nodes get consecutive ids, which makes the column of callers compress well. */
+static bool copy_stack(struct copier *copier, stack_id id)
+{
+    for (; id && !copier->stacks[id]; id = copier->from->stacks.items[id].caller)
+        if (!vector_push(&copier->pending, id))
+            return false;
+    while (copier->pending.count)
+        if (!copy_node(copier, copier->pending.items[--copier->pending.count]))
+            return false;
+    return true;
+}
+
+static process_id copy_process(const struct copier *copier, process_id id)
+{
+    const struct process *process = &copier->from->processes.items[id];
+    if (id && !copier->processes[id])
+        copier->processes[id] = profile_add_process(
+            copier->into,
+            (struct process){.pid = process->pid,
+                             .name = copy_text(copier, process->name),
+                             .command_line = copy_text(copier, process->command_line)});
+    return copier->processes[id];
+}
+
+static thread_id copy_thread(const struct copier *copier, thread_id id)
+{
+    const struct thread *thread = &copier->from->threads.items[id];
+    if (id && !copier->threads[id])
+        copier->threads[id] = profile_add_thread(
+            copier->into, (struct thread){.tid = thread->tid,
+                                          .process = copy_process(copier, thread->process),
+                                          .name = copy_text(copier, thread->name)});
+    return copier->threads[id];
+}
+
+static bool add_sample(struct copier *copier, struct sample sample, struct error *err)
+{
+    if (!copy_stack(copier, sample.stack))
+        return fail_memory(err);
+    sample.stack = copier->stacks[sample.stack];
+    sample.thread = copy_thread(copier, sample.thread);
+    if (!copier->into->has_times)
+        sample.time_ns = sample.duration_ns = 0;
+    profile_add_sample(copier->into, &sample);
+    return profile_check(copier->into, err);
+}
+
+static void copy_event(const struct copier *copier, struct event event, const char *name)
+{
+    event.name = profile_intern_string(copier->into, name);
+    event.unit = copy_text(copier, event.unit);
+    profile_intern_event(copier->into, event);
+}
+
+static void copy_losses(const struct copier *copier)
+{
+    for (size_t i = 0; i < copier->from->losses.count; i++)
+        profile_add_loss(copier->into, copier->from->losses.items[i]);
+}
+
+/* In a difference, the side's name comes before each key. */
+static bool copy_properties(const struct copier *copier, const char *prefix, struct error *err)
+{
+    const struct profile *from = copier->from;
+    SCOPED(buffer) key = {0};
+    for (size_t i = 0; i < from->properties.count; i++) {
+        const struct property *property = &from->properties.items[i];
+        if (property->kind == PROPERTY_CHECKSUM)
+            continue;
+        buffer_clear(&key);
+        buffer_printf(&key, "%s%s", prefix, profile_text(from, property->key));
+        profile_set_property(copier->into, property->kind, buffer_text(&key),
+                             profile_text(from, property->value));
+    }
+    return !key.failed || fail_memory(err);
+}
+
+static struct profile *start_outline(struct error *err)
+{
+    struct profile *outline = profile_new(err);
+    if (outline)
+        profile_marker(outline, MARKER_NO_STACK);
+    return outline;
+}
+
+void outline_ids_fini(struct outline_ids *ids)
+{
+    free(ids->functions);
+    free(ids->threads);
+}
+
+struct profile *outline_new(const struct profile *profile, struct outline_ids *ids,
+                            struct error *err)
+{
+    AUTO(profile) *outline = start_outline(err);
+    SCOPED(copier) copier = {.into = outline, .from = profile};
+    if (!outline || !copier_prepare(&copier))
+        return as_null(fail_memory(err));
+    outline->wall_start_ns = profile->wall_start_ns;
+    outline->duration_ns = profile->duration_ns;
+    outline->has_times = profile->has_times;
+    for (size_t id = 0; id < profile->events.count; id++) {
+        struct event event = profile->events.items[id];
+        copy_event(&copier, event, profile_text(profile, event.name));
+    }
+    copy_losses(&copier);
+    for (size_t row = 0; row < profile->samples.rows; row++)
+        if (!add_sample(&copier, samples_get(&profile->samples, row), err))
+            return NULL;
+    *ids = (struct outline_ids){TAKE(copier.functions), TAKE(copier.threads)};
+    return copy_properties(&copier, "", err) && profile_settle(outline, err) ? TAKE(outline) : NULL;
+}
+
+static bool add_side(struct copier *copier, struct error *err)
+{
+    const struct profile *from = copier->from;
+    if (!copier_prepare(copier))
+        return fail_memory(err);
+    copy_losses(copier);
+    for (size_t row = 0; row < from->samples.rows; row++) {
+        struct sample sample = samples_get(&from->samples, row);
+        sample.event = (event_id)copier->side;
+        if (profile_shows_sample(from, row) && !add_sample(copier, sample, err))
+            return false;
+    }
+    return copy_properties(copier, copier->side == BEFORE ? "old " : "new ", err);
+}
+
+struct profile *outline_of_diff(const struct html_diff *diff, const struct function_match *match,
+                                function_id *matched, struct error *err)
+{
+    AUTO(profile) *outline = start_outline(err);
+    if (!outline)
+        return NULL;
+    SCOPED(copier) before = {outline, diff->before, .match = match, BEFORE, matched};
+    SCOPED(copier) after = {outline, diff->after, .match = match, AFTER, matched};
+    copy_event(&before, *profile_shown_event(diff->before), "old");
+    copy_event(&after, *profile_shown_event(diff->after), "new");
+    /* The new side goes first, so that a function is described as it is now. */
+    bool added = add_side(&after, err) && add_side(&before, err);
+    return added && profile_settle(outline, err) ? TAKE(outline) : NULL;
+}

@@ -1,0 +1,339 @@
+#include "io/input.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <iconv.h>
+#include <inttypes.h>
+#include <sys/stat.h>
+#define ZLIB_CONST
+#include <zlib.h>
+
+#include "base/numbers.h"
+#include "base/text.h"
+
+enum { BLOCK_BYTES = 128 * 1024, GZIP_WINDOW_BITS = 15 + 16 };
+
+struct input {
+    char *name;
+    int fd; /* -1 when reading `memory` */
+    struct cursor memory;
+    bool seekable;
+    uint64_t source_size; /* 0 for a pipe */
+    uint64_t source_offset;
+
+    bool compressed;
+    bool inside_member; /* a gzip file is one or more members */
+    z_stream gzip;
+    struct buffer packed;
+
+    iconv_t decoder;       /* NULL unless the stream is UTF-16 or UTF-32 */
+    struct buffer encoded; /* what the decoder has yet to take */
+
+    struct buffer window; /* its bytes from `unread` on have not been passed */
+    size_t unread;
+    uint64_t offset;
+    bool ended, cut;
+    struct error failure;
+};
+
+/* 0 at the end and on failure. */
+static size_t read_source(struct input *input, uint8_t *to, size_t size)
+{
+    ssize_t got;
+    if (input->fd < 0) {
+        got = (ssize_t)MIN(size, cursor_left(&input->memory));
+        cursor_copy(&input->memory, to, (size_t)got);
+    } else {
+        got = TEMP_FAILURE_RETRY(read(input->fd, to, size));
+    }
+    if (got < 0)
+        return fail_errno(&input->failure, "cannot read %s", input->name);
+    input->source_offset += (size_t)got;
+    return (size_t)got;
+}
+
+static bool refill_packed(struct input *input)
+{
+    input->gzip.next_in = input->packed.bytes;
+    input->gzip.avail_in = (uInt)read_source(input, input->packed.bytes, BLOCK_BYTES);
+    return input->gzip.avail_in > 0;
+}
+
+static bool inflate_some(struct input *input)
+{
+    z_stream *gzip = &input->gzip;
+    int status = inflate(gzip, Z_NO_FLUSH);
+    if (status == Z_MEM_ERROR)
+        return fail_memory(&input->failure);
+    if (status != Z_OK && status != Z_STREAM_END && status != Z_BUF_ERROR)
+        return fail(&input->failure, "%s: damaged gzip data (%s); get a fresh copy", input->name,
+                    gzip->msg ? gzip->msg : "unknown fault");
+    if (status != Z_BUF_ERROR)
+        input->inside_member = status == Z_OK;
+    return status != Z_STREAM_END || inflateReset(gzip) == Z_OK;
+}
+
+static size_t read_gzip(struct input *input, uint8_t *to, size_t size)
+{
+    z_stream *gzip = &input->gzip;
+    gzip->next_out = to;
+    gzip->avail_out = (uInt)size;
+    while (inflate_some(input) && gzip->avail_out == size) {
+        if (!gzip->avail_in && !refill_packed(input)) {
+            input->cut = input->inside_member;
+            break;
+        }
+    }
+    return size - gzip->avail_out;
+}
+
+static size_t read_bytes(struct input *input, uint8_t *to, size_t size)
+{
+    return (input->compressed ? read_gzip : read_source)(input, to, size);
+}
+
+static size_t read_decoded(struct input *input, uint8_t *to, size_t size)
+{
+    struct buffer *encoded = &input->encoded;
+    for (size_t room = size;;) {
+        char *from = (char *)encoded->bytes;
+        if (iconv(input->decoder, &from, &encoded->size, (char **)&to, &room) == (size_t)-1 &&
+            errno == EILSEQ)
+            return fail(&input->failure,
+                        "%s: not the UTF-16 or UTF-32 that its byte-order mark "
+                        "announces; save it as UTF-8",
+                        input->name);
+        memmove(encoded->bytes, from, encoded->size);
+        if (room < size)
+            return size - room;
+        uint8_t *more = buffer_reserve(encoded, BLOCK_BYTES / 2);
+        size_t got = more ? read_bytes(input, more, BLOCK_BYTES / 2) : fail_memory(&input->failure);
+        if (!got) {
+            input->cut |= encoded->size > 0;
+            return 0;
+        }
+        encoded->size += got;
+    }
+}
+
+static size_t unread_size(const struct input *input)
+{
+    return input->window.size - input->unread;
+}
+
+static void fill_window(struct input *input)
+{
+    struct buffer *window = &input->window;
+    if (input->unread) {
+        window->size = unread_size(input);
+        memmove(window->bytes, window->bytes + input->unread, window->size);
+        input->unread = 0;
+    }
+    uint8_t *to = buffer_reserve(window, BLOCK_BYTES);
+    size_t got = 0;
+    if (!to)
+        error_set_memory(&input->failure);
+    else
+        got = (input->decoder ? read_decoded : read_bytes)(input, to, BLOCK_BYTES);
+    window->size += got;
+    input->ended = !got || input->failure.kind;
+}
+
+struct cursor input_peek(struct input *input, size_t size)
+{
+    while (unread_size(input) < size && !input->ended)
+        fill_window(input);
+    const uint8_t *bytes = input->window.bytes;
+    return cursor_over(bytes ? bytes + input->unread : NULL, unread_size(input));
+}
+
+bool input_skip(struct input *input, uint64_t size)
+{
+    for (;;) {
+        size_t step = (size_t)MIN(size, unread_size(input));
+        input->unread += step;
+        input->offset += step;
+        size -= step;
+        if (!size || input->ended)
+            return !size;
+        fill_window(input);
+    }
+}
+
+/* What has been read so far turns out to need unpacking, and becomes the first input of that. */
+static struct buffer take_window(struct input *input)
+{
+    struct buffer window = input->window;
+    input->window = (struct buffer){0};
+    input->unread = 0;
+    input->seekable = input->ended = false;
+    return window;
+}
+
+static bool start_gzip(struct input *input, struct error *err)
+{
+    if (inflateInit2(&input->gzip, GZIP_WINDOW_BITS) != Z_OK)
+        return fail_memory(err);
+    input->compressed = true;
+    input->packed = take_window(input);
+    input->gzip.next_in = input->packed.bytes;
+    input->gzip.avail_in = (uInt)input->packed.size;
+    return true;
+}
+
+/* iconv loads a module, and does not tell why that failed. */
+static bool start_decoding(struct input *input, const char *encoding, struct error *err)
+{
+    iconv_t decoder = iconv_open("UTF-8", encoding);
+    if ((intptr_t)decoder == -1)
+        return fail(err,
+                    "%s: iconv cannot decode %s, as it lacks the module or is out of memory or "
+                    "descriptors; save the file as UTF-8, or raise `ulimit -n`",
+                    input->name, encoding);
+    input->decoder = decoder;
+    input->encoded = take_window(input);
+    return true;
+}
+
+static bool starts_with(struct input *input, const char *bytes, size_t size)
+{
+    struct cursor head = input_peek(input, size);
+    return cursor_left(&head) >= size && memcmp(head.next, bytes, size) == 0;
+}
+
+static bool start(struct input *input, struct error *err)
+{
+    if (starts_with(input, "\x1f\x8b\x08", 3) && !start_gzip(input, err))
+        return false;
+    if (starts_with(input, "\xff\xfe\0\0", 4) || starts_with(input, "\0\0\xfe\xff", 4))
+        return start_decoding(input, "UTF-32", err);
+    if (starts_with(input, "\xff\xfe", 2) || starts_with(input, "\xfe\xff", 2))
+        return start_decoding(input, "UTF-16", err);
+    return input_check(input, err);
+}
+
+static struct input *input_new(const char *name, struct error *err)
+{
+    AUTO(input) *input = calloc(1, sizeof *input);
+    if (!input)
+        return as_null(fail_memory(err));
+    input->fd = -1;
+    input->name = strdup(name);
+    return input->name ? TAKE(input) : as_null(fail_memory(err));
+}
+
+struct input *input_open(const char *path, struct error *err)
+{
+    if (text_equal(path, "-"))
+        return input_from_fd(fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0), "standard input", err);
+    return input_from_fd(open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY), path, err);
+}
+
+struct input *input_from_fd(int fd, const char *name, struct error *err)
+{
+    AUTO_FD owned = fd;
+    struct stat status;
+    if (fd < 0 || fstat(fd, &status) != 0)
+        return as_null(fail_errno(err, "cannot open %s", name));
+    AUTO(input) *input = input_new(name, err);
+    if (!input)
+        return NULL;
+    input->fd = fd_take(&owned);
+    input->seekable = S_ISREG(status.st_mode) && lseek(input->fd, 0, SEEK_CUR) == 0;
+    input->source_size = input->seekable ? (uint64_t)status.st_size : 0;
+    return start(input, err) ? TAKE(input) : NULL;
+}
+
+struct input *input_from_memory(const char *name, const void *bytes, size_t size, struct error *err)
+{
+    AUTO(input) *input = input_new(name, err);
+    if (!input)
+        return NULL;
+    input->memory = cursor_over(bytes, size);
+    input->source_size = size;
+    return start(input, err) ? TAKE(input) : NULL;
+}
+
+void input_free(struct input *input)
+{
+    if (!input)
+        return;
+    if (input->compressed)
+        inflateEnd(&input->gzip);
+    if (input->decoder)
+        iconv_close(input->decoder);
+    fd_close(&input->fd);
+    buffer_fini(&input->encoded);
+    buffer_fini(&input->packed);
+    buffer_fini(&input->window);
+    free(input->name);
+    free(input);
+}
+
+bool fail_expansion(const struct input *input, uint64_t limit, struct error *err)
+{
+    return fail(err,
+                "%s: expands to more than the limit of %" PRIu64
+                " bytes; raise it with --max-expansion",
+                input->name, limit);
+}
+
+bool input_take_block(struct input *input, struct cursor *block, uint64_t expansion_limit,
+                      struct error *err)
+{
+    *block = input_peek(input, 1);
+    if (!cursor_left(block))
+        return input_check(input, err);
+    input_skip(input, cursor_left(block));
+    return !input->compressed || input->offset <= expansion_limit ||
+           fail_expansion(input, expansion_limit, err);
+}
+
+bool input_read_all(struct input *input, struct buffer *to, uint64_t expansion_limit,
+                    struct error *err)
+{
+    for (struct cursor block; input_take_block(input, &block, expansion_limit, err);) {
+        if (!cursor_left(&block))
+            return true;
+        buffer_put(to, block.next, cursor_left(&block));
+        if (to->failed)
+            return fail_memory(err);
+    }
+    return false;
+}
+
+const char *input_name(const struct input *input)
+{
+    return input->name;
+}
+
+uint64_t input_offset(const struct input *input)
+{
+    return input->offset;
+}
+
+void input_progress(const struct input *input, uint64_t *done, uint64_t *total)
+{
+    *done = input->source_offset;
+    *total = input->source_size;
+}
+
+int input_seekable_fd(const struct input *input)
+{
+    return input->seekable ? input->fd : -1;
+}
+
+bool input_is_compressed(const struct input *input)
+{
+    return input->compressed;
+}
+
+bool input_was_cut(const struct input *input)
+{
+    return input->cut;
+}
+
+bool input_check(const struct input *input, struct error *err)
+{
+    return !input->failure.kind || fail_as(err, &input->failure);
+}

@@ -1,0 +1,29 @@
+#include "os/dir.h"
+
+#include <fcntl.h>
+
+#include "base/cleanup.h"
+#include "base/text.h"
+
+bool folder_listing_init(struct folder_listing *listing, int parent_fd, const char *path)
+{
+    AUTO_FD fd = openat(parent_fd, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    listing->stream = fd >= 0 ? fdopendir(fd) : NULL;
+    if (listing->stream)
+        fd_take(&fd);
+    return listing->stream != NULL;
+}
+
+void folder_listing_fini(struct folder_listing *listing)
+{
+    if (listing->stream)
+        closedir(TAKE(listing->stream));
+}
+
+const struct dirent *folder_listing_next(struct folder_listing *listing)
+{
+    for (const struct dirent *entry; (entry = readdir(listing->stream));)
+        if (!text_equal(entry->d_name, ".") && !text_equal(entry->d_name, ".."))
+            return entry;
+    return NULL;
+}

@@ -1,0 +1,38 @@
+#include "os/thread.h"
+
+#include <errno.h>
+#include <sched.h>
+#include <signal.h>
+
+#include "base/numbers.h"
+
+bool thread_start(pthread_t *thread, void *(*run)(void *), void *argument)
+{
+    /* A fault that is blocked kills the process without running its handler. */
+    static const int FAULTS[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL};
+    sigset_t blocked, before;
+    sigfillset(&blocked);
+    for (size_t i = 0; i < COUNT_OF(FAULTS); i++)
+        sigdelset(&blocked, FAULTS[i]);
+    pthread_sigmask(SIG_SETMASK, &blocked, &before);
+    int code = pthread_create(thread, NULL, run, argument);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    errno = code;
+    return code == 0;
+}
+
+static bool set_policy(int policy)
+{
+    return sched_setscheduler(0, policy, &(struct sched_param){0}) == 0;
+}
+
+struct patience patience_begin(void)
+{
+    return (struct patience){sched_getscheduler(0) == SCHED_OTHER && set_policy(SCHED_BATCH)};
+}
+
+void patience_fini(struct patience *patience)
+{
+    if (patience->changed_policy)
+        set_policy(SCHED_OTHER);
+}

@@ -1,0 +1,71 @@
+/*
+ * The one decoder of the kernel's records, for live rings and perf.data alike. A record is `size`
+ * bytes in one piece, header included, at any alignment. Samples are in sample.h.
+ */
+#pragma once
+
+#include "base/map.h"
+#include "perf_event/attr.h"
+#include "pipeline/pipeline.h"
+
+enum {
+    LONGEST_PERF_RECORD = UINT16_MAX,
+    RECORD_CALLCHAIN_DEFERRED = 22, /* newer than the system's header may be */
+};
+
+struct perf_record {
+    const uint8_t *bytes;
+    uint32_t type;
+    uint16_t misc, size;
+    bool big_endian;
+};
+
+/* The record that starts at `bytes`, of which this reads the 8-byte header. The caller checks that
+ * `size` is at least that, and that so many bytes are there. */
+static inline struct perf_record perf_record_at(const void *bytes, bool big_endian)
+{
+    struct cursor in = cursor_over(bytes, sizeof(struct perf_event_header));
+    in.big_endian = big_endian;
+    struct perf_record record = {.bytes = bytes, .big_endian = big_endian};
+    record.type = cursor_u32(&in);
+    record.misc = cursor_u16(&in);
+    record.size = cursor_u16(&in);
+    return record;
+}
+
+/* A cursor past the header, whose offsets count from the record's start. */
+static inline struct cursor perf_record_body(struct perf_record record)
+{
+    struct cursor in = cursor_over(record.bytes, record.size);
+    in.big_endian = record.big_endian;
+    cursor_skip(&in, sizeof(struct perf_event_header));
+    return in;
+}
+
+/* For ordering: these read one word, and give 0 if the record has none. In a sample that word is
+ * among the first PERF_SAMPLE_HEAD bytes. */
+enum { PERF_SAMPLE_HEAD = 72 };
+int64_t perf_record_time(const struct perf_layout *layout, struct perf_record record);
+uint64_t perf_record_id(const struct perf_layout *layout, struct perf_record record);
+
+/* False unless it is a sound MMAP or MMAP2 of the host's executable memory. The path is borrowed
+ * from the record. */
+bool perf_record_mapping(const struct perf_layout *layout, struct perf_record record,
+                         struct trace_task *task, struct trace_mapping *mapping);
+
+/* Tells a trace of everything but samples. Set `trace`, and leave the rest zero. */
+struct perf_feed {
+    struct trace *trace;
+    struct map throttled_since; /* event id to time */
+    uint64_t unclaimed_lost;    /* told by LOST records, and not yet by a closing total */
+};
+
+void perf_feed_fini(struct perf_feed *feed);
+
+/* Takes MMAP, MMAP2, COMM, FORK, EXIT, LOST, LOST_SAMPLES, THROTTLE and UNTHROTTLE, in time order,
+ * and passes over other types. False if the record is damaged. */
+bool perf_feed_record(struct perf_feed *feed, const struct perf_layout *layout,
+                      struct perf_record record);
+
+/* At the end: reports the throttling that no UNTHROTTLE ended. */
+void perf_feed_finish(struct perf_feed *feed);

@@ -1,0 +1,95 @@
+#include "process/dso_unwind.h"
+
+#include "base/cursor.h"
+#include "base/numbers.h"
+#include "elf/binary.h"
+
+static struct unwind_bytes section(struct binary *binary, const char *name)
+{
+    struct binary_bytes found = binary_section(binary, name);
+    return (struct unwind_bytes){found.bytes, found.size, found.address};
+}
+
+static size_t read_code(void *binary, uint64_t elf_addr, void *to, size_t size)
+{
+    return binary_read(binary, elf_addr, to, size);
+}
+
+static struct unwind_bytes load_debug_frame(void *binary)
+{
+    return section(binary, ".debug_frame");
+}
+
+static const char *symbol_at(void *binary, uint64_t elf_addr, struct unwind_range *range)
+{
+    const struct symbols *symbols = binary_symbols(binary);
+    const struct symbol *symbol = symbols_at(symbols, elf_addr);
+    if (!symbol)
+        return NULL;
+    *range = (struct unwind_range){symbol->address, symbol->address + symbol->size};
+    return symbol_name(symbols, symbol);
+}
+
+static void lack_memory(void *binary)
+{
+    binary_lacks_memory(binary);
+}
+
+/* A Cortex-M's vector table begins with a stack pointer and the Thumb address of the reset code. */
+static bool read_reset_vector(const struct binary *binary, uint64_t table_addr, uint64_t *reset)
+{
+    uint8_t bytes[8];
+    struct cursor in = cursor_over(bytes, binary_read(binary, table_addr, bytes, sizeof bytes));
+    uint32_t sp = cursor_u32(&in), vector = cursor_u32(&in);
+    const struct segment *code = binary_segment_at(binary, vector);
+    if (in.failed || sp == 0 || sp % 4 != 0 || vector % 2 == 0 || !code || !code->executable)
+        return false;
+    *reset = vector - 1;
+    return true;
+}
+
+static bool find_reset_code(const struct binary *binary, uint64_t *reset)
+{
+    static const char *const SECTIONS[] = {".isr_vector", ".vector_table", ".vectors", "rom_start",
+                                           ".text"};
+    struct binary_range table;
+    for (size_t i = 0; i < COUNT_OF(SECTIONS); i++)
+        if (binary_find_section(binary, SECTIONS[i], &table) &&
+            read_reset_vector(binary, table.address, reset))
+            return true;
+    return false;
+}
+
+/* A library's entry means nothing, and neither need a Cortex-M's, which the processor ignores. */
+static bool find_entry(const struct binary *binary, uint64_t *entry)
+{
+    const struct binary_facts *facts = binary_facts(binary);
+    if (facts->arch == ARCH_ARM && !facts->has_interpreter && find_reset_code(binary, entry))
+        return true;
+    *entry = facts->entry;
+    return facts->is_program;
+}
+
+struct unwind_table *code_rules_new(struct binary *binary, struct error *err)
+{
+    const struct binary_facts *facts = binary_facts(binary);
+    bool is_x32 = facts->arch == ARCH_X86_64 && facts->pointer_size == 4;
+    if (facts->big_endian || is_x32)
+        return unwind_table_new(&(struct unwind_source){.arch = ARCH_UNKNOWN}, err);
+    struct unwind_source source = {
+        .arch = facts->arch,
+        .eh_frame_hdr = section(binary, ".eh_frame_hdr"),
+        .eh_frame = section(binary, ".eh_frame"),
+        .arm_exidx = section(binary, ".ARM.exidx"),
+        .stubs = {section(binary, ".plt"), section(binary, ".plt.sec"), section(binary, ".plt.got"),
+                  section(binary, ".iplt")},
+        .context = binary,
+        .read = read_code,
+        .load_debug_frame = load_debug_frame,
+        .symbol_at = symbol_at,
+        .lack_memory = lack_memory,
+    };
+    source.has_go_runtime = binary_find_section(binary, ".go.buildinfo", &(struct binary_range){0});
+    source.has_entry = find_entry(binary, &source.entry_elf_addr);
+    return unwind_table_new(&source, err);
+}

@@ -1,0 +1,11 @@
+/* From a code file to its unwind table. */
+#pragma once
+
+#include "unwind/unwind_table.h"
+
+struct binary;
+
+/* The table borrows the binary, so free it first. It is cheap to make, and opens the debug file
+ * only for an address that the file's own rules do not cover. A file without rules gets a table
+ * too: NULL means that memory ran out. */
+struct unwind_table *code_rules_new(struct binary *binary, struct error *err);

@@ -1,0 +1,23 @@
+/* Keeps a trouble that lasts, or comes and goes, from flooding the log. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "os/clock.h"
+
+#define NOTICE_INTERVAL_NS (3600 * NS_PER_SECOND)
+
+/* All zeros has never been told. */
+struct notice {
+    int64_t next_ns;
+};
+
+/* True the first time, and then once an hour. */
+static inline bool notice_is_due(struct notice *notice)
+{
+    int64_t now_ns = clock_monotonic_ns();
+    if (now_ns < notice->next_ns)
+        return false;
+    notice->next_ns = now_ns + NOTICE_INTERVAL_NS;
+    return true;
+}

@@ -1,0 +1,219 @@
+#include "push/sender.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/bsearch.h"
+#include "base/hash.h"
+#include "push/log_limiter.h"
+
+#define FIRST_PAUSE_NS NS_PER_SECOND
+#define LONGEST_PAUSE_NS (30 * NS_PER_SECOND)
+#define LONGEST_ASKED_NS (600 * NS_PER_SECOND)
+enum { TRIES_IN_ORDER = 3 };
+
+/* A server or a firewall may turn one request away for ever, in the words of a passing trouble. */
+struct jam {
+    unsigned rounds;            /* that have failed in a row */
+    struct queue_entry newest;  /* in the queue at the last of them */
+    struct queue_entry stopper; /* the latest of the older requests to fail */
+};
+
+struct sender {
+    struct sender_options options;
+    const _Atomic int64_t *deadline_ns;
+    struct secrets secrets;
+    struct http *http;
+    struct sender_totals totals;
+
+    int64_t backoff_ns;
+    struct jam jam;
+    struct notice notices[VERDICT_COUNT], unreadable;
+    bool told_of_waiting;
+};
+
+static bool load_secrets(struct sender *sender, struct error *err)
+{
+    SCOPED(secrets) fresh = {0};
+    if (!secrets_init(&fresh, sender->options.secrets, sender->options.secrets_path, err) ||
+        !http_set_secrets(sender->http, &fresh, err))
+        return false;
+    secrets_fini(&sender->secrets);
+    sender->secrets = fresh;
+    fresh = (struct secrets){0};
+    return true;
+}
+
+/* A pipe gives its lines only once. A file that is faulty just now leaves the old ones in use. */
+static void reload_secrets(struct sender *sender)
+{
+    const char *path = sender->options.secrets_path;
+    struct stat status;
+    if (path && stat(path, &status) == 0 && S_ISREG(status.st_mode))
+        load_secrets(sender, NULL);
+}
+
+static void warn_of_plain_text(const struct sender *sender)
+{
+    const struct address *address = sender->options.address;
+    char *const *values = sender->secrets.values;
+    if ((values[SECRET_PASSWORD] || values[SECRET_TOKEN]) && !address->is_encrypted &&
+        !address->is_loopback)
+        monitor_warn(sender->options.monitor, "the credentials go to %s unencrypted; use https",
+                     address->origin);
+}
+
+struct sender *sender_new(const struct sender_options *options, const _Atomic int64_t *deadline_ns,
+                          struct error *err)
+{
+    AUTO(sender) *sender = calloc(1, sizeof *sender);
+    if (!sender)
+        return as_null(fail_memory(err));
+    sender->options = *options;
+    sender->deadline_ns = deadline_ns;
+    /* A proxy's loopback is another machine's, and the credentials would go there unencrypted. */
+    const struct http_options http = {options->address->url, options->authorities, deadline_ns,
+                                      options->address->is_loopback};
+    if (!(sender->http = http_new(&http, err)) || !load_secrets(sender, err))
+        return NULL;
+    warn_of_plain_text(sender);
+    return TAKE(sender);
+}
+
+void sender_free(struct sender *sender)
+{
+    if (!sender)
+        return;
+    http_free(sender->http);
+    secrets_fini(&sender->secrets);
+    free(sender);
+}
+
+static void tell(struct sender *sender, const struct http_reply *reply, enum verdict verdict)
+{
+    if (!notice_is_due(&sender->notices[verdict]))
+        return;
+    const char *origin = sender->options.address->origin;
+    SCOPED(buffer) reason = {0};
+    verdict_explain(reply, &sender->secrets, &reason);
+    if (verdict_is_final(verdict))
+        monitor_warn(sender->options.monitor, "requests for %s are dropped, %" PRIu64 " so far: %s",
+                     origin, sender->totals.refused, buffer_text(&reason));
+    else
+        monitor_warn(sender->options.monitor, "requests for %s wait in the queue: %s", origin,
+                     buffer_text(&reason));
+    sender->told_of_waiting |= !verdict_is_final(verdict);
+}
+
+/* The jitter keeps many machines from coming back at one moment. */
+static struct round back_off(struct sender *sender, enum verdict verdict, int64_t asked_ns)
+{
+    sender->backoff_ns = MIN(MAX(2 * sender->backoff_ns, FIRST_PAUSE_NS), LONGEST_PAUSE_NS);
+    uint64_t half_ns = (uint64_t)sender->backoff_ns / 2;
+    uint64_t jitter_ns = hash_mix((uint64_t)getpid(), (uint64_t)clock_wall_ns()) % half_ns;
+    asked_ns = MIN(asked_ns, LONGEST_ASKED_NS);
+    return (struct round){verdict, MAX((int64_t)half_ns, asked_ns) + (int64_t)jitter_ns, asked_ns};
+}
+
+static struct round deliver_one(struct sender *sender, struct queue *queue,
+                                const struct queue_entry *entry)
+{
+    SCOPED(queue_claim) claim;
+    if (!queue_claim_init(&claim, queue, entry))
+        return (struct round){VERDICT_ACCEPTED};
+    const struct http_reply reply = http_post(sender->http, &claim.body);
+    enum verdict verdict = verdict_of(&reply);
+    if (verdict_is_final(verdict)) {
+        queue_remove(queue, entry);
+        ++*(verdict == VERDICT_ACCEPTED ? &sender->totals.accepted : &sender->totals.refused);
+        sender->backoff_ns = 0;
+    }
+    if (verdict != VERDICT_ACCEPTED)
+        tell(sender, &reply, verdict);
+    if (verdict == VERDICT_UNAUTHORIZED)
+        reload_secrets(sender);
+    return verdict_is_final(verdict) ? (struct round){VERDICT_ACCEPTED}
+                                     : back_off(sender, verdict, reply.retry_after_ns);
+}
+
+static size_t count_up_to(const struct queue_list *list, const struct queue_entry *entry)
+{
+    return COUNT_LEADING(i, list->entries.count,
+                         strcmp(list->entries.items[i].name, entry->name) <= 0);
+}
+
+/* In a jam, what has come since the last round goes first, and the rest take turns to be next. */
+static const struct queue_entry *entry_at_turn(const struct jam *jam, const struct queue_list *list,
+                                               size_t turn)
+{
+    size_t older = jam->rounds >= TRIES_IN_ORDER ? count_up_to(list, &jam->newest) : 0;
+    size_t newer = list->entries.count - older;
+    if (turn < newer)
+        return &list->entries.items[older + turn];
+    return &list->entries.items[(count_up_to(list, &jam->stopper) + turn - newer) % older];
+}
+
+/* A denial does not pass by itself, and a short recording has no rounds to spare. */
+static void note_jam(struct jam *jam, const struct queue_list *list,
+                     const struct queue_entry *failed, enum verdict verdict)
+{
+    if (jam->rounds < TRIES_IN_ORDER || strcmp(failed->name, jam->newest.name) <= 0)
+        jam->stopper = *failed;
+    jam->newest = list->entries.items[list->entries.count - 1];
+    jam->rounds += verdict == VERDICT_UNAUTHORIZED ? TRIES_IN_ORDER : 1;
+}
+
+static struct round deliver_list(struct sender *sender, struct queue *queue,
+                                 const struct queue_list *list)
+{
+    for (size_t turn = 0; turn < list->entries.count; turn++) {
+        if (clock_monotonic_ns() >= *sender->deadline_ns)
+            return back_off(sender, VERDICT_UNREACHABLE, 0);
+        const struct queue_entry *entry = entry_at_turn(&sender->jam, list, turn);
+        struct round round = deliver_one(sender, queue, entry);
+        if (round.verdict != VERDICT_ACCEPTED) {
+            note_jam(&sender->jam, list, entry, round.verdict);
+            return round;
+        }
+    }
+    sender->jam.rounds = 0;
+    return (struct round){VERDICT_ACCEPTED};
+}
+
+struct round sender_deliver(struct sender *sender, struct queue *queue)
+{
+    SCOPED(queue_list) list = {0};
+    struct error err = {0};
+    if (!queue_list_init(&list, queue, &err)) {
+        if (notice_is_due(&sender->unreadable))
+            monitor_warn(sender->options.monitor, "%s", err.message);
+        return back_off(sender, VERDICT_UNREACHABLE, 0);
+    }
+    uint64_t accepted_before = sender->totals.accepted;
+    struct round round = deliver_list(sender, queue, &list);
+    if (round.verdict == VERDICT_ACCEPTED && sender->totals.accepted > accepted_before &&
+        sender->told_of_waiting) {
+        monitor_say(sender->options.monitor, "%s has taken what was waiting",
+                    sender->options.address->origin);
+        sender->told_of_waiting = false;
+    }
+    return round;
+}
+
+struct sender_totals sender_totals(const struct sender *sender)
+{
+    return sender->totals;
+}
+
+static uint64_t mix_text(uint64_t hash, const char *text)
+{
+    return hash_mix(hash, text ? hash_bytes(text, strlen(text)) : 0);
+}
+
+uint64_t sender_destination(const struct sender *sender)
+{
+    uint64_t hash = mix_text(0, sender->options.address->url);
+    hash = mix_text(hash, sender->secrets.values[SECRET_TENANT]);
+    return mix_text(hash, sender->secrets.values[SECRET_USER]);
+}

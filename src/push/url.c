@@ -1,0 +1,52 @@
+#include "push/url.h"
+
+#include <arpa/inet.h>
+
+#include "base/text.h"
+#include "push/http.h"
+
+#define ROUTE "/push.v1.PusherService/Push"
+
+void address_fini(struct address *address)
+{
+    free(TAKE(address->url));
+    free(TAKE(address->origin));
+}
+
+static bool is_loopback(const char *host)
+{
+    uint8_t bytes[4];
+    return text_equal(host, "localhost") || text_equal(host, "[::1]") ||
+           (inet_pton(AF_INET, host, bytes) == 1 && bytes[0] == IN_LOOPBACKNET);
+}
+
+bool address_parse(struct address *address, const char *text, struct error *err)
+{
+    /* Every user sees a command line, and a recording of the whole machine would store it. */
+    if (strpbrk(text, "@?#"))
+        return fail_usage(err, "a password or a query in the URL would show in `ps`; set "
+                               "CAIRN_PUSH_USER and CAIRN_PUSH_PASSWORD, or CAIRN_PUSH_TOKEN");
+    address_fini(address);
+    address->is_encrypted = text_starts_with(text, "https://");
+    size_t length = address->is_encrypted ? strlen("https://") : strlen("http://");
+    SCOPED(buffer) host = {0}, url = {0};
+    if ((address->is_encrypted || text_starts_with(text, "http://")) && text[length] != '/') {
+        if (!(address->origin = strndup(text, length + strcspn(text + length, "/"))))
+            return fail_memory(err);
+        if (!http_find_host(text, &host, err))
+            return false;
+    }
+    /* libcurl would overlook a third slash, and an empty or zero port. */
+    const char *port = host.size ? strrchr(address->origin, ':') + 1 : "";
+    if (!port[strspn(port, "0")])
+        return fail_usage(err, "not a server's URL; write one such as http://localhost:4040");
+    address->is_loopback = is_loopback(buffer_text(&host));
+
+    /* As typed and not normalized, since its hash names the queue that an earlier run has left. */
+    for (length = strlen(text); text[length - 1] == '/';)
+        length--;
+    buffer_put(&url, text, length);
+    if (!text_ends_with(buffer_text(&url), ROUTE))
+        buffer_put_text(&url, ROUTE);
+    return (!url.failed && (address->url = strdup(buffer_text(&url)))) || fail_memory(err);
+}

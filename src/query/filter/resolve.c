@@ -1,0 +1,98 @@
+/* From a FUNCTION operand to one function, or to an error that helps to name one. */
+#include "base/quantity.h"
+#include "base/suggest.h"
+#include "base/text.h"
+#include "query/filter/pattern.h"
+#include "query/tally.h"
+
+enum { MOST_CANDIDATES = 8, MOST_SUGGESTIONS = 5, LONGEST_LIST = 1400 };
+
+static void suggest(const struct profile *profile, const struct tally *tally, const char *pattern,
+                    struct buffer *names)
+{
+    size_t count = 0;
+    for (enum nearness nearness = 0; nearness < NEAR_NOT; nearness++) {
+        for (size_t i = 0; i < tally->rows.count && count < MOST_SUGGESTIONS; i++) {
+            const char *name = profile_function_name(profile, tally->rows.items[i].id);
+            if (names->size + strlen(name) < LONGEST_LIST &&
+                spelling_nearness(pattern, name) == nearness)
+                buffer_printf(names, "%s%s", count++ ? ", " : "", name);
+        }
+    }
+}
+
+bool pattern_suggest_functions(const struct profile *profile, const char *pattern,
+                               struct buffer *names, struct error *err)
+{
+    SCOPED(tally) tally = {0};
+    if (!tally_init(&tally, profile, TALLY_FUNCTION, err))
+        return false;
+    tally_sort(&tally, TALLY_BY_TOTAL);
+    suggest(profile, &tally, pattern, names);
+    return !names->failed || fail_memory(err);
+}
+
+static bool refuse_unknown(const struct profile *profile, const struct tally *tally,
+                           const char *pattern, struct error *err)
+{
+    SCOPED(buffer) names = {0};
+    suggest(profile, tally, pattern, &names);
+    if (!names.size)
+        return fail(err, "no sample holds a function '%s'; `cairn report` lists those there are",
+                    pattern);
+    return fail(err, "no sample holds a function '%s'; did you mean %s?", pattern,
+                buffer_text(&names));
+}
+
+static bool refuse_ambiguous(const struct profile *profile, const struct tally *candidates,
+                             const char *pattern, struct error *err)
+{
+    SCOPED(buffer) names = {0};
+    size_t i = 0;
+    for (; i < MIN(candidates->rows.count, MOST_CANDIDATES) && names.size < LONGEST_LIST; i++) {
+        const struct tally_row *row = &candidates->rows.items[i];
+        const char *module = profile_module_name(profile, profile->functions.items[row->id].module);
+        buffer_put_text(&names, i ? ", '" : "'");
+        pattern_spell_function(profile, row->id, &names);
+        buffer_printf(&names, "' (%s%s%s)", cost_share(row->total, candidates->whole).text,
+                      *module ? ", in " : "", module);
+    }
+    if (i < candidates->rows.count)
+        buffer_printf(&names, " and %zu more", candidates->rows.count - i);
+    return fail(err, "'%s' is ambiguous: it matches %zu functions; name one of %s", pattern,
+                candidates->rows.count, buffer_text(&names));
+}
+
+static int compare_ids(const void *left, const void *right)
+{
+    return COMPARE(*(const function_id *)left, *(const function_id *)right);
+}
+
+/* Leaves the tally whole if none of its rows is listed. Gives the number of those that are. */
+static size_t keep_listed(struct tally *tally, const struct function_list *list)
+{
+    size_t kept = 0;
+    for (size_t i = 0; list->ids.count && i < tally->rows.count; i++)
+        if (bsearch(&tally->rows.items[i].id, list->ids.items, list->ids.count, sizeof(function_id),
+                    compare_ids))
+            tally->rows.items[kept++] = tally->rows.items[i];
+    if (kept)
+        tally->rows.count = kept;
+    return kept;
+}
+
+bool pattern_resolve_function(const struct profile *profile, const char *pattern,
+                              function_id *function, struct error *err)
+{
+    SCOPED(function_list) matches = {0};
+    SCOPED(tally) tally = {0};
+    if (!pattern_find_functions(profile, pattern, &matches, err) ||
+        !tally_init(&tally, profile, TALLY_FUNCTION, err))
+        return false;
+    tally_sort(&tally, TALLY_BY_TOTAL);
+    size_t count = keep_listed(&tally, &matches);
+    if (!count)
+        return refuse_unknown(profile, &tally, pattern, err);
+    *function = tally.rows.items[0].id;
+    return count == 1 || refuse_ambiguous(profile, &tally, pattern, err);
+}

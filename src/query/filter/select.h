@@ -1,0 +1,35 @@
+/* The selection that every command takes. It narrows a profile, so no reader need know of it. */
+#pragma once
+
+#include "base/monitor.h"
+#include "profile/profile.h"
+
+/* Borrowed words, any one of which may match. */
+struct word_list {
+    const char *const *words;
+    size_t count;
+};
+
+/* All zeros selects everything. Each member is spelled as on the command line. */
+struct selection {
+    struct word_list events, processes, threads;
+    struct word_list focus, ignore, hide;
+    const char *from, *to;
+    bool no_inline, no_kernel;
+    bool no_idle; /* judged by all of a thread's samples in the range: see query/filter/idle.h */
+};
+
+/*
+ * Drops and rewrites the samples of a settled profile, and leaves it settled, with no empty stack.
+ * `focus` and `ignore` see the stacks before any frame is removed. A word that matches nothing, or
+ * a selection that leaves nothing, is a warning. A refused selection leaves the profile unharmed.
+ */
+bool profile_select(struct profile *profile, const struct selection *selection,
+                    const struct monitor *monitor, struct error *err);
+
+/* Whether a selection's pattern for events matches any. */
+bool profile_has_event(const struct profile *profile, const char *pattern);
+
+/* For each stack, whether it holds one of the functions, which are marked by id. The caller frees
+ * the answer; NULL when memory runs out. */
+bool *stacks_holding(const struct profile *profile, const bool *functions);

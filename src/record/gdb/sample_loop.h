@@ -1,0 +1,34 @@
+/* The loop that samples a connected target, and keeps account of its time. */
+#pragma once
+
+#include "record/gdb/stack_reader.h"
+#include "record/gdb/suspension.h"
+#include "record/gdb/target_registers.h"
+#include "record/recording.h"
+
+/* Cortex-M's program counter sample register, and what it holds besides addresses. */
+#define DWT_PCSR UINT32_C(0xe000101c)
+#define PCSR_NOT_IMPLEMENTED 0
+#define PCSR_NO_ADDRESS UINT32_MAX
+
+/* The firmware's one process and thread. */
+enum { FIRMWARE_PID = 1 };
+
+enum sampling_method { HALT_FOR_STACK, HALT_FOR_PC, READ_PCSR };
+
+/* All is borrowed. */
+struct sampling {
+    struct recording *recording;
+    struct trace *trace;
+    struct remote *remote;
+    struct description *description;
+    const struct image *image;
+    const struct suspension *suspension;
+    enum sampling_method method;
+    uint64_t rate_hz;
+};
+
+/* Starts the recording, and samples until it is over. */
+bool sampler_run(const struct sampling *sampling, struct error *err);
+
+bool pcsr_read(struct remote *remote, uint32_t *value);

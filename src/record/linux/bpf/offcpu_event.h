@@ -1,0 +1,73 @@
+/* What the BPF program that follows waits and its reader share. Times are on CLOCK_MONOTONIC. */
+#pragma once
+
+#include <linux/types.h>
+
+#define WAIT_KERNEL_FRAMES 64
+#define WAIT_REGISTER_WORDS 34
+
+/* A wait is blocked until its wake-up, and then waits for a CPU. Either part may be empty. */
+enum wait_part { WAIT_BLOCKED, WAIT_RUNNABLE, WAIT_PART_COUNT };
+
+struct wait_span {
+    __s64 start_ns, duration_ns;
+    __s64 weight_ns; /* more than the duration if it stands for other waits too; or 0 */
+};
+
+struct wait_time {
+    __s32 pid, tid; /* in the reader's PID namespace */
+    struct wait_span parts[WAIT_PART_COUNT];
+};
+
+struct wait_place {
+    __u32 has_registers; /* a kernel thread has none */
+    __u32 kernel_frame_count;
+    __u64 registers[WAIT_REGISTER_WORDS]; /* the start of the kernel's struct pt_regs */
+    __u64 kernel_frames[WAIT_KERNEL_FRAMES];
+};
+
+/* Of a wait that has ended, or in a sweep of one that goes on. */
+struct wait_report {
+    __s64 time_ns;
+    struct wait_time time;
+    struct wait_place place;
+};
+
+enum wait_scope {
+    SCOPE_MARKED, /* the processes that the reader has marked, and what they start */
+    SCOPE_CGROUP,
+    SCOPE_EVERYTHING,
+};
+
+/*
+ * A sweep is two passes over the threads. The first gives a report for each wait that it has not
+ * shown before, and the reader then walks those stacks. The second claims the time of the shown
+ * waits that still go on, and gives a struct wait_time for each: so their stacks stood still.
+ */
+enum wait_pass { PASS_SHOW, PASS_CLAIM };
+
+/* The reader sets it before each pass. */
+struct offcpu_config {
+    __s64 period_ns;
+    __u64 cgroup_id;
+    __u32 scope;    /* enum wait_scope */
+    __u32 pass;     /* enum wait_pass */
+    __s64 until_ns; /* time is claimed up to here, and a wait not seen to begin counts from here */
+    __s64 begun_by_ns; /* younger waits are not shown */
+};
+
+/* One point falls at random into each period of a thread's short waits. Both are fractions. */
+struct duration_sampler {
+    __s64 position, point;
+};
+
+/* What the kernel keeps for each thread of the target. All zeros is one that runs. */
+struct waiter {
+    __s64 left_ns;  /* when it left the CPU, which also tells one wait from another */
+    __s64 since_ns; /* the start of the time that has not been claimed */
+    __s64 woken_ns;
+    __s64 shown_ns; /* the `left_ns` of the last wait that a sweep has shown */
+    __s64 arrived_ns;
+    __s64 ran_ns; /* until it last left the CPU */
+    struct duration_sampler samplers[WAIT_PART_COUNT];
+};

@@ -1,0 +1,289 @@
+#include "record/linux/demux.h"
+
+#include "perf_event/sample.h"
+#include "record/linux/target/known_processes.h"
+#include "record/linux/target/synthesize.h"
+#include "unwind/walk.h"
+
+struct demux {
+    const struct sampler *sampler;
+    struct trace *trace;
+    event_id event;
+    struct waits *waits;
+    struct not_sampled *not_sampled;
+    struct perf_feed feed;
+    struct known_processes known_processes;
+    pid_t before_exec;
+    uint64_t lost_task_records;
+    struct map chosen_events; /* by thread and CPU, where several events may watch a thread */
+    struct map latest_exits;  /* by CPU: its process and thread */
+    pid_t detached;
+    struct perf_sample decoded;
+};
+
+struct demux *demux_new(const struct sampler *sampler, struct trace *trace, event_id event,
+                        struct waits *waits, struct not_sampled *not_sampled, struct error *err)
+{
+    struct demux *demux = calloc(1, sizeof *demux);
+    if (!demux)
+        return as_null(fail_memory(err));
+    demux->sampler = sampler;
+    demux->trace = demux->feed.trace = demux->known_processes.trace = trace;
+    demux->event = event;
+    demux->waits = waits;
+    demux->not_sampled = not_sampled;
+    return demux;
+}
+
+void demux_free(struct demux *demux)
+{
+    if (!demux)
+        return;
+    perf_feed_fini(&demux->feed);
+    known_processes_fini(&demux->known_processes);
+    map_fini(&demux->chosen_events);
+    map_fini(&demux->latest_exits);
+    free(demux);
+}
+
+struct known_processes *demux_known_processes(struct demux *demux)
+{
+    return &demux->known_processes;
+}
+
+void demux_add_process(struct demux *demux, pid_t pid)
+{
+    known_processes_require(&demux->known_processes, pid);
+}
+
+void demux_await_exec(struct demux *demux, pid_t pid)
+{
+    demux->before_exec = pid;
+    known_processes_add(&demux->known_processes, pid);
+}
+
+/* The first event to sample a thread on a CPU is the only one that counts there. */
+static bool is_repeat(struct demux *demux, const struct perf_sample *decoded)
+{
+    const struct trace_sample *sample = &decoded->sample;
+    struct map_entry *chosen =
+        map_put(&demux->chosen_events, id_pair((uint32_t)sample->task.tid, sample->cpu));
+    if (chosen && !chosen->number)
+        chosen->number = decoded->id;
+    return chosen && chosen->number != decoded->id;
+}
+
+static void forget_chosen_events(struct demux *demux, int32_t tid)
+{
+    const struct rings *rings = &demux->sampler->rings;
+    for (size_t i = 0; demux->chosen_events.count && i < rings->cpus.count; i++)
+        map_remove(&demux->chosen_events,
+                   id_pair((uint32_t)tid, (uint32_t)rings->cpus.items[i].cpu));
+}
+
+/* In its very last moments a thread has given up its ids. */
+static void identify_leaver(const struct demux *demux, struct trace_sample *sample)
+{
+    const struct map_entry *latest = map_find(&demux->latest_exits, sample->cpu);
+    sample->task.pid = latest ? (int32_t)(latest->number >> 32) : 0;
+    sample->task.tid = latest ? (int32_t)latest->number : 0;
+}
+
+static bool chain_is_full(const struct trace_sample *sample, const struct perf_event_attr *attr)
+{
+    size_t markers = sample->in_kernel ? 2 : 1;
+    return attr->sample_max_stack && sample->chain_length >= attr->sample_max_stack + markers;
+}
+
+/* Of the first `size` bytes of the decoded sample's stack. */
+static const struct unwind_frames *unwind_pieces(struct demux *demux, const struct batch *batch,
+                                                 const struct batch_stack *stack, size_t size)
+{
+    struct perf_sample *decoded = &demux->decoded;
+    const struct unwind_frames *frames;
+    do {
+        decoded->stack = batch_stack_memory(batch, stack);
+        decoded->stack.size = size;
+        frames = trace_unwind(demux->trace, &decoded->sample);
+    } while (stack->ring_pin && ring_pin_has_moved(stack->ring_pin, decoded->stack.bytes));
+    return frames;
+}
+
+/* A walk is also truncated where it jumps to another stack, which no longer copy would cure. */
+static bool used_second_half(struct demux *demux, const struct batch *batch,
+                             const struct batch_stack *stack)
+{
+    size_t frame_count = unwind_pieces(demux, batch, stack, stack->size)->count;
+    return unwind_pieces(demux, batch, stack, stack->size / 2)->count < frame_count;
+}
+
+static void take_sample(struct demux *demux, const struct batch *batch,
+                        const struct batch_item *item, struct perf_record record)
+{
+    const struct sampler *sampler = demux->sampler;
+    struct perf_sample *decoded = &demux->decoded;
+    struct trace_sample *sample = &decoded->sample;
+    if (!perf_sample_decode(decoded, &sampler->sample_layout, arch_of_host(), record) ||
+        (demux->before_exec && sample->task.pid == demux->before_exec) ||
+        (sampler->may_repeat && sampler->scope == SAMPLE_THREADS && is_repeat(demux, decoded)))
+        return;
+    if (sample->task.pid < 0 || sample->task.tid < 0)
+        identify_leaver(demux, sample);
+    known_processes_require(&demux->known_processes, sample->task.pid);
+    sample->event = demux->event;
+    sample->chain_was_cut = chain_is_full(sample, &sampler->plan.samples);
+    if (cursor_left(&decoded->raw)) /* the period of the event that the filter was run by */
+        sample->weight = (int64_t)cursor_u64(&decoded->raw);
+    waits_weigh_sample(demux->waits, item, sample);
+    not_sampled_note_sample(demux->not_sampled, sample->task.pid, sample->weight);
+    if (item->stack.size && sample->regs)
+        sample->walked = unwind_pieces(demux, batch, &item->stack, item->stack.size);
+    if (trace_sample(demux->trace, sample) == WALK_TRUNCATED && item->stack.open_ended &&
+        sample->walked && used_second_half(demux, batch, &item->stack))
+        sample_program_copy_more(sampler->rings.program, item->stack.thread, item->stack.size);
+}
+
+static void note_fork(struct demux *demux, struct trace_task child, int32_t parent_pid)
+{
+    bool parent_is_known = known_processes_require(&demux->known_processes, parent_pid);
+    waits_note_fork(demux->waits, child);
+    if (child.pid == parent_pid)
+        return;
+    not_sampled_note_start(demux->not_sampled, child, parent_pid);
+    if (parent_is_known)
+        known_processes_add(&demux->known_processes, child.pid);
+    else
+        known_processes_forget(&demux->known_processes, child.pid);
+}
+
+static void note_exit(struct demux *demux, struct trace_task task, uint16_t cpu)
+{
+    struct map_entry *latest = map_put(&demux->latest_exits, cpu);
+    if (latest)
+        latest->number = id_pair((uint32_t)task.pid, (uint32_t)task.tid);
+    waits_note_exit(demux->waits, task);
+    forget_chosen_events(demux, task.tid);
+}
+
+static void note_exec(struct demux *demux, struct trace_task task, const char *name)
+{
+    if (task.pid == demux->before_exec)
+        demux->before_exec = 0;
+    known_processes_add(&demux->known_processes, task.pid);
+    snapshot_command_line(demux->trace, task, name);
+}
+
+static void take_task_record(struct demux *demux, const struct batch *batch,
+                             const struct batch_item *item)
+{
+    const struct task_record record = batch_task_record(batch, item);
+    struct trace_task task = record.task;
+    if (task.pid <= 0) /* outside this PID namespace */
+        return;
+    if (record.type == PERF_RECORD_FORK)
+        note_fork(demux, task, record.parent_pid);
+    else if (record.type == PERF_RECORD_EXIT)
+        note_exit(demux, task, item->cpu);
+    else if (!record.exec_name)
+        known_processes_require(&demux->known_processes, task.pid);
+    perf_feed_record(&demux->feed, &demux->sampler->task_layout, batch_record(batch, item));
+    if (record.exec_name)
+        note_exec(demux, task, record.exec_name);
+    else if (record.type == PERF_RECORD_EXIT && !trace_process_runs(demux->trace, task.pid))
+        not_sampled_note_exit(demux->not_sampled, task);
+}
+
+static void take_sample_record(struct demux *demux, const struct batch *batch,
+                               const struct batch_item *item)
+{
+    struct perf_record record = batch_record(batch, item);
+    if (record.type == PERF_RECORD_SAMPLE)
+        take_sample(demux, batch, item, record);
+    else
+        perf_feed_record(&demux->feed, &demux->sampler->sample_layout, record);
+}
+
+static void take_mapping(struct demux *demux, const struct batch *batch,
+                         const struct batch_item *item)
+{
+    struct trace_task task;
+    const struct trace_mapping mapping = batch_mapping(batch, item, &task);
+    trace_map(demux->trace, task, &mapping);
+}
+
+static void take_wait(struct demux *demux, const struct batch *batch, const struct batch_item *item)
+{
+    if (batch_wait_report(batch, item)->time.pid != demux->before_exec)
+        waits_take_item(demux->waits, batch, item);
+}
+
+static void take_loss(struct demux *demux, const struct batch_item *item)
+{
+    if (item->kind == ITEM_LOST_SAMPLES) {
+        trace_loss(demux->trace,
+                   (struct loss){.time_ns = item->time_ns, .count = item->lost, .cpu = item->cpu});
+        return;
+    }
+    demux->lost_task_records += item->lost;
+    demux->before_exec = 0;
+    known_processes_forget_all(&demux->known_processes);
+}
+
+static void take_item(struct demux *demux, const struct batch *batch, const struct batch_item *item)
+{
+    switch ((enum item_kind)item->kind) {
+    case ITEM_SAMPLE_RECORD:
+        take_sample_record(demux, batch, item);
+        break;
+    case ITEM_TASK_RECORD:
+        take_task_record(demux, batch, item);
+        break;
+    case ITEM_WAIT:
+        take_wait(demux, batch, item);
+        break;
+    case ITEM_LOST_SAMPLES:
+    case ITEM_LOST_TASK_RECORDS:
+        take_loss(demux, item);
+        break;
+    case ITEM_DETACHED:
+        demux->detached = batch_task_record(batch, item).task.pid;
+        break;
+    case ITEM_MAPPING:
+        take_mapping(demux, batch, item);
+        break;
+    case ITEM_CPU_READING:
+        not_sampled_settle(demux->not_sampled, batch_reading(batch, item), item->time_ns);
+        break;
+    case ITEM_NOTHING:
+        break;
+    }
+}
+
+bool demux_batch(struct demux *demux, const struct batch *batch, struct error *err)
+{
+    if (batch->failed)
+        return fail_memory(err);
+    for (size_t i = 0; i < batch->items.count; i++)
+        take_item(demux, batch, &batch->items.items[i]);
+    return true;
+}
+
+void demux_finish(struct demux *demux)
+{
+    perf_feed_finish(&demux->feed);
+}
+
+uint64_t demux_lost_task_records(const struct demux *demux)
+{
+    return demux->lost_task_records;
+}
+
+bool demux_was_denied(const struct demux *demux)
+{
+    return demux->known_processes.was_denied;
+}
+
+pid_t demux_detached_process(const struct demux *demux)
+{
+    return demux->detached;
+}

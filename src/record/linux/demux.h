@@ -1,0 +1,38 @@
+/* Takes batches of live records into a trace. */
+#pragma once
+
+#include "record/linux/events/evlist.h"
+#include "record/linux/not_sampled.h"
+#include "record/linux/offcpu/offcpu.h"
+#include "record/linux/ring/batch.h"
+
+struct demux;
+
+/* All are borrowed, and `waits` and `not_sampled` may be NULL. Samples become the profile's event
+ * `event`. */
+struct demux *demux_new(const struct sampler *sampler, struct trace *trace, event_id event,
+                        struct waits *waits, struct not_sampled *not_sampled, struct error *err);
+void demux_free(struct demux *demux);
+DEFINE_AUTO(demux);
+
+struct known_processes *demux_known_processes(struct demux *demux);
+
+/* A process that is running already. Call it once its records have begun to flow. */
+void demux_add_process(struct demux *demux, pid_t pid);
+
+/* Until it calls exec, this process runs Cairn's own code, and its samples are left out. */
+void demux_await_exec(struct demux *demux, pid_t pid);
+
+bool demux_batch(struct demux *demux, const struct batch *batch, struct error *err);
+
+/* After the last batch. */
+void demux_finish(struct demux *demux);
+
+/* How many forks, names, mappings and exits never arrived. */
+uint64_t demux_lost_task_records(const struct demux *demux);
+
+/* Whether the mappings of some running process were kept from this user. */
+bool demux_was_denied(const struct demux *demux);
+
+/* One whose exec made the kernel end the events that followed it; or 0. */
+pid_t demux_detached_process(const struct demux *demux);

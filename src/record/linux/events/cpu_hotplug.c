@@ -1,0 +1,75 @@
+#include "record/linux/events/cpu_hotplug.h"
+
+#include <errno.h>
+
+#include "os/clock.h"
+
+static struct cpu_watchdog open_watchdog(const struct sampler *sampler, int cpu)
+{
+    struct perf_event_attr attr = event_plan_placeholder(&sampler->plan);
+    attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED;
+    attr.disabled = 0;
+    return (struct cpu_watchdog){.fd = event_open(&attr, -1, cpu, 0)};
+}
+
+bool hotplug_init(struct hotplug *hotplug, struct sampler *sampler, int64_t every_ns)
+{
+    const struct rings *rings = &sampler->rings;
+    *hotplug = (struct hotplug){
+        .sampler = sampler, .every_ns = every_ns, .checked_ns = clock_monotonic_ns()};
+    if (sampler->scope == SAMPLE_THREADS && !rings->program)
+        return true;
+    if (!vector_reserve(&hotplug->watchdogs, rings->cpus.count))
+        return false;
+    for (size_t i = 0; i < rings->cpus.count; i++) {
+        const struct cpu_rings *cpu = &rings->cpus.items[i];
+        struct cpu_watchdog watchdog =
+            cpu->was_offline ? (struct cpu_watchdog){.fd = -1} : open_watchdog(sampler, cpu->cpu);
+        if (watchdog.fd < 0 && !cpu->was_offline && errno != ENODEV)
+            return false;
+        hotplug->watchdogs.items[hotplug->watchdogs.count++] = watchdog;
+    }
+    return true;
+}
+
+void hotplug_fini(struct hotplug *hotplug)
+{
+    for (size_t i = 0; i < hotplug->watchdogs.count; i++)
+        fd_close(&hotplug->watchdogs.items[i].fd);
+    vector_fini(&hotplug->watchdogs);
+}
+
+static bool has_advanced(struct cpu_watchdog *watchdog)
+{
+    struct {
+        uint64_t count, enabled_ns;
+    } reading;
+    if (watchdog->fd < 0 || read(watchdog->fd, &reading, sizeof reading) != sizeof reading ||
+        reading.enabled_ns == watchdog->enabled_ns)
+        return false;
+    watchdog->enabled_ns = reading.enabled_ns;
+    return true;
+}
+
+static bool revive(struct sampler *sampler, struct cpu_rings *cpu, struct cpu_watchdog *watchdog)
+{
+    fd_close(&watchdog->fd);
+    *watchdog = open_watchdog(sampler, cpu->cpu);
+    if (watchdog->fd >= 0 && !sampler_revive_cpu(sampler, cpu))
+        fd_close(&watchdog->fd);
+    return watchdog->fd >= 0;
+}
+
+bool hotplug_revive_cpus(struct hotplug *hotplug, int64_t now_ns)
+{
+    if (now_ns - hotplug->checked_ns < hotplug->every_ns)
+        return false;
+    hotplug->checked_ns = now_ns;
+    bool revived = false;
+    for (size_t i = 0; i < hotplug->watchdogs.count; i++) {
+        struct cpu_watchdog *watchdog = &hotplug->watchdogs.items[i];
+        if (!has_advanced(watchdog))
+            revived |= revive(hotplug->sampler, &hotplug->sampler->rings.cpus.items[i], watchdog);
+    }
+    return revived;
+}

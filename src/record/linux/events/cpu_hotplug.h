@@ -1,0 +1,28 @@
+/*
+ * When a CPU goes offline the kernel ends the events that are bound to it, without a word, and does
+ * not bring them back with it. Events that follow a thread are spared.
+ */
+#pragma once
+
+#include "record/linux/events/evlist.h"
+
+/* An event that only counts time, and so shows that its CPU has been away by standing still. */
+struct cpu_watchdog {
+    int fd; /* -1 while the CPU is known to be away */
+    uint64_t enabled_ns;
+};
+
+/* All zeros before hotplug_init(). */
+struct hotplug {
+    struct sampler *sampler;
+    VECTOR(struct cpu_watchdog) watchdogs; /* in the order of the rings; none if nothing is bound */
+    int64_t every_ns, checked_ns;
+};
+
+/* The sampler is borrowed, and watches its target already. Sets errno. */
+bool hotplug_init(struct hotplug *hotplug, struct sampler *sampler, int64_t every_ns);
+void hotplug_fini(struct hotplug *hotplug);
+
+/* Call it often, just after the rings were read; it looks once in `every_ns`. True if some CPU's
+ * events are back. */
+bool hotplug_revive_cpus(struct hotplug *hotplug, int64_t now_ns);

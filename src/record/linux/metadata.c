@@ -1,0 +1,262 @@
+#include "record/linux/metadata.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/utsname.h>
+
+#include "base/numbers.h"
+#include "base/quantity.h"
+#include "record/linux/events/event_parse.h"
+
+/* Less than this is not worth a reader's attention. */
+#define NOTABLE_SHARE 0.01
+#define NOTABLE_MISSING_SHARE 0.2
+#define NOTABLE_MISSING_NS (100 * NS_PER_MS)
+#define NOTABLE_CHILDREN_NS (20 * NS_PER_MS)
+enum { NOTABLE_SAMPLES = 10, DESCRIPTORS_FOR_A_BINARY = 4 };
+
+static void set_fact(struct profile *profile, const char *key, const char *value)
+{
+    profile_set_property(profile, PROPERTY_FACT, key, value);
+}
+
+static void describe_method(struct profile *profile, const struct sampler *sampler,
+                            enum stack_method wanted)
+{
+    const struct rings *rings = &sampler->rings;
+    SCOPED(buffer) reason = {0};
+    if (rings->method == METHOD_BPF)
+        buffer_put_text(&reason, "a BPF program copies the stack that is in use");
+    else if (rings->method == METHOD_PERF)
+        buffer_printf(&reason, "the kernel copies at most %s of each stack",
+                      quantity_bytes(sampler->plan.samples.sample_stack_user).text);
+    else
+        buffer_put_text(&reason, "the kernel follows frame pointers");
+    if (wanted != METHOD_AUTO)
+        buffer_put_text(&reason, ", as was asked for");
+    else if (rings->method != METHOD_BPF)
+        buffer_printf(&reason, "; %s", rings->no_bpf.message);
+    set_fact(profile, FACT_METHOD, STACK_METHOD_NAMES[rings->method]);
+    set_fact(profile, FACT_METHOD_REASON, buffer_text(&reason));
+}
+
+static void describe_scope(struct profile *profile, const struct sampler *sampler)
+{
+    static const char *const SCOPES[] = {[SAMPLE_THREADS] = "thread by thread",
+                                         [SAMPLE_FILTERED] = "CPU by CPU through a BPF filter",
+                                         [SAMPLE_CPUS] = "CPU by CPU"};
+    SCOPED(buffer) scope = {0};
+    buffer_printf(&scope, "%s, %s",
+                  sampler->plan.samples.exclude_kernel ? "user code" : "user and kernel code",
+                  SCOPES[sampler->scope]);
+    if (sampler->rings.no_filter.kind)
+        buffer_printf(&scope, " (%s)", sampler->rings.no_filter.message);
+    set_fact(profile, "scope", buffer_text(&scope));
+}
+
+event_id metadata_describe(struct profile *profile, const struct sampler *sampler,
+                           const struct target *target, const struct linux_options *options)
+{
+    SCOPED(buffer) what = {0};
+    buffer_put(&what, target->description.bytes, MIN(target->description.size, 64 * KIB));
+    set_fact(profile, FACT_TARGET, buffer_text(&what));
+    struct utsname system;
+    if (uname(&system) == 0) {
+        set_fact(profile, FACT_HOST, system.nodename);
+        set_fact(profile, FACT_KERNEL, system.release);
+    }
+    describe_method(profile, sampler, options->method);
+    describe_scope(profile, sampler);
+    const struct perf_layout *layout = &sampler->sample_layout;
+    return profile_intern_event(
+        profile, (struct event){.name = profile_intern_string(profile, sampler->plan.name),
+                                .unit = profile_intern_string(profile, perf_layout_unit(layout)),
+                                .period = perf_layout_period(layout),
+                                .shown = true});
+}
+
+static void note(struct recording *recording, const char *topic, struct buffer *text)
+{
+    if (text->size)
+        recording_note(recording, topic, buffer_text(text));
+}
+
+static void begin_clause(struct buffer *text)
+{
+    buffer_put_text(text, text->size ? ", and " : "");
+}
+
+static bool is_notable(uint64_t part, uint64_t whole)
+{
+    return part >= NOTABLE_SAMPLES && share_of((double)part, (double)whole) >= NOTABLE_SHARE;
+}
+
+/* What a recording lacks: the part that privilege would cure, and the rest. */
+struct shortfalls {
+    struct buffer for_privilege, of_time, of_depth, of_files, of_processes, of_children, of_samples;
+};
+
+static void shortfalls_fini(struct shortfalls *shortfalls)
+{
+    buffer_fini(&shortfalls->for_privilege);
+    buffer_fini(&shortfalls->of_time);
+    buffer_fini(&shortfalls->of_depth);
+    buffer_fini(&shortfalls->of_files);
+    buffer_fini(&shortfalls->of_processes);
+    buffer_fini(&shortfalls->of_children);
+    buffer_fini(&shortfalls->of_samples);
+}
+
+static bool is_notable_time(int64_t part_ns, int64_t whole_ns, const struct event *event)
+{
+    return part_ns >= MAX(NOTABLE_MISSING_NS, NOTABLE_SAMPLES * event->period) &&
+           share_of((double)part_ns, (double)whole_ns) >= NOTABLE_MISSING_SHARE;
+}
+
+static void check_time(struct shortfalls *shortfalls, const struct recording_totals *totals,
+                       const struct event *event, const struct sampler *sampler)
+{
+    int64_t whole_ns = MAX(event->counted, totals->weight);
+    int64_t missing_ns = whole_ns - totals->weight + totals->not_sampled_weight -
+                         totals->losses.throttled_ns - (int64_t)totals->losses.lost * event->period;
+    if (!event_is_clock(&sampler->plan.samples) || !is_notable_time(missing_ns, whole_ns, event))
+        return;
+    bool is_closed = sampler->plan.samples.exclude_kernel;
+    struct buffer *text = is_closed ? &shortfalls->for_privilege : &shortfalls->of_time;
+    buffer_printf(text, "%s of the %s of CPU time has no samples",
+                  quantity_share((double)missing_ns, (double)whole_ns).text,
+                  quantity_duration((double)whole_ns).text);
+    if (sampler->scope != SAMPLE_THREADS)
+        buffer_put_text(text, "; the timer ran late, as it does on a busy virtual machine");
+    else
+        buffer_printf(text, " (it went to %sshort tasks, and stands as [not sampled])",
+                      is_closed ? "the kernel or to " : "");
+}
+
+static void check_children(struct shortfalls *shortfalls, const struct recording_totals *totals,
+                           const struct sampler *sampler, const struct target *target)
+{
+    int64_t used_ns = target->left_out.used_ns;
+    int64_t own_ns = event_is_clock(&sampler->plan.samples) ? totals->weight : 0;
+    if (used_ns >= NOTABLE_CHILDREN_NS &&
+        share_of((double)used_ns, (double)(used_ns + own_ns)) >= NOTABLE_MISSING_SHARE)
+        buffer_printf(
+            &shortfalls->of_children,
+            "children that were running already used at least %s of CPU time, and were not "
+            "recorded; add --children",
+            quantity_duration((double)used_ns).text);
+}
+
+static void check_depth(struct shortfalls *shortfalls, const struct recording_totals *totals,
+                        const struct sampler *sampler)
+{
+    uint64_t truncated = totals->walks.ends[WALK_TRUNCATED];
+    uint64_t whole = walk_counts_whole(&totals->walks);
+    const struct error *no_bpf = &sampler->rings.no_bpf;
+    if (!no_bpf->kind || !is_notable(truncated, whole))
+        return;
+    bool needs_privilege = no_bpf->system_code == EPERM;
+    struct buffer *text = needs_privilege ? &shortfalls->for_privilege : &shortfalls->of_depth;
+    begin_clause(text);
+    buffer_printf(text, "%s of the stacks are truncated",
+                  quantity_share((double)truncated, (double)whole).text);
+    if (!needs_privilege)
+        buffer_printf(text, "; BPF would copy more of them, but %s", no_bpf->message);
+}
+
+static void check_access(struct shortfalls *shortfalls, const struct recording_totals *totals,
+                         const struct demux *demux)
+{
+    uint64_t broken = totals->walks.ends[WALK_BROKEN], whole = walk_counts_whole(&totals->walks);
+    if (!demux_was_denied(demux) || geteuid() == 0 || !is_notable(broken, whole))
+        return;
+    begin_clause(&shortfalls->for_privilege);
+    buffer_printf(
+        &shortfalls->for_privilege,
+        "%s of the stacks are broken (other users' mappings cannot be read without CAP_SYS_PTRACE)",
+        quantity_share((double)broken, (double)whole).text);
+}
+
+static bool lacks_descriptors(void)
+{
+    int fds[DESCRIPTORS_FOR_A_BINARY];
+    size_t count = 0;
+    while (count < COUNT_OF(fds) && (fds[count] = open("/", O_PATH | O_CLOEXEC)) >= 0)
+        count++;
+    bool lacks = count < COUNT_OF(fds) && errno == EMFILE;
+    while (count)
+        close(fds[--count]);
+    return lacks;
+}
+
+/* Mapped files are held until the end, so a shortage still shows. */
+static void check_files(struct shortfalls *shortfalls, const struct recording_totals *totals)
+{
+    uint64_t broken = totals->walks.ends[WALK_BROKEN], whole = walk_counts_whole(&totals->walks);
+    if (!lacks_descriptors())
+        return;
+    if (is_notable(broken, whole))
+        buffer_printf(&shortfalls->of_files, "%s of the stacks are broken",
+                      quantity_share((double)broken, (double)whole).text);
+    else
+        buffer_put_text(&shortfalls->of_files, "frames and names may be missing");
+    buffer_put_text(&shortfalls->of_files,
+                    ", since no more files could be opened; raise `ulimit -n`");
+}
+
+static void check_detachment(struct shortfalls *shortfalls, const struct sampler *sampler,
+                             const struct demux *demux)
+{
+    if (sampler->scope == SAMPLE_THREADS && demux_detached_process(demux))
+        buffer_printf(&shortfalls->of_processes,
+                      "process %d was not sampled once it ran a setuid or unreadable program; "
+                      "record with sudo",
+                      demux_detached_process(demux));
+}
+
+static void check_losses(struct shortfalls *shortfalls, const struct recording_totals *totals,
+                         const struct sampler *sampler)
+{
+    uint64_t lost = totals->losses.lost, whole = lost + totals->walks.samples;
+    if (!is_notable(lost, whole))
+        return;
+    bool is_cramped = sampler->rings.shrunk && geteuid() != 0;
+    struct buffer *text = is_cramped ? &shortfalls->for_privilege : &shortfalls->of_samples;
+    begin_clause(text);
+    buffer_printf(text, "%s of the samples were lost%s",
+                  quantity_share((double)lost, (double)whole).text,
+                  is_cramped ? " for want of locked memory (`ulimit -l`)" : "; use a lower rate");
+}
+
+void metadata_conclude(struct recording *recording, const struct sampler *sampler,
+                       const struct target *target, const struct demux *demux,
+                       uint64_t lost_task_records)
+{
+    const struct recording_totals *totals = recording_interval_totals(recording);
+    SCOPED(shortfalls) shortfalls = {0};
+    check_time(&shortfalls, totals, profile_shown_event(recording_profile(recording)), sampler);
+    check_depth(&shortfalls, totals, sampler);
+    check_access(&shortfalls, totals, demux);
+    check_files(&shortfalls, totals);
+    check_detachment(&shortfalls, sampler, demux);
+    check_children(&shortfalls, totals, sampler, target);
+    check_losses(&shortfalls, totals, sampler);
+    if (shortfalls.for_privilege.size)
+        buffer_put_text(&shortfalls.for_privilege, "; record with sudo to get more");
+    note(recording, "privilege", &shortfalls.for_privilege);
+    note(recording, "missing_time", &shortfalls.of_time);
+    note(recording, "truncated_stacks", &shortfalls.of_depth);
+    note(recording, "open_files", &shortfalls.of_files);
+    note(recording, "setuid_programs", &shortfalls.of_processes);
+    note(recording, "children", &shortfalls.of_children);
+    note(recording, "lost_samples", &shortfalls.of_samples);
+
+    SCOPED(buffer) text = {0};
+    if (lost_task_records)
+        buffer_printf(&text,
+                      "%" PRIu64 " records of forks, mappings and exits were lost; running "
+                      "processes were read again from /proc, but others may lack names",
+                      lost_task_records);
+    note(recording, "lost_task_records", &text);
+}

@@ -1,0 +1,14 @@
+/* What a recording says about itself: how it was made, and what it lacks. */
+#pragma once
+
+#include "record/linux/demux.h"
+#include "record/linux/target/attach.h"
+
+/* Sets the profile's facts, and gives the event that the samples belong to. */
+event_id metadata_describe(struct profile *profile, const struct sampler *sampler,
+                           const struct target *target, const struct linux_options *options);
+
+/* At the end of each interval. Each caveat becomes a note in the profile and a warning. */
+void metadata_conclude(struct recording *recording, const struct sampler *sampler,
+                       const struct target *target, const struct demux *demux,
+                       uint64_t lost_task_records);

@@ -1,0 +1,28 @@
+/*
+ * A clock that follows the target is stopped and started at its switches, and in a virtual machine
+ * that costs more than they do. So while they are very frequent, it runs only in short stints, with
+ * rests of random length between them.
+ */
+#pragma once
+
+#include "record/linux/events/evlist.h"
+#include "record/linux/offcpu/bpf_source.h"
+
+/* Set the first two, and leave the rest zero. Only the draining thread uses it then. */
+struct clock_duty {
+    struct sampler *sampler;
+    const struct wait_tracer *tracer;
+    struct cpu_counts starts, earlier_starts;
+    int64_t counted_ns; /* when `starts` was read */
+    int64_t turn_ns;    /* the end of the stint or rest; 0 while the clock runs all the time */
+    int64_t cost_ns;    /* of starting all its events */
+    bool is_resting;
+};
+
+void clock_duty_fini(struct clock_duty *duty);
+
+/* When the next call below is due, at the latest. NULL stands for a clock that never rests. */
+int64_t clock_duty_due_ns(const struct clock_duty *duty);
+
+/* Call it after each pass over the rings, since it changes what later ticks stand for. */
+void clock_duty_turn(struct clock_duty *duty);

@@ -1,0 +1,34 @@
+#include "record/linux/offcpu/oncpu_correction.h"
+
+#include "base/numbers.h"
+
+/* In usual weights. A pause of the whole machine must not make a hot spot of what runs next. */
+enum { MOST_FACTOR = 4, MOST_OWED = 64 };
+
+static int64_t within(int64_t value, int64_t limit)
+{
+    return MAX(MIN(value, limit), -limit);
+}
+
+void run_weights_fini(struct run_weights *weights)
+{
+    map_fini(&weights->given_ns);
+}
+
+int64_t run_weights_weigh(struct run_weights *weights, struct run_tick tick, int64_t period_ns)
+{
+    struct map_entry *given = tick.ran_ns ? map_put(&weights->given_ns, (uint32_t)tick.tid) : NULL;
+    if (!given)
+        return tick.usual_ns;
+    int64_t owed_ns = within(tick.ran_ns - (int64_t)given->number, MOST_OWED * tick.usual_ns);
+    int64_t error_ns = owed_ns - tick.usual_ns;
+    int64_t weight_ns = tick.usual_ns + (error_ns - within(error_ns, period_ns)) / 2;
+    weight_ns = MAX(MIN(weight_ns, tick.usual_ns * MOST_FACTOR), tick.usual_ns / MOST_FACTOR);
+    given->number = (uint64_t)(tick.ran_ns - owed_ns + weight_ns);
+    return weight_ns;
+}
+
+void run_weights_forget(struct run_weights *weights, int32_t tid)
+{
+    map_remove(&weights->given_ns, (uint32_t)tid);
+}

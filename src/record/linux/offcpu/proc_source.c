@@ -1,0 +1,273 @@
+#include "record/linux/offcpu/proc_source.h"
+
+#include <fcntl.h>
+#include <string.h>
+
+#include "os/clock.h"
+#include "os/procfs.h"
+#include "record/linux/target/synthesize.h"
+
+/* Time is held back until there is this much, so that an idle thread makes few rows. */
+#define HELD_NS (250 * NS_PER_MS)
+/* The counts of a thread that is awake lag by a tick, or by its present wait for a CPU. */
+#define COUNTS_LAG_NS (30 * NS_PER_MS)
+
+struct schedule_counts {
+    int64_t ran_ns, queued_ns, turns;
+};
+
+struct polled_thread {
+    int32_t pid, tid;
+    struct schedule_counts counts;
+    int64_t seen_ns; /* when they were read */
+
+    /* What has passed and is not yet entered. Each may be in debt. */
+    int64_t blocked_ns, queued_ns, unsampled_ns;
+    int64_t sleeps; /* as of the last time entered without a stack */
+
+    bool is_asleep;      /* at `stack` */
+    bool stack_is_final; /* a walk may fail for want of mappings that are still on their way */
+    struct wait_stack stack;
+};
+
+static const char *read_file(struct wait_poller *poller, const struct polled_thread *thread,
+                             const char *name)
+{
+    struct buffer *text = &poller->text;
+    return thread_file_read(text, thread->pid, thread->tid, name) ? buffer_text(text) : NULL;
+}
+
+static bool parse_counts(struct schedule_counts *counts, const char *text)
+{
+    char *next;
+    if (!text)
+        return false;
+    counts->ran_ns = strtoll(text, &next, 10);
+    counts->queued_ns = strtoll(next, &next, 10);
+    counts->turns = strtoll(next, &next, 10);
+    return next != text;
+}
+
+bool wait_poller_is_possible(struct error *err)
+{
+    SCOPED(buffer) text = {0};
+    struct schedule_counts counts;
+    if (!snapshot_is_possible())
+        return fail(err, "/proc is not that of this PID namespace");
+    return (kernel_file_read(&text, AT_FDCWD, "/proc/self/schedstat") &&
+            parse_counts(&counts, buffer_text(&text)) && counts.turns) ||
+           fail(err, "this kernel has no /proc/PID/schedstat");
+}
+
+/* The file says "running", or ends in the stack pointer and the program counter. */
+static bool read_registers(struct wait_poller *poller, const struct polled_thread *thread,
+                           struct unwind_regs *regs)
+{
+    const char *text = read_file(poller, thread, "syscall");
+    const char *pc = text ? strrchr(text, ' ') : NULL;
+    const char *sp = pc ? memrchr(text, ' ', (size_t)(pc - text)) : NULL;
+    *regs = (struct unwind_regs){arch_of_host()};
+    if (!sp)
+        return false;
+    unwind_regs_set(regs, UNWIND_PC, strtoull(pc, NULL, 16));
+    unwind_regs_set_named(regs, regs->arch == ARCH_X86_64 ? "rsp" : "sp", strtoull(sp, NULL, 16));
+    return unwind_regs_sp(regs);
+}
+
+static int64_t count_sleeps(struct wait_poller *poller, const struct polled_thread *thread)
+{
+    const char *text = read_file(poller, thread, "status");
+    int64_t sleeps = 0;
+    if (text)
+        status_text_number(text, "voluntary_ctxt_switches:", &sleeps);
+    return sleeps;
+}
+
+/* It is placed just before `end_ns`. */
+static void enter(struct wait_poller *poller, const struct polled_thread *thread,
+                  enum wait_part part, int64_t amount_ns, int64_t end_ns)
+{
+    struct wait_time time = {thread->pid, thread->tid};
+    time.parts[part] = (struct wait_span){end_ns - amount_ns, amount_ns, amount_ns};
+    bool has_stack = part == WAIT_BLOCKED && thread->is_asleep;
+    offcpu_account_enter(poller->account, &time,
+                         has_stack ? &thread->stack : &(struct wait_stack){0});
+}
+
+/* All but the last `kept_ns` of what is owed. */
+static void pay(struct wait_poller *poller, struct polled_thread *thread, enum wait_part part,
+                int64_t kept_ns)
+{
+    int64_t *owed_ns = part == WAIT_BLOCKED ? &thread->blocked_ns : &thread->queued_ns;
+    if (*owed_ns <= kept_ns)
+        return;
+    enter(poller, thread, part, *owed_ns - kept_ns, thread->seen_ns - kept_ns);
+    *owed_ns = kept_ns;
+}
+
+static void pay_running(struct wait_poller *poller, struct polled_thread *thread, int64_t known_ns)
+{
+    /* Samples may still come for the latest time, and for the periods that have begun. */
+    int64_t amount_ns =
+        thread->unsampled_ns - MAX(thread->seen_ns - known_ns, 0) - 2 * poller->account->period_ns;
+    if (amount_ns < poller->account->period_ns)
+        return;
+    not_sampled_enter(poller->not_sampled, (struct trace_task){known_ns, thread->pid, thread->tid},
+                      amount_ns);
+    thread->unsampled_ns -= amount_ns;
+}
+
+/* A thread that has not slept lost that time in a queue, or to the host of a virtual machine. */
+static void pay_unseen(struct wait_poller *poller, struct polled_thread *thread, int64_t kept_ns)
+{
+    if (thread->blocked_ns <= kept_ns)
+        return;
+    int64_t sleeps = count_sleeps(poller, thread);
+    if (sleeps == thread->sleeps) {
+        thread->queued_ns += thread->blocked_ns - kept_ns;
+        thread->blocked_ns = kept_ns;
+    }
+    thread->sleeps = sleeps;
+    pay(poller, thread, WAIT_BLOCKED, kept_ns);
+}
+
+static void advance(struct polled_thread *thread, struct schedule_counts counts, int64_t now_ns)
+{
+    int64_t ran_ns = counts.ran_ns - thread->counts.ran_ns;
+    int64_t queued_ns = counts.queued_ns - thread->counts.queued_ns;
+    if (ran_ns >= 0 && queued_ns >= 0) { /* or else another thread's exec has taken the id */
+        thread->unsampled_ns += ran_ns;
+        thread->queued_ns += queued_ns;
+        thread->blocked_ns += now_ns - thread->seen_ns - ran_ns - queued_ns;
+    }
+    thread->counts = counts;
+    thread->seen_ns = now_ns;
+}
+
+static void look_for_stack(struct wait_poller *poller, struct polled_thread *thread)
+{
+    struct unwind_regs regs;
+    struct schedule_counts after;
+    bool is_second_look = thread->is_asleep;
+    if (!read_registers(poller, thread, &regs))
+        return;
+    wait_stack_walk(&thread->stack, poller->account,
+                    (struct trace_task){0, thread->pid, thread->tid}, &regs);
+    if (!parse_counts(&after, read_file(poller, thread, "schedstat")) ||
+        after.turns != thread->counts.turns)
+        wait_stack_fini(&thread->stack);
+    thread->is_asleep = true;
+    thread->stack_is_final = is_second_look || thread->stack.user.end == WALK_COMPLETE;
+}
+
+static void poll_thread(struct wait_poller *poller, struct polled_thread *thread, int64_t known_ns)
+{
+    struct schedule_counts counts;
+    if (!parse_counts(&counts, read_file(poller, thread, "schedstat")))
+        return;
+    if (thread->is_asleep && counts.turns != thread->counts.turns) {
+        pay(poller, thread, WAIT_BLOCKED, 0);
+        thread->is_asleep = false;
+    }
+    advance(thread, counts, clock_monotonic_ns());
+    if (!thread->is_asleep || !thread->stack_is_final)
+        look_for_stack(poller, thread);
+    if (thread->blocked_ns >= HELD_NS)
+        thread->is_asleep ? pay(poller, thread, WAIT_BLOCKED, 0)
+                          : pay_unseen(poller, thread, COUNTS_LAG_NS);
+    if (thread->queued_ns >= poller->account->period_ns)
+        pay(poller, thread, WAIT_RUNNABLE, 0);
+    pay_running(poller, thread, known_ns);
+}
+
+void wait_poller_poll(struct wait_poller *poller, int64_t known_ns)
+{
+    for (struct map_entry *entry = NULL; (entry = map_next(&poller->threads, entry));)
+        poll_thread(poller, entry->pointer, known_ns);
+}
+
+static void flush_thread(struct wait_poller *poller, struct polled_thread *thread, int64_t until_ns)
+{
+    int64_t later_ns = MAX(thread->seen_ns - until_ns, 0);
+    if (thread->is_asleep)
+        pay(poller, thread, WAIT_BLOCKED, later_ns);
+    else
+        pay_unseen(poller, thread, later_ns + COUNTS_LAG_NS);
+    pay(poller, thread, WAIT_RUNNABLE, 0);
+}
+
+void wait_poller_flush(struct wait_poller *poller, int64_t until_ns)
+{
+    for (struct map_entry *entry = NULL; (entry = map_next(&poller->threads, entry));)
+        flush_thread(poller, entry->pointer, until_ns);
+}
+
+static void free_thread(struct polled_thread *thread)
+{
+    if (thread)
+        wait_stack_fini(&thread->stack);
+    free(thread);
+}
+
+static struct polled_thread *add_thread(struct wait_poller *poller, struct trace_task task)
+{
+    AUTO_FREE struct polled_thread *thread = calloc(1, sizeof *thread);
+    struct map_entry *entry = thread ? map_put(&poller->threads, (uint32_t)task.tid) : NULL;
+    if (!entry)
+        return NULL;
+    *thread = (struct polled_thread){task.pid, task.tid, .seen_ns = task.time_ns};
+    free_thread(entry->pointer);
+    return entry->pointer = TAKE(thread);
+}
+
+/* A thread that has a past. */
+static void adopt(struct wait_poller *poller, struct trace_task task)
+{
+    struct polled_thread found = {task.pid, task.tid};
+    if (!parse_counts(&found.counts, read_file(poller, &found, "schedstat")))
+        return;
+    struct polled_thread *thread = add_thread(poller, task);
+    if (thread)
+        thread->counts = found.counts;
+}
+
+void wait_poller_add_process(struct wait_poller *poller, int32_t pid, int64_t time_ns)
+{
+    SCOPED(id_list) threads = {0};
+    snapshot_list_threads(&threads, pid);
+    for (size_t i = 0; i < threads.ids.count; i++)
+        adopt(poller, (struct trace_task){time_ns, pid, threads.ids.items[i]});
+}
+
+void wait_poller_note_fork(struct wait_poller *poller, struct trace_task child)
+{
+    add_thread(poller, child);
+}
+
+void wait_poller_note_exit(struct wait_poller *poller, struct trace_task task)
+{
+    struct polled_thread *thread = map_pointer(&poller->threads, (uint32_t)task.tid);
+    if (!thread)
+        return;
+    flush_thread(poller, thread, task.time_ns);
+    free_thread(thread);
+    map_remove(&poller->threads, (uint32_t)task.tid);
+}
+
+void wait_poller_note_sample(struct wait_poller *poller, const struct trace_sample *sample)
+{
+    struct polled_thread *thread = map_pointer(&poller->threads, (uint32_t)sample->task.tid);
+    if (thread)
+        thread->unsampled_ns -= sample->weight;
+    else if (!sample->in_kernel) /* where a thread is sampled after its exit too */
+        adopt(poller,
+              (struct trace_task){clock_monotonic_ns(), sample->task.pid, sample->task.tid});
+}
+
+void wait_poller_fini(struct wait_poller *poller)
+{
+    for (struct map_entry *entry = NULL; (entry = map_next(&poller->threads, entry));)
+        free_thread(entry->pointer);
+    map_fini(&poller->threads);
+    buffer_fini(&poller->text);
+}

@@ -1,0 +1,127 @@
+#include "record/linux/ring/batch.h"
+
+#include "base/numbers.h"
+
+#define KEPT_BYTES (8 * MIB)
+
+void batch_fini(struct batch *batch)
+{
+    buffer_fini(&batch->bytes);
+    vector_fini(&batch->items);
+    *batch = (struct batch){0};
+}
+
+void batch_clear(struct batch *batch)
+{
+    if (batch->bytes.capacity > KEPT_BYTES && batch->bytes.size < batch->bytes.capacity / 64)
+        batch_fini(batch);
+    buffer_clear(&batch->bytes);
+    batch->items.count = batch->lent_bytes = 0;
+}
+
+uint32_t batch_claim(struct batch *batch, size_t size)
+{
+    size_t offset = batch->bytes.size, padded = align_up(size, sizeof(uint64_t));
+    if (padded && !buffer_reserve(&batch->bytes, padded))
+        batch->failed = true;
+    else
+        batch->bytes.size += padded;
+    return (uint32_t)offset;
+}
+
+uint32_t batch_append(struct batch *batch, const void *bytes, size_t size)
+{
+    uint32_t offset = batch_claim(batch, size);
+    if (size && !batch->failed)
+        memcpy(batch->bytes.bytes + offset, bytes, size);
+    return offset;
+}
+
+void batch_add_item(struct batch *batch, struct batch_item item)
+{
+    batch->failed |= !vector_push(&batch->items, item);
+}
+
+/* Its path follows it. */
+struct stored_mapping {
+    struct trace_task task;
+    struct trace_mapping mapping;
+};
+
+void batch_add_mapping(struct batch *batch, struct trace_task task,
+                       const struct trace_mapping *mapping)
+{
+    const struct stored_mapping stored = {task, *mapping};
+    uint32_t offset = batch_append(batch, &stored, sizeof stored);
+    batch_append(batch, mapping->path, strlen(mapping->path) + 1);
+    batch_add_item(batch, (struct batch_item){task.time_ns, offset, .kind = ITEM_MAPPING});
+}
+
+struct trace_mapping batch_mapping(const struct batch *batch, const struct batch_item *item,
+                                   struct trace_task *task)
+{
+    const struct stored_mapping *stored = (const void *)(batch->bytes.bytes + item->offset);
+    struct trace_mapping mapping = stored->mapping;
+    mapping.path = (const char *)(stored + 1);
+    *task = stored->task;
+    return mapping;
+}
+
+struct cpu_reading *batch_add_reading(struct batch *batch, size_t process_count)
+{
+    struct cpu_reading *reading;
+    uint32_t offset =
+        batch_claim(batch, sizeof *reading + process_count * sizeof *reading->processes);
+    batch_add_item(batch, (struct batch_item){batch->until_ns, offset, .kind = ITEM_CPU_READING});
+    return batch->failed ? NULL : memset(batch->bytes.bytes + offset, 0, sizeof *reading);
+}
+
+/* Each starts with a PID. Forks and exits go on with the parent's, and all have the thread. */
+struct task_record batch_task_record(const struct batch *batch, const struct batch_item *item)
+{
+    struct perf_record record = batch_record(batch, item);
+    struct cursor in = perf_record_body(record);
+    bool has_parent = record.type == PERF_RECORD_FORK || record.type == PERF_RECORD_EXIT;
+    struct task_record read = {record.type, {item->time_ns, (int32_t)cursor_u32(&in)}};
+    read.parent_pid = has_parent ? (int32_t)cursor_u32(&in) : 0;
+    read.task.tid = (int32_t)cursor_u32(&in);
+    read.parent_tid = has_parent ? (int32_t)cursor_u32(&in) : 0;
+    if (record.type == PERF_RECORD_COMM && record.misc & PERF_RECORD_MISC_COMM_EXEC)
+        read.exec_name = cursor_string(&in);
+    return read;
+}
+
+static int compare_items(const void *left, const void *right)
+{
+    const struct batch_item *a = left, *b = right;
+    return a->time_ns != b->time_ns ? COMPARE(a->time_ns, b->time_ns)
+                                    : COMPARE(a->offset, b->offset);
+}
+
+void batch_sort(struct batch *batch)
+{
+    vector_sort(&batch->items, compare_items);
+}
+
+size_t batch_sort_task_items(struct batch *batch, size_t first)
+{
+    struct batch_item *items = batch->items.items;
+    size_t end = first;
+    while (end < batch->items.count &&
+           (items[end].kind == ITEM_TASK_RECORD || items[end].kind == ITEM_LOST_TASK_RECORDS))
+        end++;
+    if (end > first)
+        array_sort(items + first, end - first, sizeof *items, compare_items);
+    return end;
+}
+
+struct stack_memory batch_stack_memory(const struct batch *batch, const struct batch_stack *stack)
+{
+    return (struct stack_memory){
+        .start = stack->address,
+        .bytes = stack->ring_pin ? ring_pin_bytes(stack->ring_pin) : batch->bytes.bytes,
+        .size = stack->size,
+        .runs = (const void *)(batch->bytes.bytes + stack->runs_offset),
+        .run_count = stack->run_count,
+    };
+}

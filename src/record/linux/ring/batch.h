@@ -1,0 +1,120 @@
+/* Records of the rings, on their way from one thread to the other. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/vector.h"
+#include "perf_event/record.h"
+#include "record/linux/bpf/offcpu_event.h"
+#include "record/linux/ring/zero_copy.h"
+#include "unwind/memory.h"
+
+enum item_kind {
+    ITEM_SAMPLE_RECORD,
+    ITEM_TASK_RECORD,
+    ITEM_WAIT, /* a struct wait_report in place of a record */
+    ITEM_LOST_SAMPLES,
+    ITEM_LOST_TASK_RECORDS,
+    ITEM_DETACHED,    /* the record of an exit, of which only the task's events have ended */
+    ITEM_MAPPING,     /* one that was read from /proc */
+    ITEM_CPU_READING, /* a struct cpu_reading */
+    ITEM_NOTHING,
+};
+
+/* What all side-band records say. */
+struct task_record {
+    uint32_t type;
+    struct trace_task task;
+    int32_t parent_pid, parent_tid; /* of a fork or an exit */
+    const char *exec_name;          /* NULL but for an exec */
+};
+
+/* The CPU time that the target has used since the recording began. */
+struct cpu_reading {
+    /* Each of the two totals may fall short. */
+    int64_t by_clocks_ns; /* of the processes below, and of a command's that have been reaped */
+    int64_t by_events_ns; /* read only if some process has been reaped since the last reading */
+    bool is_last;
+    size_t count;
+    struct process_time {
+        int32_t pid;
+        int64_t cpu_ns;
+    } processes[]; /* all that have not been reaped */
+};
+
+/* The pieces of the BPF program, put together. */
+struct batch_stack {
+    uint64_t address;
+    int64_t ran_ns;                  /* by the thread so far, if waits are followed; or 0 */
+    const struct ring_pin *ring_pin; /* NULL if it has been copied into the batch's bytes */
+    uint32_t size;                   /* 0 if there is none */
+    uint32_t runs_offset, run_count; /* in the batch's bytes */
+    uint32_t thread;
+    bool open_ended;
+};
+
+struct batch_item {
+    int64_t time_ns;
+    uint32_t offset; /* of the record, which is aligned */
+    uint16_t cpu;
+    uint8_t kind;         /* enum item_kind */
+    uint8_t duty_divisor; /* the sampler's, when a sample was taken */
+    uint64_t lost;        /* 0 if task records are only feared lost */
+    struct batch_stack stack;
+};
+
+/* Every item of a batch is later than those of the batch before. All zeros is empty. */
+struct batch {
+    struct buffer bytes;
+    VECTOR(struct batch_item) items;
+    size_t lent_bytes; /* of its stacks that are still in the rings */
+    int64_t until_ns;  /* nothing earlier is still in the rings */
+    bool failed;       /* memory ran out */
+};
+
+void batch_fini(struct batch *batch);
+
+/* Empties it. The memory is kept, unless a burst has left far more than is needed. */
+void batch_clear(struct batch *batch);
+
+/* Each gives the offset, which is aligned, of `size` new bytes; the first leaves them to be filled.
+ * They are there only if the batch has not failed. */
+uint32_t batch_claim(struct batch *batch, size_t size);
+uint32_t batch_append(struct batch *batch, const void *bytes, size_t size);
+
+void batch_add_item(struct batch *batch, struct batch_item item);
+void batch_add_mapping(struct batch *batch, struct trace_task task,
+                       const struct trace_mapping *mapping);
+/* An empty one at `until_ns`, with room for so many processes; NULL if the batch has failed. */
+struct cpu_reading *batch_add_reading(struct batch *batch, size_t process_count);
+
+/* Into time order. The second sorts the side-band items that start at `first`, and gives their end.
+ */
+void batch_sort(struct batch *batch);
+size_t batch_sort_task_items(struct batch *batch, size_t first);
+
+/* Each borrows from the batch. */
+
+static inline struct perf_record batch_record(const struct batch *batch,
+                                              const struct batch_item *item)
+{
+    return perf_record_at(batch->bytes.bytes + item->offset, false);
+}
+
+struct task_record batch_task_record(const struct batch *batch, const struct batch_item *item);
+struct trace_mapping batch_mapping(const struct batch *batch, const struct batch_item *item,
+                                   struct trace_task *task);
+
+static inline const struct cpu_reading *batch_reading(const struct batch *batch,
+                                                      const struct batch_item *item)
+{
+    return (const void *)(batch->bytes.bytes + item->offset);
+}
+
+static inline struct wait_report *batch_wait_report(const struct batch *batch,
+                                                    const struct batch_item *item)
+{
+    return (void *)(batch->bytes.bytes + item->offset);
+}
+
+/* After reading a stack that is lent, ask ring_pin_has_moved(). That of a wait never is. */
+struct stack_memory batch_stack_memory(const struct batch *batch, const struct batch_stack *stack);

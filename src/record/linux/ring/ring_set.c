@@ -1,0 +1,201 @@
+#include "record/linux/ring/ring_set.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/ioctl.h>
+#include <sys/resource.h>
+
+#include "base/limits.h"
+#include "os/kernel_numbers.h"
+
+#define SMALLEST_RING (16 * KIB)
+#define LARGEST_RING (32 * MIB)
+#define ALL_RINGS (512 * MIB)
+#define TASK_RING (256 * KIB)
+#define LATEST_WAKEUP MIB
+
+/* Room for a quarter of a second of samples. */
+static size_t wanted_bytes(enum stack_method method, uint64_t rate_hz, size_t cpu_count)
+{
+    uint64_t needed = rate_hz * (method == METHOD_FP ? KIB : 64 * KIB) / 4;
+    size_t size = method == METHOD_BPF ? 4 * MIB : 2 * TASK_RING;
+    while (size < needed && size < LARGEST_RING && 2 * size * cpu_count <= ALL_RINGS)
+        size *= 2;
+    return size;
+}
+
+static struct perf_event_attr piece_writer(const struct event_plan *plan)
+{
+    struct perf_event_attr attr = event_plan_placeholder(plan);
+    attr.config = PERF_COUNT_SW_BPF_OUTPUT;
+    attr.sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_RAW;
+    attr.sample_period = 1;
+    attr.disabled = 0;
+    return attr;
+}
+
+/* A ring's owner is no event of the target, which may exit while others still write. */
+static bool open_cpu(struct cpu_rings *cpu, const struct rings *rings,
+                     const struct event_plan *plan)
+{
+    struct perf_event_attr tasks = event_plan_placeholder(plan);
+    tasks.watermark = 1;
+    tasks.wakeup_watermark = 1; /* a short process's files must be seized while it lives */
+    bool for_bpf = rings->method == METHOD_BPF && !cpu->was_offline;
+    struct perf_event_attr samples = for_bpf ? piece_writer(plan) : tasks;
+    samples.watermark = 1;
+    samples.wakeup_watermark = MIN(rings->sample_bytes / 8, LATEST_WAKEUP);
+    size_t task_bytes = MAX(MIN(rings->sample_bytes / 2, TASK_RING), (size_t)getpagesize());
+    return ring_init(&cpu->samples, &samples, for_bpf ? -1 : 0, cpu->cpu, rings->sample_bytes) &&
+           ring_init(&cpu->tasks, &tasks, 0, cpu->cpu, task_bytes);
+}
+
+static void close_all(struct rings *rings)
+{
+    for (size_t i = 0; i < rings->cpus.count; i++) {
+        ring_fini(&rings->cpus.items[i].samples);
+        ring_fini(&rings->cpus.items[i].tasks);
+    }
+}
+
+static bool open_all(struct rings *rings, const struct event_plan *plan)
+{
+    close_all(rings);
+    for (size_t i = 0; i < rings->cpus.count; i++)
+        if (!open_cpu(&rings->cpus.items[i], rings, plan))
+            return false;
+    return true;
+}
+
+/* They come last. False if there are none. */
+static bool give_up_offline_cpus(struct rings *rings)
+{
+    size_t count = rings->cpus.count;
+    while (rings->cpus.items[count - 1].was_offline)
+        count--;
+    if (count == rings->cpus.count)
+        return false;
+    close_all(rings);
+    rings->cpus.count = count;
+    return true;
+}
+
+/* What may be locked depends on what the user's other processes hold, so only trying tells. */
+static bool open_largest(struct rings *rings, const struct event_plan *plan,
+                         enum stack_method method, struct error *err)
+{
+    rings->method = method;
+    rings->sample_bytes = wanted_bytes(method, plan->rate_hz, rings->cpus.count);
+    for (rings->shrunk = false; !open_all(rings, plan);) {
+        if (give_up_offline_cpus(rings))
+            continue;
+        if (errno != EPERM && errno != ENOMEM)
+            return fail_errno(err, "cannot make the buffers for samples");
+        rings->shrunk = true;
+        rings->sample_bytes /= 2;
+        if (rings->sample_bytes < MAX(SMALLEST_RING, (size_t)getpagesize()))
+            return fail(err, "cannot lock any memory for samples; raise `ulimit -l`, or end this "
+                             "user's other recordings");
+    }
+    return true;
+}
+
+static bool open_with_bpf(struct rings *rings, const struct event_plan *plan, bool filters,
+                          struct error *err)
+{
+    if (!sample_program_is_possible(err) || !open_largest(rings, plan, METHOD_BPF, err))
+        return false;
+    AUTO(sample_program) *program =
+        sample_program_load(MIN(LIMIT_STACK_BYTES, rings->sample_bytes / 2), filters, err);
+    for (size_t i = 0; program && i < rings->cpus.count; i++) {
+        const struct cpu_rings *cpu = &rings->cpus.items[i];
+        if (!cpu->was_offline && !sample_program_set_ring(program, cpu->cpu, cpu->samples.fd))
+            return fail_errno(err, "the BPF program cannot write on CPU %d", cpu->cpu);
+    }
+    rings->program = TAKE(program);
+    return rings->program;
+}
+
+/* A ring's owner follows this thread, so it can be opened on a CPU that is offline. */
+static bool add_offline_cpus(struct rings *rings)
+{
+    SCOPED(id_list) present = {0};
+    id_list_read_file(&present, AT_FDCWD, "/sys/devices/system/cpu/present");
+    size_t online_count = rings->cpus.count;
+    for (size_t i = 0, online = 0; i < present.ids.count; i++) {
+        int cpu = present.ids.items[i];
+        if (online < online_count && rings->cpus.items[online].cpu == cpu)
+            online++;
+        else if (!vector_push(&rings->cpus, (struct cpu_rings){cpu, .was_offline = true}))
+            return false;
+    }
+    return true;
+}
+
+static bool list_cpus(struct rings *rings, struct error *err)
+{
+    SCOPED(id_list) online = {0};
+    bool listed = id_list_read_file(&online, AT_FDCWD, "/sys/devices/system/cpu/online");
+    size_t count = listed ? online.ids.count : (size_t)MAX(sysconf(_SC_NPROCESSORS_ONLN), 1);
+    if (!vector_resize(&rings->cpus, count))
+        return fail_memory(err);
+    for (size_t i = 0; i < count; i++)
+        rings->cpus.items[i].cpu = listed ? online.ids.items[i] : (int)i;
+    return !listed || add_offline_cpus(rings) || fail_memory(err);
+}
+
+bool rings_leave_spare_descriptors(const struct rings *rings, struct error *err)
+{
+    enum { FOR_A_CPU = 6, FOR_ALL_ELSE = 45 };
+    struct rlimit limit;
+    return getrlimit(RLIMIT_NOFILE, &limit) != 0 ||
+           limit.rlim_cur >= FOR_A_CPU * rings->cpus.count + FOR_ALL_ELSE ||
+           fail(err, "the few descriptors are needed for binaries; raise `ulimit -n`");
+}
+
+static bool open_for_method(struct rings *rings, const struct event_plan *plan,
+                            enum stack_method method, bool filters, struct error *err)
+{
+    if (method == METHOD_PERF || method == METHOD_FP) {
+        if (filters && rings_leave_spare_descriptors(rings, &rings->no_filter) &&
+            sample_program_is_possible(&rings->no_filter))
+            rings->program = sample_program_load(0, true, &rings->no_filter);
+        return open_largest(rings, plan, method, err);
+    }
+    if ((method == METHOD_BPF || rings_leave_spare_descriptors(rings, &rings->no_bpf)) &&
+        open_with_bpf(rings, plan, filters, &rings->no_bpf))
+        return true;
+    if (method == METHOD_BPF)
+        return fail(err, "cannot use the method bpf: %s; try the method perf",
+                    rings->no_bpf.message);
+    if (filters)
+        rings->no_filter = rings->no_bpf;
+    return open_largest(rings, plan, METHOD_PERF, err);
+}
+
+bool rings_init(struct rings *rings, const struct event_plan *plan, enum stack_method method,
+                bool wants_filter, struct error *err)
+{
+    if (!list_cpus(rings, err) || !open_for_method(rings, plan, method, wants_filter, err))
+        return false;
+    rings->filters = wants_filter && rings->program;
+    return true;
+}
+
+int rings_replace_writer(const struct rings *rings, struct cpu_rings *cpu,
+                         const struct event_plan *plan)
+{
+    struct perf_event_attr attr = piece_writer(plan);
+    AUTO_FD fd = event_open(&attr, -1, cpu->cpu, 0);
+    bool replaced = fd >= 0 && ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, cpu->samples.fd) == 0 &&
+                    ioctl(fd, PERF_EVENT_IOC_ID, &cpu->samples.owner_id) == 0 &&
+                    sample_program_set_ring(rings->program, cpu->cpu, fd);
+    return replaced ? fd_take(&fd) : -1;
+}
+
+void rings_fini(struct rings *rings)
+{
+    sample_program_free(TAKE(rings->program));
+    close_all(rings);
+    vector_fini(&rings->cpus);
+}

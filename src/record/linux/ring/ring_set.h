@@ -1,0 +1,40 @@
+/*
+ * The rings of every CPU, and the method that fills them with stacks. Samples have a ring to
+ * themselves, so that they cannot crowd out the records that later samples depend on.
+ */
+#pragma once
+
+#include "record/linux/bpf/sample_program.h"
+#include "record/linux/events/evsel.h"
+#include "record/linux/ring/ring.h"
+
+struct cpu_rings {
+    int cpu;
+    bool was_offline; /* at the start; events that are bound to it wait for its return */
+    struct ring samples, tasks;
+};
+
+/* All zeros before rings_init(). */
+struct rings {
+    VECTOR(struct cpu_rings) cpus;
+    size_t sample_bytes; /* of each ring of samples */
+    bool shrunk;         /* the limits on locked memory allowed less than the rate calls for */
+    enum stack_method method;
+    struct error no_bpf;            /* why METHOD_AUTO did not become METHOD_BPF */
+    struct sample_program *program; /* with METHOD_BPF, or if it filters */
+    bool filters;
+    struct error no_filter; /* why it does not, if that was wanted */
+};
+
+/* The calling thread must outlive the rings. */
+bool rings_init(struct rings *rings, const struct event_plan *plan, enum stack_method method,
+                bool wants_filter, struct error *err);
+void rings_fini(struct rings *rings);
+
+/* Whether there are enough for what a recording can do without, such as BPF. */
+bool rings_leave_spare_descriptors(const struct rings *rings, struct error *err);
+
+/* A new event through which the BPF program writes on a CPU, for the caller to keep open; or -1.
+ * The ring must hold no pieces of the former one. */
+int rings_replace_writer(const struct rings *rings, struct cpu_rings *cpu,
+                         const struct event_plan *plan);

@@ -1,0 +1,248 @@
+#include "record/linux/target/attach.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <sys/syscall.h>
+
+#include "os/clock.h"
+#include "record/linux/target/cgroup.h"
+#include "record/linux/target/synthesize.h"
+
+/* A thread is missed only if an unwatched one starts it, again and again, within these rounds. */
+enum { MOST_ROUNDS = 8 };
+
+static bool fail_exited(pid_t pid, struct error *err)
+{
+    return fail(err, "process %d has exited; check the PID", pid);
+}
+
+/* Sets errno too. */
+static bool add_process(struct target *target, pid_t pid, struct error *err)
+{
+    if (!vector_reserve(&target->pidfds, target->pidfds.count + 1) ||
+        !vector_reserve(&target->processes.ids, target->processes.ids.count + 1))
+        return fail_memory(err);
+    int fd = (int)syscall(SYS_pidfd_open, pid, 0);
+    if (fd < 0 && errno == ESRCH)
+        return fail_exited(pid, err);
+    if (fd < 0 && errno == ENOSYS)
+        return fail(err, "cannot watch process %d: this kernel is too old; use Linux 5.3", pid);
+    if (fd < 0)
+        return fail_errno(err, "cannot watch process %d", pid);
+    return vector_push(&target->pidfds, fd) && vector_push(&target->processes.ids, pid);
+}
+
+static void begin(struct target *target, const struct sampler *sampler)
+{
+    target->start_ns = clock_monotonic_ns();
+    sampler_enable(sampler);
+}
+
+/* For the filter. What a marked process starts is sampled, so its side-band events come first. */
+static bool mark_processes(const struct target *target, const struct sampler *sampler,
+                           struct error *err)
+{
+    for (size_t i = 0; sampler->scope == SAMPLE_FILTERED && i < target->pidfds.count; i++)
+        if (!sample_program_mark(sampler->rings.program, target->pidfds.items[i]) &&
+            errno != ENOENT)
+            return fail_errno(err, "cannot mark process %d", target->processes.ids.items[i]);
+    return true;
+}
+
+static bool begin_with_processes(struct target *target, struct sampler *sampler, struct error *err)
+{
+    if (sampler->scope == SAMPLE_FILTERED && !sampler_watch_cpus(sampler, -1))
+        return fail_event_open(&sampler->plan, sampler->plan.name, err);
+    begin(target, sampler);
+    return true;
+}
+
+static bool watch_child(struct target *target, struct sampler *sampler, const struct child *child,
+                        struct error *err)
+{
+    char *const *arguments = child_arguments(child);
+    for (size_t i = 0; arguments[i]; i++)
+        buffer_put(&target->description, arguments[i], strlen(arguments[i]) + 1);
+    snapshot_join_arguments(&target->description);
+    target->command_pid = child_pid(child);
+    if (!add_process(target, target->command_pid, err))
+        return false;
+    if (!sampler_watch_thread(sampler, WATCH_FROM_EXEC, target->command_pid))
+        return fail_event_open(&sampler->plan, arguments[0], err);
+    return mark_processes(target, sampler, err) && begin_with_processes(target, sampler, err);
+}
+
+static bool add_given_process(struct target *target, pid_t given, struct error *err)
+{
+    errno = 0;
+    pid_t pid = snapshot_process_of(given);
+    if (!pid && is_resource_error(errno))
+        return fail_errno(err, "cannot read about process %d", given);
+    if (!pid)
+        return fail(err, "there is no process %d; check the PID", given);
+    for (size_t i = 0; i < target->processes.ids.count; i++)
+        if (target->processes.ids.items[i] == pid)
+            return true;
+    SCOPED(buffer) command = {0};
+    buffer_printf(&target->description, "%sprocess %d", target->description.size ? ", " : "", pid);
+    if (snapshot_read_command_line(&command, pid))
+        buffer_printf(&target->description, " (%s)", buffer_text(&command));
+    return add_process(target, pid, err);
+}
+
+static bool add_descendants(struct target *target, struct error *err)
+{
+    SCOPED(id_list) all = {0};
+    size_t known = target->processes.ids.count;
+    if (!descendants_can_be_listed())
+        return fail(err, "cannot list a process's children: this kernel lacks "
+                         "CONFIG_PROC_CHILDREN; give their PIDs to -p");
+    if (!vector_resize(&all.ids, known))
+        return fail_memory(err);
+    memcpy(all.ids.items, target->processes.ids.items, known * sizeof *all.ids.items);
+    if (!descendants_append(&all))
+        return fail_errno(err, "cannot list the children of %d", all.ids.items[0]);
+    for (size_t i = known; i < all.ids.count; i++) {
+        struct error failure;
+        if (!add_process(target, all.ids.items[i], &failure) && errno != ESRCH)
+            return fail_as(err, &failure);
+    }
+    return true;
+}
+
+static bool fail_to_watch(const struct sampler *sampler, pid_t tid, struct error *err)
+{
+    int code = errno;
+    char what[32];
+    snprintf(what, sizeof what, "process %d", snapshot_process_of(tid));
+    errno = code;
+    return fail_event_open(&sampler->plan, what, err);
+}
+
+/* A thread that execs ends the main one and takes its ID, so an ID's events can be dead. An entry
+ * of `seen` is the place of its thread's first event, counted from 1; or 0. */
+static bool is_watched(const struct sampler *sampler, const struct map_entry *entry)
+{
+    return entry->number && !open_event_has_ended(&sampler->events.items[entry->number - 1]);
+}
+
+/* The threads are listed before any is watched, so none inherits an event of the same round. */
+static bool watch_new_threads(const struct target *target, struct sampler *sampler,
+                              struct map *seen, struct error *err)
+{
+    enum watch_kind kind = seen->count ? WATCH_LATE_THREAD : WATCH_THREAD;
+    SCOPED(id_list) threads = {0};
+    for (size_t i = 0; i < target->processes.ids.count; i++)
+        if (!snapshot_list_threads(&threads, target->processes.ids.items[i]) && errno != ENOENT)
+            return fail_errno(err, "cannot list the threads of %d", target->processes.ids.items[i]);
+    for (size_t i = 0; i < threads.ids.count; i++) {
+        pid_t tid = threads.ids.items[i];
+        struct map_entry *entry = map_put(seen, (uint64_t)tid);
+        if (!entry)
+            return fail_memory(err);
+        if (is_watched(sampler, entry))
+            continue;
+        size_t first = sampler->events.count;
+        if (sampler_watch_thread(sampler, kind, tid))
+            entry->number = first + 1;
+        else if (errno != ESRCH)
+            return fail_to_watch(sampler, tid, err);
+    }
+    return true;
+}
+
+static bool watch_processes(struct target *target, struct sampler *sampler,
+                            const struct linux_options *options, struct error *err)
+{
+    for (size_t i = 0; i < options->pid_count; i++)
+        if (!add_given_process(target, options->pids[i], err))
+            return false;
+    if (options->children)
+        buffer_put_text(&target->description, ", with descendants");
+    else if (!earlier_children_init(&target->left_out, &target->processes))
+        return fail_errno(err, "cannot list the children of %d", options->pids[0]);
+    SCOPED(map) seen = {0};
+    size_t before = SIZE_MAX;
+    for (int round = 0; round < MOST_ROUNDS && seen.count + sampler->events.count != before;
+         round++) {
+        before = seen.count + sampler->events.count;
+        if ((options->children && !add_descendants(target, err)) ||
+            !watch_new_threads(target, sampler, &seen, err) ||
+            !mark_processes(target, sampler, err))
+            return false;
+    }
+    if (!sampler->events.count)
+        return fail_exited(options->pids[0], err);
+    if (sampler->scope == SAMPLE_FILTERED && !sample_program_mark_threads(sampler->rings.program))
+        return fail_errno(err, "cannot mark the threads of %d", options->pids[0]);
+    return begin_with_processes(target, sampler, err);
+}
+
+static bool may_watch_cpus(const struct sampler *sampler, const char *what, struct error *err)
+{
+    return sampler->plan.may_watch_cpus ||
+           fail(err,
+                "cannot sample %s: kernel.perf_event_paranoid is %ld, which allows only a user's "
+                "own processes; use sudo",
+                what, kernel_setting("perf_event_paranoid", 2));
+}
+
+static bool watch_cgroup(struct target *target, struct sampler *sampler, const char *path,
+                         struct error *err)
+{
+    buffer_printf(&target->description, "cgroup %s", path);
+    const char *what = buffer_text(&target->description);
+    AUTO_FD fd = cgroup_open(path, err);
+    if (fd < 0 || !may_watch_cpus(sampler, what, err))
+        return false;
+    if (!sampler_watch_cpus(sampler, fd))
+        return errno == ENOENT || errno == EBADF
+                   ? fail(err,
+                          "cannot sample %s: perf events do not follow its hierarchy; name "
+                          "one of perf_event where that is mounted, or else of cgroup2 with some "
+                          "controller enabled at its root",
+                          what)
+                   : fail_event_open(&sampler->plan, what, err);
+    begin(target, sampler);
+    cgroup_list_processes(&target->processes, fd);
+    return true;
+}
+
+static bool watch_everything(struct target *target, struct sampler *sampler, struct error *err)
+{
+    const char *what = "the whole machine";
+    buffer_put_text(&target->description, what);
+    if (!may_watch_cpus(sampler, what, err))
+        return false;
+    if (!sampler_watch_cpus(sampler, -1))
+        return fail_event_open(&sampler->plan, what, err);
+    begin(target, sampler);
+    return id_list_read_folder(&target->processes, "/proc") || fail_errno(err, "cannot read /proc");
+}
+
+bool target_init(struct target *target, struct sampler *sampler,
+                 const struct linux_options *options, struct error *err)
+{
+    if (options->child)
+        return watch_child(target, sampler, options->child, err);
+    if (!snapshot_is_possible())
+        return fail(
+            err,
+            "cannot read running processes: /proc is not that of this PID namespace; mount it");
+    if (options->pid_count)
+        return watch_processes(target, sampler, options, err);
+    if (options->cgroup)
+        return watch_cgroup(target, sampler, options->cgroup, err);
+    return options->everything ? watch_everything(target, sampler, err)
+                               : fail_usage(err, "nothing to record; name a target");
+}
+
+void target_fini(struct target *target)
+{
+    earlier_children_fini(&target->left_out);
+    for (size_t i = 0; i < target->pidfds.count; i++)
+        close(target->pidfds.items[i]);
+    vector_fini(&target->pidfds);
+    id_list_fini(&target->processes);
+    buffer_fini(&target->description);
+}

@@ -1,0 +1,20 @@
+/* Points a sampler at what is to be recorded. */
+#pragma once
+
+#include "record/linux/events/evlist.h"
+#include "record/linux/target/descendants.h"
+
+/* All zeros before target_init(). */
+struct target {
+    struct buffer description;
+    int64_t start_ns;         /* no sample is earlier */
+    struct id_list processes; /* the command, or those that were there before the recording */
+    VECTOR(int) pidfds;       /* of those, unless CPUs are sampled; it ends once all have exited */
+    pid_t command_pid;        /* or 0 */
+    struct earlier_children left_out;
+};
+
+/* Sampling has begun when this returns; a child's begins by its exec. */
+bool target_init(struct target *target, struct sampler *sampler,
+                 const struct linux_options *options, struct error *err);
+void target_fini(struct target *target);

@@ -1,0 +1,51 @@
+#include "record/linux/target/known_processes.h"
+
+#include "record/linux/target/synthesize.h"
+
+enum { ADDITIONS_BETWEEN_SWEEPS = 4096 };
+
+void known_processes_fini(struct known_processes *known_processes)
+{
+    map_fini(&known_processes->known);
+}
+
+/* The trace forgets a process a while after its end, whether or not that was recorded. */
+static void sweep(struct known_processes *known_processes)
+{
+    struct map kept = {0};
+    for (struct map_entry *entry = NULL; (entry = map_next(&known_processes->known, entry));)
+        if (trace_knows_process(known_processes->trace, (int32_t)entry->key))
+            map_put(&kept, entry->key);
+    map_fini(&known_processes->known);
+    known_processes->known = kept;
+    known_processes->additions = 0;
+}
+
+void known_processes_add(struct known_processes *known_processes, int32_t pid)
+{
+    if (++known_processes->additions == ADDITIONS_BETWEEN_SWEEPS)
+        sweep(known_processes);
+    map_put(&known_processes->known, (uint64_t)pid);
+}
+
+bool known_processes_require(struct known_processes *known_processes, int32_t pid)
+{
+    if (map_find(&known_processes->known, (uint64_t)pid) &&
+        trace_knows_process(known_processes->trace, pid))
+        return true;
+    if (pid <= 0 || !snapshot_process(known_processes->trace, pid))
+        return false;
+    known_processes->was_denied = known_processes->was_denied || snapshot_is_denied(pid);
+    known_processes_add(known_processes, pid);
+    return true;
+}
+
+void known_processes_forget(struct known_processes *known_processes, int32_t pid)
+{
+    map_remove(&known_processes->known, (uint64_t)pid);
+}
+
+void known_processes_forget_all(struct known_processes *known_processes)
+{
+    map_fini(&known_processes->known);
+}

@@ -1,0 +1,195 @@
+#include "record/linux/target/synthesize.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <signal.h>
+#include <unistd.h>
+
+#include "base/numbers.h"
+#include "base/text.h"
+#include "os/procfs.h"
+
+enum { LONGEST_COMMAND_LINE = 4096 };
+
+bool snapshot_is_possible(void)
+{
+    char self[16] = "";
+    return readlink("/proc/self", self, sizeof self - 1) > 0 && strtol(self, NULL, 10) == getpid();
+}
+
+bool snapshot_list_threads(struct id_list *threads, pid_t pid)
+{
+    return id_list_read_folder(threads, proc_path(pid, "task").text);
+}
+
+pid_t snapshot_process_of(pid_t tid)
+{
+    SCOPED(buffer) text = {0};
+    int64_t pid = 0;
+    if (thread_file_read(&text, tid, tid, "status"))
+        status_text_number(buffer_text(&text), "Tgid:", &pid);
+    return (pid_t)pid;
+}
+
+/* As in `sudo CAIRN_PUSH_TOKEN=... cairn`. A value may hold spaces, so the argument's rest goes. */
+static void hide_credentials(struct buffer *arguments)
+{
+    static const char PREFIX[] = "CAIRN_PUSH_";
+    uint8_t *at = arguments->bytes, *end = at + arguments->size;
+    while ((at = memmem(at, (size_t)(end - at), PREFIX, strlen(PREFIX)))) {
+        while (at < end && (isupper(*at) || *at == '_'))
+            at++;
+        if (at < end && *at == '=')
+            while (++at < end && *at)
+                *at = '*';
+    }
+}
+
+void snapshot_join_arguments(struct buffer *text)
+{
+    if (text->size)
+        hide_credentials(text);
+    while (text->size && !text->bytes[text->size - 1])
+        text->size--;
+    for (size_t i = 0; i < text->size; i++)
+        text->bytes[i] = text->bytes[i] ? text->bytes[i] : ' ';
+}
+
+static bool read_command_line(struct buffer *text, pid_t pid, pid_t tid)
+{
+    if (!thread_file_read(text, pid, tid, "cmdline"))
+        return false;
+    text->size = MIN(text->size, LONGEST_COMMAND_LINE);
+    snapshot_join_arguments(text);
+    return text->size;
+}
+
+bool snapshot_read_command_line(struct buffer *text, pid_t pid)
+{
+    return read_command_line(text, pid, pid);
+}
+
+/* From "PID (NAME) STATE ...", where NAME may hold anything. It is borrowed from `text`. */
+static const char *read_name(struct buffer *text, pid_t pid, pid_t tid, bool *alive)
+{
+    if (!thread_file_read(text, pid, tid, "stat"))
+        return NULL;
+    char *start = strchr((char *)text->bytes, '('), *end = strrchr((char *)text->bytes, ')');
+    if (!start || !end || end < start || !end[1])
+        return NULL;
+    *alive = end[2] != 'Z' && end[2] != 'X';
+    *end = '\0';
+    return start + 1;
+}
+
+void snapshot_command_line(struct trace *trace, struct trace_task task, const char *name)
+{
+    if (kill(task.pid, 0) != 0 && errno == ESRCH)
+        return; /* most have gone, and /proc is slow to say so */
+    SCOPED(buffer) line = {0};
+    SCOPED(buffer) status = {0};
+    if (!read_command_line(&line, task.pid, task.pid))
+        return;
+    const char *name_now = read_name(&status, task.pid, task.pid, &(bool){false});
+    if (name_now && text_equal(name, name_now))
+        trace_set_command_line(trace, task, buffer_text(&line));
+}
+
+/* Passes a number and the character after it. */
+static uint64_t take_number(char **next, int base)
+{
+    uint64_t number = strtoull(*next, next, base);
+    *next += **next != '\0';
+    return number;
+}
+
+/* "START-END rwxp OFFSET MAJOR:MINOR INODE   PATH". False unless it is executable. */
+static bool parse_mapping(struct trace_mapping *mapping, char *next)
+{
+    *mapping = (struct trace_mapping){.start = take_number(&next, 16)};
+    mapping->size = take_number(&next, 16) - mapping->start;
+    if (strnlen(next, strlen("rwxp")) < strlen("rwxp") || next[2] != 'x')
+        return false;
+    next += strlen("rwxp");
+    mapping->file_offset = take_number(&next, 16);
+    mapping->identity.major = (uint32_t)take_number(&next, 16);
+    mapping->identity.minor = (uint32_t)take_number(&next, 16);
+    mapping->identity.inode = take_number(&next, 10);
+    next += strspn(next, " ");
+    mapping->path = *next && !text_starts_with(next, "[anon:") ? next : "//anon";
+    return true;
+}
+
+/* The paths in /proc start at Cairn's root, or at that of the process's mounts, and so may have the
+ * folder of a chroot in front. One that leads Cairn nowhere is given as the process sees it. */
+static const char *path_within(const char *root, const char *path)
+{
+    size_t length = strlen(root);
+    bool is_inside = length > 1 && text_starts_with(path, root) && path[length] == '/';
+    return is_inside && access(path, F_OK) != 0 ? path + length : path;
+}
+
+void snapshot_mappings(struct trace_task task, mapping_visitor *visit, void *context)
+{
+    SCOPED(buffer) text = {0};
+    if (!thread_file_read(&text, task.pid, task.tid, "maps"))
+        return;
+    char root[PATH_MAX];
+    ssize_t length = readlink(proc_path(task.tid, "root").text, root, sizeof root - 1);
+    root[MAX(length, 0)] = '\0';
+    struct trace_mapping mapping;
+    for (char *rest = (char *)text.bytes, *line; (line = strsep(&rest, "\n"));) {
+        if (!parse_mapping(&mapping, line))
+            continue;
+        mapping.path = path_within(root, mapping.path);
+        visit(context, task, &mapping);
+    }
+}
+
+static void tell_mapping(void *trace, struct trace_task task, const struct trace_mapping *mapping)
+{
+    trace_hold_file(trace, task.tid, mapping);
+    trace_map(trace, task, mapping);
+}
+
+/* Gives a thread that is alive, or 0. The main one may have left before the others. */
+static pid_t tell_threads(struct trace *trace, pid_t pid, struct buffer *text)
+{
+    SCOPED(id_list) threads = {0};
+    snapshot_list_threads(&threads, pid);
+    pid_t living = 0;
+    bool main_has_left = false;
+    for (size_t i = 0; i < threads.ids.count; i++) {
+        pid_t tid = threads.ids.items[i];
+        bool alive = false;
+        const char *name = read_name(text, pid, tid, &alive);
+        if (!name || (!alive && (tid != pid || threads.ids.count == 1)))
+            continue;
+        trace_rename(trace, (struct trace_task){0, pid, tid}, name);
+        living = living || !alive ? living : tid;
+        main_has_left |= !alive;
+    }
+    if (main_has_left)
+        trace_exit(trace, (struct trace_task){0, pid, pid});
+    return living;
+}
+
+bool snapshot_process(struct trace *trace, pid_t pid)
+{
+    SCOPED(buffer) text = {0};
+    struct trace_task task = {0, pid, tell_threads(trace, pid, &text)};
+    if (!task.tid)
+        return false;
+    if (read_command_line(&text, pid, task.tid))
+        trace_set_command_line(trace, task, buffer_text(&text));
+    snapshot_mappings(task, tell_mapping, trace);
+    return true;
+}
+
+bool snapshot_is_denied(pid_t pid)
+{
+    AUTO_FD fd = open(proc_path(pid, "maps").text, O_RDONLY | O_CLOEXEC);
+    return fd < 0 && errno == EACCES;
+}

@@ -1,0 +1,175 @@
+#include "record/linux/target/workload.h"
+
+#include <errno.h>
+#include <grp.h>
+#include <stdio.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include "base/numbers.h"
+#include "base/text.h"
+
+enum { STATUS_SIGNALLED = 128 };
+
+struct child {
+    struct child_options options;
+    pid_t pid;
+    int channel; /* a byte lets it go; the end of the stream, or a report, comes back */
+    bool released;
+    int refusal;
+};
+
+struct report {
+    int code; /* errno */
+    bool as_user;
+};
+
+/* Made before the fork, after which a program with threads may not allocate. */
+struct environment {
+    VECTOR(char *) entries;
+    char *own[3];
+};
+
+static void environment_fini(struct environment *environment)
+{
+    vector_fini(&environment->entries);
+    for (size_t i = 0; i < COUNT_OF(environment->own); i++)
+        free(environment->own[i]);
+}
+
+static bool environment_init(struct environment *environment, const struct account *account)
+{
+    static const char *const REPLACED[COUNT_OF(environment->own)] = {"HOME=", "USER=", "LOGNAME="};
+    size_t replaced_count = account && account->name ? COUNT_OF(REPLACED) : 0;
+    for (size_t i = 0; i < replaced_count; i++) {
+        char *entry;
+        if (asprintf(&entry, "%s%s", REPLACED[i], i ? account->name : account->home) < 0 ||
+            !vector_push(&environment->entries, environment->own[i] = entry))
+            return false;
+    }
+    for (char **entry = environ; entry && *entry; entry++) {
+        bool is_replaced = false;
+        for (size_t i = 0; i < replaced_count; i++)
+            is_replaced |= text_starts_with(*entry, REPLACED[i]);
+        if (!is_replaced && !vector_push(&environment->entries, *entry))
+            return false;
+    }
+    return vector_push(&environment->entries, NULL);
+}
+
+static bool become(const struct account *account)
+{
+    return setgroups(account->groups.count, account->groups.items) == 0 &&
+           setgid(account->gid) == 0 && setuid(account->uid) == 0;
+}
+
+static _Noreturn void run_when_released(const struct child_options *options, int channel,
+                                        char *const *environment)
+{
+    char go;
+    if (TEMP_FAILURE_RETRY(read(channel, &go, sizeof go)) != sizeof go)
+        _exit(STATUS_CANNOT_RUN);
+    const int streams[] = {options->streams.input, options->streams.output,
+                           options->streams.errors};
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (streams[fd])
+            dup2(streams[fd], fd);
+    struct report report = {.as_user = !options->account || become(options->account)};
+    if (report.as_user)
+        execvpe(options->arguments[0], options->arguments, environment);
+    report.code = errno;
+    send(channel, &report, sizeof report, MSG_NOSIGNAL);
+    _exit(STATUS_CANNOT_RUN);
+}
+
+struct child *child_new(const struct child_options *options, struct error *err)
+{
+    SCOPED(environment) environment = {0};
+    AUTO_FREE struct child *child = calloc(1, sizeof *child);
+    if (!child || !environment_init(&environment, options->account))
+        return as_null(fail_memory(err));
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+        return as_null(fail_errno(err, "cannot start %s", options->arguments[0]));
+    AUTO_FD ours = ends[0];
+    AUTO_FD theirs = ends[1];
+    pid_t pid = fork();
+    if (pid < 0)
+        return as_null(fail_errno(err, "cannot start %s", options->arguments[0]));
+    if (pid == 0) {
+        close(ours);
+        run_when_released(options, theirs, environment.entries.items);
+    }
+    *child = (struct child){.options = *options, .pid = pid, .channel = fd_take(&ours)};
+    return TAKE(child);
+}
+
+void child_free(struct child *child)
+{
+    if (!child)
+        return;
+    shutdown(child->channel, SHUT_RDWR); /* a later fork may hold this end too */
+    fd_close(&child->channel);
+    TEMP_FAILURE_RETRY(waitpid(child->pid, NULL, child->released ? WNOHANG : 0));
+    free(child);
+}
+
+pid_t child_pid(const struct child *child)
+{
+    return child->pid;
+}
+
+char *const *child_arguments(const struct child *child)
+{
+    return child->options.arguments;
+}
+
+static bool fail_to_run(struct child *child, struct report report, struct error *err)
+{
+    const char *program = child->options.arguments[0];
+    char text[128];
+    const char *cause = strerror_r(report.code, text, sizeof text);
+    if (!report.as_user)
+        return fail(err, "cannot run %s as user %u: %s; use sudo", program,
+                    child->options.account->uid, cause);
+    child->refusal = report.code == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;
+    if (report.code == ENOENT && !strchr(program, '/'))
+        return fail(err, "cannot run %s: command not found; check its name, or give its path",
+                    program);
+    if (report.code == EACCES)
+        return fail(err, "cannot run %s: %s; check that it is a program that this user may run",
+                    program, cause);
+    errno = report.code;
+    return fail_errno(err, "cannot run %s", program);
+}
+
+bool child_release(struct child *child, struct error *err)
+{
+    struct report report;
+    send(child->channel, "", 1, MSG_NOSIGNAL); /* if it has been killed, its status tells */
+    if (TEMP_FAILURE_RETRY(recv(child->channel, &report, sizeof report, MSG_WAITALL)) ==
+        sizeof report)
+        return fail_to_run(child, report, err);
+    child->released = true;
+    return true;
+}
+
+int child_refusal(const struct child *child)
+{
+    return child->refusal;
+}
+
+bool child_is_running(const struct child *child)
+{
+    siginfo_t end = {0};
+    return child->released &&
+           waitid(P_PID, (id_t)child->pid, &end, WEXITED | WNOWAIT | WNOHANG) == 0 && !end.si_pid;
+}
+
+int child_wait(struct child *child)
+{
+    shutdown(child->channel, SHUT_RDWR);
+    siginfo_t end = {0};
+    TEMP_FAILURE_RETRY(waitid(P_PID, (id_t)child->pid, &end, WEXITED | WNOWAIT));
+    return end.si_code == CLD_EXITED ? end.si_status : STATUS_SIGNALLED + end.si_status;
+}

@@ -1,9 +1,0 @@
-/* Is the ELF file the code that the target runs? */
-#pragma once
-
-#include "record/probe/image.h"
-#include "record/probe/remote.h"
-
-/* Compares as much code as a short halt allows, in pieces spread over all of it. True, with the
- * address of a byte, if the target's differs. */
-bool code_differs(const struct image *image, struct remote *remote, uint64_t *address);

@@ -1,0 +1,28 @@
+/*
+ * What an output may replace. It never replaces an input, an earlier recording stays as PATH.old,
+ * and a profile without samples displaces no recording that has some.
+ */
+#pragma once
+
+#include "os/file_set.h"
+#include "os/safe_path.h"
+#include "profile/profile.h"
+
+/* Fails if writing `path` would replace or add to one of `inputs`, or replace an ELF file: the
+ * search for code may lead to any. NULL or "-" is standard output. */
+bool destination_check_inputs(const char *path, const struct file_set *inputs, struct error *err);
+
+/* Fails if `path` is a module or a source file of the profile that is to be written there, or a
+ * recording with samples while the profile has none. */
+bool destination_check_profile(const char *path, const struct profile *profile, struct error *err);
+
+/* For `keeps_earlier` in struct new_file_options: the first keeps a .cairn file or a perf.data, the
+ * second any file. Both close to other users what stays. */
+bool destination_keeps_recording(const struct place *place);
+bool destination_keeps_any(const struct place *place);
+
+/* Whether a new file, with the second of those, would move or delete a recording with samples. */
+bool destination_displaces_samples(const struct place *place);
+
+/* As file_close_to_others(), if that name is a recording's. */
+void destination_close_recording(int folder_fd, const char *name, mode_t allowed);

@@ -1,0 +1,167 @@
+#include "store/interval_dir.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+
+#include "base/numbers.h"
+#include "base/text.h"
+#include "os/atomic_file.h"
+#include "os/dir.h"
+#include "os/draft.h"
+#include "store/destination.h"
+
+#define DRAFT_NAME ".cairn-interval.part"
+
+struct interval_folder {
+    struct folder_options options;
+    int fd;
+    bool has_draft;
+    struct retention retention;
+};
+
+static uid_t owner_of(const struct folder_options *options)
+{
+    return options->owner ? options->owner->uid : geteuid();
+}
+
+/* A folder that is closed to all but its group, as the service's is, was made for that group. */
+static mode_t group_access(int folder_fd)
+{
+    struct stat status;
+    return fstat(folder_fd, &status) == 0 && !(status.st_mode & S_IRWXO) ? status.st_mode & S_IRGRP
+                                                                         : 0;
+}
+
+static bool is_owned_by(uid_t owner, int folder_fd, const char *name)
+{
+    struct stat status;
+    return fstatat(folder_fd, name, &status, AT_SYMLINK_NOFOLLOW) == 0 && status.st_uid == owner;
+}
+
+static bool is_cairns_name(const char *name)
+{
+    return text_ends_with(name, ".cairn") || text_ends_with(name, ".cairn.old") ||
+           text_starts_with(name, ".cairn-") || text_starts_with(name, ".push-");
+}
+
+/* Closes the earlier intervals, and the folder too unless it has another use, as /tmp has. */
+static void close_to_others(int folder_fd, uid_t owner)
+{
+    SCOPED(folder_listing) listing;
+    struct stat status;
+    if (!folder_listing_init(&listing, folder_fd, ".") || fstat(folder_fd, &status) != 0)
+        return;
+    mode_t allowed = group_access(folder_fd);
+    bool stays_open = allowed || status.st_uid != owner || status.st_mode & S_ISVTX;
+    struct interval_span span;
+    for (const struct dirent *entry; (entry = folder_listing_next(&listing));) {
+        stays_open |= !is_cairns_name(entry->d_name);
+        if (interval_name_parse(entry->d_name, &span) &&
+            is_owned_by(owner, folder_fd, entry->d_name))
+            destination_close_recording(folder_fd, entry->d_name, allowed);
+    }
+    if (!stays_open)
+        file_close_to_others(folder_fd, 0);
+}
+
+static int open_locked(const struct folder_options *options, struct error *err)
+{
+    const char *path = options->path;
+    AUTO_FD fd = new_file_open_folder(path, options->owner, err);
+    if (fd < 0 && errno == ENOTDIR)
+        error_set(err, ERROR_FAILURE, "%s is no folder; with --every, give -o a folder", path);
+    if (fd < 0)
+        return -1;
+    if (flock(fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+        error_set(err, ERROR_FAILURE,
+                  "%s: another recording is writing there; end it, or give -o another folder",
+                  path);
+        return -1;
+    }
+    close_to_others(fd, owner_of(options));
+    drafts_clear(fd);
+    return fd_take(&fd);
+}
+
+struct interval_folder *interval_folder_open(const struct folder_options *options,
+                                             struct error *err)
+{
+    AUTO(interval_folder) *folder = malloc(sizeof *folder);
+    if (!folder)
+        return as_null(fail_memory(err));
+    *folder = (struct interval_folder){*options, open_locked(options, err)};
+    folder->retention = (struct retention){options->keep, folder->fd, options->path,
+                                           owner_of(options), options->monitor};
+    return folder->fd >= 0 ? TAKE(folder) : NULL;
+}
+
+void interval_folder_free(struct interval_folder *folder)
+{
+    if (!folder)
+        return;
+    if (folder->has_draft)
+        unlinkat(folder->fd, DRAFT_NAME, 0);
+    retention_fini(&folder->retention);
+    fd_close(&folder->fd);
+    free(folder);
+}
+
+int interval_folder_fd(const struct interval_folder *folder)
+{
+    return folder->fd;
+}
+
+const char *interval_folder_path(const struct interval_folder *folder)
+{
+    return folder->options.path;
+}
+
+/* The descriptor keeps its number, since others have borrowed it. */
+static bool replace_if_removed(struct interval_folder *folder, struct error *err)
+{
+    struct stat status;
+    if (fstat(folder->fd, &status) != 0 || status.st_nlink)
+        return true;
+    AUTO_FD fd = open_locked(&folder->options, err);
+    return fd >= 0 && (dup3(fd, folder->fd, O_CLOEXEC) >= 0 ||
+                       fail_errno(err, "cannot open the folder %s", folder->options.path));
+}
+
+int interval_folder_draft(struct interval_folder *folder, struct error *err)
+{
+    if (!replace_if_removed(folder, err))
+        return -1;
+    interval_folder_trim(folder, 0);
+    unlinkat(folder->fd, DRAFT_NAME, 0); /* which a recorder that was killed may have left */
+    int fd = openat(folder->fd, DRAFT_NAME, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
+                    S_IRUSR | S_IWUSR | group_access(folder->fd));
+    folder->has_draft = fd >= 0;
+    if (fd < 0)
+        error_set_errno(err, "cannot write in %s", folder->options.path);
+    else
+        file_owner_hand_over(folder->options.owner, fd);
+    return fd;
+}
+
+bool interval_folder_publish(struct interval_folder *folder, int64_t wall_start_ns,
+                             struct error *err)
+{
+    struct interval_span span = {wall_start_ns, folder->options.every_ns};
+    struct stat status;
+    /* A clock that was put back comes to the same times again. */
+    while (fstatat(folder->fd, interval_name_of(span).text, &status, AT_SYMLINK_NOFOLLOW) == 0)
+        span.wall_start_ns += NS_PER_MS;
+    if (renameat(folder->fd, DRAFT_NAME, folder->fd, interval_name_of(span).text) != 0)
+        return fail_errno(err, "cannot write in %s", folder->options.path);
+    folder->has_draft = false;
+    retention_begin_file(&folder->retention, span);
+    return true;
+}
+
+void interval_folder_trim(struct interval_folder *folder, uint64_t current_bytes)
+{
+    retention_trim(&folder->retention, current_bytes);
+}

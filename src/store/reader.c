@@ -1,0 +1,159 @@
+/* Reads a .cairn file from its header to its end, and says what is wrong where it has none. */
+#include <errno.h>
+#include <inttypes.h>
+
+#include "base/limits.h"
+#include "base/numbers.h"
+#include "profile/depth_limit.h"
+#include "store/cairn_file.h"
+#include "store/row_reader.h"
+
+bool profile_file_recognize(struct cursor head)
+{
+    const uint8_t *magic = cursor_bytes(&head, FILE_MAGIC_BYTES);
+    return magic && memcmp(magic, FILE_MAGIC, FILE_MAGIC_BYTES) == 0;
+}
+
+bool profile_file_is_interval(struct cursor head)
+{
+    bool recognized = profile_file_recognize(head);
+    cursor_skip(&head, FILE_HEADER_BYTES);
+    return recognized && cursor_u32(&head) == CHUNK_INTERVAL;
+}
+
+static bool read_file_header(struct input *input, struct error *err)
+{
+    struct cursor head = input_peek(input, FILE_HEADER_BYTES);
+    bool recognized = profile_file_recognize(head);
+    cursor_skip(&head, FILE_MAGIC_BYTES);
+    uint32_t version = cursor_u32(&head);
+    if (!recognized || head.failed)
+        return fail(err, "%s: its header is cut or damaged; get a fresh copy", input_name(input));
+    if (version != FILE_VERSION)
+        return fail(err,
+                    "%s: format version %" PRIu32 " is damaged, or newer than this program's %d; "
+                    "get a fresh copy, or upgrade Cairn",
+                    input_name(input), version, FILE_VERSION);
+    return input_skip(input, FILE_HEADER_BYTES);
+}
+
+static bool refuse_damaged(const struct input *input, uint64_t offset, size_t samples_before,
+                           struct error *err)
+{
+    if (!samples_before)
+        return fail(err, "%s: damaged in the chunk at byte %" PRIu64 "; get a fresh copy",
+                    input_name(input), offset);
+    return fail(err,
+                "%s: damaged in the chunk at byte %" PRIu64 "; get a fresh copy, or save the %zu "
+                "samples before it with `%shead -c %" PRIu64 "`",
+                input_name(input), offset, samples_before,
+                input_is_compressed(input) ? "zcat | " : "", offset);
+}
+
+static bool accept_cut(const struct input *input, size_t samples, const struct monitor *monitor,
+                       struct error *err)
+{
+    if (!input_check(input, err))
+        return false;
+    if (!samples) {
+        error_set(err, ERROR_FAILURE,
+                  "%s: cut short before its first sample; get a fresh copy, or record again",
+                  input_name(input));
+        if (err)
+            err->system_code = ENODATA;
+        return false;
+    }
+    monitor_warn(monitor,
+                 "%s: cut short, or still being written; using the %zu samples that it has",
+                 input_name(input), samples);
+    return true;
+}
+
+static bool check_end(struct input *input, struct error *err)
+{
+    struct cursor rest = input_peek(input, 1);
+    if (cursor_left(&rest))
+        return fail(err,
+                    "%s: more data follows the profile's end at byte %" PRIu64
+                    "; to merge profiles, name each as a file of its own",
+                    input_name(input), input_offset(input));
+    return input_check(input, err);
+}
+
+static enum chunk_status read_chunk(struct chunk_reader *chunks, struct row_reader *rows,
+                                    uint32_t *kind)
+{
+    struct cursor content;
+    enum chunk_status status = chunk_read(chunks, kind, &content);
+    if (status != CHUNK_READ)
+        return status;
+    row_reader_take(rows, *kind, content);
+    return rows->damaged && !rows->profile->failure ? CHUNK_DAMAGED : CHUNK_READ;
+}
+
+static bool read_chunks(struct row_reader *rows, struct input *input, uint64_t expansion_limit,
+                        const struct monitor *monitor, struct error *err)
+{
+    const struct profile *profile = rows->profile;
+    SCOPED(chunk_reader) chunks = {.input = input};
+    for (uint32_t kind = 0; kind != CHUNK_END;) {
+        uint64_t done, total, offset = input_offset(input);
+        size_t samples_before = profile->samples.rows;
+        enum chunk_status status = read_chunk(&chunks, rows, &kind);
+        if (status == CHUNK_NO_MEMORY)
+            return fail_memory(err);
+        if (status == CHUNK_DAMAGED)
+            return refuse_damaged(input, offset, samples_before, err);
+        input_progress(input, &done, &total);
+        if (!profile_check(profile, err) || !monitor_step(monitor, "reading", done, total, err))
+            return false;
+        if (status == CHUNK_CUT)
+            return accept_cut(input, samples_before, monitor, err);
+        if (rows->expanded_bytes > expansion_limit)
+            return fail_expansion(input, expansion_limit, err);
+    }
+    return check_end(input, err);
+}
+
+bool profile_file_is_empty(struct input *input)
+{
+    const uint64_t largest_empty_bytes = 64 * MIB;
+    AUTO(profile) *profile = profile_new(NULL);
+    if (!profile || !read_file_header(input, NULL))
+        return false;
+    SCOPED(row_reader) rows;
+    row_reader_init(&rows, profile);
+    SCOPED(chunk_reader) chunks = {.input = input};
+    for (uint32_t kind = 0; kind != CHUNK_END;) {
+        enum chunk_status status = read_chunk(&chunks, &rows, &kind);
+        if (status != CHUNK_READ)
+            return status == CHUNK_CUT && input_check(input, NULL);
+        if (profile->failure || samples_any(&profile->samples) ||
+            input_offset(input) + rows.expanded_bytes > largest_empty_bytes)
+            return false;
+    }
+    return check_end(input, NULL);
+}
+
+/* One row of a file can name a stack that shares no frame with any other once it is cut. */
+static bool limit_depth(const struct row_reader *rows, const struct input *input,
+                        uint64_t expansion_limit, struct error *err)
+{
+    SCOPED(deep_stacks) deep = {0};
+    if (!deep_stacks_init(&deep, rows->profile))
+        return fail_memory(err);
+    if (rows->expanded_bytes + deep.cut.count * LIMIT_FRAMES * BYTES_PER_ROW > expansion_limit)
+        return fail_expansion(input, expansion_limit, err);
+    deep_stacks_truncate(&deep, rows->profile);
+    return profile_check(rows->profile, err);
+}
+
+bool profile_file_read(struct profile *profile, struct input *input, uint64_t expansion_limit,
+                       const struct monitor *monitor, struct error *err)
+{
+    SCOPED(row_reader) rows;
+    row_reader_init(&rows, profile);
+    return read_file_header(input, err) &&
+           read_chunks(&rows, input, expansion_limit, monitor, err) &&
+           limit_depth(&rows, input, expansion_limit, err);
+}

@@ -1,0 +1,139 @@
+#include "store/retention.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "base/text.h"
+#include "os/clock.h"
+#include "os/dir.h"
+#include "store/cairn_file.h"
+
+void retention_fini(struct retention *retention)
+{
+    vector_fini(&retention->files);
+}
+
+static bool is_bounded(const struct retention *retention)
+{
+    return retention->keep.age_ns || retention->keep.bytes;
+}
+
+/* Whoever can write to the folder may put anything under the name, so no link is followed, and
+ * nothing but a regular file is opened. */
+static bool is_own(const struct retention *retention, const char *name, uint64_t *bytes)
+{
+    struct stat status;
+    if (fstatat(retention->folder_fd, name, &status, AT_SYMLINK_NOFOLLOW) != 0 ||
+        !S_ISREG(status.st_mode) ||
+        (status.st_uid != retention->owner && status.st_uid != geteuid()))
+        return false;
+    *bytes = (uint64_t)status.st_size;
+    uint8_t head[INTERVAL_MARK_BYTES];
+    AUTO_FD fd = openat(retention->folder_fd, name,
+                        O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    return fd >= 0 && pread(fd, head, sizeof head, 0) == sizeof head &&
+           profile_file_is_interval(cursor_over(head, sizeof head));
+}
+
+static void add_file(struct retention *retention, struct interval_span span)
+{
+    struct kept_file file = {span};
+    if (is_own(retention, interval_name_of(span).text, &file.bytes) &&
+        vector_push(&retention->files, file))
+        retention->bytes += file.bytes;
+}
+
+static struct timespec time_of_change(const struct retention *retention)
+{
+    struct stat status;
+    return fstat(retention->folder_fd, &status) == 0 ? status.st_ctim : (struct timespec){0};
+}
+
+/* Files dated in the future are from before the clock was put back, so they are the oldest. */
+static int compare_ages(const void *left, const void *right, void *now_ns)
+{
+    int64_t a = ((const struct kept_file *)left)->span.wall_start_ns;
+    int64_t b = ((const struct kept_file *)right)->span.wall_start_ns;
+    int future = COMPARE(b > *(int64_t *)now_ns, a > *(int64_t *)now_ns);
+    return future ? future : COMPARE(a, b);
+}
+
+static void list_files(struct retention *retention)
+{
+    SCOPED(folder_listing) folder;
+    if (!folder_listing_init(&folder, retention->folder_fd, "."))
+        return;
+    retention->listed = time_of_change(retention);
+    retention->files.count = retention->first = retention->bytes = 0;
+    struct interval_name current = interval_name_of(retention->current);
+    struct interval_span span;
+    for (const struct dirent *entry; (entry = folder_listing_next(&folder));)
+        if (interval_name_parse(entry->d_name, &span) && !text_equal(entry->d_name, current.text))
+            add_file(retention, span);
+    if (retention->files.count)
+        qsort_r(retention->files.items, retention->files.count, sizeof(struct kept_file),
+                compare_ages, &(int64_t){clock_wall_ns()});
+}
+
+void retention_begin_file(struct retention *retention, struct interval_span span)
+{
+    if (!is_bounded(retention))
+        return;
+    if (retention->current.length_ns)
+        add_file(retention, retention->current);
+    retention->current = span;
+    retention->listed = time_of_change(retention);
+}
+
+/* A file that is dated in the future must not hold back those after it for ever. */
+static bool is_too_old(const struct retention *retention, int64_t now_ns)
+{
+    const struct kept_file *file = &retention->files.items[retention->first];
+    const struct kept_file *last = &retention->files.items[retention->files.count - 1];
+    while (file < last && file->span.wall_start_ns > now_ns)
+        file++;
+    int64_t end_ns = add_saturating(file->span.wall_start_ns, file->span.length_ns);
+    return retention->keep.age_ns && end_ns < now_ns - retention->keep.age_ns;
+}
+
+static void delete_oldest(struct retention *retention)
+{
+    struct kept_file file = retention->files.items[retention->first++];
+    struct interval_name name = interval_name_of(file.span);
+    retention->bytes -= file.bytes;
+    if (is_own(retention, name.text, &file.bytes) &&
+        unlinkat(retention->folder_fd, name.text, 0) != 0 && errno != ENOENT &&
+        !retention->has_warned) {
+        struct error err;
+        error_set_errno(&err, "--keep cannot delete %s/%s", retention->folder_path, name.text);
+        monitor_warn(retention->monitor, "%s", err.message);
+        retention->has_warned = true;
+    }
+    retention->listed = time_of_change(retention);
+}
+
+static void drop_deleted(struct retention *retention)
+{
+    if (retention->first <= retention->files.count / 2)
+        return;
+    retention->files.count -= retention->first;
+    memmove(retention->files.items, retention->files.items + retention->first,
+            retention->files.count * sizeof(struct kept_file));
+    retention->first = 0;
+}
+
+void retention_trim(struct retention *retention, uint64_t current_bytes)
+{
+    if (!is_bounded(retention))
+        return;
+    struct timespec changed = time_of_change(retention);
+    if (changed.tv_sec != retention->listed.tv_sec || changed.tv_nsec != retention->listed.tv_nsec)
+        list_files(retention);
+    uint64_t most_bytes = retention->keep.bytes ? retention->keep.bytes : UINT64_MAX;
+    while (
+        retention->first < retention->files.count &&
+        (retention->bytes + current_bytes > most_bytes || is_too_old(retention, clock_wall_ns())))
+        delete_oldest(retention);
+    drop_deleted(retention);
+}

@@ -1,0 +1,23 @@
+/* Turns the content of a .cairn file's chunks into a profile's rows, trusting nothing in it. */
+#pragma once
+
+#include "profile/profile.h"
+#include "store/chunk.h"
+
+/* About what a row comes to in memory, for the limit on expansion. */
+enum { BYTES_PER_ROW = 33 };
+
+/* Damage sticks here, and any other failure in the profile. */
+struct row_reader {
+    struct profile *profile;
+    VECTOR(uint32_t) ids[CHUNK_KIND_COUNT]; /* from the file's ids to the profile's */
+    uint64_t expanded_bytes;
+    bool damaged;
+};
+
+/* The profile must be new. */
+void row_reader_init(struct row_reader *reader, struct profile *profile);
+void row_reader_fini(struct row_reader *reader);
+
+/* Passes over a kind that holds no rows, or that this version does not know. */
+void row_reader_take(struct row_reader *reader, uint32_t kind, struct cursor content);

@@ -1,0 +1,161 @@
+#include "symbolize/dwarf_frames.h"
+
+#include <string.h>
+
+#include "dwarf/line_cache.h"
+
+/* The copying of a source map into a profile. Each array has 0 for what is not yet copied. */
+struct transfer {
+    struct symbol_namer *namer;
+    struct source_map map;
+    string_id *files;       /* by the map's strings */
+    function_id *functions; /* by its functions */
+    frame_id *call_sites;   /* by its scopes: the frame in which each was inlined */
+    struct map externals;   /* functions, by their whole name */
+    struct map internals;   /* by their whole name and file */
+    struct map spelled;     /* likewise, those that had no linkage name */
+};
+
+static void transfer_fini(struct transfer *transfer)
+{
+    source_map_fini(&transfer->map);
+    free(transfer->files);
+    free(transfer->functions);
+    free(transfer->call_sites);
+    map_fini(&transfer->externals);
+    map_fini(&transfer->internals);
+    map_fini(&transfer->spelled);
+}
+
+static const char *text_of(const struct transfer *transfer, string_id id)
+{
+    return string_pool_text(&transfer->map.strings, id);
+}
+
+static string_id file_of(struct transfer *transfer, string_id file)
+{
+    if (!transfer->files[file])
+        transfer->files[file] =
+            profile_intern_string(transfer->namer->profile, text_of(transfer, file));
+    return transfer->files[file];
+}
+
+/* Such a name has its parameters' types without their scopes, so the line identifies it too. */
+static function_id copy_spelled(struct transfer *transfer, struct function row, string_id name)
+{
+    struct profile *profile = transfer->namer->profile;
+    row.full_name = profile_intern_string(profile, text_of(transfer, name));
+    row.variant = row.line;
+    function_id function = profile_intern_function(profile, row);
+    struct map_entry *entry = map_put(&transfer->spelled, id_pair(row.full_name, row.file));
+    if (entry)
+        entry->number = function;
+    return function;
+}
+
+/* The variants of a constructor have linkage names of their own, and are one function to whoever
+ * wrote it. So it is the demangled name that identifies a function. */
+static function_id copy_function(struct transfer *transfer, const struct source_function *source)
+{
+    struct profile *profile = transfer->namer->profile;
+    const char *name = text_of(transfer, source->linkage_name);
+    struct function row = function_called(profile, transfer->namer->module, name, strlen(name));
+    row.file = file_of(transfer, source->file);
+    row.line = source->line;
+    if (source->scoped_name)
+        return copy_spelled(transfer, row, source->scoped_name);
+    struct map_entry *known = source->is_external
+                                  ? map_put(&transfer->externals, row.full_name)
+                                  : map_put(&transfer->internals, id_pair(row.full_name, row.file));
+    if (known && known->number)
+        return (function_id)known->number;
+    function_id function = profile_intern_function(profile, row);
+    if (function)
+        profile->functions.items[function].line = row.line;
+    if (known)
+        known->number = function;
+    return function;
+}
+
+static frame_id frame_in(struct transfer *transfer, struct source_place place)
+{
+    uint32_t source = transfer->map.scopes.items[place.scope].function;
+    if (!transfer->functions[source])
+        transfer->functions[source] =
+            copy_function(transfer, &transfer->map.functions.items[source]);
+    return profile_intern_frame(transfer->namer->profile,
+                                (struct frame){.function = transfer->functions[source],
+                                               .file = file_of(transfer, place.file),
+                                               .line = place.line,
+                                               .outer = transfer->call_sites[place.scope]});
+}
+
+/* The function of a symbol, as debug information describes it at another address if it does. */
+static function_id described_function(const struct transfer *transfer, function_id function,
+                                      string_id file)
+{
+    const struct function *row = &transfer->namer->profile->functions.items[function];
+    const struct map_entry *known = map_find(&transfer->internals, id_pair(row->full_name, file));
+    if (!known)
+        known = map_find(&transfer->spelled, id_pair(row->full_name, file));
+    if (!known && !row->file)
+        known = map_find(&transfer->externals, row->full_name);
+    return known ? (function_id)known->number : function;
+}
+
+/* Assembly has lines and no scopes, and so has a copy that GCC made of a function with the same
+ * code. A function's padding has neither, and is still that function. */
+static frame_id frame_without_scope(struct transfer *transfer, struct source_place place,
+                                    uint64_t elf_addr)
+{
+    string_id file = file_of(transfer, place.file);
+    function_id function =
+        described_function(transfer, function_at(transfer->namer, elf_addr), file);
+    return profile_intern_frame(
+        transfer->namer->profile,
+        (struct frame){.function = function, .file = file, .line = place.line});
+}
+
+static void set_frames(struct transfer *transfer, struct location_batch batch,
+                       const uint64_t *elf_addrs)
+{
+    const struct source_map *map = &transfer->map;
+    for (size_t id = 1; id < map->scopes.count; id++) {
+        struct source_scope scope = map->scopes.items[id];
+        if (scope.outer)
+            transfer->call_sites[id] = frame_in(
+                transfer, (struct source_place){scope.outer, scope.call_file, scope.call_line});
+    }
+    struct location *locations = transfer->namer->profile->locations.items;
+    for (size_t i = 0; i < batch.count; i++)
+        if (map->places.items[i].scope)
+            locations[batch.ids[i]].frame = frame_in(transfer, map->places.items[i]);
+    for (size_t i = 0; i < batch.count; i++)
+        if (!map->places.items[i].scope)
+            locations[batch.ids[i]].frame =
+                frame_without_scope(transfer, map->places.items[i], elf_addrs[i]);
+}
+
+bool name_by_lines(struct symbol_namer *namer, struct location_batch batch, struct binary *binary,
+                   bool *has_lines, struct error *err)
+{
+    AUTO_FREE uint64_t *elf_addrs = array_new(batch.count, sizeof *elf_addrs);
+    if (!elf_addrs)
+        return fail_memory(err);
+    for (size_t i = 0; i < batch.count; i++)
+        elf_addrs[i] = location_lookup_address(&namer->profile->locations.items[batch.ids[i]]);
+
+    SCOPED(transfer) transfer = {.namer = namer};
+    if (!(batch.memory
+              ? source_map_recall(&transfer.map, batch.memory, binary, elf_addrs, batch.count, err)
+              : source_map_init(&transfer.map, binary, elf_addrs, batch.count, err)))
+        return false;
+    transfer.files = array_new(string_pool_count(&transfer.map.strings), sizeof *transfer.files);
+    transfer.functions = array_new(transfer.map.functions.count, sizeof *transfer.functions);
+    transfer.call_sites = array_new(transfer.map.scopes.count, sizeof *transfer.call_sites);
+    if (!transfer.files || !transfer.functions || !transfer.call_sites)
+        return fail_memory(err);
+    set_frames(&transfer, batch, elf_addrs);
+    *has_lines = transfer.map.has_lines;
+    return true;
+}

@@ -1,0 +1,24 @@
+/* The kernel's functions, from the text of /proc/kallsyms. */
+#pragma once
+
+#include "elf/symbols/symtab.h"
+
+/* Each fills `symbols`, which starts as all zeros and is the caller's to finish with
+ * symbols_fini(). Addresses are run-time ones. When they are hidden, the error gives the reason and
+ * the cure. */
+bool kallsyms_parse(struct symbols *symbols, const char *text, size_t size, struct error *err);
+
+/* The running kernel's. The kernel takes tens of milliseconds to write the list, so call it only
+ * once there is a kernel address to name. */
+bool kallsyms_read(struct symbols *symbols, struct error *err);
+
+/* The value of a hexadecimal digit, without a branch: the list has some two million. */
+static inline unsigned kallsyms_digit(uint8_t digit)
+{
+    return (digit + 9U * (digit >> 6)) & 0xf;
+}
+
+enum { BUILD_ID_TEXT_SIZE = 129 };
+
+/* The running kernel's build ID in hexadecimal, or "". */
+void kernel_build_id(char text[BUILD_ID_TEXT_SIZE]);

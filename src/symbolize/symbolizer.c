@@ -1,0 +1,118 @@
+#include "symbolize/symbolizer.h"
+
+#include "base/text.h"
+#include "process/dso_unwind.h"
+#include "profile/pseudo_frames.h"
+#include "symbolize/dwarf_frames.h"
+
+static frame_id frame_of(struct profile *profile, function_id function)
+{
+    return profile_intern_frame(profile, (struct frame){.function = function});
+}
+
+static void name_by_symbols(struct symbol_namer *namer, struct location_batch batch)
+{
+    for (size_t i = 0; i < batch.count; i++) {
+        struct location *location = &namer->profile->locations.items[batch.ids[i]];
+        location->frame =
+            frame_of(namer->profile, function_at(namer, location_lookup_address(location)));
+    }
+}
+
+static const char *problem_of(struct binary *binary, uint8_t flags, enum naming_depth depth)
+{
+    if (*binary_problem(binary))
+        return binary_problem(binary);
+    if (*binary_facts(binary)->path == '[')
+        return ""; /* the vDSO, for which nobody has a debug file at hand */
+    if (!(flags & (MODULE_HAS_SYMBOLS | MODULE_HAS_LINES)))
+        return "stripped; install its debug package, give --debug-dir, or set DEBUGINFOD_URLS";
+    if (depth == NAME_WITH_LINES && !(flags & MODULE_HAS_LINES))
+        return "no debug information; build with -g, install its debug package, or give "
+               "--debug-dir";
+    return "";
+}
+
+static void describe_module(struct profile *profile, module_id id, struct binary *binary,
+                            enum naming_depth depth, bool has_lines)
+{
+    struct module *module = &profile->modules.items[id];
+    module->flags |=
+        (binary_has_symbols(binary) ? MODULE_HAS_SYMBOLS : 0) | (has_lines ? MODULE_HAS_LINES : 0);
+    module->problem = profile_intern_string(profile, problem_of(binary, module->flags, depth));
+}
+
+bool name_user_code(struct profile *profile, struct location_batch batch, struct binary *binary,
+                    struct unwind_table *table, enum naming_depth depth, struct error *err)
+{
+    if (depth == NAME_WITH_LINES)
+        binary_fetch_debug_file(binary);
+    SCOPED(symbol_namer) namer = {profile, batch.module, binary_symbols(binary), table};
+    bool has_lines = false;
+    if (depth == NAME_BY_SYMBOLS)
+        name_by_symbols(&namer, batch);
+    else if (!name_by_lines(&namer, batch, binary, &has_lines, err))
+        return false;
+    describe_module(profile, batch.module, binary, depth, has_lines);
+    return profile_check(profile, err);
+}
+
+struct profile *profile_of_addresses(struct binary *binary, const uint64_t *elf_addrs, size_t count,
+                                     enum naming_depth depth, struct error *err)
+{
+    AUTO(profile) *profile = profile_new(err);
+    AUTO(unwind_table) *table = profile ? code_rules_new(binary, err) : NULL;
+    if (!table)
+        return NULL;
+    AUTO_FREE location_id *ids = array_new(count, sizeof *ids);
+    if (!ids)
+        return as_null(fail_memory(err));
+    struct module row = {.path = profile_intern_string(profile, binary_facts(binary)->path)};
+    module_id module = profile_intern_module(profile, row);
+    for (size_t i = 0; i < count; i++) {
+        struct location location = {.address = elf_addrs[i],
+                                    .module = module,
+                                    .variant = (uint32_t)i,
+                                    .flags = LOCATION_HAS_ADDRESS};
+        ids[i] = profile_intern_location(profile, location);
+    }
+    struct location_batch batch = {module, ids, count};
+    return name_user_code(profile, batch, binary, table, depth, err) ? TAKE(profile) : NULL;
+}
+
+bool name_kernel_code(struct profile *profile, struct location_batch batch,
+                      const struct symbols *symbols, struct error *err)
+{
+    SCOPED(symbol_namer) namer = {profile, batch.module, symbols, NULL};
+    for (size_t i = 0; i < batch.count; i++) {
+        struct location *location = &profile->locations.items[batch.ids[i]];
+        const struct symbol *symbol =
+            symbols ? symbols_at(symbols, location_lookup_address(location)) : NULL;
+        location->frame = symbol ? frame_of(profile, function_of_symbol(&namer, symbol))
+                                 : profile_plain_frame(profile, batch.module, "[kernel]");
+    }
+    if (symbols && symbols->rows.count)
+        profile->modules.items[batch.module].flags |= MODULE_HAS_SYMBOLS;
+    return profile_check(profile, err);
+}
+
+static function_id intern_called(struct profile *profile, module_id module, const char *name)
+{
+    return profile_intern_function(profile, function_called(profile, module, name, strlen(name)));
+}
+
+frame_id name_jit_code(struct profile *profile, module_id module, const struct jit_code *code)
+{
+    profile->modules.items[module].flags |=
+        MODULE_HAS_SYMBOLS | (code->file ? MODULE_HAS_LINES : 0);
+    return profile_intern_frame(profile, (struct frame){
+                                             .function = intern_called(profile, module, code->name),
+                                             .file = profile_intern_string(profile, code->file),
+                                             .line = code->line,
+                                         });
+}
+
+frame_id name_linkage(struct profile *profile, module_id module, const char *linkage_name)
+{
+    return frame_of(profile, intern_called(profile, module, linkage_name));
+}

@@ -1,8 +1,0 @@
-/* The naming of locations by debug information. */
-#pragma once
-
-#include "trace/naming_symbols.h"
-
-/* What the debug information does not cover is named by `namer`. */
-bool name_by_lines(struct symbol_namer *namer, struct location_batch batch, struct binary *binary,
-                   bool *has_lines, struct error *err);

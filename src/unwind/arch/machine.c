@@ -1,0 +1,45 @@
+#include "unwind/arch/machine.h"
+
+const struct machine *machine_of(enum arch arch)
+{
+    switch (arch) {
+    case ARCH_X86_64:
+        return &MACHINE_X86_64;
+    case ARCH_ARM64:
+        return &MACHINE_ARM64;
+    case ARCH_ARM:
+        return &MACHINE_CORTEX_M;
+    case ARCH_RISCV32:
+        return &MACHINE_RISCV32;
+    default:
+        return NULL;
+    }
+}
+
+void machine_entry_row(const struct machine *machine, struct unwind_row *row)
+{
+    int pushed = machine->call_pushes ? machine->word_size : 0;
+    row_begin(row, ROW_CALL);
+    row->frame_address = value_of_register(machine->sp, pushed);
+    row->return_register = machine->link;
+    if (pushed)
+        row_set(row, machine->link, value_at(-pushed));
+}
+
+struct cursor code_at(const struct unwind_source *code, uint64_t elf_addr,
+                      struct code_buffer *buffer)
+{
+    size_t size = 0;
+    if (code->read)
+        size = code->read(code->context, elf_addr, buffer->bytes, sizeof buffer->bytes);
+    return cursor_over(buffer->bytes, size);
+}
+
+bool code_matches(const struct unwind_source *code, uint64_t elf_addr, const char *bytes,
+                  size_t size)
+{
+    struct code_buffer buffer;
+    struct cursor in = code_at(code, elf_addr, &buffer);
+    const uint8_t *found = cursor_bytes(&in, size);
+    return found && memcmp(found, bytes, size) == 0;
+}

@@ -1,0 +1,92 @@
+/* What differs between architectures. Each has a file of its own. */
+#pragma once
+
+#include "base/cursor.h"
+#include "unwind/unwind_row.h"
+#include "unwind/unwind_table.h"
+
+struct frame_state;
+
+struct register_name {
+    const char *name;
+    uint8_t number;
+};
+
+/* Where a frame pointer leads, in bytes from it. */
+struct frame_record {
+    bool exists;
+    bool ends_frame; /* `end` is the caller's stack pointer, and not just a bound for it */
+    int8_t frame_pointer, return_address, end;
+};
+
+/* What the code before a return address says. */
+struct call_site {
+    bool is_call;
+    bool is_direct;
+    uint64_t target_elf_addr;
+};
+
+/* Any function may be NULL, but for call_before(). */
+struct machine {
+    uint8_t word_size;
+    uint8_t sp, fp;
+    uint8_t link;     /* where a call leaves its return address, or DWARF's column for it */
+    uint8_t dwarf_pc; /* the program counter's number in expressions */
+    bool call_pushes; /* the return address goes on the stack, and not in `link` */
+    bool is_firmware;
+    uint64_t mode_bits; /* of a code address, which are no part of it */
+    bool signs_addresses;
+    struct frame_record frame_record;
+
+    char register_prefix;              /* as in "x7"; or 0 */
+    const struct register_name *names; /* up to one without a name */
+    uint64_t perf_mask;
+    const uint8_t *from_perf; /* our number for each bit of `perf_mask`; NULL if they are equal */
+
+    struct call_site (*call_before)(const struct unwind_source *code, uint64_t return_elf_addr);
+    /* The system's signal trampolines and fiber entries, by their instructions. */
+    bool (*recognise)(const struct unwind_source *code, uint64_t elf_addr, struct unwind_row *row);
+    /* Changes the row of a function's first instruction into that of an address in a PLT. */
+    void (*adjust_for_stub)(struct unwind_bytes stubs, uint64_t elf_addr, struct unwind_row *row);
+    /* For code that no table covers: what its instructions tell. */
+    bool (*infer)(const struct unwind_source *code, uint64_t elf_addr, bool is_return,
+                  struct unwind_row *row);
+    /* Changes the row of a call where the function's instructions know better than its rules. */
+    void (*correct)(const struct unwind_source *code, struct unwind_range function,
+                    uint64_t elf_addr, bool is_return, struct unwind_row *row);
+    /* Takes a frame whose program counter is a return address. If that is a mark of the hardware's
+     * and no address, moves to the interrupted code. False when the walk ends. */
+    bool (*pass_exception)(struct frame_state *frame);
+};
+
+extern const struct machine MACHINE_X86_64, MACHINE_ARM64, MACHINE_CORTEX_M, MACHINE_RISCV32;
+
+/* NULL for an architecture that Cairn does not unwind. */
+const struct machine *machine_of(enum arch arch);
+
+/* The row at a function's first instruction. */
+void machine_entry_row(const struct machine *machine, struct unwind_row *row);
+
+struct code_buffer {
+    uint8_t bytes[80];
+};
+
+/* A cursor over a copy of a file's loaded bytes from an address on; empty if they cannot be had. */
+struct cursor code_at(const struct unwind_source *code, uint64_t elf_addr,
+                      struct code_buffer *buffer);
+
+/* Whether these bytes lie at the address. */
+bool code_matches(const struct unwind_source *code, uint64_t elf_addr, const char *bytes,
+                  size_t size);
+#define CODE_IS(code, elf_addr, literal) code_matches(code, elf_addr, literal, sizeof(literal) - 1)
+
+/* `count` bits of an instruction, from bit `low` up. */
+static inline uint32_t bits_of(uint32_t word, unsigned low, unsigned count)
+{
+    return word >> low & ((UINT32_C(1) << count) - 1);
+}
+
+static inline int64_t sign_extend(uint64_t value, unsigned bit_count)
+{
+    return (int64_t)(value << (64 - bit_count)) >> (64 - bit_count);
+}

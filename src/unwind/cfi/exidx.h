@@ -1,0 +1,8 @@
+/* Arm's exception tables, .ARM.exidx and .ARM.extab. */
+#pragma once
+
+#include "unwind/arch/machine.h"
+
+/* The row of the function around an address. It holds at calls, but not in a prologue or an
+ * epilogue. False if the table has none. */
+bool exidx_row_at(const struct unwind_source *source, uint64_t elf_addr, struct unwind_row *row);

@@ -1,0 +1,224 @@
+#include "base/numbers.h"
+#include "unwind/go.h"
+#include "unwind/table_private.h"
+
+/* How far entry code may reach, where neither rules nor a symbol's size tell. */
+enum { ENTRY_CODE_BYTES = 128, RESET_CODE_BYTES = 1024 };
+
+static const char *const ENTRY_NAMES[] = {
+    "_start",          "_dl_start_user", "__start_context",  "__startcontext", "make_fcontext",
+    "_mainCRTStartup", "Reset_Handler",  "prvTaskExitError", "z_thread_entry", "osThreadExit",
+};
+
+/* The rules nearest to an address. */
+struct coverage {
+    const struct cfi_section *section; /* NULL if none cover it */
+    struct cfi_function function;
+    uint64_t last_start; /* of the functions that start at or before it; or 0 */
+};
+
+struct unwind_table *unwind_table_new(const struct unwind_source *source, struct error *err)
+{
+    struct unwind_table *table = calloc(1, sizeof *table);
+    if (!table)
+        return as_null(fail_memory(err));
+    const struct machine *machine = machine_of(source->arch);
+    table->cache.table = table;
+    table->machine = machine;
+    table->source = *source;
+    table->debug_frame = (struct cfi_section){machine, .is_debug_frame = true};
+    table->eh_frame = (struct cfi_section){machine, source->eh_frame, source->eh_frame_hdr};
+    return table;
+}
+
+void unwind_table_free(struct unwind_table *table)
+{
+    if (!table)
+        return;
+    rule_cache_fini(&table->cache);
+    cfi_section_fini(&table->eh_frame);
+    cfi_section_fini(&table->debug_frame);
+    cfi_bookmarks_fini(&table->bookmarks);
+    free(table);
+}
+
+static bool contains(struct unwind_range range, uint64_t elf_addr)
+{
+    return elf_addr >= range.start && elf_addr < range.end;
+}
+
+static bool search(struct cfi_section *section, uint64_t elf_addr, struct coverage *coverage)
+{
+    if (!cfi_function_before(section, elf_addr, &coverage->function))
+        return false;
+    coverage->last_start = MAX(coverage->last_start, coverage->function.range.start);
+    if (!contains(coverage->function.range, elf_addr))
+        return false;
+    coverage->section = section;
+    return true;
+}
+
+static struct coverage coverage_of(struct unwind_table *table, uint64_t elf_addr)
+{
+    struct coverage coverage = {0};
+    if (search(&table->eh_frame, elf_addr, &coverage))
+        return coverage;
+    if (!table->tried_debug_frame && table->source.load_debug_frame)
+        table->debug_frame.data = table->source.load_debug_frame(table->source.context);
+    table->tried_debug_frame = true;
+    search(&table->debug_frame, elf_addr, &coverage);
+    if ((table->eh_frame.lacks_memory || table->debug_frame.lacks_memory) &&
+        table->source.lack_memory)
+        table->source.lack_memory(table->source.context);
+    return coverage;
+}
+
+static bool covered_row(struct unwind_table *table, const struct coverage *coverage,
+                        uint64_t elf_addr, struct unwind_row *row)
+{
+    return coverage->section &&
+           cfi_row_at(coverage->section, &coverage->function, &table->bookmarks, elf_addr, row);
+}
+
+const char *table_symbol(const struct unwind_table *table, uint64_t elf_addr,
+                         struct unwind_range *range)
+{
+    const struct unwind_source *source = &table->source;
+    return source->symbol_at ? source->symbol_at(source->context, elf_addr, range) : NULL;
+}
+
+static uint64_t entry_reach(const struct unwind_table *table)
+{
+    return table->machine->is_firmware ? RESET_CODE_BYTES : ENTRY_CODE_BYTES;
+}
+
+bool table_names_an_entry(const struct unwind_table *table, uint64_t elf_addr)
+{
+    struct unwind_range range;
+    const char *name = table_symbol(table, elf_addr, &range);
+    for (size_t i = 0; name && i < COUNT_OF(ENTRY_NAMES); i++)
+        if (strcmp(name, ENTRY_NAMES[i]) == 0)
+            return elf_addr - range.start < entry_reach(table);
+    return false;
+}
+
+/* Entry code without rules runs until another function begins. */
+static bool is_entry_code(const struct unwind_table *table, const struct coverage *coverage,
+                          uint64_t elf_addr)
+{
+    uint64_t entry = table->source.entry_elf_addr;
+    if (!table->source.has_entry)
+        return false;
+    if (coverage->section)
+        return contains(coverage->function.range, entry);
+    if (elf_addr - entry >= entry_reach(table) || coverage->last_start > entry)
+        return false;
+    struct unwind_range symbol;
+    return !table_symbol(table, elf_addr, &symbol) || symbol.start <= entry;
+}
+
+/* A function's address that was put on a new stack, for the first function to return into. The
+ * code before it is a stranger's, whose rule would invent a frame. */
+static bool planted_row(struct unwind_table *table, uint64_t elf_addr, struct unwind_row *row)
+{
+    if (table->machine->call_before(&table->source, elf_addr).is_call)
+        return false;
+    struct coverage coverage = coverage_of(table, elf_addr);
+    struct unwind_range function = coverage.function.range;
+    if ((!coverage.section && !table_symbol(table, elf_addr, &function)) ||
+        function.start != elf_addr)
+        return false;
+    bool is_entry = (covered_row(table, &coverage, elf_addr, row) && row->kind == ROW_OUTERMOST) ||
+                    table_names_an_entry(table, elf_addr);
+    row_begin(row, is_entry ? ROW_OUTERMOST : ROW_NONE);
+    return true;
+}
+
+/* Trampolines and planted addresses lie at the seams between functions. Code elsewhere is left
+ * unread, and its pages on the disk. */
+static bool seam_row(struct unwind_table *table, const struct coverage *coverage, uint64_t elf_addr,
+                     bool is_return, struct unwind_row *row)
+{
+    const struct machine *machine = table->machine;
+    const struct cfi_function *function = &coverage->function;
+    if (coverage->section && !function->common.is_signal_frame && function->range.end != elf_addr &&
+        (is_return || function->range.start != elf_addr))
+        return false;
+    if (!(machine->recognise && machine->recognise(&table->source, elf_addr, row)) &&
+        !(is_return && planted_row(table, elf_addr, row)))
+        return false;
+    row->planted = true;
+    return true;
+}
+
+static bool stub_row(const struct unwind_table *table, uint64_t elf_addr, struct unwind_row *row)
+{
+    for (size_t i = 0; i < UNWIND_STUB_SECTIONS; i++) {
+        struct unwind_bytes stubs = table->source.stubs[i];
+        if (elf_addr - stubs.elf_addr >= stubs.size)
+            continue;
+        machine_entry_row(table->machine, row);
+        if (table->machine->adjust_for_stub)
+            table->machine->adjust_for_stub(stubs, elf_addr, row);
+        return true;
+    }
+    return false;
+}
+
+static void row_without_cfi(struct unwind_table *table, uint64_t elf_addr, bool is_return,
+                            struct unwind_row *row)
+{
+    const struct machine *machine = table->machine;
+    if (table_names_an_entry(table, elf_addr - is_return))
+        row_begin(row, ROW_OUTERMOST);
+    else if (!machine->infer || !machine->infer(&table->source, elf_addr, is_return, row))
+        row_begin(row, ROW_NONE);
+}
+
+static void row_by_cfi(struct unwind_table *table, const struct coverage *coverage,
+                       uint64_t elf_addr, bool is_return, struct unwind_row *row)
+{
+    const struct machine *machine = table->machine;
+    if (!covered_row(table, coverage, elf_addr - is_return, row))
+        row_begin(row, ROW_NONE);
+    if (row->kind == ROW_CALL && machine->correct)
+        machine->correct(&table->source, coverage->function.range, elf_addr, is_return, row);
+    row->planted = row->kind == ROW_SIGNAL;
+}
+
+void table_row_at(struct unwind_table *table, uint64_t elf_addr, bool is_return,
+                  struct unwind_row *row)
+{
+    uint64_t lookup_addr = elf_addr - is_return; /* a call can be its function's last instruction */
+    if (!is_return && stub_row(table, elf_addr, row))
+        return;
+    if (table->source.has_go_runtime && go_row(table, elf_addr, is_return, row))
+        return;
+    struct coverage coverage = coverage_of(table, lookup_addr);
+    if (seam_row(table, &coverage, elf_addr, is_return, row))
+        return;
+    if (is_entry_code(table, &coverage, lookup_addr))
+        row_begin(row, ROW_OUTERMOST);
+    else if (coverage.section)
+        row_by_cfi(table, &coverage, elf_addr, is_return, row);
+    else
+        row_without_cfi(table, elf_addr, is_return, row);
+}
+
+bool unwind_table_function(struct unwind_table *table, uint64_t elf_addr,
+                           struct unwind_range *function)
+{
+    if (!table->machine)
+        return false;
+    struct coverage coverage = coverage_of(table, elf_addr);
+    if (coverage.section)
+        *function = coverage.function.range;
+    return coverage.section;
+}
+
+bool unwind_table_is_outermost(struct unwind_table *table, uint64_t return_elf_addr)
+{
+    struct unwind_counters uncounted = {0};
+    uint64_t key = rule_key(return_elf_addr, true);
+    return table->machine && rule_cache_row(&table->cache, key, &uncounted)->kind == ROW_OUTERMOST;
+}
