@@ -194,3 +194,11 @@ bool line_is_remark(const char *line)
     return !*line || *line == '#' || text_starts_with(line, "// ") ||
            text_starts_with(line, "```") || text_starts_with(line, "[ perf record: ");
 }
+
+bool line_is_binary(const char *line)
+{
+    for (; *line; line++)
+        if ((uint8_t)*line < ' ' && *line != '\t' && *line != '\x1b')
+            return true;
+    return false;
+}

@@ -77,3 +77,6 @@ static inline char *before_blanks(const char *start, const char *end)
 
 /* Blank, a comment, Markdown's fence, or one of the messages that perf prints around its data. */
 bool line_is_remark(const char *line);
+
+/* Whether it has control characters that text has not. */
+bool line_is_binary(const char *line);

@@ -264,14 +264,15 @@ static bool names_module(const char *text)
     return length && text[length] == '`' && !(space && is_count(space + 1));
 }
 
-/* A count that follows frames. The lines of `perf script` and of address lists are never that. */
+/* A count that follows frames. The lines of `perf script` and of address lists are never that, but
+ * pprof's bytes often are: its tags include a backtick, a line feed and the digit 2. */
 static enum match recognize(struct cursor head, const struct read_options *options)
 {
     (void)options;
     bool after_frame = false;
     bool in_map = false;
     SCOPED(lines) lines = lines_over_head(head);
-    for (char *line; (line = lines_next(&lines));) {
+    for (char *line; (line = lines_next(&lines)) && !lines.skipped && !line_is_binary(line);) {
         const char *text = skip_blanks(line);
         if (after_frame && is_count(text))
             return MATCH_LIKELY;

@@ -17,14 +17,6 @@ struct survey {
     bool has_long_numbers, lacks_memory;
 };
 
-static bool is_binary(const char *line)
-{
-    for (; *line; line++)
-        if ((uint8_t)*line < ' ' && *line != '\t' && *line != '\x1b')
-            return true;
-    return false;
-}
-
 static void count_row(struct survey *survey, const struct row *row, uint64_t line)
 {
     bool is_nested = has_callers(row->stack);
@@ -50,7 +42,7 @@ static struct survey survey_of(struct cursor head, enum separator separator, siz
     struct survey survey = {0};
     SCOPED(lines) lines = lines_over_head(head);
     for (char *line; (line = lines_next(&lines));) {
-        if (is_binary(line)) {
+        if (line_is_binary(line)) {
             lines_skip(&lines);
         } else if (!line_is_remark(line)) {
             struct row row = row_parse(line, separator, columns);

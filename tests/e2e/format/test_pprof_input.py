@@ -107,3 +107,10 @@ def test_one_record_cannot_take_all_memory(cairn, saved):
     labels = (varint(3 << 3 | 2) + varint(0)) * 4_000_000
     file = PprofFile(*CPU).sample(["f"], 1, 1).add(SAMPLE, record([], [1, 1]) + labels)
     assert "limit of 256 MiB" in cairn.refusal("info", saved(file))
+
+
+@pytest.mark.parametrize("text", ["\napp`main\n2\n", "\n@[\n main\n]: 2\n"])
+def test_bytes_that_spell_dtraces_lines_are_still_pprof(cairn, saved, text):
+    file = PprofFile(*CPU).sample(["main", "leaf"], 1, 5)
+    file.string(text)
+    assert cairn.run("export", saved(file)).stdout == "main;leaf 5\n"
