@@ -11,6 +11,7 @@
 #include "profile/profile.h"
 
 struct trace;
+struct short_rule;    /* unwind/walk.h */
 struct unwind_regs;   /* unwind/walk.h */
 struct stack_memory;  /* unwind/walk.h */
 struct unwind_frames; /* unwind/walk.h */
@@ -136,6 +137,10 @@ void trace_not_sampled(struct trace *trace, struct trace_task task, event_id eve
 
 /* Only unwinds `regs`, and adds nothing. The frames are borrowed until the next sample. */
 const struct unwind_frames *trace_unwind(struct trace *trace, const struct trace_sample *sample);
+
+/* As unwinder_short_rules(), in the task's address space. False without memory. */
+bool trace_short_rules(struct trace *trace, struct trace_task task,
+                       const struct unwind_frames *frames, struct short_rule *rules);
 
 /* `time_ns` is on the source's clock. */
 void trace_loss(struct trace *trace, struct loss loss);

@@ -49,6 +49,17 @@ const struct unwind_frames *trace_unwind(struct trace *trace, const struct trace
     return walk.process ? unwind(&walk, sample) : &NONE;
 }
 
+bool trace_short_rules(struct trace *trace, struct trace_task task,
+                       const struct unwind_frames *frames, struct short_rule *rules)
+{
+    struct walk walk = {trace, trace_process(trace, task)};
+    if (!walk.process)
+        return false;
+    struct unwind_space space = {find_region, &walk, space_version(walk.process)};
+    unwinder_short_rules(trace->unwinder, &space, trace->profile->arch, frames, rules);
+    return true;
+}
+
 static void add_to_chain(struct trace *trace, bool in_kernel, uint64_t runtime_addr)
 {
     struct chain *chain = in_kernel ? &trace->kernel_chain : &trace->user_chain;

@@ -58,7 +58,11 @@ static struct short_rule shorten(const struct machine *machine, const struct unw
     struct short_rule rule = {base.source == machine->sp ? SHORT_FROM_SP : SHORT_FROM_FP,
                               base.offset, depth_of(row_get(row, row->return_register)),
                               depth_of(fp)};
-    return rule.return_depth && (rule.fp_depth || fp.kind == VALUE_SAME) ? rule : too_long;
+    if (rule.kind == SHORT_FROM_SP && !machine->call_pushes &&
+        row->return_register == machine->link && row_get(row, machine->link).kind == VALUE_SAME)
+        rule.kind = SHORT_IN_LINK;
+    bool has_return = rule.return_depth || rule.kind == SHORT_IN_LINK;
+    return has_return && (rule.fp_depth || fp.kind == VALUE_SAME) ? rule : too_long;
 }
 
 static bool make_room(struct rule_cache *cache)

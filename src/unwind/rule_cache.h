@@ -6,21 +6,6 @@
 #include "unwind/unwind_row.h"
 #include "unwind/walk.h"
 
-enum short_kind {
-    SHORT_NEEDS_ROW,
-    SHORT_OUTERMOST,
-    SHORT_FROM_SP,
-    SHORT_FROM_FP,
-};
-
-/* A rule that needs only the stack pointer and the frame pointer. */
-struct short_rule {
-    uint32_t kind : 8;
-    uint32_t frame_offset : 24; /* from the register to the frame address */
-    uint16_t return_depth;      /* of the slot, below the frame address */
-    uint16_t fp_depth;          /* 0 if the frame pointer is unchanged */
-};
-
 /* Key 0 marks an empty slot, so that address always needs its row. */
 struct rule_slot {
     uint64_t key;

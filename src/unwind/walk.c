@@ -281,3 +281,22 @@ const struct unwind_frames *unwind_stack(struct unwinder *unwinder, const struct
     unwinder->counters.frames += frames->count;
     return frames;
 }
+
+void unwinder_short_rules(struct unwinder *unwinder, const struct unwind_space *space,
+                          enum arch arch, const struct unwind_frames *frames,
+                          struct short_rule *rules)
+{
+    struct code_region region = {0};
+    struct unwind_counters uncounted = {0};
+    region_cache_enter(&unwinder->regions, space, arch);
+    for (size_t i = 0; i < frames->count; i++) {
+        const struct unwind_frame *frame = &frames->items[i];
+        uint64_t lookup_addr = frame->runtime_addr - frame->is_return;
+        bool has_table = (region_contains(&region, lookup_addr) ||
+                          region_cache_find(&unwinder->regions, lookup_addr, &region)) &&
+                         region.table;
+        uint64_t key = rule_key(frame->runtime_addr - region.load_bias, frame->is_return);
+        rules[i] = has_table ? rule_cache_short(&region.table->cache, key, &uncounted)
+                             : (struct short_rule){.kind = SHORT_NEEDS_ROW};
+    }
+}

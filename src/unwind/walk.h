@@ -9,6 +9,7 @@
 #include "base/walk_end.h"
 #include "unwind/memory.h"
 #include "unwind/registers.h"
+#include "unwind/short_rule.h"
 
 struct unwind_table; /* unwind/unwind_table.h */
 
@@ -63,3 +64,9 @@ struct unwind_counters unwinder_counters(const struct unwinder *unwinder);
 const struct unwind_frames *unwind_stack(struct unwinder *unwinder, const struct unwind_regs *regs,
                                          const struct stack_memory *stack,
                                          const struct unwind_space *space);
+
+/* Fills `rules` with the one that each frame would be left by, for a walk that is made elsewhere.
+ */
+void unwinder_short_rules(struct unwinder *unwinder, const struct unwind_space *space,
+                          enum arch arch, const struct unwind_frames *frames,
+                          struct short_rule *rules);
