@@ -12,18 +12,18 @@ static void observe(void *opaque, const struct recording *recording)
         stop_request(recording_stop(recording));
 }
 
-static void report_command(const struct cairn_record_options *options, struct child *child,
+static void report_command(const struct cairn_record_options *options, struct workload *child,
                            bool outlives)
 {
-    int status = outlives ? -1 : child_wait(child);
+    int status = outlives ? -1 : workload_wait(child);
     if (options->command_pid)
-        *options->command_pid = child_pid(child);
+        *options->command_pid = workload_pid(child);
     if (options->command_status)
         *options->command_status = status;
 }
 
 static struct profile *record(struct cairn_context *context,
-                              const struct cairn_record_options *options, struct child *child)
+                              const struct cairn_record_options *options, struct workload *child)
 {
     struct error *err = &context->error;
     struct monitor monitor = context->monitor;
@@ -32,7 +32,7 @@ static struct profile *record(struct cairn_context *context,
                                         .monitor = &monitor,
                                         .observe = observe,
                                         .context = context};
-    struct linux_options target = {.child = child,
+    struct linux_options target = {.workload = child,
                                    .pids = child ? NULL : &options->pid,
                                    .pid_count = !child,
                                    .event = options->event,
@@ -65,8 +65,8 @@ struct cairn_profile *cairn_record(struct cairn_context *context,
     if (!api_begin(context, "recording") || !api_read_struct(&own, sizeof own, options, err) ||
         !api_check_flags(own.flags, CAIRN_RECORD_WALL, err) || !check(&own, err))
         return api_end_with(context, NULL);
-    struct child_options command = {.arguments = (char *const *)own.command};
-    AUTO(child) *child = own.command ? child_new(&command, err) : NULL;
+    struct workload_options command = {.arguments = (char *const *)own.command};
+    AUTO(workload) *child = own.command ? workload_new(&command, err) : NULL;
     if (own.command && !child)
         return api_end_with(context, NULL);
     return api_end_with(context, api_profile_new(context, record(context, &own, child), NULL));

@@ -28,7 +28,7 @@ static void read_process(struct cursor in)
     fuzz_put_file(THREAD "/maps", in);
     AUTO(profile) *profile = profile_new(NULL);
     AUTO(trace) *trace = trace_new(profile, &(struct trace_options){.live = true}, NULL);
-    snapshot_process(trace, PID);
+    synthesize_process(trace, PID);
 }
 
 static void read_status(struct cursor in)
@@ -37,7 +37,7 @@ static void read_status(struct cursor in)
     fuzz_put_file(THREAD "/status", status);
     fuzz_put_file(PROCESS "/status", status);
     fuzz_put_file(PROCESS "/stat", in);
-    snapshot_process_of(PID);
+    proc_process_of(PID);
     live_process_owner(PID, &(struct live_owner){0});
     live_process_wall_start_ns(PID);
 }
@@ -56,9 +56,9 @@ static void read_schedule(struct cursor in)
     SCOPED(known_processes) known_processes = {trace};
     known_processes_add(&known_processes, PID);
     struct offcpu_account account = {&known_processes, .period_ns = NS_PER_MS};
-    SCOPED(wait_poller) poller = {&account};
-    wait_poller_note_fork(&poller, (struct trace_task){1, PID, PID});
-    wait_poller_poll(&poller, 1);
+    SCOPED(offcpu_proc) poller = {&account};
+    offcpu_proc_note_fork(&poller, (struct trace_task){1, PID, PID});
+    offcpu_proc_poll(&poller, 1);
 }
 
 static void read_mounts(struct cursor in)

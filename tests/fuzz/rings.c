@@ -67,7 +67,7 @@ static void put_piece(struct buffer *body, struct cursor in)
 
 /* Each part is its kind, then a piece or a record, whose size is ignored. An empty part ends
  * the batch. */
-static void fill_rings(struct made_ring *tasks, struct made_ring *samples, struct cursor *in)
+static void fill_rings(struct made_ring *side_band, struct made_ring *samples, struct cursor *in)
 {
     for (struct cursor part; part = fuzz_next_part(in), cursor_left(&part);) {
         enum part_kind kind = cursor_u8(&part) % PART_KIND_COUNT;
@@ -79,24 +79,24 @@ static void fill_rings(struct made_ring *tasks, struct made_ring *samples, struc
             cursor_copy(&part, &header, sizeof header);
             buffer_put(&body, part.next, cursor_left(&part));
         }
-        write_record(kind == PART_TASK_RECORD ? tasks : samples, header, &body);
+        write_record(kind == PART_TASK_RECORD ? side_band : samples, header, &body);
     }
 }
 
-static void lay_out(struct sampler *sampler)
+static void lay_out(struct evlist *evlist)
 {
-    struct perf_event_attr *attr = &sampler->plan.samples;
+    struct perf_event_attr *attr = &evlist->evsel.samples;
     attr->sample_id_all = 1;
     attr->sample_period = NS_PER_MS;
     attr->sample_type =
         PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU;
-    sampler->task_layout = perf_layout_of(attr);
+    evlist->side_band_layout = perf_layout_of(attr);
     attr->sample_type |= PERF_SAMPLE_IP | PERF_SAMPLE_CALLCHAIN;
-    event_plan_set_method(&sampler->plan, METHOD_BPF, RING_BYTES);
-    sampler->sample_layout = perf_layout_of(attr);
+    evsel_set_method(&evlist->evsel, METHOD_BPF, RING_BYTES);
+    evlist->sample_layout = perf_layout_of(attr);
 }
 
-/* The demux would give the waits to a `struct waits`, which needs a kernel. */
+/* The demux would give the waits to a `struct offcpu`, which needs a kernel. */
 static void take_batch(struct demux *demux, struct batch *batch)
 {
     struct batch others = *batch;
@@ -122,18 +122,18 @@ void fuzz_rings(struct cursor in)
 {
     AUTO_FREE struct made_ring *made = calloc(2, sizeof *made);
     require(made);
-    struct cpu_rings cpu = {.tasks = open_ring(&made[0]), .samples = open_ring(&made[1])};
-    struct sampler sampler = {.rings.cpus = {.items = &cpu, .count = 1},
-                              .may_repeat = cursor_left(&in) % 2,
-                              .duty_divisor = 1};
-    lay_out(&sampler);
+    struct cpu_rings cpu = {.side_band = open_ring(&made[0]), .samples = open_ring(&made[1])};
+    struct evlist evlist = {.rings.cpus = {.items = &cpu, .count = 1},
+                            .may_repeat = cursor_left(&in) % 2,
+                            .duty_divisor = 1};
+    lay_out(&evlist);
 
     AUTO(profile) *profile = profile_new(NULL);
     profile->arch = arch_of_host();
     event_id event = profile_intern_event(profile, (struct event){.scale = 1});
     AUTO(trace) *trace = trace_new(profile, &(struct trace_options){0}, NULL);
-    AUTO(ring_reader) *ring_reader = ring_reader_new(&sampler, trace, NULL);
-    AUTO(demux) *demux = demux_new(&sampler, trace, event, NULL, NULL, NULL);
+    AUTO(ring_reader) *ring_reader = ring_reader_new(&evlist, trace, NULL);
+    AUTO(demux) *demux = demux_new(&evlist, trace, event, NULL, NULL, NULL);
     require(ring_reader && demux);
     SCOPED(batch) batch = {0};
     while (cursor_left(&in)) {

@@ -117,7 +117,7 @@ static bool run(struct cli *cli, struct error *err)
     if (!record_request_parse(&request, cli, options, group, err) ||
         !complete_destination(&to, push_is_wanted(&push), err))
         return false;
-    const struct child_streams streams = {
+    const struct workload_streams streams = {
         .output = to.path && text_equal(to.path, "-") ? STDERR_FILENO : 0};
     SCOPED(launch) launch = {&request};
     bool ok = push_prepare(&push, err) && launch_init(&launch, &request, streams, err) &&

@@ -193,12 +193,12 @@ static bool prepare(struct top *top, struct error *err)
 {
     const struct record_request *request = &top->settings->request;
     if (!uses_screen(top->settings))
-        return launch_init(&top->launch, request, (struct child_streams){.output = STDERR_FILENO},
-                           err);
+        return launch_init(&top->launch, request,
+                           (struct workload_streams){.output = STDERR_FILENO}, err);
     top->launch.request = request;
     bool launched = request->command
                         ? child_output_launch(&top->relay, &top->launch, request, err)
-                        : launch_init(&top->launch, request, (struct child_streams){0}, err);
+                        : launch_init(&top->launch, request, (struct workload_streams){0}, err);
     return launched && (top->terminal = terminal_new(err));
 }
 

@@ -31,8 +31,8 @@ static void on_signal(int number, siginfo_t *info, void *context)
     /* A script's signal may come just after its target's exit, and must not cost the lines. */
     if (number == SIGINT && info->si_code == SI_KERNEL && launch->sampling_is_over)
         launch->cancelled = true;
-    if (launch->child && is_for_the_command(info, child_pid(launch->child)))
-        kill(child_pid(launch->child), number);
+    if (launch->child && is_for_the_command(info, workload_pid(launch->child)))
+        kill(workload_pid(launch->child), number);
     errno = saved_errno;
 }
 
@@ -68,14 +68,14 @@ static bool choose_user(struct launch *launch, const char *user, struct error *e
 }
 
 bool launch_init(struct launch *launch, const struct record_request *request,
-                 struct child_streams streams, struct error *err)
+                 struct workload_streams streams, struct error *err)
 {
     launch->request = request;
     if (!choose_user(launch, request->user, err) || !(launch->stop = stop_new(err)))
         return false;
-    const struct child_options command = {request->command,
-                                          launch->changes_user ? &launch->account : NULL, streams};
-    if (request->command && !(launch->child = child_new(&command, err)))
+    const struct workload_options command = {
+        request->command, launch->changes_user ? &launch->account : NULL, streams};
+    if (request->command && !(launch->child = workload_new(&command, err)))
         return false;
     take_signals(launch);
     resource_limit_raise(RLIMIT_NOFILE); /* each thread takes two on every CPU, each binary one */
@@ -86,7 +86,7 @@ bool launch_init(struct launch *launch, const struct record_request *request,
 void launch_fini(struct launch *launch)
 {
     signalled_launch = NULL;
-    child_free(launch->child);
+    workload_free(launch->child);
     stop_free(launch->stop);
     account_fini(&launch->account);
 }
@@ -107,7 +107,7 @@ struct recording_options launch_recording_options(struct launch *launch, const s
 bool launch_record(struct launch *launch, struct recording *recording, struct error *err)
 {
     struct linux_options options = launch->request->processes;
-    options.child = launch->child;
+    options.workload = launch->child;
     bool recorded = launch->request->firmware.address
                         ? probe_record(recording, &launch->request->firmware, err)
                         : linux_record(recording, &options, err);
@@ -123,10 +123,10 @@ bool launch_conclude(const struct launch *launch, struct cli *cli, const struct 
         return !failure;
     if (failure) /* now, since the command may run for long yet */
         console_say(cli->console, "%s", failure->message);
-    else if (!quiet && child_is_running(launch->child))
+    else if (!quiet && workload_is_running(launch->child))
         console_say(cli->console, "waiting for %s to exit", command[0]);
-    int refusal = launch->child ? child_refusal(launch->child) : 0;
-    int status = launch->child ? child_wait(launch->child) : 0;
+    int refusal = launch->child ? workload_refusal(launch->child) : 0;
+    int status = launch->child ? workload_wait(launch->child) : 0;
     cli->status = !failure ? status : refusal ? refusal : STATUS_CAIRN_FAILED;
     return true;
 }

@@ -12,7 +12,7 @@ struct launch {
     struct account account;
     struct file_owner owner;
     bool changes_user;
-    struct child *child; /* NULL without a command */
+    struct workload *child; /* NULL without a command */
     struct stop *stop;
     struct monitor monitor; /* the program's, which Ctrl-C cancels once the sampling is over */
     atomic_bool sampling_is_over, cancelled;
@@ -20,7 +20,7 @@ struct launch {
 
 /* Forks the command, which waits, and only then changes this process's signals and limits. */
 bool launch_init(struct launch *launch, const struct record_request *request,
-                 struct child_streams streams, struct error *err);
+                 struct workload_streams streams, struct error *err);
 void launch_fini(struct launch *launch);
 
 /* All but the path and the observer. They borrow from `launch`. */

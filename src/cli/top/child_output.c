@@ -142,8 +142,8 @@ bool child_output_launch(struct child_output *relay, struct launch *launch,
     AUTO_FD nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
     if (nothing < 0 || !fork_holder(relay, &command_fd))
         return fail_to_hold(err);
-    const struct child_streams streams = {in_place_of_screen(STDIN_FILENO, nothing), command_fd,
-                                          in_place_of_screen(STDERR_FILENO, command_fd)};
+    const struct workload_streams streams = {in_place_of_screen(STDIN_FILENO, nothing), command_fd,
+                                             in_place_of_screen(STDERR_FILENO, command_fd)};
     if (!launch_init(launch, request, streams, err))
         return false;
     /* The command may open it again, as /dev/stderr. */

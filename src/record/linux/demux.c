@@ -6,10 +6,10 @@
 #include "unwind/walk.h"
 
 struct demux {
-    const struct sampler *sampler;
+    const struct evlist *evlist;
     struct trace *trace;
     event_id event;
-    struct waits *waits;
+    struct offcpu *offcpu;
     struct not_sampled *not_sampled;
     struct perf_feed feed;
     struct known_processes known_processes;
@@ -21,16 +21,16 @@ struct demux {
     struct perf_sample decoded;
 };
 
-struct demux *demux_new(const struct sampler *sampler, struct trace *trace, event_id event,
-                        struct waits *waits, struct not_sampled *not_sampled, struct error *err)
+struct demux *demux_new(const struct evlist *evlist, struct trace *trace, event_id event,
+                        struct offcpu *offcpu, struct not_sampled *not_sampled, struct error *err)
 {
     struct demux *demux = calloc(1, sizeof *demux);
     if (!demux)
         return as_null(fail_memory(err));
-    demux->sampler = sampler;
+    demux->evlist = evlist;
     demux->trace = demux->feed.trace = demux->known_processes.trace = trace;
     demux->event = event;
-    demux->waits = waits;
+    demux->offcpu = offcpu;
     demux->not_sampled = not_sampled;
     return demux;
 }
@@ -75,7 +75,7 @@ static bool is_repeat(struct demux *demux, const struct perf_sample *decoded)
 
 static void forget_chosen_events(struct demux *demux, int32_t tid)
 {
-    const struct rings *rings = &demux->sampler->rings;
+    const struct ring_set *rings = &demux->evlist->rings;
     for (size_t i = 0; demux->chosen_events.count && i < rings->cpus.count; i++)
         map_remove(&demux->chosen_events,
                    id_pair((uint32_t)tid, (uint32_t)rings->cpus.items[i].cpu));
@@ -120,33 +120,33 @@ static bool used_second_half(struct demux *demux, const struct batch *batch,
 static void take_sample(struct demux *demux, const struct batch *batch,
                         const struct batch_item *item, struct perf_record record)
 {
-    const struct sampler *sampler = demux->sampler;
+    const struct evlist *evlist = demux->evlist;
     struct perf_sample *decoded = &demux->decoded;
     struct trace_sample *sample = &decoded->sample;
-    if (!perf_sample_decode(decoded, &sampler->sample_layout, arch_of_host(), record) ||
+    if (!perf_sample_decode(decoded, &evlist->sample_layout, arch_of_host(), record) ||
         (demux->before_exec && sample->task.pid == demux->before_exec) ||
-        (sampler->may_repeat && sampler->scope == SAMPLE_THREADS && is_repeat(demux, decoded)))
+        (evlist->may_repeat && evlist->scope == SAMPLE_THREADS && is_repeat(demux, decoded)))
         return;
     if (sample->task.pid < 0 || sample->task.tid < 0)
         identify_leaver(demux, sample);
     known_processes_require(&demux->known_processes, sample->task.pid);
     sample->event = demux->event;
-    sample->chain_was_cut = chain_is_full(sample, &sampler->plan.samples);
+    sample->chain_was_cut = chain_is_full(sample, &evlist->evsel.samples);
     if (cursor_left(&decoded->raw)) /* the period of the event that the filter was run by */
         sample->weight = (int64_t)cursor_u64(&decoded->raw);
-    waits_weigh_sample(demux->waits, item, sample);
+    offcpu_weigh_sample(demux->offcpu, item, sample);
     not_sampled_note_sample(demux->not_sampled, sample->task.pid, sample->weight);
     if (item->stack.size && sample->regs)
         sample->walked = unwind_pieces(demux, batch, &item->stack, item->stack.size);
     if (trace_sample(demux->trace, sample) == WALK_TRUNCATED && item->stack.open_ended &&
         sample->walked && used_second_half(demux, batch, &item->stack))
-        sample_program_copy_more(sampler->rings.program, item->stack.thread, item->stack.size);
+        sample_program_copy_more(evlist->rings.program, item->stack.thread, item->stack.size);
 }
 
 static void note_fork(struct demux *demux, struct trace_task child, int32_t parent_pid)
 {
     bool parent_is_known = known_processes_require(&demux->known_processes, parent_pid);
-    waits_note_fork(demux->waits, child);
+    offcpu_note_fork(demux->offcpu, child);
     if (child.pid == parent_pid)
         return;
     not_sampled_note_start(demux->not_sampled, child, parent_pid);
@@ -161,7 +161,7 @@ static void note_exit(struct demux *demux, struct trace_task task, uint16_t cpu)
     struct map_entry *latest = map_put(&demux->latest_exits, cpu);
     if (latest)
         latest->number = id_pair((uint32_t)task.pid, (uint32_t)task.tid);
-    waits_note_exit(demux->waits, task);
+    offcpu_note_exit(demux->offcpu, task);
     forget_chosen_events(demux, task.tid);
 }
 
@@ -170,7 +170,7 @@ static void note_exec(struct demux *demux, struct trace_task task, const char *n
     if (task.pid == demux->before_exec)
         demux->before_exec = 0;
     known_processes_add(&demux->known_processes, task.pid);
-    snapshot_command_line(demux->trace, task, name);
+    synthesize_command_line(demux->trace, task, name);
 }
 
 static void take_task_record(struct demux *demux, const struct batch *batch,
@@ -186,7 +186,7 @@ static void take_task_record(struct demux *demux, const struct batch *batch,
         note_exit(demux, task, item->cpu);
     else if (!record.exec_name)
         known_processes_require(&demux->known_processes, task.pid);
-    perf_feed_record(&demux->feed, &demux->sampler->task_layout, batch_record(batch, item));
+    perf_feed_record(&demux->feed, &demux->evlist->side_band_layout, batch_record(batch, item));
     if (record.exec_name)
         note_exec(demux, task, record.exec_name);
     else if (record.type == PERF_RECORD_EXIT && !trace_process_runs(demux->trace, task.pid))
@@ -200,7 +200,7 @@ static void take_sample_record(struct demux *demux, const struct batch *batch,
     if (record.type == PERF_RECORD_SAMPLE)
         take_sample(demux, batch, item, record);
     else
-        perf_feed_record(&demux->feed, &demux->sampler->sample_layout, record);
+        perf_feed_record(&demux->feed, &demux->evlist->sample_layout, record);
 }
 
 static void take_mapping(struct demux *demux, const struct batch *batch,
@@ -214,7 +214,7 @@ static void take_mapping(struct demux *demux, const struct batch *batch,
 static void take_wait(struct demux *demux, const struct batch *batch, const struct batch_item *item)
 {
     if (batch_wait_report(batch, item)->time.pid != demux->before_exec)
-        waits_take_item(demux->waits, batch, item);
+        offcpu_take_item(demux->offcpu, batch, item);
 }
 
 static void take_loss(struct demux *demux, const struct batch_item *item)

@@ -2,16 +2,16 @@
 #pragma once
 
 #include "record/linux/events/evlist.h"
-#include "record/linux/not_sampled.h"
 #include "record/linux/offcpu/offcpu.h"
 #include "record/linux/ring/batch.h"
+#include "record/linux/target/not_sampled.h"
 
 struct demux;
 
 /* All are borrowed, and `waits` and `not_sampled` may be NULL. Samples become the profile's event
  * `event`. */
-struct demux *demux_new(const struct sampler *sampler, struct trace *trace, event_id event,
-                        struct waits *waits, struct not_sampled *not_sampled, struct error *err);
+struct demux *demux_new(const struct evlist *evlist, struct trace *trace, event_id event,
+                        struct offcpu *offcpu, struct not_sampled *not_sampled, struct error *err);
 void demux_free(struct demux *demux);
 DEFINE_AUTO(demux);
 

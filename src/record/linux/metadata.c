@@ -21,16 +21,16 @@ static void set_fact(struct profile *profile, const char *key, const char *value
     profile_set_property(profile, PROPERTY_FACT, key, value);
 }
 
-static void describe_method(struct profile *profile, const struct sampler *sampler,
+static void describe_method(struct profile *profile, const struct evlist *evlist,
                             enum stack_method wanted)
 {
-    const struct rings *rings = &sampler->rings;
+    const struct ring_set *rings = &evlist->rings;
     SCOPED(buffer) reason = {0};
     if (rings->method == METHOD_BPF)
         buffer_put_text(&reason, "a BPF program copies the stack that is in use");
     else if (rings->method == METHOD_PERF)
         buffer_printf(&reason, "the kernel copies at most %s of each stack",
-                      quantity_bytes(sampler->plan.samples.sample_stack_user).text);
+                      quantity_bytes(evlist->evsel.samples.sample_stack_user).text);
     else
         buffer_put_text(&reason, "the kernel follows frame pointers");
     if (wanted != METHOD_AUTO)
@@ -41,21 +41,21 @@ static void describe_method(struct profile *profile, const struct sampler *sampl
     set_fact(profile, FACT_METHOD_REASON, buffer_text(&reason));
 }
 
-static void describe_scope(struct profile *profile, const struct sampler *sampler)
+static void describe_scope(struct profile *profile, const struct evlist *evlist)
 {
     static const char *const SCOPES[] = {[SAMPLE_THREADS] = "thread by thread",
                                          [SAMPLE_FILTERED] = "CPU by CPU through a BPF filter",
                                          [SAMPLE_CPUS] = "CPU by CPU"};
     SCOPED(buffer) scope = {0};
     buffer_printf(&scope, "%s, %s",
-                  sampler->plan.samples.exclude_kernel ? "user code" : "user and kernel code",
-                  SCOPES[sampler->scope]);
-    if (sampler->rings.no_filter.kind)
-        buffer_printf(&scope, " (%s)", sampler->rings.no_filter.message);
+                  evlist->evsel.samples.exclude_kernel ? "user code" : "user and kernel code",
+                  SCOPES[evlist->scope]);
+    if (evlist->rings.no_filter.kind)
+        buffer_printf(&scope, " (%s)", evlist->rings.no_filter.message);
     set_fact(profile, "scope", buffer_text(&scope));
 }
 
-event_id metadata_describe(struct profile *profile, const struct sampler *sampler,
+event_id metadata_describe(struct profile *profile, const struct evlist *evlist,
                            const struct target *target, const struct linux_options *options)
 {
     SCOPED(buffer) what = {0};
@@ -66,11 +66,11 @@ event_id metadata_describe(struct profile *profile, const struct sampler *sample
         set_fact(profile, FACT_HOST, system.nodename);
         set_fact(profile, FACT_KERNEL, system.release);
     }
-    describe_method(profile, sampler, options->method);
-    describe_scope(profile, sampler);
-    const struct perf_layout *layout = &sampler->sample_layout;
+    describe_method(profile, evlist, options->method);
+    describe_scope(profile, evlist);
+    const struct perf_layout *layout = &evlist->sample_layout;
     return profile_intern_event(
-        profile, (struct event){.name = profile_intern_string(profile, sampler->plan.name),
+        profile, (struct event){.name = profile_intern_string(profile, evlist->evsel.name),
                                 .unit = profile_intern_string(profile, perf_layout_unit(layout)),
                                 .period = perf_layout_period(layout),
                                 .shown = true});
@@ -115,19 +115,19 @@ static bool is_notable_time(int64_t part_ns, int64_t whole_ns, const struct even
 }
 
 static void check_time(struct shortfalls *shortfalls, const struct recording_totals *totals,
-                       const struct event *event, const struct sampler *sampler)
+                       const struct event *event, const struct evlist *evlist)
 {
     int64_t whole_ns = MAX(event->counted, totals->weight);
     int64_t missing_ns = whole_ns - totals->weight + totals->not_sampled_weight -
                          totals->losses.throttled_ns - (int64_t)totals->losses.lost * event->period;
-    if (!event_is_clock(&sampler->plan.samples) || !is_notable_time(missing_ns, whole_ns, event))
+    if (!event_is_clock(&evlist->evsel.samples) || !is_notable_time(missing_ns, whole_ns, event))
         return;
-    bool is_closed = sampler->plan.samples.exclude_kernel;
+    bool is_closed = evlist->evsel.samples.exclude_kernel;
     struct buffer *text = is_closed ? &shortfalls->for_privilege : &shortfalls->of_time;
     buffer_printf(text, "%s of the %s of CPU time has no samples",
                   quantity_share((double)missing_ns, (double)whole_ns).text,
                   quantity_duration((double)whole_ns).text);
-    if (sampler->scope != SAMPLE_THREADS)
+    if (evlist->scope != SAMPLE_THREADS)
         buffer_put_text(text, "; the timer ran late, as it does on a busy virtual machine");
     else
         buffer_printf(text, " (it went to %sshort tasks, and stands as [not sampled])",
@@ -135,10 +135,10 @@ static void check_time(struct shortfalls *shortfalls, const struct recording_tot
 }
 
 static void check_children(struct shortfalls *shortfalls, const struct recording_totals *totals,
-                           const struct sampler *sampler, const struct target *target)
+                           const struct evlist *evlist, const struct target *target)
 {
     int64_t used_ns = target->left_out.used_ns;
-    int64_t own_ns = event_is_clock(&sampler->plan.samples) ? totals->weight : 0;
+    int64_t own_ns = event_is_clock(&evlist->evsel.samples) ? totals->weight : 0;
     if (used_ns >= NOTABLE_CHILDREN_NS &&
         share_of((double)used_ns, (double)(used_ns + own_ns)) >= NOTABLE_MISSING_SHARE)
         buffer_printf(
@@ -149,11 +149,11 @@ static void check_children(struct shortfalls *shortfalls, const struct recording
 }
 
 static void check_depth(struct shortfalls *shortfalls, const struct recording_totals *totals,
-                        const struct sampler *sampler)
+                        const struct evlist *evlist)
 {
     uint64_t truncated = totals->walks.ends[WALK_TRUNCATED];
     uint64_t whole = walk_counts_whole(&totals->walks);
-    const struct error *no_bpf = &sampler->rings.no_bpf;
+    const struct error *no_bpf = &evlist->rings.no_bpf;
     if (!no_bpf->kind || !is_notable(truncated, whole))
         return;
     bool needs_privilege = no_bpf->system_code == EPERM;
@@ -205,10 +205,10 @@ static void check_files(struct shortfalls *shortfalls, const struct recording_to
                     ", since no more files could be opened; raise `ulimit -n`");
 }
 
-static void check_detachment(struct shortfalls *shortfalls, const struct sampler *sampler,
+static void check_detachment(struct shortfalls *shortfalls, const struct evlist *evlist,
                              const struct demux *demux)
 {
-    if (sampler->scope == SAMPLE_THREADS && demux_detached_process(demux))
+    if (evlist->scope == SAMPLE_THREADS && demux_detached_process(demux))
         buffer_printf(&shortfalls->of_processes,
                       "process %d was not sampled once it ran a setuid or unreadable program; "
                       "record with sudo",
@@ -216,12 +216,12 @@ static void check_detachment(struct shortfalls *shortfalls, const struct sampler
 }
 
 static void check_losses(struct shortfalls *shortfalls, const struct recording_totals *totals,
-                         const struct sampler *sampler)
+                         const struct evlist *evlist)
 {
     uint64_t lost = totals->losses.lost, whole = lost + totals->walks.samples;
     if (!is_notable(lost, whole))
         return;
-    bool is_cramped = sampler->rings.shrunk && geteuid() != 0;
+    bool is_cramped = evlist->rings.shrunk && geteuid() != 0;
     struct buffer *text = is_cramped ? &shortfalls->for_privilege : &shortfalls->of_samples;
     begin_clause(text);
     buffer_printf(text, "%s of the samples were lost%s",
@@ -229,19 +229,19 @@ static void check_losses(struct shortfalls *shortfalls, const struct recording_t
                   is_cramped ? " for want of locked memory (`ulimit -l`)" : "; use a lower rate");
 }
 
-void metadata_conclude(struct recording *recording, const struct sampler *sampler,
+void metadata_conclude(struct recording *recording, const struct evlist *evlist,
                        const struct target *target, const struct demux *demux,
                        uint64_t lost_task_records)
 {
     const struct recording_totals *totals = recording_interval_totals(recording);
     SCOPED(shortfalls) shortfalls = {0};
-    check_time(&shortfalls, totals, profile_shown_event(recording_profile(recording)), sampler);
-    check_depth(&shortfalls, totals, sampler);
+    check_time(&shortfalls, totals, profile_shown_event(recording_profile(recording)), evlist);
+    check_depth(&shortfalls, totals, evlist);
     check_access(&shortfalls, totals, demux);
     check_files(&shortfalls, totals);
-    check_detachment(&shortfalls, sampler, demux);
-    check_children(&shortfalls, totals, sampler, target);
-    check_losses(&shortfalls, totals, sampler);
+    check_detachment(&shortfalls, evlist, demux);
+    check_children(&shortfalls, totals, evlist, target);
+    check_losses(&shortfalls, totals, evlist);
     if (shortfalls.for_privilege.size)
         buffer_put_text(&shortfalls.for_privilege, "; record with sudo to get more");
     note(recording, "privilege", &shortfalls.for_privilege);

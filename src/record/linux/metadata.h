@@ -3,12 +3,13 @@
 
 #include "record/linux/demux.h"
 #include "record/linux/target/attach.h"
+#include "record/recording.h"
 
 /* Sets the profile's facts, and gives the event that the samples belong to. */
-event_id metadata_describe(struct profile *profile, const struct sampler *sampler,
+event_id metadata_describe(struct profile *profile, const struct evlist *evlist,
                            const struct target *target, const struct linux_options *options);
 
 /* At the end of each interval. Each caveat becomes a note in the profile and a warning. */
-void metadata_conclude(struct recording *recording, const struct sampler *sampler,
+void metadata_conclude(struct recording *recording, const struct evlist *evlist,
                        const struct target *target, const struct demux *demux,
                        uint64_t lost_task_records);

@@ -32,14 +32,14 @@ enum { POLL_STOP, POLL_NUDGE, POLL_FIRST_PIDFD };
 
 struct reading {
     int64_t time_ns;
-    struct sampler_counts counts;
+    struct evlist_counts counts;
 };
 
-struct drain {
-    const struct sampler *sampler;
+struct reader_thread {
+    const struct evlist *evlist;
     struct ring_reader *ring_reader;
-    struct hotplug hotplug;
-    struct clock_duty *duty;
+    struct cpu_hotplug hotplug;
+    struct duty_cycle *duty;
     struct task_tracker *tracker;
     VECTOR(struct pollfd) polled;
     size_t pidfd_count, exited_count;
@@ -60,216 +60,217 @@ struct drain {
     VECTOR(struct reading) readings; /* of the cuts that the other thread has yet to reach */
 };
 
-static bool targets_have_exited(struct drain *drain)
+static bool targets_have_exited(struct reader_thread *reader)
 {
-    struct pollfd *pidfds = &drain->polled.items[POLL_FIRST_PIDFD];
-    for (size_t i = 0; i < drain->pidfd_count; i++) {
+    struct pollfd *pidfds = &reader->polled.items[POLL_FIRST_PIDFD];
+    for (size_t i = 0; i < reader->pidfd_count; i++) {
         if (pidfds[i].revents) {
             pidfds[i].fd = -1;
-            drain->exited_count++;
+            reader->exited_count++;
         }
     }
-    return drain->pidfd_count && drain->exited_count == drain->pidfd_count;
+    return reader->pidfd_count && reader->exited_count == reader->pidfd_count;
 }
 
 /* However the thread was woken, so that a steady flow costs one waking for each rest. */
-static void note_task_records(struct drain *drain, int64_t now_ns)
+static void note_task_records(struct reader_thread *reader, int64_t now_ns)
 {
-    int64_t earliest_ns = now_ns - TASK_WAKEUPS_IN_A_BURST * drain->task_wakeup_ns;
-    drain->next_task_wakeup_ns =
-        MIN(MAX(drain->next_task_wakeup_ns, earliest_ns), now_ns) + drain->task_wakeup_ns;
+    int64_t earliest_ns = now_ns - TASK_WAKEUPS_IN_A_BURST * reader->task_wakeup_ns;
+    reader->next_task_wakeup_ns =
+        MIN(MAX(reader->next_task_wakeup_ns, earliest_ns), now_ns) + reader->task_wakeup_ns;
 }
 
-static bool poll_rings(struct drain *drain, int64_t now_ns, int64_t wait_ns)
+static bool poll_rings(struct reader_thread *reader, int64_t now_ns, int64_t wait_ns)
 {
-    size_t first_task_ring = drain->polled.count - drain->sampler->rings.cpus.count;
-    int64_t rest_ns = drain->next_task_wakeup_ns - now_ns;
+    size_t first_task_ring = reader->polled.count - reader->evlist->rings.cpus.count;
+    int64_t rest_ns = reader->next_task_wakeup_ns - now_ns;
     bool rests = rest_ns > 0;
     const struct timespec timeout = {0, rests ? MIN(wait_ns, rest_ns) : wait_ns};
-    return ppoll(drain->polled.items, rests ? first_task_ring : drain->polled.count, &timeout,
+    return ppoll(reader->polled.items, rests ? first_task_ring : reader->polled.count, &timeout,
                  NULL) > 0;
 }
 
 /* False when the sampling should end. */
-static bool wait_for_records(struct drain *drain)
+static bool wait_for_records(struct reader_thread *reader)
 {
     int64_t now_ns = clock_monotonic_ns();
-    int64_t wait_ns = MIN(atomic_load(&drain->deadline_ns) - now_ns, drain->handover_ns);
+    int64_t wait_ns = MIN(atomic_load(&reader->deadline_ns) - now_ns, reader->handover_ns);
     if (wait_ns <= 0)
         return false;
-    int64_t due_ns = MIN(atomic_load(&drain->count_at_ns), clock_duty_due_ns(drain->duty));
+    int64_t due_ns = MIN(atomic_load(&reader->count_at_ns), duty_cycle_due_ns(reader->duty));
     wait_ns = MIN(wait_ns, MAX(due_ns - now_ns, 0));
-    if (!poll_rings(drain, now_ns, wait_ns))
+    if (!poll_rings(reader, now_ns, wait_ns))
         return true;
-    const struct pollfd *polled = drain->polled.items;
+    const struct pollfd *polled = reader->polled.items;
     if (polled[POLL_NUDGE].revents)
-        eventfd_read(drain->nudge_fd, &(eventfd_t){0});
-    return !polled[POLL_STOP].revents && !targets_have_exited(drain);
+        eventfd_read(reader->nudge_fd, &(eventfd_t){0});
+    return !polled[POLL_STOP].revents && !targets_have_exited(reader);
 }
 
-static void read_counts(struct drain *drain)
+static void read_counts(struct reader_thread *reader)
 {
-    struct reading reading = {drain->count_at_ns, sampler_read_counts(drain->sampler)};
-    drain->batch.failed |= !vector_push(&drain->readings, reading);
-    drain->count_at_ns = add_saturating(reading.time_ns, drain->count_every_ns);
+    struct reading reading = {reader->count_at_ns, evlist_read_counts(reader->evlist)};
+    reader->batch.failed |= !vector_push(&reader->readings, reading);
+    reader->count_at_ns = add_saturating(reading.time_ns, reader->count_every_ns);
 }
 
-static void collect(struct drain *drain, bool last)
+static void collect(struct reader_thread *reader, bool last)
 {
-    pthread_mutex_lock(&drain->lock);
-    struct batch *batch = &drain->batch;
+    pthread_mutex_lock(&reader->lock);
+    struct batch *batch = &reader->batch;
     size_t first = batch->items.count;
-    ring_reader_read(drain->ring_reader, batch);
+    ring_reader_read(reader->ring_reader, batch);
     if (first < batch->items.count && batch->items.items[first].kind == ITEM_TASK_RECORD)
-        note_task_records(drain, batch->until_ns);
-    task_tracker_update(drain->tracker, batch, first, last);
-    if (!last && hotplug_revive_cpus(&drain->hotplug, batch->until_ns))
-        ring_reader_gap(drain->ring_reader, batch);
+        note_task_records(reader, batch->until_ns);
+    task_tracker_update(reader->tracker, batch, first, last);
+    if (!last && cpu_hotplug_revive_cpus(&reader->hotplug, batch->until_ns))
+        ring_reader_gap(reader->ring_reader, batch);
     if (!last)
-        clock_duty_turn(drain->duty);
-    bool is_at_cut = batch->until_ns >= drain->count_at_ns;
+        duty_cycle_turn(reader->duty);
+    bool is_at_cut = batch->until_ns >= reader->count_at_ns;
     if (is_at_cut)
-        read_counts(drain);
+        read_counts(reader);
     if (last) {
-        struct sampler_counts counts = sampler_read_counts(drain->sampler);
-        ring_reader_last_losses(drain->ring_reader, batch, &counts);
+        struct evlist_counts counts = evlist_read_counts(reader->evlist);
+        ring_reader_last_losses(reader->ring_reader, batch, &counts);
     }
-    drain->ended = last;
-    bool ready = drain->ready |= last || is_at_cut ||
-                                 batch->bytes.size + batch->lent_bytes >= HANDOVER_BYTES ||
-                                 batch->until_ns - drain->handed_over_ns >= drain->handover_ns;
-    pthread_mutex_unlock(&drain->lock);
+    reader->ended = last;
+    bool ready = reader->ready |= last || is_at_cut ||
+                                  batch->bytes.size + batch->lent_bytes >= HANDOVER_BYTES ||
+                                  batch->until_ns - reader->handed_over_ns >= reader->handover_ns;
+    pthread_mutex_unlock(&reader->lock);
     if (ready)
-        pthread_cond_signal(&drain->changed);
+        pthread_cond_signal(&reader->changed);
 }
 
 static void *run(void *context)
 {
-    struct drain *drain = context;
-    pthread_setname_np(pthread_self(), "cairn-drain");
+    struct reader_thread *reader = context;
+    pthread_setname_np(pthread_self(), "cairn-reader");
     priority_become_urgent();
-    while (wait_for_records(drain))
-        collect(drain, false);
-    sampler_disable(drain->sampler);
-    collect(drain, true);
+    while (wait_for_records(reader))
+        collect(reader, false);
+    evlist_disable(reader->evlist);
+    collect(reader, true);
     return NULL;
 }
 
-static bool add_polled(struct drain *drain, int fd)
+static bool add_polled(struct reader_thread *reader, int fd)
 {
-    return vector_push(&drain->polled, (struct pollfd){.fd = fd, .events = POLLIN});
+    return vector_push(&reader->polled, (struct pollfd){.fd = fd, .events = POLLIN});
 }
 
-static bool list_polled(struct drain *drain, const struct drain_options *options)
+static bool list_polled(struct reader_thread *reader, const struct reader_thread_options *options)
 {
-    const struct rings *rings = &drain->sampler->rings;
-    bool ok = add_polled(drain, stop_fd(options->stop)) && add_polled(drain, drain->nudge_fd);
+    const struct ring_set *rings = &reader->evlist->rings;
+    bool ok = add_polled(reader, stop_fd(options->stop)) && add_polled(reader, reader->nudge_fd);
     for (size_t i = 0; ok && i < options->pidfd_count; i++)
-        ok = add_polled(drain, options->pidfds[i]);
+        ok = add_polled(reader, options->pidfds[i]);
     for (size_t i = 0; ok && i < rings->cpus.count; i++)
-        ok = add_polled(drain, rings->cpus.items[i].samples.fd);
+        ok = add_polled(reader, rings->cpus.items[i].samples.fd);
     for (size_t i = 0; ok && i < rings->cpus.count; i++)
-        ok = add_polled(drain, rings->cpus.items[i].tasks.fd);
+        ok = add_polled(reader, rings->cpus.items[i].side_band.fd);
     return ok;
 }
 
-struct drain *drain_start(struct sampler *sampler, struct trace *trace,
-                          const struct drain_options *options, struct error *err)
+struct reader_thread *reader_thread_start(struct evlist *evlist, struct trace *trace,
+                                          const struct reader_thread_options *options,
+                                          struct error *err)
 {
-    AUTO(drain) *drain = malloc(sizeof *drain);
-    if (!drain)
+    AUTO(reader_thread) *reader = malloc(sizeof *reader);
+    if (!reader)
         return as_null(fail_memory(err));
-    *drain = (struct drain){.sampler = sampler,
-                            .duty = options->duty,
-                            .tracker = options->tracker,
-                            .pidfd_count = options->pidfd_count,
-                            .task_wakeup_ns = options->low_overhead ? LOW_OVERHEAD_TASK_WAKEUP_NS
-                                                                    : TASK_WAKEUP_NS,
-                            .handover_ns = options->handover_ns    ? options->handover_ns
-                                           : options->low_overhead ? LOW_OVERHEAD_HANDOVER_NS
-                                                                   : HANDOVER_NS,
-                            .nudge_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
-                            .deadline_ns = INT64_MAX,
-                            .count_at_ns = INT64_MAX,
-                            .lock = PTHREAD_MUTEX_INITIALIZER,
-                            .changed = PTHREAD_COND_INITIALIZER};
-    if (drain->nudge_fd < 0 || !(drain->ring_reader = ring_reader_new(sampler, trace, err)) ||
-        !hotplug_init(&drain->hotplug, sampler,
-                      options->low_overhead ? LOW_OVERHEAD_CPU_CHECK_NS : CPU_CHECK_NS) ||
-        !list_polled(drain, options) ||
-        !(drain->has_thread = thread_start(&drain->thread, run, drain)))
+    *reader = (struct reader_thread){
+        .evlist = evlist,
+        .duty = options->duty,
+        .tracker = options->tracker,
+        .pidfd_count = options->pidfd_count,
+        .task_wakeup_ns = options->low_overhead ? LOW_OVERHEAD_TASK_WAKEUP_NS : TASK_WAKEUP_NS,
+        .handover_ns = options->handover_ns    ? options->handover_ns
+                       : options->low_overhead ? LOW_OVERHEAD_HANDOVER_NS
+                                               : HANDOVER_NS,
+        .nudge_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
+        .deadline_ns = INT64_MAX,
+        .count_at_ns = INT64_MAX,
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+        .changed = PTHREAD_COND_INITIALIZER};
+    if (reader->nudge_fd < 0 || !(reader->ring_reader = ring_reader_new(evlist, trace, err)) ||
+        !cpu_hotplug_init(&reader->hotplug, evlist,
+                          options->low_overhead ? LOW_OVERHEAD_CPU_CHECK_NS : CPU_CHECK_NS) ||
+        !list_polled(reader, options) ||
+        !(reader->has_thread = thread_start(&reader->thread, run, reader)))
         return as_null(fail_errno(err, "cannot start the thread that reads samples"));
-    return TAKE(drain);
+    return TAKE(reader);
 }
 
-void drain_free(struct drain *drain)
+void reader_thread_free(struct reader_thread *reader)
 {
-    if (!drain)
+    if (!reader)
         return;
-    if (drain->has_thread) {
-        drain_set_deadline(drain, 0);
-        pthread_join(drain->thread, NULL);
+    if (reader->has_thread) {
+        reader_thread_set_deadline(reader, 0);
+        pthread_join(reader->thread, NULL);
     }
-    hotplug_fini(&drain->hotplug);
-    ring_reader_free(drain->ring_reader);
-    batch_fini(&drain->batch);
-    vector_fini(&drain->polled);
-    vector_fini(&drain->readings);
-    fd_close(&drain->nudge_fd);
-    free(drain);
+    cpu_hotplug_fini(&reader->hotplug);
+    ring_reader_free(reader->ring_reader);
+    batch_fini(&reader->batch);
+    vector_fini(&reader->polled);
+    vector_fini(&reader->readings);
+    fd_close(&reader->nudge_fd);
+    free(reader);
 }
 
-void drain_set_deadline(struct drain *drain, int64_t deadline_ns)
+void reader_thread_set_deadline(struct reader_thread *reader, int64_t deadline_ns)
 {
-    atomic_store(&drain->deadline_ns, deadline_ns);
-    eventfd_write(drain->nudge_fd, 1);
+    atomic_store(&reader->deadline_ns, deadline_ns);
+    eventfd_write(reader->nudge_fd, 1);
 }
 
-bool drain_take(struct drain *drain, struct batch *batch)
+bool reader_thread_take(struct reader_thread *reader, struct batch *batch)
 {
     batch_clear(batch);
-    pthread_mutex_lock(&drain->lock);
-    ring_reader_take_back(drain->ring_reader);
-    while (!drain->ready)
-        pthread_cond_wait(&drain->changed, &drain->lock);
-    ring_reader_hand_over(drain->ring_reader);
-    struct batch full = drain->batch;
-    drain->batch = *batch;
-    drain->handed_over_ns = full.until_ns;
-    drain->ready = false;
-    bool ended = drain->ended;
-    pthread_mutex_unlock(&drain->lock);
+    pthread_mutex_lock(&reader->lock);
+    ring_reader_take_back(reader->ring_reader);
+    while (!reader->ready)
+        pthread_cond_wait(&reader->changed, &reader->lock);
+    ring_reader_hand_over(reader->ring_reader);
+    struct batch full = reader->batch;
+    reader->batch = *batch;
+    reader->handed_over_ns = full.until_ns;
+    reader->ready = false;
+    bool ended = reader->ended;
+    pthread_mutex_unlock(&reader->lock);
     *batch = full;
     batch_sort(batch);
     return !ended;
 }
 
-struct ring_reader *drain_ring_reader(struct drain *drain)
+struct ring_reader *reader_thread_ring_reader(struct reader_thread *reader)
 {
-    return drain->ring_reader;
+    return reader->ring_reader;
 }
 
-void drain_count_at(struct drain *drain, int64_t first_ns, int64_t every_ns)
+void reader_thread_count_at(struct reader_thread *reader, int64_t first_ns, int64_t every_ns)
 {
-    pthread_mutex_lock(&drain->lock);
-    struct reading *readings = drain->readings.items;
+    pthread_mutex_lock(&reader->lock);
+    struct reading *readings = reader->readings.items;
     size_t past = 0;
-    while (past < drain->readings.count && readings[past].time_ns != first_ns)
+    while (past < reader->readings.count && readings[past].time_ns != first_ns)
         past++;
-    drain->readings.count -= past;
-    if (drain->readings.count)
-        memmove(readings, readings + past, drain->readings.count * sizeof *readings);
+    reader->readings.count -= past;
+    if (reader->readings.count)
+        memmove(readings, readings + past, reader->readings.count * sizeof *readings);
     else
-        drain->count_at_ns = first_ns;
-    drain->count_every_ns = every_ns;
-    pthread_mutex_unlock(&drain->lock);
+        reader->count_at_ns = first_ns;
+    reader->count_every_ns = every_ns;
+    pthread_mutex_unlock(&reader->lock);
 }
 
-struct sampler_counts drain_counts(struct drain *drain)
+struct evlist_counts reader_thread_counts(struct reader_thread *reader)
 {
-    pthread_mutex_lock(&drain->lock);
-    struct sampler_counts counts =
-        drain->readings.count ? drain->readings.items->counts : sampler_read_counts(drain->sampler);
-    pthread_mutex_unlock(&drain->lock);
+    pthread_mutex_lock(&reader->lock);
+    struct evlist_counts counts = reader->readings.count ? reader->readings.items->counts
+                                                         : evlist_read_counts(reader->evlist);
+    pthread_mutex_unlock(&reader->lock);
     return counts;
 }

@@ -10,46 +10,44 @@
 /* With --wall, a thread's weights catch up with its running time in their own way. */
 #define WALL_LAG_NS (60 * NS_PER_MS)
 
-const char *const STACK_METHOD_NAMES[] = {"auto", "bpf", "perf", "fp", NULL};
-
 struct session {
     struct recording *recording;
     const struct linux_options *options;
-    struct sampler sampler;
+    struct evlist evlist;
     struct target target;
     event_id event;
-    struct waits *waits;          /* NULL unless they are wanted */
+    struct offcpu *offcpu;        /* NULL unless they are wanted */
     struct task_tracker *tracker; /* NULL for a cgroup or the whole machine */
     struct not_sampled not_sampled;
     struct demux *demux;
-    struct drain *drain;
+    struct reader_thread *reader;
     uint64_t counted, lost_task_records; /* in earlier intervals */
 };
 
 static void session_fini(struct session *session)
 {
-    drain_free(session->drain);
+    reader_thread_free(session->reader);
     demux_free(session->demux);
-    waits_free(session->waits);
+    offcpu_free(session->offcpu);
     not_sampled_fini(&session->not_sampled);
     task_tracker_free(session->tracker);
-    sampler_fini(&session->sampler);
+    evlist_fini(&session->evlist);
     target_fini(&session->target);
 }
 
 /* NULL where the kernel has no count by process to go by. */
 static struct not_sampled *account_for_cpu_time(struct session *session, struct trace *trace)
 {
-    const struct sampler *sampler = &session->sampler;
+    const struct evlist *evlist = &session->evlist;
     const struct target *target = &session->target;
-    if (!session->tracker || !event_is_clock(&sampler->plan.samples))
+    if (!session->tracker || !event_is_clock(&evlist->evsel.samples))
         return NULL;
     session->not_sampled = (struct not_sampled){
         trace,
         session->event,
-        .period_ns = perf_layout_period(&sampler->sample_layout),
-        .lag_ns = session->waits ? WALL_LAG_NS : 0,
-        .is_unbiased = sampler->scope == SAMPLE_FILTERED,
+        .period_ns = perf_layout_period(&evlist->sample_layout),
+        .lag_ns = session->offcpu ? WALL_LAG_NS : 0,
+        .is_unbiased = evlist->scope == SAMPLE_FILTERED,
         .command_pid = target->command_pid,
     };
     for (size_t i = 0; i < target->processes.ids.count; i++)
@@ -62,65 +60,65 @@ static struct not_sampled *account_for_cpu_time(struct session *session, struct 
 static bool prepare(struct session *session, struct error *err)
 {
     struct recording *recording = session->recording;
-    struct sampler *sampler = &session->sampler;
+    struct evlist *evlist = &session->evlist;
     struct target *target = &session->target;
     struct trace *trace = recording_open_trace(recording, arch_of_host(), true, err);
-    if (!trace || !sampler_init(sampler, session->options, err) ||
-        (session->options->wall && !(session->waits = waits_new(sampler, err))) ||
-        !target_init(target, sampler, session->options, err) ||
-        (sampler->scope != SAMPLE_CPUS &&
-         !(session->tracker = task_tracker_new(sampler, trace, target, err))))
+    if (!trace || !evlist_init(evlist, session->options, err) ||
+        (session->options->wall && !(session->offcpu = offcpu_new(evlist, err))) ||
+        !target_init(target, evlist, session->options, err) ||
+        (evlist->scope != SAMPLE_CPUS &&
+         !(session->tracker = task_tracker_new(evlist, trace, target, err))))
         return false;
     session->event =
-        metadata_describe(recording_profile(recording), sampler, target, session->options);
+        metadata_describe(recording_profile(recording), evlist, target, session->options);
     struct not_sampled *not_sampled = account_for_cpu_time(session, trace);
-    session->demux = demux_new(sampler, trace, session->event, session->waits, not_sampled, err);
-    const struct drain_options options = {recording_stop(recording),
-                                          target->pidfds.items,
-                                          target->pidfds.count,
-                                          .low_overhead = recording_every_ns(recording) > 0,
-                                          .handover_ns = waits_tick_ns(session->waits),
-                                          .duty = waits_clock_duty(session->waits),
-                                          .tracker = session->tracker};
+    session->demux = demux_new(evlist, trace, session->event, session->offcpu, not_sampled, err);
+    const struct reader_thread_options options = {recording_stop(recording),
+                                                  target->pidfds.items,
+                                                  target->pidfds.count,
+                                                  .low_overhead = recording_every_ns(recording) > 0,
+                                                  .handover_ns = offcpu_tick_ns(session->offcpu),
+                                                  .duty = offcpu_duty_cycle(session->offcpu),
+                                                  .tracker = session->tracker};
     return session->demux &&
-           waits_begin(session->waits, recording, demux_known_processes(session->demux),
-                       not_sampled, target, err) &&
-           (session->drain = drain_start(sampler, trace, &options, err));
+           offcpu_begin(session->offcpu, recording, demux_known_processes(session->demux),
+                        not_sampled, target, err) &&
+           (session->reader = reader_thread_start(evlist, trace, &options, err));
 }
 
 static void count_at_cuts(struct session *session)
 {
-    drain_count_at(session->drain, recording_cut_ns(session->recording),
-                   recording_every_ns(session->recording));
+    reader_thread_count_at(session->reader, recording_cut_ns(session->recording),
+                           recording_every_ns(session->recording));
 }
 
 static bool start(struct session *session, struct error *err)
 {
-    struct child *child = session->options->child;
+    struct workload *workload = session->options->workload;
     /* First, so that once the file is there, a process may exit and still be named. */
-    for (size_t i = 0; !child && i < session->target.processes.ids.count; i++)
+    for (size_t i = 0; !workload && i < session->target.processes.ids.count; i++)
         demux_add_process(session->demux, session->target.processes.ids.items[i]);
-    if ((child && !child_release(child, err)) ||
+    if ((workload && !workload_release(workload, err)) ||
         !recording_start(session->recording, session->target.start_ns, err))
         return false;
-    drain_set_deadline(session->drain, recording_deadline_ns(session->recording));
+    reader_thread_set_deadline(session->reader, recording_deadline_ns(session->recording));
     count_at_cuts(session);
-    if (child)
-        demux_await_exec(session->demux, child_pid(child));
+    if (workload)
+        demux_await_exec(session->demux, workload_pid(workload));
     return true;
 }
 
 /* At the end of each interval. */
 static void conclude(struct session *session)
 {
-    uint64_t counted = drain_counts(session->drain).events;
+    uint64_t counted = reader_thread_counts(session->reader).events;
     uint64_t lost_task_records = demux_lost_task_records(session->demux);
     /* A whole CPU's clock also runs while it is idle. */
-    if (!session->options->everything || !session->sampler.plan.samples.exclude_idle)
+    if (!session->options->everything || !session->evlist.evsel.samples.exclude_idle)
         recording_profile(session->recording)->events.items[session->event].counted =
             counted ? (int64_t)(counted - session->counted) : 0;
     earlier_children_look(&session->target.left_out);
-    metadata_conclude(session->recording, &session->sampler, &session->target, session->demux,
+    metadata_conclude(session->recording, &session->evlist, &session->target, session->demux,
                       lost_task_records - session->lost_task_records);
     session->counted = counted;
     session->target.left_out.used_ns = 0;
@@ -146,7 +144,7 @@ static bool take_batch(struct session *session, struct batch rest, struct error 
              part.items.count++, rest.items.count--)
             rest.items.items++;
         if (!demux_batch(session->demux, &part, err) ||
-            !waits_close(session->waits, &rest, cut_ns, err) || !cut(session, err))
+            !offcpu_close(session->offcpu, &rest, cut_ns, err) || !cut(session, err))
             return false;
     }
     return demux_batch(session->demux, &rest, err);
@@ -155,7 +153,8 @@ static bool take_batch(struct session *session, struct batch rest, struct error 
 static bool finish(struct session *session, int64_t until_ns, struct error *err)
 {
     demux_finish(session->demux);
-    return waits_finish(session->waits, drain_ring_reader(session->drain), until_ns, err);
+    return offcpu_finish(session->offcpu, reader_thread_ring_reader(session->reader), until_ns,
+                         err);
 }
 
 static bool take_batches(struct session *session, struct error *err)
@@ -165,10 +164,10 @@ static bool take_batches(struct session *session, struct error *err)
     SCOPED(patience) patience = patience_begin();
     SCOPED(batch) batch = {0};
     for (bool more = true; more;) {
-        more = drain_take(session->drain, &batch);
+        more = reader_thread_take(session->reader, &batch);
         earlier_children_tick(&session->target.left_out, batch.until_ns);
         if (!take_batch(session, batch, err) ||
-            !(more ? waits_tick(session->waits, batch.until_ns, err)
+            !(more ? offcpu_tick(session->offcpu, batch.until_ns, err)
                    : finish(session, batch.until_ns, err)) ||
             !recording_tick(session->recording, batch.until_ns, err))
             return false;

@@ -1,39 +1,9 @@
 /* Samples processes of this machine, through perf events. */
 #pragma once
 
+#include "record/linux/events/linux_options.h"
 #include "record/linux/target/workload.h"
 #include "record/recording.h"
-
-#define DEFAULT_EVENT "cpu-clock"
-enum { DEFAULT_RATE_HZ = 999 };
-
-/* How a sample gets its user stack. */
-enum stack_method {
-    METHOD_AUTO, /* BPF where it loads, else perf */
-    METHOD_BPF,  /* a BPF program copies the stack that is in use */
-    METHOD_PERF, /* the kernel copies at most 64 KB */
-    METHOD_FP,   /* the kernel follows frame pointers */
-};
-
-/* By enum stack_method, and NULL-terminated. */
-extern const char *const STACK_METHOD_NAMES[];
-
-/* Everything is borrowed. Exactly one target is set; otherwise zero is the default. */
-struct linux_options {
-    struct child *child; /* not yet released; its threads and children are sampled too */
-    const pid_t *pids;   /* likewise, but for the children that they have already */
-    size_t pid_count;
-    bool children;      /* adds those, and their descendants */
-    const char *cgroup; /* its folder, or its path within the hierarchy */
-    bool everything;
-
-    const char *event;
-    uint64_t rate_hz;
-    uint64_t period; /* a sample every so many events, in place of a rate */
-    enum stack_method method;
-    bool wall; /* adds the time off the CPU, as a second event; the first must be a clock */
-    bool follows_threads; /* opens no event on a whole CPU for a child or for `pids` */
-};
 
 /* A source, as in recording.h. It returns when the recording is over or the target has exited, and
  * leaves the child for the caller to wait for. It runs one thread of its own meanwhile. */

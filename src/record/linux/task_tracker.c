@@ -18,7 +18,7 @@ struct tracked_process {
 };
 
 struct task_tracker {
-    struct sampler *sampler;
+    struct evlist *evlist;
     struct trace *trace;
     bool stops_swaps, reads_clocks, is_command;
     struct map swap_stoppers; /* by thread: an event's descriptor */
@@ -28,18 +28,18 @@ struct task_tracker {
     int64_t next_reading_ns;
 };
 
-struct task_tracker *task_tracker_new(struct sampler *sampler, struct trace *trace,
+struct task_tracker *task_tracker_new(struct evlist *evlist, struct trace *trace,
                                       const struct target *target, struct error *err)
 {
     AUTO(task_tracker) *tracker = malloc(sizeof *tracker);
     if (!tracker)
         return as_null(fail_memory(err));
     *tracker = (struct task_tracker){
-        sampler,
+        evlist,
         trace,
-        .stops_swaps = sampler->scope == SAMPLE_THREADS &&
-                       rings_leave_spare_descriptors(&sampler->rings, NULL),
-        .reads_clocks = event_is_clock(&sampler->plan.samples),
+        .stops_swaps = evlist->scope == SAMPLE_THREADS &&
+                       ring_set_leave_spare_descriptors(&evlist->rings, NULL),
+        .reads_clocks = event_is_clock(&evlist->evsel.samples),
         .is_command = target->command_pid,
     };
     for (size_t i = 0; i < target->processes.ids.count; i++) {
@@ -69,7 +69,7 @@ static void stop_swaps(struct task_tracker *tracker, pid_t tid)
 {
     if (!tracker->stops_swaps || map_find(&tracker->swap_stoppers, (uint64_t)tid))
         return;
-    struct perf_event_attr attr = event_plan_counter(&tracker->sampler->plan);
+    struct perf_event_attr attr = evsel_counter(&tracker->evlist->evsel);
     AUTO_FD fd = event_open(&attr, tid, -1, 0);
     struct map_entry *entry = fd >= 0 ? map_put(&tracker->swap_stoppers, (uint64_t)tid) : NULL;
     if (entry)
@@ -107,10 +107,10 @@ static void note_exit(struct task_tracker *tracker, struct batch *batch, size_t 
     map_remove(&tracker->swap_stoppers, (uint64_t)task.tid);
     if (!map_find(&tracker->bare_execs, (uint64_t)task.pid))
         return;
-    bool is_watched = sampler_watch_again(tracker->sampler, task.pid);
+    bool is_watched = evlist_watch_again(tracker->evlist, task.pid);
     batch->items.items[index].kind = is_watched ? ITEM_NOTHING : ITEM_DETACHED;
     if (is_watched)
-        snapshot_mappings(task, add_mapping, &(struct missed_mappings){tracker->trace, batch});
+        synthesize_mappings(task, add_mapping, &(struct missed_mappings){tracker->trace, batch});
 }
 
 static void note_record(struct task_tracker *tracker, struct batch *batch, size_t index)
@@ -141,7 +141,7 @@ static void read_reaped_children(struct task_tracker *tracker)
 
 static void read_clocks(struct task_tracker *tracker, struct batch *batch, bool is_last)
 {
-    bool needs_totals = tracker->sampler->scope == SAMPLE_THREADS;
+    bool needs_totals = tracker->evlist->scope == SAMPLE_THREADS;
     if (needs_totals && tracker->is_command)
         read_reaped_children(tracker);
     map_fini(&tracker->parents);
@@ -158,7 +158,7 @@ static void read_clocks(struct task_tracker *tracker, struct batch *batch, bool 
         reading->by_clocks_ns += cpu_ns + process.its_children_ns;
     }
     if (needs_totals && reading->count < tracker->processes.count)
-        reading->by_events_ns = (int64_t)sampler_read_counts(tracker->sampler).events;
+        reading->by_events_ns = (int64_t)evlist_read_counts(tracker->evlist).events;
     reading->is_last = is_last;
     tracker->processes.count = reading->count;
 }

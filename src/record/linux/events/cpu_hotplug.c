@@ -4,27 +4,27 @@
 
 #include "os/clock.h"
 
-static struct cpu_watchdog open_watchdog(const struct sampler *sampler, int cpu)
+static struct cpu_watchdog open_watchdog(const struct evlist *evlist, int cpu)
 {
-    struct perf_event_attr attr = event_plan_placeholder(&sampler->plan);
+    struct perf_event_attr attr = evsel_placeholder(&evlist->evsel);
     attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED;
     attr.disabled = 0;
     return (struct cpu_watchdog){.fd = event_open(&attr, -1, cpu, 0)};
 }
 
-bool hotplug_init(struct hotplug *hotplug, struct sampler *sampler, int64_t every_ns)
+bool cpu_hotplug_init(struct cpu_hotplug *hotplug, struct evlist *evlist, int64_t every_ns)
 {
-    const struct rings *rings = &sampler->rings;
-    *hotplug = (struct hotplug){
-        .sampler = sampler, .every_ns = every_ns, .checked_ns = clock_monotonic_ns()};
-    if (sampler->scope == SAMPLE_THREADS && !rings->program)
+    const struct ring_set *rings = &evlist->rings;
+    *hotplug = (struct cpu_hotplug){
+        .evlist = evlist, .every_ns = every_ns, .checked_ns = clock_monotonic_ns()};
+    if (evlist->scope == SAMPLE_THREADS && !rings->program)
         return true;
     if (!vector_reserve(&hotplug->watchdogs, rings->cpus.count))
         return false;
     for (size_t i = 0; i < rings->cpus.count; i++) {
         const struct cpu_rings *cpu = &rings->cpus.items[i];
         struct cpu_watchdog watchdog =
-            cpu->was_offline ? (struct cpu_watchdog){.fd = -1} : open_watchdog(sampler, cpu->cpu);
+            cpu->was_offline ? (struct cpu_watchdog){.fd = -1} : open_watchdog(evlist, cpu->cpu);
         if (watchdog.fd < 0 && !cpu->was_offline && errno != ENODEV)
             return false;
         hotplug->watchdogs.items[hotplug->watchdogs.count++] = watchdog;
@@ -32,7 +32,7 @@ bool hotplug_init(struct hotplug *hotplug, struct sampler *sampler, int64_t ever
     return true;
 }
 
-void hotplug_fini(struct hotplug *hotplug)
+void cpu_hotplug_fini(struct cpu_hotplug *hotplug)
 {
     for (size_t i = 0; i < hotplug->watchdogs.count; i++)
         fd_close(&hotplug->watchdogs.items[i].fd);
@@ -51,16 +51,16 @@ static bool has_advanced(struct cpu_watchdog *watchdog)
     return true;
 }
 
-static bool revive(struct sampler *sampler, struct cpu_rings *cpu, struct cpu_watchdog *watchdog)
+static bool revive(struct evlist *evlist, struct cpu_rings *cpu, struct cpu_watchdog *watchdog)
 {
     fd_close(&watchdog->fd);
-    *watchdog = open_watchdog(sampler, cpu->cpu);
-    if (watchdog->fd >= 0 && !sampler_revive_cpu(sampler, cpu))
+    *watchdog = open_watchdog(evlist, cpu->cpu);
+    if (watchdog->fd >= 0 && !evlist_revive_cpu(evlist, cpu))
         fd_close(&watchdog->fd);
     return watchdog->fd >= 0;
 }
 
-bool hotplug_revive_cpus(struct hotplug *hotplug, int64_t now_ns)
+bool cpu_hotplug_revive_cpus(struct cpu_hotplug *hotplug, int64_t now_ns)
 {
     if (now_ns - hotplug->checked_ns < hotplug->every_ns)
         return false;
@@ -69,7 +69,7 @@ bool hotplug_revive_cpus(struct hotplug *hotplug, int64_t now_ns)
     for (size_t i = 0; i < hotplug->watchdogs.count; i++) {
         struct cpu_watchdog *watchdog = &hotplug->watchdogs.items[i];
         if (!has_advanced(watchdog))
-            revived |= revive(hotplug->sampler, &hotplug->sampler->rings.cpus.items[i], watchdog);
+            revived |= revive(hotplug->evlist, &hotplug->evlist->rings.cpus.items[i], watchdog);
     }
     return revived;
 }

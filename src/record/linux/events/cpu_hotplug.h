@@ -12,17 +12,17 @@ struct cpu_watchdog {
     uint64_t enabled_ns;
 };
 
-/* All zeros before hotplug_init(). */
-struct hotplug {
-    struct sampler *sampler;
+/* All zeros before cpu_hotplug_init(). */
+struct cpu_hotplug {
+    struct evlist *evlist;
     VECTOR(struct cpu_watchdog) watchdogs; /* in the order of the rings; none if nothing is bound */
     int64_t every_ns, checked_ns;
 };
 
 /* The sampler is borrowed, and watches its target already. Sets errno. */
-bool hotplug_init(struct hotplug *hotplug, struct sampler *sampler, int64_t every_ns);
-void hotplug_fini(struct hotplug *hotplug);
+bool cpu_hotplug_init(struct cpu_hotplug *hotplug, struct evlist *evlist, int64_t every_ns);
+void cpu_hotplug_fini(struct cpu_hotplug *hotplug);
 
 /* Call it often, just after the rings were read; it looks once in `every_ns`. True if some CPU's
  * events are back. */
-bool hotplug_revive_cpus(struct hotplug *hotplug, int64_t now_ns);
+bool cpu_hotplug_revive_cpus(struct cpu_hotplug *hotplug, int64_t now_ns);

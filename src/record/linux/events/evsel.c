@@ -19,6 +19,8 @@ enum {
     FORMAT_LOST = 1 << 4,             /* newer than the system's header may be */
 };
 
+const char *const STACK_METHOD_NAMES[] = {"auto", "bpf", "perf", "fp", NULL};
+
 int event_open(const struct perf_event_attr *attr, int pid, int cpu, unsigned long flags)
 {
     return (int)syscall(SYS_perf_event_open, attr, pid, cpu, -1, flags | PERF_FLAG_FD_CLOEXEC);
@@ -44,19 +46,19 @@ static bool fail_forbidden(const char *what, struct error *err)
                 what, paranoia);
 }
 
-bool fail_event_open(const struct event_plan *plan, const char *what, struct error *err)
+bool evsel_fail_open(const struct evsel *evsel, const char *what, struct error *err)
 {
     if (is_refusal(errno))
         return fail(err, "cannot sample %s: permission denied; use sudo", what);
     if (errno == ENOSYS)
         return fail(err, "cannot sample %s: this kernel has no perf events; use one that has",
                     what);
-    if (plan->samples.type != PERF_TYPE_SOFTWARE &&
+    if (evsel->samples.type != PERF_TYPE_SOFTWARE &&
         (errno == ENOENT || errno == EOPNOTSUPP || errno == ENODEV || errno == EINVAL))
         return fail(err,
                     "cannot sample %s: this processor or virtual machine has no such counter; "
                     "use " DEFAULT_EVENT,
-                    plan->name);
+                    evsel->name);
     return fail_errno(err, "cannot sample %s", what);
 }
 
@@ -66,13 +68,13 @@ static bool can_open(const struct perf_event_attr *attr, int pid, int cpu)
     return fd >= 0 && close(fd) == 0;
 }
 
-struct perf_event_attr event_plan_placeholder(const struct event_plan *plan)
+struct perf_event_attr evsel_placeholder(const struct evsel *evsel)
 {
     return (struct perf_event_attr){
         .size = sizeof(struct perf_event_attr),
         .type = PERF_TYPE_SOFTWARE,
         .config = PERF_COUNT_SW_DUMMY,
-        .read_format = plan->samples.read_format,
+        .read_format = evsel->samples.read_format,
         .disabled = 1,
         .exclude_kernel = 1,
         .exclude_hv = 1,
@@ -82,119 +84,117 @@ struct perf_event_attr event_plan_placeholder(const struct event_plan *plan)
 }
 
 /* Each request that an older kernel or a lack of privilege may refuse is tried on its own. */
-static bool probe_kernel(struct event_plan *plan, struct error *err)
+static bool probe_kernel(struct evsel *evsel, struct error *err)
 {
-    struct perf_event_attr plain = event_plan_placeholder(plan);
+    struct perf_event_attr plain = evsel_placeholder(evsel);
     if (!can_open(&plain, 0, -1))
-        return is_refusal(errno) ? fail_forbidden(plan->name, err)
-                                 : fail_event_open(plan, plan->name, err);
+        return is_refusal(errno) ? fail_forbidden(evsel->name, err)
+                                 : evsel_fail_open(evsel, evsel->name, err);
     struct perf_event_attr losses = plain, build_ids = plain, kernel = plain;
     losses.read_format = FORMAT_LOST;
     build_ids.build_id = 1;
     kernel.exclude_kernel = 0;
 
-    plan->samples = plan->tasks = can_open(&losses, 0, -1) ? losses : plain;
-    plan->tasks.build_id = can_open(&build_ids, 0, -1);
-    plan->samples.exclude_kernel = !can_open(&kernel, 0, -1);
-    plan->may_watch_cpus = can_open(&plain, -1, MAX(sched_getcpu(), 0));
+    evsel->samples = evsel->side_band = can_open(&losses, 0, -1) ? losses : plain;
+    evsel->side_band.build_id = can_open(&build_ids, 0, -1);
+    evsel->samples.exclude_kernel = !can_open(&kernel, 0, -1);
+    evsel->may_watch_cpus = can_open(&plain, -1, MAX(sched_getcpu(), 0));
     return true;
 }
 
-static bool plan_pace(struct event_plan *plan, const struct linux_options *options,
-                      struct error *err)
+static bool plan_pace(struct evsel *evsel, const struct linux_options *options, struct error *err)
 {
-    struct perf_event_attr *attr = &plan->samples;
+    struct perf_event_attr *attr = &evsel->samples;
     bool is_clock = event_is_clock(attr);
     uint64_t most_hz = (uint64_t)kernel_setting("perf_event_max_sample_rate", 100000);
-    plan->rate_hz = options->rate_hz ? options->rate_hz : MIN(DEFAULT_RATE_HZ, most_hz);
+    evsel->rate_hz = options->rate_hz ? options->rate_hz : MIN(DEFAULT_RATE_HZ, most_hz);
     if (options->period)
-        plan->rate_hz = is_clock ? NS_PER_SECOND / options->period : MIN(RATE_GUESS_HZ, most_hz);
-    if (is_clock && plan->rate_hz > NS_PER_SECOND / SHORTEST_CLOCK_PERIOD_NS)
+        evsel->rate_hz = is_clock ? NS_PER_SECOND / options->period : MIN(RATE_GUESS_HZ, most_hz);
+    if (is_clock && evsel->rate_hz > NS_PER_SECOND / SHORTEST_CLOCK_PERIOD_NS)
         return fail_usage(err,
                           "%" PRIu64 " Hz is more than the kernel's timer gives; use at most %d",
-                          plan->rate_hz, (int)(NS_PER_SECOND / SHORTEST_CLOCK_PERIOD_NS));
-    if (plan->rate_hz > most_hz)
+                          evsel->rate_hz, (int)(NS_PER_SECOND / SHORTEST_CLOCK_PERIOD_NS));
+    if (evsel->rate_hz > most_hz)
         return fail(err,
                     "%" PRIu64 " Hz is above kernel.perf_event_max_sample_rate, which is %" PRIu64
                     "; use a lower rate, or raise that setting",
-                    plan->rate_hz, most_hz);
+                    evsel->rate_hz, most_hz);
     if (options->period || is_clock) {
-        attr->sample_period = options->period ? options->period : NS_PER_SECOND / plan->rate_hz;
+        attr->sample_period = options->period ? options->period : NS_PER_SECOND / evsel->rate_hz;
     } else {
         attr->freq = 1;
-        attr->sample_freq = plan->rate_hz;
+        attr->sample_freq = evsel->rate_hz;
         attr->sample_type |= PERF_SAMPLE_PERIOD;
     }
     return true;
 }
 
-static void count_sampled_kind(struct perf_event_attr *attr, const struct event_plan *plan)
+static void count_sampled_kind(struct perf_event_attr *attr, const struct evsel *evsel)
 {
-    attr->type = plan->samples.type;
-    attr->config = plan->samples.config;
-    attr->exclude_kernel = plan->samples.exclude_kernel;
-    attr->exclude_hv = plan->samples.exclude_hv;
+    attr->type = evsel->samples.type;
+    attr->config = evsel->samples.config;
+    attr->exclude_kernel = evsel->samples.exclude_kernel;
+    attr->exclude_hv = evsel->samples.exclude_hv;
 }
 
-struct perf_event_attr event_plan_counter(const struct event_plan *plan)
+struct perf_event_attr evsel_counter(const struct evsel *evsel)
 {
-    struct perf_event_attr attr = event_plan_placeholder(plan);
-    count_sampled_kind(&attr, plan);
+    struct perf_event_attr attr = evsel_placeholder(evsel);
+    count_sampled_kind(&attr, evsel);
     return attr;
 }
 
-static void count_with_tasks(struct event_plan *plan)
+static void count_with_tasks(struct evsel *evsel)
 {
-    plan->tasks_count = true;
-    count_sampled_kind(&plan->tasks, plan);
+    evsel->side_band_counts = true;
+    count_sampled_kind(&evsel->side_band, evsel);
 }
 
-static void plan_records(struct event_plan *plan)
+static void plan_records(struct evsel *evsel)
 {
     const uint64_t identity =
         PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU;
-    plan->samples.sample_type = identity | PERF_SAMPLE_IP | PERF_SAMPLE_CALLCHAIN;
-    plan->samples.sample_id_all = 1;
-    plan->samples.exclude_callchain_kernel = plan->samples.exclude_kernel;
-    plan->samples.exclude_idle = event_is_clock(&plan->samples);
+    evsel->samples.sample_type = identity | PERF_SAMPLE_IP | PERF_SAMPLE_CALLCHAIN;
+    evsel->samples.sample_id_all = 1;
+    evsel->samples.exclude_callchain_kernel = evsel->samples.exclude_kernel;
+    evsel->samples.exclude_idle = event_is_clock(&evsel->samples);
 
-    struct perf_event_attr *tasks = &plan->tasks;
-    tasks->sample_type = identity;
-    tasks->sample_id_all = tasks->task = tasks->comm = tasks->comm_exec = 1;
-    tasks->mmap = tasks->mmap2 = 1;
-    if (event_is_clock(&plan->samples))
-        count_with_tasks(plan); /* the sampling clock may be paused */
+    struct perf_event_attr *side_band = &evsel->side_band;
+    side_band->sample_type = identity;
+    side_band->sample_id_all = side_band->task = side_band->comm = side_band->comm_exec = 1;
+    side_band->mmap = side_band->mmap2 = 1;
+    if (event_is_clock(&evsel->samples))
+        count_with_tasks(evsel); /* the sampling clock may be paused */
 }
 
-bool event_plan_init(struct event_plan *plan, const struct linux_options *options,
-                     struct error *err)
+bool evsel_init(struct evsel *evsel, const struct linux_options *options, struct error *err)
 {
-    *plan = (struct event_plan){.name = options->event ? options->event : DEFAULT_EVENT};
+    *evsel = (struct evsel){.name = options->event ? options->event : DEFAULT_EVENT};
     struct perf_event_attr named = {0};
-    if (!event_from_name(&named, plan->name, err))
+    if (!event_from_name(&named, evsel->name, err))
         return false;
     if (options->wall && !event_is_clock(&named))
         return fail_usage(err, "waiting time cannot be added to %s; leave out -e or --wall",
-                          plan->name);
-    if (!probe_kernel(plan, err))
+                          evsel->name);
+    if (!probe_kernel(evsel, err))
         return false;
-    plan->samples.type = named.type;
-    plan->samples.config = named.config;
-    if (plan->samples.exclude_kernel && event_is_in_kernel(&named))
+    evsel->samples.type = named.type;
+    evsel->samples.config = named.config;
+    if (evsel->samples.exclude_kernel && event_is_in_kernel(&named))
         return fail(err,
                     "cannot sample %s: they happen in the kernel, which is closed to this "
                     "user; use sudo",
-                    plan->name);
-    if (named.type != PERF_TYPE_SOFTWARE && !plan->samples.exclude_kernel)
-        plan->samples.exclude_hv = 0; /* not every counter can leave a mode out */
-    plan_records(plan);
-    return plan_pace(plan, options, err) &&
-           (can_open(&plan->samples, 0, -1) || fail_event_open(plan, plan->name, err));
+                    evsel->name);
+    if (named.type != PERF_TYPE_SOFTWARE && !evsel->samples.exclude_kernel)
+        evsel->samples.exclude_hv = 0; /* not every counter can leave a mode out */
+    plan_records(evsel);
+    return plan_pace(evsel, options, err) &&
+           (can_open(&evsel->samples, 0, -1) || evsel_fail_open(evsel, evsel->name, err));
 }
 
-void event_plan_set_method(struct event_plan *plan, enum stack_method method, size_t ring_bytes)
+void evsel_set_method(struct evsel *evsel, enum stack_method method, size_t ring_bytes)
 {
-    struct perf_event_attr *attr = &plan->samples;
+    struct perf_event_attr *attr = &evsel->samples;
     if (method == METHOD_FP) {
         attr->sample_max_stack =
             MIN(kernel_setting("perf_event_max_stack", PERF_MAX_STACK_DEPTH), LONGEST_CHAIN);
@@ -207,25 +207,25 @@ void event_plan_set_method(struct event_plan *plan, enum stack_method method, si
         attr->sample_stack_user = MIN(LARGEST_PERF_COPY, ring_bytes / LEAST_SAMPLES_IN_RING);
 }
 
-void event_plan_set_filtered(struct event_plan *plan)
+void evsel_set_filtered(struct evsel *evsel)
 {
-    count_with_tasks(plan);
-    if (plan->samples.freq)
-        plan->samples.sample_type |= PERF_SAMPLE_RAW; /* the trigger's period */
+    count_with_tasks(evsel);
+    if (evsel->samples.freq)
+        evsel->samples.sample_type |= PERF_SAMPLE_RAW; /* the trigger's period */
 }
 
 /* Its records of throttling end as those of `samples` do, but name no task. */
-struct perf_event_attr event_plan_trigger(const struct event_plan *plan)
+struct perf_event_attr evsel_trigger(const struct evsel *evsel)
 {
-    struct perf_event_attr attr = plan->samples;
+    struct perf_event_attr attr = evsel->samples;
     attr.sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU;
     attr.sample_regs_user = attr.sample_stack_user = attr.sample_max_stack = 0;
     return attr;
 }
 
-struct perf_event_attr event_plan_sample_writer(const struct event_plan *plan)
+struct perf_event_attr evsel_sample_writer(const struct evsel *evsel)
 {
-    struct perf_event_attr attr = plan->samples;
+    struct perf_event_attr attr = evsel->samples;
     attr.type = PERF_TYPE_SOFTWARE;
     attr.config = PERF_COUNT_SW_BPF_OUTPUT;
     attr.freq = attr.disabled = attr.exclude_idle = 0;

@@ -3,38 +3,38 @@
 
 #include <linux/perf_event.h>
 
-#include "record/linux/recorder.h"
+#include "base/error.h"
+#include "record/linux/events/linux_options.h"
 
-struct event_plan {
+struct evsel {
     const char *name;
     uint64_t rate_hz; /* only a guess if a period was asked for */
     struct perf_event_attr samples;
-    struct perf_event_attr tasks; /* brings forks, names, mappings and exits */
-    bool tasks_count;             /* that event, and not the sampling one, gives the total */
-    bool may_watch_cpus;          /* as opposed to only the user's own processes */
+    struct perf_event_attr side_band; /* brings forks, names, mappings and exits */
+    bool side_band_counts;            /* that event, and not the sampling one, gives the total */
+    bool may_watch_cpus;              /* as opposed to only the user's own processes */
 };
 
 /* Tries the event on the calling thread, so most refusals come here. */
-bool event_plan_init(struct event_plan *plan, const struct linux_options *options,
-                     struct error *err);
+bool evsel_init(struct evsel *evsel, const struct linux_options *options, struct error *err);
 
 /* The size of perf's copy follows that of the ring. */
-void event_plan_set_method(struct event_plan *plan, enum stack_method method, size_t ring_bytes);
+void evsel_set_method(struct evsel *evsel, enum stack_method method, size_t ring_bytes);
 
 /* For a sampling event that is wider than the target: see bpf/target_filter.bpf.h. `samples` then
  * describes the records, which the two events below bring about. */
-void event_plan_set_filtered(struct event_plan *plan);
-struct perf_event_attr event_plan_trigger(const struct event_plan *plan);
-struct perf_event_attr event_plan_sample_writer(const struct event_plan *plan);
+void evsel_set_filtered(struct evsel *evsel);
+struct perf_event_attr evsel_trigger(const struct evsel *evsel);
+struct perf_event_attr evsel_sample_writer(const struct evsel *evsel);
 
 /* A disabled event of the sampled kind, which takes no samples. */
-struct perf_event_attr event_plan_counter(const struct event_plan *plan);
+struct perf_event_attr evsel_counter(const struct evsel *evsel);
 
 /* A disabled software event that counts nothing, on the recording's clock. */
-struct perf_event_attr event_plan_placeholder(const struct event_plan *plan);
+struct perf_event_attr evsel_placeholder(const struct evsel *evsel);
 
 /* perf_event_open(), close-on-exec. */
 int event_open(const struct perf_event_attr *attr, int pid, int cpu, unsigned long flags);
 
 /* After event_open() has failed: "cannot sample WHAT", with errno's cause and the cure. */
-bool fail_event_open(const struct event_plan *plan, const char *what, struct error *err);
+bool evsel_fail_open(const struct evsel *evsel, const char *what, struct error *err);

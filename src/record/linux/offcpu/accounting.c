@@ -42,17 +42,17 @@ static bool read_remote(void *context, uint64_t address, void *to, size_t size)
     return true;
 }
 
-void wait_stack_fini(struct wait_stack *stack)
+void offcpu_stack_fini(struct offcpu_stack *stack)
 {
     free(stack->user.items);
     vector_fini(&stack->kernel_chain);
-    *stack = (struct wait_stack){0};
+    *stack = (struct offcpu_stack){0};
 }
 
-void wait_stack_walk(struct wait_stack *stack, struct offcpu_account *account,
-                     struct trace_task task, const struct unwind_regs *regs)
+void offcpu_stack_walk(struct offcpu_stack *stack, struct offcpu_account *account,
+                       struct trace_task task, const struct unwind_regs *regs)
 {
-    wait_stack_fini(stack);
+    offcpu_stack_fini(stack);
     known_processes_require(account->known_processes, task.pid);
     struct remote_memory memory = {.tid = task.tid};
     const struct stack_memory source = {.read = read_remote, .context = &memory};
@@ -99,15 +99,15 @@ static size_t read_chain(uint64_t chain[static WAIT_KERNEL_FRAMES + 1],
     return count + 1;
 }
 
-void wait_stack_walk_report(struct wait_stack *stack, struct offcpu_account *account,
-                            const struct wait_report *report)
+void offcpu_stack_walk_report(struct offcpu_stack *stack, struct offcpu_account *account,
+                              const struct wait_report *report)
 {
-    wait_stack_fini(stack);
+    offcpu_stack_fini(stack);
     if (report->place.has_registers) {
         struct unwind_regs regs;
         read_registers(&regs, &report->place);
-        wait_stack_walk(stack, account, (struct trace_task){0, report->time.pid, report->time.tid},
-                        &regs);
+        offcpu_stack_walk(stack, account,
+                          (struct trace_task){0, report->time.pid, report->time.tid}, &regs);
     }
     uint64_t chain[WAIT_KERNEL_FRAMES + 1];
     size_t length = read_chain(chain, &report->place);
@@ -139,7 +139,7 @@ static void enter(struct offcpu_account *account, const struct wait_time *time,
 }
 
 void offcpu_account_enter(struct offcpu_account *account, const struct wait_time *time,
-                          const struct wait_stack *stack)
+                          const struct offcpu_stack *stack)
 {
     const struct trace_sample sample = {.chain = stack->kernel_chain.items,
                                         .chain_length = stack->kernel_chain.count,

@@ -5,7 +5,7 @@
 #include "record/linux/target/known_processes.h"
 #include "unwind/walk.h"
 
-struct wait_totals {
+struct offcpu_totals {
     int64_t parts_ns[WAIT_PART_COUNT];
     int64_t stackless_ns; /* of those, the time without a whole stack */
     bool was_denied;      /* some thread's memory */
@@ -16,28 +16,28 @@ struct offcpu_account {
     event_id waiting;
     int64_t period_ns;
     int64_t opened_ns; /* the start of the profile that is being written */
-    struct wait_totals totals;
+    struct offcpu_totals totals;
 };
 
 /* The stack of a thread that is off the CPU. It holds addresses and no ids, so it outlasts a change
  * of profile. All zeros stands for one that is not known. */
-struct wait_stack {
+struct offcpu_stack {
     struct unwind_frames user;
     VECTOR(uint64_t) kernel_chain;
 };
 
-void wait_stack_fini(struct wait_stack *stack);
+void offcpu_stack_fini(struct offcpu_stack *stack);
 
 /* Walks the thread's own memory, without stopping it. So the answer holds only if the thread has
  * not run since `regs` were read. */
-void wait_stack_walk(struct wait_stack *stack, struct offcpu_account *account,
-                     struct trace_task task, const struct unwind_regs *regs);
+void offcpu_stack_walk(struct offcpu_stack *stack, struct offcpu_account *account,
+                       struct trace_task task, const struct unwind_regs *regs);
 /* Likewise, and with the kernel's frames. */
-void wait_stack_walk_report(struct wait_stack *stack, struct offcpu_account *account,
-                            const struct wait_report *report);
+void offcpu_stack_walk_report(struct offcpu_stack *stack, struct offcpu_account *account,
+                              const struct wait_report *report);
 
 void offcpu_account_enter(struct offcpu_account *account, const struct wait_time *time,
-                          const struct wait_stack *stack);
+                          const struct offcpu_stack *stack);
 
 /* Enters the part of a report that lies before `until_ns`, and leaves the rest in it. */
 void offcpu_account_enter_report(struct offcpu_account *account, struct wait_report *report,

@@ -14,7 +14,7 @@ static const struct bpf_image IMAGE = {"cairn_waits", OBJECT, sizeof OBJECT,
 
 enum { LINK_ARRIVAL, LINK_WAKEUP, LINK_SWITCH, LINK_BIRTH, LINK_SWEEP, LINK_COUNT };
 
-struct wait_tracer {
+struct offcpu_bpf {
     const struct sample_program *beside;
     struct bpf_object *object;
     struct bpf_link *links[LINK_COUNT];
@@ -22,7 +22,7 @@ struct wait_tracer {
     int cpu_count;                                 /* of a map's values for each CPU */
 };
 
-static struct bpf_program *program(const struct wait_tracer *tracer, const char *name)
+static struct bpf_program *program(const struct offcpu_bpf *tracer, const char *name)
 {
     return bpf_object__find_program_by_name(tracer->object, name);
 }
@@ -34,7 +34,7 @@ static struct bpf_link *probe_arrival(const struct bpf_program *handler)
     return link ? link : bpf_program__attach_kprobe(handler, false, "finish_task_switch");
 }
 
-static bool attach(struct wait_tracer *tracer, const struct bpf_program *arrival, bool by_probe)
+static bool attach(struct offcpu_bpf *tracer, const struct bpf_program *arrival, bool by_probe)
 {
     static const char *const NAMES[LINK_COUNT] = {[LINK_WAKEUP] = "on_wakeup",
                                                   [LINK_SWITCH] = "on_switch",
@@ -48,7 +48,7 @@ static bool attach(struct wait_tracer *tracer, const struct bpf_program *arrival
 
 static bool load(struct bpf_object *object, void *context)
 {
-    struct wait_tracer *tracer = context;
+    struct offcpu_bpf *tracer = context;
     tracer->object = object;
     bool by_probe = libbpf_find_vmlinux_btf_id("sched_exit_tp", BPF_TRACE_RAW_TP) <= 0;
     struct bpf_program *traced = program(tracer, "on_arrival");
@@ -64,9 +64,9 @@ static bool load(struct bpf_object *object, void *context)
     return tracer->cpu_count > 0 && attach(tracer, by_probe ? probed : traced, by_probe);
 }
 
-struct wait_tracer *wait_tracer_load(const struct sample_program *beside, struct error *err)
+struct offcpu_bpf *offcpu_bpf_load(const struct sample_program *beside, struct error *err)
 {
-    AUTO(wait_tracer) *tracer = calloc(1, sizeof *tracer);
+    AUTO(offcpu_bpf) *tracer = calloc(1, sizeof *tracer);
     if (!tracer)
         return as_null(fail_memory(err));
     tracer->beside = beside;
@@ -74,7 +74,7 @@ struct wait_tracer *wait_tracer_load(const struct sample_program *beside, struct
     return tracer->object ? TAKE(tracer) : NULL;
 }
 
-void wait_tracer_free(struct wait_tracer *tracer)
+void offcpu_bpf_free(struct offcpu_bpf *tracer)
 {
     if (!tracer)
         return;
@@ -84,25 +84,25 @@ void wait_tracer_free(struct wait_tracer *tracer)
     free(tracer);
 }
 
-const int *wait_tracer_tick_program(const struct wait_tracer *tracer)
+const int *offcpu_bpf_tick_program(const struct offcpu_bpf *tracer)
 {
     return &tracer->tick_fd;
 }
 
-void wait_tracer_count_clock_starts(const struct wait_tracer *tracer, struct cpu_counts *counts)
+void offcpu_bpf_count_clock_starts(const struct offcpu_bpf *tracer, struct cpu_counts *counts)
 {
     if (!vector_resize(&counts->by_cpu, (size_t)tracer->cpu_count) ||
         bpf_map_lookup_elem(tracer->starts_fd, &(uint32_t){0}, counts->by_cpu.items) != 0)
         counts->by_cpu.count = 0;
 }
 
-bool wait_tracer_mark(const struct wait_tracer *tracer, int pidfd)
+bool offcpu_bpf_mark(const struct offcpu_bpf *tracer, int pidfd)
 {
     return bpf_map_update_elem(tracer->waiters_fd, &pidfd, &(struct waiter){0}, BPF_ANY) == 0;
 }
 
-bool wait_tracer_pass(const struct wait_tracer *tracer, const struct offcpu_config *config,
-                      struct buffer *out)
+bool offcpu_bpf_pass(const struct offcpu_bpf *tracer, const struct offcpu_config *config,
+                     struct buffer *out)
 {
     return bpf_map_update_elem(tracer->config_fd, &(uint32_t){0}, config, BPF_ANY) == 0 &&
            bpf_iterate(tracer->links[LINK_SWEEP], out);

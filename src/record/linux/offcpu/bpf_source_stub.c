@@ -4,31 +4,31 @@
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 /* NOLINTBEGIN(misc-unused-parameters) */
 
-struct wait_tracer *wait_tracer_load(const struct sample_program *beside, struct error *err)
+struct offcpu_bpf *offcpu_bpf_load(const struct sample_program *beside, struct error *err)
 {
     return as_null(sample_program_is_possible(err));
 }
 
-void wait_tracer_free(struct wait_tracer *tracer)
+void offcpu_bpf_free(struct offcpu_bpf *tracer)
 {
 }
 
-const int *wait_tracer_tick_program(const struct wait_tracer *tracer)
+const int *offcpu_bpf_tick_program(const struct offcpu_bpf *tracer)
 {
     return NULL;
 }
 
-void wait_tracer_count_clock_starts(const struct wait_tracer *tracer, struct cpu_counts *counts)
+void offcpu_bpf_count_clock_starts(const struct offcpu_bpf *tracer, struct cpu_counts *counts)
 {
 }
 
-bool wait_tracer_mark(const struct wait_tracer *tracer, int pidfd)
+bool offcpu_bpf_mark(const struct offcpu_bpf *tracer, int pidfd)
 {
     return false;
 }
 
-bool wait_tracer_pass(const struct wait_tracer *tracer, const struct offcpu_config *config,
-                      struct buffer *out)
+bool offcpu_bpf_pass(const struct offcpu_bpf *tracer, const struct offcpu_config *config,
+                     struct buffer *out)
 {
     return false;
 }

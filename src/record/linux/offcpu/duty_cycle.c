@@ -13,68 +13,68 @@ enum {
     STINT_FOR_COST = 10, /* with an event for each of many threads, turns must be rare */
 };
 
-void clock_duty_fini(struct clock_duty *duty)
+void duty_cycle_fini(struct duty_cycle *duty)
 {
     vector_fini(&duty->starts.by_cpu);
     vector_fini(&duty->earlier_starts.by_cpu);
 }
 
-int64_t clock_duty_due_ns(const struct clock_duty *duty)
+int64_t duty_cycle_due_ns(const struct duty_cycle *duty)
 {
     return duty && duty->turn_ns ? duty->turn_ns : INT64_MAX;
 }
 
 /* On the busiest CPU, since the last call. */
-static uint64_t count_starts(struct clock_duty *duty)
+static uint64_t count_starts(struct duty_cycle *duty)
 {
     struct cpu_counts earlier = duty->starts;
     duty->starts = duty->earlier_starts;
     duty->earlier_starts = earlier;
-    wait_tracer_count_clock_starts(duty->tracer, &duty->starts);
+    offcpu_bpf_count_clock_starts(duty->tracer, &duty->starts);
     uint64_t most = 0;
     for (size_t i = 0; i < MIN(duty->starts.by_cpu.count, earlier.by_cpu.count); i++)
         most = MAX(most, duty->starts.by_cpu.items[i] - earlier.by_cpu.items[i]);
     return most;
 }
 
-static void choose_duty_divisor(struct clock_duty *duty, int64_t now_ns)
+static void choose_duty_divisor(struct duty_cycle *duty, int64_t now_ns)
 {
     int64_t window_ns = now_ns - duty->counted_ns;
     if (window_ns < LEAST_WINDOW_NS)
         return;
     double rate = (double)count_starts(duty) * NS_PER_SECOND / (double)window_ns;
     duty->counted_ns = now_ns;
-    duty->sampler->duty_divisor = (uint8_t)MAX(MIN(rate / STARTS_A_SECOND, MOST_DUTY_DIVISOR), 1);
+    duty->evlist->duty_divisor = (uint8_t)MAX(MIN(rate / STARTS_A_SECOND, MOST_DUTY_DIVISOR), 1);
 }
 
-static int64_t stint_ns(const struct clock_duty *duty)
+static int64_t stint_ns(const struct duty_cycle *duty)
 {
     return MAX(STINT_NS, STINT_FOR_COST * duty->cost_ns);
 }
 
-static void begin_stint(struct clock_duty *duty, int64_t now_ns)
+static void begin_stint(struct duty_cycle *duty, int64_t now_ns)
 {
     choose_duty_divisor(duty, now_ns);
     if (duty->is_resting) {
         int64_t before_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
-        sampler_resume_clock(duty->sampler);
+        evlist_resume_clock(duty->evlist);
         duty->cost_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns;
     }
     duty->is_resting = false;
-    duty->turn_ns = duty->sampler->duty_divisor > 1 ? now_ns + stint_ns(duty) : 0;
+    duty->turn_ns = duty->evlist->duty_divisor > 1 ? now_ns + stint_ns(duty) : 0;
 }
 
 /* Its mean length is in proportion to the stint's, however late that ended. */
-static void begin_rest(struct clock_duty *duty, int64_t now_ns)
+static void begin_rest(struct duty_cycle *duty, int64_t now_ns)
 {
-    sampler_pause_clock(duty->sampler);
+    evlist_pause_clock(duty->evlist);
     int64_t lasted_ns = stint_ns(duty) + now_ns - duty->turn_ns;
-    int64_t mean_ns = MIN(lasted_ns * (duty->sampler->duty_divisor - 1), LONGEST_REST_NS);
+    int64_t mean_ns = MIN(lasted_ns * (duty->evlist->duty_divisor - 1), LONGEST_REST_NS);
     duty->is_resting = true;
     duty->turn_ns = now_ns + mean_ns / 2 + (int64_t)(hash_mix(0, now_ns) % (uint64_t)(mean_ns + 1));
 }
 
-void clock_duty_turn(struct clock_duty *duty)
+void duty_cycle_turn(struct duty_cycle *duty)
 {
     int64_t now_ns = clock_monotonic_ns();
     if (!duty || now_ns < duty->turn_ns)

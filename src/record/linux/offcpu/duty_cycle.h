@@ -9,9 +9,9 @@
 #include "record/linux/offcpu/bpf_source.h"
 
 /* Set the first two, and leave the rest zero. Only the draining thread uses it then. */
-struct clock_duty {
-    struct sampler *sampler;
-    const struct wait_tracer *tracer;
+struct duty_cycle {
+    struct evlist *evlist;
+    const struct offcpu_bpf *tracer;
     struct cpu_counts starts, earlier_starts;
     int64_t counted_ns; /* when `starts` was read */
     int64_t turn_ns;    /* the end of the stint or rest; 0 while the clock runs all the time */
@@ -19,10 +19,10 @@ struct clock_duty {
     bool is_resting;
 };
 
-void clock_duty_fini(struct clock_duty *duty);
+void duty_cycle_fini(struct duty_cycle *duty);
 
 /* When the next call below is due, at the latest. NULL stands for a clock that never rests. */
-int64_t clock_duty_due_ns(const struct clock_duty *duty);
+int64_t duty_cycle_due_ns(const struct duty_cycle *duty);
 
 /* Call it after each pass over the rings, since it changes what later ticks stand for. */
-void clock_duty_turn(struct clock_duty *duty);
+void duty_cycle_turn(struct duty_cycle *duty);

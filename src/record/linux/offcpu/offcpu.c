@@ -12,24 +12,24 @@
 /* So that many threads take about 1% of a core; or 4% if polls are all that there is to go by. */
 enum { REST_FOR_SWEEP = 100, REST_FOR_POLL = 25 };
 
-struct waits {
-    struct sampler *sampler;
+struct offcpu {
+    struct evlist *evlist;
     struct recording *recording;
     struct offcpu_account account;
     int64_t next_ns, rest_ns;
 
-    struct wait_tracer *tracer; /* NULL if threads are polled */
+    struct offcpu_bpf *tracer; /* NULL if threads are polled */
     struct error no_tracer;
-    struct wait_sweeper sweeper;
-    struct clock_duty duty;
-    struct run_weights weights;
-    struct wait_poller poller;
+    struct blocked_tasks sweeper;
+    struct duty_cycle duty;
+    struct oncpu_correction weights;
+    struct offcpu_proc poller;
 };
 
-static struct wait_tracer *load_tracer(const struct rings *rings, struct error *err)
+static struct offcpu_bpf *load_tracer(const struct ring_set *rings, struct error *err)
 {
     if (rings->method == METHOD_BPF)
-        return wait_tracer_load(rings->program, err);
+        return offcpu_bpf_load(rings->program, err);
     if (rings->no_bpf.kind)
         *err = rings->no_bpf;
     else
@@ -38,51 +38,51 @@ static struct wait_tracer *load_tracer(const struct rings *rings, struct error *
 }
 
 /* A poll is due at every batch, though those come a little early or late. */
-static int64_t least_rest_ns(const struct waits *waits)
+static int64_t least_rest_ns(const struct offcpu *offcpu)
 {
-    return waits->tracer ? SWEEP_NS : POLL_NS / 2;
+    return offcpu->tracer ? SWEEP_NS : POLL_NS / 2;
 }
 
-struct waits *waits_new(struct sampler *sampler, struct error *err)
+struct offcpu *offcpu_new(struct evlist *evlist, struct error *err)
 {
-    AUTO_FREE struct waits *waits = calloc(1, sizeof *waits);
-    if (!waits)
+    AUTO_FREE struct offcpu *offcpu = calloc(1, sizeof *offcpu);
+    if (!offcpu)
         return as_null(fail_memory(err));
-    waits->sampler = sampler;
-    waits->tracer = load_tracer(&sampler->rings, &waits->no_tracer);
-    if (waits->tracer)
-        sampler->tick_program_fd = wait_tracer_tick_program(waits->tracer);
-    waits->duty = (struct clock_duty){sampler, waits->tracer};
-    waits->rest_ns = least_rest_ns(waits);
+    offcpu->evlist = evlist;
+    offcpu->tracer = load_tracer(&evlist->rings, &offcpu->no_tracer);
+    if (offcpu->tracer)
+        evlist->tick_program_fd = offcpu_bpf_tick_program(offcpu->tracer);
+    offcpu->duty = (struct duty_cycle){evlist, offcpu->tracer};
+    offcpu->rest_ns = least_rest_ns(offcpu);
     struct error no_poller;
     errno = 0;
-    if (waits->tracer || wait_poller_is_possible(&no_poller))
-        return TAKE(waits);
+    if (offcpu->tracer || offcpu_proc_is_possible(&no_poller))
+        return TAKE(offcpu);
     if (is_resource_error(errno))
         return as_null(fail_errno(err, "cannot measure waiting time"));
     return as_null(fail(err, "cannot measure waiting time: %s, and %s; leave out --wall",
-                        waits->no_tracer.message, no_poller.message));
+                        offcpu->no_tracer.message, no_poller.message));
 }
 
-void waits_free(struct waits *waits)
+void offcpu_free(struct offcpu *offcpu)
 {
-    if (!waits)
+    if (!offcpu)
         return;
-    wait_sweeper_fini(&waits->sweeper);
-    clock_duty_fini(&waits->duty);
-    run_weights_fini(&waits->weights);
-    wait_poller_fini(&waits->poller);
-    wait_tracer_free(waits->tracer);
-    free(waits);
+    blocked_tasks_fini(&offcpu->sweeper);
+    duty_cycle_fini(&offcpu->duty);
+    oncpu_correction_fini(&offcpu->weights);
+    offcpu_proc_fini(&offcpu->poller);
+    offcpu_bpf_free(offcpu->tracer);
+    free(offcpu);
 }
 
-static event_id describe(const struct waits *waits, struct profile *profile)
+static event_id describe(const struct offcpu *offcpu, struct profile *profile)
 {
     SCOPED(buffer) method = {0};
-    if (waits->tracer)
+    if (offcpu->tracer)
         buffer_put_text(&method, "a BPF program follows the scheduler");
     else
-        buffer_printf(&method, "threads are polled in /proc; %s", waits->no_tracer.message);
+        buffer_printf(&method, "threads are polled in /proc; %s", offcpu->no_tracer.message);
     profile_set_property(profile, PROPERTY_FACT, "waits", buffer_text(&method));
     return profile_intern_event(
         profile, (struct event){.name = profile_intern_string(profile, WAITING_EVENT),
@@ -95,156 +95,158 @@ static bool fail_to_sweep(struct error *err)
     return fail_errno(err, "cannot look for the threads that are waiting");
 }
 
-bool waits_begin(struct waits *waits, struct recording *recording,
-                 struct known_processes *known_processes, struct not_sampled *not_sampled,
-                 const struct target *target, struct error *err)
+bool offcpu_begin(struct offcpu *offcpu, struct recording *recording,
+                  struct known_processes *known_processes, struct not_sampled *not_sampled,
+                  const struct target *target, struct error *err)
 {
-    if (!waits)
+    if (!offcpu)
         return true;
-    const struct perf_event_attr *samples = &waits->sampler->plan.samples;
-    waits->recording = recording;
-    waits->account =
-        (struct offcpu_account){known_processes, describe(waits, recording_profile(recording)),
+    const struct perf_event_attr *samples = &offcpu->evlist->evsel.samples;
+    offcpu->recording = recording;
+    offcpu->account =
+        (struct offcpu_account){known_processes, describe(offcpu, recording_profile(recording)),
                                 (int64_t)samples->sample_period, target->start_ns};
-    if (waits->tracer)
-        return wait_sweeper_init(&waits->sweeper, waits->tracer, &waits->account, waits->sampler,
-                                 target) ||
+    if (offcpu->tracer)
+        return blocked_tasks_init(&offcpu->sweeper, offcpu->tracer, &offcpu->account,
+                                  offcpu->evlist, target) ||
                fail_to_sweep(err);
-    waits->poller =
-        (struct wait_poller){&waits->account, samples->exclude_kernel ? not_sampled : NULL};
+    offcpu->poller =
+        (struct offcpu_proc){&offcpu->account, samples->exclude_kernel ? not_sampled : NULL};
     int64_t start_ns = target->command_pid ? clock_monotonic_ns() : target->start_ns;
     for (size_t i = 0; i < target->processes.ids.count; i++)
-        wait_poller_add_process(&waits->poller, target->processes.ids.items[i], start_ns);
+        offcpu_proc_add_process(&offcpu->poller, target->processes.ids.items[i], start_ns);
     return true;
 }
 
-static bool polls(const struct waits *waits)
+static bool polls(const struct offcpu *offcpu)
 {
-    return waits && !waits->tracer;
+    return offcpu && !offcpu->tracer;
 }
 
-int64_t waits_tick_ns(const struct waits *waits)
+int64_t offcpu_tick_ns(const struct offcpu *offcpu)
 {
-    return polls(waits) ? POLL_NS : 0;
+    return polls(offcpu) ? POLL_NS : 0;
 }
 
-struct clock_duty *waits_clock_duty(struct waits *waits)
+struct duty_cycle *offcpu_duty_cycle(struct offcpu *offcpu)
 {
-    return waits && waits->tracer ? &waits->duty : NULL;
+    return offcpu && offcpu->tracer ? &offcpu->duty : NULL;
 }
 
-static void enter_item(struct waits *waits, const struct batch *batch,
+static void enter_item(struct offcpu *offcpu, const struct batch *batch,
                        const struct batch_item *item, int64_t until_ns)
 {
     const struct stack_memory copy = batch_stack_memory(batch, &item->stack);
-    offcpu_account_enter_report(&waits->account, batch_wait_report(batch, item), &copy, until_ns);
+    offcpu_account_enter_report(&offcpu->account, batch_wait_report(batch, item), &copy, until_ns);
 }
 
-void waits_take_item(struct waits *waits, const struct batch *batch, const struct batch_item *item)
+void offcpu_take_item(struct offcpu *offcpu, const struct batch *batch,
+                      const struct batch_item *item)
 {
-    enter_item(waits, batch, item, recording_deadline_ns(waits->recording));
+    enter_item(offcpu, batch, item, recording_deadline_ns(offcpu->recording));
 }
 
-void waits_note_fork(struct waits *waits, struct trace_task child)
+void offcpu_note_fork(struct offcpu *offcpu, struct trace_task child)
 {
-    if (polls(waits))
-        wait_poller_note_fork(&waits->poller, child);
+    if (polls(offcpu))
+        offcpu_proc_note_fork(&offcpu->poller, child);
 }
 
-void waits_note_exit(struct waits *waits, struct trace_task task)
+void offcpu_note_exit(struct offcpu *offcpu, struct trace_task task)
 {
-    if (polls(waits))
-        wait_poller_note_exit(&waits->poller, task);
-    else if (waits)
-        run_weights_forget(&waits->weights, task.tid);
+    if (polls(offcpu))
+        offcpu_proc_note_exit(&offcpu->poller, task);
+    else if (offcpu)
+        oncpu_correction_forget(&offcpu->weights, task.tid);
 }
 
-void waits_weigh_sample(struct waits *waits, const struct batch_item *item,
-                        struct trace_sample *sample)
+void offcpu_weigh_sample(struct offcpu *offcpu, const struct batch_item *item,
+                         struct trace_sample *sample)
 {
-    const struct run_tick tick = {sample->task.tid, item->stack.ran_ns,
-                                  sample->weight * item->duty_divisor};
-    if (polls(waits))
-        wait_poller_note_sample(&waits->poller, sample);
-    else if (waits)
-        sample->weight = run_weights_weigh(&waits->weights, tick, waits->account.period_ns);
+    const struct oncpu_tick tick = {sample->task.tid, item->stack.ran_ns,
+                                    sample->weight * item->duty_divisor};
+    if (polls(offcpu))
+        offcpu_proc_note_sample(&offcpu->poller, sample);
+    else if (offcpu)
+        sample->weight = oncpu_correction_weigh(&offcpu->weights, tick, offcpu->account.period_ns);
 }
 
-static bool look(struct waits *waits, int64_t begun_by_ns, int64_t until_ns, struct error *err)
+static bool look(struct offcpu *offcpu, int64_t begun_by_ns, int64_t until_ns, struct error *err)
 {
-    if (waits->tracer)
-        return wait_sweeper_sweep(&waits->sweeper, begun_by_ns, until_ns) || fail_to_sweep(err);
-    wait_poller_poll(&waits->poller, until_ns);
+    if (offcpu->tracer)
+        return blocked_tasks_sweep(&offcpu->sweeper, begun_by_ns, until_ns) || fail_to_sweep(err);
+    offcpu_proc_poll(&offcpu->poller, until_ns);
     return true;
 }
 
-bool waits_tick(struct waits *waits, int64_t until_ns, struct error *err)
+bool offcpu_tick(struct offcpu *offcpu, int64_t until_ns, struct error *err)
 {
-    if (!waits || until_ns < waits->next_ns || until_ns >= recording_deadline_ns(waits->recording))
+    if (!offcpu || until_ns < offcpu->next_ns ||
+        until_ns >= recording_deadline_ns(offcpu->recording))
         return true;
     int64_t before_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
-    if (!look(waits, until_ns - waits->rest_ns, until_ns, err))
+    if (!look(offcpu, until_ns - offcpu->rest_ns, until_ns, err))
         return false;
     /* One costly look, as when a large binary is first read, must not leave a long gap. */
     int64_t earned_ns = (clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns) *
-                        (waits->tracer ? REST_FOR_SWEEP : REST_FOR_POLL);
-    waits->rest_ns =
-        MAX(MIN(earned_ns, MIN(2 * waits->rest_ns, LONGEST_REST_NS)), least_rest_ns(waits));
-    waits->next_ns = until_ns + waits->rest_ns;
+                        (offcpu->tracer ? REST_FOR_SWEEP : REST_FOR_POLL);
+    offcpu->rest_ns =
+        MAX(MIN(earned_ns, MIN(2 * offcpu->rest_ns, LONGEST_REST_NS)), least_rest_ns(offcpu));
+    offcpu->next_ns = until_ns + offcpu->rest_ns;
     return true;
 }
 
-static void remark(struct waits *waits)
+static void remark(struct offcpu *offcpu)
 {
-    const struct wait_totals *totals = &waits->account.totals;
-    if (waits->tracer && !totals->was_denied)
+    const struct offcpu_totals *totals = &offcpu->account.totals;
+    if (offcpu->tracer && !totals->was_denied)
         return;
     double whole_ns = (double)(totals->parts_ns[WAIT_BLOCKED] + totals->parts_ns[WAIT_RUNNABLE]);
     SCOPED(buffer) text = {0};
-    if (!waits->tracer)
+    if (!offcpu->tracer)
         buffer_put_text(&text, "waits were only polled, so short threads are missed and ");
     buffer_printf(&text, "%s of the waiting time has no whole stack; %s",
                   quantity_share((double)totals->stackless_ns, whole_ns).text,
-                  waits->tracer ? "reading a sleeping thread's stack needs CAP_SYS_PTRACE"
-                                : waits->no_tracer.message);
-    recording_note(waits->recording, "waits", buffer_text(&text));
+                  offcpu->tracer ? "reading a sleeping thread's stack needs CAP_SYS_PTRACE"
+                                 : offcpu->no_tracer.message);
+    recording_note(offcpu->recording, "waits", buffer_text(&text));
 }
 
-static void close_books(struct waits *waits, const struct batch *later, int64_t until_ns)
+static void close_books(struct offcpu *offcpu, const struct batch *later, int64_t until_ns)
 {
     for (size_t i = 0; i < later->items.count; i++)
         if (later->items.items[i].kind == ITEM_WAIT)
-            enter_item(waits, later, &later->items.items[i], until_ns);
-    wait_poller_flush(&waits->poller, until_ns);
-    remark(waits);
-    waits->account.totals = (struct wait_totals){0};
-    waits->account.opened_ns = until_ns;
+            enter_item(offcpu, later, &later->items.items[i], until_ns);
+    offcpu_proc_flush(&offcpu->poller, until_ns);
+    remark(offcpu);
+    offcpu->account.totals = (struct offcpu_totals){0};
+    offcpu->account.opened_ns = until_ns;
 }
 
-bool waits_close(struct waits *waits, const struct batch *later, int64_t until_ns,
-                 struct error *err)
+bool offcpu_close(struct offcpu *offcpu, const struct batch *later, int64_t until_ns,
+                  struct error *err)
 {
-    if (!waits)
+    if (!offcpu)
         return true;
-    if (!look(waits, until_ns, until_ns, err))
+    if (!look(offcpu, until_ns, until_ns, err))
         return false;
-    close_books(waits, later, until_ns);
+    close_books(offcpu, later, until_ns);
     return true;
 }
 
-bool waits_finish(struct waits *waits, struct ring_reader *ring_reader, int64_t until_ns,
-                  struct error *err)
+bool offcpu_finish(struct offcpu *offcpu, struct ring_reader *ring_reader, int64_t until_ns,
+                   struct error *err)
 {
-    if (!waits)
+    if (!offcpu)
         return true;
-    until_ns = MIN(until_ns, recording_deadline_ns(waits->recording));
-    if (!look(waits, until_ns, until_ns, err))
+    until_ns = MIN(until_ns, recording_deadline_ns(offcpu->recording));
+    if (!look(offcpu, until_ns, until_ns, err))
         return false;
     /* A wait that ended between the last batch and that look has its report in the rings. */
     SCOPED(batch) later = {0};
     ring_reader_read(ring_reader, &later);
     if (later.failed)
         return fail_memory(err);
-    close_books(waits, &later, until_ns);
+    close_books(offcpu, &later, until_ns);
     return true;
 }

@@ -10,12 +10,13 @@ static int64_t within(int64_t value, int64_t limit)
     return MAX(MIN(value, limit), -limit);
 }
 
-void run_weights_fini(struct run_weights *weights)
+void oncpu_correction_fini(struct oncpu_correction *weights)
 {
     map_fini(&weights->given_ns);
 }
 
-int64_t run_weights_weigh(struct run_weights *weights, struct run_tick tick, int64_t period_ns)
+int64_t oncpu_correction_weigh(struct oncpu_correction *weights, struct oncpu_tick tick,
+                               int64_t period_ns)
 {
     struct map_entry *given = tick.ran_ns ? map_put(&weights->given_ns, (uint32_t)tick.tid) : NULL;
     if (!given)
@@ -28,7 +29,7 @@ int64_t run_weights_weigh(struct run_weights *weights, struct run_tick tick, int
     return weight_ns;
 }
 
-void run_weights_forget(struct run_weights *weights, int32_t tid)
+void oncpu_correction_forget(struct oncpu_correction *weights, int32_t tid)
 {
     map_remove(&weights->given_ns, (uint32_t)tid);
 }

@@ -8,18 +8,19 @@
 #include "base/map.h"
 
 /* All zeros is empty. */
-struct run_weights {
+struct oncpu_correction {
     struct map given_ns; /* by thread */
 };
 
-struct run_tick {
+struct oncpu_tick {
     int32_t tid;
     int64_t ran_ns;   /* by the thread so far; 0 if that is not known */
     int64_t usual_ns; /* what such a tick stands for on average */
 };
 
-void run_weights_fini(struct run_weights *weights);
+void oncpu_correction_fini(struct oncpu_correction *weights);
 
 /* The usual weight while the thread's total is right to `period_ns`, or without memory. */
-int64_t run_weights_weigh(struct run_weights *weights, struct run_tick tick, int64_t period_ns);
-void run_weights_forget(struct run_weights *weights, int32_t tid);
+int64_t oncpu_correction_weigh(struct oncpu_correction *weights, struct oncpu_tick tick,
+                               int64_t period_ns);
+void oncpu_correction_forget(struct oncpu_correction *weights, int32_t tid);

@@ -27,10 +27,10 @@ struct polled_thread {
 
     bool is_asleep;      /* at `stack` */
     bool stack_is_final; /* a walk may fail for want of mappings that are still on their way */
-    struct wait_stack stack;
+    struct offcpu_stack stack;
 };
 
-static const char *read_file(struct wait_poller *poller, const struct polled_thread *thread,
+static const char *read_file(struct offcpu_proc *poller, const struct polled_thread *thread,
                              const char *name)
 {
     struct buffer *text = &poller->text;
@@ -48,11 +48,11 @@ static bool parse_counts(struct schedule_counts *counts, const char *text)
     return next != text;
 }
 
-bool wait_poller_is_possible(struct error *err)
+bool offcpu_proc_is_possible(struct error *err)
 {
     SCOPED(buffer) text = {0};
     struct schedule_counts counts;
-    if (!snapshot_is_possible())
+    if (!proc_is_usable())
         return fail(err, "/proc is not that of this PID namespace");
     return (kernel_file_read(&text, AT_FDCWD, "/proc/self/schedstat") &&
             parse_counts(&counts, buffer_text(&text)) && counts.turns) ||
@@ -60,7 +60,7 @@ bool wait_poller_is_possible(struct error *err)
 }
 
 /* The file says "running", or ends in the stack pointer and the program counter. */
-static bool read_registers(struct wait_poller *poller, const struct polled_thread *thread,
+static bool read_registers(struct offcpu_proc *poller, const struct polled_thread *thread,
                            struct unwind_regs *regs)
 {
     const char *text = read_file(poller, thread, "syscall");
@@ -74,7 +74,7 @@ static bool read_registers(struct wait_poller *poller, const struct polled_threa
     return unwind_regs_sp(regs);
 }
 
-static int64_t count_sleeps(struct wait_poller *poller, const struct polled_thread *thread)
+static int64_t count_sleeps(struct offcpu_proc *poller, const struct polled_thread *thread)
 {
     const char *text = read_file(poller, thread, "status");
     int64_t sleeps = 0;
@@ -84,18 +84,18 @@ static int64_t count_sleeps(struct wait_poller *poller, const struct polled_thre
 }
 
 /* It is placed just before `end_ns`. */
-static void enter(struct wait_poller *poller, const struct polled_thread *thread,
+static void enter(struct offcpu_proc *poller, const struct polled_thread *thread,
                   enum wait_part part, int64_t amount_ns, int64_t end_ns)
 {
     struct wait_time time = {thread->pid, thread->tid};
     time.parts[part] = (struct wait_span){end_ns - amount_ns, amount_ns, amount_ns};
     bool has_stack = part == WAIT_BLOCKED && thread->is_asleep;
     offcpu_account_enter(poller->account, &time,
-                         has_stack ? &thread->stack : &(struct wait_stack){0});
+                         has_stack ? &thread->stack : &(struct offcpu_stack){0});
 }
 
 /* All but the last `kept_ns` of what is owed. */
-static void pay(struct wait_poller *poller, struct polled_thread *thread, enum wait_part part,
+static void pay(struct offcpu_proc *poller, struct polled_thread *thread, enum wait_part part,
                 int64_t kept_ns)
 {
     int64_t *owed_ns = part == WAIT_BLOCKED ? &thread->blocked_ns : &thread->queued_ns;
@@ -105,7 +105,7 @@ static void pay(struct wait_poller *poller, struct polled_thread *thread, enum w
     *owed_ns = kept_ns;
 }
 
-static void pay_running(struct wait_poller *poller, struct polled_thread *thread, int64_t known_ns)
+static void pay_running(struct offcpu_proc *poller, struct polled_thread *thread, int64_t known_ns)
 {
     /* Samples may still come for the latest time, and for the periods that have begun. */
     int64_t amount_ns =
@@ -118,7 +118,7 @@ static void pay_running(struct wait_poller *poller, struct polled_thread *thread
 }
 
 /* A thread that has not slept lost that time in a queue, or to the host of a virtual machine. */
-static void pay_unseen(struct wait_poller *poller, struct polled_thread *thread, int64_t kept_ns)
+static void pay_unseen(struct offcpu_proc *poller, struct polled_thread *thread, int64_t kept_ns)
 {
     if (thread->blocked_ns <= kept_ns)
         return;
@@ -144,23 +144,23 @@ static void advance(struct polled_thread *thread, struct schedule_counts counts,
     thread->seen_ns = now_ns;
 }
 
-static void look_for_stack(struct wait_poller *poller, struct polled_thread *thread)
+static void look_for_stack(struct offcpu_proc *poller, struct polled_thread *thread)
 {
     struct unwind_regs regs;
     struct schedule_counts after;
     bool is_second_look = thread->is_asleep;
     if (!read_registers(poller, thread, &regs))
         return;
-    wait_stack_walk(&thread->stack, poller->account,
-                    (struct trace_task){0, thread->pid, thread->tid}, &regs);
+    offcpu_stack_walk(&thread->stack, poller->account,
+                      (struct trace_task){0, thread->pid, thread->tid}, &regs);
     if (!parse_counts(&after, read_file(poller, thread, "schedstat")) ||
         after.turns != thread->counts.turns)
-        wait_stack_fini(&thread->stack);
+        offcpu_stack_fini(&thread->stack);
     thread->is_asleep = true;
     thread->stack_is_final = is_second_look || thread->stack.user.end == WALK_COMPLETE;
 }
 
-static void poll_thread(struct wait_poller *poller, struct polled_thread *thread, int64_t known_ns)
+static void poll_thread(struct offcpu_proc *poller, struct polled_thread *thread, int64_t known_ns)
 {
     struct schedule_counts counts;
     if (!parse_counts(&counts, read_file(poller, thread, "schedstat")))
@@ -180,13 +180,13 @@ static void poll_thread(struct wait_poller *poller, struct polled_thread *thread
     pay_running(poller, thread, known_ns);
 }
 
-void wait_poller_poll(struct wait_poller *poller, int64_t known_ns)
+void offcpu_proc_poll(struct offcpu_proc *poller, int64_t known_ns)
 {
     for (struct map_entry *entry = NULL; (entry = map_next(&poller->threads, entry));)
         poll_thread(poller, entry->pointer, known_ns);
 }
 
-static void flush_thread(struct wait_poller *poller, struct polled_thread *thread, int64_t until_ns)
+static void flush_thread(struct offcpu_proc *poller, struct polled_thread *thread, int64_t until_ns)
 {
     int64_t later_ns = MAX(thread->seen_ns - until_ns, 0);
     if (thread->is_asleep)
@@ -196,7 +196,7 @@ static void flush_thread(struct wait_poller *poller, struct polled_thread *threa
     pay(poller, thread, WAIT_RUNNABLE, 0);
 }
 
-void wait_poller_flush(struct wait_poller *poller, int64_t until_ns)
+void offcpu_proc_flush(struct offcpu_proc *poller, int64_t until_ns)
 {
     for (struct map_entry *entry = NULL; (entry = map_next(&poller->threads, entry));)
         flush_thread(poller, entry->pointer, until_ns);
@@ -205,11 +205,11 @@ void wait_poller_flush(struct wait_poller *poller, int64_t until_ns)
 static void free_thread(struct polled_thread *thread)
 {
     if (thread)
-        wait_stack_fini(&thread->stack);
+        offcpu_stack_fini(&thread->stack);
     free(thread);
 }
 
-static struct polled_thread *add_thread(struct wait_poller *poller, struct trace_task task)
+static struct polled_thread *add_thread(struct offcpu_proc *poller, struct trace_task task)
 {
     AUTO_FREE struct polled_thread *thread = calloc(1, sizeof *thread);
     struct map_entry *entry = thread ? map_put(&poller->threads, (uint32_t)task.tid) : NULL;
@@ -221,7 +221,7 @@ static struct polled_thread *add_thread(struct wait_poller *poller, struct trace
 }
 
 /* A thread that has a past. */
-static void adopt(struct wait_poller *poller, struct trace_task task)
+static void adopt(struct offcpu_proc *poller, struct trace_task task)
 {
     struct polled_thread found = {task.pid, task.tid};
     if (!parse_counts(&found.counts, read_file(poller, &found, "schedstat")))
@@ -231,20 +231,20 @@ static void adopt(struct wait_poller *poller, struct trace_task task)
         thread->counts = found.counts;
 }
 
-void wait_poller_add_process(struct wait_poller *poller, int32_t pid, int64_t time_ns)
+void offcpu_proc_add_process(struct offcpu_proc *poller, int32_t pid, int64_t time_ns)
 {
     SCOPED(id_list) threads = {0};
-    snapshot_list_threads(&threads, pid);
+    proc_list_threads(&threads, pid);
     for (size_t i = 0; i < threads.ids.count; i++)
         adopt(poller, (struct trace_task){time_ns, pid, threads.ids.items[i]});
 }
 
-void wait_poller_note_fork(struct wait_poller *poller, struct trace_task child)
+void offcpu_proc_note_fork(struct offcpu_proc *poller, struct trace_task child)
 {
     add_thread(poller, child);
 }
 
-void wait_poller_note_exit(struct wait_poller *poller, struct trace_task task)
+void offcpu_proc_note_exit(struct offcpu_proc *poller, struct trace_task task)
 {
     struct polled_thread *thread = map_pointer(&poller->threads, (uint32_t)task.tid);
     if (!thread)
@@ -254,7 +254,7 @@ void wait_poller_note_exit(struct wait_poller *poller, struct trace_task task)
     map_remove(&poller->threads, (uint32_t)task.tid);
 }
 
-void wait_poller_note_sample(struct wait_poller *poller, const struct trace_sample *sample)
+void offcpu_proc_note_sample(struct offcpu_proc *poller, const struct trace_sample *sample)
 {
     struct polled_thread *thread = map_pointer(&poller->threads, (uint32_t)sample->task.tid);
     if (thread)
@@ -264,7 +264,7 @@ void wait_poller_note_sample(struct wait_poller *poller, const struct trace_samp
               (struct trace_task){clock_monotonic_ns(), sample->task.pid, sample->task.tid});
 }
 
-void wait_poller_fini(struct wait_poller *poller)
+void offcpu_proc_fini(struct offcpu_proc *poller)
 {
     for (struct map_entry *entry = NULL; (entry = map_next(&poller->threads, entry));)
         free_thread(entry->pointer);

@@ -6,30 +6,30 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "record/linux/not_sampled.h"
 #include "record/linux/offcpu/accounting.h"
+#include "record/linux/target/not_sampled.h"
 
 /* Set the first two, and leave the rest zero. Without memory, a thread goes uncounted. */
-struct wait_poller {
+struct offcpu_proc {
     struct offcpu_account *account;
     struct not_sampled *not_sampled; /* gets each thread's CPU time that samples miss; or NULL */
     struct map threads;
     struct buffer text;
 };
 
-void wait_poller_fini(struct wait_poller *poller);
+void offcpu_proc_fini(struct offcpu_proc *poller);
 
 /* Whether this kernel keeps the counts. An error's message is only the reason. */
-bool wait_poller_is_possible(struct error *err);
+bool offcpu_proc_is_possible(struct error *err);
 
 /* Each thread of a running process, counted from that time on. */
-void wait_poller_add_process(struct wait_poller *poller, int32_t pid, int64_t time_ns);
-void wait_poller_note_fork(struct wait_poller *poller, struct trace_task child);
-void wait_poller_note_exit(struct wait_poller *poller, struct trace_task task);
-void wait_poller_note_sample(struct wait_poller *poller, const struct trace_sample *sample);
+void offcpu_proc_add_process(struct offcpu_proc *poller, int32_t pid, int64_t time_ns);
+void offcpu_proc_note_fork(struct offcpu_proc *poller, struct trace_task child);
+void offcpu_proc_note_exit(struct offcpu_proc *poller, struct trace_task task);
+void offcpu_proc_note_sample(struct offcpu_proc *poller, const struct trace_sample *sample);
 
 /* Looks at every thread. The trace has had all records up to `known_ns`. */
-void wait_poller_poll(struct wait_poller *poller, int64_t known_ns);
+void offcpu_proc_poll(struct offcpu_proc *poller, int64_t known_ns);
 
 /* Enters what is held back of the time before `until_ns`. */
-void wait_poller_flush(struct wait_poller *poller, int64_t until_ns);
+void offcpu_proc_flush(struct offcpu_proc *poller, int64_t until_ns);

@@ -19,9 +19,9 @@ struct task_key {
 };
 
 struct ring_reader {
-    const struct sampler *sampler;
+    const struct evlist *evlist;
     struct trace *trace;
-    struct sampler_counts reported; /* by the kernel's LOST records */
+    struct evlist_counts reported;  /* by the kernel's LOST records */
     VECTOR(struct task_key) latest; /* for each CPU */
     VECTOR(struct ring_pin) pins;   /* for each CPU's ring of samples */
 
@@ -32,17 +32,17 @@ struct ring_reader {
     uint8_t scratch[LONGEST_PERF_RECORD];
 };
 
-struct ring_reader *ring_reader_new(const struct sampler *sampler, struct trace *trace,
+struct ring_reader *ring_reader_new(const struct evlist *evlist, struct trace *trace,
                                     struct error *err)
 {
-    const struct rings *rings = &sampler->rings;
+    const struct ring_set *rings = &evlist->rings;
     AUTO(ring_reader) *ring_reader = calloc(1, sizeof *ring_reader);
     if (!ring_reader || !vector_resize(&ring_reader->latest, rings->cpus.count) ||
         !vector_resize(&ring_reader->pins, rings->cpus.count))
         return as_null(fail_memory(err));
     for (size_t i = 0; i < rings->cpus.count; i++)
         ring_reader->pins.items[i].ring = &rings->cpus.items[i].samples;
-    ring_reader->sampler = sampler;
+    ring_reader->evlist = evlist;
     ring_reader->trace = trace;
     return TAKE(ring_reader);
 }
@@ -121,14 +121,14 @@ static void hold_file(struct ring_reader *ring_reader, struct perf_record record
 {
     struct trace_task task;
     struct trace_mapping mapping;
-    if (perf_record_mapping(&ring_reader->sampler->task_layout, record, &task, &mapping))
+    if (perf_record_mapping(&ring_reader->evlist->side_band_layout, record, &task, &mapping))
         trace_hold_file(ring_reader->trace, task.pid, &mapping);
 }
 
 static void read_task_ring(struct ring_reader *ring_reader, const struct ring *ring,
                            struct task_key *latest)
 {
-    const struct perf_layout *layout = &ring_reader->sampler->task_layout;
+    const struct perf_layout *layout = &ring_reader->evlist->side_band_layout;
     uint64_t position = ring_tail(ring), lost = 0;
     for (uint64_t head = ring_head(ring); position < head;) {
         struct perf_record record = ring_record(ring, position, ring_reader->scratch);
@@ -140,7 +140,7 @@ static void read_task_ring(struct ring_reader *ring_reader, const struct ring *r
             lost += count_lost(record, &ring_reader->reported.lost_task_records);
         } else if (ring_reader->batch->bytes.size > BATCH_BYTES) {
             lost++;
-        } else if (!ring_reader->sampler->may_repeat || !is_repeat(latest, record)) {
+        } else if (!ring_reader->evlist->may_repeat || !is_repeat(latest, record)) {
             hold_file(ring_reader, record);
             add_record(ring_reader, layout, record, item);
         }
@@ -166,9 +166,9 @@ static uint64_t add_sample_record(struct ring_reader *ring_reader, struct ring_p
         return is_sample;
     struct batch_stack stack =
         pieces_lend(&ring_reader->pieces, ring_reader->batch, ring_pin, position);
-    add_record(ring_reader, &ring_reader->sampler->sample_layout, record,
+    add_record(ring_reader, &ring_reader->evlist->sample_layout, record,
                (struct batch_item){time_ns, .kind = ITEM_SAMPLE_RECORD,
-                                   .duty_divisor = ring_reader->sampler->duty_divisor,
+                                   .duty_divisor = ring_reader->evlist->duty_divisor,
                                    .stack = stack});
     return 0;
 }
@@ -191,7 +191,7 @@ static uint64_t add_wait(struct ring_reader *ring_reader, const struct ring *rin
 /* Pieces count as unread until their sample, or the news of its loss, has been read. */
 static void read_sample_ring(struct ring_reader *ring_reader, struct ring_pin *ring_pin)
 {
-    const struct perf_layout *layout = &ring_reader->sampler->sample_layout;
+    const struct perf_layout *layout = &ring_reader->evlist->sample_layout;
     const struct ring *ring = ring_pin->ring;
     uint64_t lost = 0;
     for (uint64_t position = ring_pin->read, end, head = ring_head(ring); position < head;
@@ -220,12 +220,12 @@ static void read_sample_ring(struct ring_reader *ring_reader, struct ring_pin *r
 
 void ring_reader_read(struct ring_reader *ring_reader, struct batch *batch)
 {
-    const struct rings *rings = &ring_reader->sampler->rings;
+    const struct ring_set *rings = &ring_reader->evlist->rings;
     ring_reader->batch = batch;
     batch->until_ns = clock_monotonic_ns();
     for (size_t i = 0; i < rings->cpus.count; i++) {
         ring_reader->cpu = (uint16_t)rings->cpus.items[i].cpu;
-        read_task_ring(ring_reader, &rings->cpus.items[i].tasks, &ring_reader->latest.items[i]);
+        read_task_ring(ring_reader, &rings->cpus.items[i].side_band, &ring_reader->latest.items[i]);
     }
     for (size_t i = 0; i < rings->cpus.count; i++) {
         ring_reader->cpu = (uint16_t)rings->cpus.items[i].cpu;
@@ -248,9 +248,9 @@ static void add_unreported(struct ring_reader *ring_reader, enum item_kind kind,
 }
 
 void ring_reader_last_losses(struct ring_reader *ring_reader, struct batch *batch,
-                             const struct sampler_counts *counts)
+                             const struct evlist_counts *counts)
 {
-    const struct sampler_counts *reported = &ring_reader->reported;
+    const struct evlist_counts *reported = &ring_reader->reported;
     ring_reader->batch = batch;
     ring_reader->cpu = CPU_UNKNOWN;
     add_unreported(ring_reader, ITEM_LOST_SAMPLES, counts->lost_samples, reported->lost_samples);

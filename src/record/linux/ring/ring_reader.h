@@ -7,7 +7,7 @@
 struct ring_reader;
 
 /* Both are borrowed. Of the trace, only trace_hold_file() is used. */
-struct ring_reader *ring_reader_new(const struct sampler *sampler, struct trace *trace,
+struct ring_reader *ring_reader_new(const struct evlist *evlist, struct trace *trace,
                                     struct error *err);
 void ring_reader_free(struct ring_reader *ring_reader);
 DEFINE_AUTO(ring_reader);
@@ -26,4 +26,4 @@ void ring_reader_gap(struct ring_reader *ring_reader, struct batch *batch);
 
 /* Adds the losses that the kernel had no later record to report with. */
 void ring_reader_last_losses(struct ring_reader *ring_reader, struct batch *batch,
-                             const struct sampler_counts *counts);
+                             const struct evlist_counts *counts);

@@ -8,7 +8,7 @@
  */
 #pragma once
 
-#include "record/linux/ring/ring.h"
+#include "record/linux/events/ring.h"
 
 /* All zeros but for `ring`, at first. The numbers are positions in the ring. */
 struct ring_pin {

@@ -7,6 +7,7 @@
 #include "os/clock.h"
 #include "record/linux/target/cgroup.h"
 #include "record/linux/target/synthesize.h"
+#include "record/linux/target/workload.h"
 
 /* A thread is missed only if an unwatched one starts it, again and again, within these rounds. */
 enum { MOST_ROUNDS = 8 };
@@ -32,50 +33,49 @@ static bool add_process(struct target *target, pid_t pid, struct error *err)
     return vector_push(&target->pidfds, fd) && vector_push(&target->processes.ids, pid);
 }
 
-static void begin(struct target *target, const struct sampler *sampler)
+static void begin(struct target *target, const struct evlist *evlist)
 {
     target->start_ns = clock_monotonic_ns();
-    sampler_enable(sampler);
+    evlist_enable(evlist);
 }
 
 /* For the filter. What a marked process starts is sampled, so its side-band events come first. */
-static bool mark_processes(const struct target *target, const struct sampler *sampler,
+static bool mark_processes(const struct target *target, const struct evlist *evlist,
                            struct error *err)
 {
-    for (size_t i = 0; sampler->scope == SAMPLE_FILTERED && i < target->pidfds.count; i++)
-        if (!sample_program_mark(sampler->rings.program, target->pidfds.items[i]) &&
-            errno != ENOENT)
+    for (size_t i = 0; evlist->scope == SAMPLE_FILTERED && i < target->pidfds.count; i++)
+        if (!sample_program_mark(evlist->rings.program, target->pidfds.items[i]) && errno != ENOENT)
             return fail_errno(err, "cannot mark process %d", target->processes.ids.items[i]);
     return true;
 }
 
-static bool begin_with_processes(struct target *target, struct sampler *sampler, struct error *err)
+static bool begin_with_processes(struct target *target, struct evlist *evlist, struct error *err)
 {
-    if (sampler->scope == SAMPLE_FILTERED && !sampler_watch_cpus(sampler, -1))
-        return fail_event_open(&sampler->plan, sampler->plan.name, err);
-    begin(target, sampler);
+    if (evlist->scope == SAMPLE_FILTERED && !evlist_watch_cpus(evlist, -1))
+        return evsel_fail_open(&evlist->evsel, evlist->evsel.name, err);
+    begin(target, evlist);
     return true;
 }
 
-static bool watch_child(struct target *target, struct sampler *sampler, const struct child *child,
-                        struct error *err)
+static bool watch_child(struct target *target, struct evlist *evlist,
+                        const struct workload *workload, struct error *err)
 {
-    char *const *arguments = child_arguments(child);
+    char *const *arguments = workload_arguments(workload);
     for (size_t i = 0; arguments[i]; i++)
         buffer_put(&target->description, arguments[i], strlen(arguments[i]) + 1);
-    snapshot_join_arguments(&target->description);
-    target->command_pid = child_pid(child);
+    synthesize_join_arguments(&target->description);
+    target->command_pid = workload_pid(workload);
     if (!add_process(target, target->command_pid, err))
         return false;
-    if (!sampler_watch_thread(sampler, WATCH_FROM_EXEC, target->command_pid))
-        return fail_event_open(&sampler->plan, arguments[0], err);
-    return mark_processes(target, sampler, err) && begin_with_processes(target, sampler, err);
+    if (!evlist_watch_thread(evlist, WATCH_FROM_EXEC, target->command_pid))
+        return evsel_fail_open(&evlist->evsel, arguments[0], err);
+    return mark_processes(target, evlist, err) && begin_with_processes(target, evlist, err);
 }
 
 static bool add_given_process(struct target *target, pid_t given, struct error *err)
 {
     errno = 0;
-    pid_t pid = snapshot_process_of(given);
+    pid_t pid = proc_process_of(given);
     if (!pid && is_resource_error(errno))
         return fail_errno(err, "cannot read about process %d", given);
     if (!pid)
@@ -85,7 +85,7 @@ static bool add_given_process(struct target *target, pid_t given, struct error *
             return true;
     SCOPED(buffer) command = {0};
     buffer_printf(&target->description, "%sprocess %d", target->description.size ? ", " : "", pid);
-    if (snapshot_read_command_line(&command, pid))
+    if (proc_read_command_line(&command, pid))
         buffer_printf(&target->description, " (%s)", buffer_text(&command));
     return add_process(target, pid, err);
 }
@@ -110,48 +110,48 @@ static bool add_descendants(struct target *target, struct error *err)
     return true;
 }
 
-static bool fail_to_watch(const struct sampler *sampler, pid_t tid, struct error *err)
+static bool fail_to_watch(const struct evlist *evlist, pid_t tid, struct error *err)
 {
     int code = errno;
     char what[32];
-    snprintf(what, sizeof what, "process %d", snapshot_process_of(tid));
+    snprintf(what, sizeof what, "process %d", proc_process_of(tid));
     errno = code;
-    return fail_event_open(&sampler->plan, what, err);
+    return evsel_fail_open(&evlist->evsel, what, err);
 }
 
 /* A thread that execs ends the main one and takes its ID, so an ID's events can be dead. An entry
  * of `seen` is the place of its thread's first event, counted from 1; or 0. */
-static bool is_watched(const struct sampler *sampler, const struct map_entry *entry)
+static bool is_watched(const struct evlist *evlist, const struct map_entry *entry)
 {
-    return entry->number && !open_event_has_ended(&sampler->events.items[entry->number - 1]);
+    return entry->number && !open_event_has_ended(&evlist->events.items[entry->number - 1]);
 }
 
 /* The threads are listed before any is watched, so none inherits an event of the same round. */
-static bool watch_new_threads(const struct target *target, struct sampler *sampler,
-                              struct map *seen, struct error *err)
+static bool watch_new_threads(const struct target *target, struct evlist *evlist, struct map *seen,
+                              struct error *err)
 {
     enum watch_kind kind = seen->count ? WATCH_LATE_THREAD : WATCH_THREAD;
     SCOPED(id_list) threads = {0};
     for (size_t i = 0; i < target->processes.ids.count; i++)
-        if (!snapshot_list_threads(&threads, target->processes.ids.items[i]) && errno != ENOENT)
+        if (!proc_list_threads(&threads, target->processes.ids.items[i]) && errno != ENOENT)
             return fail_errno(err, "cannot list the threads of %d", target->processes.ids.items[i]);
     for (size_t i = 0; i < threads.ids.count; i++) {
         pid_t tid = threads.ids.items[i];
         struct map_entry *entry = map_put(seen, (uint64_t)tid);
         if (!entry)
             return fail_memory(err);
-        if (is_watched(sampler, entry))
+        if (is_watched(evlist, entry))
             continue;
-        size_t first = sampler->events.count;
-        if (sampler_watch_thread(sampler, kind, tid))
+        size_t first = evlist->events.count;
+        if (evlist_watch_thread(evlist, kind, tid))
             entry->number = first + 1;
         else if (errno != ESRCH)
-            return fail_to_watch(sampler, tid, err);
+            return fail_to_watch(evlist, tid, err);
     }
     return true;
 }
 
-static bool watch_processes(struct target *target, struct sampler *sampler,
+static bool watch_processes(struct target *target, struct evlist *evlist,
                             const struct linux_options *options, struct error *err)
 {
     for (size_t i = 0; i < options->pid_count; i++)
@@ -163,77 +163,76 @@ static bool watch_processes(struct target *target, struct sampler *sampler,
         return fail_errno(err, "cannot list the children of %d", options->pids[0]);
     SCOPED(map) seen = {0};
     size_t before = SIZE_MAX;
-    for (int round = 0; round < MOST_ROUNDS && seen.count + sampler->events.count != before;
+    for (int round = 0; round < MOST_ROUNDS && seen.count + evlist->events.count != before;
          round++) {
-        before = seen.count + sampler->events.count;
+        before = seen.count + evlist->events.count;
         if ((options->children && !add_descendants(target, err)) ||
-            !watch_new_threads(target, sampler, &seen, err) ||
-            !mark_processes(target, sampler, err))
+            !watch_new_threads(target, evlist, &seen, err) || !mark_processes(target, evlist, err))
             return false;
     }
-    if (!sampler->events.count)
+    if (!evlist->events.count)
         return fail_exited(options->pids[0], err);
-    if (sampler->scope == SAMPLE_FILTERED && !sample_program_mark_threads(sampler->rings.program))
+    if (evlist->scope == SAMPLE_FILTERED && !sample_program_mark_threads(evlist->rings.program))
         return fail_errno(err, "cannot mark the threads of %d", options->pids[0]);
-    return begin_with_processes(target, sampler, err);
+    return begin_with_processes(target, evlist, err);
 }
 
-static bool may_watch_cpus(const struct sampler *sampler, const char *what, struct error *err)
+static bool may_watch_cpus(const struct evlist *evlist, const char *what, struct error *err)
 {
-    return sampler->plan.may_watch_cpus ||
+    return evlist->evsel.may_watch_cpus ||
            fail(err,
                 "cannot sample %s: kernel.perf_event_paranoid is %ld, which allows only a user's "
                 "own processes; use sudo",
                 what, kernel_setting("perf_event_paranoid", 2));
 }
 
-static bool watch_cgroup(struct target *target, struct sampler *sampler, const char *path,
+static bool watch_cgroup(struct target *target, struct evlist *evlist, const char *path,
                          struct error *err)
 {
     buffer_printf(&target->description, "cgroup %s", path);
     const char *what = buffer_text(&target->description);
     AUTO_FD fd = cgroup_open(path, err);
-    if (fd < 0 || !may_watch_cpus(sampler, what, err))
+    if (fd < 0 || !may_watch_cpus(evlist, what, err))
         return false;
-    if (!sampler_watch_cpus(sampler, fd))
+    if (!evlist_watch_cpus(evlist, fd))
         return errno == ENOENT || errno == EBADF
                    ? fail(err,
                           "cannot sample %s: perf events do not follow its hierarchy; name "
                           "one of perf_event where that is mounted, or else of cgroup2 with some "
                           "controller enabled at its root",
                           what)
-                   : fail_event_open(&sampler->plan, what, err);
-    begin(target, sampler);
+                   : evsel_fail_open(&evlist->evsel, what, err);
+    begin(target, evlist);
     cgroup_list_processes(&target->processes, fd);
     return true;
 }
 
-static bool watch_everything(struct target *target, struct sampler *sampler, struct error *err)
+static bool watch_everything(struct target *target, struct evlist *evlist, struct error *err)
 {
     const char *what = "the whole machine";
     buffer_put_text(&target->description, what);
-    if (!may_watch_cpus(sampler, what, err))
+    if (!may_watch_cpus(evlist, what, err))
         return false;
-    if (!sampler_watch_cpus(sampler, -1))
-        return fail_event_open(&sampler->plan, what, err);
-    begin(target, sampler);
+    if (!evlist_watch_cpus(evlist, -1))
+        return evsel_fail_open(&evlist->evsel, what, err);
+    begin(target, evlist);
     return id_list_read_folder(&target->processes, "/proc") || fail_errno(err, "cannot read /proc");
 }
 
-bool target_init(struct target *target, struct sampler *sampler,
-                 const struct linux_options *options, struct error *err)
+bool target_init(struct target *target, struct evlist *evlist, const struct linux_options *options,
+                 struct error *err)
 {
-    if (options->child)
-        return watch_child(target, sampler, options->child, err);
-    if (!snapshot_is_possible())
+    if (options->workload)
+        return watch_child(target, evlist, options->workload, err);
+    if (!proc_is_usable())
         return fail(
             err,
             "cannot read running processes: /proc is not that of this PID namespace; mount it");
     if (options->pid_count)
-        return watch_processes(target, sampler, options, err);
+        return watch_processes(target, evlist, options, err);
     if (options->cgroup)
-        return watch_cgroup(target, sampler, options->cgroup, err);
-    return options->everything ? watch_everything(target, sampler, err)
+        return watch_cgroup(target, evlist, options->cgroup, err);
+    return options->everything ? watch_everything(target, evlist, err)
                                : fail_usage(err, "nothing to record; name a target");
 }
 

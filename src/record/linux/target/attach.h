@@ -15,6 +15,6 @@ struct target {
 };
 
 /* Sampling has begun when this returns; a child's begins by its exec. */
-bool target_init(struct target *target, struct sampler *sampler,
-                 const struct linux_options *options, struct error *err);
+bool target_init(struct target *target, struct evlist *evlist, const struct linux_options *options,
+                 struct error *err);
 void target_fini(struct target *target);

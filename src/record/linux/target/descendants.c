@@ -19,7 +19,7 @@ bool descendants_can_be_listed(void)
 static bool append_children(struct id_list *children, pid_t pid)
 {
     SCOPED(id_list) threads = {0};
-    if (!snapshot_list_threads(&threads, pid) && is_resource_error(errno))
+    if (!proc_list_threads(&threads, pid) && is_resource_error(errno))
         return false;
     for (size_t i = 0; i < threads.ids.count; i++) {
         char path[64];

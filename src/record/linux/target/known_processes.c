@@ -33,9 +33,9 @@ bool known_processes_require(struct known_processes *known_processes, int32_t pi
     if (map_find(&known_processes->known, (uint64_t)pid) &&
         trace_knows_process(known_processes->trace, pid))
         return true;
-    if (pid <= 0 || !snapshot_process(known_processes->trace, pid))
+    if (pid <= 0 || !synthesize_process(known_processes->trace, pid))
         return false;
-    known_processes->was_denied = known_processes->was_denied || snapshot_is_denied(pid);
+    known_processes->was_denied = known_processes->was_denied || proc_denies_mappings(pid);
     known_processes_add(known_processes, pid);
     return true;
 }

@@ -13,18 +13,18 @@
 
 enum { LONGEST_COMMAND_LINE = 4096 };
 
-bool snapshot_is_possible(void)
+bool proc_is_usable(void)
 {
     char self[16] = "";
     return readlink("/proc/self", self, sizeof self - 1) > 0 && strtol(self, NULL, 10) == getpid();
 }
 
-bool snapshot_list_threads(struct id_list *threads, pid_t pid)
+bool proc_list_threads(struct id_list *threads, pid_t pid)
 {
     return id_list_read_folder(threads, proc_path(pid, "task").text);
 }
 
-pid_t snapshot_process_of(pid_t tid)
+pid_t proc_process_of(pid_t tid)
 {
     SCOPED(buffer) text = {0};
     int64_t pid = 0;
@@ -47,7 +47,7 @@ static void hide_credentials(struct buffer *arguments)
     }
 }
 
-void snapshot_join_arguments(struct buffer *text)
+void synthesize_join_arguments(struct buffer *text)
 {
     if (text->size)
         hide_credentials(text);
@@ -62,11 +62,11 @@ static bool read_command_line(struct buffer *text, pid_t pid, pid_t tid)
     if (!thread_file_read(text, pid, tid, "cmdline"))
         return false;
     text->size = MIN(text->size, LONGEST_COMMAND_LINE);
-    snapshot_join_arguments(text);
+    synthesize_join_arguments(text);
     return text->size;
 }
 
-bool snapshot_read_command_line(struct buffer *text, pid_t pid)
+bool proc_read_command_line(struct buffer *text, pid_t pid)
 {
     return read_command_line(text, pid, pid);
 }
@@ -84,7 +84,7 @@ static const char *read_name(struct buffer *text, pid_t pid, pid_t tid, bool *al
     return start + 1;
 }
 
-void snapshot_command_line(struct trace *trace, struct trace_task task, const char *name)
+void synthesize_command_line(struct trace *trace, struct trace_task task, const char *name)
 {
     if (kill(task.pid, 0) != 0 && errno == ESRCH)
         return; /* most have gone, and /proc is slow to say so */
@@ -131,7 +131,7 @@ static const char *path_within(const char *root, const char *path)
     return is_inside && access(path, F_OK) != 0 ? path + length : path;
 }
 
-void snapshot_mappings(struct trace_task task, mapping_visitor *visit, void *context)
+void synthesize_mappings(struct trace_task task, mapping_visitor *visit, void *context)
 {
     SCOPED(buffer) text = {0};
     if (!thread_file_read(&text, task.pid, task.tid, "maps"))
@@ -158,7 +158,7 @@ static void tell_mapping(void *trace, struct trace_task task, const struct trace
 static pid_t tell_threads(struct trace *trace, pid_t pid, struct buffer *text)
 {
     SCOPED(id_list) threads = {0};
-    snapshot_list_threads(&threads, pid);
+    proc_list_threads(&threads, pid);
     pid_t living = 0;
     bool main_has_left = false;
     for (size_t i = 0; i < threads.ids.count; i++) {
@@ -176,7 +176,7 @@ static pid_t tell_threads(struct trace *trace, pid_t pid, struct buffer *text)
     return living;
 }
 
-bool snapshot_process(struct trace *trace, pid_t pid)
+bool synthesize_process(struct trace *trace, pid_t pid)
 {
     SCOPED(buffer) text = {0};
     struct trace_task task = {0, pid, tell_threads(trace, pid, &text)};
@@ -184,11 +184,11 @@ bool snapshot_process(struct trace *trace, pid_t pid)
         return false;
     if (read_command_line(&text, pid, task.tid))
         trace_set_command_line(trace, task, buffer_text(&text));
-    snapshot_mappings(task, tell_mapping, trace);
+    synthesize_mappings(task, tell_mapping, trace);
     return true;
 }
 
-bool snapshot_is_denied(pid_t pid)
+bool proc_denies_mappings(pid_t pid)
 {
     AUTO_FD fd = open(proc_path(pid, "maps").text, O_RDONLY | O_CLOEXEC);
     return fd < 0 && errno == EACCES;

@@ -6,29 +6,29 @@
 #include "pipeline/pipeline.h"
 
 /* Tells the trace its threads, names, command line and mappings. False if it is gone. */
-bool snapshot_process(struct trace *trace, pid_t pid);
+bool synthesize_process(struct trace *trace, pid_t pid);
 
 /* Calls `visit` for each executable mapping of a living thread. */
 typedef void mapping_visitor(void *context, struct trace_task task,
                              const struct trace_mapping *mapping);
-void snapshot_mappings(struct trace_task task, mapping_visitor *visit, void *context);
+void synthesize_mappings(struct trace_task task, mapping_visitor *visit, void *context);
 
 /* Whether its mappings are kept from this user. */
-bool snapshot_is_denied(pid_t pid);
+bool proc_denies_mappings(pid_t pid);
 
 /* Tells the trace the command line of a process that has just become the program `name`, unless it
  * has moved on since. */
-void snapshot_command_line(struct trace *trace, struct trace_task task, const char *name);
+void synthesize_command_line(struct trace *trace, struct trace_task task, const char *name);
 
 /* Makes one line of arguments that each end in a NUL, without the credentials of --push. */
-void snapshot_join_arguments(struct buffer *text);
+void synthesize_join_arguments(struct buffer *text);
 
 /* False if /proc is missing, or numbers processes as another PID namespace does. */
-bool snapshot_is_possible(void);
+bool proc_is_usable(void);
 
 /* Each sets errno. */
-bool snapshot_list_threads(struct id_list *threads, pid_t pid);
+bool proc_list_threads(struct id_list *threads, pid_t pid);
 /* The process that a thread is in; 0 if there is none. */
-pid_t snapshot_process_of(pid_t tid);
+pid_t proc_process_of(pid_t tid);
 /* Its arguments with spaces between them. */
-bool snapshot_read_command_line(struct buffer *text, pid_t pid);
+bool proc_read_command_line(struct buffer *text, pid_t pid);

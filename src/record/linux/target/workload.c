@@ -11,8 +11,8 @@
 
 enum { STATUS_SIGNALLED = 128 };
 
-struct child {
-    struct child_options options;
+struct workload {
+    struct workload_options options;
     pid_t pid;
     int channel; /* a byte lets it go; the end of the stream, or a report, comes back */
     bool released;
@@ -63,7 +63,7 @@ static bool become(const struct account *account)
            setgid(account->gid) == 0 && setuid(account->uid) == 0;
 }
 
-static _Noreturn void run_when_released(const struct child_options *options, int channel,
+static _Noreturn void run_when_released(const struct workload_options *options, int channel,
                                         char *const *environment)
 {
     char go;
@@ -82,11 +82,11 @@ static _Noreturn void run_when_released(const struct child_options *options, int
     _exit(STATUS_CANNOT_RUN);
 }
 
-struct child *child_new(const struct child_options *options, struct error *err)
+struct workload *workload_new(const struct workload_options *options, struct error *err)
 {
     SCOPED(environment) environment = {0};
-    AUTO_FREE struct child *child = calloc(1, sizeof *child);
-    if (!child || !environment_init(&environment, options->account))
+    AUTO_FREE struct workload *workload = calloc(1, sizeof *workload);
+    if (!workload || !environment_init(&environment, options->account))
         return as_null(fail_memory(err));
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
@@ -100,39 +100,39 @@ struct child *child_new(const struct child_options *options, struct error *err)
         close(ours);
         run_when_released(options, theirs, environment.entries.items);
     }
-    *child = (struct child){.options = *options, .pid = pid, .channel = fd_take(&ours)};
-    return TAKE(child);
+    *workload = (struct workload){.options = *options, .pid = pid, .channel = fd_take(&ours)};
+    return TAKE(workload);
 }
 
-void child_free(struct child *child)
+void workload_free(struct workload *workload)
 {
-    if (!child)
+    if (!workload)
         return;
-    shutdown(child->channel, SHUT_RDWR); /* a later fork may hold this end too */
-    fd_close(&child->channel);
-    TEMP_FAILURE_RETRY(waitpid(child->pid, NULL, child->released ? WNOHANG : 0));
-    free(child);
+    shutdown(workload->channel, SHUT_RDWR); /* a later fork may hold this end too */
+    fd_close(&workload->channel);
+    TEMP_FAILURE_RETRY(waitpid(workload->pid, NULL, workload->released ? WNOHANG : 0));
+    free(workload);
 }
 
-pid_t child_pid(const struct child *child)
+pid_t workload_pid(const struct workload *workload)
 {
-    return child->pid;
+    return workload->pid;
 }
 
-char *const *child_arguments(const struct child *child)
+char *const *workload_arguments(const struct workload *workload)
 {
-    return child->options.arguments;
+    return workload->options.arguments;
 }
 
-static bool fail_to_run(struct child *child, struct report report, struct error *err)
+static bool fail_to_run(struct workload *workload, struct report report, struct error *err)
 {
-    const char *program = child->options.arguments[0];
+    const char *program = workload->options.arguments[0];
     char text[128];
     const char *cause = strerror_r(report.code, text, sizeof text);
     if (!report.as_user)
         return fail(err, "cannot run %s as user %u: %s; use sudo", program,
-                    child->options.account->uid, cause);
-    child->refusal = report.code == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;
+                    workload->options.account->uid, cause);
+    workload->refusal = report.code == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;
     if (report.code == ENOENT && !strchr(program, '/'))
         return fail(err, "cannot run %s: command not found; check its name, or give its path",
                     program);
@@ -143,33 +143,34 @@ static bool fail_to_run(struct child *child, struct report report, struct error 
     return fail_errno(err, "cannot run %s", program);
 }
 
-bool child_release(struct child *child, struct error *err)
+bool workload_release(struct workload *workload, struct error *err)
 {
     struct report report;
-    send(child->channel, "", 1, MSG_NOSIGNAL); /* if it has been killed, its status tells */
-    if (TEMP_FAILURE_RETRY(recv(child->channel, &report, sizeof report, MSG_WAITALL)) ==
+    send(workload->channel, "", 1, MSG_NOSIGNAL); /* if it has been killed, its status tells */
+    if (TEMP_FAILURE_RETRY(recv(workload->channel, &report, sizeof report, MSG_WAITALL)) ==
         sizeof report)
-        return fail_to_run(child, report, err);
-    child->released = true;
+        return fail_to_run(workload, report, err);
+    workload->released = true;
     return true;
 }
 
-int child_refusal(const struct child *child)
+int workload_refusal(const struct workload *workload)
 {
-    return child->refusal;
+    return workload->refusal;
 }
 
-bool child_is_running(const struct child *child)
+bool workload_is_running(const struct workload *workload)
 {
     siginfo_t end = {0};
-    return child->released &&
-           waitid(P_PID, (id_t)child->pid, &end, WEXITED | WNOWAIT | WNOHANG) == 0 && !end.si_pid;
+    return workload->released &&
+           waitid(P_PID, (id_t)workload->pid, &end, WEXITED | WNOWAIT | WNOHANG) == 0 &&
+           !end.si_pid;
 }
 
-int child_wait(struct child *child)
+int workload_wait(struct workload *workload)
 {
-    shutdown(child->channel, SHUT_RDWR);
+    shutdown(workload->channel, SHUT_RDWR);
     siginfo_t end = {0};
-    TEMP_FAILURE_RETRY(waitid(P_PID, (id_t)child->pid, &end, WEXITED | WNOWAIT));
+    TEMP_FAILURE_RETRY(waitid(P_PID, (id_t)workload->pid, &end, WEXITED | WNOWAIT));
     return end.si_code == CLD_EXITED ? end.si_status : STATUS_SIGNALLED + end.si_status;
 }

@@ -7,38 +7,38 @@
 /* A shell's statuses for a command that could not start. */
 enum { STATUS_CANNOT_RUN = 126, STATUS_NOT_FOUND = 127 };
 
-struct child;
+struct workload;
 
 /* Descriptors for its standard streams; 0 leaves it the caller's. */
-struct child_streams {
+struct workload_streams {
     int input, output, errors;
 };
 
 /* Everything is borrowed for the life of the child. */
-struct child_options {
+struct workload_options {
     char *const *arguments;        /* NULL-terminated; the first is looked for in PATH */
     const struct account *account; /* NULL runs it as the caller */
-    struct child_streams streams;
+    struct workload_streams streams;
 };
 
 /* It keeps the signal dispositions, limits and descriptors that the caller has now. */
-struct child *child_new(const struct child_options *options, struct error *err);
+struct workload *workload_new(const struct workload_options *options, struct error *err);
 /* One that was never released exits without having run. One that was is left running. */
-void child_free(struct child *child);
-DEFINE_AUTO(child);
+void workload_free(struct workload *workload);
+DEFINE_AUTO(workload);
 
-pid_t child_pid(const struct child *child);
-char *const *child_arguments(const struct child *child);
+pid_t workload_pid(const struct workload *workload);
+char *const *workload_arguments(const struct workload *workload);
 
 /* Lets it exec, and returns once it has. */
-bool child_release(struct child *child, struct error *err);
+bool workload_release(struct workload *workload, struct error *err);
 
 /* STATUS_NOT_FOUND or STATUS_CANNOT_RUN if that is why the release failed; otherwise 0. */
-int child_refusal(const struct child *child);
+int workload_refusal(const struct workload *workload);
 
 /* It has been released, and has not ended. */
-bool child_is_running(const struct child *child);
+bool workload_is_running(const struct workload *workload);
 
 /* Waits for its end, and gives its status as a shell would: 128+N after signal N. The PID stays
- * taken until child_free(). */
-int child_wait(struct child *child);
+ * taken until workload_free(). */
+int workload_wait(struct workload *workload);

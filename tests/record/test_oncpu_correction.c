@@ -6,14 +6,14 @@
 #define PERIOD_NS NS_PER_MS
 enum { TICKS = 1000 };
 
-static int64_t weigh(struct run_weights *weights, int64_t ran_ns)
+static int64_t weigh(struct oncpu_correction *weights, int64_t ran_ns)
 {
-    return run_weights_weigh(weights, (struct run_tick){7, ran_ns, PERIOD_NS}, PERIOD_NS);
+    return oncpu_correction_weigh(weights, (struct oncpu_tick){7, ran_ns, PERIOD_NS}, PERIOD_NS);
 }
 
 static int64_t total_of_ticks(int64_t gap_ns)
 {
-    SCOPED(run_weights) weights = {0};
+    SCOPED(oncpu_correction) weights = {0};
     int64_t total_ns = 0;
     for (int i = 1; i <= TICKS; i++)
         total_ns += weigh(&weights, i * gap_ns);
@@ -23,7 +23,7 @@ static int64_t total_of_ticks(int64_t gap_ns)
 TEST(a_steady_thread_gets_whole_periods_whenever_its_first_tick_falls)
 {
     for (int64_t first_ns = 1; first_ns <= PERIOD_NS; first_ns += PERIOD_NS / 4) {
-        SCOPED(run_weights) weights = {0};
+        SCOPED(oncpu_correction) weights = {0};
         for (int i = 0; i < TICKS; i++)
             assert_int_equal(weigh(&weights, first_ns + i * PERIOD_NS), PERIOD_NS);
     }
@@ -37,7 +37,7 @@ TEST(a_thread_with_too_few_or_too_many_ticks_adds_up_to_its_running_time)
 
 TEST(a_pause_of_the_machine_makes_no_hot_spot)
 {
-    SCOPED(run_weights) weights = {0};
+    SCOPED(oncpu_correction) weights = {0};
     int64_t total_ns = 0;
     for (int i = 0; i < TICKS; i++) {
         int64_t weight_ns = weigh(&weights, 10 * NS_PER_SECOND + i * PERIOD_NS);
@@ -49,9 +49,9 @@ TEST(a_pause_of_the_machine_makes_no_hot_spot)
 
 TEST(a_tick_of_an_exiting_thread_leaves_nothing_behind)
 {
-    SCOPED(run_weights) weights = {0};
+    SCOPED(oncpu_correction) weights = {0};
     weigh(&weights, PERIOD_NS);
-    run_weights_forget(&weights, 7);
+    oncpu_correction_forget(&weights, 7);
     assert_int_equal(weigh(&weights, 0), PERIOD_NS);
     assert_int_equal(weights.given_ns.count, 0);
 }

@@ -6,16 +6,16 @@
 
 #include "record/linux/bpf/sample_program.h"
 #include "record/linux/events/evsel.h"
-#include "record/linux/ring/ring.h"
+#include "record/linux/events/ring.h"
 
 struct cpu_rings {
     int cpu;
     bool was_offline; /* at the start; events that are bound to it wait for its return */
-    struct ring samples, tasks;
+    struct ring samples, side_band;
 };
 
-/* All zeros before rings_init(). */
-struct rings {
+/* All zeros before ring_set_init(). */
+struct ring_set {
     VECTOR(struct cpu_rings) cpus;
     size_t sample_bytes; /* of each ring of samples */
     bool shrunk;         /* the limits on locked memory allowed less than the rate calls for */
@@ -27,14 +27,14 @@ struct rings {
 };
 
 /* The calling thread must outlive the rings. */
-bool rings_init(struct rings *rings, const struct event_plan *plan, enum stack_method method,
-                bool wants_filter, struct error *err);
-void rings_fini(struct rings *rings);
+bool ring_set_init(struct ring_set *rings, const struct evsel *evsel, enum stack_method method,
+                   bool wants_filter, struct error *err);
+void ring_set_fini(struct ring_set *rings);
 
 /* Whether there are enough for what a recording can do without, such as BPF. */
-bool rings_leave_spare_descriptors(const struct rings *rings, struct error *err);
+bool ring_set_leave_spare_descriptors(const struct ring_set *rings, struct error *err);
 
 /* A new event through which the BPF program writes on a CPU, for the caller to keep open; or -1.
  * The ring must hold no pieces of the former one. */
-int rings_replace_writer(const struct rings *rings, struct cpu_rings *cpu,
-                         const struct event_plan *plan);
+int ring_set_replace_writer(const struct ring_set *rings, struct cpu_rings *cpu,
+                            const struct evsel *evsel);

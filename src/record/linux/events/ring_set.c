@@ -1,4 +1,4 @@
-#include "record/linux/ring/ring_set.h"
+#include "record/linux/events/ring_set.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -24,9 +24,9 @@ static size_t wanted_bytes(enum stack_method method, uint64_t rate_hz, size_t cp
     return size;
 }
 
-static struct perf_event_attr piece_writer(const struct event_plan *plan)
+static struct perf_event_attr piece_writer(const struct evsel *evsel)
 {
-    struct perf_event_attr attr = event_plan_placeholder(plan);
+    struct perf_event_attr attr = evsel_placeholder(evsel);
     attr.config = PERF_COUNT_SW_BPF_OUTPUT;
     attr.sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_RAW;
     attr.sample_period = 1;
@@ -35,40 +35,39 @@ static struct perf_event_attr piece_writer(const struct event_plan *plan)
 }
 
 /* A ring's owner is no event of the target, which may exit while others still write. */
-static bool open_cpu(struct cpu_rings *cpu, const struct rings *rings,
-                     const struct event_plan *plan)
+static bool open_cpu(struct cpu_rings *cpu, const struct ring_set *rings, const struct evsel *evsel)
 {
-    struct perf_event_attr tasks = event_plan_placeholder(plan);
-    tasks.watermark = 1;
-    tasks.wakeup_watermark = 1; /* a short process's files must be seized while it lives */
+    struct perf_event_attr side_band = evsel_placeholder(evsel);
+    side_band.watermark = 1;
+    side_band.wakeup_watermark = 1; /* a short process's files must be seized while it lives */
     bool for_bpf = rings->method == METHOD_BPF && !cpu->was_offline;
-    struct perf_event_attr samples = for_bpf ? piece_writer(plan) : tasks;
+    struct perf_event_attr samples = for_bpf ? piece_writer(evsel) : side_band;
     samples.watermark = 1;
     samples.wakeup_watermark = MIN(rings->sample_bytes / 8, LATEST_WAKEUP);
     size_t task_bytes = MAX(MIN(rings->sample_bytes / 2, TASK_RING), (size_t)getpagesize());
     return ring_init(&cpu->samples, &samples, for_bpf ? -1 : 0, cpu->cpu, rings->sample_bytes) &&
-           ring_init(&cpu->tasks, &tasks, 0, cpu->cpu, task_bytes);
+           ring_init(&cpu->side_band, &side_band, 0, cpu->cpu, task_bytes);
 }
 
-static void close_all(struct rings *rings)
+static void close_all(struct ring_set *rings)
 {
     for (size_t i = 0; i < rings->cpus.count; i++) {
         ring_fini(&rings->cpus.items[i].samples);
-        ring_fini(&rings->cpus.items[i].tasks);
+        ring_fini(&rings->cpus.items[i].side_band);
     }
 }
 
-static bool open_all(struct rings *rings, const struct event_plan *plan)
+static bool open_all(struct ring_set *rings, const struct evsel *evsel)
 {
     close_all(rings);
     for (size_t i = 0; i < rings->cpus.count; i++)
-        if (!open_cpu(&rings->cpus.items[i], rings, plan))
+        if (!open_cpu(&rings->cpus.items[i], rings, evsel))
             return false;
     return true;
 }
 
 /* They come last. False if there are none. */
-static bool give_up_offline_cpus(struct rings *rings)
+static bool give_up_offline_cpus(struct ring_set *rings)
 {
     size_t count = rings->cpus.count;
     while (rings->cpus.items[count - 1].was_offline)
@@ -81,12 +80,12 @@ static bool give_up_offline_cpus(struct rings *rings)
 }
 
 /* What may be locked depends on what the user's other processes hold, so only trying tells. */
-static bool open_largest(struct rings *rings, const struct event_plan *plan,
+static bool open_largest(struct ring_set *rings, const struct evsel *evsel,
                          enum stack_method method, struct error *err)
 {
     rings->method = method;
-    rings->sample_bytes = wanted_bytes(method, plan->rate_hz, rings->cpus.count);
-    for (rings->shrunk = false; !open_all(rings, plan);) {
+    rings->sample_bytes = wanted_bytes(method, evsel->rate_hz, rings->cpus.count);
+    for (rings->shrunk = false; !open_all(rings, evsel);) {
         if (give_up_offline_cpus(rings))
             continue;
         if (errno != EPERM && errno != ENOMEM)
@@ -100,10 +99,10 @@ static bool open_largest(struct rings *rings, const struct event_plan *plan,
     return true;
 }
 
-static bool open_with_bpf(struct rings *rings, const struct event_plan *plan, bool filters,
+static bool open_with_bpf(struct ring_set *rings, const struct evsel *evsel, bool filters,
                           struct error *err)
 {
-    if (!sample_program_is_possible(err) || !open_largest(rings, plan, METHOD_BPF, err))
+    if (!sample_program_is_possible(err) || !open_largest(rings, evsel, METHOD_BPF, err))
         return false;
     AUTO(sample_program) *program =
         sample_program_load(MIN(LIMIT_STACK_BYTES, rings->sample_bytes / 2), filters, err);
@@ -117,7 +116,7 @@ static bool open_with_bpf(struct rings *rings, const struct event_plan *plan, bo
 }
 
 /* A ring's owner follows this thread, so it can be opened on a CPU that is offline. */
-static bool add_offline_cpus(struct rings *rings)
+static bool add_offline_cpus(struct ring_set *rings)
 {
     SCOPED(id_list) present = {0};
     id_list_read_file(&present, AT_FDCWD, "/sys/devices/system/cpu/present");
@@ -132,7 +131,7 @@ static bool add_offline_cpus(struct rings *rings)
     return true;
 }
 
-static bool list_cpus(struct rings *rings, struct error *err)
+static bool list_cpus(struct ring_set *rings, struct error *err)
 {
     SCOPED(id_list) online = {0};
     bool listed = id_list_read_file(&online, AT_FDCWD, "/sys/devices/system/cpu/online");
@@ -144,7 +143,7 @@ static bool list_cpus(struct rings *rings, struct error *err)
     return !listed || add_offline_cpus(rings) || fail_memory(err);
 }
 
-bool rings_leave_spare_descriptors(const struct rings *rings, struct error *err)
+bool ring_set_leave_spare_descriptors(const struct ring_set *rings, struct error *err)
 {
     enum { FOR_A_CPU = 6, FOR_ALL_ELSE = 45 };
     struct rlimit limit;
@@ -153,39 +152,39 @@ bool rings_leave_spare_descriptors(const struct rings *rings, struct error *err)
            fail(err, "the few descriptors are needed for binaries; raise `ulimit -n`");
 }
 
-static bool open_for_method(struct rings *rings, const struct event_plan *plan,
+static bool open_for_method(struct ring_set *rings, const struct evsel *evsel,
                             enum stack_method method, bool filters, struct error *err)
 {
     if (method == METHOD_PERF || method == METHOD_FP) {
-        if (filters && rings_leave_spare_descriptors(rings, &rings->no_filter) &&
+        if (filters && ring_set_leave_spare_descriptors(rings, &rings->no_filter) &&
             sample_program_is_possible(&rings->no_filter))
             rings->program = sample_program_load(0, true, &rings->no_filter);
-        return open_largest(rings, plan, method, err);
+        return open_largest(rings, evsel, method, err);
     }
-    if ((method == METHOD_BPF || rings_leave_spare_descriptors(rings, &rings->no_bpf)) &&
-        open_with_bpf(rings, plan, filters, &rings->no_bpf))
+    if ((method == METHOD_BPF || ring_set_leave_spare_descriptors(rings, &rings->no_bpf)) &&
+        open_with_bpf(rings, evsel, filters, &rings->no_bpf))
         return true;
     if (method == METHOD_BPF)
         return fail(err, "cannot use the method bpf: %s; try the method perf",
                     rings->no_bpf.message);
     if (filters)
         rings->no_filter = rings->no_bpf;
-    return open_largest(rings, plan, METHOD_PERF, err);
+    return open_largest(rings, evsel, METHOD_PERF, err);
 }
 
-bool rings_init(struct rings *rings, const struct event_plan *plan, enum stack_method method,
-                bool wants_filter, struct error *err)
+bool ring_set_init(struct ring_set *rings, const struct evsel *evsel, enum stack_method method,
+                   bool wants_filter, struct error *err)
 {
-    if (!list_cpus(rings, err) || !open_for_method(rings, plan, method, wants_filter, err))
+    if (!list_cpus(rings, err) || !open_for_method(rings, evsel, method, wants_filter, err))
         return false;
     rings->filters = wants_filter && rings->program;
     return true;
 }
 
-int rings_replace_writer(const struct rings *rings, struct cpu_rings *cpu,
-                         const struct event_plan *plan)
+int ring_set_replace_writer(const struct ring_set *rings, struct cpu_rings *cpu,
+                            const struct evsel *evsel)
 {
-    struct perf_event_attr attr = piece_writer(plan);
+    struct perf_event_attr attr = piece_writer(evsel);
     AUTO_FD fd = event_open(&attr, -1, cpu->cpu, 0);
     bool replaced = fd >= 0 && ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, cpu->samples.fd) == 0 &&
                     ioctl(fd, PERF_EVENT_IOC_ID, &cpu->samples.owner_id) == 0 &&
@@ -193,7 +192,7 @@ int rings_replace_writer(const struct rings *rings, struct cpu_rings *cpu,
     return replaced ? fd_take(&fd) : -1;
 }
 
-void rings_fini(struct rings *rings)
+void ring_set_fini(struct ring_set *rings)
 {
     sample_program_free(TAKE(rings->program));
     close_all(rings);

@@ -1,4 +1,4 @@
-#include "record/linux/ring/ring.h"
+#include "record/linux/events/ring.h"
 
 #include <sys/ioctl.h>
 #include <sys/mman.h>

@@ -1,4 +1,4 @@
-#include "record/linux/not_sampled.h"
+#include "record/linux/target/not_sampled.h"
 
 #include <math.h>
 
