@@ -58,7 +58,7 @@ static enum row_kind parse_number(const char *text, char separator, amount *valu
 {
     const char *point = strchr(text, '.');
     bool is_unsure = (separator == ';' || separator == '\t') && point && point - text <= 3 &&
-                     *text != '0' && strspn(point + 1, DIGITS) == 3;
+                     *text != '0' && strspn(point + 1, DIGITS) == 3 && !point[4];
     if (!is_unsure &&
         (amount_parse(text, text + strlen(text), value) || parse_grouped(text, GROUPING, value) ||
          (separator != ';' && parse_grouped(text, ",", value))))
@@ -83,14 +83,20 @@ static char *last_separator(char *line, enum separator separator)
     return tab && (!space || tab > space) ? tab : space;
 }
 
+/* How many digits would lead the number, if spaces set off its thousands; 0 if they cannot. */
 static unsigned digits_to_join(const char *line, const char *space)
 {
-    const char *start = space;
-    while (start > line && isdigit((uint8_t)start[-1]))
-        start--;
-    bool may_join = *space == ' ' && start > line && start[-1] == ' ' && space - start <= 3 &&
-                    strspn(space + 1, DIGITS) == 3;
-    return may_join ? (unsigned)(space - start) : 0;
+    unsigned digits = 0;
+    while (*space == ' ' && strspn(space + 1, DIGITS) == 3) {
+        const char *start = space;
+        while (start > line && isdigit((uint8_t)start[-1]))
+            start--;
+        if (start == line || start == space || start[-1] != ' ' || space - start > 3)
+            break;
+        digits = (unsigned)(space - start);
+        space = start - 1;
+    }
+    return digits;
 }
 
 /* A spreadsheet pads short rows with them. */

@@ -7,6 +7,8 @@
 #include "base/text.h"
 #include "format/folded/folded.h"
 
+#define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+
 /* What the first lines are, if they are read with one separator and so many numbers. */
 struct survey {
     size_t stacks, nested; /* the second have callers */
@@ -155,6 +157,14 @@ static bool skip(struct sheet *sheet)
     return false;
 }
 
+/* "CPU profile (prod)", but not "void f(int)". */
+static bool starts_with_two_words(const char *name)
+{
+    const char *space = name + strspn(name, LETTERS);
+    size_t second = *space == ' ' ? strspn(space + 1, LETTERS) : 0;
+    return second && strchr(" ,", space[1 + second]);
+}
+
 /* A row without callers may be a title or a total, whose number would pass for a weight. */
 static bool is_lone_frame(struct sheet *sheet, const struct row *row)
 {
@@ -162,11 +172,12 @@ static bool is_lone_frame(struct sheet *sheet, const struct row *row)
     bool is_total = is_total_label(row);
     bool is_year = row->values[0] >= 2010 * AMOUNT_ONE && row->values[0] < 2050 * AMOUNT_ONE;
     bool is_capital = isupper((uint8_t)*name);
-    bool is_prose = strchr(name, ' ') && !strpbrk(name, "(<[_/") && !strstr(name, "::");
-    bool is_title =
-        text_ends_with(name, ":") || (is_year && strchr(name, ' ') && (is_prose || is_capital));
-    bool may_be_title = !sheet->rows && !sheet->header_line && sheet->has_callers &&
-                        (is_prose || (is_year && is_capital));
+    bool is_prose = strchr(name, ' ') && !strstr(name, "::") &&
+                    (!strpbrk(name, "(<[_/") || starts_with_two_words(name));
+    bool is_dated = is_year && strchr(name, ' ') && (is_prose || is_capital);
+    bool is_title = text_ends_with(name, ":") || (is_dated && !sheet->rows);
+    bool may_be_title = is_dated || (!sheet->rows && !sheet->header_line && sheet->has_callers &&
+                                     (is_prose || (is_year && is_capital)));
     if ((!is_total && !is_title && !may_be_title) || is_caller(sheet, name))
         return true;
     if (is_total && sheet->rows && row->values[0] == sheet->sum)
@@ -207,6 +218,18 @@ static bool is_stack(struct sheet *sheet, const struct row *row)
     return true;
 }
 
+/* A total in any words or language is known by its place below the stacks, and by its number. */
+static void watch_for_total(struct sheet *sheet, const struct row *row)
+{
+    const char *name = row->stack;
+    if (strchr(name, ';'))
+        sheet->likely_total_line = 0;
+    else if (sheet->has_callers && sheet->rows > 1 && row->values[0] == sheet->sum &&
+             (isupper((uint8_t)*name) || !isascii(*name) || starts_with_two_words(name)) &&
+             !is_caller(sheet, name))
+        sheet->likely_total_line = sheet->lines.number;
+}
+
 bool sheet_next(struct sheet *sheet, struct row *row)
 {
     for (char *line; (line = lines_next(&sheet->lines));) {
@@ -219,6 +242,7 @@ bool sheet_next(struct sheet *sheet, struct row *row)
             if (row->kind == ROW_STACK && has_callers(row->stack))
                 lines_skip(&sheet->lines);
         } else if (is_stack(sheet, row)) {
+            watch_for_total(sheet, row);
             sheet->has_cells = row->is_tabular;
             sheet->rows++;
             sheet->sum += row->values[0];
@@ -236,5 +260,10 @@ bool sheet_finish(const struct sheet *sheet, struct error *err)
                     "%s: from line %" PRIu64 " on, none holds a stack and a number; write them "
                     "as `main;parse 30`",
                     input_name(lines->input), MAX(lines->first_skipped, 1));
+    if (sheet->likely_total_line && !lines->failure.kind)
+        return fail(err,
+                    "%s: line %" PRIu64 " is the sum of those above, so it may be a total; delete "
+                    "it, or end a stack with a semicolon",
+                    input_name(lines->input), sheet->likely_total_line);
     return lines_finish(lines, "a stack and a number", err);
 }

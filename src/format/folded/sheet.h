@@ -14,6 +14,7 @@ struct sheet {
     uint64_t header_line; /* of a spreadsheet: all up to it is a heading */
     uint64_t rows;        /* given so far */
     amount sum;           /* of their last numbers */
+    uint64_t likely_total_line;
 };
 
 /* All zeros before. */

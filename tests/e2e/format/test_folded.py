@@ -101,6 +101,7 @@ def test_what_a_spreadsheet_saves_gives_the_clean_result(cairn, delimiter, quoti
     CLEAN.replace(" 1234", "\t1 234"),
     saved(ROWS).replace("1234", '"1,234"'),
     saved(ROWS).replace("1234", "1 234"),
+    CLEAN.replace(" 1234", "\t1.234E+03"),
 ])
 def test_cells_totals_and_thousands_change_nothing(cairn, text):
     assert refolded(cairn, text) == CLEAN
@@ -118,6 +119,8 @@ def test_a_title_is_no_stack(cairn, title, text):
     "Web Content 2025\nWeb Content;main 1\n",
     "main;a 1\nmain;b 1\nother 2\n",
     "main;a 1\ntotal 5\n",
+    "A;a 1\nA;b 1\nB 2\nC;a 1\n",
+    "int f(char) 3\nmain;a 1\n",
     "Total 1\nTotal;a 1\n",
     "main;a 1000\nmain;worker 1 234\n",
     "main;worker 1 234\nmain;worker 1;a 5\n",
@@ -128,7 +131,14 @@ def test_a_stack_that_resembles_something_else_is_kept(cairn, text):
 
 @pytest.mark.parametrize("text, line", [
     ("Test run 3\nmain;a 1\n", 1),
+    ("CPU profile of api_server (prod), build 4711\nmain;a 1\n", 1),
+    ("main;a 1\nGC Thread#0 2025\n", 2),
     ("main;a 1\nmain;b 2\nTotal 4\n", 3),
+    ("main;a,1\nmain;b,2\nTotal Result,3\n", 3),
+    ("main;a 1\nmain;b 2\nSomme 3\nMoyenne 1.5\n", 3),
+    ("main;a 1\nmain;b 2\nall samples 3\n", 3),
+    ("main;a\t1\nmain;b\t2\n合計\t3\n", 3),
+    ("main;a 1 234 567\nmain;b 2 345 000\n", 1),
     ("main;b 5\nmain;a 1 234\n", 2),
     ("main;b 5\nmain;a 1 000 000\n", 2),
     ("main;a 1 234\nmain;b 567 890\n", 1),
@@ -153,6 +163,7 @@ def test_what_is_ambiguous_is_an_error_that_names_the_line(cairn, text, line):
 
 def test_the_cures_that_the_errors_name_work(cairn):
     assert refolded(cairn, "VM Thread; 3\nmain;a 1\t234\n") == "VM Thread 3\nmain;a 1 234\n"
+    assert refolded(cairn, "A;a 1\nA;b 2\nB; 3\n") == "A;a 1\nA;b 2\nB 3\n"
 
 
 def test_an_empty_stack_keeps_its_samples(cairn):
