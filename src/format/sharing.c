@@ -167,6 +167,7 @@ static enum reach reach_of(const char *key)
         FACT_METHOD_REASON,
         NOTE_SAMPLE_COUNTS,
         "scope",
+        "waits",
         "rate_reached",
         "halted",
         "no_address",

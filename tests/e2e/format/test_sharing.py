@@ -80,6 +80,14 @@ def test_an_export_keeps_the_programs_name_and_the_figures(recorded):
     assert holds((recorded.folder / "shared.cairn").read_bytes(), f"{recorded.folder}/alpha\0")
 
 
+@pytest.mark.parametrize("options", [[], ["--wall"]])
+def test_an_export_keeps_every_other_fact_and_caveat(cairn, options):
+    cairn.record(*options, "sleep", 0.1)
+    cairn.run("export", "-o", "shared.cairn")
+    own, shared = cairn.json("info"), cairn.json("info", "shared.cairn")
+    assert shared["facts"] == own["facts"] | {"target": "sleep"} and shared["notes"] == own["notes"]
+
+
 def test_the_temporary_page_has_all(recorded):
     def page(*options):
         result = recorded.run("view", *options, env={"TMPDIR": str(recorded.folder)})
