@@ -57,6 +57,10 @@ static bool check_inputs(const struct destination *to, const struct record_reque
     file_set_add(&inputs, request->command ? "-" : NULL);
     if (request->command && strchr(request->command[0], '/'))
         file_set_add(&inputs, request->command[0]);
+    /* A shell's `*` may name the earlier recording, which is kept anyway. */
+    for (size_t i = 1; request->command && request->command[i]; i++)
+        if (!strstr(request->command[i], ".cairn"))
+            file_set_add(&inputs, request->command[i]);
     return to->every_ns || destination_check_inputs(to->path, &inputs, err);
 }
 

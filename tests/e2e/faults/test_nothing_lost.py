@@ -114,8 +114,16 @@ def test_nor_what_is_recorded(cairn, folder, program):
     (folder / "script").write_text("#!/bin/sh\n")
     (folder / "script").chmod(0o755)
     assert_refused(cairn, "record", "-o", "script", "./script", status=125)
-    assert_refused(cairn, "record", "-o", "app", "env", "./app", status=125, words="a program")
+    assert_refused(cairn, "record", "-o", "./script", "sh", "script", status=125)
+    assert_refused(cairn, "record", "-o", "app", "sh", "-c", "./app 1", status=125,
+                   words="a program")
     assert_refused(cairn, "record", "-o", "app", "--elf", "app", "--gdb", "./socket")
+
+
+def test_a_command_may_be_given_the_earlier_recording(cairn, folder):
+    make(cairn, "profile.cairn")
+    make(cairn, "profile.cairn.old")
+    cairn.record("echo", "profile.cairn", "profile.cairn.old")
 
 
 def test_nor_a_source_file(cairn, folder, compiled):
