@@ -71,21 +71,33 @@ static const char *unshown_name(const struct profile *profile, const struct over
                : NULL;
 }
 
-static void print_unshown(struct output *out, const struct profile *profile,
-                          const struct overview *overview)
+/* Spells "not shown: A, B (see --event)" into an empty buffer. False if there is none. */
+static bool spell_unshown(const struct profile *profile, const struct overview *overview,
+                          struct buffer *text)
 {
     size_t count = 0;
     for (size_t id = 0; id < profile->events.count; id++) {
         const char *name = unshown_name(profile, overview, id);
-        if (!name || count++ >= MOST_UNSHOWN_NAMES)
-            continue;
-        output_text(out, count == 1 ? "; not shown: " : ", ");
-        output_safe_text(out, name);
+        if (name && count++ < MOST_UNSHOWN_NAMES)
+            buffer_printf(text, "%s%s", count == 1 ? "not shown: " : ", ", name);
     }
     if (count > MOST_UNSHOWN_NAMES)
-        output_printf(out, " and %zu more", count - MOST_UNSHOWN_NAMES);
+        buffer_printf(text, " and %zu more", count - MOST_UNSHOWN_NAMES);
     if (count)
-        output_text(out, " (see --event)");
+        buffer_put_text(text, " (see --event)");
+    return count;
+}
+
+void figures_warn_of_unshown(struct output *out, const struct profile *profile, const char *held,
+                             const struct monitor *monitor)
+{
+    SCOPED(overview) overview = overview_of(profile, out);
+    for (size_t id = 0; held && overview.unshown && id < profile->events.count; id++)
+        if (text_equal(profile_text(profile, profile->events.items[id].name), held))
+            overview.unshown[id] = (struct cost){0};
+    SCOPED(buffer) unshown = {0};
+    if (spell_unshown(profile, &overview, &unshown))
+        monitor_warn(monitor, "this format holds one event; %s", text_for(out, &unshown));
 }
 
 void figures_print_heading(struct output *out, const struct profile *profile)
@@ -101,7 +113,11 @@ void figures_print_heading(struct output *out, const struct profile *profile)
     if (overview.cut)
         output_printf(out, "; %s of stacks cut short",
                       quantity_share((double)overview.cut, (double)overview.whole.count).text);
-    print_unshown(out, profile, &overview);
+    SCOPED(buffer) unshown = {0};
+    if (spell_unshown(profile, &overview, &unshown)) {
+        output_text(out, "; ");
+        output_safe_text(out, text_for(out, &unshown));
+    }
     output_char(out, '\n');
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/map.h"
+#include "base/monitor.h"
 #include "cli/table.h"
 #include "io/json.h"
 #include "profile/quality.h"
@@ -10,6 +11,11 @@
 /* "cpu-clock: 4.52 s in 4,512 samples", what was lost or cut short, and the events that are not
  * shown. Ends its line. */
 void figures_print_heading(struct output *out, const struct profile *profile);
+
+/* Names the events that are not shown, for an `out` that holds none but `held`, which may be NULL.
+ */
+void figures_warn_of_unshown(struct output *out, const struct profile *profile, const char *held,
+                             const struct monitor *monitor);
 
 /* The members "event", "unit", "samples" and "weight" of all the shown samples, and "not_shown"
  * if other events have samples. */

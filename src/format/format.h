@@ -48,7 +48,9 @@ struct format {
     const char *const *endings; /* that imply it in a path, less any .gz; NULL ends them */
     bool binary;                /* never written to a terminal */
     bool is_private;            /* a recording, which is closed to other users */
+    bool one_event;             /* it holds the shown events, added up, and `extra_event` */
     bool whole_names;           /* it holds no shortened names */
+    const char *extra_event;
     enum match (*recognize)(struct cursor head, const struct read_options *options);
     /* Fills a new profile, which the caller settles. */
     bool (*read)(struct profile *profile, struct input *input, const struct read_options *options,

@@ -1,6 +1,7 @@
 /* cairn export: a profile in another tool's format. */
 #include "base/text.h"
 #include "cli/input_options.h"
+#include "cli/print_costs.h"
 #include "format/load.h"
 
 struct request {
@@ -47,6 +48,14 @@ static bool parse(struct request *request, struct source *source, struct cli *cl
     return true;
 }
 
+static bool write_profile(const struct request *request, const struct format *format,
+                          const struct profile *profile, struct output *out, struct error *err)
+{
+    if (format->one_event)
+        figures_warn_of_unshown(out, profile, format->extra_event, request->options.monitor);
+    return format_write(format, profile, out, &request->options, err);
+}
+
 /* With one input and nothing selected, a format may pass to itself as a stream. */
 static bool convert_one(const struct request *request, const struct source *source,
                         const struct cli *cli, const struct format *format, struct output *out,
@@ -61,7 +70,7 @@ static bool convert_one(const struct request *request, const struct source *sour
         return format->stream(input, out, &options, err);
     AUTO(profile) *profile = profile_load_input(input, &options, err);
     return profile && source_apply(source, cli, profile, err) &&
-           format_write(format, profile, out, &request->options, err);
+           write_profile(request, format, profile, out, err);
 }
 
 static bool convert(const struct request *request, const struct source *source,
@@ -72,7 +81,7 @@ static bool convert(const struct request *request, const struct source *source,
         !path_is_folder(cli->operands[0]))
         return convert_one(request, source, cli, format, out, err);
     AUTO(profile) *profile = source_load(source, cli, 0, err);
-    return profile && format_write(format, profile, out, &request->options, err);
+    return profile && write_profile(request, format, profile, out, err);
 }
 
 /* Left aside in silence, these would pass for a selection. */

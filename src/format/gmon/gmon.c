@@ -3,6 +3,7 @@
 const struct format format_gmon = {
     .name = "gmon",
     .endings = (const char *const[]){"gmon.out", ".gmon", NULL},
+    .one_event = true,
     .binary = true,
     .recognize = gmon_recognize,
     .read = gmon_read,

@@ -311,5 +311,6 @@ static bool write_svg(const struct profile *profile, struct output *out,
 const struct format format_svg = {
     .name = "svg",
     .endings = (const char *const[]){".svg", NULL},
+    .one_event = true,
     .write = write_svg,
 };

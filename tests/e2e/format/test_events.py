@@ -177,6 +177,13 @@ def test_a_report_names_the_events_that_it_does_not_show(cairn, command):
     assert "not shown" not in cairn.run(*command, path, "--event", "branches").stdout
 
 
+@pytest.mark.parametrize("name", ["folded", "svg", "syscap"])
+def test_so_does_an_export_that_holds_one_event(cairn, name):
+    call = "export", "-f", name, "-o", "out", script(cairn, "in", ("cycles", 3), ("branches", 4))
+    assert "branches" in cairn.run(*call).stderr
+    assert "branches" not in cairn.run(*call, "--event", "cycles").stderr
+
+
 def test_neither_an_empty_event_nor_pprofs_count_is_named(cairn):
     file = PprofFile(("samples", "count"), ("idle", "count"), ("wall", "nanoseconds"),
                      ("cpu", "nanoseconds")).sample(["f"], 2, 0, 900, 500)

@@ -326,8 +326,8 @@ def allow_only_small_files():
 def test_a_failed_export_leaves_things_as_they_were(cairn, folder, kind):
     (folder / "old").write_text("precious")
     for name in "old", "new":
-        assert name in cairn.refusal("export", "-f", kind, "-o", name, "-", input=SCRIPT,
-                                     preexec_fn=allow_only_small_files)
+        assert name in cairn.refusal("export", "-f", kind, "-o", name, "-", "--event",
+                                     "cpu-clock", input=SCRIPT, preexec_fn=allow_only_small_files)
     cairn.refusal("export", "-f", kind, "-o", "old", "-", input="no profile")
     assert os.listdir(folder) == ["old"] and (folder / "old").read_text() == "precious"
 

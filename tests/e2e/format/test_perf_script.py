@@ -14,9 +14,9 @@ from support.program import parse_folded
 def test_corpus_file_gives_its_totals_and_keeps_the_last_sample(cairn, entry):
     result = cairn.run("export", entry.path)
     stacks = parse_folded(result.stdout)
-    assert result.stderr == ""
+    events = cairn.json("info", entry.path)["events"]
+    assert result.stderr.count("\n") == result.stderr.count("not shown: ") == (len(events) > 1)
     if "single-line" in entry.path.name:  # upstream takes cycles and cycles:u for one event
-        events = cairn.json("info", entry.path)["events"]
         assert sum(event["samples"] for event in events) == max(entry.figures("total"))
         return
     assert sum(stacks.values()) == max(entry.figures("total"))
