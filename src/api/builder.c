@@ -1,14 +1,14 @@
-/* A profile of the caller's own stacks. A trace keeps its processes and names its addresses. */
+/* A profile of the caller's own stacks. A pipeline keeps its processes and names its addresses. */
 #include "api/api.h"
 #include "base/limits.h"
 #include "base/text.h"
 #include "os/clock.h"
 #include "profile/pseudo_frames.h"
-#include "symbolize/symbolizer.h"
+#include "symbolize/frames/location_batch.h"
 
 struct cairn_builder {
     struct profile *model;
-    struct trace *trace;
+    struct pipeline *pipeline;
     struct monitor monitor; /* that of the call in progress */
     event_id event;
     bool has_times;
@@ -31,10 +31,11 @@ static struct cairn_builder *new_builder(const char *event, const char *unit, st
     builder->event =
         profile_intern_event(model, (struct event){.name = profile_intern_string(model, event),
                                                    .unit = profile_intern_string(model, unit)});
-    builder->trace = trace_new(model, &(struct trace_options){.monitor = &builder->monitor}, err);
-    if (!builder->trace || !profile_check(model, err))
+    builder->pipeline =
+        pipeline_new(model, &(struct pipeline_options){.monitor = &builder->monitor}, err);
+    if (!builder->pipeline || !profile_check(model, err))
         return NULL;
-    trace_set_origin(builder->trace, 0);
+    pipeline_set_origin(builder->pipeline, 0);
     return TAKE(builder);
 }
 
@@ -50,7 +51,7 @@ void cairn_builder_free(struct cairn_builder *builder)
     if (!builder)
         return;
     builder->monitor = (struct monitor){0};
-    trace_free(builder->trace);
+    pipeline_free(builder->pipeline);
     profile_free(builder->model);
     vector_fini(&builder->locations);
     free(builder);
@@ -63,26 +64,27 @@ static bool begin(struct cairn_context *context, struct cairn_builder *builder)
            (builder->model || fail_usage(&context->error, "the builder is finished; make another"));
 }
 
-static bool map_file(struct cairn_builder *builder, int32_t pid, struct trace_mapping mapping,
+static bool map_file(struct cairn_builder *builder, int32_t pid, struct mmap_event mapping,
                      struct error *err)
 {
-    struct trace_task task = {.pid = pid, .tid = pid};
+    struct task task = {.pid = pid, .tid = pid};
     if (!mapping.size)
-        return trace_map_image(builder->trace, task, mapping.path, err);
+        return pipeline_map_image(builder->pipeline, task, mapping.path, err);
     AUTO_FREE char *path = realpath(mapping.path, NULL);
     if (!path)
         return fail_errno(err, "cannot open %s", mapping.path);
     mapping.path = path;
-    /* A trace distrusts a file that is newer than the profile. The caller vouches for this one. */
+    /* A pipeline distrusts a file that is newer than the profile. The caller vouches for this one.
+     */
     builder->model->wall_start_ns = clock_wall_ns();
-    trace_map(builder->trace, task, &mapping);
+    pipeline_map(builder->pipeline, task, &mapping);
     return profile_check(builder->model, err);
 }
 
 bool cairn_builder_map(struct cairn_context *context, struct cairn_builder *builder, int32_t pid,
                        const char *path, uint64_t start, uint64_t length, uint64_t file_offset)
 {
-    struct trace_mapping mapping = {start, length, file_offset, path};
+    struct mmap_event mapping = {start, length, file_offset, path};
     return api_end(context, begin(context, builder) && api_check_path(path, &context->error) &&
                                 map_file(builder, pid, mapping, &context->error));
 }
@@ -94,10 +96,10 @@ static location_id location_named(struct profile *model, const char *name)
     enum marker marker = marker_from_name(name, strlen(name));
     return marker ? profile_marker(model, marker)
                   : profile_intern_named_location(
-                        model, (struct location){.frame = name_linkage(model, 0, name)});
+                        model, (struct location){.frame = symbolize_linkage_name(model, 0, name)});
 }
 
-/* Gives the latest sample, which the trace added without a stack, one of names. */
+/* Gives the latest sample, which the pipeline added without a stack, one of names. */
 static bool set_named_stack(struct cairn_builder *builder, const struct cairn_stack *stack,
                             struct error *err)
 {
@@ -124,16 +126,16 @@ static bool add_stack(struct cairn_builder *builder, const struct cairn_stack *s
         return fail_usage(err, "a stack needs a depth, and either names or addresses; set them");
     if (stack->time_ns < 0 || stack->pid < 0 || stack->tid < 0)
         return fail_usage(err, "a stack's time, pid or tid is negative; use 0 if it is not known");
-    struct trace_sample sample = {
+    struct raw_sample sample = {
         .task = {stack->time_ns, stack->pid, stack->tid ? stack->tid : stack->pid},
         .event = builder->event,
         .cpu = CPU_UNKNOWN,
         .weight = stack->weight ? stack->weight : 1,
-        .chain = stack->addresses,
-        .chain_length = stack->addresses ? stack->depth : 0,
+        .callchain = stack->addresses,
+        .callchain_length = stack->addresses ? stack->depth : 0,
     };
     builder->has_times |= stack->time_ns != 0;
-    trace_sample(builder->trace, &sample);
+    pipeline_add_sample(builder->pipeline, &sample);
     return profile_check(builder->model, err) &&
            (!stack->names || set_named_stack(builder, stack, err));
 }
@@ -147,7 +149,7 @@ bool cairn_builder_add(struct cairn_context *context, struct cairn_builder *buil
                                 add_stack(builder, &own, &context->error));
 }
 
-/* To a trace, pid 0 is the kernel's idle task; to the caller it is not known. */
+/* To a pipeline, pid 0 is the kernel's idle task; to the caller it is not known. */
 static void unname_unknown_tasks(struct profile *model)
 {
     for (size_t id = 1; id < model->processes.count; id++)
@@ -164,9 +166,10 @@ static void unname_unknown_tasks(struct profile *model)
 struct cairn_profile *cairn_builder_finish(struct cairn_context *context,
                                            struct cairn_builder *builder)
 {
-    if (!begin(context, builder) || !trace_name(builder->trace, NAME_WITH_LINES, &context->error))
+    if (!begin(context, builder) ||
+        !pipeline_symbolize(builder->pipeline, SYMBOLIZE_LINES, &context->error))
         return api_end_with(context, NULL);
-    trace_free(TAKE(builder->trace));
+    pipeline_free(TAKE(builder->pipeline));
     unname_unknown_tasks(builder->model);
     builder->model->has_times = builder->has_times;
     builder->model->wall_start_ns = 0;

@@ -10,7 +10,7 @@
 #include "format/interval_files.h"
 #include "profile/events.h"
 #include "query/filter/select.h"
-#include "symbolize/symbolizer.h"
+#include "symbolize/frames/location_batch.h"
 
 /* A pattern such as cpu_atom/cycles/P asks for one kind of core. */
 static bool chooses_pmu(const struct read_options *options)
@@ -40,7 +40,7 @@ struct profile *profile_load_input(struct input *input, const struct read_option
     const struct format *format = format_of_input(input, &filled, err);
     AUTO(profile) *profile = format ? profile_new(err) : NULL;
     if (!profile || !format->read(profile, input, &filled, err) || !settle(profile, options, err) ||
-        !profile_name_again(profile, &options->search, options->monitor, err))
+        !profile_resymbolize(profile, &options->search, options->monitor, err))
         return NULL;
     return TAKE(profile);
 }
@@ -165,7 +165,7 @@ struct profile *profile_load(const char *const *paths, size_t count,
     /* Intervals share their code, so they are named again together. */
     if (intervals.list.count &&
         (!interval_files_read(&intervals, &whole, options, err) ||
-         !profile_name_again(whole.profile, &options->search, options->monitor, err)))
+         !profile_resymbolize(whole.profile, &options->search, options->monitor, err)))
         return NULL;
     return settle(merged_profile(&whole), options, err) ? TAKE(whole.profile) : NULL;
 }

@@ -68,8 +68,8 @@ struct perf_layout perf_layout_read(struct cursor attr)
     layout.branch_sample_type = cursor_u64(&attr);
     layout.user_regs_mask = cursor_u64(&attr);
     cursor_seek(&attr, offsetof(struct perf_event_attr, sample_max_stack));
-    uint16_t longest_chain = cursor_u16(&attr);
-    layout.longest_chain = longest_chain ? longest_chain : PERF_MAX_STACK_DEPTH;
+    uint16_t longest_callchain = cursor_u16(&attr);
+    layout.longest_callchain = longest_callchain ? longest_callchain : PERF_MAX_STACK_DEPTH;
     find_places(&layout);
     return layout;
 }

@@ -29,7 +29,7 @@ struct perf_layout {
     uint64_t period; /* a rate in Hz with PERF_BY_FREQUENCY */
     uint64_t sample_type, read_format, branch_sample_type;
     uint64_t user_regs_mask;
-    uint16_t longest_chain; /* in frames */
+    uint16_t longest_callchain; /* in frames */
     uint32_t breakpoint_type;
     uint64_t breakpoint_address;
     uint32_t flags;  /* enum perf_flag */

@@ -46,9 +46,9 @@ static uint16_t record_cpu(const struct perf_layout *layout, struct perf_record 
     return in.failed ? CPU_UNKNOWN : (uint16_t)MIN(cpu, CPU_UNKNOWN);
 }
 
-static struct trace_task read_task(struct cursor *in, int64_t time_ns)
+static struct task read_task(struct cursor *in, int64_t time_ns)
 {
-    struct trace_task task = {.time_ns = time_ns};
+    struct task task = {.time_ns = time_ns};
     task.pid = (int32_t)cursor_u32(in);
     task.tid = (int32_t)cursor_u32(in);
     return task;
@@ -78,7 +78,7 @@ static bool is_host_code(struct perf_record record)
 }
 
 bool perf_record_mapping(const struct perf_layout *layout, struct perf_record record,
-                         struct trace_task *task, struct trace_mapping *mapping)
+                         struct task *task, struct mmap_event *mapping)
 {
     if (!is_host_code(record))
         return false;
@@ -86,7 +86,7 @@ bool perf_record_mapping(const struct perf_layout *layout, struct perf_record re
     *task = read_task(&in, perf_record_time(layout, record));
     if ((record.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL)
         task->pid = KERNEL_PID;
-    *mapping = (struct trace_mapping){.start = cursor_u64(&in)};
+    *mapping = (struct mmap_event){.start = cursor_u64(&in)};
     uint64_t size = cursor_u64(&in);
     mapping->size = MIN(size, UINT64_MAX - mapping->start); /* old perfs end the kernel at 2^64 */
     mapping->file_offset = cursor_u64(&in);
@@ -98,32 +98,33 @@ bool perf_record_mapping(const struct perf_layout *layout, struct perf_record re
     return !in.failed;
 }
 
-static bool feed_mapping(struct trace *trace, const struct perf_layout *layout,
+static bool feed_mapping(struct pipeline *pipeline, const struct perf_layout *layout,
                          struct perf_record record)
 {
-    struct trace_task task;
-    struct trace_mapping mapping;
+    struct task task;
+    struct mmap_event mapping;
     if (!perf_record_mapping(layout, record, &task, &mapping))
         return !is_host_code(record);
     if (mapping.size)
-        trace_map(trace, task, &mapping);
+        pipeline_map(pipeline, task, &mapping);
     return true;
 }
 
-static bool feed_name(struct trace *trace, struct perf_record record, int64_t time_ns)
+static bool feed_name(struct pipeline *pipeline, struct perf_record record, int64_t time_ns)
 {
     struct cursor in = perf_record_body(record);
-    struct trace_task task = read_task(&in, time_ns);
+    struct task task = read_task(&in, time_ns);
     const char *name = cursor_string(&in);
     if (!in.failed)
-        (record.misc & PERF_RECORD_MISC_COMM_EXEC ? trace_exec : trace_rename)(trace, task, name);
+        (record.misc & PERF_RECORD_MISC_COMM_EXEC ? pipeline_exec : pipeline_rename)(pipeline, task,
+                                                                                     name);
     return !in.failed;
 }
 
-static bool feed_fork_or_exit(struct trace *trace, struct perf_record record, int64_t time_ns)
+static bool feed_fork_or_exit(struct pipeline *pipeline, struct perf_record record, int64_t time_ns)
 {
     struct cursor in = perf_record_body(record);
-    struct trace_task task = {.time_ns = time_ns, .pid = (int32_t)cursor_u32(&in)};
+    struct task task = {.time_ns = time_ns, .pid = (int32_t)cursor_u32(&in)};
     int32_t parent_pid = (int32_t)cursor_u32(&in);
     task.tid = (int32_t)cursor_u32(&in);
     int32_t parent_tid = (int32_t)cursor_u32(&in);
@@ -132,9 +133,9 @@ static bool feed_fork_or_exit(struct trace *trace, struct perf_record record, in
     /* perf makes up a marked fork for each task that was already there. Such a process has its own
      * mappings, which follow with its name. */
     if (record.type == PERF_RECORD_EXIT)
-        trace_exit(trace, task);
+        pipeline_exit(pipeline, task);
     else if (!(record.misc & PERF_RECORD_MISC_FORK_EXEC))
-        trace_fork(trace, task, parent_pid, parent_tid);
+        pipeline_fork(pipeline, task, parent_pid, parent_tid);
     return true;
 }
 
@@ -155,7 +156,7 @@ static bool feed_loss(struct perf_feed *feed, struct perf_record record, struct 
         loss.count -= repeated;
     }
     if (loss.count)
-        trace_loss(feed->trace, loss);
+        pipeline_add_loss(feed->pipeline, loss);
     return !in.failed;
 }
 
@@ -171,7 +172,7 @@ static bool feed_throttle(struct perf_feed *feed, struct perf_record record, uin
         struct loss ended = {.time_ns = (int64_t)since->number, .cpu = cpu, .kind = LOSS_THROTTLED};
         if (record.type == PERF_RECORD_UNTHROTTLE)
             ended.duration_ns = MAX(loss.time_ns - ended.time_ns, 0);
-        trace_loss(feed->trace, ended);
+        pipeline_add_loss(feed->pipeline, ended);
         map_remove(&feed->throttled_since, id);
     }
     if (record.type == PERF_RECORD_UNTHROTTLE)
@@ -180,7 +181,7 @@ static bool feed_throttle(struct perf_feed *feed, struct perf_record record, uin
     if (since)
         since->number = (uint64_t)loss.time_ns;
     else
-        trace_loss(feed->trace, loss); /* without its length */
+        pipeline_add_loss(feed->pipeline, loss); /* without its length */
     return true;
 }
 
@@ -191,12 +192,12 @@ bool perf_feed_record(struct perf_feed *feed, const struct perf_layout *layout,
     switch (record.type) {
     case PERF_RECORD_MMAP:
     case PERF_RECORD_MMAP2:
-        return feed_mapping(feed->trace, layout, record);
+        return feed_mapping(feed->pipeline, layout, record);
     case PERF_RECORD_COMM:
-        return feed_name(feed->trace, record, time_ns);
+        return feed_name(feed->pipeline, record, time_ns);
     case PERF_RECORD_FORK:
     case PERF_RECORD_EXIT:
-        return feed_fork_or_exit(feed->trace, record, time_ns);
+        return feed_fork_or_exit(feed->pipeline, record, time_ns);
     case PERF_RECORD_LOST:
     case PERF_RECORD_LOST_SAMPLES:
         return feed_loss(feed, record,
@@ -212,9 +213,9 @@ bool perf_feed_record(struct perf_feed *feed, const struct perf_layout *layout,
 void perf_feed_finish(struct perf_feed *feed)
 {
     for (struct map_entry *since = NULL; (since = map_next(&feed->throttled_since, since));)
-        trace_loss(feed->trace, (struct loss){.time_ns = (int64_t)since->number,
-                                              .cpu = CPU_UNKNOWN,
-                                              .kind = LOSS_THROTTLED});
+        pipeline_add_loss(feed->pipeline, (struct loss){.time_ns = (int64_t)since->number,
+                                                        .cpu = CPU_UNKNOWN,
+                                                        .kind = LOSS_THROTTLED});
     perf_feed_fini(feed);
 }
 

@@ -51,11 +51,11 @@ uint64_t perf_record_id(const struct perf_layout *layout, struct perf_record rec
 /* False unless it is a sound MMAP or MMAP2 of the host's executable memory. The path is borrowed
  * from the record. */
 bool perf_record_mapping(const struct perf_layout *layout, struct perf_record record,
-                         struct trace_task *task, struct trace_mapping *mapping);
+                         struct task *task, struct mmap_event *mapping);
 
-/* Tells a trace of everything but samples. Set `trace`, and leave the rest zero. */
+/* Tells a pipeline of everything but samples. Set `pipeline`, and leave the rest zero. */
 struct perf_feed {
-    struct trace *trace;
+    struct pipeline *pipeline;
     struct map throttled_since; /* event id to time */
     uint64_t unclaimed_lost;    /* told by LOST records, and not yet by a closing total */
 };

@@ -79,7 +79,7 @@ static uint64_t word_if(struct cursor *in, uint64_t present)
 static void read_fixed_fields(struct perf_sample *out, const struct perf_layout *layout,
                               struct cursor *in)
 {
-    struct trace_sample *sample = &out->sample;
+    struct raw_sample *sample = &out->sample;
     uint64_t type = layout->sample_type;
     out->id = word_if(in, type & PERF_SAMPLE_IDENTIFIER);
     sample->has_address = type & PERF_SAMPLE_IP;
@@ -118,7 +118,7 @@ static size_t copy_words(uint64_t *to, struct cursor words)
 
 static void take_chain(struct perf_sample *out, struct cursor chain)
 {
-    struct trace_sample *sample = &out->sample;
+    struct raw_sample *sample = &out->sample;
     size_t length = cursor_left(&chain) / WORD;
     out->deferred = false;
     if (length >= 2) {
@@ -127,45 +127,46 @@ static void take_chain(struct perf_sample *out, struct cursor chain)
         out->deferred = cursor_u64(&last) == CONTEXT_USER_DEFERRED;
         out->cookie = cursor_u64(&last);
     }
-    sample->chain_length = length - out->deferred;
-    sample->chain = out->chain;
+    sample->callchain_length = length - out->deferred;
+    sample->callchain = out->chain;
     if (!out->deferred && has_host_order(&chain) && (uintptr_t)chain.next % WORD == 0)
-        sample->chain = (const void *)chain.next;
+        sample->callchain = (const void *)chain.next;
     else
         copy_words(out->chain, chain);
     if (out->deferred)
         out->chain[length - 2] = PERF_CONTEXT_USER;
 }
 
-static bool is_longest_chain(const struct trace_sample *sample, const struct perf_layout *layout)
+static bool is_longest_chain(const struct raw_sample *sample, const struct perf_layout *layout)
 {
     size_t frames = 0;
-    if (sample->chain_length < layout->longest_chain)
+    if (sample->callchain_length < layout->longest_callchain)
         return false;
-    for (size_t i = 0; i < sample->chain_length; i++)
-        frames += sample->chain[i] < PERF_CONTEXT_MAX;
-    return frames == layout->longest_chain;
+    for (size_t i = 0; i < sample->callchain_length; i++)
+        frames += sample->callchain[i] < PERF_CONTEXT_MAX;
+    return frames == layout->longest_callchain;
 }
 
 /* With `--call-graph lbr` the processor's list of open calls takes the place of all user frames
  * but the innermost. Each branch is three words of the record, so the result fits. */
 static void take_open_calls(struct perf_sample *out, struct cursor branches)
 {
-    struct trace_sample *sample = &out->sample;
+    struct raw_sample *sample = &out->sample;
     size_t length = 0;
-    for (; length < sample->chain_length && sample->chain[length] != PERF_CONTEXT_USER; length++)
-        out->chain[length] = sample->chain[length];
+    for (; length < sample->callchain_length && sample->callchain[length] != PERF_CONTEXT_USER;
+         length++)
+        out->chain[length] = sample->callchain[length];
     struct cursor first = branches;
     cursor_u64(&first);
-    uint64_t innermost = length + 1 < sample->chain_length ? sample->chain[length + 1]
-                         : sample->in_kernel               ? cursor_u64(&first)
-                                                           : sample->address;
+    uint64_t innermost = length + 1 < sample->callchain_length ? sample->callchain[length + 1]
+                         : sample->in_kernel                   ? cursor_u64(&first)
+                                                               : sample->address;
     out->chain[length++] = PERF_CONTEXT_USER;
     out->chain[length++] = innermost;
     for (; cursor_left(&branches); cursor_skip(&branches, BRANCH_BYTES - WORD))
         out->chain[length++] = cursor_u64(&branches) + 1; /* as a return address would name it */
-    sample->chain = out->chain;
-    sample->chain_length = length;
+    sample->callchain = out->chain;
+    sample->callchain_length = length;
 }
 
 static enum arch arch_of_task(enum arch kernel, uint64_t regs_abi)
@@ -210,7 +211,7 @@ bool perf_sample_decode(struct perf_sample *out, const struct perf_layout *layou
                         struct perf_record record)
 {
     unsigned mode = record.misc & PERF_RECORD_MISC_CPUMODE_MASK;
-    out->sample = (struct trace_sample){
+    out->sample = (struct raw_sample){
         .cpu = CPU_UNKNOWN,
         .in_kernel = mode != PERF_RECORD_MISC_USER && mode != PERF_RECORD_MISC_CPUMODE_UNKNOWN,
     };
@@ -223,7 +224,7 @@ bool perf_sample_decode(struct perf_sample *out, const struct perf_layout *layou
     out->counts = parts.counts;
     out->raw = parts.raw;
     take_chain(out, parts.chain);
-    out->sample.chain_was_cut = is_longest_chain(&out->sample, layout);
+    out->sample.callchain_is_full = is_longest_chain(&out->sample, layout);
     if (layout->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK && cursor_left(&parts.branches))
         take_open_calls(out, parts.branches);
     take_user_context(out, layout, arch, &parts, &in);

@@ -5,12 +5,12 @@
 #include "unwind/memory.h"
 #include "unwind/registers.h"
 
-enum { LONGEST_PERF_CHAIN = LONGEST_PERF_RECORD / sizeof(uint64_t) };
+enum { LONGEST_CALLCHAIN = LONGEST_PERF_RECORD / sizeof(uint64_t) };
 
 /* One decoded sample. It is large and points into itself: keep one, and decode into it again. */
 struct perf_sample {
-    /* Ready for trace_sample() but for `event`. It borrows from the record. */
-    struct trace_sample sample;
+    /* Ready for pipeline_add_sample() but for `event`. It borrows from the record. */
+    struct raw_sample sample;
     uint64_t id;          /* of the event; 0 if samples carry none */
     struct cursor counts; /* for perf_sample_next_count() */
     struct cursor raw;    /* a tracepoint's fields */
@@ -20,7 +20,7 @@ struct perf_sample {
 
     struct unwind_regs regs;
     struct stack_memory stack;
-    uint64_t chain[LONGEST_PERF_CHAIN]; /* for one that cannot be borrowed as it is */
+    uint64_t chain[LONGEST_CALLCHAIN]; /* for one that cannot be borrowed as it is */
 };
 
 /* `arch` is the recording kernel's. The stack copy is not read. False if the record is damaged. */

@@ -1,4 +1,4 @@
-/* Moves a trace to a new profile: every id of the old one must go. */
+/* Moves a pipeline to a new profile: every id of the old one must go. */
 #include "base/numbers.h"
 #include "pipeline/state.h"
 
@@ -19,7 +19,7 @@ static void carry_process(struct live_process *process, int64_t missed_ns)
         keep_wall_start(&thread->start_ns, missed_ns);
     }
     if (process->generated)
-        generated_code_forget_locations(process->generated);
+        jit_process_forget_locations(process->generated);
 }
 
 static void forget_locations(struct unnamed *unnamed)
@@ -37,29 +37,29 @@ static module_id carry_module(struct profile *to, const struct profile *from, mo
     return profile_intern_module(to, module);
 }
 
-void trace_switch_profile(struct trace *trace, struct profile *next, int64_t origin_ns)
+void pipeline_rotate(struct pipeline *pipeline, struct profile *next, int64_t origin_ns)
 {
-    const struct profile *earlier = trace->profile;
+    const struct profile *earlier = pipeline->profile;
     int64_t missed_ns =
-        next->wall_start_ns - earlier->wall_start_ns - trace_relative_ns(trace, origin_ns);
-    trace_set_origin(trace, origin_ns);
-    trace->profile = trace->generated.profile = next;
-    trace_forget_steps(trace);
-    trace->kernel.module = 0;
-    forget_locations(&trace->kernel.unnamed);
-    for (struct map_entry *entry = NULL; (entry = map_next(&trace->processes, entry));)
+        next->wall_start_ns - earlier->wall_start_ns - trace_relative_ns(pipeline, origin_ns);
+    pipeline_set_origin(pipeline, origin_ns);
+    pipeline->profile = pipeline->generated.profile = next;
+    trace_forget_steps(pipeline);
+    pipeline->kernel.module = 0;
+    forget_locations(&pipeline->kernel.unnamed);
+    for (struct map_entry *entry = NULL; (entry = map_next(&pipeline->processes, entry));)
         carry_process(entry->pointer, MAX(missed_ns, 0));
 
-    SCOPED(code_file_list) loaded = {0};
-    if (!code_files_list_loaded(&trace->files, &loaded))
-        trace_out_of_memory(trace);
+    SCOPED(dso_list) loaded = {0};
+    if (!dso_cache_list_loaded(&pipeline->files, &loaded))
+        trace_out_of_memory(pipeline);
     for (size_t i = 0; i < loaded.files.count; i++) {
-        struct code_file *file = loaded.files.items[i];
+        struct dso *file = loaded.files.items[i];
         file->module = carry_module(next, earlier, file->module);
         forget_locations(&file->unnamed);
         if (file->code)
             source_memory_age(&file->code->lines);
     }
-    if (trace->options.live)
-        trace_retire_vanished(trace, origin_ns);
+    if (pipeline->options.live)
+        trace_retire_vanished(pipeline, origin_ns);
 }

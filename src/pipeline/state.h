@@ -1,4 +1,4 @@
-/* The inside of a trace, for the files that make it up. */
+/* The inside of a pipeline, for the files that make it up. */
 #pragma once
 
 #include "process/address_space.h"
@@ -27,7 +27,7 @@ struct live_process {
     bool starting;      /* it has called exec, and has not been seen in its new code */
     struct address_space *space;
     uint64_t program_addr; /* where its first file was mapped */
-    struct generated_code *generated;
+    struct jit_process *generated;
     process_id row;
     thread_id unknown_thread_row;
 };
@@ -62,21 +62,21 @@ struct kernel_code {
     struct unnamed unnamed;
 };
 
-struct trace {
+struct pipeline {
     struct profile *profile;
-    struct trace_options options;
+    struct pipeline_options options;
     bool has_origin;
     int64_t origin_ns;
     uint64_t versions; /* of address spaces */
 
-    struct map processes;             /* by pid */
-    VECTOR(struct trace_task) exited; /* in time order, from `first_exited` on */
+    struct map processes;       /* by pid */
+    VECTOR(struct task) exited; /* in time order, from `first_exited` on */
     size_t first_exited;
     int64_t next_roll_call_ns;
 
-    struct code_files files;
-    struct generated_context generated;
-    struct given_names given;
+    struct dso_cache files;
+    struct jit_discovery generated;
+    struct embedded_symbols given;
     struct kernel_code kernel;
 
     struct unwinder *unwinder;
@@ -84,45 +84,47 @@ struct trace {
     struct chain user_chain, kernel_chain;
 };
 
-static inline void *trace_out_of_memory(struct trace *trace)
+static inline void *trace_out_of_memory(struct pipeline *pipeline)
 {
-    trace->profile->failure = PROFILE_NO_MEMORY;
+    pipeline->profile->failure = PROFILE_NO_MEMORY;
     return NULL;
 }
 
 /* pipeline.c */
 
 /* From the source's clock to the profile's. */
-int64_t trace_relative_ns(const struct trace *trace, int64_t time_ns);
+int64_t trace_relative_ns(const struct pipeline *pipeline, int64_t time_ns);
 
 /* Call it when an address may no longer give the location that it gave. */
-void trace_forget_steps(struct trace *trace);
+void trace_forget_steps(struct pipeline *pipeline);
 
 /* processes.c. Those that give a pointer add what is unknown, and give NULL for want of memory. */
 
-struct live_process *trace_process(struct trace *trace, struct trace_task task);
-struct live_thread *trace_thread(struct trace *trace, struct live_process *process,
-                                 struct trace_task task);
-thread_id trace_thread_row(struct trace *trace, struct live_process *process,
+struct live_process *trace_process(struct pipeline *pipeline, struct task task);
+struct live_thread *trace_thread(struct pipeline *pipeline, struct live_process *process,
+                                 struct task task);
+thread_id trace_thread_row(struct pipeline *pipeline, struct live_process *process,
                            struct live_thread *thread, int32_t tid);
 /* For a `tid` that may be 0: the only thread's row, or one that stands for any. */
-thread_id trace_some_thread_row(struct trace *trace, struct live_process *process, int32_t tid);
+thread_id trace_some_thread_row(struct pipeline *pipeline, struct live_process *process,
+                                int32_t tid);
 /* Keeps a thread that has exited for a while from now on. */
-void trace_linger(struct trace *trace, struct live_thread *thread, struct trace_task task);
+void trace_linger(struct pipeline *pipeline, struct live_thread *thread, struct task task);
 /* Forgets the threads that have lingered long enough. */
-void trace_release_exited(struct trace *trace, int64_t now_ns);
-struct lineage trace_lineage(const struct trace *trace, const struct live_process *process);
-void trace_free_processes(struct trace *trace);
+void trace_release_exited(struct pipeline *pipeline, int64_t now_ns);
+struct lineage trace_lineage(const struct pipeline *pipeline, const struct live_process *process);
+void trace_free_processes(struct pipeline *pipeline);
 
-/* vanished.c: call it now and then in a live trace, with the time up to which all has been told. */
-void trace_retire_vanished(struct trace *trace, int64_t now_ns);
+/* vanished.c: call it now and then in a live pipeline, with the time up to which all has been told.
+ */
+void trace_retire_vanished(struct pipeline *pipeline, int64_t now_ns);
 
 /* code.c */
 
 /* The mapping at an address, with its file loaded and its bias worked out; or NULL. */
-struct mapping *trace_mapping_at(struct trace *trace, struct live_process *process,
+struct mapping *trace_mapping_at(struct pipeline *pipeline, struct live_process *process,
                                  uint64_t runtime_addr);
-struct generated_code *trace_generated_code(struct trace *trace, struct live_process *process);
+struct jit_process *trace_generated_code(struct pipeline *pipeline, struct live_process *process);
 
 /* NULL if the kernel's symbols cannot be had. */
-const struct symbols *trace_kernel_symbols(struct trace *trace);
+const struct symbols *trace_kernel_symbols(struct pipeline *pipeline);

@@ -6,7 +6,7 @@
 #include "pipeline/state.h"
 
 struct shared_work {
-    const struct code_file_list *list;
+    const struct dso_list *list;
     atomic_size_t next;
 };
 
@@ -14,19 +14,19 @@ static void *read_symbols(void *context)
 {
     struct shared_work *work = context;
     for (size_t i; (i = work->next++) < work->list->files.count;) {
-        const struct code_file *file = work->list->files.items[i];
+        const struct dso *file = work->list->files.items[i];
         if (file->unnamed.ids.count)
             binary_symbols(file->code->binary);
     }
     return NULL;
 }
 
-void trace_read_symbols_ahead(struct trace *trace)
+void pipeline_read_symbols_ahead(struct pipeline *pipeline)
 {
-    SCOPED(code_file_list) loaded = {0};
+    SCOPED(dso_list) loaded = {0};
     struct shared_work work = {&loaded};
     pthread_t helper;
-    if (!code_files_list_loaded(&trace->files, &loaded) ||
+    if (!dso_cache_list_loaded(&pipeline->files, &loaded) ||
         !thread_start(&helper, read_symbols, &work))
         return;
     read_symbols(&work);

@@ -13,7 +13,7 @@ static bool has_gone(int32_t pid, int32_t tid)
 }
 
 /* Records arrive late, so a thread is given up only at the roll call after the one it missed. */
-static void call_roll(struct trace *trace, struct live_process *process, int64_t now_ns)
+static void call_roll(struct pipeline *pipeline, struct live_process *process, int64_t now_ns)
 {
     for (struct map_entry *entry = NULL; (entry = map_next(&process->threads, entry));) {
         struct live_thread *thread = entry->pointer;
@@ -21,16 +21,16 @@ static void call_roll(struct trace *trace, struct live_process *process, int64_t
         bool was_missing = thread->is_missing;
         thread->is_missing = !thread->exited && has_gone(process->pid, tid);
         if (was_missing && thread->is_missing)
-            trace_exit(trace, (struct trace_task){now_ns, process->pid, tid});
+            pipeline_exit(pipeline, (struct task){now_ns, process->pid, tid});
     }
 }
 
-void trace_retire_vanished(struct trace *trace, int64_t now_ns)
+void trace_retire_vanished(struct pipeline *pipeline, int64_t now_ns)
 {
-    trace_release_exited(trace, now_ns);
-    if (now_ns < trace->next_roll_call_ns)
+    trace_release_exited(pipeline, now_ns);
+    if (now_ns < pipeline->next_roll_call_ns)
         return;
-    for (struct map_entry *entry = NULL; (entry = map_next(&trace->processes, entry));)
-        call_roll(trace, entry->pointer, now_ns);
-    trace->next_roll_call_ns = clock_monotonic_ns() + ROLL_CALL_NS;
+    for (struct map_entry *entry = NULL; (entry = map_next(&pipeline->processes, entry));)
+        call_roll(pipeline, entry->pointer, now_ns);
+    pipeline->next_roll_call_ns = clock_monotonic_ns() + ROLL_CALL_NS;
 }

@@ -6,8 +6,8 @@
 struct mapping {
     uint64_t start, end;
     uint64_t file_offset;
-    struct code_file *file; /* NULL for anonymous memory */
-    bool has_bias;          /* worked out when a sample first needs it */
+    struct dso *file; /* NULL for anonymous memory */
+    bool has_bias;    /* worked out when a sample first needs it */
     uint64_t load_bias;
 };
 

@@ -8,10 +8,10 @@
 #include "process/proc_access.h"
 
 struct finder {
-    struct code_files *files;
-    struct code_file *file;
+    struct dso_cache *files;
+    struct dso *file;
     const struct profile *profile;
-    const struct trace_mapping *mapping;
+    const struct mmap_event *mapping;
     char build_id[2 * LONGEST_BUILD_ID + 1]; /* that it must have, or "" */
     struct binary *found;
     struct held_file source; /* of `found`, if it came by a descriptor */
@@ -24,7 +24,7 @@ static void finder_fini(struct finder *finder)
     held_file_fini(&finder->source);
 }
 
-uint64_t code_files_hash_build(const struct binary *binary, uint64_t file_size)
+uint64_t dso_cache_hash_build(const struct binary *binary, uint64_t file_size)
 {
     const char *build_id = binary_facts(binary)->build_id;
     return hash_mix(hash_bytes(build_id, strlen(build_id)), file_size);
@@ -52,12 +52,12 @@ static void try_fd(struct finder *finder, int fd, int root_fd)
 
 static void try_process(struct finder *finder, int32_t pid)
 {
-    AUTO_FD root_fd = live_process_root(pid);
-    if (root_fd >= 0 && live_root_is_own(root_fd))
+    AUTO_FD root_fd = proc_root(pid);
+    if (root_fd >= 0 && proc_root_is_own(root_fd))
         fd_close(&root_fd);
     for (enum file_route route = 0; route < ROUTE_COUNT && !finder->found; route++) {
         errno = 0;
-        try_fd(finder, live_process_open(pid, finder->mapping, route), root_fd);
+        try_fd(finder, proc_open(pid, finder->mapping, route), root_fd);
     }
 }
 
@@ -70,7 +70,7 @@ static void blame_replacement(struct finder *finder)
 
 static void find_live(struct finder *finder, const struct lineage *lineage)
 {
-    const struct code_file *file = finder->file;
+    const struct dso *file = finder->file;
     blame_replacement(finder);
     if (!*finder->build_id && held_file_was_overwritten(&file->held))
         return;
@@ -92,7 +92,7 @@ static bool user_names_the_file(const struct finder *finder)
 /* Without a build ID, only its inode or else its age can vouch for the file at the path. */
 static void find_recorded(struct finder *finder)
 {
-    const struct code_file *file = finder->file;
+    const struct dso *file = finder->file;
     if (*finder->build_id || user_names_the_file(finder)) {
         finder->found =
             binary_find(file->path, finder->build_id, &finder->files->options, &finder->why_not);
@@ -131,21 +131,21 @@ static void find(struct finder *finder, const struct lineage *lineage)
 }
 
 /* Takes over what was found, which gives way to an earlier binary of the same build. */
-static struct parsed_code *share(struct finder *finder)
+static struct dso_image *share(struct finder *finder)
 {
-    struct code_files *files = finder->files;
+    struct dso_cache *files = finder->files;
     AUTO(binary) *binary = TAKE(finder->found);
     const char *build_id = binary_facts(binary)->build_id;
     uint64_t file_size = (uint64_t)finder->source.size;
-    uint64_t hash = code_files_hash_build(binary, file_size);
-    struct parsed_code *known = map_pointer(&files->by_build_id, hash);
+    uint64_t hash = dso_cache_hash_build(binary, file_size);
+    struct dso_image *known = map_pointer(&files->by_build_id, hash);
     if (known && text_equal(binary_facts(known->binary)->build_id, build_id) &&
         !held_file_was_overwritten(&known->source)) {
         known->users++;
         return known;
     }
-    AUTO_FREE struct parsed_code *code = malloc(sizeof *code);
-    AUTO(unwind_table) *table = code_rules_new(binary, NULL);
+    AUTO_FREE struct dso_image *code = malloc(sizeof *code);
+    AUTO(unwind_table) *table = dso_unwind_table_new(binary, NULL);
     if (!code || !table)
         return NULL;
     struct map_entry *entry = *build_id ? map_put(&files->by_build_id, hash) : NULL;
@@ -154,14 +154,14 @@ static struct parsed_code *share(struct finder *finder)
     struct held_file source = NO_HELD_FILE;
     if (files->live)
         source = held_file_take(&finder->source);
-    *code = (struct parsed_code){TAKE(binary), TAKE(table), file_size, source, ++files->serials, 1};
+    *code = (struct dso_image){TAKE(binary), TAKE(table), file_size, source, ++files->serials, 1};
     return TAKE(code);
 }
 
 /* A live file can be overwritten as soon as its process is gone, so its symbols are read now. */
 static void parse(struct finder *finder)
 {
-    struct parsed_code *code = finder->file->code = share(finder);
+    struct dso_image *code = finder->file->code = share(finder);
     if (!code) {
         fail_memory(&finder->why_not);
         return;
@@ -169,7 +169,7 @@ static void parse(struct finder *finder)
     if (finder->files->live)
         binary_symbols(code->binary);
     if (held_file_was_overwritten(&code->source)) {
-        code_files_release_code(finder->files, TAKE(finder->file->code));
+        dso_cache_release_code(finder->files, TAKE(finder->file->code));
         blame_replacement(finder);
     }
 }
@@ -191,7 +191,7 @@ static uint64_t elf_minus_offset(const struct binary_facts *facts)
 
 static void settle_found(struct finder *finder, struct profile *profile)
 {
-    struct code_file *file = finder->file;
+    struct dso *file = finder->file;
     const struct binary_facts *facts = binary_facts(file->code->binary);
     struct module module = {
         .path = intern_path(profile, file->path),
@@ -228,8 +228,8 @@ static void settle(struct finder *finder, struct profile *profile)
     (finder->file->code ? settle_found : settle_missing)(finder, profile);
 }
 
-void code_files_load(struct code_files *files, struct code_file *file, struct profile *profile,
-                     const struct trace_mapping *mapping, const struct lineage *lineage)
+void dso_cache_load(struct dso_cache *files, struct dso *file, struct profile *profile,
+                    const struct mmap_event *mapping, const struct lineage *lineage)
 {
     SCOPED(finder) finder = {files, file, profile, mapping, .source = NO_HELD_FILE};
     text_from_bytes(finder.build_id, file->identity.build_id, file->identity.build_id_size);
@@ -237,8 +237,8 @@ void code_files_load(struct code_files *files, struct code_file *file, struct pr
     settle(&finder, profile);
 }
 
-void code_files_adopt(struct code_files *files, struct code_file *file, struct profile *profile,
-                      struct binary *binary)
+void dso_cache_adopt(struct dso_cache *files, struct dso *file, struct profile *profile,
+                     struct binary *binary)
 {
     SCOPED(finder) finder = {files, file, profile, .found = binary, .source = NO_HELD_FILE};
     settle(&finder, profile);

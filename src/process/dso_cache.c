@@ -11,15 +11,16 @@
 enum { MOST_UNUSED_FILES = 96, SWEEPS_OF_GRACE = 2 };
 
 /* Holding a file keeps its blocks from being freed, and its file system from being unmounted, which
- * a continuous trace must not do for long. A recording sweeps a little more than once a second. */
+ * a continuous pipeline must not do for long. A recording sweeps a little more than once a second.
+ */
 enum { SWEEPS_FOR_DELETED = 10, SWEEPS_FOR_ANY = 400 };
 
 /* The C library's and the loader's take half of it. */
 #define OPEN_DEBUG_BYTES (24 * MIB)
 
-void code_files_init(struct code_files *files, const struct trace_options *options)
+void dso_cache_init(struct dso_cache *files, const struct pipeline_options *options)
 {
-    *files = (struct code_files){
+    *files = (struct dso_cache){
         .live = options->live,
         .continuous = options->continuous,
         .spare_debug_bytes = OPEN_DEBUG_BYTES,
@@ -28,11 +29,11 @@ void code_files_init(struct code_files *files, const struct trace_options *optio
     };
 }
 
-void code_files_release_code(struct code_files *files, struct parsed_code *code)
+void dso_cache_release_code(struct dso_cache *files, struct dso_image *code)
 {
     if (!code || --code->users)
         return;
-    uint64_t hash = code_files_hash_build(code->binary, code->file_size);
+    uint64_t hash = dso_cache_hash_build(code->binary, code->file_size);
     if (map_pointer(&files->by_build_id, hash) == code)
         map_remove(&files->by_build_id, hash);
     source_memory_fini(&code->lines);
@@ -42,9 +43,9 @@ void code_files_release_code(struct code_files *files, struct parsed_code *code)
     free(code);
 }
 
-void code_files_release(struct code_files *files, struct code_file *file)
+void dso_cache_release(struct dso_cache *files, struct dso *file)
 {
-    code_files_release_code(files, file->code);
+    dso_cache_release_code(files, file->code);
     held_file_fini(&file->held);
     fd_close(&file->root_fd);
     vector_fini(&file->unnamed.ids);
@@ -52,12 +53,12 @@ void code_files_release(struct code_files *files, struct code_file *file)
     free(file);
 }
 
-void code_files_fini(struct code_files *files)
+void dso_cache_fini(struct dso_cache *files)
 {
     for (struct map_entry *entry = NULL; (entry = map_next(&files->by_hash, entry));) {
-        for (struct code_file *file = entry->pointer, *next; file; file = next) {
+        for (struct dso *file = entry->pointer, *next; file; file = next) {
             next = file->next_alike;
-            code_files_release(files, file);
+            dso_cache_release(files, file);
         }
     }
     for (struct map_entry *entry = NULL; (entry = map_next(&files->expected_build_ids, entry));)
@@ -73,8 +74,8 @@ static uint64_t hash_path(const char *path)
     return hash_bytes(path, strlen(path));
 }
 
-bool code_files_expect(struct code_files *files, const char *path, const uint8_t *build_id,
-                       size_t size)
+bool dso_cache_expect(struct dso_cache *files, const char *path, const uint8_t *build_id,
+                      size_t size)
 {
     struct map_entry *entry = map_put(&files->expected_build_ids, hash_path(path));
     if (!entry || (!entry->pointer && !(entry->pointer = calloc(1, sizeof(struct file_identity)))))
@@ -85,8 +86,8 @@ bool code_files_expect(struct code_files *files, const char *path, const uint8_t
     return true;
 }
 
-static struct file_identity identity_of(const struct code_files *files,
-                                        const struct trace_mapping *mapping)
+static struct file_identity identity_of(const struct dso_cache *files,
+                                        const struct mmap_event *mapping)
 {
     if (mapping->identity.build_id_size)
         return mapping->identity;
@@ -109,14 +110,13 @@ static bool same_identity(const struct file_identity *a, const struct file_ident
 }
 
 /* The newest of equal files comes first. */
-static struct code_file *find_locked(struct code_files *files, uint64_t hash, const char *path,
-                                     const struct file_identity *identity)
+static struct dso *find_locked(struct dso_cache *files, uint64_t hash, const char *path,
+                               const struct file_identity *identity)
 {
-    for (struct code_file *file = map_pointer(&files->by_hash, hash); file;
-         file = file->next_alike) {
+    for (struct dso *file = map_pointer(&files->by_hash, hash); file; file = file->next_alike) {
         if (same_identity(&file->identity, identity) && text_equal(file->path, path)) {
-            /* Asking at each mapping is much of a continuous trace's cost, and a file that has been
-             * overwritten by another build has another identity. */
+            /* Asking at each mapping is much of a continuous pipeline's cost, and a file that has
+             * been overwritten by another build has another identity. */
             bool was_checked = files->continuous && identity->build_id_size &&
                                file->last_checked == files->sweeps + 1;
             file->last_used = files->sweeps;
@@ -129,23 +129,22 @@ static struct code_file *find_locked(struct code_files *files, uint64_t hash, co
     return NULL;
 }
 
-static void take_hold(struct code_file *file, int32_t pid, const struct trace_mapping *mapping)
+static void take_hold(struct dso *file, int32_t pid, const struct mmap_event *mapping)
 {
     int fd = -1;
     for (enum file_route route = 0; route < ROUTE_COUNT && fd < 0; route++)
-        fd = live_process_open(pid, mapping, route);
+        fd = proc_open(pid, mapping, route);
     if (fd < 0) /* it has gone already, and its file may soon follow */
         fd = open_mapped_path(-1, mapping);
     file->held = held_file_of(fd);
     if (file->held.fd < 0)
         return;
-    file->root_fd = live_process_root(pid);
-    if (file->root_fd >= 0 && live_root_is_own(file->root_fd))
+    file->root_fd = proc_root(pid);
+    if (file->root_fd >= 0 && proc_root_is_own(file->root_fd))
         fd_close(&file->root_fd);
 }
 
-static struct code_file *insert_locked(struct code_files *files, uint64_t hash,
-                                       struct code_file *file)
+static struct dso *insert_locked(struct dso_cache *files, uint64_t hash, struct dso *file)
 {
     struct map_entry *entry = map_put(&files->by_hash, hash);
     if (!entry)
@@ -156,23 +155,22 @@ static struct code_file *insert_locked(struct code_files *files, uint64_t hash,
     return file;
 }
 
-struct code_file *code_files_hold(struct code_files *files, int32_t pid,
-                                  const struct trace_mapping *mapping)
+struct dso *dso_cache_hold(struct dso_cache *files, int32_t pid, const struct mmap_event *mapping)
 {
     struct file_identity identity = identity_of(files, mapping);
     uint64_t hash = hash_file(mapping->path, &identity);
     bool can_be_held = files->live && *mapping->path == '/';
     pthread_mutex_lock(&files->lock);
-    struct code_file *known = find_locked(files, hash, mapping->path, &identity);
+    struct dso *known = find_locked(files, hash, mapping->path, &identity);
     /* A file that got away with an earlier process may be had through this one. */
     bool serves = known && (known->held.fd >= 0 || !can_be_held);
     pthread_mutex_unlock(&files->lock);
-    struct code_file *file = serves ? NULL : malloc(sizeof *file);
+    struct dso *file = serves ? NULL : malloc(sizeof *file);
     if (!file)
         return known;
 
-    *file = (struct code_file){
-        .path = strdup(mapping->path), identity, .held = NO_HELD_FILE, .root_fd = -1};
+    *file =
+        (struct dso){.path = strdup(mapping->path), identity, .held = NO_HELD_FILE, .root_fd = -1};
     if (file->path && can_be_held)
         take_hold(file, pid, mapping);
     pthread_mutex_lock(&files->lock);
@@ -181,31 +179,31 @@ struct code_file *code_files_hold(struct code_files *files, int32_t pid,
         known = insert_locked(files, hash, file);
     pthread_mutex_unlock(&files->lock);
     if (known != file)
-        code_files_release(files, file);
+        dso_cache_release(files, file);
     return known;
 }
 
-void code_file_list_fini(struct code_file_list *list)
+void dso_list_fini(struct dso_list *list)
 {
     vector_fini(&list->files);
 }
 
-static bool is_loaded(const struct code_files *files, const struct code_file *file)
+static bool is_loaded(const struct dso_cache *files, const struct dso *file)
 {
     (void)files;
     return file->loaded;
 }
 
-static bool is_unused(const struct code_files *files, const struct code_file *file)
+static bool is_unused(const struct dso_cache *files, const struct dso *file)
 {
     return !file->mappings && file->last_used + SWEEPS_OF_GRACE < files->sweeps;
 }
 
-static bool list_locked(struct code_files *files, struct code_file_list *list,
-                        bool (*wanted)(const struct code_files *, const struct code_file *))
+static bool list_locked(struct dso_cache *files, struct dso_list *list,
+                        bool (*wanted)(const struct dso_cache *, const struct dso *))
 {
     for (struct map_entry *entry = NULL; (entry = map_next(&files->by_hash, entry));)
-        for (struct code_file *file = entry->pointer; file; file = file->next_alike)
+        for (struct dso *file = entry->pointer; file; file = file->next_alike)
             if (wanted(files, file) && !vector_push(&list->files, file))
                 return false;
     return true;
@@ -213,12 +211,12 @@ static bool list_locked(struct code_files *files, struct code_file_list *list,
 
 static int compare_by_module(const void *left, const void *right)
 {
-    const struct code_file *const *a = left;
-    const struct code_file *const *b = right;
+    const struct dso *const *a = left;
+    const struct dso *const *b = right;
     return COMPARE((*a)->module, (*b)->module);
 }
 
-bool code_files_list_loaded(struct code_files *files, struct code_file_list *list)
+bool dso_cache_list_loaded(struct dso_cache *files, struct dso_list *list)
 {
     pthread_mutex_lock(&files->lock);
     bool ok = list_locked(files, list, is_loaded);
@@ -230,13 +228,13 @@ bool code_files_list_loaded(struct code_files *files, struct code_file_list *lis
 /* Files that were never read go first: they cost nothing to hold again. */
 static int compare_by_worth(const void *left, const void *right)
 {
-    const struct code_file *a = *(const struct code_file *const *)left;
-    const struct code_file *b = *(const struct code_file *const *)right;
+    const struct dso *a = *(const struct dso *const *)left;
+    const struct dso *b = *(const struct dso *const *)right;
     return a->loaded != b->loaded ? COMPARE(a->loaded, b->loaded)
                                   : COMPARE(a->last_used, b->last_used);
 }
 
-static void unlink_locked(struct code_files *files, struct code_file *file)
+static void unlink_locked(struct dso_cache *files, struct dso *file)
 {
     uint64_t hash = hash_file(file->path, &file->identity);
     struct map_entry *entry = map_find(&files->by_hash, hash);
@@ -244,14 +242,14 @@ static void unlink_locked(struct code_files *files, struct code_file *file)
         return;
     if (entry->pointer == file)
         entry->pointer = file->next_alike;
-    for (struct code_file *other = entry->pointer; other; other = other->next_alike)
+    for (struct dso *other = entry->pointer; other; other = other->next_alike)
         if (other->next_alike == file)
             other->next_alike = file->next_alike;
     if (!entry->pointer)
         map_remove(&files->by_hash, hash);
 }
 
-static bool has_overstayed(const struct code_files *files, const struct code_file *file)
+static bool has_overstayed(const struct dso_cache *files, const struct dso *file)
 {
     struct stat status;
     uint64_t sweeps = files->sweeps - file->last_used;
@@ -261,7 +259,7 @@ static bool has_overstayed(const struct code_files *files, const struct code_fil
            (file->held.fd >= 0 && fstat(file->held.fd, &status) == 0 && !status.st_nlink);
 }
 
-static void choose_to_go(const struct code_files *files, struct code_file_list *unused)
+static void choose_to_go(const struct dso_cache *files, struct dso_list *unused)
 {
     vector_sort(&unused->files, compare_by_worth);
     size_t going = unused->files.count - MIN(unused->files.count, MOST_UNUSED_FILES);
@@ -271,14 +269,14 @@ static void choose_to_go(const struct code_files *files, struct code_file_list *
     unused->files.count = going;
 }
 
-static void note_mapped_locked(struct code_files *files)
+static void note_mapped_locked(struct dso_cache *files)
 {
     for (struct map_entry *entry = NULL; (entry = map_next(&files->by_hash, entry));)
-        for (struct code_file *file = entry->pointer; file; file = file->next_alike)
+        for (struct dso *file = entry->pointer; file; file = file->next_alike)
             file->last_used = file->mappings ? files->sweeps : file->last_used;
 }
 
-bool code_files_sweep(struct code_files *files, struct code_file_list *unused)
+bool dso_cache_sweep(struct dso_cache *files, struct dso_list *unused)
 {
     pthread_mutex_lock(&files->lock);
     files->sweeps++;

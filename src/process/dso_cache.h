@@ -13,14 +13,14 @@
 #include "unwind/unwind_table.h"
 
 /* One build. */
-struct parsed_code {
+struct dso_image {
     struct binary *binary;
     struct unwind_table *table;
     uint64_t file_size;      /* tells a stripped copy from a whole one */
     struct held_file source; /* of a live binary, which reads from it on demand */
     uint32_t serial;
     size_t users;
-    struct source_memory lines; /* in a continuous trace */
+    struct source_memory lines; /* in a continuous pipeline */
 };
 
 /* Locations that wait for their names. */
@@ -31,8 +31,8 @@ struct unnamed {
 };
 
 /* One path with one identity. */
-struct code_file {
-    struct code_file *next_alike; /* with the same hash */
+struct dso {
+    struct dso *next_alike; /* with the same hash */
     char *path;
     struct file_identity identity;
     struct held_file held; /* if it is live */
@@ -41,14 +41,14 @@ struct code_file {
     uint64_t last_used;    /* in sweeps */
     uint64_t last_checked; /* for being overwritten: 1 more than the sweep, or 0 */
 
-    /* Set by code_files_load(). */
+    /* Set by dso_cache_load(). */
     bool loaded;
-    struct parsed_code *code; /* NULL if the file cannot be had */
+    struct dso_image *code; /* NULL if the file cannot be had */
     module_id module;
     struct unnamed unnamed;
 };
 
-struct code_files {
+struct dso_cache {
     bool live, continuous;
     struct binary_options options;
     pthread_mutex_t lock; /* of `by_hash`, `sweeps`, `last_used` and `last_checked` */
@@ -67,39 +67,38 @@ struct lineage {
     size_t count;
 };
 
-void code_files_init(struct code_files *files, const struct trace_options *options);
-void code_files_fini(struct code_files *files);
+void dso_cache_init(struct dso_cache *files, const struct pipeline_options *options);
+void dso_cache_fini(struct dso_cache *files);
 
 /* False when memory runs out. */
-bool code_files_expect(struct code_files *files, const char *path, const uint8_t *build_id,
-                       size_t size);
+bool dso_cache_expect(struct dso_cache *files, const char *path, const uint8_t *build_id,
+                      size_t size);
 
 /* The file of a mapping, which lasts for two sweeps or while `mappings` is above 0. NULL when
  * memory runs out. Any thread may call it. */
-struct code_file *code_files_hold(struct code_files *files, int32_t pid,
-                                  const struct trace_mapping *mapping);
+struct dso *dso_cache_hold(struct dso_cache *files, int32_t pid, const struct mmap_event *mapping);
 
 /* Opens a file if it can, and gives it a module either way. Failures stick in the profile. */
-void code_files_load(struct code_files *files, struct code_file *file, struct profile *profile,
-                     const struct trace_mapping *mapping, const struct lineage *lineage);
+void dso_cache_load(struct dso_cache *files, struct dso *file, struct profile *profile,
+                    const struct mmap_event *mapping, const struct lineage *lineage);
 
 /* The same for a binary that the caller opened, and gives away. */
-void code_files_adopt(struct code_files *files, struct code_file *file, struct profile *profile,
-                      struct binary *binary);
+void dso_cache_adopt(struct dso_cache *files, struct dso *file, struct profile *profile,
+                     struct binary *binary);
 
-struct code_file_list {
-    VECTOR(struct code_file *) files;
+struct dso_list {
+    VECTOR(struct dso *) files;
 };
-void code_file_list_fini(struct code_file_list *list);
+void dso_list_fini(struct dso_list *list);
 
 /* Lists the files that are loaded. False when memory runs out. */
-bool code_files_list_loaded(struct code_files *files, struct code_file_list *list);
+bool dso_cache_list_loaded(struct dso_cache *files, struct dso_list *list);
 
 /* Takes the files that have been unused the longest out of the table, and lists them. The caller
- * names what is left to name, and frees each with code_files_release(). */
-bool code_files_sweep(struct code_files *files, struct code_file_list *unused);
-void code_files_release(struct code_files *files, struct code_file *file);
+ * names what is left to name, and frees each with dso_cache_release(). */
+bool dso_cache_sweep(struct dso_cache *files, struct dso_list *unused);
+void dso_cache_release(struct dso_cache *files, struct dso *file);
 
 /* For the two source files behind this header. */
-void code_files_release_code(struct code_files *files, struct parsed_code *code);
-uint64_t code_files_hash_build(const struct binary *binary, uint64_t file_size);
+void dso_cache_release_code(struct dso_cache *files, struct dso_image *code);
+uint64_t dso_cache_hash_build(const struct binary *binary, uint64_t file_size);

@@ -70,7 +70,7 @@ static bool find_entry(const struct binary *binary, uint64_t *entry)
     return facts->is_program;
 }
 
-struct unwind_table *code_rules_new(struct binary *binary, struct error *err)
+struct unwind_table *dso_unwind_table_new(struct binary *binary, struct error *err)
 {
     const struct binary_facts *facts = binary_facts(binary);
     bool is_x32 = facts->arch == ARCH_X86_64 && facts->pointer_size == 4;

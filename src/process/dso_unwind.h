@@ -8,4 +8,4 @@ struct binary;
 /* The table borrows the binary, so free it first. It is cheap to make, and opens the debug file
  * only for an address that the file's own rules do not cover. A file without rules gets a table
  * too: NULL means that memory ran out. */
-struct unwind_table *code_rules_new(struct binary *binary, struct error *err);
+struct unwind_table *dso_unwind_table_new(struct binary *binary, struct error *err);

@@ -15,7 +15,7 @@
 #include "os/procfs.h"
 #include "os/regular_file.h"
 
-int live_process_root(int32_t pid)
+int proc_root(int32_t pid)
 {
     return open(proc_path(pid, "root").text, O_PATH | O_DIRECTORY | O_CLOEXEC);
 }
@@ -28,7 +28,7 @@ static bool is_same_mount(const struct statx *a, const struct statx *b)
     return a->stx_dev_major == b->stx_dev_major && a->stx_dev_minor == b->stx_dev_minor;
 }
 
-bool live_root_is_own(int root_fd)
+bool proc_root_is_own(int root_fd)
 {
     struct statx its, own;
     return statx(root_fd, "", AT_EMPTY_PATH, STATX_INO | STATX_MNT_ID, &its) == 0 &&
@@ -61,12 +61,12 @@ static int open_checked(int root_fd, const char *path, const struct file_identit
     return fd >= 0 && has_identity(fd, identity) ? fd_take(&fd) : -1;
 }
 
-int open_mapped_path(int root_fd, const struct trace_mapping *mapping)
+int open_mapped_path(int root_fd, const struct mmap_event *mapping)
 {
     return open_checked(root_fd, mapping->path, &mapping->identity);
 }
 
-static int open_by_mapping(int32_t pid, const struct trace_mapping *mapping)
+static int open_by_mapping(int32_t pid, const struct mmap_event *mapping)
 {
     char name[64];
     snprintf(name, sizeof name, "map_files/%" PRIx64 "-%" PRIx64, mapping->start,
@@ -74,16 +74,16 @@ static int open_by_mapping(int32_t pid, const struct trace_mapping *mapping)
     return open_checked(-1, proc_path(pid, name).text, &mapping->identity);
 }
 
-static int open_by_root(int32_t pid, const struct trace_mapping *mapping)
+static int open_by_root(int32_t pid, const struct mmap_event *mapping)
 {
-    AUTO_FD root_fd = live_process_root(pid);
+    AUTO_FD root_fd = proc_root(pid);
     if (root_fd < 0)
         return -1;
-    return open_mapped_path(live_root_is_own(root_fd) ? -1 : root_fd, mapping);
+    return open_mapped_path(proc_root_is_own(root_fd) ? -1 : root_fd, mapping);
 }
 
 /* Without privilege this is the only way to a program that has been deleted. */
-static int open_by_program(int32_t pid, const struct trace_mapping *mapping)
+static int open_by_program(int32_t pid, const struct mmap_event *mapping)
 {
     char target[PATH_MAX] = "";
     struct proc_path link = proc_path(pid, "exe");
@@ -93,14 +93,14 @@ static int open_by_program(int32_t pid, const struct trace_mapping *mapping)
     return open_checked(-1, link.text, &mapping->identity);
 }
 
-int live_process_open(int32_t pid, const struct trace_mapping *mapping, enum file_route route)
+int proc_open(int32_t pid, const struct mmap_event *mapping, enum file_route route)
 {
     if (route == ROUTE_MAPPING)
         return open_by_mapping(pid, mapping);
     return route == ROUTE_ROOT ? open_by_root(pid, mapping) : open_by_program(pid, mapping);
 }
 
-bool live_process_owner(int32_t pid, struct live_owner *owner)
+bool proc_read_owner(int32_t pid, struct proc_owner *owner)
 {
     SCOPED(buffer) text = {0};
     int64_t uid, own_pid = pid; /* the last UID is the one that owns new files */
@@ -108,11 +108,11 @@ bool live_process_owner(int32_t pid, struct live_owner *owner)
         !status_text_number(buffer_text(&text), "Uid:", &uid))
         return false;
     status_text_number(buffer_text(&text), "NSpid:", &own_pid);
-    *owner = (struct live_owner){(uid_t)uid, (int32_t)own_pid};
+    *owner = (struct proc_owner){(uid_t)uid, (int32_t)own_pid};
     return true;
 }
 
-int64_t live_process_wall_start_ns(int32_t pid)
+int64_t proc_wall_start_ns(int32_t pid)
 {
     SCOPED(buffer) text = {0};
     int64_t ticks;

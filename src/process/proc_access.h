@@ -6,26 +6,26 @@
 #include "pipeline/pipeline.h"
 
 /* A descriptor of its root folder, or -1 if it has gone or is closed to Cairn. */
-int live_process_root(int32_t pid);
+int proc_root(int32_t pid);
 
 /* Whether a root folder is Cairn's own, in the same mount namespace. */
-bool live_root_is_own(int root_fd);
+bool proc_root_is_own(int root_fd);
 
 /* The ways to a mapped file, from the surest. */
 enum file_route { ROUTE_MAPPING, ROUTE_ROOT, ROUTE_PROGRAM, ROUTE_COUNT };
 
 /* A descriptor of a regular file with the mapping's inode, or -1. Its build ID is not compared. */
-int live_process_open(int32_t pid, const struct trace_mapping *mapping, enum file_route route);
+int proc_open(int32_t pid, const struct mmap_event *mapping, enum file_route route);
 
 /* The same, by the path under a root folder, which is -1 for Cairn's own. */
-int open_mapped_path(int root_fd, const struct trace_mapping *mapping);
+int open_mapped_path(int root_fd, const struct mmap_event *mapping);
 
-struct live_owner {
+struct proc_owner {
     uid_t uid;
     int32_t own_pid; /* in its own PID namespace */
 };
 
-bool live_process_owner(int32_t pid, struct live_owner *owner);
+bool proc_read_owner(int32_t pid, struct proc_owner *owner);
 
 /* When it started, since the Unix epoch; 0 if it has gone. */
-int64_t live_process_wall_start_ns(int32_t pid);
+int64_t proc_wall_start_ns(int32_t pid);

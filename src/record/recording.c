@@ -8,7 +8,7 @@
 #include "record/recording_store.h"
 #include "store/interval_dir.h"
 
-/* Samples reach the trace a little late, and must still be on disk within a second. */
+/* Samples reach the pipeline a little late, and must still be on disk within a second. */
 #define STORE_INTERVAL_NS (700 * NS_PER_MS)
 #define OBSERVE_INTERVAL_NS (200 * NS_PER_MS)
 /* The two clocks are slewed alike, so they part only when one is set or the machine sleeps. */
@@ -18,7 +18,7 @@ struct recording {
     struct recording_options options;
     struct stop *own_stop;
     struct profile *profile;
-    struct trace *trace;
+    struct pipeline *pipeline;
     struct recording_store store;
 
     bool started;
@@ -52,7 +52,7 @@ void recording_free(struct recording *recording)
 {
     if (!recording)
         return;
-    trace_free(recording->trace);
+    pipeline_free(recording->pipeline);
     recording_store_fini(&recording->store);
     profile_free(recording->profile);
     stop_free(recording->own_stop);
@@ -60,19 +60,19 @@ void recording_free(struct recording *recording)
     free(recording);
 }
 
-struct trace *recording_open_trace(struct recording *recording, enum arch arch, bool live,
-                                   struct error *err)
+struct pipeline *recording_open_pipeline(struct recording *recording, enum arch arch, bool live,
+                                         struct error *err)
 {
-    const struct trace_options options = {.live = live,
-                                          .continuous = recording->options.every_ns > 0,
-                                          .symbols_only = recording->options.symbols_only,
-                                          .stores_checksums = !recording->options.every_ns,
-                                          .search = recording->options.search,
-                                          .monitor = recording->options.monitor};
+    const struct pipeline_options options = {.live = live,
+                                             .continuous = recording->options.every_ns > 0,
+                                             .symbols_only = recording->options.symbols_only,
+                                             .stores_checksums = !recording->options.every_ns,
+                                             .search = recording->options.search,
+                                             .monitor = recording->options.monitor};
     recording->profile->arch = arch;
     recording->profile->has_times = true;
-    recording->trace = trace_new(recording->profile, &options, err);
-    return recording->trace;
+    recording->pipeline = pipeline_new(recording->profile, &options, err);
+    return recording->pipeline;
 }
 
 static void add_new_to(struct recording_totals *totals, const struct recording *recording)
@@ -127,7 +127,7 @@ static void count_files(struct recording *recording)
 static bool name_and_store(struct recording *recording, struct error *err)
 {
     count_new(recording);
-    if (!trace_name(recording->trace, NAME_BY_SYMBOLS, err) ||
+    if (!pipeline_symbolize(recording->pipeline, SYMBOLIZE_FUNCTIONS, err) ||
         !recording_store_append(&recording->store, err))
         return false;
     recording->counted_rows = recording->profile->samples.rows;
@@ -156,7 +156,7 @@ static void begin_interval(struct recording *recording, int64_t origin_ns)
 
 bool recording_start(struct recording *recording, int64_t start_ns, struct error *err)
 {
-    trace_set_origin(recording->trace, start_ns);
+    pipeline_set_origin(recording->pipeline, start_ns);
     recording->wall_offset_ns = measure_wall_offset_ns();
     recording->profile->wall_start_ns = start_ns + recording->wall_offset_ns;
     recording->start_ns = start_ns;
@@ -228,7 +228,7 @@ bool recording_is_over(const struct recording *recording, int64_t now_ns)
 static bool name_with_lines(struct recording *recording, struct error *err)
 {
     struct error failure = {0};
-    if (trace_name(recording->trace, NAME_WITH_LINES, &failure))
+    if (pipeline_symbolize(recording->pipeline, SYMBOLIZE_LINES, &failure))
         return true;
     if (failure.kind != ERROR_CANCELLED)
         return fail_as(err, &failure);
@@ -267,7 +267,7 @@ static void switch_profile(struct recording *recording, struct profile **next)
     recording->profile = *next;
     *next = closed;
     recording->profile->wall_start_ns = recording->origin_ns + recording->wall_offset_ns;
-    trace_switch_profile(recording->trace, recording->profile, recording->origin_ns);
+    pipeline_rotate(recording->pipeline, recording->profile, recording->origin_ns);
     recording_store_next(&recording->store, recording->profile);
     recording->counted_rows = 0;
     recording->counted_losses = recording->profile->losses.count; /* those were samples once */
@@ -360,6 +360,6 @@ struct profile *recording_profile(const struct recording *recording)
 
 struct profile *recording_take_profile(struct recording *recording)
 {
-    trace_free(TAKE(recording->trace));
+    pipeline_free(TAKE(recording->pipeline));
     return TAKE(recording->profile);
 }

@@ -1,11 +1,11 @@
 /*
- * What every live source shares: the profile, its trace, the file, the totals and the end.
+ * What every live source shares: the profile, its pipeline, the file, the totals and the end.
  *
  *     the caller:  recording_new(), the source's own function, recording_finish()
- *     the source:  recording_open_trace(), recording_start(),
- *                  then trace_sample() and recording_tick() until recording_is_over()
+ *     the source:  recording_open_pipeline(), recording_start(),
+ *                  then pipeline_add_sample() and recording_tick() until recording_is_over()
  *
- * With `every_ns` it is a series of profiles: before a source tells the trace of anything at or
+ * With `every_ns` it is a series of profiles: before a source tells the pipeline of anything at or
  * after recording_cut_ns(), it calls recording_cut().
  *
  * Times are on CLOCK_MONOTONIC. One thread at a time uses a recording.
@@ -61,9 +61,9 @@ struct recording *recording_new(const struct recording_options *options, struct 
 void recording_free(struct recording *recording);
 DEFINE_AUTO(recording);
 
-/* Call it once. The recording owns the trace. `live` is as in struct trace_options. */
-struct trace *recording_open_trace(struct recording *recording, enum arch arch, bool live,
-                                   struct error *err);
+/* Call it once. The recording owns the pipeline. `live` is as in struct pipeline_options. */
+struct pipeline *recording_open_pipeline(struct recording *recording, enum arch arch, bool live,
+                                         struct error *err);
 
 /* Call it once sampling has really begun: the file takes its name, and an earlier one becomes
  * PATH.old. An earlier one with samples stays until this has one too. `start_ns` is the profile's

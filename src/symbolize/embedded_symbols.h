@@ -3,7 +3,7 @@
 
 #include "profile/profile.h"
 
-struct given_name {
+struct embedded_symbol {
     int32_t pid;
     uint64_t start, end;
     const char *name;
@@ -11,18 +11,18 @@ struct given_name {
     uint32_t arrival; /* set when it is added: of those that start together, the last counts */
 };
 
-struct given_names {
-    VECTOR(struct given_name) rows;
+struct embedded_symbols {
+    VECTOR(struct embedded_symbol) rows;
     size_t bounds[64]; /* of sorted runs, each over twice as long as the next */
     size_t runs;       /* the rows from `bounds[runs]` on are not sorted */
     struct arena text;
 };
 
-void given_names_fini(struct given_names *names);
+void embedded_symbols_fini(struct embedded_symbols *names);
 
 /* Copies the name. False when memory runs out. */
-bool given_names_add(struct given_names *names, struct given_name name);
+bool embedded_symbols_add(struct embedded_symbols *names, struct embedded_symbol name);
 
 /* The process's own, or else one given for all; or NULL. */
-const struct given_name *given_names_find(struct given_names *names, int32_t pid,
-                                          uint64_t runtime_addr);
+const struct embedded_symbol *embedded_symbols_find(struct embedded_symbols *names, int32_t pid,
+                                                    uint64_t runtime_addr);

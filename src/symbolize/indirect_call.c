@@ -1,6 +1,6 @@
 #include "symbolize/indirect_call.h"
 
-#include "symbolize/symbolizer.h"
+#include "symbolize/frames/location_batch.h"
 
 enum { X86_DIRECT_CALL = 0xe8, X86_DIRECT_CALL_BYTES = 5, X86_BY_RIP = 0x15, ARM64_BL = 0x25 };
 

@@ -4,7 +4,7 @@
 #include "base/numbers.h"
 #include "base/text.h"
 #include "process/dso_unwind.h"
-#include "symbolize/symbolizer.h"
+#include "symbolize/frames/location_batch.h"
 
 struct renaming {
     struct profile *profile;
@@ -142,9 +142,9 @@ static bool name_module(struct renaming *renaming, module_id id, struct error *e
         return true;
     if (!is_mostly_in_code(renaming, binary))
         return true;
-    AUTO(unwind_table) *table = code_rules_new(binary, err);
+    AUTO(unwind_table) *table = dso_unwind_table_new(binary, err);
     struct location_batch batch = {id, renaming->ids.items, renaming->ids.count};
-    return table && name_user_code(profile, batch, binary, table, NAME_WITH_LINES, err);
+    return table && symbolize_user_code(profile, batch, binary, table, SYMBOLIZE_LINES, err);
 }
 
 /* A module without a build ID could be any file. */
@@ -170,8 +170,8 @@ static void warn_of_foreign_elf(const struct profile *profile, const char *path,
                      path);
 }
 
-bool profile_name_again(struct profile *profile, const struct code_search *search,
-                        const struct monitor *monitor, struct error *err)
+bool profile_resymbolize(struct profile *profile, const struct code_search *search,
+                         const struct monitor *monitor, struct error *err)
 {
     if (!code_search_is_given(search) && !debug_server_is_set())
         return true;

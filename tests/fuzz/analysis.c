@@ -8,9 +8,9 @@
 #include "query/calls.h"
 #include "query/filter/select.h"
 #include "support/unit.h"
+#include "symbolize/frames/location_batch.h"
 #include "symbolize/indirect_call.h"
 #include "symbolize/short_names.h"
-#include "symbolize/symbolizer.h"
 
 static void check_references(const struct profile *profile)
 {
@@ -31,7 +31,7 @@ bool fuzz_prepare_profile(struct profile *profile, size_t choice)
         return false;
     check_references(profile);
     if (choice % 13 == 0 &&
-        !profile_name_again(profile, &(struct code_search){.elf = FUZZ_PROGRAM}, NULL, NULL))
+        !profile_resymbolize(profile, &(struct code_search){.elf = FUZZ_PROGRAM}, NULL, NULL))
         return false;
     SCOPED(quality) quality = {0};
     struct selection selection = {.no_inline = choice % 3 == 0,

@@ -8,7 +8,7 @@
 #include "process/dso_unwind.h"
 #include "record/gdb/memory_map.h"
 #include "support/unit.h"
-#include "symbolize/symbolizer.h"
+#include "symbolize/frames/location_batch.h"
 
 #include <elf.h>
 #include <limits.h>
@@ -28,8 +28,8 @@ static void name_around(struct binary *binary, struct code_region code)
         ids[i] = profile_intern_location(profile, location);
     }
     struct location_batch batch = {module, ids, PLACES};
-    name_user_code(profile, batch, binary, code.table, NAME_BY_SYMBOLS, NULL);
-    name_user_code(profile, batch, binary, code.table, NAME_WITH_LINES, NULL);
+    symbolize_user_code(profile, batch, binary, code.table, SYMBOLIZE_FUNCTIONS, NULL);
+    symbolize_user_code(profile, batch, binary, code.table, SYMBOLIZE_LINES, NULL);
     symbols_find(binary_symbols(binary), "main", NULL);
     binary_symbol_value(binary, "sink", &(struct binary_range){0});
 }
@@ -59,7 +59,7 @@ void fuzz_elf(struct cursor in)
     require(!image || image_ram_end(image, 0x20000000) >= 0x20000000);
     if (!binary || !copy)
         return;
-    AUTO(unwind_table) *table = code_rules_new(copy, NULL);
+    AUTO(unwind_table) *table = dso_unwind_table_new(copy, NULL);
     const struct binary_facts *facts = binary_facts(binary);
     for (size_t i = 0; i < facts->segment_count; i++) {
         const struct segment *segment = &facts->segments[i];
@@ -149,7 +149,7 @@ void fuzz_jit(struct cursor in)
         struct jit_code code;
         if (jit_find(jit, address, (int64_t)address, &code)) {
             require(address - code.start < code.size);
-            name_jit_code(profile, 0, &code);
+            symbolize_jit_code(profile, 0, &code);
         }
     }
 }

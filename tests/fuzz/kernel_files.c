@@ -27,8 +27,9 @@ static void read_process(struct cursor in)
     fuzz_put_file(THREAD "/cmdline", fuzz_next_part(&in));
     fuzz_put_file(THREAD "/maps", in);
     AUTO(profile) *profile = profile_new(NULL);
-    AUTO(trace) *trace = trace_new(profile, &(struct trace_options){.live = true}, NULL);
-    synthesize_process(trace, PID);
+    AUTO(pipeline) *pipeline =
+        pipeline_new(profile, &(struct pipeline_options){.live = true}, NULL);
+    synthesize_process(pipeline, PID);
 }
 
 static void read_status(struct cursor in)
@@ -38,8 +39,8 @@ static void read_status(struct cursor in)
     fuzz_put_file(PROCESS "/status", status);
     fuzz_put_file(PROCESS "/stat", in);
     proc_process_of(PID);
-    live_process_owner(PID, &(struct live_owner){0});
-    live_process_wall_start_ns(PID);
+    proc_read_owner(PID, &(struct proc_owner){0});
+    proc_wall_start_ns(PID);
 }
 
 static void read_schedule(struct cursor in)
@@ -52,12 +53,12 @@ static void read_schedule(struct cursor in)
     fuzz_put_file(THREAD "/status", in);
     AUTO(profile) *profile = profile_new(NULL);
     profile_intern_event(profile, (struct event){.scale = 1});
-    AUTO(trace) *trace = trace_new(profile, &(struct trace_options){0}, NULL);
-    SCOPED(known_processes) known_processes = {trace};
+    AUTO(pipeline) *pipeline = pipeline_new(profile, &(struct pipeline_options){0}, NULL);
+    SCOPED(known_processes) known_processes = {pipeline};
     known_processes_add(&known_processes, PID);
     struct offcpu_account account = {&known_processes, .period_ns = NS_PER_MS};
     SCOPED(offcpu_proc) poller = {&account};
-    offcpu_proc_note_fork(&poller, (struct trace_task){1, PID, PID});
+    offcpu_proc_note_fork(&poller, (struct task){1, PID, PID});
     offcpu_proc_poll(&poller, 1);
 }
 

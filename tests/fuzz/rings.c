@@ -131,9 +131,9 @@ void fuzz_rings(struct cursor in)
     AUTO(profile) *profile = profile_new(NULL);
     profile->arch = arch_of_host();
     event_id event = profile_intern_event(profile, (struct event){.scale = 1});
-    AUTO(trace) *trace = trace_new(profile, &(struct trace_options){0}, NULL);
-    AUTO(ring_reader) *ring_reader = ring_reader_new(&evlist, trace, NULL);
-    AUTO(demux) *demux = demux_new(&evlist, trace, event, NULL, NULL, NULL);
+    AUTO(pipeline) *pipeline = pipeline_new(profile, &(struct pipeline_options){0}, NULL);
+    AUTO(ring_reader) *ring_reader = ring_reader_new(&evlist, pipeline, NULL);
+    AUTO(demux) *demux = demux_new(&evlist, pipeline, event, NULL, NULL, NULL);
     require(ring_reader && demux);
     SCOPED(batch) batch = {0};
     while (cursor_left(&in)) {

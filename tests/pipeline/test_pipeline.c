@@ -1,23 +1,24 @@
-/* The trace on made-up events, whose files do not exist: frames are then named by file offsets. */
+/* The pipeline on made-up events, whose files do not exist: frames are then named by file offsets.
+ */
 #include <fcntl.h>
 #include <linux/perf_event.h>
 #include <stdio.h>
 
 #include "base/numbers.h"
+#include "pipeline/state.h"
 #include "query/sums.h"
 #include "support/unit.h"
-#include "pipeline/state.h"
 
 struct rig {
     struct profile *profile;
-    struct trace *trace;
+    struct pipeline *pipeline;
     int64_t now_ns;
     struct buffer text;
 };
 
 static void rig_fini(struct rig *rig)
 {
-    trace_free(rig->trace);
+    pipeline_free(rig->pipeline);
     profile_free(rig->profile);
     buffer_fini(&rig->text);
 }
@@ -27,24 +28,25 @@ static struct rig rig_new(bool live)
     struct profile *profile = profile_new(NULL);
     require(profile);
     profile_intern_event(profile, (struct event){0});
-    struct trace *trace = trace_new(profile, &(struct trace_options){.live = live}, NULL);
-    require(trace);
-    return (struct rig){profile, trace};
+    struct pipeline *pipeline =
+        pipeline_new(profile, &(struct pipeline_options){.live = live}, NULL);
+    require(pipeline);
+    return (struct rig){profile, pipeline};
 }
 
-static struct trace_task task(struct rig *rig, int32_t pid, int32_t tid)
+static struct task task(struct rig *rig, int32_t pid, int32_t tid)
 {
-    return (struct trace_task){rig->now_ns += NS_PER_MS, pid, tid};
+    return (struct task){rig->now_ns += NS_PER_MS, pid, tid};
 }
 
 static void map_file(struct rig *rig, int32_t pid, const char *path)
 {
-    trace_map(rig->trace, task(rig, pid, pid), &(struct trace_mapping){0x1000, 0x1000, 0, path});
+    pipeline_map(rig->pipeline, task(rig, pid, pid), &(struct mmap_event){0x1000, 0x1000, 0, path});
 }
 
 static void start_program(struct rig *rig, int32_t pid, const char *name, const char *path)
 {
-    trace_exec(rig->trace, task(rig, pid, pid), name);
+    pipeline_exec(rig->pipeline, task(rig, pid, pid), name);
     map_file(rig, pid, path);
 }
 
@@ -52,7 +54,8 @@ static void start_program(struct rig *rig, int32_t pid, const char *name, const 
 static const char *spell_last(struct rig *rig)
 {
     struct profile *profile = rig->profile;
-    require(trace_name(rig->trace, NAME_WITH_LINES, NULL) && profile_settle(profile, NULL));
+    require(pipeline_symbolize(rig->pipeline, SYMBOLIZE_LINES, NULL) &&
+            profile_settle(profile, NULL));
     struct sample sample = samples_get(&profile->samples, profile->samples.rows - 1);
     const struct thread *thread = &profile->threads.items[sample.thread];
     buffer_clear(&rig->text);
@@ -70,8 +73,9 @@ static const char *spell_last(struct rig *rig)
 
 static const char *sample(struct rig *rig, int32_t pid, int32_t tid)
 {
-    trace_sample(rig->trace, &(struct trace_sample){task(rig, pid, tid), .has_address = true,
-                                                    .address = 0x1010});
+    pipeline_add_sample(
+        rig->pipeline,
+        &(struct raw_sample){task(rig, pid, tid), .has_address = true, .address = 0x1010});
     return spell_last(rig);
 }
 
@@ -79,9 +83,9 @@ TEST(a_fork_inherits_the_mappings_and_an_exec_clears_them)
 {
     SCOPED(rig) rig = rig_new(false);
     start_program(&rig, 10, "shell", "/absent/shell");
-    trace_fork(rig.trace, task(&rig, 11, 11), 10, 10);
+    pipeline_fork(rig.pipeline, task(&rig, 11, 11), 10, 10);
     assert_string_equal(sample(&rig, 11, 11), "shell/shell shell+0x10");
-    trace_exec(rig.trace, task(&rig, 11, 11), "tool");
+    pipeline_exec(rig.pipeline, task(&rig, 11, 11), "tool");
     assert_string_equal(sample(&rig, 11, 11), "tool/tool 0x1010");
     assert_string_equal(sample(&rig, 10, 10), "shell/shell shell+0x10");
 }
@@ -99,9 +103,9 @@ TEST(threads_outlive_the_main_one)
 {
     SCOPED(rig) rig = rig_new(false);
     start_program(&rig, 10, "server", "/absent/server");
-    trace_fork(rig.trace, task(&rig, 10, 12), 10, 10);
-    trace_rename(rig.trace, task(&rig, 10, 12), "worker");
-    trace_exit(rig.trace, task(&rig, 10, 10));
+    pipeline_fork(rig.pipeline, task(&rig, 10, 12), 10, 10);
+    pipeline_rename(rig.pipeline, task(&rig, 10, 12), "worker");
+    pipeline_exit(rig.pipeline, task(&rig, 10, 10));
     rig.now_ns += 60 * NS_PER_SECOND;
     assert_string_equal(sample(&rig, 10, 12), "server/worker server+0x10");
 }
@@ -111,9 +115,9 @@ TEST(a_pid_used_twice_is_two_processes)
     SCOPED(rig) rig = rig_new(false);
     start_program(&rig, 10, "shell", "/absent/shell");
     for (int i = 0; i < 2; i++) {
-        trace_fork(rig.trace, task(&rig, 11, 11), 10, 10);
+        pipeline_fork(rig.pipeline, task(&rig, 11, 11), 10, 10);
         sample(&rig, 11, 11);
-        trace_exit(rig.trace, task(&rig, 11, 11));
+        pipeline_exit(rig.pipeline, task(&rig, 11, 11));
         assert_string_equal(sample(&rig, 11, 11), "shell/shell shell+0x10");
     }
     const struct process *rows = rig.profile->processes.items;
@@ -125,12 +129,12 @@ TEST(a_process_keeps_its_name_through_a_long_exit)
 {
     SCOPED(rig) rig = rig_new(false);
     start_program(&rig, 10, "large", "/absent/large");
-    trace_exit(rig.trace, task(&rig, 10, 10));
+    pipeline_exit(rig.pipeline, task(&rig, 10, 10));
     for (int i = 0; i < 30; i++, rig.now_ns += 100 * NS_PER_MS)
         assert_string_equal(sample(&rig, 10, 10), "large/large large+0x10");
     rig.now_ns += NS_PER_SECOND;
     start_program(&rig, 20, "next", "/absent/next");
-    assert_int_equal(rig.trace->processes.count, 1);
+    assert_int_equal(rig.pipeline->processes.count, 1);
 }
 
 TEST(what_has_exited_is_let_go_with_its_files)
@@ -139,15 +143,15 @@ TEST(what_has_exited_is_let_go_with_its_files)
     for (int32_t pid = 5000000; pid < 5050000; pid++) {
         char path[32];
         snprintf(path, sizeof path, "[file %d]", pid);
-        trace_fork(rig.trace, task(&rig, pid, pid), 1, 1);
+        pipeline_fork(rig.pipeline, task(&rig, pid, pid), 1, 1);
         start_program(&rig, pid, "tool", path);
-        trace_exit(rig.trace, task(&rig, pid, pid));
+        pipeline_exit(rig.pipeline, task(&rig, pid, pid));
         if (pid % 100 == 0)
-            require(trace_name(rig.trace, NAME_BY_SYMBOLS, NULL));
+            require(pipeline_symbolize(rig.pipeline, SYMBOLIZE_FUNCTIONS, NULL));
     }
-    assert_in_range(rig.trace->processes.count, 1, 200);
-    assert_in_range(rig.trace->exited.count, 1, 400);
-    assert_in_range(rig.trace->files.by_hash.count, 1, 600);
+    assert_in_range(rig.pipeline->processes.count, 1, 200);
+    assert_in_range(rig.pipeline->exited.count, 1, 400);
+    assert_in_range(rig.pipeline->files.by_hash.count, 1, 600);
 }
 
 TEST(a_file_that_could_not_be_held_is_tried_again)
@@ -156,12 +160,12 @@ TEST(a_file_that_could_not_be_held_is_tried_again)
     char path[] = "/tmp/cairn-held-XXXXXX";
     AUTO_FD fd = mkstemp(path);
     require(fd >= 0 && unlink(path) == 0);
-    const struct trace_mapping mapping = {0x1000, 0x1000, 0, path};
-    const struct code_file *missed = code_files_hold(&rig.trace->files, getpid(), &mapping);
-    assert_ptr_equal(code_files_hold(&rig.trace->files, getpid(), &mapping), missed);
+    const struct mmap_event mapping = {0x1000, 0x1000, 0, path};
+    const struct dso *missed = dso_cache_hold(&rig.pipeline->files, getpid(), &mapping);
+    assert_ptr_equal(dso_cache_hold(&rig.pipeline->files, getpid(), &mapping), missed);
 
     AUTO_FD again = open(path, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0600);
-    const struct code_file *held = code_files_hold(&rig.trace->files, getpid(), &mapping);
+    const struct dso *held = dso_cache_hold(&rig.pipeline->files, getpid(), &mapping);
     unlink(path);
     assert_true(missed->held.fd < 0 && held->held.fd >= 0);
 }
@@ -171,8 +175,8 @@ TEST(a_chain_has_a_kernel_part_and_a_user_part)
     SCOPED(rig) rig = rig_new(false);
     const char symbols[] = "ffffffff81000000 T first\nffffffff81000100 T second\n"
                            "ffffffff81000200 T third\n";
-    trace_set_kernel_symbols(rig.trace, symbols, strlen(symbols));
-    trace_add_symbol(rig.trace, 10, 0x1000, 0x1020, "given", CODE_USER);
+    pipeline_set_kernel_symbols(rig.pipeline, symbols, strlen(symbols));
+    pipeline_add_symbol(rig.pipeline, 10, 0x1000, 0x1020, "given", CODE_USER);
     start_program(&rig, 10, "tool", "/absent/tool");
     const uint64_t chain[] = {PERF_CONTEXT_KERNEL,
                               0xffffffff81000100,
@@ -180,12 +184,12 @@ TEST(a_chain_has_a_kernel_part_and_a_user_part)
                               PERF_CONTEXT_USER,
                               0x1020,
                               0x1020};
-    struct trace_sample told = {task(&rig, 10, 10), .chain = chain, .chain_length = 6};
-    assert_int_equal(trace_sample(rig.trace, &told), WALK_UNKNOWN);
+    struct raw_sample told = {task(&rig, 10, 10), .callchain = chain, .callchain_length = 6};
+    assert_int_equal(pipeline_add_sample(rig.pipeline, &told), WALK_UNKNOWN);
     assert_string_equal(spell_last(&rig), "tool/tool second first tool+0x20 given");
 
-    told.chain_length = 3;
-    assert_int_equal(trace_sample(rig.trace, &told), WALK_KERNEL_ONLY);
+    told.callchain_length = 3;
+    assert_int_equal(pipeline_add_sample(rig.pipeline, &told), WALK_KERNEL_ONLY);
 }
 
 TEST(a_trace_carries_on_in_another_profile)
@@ -200,7 +204,7 @@ TEST(a_trace_carries_on_in_another_profile)
     rig.profile = profile_new(NULL);
     require(rig.profile);
     profile_intern_event(rig.profile, (struct event){0});
-    trace_switch_profile(rig.trace, rig.profile, 0);
+    pipeline_rotate(rig.pipeline, rig.profile, 0);
     assert_string_equal(sample(&rig, 20, 20), "second/second second+0x10");
     assert_int_equal(rig.profile->processes.count, 2);
 }

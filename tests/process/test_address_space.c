@@ -1,16 +1,16 @@
 #include "base/numbers.h"
-#include "support/unit.h"
 #include "process/address_space.h"
+#include "support/unit.h"
 
 enum { PAGES = 2048, FILES = 3 };
 
 /* What is mapped at each page, the slow way. */
 struct page {
-    struct code_file *file;
+    struct dso *file;
     uint64_t file_offset;
 };
 
-static void map_at_random(struct address_space **space, struct page *pages, struct code_file *files,
+static void map_at_random(struct address_space **space, struct page *pages, struct dso *files,
                           uint64_t *seed)
 {
     uint64_t start = random_below(seed, PAGES);
@@ -36,7 +36,7 @@ static void assert_agrees(const struct address_space *space, const struct page *
 TEST(mappings_replace_what_they_overlap_and_a_fork_keeps_its_own)
 {
     for (uint64_t seed = 0, round = 0; round < 100; round++) {
-        struct code_file files[FILES] = {0};
+        struct dso files[FILES] = {0};
         struct page parent_pages[PAGES] = {0}, child_pages[PAGES];
         struct address_space *parent = NULL;
         for (uint64_t i = 0; i < round % 20 * round; i++)

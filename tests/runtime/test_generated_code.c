@@ -7,12 +7,12 @@
 
 #include "base/buffer.h"
 #include "os/clock.h"
-#include "support/unit.h"
 #include "pipeline/pipeline.h"
+#include "support/unit.h"
 
 enum { CODE = 0x10000, NOBODY = 65534 };
 
-static const struct trace_mapping GENERATED = {CODE, 0x1000, 0, "//anon"};
+static const struct mmap_event GENERATED = {CODE, 0x1000, 0, "//anon"};
 
 /* A process that lives until it is ended, and its map. */
 struct idler {
@@ -70,7 +70,7 @@ static void name_code(const struct idler *idler, unsigned offset, const char *na
 
 struct rig {
     struct profile *profile;
-    struct trace *trace;
+    struct pipeline *pipeline;
 };
 
 static struct rig rig_new(const struct monitor *monitor)
@@ -78,29 +78,29 @@ static struct rig rig_new(const struct monitor *monitor)
     struct profile *profile = profile_new(NULL);
     require(profile);
     profile_intern_event(profile, (struct event){0});
-    struct trace *trace =
-        trace_new(profile, &(struct trace_options){.live = true, .monitor = monitor}, NULL);
-    require(trace);
-    return (struct rig){profile, trace};
+    struct pipeline *pipeline =
+        pipeline_new(profile, &(struct pipeline_options){.live = true, .monitor = monitor}, NULL);
+    require(pipeline);
+    return (struct rig){profile, pipeline};
 }
 
 static void rig_fini(struct rig *rig)
 {
-    trace_free(rig->trace);
+    pipeline_free(rig->pipeline);
     profile_free(rig->profile);
 }
 
-static struct trace_task now_in(const struct idler *idler)
+static struct task now_in(const struct idler *idler)
 {
-    return (struct trace_task){clock_monotonic_ns(), idler->pid, idler->pid};
+    return (struct task){clock_monotonic_ns(), idler->pid, idler->pid};
 }
 
 static const char *name_at(struct rig *rig, const struct idler *idler, unsigned offset)
 {
     const struct profile *profile = rig->profile;
-    trace_sample(rig->trace, &(struct trace_sample){now_in(idler), .has_address = true,
-                                                    .address = CODE + offset});
-    require(trace_name(rig->trace, NAME_WITH_LINES, NULL));
+    pipeline_add_sample(rig->pipeline, &(struct raw_sample){now_in(idler), .has_address = true,
+                                                            .address = CODE + offset});
+    require(pipeline_symbolize(rig->pipeline, SYMBOLIZE_LINES, NULL));
     stack_id stack = profile->samples.stack[profile->samples.rows - 1];
     frame_id frame = profile->locations.items[profile->stacks.items[stack].location].frame;
     return profile_text(profile,
@@ -112,15 +112,15 @@ TEST(a_child_has_the_code_that_its_parent_had_at_the_fork)
     SCOPED(rig) rig = rig_new(NULL);
     SCOPED(idler) parent = idler_start();
     SCOPED(idler) child = idler_start();
-    trace_map(rig.trace, now_in(&parent), &GENERATED);
+    pipeline_map(rig.pipeline, now_in(&parent), &GENERATED);
     name_code(&parent, 0x00, "inherited");
     name_code(&parent, 0x10, "replaced");
-    trace_fork(rig.trace, now_in(&child), parent.pid, parent.pid);
+    pipeline_fork(rig.pipeline, now_in(&child), parent.pid, parent.pid);
     name_code(&parent, 0x00, "the parent's second");
     name_code(&parent, 0x20, "the parent's later");
     name_code(&child, 0x10, "own");
     assert_string_equal(name_at(&rig, &parent, 0x20), "the parent's later");
-    trace_exec(rig.trace, now_in(&parent), "another");
+    pipeline_exec(rig.pipeline, now_in(&parent), "another");
 
     assert_string_equal(name_at(&rig, &child, 0x00), "inherited");
     assert_string_equal(name_at(&rig, &child, 0x10), "own");
@@ -144,9 +144,9 @@ TEST(another_users_map_serves_if_its_process_was_seen_alive)
         idler_become(&brief, NOBODY);
         name_code(&brief, 0, "listed");
         if (is_seen)
-            trace_hold_file(rig.trace, brief.pid, &GENERATED);
+            pipeline_hold_file(rig.pipeline, brief.pid, &GENERATED);
         idler_end(&brief);
-        trace_map(rig.trace, now_in(&brief), &GENERATED);
+        pipeline_map(rig.pipeline, now_in(&brief), &GENERATED);
         assert_string_equal(name_at(&rig, &brief, 0), is_seen ? "listed" : "[jit]");
     }
     assert_contains(buffer_text(&warnings), "ended before");
@@ -158,7 +158,7 @@ TEST(a_process_may_change_its_user_before_it_writes_a_map)
         skip(); /* only root can */
     SCOPED(rig) rig = rig_new(NULL);
     SCOPED(idler) worker = idler_start();
-    trace_map(rig.trace, now_in(&worker), &GENERATED);
+    pipeline_map(rig.pipeline, now_in(&worker), &GENERATED);
     idler_become(&worker, NOBODY);
     name_code(&worker, 0, "listed");
     assert_string_equal(name_at(&rig, &worker, 0), "listed");

@@ -126,7 +126,7 @@ static struct tracee_code load_code(const struct mapping *mapping)
         code.binary = binary_open(mapping->path, NULL, NULL);
     if (code.binary && binary_load_bias(code.binary, mapping->start, mapping->end - mapping->start,
                                         mapping->file_offset, &code.region.load_bias))
-        code.region.table = code_rules_new(code.binary, NULL);
+        code.region.table = dso_unwind_table_new(code.binary, NULL);
     return code;
 }
 

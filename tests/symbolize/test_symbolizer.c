@@ -1,7 +1,7 @@
 #include "support/unit.h"
 
+#include "symbolize/frames/location_batch.h"
 #include "symbolize/kernel/kallsyms.h"
-#include "symbolize/symbolizer.h"
 #include "symbolize/short_names.h"
 
 static function_id function_at_location(const struct profile *profile, location_id location)
@@ -17,7 +17,7 @@ static const char *name_at(const struct profile *profile, location_id location)
 static location_id add_called(struct profile *profile, const char *linkage_name)
 {
     return profile_intern_named_location(
-        profile, (struct location){.frame = name_linkage(profile, 0, linkage_name)});
+        profile, (struct location){.frame = symbolize_linkage_name(profile, 0, linkage_name)});
 }
 
 TEST(names_grow_only_until_they_differ)
@@ -38,7 +38,7 @@ TEST(names_grow_only_until_they_differ)
     };
     AUTO(profile) *profile = profile_new(NULL);
     require(profile);
-    name_linkage(profile, 0, "_ZN2ns5aloneEd"); /* no location has it any more */
+    symbolize_linkage_name(profile, 0, "_ZN2ns5aloneEd"); /* no location has it any more */
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++)
         add_called(profile, cases[i][0]);
     require(profile_shorten_names(profile, NULL));
@@ -53,7 +53,7 @@ static void name_kernel(struct profile *profile, const struct symbols *symbols)
     for (size_t i = 0; i < 4; i++)
         ids[i] = profile_intern_location(
             profile, (struct location){0x1008 + i * 0x10, module, .kind = CODE_KERNEL});
-    require(name_kernel_code(profile, (struct location_batch){module, ids, 4}, symbols, NULL));
+    require(symbolize_kernel_code(profile, (struct location_batch){module, ids, 4}, symbols, NULL));
 }
 
 TEST(the_kernels_namesakes_are_two_functions_and_its_parts_are_one)

@@ -54,7 +54,7 @@ int main(int count, char **arguments)
 {
     struct error err = {.message = "usage: unwind_states ELF"};
     AUTO(binary) *binary = count == 2 ? binary_open(arguments[1], NULL, &err) : NULL;
-    AUTO(unwind_table) *table = binary ? code_rules_new(binary, &err) : NULL;
+    AUTO(unwind_table) *table = binary ? dso_unwind_table_new(binary, &err) : NULL;
     AUTO(unwinder) *unwinder = table ? unwinder_new(&err) : NULL;
     if (!unwinder) {
         fprintf(stderr, "%s\n", err.message);

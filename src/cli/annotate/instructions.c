@@ -5,9 +5,9 @@
 #include "cli/annotate/annotation.h"
 #include "elf/disassemble.h"
 #include "process/dso_unwind.h"
+#include "symbolize/frames/location_batch.h"
 #include "symbolize/short_names.h"
 #include "symbolize/source/source_text.h"
-#include "symbolize/symbolizer.h"
 
 struct instruction {
     struct spot spot; /* its key is the address */
@@ -83,7 +83,7 @@ static bool read_instructions(struct instruction_listing *listing, struct error 
 {
     AUTO(disassembler) *disassembler =
         disassembler_new(listing->binary, listing->view->monitor, err);
-    AUTO(unwind_table) *table = disassembler ? code_rules_new(listing->binary, err) : NULL;
+    AUTO(unwind_table) *table = disassembler ? dso_unwind_table_new(listing->binary, err) : NULL;
     const struct spots *spots = &listing->annotation->addresses;
     for (const struct spot *spot = spots->rows.items;
          table && spot < spots->rows.items + spots->rows.count;) {
@@ -108,7 +108,7 @@ static bool name_instructions(struct instruction_listing *listing, struct error 
         return fail_memory(err);
     for (size_t i = 0; i < count; i++)
         elf_addrs[i] = listing->instructions.items[i].spot.key;
-    listing->names = profile_of_addresses(listing->binary, elf_addrs, count, NAME_WITH_LINES, err);
+    listing->names = profile_of_addresses(listing->binary, elf_addrs, count, SYMBOLIZE_LINES, err);
     return listing->names && profile_shorten_names(listing->names, err);
 }
 

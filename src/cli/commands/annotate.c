@@ -2,7 +2,7 @@
 #include "cli/annotate/annotation.h"
 #include "cli/input_options.h"
 #include "query/filter/pattern.h"
-#include "symbolize/symbolizer.h"
+#include "symbolize/frames/location_batch.h"
 
 enum { DEFAULT_CONTEXT_LINES = 4 };
 

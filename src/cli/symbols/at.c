@@ -4,7 +4,7 @@
 #include "cli/symbols/symbols.h"
 #include "format/common/lines.h"
 #include "io/json.h"
-#include "symbolize/symbolizer.h"
+#include "symbolize/frames/location_batch.h"
 
 struct inquiry {
     const struct symbols_request *request;
@@ -103,7 +103,7 @@ static bool answer(struct inquiry *inquiry, struct error *err)
 {
     AUTO(profile) *profile =
         profile_of_addresses(inquiry->request->binary, inquiry->addresses.items,
-                             inquiry->addresses.count, NAME_WITH_LINES, err);
+                             inquiry->addresses.count, SYMBOLIZE_LINES, err);
     if (!profile)
         return false;
     (inquiry->request->json ? print_json : print_text)(inquiry, profile);

@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "format/common/import.h"
 
-static const struct trace_task TASK = {.pid = 1, .tid = 1};
+static const struct task TASK = {.pid = 1, .tid = 1};
 
 bool address_counter_init(struct address_counter *counter, struct profile *profile,
                           const struct input *input, const char *what,
@@ -21,17 +21,18 @@ bool address_counter_init(struct address_counter *counter, struct profile *profi
     if (!counter->binary)
         return false;
     profile->arch = binary_facts(counter->binary)->arch;
-    const struct trace_options tracing = {.search = options->search, .monitor = options->monitor};
-    counter->trace = trace_new(profile, &tracing, err);
-    if (!counter->trace)
+    const struct pipeline_options tracing = {.search = options->search,
+                                             .monitor = options->monitor};
+    counter->pipeline = pipeline_new(profile, &tracing, err);
+    if (!counter->pipeline)
         return false;
-    trace_rename(counter->trace, TASK, text_base_name(elf));
-    return trace_map_image(counter->trace, TASK, elf, err);
+    pipeline_rename(counter->pipeline, TASK, text_base_name(elf));
+    return pipeline_map_image(counter->pipeline, TASK, elf, err);
 }
 
 void address_counter_fini(struct address_counter *counter)
 {
-    trace_free(counter->trace);
+    pipeline_free(counter->pipeline);
     binary_free(counter->binary);
     map_fini(&counter->counts);
 }
@@ -57,13 +58,13 @@ void address_counter_add_call(struct address_counter *counter, event_id event, u
 {
     const uint64_t chain[] = {instruction_address(counter, callee),
                               instruction_address(counter, return_to)};
-    const struct trace_sample sample = {.task = TASK,
-                                        .event = event,
-                                        .cpu = CPU_UNKNOWN,
-                                        .weight = weight,
-                                        .chain = chain,
-                                        .chain_length = COUNT_OF(chain)};
-    trace_sample(counter->trace, &sample);
+    const struct raw_sample sample = {.task = TASK,
+                                      .event = event,
+                                      .cpu = CPU_UNKNOWN,
+                                      .weight = weight,
+                                      .callchain = chain,
+                                      .callchain_length = COUNT_OF(chain)};
+    pipeline_add_sample(counter->pipeline, &sample);
 }
 
 event_id address_counter_plain_event(struct address_counter *counter)
@@ -82,7 +83,7 @@ static int compare_addresses(const void *a, const void *b)
     return COMPARE(first->address, second->address);
 }
 
-static bool add_sample(struct address_counter *counter, struct trace_sample sample, uint64_t count,
+static bool add_sample(struct address_counter *counter, struct raw_sample sample, uint64_t count,
                        double weight_each, struct error *err)
 {
     if (count > UINT32_MAX || (double)count * weight_each >= 0x1p63)
@@ -92,7 +93,7 @@ static bool add_sample(struct address_counter *counter, struct trace_sample samp
     sample.count = count;
     sample.weight = llround((double)count * weight_each);
     if (count)
-        trace_sample(counter->trace, &sample);
+        pipeline_add_sample(counter->pipeline, &sample);
     return true;
 }
 
@@ -123,7 +124,7 @@ bool address_counter_finish(struct address_counter *counter, event_id event, dou
         return fail_memory(err);
     vector_sort(&rows, compare_addresses);
 
-    struct trace_sample sample = {.task = TASK, .event = event, .cpu = CPU_UNKNOWN};
+    struct raw_sample sample = {.task = TASK, .event = event, .cpu = CPU_UNKNOWN};
     bool ok = add_sample(counter, sample, counter->without_address, weight_each, err);
     sample.has_address = true;
     for (size_t i = 0; ok && i < rows.count; i++) {
@@ -133,7 +134,7 @@ bool address_counter_finish(struct address_counter *counter, event_id event, dou
     if (!ok)
         return false;
     warn_of_strays(counter);
-    return trace_name(counter->trace, options->no_inline ? NAME_BY_SYMBOLS : NAME_WITH_LINES,
-                      err) &&
+    return pipeline_symbolize(counter->pipeline,
+                              options->no_inline ? SYMBOLIZE_FUNCTIONS : SYMBOLIZE_LINES, err) &&
            profile_check(counter->profile, err);
 }

@@ -16,7 +16,7 @@ struct address_counter {
     const struct monitor *monitor;
     const char *input_name;
     struct binary *binary;
-    struct trace *trace;
+    struct pipeline *pipeline;
     struct map counts; /* by address */
     uint64_t without_address;
     bool failed;

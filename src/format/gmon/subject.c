@@ -1,7 +1,7 @@
 #include "format/gmon/subject.h"
 
 #include "query/filter/pattern.h"
-#include "symbolize/symbolizer.h"
+#include "symbolize/frames/location_batch.h"
 
 static const struct location *innermost(const struct profile *profile, stack_id stack)
 {

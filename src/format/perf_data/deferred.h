@@ -11,12 +11,12 @@ struct deferred_samples {
 void deferred_samples_fini(struct deferred_samples *deferred);
 
 /* False when memory runs out. */
-bool deferred_samples_hold(struct deferred_samples *deferred, struct trace *trace,
-                           const struct trace_sample *sample, uint64_t cookie);
+bool deferred_samples_hold(struct deferred_samples *deferred, struct pipeline *pipeline,
+                           const struct raw_sample *sample, uint64_t cookie);
 
-/* Gives a thread's samples to the trace: with `chain` if it is theirs, and otherwise, or if it is
- * NULL, with their kernel part alone. False when memory runs out. */
-bool deferred_samples_release(struct deferred_samples *deferred, struct trace *trace, int32_t tid,
-                              const struct perf_deferred_chain *chain);
+/* Gives a thread's samples to the pipeline: with `chain` if it is theirs, and otherwise, or if it
+ * is NULL, with their kernel part alone. False when memory runs out. */
+bool deferred_samples_release(struct deferred_samples *deferred, struct pipeline *pipeline,
+                              int32_t tid, const struct perf_deferred_chain *chain);
 
-bool deferred_samples_release_all(struct deferred_samples *deferred, struct trace *trace);
+bool deferred_samples_release_all(struct deferred_samples *deferred, struct pipeline *pipeline);

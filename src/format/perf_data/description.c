@@ -63,7 +63,7 @@ static void read_build_id(struct perf_reader *reader, struct perf_record record)
     size = record.misc & MISC_BUILD_ID_SIZE ? MIN(size, BUILD_ID_BYTES)
                                             : size_without_padding(build_id);
     if (size)
-        trace_expect_build_id(reader->trace, path, build_id, size);
+        pipeline_expect_build_id(reader->pipeline, path, build_id, size);
     if (mode == PERF_RECORD_MISC_KERNEL)
         recorded_kernel_note_build_id(&reader->kernel, path, build_id, size);
 }

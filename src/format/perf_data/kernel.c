@@ -22,8 +22,7 @@ void recorded_kernel_note_build_id(struct recorded_kernel *kernel, const char *p
         text_from_bytes(kernel->build_id, build_id, size);
 }
 
-void recorded_kernel_note_mapping(struct recorded_kernel *kernel,
-                                  const struct trace_mapping *mapping)
+void recorded_kernel_note_mapping(struct recorded_kernel *kernel, const struct mmap_event *mapping)
 {
     if (kernel->searching || !text_starts_with(mapping->path, KERNEL_IMAGE))
         return;
@@ -157,7 +156,7 @@ static const char *why_nameless(const struct recorded_kernel *kernel)
            "and unpack the result into ~/.debug";
 }
 
-bool recorded_kernel_tell(struct recorded_kernel *kernel, struct trace *trace,
+bool recorded_kernel_tell(struct recorded_kernel *kernel, struct pipeline *pipeline,
                           const struct profile *profile, struct error *err)
 {
     await_search(kernel);
@@ -171,7 +170,7 @@ bool recorded_kernel_tell(struct recorded_kernel *kernel, struct trace *trace,
     if (kernel->symbols.failed || kernel->generated.failed || excerpt.failed)
         return fail_memory(err);
     if (excerpt.size)
-        trace_set_kernel_symbols(trace, (const char *)excerpt.bytes, excerpt.size);
+        pipeline_set_kernel_symbols(pipeline, (const char *)excerpt.bytes, excerpt.size);
     buffer_fini(&kernel->symbols);
     return true;
 }

@@ -31,8 +31,7 @@ void recorded_kernel_fini(struct recorded_kernel *kernel);
 /* These pass over what is not the kernel's image, and whatever comes once the search has begun. */
 void recorded_kernel_note_build_id(struct recorded_kernel *kernel, const char *path,
                                    const uint8_t *build_id, size_t size);
-void recorded_kernel_note_mapping(struct recorded_kernel *kernel,
-                                  const struct trace_mapping *mapping);
+void recorded_kernel_note_mapping(struct recorded_kernel *kernel, const struct mmap_event *mapping);
 
 /* Code that the kernel made while it ran, such as a BPF program. */
 void recorded_kernel_note_code(struct recorded_kernel *kernel, uint64_t address, const char *name);
@@ -41,8 +40,8 @@ void recorded_kernel_note_code(struct recorded_kernel *kernel, uint64_t address,
  * runs beside the reading. Call this for each sample with kernel frames. */
 void recorded_kernel_begin_search(struct recorded_kernel *kernel, const struct profile *profile);
 
-/* Gives the trace what was found, if anything, for the addresses in the profile. */
-bool recorded_kernel_tell(struct recorded_kernel *kernel, struct trace *trace,
+/* Gives the pipeline what was found, if anything, for the addresses in the profile. */
+bool recorded_kernel_tell(struct recorded_kernel *kernel, struct pipeline *pipeline,
                           const struct profile *profile, struct error *err);
 
 /* After naming: says in the kernel's module why it has no names, if so. */

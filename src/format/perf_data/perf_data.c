@@ -36,7 +36,7 @@ static void perf_reader_free(struct perf_reader *reader)
     ZSTD_freeDStream(reader->zstd);
     perf_windows_fini(&reader->windows);
     spool_fini(&reader->file);
-    trace_free(reader->trace);
+    pipeline_free(reader->pipeline);
     free(reader);
 }
 DEFINE_AUTO(perf_reader);
@@ -104,10 +104,10 @@ static bool report_faults(const struct perf_reader *reader, struct error *err)
 /* The binaries go first, since the kernel's list may still be on its way. */
 static bool name_code(struct perf_reader *reader, struct error *err)
 {
-    enum naming_depth depth = reader->options->no_inline ? NAME_BY_SYMBOLS : NAME_WITH_LINES;
-    trace_read_symbols_ahead(reader->trace);
-    if (!recorded_kernel_tell(&reader->kernel, reader->trace, reader->profile, err) ||
-        !trace_name(reader->trace, depth, err))
+    enum symbolize_depth depth = reader->options->no_inline ? SYMBOLIZE_FUNCTIONS : SYMBOLIZE_LINES;
+    pipeline_read_symbols_ahead(reader->pipeline);
+    if (!recorded_kernel_tell(&reader->kernel, reader->pipeline, reader->profile, err) ||
+        !pipeline_symbolize(reader->pipeline, depth, err))
         return false;
     recorded_kernel_explain(&reader->kernel, reader->profile);
     return profile_drop_stale_frames(reader->profile, err);
@@ -131,10 +131,10 @@ static bool read_perf_data(struct profile *profile, struct input *input,
     reader->input = input;
     reader->options = options;
     reader->profile = profile;
-    struct trace_options tracing = {.search = options->search, .monitor = options->monitor};
-    reader->feed.trace = reader->trace = trace_new(profile, &tracing, err);
-    bool ok =
-        reader->trace && scan(reader, err) && perf_replay_end(reader, err) && finish(reader, err);
+    struct pipeline_options tracing = {.search = options->search, .monitor = options->monitor};
+    reader->feed.pipeline = reader->pipeline = pipeline_new(profile, &tracing, err);
+    bool ok = reader->pipeline && scan(reader, err) && perf_replay_end(reader, err) &&
+              finish(reader, err);
     monitor_finish(options->monitor);
     return ok;
 }

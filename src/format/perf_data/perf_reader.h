@@ -1,7 +1,8 @@
 /*
  * What the parts of the perf.data reader share. Bytes become records (scan.c), wait for their turn
- * in time (queue.c), are carried over (deliver.c) and told to the trace (replay.c). What describes
- * the recording is in a file's header (header.c) or in a pipe's first records (description.c).
+ * in time (queue.c), are carried over (deliver.c) and told to the pipeline (replay.c). What
+ * describes the recording is in a file's header (header.c) or in a pipe's first records
+ * (description.c).
  */
 #pragma once
 
@@ -58,7 +59,7 @@ struct perf_reader {
     /* The replay's own. */
     struct perf_sample sample;
     struct profile *profile;
-    struct trace *trace;
+    struct pipeline *pipeline;
     struct perf_feed feed;
     struct deferred_samples deferred;
     struct map totals; /* of each counter that is read with samples */

@@ -1,4 +1,4 @@
-/* Tells the trace of each record whose turn has come. */
+/* Tells the pipeline of each record whose turn has come. */
 #include "base/numbers.h"
 #include "format/perf_data/perf_reader.h"
 
@@ -13,7 +13,7 @@ static enum arch guess_arch(const struct perf_layout *layout)
 static void set_origin(struct perf_reader *reader, int64_t time_ns)
 {
     reader->has_origin = true;
-    trace_set_origin(reader->trace, time_ns);
+    pipeline_set_origin(reader->pipeline, time_ns);
     if (reader->wall_minus_clock_ns)
         reader->profile->wall_start_ns = add_saturating(time_ns, reader->wall_minus_clock_ns);
 }
@@ -27,9 +27,9 @@ static bool add_sample(struct perf_reader *reader, struct perf_event *event)
         return true;
     decoded->sample.event = event->id;
     if (decoded->deferred)
-        return deferred_samples_hold(&reader->deferred, reader->trace, &decoded->sample,
+        return deferred_samples_hold(&reader->deferred, reader->pipeline, &decoded->sample,
                                      decoded->cookie);
-    trace_sample(reader->trace, &decoded->sample);
+    pipeline_add_sample(reader->pipeline, &decoded->sample);
     return true;
 }
 
@@ -37,7 +37,7 @@ static bool add_sample(struct perf_reader *reader, struct perf_event *event)
  * one counts for each thread apart. */
 static bool add_counter_samples(struct perf_reader *reader, const struct perf_layout *layout)
 {
-    struct trace_sample *sample = &reader->sample.sample;
+    struct raw_sample *sample = &reader->sample.sample;
     for (struct perf_count count; perf_sample_next_count(&reader->sample, layout, &count);) {
         uint32_t tid = layout->flags & PERF_INHERITED ? (uint32_t)sample->task.tid : 0;
         struct map_entry *last = map_put(&reader->totals, count.id ^ id_pair(tid, 0));
@@ -59,14 +59,15 @@ static bool replay_sample(struct perf_reader *reader, struct perf_event *event,
                           struct perf_record record)
 {
     const struct perf_layout *layout = &event->layout;
-    const struct trace_sample *sample = &reader->sample.sample;
+    const struct raw_sample *sample = &reader->sample.sample;
     if (!perf_sample_decode(&reader->sample, layout, reader->profile->arch, record)) {
         reader->damaged_records++;
         return true;
     }
     if (!reader->has_origin)
         set_origin(reader, sample->task.time_ns);
-    if (sample->in_kernel || (sample->chain_length && *sample->chain == PERF_CONTEXT_KERNEL))
+    if (sample->in_kernel ||
+        (sample->callchain_length && *sample->callchain == PERF_CONTEXT_KERNEL))
         recorded_kernel_begin_search(&reader->kernel, reader->profile);
     if (layout->sample_type & PERF_SAMPLE_READ && layout->read_format & PERF_FORMAT_ID)
         return add_counter_samples(reader, layout);
@@ -81,7 +82,7 @@ static bool replay_deferred_chain(struct perf_reader *reader, const struct perf_
     cursor_seek(&in, (uint64_t)record.size - layout->trailer_size + sizeof(uint32_t));
     int32_t tid = (int32_t)cursor_u32(&in);
     if (!in.failed && perf_deferred_chain_decode(&chain, record))
-        return deferred_samples_release(&reader->deferred, reader->trace, tid, &chain);
+        return deferred_samples_release(&reader->deferred, reader->pipeline, tid, &chain);
     reader->damaged_records++;
     return true;
 }
@@ -103,7 +104,7 @@ static bool release_before_exit(struct perf_reader *reader, struct perf_record r
 {
     struct cursor in = perf_record_body(record);
     cursor_skip(&in, 2 * sizeof(uint32_t)); /* pid, parent */
-    return deferred_samples_release(&reader->deferred, reader->trace, (int32_t)cursor_u32(&in),
+    return deferred_samples_release(&reader->deferred, reader->pipeline, (int32_t)cursor_u32(&in),
                                     NULL);
 }
 
@@ -112,8 +113,8 @@ static bool replay_kernel_record(struct perf_reader *reader, struct perf_event *
                                  struct perf_record record)
 {
     const struct perf_layout *layout = &event->layout;
-    struct trace_task task;
-    struct trace_mapping mapping;
+    struct task task;
+    struct mmap_event mapping;
     if (record.type == PERF_RECORD_SAMPLE)
         return replay_sample(reader, event, record);
     if (record.type == RECORD_CALLCHAIN_DEFERRED)
@@ -147,5 +148,5 @@ bool perf_replay(struct perf_reader *reader, struct perf_record record, struct e
 bool perf_replay_end(struct perf_reader *reader, struct error *err)
 {
     perf_feed_finish(&reader->feed);
-    return deferred_samples_release_all(&reader->deferred, reader->trace) || fail_memory(err);
+    return deferred_samples_release_all(&reader->deferred, reader->pipeline) || fail_memory(err);
 }

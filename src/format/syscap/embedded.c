@@ -44,7 +44,8 @@ static bool take_chunk(struct embedded_names *names, struct cursor in)
     return !in.failed;
 }
 
-static bool take_jit_names(struct embedded_names *names, struct trace *trace, struct cursor in)
+static bool take_jit_names(struct embedded_names *names, struct pipeline *pipeline,
+                           struct cursor in)
 {
     for (uint32_t left = cursor_u32(&in); left; left--) {
         uint64_t token = cursor_u64(&in);
@@ -56,21 +57,22 @@ static bool take_jit_names(struct embedded_names *names, struct trace *trace, st
         names->out_of_memory |= !entry;
         if (entry && !entry->number) {
             entry->number = start + 1;
-            trace_add_symbol(trace, KERNEL_PID, start, start + JIT_RANGE_BYTES, name, CODE_JIT);
+            pipeline_add_symbol(pipeline, KERNEL_PID, start, start + JIT_RANGE_BYTES, name,
+                                CODE_JIT);
         }
     }
     return !in.failed;
 }
 
-bool embedded_names_take(struct embedded_names *names, struct trace *trace,
+bool embedded_names_take(struct embedded_names *names, struct pipeline *pipeline,
                          const struct capture_frame *frame)
 {
-    return frame->type == FRAME_JITMAP ? take_jit_names(names, trace, frame->body)
+    return frame->type == FRAME_JITMAP ? take_jit_names(names, pipeline, frame->body)
                                        : take_chunk(names, frame->body);
 }
 
 /* False if the table is damaged. */
-static bool tell_user_symbols(struct trace *trace, struct cursor in)
+static bool tell_user_symbols(struct pipeline *pipeline, struct cursor in)
 {
     for (struct cursor strings = in;;) {
         uint64_t start = cursor_u64(&in), end = cursor_u64(&in);
@@ -84,7 +86,7 @@ static bool tell_user_symbols(struct trace *trace, struct cursor in)
         if (strings.failed)
             return false;
         if (*name && start < end && !is_inlined_address(start))
-            trace_add_symbol(trace, MAX(pid, 0), start, end, name, CODE_USER);
+            pipeline_add_symbol(pipeline, MAX(pid, 0), start, end, name, CODE_USER);
     }
 }
 
@@ -104,7 +106,7 @@ static bool unpack(struct embedded_file *plain, const struct embedded_file *gzip
     return read || (!input_check(input, &damage) && damage.kind != ERROR_MEMORY);
 }
 
-bool embedded_names_tell(struct embedded_names *names, struct trace *trace, bool big_endian,
+bool embedded_names_tell(struct embedded_names *names, struct pipeline *pipeline, bool big_endian,
                          const char *capture_name, const struct read_options *options,
                          struct error *err)
 {
@@ -117,9 +119,9 @@ bool embedded_names_tell(struct embedded_names *names, struct trace *trace, bool
         struct cursor in = cursor_over(file->bytes.bytes, file->bytes.size);
         in.big_endian = big_endian;
         /* In a part of the kernel's list, the last name would stand for all the code after it. */
-        bool sound = file->whole && (i == EMBEDDED_KERNEL || tell_user_symbols(trace, in));
+        bool sound = file->whole && (i == EMBEDDED_KERNEL || tell_user_symbols(pipeline, in));
         if (sound && i == EMBEDDED_KERNEL)
-            trace_set_kernel_symbols(trace, (const char *)in.next, cursor_left(&in));
+            pipeline_set_kernel_symbols(pipeline, (const char *)in.next, cursor_left(&in));
         if (!sound && (file->bytes.size || names->gzipped[i].bytes.size))
             monitor_warn(options->monitor,
                          "%s: its copy of %s is cut short or damaged, so some frames lack names",

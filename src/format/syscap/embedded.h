@@ -21,15 +21,15 @@ struct embedded_names {
 void embedded_names_fini(struct embedded_names *names);
 
 /* Takes a FILE_CHUNK or a JITMAP, in the file's order. False if it is damaged. */
-bool embedded_names_take(struct embedded_names *names, struct trace *trace,
+bool embedded_names_take(struct embedded_names *names, struct pipeline *pipeline,
                          const struct capture_frame *frame);
 
 /* After the last frame. A damaged list gets a warning. */
-bool embedded_names_tell(struct embedded_names *names, struct trace *trace, bool big_endian,
+bool embedded_names_tell(struct embedded_names *names, struct pipeline *pipeline, bool big_endian,
                          const char *capture_name, const struct read_options *options,
                          struct error *err);
 
-/* What to give the trace for an address of a stack. */
+/* What to give the pipeline for an address of a stack. */
 static inline uint64_t embedded_names_address(const struct embedded_names *names, uint64_t address)
 {
     const struct map_entry *jit = map_find(&names->jit_addresses, address);

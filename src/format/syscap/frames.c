@@ -86,8 +86,7 @@ enum frame_status capture_frame_read(struct capture_frame *frame, struct cursor 
     return in.failed ? FRAME_CUT : FRAME_WHOLE;
 }
 
-void capture_frame_begin(struct buffer *to, enum frame_type type, struct trace_task task,
-                         uint16_t cpu)
+void capture_frame_begin(struct buffer *to, enum frame_type type, struct task task, uint16_t cpu)
 {
     buffer_clear(to);
     buffer_put_zeros(to, sizeof(uint16_t));
@@ -106,7 +105,7 @@ void capture_frame_end(struct buffer *to)
         memcpy(to->bytes, &size, sizeof size);
 }
 
-void capture_sample_put(struct buffer *to, struct trace_task task, uint16_t cpu,
+void capture_sample_put(struct buffer *to, struct task task, uint16_t cpu,
                         const uint64_t *addresses, size_t count)
 {
     capture_frame_begin(to, FRAME_SAMPLE, task, cpu);
@@ -152,10 +151,10 @@ static void read_stack_copy(struct capture_sample *out, struct cursor *in)
 
 bool capture_sample_read(struct capture_sample *out, const struct capture_frame *frame)
 {
-    struct trace_sample *sample = &out->sample;
+    struct raw_sample *sample = &out->sample;
     struct cursor in = frame->body;
     uint64_t count = 0;
-    *sample = (struct trace_sample){
+    *sample = (struct raw_sample){
         .task = {frame->time_ns, MAX(frame->pid, 0)}, .cpu = frame->cpu, .weight = 1};
     if (frame->type == FRAME_STACK_COPY) {
         read_stack_copy(out, &in);
@@ -187,9 +186,9 @@ static void read_build_id(struct file_identity *identity, const char *hex)
     identity->build_id_size = size <= LONGEST_BUILD_ID ? (uint8_t)size : 0;
 }
 
-static bool tell_mapping(struct trace *trace, struct trace_task task, struct cursor in)
+static bool tell_mapping(struct pipeline *pipeline, struct task task, struct cursor in)
 {
-    struct trace_mapping mapping = {.start = cursor_u64(&in)};
+    struct mmap_event mapping = {.start = cursor_u64(&in)};
     uint64_t end = cursor_u64(&in);
     mapping.size = end - mapping.start;
     mapping.file_offset = cursor_u64(&in);
@@ -201,7 +200,7 @@ static bool tell_mapping(struct trace *trace, struct trace_task task, struct cur
         read_build_id(&mapping.identity, cursor_string(&in));
     mapping.path = *mapping.path ? mapping.path : "//anon";
     if (mapping.size)
-        trace_map(trace, task, &mapping);
+        pipeline_map(pipeline, task, &mapping);
     return true;
 }
 
@@ -216,30 +215,30 @@ void capture_process_name(char name[PROCESS_NAME_BYTES], const char *command_lin
 }
 
 /* A capture does not tell an exec from a new name, so the mappings stay. */
-static bool tell_command_line(struct trace *trace, struct trace_task task, struct cursor in)
+static bool tell_command_line(struct pipeline *pipeline, struct task task, struct cursor in)
 {
     const char *command_line = cursor_string(&in);
     char name[PROCESS_NAME_BYTES];
     capture_process_name(name, command_line);
     if (*name) {
-        trace_rename(trace, task, name);
-        trace_set_command_line(trace, task, command_line);
+        pipeline_rename(pipeline, task, name);
+        pipeline_set_command_line(pipeline, task, command_line);
     }
     return !in.failed;
 }
 
-bool capture_frame_tell(struct trace *trace, const struct capture_frame *frame)
+bool capture_frame_tell(struct pipeline *pipeline, const struct capture_frame *frame)
 {
-    struct trace_task task = {frame->time_ns, MAX(frame->pid, 0), MAX(frame->pid, 0)};
+    struct task task = {frame->time_ns, MAX(frame->pid, 0), MAX(frame->pid, 0)};
     struct cursor in = frame->body;
     if (frame->type == FRAME_MAP)
-        return tell_mapping(trace, task, in);
+        return tell_mapping(pipeline, task, in);
     if (frame->type == FRAME_PROCESS)
-        return tell_command_line(trace, task, in);
+        return tell_command_line(pipeline, task, in);
     if (frame->type == FRAME_EXIT)
-        trace_exit(trace, task);
+        pipeline_exit(pipeline, task);
     int32_t child = frame->type == FRAME_FORK ? (int32_t)cursor_u32(&in) : 0;
     if (child > 0 && child != task.pid)
-        trace_fork(trace, (struct trace_task){task.time_ns, child, child}, task.pid, task.tid);
+        pipeline_fork(pipeline, (struct task){task.time_ns, child, child}, task.pid, task.tid);
     return !in.failed;
 }

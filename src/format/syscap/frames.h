@@ -70,17 +70,16 @@ enum frame_status { FRAME_WHOLE, FRAME_CUT, FRAME_DAMAGED };
 enum frame_status capture_frame_read(struct capture_frame *frame, struct cursor in);
 
 /* Empties `to` and writes a header. The caller appends the body, and then ends the frame. */
-void capture_frame_begin(struct buffer *to, enum frame_type type, struct trace_task task,
-                         uint16_t cpu);
+void capture_frame_begin(struct buffer *to, enum frame_type type, struct task task, uint16_t cpu);
 void capture_frame_end(struct buffer *to);
 
 /* A whole SAMPLE of at most LONGEST_FRAME_STACK addresses. */
-void capture_sample_put(struct buffer *to, struct trace_task task, uint16_t cpu,
+void capture_sample_put(struct buffer *to, struct task task, uint16_t cpu,
                         const uint64_t *addresses, size_t count);
 
 /* What a SAMPLE, an ALLOCATION or a stack copy says. It points into itself and into the frame. */
 struct capture_sample {
-    struct trace_sample sample; /* but for its event and its chain */
+    struct raw_sample sample; /* but for its event and its chain */
     struct cursor addresses;
     struct unwind_regs regs;
     struct stack_memory stack;
@@ -89,8 +88,9 @@ struct capture_sample {
 /* False if the frame is damaged. The weight of an ALLOCATION is its size, and 0 for a free. */
 bool capture_sample_read(struct capture_sample *out, const struct capture_frame *frame);
 
-/* Tells a trace of a MAP, PROCESS, FORK or EXIT, and passes over others. False if it is damaged. */
-bool capture_frame_tell(struct trace *trace, const struct capture_frame *frame);
+/* Tells a pipeline of a MAP, PROCESS, FORK or EXIT, and passes over others. False if it is damaged.
+ */
+bool capture_frame_tell(struct pipeline *pipeline, const struct capture_frame *frame);
 
 enum { PROCESS_NAME_BYTES = 256 };
 

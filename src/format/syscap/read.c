@@ -17,7 +17,7 @@ struct capture_reader {
     const char *name;
     const struct read_options *options;
     struct profile *profile;
-    struct trace *trace;
+    struct pipeline *pipeline;
     struct capture_header header;
 
     struct spool file;
@@ -44,7 +44,7 @@ static void capture_reader_free(struct capture_reader *reader)
     order_fini(&reader->order);
     spool_window_fini(&reader->window);
     spool_fini(&reader->file);
-    trace_free(reader->trace);
+    pipeline_free(reader->pipeline);
     free(reader);
 }
 DEFINE_AUTO(capture_reader);
@@ -79,7 +79,7 @@ static bool survey_frame(struct capture_reader *reader, const struct capture_fra
     struct order_item item = {frame->time_ns, .offset = offset, frame->size};
     struct cursor body = frame->body;
     if (frame->type == FRAME_JITMAP || frame->type == FRAME_FILE_CHUNK)
-        reader->damaged_frames += !embedded_names_take(&reader->names, reader->trace, frame);
+        reader->damaged_frames += !embedded_names_take(&reader->names, reader->pipeline, frame);
     if (frame->type == FRAME_MAP && !vector_push(&reader->mappings, item))
         return false;
     if (frame->type == FRAME_FORK && !map_put(&reader->forked, cursor_u32(&body)))
@@ -100,7 +100,7 @@ static bool survey(struct capture_reader *reader, struct error *err)
          offset += frame.size)
         if (!survey_frame(reader, &frame, offset))
             return fail_memory(err);
-    return embedded_names_tell(&reader->names, reader->trace, reader->header.big_endian,
+    return embedded_names_tell(&reader->names, reader->pipeline, reader->header.big_endian,
                                reader->name, reader->options, err);
 }
 
@@ -122,7 +122,7 @@ static void backdate_mappings(struct capture_reader *reader)
         if (load_frame(reader, item->offset, item->size, 0, &frame) &&
             !map_find(&reader->forked, (uint32_t)frame.pid)) {
             frame.time_ns = 0;
-            capture_frame_tell(reader->trace, &frame);
+            capture_frame_tell(reader->pipeline, &frame);
         }
     }
 }
@@ -139,20 +139,21 @@ static void add_events(struct capture_reader *reader)
 static bool replay_sample(struct capture_reader *reader, const struct capture_frame *frame)
 {
     struct capture_sample decoded;
-    struct trace_sample *sample = &decoded.sample;
+    struct raw_sample *sample = &decoded.sample;
     if (!capture_sample_read(&decoded, frame))
         return false;
     sample->event = frame->type == FRAME_ALLOCATION ? reader->allocations : reader->samples;
-    sample->chain = reader->chain;
+    sample->callchain = reader->chain;
     while (cursor_left(&decoded.addresses)) {
         uint64_t address = cursor_u64(&decoded.addresses);
         if (!is_inlined_address(address))
-            reader->chain[sample->chain_length++] = embedded_names_address(&reader->names, address);
+            reader->chain[sample->callchain_length++] =
+                embedded_names_address(&reader->names, address);
     }
     if (sample->regs)
         reader->profile->arch = sample->regs->arch;
     if (sample->weight > 0)
-        trace_sample(reader->trace, sample);
+        pipeline_add_sample(reader->pipeline, sample);
     return true;
 }
 
@@ -168,7 +169,7 @@ static bool replay(struct capture_reader *reader, struct error *err)
         if (load_frame(reader, item.offset, item.size, ahead, &frame))
             reader->damaged_frames +=
                 !(is_sample(frame.type) ? replay_sample(reader, &frame)
-                                        : capture_frame_tell(reader->trace, &frame));
+                                        : capture_frame_tell(reader->pipeline, &frame));
         if (done % FRAMES_PER_STEP == 0 &&
             !(profile_check(reader->profile, err) &&
               monitor_step(reader->options->monitor, "reading", done, total, err)))
@@ -203,7 +204,7 @@ static void describe(struct capture_reader *reader)
     profile->has_times = true;
     profile->wall_start_ns = header->wall_start_ns;
     if (header->start_ns) {
-        trace_set_origin(reader->trace, header->start_ns);
+        pipeline_set_origin(reader->pipeline, header->start_ns);
         profile->duration_ns = MAX(header->end_ns - header->start_ns, 0);
     }
     profile_set_property(profile, PROPERTY_FACT, FACT_FORMAT, "Sysprof capture");
@@ -223,7 +224,8 @@ static bool read_capture(struct capture_reader *reader, struct input *input, str
     backdate_mappings(reader);
     return profile_check(reader->profile, err) && replay(reader, err) &&
            report_faults(reader, input_was_cut(input), err) &&
-           trace_name(reader->trace, options->no_inline ? NAME_BY_SYMBOLS : NAME_WITH_LINES, err);
+           pipeline_symbolize(reader->pipeline,
+                              options->no_inline ? SYMBOLIZE_FUNCTIONS : SYMBOLIZE_LINES, err);
 }
 
 bool syscap_read(struct profile *profile, struct input *input, const struct read_options *options,
@@ -235,9 +237,9 @@ bool syscap_read(struct profile *profile, struct input *input, const struct read
     reader->name = input_name(input);
     reader->options = options;
     reader->profile = profile;
-    struct trace_options tracing = {.search = options->search, .monitor = options->monitor};
-    reader->trace = trace_new(profile, &tracing, err);
-    bool ok = reader->trace && read_capture(reader, input, err);
+    struct pipeline_options tracing = {.search = options->search, .monitor = options->monitor};
+    reader->pipeline = pipeline_new(profile, &tracing, err);
+    bool ok = reader->pipeline && read_capture(reader, input, err);
     monitor_finish(options->monitor);
     return ok;
 }

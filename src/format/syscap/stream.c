@@ -34,7 +34,7 @@ struct streamed_process {
 struct streamer {
     struct output *out;
     struct profile *profile; /* gets no samples */
-    struct trace *trace;
+    struct pipeline *pipeline;
     VECTOR(struct streamed_process) processes;
     struct map by_pid;                   /* to an index, plus one */
     uint32_t lingering[LINGERING_EXITS]; /* likewise */
@@ -50,7 +50,7 @@ static void streamer_free(struct streamer *streamer)
     buffer_fini(&streamer->frame);
     map_fini(&streamer->by_pid);
     vector_fini(&streamer->processes);
-    trace_free(streamer->trace);
+    pipeline_free(streamer->pipeline);
     profile_free(streamer->profile);
     free(streamer);
 }
@@ -81,7 +81,7 @@ static void count_sample(struct tally *tally, size_t depth, bool complete)
     tally->deepest = MAX(tally->deepest, depth);
 }
 
-static void unwind_copy(struct streamer *streamer, const struct trace_sample *sample,
+static void unwind_copy(struct streamer *streamer, const struct raw_sample *sample,
                         struct tally *tally)
 {
     const struct unwind_frames *frames = NULL;
@@ -89,7 +89,7 @@ static void unwind_copy(struct streamer *streamer, const struct trace_sample *sa
     streamer->addresses[0] = sample->address;
     if (sample->regs) {
         streamer->profile->arch = sample->regs->arch;
-        frames = trace_unwind(streamer->trace, sample);
+        frames = pipeline_unwind(streamer->pipeline, sample);
     }
     if (frames)
         depth = MIN(frames->count, LONGEST_FRAME_STACK);
@@ -108,7 +108,7 @@ static void follow_exit(struct streamer *streamer, struct streamed_process *proc
     uint32_t *slot = &streamer->lingering[streamer->exits++ % LINGERING_EXITS];
     const struct streamed_process *oldest = *slot ? &streamer->processes.items[*slot - 1] : NULL;
     if (oldest && oldest == current_process(streamer, oldest->pid))
-        trace_exit(streamer->trace, (struct trace_task){oldest->exit_ns, oldest->pid, oldest->pid});
+        pipeline_exit(streamer->pipeline, (struct task){oldest->exit_ns, oldest->pid, oldest->pid});
     *slot = (uint32_t)(process - streamer->processes.items) + 1;
 }
 
@@ -121,7 +121,7 @@ static bool follow_fork(struct streamer *streamer, const struct capture_frame *f
     const struct streamed_process *known = current_process(streamer, child.pid);
     if (child.pid <= 0 || (known && known->first_seen_ns >= frame->time_ns))
         return true;
-    capture_frame_tell(streamer->trace, frame);
+    capture_frame_tell(streamer->pipeline, frame);
     return add_process(streamer, child);
 }
 
@@ -135,7 +135,7 @@ static bool follow(struct streamer *streamer, const struct capture_frame *frame,
     if (frame->type == FRAME_EXIT && !process->has_exited)
         follow_exit(streamer, process, frame->time_ns);
     if (frame->type == FRAME_MAP)
-        capture_frame_tell(streamer->trace, frame);
+        capture_frame_tell(streamer->pipeline, frame);
     if (frame->type == FRAME_PROCESS) {
         capture_process_name(name, cursor_string(&body));
         process->name = profile_intern_string(streamer->profile, name);
@@ -255,11 +255,11 @@ bool syscap_stream(struct input *input, struct output *out, const struct read_op
     AUTO(streamer) *streamer = calloc(1, sizeof *streamer);
     if (!streamer)
         return fail_memory(err);
-    struct trace_options tracing = {.search = options->search, .monitor = options->monitor};
+    struct pipeline_options tracing = {.search = options->search, .monitor = options->monitor};
     streamer->out = out;
     streamer->profile = profile_new(err);
-    streamer->trace = streamer->profile ? trace_new(streamer->profile, &tracing, err) : NULL;
-    if (!streamer->trace || !pass_header(streamer, input, err) ||
+    streamer->pipeline = streamer->profile ? pipeline_new(streamer->profile, &tracing, err) : NULL;
+    if (!streamer->pipeline || !pass_header(streamer, input, err) ||
         !pass_frames(streamer, input, options->monitor, err))
         return false;
     say_summary(streamer, options->monitor);

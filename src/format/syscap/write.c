@@ -47,7 +47,7 @@ static int32_t capture_pid(const struct profile *profile, process_id process)
 
 static void begin(struct capture_writer *writer, enum frame_type type, int32_t pid, int64_t time_ns)
 {
-    struct trace_task task = {capture_time(time_ns), pid};
+    struct task task = {capture_time(time_ns), pid};
     capture_frame_begin(&writer->frame, type, task, CPU_UNKNOWN);
 }
 
@@ -82,7 +82,7 @@ static bool is_allocation(const struct profile *profile, const struct event *eve
 }
 
 /* Sysprof pairs an allocation with its free by the address, so each gets its own. */
-static void write_allocation(struct capture_writer *writer, struct trace_task task, uint16_t cpu,
+static void write_allocation(struct capture_writer *writer, struct task task, uint16_t cpu,
                              int64_t bytes)
 {
     struct buffer *frame = &writer->frame;
@@ -106,7 +106,7 @@ static void write_sample(struct capture_writer *writer, size_t row)
     int64_t bytes = sample.weight / (int64_t)event->scale;
     if (allocates ? bytes <= 0 : !event->shown)
         return;
-    struct trace_task task = {capture_time(sample.time_ns), capture_pid(profile, thread->process)};
+    struct task task = {capture_time(sample.time_ns), capture_pid(profile, thread->process)};
     task.tid = thread->tid > 0 ? thread->tid : task.pid;
     exported_addresses_of_stack(&writer->addresses, task.pid, sample.stack);
     if (allocates) {

@@ -62,15 +62,15 @@ static void warn_of_guesses(struct recording *recording, const struct image *ima
                      image->path);
 }
 
-static struct trace *open_trace(struct recording *recording, const struct image *image,
-                                struct error *err)
+static struct pipeline *open_trace(struct recording *recording, const struct image *image,
+                                   struct error *err)
 {
-    const struct trace_task task = {.pid = FIRMWARE_PID, .tid = FIRMWARE_PID};
-    struct trace *trace = recording_open_trace(recording, image->arch, false, err);
-    if (!trace)
+    const struct task task = {.pid = FIRMWARE_PID, .tid = FIRMWARE_PID};
+    struct pipeline *pipeline = recording_open_pipeline(recording, image->arch, false, err);
+    if (!pipeline)
         return NULL;
-    trace_rename(trace, task, text_base_name(image->path));
-    return trace_map_image(trace, task, image->path, err) ? trace : NULL;
+    pipeline_rename(pipeline, task, text_base_name(image->path));
+    return pipeline_map_image(pipeline, task, image->path, err) ? pipeline : NULL;
 }
 
 static bool add_given_ram(struct image *image, const struct probe_options *options,
@@ -85,8 +85,8 @@ bool probe_record(struct recording *recording, const struct probe_options *optio
 {
     /* All that can fail without the target does so before the target is touched. */
     AUTO(image) *image = image_open(options->elf, err);
-    struct trace *trace = image ? open_trace(recording, image, err) : NULL;
-    if (!trace || !add_given_ram(image, options, err))
+    struct pipeline *pipeline = image ? open_trace(recording, image, err) : NULL;
+    if (!pipeline || !add_given_ram(image, options, err))
         return false;
 
     SCOPED(buffer) target = {0};
@@ -100,7 +100,7 @@ bool probe_record(struct recording *recording, const struct probe_options *optio
         remote_open(options->address, options->leave_halted, recording_monitor(recording), err);
     if (!remote || !registers_describe(&description, remote, err))
         return false;
-    struct sampling sampling = {recording, trace, remote, &description, image, &suspension};
+    struct sampling sampling = {recording, pipeline, remote, &description, image, &suspension};
     check_code(&sampling);
     sampling.method = options->pc_only ? choose_pc_method(&sampling) : HALT_FOR_STACK;
     sampling.rate_hz = options->rate_hz ? options->rate_hz : DEFAULT_RATE_HZ;

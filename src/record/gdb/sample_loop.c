@@ -35,17 +35,17 @@ bool pcsr_read(struct remote *remote, uint32_t *value)
     return true;
 }
 
-static struct trace_sample sample_at(const struct sampler *sampler, int64_t time_ns)
+static struct raw_sample sample_at(const struct sampler *sampler, int64_t time_ns)
 {
-    return (struct trace_sample){
+    return (struct raw_sample){
         .task = {time_ns, FIRMWARE_PID, FIRMWARE_PID}, .event = sampler->event, .cpu = CPU_UNKNOWN};
 }
 
-static void add_sample(struct sampler *sampler, const struct trace_sample *sample)
+static void add_sample(struct sampler *sampler, const struct raw_sample *sample)
 {
     struct samples *rows = &recording_profile(sampler->with.recording)->samples;
     size_t before = rows->rows;
-    trace_sample(sampler->with.trace, sample);
+    pipeline_add_sample(sampler->with.pipeline, sample);
     /* A walk that lost its connection half way says nothing about the firmware. */
     if (!remote_check(sampler->with.remote, NULL))
         rows->rows = before;
@@ -59,7 +59,7 @@ static bool count_miss(struct sampler *sampler, const char *cause, struct error 
     if (!remote_check(sampler->with.remote, err))
         return false;
     struct loss loss = {.time_ns = clock_monotonic_ns(), .count = 1, .cpu = CPU_UNKNOWN};
-    trace_loss(sampler->with.trace, loss);
+    pipeline_add_loss(sampler->with.pipeline, loss);
     return ++sampler->misses_in_a_row < MOST_MISSES_IN_A_ROW ||
            fail(err, "%s: %s", remote_address(sampler->with.remote), cause);
 }
@@ -87,7 +87,7 @@ static bool sample_pcsr(struct sampler *sampler, int64_t now_ns, struct error *e
         return pass_over_stop(sampler, err);
     if (!was_read)
         return count_miss(sampler, "DWT_PCSR can no longer be read; check the probe", err);
-    struct trace_sample sample = sample_at(sampler, now_ns);
+    struct raw_sample sample = sample_at(sampler, now_ns);
     /* Address 0 holds no code, and OpenOCD gives zeros for a read that failed. */
     sample.has_address = value != PCSR_NO_ADDRESS && value != PCSR_NOT_IMPLEMENTED;
     sample.address = value & ~UINT32_C(1);
@@ -104,7 +104,7 @@ static bool sample_halted(struct sampler *sampler, int64_t now_ns, struct error 
     if (!registers_read(sampler->with.description, sampler->with.remote, pc_only, &regs))
         return count_miss(sampler, "the server gives no registers; see its log", err);
     struct stack_memory stack = stack_reader_begin(&sampler->stack);
-    struct trace_sample sample = sample_at(sampler, now_ns);
+    struct raw_sample sample = sample_at(sampler, now_ns);
     sample.has_address = true;
     sample.address = unwind_regs_pc(&regs) & ~UINT64_C(1);
     sample.regs = pc_only ? NULL : &regs;

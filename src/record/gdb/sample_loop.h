@@ -19,7 +19,7 @@ enum sampling_method { HALT_FOR_STACK, HALT_FOR_PC, READ_PCSR };
 /* All is borrowed. */
 struct sampling {
     struct recording *recording;
-    struct trace *trace;
+    struct pipeline *pipeline;
     struct remote *remote;
     struct description *description;
     const struct image *image;

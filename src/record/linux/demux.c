@@ -7,7 +7,7 @@
 
 struct demux {
     const struct evlist *evlist;
-    struct trace *trace;
+    struct pipeline *pipeline;
     event_id event;
     struct offcpu *offcpu;
     struct not_sampled *not_sampled;
@@ -21,14 +21,14 @@ struct demux {
     struct perf_sample decoded;
 };
 
-struct demux *demux_new(const struct evlist *evlist, struct trace *trace, event_id event,
+struct demux *demux_new(const struct evlist *evlist, struct pipeline *pipeline, event_id event,
                         struct offcpu *offcpu, struct not_sampled *not_sampled, struct error *err)
 {
     struct demux *demux = calloc(1, sizeof *demux);
     if (!demux)
         return as_null(fail_memory(err));
     demux->evlist = evlist;
-    demux->trace = demux->feed.trace = demux->known_processes.trace = trace;
+    demux->pipeline = demux->feed.pipeline = demux->known_processes.pipeline = pipeline;
     demux->event = event;
     demux->offcpu = offcpu;
     demux->not_sampled = not_sampled;
@@ -65,7 +65,7 @@ void demux_await_exec(struct demux *demux, pid_t pid)
 /* The first event to sample a thread on a CPU is the only one that counts there. */
 static bool is_repeat(struct demux *demux, const struct perf_sample *decoded)
 {
-    const struct trace_sample *sample = &decoded->sample;
+    const struct raw_sample *sample = &decoded->sample;
     struct map_entry *chosen =
         map_put(&demux->chosen_events, id_pair((uint32_t)sample->task.tid, sample->cpu));
     if (chosen && !chosen->number)
@@ -82,17 +82,17 @@ static void forget_chosen_events(struct demux *demux, int32_t tid)
 }
 
 /* In its very last moments a thread has given up its ids. */
-static void identify_leaver(const struct demux *demux, struct trace_sample *sample)
+static void identify_leaver(const struct demux *demux, struct raw_sample *sample)
 {
     const struct map_entry *latest = map_find(&demux->latest_exits, sample->cpu);
     sample->task.pid = latest ? (int32_t)(latest->number >> 32) : 0;
     sample->task.tid = latest ? (int32_t)latest->number : 0;
 }
 
-static bool chain_is_full(const struct trace_sample *sample, const struct perf_event_attr *attr)
+static bool chain_is_full(const struct raw_sample *sample, const struct perf_event_attr *attr)
 {
     size_t markers = sample->in_kernel ? 2 : 1;
-    return attr->sample_max_stack && sample->chain_length >= attr->sample_max_stack + markers;
+    return attr->sample_max_stack && sample->callchain_length >= attr->sample_max_stack + markers;
 }
 
 /* Of the first `size` bytes of the decoded sample's stack. */
@@ -104,7 +104,7 @@ static const struct unwind_frames *unwind_pieces(struct demux *demux, const stru
     do {
         decoded->stack = batch_stack_memory(batch, stack);
         decoded->stack.size = size;
-        frames = trace_unwind(demux->trace, &decoded->sample);
+        frames = pipeline_unwind(demux->pipeline, &decoded->sample);
     } while (stack->ring_pin && ring_pin_has_moved(stack->ring_pin, decoded->stack.bytes));
     return frames;
 }
@@ -122,7 +122,7 @@ static void take_sample(struct demux *demux, const struct batch *batch,
 {
     const struct evlist *evlist = demux->evlist;
     struct perf_sample *decoded = &demux->decoded;
-    struct trace_sample *sample = &decoded->sample;
+    struct raw_sample *sample = &decoded->sample;
     if (!perf_sample_decode(decoded, &evlist->sample_layout, arch_of_host(), record) ||
         (demux->before_exec && sample->task.pid == demux->before_exec) ||
         (evlist->may_repeat && evlist->scope == SAMPLE_THREADS && is_repeat(demux, decoded)))
@@ -131,19 +131,19 @@ static void take_sample(struct demux *demux, const struct batch *batch,
         identify_leaver(demux, sample);
     known_processes_require(&demux->known_processes, sample->task.pid);
     sample->event = demux->event;
-    sample->chain_was_cut = chain_is_full(sample, &evlist->evsel.samples);
+    sample->callchain_is_full = chain_is_full(sample, &evlist->evsel.samples);
     if (cursor_left(&decoded->raw)) /* the period of the event that the filter was run by */
         sample->weight = (int64_t)cursor_u64(&decoded->raw);
     offcpu_weigh_sample(demux->offcpu, item, sample);
     not_sampled_note_sample(demux->not_sampled, sample->task.pid, sample->weight);
     if (item->stack.size && sample->regs)
         sample->walked = unwind_pieces(demux, batch, &item->stack, item->stack.size);
-    if (trace_sample(demux->trace, sample) == WALK_TRUNCATED && item->stack.open_ended &&
+    if (pipeline_add_sample(demux->pipeline, sample) == WALK_TRUNCATED && item->stack.open_ended &&
         sample->walked && used_second_half(demux, batch, &item->stack))
         sample_program_copy_more(evlist->rings.program, item->stack.thread, item->stack.size);
 }
 
-static void note_fork(struct demux *demux, struct trace_task child, int32_t parent_pid)
+static void note_fork(struct demux *demux, struct task child, int32_t parent_pid)
 {
     bool parent_is_known = known_processes_require(&demux->known_processes, parent_pid);
     offcpu_note_fork(demux->offcpu, child);
@@ -156,7 +156,7 @@ static void note_fork(struct demux *demux, struct trace_task child, int32_t pare
         known_processes_forget(&demux->known_processes, child.pid);
 }
 
-static void note_exit(struct demux *demux, struct trace_task task, uint16_t cpu)
+static void note_exit(struct demux *demux, struct task task, uint16_t cpu)
 {
     struct map_entry *latest = map_put(&demux->latest_exits, cpu);
     if (latest)
@@ -165,19 +165,19 @@ static void note_exit(struct demux *demux, struct trace_task task, uint16_t cpu)
     forget_chosen_events(demux, task.tid);
 }
 
-static void note_exec(struct demux *demux, struct trace_task task, const char *name)
+static void note_exec(struct demux *demux, struct task task, const char *name)
 {
     if (task.pid == demux->before_exec)
         demux->before_exec = 0;
     known_processes_add(&demux->known_processes, task.pid);
-    synthesize_command_line(demux->trace, task, name);
+    synthesize_command_line(demux->pipeline, task, name);
 }
 
 static void take_task_record(struct demux *demux, const struct batch *batch,
                              const struct batch_item *item)
 {
     const struct task_record record = batch_task_record(batch, item);
-    struct trace_task task = record.task;
+    struct task task = record.task;
     if (task.pid <= 0) /* outside this PID namespace */
         return;
     if (record.type == PERF_RECORD_FORK)
@@ -189,7 +189,7 @@ static void take_task_record(struct demux *demux, const struct batch *batch,
     perf_feed_record(&demux->feed, &demux->evlist->side_band_layout, batch_record(batch, item));
     if (record.exec_name)
         note_exec(demux, task, record.exec_name);
-    else if (record.type == PERF_RECORD_EXIT && !trace_process_runs(demux->trace, task.pid))
+    else if (record.type == PERF_RECORD_EXIT && !pipeline_process_runs(demux->pipeline, task.pid))
         not_sampled_note_exit(demux->not_sampled, task);
 }
 
@@ -206,9 +206,9 @@ static void take_sample_record(struct demux *demux, const struct batch *batch,
 static void take_mapping(struct demux *demux, const struct batch *batch,
                          const struct batch_item *item)
 {
-    struct trace_task task;
-    const struct trace_mapping mapping = batch_mapping(batch, item, &task);
-    trace_map(demux->trace, task, &mapping);
+    struct task task;
+    const struct mmap_event mapping = batch_mapping(batch, item, &task);
+    pipeline_map(demux->pipeline, task, &mapping);
 }
 
 static void take_wait(struct demux *demux, const struct batch *batch, const struct batch_item *item)
@@ -220,8 +220,9 @@ static void take_wait(struct demux *demux, const struct batch *batch, const stru
 static void take_loss(struct demux *demux, const struct batch_item *item)
 {
     if (item->kind == ITEM_LOST_SAMPLES) {
-        trace_loss(demux->trace,
-                   (struct loss){.time_ns = item->time_ns, .count = item->lost, .cpu = item->cpu});
+        pipeline_add_loss(
+            demux->pipeline,
+            (struct loss){.time_ns = item->time_ns, .count = item->lost, .cpu = item->cpu});
         return;
     }
     demux->lost_task_records += item->lost;

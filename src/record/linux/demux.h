@@ -1,4 +1,4 @@
-/* Takes batches of live records into a trace. */
+/* Takes batches of live records into a pipeline. */
 #pragma once
 
 #include "record/linux/events/evlist.h"
@@ -10,7 +10,7 @@ struct demux;
 
 /* All are borrowed, and `waits` and `not_sampled` may be NULL. Samples become the profile's event
  * `event`. */
-struct demux *demux_new(const struct evlist *evlist, struct trace *trace, event_id event,
+struct demux *demux_new(const struct evlist *evlist, struct pipeline *pipeline, event_id event,
                         struct offcpu *offcpu, struct not_sampled *not_sampled, struct error *err);
 void demux_free(struct demux *demux);
 DEFINE_AUTO(demux);

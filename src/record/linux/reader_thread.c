@@ -173,7 +173,7 @@ static bool list_polled(struct reader_thread *reader, const struct reader_thread
     return ok;
 }
 
-struct reader_thread *reader_thread_start(struct evlist *evlist, struct trace *trace,
+struct reader_thread *reader_thread_start(struct evlist *evlist, struct pipeline *pipeline,
                                           const struct reader_thread_options *options,
                                           struct error *err)
 {
@@ -194,7 +194,7 @@ struct reader_thread *reader_thread_start(struct evlist *evlist, struct trace *t
         .count_at_ns = INT64_MAX,
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .changed = PTHREAD_COND_INITIALIZER};
-    if (reader->nudge_fd < 0 || !(reader->ring_reader = ring_reader_new(evlist, trace, err)) ||
+    if (reader->nudge_fd < 0 || !(reader->ring_reader = ring_reader_new(evlist, pipeline, err)) ||
         !cpu_hotplug_init(&reader->hotplug, evlist,
                           options->low_overhead ? LOW_OVERHEAD_CPU_CHECK_NS : CPU_CHECK_NS) ||
         !list_polled(reader, options) ||

@@ -22,7 +22,7 @@ struct reader_thread_options {
     struct task_tracker *tracker; /* may be NULL */
 };
 
-struct reader_thread *reader_thread_start(struct evlist *evlist, struct trace *trace,
+struct reader_thread *reader_thread_start(struct evlist *evlist, struct pipeline *pipeline,
                                           const struct reader_thread_options *options,
                                           struct error *err);
 /* Ends the sampling if it has not ended. */

@@ -36,14 +36,14 @@ static void session_fini(struct session *session)
 }
 
 /* NULL where the kernel has no count by process to go by. */
-static struct not_sampled *account_for_cpu_time(struct session *session, struct trace *trace)
+static struct not_sampled *account_for_cpu_time(struct session *session, struct pipeline *pipeline)
 {
     const struct evlist *evlist = &session->evlist;
     const struct target *target = &session->target;
     if (!session->tracker || !event_is_clock(&evlist->evsel.samples))
         return NULL;
     session->not_sampled = (struct not_sampled){
-        trace,
+        pipeline,
         session->event,
         .period_ns = perf_layout_period(&evlist->sample_layout),
         .lag_ns = session->offcpu ? WALL_LAG_NS : 0,
@@ -51,9 +51,8 @@ static struct not_sampled *account_for_cpu_time(struct session *session, struct 
         .command_pid = target->command_pid,
     };
     for (size_t i = 0; i < target->processes.ids.count; i++)
-        not_sampled_note_start(
-            &session->not_sampled,
-            (struct trace_task){target->start_ns, target->processes.ids.items[i]}, 0);
+        not_sampled_note_start(&session->not_sampled,
+                               (struct task){target->start_ns, target->processes.ids.items[i]}, 0);
     return &session->not_sampled;
 }
 
@@ -62,17 +61,17 @@ static bool prepare(struct session *session, struct error *err)
     struct recording *recording = session->recording;
     struct evlist *evlist = &session->evlist;
     struct target *target = &session->target;
-    struct trace *trace = recording_open_trace(recording, arch_of_host(), true, err);
-    if (!trace || !evlist_init(evlist, session->options, err) ||
+    struct pipeline *pipeline = recording_open_pipeline(recording, arch_of_host(), true, err);
+    if (!pipeline || !evlist_init(evlist, session->options, err) ||
         (session->options->wall && !(session->offcpu = offcpu_new(evlist, err))) ||
         !target_init(target, evlist, session->options, err) ||
         (evlist->scope != SAMPLE_CPUS &&
-         !(session->tracker = task_tracker_new(evlist, trace, target, err))))
+         !(session->tracker = task_tracker_new(evlist, pipeline, target, err))))
         return false;
     session->event =
         metadata_describe(recording_profile(recording), evlist, target, session->options);
-    struct not_sampled *not_sampled = account_for_cpu_time(session, trace);
-    session->demux = demux_new(evlist, trace, session->event, session->offcpu, not_sampled, err);
+    struct not_sampled *not_sampled = account_for_cpu_time(session, pipeline);
+    session->demux = demux_new(evlist, pipeline, session->event, session->offcpu, not_sampled, err);
     const struct reader_thread_options options = {recording_stop(recording),
                                                   target->pidfds.items,
                                                   target->pidfds.count,
@@ -83,7 +82,7 @@ static bool prepare(struct session *session, struct error *err)
     return session->demux &&
            offcpu_begin(session->offcpu, recording, demux_known_processes(session->demux),
                         not_sampled, target, err) &&
-           (session->reader = reader_thread_start(evlist, trace, &options, err));
+           (session->reader = reader_thread_start(evlist, pipeline, &options, err));
 }
 
 static void count_at_cuts(struct session *session)

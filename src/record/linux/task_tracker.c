@@ -5,7 +5,7 @@
 #include "record/linux/target/synthesize.h"
 
 /* Clocks are read at most this often, and less if that would take over 0.5% of a core. A process's
- * last reading must come before the trace has forgotten it. */
+ * last reading must come before the pipeline has forgotten it. */
 #define SHORTEST_REST_NS (10 * NS_PER_MS)
 #define LONGEST_REST_NS (250 * NS_PER_MS)
 enum { REST_FOR_READING = 200 };
@@ -19,7 +19,7 @@ struct tracked_process {
 
 struct task_tracker {
     struct evlist *evlist;
-    struct trace *trace;
+    struct pipeline *pipeline;
     bool stops_swaps, reads_clocks, is_command;
     struct map swap_stoppers; /* by thread: an event's descriptor */
     struct map bare_execs;    /* the PIDs that have mapped nothing since their exec */
@@ -28,7 +28,7 @@ struct task_tracker {
     int64_t next_reading_ns;
 };
 
-struct task_tracker *task_tracker_new(struct evlist *evlist, struct trace *trace,
+struct task_tracker *task_tracker_new(struct evlist *evlist, struct pipeline *pipeline,
                                       const struct target *target, struct error *err)
 {
     AUTO(task_tracker) *tracker = malloc(sizeof *tracker);
@@ -36,7 +36,7 @@ struct task_tracker *task_tracker_new(struct evlist *evlist, struct trace *trace
         return as_null(fail_memory(err));
     *tracker = (struct task_tracker){
         evlist,
-        trace,
+        pipeline,
         .stops_swaps = evlist->scope == SAMPLE_THREADS &&
                        ring_set_leave_spare_descriptors(&evlist->rings, NULL),
         .reads_clocks = event_is_clock(&evlist->evsel.samples),
@@ -86,20 +86,20 @@ static void note_fork(struct task_tracker *tracker, const struct task_record *fo
 }
 
 struct missed_mappings {
-    struct trace *trace;
+    struct pipeline *pipeline;
     struct batch *batch;
 };
 
-static void add_mapping(void *context, struct trace_task task, const struct trace_mapping *mapping)
+static void add_mapping(void *context, struct task task, const struct mmap_event *mapping)
 {
     const struct missed_mappings *missed = context;
-    trace_hold_file(missed->trace, task.pid, mapping);
+    pipeline_hold_file(missed->pipeline, task.pid, mapping);
     batch_add_mapping(missed->batch, task, mapping);
 }
 
 /* All that shows of the end of a setuid program's events is an exit before anything is mapped. */
 static void note_exit(struct task_tracker *tracker, struct batch *batch, size_t index,
-                      struct trace_task task)
+                      struct task task)
 {
     const struct map_entry *stopper = map_find(&tracker->swap_stoppers, (uint64_t)task.tid);
     if (stopper)
@@ -110,7 +110,7 @@ static void note_exit(struct task_tracker *tracker, struct batch *batch, size_t 
     bool is_watched = evlist_watch_again(tracker->evlist, task.pid);
     batch->items.items[index].kind = is_watched ? ITEM_NOTHING : ITEM_DETACHED;
     if (is_watched)
-        synthesize_mappings(task, add_mapping, &(struct missed_mappings){tracker->trace, batch});
+        synthesize_mappings(task, add_mapping, &(struct missed_mappings){tracker->pipeline, batch});
 }
 
 static void note_record(struct task_tracker *tracker, struct batch *batch, size_t index)

@@ -18,8 +18,8 @@
 struct task_tracker;
 
 /* For a command or for running processes, whose CPU time counts from now. The sampler and the
- * trace are borrowed; of the trace, only trace_hold_file() is used. */
-struct task_tracker *task_tracker_new(struct evlist *evlist, struct trace *trace,
+ * pipeline are borrowed; of the pipeline, only pipeline_hold_file() is used. */
+struct task_tracker *task_tracker_new(struct evlist *evlist, struct pipeline *pipeline,
                                       const struct target *target, struct error *err);
 void task_tracker_free(struct task_tracker *tracker);
 DEFINE_AUTO(task_tracker);

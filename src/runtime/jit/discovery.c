@@ -11,7 +11,7 @@
 #include "os/regular_file.h"
 #include "process/proc_access.h"
 #include "profile/pseudo_frames.h"
-#include "symbolize/symbolizer.h"
+#include "symbolize/frames/location_batch.h"
 
 #define REFRESH_INTERVAL_NS (20 * NS_PER_MS)
 /* Files are stamped by a coarser clock than samples. */
@@ -25,15 +25,15 @@ struct sighting {
     int64_t time_ns; /* of its first sample */
 };
 
-struct generated_code {
+struct jit_process {
     struct jit *jit;
-    size_t users;                  /* its process, and the children that inherited from it */
-    struct generated_code *parent; /* or NULL */
+    size_t users;               /* its process, and the children that inherited from it */
+    struct jit_process *parent; /* or NULL */
     unsigned ancestors;
     int64_t forked_ns;
 
     int32_t pid;
-    struct live_owner owner;
+    struct proc_owner owner;
     bool owner_is_assumed; /* to be that of an ancestor */
     int root_fd;           /* -1 for Cairn's own */
     int64_t wall_start_ns;
@@ -45,63 +45,63 @@ struct generated_code {
     size_t named; /* so many of the first have been tried */
 };
 
-static void learn_owner(struct generated_code *code, struct seen_owners *seen,
+static void learn_owner(struct jit_process *code, struct seen_owners *seen,
                         const struct lineage *lineage)
 {
-    struct live_owner owner;
-    if (live_process_owner(lineage->pids[0], &owner) ||
+    struct proc_owner owner;
+    if (proc_read_owner(lineage->pids[0], &owner) ||
         seen_owners_find(seen, lineage->pids[0], &owner)) {
         code->owner = owner;
         return;
     }
     code->owner_is_assumed = true;
     for (size_t i = 1; i < lineage->count; i++) {
-        if (live_process_owner(lineage->pids[i], &owner)) {
+        if (proc_read_owner(lineage->pids[i], &owner)) {
             code->owner.uid = owner.uid;
             return;
         }
     }
 }
 
-static void learn_from_proc(struct generated_code *code, struct seen_owners *seen,
+static void learn_from_proc(struct jit_process *code, struct seen_owners *seen,
                             const struct lineage *lineage)
 {
     if (!code->wall_start_ns)
-        code->wall_start_ns = live_process_wall_start_ns(lineage->pids[0]);
+        code->wall_start_ns = proc_wall_start_ns(lineage->pids[0]);
     learn_owner(code, seen, lineage);
     for (size_t i = 0; i < lineage->count && code->root_fd < 0; i++)
-        code->root_fd = live_process_root(lineage->pids[i]);
+        code->root_fd = proc_root(lineage->pids[i]);
 }
 
-struct generated_code *generated_code_new(struct generated_context *context,
-                                          const struct lineage *lineage, int64_t wall_start_ns)
+struct jit_process *jit_process_new(struct jit_discovery *context, const struct lineage *lineage,
+                                    int64_t wall_start_ns)
 {
-    AUTO_FREE struct generated_code *code = malloc(sizeof *code);
+    AUTO_FREE struct jit_process *code = malloc(sizeof *code);
     struct jit *jit = code ? jit_new(NULL) : NULL;
     if (!jit)
         return NULL;
-    *code = (struct generated_code){jit,
-                                    .users = 1,
-                                    .pid = lineage->pids[0],
-                                    .owner = {geteuid(), lineage->pids[0]},
-                                    .root_fd = -1,
-                                    .wall_start_ns = wall_start_ns};
+    *code = (struct jit_process){jit,
+                                 .users = 1,
+                                 .pid = lineage->pids[0],
+                                 .owner = {geteuid(), lineage->pids[0]},
+                                 .root_fd = -1,
+                                 .wall_start_ns = wall_start_ns};
     if (context->options->live)
         learn_from_proc(code, &context->owners, lineage);
     else if (context->options->search.sysroot)
         code->root_fd = open(context->options->search.sysroot, O_PATH | O_DIRECTORY | O_CLOEXEC);
-    if (code->root_fd >= 0 && live_root_is_own(code->root_fd))
+    if (code->root_fd >= 0 && proc_root_is_own(code->root_fd))
         fd_close(&code->root_fd);
     return TAKE(code);
 }
 
-void generated_code_free(struct generated_code *code)
+void jit_process_free(struct jit_process *code)
 {
     while (code && !--code->users) {
-        struct generated_code *parent = code->parent;
+        struct jit_process *parent = code->parent;
         jit_free(code->jit);
         fd_close(&code->root_fd);
-        generated_code_forget_locations(code);
+        jit_process_forget_locations(code);
         free(code);
         code = parent;
     }
@@ -114,8 +114,8 @@ bool is_jitdump_path(const char *path)
            text_ends_with(name, ".dump");
 }
 
-void generated_code_add_dump(struct generated_code *code, const struct generated_context *context,
-                             const struct code_file *file)
+void jit_process_add_dump(struct jit_process *code, const struct jit_discovery *context,
+                          const struct dso *file)
 {
     int fd = context->options->live ? fcntl(file->held.fd, F_DUPFD_CLOEXEC, 0)
                                     : regular_file_open(code->root_fd, file->path);
@@ -125,7 +125,7 @@ void generated_code_add_dump(struct generated_code *code, const struct generated
 }
 
 /* Anybody can write to /tmp. A link is refused too: it could lead to the owner's other files. */
-static bool is_owners_own(const struct generated_code *code, bool live, const char *path,
+static bool is_owners_own(const struct jit_process *code, bool live, const char *path,
                           const struct stat *status)
 {
     struct stat link;
@@ -137,7 +137,7 @@ static bool is_owners_own(const struct generated_code *code, bool live, const ch
     return status->st_uid == code->owner.uid || (!live && status->st_uid == 0);
 }
 
-static void attach_perf_map(struct generated_code *code, const struct trace_options *options)
+static void attach_perf_map(struct jit_process *code, const struct pipeline_options *options)
 {
     char path[64];
     snprintf(path, sizeof path, "/tmp/perf-%" PRId32 ".map", code->owner.own_pid);
@@ -146,9 +146,8 @@ static void attach_perf_map(struct generated_code *code, const struct trace_opti
     if (fd < 0 || fstat(fd, &status) != 0 ||
         status.st_mtim.tv_sec < (code->wall_start_ns - STAMP_SLACK_NS) / NS_PER_SECOND)
         return;
-    struct live_owner present; /* a server's workers change their user after the fork */
-    if (options->live && status.st_uid != code->owner.uid &&
-        live_process_owner(code->pid, &present))
+    struct proc_owner present; /* a server's workers change their user after the fork */
+    if (options->live && status.st_uid != code->owner.uid && proc_read_owner(code->pid, &present))
         code->owner.uid = present.uid;
     code->map_refused = !is_owners_own(code, options->live, path, &status);
     if (code->map_refused && code->owner_is_assumed)
@@ -165,9 +164,9 @@ static void attach_perf_map(struct generated_code *code, const struct trace_opti
         jit_attach(code->jit, JIT_PERF_MAP, fd_take(&fd), path);
 }
 
-static void refresh(struct generated_code *code, const struct generated_context *context)
+static void refresh(struct jit_process *code, const struct jit_discovery *context)
 {
-    const struct trace_options *options = context->options;
+    const struct pipeline_options *options = context->options;
     if (code->refreshed && !options->live)
         return;
     code->refreshed = true;
@@ -179,8 +178,8 @@ static void refresh(struct generated_code *code, const struct generated_context 
         monitor_warn(options->monitor, "%s", err.message);
 }
 
-void generated_code_inherit(struct generated_code *child, struct generated_code *parent,
-                            const struct generated_context *context)
+void jit_process_inherit(struct jit_process *child, struct jit_process *parent,
+                         const struct jit_discovery *context)
 {
     if (parent->ancestors == MOST_ANCESTORS)
         return;
@@ -192,7 +191,7 @@ void generated_code_inherit(struct generated_code *child, struct generated_code 
 }
 
 /* A key that differs for each piece of code; 0 if none is known there. */
-static uint64_t find_code(const struct generated_code *code, const struct location *location,
+static uint64_t find_code(const struct jit_process *code, const struct location *location,
                           int64_t time_ns, struct jit_code *found)
 {
     uint64_t runtime_addr = location_lookup_address(location);
@@ -212,8 +211,8 @@ static module_id jit_module(struct profile *profile)
     return profile_intern_module(profile, module);
 }
 
-location_id generated_code_locate(struct generated_code *code, struct generated_context *context,
-                                  struct location location)
+location_id jit_process_locate(struct jit_process *code, struct jit_discovery *context,
+                               struct location location)
 {
     struct profile *profile = context->profile;
     if (!code->refreshed || context->now_ns - code->refreshed_ns > REFRESH_INTERVAL_NS)
@@ -235,14 +234,14 @@ location_id generated_code_locate(struct generated_code *code, struct generated_
     return id;
 }
 
-static void name_sighting(struct generated_code *code, struct profile *profile,
+static void name_sighting(struct jit_process *code, struct profile *profile,
                           struct sighting sighting)
 {
     struct location location = profile->locations.items[sighting.location];
     struct jit_code found;
     bool known = find_code(code, &location, sighting.time_ns, &found);
     profile->locations.items[sighting.location].frame =
-        known ? name_jit_code(profile, location.module, &found)
+        known ? symbolize_jit_code(profile, location.module, &found)
               : profile_plain_frame(profile, location.module, "[jit]");
 
     struct module *module = &profile->modules.items[location.module];
@@ -255,8 +254,7 @@ static void name_sighting(struct generated_code *code, struct profile *profile,
                                                            "--perf-basic-prof`");
 }
 
-void generated_code_name(struct generated_code *code, const struct generated_context *context,
-                         bool finally)
+void jit_process_name(struct jit_process *code, const struct jit_discovery *context, bool finally)
 {
     size_t first = finally ? 0 : code->named;
     if (first < code->sightings.count)
@@ -266,7 +264,7 @@ void generated_code_name(struct generated_code *code, const struct generated_con
     code->named = code->sightings.count;
 }
 
-void generated_code_forget_locations(struct generated_code *code)
+void jit_process_forget_locations(struct jit_process *code)
 {
     map_fini(&code->variants);
     vector_fini(&code->sightings);

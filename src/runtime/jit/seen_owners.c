@@ -13,7 +13,7 @@ static struct seen_owner *slot_of(struct seen_owners *seen, int32_t pid)
 }
 
 static bool find_within(struct seen_owners *seen, int32_t pid, int64_t age_ns,
-                        struct live_owner *owner)
+                        struct proc_owner *owner)
 {
     pthread_mutex_lock(&seen->lock);
     struct seen_owner slot = *slot_of(seen, pid);
@@ -26,15 +26,15 @@ static bool find_within(struct seen_owners *seen, int32_t pid, int64_t age_ns,
 
 void seen_owners_note(struct seen_owners *seen, int32_t pid)
 {
-    struct live_owner owner;
-    if (find_within(seen, pid, ASKING_INTERVAL_NS, &owner) || !live_process_owner(pid, &owner))
+    struct proc_owner owner;
+    if (find_within(seen, pid, ASKING_INTERVAL_NS, &owner) || !proc_read_owner(pid, &owner))
         return;
     pthread_mutex_lock(&seen->lock);
     *slot_of(seen, pid) = (struct seen_owner){pid, clock_monotonic_ns(), owner};
     pthread_mutex_unlock(&seen->lock);
 }
 
-bool seen_owners_find(struct seen_owners *seen, int32_t pid, struct live_owner *owner)
+bool seen_owners_find(struct seen_owners *seen, int32_t pid, struct proc_owner *owner)
 {
     return find_within(seen, pid, MEMORY_NS, owner);
 }

@@ -16,9 +16,9 @@ struct seen_owners {
     struct seen_owner {
         int32_t pid;
         int64_t seen_ns;
-        struct live_owner owner;
+        struct proc_owner owner;
     } slots[SEEN_OWNER_SLOTS];
 };
 
 void seen_owners_note(struct seen_owners *seen, int32_t pid);
-bool seen_owners_find(struct seen_owners *seen, int32_t pid, struct live_owner *owner);
+bool seen_owners_find(struct seen_owners *seen, int32_t pid, struct proc_owner *owner);

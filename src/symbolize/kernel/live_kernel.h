@@ -2,8 +2,8 @@
 #pragma once
 
 #include "elf/symbols/symtab.h"
+#include "symbolize/frames/location_batch.h"
 #include "symbolize/kernel/kernel_modules.h"
-#include "symbolize/symbolizer.h"
 
 /* What a table of symbols was read beside. With all zeros, the table is believed everywhere. */
 struct live_kernel {

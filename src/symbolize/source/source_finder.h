@@ -2,8 +2,8 @@
  * what vouches for one: a stored checksum, or the debug information of a binary at hand. */
 #pragma once
 
+#include "symbolize/frames/location_batch.h"
 #include "symbolize/source/source_text.h"
-#include "symbolize/symbolizer.h"
 
 /* Set the first four members, which are borrowed; the rest starts as zeros. */
 struct source_finder {

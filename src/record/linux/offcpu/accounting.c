@@ -49,16 +49,16 @@ void offcpu_stack_fini(struct offcpu_stack *stack)
     *stack = (struct offcpu_stack){0};
 }
 
-void offcpu_stack_walk(struct offcpu_stack *stack, struct offcpu_account *account,
-                       struct trace_task task, const struct unwind_regs *regs)
+void offcpu_stack_walk(struct offcpu_stack *stack, struct offcpu_account *account, struct task task,
+                       const struct unwind_regs *regs)
 {
     offcpu_stack_fini(stack);
     known_processes_require(account->known_processes, task.pid);
     struct remote_memory memory = {.tid = task.tid};
     const struct stack_memory source = {.read = read_remote, .context = &memory};
     const struct unwind_frames *frames =
-        trace_unwind(account->known_processes->trace,
-                     &(struct trace_sample){task, .regs = regs, .stack = &source});
+        pipeline_unwind(account->known_processes->pipeline,
+                        &(struct raw_sample){task, .regs = regs, .stack = &source});
     account->totals.was_denied |= memory.was_denied;
     struct unwind_frame *items = frames->count ? array_new(frames->count, sizeof *items) : NULL;
     if (!items)
@@ -106,8 +106,8 @@ void offcpu_stack_walk_report(struct offcpu_stack *stack, struct offcpu_account 
     if (report->place.has_registers) {
         struct unwind_regs regs;
         read_registers(&regs, &report->place);
-        offcpu_stack_walk(stack, account,
-                          (struct trace_task){0, report->time.pid, report->time.tid}, &regs);
+        offcpu_stack_walk(stack, account, (struct task){0, report->time.pid, report->time.tid},
+                          &regs);
     }
     uint64_t chain[WAIT_KERNEL_FRAMES + 1];
     size_t length = read_chain(chain, &report->place);
@@ -117,21 +117,20 @@ void offcpu_stack_walk_report(struct offcpu_stack *stack, struct offcpu_account 
 
 /* `sample` says where. A wait that was told too late for its own profile moves into this one. */
 static void enter(struct offcpu_account *account, const struct wait_time *time,
-                  struct trace_sample sample)
+                  struct raw_sample sample)
 {
     for (enum wait_part part = 0; part < WAIT_PART_COUNT; part++) {
         struct wait_span span = time->parts[part];
         if (span.weight_ns <= 0)
             continue;
         known_processes_require(account->known_processes, time->pid);
-        sample.task =
-            (struct trace_task){MAX(span.start_ns, account->opened_ns), time->pid, time->tid};
+        sample.task = (struct task){MAX(span.start_ns, account->opened_ns), time->pid, time->tid};
         sample.event = account->waiting;
         sample.cpu = CPU_UNKNOWN;
         sample.weight = span.weight_ns;
         sample.duration_ns = span.duration_ns;
         sample.state = part == WAIT_BLOCKED ? STATE_BLOCKED : STATE_RUNNABLE;
-        enum walk_end end = trace_sample(account->known_processes->trace, &sample);
+        enum walk_end end = pipeline_add_sample(account->known_processes->pipeline, &sample);
         account->totals.parts_ns[part] += span.weight_ns;
         if (end != WALK_COMPLETE && end != WALK_KERNEL_ONLY)
             account->totals.stackless_ns += span.weight_ns;
@@ -141,9 +140,9 @@ static void enter(struct offcpu_account *account, const struct wait_time *time,
 void offcpu_account_enter(struct offcpu_account *account, const struct wait_time *time,
                           const struct offcpu_stack *stack)
 {
-    const struct trace_sample sample = {.chain = stack->kernel_chain.items,
-                                        .chain_length = stack->kernel_chain.count,
-                                        .walked = stack->user.count ? &stack->user : NULL};
+    const struct raw_sample sample = {.callchain = stack->kernel_chain.items,
+                                      .callchain_length = stack->kernel_chain.count,
+                                      .walked = stack->user.count ? &stack->user : NULL};
     enter(account, time, sample);
 }
 
@@ -173,9 +172,9 @@ void offcpu_account_enter_report(struct offcpu_account *account, struct wait_rep
         read_registers(&regs, place);
     uint64_t chain[WAIT_KERNEL_FRAMES + 1];
     enter(account, &time,
-          (struct trace_sample){.chain = chain,
-                                .chain_length = read_chain(chain, place),
-                                .regs = place->has_registers ? &regs : NULL,
-                                .stack = copy,
-                                .no_user_context = !place->has_registers});
+          (struct raw_sample){.callchain = chain,
+                              .callchain_length = read_chain(chain, place),
+                              .regs = place->has_registers ? &regs : NULL,
+                              .stack = copy,
+                              .no_user_context = !place->has_registers});
 }

@@ -1,4 +1,4 @@
-/* Enters waits into a trace, wherever they were seen, and keeps their totals. */
+/* Enters waits into a pipeline, wherever they were seen, and keeps their totals. */
 #pragma once
 
 #include "record/linux/bpf/offcpu_event.h"
@@ -12,7 +12,7 @@ struct offcpu_totals {
 };
 
 struct offcpu_account {
-    struct known_processes *known_processes; /* and through it the trace */
+    struct known_processes *known_processes; /* and through it the pipeline */
     event_id waiting;
     int64_t period_ns;
     int64_t opened_ns; /* the start of the profile that is being written */
@@ -30,8 +30,8 @@ void offcpu_stack_fini(struct offcpu_stack *stack);
 
 /* Walks the thread's own memory, without stopping it. So the answer holds only if the thread has
  * not run since `regs` were read. */
-void offcpu_stack_walk(struct offcpu_stack *stack, struct offcpu_account *account,
-                       struct trace_task task, const struct unwind_regs *regs);
+void offcpu_stack_walk(struct offcpu_stack *stack, struct offcpu_account *account, struct task task,
+                       const struct unwind_regs *regs);
 /* Likewise, and with the kernel's frames. */
 void offcpu_stack_walk_report(struct offcpu_stack *stack, struct offcpu_account *account,
                               const struct wait_report *report);

@@ -146,13 +146,13 @@ void offcpu_take_item(struct offcpu *offcpu, const struct batch *batch,
     enter_item(offcpu, batch, item, recording_deadline_ns(offcpu->recording));
 }
 
-void offcpu_note_fork(struct offcpu *offcpu, struct trace_task child)
+void offcpu_note_fork(struct offcpu *offcpu, struct task child)
 {
     if (polls(offcpu))
         offcpu_proc_note_fork(&offcpu->poller, child);
 }
 
-void offcpu_note_exit(struct offcpu *offcpu, struct trace_task task)
+void offcpu_note_exit(struct offcpu *offcpu, struct task task)
 {
     if (polls(offcpu))
         offcpu_proc_note_exit(&offcpu->poller, task);
@@ -161,7 +161,7 @@ void offcpu_note_exit(struct offcpu *offcpu, struct trace_task task)
 }
 
 void offcpu_weigh_sample(struct offcpu *offcpu, const struct batch_item *item,
-                         struct trace_sample *sample)
+                         struct raw_sample *sample)
 {
     const struct oncpu_tick tick = {sample->task.tid, item->stack.ran_ns,
                                     sample->weight * item->duty_divisor};

@@ -32,10 +32,10 @@ struct duty_cycle *offcpu_duty_cycle(struct offcpu *offcpu);
 /* The demux passes these on, in time order. */
 void offcpu_take_item(struct offcpu *offcpu, const struct batch *batch,
                       const struct batch_item *item);
-void offcpu_note_fork(struct offcpu *offcpu, struct trace_task child);
-void offcpu_note_exit(struct offcpu *offcpu, struct trace_task task);
+void offcpu_note_fork(struct offcpu *offcpu, struct task child);
+void offcpu_note_exit(struct offcpu *offcpu, struct task task);
 void offcpu_weigh_sample(struct offcpu *offcpu, const struct batch_item *item,
-                         struct trace_sample *sample);
+                         struct raw_sample *sample);
 
 /* After each batch but the last: enters long waits so far. */
 bool offcpu_tick(struct offcpu *offcpu, int64_t until_ns, struct error *err);

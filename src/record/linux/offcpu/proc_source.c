@@ -112,7 +112,7 @@ static void pay_running(struct offcpu_proc *poller, struct polled_thread *thread
         thread->unsampled_ns - MAX(thread->seen_ns - known_ns, 0) - 2 * poller->account->period_ns;
     if (amount_ns < poller->account->period_ns)
         return;
-    not_sampled_enter(poller->not_sampled, (struct trace_task){known_ns, thread->pid, thread->tid},
+    not_sampled_enter(poller->not_sampled, (struct task){known_ns, thread->pid, thread->tid},
                       amount_ns);
     thread->unsampled_ns -= amount_ns;
 }
@@ -151,8 +151,8 @@ static void look_for_stack(struct offcpu_proc *poller, struct polled_thread *thr
     bool is_second_look = thread->is_asleep;
     if (!read_registers(poller, thread, &regs))
         return;
-    offcpu_stack_walk(&thread->stack, poller->account,
-                      (struct trace_task){0, thread->pid, thread->tid}, &regs);
+    offcpu_stack_walk(&thread->stack, poller->account, (struct task){0, thread->pid, thread->tid},
+                      &regs);
     if (!parse_counts(&after, read_file(poller, thread, "schedstat")) ||
         after.turns != thread->counts.turns)
         offcpu_stack_fini(&thread->stack);
@@ -209,7 +209,7 @@ static void free_thread(struct polled_thread *thread)
     free(thread);
 }
 
-static struct polled_thread *add_thread(struct offcpu_proc *poller, struct trace_task task)
+static struct polled_thread *add_thread(struct offcpu_proc *poller, struct task task)
 {
     AUTO_FREE struct polled_thread *thread = calloc(1, sizeof *thread);
     struct map_entry *entry = thread ? map_put(&poller->threads, (uint32_t)task.tid) : NULL;
@@ -221,7 +221,7 @@ static struct polled_thread *add_thread(struct offcpu_proc *poller, struct trace
 }
 
 /* A thread that has a past. */
-static void adopt(struct offcpu_proc *poller, struct trace_task task)
+static void adopt(struct offcpu_proc *poller, struct task task)
 {
     struct polled_thread found = {task.pid, task.tid};
     if (!parse_counts(&found.counts, read_file(poller, &found, "schedstat")))
@@ -236,15 +236,15 @@ void offcpu_proc_add_process(struct offcpu_proc *poller, int32_t pid, int64_t ti
     SCOPED(id_list) threads = {0};
     proc_list_threads(&threads, pid);
     for (size_t i = 0; i < threads.ids.count; i++)
-        adopt(poller, (struct trace_task){time_ns, pid, threads.ids.items[i]});
+        adopt(poller, (struct task){time_ns, pid, threads.ids.items[i]});
 }
 
-void offcpu_proc_note_fork(struct offcpu_proc *poller, struct trace_task child)
+void offcpu_proc_note_fork(struct offcpu_proc *poller, struct task child)
 {
     add_thread(poller, child);
 }
 
-void offcpu_proc_note_exit(struct offcpu_proc *poller, struct trace_task task)
+void offcpu_proc_note_exit(struct offcpu_proc *poller, struct task task)
 {
     struct polled_thread *thread = map_pointer(&poller->threads, (uint32_t)task.tid);
     if (!thread)
@@ -254,14 +254,13 @@ void offcpu_proc_note_exit(struct offcpu_proc *poller, struct trace_task task)
     map_remove(&poller->threads, (uint32_t)task.tid);
 }
 
-void offcpu_proc_note_sample(struct offcpu_proc *poller, const struct trace_sample *sample)
+void offcpu_proc_note_sample(struct offcpu_proc *poller, const struct raw_sample *sample)
 {
     struct polled_thread *thread = map_pointer(&poller->threads, (uint32_t)sample->task.tid);
     if (thread)
         thread->unsampled_ns -= sample->weight;
     else if (!sample->in_kernel) /* where a thread is sampled after its exit too */
-        adopt(poller,
-              (struct trace_task){clock_monotonic_ns(), sample->task.pid, sample->task.tid});
+        adopt(poller, (struct task){clock_monotonic_ns(), sample->task.pid, sample->task.tid});
 }
 
 void offcpu_proc_fini(struct offcpu_proc *poller)

@@ -24,11 +24,11 @@ bool offcpu_proc_is_possible(struct error *err);
 
 /* Each thread of a running process, counted from that time on. */
 void offcpu_proc_add_process(struct offcpu_proc *poller, int32_t pid, int64_t time_ns);
-void offcpu_proc_note_fork(struct offcpu_proc *poller, struct trace_task child);
-void offcpu_proc_note_exit(struct offcpu_proc *poller, struct trace_task task);
-void offcpu_proc_note_sample(struct offcpu_proc *poller, const struct trace_sample *sample);
+void offcpu_proc_note_fork(struct offcpu_proc *poller, struct task child);
+void offcpu_proc_note_exit(struct offcpu_proc *poller, struct task task);
+void offcpu_proc_note_sample(struct offcpu_proc *poller, const struct raw_sample *sample);
 
-/* Looks at every thread. The trace has had all records up to `known_ns`. */
+/* Looks at every thread. The pipeline has had all records up to `known_ns`. */
 void offcpu_proc_poll(struct offcpu_proc *poller, int64_t known_ns);
 
 /* Enters what is held back of the time before `until_ns`. */

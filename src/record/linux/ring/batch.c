@@ -44,12 +44,11 @@ void batch_add_item(struct batch *batch, struct batch_item item)
 
 /* Its path follows it. */
 struct stored_mapping {
-    struct trace_task task;
-    struct trace_mapping mapping;
+    struct task task;
+    struct mmap_event mapping;
 };
 
-void batch_add_mapping(struct batch *batch, struct trace_task task,
-                       const struct trace_mapping *mapping)
+void batch_add_mapping(struct batch *batch, struct task task, const struct mmap_event *mapping)
 {
     const struct stored_mapping stored = {task, *mapping};
     uint32_t offset = batch_append(batch, &stored, sizeof stored);
@@ -57,11 +56,11 @@ void batch_add_mapping(struct batch *batch, struct trace_task task,
     batch_add_item(batch, (struct batch_item){task.time_ns, offset, .kind = ITEM_MAPPING});
 }
 
-struct trace_mapping batch_mapping(const struct batch *batch, const struct batch_item *item,
-                                   struct trace_task *task)
+struct mmap_event batch_mapping(const struct batch *batch, const struct batch_item *item,
+                                struct task *task)
 {
     const struct stored_mapping *stored = (const void *)(batch->bytes.bytes + item->offset);
-    struct trace_mapping mapping = stored->mapping;
+    struct mmap_event mapping = stored->mapping;
     mapping.path = (const char *)(stored + 1);
     *task = stored->task;
     return mapping;

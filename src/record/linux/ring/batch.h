@@ -23,7 +23,7 @@ enum item_kind {
 /* What all side-band records say. */
 struct task_record {
     uint32_t type;
-    struct trace_task task;
+    struct task task;
     int32_t parent_pid, parent_tid; /* of a fork or an exit */
     const char *exec_name;          /* NULL but for an exec */
 };
@@ -82,8 +82,7 @@ uint32_t batch_claim(struct batch *batch, size_t size);
 uint32_t batch_append(struct batch *batch, const void *bytes, size_t size);
 
 void batch_add_item(struct batch *batch, struct batch_item item);
-void batch_add_mapping(struct batch *batch, struct trace_task task,
-                       const struct trace_mapping *mapping);
+void batch_add_mapping(struct batch *batch, struct task task, const struct mmap_event *mapping);
 /* An empty one at `until_ns`, with room for so many processes; NULL if the batch has failed. */
 struct cpu_reading *batch_add_reading(struct batch *batch, size_t process_count);
 
@@ -101,8 +100,8 @@ static inline struct perf_record batch_record(const struct batch *batch,
 }
 
 struct task_record batch_task_record(const struct batch *batch, const struct batch_item *item);
-struct trace_mapping batch_mapping(const struct batch *batch, const struct batch_item *item,
-                                   struct trace_task *task);
+struct mmap_event batch_mapping(const struct batch *batch, const struct batch_item *item,
+                                struct task *task);
 
 static inline const struct cpu_reading *batch_reading(const struct batch *batch,
                                                       const struct batch_item *item)

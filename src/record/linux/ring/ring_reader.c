@@ -20,7 +20,7 @@ struct task_key {
 
 struct ring_reader {
     const struct evlist *evlist;
-    struct trace *trace;
+    struct pipeline *pipeline;
     struct evlist_counts reported;  /* by the kernel's LOST records */
     VECTOR(struct task_key) latest; /* for each CPU */
     VECTOR(struct ring_pin) pins;   /* for each CPU's ring of samples */
@@ -32,7 +32,7 @@ struct ring_reader {
     uint8_t scratch[LONGEST_PERF_RECORD];
 };
 
-struct ring_reader *ring_reader_new(const struct evlist *evlist, struct trace *trace,
+struct ring_reader *ring_reader_new(const struct evlist *evlist, struct pipeline *pipeline,
                                     struct error *err)
 {
     const struct ring_set *rings = &evlist->rings;
@@ -43,7 +43,7 @@ struct ring_reader *ring_reader_new(const struct evlist *evlist, struct trace *t
     for (size_t i = 0; i < rings->cpus.count; i++)
         ring_reader->pins.items[i].ring = &rings->cpus.items[i].samples;
     ring_reader->evlist = evlist;
-    ring_reader->trace = trace;
+    ring_reader->pipeline = pipeline;
     return TAKE(ring_reader);
 }
 
@@ -119,10 +119,10 @@ static bool is_repeat(struct task_key *latest, struct perf_record record)
 
 static void hold_file(struct ring_reader *ring_reader, struct perf_record record)
 {
-    struct trace_task task;
-    struct trace_mapping mapping;
+    struct task task;
+    struct mmap_event mapping;
     if (perf_record_mapping(&ring_reader->evlist->side_band_layout, record, &task, &mapping))
-        trace_hold_file(ring_reader->trace, task.pid, &mapping);
+        pipeline_hold_file(ring_reader->pipeline, task.pid, &mapping);
 }
 
 static void read_task_ring(struct ring_reader *ring_reader, const struct ring *ring,

@@ -6,8 +6,8 @@
 
 struct ring_reader;
 
-/* Both are borrowed. Of the trace, only trace_hold_file() is used. */
-struct ring_reader *ring_reader_new(const struct evlist *evlist, struct trace *trace,
+/* Both are borrowed. Of the pipeline, only pipeline_hold_file() is used. */
+struct ring_reader *ring_reader_new(const struct evlist *evlist, struct pipeline *pipeline,
                                     struct error *err);
 void ring_reader_free(struct ring_reader *ring_reader);
 DEFINE_AUTO(ring_reader);

@@ -9,12 +9,12 @@ void known_processes_fini(struct known_processes *known_processes)
     map_fini(&known_processes->known);
 }
 
-/* The trace forgets a process a while after its end, whether or not that was recorded. */
+/* The pipeline forgets a process a while after its end, whether or not that was recorded. */
 static void sweep(struct known_processes *known_processes)
 {
     struct map kept = {0};
     for (struct map_entry *entry = NULL; (entry = map_next(&known_processes->known, entry));)
-        if (trace_knows_process(known_processes->trace, (int32_t)entry->key))
+        if (pipeline_knows_process(known_processes->pipeline, (int32_t)entry->key))
             map_put(&kept, entry->key);
     map_fini(&known_processes->known);
     known_processes->known = kept;
@@ -31,9 +31,9 @@ void known_processes_add(struct known_processes *known_processes, int32_t pid)
 bool known_processes_require(struct known_processes *known_processes, int32_t pid)
 {
     if (map_find(&known_processes->known, (uint64_t)pid) &&
-        trace_knows_process(known_processes->trace, pid))
+        pipeline_knows_process(known_processes->pipeline, pid))
         return true;
-    if (pid <= 0 || !synthesize_process(known_processes->trace, pid))
+    if (pid <= 0 || !synthesize_process(known_processes->pipeline, pid))
         return false;
     known_processes->was_denied = known_processes->was_denied || proc_denies_mappings(pid);
     known_processes_add(known_processes, pid);

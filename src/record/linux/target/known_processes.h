@@ -1,5 +1,5 @@
 /*
- * Which processes the trace has been told about. One that turns up unannounced, because it was
+ * Which processes the pipeline has been told about. One that turns up unannounced, because it was
  * moved into the cgroup or its records were lost, is looked up in /proc.
  */
 #pragma once
@@ -7,9 +7,9 @@
 #include "base/map.h"
 #include "pipeline/pipeline.h"
 
-/* Set `trace`, and leave the rest zero. Without memory, a process is only looked up again. */
+/* Set `pipeline`, and leave the rest zero. Without memory, a process is only looked up again. */
 struct known_processes {
-    struct trace *trace;
+    struct pipeline *pipeline;
     struct map known; /* a set of PIDs */
     size_t additions; /* since the last sweep */
     bool was_denied;  /* the mappings of some process */
@@ -20,7 +20,7 @@ void known_processes_fini(struct known_processes *known_processes);
 /* Looks the process up unless it is known. False if nothing can be learnt of it. */
 bool known_processes_require(struct known_processes *known_processes, int32_t pid);
 
-/* The trace has had all of this process's records. */
+/* The pipeline has had all of this process's records. */
 void known_processes_add(struct known_processes *known_processes, int32_t pid);
 void known_processes_forget(struct known_processes *known_processes, int32_t pid);
 void known_processes_forget_all(struct known_processes *known_processes);

@@ -40,7 +40,7 @@ static void advance(struct process_account *process, int64_t time_ns)
     process->advanced_ns = time_ns;
 }
 
-void not_sampled_note_start(struct not_sampled *account, struct trace_task task, pid_t parent_pid)
+void not_sampled_note_start(struct not_sampled *account, struct task task, pid_t parent_pid)
 {
     AUTO_FREE struct process_account *process = account ? malloc(sizeof *process) : NULL;
     struct map_entry *entry = process ? map_put(&account->processes, (uint64_t)task.pid) : NULL;
@@ -57,7 +57,7 @@ void not_sampled_note_start(struct not_sampled *account, struct trace_task task,
     }
 }
 
-void not_sampled_note_exit(struct not_sampled *account, struct trace_task task)
+void not_sampled_note_exit(struct not_sampled *account, struct task task)
 {
     struct process_account *process = find(account, task.pid);
     if (!process || process->has_exited)
@@ -81,23 +81,24 @@ void not_sampled_note_sample(struct not_sampled *account, pid_t pid, int64_t wei
 }
 
 /* The amounts are laid end to end, and each gets the periods whose middles it covers. */
-void not_sampled_enter(struct not_sampled *account, struct trace_task task, int64_t amount_ns)
+void not_sampled_enter(struct not_sampled *account, struct task task, int64_t amount_ns)
 {
-    if (!account || amount_ns <= 0 || !trace_knows_process(account->trace, task.pid))
+    if (!account || amount_ns <= 0 || !pipeline_knows_process(account->pipeline, task.pid))
         return;
     not_sampled_note_sample(account, task.pid, amount_ns);
     account->remainder_ns += amount_ns;
     int64_t periods = (account->remainder_ns + account->period_ns / 2) / account->period_ns;
     account->remainder_ns -= periods * account->period_ns;
     if (periods)
-        trace_not_sampled(account->trace, task, account->event, periods * account->period_ns);
+        pipeline_add_not_sampled(account->pipeline, task, account->event,
+                                 periods * account->period_ns);
 }
 
 /* The time is placed where the span since the reading before begins. */
 static void pay(struct not_sampled *account, int32_t pid, const struct process_account *process,
                 int64_t amount_ns)
 {
-    not_sampled_enter(account, (struct trace_task){process->read_ns, pid}, amount_ns);
+    not_sampled_enter(account, (struct task){process->read_ns, pid}, amount_ns);
 }
 
 static int64_t due_ns(const struct not_sampled *account, const struct process_account *process,
@@ -147,7 +148,7 @@ static void settle_reaped(struct not_sampled *account, int64_t missing_ns, int64
         const struct process_account *process = entry->pointer;
         if (process->read_ns == time_ns || !vector_push(&reaped, (int32_t)entry->key))
             continue;
-        not_sampled_note_exit(account, (struct trace_task){time_ns, (int32_t)entry->key});
+        not_sampled_note_exit(account, (struct task){time_ns, (int32_t)entry->key});
         estimated_ns += estimate_owed_ns(process);
     }
     double scale = MIN(share_of((double)missing_ns, (double)estimated_ns), MOST_OVER_ESTIMATE);
@@ -170,6 +171,6 @@ void not_sampled_settle(struct not_sampled *account, const struct cpu_reading *r
     settle_reaped(account, total_ns - account->given_ns - owed_ns, time_ns);
     /* Such as the descendants of a setuid program, of which only the command's clocks know. */
     if (reading->is_last && account->command_pid && !account->is_unbiased)
-        not_sampled_enter(account, (struct trace_task){time_ns, account->command_pid},
+        not_sampled_enter(account, (struct task){time_ns, account->command_pid},
                           reading->by_clocks_ns - account->given_ns);
 }

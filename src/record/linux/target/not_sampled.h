@@ -18,7 +18,7 @@
 
 /* Set the first group, and leave the rest zero. Below, NULL does nothing. */
 struct not_sampled {
-    struct trace *trace;
+    struct pipeline *pipeline;
     event_id event;
     int64_t period_ns;
     int64_t lag_ns;   /* so much of a living process's time may yet be entered by others */
@@ -33,11 +33,11 @@ struct not_sampled {
 void not_sampled_fini(struct not_sampled *account);
 
 /* Call these in time order. Without memory, a process gets nothing. */
-void not_sampled_note_start(struct not_sampled *account, struct trace_task task, pid_t parent_pid);
-void not_sampled_note_exit(struct not_sampled *account, struct trace_task task);
+void not_sampled_note_start(struct not_sampled *account, struct task task, pid_t parent_pid);
+void not_sampled_note_exit(struct not_sampled *account, struct task task);
 void not_sampled_note_sample(struct not_sampled *account, pid_t pid, int64_t weight_ns);
 void not_sampled_settle(struct not_sampled *account, const struct cpu_reading *reading,
                         int64_t time_ns);
 
 /* For a caller that knows which thread is owed. */
-void not_sampled_enter(struct not_sampled *account, struct trace_task task, int64_t amount_ns);
+void not_sampled_enter(struct not_sampled *account, struct task task, int64_t amount_ns);

@@ -84,7 +84,7 @@ static const char *read_name(struct buffer *text, pid_t pid, pid_t tid, bool *al
     return start + 1;
 }
 
-void synthesize_command_line(struct trace *trace, struct trace_task task, const char *name)
+void synthesize_command_line(struct pipeline *pipeline, struct task task, const char *name)
 {
     if (kill(task.pid, 0) != 0 && errno == ESRCH)
         return; /* most have gone, and /proc is slow to say so */
@@ -94,7 +94,7 @@ void synthesize_command_line(struct trace *trace, struct trace_task task, const 
         return;
     const char *name_now = read_name(&status, task.pid, task.pid, &(bool){false});
     if (name_now && text_equal(name, name_now))
-        trace_set_command_line(trace, task, buffer_text(&line));
+        pipeline_set_command_line(pipeline, task, buffer_text(&line));
 }
 
 /* Passes a number and the character after it. */
@@ -106,9 +106,9 @@ static uint64_t take_number(char **next, int base)
 }
 
 /* "START-END rwxp OFFSET MAJOR:MINOR INODE   PATH". False unless it is executable. */
-static bool parse_mapping(struct trace_mapping *mapping, char *next)
+static bool parse_mapping(struct mmap_event *mapping, char *next)
 {
-    *mapping = (struct trace_mapping){.start = take_number(&next, 16)};
+    *mapping = (struct mmap_event){.start = take_number(&next, 16)};
     mapping->size = take_number(&next, 16) - mapping->start;
     if (strnlen(next, strlen("rwxp")) < strlen("rwxp") || next[2] != 'x')
         return false;
@@ -131,7 +131,7 @@ static const char *path_within(const char *root, const char *path)
     return is_inside && access(path, F_OK) != 0 ? path + length : path;
 }
 
-void synthesize_mappings(struct trace_task task, mapping_visitor *visit, void *context)
+void synthesize_mappings(struct task task, mapping_visitor *visit, void *context)
 {
     SCOPED(buffer) text = {0};
     if (!thread_file_read(&text, task.pid, task.tid, "maps"))
@@ -139,7 +139,7 @@ void synthesize_mappings(struct trace_task task, mapping_visitor *visit, void *c
     char root[PATH_MAX];
     ssize_t length = readlink(proc_path(task.tid, "root").text, root, sizeof root - 1);
     root[MAX(length, 0)] = '\0';
-    struct trace_mapping mapping;
+    struct mmap_event mapping;
     for (char *rest = (char *)text.bytes, *line; (line = strsep(&rest, "\n"));) {
         if (!parse_mapping(&mapping, line))
             continue;
@@ -148,14 +148,14 @@ void synthesize_mappings(struct trace_task task, mapping_visitor *visit, void *c
     }
 }
 
-static void tell_mapping(void *trace, struct trace_task task, const struct trace_mapping *mapping)
+static void tell_mapping(void *pipeline, struct task task, const struct mmap_event *mapping)
 {
-    trace_hold_file(trace, task.tid, mapping);
-    trace_map(trace, task, mapping);
+    pipeline_hold_file(pipeline, task.tid, mapping);
+    pipeline_map(pipeline, task, mapping);
 }
 
 /* Gives a thread that is alive, or 0. The main one may have left before the others. */
-static pid_t tell_threads(struct trace *trace, pid_t pid, struct buffer *text)
+static pid_t tell_threads(struct pipeline *pipeline, pid_t pid, struct buffer *text)
 {
     SCOPED(id_list) threads = {0};
     proc_list_threads(&threads, pid);
@@ -167,24 +167,24 @@ static pid_t tell_threads(struct trace *trace, pid_t pid, struct buffer *text)
         const char *name = read_name(text, pid, tid, &alive);
         if (!name || (!alive && (tid != pid || threads.ids.count == 1)))
             continue;
-        trace_rename(trace, (struct trace_task){0, pid, tid}, name);
+        pipeline_rename(pipeline, (struct task){0, pid, tid}, name);
         living = living || !alive ? living : tid;
         main_has_left |= !alive;
     }
     if (main_has_left)
-        trace_exit(trace, (struct trace_task){0, pid, pid});
+        pipeline_exit(pipeline, (struct task){0, pid, pid});
     return living;
 }
 
-bool synthesize_process(struct trace *trace, pid_t pid)
+bool synthesize_process(struct pipeline *pipeline, pid_t pid)
 {
     SCOPED(buffer) text = {0};
-    struct trace_task task = {0, pid, tell_threads(trace, pid, &text)};
+    struct task task = {0, pid, tell_threads(pipeline, pid, &text)};
     if (!task.tid)
         return false;
     if (read_command_line(&text, pid, task.tid))
-        trace_set_command_line(trace, task, buffer_text(&text));
-    synthesize_mappings(task, tell_mapping, trace);
+        pipeline_set_command_line(pipeline, task, buffer_text(&text));
+    synthesize_mappings(task, tell_mapping, pipeline);
     return true;
 }
 

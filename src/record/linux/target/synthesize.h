@@ -5,20 +5,19 @@
 #include "os/kernel_numbers.h"
 #include "pipeline/pipeline.h"
 
-/* Tells the trace its threads, names, command line and mappings. False if it is gone. */
-bool synthesize_process(struct trace *trace, pid_t pid);
+/* Tells the pipeline its threads, names, command line and mappings. False if it is gone. */
+bool synthesize_process(struct pipeline *pipeline, pid_t pid);
 
 /* Calls `visit` for each executable mapping of a living thread. */
-typedef void mapping_visitor(void *context, struct trace_task task,
-                             const struct trace_mapping *mapping);
-void synthesize_mappings(struct trace_task task, mapping_visitor *visit, void *context);
+typedef void mapping_visitor(void *context, struct task task, const struct mmap_event *mapping);
+void synthesize_mappings(struct task task, mapping_visitor *visit, void *context);
 
 /* Whether its mappings are kept from this user. */
 bool proc_denies_mappings(pid_t pid);
 
-/* Tells the trace the command line of a process that has just become the program `name`, unless it
- * has moved on since. */
-void synthesize_command_line(struct trace *trace, struct trace_task task, const char *name);
+/* Tells the pipeline the command line of a process that has just become the program `name`, unless
+ * it has moved on since. */
+void synthesize_command_line(struct pipeline *pipeline, struct task task, const char *name);
 
 /* Makes one line of arguments that each end in a NUL, without the credentials of --push. */
 void synthesize_join_arguments(struct buffer *text);

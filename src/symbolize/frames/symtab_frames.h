@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/map.h"
-#include "symbolize/symbolizer.h"
+#include "symbolize/frames/location_batch.h"
 
 /* Set the first four members; the table may be NULL. Failures stick in the profile. */
 struct symbol_namer {

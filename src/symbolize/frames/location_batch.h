@@ -20,25 +20,27 @@ struct location_batch {
  * Names user code, and sets the module's MODULE_HAS_ flags and its `problem`. `table` may be NULL;
  * it tells where the functions of stripped code start. A damaged binary is no failure.
  *
- * Symbols and debug information describe a function differently, so NAME_WITH_LINES must get all of
+ * Symbols and debug information describe a function differently, so SYMBOLIZE_LINES must get all of
  * the module's locations, those already named by symbols too.
  */
-bool name_user_code(struct profile *profile, struct location_batch batch, struct binary *binary,
-                    struct unwind_table *table, enum naming_depth depth, struct error *err);
+bool symbolize_user_code(struct profile *profile, struct location_batch batch,
+                         struct binary *binary, struct unwind_table *table,
+                         enum symbolize_depth depth, struct error *err);
 
 /* A profile without samples, in which location 1 + N is the Nth of these addresses, named. */
 struct profile *profile_of_addresses(struct binary *binary, const uint64_t *elf_addrs, size_t count,
-                                     enum naming_depth depth, struct error *err);
+                                     enum symbolize_depth depth, struct error *err);
 
 /* Names kernel code from kallsyms. What `symbols` lacks, or all if it is NULL, is "[kernel]". */
-bool name_kernel_code(struct profile *profile, struct location_batch batch,
-                      const struct symbols *symbols, struct error *err);
+bool symbolize_kernel_code(struct profile *profile, struct location_batch batch,
+                           const struct symbols *symbols, struct error *err);
 
 /* The frame for what jit_find() gave. Code that was compiled again is the same function. */
-frame_id name_jit_code(struct profile *profile, module_id module, const struct jit_code *code);
+frame_id symbolize_jit_code(struct profile *profile, module_id module, const struct jit_code *code);
 
 /* The frame of a function of which only a linkage name is known, which is demangled. */
-frame_id name_linkage(struct profile *profile, module_id module, const char *linkage_name);
+frame_id symbolize_linkage_name(struct profile *profile, module_id module,
+                                const char *linkage_name);
 
 /* Whether what binary_find() gave can be trusted. Without a build ID, that takes a file which the
  * user pointed at, or which is older than the end of the recording. */
@@ -49,5 +51,5 @@ bool module_vouches_for(const struct profile *profile, const struct module *modu
  * Names again the user modules of a loaded profile that lack lines, where `search` or debuginfod
  * now has more. Does nothing unless one of the two is given. A module never loses names by it.
  */
-bool profile_name_again(struct profile *profile, const struct code_search *search,
-                        const struct monitor *monitor, struct error *err);
+bool profile_resymbolize(struct profile *profile, const struct code_search *search,
+                         const struct monitor *monitor, struct error *err);

@@ -1,4 +1,4 @@
-#include "symbolize/symtab_frames.h"
+#include "symbolize/frames/symtab_frames.h"
 
 #include <inttypes.h>
 

@@ -1,9 +1,9 @@
-#include "symbolize/symbolizer.h"
+#include "symbolize/frames/location_batch.h"
 
 #include "base/text.h"
 #include "process/dso_unwind.h"
 #include "profile/pseudo_frames.h"
-#include "symbolize/dwarf_frames.h"
+#include "symbolize/frames/dwarf_frames.h"
 
 static frame_id frame_of(struct profile *profile, function_id function)
 {
@@ -19,7 +19,7 @@ static void name_by_symbols(struct symbol_namer *namer, struct location_batch ba
     }
 }
 
-static const char *problem_of(struct binary *binary, uint8_t flags, enum naming_depth depth)
+static const char *problem_of(struct binary *binary, uint8_t flags, enum symbolize_depth depth)
 {
     if (*binary_problem(binary))
         return binary_problem(binary);
@@ -27,14 +27,14 @@ static const char *problem_of(struct binary *binary, uint8_t flags, enum naming_
         return ""; /* the vDSO, for which nobody has a debug file at hand */
     if (!(flags & (MODULE_HAS_SYMBOLS | MODULE_HAS_LINES)))
         return "stripped; install its debug package, give --debug-dir, or set DEBUGINFOD_URLS";
-    if (depth == NAME_WITH_LINES && !(flags & MODULE_HAS_LINES))
+    if (depth == SYMBOLIZE_LINES && !(flags & MODULE_HAS_LINES))
         return "no debug information; build with -g, install its debug package, or give "
                "--debug-dir";
     return "";
 }
 
 static void describe_module(struct profile *profile, module_id id, struct binary *binary,
-                            enum naming_depth depth, bool has_lines)
+                            enum symbolize_depth depth, bool has_lines)
 {
     struct module *module = &profile->modules.items[id];
     module->flags |=
@@ -42,14 +42,15 @@ static void describe_module(struct profile *profile, module_id id, struct binary
     module->problem = profile_intern_string(profile, problem_of(binary, module->flags, depth));
 }
 
-bool name_user_code(struct profile *profile, struct location_batch batch, struct binary *binary,
-                    struct unwind_table *table, enum naming_depth depth, struct error *err)
+bool symbolize_user_code(struct profile *profile, struct location_batch batch,
+                         struct binary *binary, struct unwind_table *table,
+                         enum symbolize_depth depth, struct error *err)
 {
-    if (depth == NAME_WITH_LINES)
+    if (depth == SYMBOLIZE_LINES)
         binary_fetch_debug_file(binary);
     SCOPED(symbol_namer) namer = {profile, batch.module, binary_symbols(binary), table};
     bool has_lines = false;
-    if (depth == NAME_BY_SYMBOLS)
+    if (depth == SYMBOLIZE_FUNCTIONS)
         name_by_symbols(&namer, batch);
     else if (!name_by_lines(&namer, batch, binary, &has_lines, err))
         return false;
@@ -58,10 +59,10 @@ bool name_user_code(struct profile *profile, struct location_batch batch, struct
 }
 
 struct profile *profile_of_addresses(struct binary *binary, const uint64_t *elf_addrs, size_t count,
-                                     enum naming_depth depth, struct error *err)
+                                     enum symbolize_depth depth, struct error *err)
 {
     AUTO(profile) *profile = profile_new(err);
-    AUTO(unwind_table) *table = profile ? code_rules_new(binary, err) : NULL;
+    AUTO(unwind_table) *table = profile ? dso_unwind_table_new(binary, err) : NULL;
     if (!table)
         return NULL;
     AUTO_FREE location_id *ids = array_new(count, sizeof *ids);
@@ -77,11 +78,11 @@ struct profile *profile_of_addresses(struct binary *binary, const uint64_t *elf_
         ids[i] = profile_intern_location(profile, location);
     }
     struct location_batch batch = {module, ids, count};
-    return name_user_code(profile, batch, binary, table, depth, err) ? TAKE(profile) : NULL;
+    return symbolize_user_code(profile, batch, binary, table, depth, err) ? TAKE(profile) : NULL;
 }
 
-bool name_kernel_code(struct profile *profile, struct location_batch batch,
-                      const struct symbols *symbols, struct error *err)
+bool symbolize_kernel_code(struct profile *profile, struct location_batch batch,
+                           const struct symbols *symbols, struct error *err)
 {
     SCOPED(symbol_namer) namer = {profile, batch.module, symbols, NULL};
     for (size_t i = 0; i < batch.count; i++) {
@@ -101,7 +102,7 @@ static function_id intern_called(struct profile *profile, module_id module, cons
     return profile_intern_function(profile, function_called(profile, module, name, strlen(name)));
 }
 
-frame_id name_jit_code(struct profile *profile, module_id module, const struct jit_code *code)
+frame_id symbolize_jit_code(struct profile *profile, module_id module, const struct jit_code *code)
 {
     profile->modules.items[module].flags |=
         MODULE_HAS_SYMBOLS | (code->file ? MODULE_HAS_LINES : 0);
@@ -112,7 +113,7 @@ frame_id name_jit_code(struct profile *profile, module_id module, const struct j
                                          });
 }
 
-frame_id name_linkage(struct profile *profile, module_id module, const char *linkage_name)
+frame_id symbolize_linkage_name(struct profile *profile, module_id module, const char *linkage_name)
 {
     return frame_of(profile, intern_called(profile, module, linkage_name));
 }

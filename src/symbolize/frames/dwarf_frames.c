@@ -1,4 +1,4 @@
-#include "symbolize/dwarf_frames.h"
+#include "symbolize/frames/dwarf_frames.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 /* The naming of locations by debug information. */
 #pragma once
 
-#include "symbolize/symtab_frames.h"
+#include "symbolize/frames/symtab_frames.h"
 
 /* What the debug information does not cover is named by `namer`. */
 bool name_by_lines(struct symbol_namer *namer, struct location_batch batch, struct binary *binary,
