@@ -1,22 +1,21 @@
 #include "unwind/memory.h"
 
-#include "base/bsearch.h"
 #include "base/cursor.h"
 #include "base/numbers.h"
 
 struct stack_window stack_memory_window(const struct stack_memory *stack, uint64_t address)
 {
-    uint64_t offset = address - stack->start;
-    if (stack->read || offset >= stack->size)
+    if (stack->read)
         return (struct stack_window){0};
-    if (!stack->run_count)
+    if (address - stack->start < stack->size)
         return (struct stack_window){stack->bytes, stack->start, stack->size};
-    size_t begun = COUNT_LEADING(i, stack->run_count, stack->runs[i].offset <= offset);
-    struct stack_run run = begun ? stack->runs[begun - 1] : (struct stack_run){0};
-    if (offset - run.offset >= run.size)
-        return (struct stack_window){0};
-    return (struct stack_window){stack->bytes + run.place, stack->start + run.offset,
-                                 MIN(run.size, stack->size - run.offset)};
+    for (size_t i = 0; i < stack->segment_count; i++) {
+        struct stack_segment segment = stack->segments[i];
+        if (address - segment.start < segment.size)
+            return (struct stack_window){stack->bytes + segment.offset, segment.start,
+                                         segment.size};
+    }
+    return (struct stack_window){0};
 }
 
 static bool gather(const struct stack_memory *stack, uint64_t address, uint8_t *to, size_t size)

@@ -8,19 +8,22 @@
 /* x86-64 code may keep saved registers this far below the stack pointer. Copy them if you can. */
 enum { UNWIND_RED_ZONE_BYTES = 128 };
 
-/* A part of a copy whose bytes lie together. */
-struct stack_run {
-    uint32_t offset, size; /* in the stack, from the copy's start */
-    uint32_t place;        /* of its first byte in `bytes` */
+/* A range of the target's memory whose copy lies together. */
+struct stack_segment {
+    uint64_t start; /* a run-time address */
+    uint32_t size;
+    uint32_t offset; /* of its first byte in the stack_memory's `bytes` */
 };
 
+/* The first `size` of the bytes are a copy from the run-time address `start`: the stack pointer, or
+ * below it. Segments add to that, or with a `size` of 0 stand in its place. */
 struct stack_memory {
-    uint64_t start; /* the run-time address where it starts: the stack pointer, or below it */
+    uint64_t start;
     const uint8_t *bytes;
     size_t size;
-    /* In rising order; what lies between two could not be read. With none, the copy is one run. */
-    const struct stack_run *runs;
-    size_t run_count;
+    /* At any addresses and in any order. Where two overlap, either may be read. */
+    const struct stack_segment *segments;
+    size_t segment_count;
 
     /* If set, it serves in place of a copy, and is asked only for the words that the walk needs.
      * When it returns false the walk ends, truncated. */
@@ -37,5 +40,5 @@ struct stack_window {
     uint64_t start, size; /* the run-time address of bytes[0] */
 };
 
-/* The run of a copy that holds `address`, or all zeros. */
+/* The part of a copy that holds `address`, or all zeros. */
 struct stack_window stack_memory_window(const struct stack_memory *stack, uint64_t address);

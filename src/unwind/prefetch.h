@@ -6,6 +6,7 @@
 #pragma once
 
 #include "base/hash.h"
+#include "base/limits.h"
 #include "base/numbers.h"
 #include "unwind/memory.h"
 
@@ -15,15 +16,15 @@ enum { LINES_AHEAD = 6, SLOTS_A_STEP = 4 };
 struct trail {
     size_t count;                  /* may pass TRAIL_SLOTS: the outermost are kept */
     uint32_t slots[TRAIL_SLOTS];   /* the low halves of their addresses */
+    uint64_t sp;                   /* of the new walk */
     size_t last_count, prefetched; /* of the last walk's */
     struct stack_window window;    /* around the one that was prefetched last */
 };
 
 /* Threads' stacks lie megabytes apart. Sharing a trail costs only time. */
-static inline struct trail *trail_of(struct trail trails[TRAIL_COUNT],
-                                     const struct stack_memory *stack)
+static inline struct trail *trail_of(struct trail trails[TRAIL_COUNT], uint64_t sp)
 {
-    return &trails[hash_mix(0, stack->start / MIB) % TRAIL_COUNT];
+    return &trails[hash_mix(0, sp / MIB) % TRAIL_COUNT];
 }
 
 static inline void trail_add(struct trail *trail, uint64_t slot_address)
@@ -39,9 +40,10 @@ static inline void prefetch_frames(uintptr_t host_addr)
 }
 
 /* Prefetches the innermost frames. The new walk then writes over the last one's slots. */
-static inline void trail_begin(struct trail *trail, const struct stack_memory *stack)
+static inline void trail_begin(struct trail *trail, const struct stack_memory *stack, uint64_t sp)
 {
-    trail->window = stack_memory_window(stack, stack->start);
+    trail->sp = sp;
+    trail->window = stack_memory_window(stack, sp);
     for (size_t offset = 0; offset < MIN(trail->window.size, KIB); offset += CACHE_LINE_BYTES)
         __builtin_prefetch(trail->window.bytes + offset);
     trail->last_count = MIN(trail->count, TRAIL_SLOTS);
@@ -55,9 +57,9 @@ static inline void trail_prefetch_more(struct trail *trail, const struct stack_m
     struct stack_window *window = &trail->window;
     size_t end = MIN(trail->prefetched + SLOTS_A_STEP, trail->last_count);
     for (size_t i = trail->prefetched; i < end; i++) {
-        uint32_t offset = trail->slots[i] - (uint32_t)stack->start;
-        uint64_t address = stack->start + offset;
-        if (address - window->start >= window->size && offset < stack->size)
+        uint32_t offset = trail->slots[i] - (uint32_t)trail->sp;
+        uint64_t address = trail->sp + offset;
+        if (address - window->start >= window->size && offset < LIMIT_STACK_BYTES)
             *window = stack_memory_window(stack, address);
         if (address - window->start < window->size)
             __builtin_prefetch(window->bytes + (address - window->start));

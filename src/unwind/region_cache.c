@@ -5,8 +5,10 @@
 void region_cache_enter(struct region_cache *cache, const struct unwind_space *space,
                         enum arch arch)
 {
-    if (space->version == 0 || space->version != cache->space.version || arch != cache->arch)
+    if (space->version == 0 || space->version != cache->space.version || arch != cache->arch) {
         cache->count = cache->next = 0;
+        cache->generation++;
+    }
     cache->space = *space;
     cache->arch = arch;
 }

@@ -9,6 +9,7 @@ struct region_cache {
     struct unwind_space space;
     enum arch arch;
     size_t count, next;
+    uint64_t generation; /* rises each time that the regions are forgotten */
     uint64_t misses;
     struct code_region regions[CACHED_REGIONS];
 };

@@ -1,38 +1,42 @@
 #include "unwind/rule_cache.h"
 
-#include "unwind/table_private.h"
+enum { LARGEST_SHORT_FRAME = (1 << 24) - 1 };
 
-enum { LARGEST_SHORT_FRAME = (1 << 24) - 1, FEWEST_SLOT_BITS = 6 };
-
-void rule_cache_fini(struct rule_cache *cache)
-{
-    free(cache->slots);
-    map_fini(&cache->rows);
-    arena_fini(&cache->arena);
-}
-
-static const struct unwind_row *work_out(struct rule_cache *cache, uint64_t key,
-                                         struct unwind_counters *counters)
+static void work_out(struct unwind_table *table, uint64_t key, struct unwind_row *row,
+                     struct unwind_counters *counters)
 {
     counters->rule_misses++;
-    table_row_at(cache->table, key >> 1, key & 1, &cache->latest);
-    return &cache->latest;
+    table_row_at(table, key >> 1, key & 1, row);
 }
 
-const struct unwind_row *rule_cache_row(struct rule_cache *cache, uint64_t key,
-                                        struct unwind_counters *counters)
+static const struct unwind_row *add_row(struct unwind_table *table, uint64_t key,
+                                        struct unwind_row *row, struct unwind_counters *counters)
 {
-    const struct unwind_row *row = map_pointer(&cache->rows, key);
-    if (row) {
-        counters->rule_hits++;
-        return row;
-    }
-    row = work_out(cache, key, counters);
-    void *copy = arena_alloc(&cache->arena, row_size(row));
-    struct map_entry *entry = copy ? map_put(&cache->rows, key) : NULL;
-    if (entry)
-        entry->pointer = memcpy(copy, row, row_size(row));
+    LOCK_TABLE(table);
+    const union cached_rule *added_meanwhile = rule_map_find(&table->rows, key);
+    if (added_meanwhile)
+        return added_meanwhile->row;
+    work_out(table, key, row, counters);
+    void *copy = key ? arena_alloc(&table->row_arena, row_size(row)) : NULL;
+    if (copy)
+        rule_map_add(&table->rows, key,
+                     (union cached_rule){.row = memcpy(copy, row, row_size(row))});
     return row;
+}
+
+const struct unwind_row *rule_cache_row(struct unwind_table *table, uint64_t key,
+                                        struct unwind_row *spare, struct unwind_counters *counters)
+{
+    const union cached_rule *known = rule_map_find(&table->rows, key);
+    return known ? known->row : add_row(table, key, spare, counters);
+}
+
+bool unwind_table_is_outermost(struct unwind_table *table, uint64_t return_elf_addr)
+{
+    struct unwind_counters uncounted = {0};
+    struct unwind_row spare;
+    uint64_t key = rule_key(return_elf_addr, true);
+    return table->machine && rule_cache_row(table, key, &spare, &uncounted)->kind == ROW_OUTERMOST;
 }
 
 /* 0 for a rule that is no slot within reach. */
@@ -65,31 +69,17 @@ static struct short_rule shorten(const struct machine *machine, const struct unw
     return has_return && (rule.fp_depth || fp.kind == VALUE_SAME) ? rule : too_long;
 }
 
-static bool make_room(struct rule_cache *cache)
-{
-    size_t size = cache->slots ? (size_t)1 << cache->slot_bits : 0;
-    if (cache->slots_used < size / 4)
-        return true;
-    unsigned bits = size ? cache->slot_bits + 1 : FEWEST_SLOT_BITS;
-    struct rule_slot *slots = calloc((size_t)1 << bits, sizeof *slots);
-    if (!slots)
-        return false;
-    for (size_t i = 0; i < size; i++)
-        if (cache->slots[i].key)
-            *rule_slot_of(slots, bits, cache->slots[i].key) = cache->slots[i];
-    free(cache->slots);
-    cache->slots = slots;
-    cache->slot_bits = bits;
-    return true;
-}
-
-struct short_rule rule_cache_add_short(struct rule_cache *cache, uint64_t key,
+struct short_rule rule_cache_add_short(struct unwind_table *table, uint64_t key,
                                        struct unwind_counters *counters)
 {
-    struct short_rule rule = shorten(cache->table->machine, work_out(cache, key, counters));
-    if (key && make_room(cache)) {
-        *rule_slot_of(cache->slots, cache->slot_bits, key) = (struct rule_slot){key, rule};
-        cache->slots_used++;
-    }
+    LOCK_TABLE(table);
+    const union cached_rule *added_meanwhile = rule_map_find(&table->short_rules, key);
+    if (added_meanwhile)
+        return added_meanwhile->short_rule;
+    struct unwind_row row;
+    work_out(table, key, &row, counters);
+    struct short_rule rule = shorten(table->machine, &row);
+    if (key)
+        rule_map_add(&table->short_rules, key, (union cached_rule){rule});
     return rule;
 }

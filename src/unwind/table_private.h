@@ -1,19 +1,36 @@
 /* The inside of a table, for the walker. */
 #pragma once
 
+#include <pthread.h>
+
 #include "unwind/cfi/cfi_program.h"
-#include "unwind/rule_cache.h"
+#include "unwind/rule_map.h"
 
 struct unwind_table {
-    struct rule_cache cache;
     const struct machine *machine; /* NULL for an architecture without one */
     struct unwind_source source;
+    struct rule_map short_rules;
+    struct rule_map rows; /* only those that the full evaluator has asked for */
+
+    pthread_mutex_t lock; /* guards additions to the two maps, and all below */
+    struct arena row_arena;
     struct cfi_section eh_frame, debug_frame;
     bool tried_debug_frame;
     struct cfi_bookmarks bookmarks;
 };
 
-/* Works a row out from the best source that covers the address. The table must have a machine. */
+static inline void table_unlock(struct unwind_table **table)
+{
+    pthread_mutex_unlock(&(*table)->lock);
+}
+
+/* Holds the lock to the end of the scope. */
+#define LOCK_TABLE(table)               \
+    pthread_mutex_lock(&(table)->lock); \
+    __attribute__((cleanup(table_unlock), unused)) struct unwind_table *locked = (table)
+
+/* Works a row out from the best source that covers the address. The table must have a machine, and
+ * be locked. */
 void table_row_at(struct unwind_table *table, uint64_t elf_addr, bool is_return,
                   struct unwind_row *row);
 

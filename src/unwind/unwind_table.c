@@ -23,7 +23,7 @@ struct unwind_table *unwind_table_new(const struct unwind_source *source, struct
     if (!table)
         return as_null(fail_memory(err));
     const struct machine *machine = machine_of(source->arch);
-    table->cache.table = table;
+    table->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     table->machine = machine;
     table->source = *source;
     table->debug_frame = (struct cfi_section){machine, .is_debug_frame = true};
@@ -35,10 +35,13 @@ void unwind_table_free(struct unwind_table *table)
 {
     if (!table)
         return;
-    rule_cache_fini(&table->cache);
+    rule_map_fini(&table->short_rules);
+    rule_map_fini(&table->rows);
+    arena_fini(&table->row_arena);
     cfi_section_fini(&table->eh_frame);
     cfi_section_fini(&table->debug_frame);
     cfi_bookmarks_fini(&table->bookmarks);
+    pthread_mutex_destroy(&table->lock);
     free(table);
 }
 
@@ -210,15 +213,9 @@ bool unwind_table_function(struct unwind_table *table, uint64_t elf_addr,
 {
     if (!table->machine)
         return false;
+    LOCK_TABLE(table);
     struct coverage coverage = coverage_of(table, elf_addr);
     if (coverage.section)
         *function = coverage.function.range;
     return coverage.section;
-}
-
-bool unwind_table_is_outermost(struct unwind_table *table, uint64_t return_elf_addr)
-{
-    struct unwind_counters uncounted = {0};
-    uint64_t key = rule_key(return_elf_addr, true);
-    return table->machine && rule_cache_row(&table->cache, key, &uncounted)->kind == ROW_OUTERMOST;
 }

@@ -1,6 +1,7 @@
 /*
  * The unwind rules of one code file, for all the processes that map it. Nothing is parsed until an
  * address is asked about, and each address's rule is then kept. Damage costs rules, never more.
+ * Any thread may use a table at any time.
  */
 #pragma once
 
@@ -37,7 +38,7 @@ struct unwind_source {
     uint64_t entry_elf_addr;
     bool has_go_runtime;
 
-    void *context;
+    void *context; /* for these four, which several threads may call at once */
     /* Copies loaded bytes, and says how many: fewer where the segment ends. */
     size_t (*read)(void *context, uint64_t elf_addr, void *to, size_t size);
     /* Called at most once, when .eh_frame first fails to cover an address. */

@@ -3,10 +3,21 @@
 #include "base/limits.h"
 #include "unwind/frame_pointer.h"
 #include "unwind/prefetch.h"
-#include "unwind/table_private.h"
+#include "unwind/rule_cache.h"
 
 /* Signals and exceptions may move the stack pointer down, and so could go round for ever. */
 enum { MOST_STEPS_WITHOUT_RISE = 64 };
+
+enum { RECENT_RULES = 1024, STACK_ALIGNMENT = 16 };
+
+/* The rule of the last frame that had some stack pointer. The next frame there is most likely the
+ * same call, and its rule can be had before its address has come from the stack: so the processor
+ * runs ahead, and waits for the words of many frames at once. */
+struct recent_rule {
+    uint64_t key; /* of the run-time address */
+    uint64_t space;
+    struct short_rule rule;
+};
 
 struct unwinder {
     struct unwind_counters counters;
@@ -18,6 +29,8 @@ struct unwinder {
     unsigned steps_without_rise;
     struct trail *trail;
     struct trail trails[TRAIL_COUNT];
+    struct recent_rule recent[RECENT_RULES];
+    struct unwind_row spare_row;
 };
 
 /* The stack bytes that the fast path may read: whole words that start below `start + limit`. */
@@ -109,14 +122,21 @@ static bool run_short_rules(struct unwinder *unwinder, uint64_t sp, uint64_t fir
     struct code_region *region = &unwinder->region;
     struct unwind_frame *items = unwinder->frames.items;
     size_t count = unwinder->frames.count;
-    uint64_t key = rule_key(frame->regs.values[UNWIND_PC] - region->load_bias, frame->is_return);
+    uint64_t key = rule_key(frame->regs.values[UNWIND_PC], frame->is_return);
+    const uint64_t space = unwinder->regions.generation;
     struct short_rule rule = {.kind = SHORT_NEEDS_ROW};
     const uint64_t stored_fp = htole64(first_fp);
     const void *fp = &stored_fp; /* most frames save it and few need it, so it is read only then */
     while (region->table) {
         trail_prefetch_more(unwinder->trail, stack);
-        bool has_changed = rule_cache_place(&region->table->cache, sp)->key != key;
-        rule = rule_cache_short_at(&region->table->cache, key, sp, &unwinder->counters);
+        struct recent_rule *recent = &unwinder->recent[sp / STACK_ALIGNMENT % RECENT_RULES];
+        bool has_changed = recent->key != key || recent->space != space;
+        if (__builtin_expect(has_changed, false)) {
+            uint64_t elf_key = key - rule_key(region->load_bias, false);
+            rule = rule_cache_short(region->table, elf_key, &unwinder->counters);
+            *recent = (struct recent_rule){key, space, rule};
+        }
+        rule = recent->rule;
         uint64_t address = (rule.kind == SHORT_FROM_FP ? word_at(fp) : sp) + rule.frame_offset;
         const void *return_slot, *caller_fp = fp;
         if (has_changed)
@@ -129,8 +149,9 @@ static bool run_short_rules(struct unwinder *unwinder, uint64_t sp, uint64_t fir
         if (!region_contains(region, pc - 1) &&
             !region_cache_find(&unwinder->regions, pc - 1, region))
             break;
+        items[count - 1].cfa = address;
         items[count++] = (struct unwind_frame){pc, .is_return = true};
-        key = rule_key(pc - region->load_bias, true);
+        key = rule_key(pc, true);
         trail_add(unwinder->trail, address - rule.return_depth);
         sp = address;
         fp = caller_fp;
@@ -164,7 +185,7 @@ static const struct unwind_row *current_row(struct unwinder *unwinder)
     if (!region->table)
         return &NO_ROW;
     uint64_t key = rule_key(frame->regs.values[UNWIND_PC] - region->load_bias, frame->is_return);
-    return rule_cache_row(&region->table->cache, key, &unwinder->counters);
+    return rule_cache_row(region->table, key, &unwinder->spare_row, &unwinder->counters);
 }
 
 static bool is_outermost(struct frame_state *frame, const struct unwind_row *row)
@@ -216,6 +237,7 @@ static bool step_fully(struct unwinder *unwinder)
     if (unwinder->steps_without_rise > MOST_STEPS_WITHOUT_RISE ||
         !frame_find_code(frame, &unwinder->regions, &unwinder->region))
         return frame_stop(frame, WALK_BROKEN);
+    last_frame(unwinder)->cfa = unwind_regs_sp(&frame->regs);
     return add_frame(unwinder, guessed);
 }
 
@@ -270,8 +292,8 @@ const struct unwind_frames *unwind_stack(struct unwinder *unwinder, const struct
         return frames;
     unwinder->frame.machine = machine_of(regs->arch);
     unwinder->frame.stack = stack ? stack : &NO_STACK;
-    unwinder->trail = trail_of(unwinder->trails, unwinder->frame.stack);
-    trail_begin(unwinder->trail, unwinder->frame.stack);
+    unwinder->trail = trail_of(unwinder->trails, unwind_regs_sp(regs));
+    trail_begin(unwinder->trail, unwinder->frame.stack, unwind_regs_sp(regs));
     region_cache_enter(&unwinder->regions, space, regs->arch);
     if (unwinder->frame.machine)
         frames->end = walk_to_the_end(unwinder, regs);
@@ -296,7 +318,7 @@ void unwinder_short_rules(struct unwinder *unwinder, const struct unwind_space *
                           region_cache_find(&unwinder->regions, lookup_addr, &region)) &&
                          region.table;
         uint64_t key = rule_key(frame->runtime_addr - region.load_bias, frame->is_return);
-        rules[i] = has_table ? rule_cache_short(&region.table->cache, key, &uncounted)
+        rules[i] = has_table ? rule_cache_short(region.table, key, &uncounted)
                              : (struct short_rule){.kind = SHORT_NEEDS_ROW};
     }
 }

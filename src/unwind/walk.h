@@ -1,6 +1,6 @@
 /*
  * The walker: registers and stack bytes in, frames out. Any host unwinds any target.
- * One thread at a time uses an unwinder and the tables that it is shown.
+ * Each thread needs an unwinder of its own; the tables are shared.
  */
 #pragma once
 
@@ -35,6 +35,9 @@ struct unwind_frame {
     uint64_t runtime_addr; /* without a Thumb bit or a signature */
     bool is_return;        /* a return address, to be named by the byte before it; else exact */
     bool guessed;          /* found without a rule, as by a frame pointer */
+    /* The canonical frame address: the caller's stack pointer, which bounds this frame's locals
+     * from above. 0 if the walk found no caller. */
+    uint64_t cfa;
 };
 
 struct unwind_frames {
@@ -46,9 +49,9 @@ struct unwind_frames {
 
 struct unwind_counters {
     uint64_t walks, frames;
-    uint64_t rule_hits, rule_misses; /* a miss works a rule out from its table */
-    uint64_t full_steps;             /* frames that the fast path left to the full evaluator */
-    uint64_t region_misses;          /* calls of find_region() */
+    uint64_t rule_misses;   /* rules that were worked out from a table */
+    uint64_t full_steps;    /* frames that the fast path left to the full evaluator */
+    uint64_t region_misses; /* calls of find_region() */
 };
 
 struct unwinder;
@@ -65,8 +68,7 @@ const struct unwind_frames *unwind_stack(struct unwinder *unwinder, const struct
                                          const struct stack_memory *stack,
                                          const struct unwind_space *space);
 
-/* Fills `rules` with the one that each frame would be left by, for a walk that is made elsewhere.
- */
+/* Fills `rules` with the one that each frame would be left by, for a walk made elsewhere. */
 void unwinder_short_rules(struct unwinder *unwinder, const struct unwind_space *space,
                           enum arch arch, const struct unwind_frames *frames,
                           struct short_rule *rules);

@@ -79,7 +79,8 @@ static struct batch_stack add_stack(struct rig *rig, uint64_t piece_count)
 
 static bool is_whole(const struct stack_memory *stack)
 {
-    for (uint64_t at = stack->start, word; at < stack->start + stack->size; at += sizeof word)
+    const struct stack_segment *last = &stack->segments[stack->segment_count - 1];
+    for (uint64_t at = stack->segments->start, word; at < last->start + last->size; at += 8)
         if (!stack_memory_read(stack, at, sizeof word, &word) || word != at)
             return false;
     return true;

@@ -142,7 +142,8 @@ static void print_agreement(struct comparison *run)
            run->copies.count, complete, compared, equal);
     printf("\"frames\": %" PRIu64 ", \"full_steps\": %" PRIu64 ", \"hits\": %" PRIu64
            ", \"misses\": %" PRIu64 ", ",
-           counters.frames, counters.full_steps, counters.rule_hits, counters.rule_misses);
+           counters.frames, counters.full_steps, counters.frames - counters.rule_misses,
+           counters.rule_misses);
 }
 
 typedef size_t walker(struct comparison *run, const struct stack_copy *copy);

@@ -63,11 +63,10 @@ TEST(running_off_a_copy_is_truncated)
 TEST(a_hole_matters_only_where_a_word_is_needed)
 {
     AUTO(scene) *scene = three_frames();
-    struct stack_run runs[] = {{0, 8, 0}, {32, 8, 32}};
-    scene->stack.runs = runs;
-    scene->stack.run_count = 2;
+    struct stack_segment segment = {STACK + 32, 8, 32};
+    scene->stack = (struct stack_memory){STACK, scene->stack_bytes, 8, &segment, 1};
     assert_walk(scene, 0x1002, "1002 1109 1f05 complete");
-    runs[1] = (struct stack_run){33, 7, 33};
+    segment = (struct stack_segment){STACK + 33, 7, 33};
     assert_walk(scene, 0x1002, "1002 1109 truncated");
 }
 
@@ -78,13 +77,25 @@ TEST(a_copy_may_lie_in_two_places_and_be_parted_at_any_byte)
     const uint8_t *whole = scene->stack.bytes;
     for (uint32_t seam = 1; seam < SIZE; seam++) {
         uint8_t bytes[3 * SIZE] = {0};
-        const struct stack_run runs[] = {{0, seam, 2 * SIZE}, {seam, SIZE - seam, 0}};
-        memcpy(bytes + runs[0].place, whole, seam);
+        struct stack_segment parts[] = {{STACK + seam, SIZE - seam, 0}, {STACK, seam, 2 * SIZE}};
+        memcpy(bytes + parts[1].offset, whole, seam);
         memcpy(bytes, whole + seam, SIZE - seam);
-        scene->stack = (struct stack_memory){STACK, bytes, SIZE, runs, 2};
+        scene->stack = (struct stack_memory){.bytes = bytes, .segments = parts, .segment_count = 2};
         assert_walk(scene, 0x1002, "1002 1109 1f05 complete");
-        scene->stack.size--;
+        parts[0].size--;
         assert_walk(scene, 0x1002, "1002 1109 truncated");
+    }
+}
+
+TEST(each_frame_but_the_outermost_has_its_cfa)
+{
+    AUTO(scene) *scene = three_frames();
+    for (int full_steps_only = 0; full_steps_only < 2; full_steps_only++) {
+        const struct unwind_frame *frames = scene_walk(scene, 0x1002)->items;
+        assert_int_equal(frames[0].cfa, STACK + 8);
+        assert_int_equal(frames[1].cfa, STACK + 40);
+        assert_int_equal(frames[2].cfa, 0);
+        scene->regs.valid = 1 << unwind_register_number(ARCH_X86_64, "rsp");
     }
 }
 
@@ -205,7 +216,7 @@ TEST(a_second_walk_works_out_no_rule_and_asks_for_no_region)
     scene_walk(scene, 0x1002);
     scene_walk(scene, 0x1002);
     struct unwind_counters counters = unwinder_counters(scene->unwinder);
-    assert_true(counters.rule_misses == 3 && counters.rule_hits == 3);
+    assert_true(counters.rule_misses == 3 && counters.frames == 6);
     assert_true(counters.region_misses == 1 && counters.full_steps == 0);
     scene->version++;
     scene_walk(scene, 0x1002);
@@ -230,6 +241,7 @@ RUN_TESTS(cmocka_unit_test(a_walk_is_complete_in_entry_code_without_rules),
           cmocka_unit_test(running_off_a_copy_is_truncated),
           cmocka_unit_test(a_hole_matters_only_where_a_word_is_needed),
           cmocka_unit_test(a_copy_may_lie_in_two_places_and_be_parted_at_any_byte),
+          cmocka_unit_test(each_frame_but_the_outermost_has_its_cfa),
           cmocka_unit_test(a_stack_past_the_depth_limit_is_truncated),
           cmocka_unit_test(a_frame_that_makes_no_progress_is_broken),
           cmocka_unit_test(a_call_may_be_the_last_instruction),

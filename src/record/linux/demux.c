@@ -95,26 +95,27 @@ static bool chain_is_full(const struct raw_sample *sample, const struct perf_eve
     return attr->sample_max_stack && sample->callchain_length >= attr->sample_max_stack + markers;
 }
 
-/* Of the first `size` bytes of the decoded sample's stack. */
 static const struct unwind_frames *unwind_pieces(struct demux *demux, const struct batch *batch,
-                                                 const struct batch_stack *stack, size_t size)
+                                                 const struct batch_stack *stack)
 {
     struct perf_sample *decoded = &demux->decoded;
     const struct unwind_frames *frames;
     do {
         decoded->stack = batch_stack_memory(batch, stack);
-        decoded->stack.size = size;
         frames = pipeline_unwind(demux->pipeline, &decoded->sample);
     } while (stack->ring_pin && ring_pin_has_moved(stack->ring_pin, decoded->stack.bytes));
     return frames;
 }
 
 /* A walk is also truncated where it jumps to another stack, which no longer copy would cure. */
-static bool used_second_half(struct demux *demux, const struct batch *batch,
-                             const struct batch_stack *stack)
+static bool used_second_half(const struct unwind_frames *frames, const struct batch_stack *stack)
 {
-    size_t frame_count = unwind_pieces(demux, batch, stack, stack->size)->count;
-    return unwind_pieces(demux, batch, stack, stack->size / 2)->count < frame_count;
+    for (size_t i = frames->count; i; i--) {
+        uint64_t height = frames->items[i - 1].cfa - stack->address;
+        if (height > stack->size / 2 && height <= stack->size)
+            return true;
+    }
+    return false;
 }
 
 static void take_sample(struct demux *demux, const struct batch *batch,
@@ -137,9 +138,9 @@ static void take_sample(struct demux *demux, const struct batch *batch,
     offcpu_weigh_sample(demux->offcpu, item, sample);
     not_sampled_note_sample(demux->not_sampled, sample->task.pid, sample->weight);
     if (item->stack.size && sample->regs)
-        sample->walked = unwind_pieces(demux, batch, &item->stack, item->stack.size);
+        sample->walked = unwind_pieces(demux, batch, &item->stack);
     if (pipeline_add_sample(demux->pipeline, sample) == WALK_TRUNCATED && item->stack.open_ended &&
-        sample->walked && used_second_half(demux, batch, &item->stack))
+        sample->walked && used_second_half(sample->walked, &item->stack))
         sample_program_copy_more(evlist->rings.program, item->stack.thread, item->stack.size);
 }
 

@@ -117,10 +117,8 @@ size_t batch_sort_task_items(struct batch *batch, size_t first)
 struct stack_memory batch_stack_memory(const struct batch *batch, const struct batch_stack *stack)
 {
     return (struct stack_memory){
-        .start = stack->address,
         .bytes = stack->ring_pin ? ring_pin_bytes(stack->ring_pin) : batch->bytes.bytes,
-        .size = stack->size,
-        .runs = (const void *)(batch->bytes.bytes + stack->runs_offset),
-        .run_count = stack->run_count,
+        .segments = (const void *)(batch->bytes.bytes + stack->runs_offset),
+        .segment_count = stack->run_count,
     };
 }

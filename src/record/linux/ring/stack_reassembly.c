@@ -49,7 +49,8 @@ static void add_runs(struct pieces *pieces, struct stack_piece piece, const stru
     for (uint64_t end = position + piece.size; position < end;) {
         struct ring_span span = ring_span(ring, position, end);
         pieces->failed |=
-            !vector_push(&pieces->runs, (struct stack_run){stack->size, span.size, span.offset});
+            !vector_push(&pieces->runs, (struct stack_segment){stack->address + stack->size,
+                                                               span.size, span.offset});
         stack->size += span.size;
         position += span.size;
     }
@@ -78,7 +79,7 @@ static struct batch_stack end_stack(struct pieces *pieces, struct batch *batch)
     struct batch_stack stack = pieces->stack;
     stack.run_count = (uint32_t)pieces->runs.count;
     stack.runs_offset =
-        batch_append(batch, pieces->runs.items, stack.run_count * sizeof(struct stack_run));
+        batch_append(batch, pieces->runs.items, stack.run_count * sizeof(struct stack_segment));
     batch->failed |= pieces->failed;
     pieces_discard(pieces);
     return stack;
@@ -87,8 +88,8 @@ static struct batch_stack end_stack(struct pieces *pieces, struct batch *batch)
 struct batch_stack pieces_copy(struct pieces *pieces, struct batch *batch, const struct ring *ring)
 {
     for (size_t i = 0; i < pieces->runs.count; i++) {
-        struct stack_run *run = &pieces->runs.items[i];
-        run->place = batch_append(batch, ring->data + run->place, run->size);
+        struct stack_segment *run = &pieces->runs.items[i];
+        run->offset = batch_append(batch, ring->data + run->offset, run->size);
     }
     return end_stack(pieces, batch);
 }

@@ -6,7 +6,7 @@
 /* All zeros before the first piece. */
 struct pieces {
     struct batch_stack stack;
-    VECTOR(struct stack_run) runs; /* their places are in the ring */
+    VECTOR(struct stack_segment) runs; /* their places are in the ring */
     struct wait_report wait;
     bool failed; /* memory ran out */
 };
