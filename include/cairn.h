@@ -172,7 +172,13 @@ struct cairn_profile *cairn_builder_finish(struct cairn_context *context,
 
 /* Samples. Text is never NULL, and is "" where not known. Weights are in the profile's unit. */
 
-enum cairn_code { CAIRN_CODE_USER, CAIRN_CODE_KERNEL, CAIRN_CODE_JIT, CAIRN_CODE_MARKER };
+enum cairn_code {
+    CAIRN_CODE_USER,
+    CAIRN_CODE_KERNEL,
+    CAIRN_CODE_JIT,
+    CAIRN_CODE_MARKER,
+    CAIRN_CODE_UNKNOWN = 255 /* of a kind that a later release wrote */
+};
 
 /* It lives as long as its profile, and within that, equal pointers mean the same function. */
 struct cairn_function {

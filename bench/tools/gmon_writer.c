@@ -58,7 +58,7 @@ static bool measure(char **arguments, struct error *err)
         return false;
     fill(profile, strtoull(arguments[0], NULL, 0), strtoull(arguments[1], NULL, 0),
          strtoull(arguments[2], NULL, 0));
-    if (!profile_settle(profile, err) || !forget_peak(err))
+    if (!profile_finalize(profile, err) || !forget_peak(err))
         return false;
 
     uint64_t before = memory_bytes("VmRSS:");

@@ -99,7 +99,7 @@ static bool make(size_t samples, size_t distinct, struct error *err)
     if (!draw_distinct_stacks(&maker, stacks, distinct))
         return fail_memory(err);
     add_samples(&maker, samples, stacks, distinct);
-    if (!profile_settle(profile, err))
+    if (!profile_finalize(profile, err))
         return false;
     AUTO(profile_writer) *writer = profile_writer_new(profile, out, err);
     return writer && profile_writer_finish(writer, err) && output_commit(out, err);

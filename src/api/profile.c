@@ -34,7 +34,8 @@ static bool describe_functions(struct cairn_profile *profile, struct error *err)
     for (location_id id = 1; id < model->locations.count; id++) {
         const struct location *location = &model->locations.items[id];
         for (frame_id frame = location->frame; frame; frame = model->frames.items[frame].outer)
-            profile->functions[model->frames.items[frame].function].code = location->kind;
+            profile->functions[model->frames.items[frame].function].code =
+                location->kind < CODE_KIND_COUNT ? location->kind : CAIRN_CODE_UNKNOWN;
     }
     return true;
 }
@@ -50,7 +51,7 @@ struct cairn_profile *api_profile_new(struct cairn_context *context, struct prof
     if (!profile)
         return as_null(fail_memory(err));
     profile->model = TAKE(owned);
-    if (!profile_settle(model, err) || !profile_shorten_names(model, err) ||
+    if (!profile_finalize(model, err) || !profile_shorten_names(model, err) ||
         !profile_select(model, selection ? selection : &(struct selection){0},
                         selection ? &context->monitor : NULL, err) ||
         !describe_functions(profile, err))

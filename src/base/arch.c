@@ -30,7 +30,7 @@ enum arch arch_of_host(void)
 
 const char *arch_name(enum arch arch)
 {
-    return FAMILIES[arch].name;
+    return FAMILIES[arch_if_known(arch)].name;
 }
 
 enum arch arch_from_name(const char *name)
@@ -44,5 +44,5 @@ enum arch arch_from_name(const char *name)
 
 unsigned arch_pointer_size(enum arch arch)
 {
-    return FAMILIES[arch].pointer_size;
+    return FAMILIES[arch_if_known(arch)].pointer_size;
 }

@@ -1,7 +1,7 @@
 /* The processor families whose programs Cairn can name or unwind. */
 #pragma once
 
-/* The values are stored in .cairn files. */
+/* Stored in .cairn files, and open: see profile/profile.h. */
 enum arch {
     ARCH_UNKNOWN = 0,
     ARCH_X86_64 = 1,
@@ -13,9 +13,14 @@ enum arch {
     ARCH_COUNT
 };
 
+static inline enum arch arch_if_known(enum arch arch)
+{
+    return arch < ARCH_COUNT ? arch : ARCH_UNKNOWN;
+}
+
 enum arch arch_of_host(void);
 
-/* As `uname -m` spells it; "unknown" for ARCH_UNKNOWN. */
+/* As `uname -m` spells it; "unknown" when the family is. */
 const char *arch_name(enum arch arch);
 
 /* Takes the output of `uname -m`. */

@@ -1,7 +1,7 @@
 /* Why the walk of a stack ended: the unwinder says it, and the profile keeps it. */
 #pragma once
 
-/* The values are stored in .cairn files. */
+/* Stored in .cairn files, and open: see profile/profile.h. */
 enum walk_end {
     WALK_UNKNOWN = 0,     /* a bare program counter, or a format that does not say */
     WALK_COMPLETE = 1,    /* at the entry of the program, its loader, a thread or a fiber */
@@ -11,10 +11,15 @@ enum walk_end {
     WALK_END_COUNT
 };
 
+static inline enum walk_end walk_end_if_known(enum walk_end end)
+{
+    return end < WALK_END_COUNT ? end : WALK_UNKNOWN;
+}
+
 /* As in `info --json`. */
 static inline const char *walk_end_name(enum walk_end end)
 {
     static const char *const NAMES[WALK_END_COUNT] = {"unknown", "complete", "truncated", "broken",
                                                       "kernel_only"};
-    return NAMES[end];
+    return NAMES[walk_end_if_known(end)];
 }

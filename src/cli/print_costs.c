@@ -232,12 +232,6 @@ void figures_print_fitted(struct output *out, const char *text, size_t used)
                   width > used + NARROWEST_NAME ? width - used : NARROWEST_NAME);
 }
 
-const char *figures_kind_name(enum code_kind kind)
-{
-    static const char *const NAMES[CODE_KIND_COUNT] = {"user", "kernel", "jit", "marker"};
-    return NAMES[kind];
-}
-
 size_t figures_row_limit(const struct output *out, uint64_t asked, size_t rows)
 {
     if (asked == LIMIT_NOT_GIVEN)

@@ -57,9 +57,6 @@ struct quantity figures_moment(int64_t wall_ns, bool is_fine);
 /* Writes anybody's text, cut to end a terminal's line of which `used` columns are taken. */
 void figures_print_fitted(struct output *out, const char *text, size_t used);
 
-/* "user", "kernel", "jit" or "marker". */
-const char *figures_kind_name(enum code_kind kind);
-
 /* How many rows to print: what was asked for, where 0 is all, or else a screenful or two on a
  * terminal and all elsewhere. */
 #define LIMIT_NOT_GIVEN UINT64_MAX

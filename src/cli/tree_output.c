@@ -196,7 +196,7 @@ static void json_node(struct printer *printer, node_id id, const struct step *pa
         json_null(json, "parent");
     if (node->kind == NODE_FUNCTION) {
         figures_json_function(json, view->profile, node->subject);
-        json_string(json, "kind", figures_kind_name(node->code));
+        json_string(json, "kind", code_kind_name(node->code));
         json_bool(json, "inlined", node->inlined);
         json_bool(json, "enters_kernel", enters_kernel(view, id));
     } else {

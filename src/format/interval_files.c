@@ -59,7 +59,7 @@ static struct profile *read_file(struct reading *reading, const struct interval_
     bool ok = profile &&
               profile_file_read(profile, input, limit ? limit : DEFAULT_EXPANSION_BYTES,
                                 &reading->quiet, err) &&
-              profile_settle(profile, err);
+              profile_finalize(profile, err);
     return ok ? TAKE(profile) : NULL;
 }
 

@@ -28,7 +28,7 @@ static bool settle(struct profile *profile, const struct read_options *options, 
     if (!profile_check(profile, err))
         return false;
     events_show_sampled(profile);
-    return profile_settle(profile, err);
+    return profile_finalize(profile, err);
 }
 
 struct profile *profile_load_input(struct input *input, const struct read_options *options,

@@ -116,6 +116,15 @@ static void filter_location(struct location *location)
     location->flags &= ~(LOCATION_HAS_ADDRESS | LOCATION_RETURN_ADDRESS);
 }
 
+/* A kind that this version does not know counts as an object. */
+static bool keeps_label(void *context, const struct sample_label *label)
+{
+    const struct sharing *sharing = context;
+    bool is_object = label->kind != LABEL_TEXT && label->kind != LABEL_NUMBER;
+    return (!is_object || sharing->include & INCLUDE_OBJECTS) &&
+           !is_in_kernel_space((uint64_t)label->number);
+}
+
 /* The command line of the only process, or else the first few names. */
 static const char *describe_processes(struct sharing *sharing, const struct profile *copy)
 {
@@ -213,7 +222,8 @@ struct profile *profile_for_sharing(const struct profile *profile, unsigned incl
     SCOPED(sharing) sharing = {profile, include};
     if (!find_kernel_names(&sharing))
         return as_null(fail_memory(err));
-    const struct copy_filter filter = {&sharing, filter_text, filter_command_line, filter_location};
+    const struct copy_filter filter = {&sharing, filter_text, filter_command_line, filter_location,
+                                       keeps_label};
     AUTO(profile) *copy = profile_copy_through(profile, &filter, err);
     if (!copy)
         return NULL;

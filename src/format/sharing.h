@@ -11,7 +11,7 @@ enum include {
     INCLUDE_ALL = 7,
 };
 
-/* A copy of a settled profile that holds only what its samples reach, no kernel address, and of
+/* A copy of a finalized profile that holds only what its samples reach, no kernel address, and of
  * the above only what `include` has. */
 struct profile *profile_for_sharing(const struct profile *profile, unsigned include,
                                     struct error *err);

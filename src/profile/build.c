@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/limits.h"
+#include "base/numbers.h"
 #include "profile/profile.h"
 
 static uint32_t give_up(struct profile *profile, enum profile_failure failure)
@@ -151,6 +152,44 @@ stack_id profile_intern_stack(struct profile *profile, stack_id caller, location
         if (is_stack(profile, probe.id, node))
             return probe.id;
     return profile_add_stack(profile, caller, location);
+}
+
+label_id profile_intern_label(struct profile *profile, struct sample_label label)
+{
+    struct hash_index *index = &profile->label_index;
+    uint64_t hash = hash_mix(hash_mix(hash_mix(0, label.next), id_pair(label.key, label.text)),
+                             (uint64_t)label.number);
+    for (struct hash_probe probe = hash_probe(index, hash); hash_probe_next(&probe);) {
+        const struct sample_label *known = &profile->labels.items[probe.id];
+        if (known->key == label.key && known->text == label.text && known->number == label.number &&
+            known->next == label.next && known->kind == label.kind)
+            return probe.id;
+    }
+    return indexed(profile, index, hash, APPEND(profile, labels, label));
+}
+
+/* By text and not by id, so that the order holds in every profile that the set is copied to. */
+static int compare_labels(const void *left, const void *right, void *profile)
+{
+    const struct sample_label *a = left, *b = right;
+    if (a->key != b->key)
+        return strcmp(profile_text(profile, a->key), profile_text(profile, b->key));
+    if (a->text != b->text)
+        return strcmp(profile_text(profile, a->text), profile_text(profile, b->text));
+    return a->number != b->number ? COMPARE(a->number, b->number) : COMPARE(a->kind, b->kind);
+}
+
+label_id profile_intern_labels(struct profile *profile, struct sample_label *labels, size_t count)
+{
+    if (count > 1)
+        qsort_r(labels, count, sizeof *labels, compare_labels, profile);
+    label_id set = 0;
+    while (count--) {
+        labels[count].next = set;
+        if (!set || compare_labels(&labels[count], &labels[count + 1], profile))
+            set = profile_intern_label(profile, labels[count]);
+    }
+    return set;
 }
 
 event_id profile_intern_event(struct profile *profile, struct event event)

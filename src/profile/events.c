@@ -201,7 +201,7 @@ bool events_show_shared(struct profile *leader, struct profile *follower, bool *
         if (leader->events.items[id].shown)
             follower->events.items[pairs[id]].shown = true;
     }
-    return profile_settle(leader, err) && profile_settle(follower, err);
+    return profile_finalize(leader, err) && profile_finalize(follower, err);
 }
 
 struct buffer *events_spell_shown(const struct profile *profile, struct buffer *names)

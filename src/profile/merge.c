@@ -17,6 +17,7 @@ struct merger {
     stack_id *stacks;
     process_id *processes;
     thread_id *threads;
+    label_id *labels;
     event_id *events;
     struct merged *earlier;
 };
@@ -33,6 +34,7 @@ static void merger_fini(struct merger *merger)
     free(merger->stacks);
     free(merger->processes);
     free(merger->threads);
+    free(merger->labels);
     free(merger->events);
 }
 
@@ -77,6 +79,7 @@ static bool merger_prepare(struct merger *merger)
            (merger->stacks = array_new(from->stacks.count, sizeof(stack_id))) &&
            (merger->processes = array_new(from->processes.count, sizeof(process_id))) &&
            (merger->threads = array_new(from->threads.count, sizeof(thread_id))) &&
+           (merger->labels = array_new(from->labels.count, sizeof(label_id))) &&
            (merger->events = events_pair(merger->into, from));
 }
 
@@ -117,12 +120,18 @@ static function_id merge_function(struct merger *merger, function_id id)
     return merger->functions[id];
 }
 
-/* Stacks and frames point at smaller ids, so one pass downwards finds all that samples reach. */
+/* Stacks, frames and labels point at smaller ids, so one pass downwards finds all that samples
+ * reach. */
 static void mark_needed(struct merger *merger)
 {
     const struct profile *from = merger->from;
-    for (size_t i = 0; i < from->samples.rows; i++)
+    for (size_t i = 0; i < from->samples.rows; i++) {
         merger->stacks[from->samples.stack[i]] = NEEDED;
+        merger->labels[samples_labels(&from->samples, i)] = NEEDED;
+    }
+    for (size_t id = from->labels.count - 1; id; id--)
+        if (merger->labels[id])
+            merger->labels[from->labels.items[id].next] = NEEDED;
     for (size_t id = from->stacks.count - 1; id; id--) {
         const struct stack_node *node = &from->stacks.items[id];
         if (!merger->stacks[id])
@@ -134,7 +143,7 @@ static void mark_needed(struct merger *merger)
     for (size_t id = from->frames.count - 1; id; id--)
         if (merger->frames[id])
             merger->frames[from->frames.items[id].outer] = NEEDED;
-    merger->stacks[0] = merger->locations[0] = merger->frames[0] = 0;
+    merger->stacks[0] = merger->locations[0] = merger->frames[0] = merger->labels[0] = 0;
 }
 
 static void merge_frames(struct merger *merger)
@@ -171,6 +180,22 @@ static void merge_stacks(struct merger *merger)
         if (merger->stacks[id])
             merger->stacks[id] = profile_intern_stack(merger->into, merger->stacks[node->caller],
                                                       merger->locations[node->location]);
+    }
+}
+
+static void merge_labels(struct merger *merger)
+{
+    const struct copy_filter *filter = merger->earlier->filter;
+    for (size_t id = 1; id < merger->from->labels.count; id++) {
+        if (!merger->labels[id])
+            continue;
+        struct sample_label label = merger->from->labels.items[id];
+        label.next = merger->labels[id] = merger->labels[label.next];
+        if (filter && !filter->keeps_label(filter->context, &label))
+            continue;
+        label.key = merge_string(merger, label.key);
+        label.text = merge_string(merger, label.text);
+        merger->labels[id] = profile_intern_label(merger->into, label);
     }
 }
 
@@ -281,6 +306,7 @@ static void merge_samples(struct merger *merger)
         sample.time_ns = add_saturating(sample.time_ns, merger->shift_ns);
         sample.thread = merge_thread(merger, sample.thread);
         sample.stack = merger->stacks[sample.stack];
+        sample.labels = merger->labels[sample.labels];
         profile_add_sample(into, &sample);
     }
 }
@@ -320,6 +346,7 @@ static bool merge(struct merged *merged, const struct profile *from, struct erro
     merge_frames(&merger);
     merge_locations(&merger);
     merge_stacks(&merger);
+    merge_labels(&merger);
     merge_events(&merger);
     merge_samples(&merger);
     merge_losses(&merger);

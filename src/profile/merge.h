@@ -37,6 +37,7 @@ struct copy_filter {
     const char *(*text)(void *context, string_id id); /* all but command lines and build IDs */
     const char *(*command_line)(void *context, const struct process *process);
     void (*location)(struct location *location);
+    bool (*keeps_label)(void *context, const struct sample_label *label);
 };
 
 /* As profile_copy(), but without the properties. */

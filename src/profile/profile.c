@@ -14,7 +14,8 @@ struct profile *profile_new(struct error *err)
     if (!profile || !vector_resize(&profile->modules, 1) ||
         !vector_resize(&profile->functions, 1) || !vector_resize(&profile->frames, 1) ||
         !vector_resize(&profile->locations, 1) || !vector_resize(&profile->stacks, 1) ||
-        !vector_resize(&profile->processes, 1) || !vector_resize(&profile->threads, 1))
+        !vector_resize(&profile->processes, 1) || !vector_resize(&profile->threads, 1) ||
+        !vector_resize(&profile->labels, 1))
         return as_null(fail_memory(err));
     return TAKE(profile);
 }
@@ -31,6 +32,7 @@ void profile_free(struct profile *profile)
     vector_fini(&profile->stacks);
     vector_fini(&profile->processes);
     vector_fini(&profile->threads);
+    vector_fini(&profile->labels);
     vector_fini(&profile->events);
     vector_fini(&profile->losses);
     vector_fini(&profile->properties);
@@ -40,6 +42,7 @@ void profile_free(struct profile *profile)
     hash_index_fini(&profile->frame_index);
     hash_index_fini(&profile->location_index);
     hash_index_fini(&profile->stack_index);
+    hash_index_fini(&profile->label_index);
     hash_index_fini(&profile->event_index);
     hash_index_fini(&profile->property_index);
     free(profile);
@@ -116,7 +119,7 @@ static void choose_shown_events(struct profile *profile)
             profile_rescale_event(profile, (event_id)id, scale);
 }
 
-bool profile_settle(struct profile *profile, struct error *err)
+bool profile_finalize(struct profile *profile, struct error *err)
 {
     name_the_unnamed(profile);
     choose_shown_events(profile);
@@ -138,6 +141,12 @@ void profile_rescale_event(struct profile *profile, event_id event, uint64_t sca
     for (size_t i = 0; i < samples->rows; i++)
         if (samples->event[i] == event)
             samples->weight[i] = multiply_saturating(samples->weight[i], factor);
+}
+
+const char *code_kind_name(enum code_kind kind)
+{
+    static const char *const NAMES[CODE_KIND_COUNT] = {"user", "kernel", "jit", "marker"};
+    return kind < CODE_KIND_COUNT ? NAMES[kind] : "unknown";
 }
 
 const char *profile_module_name(const struct profile *profile, module_id id)

@@ -4,8 +4,12 @@
  * Row 0 of each table but `events` stands for "none". Rows are never removed, so a table may hold
  * rows that no sample reaches. Adding a row may move its table: keep ids, not pointers.
  *
+ * The enums whose values are stored in .cairn files are open: a file of a later release may hold
+ * values from the enum's _COUNT upwards, and flags that have no name here. They are kept as they
+ * are, and shown as "unknown". Never index an array by one without checking it.
+ *
  * When memory or ids run out, `failure` is set and sticks, and the call gives id 0. A builder calls
- * profile_check() once a record, and profile_settle() at the end.
+ * profile_check() once a record, and profile_finalize() at the end.
  */
 #pragma once
 
@@ -21,8 +25,10 @@ typedef uint32_t frame_id;
 typedef uint32_t location_id;
 typedef uint32_t process_id;
 
-/* The values of the enums in this header are stored in .cairn files. */
 enum code_kind { CODE_USER, CODE_KERNEL, CODE_JIT, CODE_MARKER, CODE_KIND_COUNT };
+
+/* As in JSON output. */
+const char *code_kind_name(enum code_kind kind);
 
 enum module_flag {
     MODULE_HAS_SYMBOLS = 1,
@@ -35,7 +41,7 @@ enum module_flag {
 struct module {
     string_id path;
     string_id build_id;        /* lower-case hexadecimal */
-    string_id problem;         /* why it lacks names or lines, and the cure */
+    string_id problem;         /* why it lacks symbols or lines, with a hint */
     uint8_t kind;              /* enum code_kind */
     uint8_t arch;              /* enum arch */
     uint8_t flags;             /* enum module_flag */
@@ -72,7 +78,7 @@ enum location_flag {
 struct location {
     uint64_t address; /* an ELF address in user code; a run-time one in the kernel and JIT code */
     module_id module;
-    frame_id frame;   /* the innermost; later names supersede it */
+    frame_id frame;   /* the innermost; symbolizing again replaces it */
     uint32_t variant; /* tells apart different code at one address */
     uint8_t kind;     /* enum code_kind */
     uint8_t flags;    /* enum location_flag */
@@ -99,6 +105,24 @@ struct thread {
     process_id process;
     string_id name;
     int64_t start_ns, end_ns; /* 0 if not known */
+};
+
+enum label_kind {
+    LABEL_TEXT,
+    LABEL_NUMBER, /* `text` is its unit, or 0 */
+    LABEL_OBJECT, /* text that is exported only on request: a path, a peer, a tracepoint's string */
+};
+
+/*
+ * A key and value that samples carry. A set of labels is a list, ordered by key and named by the id
+ * of its first label. Lists share their tails, as stacks do, so equal sets have one id. A key may
+ * occur with several values.
+ */
+struct sample_label {
+    string_id key, text;
+    int64_t number;
+    label_id next; /* a smaller id, or 0 */
+    uint8_t kind;  /* enum label_kind */
 };
 
 #define UNIT_NANOSECONDS "nanoseconds"
@@ -163,6 +187,7 @@ struct profile {
     VECTOR(struct stack_node) stacks;
     VECTOR(struct process) processes;
     VECTOR(struct thread) threads;
+    VECTOR(struct sample_label) labels;
     VECTOR(struct event) events;
     VECTOR(struct loss) losses;
     VECTOR(struct property) properties;
@@ -170,7 +195,7 @@ struct profile {
 
     enum profile_failure failure;
     struct hash_index module_index, function_index, frame_index, location_index, stack_index;
-    struct hash_index event_index, property_index;
+    struct hash_index label_index, event_index, property_index;
     stack_id last_indexed_stack;
 };
 
@@ -182,7 +207,7 @@ bool profile_check(const struct profile *profile, struct error *err);
 
 /* Gives every location a frame, chooses the shown events if none is, and stretches the duration
  * over the samples. Readers of a profile count on all three. */
-bool profile_settle(struct profile *profile, struct error *err);
+bool profile_finalize(struct profile *profile, struct error *err);
 
 /* Building. Each "intern" gives the id of the equal row, and adds one if there is none. */
 
@@ -196,6 +221,10 @@ location_id profile_intern_location(struct profile *profile, struct location loc
 /* For a source that brings its own names: here `frame` identifies the location too. */
 location_id profile_intern_named_location(struct profile *profile, struct location location);
 stack_id profile_intern_stack(struct profile *profile, stack_id caller, location_id location);
+/* Gives the set of these labels, in whatever order they come. Sorts them, and ignores `next`. */
+label_id profile_intern_labels(struct profile *profile, struct sample_label *labels, size_t count);
+/* For copying a set, last label first. */
+label_id profile_intern_label(struct profile *profile, struct sample_label label);
 /* Identified by name and unit. A scale of 0 means 1. */
 event_id profile_intern_event(struct profile *profile, struct event event);
 
@@ -230,7 +259,7 @@ const char *profile_module_name(const struct profile *profile, module_id id);
 const char *profile_property(const struct profile *profile, enum property_kind kind,
                              const char *key);
 
-/* The first shown event, whose unit and scale the others share. A settled profile has one. */
+/* The first shown event, whose unit and scale the others share. A finalized profile has one. */
 const struct event *profile_shown_event(const struct profile *profile);
 
 static inline bool profile_shows_sample(const struct profile *profile, size_t sample)

@@ -69,7 +69,7 @@ stack_id profile_stack_leaf(struct profile *profile, stack_id stack, enum thread
 {
     if (!stack)
         stack = push_marker(profile, 0, MARKER_NO_STACK);
-    if (state == STATE_RUNNING)
+    if (state != STATE_BLOCKED && state != STATE_RUNNABLE)
         return stack;
     return push_marker(profile, stack, state == STATE_BLOCKED ? MARKER_BLOCKED : MARKER_RUNNABLE);
 }

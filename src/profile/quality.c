@@ -6,7 +6,7 @@
 void walk_counts_add(struct walk_counts *counts, const struct samples *samples, size_t row)
 {
     counts->samples += samples->count[row];
-    counts->ends[samples->status[row].end] += samples->count[row];
+    counts->ends[walk_end_if_known(samples->status[row].end)] += samples->count[row];
     counts->guessed += samples->status[row].guessed ? samples->count[row] : 0;
 }
 

@@ -5,11 +5,18 @@
 
 _Static_assert(sizeof(struct sample_status) == 1, "a sample takes 33 bytes");
 
+const char *thread_state_name(enum thread_state state)
+{
+    static const char *const NAMES[STATE_COUNT] = {"running", "blocked", "runnable"};
+    return state < STATE_COUNT ? NAMES[state] : "unknown";
+}
+
 void samples_fini(struct samples *samples)
 {
     free(samples->time_ns);
     free(samples->weight);
     free(samples->duration_ns);
+    free(samples->labels);
     free(samples->stack);
     free(samples->thread);
     free(samples->count);
@@ -38,6 +45,8 @@ static bool set_capacity(struct samples *samples, size_t capacity)
         return false;
     if (samples->duration_ns && !resize(&samples->duration_ns, capacity, sizeof(int64_t)))
         return false;
+    if (samples->labels && !resize(&samples->labels, capacity, sizeof *samples->labels))
+        return false;
     samples->capacity = capacity;
     return true;
 }
@@ -57,11 +66,12 @@ bool samples_push(struct samples *samples, const struct sample *sample)
 {
     if (samples->rows == samples->capacity && !grow(samples))
         return false;
-    if (sample->duration_ns && !samples->duration_ns) {
-        samples->duration_ns = array_new(samples->capacity, sizeof *samples->duration_ns);
-        if (!samples->duration_ns)
-            return false;
-    }
+    if (sample->duration_ns && !samples->duration_ns &&
+        !(samples->duration_ns = array_new(samples->capacity, sizeof *samples->duration_ns)))
+        return false;
+    if (sample->labels && !samples->labels &&
+        !(samples->labels = array_new(samples->capacity, sizeof *samples->labels)))
+        return false;
     size_t row = samples->rows++;
     samples->time_ns[row] = sample->time_ns;
     samples->weight[row] = sample->weight;
@@ -73,6 +83,8 @@ bool samples_push(struct samples *samples, const struct sample *sample)
     samples->status[row] = (struct sample_status){sample->end, sample->state, sample->guessed};
     if (samples->duration_ns)
         samples->duration_ns[row] = sample->duration_ns;
+    if (samples->labels)
+        samples->labels[row] = sample->labels;
     return true;
 }
 
@@ -84,6 +96,7 @@ struct sample samples_get(const struct samples *samples, size_t row)
         .duration_ns = samples->duration_ns ? samples->duration_ns[row] : 0,
         .stack = samples->stack[row],
         .thread = samples->thread[row],
+        .labels = samples_labels(samples, row),
         .count = samples->count[row],
         .event = samples->event[row],
         .cpu = samples->cpu[row],
@@ -113,6 +126,8 @@ void samples_copy_row(struct samples *samples, size_t to, size_t from)
     samples->status[to] = samples->status[from];
     if (samples->duration_ns)
         samples->duration_ns[to] = samples->duration_ns[from];
+    if (samples->labels)
+        samples->labels[to] = samples->labels[from];
 }
 
 static int compare_by_time(const void *left, const void *right, void *times)

@@ -9,17 +9,21 @@
 
 typedef uint32_t stack_id;
 typedef uint32_t thread_id;
+typedef uint32_t label_id;
 typedef uint16_t event_id;
 
 #define CPU_UNKNOWN UINT16_MAX
 
-/* The values are stored in .cairn files. */
+/* Stored in .cairn files, and open: see profile.h. */
 enum thread_state {
     STATE_RUNNING,
     STATE_BLOCKED,
     STATE_RUNNABLE, /* waiting for a CPU */
     STATE_COUNT
 };
+
+/* As in `samples --json`. */
+const char *thread_state_name(enum thread_state state);
 
 /* One row. */
 struct sample {
@@ -28,7 +32,8 @@ struct sample {
     int64_t duration_ns; /* of a wait */
     stack_id stack;
     thread_id thread;
-    uint32_t count; /* how many samples the row stands for; 0 under "[not sampled]" */
+    label_id labels; /* the first of its set, or 0 */
+    uint32_t count;  /* how many samples the row stands for; 0 under "[not sampled]" */
     event_id event;
     uint16_t cpu; /* or CPU_UNKNOWN */
     enum walk_end end;
@@ -36,9 +41,11 @@ struct sample {
     bool guessed;
 };
 
+enum { LARGEST_WALK_END = 15, LARGEST_STATE = 7 };
+
 struct sample_status {
-    uint8_t end : 3;   /* enum walk_end */
-    uint8_t state : 2; /* enum thread_state */
+    uint8_t end : 4;   /* enum walk_end */
+    uint8_t state : 3; /* enum thread_state */
     uint8_t guessed : 1;
 };
 
@@ -48,6 +55,7 @@ struct samples {
     int64_t *time_ns;
     int64_t *weight;
     int64_t *duration_ns; /* NULL while all are 0 */
+    label_id *labels;     /* likewise */
     stack_id *stack;
     thread_id *thread;
     uint32_t *count;
@@ -62,6 +70,11 @@ void samples_fini(struct samples *samples);
 bool samples_push(struct samples *samples, const struct sample *sample);
 
 struct sample samples_get(const struct samples *samples, size_t row);
+
+static inline label_id samples_labels(const struct samples *samples, size_t row)
+{
+    return samples->labels ? samples->labels[row] : 0;
+}
 
 /* Whether any row stands for a sample. */
 bool samples_any(const struct samples *samples);

@@ -8,7 +8,7 @@ void state_times_add(struct state_times *times, const struct profile *profile, s
 {
     const struct samples *samples = &profile->samples;
     const struct event *event = &profile->events.items[samples->event[row]];
-    int64_t *total_ns = &times->ns[samples->status[row].state];
+    int64_t *total_ns = &times->ns[MIN((unsigned)samples->status[row].state, STATE_COUNT)];
     if (text_equal(profile_text(profile, event->unit), UNIT_NANOSECONDS))
         *total_ns = add_saturating(*total_ns, samples->weight[row] / (int64_t)event->scale);
 }
@@ -19,4 +19,7 @@ void state_times_describe(const struct state_times *times, struct buffer *text)
                   quantity_duration((double)times->ns[STATE_RUNNING]).text,
                   quantity_duration((double)times->ns[STATE_RUNNABLE]).text,
                   quantity_duration((double)times->ns[STATE_BLOCKED]).text);
+    if (times->ns[STATE_COUNT])
+        buffer_printf(text, ", %s in unknown states",
+                      quantity_duration((double)times->ns[STATE_COUNT]).text);
 }

@@ -5,7 +5,7 @@
 #include "profile/profile.h"
 
 struct state_times {
-    int64_t ns[STATE_COUNT];
+    int64_t ns[STATE_COUNT + 1]; /* the last is for the states that this version does not know */
 };
 
 /* Samples of an event that is not a time add nothing. */
@@ -13,7 +13,7 @@ void state_times_add(struct state_times *times, const struct profile *profile, s
 
 static inline bool state_times_have_waits(const struct state_times *times)
 {
-    return times->ns[STATE_BLOCKED] || times->ns[STATE_RUNNABLE];
+    return times->ns[STATE_BLOCKED] || times->ns[STATE_RUNNABLE] || times->ns[STATE_COUNT];
 }
 
 /* Appends such as "1.20 s running, 310 ms waiting for a CPU, 8.05 s blocked". */

@@ -9,6 +9,8 @@ static bool can_join(const struct profile *profile, size_t a, size_t b)
     return threads[samples->thread[a]].process == threads[samples->thread[b]].process &&
            samples->event[a] == samples->event[b] &&
            samples->status[a].end == samples->status[b].end &&
+           samples->status[a].state == samples->status[b].state &&
+           samples_labels(samples, a) == samples_labels(samples, b) &&
            samples->count[a] <= UINT32_MAX - samples->count[b];
 }
 

@@ -4,5 +4,5 @@
 #include "profile/profile.h"
 
 /* Adds up rows that differ only in time, CPU and thread, and gives their memory back. Afterwards
- * the profile answers only questions about stacks, processes and events. */
+ * the profile answers only questions about stacks, processes, events and labels. */
 bool profile_condense(struct profile *profile, struct error *err);

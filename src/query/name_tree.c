@@ -57,7 +57,8 @@ static bool descend_location(struct grower *grower, uint32_t *id, const struct l
         const struct function *function = &profile->functions.items[frame->function];
         struct name_node node = {.name = function->name,
                                  .module = function->module,
-                                 .role = ROLES[location->kind],
+                                 .role = location->kind < CODE_KIND_COUNT ? ROLES[location->kind]
+                                                                          : ROLE_USER,
                                  .inlined = frame->inlined};
         if (!descend(grower, id, node))
             return false;

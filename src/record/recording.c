@@ -248,7 +248,7 @@ static bool close_profile(struct recording *recording, struct error *err)
         return false;
     count_files(recording);
     bool has_samples = !recording->options.path || recording->options.take_interval;
-    return !has_samples || profile_settle(recording->profile, err);
+    return !has_samples || profile_finalize(recording->profile, err);
 }
 
 static void hand_over(const struct recording *recording, struct profile *profile)

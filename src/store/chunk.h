@@ -26,6 +26,7 @@ enum chunk_kind {
     CHUNK_LOSSES,
     CHUNK_SAMPLES,
     CHUNK_INTERVAL,
+    CHUNK_LABELS,
     CHUNK_KIND_COUNT
 };
 

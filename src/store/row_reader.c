@@ -1,5 +1,6 @@
 #include "store/row_reader.h"
 
+#include "base/numbers.h"
 #include "store/column_codec.h"
 
 static uint32_t below(struct row_reader *reader, int64_t value, uint64_t end)
@@ -11,6 +12,12 @@ static uint32_t below(struct row_reader *reader, int64_t value, uint64_t end)
 static uint32_t u32(struct row_reader *reader, int64_t value)
 {
     return below(reader, value, UINT32_MAX + UINT64_C(1));
+}
+
+/* No value of an open enum is damage. One that the model has no room for stays unknown. */
+static uint8_t open_enum(int64_t value, uint8_t largest)
+{
+    return (uint8_t)MIN((uint64_t)value, largest);
 }
 
 static uint32_t resolve(struct row_reader *reader, enum chunk_kind table, int64_t file_id)
@@ -63,7 +70,7 @@ static void read_profile(struct row_reader *reader, const int64_t *values)
     reader->profile->wall_start_ns = values[0];
     reader->profile->duration_ns = values[1];
     reader->profile->has_times = values[2];
-    reader->profile->arch = (uint64_t)values[3] < ARCH_COUNT ? (enum arch)values[3] : ARCH_UNKNOWN;
+    reader->profile->arch = open_enum(values[3], UINT8_MAX);
 }
 
 static void read_property(struct row_reader *reader, const int64_t *values)
@@ -104,8 +111,8 @@ static void read_module(struct row_reader *reader, const int64_t *values)
         .path = string(reader, values[1]),
         .build_id = string(reader, values[2]),
         .problem = string(reader, values[3]),
-        .kind = (uint8_t)below(reader, values[4], CODE_KIND_COUNT),
-        .arch = (uint64_t)values[5] < ARCH_COUNT ? (uint8_t)values[5] : ARCH_UNKNOWN,
+        .kind = open_enum(values[4], UINT8_MAX),
+        .arch = open_enum(values[5], UINT8_MAX),
         .flags = (uint8_t)values[6],
         .elf_minus_offset = (uint64_t)values[7],
     };
@@ -146,7 +153,7 @@ static void read_location(struct row_reader *reader, const int64_t *values)
     struct location location = {
         .address = (uint64_t)values[0],
         .module = resolve(reader, CHUNK_MODULES, values[1]),
-        .kind = (uint8_t)below(reader, values[2], CODE_KIND_COUNT),
+        .kind = open_enum(values[2], UINT8_MAX),
         .flags = (uint8_t)values[3],
         /* Two rows may differ only in their names, which come later. Counting down keeps these
          * apart from the variants of profile_intern_named_location(). */
@@ -199,11 +206,23 @@ static void read_thread(struct row_reader *reader, const int64_t *values)
         reader->profile->threads.items[id] = thread;
 }
 
+static void read_label(struct row_reader *reader, const int64_t *values)
+{
+    struct sample_label label = {
+        .next = resolve_back(reader, CHUNK_LABELS, values[0]),
+        .key = string(reader, values[1]),
+        .kind = open_enum(values[2], UINT8_MAX),
+        .text = string(reader, values[3]),
+        .number = values[4],
+    };
+    remember(reader, CHUNK_LABELS, profile_intern_label(reader->profile, label));
+}
+
 static void read_loss(struct row_reader *reader, const int64_t *values)
 {
     struct loss loss = {
         .time_ns = values[0],
-        .kind = (uint8_t)below(reader, values[1], LOSS_KIND_COUNT),
+        .kind = open_enum(values[1], UINT8_MAX),
         .cpu = (uint16_t)values[2],
         .count = (uint64_t)values[3],
         .duration_ns = values[4],
@@ -221,10 +240,11 @@ static void read_sample(struct row_reader *reader, const int64_t *values)
         .count = u32(reader, values[4]),
         .event = (event_id)resolve(reader, CHUNK_EVENTS, values[5]),
         .cpu = (uint16_t)values[6],
-        .end = below(reader, values[7], WALK_END_COUNT),
+        .end = open_enum(values[7], LARGEST_WALK_END),
         .guessed = values[8],
-        .state = below(reader, values[9], STATE_COUNT),
+        .state = open_enum(values[9], LARGEST_STATE),
         .duration_ns = values[10],
+        .labels = resolve(reader, CHUNK_LABELS, values[11]),
     };
     profile_add_sample(reader->profile, &sample);
 }
@@ -236,7 +256,7 @@ static void (*const ROW_READERS[CHUNK_KIND_COUNT])(struct row_reader *, const in
     [CHUNK_LOCATIONS] = read_location, [CHUNK_NAMES] = read_name,
     [CHUNK_STACKS] = read_stack,       [CHUNK_PROCESSES] = read_process,
     [CHUNK_THREADS] = read_thread,     [CHUNK_LOSSES] = read_loss,
-    [CHUNK_SAMPLES] = read_sample,
+    [CHUNK_SAMPLES] = read_sample,     [CHUNK_LABELS] = read_label,
 };
 
 static void read_strings(struct row_reader *reader, struct cursor content)

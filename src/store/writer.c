@@ -104,6 +104,13 @@ static struct row thread_row(const struct profile *profile, size_t id)
                          thread->end_ns}};
 }
 
+static struct row label_row(const struct profile *profile, size_t id)
+{
+    const struct sample_label *label = &profile->labels.items[id];
+    return (struct row){
+        {(int64_t)id - label->next, label->key, label->kind, label->text, label->number}};
+}
+
 static struct row loss_row(const struct profile *profile, size_t id)
 {
     const struct loss *loss = &profile->losses.items[id];
@@ -116,7 +123,7 @@ static struct row sample_row(const struct profile *profile, size_t id)
     struct sample sample = samples_get(&profile->samples, id);
     return (struct row){{sample.time_ns, sample.weight, sample.stack, sample.thread, sample.count,
                          sample.event, sample.cpu, sample.end, sample.guessed, sample.state,
-                         sample.duration_ns}};
+                         sample.duration_ns, sample.labels}};
 }
 
 struct profile_writer *profile_writer_new(const struct profile *profile, struct output *out,
@@ -213,8 +220,10 @@ static bool write_tables(struct profile_writer *writer, struct error *err)
         {CHUNK_STACKS, GROWS, 1, profile->stacks.count, stack_row, 2, 0},
         {CHUNK_PROCESSES, CHANGES, 1, profile->processes.count, process_row, 8, 0xc3},
         {CHUNK_THREADS, CHANGES, 1, profile->threads.count, thread_row, 6, 0x37},
+        {CHUNK_LABELS, GROWS, 1, profile->labels.count, label_row, 5, 0},
         {CHUNK_LOSSES, GROWS, 0, profile->losses.count, loss_row, 5, 0x01},
-        {CHUNK_SAMPLES, PASSES, 0, profile->samples.rows, sample_row, 11, 0x01},
+        {CHUNK_SAMPLES, PASSES, 0, profile->samples.rows, sample_row,
+         profile->samples.labels ? 12 : 11, 0x01},
     };
     if (!profile_check(profile, err))
         return false;

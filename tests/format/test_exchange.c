@@ -21,7 +21,7 @@ static struct profile *random_profile(uint64_t seed, size_t samples)
     struct profile *profile = profile_new(NULL);
     require(profile);
     random_profile_grow(profile, &seed, samples);
-    require(profile_settle(profile, NULL));
+    require(profile_finalize(profile, NULL));
     return profile;
 }
 

@@ -27,7 +27,7 @@ static void check_references(const struct profile *profile)
 
 bool fuzz_prepare_profile(struct profile *profile, size_t choice)
 {
-    if (!profile_settle(profile, NULL))
+    if (!profile_finalize(profile, NULL))
         return false;
     check_references(profile);
     if (choice % 13 == 0 &&
@@ -66,7 +66,7 @@ static void merge_and_compare(const struct profile *profile, size_t choice)
     struct profile *again = merged.profile ? profile_copy(profile, NULL) : NULL;
     struct profile *twice =
         again && merged_take(&merged, again, NULL) ? merged_profile(&merged) : NULL;
-    if (!twice || !profile_settle(twice, NULL))
+    if (!twice || !profile_finalize(twice, NULL))
         return;
     check_references(twice);
     SCOPED(diff) diff = {0};

@@ -58,7 +58,7 @@ static void read_word(struct cursor in)
 
     AUTO(profile) *profile = profile_new(NULL);
     random_profile_grow(profile, &(uint64_t){0}, 8);
-    require(profile_settle(profile, NULL) && profile_shorten_names(profile, NULL));
+    require(profile_finalize(profile, NULL) && profile_shorten_names(profile, NULL));
     profile->wall_start_ns = 1767323045 * NS_PER_SECOND;
     struct error err = {0};
     require(moment_parse_range(profile, word, NULL, &(struct moment_range){0}, &err) ||

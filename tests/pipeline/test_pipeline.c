@@ -55,7 +55,7 @@ static const char *spell_last(struct rig *rig)
 {
     struct profile *profile = rig->profile;
     require(pipeline_symbolize(rig->pipeline, SYMBOLIZE_LINES, NULL) &&
-            profile_settle(profile, NULL));
+            profile_finalize(profile, NULL));
     struct sample sample = samples_get(&profile->samples, profile->samples.rows - 1);
     const struct thread *thread = &profile->threads.items[sample.thread];
     buffer_clear(&rig->text);

@@ -2,6 +2,7 @@
 #include "profile/merge.h"
 #include "profile/pseudo_frames.h"
 #include "profile/quality.h"
+#include "query/condense.h"
 #include "query/sums.h"
 #include "support/random_profile.h"
 #include "support/unit.h"
@@ -29,7 +30,7 @@ TEST(merging_keeps_every_sample_at_its_clock_time_in_any_order)
             spell_samples(part, &expected);
             require(merged_take(&merged, part, NULL));
         }
-        require(profile_settle(merged_profile(&merged), NULL));
+        require(profile_finalize(merged_profile(&merged), NULL));
         spell_samples(merged.profile, &found);
         assert_string_equal(buffer_text(&found), buffer_text(&expected));
         assert_int_equal(merged.profile->wall_start_ns, earliest_ns);
@@ -91,6 +92,28 @@ TEST(a_copy_holds_no_text_that_its_samples_do_not_reach)
         assert_string_not_equal(profile_text(copy, (string_id)id), "secret");
 }
 
+TEST(a_set_of_labels_has_one_id_in_any_order_and_costs_nothing_until_it_is_used)
+{
+    AUTO(profile) *profile = second_of_process(1);
+    assert_null(profile->samples.labels);
+    struct sample_label b = {profile_intern_string(profile, "b"), .kind = LABEL_NUMBER};
+    struct sample_label a = {profile_intern_string(profile, "a"), b.key};
+    label_id set = profile_intern_labels(profile, (struct sample_label[]){b, a}, 2);
+    assert_int_equal(profile->labels.items[set].key, a.key);
+    assert_int_equal(profile_intern_labels(profile, (struct sample_label[]){a, b, a}, 3), set);
+    assert_int_equal(profile_intern_labels(profile, &b, 1), profile->labels.items[set].next);
+    assert_int_equal(profile_intern_labels(profile, NULL, 0), 0);
+
+    profile_add_sample(profile, &(struct sample){.labels = set, .weight = 2});
+    profile_add_sample(profile, &(struct sample){.labels = set, .weight = 3});
+    profile_add_sample(profile, &(struct sample){.weight = 4});
+    require(profile_condense(profile, NULL));
+    int64_t labelled = 0;
+    for (size_t row = 0; row < profile->samples.rows; row++)
+        labelled += samples_labels(&profile->samples, row) ? profile->samples.weight[row] : 0;
+    assert_int_equal(labelled, 5);
+}
+
 TEST(sums_equal_a_count_over_the_samples)
 {
     AUTO(profile) *profile = random_profile(3, 500);
@@ -139,7 +162,7 @@ TEST(the_quality_of_modules_equals_a_count_over_the_samples)
     AUTO(profile) *profile = random_profile(4, 500);
     SCOPED(quality) quality = {0};
     require(quality_init(&quality, profile, NULL));
-    assert_int_equal(quality.modules.count, 4);
+    assert_int_equal(quality.modules.count, 5);
     for (size_t i = 0; i < 3; i++) {
         const struct module_quality *found = &quality.modules.items[i];
         struct module_quality counted = count_module(profile, found->module);
@@ -178,7 +201,7 @@ TEST(a_stack_past_the_limit_is_kept_as_truncated)
         locations[i] = profile_intern_location(profile, (struct location){.address = i});
     enum walk_end end = WALK_COMPLETE;
     stack_id stack = profile_build_stack(profile, locations, LIMIT_FRAMES + 1, &end, STATE_RUNNING);
-    require(profile_settle(profile, NULL));
+    require(profile_finalize(profile, NULL));
 
     SCOPED(stack_steps) steps = {0};
     require(stack_steps_read(&steps, profile, stack));
@@ -221,13 +244,15 @@ TEST(a_row_past_the_limit_of_ids_is_refused_by_name)
     }
 }
 
-RUN_TESTS(cmocka_unit_test(merging_keeps_every_sample_at_its_clock_time_in_any_order),
-          cmocka_unit_test(profiles_that_come_latest_first_seldom_move_the_times_so_far),
-          cmocka_unit_test(a_process_in_two_profiles_is_one_process),
-          cmocka_unit_test(a_copy_holds_no_text_that_its_samples_do_not_reach),
-          cmocka_unit_test(sums_equal_a_count_over_the_samples),
-          cmocka_unit_test(the_quality_of_modules_equals_a_count_over_the_samples),
-          cmocka_unit_test(a_stack_is_stored_once_wherever_its_caller_stands),
-          cmocka_unit_test(a_stack_past_the_limit_is_kept_as_truncated),
-          cmocka_unit_test(a_name_past_the_limit_is_refused_by_name),
-          cmocka_unit_test(a_row_past_the_limit_of_ids_is_refused_by_name));
+RUN_TESTS(
+    cmocka_unit_test(merging_keeps_every_sample_at_its_clock_time_in_any_order),
+    cmocka_unit_test(profiles_that_come_latest_first_seldom_move_the_times_so_far),
+    cmocka_unit_test(a_process_in_two_profiles_is_one_process),
+    cmocka_unit_test(a_copy_holds_no_text_that_its_samples_do_not_reach),
+    cmocka_unit_test(a_set_of_labels_has_one_id_in_any_order_and_costs_nothing_until_it_is_used),
+    cmocka_unit_test(sums_equal_a_count_over_the_samples),
+    cmocka_unit_test(the_quality_of_modules_equals_a_count_over_the_samples),
+    cmocka_unit_test(a_stack_is_stored_once_wherever_its_caller_stands),
+    cmocka_unit_test(a_stack_past_the_limit_is_kept_as_truncated),
+    cmocka_unit_test(a_name_past_the_limit_is_refused_by_name),
+    cmocka_unit_test(a_row_past_the_limit_of_ids_is_refused_by_name));

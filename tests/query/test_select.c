@@ -1,10 +1,10 @@
 /* What no text format can say: clocks, waits, events, and functions of one name. */
 #include "analysis/diff/match_functions.h"
-#include "query/filter/time_range.h"
-#include "query/filter/pattern.h"
-#include "query/filter/select.h"
 #include "base/numbers.h"
 #include "profile/pseudo_frames.h"
+#include "query/filter/pattern.h"
+#include "query/filter/select.h"
+#include "query/filter/time_range.h"
 #include "query/sums.h"
 #include "support/random_profile.h"
 #include "support/unit.h"
@@ -43,7 +43,7 @@ static function_id add_function(struct profile *profile, const char *name, const
     sample.stack = profile_build_stack(profile, &id, 1, &sample.end, sample.state);
     sample.count = 1;
     profile_add_sample(profile, &sample);
-    require(profile_settle(profile, NULL));
+    require(profile_finalize(profile, NULL));
     return function;
 }
 

@@ -1,10 +1,10 @@
 #include "base/limits.h"
 #include "base/text.h"
-#include "store/chunk.h"
-#include "store/column_codec.h"
-#include "store/cairn_file.h"
 #include "profile/pseudo_frames.h"
 #include "query/sums.h"
+#include "store/cairn_file.h"
+#include "store/chunk.h"
+#include "store/column_codec.h"
 #include "support/random_profile.h"
 #include "support/unit.h"
 
@@ -68,7 +68,7 @@ static bool read_limited(struct reading *reading, const uint8_t *bytes, size_t s
     require(input && reading->profile);
     if (!profile_file_read(reading->profile, input, limit, &monitor, &reading->err))
         return false;
-    require(profile_settle(reading->profile, NULL));
+    require(profile_finalize(reading->profile, NULL));
     spell_samples(reading->profile, &reading->spelled);
     return true;
 }
@@ -208,6 +208,7 @@ TEST(rows_that_refer_to_nothing_are_damage_despite_their_checksums)
         {CHUNK_SAMPLES, {{0, 0, 9999}}}, {CHUNK_SAMPLES, {{0, 0, 0, 0, 1, 7}}},
         {CHUNK_NAMES, {{0, 1}}},         {CHUNK_THREADS, {{9999}}},
         {CHUNK_EVENTS, {{0, 1, 1, 0}}},  {CHUNK_MODULES, {{1, 99999}}},
+        {CHUNK_LABELS, {{0, 1}}},        {CHUNK_SAMPLES, {{[11] = 9999}}},
     };
     for (size_t i = 0; i < COUNT_OF(CASES); i++) {
         SCOPED(recorded) recorded = {0};

@@ -1,4 +1,4 @@
-"""A second reader of .cairn files, written from docs/file-format.md."""
+"""A second reader and writer of .cairn files, written from docs/file-format.md."""
 import io
 import struct
 import subprocess
@@ -6,12 +6,14 @@ import zlib
 
 from support.machine import need_program
 
-STRINGS, FUNCTIONS, FRAMES, NAMES, STACKS, SAMPLES = 3, 7, 8, 10, 11, 15
+PROFILE, STRINGS, MODULES, FUNCTIONS, FRAMES, LOCATIONS, NAMES, STACKS = 2, 3, 6, 7, 8, 9, 10, 11
+LOSSES, SAMPLES, LABELS = 14, 15, 17
+HEADER = b"\x89CAIRN\r\n\1\0\0\0"
 
 
 def chunks(data):
     """Each chunk's kind and content."""
-    assert data[:12] == b"\x89CAIRN\r\n\1\0\0\0"
+    assert data[:12] == HEADER
     offset = 12
     while offset < len(data):
         kind, size, content_size, checksum, own = struct.unpack_from("<5I", data, offset)
@@ -45,6 +47,41 @@ def rows(content):
     stream = io.BytesIO(content)
     count, columns = uleb(stream), uleb(stream)
     return list(zip(*[list(column(stream, count)) for _ in range(columns)]))
+
+
+def table(data, kind):
+    return [row for found, content in chunks(data) if found == kind for row in rows(content)]
+
+
+def to_uleb(value):
+    value %= 2**64
+    return bytes([value]) if value < 0x80 else bytes([value & 0x7f | 0x80]) + to_uleb(value >> 7)
+
+
+def from_rows(table):
+    columns = [b"".join(map(to_uleb, values)) for values in zip(*table)]
+    return to_uleb(len(table)) + to_uleb(len(columns)) + b"".join(
+        b"\1" + to_uleb(len(column)) + column for column in columns)
+
+
+def from_chunks(chunks):
+    data = HEADER
+    for kind, content in chunks:
+        payload = content and subprocess.run([need_program("zstd")], input=content,
+                                             capture_output=True, check=True).stdout
+        head = struct.pack("<4I", kind, len(payload), len(content), zlib.crc32(payload))
+        data += head + struct.pack("<I", zlib.crc32(head)) + payload
+    return data
+
+
+def spelled_labels(data):
+    """Each sample's labels, as (key, kind, text, number)."""
+    strings = [b""] + [text for kind, content in chunks(data) if kind == STRINGS
+                       for text in content.split(b"\0")[:-1]]
+    sets = [()]
+    for back, key, kind, text, number in table(data, LABELS):
+        sets.append(((strings[key].decode(), kind, strings[text].decode(), number), *sets[-back]))
+    return [sets[(*row, 0)[11]] for row in table(data, SAMPLES)]
 
 
 def spelled_samples(data):

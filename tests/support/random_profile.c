@@ -32,14 +32,16 @@ static frame_id random_frame(struct profile *profile, uint64_t *seed, module_id 
 
 static location_id random_location(struct profile *profile, uint64_t *seed)
 {
-    uint64_t number = random_below(seed, 3);
+    uint64_t number = random_below(seed, 4);
+    bool is_later = number == 3; /* with a kind and a flag of a later release */
     struct module module = {numbered(profile, "/lib/m", number), numbered(profile, "abc", number),
-                            .kind = (uint8_t)number, .elf_minus_offset = number << 62};
+                            .kind = is_later ? 200 : (uint8_t)number,
+                            .elf_minus_offset = number << 62};
     struct location location = {
         .address = random_below(seed, 8) - 4,
         .module = profile_intern_module(profile, module),
         .kind = module.kind,
-        .flags = (uint8_t)random_below(seed, 8),
+        .flags = (uint8_t)(random_below(seed, 8) | is_later << 7),
     };
     do
         location.frame = random_frame(profile, seed, location.module, location.frame);
@@ -59,6 +61,19 @@ static thread_id random_thread(struct profile *profile, uint64_t *seed)
     return profile_add_thread(profile, thread);
 }
 
+static label_id random_labels(struct profile *profile, uint64_t *seed)
+{
+    struct sample_label labels[3];
+    size_t count = random_below(seed, 2) * random_below(seed, 4);
+    for (size_t i = 0; i < count; i++) {
+        labels[i] = (struct sample_label){numbered(profile, "key", random_below(seed, 3))};
+        labels[i].kind = (uint8_t)random_below(seed, LABEL_OBJECT + 2);
+        labels[i].text = numbered(profile, "text", random_below(seed, 2));
+        labels[i].number = labels[i].kind == LABEL_NUMBER ? (int64_t)random_below(seed, 3) - 1 : 0;
+    }
+    return profile_intern_labels(profile, labels, count);
+}
+
 void random_profile_grow(struct profile *profile, uint64_t *seed, size_t samples)
 {
     profile->has_times = true;
@@ -75,14 +90,15 @@ void random_profile_grow(struct profile *profile, uint64_t *seed, size_t samples
         sample.thread = random_thread(profile, seed);
         sample.count = 1 + (uint32_t)random_below(seed, 3);
         sample.cpu = (uint16_t)(random_below(seed, 3) - 1);
-        sample.end = random_below(seed, WALK_END_COUNT);
-        sample.state = random_below(seed, STATE_COUNT);
+        sample.end = random_below(seed, WALK_END_COUNT + 1);
+        sample.state = random_below(seed, STATE_COUNT + 1);
+        sample.labels = random_labels(profile, seed);
         sample.guessed = random_below(seed, 2);
         sample.duration_ns = sample.state ? (int64_t)random_below(seed, 1000) : 0;
         sample.stack = profile_build_stack(profile, locations, depth, &sample.end, sample.state);
         profile_add_sample(profile, &sample);
     }
-    require(profile_settle(profile, NULL));
+    require(profile_finalize(profile, NULL));
 }
 
 static void spell_step(const struct profile *profile, struct stack_step step, struct buffer *text)
@@ -112,6 +128,11 @@ void spell_sample(const struct profile *profile, size_t row, struct buffer *text
                   profile_text(profile, event->name), sample.count, sample.cpu, sample.end,
                   sample.state, sample.guessed, profile_text(profile, process->name), process->pid,
                   process->parent_pid, profile_text(profile, thread->name), thread->tid);
+    for (label_id id = sample.labels; id; id = profile->labels.items[id].next) {
+        const struct sample_label *label = &profile->labels.items[id];
+        buffer_printf(text, " {%s %d %s %" PRId64 "}", profile_text(profile, label->key),
+                      label->kind, profile_text(profile, label->text), label->number);
+    }
     SCOPED(stack_steps) steps = {0};
     require(stack_steps_read(&steps, profile, sample.stack));
     for (size_t i = 0; i < steps.rows.count; i++)

@@ -164,7 +164,7 @@ static bool make(const char *source, bool slow, struct error *err)
     add_tables(profile);
     for (unsigned round = 0; round < ROUNDS; round++)
         add_round(profile, round, source, slow);
-    if (!profile_settle(profile, err))
+    if (!profile_finalize(profile, err))
         return false;
     AUTO(profile_writer) *writer = profile_writer_new(profile, out, err);
     return writer && profile_writer_finish(writer, err) && output_commit(out, err);

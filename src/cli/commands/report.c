@@ -125,7 +125,7 @@ static void json_row(struct json *json, const struct profile *profile, const str
     else
         json_subject(json, profile, &subject);
     if (!subject.is_task)
-        json_string(json, "kind", figures_kind_name(row->kind));
+        json_string(json, "kind", code_kind_name(row->kind));
     figures_json_costs(json, profile, row->self, row->total);
     json_end_object(json);
 }

@@ -32,7 +32,7 @@ static void json_frame(struct json *json, const struct profile *profile, struct 
     json_object(json, NULL);
     json_string(json, "name", profile_text(profile, function->name));
     json_string(json, "module", profile_module_name(profile, function->module));
-    json_string(json, "kind", figures_kind_name(location->kind));
+    json_string(json, "kind", code_kind_name(location->kind));
     json_bool(json, "inlined", frame->inlined);
     if (location->flags & LOCATION_GUESSED)
         json_bool(json, "guessed", true);
@@ -47,7 +47,6 @@ static void json_frame(struct json *json, const struct profile *profile, struct 
 
 static void json_sample(const struct lister *lister, const struct sample *sample)
 {
-    static const char *const STATES[STATE_COUNT] = {"running", "blocked", "runnable"};
     const struct profile *profile = lister->profile;
     const struct thread *thread = &profile->threads.items[sample->thread];
     const struct process *process = &profile->processes.items[thread->process];
@@ -64,7 +63,7 @@ static void json_sample(const struct lister *lister, const struct sample *sample
     json_string(json, "event", profile_text(profile, profile->events.items[sample->event].name));
     figures_json_weight(json, "weight", profile, sample->weight);
     json_int(json, "count", sample->count);
-    json_string(json, "state", STATES[sample->state]);
+    json_string(json, "state", thread_state_name(sample->state));
     if (sample->duration_ns)
         json_int(json, "duration_ns", sample->duration_ns);
     json_string(json, "end", walk_end_name(sample->end));

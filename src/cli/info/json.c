@@ -25,6 +25,8 @@ static void json_times(struct json *json, const struct state_times *times)
     json_int(json, "running_ns", times->ns[STATE_RUNNING]);
     json_int(json, "runnable_ns", times->ns[STATE_RUNNABLE]);
     json_int(json, "blocked_ns", times->ns[STATE_BLOCKED]);
+    if (times->ns[STATE_COUNT])
+        json_int(json, "unknown_ns", times->ns[STATE_COUNT]);
     json_end_object(json);
 }
 

@@ -33,7 +33,7 @@ static void json_function(struct json *json, const struct refresh *refresh,
     figures_json_facts(json, (struct function_facts){subject->name, subject->module,
                                                      subject->linkage_name, subject->file,
                                                      subject->line});
-    json_string(json, "kind", figures_kind_name(subject->kind));
+    json_string(json, "kind", code_kind_name(subject->kind));
     figures_json_costs(json, refresh->events, row->self, row->total);
 }
 

@@ -33,7 +33,8 @@ static enum category category_of(const struct profile *profile, location_id loca
     enum marker marker = profile_marker_at(profile, location);
     if (is_state_marker(marker))
         return CATEGORY_WAITING;
-    return BY_KIND[profile->locations.items[location].kind];
+    enum code_kind kind = profile->locations.items[location].kind;
+    return kind < CODE_KIND_COUNT ? BY_KIND[kind] : CATEGORY_OTHER;
 }
 
 /* The profiler holds an address within a library, in 32 bits. */

@@ -102,7 +102,7 @@ static bool learn_layout(struct gmon_subject *subject, struct error *err)
     enum arch arch = module->arch ? module->arch : profile->arch;
     subject->address_size = arch_pointer_size(arch);
     subject->big_endian = module->flags & MODULE_BIG_ENDIAN;
-    return (arch != ARCH_UNKNOWN && !(module->flags & MODULE_FILE_OFFSETS)) ||
+    return (arch_if_known(arch) != ARCH_UNKNOWN && !(module->flags & MODULE_FILE_OFFSETS)) ||
            fail(err, "%s: not at hand, and gmon.out needs its layout; add --elf FILE", path);
 }
 

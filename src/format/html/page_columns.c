@@ -101,8 +101,8 @@ static void pack_samples(struct packer *packer, const struct samples *samples,
     COLUMN("sampleThread", count, samples->thread[order[i]]);
     COLUMN("sampleEvent", count, samples->event[order[i]]);
     COLUMN("sampleCpu", count, (uint16_t)(samples->cpu[order[i]] + 1));
-    COLUMN("sampleEnd", count, samples->status[order[i]].end);
-    COLUMN("sampleState", count, samples->status[order[i]].state);
+    COLUMN("sampleEnd", count, walk_end_if_known(samples->status[order[i]].end));
+    COLUMN("sampleState", count, MIN((unsigned)samples->status[order[i]].state, STATE_COUNT));
     COLUMN("sampleGuessed", count, samples->status[order[i]].guessed);
 }
 

@@ -158,6 +158,7 @@ static bool add_sample(struct copier *copier, struct sample sample, struct error
         return fail_memory(err);
     sample.stack = copier->stacks[sample.stack];
     sample.thread = copy_thread(copier, sample.thread);
+    sample.labels = 0; /* the page shows none */
     if (!copier->into->has_times)
         sample.time_ns = sample.duration_ns = 0;
     profile_add_sample(copier->into, &sample);
@@ -227,7 +228,8 @@ struct profile *outline_new(const struct profile *profile, struct outline_ids *i
         if (!add_sample(&copier, samples_get(&profile->samples, row), err))
             return NULL;
     *ids = (struct outline_ids){TAKE(copier.functions), TAKE(copier.threads)};
-    return copy_properties(&copier, "", err) && profile_settle(outline, err) ? TAKE(outline) : NULL;
+    return copy_properties(&copier, "", err) && profile_finalize(outline, err) ? TAKE(outline)
+                                                                               : NULL;
 }
 
 static bool add_side(struct copier *copier, struct error *err)
@@ -257,5 +259,5 @@ struct profile *outline_of_diff(const struct html_diff *diff, const struct funct
     copy_event(&after, *profile_shown_event(diff->after), "new");
     /* The new side goes first, so that a function is described as it is now. */
     bool added = add_side(&after, err) && add_side(&before, err);
-    return added && profile_settle(outline, err) ? TAKE(outline) : NULL;
+    return added && profile_finalize(outline, err) ? TAKE(outline) : NULL;
 }

@@ -354,7 +354,7 @@ bool profile_select(struct profile *profile, const struct selection *selection,
         return fail_memory(err);
     struct pruning pruning = {filter.hidden, selection->no_inline, selection->no_kernel};
     return profile_prune(profile, &pruning, err) &&
-           (!filter.events || profile_settle(profile, err));
+           (!filter.events || profile_finalize(profile, err));
 }
 
 bool *stacks_holding(const struct profile *profile, const bool *functions)

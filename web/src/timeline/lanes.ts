@@ -111,7 +111,7 @@ export function binSamples(profile: Profile, lists: Uint32Array[], how: Binning)
       if (!isEvent[sampleEvent[i]] || !shape.kept[sampleStack[i]]) continue;
       const weight = Math.abs(sampleWeight[i]) / scales[sampleEvent[i]];
       const time = (profile.sampleTime[i] - window.from) * binsPerNs;
-      if (sampleState[i] === STATE.running) {
+      if (sampleState[i] === STATE.running || sampleState[i] === STATE.unknown) {
         const origin = profile.functionOrigin[frameFunction[shape.leafFrame[sampleStack[i]]]];
         spread(series[origin], how.isTime ? time - weight * binsPerNs : time, time, weight);
       } else {

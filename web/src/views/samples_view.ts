@@ -97,7 +97,7 @@ export class SamplesView implements View {
     const state = sampleState[sample];
     const own = sampleStack[sample];
     const stack = profile.isWait(profile.stackFunction(own)) ? profile.stackCaller[own] : own;
-    const wait = state === STATE.blocked ? "blocked" : "waiting for CPU";
+    const wait = ["", "blocked", "waiting for CPU", "unknown state"][state];
     return [
       ...functionLabel(this.app, frameFunction[analysis.shape().leafFrame[stack]] || NO_STACK),
       state !== STATE.running && element("span", "tag", wait),

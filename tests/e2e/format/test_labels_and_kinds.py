@@ -1,0 +1,80 @@
+"""Labels on samples, and the kinds and states that only a later release knows."""
+import pytest
+
+from support import cairn_file
+from support.cairn_file import LOCATIONS, LOSSES, MODULES, PROFILE, SAMPLES
+from support.machine import ROOT
+
+LABELLED = ROOT / "tests/fixtures/version-1-labels.cairn"
+SIZE, ROUTE = ("size", 1, "bytes", 4096), ("route", 0, "/cart", 0)
+FILE = ("file", 2, "/home/ada/notes.txt", 0)
+# By table and column. The flags keep the bits that they have.
+LATER = {PROFILE: {3: 90}, MODULES: {4: 91, 5: 92, 6: 0x80}, LOCATIONS: {2: 93, 3: 0x40},
+         LOSSES: {1: 94}, SAMPLES: {7: 14, 9: 6}}
+FLAGS = {(MODULES, 6), (LOCATIONS, 3)}
+
+
+def rewritten(cairn, *arguments):
+    return cairn.run("export", "-f", "cairn", *arguments, text=False).stdout
+
+
+def test_labels_survive_merging_and_objects_leave_only_on_request(cairn):
+    public = [(), (SIZE,), (ROUTE, SIZE), (ROUTE, SIZE), ()]
+    assert cairn_file.spelled_labels(rewritten(cairn, LABELLED)) == (public * 5)[:24]
+    asked = [*public[:3], (FILE, ROUTE, SIZE), ()]  # the last had a kernel address
+    other = cairn.folder / "other.cairn"
+    other.write_bytes(rewritten(cairn, "--include", "objects", LABELLED))
+    merged = rewritten(cairn, "--include", "objects", other, LABELLED)
+    assert cairn_file.spelled_labels(merged) == (asked * 5)[:24] * 2
+    assert not any(b"notes.txt" in content
+                   for _, content in cairn_file.chunks(rewritten(cairn, LABELLED)))
+
+
+def test_a_selection_keeps_each_samples_own_labels(cairn):
+    def by_sample(data):
+        return {(*row[:2], labels) for row, labels in zip(
+            cairn_file.table(data, SAMPLES), cairn_file.spelled_labels(data))}
+
+    times = sorted(row[0] for row in cairn_file.table(LABELLED.read_bytes(), SAMPLES))
+    part = by_sample(rewritten(cairn, "--from", f"{times[10] / 1e9:.9f}", LABELLED))
+    assert len(part) > 5 and part < by_sample(rewritten(cairn, LABELLED))
+
+
+def from_later(kind, row):
+    return [LATER[kind].get(column, value) | (value if (kind, column) in FLAGS else 0)
+            for column, value in enumerate(row)]
+
+
+@pytest.fixture
+def later(cairn):
+    path = cairn.folder / "later.cairn"
+    path.write_bytes(cairn_file.from_chunks(
+        (kind, cairn_file.from_rows([from_later(kind, row) for row in cairn_file.rows(content)])
+         if kind in LATER else content.replace(b"count\0", b"nanoseconds\0"))
+        for kind, content in cairn_file.chunks(LABELLED.read_bytes())))
+    return path
+
+
+def test_what_a_later_release_added_is_shown_as_unknown(cairn, later):
+    samples = cairn.json("samples", later)["samples"]
+    assert {(sample["state"], sample["end"], frame["kind"])
+            for sample in samples for frame in sample["frames"]} == {("unknown",) * 3}
+    info, before = cairn.json("info", later), cairn.json("info", LABELLED)
+    assert (info["arch"], info["lost"]) == ("unknown", before["lost"])
+    assert info["stacks"]["unknown"] == info["samples"] == before["samples"]
+    assert "in unknown states" in cairn.run("info", later).stdout
+    assert cairn.json("report", later)["weight"] == cairn.json("report", LABELLED)["weight"]
+    cairn.run("tree", "--no-idle", later)
+
+
+def test_what_a_later_release_added_survives_a_rewrite(cairn, later):
+    data = rewritten(cairn, later)
+    for kind in LATER:
+        rows = cairn_file.table(data, kind)
+        assert rows and [from_later(kind, row) for row in rows] == list(map(list, rows))
+
+
+@pytest.mark.parametrize("name", ["callgrind", "firefox", "folded", "html", "pprof", "speedscope",
+                                  "svg", "syscap"])
+def test_what_a_later_release_added_can_be_exported(cairn, later, name):
+    assert cairn.run("export", "-f", name, later, text=False).stdout
