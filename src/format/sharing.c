@@ -191,7 +191,8 @@ static enum reach reach_of(const char *key)
     for (size_t i = 0; i < COUNT_OF(OF_RECORDING); i++)
         if (text_equal(key, OF_RECORDING[i]))
             return REACH_RECORDING;
-    if (text_equal(key, "setuid_programs") || text_equal(key, "children"))
+    if (text_equal(key, "setuid_programs") || text_equal(key, "children") ||
+        text_equal(key, "denied_processes"))
         return REACH_PROCESSES;
     return REACH_ARGUMENTS; /* for all that is not known to be harmless */
 }

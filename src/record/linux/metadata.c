@@ -14,7 +14,7 @@
 #define NOTABLE_MISSING_SHARE 0.2
 #define NOTABLE_MISSING_NS (100 * NS_PER_MS)
 #define NOTABLE_CHILDREN_NS (20 * NS_PER_MS)
-enum { NOTABLE_SAMPLES = 10, DESCRIPTORS_FOR_A_BINARY = 4 };
+enum { MOST_NAMED_PROCESSES = 8, NOTABLE_SAMPLES = 10, DESCRIPTORS_FOR_A_BINARY = 4 };
 
 static void set_fact(struct profile *profile, const char *key, const char *value)
 {
@@ -229,6 +229,21 @@ static void check_losses(struct shortfalls *shortfalls, const struct recording_t
                   is_cramped ? " for want of locked memory (`ulimit -l`)" : "; use a lower rate");
 }
 
+static void note_denied(struct recording *recording, const struct id_list *denied)
+{
+    size_t count = denied->ids.count, named = MIN(count, MOST_NAMED_PROCESSES);
+    if (!count)
+        return;
+    SCOPED(buffer) text = {0};
+    buffer_printf(&text, "left out process%s", count > 1 ? "es" : "");
+    for (size_t i = 0; i < named; i++)
+        buffer_printf(&text, "%s %d", i ? "," : "", denied->ids.items[i]);
+    if (count > named)
+        buffer_printf(&text, " and %zu more", count - named);
+    buffer_put_text(&text, ", which this user may not sample; record with sudo");
+    note(recording, "denied_processes", &text);
+}
+
 void metadata_conclude(struct recording *recording, const struct evlist *evlist,
                        const struct target *target, const struct demux *demux,
                        uint64_t lost_task_records)
@@ -251,6 +266,7 @@ void metadata_conclude(struct recording *recording, const struct evlist *evlist,
     note(recording, "setuid_programs", &shortfalls.of_processes);
     note(recording, "children", &shortfalls.of_children);
     note(recording, "lost_samples", &shortfalls.of_samples);
+    note_denied(recording, &target->denied);
 
     SCOPED(buffer) text = {0};
     if (lost_task_records)

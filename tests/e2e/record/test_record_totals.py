@@ -10,7 +10,8 @@ from pathlib import Path
 import pytest
 from pytest import approx
 
-from support.live import MAIN, finish, need_bpf, proceed, recording, running, samples_in
+from support.live import (MAIN, await_ready, finish, need_bpf, only_child, proceed, recording,
+                          running, samples_in, wait_until)
 from support.machine import need_program, need_root
 from support.program import parse_folded, share
 
@@ -158,6 +159,27 @@ def test_a_parent_whose_children_do_the_work_says_so(anyone, named):
 def test_children_includes_the_descendants_that_run_already(anyone, named):
     assert "--children" not in record_workers(anyone, named, "--children")
     assert samples_in(anyone.stacks(), "named", *MAIN, "work") == approx(400, rel=0.25)
+
+
+def test_children_leaves_out_another_users_process_and_names_it(unprivileged, named):
+    """The user's process has a child of root's, which has a child of the user's."""
+    need_root()
+    user = unprivileged.identity["user"]
+    drop = f"{need_program('setpriv')} --reuid {user} --regid {user} --clear-groups"
+    worker = shlex.quote(f"echo ready; read line <&3; {named} 200")
+    roots = shlex.quote(f"{drop} sh -c {worker}; :")
+    script = f"exec 3<&0; sh -c {roots} & exec {drop} sh -c 'echo ready; exec sleep 600'"
+    with running("sh", "-c", script) as parent:
+        await_ready(parent)
+        denied = only_child(parent)
+        with recording(unprivileged, "--children", "-p", parent.pid) as recorder:
+            proceed(parent)
+            wait_until(lambda: Path(f"/proc/{denied}/stat").read_text().split()[2] == "Z")
+            parent.kill()
+            messages = finish(recorder)
+    assert messages.count(f"left out process {denied}, which") == 1
+    assert f"left out process {denied}," in unprivileged.run("info").stdout
+    assert samples_in(unprivileged.stacks(), "named", *MAIN, "work") == approx(200, rel=0.25)
 
 
 def test_idle_children_are_not_mentioned(cairn, named):

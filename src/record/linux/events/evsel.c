@@ -26,7 +26,7 @@ int event_open(const struct perf_event_attr *attr, int pid, int cpu, unsigned lo
     return (int)syscall(SYS_perf_event_open, attr, pid, cpu, -1, flags | PERF_FLAG_FD_CLOEXEC);
 }
 
-static bool is_refusal(int code)
+bool is_refusal(int code)
 {
     return code == EACCES || code == EPERM;
 }

@@ -36,5 +36,8 @@ struct perf_event_attr evsel_placeholder(const struct evsel *evsel);
 /* perf_event_open(), close-on-exec. */
 int event_open(const struct perf_event_attr *attr, int pid, int cpu, unsigned long flags);
 
+/* Whether an errno means that this user may not. */
+bool is_refusal(int code);
+
 /* After event_open() has failed: "cannot sample WHAT", with errno's cause and the cure. */
 bool evsel_fail_open(const struct evsel *evsel, const char *what, struct error *err);

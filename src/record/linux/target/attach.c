@@ -17,6 +17,20 @@ static bool fail_exited(pid_t pid, struct error *err)
     return fail(err, "process %d has exited; check the PID", pid);
 }
 
+/* The list's length if it is not there. */
+static size_t place_in(const struct id_list *list, pid_t pid)
+{
+    size_t place = 0;
+    while (place < list->ids.count && list->ids.items[place] != pid)
+        place++;
+    return place;
+}
+
+static bool is_in(const struct id_list *list, pid_t pid)
+{
+    return place_in(list, pid) < list->ids.count;
+}
+
 /* Sets errno too. */
 static bool add_process(struct target *target, pid_t pid, struct error *err)
 {
@@ -80,9 +94,8 @@ static bool add_given_process(struct target *target, pid_t given, struct error *
         return fail_errno(err, "cannot read about process %d", given);
     if (!pid)
         return fail(err, "there is no process %d; check the PID", given);
-    for (size_t i = 0; i < target->processes.ids.count; i++)
-        if (target->processes.ids.items[i] == pid)
-            return true;
+    if (is_in(&target->processes, pid))
+        return true;
     SCOPED(buffer) command = {0};
     buffer_printf(&target->description, "%sprocess %d", target->description.size ? ", " : "", pid);
     if (proc_read_command_line(&command, pid))
@@ -104,19 +117,45 @@ static bool add_descendants(struct target *target, struct error *err)
         return fail_errno(err, "cannot list the children of %d", all.ids.items[0]);
     for (size_t i = known; i < all.ids.count; i++) {
         struct error failure;
-        if (!add_process(target, all.ids.items[i], &failure) && errno != ESRCH)
+        pid_t pid = all.ids.items[i];
+        if (!is_in(&target->denied, pid) && !add_process(target, pid, &failure) && errno != ESRCH)
             return fail_as(err, &failure);
     }
     return true;
 }
 
-static bool fail_to_watch(const struct evlist *evlist, pid_t tid, struct error *err)
+/* Where /proc hides a process, its main thread stands for it, so that the refusal shows. */
+static bool list_threads(struct id_list *threads, const struct target *target, struct error *err)
+{
+    for (size_t i = 0; i < target->processes.ids.count; i++) {
+        pid_t pid = target->processes.ids.items[i];
+        if (!proc_list_threads(threads, pid) &&
+            (is_resource_error(errno) || !vector_push(&threads->ids, pid)))
+            return fail_errno(err, "cannot list the threads of %d", pid);
+    }
+    return true;
+}
+
+/* After a thread's events could not be opened. Only a descendant that is denied can be left out. */
+static bool leave_out_thread(struct target *target, const struct evlist *evlist, pid_t tid,
+                             struct error *err)
 {
     int code = errno;
-    char what[32];
-    snprintf(what, sizeof what, "process %d", proc_process_of(tid));
-    errno = code;
-    return evsel_fail_open(&evlist->evsel, what, err);
+    pid_t pid = proc_process_of(tid);
+    pid = pid ? pid : tid;
+    size_t place = place_in(&target->processes, pid);
+    if (!is_refusal(code) || place < target->given_count) {
+        char what[32];
+        snprintf(what, sizeof what, "process %d", pid);
+        errno = code;
+        return evsel_fail_open(&evlist->evsel, what, err);
+    }
+    if (place == target->processes.ids.count)
+        return true;
+    close(target->pidfds.items[place]);
+    target->pidfds.items[place] = target->pidfds.items[--target->pidfds.count];
+    target->processes.ids.items[place] = target->processes.ids.items[--target->processes.ids.count];
+    return vector_push(&target->denied.ids, pid) || fail_memory(err);
 }
 
 /* A thread that execs ends the main one and takes its ID, so an ID's events can be dead. An entry
@@ -127,14 +166,13 @@ static bool is_watched(const struct evlist *evlist, const struct map_entry *entr
 }
 
 /* The threads are listed before any is watched, so none inherits an event of the same round. */
-static bool watch_new_threads(const struct target *target, struct evlist *evlist, struct map *seen,
+static bool watch_new_threads(struct target *target, struct evlist *evlist, struct map *seen,
                               struct error *err)
 {
     enum watch_kind kind = seen->count ? WATCH_LATE_THREAD : WATCH_THREAD;
     SCOPED(id_list) threads = {0};
-    for (size_t i = 0; i < target->processes.ids.count; i++)
-        if (!proc_list_threads(&threads, target->processes.ids.items[i]) && errno != ENOENT)
-            return fail_errno(err, "cannot list the threads of %d", target->processes.ids.items[i]);
+    if (!list_threads(&threads, target, err))
+        return false;
     for (size_t i = 0; i < threads.ids.count; i++) {
         pid_t tid = threads.ids.items[i];
         struct map_entry *entry = map_put(seen, (uint64_t)tid);
@@ -145,8 +183,8 @@ static bool watch_new_threads(const struct target *target, struct evlist *evlist
         size_t first = evlist->events.count;
         if (evlist_watch_thread(evlist, kind, tid))
             entry->number = first + 1;
-        else if (errno != ESRCH)
-            return fail_to_watch(evlist, tid, err);
+        else if (errno != ESRCH && !leave_out_thread(target, evlist, tid, err))
+            return false;
     }
     return true;
 }
@@ -157,6 +195,7 @@ static bool watch_processes(struct target *target, struct evlist *evlist,
     for (size_t i = 0; i < options->pid_count; i++)
         if (!add_given_process(target, options->pids[i], err))
             return false;
+    target->given_count = target->processes.ids.count;
     if (options->children)
         buffer_put_text(&target->description, ", with descendants");
     else if (!earlier_children_init(&target->left_out, &target->processes))
@@ -243,5 +282,6 @@ void target_fini(struct target *target)
         close(target->pidfds.items[i]);
     vector_fini(&target->pidfds);
     id_list_fini(&target->processes);
+    id_list_fini(&target->denied);
     buffer_fini(&target->description);
 }
