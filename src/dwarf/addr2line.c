@@ -6,7 +6,6 @@
 #include "base/numbers.h"
 #include "base/text.h"
 #include "dwarf/lookup.h"
-#include "elf/binary_parts.h"
 #include "elf/search/debug_file_search.h"
 
 void source_map_fini(struct source_map *map)
@@ -36,8 +35,8 @@ static void lookup_fini(struct lookup *lookup)
 static void report_shortage(struct lookup *lookup)
 {
     if (lookup->shared.elf_file)
-        elf_file_lacks(lookup->binary->file, lookup->shared.elf_file->shortage);
-    binary_report_shortage(lookup->binary);
+        elf_file_note_errno(binary_file(lookup->binary), lookup->shared.elf_file->resource_errno);
+    binary_report_resource_error(lookup->binary);
 }
 
 static void report_excess(struct lookup *lookup, const struct dwarf_file *file)
@@ -77,12 +76,12 @@ static struct elf_file *open_shared(struct lookup *lookup, const struct elf_file
     text_from_bytes(build_id, in.next, MIN(cursor_left(&in), BUILD_ID_TEXT_SIZE / 2));
 
     struct binary *binary = lookup->binary;
-    struct locator locator = {&binary->options, binary->root_fd};
+    struct locator locator = binary_locator(binary);
     struct elf_file *shared = locate_shared_debug_file(&locator, debug_file, link, build_id);
     if (!shared)
-        shared = locate_remote(&binary->options, ARTIFACT_DEBUG_FILE, build_id, link);
+        shared = locate_remote(locator.server, ARTIFACT_DEBUG_FILE, build_id, link);
     *ok = shared != NULL;
-    elf_file_lacks(debug_file, locator.refusal.system_code);
+    elf_file_note_errno(debug_file, locator.refusal.system_code);
     if (!shared)
         binary_report(binary,
                       "%s: the part of its debug information that is in %s is missing or stale, so "
@@ -282,8 +281,7 @@ bool source_map_init_open(struct source_map *map, struct binary *binary, struct 
     if (!vector_resize(&map->places, count) || !vector_resize(&map->scopes, 1) ||
         !vector_resize(&map->functions, 1))
         return fail_memory(err);
-    const struct elf_file *separate = binary_debug_file(binary);
-    const struct elf_file *debug_file = separate ? separate : binary->file;
+    const struct elf_file *debug_file = binary_debug_file(binary);
     /* The DWARF of an object file is not yet relocated. */
     if (!elf_file_has_dwarf(debug_file) || debug_file->header.e_type == ET_REL ||
         debug_file->memory)

@@ -73,7 +73,7 @@ bool dwarf_view_init(struct dwarf_view *view, const struct elf_file *elf_file,
     if (ok && !cursor_left(&parts[DEBUG_INFO]) && !cursor_left(&parts[DEBUG_LINE]))
         ok = add_to_view(view->elf, name_of(DEBUG_INFO), SHT_PROGBITS, NAMES, 1);
     view->dwarf = ok ? dwarf_begin_elf(view->elf, DWARF_C_READ, NULL) : NULL;
-    return view->dwarf || elf_file_lacks(elf_file, errno);
+    return view->dwarf || elf_file_note_errno(elf_file, errno);
 }
 
 struct cursor section_contents(const struct section *section)
@@ -113,7 +113,7 @@ bool dwarf_file_is_damaged(const struct dwarf_file *file)
 
 static bool add_unit(struct dwarf_file *file, struct unit_extent unit)
 {
-    return vector_push(&file->units, unit) || elf_file_lacks(file->elf_file, ENOMEM);
+    return vector_push(&file->units, unit) || elf_file_note_errno(file->elf_file, ENOMEM);
 }
 
 /* To find a DIE, libdw reads the header of every unit before it. */
@@ -149,7 +149,7 @@ bool dwarf_file_root(struct dwarf_file *file, uint64_t unit_offset, Dwarf_Die *r
     *next_offset = unit->end;
     errno = 0;
     file->damaged |= !(dwarf_offdie(file->view.dwarf, unit->root, root) ||
-                       elf_file_lacks(file->elf_file, errno));
+                       elf_file_note_errno(file->elf_file, errno));
     return !file->damaged;
 }
 

@@ -6,7 +6,7 @@
 
 #include <elfutils/libdw.h>
 
-#include "elf/section.h"
+#include "elf/file/section.h"
 
 enum dwarf_section {
     DEBUG_INFO,

@@ -115,7 +115,8 @@ static bool read_header(struct line_table *table, struct header_reader *reader, 
     bool ok = version < 5 ? read_early_names(table, in)
                           : read_described_list(table, reader, true) &&
                                 read_described_list(table, reader, false);
-    return ok ? !in->failed && table->line_range : elf_file_lacks(reader->file->elf_file, ENOMEM);
+    return ok ? !in->failed && table->line_range
+              : elf_file_note_errno(reader->file->elf_file, ENOMEM);
 }
 
 bool line_table_init(struct line_table *table, struct dwarf_file *file, uint64_t offset,

@@ -2,7 +2,6 @@
 #include <dwarf.h>
 
 #include "dwarf/lookup.h"
-#include "elf/binary_parts.h"
 #include "elf/search/debug_file_search.h"
 
 struct split_search {
@@ -16,12 +15,12 @@ static void split_search_fini(struct split_search *search)
     split_file_fini(&search->file);
 }
 
-/* The binary's own file stands for all when a shortage is told. */
+/* A resource error is noted on the binary's own file, which is where it is reported from. */
 static bool open_unit(struct split_unit *unit, struct split_file *file)
 {
     return file->elf_file &&
            (split_unit_open(unit, file) ||
-            elf_file_lacks(unit->skeleton_file->elf_file, file->elf_file->shortage));
+            elf_file_note_errno(unit->skeleton_file->elf_file, file->elf_file->resource_errno));
 }
 
 static bool try_file(void *context, struct elf_file *elf_file)
@@ -35,15 +34,15 @@ static bool try_file(void *context, struct elf_file *elf_file)
 static bool find_unit(struct lookup *lookup, struct split_search *search, const char *name)
 {
     struct binary *binary = lookup->binary;
-    struct locator locator = {&binary->options, binary->root_fd};
+    struct locator locator = binary_locator(binary);
     if (open_unit(&search->unit, &lookup->package))
         return true;
     Dwarf_Attribute attribute;
     const char *folder = dwarf_file_string(
         &lookup->file, dwarf_attr(&search->unit.skeleton, DW_AT_comp_dir, &attribute));
-    const struct split_names names = {binary->file, lookup->file.elf_file, folder, name};
+    const struct split_names names = {binary_file(binary), lookup->file.elf_file, folder, name};
     if (!locate_split_file(&locator, &names, try_file, search))
-        return elf_file_lacks(lookup->file.elf_file, locator.refusal.system_code);
+        return elf_file_note_errno(lookup->file.elf_file, locator.refusal.system_code);
     if (search->file.index.size && !lookup->package.elf_file) {
         lookup->package = search->file;
         search->file = (struct split_file){0};

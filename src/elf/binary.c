@@ -1,13 +1,50 @@
-/* A binary's life, its debug file and its symbols. */
 #include "elf/binary.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <pthread.h>
+#include <stdio.h>
 
-#include "elf/binary_parts.h"
+#include "base/arena.h"
+#include "base/map.h"
+#include "base/text.h"
+#include "elf/file/section.h"
 #include "elf/search/debug_file_search.h"
 #include "elf/symbols/symbol_sections.h"
 #include "elf/symbols/symtab_read.h"
+
+struct kept_section {
+    struct kept_section *next;
+    const char *name;
+    struct section contents;
+};
+
+struct binary {
+    struct elf_file *file;
+    struct binary_options options;
+    int root_fd;
+
+    pthread_mutex_t lock; /* recursive; guards all below */
+    struct elf_file *debug_file;
+    bool sought_debug_file, fetched_debug_file;
+    struct symbols tables[2]; /* from before and after a fetch: the first may still be in use */
+    struct symbols *symbols;  /* one of them, or NULL */
+    bool has_full_table;
+    struct kept_section *sections;
+    struct map kept_bytes; /* from an address to a `struct binary_bytes` */
+    struct arena arena;
+    struct error problem;
+};
+
+static void binary_unlock(struct binary **binary)
+{
+    pthread_mutex_unlock(&(*binary)->lock);
+}
+
+/* Holds the lock to the end of the scope. */
+#define LOCK(object)                     \
+    pthread_mutex_lock(&(object)->lock); \
+    __attribute__((cleanup(binary_unlock), unused)) struct binary *locked = (object)
 
 void binary_free(struct binary *binary)
 {
@@ -51,7 +88,7 @@ struct binary *binary_from_fd(int fd, const char *path, int root_fd,
 {
     struct binary *binary = binary_new(elf_file_from_fd(fd, path, err), options, err);
     if (binary && root_fd >= 0 && (binary->root_fd = fcntl(root_fd, F_DUPFD_CLOEXEC, 0)) < 0)
-        elf_file_lacks(binary->file, errno);
+        elf_file_note_errno(binary->file, errno);
     return binary;
 }
 
@@ -75,8 +112,8 @@ struct binary *binary_own_vdso(const struct binary_options *options, struct erro
 struct binary *binary_find(const char *path, const char *build_id,
                            const struct binary_options *options, struct error *err)
 {
-    static const struct binary_options DEFAULTS;
-    struct locator locator = {options ? options : &DEFAULTS, -1};
+    const struct binary_options given = options ? *options : (struct binary_options){0};
+    struct locator locator = {&given.search, given.server, -1};
     struct elf_file *file = locate_binary(&locator, path, build_id);
     if (file)
         return binary_new(file, options, err);
@@ -95,28 +132,46 @@ const struct binary_facts *binary_facts(const struct binary *binary)
     return &binary->file->facts;
 }
 
-const struct elf_file *binary_debug_file(struct binary *binary)
+const struct elf_file *binary_file(const struct binary *binary)
+{
+    return binary->file;
+}
+
+struct locator binary_locator(const struct binary *binary)
+{
+    return (struct locator){&binary->options.search, binary->options.server, binary->root_fd};
+}
+
+/* NULL if it needs none, or none is found. */
+static const struct elf_file *separate_debug_file(struct binary *binary)
 {
     LOCK(binary);
     if (binary->sought_debug_file || elf_file_has_dwarf(binary->file))
         return binary->debug_file;
     binary->sought_debug_file = true;
-    struct locator locator = {&binary->options, binary->root_fd};
+    struct locator locator = binary_locator(binary);
     binary->debug_file = locate_debug_file(&locator, binary->file);
-    elf_file_lacks(binary->file, locator.refusal.system_code);
-    binary_report_shortage(binary);
+    elf_file_note_errno(binary->file, locator.refusal.system_code);
+    binary_report_resource_error(binary);
     if (!binary->debug_file && locator.refusal.kind)
         binary_report(binary, "%s", locator.refusal.message);
     return binary->debug_file;
 }
 
+const struct elf_file *binary_debug_file(struct binary *binary)
+{
+    const struct elf_file *separate = separate_debug_file(binary);
+    return separate ? separate : binary->file;
+}
+
 void binary_fetch_debug_file(struct binary *binary)
 {
     LOCK(binary);
-    if (binary->fetched_debug_file || binary_debug_file(binary) || elf_file_has_dwarf(binary->file))
+    if (binary->fetched_debug_file || separate_debug_file(binary) ||
+        elf_file_has_dwarf(binary->file))
         return;
     binary->fetched_debug_file = true;
-    binary->debug_file = locate_remote(&binary->options, ARTIFACT_DEBUG_FILE,
+    binary->debug_file = locate_remote(binary->options.server, ARTIFACT_DEBUG_FILE,
                                        binary->file->build_id, binary->file->path);
     if (binary->debug_file)
         binary->symbols = NULL;
@@ -129,9 +184,9 @@ const struct symbols *binary_symbols(struct binary *binary)
         return binary->symbols;
     binary->symbols = &binary->tables[binary->fetched_debug_file && binary->debug_file];
     struct elf_symbols_result result =
-        elf_symbols_read(binary->symbols, binary->file, binary_debug_file(binary));
+        elf_symbols_read(binary->symbols, binary->file, separate_debug_file(binary));
     binary->has_full_table = result.has_full_table;
-    binary_report_shortage(binary);
+    binary_report_resource_error(binary);
     if (result.damaged)
         binary_report(binary,
                       "%s: its symbols are damaged or cut short, so names are missing; "
@@ -149,20 +204,211 @@ bool binary_has_symbols(struct binary *binary)
 
 bool binary_has_lines(struct binary *binary)
 {
-    const struct elf_file *debug_file = binary_debug_file(binary);
-    return elf_file_has_dwarf(debug_file ? debug_file : binary->file);
+    return elf_file_has_dwarf(binary_debug_file(binary));
 }
 
 bool binary_symbol_value(struct binary *binary, const char *name, struct binary_range *value)
 {
-    const struct elf_file *file = binary->file, *debug_file = binary_debug_file(binary);
+    const struct elf_file *file = binary->file, *debug_file = separate_debug_file(binary);
     GElf_Sym symbol;
     bool found =
         elf_table_find(file, elf_full_table(file), name, &symbol) ||
         (debug_file && elf_table_find(debug_file, elf_full_table(debug_file), name, &symbol)) ||
         elf_table_find(file, elf_dynamic_table(file), name, &symbol);
-    binary_report_shortage(binary);
+    binary_report_resource_error(binary);
     if (found)
         *value = (struct binary_range){symbol.st_value, symbol.st_size};
     return found;
+}
+
+/* How well a segment explains a mapping: by their overlap, with executable segments first, since
+ * linkers let the end of another segment share their page of the file. */
+static uint64_t mapping_claim(const struct segment *segment, uint64_t file_offset, uint64_t size)
+{
+    uint64_t start = MAX(segment->file_offset, file_offset);
+    uint64_t end = MIN(segment->file_offset + segment->file_size, file_offset + size);
+    return start < end ? (uint64_t)segment->executable << 63 | (end - start) : 0;
+}
+
+bool binary_load_bias(const struct binary *binary, uint64_t runtime_start, uint64_t size,
+                      uint64_t file_offset, uint64_t *load_bias)
+{
+    const struct binary_facts *facts = binary_facts(binary);
+    uint64_t best = 0;
+    for (size_t i = 0; i < facts->segment_count; i++) {
+        const struct segment *segment = &facts->segments[i];
+        uint64_t claim = mapping_claim(segment, file_offset, size);
+        uint64_t bias = runtime_start - file_offset - (segment->address - segment->file_offset);
+        if (claim && !facts->position_independent && bias == 0)
+            claim = UINT64_MAX;
+        if (claim > best) {
+            best = claim;
+            *load_bias = bias;
+        }
+    }
+    return best > 0;
+}
+
+bool binary_address_of_offset(const struct binary *binary, uint64_t file_offset, uint64_t *address)
+{
+    uint64_t load_bias;
+    if (!binary_load_bias(binary, 0, 1, file_offset, &load_bias))
+        return false;
+    *address = -load_bias;
+    return true;
+}
+
+const struct segment *binary_segment_at(const struct binary *binary, uint64_t address)
+{
+    const struct binary_facts *facts = binary_facts(binary);
+    for (size_t i = 0; i < facts->segment_count; i++)
+        if (address - facts->segments[i].address < facts->segments[i].memory_size)
+            return &facts->segments[i];
+    return NULL;
+}
+
+size_t binary_read(const struct binary *binary, uint64_t address, void *to, size_t size)
+{
+    uint64_t offset;
+    uint64_t held = elf_file_locate(binary->file, address, &offset);
+    return elf_file_read(binary->file, offset, to, MIN(size, held));
+}
+
+struct binary_bytes binary_bytes_at(struct binary *binary, uint64_t address, size_t most)
+{
+    LOCK(binary);
+    uint64_t offset;
+    uint64_t held = elf_file_locate(binary->file, address, &offset);
+    size_t size = MIN(most, held);
+    const struct binary_bytes *known = map_pointer(&binary->kept_bytes, address);
+    if (known && known->size >= size)
+        return (struct binary_bytes){known->bytes, size, address};
+
+    struct map_entry *entry = size ? map_put(&binary->kept_bytes, address) : NULL;
+    struct binary_bytes *kept = entry ? arena_alloc(&binary->arena, sizeof *kept + size) : NULL;
+    if (!kept && size)
+        binary_lacks_memory(binary);
+    if (!kept)
+        return (struct binary_bytes){0};
+    entry->pointer = kept;
+    *kept = (struct binary_bytes){(const uint8_t *)(kept + 1),
+                                  elf_file_read(binary->file, offset, kept + 1, size), address};
+    return *kept;
+}
+
+static bool find_in_program_header(const struct binary *binary, uint32_t type,
+                                   struct binary_range *range)
+{
+    const GElf_Phdr *header = elf_file_program_header(binary->file, type);
+    if (header)
+        *range = (struct binary_range){header->p_vaddr, header->p_filesz};
+    return header != NULL;
+}
+
+/* Every linker points to .eh_frame with four signed bytes, counted from their own place. */
+static bool find_eh_frame_by_header(const struct binary *binary, struct binary_range *range)
+{
+    enum { PC_RELATIVE_SDATA4 = 0x1b };
+    uint8_t bytes[8];
+    if (!find_in_program_header(binary, PT_GNU_EH_FRAME, range) ||
+        binary_read(binary, range->address, bytes, sizeof bytes) != sizeof bytes ||
+        bytes[1] != PC_RELATIVE_SDATA4)
+        return false;
+    struct cursor in = elf_file_cursor(binary->file, bytes + 4, 4);
+    uint64_t offset;
+    range->address += 4 + (uint64_t)(int32_t)cursor_u32(&in);
+    range->size = elf_file_locate(binary->file, range->address, &offset);
+    return range->size > 0;
+}
+
+bool binary_find_section(const struct binary *binary, const char *name, struct binary_range *range)
+{
+    const GElf_Shdr *header = elf_file_section(binary->file, name);
+    if (header) {
+        *range = (struct binary_range){header->sh_addr, header->sh_size};
+        return true;
+    }
+    if (text_equal(name, ".eh_frame_hdr"))
+        return find_in_program_header(binary, PT_GNU_EH_FRAME, range);
+    if (text_equal(name, ".ARM.exidx"))
+        return binary_facts(binary)->arch == ARCH_ARM &&
+               find_in_program_header(binary, PT_ARM_EXIDX, range);
+    return text_equal(name, ".eh_frame") && find_eh_frame_by_header(binary, range);
+}
+
+static struct section *kept_section(struct binary *binary, const char *name)
+{
+    for (struct kept_section *kept = binary->sections; kept; kept = kept->next)
+        if (text_equal(kept->name, name))
+            return &kept->contents;
+    struct kept_section *kept = arena_alloc(&binary->arena, sizeof *kept);
+    if (!kept || !(kept->name = arena_copy_text(&binary->arena, name, strlen(name))))
+        return NULL;
+    kept->next = binary->sections;
+    binary->sections = kept;
+    if (!section_init(&kept->contents, binary->file, name) && !kept->contents.damaged &&
+        text_starts_with(name, ".debug_") && separate_debug_file(binary))
+        section_init(&kept->contents, binary->debug_file, name);
+    section_whole(&kept->contents);
+    return &kept->contents;
+}
+
+struct binary_bytes binary_section(struct binary *binary, const char *name)
+{
+    LOCK(binary);
+    struct binary_range range = {0};
+    if (binary_find_section(binary, name, &range) && !elf_file_section(binary->file, name))
+        return binary_bytes_at(binary, range.address, range.size);
+    const struct section *section = kept_section(binary, name);
+    if (!section)
+        binary_lacks_memory(binary);
+    binary_report_resource_error(binary);
+    if (!section || section->damaged)
+        return (struct binary_bytes){0};
+    return (struct binary_bytes){section->bytes, section->size, range.address};
+}
+
+void binary_report_resource_error(struct binary *binary)
+{
+    LOCK(binary);
+    errno = binary->file->resource_errno;
+    if (!errno && binary->debug_file)
+        errno = binary->debug_file->resource_errno;
+    if (!errno || binary->problem.system_code)
+        return;
+    error_set_errno(&binary->problem, "%s: read only in part, so names or frames may be missing",
+                    binary->file->path);
+    monitor_warn(binary->options.monitor, "%s", binary->problem.message);
+}
+
+void binary_report(struct binary *binary, const char *format, ...)
+{
+    LOCK(binary);
+    binary_report_resource_error(binary);
+    if (*binary->problem.message)
+        return;
+    va_list args;
+    va_start(args, format);
+    vsnprintf(binary->problem.message, sizeof binary->problem.message, format, args);
+    va_end(args);
+    monitor_warn(binary->options.monitor, "%s", binary->problem.message);
+}
+
+void binary_lacks_memory(struct binary *binary)
+{
+    elf_file_note_errno(binary->file, ENOMEM);
+    binary_report_resource_error(binary);
+}
+
+const char *binary_problem(struct binary *binary)
+{
+    LOCK(binary);
+    return binary->problem.message;
+}
+
+bool binary_check(struct binary *binary, struct error *err)
+{
+    LOCK(binary);
+    errno = binary->problem.system_code;
+    return !errno || fail_errno(err, "cannot read all of %s", binary->file->path);
 }

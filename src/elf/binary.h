@@ -7,14 +7,16 @@
  */
 #pragma once
 
-#include "base/arch.h"
 #include "base/cleanup.h"
 #include "base/monitor.h"
+#include "elf/file/elf_facts.h"
 #include "elf/search/code_search.h"
 #include "elf/search/debuginfod.h"
 #include "elf/symbols/symtab.h"
 
 struct binary;
+struct elf_file;
+struct locator;
 
 /* A pointer to these may be NULL, and so may each member. What they point to is borrowed, and must
  * outlive the binary. */
@@ -41,38 +43,13 @@ struct binary *binary_own_vdso(const struct binary_options *options, struct erro
  * --debug-dir, perf's ~/.debug or debuginfod. `build_id` is hexadecimal, or "" if it is not known;
  * a file with another is never given. "[vdso]" is found too, if its build ID is known. Where only
  * a debug file can be had it is given: it has names, but no code. The error suits a module's
- * `problem`; its system code is ENOENT if no file was refused, or that of a shortage.
+ * `problem`; its system code is ENOENT if no file was refused, or ENOMEM or EMFILE.
  */
 struct binary *binary_find(const char *path, const char *build_id,
                            const struct binary_options *options, struct error *err);
 
-/* Whether a file's build ID is the one that a profile holds. Never so if either is "". */
-bool build_id_matches(const char *recorded, const char *found);
-
 void binary_free(struct binary *binary);
 DEFINE_AUTO(binary);
-
-/* A loadable segment. */
-struct segment {
-    uint64_t address, memory_size;
-    uint64_t file_offset, file_size;
-    bool executable;
-};
-
-struct binary_facts {
-    const char *path;
-    const char *build_id; /* lower-case hexadecimal, or "" */
-    enum arch arch;
-    unsigned pointer_size;
-    bool big_endian;
-    bool has_interpreter;
-    bool is_program; /* or a loader: the system starts it at `entry` */
-    bool position_independent;
-    uint64_t entry;      /* without the Thumb bit */
-    int64_t modified_ns; /* since the Unix epoch; 0 for one from memory */
-    const struct segment *segments;
-    size_t segment_count;
-};
 
 const struct binary_facts *binary_facts(const struct binary *binary);
 
@@ -131,11 +108,25 @@ bool binary_has_symbols(struct binary *binary);
 /* Whether it or its debug file has DWARF, readable or not. */
 bool binary_has_lines(struct binary *binary);
 
-/* What was found to be damaged, stale or unreadable so far, with the cure; or "". */
+/* What was found to be damaged, stale or unreadable so far, with a hint; or "". */
 const char *binary_problem(struct binary *binary);
 
-/* False if a part could not be read for want of memory or file descriptors. */
+/* False if a part could not be read because memory or descriptors ran out. */
 bool binary_check(struct binary *binary, struct error *err);
 
-/* Gives the warning for such a part, on behalf of one who could not index its bytes. */
+/* Records the same for a caller that ran out of memory while indexing the binary's bytes. */
 void binary_lacks_memory(struct binary *binary);
+
+/* For readers of the files themselves, such as src/dwarf. */
+
+const struct elf_file *binary_file(const struct binary *binary);
+/* The file that holds its DWARF or its full symbol table: a separate one, or else its own. */
+const struct elf_file *binary_debug_file(struct binary *binary);
+/* Starts a search for further files that belong to it. */
+struct locator binary_locator(const struct binary *binary);
+
+/* Keeps the first problem, and gives the binary's one warning. A resource error takes precedence,
+ * because what could not be read looks damaged. */
+void binary_report(struct binary *binary, const char *format, ...) PRINTF_LIKE(2);
+/* Reports the `resource_errno` of its files, once. Call it after reading any lazy part. */
+void binary_report_resource_error(struct binary *binary);

@@ -71,7 +71,7 @@ struct disassembler *disassembler_new(struct binary *binary, const struct monito
     self->binary = binary;
     self->arch = binary_facts(binary)->arch;
     if ((self->arch == ARCH_ARM || self->arch == ARCH_ARM64) &&
-        !mapping_symbols_init(&self->marks, binary))
+        !mapping_symbols_init(&self->marks, binary_debug_file(binary)))
         return as_null(fail_memory(err));
     void *library = dlopen("libcapstone.so." VERSION_TEXT(CS_API_MAJOR), RTLD_LAZY | RTLD_LOCAL);
     if (!library || !BIND(self, library, open) || !BIND(self, library, close) ||

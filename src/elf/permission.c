@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 #include <sys/xattr.h>
 
-#include "elf/binary_parts.h"
+#include "elf/file/elf_file.h"
 
 enum { MOST_GROUPS = 1024, ACCOUNT_BYTES = 4096 };
 
@@ -63,7 +63,6 @@ static uid_t owner_of(const struct elf_file *file)
 
 struct debug_owners binary_debug_owners(struct binary *binary)
 {
-    const struct elf_file *debug_file = binary_debug_file(binary);
-    return (struct debug_owners){owner_of(binary->file),
-                                 owner_of(debug_file ? debug_file : binary->file)};
+    return (struct debug_owners){owner_of(binary_file(binary)),
+                                 owner_of(binary_debug_file(binary))};
 }

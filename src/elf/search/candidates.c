@@ -16,15 +16,6 @@ static uint32_t checksum_of(const struct elf_file *file)
     return (uint32_t)checksum;
 }
 
-/* Older perf.data files pad a short build ID with zeros, and all cut a long one at 20 bytes. */
-bool build_id_matches(const char *recorded, const char *found)
-{
-    size_t shared = MIN(strlen(found), strlen(recorded));
-    const char *rest = recorded + shared;
-    return shared && strncmp(found, recorded, shared) == 0 && !rest[strspn(rest, "0")] &&
-           (!found[shared] || shared == 40);
-}
-
 static bool is_same_build(const struct candidates *candidates, const struct elf_file *file)
 {
     if (*candidates->build_id)
@@ -41,7 +32,7 @@ static bool is_over(const struct candidates *candidates)
 
 /* Takes over `opened`, or if that is NULL notes why. */
 static void judge(struct candidates *candidates, struct elf_file *opened, struct error *problem,
-                  bool by_chance)
+                  bool is_speculative)
 {
     AUTO(elf_file) *file = opened;
     if (file && candidates->takes) {
@@ -60,15 +51,16 @@ static void judge(struct candidates *candidates, struct elf_file *opened, struct
     bool is_absent = problem->system_code == ENOENT || problem->system_code == ENOTDIR ||
                      problem->system_code == EISDIR || problem->system_code == ENOSYS;
     if (is_resource_error(problem->system_code) ||
-        (!by_chance && !is_absent && !candidates->locator->refusal.kind))
+        (!is_speculative && !is_absent && !candidates->locator->refusal.kind))
         candidates->locator->refusal = *problem;
 }
 
-static void consider(struct candidates *candidates, int root_fd, const char *path, bool by_chance)
+static void consider(struct candidates *candidates, int root_fd, const char *path,
+                     bool is_speculative)
 {
     struct error problem = {0};
     if (!is_over(candidates))
-        judge(candidates, elf_file_open(root_fd, path, &problem), &problem, by_chance);
+        judge(candidates, elf_file_open(root_fd, path, &problem), &problem, is_speculative);
 }
 
 bool candidates_has_proof(const struct candidates *candidates)
@@ -109,9 +101,9 @@ void candidates_try(struct candidates *candidates, enum candidates_place place, 
         error_set_memory(&locator->refusal);
     if (place == PROFILED && locator->root_fd >= 0)
         consider(candidates, locator->root_fd, buffer_text(&path), false);
-    if (place == PROFILED && locator->options->search.sysroot && !is_over(candidates))
-        try_in_sysroot(candidates, locator->options->search.sysroot, buffer_text(&path));
-    bool is_elsewhere = locator->root_fd >= 0 || locator->options->search.sysroot;
+    if (place == PROFILED && locator->search->sysroot && !is_over(candidates))
+        try_in_sysroot(candidates, locator->search->sysroot, buffer_text(&path));
+    bool is_elsewhere = locator->root_fd >= 0 || locator->search->sysroot;
     if (place == PROFILED && is_elsewhere && !candidates_has_proof(candidates))
         return; /* nothing could show that this machine's file is the same */
     consider(candidates, -1, buffer_text(&path),

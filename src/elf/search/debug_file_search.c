@@ -8,8 +8,8 @@
 
 #include "base/numbers.h"
 #include "base/text.h"
+#include "elf/file/section.h"
 #include "elf/search/candidates.h"
-#include "elf/section.h"
 
 #define SYSTEM_DEBUG_DIR "/usr/lib/debug"
 
@@ -47,7 +47,7 @@ static void try_by_build_id(struct candidates *candidates, const char *ending,
     const char *id = candidates->build_id;
     if (!is_build_id(id))
         return;
-    const struct code_search *search = &candidates->locator->options->search;
+    const struct code_search *search = candidates->locator->search;
     for (size_t i = 0; i < search->debug_dir_count; i++) {
         const char *folder = search->debug_dirs[i];
         candidates_try(candidates, HERE, "%s/.build-id/%.2s/%s%s", folder, id, id + 2, ending);
@@ -67,7 +67,7 @@ static void try_by_build_id(struct candidates *candidates, const char *ending,
 /* By ever shorter tails of the path, so that a folder may be a copy of any part of a tree. */
 static void try_in_debug_dirs(struct candidates *candidates, const char *path, const char *ending)
 {
-    const struct code_search *search = &candidates->locator->options->search;
+    const struct code_search *search = candidates->locator->search;
     for (size_t i = 0; i < search->debug_dir_count && strlen(path) < PATH_MAX; i++)
         for (const char *tail = path; tail && *tail; tail = strchr(tail + 1, '/'))
             candidates_try(candidates, HERE, "%s/%s%s", search->debug_dirs[i],
@@ -77,7 +77,7 @@ static void try_in_debug_dirs(struct candidates *candidates, const char *path, c
 /* A build ID is proof enough, whatever the file is called. */
 static void try_all_in_debug_dirs(struct candidates *candidates)
 {
-    const struct code_search *search = &candidates->locator->options->search;
+    const struct code_search *search = candidates->locator->search;
     for (size_t i = 0; *candidates->build_id && !candidates->found && i < search->debug_dir_count;
          i++) {
         DIR *folder = opendir(search->debug_dirs[i]);
@@ -120,7 +120,7 @@ static void try_debug_link(struct candidates *candidates, const struct elf_file 
     candidates_try(candidates, PROFILED, "%s", buffer_text(&beside));
     candidates_try(candidates, PROFILED, "%.*s.debug/%s", folder_length(path), path, link);
 
-    const char *sysroot = candidates->locator->options->search.sysroot;
+    const char *sysroot = candidates->locator->search->sysroot;
     char root[PATH_MAX];
     bool in_sysroot = sysroot && realpath(sysroot, root) && text_starts_with(path, root);
     candidates_try(candidates, PROFILED, SYSTEM_DEBUG_DIR "/%s",
@@ -134,8 +134,8 @@ static void try_as_debug_file(struct candidates *candidates)
         return;
     try_in_debug_dirs(candidates, candidates->name, ".debug");
     try_in_debug_dirs(candidates, candidates->name, "");
-    if (candidates->locator->options->search.elf)
-        candidates_try(candidates, SPECULATIVE, "%s", candidates->locator->options->search.elf);
+    if (candidates->locator->search->elf)
+        candidates_try(candidates, SPECULATIVE, "%s", candidates->locator->search->elf);
     try_all_in_debug_dirs(candidates);
 }
 
@@ -203,12 +203,12 @@ bool locate_split_file(struct locator *locator, const struct split_names *names,
     return candidates.taken;
 }
 
-struct elf_file *locate_remote(const struct binary_options *options, enum debug_artifact artifact,
+struct elf_file *locate_remote(struct debug_server *server, enum debug_artifact artifact,
                                const char *build_id, const char *name)
 {
     if (!is_build_id(build_id))
         return NULL;
-    int fd = debug_server_fetch(options->server, artifact, build_id, name);
+    int fd = debug_server_fetch(server, artifact, build_id, name);
     AUTO(elf_file) *file = fd < 0 ? NULL : elf_file_from_fd(fd, name, NULL);
     if (!file || !build_id_matches(build_id, file->build_id))
         return NULL;
@@ -239,7 +239,7 @@ static void try_vdso(struct candidates *candidates)
 /* Without a build ID, only its name can say that --elf is meant for this module. */
 static void try_named_elf(struct candidates *candidates)
 {
-    const char *elf = candidates->locator->options->search.elf;
+    const char *elf = candidates->locator->search->elf;
     if (!elf)
         return;
     bool is_meant =
@@ -263,10 +263,10 @@ struct elf_file *locate_binary(struct locator *locator, const char *path, const 
     try_by_build_id(&candidates, "", "elf", "executable");
     try_all_in_debug_dirs(&candidates);
     if (!candidates.found)
-        candidates.found = locate_remote(locator->options, ARTIFACT_EXECUTABLE, build_id, path);
+        candidates.found = locate_remote(locator->server, ARTIFACT_EXECUTABLE, build_id, path);
 
     candidates.suits = has_full_table;
     try_as_debug_file(&candidates);
     return candidates.found ? candidates.found
-                            : locate_remote(locator->options, ARTIFACT_DEBUG_FILE, build_id, path);
+                            : locate_remote(locator->server, ARTIFACT_DEBUG_FILE, build_id, path);
 }

@@ -1,13 +1,16 @@
 /* The places where binaries and debug files are kept. */
 #pragma once
 
-#include "elf/elf_file.h"
+#include "elf/file/elf_file.h"
+#include "elf/search/code_search.h"
+#include "elf/search/debuginfod.h"
 
-/* One search. Set the first two members. */
+/* One search. Set the first three members. */
 struct locator {
-    const struct binary_options *options;
-    int root_fd;          /* the root folder of the binary's process, or -1 */
-    struct error refusal; /* a shortage, or else the first file that would not do */
+    const struct code_search *search;
+    struct debug_server *server; /* or NULL */
+    int root_fd;                 /* the root folder of the binary's process, or -1 */
+    struct error refusal;        /* a resource error, or else why the first file was rejected */
 };
 
 /* Each gives NULL if there is none. None but locate_binary() asks the debug server. */
@@ -30,7 +33,7 @@ bool locate_split_file(struct locator *locator, const struct split_names *names,
                        bool (*takes)(void *context, struct elf_file *file), void *context);
 
 /* From the debug server. */
-struct elf_file *locate_remote(const struct binary_options *options, enum debug_artifact artifact,
+struct elf_file *locate_remote(struct debug_server *server, enum debug_artifact artifact,
                                const char *build_id, const char *name);
 
 struct elf_file *locate_own_vdso(struct error *err);

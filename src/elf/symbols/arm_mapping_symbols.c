@@ -2,7 +2,6 @@
 
 #include "base/bsearch.h"
 #include "base/numbers.h"
-#include "elf/binary_parts.h"
 #include "elf/symbols/symbol_sections.h"
 
 void mapping_symbols_fini(struct mapping_symbols *marks)
@@ -24,10 +23,8 @@ static bool is_in_code(const struct elf_file *file, const GElf_Sym *entry)
            file->sections.items[entry->st_shndx].header.sh_flags & SHF_EXECINSTR;
 }
 
-bool mapping_symbols_init(struct mapping_symbols *marks, struct binary *binary)
+bool mapping_symbols_init(struct mapping_symbols *marks, const struct elf_file *file)
 {
-    const struct elf_file *debug_file = binary_debug_file(binary);
-    const struct elf_file *file = debug_file ? debug_file : binary->file;
     SCOPED(elf_table_reader) reader = {.file = file, .table = elf_full_table(file)};
     SCOPED(buffer) bytes = {0};
     struct cursor names =

@@ -1,7 +1,7 @@
-/* The marks by which Arm's assemblers tell data from instructions, in a section that holds both. */
+/* Arm's mapping symbols ($a, $t, $x, $d), which tell data from instructions within a section. */
 #pragma once
 
-#include "elf/binary.h"
+#include "elf/file/elf_file.h"
 
 struct mapping_symbol {
     uint64_t address;
@@ -15,7 +15,7 @@ struct mapping_symbols {
 };
 
 /* False when memory runs out. */
-bool mapping_symbols_init(struct mapping_symbols *marks, struct binary *binary);
+bool mapping_symbols_init(struct mapping_symbols *marks, const struct elf_file *file);
 void mapping_symbols_fini(struct mapping_symbols *marks);
 
 /* The kind at an address, or 0; and how many bytes lie before the next mark. */

@@ -1,7 +1,8 @@
 /* Names the stubs through which code calls into other libraries. */
 #pragma once
 
-#include "elf/elf_file.h"
+#include "elf/file/elf_file.h"
+#include "elf/symbols/symtab.h"
 
 /* Adds such rows as "strlen@plt" to a table that is being built, whose text holds the names of the
  * file's dynamic table from `names_start` on. */

@@ -1,7 +1,7 @@
 /* Finds an ELF file's symbol tables, with or without section headers, and decodes their entries. */
 #pragma once
 
-#include "elf/elf_file.h"
+#include "elf/file/elf_file.h"
 
 /* Places in the file. All zeros is no table. */
 struct elf_table {

@@ -249,11 +249,11 @@ static bool add_mini_debug_table(struct symbols *symbols, const struct elf_file 
     SCOPED(buffer) packed = {0};
     SCOPED(buffer) bytes = {0};
     if (!expand_xz(elf_file_load(file, section->sh_offset, section->sh_size, &packed), &bytes))
-        return elf_file_lacks(file, bytes.failed ? ENOMEM : 0);
+        return elf_file_note_errno(file, bytes.failed ? ENOMEM : 0);
     struct error why = {0};
     AUTO(elf_file) *inner = elf_file_from_memory(file->path, bytes.bytes, bytes.size, &why);
     return (inner && add_full_table(symbols, inner)) ||
-           elf_file_lacks(file, inner ? inner->shortage : why.system_code);
+           elf_file_note_errno(file, inner ? inner->resource_errno : why.system_code);
 }
 
 struct elf_symbols_result elf_symbols_read(struct symbols *symbols, const struct elf_file *file,
@@ -276,6 +276,6 @@ struct elf_symbols_result elf_symbols_read(struct symbols *symbols, const struct
     sound &= add_dynamic_table(symbols, file, is_partial || has_versions);
     symbols_finish(symbols);
     if (symbols->text.failed)
-        elf_file_lacks(file, ENOMEM);
+        elf_file_note_errno(file, ENOMEM);
     return (struct elf_symbols_result){has_full_table, !sound || file->lost_sections};
 }

@@ -1,7 +1,8 @@
 /* Builds the table of a binary's functions. */
 #pragma once
 
-#include "elf/elf_file.h"
+#include "elf/file/elf_file.h"
+#include "elf/symbols/symtab.h"
 
 struct elf_symbols_result {
     bool has_full_table;

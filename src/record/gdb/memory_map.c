@@ -137,7 +137,7 @@ static bool read_layout(struct image *image, const struct elf_file *file)
         ok = read_section(image, file, &file->sections.items[i]);
     for (size_t i = 0; ok && i < file->sections.count; i++)
         ok = read_vector_table(image, file, &file->sections.items[i].header);
-    return ok && read_linker_symbols(image, file) && !file->shortage;
+    return ok && read_linker_symbols(image, file) && !file->resource_errno;
 }
 
 static bool can_be_sampled(const struct binary_facts *facts)

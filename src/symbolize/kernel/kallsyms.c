@@ -7,7 +7,7 @@
 #include "base/hash.h"
 #include "base/numbers.h"
 #include "base/text.h"
-#include "elf/elf_file.h"
+#include "elf/file/elf_file.h"
 
 /* The list has no sizes. This ends the last function of the kernel, and of each module. */
 #define LARGEST_FUNCTION_BYTES (128 * KIB)

@@ -1,6 +1,7 @@
 /* The kernel's functions, from the text of /proc/kallsyms. */
 #pragma once
 
+#include "elf/file/elf_facts.h"
 #include "elf/symbols/symtab.h"
 
 /* Each fills `symbols`, which starts as all zeros and is the caller's to finish with
@@ -17,8 +18,6 @@ static inline unsigned kallsyms_digit(uint8_t digit)
 {
     return (digit + 9U * (digit >> 6)) & 0xf;
 }
-
-enum { BUILD_ID_TEXT_SIZE = 129 };
 
 /* The running kernel's build ID in hexadecimal, or "". */
 void kernel_build_id(char text[BUILD_ID_TEXT_SIZE]);

@@ -1,4 +1,4 @@
-#include "elf/section.h"
+#include "elf/file/section.h"
 
 #include <libdeflate.h>
 #include <stdio.h>
@@ -141,7 +141,7 @@ bool section_init(struct section *section, const struct elf_file *file, const ch
         return false;
     errno = 0;
     section->damaged = !start(section, header, !plain);
-    return !section->damaged || elf_file_lacks(file, errno);
+    return !section->damaged || elf_file_note_errno(file, errno);
 }
 
 /* For bytes that are about to be written: one call in place of a fault for each page. */
@@ -170,7 +170,7 @@ static bool inflate_zstd(struct section *section, ZSTD_outBuffer *out)
     struct inflater *inflater = section->inflater;
     size_t status = ZSTD_decompressStream(inflater->zstd, out, &inflater->pending);
     if (ZSTD_getErrorCode(status) == ZSTD_error_memory_allocation)
-        return elf_file_lacks(section->file, ENOMEM);
+        return elf_file_note_errno(section->file, ENOMEM);
     return !ZSTD_isError(status);
 }
 
@@ -187,7 +187,7 @@ static bool inflate_zlib(struct section *section, ZSTD_outBuffer *out)
     in->pos = in->size - zlib->avail_in;
     out->pos = out->size - zlib->avail_out;
     if (status == Z_MEM_ERROR)
-        return elf_file_lacks(section->file, ENOMEM);
+        return elf_file_note_errno(section->file, ENOMEM);
     return status == Z_OK || status == Z_STREAM_END;
 }
 

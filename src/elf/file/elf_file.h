@@ -1,14 +1,17 @@
-/* The headers of one ELF file, and reads of its bytes. Once it is open, only `shortage` changes. */
+/* The headers of one ELF file, and reads of its bytes. Once it is open, only `resource_errno`
+ * changes. */
 #pragma once
 
 #include <gelf.h>
+#include <stdatomic.h>
 
 #include "base/buffer.h"
+#include "base/cleanup.h"
 #include "base/cursor.h"
 #include "base/error.h"
 #include "base/numbers.h"
-#include "elf/binary.h"
-#include "symbolize/kernel/kallsyms.h"
+#include "base/vector.h"
+#include "elf/file/elf_facts.h"
 
 struct elf_section {
     const char *name;
@@ -25,8 +28,8 @@ struct elf_file {
     VECTOR(struct segment) segments;
     VECTOR(struct elf_section) sections;
     struct buffer section_names, dynamic;
-    bool lost_sections;  /* it states section headers that cannot be read */
-    atomic_int shortage; /* the errno of one that kept a part from being read, or 0; it sticks */
+    bool lost_sections;        /* it states section headers that cannot be read */
+    atomic_int resource_errno; /* ENOMEM or EMFILE kept a part from being read; it sticks */
     char *path;
     char build_id[BUILD_ID_TEXT_SIZE];
 };
@@ -41,8 +44,8 @@ struct elf_file *elf_file_from_memory(const char *name, const void *bytes, size_
 void elf_file_free(struct elf_file *file);
 DEFINE_AUTO(elf_file);
 
-/* Notes `system_code` if it is a shortage, and is false. */
-bool elf_file_lacks(const struct elf_file *file, int system_code);
+/* Keeps `system_code` in `resource_errno` if it is a resource error. Always false. */
+bool elf_file_note_errno(const struct elf_file *file, int system_code);
 
 /* Gives the number of bytes read. */
 size_t elf_file_read(const struct elf_file *file, uint64_t offset, void *to, size_t size);

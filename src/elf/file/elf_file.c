@@ -1,4 +1,4 @@
-#include "elf/elf_file.h"
+#include "elf/file/elf_file.h"
 
 #include <errno.h>
 #include <sys/stat.h>
@@ -25,10 +25,10 @@ void elf_file_free(struct elf_file *file)
     free(file);
 }
 
-bool elf_file_lacks(const struct elf_file *file, int system_code)
+bool elf_file_note_errno(const struct elf_file *file, int system_code)
 {
     if (is_resource_error(system_code))
-        ((struct elf_file *)file)->shortage = system_code;
+        ((struct elf_file *)file)->resource_errno = system_code;
     return false;
 }
 
@@ -49,7 +49,7 @@ bool elf_file_append(const struct elf_file *file, uint64_t offset, uint64_t size
         return false;
     uint8_t *room = buffer_reserve(to, size + 1);
     if (!room)
-        return elf_file_lacks(file, ENOMEM);
+        return elf_file_note_errno(file, ENOMEM);
     if (elf_file_read(file, offset, room, size) != size)
         return false;
     to->size += size;
@@ -156,6 +156,15 @@ bool build_id_from_notes(struct cursor notes, uint64_t alignment, char text[BUIL
         cursor_seek(&notes, align_up(cursor_offset(&notes), alignment));
     }
     return false;
+}
+
+/* Older perf.data files pad a short build ID with zeros, and all cut a long one at 20 bytes. */
+bool build_id_matches(const char *recorded, const char *found)
+{
+    size_t shared = MIN(strlen(found), strlen(recorded));
+    const char *rest = recorded + shared;
+    return shared && strncmp(found, recorded, shared) == 0 && !rest[strspn(rest, "0")] &&
+           (!found[shared] || shared == 40);
 }
 
 static bool try_notes(struct elf_file *file, uint64_t offset, uint64_t size, uint64_t alignment)
@@ -296,7 +305,7 @@ static bool read_headers(struct elf_file *file, struct error *err)
     if (!read)
         return fail_memory(err);
     gather_facts(file);
-    return !file->shortage || fail_memory(err);
+    return !file->resource_errno || fail_memory(err);
 }
 
 static struct elf_file *elf_file_new(const char *path, struct error *err)

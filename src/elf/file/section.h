@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "elf/elf_file.h"
+#include "elf/file/elf_file.h"
 
 /* All zeros is an absent section. */
 struct section {
