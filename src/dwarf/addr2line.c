@@ -8,7 +8,7 @@
 #include "dwarf/lookup.h"
 #include "elf/search/debug_file_search.h"
 
-void source_map_fini(struct source_map *map)
+void addr2line_fini(struct addr2line *map)
 {
     vector_fini(&map->places);
     vector_fini(&map->scopes);
@@ -266,17 +266,17 @@ static bool resume_dwarf(struct lookup *lookup, const struct elf_file *debug_fil
     return is_usable && open_dwarf(lookup, debug_file, *shared);
 }
 
-bool source_map_init(struct source_map *map, struct binary *binary, const uint64_t *elf_addrs,
-                     size_t count, struct error *err)
+bool addr2line_init(struct addr2line *map, struct binary *binary, const uint64_t *elf_addrs,
+                    size_t count, struct error *err)
 {
     struct open_dwarf *open = NULL;
-    bool ok = source_map_init_open(map, binary, &open, elf_addrs, count, err);
+    bool ok = addr2line_init_open(map, binary, &open, elf_addrs, count, err);
     open_dwarf_free(open);
     return ok;
 }
 
-bool source_map_init_open(struct source_map *map, struct binary *binary, struct open_dwarf **open,
-                          const uint64_t *elf_addrs, size_t count, struct error *err)
+bool addr2line_init_open(struct addr2line *map, struct binary *binary, struct open_dwarf **open,
+                         const uint64_t *elf_addrs, size_t count, struct error *err)
 {
     if (!vector_resize(&map->places, count) || !vector_resize(&map->scopes, 1) ||
         !vector_resize(&map->functions, 1))

@@ -32,7 +32,7 @@ struct source_place {
 };
 
 /* Row 0 of `functions` and of `scopes` stands for none. */
-struct source_map {
+struct addr2line {
     VECTOR(struct source_place) places; /* one for each address */
     VECTOR(struct source_scope) scopes;
     VECTOR(struct source_function) functions;
@@ -42,9 +42,9 @@ struct source_map {
 
 /* Fills `map`, which starts as all zeros. Damage is the binary's problem, and leaves places
  * unknown. False only when memory runs out. */
-bool source_map_init(struct source_map *map, struct binary *binary, const uint64_t *elf_addrs,
-                     size_t count, struct error *err);
-void source_map_fini(struct source_map *map);
+bool addr2line_init(struct addr2line *map, struct binary *binary, const uint64_t *elf_addrs,
+                    size_t count, struct error *err);
+void addr2line_fini(struct addr2line *map);
 
 /* A binary's debug information, with what has been read and inflated of it. */
 struct open_dwarf;
@@ -52,7 +52,7 @@ void open_dwarf_free(struct open_dwarf *open);
 /* The memory that its sections take. */
 size_t open_dwarf_bytes(const struct open_dwarf *open);
 
-/* As source_map_init(), but goes on with `*open`, which may be NULL, and leaves there what can
+/* As addr2line_init(), but goes on with `*open`, which may be NULL, and leaves there what can
  * serve the next call. That must be freed before the binary. */
-bool source_map_init_open(struct source_map *map, struct binary *binary, struct open_dwarf **open,
-                          const uint64_t *elf_addrs, size_t count, struct error *err);
+bool addr2line_init_open(struct addr2line *map, struct binary *binary, struct open_dwarf **open,
+                         const uint64_t *elf_addrs, size_t count, struct error *err);

@@ -9,8 +9,8 @@ enum { MOST_ADDRESSES = 1 << 16, MOST_IDLE_TURNS = 60 };
 
 /* The copying of places from one map to another, with only the rows that they reach. */
 struct copying {
-    struct source_map *to;
-    const struct source_map *from;
+    struct addr2line *to;
+    const struct addr2line *from;
     struct hash_index *functions, *scopes; /* of `to` */
     struct map copied_scopes;
     VECTOR(uint32_t) pending;
@@ -23,7 +23,7 @@ static void copying_fini(struct copying *copying)
     vector_fini(&copying->pending);
 }
 
-static struct copying copying_begin(struct source_map *to, const struct source_map *from,
+static struct copying copying_begin(struct addr2line *to, const struct addr2line *from,
                                     struct hash_index *functions, struct hash_index *scopes)
 {
     bool has_none_rows =
@@ -101,37 +101,37 @@ static void copy_place(struct copying *copying, size_t index)
     copying->failed |= !vector_push(&copying->to->places, place);
 }
 
-static void forget(struct source_memory *memory)
+static void forget(struct line_cache *memory)
 {
-    source_map_fini(&memory->known);
+    addr2line_fini(&memory->known);
     map_fini(&memory->places);
     hash_index_fini(&memory->functions);
     hash_index_fini(&memory->scopes);
-    *memory = (struct source_memory){memory->spare_bytes, .open = memory->open,
-                                     .open_bytes = memory->open_bytes};
+    *memory = (struct line_cache){memory->spare_bytes, .open = memory->open,
+                                  .open_bytes = memory->open_bytes};
 }
 
-static void give_bytes_back(struct source_memory *memory)
+static void give_bytes_back(struct line_cache *memory)
 {
     if (memory->open_bytes)
         *memory->spare_bytes += memory->open_bytes;
     memory->open_bytes = 0;
 }
 
-static void close_dwarf(struct source_memory *memory)
+static void close_dwarf(struct line_cache *memory)
 {
     give_bytes_back(memory);
     open_dwarf_free(TAKE(memory->open));
 }
 
-void source_memory_fini(struct source_memory *memory)
+void line_cache_fini(struct line_cache *memory)
 {
     close_dwarf(memory);
     forget(memory);
 }
 
 /* Rare addresses keep turning up, and each would have the sections inflated from their start. */
-static void keep_open_if_room(struct source_memory *memory)
+static void keep_open_if_room(struct line_cache *memory)
 {
     give_bytes_back(memory);
     size_t bytes = memory->open ? open_dwarf_bytes(memory->open) : 0;
@@ -143,11 +143,11 @@ static void keep_open_if_room(struct source_memory *memory)
     memory->idle_turns = 0;
 }
 
-static bool learn(struct source_memory *memory, struct binary *binary, const uint64_t *elf_addrs,
+static bool learn(struct line_cache *memory, struct binary *binary, const uint64_t *elf_addrs,
                   size_t count, struct error *err)
 {
-    SCOPED(source_map) fresh = {0};
-    bool found = source_map_init_open(&fresh, binary, &memory->open, elf_addrs, count, err);
+    SCOPED(addr2line) fresh = {0};
+    bool found = addr2line_init_open(&fresh, binary, &memory->open, elf_addrs, count, err);
     keep_open_if_room(memory);
     if (!found)
         return false;
@@ -166,8 +166,8 @@ static bool learn(struct source_memory *memory, struct binary *binary, const uin
     return !copying.failed || fail_memory(err);
 }
 
-bool source_map_recall(struct source_map *map, struct source_memory *memory, struct binary *binary,
-                       const uint64_t *elf_addrs, size_t count, struct error *err)
+bool line_cache_look_up(struct addr2line *map, struct line_cache *memory, struct binary *binary,
+                        const uint64_t *elf_addrs, size_t count, struct error *err)
 {
     /* Without lines there is nothing to remember, and their file may be within reach by now. */
     if (memory->places.count > MAX(MOST_ADDRESSES, 4 * count) || !memory->known.has_lines)
@@ -190,7 +190,7 @@ bool source_map_recall(struct source_map *map, struct source_memory *memory, str
     return !copying.failed || fail_memory(err);
 }
 
-void source_memory_age(struct source_memory *memory)
+void line_cache_age(struct line_cache *memory)
 {
     if (memory->open && ++memory->idle_turns > MOST_IDLE_TURNS)
         close_dwarf(memory);

@@ -5,22 +5,22 @@
 #include "dwarf/addr2line.h"
 
 /* All zeros but `spare_bytes` is an empty one. */
-struct source_memory {
+struct line_cache {
     size_t *spare_bytes; /* how much debug information may still be kept open; shared with others */
 
-    struct source_map known; /* its places are in the order in which they were learnt */
-    struct map places;       /* from an address to its place there */
+    struct addr2line known; /* its places are in the order in which they were learnt */
+    struct map places;      /* from an address to its place there */
     struct hash_index functions, scopes;
     struct open_dwarf *open;
     size_t open_bytes;
     unsigned idle_turns;
 };
 
-void source_memory_fini(struct source_memory *memory);
+void line_cache_fini(struct line_cache *memory);
 
-/* As source_map_init(), but only addresses that are new to `memory` are looked up. */
-bool source_map_recall(struct source_map *map, struct source_memory *memory, struct binary *binary,
-                       const uint64_t *elf_addrs, size_t count, struct error *err);
+/* As addr2line_init(), but only addresses that are new to `memory` are looked up. */
+bool line_cache_look_up(struct addr2line *map, struct line_cache *memory, struct binary *binary,
+                        const uint64_t *elf_addrs, size_t count, struct error *err);
 
 /* Call it now and then: debug information that is no longer asked for makes room for other. */
-void source_memory_age(struct source_memory *memory);
+void line_cache_age(struct line_cache *memory);

@@ -24,7 +24,7 @@ struct queries {
 };
 
 struct lookup {
-    struct source_map *map;
+    struct addr2line *map;
     struct binary *binary;
     const struct symbols *symbols;
     struct dwarf_file file, shared;

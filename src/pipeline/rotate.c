@@ -58,7 +58,7 @@ void pipeline_rotate(struct pipeline *pipeline, struct profile *next, int64_t or
         file->module = carry_module(next, earlier, file->module);
         forget_locations(&file->unnamed);
         if (file->code)
-            source_memory_age(&file->code->lines);
+            line_cache_age(&file->code->lines);
     }
     if (pipeline->options.live)
         trace_retire_vanished(pipeline, origin_ns);

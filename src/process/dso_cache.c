@@ -36,7 +36,7 @@ void dso_cache_release_code(struct dso_cache *files, struct dso_image *code)
     uint64_t hash = dso_cache_hash_build(code->binary, code->file_size);
     if (map_pointer(&files->by_build_id, hash) == code)
         map_remove(&files->by_build_id, hash);
-    source_memory_fini(&code->lines);
+    line_cache_fini(&code->lines);
     unwind_table_free(code->table);
     binary_free(code->binary);
     held_file_fini(&code->source);

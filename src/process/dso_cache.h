@@ -20,7 +20,7 @@ struct dso_image {
     struct held_file source; /* of a live binary, which reads from it on demand */
     uint32_t serial;
     size_t users;
-    struct source_memory lines; /* in a continuous pipeline */
+    struct line_cache lines; /* in a continuous pipeline */
 };
 
 /* Locations that wait for their names. */
@@ -57,7 +57,7 @@ struct dso_cache {
     struct map by_build_id;
     struct map expected_build_ids; /* by the hash of a path */
     uint32_t serials;
-    size_t spare_debug_bytes; /* see struct source_memory */
+    size_t spare_debug_bytes; /* see struct line_cache */
 };
 
 /* The processes through whose eyes a live file may be sought: the one that mapped it, then its

@@ -7,8 +7,8 @@
 #include <sys/sendfile.h>
 #include <sys/stat.h>
 
-#include "os/regular_file.h"
 #include "dwarf/addr2line.h"
+#include "os/regular_file.h"
 
 #define SELF "/proc/self/exe"
 
@@ -58,10 +58,10 @@ TEST(a_file_that_shrinks_costs_its_names_with_one_warning)
     require(binary && ftruncate(copy, 100) == 0);
 
     uint64_t elf_addr = own_elf_addr();
-    SCOPED(source_map) map = {0};
+    SCOPED(addr2line) map = {0};
     assert_int_equal(binary_section(binary, ".eh_frame").size, 0);
     assert_null(symbols_at(binary_symbols(binary), elf_addr));
-    require(source_map_init(&map, binary, &elf_addr, 1, NULL));
+    require(addr2line_init(&map, binary, &elf_addr, 1, NULL));
     assert_false(map.has_lines);
     assert_int_equal(warnings, 1);
     assert_contains(binary_problem(binary), "cut short");

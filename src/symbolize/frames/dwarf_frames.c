@@ -7,7 +7,7 @@
 /* The copying of a source map into a profile. Each array has 0 for what is not yet copied. */
 struct transfer {
     struct symbol_namer *namer;
-    struct source_map map;
+    struct addr2line map;
     string_id *files;       /* by the map's strings */
     function_id *functions; /* by its functions */
     frame_id *call_sites;   /* by its scopes: the frame in which each was inlined */
@@ -18,7 +18,7 @@ struct transfer {
 
 static void transfer_fini(struct transfer *transfer)
 {
-    source_map_fini(&transfer->map);
+    addr2line_fini(&transfer->map);
     free(transfer->files);
     free(transfer->functions);
     free(transfer->call_sites);
@@ -119,7 +119,7 @@ static frame_id frame_without_scope(struct transfer *transfer, struct source_pla
 static void set_frames(struct transfer *transfer, struct location_batch batch,
                        const uint64_t *elf_addrs)
 {
-    const struct source_map *map = &transfer->map;
+    const struct addr2line *map = &transfer->map;
     for (size_t id = 1; id < map->scopes.count; id++) {
         struct source_scope scope = map->scopes.items[id];
         if (scope.outer)
@@ -147,8 +147,8 @@ bool name_by_lines(struct symbol_namer *namer, struct location_batch batch, stru
 
     SCOPED(transfer) transfer = {.namer = namer};
     if (!(batch.memory
-              ? source_map_recall(&transfer.map, batch.memory, binary, elf_addrs, batch.count, err)
-              : source_map_init(&transfer.map, binary, elf_addrs, batch.count, err)))
+              ? line_cache_look_up(&transfer.map, batch.memory, binary, elf_addrs, batch.count, err)
+              : addr2line_init(&transfer.map, binary, elf_addrs, batch.count, err)))
         return false;
     transfer.files = array_new(string_pool_count(&transfer.map.strings), sizeof *transfer.files);
     transfer.functions = array_new(transfer.map.functions.count, sizeof *transfer.functions);

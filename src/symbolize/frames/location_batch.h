@@ -5,15 +5,15 @@
 #include "pipeline/pipeline.h"
 #include "runtime/jit/jit.h"
 
-struct source_memory; /* dwarf/line_cache.h */
-struct unwind_table;  /* unwind/unwind_table.h */
+struct line_cache;   /* dwarf/line_cache.h */
+struct unwind_table; /* unwind/unwind_table.h */
 
 /* Locations of one module, in any order. */
 struct location_batch {
     module_id module;
     const location_id *ids;
     size_t count;
-    struct source_memory *memory; /* of its lines, if they will be asked for again; or NULL */
+    struct line_cache *memory; /* of its lines, if they will be asked for again; or NULL */
 };
 
 /*

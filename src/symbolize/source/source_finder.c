@@ -59,8 +59,8 @@ static bool read_paths(struct source_finder *finder, module_id id, struct binary
         if (profile->modules.items[id].flags & MODULE_FILE_OFFSETS)
             binary_address_of_offset(binary, elf_addrs[i], &elf_addrs[i]);
     }
-    SCOPED(source_map) map = {0};
-    if (!source_map_init(&map, binary, elf_addrs, count, &finder->shortage))
+    SCOPED(addr2line) map = {0};
+    if (!addr2line_init(&map, binary, elf_addrs, count, &finder->shortage))
         return false;
     sources->strings = map.strings;
     map.strings = (struct string_pool){0};
