@@ -2,7 +2,7 @@
 #pragma once
 
 #include "perf_event/record.h"
-#include "unwind/memory.h"
+#include "unwind/frame/memory.h"
 #include "unwind/registers.h"
 
 enum { LONGEST_CALLCHAIN = LONGEST_PERF_RECORD / sizeof(uint64_t) };

@@ -1,6 +1,7 @@
 #include "unwind/frame_pointer.h"
 
 #include "base/limits.h"
+#include "unwind/frame/step.h"
 #include "unwind/table_private.h"
 
 enum evidence { NO_EVIDENCE, FOLLOWS_A_CALL, CALLED_FROM_ANOTHER_FILE, CALLED_THIS_FUNCTION };
@@ -38,7 +39,7 @@ static bool find_frame_record(struct frame_state *frame, uint64_t *fp)
         return frame_stop(frame, WALK_BROKEN);
     if (!frame_get(frame, machine->fp, fp))
         return false;
-    uint64_t height = *fp + machine->frame_record.frame_pointer - unwind_regs_sp(&frame->regs);
+    uint64_t height = *fp + machine->frame_record.frame_pointer - frame_sp(frame);
     return (*fp % machine->word_size == 0 && height < LIMIT_STACK_BYTES) ||
            frame_stop(frame, WALK_BROKEN);
 }

@@ -1,7 +1,7 @@
 /* Steps through code that has no rule. */
 #pragma once
 
-#include "unwind/frame_state.h"
+#include "unwind/frame/frame_state.h"
 #include "unwind/region_cache.h"
 
 /* Takes the mode and signature bits off the frame's program counter, and finds its code. */

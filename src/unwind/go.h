@@ -1,7 +1,7 @@
 /* Go's runtime moves between stacks, and its rules do not say where. Its functions' names do. */
 #pragma once
 
-#include "unwind/unwind_row.h"
+#include "unwind/frame/unwind_row.h"
 #include "unwind/unwind_table.h"
 
 /* False for code that follows its rules. */

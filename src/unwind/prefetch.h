@@ -8,7 +8,7 @@
 #include "base/hash.h"
 #include "base/limits.h"
 #include "base/numbers.h"
-#include "unwind/memory.h"
+#include "unwind/frame/memory.h"
 
 enum { TRAIL_SLOTS = 256, TRAIL_COUNT = 32, CACHE_LINE_BYTES = 64 };
 enum { LINES_AHEAD = 6, SLOTS_A_STEP = 4 };

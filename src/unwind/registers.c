@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <strings.h>
 
-#include "unwind/arch/machine.h"
+#include "unwind/arch/machines.h"
 
 uint64_t unwind_regs_pc(const struct unwind_regs *regs)
 {

@@ -1,40 +1,7 @@
-/* A thread's registers, of any architecture, and how to fill them from perf's or GDB's. */
+/* How to read a set of registers, and to fill one from perf's or GDB's. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include "base/arch.h"
-
-/* The general registers have their DWARF numbers. The others follow. */
-enum {
-    UNWIND_GENERAL_COUNT = 32,
-    UNWIND_PC = UNWIND_GENERAL_COUNT,
-    UNWIND_MSP, /* Cortex-M */
-    UNWIND_PSP,
-    UNWIND_XPSR,
-    UNWIND_MEPC, /* RISC-V */
-    UNWIND_REGISTER_COUNT
-};
-
-/* `{.arch = ARCH_ARM}` has no register yet. A walk needs the program counter at least. */
-struct unwind_regs {
-    enum arch arch;
-    uint64_t valid; /* one bit a register */
-    uint64_t values[UNWIND_REGISTER_COUNT];
-};
-
-static inline bool unwind_regs_has(const struct unwind_regs *regs, unsigned number)
-{
-    return regs->valid >> number & 1;
-}
-
-static inline void unwind_regs_set(struct unwind_regs *regs, unsigned number, uint64_t value)
-{
-    regs->values[number] = value;
-    regs->valid |= UINT64_C(1) << number;
-}
+#include "unwind/frame/register_set.h"
 
 /* Each is 0 when the register is missing. */
 uint64_t unwind_regs_pc(const struct unwind_regs *regs);

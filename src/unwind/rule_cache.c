@@ -53,7 +53,7 @@ static struct short_rule shorten(const struct machine *machine, const struct unw
         return too_long;
     if (row->kind == ROW_OUTERMOST)
         return (struct short_rule){.kind = SHORT_OUTERMOST};
-    struct value_rule base = row->frame_address;
+    struct value_rule base = row->cfa;
     if (row->kind != ROW_CALL || base.kind != VALUE_REGISTER_PLUS_OFFSET ||
         (base.source != machine->sp && base.source != machine->fp) ||
         (uint64_t)base.offset > LARGEST_SHORT_FRAME || row_get(row, machine->sp).kind != VALUE_SAME)

@@ -4,8 +4,8 @@
 
 #include <stdatomic.h>
 
+#include "unwind/frame/unwind_row.h"
 #include "unwind/short_rule.h"
-#include "unwind/unwind_row.h"
 
 union cached_rule {
     struct short_rule short_rule;

@@ -5,6 +5,7 @@
 
 #include "unwind/cfi/cfi_program.h"
 #include "unwind/rule_map.h"
+#include "unwind/unwind_table.h"
 
 struct unwind_table {
     const struct machine *machine; /* NULL for an architecture without one */

@@ -1,4 +1,5 @@
 #include "base/numbers.h"
+#include "unwind/arch/machines.h"
 #include "unwind/go.h"
 #include "unwind/table_private.h"
 

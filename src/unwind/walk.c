@@ -1,6 +1,8 @@
 #include "unwind/walk.h"
 
 #include "base/limits.h"
+#include "unwind/arch/machines.h"
+#include "unwind/frame/step.h"
 #include "unwind/frame_pointer.h"
 #include "unwind/prefetch.h"
 #include "unwind/rule_cache.h"
@@ -97,7 +99,7 @@ static uint64_t address_mask(const struct frame_state *frame)
 }
 
 /* Makes the frame that of the last address that the fast path added. */
-static void settle(struct unwinder *unwinder, size_t count, uint64_t sp, uint64_t fp)
+static void adopt_last_frame(struct unwinder *unwinder, size_t count, uint64_t sp, uint64_t fp)
 {
     struct frame_state *frame = &unwinder->frame;
     if (count == unwinder->frames.count)
@@ -156,7 +158,7 @@ static bool run_short_rules(struct unwinder *unwinder, uint64_t sp, uint64_t fir
         sp = address;
         fp = caller_fp;
     }
-    settle(unwinder, count, sp, word_at(fp));
+    adopt_last_frame(unwinder, count, sp, word_at(fp));
     return rule.kind == SHORT_OUTERMOST;
 }
 
@@ -223,7 +225,7 @@ static bool step_fully(struct unwinder *unwinder)
 {
     struct frame_state *frame = &unwinder->frame;
     const struct unwind_row *row = current_row(unwinder);
-    uint64_t sp = unwind_regs_sp(&frame->regs);
+    uint64_t sp = frame_sp(frame);
     bool guessed = row->kind == ROW_NONE || row->guessed;
     unwinder->counters.full_steps++;
     frame->lacked_register = false;
@@ -233,11 +235,11 @@ static bool step_fully(struct unwinder *unwinder)
         return frame_stop(frame, WALK_COMPLETE);
     if (!leave_frame(unwinder, row))
         return false;
-    unwinder->steps_without_rise += unwind_regs_sp(&frame->regs) <= sp;
+    unwinder->steps_without_rise += frame_sp(frame) <= sp;
     if (unwinder->steps_without_rise > MOST_STEPS_WITHOUT_RISE ||
         !frame_find_code(frame, &unwinder->regions, &unwinder->region))
         return frame_stop(frame, WALK_BROKEN);
-    last_frame(unwinder)->cfa = unwind_regs_sp(&frame->regs);
+    last_frame(unwinder)->cfa = frame_sp(frame);
     return add_frame(unwinder, guessed);
 }
 

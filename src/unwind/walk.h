@@ -7,7 +7,7 @@
 #include "base/cleanup.h"
 #include "base/error.h"
 #include "base/walk_end.h"
-#include "unwind/memory.h"
+#include "unwind/frame/memory.h"
 #include "unwind/registers.h"
 #include "unwind/short_rule.h"
 

@@ -3,7 +3,7 @@
 
 #include "format/format.h"
 #include "pipeline/pipeline.h"
-#include "unwind/memory.h"
+#include "unwind/frame/memory.h"
 #include "unwind/registers.h"
 
 #define CAPTURE_MAGIC "\x5e\x97\xca\xfd"

@@ -3,7 +3,7 @@
 
 #include "record/gdb/memory_map.h"
 #include "record/gdb/rsp_client.h"
-#include "unwind/memory.h"
+#include "unwind/frame/memory.h"
 
 enum { LARGEST_STACK_BLOCK = 1024 };
 

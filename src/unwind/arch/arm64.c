@@ -1,4 +1,4 @@
-#include "unwind/arch/machine.h"
+#include "unwind/arch/machines.h"
 
 enum { FP = 29, LR = 30, SP = 31, INSTRUCTION_BYTES = 4 };
 
@@ -32,7 +32,7 @@ static void signal_row(struct unwind_row *row)
 {
     enum { REGISTERS_OFFSET = 128 + 176 + 8 };
     row_begin(row, ROW_SIGNAL);
-    row->frame_address = value_of_register(SP, REGISTERS_OFFSET);
+    row->cfa = value_of_register(SP, REGISTERS_OFFSET);
     row->return_register = UNWIND_PC;
     for (unsigned number = 0; number <= UNWIND_PC; number++)
         row_set(row, number, value_at(number * 8));
@@ -60,7 +60,7 @@ static void adjust_for_stub(struct unwind_bytes stubs, uint64_t elf_addr, struct
     struct cursor in = cursor_over(stubs.bytes, stubs.size);
     while (offset < FIRST_STUB_BYTES && !in.failed && cursor_offset(&in) < offset)
         if (cursor_u32(&in) == 0xa9bf7bf0)
-            row->frame_address.offset = 16;
+            row->cfa.offset = 16;
 }
 
 /* The places in a function where the link register is still, or again, its return address. */

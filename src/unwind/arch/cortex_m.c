@@ -1,5 +1,6 @@
+#include "unwind/arch/machines.h"
 #include "unwind/arch/thumb.h"
-#include "unwind/frame_state.h"
+#include "unwind/frame/frame_state.h"
 
 /* An exception leaves a value from here up in the link register: EXC_RETURN. */
 #define LOWEST_EXCEPTION_RETURN UINT32_C(0xffffff00)

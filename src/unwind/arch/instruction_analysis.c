@@ -53,32 +53,32 @@ void flow_store(struct flow *flow, unsigned source, int64_t offset)
     flow->stores[flow->store_count++].value = flow->registers[source];
 }
 
-static struct value_rule as_rule(struct flow_value value, struct flow_value frame_address)
+static struct value_rule as_rule(struct flow_value value, struct flow_value cfa)
 {
     if (value.kind == FLOW_SUM)
         return value_of_register(value.base, value.offset);
-    if (value.kind == FLOW_WORD_AT && value.base == frame_address.base)
-        return value_at(value.offset - frame_address.offset);
+    if (value.kind == FLOW_WORD_AT && value.base == cfa.base)
+        return value_at(value.offset - cfa.offset);
     return (struct value_rule){.kind = VALUE_UNDEFINED};
 }
 
 bool flow_row(const struct flow *flow, const struct unwind_row *reached, struct unwind_row *row)
 {
-    struct value_rule base = reached->frame_address;
-    struct flow_value frame_address = plus(flow->registers[base.source], base.offset);
-    if (frame_address.kind != FLOW_SUM)
+    struct value_rule base = reached->cfa;
+    struct flow_value cfa = plus(flow->registers[base.source], base.offset);
+    if (cfa.kind != FLOW_SUM)
         return false;
     row_begin(row, reached->kind);
     row->return_register = reached->return_register;
-    row->frame_address = value_of_register(frame_address.base, frame_address.offset);
+    row->cfa = value_of_register(cfa.base, cfa.offset);
     for (unsigned number = 0; number < UNWIND_GENERAL_COUNT; number++) {
         struct value_rule rule = row_get(reached, number);
         struct flow_value value = flow->registers[number];
         if (rule.kind == VALUE_AT_OFFSET)
-            value = word_at(flow, plus(frame_address, rule.offset));
+            value = word_at(flow, plus(cfa, rule.offset));
         bool is_same = value.kind == FLOW_SUM && value.base == number && value.offset == 0;
         if (!is_same && number != flow->machine->sp)
-            row_set(row, number, as_rule(value, frame_address));
+            row_set(row, number, as_rule(value, cfa));
     }
     return row_get(row, row->return_register).kind != VALUE_UNDEFINED;
 }

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "unwind/arch/machine.h"
+#include "unwind/frame/machine.h"
 
 enum { FLOW_MOST_INSTRUCTIONS = 256, FLOW_MOST_STORES = 32 };
 
@@ -33,5 +33,5 @@ void flow_load(struct flow *flow, unsigned target, int64_t offset);
 void flow_store(struct flow *flow, unsigned source, int64_t offset);
 
 /* The row at the beginning, from the row at the place reached, which may hold no expression.
- * False if the flow lost track of the frame address or of the return address. */
+ * False if the flow lost track of the CFA or of the return address. */
 bool flow_row(const struct flow *flow, const struct unwind_row *reached, struct unwind_row *row);

@@ -2,6 +2,7 @@
 
 #include "base/numbers.h"
 #include "unwind/arch/instruction_analysis.h"
+#include "unwind/arch/machines.h"
 
 enum { ZERO, RA, SP, T0 = 5, FP = 8 };
 enum { LOAD = 0x03, ADD_IMMEDIATE = 0x13, STORE = 0x23, BRANCH = 0x63, JALR = 0x67, JAL = 0x6f };
@@ -213,9 +214,9 @@ static void correct_for_millicode(const struct unwind_source *code, uint64_t elf
     struct instruction next = decode(&in);
     struct unwind_row followed;
     if (row->return_register == T0 && CODE_IS(code, elf_addr - 4, SHRINK_FRAME)) {
-        row->frame_address = (struct value_rule){.kind = VALUE_IS_EXPRESSION,
-                                                 .expression_size = sizeof FRAME_ADDRESS,
-                                                 .expression = FRAME_ADDRESS};
+        row->cfa = (struct value_rule){.kind = VALUE_IS_EXPRESSION,
+                                       .expression_size = sizeof FRAME_ADDRESS,
+                                       .expression = FRAME_ADDRESS};
     } else if (row->return_register == T0 && next.kind == ADDS && next.target == SP) {
         machine_entry_row(&MACHINE_RISCV32, row);
         row->return_register = T0;

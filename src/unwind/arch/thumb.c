@@ -1,7 +1,8 @@
 #include "unwind/arch/thumb.h"
 
+#include "unwind/arch/exidx.h"
 #include "unwind/arch/instruction_analysis.h"
-#include "unwind/cfi/exidx.h"
+#include "unwind/arch/machines.h"
 
 enum outcome {
     GOES_ON,

@@ -1,7 +1,7 @@
 /* What Thumb instructions tell about a frame. */
 #pragma once
 
-#include "unwind/arch/machine.h"
+#include "unwind/frame/machine.h"
 
 enum { THUMB_FP = 7, THUMB_SP = 13, THUMB_LR = 14, THUMB_PC = 15 };
 

@@ -1,5 +1,5 @@
 #include "base/numbers.h"
-#include "unwind/arch/machine.h"
+#include "unwind/arch/machines.h"
 
 enum { RAX, RDX, RCX, RBX, RSI, RDI, RBP, RSP, R8, R9, R10, R11, R12, R13, R14, R15, RETURN };
 
@@ -51,7 +51,7 @@ static void signal_row(struct unwind_row *row)
     static const uint8_t ORDER[] = {R8,  R9,  R10, R11, R12, R13, R14, R15,   RDI,
                                     RSI, RBP, RBX, RDX, RAX, RCX, RSP, RETURN};
     row_begin(row, ROW_SIGNAL);
-    row->frame_address = value_of_register(RSP, REGISTERS_OFFSET);
+    row->cfa = value_of_register(RSP, REGISTERS_OFFSET);
     row->return_register = RETURN;
     for (unsigned i = 0; i < COUNT_OF(ORDER); i++)
         row_set(row, ORDER[i], value_at(i * 8));
@@ -109,7 +109,7 @@ static void adjust_for_stub(struct unwind_bytes stubs, uint64_t elf_addr, struct
     unsigned pushed = cursor_u16(&first) == 0x35ff;
     while (!in.failed && cursor_offset(&in) < offset)
         pushed += pass_stub_instruction(&in);
-    row->frame_address.offset += pushed * 8;
+    row->cfa.offset += pushed * 8;
 }
 
 /* glibc ends the rules of clone() and clone3() before the system call, since two threads return
@@ -139,7 +139,7 @@ static bool infer(const struct unwind_source *code, uint64_t elf_addr, bool is_r
     }
     row->guessed = true;
     if (CODE_IS(code, elf_addr - 1, "\x55\x48\x89\xe5")) { /* push %rbp; mov %rsp,%rbp */
-        row->frame_address.offset += 8;
+        row->cfa.offset += 8;
         return true;
     }
     return CODE_IS(code, elf_addr, "\x55\x48\x89\xe5") || CODE_IS(code, elf_addr, ENDBR64) ||

@@ -115,9 +115,9 @@ static struct value_rule read_value_rule(struct run *run, uint8_t opcode)
     }
 }
 
-static void define_frame_address(struct run *run, uint8_t opcode)
+static void define_cfa(struct run *run, uint8_t opcode)
 {
-    struct value_rule *rule = &run->row->frame_address;
+    struct value_rule *rule = &run->row->cfa;
     if (opcode == DW_CFA_def_cfa || opcode == DW_CFA_def_cfa_sf)
         *rule = value_of_register(read_source(run), 0);
     else if (rule->kind == VALUE_SAME) /* for RISC-V the first rule gives only the register */
@@ -181,10 +181,10 @@ static void execute_extended(struct run *run, uint8_t opcode)
     case DW_CFA_def_cfa_register:
     case DW_CFA_def_cfa_offset:
     case DW_CFA_def_cfa_offset_sf:
-        define_frame_address(run, opcode);
+        define_cfa(run, opcode);
         break;
     case DW_CFA_def_cfa_expression:
-        run->row->frame_address = read_expression(run, VALUE_IS_EXPRESSION);
+        run->row->cfa = read_expression(run, VALUE_IS_EXPRESSION);
         break;
     default: {
         uint64_t target = cursor_uleb(in);
@@ -285,5 +285,5 @@ bool cfi_row_at(const struct cfi_section *section, const struct cfi_function *fu
     }
     if (row_get(row, row->return_register).kind == VALUE_UNDEFINED)
         row_begin(row, ROW_OUTERMOST);
-    return !run.in.failed && (row->kind == ROW_OUTERMOST || row->frame_address.kind != VALUE_SAME);
+    return !run.in.failed && (row->kind == ROW_OUTERMOST || row->cfa.kind != VALUE_SAME);
 }

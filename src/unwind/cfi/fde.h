@@ -3,7 +3,7 @@
 
 #include "base/cursor.h"
 #include "base/vector.h"
-#include "unwind/arch/machine.h"
+#include "unwind/frame/machine.h"
 
 struct cfi_index_entry {
     uint64_t start_elf_addr;

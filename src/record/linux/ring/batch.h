@@ -6,7 +6,7 @@
 #include "perf_event/record.h"
 #include "record/linux/bpf/offcpu_event.h"
 #include "record/linux/ring/zero_copy.h"
-#include "unwind/memory.h"
+#include "unwind/frame/memory.h"
 
 enum item_kind {
     ITEM_SAMPLE_RECORD,

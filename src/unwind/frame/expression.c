@@ -1,4 +1,4 @@
-#include "unwind/cfi/expression.h"
+#include "unwind/frame/expression.h"
 
 #include <dwarf.h>
 

@@ -1,26 +1,10 @@
-#include "unwind/arch/machine.h"
-
-const struct machine *machine_of(enum arch arch)
-{
-    switch (arch) {
-    case ARCH_X86_64:
-        return &MACHINE_X86_64;
-    case ARCH_ARM64:
-        return &MACHINE_ARM64;
-    case ARCH_ARM:
-        return &MACHINE_CORTEX_M;
-    case ARCH_RISCV32:
-        return &MACHINE_RISCV32;
-    default:
-        return NULL;
-    }
-}
+#include "unwind/frame/machine.h"
 
 void machine_entry_row(const struct machine *machine, struct unwind_row *row)
 {
     int pushed = machine->call_pushes ? machine->word_size : 0;
     row_begin(row, ROW_CALL);
-    row->frame_address = value_of_register(machine->sp, pushed);
+    row->cfa = value_of_register(machine->sp, pushed);
     row->return_register = machine->link;
     if (pushed)
         row_set(row, machine->link, value_at(-pushed));

@@ -1,46 +1,25 @@
-#include "unwind/frame_state.h"
+#include "unwind/frame/step.h"
 
-#include "unwind/cfi/expression.h"
+#include "unwind/frame/expression.h"
 
 static uint64_t as_word(const struct frame_state *frame, uint64_t value)
 {
     return frame->machine->word_size == 4 ? (uint32_t)value : value;
 }
 
-bool frame_read(struct frame_state *frame, uint64_t address, unsigned size, uint64_t *value)
-{
-    return stack_memory_read(frame->stack, address, size, value) ||
-           frame_stop(frame, WALK_TRUNCATED);
-}
-
-bool frame_get(struct frame_state *frame, unsigned number, uint64_t *value)
-{
-    if (number >= UNWIND_REGISTER_COUNT || !unwind_regs_has(&frame->regs, number)) {
-        frame->lacked_register = true;
-        return frame_stop(frame, WALK_BROKEN);
-    }
-    *value = frame->regs.values[number];
-    if (!(frame->in_memory & register_bit(number)))
-        return true;
-    if (!frame_read(frame, *value, frame->machine->word_size, value))
-        return false;
-    frame_set(frame, number, *value);
-    return true;
-}
-
 /* What a rule yields: a value, or for the kinds that say "at", an address. */
-static bool evaluate(struct frame_state *frame, const struct value_rule *rule,
-                     const uint64_t *frame_address, uint64_t *result)
+static bool evaluate(struct frame_state *frame, const struct value_rule *rule, const uint64_t *cfa,
+                     uint64_t *result)
 {
     if (rule->kind == VALUE_AT_EXPRESSION || rule->kind == VALUE_IS_EXPRESSION) {
         struct cursor code = cursor_over(rule->expression, rule->expression_size);
-        return expression_evaluate(frame, code, frame_address, result);
+        return expression_evaluate(frame, code, cfa, result);
     }
     if (rule->kind == VALUE_REGISTER_PLUS_OFFSET) {
         if (!frame_get(frame, rule->source, result))
             return false;
-    } else if (frame_address && rule->kind != VALUE_UNDEFINED) {
-        *result = *frame_address;
+    } else if (cfa && rule->kind != VALUE_UNDEFINED) {
+        *result = *cfa;
     } else {
         return frame_stop(frame, WALK_BROKEN);
     }
@@ -50,12 +29,11 @@ static bool evaluate(struct frame_state *frame, const struct value_rule *rule,
 
 /* After a step by frame pointer on arm64 the stack pointer is only a bound, but the frame pointer
  * leads to where this frame saved it. */
-static bool find_frame_address(struct frame_state *frame, const struct unwind_row *row,
-                               uint64_t *address)
+static bool find_cfa(struct frame_state *frame, const struct unwind_row *row, uint64_t *address)
 {
     const struct machine *machine = frame->machine;
-    if (!frame->sp_is_bound || row->frame_address.source != machine->sp)
-        return evaluate(frame, &row->frame_address, NULL, address);
+    if (!frame->sp_is_bound || row->cfa.source != machine->sp)
+        return evaluate(frame, &row->cfa, NULL, address);
     struct value_rule saved = row_get(row, machine->fp);
     if (saved.kind != VALUE_AT_OFFSET)
         return frame_stop(frame, WALK_BROKEN);
@@ -68,32 +46,31 @@ static bool find_frame_address(struct frame_state *frame, const struct unwind_ro
 /* Compilers do not note an epilogue's pops. The slot of a popped register then lies below the
  * stack pointer; or, if it is found through a frame pointer that was itself popped, anywhere. */
 static bool was_popped(const struct frame_state *frame, const struct unwind_row *row,
-                       const struct value_rule *rule, uint64_t slot, uint64_t frame_address)
+                       const struct value_rule *rule, uint64_t slot, uint64_t cfa)
 {
     if (frame->is_return || row->kind != ROW_CALL || rule->target == row->return_register)
         return false;
-    uint64_t sp = unwind_regs_sp(&frame->regs);
+    uint64_t sp = frame_sp(frame);
     if (rule->kind == VALUE_AT_EXPRESSION)
-        return slot < sp || slot >= frame_address;
+        return slot < sp || slot >= cfa;
     return frame->machine->call_pushes && slot < sp && sp - slot <= UNWIND_RED_ZONE_BYTES &&
            !stack_memory_window(frame->stack, slot).size;
 }
 
 /* A register that cannot be had ends the walk only if a later step needs it. */
 static bool restore(struct frame_state *frame, const struct unwind_row *row,
-                    const struct value_rule *rule, uint64_t frame_address,
-                    struct frame_state *caller)
+                    const struct value_rule *rule, uint64_t cfa, struct frame_state *caller)
 {
     uint64_t result;
     if (rule->kind == VALUE_SAME)
         return true;
-    if (!evaluate(frame, rule, &frame_address, &result)) {
+    if (!evaluate(frame, rule, &cfa, &result)) {
         caller->regs.valid &= ~register_bit(rule->target);
         return rule->target != row->return_register && rule->target != frame->machine->sp;
     }
     if (rule->kind != VALUE_AT_OFFSET && rule->kind != VALUE_AT_EXPRESSION)
         frame_set(caller, rule->target, result);
-    else if (!was_popped(frame, row, rule, result, frame_address))
+    else if (!was_popped(frame, row, rule, result, cfa))
         frame_set_slot(caller, rule->target, result);
     return true;
 }
@@ -102,7 +79,7 @@ static bool restore(struct frame_state *frame, const struct unwind_row *row,
 static bool makes_progress(const struct frame_state *frame, const struct unwind_row *row,
                            uint64_t caller_sp)
 {
-    uint64_t sp = unwind_regs_sp(&frame->regs);
+    uint64_t sp = frame_sp(frame);
     if (row->kind == ROW_SIGNAL || caller_sp > sp)
         return true;
     if (frame->is_return) /* the caller of RISC-V's register-saving routines has saved nothing */
@@ -131,15 +108,15 @@ static bool adopt_failure(struct frame_state *frame, const struct frame_state *c
 bool frame_step(struct frame_state *frame, const struct unwind_row *row)
 {
     const struct machine *machine = frame->machine;
-    uint64_t frame_address, caller_sp;
-    if (!find_frame_address(frame, row, &frame_address))
+    uint64_t cfa, caller_sp;
+    if (!find_cfa(frame, row, &cfa))
         return false;
     struct frame_state caller = *frame;
     for (unsigned i = 0; i < row->count; i++)
-        if (!restore(frame, row, &row->rules[i], frame_address, &caller))
+        if (!restore(frame, row, &row->rules[i], cfa, &caller))
             return false;
     if (row_get(row, machine->sp).kind == VALUE_SAME)
-        caller_sp = frame_address;
+        caller_sp = cfa;
     else if (!frame_get(&caller, machine->sp, &caller_sp))
         return adopt_failure(frame, &caller);
     if (!makes_progress(frame, row, caller_sp))

@@ -1,9 +1,9 @@
-/* The registers of the frame that a walk has reached, and the full step from it to its caller. */
+/* The registers of the frame that a walk has reached. */
 #pragma once
 
 #include "base/walk_end.h"
-#include "unwind/arch/machine.h"
-#include "unwind/memory.h"
+#include "unwind/frame/machine.h"
+#include "unwind/frame/memory.h"
 
 struct frame_state {
     const struct machine *machine;
@@ -22,6 +22,13 @@ struct frame_state {
 static inline uint64_t register_bit(unsigned number)
 {
     return UINT64_C(1) << number;
+}
+
+/* 0 if it is not known. */
+static inline uint64_t frame_sp(const struct frame_state *frame)
+{
+    unsigned sp = frame->machine->sp;
+    return unwind_regs_has(&frame->regs, sp) ? frame->regs.values[sp] : 0;
 }
 
 /* For `return frame_stop(frame, WALK_BROKEN);` */
@@ -49,8 +56,6 @@ static inline void frame_keep_only(struct frame_state *frame, uint64_t mask)
     frame->regs.valid &= mask | ~(register_bit(UNWIND_GENERAL_COUNT) - 1);
 }
 
-/* These three set `end` when they fail. */
+/* These two set `end` when they fail. */
 bool frame_read(struct frame_state *frame, uint64_t address, unsigned size, uint64_t *value);
 bool frame_get(struct frame_state *frame, unsigned number, uint64_t *value);
-/* Makes the frame its caller's. */
-bool frame_step(struct frame_state *frame, const struct unwind_row *row);

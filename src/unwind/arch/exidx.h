@@ -1,7 +1,7 @@
 /* Arm's exception tables, .ARM.exidx and .ARM.extab. */
 #pragma once
 
-#include "unwind/arch/machine.h"
+#include "unwind/frame/machine.h"
 
 /* The row of the function around an address. It holds at calls, but not in a prologue or an
  * epilogue. False if the table has none. */

@@ -1,4 +1,4 @@
-#include "unwind/memory.h"
+#include "unwind/frame/memory.h"
 
 #include "base/cursor.h"
 #include "base/numbers.h"

@@ -1,9 +1,9 @@
-/* What differs between architectures. Each has a file of its own. */
+/* What differs between architectures. Each has a file in unwind/arch. */
 #pragma once
 
 #include "base/cursor.h"
-#include "unwind/unwind_row.h"
-#include "unwind/unwind_table.h"
+#include "unwind/frame/unwind_row.h"
+#include "unwind/frame/unwind_source.h"
 
 struct frame_state;
 
@@ -58,11 +58,6 @@ struct machine {
      * and no address, moves to the interrupted code. False when the walk ends. */
     bool (*pass_exception)(struct frame_state *frame);
 };
-
-extern const struct machine MACHINE_X86_64, MACHINE_ARM64, MACHINE_CORTEX_M, MACHINE_RISCV32;
-
-/* NULL for an architecture that Cairn does not unwind. */
-const struct machine *machine_of(enum arch arch);
 
 /* The row at a function's first instruction. */
 void machine_entry_row(const struct machine *machine, struct unwind_row *row);

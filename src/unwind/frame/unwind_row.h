@@ -1,9 +1,9 @@
 /* The whole rule of one address: how to get the caller's registers from the frame's own. */
 #pragma once
 
-#include "unwind/registers.h"
+#include "unwind/frame/register_set.h"
 
-/* An offset counts from the frame address (DWARF's CFA), unless the kind names a register. */
+/* An offset counts from the CFA, unless the kind names a register. */
 enum value_kind {
     VALUE_SAME,
     VALUE_UNDEFINED,
@@ -41,7 +41,7 @@ struct unwind_row {
     bool guessed;
     uint8_t return_register;
     uint8_t count;
-    struct value_rule frame_address;
+    struct value_rule cfa;
     struct value_rule rules[UNWIND_PC + 1]; /* a register that has none keeps its value */
 };
 

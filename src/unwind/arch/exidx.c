@@ -1,6 +1,7 @@
-#include "unwind/cfi/exidx.h"
+#include "unwind/arch/exidx.h"
 
 #include "base/bsearch.h"
+#include "unwind/arch/machines.h"
 #include "unwind/arch/thumb.h"
 
 enum { ENTRY_BYTES = 8, CANNOT_UNWIND = 1, MOST_WORDS = 16, FINISH = 0xb0 };
@@ -82,8 +83,8 @@ static bool pop(struct unwind_row *row, uint32_t mask)
 {
     for (unsigned number = 0; number <= THUMB_PC; number++) {
         if (mask >> number & 1) {
-            row_set(row, number, value_at(row->frame_address.offset));
-            row->frame_address.offset += 4;
+            row_set(row, number, value_at(row->cfa.offset));
+            row->cfa.offset += 4;
         }
     }
     if (mask >> THUMB_PC & 1)
@@ -93,7 +94,7 @@ static bool pop(struct unwind_row *row, uint32_t mask)
 
 static bool skip(struct unwind_row *row, int64_t bytes)
 {
-    row->frame_address.offset += bytes;
+    row->cfa.offset += bytes;
     return true;
 }
 
@@ -108,7 +109,7 @@ static bool execute(struct cursor *in, uint8_t opcode, struct unwind_row *row)
         return pop(row, (opcode & 0xfU) << 12 | (uint32_t)cursor_u8(in) << 4);
     case 0x90 ... 0x9c:
     case 0x9e:
-        row->frame_address = value_of_register(opcode & 0xf, 0);
+        row->cfa = value_of_register(opcode & 0xf, 0);
         return row->count == 0;
     case 0xa0 ... 0xaf:
         return pop(row, ((2U << (opcode & 7)) - 1) << 4 | bits_of(opcode, 3, 1) << THUMB_LR);
@@ -142,6 +143,6 @@ bool exidx_row_at(const struct unwind_source *source, uint64_t elf_addr, struct 
         if (!execute(&in, opcode, row))
             return false;
     for (unsigned i = 0; i < row->count; i++)
-        row->rules[i].offset -= row->frame_address.offset;
+        row->rules[i].offset -= row->cfa.offset;
     return !in.failed;
 }

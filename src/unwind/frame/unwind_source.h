@@ -1,0 +1,46 @@
+/* What the unwinder needs of a code file. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/arch.h"
+
+/* Borrowed for the life of the table. All zeros is none. */
+struct unwind_bytes {
+    const uint8_t *bytes;
+    size_t size;
+    uint64_t elf_addr;
+};
+
+/* ELF addresses, from `start` up to but not including `end`. */
+struct unwind_range {
+    uint64_t start, end;
+};
+
+enum { UNWIND_STUB_SECTIONS = 4 };
+
+/* Any part may be left out. */
+struct unwind_source {
+    enum arch arch;
+    struct unwind_bytes eh_frame_hdr;
+    struct unwind_bytes eh_frame;
+    struct unwind_bytes arm_exidx;
+    struct unwind_bytes stubs[UNWIND_STUB_SECTIONS]; /* PLTs, for which linkers may give no rules */
+
+    /* Where the system starts this file's code: a program's or a loader's entry, a reset vector. */
+    bool has_entry;
+    uint64_t entry_elf_addr;
+    bool has_go_runtime;
+
+    void *context; /* for these four, which several threads may call at once */
+    /* Copies loaded bytes, and says how many: fewer where the segment ends. */
+    size_t (*read)(void *context, uint64_t elf_addr, void *to, size_t size);
+    /* Called at most once, when .eh_frame first fails to cover an address. */
+    struct unwind_bytes (*load_debug_frame)(void *context);
+    /* The symbol of the function at an address, or NULL. Asked only where rules may not suffice. */
+    const char *(*symbol_at)(void *context, uint64_t elf_addr, struct unwind_range *range);
+    /* Told that an address may have no rule only because memory ran out. */
+    void (*lack_memory)(void *context);
+};
