@@ -53,20 +53,23 @@ def perf_recordings(folder):
 
 
 def ring_contents():
-    """Parts start with their kind: a task record, a sample's record, or a piece."""
-    def piece(flags, address, content=b""):
-        return struct.pack("<BBH", 2, flags, address) + content
+    """Parts start with their kind: a task record, a sample's record, or a chunk with its type."""
+    def chunk(kind, content):
+        return bytes([2, kind]) + content
 
     fields = perf_data.USUAL & ~perf_data.PERIOD | perf_data.CALLCHAIN | perf_data.REGS
     data = perf_data.PerfData(perf_data.Event(fields=fields | perf_data.STACK))
     tasks = [data.name(1, 7, "program", is_exec=True), data.task(7, 3, 8, 7),
              data.mapping(2, 7, 0xf00, 0x2000, 0, "/program"), data.task(4, 9, 8, 7)]
-    stack = [piece(1, 0x7000, STACK), piece(0, 0x7100, STACK), piece(8, 500)]
+    summary = chunk(2, struct.pack("<Qq4I", 77, 500, 8, 900, 1, 0))
+    stack = [*(chunk(0, struct.pack("<H", at) + STACK) for at in (0x7000, 0x7100)), summary]
+    walked = [summary, chunk(3, struct.pack("<3Q", 1, 0x1004, 0x1010))]
     sample = data.sample(5, 8, registers=REGISTERS, stack_size=8)
     wait = struct.pack("<q2i6q2I34Q2Q", 6, 8, 8, 4, 2, 2, 6, 10**9, 10**9, 1, 2,
                        *[0x7000] * 16, 0x1004, *[0x7000] * 17, 2**64 - 99, 2**64 - 999)
     lost = data.with_trailer(2, data.words([1, 3]), 7, 7)
-    batch = [*stack, b"\1" + sample, *stack, piece(4, 0, wait), b"\1" + lost, ""]
+    batch = [*stack, b"\1" + sample, *walked, b"\1" + sample, *stack, chunk(4, wait),
+             b"\1" + lost, ""]
     return parts(*(b"\0" + record for record in (*tasks, lost)), *batch * 3)
 
 

@@ -1,4 +1,4 @@
-/* A live recording's rings: the kernel's records, and the BPF programs' pieces of stacks and
+/* A live recording's rings: the kernel's records, and the BPF programs' chunks of stacks and
  * reports of waits. The framing is the kernel's, and is kept right. No event is opened. */
 #include "base/numbers.h"
 #include "fuzz/targets.h"
@@ -10,7 +10,7 @@
 #include "unwind/registers.h"
 
 enum { RING_BYTES = 4096 /* so that records wrap around */, WRITER_ID = 99 };
-enum part_kind { PART_TASK_RECORD, PART_SAMPLE_RECORD, PART_PIECE, PART_KIND_COUNT };
+enum part_kind { PART_TASK_RECORD, PART_SAMPLE_RECORD, PART_CHUNK, PART_KIND_COUNT };
 
 struct made_ring {
     struct perf_event_mmap_page control;
@@ -49,23 +49,25 @@ static void put_report(struct buffer *body, struct cursor in)
     buffer_put(body, &report, sizeof report);
 }
 
-/* Flags, a 16-bit address, which keeps the holes small, and the bytes. */
-static void put_piece(struct buffer *body, struct cursor in)
+/* Its type and its bytes. Memory has a 16-bit address, which keeps the holes small. */
+static void put_chunk(struct buffer *body, struct cursor in)
 {
-    struct stack_piece piece = {.flags = cursor_u8(&in)};
-    piece.address = cursor_u16(&in);
-    piece.size =
-        (uint16_t)(piece.flags & PIECE_WAIT ? sizeof(struct wait_report) : cursor_left(&in));
-    buffer_put_uint(body, WRITER_ID, sizeof(uint64_t));
-    buffer_put_uint(body, sizeof piece + piece.size, sizeof(uint32_t));
-    buffer_put(body, &piece, sizeof piece);
-    if (piece.flags & PIECE_WAIT)
-        put_report(body, in);
+    enum chunk_type type = cursor_u8(&in);
+    SCOPED(buffer) content = {0};
+    if (type < CHUNK_SUMMARY)
+        buffer_put_uint(&content, cursor_u16(&in), sizeof(uint64_t));
+    if (type == CHUNK_WAIT)
+        put_report(&content, in);
     else
-        buffer_put(body, in.next, cursor_left(&in));
+        buffer_put(&content, in.next, cursor_left(&in));
+    const struct chunk_header header = {type, (uint32_t)content.size};
+    buffer_put_uint(body, WRITER_ID, sizeof(uint64_t));
+    buffer_put_uint(body, sizeof header + content.size, sizeof(uint32_t));
+    buffer_put(body, &header, sizeof header);
+    buffer_put(body, content.bytes, content.size);
 }
 
-/* Each part is its kind, then a piece or a record, whose size is ignored. An empty part ends
+/* Each part is its kind, then a chunk or a record, whose size is ignored. An empty part ends
  * the batch. */
 static void fill_rings(struct made_ring *side_band, struct made_ring *samples, struct cursor *in)
 {
@@ -73,8 +75,8 @@ static void fill_rings(struct made_ring *side_band, struct made_ring *samples, s
         enum part_kind kind = cursor_u8(&part) % PART_KIND_COUNT;
         struct perf_event_header header = {PERF_RECORD_SAMPLE};
         SCOPED(buffer) body = {0};
-        if (kind == PART_PIECE) {
-            put_piece(&body, part);
+        if (kind == PART_CHUNK) {
+            put_chunk(&body, part);
         } else {
             cursor_copy(&part, &header, sizeof header);
             buffer_put(&body, part.next, cursor_left(&part));
@@ -113,7 +115,7 @@ static void take_batch(struct demux *demux, struct batch *batch)
         const struct batch_item *item = &batch->items.items[i];
         if (item->kind != ITEM_WAIT)
             continue;
-        const struct stack_memory copy = batch_stack_memory(batch, &item->stack);
+        const struct stack_memory copy = batch_stack_memory(batch, &item->capture);
         offcpu_account_enter_report(&account, batch_wait_report(batch, item), &copy, NS_PER_SECOND);
     }
 }

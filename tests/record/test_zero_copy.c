@@ -3,14 +3,14 @@
 #include "record/linux/ring/stack_reassembly.h"
 #include "support/unit.h"
 
-enum { RING_BYTES = 16384, PIECE_BYTES = 200, OWNER = 7 };
+enum { RING_BYTES = 16384, CHUNK_BYTES = 200, OWNER = 7 };
 
 struct rig {
     struct perf_event_mmap_page control;
     uint8_t data[RING_BYTES], scratch[LONGEST_PERF_RECORD];
     struct ring ring;
-    struct ring_pin ring_pin;
-    struct pieces pieces;
+    struct ring_pin pin;
+    struct reassembly reassembly;
     struct batch filling, taken;
 };
 
@@ -19,14 +19,14 @@ static struct rig *rig_new(void)
     struct rig *rig = calloc(1, sizeof *rig);
     assert_non_null(rig);
     rig->ring = (struct ring){-1, OWNER, &rig->control, rig->data, RING_BYTES};
-    rig->ring_pin.ring = &rig->ring;
+    rig->pin.ring = &rig->ring;
     return rig;
 }
 
 static void rig_free(struct rig *rig)
 {
-    ring_pin_fini(&rig->ring_pin);
-    pieces_fini(&rig->pieces);
+    ring_pin_fini(&rig->pin);
+    reassembly_fini(&rig->reassembly);
     batch_fini(&rig->filling);
     batch_fini(&rig->taken);
     free(rig);
@@ -34,17 +34,22 @@ static void rig_free(struct rig *rig)
 DEFINE_AUTO(rig);
 
 /* Each word of a stack holds its own address. Gives the record's position. */
-static uint64_t write_piece(struct rig *rig, uint64_t address, uint16_t flags)
+static uint64_t write_chunk(struct rig *rig, uint64_t address)
 {
     struct __attribute__((packed)) {
         struct perf_event_header header;
         uint64_t id;
         uint32_t size;
-        struct stack_piece piece;
-        uint64_t words[PIECE_BYTES / sizeof(uint64_t)];
+        struct chunk_header chunk;
+        uint64_t address;
+        uint64_t words[CHUNK_BYTES / sizeof(uint64_t)];
         uint32_t padding;
-    } record = {{PERF_RECORD_SAMPLE, 0, sizeof record}, OWNER, 0, {address, 1, PIECE_BYTES, flags}};
-    for (size_t i = 0; i < PIECE_BYTES / sizeof(uint64_t); i++)
+    } record = {{PERF_RECORD_SAMPLE, 0, sizeof record},
+                OWNER,
+                20 + CHUNK_BYTES,
+                {CHUNK_STACK, 8 + CHUNK_BYTES},
+                address};
+    for (size_t i = 0; i < CHUNK_BYTES / sizeof(uint64_t); i++)
         record.words[i] = address + i * sizeof(uint64_t);
     uint64_t position = rig->control.data_head;
     assert_true(position + sizeof record - rig->control.data_tail <= RING_BYTES);
@@ -60,21 +65,21 @@ static void spoil_free_bytes(struct rig *rig)
         rig->data[at % RING_BYTES] = 0xff;
 }
 
-static struct batch_stack add_stack(struct rig *rig, uint64_t piece_count)
+static struct capture add_stack(struct rig *rig, uint64_t chunk_count)
 {
     uint64_t address = 0x10000 + rig->control.data_head;
-    for (uint64_t i = 0; i < piece_count; i++) {
-        uint64_t position = write_piece(rig, address + i * PIECE_BYTES, i ? 0 : PIECE_FIRST);
-        pieces_add(&rig->pieces, &rig->ring, position,
-                   ring_record(&rig->ring, position, rig->scratch));
+    for (uint64_t i = 0; i < chunk_count; i++) {
+        uint64_t position = write_chunk(rig, address + i * CHUNK_BYTES);
+        reassembly_add(&rig->reassembly, &rig->ring, position,
+                       ring_record(&rig->ring, position, rig->scratch));
     }
-    struct batch_item item = {
-        .stack = pieces_lend(&rig->pieces, &rig->filling, &rig->ring_pin, rig->control.data_head)};
-    assert_int_equal(item.stack.size, piece_count * PIECE_BYTES);
+    struct batch_item item = {.capture = reassembly_pin(&rig->reassembly, &rig->filling, &rig->pin,
+                                                        rig->control.data_head)};
+    assert_int_equal(item.capture.size, chunk_count * CHUNK_BYTES);
     assert_true(vector_push(&rig->filling.items, item));
-    ring_pin_pass(&rig->ring_pin, rig->control.data_head);
+    ring_pin_pass(&rig->pin, rig->control.data_head);
     spoil_free_bytes(rig);
-    return item.stack;
+    return item.capture;
 }
 
 static bool is_whole(const struct stack_memory *stack)
@@ -90,11 +95,11 @@ static void read_and_return(struct rig *rig)
 {
     for (size_t i = 0; i < rig->taken.items.count; i++) {
         struct stack_memory stack =
-            batch_stack_memory(&rig->taken, &rig->taken.items.items[i].stack);
+            batch_stack_memory(&rig->taken, &rig->taken.items.items[i].capture);
         assert_true(is_whole(&stack));
     }
     batch_clear(&rig->taken);
-    ring_pin_return(&rig->ring_pin);
+    ring_pin_release(&rig->pin);
     spoil_free_bytes(rig);
 }
 
@@ -103,37 +108,37 @@ static void take(struct rig *rig)
     struct batch empty = rig->taken;
     rig->taken = rig->filling;
     rig->filling = empty;
-    ring_pin_hand_over(&rig->ring_pin);
+    ring_pin_hand_over(&rig->pin);
 }
 
 TEST(a_prompt_borrower_never_costs_a_copy)
 {
     AUTO(rig) *rig = rig_new();
     for (int i = 0; i < 200; i++) {
-        assert_non_null(add_stack(rig, 5).ring_pin);
+        assert_non_null(add_stack(rig, 5).pin);
         read_and_return(rig);
         take(rig);
-        assert_ptr_equal(ring_pin_bytes(&rig->ring_pin), rig->data);
+        assert_ptr_equal(ring_pin_bytes(&rig->pin), rig->data);
     }
 }
 
 TEST(a_borrower_learns_that_its_stack_has_moved_and_finds_it_whole)
 {
     AUTO(rig) *rig = rig_new();
-    struct batch_stack lent = add_stack(rig, 3);
+    struct capture lent = add_stack(rig, 3);
     take(rig);
     struct stack_memory before = batch_stack_memory(&rig->taken, &lent);
-    assert_false(ring_pin_has_moved(lent.ring_pin, before.bytes));
+    assert_false(ring_pin_has_moved(lent.pin, before.bytes));
     for (int i = 0; i < 100; i++)
         add_stack(rig, 3);
-    assert_true(!is_whole(&before) && ring_pin_has_moved(lent.ring_pin, before.bytes));
+    assert_true(!is_whole(&before) && ring_pin_has_moved(lent.pin, before.bytes));
     struct stack_memory after = batch_stack_memory(&rig->taken, &lent);
-    assert_true(is_whole(&after) && !ring_pin_has_moved(lent.ring_pin, after.bytes));
+    assert_true(is_whole(&after) && !ring_pin_has_moved(lent.pin, after.bytes));
 
     read_and_return(rig);
     take(rig);
     read_and_return(rig);
-    assert_non_null(add_stack(rig, 3).ring_pin);
+    assert_non_null(add_stack(rig, 3).pin);
 }
 
 TEST(at_any_pace_stacks_stay_whole_and_the_kernel_keeps_three_quarters_of_the_ring)

@@ -1,9 +1,10 @@
 #include "record/linux/demux.h"
 
 #include "perf_event/sample.h"
+#include "record/linux/capture_unwind.h"
+#include "record/linux/events/event_parse.h"
 #include "record/linux/target/known_processes.h"
 #include "record/linux/target/synthesize.h"
-#include "unwind/walk.h"
 
 struct demux {
     const struct evlist *evlist;
@@ -18,6 +19,9 @@ struct demux {
     struct map chosen_events; /* by thread and CPU, where several events may watch a thread */
     struct map latest_exits;  /* by CPU: its process and thread */
     pid_t detached;
+    int64_t clock_period_ns; /* 0 for other events, and where threads add up to their lifetimes */
+    int64_t own_ns;
+    struct capture_unwinder unwinder;
     struct perf_sample decoded;
 };
 
@@ -29,6 +33,10 @@ struct demux *demux_new(const struct evlist *evlist, struct pipeline *pipeline, 
         return as_null(fail_memory(err));
     demux->evlist = evlist;
     demux->pipeline = demux->feed.pipeline = demux->known_processes.pipeline = pipeline;
+    demux->unwinder.pipeline = pipeline;
+    demux->unwinder.program = evlist->rings.program;
+    if (event_is_clock(&evlist->evsel.samples) && !offcpu)
+        demux->clock_period_ns = perf_layout_period(&evlist->sample_layout);
     demux->event = event;
     demux->offcpu = offcpu;
     demux->not_sampled = not_sampled;
@@ -95,27 +103,19 @@ static bool chain_is_full(const struct raw_sample *sample, const struct perf_eve
     return attr->sample_max_stack && sample->callchain_length >= attr->sample_max_stack + markers;
 }
 
-static const struct unwind_frames *unwind_pieces(struct demux *demux, const struct batch *batch,
-                                                 const struct batch_stack *stack)
+/* A clock also runs while BPF captures a stack, and that time is Cairn's. Whole periods of it pass
+ * without a tick. The rest is added up, and taken off the sample that completes a period. False if
+ * that leaves nothing. */
+static bool discount_own_time(struct demux *demux, struct raw_sample *sample, uint32_t cost_ns)
 {
-    struct perf_sample *decoded = &demux->decoded;
-    const struct unwind_frames *frames;
-    do {
-        decoded->stack = batch_stack_memory(batch, stack);
-        frames = pipeline_unwind(demux->pipeline, &decoded->sample);
-    } while (stack->ring_pin && ring_pin_has_moved(stack->ring_pin, decoded->stack.bytes));
-    return frames;
-}
-
-/* A walk is also truncated where it jumps to another stack, which no longer copy would cure. */
-static bool used_second_half(const struct unwind_frames *frames, const struct batch_stack *stack)
-{
-    for (size_t i = frames->count; i; i--) {
-        uint64_t height = frames->items[i - 1].cfa - stack->address;
-        if (height > stack->size / 2 && height <= stack->size)
-            return true;
+    int64_t period_ns = demux->clock_period_ns;
+    not_sampled_note_sample(demux->not_sampled, sample->task.pid, cost_ns - cost_ns % period_ns);
+    demux->own_ns += cost_ns % period_ns;
+    if (demux->own_ns >= period_ns) {
+        demux->own_ns -= period_ns;
+        sample->weight -= period_ns;
     }
-    return false;
+    return sample->weight > 0;
 }
 
 static void take_sample(struct demux *demux, const struct batch *batch,
@@ -135,13 +135,14 @@ static void take_sample(struct demux *demux, const struct batch *batch,
     sample->callchain_is_full = chain_is_full(sample, &evlist->evsel.samples);
     if (cursor_left(&decoded->raw)) /* the period of the event that the filter was run by */
         sample->weight = (int64_t)cursor_u64(&decoded->raw);
+    const struct capture_summary *summary = &item->capture.summary;
+    sample->weight *= MAX(summary->periods, 1);
     offcpu_weigh_sample(demux->offcpu, item, sample);
     not_sampled_note_sample(demux->not_sampled, sample->task.pid, sample->weight);
-    if (item->stack.size && sample->regs)
-        sample->walked = unwind_pieces(demux, batch, &item->stack);
-    if (pipeline_add_sample(demux->pipeline, sample) == WALK_TRUNCATED && item->stack.open_ended &&
-        sample->walked && used_second_half(sample->walked, &item->stack))
-        sample_program_copy_more(evlist->rings.program, item->stack.thread, item->stack.size);
+    if (demux->clock_period_ns && !discount_own_time(demux, sample, summary->cost_ns))
+        return;
+    sample->walked = capture_unwind(&demux->unwinder, batch, &item->capture, sample);
+    pipeline_add_sample(demux->pipeline, sample);
 }
 
 static void note_fork(struct demux *demux, struct task child, int32_t parent_pid)

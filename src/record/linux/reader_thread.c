@@ -136,7 +136,7 @@ static void collect(struct reader_thread *reader, bool last)
     }
     reader->ended = last;
     bool ready = reader->ready |= last || is_at_cut ||
-                                  batch->bytes.size + batch->lent_bytes >= HANDOVER_BYTES ||
+                                  batch->bytes.size + batch->pinned_bytes >= HANDOVER_BYTES ||
                                   batch->until_ns - reader->handed_over_ns >= reader->handover_ns;
     pthread_mutex_unlock(&reader->lock);
     if (ready)

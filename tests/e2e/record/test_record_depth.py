@@ -81,10 +81,10 @@ def test_a_stack_in_a_huge_mapping_is_not_copied_to_the_mappings_end(cairn, dept
 
 def test_copies_that_find_no_room_are_counted_as_lost(cairn, depth):
     need_bpf(cairn)
-    info = record_unattended(cairn, depth, "large", 300, "main", 400)
+    info = record_unattended(cairn, depth, "large", 110, "main", 400)  # not yet thinned out
     assert info["lost"] > 150
     assert info["samples"] + info["lost"] == pytest.approx(400, rel=0.25)
-    assert all(stack.count("large") == 300 for stack in spinning(cairn))
+    assert all(stack.count("large") == 110 for stack in spinning(cairn))
 
 
 def test_the_copy_of_a_deep_fiber_grows_until_it_is_whole(cairn, depth):

@@ -3,6 +3,7 @@
  * off the CPU, so it is copied when the thread comes back: by then the wait's length is known, and
  * most short waits need no copy.
  */
+#include "capture.bpf.h"
 #include "target_filter.bpf.h"
 
 #include <bpf/bpf_core_read.h>
@@ -28,7 +29,7 @@ struct cpu_state {
     struct pace pace;
     __u64 is_copying;
     __u64 arriving; /* the task whose report waits for its stack */
-    struct stack_piece head;
+    struct chunk_header head;
     struct wait_report report;
 };
 
@@ -274,14 +275,13 @@ static __always_inline int send_report(void *context)
     struct cpu_state *cpu = this_cpu();
     if (!cpu || !cpu->arriving)
         return 0;
-    struct piece_buffer *buffer = this_cpus_buffer();
     int has_arrived = cpu->arriving == bpf_get_current_task();
     cpu->arriving = 0;
-    if (!buffer || !has_arrived)
+    if (!has_arrived)
         return 0;
     *(volatile __u64 *)&cpu->is_copying = 1;
-    if (copy_user_stack(context, buffer)) {
-        cpu->head = (struct stack_piece){.size = sizeof cpu->report, .flags = PIECE_WAIT};
+    if (capture_user_stack(context, FOR_WAIT, 0)) {
+        cpu->head = (struct chunk_header){CHUNK_WAIT, sizeof cpu->report};
         cpu->report.time_ns = bpf_ktime_get_ns();
         bpf_perf_event_output(context, &rings, BPF_F_CURRENT_CPU, &cpu->head,
                               sizeof cpu->head + sizeof cpu->report);
@@ -303,23 +303,21 @@ int on_probed_arrival(void *context)
     return send_report(context);
 }
 
-/* False if the ring is full. An exiting thread has none, for the reader has forgotten it. */
-static __always_inline int send_running_time(void *sample)
+/* 0 for an exiting thread, which user space has forgotten. */
+static __always_inline __s64 running_time_ns(void)
 {
     struct task_struct *task = bpf_get_current_task_btf();
     struct waiter *waiter = find_waiter(task);
     if (!waiter || task->flags & PF_EXITING)
-        return 1;
+        return 0;
     __s64 now_ns = bpf_ktime_get_ns();
     if (!waiter->arrived_ns)
         waiter->arrived_ns = now_ns;
-    struct stack_piece piece = {waiter->ran_ns + now_ns - waiter->arrived_ns, .flags = PIECE_RAN};
-    return bpf_perf_event_output(sample, &rings, BPF_F_CURRENT_CPU, &piece, sizeof piece) !=
-           -ENOSPC;
+    return waiter->ran_ns + now_ns - waiter->arrived_ns;
 }
 
 /* In place of on_sample(). A sample that interrupts the copying of a wait's stack is of the
- * profiler's own work, and its pieces would mix with those. */
+ * profiler's own work, and its chunks would mix with those. */
 SEC("perf_event")
 int on_tick(struct overflow *overflow)
 {
@@ -328,9 +326,7 @@ int on_tick(struct overflow *overflow)
     struct cpu_state *cpu = this_cpu();
     if (!cpu || cpu->is_copying)
         return 0;
-    struct piece_buffer *buffer = this_cpus_buffer();
-    return buffer && copy_user_stack(overflow, buffer) && send_running_time(overflow) &&
-           keep_sample(overflow);
+    return capture_user_stack(overflow, FOR_SAMPLE, running_time_ns()) && keep_sample(overflow);
 }
 
 static __always_inline void show(struct seq_file *out, struct waiter *waiter,

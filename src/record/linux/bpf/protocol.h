@@ -1,33 +1,86 @@
 /*
- * What the BPF program and its reader share. Before the kernel writes a sample, the program writes
- * that thread's stack into the same ring, as pieces in rising order. A gap between two is a hole.
+ * What the BPF programs and user space share.
+ *
+ * Before a sample or a wait is written, the programs write a capture of the thread's stack into the
+ * same ring. It is a series of bpf-output records, each holding one or more typed chunks: the
+ * memory that was copied, and last a summary. Where BPF could walk the stack itself, the frames
+ * come with the summary, and there is no memory.
  */
 #pragma once
 
 #include <linux/types.h>
 
-#define STACK_PIECE_BYTES 16384
+#include "unwind/short_rule.h"
 
-enum stack_piece_flag {
-    PIECE_FIRST = 1,
-    PIECE_OPEN_ENDED = 2, /* the stack's end is not known, and its mapping goes on past the copy */
-    PIECE_WAIT = 4,       /* no stack bytes, but the report that the pieces before it belong to */
-    PIECE_RAN = 8, /* no stack bytes, and in place of an address the thread's running time in ns */
+#define MOST_CHUNK_BYTES 16384
+#define MOST_WALKED_FRAMES 1024
+
+enum chunk_type {
+    CHUNK_STACK,   /* struct memory_chunk; in rising order, and a gap between two is a hole */
+    CHUNK_SEGMENT, /* struct memory_chunk: other memory, which a runtime needs */
+    CHUNK_SUMMARY, /* struct capture_summary */
+    CHUNK_FRAMES,  /* struct frames_chunk */
+    CHUNK_WAIT,    /* struct wait_report, in place of a sample */
 };
 
-/* The stack's bytes follow it. */
-struct stack_piece {
+struct chunk_header {
+    __u32 type; /* enum chunk_type */
+    __u32 size; /* of what follows it */
+};
+
+struct memory_chunk {
     __u64 address;
-    __u32 thread; /* as the kernel numbers it, outside any PID namespace */
-    __u16 size;
-    __u16 flags; /* enum stack_piece_flag */
+    __u8 bytes[MOST_CHUNK_BYTES]; /* as many as the header leaves */
 };
 
-_Static_assert(sizeof(struct stack_piece) == 16, "the same for the BPF target and the host");
+struct capture_summary {
+    __u64 space;         /* stands for the address space, in the keys of published rules */
+    __s64 ran_ns;        /* by the thread so far, if waits are followed; or 0 */
+    __u32 thread;        /* as the kernel numbers it, outside any PID namespace */
+    __u32 cost_ns;       /* how long the capture kept the thread from running */
+    __u32 periods;       /* that the sample stands for: over 1 if its like are being thinned out */
+    __u32 is_open_ended; /* the stack's end is not known, and its mapping goes on past the copy */
+};
 
-/* Fixed before the program is loaded. */
+struct frames_chunk {
+    __u64 rules_hash;                    /* of the rules that the walk went by */
+    __u64 addresses[MOST_WALKED_FRAMES]; /* innermost first; as many as the header leaves */
+};
+
+/* Fixed before a program is loaded. */
 struct sample_settings {
     __u64 page_bytes;
-    __u64 most_bytes; /* of a stack; 0 leaves stacks to the kernel */
-    __u64 filters;    /* see target_filter.bpf.h */
+    __u64 most_bytes;       /* of a stack; 0 leaves stacks to the kernel */
+    __u64 filters;          /* see target_filter.bpf.h */
+    __u64 affordable_bytes; /* to copy at every sample; larger stacks are sampled less often */
 };
+
+/* The table of published rules: see published_rules.h. A slot is written while BPF may read it, so
+ * it counts only if its two words agree with the key. */
+enum { RULE_BUCKET_BITS = 14, RULES_IN_BUCKET = 4 };
+
+union rule_word {
+    struct short_rule rule;
+    __u64 bits;
+};
+
+struct rule_bucket {
+    struct {
+        __u64 key_xor_rule, rule;
+    } slots[RULES_IN_BUCKET];
+};
+
+static inline __u64 mix_word(__u64 hash, __u64 word)
+{
+    return (hash << 7 ^ hash >> 57 ^ word) * 0x9e3779b97f4a7c15ULL;
+}
+
+static inline __u64 published_key(__u64 space, __u64 address, __u64 is_return)
+{
+    return (space ^ (address << 1 | is_return)) * 0x9e3779b97f4a7c15ULL;
+}
+
+static inline __u32 bucket_of(__u64 key)
+{
+    return key >> (64 - RULE_BUCKET_BITS);
+}

@@ -1,4 +1,5 @@
 /* The program that runs at each sample, and the two that mark the target's threads for it. */
+#include "capture.bpf.h"
 #include "target_filter.bpf.h"
 
 SEC("perf_event")
@@ -6,8 +7,7 @@ int on_sample(struct overflow *overflow)
 {
     if (!is_in_target())
         return 0;
-    struct piece_buffer *buffer = settings.most_bytes ? this_cpus_buffer() : 0;
-    if (buffer && !copy_user_stack(overflow, buffer))
+    if (settings.most_bytes && !capture_user_stack(overflow, FOR_SAMPLE, 0))
         return 0;
     return keep_sample(overflow);
 }

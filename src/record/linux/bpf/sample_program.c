@@ -7,6 +7,7 @@
 #include <linux/perf_event.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 
 #include "base/numbers.h"
@@ -14,6 +15,12 @@
 #include "record/linux/bpf/protocol.h"
 
 #define KERNEL_TYPES "/sys/kernel/btf/vmlinux"
+#define RULE_TABLE_BYTES (sizeof(struct rule_bucket) << RULE_BUCKET_BITS)
+
+/* Copying this much takes about 2% of a core. No stack that perf's method holds is thinned out. */
+#define AFFORDABLE_BYTES_A_SECOND (128 * MIB)
+#define LEAST_AFFORDABLE_BYTES (64 * KIB)
+
 enum { COPY_GROWTH = 4 };
 
 static const _Alignas(8) uint8_t OBJECT[] = {
@@ -25,6 +32,7 @@ static const struct bpf_image IMAGE = {"cairn", OBJECT, sizeof OBJECT, "Linux 5.
 struct sample_program {
     struct sample_settings settings;
     struct bpf_object *object;
+    struct rule_bucket *rules;    /* mapped */
     struct bpf_link *on_new_task; /* if it filters */
 };
 
@@ -65,8 +73,8 @@ static bool load_with_settings(const struct sample_program *program, struct bpf_
 
 bool sample_program_load_beside(const struct sample_program *program, struct bpf_object *object)
 {
-    static const char *const SHARED[] = {"rings", "buffers", "copy_sizes", "marks",
-                                         "sample_writers"};
+    static const char *const SHARED[] = {"rings",           "buffers", "copy_sizes",
+                                         "published_rules", "marks",   "sample_writers"};
     for (size_t i = 0; i < COUNT_OF(SHARED); i++)
         if (bpf_map__reuse_fd(bpf_object__find_map_by_name(object, SHARED[i]),
                               map_fd(program, SHARED[i])) != 0)
@@ -81,24 +89,38 @@ static bool load(struct bpf_object *object, void *context)
     struct bpf_program *on_new_task = bpf_object__find_program_by_name(object, "on_new_task");
     bpf_program__set_autoload(on_new_task, filters);
     bpf_program__set_autoload(bpf_object__find_program_by_name(object, "mark_threads"), filters);
-    return load_with_settings(program, object) &&
+    return bpf_map__set_max_entries(bpf_object__find_map_by_name(object, "buffers"),
+                                    (uint32_t)libbpf_num_possible_cpus()) == 0 &&
+           load_with_settings(program, object) &&
            (!filters || (program->on_new_task = bpf_program__attach(on_new_task)));
 }
 
-struct sample_program *sample_program_load(uint64_t most_bytes, bool filters, struct error *err)
+struct sample_program *sample_program_load(uint64_t most_bytes, uint64_t rate_hz, bool filters,
+                                           struct error *err)
 {
     AUTO(sample_program) *program = calloc(1, sizeof *program);
     if (!program)
         return as_null(fail_memory(err));
-    program->settings = (struct sample_settings){(uint64_t)getpagesize(), most_bytes, filters};
+    program->settings = (struct sample_settings){
+        (uint64_t)getpagesize(), most_bytes, filters,
+        MAX(AFFORDABLE_BYTES_A_SECOND / MAX(rate_hz, 1), LEAST_AFFORDABLE_BYTES)};
     program->object = bpf_load(&IMAGE, load, program, err);
-    return program->object ? TAKE(program) : NULL;
+    if (!program->object)
+        return NULL;
+    void *rules = mmap(NULL, RULE_TABLE_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED,
+                       map_fd(program, "published_rules"), 0);
+    if (rules == MAP_FAILED)
+        return as_null(fail_errno(err, "cannot share unwind rules with BPF"));
+    program->rules = rules;
+    return TAKE(program);
 }
 
 void sample_program_free(struct sample_program *program)
 {
     if (!program)
         return;
+    if (program->rules)
+        munmap(program->rules, RULE_TABLE_BYTES);
     bpf_link__destroy(program->on_new_task);
     bpf_object__close(program->object);
     free(program);
@@ -133,6 +155,11 @@ bool sample_program_mark_threads(const struct sample_program *program)
     bool marked = iterator && bpf_iterate(iterator, &nothing);
     bpf_link__destroy(iterator);
     return marked;
+}
+
+struct rule_bucket *sample_program_rules(const struct sample_program *program)
+{
+    return program->rules;
 }
 
 void sample_program_copy_more(const struct sample_program *program, uint32_t thread, uint64_t size)

@@ -1,5 +1,5 @@
 /* User space's side of the BPF program that runs at each sample. It has two jobs, each of which is
- * optional: it drops the tasks outside the target, and it copies whole stacks. */
+ * optional: it drops the tasks outside the target, and it captures whole stacks. */
 #pragma once
 
 #include <stdint.h>
@@ -15,7 +15,8 @@ bool sample_program_is_possible(struct error *err);
 
 /* It copies at most `most_bytes` of a stack. If it `filters`, it keeps no sample until a process
  * is marked. */
-struct sample_program *sample_program_load(uint64_t most_bytes, bool filters, struct error *err);
+struct sample_program *sample_program_load(uint64_t most_bytes, uint64_t rate_hz, bool filters,
+                                           struct error *err);
 void sample_program_free(struct sample_program *program);
 DEFINE_AUTO(sample_program);
 
@@ -34,8 +35,11 @@ bool sample_program_mark_threads(const struct sample_program *program);
 
 struct bpf_object;
 
-/* Loads another object that includes target_filter.bpf.h, to filter and copy as this one does. */
+/* Loads another object that filters and captures as this one does. */
 bool sample_program_load_beside(const struct sample_program *program, struct bpf_object *object);
+
+/* The table for published_rules.h. */
+struct rule_bucket *sample_program_rules(const struct sample_program *program);
 
 /* An open-ended copy of that size was too short for the thread's walk. Later ones are longer. */
 void sample_program_copy_more(const struct sample_program *program, uint32_t thread, uint64_t size);

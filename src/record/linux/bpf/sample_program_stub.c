@@ -9,7 +9,8 @@ bool sample_program_is_possible(struct error *err)
     return fail(err, "this Cairn was built without BPF");
 }
 
-struct sample_program *sample_program_load(uint64_t most_bytes, bool filters, struct error *err)
+struct sample_program *sample_program_load(uint64_t most_bytes, uint64_t rate_hz, bool filters,
+                                           struct error *err)
 {
     return as_null(sample_program_is_possible(err));
 }
@@ -41,6 +42,11 @@ bool sample_program_mark(const struct sample_program *program, int pidfd)
 bool sample_program_mark_threads(const struct sample_program *program)
 {
     return false;
+}
+
+struct rule_bucket *sample_program_rules(const struct sample_program *program)
+{
+    return NULL;
 }
 
 void sample_program_copy_more(const struct sample_program *program, uint32_t thread, uint64_t size)

@@ -1,37 +1,10 @@
-/* Copies the part of the current thread's user stack that is in use: see protocol.h. */
+/* Finds the part of the current thread's user stack that is in use, and sends memory as chunks. */
 #pragma once
 
-#include <linux/bpf.h>
-#include <linux/errno.h>
-
-#include <bpf/bpf_helpers.h>
-
-#include "protocol.h"
-#include "vmlinux_min.h"
+#include "capture_buffer.bpf.h"
 
 /* Copying this much costs less than asking where the mapping ends. */
 #define NEAR_BYTES (64 * 1024)
-
-struct piece_buffer {
-    struct stack_piece head;
-    __u8 bytes[STACK_PIECE_BYTES];
-};
-
-const char LICENSE[] SEC("license") = "Dual MIT/GPL";
-const volatile struct sample_settings settings = {0};
-
-struct {
-    __uint(type, BPF_MAP_TYPE_PERF_EVENT_ARRAY);
-    __type(key, __u32);
-    __type(value, __u32);
-} rings SEC(".maps");
-
-struct {
-    __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
-    __uint(max_entries, 1);
-    __type(key, __u32);
-    __type(value, struct piece_buffer);
-} buffers SEC(".maps");
 
 /* By thread: how much to copy of an open-ended stack, where NEAR_BYTES proved too little. */
 struct {
@@ -42,17 +15,12 @@ struct {
 } copy_sizes SEC(".maps");
 
 struct copy {
-    void *sample;
-    struct piece_buffer *buffer;
+    void *context;
+    struct capture_buffer *buffer;
     __u64 next, end;
     __u64 by_pages_until; /* a larger read has met a hole before this address */
     __u64 ring_is_full;
 };
-
-static __always_inline __u64 lesser(__u64 a, __u64 b)
-{
-    return a < b ? a : b;
-}
 
 static long note_mapping_end(struct task_struct *task __attribute__((unused)),
                              struct vm_area_struct *mapping, void *end)
@@ -84,10 +52,9 @@ static __always_inline __u64 likely_stack_end(struct task_struct *task, __u64 sp
     return is_c_library_storage(storage) ? storage : 0;
 }
 
-static __always_inline __u64 find_copy_end(struct task_struct *task, __u64 sp,
-                                           struct stack_piece *head)
+static __always_inline __u64 find_copy_end(struct task_struct *task, __u64 sp, __u64 likely_end,
+                                           struct capture_summary *summary)
 {
-    __u64 likely_end = likely_stack_end(task, sp);
     if (likely_end && likely_end - sp <= NEAR_BYTES)
         return likely_end;
 
@@ -96,36 +63,31 @@ static __always_inline __u64 find_copy_end(struct task_struct *task, __u64 sp,
     if (likely_end && likely_end <= mapping_end)
         return likely_end;
 
-    __u32 thread = head->thread;
+    __u32 thread = summary->thread;
     __u64 *learnt = bpf_map_lookup_elem(&copy_sizes, &thread);
     __u64 end = sp + lesser(learnt ? *learnt : NEAR_BYTES, settings.most_bytes);
-    if (end < mapping_end)
-        head->flags |= PIECE_OPEN_ENDED;
+    summary->is_open_ended = end < mapping_end;
     return lesser(end, mapping_end);
 }
 
 /* One turn of bpf_loop(): 1 ends it. */
-static long copy_piece(__u32 turn __attribute__((unused)), void *context)
+static long send_chunk(__u32 turn __attribute__((unused)), void *state)
 {
-    struct copy *copy = context;
-    struct piece_buffer *buffer = copy->buffer;
+    struct copy *copy = state;
+    struct capture_buffer *buffer = copy->buffer;
     int by_pages = copy->next < copy->by_pages_until;
     __u64 left_in_page = settings.page_bytes - (copy->next & (settings.page_bytes - 1));
-    __u64 size = lesser(copy->end - copy->next, by_pages ? left_in_page : STACK_PIECE_BYTES);
-    barrier_var(size); /* the verifier must see the bound on the very register that is used */
-    if (size > STACK_PIECE_BYTES)
-        size = STACK_PIECE_BYTES;
-    barrier_var(size);
-
-    if (bpf_probe_read_user(buffer->bytes, size, (const void *)copy->next) == 0) {
-        buffer->head.address = copy->next;
-        buffer->head.size = size;
-        long failure = bpf_perf_event_output(copy->sample, &rings, BPF_F_CURRENT_CPU, &buffer->head,
-                                             sizeof buffer->head + size);
+    __u64 size = BOUNDED(lesser(copy->end - copy->next, by_pages ? left_in_page : MOST_CHUNK_BYTES),
+                         MOST_CHUNK_BYTES);
+    if (bpf_probe_read_user(buffer->memory.chunk.bytes, size, (const void *)copy->next) == 0) {
+        buffer->memory.chunk.address = copy->next;
+        buffer->memory.header.size = sizeof(__u64) + size;
+        long failure =
+            bpf_perf_event_output(copy->context, &rings, BPF_F_CURRENT_CPU, &buffer->memory,
+                                  offsetof(typeof(buffer->memory), chunk.bytes) + size);
         copy->ring_is_full = failure == -ENOSPC; /* after any other, the sample is truncated */
         if (failure)
             return 1;
-        buffer->head.flags &= ~PIECE_FIRST;
     } else if (!by_pages) {
         copy->by_pages_until = copy->next + size;
         return 0;
@@ -134,30 +96,12 @@ static long copy_piece(__u32 turn __attribute__((unused)), void *context)
     return copy->next >= copy->end;
 }
 
-static __always_inline struct piece_buffer *this_cpus_buffer(void)
+/* Sends the pages of a range that can be read. False if the ring is full. */
+static __always_inline int send_memory(void *context, struct capture_buffer *buffer,
+                                       enum chunk_type type, __u64 start, __u64 end)
 {
-    __u32 only = 0;
-    return bpf_map_lookup_elem(&buffers, &only);
-}
-
-/* False if a piece found the ring full, and so has been counted as a lost record. */
-static __always_inline int copy_user_stack(void *context, struct piece_buffer *buffer)
-{
-    struct task_struct *task = bpf_get_current_task_btf();
-    if (!task->mm)
-        return 1;
-    __u64 sp = ((struct pt_regs *)bpf_task_pt_regs(task))->sp;
-    if (sp <= RED_ZONE_BYTES)
-        return 1;
-
-    buffer->head.thread = (__u32)bpf_get_current_pid_tgid();
-    buffer->head.flags = PIECE_FIRST;
-    struct copy copy = {
-        .sample = context,
-        .buffer = buffer,
-        .next = sp - RED_ZONE_BYTES,
-        .end = find_copy_end(task, sp, &buffer->head),
-    };
-    bpf_loop(settings.most_bytes / 1024, copy_piece, &copy, 0);
+    struct copy copy = {context, buffer, start & -CACHE_LINE_BYTES, end, 0, 0};
+    buffer->memory.header.type = type;
+    bpf_loop(settings.most_bytes / 1024, send_chunk, &copy, 0);
     return !copy.ring_is_full;
 }

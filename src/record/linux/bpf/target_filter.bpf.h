@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "stack_copy.bpf.h"
+#include "capture_buffer.bpf.h"
 
 /* struct bpf_perf_event_data, whose header needs the target's <asm/ptrace.h>. */
 struct overflow {

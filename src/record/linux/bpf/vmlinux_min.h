@@ -4,11 +4,8 @@
 #include <linux/types.h>
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
-struct pt_regs {
-    unsigned long sp;
-};
 struct mm_struct {
-    unsigned long start_stack;
+    unsigned long start_stack, start_code, exec_vm;
 };
 struct vm_area_struct {
     unsigned long vm_end;
@@ -18,6 +15,13 @@ struct vm_area_struct {
 #define SAVED_REGISTER_BYTES (34 * 8)
 #define THREAD_POINTER uw.tp_value
 #define STORAGE_POINTS_AT_ITSELF 0
+#define PROGRAM_COUNTER pc
+#define FRAME_POINTER regs[29]
+#define LINK_REGISTER regs[30]
+#define CODE_ADDRESS_MASK (~0ULL >> 16) /* the rest may be a signature */
+struct pt_regs {
+    __u64 regs[31], sp, pc;
+};
 struct thread_struct {
     struct {
         unsigned long tp_value;
@@ -28,6 +32,13 @@ struct thread_struct {
 #define SAVED_REGISTER_BYTES (21 * 8)
 #define THREAD_POINTER fsbase
 #define STORAGE_POINTS_AT_ITSELF 1
+#define PROGRAM_COUNTER ip
+#define FRAME_POINTER bp
+#define LINK_REGISTER ip /* there is none, and no rule asks for it */
+#define CODE_ADDRESS_MASK (~0ULL)
+struct pt_regs {
+    unsigned long bp, ip, sp;
+};
 struct thread_struct {
     unsigned long fsbase;
 };

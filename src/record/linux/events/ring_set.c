@@ -104,8 +104,8 @@ static bool open_with_bpf(struct ring_set *rings, const struct evsel *evsel, boo
 {
     if (!sample_program_is_possible(err) || !open_largest(rings, evsel, METHOD_BPF, err))
         return false;
-    AUTO(sample_program) *program =
-        sample_program_load(MIN(LIMIT_STACK_BYTES, rings->sample_bytes / 2), filters, err);
+    AUTO(sample_program) *program = sample_program_load(
+        MIN(LIMIT_STACK_BYTES, rings->sample_bytes / 2), evsel->rate_hz, filters, err);
     for (size_t i = 0; program && i < rings->cpus.count; i++) {
         const struct cpu_rings *cpu = &rings->cpus.items[i];
         if (!cpu->was_offline && !sample_program_set_ring(program, cpu->cpu, cpu->samples.fd))
@@ -158,7 +158,7 @@ static bool open_for_method(struct ring_set *rings, const struct evsel *evsel,
     if (method == METHOD_PERF || method == METHOD_FP) {
         if (filters && ring_set_leave_spare_descriptors(rings, &rings->no_filter) &&
             sample_program_is_possible(&rings->no_filter))
-            rings->program = sample_program_load(0, true, &rings->no_filter);
+            rings->program = sample_program_load(0, evsel->rate_hz, true, &rings->no_filter);
         return open_largest(rings, evsel, method, err);
     }
     if ((method == METHOD_BPF || ring_set_leave_spare_descriptors(rings, &rings->no_bpf)) &&

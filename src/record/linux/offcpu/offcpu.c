@@ -136,7 +136,7 @@ struct duty_cycle *offcpu_duty_cycle(struct offcpu *offcpu)
 static void enter_item(struct offcpu *offcpu, const struct batch *batch,
                        const struct batch_item *item, int64_t until_ns)
 {
-    const struct stack_memory copy = batch_stack_memory(batch, &item->stack);
+    const struct stack_memory copy = batch_stack_memory(batch, &item->capture);
     offcpu_account_enter_report(&offcpu->account, batch_wait_report(batch, item), &copy, until_ns);
 }
 
@@ -163,7 +163,7 @@ void offcpu_note_exit(struct offcpu *offcpu, struct task task)
 void offcpu_weigh_sample(struct offcpu *offcpu, const struct batch_item *item,
                          struct raw_sample *sample)
 {
-    const struct oncpu_tick tick = {sample->task.tid, item->stack.ran_ns,
+    const struct oncpu_tick tick = {sample->task.tid, item->capture.summary.ran_ns,
                                     sample->weight * item->duty_divisor};
     if (polls(offcpu))
         offcpu_proc_note_sample(&offcpu->poller, sample);

@@ -16,7 +16,7 @@ void batch_clear(struct batch *batch)
     if (batch->bytes.capacity > KEPT_BYTES && batch->bytes.size < batch->bytes.capacity / 64)
         batch_fini(batch);
     buffer_clear(&batch->bytes);
-    batch->items.count = batch->lent_bytes = 0;
+    batch->items.count = batch->pinned_bytes = 0;
 }
 
 uint32_t batch_claim(struct batch *batch, size_t size)
@@ -114,11 +114,11 @@ size_t batch_sort_task_items(struct batch *batch, size_t first)
     return end;
 }
 
-struct stack_memory batch_stack_memory(const struct batch *batch, const struct batch_stack *stack)
+struct stack_memory batch_stack_memory(const struct batch *batch, const struct capture *capture)
 {
     return (struct stack_memory){
-        .bytes = stack->ring_pin ? ring_pin_bytes(stack->ring_pin) : batch->bytes.bytes,
-        .segments = (const void *)(batch->bytes.bytes + stack->runs_offset),
-        .segment_count = stack->run_count,
+        .bytes = capture->pin ? ring_pin_bytes(capture->pin) : batch->bytes.bytes,
+        .segments = (const void *)(batch->bytes.bytes + capture->segments_offset),
+        .segment_count = capture->segment_count,
     };
 }

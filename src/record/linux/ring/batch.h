@@ -5,6 +5,7 @@
 #include "base/vector.h"
 #include "perf_event/record.h"
 #include "record/linux/bpf/offcpu_event.h"
+#include "record/linux/bpf/protocol.h"
 #include "record/linux/ring/zero_copy.h"
 #include "unwind/frame/memory.h"
 
@@ -41,15 +42,14 @@ struct cpu_reading {
     } processes[]; /* all that have not been reaped */
 };
 
-/* The pieces of the BPF program, put together. */
-struct batch_stack {
-    uint64_t address;
-    int64_t ran_ns;                  /* by the thread so far, if waits are followed; or 0 */
-    const struct ring_pin *ring_pin; /* NULL if it has been copied into the batch's bytes */
-    uint32_t size;                   /* 0 if there is none */
-    uint32_t runs_offset, run_count; /* in the batch's bytes */
-    uint32_t thread;
-    bool open_ended;
+/* What a BPF program took of a stack: frames, or a copy, or neither. */
+struct capture {
+    struct capture_summary summary;          /* all zeros without BPF */
+    uint32_t frames_offset, frame_count;     /* in the batch's bytes */
+    uint32_t segments_offset, segment_count; /* likewise */
+    uint64_t address;                        /* of the stack's copy, which may have holes */
+    uint32_t size;
+    const struct ring_pin *pin; /* NULL if the copy's bytes are the batch's own */
 };
 
 struct batch_item {
@@ -59,16 +59,16 @@ struct batch_item {
     uint8_t kind;         /* enum item_kind */
     uint8_t duty_divisor; /* the sampler's, when a sample was taken */
     uint64_t lost;        /* 0 if task records are only feared lost */
-    struct batch_stack stack;
+    struct capture capture;
 };
 
 /* Every item of a batch is later than those of the batch before. All zeros is empty. */
 struct batch {
     struct buffer bytes;
     VECTOR(struct batch_item) items;
-    size_t lent_bytes; /* of its stacks that are still in the rings */
-    int64_t until_ns;  /* nothing earlier is still in the rings */
-    bool failed;       /* memory ran out */
+    size_t pinned_bytes; /* of its stacks that are still in the rings */
+    int64_t until_ns;    /* nothing earlier is still in the rings */
+    bool failed;         /* memory ran out */
 };
 
 void batch_fini(struct batch *batch);
@@ -115,5 +115,11 @@ static inline struct wait_report *batch_wait_report(const struct batch *batch,
     return (void *)(batch->bytes.bytes + item->offset);
 }
 
-/* After reading a stack that is lent, ask ring_pin_has_moved(). That of a wait never is. */
-struct stack_memory batch_stack_memory(const struct batch *batch, const struct batch_stack *stack);
+static inline const struct frames_chunk *batch_walk(const struct batch *batch,
+                                                    const struct capture *capture)
+{
+    return (const void *)(batch->bytes.bytes + capture->frames_offset);
+}
+
+/* After reading a copy that is pinned, ask ring_pin_has_moved(). That of a wait never is. */
+struct stack_memory batch_stack_memory(const struct batch *batch, const struct capture *capture);

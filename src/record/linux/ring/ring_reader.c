@@ -28,7 +28,7 @@ struct ring_reader {
     /* Of the ring that is being read. */
     struct batch *batch;
     uint16_t cpu;
-    struct pieces pieces;
+    struct reassembly reassembly;
     uint8_t scratch[LONGEST_PERF_RECORD];
 };
 
@@ -36,55 +36,54 @@ struct ring_reader *ring_reader_new(const struct evlist *evlist, struct pipeline
                                     struct error *err)
 {
     const struct ring_set *rings = &evlist->rings;
-    AUTO(ring_reader) *ring_reader = calloc(1, sizeof *ring_reader);
-    if (!ring_reader || !vector_resize(&ring_reader->latest, rings->cpus.count) ||
-        !vector_resize(&ring_reader->pins, rings->cpus.count))
+    AUTO(ring_reader) *reader = calloc(1, sizeof *reader);
+    if (!reader || !vector_resize(&reader->latest, rings->cpus.count) ||
+        !vector_resize(&reader->pins, rings->cpus.count))
         return as_null(fail_memory(err));
     for (size_t i = 0; i < rings->cpus.count; i++)
-        ring_reader->pins.items[i].ring = &rings->cpus.items[i].samples;
-    ring_reader->evlist = evlist;
-    ring_reader->pipeline = pipeline;
-    return TAKE(ring_reader);
+        reader->pins.items[i].ring = &rings->cpus.items[i].samples;
+    reader->evlist = evlist;
+    reader->pipeline = pipeline;
+    return TAKE(reader);
 }
 
-static void for_each_ring_pin(struct ring_reader *ring_reader, void (*act)(struct ring_pin *))
+static void for_each_ring_pin(struct ring_reader *reader, void (*act)(struct ring_pin *))
 {
-    for (size_t i = 0; i < ring_reader->pins.count; i++)
-        act(&ring_reader->pins.items[i]);
+    for (size_t i = 0; i < reader->pins.count; i++)
+        act(&reader->pins.items[i]);
 }
 
-void ring_reader_free(struct ring_reader *ring_reader)
+void ring_reader_free(struct ring_reader *reader)
 {
-    if (!ring_reader)
+    if (!reader)
         return;
-    for_each_ring_pin(ring_reader, ring_pin_fini);
-    vector_fini(&ring_reader->pins);
-    vector_fini(&ring_reader->latest);
-    pieces_fini(&ring_reader->pieces);
-    free(ring_reader);
+    for_each_ring_pin(reader, ring_pin_fini);
+    vector_fini(&reader->pins);
+    vector_fini(&reader->latest);
+    reassembly_fini(&reader->reassembly);
+    free(reader);
 }
 
-void ring_reader_hand_over(struct ring_reader *ring_reader)
+void ring_reader_hand_over(struct ring_reader *reader)
 {
-    for_each_ring_pin(ring_reader, ring_pin_hand_over);
+    for_each_ring_pin(reader, ring_pin_hand_over);
 }
 
-void ring_reader_take_back(struct ring_reader *ring_reader)
+void ring_reader_take_back(struct ring_reader *reader)
 {
-    for_each_ring_pin(ring_reader, ring_pin_return);
+    for_each_ring_pin(reader, ring_pin_release);
 }
 
-static void add_item(struct ring_reader *ring_reader, struct batch_item item)
+static void add_item(struct ring_reader *reader, struct batch_item item)
 {
-    item.cpu = ring_reader->cpu;
-    batch_add_item(ring_reader->batch, item);
+    item.cpu = reader->cpu;
+    batch_add_item(reader->batch, item);
 }
 
-static void add_loss(struct ring_reader *ring_reader, enum item_kind kind, uint64_t count)
+static void add_loss(struct ring_reader *reader, enum item_kind kind, uint64_t count)
 {
-    add_item(
-        ring_reader,
-        (struct batch_item){.time_ns = ring_reader->batch->until_ns, .kind = kind, .lost = count});
+    add_item(reader,
+             (struct batch_item){.time_ns = reader->batch->until_ns, .kind = kind, .lost = count});
 }
 
 static uint64_t count_lost(struct perf_record record, uint64_t *reported)
@@ -96,15 +95,15 @@ static uint64_t count_lost(struct perf_record record, uint64_t *reported)
     return count;
 }
 
-static void add_record(struct ring_reader *ring_reader, const struct perf_layout *layout,
+static void add_record(struct ring_reader *reader, const struct perf_layout *layout,
                        struct perf_record record, struct batch_item item)
 {
     struct perf_shrink shrink = perf_record_plan_shrink(layout, record);
-    item.offset = batch_claim(ring_reader->batch, shrink.size);
-    if (ring_reader->batch->failed)
+    item.offset = batch_claim(reader->batch, shrink.size);
+    if (reader->batch->failed)
         return;
-    perf_record_shrink(ring_reader->batch->bytes.bytes + item.offset, record, shrink);
-    add_item(ring_reader, item);
+    perf_record_shrink(reader->batch->bytes.bytes + item.offset, record, shrink);
+    add_item(reader, item);
 }
 
 /* A thread that two events watch has each of its records twice, one after the other. */
@@ -117,143 +116,142 @@ static bool is_repeat(struct task_key *latest, struct perf_record record)
     return same && record.type != PERF_RECORD_MMAP2;
 }
 
-static void hold_file(struct ring_reader *ring_reader, struct perf_record record)
+static void hold_file(struct ring_reader *reader, struct perf_record record)
 {
     struct task task;
     struct mmap_event mapping;
-    if (perf_record_mapping(&ring_reader->evlist->side_band_layout, record, &task, &mapping))
-        pipeline_hold_file(ring_reader->pipeline, task.pid, &mapping);
+    if (perf_record_mapping(&reader->evlist->side_band_layout, record, &task, &mapping))
+        pipeline_hold_file(reader->pipeline, task.pid, &mapping);
 }
 
-static void read_task_ring(struct ring_reader *ring_reader, const struct ring *ring,
+static void read_task_ring(struct ring_reader *reader, const struct ring *ring,
                            struct task_key *latest)
 {
-    const struct perf_layout *layout = &ring_reader->evlist->side_band_layout;
+    const struct perf_layout *layout = &reader->evlist->side_band_layout;
     uint64_t position = ring_tail(ring), lost = 0;
     for (uint64_t head = ring_head(ring); position < head;) {
-        struct perf_record record = ring_record(ring, position, ring_reader->scratch);
+        struct perf_record record = ring_record(ring, position, reader->scratch);
         struct batch_item item = {perf_record_time(layout, record), .kind = ITEM_TASK_RECORD};
-        if (item.time_ns > ring_reader->batch->until_ns)
+        if (item.time_ns > reader->batch->until_ns)
             break;
         position += record.size;
         if (record.type == PERF_RECORD_LOST) {
-            lost += count_lost(record, &ring_reader->reported.lost_task_records);
-        } else if (ring_reader->batch->bytes.size > BATCH_BYTES) {
+            lost += count_lost(record, &reader->reported.lost_task_records);
+        } else if (reader->batch->bytes.size > BATCH_BYTES) {
             lost++;
-        } else if (!ring_reader->evlist->may_repeat || !is_repeat(latest, record)) {
-            hold_file(ring_reader, record);
-            add_record(ring_reader, layout, record, item);
+        } else if (!reader->evlist->may_repeat || !is_repeat(latest, record)) {
+            hold_file(reader, record);
+            add_record(reader, layout, record, item);
         }
     }
     /* The kernel tells of a loss only with its next record, which may never come. */
     bool was_full = ring_head(ring) - ring_tail(ring) + LONGEST_TASK_RECORD > ring->size;
     ring_release(ring, position);
     if (lost || was_full)
-        add_loss(ring_reader, ITEM_LOST_TASK_RECORDS, lost);
+        add_loss(reader, ITEM_LOST_TASK_RECORDS, lost);
 }
 
-/* Takes anything but a piece, and returns how many samples that shows to be lost. */
-static uint64_t add_sample_record(struct ring_reader *ring_reader, struct ring_pin *ring_pin,
+/* Takes any record but those of chunks, and returns how many samples that shows to be lost. */
+static uint64_t add_sample_record(struct ring_reader *reader, struct ring_pin *pin,
                                   uint64_t position, struct perf_record record, int64_t time_ns)
 {
     bool is_sample = record.type == PERF_RECORD_SAMPLE;
-    bool is_full = ring_reader->batch->bytes.size > BATCH_BYTES_FOR_SAMPLES;
+    bool is_full = reader->batch->bytes.size > BATCH_BYTES_FOR_SAMPLES;
     if (!is_sample || is_full)
-        pieces_discard(&ring_reader->pieces);
+        reassembly_discard(&reader->reassembly);
     if (record.type == PERF_RECORD_LOST)
-        return count_lost(record, &ring_reader->reported.lost_samples);
+        return count_lost(record, &reader->reported.lost_samples);
     if (is_full)
         return is_sample;
-    struct batch_stack stack =
-        pieces_lend(&ring_reader->pieces, ring_reader->batch, ring_pin, position);
-    add_record(ring_reader, &ring_reader->evlist->sample_layout, record,
+    struct capture capture = reassembly_pin(&reader->reassembly, reader->batch, pin, position);
+    add_record(reader, &reader->evlist->sample_layout, record,
                (struct batch_item){time_ns, .kind = ITEM_SAMPLE_RECORD,
-                                   .duty_divisor = ring_reader->evlist->duty_divisor,
-                                   .stack = stack});
+                                   .duty_divisor = reader->evlist->duty_divisor,
+                                   .capture = capture});
     return 0;
 }
 
 /* As add_sample_record(). */
-static uint64_t add_wait(struct ring_reader *ring_reader, const struct ring *ring,
+static uint64_t add_wait(struct ring_reader *reader, const struct ring *ring,
                          const struct wait_report *report)
 {
-    if (ring_reader->batch->bytes.size > BATCH_BYTES_FOR_SAMPLES) {
-        pieces_discard(&ring_reader->pieces);
+    if (reader->batch->bytes.size > BATCH_BYTES_FOR_SAMPLES) {
+        reassembly_discard(&reader->reassembly);
         return 1;
     }
     struct batch_item item = {report->time_ns, .kind = ITEM_WAIT,
-                              .stack = pieces_copy(&ring_reader->pieces, ring_reader->batch, ring)};
-    item.offset = batch_append(ring_reader->batch, report, sizeof *report);
-    add_item(ring_reader, item);
+                              .capture = reassembly_copy(&reader->reassembly, reader->batch, ring)};
+    item.offset = batch_append(reader->batch, report, sizeof *report);
+    add_item(reader, item);
     return 0;
 }
 
-/* Pieces count as unread until their sample, or the news of its loss, has been read. */
-static void read_sample_ring(struct ring_reader *ring_reader, struct ring_pin *ring_pin)
+/* Chunks count as unread until their sample, or the news of its loss, has been read. */
+static void read_sample_ring(struct ring_reader *reader, struct ring_pin *pin)
 {
-    const struct perf_layout *layout = &ring_reader->evlist->sample_layout;
-    const struct ring *ring = ring_pin->ring;
+    const struct perf_layout *layout = &reader->evlist->sample_layout;
+    const struct ring *ring = pin->ring;
     uint64_t lost = 0;
-    for (uint64_t position = ring_pin->read, end, head = ring_head(ring); position < head;
+    for (uint64_t position = pin->read, end, head = ring_head(ring); position < head;
          position = end) {
-        struct perf_record record = ring_record(ring, position, ring_reader->scratch);
+        struct perf_record record = ring_record(ring, position, reader->scratch);
         end = position + record.size;
         int64_t time_ns = 0;
         const struct wait_report *wait = NULL;
-        if (is_piece(ring, record)) {
-            if (!(wait = pieces_add(&ring_reader->pieces, ring, position, record)))
+        if (record_holds_chunks(ring, record)) {
+            if (!(wait = reassembly_add(&reader->reassembly, ring, position, record)))
                 continue;
             time_ns = wait->time_ns;
         } else if (record.type != PERF_RECORD_LOST) {
             time_ns = perf_record_time(layout, record);
         }
-        if (time_ns > ring_reader->batch->until_ns)
+        if (time_ns > reader->batch->until_ns)
             break;
-        lost += wait ? add_wait(ring_reader, ring, wait)
-                     : add_sample_record(ring_reader, ring_pin, position, record, time_ns);
-        ring_pin_pass(ring_pin, end);
+        lost += wait ? add_wait(reader, ring, wait)
+                     : add_sample_record(reader, pin, position, record, time_ns);
+        ring_pin_pass(pin, end);
     }
-    pieces_discard(&ring_reader->pieces);
+    reassembly_discard(&reader->reassembly);
     if (lost)
-        add_loss(ring_reader, ITEM_LOST_SAMPLES, lost);
+        add_loss(reader, ITEM_LOST_SAMPLES, lost);
 }
 
-void ring_reader_read(struct ring_reader *ring_reader, struct batch *batch)
+void ring_reader_read(struct ring_reader *reader, struct batch *batch)
 {
-    const struct ring_set *rings = &ring_reader->evlist->rings;
-    ring_reader->batch = batch;
+    const struct ring_set *rings = &reader->evlist->rings;
+    reader->batch = batch;
     batch->until_ns = clock_monotonic_ns();
     for (size_t i = 0; i < rings->cpus.count; i++) {
-        ring_reader->cpu = (uint16_t)rings->cpus.items[i].cpu;
-        read_task_ring(ring_reader, &rings->cpus.items[i].side_band, &ring_reader->latest.items[i]);
+        reader->cpu = (uint16_t)rings->cpus.items[i].cpu;
+        read_task_ring(reader, &rings->cpus.items[i].side_band, &reader->latest.items[i]);
     }
     for (size_t i = 0; i < rings->cpus.count; i++) {
-        ring_reader->cpu = (uint16_t)rings->cpus.items[i].cpu;
-        read_sample_ring(ring_reader, &ring_reader->pins.items[i]);
+        reader->cpu = (uint16_t)rings->cpus.items[i].cpu;
+        read_sample_ring(reader, &reader->pins.items[i]);
     }
 }
 
-void ring_reader_gap(struct ring_reader *ring_reader, struct batch *batch)
+void ring_reader_gap(struct ring_reader *reader, struct batch *batch)
 {
-    ring_reader->batch = batch;
-    ring_reader->cpu = CPU_UNKNOWN;
-    add_loss(ring_reader, ITEM_LOST_TASK_RECORDS, 0);
+    reader->batch = batch;
+    reader->cpu = CPU_UNKNOWN;
+    add_loss(reader, ITEM_LOST_TASK_RECORDS, 0);
 }
 
-static void add_unreported(struct ring_reader *ring_reader, enum item_kind kind, uint64_t total,
+static void add_unreported(struct ring_reader *reader, enum item_kind kind, uint64_t total,
                            uint64_t reported)
 {
     if (total > reported)
-        add_loss(ring_reader, kind, total - reported);
+        add_loss(reader, kind, total - reported);
 }
 
-void ring_reader_last_losses(struct ring_reader *ring_reader, struct batch *batch,
+void ring_reader_last_losses(struct ring_reader *reader, struct batch *batch,
                              const struct evlist_counts *counts)
 {
-    const struct evlist_counts *reported = &ring_reader->reported;
-    ring_reader->batch = batch;
-    ring_reader->cpu = CPU_UNKNOWN;
-    add_unreported(ring_reader, ITEM_LOST_SAMPLES, counts->lost_samples, reported->lost_samples);
-    add_unreported(ring_reader, ITEM_LOST_TASK_RECORDS, counts->lost_task_records,
+    const struct evlist_counts *reported = &reader->reported;
+    reader->batch = batch;
+    reader->cpu = CPU_UNKNOWN;
+    add_unreported(reader, ITEM_LOST_SAMPLES, counts->lost_samples, reported->lost_samples);
+    add_unreported(reader, ITEM_LOST_TASK_RECORDS, counts->lost_task_records,
                    reported->lost_task_records);
 }

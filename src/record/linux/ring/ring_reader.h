@@ -17,7 +17,7 @@ DEFINE_AUTO(ring_reader);
  * batch than its mapping. */
 void ring_reader_read(struct ring_reader *ring_reader, struct batch *batch);
 
-/* The batch so far goes to the other thread, which is later done with the stacks that it lends. */
+/* The batch so far goes to the other thread, which is later done with the stacks that it pins. */
 void ring_reader_hand_over(struct ring_reader *ring_reader);
 void ring_reader_take_back(struct ring_reader *ring_reader);
 

@@ -1,105 +1,115 @@
 #include "record/linux/ring/stack_reassembly.h"
 
-#include "base/limits.h"
-#include "record/linux/bpf/protocol.h"
-
-void pieces_fini(struct pieces *pieces)
+void reassembly_fini(struct reassembly *reassembly)
 {
-    vector_fini(&pieces->runs);
+    vector_fini(&reassembly->segments);
 }
 
-void pieces_discard(struct pieces *pieces)
+void reassembly_discard(struct reassembly *reassembly)
 {
-    pieces->stack = (struct batch_stack){0};
-    pieces->runs.count = 0;
+    reassembly->capture = (struct capture){0};
+    reassembly->segments.count = 0;
+    reassembly->has_summary = false;
 }
 
-bool is_piece(const struct ring *ring, struct perf_record record)
+bool record_holds_chunks(const struct ring *ring, struct perf_record record)
 {
     struct cursor in = perf_record_body(record);
     return record.type == PERF_RECORD_SAMPLE && cursor_u64(&in) == ring->owner_id;
 }
 
-/* Gives the bytes that follow the piece, or NULL. */
-static const uint8_t *read_piece(struct stack_piece *piece, struct perf_record record)
+/* The chunk lies at `position`. */
+static void add_memory(struct reassembly *reassembly, enum chunk_type type, struct cursor chunk,
+                       const struct ring *ring, uint64_t position)
 {
-    struct cursor in = perf_record_body(record);
-    cursor_skip(&in, sizeof(uint64_t) + sizeof(uint32_t)); /* id, size */
-    cursor_copy(&in, piece, sizeof *piece);
-    return cursor_bytes(&in, piece->size);
-}
-
-static void begin_stack(struct pieces *pieces, struct stack_piece piece)
-{
-    pieces_discard(pieces);
-    pieces->stack = (struct batch_stack){.address = piece.address,
-                                         .thread = piece.thread,
-                                         .open_ended = piece.flags & PIECE_OPEN_ENDED};
-}
-
-/* The piece's bytes start at `position`. */
-static void add_runs(struct pieces *pieces, struct stack_piece piece, const struct ring *ring,
-                     uint64_t position)
-{
-    struct batch_stack *stack = &pieces->stack;
-    uint64_t gap = piece.address - stack->address - stack->size;
-    if (!stack->address || gap > LIMIT_STACK_BYTES)
-        return;
-    stack->size += gap;
-    for (uint64_t end = position + piece.size; position < end;) {
+    struct capture *capture = &reassembly->capture;
+    uint64_t address = cursor_u64(&chunk);
+    position += sizeof address;
+    if (type == CHUNK_STACK) {
+        capture->address = capture->size ? capture->address : address;
+        capture->size = (uint32_t)(address + cursor_left(&chunk) - capture->address);
+    }
+    for (uint64_t end = position + cursor_left(&chunk); position < end;) {
         struct ring_span span = ring_span(ring, position, end);
-        pieces->failed |=
-            !vector_push(&pieces->runs, (struct stack_segment){stack->address + stack->size,
-                                                               span.size, span.offset});
-        stack->size += span.size;
+        reassembly->failed |= !vector_push(&reassembly->segments,
+                                           (struct stack_segment){address, span.size, span.offset});
+        address += span.size;
         position += span.size;
     }
 }
 
-const struct wait_report *pieces_add(struct pieces *pieces, const struct ring *ring,
-                                     uint64_t position, struct perf_record record)
+static void add_frames(struct reassembly *reassembly, struct cursor chunk)
 {
-    struct stack_piece piece;
-    const uint8_t *bytes = read_piece(&piece, record);
-    if (!bytes)
-        return NULL;
-    if (piece.flags & PIECE_WAIT)
-        return memcpy(&pieces->wait, bytes, MIN(piece.size, sizeof pieces->wait));
-    if (piece.flags & PIECE_FIRST)
-        begin_stack(pieces, piece);
-    if (piece.flags & PIECE_RAN)
-        pieces->stack.ran_ns = (int64_t)piece.address;
-    else
-        add_runs(pieces, piece, ring, position + (size_t)(bytes - record.bytes));
-    return NULL;
+    size_t size = MIN(cursor_left(&chunk), sizeof reassembly->frames);
+    cursor_copy(&chunk, &reassembly->frames, size);
+    reassembly->capture.frame_count = MAX(size / sizeof(uint64_t), 1) - 1;
 }
 
-static struct batch_stack end_stack(struct pieces *pieces, struct batch *batch)
+static void add_chunk(struct reassembly *reassembly, enum chunk_type type, struct cursor chunk,
+                      const struct ring *ring, uint64_t position)
 {
-    struct batch_stack stack = pieces->stack;
-    stack.run_count = (uint32_t)pieces->runs.count;
-    stack.runs_offset =
-        batch_append(batch, pieces->runs.items, stack.run_count * sizeof(struct stack_segment));
-    batch->failed |= pieces->failed;
-    pieces_discard(pieces);
-    return stack;
-}
-
-struct batch_stack pieces_copy(struct pieces *pieces, struct batch *batch, const struct ring *ring)
-{
-    for (size_t i = 0; i < pieces->runs.count; i++) {
-        struct stack_segment *run = &pieces->runs.items[i];
-        run->offset = batch_append(batch, ring->data + run->offset, run->size);
+    if (reassembly->has_summary && type <= CHUNK_SUMMARY)
+        reassembly_discard(reassembly); /* no sample came of the capture before */
+    if (type == CHUNK_STACK || type == CHUNK_SEGMENT) {
+        add_memory(reassembly, type, chunk, ring, position);
+    } else if (type == CHUNK_SUMMARY) {
+        cursor_copy(&chunk, &reassembly->capture.summary, sizeof reassembly->capture.summary);
+        reassembly->has_summary = true;
+    } else if (type == CHUNK_FRAMES) {
+        add_frames(reassembly, chunk);
+    } else if (type == CHUNK_WAIT) {
+        cursor_copy(&chunk, &reassembly->wait, sizeof reassembly->wait);
+        reassembly->has_wait = true;
     }
-    return end_stack(pieces, batch);
 }
 
-struct batch_stack pieces_lend(struct pieces *pieces, struct batch *batch,
-                               struct ring_pin *ring_pin, uint64_t position)
+const struct wait_report *reassembly_add(struct reassembly *reassembly, const struct ring *ring,
+                                         uint64_t position, struct perf_record record)
 {
-    if (!pieces->runs.count || !ring_pin_extend(ring_pin, position))
-        return pieces_copy(pieces, batch, ring_pin->ring);
-    pieces->stack.ring_pin = ring_pin;
-    batch->lent_bytes += pieces->stack.size;
-    return end_stack(pieces, batch);
+    struct cursor in = perf_record_body(record);
+    cursor_skip(&in, sizeof(uint64_t)); /* id */
+    struct cursor chunks = cursor_slice(&in, cursor_u32(&in));
+    reassembly->has_wait = false;
+    while (cursor_left(&chunks) >= sizeof(struct chunk_header)) { /* the kernel pads with less */
+        enum chunk_type type = cursor_u32(&chunks);
+        struct cursor chunk = cursor_slice(&chunks, cursor_u32(&chunks));
+        if (!chunks.failed)
+            add_chunk(reassembly, type, chunk, ring,
+                      position + (size_t)(chunk.next - record.bytes));
+    }
+    return reassembly->has_wait ? &reassembly->wait : NULL;
+}
+
+static struct capture end_capture(struct reassembly *reassembly, struct batch *batch)
+{
+    struct capture capture = reassembly->capture;
+    capture.segment_count = (uint32_t)reassembly->segments.count;
+    capture.segments_offset = batch_append(batch, reassembly->segments.items,
+                                           capture.segment_count * sizeof(struct stack_segment));
+    if (capture.frame_count)
+        capture.frames_offset =
+            batch_append(batch, &reassembly->frames, (1 + capture.frame_count) * sizeof(uint64_t));
+    batch->failed |= reassembly->failed;
+    reassembly_discard(reassembly);
+    return capture;
+}
+
+struct capture reassembly_copy(struct reassembly *reassembly, struct batch *batch,
+                               const struct ring *ring)
+{
+    for (size_t i = 0; i < reassembly->segments.count; i++) {
+        struct stack_segment *segment = &reassembly->segments.items[i];
+        segment->offset = batch_append(batch, ring->data + segment->offset, segment->size);
+    }
+    return end_capture(reassembly, batch);
+}
+
+struct capture reassembly_pin(struct reassembly *reassembly, struct batch *batch,
+                              struct ring_pin *pin, uint64_t position)
+{
+    if (!reassembly->segments.count || !ring_pin_extend(pin, position))
+        return reassembly_copy(reassembly, batch, pin->ring);
+    reassembly->capture.pin = pin;
+    batch->pinned_bytes += reassembly->capture.size;
+    return end_capture(reassembly, batch);
 }

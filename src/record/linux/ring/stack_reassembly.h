@@ -1,27 +1,31 @@
-/* Puts a stack together from the pieces that the BPF program wrote into a ring. */
+/* Puts a capture together from the chunks that a BPF program wrote into a ring. */
 #pragma once
 
 #include "record/linux/ring/batch.h"
 
-/* All zeros before the first piece. */
-struct pieces {
-    struct batch_stack stack;
-    VECTOR(struct stack_segment) runs; /* their places are in the ring */
+/* All zeros before the first chunk. */
+struct reassembly {
+    struct capture capture;
+    VECTOR(struct stack_segment) segments; /* their places are in the ring */
+    struct frames_chunk frames;
     struct wait_report wait;
+    bool has_summary, has_wait;
     bool failed; /* memory ran out */
 };
 
-void pieces_fini(struct pieces *pieces);
-void pieces_discard(struct pieces *pieces);
+void reassembly_fini(struct reassembly *reassembly);
+void reassembly_discard(struct reassembly *reassembly);
 
-bool is_piece(const struct ring *ring, struct perf_record record);
+bool record_holds_chunks(const struct ring *ring, struct perf_record record);
 
-/* Takes the piece at `position`. NULL unless it is a wait's report, which lasts until the next. */
-const struct wait_report *pieces_add(struct pieces *pieces, const struct ring *ring,
-                                     uint64_t position, struct perf_record record);
+/* Takes the record at `position`. NULL unless it has a wait's report, which lasts until the next.
+ */
+const struct wait_report *reassembly_add(struct reassembly *reassembly, const struct ring *ring,
+                                         uint64_t position, struct perf_record record);
 
-/* Each ends the stack, which may be empty, and adds it to the batch. The second copies it only if
- * the ring, which has been read up to `position`, cannot spare its bytes. */
-struct batch_stack pieces_copy(struct pieces *pieces, struct batch *batch, const struct ring *ring);
-struct batch_stack pieces_lend(struct pieces *pieces, struct batch *batch,
-                               struct ring_pin *ring_pin, uint64_t position);
+/* Each ends the capture, which may be empty, and adds it to the batch. The second leaves its memory
+ * in the ring, which has been read up to `position`, if that can be pinned. */
+struct capture reassembly_copy(struct reassembly *reassembly, struct batch *batch,
+                               const struct ring *ring);
+struct capture reassembly_pin(struct reassembly *reassembly, struct batch *batch,
+                              struct ring_pin *pin, uint64_t position);

@@ -1,0 +1,81 @@
+/* What every part of a capture uses: the settings, the rings, and a buffer for each CPU. */
+#pragma once
+
+#include <linux/bpf.h>
+#include <linux/errno.h>
+
+#include <bpf/bpf_helpers.h>
+
+#include "protocol.h"
+#include "vmlinux_min.h"
+
+/* Some processors copy many times faster between whole cache lines. */
+#define CACHE_LINE_BYTES 64
+
+/* Of stack_walk.bpf.h. The verifier knows nothing of what is in a map, so it need not tell the
+ * turns of a loop apart. */
+struct walk {
+    __u64 pc, sp, fp, link;
+    __u64 fp_slot;                    /* where the frame pointer is saved; 0 if `fp` has it */
+    __u64 stack_end;                  /* 0 if it is not known */
+    __u64 window_start, window_limit; /* whole words start less than the limit after the start */
+    __u64 ruled_key;                  /* what `rule` is for, which recursion repeats */
+    union rule_word rule;
+    __u64 depth;
+};
+
+struct __attribute__((aligned(CACHE_LINE_BYTES))) capture_buffer {
+    __u8 padding[CACHE_LINE_BYTES - sizeof(struct chunk_header) - sizeof(__u64)];
+    struct {
+        struct chunk_header header;
+        struct memory_chunk chunk;
+    } memory;
+    struct {
+        struct chunk_header summary_header;
+        struct capture_summary summary;
+        struct chunk_header frames_header;
+        struct frames_chunk frames;
+    } last;
+    struct walk walk;
+    __u64 dear_samples;
+};
+
+const char LICENSE[] SEC("license") = "Dual MIT/GPL";
+const volatile struct sample_settings settings = {0};
+
+struct {
+    __uint(type, BPF_MAP_TYPE_PERF_EVENT_ARRAY);
+    __type(key, __u32);
+    __type(value, __u32);
+} rings SEC(".maps");
+
+/* The loader gives it an entry for each CPU. Only an array that can be mapped is aligned. */
+struct {
+    __uint(type, BPF_MAP_TYPE_ARRAY);
+    __uint(map_flags, BPF_F_MMAPABLE);
+    __uint(max_entries, 1);
+    __type(key, __u32);
+    __type(value, struct capture_buffer);
+} buffers SEC(".maps");
+
+static __always_inline struct capture_buffer *this_cpus_buffer(void)
+{
+    __u32 cpu = bpf_get_smp_processor_id();
+    return bpf_map_lookup_elem(&buffers, &cpu);
+}
+
+static __always_inline __u64 lesser(__u64 a, __u64 b)
+{
+    return a < b ? a : b;
+}
+
+/* As lesser(), in the form that the verifier needs: a bound on the very register that is used. */
+#define BOUNDED(value, most)      \
+    ({                            \
+        __u64 bounded_ = (value); \
+        barrier_var(bounded_);    \
+        if (bounded_ > (most))    \
+            bounded_ = (most);    \
+        barrier_var(bounded_);    \
+        bounded_;                 \
+    })
