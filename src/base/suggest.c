@@ -28,7 +28,7 @@ static size_t edit_distance(const char *a, const char *b)
     return row[length];
 }
 
-enum nearness spelling_nearness(const char *typed, const char *name)
+enum nearness suggest_nearness(const char *typed, const char *name)
 {
     size_t length = strlen(typed);
     size_t allowed = 1 + length / 4;

@@ -9,4 +9,4 @@ enum nearness {
     NEAR_NOT,
 };
 
-enum nearness spelling_nearness(const char *typed, const char *name);
+enum nearness suggest_nearness(const char *typed, const char *name);

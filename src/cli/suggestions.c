@@ -75,7 +75,7 @@ struct guess {
 /* One or two characters are near to too much. */
 static void consider(struct guess *guess, const char *name)
 {
-    enum nearness nearness = spelling_nearness(guess->typed, name);
+    enum nearness nearness = suggest_nearness(guess->typed, name);
     if (strlen(guess->typed) > 2 && nearness < guess->nearness)
         *guess = (struct guess){guess->typed, name, nearness};
 }

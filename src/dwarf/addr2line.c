@@ -32,7 +32,7 @@ static void lookup_fini(struct lookup *lookup)
 }
 
 /* The binary does not know dwz's common file, and so answers for it. */
-static void report_shortage(struct lookup *lookup)
+static void report_resource_error(struct lookup *lookup)
 {
     if (lookup->shared.elf_file)
         elf_file_note_errno(binary_file(lookup->binary), lookup->shared.elf_file->resource_errno);
@@ -53,7 +53,7 @@ static void report_excess(struct lookup *lookup, const struct dwarf_file *file)
 /* The first report is the one that counts. */
 static void report_damage(struct lookup *lookup)
 {
-    report_shortage(lookup);
+    report_resource_error(lookup);
     report_excess(lookup, &lookup->file);
     report_excess(lookup, &lookup->shared);
     binary_report(lookup->binary,
@@ -190,7 +190,7 @@ static void answer(struct lookup *lookup, struct queries all)
             unit.end++;
         read_unit(lookup, unit);
     }
-    lookup_settle_functions(lookup);
+    lookup_finalize_functions(lookup);
     lookup->map->has_lines = !dwarf_file_is_damaged(&lookup->file);
     if (!lookup->map->has_lines) {
         forget(all);
@@ -211,7 +211,7 @@ static bool look_up(struct lookup *lookup, const uint64_t *elf_addrs, size_t cou
             *all.end++ = (struct query){.address = elf_addrs[i], .unit = NO_UNIT, .index = i};
     }
     answer(lookup, all);
-    report_shortage(lookup);
+    report_resource_error(lookup);
     for (const struct query *query = all.first; query < all.end; query++)
         lookup->map->places.items[query->index] = query->place;
     return !lookup->out_of_memory;

@@ -150,7 +150,7 @@ uint32_t lookup_function(struct lookup *lookup, Dwarf_Die *die, const struct sym
     return function->linkage_name ? (uint32_t)entry->number : 0;
 }
 
-void lookup_settle_functions(struct lookup *lookup)
+void lookup_finalize_functions(struct lookup *lookup)
 {
     for (size_t i = 1; i < lookup->map->functions.count; i++) {
         struct source_function *function = &lookup->map->functions.items[i];

@@ -68,4 +68,4 @@ void lookup_find_scopes(struct lookup *lookup, Dwarf_Die *root, struct queries q
 /* functions.c: the function of which a DIE describes a copy. `symbol` is the copy's, or NULL. */
 uint32_t lookup_function(struct lookup *lookup, Dwarf_Die *die, const struct symbol *symbol);
 /* Once all are known, gives those that were only seen inlined or in part their public names. */
-void lookup_settle_functions(struct lookup *lookup);
+void lookup_finalize_functions(struct lookup *lookup);

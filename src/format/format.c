@@ -105,7 +105,7 @@ bool format_write(const struct format *format, const struct profile *profile, st
 struct output *format_create_output(const char *path, bool is_private, struct error *err)
 {
     struct file_owner caller;
-    const struct new_file_options options = {
+    const struct atomic_file_options options = {
         .is_private = is_private,
         .owner = is_private && file_owner_of_sudo(&caller) ? &caller : NULL,
         .keeps_earlier = destination_keeps_recording,

@@ -13,8 +13,8 @@ struct output {
     char *name;
     int fd;
     bool is_terminal;
-    struct buffer *memory; /* the destination, if there is no descriptor */
-    struct new_file *file; /* owns `fd`, if there is one */
+    struct buffer *memory;    /* the destination, if there is no descriptor */
+    struct atomic_file *file; /* owns `fd`, if there is one */
     struct buffer pending;
     bool compressing;
     z_stream gzip;
@@ -39,26 +39,26 @@ struct output *output_to_memory(struct buffer *to, struct error *err)
     return output;
 }
 
-struct output *output_create_with(const char *path, const struct new_file_options *options,
+struct output *output_create_with(const char *path, const struct atomic_file_options *options,
                                   struct error *err)
 {
-    AUTO(new_file) *file = NULL;
-    if (path && !text_equal(path, "-") && !(file = new_file_create(path, options, err)))
+    AUTO(atomic_file) *file = NULL;
+    if (path && !text_equal(path, "-") && !(file = atomic_file_create(path, options, err)))
         return NULL;
-    struct output *output = file ? output_to_fd(new_file_fd(file), path, err)
+    struct output *output = file ? output_to_fd(atomic_file_fd(file), path, err)
                                  : output_to_fd(STDOUT_FILENO, "standard output", err);
     if (!output)
         return NULL;
     output->file = TAKE(file);
     if (options->is_private &&
-        !new_file_place(output->file)) /* a shell made it, and left it open */
+        !atomic_file_path(output->file)) /* a shell made it, and left it open */
         file_close_to_others(output->fd, 0);
     return output;
 }
 
 struct output *output_create(const char *path, struct error *err)
 {
-    return output_create_with(path, &(struct new_file_options){0}, err);
+    return output_create_with(path, &(struct atomic_file_options){0}, err);
 }
 
 void output_free(struct output *output)
@@ -67,7 +67,7 @@ void output_free(struct output *output)
         return;
     if (output->compressing)
         deflateEnd(&output->gzip);
-    new_file_free(output->file);
+    atomic_file_free(output->file);
     buffer_fini(&output->pending);
     free(output->name);
     free(output);
@@ -78,7 +78,7 @@ bool output_is_terminal(const struct output *output)
     return output->is_terminal;
 }
 
-const struct new_file *output_file(const struct output *output)
+const struct atomic_file *output_file(const struct output *output)
 {
     return output->file;
 }
@@ -234,5 +234,5 @@ bool output_flush(struct output *output, struct error *err)
 bool output_commit(struct output *output, struct error *err)
 {
     drain(output, Z_FINISH);
-    return check(output, err) && (!output->file || new_file_publish(output->file, err));
+    return check(output, err) && (!output->file || atomic_file_publish(output->file, err));
 }

@@ -7,13 +7,13 @@
 #include "base/buffer.h"
 #include "base/cleanup.h"
 
-struct new_file_options; /* os/atomic_file.h */
+struct atomic_file_options; /* os/atomic_file.h */
 struct output;
 
 /* NULL or "-" is standard output. A regular file appears at `path` only on output_commit(), whole:
  * until then an existing one is unharmed, and an output that is freed leaves nothing behind. */
 struct output *output_create(const char *path, struct error *err);
-struct output *output_create_with(const char *path, const struct new_file_options *options,
+struct output *output_create_with(const char *path, const struct atomic_file_options *options,
                                   struct error *err);
 /* Writes straight to a descriptor, which is borrowed. `name` is for messages. */
 struct output *output_to_fd(int fd, const char *name, struct error *err);
@@ -24,7 +24,7 @@ DEFINE_AUTO(output);
 
 bool output_is_terminal(const struct output *output);
 /* NULL unless it was created at a path. */
-const struct new_file *output_file(const struct output *output);
+const struct atomic_file *output_file(const struct output *output);
 
 /* All that is written from here on is gzipped, up to output_commit(). */
 void output_start_gzip(struct output *output);

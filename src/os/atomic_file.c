@@ -7,17 +7,17 @@
 
 #include "os/draft.h"
 
-struct new_file {
+struct atomic_file {
     int fd;
     bool in_place;
     bool has_draft_name; /* otherwise it has no name at all, and even SIGKILL leaves nothing */
-    struct place place;
-    bool (*keeps_earlier)(const struct place *place);
+    struct safe_path place;
+    bool (*keeps_earlier)(const struct safe_path *place);
     struct draft_name draft_name;
     char path[PATH_MAX]; /* for messages */
 };
 
-struct old_name old_name_of(const struct place *place)
+struct old_name old_name_of(const struct safe_path *place)
 {
     struct old_name name;
     snprintf(name.text, sizeof name.text, "%s.old", place->name);
@@ -25,14 +25,14 @@ struct old_name old_name_of(const struct place *place)
 }
 
 /* Whoever may leave a draft behind clears those of others, so that they cannot pile up. */
-static const char *choose_draft_name(struct new_file *file)
+static const char *choose_draft_name(struct atomic_file *file)
 {
     drafts_clear(file->place.folder_fd);
     file->draft_name = draft_name_new();
     return file->draft_name.text;
 }
 
-static bool open_draft(struct new_file *file, mode_t mode)
+static bool open_draft(struct atomic_file *file, mode_t mode)
 {
     int folder_fd = file->place.folder_fd;
     /* A file without a name gets one through /proc. */
@@ -47,31 +47,31 @@ static bool open_draft(struct new_file *file, mode_t mode)
     return file->has_draft_name;
 }
 
-static bool open_at_place(struct new_file *file, bool is_private)
+static bool open_at_place(struct atomic_file *file, bool is_private)
 {
-    const struct place *place = &file->place;
+    const struct safe_path *place = &file->place;
     mode_t usual = place->exists ? place->status.st_mode & ACCESSPERMS : DEFFILEMODE;
     mode_t mode = is_private ? S_IRUSR | S_IWUSR : usual;
     if (!place->exists)
         return open_draft(file, mode);
-    if (place_holds_a_file(place))
+    if (safe_path_holds_a_file(place))
         return faccessat(place->folder_fd, place->name, W_OK, AT_EACCESS) == 0 &&
                open_draft(file, mode);
     file->in_place = true;
-    file->fd = place_open(place, O_WRONLY | (S_ISREG(place->status.st_mode) ? O_APPEND : 0));
+    file->fd = safe_path_open(place, O_WRONLY | (S_ISREG(place->status.st_mode) ? O_APPEND : 0));
     return file->fd >= 0;
 }
 
-struct new_file *new_file_create(const char *path, const struct new_file_options *options,
-                                 struct error *err)
+struct atomic_file *atomic_file_create(const char *path, const struct atomic_file_options *options,
+                                       struct error *err)
 {
-    AUTO(new_file) *file = calloc(1, sizeof *file);
+    AUTO(atomic_file) *file = calloc(1, sizeof *file);
     if (!file)
         return as_null(fail_memory(err));
     file->fd = -1;
     file->keeps_earlier = options->keeps_earlier;
     snprintf(file->path, sizeof file->path, "%s", path);
-    if (!place_init(&file->place, path, err))
+    if (!safe_path_init(&file->place, path, err))
         return NULL;
     if (!open_at_place(file, options->is_private))
         return as_null(fail_errno(err, "cannot write %s", path));
@@ -80,41 +80,41 @@ struct new_file *new_file_create(const char *path, const struct new_file_options
     return TAKE(file);
 }
 
-void new_file_free(struct new_file *file)
+void atomic_file_free(struct atomic_file *file)
 {
     if (!file)
         return;
     if (file->has_draft_name)
         unlinkat(file->place.folder_fd, file->draft_name.text, 0);
-    place_fini(&file->place);
+    safe_path_fini(&file->place);
     fd_close(&file->fd);
     free(file);
 }
 
-int new_file_fd(const struct new_file *file)
+int atomic_file_fd(const struct atomic_file *file)
 {
     return file->fd;
 }
 
-const struct place *new_file_place(const struct new_file *file)
+const struct safe_path *atomic_file_path(const struct atomic_file *file)
 {
     return file && !file->in_place ? &file->place : NULL;
 }
 
-static bool link_as(const struct new_file *file, const char *name)
+static bool link_as(const struct atomic_file *file, const char *name)
 {
     char link[32];
     snprintf(link, sizeof link, "/proc/self/fd/%d", file->fd);
     return linkat(AT_FDCWD, link, file->place.folder_fd, name, AT_SYMLINK_FOLLOW) == 0;
 }
 
-static bool move(const struct new_file *file, const char *from, const char *to)
+static bool move(const struct atomic_file *file, const char *from, const char *to)
 {
     return renameat(file->place.folder_fd, from, file->place.folder_fd, to) == 0;
 }
 
 /* A name that is free is taken in one step. Only replacing needs a name in between. */
-static bool take_name(struct new_file *file)
+static bool take_name(struct atomic_file *file)
 {
     if (!file->has_draft_name && link_as(file, file->place.name))
         return true;
@@ -122,9 +122,9 @@ static bool take_name(struct new_file *file)
     return file->has_draft_name && move(file, file->draft_name.text, file->place.name);
 }
 
-static bool displace_earlier(struct new_file *file, struct error *err)
+static bool displace_earlier(struct atomic_file *file, struct error *err)
 {
-    const struct place *place = &file->place;
+    const struct safe_path *place = &file->place;
     const struct old_name old = old_name_of(place);
     bool keeps = file->keeps_earlier && file->keeps_earlier(place);
     if (keeps && !move(file, place->name, old.text))
@@ -137,7 +137,7 @@ static bool displace_earlier(struct new_file *file, struct error *err)
     return false;
 }
 
-bool new_file_publish(struct new_file *file, struct error *err)
+bool atomic_file_publish(struct atomic_file *file, struct error *err)
 {
     if (!file->in_place && !displace_earlier(file, err))
         return false;
@@ -145,18 +145,18 @@ bool new_file_publish(struct new_file *file, struct error *err)
         draft_unlock(file->fd); /* on SMB a lock keeps readers out */
     file->has_draft_name = false;
     file->in_place = true;
-    place_fini(&file->place);
+    safe_path_fini(&file->place);
     return true;
 }
 
-int new_file_open_folder(const char *path, const struct file_owner *owner, struct error *err)
+int atomic_file_open_folder(const char *path, const struct file_owner *owner, struct error *err)
 {
     char trimmed[PATH_MAX + 1];
     snprintf(trimmed, sizeof trimmed, "%s", path);
     for (size_t end = strlen(trimmed); end > 1 && trimmed[end - 1] == '/';)
         trimmed[--end] = '\0';
-    SCOPED(place) place;
-    if (!place_init(&place, trimmed, err))
+    SCOPED(safe_path) place;
+    if (!safe_path_init(&place, trimmed, err))
         return -1;
     bool made = !place.exists && mkdirat(place.folder_fd, place.name, S_IRWXU) == 0;
     if (!made && !place.exists && errno != EEXIST) {

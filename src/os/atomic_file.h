@@ -5,38 +5,38 @@
 #include "os/file_owner.h"
 #include "os/safe_path.h"
 
-struct new_file;
+struct atomic_file;
 
 /* Zero is the default. */
-struct new_file_options {
+struct atomic_file_options {
     bool is_private; /* closed to other users; else a file that is replaced hands on its mode */
     const struct file_owner *owner;
     /* Asked just before the file takes its name: whether what has that name stays, as NAME.old. */
-    bool (*keeps_earlier)(const struct place *place);
+    bool (*keeps_earlier)(const struct safe_path *place);
 };
 
 struct old_name {
     char text[NAME_MAX + sizeof ".old"];
 };
-struct old_name old_name_of(const struct place *place);
+struct old_name old_name_of(const struct safe_path *place);
 
 /*
  * A FIFO, a device, or a descriptor such as /dev/stdout is written in place. A symbolic link is
- * followed, as place_init() says. Where the file system has no unnamed files, as on NFS, a kill
+ * followed, as safe_path_init() says. Where the file system has no unnamed files, as on NFS, a kill
  * leaves a draft behind: see draft.h.
  */
-struct new_file *new_file_create(const char *path, const struct new_file_options *options,
-                                 struct error *err);
+struct atomic_file *atomic_file_create(const char *path, const struct atomic_file_options *options,
+                                       struct error *err);
 
 /* Discards the file unless it has been published. */
-void new_file_free(struct new_file *file);
-DEFINE_AUTO(new_file);
+void atomic_file_free(struct atomic_file *file);
+DEFINE_AUTO(atomic_file);
 
-int new_file_fd(const struct new_file *file);
+int atomic_file_fd(const struct atomic_file *file);
 /* The name that it has yet to take; NULL once it has, if it is written in place, and for NULL. */
-const struct place *new_file_place(const struct new_file *file);
-bool new_file_publish(struct new_file *file, struct error *err);
+const struct safe_path *atomic_file_path(const struct atomic_file *file);
+bool atomic_file_publish(struct atomic_file *file, struct error *err);
 
 /* A descriptor of a folder to write in; or -1 with errno set. One that is missing is made, for
  * `owner` alone, who may be NULL. Links are followed as for a file. */
-int new_file_open_folder(const char *path, const struct file_owner *owner, struct error *err);
+int atomic_file_open_folder(const char *path, const struct file_owner *owner, struct error *err);

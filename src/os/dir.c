@@ -5,7 +5,7 @@
 #include "base/cleanup.h"
 #include "base/text.h"
 
-bool folder_listing_init(struct folder_listing *listing, int parent_fd, const char *path)
+bool dir_listing_init(struct dir_listing *listing, int parent_fd, const char *path)
 {
     AUTO_FD fd = openat(parent_fd, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     listing->stream = fd >= 0 ? fdopendir(fd) : NULL;
@@ -14,13 +14,13 @@ bool folder_listing_init(struct folder_listing *listing, int parent_fd, const ch
     return listing->stream != NULL;
 }
 
-void folder_listing_fini(struct folder_listing *listing)
+void dir_listing_fini(struct dir_listing *listing)
 {
     if (listing->stream)
         closedir(TAKE(listing->stream));
 }
 
-const struct dirent *folder_listing_next(struct folder_listing *listing)
+const struct dirent *dir_listing_next(struct dir_listing *listing)
 {
     for (const struct dirent *entry; (entry = readdir(listing->stream));)
         if (!text_equal(entry->d_name, ".") && !text_equal(entry->d_name, ".."))

@@ -56,10 +56,10 @@ static bool is_abandoned(int folder_fd, const char *name)
 
 void drafts_clear(int folder_fd)
 {
-    SCOPED(folder_listing) folder;
-    if (!folder_listing_init(&folder, folder_fd, "."))
+    SCOPED(dir_listing) folder;
+    if (!dir_listing_init(&folder, folder_fd, "."))
         return;
-    for (const struct dirent *entry; (entry = folder_listing_next(&folder));)
+    for (const struct dirent *entry; (entry = dir_listing_next(&folder));)
         if (is_draft_name(entry->d_name) && is_abandoned(folder_fd, entry->d_name))
             unlinkat(folder_fd, entry->d_name, 0);
 }

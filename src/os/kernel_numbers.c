@@ -49,9 +49,9 @@ void id_list_fini(struct id_list *list)
 
 bool id_list_read_folder(struct id_list *list, const char *path)
 {
-    SCOPED(folder_listing) folder;
-    bool ok = folder_listing_init(&folder, AT_FDCWD, path);
-    for (const struct dirent *entry; ok && (entry = folder_listing_next(&folder));)
+    SCOPED(dir_listing) folder;
+    bool ok = dir_listing_init(&folder, AT_FDCWD, path);
+    for (const struct dirent *entry; ok && (entry = dir_listing_next(&folder));)
         if (isdigit((unsigned char)entry->d_name[0]))
             ok = vector_push(&list->ids, (int)strtol(entry->d_name, NULL, 10));
     return ok;

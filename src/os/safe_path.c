@@ -14,7 +14,7 @@ enum { MOST_LINKS = 40, HANDLE = O_PATH | O_CLOEXEC };
 #define SEVERAL_USERS ((uid_t)-1)
 
 struct walk {
-    struct place *place;
+    struct safe_path *place;
     char rest[PATH_MAX];
     unsigned links;
     uid_t guide; /* whose links were followed, other than root's; or 0 */
@@ -26,7 +26,7 @@ static bool refuse(int code)
     return false;
 }
 
-static bool enter(struct place *place, int fd)
+static bool enter(struct safe_path *place, int fd)
 {
     if (fd < 0)
         return false;
@@ -67,7 +67,7 @@ static bool follow(struct walk *walk, int link_fd, uid_t owner)
 /* Only the kernel can follow a link of /proc to an open file, or into another mount namespace. */
 static void pass_proc_link(struct walk *walk, int *fd)
 {
-    struct place *place = walk->place;
+    struct safe_path *place = walk->place;
     struct statfs system;
     struct stat status;
     if (!S_ISLNK(place->status.st_mode) || fstatfs(*fd, &system) != 0 ||
@@ -84,7 +84,7 @@ static void pass_proc_link(struct walk *walk, int *fd)
 
 static bool resolve(struct walk *walk)
 {
-    struct place *place = walk->place;
+    struct safe_path *place = walk->place;
     while (take_name(walk)) {
         AUTO_FD fd = openat(place->folder_fd, place->name, HANDLE | O_NOFOLLOW);
         if (fd < 0 || fstat(fd, &place->status) != 0)
@@ -101,10 +101,10 @@ static bool resolve(struct walk *walk)
 
 /* Whether that user could have written there without root's help. A regular file is replaced, and
  * the earlier one moved aside, so it is their folder that counts. */
-static bool is_open_to(const struct place *place, uid_t user)
+static bool is_open_to(const struct safe_path *place, uid_t user)
 {
     const struct stat *status = &place->status;
-    if (place->exists && !place_holds_a_file(place))
+    if (place->exists && !safe_path_holds_a_file(place))
         return status->st_uid == user || (status->st_mode & S_IWOTH && !place->is_a_descriptor);
     struct stat folder;
     return fstat(place->folder_fd, &folder) == 0 &&
@@ -113,7 +113,7 @@ static bool is_open_to(const struct place *place, uid_t user)
 }
 
 /* One that nobody reads would hold Cairn up for ever. */
-static bool is_strangers_stream(const struct place *place)
+static bool is_strangers_stream(const struct safe_path *place)
 {
     const struct stat *status = &place->status;
     struct file_owner caller;
@@ -123,9 +123,9 @@ static bool is_strangers_stream(const struct place *place)
            !(S_ISCHR(status->st_mode) && status->st_mode & S_IWOTH);
 }
 
-bool place_init(struct place *place, const char *path, struct error *err)
+bool safe_path_init(struct safe_path *place, const char *path, struct error *err)
 {
-    *place = (struct place){.folder_fd = open(*path == '/' ? "/" : *path ? "." : "", HANDLE)};
+    *place = (struct safe_path){.folder_fd = open(*path == '/' ? "/" : *path ? "." : "", HANDLE)};
     struct walk walk = {place};
     bool fits = snprintf(walk.rest, sizeof walk.rest, "%s", path) < PATH_MAX;
     if (place->folder_fd < 0 || !(fits ? resolve(&walk) : refuse(ENAMETOOLONG)))
@@ -143,12 +143,12 @@ bool place_init(struct place *place, const char *path, struct error *err)
                 path);
 }
 
-void place_fini(struct place *place)
+void safe_path_fini(struct safe_path *place)
 {
     fd_close(&place->folder_fd);
 }
 
-static bool is_still_there(const struct place *place, int fd)
+static bool is_still_there(const struct safe_path *place, int fd)
 {
     struct stat status;
     return fd >= 0 && fstat(fd, &status) == 0 &&
@@ -157,7 +157,7 @@ static bool is_still_there(const struct place *place, int fd)
             refuse(ESTALE));
 }
 
-int place_open(const struct place *place, int flags)
+int safe_path_open(const struct safe_path *place, int flags)
 {
     flags |= O_CLOEXEC | O_NOCTTY | (place->is_a_descriptor ? 0 : O_NOFOLLOW);
     AUTO_FD fd = openat(place->folder_fd, place->name, flags);

@@ -6,7 +6,7 @@
 
 #include "base/error.h"
 
-struct place {
+struct safe_path {
     int folder_fd; /* O_PATH */
     char name[NAME_MAX + 1];
     bool exists;
@@ -19,14 +19,14 @@ struct place {
  * anyway. Root also refuses a FIFO or device of anyone but itself and the caller of sudo. Sets
  * errno. Finish it either way.
  */
-bool place_init(struct place *place, const char *path, struct error *err);
-void place_fini(struct place *place);
+bool safe_path_init(struct safe_path *place, const char *path, struct error *err);
+void safe_path_fini(struct safe_path *place);
 
 /* Whether there is a regular file by that very name, which another can replace. */
-static inline bool place_holds_a_file(const struct place *place)
+static inline bool safe_path_holds_a_file(const struct safe_path *place)
 {
     return place->exists && S_ISREG(place->status.st_mode) && !place->is_a_descriptor;
 }
 
 /* Opens what exists there, and nothing that has taken its name since. -1 with errno set. */
-int place_open(const struct place *place, int flags);
+int safe_path_open(const struct safe_path *place, int flags);

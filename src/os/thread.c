@@ -26,13 +26,13 @@ static bool set_policy(int policy)
     return sched_setscheduler(0, policy, &(struct sched_param){0}) == 0;
 }
 
-struct patience patience_begin(void)
+struct batch_policy batch_policy_begin(void)
 {
-    return (struct patience){sched_getscheduler(0) == SCHED_OTHER && set_policy(SCHED_BATCH)};
+    return (struct batch_policy){sched_getscheduler(0) == SCHED_OTHER && set_policy(SCHED_BATCH)};
 }
 
-void patience_fini(struct patience *patience)
+void batch_policy_fini(struct batch_policy *policy)
 {
-    if (patience->changed_policy)
+    if (policy->changed_policy)
         set_policy(SCHED_OTHER);
 }

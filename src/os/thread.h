@@ -9,9 +9,9 @@ bool thread_start(pthread_t *thread, void *(*run)(void *), void *argument);
 
 /* While the calling thread is patient it keeps its share of the CPU, but preempts nothing when it
  * wakes. A policy that the user chose is left alone. */
-struct patience {
+struct batch_policy {
     bool changed_policy;
 };
 
-struct patience patience_begin(void);
-void patience_fini(struct patience *patience);
+struct batch_policy batch_policy_begin(void);
+void batch_policy_fini(struct batch_policy *policy);

@@ -25,7 +25,7 @@ static void measure_depths(const struct profile *profile, uint32_t *depths)
     }
 }
 
-bool deep_stacks_init(struct deep_stacks *deep, const struct profile *profile)
+bool depth_limit_init(struct depth_limit *deep, const struct profile *profile)
 {
     if (profile->stacks.count <= LIMIT_FRAMES)
         return true;
@@ -42,7 +42,7 @@ bool deep_stacks_init(struct deep_stacks *deep, const struct profile *profile)
     return true;
 }
 
-void deep_stacks_fini(struct deep_stacks *deep)
+void depth_limit_fini(struct depth_limit *deep)
 {
     map_fini(&deep->cut);
 }
@@ -63,7 +63,7 @@ static stack_id cut_stack(struct profile *profile, stack_id stack)
     return stack;
 }
 
-void deep_stacks_truncate(struct deep_stacks *deep, struct profile *profile)
+void depth_limit_truncate(struct depth_limit *deep, struct profile *profile)
 {
     struct samples *samples = &profile->samples;
     for (size_t row = 0; deep->cut.count && row < samples->rows && !profile->failure; row++) {

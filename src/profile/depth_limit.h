@@ -5,13 +5,13 @@
 #include "profile/profile.h"
 
 /* All zeros is none. */
-struct deep_stacks {
+struct depth_limit {
     struct map cut; /* from each sampled stack that is too deep to its cut form, once that exists */
 };
 
 /* False when memory runs out. */
-bool deep_stacks_init(struct deep_stacks *deep, const struct profile *profile);
-void deep_stacks_fini(struct deep_stacks *deep);
+bool depth_limit_init(struct depth_limit *deep, const struct profile *profile);
+void depth_limit_fini(struct depth_limit *deep);
 
 /* Their samples keep the innermost frames, as WALK_TRUNCATED. Failure sticks in the profile. */
-void deep_stacks_truncate(struct deep_stacks *deep, struct profile *profile);
+void depth_limit_truncate(struct depth_limit *deep, struct profile *profile);

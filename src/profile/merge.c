@@ -1,7 +1,7 @@
 #include "profile/merge.h"
 
+#include "base/numbers.h"
 #include "base/text.h"
-#include "profile/align.h"
 #include "profile/events.h"
 
 /* Each array takes an id of `from` to its id in `into`, and holds 0 until that row is needed. */
@@ -36,6 +36,66 @@ static void merger_fini(struct merger *merger)
     free(merger->threads);
     free(merger->labels);
     free(merger->events);
+}
+
+/* Moves a time for which 0 means "not known". */
+static void shift_known(int64_t *time_ns, int64_t shift_ns)
+{
+    if (*time_ns)
+        *time_ns = add_saturating(*time_ns, shift_ns);
+}
+
+static void delay_all(struct profile *profile, int64_t delay_ns)
+{
+    for (size_t i = 0; i < profile->samples.rows; i++)
+        profile->samples.time_ns[i] = add_saturating(profile->samples.time_ns[i], delay_ns);
+    for (size_t i = 0; i < profile->losses.count; i++)
+        profile->losses.items[i].time_ns =
+            add_saturating(profile->losses.items[i].time_ns, delay_ns);
+    for (size_t i = 0; i < profile->processes.count; i++) {
+        shift_known(&profile->processes.items[i].start_ns, delay_ns);
+        shift_known(&profile->processes.items[i].end_ns, delay_ns);
+    }
+    for (size_t i = 0; i < profile->threads.count; i++) {
+        shift_known(&profile->threads.items[i].start_ns, delay_ns);
+        shift_known(&profile->threads.items[i].end_ns, delay_ns);
+    }
+    profile->duration_ns = add_saturating(profile->duration_ns, delay_ns);
+    profile->wall_start_ns -= delay_ns;
+}
+
+/* The span at least doubles, so profiles that come latest first cause few moves. */
+static void make_lead(struct profile *profile, int64_t *lead_ns, int64_t wall_start_ns)
+{
+    int64_t needed_ns = profile->wall_start_ns - wall_start_ns;
+    *lead_ns = MIN(add_saturating(MAX(profile->duration_ns, 0), needed_ns), wall_start_ns - 1);
+    delay_all(profile, needed_ns + *lead_ns);
+}
+
+/*
+ * Widens `into` to cover `from` by the wall clock, and gives what to add to the times of `from`.
+ *
+ * Moving the start of `into` rewrites all its times. So the start moves further back than it must,
+ * by `*lead_ns`, and merged_profile() undoes that once: profiles in any order cost linear time.
+ */
+static int64_t align_times(struct profile *into, int64_t *lead_ns, const struct profile *from)
+{
+    if (!into->samples.rows)
+        into->has_times = from->has_times;
+    else if (from->samples.rows)
+        into->has_times = into->has_times && from->has_times;
+    if (!into->wall_start_ns)
+        into->wall_start_ns = from->wall_start_ns;
+
+    int64_t shift_ns = *lead_ns;
+    if (from->wall_start_ns > 0 && into->wall_start_ns > 0) {
+        if (from->wall_start_ns < into->wall_start_ns)
+            make_lead(into, lead_ns, from->wall_start_ns);
+        shift_ns = from->wall_start_ns - into->wall_start_ns;
+        *lead_ns = MIN(*lead_ns, shift_ns);
+    }
+    into->duration_ns = MAX(into->duration_ns, add_saturating(from->duration_ns, shift_ns));
+    return shift_ns;
 }
 
 static uint64_t hash_process(const struct process *process)
@@ -398,7 +458,8 @@ bool merged_take(struct merged *merged, struct profile *part, struct error *err)
 struct profile *merged_profile(struct merged *merged)
 {
     if (merged->lead_ns) {
-        align_drop_lead(merged->profile, &merged->lead_ns);
+        delay_all(merged->profile, -merged->lead_ns);
+        merged->lead_ns = 0;
         forget_tasks(merged);
     }
     return merged->profile;

@@ -7,7 +7,7 @@
 /* What many profiles are merged into, each at a cost that follows its size. All zeros is none. */
 struct merged {
     struct profile *profile;              /* its times are right after merged_profile() */
-    int64_t lead_ns;                      /* see align_times() */
+    int64_t lead_ns;                      /* how far its start lies before the true one */
     struct hash_index processes, threads; /* of its first rows */
     struct buffer first_input;            /* the name of the first that had samples */
     const struct copy_filter *filter;     /* or NULL */

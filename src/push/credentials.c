@@ -11,19 +11,19 @@ enum { LARGEST_FILE = 64 * 1024 };
 static const char *const NAMES[SECRET_COUNT] = {"CAIRN_PUSH_USER", "CAIRN_PUSH_PASSWORD",
                                                 "CAIRN_PUSH_TOKEN", "CAIRN_PUSH_TENANT"};
 
-void secrets_fini(struct secrets *secrets)
+void credentials_fini(struct credentials *secrets)
 {
     for (size_t i = 0; i < SECRET_COUNT; i++)
         free(TAKE(secrets->values[i]));
 }
 
-static bool set(struct secrets *secrets, size_t which, const char *value, struct error *err)
+static bool set(struct credentials *secrets, size_t which, const char *value, struct error *err)
 {
     free(TAKE(secrets->values[which]));
     return !value || !*value || (secrets->values[which] = strdup(value)) || fail_memory(err);
 }
 
-bool secrets_take_environment(struct secrets *secrets, struct error *err)
+bool credentials_take_environment(struct credentials *secrets, struct error *err)
 {
     for (size_t i = 0; i < SECRET_COUNT; i++) {
         char *value = getenv(NAMES[i]);
@@ -53,7 +53,7 @@ static char *unquoted(char *text)
     return text + 1;
 }
 
-static bool read_line(struct secrets *secrets, char *line, struct error *err)
+static bool read_line(struct credentials *secrets, char *line, struct error *err)
 {
     if (!*line || *line == '#')
         return true;
@@ -79,7 +79,7 @@ static bool read_text(const char *path, char text[LARGEST_FILE + 1], struct erro
     return ok;
 }
 
-static bool read_file(struct secrets *secrets, const char *path, struct error *err)
+static bool read_file(struct credentials *secrets, const char *path, struct error *err)
 {
     AUTO_FREE char *text = calloc(1, LARGEST_FILE + 1);
     if (!text)
@@ -96,7 +96,7 @@ static bool read_file(struct secrets *secrets, const char *path, struct error *e
     return true;
 }
 
-static bool check(const struct secrets *secrets, struct error *err)
+static bool check(const struct credentials *secrets, struct error *err)
 {
     char *const *values = secrets->values;
     for (size_t i = 0; i < SECRET_COUNT; i++)
@@ -115,8 +115,8 @@ static bool check(const struct secrets *secrets, struct error *err)
                 NAMES[SECRET_PASSWORD]);
 }
 
-bool secrets_init(struct secrets *secrets, const struct secrets *given, const char *path,
-                  struct error *err)
+bool credentials_init(struct credentials *secrets, const struct credentials *given,
+                      const char *path, struct error *err)
 {
     for (size_t i = 0; i < SECRET_COUNT; i++)
         if (!set(secrets, i, given->values[i], err))

@@ -6,17 +6,17 @@
 enum secret { SECRET_USER, SECRET_PASSWORD, SECRET_TOKEN, SECRET_TENANT, SECRET_COUNT };
 
 /* All zeros is none. */
-struct secrets {
+struct credentials {
     char *values[SECRET_COUNT]; /* NULL or not empty */
 };
 
-void secrets_fini(struct secrets *secrets);
+void credentials_fini(struct credentials *secrets);
 
 /* Moves them out of the environment, so that neither a child nor /proc shows them. Call it before
  * there are threads. */
-bool secrets_take_environment(struct secrets *secrets, struct error *err);
+bool credentials_take_environment(struct credentials *secrets, struct error *err);
 
 /* Fills `secrets`, which starts as all zeros, from `given` and then from the NAME=VALUE lines of a
  * file, if `path` is not NULL. What passes can stand in a header. */
-bool secrets_init(struct secrets *secrets, const struct secrets *given, const char *path,
-                  struct error *err);
+bool credentials_init(struct credentials *secrets, const struct credentials *given,
+                      const char *path, struct error *err);

@@ -223,8 +223,8 @@ static bool encode_type(const struct profile *profile, struct type *type,
     return true;
 }
 
-bool interval_encode(const struct profile *recorded, unsigned include,
-                     struct service_memory *memory, struct bodies *bodies, struct error *err)
+bool push_encode(const struct profile *recorded, unsigned include, struct service_memory *memory,
+                 struct bodies *bodies, struct error *err)
 {
     AUTO(profile) *profile = profile_for_sharing(recorded, include, err);
     if (!profile)

@@ -133,7 +133,7 @@ static bool add_header(const struct http *http, struct curl_slist **headers, con
     return longer && !line.failed;
 }
 
-bool http_set_secrets(struct http *http, const struct secrets *secrets, struct error *err)
+bool http_set_secrets(struct http *http, const struct credentials *secrets, struct error *err)
 {
     char *const *values = secrets->values;
     struct curl_slist *headers = NULL;

@@ -37,7 +37,7 @@ void http_free(struct http *http);
 DEFINE_AUTO(http);
 
 /* For the posts from now on. */
-bool http_set_secrets(struct http *http, const struct secrets *secrets, struct error *err);
+bool http_set_secrets(struct http *http, const struct credentials *secrets, struct error *err);
 
 /* Follows no redirect. */
 struct http_reply http_post(struct http *http, const struct buffer *body);

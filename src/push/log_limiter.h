@@ -5,19 +5,19 @@
 
 #include "os/clock.h"
 
-#define NOTICE_INTERVAL_NS (3600 * NS_PER_SECOND)
+#define LOG_INTERVAL_NS (3600 * NS_PER_SECOND)
 
 /* All zeros has never been told. */
-struct notice {
+struct log_limiter {
     int64_t next_ns;
 };
 
 /* True the first time, and then once an hour. */
-static inline bool notice_is_due(struct notice *notice)
+static inline bool log_limiter_allows(struct log_limiter *notice)
 {
     int64_t now_ns = clock_monotonic_ns();
     if (now_ns < notice->next_ns)
         return false;
-    notice->next_ns = now_ns + NOTICE_INTERVAL_NS;
+    notice->next_ns = now_ns + LOG_INTERVAL_NS;
     return true;
 }

@@ -20,14 +20,14 @@ struct pusher {
     pthread_t encoder, sending_thread;
     bool has_encoder, has_sender;
     _Atomic uint64_t dropped;
-    struct notice full, unwritten, unqueued; /* the encoder's */
-    struct service_memory services;          /* likewise */
+    struct log_limiter full, unwritten, unqueued; /* the encoder's */
+    struct service_memory services;               /* likewise */
 
     pthread_mutex_t lock; /* for changes to all below */
     pthread_cond_t changed;
     struct profile *pending[MOST_PENDING];
     size_t first_pending, pending_count;
-    struct notice behind;
+    struct log_limiter behind;
     bool is_closed;              /* no interval will come */
     bool has_news;               /* the queue has grown since the sender last looked */
     _Atomic int64_t deadline_ns; /* NEVER until all intervals are in the queue */
@@ -45,7 +45,7 @@ static bool hold_in_memory(struct pusher *pusher, const struct buffer *body,
 {
     if (!queue_hold(pusher->queue, body))
         return false;
-    if (notice_is_due(&pusher->unwritten))
+    if (log_limiter_allows(&pusher->unwritten))
         monitor_warn(pusher->options.server.monitor, "requests wait only in memory: %s",
                      err->message);
     return true;
@@ -57,7 +57,7 @@ static bool enqueue(void *context, const struct buffer *body, struct error *err)
     uint64_t dropped = 0;
     bool ok = queue_add(pusher->queue, body, &dropped, err) || hold_in_memory(pusher, body, err);
     pusher->dropped += dropped;
-    if (dropped && notice_is_due(&pusher->full))
+    if (dropped && log_limiter_allows(&pusher->full))
         monitor_warn(pusher->options.server.monitor,
                      "the oldest requests are dropped, %" PRIu64 " so far: the queue is full at "
                      "%s; raise --push-queue",
@@ -88,17 +88,17 @@ static void encode(struct pusher *pusher, struct profile *interval)
 {
     SCOPED(bodies) bodies = {pusher->options.labels, enqueue, pusher};
     struct error err = {0};
-    if (interval_encode(interval, pusher->options.include, &pusher->services, &bodies, &err))
+    if (push_encode(interval, pusher->options.include, &pusher->services, &bodies, &err))
         return;
     uint64_t dropped = ++pusher->dropped;
-    if (notice_is_due(&pusher->unqueued))
+    if (log_limiter_allows(&pusher->unqueued))
         monitor_warn(pusher->options.server.monitor, "requests are dropped, %" PRIu64 " so far: %s",
                      dropped, err.message);
 }
 
 static void *run_encoder(void *context)
 {
-    SCOPED(patience) patience = patience_begin();
+    SCOPED(batch_policy) policy = batch_policy_begin();
     for (struct profile *interval; (interval = await_interval(context)); profile_free(interval))
         encode(context, interval);
     return NULL;
@@ -141,7 +141,7 @@ static bool await_round(struct pusher *pusher, const struct round *round, bool w
 static void *run_sender(void *context)
 {
     struct pusher *pusher = context;
-    SCOPED(patience) patience = patience_begin();
+    SCOPED(batch_policy) policy = batch_policy_begin();
     for (;;) {
         bool is_ending = pusher->deadline_ns != NEVER;
         const struct round round = sender_deliver(pusher->sender, pusher->queue);
@@ -198,7 +198,7 @@ void pusher_take(struct pusher *pusher, struct profile *interval)
     if (pusher->pending_count < MOST_PENDING)
         pusher->pending[(pusher->first_pending + pusher->pending_count++) % MOST_PENDING] =
             TAKE(interval);
-    bool tells = interval && notice_is_due(&pusher->behind);
+    bool tells = interval && log_limiter_allows(&pusher->behind);
     announce_and_unlock(pusher);
     pusher->dropped += interval != NULL;
     profile_free(interval);

@@ -108,15 +108,15 @@ static int compare_entries(const void *a, const void *b)
 
 bool queue_list_init(struct queue_list *list, struct queue *queue, struct error *err)
 {
-    SCOPED(folder_listing) folder;
-    if (!folder_listing_init(&folder, queue->fd, "."))
+    SCOPED(dir_listing) folder;
+    if (!dir_listing_init(&folder, queue->fd, "."))
         return fail_errno(err, "cannot list the queue %s", queue->path);
     bool ok = true;
     pthread_mutex_lock(&queue->lock);
     for (size_t i = 0; ok && i < queue->held.entries.count; i++)
         ok = vector_push(&list->entries, queue->held.entries.items[i]);
     pthread_mutex_unlock(&queue->lock);
-    for (const struct dirent *file; ok && (file = folder_listing_next(&folder));)
+    for (const struct dirent *file; ok && (file = dir_listing_next(&folder));)
         ok = consider(list, queue, file->d_name);
     vector_sort(&list->entries, compare_entries);
     return ok || fail_memory(err);

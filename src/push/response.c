@@ -46,7 +46,7 @@ static enum verdict verdict_of_client_error(const struct http_reply *reply)
     }
 }
 
-enum verdict verdict_of(const struct http_reply *reply)
+enum verdict response_verdict(const struct http_reply *reply)
 {
     if (reply->end == HTTP_NO_TUNNEL)
         return VERDICT_BARRED;
@@ -65,7 +65,8 @@ enum verdict verdict_of(const struct http_reply *reply)
 }
 
 /* A server may echo a secret in any spelling, so its text is shown only where none was sent. */
-static void quote(const struct http_reply *reply, const struct secrets *secrets, struct buffer *to)
+static void quote(const struct http_reply *reply, const struct credentials *secrets,
+                  struct buffer *to)
 {
     char *const *values = secrets->values;
     if (values[SECRET_USER] || values[SECRET_TOKEN] || values[SECRET_TENANT]) {
@@ -76,10 +77,10 @@ static void quote(const struct http_reply *reply, const struct secrets *secrets,
     buffer_put(to, reply->text, strcspn(reply->text, "\r\n"));
 }
 
-void verdict_explain(const struct http_reply *reply, const struct secrets *secrets,
-                     struct buffer *to)
+void response_explain(const struct http_reply *reply, const struct credentials *secrets,
+                      struct buffer *to)
 {
-    const struct wording *wording = &WORDINGS[verdict_of(reply)];
+    const struct wording *wording = &WORDINGS[response_verdict(reply)];
     if (!reply->cause)
         buffer_printf(to, "%s (HTTP %ld", wording->cause, reply->status);
     else

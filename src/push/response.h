@@ -19,7 +19,7 @@ enum verdict {
     VERDICT_COUNT
 };
 
-enum verdict verdict_of(const struct http_reply *reply);
+enum verdict response_verdict(const struct http_reply *reply);
 
 static inline bool verdict_is_final(enum verdict verdict)
 {
@@ -27,5 +27,5 @@ static inline bool verdict_is_final(enum verdict verdict)
 }
 
 /* Appends "cause; cure" for a reply that is no acceptance, with nothing of the secrets in it. */
-void verdict_explain(const struct http_reply *reply, const struct secrets *secrets,
-                     struct buffer *to);
+void response_explain(const struct http_reply *reply, const struct credentials *secrets,
+                      struct buffer *to);

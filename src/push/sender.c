@@ -14,7 +14,7 @@
 enum { TRIES_IN_ORDER = 3 };
 
 /* A server or a firewall may turn one request away for ever, in the words of a passing trouble. */
-struct jam {
+struct head_of_line {
     unsigned rounds;            /* that have failed in a row */
     struct queue_entry newest;  /* in the queue at the last of them */
     struct queue_entry stopper; /* the latest of the older requests to fail */
@@ -23,25 +23,25 @@ struct jam {
 struct sender {
     struct sender_options options;
     const _Atomic int64_t *deadline_ns;
-    struct secrets secrets;
+    struct credentials secrets;
     struct http *http;
     struct sender_totals totals;
 
     int64_t backoff_ns;
-    struct jam jam;
-    struct notice notices[VERDICT_COUNT], unreadable;
+    struct head_of_line head_of_line;
+    struct log_limiter notices[VERDICT_COUNT], unreadable;
     bool told_of_waiting;
 };
 
 static bool load_secrets(struct sender *sender, struct error *err)
 {
-    SCOPED(secrets) fresh = {0};
-    if (!secrets_init(&fresh, sender->options.secrets, sender->options.secrets_path, err) ||
+    SCOPED(credentials) fresh = {0};
+    if (!credentials_init(&fresh, sender->options.secrets, sender->options.secrets_path, err) ||
         !http_set_secrets(sender->http, &fresh, err))
         return false;
-    secrets_fini(&sender->secrets);
+    credentials_fini(&sender->secrets);
     sender->secrets = fresh;
-    fresh = (struct secrets){0};
+    fresh = (struct credentials){0};
     return true;
 }
 
@@ -56,7 +56,7 @@ static void reload_secrets(struct sender *sender)
 
 static void warn_of_plain_text(const struct sender *sender)
 {
-    const struct address *address = sender->options.address;
+    const struct server_url *address = sender->options.address;
     char *const *values = sender->secrets.values;
     if ((values[SECRET_PASSWORD] || values[SECRET_TOKEN]) && !address->is_encrypted &&
         !address->is_loopback)
@@ -86,17 +86,17 @@ void sender_free(struct sender *sender)
     if (!sender)
         return;
     http_free(sender->http);
-    secrets_fini(&sender->secrets);
+    credentials_fini(&sender->secrets);
     free(sender);
 }
 
 static void tell(struct sender *sender, const struct http_reply *reply, enum verdict verdict)
 {
-    if (!notice_is_due(&sender->notices[verdict]))
+    if (!log_limiter_allows(&sender->notices[verdict]))
         return;
     const char *origin = sender->options.address->origin;
     SCOPED(buffer) reason = {0};
-    verdict_explain(reply, &sender->secrets, &reason);
+    response_explain(reply, &sender->secrets, &reason);
     if (verdict_is_final(verdict))
         monitor_warn(sender->options.monitor, "requests for %s are dropped, %" PRIu64 " so far: %s",
                      origin, sender->totals.refused, buffer_text(&reason));
@@ -123,7 +123,7 @@ static struct round deliver_one(struct sender *sender, struct queue *queue,
     if (!queue_claim_init(&claim, queue, entry))
         return (struct round){VERDICT_ACCEPTED};
     const struct http_reply reply = http_post(sender->http, &claim.body);
-    enum verdict verdict = verdict_of(&reply);
+    enum verdict verdict = response_verdict(&reply);
     if (verdict_is_final(verdict)) {
         queue_remove(queue, entry);
         ++*(verdict == VERDICT_ACCEPTED ? &sender->totals.accepted : &sender->totals.refused);
@@ -144,24 +144,26 @@ static size_t count_up_to(const struct queue_list *list, const struct queue_entr
 }
 
 /* In a jam, what has come since the last round goes first, and the rest take turns to be next. */
-static const struct queue_entry *entry_at_turn(const struct jam *jam, const struct queue_list *list,
-                                               size_t turn)
+static const struct queue_entry *entry_at_turn(const struct head_of_line *head_of_line,
+                                               const struct queue_list *list, size_t turn)
 {
-    size_t older = jam->rounds >= TRIES_IN_ORDER ? count_up_to(list, &jam->newest) : 0;
+    size_t older =
+        head_of_line->rounds >= TRIES_IN_ORDER ? count_up_to(list, &head_of_line->newest) : 0;
     size_t newer = list->entries.count - older;
     if (turn < newer)
         return &list->entries.items[older + turn];
-    return &list->entries.items[(count_up_to(list, &jam->stopper) + turn - newer) % older];
+    return &list->entries.items[(count_up_to(list, &head_of_line->stopper) + turn - newer) % older];
 }
 
 /* A denial does not pass by itself, and a short recording has no rounds to spare. */
-static void note_jam(struct jam *jam, const struct queue_list *list,
-                     const struct queue_entry *failed, enum verdict verdict)
+static void note_blocking(struct head_of_line *head_of_line, const struct queue_list *list,
+                          const struct queue_entry *failed, enum verdict verdict)
 {
-    if (jam->rounds < TRIES_IN_ORDER || strcmp(failed->name, jam->newest.name) <= 0)
-        jam->stopper = *failed;
-    jam->newest = list->entries.items[list->entries.count - 1];
-    jam->rounds += verdict == VERDICT_UNAUTHORIZED ? TRIES_IN_ORDER : 1;
+    if (head_of_line->rounds < TRIES_IN_ORDER ||
+        strcmp(failed->name, head_of_line->newest.name) <= 0)
+        head_of_line->stopper = *failed;
+    head_of_line->newest = list->entries.items[list->entries.count - 1];
+    head_of_line->rounds += verdict == VERDICT_UNAUTHORIZED ? TRIES_IN_ORDER : 1;
 }
 
 static struct round deliver_list(struct sender *sender, struct queue *queue,
@@ -170,14 +172,14 @@ static struct round deliver_list(struct sender *sender, struct queue *queue,
     for (size_t turn = 0; turn < list->entries.count; turn++) {
         if (clock_monotonic_ns() >= *sender->deadline_ns)
             return back_off(sender, VERDICT_UNREACHABLE, 0);
-        const struct queue_entry *entry = entry_at_turn(&sender->jam, list, turn);
+        const struct queue_entry *entry = entry_at_turn(&sender->head_of_line, list, turn);
         struct round round = deliver_one(sender, queue, entry);
         if (round.verdict != VERDICT_ACCEPTED) {
-            note_jam(&sender->jam, list, entry, round.verdict);
+            note_blocking(&sender->head_of_line, list, entry, round.verdict);
             return round;
         }
     }
-    sender->jam.rounds = 0;
+    sender->head_of_line.rounds = 0;
     return (struct round){VERDICT_ACCEPTED};
 }
 
@@ -186,7 +188,7 @@ struct round sender_deliver(struct sender *sender, struct queue *queue)
     SCOPED(queue_list) list = {0};
     struct error err = {0};
     if (!queue_list_init(&list, queue, &err)) {
-        if (notice_is_due(&sender->unreadable))
+        if (log_limiter_allows(&sender->unreadable))
             monitor_warn(sender->options.monitor, "%s", err.message);
         return back_off(sender, VERDICT_UNREACHABLE, 0);
     }

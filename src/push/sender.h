@@ -10,10 +10,10 @@ struct sender;
 
 /* Everything is borrowed for the life of the sender. */
 struct sender_options {
-    const struct address *address;
-    const char *authorities;       /* as in struct http_options */
-    const struct secrets *secrets; /* from the environment */
-    const char *secrets_path;      /* or NULL; read again whenever access is denied */
+    const struct server_url *address;
+    const char *authorities;           /* as in struct http_options */
+    const struct credentials *secrets; /* from the environment */
+    const char *secrets_path;          /* or NULL; read again whenever access is denied */
     const struct monitor *monitor;
 };
 

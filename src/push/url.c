@@ -7,7 +7,7 @@
 
 #define ROUTE "/push.v1.PusherService/Push"
 
-void address_fini(struct address *address)
+void server_url_fini(struct server_url *address)
 {
     free(TAKE(address->url));
     free(TAKE(address->origin));
@@ -20,13 +20,13 @@ static bool is_loopback(const char *host)
            (inet_pton(AF_INET, host, bytes) == 1 && bytes[0] == IN_LOOPBACKNET);
 }
 
-bool address_parse(struct address *address, const char *text, struct error *err)
+bool server_url_parse(struct server_url *address, const char *text, struct error *err)
 {
     /* Every user sees a command line, and a recording of the whole machine would store it. */
     if (strpbrk(text, "@?#"))
         return fail_usage(err, "a password or a query in the URL would show in `ps`; set "
                                "CAIRN_PUSH_USER and CAIRN_PUSH_PASSWORD, or CAIRN_PUSH_TOKEN");
-    address_fini(address);
+    server_url_fini(address);
     address->is_encrypted = text_starts_with(text, "https://");
     size_t length = address->is_encrypted ? strlen("https://") : strlen("http://");
     SCOPED(buffer) host = {0}, url = {0};

@@ -4,13 +4,13 @@
 #include "base/buffer.h"
 
 /* All zeros before parsing. */
-struct address {
+struct server_url {
     char *url;    /* of the route that takes profiles */
     char *origin; /* the scheme, host and port: all that a message may show */
     bool is_encrypted, is_loopback;
 };
 
-void address_fini(struct address *address);
+void server_url_fini(struct server_url *address);
 
 /* Takes the server's URL, with or without the route. A refusal does not repeat the text. */
-bool address_parse(struct address *address, const char *text, struct error *err);
+bool server_url_parse(struct server_url *address, const char *text, struct error *err);

@@ -340,7 +340,7 @@ const struct recording_totals *recording_interval_totals(struct recording *recor
 
 int recording_folder_fd(const struct recording *recording)
 {
-    return recording->store.folder ? interval_folder_fd(recording->store.folder) : -1;
+    return recording->store.folder ? interval_dir_fd(recording->store.folder) : -1;
 }
 
 struct stop *recording_stop(const struct recording *recording)

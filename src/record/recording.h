@@ -12,10 +12,11 @@
  */
 #pragma once
 
+#include "os/file_owner.h"
 #include "pipeline/pipeline.h"
+#include "profile/profile.h"
 #include "profile/quality.h"
 #include "profile/thread_states.h"
-#include "record/recording_file.h"
 #include "record/stop.h"
 #include "store/retention.h"
 

@@ -2,12 +2,23 @@
 
 #include <errno.h>
 
+#include "os/atomic_file.h"
+#include "store/cairn_file.h"
+#include "store/destination.h"
 #include "store/interval_dir.h"
+
+static void close_file(struct recording_store *store)
+{
+    profile_writer_free(TAKE(store->writer));
+    output_free(TAKE(store->out));
+    if (store->folder)
+        fd_close(&store->interval_fd);
+}
 
 /* The rest of the interval is given up, and the next tries again. */
 static void give_up_file(struct recording_store *store)
 {
-    recording_file_free(TAKE(store->file));
+    close_file(store);
     store->is_failing = true;
     if (!store->has_warned)
         monitor_warn(store->options->monitor,
@@ -16,8 +27,8 @@ static void give_up_file(struct recording_store *store)
     store->has_warned = true;
 }
 
-/* After `failure` was set. A continuous recording outlasts any once it runs. Before that, it
- * outlasts a want of space, which may pass, but not a wrong path or permission. */
+/* Decides whether `failure` ends the recording. A continuous one survives any failure once it runs,
+ * and before that only a full disk, which may pass. */
 static bool carry_on(struct recording_store *store, struct error *err)
 {
     int code = store->failure.system_code;
@@ -28,13 +39,27 @@ static bool carry_on(struct recording_store *store, struct error *err)
     return true;
 }
 
+static bool open_output(struct recording_store *store, struct error *err)
+{
+    if (store->folder)
+        return (store->interval_fd = interval_dir_draft(store->folder, err)) >= 0 &&
+               (store->out =
+                    output_to_fd(store->interval_fd, interval_dir_path(store->folder), err));
+    const struct atomic_file_options options = {
+        .is_private = true, .owner = store->options->owner, .keeps_earlier = destination_keeps_any};
+    return (store->out = output_create_with(store->options->path, &options, err)) &&
+           (!output_is_terminal(store->out) ||
+            fail_usage(err, "a recording would garble the terminal; give -o a file"));
+}
+
 static bool create_file(struct recording_store *store, struct error *err)
 {
-    const struct recording_options *options = store->options;
-    store->file = store->folder
-                      ? recording_file_create_in(store->folder, store->profile, err)
-                      : recording_file_create(options->path, options->owner, store->profile, err);
-    return store->file && recording_file_append(store->file, err);
+    if (!open_output(store, err) ||
+        !(store->writer = profile_writer_new(store->profile, store->out, err)))
+        return false;
+    if (store->folder)
+        profile_writer_mark_interval(store->writer);
+    return profile_writer_append(store->writer, err);
 }
 
 bool recording_store_init(struct recording_store *store, const struct recording_options *options,
@@ -42,24 +67,26 @@ bool recording_store_init(struct recording_store *store, const struct recording_
 {
     store->options = options;
     store->profile = profile;
+    store->interval_fd = -1;
     if (!options->path)
         return true;
-    const struct folder_options folder = {options->path, options->owner, options->every_ns,
-                                          options->keep, options->monitor};
-    return (!options->every_ns || (store->folder = interval_folder_open(&folder, err))) &&
+    const struct interval_dir_options folder = {options->path, options->owner, options->every_ns,
+                                                options->keep, options->monitor};
+    return (!options->every_ns || (store->folder = interval_dir_open(&folder, err))) &&
            (create_file(store, &store->failure) || carry_on(store, err));
 }
 
 void recording_store_fini(struct recording_store *store)
 {
-    recording_file_free(store->file);
-    interval_folder_free(store->folder);
+    close_file(store);
+    interval_dir_free(store->folder);
     samples_fini(&store->stored);
 }
 
 static bool publish(struct recording_store *store, struct error *err)
 {
-    if (!recording_file_publish(store->file, err))
+    if (store->folder ? !interval_dir_publish(store->folder, store->profile->wall_start_ns, err)
+                      : !output_commit(store->out, err))
         return false;
     store->awaits_sample = false;
     store->files++;
@@ -68,28 +95,23 @@ static bool publish(struct recording_store *store, struct error *err)
 
 bool recording_store_start(struct recording_store *store, struct error *err)
 {
-    store->awaits_sample = store->file && recording_file_displaces_samples(store->file);
+    const struct safe_path *place = store->out ? atomic_file_path(output_file(store->out)) : NULL;
+    store->awaits_sample = place && destination_displaces_samples(place);
     if (!recording_store_append(store, err))
         return false;
-    bool is_due = store->file && !store->files && !store->awaits_sample;
+    bool is_due = store->writer && !store->files && !store->awaits_sample;
     store->is_running = !is_due || publish(store, &store->failure) || carry_on(store, err);
     return store->is_running;
 }
 
-static void let_file_go(struct recording_store *store)
-{
-    store->earlier_bytes = recording_store_bytes(store);
-    recording_file_free(TAKE(store->file));
-}
-
 static bool write_by(struct recording_store *store,
-                     bool (*write)(struct recording_file *, struct error *), struct error *err)
+                     bool (*write)(struct profile_writer *, struct error *), struct error *err)
 {
     if (!profile_check(store->profile, err) ||
-        (store->file && !write(store->file, &store->failure) && !carry_on(store, err)))
+        (store->writer && !write(store->writer, &store->failure) && !carry_on(store, err)))
         return false;
     if (store->folder && store->is_running)
-        interval_folder_trim(store->folder, store->file ? recording_file_size(store->file) : 0);
+        interval_dir_trim(store->folder, store->writer ? profile_writer_size(store->writer) : 0);
     return !store->awaits_sample || !samples_any(&store->profile->samples) || publish(store, err);
 }
 
@@ -98,7 +120,7 @@ static bool set_samples_aside(struct recording_store *store, struct error *err)
     struct samples *samples = &store->profile->samples;
     for (size_t row = 0; row < samples->rows; row++) {
         struct sample sample = samples_get(samples, row);
-        store->dropped += store->file ? 0 : sample.count;
+        store->dropped += store->writer ? 0 : sample.count;
         if (store->options->take_interval && !samples_push(&store->stored, &sample))
             return fail_memory(err);
     }
@@ -108,7 +130,7 @@ static bool set_samples_aside(struct recording_store *store, struct error *err)
 
 bool recording_store_append(struct recording_store *store, struct error *err)
 {
-    return write_by(store, recording_file_append, err) &&
+    return write_by(store, profile_writer_append, err) &&
            (!store->options->path || set_samples_aside(store, err));
 }
 
@@ -116,9 +138,9 @@ bool recording_store_close(struct recording_store *store, struct error *err)
 {
     if (!store->options->path)
         return profile_check(store->profile, err);
-    if (!write_by(store, recording_file_finish, err) || !set_samples_aside(store, err))
+    if (!write_by(store, profile_writer_finish, err) || !set_samples_aside(store, err))
         return false;
-    if (store->file && store->is_failing) {
+    if (store->writer && store->is_failing) {
         monitor_say(store->options->monitor, "%s can be written again", store->options->path);
         store->is_failing = store->has_warned = false;
     }
@@ -127,7 +149,8 @@ bool recording_store_close(struct recording_store *store, struct error *err)
                      "this recording has no samples, so %s is still the earlier one; record for "
                      "longer, or raise -F",
                      store->options->path);
-    let_file_go(store);
+    store->earlier_bytes = recording_store_bytes(store);
+    close_file(store);
     samples_fini(&store->profile->samples);
     store->profile->samples = store->stored;
     store->stored = (struct samples){0};
@@ -157,5 +180,5 @@ bool recording_store_check(const struct recording_store *store, struct error *er
 uint64_t recording_store_bytes(const struct recording_store *store)
 {
     return store->earlier_bytes +
-           (store->file && !store->awaits_sample ? recording_file_size(store->file) : 0);
+           (store->writer && !store->awaits_sample ? profile_writer_size(store->writer) : 0);
 }

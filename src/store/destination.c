@@ -58,12 +58,12 @@ static enum content content_of(int folder_fd, const char *name)
     return content_of_open(fd);
 }
 
-static enum content earlier_content(const struct place *place)
+static enum content earlier_content(const struct safe_path *place)
 {
     return content_of(place->folder_fd, place->name);
 }
 
-static enum content old_content(const struct place *place)
+static enum content old_content(const struct safe_path *place)
 {
     return content_of(place->folder_fd, old_name_of(place).text);
 }
@@ -78,7 +78,7 @@ static bool may_have_samples(enum content content)
     return content == CONTENT_RECORDING || content == CONTENT_UNREADABLE;
 }
 
-static bool is_kept_as_recording(const struct place *place, enum content earlier)
+static bool is_kept_as_recording(const struct safe_path *place, enum content earlier)
 {
     return may_have_samples(earlier) ||
            (earlier == CONTENT_EMPTY_RECORDING && !may_have_samples(old_content(place)));
@@ -100,8 +100,8 @@ bool destination_check_inputs(const char *path, const struct file_set *inputs, s
         return fail_memory(err);
     if (is_standard_output(path))
         return !file_set_has(inputs, STDOUT_FILENO, "") || refuse_input("standard output", err);
-    SCOPED(place) place;
-    if (!place_init(&place, path, err))
+    SCOPED(safe_path) place;
+    if (!safe_path_init(&place, path, err))
         return false;
     if (file_set_has(inputs, place.folder_fd, place.name))
         return refuse_input(path, err);
@@ -118,7 +118,7 @@ bool destination_check_inputs(const char *path, const struct file_set *inputs, s
 }
 
 /* Only that very name is replaced, so the other names of a file need no look. */
-static void add_if_so_named(struct file_set *files, const char *path, const struct place *place)
+static void add_if_so_named(struct file_set *files, const char *path, const struct safe_path *place)
 {
     if (text_equal(text_base_name(path), place->name))
         file_set_add(files, path);
@@ -128,10 +128,10 @@ bool destination_check_profile(const char *path, const struct profile *profile, 
 {
     if (is_standard_output(path))
         return true;
-    SCOPED(place) place;
-    if (!place_init(&place, path, err))
+    SCOPED(safe_path) place;
+    if (!safe_path_init(&place, path, err))
         return false;
-    if (!place_holds_a_file(&place))
+    if (!safe_path_holds_a_file(&place))
         return true;
     SCOPED(file_set) named = {0};
     for (size_t id = 1; id < profile->modules.count; id++)
@@ -158,7 +158,7 @@ void destination_close_recording(int folder_fd, const char *name, mode_t allowed
         file_close_to_others(fd, allowed);
 }
 
-static bool close_what_stays(const struct place *place, bool keeps_earlier)
+static bool close_what_stays(const struct safe_path *place, bool keeps_earlier)
 {
     if (keeps_earlier)
         destination_close_recording(place->folder_fd, place->name, 0);
@@ -167,19 +167,19 @@ static bool close_what_stays(const struct place *place, bool keeps_earlier)
     return keeps_earlier;
 }
 
-bool destination_keeps_recording(const struct place *place)
+bool destination_keeps_recording(const struct safe_path *place)
 {
     return close_what_stays(place, is_kept_as_recording(place, earlier_content(place)));
 }
 
-bool destination_keeps_any(const struct place *place)
+bool destination_keeps_any(const struct safe_path *place)
 {
     enum content earlier = earlier_content(place);
     return close_what_stays(place, earlier == CONTENT_OTHER || earlier == CONTENT_ELF ||
                                        is_kept_as_recording(place, earlier));
 }
 
-bool destination_displaces_samples(const struct place *place)
+bool destination_displaces_samples(const struct safe_path *place)
 {
     enum content earlier = earlier_content(place);
     return may_have_samples(earlier) ||

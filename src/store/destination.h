@@ -16,13 +16,13 @@ bool destination_check_inputs(const char *path, const struct file_set *inputs, s
  * recording with samples while the profile has none. */
 bool destination_check_profile(const char *path, const struct profile *profile, struct error *err);
 
-/* For `keeps_earlier` in struct new_file_options: the first keeps a .cairn file or a perf.data, the
- * second any file. Both close to other users what stays. */
-bool destination_keeps_recording(const struct place *place);
-bool destination_keeps_any(const struct place *place);
+/* For `keeps_earlier` in struct atomic_file_options: the first keeps a .cairn file or a perf.data,
+ * the second any file. Both close to other users what stays. */
+bool destination_keeps_recording(const struct safe_path *place);
+bool destination_keeps_any(const struct safe_path *place);
 
 /* Whether a new file, with the second of those, would move or delete a recording with samples. */
-bool destination_displaces_samples(const struct place *place);
+bool destination_displaces_samples(const struct safe_path *place);
 
 /* As file_close_to_others(), if that name is a recording's. */
 void destination_close_recording(int folder_fd, const char *name, mode_t allowed);

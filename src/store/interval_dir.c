@@ -15,14 +15,14 @@
 
 #define DRAFT_NAME ".cairn-interval.part"
 
-struct interval_folder {
-    struct folder_options options;
+struct interval_dir {
+    struct interval_dir_options options;
     int fd;
     bool has_draft;
     struct retention retention;
 };
 
-static uid_t owner_of(const struct folder_options *options)
+static uid_t owner_of(const struct interval_dir_options *options)
 {
     return options->owner ? options->owner->uid : geteuid();
 }
@@ -50,14 +50,14 @@ static bool is_cairns_name(const char *name)
 /* Closes the earlier intervals, and the folder too unless it has another use, as /tmp has. */
 static void close_to_others(int folder_fd, uid_t owner)
 {
-    SCOPED(folder_listing) listing;
+    SCOPED(dir_listing) listing;
     struct stat status;
-    if (!folder_listing_init(&listing, folder_fd, ".") || fstat(folder_fd, &status) != 0)
+    if (!dir_listing_init(&listing, folder_fd, ".") || fstat(folder_fd, &status) != 0)
         return;
     mode_t allowed = group_access(folder_fd);
     bool stays_open = allowed || status.st_uid != owner || status.st_mode & S_ISVTX;
     struct interval_span span;
-    for (const struct dirent *entry; (entry = folder_listing_next(&listing));) {
+    for (const struct dirent *entry; (entry = dir_listing_next(&listing));) {
         stays_open |= !is_cairns_name(entry->d_name);
         if (interval_name_parse(entry->d_name, &span) &&
             is_owned_by(owner, folder_fd, entry->d_name))
@@ -67,10 +67,10 @@ static void close_to_others(int folder_fd, uid_t owner)
         file_close_to_others(folder_fd, 0);
 }
 
-static int open_locked(const struct folder_options *options, struct error *err)
+static int open_locked(const struct interval_dir_options *options, struct error *err)
 {
     const char *path = options->path;
-    AUTO_FD fd = new_file_open_folder(path, options->owner, err);
+    AUTO_FD fd = atomic_file_open_folder(path, options->owner, err);
     if (fd < 0 && errno == ENOTDIR)
         error_set(err, ERROR_FAILURE, "%s is no folder; with --every, give -o a folder", path);
     if (fd < 0)
@@ -86,19 +86,19 @@ static int open_locked(const struct folder_options *options, struct error *err)
     return fd_take(&fd);
 }
 
-struct interval_folder *interval_folder_open(const struct folder_options *options,
-                                             struct error *err)
+struct interval_dir *interval_dir_open(const struct interval_dir_options *options,
+                                       struct error *err)
 {
-    AUTO(interval_folder) *folder = malloc(sizeof *folder);
+    AUTO(interval_dir) *folder = malloc(sizeof *folder);
     if (!folder)
         return as_null(fail_memory(err));
-    *folder = (struct interval_folder){*options, open_locked(options, err)};
+    *folder = (struct interval_dir){*options, open_locked(options, err)};
     folder->retention = (struct retention){options->keep, folder->fd, options->path,
                                            owner_of(options), options->monitor};
     return folder->fd >= 0 ? TAKE(folder) : NULL;
 }
 
-void interval_folder_free(struct interval_folder *folder)
+void interval_dir_free(struct interval_dir *folder)
 {
     if (!folder)
         return;
@@ -109,18 +109,18 @@ void interval_folder_free(struct interval_folder *folder)
     free(folder);
 }
 
-int interval_folder_fd(const struct interval_folder *folder)
+int interval_dir_fd(const struct interval_dir *folder)
 {
     return folder->fd;
 }
 
-const char *interval_folder_path(const struct interval_folder *folder)
+const char *interval_dir_path(const struct interval_dir *folder)
 {
     return folder->options.path;
 }
 
 /* The descriptor keeps its number, since others have borrowed it. */
-static bool replace_if_removed(struct interval_folder *folder, struct error *err)
+static bool replace_if_removed(struct interval_dir *folder, struct error *err)
 {
     struct stat status;
     if (fstat(folder->fd, &status) != 0 || status.st_nlink)
@@ -130,11 +130,11 @@ static bool replace_if_removed(struct interval_folder *folder, struct error *err
                        fail_errno(err, "cannot open the folder %s", folder->options.path));
 }
 
-int interval_folder_draft(struct interval_folder *folder, struct error *err)
+int interval_dir_draft(struct interval_dir *folder, struct error *err)
 {
     if (!replace_if_removed(folder, err))
         return -1;
-    interval_folder_trim(folder, 0);
+    interval_dir_trim(folder, 0);
     unlinkat(folder->fd, DRAFT_NAME, 0); /* which a recorder that was killed may have left */
     int fd = openat(folder->fd, DRAFT_NAME, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
                     S_IRUSR | S_IWUSR | group_access(folder->fd));
@@ -146,8 +146,7 @@ int interval_folder_draft(struct interval_folder *folder, struct error *err)
     return fd;
 }
 
-bool interval_folder_publish(struct interval_folder *folder, int64_t wall_start_ns,
-                             struct error *err)
+bool interval_dir_publish(struct interval_dir *folder, int64_t wall_start_ns, struct error *err)
 {
     struct interval_span span = {wall_start_ns, folder->options.every_ns};
     struct stat status;
@@ -161,7 +160,7 @@ bool interval_folder_publish(struct interval_folder *folder, int64_t wall_start_
     return true;
 }
 
-void interval_folder_trim(struct interval_folder *folder, uint64_t current_bytes)
+void interval_dir_trim(struct interval_dir *folder, uint64_t current_bytes)
 {
     retention_trim(&folder->retention, current_bytes);
 }

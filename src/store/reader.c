@@ -139,12 +139,12 @@ bool profile_file_is_empty(struct input *input)
 static bool limit_depth(const struct row_reader *rows, const struct input *input,
                         uint64_t expansion_limit, struct error *err)
 {
-    SCOPED(deep_stacks) deep = {0};
-    if (!deep_stacks_init(&deep, rows->profile))
+    SCOPED(depth_limit) deep = {0};
+    if (!depth_limit_init(&deep, rows->profile))
         return fail_memory(err);
     if (rows->expanded_bytes + deep.cut.count * LIMIT_FRAMES * BYTES_PER_ROW > expansion_limit)
         return fail_expansion(input, expansion_limit, err);
-    deep_stacks_truncate(&deep, rows->profile);
+    depth_limit_truncate(&deep, rows->profile);
     return profile_check(rows->profile, err);
 }
 

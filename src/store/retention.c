@@ -61,14 +61,14 @@ static int compare_ages(const void *left, const void *right, void *now_ns)
 
 static void list_files(struct retention *retention)
 {
-    SCOPED(folder_listing) folder;
-    if (!folder_listing_init(&folder, retention->folder_fd, "."))
+    SCOPED(dir_listing) folder;
+    if (!dir_listing_init(&folder, retention->folder_fd, "."))
         return;
     retention->listed = time_of_change(retention);
     retention->files.count = retention->first = retention->bytes = 0;
     struct interval_name current = interval_name_of(retention->current);
     struct interval_span span;
-    for (const struct dirent *entry; (entry = folder_listing_next(&folder));)
+    for (const struct dirent *entry; (entry = dir_listing_next(&folder));)
         if (interval_name_parse(entry->d_name, &span) && !text_equal(entry->d_name, current.text))
             add_file(retention, span);
     if (retention->files.count)

@@ -55,8 +55,8 @@ void fuzz_elf(struct cursor in)
     AUTO(binary) *binary = open_elf(in);
     /* Walks read many small pieces, which is slow in a file. */
     AUTO(binary) *copy = binary_from_memory("copy", in.next, cursor_left(&in), NULL, NULL);
-    AUTO(image) *image = image_open(ELF_PATH, NULL);
-    require(!image || image_ram_end(image, 0x20000000) >= 0x20000000);
+    AUTO(memory_map) *image = memory_map_open(ELF_PATH, NULL);
+    require(!image || memory_map_ram_end(image, 0x20000000) >= 0x20000000);
     if (!binary || !copy)
         return;
     AUTO(unwind_table) *table = dso_unwind_table_new(copy, NULL);

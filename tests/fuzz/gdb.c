@@ -46,19 +46,19 @@ static void *serve(void *context)
 
 static void converse(const char *address, enum arch arch)
 {
-    AUTO(remote) *remote = remote_open(address, false, NULL, NULL);
-    SCOPED(description) description = {.arch = arch};
+    AUTO(rsp_client) *remote = rsp_client_open(address, false, NULL, NULL);
+    SCOPED(target_xml) description = {.arch = arch};
     if (!remote || !registers_describe(&description, remote, NULL))
         return;
     for (int round = 0; round < 3; round++) {
         struct unwind_regs regs = {.arch = arch};
         uint8_t memory[64];
         registers_read(&description, remote, round == 2, &regs);
-        remote_read_memory(remote, 0x20000000, memory, sizeof memory);
-        remote_resume(remote);
-        if (round == 2 && !remote_reads_while_running(remote, 0x20000000))
-            remote_resume(remote);
-        remote_halt(remote);
+        rsp_client_read_memory(remote, 0x20000000, memory, sizeof memory);
+        rsp_client_resume(remote);
+        if (round == 2 && !rsp_client_reads_while_running(remote, 0x20000000))
+            rsp_client_resume(remote);
+        rsp_client_halt(remote);
     }
 }
 

@@ -14,8 +14,8 @@
 static void read_credentials_and_reply(struct cursor in)
 {
     fuzz_put_file("credentials", fuzz_next_part(&in));
-    SCOPED(secrets) secrets = {0};
-    if (!secrets_init(&secrets, &(struct secrets){0}, "credentials", NULL))
+    SCOPED(credentials) secrets = {0};
+    if (!credentials_init(&secrets, &(struct credentials){0}, "credentials", NULL))
         return;
     for (size_t i = 0; i < SECRET_COUNT; i++)
         require(!secrets.values[i] || !strpbrk(secrets.values[i], "\r\n"));
@@ -23,20 +23,20 @@ static void read_credentials_and_reply(struct cursor in)
     SCOPED(buffer) message = {0};
     struct http_reply reply = {HTTP_ANSWERED, .status = cursor_u16(&in) % 600};
     cursor_copy(&in, reply.text, MIN(cursor_left(&in), sizeof reply.text - 1));
-    if (verdict_of(&reply) != VERDICT_ACCEPTED)
-        verdict_explain(&reply, &secrets, &message);
+    if (response_verdict(&reply) != VERDICT_ACCEPTED)
+        response_explain(&reply, &secrets, &message);
     require(!strpbrk(buffer_text(&message), "\r\n"));
 }
 
 static void read_options(struct cursor in)
 {
     SCOPED(buffer) word = {0};
-    SCOPED(address) address = {0};
+    SCOPED(server_url) address = {0};
     SCOPED(labels) labels = {0};
     while (cursor_left(&in)) {
         const char *text = fuzz_text(&word, fuzz_next_part(&in));
         labels_parse(&labels, text, NULL);
-        bool is_address = address_parse(&address, text, NULL);
+        bool is_address = server_url_parse(&address, text, NULL);
         label_mend_name((char *)text);
         if (!is_address)
             continue;

@@ -30,7 +30,7 @@ static void read_gdb_address(const char *word)
 {
     const char *port = NULL;
     struct error err = {0};
-    AUTO_FREE char *host = link_parse_host(word, &port, &err);
+    AUTO_FREE char *host = gdb_socket_parse_host(word, &port, &err);
     require(host ? *host && *port && port[-1] == ':' : err.message[0]);
 }
 

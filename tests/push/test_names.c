@@ -24,8 +24,8 @@ TEST(the_innermost_unit_names_the_service)
 
 static void check_address(const char *text, const char *url, bool is_loopback)
 {
-    SCOPED(address) address = {0};
-    require(address_parse(&address, text, NULL));
+    SCOPED(server_url) address = {0};
+    require(server_url_parse(&address, text, NULL));
     assert_string_equal(address.url, url);
     assert_int_equal(address.is_loopback, is_loopback);
 }
@@ -48,9 +48,9 @@ TEST(a_port_is_a_number_that_can_be_one)
     static const char *const URLS[] = {"http://a:",        "http://a:0",    "http://a:65536",
                                        "http://a:x/",      "http://a:4o40", "http://::1",
                                        "http://[::1]4040", "http://a:00"};
-    SCOPED(address) address = {0};
+    SCOPED(server_url) address = {0};
     for (size_t i = 0; i < COUNT_OF(URLS); i++)
-        assert_false(address_parse(&address, URLS[i], NULL));
+        assert_false(server_url_parse(&address, URLS[i], NULL));
     check_address("http://[::1]:65535/a:b", "http://[::1]:65535/a:b" ROUTE, true);
 }
 

@@ -26,7 +26,7 @@ static bool deliver(const struct pusher_options *options, struct profile **profi
 
 static bool push(char **arguments, struct error *err)
 {
-    SCOPED(address) address = {0};
+    SCOPED(server_url) address = {0};
     SCOPED(labels) labels = {0};
     for (char **label = arguments + 3; *label; label++)
         if (!labels_parse(&labels, *label, err))
@@ -34,9 +34,9 @@ static bool push(char **arguments, struct error *err)
     AUTO_FD folder = open(arguments[1], O_RDONLY | O_DIRECTORY);
     AUTO(profile) *profile =
         profile_load((const char *const *)arguments + 2, 1, &(struct read_options){0}, err);
-    if (!profile || !address_parse(&address, arguments[0], err))
+    if (!profile || !server_url_parse(&address, arguments[0], err))
         return false;
-    const struct secrets none = {0};
+    const struct credentials none = {0};
     const struct pusher_options options = {
         {&address, NULL, &none}, &labels, PUSHER_QUEUE_BYTES, folder, arguments[1]};
     profile->wall_start_ns = clock_wall_ns() - profile->duration_ns;

@@ -109,7 +109,7 @@ bool launch_record(struct launch *launch, struct recording *recording, struct er
     struct linux_options options = launch->request->processes;
     options.workload = launch->child;
     bool recorded = launch->request->firmware.address
-                        ? probe_record(recording, &launch->request->firmware, err)
+                        ? gdb_record(recording, &launch->request->firmware, err)
                         : linux_record(recording, &options, err);
     launch->sampling_is_over = true;
     return recorded;

@@ -157,7 +157,7 @@ void progress_summarize(struct console *console, const struct recording *recordi
     }
 
     buffer_clear(&line);
-    probe_summarize(recording_profile(recording), &line);
+    gdb_summarize(recording_profile(recording), &line);
     if (line.size)
         say_clauses(console, buffer_text(&line));
     explain_shortfall(console, recording);

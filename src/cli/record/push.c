@@ -13,9 +13,9 @@
 void push_fini(struct push *push)
 {
     pusher_free(push->pusher);
-    address_fini(&push->address);
+    server_url_fini(&push->address);
     labels_fini(&push->labels);
-    secrets_fini(&push->secrets);
+    credentials_fini(&push->secrets);
     buffer_fini(&push->systemd_secrets_path);
     buffer_fini(&push->state_folder);
 }
@@ -65,13 +65,13 @@ static bool find_systemd_secrets(struct push *push, struct error *err)
 
 bool push_prepare(struct push *push, struct error *err)
 {
-    if (push->url && !address_parse(&push->address, push->url, err)) {
+    if (push->url && !server_url_parse(&push->address, push->url, err)) {
         if (err->kind == ERROR_USAGE)
             error_prefix(err, "--push");
         return false;
     }
     if (push_is_wanted(push))
-        return secrets_take_environment(&push->secrets, err) && find_systemd_secrets(push, err);
+        return credentials_take_environment(&push->secrets, err) && find_systemd_secrets(push, err);
     return !(push->secrets_path || push->authorities || push->queue_bytes || push->include) ||
            fail_usage(err, "--push-credentials, --push-ca, --push-queue and --include are for a "
                            "server; add --push URL, or leave them out");

@@ -10,13 +10,13 @@
 /* All zeros before parsing. */
 struct push {
     const char *url;
-    struct address address; /* its URL is NULL without --push */
+    struct server_url address; /* its URL is NULL without --push */
     struct labels labels;
     const char *secrets_path, *authorities;
     uint64_t queue_bytes;
     unsigned include;
 
-    struct secrets secrets;
+    struct credentials secrets;
     struct buffer systemd_secrets_path, state_folder;
     struct pusher *pusher;
 };

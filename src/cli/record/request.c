@@ -37,7 +37,7 @@ static bool check_target(const struct record_request *request, const char *comma
 static bool check_fit(const struct record_request *request, struct error *err)
 {
     const struct linux_options *processes = &request->processes;
-    const struct probe_options *firmware = &request->firmware;
+    const struct gdb_options *firmware = &request->firmware;
     if (request->rate_hz && processes->period)
         return fail_usage(err, "-F and --period both set the pace; give one of them");
     if (processes->follows_threads && !request->command && !request->pids.count)
@@ -75,7 +75,7 @@ bool record_request_parse(struct record_request *request, struct cli *cli,
                           struct error *err)
 {
     struct linux_options *processes = &request->processes;
-    struct probe_options *firmware = &request->firmware;
+    struct gdb_options *firmware = &request->firmware;
     struct option_choice method = {STACK_METHOD_NAMES};
     struct option_range ram = {0};
     const struct option_spec targets[] = {

@@ -14,7 +14,7 @@ struct record_request {
     uint64_t rate_hz;
     int64_t duration_ns;
     struct linux_options processes; /* but for `child` */
-    struct probe_options firmware;  /* it is the target if it has an address */
+    struct gdb_options firmware;    /* it is the target if it has an address */
     struct search_options search;
 };
 

@@ -17,8 +17,8 @@ enum { ROOT_LEVELS = 2 };
 
 /* What a page shows. It has either roots or changes. */
 struct content {
-    const struct profile *outline;
-    const struct profile *profile; /* of which that is the outline; NULL for a difference */
+    const struct profile *page;
+    const struct profile *profile; /* of which that is the page profile; NULL for a difference */
     const struct html_roots *roots;
     const struct html_changes *changes;
 };
@@ -59,9 +59,9 @@ static void write_block(struct output *out, const char *id, const struct buffer 
 }
 
 /* A command is shown without its program's folder. */
-static const char *title_of(const struct profile *outline, const struct write_options *options)
+static const char *title_of(const struct profile *page, const struct write_options *options)
 {
-    const char *title = export_title(outline, options);
+    const char *title = export_title(page, options);
     const char *slash = options->title ? NULL : memrchr(title, '/', strcspn(title, " "));
     return slash && slash[1] ? slash + 1 : title;
 }
@@ -69,15 +69,15 @@ static const char *title_of(const struct profile *outline, const struct write_op
 static bool write_members(const struct content *content, struct json *json,
                           const struct write_options *options, struct error *err)
 {
-    json_string(json, "title", title_of(content->outline, options));
-    html_write_facts(content->outline, json);
+    json_string(json, "title", title_of(content->page, options));
+    html_write_facts(content->page, json);
     if (content->changes) {
         html_write_changes(content->changes, json);
         return true;
     }
     html_write_pumps(content->roots, json);
     return !(options->include & INCLUDE_SOURCE) ||
-           html_write_sources(content->profile, content->outline, json, options, err);
+           html_write_sources(content->profile, content->page, json, options, err);
 }
 
 static bool pack(struct blocks *blocks, const struct content *content,
@@ -91,7 +91,7 @@ static bool pack(struct blocks *blocks, const struct content *content,
     json_object(&json, NULL);
     if (!write_members(content, &json, options, err) ||
         !monitor_step(options->monitor, "writing the page", 0, 0, err) ||
-        !html_write_columns(content->outline, &blocks->columns, &json, err))
+        !html_write_columns(content->page, &blocks->columns, &json, err))
         return false;
     json_end_object(&json);
     return output_commit(facts, err);
@@ -115,7 +115,7 @@ static bool write_page(const struct content *content, struct output *out,
 static void html_roots_fini(struct html_roots *found)
 {
     roots_fini(&found->roots);
-    outline_ids_fini(&found->ids);
+    page_profile_ids_fini(&found->ids);
 }
 
 bool html_write(const struct profile *profile, struct output *out,
@@ -128,9 +128,8 @@ bool html_write(const struct profile *profile, struct output *out,
                                    .context = &options->search};
     if (!roots_init(&found.roots, profile, &wanted, err))
         return false;
-    AUTO(profile) *outline = outline_new(profile, &found.ids, err);
-    return outline &&
-           write_page(&(struct content){outline, profile, .roots = &found}, out, options, err);
+    AUTO(profile) *page = page_profile_new(profile, &found.ids, err);
+    return page && write_page(&(struct content){page, profile, .roots = &found}, out, options, err);
 }
 
 static void html_changes_fini(struct html_changes *changes)
@@ -156,9 +155,8 @@ static bool write_diff(const struct html_diff *diff, struct output *out,
     titled.title = options->title ? options->title : buffer_text(&title);
     if (title.failed || !changes.matched)
         return fail_memory(err);
-    AUTO(profile) *outline = outline_of_diff(diff, match, changes.matched, err);
-    return outline &&
-           write_page(&(struct content){outline, .changes = &changes}, out, &titled, err);
+    AUTO(profile) *page = page_profile_of_diff(diff, match, changes.matched, err);
+    return page && write_page(&(struct content){page, .changes = &changes}, out, &titled, err);
 }
 
 bool html_write_diff(const struct html_diff *diff, struct output *out,

@@ -62,10 +62,10 @@ static void pack(struct packer *packer, const char *name, size_t count)
         pack(packer, name, count);               \
     } while (0)
 
-static void pack_functions(struct packer *packer, const struct profile *outline)
+static void pack_functions(struct packer *packer, const struct profile *page)
 {
-    const struct function *functions = outline->functions.items;
-    size_t count = outline->functions.count;
+    const struct function *functions = page->functions.items;
+    size_t count = page->functions.count;
     COLUMN("functionName", count, functions[i].name);
     COLUMN("functionFullName", count, functions[i].full_name);
     COLUMN("functionLinkageName", count, functions[i].linkage_name);
@@ -74,18 +74,18 @@ static void pack_functions(struct packer *packer, const struct profile *outline)
     COLUMN("functionLine", count, functions[i].line);
 }
 
-static void pack_stacks(struct packer *packer, const struct profile *outline)
+static void pack_stacks(struct packer *packer, const struct profile *page)
 {
-    const struct location *locations = outline->locations.items;
-    const struct frame *frames = outline->frames.items;
-    size_t count = outline->locations.count;
+    const struct location *locations = page->locations.items;
+    const struct frame *frames = page->frames.items;
+    size_t count = page->locations.count;
     COLUMN("frameFunction", count, frames[locations[i].frame].function);
     COLUMN("frameFile", count, frames[locations[i].frame].file);
     COLUMN("frameLine", count, frames[locations[i].frame].line);
     COLUMN("frameInlined", count, frames[locations[i].frame].inlined);
     COLUMN("frameKind", count, locations[i].kind);
-    COLUMN("stackCallerStep", outline->stacks.count, i - outline->stacks.items[i].caller);
-    COLUMN("stackFrame", outline->stacks.count, outline->stacks.items[i].location);
+    COLUMN("stackCallerStep", page->stacks.count, i - page->stacks.items[i].caller);
+    COLUMN("stackFrame", page->stacks.count, page->stacks.items[i].location);
 }
 
 static void pack_samples(struct packer *packer, const struct samples *samples,
@@ -120,21 +120,21 @@ static bool put_gzipped(struct buffer *to, const struct buffer *bytes)
     return room;
 }
 
-bool html_write_columns(const struct profile *outline, struct buffer *block, struct json *json,
+bool html_write_columns(const struct profile *page, struct buffer *block, struct json *json,
                         struct error *err)
 {
-    size_t longest = MAX(outline->functions.count, outline->locations.count);
-    longest = MAX(longest, outline->stacks.count);
-    longest = MAX(longest, outline->samples.rows);
+    size_t longest = MAX(page->functions.count, page->locations.count);
+    longest = MAX(longest, page->stacks.count);
+    longest = MAX(longest, page->samples.rows);
     SCOPED(packer) packer = {.json = json, .values = array_new(longest, sizeof(double))};
-    AUTO_FREE uint32_t *order = samples_time_order(&outline->samples);
+    AUTO_FREE uint32_t *order = samples_time_order(&page->samples);
     if (!packer.values || !order)
         return fail_memory(err);
 
     json_array(json, "columns");
-    pack_functions(&packer, outline);
-    pack_stacks(&packer, outline);
-    pack_samples(&packer, &outline->samples, order);
+    pack_functions(&packer, page);
+    pack_stacks(&packer, page);
+    pack_samples(&packer, &page->samples, order);
     json_end_array(json);
     return (!packer.bytes.failed && put_gzipped(block, &packer.bytes)) || fail_memory(err);
 }

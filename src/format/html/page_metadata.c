@@ -2,38 +2,38 @@
 
 #include "base/numbers.h"
 
-static void write_strings(const struct profile *outline, struct json *json)
+static void write_strings(const struct profile *page, struct json *json)
 {
     json_array(json, "strings");
-    for (size_t id = 0; id < string_pool_count(&outline->strings); id++)
-        json_string(json, NULL, profile_text(outline, (string_id)id));
+    for (size_t id = 0; id < string_pool_count(&page->strings); id++)
+        json_string(json, NULL, profile_text(page, (string_id)id));
     json_end_array(json);
 }
 
-static void write_properties(const struct profile *outline, struct json *json)
+static void write_properties(const struct profile *page, struct json *json)
 {
     static const char *const KINDS[PROPERTY_KIND_COUNT] = {
         [PROPERTY_FACT] = "fact", [PROPERTY_LABEL] = "label", [PROPERTY_NOTE] = "note"};
     json_array(json, "properties");
-    for (size_t i = 0; i < outline->properties.count; i++) {
-        const struct property *property = &outline->properties.items[i];
+    for (size_t i = 0; i < page->properties.count; i++) {
+        const struct property *property = &page->properties.items[i];
         json_object(json, NULL);
         json_string(json, "kind", KINDS[property->kind]);
-        json_string(json, "key", profile_text(outline, property->key));
-        json_string(json, "value", profile_text(outline, property->value));
+        json_string(json, "key", profile_text(page, property->key));
+        json_string(json, "value", profile_text(page, property->value));
         json_end_object(json);
     }
     json_end_array(json);
 }
 
-static void write_events(const struct profile *outline, struct json *json)
+static void write_events(const struct profile *page, struct json *json)
 {
     json_array(json, "events");
-    for (size_t id = 0; id < outline->events.count; id++) {
-        const struct event *event = &outline->events.items[id];
+    for (size_t id = 0; id < page->events.count; id++) {
+        const struct event *event = &page->events.items[id];
         json_object(json, NULL);
-        json_string(json, "name", profile_text(outline, event->name));
-        json_string(json, "unit", profile_text(outline, event->unit));
+        json_string(json, "name", profile_text(page, event->name));
+        json_string(json, "unit", profile_text(page, event->unit));
         json_double(json, "scale", (double)event->scale);
         json_bool(json, "shown", event->shown);
         json_end_object(json);
@@ -41,54 +41,54 @@ static void write_events(const struct profile *outline, struct json *json)
     json_end_array(json);
 }
 
-static void write_modules(const struct profile *outline, struct json *json)
+static void write_modules(const struct profile *page, struct json *json)
 {
     json_array(json, "modules");
-    for (module_id id = 0; id < outline->modules.count; id++) {
-        const struct module *module = &outline->modules.items[id];
+    for (module_id id = 0; id < page->modules.count; id++) {
+        const struct module *module = &page->modules.items[id];
         json_object(json, NULL);
-        json_string(json, "name", profile_module_name(outline, id));
-        json_string(json, "path", profile_text(outline, module->path));
-        json_string(json, "problem", profile_text(outline, module->problem));
+        json_string(json, "name", profile_module_name(page, id));
+        json_string(json, "path", profile_text(page, module->path));
+        json_string(json, "problem", profile_text(page, module->problem));
         json_bool(json, "lacksNames", module->path && !(module->flags & MODULE_HAS_SYMBOLS));
         json_end_object(json);
     }
     json_end_array(json);
 }
 
-static void write_processes(const struct profile *outline, struct json *json)
+static void write_processes(const struct profile *page, struct json *json)
 {
     json_array(json, "processes");
-    for (size_t id = 0; id < outline->processes.count; id++) {
-        const struct process *process = &outline->processes.items[id];
+    for (size_t id = 0; id < page->processes.count; id++) {
+        const struct process *process = &page->processes.items[id];
         json_object(json, NULL);
         json_int(json, "pid", process->pid);
-        json_string(json, "name", profile_text(outline, process->name));
-        json_string(json, "commandLine", profile_text(outline, process->command_line));
+        json_string(json, "name", profile_text(page, process->name));
+        json_string(json, "commandLine", profile_text(page, process->command_line));
         json_end_object(json);
     }
     json_end_array(json);
 }
 
-static void write_threads(const struct profile *outline, struct json *json)
+static void write_threads(const struct profile *page, struct json *json)
 {
     json_array(json, "threads");
-    for (size_t id = 0; id < outline->threads.count; id++) {
-        const struct thread *thread = &outline->threads.items[id];
+    for (size_t id = 0; id < page->threads.count; id++) {
+        const struct thread *thread = &page->threads.items[id];
         json_object(json, NULL);
         json_int(json, "tid", thread->tid);
-        json_string(json, "name", profile_text(outline, thread->name));
+        json_string(json, "name", profile_text(page, thread->name));
         json_int(json, "process", thread->process);
         json_end_object(json);
     }
     json_end_array(json);
 }
 
-static void write_losses(const struct profile *outline, struct json *json)
+static void write_losses(const struct profile *page, struct json *json)
 {
     json_array(json, "losses");
-    for (size_t i = 0; i < outline->losses.count; i++) {
-        const struct loss *loss = &outline->losses.items[i];
+    for (size_t i = 0; i < page->losses.count; i++) {
+        const struct loss *loss = &page->losses.items[i];
         json_object(json, NULL);
         json_int(json, "timeNs", loss->time_ns);
         json_int(json, "throttledNs", loss->duration_ns);
@@ -98,18 +98,18 @@ static void write_losses(const struct profile *outline, struct json *json)
     json_end_array(json);
 }
 
-void html_write_facts(const struct profile *outline, struct json *json)
+void html_write_facts(const struct profile *page, struct json *json)
 {
-    json_bool(json, "hasTimes", outline->has_times);
-    json_int(json, "durationNs", outline->duration_ns);
-    json_int(json, "startMs", outline->wall_start_ns / NS_PER_MS);
-    write_strings(outline, json);
-    write_properties(outline, json);
-    write_events(outline, json);
-    write_modules(outline, json);
-    write_processes(outline, json);
-    write_threads(outline, json);
-    write_losses(outline, json);
+    json_bool(json, "hasTimes", page->has_times);
+    json_int(json, "durationNs", page->duration_ns);
+    json_int(json, "startMs", page->wall_start_ns / NS_PER_MS);
+    write_strings(page, json);
+    write_properties(page, json);
+    write_events(page, json);
+    write_modules(page, json);
+    write_processes(page, json);
+    write_threads(page, json);
+    write_losses(page, json);
 }
 
 /* Recurs once for each level of dispatch that was asked for. */

@@ -195,30 +195,30 @@ static bool copy_properties(const struct copier *copier, const char *prefix, str
     return !key.failed || fail_memory(err);
 }
 
-static struct profile *start_outline(struct error *err)
+static struct profile *start_page_profile(struct error *err)
 {
-    struct profile *outline = profile_new(err);
-    if (outline)
-        profile_marker(outline, MARKER_NO_STACK);
-    return outline;
+    struct profile *page = profile_new(err);
+    if (page)
+        profile_marker(page, MARKER_NO_STACK);
+    return page;
 }
 
-void outline_ids_fini(struct outline_ids *ids)
+void page_profile_ids_fini(struct page_profile_ids *ids)
 {
     free(ids->functions);
     free(ids->threads);
 }
 
-struct profile *outline_new(const struct profile *profile, struct outline_ids *ids,
-                            struct error *err)
+struct profile *page_profile_new(const struct profile *profile, struct page_profile_ids *ids,
+                                 struct error *err)
 {
-    AUTO(profile) *outline = start_outline(err);
-    SCOPED(copier) copier = {.into = outline, .from = profile};
-    if (!outline || !copier_prepare(&copier))
+    AUTO(profile) *page = start_page_profile(err);
+    SCOPED(copier) copier = {.into = page, .from = profile};
+    if (!page || !copier_prepare(&copier))
         return as_null(fail_memory(err));
-    outline->wall_start_ns = profile->wall_start_ns;
-    outline->duration_ns = profile->duration_ns;
-    outline->has_times = profile->has_times;
+    page->wall_start_ns = profile->wall_start_ns;
+    page->duration_ns = profile->duration_ns;
+    page->has_times = profile->has_times;
     for (size_t id = 0; id < profile->events.count; id++) {
         struct event event = profile->events.items[id];
         copy_event(&copier, event, profile_text(profile, event.name));
@@ -227,9 +227,8 @@ struct profile *outline_new(const struct profile *profile, struct outline_ids *i
     for (size_t row = 0; row < profile->samples.rows; row++)
         if (!add_sample(&copier, samples_get(&profile->samples, row), err))
             return NULL;
-    *ids = (struct outline_ids){TAKE(copier.functions), TAKE(copier.threads)};
-    return copy_properties(&copier, "", err) && profile_finalize(outline, err) ? TAKE(outline)
-                                                                               : NULL;
+    *ids = (struct page_profile_ids){TAKE(copier.functions), TAKE(copier.threads)};
+    return copy_properties(&copier, "", err) && profile_finalize(page, err) ? TAKE(page) : NULL;
 }
 
 static bool add_side(struct copier *copier, struct error *err)
@@ -247,17 +246,18 @@ static bool add_side(struct copier *copier, struct error *err)
     return copy_properties(copier, copier->side == BEFORE ? "old " : "new ", err);
 }
 
-struct profile *outline_of_diff(const struct html_diff *diff, const struct function_match *match,
-                                function_id *matched, struct error *err)
+struct profile *page_profile_of_diff(const struct html_diff *diff,
+                                     const struct function_match *match, function_id *matched,
+                                     struct error *err)
 {
-    AUTO(profile) *outline = start_outline(err);
-    if (!outline)
+    AUTO(profile) *page = start_page_profile(err);
+    if (!page)
         return NULL;
-    SCOPED(copier) before = {outline, diff->before, .match = match, BEFORE, matched};
-    SCOPED(copier) after = {outline, diff->after, .match = match, AFTER, matched};
+    SCOPED(copier) before = {page, diff->before, .match = match, BEFORE, matched};
+    SCOPED(copier) after = {page, diff->after, .match = match, AFTER, matched};
     copy_event(&before, *profile_shown_event(diff->before), "old");
     copy_event(&after, *profile_shown_event(diff->after), "new");
     /* The new side goes first, so that a function is described as it is now. */
     bool added = add_side(&after, err) && add_side(&before, err);
-    return added && profile_finalize(outline, err) ? TAKE(outline) : NULL;
+    return added && profile_finalize(page, err) ? TAKE(page) : NULL;
 }

@@ -7,19 +7,20 @@
 #include "analysis/diff/match_functions.h"
 #include "format/html/html.h"
 
-/* From the ids of a profile to those of its outline; 0 for a row that no sample reaches. */
-struct outline_ids {
+/* From the ids of a profile to those of its page profile; 0 for a row that no sample reaches. */
+struct page_profile_ids {
     function_id *functions;
     thread_id *threads;
 };
 
-void outline_ids_fini(struct outline_ids *ids);
+void page_profile_ids_fini(struct page_profile_ids *ids);
 
 /* `ids` starts as all zeros. */
-struct profile *outline_new(const struct profile *profile, struct outline_ids *ids,
-                            struct error *err);
+struct profile *page_profile_new(const struct profile *profile, struct page_profile_ids *ids,
+                                 struct error *err);
 
 /* The shown samples of both profiles, as events 0 and 1, without times. Functions that match are
  * one function: `matched`, which starts as zeros, gets its id for each row of `match`. */
-struct profile *outline_of_diff(const struct html_diff *diff, const struct function_match *match,
-                                function_id *matched, struct error *err);
+struct profile *page_profile_of_diff(const struct html_diff *diff,
+                                     const struct function_match *match, function_id *matched,
+                                     struct error *err);

@@ -38,11 +38,11 @@ static bool add_anchor(struct anchors *anchors, struct anchor anchor)
     return !anchor.file || !anchor.line || vector_push(&anchors->rows, anchor);
 }
 
-static bool find_anchors(struct anchors *anchors, const struct profile *outline)
+static bool find_anchors(struct anchors *anchors, const struct profile *page)
 {
-    for (size_t id = 1; id < outline->frames.count; id++) {
-        const struct frame *frame = &outline->frames.items[id];
-        const struct function *function = &outline->functions.items[frame->function];
+    for (size_t id = 1; id < page->frames.count; id++) {
+        const struct frame *frame = &page->frames.items[id];
+        const struct function *function = &page->functions.items[frame->function];
         if (!add_anchor(anchors, (struct anchor){frame->file, frame->function, frame->line}) ||
             !add_anchor(anchors, (struct anchor){function->file, frame->function, function->line}))
             return false;
@@ -108,22 +108,21 @@ static bool write_file(const struct source_file *file, const struct anchor *anch
     return true;
 }
 
-bool html_write_sources(const struct profile *profile, const struct profile *outline,
+bool html_write_sources(const struct profile *profile, const struct profile *page,
                         struct json *json, const struct write_options *options, struct error *err)
 {
     SCOPED(anchors) anchors = {0};
-    if (!find_anchors(&anchors, outline))
+    if (!find_anchors(&anchors, page))
         return fail_memory(err);
     const struct anchor *rows = anchors.rows.items;
-    SCOPED(source_finder) finder = {profile, &options->search, outline->wall_start_ns};
+    SCOPED(source_finder) finder = {profile, &options->search, page->wall_start_ns};
     json_array(json, "sources");
     for (size_t first = 0, end = 0; first < anchors.rows.count; first = end) {
         while (end < anchors.rows.count && rows[end].file == rows[first].file)
             end++;
         SCOPED(source_file) file = {0};
         if (!monitor_step(options->monitor, "reading sources", first, anchors.rows.count, err) ||
-            !source_finder_read(&finder, profile_text(outline, rows[first].file), NULL, &file,
-                                err) ||
+            !source_finder_read(&finder, profile_text(page, rows[first].file), NULL, &file, err) ||
             !write_file(&file, &rows[first], end - first, json, err))
             return false;
     }

@@ -5,5 +5,5 @@
 #include "io/json.h"
 
 /* Writes the member "sources" of an object that is open: see web/src/data/schema.ts. */
-bool html_write_sources(const struct profile *profile, const struct profile *outline,
+bool html_write_sources(const struct profile *profile, const struct profile *page,
                         struct json *json, const struct write_options *options, struct error *err);

@@ -15,7 +15,7 @@ static void suggest(const struct profile *profile, const struct tally *tally, co
         for (size_t i = 0; i < tally->rows.count && count < MOST_SUGGESTIONS; i++) {
             const char *name = profile_function_name(profile, tally->rows.items[i].id);
             if (names->size + strlen(name) < LONGEST_LIST &&
-                spelling_nearness(pattern, name) == nearness)
+                suggest_nearness(pattern, name) == nearness)
                 buffer_printf(names, "%s%s", count++ ? ", " : "", name);
         }
     }

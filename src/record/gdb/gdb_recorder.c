@@ -11,10 +11,10 @@ enum { DEFAULT_RATE_HZ = 999 };
 static const char *const METHOD_NAMES[] = {
     [HALT_FOR_STACK] = "halting", [HALT_FOR_PC] = "halting for the PC", [READ_PCSR] = "DWT_PCSR"};
 
-static void check_code(const struct sampling *sampling)
+static void check_code(const struct sample_loop_options *sampling)
 {
     uint64_t address;
-    if (!code_differs(sampling->image, sampling->remote, &address))
+    if (!image_differs(sampling->image, sampling->client, &address))
         return;
     SCOPED(buffer) message = {0};
     buffer_printf(&message,
@@ -27,23 +27,23 @@ static void check_code(const struct sampling *sampling)
 }
 
 /* NULL if nothing does. On another processor its address could be a peripheral's. */
-static const char *what_rules_out_pcsr(const struct sampling *sampling)
+static const char *what_rules_out_pcsr(const struct sample_loop_options *sampling)
 {
     uint32_t value;
     if (!sampling->description->is_cortex_m && !sampling->image->is_cortex_m)
         return "only a Cortex-M has DWT_PCSR";
-    if (!pcsr_read(sampling->remote, &value) || value == PCSR_NOT_IMPLEMENTED)
+    if (!pcsr_read(sampling->client, &value) || value == PCSR_NOT_IMPLEMENTED)
         return "the target has no DWT_PCSR, or its DWT is off";
-    remote_resume(sampling->remote);
-    if (!remote_reads_while_running(sampling->remote, DWT_PCSR))
+    rsp_client_resume(sampling->client);
+    if (!rsp_client_reads_while_running(sampling->client, DWT_PCSR))
         return "the server does not read DWT_PCSR while the target runs";
     return NULL;
 }
 
-static enum sampling_method choose_pc_method(const struct sampling *sampling)
+static enum sampling_method choose_pc_method(const struct sample_loop_options *sampling)
 {
     const char *reason = what_rules_out_pcsr(sampling);
-    if (!reason || !remote_check(sampling->remote, NULL))
+    if (!reason || !rsp_client_check(sampling->client, NULL))
         return READ_PCSR;
     monitor_warn(recording_monitor(sampling->recording),
                  "%s, so each sample halts the target for its program counter", reason);
@@ -52,7 +52,7 @@ static enum sampling_method choose_pc_method(const struct sampling *sampling)
     return HALT_FOR_PC;
 }
 
-static void warn_of_guesses(struct recording *recording, const struct image *image)
+static void warn_of_guesses(struct recording *recording, const struct memory_map *image)
 {
     const struct recording_totals *totals = recording_totals(recording);
     if (totals->walks.guessed > totals->walks.samples / 2)
@@ -62,7 +62,7 @@ static void warn_of_guesses(struct recording *recording, const struct image *ima
                      image->path);
 }
 
-static struct pipeline *open_trace(struct recording *recording, const struct image *image,
+static struct pipeline *open_trace(struct recording *recording, const struct memory_map *image,
                                    struct error *err)
 {
     const struct task task = {.pid = FIRMWARE_PID, .tid = FIRMWARE_PID};
@@ -73,18 +73,17 @@ static struct pipeline *open_trace(struct recording *recording, const struct ima
     return pipeline_map_image(pipeline, task, image->path, err) ? pipeline : NULL;
 }
 
-static bool add_given_ram(struct image *image, const struct probe_options *options,
+static bool add_given_ram(struct memory_map *image, const struct gdb_options *options,
                           struct error *err)
 {
     struct address_span given = {options->ram_start, options->ram_end};
     return given.start >= given.end || vector_push(&image->ram, given) || fail_memory(err);
 }
 
-bool probe_record(struct recording *recording, const struct probe_options *options,
-                  struct error *err)
+bool gdb_record(struct recording *recording, const struct gdb_options *options, struct error *err)
 {
     /* All that can fail without the target does so before the target is touched. */
-    AUTO(image) *image = image_open(options->elf, err);
+    AUTO(memory_map) *image = memory_map_open(options->elf, err);
     struct pipeline *pipeline = image ? open_trace(recording, image, err) : NULL;
     if (!pipeline || !add_given_ram(image, options, err))
         return false;
@@ -94,13 +93,14 @@ bool probe_record(struct recording *recording, const struct probe_options *optio
     if (target.failed)
         return fail_memory(err);
 
-    SCOPED(description) description = {.arch = image->arch};
-    SCOPED(suspension) suspension = suspension_put_off();
-    AUTO(remote) *remote =
-        remote_open(options->address, options->leave_halted, recording_monitor(recording), err);
-    if (!remote || !registers_describe(&description, remote, err))
+    SCOPED(target_xml) description = {.arch = image->arch};
+    SCOPED(suspension) suspension = suspension_defer();
+    AUTO(rsp_client) *client =
+        rsp_client_open(options->address, options->leave_halted, recording_monitor(recording), err);
+    if (!client || !registers_describe(&description, client, err))
         return false;
-    struct sampling sampling = {recording, pipeline, remote, &description, image, &suspension};
+    struct sample_loop_options sampling = {recording,    pipeline, client,
+                                           &description, image,    &suspension};
     check_code(&sampling);
     sampling.method = options->pc_only ? choose_pc_method(&sampling) : HALT_FOR_STACK;
     sampling.rate_hz = options->rate_hz ? options->rate_hz : DEFAULT_RATE_HZ;
@@ -108,15 +108,15 @@ bool probe_record(struct recording *recording, const struct probe_options *optio
     struct profile *profile = recording_profile(recording);
     profile_set_property(profile, PROPERTY_FACT, FACT_TARGET, buffer_text(&target));
     profile_set_property(profile, PROPERTY_FACT, FACT_METHOD, METHOD_NAMES[sampling.method]);
-    if (!sampler_run(&sampling, err))
+    if (!sample_loop_run(&sampling, err))
         return false;
     warn_of_guesses(recording, image);
     if (options->leave_halted)
-        remote_halt(remote); /* remote_free() would too, but could not say if it failed */
-    return remote_check(remote, err);
+        rsp_client_halt(client); /* rsp_client_free() would too, but could not say if it failed */
+    return rsp_client_check(client, err);
 }
 
-void probe_summarize(const struct profile *profile, struct buffer *line)
+void gdb_summarize(const struct profile *profile, struct buffer *line)
 {
     const char *rate = profile_property(profile, PROPERTY_FACT, FACT_RATE_REACHED);
     const char *halted = profile_property(profile, PROPERTY_FACT, FACT_HALTED);

@@ -10,7 +10,7 @@
 #define FACT_NO_ADDRESS "no_address"     /* samples for which DWT_PCSR gave none, if any */
 
 /* Zero is the default. */
-struct probe_options {
+struct gdb_options {
     const char *address; /* HOST:PORT, or the path of a unix socket if it holds a slash */
     const char *elf;
     uint64_t rate_hz;
@@ -21,8 +21,7 @@ struct probe_options {
 
 /* Samples until the recording is over. Whatever goes wrong, it tries to leave the target running,
  * or halted if that was asked for, and the recording keeps the samples taken. */
-bool probe_record(struct recording *recording, const struct probe_options *options,
-                  struct error *err);
+bool gdb_record(struct recording *recording, const struct gdb_options *options, struct error *err);
 
 /* Appends a line for the user, without a newline, from the facts above. */
-void probe_summarize(const struct profile *profile, struct buffer *line);
+void gdb_summarize(const struct profile *profile, struct buffer *line);

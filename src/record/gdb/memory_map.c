@@ -19,7 +19,7 @@
 static const struct address_span ARM_DEVICES[] = {{0x40000000, 0x60000000},
                                                   {0xa0000000, UINT64_C(0x100000000)}};
 
-static bool touches_devices(const struct image *image, struct address_span span)
+static bool touches_devices(const struct memory_map *image, struct address_span span)
 {
     for (size_t i = 0; image->arch == ARCH_ARM && i < COUNT_OF(ARM_DEVICES); i++)
         if (span.start < ARM_DEVICES[i].end && span.end > ARM_DEVICES[i].start)
@@ -27,14 +27,14 @@ static bool touches_devices(const struct image *image, struct address_span span)
     return false;
 }
 
-static bool add_ram(struct image *image, uint64_t start, uint64_t end)
+static bool add_ram(struct memory_map *image, uint64_t start, uint64_t end)
 {
     struct address_span span = {start, end};
     return touches_devices(image, span) || vector_push(&image->ram, span);
 }
 
 /* Sections may overlap in a damaged file, so together they get no more than its size. */
-static bool add_code(struct image *image, const struct elf_file *file, const GElf_Shdr *header)
+static bool add_code(struct memory_map *image, const struct elf_file *file, const GElf_Shdr *header)
 {
     struct image_code code = {{header->sh_addr, header->sh_addr + header->sh_size}};
     if (header->sh_type == SHT_NOBITS || touches_devices(image, code.span) ||
@@ -55,7 +55,7 @@ static bool names_stack_or_heap(const char *name)
            (strcasestr(name, "stack") || strcasestr(name, "heap") || !strcmp(name, "_sp"));
 }
 
-static bool read_section(struct image *image, const struct elf_file *file,
+static bool read_section(struct memory_map *image, const struct elf_file *file,
                          const struct elf_section *section)
 {
     const GElf_Shdr *header = &section->header;
@@ -69,7 +69,7 @@ static bool read_section(struct image *image, const struct elf_file *file,
 }
 
 /* The RAM that starts nearest below `top`, if that is near enough; it then reaches `top`. */
-static bool extend_ram_to(struct image *image, uint64_t top)
+static bool extend_ram_to(struct memory_map *image, uint64_t top)
 {
     struct address_span *nearest = NULL;
     for (size_t i = 0; i < image->ram.count; i++) {
@@ -84,7 +84,7 @@ static bool extend_ram_to(struct image *image, uint64_t top)
     return true;
 }
 
-static bool add_stack_top(struct image *image, uint64_t top)
+static bool add_stack_top(struct memory_map *image, uint64_t top)
 {
     return !top || extend_ram_to(image, top) ||
            add_ram(image, (top - 1) & ~(LONE_STACK_BYTES - 1), top);
@@ -96,7 +96,7 @@ static bool names_stack_top(const char *name)
 }
 
 /* Linker scripts agree on no name: _estack, __StackTop, __stack_top, __HeapLimit, _heap_end... */
-static bool read_linker_symbols(struct image *image, const struct elf_file *file)
+static bool read_linker_symbols(struct memory_map *image, const struct elf_file *file)
 {
     SCOPED(elf_table_reader) reader = {file, elf_full_table(file)};
     SCOPED(buffer) names = {0};
@@ -115,7 +115,7 @@ static bool read_linker_symbols(struct image *image, const struct elf_file *file
 }
 
 /* A Cortex-M vector table starts a section: the first stack pointer, then the entry point. */
-static bool read_vector_table(struct image *image, const struct elf_file *file,
+static bool read_vector_table(struct memory_map *image, const struct elf_file *file,
                               const GElf_Shdr *header)
 {
     uint8_t words[8];
@@ -130,7 +130,7 @@ static bool read_vector_table(struct image *image, const struct elf_file *file,
     return add_stack_top(image, stack_top);
 }
 
-static bool read_layout(struct image *image, const struct elf_file *file)
+static bool read_layout(struct memory_map *image, const struct elf_file *file)
 {
     bool ok = true;
     for (size_t i = 0; ok && i < file->sections.count; i++)
@@ -162,7 +162,7 @@ static struct elf_file *open_file(const char *path, struct error *err)
         fail(err, "%s: not an ELF file; name the linker's output, not a .bin or .hex", path));
 }
 
-struct image *image_open(const char *path, struct error *err)
+struct memory_map *memory_map_open(const char *path, struct error *err)
 {
     AUTO(elf_file) *file = open_file(path, err);
     if (!file)
@@ -172,13 +172,13 @@ struct image *image_open(const char *path, struct error *err)
                             "%s: not firmware that --gdb can sample; it takes little-endian "
                             "Cortex-M and RV32",
                             path));
-    AUTO(image) *image = malloc(sizeof *image);
+    AUTO(memory_map) *image = malloc(sizeof *image);
     if (image)
-        *image = (struct image){path, file->facts.arch};
+        *image = (struct memory_map){path, file->facts.arch};
     return image && read_layout(image, file) ? TAKE(image) : as_null(fail_memory(err));
 }
 
-void image_free(struct image *image)
+void memory_map_free(struct memory_map *image)
 {
     if (!image)
         return;
@@ -189,7 +189,7 @@ void image_free(struct image *image)
     free(image);
 }
 
-uint64_t image_ram_end(const struct image *image, uint64_t address)
+uint64_t memory_map_ram_end(const struct memory_map *image, uint64_t address)
 {
     uint64_t end = address;
     for (size_t i = 0; i < image->ram.count; i++)

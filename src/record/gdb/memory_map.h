@@ -15,7 +15,7 @@ struct image_code {
     struct buffer content;
 };
 
-struct image {
+struct memory_map {
     const char *path; /* borrowed */
     enum arch arch;
     bool is_cortex_m;
@@ -25,9 +25,9 @@ struct image {
 };
 
 /* Refuses a file for a processor that cannot be sampled. */
-struct image *image_open(const char *path, struct error *err);
-void image_free(struct image *image);
-DEFINE_AUTO(image);
+struct memory_map *memory_map_open(const char *path, struct error *err);
+void memory_map_free(struct memory_map *image);
+DEFINE_AUTO(memory_map);
 
 /* Where the RAM that holds `address` ends; `address` if it is not known to be RAM. */
-uint64_t image_ram_end(const struct image *image, uint64_t address);
+uint64_t memory_map_ram_end(const struct memory_map *image, uint64_t address);

@@ -8,10 +8,10 @@
 #include "record/gdb/socket.h"
 
 /* How long a server may take over anything. */
-#define CHANNEL_PATIENCE_NS (5 * NS_PER_SECOND)
+#define RSP_TIMEOUT_NS (5 * NS_PER_SECOND)
 
-struct channel {
-    struct link link;
+struct rsp_transport {
+    struct gdb_socket link;
     bool acknowledges;   /* both sides do, until they agree not to */
     bool unacknowledged; /* the last packet sent is */
     unsigned repeats;    /* since a packet last came whole */
@@ -21,20 +21,20 @@ struct channel {
     uint8_t incoming[4096];
 };
 
-enum channel_event { CHANNEL_FAILED, CHANNEL_QUIET, CHANNEL_ACK, CHANNEL_PACKET };
+enum rsp_transport_event { RSP_FAILED, RSP_QUIET, RSP_ACK, RSP_PACKET };
 
-/* Call channel_close() even after a failure. */
-bool channel_open(struct channel *channel, const char *address, struct error *err);
-void channel_close(struct channel *channel);
+/* Call rsp_transport_close() even after a failure. */
+bool rsp_transport_open(struct rsp_transport *transport, const char *address, struct error *err);
+void rsp_transport_close(struct rsp_transport *transport);
 
-bool channel_send(struct channel *channel, const char *payload, struct error *err);
+bool rsp_transport_send(struct rsp_transport *transport, const char *payload, struct error *err);
 
 /* Sends the byte that asks a running target to halt. */
-bool channel_interrupt(struct channel *channel, struct error *err);
+bool rsp_transport_interrupt(struct rsp_transport *transport, struct error *err);
 
-/* CHANNEL_QUIET once the deadline has passed or `wake_fd`, which may be -1, is readable. */
-enum channel_event channel_next(struct channel *channel, int64_t deadline_ns, int wake_fd,
-                                struct error *err);
+/* RSP_QUIET once the deadline has passed or `wake_fd`, which may be -1, is readable. */
+enum rsp_transport_event rsp_transport_next(struct rsp_transport *transport, int64_t deadline_ns,
+                                            int wake_fd, struct error *err);
 
-/* The payload of the last CHANNEL_PACKET, until the next call. A NUL follows it. */
-struct cursor channel_payload(const struct channel *channel);
+/* The payload of the last RSP_PACKET, until the next call. A NUL follows it. */
+struct cursor rsp_transport_payload(const struct rsp_transport *transport);

@@ -17,18 +17,18 @@ enum { FIRMWARE_PID = 1 };
 enum sampling_method { HALT_FOR_STACK, HALT_FOR_PC, READ_PCSR };
 
 /* All is borrowed. */
-struct sampling {
+struct sample_loop_options {
     struct recording *recording;
     struct pipeline *pipeline;
-    struct remote *remote;
-    struct description *description;
-    const struct image *image;
+    struct rsp_client *client;
+    struct target_xml *description;
+    const struct memory_map *image;
     const struct suspension *suspension;
     enum sampling_method method;
     uint64_t rate_hz;
 };
 
 /* Starts the recording, and samples until it is over. */
-bool sampler_run(const struct sampling *sampling, struct error *err);
+bool sample_loop_run(const struct sample_loop_options *sampling, struct error *err);
 
-bool pcsr_read(struct remote *remote, uint32_t *value);
+bool pcsr_read(struct rsp_client *client, uint32_t *value);

@@ -28,7 +28,7 @@ static bool wait_for(int fd, short events, int64_t deadline_ns, int wake_fd)
 }
 
 /* 0, or an errno. */
-static int connect_to(struct link *link, const struct sockaddr *to, socklen_t size,
+static int connect_to(struct gdb_socket *link, const struct sockaddr *to, socklen_t size,
                       int64_t deadline_ns)
 {
     AUTO_FD fd = socket(to->sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
@@ -45,13 +45,13 @@ static int connect_to(struct link *link, const struct sockaddr *to, socklen_t si
     return 0;
 }
 
-static bool check_connected(const struct link *link, int code, struct error *err)
+static bool check_connected(const struct gdb_socket *link, int code, struct error *err)
 {
     return !code || fail(err, "%s: cannot connect: %s; start a GDB server there, such as OpenOCD",
                          link->address, strerror(code));
 }
 
-static bool open_unix(struct link *link, int64_t deadline_ns, struct error *err)
+static bool open_unix(struct gdb_socket *link, int64_t deadline_ns, struct error *err)
 {
     struct sockaddr_un to = {.sun_family = AF_UNIX};
     if (strlen(link->address) >= sizeof to.sun_path)
@@ -76,7 +76,7 @@ static char *copy_host(const char *start, const char *end)
     return bracketed ? strndup(start + 1, end - start - 2) : strndup(start, end - start);
 }
 
-char *link_parse_host(const char *address, const char **port, struct error *err)
+char *gdb_socket_parse_host(const char *address, const char **port, struct error *err)
 {
     const char *colon = strrchr(address, ':');
     if (!colon || !is_port(colon + 1))
@@ -90,10 +90,10 @@ char *link_parse_host(const char *address, const char **port, struct error *err)
     return host ? host : as_null(fail_memory(err));
 }
 
-static bool open_tcp(struct link *link, int64_t deadline_ns, struct error *err)
+static bool open_tcp(struct gdb_socket *link, int64_t deadline_ns, struct error *err)
 {
     const char *port = NULL;
-    AUTO_FREE char *host = link_parse_host(link->address, &port, err);
+    AUTO_FREE char *host = gdb_socket_parse_host(link->address, &port, err);
     if (!host)
         return false;
 
@@ -108,14 +108,15 @@ static bool open_tcp(struct link *link, int64_t deadline_ns, struct error *err)
     return check_connected(link, code, err);
 }
 
-bool link_open(struct link *link, const char *address, int64_t deadline_ns, struct error *err)
+bool gdb_socket_open(struct gdb_socket *link, const char *address, int64_t deadline_ns,
+                     struct error *err)
 {
-    *link = (struct link){.fd = -1, .address = address};
+    *link = (struct gdb_socket){.fd = -1, .address = address};
     return (strchr(address, '/') ? open_unix : open_tcp)(link, deadline_ns, err);
 }
 
 /* Closing with unread input resets a connection, and the server could then lose our last packet. */
-void link_close(struct link *link)
+void gdb_socket_close(struct gdb_socket *link)
 {
     if (link->fd < 0)
         return;
@@ -124,12 +125,12 @@ void link_close(struct link *link)
     char unread[512];
     size_t size = sizeof unread;
     while (clock_monotonic_ns() < deadline_ns &&
-           link_receive(link, unread, &size, deadline_ns, -1, NULL))
+           gdb_socket_receive(link, unread, &size, deadline_ns, -1, NULL))
         size = sizeof unread;
     fd_close(&link->fd);
 }
 
-static bool fail_dropped(const struct link *link, struct error *err)
+static bool fail_dropped(const struct gdb_socket *link, struct error *err)
 {
     return fail(err,
                 "%s: the GDB server closed the connection; see its log, and check that no other "
@@ -142,8 +143,8 @@ static bool can_retry(void)
     return errno == EAGAIN || errno == EINTR;
 }
 
-bool link_send(struct link *link, const void *bytes, size_t size, int64_t deadline_ns,
-               struct error *err)
+bool gdb_socket_send(struct gdb_socket *link, const void *bytes, size_t size, int64_t deadline_ns,
+                     struct error *err)
 {
     for (size_t done = 0; done < size;) {
         ssize_t sent = send(link->fd, (const char *)bytes + done, size - done, MSG_NOSIGNAL);
@@ -157,8 +158,8 @@ bool link_send(struct link *link, const void *bytes, size_t size, int64_t deadli
     return true;
 }
 
-bool link_receive(struct link *link, void *bytes, size_t *size, int64_t deadline_ns, int wake_fd,
-                  struct error *err)
+bool gdb_socket_receive(struct gdb_socket *link, void *bytes, size_t *size, int64_t deadline_ns,
+                        int wake_fd, struct error *err)
 {
     while (wait_for(link->fd, POLLIN, deadline_ns, wake_fd)) {
         ssize_t received = recv(link->fd, bytes, *size, 0);

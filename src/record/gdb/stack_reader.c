@@ -21,18 +21,18 @@ static bool refuse(struct stack_reader *reader, uint64_t address)
 
 static bool fetch(struct stack_reader *reader, uint64_t start, uint64_t end)
 {
-    bool ok = remote_read_memory(reader->remote, start, reader->block, end - start);
+    bool ok = rsp_client_read_memory(reader->client, start, reader->block, end - start);
     reader->held = (struct address_span){start, ok ? end : start};
     return ok;
 }
 
 static bool fetch_around(struct stack_reader *reader, uint64_t address, size_t size)
 {
-    uint64_t ram_end = image_ram_end(reader->image, address);
+    uint64_t ram_end = memory_map_ram_end(reader->image, address);
     if (ram_end - address < size)
         return refuse(reader, address);
     uint64_t start = (address - MIN(address, BYTES_BELOW)) & ~(uint64_t)(WORD_BYTES - 1);
-    if (image_ram_end(reader->image, start) < ram_end)
+    if (memory_map_ram_end(reader->image, start) < ram_end)
         start = address;
     size_t block_size = MIN(FIRST_BLOCK << MIN(reader->blocks_read, 8), LARGEST_STACK_BLOCK);
     reader->blocks_read++;

@@ -9,8 +9,8 @@ enum { LARGEST_STACK_BLOCK = 1024 };
 
 /* Set the first three members; the rest start as zeros. */
 struct stack_reader {
-    struct remote *remote;
-    const struct image *image;
+    struct rsp_client *client;
+    const struct memory_map *image;
     const struct monitor *monitor;
     bool told_of_refusal;
     unsigned blocks_read; /* in this walk */

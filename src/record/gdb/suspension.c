@@ -2,7 +2,7 @@
 
 #include "os/clock.h"
 
-struct suspension suspension_put_off(void)
+struct suspension suspension_defer(void)
 {
     struct suspension suspension;
     sigset_t stop;

@@ -9,7 +9,7 @@ struct suspension {
 };
 
 /* From here to suspension_fini(), the process is suspended only within suspension_allow(). */
-struct suspension suspension_put_off(void);
+struct suspension suspension_defer(void);
 void suspension_fini(struct suspension *suspension);
 
 /* Gives how long the process was suspended, or 0 if that was not asked for. */

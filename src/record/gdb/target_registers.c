@@ -4,13 +4,13 @@
 
 enum { WORD_BYTES = 4 };
 
-static bool fetch(void *remote, const char *name, struct buffer *to)
+static bool fetch(void *client, const char *name, struct buffer *to)
 {
-    return remote_read_description(remote, name, to);
+    return rsp_client_read_description(client, name, to);
 }
 
 /* The first general register tells the families apart: "r0" is unknown to RISC-V, "zero" to Arm. */
-static bool suits_arch(const struct description *description)
+static bool suits_arch(const struct target_xml *description)
 {
     bool has_pc = false, has_general = false;
     int telling =
@@ -23,23 +23,24 @@ static bool suits_arch(const struct description *description)
     return has_pc && has_general;
 }
 
-bool registers_describe(struct description *description, struct remote *remote, struct error *err)
+bool registers_describe(struct target_xml *description, struct rsp_client *client,
+                        struct error *err)
 {
-    bool parsed = description_read(description, fetch, remote, err);
-    if (!remote_check(remote, err))
+    bool parsed = target_xml_read(description, fetch, client, err);
+    if (!rsp_client_check(client, err))
         return false;
     if (!parsed) {
-        error_prefix(err, "%s: cannot use the target's description", remote_address(remote));
+        error_prefix(err, "%s: cannot use the target's description", rsp_client_address(client));
         return false;
     }
     if (!description->registers.count) {
-        struct cursor hex = remote_read_registers(remote);
-        return remote_check(remote, err) &&
-               description_assume(description, cursor_left(&hex) / 2, err);
+        struct cursor hex = rsp_client_read_registers(client);
+        return rsp_client_check(client, err) &&
+               target_xml_assume(description, cursor_left(&hex) / 2, err);
     }
     return suits_arch(description) ||
            fail(err, "%s: the target is %s, but the ELF file is for %s; name its own with --elf",
-                remote_address(remote),
+                rsp_client_address(client),
                 *description->architecture ? description->architecture : "another processor",
                 arch_name(description->arch));
 }
@@ -56,12 +57,12 @@ static bool take_value(const struct described_register *row, struct cursor hex,
     return true;
 }
 
-bool registers_read(struct description *description, struct remote *remote, bool pc_only,
+bool registers_read(struct target_xml *description, struct rsp_client *client, bool pc_only,
                     struct unwind_regs *regs)
 {
     *regs = (struct unwind_regs){.arch = description->arch};
     struct described_register *rows = description->registers.items;
-    struct cursor hex = remote_read_registers(remote);
+    struct cursor hex = rsp_client_read_registers(client);
     if (!cursor_left(&hex))
         return false;
     size_t next = 0;
@@ -74,7 +75,7 @@ bool registers_read(struct description *description, struct remote *remote, bool
         bool is_pc = row->walk_number == UNWIND_PC;
         if (row->walk_number < 0 || (pc_only && !is_pc))
             continue;
-        if (!take_value(row, remote_read_register(remote, row->number), regs) && !is_pc)
+        if (!take_value(row, rsp_client_read_register(client, row->number), regs) && !is_pc)
             row->walk_number = -1;
     }
     return unwind_regs_has(regs, UNWIND_PC);

@@ -5,9 +5,10 @@
 #include "record/gdb/target_xml.h"
 
 /* Fills a description that is empty but for `arch`, and checks that the target suits `arch`. */
-bool registers_describe(struct description *description, struct remote *remote, struct error *err);
+bool registers_describe(struct target_xml *description, struct rsp_client *client,
+                        struct error *err);
 
 /* False without a program counter. With `pc_only`, no request is spent on other registers.
  * A register that the server declines is struck from the description. */
-bool registers_read(struct description *description, struct remote *remote, bool pc_only,
+bool registers_read(struct target_xml *description, struct rsp_client *client, bool pc_only,
                     struct unwind_regs *regs);

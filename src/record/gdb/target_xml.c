@@ -10,8 +10,8 @@
 enum { MOST_DOCUMENTS = 64, MOST_REGISTERS = 65536, LARGEST_REGISTER_BITS = 65536 };
 
 struct reader {
-    struct description *description;
-    description_fetch *fetch;
+    struct target_xml *description;
+    target_xml_fetch *fetch;
     void *context;
     struct error *err;
     bool failed, in_architecture;
@@ -19,7 +19,7 @@ struct reader {
     uint32_t next_number;
 };
 
-void description_fini(struct description *description)
+void target_xml_fini(struct target_xml *description)
 {
     vector_fini(&description->registers);
 }
@@ -34,7 +34,7 @@ static const char *attribute(const char **attributes, const char *name)
 
 static bool read_register(struct reader *reader, const char **attributes)
 {
-    struct description *description = reader->description;
+    struct target_xml *description = reader->description;
     const char *name = attribute(attributes, "name"), *given = attribute(attributes, "regnum");
     unsigned long number = *given ? strtoul(given, NULL, 0) : reader->next_number;
     unsigned long bits = strtoul(attribute(attributes, "bitsize"), NULL, 0);
@@ -109,8 +109,8 @@ static int compare_numbers(const void *a, const void *b)
     return COMPARE(first->number, second->number);
 }
 
-bool description_read(struct description *description, description_fetch *fetch, void *context,
-                      struct error *err)
+bool target_xml_read(struct target_xml *description, target_xml_fetch *fetch, void *context,
+                     struct error *err)
 {
     struct reader reader = {description, fetch, context, err};
     SCOPED(buffer) text = {0};
@@ -120,14 +120,13 @@ bool description_read(struct description *description, description_fetch *fetch,
     return true;
 }
 
-static bool assume(struct description *description, uint32_t number, uint32_t size,
-                   const char *name)
+static bool assume(struct target_xml *description, uint32_t number, uint32_t size, const char *name)
 {
     struct described_register row = {number, size, unwind_register_number(description->arch, name)};
     return vector_push(&description->registers, row);
 }
 
-bool description_assume(struct description *description, size_t reply_bytes, struct error *err)
+bool target_xml_assume(struct target_xml *description, size_t reply_bytes, struct error *err)
 {
     /* Arm's oldest layout has the registers of a floating-point unit before the status. */
     enum { FPA_BYTES = 8 * 12 + 4, BYTES_WITH_FPA = 16 * 4 + FPA_BYTES + 4, STATUS_NUMBER = 25 };

@@ -12,7 +12,7 @@ struct described_register {
 };
 
 /* All zeros but `arch` is empty. */
-struct description {
+struct target_xml {
     enum arch arch; /* whose register names to look for */
     char architecture[32];
     bool is_cortex_m;
@@ -20,13 +20,13 @@ struct description {
 };
 
 /* Appends the document of that name. False if there is none. */
-typedef bool description_fetch(void *context, const char *name, struct buffer *to);
+typedef bool target_xml_fetch(void *context, const char *name, struct buffer *to);
 
 /* Reads "target.xml" and what it includes. If there is none, there are no registers. */
-bool description_read(struct description *description, description_fetch *fetch, void *context,
-                      struct error *err);
+bool target_xml_read(struct target_xml *description, target_xml_fetch *fetch, void *context,
+                     struct error *err);
 
 /* For a server without a description: the layout that GDB assumes, given the size of its reply. */
-bool description_assume(struct description *description, size_t reply_bytes, struct error *err);
+bool target_xml_assume(struct target_xml *description, size_t reply_bytes, struct error *err);
 
-void description_fini(struct description *description);
+void target_xml_fini(struct target_xml *description);

@@ -12,7 +12,7 @@ static uint64_t piece_count(const struct image_code *code)
 }
 
 /* Code that the target declines to give, as under read protection, tells nothing. */
-static bool piece_differs(const struct image *image, struct remote *remote, uint64_t piece,
+static bool piece_differs(const struct memory_map *image, struct rsp_client *client, uint64_t piece,
                           uint64_t *address)
 {
     const struct image_code *code = image->code.items;
@@ -21,7 +21,7 @@ static bool piece_differs(const struct image *image, struct remote *remote, uint
     uint64_t offset = piece * PIECE_BYTES, start = code->span.start + offset;
     size_t size = MIN(code->span.end - start, PIECE_BYTES);
     uint8_t bytes[PIECE_BYTES];
-    if (!remote_read_memory(remote, start, bytes, size))
+    if (!rsp_client_read_memory(client, start, bytes, size))
         return false;
     for (size_t i = 0; i < size; i++) {
         if (bytes[i] != code->content.bytes[offset + i]) {
@@ -32,7 +32,7 @@ static bool piece_differs(const struct image *image, struct remote *remote, uint
     return false;
 }
 
-bool code_differs(const struct image *image, struct remote *remote, uint64_t *address)
+bool image_differs(const struct memory_map *image, struct rsp_client *client, uint64_t *address)
 {
     uint64_t pieces = 0;
     for (size_t i = 0; i < image->code.count; i++)
@@ -44,7 +44,7 @@ bool code_differs(const struct image *image, struct remote *remote, uint64_t *ad
     for (uint64_t i = 0; i < pieces; i++) {
         if (i >= FEWEST_PIECES && clock_monotonic_ns() > deadline_ns)
             break;
-        if (piece_differs(image, remote, i * step % pieces, address))
+        if (piece_differs(image, client, i * step % pieces, address))
             return true;
     }
     return false;

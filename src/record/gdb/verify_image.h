@@ -6,4 +6,4 @@
 
 /* Compares as much code as a short halt allows, in pieces spread over all of it. True, with the
  * address of a byte, if the target's differs. */
-bool code_differs(const struct image *image, struct remote *remote, uint64_t *address);
+bool image_differs(const struct memory_map *image, struct rsp_client *client, uint64_t *address);

@@ -160,7 +160,7 @@ static bool take_batches(struct session *session, struct error *err)
 {
     /* The draining thread still holds a CPU when it wakes this one, which could otherwise take the
      * target's though the other is about to be free. */
-    SCOPED(patience) patience = patience_begin();
+    SCOPED(batch_policy) policy = batch_policy_begin();
     SCOPED(batch) batch = {0};
     for (bool more = true; more;) {
         more = reader_thread_take(session->reader, &batch);

@@ -141,13 +141,13 @@ int cgroup_open(const char *path, struct error *err)
 
 static void list_below(struct id_list *pids, int parent_fd, const char *name, unsigned depth)
 {
-    SCOPED(folder_listing) folder = {0};
-    if (depth == DEEPEST_NESTING || !folder_listing_init(&folder, parent_fd, name))
+    SCOPED(dir_listing) folder = {0};
+    if (depth == DEEPEST_NESTING || !dir_listing_init(&folder, parent_fd, name))
         return;
-    for (const struct dirent *entry; (entry = folder_listing_next(&folder));)
+    for (const struct dirent *entry; (entry = dir_listing_next(&folder));)
         if (entry->d_type == DT_DIR)
-            list_below(pids, folder_listing_fd(&folder), entry->d_name, depth + 1);
-    id_list_read_file(pids, folder_listing_fd(&folder), "cgroup.procs");
+            list_below(pids, dir_listing_fd(&folder), entry->d_name, depth + 1);
+    id_list_read_file(pids, dir_listing_fd(&folder), "cgroup.procs");
 }
 
 void cgroup_list_processes(struct id_list *pids, int cgroup_fd)
