@@ -10,10 +10,10 @@ from pathlib import Path
 
 import pytest
 
+from support.faults.reading_jobs import make_inputs
 from support.live import cgroup_of, need_cgroups, wait_until
 from support.machine import PROGRAMS, ROOT, SANITIZED, need_program
 from support.program import Cairn
-from support.reading_jobs import make_inputs
 from support.unit_runner import UnitFile
 
 for variable in ("DEBUGINFOD_URLS", "SUDO_UID", "SUDO_GID", "SUDO_USER", "NO_COLOR"):
@@ -129,6 +129,6 @@ def example_server(compiled):
 
 @pytest.fixture(scope="session")
 def reading_inputs(session_folder, compiled):
-    """The files for support.reading_jobs."""
+    """The files for support.faults.reading_jobs."""
     (session_folder / "reading").mkdir()
     return make_inputs(session_folder / "reading", compiled)

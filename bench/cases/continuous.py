@@ -154,7 +154,7 @@ def sums(folder: Path, outcome: Outcome, server: Any) -> Iterator[Figure]:
 def run(folder: Path) -> Iterator[Figure]:
     need_root()
     sys.path.append(str(ROOT / "tests"))
-    pyroscope = importlib.import_module("support.pyroscope")
+    pyroscope = importlib.import_module("rigs.pyroscope")
     with nested_cgroup() as cgroup, pyroscope.Pyroscope(folder) as server:
         outcome = record(folder, cgroup, server, pyroscope.environment())
         yield from costs(outcome)

@@ -13,7 +13,7 @@ WORST_RATIO = 25
 
 
 def growing_inputs(*arguments: str) -> Any:
-    command = [sys.executable, "-m", "support.growing_inputs", *arguments]
+    command = [sys.executable, "-m", "support.faults.growing_inputs", *arguments]
     return json.loads(output_of(command, cwd=ROOT / "tests"))
 
 

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
+from rigs.pyroscope import ROUTE, Request, read_request
 from support.guest import Guest
 from support.machine import BUILD
-from support.pyroscope import ROUTE, Request, read_request
 
 pytestmark = [pytest.mark.extended, pytest.mark.unsanitized, pytest.mark.timeout(900)]
 

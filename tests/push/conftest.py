@@ -3,8 +3,8 @@ import subprocess
 
 import pytest
 
+from rigs.pyroscope import Pyroscope
 from support.live import ended_afterwards
-from support.pyroscope import Pyroscope
 
 
 @pytest.fixture

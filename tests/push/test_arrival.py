@@ -9,11 +9,11 @@ import time
 import pytest
 
 from rigs.mock_server import MockServer
+from rigs.pyroscope import environment
 from support.firmware import example, snapshot
 from support.live import ended_afterwards, need_namespaces, proceed, running, wait_until
 from support.machine import BUILD
 from support.pushing import push, push_refusal, pushing, queued, stop, stored_samples
-from support.pyroscope import environment
 
 
 def test_every_interval_arrives_with_the_weights_of_the_folder(cairn, server, shares):

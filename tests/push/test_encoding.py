@@ -4,9 +4,9 @@ import time
 
 import pytest
 
+from rigs.pyroscope import PROFILE_BYTES, PROFILE_SAMPLES, environment
 from support.machine import BUILD
 from support.pprof_files import PprofFile
-from support.pyroscope import PROFILE_BYTES, PROFILE_SAMPLES, environment
 from support.scripted import Sample, script_of
 
 ABSENT = 5_000_000  # no PID is this large

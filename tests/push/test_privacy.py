@@ -3,10 +3,10 @@ import subprocess
 
 import pytest
 
+from rigs.pyroscope import environment
 from support.leaks import holds
 from support.machine import BUILD
 from support.pushing import push
-from support.pyroscope import environment
 
 PASSWORD = "swordfish"
 

@@ -7,8 +7,8 @@ from socketserver import BaseRequestHandler, ThreadingTCPServer
 
 import pytest
 
+from rigs.pyroscope import ROUTE, Pyroscope
 from support.pushing import certify, push, queued
-from support.pyroscope import ROUTE, Pyroscope
 
 PASSWORD = "Hs4Wd8Lc1"
 NAME = "pyroscope.localhost"  # Cairn takes it for another machine

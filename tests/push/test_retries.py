@@ -7,10 +7,10 @@ import time
 
 import pytest
 
+from rigs.pyroscope import Refusal, environment
 from support.live import finish, wait_until
 from support.machine import NOBODY, need_root
 from support.pushing import answering, push, push_refusal, pushing, queued, stop, stored_samples
-from support.pyroscope import Refusal, environment
 
 
 def test_all_arrives_once_the_server_is_back_and_that_is_told_once(cairn, server, busy):

@@ -5,9 +5,9 @@ import subprocess
 
 import pytest
 
+from rigs.pyroscope import Pyroscope, Refusal
 from support.live import ended_afterwards, wait_until
 from support.pushing import answering, certify, push, push_refusal, pushing, queued, stop
-from support.pyroscope import Pyroscope, Refusal
 
 SECRET, TENANT = "Zq7Xw9Kp3Vb8", "Jt5Rn2Ym6"
 LOGIN = {"CAIRN_PUSH_USER": "84213", "CAIRN_PUSH_PASSWORD": SECRET, "CAIRN_PUSH_TENANT": TENANT}

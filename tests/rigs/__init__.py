@@ -1,1 +1,1 @@
-"""Stand-ins for microcontrollers and their probes, for tests and benchmarks."""
+"""Stand-ins for microcontrollers, their probes, and servers, for tests and benchmarks."""

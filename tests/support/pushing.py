@@ -3,9 +3,9 @@ import ssl
 import subprocess
 from contextlib import contextmanager
 
+from rigs.pyroscope import Refusal, environment
 from support.live import ended_afterwards, finish
 from support.machine import need_program, need_recording
-from support.pyroscope import Refusal, environment
 
 
 def push(cairn, url, *arguments, env=None, **options):

@@ -1,6 +1,6 @@
 """The threads that encode and send intervals, under ThreadSanitizer."""
+from rigs.pyroscope import Pyroscope
 from support.pushing import answering, push, queued, stored_samples
-from support.pyroscope import Pyroscope
 
 
 def test_pushing_through_retries_and_a_full_queue(cairn, folder, compiled):

@@ -5,12 +5,12 @@ import time
 
 import pytest
 
+from rigs.pyroscope import Pyroscope
 from support.live import (finish, has_stored_samples, need_bpf, proceed, recording, running,
                           wait_until)
 from support.machine import BUILD, ROOT, need_recording, need_recording_perf
 from support.perf_data import USER, PerfData
 from support.pushing import answering, push
-from support.pyroscope import Pyroscope
 from support.screen import on_terminal
 
 

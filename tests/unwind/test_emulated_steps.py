@@ -4,7 +4,7 @@ from collections import defaultdict
 
 import pytest
 
-from support.emulator import stepping
+from rigs.emulator import stepping
 from support.machine import BUILD, PROGRAMS, need_program
 
 pytestmark = pytest.mark.extended

@@ -5,7 +5,7 @@ import struct
 import pytest
 
 from support import cairn_file
-from support.reading_jobs import FIXTURE
+from support.faults.reading_jobs import FIXTURE
 
 WHOLE = FIXTURE.read_bytes()
 FILE_HEADER, CHUNK_HEADER = 12, 20

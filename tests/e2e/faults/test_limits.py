@@ -7,7 +7,7 @@ import struct
 
 import pytest
 
-from support import growing_inputs
+from support.faults import growing_inputs
 from support.perf_data import PerfData
 from support.pprof_files import LOCATION, SAMPLE, PprofFile, field, record
 from support.program import parse_folded

@@ -12,12 +12,12 @@ from pathlib import Path
 
 import pytest
 
+from support.faults.alloc_faults import ScarceMemory
+from support.faults.syscall_faults import Moments
 from support.live import (MAIN, ended_afterwards, need_namespaces, proceed, running,
                           samples_in, wait_until)
 from support.machine import need_recording
-from support.moments import Moments
 from support.program import capped, parse_folded, share
-from support.scarce_memory import ScarceMemory
 from support.waiting import RUNNABLE
 
 EARLIER = b"an earlier recording"

@@ -1,9 +1,9 @@
 """An allocation fails: the result is the same, or a message says that memory ran out."""
 import pytest
 
+from support.faults.alloc_faults import ScarceMemory
+from support.faults.reading_jobs import JOBS, Job
 from support.machine import BUILD, ROOT
-from support.reading_jobs import JOBS, Job
-from support.scarce_memory import ScarceMemory
 
 pytestmark = pytest.mark.unsanitized
 

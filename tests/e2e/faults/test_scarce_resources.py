@@ -7,11 +7,11 @@ import subprocess
 
 import pytest
 
+from support.faults.alloc_faults import EVERY
+from support.faults.reading_jobs import JOBS, NAMING, Job
 from support.machine import need_root
 from support.perf_data import PerfData
 from support.program import capped
-from support.reading_jobs import JOBS, NAMING, Job
-from support.scarce_memory import EVERY
 
 LOADER_FAILED = 127
 KIB, MIB = 2**10, 2**20

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pytest
 
+from support.faults.syscall_faults import Moments
 from support.live import (MAIN, await_ready, ended_afterwards, proceed, running, samples_in,
                           wait_until)
 from support.machine import need_recording, need_root
-from support.moments import Moments
 
 
 @pytest.fixture(scope="module")

@@ -9,8 +9,8 @@ import sys
 from pathlib import Path
 
 from support import perf_data as pd
+from support.faults.reading_jobs import WRITTEN, export
 from support.program import Cairn
-from support.reading_jobs import WRITTEN, export
 
 CONVERTED = ["in.cairn", "in.folded", "in.pb.gz", "in.syscap"]
 ON_A_PROFILE = [
