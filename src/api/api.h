@@ -6,7 +6,7 @@
 #include "elf/search/code_search.h"
 #include "os/file_set.h"
 #include "query/filter/select.h"
-#include "query/sums.h"
+#include "query/stacks.h"
 
 struct cairn_context {
     struct cairn_context_options options;

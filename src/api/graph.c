@@ -2,8 +2,9 @@
 #include <stdalign.h>
 
 #include "api/api.h"
+#include "query/call_tree.h"
 #include "query/calls.h"
-#include "query/tally.h"
+#include "query/flat_profile.h"
 
 _Static_assert((int)CAIRN_NODE_PROCESS == NODE_PROCESS && (int)CAIRN_NODE_THREAD == NODE_THREAD &&
                    (int)CAIRN_NODE_FUNCTION == NODE_FUNCTION,
@@ -67,7 +68,7 @@ static bool add_costs(struct cairn_graph *graph, void **data_of, struct error *e
 {
     const struct cairn_profile *profile = graph->profile;
     SCOPED(tally) tally = {0};
-    if (!tally_init(&tally, profile->model, TALLY_FUNCTION, err) ||
+    if (!flat_profile(&tally, profile->model, FLAT_FUNCTION, err) ||
         !vector_resize(&graph->costs, tally.rows.count) ||
         !user_data_init(&graph->function_data, graph->options.function_data_size, tally.rows.count))
         return fail_memory(err);
@@ -163,7 +164,7 @@ static bool build(struct cairn_context *context, struct cairn_graph *graph)
         .monitor = &context->monitor,
     };
     SCOPED(call_graph) tree = {0};
-    if (!call_graph_init(&tree, model, &shape, err) || !calls_init(&graph->calls, &tree, err))
+    if (!call_graph_init(&tree, model, &shape, err) || !calls_init(&graph->calls, model, err))
         return false;
     AUTO_FREE void **data_of = array_new(model->functions.count, sizeof *data_of);
     if (!data_of || !add_costs(graph, data_of, err) || !add_nodes(graph, &tree, data_of) ||

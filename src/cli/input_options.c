@@ -7,7 +7,7 @@
 #include "base/quantity.h"
 #include "base/text.h"
 #include "format/load.h"
-#include "profile/quality.h"
+#include "query/stack_quality.h"
 #include "store/destination.h"
 #include "symbolize/short_names.h"
 

@@ -7,40 +7,16 @@
 #include "cli/console.h"
 #include "profile/events.h"
 #include "profile/reachable.h"
+#include "query/overview.h"
 
 enum { TERMINAL_ROWS = 30, NARROWEST_NAME = 12, MOST_UNSHOWN_NAMES = 8 };
-
-struct overview {
-    struct cost whole;
-    uint64_t cut, lost;
-    struct cost *unshown; /* by event */
-};
-
-static void overview_fini(struct overview *overview)
-{
-    free(overview->unshown);
-}
 
 /* When memory runs out, `out` fails. */
 static struct overview overview_of(const struct profile *profile, struct output *out)
 {
-    struct overview overview = {.unshown = array_new(profile->events.count, sizeof(struct cost))};
-    if (!overview.unshown) {
+    struct overview overview = {0};
+    if (!overview_init(&overview, profile, NULL))
         output_buffer(out, &(struct buffer){.failed = true});
-        return overview;
-    }
-    const struct samples *samples = &profile->samples;
-    for (size_t row = 0; row < samples->rows; row++) {
-        if (!profile_shows_sample(profile, row)) {
-            cost_add(&overview.unshown[samples->event[row]], sample_cost(samples, row));
-            continue;
-        }
-        enum walk_end end = samples->status[row].end;
-        cost_add(&overview.whole, sample_cost(samples, row));
-        overview.cut += end == WALK_TRUNCATED || end == WALK_BROKEN ? samples->count[row] : 0;
-    }
-    for (size_t i = 0; i < profile->losses.count; i++)
-        overview.lost += profile->losses.items[i].count;
     return overview;
 }
 
@@ -65,7 +41,9 @@ static bool is_shown_count(const struct profile *profile, size_t id, struct cost
 static const char *unshown_name(const struct profile *profile, const struct overview *overview,
                                 size_t id)
 {
-    struct cost cost = overview->unshown ? overview->unshown[id] : (struct cost){0};
+    if (!overview->by_event || profile->events.items[id].shown)
+        return NULL;
+    struct cost cost = overview->by_event[id];
     return cost_is_some(cost) && !is_shown_count(profile, id, cost, overview->whole)
                ? profile_text(profile, profile->events.items[id].name)
                : NULL;
@@ -92,9 +70,9 @@ void figures_warn_of_unshown(struct output *out, const struct profile *profile, 
                              const struct monitor *monitor)
 {
     SCOPED(overview) overview = overview_of(profile, out);
-    for (size_t id = 0; held && overview.unshown && id < profile->events.count; id++)
+    for (size_t id = 0; held && overview.by_event && id < profile->events.count; id++)
         if (text_equal(profile_text(profile, profile->events.items[id].name), held))
-            overview.unshown[id] = (struct cost){0};
+            overview.by_event[id] = (struct cost){0};
     SCOPED(buffer) unshown = {0};
     if (spell_unshown(profile, &overview, &unshown))
         monitor_warn(monitor, "this format holds one event; %s", text_for(out, &unshown));
@@ -108,11 +86,13 @@ void figures_print_heading(struct output *out, const struct profile *profile)
     output_printf(out, ": %s in %s sample%s", figures_weight(profile, overview.whole.weight).text,
                   quantity_count((int64_t)overview.whole.count).text,
                   overview.whole.count == 1 ? "" : "s");
-    if (overview.lost)
-        output_printf(out, "; %s lost", quantity_count((int64_t)overview.lost).text);
-    if (overview.cut)
-        output_printf(out, "; %s of stacks cut short",
-                      quantity_share((double)overview.cut, (double)overview.whole.count).text);
+    uint64_t lost = profile_loss_totals(profile).lost;
+    if (lost)
+        output_printf(out, "; %s lost", quantity_count((int64_t)lost).text);
+    if (overview.cut.count)
+        output_printf(
+            out, "; %s of stacks cut short",
+            quantity_share((double)overview.cut.count, (double)overview.whole.count).text);
     SCOPED(buffer) unshown = {0};
     if (spell_unshown(profile, &overview, &unshown)) {
         output_text(out, "; ");

@@ -1,4 +1,4 @@
-/* How well a profile was recorded. These figures count the samples of the shown events. */
+/* How well a profile was recorded. */
 #pragma once
 
 #include "base/buffer.h"
@@ -10,7 +10,7 @@ struct walk_counts {
     uint64_t guessed;
 };
 
-void walk_counts_add(struct walk_counts *counts, const struct samples *samples, size_t row);
+void walk_counts_add(struct walk_counts *counts, enum walk_end end, bool guessed, uint64_t samples);
 
 /* What shares are taken of: the samples that have a user context. */
 static inline uint64_t walk_counts_whole(const struct walk_counts *counts)
@@ -38,28 +38,3 @@ static inline bool module_is_missing(const struct module *module)
 
 /* NULL if there is none. */
 const struct module *profile_first_missing_module(const struct profile *profile);
-
-struct process_quality {
-    process_id process;
-    struct walk_counts walks;
-    uint32_t deepest; /* in physical frames, without markers */
-};
-
-struct module_quality {
-    module_id module;
-    uint64_t self;   /* samples that were taken in it */
-    uint64_t total;  /* samples that have it anywhere in their stacks */
-    uint64_t broken; /* walks that broke in it; module 0 stands for unmapped addresses */
-};
-
-/* Only what has samples is listed, largest first. */
-struct quality {
-    struct walk_counts walks;
-    struct loss_totals losses;
-    VECTOR(struct process_quality) processes;
-    VECTOR(struct module_quality) modules;
-};
-
-/* `quality` starts as all zeros. */
-bool quality_init(struct quality *quality, const struct profile *profile, struct error *err);
-void quality_fini(struct quality *quality);

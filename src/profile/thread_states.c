@@ -4,13 +4,13 @@
 #include "base/quantity.h"
 #include "base/text.h"
 
-void state_times_add(struct state_times *times, const struct profile *profile, size_t row)
+void state_times_add(struct state_times *times, const struct profile *profile, event_id id,
+                     enum thread_state state, int64_t weight)
 {
-    const struct samples *samples = &profile->samples;
-    const struct event *event = &profile->events.items[samples->event[row]];
-    int64_t *total_ns = &times->ns[MIN((unsigned)samples->status[row].state, STATE_COUNT)];
+    const struct event *event = &profile->events.items[id];
+    int64_t *total_ns = &times->ns[MIN((unsigned)state, STATE_COUNT)];
     if (text_equal(profile_text(profile, event->unit), UNIT_NANOSECONDS))
-        *total_ns = add_saturating(*total_ns, samples->weight[row] / (int64_t)event->scale);
+        *total_ns = add_saturating(*total_ns, weight / (int64_t)event->scale);
 }
 
 void state_times_describe(const struct state_times *times, struct buffer *text)

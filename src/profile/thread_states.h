@@ -9,7 +9,8 @@ struct state_times {
 };
 
 /* Samples of an event that is not a time add nothing. */
-void state_times_add(struct state_times *times, const struct profile *profile, size_t row);
+void state_times_add(struct state_times *times, const struct profile *profile, event_id id,
+                     enum thread_state state, int64_t weight);
 
 static inline bool state_times_have_waits(const struct state_times *times)
 {

@@ -208,7 +208,7 @@ static bool encode_type(const struct profile *profile, struct type *type,
     AUTO_FREE struct address_span *spans = address_spans(profile);
     if (!spans)
         return fail_memory(err);
-    const struct pprof_options options = {.key = SUM_BY_PROCESS_AND_STACK, .spans = spans};
+    const struct pprof_options options = {.owner = BY_PROCESS, .spans = spans};
     for (size_t i = 0; i < owners->services.keys.count; i++) {
         string_id service = (string_id)owners->services.keys.items[i];
         SCOPED(buffer) name = {0};

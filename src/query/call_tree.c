@@ -24,7 +24,9 @@ static uint64_t hash_of_child(node_id parent, const struct call_node *like)
 
 static bool is_child(const struct call_node *node, node_id parent, const struct call_node *like)
 {
-    return node->parent == parent && node->subject == like->subject && node->kind == like->kind;
+    return node->parent == parent && node->subject == like->subject && node->kind == like->kind &&
+           (node->kind != NODE_NAME ||
+            (node->code == like->code && node->inlined == like->inlined));
 }
 
 /* Most nodes have only one child, so the first is found by its link, and is not in the index. */
@@ -68,6 +70,12 @@ node_id call_graph_child(struct call_graph *graph, node_id parent, const struct 
         return add_child(graph, parent, like);
     graph->nodes.items[id].inlined &= like->inlined;
     return id;
+}
+
+void call_graph_charge(struct call_graph *graph, node_id node, struct cost cost)
+{
+    cost_add(&graph->nodes.items[node].self, cost);
+    graph->nodes.items[node].is_leaf = true;
 }
 
 struct ranked {

@@ -8,16 +8,21 @@
 /* Node 0 is everything. As a child or a sibling, 0 is none. */
 typedef uint32_t node_id;
 
-enum node_kind { NODE_ALL, NODE_PROCESS, NODE_THREAD, NODE_FUNCTION };
+/* A NODE_NAME stands for the functions of one name, kind of code and inlining. */
+enum node_kind { NODE_ALL, NODE_PROCESS, NODE_THREAD, NODE_FUNCTION, NODE_NAME };
 
 /* A parent has a smaller id than its children. */
 struct call_node {
     node_id parent, first_child, next_sibling; /* siblings go largest first */
-    uint32_t subject; /* a process_id, thread_id or function_id, by the kind */
-    location_id site; /* one place that it was called from; 0 if it was inlined there */
-    uint8_t kind;     /* enum node_kind */
-    uint8_t code;     /* enum code_kind */
-    bool inlined;     /* in every sample */
+    uint32_t subject; /* a process_id, thread_id, function_id or string_id, by the kind */
+    union {
+        location_id site; /* one place that a function was called from; 0 if it was inlined there */
+        module_id module; /* of the first function of a name */
+    };
+    uint8_t kind; /* enum node_kind */
+    uint8_t code; /* enum code_kind */
+    bool inlined; /* in every sample */
+    bool is_leaf; /* a stack ends here, if only one without a cost */
     struct cost self, total;
 };
 
@@ -31,6 +36,8 @@ struct call_graph_options {
     const bool *focus;      /* by function: a stack starts at the outermost of these */
     bool whole_stacks_only; /* leaves out samples that are truncated or broken */
     bool real_calls_only;   /* leaves out inlined frames, markers and the kernel */
+    bool by_name;           /* names in place of functions; not with `fold_recursion` */
+    bool by_count;          /* weights are numbers of samples */
     bool keep_leaves;
     const struct monitor *monitor;
 };
@@ -71,5 +78,7 @@ node_id call_graph_next(const struct call_graph *graph, node_id node, node_id to
 bool call_graph_start(struct call_graph *graph, struct error *err);
 /* The child of that kind and subject, which is added if it is new. */
 node_id call_graph_child(struct call_graph *graph, node_id parent, const struct call_node *like);
+/* Adds to a node's self cost. */
+void call_graph_charge(struct call_graph *graph, node_id node, struct cost cost);
 /* Adds up the totals, and links the children. */
 bool call_graph_finish(struct call_graph *graph, struct error *err);

@@ -1,10 +1,11 @@
 /*
- * From a profile's samples to the tree. The samples are taken one owner (a process's or a thread's
- * node) at a time, so that a stack is followed once for each, and the index holds one subtree.
+ * From groups to the tree. The groups are taken one owner (a process's or a thread's node) at a
+ * time, so that a stack is followed once for each, and the index holds one subtree.
  */
 #include "base/map.h"
 #include "query/call_tree.h"
-#include "query/filter/select.h"
+#include "query/groups.h"
+#include "query/stacks.h"
 
 enum { PROGRESS_ROWS = 1 << 16 };
 
@@ -16,20 +17,21 @@ struct builder {
     struct call_graph *graph;
     const struct profile *profile;
     const struct call_graph_options *options;
-    node_id *owners;           /* by thread, plus one */
+    struct groups groups;
+    node_id *places;           /* by group: its owner, and at last its innermost node */
     struct known_stack *known; /* by stack: where it leads under the latest owner to have it */
-    uint32_t *order;           /* the rows, by owner; NULL if all have one */
+    uint32_t *order;           /* the groups, by owner */
     bool *holds_focus;         /* by stack */
     struct map first_of_name;  /* by kind and name: a process or a thread */
     struct map folded;         /* by node and function: where that call leads */
-    node_id latest_owner;
     VECTOR(stack_id) path;
     VECTOR(frame_id) frames;
 };
 
 static void builder_fini(struct builder *builder)
 {
-    free(builder->owners);
+    groups_fini(&builder->groups);
+    free(builder->places);
     free(builder->known);
     free(builder->order);
     free(builder->holds_focus);
@@ -58,19 +60,16 @@ static node_id task_node(struct builder *builder, node_id parent, enum node_kind
     return call_graph_child(builder->graph, parent, &like);
 }
 
-static node_id owner_of(struct builder *builder, thread_id id)
+static node_id owner_of(struct builder *builder, struct group_key key)
 {
-    if (builder->owners[id])
-        return builder->owners[id] - 1;
-    const struct thread *thread = &builder->profile->threads.items[id];
-    enum grouping grouping = builder->options->grouping;
+    const struct profile *profile = builder->profile;
     node_id owner = 0;
-    if (grouping >= GROUP_PROCESS && thread->process)
-        owner = task_node(builder, owner, NODE_PROCESS, thread->process,
-                          builder->profile->processes.items[thread->process].name);
-    if (grouping == GROUP_THREAD && id)
-        owner = task_node(builder, owner, NODE_THREAD, id, thread->name);
-    builder->owners[id] = owner + 1;
+    if (key.process)
+        owner = task_node(builder, owner, NODE_PROCESS, key.process,
+                          profile->processes.items[key.process].name);
+    if (key.thread)
+        owner = task_node(builder, owner, NODE_THREAD, key.thread,
+                          profile->threads.items[key.thread].name);
     return owner;
 }
 
@@ -126,6 +125,13 @@ static node_id descend(struct builder *builder, node_id node, stack_id stack)
             .code = location->kind,
             .inlined = frame->inlined,
         };
+        if (options->by_name) {
+            const struct function *function = &profile->functions.items[frame->function];
+            like.kind = NODE_NAME;
+            like.code = like.code < CODE_KIND_COUNT ? like.code : CODE_USER;
+            like.subject = function->name;
+            like.module = function->module;
+        }
         node = options->fold_recursion ? folded_child(builder, node, &like)
                                        : call_graph_child(builder->graph, node, &like);
     }
@@ -147,84 +153,95 @@ static node_id leaf_of(struct builder *builder, node_id owner, stack_id stack)
     return node;
 }
 
-static bool is_wanted(const struct builder *builder, size_t row)
-{
-    enum walk_end end = builder->profile->samples.status[row].end;
-    return profile_shows_sample(builder->profile, row) &&
-           !(builder->options->whole_stacks_only && (end == WALK_TRUNCATED || end == WALK_BROKEN));
-}
-
-/* Adds the owners' nodes, and says whether there are several. */
-static bool add_owners(struct builder *builder)
-{
-    const struct samples *samples = &builder->profile->samples;
-    node_id least = UINT32_MAX;
-    node_id most = 0;
-    for (size_t row = 0; row < samples->rows; row++) {
-        if (!is_wanted(builder, row))
-            continue;
-        node_id owner = owner_of(builder, samples->thread[row]);
-        least = MIN(least, owner);
-        most = MAX(most, owner);
-    }
-    return least < most;
-}
-
-/* A counting sort. Rows of threads that have no owner come first. */
+/* Adds the owners' nodes, and sorts the groups by counting. Those that are left out come first. */
 static bool order_by_owner(struct builder *builder)
 {
-    const struct samples *samples = &builder->profile->samples;
-    size_t groups = builder->graph->nodes.count + 1;
-    AUTO_FREE size_t *starts = array_new(groups + 1, sizeof *starts);
-    if (!starts || !(builder->order = array_new(samples->rows, sizeof *builder->order)))
+    size_t count = builder->groups.rows.count;
+    node_id *owners = builder->places;
+    for (size_t i = 0; i < count; i++) {
+        const struct group *group = &builder->groups.rows.items[i];
+        owners[i] = group_is_cut(group) ? NO_LEAF : owner_of(builder, group->key);
+    }
+    size_t slots = builder->graph->nodes.count + 1;
+    AUTO_FREE uint32_t *starts = array_new(slots + 1, sizeof *starts);
+    if (!starts)
         return false;
-    for (size_t row = 0; row < samples->rows; row++)
-        starts[builder->owners[samples->thread[row]] + 1]++;
-    for (size_t group = 1; group < groups; group++)
-        starts[group] += starts[group - 1];
-    for (size_t row = 0; row < samples->rows; row++)
-        builder->order[starts[builder->owners[samples->thread[row]]]++] = (uint32_t)row;
+    for (size_t i = 0; i < count; i++)
+        starts[(node_id)(owners[i] + 1) + 1]++;
+    for (size_t slot = 1; slot < slots; slot++)
+        starts[slot] += starts[slot - 1];
+    for (size_t i = 0; i < count; i++)
+        builder->order[starts[(node_id)(owners[i] + 1)]++] = (uint32_t)i;
     return true;
 }
 
-static node_id add_sample(struct builder *builder, size_t row)
+static node_id add_group(struct builder *builder, node_id owner, struct group group)
 {
-    const struct samples *samples = &builder->profile->samples;
-    if (!is_wanted(builder, row))
-        return NO_LEAF;
-    node_id owner = owner_of(builder, samples->thread[row]);
-    if (owner != builder->latest_owner)
-        hash_index_fini(&builder->graph->index);
-    builder->latest_owner = owner;
-    node_id leaf = leaf_of(builder, owner, samples->stack[row]);
-    cost_add(&builder->graph->nodes.items[leaf].self, sample_cost(samples, row));
+    node_id leaf = leaf_of(builder, owner, group.key.stack);
+    if (!leaf && builder->options->by_name)
+        leaf = call_graph_child(builder->graph, 0,
+                                &(struct call_node){.kind = NODE_NAME, .code = CODE_MARKER});
+    if (builder->options->by_count)
+        group.cost.weight = (int64_t)event_equivalent_count(profile_shown_event(builder->profile),
+                                                            group.cost.count, group.cost.weight);
+    call_graph_charge(builder->graph, leaf, group.cost);
     return leaf;
+}
+
+static bool add_groups(struct builder *builder, struct error *err)
+{
+    size_t count = builder->groups.rows.count;
+    builder->places = array_new(count, sizeof *builder->places);
+    builder->order = array_new(count, sizeof *builder->order);
+    if (!builder->places || !builder->order || !order_by_owner(builder))
+        return fail_memory(err);
+    node_id latest_owner = 0;
+    for (size_t i = 0; i < count && !builder->graph->failed; i++) {
+        if (i % PROGRESS_ROWS == 0 &&
+            !monitor_step(builder->options->monitor, "building the call graph", i, count, err))
+            return false;
+        node_id *place = &builder->places[builder->order[i]];
+        if (*place == NO_LEAF)
+            continue;
+        if (*place != latest_owner)
+            hash_index_fini(&builder->graph->index);
+        latest_owner = *place;
+        *place = add_group(builder, *place, builder->groups.rows.items[builder->order[i]]);
+    }
+    return true;
+}
+
+/* Until now each shown sample's leaf has held its group. */
+static void point_at_leaves(struct builder *builder)
+{
+    node_id *leaves = builder->graph->leaves;
+    for (size_t i = 0; leaves && i < builder->profile->samples.rows; i++)
+        leaves[i] =
+            profile_shows_sample(builder->profile, i) ? builder->places[leaves[i]] : NO_LEAF;
 }
 
 static bool add_samples(struct call_graph *graph, const struct profile *profile,
                         const struct call_graph_options *options, struct error *err)
 {
+    static const unsigned OWNERS[] = {[GROUP_PROCESS] = BY_PROCESS, [GROUP_THREAD] = BY_THREAD};
     SCOPED(builder) builder = {
         .graph = graph,
         .profile = profile,
         .options = options,
-        .owners = array_new(profile->threads.count, sizeof(node_id)),
+        .groups = {BY_STACK | OWNERS[options->grouping] |
+                       (options->whole_stacks_only ? BY_WALK : 0),
+                   graph->leaves},
         .known = array_new(profile->stacks.count, sizeof(struct known_stack)),
         .holds_focus = options->focus ? stacks_holding(profile, options->focus) : NULL,
     };
-    if (!builder.owners || !builder.known || (options->focus && !builder.holds_focus) ||
-        (add_owners(&builder) && !order_by_owner(&builder)))
+    if (!builder.known || (options->focus && !builder.holds_focus))
         return fail_memory(err);
-    size_t rows = profile->samples.rows;
-    for (size_t i = 0; i < rows && !graph->failed; i++) {
-        if (i % PROGRESS_ROWS == 0 &&
-            !monitor_step(options->monitor, "building the call graph", i, rows, err))
-            return false;
-        size_t row = builder.order ? builder.order[i] : i;
-        node_id leaf = add_sample(&builder, row);
-        if (graph->leaves)
-            graph->leaves[row] = leaf;
-    }
+    if (!groups_add(&builder.groups, profile, err))
+        return false;
+    groups_finish(&builder.groups);
+    if (!add_groups(&builder, err))
+        return false;
+    point_at_leaves(&builder);
     return true;
 }
 

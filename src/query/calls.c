@@ -3,62 +3,38 @@
 #include <string.h>
 
 #include "base/bsearch.h"
-#include "base/map.h"
+#include "query/stacks.h"
+#include "query/tally.h"
 
-struct collector {
-    struct calls *calls;
-    const struct call_node *nodes;
-    struct map index;         /* by caller and callee, plus one */
-    uint32_t *call_of_node;   /* plus one */
-    VECTOR(uint32_t) on_path; /* by call */
-};
-
-static void collector_fini(struct collector *collector)
+static void charge_calls(struct tally *tally, const struct profile *profile, stack_id stack,
+                         void *context)
 {
-    map_fini(&collector->index);
-    free(collector->call_of_node);
-    vector_fini(&collector->on_path);
-}
-
-static bool enter(struct collector *collector, node_id id)
-{
-    const struct call_node *node = &collector->nodes[id];
-    const struct call_node *parent = &collector->nodes[node->parent];
-    if (parent->kind != NODE_FUNCTION)
-        return true;
-    struct map_entry *entry = map_put(&collector->index, id_pair(parent->subject, node->subject));
-    if (!entry)
-        return false;
-    if (!entry->number) {
-        struct call call = {parent->subject, node->subject, .inlined = true};
-        if (!vector_push(&collector->calls->by_caller, call) ||
-            !vector_push(&collector->on_path, 0))
-            return false;
-        entry->number = collector->on_path.count;
+    (void)context;
+    const struct frame *frames = profile->frames.items;
+    frame_id site = stack_location(profile, profile->stacks.items[stack].caller)->frame;
+    for (frame_id id = stack_location(profile, stack)->frame; id; id = frames[id].outer) {
+        frame_id caller = frames[id].outer ? frames[id].outer : site;
+        if (!caller)
+            return;
+        struct tally_row like = {{frames[caller].function, frames[id].function}, .inlined = true};
+        struct tally_row *row = tally_intern(tally, like);
+        row->inlined = row->inlined && frames[id].inlined;
+        tally_charge(tally, row, false);
     }
-    struct call *call = &collector->calls->by_caller.items[entry->number - 1];
-    call->inlined = call->inlined && node->inlined;
-    if (!collector->on_path.items[entry->number - 1]++)
-        cost_add(&call->cost, node->total);
-    collector->call_of_node[id] = (uint32_t)entry->number;
-    return true;
 }
 
-static bool collect(struct calls *calls, const struct call_graph *graph)
+static bool collect(struct calls *calls, const struct profile *profile)
 {
-    SCOPED(collector) collector = {
-        .calls = calls,
-        .nodes = graph->nodes.items,
-        .call_of_node = array_new(graph->nodes.count, sizeof(uint32_t)),
-    };
-    if (!collector.call_of_node)
+    SCOPED(groups) groups = {BY_STACK};
+    SCOPED(tally) tally = {0};
+    if (!groups_add(&groups, profile, NULL) ||
+        !tally_stacks(&tally, profile, &groups, charge_calls, NULL, NULL) ||
+        !vector_resize(&calls->by_caller, tally.rows.count))
         return false;
-    for (node_id last = 0, id; (id = call_graph_next(graph, last, 0)); last = id) {
-        for (; last != collector.nodes[id].parent; last = collector.nodes[last].parent)
-            if (collector.call_of_node[last])
-                collector.on_path.items[collector.call_of_node[last] - 1]--;
-        if (!enter(&collector, id))
-            return false;
+    for (size_t i = 0; i < tally.rows.count; i++) {
+        const struct tally_row *row = &tally.rows.items[i];
+        calls->by_caller.items[i] = (struct call){
+            (function_id)row->key.high, (function_id)row->key.low, row->total, row->inlined};
     }
     return true;
 }
@@ -84,9 +60,9 @@ static int compare_by_callee(const void *left, const void *right)
     return a->callee != b->callee ? COMPARE(a->callee, b->callee) : compare_costs(a, b);
 }
 
-bool calls_init(struct calls *calls, const struct call_graph *graph, struct error *err)
+bool calls_init(struct calls *calls, const struct profile *profile, struct error *err)
 {
-    if (!collect(calls, graph) ||
+    if (!collect(calls, profile) ||
         !(calls->by_callee = array_new(calls->by_caller.count, sizeof(struct call))))
         return fail_memory(err);
     size_t count = calls->by_caller.count;

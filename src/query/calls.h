@@ -1,7 +1,8 @@
-/* Who calls whom, and at what cost. */
+/* Who calls whom in the shown samples, and at what cost. */
 #pragma once
 
-#include "query/call_tree.h"
+#include "profile/profile.h"
+#include "query/cost.h"
 
 struct call {
     function_id caller, callee;
@@ -15,7 +16,7 @@ struct calls {
     struct call *by_callee;
 };
 
-bool calls_init(struct calls *calls, const struct call_graph *graph, struct error *err);
+bool calls_init(struct calls *calls, const struct profile *profile, struct error *err);
 void calls_fini(struct calls *calls);
 
 /* Borrowed from the calls; largest first. */

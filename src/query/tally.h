@@ -1,45 +1,66 @@
-/* Self and total cost of the shown samples, by function or by something coarser or finer. */
+/*
+ * Self and total cost by any key that a stack yields: a function, a line, an address, a call. The
+ * caller says which rows a stack reaches, and the tally counts a sample once in a row's total,
+ * however often its stack reaches that row.
+ *
+ * When memory runs out, `failed` is set and sticks, and a spare row stands in for new ones.
+ */
 #pragma once
 
-#include "profile/profile.h"
-#include "query/cost.h"
+#include "query/groups.h"
 
-enum tally_key {
-    TALLY_FUNCTION,
-    TALLY_MODULE,
-    TALLY_FILE,
-    TALLY_LINE,
-    TALLY_PROCESS,
-    TALLY_THREAD,
+struct tally_key {
+    uint64_t high, low;
 };
 
+/* `key` identifies it. `id`, `kind` and `inlined` are the caller's, and stay as first given. */
 struct tally_row {
-    /* A function_id, process_id or thread_id. For the other keys, one of the row's frames. */
+    struct tally_key key;
     uint32_t id;
-    uint8_t kind;      /* enum code_kind */
-    struct cost self;  /* of the samples whose innermost frame it holds */
-    struct cost total; /* of those with any frame in it, each counted once */
+    uint8_t kind; /* enum code_kind */
+    bool inlined;
+    bool is_held;      /* its total has the samples at hand already */
+    struct cost self;  /* of the samples that were taken in it */
+    struct cost total; /* of all that reach it */
 };
 
-/* Only rows that a sample reaches. A marker has a row of its own under every key of frames. */
+/* All zeros is empty. Once the rows have been reordered, none can be found by its key. */
 struct tally {
-    enum tally_key key;
-    bool is_merged;
-    VECTOR(struct tally_row) rows;
+    VECTOR(struct tally_row) rows; /* in the order they were first met */
     struct cost whole;
+    bool failed;
+
+    struct hash_index index;
+    struct cost self_at_hand, total_at_hand;
+    VECTOR(uint32_t) held;
+    struct tally_row spare;
 };
 
-/* `tally` starts as all zeros. The time follows the samples plus the distinct stack nodes. */
-bool tally_init(struct tally *tally, const struct profile *profile, enum tally_key key,
-                struct error *err);
-/* As TALLY_FUNCTION, but functions count together by `group_of`, and a row's id is its group. */
-bool tally_init_grouped(struct tally *tally, const struct profile *profile,
-                        const uint32_t *group_of, struct error *err);
-/* Joins the processes, or the threads, of one name. A row keeps the id of the first. */
-bool tally_merge_namesakes(struct tally *tally, const struct profile *profile, struct error *err);
+/* Leaves it empty. */
 void tally_fini(struct tally *tally);
 
-enum tally_order { TALLY_BY_SELF, TALLY_BY_TOTAL };
+/* The row of that key, which is added without a cost if it is new. Valid until the next call. */
+struct tally_row *tally_intern(struct tally *tally, struct tally_row like);
 
-/* Largest first. */
+/* Adds costs that were tallied before to the row of their key. */
+void tally_add(struct tally *tally, struct tally_row more);
+
+/* Takes the samples of one group in hand, and adds them to the whole. */
+void tally_take(struct tally *tally, struct cost cost);
+
+/* Says that the samples at hand reach a row, and whether they were taken in it. */
+void tally_charge(struct tally *tally, struct tally_row *row, bool is_self);
+
+/* Calls tally_charge() for the rows that the innermost location of `stack` reaches. */
+typedef void tally_visitor(struct tally *tally, const struct profile *profile, stack_id stack,
+                           void *context);
+
+/* Tallies groups that have a stack, where the rows depend on nothing else. One depth-first walk
+ * visits each distinct stack node once, so the time does not grow with the stacks' depth. */
+bool tally_stacks(struct tally *tally, const struct profile *profile, const struct groups *groups,
+                  tally_visitor *visit, void *context, struct error *err);
+
+/* Costs go largest first, and equal ones by `id`. */
+enum tally_order { TALLY_BY_SELF, TALLY_BY_TOTAL, TALLY_BY_KEY };
+
 void tally_sort(struct tally *tally, enum tally_order order);

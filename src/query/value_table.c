@@ -119,15 +119,10 @@ static bool plan_columns(struct planner *planner)
            add_columns(planner, ALL_SHOWN_EVENTS, profile_shown_event(profile), true);
 }
 
-static bool add_sample(struct value_table *table, const struct profile *profile, enum sum_key key,
-                       size_t sample)
+static void add_sample(struct value_table *table, const struct profile *profile, size_t sample,
+                       size_t row)
 {
     const struct samples *samples = &profile->samples;
-    uint32_t owner = sum_owner(profile, key, samples->thread[sample]);
-    uint32_t row = numbering_of(&table->rows, id_pair(owner, samples->stack[sample]));
-    if (table->rows.failed ||
-        !vector_resize(&table->values, table->rows.keys.count * table->columns.count))
-        return false;
     int64_t *values = value_table_row(table, row);
     for (size_t i = 0; i < table->columns.count; i++) {
         const struct value_column *column = &table->columns.items[i];
@@ -137,10 +132,23 @@ static bool add_sample(struct value_table *table, const struct profile *profile,
                 add_saturating(values[i], column->counts ? profile_equivalent_count(profile, sample)
                                                          : samples->weight[sample]);
     }
+}
+
+static bool add_samples(struct value_table *table, const struct profile *profile, unsigned by)
+{
+    AUTO_FREE uint32_t *rows = array_new(profile->samples.rows, sizeof *rows);
+    table->groups = (struct groups){by | ALL_KEYS, rows};
+    if (!rows || !groups_add(&table->groups, profile, NULL))
+        return false;
+    groups_finish(&table->groups);
+    if (!vector_resize(&table->values, table->groups.rows.count * table->columns.count))
+        return false;
+    for (size_t sample = 0; sample < profile->samples.rows; sample++)
+        add_sample(table, profile, sample, rows[sample]);
     return true;
 }
 
-bool value_table_init(struct value_table *table, const struct profile *profile, enum sum_key key,
+bool value_table_init(struct value_table *table, const struct profile *profile, unsigned by,
                       bool by_count, const struct monitor *monitor, struct error *err)
 {
     SCOPED(planner) planner = {.table = table, .profile = profile, .by_count = by_count};
@@ -151,9 +159,7 @@ bool value_table_init(struct value_table *table, const struct profile *profile, 
     if (planner.used > MOST_EVENTS)
         return fail(err, "%zu events pass this format's limit of %d; choose some with --event",
                     planner.used, MOST_EVENTS);
-    bool ok = plan_columns(&planner);
-    for (size_t sample = 0; ok && sample < profile->samples.rows; sample++)
-        ok = add_sample(table, profile, key, sample);
+    bool ok = plan_columns(&planner) && add_samples(table, profile, by);
     if (ok && !by_count && profile_shown_event(profile)->scale > 1)
         monitor_warn(monitor, "this format holds no fractions, so the weights are written as %s",
                      table->columns.items[table->shown].unit);
@@ -163,7 +169,7 @@ bool value_table_init(struct value_table *table, const struct profile *profile, 
 void value_table_fini(struct value_table *table)
 {
     vector_fini(&table->columns);
-    numbering_fini(&table->rows);
+    groups_fini(&table->groups);
     vector_fini(&table->values);
     arena_fini(&table->texts);
 }

@@ -2,8 +2,7 @@
 #pragma once
 
 #include "base/monitor.h"
-#include "base/numbering.h"
-#include "query/sums.h"
+#include "query/groups.h"
 
 enum { ALL_SHOWN_EVENTS = UINT16_MAX };
 
@@ -17,13 +16,14 @@ struct value_column {
 struct value_table {
     VECTOR(struct value_column) columns; /* an event's counts stand before its weights */
     size_t shown;                        /* the column of the default view */
-    struct numbering rows;               /* of id_pair(owner, stack) */
+    struct groups groups; /* a row for each; their own costs are those of the shown events */
     VECTOR(int64_t) values;
     struct arena texts;
 };
 
-/* Fills `table`, which starts as all zeros. With `by_count`, the shown column holds counts. */
-bool value_table_init(struct value_table *table, const struct profile *profile, enum sum_key key,
+/* Fills `table`, which starts as all zeros, with a row for each group of `by`. With `by_count`, the
+ * shown column holds counts. */
+bool value_table_init(struct value_table *table, const struct profile *profile, unsigned by,
                       bool by_count, const struct monitor *monitor, struct error *err);
 void value_table_fini(struct value_table *table);
 

@@ -80,8 +80,10 @@ static void add_new_to(struct recording_totals *totals, const struct recording *
     const struct profile *profile = recording->profile;
     const struct samples *samples = &profile->samples;
     for (size_t row = recording->counted_rows; row < samples->rows; row++) {
-        walk_counts_add(&totals->walks, samples, row);
-        state_times_add(&totals->times, profile, row);
+        walk_counts_add(&totals->walks, samples->status[row].end, samples->status[row].guessed,
+                        samples->count[row]);
+        state_times_add(&totals->times, profile, samples->event[row], samples->status[row].state,
+                        samples->weight[row]);
         if (samples->event[row] == 0)
             totals->weight = add_saturating(totals->weight, samples->weight[row]);
         if (!samples->count[row])

@@ -12,31 +12,39 @@ static struct subject function_numbered(uint64_t number)
     return (struct subject){2 * number + 1, "f", "f", "", "f", ""};
 }
 
+static void charge(struct aggregate *aggregate, subject_id process, subject_id function,
+                   struct cost cost)
+{
+    struct tally_key key = entry_key_pack((struct entry_key){process, 0, function});
+    tally_add(&aggregate->entries, (struct tally_row){key, .self = cost, .total = cost});
+}
+
 /* The process runs the hot function, and `count` others from `first` on for one unit each. */
 static void run(struct aggregate *aggregate, struct subject process, uint64_t first, size_t count)
 {
     subject_id owner = aggregate_intern(aggregate, &process);
     const struct cost whole = {HOT_WEIGHT + (int64_t)count, 1};
-    aggregate_charge(aggregate, (struct aggregate_entry){owner, 0, 0, 0, whole, whole});
+    charge(aggregate, owner, 0, whole);
     cost_add(&aggregate->totals.whole, whole);
     for (size_t i = 0; i <= count; i++) {
         const struct subject function = function_numbered(i ? first + i : HOT);
         const struct cost cost = {i ? 1 : HOT_WEIGHT, 1};
-        aggregate_charge(aggregate, (struct aggregate_entry){owner, 0, aggregate_intern(aggregate, &function), 0,
-                                                    cost, cost});
+        charge(aggregate, owner, aggregate_intern(aggregate, &function), cost);
     }
     aggregate_tidy(aggregate);
-    assert_false(aggregate->failed);
+    assert_false(aggregate->entries.failed);
 }
 
 static int64_t weight_of(const struct aggregate *aggregate, struct subject subject)
 {
     subject_id id = aggregate_find(aggregate, subject.key);
     int64_t weight = 0;
-    for (size_t i = 0; id && i < aggregate->entries.count; i++) {
-        const struct aggregate_entry *entry = &aggregate->entries.items[i];
-        weight +=
-            (entry->function ? entry->function : entry->process) == id ? entry->total.weight : 0;
+    for (size_t i = 0; id && i < aggregate->entries.rows.count; i++) {
+        const struct tally_row *entry = &aggregate->entries.rows.items[i];
+        weight += (entry_key_of(entry).function ? entry_key_of(entry).function
+                                                : entry_key_of(entry).process) == id
+                      ? entry->total.weight
+                      : 0;
     }
     return weight;
 }
@@ -44,8 +52,10 @@ static int64_t weight_of(const struct aggregate *aggregate, struct subject subje
 static void assert_processes_add_up(const struct aggregate *aggregate)
 {
     int64_t weight = 0;
-    for (size_t i = 0; i < aggregate->entries.count; i++)
-        weight += aggregate->entries.items[i].function ? 0 : aggregate->entries.items[i].total.weight;
+    for (size_t i = 0; i < aggregate->entries.rows.count; i++)
+        weight += entry_key_of(&aggregate->entries.rows.items[i]).function
+                      ? 0
+                      : aggregate->entries.rows.items[i].total.weight;
     assert_int_equal(weight, aggregate->totals.whole.weight);
 }
 
@@ -75,8 +85,8 @@ TEST(endless_new_binaries_leave_it_level_and_the_living_whole)
     run(&aggregate, server, 0, OWN);
     for (int turn = 1; turn < TURNS; turn++) {
         run_visitor(&aggregate, turn, (uint64_t)turn * OWN, OWN);
-        assert_in_range(aggregate.entries.count, 0, 8 * MOST_COMPANY_ENTRIES / 5);
-        assert_in_range(aggregate.subjects.count, 0, aggregate.entries.count);
+        assert_in_range(aggregate.entries.rows.count, 0, 8 * MOST_COMPANY_ENTRIES / 5);
+        assert_in_range(aggregate.subjects.count, 0, aggregate.entries.rows.count);
     }
     assert_int_equal(weight_of(&aggregate, server), HOT_WEIGHT + OWN);
     assert_int_equal(weight_of(&aggregate, function_numbered(1)), 1);
@@ -92,7 +102,7 @@ TEST(a_vast_process_loses_its_lightest_sums_and_keeps_its_row)
     run(&aggregate, small, 0, 0);
     run(&aggregate, vast, 0, MOST_TIDY_ENTRIES);
     assert_true(aggregate.totals.trimmed);
-    assert_in_range(aggregate.entries.count, 0, MOST_TIDY_ENTRIES);
+    assert_in_range(aggregate.entries.rows.count, 0, MOST_TIDY_ENTRIES);
     assert_int_equal(weight_of(&aggregate, small), HOT_WEIGHT);
     assert_int_equal(weight_of(&aggregate, vast), HOT_WEIGHT + MOST_TIDY_ENTRIES);
     assert_int_equal(weight_of(&aggregate, function_numbered(HOT)), 2 * HOT_WEIGHT);

@@ -41,15 +41,15 @@ static void write_as(const char *name, const struct profile *profile, struct buf
 
 static int64_t shown_weight(const struct profile *profile)
 {
-    SCOPED(stack_sums) sums = {0};
-    require(stack_sums_init(&sums, profile, SUM_BY_STACK, NULL));
-    return sums.weight;
+    SCOPED(groups) groups = {0};
+    require(groups_add(&groups, profile, NULL));
+    return groups.whole.weight;
 }
 
 static void encode_whole(const struct profile *profile, struct buffer *message)
 {
     AUTO(pprof_encoder) *encoder =
-        pprof_encoder_new(profile, &(struct pprof_options){.key = SUM_BY_THREAD_AND_STACK}, NULL);
+        pprof_encoder_new(profile, &(struct pprof_options){.owner = BY_THREAD}, NULL);
     require(encoder &&
             pprof_encode(encoder, &(size_t){0}, (struct pprof_limits){0}, message, NULL));
 }

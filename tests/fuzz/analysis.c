@@ -4,9 +4,10 @@
 #include "base/numbers.h"
 #include "fuzz/targets.h"
 #include "profile/merge.h"
-#include "profile/quality.h"
+#include "query/call_tree.h"
 #include "query/calls.h"
 #include "query/filter/select.h"
+#include "query/stack_quality.h"
 #include "support/unit.h"
 #include "symbolize/frames/location_batch.h"
 #include "symbolize/indirect_call.h"
@@ -48,7 +49,7 @@ static void grow_trees(const struct profile *profile, size_t choice)
     SCOPED(call_graph) graph = {0};
     SCOPED(call_graph) inverted = {0};
     SCOPED(calls) calls = {0};
-    if (call_graph_init(&graph, profile, &options, NULL) && calls_init(&calls, &graph, NULL))
+    if (call_graph_init(&graph, profile, &options, NULL) && calls_init(&calls, profile, NULL))
         call_graph_init_inverted(&inverted, &graph, (struct growth_limits){.depth = 8}, NULL);
 }
 

@@ -6,7 +6,7 @@
 
 #include "base/numbers.h"
 #include "pipeline/state.h"
-#include "query/sums.h"
+#include "query/stacks.h"
 #include "support/unit.h"
 
 struct rig {

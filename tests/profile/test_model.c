@@ -1,9 +1,9 @@
 #include "base/limits.h"
 #include "profile/merge.h"
 #include "profile/pseudo_frames.h"
-#include "profile/quality.h"
 #include "query/condense.h"
-#include "query/sums.h"
+#include "query/stack_quality.h"
+#include "query/stacks.h"
 #include "support/random_profile.h"
 #include "support/unit.h"
 
@@ -112,29 +112,6 @@ TEST(a_set_of_labels_has_one_id_in_any_order_and_costs_nothing_until_it_is_used)
     for (size_t row = 0; row < profile->samples.rows; row++)
         labelled += samples_labels(&profile->samples, row) ? profile->samples.weight[row] : 0;
     assert_int_equal(labelled, 5);
-}
-
-TEST(sums_equal_a_count_over_the_samples)
-{
-    AUTO(profile) *profile = random_profile(3, 500);
-    profile->events.items[1].shown = false;
-    SCOPED(stack_sums) sums = {0};
-    require(stack_sums_init(&sums, profile, SUM_BY_THREAD_AND_STACK, NULL));
-    uint64_t all = 0;
-    for (size_t i = 0; i < sums.rows.count; i++) {
-        const struct stack_sum *sum = &sums.rows.items[i];
-        int64_t weight = 0;
-        for (size_t row = 0; row < profile->samples.rows; row++) {
-            struct sample sample = samples_get(&profile->samples, row);
-            if (sample.event == 0 && sample.stack == sum->stack && sample.thread == sum->owner) {
-                weight += sample.weight;
-                all += sample.count;
-            }
-        }
-        assert_int_equal(sum->weight, weight);
-    }
-    assert_true(all > 0);
-    assert_int_equal(sums.count, all);
 }
 
 static struct module_quality count_module(const struct profile *profile, module_id module)
@@ -250,7 +227,6 @@ RUN_TESTS(
     cmocka_unit_test(a_process_in_two_profiles_is_one_process),
     cmocka_unit_test(a_copy_holds_no_text_that_its_samples_do_not_reach),
     cmocka_unit_test(a_set_of_labels_has_one_id_in_any_order_and_costs_nothing_until_it_is_used),
-    cmocka_unit_test(sums_equal_a_count_over_the_samples),
     cmocka_unit_test(the_quality_of_modules_equals_a_count_over_the_samples),
     cmocka_unit_test(a_stack_is_stored_once_wherever_its_caller_stands),
     cmocka_unit_test(a_stack_past_the_limit_is_kept_as_truncated),

@@ -1,8 +1,9 @@
 /* Every figure equals a naive count over the samples, on seeded profiles. */
+#include "query/call_tree.h"
 #include "query/calls.h"
 #include "query/condense.h"
-#include "query/tally.h"
-#include "query/sums.h"
+#include "query/flat_profile.h"
+#include "query/stacks.h"
 #include "support/random_profile.h"
 #include "support/unit.h"
 
@@ -56,23 +57,58 @@ static void assert_cost(struct cost found, struct cost expected)
     assert_int_equal(found.count, expected.count);
 }
 
-static uint32_t group_of(const struct profile *profile, enum tally_key key, function_id id)
+static bool belongs(const struct profile *profile, size_t row, unsigned by, struct group_key key)
 {
-    module_id module = profile->functions.items[id].module;
-    return key == TALLY_MODULE && module ? UINT32_MAX - module : id;
+    struct sample sample = samples_get(&profile->samples, row);
+    process_id process = profile->threads.items[sample.thread].process;
+    return (by & ALL_EVENTS || profile_shows_sample(profile, row)) &&
+           (!(by & BY_STACK) || sample.stack == key.stack) &&
+           (!(by & BY_PROCESS) || process == key.process) &&
+           (!(by & BY_THREAD) || sample.thread == key.thread) &&
+           (!(by & BY_EVENT) || sample.event == key.event) &&
+           (!(by & BY_LABELS) || sample.labels == key.labels) &&
+           (!(by & BY_CPU) || sample.cpu == key.cpu) &&
+           (!(by & BY_STATE) || sample.state == key.state) &&
+           (!(by & BY_WALK) || (sample.end == key.end && sample.guessed == key.guessed));
 }
 
-static void check_tally(const struct profile *profile, enum tally_key key)
+/* The samples come twice, as those of a second file would. */
+TEST(groups_of_any_attributes_equal_a_naive_count)
+{
+    for (unsigned by = 0; by < 2 * ALL_EVENTS; by++) {
+        AUTO(profile) *profile = seeded_profile(by % SEEDS + 1);
+        SCOPED(groups) groups = {by};
+        require(groups_add(&groups, profile, NULL) && groups_add(&groups, profile, NULL));
+        struct cost whole = {0};
+        for (size_t i = 0; i < groups.rows.count; i++) {
+            struct cost cost = {0};
+            for (size_t row = 0; row < 2 * SAMPLES; row++)
+                if (belongs(profile, row % SAMPLES, by, groups.rows.items[i].key))
+                    cost_add(&cost, sample_cost(&profile->samples, row % SAMPLES));
+            assert_cost(groups.rows.items[i].cost, cost);
+            cost_add(&whole, cost);
+        }
+        assert_true(whole.count > 0);
+        assert_cost(groups.whole, whole);
+    }
+}
+
+static uint32_t group_of(const struct profile *profile, enum flat_key key, function_id id)
+{
+    module_id module = profile->functions.items[id].module;
+    return key == FLAT_MODULE && module ? UINT32_MAX - module : id;
+}
+
+static void check_tally(const struct profile *profile, enum flat_key key)
 {
     SCOPED(tally) tally = {0};
-    require(tally_init(&tally, profile, key, NULL));
+    require(flat_profile(&tally, profile, key, NULL));
     tally_sort(&tally, TALLY_BY_SELF);
     struct cost sum = {0};
     for (size_t i = 0; i < tally.rows.count; i++) {
         const struct tally_row *row = &tally.rows.items[i];
-        uint32_t group =
-            group_of(profile, key,
-                     key == TALLY_FUNCTION ? row->id : profile->frames.items[row->id].function);
+        uint32_t group = group_of(
+            profile, key, key == FLAT_FUNCTION ? row->id : profile->frames.items[row->id].function);
         struct cost self = {0};
         struct cost total = {0};
         for (size_t sample = 0; sample < SAMPLES; sample++) {
@@ -100,8 +136,8 @@ TEST(self_and_total_equal_a_naive_count)
 {
     for (uint64_t seed = 1; seed <= SEEDS; seed++) {
         AUTO(profile) *profile = seeded_profile(seed);
-        check_tally(profile, TALLY_FUNCTION);
-        check_tally(profile, TALLY_MODULE);
+        check_tally(profile, FLAT_FUNCTION);
+        check_tally(profile, FLAT_MODULE);
     }
 }
 
@@ -235,10 +271,8 @@ TEST(callers_and_callees_equal_a_naive_count)
 {
     for (uint64_t seed = 1; seed <= SEEDS; seed++) {
         AUTO(profile) *profile = seeded_profile(seed);
-        SCOPED(call_graph) graph = {0};
         SCOPED(calls) calls = {0};
-        require(call_graph_init(&graph, profile, &(struct call_graph_options){seed % 3}, NULL));
-        require(calls_init(&calls, &graph, NULL));
+        require(calls_init(&calls, profile, NULL));
         size_t count = profile->functions.count;
         AUTO_FREE struct cost *costs = array_new(count * count, sizeof *costs);
         require(costs);
@@ -260,7 +294,8 @@ TEST(callers_and_callees_equal_a_naive_count)
     }
 }
 
-RUN_TESTS(cmocka_unit_test(self_and_total_equal_a_naive_count),
+RUN_TESTS(cmocka_unit_test(groups_of_any_attributes_equal_a_naive_count),
+          cmocka_unit_test(self_and_total_equal_a_naive_count),
           cmocka_unit_test(every_shape_of_tree_equals_a_naive_count),
           cmocka_unit_test(a_condensed_profile_has_the_same_tree),
           cmocka_unit_test(a_stack_that_was_added_without_the_index_is_found_again),

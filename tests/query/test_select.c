@@ -5,7 +5,7 @@
 #include "query/filter/pattern.h"
 #include "query/filter/select.h"
 #include "query/filter/time_range.h"
-#include "query/sums.h"
+#include "query/groups.h"
 #include "support/random_profile.h"
 #include "support/unit.h"
 
@@ -158,9 +158,9 @@ TEST(events_of_one_unit_are_added_and_others_never)
     assert_contains(err.message, "cannot be added");
 
     require(profile_select(profile, &(struct selection){WORDS("running", "waiting")}, NULL, &err));
-    SCOPED(stack_sums) sums = {0};
-    require(stack_sums_init(&sums, profile, SUM_BY_STACK, NULL));
-    assert_int_equal(sums.weight, 6);
+    SCOPED(groups) groups = {0};
+    require(groups_add(&groups, profile, NULL));
+    assert_int_equal(groups.whole.weight, 6);
 }
 
 static int64_t time_waited(uint64_t seed, const char *from, const char *to)

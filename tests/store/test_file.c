@@ -1,7 +1,7 @@
 #include "base/limits.h"
 #include "base/text.h"
 #include "profile/pseudo_frames.h"
-#include "query/sums.h"
+#include "query/stacks.h"
 #include "store/cairn_file.h"
 #include "store/chunk.h"
 #include "store/column_codec.h"

@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #include "profile/pseudo_frames.h"
-#include "query/sums.h"
+#include "query/stacks.h"
 #include "support/unit.h"
 
 static string_id numbered(struct profile *profile, const char *prefix, uint64_t number)

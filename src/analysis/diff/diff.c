@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "analysis/diff/drift.h"
-#include "query/tally.h"
+#include "query/flat_profile.h"
 
 /* The chance that two runs of one program have anything marked. */
 #define FALSE_ALARM_RATE 0.01
@@ -61,7 +61,7 @@ static bool add_side(struct comparison *comparison, const struct profile *profil
 {
     struct diff *diff = comparison->diff;
     SCOPED(tally) tally = {0};
-    if (!tally_init_grouped(&tally, profile, diff->match.row_of[side], err))
+    if (!flat_profile_of_classes(&tally, profile, diff->match.row_of[side], err))
         return false;
     double scale = (double)profile_shown_event(profile)->scale;
     diff->whole[side] = (double)tally.whole.weight / scale;

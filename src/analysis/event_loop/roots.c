@@ -3,6 +3,7 @@
 
 #include "analysis/event_loop/dispatch.h"
 #include "analysis/event_loop/loops.h"
+#include "query/overview.h"
 
 #define DEFAULT_MIN_SHARE 0.01
 enum { LEAST_SAMPLES_OF_SMALL_LOOP = 50 };
@@ -51,59 +52,37 @@ static bool merge_loops(struct finder *finder, const struct loops *loops, node_i
         if (part->node)
             copies[part->node] = call_graph_child(graph, pumps[i], &like);
         else
-            cost_add(&graph->nodes.items[pumps[i]].self, part->cost);
+            call_graph_charge(graph, pumps[i], part->cost);
     }
     for (node_id id = 1; id < loops->graph.nodes.count; id++) {
         if (copies[source[id].parent])
             copies[id] = call_graph_child(graph, copies[source[id].parent], &source[id]);
         if (copies[id])
-            cost_add(&graph->nodes.items[copies[id]].self, source[id].self);
+            call_graph_charge(graph, copies[id], source[id].self);
     }
     return call_graph_finish(graph, err);
 }
 
-static int compare_function_costs(const void *left, const void *right)
+static void add_to_function(struct tally *tally, function_id function, uint8_t kind,
+                            struct cost cost)
 {
-    const struct function_cost *a = left;
-    const struct function_cost *b = right;
-    return a->cost.weight != b->cost.weight ? COMPARE(b->cost.weight, a->cost.weight)
-                                            : COMPARE(a->function, b->function);
-}
-
-/* Costs being added up by function. */
-struct function_sums {
-    VECTOR(struct function_cost) rows;
-    struct map index; /* plus one */
-};
-
-static void function_sums_fini(struct function_sums *sums)
-{
-    vector_fini(&sums->rows);
-    map_fini(&sums->index);
-}
-
-static bool function_sums_add(struct function_sums *sums, function_id function, struct cost cost)
-{
-    struct map_entry *entry = map_put(&sums->index, function);
-    if (!entry || (!entry->number && !vector_push(&sums->rows, (struct function_cost){function})))
-        return false;
-    entry->number = entry->number ? entry->number : sums->rows.count;
-    cost_add(&sums->rows.items[entry->number - 1].cost, cost);
-    return true;
+    tally_add(tally,
+              (struct tally_row){{.low = function}, function, kind, .self = cost, .total = cost});
 }
 
 static bool find_hottest(const struct finder *finder, node_id top, struct root *root)
 {
-    SCOPED(function_sums) sums = {0};
+    SCOPED(tally) tally = {0};
     for (node_id id = top; id; id = call_graph_next(&finder->graph, id, top)) {
         const struct call_node *node = &finder->graph.nodes.items[id];
-        if (cost_is_some(node->self) && !function_sums_add(&sums, node->subject, node->self))
-            return false;
+        if (cost_is_some(node->self))
+            add_to_function(&tally, node->subject, node->code, node->self);
     }
-    vector_sort(&sums.rows, compare_function_costs);
-    for (; root->hot_count < MIN(sums.rows.count, MOST_HOT_FUNCTIONS); root->hot_count++)
-        root->hot[root->hot_count] = sums.rows.items[root->hot_count];
-    return true;
+    tally_sort(&tally, TALLY_BY_SELF);
+    root->hot_count = MIN(tally.rows.count, MOST_HOT_FUNCTIONS);
+    for (size_t i = 0; i < root->hot_count; i++)
+        root->hot[i] = tally.rows.items[i];
+    return !tally.failed;
 }
 
 static bool add_pump(struct finder *finder, struct pending pending)
@@ -157,8 +136,8 @@ static int compare_roots(const void *left, const void *right)
 {
     const struct root *a = left;
     const struct root *b = right;
-    return compare_function_costs(&(struct function_cost){a->function, a->cost},
-                                  &(struct function_cost){b->function, b->cost});
+    return a->cost.weight != b->cost.weight ? COMPARE(b->cost.weight, a->cost.weight)
+                                            : COMPARE(a->function, b->function);
 }
 
 static bool describe_pump(struct finder *finder, size_t index)
@@ -210,32 +189,19 @@ static bool add_loops(struct finder *finder, const struct loops *loops, const no
     return true;
 }
 
-static bool merge_roots(struct roots *roots)
+static bool merge_roots(struct roots *roots, const struct profile *profile)
 {
-    SCOPED(function_sums) sums = {0};
     for (size_t i = 0; i < roots->loop_count; i++) {
         const struct pump *pump = &roots->pumps.items[i];
-        for (size_t j = 0; j < pump->roots.count; j++)
-            if (!function_sums_add(&sums, pump->roots.items[j].function, pump->roots.items[j].cost))
-                return false;
+        for (size_t j = 0; j < pump->roots.count; j++) {
+            const struct root *root = &pump->roots.items[j];
+            module_id module = profile->functions.items[root->function].module;
+            add_to_function(&roots->merged, root->function, profile->modules.items[module].kind,
+                            root->cost);
+        }
     }
-    vector_sort(&sums.rows, compare_function_costs);
-    for (size_t i = 0; i < sums.rows.count; i++)
-        if (!vector_push(&roots->merged, sums.rows.items[i]))
-            return false;
-    return true;
-}
-
-static void add_up_samples(struct roots *roots, const struct profile *profile)
-{
-    for (size_t row = 0; row < profile->samples.rows; row++) {
-        enum walk_end end = profile->samples.status[row].end;
-        if (!profile_shows_sample(profile, row))
-            continue;
-        cost_add(&roots->whole, sample_cost(&profile->samples, row));
-        if (roots->method != ROOTS_EXACT && (end == WALK_TRUNCATED || end == WALK_BROKEN))
-            cost_add(&roots->left_out, sample_cost(&profile->samples, row));
-    }
+    tally_sort(&roots->merged, TALLY_BY_SELF);
+    return !roots->merged.failed;
 }
 
 bool roots_init(struct roots *roots, const struct profile *profile,
@@ -248,7 +214,11 @@ bool roots_init(struct roots *roots, const struct profile *profile,
     roots->method = options->exact       ? ROOTS_EXACT
                     : profile->has_times ? ROOTS_BY_TIMES
                                          : ROOTS_BY_SHARES;
-    add_up_samples(roots, profile);
+    SCOPED(overview) overview = {0};
+    if (!overview_init(&overview, profile, err))
+        return false;
+    roots->whole = overview.whole;
+    roots->left_out = options->exact ? (struct cost){0} : overview.cut;
 
     SCOPED(loops) loops = {0};
     if (!(options->exact ? loops_find_exactly : loops_find)(&loops, profile, &finder.options, err))
@@ -259,7 +229,7 @@ bool roots_init(struct roots *roots, const struct profile *profile,
     for (size_t i = 0; i < roots->pumps.count; i++)
         if (!describe_pump(&finder, i))
             return fail_memory(err);
-    return merge_roots(roots) || fail_memory(err);
+    return merge_roots(roots, profile) || fail_memory(err);
 }
 
 void roots_fini(struct roots *roots)
@@ -269,5 +239,17 @@ void roots_fini(struct roots *roots)
         vector_fini(&roots->pumps.items[i].roots);
     }
     vector_fini(&roots->pumps);
-    vector_fini(&roots->merged);
+    tally_fini(&roots->merged);
+}
+
+bool roots_tally(struct tally *tally, const struct roots *roots, struct error *err)
+{
+    struct cost rest = tally->whole = roots->whole;
+    for (size_t i = 0; i < roots->merged.rows.count; i++) {
+        tally_add(tally, roots->merged.rows.items[i]);
+        rest = cost_less(rest, roots->merged.rows.items[i].total);
+    }
+    if (cost_is_some(rest))
+        add_to_function(tally, 0, CODE_MARKER, rest);
+    return !tally->failed || fail_memory(err);
 }

@@ -2,8 +2,7 @@
 #pragma once
 
 #include "base/monitor.h"
-#include "profile/profile.h"
-#include "query/cost.h"
+#include "query/tally.h"
 
 enum { MOST_HOT_FUNCTIONS = 5, MOST_ROOT_LEVELS = 8 };
 
@@ -21,18 +20,13 @@ struct roots_options {
 
 enum roots_method { ROOTS_BY_TIMES, ROOTS_BY_SHARES, ROOTS_EXACT };
 
-struct function_cost {
-    function_id function;
-    struct cost cost;
-};
-
 struct root {
     function_id function; /* 0, from the exact rule, for all code without a name */
     function_id via;      /* what the pump calls, if that only forwards to `function`; or 0 */
     bool inlined;
     struct cost cost;
     size_t hot_count;
-    struct function_cost hot[MOST_HOT_FUNCTIONS]; /* by self cost, largest first */
+    struct tally_row hot[MOST_HOT_FUNCTIONS]; /* functions by self cost, largest first */
     size_t inner; /* the index of the pump at the next level of dispatch, or 0 */
 };
 
@@ -48,12 +42,16 @@ struct roots {
     /* The threads' own loops come first, largest first; then those of deeper levels. */
     VECTOR(struct pump) pumps;
     size_t loop_count;
-    VECTOR(struct function_cost) merged; /* the loops' roots, each once, largest first */
-    struct cost whole;                   /* of the shown samples */
-    struct cost left_out;                /* of those with truncated or broken stacks */
+    struct tally
+        merged;        /* the loops' roots, each once, largest first; a row's id is its function */
+    struct cost whole; /* of the shown samples */
+    struct cost left_out; /* of those with truncated or broken stacks */
 };
 
 /* `roots` starts as all zeros. A profile with no loop is no failure. */
 bool roots_init(struct roots *roots, const struct profile *profile,
                 const struct roots_options *options, struct error *err);
 void roots_fini(struct roots *roots);
+
+/* Fills an empty tally with `merged`, and a row of function 0 for the samples in no root. */
+bool roots_tally(struct tally *tally, const struct roots *roots, struct error *err);

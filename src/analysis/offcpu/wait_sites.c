@@ -1,8 +1,8 @@
 #include "analysis/offcpu/wait_sites.h"
 
-#include "base/map.h"
 #include "base/text.h"
 #include "profile/pseudo_frames.h"
+#include "query/tally.h"
 
 struct place {
     function_id function, call;
@@ -63,14 +63,25 @@ static struct place *place_stacks(const struct profile *profile)
     return places;
 }
 
-/* NULL when memory runs out. */
-static struct wait_site *find_site(struct wait_sites *sites, struct map *rows, struct place place)
+/* A row's key is its place, and its self cost is the part that was blocked. */
+static bool tally_waits(struct tally *tally, const struct profile *profile)
 {
-    struct map_entry *row = map_put(rows, id_pair(place.function, place.call));
-    if (row && !row->number &&
-        vector_push(&sites->rows, (struct wait_site){place.function, place.call}))
-        row->number = sites->rows.count;
-    return row && row->number ? &sites->rows.items[row->number - 1] : NULL;
+    SCOPED(groups) groups = {BY_STACK};
+    AUTO_FREE struct place *places = NULL;
+    if (!groups_add(&groups, profile, NULL))
+        return false;
+    for (size_t i = 0; i < groups.rows.count; i++) {
+        stack_id stack = groups.rows.items[i].key.stack;
+        enum marker state = marker_of(profile, stack);
+        if (!is_state_marker(state))
+            continue;
+        if (!places && !(places = place_stacks(profile)))
+            return false;
+        struct tally_row like = {{places[stack].function, places[stack].call}};
+        tally_take(tally, groups.rows.items[i].cost);
+        tally_charge(tally, tally_intern(tally, like), state == MARKER_BLOCKED);
+    }
+    return !tally->failed;
 }
 
 static int compare_sites(const void *left, const void *right)
@@ -83,20 +94,14 @@ static int compare_sites(const void *left, const void *right)
 
 bool wait_sites_init(struct wait_sites *sites, const struct profile *profile, struct error *err)
 {
-    const struct samples *samples = &profile->samples;
-    AUTO_FREE struct place *places = NULL;
-    SCOPED(map) rows = {0};
-    for (size_t row = 0; row < samples->rows; row++) {
-        enum marker state = marker_of(profile, samples->stack[row]);
-        if (!is_state_marker(state) || !profile_shows_sample(profile, row))
-            continue;
-        places = places ? places : place_stacks(profile);
-        struct wait_site *site =
-            places ? find_site(sites, &rows, places[samples->stack[row]]) : NULL;
-        if (!site)
-            return fail_memory(err);
-        cost_add(state == MARKER_BLOCKED ? &site->blocked : &site->runnable,
-                 sample_cost(samples, row));
+    SCOPED(tally) tally = {0};
+    if (!tally_waits(&tally, profile) || !vector_resize(&sites->rows, tally.rows.count))
+        return fail_memory(err);
+    for (size_t i = 0; i < tally.rows.count; i++) {
+        const struct tally_row *row = &tally.rows.items[i];
+        sites->rows.items[i] =
+            (struct wait_site){(function_id)row->key.high, (function_id)row->key.low, row->self,
+                               cost_less(row->total, row->self)};
     }
     vector_sort(&sites->rows, compare_sites);
     return true;

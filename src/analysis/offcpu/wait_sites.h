@@ -3,7 +3,7 @@
 #pragma once
 
 #include "query/cost.h"
-#include "query/sums.h"
+#include "query/stacks.h"
 
 struct wait_site {
     function_id function; /* 0 if the stack has no other code */

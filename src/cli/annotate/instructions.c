@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
-#include "cli/annotate/annotation.h"
+#include "cli/annotate/annotate_view.h"
 #include "elf/disassemble.h"
 #include "process/dso_unwind.h"
 #include "symbolize/frames/location_batch.h"
@@ -10,7 +10,7 @@
 #include "symbolize/source/source_text.h"
 
 struct instruction {
-    struct spot spot; /* its key is the address */
+    struct tally_row spot; /* its key is the address */
     size_t size;
     size_t text; /* an offset in `texts` */
 };
@@ -40,11 +40,6 @@ void instruction_listing_free(struct instruction_listing *listing)
     free(listing);
 }
 
-static int compare_keys(const void *a, const void *b)
-{
-    return COMPARE(((const struct spot *)a)->key, ((const struct spot *)b)->key);
-}
-
 static struct unwind_range range_around(struct binary *binary, struct unwind_table *table,
                                         uint64_t elf_addr)
 {
@@ -59,17 +54,17 @@ static struct unwind_range range_around(struct binary *binary, struct unwind_tab
 
 /* Passes the spots that lie in the range. */
 static bool read_range(struct instruction_listing *listing, struct disassembler *disassembler,
-                       struct unwind_range range, const struct spot **spot, struct error *err)
+                       struct unwind_range range, const struct tally_row **spot, struct error *err)
 {
-    const struct spots *spots = &listing->annotation->addresses;
-    const struct spot *end = spots->rows.items + spots->rows.count;
+    const struct tally *spots = &listing->annotation->addresses;
+    const struct tally_row *end = spots->rows.items + spots->rows.count;
     for (uint64_t address = range.start; address < range.end;) {
-        struct instruction row = {.spot.key = address, .text = listing->texts.size};
+        struct instruction row = {.spot.key.low = address, .text = listing->texts.size};
         row.size = disassemble(disassembler, address, &listing->texts);
         if (!row.size)
             break;
         buffer_put_byte(&listing->texts, '\0');
-        for (address += row.size; *spot < end && (*spot)->key < address; ++*spot) {
+        for (address += row.size; *spot < end && (*spot)->key.low < address; ++*spot) {
             cost_add(&row.spot.self, (*spot)->self);
             cost_add(&row.spot.total, (*spot)->total);
         }
@@ -84,18 +79,18 @@ static bool read_instructions(struct instruction_listing *listing, struct error 
     AUTO(disassembler) *disassembler =
         disassembler_new(listing->binary, listing->view->monitor, err);
     AUTO(unwind_table) *table = disassembler ? dso_unwind_table_new(listing->binary, err) : NULL;
-    const struct spots *spots = &listing->annotation->addresses;
-    for (const struct spot *spot = spots->rows.items;
+    const struct tally *spots = &listing->annotation->addresses;
+    for (const struct tally_row *spot = spots->rows.items;
          table && spot < spots->rows.items + spots->rows.count;) {
-        const struct spot *first = spot;
-        if (!read_range(listing, disassembler, range_around(listing->binary, table, spot->key),
+        const struct tally_row *first = spot;
+        if (!read_range(listing, disassembler, range_around(listing->binary, table, spot->key.low),
                         &spot, err))
             return false;
         if (spot == first)
             return fail(err,
                         "%s holds no code at 0x%" PRIx64 "; give the binary itself with --elf "
                         "or --debug-dir",
-                        binary_facts(listing->binary)->path, spot->key);
+                        binary_facts(listing->binary)->path, spot->key.low);
     }
     return table != NULL;
 }
@@ -107,7 +102,7 @@ static bool name_instructions(struct instruction_listing *listing, struct error 
     if (!elf_addrs)
         return fail_memory(err);
     for (size_t i = 0; i < count; i++)
-        elf_addrs[i] = listing->instructions.items[i].spot.key;
+        elf_addrs[i] = listing->instructions.items[i].spot.key.low;
     listing->names = profile_of_addresses(listing->binary, elf_addrs, count, SYMBOLIZE_LINES, err);
     return listing->names && profile_shorten_names(listing->names, err);
 }
@@ -194,14 +189,14 @@ static void print_text(struct instruction_listing *listing)
         const struct instruction *row = &listing->instructions.items[i];
         if (!is_shown(listing, i))
             continue;
-        if (place && row->spot.key != next)
+        if (place && row->spot.key.low != next)
             output_text(out, "                        ...\n");
         if (frame_at(listing, i) != place && frame_at(listing, i)->line)
             print_place(listing, frame_at(listing, i));
         place = frame_at(listing, i);
-        next = row->spot.key + row->size;
+        next = row->spot.key.low + row->size;
         annotation_print_shares(out, listing->annotation, &row->spot);
-        output_printf(out, "  %#10" PRIx64 "  ", row->spot.key);
+        output_printf(out, "  %#10" PRIx64 "  ", row->spot.key.low);
         output_safe_text(out, (const char *)listing->texts.bytes + row->text);
         output_char(out, '\n');
     }
@@ -217,7 +212,7 @@ static void print_json(struct instruction_listing *listing)
         if (!is_shown(listing, i))
             continue;
         json_object(json, NULL);
-        json_address(json, "address", row->spot.key);
+        json_address(json, "address", row->spot.key.low);
         json_int(json, "size", (int64_t)row->size);
         json_string(json, "text", (const char *)listing->texts.bytes + row->text);
         json_string(json, "function", profile_function_name(listing->names, frame->function));
@@ -229,7 +224,7 @@ static void print_json(struct instruction_listing *listing)
     json_end_array(json);
 }
 
-struct instruction_listing *instruction_listing_new(struct annotation *annotation,
+struct instruction_listing *instruction_listing_new(const struct annotation *annotation,
                                                     const struct annotate_view *view,
                                                     struct binary *binary, struct error *err)
 {
@@ -237,7 +232,6 @@ struct instruction_listing *instruction_listing_new(struct annotation *annotatio
     if (!listing)
         return as_null(fail_memory(err));
     *listing = (struct instruction_listing){annotation, view, binary};
-    vector_sort(&annotation->addresses.rows, compare_keys);
     return read_instructions(listing, err) && name_instructions(listing, err) ? TAKE(listing)
                                                                               : NULL;
 }

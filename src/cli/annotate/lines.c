@@ -1,11 +1,11 @@
 /* Source text with the cost of each line: the function's own, then each function inlined in it. */
 #include <inttypes.h>
 
-#include "cli/annotate/annotation.h"
+#include "cli/annotate/annotate_view.h"
 
 /* The lines of one function in one file, in order. */
 struct passage {
-    const struct spot *first, *end;
+    const struct tally_row *first, *end;
     struct frame frame; /* of the first */
     bool is_own;
     struct cost self;
@@ -17,16 +17,9 @@ struct listing {
     struct source_file source;
 };
 
-static struct frame frame_of(const struct profile *profile, const struct spot *spot)
+static struct frame frame_of(const struct profile *profile, const struct tally_row *spot)
 {
-    return profile->frames.items[spot->key];
-}
-
-static int compare_lines(const void *left, const void *right, void *profile)
-{
-    struct frame a = frame_of(profile, left), b = frame_of(profile, right);
-    int order = COMPARE(id_pair(a.function, a.file), id_pair(b.function, b.file));
-    return order ? order : COMPARE(a.line, b.line);
+    return profile->frames.items[spot->id];
 }
 
 static int compare_passages(const void *left, const void *right)
@@ -37,9 +30,10 @@ static int compare_passages(const void *left, const void *right)
     return order ? order : COMPARE(a->first, b->first);
 }
 
-static struct passage passage_from(const struct annotation *annotation, const struct spot *first)
+static struct passage passage_from(const struct annotation *annotation,
+                                   const struct tally_row *first)
 {
-    const struct spot *end = annotation->lines.rows.items + annotation->lines.rows.count;
+    const struct tally_row *end = annotation->lines.rows.items + annotation->lines.rows.count;
     struct passage passage = {first, first, frame_of(annotation->profile, first)};
     passage.is_own = passage.frame.function == annotation->function;
     for (; passage.end < end; passage.end++) {
@@ -51,7 +45,7 @@ static struct passage passage_from(const struct annotation *annotation, const st
     return passage;
 }
 
-static void print_line(const struct listing *listing, uint64_t line, const struct spot *spot)
+static void print_line(const struct listing *listing, uint64_t line, const struct tally_row *spot)
 {
     struct output *out = listing->view->out;
     const char *text = source_file_line(&listing->source, (uint32_t)line);
@@ -103,7 +97,7 @@ static void print_passage(const struct listing *listing, const struct passage *p
     print_heading(listing, passage);
     if (passage->is_own && function->file == passage->frame.file)
         next = function->line;
-    for (const struct spot *spot = passage->first; spot < passage->end; spot++) {
+    for (const struct tally_row *spot = passage->first; spot < passage->end; spot++) {
         uint64_t line = frame_of(profile, spot).line;
         if (next && line > next + 2 * context + 1 && listing->source.lines.count) {
             print_plain_lines(listing, next, next + context);
@@ -124,7 +118,7 @@ static void json_passage(const struct listing *listing, const struct passage *pa
         [SOURCE_MISSING] = "missing", [SOURCE_FOUND] = "found", [SOURCE_NEWER] = "newer"};
     const struct profile *profile = listing->annotation->profile;
     struct json *json = listing->view->json;
-    for (const struct spot *spot = passage->first; spot < passage->end; spot++) {
+    for (const struct tally_row *spot = passage->first; spot < passage->end; spot++) {
         struct frame frame = frame_of(profile, spot);
         const char *text = source_file_line(&listing->source, frame.line);
         json_object(json, NULL);
@@ -152,12 +146,11 @@ static bool show_passage(const struct annotation *annotation, const struct annot
     return ok;
 }
 
-bool show_lines(struct annotation *annotation, const struct annotate_view *view, struct error *err)
+bool show_lines(const struct annotation *annotation, const struct annotate_view *view,
+                struct error *err)
 {
-    struct spot *spots = annotation->lines.rows.items;
+    const struct tally_row *spots = annotation->lines.rows.items;
     size_t count = annotation->has_lines ? annotation->lines.rows.count : 0;
-    if (count)
-        qsort_r(spots, count, sizeof *spots, compare_lines, annotation->profile);
     AUTO_VECTOR(struct passage) passages = {0};
     for (size_t i = 0; i < count; i = (size_t)(passages.items[passages.count - 1].end - spots))
         if (!vector_push(&passages, passage_from(annotation, &spots[i])))

@@ -1,5 +1,5 @@
 /* cairn annotate: one function's cost by source line, or by instruction. */
-#include "cli/annotate/annotation.h"
+#include "cli/annotate/annotate_view.h"
 #include "cli/input_options.h"
 #include "query/filter/pattern.h"
 #include "symbolize/frames/location_batch.h"

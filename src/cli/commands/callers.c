@@ -3,7 +3,7 @@
 #include "cli/print_costs.h"
 #include "query/calls.h"
 #include "query/filter/pattern.h"
-#include "query/tally.h"
+#include "query/flat_profile.h"
 
 struct answer {
     const struct profile *profile;
@@ -94,20 +94,6 @@ static void print_table(struct output *out, const struct answer *answer, uint64_
     figures_print_rest(out, printed, answer->callers.count + answer->callees.count);
 }
 
-static bool find_costs(struct answer *answer, const char *pattern, struct error *err)
-{
-    function_id function;
-    SCOPED(tally) tally = {0};
-    if (!pattern_resolve_function(answer->profile, pattern, &function, err) ||
-        !tally_init(&tally, answer->profile, TALLY_FUNCTION, err))
-        return false;
-    answer->whole = tally.whole;
-    for (size_t i = 0; i < tally.rows.count; i++)
-        if (tally.rows.items[i].id == function)
-            answer->function = tally.rows.items[i];
-    return true;
-}
-
 static bool run(struct cli *cli, struct error *err)
 {
     uint64_t limit = LIMIT_NOT_GIVEN;
@@ -122,12 +108,11 @@ static bool run(struct cli *cli, struct error *err)
         return false;
     AUTO(profile) *profile = source_load(&source, cli, 1, err);
     struct answer answer = {.profile = profile};
-    SCOPED(call_graph) graph = {0};
     SCOPED(calls) calls = {0};
-    if (!profile || !find_costs(&answer, cli->operands[0], err) ||
-        !call_graph_init(&graph, profile, &(struct call_graph_options){.monitor = cli->monitor},
-                         err) ||
-        !calls_init(&calls, &graph, err))
+    function_id function;
+    if (!profile || !pattern_resolve_function(profile, cli->operands[0], &function, err) ||
+        !flat_profile_row(&answer.function, &answer.whole, profile, function, err) ||
+        !calls_init(&calls, profile, err))
         return false;
     answer.callers = calls_to(&calls, answer.function.id);
     answer.callees = calls_from(&calls, answer.function.id);

@@ -1,7 +1,6 @@
 /* cairn info: what was recorded, and how well. */
 #include "cli/info/info.h"
 
-#include "base/numbers.h"
 #include "cli/input_options.h"
 
 enum { DEFAULT_ROWS = 15 };
@@ -9,23 +8,7 @@ enum { DEFAULT_ROWS = 15 };
 static void info_fini(struct info *info)
 {
     quality_fini(&info->quality);
-    free(info->events);
-}
-
-static bool gather(struct info *info, struct error *err)
-{
-    const struct samples *samples = &info->profile->samples;
-    info->events = array_new(info->profile->events.count, sizeof *info->events);
-    if (!info->events)
-        return fail_memory(err);
-    for (size_t row = 0; row < samples->rows; row++) {
-        struct event_totals *event = &info->events[samples->event[row]];
-        event->samples += samples->count[row];
-        event->weight = add_saturating(event->weight, samples->weight[row]);
-        if (profile_shows_sample(info->profile, row))
-            state_times_add(&info->times, info->profile, row);
-    }
-    return quality_init(&info->quality, info->profile, err);
+    overview_fini(&info->overview);
 }
 
 static bool run(struct cli *cli, struct error *err)
@@ -44,7 +27,8 @@ static bool run(struct cli *cli, struct error *err)
         return false;
     AUTO(profile) *profile = source_load(&source, cli, 0, err);
     SCOPED(info) info = {profile, cli->out, .most_rows = all || !limit ? UINT64_MAX : limit};
-    if (!profile || !gather(&info, err))
+    if (!profile || !overview_init(&info.overview, profile, err) ||
+        !quality_init(&info.quality, profile, err))
         return false;
     if (!as_json)
         return info_print_text(&info, err);

@@ -6,11 +6,11 @@
 #include "cli/print_costs.h"
 #include "cli/wait_table.h"
 #include "query/condense.h"
-#include "query/tally.h"
+#include "query/flat_profile.h"
 #include "symbolize/indirect_call.h"
 
-/* Those of enum tally_key, then one more. */
-enum { BY_ROOT = TALLY_THREAD + 1 };
+/* Those of enum flat_key, then one more. */
+enum { BY_ROOT = FLAT_THREAD + 1 };
 static const char *const KEYS[] = {"function", "module", "file", "line",
                                    "process",  "thread", "root", NULL};
 static const char *const ORDERS[] = {"self", "total", NULL};
@@ -32,27 +32,33 @@ struct subject {
     const struct thread *thread;
 };
 
+/* Roots are functions. */
+static enum flat_key key_of(const struct request *request)
+{
+    return request->key.chosen == BY_ROOT ? FLAT_FUNCTION : request->key.chosen;
+}
+
 static const char *name_or_unknown(const struct profile *profile, string_id name)
 {
     return name ? profile_text(profile, name) : "[unknown]";
 }
 
-static struct subject describe_task(const struct profile *profile, const struct tally *tally,
+static struct subject describe_task(const struct profile *profile, const struct request *request,
                                     uint32_t id)
 {
-    enum tally_key key = tally->key;
-    const struct thread *thread = key == TALLY_THREAD ? &profile->threads.items[id] : NULL;
+    enum flat_key key = key_of(request);
+    const struct thread *thread = key == FLAT_THREAD ? &profile->threads.items[id] : NULL;
     const struct process *process = &profile->processes.items[thread ? thread->process : id];
     return (struct subject){
         .name = name_or_unknown(profile, thread && thread->name ? thread->name : process->name),
         .module = profile_module_name(profile, process->program),
         .is_task = true,
-        .process = tally->is_merged ? NULL : process,
-        .thread = tally->is_merged ? NULL : thread,
+        .process = request->merge ? NULL : process,
+        .thread = request->merge ? NULL : thread,
     };
 }
 
-static struct subject describe_code(const struct profile *profile, enum tally_key key,
+static struct subject describe_code(const struct profile *profile, enum flat_key key,
                                     const struct tally_row *row, struct buffer *name)
 {
     const struct frame *frame = &profile->frames.items[row->id];
@@ -66,11 +72,11 @@ static struct subject describe_code(const struct profile *profile, enum tally_ke
     if (row->kind == CODE_MARKER)
         return subject;
     buffer_clear(name);
-    if (key == TALLY_MODULE) {
+    if (key == FLAT_MODULE) {
         subject.name = module;
-    } else if (key == TALLY_FILE && file) {
+    } else if (key == FLAT_FILE && file) {
         subject.name = subject.file = profile_text(profile, file);
-    } else if (key == TALLY_FILE) {
+    } else if (key == FLAT_FILE) {
         buffer_printf(name, *module == '[' ? "%s" : "[%s]", module);
         subject.name = buffer_text(name);
     } else if (file && frame->line) {
@@ -79,17 +85,17 @@ static struct subject describe_code(const struct profile *profile, enum tally_ke
         buffer_printf(name, "%s:%u", subject.file, subject.line);
         subject.name = buffer_text(name);
     }
-    subject.function = key == TALLY_LINE ? frame->function : 0;
+    subject.function = key == FLAT_LINE ? frame->function : 0;
     return subject;
 }
 
-static struct subject describe(const struct profile *profile, const struct tally *tally,
+static struct subject describe(const struct profile *profile, const struct request *request,
                                const struct tally_row *row, struct buffer *name)
 {
-    enum tally_key key = tally->key;
-    if (key == TALLY_PROCESS || key == TALLY_THREAD)
-        return describe_task(profile, tally, row->id);
-    if (key != TALLY_FUNCTION)
+    enum flat_key key = key_of(request);
+    if (key == FLAT_PROCESS || key == FLAT_THREAD)
+        return describe_task(profile, request, row->id);
+    if (key != FLAT_FUNCTION)
         return describe_code(profile, key, row, name);
     return (struct subject){
         .name = row->id ? profile_function_name(profile, row->id) : "[no root]",
@@ -115,12 +121,13 @@ static void json_subject(struct json *json, const struct profile *profile,
         json_int(json, "tid", subject->thread->tid);
 }
 
-static void json_row(struct json *json, const struct profile *profile, const struct tally *tally,
-                     const struct tally_row *row, struct buffer *name)
+static void json_row(struct json *json, const struct profile *profile,
+                     const struct request *request, const struct tally_row *row,
+                     struct buffer *name)
 {
-    struct subject subject = describe(profile, tally, row, name);
+    struct subject subject = describe(profile, request, row, name);
     json_object(json, NULL);
-    if (tally->key == TALLY_FUNCTION && row->id)
+    if (key_of(request) == FLAT_FUNCTION && row->id)
         figures_json_function(json, profile, row->id);
     else
         json_subject(json, profile, &subject);
@@ -140,9 +147,9 @@ static bool print_json(struct output *out, const struct profile *profile, const 
     json_string(&json, "by", KEYS[request->key.chosen]);
     json_array(&json, "functions");
     for (size_t i = 0; i < tally->rows.count && (!request->limit || i < request->limit); i++)
-        json_row(&json, profile, tally, &tally->rows.items[i], &name);
+        json_row(&json, profile, request, &tally->rows.items[i], &name);
     json_end_array(&json);
-    if (request->key.chosen == TALLY_FUNCTION &&
+    if (request->key.chosen == FLAT_FUNCTION &&
         !wait_table_json(&json, profile, request->limit, err))
         return false;
     json_end_object(&json);
@@ -162,19 +169,19 @@ static const struct table_column *columns_of(unsigned key, bool is_merged)
         "Samples"        \
     }
     static const struct table_column COLUMNS[][8] = {
-        [TALLY_FUNCTION] = {COSTS, {"Function", ALIGN_SHRINK}, {"Module", ALIGN_SHRINK}},
-        [TALLY_MODULE] = {COSTS, {"Module", ALIGN_SHRINK}},
-        [TALLY_FILE] = {COSTS, {"File", ALIGN_SHRINK}},
-        [TALLY_LINE] = {COSTS, {"Line", ALIGN_SHRINK}, {"Function", ALIGN_SHRINK}},
-        [TALLY_PROCESS] = {COST, {"PID"}, {"Process", ALIGN_SHRINK}},
-        [TALLY_THREAD] = {COST, {"PID"}, {"TID"}, {"Thread", ALIGN_SHRINK}},
+        [FLAT_FUNCTION] = {COSTS, {"Function", ALIGN_SHRINK}, {"Module", ALIGN_SHRINK}},
+        [FLAT_MODULE] = {COSTS, {"Module", ALIGN_SHRINK}},
+        [FLAT_FILE] = {COSTS, {"File", ALIGN_SHRINK}},
+        [FLAT_LINE] = {COSTS, {"Line", ALIGN_SHRINK}, {"Function", ALIGN_SHRINK}},
+        [FLAT_PROCESS] = {COST, {"PID"}, {"Process", ALIGN_SHRINK}},
+        [FLAT_THREAD] = {COST, {"PID"}, {"TID"}, {"Thread", ALIGN_SHRINK}},
         [BY_ROOT] = {COST, {"Root", ALIGN_SHRINK}, {"Module", ALIGN_SHRINK}},
     };
     static const struct table_column MERGED[][5] = {
         {COST, {"Process", ALIGN_SHRINK}},
         {COST, {"Thread", ALIGN_SHRINK}},
     };
-    return is_merged ? MERGED[key == TALLY_THREAD] : COLUMNS[key];
+    return is_merged ? MERGED[key == FLAT_THREAD] : COLUMNS[key];
 }
 
 static void add_task_cells(struct table *table, const struct subject *subject)
@@ -186,14 +193,14 @@ static void add_task_cells(struct table *table, const struct subject *subject)
     table_cell(table, subject->name);
 }
 
-static void add_code_cells(struct table *table, enum tally_key key, const struct subject *subject,
+static void add_code_cells(struct table *table, enum flat_key key, const struct subject *subject,
                            struct labeller *labeller)
 {
-    if (key == TALLY_FUNCTION) {
+    if (key == FLAT_FUNCTION) {
         table_cell(table,
                    subject->function ? labeller_name(labeller, subject->function) : subject->name);
         table_cell(table, subject->module);
-    } else if (key == TALLY_LINE) {
+    } else if (key == FLAT_LINE) {
         table_cell(table, subject->line ? text_base_name(subject->name) : "");
         table_cell(table, subject->function
                               ? profile_function_name(labeller->profile, subject->function)
@@ -206,25 +213,25 @@ static void add_code_cells(struct table *table, enum tally_key key, const struct
 static bool print_table(struct output *out, const struct profile *profile,
                         const struct tally *tally, const struct request *request, struct error *err)
 {
-    SCOPED(table) table = {.columns = columns_of(request->key.chosen, tally->is_merged)};
+    SCOPED(table) table = {.columns = columns_of(request->key.chosen, request->merge)};
     SCOPED(labeller) labeller = {.profile = profile};
     SCOPED(buffer) name = {0};
     size_t count = figures_row_limit(out, request->limit, tally->rows.count);
     for (size_t i = 0; i < count; i++) {
         const struct tally_row *row = &tally->rows.items[i];
-        struct subject subject = describe(profile, tally, row, &name);
+        struct subject subject = describe(profile, request, row, &name);
         figures_cells(&table, profile, row->self, tally->whole);
-        if (request->key.chosen >= TALLY_PROCESS)
+        if (request->key.chosen >= FLAT_PROCESS)
             table_cell(&table, quantity_count((int64_t)row->self.count).text);
         else
             figures_cells(&table, profile, row->total, tally->whole);
         if (subject.is_task)
             add_task_cells(&table, &subject);
         else
-            add_code_cells(&table, tally->key, &subject, &labeller);
+            add_code_cells(&table, key_of(request), &subject, &labeller);
     }
     figures_print_heading(out, profile);
-    if (request->key.chosen == TALLY_FUNCTION &&
+    if (request->key.chosen == FLAT_FUNCTION &&
         !wait_table_print(out, profile, tally->whole, request->limit, err))
         return false;
     if (count) {
@@ -235,7 +242,6 @@ static bool print_table(struct output *out, const struct profile *profile,
     return !name.failed || fail_memory(err);
 }
 
-/* A sample lies in at most one root. Function 0 gets the others. */
 static bool tally_roots(struct tally *tally, const struct profile *profile,
                         const struct source *source, const struct monitor *monitor,
                         struct error *err)
@@ -249,19 +255,7 @@ static bool tally_roots(struct tally *tally, const struct profile *profile,
     if (!roots.loop_count && roots.whole.count)
         monitor_warn(monitor, "no event loop was found, so there are no roots: %s",
                      why_no_loop(profile, &roots));
-    struct cost rest = tally->whole = roots.whole;
-    for (size_t i = 0; i < roots.merged.count; i++) {
-        struct function_cost root = roots.merged.items[i];
-        const struct function *function = &profile->functions.items[root.function];
-        uint8_t kind = profile->modules.items[function->module].kind;
-        if (!vector_push(&tally->rows,
-                         (struct tally_row){root.function, kind, root.cost, root.cost}))
-            return fail_memory(err);
-        rest = cost_less(rest, root.cost);
-    }
-    return !cost_is_some(rest) ||
-           vector_push(&tally->rows, (struct tally_row){0, CODE_MARKER, rest, rest}) ||
-           fail_memory(err);
+    return roots_tally(tally, &roots, err);
 }
 
 /* In perf, --sort chooses the rows. */
@@ -288,17 +282,16 @@ static bool run(struct cli *cli, struct error *err)
     SCOPED(source) source = {0};
     if (!source_parse(&source, cli, options, err))
         return false;
-    if (request.merge && request.key.chosen != TALLY_PROCESS && request.key.chosen != TALLY_THREAD)
+    if (request.merge && request.key.chosen != FLAT_PROCESS && request.key.chosen != FLAT_THREAD)
         return fail_usage(err,
                           "--merge joins processes or threads; add --by process or --by thread");
     AUTO(profile) *profile = source_load(&source, cli, 0, err);
     SCOPED(tally) tally = {0};
-    bool needs_threads = request.key.chosen == TALLY_THREAD || request.key.chosen == BY_ROOT;
+    bool needs_threads = request.key.chosen == FLAT_THREAD || request.key.chosen == BY_ROOT;
     if (!profile || (!needs_threads && !profile_condense(profile, err)) ||
         !(request.key.chosen == BY_ROOT ? tally_roots(&tally, profile, &source, cli->monitor, err)
-                                        : tally_init(&tally, profile, request.key.chosen, err)))
-        return false;
-    if (request.merge && !tally_merge_namesakes(&tally, profile, err))
+                                        : (request.merge ? flat_profile_of_names : flat_profile)(
+                                              &tally, profile, request.key.chosen, err)))
         return false;
     tally_sort(&tally, request.order.chosen);
     return (request.json ? print_json : print_table)(cli->out, profile, &tally, &request, err);

@@ -35,23 +35,22 @@ static const char *name_of(const struct profile *profile, function_id function)
     return function ? profile_function_name(profile, function) : "[unknown]";
 }
 
-static void json_function_cost(struct printer *printer, struct function_cost part,
-                               struct cost whole)
+static void json_function_cost(struct printer *printer, struct tally_row part, struct cost whole)
 {
     struct json *json = &printer->json;
-    if (part.function) {
-        figures_json_function(json, printer->profile, part.function);
+    if (part.id) {
+        figures_json_function(json, printer->profile, part.id);
     } else {
         json_string(json, "name", name_of(printer->profile, 0));
         json_string(json, "module", "");
     }
-    json_int(json, "samples", (int64_t)part.cost.count);
-    figures_json_weight(json, "weight", printer->profile, part.cost.weight);
-    json_double(json, "share", cost_fraction(part.cost, whole));
+    json_int(json, "samples", (int64_t)part.self.count);
+    figures_json_weight(json, "weight", printer->profile, part.self.weight);
+    json_double(json, "share", cost_fraction(part.self, whole));
 }
 
 static void json_function_costs(struct printer *printer, const char *key,
-                                const struct function_cost *parts, size_t count, struct cost whole)
+                                const struct tally_row *parts, size_t count, struct cost whole)
 {
     json_array(&printer->json, key);
     for (size_t i = 0; i < count; i++) {
@@ -80,7 +79,8 @@ static void json_pump(struct printer *printer, const char *key, const struct pum
     for (size_t i = 0; i < pump->roots.count; i++) {
         const struct root *root = &pump->roots.items[i];
         json_object(json, NULL);
-        json_function_cost(printer, (struct function_cost){root->function, root->cost}, pump->cost);
+        json_function_cost(printer, (struct tally_row){.id = root->function, .self = root->cost},
+                           pump->cost);
         json_bool(json, "inlined", root->inlined);
         if (root->via)
             json_string(json, "via", name_of(profile, root->via));
@@ -106,7 +106,8 @@ static void print_json(struct printer *printer)
     for (size_t i = 0; i < roots->loop_count; i++)
         json_pump(printer, NULL, &roots->pumps.items[i]);
     json_end_array(json);
-    json_function_costs(printer, "roots", roots->merged.items, roots->merged.count, roots->whole);
+    json_function_costs(printer, "roots", roots->merged.rows.items, roots->merged.rows.count,
+                        roots->whole);
     json_end_object(json);
 }
 
@@ -153,8 +154,8 @@ static void print_root(struct printer *printer, const struct root *root, struct 
     end_line(printer, (size_t)indent + COST_WIDTH);
     for (size_t i = 0; i < MIN(root->hot_count, HOT_FUNCTIONS_PRINTED); i++) {
         output_printf(printer->out, "%*s%6s  ", indent + COST_WIDTH + 2, "",
-                      cost_share(root->hot[i].cost, root->cost).text);
-        buffer_put_text(&printer->line, name_of(profile, root->hot[i].function));
+                      cost_share(root->hot[i].self, root->cost).text);
+        buffer_put_text(&printer->line, name_of(profile, root->hot[i].id));
         end_line(printer, (size_t)indent + COST_WIDTH + 10);
     }
 }

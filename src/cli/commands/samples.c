@@ -6,7 +6,7 @@
 #include "cli/input_options.h"
 #include "cli/print_costs.h"
 #include "os/kernel_tasks.h"
-#include "query/sums.h"
+#include "query/stacks.h"
 
 struct lister {
     struct output *out;

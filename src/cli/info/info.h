@@ -2,20 +2,14 @@
 #pragma once
 
 #include "io/output.h"
-#include "profile/quality.h"
-#include "profile/thread_states.h"
-
-struct event_totals {
-    uint64_t samples;
-    int64_t weight;
-};
+#include "query/overview.h"
+#include "query/stack_quality.h"
 
 struct info {
     const struct profile *profile;
     struct output *out;
     struct quality quality;
-    struct event_totals *events; /* by id */
-    struct state_times times;
+    struct overview overview;
     uint64_t most_rows; /* in each table of the text */
 };
 

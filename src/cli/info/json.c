@@ -9,8 +9,8 @@ static void json_events(struct json *json, const struct info *info)
         json_object(json, NULL);
         json_string(json, "name", profile_text(info->profile, event->name));
         json_string(json, "unit", profile_text(info->profile, event->unit));
-        json_int(json, "samples", (int64_t)info->events[id].samples);
-        json_decimal(json, "weight", info->events[id].weight, event->scale);
+        json_int(json, "samples", (int64_t)info->overview.by_event[id].count);
+        json_decimal(json, "weight", info->overview.by_event[id].weight, event->scale);
         json_decimal(json, "period", event->period, event->scale);
         json_decimal(json, "counted", event->counted, event->scale);
         json_bool(json, "default", event->shown);
@@ -104,8 +104,8 @@ void info_print_json(const struct info *info)
     json_int(&json, "duration_ns", profile->duration_ns);
     json_string(&json, "arch", arch_name(profile->arch));
     json_events(&json, info);
-    if (state_times_have_waits(&info->times))
-        json_times(&json, &info->times);
+    if (state_times_have_waits(&info->overview.times))
+        json_times(&json, &info->overview.times);
     figures_json_walks(&json, &info->quality.walks);
     json_processes(&json, info);
     json_modules(&json, info);

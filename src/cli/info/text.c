@@ -70,8 +70,8 @@ static void print_overview(const struct info *info)
         buffer_printf(&value, "; throttled for %s",
                       quantity_duration((double)quality->losses.throttled_ns).text);
     print_line(info, "samples", &value);
-    if (state_times_have_waits(&info->times)) {
-        state_times_describe(&info->times, &value);
+    if (state_times_have_waits(&info->overview.times)) {
+        state_times_describe(&info->overview.times, &value);
         print_line(info, "thread_time", &value);
     }
     if (quality->walks.samples) {
@@ -118,8 +118,9 @@ static void print_events(const struct info *info)
         const struct event *event = &profile->events.items[id];
         table_cell(&table, profile_text(profile, event->name));
         table_cell(&table, profile_text(profile, event->unit));
-        count_cell(&table, info->events[id].samples);
-        table_cell(&table, quantity_weight(profile, event, info->events[id].weight).text);
+        count_cell(&table, info->overview.by_event[id].count);
+        table_cell(&table,
+                   quantity_weight(profile, event, info->overview.by_event[id].weight).text);
         table_cell(&table,
                    event->counted ? quantity_weight(profile, event, event->counted).text : "-");
         table_cell(&table, event->shown && profile->events.count > 1 ? "default" : "");

@@ -53,7 +53,7 @@ static bool move_window(struct history *history, const struct aggregate *interva
     aggregate_fini(recent);
     for (size_t i = 0; i < history->parts.count; i++)
         aggregate_add(recent, &history->parts.items[i]);
-    return !recent->failed;
+    return !recent->entries.failed;
 }
 
 bool history_add(struct history *history, const struct aggregate *interval, struct error *err)
@@ -61,6 +61,6 @@ bool history_add(struct history *history, const struct aggregate *interval, stru
     struct aggregate *whole = &history->spans[SPAN_WHOLE];
     aggregate_tidy(whole);
     aggregate_add(whole, interval);
-    return (!whole->failed && (!history->window_ns || move_window(history, interval))) ||
+    return (!whole->entries.failed && (!history->window_ns || move_window(history, interval))) ||
            fail_memory(err);
 }

@@ -4,15 +4,13 @@
 
 #include "analysis/offcpu/wait_sites.h"
 #include "cli/print_costs.h"
-#include "query/sums.h"
 #include "symbolize/short_names.h"
 
 struct reader {
     struct aggregate *aggregate;
     const struct profile *profile;
-    bool by_thread;
     struct labeller labeller;
-    struct stack_sums sums;
+    struct groups groups;
     struct stack_steps steps;
     subject_id *functions; /* by function_id; 0 until it is met */
 };
@@ -20,7 +18,7 @@ struct reader {
 static void reader_fini(struct reader *reader)
 {
     labeller_fini(&reader->labeller);
-    stack_sums_fini(&reader->sums);
+    groups_fini(&reader->groups);
     stack_steps_fini(&reader->steps);
     free(reader->functions);
 }
@@ -53,35 +51,36 @@ static subject_id function_of(struct reader *reader, struct stack_step step)
     return reader->functions[id] = aggregate_intern(reader->aggregate, &subject);
 }
 
-static subject_id owner_of(struct reader *reader, uint32_t id)
+static subject_id owner_of(struct reader *reader, struct group_key key)
 {
     const struct profile *profile = reader->profile;
-    const struct thread thread =
-        reader->by_thread ? profile->threads.items[id] : (struct thread){.process = id};
-    const struct process *process = &profile->processes.items[thread.process];
+    const struct thread thread = profile->threads.items[key.thread];
+    const struct process *process = &profile->processes.items[key.process];
     string_id name = thread.name ? thread.name : process->name;
     const struct subject subject = subject_of_process(
         name ? profile_text(profile, name) : "[unknown]", process->pid, thread.tid);
     return aggregate_intern(reader->aggregate, &subject);
 }
 
-static void read_stack(struct reader *reader, const struct stack_sum *sum, uint32_t number)
+static void charge(struct tally *entries, struct entry_key key, bool is_self)
 {
-    const struct cost cost = {sum->weight, sum->count};
-    const struct cost none = {0};
-    struct aggregate *aggregate = reader->aggregate;
-    subject_id process = owner_of(reader, sum->owner);
-    aggregate_charge(aggregate, (struct aggregate_entry){process, 0, 0, number, cost, cost});
-    aggregate->failed |= !stack_steps_read(&reader->steps, reader->profile, sum->stack);
+    tally_charge(entries, tally_intern(entries, (struct tally_row){entry_key_pack(key)}), is_self);
+}
+
+static void read_group(struct reader *reader, const struct group *group)
+{
+    struct tally *entries = &reader->aggregate->entries;
+    subject_id process = owner_of(reader, group->key);
+    tally_take(entries, group->cost);
+    charge(entries, (struct entry_key){process}, true);
+    entries->failed |= !stack_steps_read(&reader->steps, reader->profile, group->key.stack);
     size_t own = wait_site_step(reader->profile, &reader->steps);
     subject_id callee = 0;
-    for (size_t i = 0; i < reader->steps.rows.count && !aggregate->failed; i++) {
+    for (size_t i = 0; i < reader->steps.rows.count && !entries->failed; i++) {
         subject_id function = function_of(reader, reader->steps.rows.items[i]);
-        aggregate_charge(aggregate, (struct aggregate_entry){process, 0, function, number,
-                                                             i == own ? cost : none, cost});
+        charge(entries, (struct entry_key){process, 0, function}, i == own);
         if (callee)
-            aggregate_charge(
-                aggregate, (struct aggregate_entry){process, function, callee, number, none, cost});
+            charge(entries, (struct entry_key){process, function, callee}, false);
         callee = function;
     }
 }
@@ -91,22 +90,27 @@ static void read_samples(struct aggregate *aggregate, const struct profile *prof
     SCOPED(reader) reader = {
         .aggregate = aggregate,
         .profile = profile,
-        .by_thread = by_thread,
+        .groups = {BY_STACK | (by_thread ? BY_THREAD : BY_PROCESS)},
         .labeller = {.profile = profile},
         .functions = array_new(profile->functions.count, sizeof(subject_id)),
     };
-    enum sum_key key = by_thread ? SUM_BY_THREAD_AND_STACK : SUM_BY_PROCESS_AND_STACK;
-    aggregate->failed = !reader.functions || !stack_sums_init(&reader.sums, profile, key, NULL);
-    for (size_t i = 0; i < reader.sums.rows.count && !aggregate->failed; i++)
-        read_stack(&reader, &reader.sums.rows.items[i], (uint32_t)i + 1);
-    aggregate->totals.whole = (struct cost){reader.sums.weight, reader.sums.count};
+    aggregate->entries.failed = !reader.functions || !groups_add(&reader.groups, profile, NULL);
+    for (size_t i = 0; i < reader.groups.rows.count && !aggregate->entries.failed; i++)
+        read_group(&reader, &reader.groups.rows.items[i]);
+    aggregate->totals.whole = reader.groups.whole;
 }
 
 bool interval_read(struct aggregate *interval, struct profile *profile,
                    const struct interval_options *options, struct error *err)
 {
-    for (size_t row = 0; row < profile->samples.rows; row++)
-        walk_counts_add(&interval->totals.walks, &profile->samples, row);
+    SCOPED(groups) walks = {BY_WALK | ALL_EVENTS};
+    if (!groups_add(&walks, profile, err))
+        return false;
+    for (size_t i = 0; i < walks.rows.count; i++) {
+        const struct group *group = &walks.rows.items[i];
+        walk_counts_add(&interval->totals.walks, group->key.end, group->key.guessed,
+                        group->cost.count);
+    }
     interval->totals.losses = profile_loss_totals(profile);
     interval->totals.wall_start_ns = profile->wall_start_ns;
     interval->totals.duration_ns = profile->duration_ns;
@@ -115,5 +119,5 @@ bool interval_read(struct aggregate *interval, struct profile *profile,
         !profile_select(profile, &options->selection, NULL, err))
         return false;
     read_samples(interval, profile, options->by_thread);
-    return !interval->failed || fail_memory(err);
+    return !interval->entries.failed || fail_memory(err);
 }

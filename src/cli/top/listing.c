@@ -3,16 +3,17 @@
 #include <stdio.h>
 #include <string.h>
 
-struct sum {
-    struct cost self, total;
-};
-
 struct gatherer {
     const struct question *question;
     const struct aggregate *aggregate;
     subject_id process, function;
-    struct sum (*sums)[ROLE_COUNT]; /* by subject */
+    struct tally sums; /* by role and subject */
 };
+
+static void gatherer_fini(struct gatherer *gatherer)
+{
+    tally_fini(&gatherer->sums);
+}
 
 void listing_fini(struct listing *listing)
 {
@@ -21,31 +22,25 @@ void listing_fini(struct listing *listing)
     *listing = (struct listing){0};
 }
 
-static void add_to(struct sum *sum, const struct aggregate_entry *entry)
+static void add_to(struct gatherer *gatherer, subject_id id, enum role role, struct tally_row entry)
 {
-    cost_add(&sum->self, entry->self);
-    cost_add(&sum->total, entry->total);
+    entry.key = (struct tally_key){role, id};
+    tally_add(&gatherer->sums, entry);
 }
 
-static void gather_call(struct gatherer *gatherer, const struct aggregate_entry *entry)
-{
-    if (entry->function == gatherer->function)
-        add_to(entry->caller ? &gatherer->sums[entry->caller][ROLE_CALLER]
-                             : &gatherer->sums[entry->function][ROLE_ITSELF],
-               entry);
-    if (entry->caller == gatherer->function)
-        add_to(&gatherer->sums[entry->function][ROLE_CALLEE], entry);
-}
-
-static void gather(struct gatherer *gatherer, const struct aggregate_entry *entry)
+static void gather(struct gatherer *gatherer, const struct tally_row *entry)
 {
     enum listing_kind kind = gatherer->question->kind;
-    if (kind == LIST_PROCESSES && !entry->function)
-        add_to(&gatherer->sums[entry->process][ROLE_ITSELF], entry);
-    else if (kind == LIST_FUNCTIONS && entry->function && !entry->caller)
-        add_to(&gatherer->sums[entry->function][ROLE_ITSELF], entry);
-    else if (kind == LIST_CALLS && gatherer->function)
-        gather_call(gatherer, entry);
+    struct entry_key key = entry_key_of(entry);
+    subject_id chosen = kind == LIST_CALLS ? gatherer->function : 0;
+    if (kind == LIST_PROCESSES && !key.function)
+        add_to(gatherer, key.process, ROLE_ITSELF, *entry);
+    if (key.function && !key.caller && (kind == LIST_FUNCTIONS || key.function == chosen))
+        add_to(gatherer, key.function, ROLE_ITSELF, *entry);
+    if (key.caller && key.function == chosen)
+        add_to(gatherer, key.caller, ROLE_CALLER, *entry);
+    if (key.caller && key.caller == chosen)
+        add_to(gatherer, key.function, ROLE_CALLEE, *entry);
 }
 
 static bool passes(const struct subject *subject, const char *filter)
@@ -55,13 +50,15 @@ static bool passes(const struct subject *subject, const char *filter)
            (subject->tid && strstr(subject_number(subject).text, filter));
 }
 
-static bool add_row(struct listing *listing, const struct gatherer *gatherer, subject_id id,
-                    enum role role)
+static bool add_row(struct listing *listing, const struct gatherer *gatherer, struct tally_row sum)
 {
+    enum role role = (enum role)sum.key.high;
+    subject_id id = (subject_id)sum.key.low;
     const struct question *question = gatherer->question;
     const struct subject *subject = aggregate_subject(gatherer->aggregate, id);
-    struct sum sum = gatherer->sums[id][role];
     bool is_the_subject = id == gatherer->function && role == ROLE_ITSELF;
+    if (is_the_subject)
+        listing->itself = sum.total;
     if (!cost_is_some(sum.total) || (!is_the_subject && !passes(subject, question->filter)))
         return true;
     bool by_self = question->kind == LIST_FUNCTIONS && question->order == TALLY_BY_SELF;
@@ -90,28 +87,23 @@ bool listing_fill(struct listing *listing, const struct aggregate *aggregate,
                   const struct question *question, struct error *err)
 {
     listing_fini(listing);
-    AUTO_FREE void *sums = array_new(aggregate->subjects.count + 1, sizeof(struct sum[ROLE_COUNT]));
-    if (!sums || aggregate->failed)
-        return fail_memory(err);
-    struct gatherer gatherer = {question, aggregate, aggregate_find(aggregate, question->process),
-                                aggregate_find(aggregate, question->function), sums};
+    SCOPED(gatherer) gatherer = {question, aggregate, aggregate_find(aggregate, question->process),
+                                 aggregate_find(aggregate, question->function)};
     listing->totals = aggregate->totals;
     listing->whole = question->process ? (struct cost){0} : aggregate->totals.whole;
-    for (size_t i = 0; i < aggregate->entries.count; i++) {
-        const struct aggregate_entry *entry = &aggregate->entries.items[i];
-        if (question->process && entry->process != gatherer.process)
+    for (size_t i = 0; i < aggregate->entries.rows.count; i++) {
+        const struct tally_row *entry = &aggregate->entries.rows.items[i];
+        if (question->process && entry_key_of(entry).process != gatherer.process)
             continue;
-        if (question->process && !entry->function)
+        if (question->process && !entry_key_of(entry).function)
             listing->whole = entry->total;
         gather(&gatherer, entry);
     }
-    listing->itself = gatherer.sums[gatherer.function][ROLE_ITSELF].total;
-    for (subject_id id = 1; id <= aggregate->subjects.count; id++)
-        for (enum role role = 0; role < ROLE_COUNT; role++)
-            if (!add_row(listing, &gatherer, id, role))
-                return fail_memory(err);
+    bool ok = !aggregate->entries.failed && !gatherer.sums.failed;
+    for (size_t i = 0; ok && i < gatherer.sums.rows.count; i++)
+        ok = add_row(listing, &gatherer, gatherer.sums.rows.items[i]);
     vector_sort(&listing->rows, compare_rows);
-    return true;
+    return ok || fail_memory(err);
 }
 
 const char *subject_mark(const struct subject *subject)

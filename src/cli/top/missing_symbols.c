@@ -3,15 +3,15 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "query/stacks.h"
+#include "query/tally.h"
 
 enum { LEAST_SAMPLES = 10, LEAST_PERCENT = 10, MOST_EXPLAINED = 20 };
 
-/* Of the sample's innermost function; 0 if that has a name. The recording warns of the kernel. */
-static module_id nameless_module(const struct profile *profile, size_t row)
+/* Of the stack's innermost function; 0 if that has a name. The recording warns of the kernel. */
+static module_id nameless_module(const struct profile *profile, stack_id stack)
 {
-    location_id location = profile->stacks.items[profile->samples.stack[row]].location;
-    frame_id frame = profile->locations.items[location].frame;
-    function_id function = profile->frames.items[frame].function;
+    function_id function = profile->frames.items[stack_location(profile, stack)->frame].function;
     module_id id = profile->functions.items[function].module;
     const struct module *module = &profile->modules.items[id];
     if (module->kind == CODE_JIT)
@@ -41,13 +41,18 @@ static void explain(const struct profile *profile, module_id id, struct map *exp
 void nameless_explain(const struct profile *profile, struct map *explained,
                       const struct monitor *monitor)
 {
-    AUTO_FREE uint64_t *counts = array_new(profile->modules.count, sizeof *counts);
-    uint64_t whole = 0;
-    for (size_t row = 0; counts && row < profile->samples.rows; row++) {
-        counts[nameless_module(profile, row)] += profile->samples.count[row];
-        whole += profile->samples.count[row];
+    SCOPED(groups) groups = {BY_STACK | ALL_EVENTS};
+    SCOPED(tally) modules = {0};
+    if (!groups_add(&groups, profile, NULL))
+        return;
+    for (size_t i = 0; i < groups.rows.count; i++) {
+        module_id id = nameless_module(profile, groups.rows.items[i].key.stack);
+        tally_add(&modules, (struct tally_row){{.low = id}, id, .self = groups.rows.items[i].cost});
     }
-    for (module_id id = 1; counts && id < profile->modules.count; id++)
-        if (counts[id] >= LEAST_SAMPLES && 100 * counts[id] >= LEAST_PERCENT * whole)
-            explain(profile, id, explained, monitor);
+    for (size_t i = 0; i < modules.rows.count; i++) {
+        const struct tally_row *row = &modules.rows.items[i];
+        if (row->id && row->self.count >= LEAST_SAMPLES &&
+            100 * row->self.count >= LEAST_PERCENT * groups.whole.count)
+            explain(profile, row->id, explained, monitor);
+    }
 }

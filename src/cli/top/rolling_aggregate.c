@@ -9,9 +9,8 @@ enum { UNTIDIED_ENTRIES = 20000, FEW_PROCESSES = 16 };
 void aggregate_fini(struct aggregate *aggregate)
 {
     vector_fini(&aggregate->subjects);
-    vector_fini(&aggregate->entries);
+    tally_fini(&aggregate->entries);
     map_fini(&aggregate->subject_ids);
-    hash_index_fini(&aggregate->entry_index);
     string_pool_fini(&aggregate->strings);
     *aggregate = (struct aggregate){0};
 }
@@ -62,34 +61,13 @@ subject_id aggregate_intern(struct aggregate *aggregate, const struct subject *s
     if (entry && !entry->number && vector_push(&aggregate->subjects, (struct subject){0}))
         entry->number = aggregate->subjects.count;
     if (!entry || !entry->number) {
-        aggregate->failed = true;
+        aggregate->entries.failed = true;
         return 0;
     }
     struct subject *known = &aggregate->subjects.items[entry->number - 1];
     if (!known->key || strlen(subject->label) > strlen(known->label))
-        aggregate->failed |= !subject_copy(known, subject, &aggregate->strings);
+        aggregate->entries.failed |= !subject_copy(known, subject, &aggregate->strings);
     return (subject_id)entry->number;
-}
-
-void aggregate_charge(struct aggregate *aggregate, struct aggregate_entry more)
-{
-    uint64_t hash = hash_mix(hash_mix(0, more.process), id_pair(more.caller, more.function));
-    struct hash_probe probe = hash_probe(&aggregate->entry_index, hash);
-    while (hash_probe_next(&probe)) {
-        struct aggregate_entry *entry = &aggregate->entries.items[probe.id];
-        if (entry->process != more.process || entry->caller != more.caller ||
-            entry->function != more.function)
-            continue;
-        if (!more.latest_stack || more.latest_stack != entry->latest_stack) {
-            cost_add(&entry->self, more.self);
-            cost_add(&entry->total, more.total);
-        }
-        entry->latest_stack = more.latest_stack;
-        return;
-    }
-    aggregate->failed |=
-        !vector_push(&aggregate->entries, more) ||
-        !hash_index_add(&aggregate->entry_index, hash, (uint32_t)aggregate->entries.count - 1);
 }
 
 /* Adding one aggregate to another. */
@@ -112,10 +90,10 @@ static bool has_exited(const struct subject *subject)
            errno == ESRCH;
 }
 
-static bool is_spared(const struct aggregate *aggregate, const struct aggregate_entry *entry,
+static bool is_spared(const struct aggregate *aggregate, const struct tally_row *entry,
                       bool spares_living)
 {
-    return spares_living && !aggregate_subject(aggregate, entry->process)->company;
+    return spares_living && !aggregate_subject(aggregate, entry_key_of(entry).process)->company;
 }
 
 static subject_id carry(struct transfer *transfer, subject_id id)
@@ -148,21 +126,22 @@ static void run_transfer(struct transfer transfer)
     const struct aggregate *from = transfer.from;
     const struct subject others = subject_of_company("[others]", COMPANY_LIGHT);
     AUTO_FREE subject_id *ids = transfer.ids = array_new(from->subjects.count + 1, sizeof *ids);
-    transfer.into->failed |= !ids || from->failed;
-    for (size_t i = 0; i < from->entries.count && !transfer.into->failed; i++) {
-        struct aggregate_entry entry = from->entries.items[i];
-        int64_t least = entry.function ? transfer.least_entry : transfer.least_process;
+    transfer.into->entries.failed |= !ids || from->entries.failed;
+    for (size_t i = 0; i < from->entries.rows.count && !transfer.into->entries.failed; i++) {
+        struct tally_row entry = from->entries.rows.items[i];
+        struct entry_key key = entry_key_of(&entry);
+        int64_t least = key.function ? transfer.least_entry : transfer.least_process;
         bool is_light =
             entry.total.weight < least && !is_spared(from, &entry, transfer.spares_living);
-        if (is_light && entry.function)
+        if (is_light && key.function)
             continue;
         if (is_light)
-            ids[entry.process] = aggregate_intern(transfer.into, &others);
-        entry.process = carry(&transfer, entry.process);
-        entry.caller = carry(&transfer, entry.caller);
-        entry.function = carry(&transfer, entry.function);
-        entry.latest_stack = 0;
-        aggregate_charge(transfer.into, entry);
+            ids[key.process] = aggregate_intern(transfer.into, &others);
+        key.process = carry(&transfer, key.process);
+        key.caller = carry(&transfer, key.caller);
+        key.function = carry(&transfer, key.function);
+        entry.key = entry_key_pack(key);
+        tally_add(&transfer.into->entries, entry);
     }
     add_totals(&transfer.into->totals, &from->totals);
 }
@@ -192,10 +171,11 @@ static int compare_weights(const void *left, const void *right)
 static int64_t above_median(struct aggregate *aggregate, bool spares_living, bool of_processes)
 {
     AUTO_VECTOR(int64_t) weights = {0};
-    for (size_t i = 0; i < aggregate->entries.count; i++) {
-        const struct aggregate_entry *entry = &aggregate->entries.items[i];
-        if (of_processes == !entry->function && !is_spared(aggregate, entry, spares_living))
-            aggregate->failed |= !vector_push(&weights, entry->total.weight);
+    for (size_t i = 0; i < aggregate->entries.rows.count; i++) {
+        const struct tally_row *entry = &aggregate->entries.rows.items[i];
+        if (of_processes == !entry_key_of(entry).function &&
+            !is_spared(aggregate, entry, spares_living))
+            aggregate->entries.failed |= !vector_push(&weights, entry->total.weight);
     }
     vector_sort(&weights, compare_weights);
     return weights.count > FEW_PROCESSES ? add_saturating(weights.items[weights.count / 2], 1) : 0;
@@ -216,20 +196,20 @@ static void halve(struct aggregate *aggregate, bool spares_living)
 static size_t count_company_entries(const struct aggregate *aggregate)
 {
     size_t count = 0;
-    for (size_t i = 0; i < aggregate->entries.count; i++)
-        count += !is_spared(aggregate, &aggregate->entries.items[i], true);
+    for (size_t i = 0; i < aggregate->entries.rows.count; i++)
+        count += !is_spared(aggregate, &aggregate->entries.rows.items[i], true);
     return count;
 }
 
 void aggregate_tidy(struct aggregate *aggregate)
 {
     size_t allowance = MAX(aggregate->tidy_entries / 2, UNTIDIED_ENTRIES);
-    if (aggregate->entries.count < aggregate->tidy_entries + allowance)
+    if (aggregate->entries.rows.count < aggregate->tidy_entries + allowance)
         return;
     rebuild(aggregate, (struct transfer){.joins_exited = true});
     while (count_company_entries(aggregate) > MOST_COMPANY_ENTRIES)
         halve(aggregate, true);
-    while (aggregate->entries.count > MOST_TIDY_ENTRIES)
+    while (aggregate->entries.rows.count > MOST_TIDY_ENTRIES)
         halve(aggregate, false);
-    aggregate->tidy_entries = aggregate->entries.count;
+    aggregate->tidy_entries = aggregate->entries.rows.count;
 }

@@ -4,9 +4,9 @@
  */
 #pragma once
 
-#include "base/map.h"
+#include "base/numbering.h"
 #include "profile/quality.h"
-#include "query/cost.h"
+#include "query/tally.h"
 
 /* How many entries tidying leaves at most: of processes that have exited or were joined, and of
  * all. Between tidyings there can be half as many again. */
@@ -31,13 +31,22 @@ struct subject {
     uint8_t company;  /* enum company */
 };
 
-/* A call; without a caller, a function; without a function either, the whole process, which comes
- * before the rest of its entries. */
-struct aggregate_entry {
+/* The key of an entry: a call; without a caller, a function; without a function either, the whole
+ * process, which comes before the rest of its entries. */
+struct entry_key {
     subject_id process, caller, function;
-    uint32_t latest_stack; /* so that recursion counts a sample once */
-    struct cost self, total;
 };
+
+static inline struct tally_key entry_key_pack(struct entry_key key)
+{
+    return (struct tally_key){key.process, id_pair(key.caller, key.function)};
+}
+
+static inline struct entry_key entry_key_of(const struct tally_row *entry)
+{
+    return (struct entry_key){pair_low(entry->key.high), pair_high(entry->key.low),
+                              pair_low(entry->key.low)};
+}
 
 struct aggregate_totals {
     struct cost whole;        /* of the selected samples */
@@ -50,12 +59,10 @@ struct aggregate_totals {
 struct aggregate {
     struct aggregate_totals totals;
     VECTOR(struct subject) subjects;
-    VECTOR(struct aggregate_entry) entries;
+    struct tally entries;   /* its `failed` stands for the whole aggregate */
     struct map subject_ids; /* by key */
-    struct hash_index entry_index;
     struct string_pool strings;
     size_t tidy_entries; /* how many the last tidying left */
-    bool failed;         /* memory ran out; it sticks */
 };
 
 /* Leaves it empty. */
@@ -63,9 +70,6 @@ void aggregate_fini(struct aggregate *aggregate);
 
 /* The subject is copied if its key is new. */
 subject_id aggregate_intern(struct aggregate *aggregate, const struct subject *subject);
-
-/* Adds the costs to the entry of the same subjects, unless that has them from the same stack. */
-void aggregate_charge(struct aggregate *aggregate, struct aggregate_entry more);
 
 void aggregate_add(struct aggregate *into, const struct aggregate *from);
 

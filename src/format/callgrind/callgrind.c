@@ -2,16 +2,17 @@
 #include <ctype.h>
 #include <inttypes.h>
 
+#include "base/numbering.h"
 #include "base/numbers.h"
 #include "base/quantity.h"
-#include "format/callgrind/costs.h"
 #include "format/common/title.h"
+#include "query/call_sites.h"
 
 struct writer {
     const struct profile *profile;
     struct output *out;
     struct value_table table;
-    struct costs costs;
+    struct call_sites sites;
     struct numbering objects, files, names; /* of strings, each spelled at its first use */
     string_id *home_files;                  /* by function */
     string_id file;                         /* the current one */
@@ -20,7 +21,7 @@ struct writer {
 static void writer_fini(struct writer *writer)
 {
     value_table_fini(&writer->table);
-    costs_fini(&writer->costs);
+    call_sites_fini(&writer->sites);
     numbering_fini(&writer->objects);
     numbering_fini(&writer->files);
     numbering_fini(&writer->names);
@@ -88,7 +89,7 @@ static void write_heading(struct writer *writer, const char *title)
         write_event_name(out, columns[column_at(writer, i)].name);
     }
     output_text(out, "\nsummary:");
-    write_values(writer, writer->costs.totals.items);
+    write_values(writer, writer->sites.totals.items);
 }
 
 /* Writes `KEY=(N)`, and is true if the name is new and must follow. */
@@ -124,68 +125,68 @@ static string_id path_of(const struct writer *writer, const struct function *fun
     return writer->profile->modules.items[function->module].path;
 }
 
-static void write_owner(struct writer *writer, struct cost_function owner)
+static void write_owner(struct writer *writer, const struct call_site *site)
 {
-    const struct function *function = &writer->profile->functions.items[owner.function];
+    const struct function *function = &writer->profile->functions.items[site->function];
     output_char(writer->out, '\n');
     write_name(writer, "ob", &writer->objects, path_of(writer, function));
-    write_name(writer, "fl", &writer->files, writer->file = writer->home_files[owner.function]);
-    if (owner.function)
+    write_name(writer, "fl", &writer->files, writer->file = writer->home_files[site->function]);
+    if (site->function)
         write_name(writer, "fn", &writer->names, function->name);
     else
-        write_process(writer, owner.process);
+        write_process(writer, site->process);
 }
 
-static void write_call(struct writer *writer, const struct cost *cost)
+static void write_call(struct writer *writer, const struct call_site *site)
 {
-    const struct function *callee = &writer->profile->functions.items[cost->callee];
+    const struct function *callee = &writer->profile->functions.items[site->callee];
     write_name(writer, "cob", &writer->objects, path_of(writer, callee));
-    write_name(writer, "cfi", &writer->files, writer->home_files[cost->callee]);
+    write_name(writer, "cfi", &writer->files, writer->home_files[site->callee]);
     write_name(writer, "cfn", &writer->names, callee->name);
-    output_printf(writer->out, "calls=%" PRId64 " 0 %" PRIu32 "\n", MAX(cost->samples, 1),
+    output_printf(writer->out, "calls=%" PRIu64 " 0 %" PRIu32 "\n", MAX(site->samples, 1),
                   callee->line);
 }
 
-static void write_cost(struct writer *writer, const struct cost *cost)
+static void write_site(struct writer *writer, const struct call_site *site)
 {
     const struct profile *profile = writer->profile;
-    const struct location *location = &profile->locations.items[cost->place.location];
-    const struct frame *frame = &profile->frames.items[cost->place.frame];
+    const struct location *location = &profile->locations.items[site->place.location];
+    const struct frame *frame = &profile->frames.items[site->place.frame];
     string_id file = frame->file ? frame->file : writer->home_files[frame->function];
     if (file != writer->file)
         write_name(writer, "fi", &writer->files, writer->file = file);
-    if (cost->callee)
-        write_call(writer, cost);
+    if (site->callee)
+        write_call(writer, site);
     bool has_address = location->flags & LOCATION_HAS_ADDRESS;
     output_printf(writer->out, "%#" PRIx64 " %" PRIu32,
                   has_address ? location_lookup_address(location) : 0, frame->line);
-    write_values(writer, &writer->costs.values.items[cost->first_value]);
+    write_values(writer, site->values);
 }
 
 static bool write_callgrind(const struct profile *profile, struct output *out,
                             const struct write_options *options, struct error *err)
 {
     SCOPED(writer) writer = {profile, out};
-    if (!value_table_init(&writer.table, profile, SUM_BY_PROCESS_AND_STACK, options->count,
+    if (!value_table_init(&writer.table, profile, BY_PROCESS | BY_STACK, options->count,
                           options->monitor, err))
         return false;
     writer.home_files = find_home_files(profile);
-    if (!writer.home_files || !costs_init(&writer.costs, profile, &writer.table))
+    if (!writer.home_files || !call_sites_init(&writer.sites, profile, &writer.table))
         return fail_memory(err);
     write_heading(&writer, export_title(profile, options));
-    const struct cost *costs = writer.costs.rows.items;
-    for (size_t i = 0; i < writer.costs.rows.count; i++) {
-        if (!i || costs[i].owner.function != costs[i - 1].owner.function ||
-            costs[i].owner.process != costs[i - 1].owner.process)
-            write_owner(&writer, costs[i].owner);
-        write_cost(&writer, &costs[i]);
+    const struct call_site *sites = writer.sites.rows.items;
+    for (size_t i = 0; i < writer.sites.rows.count; i++) {
+        if (!i || sites[i].function != sites[i - 1].function ||
+            sites[i].process != sites[i - 1].process)
+            write_owner(&writer, &sites[i]);
+        write_site(&writer, &sites[i]);
     }
     output_text(out, "\ntotals:");
-    write_values(&writer, writer.costs.totals.items);
-    if (writer.costs.negative_values)
+    write_values(&writer, writer.sites.totals.items);
+    if (writer.sites.negative_values)
         monitor_warn(options->monitor,
                      "callgrind takes no negative weights, so %s were left out; pprof keeps them",
-                     quantity_count(writer.costs.negative_values).text);
+                     quantity_count(writer.sites.negative_values).text);
     return !(writer.objects.failed || writer.files.failed || writer.names.failed) ||
            fail_memory(err);
 }

@@ -1,19 +1,19 @@
 #include "base/text.h"
 #include "format/common/lines.h"
 #include "format/folded/folded.h"
-#include "query/name_tree.h"
+#include "query/flame_tree.h"
 
-static const char *suffix_of(const struct name_node *node)
+static const char *suffix_of(const struct call_node *node)
 {
     if (node->inlined)
         return SUFFIX_INLINED;
-    if (node->role == ROLE_KERNEL)
+    if (node->code == CODE_KERNEL)
         return SUFFIX_KERNEL;
-    return node->role == ROLE_JIT ? SUFFIX_JIT : "";
+    return node->code == CODE_JIT ? SUFFIX_JIT : "";
 }
 
 /* A `;` becomes `:`, as the tools that read this format expect. */
-static void put_field(struct buffer *line, const struct name_node *node, const char *name)
+static void put_field(struct buffer *line, const struct call_node *node, const char *name)
 {
     if (node->parent)
         buffer_put_byte(line, ';');
@@ -30,24 +30,25 @@ static void put_field(struct buffer *line, const struct name_node *node, const c
 bool folded_write(const struct profile *profile, struct output *out,
                   const struct write_options *options, struct error *err)
 {
-    SCOPED(name_tree) tree = {0};
-    if (!name_tree_init(&tree, profile, options->count, err))
+    SCOPED(call_graph) tree = {0};
+    if (!flame_tree_init(&tree, profile, options->count, err))
         return false;
     AUTO_FREE size_t *line_size = array_new(tree.nodes.count, sizeof *line_size); /* by node */
     if (!line_size)
         return fail_memory(err);
 
     SCOPED(buffer) line = {0};
-    for (uint32_t id = 0; (id = name_tree_next(&tree, id)) && !output_failed(out);) {
-        const struct name_node *node = &tree.nodes.items[id];
+    for (uint32_t id = 0; (id = call_graph_next(&tree, id, 0)) && !output_failed(out);) {
+        const struct call_node *node = &tree.nodes.items[id];
         line.size = line_size[node->parent];
-        put_field(&line, node, name_node_text(node, profile));
+        put_field(&line, node, flame_node_name(node, profile));
         line_size[id] = line.size;
-        if (!node->sampled)
+        if (!node->is_leaf)
             continue;
         output_buffer(out, &line);
         output_char(out, ' ');
-        output_decimal(out, node->self, tree.scale);
+        output_decimal(out, node->self.weight,
+                       options->count ? 1 : profile_shown_event(profile)->scale);
         output_char(out, '\n');
     }
     return true;

@@ -38,22 +38,22 @@ static uint64_t bin_address(const struct gmon_subject *subject, const struct sym
 }
 
 static bool gather(struct gmon_bins *bins, struct weighing *weighing,
-                   const struct gmon_subject *subject, const struct stack_sums *sums)
+                   const struct gmon_subject *subject, const struct groups *groups)
 {
     const struct symbols *symbols = subject->binary ? binary_symbols(subject->binary) : NULL;
-    if (!vector_reserve(&bins->rows, sums->rows.count))
+    if (!vector_reserve(&bins->rows, groups->rows.count))
         return false;
-    for (size_t i = 0; i < sums->rows.count; i++) {
-        const struct stack_sum *sum = &sums->rows.items[i];
+    for (size_t i = 0; i < groups->rows.count; i++) {
+        const struct group *group = &groups->rows.items[i];
         uint64_t address;
-        int64_t weight = subject->options->count ? (int64_t)sum->count : sum->weight;
-        if (!weight || !gmon_subject_address(subject, sum->stack, &address))
+        int64_t weight = subject->options->count ? (int64_t)group->cost.count : group->cost.weight;
+        if (!weight || !gmon_subject_address(subject, group->key.stack, &address))
             continue;
         bins->rows.items[bins->rows.count++] =
             (struct gmon_bin){bin_address(subject, symbols, address), weight};
-        bins->samples += sum->count;
+        bins->samples += group->cost.count;
         weighing->total += weight;
-        double each = (double)weight / (double)MAX(sum->count, 1);
+        double each = (double)weight / (double)MAX(group->cost.count, 1);
         weighing->lightest = MIN(weighing->lightest, each);
         weighing->heaviest = MAX(weighing->heaviest, each);
     }
@@ -183,10 +183,10 @@ static bool fail_no_samples(const struct gmon_subject *subject, struct error *er
 }
 
 bool gmon_bins_init(struct gmon_bins *bins, const struct gmon_subject *subject,
-                    const struct stack_sums *sums, struct error *err)
+                    const struct groups *groups, struct error *err)
 {
     struct weighing weighing = {.lightest = INFINITY};
-    if (!gather(bins, &weighing, subject, sums))
+    if (!gather(bins, &weighing, subject, groups))
         return fail_memory(err);
     if (weighing.lightest < 0)
         return fail(err, "the profile has negative weights, which gmon.out cannot hold; add "

@@ -20,5 +20,5 @@ struct gmon_bins {
 
 /* Fails if the subject has no samples. */
 bool gmon_bins_init(struct gmon_bins *bins, const struct gmon_subject *subject,
-                    const struct stack_sums *sums, struct error *err);
+                    const struct groups *groups, struct error *err);
 void gmon_bins_fini(struct gmon_bins *bins);

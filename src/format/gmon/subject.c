@@ -1,12 +1,8 @@
 #include "format/gmon/subject.h"
 
 #include "query/filter/pattern.h"
+#include "query/stacks.h"
 #include "symbolize/frames/location_batch.h"
-
-static const struct location *innermost(const struct profile *profile, stack_id stack)
-{
-    return &profile->locations.items[profile->stacks.items[stack].location];
-}
 
 /* Ranks the candidates by their samples, and is 0 if there is none. */
 static module_id busiest(const struct profile *profile, const uint64_t *ranks)
@@ -17,25 +13,25 @@ static module_id busiest(const struct profile *profile, const uint64_t *ranks)
     return best;
 }
 
-static void rank_by_own_samples(const struct profile *profile, const struct stack_sums *sums,
+static void rank_by_own_samples(const struct profile *profile, const struct groups *groups,
                                 uint64_t *ranks)
 {
-    for (size_t i = 0; i < sums->rows.count; i++) {
-        const struct location *location = innermost(profile, sums->rows.items[i].stack);
+    for (size_t i = 0; i < groups->rows.count; i++) {
+        const struct location *location = stack_location(profile, groups->rows.items[i].key.stack);
         if (location->flags & LOCATION_HAS_ADDRESS)
-            ranks[location->module] += sums->rows.items[i].count;
+            ranks[location->module] += groups->rows.items[i].cost.count;
     }
 }
 
 /* The program of the busiest processes; where none is known, the busiest module of user code. */
-static module_id main_program(const struct profile *profile, const struct stack_sums *sums,
+static module_id main_program(const struct profile *profile, const struct groups *groups,
                               uint64_t *ranks)
 {
-    for (size_t i = 0; i < sums->rows.count; i++)
-        ranks[profile->processes.items[sums->rows.items[i].owner].program] +=
-            sums->rows.items[i].count;
+    for (size_t i = 0; i < groups->rows.count; i++)
+        ranks[profile->processes.items[groups->rows.items[i].key.process].program] +=
+            groups->rows.items[i].cost.count;
     if (!busiest(profile, ranks))
-        rank_by_own_samples(profile, sums, ranks);
+        rank_by_own_samples(profile, groups, ranks);
     for (module_id id = 1; id < profile->modules.count; id++)
         ranks[id] *= profile->modules.items[id].kind == CODE_USER;
     return busiest(profile, ranks);
@@ -49,10 +45,10 @@ static bool is_named(const struct profile *profile, module_id id, const char *pa
 }
 
 /* Of several matches, the busiest. */
-static module_id named_module(const struct profile *profile, const struct stack_sums *sums,
+static module_id named_module(const struct profile *profile, const struct groups *groups,
                               const char *pattern, uint64_t *ranks)
 {
-    rank_by_own_samples(profile, sums, ranks);
+    rank_by_own_samples(profile, groups, ranks);
     module_id best = 0;
     for (enum pattern_rule rule = 0; rule < PATTERN_RULE_COUNT && !best; rule++)
         for (module_id id = 1; id < profile->modules.count; id++)
@@ -61,7 +57,7 @@ static module_id named_module(const struct profile *profile, const struct stack_
     return best;
 }
 
-static bool choose_module(struct gmon_subject *subject, const struct stack_sums *sums,
+static bool choose_module(struct gmon_subject *subject, const struct groups *groups,
                           struct error *err)
 {
     const struct profile *profile = subject->profile;
@@ -69,8 +65,8 @@ static bool choose_module(struct gmon_subject *subject, const struct stack_sums 
     AUTO_FREE uint64_t *ranks = array_new(profile->modules.count, sizeof *ranks);
     if (!ranks)
         return fail_memory(err);
-    subject->module =
-        pattern ? named_module(profile, sums, pattern, ranks) : main_program(profile, sums, ranks);
+    subject->module = pattern ? named_module(profile, groups, pattern, ranks)
+                              : main_program(profile, groups, ranks);
     if (subject->module)
         return true;
     if (pattern)
@@ -107,11 +103,11 @@ static bool learn_layout(struct gmon_subject *subject, struct error *err)
 }
 
 bool gmon_subject_init(struct gmon_subject *subject, const struct profile *profile,
-                       const struct stack_sums *sums, const struct write_options *options,
+                       const struct groups *groups, const struct write_options *options,
                        struct error *err)
 {
     *subject = (struct gmon_subject){profile, options};
-    return choose_module(subject, sums, err) && learn_layout(subject, err);
+    return choose_module(subject, groups, err) && learn_layout(subject, err);
 }
 
 void gmon_subject_fini(struct gmon_subject *subject)
@@ -129,7 +125,7 @@ static bool is_in_module(const struct gmon_subject *subject, const struct locati
 
 bool gmon_subject_address(const struct gmon_subject *subject, stack_id stack, uint64_t *address)
 {
-    const struct location *location = innermost(subject->profile, stack);
+    const struct location *location = stack_location(subject->profile, stack);
     if (!is_in_module(subject, location) || !(location->flags & LOCATION_HAS_ADDRESS))
         return false;
     *address = location_lookup_address(location);

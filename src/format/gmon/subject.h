@@ -3,7 +3,7 @@
 
 #include "elf/binary.h"
 #include "format/format.h"
-#include "query/sums.h"
+#include "query/groups.h"
 
 /* All zeros before gmon_subject_init(). */
 struct gmon_subject {
@@ -17,7 +17,7 @@ struct gmon_subject {
 
 /* Chooses the module by the options and by `sums`, which are by process and stack. */
 bool gmon_subject_init(struct gmon_subject *subject, const struct profile *profile,
-                       const struct stack_sums *sums, const struct write_options *options,
+                       const struct groups *groups, const struct write_options *options,
                        struct error *err);
 void gmon_subject_fini(struct gmon_subject *subject);
 

@@ -120,19 +120,19 @@ static void put_histograms(struct writer *writer)
 }
 
 /* gprof adds up arcs too. */
-static void put_arc(struct writer *writer, const struct gmon_arc *arc)
+static void put_arc(struct writer *writer, const struct tally_row *arc)
 {
-    for (uint64_t left = arc->samples; left; left -= MIN(left, UINT32_MAX)) {
+    for (uint64_t left = arc->total.count; left; left -= MIN(left, UINT32_MAX)) {
         buffer_put_byte(&writer->pending, GMON_ARC);
-        buffer_put_uint(&writer->pending, arc->caller, writer->address_size);
-        buffer_put_uint(&writer->pending, arc->callee, writer->address_size);
+        buffer_put_uint(&writer->pending, arc->key.high, writer->address_size);
+        buffer_put_uint(&writer->pending, arc->key.low, writer->address_size);
         buffer_put_uint(&writer->pending, MIN(left, UINT32_MAX), sizeof(uint32_t));
         flush(writer, FLUSH_BYTES);
     }
 }
 
 static void put_file(struct output *out, const struct gmon_subject *subject,
-                     const struct gmon_bins *bins, const struct gmon_arcs *arcs)
+                     const struct gmon_bins *bins, const struct tally *arcs)
 {
     struct writer writer = {out, bins, subject->address_size, {.big_endian = subject->big_endian}};
     buffer_put_text(&writer.pending, GMON_MAGIC);
@@ -169,25 +169,25 @@ static void warn_of_last_function(const struct gmon_subject *subject, const stru
 bool gmon_write(const struct profile *profile, struct output *out,
                 const struct write_options *options, struct error *err)
 {
-    SCOPED(stack_sums) sums = {0};
-    if (!stack_sums_init(&sums, profile, SUM_BY_PROCESS_AND_STACK, err))
+    SCOPED(groups) groups = {BY_PROCESS | BY_STACK};
+    if (!groups_add(&groups, profile, err))
         return false;
-    if (!sums.rows.count)
+    if (!groups.rows.count)
         return fail(err, "no samples, so nothing is written; record longer, or select less");
 
     SCOPED(gmon_subject) subject = {0};
     SCOPED(gmon_bins) bins = {0};
-    SCOPED(gmon_arcs) arcs = {0};
-    if (!gmon_subject_init(&subject, profile, &sums, options, err) ||
-        !gmon_bins_init(&bins, &subject, &sums, err) ||
-        !gmon_arcs_init(&arcs, &subject, &sums, err))
+    SCOPED(tally) arcs = {0};
+    if (!gmon_subject_init(&subject, profile, &groups, options, err) ||
+        !gmon_bins_init(&bins, &subject, &groups, err) ||
+        !gmon_tally_arcs(&arcs, &subject, &groups, err))
         return false;
-    if (bins.samples < sums.count && !options->has_range)
+    if (bins.samples < groups.whole.count && !options->has_range)
         monitor_warn(options->monitor,
                      "gmon.out holds one module, %s, which has %s of the samples; --module "
                      "chooses another",
                      profile_module_name(profile, subject.module),
-                     quantity_share(bins.samples, sums.count).text);
+                     quantity_share(bins.samples, groups.whole.count).text);
     warn_of_last_function(&subject, &bins);
     put_file(out, &subject, &bins, &arcs);
     return true;

@@ -7,7 +7,6 @@
 
 struct pprof_encoder {
     const struct profile *profile;
-    enum sum_key key;
     struct value_table table;
     const struct address_span *spans;
     struct address_span *own_spans;
@@ -34,19 +33,11 @@ static module_id main_program(const struct profile *profile)
 }
 
 /* Servers need a period, so where none was intended it is the mean weight of a sample. */
-static int64_t period_of(const struct profile *profile)
+static int64_t period_of(const struct profile *profile, struct cost whole)
 {
     if (profile_shown_event(profile)->period > 0)
         return profile_shown_event(profile)->period;
-    int64_t weight = 0;
-    int64_t count = 0;
-    for (size_t row = 0; row < profile->samples.rows; row++) {
-        if (profile_shows_sample(profile, row)) {
-            weight = add_saturating(weight, profile->samples.weight[row]);
-            count = add_saturating(count, profile->samples.count[row]);
-        }
-    }
-    return count ? MAX(weight / count, 1) : 1;
+    return whole.count ? MAX(whole.weight / (int64_t)whole.count, 1) : 1;
 }
 
 struct pprof_encoder *pprof_encoder_new(const struct profile *profile,
@@ -57,12 +48,12 @@ struct pprof_encoder *pprof_encoder_new(const struct profile *profile,
         return as_null(fail_memory(err));
     encoder->spans = options->spans ? options->spans : encoder->own_spans;
     struct value_table *table = &encoder->table;
-    if (!value_table_init(table, profile, options->key, options->by_count, options->monitor, err))
+    if (!value_table_init(table, profile, options->owner | BY_STACK, options->by_count,
+                          options->monitor, err))
         return NULL;
     encoder->profile = profile;
-    encoder->key = options->key;
     encoder->program = main_program(profile);
-    encoder->period = period_of(profile);
+    encoder->period = period_of(profile, table->groups.whole);
     encoder->period_column = table->shown + table->columns.items[table->shown].counts;
     return TAKE(encoder);
 }
@@ -78,7 +69,7 @@ void pprof_encoder_free(struct pprof_encoder *encoder)
 
 size_t pprof_encoder_stacks(const struct pprof_encoder *encoder)
 {
-    return encoder->table.rows.keys.count;
+    return encoder->table.groups.rows.count;
 }
 
 static void put_value_type(struct pprof_message *message, enum field_number number,
@@ -146,16 +137,12 @@ static void add_label(struct pprof_message *message, struct labels *labels, cons
     labels->pointers[labels->count++] = label;
 }
 
-static void label_owner(struct pprof_message *message, struct labels *labels, enum sum_key key,
-                        uint32_t owner)
+static void label_owner(struct pprof_message *message, struct labels *labels, struct group_key key)
 {
-    if (key == SUM_BY_THREAD_AND_STACK) {
-        const struct thread *thread = &message->profile->threads.items[owner];
-        add_label(message, labels, "thread", thread->name, 0);
-        add_label(message, labels, "tid", 0, thread->tid);
-        owner = thread->process;
-    }
-    const struct process *process = &message->profile->processes.items[owner];
+    const struct thread *thread = &message->profile->threads.items[key.thread];
+    const struct process *process = &message->profile->processes.items[key.process];
+    add_label(message, labels, "thread", thread->name, 0);
+    add_label(message, labels, "tid", 0, thread->tid);
     add_label(message, labels, "process", process->name, 0);
     add_label(message, labels, "pid", 0, process->pid);
 }
@@ -164,14 +151,14 @@ static void put_sample(const struct pprof_encoder *encoder, struct pprof_message
                        size_t row)
 {
     const struct stack_node *stacks = encoder->profile->stacks.items;
-    uint64_t key = encoder->table.rows.keys.items[row];
+    struct group_key key = encoder->table.groups.rows.items[row].key;
     AUTO_VECTOR(uint64_t) locations = {0};
-    for (stack_id stack = pair_low(key); stack; stack = stacks[stack].caller) {
+    for (stack_id stack = key.stack; stack; stack = stacks[stack].caller) {
         uint64_t location = pprof_message_location(message, stacks[stack].location);
         message->bytes->failed |= !vector_push(&locations, location);
     }
     struct labels labels = {0};
-    label_owner(message, &labels, encoder->key, pair_high(key));
+    label_owner(message, &labels, key);
 
     Pprof__Sample record = PPROF__SAMPLE__INIT;
     record.n_location_id = locations.count;

@@ -4,11 +4,11 @@
 #include "base/buffer.h"
 #include "base/monitor.h"
 #include "format/pprof/spans.h"
-#include "query/sums.h"
+#include "query/groups.h"
 
 struct pprof_options {
-    enum sum_key key; /* equal stacks of one owner are merged, and labelled with that owner */
-    bool by_count;    /* the default sample type is the number of samples */
+    enum group_by owner; /* equal stacks of one process, or thread, are merged and labelled */
+    bool by_count;       /* the default sample type is the number of samples */
     const struct monitor *monitor;
     const struct address_span *spans; /* borrowed, so that encoders can share them; or NULL */
 };

@@ -34,7 +34,7 @@ static bool write_pprof(const struct profile *profile, struct output *out,
                         const struct write_options *options, struct error *err)
 {
     struct pprof_options choices = {
-        .key = SUM_BY_THREAD_AND_STACK, .by_count = options->count, .monitor = options->monitor};
+        .owner = BY_THREAD, .by_count = options->count, .monitor = options->monitor};
     AUTO(pprof_encoder) *encoder = pprof_encoder_new(profile, &choices, err);
     SCOPED(buffer) message = {0};
     size_t next = 0;

@@ -7,8 +7,13 @@
 #include "base/text.h"
 #include "format/common/title.h"
 #include "io/json.h"
-#include "query/sums.h"
+#include "query/stacks.h"
 #include "query/timeline.h"
+
+struct run {
+    stack_id stack;
+    int64_t weight;
+};
 
 struct writer {
     const struct profile *profile;
@@ -16,7 +21,7 @@ struct writer {
     struct json json;
     struct numbering functions;
     struct stack_steps steps;
-    VECTOR(struct stack_sum) runs; /* of one track */
+    VECTOR(struct run) runs; /* of one track */
     struct buffer name;
     int64_t negative_rows;
 };
@@ -50,9 +55,9 @@ static bool gather_runs(struct writer *writer, const struct track *track)
         if (value <= 0)
             continue;
         if ((!writer->runs.count || writer->runs.items[writer->runs.count - 1].stack != stack) &&
-            !vector_push(&writer->runs, (struct stack_sum){.stack = stack}))
+            !vector_push(&writer->runs, (struct run){.stack = stack}))
             return false;
-        struct stack_sum *run = &writer->runs.items[writer->runs.count - 1];
+        struct run *run = &writer->runs.items[writer->runs.count - 1];
         run->weight = add_saturating(run->weight, value);
     }
     return true;

@@ -10,7 +10,7 @@
 #include "base/text.h"
 #include "format/common/title.h"
 #include "profile/pseudo_frames.h"
-#include "query/name_tree.h"
+#include "query/flame_tree.h"
 
 enum {
     ROW_PIXELS = 17,
@@ -58,7 +58,6 @@ static const struct {
 };
 
 struct box {
-    int64_t total;
     double start, width; /* in weight; a negative weight is as wide as a positive one */
     uint32_t depth;
 };
@@ -66,9 +65,10 @@ struct box {
 struct graph {
     const struct profile *profile;
     struct output *out;
-    struct name_tree tree;
+    struct call_graph tree;
     struct box *boxes; /* by node */
     const char *unit;
+    uint64_t scale; /* of the nodes' weights */
     uint32_t rows;
     bool uses_paint[PAINT_COUNT];
     struct buffer text;
@@ -76,7 +76,7 @@ struct graph {
 
 static void graph_fini(struct graph *graph)
 {
-    name_tree_fini(&graph->tree);
+    call_graph_fini(&graph->tree);
     free(graph->boxes);
     buffer_fini(&graph->text);
 }
@@ -89,29 +89,27 @@ static bool is_drawn(const struct graph *graph, uint32_t id)
 
 static enum paint paint_of(const struct graph *graph, uint32_t id)
 {
-    const struct name_node *node = &graph->tree.nodes.items[id];
-    const char *name = name_node_text(node, graph->profile);
-    enum marker marker = node->role == ROLE_MARKER ? marker_from_name(name, strlen(name)) : 0;
-    if (graph->boxes[id].total < 0)
+    const struct call_node *node = &graph->tree.nodes.items[id];
+    const char *name = flame_node_name(node, graph->profile);
+    enum marker marker = node->code == CODE_MARKER ? marker_from_name(name, strlen(name)) : 0;
+    if (node->total.weight < 0)
         return PAINT_NEGATIVE;
     if (is_state_marker(marker))
         return PAINT_WAITING;
-    if (!id || node->role == ROLE_MARKER || node->role == ROLE_PROCESS)
+    if (!id || node->code == CODE_MARKER || node->kind == NODE_PROCESS)
         return PAINT_OTHER;
-    return node->role == ROLE_KERNEL ? PAINT_KERNEL
-           : node->role == ROLE_JIT  ? PAINT_JIT
+    return node->code == CODE_KERNEL ? PAINT_KERNEL
+           : node->code == CODE_JIT  ? PAINT_JIT
                                      : PAINT_USER;
 }
 
 static void lay_out(struct graph *graph)
 {
-    const struct name_node *nodes = graph->tree.nodes.items;
+    const struct call_node *nodes = graph->tree.nodes.items;
     struct box *boxes = graph->boxes;
     for (size_t id = graph->tree.nodes.count - 1; id; id--) {
         struct box *parent = &boxes[nodes[id].parent];
-        boxes[id].total = add_saturating(boxes[id].total, nodes[id].self);
-        boxes[id].width += fabs((double)nodes[id].self);
-        parent->total = add_saturating(parent->total, boxes[id].total);
+        boxes[id].width += fabs((double)nodes[id].self.weight);
         parent->width += boxes[id].width;
     }
     for (uint32_t id = 0; id < graph->tree.nodes.count; id++) {
@@ -143,16 +141,16 @@ static void write_escaped(struct graph *graph, const char *text)
 
 static void write_weight(struct graph *graph, int64_t weight)
 {
-    double value = (double)weight / (double)graph->tree.scale;
+    double value = (double)weight / (double)graph->scale;
     if (text_equal(graph->unit, UNIT_NANOSECONDS)) {
         output_text(graph->out, quantity_duration(value).text);
     } else if (text_equal(graph->unit, UNIT_BYTES)) {
         output_text(graph->out, quantity_bytes(value).text);
     } else {
-        if (graph->tree.scale == 1)
+        if (graph->scale == 1)
             output_text(graph->out, quantity_count(weight).text);
         else
-            output_decimal(graph->out, weight, graph->tree.scale);
+            output_decimal(graph->out, weight, graph->scale);
         output_char(graph->out, ' ');
         write_escaped(graph, graph->unit);
     }
@@ -195,15 +193,15 @@ static void write_place(struct graph *graph, const struct box *box, bool inlined
 static void write_frame(struct graph *graph, uint32_t id)
 {
     struct output *out = graph->out;
-    const struct name_node *node = &graph->tree.nodes.items[id];
+    const struct call_node *node = &graph->tree.nodes.items[id];
     const struct box *box = &graph->boxes[id];
-    const char *name = id ? name_node_text(node, graph->profile) : "all";
+    const char *name = id ? flame_node_name(node, graph->profile) : "all";
     const char *module = profile_module_name(graph->profile, node->module);
     write_place(graph, box, node->inlined);
     output_text(out, "<title>");
     write_escaped(graph, name);
     output_char(out, '\n');
-    write_weight(graph, box->total);
+    write_weight(graph, graph->tree.nodes.items[id].total.weight);
     output_text(out, ", ");
     write_escaped(graph, quantity_share(box->width, graph->boxes[0].width).text);
     output_text(out, *module ? "\n" : "");
@@ -238,7 +236,7 @@ static void write_heading(struct graph *graph, const char *title)
                 "<svg x=\"1%\" width=\"98%\">\n<svg width=\"74%\"><text id=\"title\" y=\"22\">");
     write_escaped(graph, title);
     output_text(out, " · ");
-    write_weight(graph, graph->boxes[0].total);
+    write_weight(graph, graph->tree.nodes.items[0].total.weight);
     output_text(out, "</text></svg>\n");
     write_legend(graph);
     output_text(out,
@@ -268,7 +266,7 @@ static void write_graph(struct graph *graph, const char *title)
     do {
         if (is_drawn(graph, id))
             write_frame(graph, id);
-    } while ((id = name_tree_next(&graph->tree, id)) && !output_failed(out));
+    } while ((id = call_graph_next(&graph->tree, id, 0)) && !output_failed(out));
     output_text(out, "</svg>\n<script><![CDATA[\n");
     output_write(out, SCRIPT, sizeof SCRIPT);
     output_text(out, "]]></script>\n</svg>\n");
@@ -298,8 +296,9 @@ static const char *unit_of(const struct profile *profile, bool by_count)
 static bool write_svg(const struct profile *profile, struct output *out,
                       const struct write_options *options, struct error *err)
 {
-    SCOPED(graph) graph = {profile, out, .unit = unit_of(profile, options->count)};
-    if (!name_tree_init(&graph.tree, profile, options->count, err))
+    SCOPED(graph) graph = {profile, out, .unit = unit_of(profile, options->count),
+                           .scale = options->count ? 1 : profile_shown_event(profile)->scale};
+    if (!flame_tree_init(&graph.tree, profile, options->count, err))
         return false;
     if (!(graph.boxes = array_new(graph.tree.nodes.count, sizeof *graph.boxes)))
         return fail_memory(err);

@@ -2,6 +2,7 @@
 
 #include "base/numbers.h"
 #include "base/text.h"
+#include "query/groups.h"
 
 /* Not read() or poll(), in which a thread as often awaits an answer. The viewer has this list too.
  */
@@ -52,24 +53,24 @@ static struct idle_path *find_paths(const struct profile *profile)
     return paths;
 }
 
-/* 0 unless the row is blocked in one of the calls. */
-static uint64_t key_of(const struct idleness *idleness, const struct samples *samples, size_t row)
+/* 0 unless the thread is blocked in one of the calls. */
+static uint64_t place_of(const struct idleness *idleness, thread_id thread, stack_id stack,
+                         enum thread_state state)
 {
-    struct idle_path path = idleness->paths[samples->stack[row]];
-    return path.may_await_work && samples->status[row].state == STATE_BLOCKED
-               ? hash_mix(path.hash, samples->thread[row]) | 1
-               : 0;
+    struct idle_path path = idleness->paths[stack];
+    return path.may_await_work && state == STATE_BLOCKED ? hash_mix(path.hash, thread) | 1 : 0;
 }
 
-static bool add_row(struct idleness *idleness, const struct profile *profile, size_t row)
+static bool add_group(struct idleness *idleness, const struct profile *profile, struct group group)
 {
-    uint64_t key = key_of(idleness, &profile->samples, row);
-    struct state_times *times = &idleness->times[profile->samples.thread[row]];
+    struct group_key key = group.key;
+    uint64_t place = place_of(idleness, key.thread, key.stack, key.state);
+    struct state_times *times = &idleness->times[key.thread];
     int64_t before_ns = times->ns[STATE_BLOCKED];
-    state_times_add(times, profile, row);
-    if (!key)
+    state_times_add(times, profile, key.event, key.state, group.cost.weight);
+    if (!place)
         return true;
-    struct map_entry *entry = map_put(&idleness->blocked_ns, key);
+    struct map_entry *entry = map_put(&idleness->blocked_ns, place);
     if (entry)
         entry->number += (uint64_t)times->ns[STATE_BLOCKED] - (uint64_t)before_ns;
     return entry;
@@ -77,11 +78,12 @@ static bool add_row(struct idleness *idleness, const struct profile *profile, si
 
 bool idleness_init(struct idleness *idleness, const struct profile *profile)
 {
+    SCOPED(groups) groups = {BY_THREAD | BY_STACK | BY_EVENT | BY_STATE | ALL_EVENTS};
     idleness->times = array_new(profile->threads.count, sizeof *idleness->times);
     idleness->paths = find_paths(profile);
-    bool ok = idleness->times && idleness->paths;
-    for (size_t row = 0; ok && row < profile->samples.rows; row++)
-        ok = add_row(idleness, profile, row);
+    bool ok = idleness->times && idleness->paths && groups_add(&groups, profile, NULL);
+    for (size_t i = 0; ok && i < groups.rows.count; i++)
+        ok = add_group(idleness, profile, groups.rows.items[i]);
     return ok;
 }
 
@@ -99,7 +101,9 @@ bool idleness_covers(const struct idleness *idleness, const struct samples *samp
     const int64_t *ns = idleness->times[samples->thread[row]].ns;
     if (ns[STATE_BLOCKED] > 0 && (double)ns[STATE_RUNNING] * 100 < (double)ns[STATE_BLOCKED])
         return true;
-    const struct map_entry *entry = map_find(&idleness->blocked_ns, key_of(idleness, samples, row));
+    uint64_t place =
+        place_of(idleness, samples->thread[row], samples->stack[row], samples->status[row].state);
+    const struct map_entry *entry = map_find(&idleness->blocked_ns, place);
     double whole_ns =
         (double)ns[STATE_RUNNING] + (double)ns[STATE_RUNNABLE] + (double)ns[STATE_BLOCKED];
     return entry && 2 * (double)(int64_t)entry->number > whole_ns;

@@ -3,7 +3,7 @@
 #include "base/suggest.h"
 #include "base/text.h"
 #include "query/filter/pattern.h"
-#include "query/tally.h"
+#include "query/flat_profile.h"
 
 enum { MOST_CANDIDATES = 8, MOST_SUGGESTIONS = 5, LONGEST_LIST = 1400 };
 
@@ -25,7 +25,7 @@ bool pattern_suggest_functions(const struct profile *profile, const char *patter
                                struct buffer *names, struct error *err)
 {
     SCOPED(tally) tally = {0};
-    if (!tally_init(&tally, profile, TALLY_FUNCTION, err))
+    if (!flat_profile(&tally, profile, FLAT_FUNCTION, err))
         return false;
     tally_sort(&tally, TALLY_BY_TOTAL);
     suggest(profile, &tally, pattern, names);
@@ -87,7 +87,7 @@ bool pattern_resolve_function(const struct profile *profile, const char *pattern
     SCOPED(function_list) matches = {0};
     SCOPED(tally) tally = {0};
     if (!pattern_find_functions(profile, pattern, &matches, err) ||
-        !tally_init(&tally, profile, TALLY_FUNCTION, err))
+        !flat_profile(&tally, profile, FLAT_FUNCTION, err))
         return false;
     tally_sort(&tally, TALLY_BY_TOTAL);
     size_t count = keep_listed(&tally, &matches);

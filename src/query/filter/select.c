@@ -8,6 +8,7 @@
 #include "query/filter/idle.h"
 #include "query/filter/pattern.h"
 #include "query/filter/time_range.h"
+#include "query/stacks.h"
 
 /* A selection in terms of one profile's ids. An array that is NULL was not asked for. */
 struct filter {
@@ -355,17 +356,4 @@ bool profile_select(struct profile *profile, const struct selection *selection,
     struct pruning pruning = {filter.hidden, selection->no_inline, selection->no_kernel};
     return profile_prune(profile, &pruning, err) &&
            (!filter.events || profile_finalize(profile, err));
-}
-
-bool *stacks_holding(const struct profile *profile, const bool *functions)
-{
-    bool *holds = array_new(profile->stacks.count, sizeof *holds);
-    for (stack_id id = 1; holds && id < profile->stacks.count; id++) {
-        struct stack_node node = profile->stacks.items[id];
-        holds[id] = holds[node.caller];
-        frame_id frame = profile->locations.items[node.location].frame;
-        for (; frame && !holds[id]; frame = profile->frames.items[frame].outer)
-            holds[id] = functions[profile->frames.items[frame].function];
-    }
-    return holds;
 }

@@ -29,7 +29,3 @@ bool profile_select(struct profile *profile, const struct selection *selection,
 
 /* Whether a selection's pattern for events matches any. */
 bool profile_has_event(const struct profile *profile, const char *pattern);
-
-/* For each stack, whether it holds one of the functions, which are marked by id. The caller frees
- * the answer; NULL when memory runs out. */
-bool *stacks_holding(const struct profile *profile, const bool *functions);

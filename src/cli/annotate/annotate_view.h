@@ -1,0 +1,42 @@
+/* The two ways of showing an annotation: by source line and by instruction. */
+#pragma once
+
+#include "analysis/annotation.h"
+#include "cli/print_costs.h"
+#include "elf/binary.h"
+#include "symbolize/source/source_finder.h"
+
+/* The columns "Self" and "Total", as shares of the function's total; `spot` may be NULL. */
+void annotation_print_shares(struct output *out, const struct annotation *annotation,
+                             const struct tally_row *spot);
+#define SHARES_HEADING "   Self   Total"
+
+void annotation_json_costs(struct json *json, const struct annotation *annotation,
+                           const struct tally_row *spot);
+
+/* A line of source, with its tabs as spaces. */
+void output_source_line(struct output *out, const char *line);
+
+struct annotate_view {
+    struct output *out;
+    struct json *json; /* NULL for text */
+    const struct monitor *monitor;
+    struct source_finder *sources;
+    uint64_t context; /* how many lines to show around each that has a cost */
+};
+
+/* In JSON it adds one member. */
+bool show_lines(const struct annotation *annotation, const struct annotate_view *view,
+                struct error *err);
+
+struct instruction_listing;
+
+/* Borrows all three arguments. */
+struct instruction_listing *instruction_listing_new(const struct annotation *annotation,
+                                                    const struct annotate_view *view,
+                                                    struct binary *binary, struct error *err);
+void instruction_listing_free(struct instruction_listing *listing);
+DEFINE_AUTO(instruction_listing);
+
+/* In JSON it adds one member. */
+void show_instructions(struct instruction_listing *listing);
