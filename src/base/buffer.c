@@ -14,7 +14,8 @@ void buffer_fini(struct buffer *buffer)
 
 uint8_t *buffer_reserve(struct buffer *buffer, size_t size)
 {
-    /* With a byte to spare, buffer_text() never needs memory, and even nothing has an address. */
+    /* One spare byte is always kept, so that buffer_text() never allocates and an empty buffer's
+     * `bytes` is not NULL. */
     if (size > SIZE_MAX / 2 ||
         !array_reserve(&buffer->bytes, &buffer->capacity, buffer->size + size + 1, 1))
         buffer->failed = true;
@@ -50,7 +51,7 @@ void buffer_put_uint(struct buffer *buffer, uint64_t value, unsigned size)
     if (!to || !size)
         return;
     value = buffer->big_endian ? htobe64(value << 8 * (sizeof value - size)) : htole64(value);
-    memcpy(to, &value, sizeof value); /* all of it, since a fixed size needs no call */
+    memcpy(to, &value, sizeof value); /* all 8 bytes: a constant size is inlined */
     buffer->size += size;
 }
 

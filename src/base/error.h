@@ -18,14 +18,14 @@ enum error_kind {
 struct error {
     enum error_kind kind;
     int system_code;    /* errno, or 0 */
-    char message[2048]; /* one line, "thing: cause; cure", not yet escaped for a terminal */
+    char message[2048]; /* one line, "thing: cause; hint", not yet escaped for a terminal */
 };
 
 /* Each of these fills `err`, which may be NULL, and is false. */
 #define fail(err, ...) (error_set(err, ERROR_FAILURE, __VA_ARGS__), error_false())
 #define fail_usage(err, ...) (error_set(err, ERROR_USAGE, __VA_ARGS__), error_false())
 #define fail_memory(err) (error_set_memory(err), error_false())
-/* Appends errno's text, and the usual cure where there is one. */
+/* Appends errno's text, and the usual hint where there is one. */
 #define fail_errno(err, ...) (error_set_errno(err, __VA_ARGS__), error_false())
 /* After dlopen() or dlsym() has failed. `package` is the one that holds the library. */
 #define fail_dlerror(err, what, package) (error_set_dlerror(err, what, package), error_false())

@@ -48,7 +48,8 @@ void map_remove(struct map *map, uint64_t key)
     struct map_entry *entry = map_find(map, key);
     if (!entry)
         return;
-    /* Entries that had been pushed past the hole move back, so that no search stops early. */
+    /* Backward-shift deletion: entries that probed past the hole move into it, so that no search
+     * stops early. */
     size_t hole = (size_t)(entry - map->entries);
     for (size_t i = (hole + 1) & map->mask; map->entries[i].used; i = (i + 1) & map->mask) {
         size_t from_home = (i - hash_mix(0, map->entries[i].key)) & map->mask;

@@ -32,7 +32,8 @@ bool text_is_unsafe(uint32_t character)
     return control || separator_or_bidi || not_in_xml || character == TEXT_INVALID;
 }
 
-/* Only a byte from ' ' to '~' has a clear top bit both with ' ' taken off and with 1 added. */
+/* Tests eight bytes at once. A byte is printable ASCII if its top bit is clear both after
+ * subtracting ' ' and after adding 1. */
 static bool is_plain_word(const char *text)
 {
     const uint64_t ones = UINT64_MAX / UINT8_MAX;

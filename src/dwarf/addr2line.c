@@ -31,7 +31,8 @@ static void lookup_fini(struct lookup *lookup)
     split_file_fini(&lookup->package);
 }
 
-/* The binary does not know dwz's common file, and so answers for it. */
+/* A resource error in dwz's common file is reported as the binary's, which does not know that
+ * file. */
 static void report_resource_error(struct lookup *lookup)
 {
     if (lookup->shared.elf_file)
@@ -205,7 +206,8 @@ static bool look_up(struct lookup *lookup, const uint64_t *elf_addrs, size_t cou
         return false;
     struct queries all = {queries, queries};
     for (size_t i = 0; i < count; i++) {
-        /* No unit describes a stub, and it takes all their headers to be sure of that. */
+        /* PLT stubs have no debug information, and finding that out would read every unit's
+         * header. */
         const struct symbol *symbol = symbols_at(lookup->symbols, elf_addrs[i]);
         if (!symbol || !symbol->is_stub)
             *all.end++ = (struct query){.address = elf_addrs[i], .unit = NO_UNIT, .index = i};
@@ -232,7 +234,7 @@ void open_dwarf_free(struct open_dwarf *open)
     free(open);
 }
 
-/* As if all were filled, which in time they may be. */
+/* Counts sections at their full size, which they may reach. */
 size_t open_dwarf_bytes(const struct open_dwarf *open)
 {
     size_t bytes = 0;

@@ -1,6 +1,9 @@
 /*
  * The source lines and inlined calls at a batch of addresses. Only the units of debug information
  * that hold one of them are read, each once, and nothing of them is kept afterwards.
+ *
+ * libdw decodes the DIEs, from sections that Cairn supplies (dwarf_file.h). Line programs are run
+ * here (line_table.h).
  */
 #pragma once
 

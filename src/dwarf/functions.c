@@ -63,8 +63,8 @@ static bool may_be_ambiguous(const char *name)
     return false;
 }
 
-/* Units that include one header each describe its functions, and any of them may have the copy
- * whose symbol names them all. */
+/* Deduplicates a header's function across the units that describe it. Any of them may hold the
+ * out-of-line copy, whose symbol names them all. */
 static uint32_t intern_function(struct lookup *lookup, struct source_function function)
 {
     string_id name = function.scoped_name ? function.scoped_name : function.linkage_name;
@@ -115,8 +115,11 @@ static const struct symbol *own_symbol(struct lookup *lookup, const struct symbo
     return NULL;
 }
 
-/* A symbol spells a C++ name exactly, and says `malloc` for __libc_malloc. But functions whose code
- * was alike and was folded also share an address, so only a reserved name yields to an alias. */
+/*
+ * Prefers the symbol's name to DWARF's: it spells C++ exactly, and says `malloc` for __libc_malloc.
+ * But identical code folding also puts different functions at one address, so only a reserved name
+ * yields to an alias.
+ */
 static void adopt_symbol(struct lookup *lookup, struct source_function *function,
                          const struct symbol *best)
 {

@@ -130,7 +130,7 @@ void line_cache_fini(struct line_cache *memory)
     forget(memory);
 }
 
-/* Rare addresses keep turning up, and each would have the sections inflated from their start. */
+/* Keeps the debug information open if it fits in the shared budget. */
 static void keep_open_if_room(struct line_cache *memory)
 {
     give_bytes_back(memory);
@@ -169,7 +169,7 @@ static bool learn(struct line_cache *memory, struct binary *binary, const uint64
 bool line_cache_look_up(struct addr2line *map, struct line_cache *memory, struct binary *binary,
                         const uint64_t *elf_addrs, size_t count, struct error *err)
 {
-    /* Without lines there is nothing to remember, and their file may be within reach by now. */
+    /* A result without lines is not cached: the debug file may have turned up since. */
     if (memory->places.count > MAX(MOST_ADDRESSES, 4 * count) || !memory->known.has_lines)
         forget(memory);
     AUTO_VECTOR(uint64_t) unknown = {0};

@@ -1,4 +1,8 @@
-/* What has been learnt of one binary's source lines, for those who ask again and again. */
+/*
+ * Caches one binary's addr2line results across the intervals of a continuous recording. Some debug
+ * information stays open too: rare addresses of the C library keep turning up, and each would
+ * inflate its sections again.
+ */
 #pragma once
 
 #include "base/map.h"
@@ -22,5 +26,6 @@ void line_cache_fini(struct line_cache *memory);
 bool line_cache_look_up(struct addr2line *map, struct line_cache *memory, struct binary *binary,
                         const uint64_t *elf_addrs, size_t count, struct error *err);
 
-/* Call it now and then: debug information that is no longer asked for makes room for other. */
+/* Call it once in a while: it closes debug information that is no longer used, to make room for
+ * another binary's. */
 void line_cache_age(struct line_cache *memory);

@@ -22,7 +22,7 @@ struct line_table {
     int8_t line_base;
 };
 
-/* False for damage or want of memory. Finish it either way. `build_folder` may be NULL. */
+/* False if it is damaged or memory runs out. Finish it either way. `build_folder` may be NULL. */
 bool line_table_init(struct line_table *table, struct dwarf_file *file, uint64_t offset,
                      const char *build_folder);
 void line_table_fini(struct line_table *table);

@@ -1,4 +1,4 @@
-/* What the steps that fill a source map share. */
+/* The state of one addr2line batch, and its steps. */
 #pragma once
 
 #include "base/bsearch.h"
@@ -67,5 +67,5 @@ void lookup_find_scopes(struct lookup *lookup, Dwarf_Die *root, struct queries q
 
 /* functions.c: the function of which a DIE describes a copy. `symbol` is the copy's, or NULL. */
 uint32_t lookup_function(struct lookup *lookup, Dwarf_Die *die, const struct symbol *symbol);
-/* Once all are known, gives those that were only seen inlined or in part their public names. */
+/* After the last unit: gives public names to functions that were seen only inlined or in part. */
 void lookup_finalize_functions(struct lookup *lookup);

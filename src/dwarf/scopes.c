@@ -148,7 +148,8 @@ static void walk_unit(struct scope_walk *walk, Dwarf_Die die)
     }
 }
 
-/* Most functions are defined at the top or in a namespace, and most DIEs are not. */
+/* Searches the top level and namespaces first: most functions are defined there, and most DIEs lie
+ * elsewhere. */
 void lookup_find_scopes(struct lookup *lookup, Dwarf_Die *root, struct queries queries)
 {
     lookup->language = dwarf_srclang(root);

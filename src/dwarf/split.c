@@ -1,4 +1,4 @@
-/* Finds the other part of a unit that was split, in a package or in its .dwo file. */
+/* Split DWARF: finds a skeleton's split unit, in a .dwp package or in its .dwo file. */
 #include <dwarf.h>
 
 #include "dwarf/lookup.h"

@@ -103,7 +103,7 @@ static bool read_entry(struct range_list *list)
     }
 }
 
-/* libdw would add to a plain offset what it takes the skeleton to say. */
+/* Reads the offset itself: libdw would add a base from a skeleton that it has never seen. */
 static uint64_t list_offset(const struct split_unit *unit, Dwarf_Attribute *ranges)
 {
     enum { HEADER_BYTES = 8 }; /* after the length */

@@ -1,6 +1,8 @@
 /*
  * The table of file formats. Each folder src/format/NAME that holds a NAME.c defines
  * `const struct format format_NAME`, and the build puts it in the table.
+ *
+ * Writers are reached only through format_write(), which gives them what the sharing filter leaves.
  */
 #pragma once
 
@@ -52,7 +54,7 @@ struct format {
     bool whole_names;           /* it holds no shortened names */
     const char *extra_event;
     enum match (*recognize)(struct cursor head, const struct read_options *options);
-    /* Fills a new profile, which the caller settles. */
+    /* Fills a new profile, which the caller finalizes. */
     bool (*read)(struct profile *profile, struct input *input, const struct read_options *options,
                  struct error *err);
     /* Reached through format_write(), so it may write all that it finds in the profile. */
@@ -70,7 +72,7 @@ const struct format *format_of_input(struct input *input, const struct read_opti
 /* The format to write: `name`, or else the one that the ending of `path` implies. */
 const struct format *format_for_output(const char *name, const char *path, struct error *err);
 
-/* Writes what profile_for_sharing() leaves of a settled profile. The caller commits `out`. */
+/* Writes what profile_for_sharing() leaves of a finalized profile. The caller commits `out`. */
 bool format_write(const struct format *format, const struct profile *profile, struct output *out,
                   const struct write_options *options, struct error *err);
 

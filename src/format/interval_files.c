@@ -83,8 +83,8 @@ static bool add_file(struct reading *reading, const struct interval_file *file, 
     return true;
 }
 
-/* The times that select count from the start of the whole, or back from its end. So the first and
- * the last that can be read are, and what remains lies from `*first` up to `*end`. */
+/* --from and --to count from the start of the whole recording, or back from its end. So the first
+ * and the last readable file are always read. The others lie from `*first` up to `*end`. */
 static bool add_outermost(struct reading *reading, const struct interval_file **first,
                           const struct interval_file **end, struct error *err)
 {
@@ -145,7 +145,7 @@ bool interval_files_read(struct interval_files *files, struct merged *whole,
     if (reading.unreadable > 1)
         monitor_warn(options->monitor, "left out: %zu more of the intervals",
                      reading.unreadable - 1);
-    const char *cure = reading.unreadable ? "check its files" : "let the recording run a second";
+    const char *hint = reading.unreadable ? "check its files" : "let the recording run a second";
     return whole->profile ||
-           fail(err, "%s: no interval has a sample to read; %s", files->list.items->folder, cure);
+           fail(err, "%s: no interval has a sample to read; %s", files->list.items->folder, hint);
 }

@@ -21,7 +21,7 @@ static bool chooses_pmu(const struct read_options *options)
     return false;
 }
 
-static bool settle(struct profile *profile, const struct read_options *options, struct error *err)
+static bool finalize(struct profile *profile, const struct read_options *options, struct error *err)
 {
     if (!chooses_pmu(options))
         events_join_core_kinds(profile);
@@ -39,7 +39,8 @@ struct profile *profile_load_input(struct input *input, const struct read_option
         filled.expansion_limit = DEFAULT_EXPANSION_BYTES;
     const struct format *format = format_of_input(input, &filled, err);
     AUTO(profile) *profile = format ? profile_new(err) : NULL;
-    if (!profile || !format->read(profile, input, &filled, err) || !settle(profile, options, err) ||
+    if (!profile || !format->read(profile, input, &filled, err) ||
+        !finalize(profile, options, err) ||
         !profile_resymbolize(profile, &options->search, options->monitor, err))
         return NULL;
     return TAKE(profile);
@@ -162,10 +163,10 @@ struct profile *profile_load(const char *const *paths, size_t count,
                                        : add_file(&whole, input_open(paths[i], err), options, err)))
             return NULL;
     }
-    /* Intervals share their code, so they are named again together. */
+    /* Intervals share their binaries, so they are symbolized again together. */
     if (intervals.list.count &&
         (!interval_files_read(&intervals, &whole, options, err) ||
          !profile_resymbolize(whole.profile, &options->search, options->monitor, err)))
         return NULL;
-    return settle(merged_profile(&whole), options, err) ? TAKE(whole.profile) : NULL;
+    return finalize(merged_profile(&whole), options, err) ? TAKE(whole.profile) : NULL;
 }

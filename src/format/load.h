@@ -1,4 +1,4 @@
-/* From paths to one settled profile. */
+/* From paths to one finalized profile. */
 #pragma once
 
 #include "format/format.h"

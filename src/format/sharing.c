@@ -163,7 +163,8 @@ static const char *reduce_target(struct sharing *sharing, const struct profile *
     return is_no_command(sharing->from, target) ? target : program_of(sharing, target, "");
 }
 
-/* What a fact or note may give away. */
+/* What a fact or note may reveal: only how the recording was made, the names of processes, or their
+ * arguments. */
 enum reach { REACH_RECORDING, REACH_PROCESSES, REACH_ARGUMENTS };
 
 static enum reach reach_of(const char *key)

@@ -1,4 +1,10 @@
-/* The filter between a profile and all that leaves Cairn. See docs/sharing.md. */
+/*
+ * The sharing filter, between a profile and all that leaves Cairn: see docs/sharing.md. No writer
+ * is reached but through it.
+ *
+ * It fails closed. A fact or note that reach_of() in sharing.c does not list counts as a command
+ * line, and a label of an unknown kind as an object.
+ */
 #pragma once
 
 #include "profile/profile.h"

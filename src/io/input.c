@@ -160,7 +160,8 @@ bool input_skip(struct input *input, uint64_t size)
     }
 }
 
-/* What has been read so far turns out to need unpacking, and becomes the first input of that. */
+/* Once the first bytes show gzip or a wide encoding, hands them to the decoder as its first
+ * input. */
 static struct buffer take_window(struct input *input)
 {
     struct buffer window = input->window;

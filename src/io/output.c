@@ -51,7 +51,7 @@ struct output *output_create_with(const char *path, const struct atomic_file_opt
         return NULL;
     output->file = TAKE(file);
     if (options->is_private &&
-        !atomic_file_path(output->file)) /* a shell made it, and left it open */
+        !atomic_file_path(output->file)) /* the shell created it, with its own mode */
         file_close_to_others(output->fd, 0);
     return output;
 }

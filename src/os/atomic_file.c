@@ -10,7 +10,7 @@
 struct atomic_file {
     int fd;
     bool in_place;
-    bool has_draft_name; /* otherwise it has no name at all, and even SIGKILL leaves nothing */
+    bool has_draft_name; /* otherwise O_TMPFILE, of which even SIGKILL leaves nothing */
     struct safe_path place;
     bool (*keeps_earlier)(const struct safe_path *place);
     struct draft_name draft_name;
@@ -24,7 +24,7 @@ struct old_name old_name_of(const struct safe_path *place)
     return name;
 }
 
-/* Whoever may leave a draft behind clears those of others, so that they cannot pile up. */
+/* Each writer that creates a draft first deletes abandoned ones, so that they cannot pile up. */
 static const char *choose_draft_name(struct atomic_file *file)
 {
     drafts_clear(file->place.folder_fd);
@@ -35,7 +35,7 @@ static const char *choose_draft_name(struct atomic_file *file)
 static bool open_draft(struct atomic_file *file, mode_t mode)
 {
     int folder_fd = file->place.folder_fd;
-    /* A file without a name gets one through /proc. */
+    /* An O_TMPFILE can be linked only through /proc. */
     if (access("/proc/self/fd", X_OK) == 0)
         file->fd = openat(folder_fd, ".", O_TMPFILE | O_WRONLY | O_CLOEXEC, mode);
     if (file->fd >= 0)
@@ -113,7 +113,7 @@ static bool move(const struct atomic_file *file, const char *from, const char *t
     return renameat(file->place.folder_fd, from, file->place.folder_fd, to) == 0;
 }
 
-/* A name that is free is taken in one step. Only replacing needs a name in between. */
+/* linkat() cannot replace a file, so an existing name takes a draft name and a rename. */
 static bool take_name(struct atomic_file *file)
 {
     if (!file->has_draft_name && link_as(file, file->place.name))

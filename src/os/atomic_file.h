@@ -1,4 +1,4 @@
-/* A file that takes its name only once it is whole. */
+/* Atomic file replacement: the new file appears under its name only once it is published. */
 #pragma once
 
 #include "base/cleanup.h"
@@ -33,7 +33,7 @@ void atomic_file_free(struct atomic_file *file);
 DEFINE_AUTO(atomic_file);
 
 int atomic_file_fd(const struct atomic_file *file);
-/* The name that it has yet to take; NULL once it has, if it is written in place, and for NULL. */
+/* Where it will be published. NULL once it has been, if it is written in place, and for NULL. */
 const struct safe_path *atomic_file_path(const struct atomic_file *file);
 bool atomic_file_publish(struct atomic_file *file, struct error *err);
 

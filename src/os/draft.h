@@ -1,4 +1,4 @@
-/* The hidden name that a new file may have for a while, and that a kill can leave behind. */
+/* Drafts: the hidden temporary names of atomic files. A kill can leave one behind. */
 #pragma once
 
 struct draft_name {
@@ -8,7 +8,7 @@ struct draft_name {
 /* .cairn-THREAD-TIME.part */
 struct draft_name draft_name_new(void);
 
-/* From the one to the other, or to the file's closing, a draft counts as in use at any age. */
+/* A locked draft counts as in use at any age. Closing the file unlocks it too. */
 void draft_lock(int fd);
 void draft_unlock(int fd);
 

@@ -1,4 +1,4 @@
-/* Whose a written file is, and who else may read it. */
+/* The owner and mode of the files that Cairn writes. */
 #pragma once
 
 #include <stdbool.h>
@@ -15,6 +15,6 @@ bool file_owner_of_sudo(struct file_owner *caller);
 /* Does nothing for NULL, nor where files have no owners, as on FAT. */
 void file_owner_hand_over(const struct file_owner *owner, int fd);
 
-/* Takes from a regular file or a folder what its group and others may do, but for `allowed`. Only
- * its owner and root can. */
+/* Clears the group's and others' permission bits of a regular file or folder, except `allowed`.
+ * Only its owner and root can. */
 void file_close_to_others(int fd, mode_t allowed);

@@ -1,4 +1,4 @@
-/* A set of regular files, each known by what it is and not by a path. */
+/* A set of regular files, identified by device and inode and not by path. */
 #pragma once
 
 #include <stdint.h>

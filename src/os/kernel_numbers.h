@@ -12,7 +12,7 @@ long kernel_setting(const char *name, long otherwise);
 
 /* The CPU time of all of a process's threads, past ones too; -1 once it has been reaped. */
 int64_t process_cpu_ns(pid_t pid);
-/* That of the descendants that it has waited for, to a clock tick; or 0. */
+/* The CPU time of the descendants that it has waited for, to a clock tick; or 0. */
 int64_t reaped_children_cpu_ns(pid_t pid);
 
 /* Process, thread or CPU numbers. All zeros is empty. */

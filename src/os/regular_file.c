@@ -23,7 +23,7 @@ static int open_in(int root_fd, const char *path, int flags)
         .flags = (uint64_t)flags | O_CLOEXEC,
         .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS,
     };
-    /* The kernel gives up at a ".." if anything on the machine was renamed meanwhile. */
+    /* openat2() fails with EAGAIN at a ".." if anything on the machine was renamed meanwhile. */
     for (unsigned tries = 1;; tries++) {
         int fd = (int)syscall(SYS_openat2, root_fd, path, &how, sizeof how);
         if (fd >= 0 || errno != EAGAIN || tries == MOST_TRIES)
@@ -46,7 +46,8 @@ static bool is_regular(int fd)
 
 int regular_file_open(int root_fd, const char *path)
 {
-    /* Merely opening a device can act on it, so look first, and then open what was looked at. */
+    /* Opening a device can act on it. So check the type through O_PATH, and reopen that
+     * descriptor. */
     AUTO_FD handle = open_in(root_fd, path, O_PATH);
     if (handle < 0 || !is_regular(handle))
         return -1;

@@ -1,4 +1,5 @@
-/* Opens and reads other people's files, which may be anything and may change. */
+/* Opens and reads other people's files, which may be anything and may change. They are read with
+ * pread() and never mapped, so one that shrinks cannot crash Cairn. */
 #pragma once
 
 #include <stddef.h>
@@ -12,8 +13,8 @@ int regular_file_open(int root_fd, const char *path);
 /* The same inside a folder that is given by its path, as far as the kernel can see to that. */
 int regular_file_open_under(const char *folder, const char *path);
 
-/* How much of a file to believe in. Holes cost their owner nothing and their reader time and
- * memory, so a file counts as ending where they add up to more than any linker leaves. */
+/* The size to read a file up to. A sparse file costs its owner nothing and its reader time and
+ * memory, so it counts as ending where its holes add up to more than any linker leaves. */
 uint64_t regular_file_size(int fd, const struct stat *status);
 
 /* Gives the number of bytes read, which is less than `size` at the end or on an error. */

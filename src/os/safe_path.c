@@ -17,7 +17,7 @@ struct walk {
     struct safe_path *place;
     char rest[PATH_MAX];
     unsigned links;
-    uid_t guide; /* whose links were followed, other than root's; or 0 */
+    uid_t link_owner; /* the user, other than root, whose links were followed; or 0 */
 };
 
 static bool refuse(int code)
@@ -35,7 +35,7 @@ static bool enter(struct safe_path *place, int fd)
     return true;
 }
 
-/* Moves the first name from the rest of the path to the place. After a last slash that is ".". */
+/* Takes the next component off the rest of the path. After a last slash that is ".". */
 static bool take_name(struct walk *walk)
 {
     const char *name = walk->rest + strspn(walk->rest, "/");
@@ -60,7 +60,7 @@ static bool follow(struct walk *walk, int link_fd, uid_t owner)
     memmove(walk->rest + length, walk->rest, rest_size);
     memcpy(walk->rest, target, (size_t)length);
     if (owner)
-        walk->guide = !walk->guide || walk->guide == owner ? owner : SEVERAL_USERS;
+        walk->link_owner = !walk->link_owner || walk->link_owner == owner ? owner : SEVERAL_USERS;
     return *target != '/' || enter(walk->place, open("/", HANDLE));
 }
 
@@ -112,7 +112,7 @@ static bool is_open_to(const struct safe_path *place, uid_t user)
             (folder.st_mode & S_IWOTH && (!place->exists || status->st_uid == user)));
 }
 
-/* One that nobody reads would hold Cairn up for ever. */
+/* Another user's FIFO or device. One that nobody reads would block Cairn for ever. */
 static bool is_strangers_stream(const struct safe_path *place)
 {
     const struct stat *status = &place->status;
@@ -133,7 +133,7 @@ bool safe_path_init(struct safe_path *place, const char *path, struct error *err
     if (geteuid() != 0)
         return true;
     errno = EACCES;
-    if (walk.guide && !is_open_to(place, walk.guide))
+    if (walk.link_owner && !is_open_to(place, walk.link_owner))
         return fail(err,
                     "cannot write %s: another user's link leads from there to what is not that "
                     "user's; remove the link, or give the real path",

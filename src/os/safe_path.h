@@ -1,4 +1,5 @@
-/* Where a path for writing leads. Its folder is held open, so no later link can move it. */
+/* A path for writing, resolved once. Its folder is held open, so that another user cannot redirect
+ * the write, least of all root's, by changing a link. */
 #pragma once
 
 #include <limits.h>
@@ -15,9 +16,9 @@ struct safe_path {
 };
 
 /*
- * Follows symbolic links, but root only so far as another user's link leads to what is that user's
- * anyway. Root also refuses a FIFO or device of anyone but itself and the caller of sudo. Sets
- * errno. Finish it either way.
+ * Follows symbolic links. Root follows another user's link only to where that user could write, and
+ * refuses a FIFO or device of anyone but itself and the caller of sudo. Sets errno. Finish it
+ * either way.
  */
 bool safe_path_init(struct safe_path *place, const char *path, struct error *err);
 void safe_path_fini(struct safe_path *place);

@@ -4,11 +4,11 @@
 #include <pthread.h>
 #include <stdbool.h>
 
-/* Starts one that takes no signals but its faults. Sets errno. */
+/* Starts a thread that blocks every signal but its own faults. Sets errno. */
 bool thread_start(pthread_t *thread, void *(*run)(void *), void *argument);
 
-/* While the calling thread is patient it keeps its share of the CPU, but preempts nothing when it
- * wakes. A policy that the user chose is left alone. */
+/* Puts the calling thread under SCHED_BATCH for a scope: it keeps its share of the CPU, but does
+ * not preempt the target when it wakes. A policy that the user chose is left alone. */
 struct batch_policy {
     bool changed_policy;
 };

@@ -8,13 +8,13 @@ static enum marker innermost_marker(const struct profile *profile, stack_id stac
     return profile_marker_at(profile, profile->stacks.items[stack].location);
 }
 
-/* A marker that ends a stack is none of its frames. */
+/* An innermost marker, such as "[blocked]", does not count as a frame. */
 static size_t most_nodes(const struct profile *profile, stack_id stack)
 {
     return LIMIT_FRAMES + (innermost_marker(profile, stack) != MARKER_NONE);
 }
 
-/* Nor is the one that it hangs under, or the process that folded stacks have above that one. */
+/* Nor does an outermost marker, or the process that folded stacks have above it. */
 static void measure_depths(const struct profile *profile, uint32_t *depths)
 {
     const struct stack_node *nodes = profile->stacks.items;

@@ -1,4 +1,5 @@
-/* Holds to LIMIT_FRAMES a profile whose stacks came as a table, and not sample by sample. */
+/* Enforces LIMIT_FRAMES on a profile whose stacks were read as a table, and not built sample by
+ * sample. */
 #pragma once
 
 #include "base/map.h"

@@ -87,7 +87,8 @@ void events_join_core_kinds(struct profile *profile)
         intern_again(profile);
 }
 
-/* The nearest before the default, since pprof's is its last type; else the first after it. */
+/* Takes the nearest sampled event before the default one, since pprof's default is its last type;
+ * else the first after it. */
 void events_show_sampled(struct profile *profile)
 {
     size_t shown = (size_t)(profile_shown_event(profile) - profile->events.items);

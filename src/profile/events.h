@@ -1,5 +1,8 @@
-/* Which events are one, which can be added or compared, and which are shown. Failures stick in the
- * profile that is changed. */
+/*
+ * Joins like events: the spellings of one event in different files, and its halves on a hybrid CPU.
+ * Also decides which events can be added or compared, and which are shown. Failures stick in the
+ * profile that is changed.
+ */
 #pragma once
 
 #include "base/buffer.h"
@@ -10,7 +13,8 @@
 /* Makes one event of those that a hybrid CPU counts apart on each kind of core. */
 void events_join_core_kinds(struct profile *profile);
 
-/* If the shown events have no sample and another has, shows that one. Settle the profile after. */
+/* If the shown events have no sample and another has, shows that one. Finalize the profile
+ * after. */
 void events_show_sampled(struct profile *profile);
 
 /*
@@ -23,8 +27,8 @@ event_id *events_pair(const struct profile *into, const struct profile *from);
 /* Names an event that now holds several spellings by what they measure, if that name is free. */
 void events_generalize_name(struct profile *profile, event_id id);
 
-/* Shows in both profiles those that `leader` shows and `follower` has too, and settles them. Where
- * there is none, `*found` is false and nothing changes. */
+/* In both profiles, shows the events that `leader` shows and `follower` has too, and finalizes
+ * them. If there is none, `*found` is false and nothing changes. */
 bool events_show_shared(struct profile *leader, struct profile *follower, bool *found,
                         struct error *err);
 

@@ -1,10 +1,11 @@
-/* Puts profiles together. */
+/* Merging and copying profiles. */
 #pragma once
 
 #include "base/buffer.h"
 #include "profile/profile.h"
 
-/* What many profiles are merged into, each at a cost that follows its size. All zeros is none. */
+/* The sum of many profiles. Adding one costs time in proportion to its own size. All zeros is
+ * none. */
 struct merged {
     struct profile *profile;              /* its times are right after merged_profile() */
     int64_t lead_ns;                      /* how far its start lies before the true one */
@@ -31,7 +32,8 @@ struct profile *merged_profile(struct merged *merged);
 /* A copy without the rows that no sample reaches. */
 struct profile *profile_copy(const struct profile *profile, struct error *err);
 
-/* What becomes of a profile's parts in a copy. Text need last only until the next call. */
+/* Rewrites a profile's parts while it is copied. Returned text need last only until the next
+ * call. */
 struct copy_filter {
     void *context;
     const char *(*text)(void *context, string_id id); /* all but command lines and build IDs */
@@ -44,6 +46,6 @@ struct copy_filter {
 struct profile *profile_copy_through(const struct profile *profile,
                                      const struct copy_filter *filter, struct error *err);
 
-/* An empty profile for the same source to go on in. It has the same events under the same ids,
- * with nothing counted, and the first so many properties. */
+/* The empty profile of a recording's next interval. It has the same events under the same ids, with
+ * nothing counted, and the first `properties` properties. */
 struct profile *profile_sequel(const struct profile *profile, size_t properties, struct error *err);

@@ -1,4 +1,4 @@
-/* A profile's life, and the questions that are asked of it as a whole. */
+/* Creating, finalizing and freeing a profile, and look-ups in it. */
 #include "profile/profile.h"
 
 #include <inttypes.h>
@@ -67,8 +67,8 @@ bool profile_check(const struct profile *profile, struct error *err)
 }
 
 /* "libfoo.so+0x1a40", "0x1a40", "[libfoo.so]" or "[unknown]", by what is known. */
-static void spell_unnamed(const struct profile *profile, const struct location *location,
-                          struct buffer *name)
+static void spell_unsymbolized(const struct profile *profile, const struct location *location,
+                               struct buffer *name)
 {
     const char *module = profile_module_name(profile, location->module);
     if (location->kind == CODE_KERNEL)
@@ -81,7 +81,7 @@ static void spell_unnamed(const struct profile *profile, const struct location *
         buffer_printf(name, "[%s]", *module ? module : "unknown");
 }
 
-static void name_the_unnamed(struct profile *profile)
+static void name_unsymbolized(struct profile *profile)
 {
     SCOPED(buffer) name = {0};
     for (size_t id = 1; id < profile->locations.count; id++) {
@@ -89,7 +89,7 @@ static void name_the_unnamed(struct profile *profile)
         if (location->frame)
             continue;
         buffer_clear(&name);
-        spell_unnamed(profile, location, &name);
+        spell_unsymbolized(profile, location, &name);
         location->frame = profile_plain_frame(profile, location->module, buffer_text(&name));
     }
     if (name.failed)
@@ -121,7 +121,7 @@ static void choose_shown_events(struct profile *profile)
 
 bool profile_finalize(struct profile *profile, struct error *err)
 {
-    name_the_unnamed(profile);
+    name_unsymbolized(profile);
     choose_shown_events(profile);
     for (size_t row = 0; profile->has_times && row < profile->samples.rows; row++)
         profile->duration_ns = MAX(profile->duration_ns, profile->samples.time_ns[row]);

@@ -1,4 +1,5 @@
-/* Frames that are not code, but say something about a stack. Their locations are CODE_MARKER. */
+/* Markers: pseudo-frames that say something about a stack. They are ordinary locations, of the kind
+ * CODE_MARKER, so every report and writer shows them with no code of its own. */
 #pragma once
 
 #include "profile/profile.h"

@@ -1,4 +1,5 @@
-/* Naming a location again leaves the rows of its earlier names behind. */
+/* Symbolizing a location again leaves its earlier frames and functions in the tables,
+ * unreachable. */
 #pragma once
 
 #include "profile/profile.h"

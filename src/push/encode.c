@@ -37,7 +37,8 @@ struct type {
     bool is_all_shown;  /* otherwise it is the first event alone */
 };
 
-/* What the encoder sees of a profile. It owns only its samples and properties. */
+/* A shallow copy of a profile, with one service's samples, for the encoder. It owns only its
+ * samples and properties. */
 struct view {
     struct profile profile;
 };

@@ -5,7 +5,7 @@
 #include "push/body.h"
 #include "push/services.h"
 
-/* Takes a settled profile. Without a service among the labels, each process goes to its own.
+/* Takes a finalized profile. Without a service among the labels, each process goes to its own.
  * Stacks, weights and the names of processes are sent, as profile_for_sharing() leaves them, and
  * command lines if `include` has them. The profile's properties are not. */
 bool push_encode(const struct profile *recorded, unsigned include, struct service_memory *memory,

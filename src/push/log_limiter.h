@@ -1,4 +1,4 @@
-/* Keeps a trouble that lasts, or comes and goes, from flooding the log. */
+/* Rate limiting for the warning about a lasting or recurring failure. */
 #pragma once
 
 #include <stdbool.h>
@@ -7,7 +7,7 @@
 
 #define LOG_INTERVAL_NS (3600 * NS_PER_SECOND)
 
-/* All zeros has never been told. */
+/* All zeros has not warned yet. */
 struct log_limiter {
     int64_t next_ns;
 };

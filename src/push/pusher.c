@@ -39,7 +39,8 @@ static void announce_and_unlock(struct pusher *pusher)
     pthread_mutex_unlock(&pusher->lock);
 }
 
-/* The server matters most when the disk is full. `err` holds why it could not be written. */
+/* Queues a request in memory when the disk will not take it, since that is when profiles matter
+ * most. `err` holds why it could not be written. */
 static bool hold_in_memory(struct pusher *pusher, const struct buffer *body,
                            const struct error *err)
 {
@@ -145,7 +146,7 @@ static void *run_sender(void *context)
     for (;;) {
         bool is_ending = pusher->deadline_ns != NEVER;
         const struct round round = sender_deliver(pusher->sender, pusher->queue);
-        /* Only a server that is there is worth keeping a user waiting for. */
+        /* At the recording's end, only a server that answered "busy" is worth waiting for. */
         if ((is_ending && round.verdict != VERDICT_BUSY) || !await_round(pusher, &round, is_ending))
             return NULL;
     }

@@ -1,6 +1,7 @@
 /*
  * Sends a recording's intervals to Grafana Pyroscope. One thread encodes them into the queue on
- * disk and another sends from there, so nothing that a server does can hold up a recording.
+ * disk and another sends from there. So a server that hangs neither holds up the recording nor
+ * fills memory, and a retry or a restart sends the very same bytes.
  */
 #pragma once
 
@@ -34,7 +35,7 @@ struct pusher *pusher_new(const struct pusher_options *options, struct error *er
 void pusher_free(struct pusher *pusher);
 DEFINE_AUTO(pusher);
 
-/* Takes over a settled profile, and never waits. */
+/* Takes over a finalized profile, and never waits. */
 void pusher_take(struct pusher *pusher, struct profile *interval);
 
 /* Queues all that it was given, and sends for five more seconds at most. The rest stays queued. */

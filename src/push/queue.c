@@ -28,7 +28,8 @@ struct queue {
     size_t held_bytes;
 };
 
-/* Nothing is ever reached by a path after this, so nobody can put another folder in its place. */
+/* Opens the folder once, without following a link. All later access is through the descriptor, so
+ * nobody can swap another folder in. */
 static bool open_folder(struct queue *queue, const struct queue_place *place, struct error *err)
 {
     if (mkdirat(place->parent_fd, place->name, S_IRWXU) != 0 && errno != EEXIST)
@@ -176,7 +177,7 @@ void queue_claim_fini(struct queue_claim *claim)
     fd_close(&claim->lock_fd);
 }
 
-/* A request that is being sent may yet arrive, so a later one goes in its place. */
+/* Evicts the oldest requests, but none that is being sent: it may yet arrive. */
 static bool make_room(struct queue *queue, uint64_t bytes, uint64_t *dropped, struct error *err)
 {
     SCOPED(queue_list) list = {0};

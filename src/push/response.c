@@ -3,7 +3,7 @@
 #include "base/text.h"
 
 static const struct wording {
-    const char *cause, *cure;
+    const char *cause, *hint;
     bool quotes; /* the reply's text may help */
 } WORDINGS[VERDICT_COUNT] = {
     [VERDICT_REFUSED] = {"it refuses a request", "check its limits", true},
@@ -87,5 +87,5 @@ void response_explain(const struct http_reply *reply, const struct credentials *
         buffer_printf(to, "%s (%s", wording->cause, reply->cause);
     if (wording->quotes && *reply->text && !reply->is_page)
         quote(reply, secrets, to);
-    buffer_printf(to, "); %s", wording->cure);
+    buffer_printf(to, "); %s", wording->hint);
 }

@@ -1,4 +1,5 @@
-/* What a server's reply means for a request, and how to say it. */
+/* Classifies a server's reply, and words it for the user. A request is dropped only when the server
+ * calls it bad; after any other failure it stays queued. */
 #pragma once
 
 #include "push/http.h"
@@ -26,6 +27,6 @@ static inline bool verdict_is_final(enum verdict verdict)
     return verdict < VERDICT_BUSY;
 }
 
-/* Appends "cause; cure" for a reply that is no acceptance, with nothing of the secrets in it. */
+/* Appends "cause; hint" for a reply that is no acceptance, with nothing of the secrets in it. */
 void response_explain(const struct http_reply *reply, const struct credentials *secrets,
                       struct buffer *to);

@@ -13,7 +13,8 @@
 #define LONGEST_ASKED_NS (600 * NS_PER_SECOND)
 enum { TRIES_IN_ORDER = 3 };
 
-/* A server or a firewall may turn one request away for ever, in the words of a passing trouble. */
+/* Head-of-line blocking: a server or firewall may reject one request for ever, with a status that
+ * looks temporary. After TRIES_IN_ORDER failed rounds the queue is no longer sent in order. */
 struct head_of_line {
     unsigned rounds;            /* that have failed in a row */
     struct queue_entry newest;  /* in the queue at the last of them */
@@ -45,7 +46,8 @@ static bool load_secrets(struct sender *sender, struct error *err)
     return true;
 }
 
-/* A pipe gives its lines only once. A file that is faulty just now leaves the old ones in use. */
+/* Reads the credentials again, unless they came from a pipe. If the file is faulty just now, the
+ * old ones stay in use. */
 static void reload_secrets(struct sender *sender)
 {
     const char *path = sender->options.secrets_path;
@@ -143,7 +145,8 @@ static size_t count_up_to(const struct queue_list *list, const struct queue_entr
                          strcmp(list->entries.items[i].name, entry->name) <= 0);
 }
 
-/* In a jam, what has come since the last round goes first, and the rest take turns to be next. */
+/* While the head is blocked, requests queued since the last round go first, and the older ones
+ * follow in rotation. */
 static const struct queue_entry *entry_at_turn(const struct head_of_line *head_of_line,
                                                const struct queue_list *list, size_t turn)
 {
@@ -155,7 +158,8 @@ static const struct queue_entry *entry_at_turn(const struct head_of_line *head_o
     return &list->entries.items[(count_up_to(list, &head_of_line->stopper) + turn - newer) % older];
 }
 
-/* A denial does not pass by itself, and a short recording has no rounds to spare. */
+/* A denial counts as blocking at once: it will not clear by itself, and a short recording has few
+ * rounds. */
 static void note_blocking(struct head_of_line *head_of_line, const struct queue_list *list,
                           const struct queue_entry *failed, enum verdict verdict)
 {

@@ -1,4 +1,4 @@
-/* Takes the queue's requests to the server, and tells what goes wrong. One thread at a time. */
+/* Sends the queue's requests to the server, and warns of failures. One thread at a time. */
 #pragma once
 
 #include "base/monitor.h"

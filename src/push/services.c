@@ -76,7 +76,8 @@ static void remember(struct service_memory *memory, pid_t pid, const char *unit)
     }
 }
 
-/* One that has only just gone may still have samples in the next interval. */
+/* Drops exited processes from the cache, but not at once: one may still have samples in the next
+ * interval. */
 static void forget_the_gone(struct services *services)
 {
     struct service_memory kept = {0};

@@ -1,4 +1,7 @@
-/* Which service a process belongs to. */
+/*
+ * Which systemd service a process belongs to, looked up in /proc at the end of an interval. Most
+ * short processes have exited by then, so their service is that of their nearest living ancestor.
+ */
 #pragma once
 
 #include "base/buffer.h"

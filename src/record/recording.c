@@ -11,7 +11,11 @@
 /* Samples reach the pipeline a little late, and must still be on disk within a second. */
 #define STORE_INTERVAL_NS (700 * NS_PER_MS)
 #define OBSERVE_INTERVAL_NS (200 * NS_PER_MS)
-/* The two clocks are slewed alike, so they part only when one is set or the machine sleeps. */
+/*
+ * All intervals share one offset between the wall clock and the monotonic one, so that merging
+ * finds a process again by its start. NTP slews both alike, so the offset changes only when the
+ * clock is set or the machine sleeps.
+ */
 #define SMALLEST_CLOCK_STEP_NS (50 * NS_PER_MS)
 
 struct recording {
@@ -95,7 +99,8 @@ static void add_new_to(struct recording_totals *totals, const struct recording *
     }
 }
 
-/* A sample that was still being written at the cut comes too late for its own interval. */
+/* A sample that the kernel was still writing at the end of its interval arrives in the next one,
+ * and gets the time 0 there. */
 static void admit_latecomers(struct recording *recording)
 {
     struct samples *samples = &recording->profile->samples;
@@ -126,7 +131,7 @@ static void count_files(struct recording *recording)
     recording->totals.files = recording->store.files;
 }
 
-static bool name_and_store(struct recording *recording, struct error *err)
+static bool symbolize_and_store(struct recording *recording, struct error *err)
 {
     count_new(recording);
     if (!pipeline_symbolize(recording->pipeline, SYMBOLIZE_FUNCTIONS, err) ||
@@ -192,7 +197,7 @@ bool recording_tick(struct recording *recording, int64_t now_ns, struct error *e
         follow_wall_clock(recording, now_ns);
     if (now_ns >= recording->next_store_ns) {
         recording->next_store_ns = now_ns + STORE_INTERVAL_NS;
-        if (!name_and_store(recording, err))
+        if (!symbolize_and_store(recording, err))
             return false;
     }
     if (now_ns >= recording->next_observe_ns && recording->options.observe) {
@@ -226,8 +231,9 @@ bool recording_is_over(const struct recording *recording, int64_t now_ns)
     return now_ns >= recording_deadline_ns(recording) || stop_is_requested(recording->options.stop);
 }
 
-/* Whoever cancels this, during a long download perhaps, still wants the recording. */
-static bool name_with_lines(struct recording *recording, struct error *err)
+/* Cancelling this, during a long download perhaps, is only a warning: the recording is still
+ * wanted. */
+static bool symbolize_lines(struct recording *recording, struct error *err)
 {
     struct error failure = {0};
     if (pipeline_symbolize(recording->pipeline, SYMBOLIZE_LINES, &failure))
@@ -243,8 +249,8 @@ static bool name_with_lines(struct recording *recording, struct error *err)
 static bool close_profile(struct recording *recording, struct error *err)
 {
     /* Reading debug information can take long, so everything else goes to disk first. */
-    bool closed = name_and_store(recording, err) &&
-                  (recording->options.symbols_only || name_with_lines(recording, err)) &&
+    bool closed = symbolize_and_store(recording, err) &&
+                  (recording->options.symbols_only || symbolize_lines(recording, err)) &&
                   recording_store_close(&recording->store, err);
     if (!closed)
         return false;
@@ -272,7 +278,8 @@ static void switch_profile(struct recording *recording, struct profile **next)
     pipeline_rotate(recording->pipeline, recording->profile, recording->origin_ns);
     recording_store_next(&recording->store, recording->profile);
     recording->counted_rows = 0;
-    recording->counted_losses = recording->profile->losses.count; /* those were samples once */
+    recording->counted_losses =
+        recording->profile->losses.count; /* the totals have those as samples */
     count_files(recording);
 }
 
@@ -287,7 +294,8 @@ bool recording_cut(struct recording *recording, struct error *err)
     return true;
 }
 
-/* Like any other interval, it tells who started whom even among processes without samples. */
+/* Keeps the parents of processes without samples too, as the other intervals do: push/services.h
+ * needs them. */
 static struct profile *copy_last_interval(const struct profile *profile, struct error *err)
 {
     AUTO(profile) *copy = profile_copy(profile, err);

@@ -35,8 +35,8 @@ struct recording_options {
     int64_t every_ns; /* closes a profile this often; `path` is then a folder, or NULL */
     struct keep keep; /* of that folder */
     /* Called on the source's thread with each interval that is closed, and by recording_finish()
-     * with the last, even if it could not be stored. The callee owns the profile, which is named
-     * and settled, and has all its samples. */
+     * with the last, even if it could not be stored. The callee owns the profile, which is
+     * symbolized and finalized, and has all its samples. */
     void (*take_interval)(void *interval_context, struct profile *profile);
     void *interval_context;
 
@@ -71,8 +71,8 @@ struct pipeline *recording_open_pipeline(struct recording *recording, enum arch 
  * time 0. */
 bool recording_start(struct recording *recording, int64_t start_ns, struct error *err);
 
-/* Call it at least five times a second; it is cheap when nothing is due. It names and stores what
- * is new, and drops the stored samples. After a failure the file keeps what was stored before. */
+/* Call it at least five times a second; it is cheap when nothing is due. It symbolizes and stores
+ * what is new, and drops the stored samples. After a failure the file keeps what it has. */
 bool recording_tick(struct recording *recording, int64_t now_ns, struct error *err);
 
 /* Where the present interval ends; INT64_MAX if it is the last. Valid from the start on, and may
@@ -92,8 +92,8 @@ int64_t recording_deadline_ns(const struct recording *recording);
 /* True once the duration has run out or a stop has been requested. */
 bool recording_is_over(const struct recording *recording, int64_t now_ns);
 
-/* Names with lines, stores the rest and marks the file as whole. Call it after a source has failed
- * too, to keep what it got. It does nothing for a recording that never started. */
+/* Symbolizes with lines, stores the rest and marks the file as whole. Call it after a source has
+ * failed too, to keep what it got. It does nothing for a recording that never started. */
 bool recording_finish(struct recording *recording, struct error *err);
 
 int64_t recording_every_ns(const struct recording *recording);

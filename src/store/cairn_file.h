@@ -31,15 +31,14 @@ uint64_t profile_writer_size(const struct profile_writer *writer);
 
 bool profile_file_recognize(struct cursor head);
 
-/* Whether so many first bytes of a file hold the mark. A profile that is exported loses it. */
+/* Whether a file's first INTERVAL_MARK_BYTES mark it as an interval. An export loses the mark. */
 enum { INTERVAL_MARK_BYTES = 16 };
 bool profile_file_is_interval(struct cursor head);
 
-/* Whether a file is sure to hold no sample, be it whole or cut. It reads no further than the first.
- */
+/* True only if a file, whole or truncated, is sure to hold no sample. It stops at the first. */
 bool profile_file_is_empty(struct input *input);
 
-/* Fills a new profile. A file that is cut gives its whole chunks and a warning; damage is an error.
- * So is a cut before the first sample, whose `system_code` is ENODATA. */
+/* Fills a new profile. A truncated file gives its whole chunks and a warning. Damage is an error,
+ * and so is truncation before the first sample, whose `system_code` is ENODATA. */
 bool profile_file_read(struct profile *profile, struct input *input, uint64_t expansion_limit,
                        const struct monitor *monitor, struct error *err);

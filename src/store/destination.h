@@ -1,6 +1,7 @@
 /*
- * What an output may replace. It never replaces an input, an earlier recording stays as PATH.old,
- * and a profile without samples displaces no recording that has some.
+ * Decides what an output may replace, for every command and for the library. It never replaces an
+ * input, an earlier recording stays as PATH.old, and a profile without samples displaces no
+ * recording that has some.
  */
 #pragma once
 
@@ -17,11 +18,12 @@ bool destination_check_inputs(const char *path, const struct file_set *inputs, s
 bool destination_check_profile(const char *path, const struct profile *profile, struct error *err);
 
 /* For `keeps_earlier` in struct atomic_file_options: the first keeps a .cairn file or a perf.data,
- * the second any file. Both close to other users what stays. */
+ * the second any file. Both make the kept file private. */
 bool destination_keeps_recording(const struct safe_path *place);
 bool destination_keeps_any(const struct safe_path *place);
 
-/* Whether a new file, with the second of those, would move or delete a recording with samples. */
+/* Whether publishing a file with destination_keeps_any() would move or delete a recording with
+ * samples. */
 bool destination_displaces_samples(const struct safe_path *place);
 
 /* As file_close_to_others(), if that name is a recording's. */

@@ -47,7 +47,7 @@ static bool is_cairns_name(const char *name)
            text_starts_with(name, ".cairn-") || text_starts_with(name, ".push-");
 }
 
-/* Closes the earlier intervals, and the folder too unless it has another use, as /tmp has. */
+/* Makes the earlier intervals private, and the folder too unless it is shared, as /tmp is. */
 static void close_to_others(int folder_fd, uid_t owner)
 {
     SCOPED(dir_listing) listing;
@@ -150,7 +150,7 @@ bool interval_dir_publish(struct interval_dir *folder, int64_t wall_start_ns, st
 {
     struct interval_span span = {wall_start_ns, folder->options.every_ns};
     struct stat status;
-    /* A clock that was put back comes to the same times again. */
+    /* After the wall clock was set back, an earlier interval may have this name. */
     while (fstatat(folder->fd, interval_name_of(span).text, &status, AT_SYMLINK_NOFOLLOW) == 0)
         span.wall_start_ns += NS_PER_MS;
     if (renameat(folder->fd, DRAFT_NAME, folder->fd, interval_name_of(span).text) != 0)

@@ -1,5 +1,5 @@
 /* The names of a continuous recording's files, such as 20250301T143000.125Z_10s.cairn. They sort by
- * time, and tell what a file covers without its being opened. */
+ * time and tell what a file covers, so a query for a range of time opens few files. */
 #pragma once
 
 #include <stdbool.h>

@@ -135,7 +135,8 @@ bool profile_file_is_empty(struct input *input)
     return check_end(input, NULL);
 }
 
-/* One row of a file can name a stack that shares no frame with any other once it is cut. */
+/* Truncating a deep stack can add LIMIT_FRAMES nodes for one row of the file, so that counts
+ * towards the limit on expansion. */
 static bool limit_depth(const struct row_reader *rows, const struct input *input,
                         uint64_t expansion_limit, struct error *err)
 {

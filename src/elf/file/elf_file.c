@@ -288,7 +288,7 @@ static void gather_facts(struct elf_file *file)
                         (facts->entry && !elf_file_dynamic(file, DT_NEEDED));
 }
 
-/* libelf's error numbers are private, so only errno tells a want of memory from damage. */
+/* libelf's error numbers are private, so only errno tells ENOMEM from damage. */
 static bool read_headers(struct elf_file *file, struct error *err)
 {
     elf_version(EV_CURRENT);

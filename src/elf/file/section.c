@@ -29,7 +29,8 @@ struct inflater {
     uint8_t input[STEP_BYTES];
 };
 
-/* A mapping of its own would cost more than the untouched pages can save. */
+/* A small section goes on the heap: an anonymous mapping would cost more than its untouched pages
+ * save. */
 static bool is_small(uint64_t size)
 {
     return size < STEP_BYTES;
@@ -210,7 +211,7 @@ static bool inflate_step(struct section *section)
     return sound && (out.pos || in->pos > consumed);
 }
 
-/* Whatever goes wrong, it leaves the section to inflate_step(), which keeps what is sound. */
+/* On any failure it falls back to inflate_step(), which keeps the part that is sound. */
 static void inflate_at_once(struct section *section)
 {
     size_t packed_size = section->file_end - section->file_offset;

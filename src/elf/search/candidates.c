@@ -23,7 +23,8 @@ static bool is_same_build(const struct candidates *candidates, const struct elf_
     return !candidates->has_checksum || checksum_of(file) == candidates->checksum;
 }
 
-/* A lesser file must not stand in for one that could not be looked at. */
+/* A resource error ends the search too: a later, poorer candidate must not stand in for one that
+ * could not be opened. */
 static bool is_over(const struct candidates *candidates)
 {
     return candidates->found || candidates->taken ||
@@ -68,7 +69,8 @@ bool candidates_has_proof(const struct candidates *candidates)
     return *candidates->build_id || candidates->has_checksum || candidates->takes;
 }
 
-/* A link in there means what it meant on that machine. It may lead out only to a proven file. */
+/* Symbolic links resolve inside the sysroot. One may lead out of it only to a file whose build ID
+ * or checksum can be checked. */
 static void try_in_sysroot(struct candidates *candidates, const char *sysroot, const char *path)
 {
     SCOPED(buffer) joined = {0};

@@ -25,7 +25,7 @@ enum candidates_place {
     SPECULATIVE /* here, where another file is no surprise */
 };
 
-/* Whether anything can show a file to be the right one. */
+/* Whether a candidate can be verified: by a build ID, a checksum or `takes`. */
 bool candidates_has_proof(const struct candidates *candidates);
 
 void candidates_try(struct candidates *candidates, enum candidates_place place, const char *format,

@@ -22,7 +22,8 @@ struct spelling {
     jmp_buf too_long;
 };
 
-/* Back references let a short name stand for an endless one, and there is no other way to stop. */
+/* Back references let a short name expand without bound, and a jump out of this callback is the
+ * only way to stop the demangler. */
 static void put_piece(const char *text, size_t length, void *context)
 {
     struct spelling *spelling = context;

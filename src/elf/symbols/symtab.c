@@ -7,7 +7,7 @@
 #include "base/numbers.h"
 #include "base/text.h"
 
-/* How many symbols may lie inside a function and leave the rest of it its name. */
+/* How many symbols a look-up passes over to find an enclosing function. */
 enum { MOST_NESTED = 16 };
 
 void symbols_fini(struct symbols *symbols)
@@ -185,7 +185,7 @@ static int compare_names(const void *left, const void *right, void *table)
     return order ? order : COMPARE(a, b);
 }
 
-/* Threads that race each build one, and all use the first that is published. */
+/* Threads that race each build an index, and all use the first that is published. */
 static const uint32_t *name_index(const struct symbols *table)
 {
     struct symbols *symbols = (struct symbols *)table;

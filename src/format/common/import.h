@@ -27,7 +27,7 @@ event_id import_event(struct profile *profile, const char *name, const char *uni
 /* The name demangled, if the tool that wrote it left it mangled. */
 string_id profile_demangled(struct profile *profile, string_id name);
 
-/* Gives a sample what a marker in its stack says about it. */
+/* Sets a sample's `end` or `state` from a marker that stands in its stack. */
 void sample_heed_marker(struct sample *sample, enum marker marker, bool innermost);
 
 /* All zeros is empty. It must be all that adds processes and threads to its profile. */

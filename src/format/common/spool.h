@@ -1,6 +1,8 @@
 /*
- * Bytes that are read back by offset, in little memory: a file as it lies on disk, or bytes put
- * aside, of which all but the latest move to a temporary file that has no name.
+ * A spool: bytes that are read back by offset, in little memory. It is a file as it lies on disk,
+ * or else input from a pipe or gzip, of which all but the latest part moves to an unlinked
+ * temporary file. That is the one case in which Cairn writes stack memory, from another tool's
+ * capture.
  */
 #pragma once
 

@@ -1,4 +1,8 @@
-/* The numbers at the ends of folded lines, which do not say whether they count samples. */
+/*
+ * The numbers at the ends of folded lines, which do not say whether they count samples. Each is
+ * always the weight. The count of samples is guessed, and errs low, so that `diff` never takes
+ * noise for a change.
+ */
 #pragma once
 
 #include "profile/profile.h"

@@ -57,7 +57,8 @@ static struct survey survey_of(struct cursor head, enum separator separator, siz
     return survey;
 }
 
-/* Any table has names and numbers, so only stacks with callers speak for a separator. */
+/* Chooses the separator by rows whose stacks have callers, since any table has names and
+ * numbers. */
 static struct survey best_survey(struct cursor head, enum separator *separator)
 {
     static const enum separator OF_CELLS[] = {BY_COMMA, BY_SEMICOLON};
@@ -80,8 +81,11 @@ enum match folded_recognize(struct cursor head, const struct read_options *optio
         return MATCH_NO_MEMORY;
     if (survey.nested > survey.others)
         return MATCH_LIKELY;
-    /* Stacks among chatter, or with numbers that are amiss, get an error that names a line. Much
-     * other text has lines that end in a number, so without callers all of them must. */
+    /*
+     * Stacks among other output, or with malformed numbers, are recognized, so that the error can
+     * name a line. Much other text has lines that end in a number, so without callers every line
+     * must.
+     */
     size_t nested = survey.nested + survey.nested_others;
     bool has_stacks = survey.nested ? survey.stacks + survey.others <= 9 * nested
                                     : survey.stacks + survey.others < 2 * nested;

@@ -15,7 +15,7 @@ struct signature {
     const char *start;
     size_t start_bytes;
     const char *part;
-    const char *what, *cure;
+    const char *what, *hint;
 };
 
 #define MAGIC(start) start, sizeof(start) - 1, NULL
@@ -61,7 +61,7 @@ static bool holds(struct cursor head, size_t offset, const char *bytes, size_t s
 
 static const struct signature *find_signature(struct cursor head)
 {
-    static const struct signature TAR = {.what = "a tar archive", .cure = UNPACK};
+    static const struct signature TAR = {.what = "a tar archive", .hint = UNPACK};
     enum { TAR_MAGIC_OFFSET = 257 };
     size_t size = MIN(cursor_left(&head), LONG_HEAD);
     if (holds(head, TAR_MAGIC_OFFSET, "ustar", strlen("ustar")) && !head.next[TAR_MAGIC_OFFSET - 1])
@@ -92,7 +92,7 @@ static bool refuse(struct profile *profile, struct input *input, const struct re
     (void)options;
     const struct signature *found = find_signature(input_peek(input, SHORT_HEAD));
     return fail(err, "%s: cannot be read, as it is %s; %s", input_name(input), found->what,
-                found->cure);
+                found->hint);
 }
 
 const struct format format_foreign = {.name = "foreign", .recognize = recognize, .read = refuse};

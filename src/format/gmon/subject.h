@@ -1,4 +1,4 @@
-/* The one module that a gmon.out is about. */
+/* The one module whose code a gmon.out describes. */
 #pragma once
 
 #include "elf/binary.h"

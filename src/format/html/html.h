@@ -3,7 +3,7 @@
 
 #include "format/format.h"
 
-/* Both profiles are settled. The names are what the page calls them. */
+/* Both profiles are finalized. The names are what the page calls them. */
 struct html_diff {
     const struct profile *before, *after;
     const char *before_name, *after_name;

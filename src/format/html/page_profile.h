@@ -1,6 +1,7 @@
 /*
- * What a page needs of a profile, as a profile of its own: only the rows that samples reach, no
- * addresses, and one location for each frame, inlined or not. Function 1 is "[no stack]".
+ * The page profile: what the viewer needs of a profile, as a profile of its own. It has only the
+ * rows that samples reach, so what a selection left out never travels; no addresses; and one
+ * location for each frame, inlined or not. Function 1 is "[no stack]".
  */
 #pragma once
 

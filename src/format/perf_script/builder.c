@@ -164,8 +164,9 @@ static function_id function_of(struct script_builder *builder, string_id name, m
 }
 
 /*
- * `frames` are those of one address. That address is kept only for want of a name: whether it is a
- * run-time one, an ELF one or a file offset depends on perf's version, which the text may not give.
+ * `frames` are those of one address. The address is kept only if there is no symbol: whether it is
+ * a run-time one, an ELF one or a file offset depends on perf's version, which the text may not
+ * give.
  */
 static location_id location_of(struct script_builder *builder, const struct script_frame *frames,
                                size_t count)

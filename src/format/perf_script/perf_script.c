@@ -67,7 +67,8 @@ static void take_damage(struct reader *reader)
     reader->place = AFTER_DAMAGE;
 }
 
-/* A last line that lacks what all before it had was cut, and must not pass for a name. */
+/* A last line that lacks the fields of all earlier ones was truncated, and must not pass for a
+ * name. */
 static bool is_cut(struct reader *reader, const struct frame_line *frame)
 {
     bool whole = frame && (frame->module.length || frame->inlined);

@@ -27,7 +27,7 @@ struct header_line {
     int64_t time_ns;       /* -1 if absent */
     int64_t period;        /* -1 if absent */
     const char *rest;      /* what follows the fields above */
-    bool has_frame;        /* as it has when no call chain was recorded */
+    bool has_frame;        /* as it has when no callchain was recorded */
     struct frame_line frame;
 };
 

@@ -21,7 +21,7 @@ struct pprof_limits {
 
 struct pprof_encoder;
 
-/* Borrows a settled profile, whose start time alone may change between messages. */
+/* Borrows a finalized profile, whose start time alone may change between messages. */
 struct pprof_encoder *pprof_encoder_new(const struct profile *profile,
                                         const struct pprof_options *options, struct error *err);
 void pprof_encoder_free(struct pprof_encoder *encoder);

@@ -59,7 +59,7 @@ struct pprof_reader {
     VECTOR(location_id) stack;
 };
 
-/* Fails with "NAME: damaged pprof file (FAULT); CURE". */
+/* Fails with "NAME: damaged pprof file (FAULT); HINT". */
 bool pprof_damaged(const struct pprof_reader *reader, const char *fault);
 
 /* The functions below are false with the reader's error set. */

@@ -26,7 +26,8 @@ static void check_code(const struct sample_loop_options *sampling)
                          buffer_text(&message));
 }
 
-/* NULL if nothing does. On another processor its address could be a peripheral's. */
+/* Why DWT_PCSR cannot be used, or NULL. On another processor its address could be a
+ * peripheral's. */
 static const char *what_rules_out_pcsr(const struct sample_loop_options *sampling)
 {
     uint32_t value;

@@ -146,7 +146,7 @@ static bool can_be_sampled(const struct binary_facts *facts)
            !facts->big_endian;
 }
 
-/* As elf_file_open(), with the cures that suit firmware. */
+/* As elf_file_open(), with the hints that suit firmware. */
 static struct elf_file *open_file(const char *path, struct error *err)
 {
     int fd = regular_file_open(-1, path);

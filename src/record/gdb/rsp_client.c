@@ -61,7 +61,7 @@ static bool send_packet(struct rsp_client *client, const char *payload)
     return !has_failed(client) && rsp_transport_send(&client->transport, payload, &client->failure);
 }
 
-/* What a server says unasked. */
+/* Packets that the server sends unasked: console output, semihosting calls and stops. */
 
 static void end_console_line(struct rsp_client *client)
 {
@@ -315,7 +315,8 @@ struct rsp_client *rsp_client_open(const char *address, bool leave_halted,
     return rsp_client_check(client, err) ? TAKE(client) : NULL;
 }
 
-/* Not by detaching: after that QEMU runs, whatever was asked, and OpenOCD stays halted. */
+/* Leaves the target running or halted, and closes. It never detaches: after that QEMU runs whatever
+ * was asked, and OpenOCD stays halted. */
 static void leave_target(struct rsp_client *client)
 {
     if (!has_failed(client))

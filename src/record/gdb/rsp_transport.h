@@ -12,8 +12,8 @@
 
 struct rsp_transport {
     struct gdb_socket link;
-    bool acknowledges;   /* both sides do, until they agree not to */
-    bool unacknowledged; /* the last packet sent is */
+    bool acknowledges;   /* until both sides agree on no-ack mode */
+    bool unacknowledged; /* of the last packet sent */
     unsigned repeats;    /* since a packet last came whole */
     struct buffer last_sent, outgoing;
     struct packet_decoder decoder;

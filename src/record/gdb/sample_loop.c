@@ -64,7 +64,8 @@ static bool count_miss(struct sample_loop *loop, const char *cause, struct error
            fail(err, "%s: %s", rsp_client_address(loop->with.client), cause);
 }
 
-/* Where a target stops by itself is no fair sample. */
+/* A stop that the target made by itself, as at a breakpoint, is a biased place and gives no
+ * sample. */
 static bool pass_over_stop(struct sample_loop *loop, struct error *err)
 {
     if (!loop->told_of_stops)
@@ -127,8 +128,8 @@ static bool take_sample(struct sample_loop *loop, int64_t now_ns, struct error *
     return ok && rsp_client_check(client, err);
 }
 
-/* The new samples share the new running time equally. Were each to weigh its own interval, a
- * hiccup of this machine would pass for a hot spot of the firmware. */
+/* The new samples share the new running time equally. If each weighed its own interval, a pause of
+ * the host would look like a hot spot of the firmware. */
 static void weigh_samples(struct sample_loop *loop, int64_t now_ns)
 {
     struct samples *rows = &recording_profile(loop->with.recording)->samples;
@@ -173,7 +174,7 @@ static bool cut(struct sample_loop *loop, int64_t now_ns, struct error *err)
     return recording_cut(loop->with.recording, err);
 }
 
-/* Leaves in `now_ns` the last moment at which all was well. */
+/* Sets `now_ns` to the last moment before any failure. */
 static bool sample_until_over(struct sample_loop *loop, int64_t *now_ns, struct error *err)
 {
     struct recording *recording = loop->with.recording;

@@ -1,4 +1,5 @@
-/* Puts Ctrl-Z off, which would otherwise leave the target halted for as long as it lasts. */
+/* Defers SIGTSTP (Ctrl-Z) until the target runs. Otherwise it would stay halted for as long as
+ * Cairn is suspended. */
 #pragma once
 
 #include <signal.h>

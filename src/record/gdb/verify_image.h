@@ -1,4 +1,4 @@
-/* Is the ELF file the code that the target runs? */
+/* Checks that the ELF file holds the code that the target runs. */
 #pragma once
 
 #include "record/gdb/memory_map.h"
