@@ -2,10 +2,61 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/file.h>
 
-#include "os/draft.h"
+#include "base/text.h"
+#include "os/clock.h"
+#include "os/dir.h"
+
+#define PREFIX ".cairn-"
+#define ENDING ".part"
+enum { TIME_DIGITS = 16, STALE_SECONDS = 3600 };
+
+struct draft_name {
+    char text[64];
+};
+
+/* .cairn-THREAD-TIME.part */
+static struct draft_name draft_name_new(void)
+{
+    struct draft_name name;
+    snprintf(name.text, sizeof name.text, PREFIX "%d-%0*" PRIx64 ENDING, gettid(), TIME_DIGITS,
+             (uint64_t)clock_wall_ns());
+    return name;
+}
+
+static bool is_draft_name(const char *name)
+{
+    if (!text_starts_with(name, PREFIX))
+        return false;
+    const char *thread = name + strlen(PREFIX), *dash = thread + strspn(thread, "0123456789");
+    return dash > thread && *dash == '-' && strspn(dash + 1, "0123456789abcdef") == TIME_DIGITS &&
+           text_equal(dash + 1 + TIME_DIGITS, ENDING);
+}
+
+/* The lock is a shared one, since NFS gives no other to a reader. */
+static bool is_abandoned(int folder_fd, const char *name)
+{
+    struct stat status;
+    if (fstatat(folder_fd, name, &status, AT_SYMLINK_NOFOLLOW) != 0 || !S_ISREG(status.st_mode) ||
+        status.st_uid != geteuid() || status.st_mtime > time(NULL) - STALE_SECONDS)
+        return false;
+    AUTO_FD fd = openat(folder_fd, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    return fd >= 0 && (flock(fd, LOCK_SH | LOCK_NB) == 0 || errno != EWOULDBLOCK);
+}
+
+void drafts_clear(int folder_fd)
+{
+    SCOPED(dir_listing) folder;
+    if (!dir_listing_init(&folder, folder_fd, "."))
+        return;
+    for (const struct dirent *entry; (entry = dir_listing_next(&folder));)
+        if (is_draft_name(entry->d_name) && is_abandoned(folder_fd, entry->d_name))
+            unlinkat(folder_fd, entry->d_name, 0);
+}
 
 struct atomic_file {
     int fd;
@@ -43,7 +94,7 @@ static bool open_draft(struct atomic_file *file, mode_t mode)
     file->fd =
         openat(folder_fd, choose_draft_name(file), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
     if ((file->has_draft_name = file->fd >= 0))
-        draft_lock(file->fd);
+        flock(file->fd, LOCK_EX | LOCK_NB); /* shows that a draft is in use */
     return file->has_draft_name;
 }
 
@@ -142,7 +193,7 @@ bool atomic_file_publish(struct atomic_file *file, struct error *err)
     if (!file->in_place && !displace_earlier(file, err))
         return false;
     if (file->has_draft_name)
-        draft_unlock(file->fd); /* on SMB a lock keeps readers out */
+        flock(file->fd, LOCK_UN); /* on SMB a lock keeps readers out */
     file->has_draft_name = false;
     file->in_place = true;
     safe_path_fini(&file->place);

@@ -23,7 +23,7 @@ struct old_name old_name_of(const struct safe_path *place);
 /*
  * A FIFO, a device, or a descriptor such as /dev/stdout is written in place. A symbolic link is
  * followed, as safe_path_init() says. Where the file system has no unnamed files, as on NFS, a kill
- * leaves a draft behind: see draft.h.
+ * leaves a draft behind: see drafts_clear().
  */
 struct atomic_file *atomic_file_create(const char *path, const struct atomic_file_options *options,
                                        struct error *err);
@@ -40,3 +40,7 @@ bool atomic_file_publish(struct atomic_file *file, struct error *err);
 /* A descriptor of a folder to write in; or -1 with errno set. One that is missing is made, for
  * `owner` alone, who may be NULL. Links are followed as for a file. */
 int atomic_file_open_folder(const char *path, const struct file_owner *owner, struct error *err);
+
+/* A draft is the hidden temporary name of an atomic file. This deletes the user's own that are not
+ * locked, and have not been written for an hour: some file systems keep no locks. */
+void drafts_clear(int folder_fd);

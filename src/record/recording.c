@@ -33,7 +33,7 @@ struct recording {
     struct recording_totals totals;
 
     /* Of the present interval. */
-    int64_t origin_ns, cut_ns;
+    int64_t origin_ns, rotation_ns;
     struct recording_totals interval;
     size_t counted_rows, counted_losses;
 };
@@ -156,7 +156,7 @@ static void begin_interval(struct recording *recording, int64_t origin_ns)
 {
     int64_t every_ns = recording->options.every_ns;
     recording->origin_ns = origin_ns;
-    recording->cut_ns = every_ns ? add_saturating(origin_ns, every_ns) : INT64_MAX;
+    recording->rotation_ns = every_ns ? add_saturating(origin_ns, every_ns) : INT64_MAX;
     recording->next_store_ns = origin_ns + STORE_INTERVAL_NS;
     recording->interval = (struct recording_totals){0};
 }
@@ -186,7 +186,7 @@ static void follow_wall_clock(struct recording *recording, int64_t now_ns)
     if (llabs(offset_ns - recording->wall_offset_ns) < SMALLEST_CLOCK_STEP_NS)
         return;
     recording->wall_offset_ns = offset_ns;
-    recording->cut_ns = MIN(recording->cut_ns, now_ns + 1);
+    recording->rotation_ns = MIN(recording->rotation_ns, now_ns + 1);
 }
 
 bool recording_tick(struct recording *recording, int64_t now_ns, struct error *err)
@@ -215,9 +215,10 @@ void recording_note(struct recording *recording, const char *topic, const char *
         monitor_warn(recording->options.monitor, "%s", text);
 }
 
-int64_t recording_cut_ns(const struct recording *recording)
+int64_t recording_rotation_ns(const struct recording *recording)
 {
-    return recording->cut_ns < recording_deadline_ns(recording) ? recording->cut_ns : INT64_MAX;
+    return recording->rotation_ns < recording_deadline_ns(recording) ? recording->rotation_ns
+                                                                     : INT64_MAX;
 }
 
 int64_t recording_deadline_ns(const struct recording *recording)
@@ -271,7 +272,7 @@ static void hand_over(const struct recording *recording, struct profile *profile
 static void switch_profile(struct recording *recording, struct profile **next)
 {
     struct profile *closed = recording->profile;
-    begin_interval(recording, recording->cut_ns);
+    begin_interval(recording, recording->rotation_ns);
     recording->profile = *next;
     *next = closed;
     recording->profile->wall_start_ns = recording->origin_ns + recording->wall_offset_ns;
@@ -283,9 +284,9 @@ static void switch_profile(struct recording *recording, struct profile **next)
     count_files(recording);
 }
 
-bool recording_cut(struct recording *recording, struct error *err)
+bool recording_rotate(struct recording *recording, struct error *err)
 {
-    set_duration(recording, recording->cut_ns);
+    set_duration(recording, recording->rotation_ns);
     AUTO(profile) *other = profile_sequel(recording->profile, recording->lasting_properties, err);
     if (!other || !close_profile(recording, err))
         return false;

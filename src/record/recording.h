@@ -6,7 +6,7 @@
  *                  then pipeline_add_sample() and recording_tick() until recording_is_over()
  *
  * With `every_ns` it is a series of profiles: before a source tells the pipeline of anything at or
- * after recording_cut_ns(), it calls recording_cut().
+ * after recording_rotation_ns(), it calls recording_rotate().
  *
  * Times are on CLOCK_MONOTONIC. One thread at a time uses a recording.
  */
@@ -77,11 +77,11 @@ bool recording_tick(struct recording *recording, int64_t now_ns, struct error *e
 
 /* Where the present interval ends; INT64_MAX if it is the last. Valid from the start on, and may
  * come forward at a tick. */
-int64_t recording_cut_ns(const struct recording *recording);
+int64_t recording_rotation_ns(const struct recording *recording);
 
 /* Closes the present profile at that time, and starts another with the same events, and with the
  * properties that were set before recording_start(). A file that cannot be written is a warning. */
-bool recording_cut(struct recording *recording, struct error *err);
+bool recording_rotate(struct recording *recording, struct error *err);
 
 /* Sets a note in the present profile. The first of each topic is a warning too. */
 void recording_note(struct recording *recording, const char *topic, const char *text);
@@ -107,8 +107,8 @@ int recording_folder_fd(const struct recording *recording);
 struct stop *recording_stop(const struct recording *recording);
 const struct monitor *recording_monitor(const struct recording *recording);
 
-/* For the source's events and properties. With a file, it holds only the latest samples. Each
- * cut replaces it. */
+/* For the source's events and properties. With a file, it holds only the latest samples. A
+ * rotation replaces it. */
 struct profile *recording_profile(const struct recording *recording);
 
 /* After recording_finish(), gives the profile away. Only recording_free() may follow. */

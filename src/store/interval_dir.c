@@ -10,7 +10,6 @@
 #include "base/text.h"
 #include "os/atomic_file.h"
 #include "os/dir.h"
-#include "os/draft.h"
 #include "store/destination.h"
 
 #define DRAFT_NAME ".cairn-interval.part"

@@ -92,6 +92,7 @@ def format_seeds(folder, program):
         "addresses": [ADDRESSES, b"0x1004,3\n0x1010,1250.0\n"],
     }
     files = [path.read_bytes() for path in FIXTURES]
+    files.append(cairn_file.as_later_release(files[-1]))
     return {
         "cairn": [parts(*(bytes([kind]) + content for kind, content in cairn_file.chunks(data)))
                   for data in files],

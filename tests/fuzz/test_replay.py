@@ -12,7 +12,7 @@ def test_seeds_and_findings_break_no_target(folder):
     program, seeds = make_seeds(folder)
     readers = {path.parent.name for path in ROOT.glob("src/format/*/*.c")
                if ".read = " in path.read_text()}
-    assert readers - {"foreign"} <= set(seeds)
+    assert readers - {"unsupported"} <= set(seeds)
     assert {path.name for path in FINDINGS.glob("*")} <= set(seeds)
     for target in seeds:
         write_seeds(folder / target, program, seeds[target])

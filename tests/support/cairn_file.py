@@ -9,6 +9,10 @@ from support.machine import need_program
 PROFILE, STRINGS, MODULES, FUNCTIONS, FRAMES, LOCATIONS, NAMES, STACKS = 2, 3, 6, 7, 8, 9, 10, 11
 LOSSES, SAMPLES, LABELS = 14, 15, 17
 HEADER = b"\x89CAIRN\r\n\1\0\0\0"
+# Values that no release knows yet, by table and column. The flags keep the bits that they have.
+LATER = {PROFILE: {3: 90}, MODULES: {4: 91, 5: 92, 6: 0x80}, LOCATIONS: {2: 93, 3: 0x40},
+         LOSSES: {1: 94}, SAMPLES: {7: 14, 9: 6}}
+FLAGS = {(MODULES, 6), (LOCATIONS, 3)}
 
 
 def chunks(data):
@@ -72,6 +76,18 @@ def from_chunks(chunks):
         head = struct.pack("<4I", kind, len(payload), len(content), zlib.crc32(payload))
         data += head + struct.pack("<I", zlib.crc32(head)) + payload
     return data
+
+
+def from_later(kind, row):
+    return [LATER[kind].get(column, value) | (value if (kind, column) in FLAGS else 0)
+            for column, value in enumerate(row)]
+
+
+def as_later_release(data):
+    """With every kind and state unknown. Counts become times, so that states are added up."""
+    return from_chunks(
+        (kind, from_rows([from_later(kind, row) for row in rows(content)]) if kind in LATER
+         else content.replace(b"count\0", b"nanoseconds\0")) for kind, content in chunks(data))
 
 
 def spelled_labels(data):

@@ -163,7 +163,7 @@ static bool tick(struct sample_loop *loop, int64_t now_ns, struct error *err)
 }
 
 /* Each interval has its own running time and facts. */
-static bool cut(struct sample_loop *loop, int64_t now_ns, struct error *err)
+static bool rotate(struct sample_loop *loop, int64_t now_ns, struct error *err)
 {
     weigh_samples(loop, now_ns);
     state_facts(loop, now_ns);
@@ -171,7 +171,7 @@ static bool cut(struct sample_loop *loop, int64_t now_ns, struct error *err)
     loop->start_ns += loop->weighed_ns + loop->halted_ns;
     loop->weighed_ns = loop->halted_ns = 0;
     loop->samples = loop->without_address = 0;
-    return recording_cut(loop->with.recording, err);
+    return recording_rotate(loop->with.recording, err);
 }
 
 /* Sets `now_ns` to the last moment before any failure. */
@@ -185,8 +185,8 @@ static bool sample_until_over(struct sample_loop *loop, int64_t *now_ns, struct 
         rsp_client_wait(client, MIN(MIN(due_ns, tick_ns), recording_deadline_ns(recording)),
                         stop_fd(recording_stop(recording)));
         int64_t woken_ns = *now_ns = clock_monotonic_ns();
-        if (woken_ns >= recording_cut_ns(recording)) {
-            if (!cut(loop, woken_ns, err))
+        if (woken_ns >= recording_rotation_ns(recording)) {
+            if (!rotate(loop, woken_ns, err))
                 return false;
             continue;
         }

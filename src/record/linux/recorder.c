@@ -87,7 +87,7 @@ static bool prepare(struct session *session, struct error *err)
 
 static void count_at_cuts(struct session *session)
 {
-    reader_thread_count_at(session->reader, recording_cut_ns(session->recording),
+    reader_thread_count_at(session->reader, recording_rotation_ns(session->recording),
                            recording_every_ns(session->recording));
 }
 
@@ -127,7 +127,7 @@ static void conclude(struct session *session)
 static bool cut(struct session *session, struct error *err)
 {
     conclude(session);
-    if (!recording_cut(session->recording, err))
+    if (!recording_rotate(session->recording, err))
         return false;
     count_at_cuts(session);
     return true;
@@ -136,7 +136,7 @@ static bool cut(struct session *session, struct error *err)
 /* `rest` is a copy of a batch's header, from which each interval takes its part. */
 static bool take_batch(struct session *session, struct batch rest, struct error *err)
 {
-    for (int64_t cut_ns; (cut_ns = recording_cut_ns(session->recording)) <= rest.until_ns;) {
+    for (int64_t cut_ns; (cut_ns = recording_rotation_ns(session->recording)) <= rest.until_ns;) {
         struct batch part = rest;
         part.until_ns = cut_ns;
         for (part.items.count = 0; rest.items.count && rest.items.items->time_ns < cut_ns;

@@ -2,16 +2,12 @@
 import pytest
 
 from support import cairn_file
-from support.cairn_file import LOCATIONS, LOSSES, MODULES, PROFILE, SAMPLES
+from support.cairn_file import LATER, SAMPLES, from_later
 from support.machine import ROOT
 
 LABELLED = ROOT / "tests/fixtures/version-1-labels.cairn"
 SIZE, ROUTE = ("size", 1, "bytes", 4096), ("route", 0, "/cart", 0)
 FILE = ("file", 2, "/home/ada/notes.txt", 0)
-# By table and column. The flags keep the bits that they have.
-LATER = {PROFILE: {3: 90}, MODULES: {4: 91, 5: 92, 6: 0x80}, LOCATIONS: {2: 93, 3: 0x40},
-         LOSSES: {1: 94}, SAMPLES: {7: 14, 9: 6}}
-FLAGS = {(MODULES, 6), (LOCATIONS, 3)}
 
 
 def rewritten(cairn, *arguments):
@@ -40,18 +36,10 @@ def test_a_selection_keeps_each_samples_own_labels(cairn):
     assert len(part) > 5 and part < by_sample(rewritten(cairn, LABELLED))
 
 
-def from_later(kind, row):
-    return [LATER[kind].get(column, value) | (value if (kind, column) in FLAGS else 0)
-            for column, value in enumerate(row)]
-
-
 @pytest.fixture
 def later(cairn):
     path = cairn.folder / "later.cairn"
-    path.write_bytes(cairn_file.from_chunks(
-        (kind, cairn_file.from_rows([from_later(kind, row) for row in cairn_file.rows(content)])
-         if kind in LATER else content.replace(b"count\0", b"nanoseconds\0"))
-        for kind, content in cairn_file.chunks(LABELLED.read_bytes())))
+    path.write_bytes(cairn_file.as_later_release(LABELLED.read_bytes()))
     return path
 
 

@@ -95,4 +95,5 @@ static bool refuse(struct profile *profile, struct input *input, const struct re
                 found->hint);
 }
 
-const struct format format_foreign = {.name = "foreign", .recognize = recognize, .read = refuse};
+const struct format format_unsupported = {
+    .name = "unsupported", .recognize = recognize, .read = refuse};
