@@ -109,7 +109,7 @@ struct sample samples_get(const struct samples *samples, size_t row)
 bool samples_any(const struct samples *samples)
 {
     for (size_t row = 0; row < samples->rows; row++)
-        if (samples->count[row])
+        if (samples->count[row] || samples->weight[row])
             return true;
     return false;
 }

@@ -76,7 +76,7 @@ static inline label_id samples_labels(const struct samples *samples, size_t row)
     return samples->labels ? samples->labels[row] : 0;
 }
 
-/* Whether any row stands for a sample. */
+/* Whether any row stands for a sample, or for a cost without one. */
 bool samples_any(const struct samples *samples);
 
 /* For filtering in place: copy the rows to keep downwards, then lower `rows`. */

@@ -45,7 +45,9 @@ def test_push_alone_leaves_no_file_but_an_empty_queue(unprivileged, folder, serv
     assert set(folder.iterdir()) == before and "wrote" not in result.stderr
     [queue] = (folder / "home/.local/state/cairn").iterdir()
     assert not list(queue.iterdir())
-    assert f"cairn: {server.total():,} samples" in result.stderr
+    top = server.profiles[0].report("-top", "-nodefraction=0", "-sample_index=samples")
+    sampled = server.total() - sum(map(int, re.findall(r"(\d+) +\S+% +\[not sampled\]", top)))
+    assert f"cairn: {sampled:,} samples" in result.stderr
 
 
 def test_labels_replace_the_defaults_and_stay_text(cairn, server, shares):

@@ -99,7 +99,7 @@ class Step:
         self.cairn = Cairn(folder)  # this machine's
 
     def check(self, status=0):
-        assert self.status == status, (self.status, self.stdout, self.stderr)
+        assert self.status == status, (self.status, self.stdout[-4000:], self.stderr[-4000:])
         return self
 
     def read(self, name):

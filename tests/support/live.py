@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from support.machine import need_recording, need_root
+from support.machine import kernel_release, need_recording, need_root
 
 MAIN = ("_start", "main")
 PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
@@ -115,7 +115,7 @@ def need_bpf(cairn):
     result = cairn.run("record", "--method", "bpf", "-o", os.devnull, "true", status=None)
     if re.search("BPF needs|built without BPF", result.stderr):
         pytest.skip(result.stderr)
-    if tuple(map(int, re.findall(r"\d+", os.uname().release)[:2])) < (5, 17):
+    if kernel_release() < (5, 17):
         pytest.skip("the method bpf needs Linux 5.17")
     assert result.returncode == 0, result.stderr
 

@@ -1,6 +1,7 @@
 """Where things are, and what this machine lets a test do."""
 import functools
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -21,6 +22,10 @@ SANITIZED = "CAIRN_SANITIZE:STRING=\n" not in (BUILD / "CMakeCache.txt").read_te
 
 def paranoia():
     return int(Path("/proc/sys/kernel/perf_event_paranoid").read_text())
+
+
+def kernel_release():
+    return tuple(map(int, re.findall(r"\d+", os.uname().release)[:2]))
 
 
 def need_root():

@@ -113,7 +113,8 @@ static void explain_shortfall(struct console *console, const struct recording *r
     const struct walk_counts *walks = &recording_totals(recording)->walks;
     const struct module *missing = profile_first_missing_module(recording_profile(recording));
     if (!walks->samples && !recording_totals(recording)->losses.lost &&
-        !recording_has_warned(recording))
+        !recording_has_warned(recording) &&
+        recording_totals(recording)->weight < NS_PER_SECOND / 10)
         say_clauses(
             console,
             "the target was idle, or ended too soon; give it more work, or sample more often");

@@ -20,13 +20,36 @@ struct tracked_process {
 struct task_tracker {
     struct evlist *evlist;
     struct pipeline *pipeline;
-    bool stops_swaps, reads_clocks, is_command;
+    bool stops_swaps, reads_clocks, reads_children;
     struct map swap_stoppers; /* by thread: an event's descriptor */
     struct map bare_execs;    /* the PIDs that have mapped nothing since their exec */
     VECTOR(struct tracked_process) processes;
     struct map parents; /* the PIDs that have forked a process since the last reading */
     int64_t next_reading_ns;
+
+    struct id_list left_out; /* the children that are not of the target, and not yet reaped */
+    bool reaped_left_out;    /* at the last reading */
+    int64_t foreign_ns;      /* what the clocks hold that is not of the recording */
+    int64_t by_clocks_ns;    /* at the last reading */
 };
+
+static bool add_target(struct task_tracker *tracker, const struct target *target)
+{
+    for (size_t i = 0; i < target->processes.ids.count; i++) {
+        pid_t pid = target->processes.ids.items[i];
+        int64_t earlier_ns = process_cpu_ns(pid);
+        if (earlier_ns < 0)
+            continue;
+        if (!vector_push(&tracker->processes, (struct tracked_process){pid, true, earlier_ns}))
+            return false;
+        tracker->foreign_ns +=
+            earlier_ns + (tracker->reads_children ? reaped_children_cpu_ns(pid) : 0);
+    }
+    for (size_t i = 0; tracker->reads_children && i < target->left_out.rows.count; i++)
+        if (!vector_push(&tracker->left_out.ids, target->left_out.rows.items[i].pid))
+            return false;
+    return true;
+}
 
 struct task_tracker *task_tracker_new(struct evlist *evlist, struct pipeline *pipeline,
                                       const struct target *target, struct error *err)
@@ -40,15 +63,10 @@ struct task_tracker *task_tracker_new(struct evlist *evlist, struct pipeline *pi
         .stops_swaps = evlist->scope == SAMPLE_THREADS &&
                        ring_set_leave_spare_descriptors(&evlist->rings, NULL),
         .reads_clocks = event_is_clock(&evlist->evsel.samples),
-        .is_command = target->command_pid,
+        .reads_children =
+            evlist->scope == SAMPLE_THREADS && (target->command_pid || descendants_can_be_listed()),
     };
-    for (size_t i = 0; i < target->processes.ids.count; i++) {
-        pid_t pid = target->processes.ids.items[i];
-        if (!vector_push(&tracker->processes,
-                         (struct tracked_process){pid, true, process_cpu_ns(pid)}))
-            return as_null(fail_memory(err));
-    }
-    return TAKE(tracker);
+    return add_target(tracker, target) ? TAKE(tracker) : as_null(fail_memory(err));
 }
 
 void task_tracker_free(struct task_tracker *tracker)
@@ -61,6 +79,7 @@ void task_tracker_free(struct task_tracker *tracker)
     map_fini(&tracker->bare_execs);
     map_fini(&tracker->parents);
     vector_fini(&tracker->processes);
+    id_list_fini(&tracker->left_out);
     free(tracker);
 }
 
@@ -116,7 +135,7 @@ static void note_exit(struct task_tracker *tracker, struct batch *batch, size_t 
 static void note_record(struct task_tracker *tracker, struct batch *batch, size_t index)
 {
     const struct task_record record = batch_task_record(batch, &batch->items.items[index]);
-    if (record.task.pid <= 0)
+    if (record.task.pid <= 0 || record.type == PERF_RECORD_READ)
         return;
     if (record.type == PERF_RECORD_FORK)
         note_fork(tracker, &record);
@@ -139,25 +158,48 @@ static void read_reaped_children(struct task_tracker *tracker)
     }
 }
 
+static bool drop_reaped(struct id_list *processes)
+{
+    size_t count = processes->ids.count;
+    processes->ids.count = 0;
+    for (size_t i = 0; i < count; i++)
+        if (process_cpu_ns(processes->ids.items[i]) >= 0)
+            processes->ids.items[processes->ids.count++] = processes->ids.items[i];
+    return processes->ids.count < count;
+}
+
+/* A child that was left out adds all its time to its parent's when it is reaped. That may show at
+ * this reading or the next, so neither may raise the total. */
+static int64_t total_by_clocks_ns(struct task_tracker *tracker, int64_t all_ns)
+{
+    bool reaped_left_out = drop_reaped(&tracker->left_out);
+    if (reaped_left_out || tracker->reaped_left_out)
+        tracker->foreign_ns = all_ns - tracker->by_clocks_ns;
+    tracker->reaped_left_out = reaped_left_out;
+    return tracker->by_clocks_ns = all_ns - tracker->foreign_ns;
+}
+
 static void read_clocks(struct task_tracker *tracker, struct batch *batch, bool is_last)
 {
-    bool needs_totals = tracker->evlist->scope == SAMPLE_THREADS;
-    if (needs_totals && tracker->is_command)
+    if (tracker->reads_children)
         read_reaped_children(tracker);
     map_fini(&tracker->parents);
     struct cpu_reading *reading = batch_add_reading(batch, tracker->processes.count);
     if (!reading)
         return;
+    int64_t all_ns = 0;
     for (size_t i = 0; i < tracker->processes.count; i++) {
         struct tracked_process process = tracker->processes.items[i];
-        int64_t cpu_ns = process_cpu_ns(process.pid) - process.earlier_ns;
-        if (cpu_ns < 0 || process.earlier_ns < 0)
+        int64_t cpu_ns = process_cpu_ns(process.pid);
+        if (cpu_ns < process.earlier_ns)
             continue;
         tracker->processes.items[reading->count] = process;
-        reading->processes[reading->count++] = (struct process_time){process.pid, cpu_ns};
-        reading->by_clocks_ns += cpu_ns + process.its_children_ns;
+        reading->processes[reading->count++] =
+            (struct process_time){process.pid, cpu_ns - process.earlier_ns};
+        all_ns += cpu_ns + process.its_children_ns;
     }
-    if (needs_totals && reading->count < tracker->processes.count)
+    reading->by_clocks_ns = total_by_clocks_ns(tracker, all_ns);
+    if (tracker->evlist->scope == SAMPLE_THREADS && reading->count < tracker->processes.count)
         reading->by_events_ns = (int64_t)evlist_read_counts(tracker->evlist).events;
     reading->is_last = is_last;
     tracker->processes.count = reading->count;

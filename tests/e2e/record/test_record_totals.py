@@ -12,7 +12,7 @@ from pytest import approx
 
 from support.live import (MAIN, await_ready, finish, need_bpf, only_child, proceed, recording,
                           running, samples_in, wait_until)
-from support.machine import need_program, need_root
+from support.machine import kernel_release, need_program, need_root
 from support.program import parse_folded, share
 
 NOT_SAMPLED = "[not sampled]"
@@ -97,6 +97,52 @@ def test_time_in_the_kernel_stands_under_its_process(unprivileged, life, named):
     assert total_ms(unprivileged, "--process", "named") == approx(300, rel=0.15)
     info = unprivileged.json("info")
     assert info["samples"] == approx(300, rel=0.2) and info["stacks"]["unknown"] == 0
+
+
+def test_a_process_that_sleeps_is_not_charged_for_one_that_works(unprivileged, life):
+    if (5, 13) <= kernel_release() <= (6, 18):
+        pytest.skip("this kernel gives no count at a thread's end")
+    script = (f"{life} many 100 /bin/sleep 0.007 >sleep & "
+              f"{life} many 100 /bin/{URANDOM}1 >dd; wait")
+    unprivileged.record("sh", "-c", script)
+    for name in ("sleep", "dd"):
+        used_ms = float((unprivileged.folder / name).read_text()) * 1e3  # with its parent's
+        assert 0.65 * used_ms < total_ms(unprivileged, "--process", name) < 1.15 * used_ms
+
+
+FORKING_SERVER = """
+import os, sys, time
+def used():
+    return time.process_time() + sum(os.times()[2:4])
+kept = bytearray(100 << 20)
+if not os.fork():
+    while time.process_time() < 0.5:
+        pass
+    os._exit(0)
+os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOWAIT)
+print("ready", flush=True); sys.stdin.readline()
+os.wait(); before = used(); time.sleep(0.6)
+for _ in range(150):
+    os.fork() or os._exit(0)
+    os.wait()
+time.sleep(0.3); print(used() - before, flush=True); os._exit(0)
+"""
+
+
+def test_an_attached_server_has_its_childrens_exits_but_not_an_earlier_childs_time(unprivileged):
+    python = need_program("python3")
+    with running(python, "-c", FORKING_SERVER, **unprivileged.identity) as target:
+        with recording(unprivileged, "-p", target.pid) as recorder:
+            proceed(target)
+            used_s = float(target.stdout.readline())
+            finish(recorder)
+    assert total_ms(unprivileged) == approx(used_s * 1e3, rel=0.1, abs=40)
+
+
+def test_a_recording_that_has_nothing_else_replaces_an_earlier_one(unprivileged, named):
+    unprivileged.record(named, 50)
+    assert "idle" not in unprivileged.record("-F", 20, *f"{URANDOM}200".split()).stderr
+    assert share(unprivileged.stacks(), NOT_SAMPLED) > 0.5
 
 
 @pytest.mark.parametrize("options", [[], ["--count"]])

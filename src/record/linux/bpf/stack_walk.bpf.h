@@ -112,7 +112,8 @@ static __always_inline int leave_frame(struct capture_buffer *buffer)
 /* One turn of bpf_loop(): 1 ends it. */
 static long leave_frames(__u32 turn __attribute__((unused)), void *buffer)
 {
-    for (int i = 0; i < FRAMES_A_TURN; i++)
+    /* The verifier of Linux 6.1 loses track of a narrower counter that is spilled. */
+    for (__u64 i = 0; i < FRAMES_A_TURN; i++)
         if (!leave_frame(*(struct capture_buffer **)buffer))
             return 1;
     return 0;

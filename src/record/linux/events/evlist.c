@@ -5,6 +5,8 @@
 #include <poll.h>
 #include <sys/ioctl.h>
 
+#include "record/linux/events/event_parse.h"
+
 bool evlist_init(struct evlist *evlist, const struct linux_options *options, struct error *err)
 {
     struct evsel *evsel = &evlist->evsel;
@@ -20,6 +22,9 @@ bool evlist_init(struct evlist *evlist, const struct linux_options *options, str
     evlist->scope = !has_processes   ? SAMPLE_CPUS
                     : rings->filters ? SAMPLE_FILTERED
                                      : SAMPLE_THREADS;
+    /* A thread's count at its end is a record for each CPU, and those must not fill a ring. */
+    evsel->side_band.inherit_stat = evlist->scope == SAMPLE_THREADS &&
+                                    event_is_clock(&evsel->samples) && rings->cpus.count <= 16;
     evlist->cgroup_fd = -1;
     evlist->duty_divisor = 1;
     evlist->sample_layout = perf_layout_of(&evsel->samples);

@@ -26,13 +26,14 @@ struct task_record {
     uint32_t type;
     struct task task;
     int32_t parent_pid, parent_tid; /* of a fork or an exit */
+    uint64_t count;                 /* of a READ, which tells it at a thread's end */
     const char *exec_name;          /* NULL but for an exec */
 };
 
 /* The CPU time that the target has used since the recording began. */
 struct cpu_reading {
     /* Each of the two totals may fall short. */
-    int64_t by_clocks_ns; /* of the processes below, and of a command's that have been reaped */
+    int64_t by_clocks_ns; /* of the processes below, and of those that they have reaped */
     int64_t by_events_ns; /* read only if some process has been reaped since the last reading */
     bool is_last;
     size_t count;

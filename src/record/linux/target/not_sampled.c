@@ -7,7 +7,7 @@
 enum {
     HELD_PERIODS = 2, /* a thread that runs on is sampled for the period that it has begun */
     DEVIATIONS = 4,
-    MOST_OVER_ESTIMATE = 4, /* the total also has time that was stolen from living processes */
+    MOST_OVER_ESTIMATE = 4, /* the events also count time that was stolen from living processes */
 };
 
 struct process_account {
@@ -18,6 +18,7 @@ struct process_account {
     int64_t read_ns;     /* the time of that reading, or of its start */
     int64_t unread_ns;   /* how long it has lived without children since, */
     int64_t advanced_ns; /* up to this time */
+    int64_t ended_ns;    /* the CPU time of its threads that have ended, if that was told */
     bool has_exited;
 };
 
@@ -80,6 +81,14 @@ void not_sampled_note_sample(struct not_sampled *account, pid_t pid, int64_t wei
         account->given_ns += weight_ns;
 }
 
+/* Only threads that began during the recording are told of. */
+void not_sampled_note_count(struct not_sampled *account, pid_t pid, uint64_t cpu_ns)
+{
+    struct process_account *process = find(account, pid);
+    if (process && process->parent_pid)
+        process->ended_ns += (int64_t)cpu_ns;
+}
+
 /* The amounts are laid end to end, and each gets the periods whose middles it covers. */
 void not_sampled_enter(struct not_sampled *account, struct task task, int64_t amount_ns)
 {
@@ -136,11 +145,15 @@ static int64_t settle_read(struct not_sampled *account, const struct cpu_reading
 
 static int64_t estimate_owed_ns(const struct process_account *process)
 {
-    return MAX(process->counted_ns + process->unread_ns - process->given_ns, 0);
+    int64_t used_ns = process->ended_ns ? MAX(process->ended_ns, process->counted_ns)
+                                        : process->counted_ns + process->unread_ns;
+    return MAX(used_ns - process->given_ns, NS_PER_US);
 }
 
-/* Shares `missing_ns` among the processes that the reading at `time_ns` lacked, and drops them. */
-static void settle_reaped(struct not_sampled *account, int64_t missing_ns, int64_t time_ns)
+/* Shares what the totals have over `known_ns` among the processes that the reading lacked, and
+ * drops them. */
+static void settle_reaped(struct not_sampled *account, const struct cpu_reading *reading,
+                          int64_t known_ns, int64_t time_ns)
 {
     AUTO_VECTOR(int32_t) reaped = {0};
     int64_t estimated_ns = 0;
@@ -151,7 +164,10 @@ static void settle_reaped(struct not_sampled *account, int64_t missing_ns, int64
         not_sampled_note_exit(account, (struct task){time_ns, (int32_t)entry->key});
         estimated_ns += estimate_owed_ns(process);
     }
-    double scale = MIN(share_of((double)missing_ns, (double)estimated_ns), MOST_OVER_ESTIMATE);
+    int64_t missing_ns =
+        MAX(reading->by_clocks_ns - known_ns,
+            MIN(reading->by_events_ns - known_ns, MOST_OVER_ESTIMATE * estimated_ns));
+    double scale = share_of((double)missing_ns, (double)estimated_ns);
     for (size_t i = 0; i < reaped.count; i++) {
         AUTO_FREE struct process_account *process = find(account, reaped.items[i]);
         pay(account, reaped.items[i], process,
@@ -167,8 +183,7 @@ void not_sampled_settle(struct not_sampled *account, const struct cpu_reading *r
     if (!account)
         return;
     int64_t owed_ns = settle_read(account, reading, time_ns);
-    int64_t total_ns = MAX(reading->by_clocks_ns, reading->by_events_ns);
-    settle_reaped(account, total_ns - account->given_ns - owed_ns, time_ns);
+    settle_reaped(account, reading, account->given_ns + owed_ns, time_ns);
     /* Such as the descendants of a setuid program, of which only the command's clocks know. */
     if (reading->is_last && account->command_pid && !account->is_unbiased)
         not_sampled_enter(account, (struct task){time_ns, account->command_pid},
