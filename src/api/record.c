@@ -35,8 +35,7 @@ static struct profile *record(struct cairn_context *context,
     struct linux_options target = {.workload = child,
                                    .pids = child ? NULL : &options->pid,
                                    .pid_count = !child,
-                                   .event = options->event,
-                                   .rate_hz = options->rate_hz,
+                                   .events = {{options->event, options->rate_hz}},
                                    .wall = options->flags & CAIRN_RECORD_WALL};
     AUTO(recording) *recording = recording_new(&general, err);
     if (!recording)

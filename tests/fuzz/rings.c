@@ -87,15 +87,14 @@ static void fill_rings(struct made_ring *side_band, struct made_ring *samples, s
 
 static void lay_out(struct evlist *evlist)
 {
-    struct perf_event_attr *attr = &evlist->evsel.samples;
+    struct perf_event_attr *attr = &evlist->evsels[evlist->evsel_count++].attr;
     attr->sample_id_all = 1;
     attr->sample_period = NS_PER_MS;
     attr->sample_type =
         PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU;
     evlist->side_band_layout = perf_layout_of(attr);
     attr->sample_type |= PERF_SAMPLE_IP | PERF_SAMPLE_CALLCHAIN;
-    evsel_set_method(&evlist->evsel, METHOD_BPF, RING_BYTES);
-    evlist->sample_layout = perf_layout_of(attr);
+    evsel_configure(evlist->evsels, METHOD_BPF, 0, false);
 }
 
 /* The demux would give the waits to a `struct offcpu`, which needs a kernel. */

@@ -39,6 +39,8 @@ def attached(options, command):
 STEPS = {
     **{f"command_{name}": among_outsiders(f"cairn record {options} dash -c '{WORK}; {WORK}; :'")
        for name, options in OPTIONS.items()},
+    "two_events": among_outsiders(
+        f"record_events profile.cairn bpf any cpu-clock,page-faults/1 dash -c '{WORK}; :'"),
     "attached": among_outsiders(attached("", WORK)),
     "asleep": among_outsiders("sleep 600 & sleep 0.2; cairn record -d 0.3 -p $!; kill $!"),
     "requests": attached("", "requests 150 0.4"),
@@ -56,7 +58,8 @@ STEPS = {
 @pytest.fixture(scope="module")
 def steps(module_folder, compiled):
     guest = Guest("amd64", module_folder)
-    guest.install(BUILD / "cairn", need_program("dash"), compiled("recording/life.c"),
+    guest.install(BUILD / "cairn", BUILD / "tests/tools/record_events", need_program("dash"),
+                  compiled("recording/life.c"),
                   compiled("recording/depth.c", STOP_FIRST),
                   compiled("recording/requests.c", STOP_FIRST))
     for role in ("member", "outsider"):
@@ -79,6 +82,12 @@ def test_a_command_gives_its_descendants_and_no_others(steps, name):
 def test_its_samples_are_all_there(steps, step):
     stacks = steps[step].check().cairn.stacks("--event", "cpu-clock")
     assert samples_in(stacks, "member", *MAIN, "spin") == approx(120, rel=0.2)
+
+
+def test_each_of_two_events_gives_the_target_and_no_others(steps):
+    assert names_in(steps["two_events"]) - {"dash"} == {"member"}
+    faults = steps["two_events"].cairn.json("info")["events"][1]
+    assert faults["weight"] == approx(faults["counted"], rel=0.1) and faults["counted"] > 100
 
 
 def test_attaching_gives_that_process_and_no_others(steps):

@@ -38,7 +38,7 @@ static bool check_fit(const struct record_request *request, struct error *err)
 {
     const struct linux_options *processes = &request->processes;
     const struct gdb_options *firmware = &request->firmware;
-    if (request->rate_hz && processes->period)
+    if (request->rate_hz && processes->events->period)
         return fail_usage(err, "-F and --period both set the pace; give one of them");
     if (processes->follows_threads && !request->command && !request->pids.count)
         return fail_usage(err, "--no-cgroup is for a COMMAND or -p; leave it out");
@@ -46,7 +46,8 @@ static bool check_fit(const struct record_request *request, struct error *err)
         return fail_usage(err, "--children is for -p; leave it out");
     if (firmware->address && !firmware->elf)
         return fail_usage(err, "--gdb needs the firmware's code; add --elf FILE");
-    if (firmware->address && (processes->event || processes->period || processes->method))
+    if (firmware->address &&
+        (processes->events->name || processes->events->period || processes->method))
         return fail_usage(err, "-e, --period and --method are not for firmware; leave them out");
     if (firmware->address && processes->wall)
         return fail_usage(err,
@@ -64,7 +65,7 @@ static void complete(struct record_request *request, const struct cli *cli, unsi
     request->processes.pids = request->pids.items;
     request->processes.pid_count = request->pids.count;
     request->processes.method = method;
-    request->processes.rate_hz = request->firmware.rate_hz = request->rate_hz;
+    request->processes.events->rate_hz = request->firmware.rate_hz = request->rate_hz;
     request->firmware.ram_start = ram.start;
     request->firmware.ram_end = ram.end;
     request->firmware.elf = request->search.elf;
@@ -94,9 +95,9 @@ bool record_request_parse(struct record_request *request, struct cli *cli,
          "stop after this long"},
         {"wall", 0, NULL, option_flag, &processes->wall,
          "add the time that threads are blocked or wait for a CPU"},
-        {"event", 'e', "EVENT", option_text, &processes->event,
+        {"event", 'e', "EVENT", option_text, &processes->events->name,
          "cpu-clock (the default), page-faults, cycles, cache-misses..."},
-        {"period", 0, "N", option_positive, &processes->period,
+        {"period", 0, "N", option_positive, &processes->events->period,
          "a sample every N events, in place of -F"},
         {"method", 0, "METHOD", option_choice, &method,
          "how stacks are taken: auto, bpf, perf, or fp for frame pointers"},

@@ -16,7 +16,7 @@ struct demux {
     struct known_processes known_processes;
     pid_t before_exec;
     uint64_t lost_task_records;
-    struct map chosen_events; /* by thread and CPU, where several events may watch a thread */
+    struct map chosen_events; /* by choice_key(), where several events may watch a thread */
     struct map latest_exits;  /* by CPU: its process and thread */
     pid_t detached;
     int64_t clock_period_ns; /* 0 for other events, and where threads add up to their lifetimes */
@@ -35,8 +35,8 @@ struct demux *demux_new(const struct evlist *evlist, struct pipeline *pipeline, 
     demux->pipeline = demux->feed.pipeline = demux->known_processes.pipeline = pipeline;
     demux->unwinder.pipeline = pipeline;
     demux->unwinder.program = evlist->rings.program;
-    if (event_is_clock(&evlist->evsel.samples) && !offcpu)
-        demux->clock_period_ns = perf_layout_period(&evlist->sample_layout);
+    if (event_is_clock(&evlist->evsels->attr) && !offcpu)
+        demux->clock_period_ns = perf_layout_period(&evlist->evsels->layout);
     demux->event = event;
     demux->offcpu = offcpu;
     demux->not_sampled = not_sampled;
@@ -70,12 +70,17 @@ void demux_await_exec(struct demux *demux, pid_t pid)
     known_processes_add(&demux->known_processes, pid);
 }
 
-/* The first event to sample a thread on a CPU is the only one that counts there. */
-static bool is_repeat(struct demux *demux, const struct perf_sample *decoded)
+static uint64_t choice_key(int32_t tid, uint32_t cpu, uint32_t evsel)
+{
+    return id_pair((uint32_t)tid, cpu * MOST_EVENTS + evsel);
+}
+
+/* Of an evsel's events, the first to sample a thread on a CPU is the only one that counts there. */
+static bool is_repeat(struct demux *demux, uint8_t evsel, const struct perf_sample *decoded)
 {
     const struct raw_sample *sample = &decoded->sample;
     struct map_entry *chosen =
-        map_put(&demux->chosen_events, id_pair((uint32_t)sample->task.tid, sample->cpu));
+        map_put(&demux->chosen_events, choice_key(sample->task.tid, sample->cpu, evsel));
     if (chosen && !chosen->number)
         chosen->number = decoded->id;
     return chosen && chosen->number != decoded->id;
@@ -85,8 +90,9 @@ static void forget_chosen_events(struct demux *demux, int32_t tid)
 {
     const struct ring_set *rings = &demux->evlist->rings;
     for (size_t i = 0; demux->chosen_events.count && i < rings->cpus.count; i++)
-        map_remove(&demux->chosen_events,
-                   id_pair((uint32_t)tid, (uint32_t)rings->cpus.items[i].cpu));
+        for (uint32_t evsel = 0; evsel < demux->evlist->evsel_count; evsel++)
+            map_remove(&demux->chosen_events,
+                       choice_key(tid, (uint32_t)rings->cpus.items[i].cpu, evsel));
 }
 
 /* In its very last moments a thread has given up its ids. */
@@ -122,25 +128,29 @@ static void take_sample(struct demux *demux, const struct batch *batch,
                         const struct batch_item *item, struct perf_record record)
 {
     const struct evlist *evlist = demux->evlist;
+    const struct evsel *evsel = &evlist->evsels[item->evsel];
     struct perf_sample *decoded = &demux->decoded;
     struct raw_sample *sample = &decoded->sample;
-    if (!perf_sample_decode(decoded, &evlist->sample_layout, arch_of_host(), record) ||
+    if (!perf_sample_decode(decoded, &evsel->layout, arch_of_host(), record) ||
         (demux->before_exec && sample->task.pid == demux->before_exec) ||
-        (evlist->may_repeat && evlist->scope == SAMPLE_THREADS && is_repeat(demux, decoded)))
+        (evlist->may_repeat && evlist->scope == SAMPLE_THREADS &&
+         is_repeat(demux, item->evsel, decoded)))
         return;
     if (sample->task.pid < 0 || sample->task.tid < 0)
         identify_leaver(demux, sample);
     known_processes_require(&demux->known_processes, sample->task.pid);
-    sample->event = demux->event;
-    sample->callchain_is_full = chain_is_full(sample, &evlist->evsel.samples);
+    sample->event = demux->event + item->evsel;
+    sample->callchain_is_full = chain_is_full(sample, &evsel->attr);
     if (cursor_left(&decoded->raw)) /* the period of the event that the filter was run by */
         sample->weight = (int64_t)cursor_u64(&decoded->raw);
     const struct capture_summary *summary = &item->capture.summary;
     sample->weight *= MAX(summary->periods, 1);
-    offcpu_weigh_sample(demux->offcpu, item, sample);
-    not_sampled_note_sample(demux->not_sampled, sample->task.pid, sample->weight);
-    if (demux->clock_period_ns && !discount_own_time(demux, sample, summary->cost_ns))
-        return;
+    if (!item->evsel) { /* CPU time is accounted for under the first */
+        offcpu_weigh_sample(demux->offcpu, item, sample);
+        not_sampled_note_sample(demux->not_sampled, sample->task.pid, sample->weight);
+        if (demux->clock_period_ns && !discount_own_time(demux, sample, summary->cost_ns))
+            return;
+    }
     sample->walked = capture_unwind(&demux->unwinder, batch, &item->capture, sample);
     pipeline_add_sample(demux->pipeline, sample);
 }
@@ -204,7 +214,7 @@ static void take_sample_record(struct demux *demux, const struct batch *batch,
     if (record.type == PERF_RECORD_SAMPLE)
         take_sample(demux, batch, item, record);
     else
-        perf_feed_record(&demux->feed, &demux->evlist->sample_layout, record);
+        perf_feed_record(&demux->feed, &demux->evlist->evsels[item->evsel].layout, record);
 }
 
 static void take_mapping(struct demux *demux, const struct batch *batch,

@@ -8,8 +8,8 @@
 
 struct demux;
 
-/* All are borrowed, and `waits` and `not_sampled` may be NULL. Samples become the profile's event
- * `event`. */
+/* All are borrowed, and `waits` and `not_sampled` may be NULL. The evsels are the profile's events
+ * from `event` on. */
 struct demux *demux_new(const struct evlist *evlist, struct pipeline *pipeline, event_id event,
                         struct offcpu *offcpu, struct not_sampled *not_sampled, struct error *err);
 void demux_free(struct demux *demux);

@@ -27,10 +27,11 @@ static void describe_method(struct profile *profile, const struct evlist *evlist
     const struct ring_set *rings = &evlist->rings;
     SCOPED(buffer) reason = {0};
     if (rings->method == METHOD_BPF)
-        buffer_put_text(&reason, "a BPF program copies the stack that is in use");
+        buffer_printf(&reason, "a BPF program copies the stack that is in use, up to %s",
+                      quantity_bytes(rings->sizes.copy).text);
     else if (rings->method == METHOD_PERF)
         buffer_printf(&reason, "the kernel copies at most %s of each stack",
-                      quantity_bytes(evlist->evsel.samples.sample_stack_user).text);
+                      quantity_bytes(rings->sizes.copy).text);
     else
         buffer_put_text(&reason, "the kernel follows frame pointers");
     if (wanted != METHOD_AUTO)
@@ -48,7 +49,7 @@ static void describe_scope(struct profile *profile, const struct evlist *evlist)
                                          [SAMPLE_CPUS] = "CPU by CPU"};
     SCOPED(buffer) scope = {0};
     buffer_printf(&scope, "%s, %s",
-                  evlist->evsel.samples.exclude_kernel ? "user code" : "user and kernel code",
+                  evlist->evsels->attr.exclude_kernel ? "user code" : "user and kernel code",
                   SCOPES[evlist->scope]);
     if (evlist->rings.no_filter.kind)
         buffer_printf(&scope, " (%s)", evlist->rings.no_filter.message);
@@ -68,12 +69,16 @@ event_id metadata_describe(struct profile *profile, const struct evlist *evlist,
     }
     describe_method(profile, evlist, options->method);
     describe_scope(profile, evlist);
-    const struct perf_layout *layout = &evlist->sample_layout;
-    return profile_intern_event(
-        profile, (struct event){.name = profile_intern_string(profile, evlist->evsel.name),
-                                .unit = profile_intern_string(profile, perf_layout_unit(layout)),
-                                .period = perf_layout_period(layout),
-                                .shown = true});
+    event_id first = (event_id)profile->events.count;
+    for (const struct evsel *evsel = evlist->evsels; evsel < evlist->evsels + evlist->evsel_count;
+         evsel++)
+        profile_intern_event(
+            profile,
+            (struct event){.name = profile_intern_string(profile, evsel->name),
+                           .unit = profile_intern_string(profile, perf_layout_unit(&evsel->layout)),
+                           .period = perf_layout_period(&evsel->layout),
+                           .shown = evsel == evlist->evsels});
+    return first;
 }
 
 static void note(struct recording *recording, const char *topic, struct buffer *text)
@@ -115,14 +120,18 @@ static bool is_notable_time(int64_t part_ns, int64_t whole_ns, const struct even
 }
 
 static void check_time(struct shortfalls *shortfalls, const struct recording_totals *totals,
-                       const struct event *event, const struct evlist *evlist)
+                       const struct event *event, const struct evlist *evlist,
+                       const struct evlist_counts *counts)
 {
+    uint64_t lost = totals->losses.lost;
+    for (size_t i = 1; i < evlist->evsel_count; i++)
+        lost -= MIN(counts->evsels[i].lost_samples, lost);
     int64_t whole_ns = MAX(event->counted, totals->weight);
     int64_t missing_ns = whole_ns - totals->weight + totals->not_sampled_weight -
-                         totals->losses.throttled_ns - (int64_t)totals->losses.lost * event->period;
-    if (!event_is_clock(&evlist->evsel.samples) || !is_notable_time(missing_ns, whole_ns, event))
+                         totals->losses.throttled_ns - (int64_t)lost * event->period;
+    if (!event_is_clock(&evlist->evsels->attr) || !is_notable_time(missing_ns, whole_ns, event))
         return;
-    bool is_closed = evlist->evsel.samples.exclude_kernel;
+    bool is_closed = evlist->evsels->attr.exclude_kernel;
     struct buffer *text = is_closed ? &shortfalls->for_privilege : &shortfalls->of_time;
     buffer_printf(text, "%s of the %s of CPU time has no samples",
                   quantity_share((double)missing_ns, (double)whole_ns).text,
@@ -138,7 +147,7 @@ static void check_children(struct shortfalls *shortfalls, const struct recording
                            const struct evlist *evlist, const struct target *target)
 {
     int64_t used_ns = target->left_out.used_ns;
-    int64_t own_ns = event_is_clock(&evlist->evsel.samples) ? totals->weight : 0;
+    int64_t own_ns = event_is_clock(&evlist->evsels->attr) ? totals->weight : 0;
     if (used_ns >= NOTABLE_CHILDREN_NS &&
         share_of((double)used_ns, (double)(used_ns + own_ns)) >= NOTABLE_MISSING_SHARE)
         buffer_printf(
@@ -229,6 +238,35 @@ static void check_losses(struct shortfalls *shortfalls, const struct recording_t
                   is_cramped ? " for want of locked memory (`ulimit -l`)" : "; use a lower rate");
 }
 
+/* A profile's losses do not say which event they are of. */
+static void describe_losses(struct profile *profile, const struct evlist *evlist,
+                            const struct evlist_counts *counts)
+{
+    if (evlist->evsel_count == 1 || !counts->lost_samples)
+        return;
+    SCOPED(buffer) text = {0};
+    uint64_t rest = counts->lost_samples;
+    for (size_t i = 0; i < evlist->evsel_count; i++) {
+        uint64_t lost = counts->evsels[i].lost_samples;
+        buffer_printf(&text, "%s%" PRIu64 " of %s", i ? ", " : "", lost, evlist->evsels[i].name);
+        rest -= MIN(lost, rest);
+    }
+    if (rest)
+        buffer_printf(&text, ", %" PRIu64 " of no known event", rest);
+    set_fact(profile, "lost_by_event", buffer_text(&text));
+}
+
+static void note_small_copy(struct recording *recording, const struct ring_set *rings)
+{
+    SCOPED(buffer) text = {0};
+    if (rings->method == METHOD_PERF && rings->sizes.copy < LARGEST_PERF_COPY)
+        buffer_printf(&text,
+                      "only %s of each stack is copied, not 64 KiB, since locked memory is short; "
+                      "raise `ulimit -l`, or end this user's other recordings",
+                      quantity_bytes(rings->sizes.copy).text);
+    note(recording, "locked_memory", &text);
+}
+
 static void note_denied(struct recording *recording, const struct id_list *denied)
 {
     size_t count = denied->ids.count, named = MIN(count, MOST_NAMED_PROCESSES);
@@ -246,11 +284,12 @@ static void note_denied(struct recording *recording, const struct id_list *denie
 
 void metadata_conclude(struct recording *recording, const struct evlist *evlist,
                        const struct target *target, const struct demux *demux,
-                       uint64_t lost_task_records)
+                       const struct evlist_counts *counts)
 {
     const struct recording_totals *totals = recording_interval_totals(recording);
     SCOPED(shortfalls) shortfalls = {0};
-    check_time(&shortfalls, totals, profile_shown_event(recording_profile(recording)), evlist);
+    check_time(&shortfalls, totals, profile_shown_event(recording_profile(recording)), evlist,
+               counts);
     check_depth(&shortfalls, totals, evlist);
     check_access(&shortfalls, totals, demux);
     check_files(&shortfalls, totals);
@@ -267,12 +306,14 @@ void metadata_conclude(struct recording *recording, const struct evlist *evlist,
     note(recording, "children", &shortfalls.of_children);
     note(recording, "lost_samples", &shortfalls.of_samples);
     note_denied(recording, &target->denied);
+    note_small_copy(recording, &evlist->rings);
+    describe_losses(recording_profile(recording), evlist, counts);
 
     SCOPED(buffer) text = {0};
-    if (lost_task_records)
+    if (counts->lost_task_records)
         buffer_printf(&text,
                       "%" PRIu64 " records of forks, mappings and exits were lost; running "
                       "processes were read again from /proc, but others may lack names",
-                      lost_task_records);
+                      counts->lost_task_records);
     note(recording, "lost_task_records", &text);
 }

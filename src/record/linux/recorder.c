@@ -15,13 +15,13 @@ struct session {
     const struct linux_options *options;
     struct evlist evlist;
     struct target target;
-    event_id event;
+    event_id event;               /* the first evsel's; those of the others follow it */
     struct offcpu *offcpu;        /* NULL unless they are wanted */
     struct task_tracker *tracker; /* NULL for a cgroup or the whole machine */
     struct not_sampled not_sampled;
     struct demux *demux;
     struct reader_thread *reader;
-    uint64_t counted, lost_task_records; /* in earlier intervals */
+    struct evlist_counts earlier_counts; /* in earlier intervals */
 };
 
 static void session_fini(struct session *session)
@@ -40,12 +40,12 @@ static struct not_sampled *account_for_cpu_time(struct session *session, struct 
 {
     const struct evlist *evlist = &session->evlist;
     const struct target *target = &session->target;
-    if (!session->tracker || !event_is_clock(&evlist->evsel.samples))
+    if (!session->tracker || !event_is_clock(&evlist->evsels->attr))
         return NULL;
     session->not_sampled = (struct not_sampled){
         pipeline,
         session->event,
-        .period_ns = perf_layout_period(&evlist->sample_layout),
+        .period_ns = perf_layout_period(&evlist->evsels->layout),
         .lag_ns = session->offcpu ? WALL_LAG_NS : 0,
         .is_unbiased = evlist->scope == SAMPLE_FILTERED,
         .command_pid = target->command_pid,
@@ -110,18 +110,19 @@ static bool start(struct session *session, struct error *err)
 /* At the end of each interval. */
 static void conclude(struct session *session)
 {
-    uint64_t counted = reader_thread_counts(session->reader).events;
-    uint64_t lost_task_records = demux_lost_task_records(session->demux);
-    /* A whole CPU's clock also runs while it is idle. */
-    if (!session->options->everything || !session->evlist.evsel.samples.exclude_idle)
-        recording_profile(session->recording)->events.items[session->event].counted =
-            counted ? (int64_t)(counted - session->counted) : 0;
+    const struct evlist *evlist = &session->evlist;
+    struct evlist_counts totals = reader_thread_counts(session->reader);
+    totals.lost_task_records = demux_lost_task_records(session->demux); /* Cairn's own too */
+    const struct evlist_counts counts = evlist_counts_since(totals, &session->earlier_counts);
+    struct event *events = &recording_profile(session->recording)->events.items[session->event];
+    for (size_t i = 0; i < evlist->evsel_count; i++)
+        /* A whole CPU's clock also runs while it is idle. */
+        if (!session->options->everything || !evlist->evsels[i].attr.exclude_idle)
+            events[i].counted = (int64_t)counts.evsels[i].events;
     earlier_children_look(&session->target.left_out);
-    metadata_conclude(session->recording, &session->evlist, &session->target, session->demux,
-                      lost_task_records - session->lost_task_records);
-    session->counted = counted;
+    metadata_conclude(session->recording, evlist, &session->target, session->demux, &counts);
+    session->earlier_counts = totals;
     session->target.left_out.used_ns = 0;
-    session->lost_task_records = lost_task_records;
 }
 
 static bool cut(struct session *session, struct error *err)

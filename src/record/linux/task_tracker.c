@@ -62,7 +62,7 @@ struct task_tracker *task_tracker_new(struct evlist *evlist, struct pipeline *pi
         pipeline,
         .stops_swaps = evlist->scope == SAMPLE_THREADS &&
                        ring_set_leave_spare_descriptors(&evlist->rings, NULL),
-        .reads_clocks = event_is_clock(&evlist->evsel.samples),
+        .reads_clocks = event_is_clock(&evlist->evsels->attr),
         .reads_children =
             evlist->scope == SAMPLE_THREADS && (target->command_pid || descendants_can_be_listed()),
     };
@@ -88,7 +88,7 @@ static void stop_swaps(struct task_tracker *tracker, pid_t tid)
 {
     if (!tracker->stops_swaps || map_find(&tracker->swap_stoppers, (uint64_t)tid))
         return;
-    struct perf_event_attr attr = evsel_counter(&tracker->evlist->evsel);
+    struct perf_event_attr attr = evsel_counter(tracker->evlist->evsels);
     AUTO_FD fd = event_open(&attr, tid, -1, 0);
     struct map_entry *entry = fd >= 0 ? map_put(&tracker->swap_stoppers, (uint64_t)tid) : NULL;
     if (entry)
@@ -200,7 +200,7 @@ static void read_clocks(struct task_tracker *tracker, struct batch *batch, bool 
     }
     reading->by_clocks_ns = total_by_clocks_ns(tracker, all_ns);
     if (tracker->evlist->scope == SAMPLE_THREADS && reading->count < tracker->processes.count)
-        reading->by_events_ns = (int64_t)evlist_read_counts(tracker->evlist).events;
+        reading->by_events_ns = (int64_t)evlist_read_counts(tracker->evlist).evsels->events;
     reading->is_last = is_last;
     tracker->processes.count = reading->count;
 }

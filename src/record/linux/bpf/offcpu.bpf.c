@@ -326,7 +326,8 @@ int on_tick(struct overflow *overflow)
     struct cpu_state *cpu = this_cpu();
     if (!cpu || cpu->is_copying)
         return 0;
-    return capture_user_stack(overflow, FOR_SAMPLE, running_time_ns()) && keep_sample(overflow);
+    return capture_user_stack(overflow, FOR_SAMPLE, running_time_ns()) ? keep_sample(overflow)
+                                                                       : drop_sample(overflow);
 }
 
 static __always_inline void show(struct seq_file *out, struct waiter *waiter,

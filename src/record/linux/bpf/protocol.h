@@ -47,6 +47,14 @@ struct frames_chunk {
     __u64 addresses[MOST_WALKED_FRAMES]; /* innermost first; as many as the header leaves */
 };
 
+/* The key of the event through which the filter writes an evsel's samples on a CPU. */
+enum { MOST_EVSELS = 32 };
+
+static inline __u32 writer_slot(__u32 cpu, __u32 evsel)
+{
+    return cpu * MOST_EVSELS + evsel;
+}
+
 /* Fixed before a program is loaded. */
 struct sample_settings {
     __u64 page_bytes;

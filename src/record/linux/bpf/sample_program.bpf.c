@@ -8,7 +8,7 @@ int on_sample(struct overflow *overflow)
     if (!is_in_target())
         return 0;
     if (settings.most_bytes && !capture_user_stack(overflow, FOR_SAMPLE, 0))
-        return 0;
+        return drop_sample(overflow);
     return keep_sample(overflow);
 }
 

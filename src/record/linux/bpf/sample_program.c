@@ -4,9 +4,7 @@
 #include <bpf/libbpf.h>
 #include <errno.h>
 #include <linux/capability.h>
-#include <linux/perf_event.h>
 #include <string.h>
-#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
@@ -74,7 +72,8 @@ static bool load_with_settings(const struct sample_program *program, struct bpf_
 bool sample_program_load_beside(const struct sample_program *program, struct bpf_object *object)
 {
     static const char *const SHARED[] = {"rings",           "buffers", "copy_sizes",
-                                         "published_rules", "marks",   "sample_writers"};
+                                         "published_rules", "marks",   "sample_writers",
+                                         "lost_captures"};
     for (size_t i = 0; i < COUNT_OF(SHARED); i++)
         if (bpf_map__reuse_fd(bpf_object__find_map_by_name(object, SHARED[i]),
                               map_fd(program, SHARED[i])) != 0)
@@ -89,8 +88,11 @@ static bool load(struct bpf_object *object, void *context)
     struct bpf_program *on_new_task = bpf_object__find_program_by_name(object, "on_new_task");
     bpf_program__set_autoload(on_new_task, filters);
     bpf_program__set_autoload(bpf_object__find_program_by_name(object, "mark_threads"), filters);
-    return bpf_map__set_max_entries(bpf_object__find_map_by_name(object, "buffers"),
-                                    (uint32_t)libbpf_num_possible_cpus()) == 0 &&
+    uint32_t cpu_count = (uint32_t)libbpf_num_possible_cpus();
+    return bpf_map__set_max_entries(bpf_object__find_map_by_name(object, "buffers"), cpu_count) ==
+               0 &&
+           bpf_map__set_max_entries(bpf_object__find_map_by_name(object, "sample_writers"),
+                                    writer_slot(cpu_count, 0)) == 0 &&
            load_with_settings(program, object) &&
            (!filters || (program->on_new_task = bpf_program__attach(on_new_task)));
 }
@@ -131,15 +133,30 @@ bool sample_program_set_ring(const struct sample_program *program, int cpu, int 
     return bpf_map_update_elem(map_fd(program, "rings"), &cpu, &event_fd, BPF_ANY) == 0;
 }
 
-bool sample_program_set_writer(const struct sample_program *program, int cpu, int event_fd)
+bool sample_program_set_writer(const struct sample_program *program, int cpu, unsigned evsel,
+                               int event_fd)
 {
-    return bpf_map_update_elem(map_fd(program, "sample_writers"), &cpu, &event_fd, BPF_ANY) == 0;
+    uint32_t slot = writer_slot((uint32_t)cpu, evsel);
+    return bpf_map_update_elem(map_fd(program, "sample_writers"), &slot, &event_fd, BPF_ANY) == 0;
 }
 
-bool sample_program_attach(const struct sample_program *program, int sampling_event_fd)
+int sample_program_fd(const struct sample_program *program)
 {
-    int fd = bpf_program__fd(bpf_object__find_program_by_name(program->object, "on_sample"));
-    return ioctl(sampling_event_fd, PERF_EVENT_IOC_SET_BPF, fd) == 0;
+    return bpf_program__fd(bpf_object__find_program_by_name(program->object, "on_sample"));
+}
+
+int sample_program_link(int program_fd, int event_fd, unsigned evsel)
+{
+    LIBBPF_OPTS(bpf_link_create_opts, options, .perf_event.bpf_cookie = evsel);
+    int fd = bpf_link_create(program_fd, event_fd, BPF_PERF_EVENT, &options);
+    return MAX(fd, -1);
+}
+
+uint64_t sample_program_lost_captures(const struct sample_program *program, uint32_t evsel)
+{
+    uint64_t lost = 0;
+    bpf_map_lookup_elem(map_fd(program, "lost_captures"), &evsel, &lost);
+    return lost;
 }
 
 bool sample_program_mark(const struct sample_program *program, int pidfd)

@@ -24,9 +24,16 @@ DEFINE_AUTO(sample_program);
 
 /* The bpf-output events through which it writes on a CPU: stacks, and filtered samples. */
 bool sample_program_set_ring(const struct sample_program *program, int cpu, int event_fd);
-bool sample_program_set_writer(const struct sample_program *program, int cpu, int event_fd);
+bool sample_program_set_writer(const struct sample_program *program, int cpu, unsigned evsel,
+                               int event_fd);
 
-bool sample_program_attach(const struct sample_program *program, int sampling_event_fd);
+int sample_program_fd(const struct sample_program *program);
+/* Attaches that program, or one that was loaded beside it, to a sampling event of an evsel. It
+ * stays attached while the descriptor that this gives is open. -1 on failure. */
+int sample_program_link(int program_fd, int event_fd, unsigned evsel);
+
+/* How many of an evsel's samples were dropped because their stacks found the ring full. */
+uint64_t sample_program_lost_captures(const struct sample_program *program, uint32_t evsel);
 
 /* Adds a process's main thread to the target, with all that the process starts from now on. */
 bool sample_program_mark(const struct sample_program *program, int pidfd);

@@ -24,14 +24,25 @@ bool sample_program_set_ring(const struct sample_program *program, int cpu, int 
     return false;
 }
 
-bool sample_program_set_writer(const struct sample_program *program, int cpu, int event_fd)
+bool sample_program_set_writer(const struct sample_program *program, int cpu, unsigned evsel,
+                               int event_fd)
 {
     return false;
 }
 
-bool sample_program_attach(const struct sample_program *program, int sampling_event_fd)
+int sample_program_fd(const struct sample_program *program)
 {
-    return false;
+    return -1;
+}
+
+int sample_program_link(int program_fd, int event_fd, unsigned evsel)
+{
+    return -1;
+}
+
+uint64_t sample_program_lost_captures(const struct sample_program *program, uint32_t evsel)
+{
+    return 0;
 }
 
 bool sample_program_mark(const struct sample_program *program, int pidfd)

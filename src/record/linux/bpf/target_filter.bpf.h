@@ -3,7 +3,8 @@
  *
  * Such an event asks for no registers, callchain or stack, since the kernel would gather those
  * before it runs the program. The program drops every other task first, and for a marked one has
- * the sample written by a second event, which does ask for them.
+ * the sample written by a second event, which does ask for them. Each evsel has such a pair on each
+ * CPU, and the cookie that the program was attached with says which evsel has overflowed.
  */
 #pragma once
 
@@ -28,6 +29,13 @@ struct {
     __type(value, __u32);
 } sample_writers SEC(".maps");
 
+struct {
+    __uint(type, BPF_MAP_TYPE_ARRAY);
+    __uint(max_entries, MOST_EVSELS);
+    __type(key, __u32);
+    __type(value, __u64);
+} lost_captures SEC(".maps");
+
 static __always_inline int is_marked(struct task_struct *task)
 {
     return bpf_task_storage_get(&marks, task, 0, 0) != 0;
@@ -44,6 +52,19 @@ static __always_inline int keep_sample(struct overflow *overflow)
     if (!settings.filters)
         return 1;
     __u64 period = overflow->period;
-    bpf_perf_event_output(overflow, &sample_writers, BPF_F_CURRENT_CPU, &period, sizeof period);
+    __u32 slot = writer_slot(bpf_get_smp_processor_id(), bpf_get_attach_cookie(overflow));
+    bpf_perf_event_output(overflow, &sample_writers, slot, &period, sizeof period);
+    return 0;
+}
+
+/* Likewise, for a sample without a capture. Unless it was thinned out, the kernel has counted a
+ * loss, but under the event that writes the captures of all evsels. */
+static __always_inline int drop_sample(struct overflow *overflow)
+{
+    __u32 evsel = bpf_get_attach_cookie(overflow);
+    __u64 *lost = bpf_map_lookup_elem(&lost_captures, &evsel);
+    struct capture_buffer *buffer = this_cpus_buffer();
+    if (lost && buffer && buffer->last.summary.periods)
+        __sync_fetch_and_add(lost, 1);
     return 0;
 }

@@ -6,7 +6,7 @@
 
 static struct cpu_watchdog open_watchdog(const struct evlist *evlist, int cpu)
 {
-    struct perf_event_attr attr = evsel_placeholder(&evlist->evsel);
+    struct perf_event_attr attr = evsel_placeholder(evlist->evsels);
     attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED;
     attr.disabled = 0;
     return (struct cpu_watchdog){.fd = event_open(&attr, -1, cpu, 0)};

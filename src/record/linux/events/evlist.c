@@ -5,31 +5,57 @@
 #include <poll.h>
 #include <sys/ioctl.h>
 
+#include "record/linux/bpf/protocol.h"
 #include "record/linux/events/event_parse.h"
+
+_Static_assert((int)MOST_EVENTS <= (int)MOST_EVSELS, "the BPF program can tell them all apart");
+
+static bool add_evsel(struct evlist *evlist, const struct linux_options *options, struct error *err)
+{
+    size_t index = evlist->evsel_count++;
+    struct evsel *evsel = &evlist->evsels[index];
+    if (!evsel_init(evsel, &options->events[index], options->wall && !index, err))
+        return false;
+    for (const struct evsel *other = evlist->evsels; other < evsel; other++)
+        if (other->attr.type == evsel->attr.type && other->attr.config == evsel->attr.config)
+            return fail_usage(err, "the event %s is given twice; give it once", evsel->name);
+    return true;
+}
 
 bool evlist_init(struct evlist *evlist, const struct linux_options *options, struct error *err)
 {
-    struct evsel *evsel = &evlist->evsel;
+    const struct evsel *first = evlist->evsels;
     struct ring_set *rings = &evlist->rings;
     bool has_processes = options->workload || options->pid_count;
-    if (!evsel_init(evsel, options, err) ||
-        !ring_set_init(rings, evsel, options->method, has_processes && !options->follows_threads,
-                       err))
+    uint64_t rate_hz = 0;
+    for (size_t i = 0; i < MOST_EVENTS && (!i || options->events[i].name); i++) {
+        if (!add_evsel(evlist, options, err))
+            return false;
+        rate_hz += evlist->evsels[i].rate_hz;
+    }
+    if (!ring_set_init(rings, first, rate_hz, options->method,
+                       has_processes && !options->follows_threads, err))
         return false;
-    evsel_set_method(evsel, rings->method, rings->sample_bytes);
-    if (rings->filters)
-        evsel_set_filtered(evsel);
+    for (size_t i = 0; i < evlist->evsel_count; i++)
+        evsel_configure(&evlist->evsels[i], rings->method, rings->sizes.copy, rings->filters);
     evlist->scope = !has_processes   ? SAMPLE_CPUS
                     : rings->filters ? SAMPLE_FILTERED
                                      : SAMPLE_THREADS;
-    /* A thread's count at its end is a record for each CPU, and those must not fill a ring. */
-    evsel->side_band.inherit_stat = evlist->scope == SAMPLE_THREADS &&
-                                    event_is_clock(&evsel->samples) && rings->cpus.count <= 16;
     evlist->cgroup_fd = -1;
     evlist->duty_divisor = 1;
-    evlist->sample_layout = perf_layout_of(&evsel->samples);
-    evlist->side_band_layout = perf_layout_of(&evsel->side_band);
+    evlist->side_band_counts = rings->filters || event_is_clock(&first->attr); /* which may pause */
+    evlist->side_band = evsel_side_band(first, evlist->side_band_counts);
+    /* A thread's count at its end is a record for each CPU, and those must not fill a ring. */
+    evlist->side_band.inherit_stat =
+        evlist->scope == SAMPLE_THREADS && event_is_clock(&first->attr) && rings->cpus.count <= 16;
+    evlist->side_band_layout = perf_layout_of(&evlist->side_band);
     return true;
+}
+
+static void close_event(struct open_event *event)
+{
+    fd_close(&event->link_fd);
+    fd_close(&event->fd);
 }
 
 /* Is false. */
@@ -37,7 +63,7 @@ static bool close_events_from(struct evlist *evlist, size_t first)
 {
     int code = errno;
     while (evlist->events.count > first)
-        close(evlist->events.items[--evlist->events.count].fd);
+        close_event(&evlist->events.items[--evlist->events.count]);
     errno = code;
     return false;
 }
@@ -46,72 +72,131 @@ void evlist_fini(struct evlist *evlist)
 {
     close_events_from(evlist, 0);
     vector_fini(&evlist->events);
+    map_fini(&evlist->evsels_by_id);
     if (evlist->scope == SAMPLE_CPUS)
         fd_close(&evlist->cgroup_fd);
     ring_set_fini(&evlist->rings);
 }
 
-static bool attach_program(const struct evlist *evlist, int fd)
+/* The program's cookie is the evsel, and 0 needs no link. An inherited event keeps no cookie. */
+static bool attach_program(const struct evlist *evlist, struct open_event *event)
 {
-    if (evlist->tick_program_fd)
-        return ioctl(fd, PERF_EVENT_IOC_SET_BPF, *evlist->tick_program_fd) == 0;
-    return !evlist->rings.program || sample_program_attach(evlist->rings.program, fd);
+    if (!evlist->rings.program)
+        return true;
+    int program_fd = evlist->tick_program_fd ? *evlist->tick_program_fd
+                                             : sample_program_fd(evlist->rings.program);
+    if (!event->evsel || event->follows_thread)
+        return ioctl(event->fd, PERF_EVENT_IOC_SET_BPF, program_fd) == 0;
+    event->link_fd = sample_program_link(program_fd, event->fd, event->evsel);
+    return event->link_fd >= 0;
+}
+
+static bool remember_id(struct evlist *evlist, const struct open_event *event)
+{
+    if (!event->evsel)
+        return true;
+    uint64_t id;
+    struct map_entry *entry =
+        ioctl(event->fd, PERF_EVENT_IOC_ID, &id) == 0 ? map_put(&evlist->evsels_by_id, id) : NULL;
+    if (entry)
+        entry->number = event->evsel;
+    return entry;
+}
+
+uint8_t evlist_evsel_of(const struct evlist *evlist, struct perf_record record)
+{
+    if (!evlist->evsels_by_id.count)
+        return 0;
+    const struct map_entry *entry =
+        map_find(&evlist->evsels_by_id, perf_record_id(&evlist->evsels->layout, record));
+    return entry ? (uint8_t)entry->number : 0;
 }
 
 /* Takes `event.fd`, which may be -1. */
 static bool keep_event(struct evlist *evlist, struct open_event event)
 {
     AUTO_FD fd = event.fd;
+    event.link_fd = -1;
     return fd >= 0 && vector_push(&evlist->events, event) && fd_take(&fd) >= 0;
 }
 
-/* Opens `event` on a thread, or for a `tid` of -1 on the sampler's cgroup or the whole CPU. */
-static bool add_event(struct evlist *evlist, const struct cpu_rings *cpu,
-                      struct perf_event_attr attr, pid_t tid, struct open_event event)
+static struct perf_event_attr attr_for(const struct evlist *evlist, const struct open_event *event)
+{
+    const struct evsel *evsel = &evlist->evsels[event->evsel];
+    switch (event->role) {
+    case FOR_SIDE_BAND:
+        return evlist->side_band;
+    case FOR_COUNT:
+        return evsel_counter(evsel);
+    case FOR_OUTPUT:
+        return evsel_sample_writer(evsel);
+    default:
+        return evlist->scope == SAMPLE_FILTERED ? evsel_trigger(evsel) : evsel->attr;
+    }
+}
+
+static bool connect_event(struct evlist *evlist, const struct cpu_rings *cpu,
+                          struct open_event *event)
+{
+    const struct ring *ring = event->role == FOR_SIDE_BAND ? &cpu->side_band : &cpu->samples;
+    if (ioctl(event->fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) != 0 || !remember_id(evlist, event))
+        return false;
+    if (event->role == FOR_OUTPUT)
+        return sample_program_set_writer(evlist->rings.program, cpu->cpu, event->evsel, event->fd);
+    return event->role == FOR_SIDE_BAND || attach_program(evlist, event);
+}
+
+/* Opens `event` on a thread, or for a `tid` of -1 on the cgroup or the whole CPU. One that writes
+ * no records needs no `cpu`. */
+static bool add_event(struct evlist *evlist, const struct cpu_rings *cpu, pid_t tid,
+                      struct open_event event)
 {
     bool is_on_cgroup = tid < 0 && evlist->cgroup_fd >= 0;
+    struct perf_event_attr attr = attr_for(evlist, &event);
     attr.inherit = event.follows_thread = tid >= 0;
     attr.enable_on_exec = event.awaits_exec;
-    event.cpu = cpu->cpu;
-    event.fd = event_open(&attr, is_on_cgroup ? evlist->cgroup_fd : tid, cpu->cpu,
+    event.cpu = cpu ? cpu->cpu : -1;
+    event.fd = event_open(&attr, is_on_cgroup ? evlist->cgroup_fd : tid, event.cpu,
                           is_on_cgroup ? PERF_FLAG_PID_CGROUP : 0);
-    const struct ring *ring = event.role == FOR_SIDE_BAND ? &cpu->side_band : &cpu->samples;
-    if (!keep_event(evlist, event) || ioctl(event.fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) != 0)
-        return false;
-    if (event.role == FOR_OUTPUT)
-        return sample_program_set_writer(evlist->rings.program, cpu->cpu, event.fd);
-    return event.role == FOR_SIDE_BAND || attach_program(evlist, event.fd);
+    return keep_event(evlist, event) &&
+           (!cpu || connect_event(evlist, cpu, &evlist->events.items[evlist->events.count - 1]));
+}
+
+/* An event of that role for each evsel from `like.evsel` on. */
+static bool add_evsels(struct evlist *evlist, const struct cpu_rings *cpu, pid_t tid,
+                       enum event_role role, struct open_event like)
+{
+    for (like.role = role; like.evsel < evlist->evsel_count; like.evsel++)
+        if (!add_event(evlist, cpu, tid, like))
+            return false;
+    return true;
 }
 
 bool evlist_watch_thread(struct evlist *evlist, enum watch_kind kind, pid_t tid)
 {
-    const struct open_event side_band = {.role = FOR_SIDE_BAND,
-                                         .awaits_exec = kind == WATCH_FROM_EXEC,
-                                         .may_repeat = kind == WATCH_LATE_THREAD};
-    struct open_event samples = side_band;
-    samples.role = FOR_SAMPLES;
+    struct open_event event = {.role = FOR_SIDE_BAND,
+                               .awaits_exec = kind == WATCH_FROM_EXEC,
+                               .may_repeat = kind == WATCH_LATE_THREAD};
     size_t first = evlist->events.count;
     for (size_t i = 0; i < evlist->rings.cpus.count; i++) {
         const struct cpu_rings *cpu = &evlist->rings.cpus.items[i];
-        if (!add_event(evlist, cpu, evlist->evsel.side_band, tid, side_band) ||
-            (evlist->scope == SAMPLE_THREADS &&
-             !add_event(evlist, cpu, evlist->evsel.samples, tid, samples)))
+        if (!add_event(evlist, cpu, tid, event) ||
+            (evlist->scope == SAMPLE_THREADS && !add_evsels(evlist, cpu, tid, FOR_SAMPLES, event)))
             return close_events_from(evlist, first);
     }
-    evlist->may_repeat |= side_band.may_repeat;
+    event.evsel = 1; /* the side-band events count the first */
+    if (evlist->scope == SAMPLE_FILTERED && !add_evsels(evlist, NULL, tid, FOR_COUNT, event))
+        return close_events_from(evlist, first);
+    evlist->may_repeat |= event.may_repeat;
     return true;
 }
 
 static bool watch_cpu(struct evlist *evlist, const struct cpu_rings *cpu)
 {
-    const struct evsel *evsel = &evlist->evsel;
-    const struct open_event side_band = {.role = FOR_SIDE_BAND}, samples = {.role = FOR_SAMPLES},
-                            output = {.role = FOR_OUTPUT};
-    if (evlist->scope == SAMPLE_FILTERED)
-        return add_event(evlist, cpu, evsel_sample_writer(evsel), -1, output) &&
-               add_event(evlist, cpu, evsel_trigger(evsel), -1, samples);
-    return add_event(evlist, cpu, evsel->side_band, -1, side_band) &&
-           add_event(evlist, cpu, evsel->samples, -1, samples);
+    const struct open_event event = {.role = FOR_SIDE_BAND};
+    return (evlist->scope == SAMPLE_FILTERED ? add_evsels(evlist, cpu, -1, FOR_OUTPUT, event)
+                                             : add_event(evlist, cpu, -1, event)) &&
+           add_evsels(evlist, cpu, -1, FOR_SAMPLES, event);
 }
 
 bool evlist_watch_cpus(struct evlist *evlist, int cgroup_fd)
@@ -137,15 +222,25 @@ static struct reading read_event(int fd)
     return read(fd, &reading, sizeof reading) > 0 ? reading : (struct reading){0};
 }
 
+static bool gives_total(const struct evlist *evlist, const struct open_event *event)
+{
+    if (!event->evsel && evlist->side_band_counts)
+        return event->role == FOR_SIDE_BAND;
+    return event->role == (evlist->scope == SAMPLE_FILTERED ? FOR_COUNT : FOR_SAMPLES);
+}
+
 static void add_counts(struct evlist_counts *counts, const struct evlist *evlist,
                        const struct open_event *event)
 {
     struct reading reading = read_event(event->fd);
-    *(event->role == FOR_SIDE_BAND ? &counts->lost_task_records : &counts->lost_samples) +=
-        reading.lost;
-    if (event->role == (evlist->evsel.side_band_counts ? FOR_SIDE_BAND : FOR_SAMPLES) &&
-        !event->may_repeat)
-        counts->events += reading.events;
+    if (gives_total(evlist, event) && !event->may_repeat)
+        counts->evsels[event->evsel].events += reading.events;
+    if (event->role == FOR_SIDE_BAND) {
+        counts->lost_task_records += reading.lost;
+    } else {
+        counts->lost_samples += reading.lost;
+        counts->evsels[event->evsel].lost_samples += event->role == FOR_CAPTURES ? 0 : reading.lost;
+    }
 }
 
 struct evlist_counts evlist_read_counts(const struct evlist *evlist)
@@ -153,10 +248,25 @@ struct evlist_counts evlist_read_counts(const struct evlist *evlist)
     struct evlist_counts counts = evlist->retired;
     for (size_t i = 0; i < evlist->events.count; i++)
         add_counts(&counts, evlist, &evlist->events.items[i]);
-    /* The owners write the BPF program's pieces. */
+    /* The owners write the BPF program's captures. */
     for (size_t i = 0; i < evlist->rings.cpus.count; i++)
         counts.lost_samples += read_event(evlist->rings.cpus.items[i].samples.fd).lost;
+    bool has_cookies = evlist->rings.program && evlist->scope != SAMPLE_THREADS;
+    for (uint32_t i = 0; has_cookies && i < evlist->evsel_count; i++)
+        counts.evsels[i].lost_samples += sample_program_lost_captures(evlist->rings.program, i);
     return counts;
+}
+
+struct evlist_counts evlist_counts_since(struct evlist_counts now,
+                                         const struct evlist_counts *earlier)
+{
+    for (size_t i = 0; i < MOST_EVENTS; i++) {
+        now.evsels[i].events -= MIN(earlier->evsels[i].events, now.evsels[i].events);
+        now.evsels[i].lost_samples -= earlier->evsels[i].lost_samples;
+    }
+    now.lost_samples -= earlier->lost_samples;
+    now.lost_task_records -= earlier->lost_task_records;
+    return now;
 }
 
 bool open_event_has_ended(const struct open_event *event)
@@ -172,7 +282,7 @@ static void retire_events(struct evlist *evlist, int cpu)
         struct open_event event = evlist->events.items[i];
         if (event.follows_thread ? cpu < 0 && open_event_has_ended(&event) : event.cpu == cpu) {
             add_counts(&evlist->retired, evlist, &event);
-            close(event.fd);
+            close_event(&event);
         } else {
             evlist->events.items[kept++] = event;
         }
@@ -195,29 +305,22 @@ bool evlist_watch_again(struct evlist *evlist, pid_t tid)
     return is_watched;
 }
 
-static bool replace_piece_writer(struct evlist *evlist, struct cpu_rings *cpu)
+static bool replace_capture_writer(struct evlist *evlist, struct cpu_rings *cpu)
 {
-    int fd = ring_set_replace_writer(&evlist->rings, cpu, &evlist->evsel);
-    return keep_event(evlist, (struct open_event){fd, cpu->cpu, FOR_OUTPUT});
+    int fd = ring_set_replace_writer(&evlist->rings, cpu, evlist->evsels);
+    return keep_event(evlist, (struct open_event){fd, cpu->cpu, FOR_CAPTURES});
 }
 
 bool evlist_revive_cpu(struct evlist *evlist, struct cpu_rings *cpu)
 {
     retire_events(evlist, cpu->cpu);
-    if (evlist->rings.method == METHOD_BPF && !replace_piece_writer(evlist, cpu))
+    if (evlist->rings.method == METHOD_BPF && !replace_capture_writer(evlist, cpu))
         return false;
     size_t first = evlist->events.count;
     if (evlist->scope != SAMPLE_THREADS && !watch_cpu(evlist, cpu))
         return close_events_from(evlist, first);
     enable_from(evlist, first);
     return true;
-}
-
-static void control(const struct evlist *evlist, enum event_role role, unsigned long request)
-{
-    for (size_t i = 0; i < evlist->events.count; i++)
-        if (evlist->events.items[i].role == role)
-            ioctl(evlist->events.items[i].fd, request, 0);
 }
 
 void evlist_enable(const struct evlist *evlist)
@@ -228,18 +331,28 @@ void evlist_enable(const struct evlist *evlist)
                 ioctl(evlist->events.items[i].fd, PERF_EVENT_IOC_ENABLE, 0);
 }
 
+/* For the events of a role, of the first so many evsels. */
+static void control(const struct evlist *evlist, enum event_role role, size_t evsel_count,
+                    unsigned long request)
+{
+    for (size_t i = 0; i < evlist->events.count; i++)
+        if (evlist->events.items[i].role == role && evlist->events.items[i].evsel < evsel_count)
+            ioctl(evlist->events.items[i].fd, request, 0);
+}
+
 void evlist_disable(const struct evlist *evlist)
 {
-    control(evlist, FOR_SAMPLES, PERF_EVENT_IOC_DISABLE);
-    control(evlist, FOR_SIDE_BAND, PERF_EVENT_IOC_DISABLE);
+    control(evlist, FOR_SAMPLES, MOST_EVENTS, PERF_EVENT_IOC_DISABLE);
+    control(evlist, FOR_COUNT, MOST_EVENTS, PERF_EVENT_IOC_DISABLE);
+    control(evlist, FOR_SIDE_BAND, MOST_EVENTS, PERF_EVENT_IOC_DISABLE);
 }
 
 void evlist_pause_clock(const struct evlist *evlist)
 {
-    control(evlist, FOR_SAMPLES, PERF_EVENT_IOC_DISABLE);
+    control(evlist, FOR_SAMPLES, 1, PERF_EVENT_IOC_DISABLE);
 }
 
 void evlist_resume_clock(const struct evlist *evlist)
 {
-    control(evlist, FOR_SAMPLES, PERF_EVENT_IOC_ENABLE);
+    control(evlist, FOR_SAMPLES, 1, PERF_EVENT_IOC_ENABLE);
 }

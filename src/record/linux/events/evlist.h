@@ -1,6 +1,8 @@
-/* The perf events of a recording. */
+/* The perf events of a recording: each evsel on each thread or CPU, and the side-band events.
+ * Evsels are told apart by their place in the list. */
 #pragma once
 
+#include "base/map.h"
 #include "record/linux/events/ring_set.h"
 
 /* What the sampling events are opened on. Side-band events are always on the target alone. */
@@ -10,38 +12,53 @@ enum evlist_scope {
     SAMPLE_CPUS,     /* each CPU, for a cgroup or for everything */
 };
 
+/* In the order in which they are enabled. */
 enum event_role {
     FOR_SIDE_BAND,
+    FOR_COUNT,    /* a filtered event's total, since its trigger counts other tasks too */
+    FOR_OUTPUT,   /* the BPF program writes filtered samples through it */
+    FOR_CAPTURES, /* and stacks through this one, once a ring's owner has ended with its CPU */
     FOR_SAMPLES,
-    FOR_OUTPUT, /* the BPF program writes through it */
 };
 
 struct open_event {
     int fd, cpu;
     enum event_role role;
+    uint8_t evsel;
     bool follows_thread; /* otherwise it ends when its CPU goes offline */
     bool awaits_exec;
     bool may_repeat; /* another event may watch the same thread */
+    int link_fd;     /* of the BPF program, if that has a cookie; or -1 */
 };
 
 /* The kernel's own totals. Before Linux 6.0 it has none of lost records. */
 struct evlist_counts {
-    uint64_t events, lost_samples, lost_task_records;
+    struct evsel_counts {
+        uint64_t events, lost_samples;
+    } evsels[MOST_EVENTS];
+    uint64_t lost_samples; /* of those, and of no known evsel */
+    uint64_t lost_task_records;
 };
 
 /* All zeros before evlist_init(). */
 struct evlist {
-    struct evsel evsel;
+    struct evsel evsels[MOST_EVENTS];
+    size_t evsel_count;
+    struct map evsels_by_id; /* by the kernel's id of an event; the first's are left out */
+
+    /* The side-band events also count the first evsel, unless its sampling events can. */
+    bool side_band_counts;
+    struct perf_event_attr side_band;
+    struct perf_layout side_band_layout;
+
     struct ring_set rings;
-    struct perf_layout sample_layout, side_band_layout;
     enum evlist_scope scope;
     VECTOR(struct open_event) events;
     bool may_repeat;              /* some event may */
-    int cgroup_fd;                /* with SAMPLE_CPUS: the sampler's own, or -1 for everything */
+    int cgroup_fd;                /* with SAMPLE_CPUS: the evlist's own, or -1 for everything */
     struct evlist_counts retired; /* of the events that have been closed */
 
-    /* Set before anything is watched, it runs at each sample in place of rings.program. Borrowed.
-     */
+    /* Borrowed. If set before anything is watched, it runs in place of rings.program. */
     const int *tick_program_fd;
     uint8_t duty_divisor; /* at present the clock runs for one part in so many of the time */
 };
@@ -62,6 +79,9 @@ bool evlist_watch_cpus(struct evlist *evlist, int cgroup_fd);
 /* For a thread whose events the kernel has ended, while the others are enabled. */
 bool evlist_watch_again(struct evlist *evlist, pid_t tid);
 
+/* The evsel that a record of a ring of samples is of. Only for the thread that reads the rings. */
+uint8_t evlist_evsel_of(const struct evlist *evlist, struct perf_record record);
+
 /* Whether the kernel has ended the event, and all that were inherited from it. */
 bool open_event_has_ended(const struct open_event *event);
 
@@ -72,8 +92,10 @@ bool evlist_revive_cpu(struct evlist *evlist, struct cpu_rings *cpu);
 void evlist_enable(const struct evlist *evlist);
 void evlist_disable(const struct evlist *evlist);
 
-/* Only the samples stop and start. */
+/* Only the first evsel's samples stop and start. */
 void evlist_pause_clock(const struct evlist *evlist);
 void evlist_resume_clock(const struct evlist *evlist);
 
 struct evlist_counts evlist_read_counts(const struct evlist *evlist);
+struct evlist_counts evlist_counts_since(struct evlist_counts now,
+                                         const struct evlist_counts *earlier);

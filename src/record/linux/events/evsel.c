@@ -10,10 +10,11 @@
 #include "record/linux/events/event_parse.h"
 #include "unwind/registers.h"
 
+/* What every record says of itself, in the same places whichever event it is of. */
+#define SAMPLE_ID (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU)
+
 enum {
-    LARGEST_PERF_COPY = 65528,
-    LONGEST_CHAIN = 8000, /* that fits in a record */
-    LEAST_SAMPLES_IN_RING = 8,
+    LONGEST_CALLCHAIN = 8000, /* that fits in a record */
     RATE_GUESS_HZ = 10000,
     SHORTEST_CLOCK_PERIOD_NS = 10000, /* the kernel stretches a shorter one without saying so */
     FORMAT_LOST = 1 << 4,             /* newer than the system's header may be */
@@ -53,7 +54,7 @@ bool evsel_fail_open(const struct evsel *evsel, const char *what, struct error *
     if (errno == ENOSYS)
         return fail(err, "cannot sample %s: this kernel has no perf events; use one that has",
                     what);
-    if (evsel->samples.type != PERF_TYPE_SOFTWARE &&
+    if (evsel->attr.type != PERF_TYPE_SOFTWARE &&
         (errno == ENOENT || errno == EOPNOTSUPP || errno == ENODEV || errno == EINVAL))
         return fail(err,
                     "cannot sample %s: this processor or virtual machine has no such counter; "
@@ -74,7 +75,7 @@ struct perf_event_attr evsel_placeholder(const struct evsel *evsel)
         .size = sizeof(struct perf_event_attr),
         .type = PERF_TYPE_SOFTWARE,
         .config = PERF_COUNT_SW_DUMMY,
-        .read_format = evsel->samples.read_format,
+        .read_format = evsel->attr.read_format,
         .disabled = 1,
         .exclude_kernel = 1,
         .exclude_hv = 1,
@@ -95,21 +96,21 @@ static bool probe_kernel(struct evsel *evsel, struct error *err)
     build_ids.build_id = 1;
     kernel.exclude_kernel = 0;
 
-    evsel->samples = evsel->side_band = can_open(&losses, 0, -1) ? losses : plain;
-    evsel->side_band.build_id = can_open(&build_ids, 0, -1);
-    evsel->samples.exclude_kernel = !can_open(&kernel, 0, -1);
+    evsel->attr = can_open(&losses, 0, -1) ? losses : plain;
+    evsel->has_build_ids = can_open(&build_ids, 0, -1);
+    evsel->attr.exclude_kernel = !can_open(&kernel, 0, -1);
     evsel->may_watch_cpus = can_open(&plain, -1, MAX(sched_getcpu(), 0));
     return true;
 }
 
-static bool plan_pace(struct evsel *evsel, const struct linux_options *options, struct error *err)
+static bool set_pace(struct evsel *evsel, const struct event_request *request, struct error *err)
 {
-    struct perf_event_attr *attr = &evsel->samples;
+    struct perf_event_attr *attr = &evsel->attr;
     bool is_clock = event_is_clock(attr);
     uint64_t most_hz = (uint64_t)kernel_setting("perf_event_max_sample_rate", 100000);
-    evsel->rate_hz = options->rate_hz ? options->rate_hz : MIN(DEFAULT_RATE_HZ, most_hz);
-    if (options->period)
-        evsel->rate_hz = is_clock ? NS_PER_SECOND / options->period : MIN(RATE_GUESS_HZ, most_hz);
+    evsel->rate_hz = request->rate_hz ? request->rate_hz : MIN(DEFAULT_RATE_HZ, most_hz);
+    if (request->period)
+        evsel->rate_hz = is_clock ? NS_PER_SECOND / request->period : MIN(RATE_GUESS_HZ, most_hz);
     if (is_clock && evsel->rate_hz > NS_PER_SECOND / SHORTEST_CLOCK_PERIOD_NS)
         return fail_usage(err,
                           "%" PRIu64 " Hz is more than the kernel's timer gives; use at most %d",
@@ -119,8 +120,8 @@ static bool plan_pace(struct evsel *evsel, const struct linux_options *options, 
                     "%" PRIu64 " Hz is above kernel.perf_event_max_sample_rate, which is %" PRIu64
                     "; use a lower rate, or raise that setting",
                     evsel->rate_hz, most_hz);
-    if (options->period || is_clock) {
-        attr->sample_period = options->period ? options->period : NS_PER_SECOND / evsel->rate_hz;
+    if (request->period || is_clock) {
+        attr->sample_period = request->period ? request->period : NS_PER_SECOND / evsel->rate_hz;
     } else {
         attr->freq = 1;
         attr->sample_freq = evsel->rate_hz;
@@ -129,95 +130,76 @@ static bool plan_pace(struct evsel *evsel, const struct linux_options *options, 
     return true;
 }
 
-static void count_sampled_kind(struct perf_event_attr *attr, const struct evsel *evsel)
-{
-    attr->type = evsel->samples.type;
-    attr->config = evsel->samples.config;
-    attr->exclude_kernel = evsel->samples.exclude_kernel;
-    attr->exclude_hv = evsel->samples.exclude_hv;
-}
-
 struct perf_event_attr evsel_counter(const struct evsel *evsel)
 {
     struct perf_event_attr attr = evsel_placeholder(evsel);
-    count_sampled_kind(&attr, evsel);
+    attr.type = evsel->attr.type;
+    attr.config = evsel->attr.config;
+    attr.exclude_kernel = evsel->attr.exclude_kernel;
+    attr.exclude_hv = evsel->attr.exclude_hv;
     return attr;
 }
 
-static void count_with_tasks(struct evsel *evsel)
+struct perf_event_attr evsel_side_band(const struct evsel *evsel, bool counts)
 {
-    evsel->side_band_counts = true;
-    count_sampled_kind(&evsel->side_band, evsel);
+    struct perf_event_attr attr = counts ? evsel_counter(evsel) : evsel_placeholder(evsel);
+    attr.sample_type = SAMPLE_ID;
+    attr.sample_id_all = attr.task = attr.comm = attr.comm_exec = attr.mmap = attr.mmap2 = 1;
+    attr.build_id = evsel->has_build_ids;
+    return attr;
 }
 
-static void plan_records(struct evsel *evsel)
+bool evsel_init(struct evsel *evsel, const struct event_request *request, bool wall,
+                struct error *err)
 {
-    const uint64_t identity =
-        PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU;
-    evsel->samples.sample_type = identity | PERF_SAMPLE_IP | PERF_SAMPLE_CALLCHAIN;
-    evsel->samples.sample_id_all = 1;
-    evsel->samples.exclude_callchain_kernel = evsel->samples.exclude_kernel;
-    evsel->samples.exclude_idle = event_is_clock(&evsel->samples);
-
-    struct perf_event_attr *side_band = &evsel->side_band;
-    side_band->sample_type = identity;
-    side_band->sample_id_all = side_band->task = side_band->comm = side_band->comm_exec = 1;
-    side_band->mmap = side_band->mmap2 = 1;
-    if (event_is_clock(&evsel->samples))
-        count_with_tasks(evsel); /* the sampling clock may be paused */
-}
-
-bool evsel_init(struct evsel *evsel, const struct linux_options *options, struct error *err)
-{
-    *evsel = (struct evsel){.name = options->event ? options->event : DEFAULT_EVENT};
-    struct perf_event_attr named = {0};
+    *evsel = (struct evsel){.name = request->name ? request->name : DEFAULT_EVENT};
+    struct perf_event_attr named = {0}, *attr = &evsel->attr;
     if (!event_from_name(&named, evsel->name, err))
         return false;
-    if (options->wall && !event_is_clock(&named))
+    if (wall && !event_is_clock(&named))
         return fail_usage(err, "waiting time cannot be added to %s; leave out -e or --wall",
                           evsel->name);
     if (!probe_kernel(evsel, err))
         return false;
-    evsel->samples.type = named.type;
-    evsel->samples.config = named.config;
-    if (evsel->samples.exclude_kernel && event_is_in_kernel(&named))
+    attr->type = named.type;
+    attr->config = named.config;
+    if (attr->exclude_kernel && event_is_in_kernel(attr))
         return fail(err,
                     "cannot sample %s: they happen in the kernel, which is closed to this "
                     "user; use sudo",
                     evsel->name);
-    if (named.type != PERF_TYPE_SOFTWARE && !evsel->samples.exclude_kernel)
-        evsel->samples.exclude_hv = 0; /* not every counter can leave a mode out */
-    plan_records(evsel);
-    return plan_pace(evsel, options, err) &&
-           (can_open(&evsel->samples, 0, -1) || evsel_fail_open(evsel, evsel->name, err));
+    if (attr->type != PERF_TYPE_SOFTWARE && !attr->exclude_kernel)
+        attr->exclude_hv = 0; /* not every counter can leave a mode out */
+    attr->sample_type = SAMPLE_ID | PERF_SAMPLE_IP | PERF_SAMPLE_CALLCHAIN;
+    attr->sample_id_all = 1;
+    attr->exclude_callchain_kernel = attr->exclude_kernel;
+    attr->exclude_idle = event_is_clock(attr);
+    return set_pace(evsel, request, err) &&
+           (can_open(attr, 0, -1) || evsel_fail_open(evsel, evsel->name, err));
 }
 
-void evsel_set_method(struct evsel *evsel, enum stack_method method, size_t ring_bytes)
+void evsel_configure(struct evsel *evsel, enum stack_method method, size_t copy_bytes,
+                     bool is_filtered)
 {
-    struct perf_event_attr *attr = &evsel->samples;
+    struct perf_event_attr *attr = &evsel->attr;
     if (method == METHOD_FP) {
         attr->sample_max_stack =
-            MIN(kernel_setting("perf_event_max_stack", PERF_MAX_STACK_DEPTH), LONGEST_CHAIN);
-        return;
+            MIN(kernel_setting("perf_event_max_stack", PERF_MAX_STACK_DEPTH), LONGEST_CALLCHAIN);
+    } else {
+        attr->exclude_callchain_user = 1;
+        attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+        attr->sample_regs_user = unwind_perf_mask(arch_of_host());
+        attr->sample_stack_user = method == METHOD_PERF ? copy_bytes : 0;
     }
-    attr->exclude_callchain_user = 1;
-    attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
-    attr->sample_regs_user = unwind_perf_mask(arch_of_host());
-    if (method == METHOD_PERF)
-        attr->sample_stack_user = MIN(LARGEST_PERF_COPY, ring_bytes / LEAST_SAMPLES_IN_RING);
+    if (is_filtered && attr->freq)
+        attr->sample_type |= PERF_SAMPLE_RAW; /* the trigger's period */
+    evsel->layout = perf_layout_of(attr);
 }
 
-void evsel_set_filtered(struct evsel *evsel)
-{
-    count_with_tasks(evsel);
-    if (evsel->samples.freq)
-        evsel->samples.sample_type |= PERF_SAMPLE_RAW; /* the trigger's period */
-}
-
-/* Its records of throttling end as those of `samples` do, but name no task. */
+/* Its records of throttling end as those of the samples' own event do, but name no task. */
 struct perf_event_attr evsel_trigger(const struct evsel *evsel)
 {
-    struct perf_event_attr attr = evsel->samples;
+    struct perf_event_attr attr = evsel->attr;
     attr.sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU;
     attr.sample_regs_user = attr.sample_stack_user = attr.sample_max_stack = 0;
     return attr;
@@ -225,7 +207,7 @@ struct perf_event_attr evsel_trigger(const struct evsel *evsel)
 
 struct perf_event_attr evsel_sample_writer(const struct evsel *evsel)
 {
-    struct perf_event_attr attr = evsel->samples;
+    struct perf_event_attr attr = evsel->attr;
     attr.type = PERF_TYPE_SOFTWARE;
     attr.config = PERF_COUNT_SW_BPF_OUTPUT;
     attr.freq = attr.disabled = attr.exclude_idle = 0;

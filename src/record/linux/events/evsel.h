@@ -1,31 +1,34 @@
-/* The attributes of a recording's perf events: what was asked for, as far as the kernel allows. */
+/* One sampled event and its perf attributes: what was asked for, as far as the kernel allows. */
 #pragma once
 
-#include <linux/perf_event.h>
-
 #include "base/error.h"
+#include "perf_event/attr.h"
 #include "record/linux/events/linux_options.h"
 
 struct evsel {
     const char *name;
     uint64_t rate_hz; /* only a guess if a period was asked for */
-    struct perf_event_attr samples;
-    struct perf_event_attr side_band; /* brings forks, names, mappings and exits */
-    bool side_band_counts;            /* that event, and not the sampling one, gives the total */
-    bool may_watch_cpus;              /* as opposed to only the user's own processes */
+    struct perf_event_attr attr;
+    struct perf_layout layout; /* of its samples, once evsel_configure() has been called */
+    bool has_build_ids;        /* the kernel can put them into MMAP2 records */
+    bool may_watch_cpus;       /* as opposed to only the user's own processes */
 };
 
-/* Tries the event on the calling thread, so most refusals come here. */
-bool evsel_init(struct evsel *evsel, const struct linux_options *options, struct error *err);
+/* Tries the event on the calling thread, so most refusals come here. With `wall`, it must be a
+ * clock. */
+bool evsel_init(struct evsel *evsel, const struct event_request *request, bool wall,
+                struct error *err);
 
-/* The size of perf's copy follows that of the ring. */
-void evsel_set_method(struct evsel *evsel, enum stack_method method, size_t ring_bytes);
+/* Says how samples get their stacks; `copy_bytes` is for METHOD_PERF. */
+void evsel_configure(struct evsel *evsel, enum stack_method method, size_t copy_bytes,
+                     bool is_filtered);
 
-/* For a sampling event that is wider than the target: see bpf/target_filter.bpf.h. `samples` then
- * describes the records, which the two events below bring about. */
-void evsel_set_filtered(struct evsel *evsel);
+/* A filtered event is opened as these two: see bpf/target_filter.bpf.h. */
 struct perf_event_attr evsel_trigger(const struct evsel *evsel);
 struct perf_event_attr evsel_sample_writer(const struct evsel *evsel);
+
+/* Brings forks, names, mappings and exits. If it `counts`, it is of the sampled kind. */
+struct perf_event_attr evsel_side_band(const struct evsel *evsel, bool counts);
 
 /* A disabled event of the sampled kind, which takes no samples. */
 struct perf_event_attr evsel_counter(const struct evsel *evsel);

@@ -6,7 +6,7 @@
 #include <sys/types.h>
 
 #define DEFAULT_EVENT "cpu-clock"
-enum { DEFAULT_RATE_HZ = 999 };
+enum { DEFAULT_RATE_HZ = 999, MOST_EVENTS = 32 };
 
 /* How a sample gets its user stack. */
 enum stack_method {
@@ -19,6 +19,12 @@ enum stack_method {
 /* By enum stack_method, and NULL-terminated. */
 extern const char *const STACK_METHOD_NAMES[];
 
+struct event_request {
+    const char *name;
+    uint64_t rate_hz;
+    uint64_t period; /* a sample every so many events, in place of a rate */
+};
+
 /* Everything is borrowed. Exactly one target is set; otherwise zero is the default. */
 struct linux_options {
     struct workload *workload; /* not yet released; its threads and children are sampled too */
@@ -28,10 +34,9 @@ struct linux_options {
     const char *cgroup; /* its folder, or its path within the hierarchy */
     bool everything;
 
-    const char *event;
-    uint64_t rate_hz;
-    uint64_t period; /* a sample every so many events, in place of a rate */
+    /* The first, which is the one shown by default, and all after it up to one without a name. */
+    struct event_request events[MOST_EVENTS];
     enum stack_method method;
-    bool wall; /* adds the time off the CPU, as a second event; the first must be a clock */
+    bool wall;            /* adds off-CPU time, as one more event; the first must be a clock */
     bool follows_threads; /* opens no event on a whole CPU for a child or for `pids` */
 };

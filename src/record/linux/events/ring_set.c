@@ -5,26 +5,11 @@
 #include <sys/ioctl.h>
 #include <sys/resource.h>
 
-#include "base/limits.h"
 #include "os/kernel_numbers.h"
 
-#define SMALLEST_RING (16 * KIB)
-#define LARGEST_RING (32 * MIB)
-#define ALL_RINGS (512 * MIB)
-#define TASK_RING (256 * KIB)
 #define LATEST_WAKEUP MIB
 
-/* Room for a quarter of a second of samples. */
-static size_t wanted_bytes(enum stack_method method, uint64_t rate_hz, size_t cpu_count)
-{
-    uint64_t needed = rate_hz * (method == METHOD_FP ? KIB : 64 * KIB) / 4;
-    size_t size = method == METHOD_BPF ? 4 * MIB : 2 * TASK_RING;
-    while (size < needed && size < LARGEST_RING && 2 * size * cpu_count <= ALL_RINGS)
-        size *= 2;
-    return size;
-}
-
-static struct perf_event_attr piece_writer(const struct evsel *evsel)
+static struct perf_event_attr capture_writer(const struct evsel *evsel)
 {
     struct perf_event_attr attr = evsel_placeholder(evsel);
     attr.config = PERF_COUNT_SW_BPF_OUTPUT;
@@ -39,14 +24,13 @@ static bool open_cpu(struct cpu_rings *cpu, const struct ring_set *rings, const 
 {
     struct perf_event_attr side_band = evsel_placeholder(evsel);
     side_band.watermark = 1;
-    side_band.wakeup_watermark = 1; /* a short process's files must be seized while it lives */
+    side_band.wakeup_watermark = 1; /* a short process's files must be opened while it lives */
     bool for_bpf = rings->method == METHOD_BPF && !cpu->was_offline;
-    struct perf_event_attr samples = for_bpf ? piece_writer(evsel) : side_band;
+    struct perf_event_attr samples = for_bpf ? capture_writer(evsel) : side_band;
     samples.watermark = 1;
-    samples.wakeup_watermark = MIN(rings->sample_bytes / 8, LATEST_WAKEUP);
-    size_t task_bytes = MAX(MIN(rings->sample_bytes / 2, TASK_RING), (size_t)getpagesize());
-    return ring_init(&cpu->samples, &samples, for_bpf ? -1 : 0, cpu->cpu, rings->sample_bytes) &&
-           ring_init(&cpu->side_band, &side_band, 0, cpu->cpu, task_bytes);
+    samples.wakeup_watermark = MIN(rings->sizes.samples / 8, LATEST_WAKEUP);
+    return ring_init(&cpu->samples, &samples, for_bpf ? -1 : 0, cpu->cpu, rings->sizes.samples) &&
+           ring_init(&cpu->side_band, &side_band, 0, cpu->cpu, rings->sizes.side_band);
 }
 
 static void close_all(struct ring_set *rings)
@@ -79,24 +63,39 @@ static bool give_up_offline_cpus(struct ring_set *rings)
     return true;
 }
 
+/* What perf_mmap() lets a user without CAP_IPC_LOCK have, if no other process holds any of it. */
+static size_t lockable_bytes(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_MEMLOCK, &limit) != 0 || limit.rlim_cur > SIZE_MAX / 2)
+        return SIZE_MAX;
+    long per_cpu_kib = kernel_setting("perf_event_mlock_kb", 516);
+    return limit.rlim_cur + (size_t)(per_cpu_kib * sysconf(_SC_NPROCESSORS_ONLN)) * KIB;
+}
+
 /* What may be locked depends on what the user's other processes hold, so only trying tells. */
 static bool open_largest(struct ring_set *rings, const struct evsel *evsel,
                          enum stack_method method, struct error *err)
 {
+    struct ring_demand demand = {method, rings->rate_hz, .page_bytes = (size_t)getpagesize(),
+                                 .lockable_bytes = SIZE_MAX};
     rings->method = method;
-    rings->sample_bytes = wanted_bytes(method, evsel->rate_hz, rings->cpus.count);
-    for (rings->shrunk = false; !open_all(rings, evsel);) {
+    for (rings->shrunk = false;;) {
+        demand.cpu_count = rings->cpus.count;
+        rings->sizes = ring_sizes_choose(demand);
+        if (!rings->sizes.locked)
+            return fail(err, "cannot lock any memory for samples; raise `ulimit -l`, or end this "
+                             "user's other recordings");
+        if (open_all(rings, evsel))
+            return true;
         if (give_up_offline_cpus(rings))
             continue;
         if (errno != EPERM && errno != ENOMEM)
             return fail_errno(err, "cannot make the buffers for samples");
+        size_t allowed = errno == EPERM ? lockable_bytes() : SIZE_MAX;
+        demand.lockable_bytes = MIN(rings->sizes.locked - 1, allowed);
         rings->shrunk = true;
-        rings->sample_bytes /= 2;
-        if (rings->sample_bytes < MAX(SMALLEST_RING, (size_t)getpagesize()))
-            return fail(err, "cannot lock any memory for samples; raise `ulimit -l`, or end this "
-                             "user's other recordings");
     }
-    return true;
 }
 
 static bool open_with_bpf(struct ring_set *rings, const struct evsel *evsel, bool filters,
@@ -104,8 +103,8 @@ static bool open_with_bpf(struct ring_set *rings, const struct evsel *evsel, boo
 {
     if (!sample_program_is_possible(err) || !open_largest(rings, evsel, METHOD_BPF, err))
         return false;
-    AUTO(sample_program) *program = sample_program_load(
-        MIN(LIMIT_STACK_BYTES, rings->sample_bytes / 2), evsel->rate_hz, filters, err);
+    AUTO(sample_program) *program =
+        sample_program_load(rings->sizes.copy, rings->rate_hz, filters, err);
     for (size_t i = 0; program && i < rings->cpus.count; i++) {
         const struct cpu_rings *cpu = &rings->cpus.items[i];
         if (!cpu->was_offline && !sample_program_set_ring(program, cpu->cpu, cpu->samples.fd))
@@ -158,7 +157,7 @@ static bool open_for_method(struct ring_set *rings, const struct evsel *evsel,
     if (method == METHOD_PERF || method == METHOD_FP) {
         if (filters && ring_set_leave_spare_descriptors(rings, &rings->no_filter) &&
             sample_program_is_possible(&rings->no_filter))
-            rings->program = sample_program_load(0, evsel->rate_hz, true, &rings->no_filter);
+            rings->program = sample_program_load(0, rings->rate_hz, true, &rings->no_filter);
         return open_largest(rings, evsel, method, err);
     }
     if ((method == METHOD_BPF || ring_set_leave_spare_descriptors(rings, &rings->no_bpf)) &&
@@ -172,9 +171,10 @@ static bool open_for_method(struct ring_set *rings, const struct evsel *evsel,
     return open_largest(rings, evsel, METHOD_PERF, err);
 }
 
-bool ring_set_init(struct ring_set *rings, const struct evsel *evsel, enum stack_method method,
-                   bool wants_filter, struct error *err)
+bool ring_set_init(struct ring_set *rings, const struct evsel *evsel, uint64_t rate_hz,
+                   enum stack_method method, bool wants_filter, struct error *err)
 {
+    rings->rate_hz = rate_hz;
     if (!list_cpus(rings, err) || !open_for_method(rings, evsel, method, wants_filter, err))
         return false;
     rings->filters = wants_filter && rings->program;
@@ -184,7 +184,7 @@ bool ring_set_init(struct ring_set *rings, const struct evsel *evsel, enum stack
 int ring_set_replace_writer(const struct ring_set *rings, struct cpu_rings *cpu,
                             const struct evsel *evsel)
 {
-    struct perf_event_attr attr = piece_writer(evsel);
+    struct perf_event_attr attr = capture_writer(evsel);
     AUTO_FD fd = event_open(&attr, -1, cpu->cpu, 0);
     bool replaced = fd >= 0 && ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, cpu->samples.fd) == 0 &&
                     ioctl(fd, PERF_EVENT_IOC_ID, &cpu->samples.owner_id) == 0 &&

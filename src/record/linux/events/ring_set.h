@@ -7,6 +7,7 @@
 #include "record/linux/bpf/sample_program.h"
 #include "record/linux/events/evsel.h"
 #include "record/linux/events/ring.h"
+#include "record/linux/events/ring_sizes.h"
 
 struct cpu_rings {
     int cpu;
@@ -17,8 +18,9 @@ struct cpu_rings {
 /* All zeros before ring_set_init(). */
 struct ring_set {
     VECTOR(struct cpu_rings) cpus;
-    size_t sample_bytes; /* of each ring of samples */
-    bool shrunk;         /* the limits on locked memory allowed less than the rate calls for */
+    uint64_t rate_hz;
+    struct ring_sizes sizes;
+    bool shrunk; /* the limits on locked memory allowed less than the rate calls for */
     enum stack_method method;
     struct error no_bpf;            /* why METHOD_AUTO did not become METHOD_BPF */
     struct sample_program *program; /* with METHOD_BPF, or if it filters */
@@ -26,15 +28,16 @@ struct ring_set {
     struct error no_filter; /* why it does not, if that was wanted */
 };
 
-/* The calling thread must outlive the rings. */
-bool ring_set_init(struct ring_set *rings, const struct evsel *evsel, enum stack_method method,
-                   bool wants_filter, struct error *err);
+/* For events like `evsel` that give `rate_hz` samples in all. The calling thread must outlive the
+ * rings. */
+bool ring_set_init(struct ring_set *rings, const struct evsel *evsel, uint64_t rate_hz,
+                   enum stack_method method, bool wants_filter, struct error *err);
 void ring_set_fini(struct ring_set *rings);
 
 /* Whether there are enough for what a recording can do without, such as BPF. */
 bool ring_set_leave_spare_descriptors(const struct ring_set *rings, struct error *err);
 
 /* A new event through which the BPF program writes on a CPU, for the caller to keep open; or -1.
- * The ring must hold no pieces of the former one. */
+ * The ring must hold no unread chunks of the former one. */
 int ring_set_replace_writer(const struct ring_set *rings, struct cpu_rings *cpu,
                             const struct evsel *evsel);

@@ -101,7 +101,7 @@ bool offcpu_begin(struct offcpu *offcpu, struct recording *recording,
 {
     if (!offcpu)
         return true;
-    const struct perf_event_attr *samples = &offcpu->evlist->evsel.samples;
+    const struct perf_event_attr *samples = &offcpu->evlist->evsels->attr;
     offcpu->recording = recording;
     offcpu->account =
         (struct offcpu_account){known_processes, describe(offcpu, recording_profile(recording)),

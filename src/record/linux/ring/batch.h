@@ -59,6 +59,7 @@ struct batch_item {
     uint16_t cpu;
     uint8_t kind;         /* enum item_kind */
     uint8_t duty_divisor; /* the sampler's, when a sample was taken */
+    uint8_t evsel;        /* of a sample record */
     uint64_t lost;        /* 0 if task records are only feared lost */
     struct capture capture;
 };

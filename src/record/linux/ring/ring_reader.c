@@ -164,9 +164,10 @@ static uint64_t add_sample_record(struct ring_reader *reader, struct ring_pin *p
     if (is_full)
         return is_sample;
     struct capture capture = reassembly_pin(&reader->reassembly, reader->batch, pin, position);
-    add_record(reader, &reader->evlist->sample_layout, record,
+    uint8_t evsel = evlist_evsel_of(reader->evlist, record);
+    add_record(reader, &reader->evlist->evsels[evsel].layout, record,
                (struct batch_item){time_ns, .kind = ITEM_SAMPLE_RECORD,
-                                   .duty_divisor = reader->evlist->duty_divisor,
+                                   .duty_divisor = reader->evlist->duty_divisor, .evsel = evsel,
                                    .capture = capture});
     return 0;
 }
@@ -189,7 +190,7 @@ static uint64_t add_wait(struct ring_reader *reader, const struct ring *ring,
 /* Chunks count as unread until their sample, or the news of its loss, has been read. */
 static void read_sample_ring(struct ring_reader *reader, struct ring_pin *pin)
 {
-    const struct perf_layout *layout = &reader->evlist->sample_layout;
+    const struct perf_layout *layout = &reader->evlist->evsels->layout; /* for the time, any does */
     const struct ring *ring = pin->ring;
     uint64_t lost = 0;
     for (uint64_t position = pin->read, end, head = ring_head(ring); position < head;

@@ -66,7 +66,7 @@ static bool mark_processes(const struct target *target, const struct evlist *evl
 static bool begin_with_processes(struct target *target, struct evlist *evlist, struct error *err)
 {
     if (evlist->scope == SAMPLE_FILTERED && !evlist_watch_cpus(evlist, -1))
-        return evsel_fail_open(&evlist->evsel, evlist->evsel.name, err);
+        return evsel_fail_open(evlist->evsels, evlist->evsels->name, err);
     begin(target, evlist);
     return true;
 }
@@ -82,7 +82,7 @@ static bool watch_child(struct target *target, struct evlist *evlist,
     if (!add_process(target, target->command_pid, err))
         return false;
     if (!evlist_watch_thread(evlist, WATCH_FROM_EXEC, target->command_pid))
-        return evsel_fail_open(&evlist->evsel, arguments[0], err);
+        return evsel_fail_open(evlist->evsels, arguments[0], err);
     return mark_processes(target, evlist, err) && begin_with_processes(target, evlist, err);
 }
 
@@ -148,7 +148,7 @@ static bool leave_out_thread(struct target *target, const struct evlist *evlist,
         char what[32];
         snprintf(what, sizeof what, "process %d", pid);
         errno = code;
-        return evsel_fail_open(&evlist->evsel, what, err);
+        return evsel_fail_open(evlist->evsels, what, err);
     }
     if (place == target->processes.ids.count)
         return true;
@@ -218,7 +218,7 @@ static bool watch_processes(struct target *target, struct evlist *evlist,
 
 static bool may_watch_cpus(const struct evlist *evlist, const char *what, struct error *err)
 {
-    return evlist->evsel.may_watch_cpus ||
+    return evlist->evsels->may_watch_cpus ||
            fail(err,
                 "cannot sample %s: kernel.perf_event_paranoid is %ld, which allows only a user's "
                 "own processes; use sudo",
@@ -240,7 +240,7 @@ static bool watch_cgroup(struct target *target, struct evlist *evlist, const cha
                           "one of perf_event where that is mounted, or else of cgroup2 with some "
                           "controller enabled at its root",
                           what)
-                   : evsel_fail_open(&evlist->evsel, what, err);
+                   : evsel_fail_open(evlist->evsels, what, err);
     begin(target, evlist);
     cgroup_list_processes(&target->processes, fd);
     return true;
@@ -253,7 +253,7 @@ static bool watch_everything(struct target *target, struct evlist *evlist, struc
     if (!may_watch_cpus(evlist, what, err))
         return false;
     if (!evlist_watch_cpus(evlist, -1))
-        return evsel_fail_open(&evlist->evsel, what, err);
+        return evsel_fail_open(evlist->evsels, what, err);
     begin(target, evlist);
     return id_list_read_folder(&target->processes, "/proc") || fail_errno(err, "cannot read /proc");
 }
