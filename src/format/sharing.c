@@ -170,11 +170,12 @@ enum reach { REACH_RECORDING, REACH_PROCESSES, REACH_ARGUMENTS };
 static enum reach reach_of(const char *key)
 {
     static const char *const OF_RECORDING[] = {
-        FACT_HOST,          FACT_KERNEL,        FACT_FORMAT,     FACT_METHOD,
-        FACT_METHOD_REASON, NOTE_SAMPLE_COUNTS, "scope",         "waits",
-        "rate_reached",     "halted",           "no_address",    "firmware",
-        "privilege",        "truncated_stacks", "missing_time",  "open_files",
-        "lost_samples",     "lost_by_event",    "locked_memory", "lost_task_records",
+        FACT_HOST,           FACT_KERNEL,        FACT_FORMAT,     FACT_METHOD,
+        FACT_METHOD_REASON,  NOTE_SAMPLE_COUNTS, "scope",         "waits",
+        "rate_reached",      "halted",           "no_address",    "firmware",
+        "privilege",         "truncated_stacks", "missing_time",  "open_files",
+        "lost_samples",      "lost_by_event",    "locked_memory", "affinity",
+        "lost_task_records",
     };
     for (size_t i = 0; i < COUNT_OF(OF_RECORDING); i++)
         if (text_equal(key, OF_RECORDING[i]))

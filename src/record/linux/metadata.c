@@ -267,6 +267,17 @@ static void note_small_copy(struct recording *recording, const struct ring_set *
     note(recording, "locked_memory", &text);
 }
 
+static void note_skipped_cpus(struct recording *recording, const struct evlist *evlist)
+{
+    if (!evlist->has_skipped_cpus)
+        return;
+    SCOPED(buffer) text = {0};
+    buffer_put_text(&text,
+                    "threads were watched only on the CPUs of their affinity at the start, since ");
+    evlist_put_descriptor_hint(evlist, &text);
+    note(recording, "affinity", &text);
+}
+
 static void note_denied(struct recording *recording, const struct id_list *denied)
 {
     size_t count = denied->ids.count, named = MIN(count, MOST_NAMED_PROCESSES);
@@ -307,6 +318,7 @@ void metadata_conclude(struct recording *recording, const struct evlist *evlist,
     note(recording, "lost_samples", &shortfalls.of_samples);
     note_denied(recording, &target->denied);
     note_small_copy(recording, &evlist->rings);
+    note_skipped_cpus(recording, evlist);
     describe_losses(recording_profile(recording), evlist, counts);
 
     SCOPED(buffer) text = {0};

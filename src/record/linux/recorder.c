@@ -1,5 +1,7 @@
 #include "record/linux/recorder.h"
 
+#include <errno.h>
+
 #include "os/clock.h"
 #include "record/linux/demux.h"
 #include "record/linux/events/event_parse.h"
@@ -83,6 +85,16 @@ static bool prepare(struct session *session, struct error *err)
            offcpu_begin(session->offcpu, recording, demux_known_processes(session->demux),
                         not_sampled, target, err) &&
            (session->reader = reader_thread_start(evlist, pipeline, &options, err));
+}
+
+/* Is false. Whichever step ran out of descriptors, the threads' events have taken them. */
+static bool explain_failure(const struct evlist *evlist, struct error *err)
+{
+    if (!err || err->system_code != EMFILE || !evlist->lacks_descriptors)
+        return false;
+    SCOPED(buffer) hint = {0};
+    evlist_put_descriptor_hint(evlist, &hint);
+    return fail(err, "cannot record: %s", buffer_text(&hint));
 }
 
 static void count_at_cuts(struct session *session)
@@ -179,7 +191,9 @@ bool linux_record(struct recording *recording, const struct linux_options *optio
                   struct error *err)
 {
     SCOPED(session) session = {.recording = recording, .options = options};
-    if (!prepare(&session, err) || !start(&session, err) || !take_batches(&session, err))
+    if (!prepare(&session, err))
+        return explain_failure(&session.evlist, err);
+    if (!start(&session, err) || !take_batches(&session, err))
         return false;
     conclude(&session);
     return true;

@@ -3,10 +3,14 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <sched.h>
 #include <sys/ioctl.h>
 
+#include "base/quantity.h"
 #include "record/linux/bpf/protocol.h"
 #include "record/linux/events/event_parse.h"
+
+enum { MOST_CPUS = 8192 /* that Linux can be built for */, DESCRIPTORS_FOR_BINARIES = 200 };
 
 _Static_assert((int)MOST_EVENTS <= (int)MOST_EVSELS, "the BPF program can tell them all apart");
 
@@ -172,16 +176,45 @@ static bool add_evsels(struct evlist *evlist, const struct cpu_rings *cpu, pid_t
     return true;
 }
 
+void evlist_expect(struct evlist *evlist, size_t thread_count, size_t process_count)
+{
+    size_t cpus = evlist->rings.cpus.count, others = evlist->evsel_count - 1;
+    bool filters = evlist->scope == SAMPLE_FILTERED;
+    size_t for_a_thread = filters ? cpus + others : cpus * (1 + evlist->evsel_count);
+    size_t for_a_cpu = filters ? 3 * others : 0; /* a trigger, its link and a writer */
+    evlist->thread_count = thread_count;
+    evlist->wanted_descriptors = ring_set_least_descriptors(&evlist->rings) + cpus * for_a_cpu +
+                                 thread_count * for_a_thread + process_count;
+    evlist->lacks_descriptors = evlist->wanted_descriptors > descriptor_limit();
+}
+
+void evlist_put_descriptor_hint(const struct evlist *evlist, struct buffer *text)
+{
+    size_t threads = evlist->thread_count, cpus = evlist->rings.cpus.count;
+    buffer_printf(text,
+                  "watching %s thread%s on %zu CPU%s takes more than %zu descriptors; raise "
+                  "`ulimit -n` to %zu",
+                  quantity_count((int64_t)threads).text, threads == 1 ? "" : "s", cpus,
+                  cpus == 1 ? "" : "s", descriptor_limit(),
+                  evlist->wanted_descriptors + DESCRIPTORS_FOR_BINARIES);
+}
+
 bool evlist_watch_thread(struct evlist *evlist, enum watch_kind kind, pid_t tid)
 {
     struct open_event event = {.role = FOR_SIDE_BAND,
                                .awaits_exec = kind == WATCH_FROM_EXEC,
                                .may_repeat = kind == WATCH_LATE_THREAD};
+    cpu_set_t affinity[MOST_CPUS / CPU_SETSIZE];
+    bool is_bound =
+        evlist->lacks_descriptors && sched_getaffinity(tid, sizeof affinity, affinity) == 0;
     size_t first = evlist->events.count;
     for (size_t i = 0; i < evlist->rings.cpus.count; i++) {
         const struct cpu_rings *cpu = &evlist->rings.cpus.items[i];
-        if (!add_event(evlist, cpu, tid, event) ||
-            (evlist->scope == SAMPLE_THREADS && !add_evsels(evlist, cpu, tid, FOR_SAMPLES, event)))
+        if (is_bound && !CPU_ISSET_S((size_t)cpu->cpu, sizeof affinity, affinity))
+            evlist->has_skipped_cpus = true;
+        else if (!add_event(evlist, cpu, tid, event) ||
+                 (evlist->scope == SAMPLE_THREADS &&
+                  !add_evsels(evlist, cpu, tid, FOR_SAMPLES, event)))
             return close_events_from(evlist, first);
     }
     event.evsel = 1; /* the side-band events count the first */

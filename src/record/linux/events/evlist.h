@@ -58,6 +58,10 @@ struct evlist {
     int cgroup_fd;                /* with SAMPLE_CPUS: the evlist's own, or -1 for everything */
     struct evlist_counts retired; /* of the events that have been closed */
 
+    /* See evlist_expect(). */
+    size_t thread_count, wanted_descriptors;
+    bool lacks_descriptors, has_skipped_cpus;
+
     /* Borrowed. If set before anything is watched, it runs in place of rings.program. */
     const int *tick_program_fd;
     uint8_t duty_divisor; /* at present the clock runs for one part in so many of the time */
@@ -65,6 +69,18 @@ struct evlist {
 
 bool evlist_init(struct evlist *evlist, const struct linux_options *options, struct error *err);
 void evlist_fini(struct evlist *evlist);
+
+/*
+ * Call it before so many threads of so many processes are watched. Each thread takes events on each
+ * CPU. The kernel offers no way around that: only an inherited event follows what a thread starts,
+ * it can write only into a ring of one CPU, and no filter stands in front of side-band records.
+ *
+ * If the descriptors do not suffice, a thread is watched only on the CPUs of its present affinity.
+ */
+void evlist_expect(struct evlist *evlist, size_t thread_count, size_t process_count);
+
+/* Appends what all CPUs would take, and the limit on descriptors that allows it. */
+void evlist_put_descriptor_hint(const struct evlist *evlist, struct buffer *text);
 
 enum watch_kind {
     WATCH_THREAD,      /* and what it starts from now on */

@@ -142,12 +142,21 @@ static bool list_cpus(struct ring_set *rings, struct error *err)
     return !listed || add_offline_cpus(rings) || fail_memory(err);
 }
 
-bool ring_set_leave_spare_descriptors(const struct ring_set *rings, struct error *err)
+size_t descriptor_limit(void)
+{
+    struct rlimit limit;
+    return getrlimit(RLIMIT_NOFILE, &limit) == 0 ? MIN(limit.rlim_cur, SIZE_MAX) : SIZE_MAX;
+}
+
+size_t ring_set_least_descriptors(const struct ring_set *rings)
 {
     enum { FOR_A_CPU = 6, FOR_ALL_ELSE = 45 };
-    struct rlimit limit;
-    return getrlimit(RLIMIT_NOFILE, &limit) != 0 ||
-           limit.rlim_cur >= FOR_A_CPU * rings->cpus.count + FOR_ALL_ELSE ||
+    return FOR_A_CPU * rings->cpus.count + FOR_ALL_ELSE;
+}
+
+bool ring_set_leave_spare_descriptors(const struct ring_set *rings, struct error *err)
+{
+    return descriptor_limit() >= ring_set_least_descriptors(rings) ||
            fail(err, "the few descriptors are needed for binaries; raise `ulimit -n`");
 }
 

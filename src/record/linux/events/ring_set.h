@@ -34,6 +34,10 @@ bool ring_set_init(struct ring_set *rings, const struct evsel *evsel, uint64_t r
                    enum stack_method method, bool wants_filter, struct error *err);
 void ring_set_fini(struct ring_set *rings);
 
+/* The present RLIMIT_NOFILE; and what a recording of one event takes, besides those of threads. */
+size_t descriptor_limit(void);
+size_t ring_set_least_descriptors(const struct ring_set *rings);
+
 /* Whether there are enough for what a recording can do without, such as BPF. */
 bool ring_set_leave_spare_descriptors(const struct ring_set *rings, struct error *err);
 

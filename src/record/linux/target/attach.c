@@ -81,6 +81,7 @@ static bool watch_child(struct target *target, struct evlist *evlist,
     target->command_pid = workload_pid(workload);
     if (!add_process(target, target->command_pid, err))
         return false;
+    evlist_expect(evlist, 1, 1);
     if (!evlist_watch_thread(evlist, WATCH_FROM_EXEC, target->command_pid))
         return evsel_fail_open(evlist->evsels, arguments[0], err);
     return mark_processes(target, evlist, err) && begin_with_processes(target, evlist, err);
@@ -173,6 +174,7 @@ static bool watch_new_threads(struct target *target, struct evlist *evlist, stru
     SCOPED(id_list) threads = {0};
     if (!list_threads(&threads, target, err))
         return false;
+    evlist_expect(evlist, threads.ids.count, target->processes.ids.count);
     for (size_t i = 0; i < threads.ids.count; i++) {
         pid_t tid = threads.ids.items[i];
         struct map_entry *entry = map_put(seen, (uint64_t)tid);
