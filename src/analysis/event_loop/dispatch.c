@@ -1,6 +1,7 @@
 #include "analysis/event_loop/dispatch.h"
 
 #include "analysis/event_loop/loops.h"
+#include "query/standard_library.h"
 
 #define TRAMPOLINE_SELF_SHARE 0.05
 #define TRAMPOLINE_STRAY_SHARE 0.01
@@ -57,7 +58,8 @@ static struct main_call main_call_of(const struct call_view *view, node_id funct
 static node_id forwards_to(const struct call_view *view, node_id id, bool is_root)
 {
     struct main_call call = main_call_of(view, id);
-    if (!call.callee || loops_is_in_c_library(view->profile, view->graph, id))
+    if (!call.callee ||
+        function_has_trait(view->profile, view->graph->nodes.items[id].subject, LIBRARY_C))
         return 0;
     double size = size_of(view, id);
     double allowed =

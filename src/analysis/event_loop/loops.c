@@ -4,6 +4,7 @@
 #include "analysis/event_loop/loop_search.h"
 #include "analysis/event_loop/loop_sharing.h"
 #include "base/text.h"
+#include "query/standard_library.h"
 
 enum { LEAST_VISITS = 3, LEAST_SAMPLES_OF_LATE_LOOP = 50 };
 #define LEAST_SHARE_OF_MAIN_LOOP 0.25
@@ -27,15 +28,6 @@ bool loops_is_branch(const struct profile *profile, const struct call_graph *gra
            child->code != CODE_MARKER &&
            !(parent->kind == NODE_FUNCTION && call_graph_enters_kernel(graph, node)) &&
            !text_ends_with(profile_function_name(profile, child->subject), "@plt");
-}
-
-bool loops_is_in_c_library(const struct profile *profile, const struct call_graph *graph,
-                           node_id node)
-{
-    const struct function *function = &profile->functions.items[graph->nodes.items[node].subject];
-    const char *module = profile_module_name(profile, function->module);
-    return text_starts_with(module, "libc.so") || text_starts_with(module, "libc-2.") ||
-           text_starts_with(module, "ld-");
 }
 
 /* A node that is too small to be a loop has no branches. */
@@ -175,7 +167,7 @@ static bool may_be_loop(struct search *search, node_id node)
     const struct facts *above = &search->facts[search->nodes[node].parent];
     facts->in_root = above->in_root || (above->loop_size > 0 && facts->is_root);
     return search->nodes[node].kind == NODE_FUNCTION && !facts->in_root &&
-           !loops_is_in_c_library(search->profile, &search->loops->graph, node);
+           !function_has_trait(search->profile, search->nodes[node].subject, LIBRARY_C);
 }
 
 static void find_candidates(struct search *search)

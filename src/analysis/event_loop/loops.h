@@ -42,7 +42,3 @@ static inline double evidence_in(const struct profile *profile, struct cost cost
  * program's own call, not a marker, a PLT stub or the step into the kernel. */
 bool loops_is_branch(const struct profile *profile, const struct call_graph *graph, node_id node,
                      double min_share);
-
-/* The callees of printf, qsort or the loader take turns too, but none of them is a handler. */
-bool loops_is_in_c_library(const struct profile *profile, const struct call_graph *graph,
-                           node_id node);

@@ -1,30 +1,12 @@
 #include "analysis/offcpu/wait_sites.h"
 
-#include "base/text.h"
 #include "profile/pseudo_frames.h"
+#include "query/standard_library.h"
 #include "query/tally.h"
 
 struct place {
     function_id function, call;
 };
-
-static bool starts_with_any(const char *text, const char *const *starts)
-{
-    while (*starts && !text_starts_with(text, *starts))
-        starts++;
-    return *starts;
-}
-
-/* Much of the standard libraries of C++ and Rust is compiled into the program. */
-static bool is_runtime(const struct profile *profile, function_id function)
-{
-    static const char *const MODULES[] = {"libc.so",   "libc-2.", "libpthread", "ld-",
-                                          "libstdc++", "libc++",  "[vdso]",     NULL};
-    static const char *const NAMES[] = {"std::", "<std::", "core::", "__gthread_", NULL};
-    module_id module = profile->functions.items[function].module;
-    return starts_with_any(profile_module_name(profile, module), MODULES) ||
-           starts_with_any(profile_function_name(profile, function), NAMES);
-}
 
 static struct place nest(struct place outer, struct place inner)
 {
@@ -37,9 +19,10 @@ static struct place *place_frames(const struct profile *profile)
     struct place *places = array_new(profile->frames.count, sizeof *places);
     for (frame_id id = 1; places && id < profile->frames.count; id++) {
         const struct frame *frame = &profile->frames.items[id];
-        places[id] = nest(places[frame->outer], is_runtime(profile, frame->function)
-                                                    ? (struct place){.call = frame->function}
-                                                    : (struct place){frame->function});
+        places[id] = nest(places[frame->outer],
+                          function_has_trait(profile, frame->function, LIBRARY_STANDARD)
+                              ? (struct place){.call = frame->function}
+                              : (struct place){frame->function});
     }
     return places;
 }
@@ -119,7 +102,8 @@ size_t wait_site_step(const struct profile *profile, const struct stack_steps *s
         return 0;
     for (size_t i = 1; i < steps->rows.count; i++)
         if (profile->locations.items[rows[i].location].kind != CODE_KERNEL &&
-            !is_runtime(profile, profile->frames.items[rows[i].frame].function))
+            !function_has_trait(profile, profile->frames.items[rows[i].frame].function,
+                                LIBRARY_STANDARD))
             return i;
     return 0;
 }

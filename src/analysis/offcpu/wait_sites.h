@@ -1,5 +1,5 @@
-/* Waiting time by the function that waited: the innermost one outside the kernel and the runtime.
- */
+/* Off-CPU time by the function that waited: the innermost one outside the kernel and the standard
+ * library. */
 #pragma once
 
 #include "query/cost.h"
@@ -7,7 +7,7 @@
 
 struct wait_site {
     function_id function; /* 0 if the stack has no other code */
-    function_id call;     /* what it called in the runtime; or 0 */
+    function_id call;     /* what it called in that library; or 0 */
     struct cost blocked, runnable;
 };
 

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/numbers.h"
+#include "query/standard_library.h"
 
 enum { GZIP_LEVEL = 6 };
 
@@ -72,6 +73,8 @@ static void pack_functions(struct packer *packer, const struct profile *page)
     COLUMN("functionModule", count, functions[i].module);
     COLUMN("functionFile", count, functions[i].file);
     COLUMN("functionLine", count, functions[i].line);
+    COLUMN("functionAwaitsWork", count,
+           function_has_trait(page, (function_id)i, LIBRARY_AWAITS_WORK));
 }
 
 static void pack_stacks(struct packer *packer, const struct profile *page)

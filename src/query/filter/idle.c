@@ -1,41 +1,20 @@
 #include "query/filter/idle.h"
 
-#include "base/numbers.h"
-#include "base/text.h"
 #include "query/groups.h"
-
-/* Not read() or poll(), in which a thread as often awaits an answer. The viewer has this list too.
- */
-static const char *const CALLS[] = {"pthread_cond_wait",
-                                    "pthread_cond_timedwait",
-                                    "pthread_cond_clockwait",
-                                    "sem_wait",
-                                    "__new_sem_wait_slow64",
-                                    "epoll_wait",
-                                    "epoll_pwait",
-                                    "accept",
-                                    "accept4"};
+#include "query/standard_library.h"
 
 /* By functions and not by addresses, since a compiler may make several calls of one. */
 struct idle_path {
     uint64_t hash;
-    bool may_await_work; /* it ends at one of those calls */
+    bool may_await_work; /* it ends at a call in which a worker may wait for work */
 };
-
-static bool is_listed(const char *name)
-{
-    for (size_t i = 0; i < COUNT_OF(CALLS); i++)
-        if (text_equal(name, CALLS[i]))
-            return true;
-    return false;
-}
 
 static struct idle_path extend(const struct profile *profile, struct idle_path outer, frame_id id)
 {
     struct idle_path path = outer;
     for (; id && !outer.may_await_work; id = profile->frames.items[id].outer) {
         function_id function = profile->frames.items[id].function;
-        if (is_listed(profile_function_name(profile, function)))
+        if (function_has_trait(profile, function, LIBRARY_AWAITS_WORK))
             path = (struct idle_path){outer.hash, true};
         path.hash = hash_mix(path.hash, function);
     }
@@ -53,7 +32,7 @@ static struct idle_path *find_paths(const struct profile *profile)
     return paths;
 }
 
-/* 0 unless the thread is blocked in one of the calls. */
+/* 0 unless the thread is blocked in such a call. */
 static uint64_t place_of(const struct idleness *idleness, thread_id thread, stack_id stack,
                          enum thread_state state)
 {

@@ -10,6 +10,8 @@ export interface Columns {
   functionModule: Column;
   functionFile: Column;
   functionLine: Column;
+  /** 1 for a call in which a worker may wait for work, by src/query/standard_library.h. */
+  functionAwaitsWork: Column;
   /** A frame is a line of a function. Inlined frames are spelled out. */
   frameFunction: Column;
   frameFile: Column;

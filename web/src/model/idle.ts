@@ -4,18 +4,6 @@ import { STATE } from "../data/schema";
 import type { Range } from "../state";
 import { weightWithin } from "./selection";
 
-const CALLS = new Set([
-  "pthread_cond_wait",
-  "pthread_cond_timedwait",
-  "pthread_cond_clockwait",
-  "sem_wait",
-  "__new_sem_wait_slow64",
-  "epoll_wait",
-  "epoll_pwait",
-  "accept",
-  "accept4",
-]);
-
 /** By stack: a number for its functions up to a call that may await work; or 0. */
 function findCalls(profile: Profile): Uint32Array {
   const calls = new Uint32Array(profile.stackCount);
@@ -25,7 +13,7 @@ function findCalls(profile: Profile): Uint32Array {
     const [caller, fn] = [profile.stackCaller[stack], profile.stackFunction(stack)];
     const key = paths[caller] * profile.functionCount + fn;
     known.set(key, (paths[stack] = known.get(key) ?? stack));
-    calls[stack] = calls[caller] || (CALLS.has(profile.name(fn)) ? paths[stack] : 0);
+    calls[stack] = calls[caller] || (profile.columns.functionAwaitsWork[fn] ? paths[stack] : 0);
   }
   return calls;
 }

@@ -1,0 +1,51 @@
+#include "query/standard_library.h"
+
+#include "base/numbers.h"
+#include "base/text.h"
+
+static const struct {
+    enum { MODULE_PREFIX, NAME_PREFIX, NAME } match;
+    const char *text;
+    unsigned traits; /* enum library_trait */
+} TABLE[] = {
+    {MODULE_PREFIX, "libc.so", LIBRARY_STANDARD | LIBRARY_C},
+    {MODULE_PREFIX, "libc-2.", LIBRARY_STANDARD | LIBRARY_C},
+    {MODULE_PREFIX, "ld-", LIBRARY_STANDARD | LIBRARY_C},
+    {MODULE_PREFIX, "libpthread", LIBRARY_STANDARD},
+    {MODULE_PREFIX, "libstdc++", LIBRARY_STANDARD},
+    {MODULE_PREFIX, "libc++", LIBRARY_STANDARD},
+    {MODULE_PREFIX, "[vdso]", LIBRARY_STANDARD},
+    /* Much of the standard libraries of C++ and Rust is compiled into the program. */
+    {NAME_PREFIX, "std::", LIBRARY_STANDARD},
+    {NAME_PREFIX, "<std::", LIBRARY_STANDARD},
+    {NAME_PREFIX, "core::", LIBRARY_STANDARD},
+    {NAME_PREFIX, "__gthread_", LIBRARY_STANDARD},
+    /* Not read() or poll(), in which a thread as often awaits an answer. */
+    {NAME, "pthread_cond_wait", LIBRARY_AWAITS_WORK},
+    {NAME, "pthread_cond_timedwait", LIBRARY_AWAITS_WORK},
+    {NAME, "pthread_cond_clockwait", LIBRARY_AWAITS_WORK},
+    {NAME, "sem_wait", LIBRARY_AWAITS_WORK},
+    {NAME, "__new_sem_wait_slow64", LIBRARY_AWAITS_WORK},
+    {NAME, "epoll_wait", LIBRARY_AWAITS_WORK},
+    {NAME, "epoll_pwait", LIBRARY_AWAITS_WORK},
+    {NAME, "accept", LIBRARY_AWAITS_WORK},
+    {NAME, "accept4", LIBRARY_AWAITS_WORK},
+};
+
+bool function_has_trait(const struct profile *profile, function_id function,
+                        enum library_trait trait)
+{
+    const char *name = profile_function_name(profile, function);
+    const char *module = NULL;
+    for (size_t i = 0; i < COUNT_OF(TABLE); i++) {
+        if (!(TABLE[i].traits & trait))
+            continue;
+        if (TABLE[i].match == MODULE_PREFIX && !module)
+            module = profile_module_name(profile, profile->functions.items[function].module);
+        if (TABLE[i].match == NAME
+                ? text_equal(name, TABLE[i].text)
+                : text_starts_with(TABLE[i].match == NAME_PREFIX ? name : module, TABLE[i].text))
+            return true;
+    }
+    return false;
+}

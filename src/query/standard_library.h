@@ -1,0 +1,17 @@
+/* What a standard library is. Wait sites, --no-idle, roots and the viewer all go by one table. */
+#pragma once
+
+#include "profile/profile.h"
+
+enum library_trait {
+    /* Part of a language's standard library, so a wait in it is its caller's. */
+    LIBRARY_STANDARD = 1 << 0,
+    /* The C library or the loader. The callees of printf or qsort take turns too, but none of them
+       is the handler of an event loop. */
+    LIBRARY_C = 1 << 1,
+    /* A call in which a worker may wait for work. */
+    LIBRARY_AWAITS_WORK = 1 << 2,
+};
+
+bool function_has_trait(const struct profile *profile, function_id function,
+                        enum library_trait trait);
