@@ -23,6 +23,3 @@ foreach(source IN LISTS programs)
     OUTPUT_NAME ${name} RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${folder})
   target_link_libraries(${target} PRIVATE cairn_test_support)
 endforeach()
-
-# The program's own sources are in no library.
-target_sources(tests_cli_test_rolling_aggregate PRIVATE src/cli/top/rolling_aggregate.c)

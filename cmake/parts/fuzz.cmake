@@ -10,7 +10,7 @@ if(CAIRN_TESTS)
     set(fuzz_name fuzz)
   endif()
   set(cli_parsers suggestions.c help.c option_values.c options.c input_options.c record/request.c symbols/at.c
-    top/navigation.c tui/keys.c top/rolling_aggregate.c top/listing.c)
+    top/navigation.c tui/keys.c)
   list(TRANSFORM cli_parsers PREPEND src/cli/)
   add_executable(cairn_fuzz ${fuzz_sources} ${cli_parsers})
   set_target_properties(cairn_fuzz PROPERTIES

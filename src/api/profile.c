@@ -1,9 +1,7 @@
 /* Opening, selecting and exporting. */
 #include "api/api.h"
-#include "format/load.h"
+#include "engine/export.h"
 #include "profile/merge.h"
-#include "store/destination.h"
-#include "symbolize/short_names.h"
 
 _Static_assert((int)CAIRN_CODE_KERNEL == CODE_KERNEL && (int)CAIRN_CODE_JIT == CODE_JIT &&
                    (int)CAIRN_CODE_MARKER == CODE_MARKER,
@@ -40,10 +38,9 @@ static bool describe_functions(struct cairn_profile *profile, struct error *err)
     return true;
 }
 
-struct cairn_profile *api_profile_new(struct cairn_context *context, struct profile *model,
-                                      const struct selection *selection)
+/* Takes over a prepared profile, even on failure. */
+static struct cairn_profile *wrap(struct profile *model, struct error *err)
 {
-    struct error *err = &context->error;
     AUTO(profile) *owned = model;
     if (!owned)
         return NULL;
@@ -51,12 +48,19 @@ struct cairn_profile *api_profile_new(struct cairn_context *context, struct prof
     if (!profile)
         return as_null(fail_memory(err));
     profile->model = TAKE(owned);
-    if (!profile_finalize(model, err) || !profile_shorten_names(model, err) ||
-        !profile_select(model, selection ? selection : &(struct selection){0},
-                        selection ? &context->monitor : NULL, err) ||
-        !describe_functions(profile, err))
-        return NULL;
-    return TAKE(profile);
+    return describe_functions(profile, err) ? TAKE(profile) : NULL;
+}
+
+struct cairn_profile *api_profile_new(struct cairn_context *context, struct profile *model,
+                                      const struct selection *selection)
+{
+    struct error *err = &context->error;
+    AUTO(profile) *owned = model;
+    struct open_options options = {0};
+    if (selection)
+        options = (struct open_options){.selection = *selection, .monitor = &context->monitor};
+    bool ok = owned && profile_finalize(owned, err) && engine_prepare(owned, &options, err);
+    return ok ? wrap(TAKE(owned), err) : NULL;
 }
 
 void cairn_profile_free(struct cairn_profile *profile)
@@ -103,12 +107,11 @@ struct cairn_profile *cairn_open(struct cairn_context *context, const char *path
 {
     struct error *err = &context->error;
     SCOPED(file_set) inputs = {0};
-    struct read_options read = {.monitor = &context->monitor, .inputs = &inputs};
+    struct open_options read = {.monitor = &context->monitor, .inputs = &inputs};
     if (!api_begin(context, "opening") || !api_check_path(path, err) ||
         !api_read_search(&read.search, options, err))
         return api_end_with(context, NULL);
-    struct cairn_profile *opened =
-        api_profile_new(context, profile_load(&path, 1, &read, err), NULL);
+    struct cairn_profile *opened = wrap(engine_open(&path, 1, &read, err), err);
     return api_end_with(context, with_inputs(context, opened, &inputs));
 }
 
@@ -140,15 +143,6 @@ struct cairn_profile *cairn_select(struct cairn_context *context,
     return api_end_with(context, with_inputs(context, selected, &profile->inputs));
 }
 
-static bool write_file(const struct profile *model, const char *name, const char *path,
-                       const struct write_options *options, struct error *err)
-{
-    const struct format *format = format_for_output(name, path, err);
-    AUTO(output) *out = format ? format_create_output(path, format->is_private, err) : NULL;
-    return out && format_write(format, model, out, options, err) &&
-           monitor_step(options->monitor, "exporting", 1, 1, err) && output_commit(out, err);
-}
-
 bool cairn_export_with(struct cairn_context *context, const struct cairn_profile *profile,
                        const char *format, const char *path,
                        const struct cairn_export_options *options)
@@ -157,12 +151,12 @@ bool cairn_export_with(struct cairn_context *context, const struct cairn_profile
     struct cairn_export_options given = {0};
     if (!api_begin_on(context, profile, "exporting") || !api_check_path(path, err) ||
         !api_read_struct(&given, sizeof given, options, err) ||
-        !api_check_flags(given.include, INCLUDE_ALL, err) ||
-        !destination_check_inputs(path, &profile->inputs, err) ||
-        !destination_check_profile(path, profile->model, err))
+        !api_check_flags(given.include, INCLUDE_ALL, err))
         return api_end(context, false);
     struct write_options own = {.include = (unsigned)given.include, .monitor = &context->monitor};
-    return api_end(context, write_file(profile->model, format, path, &own, err));
+    const struct format *found = format_for_output(format, path, err);
+    return api_end(
+        context, found && engine_export(profile->model, found, path, &profile->inputs, &own, err));
 }
 
 bool cairn_export(struct cairn_context *context, const struct cairn_profile *profile,

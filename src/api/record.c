@@ -1,9 +1,9 @@
 /* Records a command or a running process, into memory. */
+#include "engine/record.h"
 #include "api/api.h"
 #include "os/clock.h"
-#include "record/linux/recorder.h"
 
-/* Cancelling ends the sampling; naming what was sampled then goes on undisturbed. */
+/* Cancelling ends the sampling; symbolizing what was sampled then goes on undisturbed. */
 static void observe(void *opaque, const struct recording *recording)
 {
     struct cairn_context *context = opaque;
@@ -12,14 +12,25 @@ static void observe(void *opaque, const struct recording *recording)
         stop_request(recording_stop(recording));
 }
 
-static void report_command(const struct cairn_record_options *options, struct workload *child,
-                           bool outlives)
+struct session {
+    struct cairn_context *context;
+    const struct cairn_record_options *options;
+    struct workload *child; /* NULL without a command */
+};
+
+static void end_sampling(void *opaque, const struct recording *recording, bool succeeded)
 {
-    int status = outlives ? -1 : workload_wait(child);
-    if (options->command_pid)
-        *options->command_pid = workload_pid(child);
-    if (options->command_status)
-        *options->command_status = status;
+    const struct session *session = opaque;
+    if (session->child && recording_has_started(recording)) {
+        bool outlives = !succeeded || recording_is_over(recording, clock_monotonic_ns());
+        int status = outlives ? -1 : workload_wait(session->child);
+        if (session->options->command_pid)
+            *session->options->command_pid = workload_pid(session->child);
+        if (session->options->command_status)
+            *session->options->command_status = status;
+    }
+    if (stop_is_requested(recording_stop(recording)))
+        atomic_store(&session->context->cancelled, false);
 }
 
 static struct profile *record(struct cairn_context *context,
@@ -37,16 +48,11 @@ static struct profile *record(struct cairn_context *context,
                                    .pid_count = !child,
                                    .events = {{options->event, options->rate_hz}},
                                    .wall = options->flags & CAIRN_RECORD_WALL};
+    struct session session = {context, options, child};
+    struct record_job job = {target, .sampling_ended = end_sampling, .context = &session};
     AUTO(recording) *recording = recording_new(&general, err);
-    if (!recording)
-        return NULL;
-    bool recorded = linux_record(recording, &target, err);
-    if (child && recording_has_started(recording))
-        report_command(options, child,
-                       !recorded || recording_is_over(recording, clock_monotonic_ns()));
-    if (stop_is_requested(recording_stop(recording)))
-        atomic_store(&context->cancelled, false);
-    return recorded && recording_finish(recording, err) ? recording_take_profile(recording) : NULL;
+    return recording && engine_record(recording, &job, err) ? recording_take_profile(recording)
+                                                            : NULL;
 }
 
 static bool check(const struct cairn_record_options *options, struct error *err)

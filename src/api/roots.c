@@ -1,8 +1,7 @@
 /* Hands roots to the caller. */
-#include "analysis/event_loop/roots.h"
 
 #include "api/api.h"
-#include "symbolize/indirect_call.h"
+#include "engine/find_roots.h"
 
 static bool visit_pump(const struct cairn_profile *profile, const struct pump *pump,
                        bool (*visit)(void *user, const struct cairn_root *root), void *user)
@@ -33,10 +32,9 @@ bool cairn_find_roots(struct cairn_context *context, const struct cairn_profile 
         !api_check_flags(given.flags, CAIRN_ROOTS_EXACT, err))
         return api_end(context, false);
     struct roots_options own = {.exact = given.flags & CAIRN_ROOTS_EXACT,
-                                .monitor = &context->monitor,
-                                .is_pointer_call = call_is_through_pointer};
+                                .monitor = &context->monitor};
     SCOPED(roots) roots = {0};
-    if (!roots_init(&roots, profile->model, &own, err))
+    if (!engine_find_roots(&roots, profile->model, own, NULL, err))
         return api_end(context, false);
     if (roots.method == ROOTS_BY_SHARES)
         monitor_warn(&context->monitor, "the profile has no times, so the roots go by shares");

@@ -3,16 +3,7 @@
 #include <errno.h>
 #include <sys/stat.h>
 
-#include "base/limits.h"
-#include "base/quantity.h"
 #include "base/text.h"
-#include "format/load.h"
-#include "query/stack_quality.h"
-#include "store/destination.h"
-#include "symbolize/short_names.h"
-
-/* Of the samples. Less is left to `cairn info`. */
-#define NOTABLE_MISSING_SHARE 0.05
 
 static bool check_path(const char *path, bool folder, struct error *err)
 {
@@ -196,107 +187,29 @@ struct selection source_selection(const struct source *source)
     };
 }
 
-bool source_selects(const struct source *source)
+struct open_options source_open_options(const struct source *source, const struct cli *cli)
 {
-    return source->events.list.count || source->processes.list.count ||
-           source->threads.list.count || source->focus.list.count || source->ignore.list.count ||
-           source->hide.list.count || source->from || source->to || source->no_kernel ||
-           source->no_idle;
-}
-
-struct read_options source_read_options(const struct source *source, const struct cli *cli)
-{
-    return (struct read_options){
+    return (struct open_options){
         .search = search_options_result(&source->search),
-        .no_inline = source->no_inline,
-        .from = source->from,
-        .to = source->to,
-        .events = source->events.list.items,
-        .event_count = source->events.list.count,
-        .expansion_limit =
-            source->expansion_limit ? source->expansion_limit : DEFAULT_EXPANSION_BYTES,
+        .selection = source_selection(source),
+        .full_names = source->full_names,
+        .warns_of_missing_files = !source->lists_missing_files,
+        .expansion_limit = source->expansion_limit,
+        .guards_output = true,
+        .output = source->output,
         .monitor = cli->monitor,
     };
-}
-
-/* Otherwise the answer is bare addresses and broken stacks, with no word of why. */
-static bool warn_of_missing_file(const struct profile *profile, const struct monitor *monitor,
-                                 struct error *err)
-{
-    if (!profile_first_missing_module(profile))
-        return true;
-    SCOPED(quality) quality = {0};
-    if (!quality_init(&quality, profile, err))
-        return false;
-    for (size_t i = 0; i < quality.modules.count; i++) {
-        const struct module_quality *row = &quality.modules.items[i];
-        const struct module *module = &profile->modules.items[row->module];
-        double whole = (double)quality.walks.samples;
-        if (module_is_missing(module) && (double)row->total >= NOTABLE_MISSING_SHARE * whole) {
-            monitor_warn(monitor, "%s, in %s of the samples, has no names: %s",
-                         profile_module_name(profile, row->module),
-                         quantity_share((double)row->total, whole).text,
-                         profile_text(profile, module->problem));
-            break;
-        }
-    }
-    return true;
-}
-
-bool source_apply(const struct source *source, const struct cli *cli, struct profile *profile,
-                  struct error *err)
-{
-    struct selection selection = source_selection(source);
-    bool ok = (source->full_names || profile_shorten_names(profile, err)) &&
-              profile_select(profile, &selection, cli->monitor, err) &&
-              destination_check_profile(source->output, profile, err) &&
-              (source->lists_missing_files || warn_of_missing_file(profile, cli->monitor, err));
-    monitor_finish(cli->monitor);
-    return ok;
-}
-
-static bool check_inputs(const struct source *source, const struct file_set *inputs,
-                         struct error *err)
-{
-    return destination_check_inputs(source->output, inputs, err) &&
-           destination_check_inputs(NULL, inputs, err);
-}
-
-bool source_check_input(const struct source *source, const char *path, struct error *err)
-{
-    SCOPED(file_set) inputs = {0};
-    file_set_add(&inputs, path);
-    file_set_add(&inputs, source->search.elf);
-    return check_inputs(source, &inputs, err);
-}
-
-static struct profile *load(const struct source *source, const struct cli *cli,
-                            const char *const *paths, size_t count, struct error *err)
-{
-    struct read_options options = source_read_options(source, cli);
-    SCOPED(file_set) inputs = {0};
-    options.inputs = &inputs;
-    AUTO(profile) *profile = profile_load(paths, count, &options, err);
-    bool ok =
-        profile && check_inputs(source, &inputs, err) && source_apply(source, cli, profile, err);
-    return ok ? TAKE(profile) : NULL;
-}
-
-struct profile *source_load_path(const struct source *source, const struct cli *cli,
-                                 const char *path, struct error *err)
-{
-    return load(source, cli, &path, 1, err);
 }
 
 static bool refuse_default(struct error *err)
 {
     struct stat input;
-    const char *cure = "make one with `cairn record -- PROGRAM`, or name a file";
+    const char *hint = "make one with `cairn record -- PROGRAM`, or name a file";
     if (access("perf.data", F_OK) == 0)
-        cure = "name perf.data to read that, or make one with `cairn record -- PROGRAM`";
+        hint = "name perf.data to read that, or make one with `cairn record -- PROGRAM`";
     else if (fstat(STDIN_FILENO, &input) == 0 && S_ISFIFO(input.st_mode))
-        cure = "add - to read the pipe, or make one with `cairn record -- PROGRAM`";
-    return fail(err, "no " DEFAULT_PROFILE " here; %s", cure);
+        hint = "add - to read the pipe, or make one with `cairn record -- PROGRAM`";
+    return fail(err, "no " DEFAULT_PROFILE " here; %s", hint);
 }
 
 bool source_is_absent(const char *path)
@@ -304,17 +217,27 @@ bool source_is_absent(const char *path)
     return !text_equal(path, "-") && access(path, F_OK) != 0 && errno == ENOENT;
 }
 
+bool source_paths(struct word_list *paths, const struct cli *cli, size_t first, struct error *err)
+{
+    static const char *const DEFAULT[] = {DEFAULT_PROFILE};
+    if (cli->operand_count <= first) {
+        *paths = (struct word_list){DEFAULT, 1};
+        return access(DEFAULT_PROFILE, F_OK) == 0 || refuse_default(err);
+    }
+    *paths =
+        (struct word_list){(const char *const *)cli->operands + first, cli->operand_count - first};
+    if (first && source_is_absent(cli->operands[first]) && access(cli->operands[0], F_OK) == 0)
+        return fail(err, "there is no file %s; the order is `cairn %s %s`", cli->operands[first],
+                    cli->command->name, cli->command->operands);
+    return true;
+}
+
 struct profile *source_load(const struct source *source, const struct cli *cli, size_t first,
                             struct error *err)
 {
-    if (first && cli->operand_count > first && source_is_absent(cli->operands[first]) &&
-        access(cli->operands[0], F_OK) == 0)
-        return as_null(fail(err, "there is no file %s; the order is `cairn %s %s`",
-                            cli->operands[first], cli->command->name, cli->command->operands));
-    if (cli->operand_count > first)
-        return load(source, cli, (const char *const *)cli->operands + first,
-                    cli->operand_count - first, err);
-    if (access(DEFAULT_PROFILE, F_OK) != 0)
-        return as_null(refuse_default(err));
-    return source_load_path(source, cli, DEFAULT_PROFILE, err);
+    const struct open_options options = source_open_options(source, cli);
+    struct word_list paths;
+    return source_paths(&paths, cli, first, err)
+               ? engine_open(paths.words, paths.count, &options, err)
+               : NULL;
 }

@@ -2,8 +2,7 @@
 #pragma once
 
 #include "cli/options.h"
-#include "format/format.h"
-#include "query/filter/select.h"
+#include "engine/open.h"
 
 #define DEFAULT_PROFILE "profile.cairn"
 
@@ -38,17 +37,10 @@ struct profile *source_load(const struct source *source, const struct cli *cli, 
 /* Whether an operand names neither a file nor standard input. */
 bool source_is_absent(const char *path);
 
-/* Reads one path, and selects. */
-struct profile *source_load_path(const struct source *source, const struct cli *cli,
-                                 const char *path, struct error *err);
-
-/* The steps of the above, for a command that needs them apart. Results borrow from `source`. */
-struct read_options source_read_options(const struct source *source, const struct cli *cli);
+/* The steps of source_load(), for a command that needs them apart. Results borrow. */
+bool source_paths(struct word_list *paths, const struct cli *cli, size_t first, struct error *err);
+struct open_options source_open_options(const struct source *source, const struct cli *cli);
 struct selection source_selection(const struct source *source);
-bool source_check_input(const struct source *source, const char *path, struct error *err);
-bool source_selects(const struct source *source);
-bool source_apply(const struct source *source, const struct cli *cli, struct profile *profile,
-                  struct error *err);
 
 /* For a command that shows source text: --source-dir, and a search that includes those folders. */
 struct option_spec source_dir_spec(struct source *source);

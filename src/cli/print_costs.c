@@ -6,10 +6,9 @@
 #include "base/text.h"
 #include "cli/console.h"
 #include "profile/events.h"
-#include "profile/reachable.h"
 #include "query/overview.h"
 
-enum { TERMINAL_ROWS = 30, NARROWEST_NAME = 12, MOST_UNSHOWN_NAMES = 8 };
+enum { TERMINAL_ROWS = 30, NARROWEST_NAME = 12 };
 
 /* When memory runs out, `out` fails. */
 static struct overview overview_of(const struct profile *profile, struct output *out)
@@ -29,55 +28,6 @@ static const char *text_for(struct output *out, struct buffer *buffer)
     return text;
 }
 
-/* pprof's "samples" beside "cpu" is only the number of the samples that are shown. */
-static bool is_shown_count(const struct profile *profile, size_t id, struct cost cost,
-                           struct cost whole)
-{
-    return text_ends_with(profile_text(profile, profile->events.items[id].name), "samples") &&
-           cost.count == whole.count && (uint64_t)cost.weight == whole.count;
-}
-
-/* The name of an event that has samples and is not shown; otherwise NULL. */
-static const char *unshown_name(const struct profile *profile, const struct overview *overview,
-                                size_t id)
-{
-    if (!overview->by_event || profile->events.items[id].shown)
-        return NULL;
-    struct cost cost = overview->by_event[id];
-    return cost_is_some(cost) && !is_shown_count(profile, id, cost, overview->whole)
-               ? profile_text(profile, profile->events.items[id].name)
-               : NULL;
-}
-
-/* Spells "not shown: A, B (see --event)" into an empty buffer. False if there is none. */
-static bool spell_unshown(const struct profile *profile, const struct overview *overview,
-                          struct buffer *text)
-{
-    size_t count = 0;
-    for (size_t id = 0; id < profile->events.count; id++) {
-        const char *name = unshown_name(profile, overview, id);
-        if (name && count++ < MOST_UNSHOWN_NAMES)
-            buffer_printf(text, "%s%s", count == 1 ? "not shown: " : ", ", name);
-    }
-    if (count > MOST_UNSHOWN_NAMES)
-        buffer_printf(text, " and %zu more", count - MOST_UNSHOWN_NAMES);
-    if (count)
-        buffer_put_text(text, " (see --event)");
-    return count;
-}
-
-void figures_warn_of_unshown(struct output *out, const struct profile *profile, const char *held,
-                             const struct monitor *monitor)
-{
-    SCOPED(overview) overview = overview_of(profile, out);
-    for (size_t id = 0; held && overview.by_event && id < profile->events.count; id++)
-        if (text_equal(profile_text(profile, profile->events.items[id].name), held))
-            overview.by_event[id] = (struct cost){0};
-    SCOPED(buffer) unshown = {0};
-    if (spell_unshown(profile, &overview, &unshown))
-        monitor_warn(monitor, "this format holds one event; %s", text_for(out, &unshown));
-}
-
 void figures_print_heading(struct output *out, const struct profile *profile)
 {
     SCOPED(overview) overview = overview_of(profile, out);
@@ -94,7 +44,7 @@ void figures_print_heading(struct output *out, const struct profile *profile)
             out, "; %s of stacks cut short",
             quantity_share((double)overview.cut.count, (double)overview.whole.count).text);
     SCOPED(buffer) unshown = {0};
-    if (spell_unshown(profile, &overview, &unshown)) {
+    if (overview_spell_unshown(profile, &overview, &unshown)) {
         output_text(out, "; ");
         output_safe_text(out, text_for(out, &unshown));
     }
@@ -107,7 +57,7 @@ void figures_json_heading(struct json *json, const struct profile *profile)
     figures_json_whole(json, profile, overview.whole);
     size_t count = 0;
     for (size_t id = 0; id < profile->events.count; id++) {
-        const char *name = unshown_name(profile, &overview, id);
+        const char *name = overview_unshown_name(profile, &overview, id);
         if (name && !count++)
             json_array(json, "not_shown");
         if (name)
@@ -153,14 +103,6 @@ void figures_cells(struct table *table, const struct profile *profile, struct co
     table_cell(table, figures_weight(profile, cost.weight).text);
 }
 
-struct function_facts figures_function_facts(const struct profile *profile, function_id function)
-{
-    const struct function *row = &profile->functions.items[function];
-    return (struct function_facts){
-        profile_text(profile, row->name), profile_module_name(profile, row->module),
-        profile_text(profile, row->linkage_name), profile_text(profile, row->file), row->line};
-}
-
 void figures_json_facts(struct json *json, struct function_facts facts)
 {
     json_string(json, "name", facts.name);
@@ -175,7 +117,7 @@ void figures_json_facts(struct json *json, struct function_facts facts)
 
 void figures_json_function(struct json *json, const struct profile *profile, function_id function)
 {
-    figures_json_facts(json, figures_function_facts(profile, function));
+    figures_json_facts(json, function_facts_of(profile, function));
 }
 
 void figures_json_walks(struct json *json, const struct walk_counts *walks)
@@ -224,40 +166,4 @@ void figures_print_rest(struct output *out, size_t printed, size_t rows)
     if (printed < rows)
         output_printf(out, "and %s more; --limit 0 shows all\n",
                       quantity_count((int64_t)(rows - printed)).text);
-}
-
-void labeller_fini(struct labeller *labeller)
-{
-    map_fini(&labeller->namesakes);
-    buffer_fini(&labeller->text);
-}
-
-/* Without the memory for it, names simply go unqualified. */
-static void count_namesakes(struct labeller *labeller)
-{
-    AUTO_FREE bool *used = profile_functions_in_use(labeller->profile);
-    labeller->has_counted = true;
-    for (function_id id = 1; used && id < labeller->profile->functions.count; id++) {
-        const struct function *row = &labeller->profile->functions.items[id];
-        uint64_t key = id_pair(row->name, row->module);
-        struct map_entry *entry = used[id] && row->file ? map_put(&labeller->namesakes, key) : NULL;
-        if (entry)
-            entry->number++;
-    }
-}
-
-const char *labeller_name(struct labeller *labeller, function_id function)
-{
-    const struct profile *profile = labeller->profile;
-    const struct function *row = &profile->functions.items[function];
-    const char *name = profile_text(profile, row->name);
-    if (!labeller->has_counted)
-        count_namesakes(labeller);
-    const struct map_entry *entry = map_find(&labeller->namesakes, id_pair(row->name, row->module));
-    if (!row->file || !entry || entry->number < 2)
-        return name;
-    buffer_clear(&labeller->text);
-    buffer_printf(&labeller->text, "%s@%s", name, text_base_name(profile_text(profile, row->file)));
-    const char *label = buffer_text(&labeller->text);
-    return labeller->text.failed ? name : label;
 }

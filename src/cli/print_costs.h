@@ -1,21 +1,16 @@
 /* What the commands that print costs share, so that their text and their JSON are alike. */
 #pragma once
 
-#include "base/map.h"
 #include "base/monitor.h"
 #include "cli/table.h"
 #include "io/json.h"
 #include "profile/quality.h"
 #include "query/cost.h"
+#include "query/function_names.h"
 
 /* "cpu-clock: 4.52 s in 4,512 samples", what was lost or cut short, and the events that are not
  * shown. Ends its line. */
 void figures_print_heading(struct output *out, const struct profile *profile);
-
-/* Names the events that are not shown, for an `out` that holds none but `held`, which may be NULL.
- */
-void figures_warn_of_unshown(struct output *out, const struct profile *profile, const char *held,
-                             const struct monitor *monitor);
 
 /* The members "event", "unit", "samples" and "weight" of all the shown samples, and "not_shown"
  * if other events have samples. */
@@ -36,14 +31,6 @@ void figures_json_costs(struct json *json, const struct profile *profile, struct
 void figures_cells(struct table *table, const struct profile *profile, struct cost cost,
                    struct cost whole);
 
-/* What tells a function from others. What is not known is "" or 0. */
-struct function_facts {
-    const char *name, *module, *linkage_name, *file;
-    uint32_t line;
-};
-
-struct function_facts figures_function_facts(const struct profile *profile, function_id function);
-
 /* The members "name" and "module", and "linkage_name", "file" and "line" where they say more. */
 void figures_json_facts(struct json *json, struct function_facts facts);
 void figures_json_function(struct json *json, const struct profile *profile, function_id function);
@@ -62,16 +49,3 @@ void figures_print_fitted(struct output *out, const char *text, size_t used);
 #define LIMIT_NOT_GIVEN UINT64_MAX
 size_t figures_row_limit(const struct output *out, uint64_t asked, size_t rows);
 void figures_print_rest(struct output *out, size_t printed, size_t rows);
-
-/* Names of functions for people. Set `profile`; the rest starts as zeros. */
-struct labeller {
-    const struct profile *profile;
-    struct map namesakes; /* by name and module: how many functions */
-    bool has_counted;
-    struct buffer text;
-};
-
-void labeller_fini(struct labeller *labeller);
-
-/* The shown name, with "@FILE" if its module has a namesake. Valid until the next call. */
-const char *labeller_name(struct labeller *labeller, function_id function);

@@ -1,6 +1,9 @@
 #include "query/overview.h"
 
+#include "base/text.h"
 #include "query/groups.h"
+
+enum { MOST_UNSHOWN_NAMES = 8 };
 
 bool overview_init(struct overview *overview, const struct profile *profile, struct error *err)
 {
@@ -25,4 +28,39 @@ bool overview_init(struct overview *overview, const struct profile *profile, str
 void overview_fini(struct overview *overview)
 {
     free(overview->by_event);
+}
+
+/* pprof's "samples" beside "cpu" is only the number of the samples that are shown. */
+static bool is_shown_count(const struct profile *profile, size_t id, struct cost cost,
+                           struct cost whole)
+{
+    return text_ends_with(profile_text(profile, profile->events.items[id].name), "samples") &&
+           cost.count == whole.count && (uint64_t)cost.weight == whole.count;
+}
+
+const char *overview_unshown_name(const struct profile *profile, const struct overview *overview,
+                                  size_t id)
+{
+    if (!overview->by_event || profile->events.items[id].shown)
+        return NULL;
+    struct cost cost = overview->by_event[id];
+    return cost_is_some(cost) && !is_shown_count(profile, id, cost, overview->whole)
+               ? profile_text(profile, profile->events.items[id].name)
+               : NULL;
+}
+
+bool overview_spell_unshown(const struct profile *profile, const struct overview *overview,
+                            struct buffer *text)
+{
+    size_t count = 0;
+    for (size_t id = 0; id < profile->events.count; id++) {
+        const char *name = overview_unshown_name(profile, overview, id);
+        if (name && count++ < MOST_UNSHOWN_NAMES)
+            buffer_printf(text, "%s%s", count == 1 ? "not shown: " : ", ", name);
+    }
+    if (count > MOST_UNSHOWN_NAMES)
+        buffer_printf(text, " and %zu more", count - MOST_UNSHOWN_NAMES);
+    if (count)
+        buffer_put_text(text, " (see --event)");
+    return count;
 }

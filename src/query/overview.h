@@ -15,3 +15,11 @@ struct overview {
 /* `overview` starts as all zeros. */
 bool overview_init(struct overview *overview, const struct profile *profile, struct error *err);
 void overview_fini(struct overview *overview);
+
+/* The name of an event that has samples and is not shown; otherwise NULL. */
+const char *overview_unshown_name(const struct profile *profile, const struct overview *overview,
+                                  size_t id);
+
+/* Spells "not shown: A, B (see --event)" into an empty buffer. False if there is none. */
+bool overview_spell_unshown(const struct profile *profile, const struct overview *overview,
+                            struct buffer *text);

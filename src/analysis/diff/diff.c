@@ -3,6 +3,8 @@
 #include <math.h>
 
 #include "analysis/diff/drift.h"
+#include "base/text.h"
+#include "profile/events.h"
 #include "query/flat_profile.h"
 
 /* The chance that two runs of one program have anything marked. */
@@ -21,15 +23,9 @@
 
 struct comparison {
     struct diff *diff;
-    enum diff_cost compared;
     double samples_per_unit[SIDE_COUNT];
     double variance[SIDE_COUNT]; /* of the whole cost, from sampling */
 };
-
-static const double *cost_of(const struct comparison *comparison, const struct diff_row *row)
-{
-    return comparison->compared == DIFF_SELF ? row->self : row->total;
-}
 
 /*
  * A weight of W varies as one made of W times `samples_per_unit` equal samples would (Kish's
@@ -118,7 +114,7 @@ static double p_of_shares(const double *part, const double *all, bool is_sampled
 
 static bool is_testable(const struct comparison *comparison, const struct diff_row *row)
 {
-    const double *cost = cost_of(comparison, row);
+    const double *cost = diff_row_cost(comparison->diff, row);
     const double *rate = comparison->samples_per_unit;
     double samples = cost[BEFORE] * rate[BEFORE] + cost[AFTER] * rate[AFTER];
     return row->is_sampled ? samples >= LEAST_SAMPLES_FOR_TEST : samples > 0;
@@ -129,7 +125,7 @@ static double p_of_excess(const struct comparison *comparison, const struct diff
                           const double *part, double drift)
 {
     const double *rate = comparison->samples_per_unit;
-    const double *cost = cost_of(comparison, row);
+    const double *cost = diff_row_cost(comparison->diff, row);
     double whole = 100 * fmax(cost[BEFORE], cost[AFTER] / drift);
     double all[] = {whole * rate[BEFORE], whole * drift * rate[AFTER]};
     return p_of_shares(part, all, row->is_sampled, 0);
@@ -145,8 +141,9 @@ static double p_of_row(const struct comparison *comparison, const struct diff_ro
         return 1;
     double load_spread = row->in_kernel || !row->is_sampled ? KERNEL_SPREAD : 0;
     double p = p_of_shares(part, all, row->is_sampled, load_spread);
-    return comparison->compared == DIFF_SELF ? p
-                                             : fmax(p, p_of_excess(comparison, row, part, drift));
+    return comparison->diff->compared == DIFF_SELF
+               ? p
+               : fmax(p, p_of_excess(comparison, row, part, drift));
 }
 
 static int compare_rows(const void *left, const void *right)
@@ -164,7 +161,7 @@ static void order_rows(const struct comparison *comparison, double drift)
 {
     struct diff *diff = comparison->diff;
     for (size_t i = 0; i < diff->rows.count; i++) {
-        const double *cost = cost_of(comparison, &diff->rows.items[i]);
+        const double *cost = diff_row_cost(comparison->diff, &diff->rows.items[i]);
         diff->rows.items[i].excess = cost[AFTER] - drift * cost[BEFORE];
     }
     vector_sort(&diff->rows, compare_rows);
@@ -186,13 +183,13 @@ static void test_rows(const struct comparison *comparison, double drift)
         tests += is_testable(comparison, &diff->rows.items[i]);
     for (size_t i = 0; i < diff->rows.count; i++) {
         struct diff_row *row = &diff->rows.items[i];
-        const double *cost = cost_of(comparison, row);
+        const double *cost = diff_row_cost(comparison->diff, row);
         double part[] = {cost[BEFORE] * rate[BEFORE], cost[AFTER] * rate[AFTER]};
         if (!is_testable(comparison, row))
             continue;
         row->p_value = fmin(row->p_value, p_of_row(comparison, row, part, all, drift) * tests);
         row->significant = row->p_value < FALSE_ALARM_RATE;
-        if (comparison->compared == DIFF_SELF &&
+        if (comparison->diff->compared == DIFF_SELF &&
             p_of_shares(part, all, row->is_sampled, 0) * tests < FALSE_ALARM_RATE &&
             MIN(all[BEFORE] - part[BEFORE], all[AFTER] - part[AFTER]) >= LEAST_SAMPLES_FOR_TEST) {
             all[BEFORE] -= part[BEFORE];
@@ -224,7 +221,8 @@ bool diff_init(struct diff *diff, const struct profile *before, const struct pro
     if (!vector_resize(&diff->rows, diff->match.rows.count))
         return fail_memory(err);
     diff->knows_noise = knows_sample_counts(before) && knows_sample_counts(after);
-    struct comparison comparison = {diff, compared};
+    diff->compared = compared;
+    struct comparison comparison = {diff};
     if (!add_side(&comparison, before, BEFORE, err) || !add_side(&comparison, after, AFTER, err))
         return false;
     drop_unreached(diff);
@@ -243,4 +241,26 @@ void diff_fini(struct diff *diff)
 {
     function_match_fini(&diff->match);
     vector_fini(&diff->rows);
+}
+
+/* Folded stacks do not say what they measure. */
+static bool is_nameless(const struct profile *profile)
+{
+    return text_equal(profile_text(profile, profile_shown_event(profile)->name), "samples");
+}
+
+bool diff_show_like_events(struct profile *before, struct profile *after, bool are_chosen,
+                           const char *const *names, struct error *err)
+{
+    bool found = false;
+    if (!are_chosen && (!events_show_shared(before, after, &found, err) ||
+                        (!found && !events_show_shared(after, before, &found, err))))
+        return false;
+    bool one_unit = text_equal(profile_text(before, profile_shown_event(before)->unit),
+                               profile_text(after, profile_shown_event(after)->unit));
+    return (one_unit && (found || are_chosen || is_nameless(before) || is_nameless(after))) ||
+           events_refuse(before, names[BEFORE], after, names[AFTER],
+                         "which cannot be compared; pick like events with --event, or export both "
+                         "as folded stacks with --count",
+                         err);
 }

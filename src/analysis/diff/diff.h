@@ -15,7 +15,10 @@ struct diff_row {
     bool significant;
 };
 
+enum diff_cost { DIFF_SELF, DIFF_TOTAL };
+
 struct diff {
+    enum diff_cost compared;
     struct function_match match;
     VECTOR(struct diff_row) rows; /* largest excess first, whatever its sign */
     double whole[SIDE_COUNT];
@@ -26,9 +29,23 @@ struct diff {
     bool whole_significant;
 };
 
-enum diff_cost { DIFF_SELF, DIFF_TOTAL };
+/* Shows the old profile's default event in both, or else the new one's, unless a selection chose
+ * the events. Fails if they cannot be compared. `names` are those of the profiles, by side. */
+bool diff_show_like_events(struct profile *before, struct profile *after, bool are_chosen,
+                           const char *const *names, struct error *err);
 
 /* `diff` starts as all zeros. The shown events of the two profiles have one unit. */
 bool diff_init(struct diff *diff, const struct profile *before, const struct profile *after,
                enum diff_cost compared, struct error *err);
 void diff_fini(struct diff *diff);
+
+/* The cost that is compared, by side. */
+static inline const double *diff_row_cost(const struct diff *diff, const struct diff_row *row)
+{
+    return diff->compared == DIFF_SELF ? row->self : row->total;
+}
+
+static inline const char *diff_row_name(const struct diff *diff, const struct diff_row *row)
+{
+    return string_pool_text(&diff->match.names, diff->match.rows.items[row->match].name);
+}

@@ -55,3 +55,6 @@ void roots_fini(struct roots *roots);
 
 /* Fills an empty tally with `merged`, and a row of function 0 for the samples in no root. */
 bool roots_tally(struct tally *tally, const struct roots *roots, struct error *err);
+
+/* Why no loop was found: a clause with the cause, and a hint where there is one. */
+const char *roots_why_none(const struct profile *profile, const struct roots *roots);

@@ -1,9 +1,8 @@
 /* The two ways of showing an annotation: by source line and by instruction. */
 #pragma once
 
-#include "analysis/annotation.h"
 #include "cli/print_costs.h"
-#include "elf/binary.h"
+#include "engine/disassembly.h"
 #include "symbolize/source/source_finder.h"
 
 /* The columns "Self" and "Total", as shares of the function's total; `spot` may be NULL. */
@@ -29,14 +28,5 @@ struct annotate_view {
 bool show_lines(const struct annotation *annotation, const struct annotate_view *view,
                 struct error *err);
 
-struct instruction_listing;
-
-/* Borrows all three arguments. */
-struct instruction_listing *instruction_listing_new(const struct annotation *annotation,
-                                                    const struct annotate_view *view,
-                                                    struct binary *binary, struct error *err);
-void instruction_listing_free(struct instruction_listing *listing);
-DEFINE_AUTO(instruction_listing);
-
 /* In JSON it adds one member. */
-void show_instructions(struct instruction_listing *listing);
+void show_instructions(const struct disassembly *code, const struct annotate_view *view);

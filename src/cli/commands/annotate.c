@@ -1,8 +1,8 @@
 /* cairn annotate: one function's cost by source line, or by instruction. */
 #include "cli/annotate/annotate_view.h"
 #include "cli/input_options.h"
+#include "engine/disassembly.h"
 #include "query/filter/pattern.h"
-#include "symbolize/frames/location_batch.h"
 
 enum { DEFAULT_CONTEXT_LINES = 4 };
 
@@ -31,37 +31,10 @@ static bool parse(struct request *request, struct cli *cli, struct error *err)
            cli_expect_operands(cli, 1, SIZE_MAX, err);
 }
 
-static const struct module *module_of(const struct annotation *annotation)
-{
-    const struct profile *profile = annotation->profile;
-    return &profile->modules.items[profile->functions.items[annotation->function].module];
-}
-
 static int64_t recorded_ns(const struct profile *profile)
 {
     return profile->wall_start_ns ? add_saturating(profile->wall_start_ns, profile->duration_ns)
                                   : 0;
-}
-
-/* The very file that was sampled; the error says why there is none. */
-static struct binary *find_code(const struct annotation *annotation,
-                                const struct binary_options *options, struct error *err)
-{
-    const struct profile *profile = annotation->profile;
-    const struct module *module = module_of(annotation);
-    const char *path = profile_text(profile, module->path);
-    if (module->kind != CODE_USER)
-        return as_null(fail(err, "the code of the kernel and of a JIT is in no file; see `cairn "
-                                 "callers` for this function"));
-    if (!annotation->addresses.rows.count)
-        return as_null(fail(err, "the profile holds no addresses; record one with `cairn record`"));
-    if (module->flags & MODULE_FILE_OFFSETS)
-        return as_null(fail(err, "%s was not at hand; give it with --elf or --debug-dir", path));
-    AUTO(binary) *binary = binary_find(path, profile_text(profile, module->build_id), options, err);
-    if (binary && !module_vouches_for(profile, module, binary, &options->search))
-        return as_null(fail(
-            err, "%s has no build ID and may have changed; vouch for a file with --elf", path));
-    return TAKE(binary);
 }
 
 static void print_heading(const struct annotation *annotation, struct output *out)
@@ -90,7 +63,7 @@ static void start_json(const struct annotation *annotation, struct json *json)
 }
 
 static bool show(struct annotation *annotation, const struct annotate_view *view,
-                 struct instruction_listing *instructions, struct error *err)
+                 const struct disassembly *instructions, struct error *err)
 {
     if (view->json)
         start_json(annotation, view->json);
@@ -99,7 +72,7 @@ static bool show(struct annotation *annotation, const struct annotate_view *view
     if ((view->json || !instructions) && !show_lines(annotation, view, err))
         return false;
     if (instructions)
-        show_instructions(instructions);
+        show_instructions(instructions, view);
     if (view->json)
         json_end_object(view->json);
     return true;
@@ -113,7 +86,7 @@ static bool annotate(struct annotation *annotation, const struct request *reques
     AUTO(debug_server) *server = needs_code ? debug_server_new(cli->monitor) : NULL;
     struct binary_options options = {search_options_result(&request->source.search), cli->monitor,
                                      server};
-    AUTO(binary) *binary = find_code(annotation, &options, needs_code ? err : NULL);
+    AUTO(binary) *binary = engine_find_code(annotation, &options, needs_code ? err : NULL);
     if (needs_code && !binary) {
         error_prefix(err, "%s has no %sinstructions to show", name,
                      annotation->has_lines ? "" : "source lines and no ");
@@ -132,9 +105,8 @@ static bool annotate(struct annotation *annotation, const struct request *reques
         .sources = &sources,
         .context = request->context,
     };
-    AUTO(instruction_listing) *instructions =
-        needs_code ? instruction_listing_new(annotation, &view, binary, err) : NULL;
-    if (needs_code && !instructions)
+    SCOPED(disassembly) code = {annotation, binary};
+    if (needs_code && !disassembly_init(&code, cli->monitor, err))
         return false;
     if (!request->instructions && needs_code)
         monitor_warn(cli->monitor,
@@ -147,7 +119,7 @@ static bool annotate(struct annotation *annotation, const struct request *reques
                      "with those of any function that %s is inlined in; give its debug file with "
                      "--debug-dir",
                      binary_facts(binary)->path, name);
-    return show(annotation, &view, instructions, err);
+    return show(annotation, &view, needs_code ? &code : NULL, err);
 }
 
 static bool run(struct cli *cli, struct error *err)

@@ -2,21 +2,18 @@
 #include <math.h>
 
 #include "analysis/diff/diff.h"
+#include "analysis/diff/gate.h"
 #include "base/text.h"
 #include "cli/input_options.h"
 #include "cli/print_costs.h"
-#include "format/html/html.h"
-#include "profile/events.h"
-
-/* Of a cost, relative to the whole. */
-#define ROUNDING_ERROR 1e-12
+#include "engine/export.h"
 
 struct request {
     const char *page, *title;
     unsigned include;
     uint64_t limit;
-    double gate_percent; /* negative for no gate */
-    bool total, shares_only, json;
+    struct diff_gate gate; /* there is none while its percentage is negative */
+    bool total, json;
 };
 
 struct comparison {
@@ -28,16 +25,6 @@ struct comparison {
 static void comparison_fini(struct comparison *comparison)
 {
     diff_fini(&comparison->diff);
-}
-
-static const double *cost_of(const struct comparison *comparison, const struct diff_row *row)
-{
-    return comparison->request->total ? row->total : row->self;
-}
-
-static const char *name_of(const struct diff *diff, const struct diff_row *row)
-{
-    return string_pool_text(&diff->match.names, diff->match.rows.items[row->match].name);
 }
 
 /* The later of the profiles that have the row's function. */
@@ -54,7 +41,7 @@ static function_id function_of(const struct diff *diff, const struct diff_row *r
 static double share_in(const struct comparison *comparison, const struct diff_row *row,
                        enum side side)
 {
-    return share_of(cost_of(comparison, row)[side], comparison->diff.whole[side]);
+    return share_of(diff_row_cost(&comparison->diff, row)[side], comparison->diff.whole[side]);
 }
 
 static void json_row(struct json *json, const struct comparison *comparison,
@@ -63,9 +50,9 @@ static void json_row(struct json *json, const struct comparison *comparison,
     const struct diff *diff = &comparison->diff;
     const struct profile *profile = comparison->profiles[side_of(diff, row)];
     const struct function *function = &profile->functions.items[function_of(diff, row)];
-    const double *cost = cost_of(comparison, row);
+    const double *cost = diff_row_cost(&comparison->diff, row);
     json_object(json, NULL);
-    json_string(json, "name", name_of(diff, row));
+    json_string(json, "name", diff_row_name(diff, row));
     json_string(json, "module", profile_module_name(profile, function->module));
     if (function->file)
         json_string(json, "file", profile_text(profile, function->file));
@@ -120,7 +107,7 @@ static void add_row(struct table *table, const struct comparison *comparison,
                     const struct diff_row *row, struct labeller *labellers)
 {
     const struct diff *diff = &comparison->diff;
-    const double *cost = cost_of(comparison, row);
+    const double *cost = diff_row_cost(&comparison->diff, row);
     double change = cost[AFTER] - cost[BEFORE];
     table_cell(table, row->significant ? "*" : "");
     table_cellf(table, "%s%s", change > 0 ? "+" : "", spell_cost(comparison, change).text);
@@ -133,7 +120,8 @@ static void add_row(struct table *table, const struct comparison *comparison,
     table_cellf(table, "%+.1f",
                 100 * (share_in(comparison, row, AFTER) - share_in(comparison, row, BEFORE)));
     const char *label = labeller_name(&labellers[side_of(diff, row)], function_of(diff, row));
-    table_cell(table, text_starts_with(label, name_of(diff, row)) ? label : name_of(diff, row));
+    table_cell(table, text_starts_with(label, diff_row_name(diff, row)) ? label
+                                                                        : diff_row_name(diff, row));
 }
 
 static void print_summary(struct output *out, const struct comparison *comparison)
@@ -166,7 +154,7 @@ static void print_table(struct output *out, const struct comparison *comparison)
     size_t marked = 0;
     for (size_t i = 0; i < diff->rows.count; i++) {
         const struct diff_row *row = &diff->rows.items[i];
-        const double *cost = cost_of(comparison, row);
+        const double *cost = diff_row_cost(&comparison->diff, row);
         marked += row->significant;
         if (cost[BEFORE] == 0 && cost[AFTER] == 0)
             continue;
@@ -190,32 +178,6 @@ static void print_table(struct output *out, const struct comparison *comparison)
         output_printf(out, "\nNo function's share changed%s.\n", beyond);
 }
 
-static bool pass_gate(const struct comparison *comparison, struct error *err)
-{
-    const struct diff *diff = &comparison->diff;
-    double percent = comparison->request->gate_percent;
-    double allowed = fabs(diff->whole[BEFORE]) * (percent / 100 + ROUNDING_ERROR);
-    double drift = comparison->request->shares_only ? diff->least_drift : diff->drift;
-    for (size_t i = 0; i < diff->rows.count; i++) {
-        const struct diff_row *row = &diff->rows.items[i];
-        const double *cost = cost_of(comparison, row);
-        double growth = cost[AFTER] / drift - cost[BEFORE];
-        if ((row->significant || !diff->knows_noise) && growth > allowed)
-            return fail(err,
-                        "%s grew by %s of the old total, apart from the drift of all functions; "
-                        "that is more than --fail-above %g%%",
-                        name_of(diff, row), quantity_share(growth, diff->whole[BEFORE]).text,
-                        percent);
-    }
-    double change = diff->whole[AFTER] - diff->whole[BEFORE];
-    if (comparison->request->shares_only || !diff->whole_significant || change <= allowed)
-        return true;
-    return fail(err,
-                "the total grew by %s, more than --fail-above %g%%; if the runs differ in length "
-                "or in machine, add --shares-only",
-                quantity_share(change, diff->whole[BEFORE]).text, percent);
-}
-
 static void warn_of_guessed_counts(const struct comparison *comparison, const struct cli *cli)
 {
     for (enum side side = 0; side < SIDE_COUNT; side++)
@@ -234,40 +196,18 @@ static bool write_page(const struct comparison *comparison, const struct cli *cl
                              cli->operands[BEFORE], cli->operands[AFTER]};
     struct write_options options = {
         .title = request->title, .include = request->include, .monitor = cli->monitor};
-    AUTO(output) *out = format_create_output(request->page, false, err);
-    return out && html_write_diff(&page, out, &options, err) && output_commit(out, err);
-}
-
-/* Folded stacks do not say what they measure. */
-static bool is_nameless(const struct profile *profile)
-{
-    return text_equal(profile_text(profile, profile_shown_event(profile)->name), "samples");
-}
-
-/* Shows the old profile's default event in both, or else the new one's, unless --event chose. */
-static bool show_like_events(struct profile *before, struct profile *after, bool are_chosen,
-                             const struct cli *cli, struct error *err)
-{
-    bool found = false;
-    if (!are_chosen && (!events_show_shared(before, after, &found, err) ||
-                        (!found && !events_show_shared(after, before, &found, err))))
-        return false;
-    bool one_unit = text_equal(profile_text(before, profile_shown_event(before)->unit),
-                               profile_text(after, profile_shown_event(after)->unit));
-    return (one_unit && (found || are_chosen || is_nameless(before) || is_nameless(after))) ||
-           events_refuse(before, cli->operands[BEFORE], after, cli->operands[AFTER],
-                         "which cannot be compared; pick like events with --event, or export both "
-                         "as folded stacks with --count",
-                         err);
+    return engine_write_diff_page(&page, request->page, &options, err);
 }
 
 static bool compare(const struct request *request, const struct source *source, struct cli *cli,
                     struct error *err)
 {
-    AUTO(profile) *before = source_load_path(source, cli, cli->operands[BEFORE], err);
-    AUTO(profile) *after = before ? source_load_path(source, cli, cli->operands[AFTER], err) : NULL;
+    const struct open_options options = source_open_options(source, cli);
+    const char *const *names = (const char *const *)cli->operands;
+    AUTO(profile) *before = engine_open(&names[BEFORE], 1, &options, err);
+    AUTO(profile) *after = before ? engine_open(&names[AFTER], 1, &options, err) : NULL;
     SCOPED(comparison) comparison = {request, {before, after}};
-    if (!after || !show_like_events(before, after, source->events.list.count, cli, err) ||
+    if (!after || !diff_show_like_events(before, after, source->events.list.count, names, err) ||
         !diff_init(&comparison.diff, before, after, request->total ? DIFF_TOTAL : DIFF_SELF, err))
         return false;
     warn_of_guessed_counts(&comparison, cli);
@@ -275,23 +215,18 @@ static bool compare(const struct request *request, const struct source *source, 
         return false;
     if (!request->page || !text_equal(request->page, "-"))
         (request->json ? print_json : print_table)(cli->out, &comparison);
-    if (request->gate_percent < 0)
-        return true;
-    for (enum side side = 0; side < SIDE_COUNT; side++)
-        if (comparison.diff.whole[side] == 0)
-            return fail(err, "%s has no samples to compare, so --fail-above cannot vouch for it",
-                        cli->operands[side]);
-    return pass_gate(&comparison, err);
+    return request->gate.percent < 0 ||
+           diff_passes_gate(&comparison.diff, request->gate, names, err);
 }
 
 static bool run(struct cli *cli, struct error *err)
 {
-    struct request request = {.limit = LIMIT_NOT_GIVEN, .gate_percent = -1};
+    struct request request = {.limit = LIMIT_NOT_GIVEN, .gate.percent = -1};
     const struct option_spec options[] = {
         {"total", 0, NULL, option_flag, &request.total, "compare total cost in place of self cost"},
-        {"fail-above", 0, "PERCENT", option_percent, &request.gate_percent,
+        {"fail-above", 0, "PERCENT", option_percent, &request.gate.percent,
          "exit with 1 if a cost grew, beyond noise, by more than this share of the old total"},
-        {"shares-only", 0, NULL, option_flag, &request.shares_only,
+        {"shares-only", 0, NULL, option_flag, &request.gate.shares_only,
          "do not fail on growth that all functions share"},
         {"limit", 'n', "ROWS", option_count, &request.limit, "0 for all (30 on a terminal)"},
         {"output", 'o', "PAGE", option_text, &request.page, "write a differential flame graph too"},

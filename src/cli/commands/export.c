@@ -1,8 +1,7 @@
 /* cairn export: a profile in another tool's format. */
+#include "engine/export.h"
 #include "base/text.h"
 #include "cli/input_options.h"
-#include "cli/print_costs.h"
-#include "format/load.h"
 
 struct request {
     const char *format, *path;
@@ -48,42 +47,6 @@ static bool parse(struct request *request, struct source *source, struct cli *cl
     return true;
 }
 
-static bool write_profile(const struct request *request, const struct format *format,
-                          const struct profile *profile, struct output *out, struct error *err)
-{
-    if (format->one_event)
-        figures_warn_of_unshown(out, profile, format->extra_event, request->options.monitor);
-    return format_write(format, profile, out, &request->options, err);
-}
-
-/* With one input and nothing selected, a format may pass to itself as a stream. */
-static bool convert_one(const struct request *request, const struct source *source,
-                        const struct cli *cli, const struct format *format, struct output *out,
-                        struct error *err)
-{
-    struct read_options options = source_read_options(source, cli);
-    AUTO(input) *input = input_open(cli->operands[0], err);
-    const struct format *found = input ? format_of_input(input, &options, err) : NULL;
-    if (!found || !source_check_input(source, cli->operands[0], err))
-        return false;
-    if (found == format)
-        return format->stream(input, out, &options, err);
-    AUTO(profile) *profile = profile_load_input(input, &options, err);
-    return profile && source_apply(source, cli, profile, err) &&
-           write_profile(request, format, profile, out, err);
-}
-
-static bool convert(const struct request *request, const struct source *source,
-                    const struct cli *cli, const struct format *format, struct output *out,
-                    struct error *err)
-{
-    if (format->stream && cli->operand_count == 1 && !source_selects(source) &&
-        !path_is_folder(cli->operands[0]))
-        return convert_one(request, source, cli, format, out, err);
-    AUTO(profile) *profile = source_load(source, cli, 0, err);
-    return profile && write_profile(request, format, profile, out, err);
-}
-
 /* Left aside in silence, these would pass for a selection. */
 static bool check_options(const struct write_options *options, const struct format *format,
                           struct error *err)
@@ -120,8 +83,11 @@ static bool run(struct cli *cli, struct error *err)
         return fail_usage(err,
                           "%s is a binary format, which would garble the terminal; add -o FILE",
                           format->name);
-    source.full_names |= format->whole_names && !source_selects(&source);
-    return convert(&request, &source, cli, format, out, err) && output_commit(out, err);
+    struct word_list paths;
+    return source_paths(&paths, cli, 0, err) &&
+           engine_convert(paths, source_open_options(&source, cli), format, out, &request.options,
+                          err) &&
+           output_commit(out, err);
 }
 
 const struct command command_export = {

@@ -64,21 +64,6 @@ static bool check_inputs(const struct destination *to, const struct record_reque
     return to->every_ns || destination_check_inputs(to->path, &inputs, err);
 }
 
-/* A source's failure is the one to tell, and what it got until then is kept. */
-static bool record_and_finish(struct launch *launch, struct recording *recording,
-                              struct progress *progress, const struct destination *to,
-                              struct error *err)
-{
-    bool recorded = launch_record(launch, recording, err);
-    progress_fini(progress);
-    bool finished = recording_finish(recording, recorded ? err : NULL);
-    if (finished && recording_has_started(recording) && !to->quiet)
-        progress_summarize(progress->console, recording, to->path);
-    if (!finished && recording_totals(recording)->file_bytes)
-        error_prefix(err, "the recording is cut short, and keeps what it had stored");
-    return recorded && finished;
-}
-
 static bool record(struct launch *launch, struct cli *cli, const struct destination *to,
                    struct push *push, struct error *err)
 {
@@ -95,7 +80,12 @@ static bool record(struct launch *launch, struct cli *cli, const struct destinat
     if (!recording || !push_start(push, launch->request, recording, to->path, err))
         return false;
     progress_init(&progress, cli->console, launch->child && !to->quiet);
-    bool recorded = record_and_finish(launch, recording, &progress, to, err);
+    launch->progress = &progress;
+    struct record_job job = launch_job(launch);
+    bool recorded = engine_record(recording, &job, err);
+    launch->progress = NULL;
+    if (job.is_finished && recording_has_started(recording) && !to->quiet)
+        progress_summarize(cli->console, recording, to->path);
     push_finish(push, cli->console, to->quiet || !recorded);
     return recorded;
 }

@@ -1,13 +1,11 @@
 /* cairn report: self and total cost, by function or by something coarser or finer. */
-#include "analysis/event_loop/roots.h"
 #include "base/text.h"
 #include "cli/input_options.h"
-#include "cli/no_loop.h"
 #include "cli/print_costs.h"
 #include "cli/wait_table.h"
+#include "engine/find_roots.h"
 #include "query/condense.h"
 #include "query/flat_profile.h"
-#include "symbolize/indirect_call.h"
 
 /* Those of enum flat_key, then one more. */
 enum { BY_ROOT = FLAT_THREAD + 1 };
@@ -242,20 +240,15 @@ static bool print_table(struct output *out, const struct profile *profile,
     return !name.failed || fail_memory(err);
 }
 
-static bool tally_roots(struct tally *tally, const struct profile *profile,
-                        const struct source *source, const struct monitor *monitor,
-                        struct error *err)
+static bool add_up(struct tally *tally, struct profile *profile, const struct request *request,
+                   const struct source *source, const struct monitor *monitor, struct error *err)
 {
-    struct code_search search = search_options_result(&source->search);
-    struct roots_options options = {
-        .monitor = monitor, .is_pointer_call = call_is_through_pointer, .context = &search};
-    SCOPED(roots) roots = {0};
-    if (!roots_init(&roots, profile, &options, err))
-        return false;
-    if (!roots.loop_count && roots.whole.count)
-        monitor_warn(monitor, "no event loop was found, so there are no roots: %s",
-                     why_no_loop(profile, &roots));
-    return roots_tally(tally, &roots, err);
+    const struct code_search search = search_options_result(&source->search);
+    enum flat_key key = key_of(request);
+    if (request->key.chosen == BY_ROOT)
+        return engine_tally_roots(tally, profile, &search, monitor, err);
+    return (key == FLAT_THREAD || profile_condense(profile, err)) &&
+           (request->merge ? flat_profile_of_names : flat_profile)(tally, profile, key, err);
 }
 
 /* In perf, --sort chooses the rows. */
@@ -287,11 +280,7 @@ static bool run(struct cli *cli, struct error *err)
                           "--merge joins processes or threads; add --by process or --by thread");
     AUTO(profile) *profile = source_load(&source, cli, 0, err);
     SCOPED(tally) tally = {0};
-    bool needs_threads = request.key.chosen == FLAT_THREAD || request.key.chosen == BY_ROOT;
-    if (!profile || (!needs_threads && !profile_condense(profile, err)) ||
-        !(request.key.chosen == BY_ROOT ? tally_roots(&tally, profile, &source, cli->monitor, err)
-                                        : (request.merge ? flat_profile_of_names : flat_profile)(
-                                              &tally, profile, request.key.chosen, err)))
+    if (!profile || !add_up(&tally, profile, &request, &source, cli->monitor, err))
         return false;
     tally_sort(&tally, request.order.chosen);
     return (request.json ? print_json : print_table)(cli->out, profile, &tally, &request, err);

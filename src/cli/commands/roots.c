@@ -1,12 +1,10 @@
 /* cairn roots: each thread's event loop, and the handlers under it. */
 #include <float.h>
 
-#include "analysis/event_loop/roots.h"
 #include "base/text.h"
 #include "cli/input_options.h"
-#include "cli/no_loop.h"
 #include "cli/print_costs.h"
-#include "symbolize/indirect_call.h"
+#include "engine/find_roots.h"
 
 enum { HOT_FUNCTIONS_PRINTED = 3, INDENT = 4, COST_WIDTH = 18 };
 
@@ -187,7 +185,7 @@ static void print_text(struct printer *printer)
                                   "pass for a root.\n");
     if (!roots->loop_count)
         output_printf(printer->out, "\nNo event loop was found: %s.\n",
-                      why_no_loop(printer->profile, roots));
+                      roots_why_none(printer->profile, roots));
     for (size_t i = 0; i < roots->loop_count; i++) {
         output_char(printer->out, '\n');
         print_pump(printer, &roots->pumps.items[i], 0);
@@ -239,7 +237,7 @@ static bool print(struct cli *cli, const struct profile *profile, const struct r
         return !printer.line.failed || fail_memory(err);
     }
     if (!roots->loop_count)
-        monitor_warn(cli->monitor, "no event loop was found: %s", why_no_loop(profile, roots));
+        monitor_warn(cli->monitor, "no event loop was found: %s", roots_why_none(profile, roots));
     else if (roots->method == ROOTS_BY_SHARES)
         monitor_warn(cli->monitor, "the profile has no times, so the roots go by shares");
     return print_clang_flags(&printer, cli->monitor) || fail_memory(err);
@@ -277,13 +275,11 @@ static bool run(struct cli *cli, struct error *err)
     if (!source_parse(&source, cli, options, err) || !check(&request, err))
         return false;
     struct code_search search = search_options_result(&source.search);
-    request.options.is_pointer_call = call_is_through_pointer;
-    request.options.context = &search;
     source.no_inline |= request.clang_flags;
     source.no_kernel |= request.clang_flags;
     AUTO(profile) *profile = source_load(&source, cli, 0, err);
     SCOPED(roots) roots = {0};
-    return profile && roots_init(&roots, profile, &request.options, err) &&
+    return profile && engine_find_roots(&roots, profile, request.options, &search, err) &&
            print(cli, profile, &roots, &request, err);
 }
 

@@ -27,11 +27,13 @@ static bool run(struct cli *cli, struct error *err)
     struct symbols_request request = {0};
     bool at = false;
     SCOPED(search_options) search = {0};
-    if (!parse(&request, &at, &search, cli, err) ||
-        !source_check_input(&(struct source){.search = search}, cli->operands[0], err))
+    if (!parse(&request, &at, &search, cli, err))
+        return false;
+    const struct open_options reading = {search_options_result(&search), .guards_output = true};
+    if (!engine_guard_input(&reading, cli->operands[0], err))
         return false;
     AUTO(debug_server) *server = debug_server_new(cli->monitor);
-    struct binary_options options = {search_options_result(&search), cli->monitor, server};
+    struct binary_options options = {reading.search, cli->monitor, server};
     AUTO(binary) *binary = request.binary = binary_open(cli->operands[0], &options, err);
     if (!binary)
         return false;

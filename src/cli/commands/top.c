@@ -150,10 +150,8 @@ static bool record(struct top *top, struct error *err)
     options.take_interval = feed_take_interval;
     options.interval_context = top->feed;
     AUTO(recording) *recording = recording_new(&options, err);
-    if (!recording)
-        return false;
-    bool recorded = launch_record(&top->launch, recording, err);
-    return recording_finish(recording, recorded ? err : NULL) && recorded;
+    struct record_job job = launch_job(&top->launch);
+    return recording && engine_record(recording, &job, err);
 }
 
 /* The screen vanishes, so an end that the user did not choose leaves the result behind. */

@@ -6,7 +6,7 @@
 
 #include "base/text.h"
 #include "cli/input_options.h"
-#include "format/html/html.h"
+#include "engine/export.h"
 
 /* How long an opener gets to fail. Some stay until the browser closes. */
 enum { OPENER_CHECKS = 25, OPENER_CHECK_US = 20000 };
@@ -79,20 +79,6 @@ static bool reserve_path(struct buffer *path, struct error *err)
     return fd >= 0 || fail_errno(err, "cannot create a page in %s", folder);
 }
 
-static bool write_private_page(const struct profile *profile, const char *path,
-                               const struct write_options *options, struct error *err)
-{
-    AUTO(output) *out = format_create_output(path, true, err);
-    return out && html_write(profile, out, options, err) && output_commit(out, err);
-}
-
-static bool write_shared_page(const struct profile *profile, const char *path,
-                              const struct write_options *options, struct error *err)
-{
-    AUTO(output) *out = format_create_output(path, false, err);
-    return out && format_write(&format_html, profile, out, options, err) && output_commit(out, err);
-}
-
 static bool show(struct cli *cli, const struct profile *profile,
                  const struct write_options *options, struct error *err)
 {
@@ -100,7 +86,7 @@ static bool show(struct cli *cli, const struct profile *profile,
     if (!reserve_path(&reserved, err))
         return false;
     const char *path = buffer_text(&reserved);
-    if (!write_private_page(profile, path, options, err)) {
+    if (!engine_write_private_page(profile, path, options, err)) {
         unlink(path);
         return false;
     }
@@ -145,7 +131,7 @@ static bool run(struct cli *cli, struct error *err)
     if (!write->title && !profile_property(profile, PROPERTY_FACT, FACT_TARGET) &&
         cli->operand_count == 1 && !text_equal(cli->operands[0], "-"))
         write->title = text_base_name(cli->operands[0]);
-    return request.path ? write_shared_page(profile, request.path, write, err)
+    return request.path ? engine_export(profile, &format_html, request.path, NULL, write, err)
                         : show(cli, profile, write, err);
 }
 

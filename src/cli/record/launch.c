@@ -104,15 +104,22 @@ struct recording_options launch_recording_options(struct launch *launch, const s
     };
 }
 
-bool launch_record(struct launch *launch, struct recording *recording, struct error *err)
+static void end_sampling(void *context, const struct recording *recording, bool succeeded)
 {
-    struct linux_options options = launch->request->processes;
-    options.workload = launch->child;
-    bool recorded = launch->request->firmware.address
-                        ? gdb_record(recording, &launch->request->firmware, err)
-                        : linux_record(recording, &options, err);
+    (void)recording;
+    (void)succeeded;
+    struct launch *launch = context;
     launch->sampling_is_over = true;
-    return recorded;
+    if (launch->progress)
+        progress_fini(launch->progress);
+}
+
+struct record_job launch_job(struct launch *launch)
+{
+    struct record_job job = {launch->request->processes, launch->request->firmware, end_sampling,
+                             launch};
+    job.processes.workload = launch->child;
+    return job;
 }
 
 bool launch_conclude(const struct launch *launch, struct cli *cli, const struct error *failure,

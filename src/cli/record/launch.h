@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/numbers.h"
+#include "cli/record/progress.h"
 #include "cli/record/request.h"
 
 #define SHORTEST_INTERVAL_NS (100 * NS_PER_MS)
@@ -14,7 +15,8 @@ struct launch {
     bool changes_user;
     struct workload *child; /* NULL without a command */
     struct stop *stop;
-    struct monitor monitor; /* the program's, which Ctrl-C cancels once the sampling is over */
+    struct progress *progress; /* if set, it ends with the sampling */
+    struct monitor monitor;    /* the program's, which Ctrl-C cancels once the sampling is over */
     atomic_bool sampling_is_over, cancelled;
 };
 
@@ -26,8 +28,8 @@ void launch_fini(struct launch *launch);
 /* All but the path and the observer. They borrow from `launch`. */
 struct recording_options launch_recording_options(struct launch *launch, const struct cli *cli);
 
-/* Runs the request's source. */
-bool launch_record(struct launch *launch, struct recording *recording, struct error *err);
+/* What the request asks to be recorded. It borrows from `launch`. */
+struct record_job launch_job(struct launch *launch);
 
 /* Waits for the command, if there is one, and sets the exit status. `failure` is NULL if there was
  * none. False if it is still to be told. */

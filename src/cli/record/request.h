@@ -2,8 +2,7 @@
 #pragma once
 
 #include "cli/input_options.h"
-#include "record/gdb/gdb_recorder.h"
-#include "record/linux/recorder.h"
+#include "engine/record.h"
 
 /* Set `writes_file`; the rest is zeros before parsing. */
 struct record_request {

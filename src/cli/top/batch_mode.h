@@ -2,8 +2,8 @@
 #pragma once
 
 #include "cli/top/feed.h"
-#include "cli/top/listing.h"
 #include "io/output.h"
+#include "query/rolling/listing.h"
 
 struct plain_options {
     enum span span;

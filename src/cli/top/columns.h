@@ -1,8 +1,8 @@
 /* A listing's rows on the screen. Their columns follow only its width, so they stand still. */
 #pragma once
 
-#include "cli/top/listing.h"
 #include "cli/tui/canvas.h"
+#include "query/rolling/listing.h"
 
 struct columns {
     struct canvas *canvas;

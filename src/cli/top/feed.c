@@ -3,7 +3,7 @@
 #include <string.h>
 #include <sys/eventfd.h>
 
-#include "cli/top/missing_symbols.h"
+#include "analysis/missing_symbols.h"
 
 #define MOST_MESSAGE_BYTES MIB
 
@@ -104,7 +104,7 @@ static bool add_interval(struct feed *feed, struct profile *profile, struct erro
     SCOPED(aggregate) interval = {0};
     if (!interval_read(&interval, profile, &feed->options.reading, err))
         return false;
-    nameless_explain(profile, &feed->explained, &feed->monitor);
+    missing_symbols_explain(profile, &feed->explained, &feed->monitor);
     FEED_LOCKED(feed);
     if (!feed->events && !(feed->events = copy_events(profile, err)))
         return false;

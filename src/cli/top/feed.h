@@ -5,8 +5,8 @@
 #pragma once
 
 #include "cli/console.h"
-#include "cli/top/history.h"
-#include "cli/top/interval.h"
+#include "engine/interval.h"
+#include "query/rolling/history.h"
 #include "record/stop.h"
 
 struct feed_options {
@@ -20,7 +20,7 @@ struct feed {
     struct monitor monitor; /* adds to the messages */
     int news_fd;            /* readable after any change */
     atomic_bool is_over;
-    struct map explained; /* the recording's own, for nameless_explain() */
+    struct map explained; /* the recording's own, for missing_symbols_explain() */
 
     pthread_mutex_t lock; /* over the rest, and never held during output */
     struct history history;

@@ -1,8 +1,8 @@
 /* Where the user is, how they came there, and what each key does to that. */
 #pragma once
 
-#include "cli/top/history.h"
-#include "cli/top/listing.h"
+#include "query/rolling/history.h"
+#include "query/rolling/listing.h"
 
 enum { PLACE_TEXT_BYTES = 256, TRAIL_PLACES = 64 };
 

@@ -3,8 +3,8 @@
 
 #include "cli/top/child_output.h"
 #include "cli/top/feed.h"
-#include "cli/top/listing.h"
 #include "cli/tui/terminal.h"
+#include "query/rolling/listing.h"
 
 struct screen_options {
     struct terminal *terminal;

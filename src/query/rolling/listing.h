@@ -1,7 +1,7 @@
 /* The rows that answer one question about a aggregate. They do not borrow from it. */
 #pragma once
 
-#include "cli/top/rolling_aggregate.h"
+#include "query/rolling/rolling_aggregate.h"
 #include "query/tally.h"
 
 enum listing_kind { LIST_FUNCTIONS, LIST_PROCESSES, LIST_CALLS };

@@ -1,10 +1,14 @@
-#include "cli/top/missing_symbols.h"
+#include "analysis/missing_symbols.h"
 
 #include <string.h>
 
 #include "base/text.h"
+#include "query/stack_quality.h"
 #include "query/stacks.h"
 #include "query/tally.h"
+
+/* Of the samples. Less is left to `cairn info`. */
+#define NOTABLE_MISSING_SHARE 0.05
 
 enum { LEAST_SAMPLES = 10, LEAST_PERCENT = 10, MOST_EXPLAINED = 20 };
 
@@ -38,8 +42,8 @@ static void explain(const struct profile *profile, module_id id, struct map *exp
                      : profile_text(profile, module->problem));
 }
 
-void nameless_explain(const struct profile *profile, struct map *explained,
-                      const struct monitor *monitor)
+void missing_symbols_explain(const struct profile *profile, struct map *explained,
+                             const struct monitor *monitor)
 {
     SCOPED(groups) groups = {BY_STACK | ALL_EVENTS};
     SCOPED(tally) modules = {0};
@@ -55,4 +59,27 @@ void nameless_explain(const struct profile *profile, struct map *explained,
             100 * row->self.count >= LEAST_PERCENT * groups.whole.count)
             explain(profile, row->id, explained, monitor);
     }
+}
+
+bool missing_symbols_warn_of_file(const struct profile *profile, const struct monitor *monitor,
+                                  struct error *err)
+{
+    if (!profile_first_missing_module(profile))
+        return true;
+    SCOPED(quality) quality = {0};
+    if (!quality_init(&quality, profile, err))
+        return false;
+    for (size_t i = 0; i < quality.modules.count; i++) {
+        const struct module_quality *row = &quality.modules.items[i];
+        const struct module *module = &profile->modules.items[row->module];
+        double whole = (double)quality.walks.samples;
+        if (module_is_missing(module) && (double)row->total >= NOTABLE_MISSING_SHARE * whole) {
+            monitor_warn(monitor, "%s, in %s of the samples, has no names: %s",
+                         profile_module_name(profile, row->module),
+                         quantity_share((double)row->total, whole).text,
+                         profile_text(profile, module->problem));
+            break;
+        }
+    }
+    return true;
 }

@@ -1,4 +1,4 @@
-#include "cli/top/rolling_aggregate.h"
+#include "query/rolling/rolling_aggregate.h"
 
 #include <errno.h>
 #include <signal.h>

@@ -1,7 +1,7 @@
 /* What a recording has brought, of late and since its start. */
 #pragma once
 
-#include "cli/top/rolling_aggregate.h"
+#include "query/rolling/rolling_aggregate.h"
 
 enum span { SPAN_RECENT, SPAN_WHOLE, SPAN_COUNT };
 

@@ -1,10 +1,10 @@
-#include "cli/top/interval.h"
+#include "engine/interval.h"
 
 #include <string.h>
 
 #include "analysis/offcpu/wait_sites.h"
-#include "cli/print_costs.h"
-#include "symbolize/short_names.h"
+#include "engine/open.h"
+#include "query/function_names.h"
 
 struct reader {
     struct aggregate *aggregate;
@@ -37,7 +37,7 @@ static subject_id function_of(struct reader *reader, struct stack_step step)
         const char *text = profile_text(profile, identity[i]);
         key = hash_mix(key, hash_bytes(text, strlen(text)));
     }
-    const struct function_facts facts = figures_function_facts(profile, id);
+    const struct function_facts facts = function_facts_of(profile, id);
     const struct subject subject = {
         .key = key | 1,
         .name = facts.name,
@@ -115,8 +115,9 @@ bool interval_read(struct aggregate *interval, struct profile *profile,
     interval->totals.wall_start_ns = profile->wall_start_ns;
     interval->totals.duration_ns = profile->duration_ns;
     /* No warnings: what matches nothing now may match in the next interval. */
-    if ((!options->full_names && !profile_shorten_names(profile, err)) ||
-        !profile_select(profile, &options->selection, NULL, err))
+    const struct open_options reading = {.selection = options->selection,
+                                         .full_names = options->full_names};
+    if (!engine_prepare(profile, &reading, err))
         return false;
     read_samples(interval, profile, options->by_thread);
     return !interval->entries.failed || fail_memory(err);

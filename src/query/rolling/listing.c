@@ -1,4 +1,4 @@
-#include "cli/top/listing.h"
+#include "query/rolling/listing.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "cli/top/rolling_aggregate.h"
+#include "query/rolling/rolling_aggregate.h"
 #include "support/unit.h"
 
 enum { HOT = 0, HOT_WEIGHT = 1000, NO_SUCH_PID = 1 << 30 };

@@ -1,4 +1,4 @@
-#include "cli/top/history.h"
+#include "query/rolling/history.h"
 
 #include <string.h>
 

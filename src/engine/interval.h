@@ -1,8 +1,8 @@
 /* From the profile of one interval to its sums. */
 #pragma once
 
-#include "cli/top/rolling_aggregate.h"
 #include "query/filter/select.h"
+#include "query/rolling/rolling_aggregate.h"
 
 struct interval_options {
     struct selection selection;

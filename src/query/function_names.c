@@ -1,0 +1,48 @@
+#include "query/function_names.h"
+
+#include "base/text.h"
+#include "profile/reachable.h"
+
+struct function_facts function_facts_of(const struct profile *profile, function_id function)
+{
+    const struct function *row = &profile->functions.items[function];
+    return (struct function_facts){
+        profile_text(profile, row->name), profile_module_name(profile, row->module),
+        profile_text(profile, row->linkage_name), profile_text(profile, row->file), row->line};
+}
+
+void labeller_fini(struct labeller *labeller)
+{
+    map_fini(&labeller->namesakes);
+    buffer_fini(&labeller->text);
+}
+
+/* Without the memory for it, names simply go unqualified. */
+static void count_namesakes(struct labeller *labeller)
+{
+    AUTO_FREE bool *used = profile_functions_in_use(labeller->profile);
+    labeller->has_counted = true;
+    for (function_id id = 1; used && id < labeller->profile->functions.count; id++) {
+        const struct function *row = &labeller->profile->functions.items[id];
+        uint64_t key = id_pair(row->name, row->module);
+        struct map_entry *entry = used[id] && row->file ? map_put(&labeller->namesakes, key) : NULL;
+        if (entry)
+            entry->number++;
+    }
+}
+
+const char *labeller_name(struct labeller *labeller, function_id function)
+{
+    const struct profile *profile = labeller->profile;
+    const struct function *row = &profile->functions.items[function];
+    const char *name = profile_text(profile, row->name);
+    if (!labeller->has_counted)
+        count_namesakes(labeller);
+    const struct map_entry *entry = map_find(&labeller->namesakes, id_pair(row->name, row->module));
+    if (!row->file || !entry || entry->number < 2)
+        return name;
+    buffer_clear(&labeller->text);
+    buffer_printf(&labeller->text, "%s@%s", name, text_base_name(profile_text(profile, row->file)));
+    const char *label = buffer_text(&labeller->text);
+    return labeller->text.failed ? name : label;
+}
