@@ -1,13 +1,16 @@
-"""Cairn's unwinder beside libdw's, on the same stack copies from real programs."""
+"""Cairn's unwinder beside libdw, libunwind and framehop, on the same stack copies from real programs."""
 import json
 import platform
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
-from bench.measure import BUILD, Command, Figure, Skipped, need_program, output_of
+from bench.measure import BUILD, ROOT, TOOLS, Command, Figure, Skipped, need_program, output_of
 
 COPIES = 3000
-LEAST_RATIO = 30
+THREADS = 64
+LEAST_RATIO_TO_LIBDW = 30
+PEERS = ("libunwind", "framehop")
 PYTHON = """
 import json, re
 while True:
@@ -17,31 +20,43 @@ while True:
 """
 
 
-def speed(what: str, cairn_ns: float, libdw_ns: float) -> Figure:
-    ratio = libdw_ns / cairn_ns
-    return Figure(what, f"{cairn_ns:.1f} ns, {ratio:.1f} times as fast",
-                  peer=f"libdw {libdw_ns:.0f} ns", target=f"{LEAST_RATIO} times",
-                  met=ratio >= LEAST_RATIO)
+def peer_library(name: str) -> Path:
+    return TOOLS / "peers" / f"{name}.so"
+
+
+def speed(what: str, key: str, cairn: Any, peers: dict[str, Any]) -> Figure:
+    ratios = {name: peer[key] / cairn[key] for name, peer in peers.items()}
+    return Figure(
+        what, f"{cairn[key]:.1f} ns",
+        peer=", ".join(f"{name} {peer[key]:.1f} ns ({ratios[name]:.1f} times)"
+                       for name, peer in peers.items()),
+        target=f"ahead of all; libdw {LEAST_RATIO_TO_LIBDW} times",
+        met=min(ratios.values()) > 1 and ratios["libdw"] >= LEAST_RATIO_TO_LIBDW)
 
 
 def compare(name: str, command: Command) -> Iterator[Figure]:
-    result = json.loads(output_of([BUILD / "tests/tools/compare_unwinders", str(COPIES), *command]))
-    compared = result["compared"]
+    present = [peer for peer in PEERS if peer_library(peer).exists()]
+    result = json.loads(output_of([
+        BUILD / "tests/tools/compare_unwinders", *(f"-p{peer_library(peer)}" for peer in present),
+        str(COPIES), *command]))
+    cairn, *others = result["unwinders"]
+    peers = dict(zip(["libdw", *present], others))
+    copies = result["copies"]
     yield Figure(
-        f"{name}: stacks equal to libdw's, where both finish",
-        f"{result['equal']:,} of {compared:,} ({result['copies']:,} copied)",
+        f"{name}: stacks equal to each peer's, where both finish",
+        f"{result['complete']:,} of {copies:,} finished",
+        peer=", ".join(f"{who} {peer['equal']:,} of {peer['compared']:,}"
+                       for who, peer in peers.items()),
         target="all",
-        met=0 < compared == result["equal"],
+        met=result["timed"] > copies / 2 and all(
+            peer["equal"] == peer["compared"] for peer in others),
     )
-    cairn, libdw = result["cairn"], result["libdw"]
-    yield speed(f"{name}: a frame, rules warm, the copy just made",
-                cairn["fresh_ns"], libdw["fresh_ns"])
-    yield speed(f"{name}: a frame, rules warm, the copy stored among {result['copies']:,}",
-                cairn["stored_ns"], libdw["stored_ns"])
-    hit_rate = result["hits"] / (result["hits"] + result["misses"])
+    yield speed(f"{name}: a frame, the copy just made", "fresh_ns", cairn, peers)
+    yield speed(f"{name}: a frame, the copy stored among {copies:,}", "stored_ns", cairn, peers)
+    yield speed(f"{name}: a frame, 64 copies over and over", "repeated_ns", cairn, peers)
     yield Figure(
         f"{name}: rule cache hits, starting empty",
-        f"{hit_rate:.1%} over {result['frames']:,} frames",
+        f"{1 - result['misses'] / result['frames']:.1%} over {result['frames']:,} frames",
     )
 
 
@@ -52,3 +67,10 @@ def run(folder: Path) -> Iterator[Figure]:
     source = folder / "pattern.cpp"
     source.write_text('#include <regex>\nstd::regex pattern("a+");\n')
     yield from compare("clang++", [need_program("clang++"), "-O2", "-S", "-o", "-", source])
+    threads = folder / "threads"
+    output_of([need_program("clang++"), "-O2", "-pthread", "-o", threads,
+               ROOT / "bench/workloads/many_threads.cpp"])
+    yield from compare(f"{THREADS} threads", [threads, str(THREADS)])
+    missing = [peer for peer in PEERS if not peer_library(peer).exists()]
+    if missing:
+        raise Skipped(f"bench/peers/build has not built {' or '.join(missing)}")

@@ -14,6 +14,8 @@
 #include "elf/binary.h"
 #include "process/dso_unwind.h"
 
+enum { FS_BASE_OFFSET = 21 * 8 }; /* in x86-64's struct user */
+
 struct mapping {
     uint64_t start, end, file_offset;
     char permissions[5];
@@ -93,12 +95,16 @@ static bool read_registers(pid_t pid, struct unwind_regs *regs)
     return true;
 }
 
-bool tracee_copy_stack(struct tracee *tracee, struct stack_copy *copy)
+bool tracee_copy_stack(struct tracee *tracee, pid_t tid, struct stack_copy *copy)
 {
-    if (!read_registers(tracee->pid, &copy->regs))
+    if (!read_registers(tid, &copy->regs))
         return false;
     uint64_t start = unwind_regs_sp(&copy->regs) - UNWIND_RED_ZONE_BYTES;
-    size_t size = tracee->stack_end - start;
+    /* The stack of any other thread ends at its thread-local storage. */
+    uint64_t end = tid == tracee->pid
+                       ? tracee->stack_end
+                       : (uint64_t)ptrace(PTRACE_PEEKUSER, tid, FS_BASE_OFFSET, NULL);
+    size_t size = end - start;
     AUTO_FREE uint8_t *bytes = size <= LIMIT_STACK_BYTES ? malloc(size) : NULL;
     struct iovec here = {bytes, size}, there = {(void *)start, size};
     if (!bytes || process_vm_readv(tracee->pid, &here, 1, &there, 1, 0) != (ssize_t)size)

@@ -13,7 +13,7 @@ struct tracee_code {
 
 struct tracee {
     pid_t pid;
-    uint64_t stack_end; /* of the main thread, the only one that is traced */
+    uint64_t stack_end; /* of the main thread */
     VECTOR(struct tracee_code) code;
 };
 
@@ -32,8 +32,8 @@ void tracee_fini(struct tracee *tracee);
 /* Waits for the next stop, and gives its signal; 0 when the program is about to exit. */
 int tracee_wait(struct tracee *tracee);
 
-/* These two are for a stopped program. The caller frees `copy->stack.bytes`. */
-bool tracee_copy_stack(struct tracee *tracee, struct stack_copy *copy);
+/* These two are for a stopped thread. The caller frees `copy->stack.bytes`. */
+bool tracee_copy_stack(struct tracee *tracee, pid_t tid, struct stack_copy *copy);
 struct unwind_space tracee_space(struct tracee *tracee);
 
 /* The symbol at a run-time address that a walk has met, or "?". */

@@ -74,7 +74,7 @@ static struct stack_copy without_red_zone(struct stack_copy copy)
 static bool check(struct stepper *stepper, bool signalled)
 {
     struct stack_copy copy;
-    if (!tracee_copy_stack(&stepper->tracee, &copy))
+    if (!tracee_copy_stack(&stepper->tracee, stepper->tracee.pid, &copy))
         return false;
     AUTO_FREE const uint8_t *bytes = copy.stack.bytes;
     if (!track(stepper, &copy, signalled))

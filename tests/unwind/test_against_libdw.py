@@ -20,6 +20,7 @@ PYTHON = "import json, re\nwhile True: json.loads(json.dumps([[{'a': [1.5] * 50}
 def test_frames_equal_libdws(command):
     tool = [BUILD / "tests/tools/compare_unwinders", "200", need_program(command[0]), *command[1:]]
     result = json.loads(subprocess.check_output(tool, input=b'std::regex pattern("a+");'))
-    assert result["compared"] > result["copies"] / 2
-    assert result["equal"] == result["compared"]
+    _, libdw = result["unwinders"]
+    assert libdw["compared"] > result["copies"] / 2
+    assert libdw["equal"] == libdw["compared"]
     assert result["complete"] >= 0.97 * result["copies"]
