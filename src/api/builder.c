@@ -3,6 +3,7 @@
 #include "base/limits.h"
 #include "base/text.h"
 #include "os/clock.h"
+#include "pipeline/pipeline.h"
 #include "profile/pseudo_frames.h"
 #include "symbolize/frames/location_batch.h"
 

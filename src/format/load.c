@@ -10,7 +10,7 @@
 #include "format/interval_files.h"
 #include "profile/events.h"
 #include "query/filter/select.h"
-#include "symbolize/frames/location_batch.h"
+#include "symbolize/resymbolize.h"
 
 /* A pattern such as cpu_atom/cycles/P asks for one kind of core. */
 static bool chooses_pmu(const struct read_options *options)

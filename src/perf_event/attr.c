@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "base/numbers.h"
-#include "profile/profile.h"
 
 enum { PRECISE_SHIFT = 15 };
 
@@ -156,20 +155,17 @@ void perf_layout_name(const struct perf_layout *layout, struct buffer *name)
         put_modifiers(name, layout);
 }
 
-static bool is_clock(const struct perf_layout *layout)
+bool perf_layout_is_clock(const struct perf_layout *layout)
 {
     return layout->type == PERF_TYPE_SOFTWARE && (layout->config == PERF_COUNT_SW_CPU_CLOCK ||
                                                   layout->config == PERF_COUNT_SW_TASK_CLOCK);
-}
-
-const char *perf_layout_unit(const struct perf_layout *layout)
-{
-    return is_clock(layout) ? UNIT_NANOSECONDS : UNIT_COUNT;
 }
 
 int64_t perf_layout_period(const struct perf_layout *layout)
 {
     if (!(layout->flags & PERF_BY_FREQUENCY))
         return (int64_t)MIN(layout->period, INT64_MAX);
-    return is_clock(layout) && layout->period ? (int64_t)(NS_PER_SECOND / layout->period) : 0;
+    return perf_layout_is_clock(layout) && layout->period
+               ? (int64_t)(NS_PER_SECOND / layout->period)
+               : 0;
 }

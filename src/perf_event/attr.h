@@ -50,8 +50,8 @@ struct perf_layout perf_layout_of(const struct perf_event_attr *attr);
 /* Appends the name that perf gives an event which nobody named, such as "cycles:u". */
 void perf_layout_name(const struct perf_layout *layout, struct buffer *name);
 
-/* UNIT_NANOSECONDS for the clocks, otherwise UNIT_COUNT. */
-const char *perf_layout_unit(const struct perf_layout *layout);
+/* Whether it counts nanoseconds. */
+bool perf_layout_is_clock(const struct perf_layout *layout);
 
 /* The intended weight of one sample; 0 when the kernel keeps adjusting it. */
 int64_t perf_layout_period(const struct perf_layout *layout);

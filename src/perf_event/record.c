@@ -98,128 +98,48 @@ bool perf_record_mapping(const struct perf_layout *layout, struct perf_record re
     return !in.failed;
 }
 
-static bool feed_mapping(struct pipeline *pipeline, const struct perf_layout *layout,
-                         struct perf_record record)
+static void read_fork_or_exit(struct perf_side_band *out, struct cursor *in)
 {
-    struct task task;
-    struct mmap_event mapping;
-    if (!perf_record_mapping(layout, record, &task, &mapping))
-        return !is_host_code(record);
-    if (mapping.size)
-        pipeline_map(pipeline, task, &mapping);
-    return true;
+    out->task.pid = (int32_t)cursor_u32(in);
+    out->parent_pid = (int32_t)cursor_u32(in);
+    out->task.tid = (int32_t)cursor_u32(in);
+    out->parent_tid = (int32_t)cursor_u32(in);
 }
 
-static bool feed_name(struct pipeline *pipeline, struct perf_record record, int64_t time_ns)
+bool perf_record_side_band(const struct perf_layout *layout, struct perf_record record,
+                           struct perf_side_band *out)
 {
     struct cursor in = perf_record_body(record);
-    struct task task = read_task(&in, time_ns);
-    const char *name = cursor_string(&in);
-    if (!in.failed)
-        (record.misc & PERF_RECORD_MISC_COMM_EXEC ? pipeline_exec : pipeline_rename)(pipeline, task,
-                                                                                     name);
-    return !in.failed;
-}
-
-static bool feed_fork_or_exit(struct pipeline *pipeline, struct perf_record record, int64_t time_ns)
-{
-    struct cursor in = perf_record_body(record);
-    struct task task = {.time_ns = time_ns, .pid = (int32_t)cursor_u32(&in)};
-    int32_t parent_pid = (int32_t)cursor_u32(&in);
-    task.tid = (int32_t)cursor_u32(&in);
-    int32_t parent_tid = (int32_t)cursor_u32(&in);
-    if (in.failed)
-        return false;
-    /* perf makes up a marked fork for each task that was already there. Such a process has its own
-     * mappings, which follow with its name. */
-    if (record.type == PERF_RECORD_EXIT)
-        pipeline_exit(pipeline, task);
-    else if (!(record.misc & PERF_RECORD_MISC_FORK_EXEC))
-        pipeline_fork(pipeline, task, parent_pid, parent_tid);
-    return true;
-}
-
-/* perf closes a file with each event's total of lost samples, as a LOST_SAMPLES without a time.
- * That repeats the LOST records, and adds only what was lost after the last of them. */
-static bool feed_loss(struct perf_feed *feed, struct perf_record record, struct loss loss)
-{
-    struct cursor in = perf_record_body(record);
-    cursor_skip(&in, record.type == PERF_RECORD_LOST ? sizeof(uint64_t) : 0); /* id */
-    loss.count = cursor_u64(&in);
-    if (record.type == PERF_RECORD_LOST) {
-        feed->unclaimed_lost += loss.count;
-    } else if (record.misc & MISC_DROPPED_BY_FILTER) {
-        loss.count = 0;
-    } else if (!loss.time_ns) {
-        uint64_t repeated = MIN(loss.count, feed->unclaimed_lost);
-        feed->unclaimed_lost -= repeated;
-        loss.count -= repeated;
-    }
-    if (loss.count)
-        pipeline_add_loss(feed->pipeline, loss);
-    return !in.failed;
-}
-
-static bool feed_throttle(struct perf_feed *feed, struct perf_record record, uint16_t cpu)
-{
-    struct cursor in = perf_record_body(record);
-    struct loss loss = {.time_ns = read_time(&in), .cpu = cpu, .kind = LOSS_THROTTLED};
-    uint64_t id = cursor_u64(&in);
-    if (in.failed)
-        return false;
-    struct map_entry *since = map_find(&feed->throttled_since, id);
-    if (since) {
-        struct loss ended = {.time_ns = (int64_t)since->number, .cpu = cpu, .kind = LOSS_THROTTLED};
-        if (record.type == PERF_RECORD_UNTHROTTLE)
-            ended.duration_ns = MAX(loss.time_ns - ended.time_ns, 0);
-        pipeline_add_loss(feed->pipeline, ended);
-        map_remove(&feed->throttled_since, id);
-    }
-    if (record.type == PERF_RECORD_UNTHROTTLE)
-        return true;
-    since = map_put(&feed->throttled_since, id);
-    if (since)
-        since->number = (uint64_t)loss.time_ns;
-    else
-        pipeline_add_loss(feed->pipeline, loss); /* without its length */
-    return true;
-}
-
-bool perf_feed_record(struct perf_feed *feed, const struct perf_layout *layout,
-                      struct perf_record record)
-{
-    int64_t time_ns = perf_record_time(layout, record);
+    *out = (struct perf_side_band){.task.time_ns = perf_record_time(layout, record),
+                                   .cpu = record_cpu(layout, record)};
     switch (record.type) {
     case PERF_RECORD_MMAP:
     case PERF_RECORD_MMAP2:
-        return feed_mapping(feed->pipeline, layout, record);
+        return perf_record_mapping(layout, record, &out->task, &out->mapping) ||
+               !is_host_code(record);
     case PERF_RECORD_COMM:
-        return feed_name(feed->pipeline, record, time_ns);
+        out->task = read_task(&in, out->task.time_ns);
+        out->name = cursor_string(&in);
+        break;
     case PERF_RECORD_FORK:
     case PERF_RECORD_EXIT:
-        return feed_fork_or_exit(feed->pipeline, record, time_ns);
+        read_fork_or_exit(out, &in);
+        break;
     case PERF_RECORD_LOST:
+        out->id = cursor_u64(&in);
+        out->lost = cursor_u64(&in);
+        break;
     case PERF_RECORD_LOST_SAMPLES:
-        return feed_loss(feed, record,
-                         (struct loss){.time_ns = time_ns, .cpu = record_cpu(layout, record)});
+        out->lost = cursor_u64(&in);
+        out->lost = record.misc & MISC_DROPPED_BY_FILTER ? 0 : out->lost;
+        break;
     case PERF_RECORD_THROTTLE:
     case PERF_RECORD_UNTHROTTLE:
-        return feed_throttle(feed, record, record_cpu(layout, record));
+        out->task.time_ns = read_time(&in);
+        out->id = cursor_u64(&in);
+        break;
     default:
-        return true;
+        break;
     }
-}
-
-void perf_feed_finish(struct perf_feed *feed)
-{
-    for (struct map_entry *since = NULL; (since = map_next(&feed->throttled_since, since));)
-        pipeline_add_loss(feed->pipeline, (struct loss){.time_ns = (int64_t)since->number,
-                                                        .cpu = CPU_UNKNOWN,
-                                                        .kind = LOSS_THROTTLED});
-    perf_feed_fini(feed);
-}
-
-void perf_feed_fini(struct perf_feed *feed)
-{
-    map_fini(&feed->throttled_since);
+    return !in.failed;
 }

@@ -4,9 +4,8 @@
  */
 #pragma once
 
-#include "base/map.h"
+#include "base/task.h"
 #include "perf_event/attr.h"
-#include "pipeline/pipeline.h"
 
 enum {
     LONGEST_PERF_RECORD = UINT16_MAX,
@@ -53,19 +52,17 @@ uint64_t perf_record_id(const struct perf_layout *layout, struct perf_record rec
 bool perf_record_mapping(const struct perf_layout *layout, struct perf_record record,
                          struct task *task, struct mmap_event *mapping);
 
-/* Tells a pipeline of everything but samples. Set `pipeline`, and leave the rest zero. */
-struct perf_feed {
-    struct pipeline *pipeline;
-    struct map throttled_since; /* event id to time */
-    uint64_t unclaimed_lost;    /* told by LOST records, and not yet by a closing total */
+/* What a record other than a sample says. Text is borrowed from the record. */
+struct perf_side_band {
+    struct task task;
+    uint16_t cpu;
+    struct mmap_event mapping;      /* MMAP, MMAP2; of size 0 unless it is the host's code */
+    const char *name;               /* COMM */
+    int32_t parent_pid, parent_tid; /* FORK */
+    uint64_t lost;                  /* LOST, LOST_SAMPLES */
+    uint64_t id;                    /* LOST, THROTTLE, UNTHROTTLE: the event's */
 };
 
-void perf_feed_fini(struct perf_feed *feed);
-
-/* Takes MMAP, MMAP2, COMM, FORK, EXIT, LOST, LOST_SAMPLES, THROTTLE and UNTHROTTLE, in time order,
- * and passes over other types. False if the record is damaged. */
-bool perf_feed_record(struct perf_feed *feed, const struct perf_layout *layout,
-                      struct perf_record record);
-
-/* At the end: reports the throttling that no UNTHROTTLE ended. */
-void perf_feed_finish(struct perf_feed *feed);
+/* False if the record is damaged. Of other types than those above it gives the time and CPU. */
+bool perf_record_side_band(const struct perf_layout *layout, struct perf_record record,
+                           struct perf_side_band *out);

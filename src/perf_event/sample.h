@@ -2,14 +2,13 @@
 #pragma once
 
 #include "perf_event/record.h"
-#include "unwind/frame/memory.h"
-#include "unwind/registers.h"
+#include "unwind/raw_sample.h"
 
 enum { LONGEST_CALLCHAIN = LONGEST_PERF_RECORD / sizeof(uint64_t) };
 
 /* One decoded sample. It is large and points into itself: keep one, and decode into it again. */
 struct perf_sample {
-    /* Ready for pipeline_add_sample() but for `event`. It borrows from the record. */
+    /* Complete but for `event`. It borrows from the record. */
     struct raw_sample sample;
     uint64_t id;          /* of the event; 0 if samples carry none */
     struct cursor counts; /* for perf_sample_next_count() */

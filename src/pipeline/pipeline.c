@@ -1,10 +1,426 @@
-/* A pipeline's life, its clock, and the naming of what it has found. */
+#include "pipeline/pipeline.h"
+
 #include <string.h>
 
 #include "base/numbers.h"
-#include "pipeline/state.h"
-#include "symbolize/frames/location_batch.h"
-#include "symbolize/source/source_finder.h"
+#include "pipeline/stack_intern.h"
+#include "pipeline/task_rows.h"
+#include "pipeline/unwind_queue.h"
+#include "profile/pseudo_frames.h"
+
+/* A live recording goes through the queue only above this many frames in a period of the samples'
+ * time, which is about a quarter of one core's work. Below it, workers would only take the
+ * target's. */
+#define LOAD_PERIOD_NS (100 * NS_PER_MS)
+enum { HEAVY_LOAD_FRAMES = 1000000, FRAMES_A_SAMPLE_IS_WORTH = 30 };
+
+struct pipeline {
+    struct source_options source;
+    bool symbols_only;
+    struct profile *profile; /* NULL while the pipeline is being freed */
+
+    struct process_table table;
+    struct jit_discovery jit;
+    struct task_rows rows;
+    struct symbolizer symbolizer;
+    struct unwinder *unwinder;
+    struct unwind_queue *queue;
+    struct process_view *in_review;
+    struct sample_frames frames;
+
+    int64_t load_since_ns;
+    uint64_t load_frames;
+    bool is_heavily_loaded;
+
+    struct step_cache steps;
+};
+
+static void check_memory(struct pipeline *pipeline, bool ok)
+{
+    if (!ok || pipeline->table.failed)
+        pipeline->profile->failure = PROFILE_NO_MEMORY;
+}
+
+static void task_changed(void *context, const struct live_process *process,
+                         const struct live_thread *thread)
+{
+    struct pipeline *pipeline = context;
+    task_rows_update(&pipeline->rows, process, thread);
+}
+
+static void process_released(void *context, struct live_process *process)
+{
+    struct pipeline *pipeline = context;
+    if (pipeline->profile)
+        jit_frames_release(&pipeline->symbolizer.jit, pipeline->profile, process);
+    jit_process_free(process->jit);
+}
+
+static struct source_host describe_host(void *context)
+{
+    const struct pipeline *pipeline = context;
+    const struct profile *profile = pipeline->profile;
+    struct source_host host = {profile->arch, profile_property(profile, PROPERTY_FACT, FACT_KERNEL),
+                               profile->wall_start_ns};
+    if (host.wall_start_ns && pipeline->rows.has_origin)
+        host.wall_minus_clock_ns = add_saturating(host.wall_start_ns, -pipeline->rows.origin_ns);
+    return host;
+}
+
+static struct process_view view_of(struct pipeline *pipeline, struct live_process *process)
+{
+    return (struct process_view){&pipeline->table, process, process->space, pipeline->table.now_ns};
+}
+
+static thread_id thread_row(struct pipeline *pipeline, const struct process_view *view,
+                            const struct live_thread *thread)
+{
+    struct profile *profile = pipeline->profile;
+    thread_id id = task_rows_thread(&pipeline->rows, view->process, thread);
+    process_id process = profile->threads.items[id].process;
+    if (process && !profile->processes.items[process].program) /* it may be mapped only by now */
+        profile->processes.items[process].program = symbolizer_program(&pipeline->symbolizer, view);
+    return id;
+}
+
+/* The first stage: all that depends on the process table as it is now. */
+static bool place(struct pipeline *pipeline, const struct raw_sample *raw,
+                  struct placed_sample *sample)
+{
+    if (!pipeline->rows.has_origin)
+        pipeline_set_origin(pipeline, raw->task.time_ns);
+    struct live_process *process = process_table_require(&pipeline->table, raw->task);
+    const struct live_thread *thread = process_table_sampled(&pipeline->table, process, raw->task);
+    check_memory(pipeline, thread);
+    if (!thread)
+        return false;
+    *sample = (struct placed_sample){*raw, view_of(pipeline, process), 0, thread->exited};
+    sample->thread = thread_row(pipeline, &sample->view, thread);
+    return true;
+}
+
+/* The second, if no worker has done it. */
+static const struct unwind_frames *unwind(struct pipeline *pipeline, const struct raw_sample *raw,
+                                          struct process_view *view)
+{
+    const struct unwind_space space = process_unwind_space(view);
+    return unwind_sample(pipeline->unwinder, raw, &space);
+}
+
+static void note_load(struct pipeline *pipeline, int64_t now_ns, size_t frames)
+{
+    pipeline->load_frames += frames + FRAMES_A_SAMPLE_IS_WORTH;
+    int64_t periods = (now_ns - pipeline->load_since_ns) / LOAD_PERIOD_NS;
+    if (periods > 0 || pipeline->load_frames >= HEAVY_LOAD_FRAMES) {
+        pipeline->is_heavily_loaded = periods <= 0;
+        pipeline->load_since_ns = now_ns;
+        pipeline->load_frames = 0;
+    }
+}
+
+/* The last. */
+static enum walk_end intern(struct pipeline *pipeline, const struct placed_sample *sample,
+                            const struct unwind_frames *walked)
+{
+    const struct raw_sample *raw = &sample->raw;
+    struct sample_frames *frames = &pipeline->frames;
+    if (!sample_frames_find(frames, sample, walked, &pipeline->symbolizer.kernel)) {
+        check_memory(pipeline, false);
+        return WALK_UNKNOWN;
+    }
+    const struct sample row = {
+        .time_ns = task_rows_time(&pipeline->rows, raw->task.time_ns),
+        .weight = raw->weight,
+        .duration_ns = raw->duration_ns,
+        .stack = stack_intern(&pipeline->steps, &pipeline->symbolizer, sample, frames),
+        .thread = sample->thread,
+        .labels = raw->labels,
+        .count = raw->count ? raw->count : 1,
+        .event = raw->event,
+        .cpu = raw->cpu,
+        .end = frames->user.end,
+        .state = raw->state,
+        .guessed = frames->user.guessed,
+    };
+    pipeline->profile->has_times |= raw->task.time_ns != 0;
+    profile_add_sample(pipeline->profile, &row);
+    note_load(pipeline, sample->view.now_ns, frames->user.count);
+    check_memory(pipeline, true);
+    return row.end;
+}
+
+/* `frames` is a worker's walk, or NULL. */
+static enum walk_end finish(struct pipeline *pipeline, struct placed_sample *sample,
+                            const struct walk_review *review, const struct unwind_frames *frames)
+{
+    struct raw_sample raw = sample->raw;
+    if (raw.walked || !raw.regs)
+        return intern(pipeline, sample, raw.walked);
+    struct stack_memory stack = raw.stack ? *raw.stack : (struct stack_memory){0};
+    raw.stack = &stack;
+    frames = frames ? frames : unwind(pipeline, &raw, &sample->view);
+    pipeline->in_review = &sample->view;
+    while (review->accept && !review->accept(review->context, review->item, &stack, frames))
+        frames = unwind(pipeline, &raw, &sample->view);
+    pipeline->in_review = NULL;
+    return intern(pipeline, sample, frames);
+}
+
+static void let_go(struct process_view view)
+{
+    address_space_release(view.space);
+    process_table_release(view.table, view.process);
+}
+
+static void commit(void *context, struct queued_sample *sample, const struct unwind_frames *frames)
+{
+    struct pipeline *pipeline = context;
+    if (pipeline->profile)
+        finish(pipeline, &sample->placed, &sample->review, frames);
+    let_go(sample->placed.view);
+}
+
+enum walk_end pipeline_add_sample(struct pipeline *pipeline, const struct raw_sample *sample)
+{
+    struct placed_sample placed;
+    return place(pipeline, sample, &placed)
+               ? finish(pipeline, &placed, &(struct walk_review){0}, NULL)
+               : WALK_UNKNOWN;
+}
+
+/* A sample that needs no worker still keeps its place behind those that wait. */
+static bool goes_through_queue(const struct pipeline *pipeline, const struct raw_sample *sample)
+{
+    if (sample->walked || (sample->stack && sample->stack->read))
+        return false;
+    return !unwind_queue_is_empty(pipeline->queue) ||
+           (sample->regs && (!pipeline->source.live || pipeline->is_heavily_loaded));
+}
+
+void pipeline_submit(struct pipeline *pipeline, const struct raw_sample *sample,
+                     struct walk_review review)
+{
+    struct placed_sample placed;
+    if (!place(pipeline, sample, &placed))
+        return;
+    if (!goes_through_queue(pipeline, sample)) {
+        finish(pipeline, &placed, &review, NULL);
+        return;
+    }
+    placed.view.process->users++;
+    address_space_share(placed.view.space);
+    if (!unwind_queue_push(pipeline->queue, &placed, review)) {
+        let_go(placed.view);
+        check_memory(pipeline, false);
+    }
+}
+
+uint64_t pipeline_mark(const struct pipeline *pipeline)
+{
+    return unwind_queue_pushed(pipeline->queue);
+}
+
+void pipeline_flush_to(struct pipeline *pipeline, uint64_t mark)
+{
+    unwind_queue_drain(pipeline->queue, mark);
+}
+
+void pipeline_flush(struct pipeline *pipeline)
+{
+    pipeline_flush_to(pipeline, UINT64_MAX);
+}
+
+const struct unwind_frames *pipeline_unwind(struct pipeline *pipeline,
+                                            const struct raw_sample *sample)
+{
+    static const struct unwind_frames NONE = {0};
+    const struct unwind_frames *frames = &NONE;
+    struct live_process *process = process_table_require(&pipeline->table, sample->task);
+    if (process) {
+        struct process_view view = view_of(pipeline, process);
+        frames = unwind(pipeline, sample, &view);
+    }
+    check_memory(pipeline, true);
+    return frames;
+}
+
+bool pipeline_short_rules(struct pipeline *pipeline, struct task task,
+                          const struct unwind_frames *frames, struct short_rule *rules)
+{
+    struct live_process *process = pipeline->in_review
+                                       ? pipeline->in_review->process
+                                       : process_table_require(&pipeline->table, task);
+    if (!process)
+        return false;
+    struct process_view view =
+        pipeline->in_review ? *pipeline->in_review : view_of(pipeline, process);
+    const struct unwind_space space = process_unwind_space(&view);
+    unwinder_short_rules(pipeline->unwinder, &space, pipeline->profile->arch, frames, rules);
+    return true;
+}
+
+void pipeline_add_not_sampled(struct pipeline *pipeline, struct task task, event_id event,
+                              int64_t weight)
+{
+    struct profile *profile = pipeline->profile;
+    struct live_process *process = process_table_find(&pipeline->table, task.pid);
+    const struct process_view view = view_of(pipeline, process);
+    int32_t tid = !task.tid && process->threads.count == 1 ? task.pid : task.tid;
+    const struct sample row = {
+        .time_ns = task_rows_time(&pipeline->rows, task.time_ns),
+        .weight = weight,
+        .stack = profile_intern_stack(profile, 0, profile_marker(profile, MARKER_NOT_SAMPLED)),
+        .thread = thread_row(pipeline, &view, process_find_thread(process, tid)),
+        .event = event,
+        .cpu = CPU_UNKNOWN,
+    };
+    profile_add_sample(profile, &row);
+}
+
+void pipeline_add_loss(struct pipeline *pipeline, struct loss loss)
+{
+    loss.time_ns = MAX(task_rows_time(&pipeline->rows, loss.time_ns), 0);
+    profile_add_loss(pipeline->profile, loss);
+}
+
+/* Side-band records. */
+
+void pipeline_fork(struct pipeline *pipeline, struct task child, int32_t parent_pid,
+                   int32_t parent_tid)
+{
+    struct live_process *process =
+        process_table_fork(&pipeline->table, child, parent_pid, parent_tid);
+    if (process)
+        jit_process_inherit(&pipeline->jit, process);
+    check_memory(pipeline, true);
+}
+
+void pipeline_exec(struct pipeline *pipeline, struct task task, const char *name)
+{
+    process_table_exec(&pipeline->table, task, name);
+    check_memory(pipeline, true);
+}
+
+void pipeline_rename(struct pipeline *pipeline, struct task task, const char *name)
+{
+    process_table_rename(&pipeline->table, task, name);
+    check_memory(pipeline, true);
+}
+
+void pipeline_set_command_line(struct pipeline *pipeline, struct task task,
+                               const char *command_line)
+{
+    process_table_set_command_line(&pipeline->table, task, command_line);
+    check_memory(pipeline, true);
+}
+
+void pipeline_exit(struct pipeline *pipeline, struct task task)
+{
+    process_table_exit(&pipeline->table, task);
+    check_memory(pipeline, true);
+}
+
+bool pipeline_knows_process(const struct pipeline *pipeline, int32_t pid)
+{
+    return process_table_find(&pipeline->table, pid);
+}
+
+bool pipeline_process_runs(const struct pipeline *pipeline, int32_t pid)
+{
+    const struct live_process *process = process_table_find(&pipeline->table, pid);
+    return process && process->running;
+}
+
+static bool map(struct pipeline *pipeline, struct live_process *process, struct task task,
+                const struct mmap_event *event)
+{
+    struct mapping mapping = {event->start,
+                              event->start + MIN(event->size, UINT64_MAX - event->start),
+                              event->file_offset};
+    if (mapping.end == mapping.start)
+        return true;
+    if (mmap_is_anonymous(event)) {
+        if (pipeline->source.live) /* its owner must be learned while it is still there */
+            jit_process_of(&pipeline->jit, process);
+    } else if (is_jitdump_path(event->path)) {
+        jit_process_add_dump(&pipeline->jit, process, event);
+        return true;
+    } else if (!(mapping.file = process_hold_file(&pipeline->table, task, event))) {
+        return false;
+    }
+    process_map(&pipeline->table, process, mapping);
+    return true;
+}
+
+void pipeline_map(struct pipeline *pipeline, struct task task, const struct mmap_event *mapping)
+{
+    if (task.pid == KERNEL_PID)
+        return;
+    struct live_process *process = process_table_require(&pipeline->table, task);
+    check_memory(pipeline, process && map(pipeline, process, task, mapping));
+}
+
+void pipeline_hold_file(struct pipeline *pipeline, int32_t pid, const struct mmap_event *mapping)
+{
+    if (pid == KERNEL_PID)
+        return;
+    if (mmap_is_anonymous(mapping))
+        seen_owners_note(&pipeline->jit.owners, pid);
+    else
+        dso_cache_hold(&pipeline->table.files, pid, mapping);
+}
+
+bool pipeline_map_image(struct pipeline *pipeline, struct task task, const char *elf_path,
+                        struct error *err)
+{
+    struct dso *file = process_map_image(&pipeline->table, task, elf_path, err);
+    if (file)
+        dso_frames_module(&pipeline->symbolizer.files, pipeline->profile, file);
+    check_memory(pipeline, true);
+    return file && profile_check(pipeline->profile, err);
+}
+
+void pipeline_expect_build_id(struct pipeline *pipeline, const char *path, const uint8_t *build_id,
+                              size_t size)
+{
+    check_memory(pipeline, dso_cache_expect(&pipeline->table.files, path, build_id, size));
+}
+
+/* Symbolization. */
+
+void pipeline_set_kernel_symbols(struct pipeline *pipeline, const char *text, size_t size)
+{
+    pipeline_flush(pipeline);
+    check_memory(pipeline, kernel_frames_set_symbols(&pipeline->symbolizer.kernel, text, size));
+}
+
+void pipeline_add_symbol(struct pipeline *pipeline, int32_t pid, uint64_t start, uint64_t end,
+                         const char *name, enum code_kind kind)
+{
+    const struct embedded_symbol symbol = {pid, start, end, name, kind};
+    pipeline_flush(pipeline);
+    check_memory(pipeline, embedded_symbols_add(&pipeline->symbolizer.embedded, symbol));
+}
+
+void pipeline_read_symbols_ahead(struct pipeline *pipeline)
+{
+    pipeline_flush(pipeline);
+    dso_frames_read_symbols_ahead(&pipeline->symbolizer.files);
+}
+
+bool pipeline_symbolize(struct pipeline *pipeline, enum symbolize_depth depth, struct error *err)
+{
+    /* It is now or never for the lines of a file that is let go. */
+    enum symbolize_depth last_depth =
+        pipeline->symbols_only ? SYMBOLIZE_FUNCTIONS : SYMBOLIZE_LINES;
+    pipeline_flush(pipeline);
+    return symbolizer_run(&pipeline->symbolizer, depth, err) &&
+           (!pipeline->source.live ||
+            symbolizer_sweep(&pipeline->symbolizer, &pipeline->table.files, last_depth, err)) &&
+           profile_check(pipeline->profile, err);
+}
+
+/* Its life. */
 
 struct pipeline *pipeline_new(struct profile *profile, const struct pipeline_options *options,
                               struct error *err)
@@ -12,180 +428,60 @@ struct pipeline *pipeline_new(struct profile *profile, const struct pipeline_opt
     AUTO(pipeline) *pipeline = calloc(1, sizeof *pipeline);
     if (!pipeline)
         return as_null(fail_memory(err));
+    struct source_options *source = &pipeline->source;
+    *source = (struct source_options){options->live, options->continuous, options->search,
+                                      options->monitor};
+    pipeline->symbols_only = options->symbols_only;
     pipeline->profile = profile;
-    pipeline->options = *options;
-    pipeline->generated = (struct jit_discovery){profile, &pipeline->options,
-                                                 .owners.lock = PTHREAD_MUTEX_INITIALIZER};
-    dso_cache_init(&pipeline->files, options);
-    pipeline->steps = calloc(1, sizeof *pipeline->steps);
+    process_table_init(
+        &pipeline->table, source,
+        (struct process_observer){task_changed, process_released, describe_host, pipeline});
+    pipeline->jit =
+        (struct jit_discovery){&pipeline->table, source, .owners.lock = PTHREAD_MUTEX_INITIALIZER};
+    pipeline->rows = (struct task_rows){profile, &pipeline->table};
+    pipeline->symbolizer =
+        (struct symbolizer){profile, &pipeline->jit, {source, options->stores_checksums}, {source}};
     pipeline->unwinder = unwinder_new(err);
-    return pipeline->steps && pipeline->unwinder ? TAKE(pipeline) : as_null(fail_memory(err));
+    pipeline->queue = unwind_queue_new(options->most_workers, pipeline->unwinder, commit, pipeline);
+    return pipeline->unwinder && pipeline->queue ? TAKE(pipeline) : as_null(fail_memory(err));
 }
 
 void pipeline_free(struct pipeline *pipeline)
 {
     if (!pipeline)
         return;
-    trace_free_processes(pipeline);
-    dso_cache_fini(&pipeline->files);
-    embedded_symbols_fini(&pipeline->given);
-    symbols_fini(&pipeline->kernel.symbols);
-    live_kernel_fini(&pipeline->kernel.live);
-    vector_fini(&pipeline->kernel.unnamed.ids);
+    pipeline->profile = NULL;
+    if (pipeline->queue)
+        pipeline_flush(pipeline);
+    unwind_queue_free(pipeline->queue);
     unwinder_free(pipeline->unwinder);
-    free(pipeline->steps);
-    vector_fini(&pipeline->user_chain.frames);
-    vector_fini(&pipeline->kernel_chain.frames);
+    sample_frames_fini(&pipeline->frames);
+    symbolizer_fini(&pipeline->symbolizer);
+    task_rows_fini(&pipeline->rows);
+    process_table_fini(&pipeline->table);
     free(pipeline);
 }
 
 void pipeline_set_origin(struct pipeline *pipeline, int64_t time_ns)
 {
-    pipeline->has_origin = true;
-    pipeline->origin_ns = time_ns;
+    pipeline->rows.has_origin = true;
+    pipeline->rows.origin_ns = time_ns;
 }
 
-int64_t trace_relative_ns(const struct pipeline *pipeline, int64_t time_ns)
+void pipeline_rotate(struct pipeline *pipeline, struct profile *next, int64_t origin_ns)
 {
-    return pipeline->has_origin ? (int64_t)((uint64_t)time_ns - (uint64_t)pipeline->origin_ns) : 0;
-}
-
-void trace_forget_steps(struct pipeline *pipeline)
-{
-    memset(pipeline->steps, 0, sizeof *pipeline->steps);
-}
-
-void pipeline_add_loss(struct pipeline *pipeline, struct loss loss)
-{
-    loss.time_ns = MAX(trace_relative_ns(pipeline, loss.time_ns), 0);
-    profile_add_loss(pipeline->profile, loss);
-}
-
-static struct location_batch batch_from(const struct unnamed *unnamed, size_t first,
-                                        module_id module)
-{
-    return (struct location_batch){module, unnamed->ids.items + first, unnamed->ids.count - first};
-}
-
-/* Its symbols were read in time, but its lines would be another build's. */
-static bool name_overwritten(struct profile *profile, struct location_batch batch,
-                             const struct dso_image *code, struct error *err)
-{
-    if (!symbolize_user_code(profile, batch, code->binary, code->table, SYMBOLIZE_FUNCTIONS, err))
-        return false;
-    profile->modules.items[batch.module].problem =
-        profile_intern_string(profile, "its file was overwritten during the recording; name the "
-                                       "profile again with `cairn export --debug-dir DIR`");
-    return true;
-}
-
-static bool name_file(struct pipeline *pipeline, struct dso *file, enum symbolize_depth depth,
-                      struct error *err)
-{
-    struct unnamed *unnamed = &file->unnamed;
-    bool with_lines = depth == SYMBOLIZE_LINES;
-    if ((with_lines ? unnamed->named_with_lines : unnamed->named_by_symbols) == unnamed->ids.count)
-        return true;
-    struct location_batch batch =
-        batch_from(unnamed, with_lines ? 0 : unnamed->named_by_symbols, file->module);
-    unnamed->named_by_symbols = unnamed->ids.count;
-    unnamed->named_with_lines = with_lines ? unnamed->ids.count : unnamed->named_with_lines;
-    if (with_lines && held_file_was_overwritten(&file->code->source))
-        return name_overwritten(pipeline->profile, batch, file->code, err);
-    if (pipeline->options.continuous) {
-        batch.memory = &file->code->lines;
-        batch.memory->spare_bytes = &pipeline->files.spare_debug_bytes;
-    }
-    struct binary *binary = file->code->binary;
-    return symbolize_user_code(pipeline->profile, batch, binary, file->code->table, depth, err) &&
-           (!with_lines || !pipeline->options.stores_checksums ||
-            store_source_checksums(pipeline->profile, batch, binary, &pipeline->options.search,
-                                   err));
-}
-
-static bool name_files(struct pipeline *pipeline, enum symbolize_depth depth, struct error *err)
-{
-    SCOPED(dso_list) loaded = {0};
-    if (!dso_cache_list_loaded(&pipeline->files, &loaded))
-        return fail_memory(err);
-    for (size_t i = 0; i < loaded.files.count; i++) {
-        bool shows_progress =
-            !pipeline->options.continuous && (depth == SYMBOLIZE_LINES || !pipeline->options.live);
-        if ((shows_progress && !monitor_step(pipeline->options.monitor, "naming functions", i,
-                                             loaded.files.count, err)) ||
-            !name_file(pipeline, loaded.files.items[i], depth, err))
-            return false;
-    }
-    return true;
-}
-
-/* Leaves in `unnamed` only the locations whose symbols are right, and calls the others [kernel]. */
-static bool sift_kernel(struct pipeline *pipeline, struct error *err)
-{
-    struct kernel_code *kernel = &pipeline->kernel;
-    uint32_t generation = kernel->live.generation;
-    struct location_batch batch = batch_from(&kernel->unnamed, 0, kernel->module);
-    live_kernel_update(&kernel->live, &kernel->symbols, pipeline->profile, batch);
-    if (kernel->live.generation != generation)
-        trace_forget_steps(pipeline);
-    kernel->unnamed.ids.count = 0;
-    for (size_t i = 0; i < batch.count; i++) {
-        const struct location *location = &pipeline->profile->locations.items[batch.ids[i]];
-        struct location_batch one = {batch.module, &batch.ids[i], 1};
-        if (live_kernel_vouches(&kernel->live, &kernel->symbols, location_lookup_address(location)))
-            kernel->unnamed.ids.items[kernel->unnamed.ids.count++] = batch.ids[i];
-        else if (!symbolize_kernel_code(pipeline->profile, one, NULL, err))
-            return false;
-    }
-    return true;
-}
-
-static bool name_kernel(struct pipeline *pipeline, struct error *err)
-{
-    struct kernel_code *kernel = &pipeline->kernel;
-    if (!kernel->module)
-        return true;
-    const struct symbols *symbols = trace_kernel_symbols(pipeline);
-    if ((pipeline->options.live && !sift_kernel(pipeline, err)) ||
-        !symbolize_kernel_code(pipeline->profile, batch_from(&kernel->unnamed, 0, kernel->module),
-                               symbols, err))
-        return false;
-    kernel->unnamed.ids.count = 0;
-    string_id problem =
-        symbols ? 0 : profile_intern_string(pipeline->profile, kernel->why_not.message);
-    struct module *module = &pipeline->profile->modules.items[kernel->module];
-    module->problem = problem;
-    module->flags |= symbols ? MODULE_HAS_SYMBOLS : 0;
-    return true;
-}
-
-static void name_generated(struct pipeline *pipeline, bool finally)
-{
-    for (struct map_entry *entry = NULL; (entry = map_next(&pipeline->processes, entry));) {
-        const struct live_process *process = entry->pointer;
-        if (process->generated)
-            jit_process_name(process->generated, &pipeline->generated, finally);
-    }
-}
-
-/* It is now or never for the lines of a file that is let go. */
-static bool release_unused_files(struct pipeline *pipeline, struct error *err)
-{
-    SCOPED(dso_list) unused = {0};
-    bool ok = dso_cache_sweep(&pipeline->files, &unused) || fail_memory(err);
-    enum symbolize_depth depth =
-        pipeline->options.symbols_only ? SYMBOLIZE_FUNCTIONS : SYMBOLIZE_LINES;
-    for (size_t i = 0; i < unused.files.count; i++) {
-        ok = ok && name_file(pipeline, unused.files.items[i], depth, err);
-        dso_cache_release(&pipeline->files, unused.files.items[i]);
-    }
-    return ok;
-}
-
-bool pipeline_symbolize(struct pipeline *pipeline, enum symbolize_depth depth, struct error *err)
-{
-    name_generated(pipeline, depth == SYMBOLIZE_LINES || !pipeline->options.live);
-    return name_kernel(pipeline, err) && name_files(pipeline, depth, err) &&
-           (!pipeline->options.live || release_unused_files(pipeline, err)) &&
-           profile_check(pipeline->profile, err);
+    pipeline_flush(pipeline);
+    /* Profiles agree on a process by the wall-clock time of its start, so time that the source's
+     * clock missed, as while the machine slept, goes into its age. */
+    int64_t missed_ns = next->wall_start_ns - pipeline->profile->wall_start_ns -
+                        task_rows_time(&pipeline->rows, origin_ns);
+    process_table_backdate(&pipeline->table, MAX(missed_ns, 0));
+    pipeline_set_origin(pipeline, origin_ns);
+    pipeline->profile = pipeline->rows.profile = next;
+    task_rows_fini(&pipeline->rows);
+    symbolizer_rotate(&pipeline->symbolizer, next);
+    memset(&pipeline->steps, 0, sizeof pipeline->steps);
+    if (pipeline->source.live)
+        process_table_reap_dead_threads(&pipeline->table, origin_ns);
+    check_memory(pipeline, true);
 }

@@ -1,34 +1,24 @@
 /*
- * Events become a profile. A source tells a pipeline, in time order, what processes did and where
- * they were sampled; the pipeline keeps their address spaces, unwinds, and adds to the profile.
+ * Samples become a profile. A source tells a pipeline, in time order, what processes did and where
+ * they were sampled. The pipeline finds each sample's address space in the process table, unwinds
+ * it, on workers if the load needs them, and interns its stack.
  *
  * One thread at a time uses a pipeline. Failures stick in the profile: see profile_check().
  */
 #pragma once
 
-#include "base/monitor.h"
-#include "elf/search/code_search.h"
-#include "profile/profile.h"
+#include "symbolize/frames/location_batch.h"
+#include "unwind/raw_sample.h"
 
 struct pipeline;
-struct short_rule;    /* unwind/walk.h */
-struct unwind_regs;   /* unwind/walk.h */
-struct stack_memory;  /* unwind/walk.h */
-struct unwind_frames; /* unwind/walk.h */
-
-/* The "process" that holds the kernel's own mappings, in files that record them. */
-#define KERNEL_PID (-1)
 
 struct pipeline_options {
-    /* The processes run on this machine now, so /proc can tell about them and about the kernel, and
-     * the clock is CLOCK_MONOTONIC. Otherwise files are found by their paths, their build IDs and
-     * `search`. */
-    bool live;
-    bool continuous;       /* it goes on from one profile to the next, for weeks perhaps */
+    bool live, continuous; /* these, `search` and `monitor` are as in struct source_options */
     bool symbols_only;     /* nobody will ask for SYMBOLIZE_LINES */
     bool stores_checksums; /* of the source files that debug information vouches for */
     struct code_search search;
     const struct monitor *monitor;
+    unsigned most_workers; /* the caller's thread is one; 0 is one for each CPU */
 };
 
 /* The profile is borrowed, and its `arch` is that of the samples' registers. */
@@ -40,12 +30,6 @@ DEFINE_AUTO(pipeline);
 /* Events are timed on the source's clock. This moment of it is the profile's time 0; without this
  * call, that of the first sample is. */
 void pipeline_set_origin(struct pipeline *pipeline, int64_t time_ns);
-
-/* Where and when an event happened. */
-struct task {
-    int64_t time_ns; /* 0 for what was so before the recording began */
-    int32_t pid, tid;
-};
 
 /* A new thread, if the pids are equal; otherwise a new process with its parent's mappings. */
 void pipeline_fork(struct pipeline *pipeline, struct task child, int32_t parent_pid,
@@ -63,27 +47,9 @@ bool pipeline_knows_process(const struct pipeline *pipeline, int32_t pid);
 /* Whether some thread of it has not exited. */
 bool pipeline_process_runs(const struct pipeline *pipeline, int32_t pid);
 
-enum { LONGEST_BUILD_ID = 32 };
-
-/* What tells a file from another at the same path. Zeros are what the source does not know. */
-struct file_identity {
-    uint32_t major, minor;
-    uint64_t inode, generation;
-    uint8_t build_id[LONGEST_BUILD_ID];
-    uint8_t build_id_size;
-};
-
-/* Executable memory. It replaces whatever it overlaps. */
-struct mmap_event {
-    uint64_t start, size, file_offset;
-    const char
-        *path; /* as the process sees it; or "//anon", "[vdso]", "[kernel.kallsyms]_text"... */
-    struct file_identity identity;
-};
-
 void pipeline_map(struct pipeline *pipeline, struct task task, const struct mmap_event *mapping);
 
-/* Takes hold of a live mapping's file, or for generated code learns its owner, while its process
+/* Takes hold of a live mapping's file, or for JIT code learns its owner, while its process
  * may still be there, ahead of the pipeline_map() that follows in time order. It reads none of the
  * file. Any thread may call it at any time. */
 void pipeline_hold_file(struct pipeline *pipeline, int32_t pid, const struct mmap_event *mapping);
@@ -96,42 +62,35 @@ bool pipeline_map_image(struct pipeline *pipeline, struct task task, const char 
 void pipeline_expect_build_id(struct pipeline *pipeline, const char *path, const uint8_t *build_id,
                               size_t size);
 
-/* Names that the source carries. The text, in the form of /proc/kallsyms, is copied. */
+/* Symbols that the source carries. The text, in the form of /proc/kallsyms, is copied. */
 void pipeline_set_kernel_symbols(struct pipeline *pipeline, const char *text, size_t size);
 /* A name for run-time addresses of one process, or of all for KERNEL_PID, whatever the time. It
  * serves where no file can be had, and must come before the samples that need it. */
 void pipeline_add_symbol(struct pipeline *pipeline, int32_t pid, uint64_t start, uint64_t end,
                          const char *name, enum code_kind kind);
 
-struct raw_sample {
-    struct task task;
-    event_id event;
-    uint16_t cpu;   /* or CPU_UNKNOWN */
-    uint32_t count; /* 0 means 1 */
-    int64_t weight;
-    enum thread_state state;
-    int64_t duration_ns;
+/* Adds a sample to the profile at once, ahead of any that wait, and says how its walk ended. */
+enum walk_end pipeline_add_sample(struct pipeline *pipeline, const struct raw_sample *sample);
 
-    /* The sampled address, which serves when there is neither a chain nor registers. */
-    bool has_address;
-    bool in_kernel;
-    uint64_t address;
-
-    /* Innermost first, with perf's PERF_CONTEXT_ markers; before any marker it is user code. */
-    const uint64_t *callchain;
-    size_t callchain_length;
-    bool callchain_is_full; /* it has as many entries as the kernel would give */
-
-    /* With `regs` the user part is unwound, and that of the chain is left aside. */
-    const struct unwind_regs *regs;
-    const struct stack_memory *stack; /* may be NULL */
-    bool no_user_context;             /* registers were asked for, and there were none */
-    /* In place of `regs`: what pipeline_unwind() gave for a stack that has stood still since. */
-    const struct unwind_frames *walked;
+/* Lets a source see the walk of a submitted sample before it counts. All zeros is no review. */
+struct walk_review {
+    /* Called on the pipeline's thread. To have the walk made again, it changes `stack` and returns
+     * false. It may call pipeline_short_rules(), which then answers for the sample's moment. */
+    bool (*accept)(void *context, const void *item, struct stack_memory *stack,
+                   const struct unwind_frames *frames);
+    void *context;
+    const void *item;
 };
 
-/* Adds a sample to the profile, and says how its walk ended. */
-enum walk_end pipeline_add_sample(struct pipeline *pipeline, const struct raw_sample *sample);
+/* Adds a sample now or later, so that workers can unwind it; the profile is the same for any number
+ * of them. Its stack's bytes and segments and its runtime data must last until a flush. */
+void pipeline_submit(struct pipeline *pipeline, const struct raw_sample *sample,
+                     struct walk_review review);
+/* Adds all that were submitted. Symbolizing and rotating do so too, and freeing drops them. */
+void pipeline_flush(struct pipeline *pipeline);
+/* For a source that reuses its memory in parts: a flush of what was submitted before the mark. */
+uint64_t pipeline_mark(const struct pipeline *pipeline);
+void pipeline_flush_to(struct pipeline *pipeline, uint64_t mark);
 
 /* Adds a cost that has no samples to a process that is known. `task.tid` may be 0. */
 void pipeline_add_not_sampled(struct pipeline *pipeline, struct task task, event_id event,
@@ -148,15 +107,14 @@ bool pipeline_short_rules(struct pipeline *pipeline, struct task task,
 /* `time_ns` is on the source's clock. */
 void pipeline_add_loss(struct pipeline *pipeline, struct loss loss);
 
-enum symbolize_depth {
-    SYMBOLIZE_FUNCTIONS, /* quick enough to do every second */
-    SYMBOLIZE_LINES,     /* inlined frames and source lines too */
-};
+/* Reads, on two threads, the symbols that pipeline_symbolize() would read one file after the other.
+ */
+void pipeline_read_symbols_ahead(struct pipeline *pipeline);
 
-/* Names the locations that have not yet been named so deeply. */
+/* Gives frames to the locations that have not yet been symbolized so deeply. */
 bool pipeline_symbolize(struct pipeline *pipeline, enum symbolize_depth depth, struct error *err);
 
 /* Carries on in another profile, which is borrowed and has the same events, with all that is known
- * of the processes and their code. Name the earlier one first; it must outlive this call.
+ * of the processes and their code. Symbolize the earlier one first; it must outlive this call.
  * `origin_ns` is the new time 0. */
 void pipeline_rotate(struct pipeline *pipeline, struct profile *next, int64_t origin_ns);

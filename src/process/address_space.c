@@ -8,6 +8,7 @@
 
 #include "base/bsearch.h"
 #include "base/numbers.h"
+#include "base/text.h"
 
 enum { LONGEST_RUN = 64 };
 
@@ -83,13 +84,37 @@ static size_t first_ending_after(const struct mapping_run *run, uint64_t runtime
     return COUNT_LEADING(i, run->count, run->mappings[i].end <= runtime_addr);
 }
 
-struct mapping *address_space_find(const struct address_space *space, uint64_t runtime_addr)
+const struct mapping *address_space_find(const struct address_space *space, uint64_t runtime_addr)
 {
     if (!space || !space->runs.count)
         return NULL;
     struct mapping_run *run = space->runs.items[run_at(space, runtime_addr)];
     size_t i = first_ending_after(run, runtime_addr);
     return i < run->count && run->mappings[i].start <= runtime_addr ? &run->mappings[i] : NULL;
+}
+
+struct mapped_code mapping_code(const struct mapping *mapping)
+{
+    struct mapped_code code = {{mapping->start, mapping->end}};
+    struct dso *file = mapping->file;
+    if (!file)
+        return code;
+    /* Some sources give the vDSO's address as its offset. */
+    uint64_t offset =
+        *file->path == '[' && text_equal(file->path, "[vdso]") ? 0 : mapping->file_offset;
+    uint64_t bias = mapping->at_elf_addresses ? 0 : mapping->start - offset;
+    /* A runtime may keep its JIT code in a file. */
+    bool is_code_file = file->image
+                            ? mapping->at_elf_addresses ||
+                                  binary_load_bias(file->image->binary, mapping->start,
+                                                   mapping->end - mapping->start, offset, &bias)
+                            : !text_starts_with(file->path, "/memfd:");
+    if (is_code_file) {
+        code.file = file;
+        code.region.load_bias = bias;
+        code.region.table = file->image ? file->image->table : NULL;
+    }
+    return code;
 }
 
 static bool make_private(struct address_space **space)

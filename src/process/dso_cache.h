@@ -1,16 +1,35 @@
 /*
- * The files that processes map. Each is held from the moment it is seen, read when a sample first
- * needs it, parsed once for all the paths that have its build ID, and let go once long unused.
+ * The code files (DSOs) that processes map. Each is held open from the moment its mapping is seen,
+ * read only when a sample needs it, and parsed once for all the paths that have its build ID. Those
+ * that nothing maps any more are kept for a while, since a build runs the same tools again.
  */
 #pragma once
 
 #include <pthread.h>
 
 #include "base/map.h"
-#include "dwarf/line_cache.h"
-#include "pipeline/pipeline.h"
+#include "base/task.h"
+#include "elf/binary.h"
 #include "process/held_file.h"
 #include "unwind/unwind_table.h"
+
+/* Where the processes are, and how their files are found. */
+struct source_options {
+    /* They run on this machine now, so /proc can tell about them and about the kernel, and the
+     * clock is CLOCK_MONOTONIC. Otherwise files are found by path, build ID and `search`. */
+    bool live;
+    bool continuous; /* the recording goes on from one profile to the next, for weeks perhaps */
+    struct code_search search;
+    const struct monitor *monitor;
+};
+
+/* What is known so far of the machine that ran them. Zeros are what is not. */
+struct source_host {
+    enum arch arch;
+    const char *kernel;    /* its release */
+    int64_t wall_start_ns; /* of the recording */
+    int64_t wall_minus_clock_ns;
+};
 
 /* One build. */
 struct dso_image {
@@ -20,14 +39,6 @@ struct dso_image {
     struct held_file source; /* of a live binary, which reads from it on demand */
     uint32_t serial;
     size_t users;
-    struct line_cache lines; /* in a continuous pipeline */
-};
-
-/* Locations that wait for their names. */
-struct unnamed {
-    VECTOR(location_id) ids;
-    size_t named_by_symbols; /* so many of the first */
-    size_t named_with_lines;
 };
 
 /* One path with one identity. */
@@ -41,11 +52,10 @@ struct dso {
     uint64_t last_used;    /* in sweeps */
     uint64_t last_checked; /* for being overwritten: 1 more than the sweep, or 0 */
 
-    /* Set by dso_cache_load(). */
-    bool loaded;
-    struct dso_image *code; /* NULL if the file cannot be had */
-    module_id module;
-    struct unnamed unnamed;
+    /* Once this is set, `image` and `problem` never change, and any thread may read them. */
+    atomic_bool loaded;
+    struct dso_image *image; /* NULL if the file cannot be had */
+    char *problem;           /* then why not, with a hint */
 };
 
 struct dso_cache {
@@ -57,48 +67,44 @@ struct dso_cache {
     struct map by_build_id;
     struct map expected_build_ids; /* by the hash of a path */
     uint32_t serials;
-    size_t spare_debug_bytes; /* see struct line_cache */
 };
 
-/* The processes through whose eyes a live file may be sought: the one that mapped it, then its
+/* The processes under whose roots a live file may be sought: the one that mapped it, then its
  * ancestors, which often outlive it in the same container. */
 struct lineage {
     int32_t pids[4];
     size_t count;
 };
 
-void dso_cache_init(struct dso_cache *files, const struct pipeline_options *options);
-void dso_cache_fini(struct dso_cache *files);
+void dso_cache_init(struct dso_cache *cache, const struct source_options *source);
+void dso_cache_fini(struct dso_cache *cache);
 
-/* False when memory runs out. */
-bool dso_cache_expect(struct dso_cache *files, const char *path, const uint8_t *build_id,
+/* Sets the build ID that later mappings of `path` must have. False when memory runs out. */
+bool dso_cache_expect(struct dso_cache *cache, const char *path, const uint8_t *build_id,
                       size_t size);
 
 /* The file of a mapping, which lasts for two sweeps or while `mappings` is above 0. NULL when
  * memory runs out. Any thread may call it. */
-struct dso *dso_cache_hold(struct dso_cache *files, int32_t pid, const struct mmap_event *mapping);
+struct dso *dso_cache_hold(struct dso_cache *cache, int32_t pid, const struct mmap_event *mapping);
 
-/* Opens a file if it can, and gives it a module either way. Failures stick in the profile. */
-void dso_cache_load(struct dso_cache *files, struct dso *file, struct profile *profile,
-                    const struct mmap_event *mapping, const struct lineage *lineage);
+/* Opens the very build that was mapped, if it can. A recorded file without a build ID is used only
+ * if its inode, or else its age, vouches for it. False when memory runs out. */
+bool dso_load(struct dso_cache *cache, struct dso *file, const struct source_host *host,
+              const struct mmap_event *mapping, const struct lineage *lineage);
 
 /* The same for a binary that the caller opened, and gives away. */
-void dso_cache_adopt(struct dso_cache *files, struct dso *file, struct profile *profile,
-                     struct binary *binary);
+bool dso_adopt(struct dso_cache *cache, struct dso *file, struct binary *binary);
 
 struct dso_list {
     VECTOR(struct dso *) files;
 };
 void dso_list_fini(struct dso_list *list);
 
-/* Lists the files that are loaded. False when memory runs out. */
-bool dso_cache_list_loaded(struct dso_cache *files, struct dso_list *list);
-
 /* Takes the files that have been unused the longest out of the table, and lists them. The caller
- * names what is left to name, and frees each with dso_cache_release(). */
-bool dso_cache_sweep(struct dso_cache *files, struct dso_list *unused);
-void dso_cache_release(struct dso_cache *files, struct dso *file);
+ * frees each with dso_cache_release(). False when memory runs out. */
+bool dso_cache_sweep(struct dso_cache *cache, struct dso_list *unused);
+void dso_cache_release(struct dso_cache *cache, struct dso *file);
 
-/* For the two source files behind this header. */
-void dso_cache_release_code(struct dso_cache *files, struct dso_image *code);
-uint64_t dso_cache_hash_build(const struct binary *binary, uint64_t file_size);
+/* For dso.c. */
+void dso_cache_release_image(struct dso_cache *cache, struct dso_image *image);
+uint64_t dso_image_hash(const struct binary *binary, uint64_t file_size);

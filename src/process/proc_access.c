@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 #include <sys/vfs.h>
 
+#include "base/cleanup.h"
 #include "base/numbers.h"
 #include "base/text.h"
 #include "os/clock.h"

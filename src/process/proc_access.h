@@ -1,9 +1,10 @@
 /* What /proc tells about a running process, and the way to its files. */
 #pragma once
 
+#include <stdbool.h>
 #include <sys/types.h>
 
-#include "pipeline/pipeline.h"
+#include "base/task.h"
 
 /* A descriptor of its root folder, or -1 if it has gone or is closed to Cairn. */
 int proc_root(int32_t pid);

@@ -5,14 +5,13 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "base/task.h"
 #include "base/walk_end.h"
 
 typedef uint32_t stack_id;
 typedef uint32_t thread_id;
 typedef uint32_t label_id;
 typedef uint16_t event_id;
-
-#define CPU_UNKNOWN UINT16_MAX
 
 /* Stored in .cairn files, and open: see profile.h. */
 enum thread_state {

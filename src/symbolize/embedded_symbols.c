@@ -4,7 +4,7 @@
 
 #include "base/bsearch.h"
 #include "base/numbers.h"
-#include "pipeline/pipeline.h"
+#include "base/task.h"
 
 /* Names may arrive between samples, so the newest few are searched one by one, not sorted in. */
 enum { MOST_UNSORTED = 256 };

@@ -1,4 +1,5 @@
-/* Names a loaded profile again, from files that were not at hand when it was recorded. */
+#include "symbolize/resymbolize.h"
+
 #include <errno.h>
 
 #include "base/numbers.h"
@@ -25,17 +26,6 @@ static bool could_gain(const struct module *module)
 {
     return module->kind == CODE_USER && (!(module->flags & MODULE_HAS_LINES) || module->problem) &&
            (module->path || module->build_id);
-}
-
-bool module_vouches_for(const struct profile *profile, const struct module *module,
-                        const struct binary *binary, const struct code_search *search)
-{
-    const struct binary_facts *facts = binary_facts(binary);
-    bool was_pointed_at = !text_equal(facts->path, profile_text(profile, module->path)) ||
-                          (search->elf && text_equal(facts->path, search->elf));
-    return module->build_id || was_pointed_at ||
-           (profile->wall_start_ns &&
-            facts->modified_ns <= add_saturating(profile->wall_start_ns, profile->duration_ns));
 }
 
 static bool has_more(const struct module *module, struct binary *binary)

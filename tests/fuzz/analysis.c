@@ -9,8 +9,8 @@
 #include "query/filter/select.h"
 #include "query/stack_quality.h"
 #include "support/unit.h"
-#include "symbolize/frames/location_batch.h"
 #include "symbolize/indirect_call.h"
+#include "symbolize/resymbolize.h"
 #include "symbolize/short_names.h"
 
 static void check_references(const struct profile *profile)

@@ -1,11 +1,10 @@
 /* The pipeline on made-up events, whose files do not exist: frames are then named by file offsets.
  */
-#include <fcntl.h>
 #include <linux/perf_event.h>
 #include <stdio.h>
 
 #include "base/numbers.h"
-#include "pipeline/state.h"
+#include "pipeline/pipeline.h"
 #include "query/stacks.h"
 #include "support/unit.h"
 
@@ -23,13 +22,12 @@ static void rig_fini(struct rig *rig)
     buffer_fini(&rig->text);
 }
 
-static struct rig rig_new(bool live)
+static struct rig rig_new(void)
 {
     struct profile *profile = profile_new(NULL);
     require(profile);
     profile_intern_event(profile, (struct event){0});
-    struct pipeline *pipeline =
-        pipeline_new(profile, &(struct pipeline_options){.live = live}, NULL);
+    struct pipeline *pipeline = pipeline_new(profile, &(struct pipeline_options){0}, NULL);
     require(pipeline);
     return (struct rig){profile, pipeline};
 }
@@ -81,7 +79,7 @@ static const char *sample(struct rig *rig, int32_t pid, int32_t tid)
 
 TEST(a_fork_inherits_the_mappings_and_an_exec_clears_them)
 {
-    SCOPED(rig) rig = rig_new(false);
+    SCOPED(rig) rig = rig_new();
     start_program(&rig, 10, "shell", "/absent/shell");
     pipeline_fork(rig.pipeline, task(&rig, 11, 11), 10, 10);
     assert_string_equal(sample(&rig, 11, 11), "shell/shell shell+0x10");
@@ -92,7 +90,7 @@ TEST(a_fork_inherits_the_mappings_and_an_exec_clears_them)
 
 TEST(each_sample_is_named_by_what_was_mapped_at_its_time)
 {
-    SCOPED(rig) rig = rig_new(false);
+    SCOPED(rig) rig = rig_new();
     start_program(&rig, 10, "host", "/absent/first.so");
     assert_string_equal(sample(&rig, 10, 10), "host/host first.so+0x10");
     map_file(&rig, 10, "/absent/second.so");
@@ -101,7 +99,7 @@ TEST(each_sample_is_named_by_what_was_mapped_at_its_time)
 
 TEST(threads_outlive_the_main_one)
 {
-    SCOPED(rig) rig = rig_new(false);
+    SCOPED(rig) rig = rig_new();
     start_program(&rig, 10, "server", "/absent/server");
     pipeline_fork(rig.pipeline, task(&rig, 10, 12), 10, 10);
     pipeline_rename(rig.pipeline, task(&rig, 10, 12), "worker");
@@ -112,7 +110,7 @@ TEST(threads_outlive_the_main_one)
 
 TEST(a_pid_used_twice_is_two_processes)
 {
-    SCOPED(rig) rig = rig_new(false);
+    SCOPED(rig) rig = rig_new();
     start_program(&rig, 10, "shell", "/absent/shell");
     for (int i = 0; i < 2; i++) {
         pipeline_fork(rig.pipeline, task(&rig, 11, 11), 10, 10);
@@ -127,52 +125,19 @@ TEST(a_pid_used_twice_is_two_processes)
 
 TEST(a_process_keeps_its_name_through_a_long_exit)
 {
-    SCOPED(rig) rig = rig_new(false);
+    SCOPED(rig) rig = rig_new();
     start_program(&rig, 10, "large", "/absent/large");
     pipeline_exit(rig.pipeline, task(&rig, 10, 10));
     for (int i = 0; i < 30; i++, rig.now_ns += 100 * NS_PER_MS)
         assert_string_equal(sample(&rig, 10, 10), "large/large large+0x10");
     rig.now_ns += NS_PER_SECOND;
     start_program(&rig, 20, "next", "/absent/next");
-    assert_int_equal(rig.pipeline->processes.count, 1);
-}
-
-TEST(what_has_exited_is_let_go_with_its_files)
-{
-    SCOPED(rig) rig = rig_new(true);
-    for (int32_t pid = 5000000; pid < 5050000; pid++) {
-        char path[32];
-        snprintf(path, sizeof path, "[file %d]", pid);
-        pipeline_fork(rig.pipeline, task(&rig, pid, pid), 1, 1);
-        start_program(&rig, pid, "tool", path);
-        pipeline_exit(rig.pipeline, task(&rig, pid, pid));
-        if (pid % 100 == 0)
-            require(pipeline_symbolize(rig.pipeline, SYMBOLIZE_FUNCTIONS, NULL));
-    }
-    assert_in_range(rig.pipeline->processes.count, 1, 200);
-    assert_in_range(rig.pipeline->exited.count, 1, 400);
-    assert_in_range(rig.pipeline->files.by_hash.count, 1, 600);
-}
-
-TEST(a_file_that_could_not_be_held_is_tried_again)
-{
-    SCOPED(rig) rig = rig_new(true);
-    char path[] = "/tmp/cairn-held-XXXXXX";
-    AUTO_FD fd = mkstemp(path);
-    require(fd >= 0 && unlink(path) == 0);
-    const struct mmap_event mapping = {0x1000, 0x1000, 0, path};
-    const struct dso *missed = dso_cache_hold(&rig.pipeline->files, getpid(), &mapping);
-    assert_ptr_equal(dso_cache_hold(&rig.pipeline->files, getpid(), &mapping), missed);
-
-    AUTO_FD again = open(path, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0600);
-    const struct dso *held = dso_cache_hold(&rig.pipeline->files, getpid(), &mapping);
-    unlink(path);
-    assert_true(missed->held.fd < 0 && held->held.fd >= 0);
+    assert_false(pipeline_knows_process(rig.pipeline, 10));
 }
 
 TEST(a_chain_has_a_kernel_part_and_a_user_part)
 {
-    SCOPED(rig) rig = rig_new(false);
+    SCOPED(rig) rig = rig_new();
     const char symbols[] = "ffffffff81000000 T first\nffffffff81000100 T second\n"
                            "ffffffff81000200 T third\n";
     pipeline_set_kernel_symbols(rig.pipeline, symbols, strlen(symbols));
@@ -194,7 +159,7 @@ TEST(a_chain_has_a_kernel_part_and_a_user_part)
 
 TEST(a_trace_carries_on_in_another_profile)
 {
-    SCOPED(rig) rig = rig_new(false);
+    SCOPED(rig) rig = rig_new();
     start_program(&rig, 10, "first", "/absent/first");
     start_program(&rig, 20, "second", "/absent/second");
     sample(&rig, 10, 10);
@@ -215,6 +180,4 @@ RUN_TESTS(cmocka_unit_test(a_trace_carries_on_in_another_profile),
           cmocka_unit_test(threads_outlive_the_main_one),
           cmocka_unit_test(a_pid_used_twice_is_two_processes),
           cmocka_unit_test(a_process_keeps_its_name_through_a_long_exit),
-          cmocka_unit_test(what_has_exited_is_let_go_with_its_files),
-          cmocka_unit_test(a_file_that_could_not_be_held_is_tried_again),
           cmocka_unit_test(a_chain_has_a_kernel_part_and_a_user_part));

@@ -1,7 +1,9 @@
 /* Samples that wait for their chain's user part, which comes as the thread leaves the kernel. */
 #pragma once
 
+#include "base/map.h"
 #include "perf_event/sample.h"
+#include "pipeline/pipeline.h"
 
 /* All zeros is empty. */
 struct deferred_samples {

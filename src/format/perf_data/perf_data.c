@@ -3,7 +3,6 @@
 
 #include "format/perf_data/perf_reader.h"
 #include "pipeline/exec_exit_filter.h"
-#include "pipeline/symbols_ahead.h"
 
 enum { MAGIC_BYTES = 8 };
 

@@ -64,7 +64,9 @@ static void publish(struct perf_event *event, struct profile *profile)
             profile->failure = PROFILE_NO_MEMORY;
     }
     struct event row = {.name = event->name,
-                        .unit = profile_intern_string(profile, perf_layout_unit(&event->layout)),
+                        .unit = profile_intern_string(profile, perf_layout_is_clock(&event->layout)
+                                                                   ? UNIT_NANOSECONDS
+                                                                   : UNIT_COUNT),
                         .period = perf_layout_period(&event->layout)};
     event->id = profile_intern_event(profile, row);
     event->in_profile = true;

@@ -1,7 +1,9 @@
 /* The events of a perf.data, and which of them a record belongs to. */
 #pragma once
 
+#include "base/map.h"
 #include "perf_event/record.h"
+#include "profile/profile.h"
 
 struct perf_event {
     struct perf_layout layout;

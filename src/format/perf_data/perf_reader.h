@@ -15,6 +15,7 @@
 #include "format/perf_data/perf_events.h"
 #include "format/perf_data/record_queue.h"
 #include "format/perf_data/windows.h"
+#include "pipeline/perf_feed.h"
 
 /* Record types that perf adds to the kernel's. */
 enum {

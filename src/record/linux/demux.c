@@ -1,6 +1,7 @@
 #include "record/linux/demux.h"
 
 #include "perf_event/sample.h"
+#include "pipeline/perf_feed.h"
 #include "record/linux/capture_unwind.h"
 #include "record/linux/events/event_parse.h"
 #include "record/linux/target/known_processes.h"

@@ -74,10 +74,12 @@ event_id metadata_describe(struct profile *profile, const struct evlist *evlist,
          evsel++)
         profile_intern_event(
             profile,
-            (struct event){.name = profile_intern_string(profile, evsel->name),
-                           .unit = profile_intern_string(profile, perf_layout_unit(&evsel->layout)),
-                           .period = perf_layout_period(&evsel->layout),
-                           .shown = evsel == evlist->evsels});
+            (struct event){
+                .name = profile_intern_string(profile, evsel->name),
+                .unit = profile_intern_string(
+                    profile, perf_layout_is_clock(&evsel->layout) ? UNIT_NANOSECONDS : UNIT_COUNT),
+                .period = perf_layout_period(&evsel->layout),
+                .shown = evsel == evlist->evsels});
     return first;
 }
 

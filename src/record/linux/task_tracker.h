@@ -11,6 +11,7 @@
  */
 #pragma once
 
+#include "pipeline/pipeline.h"
 #include "record/linux/ring/batch.h"
 #include "record/linux/target/attach.h"
 

@@ -10,8 +10,6 @@
 #include "base/text.h"
 #include "os/regular_file.h"
 #include "process/proc_access.h"
-#include "profile/pseudo_frames.h"
-#include "symbolize/frames/location_batch.h"
 
 #define REFRESH_INTERVAL_NS (20 * NS_PER_MS)
 /* Files are stamped by a coarser clock than samples. */
@@ -20,12 +18,8 @@
 /* A program that forks and exits without end would keep all its ancestors' names. */
 enum { MOST_ANCESTORS = 8 };
 
-struct sighting {
-    location_id location;
-    int64_t time_ns; /* of its first sample */
-};
-
 struct jit_process {
+    const struct jit_discovery *discovery;
     struct jit *jit;
     size_t users;               /* its process, and the children that inherited from it */
     struct jit_process *parent; /* or NULL */
@@ -36,13 +30,10 @@ struct jit_process {
     struct proc_owner owner;
     bool owner_is_assumed; /* to be that of an ancestor */
     int root_fd;           /* -1 for Cairn's own */
-    int64_t wall_start_ns;
+    int64_t wall_start_ns; /* or 0; an older map belongs to an earlier process with its PID */
     bool map_refused;
     bool refreshed;
     int64_t refreshed_ns;
-    struct map variants; /* by what find_code() gives */
-    VECTOR(struct sighting) sightings;
-    size_t named; /* so many of the first have been tried */
 };
 
 static void learn_owner(struct jit_process *code, struct seen_owners *seen,
@@ -73,26 +64,37 @@ static void learn_from_proc(struct jit_process *code, struct seen_owners *seen,
         code->root_fd = proc_root(lineage->pids[i]);
 }
 
-struct jit_process *jit_process_new(struct jit_discovery *context, const struct lineage *lineage,
-                                    int64_t wall_start_ns)
+static int64_t wall_start_of(const struct process_table *table, const struct live_process *process)
 {
+    int64_t offset_ns = table->observer.host(table->observer.context).wall_minus_clock_ns;
+    return offset_ns && process->start_ns ? MAX(add_saturating(process->start_ns, offset_ns), 0)
+                                          : 0;
+}
+
+struct jit_process *jit_process_of(struct jit_discovery *discovery, struct live_process *process)
+{
+    if (process->jit)
+        return process->jit;
     AUTO_FREE struct jit_process *code = malloc(sizeof *code);
     struct jit *jit = code ? jit_new(NULL) : NULL;
+    discovery->table->failed |= !jit;
     if (!jit)
         return NULL;
-    *code = (struct jit_process){jit,
+    *code = (struct jit_process){discovery,
+                                 jit,
                                  .users = 1,
-                                 .pid = lineage->pids[0],
-                                 .owner = {geteuid(), lineage->pids[0]},
+                                 .pid = process->pid,
+                                 .owner = {geteuid(), process->pid},
                                  .root_fd = -1,
-                                 .wall_start_ns = wall_start_ns};
-    if (context->options->live)
-        learn_from_proc(code, &context->owners, lineage);
-    else if (context->options->search.sysroot)
-        code->root_fd = open(context->options->search.sysroot, O_PATH | O_DIRECTORY | O_CLOEXEC);
+                                 .wall_start_ns = wall_start_of(discovery->table, process)};
+    struct lineage lineage = process_table_lineage(discovery->table, process);
+    if (discovery->source->live)
+        learn_from_proc(code, &discovery->owners, &lineage);
+    else if (discovery->source->search.sysroot)
+        code->root_fd = open(discovery->source->search.sysroot, O_PATH | O_DIRECTORY | O_CLOEXEC);
     if (code->root_fd >= 0 && proc_root_is_own(code->root_fd))
         fd_close(&code->root_fd);
-    return TAKE(code);
+    return process->jit = TAKE(code);
 }
 
 void jit_process_free(struct jit_process *code)
@@ -101,7 +103,6 @@ void jit_process_free(struct jit_process *code)
         struct jit_process *parent = code->parent;
         jit_free(code->jit);
         fd_close(&code->root_fd);
-        jit_process_forget_locations(code);
         free(code);
         code = parent;
     }
@@ -114,11 +115,16 @@ bool is_jitdump_path(const char *path)
            text_ends_with(name, ".dump");
 }
 
-void jit_process_add_dump(struct jit_process *code, const struct jit_discovery *context,
-                          const struct dso *file)
+void jit_process_add_dump(struct jit_discovery *discovery, struct live_process *process,
+                          const struct mmap_event *event)
 {
-    int fd = context->options->live ? fcntl(file->held.fd, F_DUPFD_CLOEXEC, 0)
-                                    : regular_file_open(code->root_fd, file->path);
+    const struct dso *file = dso_cache_hold(&discovery->table->files, process->pid, event);
+    struct jit_process *code = jit_process_of(discovery, process);
+    discovery->table->failed |= !file;
+    if (!file || !code)
+        return;
+    int fd = discovery->source->live ? fcntl(file->held.fd, F_DUPFD_CLOEXEC, 0)
+                                     : regular_file_open(code->root_fd, file->path);
     if (fd >= 0)
         jit_attach(code->jit, JIT_DUMP, fd, file->path);
     code->refreshed = false;
@@ -137,7 +143,7 @@ static bool is_owners_own(const struct jit_process *code, bool live, const char 
     return status->st_uid == code->owner.uid || (!live && status->st_uid == 0);
 }
 
-static void attach_perf_map(struct jit_process *code, const struct pipeline_options *options)
+static void attach_perf_map(struct jit_process *code, const struct source_options *options)
 {
     char path[64];
     snprintf(path, sizeof path, "/tmp/perf-%" PRId32 ".map", code->owner.own_pid);
@@ -164,37 +170,40 @@ static void attach_perf_map(struct jit_process *code, const struct pipeline_opti
         jit_attach(code->jit, JIT_PERF_MAP, fd_take(&fd), path);
 }
 
-static void refresh(struct jit_process *code, const struct jit_discovery *context)
+void jit_process_refresh(struct jit_process *code, bool at_once)
 {
-    const struct pipeline_options *options = context->options;
-    if (code->refreshed && !options->live)
+    const struct source_options *source = code->discovery->source;
+    int64_t now_ns = code->discovery->table->now_ns;
+    if (code->refreshed &&
+        (!source->live || (!at_once && now_ns - code->refreshed_ns <= REFRESH_INTERVAL_NS)))
         return;
     code->refreshed = true;
-    code->refreshed_ns = context->now_ns;
+    code->refreshed_ns = now_ns;
     if (!code->map_refused && !jit_is_attached(code->jit, JIT_PERF_MAP))
-        attach_perf_map(code, options);
+        attach_perf_map(code, source);
     struct error err;
-    if (!jit_refresh(code->jit, options->live ? context->now_ns : 0, &err))
-        monitor_warn(options->monitor, "%s", err.message);
+    if (!jit_refresh(code->jit, source->live ? now_ns : 0, &err))
+        monitor_warn(source->monitor, "%s", err.message);
 }
 
-void jit_process_inherit(struct jit_process *child, struct jit_process *parent,
-                         const struct jit_discovery *context)
+/* Only while it is being written does a perf map show which of its lines came before the fork. */
+void jit_process_inherit(struct jit_discovery *discovery, struct live_process *child)
 {
-    if (parent->ancestors == MOST_ANCESTORS)
+    const struct live_process *creator = process_table_find(discovery->table, child->parent_pid);
+    struct jit_process *parent = creator && discovery->source->live ? creator->jit : NULL;
+    struct jit_process *code = parent ? jit_process_of(discovery, child) : NULL;
+    if (!code || parent->ancestors == MOST_ANCESTORS)
         return;
-    refresh(parent, context); /* so that the lines that follow count from now */
+    jit_process_refresh(parent, true); /* so that the lines that follow count from now */
     parent->users++;
-    child->parent = parent;
-    child->ancestors = parent->ancestors + 1;
-    child->forked_ns = context->now_ns;
+    code->parent = parent;
+    code->ancestors = parent->ancestors + 1;
+    code->forked_ns = discovery->table->now_ns;
 }
 
-/* A key that differs for each piece of code; 0 if none is known there. */
-static uint64_t find_code(const struct jit_process *code, const struct location *location,
-                          int64_t time_ns, struct jit_code *found)
+uint64_t jit_process_find(const struct jit_process *code, uint64_t runtime_addr, int64_t time_ns,
+                          struct jit_code *found)
 {
-    uint64_t runtime_addr = location_lookup_address(location);
     if (jit_find(code->jit, runtime_addr, time_ns, found))
         return found->serial;
     for (; code->parent; code = code->parent)
@@ -202,71 +211,4 @@ static uint64_t find_code(const struct jit_process *code, const struct location 
             found->time_ns < code->forked_ns)
             return id_pair(code->ancestors, found->serial);
     return 0;
-}
-
-static module_id jit_module(struct profile *profile)
-{
-    struct module module = {
-        .path = profile_intern_string(profile, "[jit]"), .kind = CODE_JIT, .arch = profile->arch};
-    return profile_intern_module(profile, module);
-}
-
-location_id jit_process_locate(struct jit_process *code, struct jit_discovery *context,
-                               struct location location)
-{
-    struct profile *profile = context->profile;
-    if (!code->refreshed || context->now_ns - code->refreshed_ns > REFRESH_INTERVAL_NS)
-        refresh(code, context);
-    struct jit_code found;
-    struct map_entry *variant =
-        map_put(&code->variants, find_code(code, &location, context->now_ns, &found));
-    if (variant && !variant->number)
-        variant->number = ++context->variants;
-
-    location.kind = CODE_JIT;
-    location.module = jit_module(profile);
-    location.variant = variant ? (uint32_t)variant->number : 0;
-    size_t count_before = profile->locations.count;
-    location_id id = profile_intern_location(profile, location);
-    if (!variant || (id == count_before &&
-                     !vector_push(&code->sightings, (struct sighting){id, context->now_ns})))
-        profile->failure = PROFILE_NO_MEMORY;
-    return id;
-}
-
-static void name_sighting(struct jit_process *code, struct profile *profile,
-                          struct sighting sighting)
-{
-    struct location location = profile->locations.items[sighting.location];
-    struct jit_code found;
-    bool known = find_code(code, &location, sighting.time_ns, &found);
-    profile->locations.items[sighting.location].frame =
-        known ? symbolize_jit_code(profile, location.module, &found)
-              : profile_plain_frame(profile, location.module, "[jit]");
-
-    struct module *module = &profile->modules.items[location.module];
-    if (known)
-        module->flags |= MODULE_HAS_SYMBOLS;
-    module->problem = module->flags & MODULE_HAS_SYMBOLS
-                          ? 0
-                          : profile_intern_string(profile, "no perf map or jitdump names it; ask "
-                                                           "the runtime for one, as with `node "
-                                                           "--perf-basic-prof`");
-}
-
-void jit_process_name(struct jit_process *code, const struct jit_discovery *context, bool finally)
-{
-    size_t first = finally ? 0 : code->named;
-    if (first < code->sightings.count)
-        refresh(code, context);
-    for (size_t i = first; i < code->sightings.count; i++)
-        name_sighting(code, context->profile, code->sightings.items[i]);
-    code->named = code->sightings.count;
-}
-
-void jit_process_forget_locations(struct jit_process *code)
-{
-    map_fini(&code->variants);
-    vector_fini(&code->sightings);
-    code->named = 0;
 }

@@ -1,4 +1,4 @@
-/* The names of one process's generated code, from its perf map and its jitdump. Both grow. */
+/* The names of one process's JIT code, from its perf map and its jitdump. Both grow. */
 #pragma once
 
 #include <stdint.h>
@@ -21,9 +21,9 @@ bool jit_is_attached(const struct jit *jit, enum jit_source source);
 
 /*
  * Reads the whole lines and records that were added since the last call, and the name of code whose
- * record is unfinished; with nothing new it costs a system call or two a file. A perf map has no
- * times, so its new lines count from the `now_ns` of the call before: give the present on the
- * samples' clock, or 0 for a recording that is over.
+ * record is unfinished (node holds the rest back until it exits); with nothing new it costs a
+ * system call or two a file. A perf map has no times, so its new lines count from the `now_ns` of
+ * the call before: give the present on the samples' clock, or 0 for a recording that is over.
  *
  * False, once, for a file that is damaged or when memory runs out. What came before still serves.
  */

@@ -1,6 +1,7 @@
 /*
- * Whose the latest processes that generate code were. Their events may be handled only after they
- * have gone, so the thread that first hears of them asks. Any thread may use it.
+ * The owners of the latest processes with JIT code. Such a process may be gone when its side-band
+ * records are handled, so the reader thread asks /proc as soon as it sees them. Any thread may use
+ * it.
  */
 #pragma once
 

@@ -1,4 +1,4 @@
-/* The naming of locations by debug information. */
+/* Symbolization by debug information. */
 #pragma once
 
 #include "symbolize/frames/symtab_frames.h"

@@ -1,5 +1,6 @@
 #include "symbolize/frames/location_batch.h"
 
+#include "base/numbers.h"
 #include "base/text.h"
 #include "process/dso_unwind.h"
 #include "profile/pseudo_frames.h"
@@ -116,4 +117,15 @@ frame_id symbolize_jit_code(struct profile *profile, module_id module, const str
 frame_id symbolize_linkage_name(struct profile *profile, module_id module, const char *linkage_name)
 {
     return frame_of(profile, intern_called(profile, module, linkage_name));
+}
+
+bool module_vouches_for(const struct profile *profile, const struct module *module,
+                        const struct binary *binary, const struct code_search *search)
+{
+    const struct binary_facts *facts = binary_facts(binary);
+    bool was_pointed_at = !text_equal(facts->path, profile_text(profile, module->path)) ||
+                          (search->elf && text_equal(facts->path, search->elf));
+    return module->build_id || was_pointed_at ||
+           (profile->wall_start_ns &&
+            facts->modified_ns <= add_saturating(profile->wall_start_ns, profile->duration_ns));
 }

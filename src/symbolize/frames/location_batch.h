@@ -1,12 +1,17 @@
-/* Gives a profile's locations their frames. */
+/* Symbolizes a batch of a profile's locations: gives each its frames. */
 #pragma once
 
 #include "elf/binary.h"
-#include "pipeline/pipeline.h"
+#include "profile/profile.h"
 #include "runtime/jit/jit.h"
 
 struct line_cache;   /* dwarf/line_cache.h */
 struct unwind_table; /* unwind/unwind_table.h */
+
+enum symbolize_depth {
+    SYMBOLIZE_FUNCTIONS, /* by symbols: quick enough to do every second */
+    SYMBOLIZE_LINES,     /* inlined frames and source lines too */
+};
 
 /* Locations of one module, in any order. */
 struct location_batch {
@@ -17,8 +22,8 @@ struct location_batch {
 };
 
 /*
- * Names user code, and sets the module's MODULE_HAS_ flags and its `problem`. `table` may be NULL;
- * it tells where the functions of stripped code start. A damaged binary is no failure.
+ * Symbolizes user code, and sets the module's MODULE_HAS_ flags and its `problem`. `table` may be
+ * NULL; it tells where the functions of stripped code start. A damaged binary is no failure.
  *
  * Symbols and debug information describe a function differently, so SYMBOLIZE_LINES must get all of
  * the module's locations, those already named by symbols too.
@@ -27,11 +32,12 @@ bool symbolize_user_code(struct profile *profile, struct location_batch batch,
                          struct binary *binary, struct unwind_table *table,
                          enum symbolize_depth depth, struct error *err);
 
-/* A profile without samples, in which location 1 + N is the Nth of these addresses, named. */
+/* A profile without samples, in which location 1 + N is the Nth of these addresses. */
 struct profile *profile_of_addresses(struct binary *binary, const uint64_t *elf_addrs, size_t count,
                                      enum symbolize_depth depth, struct error *err);
 
-/* Names kernel code from kallsyms. What `symbols` lacks, or all if it is NULL, is "[kernel]". */
+/* Symbolizes kernel code from kallsyms. What `symbols` lacks, or all if it is NULL, is "[kernel]".
+ */
 bool symbolize_kernel_code(struct profile *profile, struct location_batch batch,
                            const struct symbols *symbols, struct error *err);
 
@@ -46,10 +52,3 @@ frame_id symbolize_linkage_name(struct profile *profile, module_id module,
  * user pointed at, or which is older than the end of the recording. */
 bool module_vouches_for(const struct profile *profile, const struct module *module,
                         const struct binary *binary, const struct code_search *search);
-
-/*
- * Names again the user modules of a loaded profile that lack lines, where `search` or debuginfod
- * now has more. Does nothing unless one of the two is given. A module never loses names by it.
- */
-bool profile_resymbolize(struct profile *profile, const struct code_search *search,
-                         const struct monitor *monitor, struct error *err);

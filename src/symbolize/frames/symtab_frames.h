@@ -1,4 +1,4 @@
-/* The naming of locations by a table of symbols. */
+/* Symbolization by a table of symbols. */
 #pragma once
 
 #include "base/map.h"

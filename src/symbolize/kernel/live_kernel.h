@@ -1,4 +1,8 @@
-/* The running kernel's symbols, kept true while modules and BPF programs come and go. */
+/*
+ * The running kernel's symbols, kept true while modules and BPF programs come and go. kallsyms has
+ * no sizes and goes stale, so an address outside the kernel's own text is symbolized only if a
+ * module or BPF program that was listed with the symbols holds it, and is still loaded.
+ */
 #pragma once
 
 #include "elf/symbols/symtab.h"
@@ -21,8 +25,8 @@ bool live_kernel_read(struct live_kernel *kernel, struct symbols *symbols, struc
 /* For the location at an address. */
 uint32_t live_kernel_variant(const struct live_kernel *kernel, uint64_t runtime_addr);
 
-/* Call it before each naming, though the batch be empty. It forgets code that has gone, and reads
- * the symbols again if the batch has code that is new and there is time to spare. */
+/* Call it before each symbolization, though the batch be empty. It forgets code that has gone, and
+ * reads the symbols again if the batch has code that is new and there is time to spare. */
 void live_kernel_update(struct live_kernel *kernel, struct symbols *symbols,
                         const struct profile *profile, struct location_batch batch);
 

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "base/vector.h"
 #include "record/linux/events/evlist.h"
 
 /* An event that only counts time, and so shows that its CPU has been away by standing still. */

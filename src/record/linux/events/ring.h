@@ -1,6 +1,8 @@
 /* One of the kernel's ring buffers, which any number of events on one CPU write into. */
 #pragma once
 
+#include "base/cleanup.h"
+#include "base/error.h"
 #include "base/numbers.h"
 #include "perf_event/record.h"
 

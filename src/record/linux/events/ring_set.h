@@ -4,6 +4,9 @@
  */
 #pragma once
 
+#include "base/map.h"
+#include "base/monitor.h"
+#include "base/vector.h"
 #include "record/linux/bpf/sample_program.h"
 #include "record/linux/events/evsel.h"
 #include "record/linux/events/ring.h"

@@ -1,6 +1,7 @@
 /* Takes records out of the rings. Nothing here may be slow: the kernel does not wait. */
 #pragma once
 
+#include "pipeline/pipeline.h"
 #include "record/linux/events/evlist.h"
 #include "record/linux/ring/batch.h"
 

@@ -15,6 +15,7 @@
 #pragma once
 
 #include "base/map.h"
+#include "pipeline/pipeline.h"
 #include "record/linux/ring/batch.h"
 
 /* Set the first group, and leave the rest zero. Below, NULL does nothing. */

@@ -1,0 +1,23 @@
+/* Tells a pipeline of the kernel's side-band records. */
+#pragma once
+
+#include "base/map.h"
+#include "perf_event/record.h"
+#include "pipeline/pipeline.h"
+
+/* Set `pipeline`, and leave the rest zero. */
+struct perf_feed {
+    struct pipeline *pipeline;
+    struct map throttled_since; /* event id to time */
+    uint64_t unclaimed_lost;    /* told by LOST records, and not yet by a closing total */
+};
+
+void perf_feed_fini(struct perf_feed *feed);
+
+/* Takes MMAP, MMAP2, COMM, FORK, EXIT, LOST, LOST_SAMPLES, THROTTLE and UNTHROTTLE, in time order,
+ * and passes over other types. False if the record is damaged. */
+bool perf_feed_record(struct perf_feed *feed, const struct perf_layout *layout,
+                      struct perf_record record);
+
+/* At the end: reports the throttling that no UNTHROTTLE ended. */
+void perf_feed_finish(struct perf_feed *feed);

@@ -1,0 +1,26 @@
+/* Decides which frames a sample has, and how its walk ended. */
+#pragma once
+
+#include "symbolize/symbolizer.h"
+#include "unwind/raw_sample.h"
+
+/* A sample with what was so at its moment. */
+struct placed_sample {
+    struct raw_sample raw;
+    struct process_view view;
+    thread_id thread;
+    bool thread_has_exited;
+};
+
+/* All zeros at first. Use one again for each sample. */
+struct sample_frames {
+    struct unwind_frames user, kernel;
+    VECTOR(struct unwind_frame) user_callchain, kernel_callchain;
+};
+
+void sample_frames_fini(struct sample_frames *frames);
+
+/* `walked` is the unwound user stack, which `frames` then borrows; or NULL to go by the callchain.
+ * False when memory runs out. */
+bool sample_frames_find(struct sample_frames *frames, const struct placed_sample *sample,
+                        const struct unwind_frames *walked, struct kernel_frames *kernel);

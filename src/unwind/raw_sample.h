@@ -1,0 +1,45 @@
+/* A sample as its source gives it, before unwinding: from a perf ring, BPF, GDB or a file. */
+#pragma once
+
+#include "base/task.h"
+#include "unwind/walk.h"
+
+/* State of a language runtime that was captured with a sample. Only that runtime reads it. */
+struct runtime_data {
+    uint32_t type, size;
+    const void *bytes;
+};
+
+/* All pointers are borrowed. What is left zero is absent. */
+struct raw_sample {
+    struct task task;
+    uint16_t event; /* an event_id of the profile */
+    uint16_t cpu;   /* or CPU_UNKNOWN */
+    uint32_t count; /* 0 means 1 */
+    int64_t weight;
+
+    /* Attributes, which reach the profile as they are. */
+    uint8_t state;   /* enum thread_state */
+    uint32_t labels; /* from profile_intern_labels() */
+    int64_t duration_ns;
+
+    /* The sampled address, which serves when there is neither a callchain nor registers. */
+    bool has_address;
+    bool in_kernel;
+    uint64_t address;
+
+    /* Innermost first, with perf's PERF_CONTEXT_ markers; before any marker it is user code. */
+    const uint64_t *callchain;
+    size_t callchain_length;
+    bool callchain_is_full; /* it has as many entries as the kernel would give */
+
+    /* With `regs` the user part is unwound, and that of the callchain is ignored. */
+    const struct unwind_regs *regs;
+    const struct stack_memory *stack; /* any number of segments; may be NULL */
+    bool no_user_context;             /* registers were asked for, and there were none */
+    /* In place of `regs`: user frames that are walked already. */
+    const struct unwind_frames *walked;
+
+    const struct runtime_data *runtime_data;
+    size_t runtime_data_count;
+};
