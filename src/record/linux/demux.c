@@ -197,8 +197,6 @@ static void take_task_record(struct demux *demux, const struct batch *batch,
         note_fork(demux, task, record.parent_pid);
     else if (record.type == PERF_RECORD_EXIT)
         note_exit(demux, task, item->cpu);
-    else if (record.type == PERF_RECORD_READ)
-        not_sampled_note_count(demux->not_sampled, task.pid, record.count);
     else if (!record.exec_name)
         known_processes_require(&demux->known_processes, task.pid);
     perf_feed_record(&demux->feed, &demux->evlist->side_band_layout, batch_record(batch, item));

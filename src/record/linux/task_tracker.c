@@ -135,7 +135,7 @@ static void note_exit(struct task_tracker *tracker, struct batch *batch, size_t 
 static void note_record(struct task_tracker *tracker, struct batch *batch, size_t index)
 {
     const struct task_record record = batch_task_record(batch, &batch->items.items[index]);
-    if (record.task.pid <= 0 || record.type == PERF_RECORD_READ)
+    if (record.task.pid <= 0)
         return;
     if (record.type == PERF_RECORD_FORK)
         note_fork(tracker, &record);

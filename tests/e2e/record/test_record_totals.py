@@ -12,7 +12,7 @@ from pytest import approx
 
 from support.live import (MAIN, await_ready, finish, need_bpf, only_child, proceed, recording,
                           running, samples_in, wait_until)
-from support.machine import kernel_release, need_program, need_root
+from support.machine import need_program, need_root
 from support.program import parse_folded, share
 
 NOT_SAMPLED = "[not sampled]"
@@ -97,17 +97,6 @@ def test_time_in_the_kernel_stands_under_its_process(unprivileged, life, named):
     assert total_ms(unprivileged, "--process", "named") == approx(300, rel=0.15)
     info = unprivileged.json("info")
     assert info["samples"] == approx(300, rel=0.2) and info["stacks"]["unknown"] == 0
-
-
-def test_a_process_that_sleeps_is_not_charged_for_one_that_works(unprivileged, life):
-    if (5, 13) <= kernel_release() <= (6, 18):
-        pytest.skip("this kernel gives no count at a thread's end")
-    script = (f"{life} many 100 /bin/sleep 0.007 >sleep & "
-              f"{life} many 100 /bin/{URANDOM}1 >dd; wait")
-    unprivileged.record("sh", "-c", script)
-    for name in ("sleep", "dd"):
-        used_ms = float((unprivileged.folder / name).read_text()) * 1e3  # with its parent's
-        assert 0.65 * used_ms < total_ms(unprivileged, "--process", name) < 1.15 * used_ms
 
 
 FORKING_SERVER = """

@@ -49,9 +49,6 @@ bool evlist_init(struct evlist *evlist, const struct linux_options *options, str
     evlist->duty_divisor = 1;
     evlist->side_band_counts = rings->filters || event_is_clock(&first->attr); /* which may pause */
     evlist->side_band = evsel_side_band(first, evlist->side_band_counts);
-    /* A thread's count at its end is a record for each CPU, and those must not fill a ring. */
-    evlist->side_band.inherit_stat =
-        evlist->scope == SAMPLE_THREADS && event_is_clock(&first->attr) && rings->cpus.count <= 16;
     evlist->side_band_layout = perf_layout_of(&evlist->side_band);
     return true;
 }

@@ -85,8 +85,6 @@ struct task_record batch_task_record(const struct batch *batch, const struct bat
     read.parent_pid = has_parent ? (int32_t)cursor_u32(&in) : 0;
     read.task.tid = (int32_t)cursor_u32(&in);
     read.parent_tid = has_parent ? (int32_t)cursor_u32(&in) : 0;
-    if (record.type == PERF_RECORD_READ)
-        read.count = cursor_u64(&in);
     if (record.type == PERF_RECORD_COMM && record.misc & PERF_RECORD_MISC_COMM_EXEC)
         read.exec_name = cursor_string(&in);
     return read;

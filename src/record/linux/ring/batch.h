@@ -26,7 +26,6 @@ struct task_record {
     uint32_t type;
     struct task task;
     int32_t parent_pid, parent_tid; /* of a fork or an exit */
-    uint64_t count;                 /* of a READ, which tells it at a thread's end */
     const char *exec_name;          /* NULL but for an exec */
 };
 

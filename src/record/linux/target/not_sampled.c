@@ -18,7 +18,6 @@ struct process_account {
     int64_t read_ns;     /* the time of that reading, or of its start */
     int64_t unread_ns;   /* how long it has lived without children since, */
     int64_t advanced_ns; /* up to this time */
-    int64_t ended_ns;    /* the CPU time of its threads that have ended, if that was told */
     bool has_exited;
 };
 
@@ -81,14 +80,6 @@ void not_sampled_note_sample(struct not_sampled *account, pid_t pid, int64_t wei
         account->given_ns += weight_ns;
 }
 
-/* Only threads that began during the recording are told of. */
-void not_sampled_note_count(struct not_sampled *account, pid_t pid, uint64_t cpu_ns)
-{
-    struct process_account *process = find(account, pid);
-    if (process && process->parent_pid)
-        process->ended_ns += (int64_t)cpu_ns;
-}
-
 /* The amounts are laid end to end, and each gets the periods whose middles it covers. */
 void not_sampled_enter(struct not_sampled *account, struct task task, int64_t amount_ns)
 {
@@ -145,9 +136,7 @@ static int64_t settle_read(struct not_sampled *account, const struct cpu_reading
 
 static int64_t estimate_owed_ns(const struct process_account *process)
 {
-    int64_t used_ns = process->ended_ns ? MAX(process->ended_ns, process->counted_ns)
-                                        : process->counted_ns + process->unread_ns;
-    return MAX(used_ns - process->given_ns, NS_PER_US);
+    return MAX(process->counted_ns + process->unread_ns - process->given_ns, NS_PER_US);
 }
 
 /* Shares what the totals have over `known_ns` among the processes that the reading lacked, and

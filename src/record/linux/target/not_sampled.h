@@ -5,9 +5,8 @@
  *
  * A living process is owed the difference between its CPU clock and its weight in the profile. One
  * that is reaped between two readings takes its clock with it. What the target's total then shows
- * to be missing is shared among such processes, by the counts that the kernel gives at their
- * threads' ends. Linux 5.13 to 6.18 gives none; then it goes by how long each lived on while it had
- * no child to wait for.
+ * to be missing is shared among such processes, by how long each lived on while it had no child to
+ * wait for.
  *
  * Where whole CPUs are sampled, chance alone gives a process too much or too little weight, and
  * that evens out. There, only a difference that chance cannot explain is entered.
@@ -38,7 +37,6 @@ void not_sampled_fini(struct not_sampled *account);
 void not_sampled_note_start(struct not_sampled *account, struct task task, pid_t parent_pid);
 void not_sampled_note_exit(struct not_sampled *account, struct task task);
 void not_sampled_note_sample(struct not_sampled *account, pid_t pid, int64_t weight_ns);
-void not_sampled_note_count(struct not_sampled *account, pid_t pid, uint64_t cpu_ns);
 void not_sampled_settle(struct not_sampled *account, const struct cpu_reading *reading,
                         int64_t time_ns);
 
