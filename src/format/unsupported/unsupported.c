@@ -16,6 +16,7 @@ struct signature {
     size_t start_bytes;
     const char *part;
     const char *what, *hint;
+    bool is_certain; /* though it is text, which another reader might take for its own */
 };
 
 #define MAGIC(start) start, sizeof(start) - 1, NULL
@@ -49,9 +50,9 @@ static const struct signature SIGNATURES[] = {
     {TEXT("# callgrind", ""), "a callgrind file, which holds no whole stacks", GIVE_ORIGINAL},
     {TEXT("version:", "\nevents:"), "a callgrind file, which holds no whole stacks", GIVE_ORIGINAL},
     {TEXT("#", "# Event count (approx.)"), "the text of `perf report`", "give its perf.data"},
-    /* These would pass for the text of `perf script`. */
-    {TEXT("", "\n. ... raw event: size"), "a dump from perf's -D option", "give its perf.data"},
-    {TEXT("# tracer:", ""), "ftrace text", FOLD_IT},
+    {TEXT("", "\n. ... raw event: size"), "a dump from perf's -D option", "give its perf.data",
+     true},
+    {TEXT("# tracer:", ""), "ftrace text", FOLD_IT, true},
 };
 
 static bool holds(struct cursor head, size_t offset, const char *bytes, size_t size)
@@ -82,7 +83,7 @@ static enum match recognize(struct cursor head, const struct read_options *optio
     const struct signature *found = find_signature(head);
     if (!found)
         return MATCH_NONE;
-    return found->part ? MATCH_LIKELY : MATCH_MAGIC;
+    return found->part && !found->is_certain ? MATCH_LIKELY : MATCH_MAGIC;
 }
 
 static bool refuse(struct profile *profile, struct input *input, const struct read_options *options,

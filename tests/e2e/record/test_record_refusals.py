@@ -90,7 +90,7 @@ def test_a_disk_that_fills_keeps_what_was_stored_and_the_command(cairn, shares, 
     script = f"until test -s messages; do {shares} 100; done; touch finished"
     with open(folder / "messages", "w") as messages:
         cairn.run("record", "-o", "filled.cairn", "sh", "-c", script, status=125, stderr=messages,
-                  **capped(resource.RLIMIT_FSIZE, 6144))
+                  **capped(resource.RLIMIT_FSIZE, 12288))
     (line,) = (folder / "messages").read_text().splitlines()
     assert "cannot write filled.cairn" in line and (folder / "finished").exists()
     assert share(cairn.stacks("filled.cairn"), "spin") > 0.5
