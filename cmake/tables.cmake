@@ -1,4 +1,4 @@
-# The tables of commands and of formats follow from the files that are there.
+# The tables of commands, formats and runtimes follow from the files that are there.
 
 function(cairn_write_table file macro)
   list(TRANSFORM ARGN REPLACE "(.+)" "${macro}(\\1)\n" OUTPUT_VARIABLE lines)
@@ -20,3 +20,8 @@ foreach(file IN LISTS format_files)
   endif()
 endforeach()
 cairn_write_table(formats.inc FORMAT ${formats})
+
+file(GLOB runtimes CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/src/runtime
+  src/runtime/*/*_runtime.c)
+list(TRANSFORM runtimes REPLACE "/.*" "")
+cairn_write_table(runtimes.inc RUNTIME ${runtimes})

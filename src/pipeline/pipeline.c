@@ -54,6 +54,7 @@ static void process_released(void *context, struct live_process *process)
     if (pipeline->profile)
         jit_frames_release(&pipeline->symbolizer.jit, pipeline->profile, process);
     jit_process_free(process->jit);
+    runtimes_release(process);
 }
 
 static struct source_host describe_host(void *context)
@@ -70,6 +71,13 @@ static struct source_host describe_host(void *context)
 static struct process_view view_of(struct pipeline *pipeline, struct live_process *process)
 {
     return (struct process_view){&pipeline->table, process, process->space, pipeline->table.now_ns};
+}
+
+static struct process_view view_for_sample(struct pipeline *pipeline, struct live_process *process)
+{
+    struct process_view view = view_of(pipeline, process);
+    check_memory(pipeline, runtimes_attach(&view, pipeline->source.monitor));
+    return view;
 }
 
 static thread_id thread_row(struct pipeline *pipeline, const struct process_view *view,
@@ -94,7 +102,7 @@ static bool place(struct pipeline *pipeline, const struct raw_sample *raw,
     check_memory(pipeline, thread);
     if (!thread)
         return false;
-    *sample = (struct placed_sample){*raw, view_of(pipeline, process), 0, thread->exited};
+    *sample = (struct placed_sample){*raw, view_for_sample(pipeline, process), 0, thread->exited};
     sample->thread = thread_row(pipeline, &sample->view, thread);
     return true;
 }
@@ -103,8 +111,7 @@ static bool place(struct pipeline *pipeline, const struct raw_sample *raw,
 static const struct unwind_frames *unwind(struct pipeline *pipeline, const struct raw_sample *raw,
                                           struct process_view *view)
 {
-    const struct unwind_space space = process_unwind_space(view);
-    return unwind_sample(pipeline->unwinder, raw, &space);
+    return unwind_sample(pipeline->unwinder, raw, view->runtimes, process_unwind_space(view));
 }
 
 static void note_load(struct pipeline *pipeline, int64_t now_ns, size_t frames)
@@ -237,7 +244,7 @@ const struct unwind_frames *pipeline_unwind(struct pipeline *pipeline,
     const struct unwind_frames *frames = &NONE;
     struct live_process *process = process_table_require(&pipeline->table, sample->task);
     if (process) {
-        struct process_view view = view_of(pipeline, process);
+        struct process_view view = view_for_sample(pipeline, process);
         frames = unwind(pipeline, sample, &view);
     }
     check_memory(pipeline, true);
@@ -257,6 +264,12 @@ bool pipeline_short_rules(struct pipeline *pipeline, struct task task,
     const struct unwind_space space = process_unwind_space(&view);
     unwinder_short_rules(pipeline->unwinder, &space, pipeline->profile->arch, frames, rules);
     return true;
+}
+
+struct runtime_data pipeline_capture_plan(struct pipeline *pipeline, int32_t pid)
+{
+    struct live_process *process = process_table_find(&pipeline->table, pid);
+    return runtimes_capture_plan(process ? view_for_sample(pipeline, process).runtimes : NULL);
 }
 
 void pipeline_add_not_sampled(struct pipeline *pipeline, struct task task, event_id event,
@@ -292,7 +305,9 @@ void pipeline_fork(struct pipeline *pipeline, struct task child, int32_t parent_
         process_table_fork(&pipeline->table, child, parent_pid, parent_tid);
     if (process)
         jit_process_inherit(&pipeline->jit, process);
-    check_memory(pipeline, true);
+    check_memory(pipeline,
+                 !process ||
+                     runtimes_inherit(process, process_table_find(&pipeline->table, parent_pid)));
 }
 
 void pipeline_exec(struct pipeline *pipeline, struct task task, const char *name)
@@ -349,7 +364,7 @@ static bool map(struct pipeline *pipeline, struct live_process *process, struct 
         return false;
     }
     process_map(&pipeline->table, process, mapping);
-    return true;
+    return runtimes_note_mapping(process, &mapping);
 }
 
 void pipeline_map(struct pipeline *pipeline, struct task task, const struct mmap_event *mapping)
@@ -374,10 +389,13 @@ bool pipeline_map_image(struct pipeline *pipeline, struct task task, const char 
                         struct error *err)
 {
     struct dso *file = process_map_image(&pipeline->table, task, elf_path, err);
-    if (file)
-        dso_frames_module(&pipeline->symbolizer.files, pipeline->profile, file);
-    check_memory(pipeline, true);
-    return file && profile_check(pipeline->profile, err);
+    if (!file)
+        return false;
+    dso_frames_module(&pipeline->symbolizer.files, pipeline->profile, file);
+    struct live_process *process = process_table_find(&pipeline->table, task.pid);
+    check_memory(pipeline, runtimes_note_mapping(
+                               process, &(struct mapping){process->program_addr, .file = file}));
+    return profile_check(pipeline->profile, err);
 }
 
 void pipeline_expect_build_id(struct pipeline *pipeline, const char *path, const uint8_t *build_id,
@@ -480,6 +498,7 @@ void pipeline_rotate(struct pipeline *pipeline, struct profile *next, int64_t or
     pipeline->profile = pipeline->rows.profile = next;
     task_rows_fini(&pipeline->rows);
     symbolizer_rotate(&pipeline->symbolizer, next);
+    runtimes_rotate(&pipeline->table);
     memset(&pipeline->steps, 0, sizeof pipeline->steps);
     if (pipeline->source.live)
         process_table_reap_dead_threads(&pipeline->table, origin_ns);

@@ -104,6 +104,9 @@ const struct unwind_frames *pipeline_unwind(struct pipeline *pipeline,
 bool pipeline_short_rules(struct pipeline *pipeline, struct task task,
                           const struct unwind_frames *frames, struct short_rule *rules);
 
+/* What a runtime of the process wants BPF to know: see runtime.h. Borrowed until the next call. */
+struct runtime_data pipeline_capture_plan(struct pipeline *pipeline, int32_t pid);
+
 /* `time_ns` is on the source's clock. */
 void pipeline_add_loss(struct pipeline *pipeline, struct loss loss);
 

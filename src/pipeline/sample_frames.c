@@ -10,6 +10,7 @@ void sample_frames_fini(struct sample_frames *frames)
 {
     vector_fini(&frames->user_callchain);
     vector_fini(&frames->kernel_callchain);
+    frame_merger_fini(&frames->merger);
 }
 
 static void append(struct unwind_frames *frames, uint64_t runtime_addr)
@@ -118,6 +119,9 @@ bool sample_frames_find(struct sample_frames *frames, const struct placed_sample
     } else {
         frames->user.end = judge_callchain(frames, sample);
     }
+    if (frames->user.count &&
+        !runtimes_merge_frames(sample->view.runtimes, &sample->raw, &frames->merger, &frames->user))
+        return false;
     frames->kernel.count = MIN(frames->kernel.count, LIMIT_FRAMES);
     if (frames->user.count > LIMIT_FRAMES - frames->kernel.count) {
         frames->user.count = LIMIT_FRAMES - frames->kernel.count;

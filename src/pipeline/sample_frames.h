@@ -1,6 +1,7 @@
 /* Decides which frames a sample has, and how its walk ended. */
 #pragma once
 
+#include "runtime/instances.h"
 #include "symbolize/symbolizer.h"
 #include "unwind/raw_sample.h"
 
@@ -16,6 +17,7 @@ struct placed_sample {
 struct sample_frames {
     struct unwind_frames user, kernel;
     VECTOR(struct unwind_frame) user_callchain, kernel_callchain;
+    struct frame_merger merger;
 };
 
 void sample_frames_fini(struct sample_frames *frames);

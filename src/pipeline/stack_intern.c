@@ -47,6 +47,12 @@ static stack_id push_frames(const struct interning *with, stack_id stack, size_t
     struct step_slot *by_depth = with->cache->by_depth;
     for (size_t i = frames->count; i; i--) {
         const struct unwind_frame *frame = &frames->items[i - 1];
+        if (frame->runtime) { /* only its runtime knows how long an address keeps its meaning */
+            struct profile *profile = with->symbolizer->profile;
+            stack = profile_intern_stack(profile, stack,
+                                         runtimes_locate(with->view->runtimes, profile, frame));
+            continue;
+        }
         uint8_t flags = LOCATION_HAS_ADDRESS | (frame->is_return ? LOCATION_RETURN_ADDRESS : 0) |
                         (frame->guessed ? LOCATION_GUESSED : 0);
         struct step_slot step = {frame->runtime_addr, space << LOCATION_FLAG_BITS | flags, stack};

@@ -44,11 +44,25 @@ struct unwind_queue {
     struct job jobs[JOBS];
 };
 
+struct stepping {
+    const struct runtime_instance *runtimes;
+    const struct raw_sample *sample;
+};
+
+static enum runtime_step step_by_runtimes(void *context, struct walk_position *position)
+{
+    const struct stepping *stepping = context;
+    return runtimes_step(stepping->runtimes, stepping->sample, position);
+}
+
 const struct unwind_frames *unwind_sample(struct unwinder *unwinder,
                                           const struct raw_sample *sample,
-                                          const struct unwind_space *space)
+                                          const struct runtime_instance *runtimes,
+                                          struct unwind_space space)
 {
-    return unwind_stack(unwinder, sample->regs, sample->stack, space);
+    space.step = step_by_runtimes;
+    space.step_context = &(struct stepping){runtimes, sample};
+    return unwind_stack(unwinder, sample->regs, sample->stack, &space);
 }
 
 struct loaded_code {
@@ -73,7 +87,8 @@ static bool walk(struct job *job, size_t index, struct unwinder *unwinder)
     struct loaded_code code = {sample->view.space};
     const struct unwind_space space = {find_loaded_region, &code,
                                        address_space_version(code.space)};
-    const struct unwind_frames *frames = unwind_sample(unwinder, &sample->raw, &space);
+    const struct unwind_frames *frames =
+        unwind_sample(unwinder, &sample->raw, sample->view.runtimes, space);
     if (code.needs_loading || !frames->count ||
         !vector_reserve(&job->frames, job->frames.count + frames->count))
         return false;

@@ -3,8 +3,8 @@
  *
  * The queue's owner is the first worker. Samples wait in small jobs; when a backlog forms, helper
  * threads start and claim jobs from its front, and they sleep when it is gone. A helper reads only
- * what is immutable: the sample, its address space, and files that are loaded. It leaves a walk
- * that meets any other file to the owner.
+ * what is immutable: the sample, its address space and runtimes, and files that are loaded. It
+ * leaves a walk that meets any other file to the owner.
  *
  * When a sample comes back depends only on the owner's calls, never on who unwound it or how fast.
  * So all else that the owner does happens in one order, for any number of workers.
@@ -49,4 +49,5 @@ void unwind_queue_drain(struct unwind_queue *queue, uint64_t count);
 /* The one place where a sample is unwound, on any thread. */
 const struct unwind_frames *unwind_sample(struct unwinder *unwinder,
                                           const struct raw_sample *sample,
-                                          const struct unwind_space *space);
+                                          const struct runtime_instance *runtimes,
+                                          struct unwind_space space);

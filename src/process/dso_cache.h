@@ -39,6 +39,8 @@ struct dso_image {
     struct held_file source; /* of a live binary, which reads from it on demand */
     uint32_t serial;
     size_t users;
+    bool knows_runtimes; /* these two are runtime/instances.c's */
+    uint32_t runtimes;
 };
 
 /* One path with one identity. */

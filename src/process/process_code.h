@@ -23,6 +23,7 @@ struct process_view {
     struct live_process *process;
     struct address_space *space;
     int64_t now_ns;
+    const struct runtime_instance *runtimes; /* see runtime/instances.h */
 };
 
 /* Loads the file at an address if that is new. False if nothing is mapped there. */

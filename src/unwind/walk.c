@@ -29,6 +29,7 @@ struct unwinder {
     struct code_region region; /* its code; all zeros if there is none */
     bool dropped_registers;    /* the fast path has passed a frame without restoring them all */
     unsigned steps_without_rise;
+    struct walk_position position;
     struct trail *trail;
     struct trail trails[TRAIL_COUNT];
     struct recent_rule recent[RECENT_RULES];
@@ -220,6 +221,13 @@ static bool add_frame(struct unwinder *unwinder, bool guessed)
     return true;
 }
 
+static enum runtime_step ask_runtime(struct unwinder *unwinder)
+{
+    const struct unwind_space *space = &unwinder->regions.space;
+    unwinder->position.frame = last_frame(unwinder);
+    return space->step ? space->step(space->step_context, &unwinder->position) : STEP_DECLINED;
+}
+
 /* The complete path, for one frame. False when the walk has ended. */
 static bool step_fully(struct unwinder *unwinder)
 {
@@ -233,14 +241,16 @@ static bool step_fully(struct unwinder *unwinder)
         last_frame(unwinder)->is_return = false;
     if (is_outermost(frame, row))
         return frame_stop(frame, WALK_COMPLETE);
-    if (!leave_frame(unwinder, row))
+    enum runtime_step step =
+        guessed || row->kind == ROW_OTHER_STACK ? ask_runtime(unwinder) : STEP_DECLINED;
+    if (step == STEP_ENDED || (step == STEP_DECLINED && !leave_frame(unwinder, row)))
         return false;
     unwinder->steps_without_rise += frame_sp(frame) <= sp;
     if (unwinder->steps_without_rise > MOST_STEPS_WITHOUT_RISE ||
         !frame_find_code(frame, &unwinder->regions, &unwinder->region))
         return frame_stop(frame, WALK_BROKEN);
     last_frame(unwinder)->cfa = frame_sp(frame);
-    return add_frame(unwinder, guessed);
+    return add_frame(unwinder, step == STEP_DECLINED ? guessed : step == STEP_GUESSED);
 }
 
 static void walk(struct unwinder *unwinder, const struct unwind_regs *regs, bool may_hurry)
@@ -250,6 +260,7 @@ static void walk(struct unwinder *unwinder, const struct unwind_regs *regs, bool
     frame->in_memory = 0;
     frame->is_return = frame->sp_is_bound = frame->lacked_register = false;
     unwinder->region = (struct code_region){0};
+    unwinder->position = (struct walk_position){frame, .region = &unwinder->region};
     unwinder->dropped_registers = unwinder->frames.guessed = false;
     unwinder->frames.count = unwinder->steps_without_rise = 0;
     frame_find_code(frame, &unwinder->regions, &unwinder->region);

@@ -20,6 +20,32 @@ struct code_region {
     struct unwind_table *table; /* NULL for JIT code or a missing file: frame pointers serve */
 };
 
+struct unwind_frame {
+    uint64_t runtime_addr; /* without a Thumb bit or a signature */
+    bool is_return;        /* a return address, to be named by the byte before it; else exact */
+    bool guessed;          /* found without a rule, as by a frame pointer */
+    /* Not 0 in a managed frame. That runtime names it, and says what `runtime_addr` and `position`
+     * mean: a method and a bytecode's index, say. */
+    uint8_t runtime;
+    uint32_t position;
+    /* The canonical frame address: the caller's stack pointer, which bounds this frame's locals
+     * from above. 0 if the walk found no caller. */
+    uint64_t cfa;
+};
+
+/* A frame that no table vouches for, or whose caller is on another stack. A runtime that knows it
+ * changes `state` into its caller's (the program counter, `is_return`, the stack pointer and what
+ * was saved), or ends the walk by frame_stop(). To name the frame, it sets `frame->runtime`. */
+struct walk_position {
+    struct frame_state *state; /* unwind/frame/frame_state.h */
+    struct unwind_frame *frame;
+    const struct code_region *region; /* all zeros if no code is there */
+    uint8_t runtime;                  /* the number of the one that is asked */
+    uint64_t notes[4];                /* zeros when a walk starts, and the runtime's from then on */
+};
+
+enum runtime_step { STEP_DECLINED, STEP_TAKEN, STEP_GUESSED, STEP_ENDED };
+
 /* How a walk learns about the code of the process that it is in. */
 struct unwind_space {
     /* False if no executable memory is at the address. */
@@ -29,15 +55,9 @@ struct unwind_space {
      * two address spaces may share one, and it must change when a region changes or its table is
      * freed: draw them from one counter. With 0, regions are remembered for one walk only. */
     uint64_t version;
-};
-
-struct unwind_frame {
-    uint64_t runtime_addr; /* without a Thumb bit or a signature */
-    bool is_return;        /* a return address, to be named by the byte before it; else exact */
-    bool guessed;          /* found without a rule, as by a frame pointer */
-    /* The canonical frame address: the caller's stack pointer, which bounds this frame's locals
-     * from above. 0 if the walk found no caller. */
-    uint64_t cfa;
+    /* May be NULL. If it declines, it must leave the frame and its state as they were. */
+    enum runtime_step (*step)(void *step_context, struct walk_position *position);
+    void *step_context;
 };
 
 struct unwind_frames {

@@ -1,0 +1,79 @@
+/*
+ * A language runtime or an RTOS: what has frames or stacks that unwind tables do not describe.
+ *
+ * Each is a folder, src/runtime/NAME, whose NAME_runtime.c defines `runtime_NAME`; the build puts
+ * it in the table. A sample meets it up to four times:
+ *
+ *   capture_plan  BPF takes what will not wait, and sends it as the sample's `runtime_data`.
+ *   step          The walker hands over a frame that no table covers, or that switches stacks.
+ *   find_frames   Frames that lie outside the stack are merged among the native ones.
+ *   locate        Each managed frame, from either of those two, becomes a location.
+ *
+ * All is called on the pipeline's thread, in the samples' order, but for step(). What comes from a
+ * target is untrusted and may be torn. Every function after detach() may be NULL.
+ */
+#pragma once
+
+#include "base/monitor.h"
+#include "profile/profile.h"
+#include "unwind/raw_sample.h"
+
+struct binary;
+
+/* The file of a process in which a runtime was recognized. */
+struct runtime_target {
+    int32_t pid;
+    bool live;             /* it runs on this machine, and its memory may be read */
+    struct binary *binary; /* borrowed for the call */
+    uint64_t load_bias;
+    const struct monitor *monitor; /* may be NULL; outlives the state */
+};
+
+/* A frame that has no place of its own on the stack, as an interpreted one in CPython. */
+struct hosted_frame {
+    struct unwind_frame frame;
+    size_t host; /* the index of the native frame that runs it, and is shown as its caller */
+};
+
+/* Innermost first, so `host` never falls. */
+struct hosted_frames {
+    VECTOR(struct hosted_frame) list;
+};
+
+/* The index of the native frame whose locals include an address, by the CFAs; else `count`. */
+static inline size_t native_frame_holding(const struct unwind_frames *native, uint64_t stack_addr)
+{
+    size_t index = 0;
+    while (index < native->count && native->items[index].cfa <= stack_addr)
+        index++;
+    return index;
+}
+
+struct runtime {
+    /* It is sought in each program, and in libraries whose file names start so. May be NULL. */
+    const char *library_prefix;
+    /* Asked once for each build. */
+    bool (*recognize)(struct binary *binary);
+    /* Gives the state for one process, at its first sample since the file was mapped: the runtime
+     * may not have started yet. A fork is attached anew. NULL leaves the process native. */
+    void *(*attach)(const struct runtime_target *target);
+    void (*detach)(void *state);
+
+    /* What the runtime's BPF code needs to know of the process; of size 0 if there is none yet. */
+    struct runtime_data (*capture_plan)(void *state);
+
+    /* See struct walk_position. Several workers may call it at once, beside the other functions,
+     * and more than once for a sample: it reads only what is immutable or guarded. */
+    enum runtime_step (*step)(void *state, const struct raw_sample *sample,
+                              struct walk_position *position);
+
+    /* Fills `found`, which is empty. The sample's stack may be gone by now, and native frames that
+     * BPF or the kernel walked have no CFA. False when memory runs out. */
+    bool (*find_frames)(void *state, const struct raw_sample *sample,
+                        const struct unwind_frames *native, struct hosted_frames *found);
+
+    /* Gives a location with its frames, inlined ones too. Failures stick in the profile. */
+    location_id (*locate)(void *state, struct profile *profile, const struct unwind_frame *frame);
+    /* The ids that it has kept are void: another profile follows. */
+    void (*rotate)(void *state);
+};
