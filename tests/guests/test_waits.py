@@ -14,7 +14,10 @@ pytestmark = [pytest.mark.extended, pytest.mark.unsanitized, pytest.mark.timeout
 POOL = "pool 3 0 60000 >ready & pool=$!; until [ -s ready ]; do sleep 0.05; done\n"
 STEPS = {
     "known": "cairn record --wall known 1 1000",
-    "switching": "cairn record --wall -F 3989 ping_pong 4000 100000",
+    "switching": "cairn record --wall --no-cgroup -F 3989 ping_pong 4000 100000",
+    # A sample takes a third of that period here, enough to pull the program into step with a CPU's
+    # clock. So that one ticks more slowly.
+    "switching_by_cpu": "cairn record --wall ping_pong 12000 100000",
     "whole": POOL + "cairn record --wall -a -d 1; kill $pool",
     "polled": "echo 2 >/proc/sys/kernel/perf_event_paranoid\n"
               "su nobody -c 'cairn record --wall known 1 1000'",
@@ -37,16 +40,17 @@ def test_known_times_stand_under_their_stacks(steps):
     assert_known_times(step.cairn, step.stdout)
 
 
-def test_running_and_waiting_add_up_to_each_lifetime(steps):
-    step = steps["switching"].check()
+@pytest.mark.parametrize("name", ["switching", "switching_by_cpu"])
+def test_running_and_waiting_add_up_to_each_lifetime(steps, name):
+    step = steps[name].check()
     measured = json.loads(step.stdout)
     lifetime = sum(measured.values())
     # Here it takes a twentieth as long to load the program, which its own clock leaves out.
     totals = thread_times(step.cairn, "--focus", "main", "--focus", "answer")
     assert list(totals.values()) == [approx(lifetime, rel=0.05)] * 2
-    for name, nanoseconds in measured.items():
-        found = samples_in(times(step.cairn), *MAIN, name)
-        assert found == approx(nanoseconds, abs=0.08 * lifetime), name
+    for function, nanoseconds in measured.items():
+        found = samples_in(times(step.cairn), *MAIN, function)
+        assert found == approx(nanoseconds, abs=0.08 * lifetime), function
 
 
 def test_the_whole_machine_waits(steps):

@@ -171,7 +171,7 @@ static bool finish(struct session *session, int64_t until_ns, struct error *err)
 
 static bool take_batches(struct session *session, struct error *err)
 {
-    /* The draining thread still holds a CPU when it wakes this one, which could otherwise take the
+    /* The reader thread still holds a CPU when it wakes this one, which could otherwise take the
      * target's though the other is about to be free. */
     SCOPED(batch_policy) policy = batch_policy_begin();
     SCOPED(batch) batch = {0};

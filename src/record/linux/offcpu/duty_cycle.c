@@ -4,13 +4,13 @@
 #include "base/numbers.h"
 #include "os/clock.h"
 
-#define STINT_NS (2 * NS_PER_MS)
+#define BURST_NS (2 * NS_PER_MS)
 #define LEAST_WINDOW_NS (10 * NS_PER_MS)
-#define LONGEST_REST_NS NS_PER_SECOND
+#define LONGEST_PAUSE_NS NS_PER_SECOND
 enum {
     STARTS_A_SECOND = 4000, /* what one CPU can afford */
     MOST_DUTY_DIVISOR = 8,
-    STINT_FOR_COST = 10, /* with an event for each of many threads, turns must be rare */
+    BURST_FOR_COST = 10, /* with an event for each of many threads, turns must be rare */
 };
 
 void duty_cycle_fini(struct duty_cycle *duty)
@@ -47,30 +47,30 @@ static void choose_duty_divisor(struct duty_cycle *duty, int64_t now_ns)
     duty->evlist->duty_divisor = (uint8_t)MAX(MIN(rate / STARTS_A_SECOND, MOST_DUTY_DIVISOR), 1);
 }
 
-static int64_t stint_ns(const struct duty_cycle *duty)
+static int64_t burst_ns(const struct duty_cycle *duty)
 {
-    return MAX(STINT_NS, STINT_FOR_COST * duty->cost_ns);
+    return MAX(BURST_NS, BURST_FOR_COST * duty->cost_ns);
 }
 
-static void begin_stint(struct duty_cycle *duty, int64_t now_ns)
+static void begin_burst(struct duty_cycle *duty, int64_t now_ns)
 {
     choose_duty_divisor(duty, now_ns);
-    if (duty->is_resting) {
+    if (duty->is_paused) {
         int64_t before_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
         evlist_resume_clock(duty->evlist);
         duty->cost_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns;
     }
-    duty->is_resting = false;
-    duty->turn_ns = duty->evlist->duty_divisor > 1 ? now_ns + stint_ns(duty) : 0;
+    duty->is_paused = false;
+    duty->turn_ns = duty->evlist->duty_divisor > 1 ? now_ns + burst_ns(duty) : 0;
 }
 
-/* Its mean length is in proportion to the stint's, however late that ended. */
-static void begin_rest(struct duty_cycle *duty, int64_t now_ns)
+/* Its mean length is in proportion to the burst's, however late that ended. */
+static void begin_pause(struct duty_cycle *duty, int64_t now_ns)
 {
     evlist_pause_clock(duty->evlist);
-    int64_t lasted_ns = stint_ns(duty) + now_ns - duty->turn_ns;
-    int64_t mean_ns = MIN(lasted_ns * (duty->evlist->duty_divisor - 1), LONGEST_REST_NS);
-    duty->is_resting = true;
+    int64_t lasted_ns = burst_ns(duty) + now_ns - duty->turn_ns;
+    int64_t mean_ns = MIN(lasted_ns * (duty->evlist->duty_divisor - 1), LONGEST_PAUSE_NS);
+    duty->is_paused = true;
     duty->turn_ns = now_ns + mean_ns / 2 + (int64_t)(hash_mix(0, now_ns) % (uint64_t)(mean_ns + 1));
 }
 
@@ -79,8 +79,8 @@ void duty_cycle_turn(struct duty_cycle *duty)
     int64_t now_ns = clock_monotonic_ns();
     if (!duty || now_ns < duty->turn_ns)
         return;
-    if (duty->turn_ns && !duty->is_resting)
-        begin_rest(duty, now_ns);
+    if (duty->turn_ns && !duty->is_paused)
+        begin_pause(duty, now_ns);
     else
-        begin_stint(duty, now_ns);
+        begin_burst(duty, now_ns);
 }

@@ -1,27 +1,27 @@
 /*
  * A clock that follows the target is stopped and started at its switches, and in a virtual machine
- * that costs more than they do. So while they are very frequent, it runs only in short stints, with
- * rests of random length between them.
+ * that costs more than they do. So while they are very frequent, it runs only in short bursts, with
+ * pauses of random length between them.
  */
 #pragma once
 
 #include "record/linux/events/evlist.h"
 #include "record/linux/offcpu/bpf_source.h"
 
-/* Set the first two, and leave the rest zero. Only the draining thread uses it then. */
+/* Set the first two, and leave the rest zero. Only the reader thread uses it then. */
 struct duty_cycle {
     struct evlist *evlist;
     const struct offcpu_bpf *tracer;
     struct cpu_counts starts, earlier_starts;
     int64_t counted_ns; /* when `starts` was read */
-    int64_t turn_ns;    /* the end of the stint or rest; 0 while the clock runs all the time */
+    int64_t turn_ns;    /* the end of the burst or pause; 0 while the clock runs all the time */
     int64_t cost_ns;    /* of starting all its events */
-    bool is_resting;
+    bool is_paused;
 };
 
 void duty_cycle_fini(struct duty_cycle *duty);
 
-/* When the next call below is due, at the latest. NULL stands for a clock that never rests. */
+/* When the next call below is due, at the latest. NULL stands for a clock that never pauses. */
 int64_t duty_cycle_due_ns(const struct duty_cycle *duty);
 
 /* Call it after each pass over the rings, since it changes what later ticks stand for. */

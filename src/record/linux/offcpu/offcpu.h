@@ -26,7 +26,7 @@ bool offcpu_begin(struct offcpu *offcpu, struct recording *recording,
 /* How often offcpu_tick() wants to be called; 0 for no more often than usual. */
 int64_t offcpu_tick_ns(const struct offcpu *offcpu);
 
-/* For the draining thread; or NULL. */
+/* For the reader thread; or NULL. */
 struct duty_cycle *offcpu_duty_cycle(struct offcpu *offcpu);
 
 /* The demux passes these on, in time order. */
