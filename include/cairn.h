@@ -177,6 +177,7 @@ enum cairn_code {
     CAIRN_CODE_KERNEL,
     CAIRN_CODE_JIT,
     CAIRN_CODE_MARKER,
+    CAIRN_CODE_MANAGED,      /* its module is its language, such as "[python]" */
     CAIRN_CODE_UNKNOWN = 255 /* of a kind that a later release wrote */
 };
 

@@ -4,7 +4,7 @@
 #include "profile/merge.h"
 
 _Static_assert((int)CAIRN_CODE_KERNEL == CODE_KERNEL && (int)CAIRN_CODE_JIT == CODE_JIT &&
-                   (int)CAIRN_CODE_MARKER == CODE_MARKER,
+                   (int)CAIRN_CODE_MARKER == CODE_MARKER && (int)CAIRN_CODE_MANAGED == CODE_MANAGED,
                "the public kinds of code are the model's");
 
 _Static_assert((int)CAIRN_INCLUDE_ARGUMENTS == INCLUDE_ARGUMENTS &&

@@ -89,6 +89,10 @@ struct selection_specs source_selection_specs(struct source *source)
          "drop threads that hardly ran, and lightly used workers' waits for work"},
         {"no-inline", 0, NULL, option_flag, &source->no_inline, "leave inlined frames out"},
         {"no-kernel", 0, NULL, option_flag, &source->no_kernel, "leave kernel frames out"},
+        {"no-native", 0, NULL, option_flag, &source->no_native,
+         "keep only the frames of Python, Java and JavaScript"},
+        {"interpreter-frames", 0, NULL, option_flag, &source->interpreter_frames,
+         "also show the interpreter's own loop and call plumbing"},
         {0},
     }};
 }
@@ -183,6 +187,8 @@ struct selection source_selection(const struct source *source)
         .to = source->to,
         .no_inline = source->no_inline,
         .no_kernel = source->no_kernel,
+        .no_native = source->no_native,
+        .interpreter_frames = source->interpreter_frames,
         .no_idle = source->no_idle,
     };
 }

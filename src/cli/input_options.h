@@ -18,7 +18,7 @@ struct source {
     struct option_words source_dirs;
     const char *from, *to;
     const char *output; /* set by a command that writes a file, so that no input is replaced */
-    bool no_inline, no_kernel, no_idle, full_names;
+    bool no_inline, no_kernel, no_native, interpreter_frames, no_idle, full_names;
     bool lists_missing_files; /* set by a command that does, so that no warning repeats it */
     uint64_t expansion_limit;
     struct search_options search;
@@ -52,7 +52,7 @@ struct option_spec include_spec(unsigned *include);
 /* For a command that selects without reading a file. */
 #define SELECTION_TITLE "Selection (a PATTERN is an exact name, or else a glob)"
 struct selection_specs {
-    struct option_spec options[16];
+    struct option_spec options[20];
 };
 struct selection_specs source_selection_specs(struct source *source);
 

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "cli/console.h"
 #include "profile/events.h"
+#include "profile/managed.h"
 #include "query/overview.h"
 
 enum { TERMINAL_ROWS = 30, NARROWEST_NAME = 12 };
@@ -103,10 +104,18 @@ void figures_cells(struct table *table, const struct profile *profile, struct co
     table_cell(table, figures_weight(profile, cost.weight).text);
 }
 
+void figures_json_language(struct json *json, const char *module)
+{
+    const char *language = language_of_module(module);
+    if (language)
+        json_string(json, "language", language);
+}
+
 void figures_json_facts(struct json *json, struct function_facts facts)
 {
     json_string(json, "name", facts.name);
     json_string(json, "module", facts.module);
+    figures_json_language(json, facts.module);
     if (!text_equal(facts.linkage_name, facts.name))
         json_string(json, "linkage_name", facts.linkage_name);
     if (*facts.file)

@@ -31,7 +31,11 @@ void figures_json_costs(struct json *json, const struct profile *profile, struct
 void figures_cells(struct table *table, const struct profile *profile, struct cost cost,
                    struct cost whole);
 
-/* The members "name" and "module", and "linkage_name", "file" and "line" where they say more. */
+/* The member "language", for a module of managed code. */
+void figures_json_language(struct json *json, const char *module);
+
+/* The members "name" and "module", and "language", "linkage_name", "file" and "line" where they say
+ * more. */
 void figures_json_facts(struct json *json, struct function_facts facts);
 void figures_json_function(struct json *json, const struct profile *profile, function_id function);
 

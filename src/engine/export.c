@@ -46,7 +46,8 @@ static bool selects(const struct selection *selection)
 {
     return selection->events.count || selection->processes.count || selection->threads.count ||
            selection->focus.count || selection->ignore.count || selection->hide.count ||
-           selection->from || selection->to || selection->no_kernel || selection->no_idle;
+           selection->from || selection->to || selection->no_kernel || selection->no_native ||
+           selection->no_idle;
 }
 
 static bool convert_one(const char *path, const struct open_options *reading,

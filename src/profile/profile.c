@@ -145,7 +145,8 @@ void profile_rescale_event(struct profile *profile, event_id event, uint64_t sca
 
 const char *code_kind_name(enum code_kind kind)
 {
-    static const char *const NAMES[CODE_KIND_COUNT] = {"user", "kernel", "jit", "marker"};
+    static const char *const NAMES[CODE_KIND_COUNT] = {"user", "kernel", "jit", "marker",
+                                                       "managed"};
     return kind < CODE_KIND_COUNT ? NAMES[kind] : "unknown";
 }
 

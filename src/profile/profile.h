@@ -25,7 +25,7 @@ typedef uint32_t frame_id;
 typedef uint32_t location_id;
 typedef uint32_t process_id;
 
-enum code_kind { CODE_USER, CODE_KERNEL, CODE_JIT, CODE_MARKER, CODE_KIND_COUNT };
+enum code_kind { CODE_USER, CODE_KERNEL, CODE_JIT, CODE_MARKER, CODE_MANAGED, CODE_KIND_COUNT };
 
 /* As in JSON output. */
 const char *code_kind_name(enum code_kind kind);
@@ -71,7 +71,7 @@ struct frame {
 enum location_flag {
     LOCATION_HAS_ADDRESS = 1,
     LOCATION_RETURN_ADDRESS = 2, /* otherwise the address is exact */
-    LOCATION_GUESSED = 4,        /* reached by a frame pointer, with no table to vouch for it */
+    LOCATION_GUESSED = 4,        /* reached with no table, or read after the sample's instant */
 };
 
 /* One physical frame. All but `frame` identifies it. */

@@ -131,6 +131,7 @@ static node_id descend(struct builder *builder, node_id node, stack_id stack)
             like.code = like.code < CODE_KIND_COUNT ? like.code : CODE_USER;
             like.subject = function->name;
             like.module = function->module;
+            like.inlined &= like.code != CODE_MANAGED; /* one box, whichever tier ran it */
         }
         node = options->fold_recursion ? folded_child(builder, node, &like)
                                        : call_graph_child(builder->graph, node, &like);

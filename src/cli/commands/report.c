@@ -4,6 +4,7 @@
 #include "cli/print_costs.h"
 #include "cli/wait_table.h"
 #include "engine/find_roots.h"
+#include "profile/managed.h"
 #include "query/condense.h"
 #include "query/flat_profile.h"
 
@@ -107,6 +108,7 @@ static void json_subject(struct json *json, const struct profile *profile,
 {
     json_string(json, "name", subject->name);
     json_string(json, "module", subject->module);
+    figures_json_language(json, subject->module);
     if (subject->function)
         json_string(json, "function", profile_function_name(profile, subject->function));
     if (subject->file)
@@ -194,7 +196,12 @@ static void add_task_cells(struct table *table, const struct subject *subject)
 static void add_code_cells(struct table *table, enum flat_key key, const struct subject *subject,
                            struct labeller *labeller)
 {
-    if (key == FLAT_FUNCTION) {
+    const struct function_facts facts = function_facts_of(labeller->profile, subject->function);
+    if (key == FLAT_FUNCTION && language_of_module(facts.module) && *facts.file) {
+        table_cell(table, facts.name);
+        table_cellf(table, "%s%s%.0u", text_base_name(facts.file), facts.line ? ":" : "",
+                    facts.line);
+    } else if (key == FLAT_FUNCTION) {
         table_cell(table,
                    subject->function ? labeller_name(labeller, subject->function) : subject->name);
         table_cell(table, subject->module);

@@ -33,6 +33,7 @@ static void json_frame(struct json *json, const struct profile *profile, struct 
     json_string(json, "name", profile_text(profile, function->name));
     json_string(json, "module", profile_module_name(profile, function->module));
     json_string(json, "kind", code_kind_name(location->kind));
+    figures_json_language(json, profile_module_name(profile, function->module));
     json_bool(json, "inlined", frame->inlined);
     if (location->flags & LOCATION_GUESSED)
         json_bool(json, "guessed", true);

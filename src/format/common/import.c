@@ -5,6 +5,7 @@
 #include "base/numbers.h"
 #include "base/text.h"
 #include "elf/symbols/demangle.h"
+#include "profile/managed.h"
 
 enum code_kind code_kind_of_path(const char *path)
 {
@@ -22,7 +23,7 @@ enum code_kind code_kind_of_path(const char *path)
     for (size_t i = 0; i < COUNT_OF(NAMES); i++)
         if (fnmatch(NAMES[i].pattern, text_base_name(path), 0) == 0)
             return NAMES[i].kind;
-    return CODE_USER;
+    return language_of_module(path) ? CODE_MANAGED : CODE_USER;
 }
 
 event_id import_event(struct profile *profile, const char *name, const char *unit,

@@ -68,7 +68,7 @@ static void write_categories(struct json *json)
     static const char *const NAMES_AND_COLOURS[CATEGORY_COUNT][2] = {
         [CATEGORY_OTHER] = {"Other", "grey"},          [CATEGORY_USER] = {"User", "yellow"},
         [CATEGORY_KERNEL] = {"Kernel", "orange"},      [CATEGORY_JIT] = {"JIT", "green"},
-        [CATEGORY_WAITING] = {"Waiting", "lightblue"},
+        [CATEGORY_WAITING] = {"Waiting", "lightblue"}, [CATEGORY_MANAGED] = {"Managed", "purple"},
     };
     json_array(json, "categories");
     for (size_t i = 0; i < CATEGORY_COUNT; i++) {

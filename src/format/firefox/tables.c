@@ -28,8 +28,10 @@ void thread_tables_fini(struct thread_tables *tables)
 
 static enum category category_of(const struct profile *profile, location_id location)
 {
-    static const enum category BY_KIND[CODE_KIND_COUNT] = {
-        [CODE_USER] = CATEGORY_USER, [CODE_KERNEL] = CATEGORY_KERNEL, [CODE_JIT] = CATEGORY_JIT};
+    static const enum category BY_KIND[CODE_KIND_COUNT] = {[CODE_USER] = CATEGORY_USER,
+                                                           [CODE_KERNEL] = CATEGORY_KERNEL,
+                                                           [CODE_JIT] = CATEGORY_JIT,
+                                                           [CODE_MANAGED] = CATEGORY_MANAGED};
     enum marker marker = profile_marker_at(profile, location);
     if (is_state_marker(marker))
         return CATEGORY_WAITING;

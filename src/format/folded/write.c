@@ -5,6 +5,8 @@
 
 static const char *suffix_of(const struct call_node *node)
 {
+    if (node->code == CODE_MANAGED)
+        return SUFFIX_JIT;
     if (node->inlined)
         return SUFFIX_INLINED;
     if (node->code == CODE_KERNEL)

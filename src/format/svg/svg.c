@@ -38,6 +38,7 @@ enum paint {
     PAINT_USER,
     PAINT_KERNEL,
     PAINT_JIT,
+    PAINT_MANAGED,
     PAINT_WAITING,
     PAINT_OTHER,
     PAINT_NEGATIVE,
@@ -52,6 +53,7 @@ static const struct {
     [PAINT_USER] = {"user code", {244, 132, 96}, {246, 206, 84}},
     [PAINT_KERNEL] = {"kernel", {122, 170, 232}, {140, 160, 236}},
     [PAINT_JIT] = {"JIT", {130, 204, 120}, {160, 208, 110}},
+    [PAINT_MANAGED] = {"managed code", {226, 150, 206}, {226, 150, 206}},
     [PAINT_WAITING] = {"waiting", {120, 208, 208}, {120, 208, 208}},
     [PAINT_OTHER] = {"not code", {196, 196, 196}, {196, 196, 196}},
     [PAINT_NEGATIVE] = {"negative", {176, 150, 220}, {176, 150, 220}},
@@ -98,9 +100,10 @@ static enum paint paint_of(const struct graph *graph, uint32_t id)
         return PAINT_WAITING;
     if (!id || node->code == CODE_MARKER || node->kind == NODE_PROCESS)
         return PAINT_OTHER;
-    return node->code == CODE_KERNEL ? PAINT_KERNEL
-           : node->code == CODE_JIT  ? PAINT_JIT
-                                     : PAINT_USER;
+    return node->code == CODE_KERNEL    ? PAINT_KERNEL
+           : node->code == CODE_JIT     ? PAINT_JIT
+           : node->code == CODE_MANAGED ? PAINT_MANAGED
+                                        : PAINT_USER;
 }
 
 static void lay_out(struct graph *graph)

@@ -1,6 +1,8 @@
 #include "query/filter/hide_frames.h"
 
+#include "profile/managed.h"
 #include "profile/pseudo_frames.h"
+#include "query/filter/interpreter_frames.h"
 
 /* Gives each frame's chain without the removed ones; 0 where nothing is left. */
 static frame_id *prune_frames(struct profile *profile, const struct pruning *pruning)
@@ -25,8 +27,9 @@ static bool *prune_locations(struct profile *profile, const struct pruning *prun
     bool *removed = frames ? array_new(profile->locations.count, sizeof *removed) : NULL;
     for (location_id id = 1; removed && id < profile->locations.count; id++) {
         struct location *location = &profile->locations.items[id];
-        removed[id] =
-            !frames[location->frame] || (pruning->kernel && location->kind == CODE_KERNEL);
+        bool is_native = location->kind != CODE_MANAGED && location->kind != CODE_MARKER;
+        removed[id] = !frames[location->frame] || (pruning->native && is_native) ||
+                      (pruning->kernel && location->kind == CODE_KERNEL);
         if (!removed[id])
             location->frame = frames[location->frame];
     }
@@ -38,7 +41,8 @@ static stack_id no_stack(struct profile *profile)
     return profile_stack_leaf(profile, 0, STATE_RUNNING);
 }
 
-static bool prune_stacks(struct profile *profile, const bool *removed)
+/* `chosen` says which stacks to prune; NULL is all. */
+static bool prune_stacks(struct profile *profile, const bool *removed, const bool *chosen)
 {
     size_t count = profile->stacks.count;
     AUTO_FREE stack_id *kept = array_new(count, sizeof *kept);
@@ -57,15 +61,53 @@ static bool prune_stacks(struct profile *profile, const bool *removed)
             caller == node.caller ? id : profile_intern_stack(profile, caller, node.location);
     }
     for (size_t row = 0; row < profile->samples.rows; row++)
-        profile->samples.stack[row] = kept[profile->samples.stack[row]];
+        if (!chosen || chosen[profile->samples.stack[row]])
+            profile->samples.stack[row] = kept[profile->samples.stack[row]];
     return true;
+}
+
+/* By location. What was inlined into plumbing goes with it. */
+static bool *find_plumbing(const struct profile *profile)
+{
+    enum verdict { UNTRIED, PLUMBING, OTHER };
+    AUTO_FREE uint8_t *verdicts = array_new(profile->functions.count, sizeof *verdicts);
+    bool *plumbing = verdicts ? array_new(profile->locations.count, sizeof *plumbing) : NULL;
+    for (location_id id = 1; plumbing && id < profile->locations.count; id++) {
+        const struct location *location = &profile->locations.items[id];
+        if (location->kind != CODE_USER && location->kind != CODE_JIT)
+            continue;
+        const struct frame *frame = &profile->frames.items[location->frame];
+        while (frame->outer)
+            frame = &profile->frames.items[frame->outer];
+        uint8_t *verdict = &verdicts[frame->function];
+        if (*verdict == UNTRIED)
+            *verdict = function_is_plumbing(profile, frame->function) ? PLUMBING : OTHER;
+        plumbing[id] = *verdict == PLUMBING;
+    }
+    return plumbing;
+}
+
+static bool prune_plumbing(struct profile *profile)
+{
+    AUTO_FREE bool *plumbing = find_plumbing(profile);
+    AUTO_FREE bool *is_managed = array_new(profile->stacks.count, sizeof *is_managed);
+    if (!plumbing || !is_managed)
+        return false;
+    for (stack_id id = 1; id < profile->stacks.count; id++) {
+        struct stack_node node = profile->stacks.items[id];
+        is_managed[id] =
+            is_managed[node.caller] || profile->locations.items[node.location].kind == CODE_MANAGED;
+    }
+    return prune_stacks(profile, plumbing, is_managed);
 }
 
 bool profile_prune(struct profile *profile, const struct pruning *pruning, struct error *err)
 {
-    if (pruning->functions || pruning->inlined || pruning->kernel) {
+    if (pruning->plumbing && profile_has_managed_code(profile) && !prune_plumbing(profile))
+        return fail_memory(err);
+    if (pruning->functions || pruning->inlined || pruning->kernel || pruning->native) {
         AUTO_FREE bool *removed = prune_locations(profile, pruning);
-        if (!removed || !prune_stacks(profile, removed))
+        if (!removed || !prune_stacks(profile, removed, NULL))
             return fail_memory(err);
     }
     stack_id empty = 0;

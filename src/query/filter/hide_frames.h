@@ -6,6 +6,8 @@
 struct pruning {
     const bool *functions; /* by id; may be NULL */
     bool inlined, kernel;
+    bool native;   /* all but managed frames and markers */
+    bool plumbing; /* see interpreter_frames.h */
 };
 
 /* A stack with no frame left becomes "[no stack]". */

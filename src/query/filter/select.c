@@ -353,7 +353,8 @@ bool profile_select(struct profile *profile, const struct selection *selection,
         return false;
     if (!narrow(&filter))
         return fail_memory(err);
-    struct pruning pruning = {filter.hidden, selection->no_inline, selection->no_kernel};
+    struct pruning pruning = {filter.hidden, selection->no_inline, selection->no_kernel,
+                              selection->no_native, !selection->interpreter_frames};
     return profile_prune(profile, &pruning, err) &&
            (!filter.events || profile_finalize(profile, err));
 }

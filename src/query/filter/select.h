@@ -10,12 +10,13 @@ struct word_list {
     size_t count;
 };
 
-/* All zeros selects everything. Each member is spelled as on the command line. */
+/* All zeros selects every sample. Each member is spelled as on the command line. */
 struct selection {
     struct word_list events, processes, threads;
     struct word_list focus, ignore, hide;
     const char *from, *to;
-    bool no_inline, no_kernel;
+    bool no_inline, no_kernel, no_native;
+    bool interpreter_frames; /* keeps what is otherwise hidden: see interpreter_frames.h */
     bool no_idle; /* judged by all of a thread's samples in the range: see query/filter/idle.h */
 };
 

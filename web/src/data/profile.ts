@@ -2,8 +2,8 @@
 import { CODE, type Columns, type Facts, type Module } from "./schema";
 
 /** What colours stand for. */
-export const ORIGIN = { own: 0, library: 1, kernel: 2, jit: 3, marker: 4 } as const;
-export const ORIGIN_NAMES = ["Own code", "Library", "Kernel", "JIT", "Not code"];
+export const ORIGIN = { own: 0, library: 1, kernel: 2, jit: 3, managed: 4, marker: 5 } as const;
+export const ORIGIN_NAMES = ["Own code", "Library", "Kernel", "JIT", "Managed code", "Not code"];
 
 const WAITS = ["[blocked]", "[waiting for CPU]"];
 const LIBRARY_NAME = /\.(so(\.[\d.]+)?|dylib|dll)$|^\[v(dso|syscall)/;
@@ -91,6 +91,7 @@ export class Profile {
       const kind = frameKind[frame];
       if (kind === CODE.kernel) origins[fn] = ORIGIN.kernel;
       else if (kind === CODE.jit) origins[fn] = ORIGIN.jit;
+      else if (kind === CODE.managed) origins[fn] = ORIGIN.managed;
       else if (kind === CODE.user) {
         origins[fn] = isLibrary[functionModule[fn]] ? ORIGIN.library : ORIGIN.own;
       }

@@ -37,7 +37,7 @@ export interface Columns {
 }
 
 /** These three follow the enums of src/profile. */
-export const CODE = { user: 0, kernel: 1, jit: 2, marker: 3 } as const;
+export const CODE = { user: 0, kernel: 1, jit: 2, marker: 3, managed: 4 } as const;
 export const STATE = { running: 0, blocked: 1, runnable: 2, unknown: 3 } as const;
 export const END = { unknown: 0, complete: 1, truncated: 2, broken: 3, kernelOnly: 4 } as const;
 

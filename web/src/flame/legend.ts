@@ -11,7 +11,7 @@ export class Legend implements Part {
 
   constructor(private readonly app: App) {
     const { functionOrigin, columns } = app.profile;
-    const all = [ORIGIN.own, ORIGIN.library, ORIGIN.kernel, ORIGIN.jit];
+    const all = [ORIGIN.managed, ORIGIN.own, ORIGIN.library, ORIGIN.kernel, ORIGIN.jit];
     this.origins = all.filter((origin) => functionOrigin.includes(origin));
     this.hasInlined = columns.frameInlined.includes(1);
   }

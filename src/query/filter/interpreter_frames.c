@@ -1,0 +1,41 @@
+#include "query/filter/interpreter_frames.h"
+
+#include <fnmatch.h>
+
+#include "base/numbers.h"
+
+/* Globs. The first row that matches decides. */
+static const struct {
+    const char *module, *function;
+    bool is_plumbing;
+} RULES[] = {
+    /* CPython. Left in: the way in, and costs that are not the calling line's own work. */
+    {"*", "_start", false},
+    {"*", "main", false},
+    {"*", "Py_BytesMain", false},
+    {"*", "gc_collect_main", false},
+    {"*", "_PyGC_Collect", false},
+    {"*", "take_gil", false},
+    {"python", "*", true},
+    {"python[0-9]*", "*", true},
+    {"libpython[0-9]*", "*", true},
+    /* Linked into a program that embeds it, it is known only by its names. */
+    {"*", "_Py[EFORV]*", true},
+    {"*", "PyEval_*", true},
+    {"*", "PyObject_*", true},
+    {"*", "PyRun_*", true},
+    {"*", "PyVectorcall_*", true},
+    {"*", "cfunction_*", true},
+    {"*", "method_vectorcall*", true},
+    {"*", "slot_tp_*", true},
+};
+
+bool function_is_plumbing(const struct profile *profile, function_id function)
+{
+    const char *module = profile_module_name(profile, profile->functions.items[function].module);
+    const char *name = profile_function_name(profile, function);
+    for (size_t i = 0; i < COUNT_OF(RULES); i++)
+        if (fnmatch(RULES[i].module, module, 0) == 0 && fnmatch(RULES[i].function, name, 0) == 0)
+            return RULES[i].is_plumbing;
+    return false;
+}
