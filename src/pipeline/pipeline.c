@@ -6,6 +6,7 @@
 #include "pipeline/stack_intern.h"
 #include "pipeline/task_rows.h"
 #include "pipeline/unwind_queue.h"
+#include "process/vdso32.h"
 #include "profile/pseudo_frames.h"
 
 /* A live recording goes through the queue only above this many frames in a period of the samples'
@@ -372,17 +373,19 @@ void pipeline_map(struct pipeline *pipeline, struct task task, const struct mmap
     if (task.pid == KERNEL_PID)
         return;
     struct live_process *process = process_table_require(&pipeline->table, task);
-    check_memory(pipeline, process && map(pipeline, process, task, mapping));
+    const struct mmap_event named = vdso32_told_apart(mapping, pipeline->profile->arch);
+    check_memory(pipeline, process && map(pipeline, process, task, &named));
 }
 
 void pipeline_hold_file(struct pipeline *pipeline, int32_t pid, const struct mmap_event *mapping)
 {
     if (pid == KERNEL_PID)
         return;
+    const struct mmap_event named = vdso32_told_apart(mapping, arch_of_host());
     if (mmap_is_anonymous(mapping))
         seen_owners_note(&pipeline->jit.owners, pid);
     else
-        dso_cache_hold(&pipeline->table.files, pid, mapping);
+        dso_cache_hold(&pipeline->table.files, pid, &named);
 }
 
 bool pipeline_map_image(struct pipeline *pipeline, struct task task, const char *elf_path,

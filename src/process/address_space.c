@@ -101,7 +101,7 @@ struct mapped_code mapping_code(const struct mapping *mapping)
         return code;
     /* Some sources give the vDSO's address as its offset. */
     uint64_t offset =
-        *file->path == '[' && text_equal(file->path, "[vdso]") ? 0 : mapping->file_offset;
+        *file->path == '[' && text_starts_with(file->path, "[vdso") ? 0 : mapping->file_offset;
     uint64_t bias = mapping->at_elf_addresses ? 0 : mapping->start - offset;
     /* A runtime may keep its JIT code in a file. */
     bool is_code_file = file->image

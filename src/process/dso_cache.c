@@ -6,6 +6,7 @@
 #include "base/numbers.h"
 #include "base/text.h"
 #include "process/proc_access.h"
+#include "process/vdso32.h"
 
 /* Enough for the tools of a build to stay parsed between their runs. */
 enum { MOST_UNUSED_FILES = 96, SWEEPS_OF_GRACE = 2 };
@@ -132,6 +133,10 @@ static struct dso *find_locked(struct dso_cache *cache, uint64_t hash, const cha
 
 static void take_hold(struct dso *file, int32_t pid, const struct mmap_event *mapping)
 {
+    if (text_equal(mapping->path, VDSO32_PATH)) {
+        file->held = held_file_of(vdso32_copy(pid, mapping));
+        return;
+    }
     int fd = -1;
     for (enum file_route route = 0; route < ROUTE_COUNT && fd < 0; route++)
         fd = proc_open(pid, mapping, route);
@@ -160,7 +165,8 @@ struct dso *dso_cache_hold(struct dso_cache *cache, int32_t pid, const struct mm
 {
     struct file_identity identity = identity_of(cache, mapping);
     uint64_t hash = hash_file(mapping->path, &identity);
-    bool can_be_held = cache->live && *mapping->path == '/';
+    bool can_be_held =
+        cache->live && (*mapping->path == '/' || text_equal(mapping->path, VDSO32_PATH));
     pthread_mutex_lock(&cache->lock);
     struct dso *known = find_locked(cache, hash, mapping->path, &identity);
     /* A file that got away with an earlier process may be had through this one. */

@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
 #include <sys/vfs.h>
 
 #include "base/cleanup.h"
@@ -99,6 +100,12 @@ int proc_open(int32_t pid, const struct mmap_event *mapping, enum file_route rou
     if (route == ROUTE_MAPPING)
         return open_by_mapping(pid, mapping);
     return route == ROUTE_ROOT ? open_by_root(pid, mapping) : open_by_program(pid, mapping);
+}
+
+bool proc_read_memory(int32_t pid, uint64_t runtime_addr, void *to, size_t size)
+{
+    const struct iovec here = {to, size}, there = {(void *)(uintptr_t)runtime_addr, size};
+    return process_vm_readv(pid, &here, 1, &there, 1, 0) == (ssize_t)size;
 }
 
 bool proc_read_owner(int32_t pid, struct proc_owner *owner)

@@ -21,6 +21,9 @@ int proc_open(int32_t pid, const struct mmap_event *mapping, enum file_route rou
 /* The same, by the path under a root folder, which is -1 for Cairn's own. */
 int open_mapped_path(int root_fd, const struct mmap_event *mapping);
 
+/* False unless all of it could be read. The process goes on running. */
+bool proc_read_memory(int32_t pid, uint64_t runtime_addr, void *to, size_t size);
+
 struct proc_owner {
     uid_t uid;
     int32_t own_pid; /* in its own PID namespace */

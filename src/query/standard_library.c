@@ -14,7 +14,7 @@ static const struct {
     {MODULE_PREFIX, "libpthread", LIBRARY_STANDARD},
     {MODULE_PREFIX, "libstdc++", LIBRARY_STANDARD},
     {MODULE_PREFIX, "libc++", LIBRARY_STANDARD},
-    {MODULE_PREFIX, "[vdso]", LIBRARY_STANDARD},
+    {MODULE_PREFIX, "[vdso", LIBRARY_STANDARD},
     /* Much of the standard libraries of C++ and Rust is compiled into the program. */
     {NAME_PREFIX, "std::", LIBRARY_STANDARD},
     {NAME_PREFIX, "<std::", LIBRARY_STANDARD},

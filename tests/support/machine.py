@@ -17,6 +17,9 @@ NO_CORPUS = "the corpus of other projects' files is not beside this checkout"
 
 IS_ROOT = os.geteuid() == 0
 NOBODY = 65534
+# The kernel's headers serve both widths, but only gcc-multilib, which the cross compilers
+# displace, tells -m32 where they are.
+M32 = ("-m32", "-idirafter", "/usr/include/x86_64-linux-gnu")
 SANITIZED = "CAIRN_SANITIZE:STRING=\n" not in (BUILD / "CMakeCache.txt").read_text()
 
 
@@ -44,6 +47,15 @@ def need_program(name):
     if not path:
         pytest.skip(f"{name} is not installed")
     return path
+
+
+def need_32_bit():
+    if not Path("/usr/lib32/crt1.o").exists():
+        pytest.skip("libc6-dev-i386 is not installed")
+    try:
+        subprocess.run(["/lib/ld-linux.so.2", "--version"], capture_output=True)
+    except OSError:
+        pytest.skip("this kernel runs no 32-bit programs")
 
 
 @functools.cache

@@ -13,6 +13,7 @@
 #include "base/limits.h"
 #include "elf/binary.h"
 #include "process/dso_unwind.h"
+#include "process/vdso32.h"
 
 enum { FS_BASE_OFFSET = 21 * 8 }; /* in x86-64's struct user */
 
@@ -86,12 +87,21 @@ static bool read_registers(pid_t pid, struct unwind_regs *regs)
     static const char *const ORDER[] = {"r15", "r14",      "r13", "r12", "rbp",    "rbx", "r11",
                                         "r10", "r9",       "r8",  "rax", "rcx",    "rdx", "rsi",
                                         "rdi", "orig_rax", "rip", "cs",  "eflags", "rsp"};
-    uint64_t values[COUNT_OF(ORDER)];
-    if (ptrace(PTRACE_GETREGSET, pid, NT_PRSTATUS, &(struct iovec){values, sizeof values}))
+    static const char *const ORDER_32[] = {"ebx", "ecx", "edx",    "esi", "edi", "ebp",
+                                           "eax", "ds",  "es",     "fs",  "gs",  "orig_eax",
+                                           "eip", "cs",  "eflags", "esp", "ss"};
+    union {
+        uint64_t wide[COUNT_OF(ORDER)];
+        uint32_t narrow[COUNT_OF(ORDER_32)];
+    } values;
+    struct iovec got = {&values, sizeof values};
+    if (ptrace(PTRACE_GETREGSET, pid, NT_PRSTATUS, &got))
         return false;
-    *regs = (struct unwind_regs){.arch = ARCH_X86_64};
-    for (size_t i = 0; i < COUNT_OF(ORDER); i++)
-        unwind_regs_set_named(regs, ORDER[i], values[i]);
+    bool is_32 = got.iov_len == sizeof values.narrow;
+    *regs = (struct unwind_regs){.arch = is_32 ? ARCH_X86 : ARCH_X86_64};
+    for (size_t i = 0; i < (is_32 ? COUNT_OF(ORDER_32) : COUNT_OF(ORDER)); i++)
+        unwind_regs_set_named(regs, is_32 ? ORDER_32[i] : ORDER[i],
+                              is_32 ? values.narrow[i] : values.wide[i]);
     return true;
 }
 
@@ -123,10 +133,13 @@ static const struct tracee_code *known_code(const struct tracee *tracee, uint64_
     return NULL;
 }
 
-static struct tracee_code load_code(const struct mapping *mapping)
+static struct tracee_code load_code(pid_t pid, const struct mapping *mapping)
 {
     struct tracee_code code = {{mapping->start, mapping->end}};
-    if (strcmp(mapping->path, "[vdso]") == 0)
+    const struct mmap_event event = {mapping->start, mapping->end - mapping->start};
+    if (strcmp(mapping->path, "[vdso]") == 0 && mapping->start <= UINT32_MAX)
+        code.binary = binary_from_fd(vdso32_copy(pid, &event), VDSO32_PATH, -1, NULL, NULL);
+    else if (strcmp(mapping->path, "[vdso]") == 0)
         code.binary = binary_own_vdso(NULL, NULL);
     else if (mapping->path[0] == '/')
         code.binary = binary_open(mapping->path, NULL, NULL);
@@ -142,7 +155,8 @@ static bool find_region(void *context, uint64_t runtime_addr, struct code_region
     struct mapping mapping;
     if (!known_code(tracee, runtime_addr) &&
         (!find_mapping(tracee->pid, NULL, runtime_addr, &mapping) ||
-         mapping.permissions[2] != 'x' || !vector_push(&tracee->code, load_code(&mapping))))
+         mapping.permissions[2] != 'x' ||
+         !vector_push(&tracee->code, load_code(tracee->pid, &mapping))))
         return false;
     const struct tracee_code *code = known_code(tracee, runtime_addr);
     if (code)

@@ -1,4 +1,4 @@
-/* An x86-64 program under ptrace, for tools that check the unwinder on real stacks. */
+/* An x86 program of either width under ptrace, for tools that check the unwinder on real stacks. */
 #pragma once
 
 #include <sys/types.h>

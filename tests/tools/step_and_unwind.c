@@ -30,9 +30,10 @@ static bool track(struct stepper *stepper, const struct stack_copy *copy, bool s
 {
     struct place before = stepper->previous;
     struct place now = {unwind_regs_pc(&copy->regs), unwind_regs_sp(&copy->regs)};
-    struct place pushed = {.sp = now.sp + 8};
+    unsigned word_size = arch_pointer_size(copy->regs.arch);
+    struct place pushed = {.sp = now.sp + word_size};
     stepper->previous = now;
-    if (!stack_memory_read(&copy->stack, now.sp, 8, &pushed.pc))
+    if (!stack_memory_read(&copy->stack, now.sp, word_size, &pushed.pc))
         return false;
     if (signalled)
         return vector_push(&stepper->returns, before) && vector_push(&stepper->returns, pushed);

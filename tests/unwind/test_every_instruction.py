@@ -6,7 +6,7 @@ from collections import defaultdict
 import pytest
 
 from support.binaries import WITHOUT_RULES
-from support.machine import BUILD, need_program
+from support.machine import BUILD, M32, need_32_bit, need_program
 
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="steps x86-64 code")
 
@@ -49,3 +49,14 @@ def test_through_the_loader_the_plt_and_the_vdso(compiled):
 def test_in_a_static_program(compiled, compiler, flags):
     program = compiled("frame_shapes.c", "-static", *flags.split(), compiler=compiler)
     check(functions_by_verdict(program))
+
+
+@pytest.mark.parametrize("flags", ["-Wl,-z,lazy", "-static -no-pie -fno-pie -fcf-protection"])
+def test_in_a_32_bit_program(compiled, flags):
+    need_32_bit()
+    functions = functions_by_verdict(compiled("frame_shapes.c", *M32, *flags.split()))
+    assert functions["wrong"] <= {"_start"}  # it calls a label of its own, and is shown once
+    proved = SHAPES | {"__kernel_vsyscall", "__kernel_sigreturn"}
+    proved |= set() if "-static" in flags else {"strlen@plt"}
+    assert functions["right"] >= proved
+    assert not any(functions[kind] & proved for kind in ("guessed", "misguessed", "unfinished"))

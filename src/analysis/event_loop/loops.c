@@ -103,7 +103,7 @@ static bool only_reads_the_clock(const struct search *search, node_id node)
     for (node_id id = node; id && 2 * size_of(search, id) > size;
          id = search->nodes[id].first_child) {
         module_id module = profile->functions.items[search->nodes[id].subject].module;
-        if (text_equal(profile_module_name(profile, module), "[vdso]"))
+        if (text_starts_with(profile_module_name(profile, module), "[vdso"))
             return true;
     }
     return false;

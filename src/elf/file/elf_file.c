@@ -263,6 +263,15 @@ static enum arch arch_of(const GElf_Ehdr *header)
     }
 }
 
+static bool has_data(const struct elf_file *file)
+{
+    for (size_t i = 0; i < file->program_headers.count; i++)
+        if (file->program_headers.items[i].p_type == PT_LOAD &&
+            file->program_headers.items[i].p_flags & PF_W)
+            return true;
+    return false;
+}
+
 static void gather_facts(struct elf_file *file)
 {
     const GElf_Ehdr *header = &file->header;
@@ -283,9 +292,10 @@ static void gather_facts(struct elf_file *file)
     if (dynamic)
         elf_file_append(file, dynamic->p_offset, MIN(dynamic->p_filesz, LARGEST_SMALL_PART),
                         &file->dynamic);
-    /* Libraries may state an entry too. A loader, or a static PIE, is one that needs no other. */
+    /* Libraries may state an entry too. A loader, or a static PIE, is one that needs no other;
+     * and unlike a vDSO or a file of `perf inject --jit`, it has data. */
     facts->is_program = header->e_type == ET_EXEC || facts->has_interpreter ||
-                        (facts->entry && !elf_file_dynamic(file, DT_NEEDED));
+                        (facts->entry && !elf_file_dynamic(file, DT_NEEDED) && has_data(file));
 }
 
 /* libelf's error numbers are private, so only errno tells ENOMEM from damage. */

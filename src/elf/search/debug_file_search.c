@@ -251,7 +251,7 @@ static void try_named_elf(struct candidates *candidates)
 struct elf_file *locate_binary(struct locator *locator, const char *path, const char *build_id)
 {
     struct candidates candidates = {locator, path, build_id, .suits = has_code};
-    if (text_equal(path, "[vdso]")) {
+    if (text_starts_with(path, "[vdso")) {
         try_vdso(&candidates);
         return candidates.found;
     }

@@ -6,6 +6,7 @@
 static enum arch guess_arch(const struct perf_layout *layout)
 {
     return layout->user_regs_mask == UINT64_C(0xff0fff)      ? ARCH_X86_64
+           : layout->user_regs_mask == UINT64_C(0xffff)      ? ARCH_X86
            : layout->user_regs_mask == UINT64_C(0x1ffffffff) ? ARCH_ARM64
                                                              : arch_of_host();
 }

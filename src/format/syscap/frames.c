@@ -127,9 +127,12 @@ static void take_registers(struct capture_sample *out, struct cursor values, uin
     out->sample.no_user_context = abi == PERF_SAMPLE_REGS_ABI_NONE;
     out->sample.has_address = is_x86 && !out->sample.no_user_context;
     out->sample.address = words[X86_PC_INDEX];
-    if (abi != PERF_SAMPLE_REGS_ABI_64 || (count != X86_64_COUNT && count != ARM64_COUNT) ||
-        !unwind_regs_from_perf(&out->regs, is_x86 ? ARCH_X86_64 : ARCH_ARM64,
-                               is_x86 ? X86_64_MASK : ARM64_MASK, words))
+    bool is_64 = abi == PERF_SAMPLE_REGS_ABI_64;
+    enum arch arch = !is_x86 ? ARCH_ARM64 : is_64 ? ARCH_X86_64 : ARCH_X86;
+    bool is_known = is_64 ? count == X86_64_COUNT || count == ARM64_COUNT
+                          : is_x86 && abi == PERF_SAMPLE_REGS_ABI_32;
+    if (!is_known ||
+        !unwind_regs_from_perf(&out->regs, arch, is_x86 ? X86_64_MASK : ARM64_MASK, words))
         return;
     out->stack.start = unwind_regs_sp(&out->regs);
     out->sample.regs = &out->regs;

@@ -5,6 +5,8 @@ const struct machine *machine_of(enum arch arch)
     switch (arch) {
     case ARCH_X86_64:
         return &MACHINE_X86_64;
+    case ARCH_X86:
+        return &MACHINE_X86;
     case ARCH_ARM64:
         return &MACHINE_ARM64;
     case ARCH_ARM:

@@ -82,7 +82,7 @@ static unsigned pass_stub_instruction(struct cursor *in)
     case 0x53: /* push %r11, after its prefix */
         return 1;
     case 0xff: { /* push or jmp, through the GOT */
-        bool pushes = cursor_u8(in) == 0x35;
+        bool pushes = bits_of(cursor_u8(in), 3, 3) == 6;
         cursor_skip(in, 4);
         return pushes;
     }
@@ -99,17 +99,22 @@ static unsigned pass_stub_instruction(struct cursor *in)
 }
 
 /* Stubs that bind lazily push an index and jump to the first stub, which pushes once more. */
-static void adjust_for_stub(struct unwind_bytes stubs, uint64_t elf_addr, struct unwind_row *row)
+unsigned x86_words_pushed_in_stub(struct unwind_bytes stubs, uint64_t elf_addr)
 {
     enum { STUB_BYTES = 16 };
     size_t offset = elf_addr - stubs.elf_addr;
     struct cursor in = cursor_over(stubs.bytes, stubs.size);
     cursor_seek(&in, offset - offset % STUB_BYTES);
     struct cursor first = in;
-    unsigned pushed = cursor_u16(&first) == 0x35ff;
+    unsigned pushed = cursor_u8(&first) == 0xff && bits_of(cursor_u8(&first), 3, 3) == 6;
     while (!in.failed && cursor_offset(&in) < offset)
         pushed += pass_stub_instruction(&in);
-    row->cfa.offset += pushed * 8;
+    return pushed;
+}
+
+static void adjust_for_stub(struct unwind_bytes stubs, uint64_t elf_addr, struct unwind_row *row)
+{
+    row->cfa.offset += x86_words_pushed_in_stub(stubs, elf_addr) * 8;
 }
 
 /* glibc ends the rules of clone() and clone3() before the system call, since two threads return

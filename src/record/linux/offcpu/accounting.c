@@ -83,8 +83,8 @@ static void read_registers(struct unwind_regs *regs, const struct wait_place *pl
     }
     for (size_t i = 0; i < COUNT_OF(reordered); i++)
         reordered[i] = words[X86_64_WORDS[i]];
-    unwind_regs_from_perf(regs, arch, mask, reordered);
-    regs->arch = (uint16_t)words[X86_CS] == X86_32_BIT_CS ? ARCH_X86 : arch;
+    unwind_regs_from_perf(regs, (uint16_t)words[X86_CS] == X86_32_BIT_CS ? ARCH_X86 : arch, mask,
+                          reordered);
 }
 
 /* Gives the chain's length. */

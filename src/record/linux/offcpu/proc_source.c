@@ -6,6 +6,7 @@
 #include "os/clock.h"
 #include "os/procfs.h"
 #include "record/linux/target/synthesize.h"
+#include "unwind/arch/machines.h"
 
 /* Time is held back until there is this much, so that an idle thread makes few rows. */
 #define HELD_NS (250 * NS_PER_MS)
@@ -67,10 +68,13 @@ static bool read_registers(struct offcpu_proc *poller, const struct polled_threa
     const char *pc = text ? strrchr(text, ' ') : NULL;
     const char *sp = pc ? memrchr(text, ' ', (size_t)(pc - text)) : NULL;
     *regs = (struct unwind_regs){arch_of_host()};
-    if (!sp)
+    if (!sp || !machine_of(regs->arch))
         return false;
-    unwind_regs_set(regs, UNWIND_PC, strtoull(pc, NULL, 16));
-    unwind_regs_set_named(regs, regs->arch == ARCH_X86_64 ? "rsp" : "sp", strtoull(sp, NULL, 16));
+    uint64_t pc_addr = strtoull(pc, NULL, 16), sp_addr = strtoull(sp, NULL, 16);
+    if (regs->arch == ARCH_X86_64 && (pc_addr | sp_addr) <= UINT32_MAX)
+        regs->arch = ARCH_X86;
+    unwind_regs_set(regs, UNWIND_PC, pc_addr);
+    unwind_regs_set(regs, machine_of(regs->arch)->sp, sp_addr);
     return unwind_regs_sp(regs);
 }
 
