@@ -1,6 +1,6 @@
 /* Records a command or a running process, into memory. */
-#include "engine/record.h"
 #include "api/api.h"
+#include "engine/record_job.h"
 #include "os/clock.h"
 
 /* Cancelling ends the sampling; symbolizing what was sampled then goes on undisturbed. */

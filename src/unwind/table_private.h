@@ -36,8 +36,12 @@ void table_row_at(struct unwind_table *table, uint64_t elf_addr, bool is_return,
                   struct unwind_row *row);
 
 /* The symbol at an address, or NULL. */
-const char *table_symbol(const struct unwind_table *table, uint64_t elf_addr,
-                         struct unwind_range *range);
+static inline const char *table_symbol(const struct unwind_table *table, uint64_t elf_addr,
+                                       struct unwind_range *range)
+{
+    const struct unwind_source *source = &table->source;
+    return source->symbol_at ? source->symbol_at(source->context, elf_addr, range) : NULL;
+}
 
 /* Whether the address is in a function that is known, by its name, to have no caller. */
 bool table_names_an_entry(const struct unwind_table *table, uint64_t elf_addr);

@@ -84,13 +84,6 @@ static bool covered_row(struct unwind_table *table, const struct coverage *cover
            cfi_row_at(coverage->section, &coverage->function, &table->bookmarks, elf_addr, row);
 }
 
-const char *table_symbol(const struct unwind_table *table, uint64_t elf_addr,
-                         struct unwind_range *range)
-{
-    const struct unwind_source *source = &table->source;
-    return source->symbol_at ? source->symbol_at(source->context, elf_addr, range) : NULL;
-}
-
 static uint64_t entry_reach(const struct unwind_table *table)
 {
     return table->machine->is_firmware ? RESET_CODE_BYTES : ENTRY_CODE_BYTES;

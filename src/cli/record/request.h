@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/input_options.h"
-#include "engine/record.h"
+#include "engine/record_job.h"
 
 /* Set `writes_file`; the rest is zeros before parsing. */
 struct record_request {

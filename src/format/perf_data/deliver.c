@@ -5,7 +5,6 @@
 #include "base/numbers.h"
 #include "format/common/expansion.h"
 #include "format/perf_data/perf_reader.h"
-#include "os/thread.h"
 
 enum {
     BATCH_BYTES = 256 * 1024,
@@ -32,7 +31,14 @@ static void prefetch_head(const struct parcel *parcel)
         __builtin_prefetch((parcel->lent ? parcel->lent : parcel->own) + offset);
 }
 
-static bool replay_batch(struct perf_reader *reader, const struct buffer *batch, struct error *err)
+bool perf_check_expansion(const struct perf_reader *reader, uint64_t bytes, struct error *err)
+{
+    uint64_t limit = reader->options->expansion_limit;
+    return bytes <= limit || !(reader->uses_zstd || input_is_compressed(reader->input)) ||
+           fail_expansion(reader->input, limit, err);
+}
+
+bool perf_replay_batch(struct perf_reader *reader, const struct buffer *batch, struct error *err)
 {
     for (size_t done = 0; done < batch->size;) {
         const struct parcel *parcel = (const void *)(batch->bytes + done);
@@ -66,7 +72,7 @@ static bool end_parcel(struct perf_reader *reader, uint16_t own_size, struct err
     batch->size += parcel_size(own_size);
     if (reader->scans_apart)
         return batch->size < BATCH_BYTES || relay_send(&reader->relay);
-    bool ok = replay_batch(reader, batch, err);
+    bool ok = perf_replay_batch(reader, batch, err);
     buffer_clear(batch);
     return ok;
 }
@@ -119,39 +125,4 @@ bool perf_deliver_due(struct perf_reader *reader, struct error *err)
         if (!deliver_item(reader, &item, err))
             return false;
     return true;
-}
-
-struct scan_job {
-    struct perf_reader *reader;
-    uint64_t start, end;
-    bool ok;
-    struct error failure;
-};
-
-static void *scan_apart(void *context)
-{
-    struct scan_job *job = context;
-    struct relay *relay = &job->reader->relay;
-    job->ok = perf_scan_file(job->reader, job->start, job->end, &job->failure) && relay_send(relay);
-    relay_close(relay);
-    return NULL;
-}
-
-bool perf_deliver_file(struct perf_reader *reader, uint64_t start, uint64_t end, struct error *err)
-{
-    struct scan_job job = {reader, start, end};
-    pthread_t thread;
-    reader->scans_apart = true;
-    if (!thread_start(&thread, scan_apart, &job)) {
-        reader->scans_apart = false;
-        return perf_scan_file(reader, start, end, err);
-    }
-    bool ok = true;
-    for (const struct buffer *batch; ok && (batch = relay_receive(&reader->relay));) {
-        ok = replay_batch(reader, batch, err);
-        relay_return(&reader->relay);
-    }
-    relay_close(&reader->relay);
-    pthread_join(thread, NULL);
-    return ok && (job.ok || fail_as(err, &job.failure));
 }

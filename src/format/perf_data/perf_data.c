@@ -59,8 +59,7 @@ static bool scan(struct perf_reader *reader, struct error *err)
     uint64_t start, end;
     reader->queue.file = &reader->file;
     return spool_take_input(&reader->file, reader->input, reader->options->expansion_limit, err) &&
-           perf_read_header(reader, &start, &end, err) &&
-           perf_deliver_file(reader, start, end, err);
+           perf_read_header(reader, &start, &end, err) && perf_scan_file(reader, start, end, err);
 }
 
 static void describe_fault(const struct perf_reader *reader, struct buffer *fault)

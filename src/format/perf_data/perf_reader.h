@@ -103,11 +103,11 @@ void perf_read_tracepoints(struct perf_reader *reader, struct cursor in);
 /* scan.c: each goes on to the end of the records, or to an early end. */
 bool perf_scan_file(struct perf_reader *reader, uint64_t start, uint64_t end, struct error *err);
 bool perf_scan_stream(struct perf_reader *reader, struct error *err);
-/* False if the input is compressed, and `bytes` made from it pass the limit. Any thread may ask. */
-bool perf_check_expansion(const struct perf_reader *reader, uint64_t bytes, struct error *err);
 
 /* deliver.c */
-bool perf_deliver_file(struct perf_reader *reader, uint64_t start, uint64_t end, struct error *err);
+/* False if the input is compressed, and `bytes` made from it pass the limit. Any thread may ask. */
+bool perf_check_expansion(const struct perf_reader *reader, uint64_t bytes, struct error *err);
+bool perf_replay_batch(struct perf_reader *reader, const struct buffer *batch, struct error *err);
 /* For the scan: a record that does not wait, and those in the queue whose turn has come. */
 bool perf_deliver(struct perf_reader *reader, struct perf_record record, struct error *err);
 bool perf_deliver_due(struct perf_reader *reader, struct error *err);

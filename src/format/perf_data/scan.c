@@ -3,6 +3,7 @@
 
 #include "base/numbers.h"
 #include "format/perf_data/perf_reader.h"
+#include "os/thread.h"
 
 enum {
     HEADER_BYTES = sizeof(struct perf_event_header),
@@ -17,13 +18,6 @@ enum {
 
 #define LONGEST_TRACING_DATA (16 * MIB) /* that is looked into */
 #define NOT_IN_FILE UINT64_MAX
-
-bool perf_check_expansion(const struct perf_reader *reader, uint64_t bytes, struct error *err)
-{
-    uint64_t limit = reader->options->expansion_limit;
-    return bytes <= limit || !(reader->uses_zstd || input_is_compressed(reader->input)) ||
-           fail_expansion(reader->input, limit, err);
-}
 
 static bool step(struct perf_reader *reader, uint64_t done, uint64_t total, struct error *err)
 {
@@ -275,7 +269,7 @@ static bool take_from_file(struct perf_reader *reader, uint64_t *offset, uint64_
     return take(reader, record, start, err);
 }
 
-bool perf_scan_file(struct perf_reader *reader, uint64_t start, uint64_t end, struct error *err)
+static bool scan_file(struct perf_reader *reader, uint64_t start, uint64_t end, struct error *err)
 {
     uint64_t offset = start;
     while (offset < end && !reader->early_end)
@@ -287,4 +281,39 @@ bool perf_scan_file(struct perf_reader *reader, uint64_t start, uint64_t end, st
     return spool_window_check(perf_windows_current(&reader->windows), input_name(reader->input),
                               err) &&
            perf_deliver_due(reader, err);
+}
+
+struct scan_job {
+    struct perf_reader *reader;
+    uint64_t start, end;
+    bool ok;
+    struct error failure;
+};
+
+static void *scan_apart(void *context)
+{
+    struct scan_job *job = context;
+    struct relay *relay = &job->reader->relay;
+    job->ok = scan_file(job->reader, job->start, job->end, &job->failure) && relay_send(relay);
+    relay_close(relay);
+    return NULL;
+}
+
+bool perf_scan_file(struct perf_reader *reader, uint64_t start, uint64_t end, struct error *err)
+{
+    struct scan_job job = {reader, start, end};
+    pthread_t thread;
+    reader->scans_apart = true;
+    if (!thread_start(&thread, scan_apart, &job)) {
+        reader->scans_apart = false;
+        return scan_file(reader, start, end, err);
+    }
+    bool ok = true;
+    for (const struct buffer *batch; ok && (batch = relay_receive(&reader->relay));) {
+        ok = perf_replay_batch(reader, batch, err);
+        relay_return(&reader->relay);
+    }
+    relay_close(&reader->relay);
+    pthread_join(thread, NULL);
+    return ok && (job.ok || fail_as(err, &job.failure));
 }

@@ -59,12 +59,18 @@ static bool pass_exception(struct frame_state *frame)
     return true;
 }
 
+static bool infer(const struct unwind_source *code, uint64_t elf_addr, bool is_return,
+                  struct unwind_row *row)
+{
+    return thumb_infer(&MACHINE_CORTEX_M, code, elf_addr, is_return, row);
+}
+
 static void correct(const struct unwind_source *code, struct unwind_range function,
                     uint64_t elf_addr, bool is_return, struct unwind_row *row)
 {
     (void)function;
     if (!is_return)
-        thumb_correct_epilogue(code, elf_addr, row);
+        thumb_correct_epilogue(&MACHINE_CORTEX_M, code, elf_addr, row);
 }
 
 const struct machine MACHINE_CORTEX_M = {
@@ -78,7 +84,7 @@ const struct machine MACHINE_CORTEX_M = {
     .register_prefix = 'r',
     .names = NAMES,
     .call_before = thumb_call_before,
-    .infer = thumb_infer,
+    .infer = infer,
     .correct = correct,
     .pass_exception = pass_exception,
 };

@@ -1,7 +1,6 @@
 #include "unwind/arch/exidx.h"
 
 #include "base/bsearch.h"
-#include "unwind/arch/machines.h"
 #include "unwind/arch/thumb.h"
 
 enum { ENTRY_BYTES = 8, CANNOT_UNWIND = 1, MOST_WORDS = 16, FINISH = 0xb0 };
@@ -132,12 +131,13 @@ static bool execute(struct cursor *in, uint8_t opcode, struct unwind_row *row)
     }
 }
 
-bool exidx_row_at(const struct unwind_source *source, uint64_t elf_addr, struct unwind_row *row)
+bool exidx_row_at(const struct machine *machine, const struct unwind_source *source,
+                  uint64_t elf_addr, struct unwind_row *row)
 {
     struct program program = {0};
     if (!find_program(source, elf_addr, &program))
         return false;
-    machine_entry_row(&MACHINE_CORTEX_M, row);
+    machine_entry_row(machine, row);
     struct cursor in = cursor_over(program.bytes, program.size);
     for (uint8_t opcode; cursor_left(&in) && (opcode = cursor_u8(&in)) != FINISH;)
         if (!execute(&in, opcode, row))

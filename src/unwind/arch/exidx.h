@@ -5,4 +5,5 @@
 
 /* The row of the function around an address. It holds at calls, but not in a prologue or an
  * epilogue. False if the table has none. */
-bool exidx_row_at(const struct unwind_source *source, uint64_t elf_addr, struct unwind_row *row);
+bool exidx_row_at(const struct machine *machine, const struct unwind_source *source,
+                  uint64_t elf_addr, struct unwind_row *row);

@@ -2,7 +2,6 @@
 
 #include "unwind/arch/exidx.h"
 #include "unwind/arch/instruction_analysis.h"
-#include "unwind/arch/machines.h"
 
 enum outcome {
     GOES_ON,
@@ -192,17 +191,17 @@ static enum outcome follow(struct follower *at)
     return IN_BODY;
 }
 
-bool thumb_infer(const struct unwind_source *code, uint64_t elf_addr, bool is_return,
-                 struct unwind_row *row)
+bool thumb_infer(const struct machine *machine, const struct unwind_source *code, uint64_t elf_addr,
+                 bool is_return, struct unwind_row *row)
 {
-    bool has_table = exidx_row_at(code, elf_addr - is_return, row);
+    bool has_table = exidx_row_at(machine, code, elf_addr - is_return, row);
     if (is_return && has_table)
         return true;
     struct follower at = {code, .elf_addr = elf_addr};
     struct unwind_row reached, followed;
-    flow_init(&at.flow, &MACHINE_CORTEX_M);
-    machine_entry_row(&MACHINE_CORTEX_M, &reached);
-    if ((follow(&at) == RETURNS || exidx_row_at(code, at.elf_addr, &reached)) &&
+    flow_init(&at.flow, machine);
+    machine_entry_row(machine, &reached);
+    if ((follow(&at) == RETURNS || exidx_row_at(machine, code, at.elf_addr, &reached)) &&
         flow_row(&at.flow, &reached, &followed)) {
         memcpy(row, &followed, row_size(&followed));
         row->guessed = !has_table;
@@ -219,15 +218,15 @@ static bool is_of_an_epilogue(uint32_t half)
            (half & 0xff80) == 0x4700;
 }
 
-void thumb_correct_epilogue(const struct unwind_source *code, uint64_t elf_addr,
-                            struct unwind_row *row)
+void thumb_correct_epilogue(const struct machine *machine, const struct unwind_source *code,
+                            uint64_t elf_addr, struct unwind_row *row)
 {
     struct code_buffer buffer;
     struct cursor in = code_at(code, elf_addr, &buffer);
     struct follower at = {code};
     struct unwind_row returned, followed;
-    flow_init(&at.flow, &MACHINE_CORTEX_M);
-    machine_entry_row(&MACHINE_CORTEX_M, &returned);
+    flow_init(&at.flow, machine);
+    machine_entry_row(machine, &returned);
     for (enum outcome outcome = GOES_ON; outcome != RETURNS;) {
         at.elf_addr = elf_addr + cursor_offset(&in);
         uint32_t half = cursor_u16(&in);

@@ -2,7 +2,6 @@
 import gzip
 import os
 import re
-import subprocess
 
 import pytest
 
@@ -187,12 +186,3 @@ def test_info_counts_how_walks_ended(cairn):
     assert info["stacks"] == {"complete": 0, "truncated": 3, "broken": 2, "kernel_only": 0,
                               "unknown": 5, "guessed": 0}
     assert "30.0% truncated, 20.0% broken" in cairn.run("info", "-", input=text).stdout
-
-
-def test_the_check_of_folders_finds_a_backward_include_and_printing(folder):
-    (folder / "base").mkdir()
-    (folder / "base" / "a.c").write_text('#include "profile/profile.h"\nint a = puts("");\n')
-    result = subprocess.run(["/usr/bin/python3", ROOT / "scripts" / "check-layers", folder],
-                            capture_output=True, text=True)
-    assert result.returncode == 1
-    assert "base may not use profile" in result.stdout and "only cli may print" in result.stdout

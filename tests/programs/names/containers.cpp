@@ -25,7 +25,7 @@ int weigh(const Word &word)
 
 } // namespace
 
-namespace census
+namespace inventory
 {
 
 std::map<std::string, int> count(const std::vector<std::string> &words)
@@ -53,12 +53,12 @@ void each_weight(const std::map<std::string, int> &counts, const std::function<v
         visit(weigh(word));
 }
 
-} // namespace census
+} // namespace inventory
 
 int main(int count, char **arguments)
 {
     std::unordered_map<int, int> seen;
-    census::each_weight(census::count({arguments, arguments + count}),
+    inventory::each_weight(census::count({arguments, arguments + count}),
                         [&seen](int weight) { seen[weight]++; });
     std::printf("%zu\n", seen.size());
 }

@@ -1,4 +1,4 @@
-#include "engine/record.h"
+#include "engine/record_job.h"
 
 bool engine_record(struct recording *recording, struct record_job *job, struct error *err)
 {
