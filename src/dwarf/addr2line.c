@@ -8,8 +8,32 @@
 #include "dwarf/lookup.h"
 #include "elf/search/debug_file_search.h"
 
+struct open_dwarf {
+    struct dwarf_file file, shared;
+    struct elf_file *shared_file; /* dwz's common file, or NULL */
+};
+
+void addr2line_close(struct addr2line *map)
+{
+    if (!map->open)
+        return;
+    dwarf_file_fini(&map->open->file);
+    dwarf_file_fini(&map->open->shared);
+    elf_file_free(map->open->shared_file);
+    free(TAKE(map->open));
+}
+
+size_t addr2line_open_bytes(const struct addr2line *map)
+{
+    size_t bytes = 0;
+    for (size_t i = 0; map->open && i < DEBUG_SECTION_COUNT; i++)
+        bytes += map->open->file.sections[i].size + map->open->shared.sections[i].size;
+    return bytes;
+}
+
 void addr2line_fini(struct addr2line *map)
 {
+    addr2line_close(map);
     vector_fini(&map->places);
     vector_fini(&map->scopes);
     vector_fini(&map->functions);
@@ -26,8 +50,6 @@ static void lookup_fini(struct lookup *lookup)
     map_fini(&lookup->by_declaration);
     arena_fini(&lookup->arena);
     buffer_fini(&lookup->text);
-    dwarf_file_fini(&lookup->file);
-    dwarf_file_fini(&lookup->shared);
     split_file_fini(&lookup->package);
 }
 
@@ -35,8 +57,9 @@ static void lookup_fini(struct lookup *lookup)
  * file. */
 static void report_resource_error(struct lookup *lookup)
 {
-    if (lookup->shared.elf_file)
-        elf_file_note_errno(binary_file(lookup->binary), lookup->shared.elf_file->resource_errno);
+    const struct elf_file *shared = lookup->map->open->shared_file;
+    if (shared)
+        elf_file_note_errno(binary_file(lookup->binary), shared->resource_errno);
     binary_report_resource_error(lookup->binary);
 }
 
@@ -55,15 +78,15 @@ static void report_excess(struct lookup *lookup, const struct dwarf_file *file)
 static void report_damage(struct lookup *lookup)
 {
     report_resource_error(lookup);
-    report_excess(lookup, &lookup->file);
-    report_excess(lookup, &lookup->shared);
+    report_excess(lookup, lookup->file);
+    report_excess(lookup, &lookup->map->open->shared);
     binary_report(lookup->binary,
                   "%s: its debug information is damaged or of an unknown kind, so names come from "
                   "the symbols; build or install it again",
-                  lookup->file.elf_file->path);
+                  lookup->file->elf_file->path);
 }
 
-/* Gives dwz's common file, to be freed after the look-up; `*ok` unless one is missing. */
+/* Gives dwz's common file, if there is one. `*ok` is false if it is missing. */
 static struct elf_file *open_shared(struct lookup *lookup, const struct elf_file *debug_file,
                                     bool *ok)
 {
@@ -91,16 +114,20 @@ static struct elf_file *open_shared(struct lookup *lookup, const struct elf_file
     return shared;
 }
 
-static bool open_dwarf(struct lookup *lookup, const struct elf_file *debug_file,
-                       const struct elf_file *shared)
+static bool open_dwarf(struct lookup *lookup, const struct elf_file *debug_file)
 {
-    if (!dwarf_file_init(&lookup->file, debug_file) ||
-        (shared && !dwarf_file_init(&lookup->shared, shared))) {
+    struct open_dwarf *open = lookup->map->open;
+    bool is_whole;
+    open->shared_file = open_shared(lookup, debug_file, &is_whole);
+    if (!is_whole)
+        return false;
+    if (!dwarf_file_init(&open->file, debug_file) ||
+        (open->shared_file && !dwarf_file_init(&open->shared, open->shared_file))) {
         report_damage(lookup);
         return false;
     }
-    if (shared)
-        dwarf_file_share(&lookup->file, &lookup->shared);
+    if (open->shared_file)
+        dwarf_file_share(&open->file, &open->shared);
     return true;
 }
 
@@ -155,9 +182,9 @@ static void read_unit(struct lookup *lookup, struct queries queries)
 {
     Dwarf_Die root;
     uint64_t next;
-    lookup->unit_damaged = !dwarf_file_root(&lookup->file, queries.first->unit, &root, &next);
+    lookup->unit_damaged = !dwarf_file_root(lookup->file, queries.first->unit, &root, &next);
     if (!lookup->unit_damaged) {
-        dwarf_file_fill(&lookup->file, &root);
+        dwarf_file_fill(lookup->file, &root);
         find_lines(lookup, &root, queries);
         lookup_find_unit_scopes(lookup, &root, queries);
     }
@@ -192,7 +219,7 @@ static void answer(struct lookup *lookup, struct queries all)
         read_unit(lookup, unit);
     }
     lookup_finalize_functions(lookup);
-    lookup->map->has_lines = !dwarf_file_is_damaged(&lookup->file);
+    lookup->map->has_lines = !dwarf_file_is_damaged(lookup->file);
     if (!lookup->map->has_lines) {
         forget(all);
         report_damage(lookup);
@@ -214,90 +241,35 @@ static bool look_up(struct lookup *lookup, const uint64_t *elf_addrs, size_t cou
     }
     answer(lookup, all);
     report_resource_error(lookup);
+    struct source_place *places = lookup->map->places.items + lookup->map->places.count - count;
     for (const struct query *query = all.first; query < all.end; query++)
-        lookup->map->places.items[query->index] = query->place;
+        places[query->index] = query->place;
     return !lookup->out_of_memory;
 }
 
-struct open_dwarf {
-    struct dwarf_file file, shared;
-    struct elf_file *shared_file;
-};
-
-void open_dwarf_free(struct open_dwarf *open)
+bool addr2line_add(struct addr2line *map, struct binary *binary, const uint64_t *elf_addrs,
+                   size_t count, struct error *err)
 {
-    if (!open)
-        return;
-    dwarf_file_fini(&open->file);
-    dwarf_file_fini(&open->shared);
-    elf_file_free(open->shared_file);
-    free(open);
-}
-
-/* Counts sections at their full size, which they may reach. */
-size_t open_dwarf_bytes(const struct open_dwarf *open)
-{
-    size_t bytes = 0;
-    for (size_t i = 0; i < DEBUG_SECTION_COUNT; i++)
-        bytes += open->file.sections[i].size + open->shared.sections[i].size;
-    return bytes;
-}
-
-static void move_dwarf(struct dwarf_file *to, struct dwarf_file *to_shared, struct dwarf_file *from,
-                       struct dwarf_file *from_shared)
-{
-    *to = *from;
-    *to_shared = *from_shared;
-    to->shared = to->shared ? to_shared : NULL;
-    *from = *from_shared = (struct dwarf_file){0};
-}
-
-/* Leaves dwz's common file in `shared`, for the caller to free after the look-up. */
-static bool resume_dwarf(struct lookup *lookup, const struct elf_file *debug_file,
-                         struct open_dwarf *open, struct elf_file **shared)
-{
-    bool is_usable = open && open->file.elf_file == debug_file;
-    if (is_usable) {
-        move_dwarf(&lookup->file, &lookup->shared, &open->file, &open->shared);
-        *shared = TAKE(open->shared_file);
-    }
-    open_dwarf_free(open);
-    if (is_usable)
-        return true;
-    *shared = open_shared(lookup, debug_file, &is_usable);
-    return is_usable && open_dwarf(lookup, debug_file, *shared);
-}
-
-bool addr2line_init(struct addr2line *map, struct binary *binary, const uint64_t *elf_addrs,
-                    size_t count, struct error *err)
-{
-    struct open_dwarf *open = NULL;
-    bool ok = addr2line_init_open(map, binary, &open, elf_addrs, count, err);
-    open_dwarf_free(open);
-    return ok;
-}
-
-bool addr2line_init_open(struct addr2line *map, struct binary *binary, struct open_dwarf **open,
-                         const uint64_t *elf_addrs, size_t count, struct error *err)
-{
-    if (!vector_resize(&map->places, count) || !vector_resize(&map->scopes, 1) ||
-        !vector_resize(&map->functions, 1))
+    if (!vector_resize(&map->places, map->places.count + count) ||
+        (!map->scopes.count &&
+         !(vector_resize(&map->functions, 1) && vector_resize(&map->scopes, 1))))
         return fail_memory(err);
     const struct elf_file *debug_file = binary_debug_file(binary);
+    map->has_lines = false;
     /* The DWARF of an object file is not yet relocated. */
     if (!elf_file_has_dwarf(debug_file) || debug_file->header.e_type == ET_REL ||
         debug_file->memory)
         return true;
 
-    AUTO(elf_file) *shared = NULL;
-    SCOPED(lookup) lookup = {map, binary, binary_symbols(binary)};
-    if (!resume_dwarf(&lookup, debug_file, TAKE(*open), &shared))
-        return true;
-    if (!look_up(&lookup, elf_addrs, count))
+    if (map->open && map->open->file.elf_file != debug_file)
+        addr2line_close(map);
+    bool was_open = map->open;
+    if (!was_open && !(map->open = calloc(1, sizeof *map->open)))
         return fail_memory(err);
-    if (map->has_lines && (*open = calloc(1, sizeof **open))) {
-        move_dwarf(&(*open)->file, &(*open)->shared, &lookup.file, &lookup.shared);
-        (*open)->shared_file = TAKE(shared);
-    }
-    return true;
+    SCOPED(lookup) lookup = {map, binary, binary_symbols(binary), map->functions.count,
+                             &map->open->file};
+    bool ok = !(was_open || open_dwarf(&lookup, debug_file)) || look_up(&lookup, elf_addrs, count);
+    if (!ok || !map->has_lines)
+        addr2line_close(map);
+    return ok || fail_memory(err);
 }

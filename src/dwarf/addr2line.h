@@ -1,6 +1,6 @@
 /*
  * The source lines and inlined calls at a batch of addresses. Only the units of debug information
- * that hold one of them are read, each once, and nothing of them is kept afterwards.
+ * that hold one of them are read, each once.
  *
  * libdw decodes the DIEs, from sections that Cairn supplies (dwarf_file.h). Line programs are run
  * here (line_table.h).
@@ -40,22 +40,18 @@ struct addr2line {
     VECTOR(struct source_scope) scopes;
     VECTOR(struct source_function) functions;
     struct string_pool strings;
-    bool has_lines; /* the binary has debug information that can be read */
+    bool has_lines;          /* the binary has debug information that can be read */
+    struct open_dwarf *open; /* what has been read and inflated, for the next batch; or NULL */
 };
 
-/* Fills `map`, which starts as all zeros. Damage is the binary's problem, and leaves places
- * unknown. False only when memory runs out. */
-bool addr2line_init(struct addr2line *map, struct binary *binary, const uint64_t *elf_addrs,
-                    size_t count, struct error *err);
+/* Appends a place for each address to `map`, which starts as all zeros and serves one binary.
+ * Damage is the binary's problem, and leaves places unknown. False only when memory runs out. */
+bool addr2line_add(struct addr2line *map, struct binary *binary, const uint64_t *elf_addrs,
+                   size_t count, struct error *err);
+/* Call it before the binary is freed. */
 void addr2line_fini(struct addr2line *map);
 
-/* A binary's debug information, with what has been read and inflated of it. */
-struct open_dwarf;
-void open_dwarf_free(struct open_dwarf *open);
-/* The memory that its sections take. */
-size_t open_dwarf_bytes(const struct open_dwarf *open);
-
-/* As addr2line_init(), but goes on with `*open`, which may be NULL, and leaves there what can
- * serve the next call. That must be freed before the binary. */
-bool addr2line_init_open(struct addr2line *map, struct binary *binary, struct open_dwarf **open,
-                         const uint64_t *elf_addrs, size_t count, struct error *err);
+/* Frees `open`, and keeps the results. */
+void addr2line_close(struct addr2line *map);
+/* The memory that `open` may come to take: its sections at their full size. */
+size_t addr2line_open_bytes(const struct addr2line *map);

@@ -11,9 +11,9 @@ static int note_attribute(Dwarf_Attribute *attribute, void *context)
     struct lookup *lookup = said->lookup;
     unsigned code = attribute->code;
     if (code == DW_AT_name && !said->name)
-        said->name = dwarf_file_string(&lookup->file, attribute);
+        said->name = dwarf_file_string(lookup->file, attribute);
     else if ((code == DW_AT_linkage_name || code == DW_AT_MIPS_linkage_name) && !said->linkage_name)
-        said->linkage_name = dwarf_file_string(&lookup->file, attribute);
+        said->linkage_name = dwarf_file_string(lookup->file, attribute);
     else if (code == DW_AT_decl_file && !said->file)
         said->file =
             lookup_path(lookup, lookup_line_table(lookup, &said->die), attribute_number(attribute));
@@ -33,7 +33,7 @@ struct declaration declaration_of(struct lookup *lookup, const Dwarf_Die *die)
         said.next.code = 0;
         dwarf_getattrs(&said.die, note_attribute, &said, 0);
         Dwarf_Die target;
-        if (!said.next.code || !dwarf_file_follow(&lookup->file, &said.next, &target))
+        if (!said.next.code || !dwarf_file_follow(lookup->file, &said.next, &target))
             break;
         said.die = target;
     }
@@ -134,7 +134,7 @@ struct parameter_type {
 static bool step_to_type(struct lookup *lookup, Dwarf_Die *die)
 {
     Dwarf_Attribute attribute;
-    return dwarf_file_follow(&lookup->file, dwarf_attr(die, DW_AT_type, &attribute), die);
+    return dwarf_file_follow(lookup->file, dwarf_attr(die, DW_AT_type, &attribute), die);
 }
 
 /* A parameter's own `const` is no part of its function's type. */
@@ -145,7 +145,7 @@ static struct parameter_type type_of(struct lookup *lookup, Dwarf_Die die)
         const char *modifier = modifier_of(&die);
         if (!modifier) {
             Dwarf_Attribute attribute;
-            type.name = dwarf_file_string(&lookup->file, dwarf_attr(&die, DW_AT_name, &attribute));
+            type.name = dwarf_file_string(lookup->file, dwarf_attr(&die, DW_AT_name, &attribute));
             break;
         }
         if (type.modifier_count || *modifier == '*' || *modifier == '&')

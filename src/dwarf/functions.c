@@ -84,7 +84,7 @@ static Dwarf_Die origin_of(struct lookup *lookup, Dwarf_Die die)
     Dwarf_Die origin;
     for (unsigned step = 0;
          step < MOST_STEPS &&
-         dwarf_file_follow(&lookup->file, dwarf_attr(&die, DW_AT_abstract_origin, &attribute),
+         dwarf_file_follow(lookup->file, dwarf_attr(&die, DW_AT_abstract_origin, &attribute),
                            &origin);
          step++)
         die = origin;
@@ -155,7 +155,7 @@ uint32_t lookup_function(struct lookup *lookup, Dwarf_Die *die, const struct sym
 
 void lookup_finalize_functions(struct lookup *lookup)
 {
-    for (size_t i = 1; i < lookup->map->functions.count; i++) {
+    for (size_t i = lookup->first_function; i < lookup->map->functions.count; i++) {
         struct source_function *function = &lookup->map->functions.items[i];
         const char *name = text_of(lookup, function->linkage_name);
         if (*name != '_' || name_is_mangled(name) || !function->is_external)

@@ -12,20 +12,20 @@
 struct line_cache {
     size_t *spare_bytes; /* how much debug information may still be kept open; shared with others */
 
-    struct addr2line known; /* its places are in the order in which they were learnt */
-    struct map places;      /* from an address to its place there */
-    struct hash_index functions, scopes;
-    struct open_dwarf *open;
+    struct addr2line known;
+    struct map places; /* from an address to its index in `known` */
     size_t open_bytes;
     unsigned idle_turns;
 };
 
-void line_cache_fini(struct line_cache *memory);
+void line_cache_fini(struct line_cache *cache);
 
-/* As addr2line_init(), but only addresses that are new to `memory` are looked up. */
-bool line_cache_look_up(struct addr2line *map, struct line_cache *memory, struct binary *binary,
-                        const uint64_t *elf_addrs, size_t count, struct error *err);
+/* As addr2line_add() on `known`, but only addresses that are new to the cache are looked up. */
+bool line_cache_add(struct line_cache *cache, struct binary *binary, const uint64_t *elf_addrs,
+                    size_t count, struct error *err);
+/* For an address of the latest batch. */
+struct source_place line_cache_place(const struct line_cache *cache, uint64_t elf_addr);
 
 /* Call it once in a while: it closes debug information that is no longer used, to make room for
  * another binary's. */
-void line_cache_age(struct line_cache *memory);
+void line_cache_age(struct line_cache *cache);

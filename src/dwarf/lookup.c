@@ -31,10 +31,10 @@ static struct line_table *read_line_table(struct lookup *lookup, Dwarf_Die *die)
         return NULL;
     uint64_t offset = attribute_number(&attribute);
     const char *folder =
-        dwarf_file_string(&lookup->file, dwarf_attr_integrate(&root, DW_AT_comp_dir, &attribute));
+        dwarf_file_string(lookup->file, dwarf_attr_integrate(&root, DW_AT_comp_dir, &attribute));
     struct line_table *table = arena_alloc(&lookup->arena, sizeof *table);
     lookup->out_of_memory |= !table;
-    if (table && !line_table_init(table, dwarf_file_of(&lookup->file, die), offset, folder))
+    if (table && !line_table_init(table, dwarf_file_of(lookup->file, die), offset, folder))
         lookup->unit_damaged = true;
     return table;
 }

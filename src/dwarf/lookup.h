@@ -27,7 +27,8 @@ struct lookup {
     struct addr2line *map;
     struct binary *binary;
     const struct symbols *symbols;
-    struct dwarf_file file, shared;
+    size_t first_function;     /* of the map, that this batch adds */
+    struct dwarf_file *file;   /* borrowed from the map */
     struct split_file package; /* once a unit has been found in it */
     struct split_unit *split;  /* while its DIEs are read */
     struct map line_tables;    /* by the address of a unit's libdw object; NULL for none */

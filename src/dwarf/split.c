@@ -39,10 +39,10 @@ static bool find_unit(struct lookup *lookup, struct split_search *search, const 
         return true;
     Dwarf_Attribute attribute;
     const char *folder = dwarf_file_string(
-        &lookup->file, dwarf_attr(&search->unit.skeleton, DW_AT_comp_dir, &attribute));
-    const struct split_names names = {binary_file(binary), lookup->file.elf_file, folder, name};
+        lookup->file, dwarf_attr(&search->unit.skeleton, DW_AT_comp_dir, &attribute));
+    const struct split_names names = {binary_file(binary), lookup->file->elf_file, folder, name};
     if (!locate_split_file(&locator, &names, try_file, search))
-        return elf_file_note_errno(lookup->file.elf_file, locator.refusal.system_code);
+        return elf_file_note_errno(lookup->file->elf_file, locator.refusal.system_code);
     if (search->file.index.size && !lookup->package.elf_file) {
         lookup->package = search->file;
         search->file = (struct split_file){0};
@@ -70,8 +70,8 @@ void lookup_find_unit_scopes(struct lookup *lookup, Dwarf_Die *root, struct quer
         lookup_find_scopes(lookup, root, queries);
         return;
     }
-    const char *name = dwarf_file_string(&lookup->file, &attribute);
-    SCOPED(split_search) search = {.unit = {&lookup->file, *root}};
+    const char *name = dwarf_file_string(lookup->file, &attribute);
+    SCOPED(split_search) search = {.unit = {lookup->file, *root}};
     if (name && find_unit(lookup, &search, name)) {
         find_scopes_in(lookup, &search.unit, queries);
         return;

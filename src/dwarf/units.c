@@ -54,7 +54,7 @@ static void ask_unlisted_units(struct unit_search *search)
 {
     Dwarf_Die root;
     for (uint64_t unit = 0, next;
-         search->unplaced && dwarf_file_root(&search->lookup->file, unit, &root, &next);
+         search->unplaced && dwarf_file_root(search->lookup->file, unit, &root, &next);
          unit = next) {
         if (map_find(&search->listed, unit))
             continue;
@@ -68,7 +68,7 @@ void lookup_find_units(struct lookup *lookup, struct queries queries)
 {
     SCOPED(unit_search) search = {lookup, queries, (size_t)(queries.end - queries.first)};
     SCOPED(section) aranges = {0};
-    if (section_init(&aranges, lookup->file.elf_file, ".debug_aranges"))
+    if (section_init(&aranges, lookup->file->elf_file, ".debug_aranges"))
         for (struct cursor in = section_whole(&aranges); cursor_left(&in);)
             read_listed_ranges(&search, &in);
     ask_unlisted_units(&search);

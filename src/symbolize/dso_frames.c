@@ -176,7 +176,7 @@ static bool symbolize(struct dso_frames *frames, struct profile *profile,
     if (with_lines && held_file_was_overwritten(&image->source))
         return symbolize_overwritten(profile, batch, image, err);
     if (with_lines && frames->source->continuous)
-        batch.memory = line_cache_of(frames, image);
+        batch.cache = line_cache_of(frames, image);
     return symbolize_user_code(profile, batch, image->binary, image->table, depth, err) &&
            (!with_lines || !frames->stores_checksums ||
             store_source_checksums(profile, batch, image->binary, &frames->source->search, err));

@@ -61,7 +61,7 @@ TEST(a_file_that_shrinks_costs_its_names_with_one_warning)
     SCOPED(addr2line) map = {0};
     assert_int_equal(binary_section(binary, ".eh_frame").size, 0);
     assert_null(symbols_at(binary_symbols(binary), elf_addr));
-    require(addr2line_init(&map, binary, &elf_addr, 1, NULL));
+    require(addr2line_add(&map, binary, &elf_addr, 1, NULL));
     assert_false(map.has_lines);
     assert_int_equal(warnings, 1);
     assert_contains(binary_problem(binary), "cut short");

@@ -4,10 +4,10 @@
 
 #include "dwarf/line_cache.h"
 
-/* The copying of a source map into a profile. Each array has 0 for what is not yet copied. */
+/* The copying of addr2line results into a profile. Each array has 0 for what is not yet copied. */
 struct transfer {
     struct symbol_namer *namer;
-    struct addr2line map;
+    const struct addr2line *map;
     string_id *files;       /* by the map's strings */
     function_id *functions; /* by its functions */
     frame_id *call_sites;   /* by its scopes: the frame in which each was inlined */
@@ -18,7 +18,6 @@ struct transfer {
 
 static void transfer_fini(struct transfer *transfer)
 {
-    addr2line_fini(&transfer->map);
     free(transfer->files);
     free(transfer->functions);
     free(transfer->call_sites);
@@ -29,7 +28,7 @@ static void transfer_fini(struct transfer *transfer)
 
 static const char *text_of(const struct transfer *transfer, string_id id)
 {
-    return string_pool_text(&transfer->map.strings, id);
+    return string_pool_text(&transfer->map->strings, id);
 }
 
 static string_id file_of(struct transfer *transfer, string_id file)
@@ -79,10 +78,10 @@ static function_id copy_function(struct transfer *transfer, const struct source_
 
 static frame_id frame_in(struct transfer *transfer, struct source_place place)
 {
-    uint32_t source = transfer->map.scopes.items[place.scope].function;
+    uint32_t source = transfer->map->scopes.items[place.scope].function;
     if (!transfer->functions[source])
         transfer->functions[source] =
-            copy_function(transfer, &transfer->map.functions.items[source]);
+            copy_function(transfer, &transfer->map->functions.items[source]);
     return profile_intern_frame(transfer->namer->profile,
                                 (struct frame){.function = transfer->functions[source],
                                                .file = file_of(transfer, place.file),
@@ -116,28 +115,47 @@ static frame_id frame_without_scope(struct transfer *transfer, struct source_pla
         (struct frame){.function = function, .file = file, .line = place.line});
 }
 
-static void set_frames(struct transfer *transfer, struct location_batch batch,
-                       const uint64_t *elf_addrs)
+/* A cached map also has the scopes of other batches, which must not enter the profile. */
+static bool copy_call_sites(struct transfer *transfer, const struct source_place *places,
+                            size_t count)
 {
-    const struct addr2line *map = &transfer->map;
-    for (size_t id = 1; id < map->scopes.count; id++) {
+    const struct addr2line *map = transfer->map;
+    AUTO_FREE bool *is_reached = array_new(map->scopes.count, sizeof *is_reached);
+    for (size_t i = 0; is_reached && i < count; i++)
+        for (uint32_t id = places[i].scope; id && !is_reached[id]; id = map->scopes.items[id].outer)
+            is_reached[id] = true;
+    for (size_t id = 1; is_reached && id < map->scopes.count; id++) {
         struct source_scope scope = map->scopes.items[id];
-        if (scope.outer)
+        if (scope.outer && is_reached[id])
             transfer->call_sites[id] = frame_in(
                 transfer, (struct source_place){scope.outer, scope.call_file, scope.call_line});
     }
-    struct location *locations = transfer->namer->profile->locations.items;
-    for (size_t i = 0; i < batch.count; i++)
-        if (map->places.items[i].scope)
-            locations[batch.ids[i]].frame = frame_in(transfer, map->places.items[i]);
-    for (size_t i = 0; i < batch.count; i++)
-        if (!map->places.items[i].scope)
-            locations[batch.ids[i]].frame =
-                frame_without_scope(transfer, map->places.items[i], elf_addrs[i]);
+    return is_reached;
 }
 
-bool name_by_lines(struct symbol_namer *namer, struct location_batch batch, struct binary *binary,
-                   bool *has_lines, struct error *err)
+static bool set_frames(struct symbol_namer *namer, struct location_batch batch,
+                       const struct addr2line *map, const struct source_place *places)
+{
+    SCOPED(transfer) transfer = {namer, map};
+    transfer.files = array_new(string_pool_count(&map->strings), sizeof *transfer.files);
+    transfer.functions = array_new(map->functions.count, sizeof *transfer.functions);
+    transfer.call_sites = array_new(map->scopes.count, sizeof *transfer.call_sites);
+    if (!transfer.files || !transfer.functions || !transfer.call_sites ||
+        !copy_call_sites(&transfer, places, batch.count))
+        return false;
+    struct location *locations = namer->profile->locations.items;
+    for (size_t i = 0; i < batch.count; i++)
+        if (places[i].scope)
+            locations[batch.ids[i]].frame = frame_in(&transfer, places[i]);
+    for (size_t i = 0; i < batch.count; i++)
+        if (!places[i].scope)
+            locations[batch.ids[i]].frame = frame_without_scope(
+                &transfer, places[i], location_lookup_address(&locations[batch.ids[i]]));
+    return true;
+}
+
+bool symbolize_by_dwarf(struct symbol_namer *namer, struct location_batch batch,
+                        struct binary *binary, bool *has_lines, struct error *err)
 {
     AUTO_FREE uint64_t *elf_addrs = array_new(batch.count, sizeof *elf_addrs);
     if (!elf_addrs)
@@ -145,17 +163,15 @@ bool name_by_lines(struct symbol_namer *namer, struct location_batch batch, stru
     for (size_t i = 0; i < batch.count; i++)
         elf_addrs[i] = location_lookup_address(&namer->profile->locations.items[batch.ids[i]]);
 
-    SCOPED(transfer) transfer = {.namer = namer};
-    if (!(batch.memory
-              ? line_cache_look_up(&transfer.map, batch.memory, binary, elf_addrs, batch.count, err)
-              : addr2line_init(&transfer.map, binary, elf_addrs, batch.count, err)))
+    SCOPED(addr2line) own = {0};
+    if (!(batch.cache ? line_cache_add(batch.cache, binary, elf_addrs, batch.count, err)
+                      : addr2line_add(&own, binary, elf_addrs, batch.count, err)))
         return false;
-    transfer.files = array_new(string_pool_count(&transfer.map.strings), sizeof *transfer.files);
-    transfer.functions = array_new(transfer.map.functions.count, sizeof *transfer.functions);
-    transfer.call_sites = array_new(transfer.map.scopes.count, sizeof *transfer.call_sites);
-    if (!transfer.files || !transfer.functions || !transfer.call_sites)
-        return fail_memory(err);
-    set_frames(&transfer, batch, elf_addrs);
-    *has_lines = transfer.map.has_lines;
-    return true;
+    addr2line_close(&own);
+    for (size_t i = 0; batch.cache && i < batch.count; i++)
+        if (!vector_push(&own.places, line_cache_place(batch.cache, elf_addrs[i])))
+            return fail_memory(err);
+    const struct addr2line *map = batch.cache ? &batch.cache->known : &own;
+    *has_lines = map->has_lines;
+    return set_frames(namer, batch, map, own.places.items) || fail_memory(err);
 }

@@ -11,7 +11,7 @@ static frame_id frame_of(struct profile *profile, function_id function)
     return profile_intern_frame(profile, (struct frame){.function = function});
 }
 
-static void name_by_symbols(struct symbol_namer *namer, struct location_batch batch)
+static void symbolize_by_symtab(struct symbol_namer *namer, struct location_batch batch)
 {
     for (size_t i = 0; i < batch.count; i++) {
         struct location *location = &namer->profile->locations.items[batch.ids[i]];
@@ -52,8 +52,8 @@ bool symbolize_user_code(struct profile *profile, struct location_batch batch,
     SCOPED(symbol_namer) namer = {profile, batch.module, binary_symbols(binary), table};
     bool has_lines = false;
     if (depth == SYMBOLIZE_FUNCTIONS)
-        name_by_symbols(&namer, batch);
-    else if (!name_by_lines(&namer, batch, binary, &has_lines, err))
+        symbolize_by_symtab(&namer, batch);
+    else if (!symbolize_by_dwarf(&namer, batch, binary, &has_lines, err))
         return false;
     describe_module(profile, batch.module, binary, depth, has_lines);
     return profile_check(profile, err);

@@ -18,7 +18,7 @@ struct location_batch {
     module_id module;
     const location_id *ids;
     size_t count;
-    struct line_cache *memory; /* of its lines, if they will be asked for again; or NULL */
+    struct line_cache *cache; /* of its lines, if they will be asked for again; or NULL */
 };
 
 /*

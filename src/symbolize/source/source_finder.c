@@ -60,7 +60,7 @@ static bool read_paths(struct source_finder *finder, module_id id, struct binary
             binary_address_of_offset(binary, elf_addrs[i], &elf_addrs[i]);
     }
     SCOPED(addr2line) map = {0};
-    if (!addr2line_init(&map, binary, elf_addrs, count, &finder->shortage))
+    if (!addr2line_add(&map, binary, elf_addrs, count, &finder->shortage))
         return false;
     sources->strings = map.strings;
     map.strings = (struct string_pool){0};
