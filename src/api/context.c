@@ -133,7 +133,6 @@ bool api_read_search(struct code_search *search, const struct cairn_open_options
     struct cairn_open_options options = {0};
     if (!api_read_struct(&options, sizeof options, given, err))
         return false;
-    *search = (struct code_search){options.debug_dirs, api_words(options.debug_dirs).count,
-                                   options.sysroot, options.elf};
+    *search = (struct code_search){api_words(options.debug_dirs), options.sysroot, options.elf};
     return true;
 }

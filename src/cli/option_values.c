@@ -22,14 +22,17 @@ bool option_text(const char *text, void *target, struct error *err)
 
 bool option_word(const char *text, void *target, struct error *err)
 {
-    struct option_words *words = target;
-    const char *word;
-    return option_text(text, &word, err) && (vector_push(&words->list, word) || fail_memory(err));
+    struct word_list *list = target;
+    const char **words = reallocarray((void *)list->words, list->count + 1, sizeof *words);
+    if (!words)
+        return fail_memory(err);
+    list->words = words;
+    return option_text(text, &words[list->count++], err);
 }
 
-void option_words_fini(struct option_words *words)
+void option_words_fini(struct word_list *list)
 {
-    vector_fini(&words->list);
+    free((void *)list->words);
 }
 
 bool option_choice(const char *text, void *target, struct error *err)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/vector.h"
+#include "base/word_list.h"
 #include "cli/command.h"
 
 struct option_spec {
@@ -26,11 +27,8 @@ bool cli_parse_groups(struct cli *cli, const struct option_group *groups, struct
 /* A usage error unless the number of operands is in the range. */
 bool cli_expect_operands(const struct cli *cli, size_t least, size_t most, struct error *err);
 
-/* The values of an option that may be repeated. */
-struct option_words {
-    VECTOR(const char *) list;
-};
-void option_words_fini(struct option_words *words);
+/* Frees what option_word() gathered. */
+void option_words_fini(struct word_list *list);
 
 /* The target of option_choice(). */
 struct option_choice {
@@ -50,7 +48,7 @@ bool address_from_text(const char *text, uint64_t *address);
 /* Parsers, with the type of each one's target. */
 bool option_flag(const char *text, void *target, struct error *err);     /* bool */
 bool option_text(const char *text, void *target, struct error *err);     /* const char * */
-bool option_word(const char *text, void *target, struct error *err);     /* struct option_words */
+bool option_word(const char *text, void *target, struct error *err);     /* struct word_list */
 bool option_choice(const char *text, void *target, struct error *err);   /* struct option_choice */
 bool option_range(const char *text, void *target, struct error *err);    /* struct option_range */
 bool option_count(const char *text, void *target, struct error *err);    /* uint64_t, from 0 */

@@ -19,7 +19,7 @@ static bool parse_as_recorder(struct cli *cli, struct error *err)
 
 static bool parse_as_reader(struct cli *cli, struct error *err)
 {
-    SCOPED(source) source = {0};
+    SCOPED(open_options) source = {0};
     const struct option_spec options[] = {
         {"limit", 'n', "N", option_count, &(uint64_t){0}},
         {"threshold", 0, "PERCENT", option_percent, &(double){0}},

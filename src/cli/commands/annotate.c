@@ -9,12 +9,12 @@ enum { DEFAULT_CONTEXT_LINES = 4 };
 struct request {
     bool instructions, json;
     uint64_t context;
-    struct source source;
+    struct open_options source;
 };
 
 static void request_fini(struct request *request)
 {
-    source_fini(&request->source);
+    open_options_fini(&request->source);
 }
 
 static bool parse(struct request *request, struct cli *cli, struct error *err)
@@ -84,8 +84,7 @@ static bool annotate(struct annotation *annotation, const struct request *reques
     const char *name = profile_function_name(annotation->profile, annotation->function);
     bool needs_code = request->instructions || !annotation->has_lines;
     AUTO(debug_server) *server = needs_code ? debug_server_new(cli->monitor) : NULL;
-    struct binary_options options = {search_options_result(&request->source.search), cli->monitor,
-                                     server};
+    struct binary_options options = {request->source.search, cli->monitor, server};
     AUTO(binary) *binary = engine_find_code(annotation, &options, needs_code ? err : NULL);
     if (needs_code && !binary) {
         error_prefix(err, "%s has no %sinstructions to show", name,
@@ -94,8 +93,8 @@ static bool annotate(struct annotation *annotation, const struct request *reques
     }
     int64_t built_ns = binary ? binary_facts(binary)->modified_ns : 0;
     const struct profile *profile = annotation->profile;
-    const struct code_search search = source_text_search(&request->source);
-    SCOPED(source_finder) sources = {profile, &search, built_ns ? built_ns : recorded_ns(profile),
+    SCOPED(source_finder) sources = {profile, &request->source.search,
+                                     built_ns ? built_ns : recorded_ns(profile),
                                      profile->functions.items[annotation->function].module};
     struct json json = {.out = cli->out};
     struct annotate_view view = {

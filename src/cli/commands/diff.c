@@ -199,15 +199,15 @@ static bool write_page(const struct comparison *comparison, const struct cli *cl
     return engine_write_diff_page(&page, request->page, &options, err);
 }
 
-static bool compare(const struct request *request, const struct source *source, struct cli *cli,
-                    struct error *err)
+static bool compare(const struct request *request, const struct open_options *source,
+                    struct cli *cli, struct error *err)
 {
-    const struct open_options options = source_open_options(source, cli);
     const char *const *names = (const char *const *)cli->operands;
-    AUTO(profile) *before = engine_open(&names[BEFORE], 1, &options, err);
-    AUTO(profile) *after = before ? engine_open(&names[AFTER], 1, &options, err) : NULL;
+    AUTO(profile) *before = engine_open(&names[BEFORE], 1, source, err);
+    AUTO(profile) *after = before ? engine_open(&names[AFTER], 1, source, err) : NULL;
     SCOPED(comparison) comparison = {request, {before, after}};
-    if (!after || !diff_show_like_events(before, after, source->events.list.count, names, err) ||
+    if (!after ||
+        !diff_show_like_events(before, after, source->selection.events.count, names, err) ||
         !diff_init(&comparison.diff, before, after, request->total ? DIFF_TOTAL : DIFF_SELF, err))
         return false;
     warn_of_guessed_counts(&comparison, cli);
@@ -235,7 +235,7 @@ static bool run(struct cli *cli, struct error *err)
         {"json", 0, NULL, option_flag, &request.json, "print JSON"},
         {0},
     };
-    SCOPED(source) source = {0};
+    SCOPED(open_options) source = {0};
     if (!source_parse(&source, cli, options, err) || !cli_expect_operands(cli, 2, 2, err))
         return false;
     if (text_equal(cli->operands[BEFORE], "-") && text_equal(cli->operands[AFTER], "-"))

@@ -8,7 +8,7 @@ struct request {
     struct write_options options;
 };
 
-static bool parse(struct request *request, struct source *source, struct cli *cli,
+static bool parse(struct request *request, struct open_options *source, struct cli *cli,
                   struct error *err)
 {
     SCOPED(buffer) formats = {0};
@@ -42,7 +42,7 @@ static bool parse(struct request *request, struct source *source, struct cli *cl
     write->has_range = range.end != 0;
     write->range_start = range.start;
     write->range_end = range.end;
-    write->search = source_text_search(source);
+    write->search = source->search;
     write->monitor = cli->monitor;
     return true;
 }
@@ -69,7 +69,7 @@ static bool check_operands(const struct request *request, const struct cli *cli,
 
 static bool run(struct cli *cli, struct error *err)
 {
-    SCOPED(source) source = {0};
+    SCOPED(open_options) source = {0};
     struct request request = {0};
     if (!parse(&request, &source, cli, err) || !check_operands(&request, cli, err))
         return false;
@@ -85,8 +85,7 @@ static bool run(struct cli *cli, struct error *err)
                           format->name);
     struct word_list paths;
     return source_paths(&paths, cli, 0, err) &&
-           engine_convert(paths, source_open_options(&source, cli), format, out, &request.options,
-                          err) &&
+           engine_convert(paths, source, format, out, &request.options, err) &&
            output_commit(out, err);
 }
 

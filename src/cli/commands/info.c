@@ -22,9 +22,10 @@ static bool run(struct cli *cli, struct error *err)
         {"json", 0, NULL, option_flag, &as_json, "print JSON, which always lists all"},
         {0},
     };
-    SCOPED(source) source = {.lists_missing_files = true};
+    SCOPED(open_options) source = {0};
     if (!source_parse(&source, cli, options, err))
         return false;
+    source.warns_of_missing_files = false; /* it lists them */
     AUTO(profile) *profile = source_load(&source, cli, 0, err);
     SCOPED(info) info = {profile, cli->out, .most_rows = all || !limit ? UINT64_MAX : limit};
     if (!profile || !overview_init(&info.overview, profile, err) ||

@@ -248,12 +248,11 @@ static bool print_table(struct output *out, const struct profile *profile,
 }
 
 static bool add_up(struct tally *tally, struct profile *profile, const struct request *request,
-                   const struct source *source, const struct monitor *monitor, struct error *err)
+                   const struct open_options *source, struct error *err)
 {
-    const struct code_search search = search_options_result(&source->search);
     enum flat_key key = key_of(request);
     if (request->key.chosen == BY_ROOT)
-        return engine_tally_roots(tally, profile, &search, monitor, err);
+        return engine_tally_roots(tally, profile, &source->search, source->monitor, err);
     return (key == FLAT_THREAD || profile_condense(profile, err)) &&
            (request->merge ? flat_profile_of_names : flat_profile)(tally, profile, key, err);
 }
@@ -279,7 +278,7 @@ static bool run(struct cli *cli, struct error *err)
         {"json", 0, NULL, option_flag, &request.json, "print JSON"},
         {0},
     };
-    SCOPED(source) source = {0};
+    SCOPED(open_options) source = {0};
     if (!source_parse(&source, cli, options, err))
         return false;
     if (request.merge && request.key.chosen != FLAT_PROCESS && request.key.chosen != FLAT_THREAD)
@@ -287,7 +286,7 @@ static bool run(struct cli *cli, struct error *err)
                           "--merge joins processes or threads; add --by process or --by thread");
     AUTO(profile) *profile = source_load(&source, cli, 0, err);
     SCOPED(tally) tally = {0};
-    if (!profile || !add_up(&tally, profile, &request, &source, cli->monitor, err))
+    if (!profile || !add_up(&tally, profile, &request, &source, err))
         return false;
     tally_sort(&tally, request.order.chosen);
     return (request.json ? print_json : print_table)(cli->out, profile, &tally, &request, err);

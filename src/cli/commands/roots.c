@@ -271,15 +271,14 @@ static bool run(struct cli *cli, struct error *err)
         {"json", 0, NULL, option_flag, &request.json, "print JSON"},
         {0},
     };
-    SCOPED(source) source = {0};
+    SCOPED(open_options) source = {0};
     if (!source_parse(&source, cli, options, err) || !check(&request, err))
         return false;
-    struct code_search search = search_options_result(&source.search);
-    source.no_inline |= request.clang_flags;
-    source.no_kernel |= request.clang_flags;
+    source.selection.no_inline |= request.clang_flags;
+    source.selection.no_kernel |= request.clang_flags;
     AUTO(profile) *profile = source_load(&source, cli, 0, err);
     SCOPED(roots) roots = {0};
-    return profile && engine_find_roots(&roots, profile, request.options, &search, err) &&
+    return profile && engine_find_roots(&roots, profile, request.options, &source.search, err) &&
            print(cli, profile, &roots, &request, err);
 }
 

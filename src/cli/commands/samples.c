@@ -219,7 +219,7 @@ static bool run(struct cli *cli, struct error *err)
         {"json", 0, NULL, option_flag, &as_json, "print JSON"},
         {0},
     };
-    SCOPED(source) source = {0};
+    SCOPED(open_options) source = {0};
     if (!source_parse(&source, cli, options, err))
         return false;
     AUTO(profile) *profile = source_load(&source, cli, 0, err);

@@ -3,7 +3,7 @@
 
 #include "cli/input_options.h"
 
-static bool parse(struct symbols_request *request, bool *at, struct search_options *search,
+static bool parse(struct symbols_request *request, bool *at, struct code_search *search,
                   struct cli *cli, struct error *err)
 {
     const struct option_spec options[] = {
@@ -26,10 +26,9 @@ static bool run(struct cli *cli, struct error *err)
 {
     struct symbols_request request = {0};
     bool at = false;
-    SCOPED(search_options) search = {0};
-    if (!parse(&request, &at, &search, cli, err))
+    SCOPED(open_options) reading = {.guards_output = true};
+    if (!parse(&request, &at, &reading.search, cli, err))
         return false;
-    const struct open_options reading = {search_options_result(&search), .guards_output = true};
     if (!engine_guard_input(&reading, cli->operands[0], err))
         return false;
     AUTO(debug_server) *server = debug_server_new(cli->monitor);

@@ -19,7 +19,7 @@ struct settings {
     struct option_choice order;
     uint64_t limit;
     bool cumulative, by_thread, inlines, plain, json;
-    struct source source;
+    struct open_options source;
     struct record_request request;
 };
 
@@ -36,7 +36,7 @@ struct top {
 
 static void settings_fini(struct settings *settings)
 {
-    source_fini(&settings->source);
+    open_options_fini(&settings->source);
     record_request_fini(&settings->request);
 }
 
@@ -48,10 +48,10 @@ static void top_fini(struct top *top)
 }
 
 /* Here --event says what to sample, the time is the window's, and inlining is on request. */
-static struct selection_specs live_selection_specs(struct source *source)
+static struct selection_specs live_selection_specs(struct open_options *source)
 {
     static const char *const LEFT_OUT[] = {"event", "from", "to", "no-inline"};
-    const struct selection_specs all = source_selection_specs(source);
+    const struct selection_specs all = source_selection_specs(&source->selection);
     struct selection_specs live = {0};
     struct option_spec *next = live.options;
     for (const struct option_spec *option = all.options; option->name; option++) {
@@ -206,8 +206,7 @@ static bool follow(struct top *top, struct error *err)
     const struct feed_options options = {
         .window_ns =
             top->terminal && !settings->window_ns ? DEFAULT_WINDOW_NS : settings->window_ns,
-        .reading = {source_selection(&settings->source), settings->source.full_names,
-                    settings->by_thread},
+        .reading = {settings->source.selection, settings->source.full_names, settings->by_thread},
         .stop = top->launch.stop,
     };
     SCOPED(feed) feed;

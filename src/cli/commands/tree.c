@@ -19,28 +19,13 @@ struct request {
     bool invert, merge, fold_recursion, json;
 };
 
-static bool *mark_focus(const struct profile *profile, const struct option_words *focus,
-                        struct error *err)
-{
-    AUTO_FREE bool *marks = array_new(profile->functions.count, sizeof *marks);
-    if (!marks)
-        return as_null(fail_memory(err));
-    for (size_t i = 0; i < focus->list.count; i++) {
-        SCOPED(function_list) matches = {0};
-        if (!pattern_find_functions(profile, focus->list.items[i], &matches, err))
-            return NULL;
-        for (size_t j = 0; j < matches.ids.count; j++)
-            marks[matches.ids.items[j]] = true;
-    }
-    return TAKE(marks);
-}
-
 static bool build(struct call_graph *graph, const struct profile *profile,
-                  const struct request *request, const struct source *source, const struct cli *cli,
-                  struct error *err)
+                  const struct request *request, const struct open_options *source,
+                  const struct cli *cli, struct error *err)
 {
-    bool reroots = source->focus.list.count && !request->invert;
-    AUTO_FREE bool *focus = reroots ? mark_focus(profile, &source->focus, err) : NULL;
+    bool reroots = source->selection.focus.count && !request->invert;
+    AUTO_FREE bool *focus =
+        reroots ? pattern_mark_functions(profile, source->selection.focus, err) : NULL;
     enum grouping usual =
         (reroots || request->invert) && !request->merge ? GROUP_NONE : GROUP_PROCESS;
     struct call_graph_options options = {
@@ -89,7 +74,7 @@ static bool run(struct cli *cli, struct error *err)
         {"json", 0, NULL, option_flag, &request.json, "print JSON"},
         {0},
     };
-    SCOPED(source) source = {0};
+    SCOPED(open_options) source = {0};
     if (!source_parse(&source, cli, options, err))
         return false;
     AUTO(profile) *profile = source_load(&source, cli, 0, err);

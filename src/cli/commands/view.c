@@ -106,7 +106,7 @@ static bool show(struct cli *cli, const struct profile *profile,
 
 static bool run(struct cli *cli, struct error *err)
 {
-    SCOPED(source) source = {0};
+    SCOPED(open_options) source = {0};
     struct request request = {.options.monitor = cli->monitor};
     struct write_options *write = &request.options;
     const struct option_spec options[] = {
@@ -124,7 +124,7 @@ static bool run(struct cli *cli, struct error *err)
         write->include = INCLUDE_ALL;
     if (request.no_source)
         write->include &= ~INCLUDE_SOURCE;
-    write->search = source_text_search(&source);
+    write->search = source.search;
     AUTO(profile) *profile = source_load(&source, cli, 0, err);
     if (!profile)
         return false;

@@ -99,7 +99,7 @@ struct recording_options launch_recording_options(struct launch *launch, const s
         .owner = launch->changes_user ? &launch->owner : NULL,
         .duration_ns = launch->request->duration_ns,
         .stop = launch->stop,
-        .search = search_options_result(&launch->request->search),
+        .search = launch->request->search,
         .monitor = &launch->monitor,
     };
 }

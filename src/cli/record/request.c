@@ -136,5 +136,5 @@ bool record_request_parse(struct record_request *request, struct cli *cli,
 void record_request_fini(struct record_request *request)
 {
     vector_fini(&request->pids);
-    search_options_fini(&request->search);
+    option_words_fini(&request->search.debug_dirs);
 }

@@ -14,7 +14,7 @@ struct record_request {
     int64_t duration_ns;
     struct linux_options processes; /* but for `child` */
     struct gdb_options firmware;    /* it is the target if it has an address */
-    struct search_options search;
+    struct code_search search;
 };
 
 void record_request_fini(struct record_request *request);

@@ -48,8 +48,8 @@ static void try_by_build_id(struct candidates *candidates, const char *ending,
     if (!is_build_id(id))
         return;
     const struct code_search *search = candidates->locator->search;
-    for (size_t i = 0; i < search->debug_dir_count; i++) {
-        const char *folder = search->debug_dirs[i];
+    for (size_t i = 0; i < search->debug_dirs.count; i++) {
+        const char *folder = search->debug_dirs.words[i];
         candidates_try(candidates, HERE, "%s/.build-id/%.2s/%s%s", folder, id, id + 2, ending);
         candidates_try(candidates, HERE, "%s" SYSTEM_DEBUG_DIR "/.build-id/%.2s/%s%s", folder, id,
                        id + 2, ending);
@@ -68,9 +68,9 @@ static void try_by_build_id(struct candidates *candidates, const char *ending,
 static void try_in_debug_dirs(struct candidates *candidates, const char *path, const char *ending)
 {
     const struct code_search *search = candidates->locator->search;
-    for (size_t i = 0; i < search->debug_dir_count && strlen(path) < PATH_MAX; i++)
+    for (size_t i = 0; i < search->debug_dirs.count && strlen(path) < PATH_MAX; i++)
         for (const char *tail = path; tail && *tail; tail = strchr(tail + 1, '/'))
-            candidates_try(candidates, HERE, "%s/%s%s", search->debug_dirs[i],
+            candidates_try(candidates, HERE, "%s/%s%s", search->debug_dirs.words[i],
                            tail + (*tail == '/'), ending);
 }
 
@@ -78,15 +78,17 @@ static void try_in_debug_dirs(struct candidates *candidates, const char *path, c
 static void try_all_in_debug_dirs(struct candidates *candidates)
 {
     const struct code_search *search = candidates->locator->search;
-    for (size_t i = 0; *candidates->build_id && !candidates->found && i < search->debug_dir_count;
+    for (size_t i = 0; *candidates->build_id && !candidates->found && i < search->debug_dirs.count;
          i++) {
-        DIR *folder = opendir(search->debug_dirs[i]);
+        DIR *folder = opendir(search->debug_dirs.words[i]);
         if (!folder && is_resource_error(errno))
-            error_set_errno(&candidates->locator->refusal, "cannot list %s", search->debug_dirs[i]);
+            error_set_errno(&candidates->locator->refusal, "cannot list %s",
+                            search->debug_dirs.words[i]);
         if (!folder)
             continue;
         for (const struct dirent *entry; !candidates->found && (entry = readdir(folder));)
-            candidates_try(candidates, SPECULATIVE, "%s/%s", search->debug_dirs[i], entry->d_name);
+            candidates_try(candidates, SPECULATIVE, "%s/%s", search->debug_dirs.words[i],
+                           entry->d_name);
         closedir(folder);
     }
 }

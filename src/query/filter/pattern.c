@@ -133,6 +133,22 @@ bool pattern_find_functions(const struct profile *profile, const char *pattern,
            fail_memory(err);
 }
 
+bool *pattern_mark_functions(const struct profile *profile, struct word_list patterns,
+                             struct error *err)
+{
+    AUTO_FREE bool *marks = array_new(profile->functions.count, sizeof *marks);
+    if (!marks)
+        return as_null(fail_memory(err));
+    for (size_t i = 0; i < patterns.count; i++) {
+        SCOPED(function_list) matches = {0};
+        if (!pattern_find_functions(profile, patterns.words[i], &matches, err))
+            return NULL;
+        for (size_t j = 0; j < matches.ids.count; j++)
+            marks[matches.ids.items[j]] = true;
+    }
+    return TAKE(marks);
+}
+
 /* Takes back what was appended from `start` on, unless it matches the function alone. */
 static bool keep_if_unique(const struct profile *profile, function_id function, struct buffer *to,
                            size_t start)

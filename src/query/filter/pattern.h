@@ -9,6 +9,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "base/word_list.h"
 #include "profile/profile.h"
 
 enum pattern_rule { PATTERN_EXACT, PATTERN_GLOB, PATTERN_RULE_COUNT };
@@ -26,6 +27,10 @@ void function_list_fini(struct function_list *list);
 /* Replaces `list` with the matches in order of id, whether or not a sample reaches them. */
 bool pattern_find_functions(const struct profile *profile, const char *pattern,
                             struct function_list *list, struct error *err);
+
+/* By function, whether any pattern matches it. The caller frees the answer. */
+bool *pattern_mark_functions(const struct profile *profile, struct word_list patterns,
+                             struct error *err);
 
 /* The one match that the shown samples reach. The error for several spells each so that it can be
  * picked; the error for none suggests near names. */

@@ -2,15 +2,11 @@
 #pragma once
 
 #include "base/monitor.h"
+#include "base/word_list.h"
 #include "profile/profile.h"
 
-/* Borrowed words, any one of which may match. */
-struct word_list {
-    const char *const *words;
-    size_t count;
-};
-
-/* All zeros selects every sample. Each member is spelled as on the command line. */
+/* All zeros selects every sample. Each member is spelled as on the command line, and any one word
+ * of a list may match. */
 struct selection {
     struct word_list events, processes, threads;
     struct word_list focus, ignore, hide;
@@ -21,7 +17,7 @@ struct selection {
 };
 
 /*
- * Drops and rewrites the samples of a settled profile, and leaves it settled, with no empty stack.
+ * Drops and rewrites the samples of a finalized profile, and leaves it so, with no empty stack.
  * `focus` and `ignore` see the stacks before any frame is removed. A word that matches nothing, or
  * a selection that leaves nothing, is a warning. A refused selection leaves the profile unharmed.
  */

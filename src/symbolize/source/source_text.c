@@ -47,9 +47,9 @@ static bool may_be_secret(const char *real_path)
 /* The user vouches for what is in the folder, but not for where its links lead. */
 static bool is_in_source_dir(const struct code_search *places, const char *real_path)
 {
-    for (size_t i = 0; i < places->source_dir_count; i++) {
+    for (size_t i = 0; i < places->source_dirs.count; i++) {
         char folder[PATH_MAX];
-        if (realpath(places->source_dirs[i], folder) && text_starts_with(real_path, folder) &&
+        if (realpath(places->source_dirs.words[i], folder) && text_starts_with(real_path, folder) &&
             (real_path[strlen(folder)] == '/' || text_equal(folder, "/")))
             return true;
     }
@@ -102,14 +102,14 @@ static bool consider(struct source_search *search, int opened)
     return (fd >= 0 && take_if_vouched_for(search, fd)) || search->shortage;
 }
 
-static bool search_folders(struct source_search *search, const char *const *folders, size_t count)
+static bool search_folders(struct source_search *search, struct word_list folders)
 {
     SCOPED(buffer) joined = {0};
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < folders.count; i++) {
         for (const char *ending = search->path; ending && *ending;
              ending = strchr(ending + 1, '/')) {
             buffer_clear(&joined);
-            buffer_printf(&joined, "%s/%s", folders[i], ending);
+            buffer_printf(&joined, "%s/%s", folders.words[i], ending);
             const char *path = buffer_text(&joined);
             errno = ENOMEM;
             if (consider(search, joined.failed ? -1 : regular_file_open(-1, path)))
@@ -125,8 +125,8 @@ static bool search_everywhere(struct source_search *search)
     return (places->sysroot &&
             consider(search, regular_file_open_under(places->sysroot, search->path))) ||
            consider(search, regular_file_open(-1, search->path)) ||
-           search_folders(search, places->source_dirs, places->source_dir_count) ||
-           search_folders(search, places->debug_dirs, places->debug_dir_count);
+           search_folders(search, places->source_dirs) ||
+           search_folders(search, places->debug_dirs);
 }
 
 /* Each line ending becomes a NUL. */

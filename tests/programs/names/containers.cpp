@@ -58,7 +58,7 @@ void each_weight(const std::map<std::string, int> &counts, const std::function<v
 int main(int count, char **arguments)
 {
     std::unordered_map<int, int> seen;
-    inventory::each_weight(census::count({arguments, arguments + count}),
-                        [&seen](int weight) { seen[weight]++; });
+    inventory::each_weight(inventory::count({arguments, arguments + count}),
+                           [&seen](int weight) { seen[weight]++; });
     std::printf("%zu\n", seen.size());
 }
