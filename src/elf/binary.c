@@ -6,7 +6,7 @@
 #include <stdio.h>
 
 #include "base/arena.h"
-#include "base/map.h"
+#include "base/lock.h"
 #include "base/text.h"
 #include "elf/file/section.h"
 #include "elf/search/debug_file_search.h"
@@ -31,20 +31,9 @@ struct binary {
     struct symbols *symbols;  /* one of them, or NULL */
     bool has_full_table;
     struct kept_section *sections;
-    struct map kept_bytes; /* from an address to a `struct binary_bytes` */
     struct arena arena;
     struct error problem;
 };
-
-static void binary_unlock(struct binary **binary)
-{
-    pthread_mutex_unlock(&(*binary)->lock);
-}
-
-/* Holds the lock to the end of the scope. */
-#define LOCK(object)                     \
-    pthread_mutex_lock(&(object)->lock); \
-    __attribute__((cleanup(binary_unlock), unused)) struct binary *locked = (object)
 
 void binary_free(struct binary *binary)
 {
@@ -54,7 +43,6 @@ void binary_free(struct binary *binary)
         section_fini(&kept->contents);
     symbols_fini(&binary->tables[0]);
     symbols_fini(&binary->tables[1]);
-    map_fini(&binary->kept_bytes);
     arena_fini(&binary->arena);
     elf_file_free(binary->debug_file);
     elf_file_free(binary->file);
@@ -145,7 +133,7 @@ struct locator binary_locator(const struct binary *binary)
 /* NULL if it needs none, or none is found. */
 static const struct elf_file *separate_debug_file(struct binary *binary)
 {
-    LOCK(binary);
+    LOCK_SCOPE(&binary->lock);
     if (binary->sought_debug_file || elf_file_has_dwarf(binary->file))
         return binary->debug_file;
     binary->sought_debug_file = true;
@@ -166,7 +154,7 @@ const struct elf_file *binary_debug_file(struct binary *binary)
 
 void binary_fetch_debug_file(struct binary *binary)
 {
-    LOCK(binary);
+    LOCK_SCOPE(&binary->lock);
     if (binary->fetched_debug_file || separate_debug_file(binary) ||
         elf_file_has_dwarf(binary->file))
         return;
@@ -179,7 +167,7 @@ void binary_fetch_debug_file(struct binary *binary)
 
 const struct symbols *binary_symbols(struct binary *binary)
 {
-    LOCK(binary);
+    LOCK_SCOPE(&binary->lock);
     if (binary->symbols)
         return binary->symbols;
     binary->symbols = &binary->tables[binary->fetched_debug_file && binary->debug_file];
@@ -197,7 +185,7 @@ const struct symbols *binary_symbols(struct binary *binary)
 
 bool binary_has_symbols(struct binary *binary)
 {
-    LOCK(binary);
+    LOCK_SCOPE(&binary->lock);
     binary_symbols(binary);
     return binary->has_full_table;
 }
@@ -274,28 +262,6 @@ size_t binary_read(const struct binary *binary, uint64_t address, void *to, size
     return elf_file_read(binary->file, offset, to, MIN(size, held));
 }
 
-struct binary_bytes binary_bytes_at(struct binary *binary, uint64_t address, size_t most)
-{
-    LOCK(binary);
-    uint64_t offset;
-    uint64_t held = elf_file_locate(binary->file, address, &offset);
-    size_t size = MIN(most, held);
-    const struct binary_bytes *known = map_pointer(&binary->kept_bytes, address);
-    if (known && known->size >= size)
-        return (struct binary_bytes){known->bytes, size, address};
-
-    struct map_entry *entry = size ? map_put(&binary->kept_bytes, address) : NULL;
-    struct binary_bytes *kept = entry ? arena_alloc(&binary->arena, sizeof *kept + size) : NULL;
-    if (!kept && size)
-        binary_lacks_memory(binary);
-    if (!kept)
-        return (struct binary_bytes){0};
-    entry->pointer = kept;
-    *kept = (struct binary_bytes){(const uint8_t *)(kept + 1),
-                                  elf_file_read(binary->file, offset, kept + 1, size), address};
-    return *kept;
-}
-
 static bool find_in_program_header(const struct binary *binary, uint32_t type,
                                    struct binary_range *range)
 {
@@ -346,8 +312,11 @@ static struct section *kept_section(struct binary *binary, const char *name)
         return NULL;
     kept->next = binary->sections;
     binary->sections = kept;
-    if (!section_init(&kept->contents, binary->file, name) && !kept->contents.damaged &&
-        text_starts_with(name, ".debug_") && separate_debug_file(binary))
+    struct binary_range range;
+    if (!elf_file_section(binary->file, name) && binary_find_section(binary, name, &range))
+        section_init_at(&kept->contents, binary->file, range.address, range.size);
+    else if (!section_init(&kept->contents, binary->file, name) && !kept->contents.damaged &&
+             text_starts_with(name, ".debug_") && separate_debug_file(binary))
         section_init(&kept->contents, binary->debug_file, name);
     section_whole(&kept->contents);
     return &kept->contents;
@@ -355,10 +324,9 @@ static struct section *kept_section(struct binary *binary, const char *name)
 
 struct binary_bytes binary_section(struct binary *binary, const char *name)
 {
-    LOCK(binary);
+    LOCK_SCOPE(&binary->lock);
     struct binary_range range = {0};
-    if (binary_find_section(binary, name, &range) && !elf_file_section(binary->file, name))
-        return binary_bytes_at(binary, range.address, range.size);
+    binary_find_section(binary, name, &range);
     const struct section *section = kept_section(binary, name);
     if (!section)
         binary_lacks_memory(binary);
@@ -370,7 +338,7 @@ struct binary_bytes binary_section(struct binary *binary, const char *name)
 
 void binary_report_resource_error(struct binary *binary)
 {
-    LOCK(binary);
+    LOCK_SCOPE(&binary->lock);
     errno = binary->file->resource_errno;
     if (!errno && binary->debug_file)
         errno = binary->debug_file->resource_errno;
@@ -383,7 +351,7 @@ void binary_report_resource_error(struct binary *binary)
 
 void binary_report(struct binary *binary, const char *format, ...)
 {
-    LOCK(binary);
+    LOCK_SCOPE(&binary->lock);
     binary_report_resource_error(binary);
     if (*binary->problem.message)
         return;
@@ -402,13 +370,13 @@ void binary_lacks_memory(struct binary *binary)
 
 const char *binary_problem(struct binary *binary)
 {
-    LOCK(binary);
+    LOCK_SCOPE(&binary->lock);
     return binary->problem.message;
 }
 
 bool binary_check(struct binary *binary, struct error *err)
 {
-    LOCK(binary);
+    LOCK_SCOPE(&binary->lock);
     errno = binary->problem.system_code;
     return !errno || fail_errno(err, "cannot read all of %s", binary->file->path);
 }

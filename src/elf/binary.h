@@ -87,9 +87,6 @@ struct binary_bytes {
  * from its debug file. */
 struct binary_bytes binary_section(struct binary *binary, const char *name);
 
-/* What binary_read() would give. It is kept, so ask for no more than is needed. */
-struct binary_bytes binary_bytes_at(struct binary *binary, uint64_t address, size_t most);
-
 /* Its functions and PLT stubs, from the fullest tables that it and its debug file have. Never NULL;
  * lives as long as the binary. */
 const struct symbols *binary_symbols(struct binary *binary);

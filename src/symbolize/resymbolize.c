@@ -7,19 +7,18 @@
 #include "process/dso_unwind.h"
 #include "symbolize/frames/location_batch.h"
 
-struct renaming {
+struct resymbolizer {
     struct profile *profile;
     struct binary_options options;
-    location_id *first_of_module, *next_in_module; /* lists of those with an address */
-    VECTOR(location_id) ids;                       /* of the present module */
+    VECTOR(location_id) *modules; /* by module: its locations that have an address */
 };
 
-static void renaming_fini(struct renaming *renaming)
+static void resymbolizer_fini(struct resymbolizer *resymbolizer)
 {
-    free(renaming->first_of_module);
-    free(renaming->next_in_module);
-    vector_fini(&renaming->ids);
-    debug_server_free(renaming->options.server);
+    for (size_t id = 0; resymbolizer->modules && id < resymbolizer->profile->modules.count; id++)
+        vector_fini(&resymbolizer->modules[id]);
+    free(resymbolizer->modules);
+    debug_server_free(resymbolizer->options.server);
 }
 
 static bool could_gain(const struct module *module)
@@ -35,45 +34,33 @@ static bool has_more(const struct module *module, struct binary *binary)
            (!(module->flags & MODULE_HAS_SYMBOLS) && binary_has_symbols(binary));
 }
 
-static bool link_locations(struct renaming *renaming)
+static bool sort_locations(struct resymbolizer *resymbolizer)
 {
-    const struct profile *profile = renaming->profile;
-    renaming->first_of_module = array_new(profile->modules.count, sizeof(location_id));
-    renaming->next_in_module = array_new(profile->locations.count, sizeof(location_id));
-    if (!renaming->first_of_module || !renaming->next_in_module)
-        return false;
-    for (size_t id = profile->locations.count - 1; id; id--) {
+    const struct profile *profile = resymbolizer->profile;
+    resymbolizer->modules = array_new(profile->modules.count, sizeof *resymbolizer->modules);
+    for (location_id id = 1; resymbolizer->modules && id < profile->locations.count; id++) {
         const struct location *location = &profile->locations.items[id];
-        if (location->kind == CODE_USER && location->flags & LOCATION_HAS_ADDRESS) {
-            renaming->next_in_module[id] = renaming->first_of_module[location->module];
-            renaming->first_of_module[location->module] = (location_id)id;
-        }
-    }
-    return true;
-}
-
-static bool gather_locations(struct renaming *renaming, module_id module)
-{
-    renaming->ids.count = 0;
-    for (location_id id = renaming->first_of_module[module]; id; id = renaming->next_in_module[id])
-        if (!vector_push(&renaming->ids, id))
+        if (location->kind == CODE_USER && location->flags & LOCATION_HAS_ADDRESS &&
+            !vector_push(&resymbolizer->modules[location->module], id))
             return false;
-    return true;
+    }
+    return resymbolizer->modules;
 }
 
 /* All or none. A debug file alone will not do: it has lost the binary's offsets. */
-static bool offsets_to_addresses(struct renaming *renaming, struct module *module,
+static bool offsets_to_addresses(struct profile *profile, struct location_batch batch,
                                  const struct binary *binary)
 {
-    struct location *locations = renaming->profile->locations.items;
+    struct module *module = &profile->modules.items[batch.module];
+    struct location *locations = profile->locations.items;
     uint64_t address;
-    for (size_t i = 0; i < renaming->ids.count; i++) {
-        uint64_t offset = location_lookup_address(&locations[renaming->ids.items[i]]);
+    for (size_t i = 0; i < batch.count; i++) {
+        uint64_t offset = location_lookup_address(&locations[batch.ids[i]]);
         if (!binary_address_of_offset(binary, offset, &address))
             return false;
     }
-    for (size_t i = 0; i < renaming->ids.count; i++) {
-        struct location *location = &locations[renaming->ids.items[i]];
+    for (size_t i = 0; i < batch.count; i++) {
+        struct location *location = &locations[batch.ids[i]];
         uint64_t offset = location_lookup_address(location);
         binary_address_of_offset(binary, offset, &address);
         module->elf_minus_offset = address - offset;
@@ -86,54 +73,53 @@ static bool offsets_to_addresses(struct renaming *renaming, struct module *modul
 }
 
 /* A format that gives run-time addresses, or the wrong file, would get names that mean nothing. */
-static bool is_mostly_in_code(const struct renaming *renaming, const struct binary *binary)
+static bool is_mostly_in_code(const struct profile *profile, struct location_batch batch,
+                              const struct binary *binary)
 {
     size_t inside = 0;
-    for (size_t i = 0; i < renaming->ids.count; i++) {
-        const struct location *location =
-            &renaming->profile->locations.items[renaming->ids.items[i]];
+    for (size_t i = 0; i < batch.count; i++) {
+        const struct location *location = &profile->locations.items[batch.ids[i]];
         const struct segment *segment =
             binary_segment_at(binary, location_lookup_address(location));
         inside += segment && segment->executable;
     }
-    return inside > renaming->ids.count / 2;
+    return inside > batch.count / 2;
 }
 
 /* A refused file is worth a warning where names are at stake, and the profile does not yet tell. */
-static struct binary *find_binary(struct renaming *renaming, const struct module *module)
+static struct binary *find_binary(struct resymbolizer *resymbolizer, const struct module *module)
 {
-    const struct profile *profile = renaming->profile;
+    const struct profile *profile = resymbolizer->profile;
     struct error why = {0};
     struct binary *binary =
         binary_find(profile_text(profile, module->path), profile_text(profile, module->build_id),
-                    &renaming->options, &why);
+                    &resymbolizer->options, &why);
     if (is_resource_error(why.system_code))
-        monitor_warn(renaming->options.monitor, "%s is not named again: %s",
+        monitor_warn(resymbolizer->options.monitor, "%s is not named again: %s",
                      profile_text(profile, module->path), why.message);
     else if (!binary && why.system_code != ENOENT && !(module->flags & MODULE_HAS_SYMBOLS) &&
              !text_equal(why.message, profile_text(profile, module->problem)))
-        monitor_warn(renaming->options.monitor, "%s", why.message);
+        monitor_warn(resymbolizer->options.monitor, "%s", why.message);
     return binary;
 }
 
-static bool name_module(struct renaming *renaming, module_id id, struct error *err)
+static bool symbolize_module(struct resymbolizer *resymbolizer, module_id id, struct error *err)
 {
-    struct profile *profile = renaming->profile;
+    struct profile *profile = resymbolizer->profile;
     struct module *module = &profile->modules.items[id];
-    if (!gather_locations(renaming, id))
-        return fail_memory(err);
-    if (!renaming->ids.count)
+    const struct location_batch batch = {id, resymbolizer->modules[id].items,
+                                         resymbolizer->modules[id].count};
+    if (!batch.count)
         return true;
-    AUTO(binary) *binary = find_binary(renaming, module);
-    if (!binary || !module_vouches_for(profile, module, binary, &renaming->options.search) ||
+    AUTO(binary) *binary = find_binary(resymbolizer, module);
+    if (!binary || !module_vouches_for(profile, module, binary, &resymbolizer->options.search) ||
         !has_more(module, binary))
         return true;
-    if (module->flags & MODULE_FILE_OFFSETS && !offsets_to_addresses(renaming, module, binary))
+    if (module->flags & MODULE_FILE_OFFSETS && !offsets_to_addresses(profile, batch, binary))
         return true;
-    if (!is_mostly_in_code(renaming, binary))
+    if (!is_mostly_in_code(profile, batch, binary))
         return true;
     AUTO(unwind_table) *table = dso_unwind_table_new(binary, err);
-    struct location_batch batch = {id, renaming->ids.items, renaming->ids.count};
     return table && symbolize_user_code(profile, batch, binary, table, SYMBOLIZE_LINES, err);
 }
 
@@ -167,14 +153,14 @@ bool profile_resymbolize(struct profile *profile, const struct code_search *sear
         return true;
     if (search->elf)
         warn_of_foreign_elf(profile, search->elf, monitor);
-    SCOPED(renaming) renaming = {profile, {*search, monitor, debug_server_new(monitor)}};
-    if (!link_locations(&renaming))
+    SCOPED(resymbolizer) resymbolizer = {profile, {*search, monitor, debug_server_new(monitor)}};
+    if (!sort_locations(&resymbolizer))
         return fail_memory(err);
     for (size_t id = 1; id < profile->modules.count; id++) {
         if (!could_gain(&profile->modules.items[id]))
             continue;
         if (!monitor_step(monitor, "naming", id, profile->modules.count, err) ||
-            !name_module(&renaming, (module_id)id, err))
+            !symbolize_module(&resymbolizer, (module_id)id, err))
             return false;
     }
     return true;

@@ -41,9 +41,9 @@ TEST(its_bytes_and_symbols_are_those_that_run)
     const struct symbol *symbol = symbols_find(binary_symbols(binary), "note_bias", NULL);
     require(symbol);
     assert_int_equal(symbol->address, own_elf_addr());
-    struct binary_bytes code = binary_bytes_at(binary, symbol->address, symbol->size);
-    assert_int_equal(code.size, symbol->size);
-    assert_memory_equal(code.bytes, (const void *)note_bias, code.size);
+    AUTO_FREE uint8_t *code = malloc(symbol->size);
+    assert_int_equal(binary_read(binary, symbol->address, code, symbol->size), symbol->size);
+    assert_memory_equal(code, (const void *)note_bias, symbol->size);
 }
 
 TEST(a_file_that_shrinks_costs_its_names_with_one_warning)

@@ -134,7 +134,7 @@ static void print_tables(struct output *out, const struct refresh *refresh, uint
 static bool take_refresh(struct refresh *refresh, struct feed *feed,
                          const struct plain_options *options, struct error *err)
 {
-    FEED_LOCKED(feed);
+    LOCK_SCOPE(&feed->lock);
     const struct aggregate *aggregate = &feed->history.spans[options->span];
     refresh->events = feed->intervals == refresh->intervals ? NULL : feed->events;
     refresh->intervals = feed->intervals;

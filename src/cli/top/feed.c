@@ -7,20 +7,9 @@
 
 #define MOST_MESSAGE_BYTES MIB
 
-struct feed_hold feed_hold(struct feed *feed)
-{
-    pthread_mutex_lock(&feed->lock);
-    return (struct feed_hold){feed};
-}
-
-void feed_hold_fini(struct feed_hold *hold)
-{
-    pthread_mutex_unlock(&hold->feed->lock);
-}
-
 static void add_message(struct feed *feed, const char *prefix, const char *message)
 {
-    FEED_LOCKED(feed);
+    LOCK_SCOPE(&feed->lock);
     size_t size = strlen(prefix) + strlen(message) + 1;
     if (feed->messages.size > MOST_MESSAGE_BYTES || !buffer_reserve(&feed->messages, size)) {
         feed->dropped_messages++;
@@ -45,7 +34,7 @@ static void on_news(void *context, const char *message)
 
 static struct buffer take_messages(struct feed *feed, size_t *dropped)
 {
-    FEED_LOCKED(feed);
+    LOCK_SCOPE(&feed->lock);
     struct buffer messages = feed->messages;
     *dropped = feed->dropped_messages;
     feed->messages = (struct buffer){0};
@@ -105,7 +94,7 @@ static bool add_interval(struct feed *feed, struct profile *profile, struct erro
     if (!interval_read(&interval, profile, &feed->options.reading, err))
         return false;
     missing_symbols_explain(profile, &feed->explained, &feed->monitor);
-    FEED_LOCKED(feed);
+    LOCK_SCOPE(&feed->lock);
     if (!feed->events && !(feed->events = copy_events(profile, err)))
         return false;
     feed->intervals++;
@@ -124,7 +113,7 @@ void feed_take_interval(void *context, struct profile *profile)
 
 void feed_fail(struct feed *feed, const struct error *failure)
 {
-    FEED_LOCKED(feed);
+    LOCK_SCOPE(&feed->lock);
     if (!feed->failure.kind)
         feed->failure = *failure;
     stop_request(feed->options.stop);

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "base/lock.h"
 #include "cli/console.h"
 #include "engine/interval.h"
 #include "query/rolling/history.h"
@@ -49,13 +50,3 @@ bool feed_acknowledge(struct feed *feed);
 
 /* Prints the messages that have gathered, and forgets them. */
 void feed_print_messages(struct feed *feed, struct console *console);
-
-/* `FEED_LOCKED(feed);` holds the lock to the end of the scope. */
-#define FEED_LOCKED(of) SCOPED(feed_hold) hold = feed_hold(of)
-
-struct feed_hold {
-    struct feed *feed;
-};
-
-struct feed_hold feed_hold(struct feed *feed);
-void feed_hold_fini(struct feed_hold *hold);

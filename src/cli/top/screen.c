@@ -65,7 +65,7 @@ static void settle(struct screen *screen)
 static bool fetch_rows(struct screen *screen, bool only_news, struct error *err)
 {
     struct scene *scene = &screen->scene;
-    FEED_LOCKED(screen->feed);
+    LOCK_SCOPE(&screen->feed->lock);
     if (only_news && (screen->is_frozen || screen->intervals == screen->feed->intervals))
         return true;
     screen->intervals = screen->feed->intervals;
@@ -82,7 +82,7 @@ static bool fetch_rows(struct screen *screen, bool only_news, struct error *err)
 
 static void fetch_message(struct scene *scene, struct feed *feed)
 {
-    FEED_LOCKED(feed);
+    LOCK_SCOPE(&feed->lock);
     buffer_clear(&scene->message);
     if (feed->message_count)
         buffer_put_text(&scene->message, (const char *)feed->messages.bytes + feed->latest_message);
@@ -123,7 +123,7 @@ static bool draw(struct screen *screen, struct error *err)
 
 static void reset(struct feed *feed)
 {
-    FEED_LOCKED(feed);
+    LOCK_SCOPE(&feed->lock);
     history_clear(&feed->history);
 }
 

@@ -145,6 +145,17 @@ bool section_init(struct section *section, const struct elf_file *file, const ch
     return !section->damaged || elf_file_note_errno(file, errno);
 }
 
+void section_init_at(struct section *section, const struct elf_file *file, uint64_t address,
+                     uint64_t size)
+{
+    *section = (struct section){.file = file};
+    GElf_Shdr header = {0};
+    uint64_t held = elf_file_locate(file, address, &header.sh_offset);
+    header.sh_size = MIN(size, held);
+    if ((section->damaged = !start(section, &header, false)))
+        elf_file_note_errno(file, ENOMEM);
+}
+
 /* For bytes that are about to be written: one call in place of a fault for each page. */
 static void populate(struct section *section, size_t offset, size_t size)
 {

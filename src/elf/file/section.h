@@ -23,6 +23,9 @@ struct section {
 
 /* Finds ".debug_x" as ".zdebug_x" too. False if there is none, or with `damaged` set. */
 bool section_init(struct section *section, const struct elf_file *file, const char *name);
+/* For one that has no header: as much as the file holds at an address. */
+void section_init_at(struct section *section, const struct elf_file *file, uint64_t address,
+                     uint64_t size);
 void section_fini(struct section *section);
 
 /* Fills as much of that range as the section holds, and gives a cursor over it. */

@@ -52,7 +52,7 @@ static bool read_paths(struct source_finder *finder, module_id id, struct binary
     size_t count = sources->locations.count;
     AUTO_FREE uint64_t *elf_addrs = array_new(count, sizeof *elf_addrs);
     if (!elf_addrs)
-        return fail_memory(&finder->shortage);
+        return fail_memory(&finder->resource_error);
     for (size_t i = 0; i < count; i++) {
         elf_addrs[i] =
             location_lookup_address(&profile->locations.items[sources->locations.items[i]]);
@@ -60,15 +60,15 @@ static bool read_paths(struct source_finder *finder, module_id id, struct binary
             binary_address_of_offset(binary, elf_addrs[i], &elf_addrs[i]);
     }
     SCOPED(addr2line) map = {0};
-    if (!addr2line_add(&map, binary, elf_addrs, count, &finder->shortage))
+    if (!addr2line_add(&map, binary, elf_addrs, count, &finder->resource_error))
         return false;
     sources->strings = map.strings;
     map.strings = (struct string_pool){0};
     sources->owners = binary_debug_owners(binary);
-    return binary_check(binary, &finder->shortage);
+    return binary_check(binary, &finder->resource_error);
 }
 
-/* False only after a shortage. */
+/* False only after ENOMEM or EMFILE. */
 static bool read_module(struct source_finder *finder, module_id id)
 {
     const struct profile *profile = finder->profile;
@@ -82,7 +82,7 @@ static bool read_module(struct source_finder *finder, module_id id)
         binary_find(profile_text(profile, module->path), profile_text(profile, module->build_id),
                     &(struct binary_options){*finder->search}, &why);
     if (!binary)
-        return !is_resource_error(why.system_code) || fail_as(&finder->shortage, &why);
+        return !is_resource_error(why.system_code) || fail_as(&finder->resource_error, &why);
     return !source_finder_trusts(finder, id, binary) || read_paths(finder, id, binary);
 }
 
@@ -96,7 +96,7 @@ static bool any_module_vouches(void *context, const char *path, const char *real
 {
     struct source_finder *finder = context;
     if (!finder->modules && !sort_locations(finder))
-        return fail_memory(&finder->shortage);
+        return fail_memory(&finder->resource_error);
     for (module_id id = 1; id < finder->profile->modules.count && read_module(finder, id); id++)
         if (string_pool_find(&finder->modules[id].strings, path) &&
             owners_could_read(finder->modules[id].owners, real_path))
@@ -113,7 +113,7 @@ bool source_finder_read(struct source_finder *finder, const char *path, struct b
         .context = named_by ? (void *)named_by : finder,
     };
     return source_file_init(file, path, finder->built_ns, finder->search, &vouchers, err) &&
-           (!finder->shortage.kind || fail_as(err, &finder->shortage));
+           (!finder->resource_error.kind || fail_as(err, &finder->resource_error));
 }
 
 /* A recording must not fail for a source file. Without a checksum, the binary can still vouch. */

@@ -13,7 +13,7 @@ struct source_finder {
     module_id only;   /* whose debug information is asked; 0 for that of any */
 
     struct module_sources *modules; /* by id, each read when it is first needed */
-    struct error shortage;
+    struct error resource_error;
 };
 
 void source_finder_fini(struct source_finder *finder);

@@ -22,7 +22,7 @@ struct source_search {
     const struct code_search *places;
     const struct source_vouchers *vouchers;
     struct stat status; /* of the file that was read last */
-    int shortage;       /* an errno, or 0 */
+    int resource_error; /* an errno, or 0 */
 };
 
 static bool is_named_like_source(const char *path)
@@ -64,7 +64,7 @@ static bool read_text(struct source_search *search, int fd)
     buffer_clear(text);
     uint8_t *bytes = buffer_reserve(text, (size_t)search->status.st_size + 1);
     if (!bytes) {
-        search->shortage = ENOMEM;
+        search->resource_error = ENOMEM;
         return false;
     }
     text->size = regular_file_read(fd, 0, bytes, (size_t)search->status.st_size);
@@ -98,8 +98,8 @@ static bool consider(struct source_search *search, int opened)
 {
     AUTO_FD fd = opened;
     if (fd < 0 && is_resource_error(errno))
-        search->shortage = errno;
-    return (fd >= 0 && take_if_vouched_for(search, fd)) || search->shortage;
+        search->resource_error = errno;
+    return (fd >= 0 && take_if_vouched_for(search, fd)) || search->resource_error;
 }
 
 static bool search_folders(struct source_search *search, struct word_list folders)
@@ -150,7 +150,7 @@ bool source_file_init(struct source_file *file, const char *path, int64_t built_
     struct source_search search = {file, path, places, vouchers};
     if (!search_everywhere(&search))
         return true;
-    errno = search.shortage;
+    errno = search.resource_error;
     if (errno)
         return fail_errno(err, "cannot read %s", path);
 

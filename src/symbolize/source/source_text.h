@@ -35,7 +35,7 @@ struct source_vouchers {
 /*
  * Takes the first file that is vouched for: under --sysroot, at `path` itself, or at ever shorter
  * endings of it under each --source-dir and --debug-dir. `built_ns` is when the code was built, or
- * failing that recorded, since the Unix epoch; 0 if not known. False only after a shortage.
+ * failing that recorded, since the Unix epoch; 0 if not known. False only after ENOMEM or EMFILE.
  */
 bool source_file_init(struct source_file *file, const char *path, int64_t built_ns,
                       const struct code_search *places, const struct source_vouchers *vouchers,
