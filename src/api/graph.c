@@ -16,13 +16,18 @@ struct user_data {
     size_t stride, count;
 };
 
+/* Largest first. */
+struct function_calls {
+    VECTOR(struct cairn_call) in, out;
+};
+
 struct cairn_graph {
     const struct cairn_profile *profile;
     struct cairn_graph_options options;
     struct cairn_node *nodes;
     VECTOR(struct cairn_cost) costs;
-    struct calls calls;
-    struct cairn_call *by_caller, *by_callee; /* in the order of those in `calls` */
+    struct function_calls *calls; /* by function_id */
+    size_t function_count;
     struct user_data node_data, function_data;
     bool was_shown; /* the caller may have put something in its data */
 };
@@ -57,9 +62,11 @@ void cairn_graph_free(struct cairn_graph *graph)
     free(graph->function_data.bytes);
     free(graph->nodes);
     vector_fini(&graph->costs);
-    calls_fini(&graph->calls);
-    free(graph->by_caller);
-    free(graph->by_callee);
+    for (size_t id = 0; graph->calls && id < graph->function_count; id++) {
+        vector_fini(&graph->calls[id].in);
+        vector_fini(&graph->calls[id].out);
+    }
+    free(graph->calls);
     free(graph);
 }
 
@@ -125,15 +132,22 @@ static bool add_nodes(struct cairn_graph *graph, const struct call_graph *tree,
     return true;
 }
 
-static struct cairn_call *publish_calls(const struct cairn_graph *graph, const struct call *calls)
+static bool add_calls(struct cairn_graph *graph)
 {
     const struct cairn_profile *profile = graph->profile;
-    struct cairn_call *copies = array_new(graph->calls.by_caller.count, sizeof *copies);
-    for (size_t i = 0; copies && i < graph->calls.by_caller.count; i++)
-        copies[i] = (struct cairn_call){api_function(profile, calls[i].caller),
-                                        api_function(profile, calls[i].callee),
-                                        api_weight(profile, calls[i].cost.weight)};
-    return copies;
+    SCOPED(tally) calls = {0};
+    graph->function_count = profile->model->functions.count;
+    graph->calls = array_new(graph->function_count, sizeof *graph->calls);
+    bool ok = graph->calls && calls_tally(&calls, profile->model, NULL);
+    for (size_t i = 0; ok && i < calls.rows.count; i++) {
+        const struct tally_row *row = &calls.rows.items[i];
+        struct cairn_call call = {api_function(profile, call_caller(row)),
+                                  api_function(profile, call_callee(row)),
+                                  api_weight(profile, row->total.weight)};
+        ok = vector_push(&graph->calls[call_callee(row)].in, call) &&
+             vector_push(&graph->calls[call_caller(row)].out, call);
+    }
+    return ok;
 }
 
 struct filling {
@@ -164,12 +178,11 @@ static bool build(struct cairn_context *context, struct cairn_graph *graph)
         .monitor = &context->monitor,
     };
     SCOPED(call_graph) tree = {0};
-    if (!call_graph_init(&tree, model, &shape, err) || !calls_init(&graph->calls, model, err))
+    if (!call_graph_init(&tree, model, &shape, err))
         return false;
     AUTO_FREE void **data_of = array_new(model->functions.count, sizeof *data_of);
     if (!data_of || !add_costs(graph, data_of, err) || !add_nodes(graph, &tree, data_of) ||
-        !(graph->by_caller = publish_calls(graph, graph->calls.by_caller.items)) ||
-        !(graph->by_callee = publish_calls(graph, graph->calls.by_callee)))
+        !add_calls(graph))
         return fail_memory(err);
     graph->was_shown = true;
     return !graph->options.add_sample || api_walk(context, graph->profile, NULL, hand_over,
@@ -206,15 +219,13 @@ const struct cairn_cost *cairn_graph_function(const struct cairn_graph *graph, s
 const struct cairn_call *cairn_graph_caller(const struct cairn_graph *graph,
                                             const struct cairn_function *function, size_t index)
 {
-    struct call_list list = calls_to(&graph->calls, api_function_id(graph->profile, function));
-    return index < list.count ? &graph->by_callee[&list.items[index] - graph->calls.by_callee]
-                              : NULL;
+    const struct function_calls *calls = &graph->calls[api_function_id(graph->profile, function)];
+    return index < calls->in.count ? &calls->in.items[index] : NULL;
 }
 
 const struct cairn_call *cairn_graph_callee(const struct cairn_graph *graph,
                                             const struct cairn_function *function, size_t index)
 {
-    struct call_list list = calls_from(&graph->calls, api_function_id(graph->profile, function));
-    return index < list.count ? &graph->by_caller[&list.items[index] - graph->calls.by_caller.items]
-                              : NULL;
+    const struct function_calls *calls = &graph->calls[api_function_id(graph->profile, function)];
+    return index < calls->out.count ? &calls->out.items[index] : NULL;
 }

@@ -1,29 +1,18 @@
 /* Who calls whom in the shown samples, and at what cost. */
 #pragma once
 
-#include "profile/profile.h"
-#include "query/cost.h"
+#include "query/tally.h"
 
-struct call {
-    function_id caller, callee;
-    struct cost cost; /* of the samples that hold the call, each counted once */
-    bool inlined;     /* in every sample */
-};
+/* Fills an empty tally with a row for each call, largest first. Its `total` is of the samples that
+ * hold the call, and it is `inlined` if it is so in all of them. */
+bool calls_tally(struct tally *calls, const struct profile *profile, struct error *err);
 
-/* All zeros before calls_init(). */
-struct calls {
-    VECTOR(struct call) by_caller;
-    struct call *by_callee;
-};
+static inline function_id call_caller(const struct tally_row *call)
+{
+    return (function_id)call->key.high;
+}
 
-bool calls_init(struct calls *calls, const struct profile *profile, struct error *err);
-void calls_fini(struct calls *calls);
-
-/* Borrowed from the calls; largest first. */
-struct call_list {
-    const struct call *items;
-    size_t count;
-};
-
-struct call_list calls_to(const struct calls *calls, function_id callee);
-struct call_list calls_from(const struct calls *calls, function_id caller);
+static inline function_id call_callee(const struct tally_row *call)
+{
+    return (function_id)call->key.low;
+}

@@ -104,14 +104,21 @@ bool tally_stacks(struct tally *tally, const struct profile *profile, const stru
     return !tally->failed || fail_memory(err);
 }
 
+static int compare_by_key(const void *left, const void *right)
+{
+    const struct tally_key *a = &((const struct tally_row *)left)->key;
+    const struct tally_key *b = &((const struct tally_row *)right)->key;
+    return a->high != b->high ? COMPARE(a->high, b->high) : COMPARE(a->low, b->low);
+}
+
 static int compare_by_total(const void *left, const void *right)
 {
-    const struct tally_row *a = left;
-    const struct tally_row *b = right;
+    const struct tally_row *a = left, *b = right;
     if (a->total.weight != b->total.weight)
         return COMPARE(b->total.weight, a->total.weight);
-    return a->self.weight != b->self.weight ? COMPARE(b->self.weight, a->self.weight)
-                                            : COMPARE(a->id, b->id);
+    if (a->self.weight != b->self.weight)
+        return COMPARE(b->self.weight, a->self.weight);
+    return a->id != b->id ? COMPARE(a->id, b->id) : compare_by_key(a, b);
 }
 
 static int compare_by_self(const void *left, const void *right)
@@ -120,13 +127,6 @@ static int compare_by_self(const void *left, const void *right)
     const struct tally_row *b = right;
     return a->self.weight != b->self.weight ? COMPARE(b->self.weight, a->self.weight)
                                             : compare_by_total(left, right);
-}
-
-static int compare_by_key(const void *left, const void *right)
-{
-    const struct tally_key *a = &((const struct tally_row *)left)->key;
-    const struct tally_key *b = &((const struct tally_row *)right)->key;
-    return a->high != b->high ? COMPARE(a->high, b->high) : COMPARE(a->low, b->low);
 }
 
 void tally_sort(struct tally *tally, enum tally_order order)

@@ -60,7 +60,7 @@ typedef void tally_visitor(struct tally *tally, const struct profile *profile, s
 bool tally_stacks(struct tally *tally, const struct profile *profile, const struct groups *groups,
                   tally_visitor *visit, void *context, struct error *err);
 
-/* Costs go largest first, and equal ones by `id`. */
+/* Costs go largest first, and equal ones by `id` and then by key. */
 enum tally_order { TALLY_BY_SELF, TALLY_BY_TOTAL, TALLY_BY_KEY };
 
 void tally_sort(struct tally *tally, enum tally_order order);

@@ -48,8 +48,8 @@ static void grow_trees(const struct profile *profile, size_t choice)
     struct call_graph_options options = {.grouping = choice % 3, .fold_recursion = choice % 2};
     SCOPED(call_graph) graph = {0};
     SCOPED(call_graph) inverted = {0};
-    SCOPED(calls) calls = {0};
-    if (call_graph_init(&graph, profile, &options, NULL) && calls_init(&calls, profile, NULL))
+    SCOPED(tally) calls = {0};
+    if (call_graph_init(&graph, profile, &options, NULL) && calls_tally(&calls, profile, NULL))
         call_graph_init_inverted(&inverted, &graph, (struct growth_limits){.depth = 8}, NULL);
 }
 

@@ -258,12 +258,15 @@ TEST(a_stack_that_was_added_without_the_index_is_found_again)
     assert_int_equal(profile_intern_stack(profile, inner, 1), inner + 1);
 }
 
-static struct cost listed_cost(struct call_list list, function_id caller, function_id callee)
+static struct cost listed_cost(const struct tally *calls, function_id caller, function_id callee)
 {
     struct cost cost = {0};
-    for (size_t i = 0; i < list.count; i++)
-        if (list.items[i].caller == caller && list.items[i].callee == callee)
-            cost_add(&cost, list.items[i].cost);
+    for (size_t i = 0; i < calls->rows.count; i++) {
+        const struct tally_row *call = &calls->rows.items[i];
+        assert_true(!i || call->total.weight <= call[-1].total.weight);
+        if (call_caller(call) == caller && call_callee(call) == callee)
+            cost_add(&cost, call->total);
+    }
     return cost;
 }
 
@@ -271,8 +274,8 @@ TEST(callers_and_callees_equal_a_naive_count)
 {
     for (uint64_t seed = 1; seed <= SEEDS; seed++) {
         AUTO(profile) *profile = seeded_profile(seed);
-        SCOPED(calls) calls = {0};
-        require(calls_init(&calls, profile, NULL));
+        SCOPED(tally) calls = {0};
+        require(calls_tally(&calls, profile, NULL));
         size_t count = profile->functions.count;
         AUTO_FREE struct cost *costs = array_new(count * count, sizeof *costs);
         require(costs);
@@ -286,10 +289,8 @@ TEST(callers_and_callees_equal_a_naive_count)
             }
         }
         for (function_id a = 0; a < count; a++) {
-            for (function_id b = 0; b < count; b++) {
-                assert_cost(listed_cost(calls_from(&calls, a), a, b), costs[a * count + b]);
-                assert_cost(listed_cost(calls_to(&calls, b), a, b), costs[a * count + b]);
-            }
+            for (function_id b = 0; b < count; b++)
+                assert_cost(listed_cost(&calls, a, b), costs[a * count + b]);
         }
     }
 }

@@ -5,24 +5,41 @@
 #include "query/filter/pattern.h"
 #include "query/flat_profile.h"
 
+enum side { CALLERS, CALLEES };
+static const char *const SIDES[] = {"callers", "callees"};
+
 struct answer {
     const struct profile *profile;
     struct tally_row function;
     struct cost whole;
-    struct call_list callers, callees;
+    struct tally calls; /* of all functions */
 };
 
-static void json_calls(struct json *json, const struct answer *answer, bool callers, uint64_t limit)
+static void answer_fini(struct answer *answer)
 {
-    struct call_list list = callers ? answer->callers : answer->callees;
-    json_array(json, callers ? "callers" : "callees");
-    for (size_t i = 0; i < list.count && (!limit || i < limit); i++) {
-        const struct call *call = &list.items[i];
+    tally_fini(&answer->calls);
+}
+
+/* The function at that end of a call, if the one asked about is at the other; or 0. */
+static function_id end_of(const struct answer *answer, const struct tally_row *call, enum side side)
+{
+    const function_id ends[] = {call_caller(call), call_callee(call)};
+    return ends[!side] == answer->function.id ? ends[side] : 0;
+}
+
+static void json_calls(struct json *json, const struct answer *answer, enum side side,
+                       uint64_t limit)
+{
+    json_array(json, SIDES[side]);
+    for (size_t i = 0, count = 0; i < answer->calls.rows.count; i++) {
+        const struct tally_row *call = &answer->calls.rows.items[i];
+        if (!end_of(answer, call, side) || (limit && count++ >= limit))
+            continue;
         json_object(json, NULL);
-        figures_json_function(json, answer->profile, callers ? call->caller : call->callee);
+        figures_json_function(json, answer->profile, end_of(answer, call, side));
         json_bool(json, "inlined", call->inlined);
-        figures_json_weight(json, "weight", answer->profile, call->cost.weight);
-        json_int(json, "samples", (int64_t)call->cost.count);
+        figures_json_weight(json, "weight", answer->profile, call->total.weight);
+        json_int(json, "samples", (int64_t)call->total.count);
         json_end_object(json);
     }
     json_end_array(json);
@@ -37,40 +54,53 @@ static void print_json(struct output *out, const struct answer *answer, uint64_t
     figures_json_function(&json, answer->profile, answer->function.id);
     figures_json_costs(&json, answer->profile, answer->function.self, answer->function.total);
     json_end_object(&json);
-    json_calls(&json, answer, true, limit);
-    json_calls(&json, answer, false, limit);
+    json_calls(&json, answer, CALLERS, limit);
+    json_calls(&json, answer, CALLEES, limit);
     json_end_object(&json);
 }
 
-static void add_row(struct table *table, const struct answer *answer, const char *role,
-                    struct cost cost, const char *name, const char *module)
+struct printer {
+    const struct answer *answer;
+    struct table table;
+    struct labeller labeller;
+    size_t most_rows;     /* on each side */
+    size_t rows, printed; /* on both */
+};
+
+static void printer_fini(struct printer *printer)
 {
-    table_cell(table, role);
-    figures_cells(table, answer->profile, cost, answer->whole);
-    table_cell(table, cost_share(cost, answer->function.total).text);
-    table_cell(table, name);
-    table_cell(table, module);
+    table_fini(&printer->table);
+    labeller_fini(&printer->labeller);
 }
 
-static void add_function(struct table *table, const struct answer *answer, const char *role,
-                         struct call call, struct labeller *labeller)
+/* A `function` of 0 gives a row without a name. */
+static void add_row(struct printer *printer, const char *role, struct cost cost, const char *indent,
+                    function_id function, const char *mark)
 {
+    const struct answer *answer = printer->answer;
     const struct profile *profile = answer->profile;
-    function_id id = !call.caller || call.caller == answer->function.id ? call.callee : call.caller;
-    SCOPED(buffer) name = {0};
-    buffer_printf(&name, "%s%s%s", call.caller ? "  " : "", labeller_name(labeller, id),
-                  call.inlined && id == call.callee ? " [i]" : "");
-    add_row(table, answer, role, call.cost, buffer_text(&name),
-            profile_module_name(profile, profile->functions.items[id].module));
-    table->text.failed |= name.failed;
+    struct table *table = &printer->table;
+    table_cell(table, role);
+    figures_cells(table, profile, cost, answer->whole);
+    table_cell(table, cost_share(cost, answer->function.total).text);
+    table_cellf(table, "%s%s%s", indent,
+                function ? labeller_name(&printer->labeller, function) : "", mark);
+    table_cell(table, profile_module_name(profile, profile->functions.items[function].module));
 }
 
-static size_t add_calls(struct table *table, const struct answer *answer, const char *role,
-                        struct call_list list, size_t count, struct labeller *labeller)
+static void add_calls(struct printer *printer, enum side side)
 {
-    for (size_t i = 0; i < count; i++)
-        add_function(table, answer, i ? "" : role, list.items[i], labeller);
-    return count;
+    const struct tally *calls = &printer->answer->calls;
+    size_t count = 0;
+    for (size_t i = 0; i < calls->rows.count; i++) {
+        const struct tally_row *call = &calls->rows.items[i];
+        function_id function = end_of(printer->answer, call, side);
+        if (function && count++ < printer->most_rows)
+            add_row(printer, count > 1 ? "" : SIDES[side], call->total, "  ", function,
+                    call->inlined && function == call_callee(call) ? " [i]" : "");
+    }
+    printer->rows += count;
+    printer->printed += MIN(count, printer->most_rows);
 }
 
 static void print_table(struct output *out, const struct answer *answer, uint64_t limit)
@@ -78,20 +108,16 @@ static void print_table(struct output *out, const struct answer *answer, uint64_
     static const struct table_column COLUMNS[] = {
         {"", ALIGN_LEFT},         {"Of all"}, {""}, {"Of it"}, {"Function", ALIGN_SHRINK},
         {"Module", ALIGN_SHRINK}, {0}};
-    SCOPED(table) table = {.columns = COLUMNS};
-    SCOPED(labeller) labeller = {.profile = answer->profile};
-    size_t printed = add_calls(&table, answer, "callers", answer->callers,
-                               figures_row_limit(out, limit, answer->callers.count), &labeller);
-    add_function(&table, answer, "total",
-                 (struct call){.callee = answer->function.id, .cost = answer->function.total},
-                 &labeller);
-    add_row(&table, answer, "self", answer->function.self, "", "");
-    printed += add_calls(&table, answer, "callees", answer->callees,
-                         figures_row_limit(out, limit, answer->callees.count), &labeller);
+    SCOPED(printer) printer = {
+        answer, {COLUMNS}, {answer->profile}, figures_row_limit(out, limit, SIZE_MAX)};
+    add_calls(&printer, CALLERS);
+    add_row(&printer, "total", answer->function.total, "", answer->function.id, "");
+    add_row(&printer, "self", answer->function.self, "", 0, "");
+    add_calls(&printer, CALLEES);
     figures_print_heading(out, answer->profile);
     output_char(out, '\n');
-    table_print(&table, out);
-    figures_print_rest(out, printed, answer->callers.count + answer->callees.count);
+    table_print(&printer.table, out);
+    figures_print_rest(out, printer.printed, printer.rows);
 }
 
 static bool run(struct cli *cli, struct error *err)
@@ -107,15 +133,12 @@ static bool run(struct cli *cli, struct error *err)
     if (!source_parse(&source, cli, options, err) || !cli_expect_operands(cli, 1, SIZE_MAX, err))
         return false;
     AUTO(profile) *profile = source_load(&source, cli, 1, err);
-    struct answer answer = {.profile = profile};
-    SCOPED(calls) calls = {0};
+    SCOPED(answer) answer = {.profile = profile};
     function_id function;
     if (!profile || !pattern_resolve_function(profile, cli->operands[0], &function, err) ||
         !flat_profile_row(&answer.function, &answer.whole, profile, function, err) ||
-        !calls_init(&calls, profile, err))
+        !calls_tally(&answer.calls, profile, err))
         return false;
-    answer.callers = calls_to(&calls, answer.function.id);
-    answer.callees = calls_from(&calls, answer.function.id);
     (json ? print_json : print_table)(cli->out, &answer, limit);
     return true;
 }
