@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "analysis/offcpu/wait_sites.h"
-#include "engine/open.h"
 #include "query/function_names.h"
 
 struct reader {
@@ -101,7 +100,7 @@ static void read_samples(struct aggregate *aggregate, const struct profile *prof
 }
 
 bool interval_read(struct aggregate *interval, struct profile *profile,
-                   const struct interval_options *options, struct error *err)
+                   const struct open_options *options, bool by_thread, struct error *err)
 {
     SCOPED(groups) walks = {BY_WALK | ALL_EVENTS};
     if (!groups_add(&walks, profile, err))
@@ -114,11 +113,8 @@ bool interval_read(struct aggregate *interval, struct profile *profile,
     interval->totals.losses = profile_loss_totals(profile);
     interval->totals.wall_start_ns = profile->wall_start_ns;
     interval->totals.duration_ns = profile->duration_ns;
-    /* No warnings: what matches nothing now may match in the next interval. */
-    const struct open_options reading = {.selection = options->selection,
-                                         .full_names = options->full_names};
-    if (!engine_prepare(profile, &reading, err))
+    if (!engine_prepare(profile, options, err))
         return false;
-    read_samples(interval, profile, options->by_thread);
+    read_samples(interval, profile, by_thread);
     return !interval->entries.failed || fail_memory(err);
 }

@@ -134,12 +134,6 @@ static void *show(void *context)
     return NULL;
 }
 
-/* Signals are the recording's: it puts Ctrl-Z off while firmware is halted. */
-static bool start_showing(pthread_t *thread, struct top *top, struct error *err)
-{
-    return thread_start(thread, show, top) || fail_errno(err, "cannot start a thread");
-}
-
 static bool record(struct top *top, struct error *err)
 {
     struct cli unheard = *top->cli;
@@ -171,8 +165,10 @@ static bool print_summary(struct top *top, struct error *err)
 static bool record_and_show(struct top *top, struct error *err)
 {
     pthread_t thread;
-    if (!start_showing(&thread, top, err))
-        return false;
+    /* It blocks all signals. They are the recording's, which defers Ctrl-Z while firmware is
+     * halted. */
+    if (!thread_start(&thread, show, top))
+        return fail_errno(err, "cannot start a thread");
     bool ok = record(top, err);
     feed_end(top->feed);
     pthread_join(thread, NULL);
@@ -206,7 +202,8 @@ static bool follow(struct top *top, struct error *err)
     const struct feed_options options = {
         .window_ns =
             top->terminal && !settings->window_ns ? DEFAULT_WINDOW_NS : settings->window_ns,
-        .reading = {settings->source.selection, settings->source.full_names, settings->by_thread},
+        .reading = &settings->source,
+        .by_thread = settings->by_thread,
         .stop = top->launch.stop,
     };
     SCOPED(feed) feed;

@@ -138,7 +138,7 @@ static bool take_refresh(struct refresh *refresh, struct feed *feed,
     const struct aggregate *aggregate = &feed->history.spans[options->span];
     refresh->events = feed->intervals == refresh->intervals ? NULL : feed->events;
     refresh->intervals = feed->intervals;
-    refresh->by_thread = feed->options.reading.by_thread;
+    refresh->by_thread = feed->options.by_thread;
     if (!refresh->events)
         return true;
     const struct question functions = {LIST_FUNCTIONS, options->order};

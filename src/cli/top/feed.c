@@ -91,7 +91,7 @@ static struct profile *copy_events(const struct profile *from, struct error *err
 static bool add_interval(struct feed *feed, struct profile *profile, struct error *err)
 {
     SCOPED(aggregate) interval = {0};
-    if (!interval_read(&interval, profile, &feed->options.reading, err))
+    if (!interval_read(&interval, profile, feed->options.reading, feed->options.by_thread, err))
         return false;
     missing_symbols_explain(profile, &feed->explained, &feed->monitor);
     LOCK_SCOPE(&feed->lock);

@@ -12,7 +12,9 @@
 
 struct feed_options {
     int64_t window_ns; /* 0 keeps no window */
-    struct interval_options reading;
+    /* It has no monitor: what matches nothing now may match in the next interval. */
+    const struct open_options *reading;
+    bool by_thread;
     struct stop *stop; /* requested when an interval cannot be taken */
 };
 

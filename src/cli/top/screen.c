@@ -173,7 +173,7 @@ bool screen_show(struct feed *feed, const struct screen_options *options, bool *
         .feed = feed,
         .options = options,
         .browser = {.order = options->order, .span = options->span},
-        .scene = {.by_thread = feed->options.reading.by_thread},
+        .scene = {.by_thread = feed->options.by_thread},
         .canvas = {.has_colour = terminal_has_colour(STDOUT_FILENO)},
     };
     while (!screen.quit && feed_acknowledge(feed)) {

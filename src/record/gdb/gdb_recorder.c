@@ -63,8 +63,8 @@ static void warn_of_guesses(struct recording *recording, const struct memory_map
                      image->path);
 }
 
-static struct pipeline *open_trace(struct recording *recording, const struct memory_map *image,
-                                   struct error *err)
+static struct pipeline *open_pipeline(struct recording *recording, const struct memory_map *image,
+                                      struct error *err)
 {
     const struct task task = {.pid = FIRMWARE_PID, .tid = FIRMWARE_PID};
     struct pipeline *pipeline = recording_open_pipeline(recording, image->arch, false, err);
@@ -85,7 +85,7 @@ bool gdb_record(struct recording *recording, const struct gdb_options *options, 
 {
     /* All that can fail without the target does so before the target is touched. */
     AUTO(memory_map) *image = memory_map_open(options->elf, err);
-    struct pipeline *pipeline = image ? open_trace(recording, image, err) : NULL;
+    struct pipeline *pipeline = image ? open_pipeline(recording, image, err) : NULL;
     if (!pipeline || !add_given_ram(image, options, err))
         return false;
 

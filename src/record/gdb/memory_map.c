@@ -36,17 +36,13 @@ static bool add_ram(struct memory_map *image, uint64_t start, uint64_t end)
 /* Sections may overlap in a damaged file, so together they get no more than its size. */
 static bool add_code(struct memory_map *image, const struct elf_file *file, const GElf_Shdr *header)
 {
-    struct image_code code = {{header->sh_addr, header->sh_addr + header->sh_size}};
+    struct image_code code = {{header->sh_addr, header->sh_addr + header->sh_size},
+                              image->code_bytes.size};
     if (header->sh_type == SHT_NOBITS || touches_devices(image, code.span) ||
-        header->sh_size > file->size - image->code_bytes)
+        header->sh_size > file->size - image->code_bytes.size)
         return true;
-    bool is_read = elf_file_append(file, header->sh_offset, header->sh_size, &code.content);
-    if (is_read && vector_push(&image->code, code)) {
-        image->code_bytes += header->sh_size;
-        return true;
-    }
-    buffer_fini(&code.content);
-    return !is_read;
+    return !elf_file_append(file, header->sh_offset, header->sh_size, &image->code_bytes) ||
+           vector_push(&image->code, code);
 }
 
 static bool names_stack_or_heap(const char *name)
@@ -182,8 +178,7 @@ void memory_map_free(struct memory_map *image)
 {
     if (!image)
         return;
-    for (size_t i = 0; i < image->code.count; i++)
-        buffer_fini(&image->code.items[i].content);
+    buffer_fini(&image->code_bytes);
     vector_fini(&image->code);
     vector_fini(&image->ram);
     free(image);

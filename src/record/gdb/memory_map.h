@@ -12,7 +12,7 @@ struct address_span {
 
 struct image_code {
     struct address_span span;
-    struct buffer content;
+    size_t offset; /* in `code_bytes` */
 };
 
 struct memory_map {
@@ -20,7 +20,7 @@ struct memory_map {
     enum arch arch;
     bool is_cortex_m;
     VECTOR(struct image_code) code;
-    uint64_t code_bytes;
+    struct buffer code_bytes;
     VECTOR(struct address_span) ram; /* may overlap */
 };
 

@@ -24,7 +24,7 @@ static bool piece_differs(const struct memory_map *image, struct rsp_client *cli
     if (!rsp_client_read_memory(client, start, bytes, size))
         return false;
     for (size_t i = 0; i < size; i++) {
-        if (bytes[i] != code->content.bytes[offset + i]) {
+        if (bytes[i] != image->code_bytes.bytes[code->offset + offset + i]) {
             *address = start + i;
             return true;
         }
