@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/command.h"
-#include "elf/binary.h"
+#include "engine/symbol_list.h"
 
 struct symbols_request {
     struct binary *binary;
