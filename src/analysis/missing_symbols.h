@@ -1,4 +1,4 @@
-/* Why hot code has no symbols. Without a word of it, the answer is bare addresses. */
+/* Why hot code has no symbols. The user would otherwise get bare addresses, and no hint. */
 #pragma once
 
 #include "base/map.h"

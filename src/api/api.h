@@ -48,7 +48,7 @@ struct cairn_profile {
     struct file_set inputs;           /* that it was read from */
 };
 
-/* Takes over a settled profile, even on failure. NULL is a failure that `context` has already. */
+/* Takes over a finalized profile, even on failure. NULL is a failure that `context` has already. */
 struct cairn_profile *api_profile_new(struct cairn_context *context, struct profile *model,
                                       const struct selection *selection);
 

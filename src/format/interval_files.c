@@ -97,7 +97,7 @@ static bool add_outermost(struct reading *reading, const struct interval_file **
     return true;
 }
 
-static bool overlaps(struct interval_span span, struct moment_range range, int64_t wall_start_ns)
+static bool overlaps(struct interval_span span, struct time_range range, int64_t wall_start_ns)
 {
     int64_t start_ns = add_saturating(span.wall_start_ns, -wall_start_ns);
     return add_saturating(start_ns, -SLACK_NS) < range.to_ns &&
@@ -112,8 +112,8 @@ static bool add_files(struct reading *reading, const struct interval_files *file
     if ((options->from || options->to) && !add_outermost(reading, &first, &end, err))
         return false;
     const struct profile *whole = merged_profile(reading->whole);
-    struct moment_range range = {INT64_MIN, INT64_MAX};
-    if (whole && !moment_parse_range(whole, options->from, options->to, &range, err))
+    struct time_range range = {INT64_MIN, INT64_MAX};
+    if (whole && !time_range_parse(whole, options->from, options->to, &range, err))
         return false;
     int64_t wall_start_ns = whole ? whole->wall_start_ns : 0;
     for (const struct interval_file *file = first; file < end; file++)

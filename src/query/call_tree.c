@@ -185,7 +185,8 @@ static bool place_climbers(struct inversion *inversion, size_t count)
     return owners != NULL;
 }
 
-/* All climb together, so that a node's weight is known before anything grows below it. */
+/* Moves every stack one caller outwards. Going breadth first gives a node its whole weight before
+ * the threshold decides whether it gets children. */
 static bool climb(struct inversion *inversion, double least_weight)
 {
     struct call_graph *inverted = inversion->inverted;

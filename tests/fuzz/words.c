@@ -61,8 +61,7 @@ static void read_word(struct cursor in)
     require(profile_finalize(profile, NULL) && profile_shorten_names(profile, NULL));
     profile->wall_start_ns = 1767323045 * NS_PER_SECOND;
     struct error err = {0};
-    require(moment_parse_range(profile, word, NULL, &(struct moment_range){0}, &err) ||
-            err.message[0]);
+    require(time_range_parse(profile, word, NULL, &(struct time_range){0}, &err) || err.message[0]);
     pattern_resolve_function(profile, word, &(function_id){0}, NULL);
     select_by(profile, word, hash_bytes(text.bytes, text.size));
 }

@@ -31,7 +31,7 @@ static void run(struct aggregate *aggregate, struct subject process, uint64_t fi
         const struct cost cost = {i ? 1 : HOT_WEIGHT, 1};
         charge(aggregate, owner, aggregate_intern(aggregate, &function), cost);
     }
-    aggregate_tidy(aggregate);
+    aggregate_compact(aggregate);
     assert_false(aggregate->entries.failed);
 }
 
@@ -85,7 +85,7 @@ TEST(endless_new_binaries_leave_it_level_and_the_living_whole)
     run(&aggregate, server, 0, OWN);
     for (int turn = 1; turn < TURNS; turn++) {
         run_visitor(&aggregate, turn, (uint64_t)turn * OWN, OWN);
-        assert_in_range(aggregate.entries.rows.count, 0, 8 * MOST_COMPANY_ENTRIES / 5);
+        assert_in_range(aggregate.entries.rows.count, 0, 8 * MOST_BUCKET_ENTRIES / 5);
         assert_in_range(aggregate.subjects.count, 0, aggregate.entries.rows.count);
     }
     assert_int_equal(weight_of(&aggregate, server), HOT_WEIGHT + OWN);
@@ -100,11 +100,11 @@ TEST(a_vast_process_loses_its_lightest_sums_and_keeps_its_row)
     const struct subject small = subject_of_process("small", getpid(), 0);
     const struct subject vast = subject_of_process("vast", getpid(), 0);
     run(&aggregate, small, 0, 0);
-    run(&aggregate, vast, 0, MOST_TIDY_ENTRIES);
+    run(&aggregate, vast, 0, MOST_COMPACTED_ENTRIES);
     assert_true(aggregate.totals.trimmed);
-    assert_in_range(aggregate.entries.rows.count, 0, MOST_TIDY_ENTRIES);
+    assert_in_range(aggregate.entries.rows.count, 0, MOST_COMPACTED_ENTRIES);
     assert_int_equal(weight_of(&aggregate, small), HOT_WEIGHT);
-    assert_int_equal(weight_of(&aggregate, vast), HOT_WEIGHT + MOST_TIDY_ENTRIES);
+    assert_int_equal(weight_of(&aggregate, vast), HOT_WEIGHT + MOST_COMPACTED_ENTRIES);
     assert_int_equal(weight_of(&aggregate, function_numbered(HOT)), 2 * HOT_WEIGHT);
 }
 
@@ -114,7 +114,7 @@ TEST(a_thread_that_has_left_a_living_process_counts_as_exited)
     const struct subject living = subject_of_process("worker", getpid(), gettid());
     const struct subject gone = subject_of_process("worker", getpid(), NO_SUCH_PID);
     run(&aggregate, living, 0, 0);
-    run(&aggregate, gone, 0, MOST_COMPANY_ENTRIES / 2);
+    run(&aggregate, gone, 0, MOST_BUCKET_ENTRIES / 2);
     assert_int_equal(weight_of(&aggregate, living), HOT_WEIGHT);
     assert_int_equal(weight_of(&aggregate, gone), 0);
     assert_processes_add_up(&aggregate);

@@ -73,8 +73,8 @@ TEST(a_wait_is_cut_to_the_range_and_keeps_its_marker)
 
 static int64_t moment(const struct profile *profile, const char *text)
 {
-    struct moment_range range;
-    require(moment_parse_range(profile, text, NULL, &range, NULL));
+    struct time_range range;
+    require(time_range_parse(profile, text, NULL, &range, NULL));
     return range.from_ns / NS_PER_MS;
 }
 
@@ -83,7 +83,7 @@ TEST(clock_times_count_from_the_start)
     AUTO(profile) *profile = new_profile();
     struct error err;
     assert_false(
-        moment_parse_range(profile, "2025-03-01T23:59:00Z", NULL, &(struct moment_range){0}, &err));
+        time_range_parse(profile, "2025-03-01T23:59:00Z", NULL, &(struct time_range){0}, &err));
     assert_contains(err.message, "when it began");
 
     profile->wall_start_ns = 1740873540 * NS_PER_SECOND; /* 2025-03-01T23:59:00Z */
@@ -100,7 +100,7 @@ TEST(clock_times_count_from_the_start)
     static const char *const WRONG[] = {"soon",   "-1s",   "2025-02-30",  "2025-03-01T25:00",
                                         "12:00x", "5 ago", "5 miles ago", "5m agony"};
     for (size_t i = 0; i < COUNT_OF(WRONG); i++) {
-        assert_false(moment_parse_range(profile, WRONG[i], NULL, &(struct moment_range){0}, &err));
+        assert_false(time_range_parse(profile, WRONG[i], NULL, &(struct time_range){0}, &err));
         assert_int_equal(err.kind, ERROR_USAGE);
     }
 }
@@ -121,8 +121,8 @@ TEST(of_several_days_a_time_of_day_means_the_last)
                   {"23:00", "04:00", 47, 51},
                   {"2025-03-28 09:00", "10:00", 9, 10}};
     for (size_t i = 0; i < COUNT_OF(RANGES); i++) {
-        struct moment_range range;
-        require(moment_parse_range(profile, RANGES[i].from, RANGES[i].to, &range, NULL));
+        struct time_range range;
+        require(time_range_parse(profile, RANGES[i].from, RANGES[i].to, &range, NULL));
         assert_int_equal(range.from_ns / NS_PER_SECOND, RANGES[i].from_h * HOUR_S);
         assert_int_equal(range.to_ns / NS_PER_SECOND, RANGES[i].to_h * HOUR_S);
     }
@@ -134,11 +134,11 @@ TEST(within_a_day_a_range_may_end_after_the_recording)
     setenv("TZ", "TEST0", 1);
     profile->wall_start_ns = 1743156000 * NS_PER_SECOND; /* 10:00 */
     profile->duration_ns = NS_PER_SECOND * 20 * 3600;    /* until 06:00 */
-    struct moment_range range;
-    require(moment_parse_range(profile, "23:00", "09:00", &range, NULL));
+    struct time_range range;
+    require(time_range_parse(profile, "23:00", "09:00", &range, NULL));
     assert_int_equal(range.from_ns / NS_PER_SECOND, 13 * 3600);
     assert_int_equal(range.to_ns / NS_PER_SECOND, 23 * 3600);
-    require(moment_parse_range(profile, "23:00", "22:00", &range, NULL));
+    require(time_range_parse(profile, "23:00", "22:00", &range, NULL));
     assert_true(range.to_ns < range.from_ns);
 }
 

@@ -28,7 +28,7 @@ struct top {
     const struct settings *settings;
     struct cli *cli;
     struct launch launch;
-    struct child_output relay;
+    struct child_output child_output;
     struct terminal *terminal;
     struct feed *feed;
     bool quit;
@@ -44,7 +44,7 @@ static void top_fini(struct top *top)
 {
     terminal_free(top->terminal);
     launch_fini(&top->launch);
-    child_output_fini(&top->relay);
+    child_output_fini(&top->child_output);
 }
 
 /* Here --event says what to sample, the time is the window's, and inlining is on request. */
@@ -103,7 +103,7 @@ static bool show_screen(struct top *top, struct error *err)
     const struct settings *settings = top->settings;
     const struct screen_options options = {
         .terminal = top->terminal,
-        .relay = &top->relay,
+        .child_output = &top->child_output,
         .console = top->cli->console,
         .span = settings->cumulative ? SPAN_WHOLE : SPAN_RECENT,
         .order = settings->order.chosen,
@@ -112,24 +112,24 @@ static bool show_screen(struct top *top, struct error *err)
     return screen_show(top->feed, &options, &top->quit, err);
 }
 
-static bool show_plain(struct top *top, struct error *err)
+static bool show_batch(struct top *top, struct error *err)
 {
     const struct settings *settings = top->settings;
-    const struct plain_options options = {
+    const struct batch_options options = {
         .span = settings->window_ns && !settings->cumulative ? SPAN_RECENT : SPAN_WHOLE,
         .starts_afresh = !settings->window_ns && !settings->cumulative,
         .order = settings->order.chosen,
         .limit = settings->limit,
         .json = settings->json,
     };
-    return plain_show(top->feed, &options, top->cli->out, top->cli->console, err);
+    return batch_show(top->feed, &options, top->cli->out, top->cli->console, err);
 }
 
 static void *show(void *context)
 {
     struct top *top = context;
     struct error failure = {0};
-    if (!(top->terminal ? show_screen : show_plain)(top, &failure))
+    if (!(top->terminal ? show_screen : show_batch)(top, &failure))
         feed_fail(top->feed, &failure);
     return NULL;
 }
@@ -152,12 +152,12 @@ static bool record(struct top *top, struct error *err)
 static bool print_summary(struct top *top, struct error *err)
 {
     const struct settings *settings = top->settings;
-    const struct plain_options options = {
+    const struct batch_options options = {
         .span = SPAN_WHOLE,
         .order = settings->order.chosen,
         .limit = settings->limit == LIMIT_NOT_GIVEN ? SUMMARY_ROWS : settings->limit,
     };
-    bool printed = plain_print(top->feed, &options, top->cli->out, err);
+    bool printed = batch_print(top->feed, &options, top->cli->out, err);
     output_flush(top->cli->out, NULL);
     return printed;
 }
@@ -172,7 +172,7 @@ static bool record_and_show(struct top *top, struct error *err)
     bool ok = record(top, err);
     feed_end(top->feed);
     pthread_join(thread, NULL);
-    child_output_hold(&top->relay, false);
+    child_output_hold(&top->child_output, false);
     if (ok && top->feed->failure.kind) {
         *err = top->feed->failure;
         ok = false;
@@ -191,7 +191,7 @@ static bool prepare(struct top *top, struct error *err)
                            (struct workload_streams){.output = STDERR_FILENO}, err);
     top->launch.request = request;
     bool launched = request->command
-                        ? child_output_launch(&top->relay, &top->launch, request, err)
+                        ? child_output_launch(&top->child_output, &top->launch, request, err)
                         : launch_init(&top->launch, request, (struct workload_streams){0}, err);
     return launched && (top->terminal = terminal_new(err));
 }
@@ -219,9 +219,9 @@ static bool run(struct cli *cli, struct error *err)
         .interval_ns = DEFAULT_INTERVAL_NS, .order = {ORDERS}, .limit = LIMIT_NOT_GIVEN};
     if (!parse(&settings, cli, err))
         return false;
-    /* Left to itself glibc raises this, and then keeps the tables that tidying has freed. */
+    /* Left to itself glibc raises this, and then keeps the tables that compaction has freed. */
     mallopt(M_MMAP_THRESHOLD, LEAST_MAPPED_BYTES);
-    SCOPED(top) top = {&settings, cli, .relay = {-1}};
+    SCOPED(top) top = {&settings, cli, .child_output = {-1}};
     bool ok = prepare(&top, err) && follow(&top, err);
     return launch_conclude(&top.launch, cli, ok ? NULL : err, false);
 }

@@ -162,7 +162,7 @@ static int compare_by_broken(const void *left, const void *right)
     return a->broken != b->broken ? COMPARE(b->broken, a->broken) : COMPARE(a->module, b->module);
 }
 
-static const char *cure_for_breaks(const struct profile *profile, module_id id)
+static const char *hint_for_breaks(const struct profile *profile, module_id id)
 {
     const struct module *module = &profile->modules.items[id];
     const char *method = profile_property(profile, PROPERTY_FACT, FACT_METHOD);
@@ -190,7 +190,7 @@ static void print_breaks(struct info *info)
         count_cell(&table, row->broken);
         table_cell(&table,
                    row->module ? profile_module_name(info->profile, row->module) : "none known");
-        table_cell(&table, cure_for_breaks(info->profile, row->module));
+        table_cell(&table, hint_for_breaks(info->profile, row->module));
     }
     print_section(info, "Where walks broke:", &table, rows);
 }

@@ -10,8 +10,8 @@ enum { STATUS_CAIRN_FAILED = 125 };
 /* A signal handler can reach nothing but a global. */
 static struct launch *_Atomic signalled_launch;
 
-/* The terminal signals the command itself, but tells only a session's leader that it has hung up.
- * What a process sends is meant for the job, for which Cairn stands. */
+/* Which signals to forward. The terminal's reach the command by themselves, except SIGHUP, which
+ * only a session's leader gets. Any other sender means the job, whose PID is Cairn's. */
 static bool is_for_the_command(const siginfo_t *info, pid_t command)
 {
     if (info->si_code == SI_KERNEL)

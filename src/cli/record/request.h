@@ -12,7 +12,7 @@ struct record_request {
     const char *user;
     uint64_t rate_hz;
     int64_t duration_ns;
-    struct linux_options processes; /* but for `child` */
+    struct linux_options processes; /* but for `workload` */
     struct gdb_options firmware;    /* it is the target if it has an address */
     struct code_search search;
 };

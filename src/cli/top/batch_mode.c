@@ -132,7 +132,7 @@ static void print_tables(struct output *out, const struct refresh *refresh, uint
 }
 
 static bool take_refresh(struct refresh *refresh, struct feed *feed,
-                         const struct plain_options *options, struct error *err)
+                         const struct batch_options *options, struct error *err)
 {
     LOCK_SCOPE(&feed->lock);
     const struct aggregate *aggregate = &feed->history.spans[options->span];
@@ -150,7 +150,7 @@ static bool take_refresh(struct refresh *refresh, struct feed *feed,
 }
 
 static bool print_news(struct refresh *refresh, struct feed *feed,
-                       const struct plain_options *options, struct output *out, struct error *err)
+                       const struct batch_options *options, struct output *out, struct error *err)
 {
     bool is_first = !refresh->intervals;
     if (!take_refresh(refresh, feed, options, err))
@@ -162,14 +162,14 @@ static bool print_news(struct refresh *refresh, struct feed *feed,
     return true;
 }
 
-bool plain_print(struct feed *feed, const struct plain_options *options, struct output *out,
+bool batch_print(struct feed *feed, const struct batch_options *options, struct output *out,
                  struct error *err)
 {
     SCOPED(refresh) refresh = {0};
     return print_news(&refresh, feed, options, out, err);
 }
 
-bool plain_show(struct feed *feed, const struct plain_options *options, struct output *out,
+bool batch_show(struct feed *feed, const struct batch_options *options, struct output *out,
                 struct console *console, struct error *err)
 {
     SCOPED(refresh) refresh = {0};

@@ -5,7 +5,7 @@
 #include "io/output.h"
 #include "query/rolling/listing.h"
 
-struct plain_options {
+struct batch_options {
     enum span span;
     bool starts_afresh; /* after each refresh, so that the refreshes add up to the whole */
     enum tally_order order;
@@ -15,9 +15,9 @@ struct plain_options {
 
 /* Prints each refresh until the feed ends. A failure to write sticks in `out`, and ends the
  * recording. */
-bool plain_show(struct feed *feed, const struct plain_options *options, struct output *out,
+bool batch_show(struct feed *feed, const struct batch_options *options, struct output *out,
                 struct console *console, struct error *err);
 
 /* Prints what the feed holds now, if it has had an interval. */
-bool plain_print(struct feed *feed, const struct plain_options *options, struct output *out,
+bool batch_print(struct feed *feed, const struct batch_options *options, struct output *out,
                  struct error *err);

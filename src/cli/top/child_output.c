@@ -108,7 +108,7 @@ static bool fail_to_hold(struct error *err)
                 strerror(errno));
 }
 
-static bool fork_holder(struct child_output *relay, int *command_fd)
+static bool fork_holder(struct child_output *child_output, int *command_fd)
 {
     AUTO_FREE uint8_t *ring = malloc(KEPT_BYTES); /* here, where a failure can be told */
     AUTO_FD output_fd = -1;
@@ -117,10 +117,10 @@ static bool fork_holder(struct child_output *relay, int *command_fd)
         socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
         return false;
     AUTO_FD theirs = ends[1];
-    relay->orders_fd = ends[0];
+    child_output->orders_fd = ends[0];
     pid_t pid = fork();
     if (pid == 0) {
-        close(relay->orders_fd);
+        close(child_output->orders_fd);
         close(*command_fd);
         run_holder((struct holder){theirs, output_fd, ring});
     }
@@ -135,12 +135,12 @@ static int in_place_of_screen(int fd, int other_fd)
     return is_screen ? other_fd : fd;
 }
 
-bool child_output_launch(struct child_output *relay, struct launch *launch,
+bool child_output_launch(struct child_output *child_output, struct launch *launch,
                          const struct record_request *request, struct error *err)
 {
     AUTO_FD command_fd = -1;
     AUTO_FD nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
-    if (nothing < 0 || !fork_holder(relay, &command_fd))
+    if (nothing < 0 || !fork_holder(child_output, &command_fd))
         return fail_to_hold(err);
     const struct workload_streams streams = {in_place_of_screen(STDIN_FILENO, nothing), command_fd,
                                              in_place_of_screen(STDERR_FILENO, command_fd)};
@@ -151,16 +151,17 @@ bool child_output_launch(struct child_output *relay, struct launch *launch,
            fail_to_hold(err);
 }
 
-uint64_t child_output_hold(const struct child_output *relay, bool holds)
+uint64_t child_output_hold(const struct child_output *child_output, bool holds)
 {
     uint64_t size = 0;
-    if (relay->orders_fd >= 0 && send(relay->orders_fd, &holds, sizeof holds, MSG_NOSIGNAL) > 0)
-        TEMP_FAILURE_RETRY(recv(relay->orders_fd, &size, sizeof size, 0));
+    if (child_output->orders_fd >= 0 &&
+        send(child_output->orders_fd, &holds, sizeof holds, MSG_NOSIGNAL) > 0)
+        TEMP_FAILURE_RETRY(recv(child_output->orders_fd, &size, sizeof size, 0));
     return size;
 }
 
-void child_output_fini(struct child_output *relay)
+void child_output_fini(struct child_output *child_output)
 {
-    child_output_hold(relay, false);
-    fd_close(&relay->orders_fd);
+    child_output_hold(child_output, false);
+    fd_close(&child_output->orders_fd);
 }

@@ -13,12 +13,12 @@ struct child_output {
 };
 
 /* launch_init(), with the command's streams turned away from the terminal: it reads nothing.
- * Call it before there are threads. The relay starts by passing on. */
-bool child_output_launch(struct child_output *relay, struct launch *launch,
+ * Call it before there are threads. The relay process starts by passing on. */
+bool child_output_launch(struct child_output *child_output, struct launch *launch,
                          const struct record_request *request, struct error *err);
 
 /* Returns once it holds, or has passed on all that has been written. Gives the bytes held. */
-uint64_t child_output_hold(const struct child_output *relay, bool holds);
+uint64_t child_output_hold(const struct child_output *child_output, bool holds);
 
 /* Passes on what it holds. */
-void child_output_fini(struct child_output *relay);
+void child_output_fini(struct child_output *child_output);

@@ -97,7 +97,7 @@ static void step_aside(struct screen *screen)
     if (screen->is_shown && screen->browser.mode == MODE_OUTPUT)
         console_say(options->console, "any key goes back");
     if (screen->is_shown)
-        child_output_hold(options->relay, false);
+        child_output_hold(options->child_output, false);
     screen->is_shown = false;
     feed_print_messages(screen->feed, options->console);
 }
@@ -105,7 +105,7 @@ static void step_aside(struct screen *screen)
 static bool draw(struct screen *screen, struct error *err)
 {
     const struct screen_options *options = screen->options;
-    screen->scene.held_bytes = child_output_hold(options->relay, true);
+    screen->scene.held_bytes = child_output_hold(options->child_output, true);
     screen->is_shown = true;
     screen->needs_redraw |= terminal_set_use(options->terminal, TERMINAL_SCREEN);
     fetch_message(&screen->scene, screen->feed);

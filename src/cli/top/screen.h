@@ -8,7 +8,7 @@
 
 struct screen_options {
     struct terminal *terminal;
-    const struct child_output *relay;
+    const struct child_output *child_output;
     struct console *console;
     enum span span;
     enum tally_order order;

@@ -218,8 +218,8 @@ static bool choose_range(struct filter *filter, const struct selection *selectio
                          struct error *err)
 {
     filter->has_range = selection->from || selection->to;
-    struct moment_range range;
-    if (!moment_parse_range(filter->profile, selection->from, selection->to, &range, err))
+    struct time_range range;
+    if (!time_range_parse(filter->profile, selection->from, selection->to, &range, err))
         return false;
     if (filter->has_range && !filter->profile->has_times && filter->profile->samples.rows)
         return fail(err, "%s: this profile's samples have no times; leave the option out",
@@ -312,7 +312,7 @@ static void explain_if_empty(const struct filter *filter)
         return;
     if (filter->has_range)
         monitor_warn(filter->monitor, "no sample matches the selection; the recording lasts %s",
-                     moment_extent_of(profile).text);
+                     time_extent_of(profile).text);
     else
         monitor_warn(filter->monitor, "no sample matches the selection; widen it");
 }

@@ -144,10 +144,10 @@ static bool parse_after(const struct profile *profile, const char *text, int64_t
     return true;
 }
 
-bool moment_parse_range(const struct profile *profile, const char *from, const char *to,
-                        struct moment_range *range, struct error *err)
+bool time_range_parse(const struct profile *profile, const char *from, const char *to,
+                      struct time_range *range, struct error *err)
 {
-    *range = (struct moment_range){INT64_MIN, INT64_MAX};
+    *range = (struct time_range){INT64_MIN, INT64_MAX};
     bool from_is_sound = !from || parse_after(profile, from, INT64_MIN, &range->from_ns, err);
     if (from_is_sound && (!to || parse_after(profile, to, range->from_ns, &range->to_ns, err)))
         return true;
@@ -155,9 +155,9 @@ bool moment_parse_range(const struct profile *profile, const char *from, const c
     return false;
 }
 
-struct moment_extent moment_extent_of(const struct profile *profile)
+struct time_extent time_extent_of(const struct profile *profile)
 {
-    struct moment_extent extent;
+    struct time_extent extent;
     size_t used = (size_t)snprintf(extent.text, sizeof extent.text, "%s",
                                    quantity_duration((double)profile->duration_ns).text);
     struct tm start;

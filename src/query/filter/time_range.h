@@ -1,10 +1,10 @@
-/* A moment of a recording, as --from and --to spell it. */
+/* A time range within a recording, as --from and --to spell it. */
 #pragma once
 
 #include "profile/profile.h"
 
 /* Times since the profile's start, which may be negative. */
-struct moment_range {
+struct time_range {
     int64_t from_ns, to_ns;
 };
 
@@ -13,12 +13,12 @@ struct moment_range {
  * day, "now", a time before now ("10m ago"), or NULL for no limit. Without a zone it is local time.
  * Of several days a time of day means the last, but in `to` the first after `from`.
  */
-bool moment_parse_range(const struct profile *profile, const char *from, const char *to,
-                        struct moment_range *range, struct error *err);
+bool time_range_parse(const struct profile *profile, const char *from, const char *to,
+                      struct time_range *range, struct error *err);
 
-struct moment_extent {
+struct time_extent {
     char text[96];
 };
 
 /* "7.35 s from 2025-03-01T14:30:00+0100", in local time, or only the length. */
-struct moment_extent moment_extent_of(const struct profile *profile);
+struct time_extent time_extent_of(const struct profile *profile);

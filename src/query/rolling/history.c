@@ -46,7 +46,7 @@ static bool move_window(struct history *history, const struct aggregate *interva
         return false;
     struct aggregate *latest = &history->parts.items[history->parts.count - 1];
     aggregate_add(latest, interval);
-    aggregate_tidy(latest);
+    aggregate_compact(latest);
     drop_old_parts(history);
 
     struct aggregate *recent = &history->spans[SPAN_RECENT];
@@ -59,7 +59,7 @@ static bool move_window(struct history *history, const struct aggregate *interva
 bool history_add(struct history *history, const struct aggregate *interval, struct error *err)
 {
     struct aggregate *whole = &history->spans[SPAN_WHOLE];
-    aggregate_tidy(whole);
+    aggregate_compact(whole);
     aggregate_add(whole, interval);
     return (!whole->entries.failed && (!history->window_ns || move_window(history, interval))) ||
            fail_memory(err);

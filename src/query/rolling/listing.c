@@ -113,9 +113,9 @@ const char *subject_mark(const struct subject *subject)
 
 static struct quantity spell_id(const struct subject *subject, int32_t id)
 {
-    if (subject->company)
-        return subject->company == COMPANY_EXITED ? (struct quantity){"exited"}
-                                                  : (struct quantity){"many"};
+    if (subject->bucket)
+        return subject->bucket == BUCKET_EXITED ? (struct quantity){"exited"}
+                                                : (struct quantity){"many"};
     struct quantity result;
     snprintf(result.text, sizeof result.text, "%d", id);
     return result;

@@ -1,4 +1,4 @@
-/* The rows that answer one question about a aggregate. They do not borrow from it. */
+/* The rows that answer one question about an aggregate. They do not borrow from it. */
 #pragma once
 
 #include "query/rolling/rolling_aggregate.h"
@@ -41,7 +41,7 @@ void listing_fini(struct listing *listing);
 /* " [k]" for the kernel's code, " [j]" for generated code, and otherwise "". */
 const char *subject_mark(const struct subject *subject);
 
-/* A PID, or "exited" or "many" for a company. */
+/* A PID, or "exited" or "many" for a bucket. */
 struct quantity subject_pid(const struct subject *subject);
 /* The same, but a thread's TID. */
 struct quantity subject_number(const struct subject *subject);

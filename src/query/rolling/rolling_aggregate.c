@@ -4,7 +4,7 @@
 #include <signal.h>
 #include <string.h>
 
-enum { UNTIDIED_ENTRIES = 20000, FEW_PROCESSES = 16 };
+enum { UNCOMPACTED_ENTRIES = 20000, FEW_PROCESSES = 16 };
 
 void aggregate_fini(struct aggregate *aggregate)
 {
@@ -40,11 +40,11 @@ struct subject subject_of_process(const char *name, int32_t pid, int32_t tid)
     return (struct subject){key | 1, name, name, "", "", "", .pid = pid, .tid = tid};
 }
 
-static struct subject subject_of_company(const char *name, enum company company)
+static struct subject subject_of_bucket(const char *name, enum bucket bucket)
 {
     struct subject subject = subject_of_process(name, 0, 0);
-    subject.key = hash_mix(subject.key, company) | 1;
-    subject.company = company;
+    subject.key = hash_mix(subject.key, bucket) | 1;
+    subject.bucket = bucket;
     return subject;
 }
 
@@ -93,7 +93,7 @@ static bool has_exited(const struct subject *subject)
 static bool is_spared(const struct aggregate *aggregate, const struct tally_row *entry,
                       bool spares_living)
 {
-    return spares_living && !aggregate_subject(aggregate, entry_key_of(entry).process)->company;
+    return spares_living && !aggregate_subject(aggregate, entry_key_of(entry).process)->bucket;
 }
 
 static subject_id carry(struct transfer *transfer, subject_id id)
@@ -101,7 +101,7 @@ static subject_id carry(struct transfer *transfer, subject_id id)
     if (id && !transfer->ids[id]) {
         struct subject subject = *aggregate_subject(transfer->from, id);
         if (transfer->joins_exited && has_exited(&subject))
-            subject = subject_of_company(subject.name, COMPANY_EXITED);
+            subject = subject_of_bucket(subject.name, BUCKET_EXITED);
         transfer->ids[id] = aggregate_intern(transfer->into, &subject);
     }
     return transfer->ids[id];
@@ -124,7 +124,7 @@ static void add_totals(struct aggregate_totals *sum, const struct aggregate_tota
 static void run_transfer(struct transfer transfer)
 {
     const struct aggregate *from = transfer.from;
-    const struct subject others = subject_of_company("[others]", COMPANY_LIGHT);
+    const struct subject others = subject_of_bucket("[others]", BUCKET_LIGHT);
     AUTO_FREE subject_id *ids = transfer.ids = array_new(from->subjects.count + 1, sizeof *ids);
     transfer.into->entries.failed |= !ids || from->entries.failed;
     for (size_t i = 0; i < from->entries.rows.count && !transfer.into->entries.failed; i++) {
@@ -151,7 +151,7 @@ void aggregate_add(struct aggregate *into, const struct aggregate *from)
     run_transfer((struct transfer){into, from});
 }
 
-/* Tidying. */
+/* Compaction. */
 
 static void rebuild(struct aggregate *aggregate, struct transfer transfer)
 {
@@ -181,8 +181,9 @@ static int64_t above_median(struct aggregate *aggregate, bool spares_living, boo
     return weights.count > FEW_PROCESSES ? add_saturating(weights.items[weights.count / 2], 1) : 0;
 }
 
-/* Joining processes leaves every function's sum right, so forgetting waits until only a few are
- * left. A call weighs no more than its functions, so what is kept then still hangs together. */
+/* Merges the lighter half of the processes, which keeps every function's sum right. Only when few
+ * are left does it drop the lighter half of the entries. A call weighs no more than its two
+ * functions, so no call outlives them. */
 static void halve(struct aggregate *aggregate, bool spares_living)
 {
     struct transfer transfer = {.spares_living = spares_living};
@@ -193,7 +194,7 @@ static void halve(struct aggregate *aggregate, bool spares_living)
     rebuild(aggregate, transfer);
 }
 
-static size_t count_company_entries(const struct aggregate *aggregate)
+static size_t count_bucket_entries(const struct aggregate *aggregate)
 {
     size_t count = 0;
     for (size_t i = 0; i < aggregate->entries.rows.count; i++)
@@ -201,15 +202,15 @@ static size_t count_company_entries(const struct aggregate *aggregate)
     return count;
 }
 
-void aggregate_tidy(struct aggregate *aggregate)
+void aggregate_compact(struct aggregate *aggregate)
 {
-    size_t allowance = MAX(aggregate->tidy_entries / 2, UNTIDIED_ENTRIES);
-    if (aggregate->entries.rows.count < aggregate->tidy_entries + allowance)
+    size_t allowance = MAX(aggregate->compacted_entries / 2, UNCOMPACTED_ENTRIES);
+    if (aggregate->entries.rows.count < aggregate->compacted_entries + allowance)
         return;
     rebuild(aggregate, (struct transfer){.joins_exited = true});
-    while (count_company_entries(aggregate) > MOST_COMPANY_ENTRIES)
+    while (count_bucket_entries(aggregate) > MOST_BUCKET_ENTRIES)
         halve(aggregate, true);
-    while (aggregate->entries.rows.count > MOST_TIDY_ENTRIES)
+    while (aggregate->entries.rows.count > MOST_COMPACTED_ENTRIES)
         halve(aggregate, false);
-    aggregate->tidy_entries = aggregate->entries.rows.count;
+    aggregate->compacted_entries = aggregate->entries.rows.count;
 }

@@ -8,17 +8,17 @@
 #include "profile/quality.h"
 #include "query/tally.h"
 
-/* How many entries tidying leaves at most: of processes that have exited or were joined, and of
- * all. Between tidyings there can be half as many again. */
-enum { MOST_COMPANY_ENTRIES = 50000, MOST_TIDY_ENTRIES = 200000 };
+/* How many entries compaction leaves at most: of processes that have exited or were joined, and of
+ * all. Between compactions there can be half as many again. */
+enum { MOST_BUCKET_ENTRIES = 50000, MOST_COMPACTED_ENTRIES = 200000 };
 
 /* Counts from 1; 0 is none. */
 typedef uint32_t subject_id;
 
-/* Why several processes are one subject. */
-enum company { COMPANY_NONE, COMPANY_EXITED, COMPANY_LIGHT };
+/* A bucket is one subject for several processes: those of one name that exited, or light ones. */
+enum bucket { BUCKET_NONE, BUCKET_EXITED, BUCKET_LIGHT };
 
-/* A function or a process. In a aggregate of threads, each of those stands for a process. */
+/* A function or a process. In an aggregate of threads, each of those stands for a process. */
 struct subject {
     uint64_t key; /* the same in every aggregate, and never 0 */
     const char *name;
@@ -26,9 +26,9 @@ struct subject {
     const char *module; /* "" for a process */
     const char *linkage_name, *file;
     uint32_t line;
-    int32_t pid, tid; /* 0 for a function or a company */
+    int32_t pid, tid; /* 0 for a function or a bucket */
     uint8_t kind;     /* enum code_kind */
-    uint8_t company;  /* enum company */
+    uint8_t bucket;   /* enum bucket */
 };
 
 /* The key of an entry: a call; without a caller, a function; without a function either, the whole
@@ -62,7 +62,7 @@ struct aggregate {
     struct tally entries;   /* its `failed` stands for the whole aggregate */
     struct map subject_ids; /* by key */
     struct string_pool strings;
-    size_t tidy_entries; /* how many the last tidying left */
+    size_t compacted_entries; /* how many the last compaction left */
 };
 
 /* Leaves it empty. */
@@ -73,9 +73,9 @@ subject_id aggregate_intern(struct aggregate *aggregate, const struct subject *s
 
 void aggregate_add(struct aggregate *into, const struct aggregate *from);
 
-/* Bounds a aggregate that has grown large: the exited processes of each name become one, then the
+/* Bounds an aggregate that has grown large: the exited processes of each name become one, then the
  * lighter processes, and at last the lightest entries go. What has exited yields first. */
-void aggregate_tidy(struct aggregate *aggregate);
+void aggregate_compact(struct aggregate *aggregate);
 
 static inline const struct subject *aggregate_subject(const struct aggregate *aggregate,
                                                       subject_id id)

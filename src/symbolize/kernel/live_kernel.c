@@ -6,7 +6,8 @@
 #include "os/clock.h"
 #include "symbolize/kernel/kallsyms.h"
 
-/* Looking again may take a thousandth of the time, which can be saved up for so long. */
+/* A token bucket lets rereading kallsyms take a thousandth of the elapsed time. Unused time
+ * accumulates for at most LONGEST_SAVING_NS. */
 enum { REST_FOR_WORK = 1000 };
 #define LONGEST_SAVING_NS (300 * NS_PER_SECOND)
 
@@ -24,7 +25,8 @@ static uint64_t address_of(const struct symbols *symbols, const char *name)
     return 0;
 }
 
-/* The parts come first: the symbols then cover each one that is still loaded later. */
+/* Lists modules and BPF programs before it reads kallsyms, so that each one that is still loaded
+ * later has its symbols in the table. */
 bool live_kernel_read(struct live_kernel *kernel, struct symbols *symbols, struct error *err)
 {
     struct kernel_parts parts = {0};
@@ -80,7 +82,8 @@ static uint64_t address_in(const struct profile *profile, struct location_batch 
     return location_lookup_address(&profile->locations.items[batch.ids[index]]);
 }
 
-/* Parts that were named earlier are asked after too: their locations must not serve a successor. */
+/* Checks every module and BPF program that was ever sampled, not only those of this batch: new code
+ * at the same address must not reuse their locations. */
 static void forget_unloaded(struct live_kernel *kernel, const struct profile *profile,
                             struct location_batch batch)
 {
