@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
-static const char *cure_for(int code)
+static const char *hint_for(int code)
 {
     switch (code) {
     case ENOENT:
@@ -65,7 +65,7 @@ void error_set_errno(struct error *err, const char *format, ...)
     char cause[128];
     append(err, ": ");
     append(err, code == ENOMEM ? "out of memory" : strerror_r(code, cause, sizeof cause));
-    append(err, cure_for(code));
+    append(err, hint_for(code));
     err->kind = code == ENOMEM ? ERROR_MEMORY : ERROR_FAILURE;
     err->system_code = code;
     errno = code;
@@ -73,7 +73,7 @@ void error_set_errno(struct error *err, const char *format, ...)
 
 void error_set_memory(struct error *err)
 {
-    error_set(err, ERROR_MEMORY, "out of memory%s", cure_for(ENOMEM));
+    error_set(err, ERROR_MEMORY, "out of memory%s", hint_for(ENOMEM));
     if (err)
         err->system_code = ENOMEM;
 }

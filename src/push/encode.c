@@ -206,7 +206,7 @@ static bool encode_parts(struct profile *profile, const struct pprof_options *op
 static bool encode_type(const struct profile *profile, struct type *type,
                         const struct owners *owners, struct bodies *bodies, struct error *err)
 {
-    AUTO_FREE struct address_span *spans = address_spans(profile);
+    AUTO_FREE struct module_span *spans = module_spans(profile);
     if (!spans)
         return fail_memory(err);
     const struct pprof_options options = {.owner = BY_PROCESS, .spans = spans};

@@ -27,30 +27,30 @@ void gmon_bins_fini(struct gmon_bins *bins)
 
 /* gprof gives a bin to the function that starts in it, even at its second byte. And the end of the
  * last bin of the address space cannot be written. Samples in those move one bin down. */
-static uint64_t bin_address(const struct gmon_subject *subject, const struct symbols *symbols,
+static uint64_t bin_address(const struct gmon_module *chosen, const struct symbols *symbols,
                             uint64_t address)
 {
     uint64_t bin = address - address % GMON_SMALLEST_BIN;
-    uint64_t last_bin = (UINT64_MAX >> (64 - 8 * subject->address_size)) - 1;
+    uint64_t last_bin = (UINT64_MAX >> (64 - 8 * chosen->address_size)) - 1;
     const struct symbol *next = symbols ? symbols_at(symbols, address + 1) : NULL;
     bool is_taken = bin && bin == address && next && next->address == address + 1;
     return is_taken || bin == last_bin ? bin - GMON_SMALLEST_BIN : bin;
 }
 
 static bool gather(struct gmon_bins *bins, struct weighing *weighing,
-                   const struct gmon_subject *subject, const struct groups *groups)
+                   const struct gmon_module *chosen, const struct groups *groups)
 {
-    const struct symbols *symbols = subject->binary ? binary_symbols(subject->binary) : NULL;
+    const struct symbols *symbols = chosen->binary ? binary_symbols(chosen->binary) : NULL;
     if (!vector_reserve(&bins->rows, groups->rows.count))
         return false;
     for (size_t i = 0; i < groups->rows.count; i++) {
         const struct group *group = &groups->rows.items[i];
         uint64_t address;
-        int64_t weight = subject->options->count ? (int64_t)group->cost.count : group->cost.weight;
-        if (!weight || !gmon_subject_address(subject, group->key.stack, &address))
+        int64_t weight = chosen->options->count ? (int64_t)group->cost.count : group->cost.weight;
+        if (!weight || !gmon_module_address(chosen, group->key.stack, &address))
             continue;
         bins->rows.items[bins->rows.count++] =
-            (struct gmon_bin){bin_address(subject, symbols, address), weight};
+            (struct gmon_bin){bin_address(chosen, symbols, address), weight};
         bins->samples += group->cost.count;
         weighing->total += weight;
         double each = (double)weight / (double)MAX(group->cost.count, 1);
@@ -74,13 +74,13 @@ static double time_rate(const struct weighing *weighing, double second)
 
 /* Gives the weight of one count. */
 static long double choose_unit(struct gmon_bins *bins, const struct weighing *weighing,
-                               const struct gmon_subject *subject)
+                               const struct gmon_module *chosen)
 {
     static const char *const PREFIXES[] = {"", "k", "M", "G", "T", "P", "E", "Z"};
-    const struct profile *profile = subject->profile;
+    const struct profile *profile = chosen->profile;
     const struct event *event = profile_shown_event(profile);
     const char *unit = profile_text(profile, event->unit);
-    bool counts = subject->options->count, is_time = !counts && text_equal(unit, UNIT_NANOSECONDS);
+    bool counts = chosen->options->count, is_time = !counts && text_equal(unit, UNIT_NANOSECONDS);
     long double unit_weight = counts ? 1 : (long double)event->scale * (is_time ? 1e9 : 1);
     double rate = MIN(is_time ? time_rate(weighing, unit_weight) : unit_weight, 1e9);
 
@@ -170,10 +170,10 @@ static void weights_to_counts(struct gmon_bins *bins, long double count_weight)
     bins->rows.count = kept;
 }
 
-static bool fail_no_samples(const struct gmon_subject *subject, struct error *err)
+static bool fail_no_samples(const struct gmon_module *chosen, struct error *err)
 {
-    const char *name = profile_module_name(subject->profile, subject->module);
-    const struct write_options *options = subject->options;
+    const char *name = profile_module_name(chosen->profile, chosen->id);
+    const struct write_options *options = chosen->options;
     if (options->has_range)
         return fail(err,
                     "no samples in %s from 0x%" PRIx64 " to 0x%" PRIx64 ", so nothing is written; "
@@ -182,17 +182,17 @@ static bool fail_no_samples(const struct gmon_subject *subject, struct error *er
     return fail(err, "no samples in %s, so nothing is written; choose another with --module", name);
 }
 
-bool gmon_bins_init(struct gmon_bins *bins, const struct gmon_subject *subject,
+bool gmon_bins_init(struct gmon_bins *bins, const struct gmon_module *chosen,
                     const struct groups *groups, struct error *err)
 {
     struct weighing weighing = {.lightest = INFINITY};
-    if (!gather(bins, &weighing, subject, groups))
+    if (!gather(bins, &weighing, chosen, groups))
         return fail_memory(err);
     if (weighing.lightest < 0)
         return fail(err, "the profile has negative weights, which gmon.out cannot hold; add "
                          "--count, or choose another format");
     sort_by_address(bins->rows.items, bins->rows.count);
     if (bins->rows.count)
-        weights_to_counts(bins, choose_unit(bins, &weighing, subject));
-    return bins->rows.count || fail_no_samples(subject, err);
+        weights_to_counts(bins, choose_unit(bins, &weighing, chosen));
+    return bins->rows.count || fail_no_samples(chosen, err);
 }

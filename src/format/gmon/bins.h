@@ -2,7 +2,7 @@
 #pragma once
 
 #include "format/gmon/gmon.h"
-#include "format/gmon/subject.h"
+#include "format/gmon/gmon_module.h"
 
 struct gmon_bin {
     uint64_t address;
@@ -18,7 +18,7 @@ struct gmon_bins {
     char unit_letter;
 };
 
-/* Fails if the subject has no samples. */
-bool gmon_bins_init(struct gmon_bins *bins, const struct gmon_subject *subject,
+/* Fails if the module has no samples. */
+bool gmon_bins_init(struct gmon_bins *bins, const struct gmon_module *chosen,
                     const struct groups *groups, struct error *err);
 void gmon_bins_fini(struct gmon_bins *bins);

@@ -17,7 +17,7 @@ struct writer {
     struct output *out;
     const struct gmon_bins *bins;
     unsigned address_size;
-    struct buffer pending; /* in the subject's byte order */
+    struct buffer pending; /* in the module's byte order */
 };
 
 /* Bins from `first` up to, not including, `end`. */
@@ -131,10 +131,10 @@ static void put_arc(struct writer *writer, const struct tally_row *arc)
     }
 }
 
-static void put_file(struct output *out, const struct gmon_subject *subject,
+static void put_file(struct output *out, const struct gmon_module *chosen,
                      const struct gmon_bins *bins, const struct tally *arcs)
 {
-    struct writer writer = {out, bins, subject->address_size, {.big_endian = subject->big_endian}};
+    struct writer writer = {out, bins, chosen->address_size, {.big_endian = chosen->big_endian}};
     buffer_put_text(&writer.pending, GMON_MAGIC);
     buffer_put_uint(&writer.pending, GMON_VERSION, sizeof(uint32_t));
     buffer_put_zeros(&writer.pending, GMON_SPARE_BYTES);
@@ -146,21 +146,21 @@ static void put_file(struct output *out, const struct gmon_subject *subject,
 }
 
 /* gprof takes a function to end at the next symbol, and gives no time to one that has none. */
-static void warn_of_last_function(const struct gmon_subject *subject, const struct gmon_bins *bins)
+static void warn_of_last_function(const struct gmon_module *chosen, const struct gmon_bins *bins)
 {
     static const char *const END_MARKS[] = {"_etext", "etext", "__etext"};
-    const struct symbols *symbols = subject->binary ? binary_symbols(subject->binary) : NULL;
+    const struct symbols *symbols = chosen->binary ? binary_symbols(chosen->binary) : NULL;
     uint64_t highest = bins->rows.items[bins->rows.count - 1].address;
     const struct symbol *last = symbols ? symbols_at(symbols, highest) : NULL;
     if (!last || last->address != symbols->rows.items[symbols->rows.count - 1].address)
         return;
     struct binary_range mark;
     for (size_t i = 0; i < COUNT_OF(END_MARKS); i++)
-        if (binary_symbol_value(subject->binary, END_MARKS[i], &mark) && mark.address > highest)
+        if (binary_symbol_value(chosen->binary, END_MARKS[i], &mark) && mark.address > highest)
             return;
-    if (!binary_check(subject->binary, NULL))
+    if (!binary_check(chosen->binary, NULL))
         return;
-    monitor_warn(subject->options->monitor,
+    monitor_warn(chosen->options->monitor,
                  "gprof will leave out %s unless a symbol follows it; end its section with "
                  "one in the linker script, such as '_etext = .;'",
                  symbol_name(symbols, last));
@@ -175,20 +175,20 @@ bool gmon_write(const struct profile *profile, struct output *out,
     if (!groups.rows.count)
         return fail(err, "no samples, so nothing is written; record longer, or select less");
 
-    SCOPED(gmon_subject) subject = {0};
+    SCOPED(gmon_module) chosen = {0};
     SCOPED(gmon_bins) bins = {0};
     SCOPED(tally) arcs = {0};
-    if (!gmon_subject_init(&subject, profile, &groups, options, err) ||
-        !gmon_bins_init(&bins, &subject, &groups, err) ||
-        !gmon_tally_arcs(&arcs, &subject, &groups, err))
+    if (!gmon_module_init(&chosen, profile, &groups, options, err) ||
+        !gmon_bins_init(&bins, &chosen, &groups, err) ||
+        !gmon_tally_arcs(&arcs, &chosen, &groups, err))
         return false;
     if (bins.samples < groups.whole.count && !options->has_range)
         monitor_warn(options->monitor,
                      "gmon.out holds one module, %s, which has %s of the samples; --module "
                      "chooses another",
-                     profile_module_name(profile, subject.module),
+                     profile_module_name(profile, chosen.id),
                      quantity_share(bins.samples, groups.whole.count).text);
-    warn_of_last_function(&subject, &bins);
-    put_file(out, &subject, &bins, &arcs);
+    warn_of_last_function(&chosen, &bins);
+    put_file(out, &chosen, &bins, &arcs);
     return true;
 }

@@ -8,8 +8,8 @@
 struct pprof_encoder {
     const struct profile *profile;
     struct value_table table;
-    const struct address_span *spans;
-    struct address_span *own_spans;
+    const struct module_span *spans;
+    struct module_span *own_spans;
     module_id program;
     size_t period_column;
     int64_t period;
@@ -44,7 +44,7 @@ struct pprof_encoder *pprof_encoder_new(const struct profile *profile,
                                         const struct pprof_options *options, struct error *err)
 {
     AUTO(pprof_encoder) *encoder = calloc(1, sizeof *encoder);
-    if (!encoder || (!options->spans && !(encoder->own_spans = address_spans(profile))))
+    if (!encoder || (!options->spans && !(encoder->own_spans = module_spans(profile))))
         return as_null(fail_memory(err));
     encoder->spans = options->spans ? options->spans : encoder->own_spans;
     struct value_table *table = &encoder->table;

@@ -10,7 +10,7 @@ struct pprof_options {
     enum group_by owner; /* equal stacks of one process, or thread, are merged and labelled */
     bool by_count;       /* the default sample type is the number of samples */
     const struct monitor *monitor;
-    const struct address_span *spans; /* borrowed, so that encoders can share them; or NULL */
+    const struct module_span *spans; /* borrowed, so that encoders can share them; or NULL */
 };
 
 /* 0 is no limit. */

@@ -51,7 +51,7 @@ static bool is_new(struct pprof_message *message, struct numbering *table, uint6
 
 /* As if the module were loaded at its own addresses, which lets pprof disassemble it. */
 static void place_mapping(Pprof__Mapping *record, const struct module *module,
-                          const struct address_span *span)
+                          const struct module_span *span)
 {
     if (!span->used)
         return;
@@ -74,7 +74,7 @@ uint64_t pprof_message_mapping(struct pprof_message *message, module_id id, enum
     if (!is_new(message, &message->mappings, id_pair(id, id ? 0 : kind), &record.id))
         return record.id;
     const struct module *module = &message->profile->modules.items[id];
-    const struct address_span *span = &message->spans[id];
+    const struct module_span *span = &message->spans[id];
     record.filename =
         id ? string_of(message, module->path)
            : pprof_message_string(message, kind == CODE_KERNEL ? PATH_OF_KERNEL : PATH_OF_JIT);

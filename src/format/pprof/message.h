@@ -11,7 +11,7 @@
 /* All zeros but for the first three members. A failure sticks in `bytes`. */
 struct pprof_message {
     const struct profile *profile;
-    const struct address_span *spans;
+    const struct module_span *spans;
     struct buffer *bytes;
 
     struct string_pool strings;

@@ -2,12 +2,12 @@
 
 #include "base/numbers.h"
 
-struct address_span *address_spans(const struct profile *profile)
+struct module_span *module_spans(const struct profile *profile)
 {
-    struct address_span *spans = array_new(profile->modules.count, sizeof *spans);
+    struct module_span *spans = array_new(profile->modules.count, sizeof *spans);
     for (size_t id = 1; spans && id < profile->locations.count; id++) {
         const struct location *location = &profile->locations.items[id];
-        struct address_span *span = &spans[location->module];
+        struct module_span *span = &spans[location->module];
         span->has_lines |= profile->frames.items[location->frame].line != 0;
         span->has_inlining |= profile->frames.items[location->frame].inlined;
         if (!location->module || !(location->flags & LOCATION_HAS_ADDRESS))

@@ -4,10 +4,10 @@
 #include "profile/profile.h"
 
 /* The addresses of a module that locations use. */
-struct address_span {
+struct module_span {
     uint64_t lowest, highest;
     bool used, has_lines, has_inlining;
 };
 
 /* By module. The caller frees them; NULL when memory runs out. */
-struct address_span *address_spans(const struct profile *profile);
+struct module_span *module_spans(const struct profile *profile);

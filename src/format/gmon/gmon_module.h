@@ -5,21 +5,21 @@
 #include "format/format.h"
 #include "query/groups.h"
 
-/* All zeros before gmon_subject_init(). */
-struct gmon_subject {
+/* All zeros before gmon_module_init(). */
+struct gmon_module {
     const struct profile *profile;
     const struct write_options *options;
-    module_id module;
+    module_id id;
     unsigned address_size;
     bool big_endian;
     struct binary *binary; /* NULL if its file is not at hand */
 };
 
 /* Chooses the module by the options and by `sums`, which are by process and stack. */
-bool gmon_subject_init(struct gmon_subject *subject, const struct profile *profile,
-                       const struct groups *groups, const struct write_options *options,
-                       struct error *err);
-void gmon_subject_fini(struct gmon_subject *subject);
+bool gmon_module_init(struct gmon_module *chosen, const struct profile *profile,
+                      const struct groups *groups, const struct write_options *options,
+                      struct error *err);
+void gmon_module_fini(struct gmon_module *chosen);
 
 /* The ELF address of a stack's innermost frame. False if it is not in the module and the range. */
-bool gmon_subject_address(const struct gmon_subject *subject, stack_id stack, uint64_t *address);
+bool gmon_module_address(const struct gmon_module *chosen, stack_id stack, uint64_t *address);

@@ -1,4 +1,4 @@
-#include "format/gmon/subject.h"
+#include "format/gmon/gmon_module.h"
 
 #include "query/filter/pattern.h"
 #include "query/stacks.h"
@@ -57,17 +57,17 @@ static module_id named_module(const struct profile *profile, const struct groups
     return best;
 }
 
-static bool choose_module(struct gmon_subject *subject, const struct groups *groups,
+static bool choose_module(struct gmon_module *chosen, const struct groups *groups,
                           struct error *err)
 {
-    const struct profile *profile = subject->profile;
-    const char *pattern = subject->options->module;
+    const struct profile *profile = chosen->profile;
+    const char *pattern = chosen->options->module;
     AUTO_FREE uint64_t *ranks = array_new(profile->modules.count, sizeof *ranks);
     if (!ranks)
         return fail_memory(err);
-    subject->module = pattern ? named_module(profile, groups, pattern, ranks)
-                              : main_program(profile, groups, ranks);
-    if (subject->module)
+    chosen->id = pattern ? named_module(profile, groups, pattern, ranks)
+                         : main_program(profile, groups, ranks);
+    if (chosen->id)
         return true;
     if (pattern)
         return fail(err, "no module matches '%s'; cairn info lists them", pattern);
@@ -75,65 +75,64 @@ static bool choose_module(struct gmon_subject *subject, const struct groups *gro
                      "another format");
 }
 
-static bool learn_layout(struct gmon_subject *subject, struct error *err)
+static bool learn_layout(struct gmon_module *chosen, struct error *err)
 {
-    const struct profile *profile = subject->profile;
-    const struct module *module = &profile->modules.items[subject->module];
+    const struct profile *profile = chosen->profile;
+    const struct module *module = &profile->modules.items[chosen->id];
     const char *path = profile_text(profile, module->path);
-    const struct binary_options finding = {.search = subject->options->search};
+    const struct binary_options finding = {.search = chosen->options->search};
     struct error why = {0};
-    subject->binary = binary_find(path, profile_text(profile, module->build_id), &finding, &why);
+    chosen->binary = binary_find(path, profile_text(profile, module->build_id), &finding, &why);
     if (is_resource_error(why.system_code))
         return fail_as(err, &why);
-    if (subject->binary) {
-        if (!module_vouches_for(profile, module, subject->binary, &finding.search))
-            monitor_warn(subject->options->monitor,
+    if (chosen->binary) {
+        if (!module_vouches_for(profile, module, chosen->binary, &finding.search))
+            monitor_warn(chosen->options->monitor,
                          "%s has no build ID and may have changed, and gprof needs the build that "
                          "was sampled; name that with --elf",
                          path);
-        subject->address_size = binary_facts(subject->binary)->pointer_size;
-        subject->big_endian = binary_facts(subject->binary)->big_endian;
+        chosen->address_size = binary_facts(chosen->binary)->pointer_size;
+        chosen->big_endian = binary_facts(chosen->binary)->big_endian;
         return true;
     }
     enum arch arch = module->arch ? module->arch : profile->arch;
-    subject->address_size = arch_pointer_size(arch);
-    subject->big_endian = module->flags & MODULE_BIG_ENDIAN;
+    chosen->address_size = arch_pointer_size(arch);
+    chosen->big_endian = module->flags & MODULE_BIG_ENDIAN;
     return (arch_if_known(arch) != ARCH_UNKNOWN && !(module->flags & MODULE_FILE_OFFSETS)) ||
            fail(err, "%s: not at hand, and gmon.out needs its layout; add --elf FILE", path);
 }
 
-bool gmon_subject_init(struct gmon_subject *subject, const struct profile *profile,
-                       const struct groups *groups, const struct write_options *options,
-                       struct error *err)
+bool gmon_module_init(struct gmon_module *chosen, const struct profile *profile,
+                      const struct groups *groups, const struct write_options *options,
+                      struct error *err)
 {
-    *subject = (struct gmon_subject){profile, options};
-    return choose_module(subject, groups, err) && learn_layout(subject, err);
+    *chosen = (struct gmon_module){profile, options};
+    return choose_module(chosen, groups, err) && learn_layout(chosen, err);
 }
 
-void gmon_subject_fini(struct gmon_subject *subject)
+void gmon_module_fini(struct gmon_module *chosen)
 {
-    binary_free(subject->binary);
+    binary_free(chosen->binary);
 }
 
 /* Firmware has one module, and an address outside its code, as in a ROM, is still its own. */
-static bool is_in_module(const struct gmon_subject *subject, const struct location *location)
+static bool is_in_module(const struct gmon_module *chosen, const struct location *location)
 {
     bool is_stray = !location->module && location->kind == CODE_USER;
-    return location->module == subject->module ||
-           (is_stray && subject->profile->modules.count == 2);
+    return location->module == chosen->id || (is_stray && chosen->profile->modules.count == 2);
 }
 
-bool gmon_subject_address(const struct gmon_subject *subject, stack_id stack, uint64_t *address)
+bool gmon_module_address(const struct gmon_module *chosen, stack_id stack, uint64_t *address)
 {
-    const struct location *location = stack_location(subject->profile, stack);
-    if (!is_in_module(subject, location) || !(location->flags & LOCATION_HAS_ADDRESS))
+    const struct location *location = stack_location(chosen->profile, stack);
+    if (!is_in_module(chosen, location) || !(location->flags & LOCATION_HAS_ADDRESS))
         return false;
     *address = location_lookup_address(location);
-    if ((subject->profile->modules.items[subject->module].flags & MODULE_FILE_OFFSETS) &&
-        !binary_address_of_offset(subject->binary, *address, address))
+    if ((chosen->profile->modules.items[chosen->id].flags & MODULE_FILE_OFFSETS) &&
+        !binary_address_of_offset(chosen->binary, *address, address))
         return false;
-    const struct write_options *options = subject->options;
-    return (subject->address_size == sizeof *address || *address <= UINT32_MAX) &&
+    const struct write_options *options = chosen->options;
+    return (chosen->address_size == sizeof *address || *address <= UINT32_MAX) &&
            (!options->has_range ||
             (*address >= options->range_start && *address < options->range_end));
 }
