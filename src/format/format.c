@@ -19,8 +19,7 @@ static const struct format *const FORMATS[] = {
 static bool find_best(struct input *input, size_t head_size, enum match least,
                       const struct read_options *options, const struct format **best)
 {
-    struct cursor head = input_peek(input, head_size);
-    head = cursor_over(head.next, MIN(cursor_left(&head), head_size));
+    struct cursor head = input_peek_exactly(input, head_size);
     for (size_t i = 0; i < COUNT_OF(FORMATS); i++) {
         enum match match =
             FORMATS[i]->recognize ? FORMATS[i]->recognize(head, options) : MATCH_NONE;

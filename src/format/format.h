@@ -36,6 +36,15 @@ struct write_options {
     const struct monitor *monitor;
 };
 
+/* The title that was asked for, or else what was recorded. Borrowed, and never empty. */
+static inline const char *export_title(const struct profile *profile,
+                                       const struct write_options *options)
+{
+    const char *title =
+        options->title ? options->title : profile_property(profile, PROPERTY_FACT, FACT_TARGET);
+    return title && *title ? title : "Profile";
+}
+
 /* How well the first bytes of a stream suit a format. The best match reads it, unless any
  * format lacked the memory to tell. */
 enum match { MATCH_NONE, MATCH_POSSIBLE, MATCH_LIKELY, MATCH_MAGIC, MATCH_NO_MEMORY };

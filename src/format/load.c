@@ -1,16 +1,177 @@
 #include "format/load.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/limits.h"
+#include "base/numbers.h"
 #include "base/text.h"
-#include "format/interval_files.h"
+#include "os/regular_file.h"
 #include "profile/events.h"
+#include "profile/merge.h"
 #include "query/filter/select.h"
+#include "query/filter/time_range.h"
+#include "store/cairn_file.h"
+#include "store/interval_name.h"
 #include "symbolize/resymbolize.h"
+
+/* A file of a continuous recording. Only those in the range of time need be read. */
+struct interval_file {
+    const char *folder; /* borrowed */
+    struct interval_span span;
+};
+
+/* All zeros is none. */
+struct interval_files {
+    VECTOR(struct interval_file) list;
+};
+
+/* Files this near the range are read too: the time in a name is rounded, a wait may start before
+ * its file, and "5m ago" is evaluated again later. */
+#define SLACK_NS NS_PER_SECOND
+
+struct reading {
+    struct merged *whole;
+    const struct read_options *options;
+    struct monitor quiet; /* about the progress within each file */
+    size_t read, unreadable;
+};
+
+static void interval_files_fini(struct interval_files *files)
+{
+    vector_fini(&files->list);
+}
+
+/* A file that was found in a folder, where others may have put a link to a FIFO or a device. */
+static struct input *folder_member_open(const char *path, struct error *err)
+{
+    int fd = regular_file_open(-1, path);
+    if (fd < 0 && errno == EINVAL)
+        return as_null(fail(err, "%s is no regular file; remove it from the folder", path));
+    return input_from_fd(fd, path, err);
+}
+
+static const char *path_of(const struct interval_file *file, struct buffer *path)
+{
+    buffer_printf(path, "%s/%s", file->folder, interval_name_of(file->span).text);
+    return buffer_text(path);
+}
+
+/* No output may replace an interval, even one outside the range of time. */
+static void add_to_inputs(const struct interval_files *files, struct file_set *inputs)
+{
+    for (size_t i = 0; inputs && i < files->list.count; i++) {
+        SCOPED(buffer) path = {0};
+        file_set_add(inputs, path_of(&files->list.items[i], &path));
+        inputs->failed |= path.failed;
+    }
+}
+
+static struct profile *read_interval(struct reading *reading, const struct interval_file *file,
+                                     struct error *err)
+{
+    SCOPED(buffer) path = {0};
+    if (!*path_of(file, &path))
+        return as_null(fail_memory(err));
+    AUTO(input) *input = folder_member_open(buffer_text(&path), err);
+    AUTO(profile) *profile = input ? profile_new(err) : NULL;
+    uint64_t limit = reading->options->expansion_limit;
+    bool ok = profile &&
+              profile_file_read(profile, input, limit ? limit : DEFAULT_EXPANSION_BYTES,
+                                &reading->quiet, err) &&
+              profile_finalize(profile, err);
+    return ok ? TAKE(profile) : NULL;
+}
+
+static bool add_interval(struct reading *reading, const struct interval_file *file,
+                         struct error *err)
+{
+    struct error why = {0};
+    AUTO(profile) *part = read_interval(reading, file, &why);
+    reading->read += part != NULL;
+    if (part)
+        return (reading->options->event_count ||
+                merged_check_input(reading->whole, part, file->folder, err)) &&
+               merged_take(reading->whole, TAKE(part), err);
+    if (why.kind != ERROR_FAILURE)
+        return fail_as(err, &why);
+    bool was_deleted_or_is_new = why.system_code == ENOENT || why.system_code == ENODATA;
+    if (!was_deleted_or_is_new && !reading->unreadable++)
+        monitor_warn(reading->options->monitor, "left out: %s", why.message);
+    return true;
+}
+
+/* --from and --to count from the start of the whole recording, or back from its end. So the first
+ * and the last readable file are always read. The others lie from `*first` up to `*end`. */
+static bool add_outermost(struct reading *reading, const struct interval_file **first,
+                          const struct interval_file **end, struct error *err)
+{
+    while (*first < *end && reading->read < 1)
+        if (!add_interval(reading, (*first)++, err))
+            return false;
+    while (*first < *end && reading->read < 2)
+        if (!add_interval(reading, --*end, err))
+            return false;
+    return true;
+}
+
+static bool overlaps(struct interval_span span, struct time_range range, int64_t wall_start_ns)
+{
+    int64_t start_ns = add_saturating(span.wall_start_ns, -wall_start_ns);
+    return add_saturating(start_ns, -SLACK_NS) < range.to_ns &&
+           add_saturating(add_saturating(start_ns, span.length_ns), SLACK_NS) > range.from_ns;
+}
+
+static bool add_intervals(struct reading *reading, const struct interval_files *files,
+                          struct error *err)
+{
+    const struct read_options *options = reading->options;
+    const struct interval_file *first = files->list.items, *end = first + files->list.count;
+    if ((options->from || options->to) && !add_outermost(reading, &first, &end, err))
+        return false;
+    const struct profile *whole = merged_profile(reading->whole);
+    struct time_range range = {INT64_MIN, INT64_MAX};
+    if (whole && !time_range_parse(whole, options->from, options->to, &range, err))
+        return false;
+    int64_t wall_start_ns = whole ? whole->wall_start_ns : 0;
+    for (const struct interval_file *file = first; file < end; file++)
+        if (overlaps(file->span, range, wall_start_ns) &&
+            (!monitor_step(options->monitor, "reading", (uint64_t)(file - first),
+                           (uint64_t)(end - first), err) ||
+             !add_interval(reading, file, err)))
+            return false;
+    return true;
+}
+
+static int compare_starts(const void *left, const void *right)
+{
+    const struct interval_file *a = left, *b = right;
+    return COMPARE(a->span.wall_start_ns, b->span.wall_start_ns);
+}
+
+/* Adds them to `whole`, whose start and end come out the same whatever the range in `options`. A
+ * recorder may be writing and deleting them, and one that is damaged is left out with a warning. */
+static bool interval_files_read(struct interval_files *files, struct merged *whole,
+                                const struct read_options *options, struct error *err)
+{
+    struct reading reading = {whole, options};
+    if (options->monitor)
+        reading.quiet = *options->monitor;
+    reading.quiet.progress = NULL;
+    vector_sort(&files->list, compare_starts);
+    add_to_inputs(files, options->inputs);
+    if (!add_intervals(&reading, files, err))
+        return false;
+    if (reading.unreadable > 1)
+        monitor_warn(options->monitor, "left out: %zu more of the intervals",
+                     reading.unreadable - 1);
+    const char *hint = reading.unreadable ? "check its files" : "let the recording run a second";
+    return whole->profile ||
+           fail(err, "%s: no interval has a sample to read; %s", files->list.items->folder, hint);
+}
 
 /* A pattern such as cpu_atom/cycles/P asks for one kind of core. */
 static bool chooses_pmu(const struct read_options *options)
@@ -119,7 +280,8 @@ static bool add_listed(struct merged *whole, const char *folder, const struct li
     return listing->count || add_other_folder(whole, folder, options, err);
 }
 
-/* Intervals are only listed. Any other profile beside them may well be a copy of some. */
+/* Intervals are listed here and read later. Other profiles in their folder are left out, since
+ * they may be exports of the same samples. */
 static bool add_folder(struct merged *whole, struct interval_files *intervals, const char *folder,
                        const struct read_options *options, struct error *err)
 {

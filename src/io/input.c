@@ -147,6 +147,12 @@ struct cursor input_peek(struct input *input, size_t size)
     return cursor_over(bytes ? bytes + input->unread : NULL, unread_size(input));
 }
 
+struct cursor input_peek_exactly(struct input *input, size_t size)
+{
+    struct cursor in = input_peek(input, size);
+    return cursor_over(in.next, MIN(cursor_left(&in), size));
+}
+
 bool input_skip(struct input *input, uint64_t size)
 {
     for (;;) {
@@ -198,8 +204,7 @@ static bool start_decoding(struct input *input, const char *encoding, struct err
 
 static bool starts_with(struct input *input, const char *bytes, size_t size)
 {
-    struct cursor head = input_peek(input, size);
-    return cursor_left(&head) >= size && memcmp(head.next, bytes, size) == 0;
+    return cursor_starts_with(input_peek(input, size), bytes, size);
 }
 
 static bool start(struct input *input, struct error *err)

@@ -29,6 +29,9 @@ const char *input_name(const struct input *input);
  * that really arrive, not `size`. */
 struct cursor input_peek(struct input *input, size_t size);
 
+/* The same, but never more than `size`. */
+struct cursor input_peek_exactly(struct input *input, size_t size);
+
 /* Passes `size` bytes, peeked or not. False if the stream ends first. */
 bool input_skip(struct input *input, uint64_t size);
 
@@ -60,3 +63,9 @@ bool input_was_cut(const struct input *input);
 
 /* False if the stream ended because of a read error, damaged gzip data or lack of memory. */
 bool input_check(const struct input *input, struct error *err);
+
+/* For magic numbers: whether the unread bytes begin with these. */
+static inline bool cursor_starts_with(struct cursor in, const void *bytes, size_t size)
+{
+    return cursor_left(&in) >= size && memcmp(in.next, bytes, size) == 0;
+}

@@ -2,12 +2,14 @@
 
 #include <errno.h>
 #define ZLIB_CONST
+#include <libdeflate.h>
 #include <zlib.h>
 
+#include "base/numbers.h"
 #include "base/text.h"
 #include "os/atomic_file.h"
 
-enum { BLOCK_BYTES = 64 * 1024, GZIP_WINDOW_BITS = 15 + 16, GZIP_MEMORY_LEVEL = 8 };
+enum { BLOCK_BYTES = 64 * 1024, GZIP_WINDOW_BITS = 15 + 16, GZIP_MEMORY_LEVEL = 8, GZIP_LEVEL = 6 };
 
 struct output {
     char *name;
@@ -144,9 +146,8 @@ void output_start_gzip(struct output *output)
     if (output->compressing)
         return;
     drain(output, Z_NO_FLUSH);
-    output->compressing =
-        deflateInit2(&output->gzip, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW_BITS,
-                     GZIP_MEMORY_LEVEL, Z_DEFAULT_STRATEGY) == Z_OK;
+    output->compressing = deflateInit2(&output->gzip, GZIP_LEVEL, Z_DEFLATED, GZIP_WINDOW_BITS,
+                                       GZIP_MEMORY_LEVEL, Z_DEFAULT_STRATEGY) == Z_OK;
     if (!output->compressing)
         error_set_memory(&output->failure);
 }
@@ -154,7 +155,7 @@ void output_start_gzip(struct output *output)
 void output_write(struct output *output, const void *bytes, size_t size)
 {
     for (const uint8_t *next = bytes; size;) {
-        size_t step = size < BLOCK_BYTES ? size : BLOCK_BYTES;
+        size_t step = MIN(size, BLOCK_BYTES);
         buffer_put(&output->pending, next, step);
         drain_if_full(output);
         next += step;
@@ -206,6 +207,21 @@ void output_decimal(struct output *output, int64_t value, uint64_t scale)
     output_write(output, next, (size_t)(end - next));
 }
 
+void output_base64(struct output *output, const uint8_t *bytes, size_t size)
+{
+    static const char DIGITS[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    for (size_t at = 0; at < size; at += 3) {
+        size_t count = MIN(size - at, 3);
+        uint32_t group = 0;
+        for (size_t i = 0; i < count; i++)
+            group |= (uint32_t)bytes[at + i] << (16 - 8 * i);
+        char text[4] = {'=', '=', '=', '='};
+        for (size_t i = 0; i <= count; i++)
+            text[i] = DIGITS[group >> (18 - 6 * i) & 63];
+        output_write(output, text, sizeof text);
+    }
+}
+
 void output_int(struct output *output, int64_t value)
 {
     output_decimal(output, value, 1);
@@ -235,4 +251,15 @@ bool output_commit(struct output *output, struct error *err)
 {
     drain(output, Z_FINISH);
     return check(output, err) && (!output->file || atomic_file_publish(output->file, err));
+}
+
+bool gzip_append(struct buffer *to, const struct buffer *plain)
+{
+    struct libdeflate_compressor *compressor = libdeflate_alloc_compressor(GZIP_LEVEL);
+    size_t most = libdeflate_gzip_compress_bound(compressor, plain->size);
+    uint8_t *room = compressor && !plain->failed ? buffer_reserve(to, most) : NULL;
+    if (room)
+        to->size += libdeflate_gzip_compress(compressor, plain->bytes, plain->size, room, most);
+    libdeflate_free_compressor(compressor);
+    return room;
 }

@@ -36,6 +36,8 @@ void output_char(struct output *output, char character);
 void output_text(struct output *output, const char *text);
 /* For other people's text: see text_put_safe(). */
 void output_safe_text(struct output *output, const char *text);
+/* With padding. */
+void output_base64(struct output *output, const uint8_t *bytes, size_t size);
 void output_int(struct output *output, int64_t value);
 /* value / scale in full, without an exponent or trailing zeros. `scale` is a power of ten. */
 void output_decimal(struct output *output, int64_t value, uint64_t scale);
@@ -49,3 +51,6 @@ bool output_flush(struct output *output, struct error *err);
 
 /* Puts a file in its place. Only a stream that is not gzipped may go on. */
 bool output_commit(struct output *output, struct error *err);
+
+/* Gzips bytes that are all in memory, in a third of a stream's time. False when memory runs out. */
+bool gzip_append(struct buffer *to, const struct buffer *plain);

@@ -41,10 +41,10 @@ static bool is_draft_name(const char *name)
 static bool is_abandoned(int folder_fd, const char *name)
 {
     struct stat status;
-    if (fstatat(folder_fd, name, &status, AT_SYMLINK_NOFOLLOW) != 0 || !S_ISREG(status.st_mode) ||
-        status.st_uid != geteuid() || status.st_mtime > time(NULL) - STALE_SECONDS)
+    if (!dir_has_file(folder_fd, name, &status) || status.st_uid != geteuid() ||
+        status.st_mtime > time(NULL) - STALE_SECONDS)
         return false;
-    AUTO_FD fd = openat(folder_fd, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    AUTO_FD fd = dir_open_file(folder_fd, name);
     return fd >= 0 && (flock(fd, LOCK_SH | LOCK_NB) == 0 || errno != EWOULDBLOCK);
 }
 

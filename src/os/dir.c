@@ -27,3 +27,13 @@ const struct dirent *dir_listing_next(struct dir_listing *listing)
             return entry;
     return NULL;
 }
+
+bool dir_has_file(int folder_fd, const char *name, struct stat *status)
+{
+    return fstatat(folder_fd, name, status, AT_SYMLINK_NOFOLLOW) == 0 && S_ISREG(status->st_mode);
+}
+
+int dir_open_file(int folder_fd, const char *name)
+{
+    return openat(folder_fd, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+}

@@ -3,6 +3,7 @@
 
 #include <dirent.h>
 #include <stdbool.h>
+#include <sys/stat.h>
 
 struct dir_listing {
     DIR *stream;
@@ -20,3 +21,8 @@ static inline int dir_listing_fd(const struct dir_listing *listing)
 {
     return dirfd(listing->stream);
 }
+
+/* Whoever can write to a folder may put anything under a name, so these two follow no link, and
+ * never wait for a FIFO. The first is true of a regular file, and the second opens for reading. */
+bool dir_has_file(int folder_fd, const char *name, struct stat *status);
+int dir_open_file(int folder_fd, const char *name);

@@ -113,7 +113,7 @@ static bool is_open_to(const struct safe_path *place, uid_t user)
 }
 
 /* Another user's FIFO or device. One that nobody reads would block Cairn for ever. */
-static bool is_strangers_stream(const struct safe_path *place)
+static bool is_other_users_stream(const struct safe_path *place)
 {
     const struct stat *status = &place->status;
     struct file_owner caller;
@@ -138,7 +138,7 @@ bool safe_path_init(struct safe_path *place, const char *path, struct error *err
                     "cannot write %s: another user's link leads from there to what is not that "
                     "user's; remove the link, or give the real path",
                     path);
-    return !is_strangers_stream(place) ||
+    return !is_other_users_stream(place) ||
            fail(err, "cannot write %s: it is another user's FIFO or device; name another file",
                 path);
 }

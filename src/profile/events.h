@@ -38,3 +38,8 @@ struct buffer *events_spell_shown(const struct profile *profile, struct buffer *
 /* Fails with "A measures cpu-clock (nanoseconds) and B samples (count)", and then `consequence`. */
 bool events_refuse(const struct profile *a, const char *a_name, const struct profile *b,
                    const char *b_name, const char *consequence, struct error *err);
+
+/* Appends what the event measures, which is the same for "cycles:u" and "cpu_atom/cycles/P": the
+ * name less its kind of core, its sampling terms and its modifiers. Every clock of CPU time is
+ * "cpu-clock". */
+void event_name_measure(const char *name, struct buffer *measure);

@@ -51,28 +51,14 @@ static bool set_capacity(struct samples *samples, size_t capacity)
     return true;
 }
 
-static bool grow(struct samples *samples)
-{
-    return set_capacity(samples, MAX(samples->capacity + samples->capacity / 2, 64));
-}
-
 void samples_truncate(struct samples *samples, size_t rows)
 {
     samples->rows = samples->capacity = rows;
     set_capacity(samples, rows); /* a column that cannot shrink stays as large as it was */
 }
 
-bool samples_push(struct samples *samples, const struct sample *sample)
+static void put_row(struct samples *samples, size_t row, const struct sample *sample)
 {
-    if (samples->rows == samples->capacity && !grow(samples))
-        return false;
-    if (sample->duration_ns && !samples->duration_ns &&
-        !(samples->duration_ns = array_new(samples->capacity, sizeof *samples->duration_ns)))
-        return false;
-    if (sample->labels && !samples->labels &&
-        !(samples->labels = array_new(samples->capacity, sizeof *samples->labels)))
-        return false;
-    size_t row = samples->rows++;
     samples->time_ns[row] = sample->time_ns;
     samples->weight[row] = sample->weight;
     samples->stack[row] = sample->stack;
@@ -85,6 +71,20 @@ bool samples_push(struct samples *samples, const struct sample *sample)
         samples->duration_ns[row] = sample->duration_ns;
     if (samples->labels)
         samples->labels[row] = sample->labels;
+}
+
+bool samples_push(struct samples *samples, const struct sample *sample)
+{
+    if (samples->rows == samples->capacity &&
+        !set_capacity(samples, MAX(samples->rows / 2 * 3, 64)))
+        return false;
+    if (sample->duration_ns && !samples->duration_ns &&
+        !(samples->duration_ns = array_new(samples->capacity, sizeof *samples->duration_ns)))
+        return false;
+    if (sample->labels && !samples->labels &&
+        !(samples->labels = array_new(samples->capacity, sizeof *samples->labels)))
+        return false;
+    put_row(samples, samples->rows++, sample);
     return true;
 }
 
@@ -116,18 +116,8 @@ bool samples_any(const struct samples *samples)
 
 void samples_copy_row(struct samples *samples, size_t to, size_t from)
 {
-    samples->time_ns[to] = samples->time_ns[from];
-    samples->weight[to] = samples->weight[from];
-    samples->stack[to] = samples->stack[from];
-    samples->thread[to] = samples->thread[from];
-    samples->count[to] = samples->count[from];
-    samples->event[to] = samples->event[from];
-    samples->cpu[to] = samples->cpu[from];
-    samples->status[to] = samples->status[from];
-    if (samples->duration_ns)
-        samples->duration_ns[to] = samples->duration_ns[from];
-    if (samples->labels)
-        samples->labels[to] = samples->labels[from];
+    const struct sample sample = samples_get(samples, from);
+    put_row(samples, to, &sample);
 }
 
 static int compare_by_time(const void *left, const void *right, void *times)

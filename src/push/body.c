@@ -3,7 +3,6 @@
 #include <sys/random.h>
 
 #include "base/text.h"
-#include "io/base64.h"
 
 void bodies_fini(struct bodies *bodies)
 {
@@ -48,24 +47,16 @@ static bool put_id(struct json *json, struct error *err)
     return !id.failed || fail_memory(err);
 }
 
-static bool compress(const struct buffer *plain, struct buffer *packed, struct error *err)
-{
-    AUTO(output) *out = output_to_memory(packed, err);
-    if (!out)
-        return false;
-    output_start_gzip(out);
-    output_buffer(out, plain);
-    return output_commit(out, err);
-}
-
 static bool put_profile(struct json *json, const struct buffer *pprof, struct error *err)
 {
     SCOPED(buffer) packed = {0};
     json_object(json, NULL);
-    if (!compress(pprof, &packed, err) || !put_id(json, err))
+    if (!gzip_append(&packed, pprof))
+        return fail_memory(err);
+    if (!put_id(json, err))
         return false;
     output_text(json->out, ",\"rawProfile\":\"");
-    base64_write(json->out, packed.bytes, packed.size);
+    output_base64(json->out, packed.bytes, packed.size);
     output_char(json->out, '"');
     json_end_object(json);
     return true;

@@ -1,12 +1,12 @@
 #include "push/credentials.h"
 
 #include <ctype.h>
-#include <stdio.h>
+#include <fcntl.h>
+#include <inttypes.h>
 
 #include "base/cleanup.h"
 #include "base/text.h"
-
-enum { LARGEST_FILE = 64 * 1024 };
+#include "format/common/lines.h"
 
 static const char *const NAMES[SECRET_COUNT] = {"CAIRN_PUSH_USER", "CAIRN_PUSH_PASSWORD",
                                                 "CAIRN_PUSH_TOKEN", "CAIRN_PUSH_TENANT"};
@@ -38,10 +38,8 @@ bool credentials_take_environment(struct credentials *secrets, struct error *err
 
 static char *trimmed(char *text)
 {
-    text += strspn(text, " \t");
-    for (size_t length = strlen(text); length && strchr(" \t\r", text[length - 1]);)
-        text[--length] = '\0';
-    return text;
+    *before_blanks(text, text + strlen(text)) = '\0';
+    return skip_blanks(text);
 }
 
 static char *unquoted(char *text)
@@ -67,33 +65,24 @@ static bool read_line(struct credentials *secrets, char *line, struct error *err
                 NAMES[SECRET_PASSWORD], NAMES[SECRET_TOKEN], NAMES[SECRET_TENANT]);
 }
 
-static bool read_text(const char *path, char text[LARGEST_FILE + 1], struct error *err)
-{
-    FILE *file = fopen(path, "re");
-    size_t size = file ? fread(text, 1, LARGEST_FILE + 1, file) : 0;
-    bool ok = (file && !ferror(file)) || fail_errno(err, "cannot read the credentials in %s", path);
-    if (file)
-        fclose(file);
-    if (ok && (size > LARGEST_FILE || memchr(text, '\0', size)))
-        return fail(err, "%s: not a short text; name a file of NAME=VALUE lines", path);
-    return ok;
-}
-
 static bool read_file(struct credentials *secrets, const char *path, struct error *err)
 {
-    AUTO_FREE char *text = calloc(1, LARGEST_FILE + 1);
-    if (!text)
-        return fail_memory(err);
-    if (!read_text(path, text, err))
+    int fd = open(path, O_RDONLY | O_NOCTTY | O_CLOEXEC);
+    if (fd < 0)
+        return fail_errno(err, "cannot read the credentials in %s", path);
+    AUTO(input) *input = input_from_fd(fd, path, err);
+    if (!input)
         return false;
-    char *rest = text;
-    for (unsigned number = 1; rest; number++) {
-        if (!read_line(secrets, trimmed(strsep(&rest, "\n")), err)) {
-            error_prefix(err, "%s:%u", path, number);
+    SCOPED(lines) lines = lines_over(input, NULL);
+    for (char *line; (line = lines_next(&lines)) && !lines.skipped;) {
+        if (!read_line(secrets, skip_blanks(line), err)) {
+            error_prefix(err, "%s:%" PRIu64, path, lines.number);
             return false;
         }
     }
-    return true;
+    return lines.skipped || lines.cut
+               ? fail(err, "%s: not a short text; name a file of NAME=VALUE lines", path)
+               : lines_finish(&lines, "NAME=VALUE", err);
 }
 
 static bool check(const struct credentials *secrets, struct error *err)

@@ -5,7 +5,6 @@
 #include "base/numbering.h"
 #include "base/text.h"
 #include "format/pprof/encoder.h"
-#include "format/pprof/spans.h"
 #include "format/sharing.h"
 #include "os/clock.h"
 
@@ -105,12 +104,12 @@ static bool chain_rows(struct owners *owners, const struct samples *samples)
 
 static bool owners_init(struct owners *owners, struct profile *profile,
                         const struct profile *recorded, const struct labels *labels,
-                        struct service_memory *memory, struct error *err)
+                        struct service_cache *cache, struct error *err)
 {
     SCOPED(services) services = {0};
     string_id given = profile_intern_string(profile, labels_value(labels, LABEL_SERVICE));
     owners->are_nameless = labels_value(labels, LABEL_PROCESS);
-    if (!services_init(&services, profile, recorded, memory, err))
+    if (!services_init(&services, profile, recorded, cache, err))
         return false;
     merge_numbered_names(profile);
     bool ok = vector_resize(&owners->of_thread, profile->threads.count);
@@ -143,7 +142,7 @@ static size_t list_types(struct profile *profile, struct type types[2])
     if (!text_equal(profile_text(profile, first->unit), UNIT_NANOSECONDS)) {
         char name[128];
         snprintf(name, sizeof name, "%s", profile_text(profile, first->name));
-        label_mend_name(name);
+        label_sanitize_name(name);
         types[0] = make_type(profile, name, name);
         return 1;
     }
@@ -224,7 +223,7 @@ static bool encode_type(const struct profile *profile, struct type *type,
     return true;
 }
 
-bool push_encode(const struct profile *recorded, unsigned include, struct service_memory *memory,
+bool push_encode(const struct profile *recorded, unsigned include, struct service_cache *cache,
                  struct bodies *bodies, struct error *err)
 {
     AUTO(profile) *profile = profile_for_sharing(recorded, include, err);
@@ -236,7 +235,7 @@ bool push_encode(const struct profile *recorded, unsigned include, struct servic
     struct type types[2];
     size_t count = list_types(profile, types);
     profile->wall_start_ns += MAX(profile->duration_ns - OLDEST_START_NS, 0);
-    if (!owners_init(&owners, profile, recorded, bodies->labels, memory, err) ||
+    if (!owners_init(&owners, profile, recorded, bodies->labels, cache, err) ||
         !profile_check(profile, err))
         return false;
     for (size_t i = 0; i < count; i++)

@@ -94,7 +94,7 @@ bool labels_parse(struct labels *labels, const char *text, struct error *err)
     return labels_set(labels, name, sign + 1, err);
 }
 
-void label_mend_name(char *name)
+void label_sanitize_name(char *name)
 {
     if (*name && strchr(DIGITS, *name))
         *name = '_';

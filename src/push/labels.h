@@ -32,4 +32,4 @@ bool labels_parse(struct labels *labels, const char *text, struct error *err);
 const char *labels_value(const struct labels *labels, const char *name);
 
 /* Replaces each character that no name may hold by an underscore. */
-void label_mend_name(char *name);
+void label_sanitize_name(char *name);

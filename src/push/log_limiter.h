@@ -13,11 +13,11 @@ struct log_limiter {
 };
 
 /* True the first time, and then once an hour. */
-static inline bool log_limiter_allows(struct log_limiter *notice)
+static inline bool log_limiter_allows(struct log_limiter *limiter)
 {
     int64_t now_ns = clock_monotonic_ns();
-    if (now_ns < notice->next_ns)
+    if (now_ns < limiter->next_ns)
         return false;
-    notice->next_ns = now_ns + LOG_INTERVAL_NS;
+    limiter->next_ns = now_ns + LOG_INTERVAL_NS;
     return true;
 }

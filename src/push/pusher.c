@@ -1,6 +1,7 @@
 #include "push/pusher.h"
 
 #include <inttypes.h>
+#include <semaphore.h>
 #include <stdio.h>
 
 #include "base/quantity.h"
@@ -21,23 +22,18 @@ struct pusher {
     bool has_encoder, has_sender;
     _Atomic uint64_t dropped;
     struct log_limiter full, unwritten, unqueued; /* the encoder's */
-    struct service_memory services;               /* likewise */
+    struct service_cache services;                /* likewise */
 
-    pthread_mutex_t lock; /* for changes to all below */
-    pthread_cond_t changed;
+    /* A ring from the recording's thread to the encoder. */
     struct profile *pending[MOST_PENDING];
-    size_t first_pending, pending_count;
+    _Atomic size_t head, tail;
+    sem_t encoder_wakeup; /* posted once for each interval, and once more at the end */
     struct log_limiter behind;
-    bool is_closed;              /* no interval will come */
-    bool has_news;               /* the queue has grown since the sender last looked */
+
+    sem_t sender_wakeup;         /* posted when either of these changes */
+    atomic_bool has_news;        /* the queue has grown since the sender last looked */
     _Atomic int64_t deadline_ns; /* NEVER until all intervals are in the queue */
 };
-
-static void announce_and_unlock(struct pusher *pusher)
-{
-    pthread_cond_broadcast(&pusher->changed);
-    pthread_mutex_unlock(&pusher->lock);
-}
 
 /* Queues a request in memory when the disk will not take it, since that is when profiles matter
  * most. `err` holds why it could not be written. */
@@ -64,24 +60,19 @@ static bool enqueue(void *context, const struct buffer *body, struct error *err)
                      "%s; raise --push-queue",
                      (uint64_t)pusher->dropped,
                      quantity_bytes((double)pusher->options.queue_bytes).text);
-    pthread_mutex_lock(&pusher->lock);
     pusher->has_news = true;
-    announce_and_unlock(pusher);
+    sem_post(&pusher->sender_wakeup);
     return ok;
 }
 
 /* NULL once there will be no more. */
 static struct profile *await_interval(struct pusher *pusher)
 {
-    pthread_mutex_lock(&pusher->lock);
-    while (!pusher->pending_count && !pusher->is_closed)
-        pthread_cond_wait(&pusher->changed, &pusher->lock);
-    struct profile *interval = NULL;
-    if (pusher->pending_count) {
-        interval = pusher->pending[pusher->first_pending++ % MOST_PENDING];
-        pusher->pending_count--;
-    }
-    pthread_mutex_unlock(&pusher->lock);
+    TEMP_FAILURE_RETRY(sem_wait(&pusher->encoder_wakeup));
+    if (pusher->tail == pusher->head)
+        return NULL;
+    struct profile *interval = pusher->pending[pusher->tail % MOST_PENDING];
+    pusher->tail++;
     return interval;
 }
 
@@ -105,38 +96,21 @@ static void *run_encoder(void *context)
     return NULL;
 }
 
-/* Call it with the lock held. */
-static void await_change(struct pusher *pusher, int64_t until_ns)
-{
-    const struct timespec until = {until_ns / NS_PER_SECOND, until_ns % NS_PER_SECOND};
-    if (until_ns == NEVER)
-        pthread_cond_wait(&pusher->changed, &pusher->lock);
-    else
-        pthread_cond_timedwait(&pusher->changed, &pusher->lock, &until);
-}
-
-/* The recording's end cuts the back-off short, but not a pause that the server asked for. */
-static int64_t next_round_ns(const struct pusher *pusher, const struct round *round,
-                             int64_t ended_ns, bool was_ending)
-{
-    if (!was_ending && pusher->deadline_ns != NEVER)
-        return ended_ns + round->asked_ns;
-    if (round->verdict == VERDICT_ACCEPTED)
-        return pusher->has_news ? ended_ns : NEVER;
-    return ended_ns + round->pause_ns;
-}
-
-/* False if the next round would come too late. */
+/* False if the next round would come too late. The recording's end cuts the back-off short, but not
+ * a pause that the server asked for. */
 static bool await_round(struct pusher *pusher, const struct round *round, bool was_ending)
 {
-    int64_t ended_ns = clock_monotonic_ns(), next_ns;
-    pthread_mutex_lock(&pusher->lock);
-    while ((next_ns = next_round_ns(pusher, round, ended_ns, was_ending)) <= pusher->deadline_ns &&
-           next_ns > clock_monotonic_ns())
-        await_change(pusher, next_ns);
-    pusher->has_news = false;
-    pthread_mutex_unlock(&pusher->lock);
-    return next_ns <= pusher->deadline_ns;
+    for (int64_t ended_ns = clock_monotonic_ns();;) {
+        int64_t deadline_ns = pusher->deadline_ns, next_ns = ended_ns + round->pause_ns;
+        if (!was_ending && deadline_ns != NEVER)
+            next_ns = ended_ns + round->asked_ns;
+        else if (round->verdict == VERDICT_ACCEPTED && !pusher->has_news)
+            next_ns = NEVER;
+        if (next_ns > deadline_ns || next_ns <= clock_monotonic_ns())
+            return next_ns <= deadline_ns;
+        const struct timespec until = {next_ns / NS_PER_SECOND, next_ns % NS_PER_SECOND};
+        sem_clockwait(&pusher->sender_wakeup, CLOCK_MONOTONIC, &until);
+    }
 }
 
 static void *run_sender(void *context)
@@ -145,6 +119,7 @@ static void *run_sender(void *context)
     SCOPED(batch_policy) policy = batch_policy_begin();
     for (;;) {
         bool is_ending = pusher->deadline_ns != NEVER;
+        pusher->has_news = false;
         const struct round round = sender_deliver(pusher->sender, pusher->queue);
         /* At the recording's end, only a server that answered "busy" is worth waiting for. */
         if ((is_ending && round.verdict != VERDICT_BUSY) || !await_round(pusher, &round, is_ending))
@@ -166,16 +141,6 @@ static bool open_queue(struct pusher *pusher, struct error *err)
     return pusher->queue != NULL;
 }
 
-static void init_lock(struct pusher *pusher)
-{
-    pthread_condattr_t attributes;
-    pthread_condattr_init(&attributes);
-    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
-    pthread_cond_init(&pusher->changed, &attributes);
-    pthread_condattr_destroy(&attributes);
-    pthread_mutex_init(&pusher->lock, NULL);
-}
-
 struct pusher *pusher_new(const struct pusher_options *options, struct error *err)
 {
     AUTO(pusher) *pusher = calloc(1, sizeof *pusher);
@@ -183,7 +148,8 @@ struct pusher *pusher_new(const struct pusher_options *options, struct error *er
         return as_null(fail_memory(err));
     pusher->options = *options;
     pusher->deadline_ns = NEVER;
-    init_lock(pusher);
+    sem_init(&pusher->encoder_wakeup, 0, 0);
+    sem_init(&pusher->sender_wakeup, 0, 0);
     pusher->sender = sender_new(&options->server, &pusher->deadline_ns, err);
     if (!pusher->sender || !open_queue(pusher, err))
         return NULL;
@@ -195,15 +161,15 @@ struct pusher *pusher_new(const struct pusher_options *options, struct error *er
 
 void pusher_take(struct pusher *pusher, struct profile *interval)
 {
-    pthread_mutex_lock(&pusher->lock);
-    if (pusher->pending_count < MOST_PENDING)
-        pusher->pending[(pusher->first_pending + pusher->pending_count++) % MOST_PENDING] =
-            TAKE(interval);
-    bool tells = interval && log_limiter_allows(&pusher->behind);
-    announce_and_unlock(pusher);
-    pusher->dropped += interval != NULL;
+    if (pusher->head - pusher->tail < MOST_PENDING) {
+        pusher->pending[pusher->head % MOST_PENDING] = interval;
+        pusher->head++;
+        sem_post(&pusher->encoder_wakeup);
+        return;
+    }
+    pusher->dropped++;
     profile_free(interval);
-    if (tells)
+    if (log_limiter_allows(&pusher->behind))
         monitor_warn(pusher->options.server.monitor,
                      "intervals are dropped: they come faster than %s takes them; raise --every",
                      queue_path(pusher->queue));
@@ -211,14 +177,11 @@ void pusher_take(struct pusher *pusher, struct profile *interval)
 
 static void stop_threads(struct pusher *pusher, int64_t grace_ns)
 {
-    pthread_mutex_lock(&pusher->lock);
-    pusher->is_closed = true;
-    announce_and_unlock(pusher);
+    sem_post(&pusher->encoder_wakeup);
     if (pusher->has_encoder)
         pthread_join(pusher->encoder, NULL);
-    pthread_mutex_lock(&pusher->lock);
     pusher->deadline_ns = clock_monotonic_ns() + grace_ns;
-    announce_and_unlock(pusher);
+    sem_post(&pusher->sender_wakeup);
     if (pusher->has_sender)
         pthread_join(pusher->sending_thread, NULL);
     pusher->has_encoder = pusher->has_sender = false;
@@ -244,9 +207,9 @@ void pusher_free(struct pusher *pusher)
     stop_threads(pusher, 0);
     sender_free(pusher->sender);
     queue_free(pusher->queue);
-    service_memory_fini(&pusher->services);
-    pthread_cond_destroy(&pusher->changed);
-    pthread_mutex_destroy(&pusher->lock);
+    service_cache_fini(&pusher->services);
+    sem_destroy(&pusher->encoder_wakeup);
+    sem_destroy(&pusher->sender_wakeup);
     free(pusher);
 }
 

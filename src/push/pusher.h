@@ -35,7 +35,7 @@ struct pusher *pusher_new(const struct pusher_options *options, struct error *er
 void pusher_free(struct pusher *pusher);
 DEFINE_AUTO(pusher);
 
-/* Takes over a finalized profile, and never waits. */
+/* Takes over a finalized profile, and never waits. One thread at a time may call it. */
 void pusher_take(struct pusher *pusher, struct profile *interval);
 
 /* Queues all that it was given, and sends for five more seconds at most. The rest stays queued. */

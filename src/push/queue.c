@@ -82,19 +82,14 @@ static bool is_named(const char *name, const char *ending)
            text_equal(name + NAME_DIGITS, ending);
 }
 
-static bool is_regular(const struct queue *queue, const char *name, struct stat *status)
-{
-    return fstatat(queue->fd, name, status, AT_SYMLINK_NOFOLLOW) == 0 && S_ISREG(status->st_mode);
-}
-
 /* False when memory runs out. */
-static bool consider(struct queue_list *list, const struct queue *queue, const char *name)
+static bool list_file(struct queue_list *list, const struct queue *queue, const char *name)
 {
     struct stat status;
-    if (is_named(name, DRAFT) && is_regular(queue, name, &status) &&
+    if (is_named(name, DRAFT) && dir_has_file(queue->fd, name, &status) &&
         status.st_mtime < time(NULL) - ABANDONED_SECONDS)
         unlinkat(queue->fd, name, 0);
-    if (!is_named(name, WHOLE) || !is_regular(queue, name, &status))
+    if (!is_named(name, WHOLE) || !dir_has_file(queue->fd, name, &status))
         return true;
     struct queue_entry entry = {0};
     memcpy(entry.name, name, NAME_DIGITS + sizeof WHOLE);
@@ -118,7 +113,7 @@ bool queue_list_init(struct queue_list *list, struct queue *queue, struct error 
         ok = vector_push(&list->entries, queue->held.entries.items[i]);
     pthread_mutex_unlock(&queue->lock);
     for (const struct dirent *file; ok && (file = dir_listing_next(&folder));)
-        ok = consider(list, queue, file->d_name);
+        ok = list_file(list, queue, file->d_name);
     vector_sort(&list->entries, compare_entries);
     return ok || fail_memory(err);
 }
@@ -145,7 +140,7 @@ bool queue_remove(struct queue *queue, const struct queue_entry *entry)
 
 static int lock(const struct queue *queue, const struct queue_entry *entry, struct stat *status)
 {
-    AUTO_FD fd = openat(queue->fd, entry->name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    AUTO_FD fd = dir_open_file(queue->fd, entry->name);
     if (fd < 0 || (flock(fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) ||
         fstat(fd, status) != 0 || !status->st_nlink)
         return -1;

@@ -16,9 +16,9 @@ enum { TRIES_IN_ORDER = 3 };
 /* Head-of-line blocking: a server or firewall may reject one request for ever, with a status that
  * looks temporary. After TRIES_IN_ORDER failed rounds the queue is no longer sent in order. */
 struct head_of_line {
-    unsigned rounds;            /* that have failed in a row */
-    struct queue_entry newest;  /* in the queue at the last of them */
-    struct queue_entry stopper; /* the latest of the older requests to fail */
+    unsigned rounds;                /* that have failed in a row */
+    struct queue_entry newest;      /* in the queue at the last of them */
+    struct queue_entry last_failed; /* the latest of the older requests to fail */
 };
 
 struct sender {
@@ -30,7 +30,7 @@ struct sender {
 
     int64_t backoff_ns;
     struct head_of_line head_of_line;
-    struct log_limiter notices[VERDICT_COUNT], unreadable;
+    struct log_limiter limiters[VERDICT_COUNT], unreadable;
     bool told_of_waiting;
 };
 
@@ -92,9 +92,10 @@ void sender_free(struct sender *sender)
     free(sender);
 }
 
-static void tell(struct sender *sender, const struct http_reply *reply, enum verdict verdict)
+static void warn_of_reply(struct sender *sender, const struct http_reply *reply,
+                          enum verdict verdict)
 {
-    if (!log_limiter_allows(&sender->notices[verdict]))
+    if (!log_limiter_allows(&sender->limiters[verdict]))
         return;
     const char *origin = sender->options.address->origin;
     SCOPED(buffer) reason = {0};
@@ -132,7 +133,7 @@ static struct round deliver_one(struct sender *sender, struct queue *queue,
         sender->backoff_ns = 0;
     }
     if (verdict != VERDICT_ACCEPTED)
-        tell(sender, &reply, verdict);
+        warn_of_reply(sender, &reply, verdict);
     if (verdict == VERDICT_UNAUTHORIZED)
         reload_secrets(sender);
     return verdict_is_final(verdict) ? (struct round){VERDICT_ACCEPTED}
@@ -155,7 +156,8 @@ static const struct queue_entry *entry_at_turn(const struct head_of_line *head_o
     size_t newer = list->entries.count - older;
     if (turn < newer)
         return &list->entries.items[older + turn];
-    return &list->entries.items[(count_up_to(list, &head_of_line->stopper) + turn - newer) % older];
+    return &list->entries
+                .items[(count_up_to(list, &head_of_line->last_failed) + turn - newer) % older];
 }
 
 /* A denial counts as blocking at once: it will not clear by itself, and a short recording has few
@@ -165,7 +167,7 @@ static void note_blocking(struct head_of_line *head_of_line, const struct queue_
 {
     if (head_of_line->rounds < TRIES_IN_ORDER ||
         strcmp(failed->name, head_of_line->newest.name) <= 0)
-        head_of_line->stopper = *failed;
+        head_of_line->last_failed = *failed;
     head_of_line->newest = list->entries.items[list->entries.count - 1];
     head_of_line->rounds += verdict == VERDICT_UNAUTHORIZED ? TRIES_IN_ORDER : 1;
 }

@@ -59,17 +59,17 @@ void service_of_pid(pid_t pid, struct buffer *name)
         buffer_put(name, line.bytes, line.size - (line.size > 0));
 }
 
-void service_memory_fini(struct service_memory *memory)
+void service_cache_fini(struct service_cache *cache)
 {
-    for (struct map_entry *entry = NULL; (entry = map_next(&memory->units, entry));)
+    for (struct map_entry *entry = NULL; (entry = map_next(&cache->units, entry));)
         free(entry->pointer);
-    map_fini(&memory->units);
+    map_fini(&cache->units);
 }
 
-/* Without memory, a process is only forgotten early. */
-static void remember(struct service_memory *memory, pid_t pid, const char *unit)
+/* If memory runs out, the process is just not cached. */
+static void cache_unit(struct service_cache *cache, pid_t pid, const char *unit)
 {
-    struct map_entry *entry = map_put(&memory->units, (uint64_t)pid);
+    struct map_entry *entry = map_put(&cache->units, (uint64_t)pid);
     if (entry) {
         free(entry->pointer);
         entry->pointer = strdup(unit);
@@ -78,25 +78,25 @@ static void remember(struct service_memory *memory, pid_t pid, const char *unit)
 
 /* Drops exited processes from the cache, but not at once: one may still have samples in the next
  * interval. */
-static void forget_the_gone(struct services *services)
+static void evict_exited(struct services *services)
 {
-    struct service_memory kept = {0};
-    for (struct map_entry *entry = NULL; (entry = map_next(&services->memory->units, entry));) {
+    struct service_cache kept = {0};
+    for (struct map_entry *entry = NULL; (entry = map_next(&services->cache->units, entry));) {
         pid_t pid = (pid_t)entry->key;
         bool matters =
             map_find(&services->units, entry->key) || kill(pid, 0) == 0 || errno != ESRCH;
         if (matters && entry->pointer)
-            remember(&kept, pid, entry->pointer);
+            cache_unit(&kept, pid, entry->pointer);
     }
-    service_memory_fini(services->memory);
-    *services->memory = kept;
+    service_cache_fini(services->cache);
+    *services->cache = kept;
 }
 
 bool services_init(struct services *services, struct profile *profile,
-                   const struct profile *recorded, struct service_memory *memory, struct error *err)
+                   const struct profile *recorded, struct service_cache *cache, struct error *err)
 {
     services->profile = profile;
-    services->memory = memory;
+    services->cache = cache;
     for (size_t id = 1; id < recorded->processes.count; id++) {
         const struct process *process = &recorded->processes.items[id];
         struct map_entry *entry = map_put(&services->parents, (uint64_t)process->pid);
@@ -109,8 +109,8 @@ bool services_init(struct services *services, struct profile *profile,
 
 void services_fini(struct services *services)
 {
-    if (services->memory)
-        forget_the_gone(services);
+    if (services->cache)
+        evict_exited(services);
     map_fini(&services->parents);
     map_fini(&services->units);
 }
@@ -123,8 +123,8 @@ static const struct map_entry *known_unit(struct services *services, pid_t pid)
         return entry;
     SCOPED(buffer) name = {0};
     if (read_unit(pid, &name))
-        remember(services->memory, pid, buffer_text(&name));
-    const char *unit = map_pointer(&services->memory->units, (uint64_t)pid);
+        cache_unit(services->cache, pid, buffer_text(&name));
+    const char *unit = map_pointer(&services->cache->units, (uint64_t)pid);
     if (unit && (entry = map_put(&services->units, (uint64_t)pid)))
         entry->number = profile_intern_string(services->profile, unit);
     return entry;

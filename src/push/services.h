@@ -19,25 +19,24 @@ void service_of_pid(pid_t pid, struct buffer *name);
 
 /* Where processes were at the end of earlier intervals, for the one in which they exit. All zeros
  * is empty. */
-struct service_memory {
+struct service_cache {
     struct map units; /* by PID: a name on the heap */
 };
 
-void service_memory_fini(struct service_memory *memory);
+void service_cache_fini(struct service_cache *cache);
 
 /* For the processes of a profile that has just been recorded on this machine. */
 struct services {
-    struct profile *profile;       /* borrowed; the names are added to its strings */
-    struct service_memory *memory; /* borrowed */
-    struct map parents;            /* by PID */
-    struct map units;              /* by PID: a string_id, which is 0 outside any service */
+    struct profile *profile;     /* borrowed; the names are added to its strings */
+    struct service_cache *cache; /* borrowed */
+    struct map parents;          /* by PID */
+    struct map units;            /* by PID: a string_id, which is 0 outside any service */
 };
 
 /* `recorded` is what `profile` was copied from: it has the ancestors without samples too. */
 bool services_init(struct services *services, struct profile *profile,
-                   const struct profile *recorded, struct service_memory *memory,
-                   struct error *err);
-/* The memory forgets the processes that have gone, and were not asked for. */
+                   const struct profile *recorded, struct service_cache *cache, struct error *err);
+/* Evicts from the cache the processes that have exited, and were not looked up this time. */
 void services_fini(struct services *services);
 
 /* Its systemd service; or "kernel"; or else its own name. */

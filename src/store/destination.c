@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "os/atomic_file.h"
+#include "os/dir.h"
 #include "store/cairn_file.h"
 
 #define PERF_DATA_MAGIC "PERFILE2"
@@ -18,22 +19,6 @@ enum content {
     CONTENT_UNREADABLE, /* so it may be a recording */
 };
 
-/* Whoever can write to the folder may put anything under the name. */
-static int open_earlier(int folder_fd, const char *name)
-{
-    return openat(folder_fd, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
-}
-
-static bool is_regular(int folder_fd, const char *name, struct stat *status)
-{
-    return fstatat(folder_fd, name, status, AT_SYMLINK_NOFOLLOW) == 0 && S_ISREG(status->st_mode);
-}
-
-static bool starts_with(struct cursor head, const char *magic)
-{
-    return cursor_left(&head) >= strlen(magic) && memcmp(head.next, magic, strlen(magic)) == 0;
-}
-
 static enum content content_of_open(int fd)
 {
     AUTO(input) *input = input_from_fd(fcntl(fd, F_DUPFD_CLOEXEC, 0), "", NULL);
@@ -42,9 +27,9 @@ static enum content content_of_open(int fd)
     struct cursor head = input_peek(input, strlen(PERF_DATA_MAGIC));
     if (profile_file_recognize(head))
         return profile_file_is_empty(input) ? CONTENT_EMPTY_RECORDING : CONTENT_RECORDING;
-    if (starts_with(head, PERF_DATA_MAGIC))
+    if (cursor_starts_with(head, PERF_DATA_MAGIC, strlen(PERF_DATA_MAGIC)))
         return CONTENT_RECORDING;
-    if (starts_with(head, ELFMAG))
+    if (cursor_starts_with(head, ELFMAG, SELFMAG))
         return CONTENT_ELF;
     return input_check(input, NULL) ? CONTENT_OTHER : CONTENT_UNREADABLE;
 }
@@ -52,9 +37,9 @@ static enum content content_of_open(int fd)
 static enum content content_of(int folder_fd, const char *name)
 {
     struct stat status;
-    if (!is_regular(folder_fd, name, &status) || !status.st_size)
+    if (!dir_has_file(folder_fd, name, &status) || !status.st_size)
         return CONTENT_NONE;
-    AUTO_FD fd = open_earlier(folder_fd, name);
+    AUTO_FD fd = dir_open_file(folder_fd, name);
     return content_of_open(fd);
 }
 
@@ -117,7 +102,7 @@ bool destination_check_inputs(const char *path, const struct file_set *inputs, s
                 path, old_name_of(&place).text);
 }
 
-/* Only that very name is replaced, so the other names of a file need no look. */
+/* A rename replaces one name and no other hard link, so only paths with that name are checked. */
 static void add_if_so_named(struct file_set *files, const char *path, const struct safe_path *place)
 {
     if (text_equal(text_base_name(path), place->name))
@@ -150,15 +135,16 @@ bool destination_check_profile(const char *path, const struct profile *profile, 
 void destination_close_recording(int folder_fd, const char *name, mode_t allowed)
 {
     struct stat status;
-    if (!is_regular(folder_fd, name, &status) || !(status.st_mode & ~allowed & (S_IRWXG | S_IRWXO)))
+    if (!dir_has_file(folder_fd, name, &status) ||
+        !(status.st_mode & ~allowed & (S_IRWXG | S_IRWXO)))
         return;
     /* A hard link may be to a file that the whole machine must read. */
-    AUTO_FD fd = open_earlier(folder_fd, name);
+    AUTO_FD fd = dir_open_file(folder_fd, name);
     if (fstat(fd, &status) == 0 && (status.st_nlink == 1 || is_recording(content_of_open(fd))))
         file_close_to_others(fd, allowed);
 }
 
-static bool close_what_stays(const struct safe_path *place, bool keeps_earlier)
+static bool make_kept_file_private(const struct safe_path *place, bool keeps_earlier)
 {
     if (keeps_earlier)
         destination_close_recording(place->folder_fd, place->name, 0);
@@ -169,14 +155,14 @@ static bool close_what_stays(const struct safe_path *place, bool keeps_earlier)
 
 bool destination_keeps_recording(const struct safe_path *place)
 {
-    return close_what_stays(place, is_kept_as_recording(place, earlier_content(place)));
+    return make_kept_file_private(place, is_kept_as_recording(place, earlier_content(place)));
 }
 
 bool destination_keeps_any(const struct safe_path *place)
 {
     enum content earlier = earlier_content(place);
-    return close_what_stays(place, earlier == CONTENT_OTHER || earlier == CONTENT_ELF ||
-                                       is_kept_as_recording(place, earlier));
+    return make_kept_file_private(place, earlier == CONTENT_OTHER || earlier == CONTENT_ELF ||
+                                             is_kept_as_recording(place, earlier));
 }
 
 bool destination_displaces_samples(const struct safe_path *place)

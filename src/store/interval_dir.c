@@ -34,12 +34,6 @@ static mode_t group_access(int folder_fd)
                                                                          : 0;
 }
 
-static bool is_owned_by(uid_t owner, int folder_fd, const char *name)
-{
-    struct stat status;
-    return fstatat(folder_fd, name, &status, AT_SYMLINK_NOFOLLOW) == 0 && status.st_uid == owner;
-}
-
 static bool is_cairns_name(const char *name)
 {
     return text_ends_with(name, ".cairn") || text_ends_with(name, ".cairn.old") ||
@@ -59,7 +53,7 @@ static void close_to_others(int folder_fd, uid_t owner)
     for (const struct dirent *entry; (entry = dir_listing_next(&listing));) {
         stays_open |= !is_cairns_name(entry->d_name);
         if (interval_name_parse(entry->d_name, &span) &&
-            is_owned_by(owner, folder_fd, entry->d_name))
+            dir_has_file(folder_fd, entry->d_name, &status) && status.st_uid == owner)
             destination_close_recording(folder_fd, entry->d_name, allowed);
     }
     if (!stays_open)

@@ -10,8 +10,7 @@
 
 bool profile_file_recognize(struct cursor head)
 {
-    const uint8_t *magic = cursor_bytes(&head, FILE_MAGIC_BYTES);
-    return magic && memcmp(magic, FILE_MAGIC, FILE_MAGIC_BYTES) == 0;
+    return cursor_starts_with(head, FILE_MAGIC, FILE_MAGIC_BYTES);
 }
 
 bool profile_file_is_interval(struct cursor head)

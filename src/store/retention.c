@@ -1,8 +1,6 @@
 #include "store/retention.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <sys/stat.h>
 
 #include "base/text.h"
 #include "os/clock.h"
@@ -19,19 +17,16 @@ static bool is_bounded(const struct retention *retention)
     return retention->keep.age_ns || retention->keep.bytes;
 }
 
-/* Whoever can write to the folder may put anything under the name, so no link is followed, and
- * nothing but a regular file is opened. */
+/* Only a file whose first chunk marks it as an interval is ever deleted. */
 static bool is_own(const struct retention *retention, const char *name, uint64_t *bytes)
 {
     struct stat status;
-    if (fstatat(retention->folder_fd, name, &status, AT_SYMLINK_NOFOLLOW) != 0 ||
-        !S_ISREG(status.st_mode) ||
+    if (!dir_has_file(retention->folder_fd, name, &status) ||
         (status.st_uid != retention->owner && status.st_uid != geteuid()))
         return false;
     *bytes = (uint64_t)status.st_size;
     uint8_t head[INTERVAL_MARK_BYTES];
-    AUTO_FD fd = openat(retention->folder_fd, name,
-                        O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    AUTO_FD fd = dir_open_file(retention->folder_fd, name);
     return fd >= 0 && pread(fd, head, sizeof head, 0) == sizeof head &&
            profile_file_is_interval(cursor_over(head, sizeof head));
 }

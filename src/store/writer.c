@@ -13,7 +13,7 @@ struct profile_writer {
     VECTOR(uint64_t) digests[CHUNK_KIND_COUNT]; /* of each row as written, where rows change */
 };
 
-enum table_habit {
+enum write_mode {
     GROWS,   /* a row is written once, and its id is its place */
     CHANGES, /* a row is written again when it differs, and starts with its id */
     PASSES,  /* the rows are dropped once written */
@@ -21,7 +21,7 @@ enum table_habit {
 
 struct table {
     enum chunk_kind kind;
-    enum table_habit habit;
+    enum write_mode mode;
     size_t first_id, end_id;
     struct row (*row)(const struct profile *profile, size_t id);
     unsigned columns;
@@ -185,21 +185,21 @@ static bool has_changed(struct profile_writer *writer, const struct table *table
 
 static bool write_table(struct profile_writer *writer, const struct table *table)
 {
-    if (table->habit == CHANGES && !vector_resize(&writer->digests[table->kind], table->end_id))
+    if (table->mode == CHANGES && !vector_resize(&writer->digests[table->kind], table->end_id))
         return false;
     struct column_writer *columns = &writer->columns;
     columns->count = table->columns;
     columns->differences = table->differences;
     for (size_t id = MAX(writer->written[table->kind], table->first_id); id < table->end_id; id++) {
         struct row row = table->row(writer->profile, id);
-        if (table->habit != CHANGES || has_changed(writer, table, id, &row))
+        if (table->mode != CHANGES || has_changed(writer, table, id, &row))
             column_writer_add(columns, &row);
         if (columns->rows == MOST_ROWS || (columns->rows && id + 1 == table->end_id)) {
             column_writer_take(columns, &writer->content);
             emit(writer, table->kind);
         }
     }
-    if (table->habit == GROWS)
+    if (table->mode == GROWS)
         writer->written[table->kind] = table->end_id;
     return true;
 }

@@ -37,7 +37,7 @@ static void read_options(struct cursor in)
         const char *text = fuzz_text(&word, fuzz_next_part(&in));
         labels_parse(&labels, text, NULL);
         bool is_address = server_url_parse(&address, text, NULL);
-        label_mend_name((char *)text);
+        label_sanitize_name((char *)text);
         if (!is_address)
             continue;
         require(strncmp(address.url, address.origin, strlen(address.origin)) == 0);

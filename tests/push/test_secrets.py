@@ -73,6 +73,13 @@ def test_a_file_of_credentials_is_read_again_when_access_is_denied(
     assert server.requests[0].headers["Authorization"] == "Bearer stale"
 
 
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_file_of_credentials_may_have_a_byte_order_mark(cairn, folder, server, shares, encoding):
+    (folder / "file").write_text(f"CAIRN_PUSH_TOKEN={SECRET}\r\n", encoding=encoding)
+    push(cairn, server.url, "--push-credentials", "file", "--", shares, 100)
+    assert server.requests[0].headers["Authorization"] == f"Bearer {SECRET}"
+
+
 @pytest.mark.parametrize("env, cause", [
     ({"CAIRN_PUSH_TOKEN": f"{SECRET}\r\nX-Other: 1"}, "line break"),
     ({"CAIRN_PUSH_TENANT": f"{SECRET}\n"}, "line break"),

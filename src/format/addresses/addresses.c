@@ -41,7 +41,7 @@ static bool parse_number(struct word word, int base, uint64_t *value)
     return isxdigit((unsigned char)*word.start) && end == word.end && !errno;
 }
 
-/* A doubtful line is most likely of a list, but does not say for sure what it counts. */
+/* LINE_DOUBTFUL looks like an address and a count, but could be read in more than one way. */
 enum line_kind { LINE_OTHER, LINE_EMPTY, LINE_DOUBTFUL, LINE_ADDRESSES, LINE_COUNTED };
 
 struct entry {
@@ -58,7 +58,7 @@ static bool is_bare_pair(struct word first, struct word second)
            is_empty(word_from(second.end));
 }
 
-/* As a spreadsheet writes, with other columns or a count such as 1250.0 or 1 250. */
+/* A row as a spreadsheet saves it, with other columns or a count such as 1250.0 or 1 250. */
 static bool is_table_row(struct word first, struct word second)
 {
     uint64_t address;

@@ -21,9 +21,8 @@ bool address_counter_init(struct address_counter *counter, struct profile *profi
     if (!counter->binary)
         return false;
     profile->arch = binary_facts(counter->binary)->arch;
-    const struct pipeline_options tracing = {.search = options->search,
-                                             .monitor = options->monitor};
-    counter->pipeline = pipeline_new(profile, &tracing, err);
+    const struct pipeline_options setup = {.search = options->search, .monitor = options->monitor};
+    counter->pipeline = pipeline_new(profile, &setup, err);
     if (!counter->pipeline)
         return false;
     pipeline_rename(counter->pipeline, TASK, text_base_name(elf));
@@ -97,7 +96,8 @@ static bool add_sample(struct address_counter *counter, struct raw_sample sample
     return true;
 }
 
-/* Many of them are the only sign that these formats can give of a wrong ELF file. */
+/* These formats hold no build ID, so addresses outside the code are the only sign of a wrong file.
+ */
 static void warn_of_strays(const struct address_counter *counter)
 {
     int64_t strays = 0, all = 0;

@@ -34,7 +34,7 @@ void address_counter_add(struct address_counter *counter, uint64_t address, uint
 void address_counter_add_call(struct address_counter *counter, event_id event, uint64_t return_to,
                               uint64_t callee, int64_t weight);
 
-/* Adds the counts to the profile as samples of `event`, and names everything. */
+/* Adds the counts to the profile as samples of `event`, and symbolizes them. */
 bool address_counter_finish(struct address_counter *counter, event_id event, double weight_each,
                             const struct read_options *options, struct error *err);
 

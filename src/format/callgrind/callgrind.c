@@ -5,7 +5,7 @@
 #include "base/numbering.h"
 #include "base/numbers.h"
 #include "base/quantity.h"
-#include "format/common/title.h"
+#include "format/format.h"
 #include "query/call_sites.h"
 
 struct writer {

@@ -47,7 +47,7 @@ string_id profile_demangled(struct profile *profile, string_id name)
     return demangled;
 }
 
-void sample_heed_marker(struct sample *sample, enum marker marker, bool innermost)
+void sample_apply_marker(struct sample *sample, enum marker marker, bool innermost)
 {
     if (is_root_marker(marker))
         sample->end = marker == MARKER_BROKEN ? WALK_BROKEN : WALK_TRUNCATED;
@@ -91,4 +91,19 @@ thread_id thread_table_thread(struct thread_table *table, struct profile *profil
     if (numbering_add(&table->threads, id_pair(thread.process, name), &number))
         profile_add_thread(profile, thread);
     return row_of(table, profile, number);
+}
+
+uint64_t expanded_bytes(const struct profile *profile)
+{
+    uint64_t rows = profile->samples.rows + profile->stacks.count + profile->frames.count +
+                    2 * (profile->threads.count + profile->processes.count);
+    return rows * EXPANDED_ROW_BYTES + profile->strings.arena.size;
+}
+
+bool expansion_check(const struct profile *profile, uint64_t own_bytes, const struct input *input,
+                     const struct read_options *options, struct error *err)
+{
+    return !input_is_compressed(input) ||
+           own_bytes + expanded_bytes(profile) <= options->expansion_limit ||
+           fail_expansion(input, options->expansion_limit, err);
 }

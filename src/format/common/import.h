@@ -1,8 +1,9 @@
-/* What the readers of formats that bring their own names share. */
+/* What the readers of other tools' formats share. */
 #pragma once
 
 #include "base/limits.h"
 #include "base/numbering.h"
+#include "format/format.h"
 #include "profile/pseudo_frames.h"
 
 /* Of a stack with its inlined frames spelled out. Real ones stay far below it. */
@@ -28,7 +29,7 @@ event_id import_event(struct profile *profile, const char *name, const char *uni
 string_id profile_demangled(struct profile *profile, string_id name);
 
 /* Sets a sample's `end` or `state` from a marker that stands in its stack. */
-void sample_heed_marker(struct sample *sample, enum marker marker, bool innermost);
+void sample_apply_marker(struct sample *sample, enum marker marker, bool innermost);
 
 /* All zeros is empty. It must be all that adds processes and threads to its profile. */
 struct thread_table {
@@ -42,3 +43,13 @@ process_id thread_table_process(struct thread_table *table, struct profile *prof
                                 string_id name);
 thread_id thread_table_thread(struct thread_table *table, struct profile *profile,
                               struct thread thread);
+
+/* A few compressed bytes can make a whole row, so --max-expansion counts each row as this much. */
+enum { EXPANDED_ROW_BYTES = 64 };
+
+/* Roughly what a profile takes. */
+uint64_t expanded_bytes(const struct profile *profile);
+
+/* False if `input` is compressed, and the profile and the reader's `own_bytes` pass the limit. */
+bool expansion_check(const struct profile *profile, uint64_t own_bytes, const struct input *input,
+                     const struct read_options *options, struct error *err);

@@ -13,7 +13,7 @@
 
 #include "base/numbers.h"
 #include "base/text.h"
-#include "format/common/expansion.h"
+#include "format/common/import.h"
 #include "format/common/lines.h"
 #include "format/folded/amounts.h"
 #include "format/perf_script/builder.h"
@@ -66,7 +66,7 @@ static char *map_entry_end(char *line)
     return end && end[1] == ':' && is_count(skip_blanks(end + 2)) ? end : NULL;
 }
 
-/* Neither tool says which stack is the kernel's, but its own module or its way in does. */
+/* Neither tool says which stack is the kernel's, so look for its module or its entry points. */
 static bool marks_kernel(const char *frame)
 {
     static const char *const PATTERNS[] = {

@@ -8,8 +8,8 @@
 
 #include "base/numbers.h"
 #include "base/text.h"
-#include "format/common/title.h"
 #include "format/firefox/tables.h"
+#include "format/format.h"
 #include "query/timeline.h"
 
 enum { GECKO_VERSION = 27, PROCESSED_VERSION = 47 };

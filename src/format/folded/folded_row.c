@@ -99,7 +99,7 @@ static unsigned digits_to_join(const char *line, const char *space)
     return digits;
 }
 
-/* A spreadsheet pads short rows with them. */
+/* A spreadsheet pads short rows with empty cells. */
 static void cut_empty_cells(char *line)
 {
     for (char *end = line + strlen(line);; *end = '\0') {

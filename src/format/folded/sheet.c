@@ -5,7 +5,6 @@
 
 #include "base/numbers.h"
 #include "base/text.h"
-#include "format/folded/folded.h"
 
 #define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 
@@ -73,7 +72,7 @@ static struct survey best_survey(struct cursor head, enum separator *separator)
     return best;
 }
 
-enum match folded_recognize(struct cursor head, const struct read_options *options)
+enum match sheet_recognize(struct cursor head, const struct read_options *options)
 {
     (void)options;
     struct survey survey = best_survey(head, &(enum separator){BY_BLANKS});
@@ -108,8 +107,7 @@ static bool gather_callers(struct sheet *sheet, struct cursor head)
 bool sheet_init(struct sheet *sheet, struct input *input, const struct monitor *monitor,
                 struct error *err)
 {
-    struct cursor head = input_peek(input, LONG_HEAD);
-    head = cursor_over(head.next, MIN(cursor_left(&head), LONG_HEAD));
+    struct cursor head = input_peek_exactly(input, LONG_HEAD);
     struct survey one = best_survey(head, &sheet->separator);
     struct survey two = survey_of(head, BY_BLANKS, 2);
     bool all_have_two = two.stacks > 1 && two.late_others <= one.late_others &&

@@ -4,6 +4,7 @@
 #include "base/map.h"
 #include "format/common/lines.h"
 #include "format/folded/folded_row.h"
+#include "format/format.h"
 
 struct sheet {
     struct lines lines;
@@ -16,6 +17,8 @@ struct sheet {
     amount sum;           /* of their last numbers */
     uint64_t likely_total_line;
 };
+
+enum match sheet_recognize(struct cursor head, const struct read_options *options);
 
 /* All zeros before. */
 bool sheet_init(struct sheet *sheet, struct input *input, const struct monitor *monitor,

@@ -28,8 +28,5 @@ enum {
 
 enum gmon_tag { GMON_HISTOGRAM, GMON_ARC, GMON_BLOCKS };
 
-enum match gmon_recognize(struct cursor head, const struct read_options *options);
-bool gmon_read(struct profile *profile, struct input *input, const struct read_options *options,
-               struct error *err);
 bool gmon_write(const struct profile *profile, struct output *out,
                 const struct write_options *options, struct error *err);

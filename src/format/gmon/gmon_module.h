@@ -15,7 +15,7 @@ struct gmon_module {
     struct binary *binary; /* NULL if its file is not at hand */
 };
 
-/* Chooses the module by the options and by `sums`, which are by process and stack. */
+/* Chooses the module by the options and by `groups`, which are by process and stack. */
 bool gmon_module_init(struct gmon_module *chosen, const struct profile *profile,
                       const struct groups *groups, const struct write_options *options,
                       struct error *err);

@@ -1,7 +1,8 @@
 /* Histograms are streamed from the bins that are not empty, so memory follows those alone. */
 #include "base/quantity.h"
-#include "format/gmon/arcs.h"
 #include "format/gmon/bins.h"
+#include "format/gmon/gmon_module.h"
+#include "query/tally.h"
 
 /* A gap wider than this parts two regions, unless the file would then pass ROOM_FOR_GAPS. */
 #define WIDEST_GAP (64 * KIB)
@@ -119,6 +120,43 @@ static void put_histograms(struct writer *writer)
     }
 }
 
+/* One address for all of a function, where that is known, makes for fewer arcs. */
+static uint64_t entry_of(const struct symbols *symbols, uint64_t address)
+{
+    const struct symbol *function = symbols ? symbols_at(symbols, address) : NULL;
+    return function ? function->address : address;
+}
+
+static void charge_arcs(struct tally *arcs, const struct gmon_module *chosen,
+                        const struct symbols *symbols, stack_id stack)
+{
+    const struct stack_node *nodes = chosen->profile->stacks.items;
+    uint64_t caller, callee;
+    if (!nodes[stack].caller || !gmon_module_address(chosen, stack, &callee))
+        return;
+    while ((stack = nodes[stack].caller)) {
+        if (!gmon_module_address(chosen, stack, &caller))
+            continue;
+        struct tally_row like = {{caller, entry_of(symbols, callee)}};
+        tally_charge(arcs, tally_intern(arcs, like), false);
+        callee = caller;
+    }
+}
+
+/* The arcs of the samples in the histogram. A row's key is an address in the caller and one in the
+ * callee. A call that comes back through other modules, as through qsort(), is an arc from the
+ * module's nearest frame. `arcs` starts as all zeros. */
+static bool tally_arcs(struct tally *arcs, const struct gmon_module *chosen,
+                       const struct groups *groups, struct error *err)
+{
+    const struct symbols *symbols = chosen->binary ? binary_symbols(chosen->binary) : NULL;
+    for (size_t i = 0; i < groups->rows.count; i++) {
+        tally_take(arcs, groups->rows.items[i].cost);
+        charge_arcs(arcs, chosen, symbols, groups->rows.items[i].key.stack);
+    }
+    return !arcs->failed || fail_memory(err);
+}
+
 /* gprof adds up arcs too. */
 static void put_arc(struct writer *writer, const struct tally_row *arc)
 {
@@ -179,8 +217,7 @@ bool gmon_write(const struct profile *profile, struct output *out,
     SCOPED(gmon_bins) bins = {0};
     SCOPED(tally) arcs = {0};
     if (!gmon_module_init(&chosen, profile, &groups, options, err) ||
-        !gmon_bins_init(&bins, &chosen, &groups, err) ||
-        !gmon_tally_arcs(&arcs, &chosen, &groups, err))
+        !gmon_bins_init(&bins, &chosen, &groups, err) || !tally_arcs(&arcs, &chosen, &groups, err))
         return false;
     if (bins.samples < groups.whole.count && !options->has_range)
         monitor_warn(options->monitor,

@@ -4,13 +4,10 @@
 #include <string.h>
 
 #include "base/numbers.h"
-#include "format/common/title.h"
+#include "format/format.h"
 #include "format/html/assets.h"
-#include "format/html/page_columns.h"
-#include "format/html/page_metadata.h"
+#include "format/html/page_data.h"
 #include "format/html/page_profile.h"
-#include "format/html/sources.h"
-#include "io/base64.h"
 #include "symbolize/indirect_call.h"
 
 enum { ROOT_LEVELS = 2 };
@@ -40,9 +37,9 @@ static void write_head(struct output *out)
     output_text(out, "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
                      "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
                      "base-uri 'none'; form-action 'none'; img-src data:; script-src 'sha256-");
-    base64_write(out, html_script.sha256, sizeof html_script.sha256);
+    output_base64(out, html_script.sha256, sizeof html_script.sha256);
     output_text(out, "'; style-src 'sha256-");
-    base64_write(out, html_style.sha256, sizeof html_style.sha256);
+    output_base64(out, html_style.sha256, sizeof html_style.sha256);
     output_text(out, "'\">\n<meta name=\"viewport\" content=\"width=device-width\">\n"
                      "<meta name=\"generator\" content=\"Cairn " CAIRN_VERSION "\">\n"
                      "<title>Cairn</title>\n<link rel=\"icon\" href=\"data:,\">\n<style>");
@@ -54,7 +51,7 @@ static void write_head(struct output *out)
 static void write_block(struct output *out, const char *id, const struct buffer *block)
 {
     output_printf(out, "<script type=\"application/octet-stream\" id=\"%s\">", id);
-    base64_write(out, block->bytes, block->size);
+    output_base64(out, block->bytes, block->size);
     output_text(out, "</script>\n");
 }
 

@@ -1,4 +1,5 @@
-#include "format/html/sources.h"
+/* The source text of a page. */
+#include "format/html/page_data.h"
 
 #include <stdio.h>
 

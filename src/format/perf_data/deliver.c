@@ -3,7 +3,7 @@
  * as unwinding them, so there the scan has a thread of its own.
  */
 #include "base/numbers.h"
-#include "format/common/expansion.h"
+#include "format/common/import.h"
 #include "format/perf_data/perf_reader.h"
 
 enum {

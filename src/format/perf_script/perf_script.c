@@ -1,6 +1,6 @@
 /* The text of `perf script`: decides what each line is, from its form and from what came before. */
 #include "base/text.h"
-#include "format/common/expansion.h"
+#include "format/common/import.h"
 #include "format/common/lines.h"
 #include "format/format.h"
 #include "format/perf_script/builder.h"

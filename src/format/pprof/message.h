@@ -5,8 +5,8 @@
 #pragma once
 
 #include "base/numbering.h"
+#include "format/pprof/encoder.h"
 #include "format/pprof/fields.h"
-#include "format/pprof/spans.h"
 
 /* All zeros but for the first three members. A failure sticks in `bytes`. */
 struct pprof_message {

@@ -3,7 +3,7 @@
 
 #include "base/numbers.h"
 #include "base/text.h"
-#include "format/common/expansion.h"
+#include "format/common/import.h"
 #include "format/pprof/pprof_reader.h"
 
 enum pass { PASS_STRINGS, PASS_HEADINGS, PASS_LOCATIONS, PASS_SAMPLES, PASS_COUNT };

@@ -146,7 +146,7 @@ static bool read_stack(struct pprof_reader *reader, const Pprof__Sample *record,
             sample->end = WALK_TRUNCATED;
         bool is_root = i + 1 == record->n_location_id && is_root_marker(location.marker);
         if (is_root || (i == 0 && !is_root_marker(location.marker)))
-            sample_heed_marker(sample, location.marker, i == 0);
+            sample_apply_marker(sample, location.marker, i == 0);
         bool is_state = i == 0 && sample->state != STATE_RUNNING;
         if (!is_root && !is_state && !vector_push(&reader->stack, location.id))
             return fail_memory(reader->err);

@@ -5,7 +5,7 @@
 #include "base/numbers.h"
 #include "base/quantity.h"
 #include "base/text.h"
-#include "format/common/title.h"
+#include "format/format.h"
 #include "io/json.h"
 #include "query/stacks.h"
 #include "query/timeline.h"

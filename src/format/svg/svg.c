@@ -8,7 +8,7 @@
 #include "base/numbers.h"
 #include "base/quantity.h"
 #include "base/text.h"
-#include "format/common/title.h"
+#include "format/format.h"
 #include "profile/pseudo_frames.h"
 #include "query/flame_tree.h"
 

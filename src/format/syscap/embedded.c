@@ -72,7 +72,7 @@ bool embedded_names_take(struct embedded_names *names, struct pipeline *pipeline
 }
 
 /* False if the table is damaged. */
-static bool tell_user_symbols(struct pipeline *pipeline, struct cursor in)
+static bool load_user_symbols(struct pipeline *pipeline, struct cursor in)
 {
     for (struct cursor strings = in;;) {
         uint64_t start = cursor_u64(&in), end = cursor_u64(&in);
@@ -106,7 +106,7 @@ static bool unpack(struct embedded_file *plain, const struct embedded_file *gzip
     return read || (!input_check(input, &damage) && damage.kind != ERROR_MEMORY);
 }
 
-bool embedded_names_tell(struct embedded_names *names, struct pipeline *pipeline, bool big_endian,
+bool embedded_names_load(struct embedded_names *names, struct pipeline *pipeline, bool big_endian,
                          const char *capture_name, const struct read_options *options,
                          struct error *err)
 {
@@ -119,7 +119,7 @@ bool embedded_names_tell(struct embedded_names *names, struct pipeline *pipeline
         struct cursor in = cursor_over(file->bytes.bytes, file->bytes.size);
         in.big_endian = big_endian;
         /* In a part of the kernel's list, the last name would stand for all the code after it. */
-        bool sound = file->whole && (i == EMBEDDED_KERNEL || tell_user_symbols(pipeline, in));
+        bool sound = file->whole && (i == EMBEDDED_KERNEL || load_user_symbols(pipeline, in));
         if (sound && i == EMBEDDED_KERNEL)
             pipeline_set_kernel_symbols(pipeline, (const char *)in.next, cursor_left(&in));
         if (!sound && (file->bytes.size || names->gzipped[i].bytes.size))

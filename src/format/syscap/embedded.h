@@ -25,7 +25,7 @@ bool embedded_names_take(struct embedded_names *names, struct pipeline *pipeline
                          const struct capture_frame *frame);
 
 /* After the last frame. A damaged list gets a warning. */
-bool embedded_names_tell(struct embedded_names *names, struct pipeline *pipeline, bool big_endian,
+bool embedded_names_load(struct embedded_names *names, struct pipeline *pipeline, bool big_endian,
                          const char *capture_name, const struct read_options *options,
                          struct error *err);
 

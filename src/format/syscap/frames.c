@@ -189,7 +189,7 @@ static void read_build_id(struct file_identity *identity, const char *hex)
     identity->build_id_size = size <= LONGEST_BUILD_ID ? (uint8_t)size : 0;
 }
 
-static bool tell_mapping(struct pipeline *pipeline, struct task task, struct cursor in)
+static bool replay_mapping(struct pipeline *pipeline, struct task task, struct cursor in)
 {
     struct mmap_event mapping = {.start = cursor_u64(&in)};
     uint64_t end = cursor_u64(&in);
@@ -218,7 +218,7 @@ void capture_process_name(char name[PROCESS_NAME_BYTES], const char *command_lin
 }
 
 /* A capture does not tell an exec from a new name, so the mappings stay. */
-static bool tell_command_line(struct pipeline *pipeline, struct task task, struct cursor in)
+static bool replay_command_line(struct pipeline *pipeline, struct task task, struct cursor in)
 {
     const char *command_line = cursor_string(&in);
     char name[PROCESS_NAME_BYTES];
@@ -230,14 +230,14 @@ static bool tell_command_line(struct pipeline *pipeline, struct task task, struc
     return !in.failed;
 }
 
-bool capture_frame_tell(struct pipeline *pipeline, const struct capture_frame *frame)
+bool capture_frame_replay(struct pipeline *pipeline, const struct capture_frame *frame)
 {
     struct task task = {frame->time_ns, MAX(frame->pid, 0), MAX(frame->pid, 0)};
     struct cursor in = frame->body;
     if (frame->type == FRAME_MAP)
-        return tell_mapping(pipeline, task, in);
+        return replay_mapping(pipeline, task, in);
     if (frame->type == FRAME_PROCESS)
-        return tell_command_line(pipeline, task, in);
+        return replay_command_line(pipeline, task, in);
     if (frame->type == FRAME_EXIT)
         pipeline_exit(pipeline, task);
     int32_t child = frame->type == FRAME_FORK ? (int32_t)cursor_u32(&in) : 0;

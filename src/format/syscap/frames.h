@@ -79,7 +79,7 @@ void capture_sample_put(struct buffer *to, struct task task, uint16_t cpu,
 
 /* What a SAMPLE, an ALLOCATION or a stack copy says. It points into itself and into the frame. */
 struct capture_sample {
-    struct raw_sample sample; /* but for its event and its chain */
+    struct raw_sample sample; /* but for its event and its callchain */
     struct cursor addresses;
     struct unwind_regs regs;
     struct stack_memory stack;
@@ -88,9 +88,10 @@ struct capture_sample {
 /* False if the frame is damaged. The weight of an ALLOCATION is its size, and 0 for a free. */
 bool capture_sample_read(struct capture_sample *out, const struct capture_frame *frame);
 
-/* Tells a pipeline of a MAP, PROCESS, FORK or EXIT, and passes over others. False if it is damaged.
+/* Feeds a side-band frame (MAP, PROCESS, FORK, EXIT) to a pipeline, and ignores any other. False if
+ * it is damaged.
  */
-bool capture_frame_tell(struct pipeline *pipeline, const struct capture_frame *frame);
+bool capture_frame_replay(struct pipeline *pipeline, const struct capture_frame *frame);
 
 enum { PROCESS_NAME_BYTES = 256 };
 

@@ -18,7 +18,7 @@ enum {
     LONGEST_LOST_STACK = 2,
 };
 
-struct tally {
+struct stream_counts {
     uint64_t received, lost, deepest;
 };
 
@@ -28,7 +28,7 @@ struct streamed_process {
     int64_t first_seen_ns;
     int64_t exit_ns;
     bool has_exited;
-    struct tally tally;
+    struct stream_counts counts;
 };
 
 struct streamer {
@@ -74,15 +74,15 @@ static struct streamed_process *add_process(struct streamer *streamer,
     return &streamer->processes.items[entry->number - 1];
 }
 
-static void count_sample(struct tally *tally, size_t depth, bool complete)
+static void count_sample(struct stream_counts *counts, size_t depth, bool complete)
 {
-    tally->received++;
-    tally->lost += depth <= LONGEST_LOST_STACK && !complete;
-    tally->deepest = MAX(tally->deepest, depth);
+    counts->received++;
+    counts->lost += depth <= LONGEST_LOST_STACK && !complete;
+    counts->deepest = MAX(counts->deepest, depth);
 }
 
 static void unwind_copy(struct streamer *streamer, const struct raw_sample *sample,
-                        struct tally *tally)
+                        struct stream_counts *counts)
 {
     const struct unwind_frames *frames = NULL;
     size_t depth = sample->has_address;
@@ -95,7 +95,7 @@ static void unwind_copy(struct streamer *streamer, const struct raw_sample *samp
         depth = MIN(frames->count, LONGEST_FRAME_STACK);
     for (size_t i = 0; frames && i < depth; i++)
         streamer->addresses[i] = frames->items[i].runtime_addr;
-    count_sample(tally, depth, frames && frames->end == WALK_COMPLETE);
+    count_sample(counts, depth, frames && frames->end == WALK_COMPLETE);
     capture_sample_put(&streamer->frame, sample->task, sample->cpu, streamer->addresses, depth);
     output_buffer(streamer->out, &streamer->frame);
 }
@@ -121,7 +121,7 @@ static bool follow_fork(struct streamer *streamer, const struct capture_frame *f
     const struct streamed_process *known = current_process(streamer, child.pid);
     if (child.pid <= 0 || (known && known->first_seen_ns >= frame->time_ns))
         return true;
-    capture_frame_tell(streamer->pipeline, frame);
+    capture_frame_replay(streamer->pipeline, frame);
     return add_process(streamer, child);
 }
 
@@ -135,7 +135,7 @@ static bool follow(struct streamer *streamer, const struct capture_frame *frame,
     if (frame->type == FRAME_EXIT && !process->has_exited)
         follow_exit(streamer, process, frame->time_ns);
     if (frame->type == FRAME_MAP)
-        capture_frame_tell(streamer->pipeline, frame);
+        capture_frame_replay(streamer->pipeline, frame);
     if (frame->type == FRAME_PROCESS) {
         capture_process_name(name, cursor_string(&body));
         process->name = profile_intern_string(streamer->profile, name);
@@ -161,9 +161,9 @@ static bool pass_frame(struct streamer *streamer, const struct capture_frame *fr
     if (!process || !is_sample)
         return process && follow(streamer, frame, process);
     if (frame->type == FRAME_STACK_COPY)
-        unwind_copy(streamer, &decoded.sample, &process->tally);
+        unwind_copy(streamer, &decoded.sample, &process->counts);
     else
-        count_sample(&process->tally, cursor_left(&decoded.addresses) / sizeof(uint64_t), false);
+        count_sample(&process->counts, cursor_left(&decoded.addresses) / sizeof(uint64_t), false);
     return true;
 }
 
@@ -220,33 +220,34 @@ static bool pass_header(struct streamer *streamer, struct input *input, struct e
     return input_skip(input, sizeof bytes);
 }
 
-static void say_tally(const struct monitor *monitor, const char *subject, struct tally tally)
+static void say_counts(const struct monitor *monitor, const char *subject,
+                       struct stream_counts counts)
 {
     monitor_say(monitor,
                 "%s: %" PRIu64 " received, %" PRIu64 " lost (%.1f%%), deepest stack %" PRIu64,
-                subject, tally.received, tally.lost,
-                100 * share_of((double)tally.lost, (double)tally.received), tally.deepest);
+                subject, counts.received, counts.lost,
+                100 * share_of((double)counts.lost, (double)counts.received), counts.deepest);
 }
 
 static void say_summary(const struct streamer *streamer, const struct monitor *monitor)
 {
     char subject[256];
-    struct tally total = {0};
+    struct stream_counts total = {0};
     size_t sampled = 0;
     for (size_t i = 0; i < streamer->processes.count; i++) {
         const struct streamed_process *process = &streamer->processes.items[i];
-        if (!process->tally.received)
+        if (!process->counts.received)
             continue;
         snprintf(subject, sizeof subject, "process %d%s%s", process->pid, process->name ? " " : "",
                  profile_text(streamer->profile, process->name));
-        say_tally(monitor, subject, process->tally);
-        total.received += process->tally.received;
-        total.lost += process->tally.lost;
-        total.deepest = MAX(total.deepest, process->tally.deepest);
+        say_counts(monitor, subject, process->counts);
+        total.received += process->counts.received;
+        total.lost += process->counts.lost;
+        total.deepest = MAX(total.deepest, process->counts.deepest);
         sampled++;
     }
     snprintf(subject, sizeof subject, "total of %zu process%s", sampled, sampled == 1 ? "" : "es");
-    say_tally(monitor, subject, total);
+    say_counts(monitor, subject, total);
 }
 
 bool syscap_stream(struct input *input, struct output *out, const struct read_options *options,
@@ -255,10 +256,10 @@ bool syscap_stream(struct input *input, struct output *out, const struct read_op
     AUTO(streamer) *streamer = calloc(1, sizeof *streamer);
     if (!streamer)
         return fail_memory(err);
-    struct pipeline_options tracing = {.search = options->search, .monitor = options->monitor};
+    struct pipeline_options setup = {.search = options->search, .monitor = options->monitor};
     streamer->out = out;
     streamer->profile = profile_new(err);
-    streamer->pipeline = streamer->profile ? pipeline_new(streamer->profile, &tracing, err) : NULL;
+    streamer->pipeline = streamer->profile ? pipeline_new(streamer->profile, &setup, err) : NULL;
     if (!streamer->pipeline || !pass_header(streamer, input, err) ||
         !pass_frames(streamer, input, options->monitor, err))
         return false;

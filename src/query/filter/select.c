@@ -3,7 +3,7 @@
 #include "base/numbers.h"
 #include "base/text.h"
 #include "os/kernel_tasks.h"
-#include "profile/event_name.h"
+#include "profile/events.h"
 #include "query/filter/hide_frames.h"
 #include "query/filter/idle.h"
 #include "query/filter/pattern.h"

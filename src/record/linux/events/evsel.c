@@ -6,7 +6,7 @@
 #include <sys/syscall.h>
 
 #include "os/clock.h"
-#include "os/kernel_numbers.h"
+#include "os/procfs.h"
 #include "record/linux/events/event_parse.h"
 #include "unwind/registers.h"
 

@@ -5,7 +5,7 @@
 #include <sys/ioctl.h>
 #include <sys/resource.h>
 
-#include "os/kernel_numbers.h"
+#include "os/procfs.h"
 
 #define LATEST_WAKEUP MIB
 

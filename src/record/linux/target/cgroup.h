@@ -1,7 +1,7 @@
 /* Cgroups of the hierarchy that perf events follow: version 1's perf_event, or else version 2. */
 #pragma once
 
-#include "os/kernel_numbers.h"
+#include "os/procfs.h"
 
 /* Gives a descriptor of its folder, or -1. `path` is that folder, or a path within the hierarchy as
  * /proc/PID/cgroup shows it. */

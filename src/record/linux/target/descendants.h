@@ -1,7 +1,7 @@
 /* The processes below a running one. The recorder itself is never among them. */
 #pragma once
 
-#include "os/kernel_numbers.h"
+#include "os/procfs.h"
 
 /* False where the kernel does not list a thread's children. */
 bool descendants_can_be_listed(void);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "os/kernel_numbers.h"
+#include "os/procfs.h"
 #include "pipeline/pipeline.h"
 
 /* Tells the pipeline its threads, names, command line and mappings. False if it is gone. */

@@ -1,8 +1,10 @@
-/* A page profile's short tables as JSON: most of `Facts` in web/src/data/schema.ts. */
+/* What the viewer is given: `Facts` and `Columns` in web/src/data/schema.ts. Short tables are JSON,
+ * and long ones are JavaScript's typed arrays. */
 #pragma once
 
 #include "analysis/diff/diff.h"
 #include "analysis/event_loop/roots.h"
+#include "format/format.h"
 #include "format/html/page_profile.h"
 #include "io/json.h"
 
@@ -22,3 +24,12 @@ struct html_changes {
 void html_write_facts(const struct profile *page, struct json *json);
 void html_write_pumps(const struct html_roots *found, struct json *json);
 void html_write_changes(const struct html_changes *changes, struct json *json);
+
+/* Appends the arrays, gzipped, to `block`, and the member "columns", which says where each is, to
+ * `json`. */
+bool html_write_columns(const struct profile *page, struct buffer *block, struct json *json,
+                        struct error *err);
+
+/* Writes the member "sources": only the lines near samples, so that it gives away little else. */
+bool html_write_sources(const struct profile *profile, const struct profile *page,
+                        struct json *json, const struct write_options *options, struct error *err);
