@@ -3,7 +3,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-static void tell(void (*listener)(void *, const char *), void *context, const char *format,
+static void emit(void (*listener)(void *, const char *), void *context, const char *format,
                  va_list args)
 {
     struct error line;
@@ -16,7 +16,7 @@ void monitor_warn(const struct monitor *monitor, const char *format, ...)
     va_list args;
     va_start(args, format);
     if (monitor && monitor->warn)
-        tell(monitor->warn, monitor->context, format, args);
+        emit(monitor->warn, monitor->context, format, args);
     va_end(args);
 }
 
@@ -25,7 +25,7 @@ void monitor_say(const struct monitor *monitor, const char *format, ...)
     va_list args;
     va_start(args, format);
     if (monitor && monitor->say)
-        tell(monitor->say, monitor->context, format, args);
+        emit(monitor->say, monitor->context, format, args);
     va_end(args);
 }
 

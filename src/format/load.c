@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <limits.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -24,96 +25,85 @@ struct interval_file {
     struct interval_span span;
 };
 
-/* All zeros is none. */
-struct interval_files {
-    VECTOR(struct interval_file) list;
-};
-
 /* Files this near the range are read too: the time in a name is rounded, a wait may start before
  * its file, and "5m ago" is evaluated again later. */
 #define SLACK_NS NS_PER_SECOND
 
-struct reading {
-    struct merged *whole;
+struct loader {
     const struct read_options *options;
-    struct monitor quiet; /* about the progress within each file */
-    size_t read, unreadable;
+    struct merged whole;
+    VECTOR(struct interval_file) intervals;
+    size_t read, unreadable; /* of those */
 };
 
-static void interval_files_fini(struct interval_files *files)
+static void loader_fini(struct loader *loader)
 {
-    vector_fini(&files->list);
+    merged_fini(&loader->whole);
+    vector_fini(&loader->intervals);
 }
 
-/* A file that was found in a folder, where others may have put a link to a FIFO or a device. */
-static struct input *folder_member_open(const char *path, struct error *err)
-{
-    int fd = regular_file_open(-1, path);
-    if (fd < 0 && errno == EINVAL)
-        return as_null(fail(err, "%s is no regular file; remove it from the folder", path));
-    return input_from_fd(fd, path, err);
-}
-
-static const char *path_of(const struct interval_file *file, struct buffer *path)
-{
-    buffer_printf(path, "%s/%s", file->folder, interval_name_of(file->span).text);
-    return buffer_text(path);
-}
-
-/* No output may replace an interval, even one outside the range of time. */
-static void add_to_inputs(const struct interval_files *files, struct file_set *inputs)
-{
-    for (size_t i = 0; inputs && i < files->list.count; i++) {
-        SCOPED(buffer) path = {0};
-        file_set_add(inputs, path_of(&files->list.items[i], &path));
-        inputs->failed |= path.failed;
-    }
-}
-
-static struct profile *read_interval(struct reading *reading, const struct interval_file *file,
-                                     struct error *err)
+/* Others may have put a link to a FIFO or a device in the folder. */
+static struct input *open_in_folder(const char *folder, const char *name, struct error *err)
 {
     SCOPED(buffer) path = {0};
-    if (!*path_of(file, &path))
+    buffer_printf(&path, "%s/%s", folder, name);
+    if (path.failed)
         return as_null(fail_memory(err));
-    AUTO(input) *input = folder_member_open(buffer_text(&path), err);
+    int fd = regular_file_open(-1, buffer_text(&path));
+    if (fd < 0 && errno == EINVAL)
+        return as_null(
+            fail(err, "%s is no regular file; remove it from the folder", buffer_text(&path)));
+    return input_from_fd(fd, buffer_text(&path), err);
+}
+
+/* Notes a file that no output may replace. */
+static void note_input(struct loader *loader, const char *folder, const char *name)
+{
+    char path[PATH_MAX];
+    if (snprintf(path, sizeof path, "%s/%s", folder, name) < PATH_MAX)
+        file_set_add(loader->options->inputs, path);
+}
+
+static struct profile *read_interval(const struct read_options *options,
+                                     const struct interval_file *file, struct error *err)
+{
+    struct monitor quiet = options->monitor ? *options->monitor : (struct monitor){0};
+    quiet.progress = NULL; /* progress is counted in files */
+    AUTO(input) *input = open_in_folder(file->folder, interval_name_of(file->span).text, err);
     AUTO(profile) *profile = input ? profile_new(err) : NULL;
-    uint64_t limit = reading->options->expansion_limit;
-    bool ok = profile &&
-              profile_file_read(profile, input, limit ? limit : DEFAULT_EXPANSION_BYTES,
-                                &reading->quiet, err) &&
+    uint64_t limit = options->expansion_limit ? options->expansion_limit : DEFAULT_EXPANSION_BYTES;
+    bool ok = profile && profile_file_read(profile, input, limit, &quiet, err) &&
               profile_finalize(profile, err);
     return ok ? TAKE(profile) : NULL;
 }
 
-static bool add_interval(struct reading *reading, const struct interval_file *file,
-                         struct error *err)
+static bool add_interval(struct loader *loader, const struct interval_file *file, struct error *err)
 {
     struct error why = {0};
-    AUTO(profile) *part = read_interval(reading, file, &why);
-    reading->read += part != NULL;
+    AUTO(profile) *part = read_interval(loader->options, file, &why);
+    loader->read += part != NULL;
     if (part)
-        return (reading->options->event_count ||
-                merged_check_input(reading->whole, part, file->folder, err)) &&
-               merged_take(reading->whole, TAKE(part), err);
+        return (loader->options->event_count ||
+                merged_check_input(&loader->whole, part, file->folder, err)) &&
+               merged_take(&loader->whole, TAKE(part), err);
     if (why.kind != ERROR_FAILURE)
         return fail_as(err, &why);
     bool was_deleted_or_is_new = why.system_code == ENOENT || why.system_code == ENODATA;
-    if (!was_deleted_or_is_new && !reading->unreadable++)
-        monitor_warn(reading->options->monitor, "left out: %s", why.message);
+    if (!was_deleted_or_is_new && !loader->unreadable++)
+        monitor_warn(loader->options->monitor, "left out: %s", why.message);
     return true;
 }
 
 /* --from and --to count from the start of the whole recording, or back from its end. So the first
  * and the last readable file are always read. The others lie from `*first` up to `*end`. */
-static bool add_outermost(struct reading *reading, const struct interval_file **first,
+static bool add_outermost(struct loader *loader, const struct interval_file **first,
                           const struct interval_file **end, struct error *err)
 {
-    while (*first < *end && reading->read < 1)
-        if (!add_interval(reading, (*first)++, err))
+    while (*first < *end && loader->read < 1)
+        if (!add_interval(loader, (*first)++, err))
             return false;
-    while (*first < *end && reading->read < 2)
-        if (!add_interval(reading, --*end, err))
+    while (*first < *end && loader->read < 2)
+        if (!add_interval(loader, --*end, err))
             return false;
     return true;
 }
@@ -125,14 +115,14 @@ static bool overlaps(struct interval_span span, struct time_range range, int64_t
            add_saturating(add_saturating(start_ns, span.length_ns), SLACK_NS) > range.from_ns;
 }
 
-static bool add_intervals(struct reading *reading, const struct interval_files *files,
-                          struct error *err)
+static bool add_intervals(struct loader *loader, struct error *err)
 {
-    const struct read_options *options = reading->options;
-    const struct interval_file *first = files->list.items, *end = first + files->list.count;
-    if ((options->from || options->to) && !add_outermost(reading, &first, &end, err))
+    const struct read_options *options = loader->options;
+    const struct interval_file *first = loader->intervals.items,
+                               *end = first + loader->intervals.count;
+    if ((options->from || options->to) && !add_outermost(loader, &first, &end, err))
         return false;
-    const struct profile *whole = merged_profile(reading->whole);
+    const struct profile *whole = merged_profile(&loader->whole);
     struct time_range range = {INT64_MIN, INT64_MAX};
     if (whole && !time_range_parse(whole, options->from, options->to, &range, err))
         return false;
@@ -141,7 +131,7 @@ static bool add_intervals(struct reading *reading, const struct interval_files *
         if (overlaps(file->span, range, wall_start_ns) &&
             (!monitor_step(options->monitor, "reading", (uint64_t)(file - first),
                            (uint64_t)(end - first), err) ||
-             !add_interval(reading, file, err)))
+             !add_interval(loader, file, err)))
             return false;
     return true;
 }
@@ -152,25 +142,23 @@ static int compare_starts(const void *left, const void *right)
     return COMPARE(a->span.wall_start_ns, b->span.wall_start_ns);
 }
 
-/* Adds them to `whole`, whose start and end come out the same whatever the range in `options`. A
- * recorder may be writing and deleting them, and one that is damaged is left out with a warning. */
-static bool interval_files_read(struct interval_files *files, struct merged *whole,
-                                const struct read_options *options, struct error *err)
+/* The start and end of the whole come out the same whatever the range. A recorder may be writing
+ * and deleting the files, and one that is damaged is left out with a warning. They share their
+ * binaries, so they are symbolized again together. */
+static bool load_intervals(struct loader *loader, struct error *err)
 {
-    struct reading reading = {whole, options};
-    if (options->monitor)
-        reading.quiet = *options->monitor;
-    reading.quiet.progress = NULL;
-    vector_sort(&files->list, compare_starts);
-    add_to_inputs(files, options->inputs);
-    if (!add_intervals(&reading, files, err))
+    const struct read_options *options = loader->options;
+    vector_sort(&loader->intervals, compare_starts);
+    if (!add_intervals(loader, err))
         return false;
-    if (reading.unreadable > 1)
+    if (loader->unreadable > 1)
         monitor_warn(options->monitor, "left out: %zu more of the intervals",
-                     reading.unreadable - 1);
-    const char *hint = reading.unreadable ? "check its files" : "let the recording run a second";
-    return whole->profile ||
-           fail(err, "%s: no interval has a sample to read; %s", files->list.items->folder, hint);
+                     loader->unreadable - 1);
+    if (!loader->whole.profile)
+        return fail(err, "%s: no interval has a sample to read; %s",
+                    loader->intervals.items->folder,
+                    loader->unreadable ? "check its files" : "let the recording run a second");
+    return profile_resymbolize(loader->whole.profile, &options->search, options->monitor, err);
 }
 
 /* A pattern such as cpu_atom/cycles/P asks for one kind of core. */
@@ -216,9 +204,10 @@ static bool has_chosen_event(const struct profile *part, const struct read_optio
 }
 
 /* Takes over `opened`, which is NULL after a failure. */
-static bool add_file(struct merged *whole, struct input *opened, const struct read_options *options,
-                     struct error *err)
+static bool add_file(struct loader *loader, struct input *opened, struct error *err)
 {
+    const struct read_options *options = loader->options;
+    struct merged *whole = &loader->whole;
     AUTO(input) *input = opened;
     AUTO(profile) *part = input ? profile_load_input(input, options, err) : NULL;
     if (!part ||
@@ -241,16 +230,14 @@ static int is_profile_entry(const struct dirent *entry)
 }
 
 /* `perf record --threads` writes such a folder, whose `data` is refused by name. */
-static bool add_other_folder(struct merged *whole, const char *folder,
-                             const struct read_options *options, struct error *err)
+static bool add_other_folder(struct loader *loader, const char *folder, struct error *err)
 {
     SCOPED(buffer) path = {0};
     buffer_printf(&path, "%s/data.0", folder);
     if (access(buffer_text(&path), F_OK) != 0)
         return fail(err, "%s: a folder with no .cairn file; name a profile", folder);
-    path.size -= strlen(".0");
-    file_set_add(options->inputs, buffer_text(&path));
-    return add_file(whole, folder_member_open(buffer_text(&path), err), options, err);
+    note_input(loader, folder, "data");
+    return add_file(loader, open_in_folder(folder, "data", err), err);
 }
 
 struct listing {
@@ -265,25 +252,20 @@ static void listing_fini(struct listing *listing)
     free(listing->entries);
 }
 
-static bool add_listed(struct merged *whole, const char *folder, const struct listing *listing,
-                       const struct read_options *options, struct error *err)
+static bool add_listed(struct loader *loader, const char *folder, const struct listing *listing,
+                       struct error *err)
 {
     for (int i = 0; i < listing->count; i++) {
-        SCOPED(buffer) path = {0};
-        buffer_printf(&path, "%s/%s", folder, listing->entries[i]->d_name);
-        if (path.failed)
-            return fail_memory(err);
-        file_set_add(options->inputs, buffer_text(&path));
-        if (!add_file(whole, folder_member_open(buffer_text(&path), err), options, err))
+        note_input(loader, folder, listing->entries[i]->d_name);
+        if (!add_file(loader, open_in_folder(folder, listing->entries[i]->d_name, err), err))
             return false;
     }
-    return listing->count || add_other_folder(whole, folder, options, err);
+    return listing->count || add_other_folder(loader, folder, err);
 }
 
 /* Intervals are listed here and read later. Other profiles in their folder are left out, since
  * they may be exports of the same samples. */
-static bool add_folder(struct merged *whole, struct interval_files *intervals, const char *folder,
-                       const struct read_options *options, struct error *err)
+static bool add_folder(struct loader *loader, const char *folder, struct error *err)
 {
     SCOPED(listing) listing = {0};
     listing.count = scandir(folder, &listing.entries, is_profile_entry, versionsort);
@@ -295,13 +277,15 @@ static bool add_folder(struct merged *whole, struct interval_files *intervals, c
         struct interval_file file = {folder};
         if (!interval_name_parse(listing.entries[i]->d_name, &file.span))
             other = others++ ? other : listing.entries[i]->d_name;
-        else if (!vector_push(&intervals->list, file))
+        else if (vector_push(&loader->intervals, file))
+            note_input(loader, folder, listing.entries[i]->d_name); /* in the range or not */
+        else
             return fail_memory(err);
     }
     if (others == (size_t)listing.count)
-        return add_listed(whole, folder, &listing, options, err);
+        return add_listed(loader, folder, &listing, err);
     if (others)
-        monitor_warn(options->monitor,
+        monitor_warn(loader->options->monitor,
                      "%s: only its intervals are read, not %s%s; name a file to add it", folder,
                      other, others > 1 ? " and the like" : "");
     return true;
@@ -316,19 +300,16 @@ bool path_is_folder(const char *path)
 struct profile *profile_load(const char *const *paths, size_t count,
                              const struct read_options *options, struct error *err)
 {
-    SCOPED(merged) whole = {0};
-    SCOPED(interval_files) intervals = {0};
+    SCOPED(loader) loader = {options};
     file_set_add(options->inputs, options->search.elf);
     for (size_t i = 0; i < count; i++) {
         file_set_add(options->inputs, paths[i]);
-        if (!(path_is_folder(paths[i]) ? add_folder(&whole, &intervals, paths[i], options, err)
-                                       : add_file(&whole, input_open(paths[i], err), options, err)))
+        if (!(path_is_folder(paths[i]) ? add_folder(&loader, paths[i], err)
+                                       : add_file(&loader, input_open(paths[i], err), err)))
             return NULL;
     }
-    /* Intervals share their binaries, so they are symbolized again together. */
-    if (intervals.list.count &&
-        (!interval_files_read(&intervals, &whole, options, err) ||
-         !profile_resymbolize(whole.profile, &options->search, options->monitor, err)))
+    if (loader.intervals.count && !load_intervals(&loader, err))
         return NULL;
-    return finalize(merged_profile(&whole), options, err) ? TAKE(whole.profile) : NULL;
+    return finalize(merged_profile(&loader.whole), options, err) ? TAKE(loader.whole.profile)
+                                                                 : NULL;
 }

@@ -1,6 +1,7 @@
 #include "profile/depth_limit.h"
 
 #include "base/limits.h"
+#include "base/map.h"
 #include "profile/pseudo_frames.h"
 
 static enum marker innermost_marker(const struct profile *profile, stack_id stack)
@@ -25,7 +26,8 @@ static void measure_depths(const struct profile *profile, uint32_t *depths)
     }
 }
 
-bool depth_limit_init(struct depth_limit *deep, const struct profile *profile)
+/* Puts the sampled stacks that are too deep in `deep`. False when memory runs out. */
+static bool find_deep(struct map *deep, const struct profile *profile)
 {
     if (profile->stacks.count <= LIMIT_FRAMES)
         return true;
@@ -36,18 +38,13 @@ bool depth_limit_init(struct depth_limit *deep, const struct profile *profile)
     for (size_t row = 0; row < profile->samples.rows; row++) {
         stack_id stack = profile->samples.stack[row];
         bool too_deep = depths[stack] > LIMIT_FRAMES && depths[stack] > most_nodes(profile, stack);
-        if (too_deep && !map_put(&deep->cut, stack))
+        if (too_deep && !map_put(deep, stack))
             return false;
     }
     return true;
 }
 
-void depth_limit_fini(struct depth_limit *deep)
-{
-    map_fini(&deep->cut);
-}
-
-static stack_id cut_stack(struct profile *profile, stack_id stack)
+static stack_id truncate_stack(struct profile *profile, stack_id stack)
 {
     size_t count = most_nodes(profile, stack);
     AUTO_FREE location_id *locations = array_new(count, sizeof *locations);
@@ -63,16 +60,22 @@ static stack_id cut_stack(struct profile *profile, stack_id stack)
     return stack;
 }
 
-void depth_limit_truncate(struct depth_limit *deep, struct profile *profile)
+bool profile_limit_depth(struct profile *profile, uint64_t most_new_nodes)
 {
+    SCOPED(map) deep = {0}; /* to the truncated stack, once that exists */
+    if (!find_deep(&deep, profile))
+        profile->failure = PROFILE_NO_MEMORY;
+    if (deep.count * LIMIT_FRAMES > most_new_nodes)
+        return false;
     struct samples *samples = &profile->samples;
-    for (size_t row = 0; deep->cut.count && row < samples->rows && !profile->failure; row++) {
-        struct map_entry *cut = map_find(&deep->cut, samples->stack[row]);
+    for (size_t row = 0; deep.count && row < samples->rows && !profile->failure; row++) {
+        struct map_entry *cut = map_find(&deep, samples->stack[row]);
         if (!cut)
             continue;
         if (!cut->number)
-            cut->number = cut_stack(profile, samples->stack[row]);
+            cut->number = truncate_stack(profile, samples->stack[row]);
         samples->stack[row] = (stack_id)cut->number;
         samples->status[row].end = WALK_TRUNCATED;
     }
+    return true;
 }

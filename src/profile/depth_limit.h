@@ -2,17 +2,8 @@
  * sample. */
 #pragma once
 
-#include "base/map.h"
 #include "profile/profile.h"
 
-/* All zeros is none. */
-struct depth_limit {
-    struct map cut; /* from each sampled stack that is too deep to its cut form, once that exists */
-};
-
-/* False when memory runs out. */
-bool depth_limit_init(struct depth_limit *deep, const struct profile *profile);
-void depth_limit_fini(struct depth_limit *deep);
-
-/* Their samples keep the innermost frames, as WALK_TRUNCATED. Failure sticks in the profile. */
-void depth_limit_truncate(struct depth_limit *deep, struct profile *profile);
+/* Samples of too deep a stack keep its innermost frames, as WALK_TRUNCATED. Each such stack can add
+ * LIMIT_FRAMES nodes: false if that is too many. Any other failure sticks in the profile. */
+bool profile_limit_depth(struct profile *profile, uint64_t most_new_nodes);

@@ -113,7 +113,6 @@ static void forget_tasks(struct merged *merged)
 {
     hash_index_fini(&merged->processes);
     hash_index_fini(&merged->threads);
-    merged->processes = merged->threads = (struct hash_index){0};
 }
 
 static bool index_new_tasks(struct merged *merged)

@@ -71,13 +71,12 @@ static void merge_numbered_names(struct profile *profile)
     }
 }
 
-static bool place_thread(struct owners *owners, struct services *services, string_id service,
-                         thread_id thread)
+static bool place_thread(struct owners *owners, struct profile *profile, struct services *services,
+                         string_id service, thread_id thread)
 {
-    const struct profile *profile = services->profile;
     process_id process = profile->threads.items[thread].process;
     if (!service)
-        service = services_name(services, process);
+        service = services_name(services, profile, process);
     string_id name = owners->are_nameless ? 0 : profile->processes.items[process].name;
     struct map_entry *first = map_put(&owners->first_threads, id_pair(service, name));
     if (!first)
@@ -102,21 +101,17 @@ static bool chain_rows(struct owners *owners, const struct samples *samples)
     return true;
 }
 
-static bool owners_init(struct owners *owners, struct profile *profile,
-                        const struct profile *recorded, const struct labels *labels,
-                        struct service_cache *cache, struct error *err)
+static bool owners_init(struct owners *owners, struct profile *profile, const struct labels *labels,
+                        struct services *services, struct error *err)
 {
-    SCOPED(services) services = {0};
     string_id given = profile_intern_string(profile, labels_value(labels, LABEL_SERVICE));
     owners->are_nameless = labels_value(labels, LABEL_PROCESS);
-    if (!services_init(&services, profile, recorded, cache, err))
-        return false;
     merge_numbered_names(profile);
     bool ok = vector_resize(&owners->of_thread, profile->threads.count);
     for (size_t row = 0; ok && row < profile->samples.rows; row++) {
         thread_id thread = profile->samples.thread[row];
         ok = owners->of_thread.items[thread].is_known ||
-             place_thread(owners, &services, given, thread);
+             place_thread(owners, profile, services, given, thread);
     }
     for (size_t id = 0; id < profile->processes.count; id++) {
         profile->processes.items[id].pid = 0;
@@ -223,7 +218,7 @@ static bool encode_type(const struct profile *profile, struct type *type,
     return true;
 }
 
-bool push_encode(const struct profile *recorded, unsigned include, struct service_cache *cache,
+bool push_encode(const struct profile *recorded, unsigned include, struct services *services,
                  struct bodies *bodies, struct error *err)
 {
     AUTO(profile) *profile = profile_for_sharing(recorded, include, err);
@@ -235,8 +230,10 @@ bool push_encode(const struct profile *recorded, unsigned include, struct servic
     struct type types[2];
     size_t count = list_types(profile, types);
     profile->wall_start_ns += MAX(profile->duration_ns - OLDEST_START_NS, 0);
-    if (!owners_init(&owners, profile, recorded, bodies->labels, cache, err) ||
-        !profile_check(profile, err))
+    bool ok = services_begin_interval(services, recorded, err) &&
+              owners_init(&owners, profile, bodies->labels, services, err);
+    services_end_interval(services);
+    if (!ok || !profile_check(profile, err))
         return false;
     for (size_t i = 0; i < count; i++)
         if (!encode_type(profile, &types[i], &owners, bodies, err))

@@ -8,5 +8,5 @@
 /* Takes a finalized profile. Without a service among the labels, each process goes to its own.
  * Stacks, weights and the names of processes are sent, as profile_for_sharing() leaves them, and
  * command lines if `include` has them. The profile's properties are not. */
-bool push_encode(const struct profile *recorded, unsigned include, struct service_cache *cache,
+bool push_encode(const struct profile *recorded, unsigned include, struct services *services,
                  struct bodies *bodies, struct error *err);

@@ -22,7 +22,7 @@ struct pusher {
     bool has_encoder, has_sender;
     _Atomic uint64_t dropped;
     struct log_limiter full, unwritten, unqueued; /* the encoder's */
-    struct service_cache services;                /* likewise */
+    struct services services;                     /* likewise */
 
     /* A ring from the recording's thread to the encoder. */
     struct profile *pending[MOST_PENDING];
@@ -207,7 +207,7 @@ void pusher_free(struct pusher *pusher)
     stop_threads(pusher, 0);
     sender_free(pusher->sender);
     queue_free(pusher->queue);
-    service_cache_fini(&pusher->services);
+    services_fini(&pusher->services);
     sem_destroy(&pusher->encoder_wakeup);
     sem_destroy(&pusher->sender_wakeup);
     free(pusher);

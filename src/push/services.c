@@ -59,44 +59,26 @@ void service_of_pid(pid_t pid, struct buffer *name)
         buffer_put(name, line.bytes, line.size - (line.size > 0));
 }
 
-void service_cache_fini(struct service_cache *cache)
+void services_fini(struct services *services)
 {
-    for (struct map_entry *entry = NULL; (entry = map_next(&cache->units, entry));)
-        free(entry->pointer);
-    map_fini(&cache->units);
+    string_pool_fini(&services->names);
+    map_fini(&services->units);
+    map_fini(&services->looked_up);
+    map_fini(&services->parents);
 }
 
-/* If memory runs out, the process is just not cached. */
-static void cache_unit(struct service_cache *cache, pid_t pid, const char *unit)
+/* If memory runs out, the process goes by its own name. */
+static void cache_unit(struct services *services, uint64_t pid, const char *unit)
 {
-    struct map_entry *entry = map_put(&cache->units, (uint64_t)pid);
-    if (entry) {
-        free(entry->pointer);
-        entry->pointer = strdup(unit);
-    }
+    struct map_entry *entry = map_put(&services->units, pid);
+    string_id name;
+    if (entry && string_pool_intern(&services->names, unit, strlen(unit), &name))
+        entry->number = name;
 }
 
-/* Drops exited processes from the cache, but not at once: one may still have samples in the next
- * interval. */
-static void evict_exited(struct services *services)
+bool services_begin_interval(struct services *services, const struct profile *recorded,
+                             struct error *err)
 {
-    struct service_cache kept = {0};
-    for (struct map_entry *entry = NULL; (entry = map_next(&services->cache->units, entry));) {
-        pid_t pid = (pid_t)entry->key;
-        bool matters =
-            map_find(&services->units, entry->key) || kill(pid, 0) == 0 || errno != ESRCH;
-        if (matters && entry->pointer)
-            cache_unit(&kept, pid, entry->pointer);
-    }
-    service_cache_fini(services->cache);
-    *services->cache = kept;
-}
-
-bool services_init(struct services *services, struct profile *profile,
-                   const struct profile *recorded, struct service_cache *cache, struct error *err)
-{
-    services->profile = profile;
-    services->cache = cache;
     for (size_t id = 1; id < recorded->processes.count; id++) {
         const struct process *process = &recorded->processes.items[id];
         struct map_entry *entry = map_put(&services->parents, (uint64_t)process->pid);
@@ -107,52 +89,41 @@ bool services_init(struct services *services, struct profile *profile,
     return true;
 }
 
-void services_fini(struct services *services)
+/* An exited process is not evicted at once: it may still have samples in the next interval. */
+void services_end_interval(struct services *services)
 {
-    if (services->cache)
-        evict_exited(services);
-    map_fini(&services->parents);
-    map_fini(&services->units);
-}
-
-/* NULL if the process is gone, and was never seen alive. */
-static const struct map_entry *known_unit(struct services *services, pid_t pid)
-{
-    struct map_entry *entry = map_find(&services->units, (uint64_t)pid);
-    if (entry)
-        return entry;
-    SCOPED(buffer) name = {0};
-    if (read_unit(pid, &name))
-        cache_unit(services->cache, pid, buffer_text(&name));
-    const char *unit = map_pointer(&services->cache->units, (uint64_t)pid);
-    if (unit && (entry = map_put(&services->units, (uint64_t)pid)))
-        entry->number = profile_intern_string(services->profile, unit);
-    return entry;
+    SCOPED(services) ended = *services;
+    *services = (struct services){0};
+    for (struct map_entry *unit = NULL; (unit = map_next(&ended.units, unit));)
+        if (map_find(&ended.looked_up, unit->key) || kill((pid_t)unit->key, 0) == 0 ||
+            errno != ESRCH)
+            cache_unit(services, unit->key,
+                       string_pool_text(&ended.names, (string_id)unit->number));
 }
 
 /* A process that came and went was most likely where its nearest living ancestor is. */
-static string_id unit_of(struct services *services, pid_t pid)
+static const char *unit_of(struct services *services, uint64_t pid)
 {
     for (unsigned generation = 0; generation < MOST_GENERATIONS; generation++) {
-        const struct map_entry *unit = known_unit(services, pid);
+        SCOPED(buffer) name = {0};
+        if (!map_find(&services->looked_up, pid) && map_put(&services->looked_up, pid) &&
+            read_unit((pid_t)pid, &name))
+            cache_unit(services, pid, buffer_text(&name));
+        const struct map_entry *unit = map_find(&services->units, pid);
         if (unit)
-            return (string_id)unit->number;
-        const struct map_entry *parent = map_find(&services->parents, (uint64_t)pid);
+            return string_pool_text(&services->names, (string_id)unit->number);
+        const struct map_entry *parent = map_find(&services->parents, pid);
         if (!parent || parent->number <= PID_OF_INIT)
             break;
-        pid = (pid_t)parent->number;
+        pid = parent->number;
     }
-    return 0;
+    return "";
 }
 
-string_id services_name(struct services *services, process_id id)
+string_id services_name(struct services *services, struct profile *profile, process_id id)
 {
-    const struct process *process = &services->profile->processes.items[id];
-    if (!process->pid)
-        return profile_intern_string(services->profile, KERNEL);
-    string_id unit = unit_of(services, process->pid);
-    if (unit)
-        return unit;
-    return process->name ? process->name
-                         : profile_intern_string(services->profile, SERVICE_UNKNOWN);
+    const struct process *process = &profile->processes.items[id];
+    const char *unit = process->pid ? unit_of(services, (uint64_t)process->pid) : KERNEL;
+    return !*unit && process->name ? process->name
+                                   : profile_intern_string(profile, *unit ? unit : SERVICE_UNKNOWN);
 }

@@ -17,27 +17,20 @@ bool service_of_cgroup(const char *path, struct buffer *name);
 /* Appends that of a process, or else the process's own name; nothing if it is gone. */
 void service_of_pid(pid_t pid, struct buffer *name);
 
-/* Where processes were at the end of earlier intervals, for the one in which they exit. All zeros
- * is empty. */
-struct service_cache {
-    struct map units; /* by PID: a name on the heap */
-};
-
-void service_cache_fini(struct service_cache *cache);
-
-/* For the processes of a profile that has just been recorded on this machine. */
+/* For a series of intervals that are recorded on this machine. All zeros is a new one. */
 struct services {
-    struct profile *profile;     /* borrowed; the names are added to its strings */
-    struct service_cache *cache; /* borrowed */
-    struct map parents;          /* by PID */
-    struct map units;            /* by PID: a string_id, which is 0 outside any service */
+    struct string_pool names;
+    struct map units;     /* by PID: an id in `names`, which is 0 outside any service */
+    struct map looked_up; /* the PIDs whose unit has been read in this interval */
+    struct map parents;   /* by PID */
 };
 
-/* `recorded` is what `profile` was copied from: it has the ancestors without samples too. */
-bool services_init(struct services *services, struct profile *profile,
-                   const struct profile *recorded, struct service_cache *cache, struct error *err);
-/* Evicts from the cache the processes that have exited, and were not looked up this time. */
 void services_fini(struct services *services);
 
-/* Its systemd service; or "kernel"; or else its own name. */
-string_id services_name(struct services *services, process_id id);
+/* `recorded` is the whole interval: it has the ancestors without samples too. */
+bool services_begin_interval(struct services *services, const struct profile *recorded,
+                             struct error *err);
+void services_end_interval(struct services *services);
+
+/* A process's systemd service; or "kernel"; or else its own name. Interned in `profile`. */
+string_id services_name(struct services *services, struct profile *profile, process_id id);

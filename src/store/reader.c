@@ -134,26 +134,15 @@ bool profile_file_is_empty(struct input *input)
     return check_end(input, NULL);
 }
 
-/* Truncating a deep stack can add LIMIT_FRAMES nodes for one row of the file, so that counts
- * towards the limit on expansion. */
-static bool limit_depth(const struct row_reader *rows, const struct input *input,
-                        uint64_t expansion_limit, struct error *err)
-{
-    SCOPED(depth_limit) deep = {0};
-    if (!depth_limit_init(&deep, rows->profile))
-        return fail_memory(err);
-    if (rows->expanded_bytes + deep.cut.count * LIMIT_FRAMES * BYTES_PER_ROW > expansion_limit)
-        return fail_expansion(input, expansion_limit, err);
-    depth_limit_truncate(&deep, rows->profile);
-    return profile_check(rows->profile, err);
-}
-
 bool profile_file_read(struct profile *profile, struct input *input, uint64_t expansion_limit,
                        const struct monitor *monitor, struct error *err)
 {
     SCOPED(row_reader) rows;
     row_reader_init(&rows, profile);
-    return read_file_header(input, err) &&
-           read_chunks(&rows, input, expansion_limit, monitor, err) &&
-           limit_depth(&rows, input, expansion_limit, err);
+    if (!read_file_header(input, err) || !read_chunks(&rows, input, expansion_limit, monitor, err))
+        return false;
+    uint64_t spare_bytes = expansion_limit - MIN(rows.expanded_bytes, expansion_limit);
+    return profile_limit_depth(profile, spare_bytes / BYTES_PER_ROW)
+               ? profile_check(profile, err)
+               : fail_expansion(input, expansion_limit, err);
 }

@@ -20,17 +20,6 @@ struct content {
     const struct html_changes *changes;
 };
 
-/* The page's two blocks of data, gzipped. */
-struct blocks {
-    struct buffer facts, columns;
-};
-
-static void blocks_fini(struct blocks *blocks)
-{
-    buffer_fini(&blocks->facts);
-    buffer_fini(&blocks->columns);
-}
-
 /* The policy allows the page's own script and style, by their hashes, and nothing else. */
 static void write_head(struct output *out)
 {
@@ -77,32 +66,27 @@ static bool write_members(const struct content *content, struct json *json,
            html_write_sources(content->profile, content->page, json, options, err);
 }
 
-static bool pack(struct blocks *blocks, const struct content *content,
-                 const struct write_options *options, struct error *err)
-{
-    AUTO(output) *facts = output_to_memory(&blocks->facts, err);
-    if (!facts)
-        return false;
-    output_start_gzip(facts);
-    struct json json = {.out = facts};
-    json_object(&json, NULL);
-    if (!write_members(content, &json, options, err) ||
-        !monitor_step(options->monitor, "writing the page", 0, 0, err) ||
-        !html_write_columns(content->page, &blocks->columns, &json, err))
-        return false;
-    json_end_object(&json);
-    return output_commit(facts, err);
-}
-
 static bool write_page(const struct content *content, struct output *out,
                        const struct write_options *options, struct error *err)
 {
-    SCOPED(blocks) blocks = {0};
-    if (!pack(&blocks, content, options, err))
+    SCOPED(buffer) facts = {0}, columns = {0}; /* both gzipped */
+    AUTO(output) *facts_out = output_to_memory(&facts, err);
+    if (!facts_out)
         return false;
+    output_start_gzip(facts_out);
+    struct json json = {facts_out};
+    json_object(&json, NULL);
+    if (!write_members(content, &json, options, err) ||
+        !monitor_step(options->monitor, "writing the page", 0, 0, err) ||
+        !html_write_columns(content->page, &columns, &json, err))
+        return false;
+    json_end_object(&json);
+    if (!output_commit(facts_out, err))
+        return false;
+
     write_head(out);
-    write_block(out, "facts", &blocks.facts);
-    write_block(out, "columns", &blocks.columns);
+    write_block(out, "facts", &facts);
+    write_block(out, "columns", &columns);
     output_text(out, "<script>");
     output_write(out, html_script.bytes, html_script.size);
     output_text(out, "</script>\n</body>\n</html>\n");
