@@ -1,4 +1,5 @@
-/* The second half of finding roots: the threads' loops are merged, and their roots described. */
+/* The second half of finding roots: the threads' loops are merged into one graph, and only then
+ * are trampolines judged and the roots described. */
 #include "analysis/event_loop/roots.h"
 
 #include "analysis/event_loop/dispatch.h"

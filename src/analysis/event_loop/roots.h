@@ -12,7 +12,8 @@ struct roots_options {
     unsigned levels;  /* of dispatch, up to MOST_ROOT_LEVELS; 0 means 1 */
     double min_share; /* a branch with less of its caller's cost is tiny; 0 means 0.01 */
     const struct monitor *monitor;
-    /* If set, tells whether the call at a site is known to go through a pointer. */
+    /* If set, tells whether the call at a site is known to go through a pointer. That takes
+     * the instruction, and so is a callback: analysis depends on the profile alone. */
     bool (*is_pointer_call)(const struct profile *profile, location_id site, const void *context,
                             const struct monitor *monitor);
     const void *context;

@@ -20,6 +20,7 @@
 /* A task record wakes the thread at once, so that a short process's files are seized while it
  * lives. But each waking may preempt the target, so after a burst they come only this often. */
 #define TASK_WAKEUP_NS NS_PER_MS
+/* Waking is a continuous recording's largest cost. Longer, and short-lived binaries lose names. */
 #define LOW_OVERHEAD_TASK_WAKEUP_NS (20 * NS_PER_MS)
 enum { TASK_WAKEUPS_IN_A_BURST = 100 };
 

@@ -5,7 +5,8 @@
 #include "base/map.h"
 #include "unwind/cfi/fde.h"
 
-/* Places from which very long programs can be resumed. All zeros is none. */
+/* Places from which very long programs can be resumed, so that their cost follows the addresses
+ * that were sampled. All zeros is none. */
 struct cfi_bookmarks {
     struct map by_program;
     struct arena rows;

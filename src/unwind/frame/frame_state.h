@@ -9,7 +9,8 @@ struct frame_state {
     const struct machine *machine;
     const struct stack_memory *stack;
     struct unwind_regs regs;
-    /* Registers for which `regs` has the address of their slot, which is read only if needed. */
+    /* Registers for which `regs` has the address of their slot, which is read only if needed:
+     * for firmware, each read is a request. */
     uint64_t in_memory;
     bool is_return;   /* the program counter is a return address */
     bool sp_is_bound; /* the true stack pointer may be higher */

@@ -5,6 +5,9 @@
  * same ring. It is a series of bpf-output records, each holding one or more typed chunks: the
  * memory that was copied, and last a summary. Where BPF could walk the stack itself, the frames
  * come with the summary, and there is no memory.
+ *
+ * The kernel then writes an ordinary sample. So there is one decoder, PIDs are right in any
+ * namespace, and the kernel counts the losses.
  */
 #pragma once
 
