@@ -1,15 +1,10 @@
 /* From the profile of one interval to its sums. */
 #pragma once
 
-#include "query/filter/select.h"
+#include "engine/open.h"
 #include "query/rolling/rolling_aggregate.h"
 
-struct interval_options {
-    struct selection selection;
-    bool full_names;
-    bool by_thread; /* an option, and no key of every aggregate: threads multiply the sums */
-};
-
-/* Fills an empty aggregate with what is selected of an interval's profile, which it narrows. */
+/* Fills an empty aggregate with what is selected of an interval's profile, which it narrows.
+ * `by_thread` is an option, and no key of every aggregate, because threads multiply the sums. */
 bool interval_read(struct aggregate *interval, struct profile *profile,
-                   const struct interval_options *options, struct error *err);
+                   const struct open_options *options, bool by_thread, struct error *err);

@@ -69,33 +69,25 @@ static void read_identity(struct cursor *in, uint16_t misc, struct file_identity
     }
 }
 
-static bool is_host_code(struct perf_record record)
+static void read_mapping(struct perf_side_band *out, struct perf_record record, struct cursor *in)
 {
+    struct mmap_event *mapping = &out->mapping;
     unsigned mode = record.misc & PERF_RECORD_MISC_CPUMODE_MASK;
-    return (record.type == PERF_RECORD_MMAP || record.type == PERF_RECORD_MMAP2) &&
-           !(record.misc & PERF_RECORD_MISC_MMAP_DATA) && mode != PERF_RECORD_MISC_GUEST_KERNEL &&
-           mode != PERF_RECORD_MISC_GUEST_USER;
-}
-
-bool perf_record_mapping(const struct perf_layout *layout, struct perf_record record,
-                         struct task *task, struct mmap_event *mapping)
-{
-    if (!is_host_code(record))
-        return false;
-    struct cursor in = perf_record_body(record);
-    *task = read_task(&in, perf_record_time(layout, record));
-    if ((record.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL)
-        task->pid = KERNEL_PID;
-    *mapping = (struct mmap_event){.start = cursor_u64(&in)};
-    uint64_t size = cursor_u64(&in);
+    if (record.misc & PERF_RECORD_MISC_MMAP_DATA || mode == PERF_RECORD_MISC_GUEST_KERNEL ||
+        mode == PERF_RECORD_MISC_GUEST_USER)
+        return;
+    out->task = read_task(in, out->task.time_ns);
+    if (mode == PERF_RECORD_MISC_KERNEL)
+        out->task.pid = KERNEL_PID;
+    mapping->start = cursor_u64(in);
+    uint64_t size = cursor_u64(in);
     mapping->size = MIN(size, UINT64_MAX - mapping->start); /* old perfs end the kernel at 2^64 */
-    mapping->file_offset = cursor_u64(&in);
+    mapping->file_offset = cursor_u64(in);
     if (record.type == PERF_RECORD_MMAP2) {
-        read_identity(&in, record.misc, &mapping->identity);
-        cursor_skip(&in, 2 * sizeof(uint32_t)); /* prot, flags */
+        read_identity(in, record.misc, &mapping->identity);
+        cursor_skip(in, 2 * sizeof(uint32_t)); /* prot, flags */
     }
-    mapping->path = cursor_string(&in);
-    return !in.failed;
+    mapping->path = cursor_string(in);
 }
 
 static void read_fork_or_exit(struct perf_side_band *out, struct cursor *in)
@@ -110,20 +102,22 @@ bool perf_record_side_band(const struct perf_layout *layout, struct perf_record 
                            struct perf_side_band *out)
 {
     struct cursor in = perf_record_body(record);
-    *out = (struct perf_side_band){.task.time_ns = perf_record_time(layout, record),
+    *out = (struct perf_side_band){record.type, .task.time_ns = perf_record_time(layout, record),
                                    .cpu = record_cpu(layout, record)};
     switch (record.type) {
     case PERF_RECORD_MMAP:
     case PERF_RECORD_MMAP2:
-        return perf_record_mapping(layout, record, &out->task, &out->mapping) ||
-               !is_host_code(record);
+        read_mapping(out, record, &in);
+        break;
     case PERF_RECORD_COMM:
         out->task = read_task(&in, out->task.time_ns);
         out->name = cursor_string(&in);
+        out->is_exec = record.misc & PERF_RECORD_MISC_COMM_EXEC;
         break;
     case PERF_RECORD_FORK:
     case PERF_RECORD_EXIT:
         read_fork_or_exit(out, &in);
+        out->is_synthetic = record.misc & PERF_RECORD_MISC_FORK_EXEC;
         break;
     case PERF_RECORD_LOST:
         out->id = cursor_u64(&in);

@@ -17,6 +17,7 @@ struct perf_record {
     uint32_t type;
     uint16_t misc, size;
     bool big_endian;
+    bool is_trimmed; /* a sample that ends with the valid part of its stack copy */
 };
 
 /* The record that starts at `bytes`, of which this reads the 8-byte header. The caller checks that
@@ -29,6 +30,16 @@ static inline struct perf_record perf_record_at(const void *bytes, bool big_endi
     record.type = cursor_u32(&in);
     record.misc = cursor_u16(&in);
     record.size = cursor_u16(&in);
+    return record;
+}
+
+/* A record of which only the first perf_record_used_size() bytes were kept. */
+static inline struct perf_record perf_record_trimmed(const void *bytes, uint16_t size,
+                                                     bool big_endian)
+{
+    struct perf_record record = perf_record_at(bytes, big_endian);
+    record.is_trimmed = record.size > size;
+    record.size = size;
     return record;
 }
 
@@ -47,18 +58,16 @@ enum { PERF_SAMPLE_HEAD = 72 };
 int64_t perf_record_time(const struct perf_layout *layout, struct perf_record record);
 uint64_t perf_record_id(const struct perf_layout *layout, struct perf_record record);
 
-/* False unless it is a sound MMAP or MMAP2 of the host's executable memory. The path is borrowed
- * from the record. */
-bool perf_record_mapping(const struct perf_layout *layout, struct perf_record record,
-                         struct task *task, struct mmap_event *mapping);
-
 /* What a record other than a sample says. Text is borrowed from the record. */
 struct perf_side_band {
+    uint32_t type;
     struct task task;
     uint16_t cpu;
     struct mmap_event mapping;      /* MMAP, MMAP2; of size 0 unless it is the host's code */
     const char *name;               /* COMM */
+    bool is_exec;                   /* COMM */
     int32_t parent_pid, parent_tid; /* FORK */
+    bool is_synthetic;              /* FORK: perf made it up, for a task that was already there */
     uint64_t lost;                  /* LOST, LOST_SAMPLES */
     uint64_t id;                    /* LOST, THROTTLE, UNTHROTTLE: the event's */
 };

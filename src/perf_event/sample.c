@@ -191,18 +191,20 @@ static bool take_regs(struct perf_sample *out, const struct perf_layout *layout,
 
 /* Registers without a stack copy were asked for for their own sake, and leave the chain alone. */
 static void take_user_context(struct perf_sample *out, const struct perf_layout *layout,
-                              enum arch arch, const struct parts *parts, struct cursor *in)
+                              enum arch arch, const struct parts *parts, struct cursor *in,
+                              bool is_trimmed)
 {
     const uint64_t both = PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
     if ((layout->sample_type & both) != both)
         return;
-    const uint8_t *bytes = cursor_bytes(in, parts->stack_size);
-    uint64_t valid = word_if(in, parts->stack_size);
+    uint64_t size = is_trimmed ? cursor_left(in) : parts->stack_size;
+    const uint8_t *bytes = cursor_bytes(in, size);
+    uint64_t valid = is_trimmed ? size : word_if(in, size);
     out->sample.no_user_context = parts->regs_abi == PERF_SAMPLE_REGS_ABI_NONE;
     if (in->failed || out->sample.no_user_context || !take_regs(out, layout, arch, parts))
         return;
     out->stack = (struct stack_memory){
-        .start = unwind_regs_sp(&out->regs), .bytes = bytes, .size = MIN(valid, parts->stack_size)};
+        .start = unwind_regs_sp(&out->regs), .bytes = bytes, .size = MIN(valid, size)};
     out->sample.regs = &out->regs;
     out->sample.stack = &out->stack;
 }
@@ -227,7 +229,7 @@ bool perf_sample_decode(struct perf_sample *out, const struct perf_layout *layou
     out->sample.callchain_is_full = is_longest_chain(&out->sample, layout);
     if (layout->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK && cursor_left(&parts.branches))
         take_open_calls(out, parts.branches);
-    take_user_context(out, layout, arch, &parts, &in);
+    take_user_context(out, layout, arch, &parts, &in, record.is_trimmed);
     return !in.failed;
 }
 
@@ -270,49 +272,11 @@ struct perf_stack_span perf_sample_stack_span(const struct perf_layout *layout,
     return (struct perf_stack_span){(uint16_t)cursor_offset(&in), (uint16_t)parts.stack_size};
 }
 
-struct perf_shrink perf_record_plan_shrink(const struct perf_layout *layout,
-                                           struct perf_record record)
+uint16_t perf_record_used_size(const struct perf_layout *layout, struct perf_record record)
 {
     struct perf_stack_span span = perf_sample_stack_span(layout, record);
-    if (!span.size)
-        return (struct perf_shrink){.size = record.size};
     struct cursor in = perf_record_body(record);
     cursor_seek(&in, span.offset + span.size);
     uint64_t valid = cursor_u64(&in);
-    /* A copy of no bytes would have no valid length after it, and so another layout. */
-    uint16_t kept = valid >= span.size ? span.size : MIN(align_up(MAX(valid, 1), WORD), span.size);
-    return (struct perf_shrink){record.size - (span.size - kept), {span.offset, kept}};
-}
-
-static void put_word(uint8_t *to, uint64_t value, bool big_endian)
-{
-    value = big_endian ? htobe64(value) : htole64(value);
-    memcpy(to, &value, sizeof value);
-}
-
-static void put_sizes(uint8_t *bytes, struct perf_shrink shrink, bool big_endian)
-{
-    uint16_t size = big_endian ? htobe16(shrink.size) : htole16(shrink.size);
-    memcpy(bytes + offsetof(struct perf_event_header, size), &size, sizeof size);
-    put_word(bytes + shrink.kept.offset - WORD, shrink.kept.size, big_endian);
-}
-
-void perf_record_shrink(void *to, struct perf_record record, struct perf_shrink shrink)
-{
-    uint8_t *bytes = to;
-    size_t dropped = record.size - shrink.size;
-    size_t head = dropped ? shrink.kept.offset + shrink.kept.size : record.size;
-    memcpy(bytes, record.bytes, head);
-    if (!dropped)
-        return;
-    memcpy(bytes + head, record.bytes + head + dropped, shrink.size - head);
-    put_sizes(bytes, shrink, record.big_endian);
-}
-
-uint16_t perf_sample_close_at(uint8_t *bytes, uint16_t copy_offset, uint16_t size, bool big_endian)
-{
-    struct perf_shrink shrink = {size + WORD, {copy_offset, size - copy_offset}};
-    put_sizes(bytes, shrink, big_endian);
-    put_word(bytes + size, shrink.kept.size, big_endian);
-    return shrink.size;
+    return span.size ? span.offset + MIN(valid, span.size) : record.size;
 }

@@ -54,23 +54,6 @@ struct perf_stack_span {
 struct perf_stack_span perf_sample_stack_span(const struct perf_layout *layout,
                                               struct perf_record record);
 
-/* The kernel gives a stack copy its full size in the ring, however little of it is valid.
- *
- *  struct perf_shrink shrink = perf_record_plan_shrink(layout, record);
- *  perf_record_shrink(allocate(shrink.size), record, shrink);
- */
-struct perf_shrink {
-    uint16_t size;               /* of the shorter record */
-    struct perf_stack_span kept; /* of the copy */
-};
-
-/* Any record will do: one with nothing to drop keeps its size. */
-struct perf_shrink perf_record_plan_shrink(const struct perf_layout *layout,
-                                           struct perf_record record);
-
-/* Writes a record of `shrink.size` bytes that decodes as the original does. */
-void perf_record_shrink(void *to, struct perf_record record, struct perf_shrink shrink);
-
-/* Makes a whole record of a sample's first `size` bytes, which end with the valid part of the stack
- * copy at `copy_offset`. It grows by 8 bytes, and its new size is returned. */
-uint16_t perf_sample_close_at(uint8_t *bytes, uint16_t copy_offset, uint16_t size, bool big_endian);
+/* The kernel gives a stack copy its full size, however little of it is valid. This is how many of a
+ * record's first bytes are worth keeping, for perf_record_trimmed(). */
+uint16_t perf_record_used_size(const struct perf_layout *layout, struct perf_record record);

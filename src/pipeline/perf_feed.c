@@ -4,10 +4,10 @@
 
 /* perf closes a file with each event's total of lost samples, as a LOST_SAMPLES without a time.
  * That repeats the LOST records, and adds only what was lost after the last of them. */
-static void feed_loss(struct perf_feed *feed, uint32_t type, const struct perf_side_band *told)
+static void feed_loss(struct perf_feed *feed, const struct perf_side_band *told)
 {
     struct loss loss = {.time_ns = told->task.time_ns, .count = told->lost, .cpu = told->cpu};
-    if (type == PERF_RECORD_LOST) {
+    if (told->type == PERF_RECORD_LOST) {
         feed->unclaimed_lost += loss.count;
     } else if (!loss.time_ns) {
         uint64_t repeated = MIN(loss.count, feed->unclaimed_lost);
@@ -41,29 +41,22 @@ static void feed_throttle(struct perf_feed *feed, bool ends, const struct perf_s
         add_throttling(feed, told->task.time_ns, 0, told->cpu);
 }
 
-bool perf_feed_record(struct perf_feed *feed, const struct perf_layout *layout,
-                      struct perf_record record)
+void perf_feed_record(struct perf_feed *feed, const struct perf_side_band *told)
 {
-    struct perf_side_band told;
-    if (!perf_record_side_band(layout, record, &told))
-        return false;
-    if (told.mapping.size)
-        pipeline_map(feed->pipeline, told.task, &told.mapping);
-    else if (told.name && record.misc & PERF_RECORD_MISC_COMM_EXEC)
-        pipeline_exec(feed->pipeline, told.task, told.name);
-    else if (told.name)
-        pipeline_rename(feed->pipeline, told.task, told.name);
-    /* perf synthesizes a marked fork for each task that was already there. Such a process has its
-     * own mappings, which follow with its name. */
-    else if (record.type == PERF_RECORD_FORK && !(record.misc & PERF_RECORD_MISC_FORK_EXEC))
-        pipeline_fork(feed->pipeline, told.task, told.parent_pid, told.parent_tid);
-    else if (record.type == PERF_RECORD_EXIT)
-        pipeline_exit(feed->pipeline, told.task);
-    else if (told.lost)
-        feed_loss(feed, record.type, &told);
-    else if (record.type == PERF_RECORD_THROTTLE || record.type == PERF_RECORD_UNTHROTTLE)
-        feed_throttle(feed, record.type == PERF_RECORD_UNTHROTTLE, &told);
-    return true;
+    if (told->mapping.size)
+        pipeline_map(feed->pipeline, told->task, &told->mapping);
+    else if (told->is_exec)
+        pipeline_exec(feed->pipeline, told->task, told->name);
+    else if (told->name)
+        pipeline_rename(feed->pipeline, told->task, told->name);
+    else if (told->type == PERF_RECORD_FORK && !told->is_synthetic) /* its own mappings follow */
+        pipeline_fork(feed->pipeline, told->task, told->parent_pid, told->parent_tid);
+    else if (told->type == PERF_RECORD_EXIT)
+        pipeline_exit(feed->pipeline, told->task);
+    else if (told->lost)
+        feed_loss(feed, told);
+    else if (told->type == PERF_RECORD_THROTTLE || told->type == PERF_RECORD_UNTHROTTLE)
+        feed_throttle(feed, told->type == PERF_RECORD_UNTHROTTLE, told);
 }
 
 void perf_feed_finish(struct perf_feed *feed)

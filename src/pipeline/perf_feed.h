@@ -15,9 +15,8 @@ struct perf_feed {
 void perf_feed_fini(struct perf_feed *feed);
 
 /* Takes MMAP, MMAP2, COMM, FORK, EXIT, LOST, LOST_SAMPLES, THROTTLE and UNTHROTTLE, in time order,
- * and passes over other types. False if the record is damaged. */
-bool perf_feed_record(struct perf_feed *feed, const struct perf_layout *layout,
-                      struct perf_record record);
+ * and passes over other types. */
+void perf_feed_record(struct perf_feed *feed, const struct perf_side_band *told);
 
 /* At the end: reports the throttling that no UNTHROTTLE ended. */
 void perf_feed_finish(struct perf_feed *feed);

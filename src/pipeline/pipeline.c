@@ -10,8 +10,8 @@
 #include "profile/pseudo_frames.h"
 
 /* A live recording goes through the queue only above this many frames in a period of the samples'
- * time, which is about a quarter of one core's work. Below it, workers would only take the
- * target's. */
+ * time, which is about a quarter of one core's work. Below that, helper threads would only take CPU
+ * time from the target. */
 #define LOAD_PERIOD_NS (100 * NS_PER_MS)
 enum { HEAVY_LOAD_FRAMES = 1000000, FRAMES_A_SAMPLE_IS_WORTH = 30 };
 
@@ -24,16 +24,15 @@ struct pipeline {
     struct jit_discovery jit;
     struct task_rows rows;
     struct symbolizer symbolizer;
-    struct unwinder *unwinder;
+    struct walker walker;
     struct unwind_queue *queue;
-    struct process_view *in_review;
     struct sample_frames frames;
 
     int64_t load_since_ns;
     uint64_t load_frames;
     bool is_heavily_loaded;
 
-    struct step_cache steps;
+    struct stack_cache stacks;
 };
 
 static void check_memory(struct pipeline *pipeline, bool ok)
@@ -108,11 +107,12 @@ static bool place(struct pipeline *pipeline, const struct raw_sample *raw,
     return true;
 }
 
-/* The second, if no worker has done it. */
+/* Unlike a worker, this loads the files that the walk meets. */
 static const struct unwind_frames *unwind(struct pipeline *pipeline, const struct raw_sample *raw,
                                           struct process_view *view)
 {
-    return unwind_sample(pipeline->unwinder, raw, view->runtimes, process_unwind_space(view));
+    pipeline->walker.space = process_unwind_space(view);
+    return unwind_sample(&pipeline->walker, raw, view->runtimes);
 }
 
 static void note_load(struct pipeline *pipeline, int64_t now_ns, size_t frames)
@@ -126,13 +126,14 @@ static void note_load(struct pipeline *pipeline, int64_t now_ns, size_t frames)
     }
 }
 
-/* The last. */
-static enum walk_end intern(struct pipeline *pipeline, const struct placed_sample *sample,
-                            const struct unwind_frames *walked)
+/* The last stage, after unwinding the sample if no worker has. */
+static enum walk_end intern(struct pipeline *pipeline, struct placed_sample *sample)
 {
-    const struct raw_sample *raw = &sample->raw;
+    struct raw_sample *raw = &sample->raw;
     struct sample_frames *frames = &pipeline->frames;
-    if (!sample_frames_find(frames, sample, walked, &pipeline->symbolizer.kernel)) {
+    if (raw->regs && !raw->walked)
+        raw->walked = unwind(pipeline, raw, &sample->view);
+    if (!sample_frames_find(frames, sample, &pipeline->symbolizer.kernel)) {
         check_memory(pipeline, false);
         return WALK_UNKNOWN;
     }
@@ -140,7 +141,7 @@ static enum walk_end intern(struct pipeline *pipeline, const struct placed_sampl
         .time_ns = task_rows_time(&pipeline->rows, raw->task.time_ns),
         .weight = raw->weight,
         .duration_ns = raw->duration_ns,
-        .stack = stack_intern(&pipeline->steps, &pipeline->symbolizer, sample, frames),
+        .stack = stack_intern(&pipeline->stacks, &pipeline->symbolizer, sample, frames),
         .thread = sample->thread,
         .labels = raw->labels,
         .count = raw->count ? raw->count : 1,
@@ -157,43 +158,24 @@ static enum walk_end intern(struct pipeline *pipeline, const struct placed_sampl
     return row.end;
 }
 
-/* `frames` is a worker's walk, or NULL. */
-static enum walk_end finish(struct pipeline *pipeline, struct placed_sample *sample,
-                            const struct walk_review *review, const struct unwind_frames *frames)
-{
-    struct raw_sample raw = sample->raw;
-    if (raw.walked || !raw.regs)
-        return intern(pipeline, sample, raw.walked);
-    struct stack_memory stack = raw.stack ? *raw.stack : (struct stack_memory){0};
-    raw.stack = &stack;
-    frames = frames ? frames : unwind(pipeline, &raw, &sample->view);
-    pipeline->in_review = &sample->view;
-    while (review->accept && !review->accept(review->context, review->item, &stack, frames))
-        frames = unwind(pipeline, &raw, &sample->view);
-    pipeline->in_review = NULL;
-    return intern(pipeline, sample, frames);
-}
-
 static void let_go(struct process_view view)
 {
     address_space_release(view.space);
     process_table_release(view.table, view.process);
 }
 
-static void commit(void *context, struct queued_sample *sample, const struct unwind_frames *frames)
+static void commit(void *context, struct placed_sample *sample)
 {
     struct pipeline *pipeline = context;
     if (pipeline->profile)
-        finish(pipeline, &sample->placed, &sample->review, frames);
-    let_go(sample->placed.view);
+        intern(pipeline, sample);
+    let_go(sample->view);
 }
 
 enum walk_end pipeline_add_sample(struct pipeline *pipeline, const struct raw_sample *sample)
 {
     struct placed_sample placed;
-    return place(pipeline, sample, &placed)
-               ? finish(pipeline, &placed, &(struct walk_review){0}, NULL)
-               : WALK_UNKNOWN;
+    return place(pipeline, sample, &placed) ? intern(pipeline, &placed) : WALK_UNKNOWN;
 }
 
 /* A sample that needs no worker still keeps its place behind those that wait. */
@@ -205,22 +187,26 @@ static bool goes_through_queue(const struct pipeline *pipeline, const struct raw
            (sample->regs && (!pipeline->source.live || pipeline->is_heavily_loaded));
 }
 
-void pipeline_submit(struct pipeline *pipeline, const struct raw_sample *sample,
-                     struct walk_review review)
+void pipeline_submit(struct pipeline *pipeline, const struct raw_sample *sample)
 {
     struct placed_sample placed;
     if (!place(pipeline, sample, &placed))
         return;
     if (!goes_through_queue(pipeline, sample)) {
-        finish(pipeline, &placed, &review, NULL);
+        intern(pipeline, &placed);
         return;
     }
     placed.view.process->users++;
     address_space_share(placed.view.space);
-    if (!unwind_queue_push(pipeline->queue, &placed, review)) {
+    if (!unwind_queue_push(pipeline->queue, &placed)) {
         let_go(placed.view);
         check_memory(pipeline, false);
     }
+}
+
+uint8_t *pipeline_buffer(struct pipeline *pipeline, size_t size)
+{
+    return unwind_queue_buffer(pipeline->queue, size);
 }
 
 uint64_t pipeline_mark(const struct pipeline *pipeline)
@@ -250,21 +236,6 @@ const struct unwind_frames *pipeline_unwind(struct pipeline *pipeline,
     }
     check_memory(pipeline, true);
     return frames;
-}
-
-bool pipeline_short_rules(struct pipeline *pipeline, struct task task,
-                          const struct unwind_frames *frames, struct short_rule *rules)
-{
-    struct live_process *process = pipeline->in_review
-                                       ? pipeline->in_review->process
-                                       : process_table_require(&pipeline->table, task);
-    if (!process)
-        return false;
-    struct process_view view =
-        pipeline->in_review ? *pipeline->in_review : view_of(pipeline, process);
-    const struct unwind_space space = process_unwind_space(&view);
-    unwinder_short_rules(pipeline->unwinder, &space, pipeline->profile->arch, frames, rules);
-    return true;
 }
 
 struct runtime_data pipeline_capture_plan(struct pipeline *pipeline, int32_t pid)
@@ -441,7 +412,7 @@ bool pipeline_symbolize(struct pipeline *pipeline, enum symbolize_depth depth, s
            profile_check(pipeline->profile, err);
 }
 
-/* Its life. */
+/* Creating, freeing and rotating. */
 
 struct pipeline *pipeline_new(struct profile *profile, const struct pipeline_options *options,
                               struct error *err)
@@ -462,9 +433,9 @@ struct pipeline *pipeline_new(struct profile *profile, const struct pipeline_opt
     pipeline->rows = (struct task_rows){profile, &pipeline->table};
     pipeline->symbolizer =
         (struct symbolizer){profile, &pipeline->jit, {source, options->stores_checksums}, {source}};
-    pipeline->unwinder = unwinder_new(err);
-    pipeline->queue = unwind_queue_new(options->most_workers, pipeline->unwinder, commit, pipeline);
-    return pipeline->unwinder && pipeline->queue ? TAKE(pipeline) : as_null(fail_memory(err));
+    pipeline->queue = unwind_queue_new(options->most_workers, &pipeline->walker, commit, pipeline);
+    return pipeline->queue && walker_init(&pipeline->walker) ? TAKE(pipeline)
+                                                             : as_null(fail_memory(err));
 }
 
 void pipeline_free(struct pipeline *pipeline)
@@ -472,10 +443,8 @@ void pipeline_free(struct pipeline *pipeline)
     if (!pipeline)
         return;
     pipeline->profile = NULL;
-    if (pipeline->queue)
-        pipeline_flush(pipeline);
     unwind_queue_free(pipeline->queue);
-    unwinder_free(pipeline->unwinder);
+    walker_fini(&pipeline->walker);
     sample_frames_fini(&pipeline->frames);
     symbolizer_fini(&pipeline->symbolizer);
     task_rows_fini(&pipeline->rows);
@@ -502,7 +471,7 @@ void pipeline_rotate(struct pipeline *pipeline, struct profile *next, int64_t or
     task_rows_fini(&pipeline->rows);
     symbolizer_rotate(&pipeline->symbolizer, next);
     runtimes_rotate(&pipeline->table);
-    memset(&pipeline->steps, 0, sizeof pipeline->steps);
+    memset(&pipeline->stacks, 0, sizeof pipeline->stacks);
     if (pipeline->source.live)
         process_table_reap_dead_threads(&pipeline->table, origin_ns);
     check_memory(pipeline, true);

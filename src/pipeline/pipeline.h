@@ -72,20 +72,12 @@ void pipeline_add_symbol(struct pipeline *pipeline, int32_t pid, uint64_t start,
 /* Adds a sample to the profile at once, ahead of any that wait, and says how its walk ended. */
 enum walk_end pipeline_add_sample(struct pipeline *pipeline, const struct raw_sample *sample);
 
-/* Lets a source see the walk of a submitted sample before it counts. All zeros is no review. */
-struct walk_review {
-    /* Called on the pipeline's thread. To have the walk made again, it changes `stack` and returns
-     * false. It may call pipeline_short_rules(), which then answers for the sample's moment. */
-    bool (*accept)(void *context, const void *item, struct stack_memory *stack,
-                   const struct unwind_frames *frames);
-    void *context;
-    const void *item;
-};
-
 /* Adds a sample now or later, so that workers can unwind it; the profile is the same for any number
- * of them. Its stack's bytes and segments and its runtime data must last until a flush. */
-void pipeline_submit(struct pipeline *pipeline, const struct raw_sample *sample,
-                     struct walk_review review);
+ * of them. Its stack's bytes and segments, its runtime data and what its `walk` reads must last
+ * until a flush, or lie in a pipeline_buffer(). */
+void pipeline_submit(struct pipeline *pipeline, const struct raw_sample *sample);
+/* Aligned memory for the samples that are submitted before the next call. NULL on failure. */
+uint8_t *pipeline_buffer(struct pipeline *pipeline, size_t size);
 /* Adds all that were submitted. Symbolizing and rotating do so too, and freeing drops them. */
 void pipeline_flush(struct pipeline *pipeline);
 /* For a source that reuses its memory in parts: a flush of what was submitted before the mark. */
@@ -100,18 +92,13 @@ void pipeline_add_not_sampled(struct pipeline *pipeline, struct task task, event
 const struct unwind_frames *pipeline_unwind(struct pipeline *pipeline,
                                             const struct raw_sample *sample);
 
-/* As unwinder_short_rules(), in the task's address space. False without memory. */
-bool pipeline_short_rules(struct pipeline *pipeline, struct task task,
-                          const struct unwind_frames *frames, struct short_rule *rules);
-
 /* What a runtime of the process wants BPF to know: see runtime.h. Borrowed until the next call. */
 struct runtime_data pipeline_capture_plan(struct pipeline *pipeline, int32_t pid);
 
 /* `time_ns` is on the source's clock. */
 void pipeline_add_loss(struct pipeline *pipeline, struct loss loss);
 
-/* Reads, on two threads, the symbols that pipeline_symbolize() would read one file after the other.
- */
+/* Reads the symbol tables that pipeline_symbolize() will need, on two threads. */
 void pipeline_read_symbols_ahead(struct pipeline *pipeline);
 
 /* Gives frames to the locations that have not yet been symbolized so deeply. */

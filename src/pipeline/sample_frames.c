@@ -105,7 +105,7 @@ static void drop_if_stale(struct sample_frames *frames, const struct placed_samp
 }
 
 bool sample_frames_find(struct sample_frames *frames, const struct placed_sample *sample,
-                        const struct unwind_frames *walked, struct kernel_frames *kernel)
+                        struct kernel_frames *kernel)
 {
     if (!vector_reserve(&frames->user_callchain, sample->raw.callchain_length + 1) ||
         !vector_reserve(&frames->kernel_callchain, sample->raw.callchain_length + 1))
@@ -113,8 +113,8 @@ bool sample_frames_find(struct sample_frames *frames, const struct placed_sample
     frames->user = (struct unwind_frames){frames->user_callchain.items};
     frames->kernel = (struct unwind_frames){frames->kernel_callchain.items};
     split_callchain(frames, &sample->raw);
-    if (walked) {
-        frames->user = *walked;
+    if (sample->raw.walked) {
+        frames->user = *sample->raw.walked;
         drop_if_stale(frames, sample, kernel);
     } else {
         frames->user.end = judge_callchain(frames, sample);

@@ -11,6 +11,7 @@ struct placed_sample {
     struct process_view view;
     thread_id thread;
     bool thread_has_exited;
+    const uint64_t *hashes; /* from stack_hash_user_frames() of `raw.walked`, or NULL */
 };
 
 /* All zeros at first. Use one again for each sample. */
@@ -22,7 +23,7 @@ struct sample_frames {
 
 void sample_frames_fini(struct sample_frames *frames);
 
-/* `walked` is the unwound user stack, which `frames` then borrows; or NULL to go by the callchain.
- * False when memory runs out. */
+/* `frames` borrows the user stack from `raw.walked`, or without that goes by the callchain. False
+ * when memory runs out. */
 bool sample_frames_find(struct sample_frames *frames, const struct placed_sample *sample,
-                        const struct unwind_frames *walked, struct kernel_frames *kernel);
+                        struct kernel_frames *kernel);

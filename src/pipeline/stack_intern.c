@@ -2,77 +2,109 @@
 
 #include "profile/pseudo_frames.h"
 
-enum { LOCATION_FLAG_BITS = 3 };
 /* With the generation of the kernel's code, a version that no process's address space has. */
-#define KERNEL_SPACE (UINT64_C(1) << (63 - LOCATION_FLAG_BITS))
+#define KERNEL_SPACE (UINT64_C(1) << 63)
 
 struct interning {
-    struct step_cache *cache;
+    struct stack_cache *cache;
     struct symbolizer *symbolizer;
     const struct process_view *view;
+    uint64_t space; /* the version of the address space that the frames are in */
 };
 
-static bool is_same_step(const struct step_slot *a, const struct step_slot *b)
+static uint8_t location_flags(const struct unwind_frame *frame)
 {
-    return a->runtime_addr == b->runtime_addr && a->space == b->space && a->caller == b->caller;
+    return LOCATION_HAS_ADDRESS | (frame->is_return ? LOCATION_RETURN_ADDRESS : 0) |
+           (frame->guessed ? LOCATION_GUESSED : 0);
 }
 
-/* Sets the step's stack. False if it may not be remembered. */
-static bool take_step(const struct interning *with, struct step_slot *step)
+static void hash_paths(uint64_t *hashes, const struct unwind_frames *frames, uint64_t space,
+                       uint64_t root)
 {
-    uint64_t hash = (step->runtime_addr + ((uint64_t)step->caller << 32) + (step->space << 20)) *
-                    UINT64_C(0x9e3779b97f4a7c15);
-    struct step_slot *slot = &with->cache->by_hash[hash >> (64 - STEP_SLOT_BITS)];
-    if (is_same_step(slot, step)) {
-        step->stack = slot->stack;
-        return true;
+    uint64_t hash = hash_mix(hash_mix(0, space), root);
+    for (size_t i = frames->count; i--;) {
+        const struct unwind_frame *frame = &frames->items[i];
+        uint64_t flags = (uint64_t)location_flags(frame) << 56 | (uint64_t)frame->runtime << 48;
+        hashes[i] = hash = hash_mix(hash, frame->runtime_addr ^ flags);
     }
-    struct symbolizer *symbolizer = with->symbolizer;
-    struct location location = {.address = step->runtime_addr,
-                                .flags = step->space & ((1 << LOCATION_FLAG_BITS) - 1)};
-    bool lasting = true;
-    location_id id = step->space >> LOCATION_FLAG_BITS & KERNEL_SPACE
-                         ? kernel_frames_locate(&symbolizer->kernel, symbolizer->profile, location)
-                         : symbolizer_locate(symbolizer, with->view, location, &lasting);
-    step->stack = profile_intern_stack(symbolizer->profile, step->caller, id);
-    if (lasting)
-        *slot = *step;
-    return lasting;
 }
 
-/* `depth` is that of `stack`. */
-static stack_id push_frames(const struct interning *with, stack_id stack, size_t depth,
-                            const struct unwind_frames *frames, uint64_t space)
+void stack_hash_user_frames(uint64_t *hashes, const struct unwind_frames *frames,
+                            const struct address_space *space)
 {
-    struct step_slot *by_depth = with->cache->by_depth;
-    for (size_t i = frames->count; i; i--) {
-        const struct unwind_frame *frame = &frames->items[i - 1];
-        if (frame->runtime) { /* only its runtime knows how long an address keeps its meaning */
-            struct profile *profile = with->symbolizer->profile;
-            stack = profile_intern_stack(profile, stack,
-                                         runtimes_locate(with->view->runtimes, profile, frame));
-            continue;
+    hash_paths(hashes, frames, address_space_version(space), frames->end);
+}
+
+/* Clears `lasting` if the frame may be other code next time, as JIT code may. */
+static location_id locate(const struct interning *with, const struct unwind_frame *frame,
+                          bool *lasting)
+{
+    if (frame->runtime) { /* only its runtime knows how long an address keeps its meaning */
+        *lasting = false;
+        return runtimes_locate(with->view->runtimes, with->symbolizer->profile, frame);
+    }
+    struct location location = {.address = frame->runtime_addr, .flags = location_flags(frame)};
+    uint64_t hash = hash_mix(with->space << 48, location.address);
+    struct location_slot *slot = &with->cache->locations[hash >> (64 - LOCATION_SLOT_BITS)];
+    if (slot->runtime_addr == location.address && slot->space == with->space &&
+        slot->flags == location.flags)
+        return slot->location;
+    struct symbolizer *symbolizer = with->symbolizer;
+    bool lasts = true;
+    location_id id = with->space & KERNEL_SPACE
+                         ? kernel_frames_locate(&symbolizer->kernel, symbolizer->profile, location)
+                         : symbolizer_locate(symbolizer, with->view, location, &lasts);
+    if (lasts)
+        *slot = (struct location_slot){location.address, with->space, id, location.flags};
+    *lasting &= lasts;
+    return id;
+}
+
+static struct path_slot *path_slot(const struct interning *with, uint64_t hash)
+{
+    return &with->cache->paths[hash >> (64 - PATH_SLOT_BITS)];
+}
+
+static stack_id push_frames(const struct interning *with, stack_id stack,
+                            const struct unwind_frames *frames, const uint64_t *hashes)
+{
+    size_t unknown = 0;
+    for (; unknown < frames->count; unknown++) {
+        const struct path_slot *slot = path_slot(with, hashes[unknown]);
+        if (slot->hash == hashes[unknown] &&
+            slot->leaf_addr_low == (uint32_t)frames->items[unknown].runtime_addr) {
+            stack = slot->stack;
+            break;
         }
-        uint8_t flags = LOCATION_HAS_ADDRESS | (frame->is_return ? LOCATION_RETURN_ADDRESS : 0) |
-                        (frame->guessed ? LOCATION_GUESSED : 0);
-        struct step_slot step = {frame->runtime_addr, space << LOCATION_FLAG_BITS | flags, stack};
-        struct step_slot *last = &by_depth[depth++ % STEP_DEPTHS];
-        if (is_same_step(last, &step))
-            step.stack = last->stack;
-        else if (take_step(with, &step))
-            *last = step;
-        stack = step.stack;
+    }
+    for (bool lasting = true; unknown--;) {
+        const struct unwind_frame *frame = &frames->items[unknown];
+        stack =
+            profile_intern_stack(with->symbolizer->profile, stack, locate(with, frame, &lasting));
+        if (lasting)
+            *path_slot(with, hashes[unknown]) =
+                (struct path_slot){hashes[unknown], (uint32_t)frame->runtime_addr, stack};
     }
     return stack;
 }
 
-stack_id stack_intern(struct step_cache *cache, struct symbolizer *symbolizer,
+static bool is_same_walk(const struct unwind_frames *a, const struct unwind_frames *b)
+{
+    return a->items == b->items && a->count == b->count && a->end == b->end;
+}
+
+stack_id stack_intern(struct stack_cache *cache, struct symbolizer *symbolizer,
                       const struct placed_sample *sample, const struct sample_frames *frames)
 {
-    const struct interning with = {cache, symbolizer, &sample->view};
+    struct interning with = {cache, symbolizer, &sample->view,
+                             address_space_version(sample->view.space)};
+    bool is_hashed = sample->hashes && is_same_walk(&frames->user, sample->raw.walked);
+    if (!is_hashed)
+        stack_hash_user_frames(cache->hashes, &frames->user, sample->view.space);
     stack_id stack = profile_stack_root(symbolizer->profile, frames->user.end);
-    stack = push_frames(&with, stack, 0, &frames->user, address_space_version(sample->view.space));
-    stack = push_frames(&with, stack, frames->user.count, &frames->kernel,
-                        KERNEL_SPACE | symbolizer->kernel.live.generation);
+    stack = push_frames(&with, stack, &frames->user, is_hashed ? sample->hashes : cache->hashes);
+    with.space = KERNEL_SPACE | symbolizer->kernel.live.generation;
+    hash_paths(cache->hashes, &frames->kernel, with.space, stack);
+    stack = push_frames(&with, stack, &frames->kernel, cache->hashes);
     return profile_stack_leaf(symbolizer->profile, stack, sample->raw.state);
 }

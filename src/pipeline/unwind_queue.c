@@ -3,8 +3,9 @@
 #include <sched.h>
 #include <string.h>
 
-#include "base/numbers.h"
+#include "base/limits.h"
 #include "os/thread.h"
+#include "pipeline/stack_intern.h"
 
 enum {
     JOB_SAMPLES = 16,
@@ -12,6 +13,15 @@ enum {
     JOBS = 64,
     BACKLOG_JOBS = 8,  /* enough to be worth waking a thread for */
     MOST_WORKERS = 16, /* the owner could not feed more */
+    BLOCKS = 16,
+    BLOCK_BYTES = 256 * 1024,
+};
+
+/* `placed.raw` points to the other members. */
+struct queued_sample {
+    struct placed_sample placed;
+    struct unwind_regs regs;
+    struct stack_memory stack;
 };
 
 struct job {
@@ -19,21 +29,31 @@ struct job {
     struct queued_sample samples[JOB_SAMPLES];
     VECTOR(uint64_t) callchains; /* end to end */
 
-    /* The worker's, from claiming it until it is done. */
+    /* The worker's, from claiming it until it is done. A walk without frames is the owner's to do.
+     */
     struct unwind_frames walks[JOB_SAMPLES];
-    bool has_walk[JOB_SAMPLES];
     VECTOR(struct unwind_frame) frames; /* end to end */
+    VECTOR(uint64_t) hashes;            /* one for each of those */
     bool is_done;
 };
 
+/* Memory for stack copies, which is used again once the samples before `mark` are committed. */
+struct block {
+    struct buffer bytes;
+    uint64_t mark;
+};
+
 struct unwind_queue {
-    struct unwinder *unwinder;
+    struct walker *walker;
     commit_sample *commit;
     void *context;
     uint64_t samples_pushed, samples_committed;
     uint64_t committed, next_waking; /* in jobs */
     pthread_t helpers[MOST_WORKERS];
     unsigned helper_count, most_helpers;
+    struct block blocks[BLOCKS];
+    size_t block_turns, lent_size;
+    uint64_t pushed_at_lending;
 
     pthread_mutex_t lock; /* of the rest, and of each job's `is_done` */
     pthread_cond_t has_work, has_result;
@@ -43,6 +63,19 @@ struct unwind_queue {
 
     struct job jobs[JOBS];
 };
+
+bool walker_init(struct walker *walker)
+{
+    *walker = (struct walker){unwinder_new(NULL),
+                              .spare.items = malloc(LIMIT_FRAMES * sizeof(struct unwind_frame))};
+    return walker->unwinder && walker->spare.items;
+}
+
+void walker_fini(struct walker *walker)
+{
+    unwinder_free(walker->unwinder);
+    free(walker->spare.items);
+}
 
 struct stepping {
     const struct runtime_instance *runtimes;
@@ -55,14 +88,14 @@ static enum runtime_step step_by_runtimes(void *context, struct walk_position *p
     return runtimes_step(stepping->runtimes, stepping->sample, position);
 }
 
-const struct unwind_frames *unwind_sample(struct unwinder *unwinder,
-                                          const struct raw_sample *sample,
-                                          const struct runtime_instance *runtimes,
-                                          struct unwind_space space)
+const struct unwind_frames *unwind_sample(struct walker *walker, const struct raw_sample *sample,
+                                          const struct runtime_instance *runtimes)
 {
-    space.step = step_by_runtimes;
-    space.step_context = &(struct stepping){runtimes, sample};
-    return unwind_stack(unwinder, sample->regs, sample->stack, &space);
+    walker->space.step = step_by_runtimes;
+    walker->space.step_context = &(struct stepping){runtimes, sample};
+    return sample->walk
+               ? sample->walk(sample, walker)
+               : unwind_stack(walker->unwinder, sample->regs, sample->stack, &walker->space);
 }
 
 struct loaded_code {
@@ -81,32 +114,33 @@ static bool find_loaded_region(void *context, uint64_t runtime_addr, struct code
     return true;
 }
 
-static bool walk(struct job *job, size_t index, struct unwinder *unwinder)
+static struct unwind_frames walk(struct job *job, const struct placed_sample *sample,
+                                 struct walker *walker)
 {
-    const struct placed_sample *sample = &job->samples[index].placed;
     struct loaded_code code = {sample->view.space};
-    const struct unwind_space space = {find_loaded_region, &code,
-                                       address_space_version(code.space)};
+    walker->space =
+        (struct unwind_space){find_loaded_region, &code, address_space_version(code.space)};
     const struct unwind_frames *frames =
-        unwind_sample(unwinder, &sample->raw, sample->view.runtimes, space);
-    if (code.needs_loading || !frames->count ||
-        !vector_reserve(&job->frames, job->frames.count + frames->count))
-        return false;
-    memcpy(job->frames.items + job->frames.count, frames->items,
-           frames->count * sizeof *frames->items);
+        sample->raw.regs ? unwind_sample(walker, &sample->raw, sample->view.runtimes) : NULL;
+    size_t first = job->frames.count;
+    if (!frames || !frames->count || code.needs_loading ||
+        !vector_reserve(&job->frames, first + frames->count) ||
+        !vector_reserve(&job->hashes, first + frames->count))
+        return (struct unwind_frames){0};
+    memcpy(job->frames.items + first, frames->items, frames->count * sizeof *frames->items);
+    stack_hash_user_frames(job->hashes.items + first, frames, code.space);
     job->frames.count += frames->count;
-    job->walks[index] = *frames;
-    return true;
+    return *frames;
 }
 
 /* Claims the next job and does it. The lock is held before and after. */
-static void work(struct unwind_queue *queue, struct unwinder *unwinder)
+static void work(struct unwind_queue *queue, struct walker *walker)
 {
     struct job *job = &queue->jobs[queue->claimed++ % JOBS];
     pthread_mutex_unlock(&queue->lock);
     job->frames.count = 0;
     for (size_t i = 0; i < job->count; i++)
-        job->has_walk[i] = job->samples[i].placed.raw.regs && walk(job, i, unwinder);
+        job->walks[i] = walk(job, &job->samples[i].placed, walker);
     pthread_mutex_lock(&queue->lock);
     job->is_done = true;
     pthread_cond_signal(&queue->has_result);
@@ -115,11 +149,13 @@ static void work(struct unwind_queue *queue, struct unwinder *unwinder)
 static void *help(void *context)
 {
     struct unwind_queue *queue = context;
-    AUTO(unwinder) *unwinder = unwinder_new(NULL);
+    pthread_setname_np(pthread_self(), "cairn-unwind");
+    SCOPED(walker) walker;
+    bool has_walker = walker_init(&walker);
     pthread_mutex_lock(&queue->lock);
-    while (unwinder && !queue->is_closed) {
+    while (has_walker && !queue->is_closed) {
         if (queue->claimed < queue->published) {
-            work(queue, unwinder);
+            work(queue, &walker);
             continue;
         }
         queue->sleepers++;
@@ -130,7 +166,7 @@ static void *help(void *context)
     return NULL;
 }
 
-struct unwind_queue *unwind_queue_new(unsigned most_workers, struct unwinder *unwinder,
+struct unwind_queue *unwind_queue_new(unsigned most_workers, struct walker *walker,
                                       commit_sample *commit, void *context)
 {
     struct unwind_queue *queue = calloc(1, sizeof *queue);
@@ -141,7 +177,7 @@ struct unwind_queue *unwind_queue_new(unsigned most_workers, struct unwinder *un
         most_workers =
             sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus) : MOST_WORKERS;
     queue->most_helpers = MIN(most_workers, MOST_WORKERS) - 1;
-    queue->unwinder = unwinder;
+    queue->walker = walker;
     queue->commit = commit;
     queue->context = context;
     pthread_mutex_init(&queue->lock, NULL);
@@ -154,6 +190,7 @@ void unwind_queue_free(struct unwind_queue *queue)
 {
     if (!queue)
         return;
+    unwind_queue_drain(queue, UINT64_MAX);
     pthread_mutex_lock(&queue->lock);
     queue->is_closed = true;
     pthread_cond_broadcast(&queue->has_work);
@@ -163,11 +200,14 @@ void unwind_queue_free(struct unwind_queue *queue)
     for (size_t i = 0; i < JOBS; i++) {
         vector_fini(&queue->jobs[i].callchains);
         vector_fini(&queue->jobs[i].frames);
+        vector_fini(&queue->jobs[i].hashes);
     }
+    for (size_t i = 0; i < BLOCKS; i++)
+        buffer_fini(&queue->blocks[i].bytes);
     free(queue);
 }
 
-/* The helper that came last gets time to show whether it is enough, before there is another. */
+/* A backlog wakes or starts one helper. The next is added only if the backlog outlasts that. */
 static void publish(struct unwind_queue *queue)
 {
     pthread_mutex_lock(&queue->lock);
@@ -194,7 +234,7 @@ static bool await_oldest(struct unwind_queue *queue, struct job *job)
     queue->claimed += !was_claimed;
     while (was_claimed && !job->is_done) {
         if (queue->claimed < queue->published)
-            work(queue, queue->unwinder);
+            work(queue, queue->walker);
         else
             pthread_cond_wait(&queue->has_result, &queue->lock);
     }
@@ -208,23 +248,24 @@ static void commit_oldest(struct unwind_queue *queue)
     struct job *job = &queue->jobs[queue->committed % JOBS];
     bool is_unwound = await_oldest(queue, job);
     for (size_t i = 0, words = 0, frames = 0; i < job->count; i++) {
-        struct raw_sample *raw = &job->samples[i].placed.raw;
-        struct unwind_frames *walked = is_unwound && job->has_walk[i] ? &job->walks[i] : NULL;
+        struct placed_sample *sample = &job->samples[i].placed;
+        struct raw_sample *raw = &sample->raw;
         raw->callchain = raw->callchain_length ? job->callchains.items + words : NULL;
         words += raw->callchain_length;
-        if (walked) {
-            walked->items = job->frames.items + frames;
-            frames += walked->count;
+        if (is_unwound && job->walks[i].count) {
+            job->walks[i].items = job->frames.items + frames;
+            raw->walked = &job->walks[i];
+            sample->hashes = job->hashes.items + frames;
+            frames += raw->walked->count;
         }
-        queue->commit(queue->context, &job->samples[i], walked);
+        queue->commit(queue->context, sample);
     }
     queue->samples_committed += job->count;
     queue->committed++;
     job->count = job->stack_bytes = job->callchains.count = 0;
 }
 
-bool unwind_queue_push(struct unwind_queue *queue, const struct placed_sample *sample,
-                       struct walk_review review)
+bool unwind_queue_push(struct unwind_queue *queue, const struct placed_sample *sample)
 {
     const struct raw_sample *raw = &sample->raw;
     struct job *job = &queue->jobs[queue->published % JOBS];
@@ -235,7 +276,6 @@ bool unwind_queue_push(struct unwind_queue *queue, const struct placed_sample *s
     struct queued_sample *queued = &job->samples[job->count++];
     queued->placed = *sample;
     queued->placed.raw.callchain = NULL; /* until the vector has stopped moving */
-    queued->review = review;
     queued->stack = raw->stack ? *raw->stack : (struct stack_memory){0};
     queued->placed.raw.stack = &queued->stack;
     if (raw->regs) {
@@ -251,6 +291,22 @@ bool unwind_queue_push(struct unwind_queue *queue, const struct placed_sample *s
     if (queue->published - queue->committed == JOBS)
         commit_oldest(queue);
     return true;
+}
+
+uint8_t *unwind_queue_buffer(struct unwind_queue *queue, size_t size)
+{
+    struct block *block = &queue->blocks[queue->block_turns % BLOCKS];
+    if (queue->pushed_at_lending != queue->samples_pushed) /* a sample may use the last buffer */
+        block->bytes.size += queue->lent_size;
+    if (block->bytes.size + size > BLOCK_BYTES) {
+        block->mark = queue->samples_pushed;
+        block = &queue->blocks[++queue->block_turns % BLOCKS];
+        unwind_queue_drain(queue, block->mark);
+        buffer_clear(&block->bytes);
+    }
+    queue->pushed_at_lending = queue->samples_pushed;
+    queue->lent_size = align_up(size, sizeof(uint64_t));
+    return buffer_reserve(&block->bytes, block->bytes.size ? size : MAX(size, BLOCK_BYTES));
 }
 
 uint64_t unwind_queue_pushed(const struct unwind_queue *queue)

@@ -11,33 +11,32 @@
  */
 #pragma once
 
-#include "pipeline/pipeline.h"
 #include "pipeline/sample_frames.h"
 
-struct queued_sample {
-    struct placed_sample placed;
-    struct walk_review review;
-    struct unwind_regs regs; /* `placed.raw` points to these */
-    struct stack_memory stack;
-};
+bool walker_init(struct walker *walker);
+void walker_fini(struct walker *walker);
 
-/* Takes a sample back, on the owner's thread. `frames` is NULL if nobody has unwound it. */
-typedef void commit_sample(void *context, struct queued_sample *sample,
-                           const struct unwind_frames *frames);
+/* The one place where a sample is unwound, on any thread. Set `walker->space` first. */
+const struct unwind_frames *unwind_sample(struct walker *walker, const struct raw_sample *sample,
+                                          const struct runtime_instance *runtimes);
+
+/* Takes a sample back, on the owner's thread. If a worker has unwound it, `raw.walked` is set. */
+typedef void commit_sample(void *context, struct placed_sample *sample);
 
 struct unwind_queue;
 
-/* `most_workers` counts the owner; 0 is one for each CPU. `unwinder` is the owner's, and is
- * borrowed. NULL when memory runs out. */
-struct unwind_queue *unwind_queue_new(unsigned most_workers, struct unwinder *unwinder,
+/* `most_workers` counts the owner; 0 is one for each CPU. `walker` is the owner's, and is borrowed.
+ * NULL when memory runs out. */
+struct unwind_queue *unwind_queue_new(unsigned most_workers, struct walker *walker,
                                       commit_sample *commit, void *context);
-/* It must be empty. */
+/* Commits what is left. */
 void unwind_queue_free(struct unwind_queue *queue);
 
-/* Copies the registers, the callchain and the description of the stack. False when memory runs out.
- */
-bool unwind_queue_push(struct unwind_queue *queue, const struct placed_sample *sample,
-                       struct walk_review review);
+/* Copies the registers, the callchain and the stack's description. False when memory runs out. */
+bool unwind_queue_push(struct unwind_queue *queue, const struct placed_sample *sample);
+
+/* See pipeline_buffer(). */
+uint8_t *unwind_queue_buffer(struct unwind_queue *queue, size_t size);
 
 /* How many samples have ever been pushed. */
 uint64_t unwind_queue_pushed(const struct unwind_queue *queue);
@@ -45,9 +44,3 @@ bool unwind_queue_is_empty(const struct unwind_queue *queue);
 
 /* Gives back samples until at least `count` of all have come back, or none is left. */
 void unwind_queue_drain(struct unwind_queue *queue, uint64_t count);
-
-/* The one place where a sample is unwound, on any thread. */
-const struct unwind_frames *unwind_sample(struct unwinder *unwinder,
-                                          const struct raw_sample *sample,
-                                          const struct runtime_instance *runtimes,
-                                          struct unwind_space space);

@@ -57,12 +57,9 @@ void dso_cache_release(struct dso_cache *cache, struct dso *file)
 
 void dso_cache_fini(struct dso_cache *cache)
 {
-    for (struct map_entry *entry = NULL; (entry = map_next(&cache->by_hash, entry));) {
-        for (struct dso *file = entry->pointer, *next; file; file = next) {
-            next = file->next_alike;
-            dso_cache_release(cache, file);
-        }
-    }
+    for (size_t i = 0; i < cache->all.count; i++)
+        dso_cache_release(cache, cache->all.items[i]);
+    vector_fini(&cache->all);
     for (struct map_entry *entry = NULL; (entry = map_next(&cache->expected_build_ids, entry));)
         free(entry->pointer);
     map_fini(&cache->by_hash);
@@ -100,8 +97,9 @@ static struct file_identity identity_of(const struct dso_cache *cache,
 
 static uint64_t hash_file(const char *path, const struct file_identity *identity)
 {
-    return hash_mix(hash_mix(hash_path(path), identity->inode),
-                    hash_bytes(identity->build_id, identity->build_id_size));
+    uint64_t hash = hash_mix(hash_path(path), id_pair(identity->major, identity->minor));
+    hash = hash_mix(hash_mix(hash, identity->inode), identity->generation);
+    return hash_mix(hash, hash_bytes(identity->build_id, identity->build_id_size));
 }
 
 static bool same_identity(const struct file_identity *a, const struct file_identity *b)
@@ -111,24 +109,21 @@ static bool same_identity(const struct file_identity *a, const struct file_ident
            memcmp(a->build_id, b->build_id, a->build_id_size) == 0;
 }
 
-/* The newest of equal files comes first. */
 static struct dso *find_locked(struct dso_cache *cache, uint64_t hash, const char *path,
                                const struct file_identity *identity)
 {
-    for (struct dso *file = map_pointer(&cache->by_hash, hash); file; file = file->next_alike) {
-        if (same_identity(&file->identity, identity) && text_equal(file->path, path)) {
-            /* Asking at each mapping is much of a continuous recording's cost, and a file that has
-             * been overwritten by another build has another identity. */
-            bool was_checked = cache->continuous && identity->build_id_size &&
-                               file->last_checked == cache->sweeps + 1;
-            file->last_used = cache->sweeps;
-            if (!was_checked && held_file_was_overwritten(&file->held))
-                return NULL;
-            file->last_checked = cache->sweeps + 1;
-            return file;
-        }
-    }
-    return NULL;
+    struct dso *file = map_pointer(&cache->by_hash, hash);
+    if (!file || !same_identity(&file->identity, identity) || !text_equal(file->path, path))
+        return NULL;
+    /* An fstat() at each mapping would be much of a continuous recording's cost. Once a sweep is
+     * enough where there is a build ID, which changes if another build overwrites the file. */
+    bool was_checked =
+        cache->continuous && identity->build_id_size && file->last_checked == cache->sweeps + 1;
+    file->last_used = cache->sweeps;
+    if (!was_checked && held_file_was_overwritten(&file->held))
+        return NULL;
+    file->last_checked = cache->sweeps + 1;
+    return file;
 }
 
 static void take_hold(struct dso *file, int32_t pid, const struct mmap_event *mapping)
@@ -140,7 +135,7 @@ static void take_hold(struct dso *file, int32_t pid, const struct mmap_event *ma
     int fd = -1;
     for (enum file_route route = 0; route < ROUTE_COUNT && fd < 0; route++)
         fd = proc_open(pid, mapping, route);
-    if (fd < 0) /* it has gone already, and its file may soon follow */
+    if (fd < 0) /* the process has exited, and the file may be deleted soon */
         fd = open_mapped_path(-1, mapping);
     file->held = held_file_of(fd);
     if (file->held.fd < 0)
@@ -153,12 +148,10 @@ static void take_hold(struct dso *file, int32_t pid, const struct mmap_event *ma
 static struct dso *insert_locked(struct dso_cache *cache, uint64_t hash, struct dso *file)
 {
     struct map_entry *entry = map_put(&cache->by_hash, hash);
-    if (!entry)
+    if (!entry || !vector_push(&cache->all, file))
         return NULL;
     file->last_used = cache->sweeps;
-    file->next_alike = entry->pointer;
-    entry->pointer = file;
-    return file;
+    return entry->pointer = file;
 }
 
 struct dso *dso_cache_hold(struct dso_cache *cache, int32_t pid, const struct mmap_event *mapping)
@@ -169,7 +162,7 @@ struct dso *dso_cache_hold(struct dso_cache *cache, int32_t pid, const struct mm
         cache->live && (*mapping->path == '/' || text_equal(mapping->path, VDSO32_PATH));
     pthread_mutex_lock(&cache->lock);
     struct dso *known = find_locked(cache, hash, mapping->path, &identity);
-    /* A file that got away with an earlier process may be had through this one. */
+    /* A file that could not be opened through an earlier process is tried through this one. */
     bool serves = known && (known->held.fd >= 0 || !can_be_held);
     pthread_mutex_unlock(&cache->lock);
     struct dso *file = serves ? NULL : malloc(sizeof *file);
@@ -195,42 +188,15 @@ void dso_list_fini(struct dso_list *list)
     vector_fini(&list->files);
 }
 
-static bool is_unused(const struct dso_cache *cache, const struct dso *file)
-{
-    return !file->mappings && file->last_used + SWEEPS_OF_GRACE < cache->sweeps;
-}
-
-static bool list_unused_locked(struct dso_cache *cache, struct dso_list *list)
-{
-    for (struct map_entry *entry = NULL; (entry = map_next(&cache->by_hash, entry));)
-        for (struct dso *file = entry->pointer; file; file = file->next_alike)
-            if (is_unused(cache, file) && !vector_push(&list->files, file))
-                return false;
-    return true;
-}
-
-/* Files that were never read go first: they cost nothing to hold again. */
+/* Unused files first. Of those, the ones that were never read, which cost nothing to hold again. */
 static int compare_by_worth(const void *left, const void *right)
 {
     const struct dso *a = *(const struct dso *const *)left;
     const struct dso *b = *(const struct dso *const *)right;
+    if (a->is_unused != b->is_unused)
+        return COMPARE(b->is_unused, a->is_unused);
     return a->loaded != b->loaded ? COMPARE(a->loaded, b->loaded)
                                   : COMPARE(a->last_used, b->last_used);
-}
-
-static void unlink_locked(struct dso_cache *cache, struct dso *file)
-{
-    uint64_t hash = hash_file(file->path, &file->identity);
-    struct map_entry *entry = map_find(&cache->by_hash, hash);
-    if (!entry)
-        return;
-    if (entry->pointer == file)
-        entry->pointer = file->next_alike;
-    for (struct dso *other = entry->pointer; other; other = other->next_alike)
-        if (other->next_alike == file)
-            other->next_alike = file->next_alike;
-    if (!entry->pointer)
-        map_remove(&cache->by_hash, hash);
 }
 
 static bool has_overstayed(const struct dso_cache *cache, const struct dso *file)
@@ -243,32 +209,37 @@ static bool has_overstayed(const struct dso_cache *cache, const struct dso *file
            (file->held.fd >= 0 && fstat(file->held.fd, &status) == 0 && !status.st_nlink);
 }
 
-static void choose_to_go(const struct dso_cache *cache, struct dso_list *unused)
+/* Gives their number. */
+static size_t sort_unused_first(struct dso_cache *cache)
 {
-    vector_sort(&unused->files, compare_by_worth);
-    size_t going = unused->files.count - MIN(unused->files.count, MOST_UNUSED_FILES);
-    for (size_t i = going; i < unused->files.count; i++)
-        if (has_overstayed(cache, unused->files.items[i]))
-            unused->files.items[going++] = unused->files.items[i];
-    unused->files.count = going;
+    size_t count = 0;
+    for (size_t i = 0; i < cache->all.count; i++) {
+        struct dso *file = cache->all.items[i];
+        file->last_used = file->mappings ? cache->sweeps : file->last_used;
+        count += file->is_unused = file->last_used + SWEEPS_OF_GRACE < cache->sweeps;
+    }
+    vector_sort(&cache->all, compare_by_worth);
+    return count;
 }
 
-static void note_mapped_locked(struct dso_cache *cache)
-{
-    for (struct map_entry *entry = NULL; (entry = map_next(&cache->by_hash, entry));)
-        for (struct dso *file = entry->pointer; file; file = file->next_alike)
-            file->last_used = file->mappings ? cache->sweeps : file->last_used;
-}
-
-bool dso_cache_sweep(struct dso_cache *cache, struct dso_list *unused)
+bool dso_cache_sweep(struct dso_cache *cache, struct dso_list *evicted)
 {
     pthread_mutex_lock(&cache->lock);
     cache->sweeps++;
-    note_mapped_locked(cache);
-    bool ok = list_unused_locked(cache, unused);
-    choose_to_go(cache, unused);
-    for (size_t i = 0; i < unused->files.count; i++)
-        unlink_locked(cache, unused->files.items[i]);
+    size_t unused = sort_unused_first(cache), kept = 0;
+    bool ok = vector_reserve(&evicted->files, unused);
+    for (size_t i = 0; i < cache->all.count; i++) {
+        struct dso *file = cache->all.items[i];
+        if (ok && i < unused && (i + MOST_UNUSED_FILES < unused || has_overstayed(cache, file))) {
+            uint64_t hash = hash_file(file->path, &file->identity);
+            if (map_pointer(&cache->by_hash, hash) == file)
+                map_remove(&cache->by_hash, hash);
+            evicted->files.items[evicted->files.count++] = file;
+        } else {
+            cache->all.items[kept++] = file;
+        }
+    }
+    cache->all.count = kept;
     pthread_mutex_unlock(&cache->lock);
     return ok;
 }

@@ -45,12 +45,12 @@ struct dso_image {
 
 /* One path with one identity. */
 struct dso {
-    struct dso *next_alike; /* with the same hash */
     char *path;
     struct file_identity identity;
     struct held_file held; /* if it is live */
     int root_fd;           /* -1 for Cairn's own */
     size_t mappings;
+    bool is_unused;        /* at the last sweep */
     uint64_t last_used;    /* in sweeps */
     uint64_t last_checked; /* for being overwritten: 1 more than the sweep, or 0 */
 
@@ -63,8 +63,9 @@ struct dso {
 struct dso_cache {
     bool live, continuous;
     struct binary_options options;
-    pthread_mutex_t lock; /* of `by_hash`, `sweeps`, `last_used` and `last_checked` */
-    struct map by_hash;
+    pthread_mutex_t lock; /* of the next three, `last_used` and `last_checked` */
+    VECTOR(struct dso *) all;
+    struct map by_hash; /* the newest of the files with that path and identity */
     uint64_t sweeps;
     struct map by_build_id;
     struct map expected_build_ids; /* by the hash of a path */
@@ -104,7 +105,7 @@ void dso_list_fini(struct dso_list *list);
 
 /* Takes the files that have been unused the longest out of the table, and lists them. The caller
  * frees each with dso_cache_release(). False when memory runs out. */
-bool dso_cache_sweep(struct dso_cache *cache, struct dso_list *unused);
+bool dso_cache_sweep(struct dso_cache *cache, struct dso_list *evicted);
 void dso_cache_release(struct dso_cache *cache, struct dso *file);
 
 /* For dso.c. */

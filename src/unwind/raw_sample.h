@@ -10,6 +10,13 @@ struct runtime_data {
     const void *bytes;
 };
 
+/* What one worker walks stacks with. */
+struct walker {
+    struct unwinder *unwinder;
+    struct unwind_space space;  /* of the sample at hand */
+    struct unwind_frames spare; /* for frames that come another way; it has room for LIMIT_FRAMES */
+};
+
 /* All pointers are borrowed. What is left zero is absent. */
 struct raw_sample {
     struct task task;
@@ -37,6 +44,10 @@ struct raw_sample {
     const struct unwind_regs *regs;
     const struct stack_memory *stack; /* any number of segments; may be NULL */
     bool no_user_context;             /* registers were asked for, and there were none */
+    /* With `regs`: the source's own way to the frames, in place of unwinding `stack`. It runs on
+     * any worker, and once more if it met code that was not loaded yet. */
+    const struct unwind_frames *(*walk)(const struct raw_sample *sample, struct walker *walker);
+    const void *walk_context, *walk_item;
     /* In place of `regs`: user frames that are walked already. */
     const struct unwind_frames *walked;
 

@@ -63,7 +63,7 @@ static bool release(const struct waiting *waiting, struct pipeline *pipeline,
         sample.callchain_length = whole.count;
         sample.regs = NULL; /* they were borrowed */
         sample.stack = NULL;
-        pipeline_add_sample(pipeline, &sample);
+        pipeline_submit(pipeline, &sample);
     }
     return true;
 }

@@ -204,7 +204,7 @@ static void read_event_update(struct perf_reader *reader, struct cursor in)
 bool perf_read_description(struct perf_reader *reader, struct perf_record record, struct error *err)
 {
     struct cursor in = perf_record_body(record);
-    if (record.type == RECORD_ATTR && !reader->scans_apart)
+    if (record.type == RECORD_ATTR && !reader->queue.file)
         return read_attr(reader, in, err);
     if (record.type == RECORD_FEATURE) {
         uint64_t feature = cursor_u64(&in);

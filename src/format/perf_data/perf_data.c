@@ -24,18 +24,17 @@ static void perf_reader_free(struct perf_reader *reader)
 {
     if (!reader)
         return;
+    pipeline_free(reader->pipeline); /* first, since its workers read the windows */
     recorded_kernel_fini(&reader->kernel);
     map_fini(&reader->totals);
     deferred_samples_fini(&reader->deferred);
     perf_feed_fini(&reader->feed);
     perf_queue_fini(&reader->queue);
-    relay_fini(&reader->relay);
     perf_events_fini(&reader->events);
     buffer_fini(&reader->unpacked);
     ZSTD_freeDStream(reader->zstd);
     perf_windows_fini(&reader->windows);
     spool_fini(&reader->file);
-    pipeline_free(reader->pipeline);
     free(reader);
 }
 DEFINE_AUTO(perf_reader);
@@ -125,7 +124,6 @@ static bool read_perf_data(struct profile *profile, struct input *input,
     AUTO(perf_reader) *reader = calloc(1, sizeof *reader);
     if (!reader)
         return fail_memory(err);
-    reader->relay = RELAY_INITIALIZER;
     reader->input = input;
     reader->options = options;
     reader->profile = profile;

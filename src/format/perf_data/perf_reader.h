@@ -1,8 +1,7 @@
 /*
- * What the parts of the perf.data reader share. Bytes become records (scan.c), wait for their turn
- * in time (queue.c), are carried over (deliver.c) and told to the pipeline (replay.c). What
- * describes the recording is in a file's header (header.c) or in a pipe's first records
- * (description.c).
+ * What the parts of the perf.data reader share. Bytes become records (scan.c), which wait for their
+ * turn in time (record_queue.c) and go to the pipeline (replay.c). What describes the recording is
+ * in a file's header (header.c) or in a pipe's first records (description.c).
  */
 #pragma once
 
@@ -10,7 +9,6 @@
 
 #include "format/format.h"
 #include "format/perf_data/deferred.h"
-#include "format/perf_data/handoff.h"
 #include "format/perf_data/kernel.h"
 #include "format/perf_data/perf_events.h"
 #include "format/perf_data/record_queue.h"
@@ -40,16 +38,13 @@ struct perf_reader {
     struct input *input;
     const struct read_options *options;
     bool big_endian;
-    struct perf_events events; /* the scan uses only their layouts and ids */
-    _Atomic uint64_t damaged_records;
-    struct relay relay;
-    bool scans_apart; /* on a thread of its own */
+    struct perf_events events;
+    uint64_t damaged_records;
 
     /* The scan's own. */
     struct spool file; /* empty for the pipe layout */
     struct perf_windows windows;
     ZSTD_DStream *zstd;
-    atomic_bool uses_zstd; /* the replay reads it too */
     struct buffer unpacked;
     struct perf_queue queue;
     uint64_t records_seen;
@@ -104,14 +99,6 @@ void perf_read_tracepoints(struct perf_reader *reader, struct cursor in);
 bool perf_scan_file(struct perf_reader *reader, uint64_t start, uint64_t end, struct error *err);
 bool perf_scan_stream(struct perf_reader *reader, struct error *err);
 
-/* deliver.c */
-/* False if the input is compressed, and `bytes` made from it pass the limit. Any thread may ask. */
-bool perf_check_expansion(const struct perf_reader *reader, uint64_t bytes, struct error *err);
-bool perf_replay_batch(struct perf_reader *reader, const struct buffer *batch, struct error *err);
-/* For the scan: a record that does not wait, and those in the queue whose turn has come. */
-bool perf_deliver(struct perf_reader *reader, struct perf_record record, struct error *err);
-bool perf_deliver_due(struct perf_reader *reader, struct error *err);
-
-/* replay.c */
-bool perf_replay(struct perf_reader *reader, struct perf_record record, struct error *err);
+/* replay.c: replays the records in the queue whose turn has come. */
+bool perf_replay_due(struct perf_reader *reader, struct error *err);
 bool perf_replay_end(struct perf_reader *reader, struct error *err);

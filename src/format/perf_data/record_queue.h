@@ -22,16 +22,16 @@ struct perf_queue {
 
 void perf_queue_fini(struct perf_queue *queue);
 
+/* An item's tag: the index in `copies` of the spool that has its bytes, or this. */
+enum { IN_FILE = 2 };
+
 /* Whether a record of this size is better copied than left in the file. */
 bool perf_queue_prefers_copy(const struct perf_queue *queue, size_t size);
 
-bool perf_queue_add_copy(struct perf_queue *queue, int64_t time_ns, struct perf_record record,
-                         struct perf_shrink shrink, struct error *err);
-
-/* Only the first `size` bytes of the record will be read again. If they end inside a stack copy,
- * `copy_offset` is where that starts, and otherwise 0. */
-bool perf_queue_add_in_file(struct perf_queue *queue, int64_t time_ns, uint64_t offset,
-                            uint16_t size, uint16_t copy_offset, struct error *err);
+/* Queues the first `item.size` bytes of a record. They are copied from `bytes`, or if that is NULL
+ * they stay in the file at `item.offset`. */
+bool perf_queue_add(struct perf_queue *queue, struct order_item item, const uint8_t *bytes,
+                    struct error *err);
 
 /* After each of these, and after each addition, take what is due. */
 void perf_queue_end_round(struct perf_queue *queue);
@@ -42,8 +42,6 @@ bool perf_queue_take(struct perf_queue *queue, struct order_item *item);
 
 /* For the item just taken: reads its `size` bytes, as spool_read() does. */
 ssize_t perf_queue_read(const struct perf_queue *queue, const struct order_item *item, uint8_t *to);
-bool perf_queue_is_whole_in_file(const struct order_item *item);
-uint16_t perf_queue_copy_offset(const struct order_item *item);
 
 /* The bytes of the copies that it holds, in memory and on disk. */
 uint64_t perf_queue_size(const struct perf_queue *queue);

@@ -1,5 +1,6 @@
 /* Tells the pipeline of each record whose turn has come. */
 #include "base/numbers.h"
+#include "format/common/import.h"
 #include "format/perf_data/perf_reader.h"
 
 /* For files without features. perf asks for all the registers that a family has. */
@@ -30,7 +31,7 @@ static bool add_sample(struct perf_reader *reader, struct perf_event *event)
     if (decoded->deferred)
         return deferred_samples_hold(&reader->deferred, reader->pipeline, &decoded->sample,
                                      decoded->cookie);
-    pipeline_add_sample(reader->pipeline, &decoded->sample);
+    pipeline_submit(reader->pipeline, &decoded->sample);
     return true;
 }
 
@@ -100,41 +101,34 @@ static void replay_kernel_symbol(struct perf_reader *reader, struct perf_record 
         recorded_kernel_note_code(&reader->kernel, start, name);
 }
 
-/* A thread that exits never returns to user code, so no chain will come for its samples. */
-static bool release_before_exit(struct perf_reader *reader, struct perf_record record)
-{
-    struct cursor in = perf_record_body(record);
-    cursor_skip(&in, 2 * sizeof(uint32_t)); /* pid, parent */
-    return deferred_samples_release(&reader->deferred, reader->pipeline, (int32_t)cursor_u32(&in),
-                                    NULL);
-}
-
 /* False when memory runs out. */
 static bool replay_kernel_record(struct perf_reader *reader, struct perf_event *event,
                                  struct perf_record record)
 {
     const struct perf_layout *layout = &event->layout;
-    struct task task;
-    struct mmap_event mapping;
     if (record.type == PERF_RECORD_SAMPLE)
         return replay_sample(reader, event, record);
     if (record.type == RECORD_CALLCHAIN_DEFERRED)
         return replay_deferred_chain(reader, layout, record);
     if (record.type == PERF_RECORD_KSYMBOL)
         replay_kernel_symbol(reader, record);
-    if (record.type == PERF_RECORD_EXIT && !release_before_exit(reader, record))
-        return false;
-    if (perf_record_mapping(layout, record, &task, &mapping) && task.pid == KERNEL_PID)
-        recorded_kernel_note_mapping(&reader->kernel, &mapping);
-    if (!perf_feed_record(&reader->feed, layout, record))
+    struct perf_side_band told;
+    if (!perf_record_side_band(layout, record, &told)) {
         reader->damaged_records++;
+        return true;
+    }
+    /* A thread that exits never returns to user code, so no chain will come for its samples. */
+    if (record.type == PERF_RECORD_EXIT &&
+        !deferred_samples_release(&reader->deferred, reader->pipeline, told.task.tid, NULL))
+        return false;
+    if (told.mapping.path && told.task.pid == KERNEL_PID)
+        recorded_kernel_note_mapping(&reader->kernel, &told.mapping);
+    perf_feed_record(&reader->feed, &told);
     return true;
 }
 
-bool perf_replay(struct perf_reader *reader, struct perf_record record, struct error *err)
+static bool replay(struct perf_reader *reader, struct perf_record record, struct error *err)
 {
-    if (record.type >= RECORD_ATTR)
-        return perf_read_description(reader, record, err);
     struct perf_event *event = perf_events_owner(&reader->events, record);
     if (!event) {
         reader->damaged_records++;
@@ -146,8 +140,58 @@ bool perf_replay(struct perf_reader *reader, struct perf_record record, struct e
     return replay_kernel_record(reader, event, record) || fail_memory(err);
 }
 
+static bool read_and_replay(struct perf_reader *reader, const struct order_item *item,
+                            struct error *err)
+{
+    uint8_t *bytes = pipeline_buffer(reader->pipeline, item->size);
+    if (!bytes)
+        return fail_memory(err);
+    ssize_t got = perf_queue_read(&reader->queue, item, bytes);
+    if (got < 0)
+        return fail_errno(err, "cannot read %s", input_name(reader->input));
+    reader->shrank |= got != item->size;
+    return got != item->size ||
+           replay(reader, perf_record_trimmed(bytes, item->size, reader->big_endian), err);
+}
+
+static bool replay_item(struct perf_reader *reader, const struct order_item *item,
+                        struct error *err)
+{
+    struct perf_window *window =
+        item->tag == IN_FILE ? perf_windows_find(&reader->windows, item->offset, item->size) : NULL;
+    if (!window)
+        return read_and_replay(reader, item, err);
+    const uint8_t *bytes = window->view.bytes.bytes + (item->offset - window->view.offset);
+    bool ok = replay(reader, perf_record_trimmed(bytes, item->size, reader->big_endian), err);
+    window->mark = pipeline_mark(reader->pipeline);
+    return ok;
+}
+
+static bool is_within_limits(const struct perf_reader *reader, struct error *err)
+{
+    uint64_t limit = reader->options->expansion_limit;
+    if ((reader->zstd || input_is_compressed(reader->input)) &&
+        MAX(expanded_bytes(reader->profile), perf_queue_size(&reader->queue)) > limit)
+        return fail_expansion(reader->input, limit, err);
+    return profile_check(reader->profile, err);
+}
+
+bool perf_replay_due(struct perf_reader *reader, struct error *err)
+{
+    for (struct order_item item; is_within_limits(reader, err);) {
+        if (!perf_queue_take(&reader->queue, &item))
+            return true;
+        if (!replay_item(reader, &item, err))
+            break;
+    }
+    return false;
+}
+
 bool perf_replay_end(struct perf_reader *reader, struct error *err)
 {
     perf_feed_finish(&reader->feed);
-    return deferred_samples_release_all(&reader->deferred, reader->pipeline) || fail_memory(err);
+    if (!deferred_samples_release_all(&reader->deferred, reader->pipeline))
+        return fail_memory(err);
+    pipeline_flush(reader->pipeline);
+    return is_within_limits(reader, err);
 }

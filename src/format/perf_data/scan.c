@@ -3,7 +3,6 @@
 
 #include "base/numbers.h"
 #include "format/perf_data/perf_reader.h"
-#include "os/thread.h"
 
 enum {
     HEADER_BYTES = sizeof(struct perf_event_header),
@@ -21,9 +20,7 @@ enum {
 
 static bool step(struct perf_reader *reader, uint64_t done, uint64_t total, struct error *err)
 {
-    if (++reader->records_seen % RECORDS_PER_STEP)
-        return true;
-    return perf_check_expansion(reader, perf_queue_size(&reader->queue), err) &&
+    return ++reader->records_seen % RECORDS_PER_STEP ||
            monitor_step(reader->options->monitor, "reading", done, total, err);
 }
 
@@ -52,13 +49,12 @@ static bool take_kernel_record(struct perf_reader *reader, struct perf_record re
         return true;
     }
     struct perf_queue *queue = &reader->queue;
-    int64_t time_ns = time_for_order(reader, &event->layout, record);
-    struct perf_shrink shrink = perf_record_plan_shrink(&event->layout, record);
-    bool stays = offset != NOT_IN_FILE && !perf_queue_prefers_copy(queue, shrink.size);
+    struct order_item item = {time_for_order(reader, &event->layout, record), .offset = offset,
+                              perf_record_used_size(&event->layout, record)};
+    bool stays = offset != NOT_IN_FILE && !perf_queue_prefers_copy(queue, item.size);
     reader->windows.holds_waiting |= stays;
-    bool added = stays ? perf_queue_add_in_file(queue, time_ns, offset, record.size, 0, err)
-                       : perf_queue_add_copy(queue, time_ns, record, shrink, err);
-    return added && perf_deliver_due(reader, err);
+    return perf_queue_add(queue, item, stays ? NULL : record.bytes, err) &&
+           perf_replay_due(reader, err);
 }
 
 static bool take_plain(struct perf_reader *reader, struct perf_record record, uint64_t offset,
@@ -67,9 +63,9 @@ static bool take_plain(struct perf_reader *reader, struct perf_record record, ui
     if (is_replayed(record.type))
         return take_kernel_record(reader, record, offset, err);
     if (record.type != RECORD_FINISHED_ROUND)
-        return record.type < RECORD_ATTR || perf_deliver(reader, record, err);
+        return record.type < RECORD_ATTR || perf_read_description(reader, record, err);
     perf_queue_end_round(&reader->queue);
-    return perf_deliver_due(reader, err);
+    return perf_replay_due(reader, err);
 }
 
 /* Takes the whole records, and keeps the start of one that the next payload will finish. */
@@ -97,7 +93,6 @@ static bool take_unpacked(struct perf_reader *reader, uint64_t offset, struct er
 static bool unpack(struct perf_reader *reader, struct cursor payload, uint64_t offset,
                    struct error *err)
 {
-    reader->uses_zstd = true;
     if (!reader->zstd && !(reader->zstd = ZSTD_createDStream()))
         return fail_memory(err);
     ZSTD_inBuffer from = {payload.next, cursor_left(&payload), 0};
@@ -189,19 +184,14 @@ bool perf_scan_stream(struct perf_reader *reader, struct error *err)
     if (input_was_cut(input) || reader->unpacked.size)
         reader_end_early(reader, END_CUT, input_offset(input));
     perf_queue_end(&reader->queue);
-    return input_check(input, err) && perf_deliver_due(reader, err);
+    return input_check(input, err) && perf_replay_due(reader, err);
 }
 
-/* It gives nothing once the replay has failed, which ends the scan. */
 static struct cursor peek(struct perf_reader *reader, uint64_t offset, size_t size, size_t ahead)
 {
     struct perf_windows *windows = &reader->windows;
-    if (windows->holds_waiting &&
-        !spool_window_holds(perf_windows_current(windows), offset, size)) {
-        if (reader->scans_apart && !relay_send(&reader->relay))
-            return cursor_over(NULL, 0);
-        perf_windows_turn(windows);
-    }
+    if (windows->holds_waiting && !spool_window_holds(perf_windows_current(windows), offset, size))
+        pipeline_flush_to(reader->pipeline, perf_windows_turn(windows)->mark);
     struct spool_window *window = perf_windows_current(windows);
     return reader_ordered(reader, spool_peek(&reader->file, window, offset, size, ahead));
 }
@@ -228,9 +218,8 @@ static bool take_without_copy(struct perf_reader *reader, int64_t time_ns, uint6
         reader_end_early(reader, END_CUT, offset);
         return true;
     }
-    uint16_t needed = (uint16_t)(span.offset + MIN(valid, span.size));
-    return perf_queue_add_in_file(&reader->queue, time_ns, offset, needed, span.offset, err) &&
-           perf_deliver_due(reader, err);
+    struct order_item item = {time_ns, .offset = offset, span.offset + MIN(valid, span.size)};
+    return perf_queue_add(&reader->queue, item, NULL, err) && perf_replay_due(reader, err);
 }
 
 static bool take_from_file(struct perf_reader *reader, uint64_t *offset, uint64_t end,
@@ -269,7 +258,7 @@ static bool take_from_file(struct perf_reader *reader, uint64_t *offset, uint64_
     return take(reader, record, start, err);
 }
 
-static bool scan_file(struct perf_reader *reader, uint64_t start, uint64_t end, struct error *err)
+bool perf_scan_file(struct perf_reader *reader, uint64_t start, uint64_t end, struct error *err)
 {
     uint64_t offset = start;
     while (offset < end && !reader->early_end)
@@ -280,40 +269,5 @@ static bool scan_file(struct perf_reader *reader, uint64_t start, uint64_t end, 
     perf_queue_end(&reader->queue);
     return spool_window_check(perf_windows_current(&reader->windows), input_name(reader->input),
                               err) &&
-           perf_deliver_due(reader, err);
-}
-
-struct scan_job {
-    struct perf_reader *reader;
-    uint64_t start, end;
-    bool ok;
-    struct error failure;
-};
-
-static void *scan_apart(void *context)
-{
-    struct scan_job *job = context;
-    struct relay *relay = &job->reader->relay;
-    job->ok = scan_file(job->reader, job->start, job->end, &job->failure) && relay_send(relay);
-    relay_close(relay);
-    return NULL;
-}
-
-bool perf_scan_file(struct perf_reader *reader, uint64_t start, uint64_t end, struct error *err)
-{
-    struct scan_job job = {reader, start, end};
-    pthread_t thread;
-    reader->scans_apart = true;
-    if (!thread_start(&thread, scan_apart, &job)) {
-        reader->scans_apart = false;
-        return scan_file(reader, start, end, err);
-    }
-    bool ok = true;
-    for (const struct buffer *batch; ok && (batch = relay_receive(&reader->relay));) {
-        ok = perf_replay_batch(reader, batch, err);
-        relay_return(&reader->relay);
-    }
-    relay_close(&reader->relay);
-    pthread_join(thread, NULL);
-    return ok && (job.ok || fail_as(err, &job.failure));
+           perf_replay_due(reader, err);
 }

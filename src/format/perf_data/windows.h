@@ -1,32 +1,34 @@
 /*
- * The parts of a file that the scan has read last. A record waits in its window for its turn, and
- * the replay borrows it from there, so its stack is never copied again.
+ * The blocks of a file that the scan has read last. A record stays in its window until its turn in
+ * time, and workers unwind its stack there, so the stack is not copied again.
  */
 #pragma once
 
 #include "format/common/spool.h"
-#include "format/perf_data/handoff.h"
 
-/* The others are for the batches that are on their way. */
-enum { LENDING_WINDOWS = 16, WINDOW_COUNT = LENDING_WINDOWS + RELAY_BATCHES };
+enum { WINDOW_COUNT = 16 };
+
+struct perf_window {
+    struct spool_window view;
+    uint64_t mark; /* pipeline_mark() after the last sample whose stack lies here */
+};
 
 /* All zeros has read nothing. */
 struct perf_windows {
-    struct spool_window all[WINDOW_COUNT];
+    struct perf_window all[WINDOW_COUNT];
     size_t turns;
-    bool holds_waiting; /* the current one: it must be left by a turn, and not be filled again */
+    bool holds_waiting; /* the current window has a queued record, and must not be refilled */
 };
 
 void perf_windows_fini(struct perf_windows *windows);
 
 static inline struct spool_window *perf_windows_current(struct perf_windows *windows)
 {
-    return &windows->all[windows->turns % WINDOW_COUNT];
+    return &windows->all[windows->turns % WINDOW_COUNT].view;
 }
 
-/* Makes the oldest window the current one. A batch must be sent before each turn: the relay then
- * sees to it that nobody still borrows from that window. */
-void perf_windows_turn(struct perf_windows *windows);
+/* Makes the oldest window the current one. Flush the pipeline to its mark before refilling it. */
+struct perf_window *perf_windows_turn(struct perf_windows *windows);
 
-/* Those bytes of the file, to be put in the batch that is being filled; NULL if they are gone. */
-const uint8_t *perf_windows_lend(const struct perf_windows *windows, uint64_t offset, size_t size);
+/* The window that has those bytes of the file; NULL if they are gone. */
+struct perf_window *perf_windows_find(struct perf_windows *windows, uint64_t offset, size_t size);

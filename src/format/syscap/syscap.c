@@ -138,6 +138,15 @@ static void add_events(struct capture_reader *reader)
             import_event(reader->profile, ALLOCATIONS_EVENT, UNIT_BYTES, (struct event){0});
 }
 
+/* The window moves on before a worker has unwound the copy. */
+static bool keep_stack(struct capture_reader *reader, struct stack_memory *stack)
+{
+    uint8_t *copy = pipeline_buffer(reader->pipeline, stack->size);
+    if (copy && stack->size)
+        stack->bytes = memcpy(copy, stack->bytes, stack->size);
+    return copy;
+}
+
 static bool replay_sample(struct capture_reader *reader, const struct capture_frame *frame)
 {
     struct capture_sample decoded;
@@ -154,8 +163,10 @@ static bool replay_sample(struct capture_reader *reader, const struct capture_fr
     }
     if (sample->regs)
         reader->profile->arch = sample->regs->arch;
-    if (sample->weight > 0)
-        pipeline_add_sample(reader->pipeline, sample);
+    if (sample->stack && !keep_stack(reader, &decoded.stack))
+        reader->profile->failure = PROFILE_NO_MEMORY;
+    else if (sample->weight > 0)
+        pipeline_submit(reader->pipeline, sample);
     return true;
 }
 
@@ -177,6 +188,7 @@ static bool replay(struct capture_reader *reader, struct error *err)
               monitor_step(reader->options->monitor, "reading", done, total, err)))
             return false;
     }
+    pipeline_flush(reader->pipeline);
     return spool_window_check(&reader->window, reader->name, err);
 }
 

@@ -2,49 +2,33 @@
 
 #include "record/linux/bpf/published_rules.h"
 
-static void publish(struct capture_unwinder *unwinder, const struct capture *capture,
-                    const struct unwind_frames *frames)
+static void publish(const struct capture_source *source, const struct capture *capture,
+                    const struct unwind_frames *frames, const struct short_rule *rules)
 {
-    if (unwinder->program)
-        published_rules_add(sample_program_rules(unwinder->program), capture->summary.space, frames,
-                            unwinder->rules);
+    if (source->program)
+        published_rules_add(sample_program_rules(source->program), capture->summary.space, frames,
+                            rules);
 }
 
 /* If code has been replaced since its rules were published, no caller can be trusted. */
-static const struct unwind_frames *check_walk(struct capture_unwinder *unwinder,
-                                              const struct frames_chunk *walk,
-                                              const struct capture *capture,
-                                              const struct raw_sample *sample)
+static const struct unwind_frames *check_walk(const struct raw_sample *sample,
+                                              struct walker *walker)
 {
-    struct unwind_frames *frames = &unwinder->frames;
-    *frames = (struct unwind_frames){unwinder->items, capture->frame_count, WALK_COMPLETE};
+    const struct capture_source *source = sample->walk_context;
+    const struct capture *capture = sample->walk_item;
+    const struct frames_chunk *walk = batch_walk(source->batch, capture);
+    struct unwind_frames *frames = &walker->spare;
+    *frames = (struct unwind_frames){frames->items, capture->frame_count, WALK_COMPLETE};
     for (size_t i = 0; i < frames->count; i++)
         frames->items[i] =
             (struct unwind_frame){.runtime_addr = walk->addresses[i], .is_return = i > 0};
-    bool has_rules =
-        pipeline_short_rules(unwinder->pipeline, sample->task, frames, unwinder->rules);
-    if (has_rules && published_rules_hash(unwinder->rules, frames->count) == walk->rules_hash)
+    struct short_rule rules[MOST_WALKED_FRAMES];
+    unwinder_short_rules(walker->unwinder, &walker->space, arch_of_host(), frames, rules);
+    if (published_rules_hash(rules, frames->count) == walk->rules_hash)
         return frames;
-    if (has_rules)
-        publish(unwinder, capture, frames);
+    publish(source, capture, frames, rules);
     frames->count = 1;
     frames->end = WALK_TRUNCATED;
-    return frames;
-}
-
-static const struct unwind_frames *walk_copy(struct capture_unwinder *unwinder,
-                                             const struct batch *batch,
-                                             const struct capture *capture,
-                                             const struct raw_sample *sample)
-{
-    struct stack_memory memory;
-    struct raw_sample copy = *sample;
-    copy.stack = &memory;
-    const struct unwind_frames *frames;
-    do {
-        memory = batch_stack_memory(batch, capture);
-        frames = pipeline_unwind(unwinder->pipeline, &copy);
-    } while (capture->pin && ring_pin_has_moved(capture->pin, memory.bytes));
     return frames;
 }
 
@@ -59,21 +43,33 @@ static bool used_second_half(const struct unwind_frames *frames, const struct ca
     return false;
 }
 
-const struct unwind_frames *capture_unwind(struct capture_unwinder *unwinder,
-                                           const struct batch *batch, const struct capture *capture,
-                                           const struct raw_sample *sample)
+static const struct unwind_frames *walk_copy(const struct raw_sample *sample, struct walker *walker)
 {
-    if (!sample->regs || (!capture->frame_count && !capture->size))
-        return NULL;
-    if (capture->frame_count)
-        return check_walk(unwinder, batch_walk(batch, capture), capture, sample);
-    const struct unwind_frames *frames = walk_copy(unwinder, batch, capture, sample);
-    if (frames->end == WALK_COMPLETE && !frames->guessed && frames->count <= MOST_WALKED_FRAMES &&
-        pipeline_short_rules(unwinder->pipeline, sample->task, frames, unwinder->rules) &&
-        published_rules_suffice(frames, unwinder->rules))
-        publish(unwinder, capture, frames);
-    if (frames->end == WALK_TRUNCATED && capture->summary.is_open_ended && unwinder->program &&
+    const struct capture_source *source = sample->walk_context;
+    const struct capture *capture = sample->walk_item;
+    const struct unwind_frames *frames;
+    struct stack_memory memory;
+    do {
+        memory = batch_stack_memory(source->batch, capture);
+        frames = unwind_stack(walker->unwinder, sample->regs, &memory, &walker->space);
+    } while (capture->pin && ring_pin_has_moved(capture->pin, memory.bytes));
+
+    if (frames->end == WALK_COMPLETE && !frames->guessed && frames->count <= MOST_WALKED_FRAMES) {
+        struct short_rule rules[MOST_WALKED_FRAMES];
+        unwinder_short_rules(walker->unwinder, &walker->space, arch_of_host(), frames, rules);
+        if (published_rules_suffice(frames, rules))
+            publish(source, capture, frames, rules);
+    }
+    if (frames->end == WALK_TRUNCATED && capture->summary.is_open_ended && source->program &&
         used_second_half(frames, capture))
-        sample_program_copy_more(unwinder->program, capture->summary.thread, capture->size);
+        sample_program_copy_more(source->program, capture->summary.thread, capture->size);
     return frames;
+}
+
+void capture_attach(struct raw_sample *sample, const struct capture_source *source,
+                    const struct capture *capture)
+{
+    sample->walk = capture->frame_count ? check_walk : capture->size ? walk_copy : NULL;
+    sample->walk_context = source;
+    sample->walk_item = capture;
 }

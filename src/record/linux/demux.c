@@ -22,7 +22,7 @@ struct demux {
     pid_t detached;
     int64_t clock_period_ns; /* 0 for other events, and where threads add up to their lifetimes */
     int64_t own_ns;
-    struct capture_unwinder unwinder;
+    struct capture_source captures;
     struct perf_sample decoded;
 };
 
@@ -34,8 +34,7 @@ struct demux *demux_new(const struct evlist *evlist, struct pipeline *pipeline, 
         return as_null(fail_memory(err));
     demux->evlist = evlist;
     demux->pipeline = demux->feed.pipeline = demux->known_processes.pipeline = pipeline;
-    demux->unwinder.pipeline = pipeline;
-    demux->unwinder.program = evlist->rings.program;
+    demux->captures.program = evlist->rings.program;
     if (event_is_clock(&evlist->evsels->attr) && !offcpu)
         demux->clock_period_ns = perf_layout_period(&evlist->evsels->layout);
     demux->event = event;
@@ -125,8 +124,8 @@ static bool discount_own_time(struct demux *demux, struct raw_sample *sample, ui
     return sample->weight > 0;
 }
 
-static void take_sample(struct demux *demux, const struct batch *batch,
-                        const struct batch_item *item, struct perf_record record)
+static void take_sample(struct demux *demux, const struct batch_item *item,
+                        struct perf_record record)
 {
     const struct evlist *evlist = demux->evlist;
     const struct evsel *evsel = &evlist->evsels[item->evsel];
@@ -152,8 +151,8 @@ static void take_sample(struct demux *demux, const struct batch *batch,
         if (demux->clock_period_ns && !discount_own_time(demux, sample, summary->cost_ns))
             return;
     }
-    sample->walked = capture_unwind(&demux->unwinder, batch, &item->capture, sample);
-    pipeline_add_sample(demux->pipeline, sample);
+    capture_attach(sample, &demux->captures, &item->capture);
+    pipeline_submit(demux->pipeline, sample);
 }
 
 static void note_fork(struct demux *demux, struct task child, int32_t parent_pid)
@@ -189,19 +188,25 @@ static void note_exec(struct demux *demux, struct task task, const char *name)
 static void take_task_record(struct demux *demux, const struct batch *batch,
                              const struct batch_item *item)
 {
-    const struct task_record record = batch_task_record(batch, item);
-    struct task task = record.task;
-    if (task.pid <= 0) /* outside this PID namespace */
+    struct perf_side_band record;
+    if (!perf_record_side_band(&demux->evlist->side_band_layout, batch_record(batch, item),
+                               &record) ||
+        record.task.pid <= 0) /* outside this PID namespace */
         return;
+    struct task task = record.task;
+    if (item->kind == ITEM_DETACHED) {
+        demux->detached = task.pid;
+        return;
+    }
     if (record.type == PERF_RECORD_FORK)
         note_fork(demux, task, record.parent_pid);
     else if (record.type == PERF_RECORD_EXIT)
         note_exit(demux, task, item->cpu);
-    else if (!record.exec_name)
+    else if (!record.is_exec)
         known_processes_require(&demux->known_processes, task.pid);
-    perf_feed_record(&demux->feed, &demux->evlist->side_band_layout, batch_record(batch, item));
-    if (record.exec_name)
-        note_exec(demux, task, record.exec_name);
+    perf_feed_record(&demux->feed, &record);
+    if (record.is_exec)
+        note_exec(demux, task, record.name);
     else if (record.type == PERF_RECORD_EXIT && !pipeline_process_runs(demux->pipeline, task.pid))
         not_sampled_note_exit(demux->not_sampled, task);
 }
@@ -210,10 +215,11 @@ static void take_sample_record(struct demux *demux, const struct batch *batch,
                                const struct batch_item *item)
 {
     struct perf_record record = batch_record(batch, item);
+    struct perf_side_band told;
     if (record.type == PERF_RECORD_SAMPLE)
-        take_sample(demux, batch, item, record);
-    else
-        perf_feed_record(&demux->feed, &demux->evlist->evsels[item->evsel].layout, record);
+        take_sample(demux, item, record);
+    else if (perf_record_side_band(&demux->evlist->evsels[item->evsel].layout, record, &told))
+        perf_feed_record(&demux->feed, &told);
 }
 
 static void take_mapping(struct demux *demux, const struct batch *batch,
@@ -250,6 +256,7 @@ static void take_item(struct demux *demux, const struct batch *batch, const stru
         take_sample_record(demux, batch, item);
         break;
     case ITEM_TASK_RECORD:
+    case ITEM_DETACHED:
         take_task_record(demux, batch, item);
         break;
     case ITEM_WAIT:
@@ -258,9 +265,6 @@ static void take_item(struct demux *demux, const struct batch *batch, const stru
     case ITEM_LOST_SAMPLES:
     case ITEM_LOST_TASK_RECORDS:
         take_loss(demux, item);
-        break;
-    case ITEM_DETACHED:
-        demux->detached = batch_task_record(batch, item).task.pid;
         break;
     case ITEM_MAPPING:
         take_mapping(demux, batch, item);
@@ -277,8 +281,10 @@ bool demux_batch(struct demux *demux, const struct batch *batch, struct error *e
 {
     if (batch->failed)
         return fail_memory(err);
+    demux->captures.batch = batch;
     for (size_t i = 0; i < batch->items.count; i++)
         take_item(demux, batch, &batch->items.items[i]);
+    pipeline_flush(demux->pipeline);
     return true;
 }
 

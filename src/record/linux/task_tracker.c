@@ -95,7 +95,7 @@ static void stop_swaps(struct task_tracker *tracker, pid_t tid)
         entry->number = (uint64_t)fd_take(&fd);
 }
 
-static void note_fork(struct task_tracker *tracker, const struct task_record *fork)
+static void note_fork(struct task_tracker *tracker, const struct perf_side_band *fork)
 {
     stop_swaps(tracker, fork->parent_tid);
     if (!tracker->reads_clocks || fork->task.pid == fork->parent_pid)
@@ -134,14 +134,16 @@ static void note_exit(struct task_tracker *tracker, struct batch *batch, size_t 
 
 static void note_record(struct task_tracker *tracker, struct batch *batch, size_t index)
 {
-    const struct task_record record = batch_task_record(batch, &batch->items.items[index]);
-    if (record.task.pid <= 0)
+    struct perf_side_band record;
+    if (!perf_record_side_band(&tracker->evlist->side_band_layout,
+                               batch_record(batch, &batch->items.items[index]), &record) ||
+        record.task.pid <= 0)
         return;
     if (record.type == PERF_RECORD_FORK)
         note_fork(tracker, &record);
     else if (record.type == PERF_RECORD_EXIT)
         note_exit(tracker, batch, index, record.task);
-    if (record.exec_name)
+    if (record.is_exec)
         map_put(&tracker->bare_execs, (uint64_t)record.task.pid);
     else
         map_remove(&tracker->bare_execs, (uint64_t)record.task.pid);

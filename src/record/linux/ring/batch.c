@@ -19,7 +19,7 @@ void batch_clear(struct batch *batch)
     batch->items.count = batch->pinned_bytes = 0;
 }
 
-uint32_t batch_claim(struct batch *batch, size_t size)
+static uint32_t batch_claim(struct batch *batch, size_t size)
 {
     size_t offset = batch->bytes.size, padded = align_up(size, sizeof(uint64_t));
     if (padded && !buffer_reserve(&batch->bytes, padded))
@@ -73,21 +73,6 @@ struct cpu_reading *batch_add_reading(struct batch *batch, size_t process_count)
         batch_claim(batch, sizeof *reading + process_count * sizeof *reading->processes);
     batch_add_item(batch, (struct batch_item){batch->until_ns, offset, .kind = ITEM_CPU_READING});
     return batch->failed ? NULL : memset(batch->bytes.bytes + offset, 0, sizeof *reading);
-}
-
-/* Each starts with a PID. Forks and exits go on with the parent's, and all have the thread. */
-struct task_record batch_task_record(const struct batch *batch, const struct batch_item *item)
-{
-    struct perf_record record = batch_record(batch, item);
-    struct cursor in = perf_record_body(record);
-    bool has_parent = record.type == PERF_RECORD_FORK || record.type == PERF_RECORD_EXIT;
-    struct task_record read = {record.type, {item->time_ns, (int32_t)cursor_u32(&in)}};
-    read.parent_pid = has_parent ? (int32_t)cursor_u32(&in) : 0;
-    read.task.tid = (int32_t)cursor_u32(&in);
-    read.parent_tid = has_parent ? (int32_t)cursor_u32(&in) : 0;
-    if (record.type == PERF_RECORD_COMM && record.misc & PERF_RECORD_MISC_COMM_EXEC)
-        read.exec_name = cursor_string(&in);
-    return read;
 }
 
 static int compare_items(const void *left, const void *right)

@@ -1,4 +1,4 @@
-/* Records of the rings, on their way from one thread to the other. */
+/* Records of the rings, on their way from the reader thread to the main one. */
 #pragma once
 
 #include "base/buffer.h"
@@ -19,14 +19,6 @@ enum item_kind {
     ITEM_MAPPING,     /* one that was read from /proc */
     ITEM_CPU_READING, /* a struct cpu_reading */
     ITEM_NOTHING,
-};
-
-/* What all side-band records say. */
-struct task_record {
-    uint32_t type;
-    struct task task;
-    int32_t parent_pid, parent_tid; /* of a fork or an exit */
-    const char *exec_name;          /* NULL but for an exec */
 };
 
 /* The CPU time that the target has used since the recording began. */
@@ -55,6 +47,7 @@ struct capture {
 struct batch_item {
     int64_t time_ns;
     uint32_t offset; /* of the record, which is aligned */
+    uint16_t size;   /* of the record, which may be trimmed */
     uint16_t cpu;
     uint8_t kind;         /* enum item_kind */
     uint8_t duty_divisor; /* the sampler's, when a sample was taken */
@@ -77,30 +70,28 @@ void batch_fini(struct batch *batch);
 /* Empties it. The memory is kept, unless a burst has left far more than is needed. */
 void batch_clear(struct batch *batch);
 
-/* Each gives the offset, which is aligned, of `size` new bytes; the first leaves them to be filled.
- * They are there only if the batch has not failed. */
-uint32_t batch_claim(struct batch *batch, size_t size);
+/* Gives the offset of the copy, which is aligned. It is there only if the batch has not failed. */
 uint32_t batch_append(struct batch *batch, const void *bytes, size_t size);
 
 void batch_add_item(struct batch *batch, struct batch_item item);
 void batch_add_mapping(struct batch *batch, struct task task, const struct mmap_event *mapping);
-/* An empty one at `until_ns`, with room for so many processes; NULL if the batch has failed. */
+/* Adds an empty reading at `until_ns`, with room for so many processes; NULL if the batch has
+ * failed. */
 struct cpu_reading *batch_add_reading(struct batch *batch, size_t process_count);
 
-/* Into time order. The second sorts the side-band items that start at `first`, and gives their end.
- */
+/* Into time order. */
 void batch_sort(struct batch *batch);
+/* Sorts only the run of side-band items that starts at `first`, and gives its end. */
 size_t batch_sort_task_items(struct batch *batch, size_t first);
 
-/* Each borrows from the batch. */
+/* The accessors below return pointers into the batch. */
 
 static inline struct perf_record batch_record(const struct batch *batch,
                                               const struct batch_item *item)
 {
-    return perf_record_at(batch->bytes.bytes + item->offset, false);
+    return perf_record_trimmed(batch->bytes.bytes + item->offset, item->size, false);
 }
 
-struct task_record batch_task_record(const struct batch *batch, const struct batch_item *item);
 struct mmap_event batch_mapping(const struct batch *batch, const struct batch_item *item,
                                 struct task *task);
 
@@ -122,5 +113,5 @@ static inline const struct frames_chunk *batch_walk(const struct batch *batch,
     return (const void *)(batch->bytes.bytes + capture->frames_offset);
 }
 
-/* After reading a copy that is pinned, ask ring_pin_has_moved(). That of a wait never is. */
+/* After reading a pinned copy, check ring_pin_has_moved(). The copy of a wait is never pinned. */
 struct stack_memory batch_stack_memory(const struct batch *batch, const struct capture *capture);

@@ -6,13 +6,13 @@
 #include "perf_event/sample.h"
 #include "record/linux/ring/stack_reassembly.h"
 
-/* While the reader is this far behind, samples are dropped; task records have room beyond. */
+/* Samples are dropped once the main thread is this far behind. Side-band records get more room. */
 #define BATCH_BYTES_FOR_SAMPLES (192 * MIB)
 #define BATCH_BYTES (256 * MIB)
 
 enum { LONGEST_TASK_RECORD = PATH_MAX + 256 };
 
-/* The start of a fork, exit or name: enough to tell it from any but its own repeat. */
+/* The start of a fork, exit or name: enough to recognize a duplicate of it. */
 struct task_key {
     struct perf_event_header header;
     uint64_t words[2];
@@ -98,11 +98,8 @@ static uint64_t count_lost(struct perf_record record, uint64_t *reported)
 static void add_record(struct ring_reader *reader, const struct perf_layout *layout,
                        struct perf_record record, struct batch_item item)
 {
-    struct perf_shrink shrink = perf_record_plan_shrink(layout, record);
-    item.offset = batch_claim(reader->batch, shrink.size);
-    if (reader->batch->failed)
-        return;
-    perf_record_shrink(reader->batch->bytes.bytes + item.offset, record, shrink);
+    item.size = perf_record_used_size(layout, record);
+    item.offset = batch_append(reader->batch, record.bytes, item.size);
     add_item(reader, item);
 }
 
@@ -118,10 +115,10 @@ static bool is_repeat(struct task_key *latest, struct perf_record record)
 
 static void hold_file(struct ring_reader *reader, struct perf_record record)
 {
-    struct task task;
-    struct mmap_event mapping;
-    if (perf_record_mapping(&reader->evlist->side_band_layout, record, &task, &mapping))
-        pipeline_hold_file(reader->pipeline, task.pid, &mapping);
+    struct perf_side_band told;
+    if (perf_record_side_band(&reader->evlist->side_band_layout, record, &told) &&
+        told.mapping.size)
+        pipeline_hold_file(reader->pipeline, told.task.pid, &told.mapping);
 }
 
 static void read_task_ring(struct ring_reader *reader, const struct ring *ring,
@@ -151,7 +148,7 @@ static void read_task_ring(struct ring_reader *reader, const struct ring *ring,
         add_loss(reader, ITEM_LOST_TASK_RECORDS, lost);
 }
 
-/* Takes any record but those of chunks, and returns how many samples that shows to be lost. */
+/* Takes any record that holds no chunks. Returns the number of samples lost at this point. */
 static uint64_t add_sample_record(struct ring_reader *reader, struct ring_pin *pin,
                                   uint64_t position, struct perf_record record, int64_t time_ns)
 {
@@ -187,7 +184,7 @@ static uint64_t add_wait(struct ring_reader *reader, const struct ring *ring,
     return 0;
 }
 
-/* Chunks count as unread until their sample, or the news of its loss, has been read. */
+/* The tail passes a capture's chunks only with the sample or LOST record that follows them. */
 static void read_sample_ring(struct ring_reader *reader, struct ring_pin *pin)
 {
     const struct perf_layout *layout = &reader->evlist->evsels->layout; /* for the time, any does */
