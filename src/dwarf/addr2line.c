@@ -5,6 +5,7 @@
 #include "base/limits.h"
 #include "base/numbers.h"
 #include "base/text.h"
+#include "dwarf/go_lines.h"
 #include "dwarf/lookup.h"
 #include "elf/search/debug_file_search.h"
 
@@ -247,13 +248,10 @@ static bool look_up(struct lookup *lookup, const uint64_t *elf_addrs, size_t cou
     return !lookup->out_of_memory;
 }
 
-bool addr2line_add(struct addr2line *map, struct binary *binary, const uint64_t *elf_addrs,
-                   size_t count, struct error *err)
+/* False when memory runs out. */
+static bool add_dwarf_lines(struct addr2line *map, struct binary *binary, const uint64_t *elf_addrs,
+                            size_t count)
 {
-    if (!vector_resize(&map->places, map->places.count + count) ||
-        (!map->scopes.count &&
-         !(vector_resize(&map->functions, 1) && vector_resize(&map->scopes, 1))))
-        return fail_memory(err);
     const struct elf_file *debug_file = binary_debug_file(binary);
     map->has_lines = false;
     /* The DWARF of an object file is not yet relocated. */
@@ -265,11 +263,22 @@ bool addr2line_add(struct addr2line *map, struct binary *binary, const uint64_t 
         addr2line_close(map);
     bool was_open = map->open;
     if (!was_open && !(map->open = calloc(1, sizeof *map->open)))
-        return fail_memory(err);
+        return false;
     SCOPED(lookup) lookup = {map, binary, binary_symbols(binary), map->functions.count,
                              &map->open->file};
     bool ok = !(was_open || open_dwarf(&lookup, debug_file)) || look_up(&lookup, elf_addrs, count);
     if (!ok || !map->has_lines)
         addr2line_close(map);
-    return ok || fail_memory(err);
+    return ok;
+}
+
+bool addr2line_add(struct addr2line *map, struct binary *binary, const uint64_t *elf_addrs,
+                   size_t count, struct error *err)
+{
+    return (vector_resize(&map->places, map->places.count + count) &&
+            (map->scopes.count ||
+             (vector_resize(&map->functions, 1) && vector_resize(&map->scopes, 1))) &&
+            add_dwarf_lines(map, binary, elf_addrs, count) &&
+            go_add_lines(map, binary, elf_addrs, count)) ||
+           fail_memory(err);
 }

@@ -1,5 +1,6 @@
 #include "pipeline/unwind_queue.h"
 
+#include <linux/perf_event.h>
 #include <sched.h>
 #include <string.h>
 
@@ -88,14 +89,27 @@ static enum runtime_step step_by_runtimes(void *context, struct walk_position *p
     return runtimes_step(stepping->runtimes, stepping->sample, position);
 }
 
+static struct stack_memory with_user_chain(const struct raw_sample *sample)
+{
+    struct stack_memory stack = sample->stack ? *sample->stack : (struct stack_memory){0};
+    for (size_t i = 0; !stack.chain && i < sample->callchain_length; i++) {
+        if (sample->callchain[i] == (uint64_t)PERF_CONTEXT_USER) {
+            stack.chain = sample->callchain + i + 1;
+            stack.chain_length = sample->callchain_length - i - 1;
+        }
+    }
+    return stack;
+}
+
 const struct unwind_frames *unwind_sample(struct walker *walker, const struct raw_sample *sample,
                                           const struct runtime_instance *runtimes)
 {
     walker->space.step = step_by_runtimes;
     walker->space.step_context = &(struct stepping){runtimes, sample};
-    return sample->walk
-               ? sample->walk(sample, walker)
-               : unwind_stack(walker->unwinder, sample->regs, sample->stack, &walker->space);
+    if (sample->walk)
+        return sample->walk(sample, walker);
+    struct stack_memory stack = with_user_chain(sample);
+    return unwind_stack(walker->unwinder, sample->regs, &stack, &walker->space);
 }
 
 struct loaded_code {
@@ -207,9 +221,19 @@ void unwind_queue_free(struct unwind_queue *queue)
     free(queue);
 }
 
+static void point_at_callchains(struct job *job)
+{
+    for (size_t i = 0, words = 0; i < job->count; i++) {
+        struct raw_sample *raw = &job->samples[i].placed.raw;
+        raw->callchain = raw->callchain_length ? job->callchains.items + words : NULL;
+        words += raw->callchain_length;
+    }
+}
+
 /* A backlog wakes or starts one helper. The next is added only if the backlog outlasts that. */
 static void publish(struct unwind_queue *queue)
 {
+    point_at_callchains(&queue->jobs[queue->published % JOBS]);
     pthread_mutex_lock(&queue->lock);
     uint64_t published = ++queue->published;
     bool needs_help = published - queue->claimed >= BACKLOG_JOBS && published >= queue->next_waking;
@@ -247,11 +271,9 @@ static void commit_oldest(struct unwind_queue *queue)
 {
     struct job *job = &queue->jobs[queue->committed % JOBS];
     bool is_unwound = await_oldest(queue, job);
-    for (size_t i = 0, words = 0, frames = 0; i < job->count; i++) {
+    for (size_t i = 0, frames = 0; i < job->count; i++) {
         struct placed_sample *sample = &job->samples[i].placed;
         struct raw_sample *raw = &sample->raw;
-        raw->callchain = raw->callchain_length ? job->callchains.items + words : NULL;
-        words += raw->callchain_length;
         if (is_unwound && job->walks[i].count) {
             job->walks[i].items = job->frames.items + frames;
             raw->walked = &job->walks[i];

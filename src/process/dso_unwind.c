@@ -3,6 +3,7 @@
 #include "base/cursor.h"
 #include "base/numbers.h"
 #include "elf/binary.h"
+#include "runtime/table.h"
 
 static struct unwind_bytes section(struct binary *binary, const char *name)
 {
@@ -89,7 +90,7 @@ struct unwind_table *dso_unwind_table_new(struct binary *binary, struct error *e
         .symbol_at = symbol_at,
         .lack_memory = lack_memory,
     };
-    source.has_go_runtime = binary_find_section(binary, ".go.buildinfo", &(struct binary_range){0});
+    source.extension = runtimes_extend(binary);
     source.has_entry = find_entry(binary, &source.entry_elf_addr);
     return unwind_table_new(&source, err);
 }

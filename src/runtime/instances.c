@@ -4,17 +4,7 @@
 
 #include "base/numbers.h"
 #include "base/text.h"
-
-#define RUNTIME(name) extern const struct runtime runtime_##name;
-#include "runtimes.inc"
-#undef RUNTIME
-
-static const struct runtime *const RUNTIMES[] = {
-#define RUNTIME(name) &runtime_##name,
-#include "runtimes.inc"
-#undef RUNTIME
-    NULL,
-};
+#include "runtime/table.h"
 
 struct process_runtimes {
     VECTOR(uint64_t) candidates; /* an address in each file that may hold a runtime */
@@ -79,7 +69,8 @@ static const struct runtime_instance *find_instance(const struct runtime_instanc
 static uint32_t runtimes_of_image(struct dso_image *image)
 {
     for (unsigned i = 0; !image->knows_runtimes && RUNTIMES[i]; i++)
-        image->runtimes |= (uint32_t)RUNTIMES[i]->recognize(image->binary) << i;
+        if (RUNTIMES[i]->recognize && RUNTIMES[i]->recognize(image->binary))
+            image->runtimes |= UINT32_C(1) << i;
     image->knows_runtimes = true;
     return image->runtimes;
 }

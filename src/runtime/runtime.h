@@ -5,12 +5,12 @@
  * it in the table. A sample meets it up to four times:
  *
  *   capture_plan  BPF takes what will not wait, and sends it as the sample's `runtime_data`.
- *   step          The walker hands over a frame that no table covers, or that switches stacks.
+ *   step          The walker hands over a frame that no table covers.
  *   find_frames   Frames that lie outside the stack are merged among the native ones.
  *   locate        Each managed frame, from either of those two, becomes a location.
  *
  * All is called on the pipeline's thread, in the samples' order, but for step(). What comes from a
- * target is untrusted and may be torn. Every function after detach() may be NULL.
+ * target is untrusted and may be torn. A function that is not needed is NULL.
  */
 #pragma once
 
@@ -19,6 +19,7 @@
 #include "unwind/raw_sample.h"
 
 struct binary;
+struct unwind_extension;
 
 /* The file of a process in which a runtime was recognized. */
 struct runtime_target {
@@ -50,6 +51,10 @@ static inline size_t native_frame_holding(const struct unwind_frames *native, ui
 }
 
 struct runtime {
+    /* For compiled code with conventions of its own, in any file: see unwind/extension.h. Asked
+     * once for each build. A runtime that needs no more than this leaves all else NULL. */
+    struct unwind_extension *(*extend)(struct binary *binary);
+
     /* It is sought in each program, and in libraries whose file names start so. May be NULL. */
     const char *library_prefix;
     /* Asked once for each build. */

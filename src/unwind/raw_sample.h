@@ -40,7 +40,7 @@ struct raw_sample {
     size_t callchain_length;
     bool callchain_is_full; /* it has as many entries as the kernel would give */
 
-    /* With `regs` the user part is unwound, and that of the callchain is ignored. */
+    /* With `regs` the user part is unwound, and that of the callchain may continue it. */
     const struct unwind_regs *regs;
     const struct stack_memory *stack; /* any number of segments; may be NULL */
     bool no_user_context;             /* registers were asked for, and there were none */

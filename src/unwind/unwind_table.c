@@ -1,6 +1,6 @@
 #include "base/numbers.h"
 #include "unwind/arch/machines.h"
-#include "unwind/go.h"
+#include "unwind/extension.h"
 #include "unwind/table_private.h"
 
 /* How far entry code may reach, where neither rules nor a symbol's size tell. */
@@ -18,11 +18,19 @@ struct coverage {
     uint64_t last_start; /* of the functions that start at or before it; or 0 */
 };
 
+static void free_extension(const struct unwind_source *source)
+{
+    if (source->extension)
+        source->extension->free(source->extension);
+}
+
 struct unwind_table *unwind_table_new(const struct unwind_source *source, struct error *err)
 {
     struct unwind_table *table = calloc(1, sizeof *table);
-    if (!table)
+    if (!table) {
+        free_extension(source);
         return as_null(fail_memory(err));
+    }
     const struct machine *machine = machine_of(source->arch);
     table->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     table->machine = machine;
@@ -36,6 +44,7 @@ void unwind_table_free(struct unwind_table *table)
 {
     if (!table)
         return;
+    free_extension(&table->source);
     rule_map_fini(&table->short_rules);
     rule_map_fini(&table->rows);
     arena_fini(&table->row_arena);
@@ -189,7 +198,8 @@ void table_row_at(struct unwind_table *table, uint64_t elf_addr, bool is_return,
     uint64_t lookup_addr = elf_addr - is_return; /* a call can be its function's last instruction */
     if (!is_return && stub_row(table, elf_addr, row))
         return;
-    if (table->source.has_go_runtime && go_row(table, elf_addr, is_return, row))
+    const struct unwind_extension *extension = table->source.extension;
+    if (extension && extension->row(extension, &table->source, elf_addr, is_return, row))
         return;
     struct coverage coverage = coverage_of(table, lookup_addr);
     if (seam_row(table, &coverage, elf_addr, is_return, row))

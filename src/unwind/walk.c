@@ -2,6 +2,8 @@
 
 #include "base/limits.h"
 #include "unwind/arch/machines.h"
+#include "unwind/chain.h"
+#include "unwind/extension.h"
 #include "unwind/frame/step.h"
 #include "unwind/frame_pointer.h"
 #include "unwind/prefetch.h"
@@ -29,7 +31,7 @@ struct unwinder {
     struct code_region region; /* its code; all zeros if there is none */
     bool dropped_registers;    /* the fast path has passed a frame without restoring them all */
     unsigned steps_without_rise;
-    struct walk_position position;
+    struct walk_position position, extension_position;
     struct trail *trail;
     struct trail trails[TRAIL_COUNT];
     struct recent_rule recent[RECENT_RULES];
@@ -221,11 +223,27 @@ static bool add_frame(struct unwinder *unwinder, bool guessed)
     return true;
 }
 
-static enum runtime_step ask_runtime(struct unwinder *unwinder)
+static struct walk_position *update(struct walk_position *position, struct unwinder *unwinder,
+                                    const struct unwind_row *row)
+{
+    position->state = &unwinder->frame;
+    position->frame = last_frame(unwinder);
+    position->depth = unwinder->frames.count - 1;
+    position->row = row;
+    position->region = &unwinder->region;
+    return position;
+}
+
+static enum runtime_step ask_runtime(struct unwinder *unwinder, const struct unwind_row *row)
 {
     const struct unwind_space *space = &unwinder->regions.space;
-    unwinder->position.frame = last_frame(unwinder);
-    return space->step ? space->step(space->step_context, &unwinder->position) : STEP_DECLINED;
+    if (row->kind == ROW_OTHER_STACK) {
+        const struct unwind_extension *extension = unwinder->region.table->source.extension;
+        return extension->step(extension, update(&unwinder->extension_position, unwinder, row));
+    }
+    return space->step
+               ? space->step(space->step_context, update(&unwinder->position, unwinder, row))
+               : STEP_DECLINED;
 }
 
 /* The complete path, for one frame. False when the walk has ended. */
@@ -242,7 +260,7 @@ static bool step_fully(struct unwinder *unwinder)
     if (is_outermost(frame, row))
         return frame_stop(frame, WALK_COMPLETE);
     enum runtime_step step =
-        guessed || row->kind == ROW_OTHER_STACK ? ask_runtime(unwinder) : STEP_DECLINED;
+        guessed || row->kind == ROW_OTHER_STACK ? ask_runtime(unwinder, row) : STEP_DECLINED;
     if (step == STEP_ENDED || (step == STEP_DECLINED && !leave_frame(unwinder, row)))
         return false;
     unwinder->steps_without_rise += frame_sp(frame) <= sp;
@@ -257,10 +275,11 @@ static void walk(struct unwinder *unwinder, const struct unwind_regs *regs, bool
 {
     struct frame_state *frame = &unwinder->frame;
     frame->regs = *regs;
-    frame->in_memory = 0;
+    frame->in_memory = frame->missing_addr = 0;
     frame->is_return = frame->sp_is_bound = frame->lacked_register = false;
     unwinder->region = (struct code_region){0};
-    unwinder->position = (struct walk_position){frame, .region = &unwinder->region};
+    memset(unwinder->position.notes, 0, sizeof unwinder->position.notes);
+    memset(unwinder->extension_position.notes, 0, sizeof unwinder->position.notes);
     unwinder->dropped_registers = unwinder->frames.guessed = false;
     unwinder->frames.count = unwinder->steps_without_rise = 0;
     frame_find_code(frame, &unwinder->regions, &unwinder->region);
@@ -284,6 +303,27 @@ static bool broke_in_an_entry(struct unwinder *unwinder)
     return reset_jumped_to_main || table_names_an_entry(region->table, elf_addr);
 }
 
+static enum walk_end follow_chain(struct unwinder *unwinder, const struct unwind_regs *regs)
+{
+    struct frame_state *frame = &unwinder->frame;
+    size_t link;
+    if (!chain_find_link(frame, regs, &link))
+        return WALK_TRUNCATED;
+    for (;; link++) {
+        const struct unwind_row *row = current_row(unwinder);
+        if (row->kind == ROW_OUTERMOST)
+            return WALK_COMPLETE;
+        enum chain_trust trust = chain_trust_of(frame->machine, row);
+        if (trust == CHAIN_ASTRAY || link == frame->stack->chain_length)
+            return WALK_TRUNCATED;
+        frame_set(frame, UNWIND_PC, frame->stack->chain[link]);
+        frame->is_return = row->kind != ROW_SIGNAL;
+        if (!frame_find_code(frame, &unwinder->regions, &unwinder->region) ||
+            !add_frame(unwinder, trust != CHAIN_EXACT))
+            return WALK_TRUNCATED;
+    }
+}
+
 static enum walk_end walk_to_the_end(struct unwinder *unwinder, const struct unwind_regs *regs)
 {
     const struct frame_state *frame = &unwinder->frame;
@@ -291,6 +331,10 @@ static enum walk_end walk_to_the_end(struct unwinder *unwinder, const struct unw
     /* Few rules need the other registers, so going again is cheaper than always tracking them. */
     if (frame->end == WALK_BROKEN && frame->lacked_register && unwinder->dropped_registers)
         walk(unwinder, regs, false);
+    if (frame->end == WALK_TRUNCATED) {
+        unwinder->frames.missing_addr = frame->missing_addr;
+        return follow_chain(unwinder, regs);
+    }
     return broke_in_an_entry(unwinder) ? WALK_COMPLETE : frame->end;
 }
 

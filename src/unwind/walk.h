@@ -37,8 +37,10 @@ struct unwind_frame {
  * changes `state` into its caller's (the program counter, `is_return`, the stack pointer and what
  * was saved), or ends the walk by frame_stop(). To name the frame, it sets `frame->runtime`. */
 struct walk_position {
-    struct frame_state *state; /* unwind/frame/frame_state.h */
-    struct unwind_frame *frame;
+    struct frame_state *state;  /* unwind/frame/frame_state.h */
+    struct unwind_frame *frame; /* the `depth` frames that it has called lie before it */
+    size_t depth;
+    const struct unwind_row *row;
     const struct code_region *region; /* all zeros if no code is there */
     uint8_t runtime;                  /* the number of the one that is asked */
     uint64_t notes[4];                /* zeros when a walk starts, and the runtime's from then on */
@@ -65,6 +67,7 @@ struct unwind_frames {
     size_t count;               /* at most LIMIT_FRAMES; 0 only without a program counter */
     enum walk_end end;          /* unknown only if there could be no walk at all */
     bool guessed;               /* some frame is */
+    uint64_t missing_addr;      /* the word for lack of which it is truncated; or 0 */
 };
 
 struct unwind_counters {

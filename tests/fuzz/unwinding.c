@@ -94,7 +94,6 @@ void fuzz_unwind_tables(struct cursor in)
     struct loose_sections loose;
     uint8_t choice = cursor_u8(&in);
     struct unwind_source source = {.arch = choice % 16 % ARCH_COUNT,
-                                   .has_go_runtime = choice & 16,
                                    .symbol_at = choice & 32 ? NULL : symbol_at,
                                    .context = &loose,
                                    .read = read_text,

@@ -1,5 +1,7 @@
 #include "record/linux/capture_unwind.h"
 
+#include "base/limits.h"
+#include "base/numbers.h"
 #include "record/linux/bpf/published_rules.h"
 
 static void publish(const struct capture_source *source, const struct capture *capture,
@@ -32,15 +34,26 @@ static const struct unwind_frames *check_walk(const struct raw_sample *sample,
     return frames;
 }
 
-/* A walk is also truncated where it jumps to another stack, which no longer copy would cure. */
-static bool used_second_half(const struct unwind_frames *frames, const struct capture *capture)
+/* How far above the copy's start the walk has read, or would have. Other stacks do not count. */
+static uint64_t needed_bytes(const struct unwind_frames *frames, const struct capture *capture)
 {
-    for (size_t i = frames->count; i; i--) {
-        uint64_t height = frames->items[i - 1].cfa - capture->address;
-        if (height > capture->size / 2 && height <= capture->size)
-            return true;
-    }
-    return false;
+    uint64_t height = frames->missing_addr - capture->address;
+    for (size_t i = frames->count; i && height > LIMIT_STACK_BYTES; i--)
+        height = frames->items[i - 1].cfa - capture->address;
+    return height > LIMIT_STACK_BYTES ? 0 : height;
+}
+
+static void learn_copy_size(const struct sample_program *program, const struct capture *capture,
+                            const struct unwind_frames *frames)
+{
+    enum { LEAST_BYTES = 64 * KIB, MARGIN = 4 };
+    if (!program || capture->summary.extent == EXTENT_KNOWN)
+        return;
+    uint64_t needed = needed_bytes(frames, capture);
+    bool fell_short = frames->end == WALK_TRUNCATED && needed >= capture->size;
+    if (fell_short || (capture->summary.extent == EXTENT_GENEROUS && capture->size > LEAST_BYTES))
+        sample_program_learn_copy_size(program, capture->summary.thread,
+                                       MAX(needed * MARGIN, LEAST_BYTES), !fell_short);
 }
 
 static const struct unwind_frames *walk_copy(const struct raw_sample *sample, struct walker *walker)
@@ -60,9 +73,7 @@ static const struct unwind_frames *walk_copy(const struct raw_sample *sample, st
         if (published_rules_suffice(frames, rules))
             publish(source, capture, frames, rules);
     }
-    if (frames->end == WALK_TRUNCATED && capture->summary.is_open_ended && source->program &&
-        used_second_half(frames, capture))
-        sample_program_copy_more(source->program, capture->summary.thread, capture->size);
+    learn_copy_size(source->program, capture, frames);
     return frames;
 }
 

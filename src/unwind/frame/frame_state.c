@@ -2,8 +2,10 @@
 
 bool frame_read(struct frame_state *frame, uint64_t address, unsigned size, uint64_t *value)
 {
-    return stack_memory_read(frame->stack, address, size, value) ||
-           frame_stop(frame, WALK_TRUNCATED);
+    if (stack_memory_read(frame->stack, address, size, value))
+        return true;
+    frame->missing_addr = address;
+    return frame_stop(frame, WALK_TRUNCATED);
 }
 
 bool frame_get(struct frame_state *frame, unsigned number, uint64_t *value)

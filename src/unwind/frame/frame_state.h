@@ -18,6 +18,7 @@ struct frame_state {
     /* Why the last thing failed. */
     enum walk_end end;
     bool lacked_register;
+    uint64_t missing_addr; /* with WALK_TRUNCATED */
 };
 
 static inline uint64_t register_bit(unsigned number)

@@ -24,6 +24,9 @@ struct stack_memory {
     /* At any addresses and in any order. Where two overlap, either may be read. */
     const struct stack_segment *segments;
     size_t segment_count;
+    /* The program counter, and the return addresses that the kernel found: see unwind/chain.h. */
+    const uint64_t *chain;
+    size_t chain_length;
 
     /* If set, it serves in place of a copy, and is asked only for the words that the walk needs.
      * When it returns false the walk ends, truncated. */

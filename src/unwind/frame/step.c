@@ -102,6 +102,7 @@ static bool take_program_counter(struct frame_state *caller, const struct unwind
 static bool adopt_failure(struct frame_state *frame, const struct frame_state *caller)
 {
     frame->lacked_register |= caller->lacked_register;
+    frame->missing_addr = caller->missing_addr;
     return frame_stop(frame, caller->end);
 }
 

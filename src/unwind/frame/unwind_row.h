@@ -32,13 +32,14 @@ enum row_kind {
     ROW_TRAP,   /* RISC-V: likewise, and the address is in mepc */
     ROW_CLONE,  /* a call in the parent; outermost in the new thread, where register 0 is 0 */
     ROW_OUTERMOST,
-    ROW_OTHER_STACK, /* the caller is on a stack that no rule leads to */
+    ROW_OTHER_STACK, /* a call, from a stack pointer that only the table's extension knows */
 };
 
 struct unwind_row {
     enum row_kind kind;
     bool planted; /* no call left this return address, so it names its own instruction */
     bool guessed;
+    bool keeps_frame_pointer; /* though the rule does not go by it */
     uint8_t return_register;
     uint8_t count;
     struct value_rule cfa;

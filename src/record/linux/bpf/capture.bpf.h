@@ -1,6 +1,7 @@
 /* Captures the current thread's user stack, in the cheapest way that is exact: see protocol.h. */
 #pragma once
 
+#include "runtime/go/capture.bpf.h"
 #include "stack_copy.bpf.h"
 #include "stack_walk.bpf.h"
 
@@ -31,6 +32,43 @@ static __always_inline int send_summary(void *context, struct capture_buffer *bu
                                  BOUNDED(size, sizeof buffer->last)) != -ENOSPC;
 }
 
+static __always_inline int send_go_thread(void *context, struct capture_buffer *buffer)
+{
+    __u64 size = sizeof(__u64) + sizeof(struct go_thread);
+    buffer->memory.header = (struct chunk_header){CHUNK_SEGMENT, size};
+    buffer->memory.chunk.address = GO_THREAD_ADDRESS;
+    *(struct go_thread *)buffer->memory.chunk.bytes = buffer->go_thread;
+    return bpf_perf_event_output(context, &rings, BPF_F_CURRENT_CPU, &buffer->memory,
+                                 sizeof(struct chunk_header) + size) != -ENOSPC;
+}
+
+/* False as below. */
+static __always_inline int copy_stacks(void *context, struct capture_buffer *buffer,
+                                       enum capture_purpose purpose, struct task_struct *task,
+                                       __u64 own_sp)
+{
+    struct capture_summary *summary = &buffer->last.summary;
+    __builtin_memset(buffer->ranges, 0, sizeof buffer->ranges);
+    __u64 sp = add_signal_stack(buffer, task, own_sp), bytes = 0;
+    int is_go = sp && add_go_stacks(buffer, sp);
+    if (sp && !is_go)
+        set_range(buffer, RANGE_THREAD, sp,
+                  find_copy_end(task, sp, purpose == FOR_SAMPLE ? FIRST_COPY_BYTES : NEAR_BYTES,
+                                summary));
+    for (int i = 0; i < RANGE_COUNT; i++)
+        bytes += buffer->ranges[i].end - buffer->ranges[i].start;
+    if (purpose == FOR_SAMPLE && !(summary->periods = thin_out(buffer, bytes)))
+        return 0;
+    for (int i = 0; i < RANGE_COUNT; i++) {
+        struct stack_range range = buffer->ranges[i];
+        enum chunk_type type =
+            own_sp - range.start < range.end - range.start ? CHUNK_STACK : CHUNK_SEGMENT;
+        if (range.end && !send_memory(context, buffer, type, range.start, range.end))
+            return 0;
+    }
+    return !is_go || send_go_thread(context, buffer);
+}
+
 /* False if no sample is to follow: it was thinned out, or the ring was full, which the kernel has
  * counted as a lost record. */
 static __always_inline int capture_user_stack(void *context, enum capture_purpose purpose,
@@ -48,15 +86,10 @@ static __always_inline int capture_user_stack(void *context, enum capture_purpos
     __u64 sp = regs->sp;
     if (task->mm && sp > RED_ZONE_BYTES) {
         summary->space = address_space_of(task);
-        __u64 likely_end = likely_stack_end(task, sp);
-        frame_count = purpose == FOR_SAMPLE ? walk_user_stack(buffer, regs, likely_end) : 0;
-        if (!frame_count) {
-            __u64 end = find_copy_end(task, sp, likely_end, summary);
-            if (purpose == FOR_SAMPLE && !(summary->periods = thin_out(buffer, end - sp)))
-                return 0;
-            if (!send_memory(context, buffer, CHUNK_STACK, sp - RED_ZONE_BYTES, end))
-                return 0;
-        }
+        if (purpose == FOR_SAMPLE)
+            frame_count = walk_user_stack(buffer, regs, likely_stack_end(task, sp));
+        if (!frame_count && !copy_stacks(context, buffer, purpose, task, sp))
+            return 0;
     }
     summary->cost_ns = bpf_ktime_get_ns() - start_ns;
     return send_summary(context, buffer, frame_count);

@@ -7,6 +7,7 @@
 #include <bpf/bpf_helpers.h>
 
 #include "protocol.h"
+#include "runtime/go/go_thread.h"
 #include "vmlinux_min.h"
 
 /* Some processors copy many times faster between whole cache lines. */
@@ -24,6 +25,14 @@ struct walk {
     __u64 depth;
 };
 
+/* Of stack_ranges.bpf.h: the thread's own stack or a fiber's, an alternate signal stack, and one
+ * that a runtime has. */
+enum range_kind { RANGE_THREAD, RANGE_SIGNAL, RANGE_OTHER, RANGE_COUNT };
+
+struct stack_range {
+    __u64 start, end;
+};
+
 struct __attribute__((aligned(CACHE_LINE_BYTES))) capture_buffer {
     __u8 padding[CACHE_LINE_BYTES - sizeof(struct chunk_header) - sizeof(__u64)];
     struct {
@@ -37,6 +46,8 @@ struct __attribute__((aligned(CACHE_LINE_BYTES))) capture_buffer {
         struct frames_chunk frames;
     } last;
     struct walk walk;
+    struct stack_range ranges[RANGE_COUNT];
+    struct go_thread go_thread;
     __u64 dear_samples;
 };
 

@@ -20,7 +20,7 @@
 
 enum chunk_type {
     CHUNK_STACK,   /* struct memory_chunk; in rising order, and a gap between two is a hole */
-    CHUNK_SEGMENT, /* struct memory_chunk: other memory, which a runtime needs */
+    CHUNK_SEGMENT, /* struct memory_chunk: another of the thread's stacks, or a runtime's data */
     CHUNK_SUMMARY, /* struct capture_summary */
     CHUNK_FRAMES,  /* struct frames_chunk */
     CHUNK_WAIT,    /* struct wait_report, in place of a sample */
@@ -36,13 +36,20 @@ struct memory_chunk {
     __u8 bytes[MOST_CHUNK_BYTES]; /* as many as the header leaves */
 };
 
+/* What decided where the copy of a stack ends. */
+enum copy_extent {
+    EXTENT_KNOWN,    /* the end of the stack, or of its mapping */
+    EXTENT_GENEROUS, /* a first guess */
+    EXTENT_LEARNT,   /* what earlier walks of the thread needed */
+};
+
 struct capture_summary {
-    __u64 space;         /* stands for the address space, in the keys of published rules */
-    __s64 ran_ns;        /* by the thread so far, if waits are followed; or 0 */
-    __u32 thread;        /* as the kernel numbers it, outside any PID namespace */
-    __u32 cost_ns;       /* how long the capture kept the thread from running */
-    __u32 periods;       /* that the sample stands for: over 1 if its like are being thinned out */
-    __u32 is_open_ended; /* the stack's end is not known, and its mapping goes on past the copy */
+    __u64 space;   /* stands for the address space, in the keys of published rules */
+    __s64 ran_ns;  /* by the thread so far, if waits are followed; or 0 */
+    __u32 thread;  /* as the kernel numbers it, outside any PID namespace */
+    __u32 cost_ns; /* how long the capture kept the thread from running */
+    __u32 periods; /* that the sample stands for: over 1 if its like are being thinned out */
+    __u32 extent;  /* enum copy_extent */
 };
 
 struct frames_chunk {

@@ -19,8 +19,6 @@
 #define AFFORDABLE_BYTES_A_SECOND (128 * MIB)
 #define LEAST_AFFORDABLE_BYTES (64 * KIB)
 
-enum { COPY_GROWTH = 4 };
-
 static const _Alignas(8) uint8_t OBJECT[] = {
 #include "sample_program.inc"
 };
@@ -73,7 +71,7 @@ bool sample_program_load_beside(const struct sample_program *program, struct bpf
 {
     static const char *const SHARED[] = {"rings",           "buffers", "copy_sizes",
                                          "published_rules", "marks",   "sample_writers",
-                                         "lost_captures"};
+                                         "lost_captures",   "go_slots"};
     for (size_t i = 0; i < COUNT_OF(SHARED); i++)
         if (bpf_map__reuse_fd(bpf_object__find_map_by_name(object, SHARED[i]),
                               map_fd(program, SHARED[i])) != 0)
@@ -179,8 +177,9 @@ struct rule_bucket *sample_program_rules(const struct sample_program *program)
     return program->rules;
 }
 
-void sample_program_copy_more(const struct sample_program *program, uint32_t thread, uint64_t size)
+void sample_program_learn_copy_size(const struct sample_program *program, uint32_t thread,
+                                    uint64_t size, bool is_first)
 {
-    uint64_t larger = size * COPY_GROWTH;
-    bpf_map_update_elem(map_fd(program, "copy_sizes"), &thread, &larger, BPF_ANY);
+    bpf_map_update_elem(map_fd(program, "copy_sizes"), &thread, &size,
+                        is_first ? BPF_NOEXIST : BPF_ANY);
 }

@@ -48,5 +48,6 @@ bool sample_program_load_beside(const struct sample_program *program, struct bpf
 /* The table for published_rules.h. */
 struct rule_bucket *sample_program_rules(const struct sample_program *program);
 
-/* An open-ended copy of that size was too short for the thread's walk. Later ones are longer. */
-void sample_program_copy_more(const struct sample_program *program, uint32_t thread, uint64_t size);
+/* How much to copy of a thread's stacks whose end is not known. A first size replaces none. */
+void sample_program_learn_copy_size(const struct sample_program *program, uint32_t thread,
+                                    uint64_t size, bool is_first);

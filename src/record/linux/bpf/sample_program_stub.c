@@ -60,7 +60,8 @@ struct rule_bucket *sample_program_rules(const struct sample_program *program)
     return NULL;
 }
 
-void sample_program_copy_more(const struct sample_program *program, uint32_t thread, uint64_t size)
+void sample_program_learn_copy_size(const struct sample_program *program, uint32_t thread,
+                                    uint64_t size, bool is_first)
 {
 }
 

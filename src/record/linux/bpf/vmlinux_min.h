@@ -19,6 +19,12 @@ struct vm_area_struct {
 #define FRAME_POINTER regs[29]
 #define LINK_REGISTER regs[30]
 #define CODE_ADDRESS_MASK (~0ULL >> 16) /* the rest may be a signature */
+#define GO_G_REGISTER regs[28]
+#define FIRST_STORAGE_OFFSET 16
+#define STORAGE_STEP 8
+#define UCONTEXT_ALIGNMENT 16
+#define UCONTEXT_SP 432
+#define LEAST_SIGNAL_FRAME_BYTES 4544
 struct pt_regs {
     __u64 regs[31], sp, pc;
 };
@@ -36,13 +42,20 @@ struct thread_struct {
 #define FRAME_POINTER bp
 #define LINK_REGISTER ip /* there is none, and no rule asks for it */
 #define CODE_ADDRESS_MASK (~0ULL)
+#define GO_G_REGISTER r14
+#define FIRST_STORAGE_OFFSET (-8)
+#define STORAGE_STEP (-8)
+#define UCONTEXT_ALIGNMENT 64
+#define UCONTEXT_SP 160
+#define LEAST_SIGNAL_FRAME_BYTES 896
 struct pt_regs {
-    unsigned long bp, ip, sp;
+    unsigned long bp, ip, sp, r14;
 };
 struct thread_struct {
     unsigned long fsbase;
 };
 #endif
+#define UCONTEXT_STACK 16
 struct upid {
     int nr;
     void *ns;
@@ -67,6 +80,7 @@ struct css_set {
 struct task_struct {
     unsigned int __state, flags;
     int on_cpu, pid;
+    unsigned long sas_ss_sp, sas_ss_size;
     struct mm_struct *mm;
     struct task_struct *group_leader;
     struct pid *thread_pid;

@@ -186,7 +186,7 @@ void evsel_configure(struct evsel *evsel, enum stack_method method, size_t copy_
         attr->sample_max_stack =
             MIN(kernel_setting("perf_event_max_stack", PERF_MAX_STACK_DEPTH), LONGEST_CALLCHAIN);
     } else {
-        attr->exclude_callchain_user = 1;
+        attr->exclude_callchain_user = method != METHOD_PERF; /* see unwind/chain.h */
         attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
         attr->sample_regs_user = unwind_perf_mask(arch_of_host());
         attr->sample_stack_user = method == METHOD_PERF ? copy_bytes : 0;
