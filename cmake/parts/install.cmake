@@ -45,8 +45,9 @@ if(PROJECT_IS_TOP_LEVEL)
   set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
   set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
   file(GLOB CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA packaging/deb/*)
+  set(CPACK_DEBIAN_PACKAGE_DEPENDS "libcapstone4") # loaded on demand, so shlibdeps misses it
   # Needed only by the commands that use them.
-  set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "ca-certificates, libcapstone4, libcurl4, libdebuginfod1")
+  set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "ca-certificates, libcurl4, libdebuginfod1")
   set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libc6-dbg")
   include(CPack)
 endif()

@@ -1,43 +1,26 @@
 #include "elf/disassemble.h"
 
-#include <capstone/capstone.h>
-#include <dlfcn.h>
 #include <inttypes.h>
 
-#include "base/cursor.h"
+#include "base/capstone.h"
 #include "base/numbers.h"
 #include "elf/symbols/arm_mapping_symbols.h"
 #include "elf/symbols/demangle.h"
 #include "elf/symbols/simplify_name.h"
-
-#define SPELLED(number) #number
-#define VERSION_TEXT(major) SPELLED(major)
-
-enum { LONGEST_INSTRUCTION = 16 };
 
 struct disassembler {
     struct binary *binary;
     enum arch arch;
     struct mapping_symbols marks;
     csh handle, thumb_handle; /* 0 for none */
-    __typeof__(cs_open) *open;
-    __typeof__(cs_close) *close;
-    __typeof__(cs_option) *option;
-    __typeof__(cs_disasm) *disasm;
-    __typeof__(cs_free) *free;
+    struct capstone library;
 };
 
-#define BIND(self, library, name) \
-    ((self)->name = (__typeof__((self)->name))dlsym(library, "cs_" #name))
-
+/* x86 is spelled as objdump and perf spell it. */
 static csh open_handle(const struct disassembler *self, cs_arch arch, unsigned mode)
 {
-    csh handle;
-    if (self->open(arch, (cs_mode)mode, &handle) != CS_ERR_OK)
-        return 0;
-    if (arch == CS_ARCH_X86)
-        self->option(handle, CS_OPT_SYNTAX, CS_OPT_SYNTAX_ATT); /* as objdump and perf spell it */
-    return handle;
+    return capstone_open(&self->library, arch, mode, CS_OPT_SYNTAX,
+                         arch == CS_ARCH_X86 ? CS_OPT_SYNTAX_ATT : CS_OPT_SYNTAX_DEFAULT);
 }
 
 static void open_handles(struct disassembler *self)
@@ -73,11 +56,8 @@ struct disassembler *disassembler_new(struct binary *binary, const struct monito
     if ((self->arch == ARCH_ARM || self->arch == ARCH_ARM64) &&
         !mapping_symbols_init(&self->marks, binary_debug_file(binary)))
         return as_null(fail_memory(err));
-    void *library = dlopen("libcapstone.so." VERSION_TEXT(CS_API_MAJOR), RTLD_LAZY | RTLD_LOCAL);
-    if (!library || !BIND(self, library, open) || !BIND(self, library, close) ||
-        !BIND(self, library, option) || !BIND(self, library, disasm) || !BIND(self, library, free))
-        return as_null(fail_dlerror(err, "cannot load Capstone, which spells instructions",
-                                    "libcapstone" VERSION_TEXT(CS_API_MAJOR)));
+    if (!capstone_load(&self->library, err))
+        return NULL;
     errno = 0;
     open_handles(self);
     if (errno == ENOMEM)
@@ -96,37 +76,16 @@ void disassembler_free(struct disassembler *disassembler)
         return;
     mapping_symbols_fini(&disassembler->marks);
     if (disassembler->handle)
-        disassembler->close(&disassembler->handle);
+        disassembler->library.close(&disassembler->handle);
     if (disassembler->thumb_handle)
-        disassembler->close(&disassembler->thumb_handle);
+        disassembler->library.close(&disassembler->thumb_handle);
     free(disassembler);
-}
-
-/* Capstone 4 lacks much of AVX-512, which is in every glibc. Their encoding tells their length, and
- * so where the next instruction starts. */
-static size_t vector_instruction_size(struct cursor in)
-{
-    uint8_t escape = cursor_u8(&in);
-    if (escape != 0xc5 && escape != 0xc4 && escape != 0x62)
-        return 1;
-    uint8_t first = cursor_u8(&in);
-    unsigned opcode_map = escape == 0xc5 ? 1 : first & 7;
-    cursor_skip(&in, escape == 0xc5 ? 0 : escape == 0xc4 ? 1 : 2);
-    uint8_t opcode = cursor_u8(&in);
-    uint8_t modrm = cursor_u8(&in);
-    unsigned mode = modrm >> 6;
-    unsigned base = mode != 3 && (modrm & 7) == 4 ? cursor_u8(&in) & 7 : modrm & 7;
-    cursor_skip(&in, mode == 1 ? 1 : mode == 2 || (mode == 0 && base == 5) ? 4 : 0);
-    bool has_immediate = opcode_map == 3 || (opcode_map == 1 && opcode &&
-                                             strchr("\x70\x71\x72\x73\xc2\xc4\xc5\xc6", opcode));
-    cursor_skip(&in, has_immediate);
-    return in.failed ? 1 : cursor_offset(&in);
 }
 
 static size_t unknown_size(enum arch arch, bool is_thumb, struct cursor in)
 {
     if (arch == ARCH_X86_64 || arch == ARCH_X86)
-        return vector_instruction_size(in);
+        return MAX(x86_vector_instruction_size(in), 1);
     if (arch == ARCH_RISCV32 || arch == ARCH_RISCV64)
         return (cursor_u8(&in) & 3) == 3 ? 4 : 2;
     return is_thumb && cursor_u16(&in) < 0xe800 ? 2 : 4;
@@ -173,7 +132,7 @@ static size_t put_data(const struct disassembler *self, uint64_t elf_addr, struc
 
 size_t disassemble(struct disassembler *disassembler, uint64_t elf_addr, struct buffer *to)
 {
-    uint8_t bytes[LONGEST_INSTRUCTION];
+    uint8_t bytes[LONGEST_INSTRUCTION_BYTES];
     size_t held = binary_read(disassembler->binary, elf_addr, bytes, sizeof bytes);
     uint64_t room;
     char kind = mapping_symbols_at(&disassembler->marks, elf_addr, &room);
@@ -184,12 +143,13 @@ size_t disassemble(struct disassembler *disassembler, uint64_t elf_addr, struct 
     csh handle = is_thumb ? disassembler->thumb_handle : disassembler->handle;
     cs_insn *instruction;
     errno = 0;
-    if (held && handle && disassembler->disasm(handle, bytes, held, elf_addr, 1, &instruction)) {
+    if (held && handle &&
+        disassembler->library.disasm(handle, bytes, held, elf_addr, 1, &instruction)) {
         size_t size = instruction->size;
         buffer_printf(to, *instruction->op_str ? "%-7s %s" : "%s%s", instruction->mnemonic,
                       instruction->op_str);
         put_target(disassembler, instruction, own, to);
-        disassembler->free(instruction, 1);
+        disassembler->library.free(instruction, 1);
         return size;
     }
     to->failed |= errno == ENOMEM;

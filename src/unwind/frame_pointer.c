@@ -2,7 +2,7 @@
 
 #include "base/limits.h"
 #include "unwind/frame/step.h"
-#include "unwind/table_private.h"
+#include "unwind/rule_cache.h"
 
 enum evidence { NO_EVIDENCE, FOLLOWS_A_CALL, CALLED_FROM_ANOTHER_FILE, CALLED_THIS_FUNCTION };
 
@@ -116,4 +116,22 @@ bool guess_caller(struct frame_state *frame, struct region_cache *regions,
     }
     *frame = frameless;
     return true;
+}
+
+bool step_by_inferred_row(struct frame_state *frame, const struct unwind_row *row,
+                          struct region_cache *regions, const struct code_region *region)
+{
+    struct frame_state stepped = *frame;
+    struct code_region caller = *region;
+    bool has_stepped = frame_step(&stepped, row);
+    if (has_stepped && frame_find_code(&stepped, regions, &caller) &&
+        (!caller.table || rule_cache_is_return_address(
+                              caller.table, stepped.regs.values[UNWIND_PC] - caller.load_bias))) {
+        *frame = stepped;
+        return true;
+    }
+    if (has_stepped || (stepped.end == WALK_BROKEN && !stepped.lacked_register))
+        return guess_by_frame_pointer(frame, regions);
+    *frame = stepped;
+    return false;
 }

@@ -12,3 +12,8 @@ bool frame_find_code(struct frame_state *frame, struct region_cache *regions,
  * frame. It never reaches an address where there is no code. A failure spoils the frame. */
 bool guess_caller(struct frame_state *frame, struct region_cache *regions,
                   const struct code_region *region);
+
+/* Like frame_step(), for a row that was worked out from instructions. Its caller is accepted only
+ * at a true return address; otherwise the frame pointer is tried. */
+bool step_by_inferred_row(struct frame_state *frame, const struct unwind_row *row,
+                          struct region_cache *regions, const struct code_region *region);

@@ -9,6 +9,14 @@ static void work_out(struct unwind_table *table, uint64_t key, struct unwind_row
     table_row_at(table, key >> 1, key & 1, row);
 }
 
+static void keep_row(struct unwind_table *table, uint64_t key, const struct unwind_row *row)
+{
+    void *copy = key ? arena_alloc(&table->row_arena, row_size(row)) : NULL;
+    if (copy)
+        rule_map_add(&table->rows, key,
+                     (union cached_rule){.row = memcpy(copy, row, row_size(row))});
+}
+
 static const struct unwind_row *add_row(struct unwind_table *table, uint64_t key,
                                         struct unwind_row *row, struct unwind_counters *counters)
 {
@@ -17,10 +25,7 @@ static const struct unwind_row *add_row(struct unwind_table *table, uint64_t key
     if (added_meanwhile)
         return added_meanwhile->row;
     work_out(table, key, row, counters);
-    void *copy = key ? arena_alloc(&table->row_arena, row_size(row)) : NULL;
-    if (copy)
-        rule_map_add(&table->rows, key,
-                     (union cached_rule){.row = memcpy(copy, row, row_size(row))});
+    keep_row(table, key, row);
     return row;
 }
 
@@ -39,6 +44,26 @@ bool unwind_table_is_outermost(struct unwind_table *table, uint64_t return_elf_a
     return table->machine && rule_cache_row(table, key, &spare, &uncounted)->kind == ROW_OUTERMOST;
 }
 
+bool rule_cache_is_return_address(struct unwind_table *table, uint64_t elf_addr)
+{
+    uint64_t key = rule_key(elf_addr, true);
+    const union cached_rule *known = rule_map_find(&table->return_addresses, key);
+    if (known)
+        return known->is_return_address;
+    struct unwind_counters uncounted = {0};
+    struct unwind_row spare;
+    bool is_one = table->machine->call_before(&table->source, elf_addr).is_call;
+    if (!is_one) {
+        const struct unwind_row *row = rule_cache_row(table, key, &spare, &uncounted);
+        is_one = row->planted && row->kind != ROW_NONE;
+    }
+    LOCK_TABLE(table);
+    if (!rule_map_find(&table->return_addresses, key))
+        rule_map_add(&table->return_addresses, key,
+                     (union cached_rule){.is_return_address = is_one});
+    return is_one;
+}
+
 /* 0 for a rule that is no slot within reach. */
 static uint16_t depth_of(struct value_rule rule)
 {
@@ -46,6 +71,8 @@ static uint16_t depth_of(struct value_rule rule)
     return fits ? -rule.offset : 0;
 }
 
+/* A guess stays with the full evaluator: neither the fast path nor the walk in the kernel checks
+ * for a call, or marks a frame. */
 static struct short_rule shorten(const struct machine *machine, const struct unwind_row *row)
 {
     const struct short_rule too_long = {.kind = SHORT_NEEDS_ROW};
@@ -77,8 +104,12 @@ struct short_rule rule_cache_add_short(struct unwind_table *table, uint64_t key,
     if (added_meanwhile)
         return added_meanwhile->short_rule;
     struct unwind_row row;
-    work_out(table, key, &row, counters);
-    struct short_rule rule = shorten(table->machine, &row);
+    const union cached_rule *known = rule_map_find(&table->rows, key);
+    if (!known)
+        work_out(table, key, &row, counters);
+    struct short_rule rule = shorten(table->machine, known ? known->row : &row);
+    if (!known && rule.kind == SHORT_NEEDS_ROW)
+        keep_row(table, key, &row);
     if (key)
         rule_map_add(&table->short_rules, key, (union cached_rule){rule});
     return rule;

@@ -15,6 +15,10 @@ static inline uint64_t rule_key(uint64_t elf_addr, bool is_return)
 const struct unwind_row *rule_cache_row(struct unwind_table *table, uint64_t key,
                                         struct unwind_row *spare, struct unwind_counters *counters);
 
+/* Whether a function can return to the address: a call precedes it, or it is a signal trampoline
+ * or the entry of a fiber. */
+bool rule_cache_is_return_address(struct unwind_table *table, uint64_t elf_addr);
+
 struct short_rule rule_cache_add_short(struct unwind_table *table, uint64_t key,
                                        struct unwind_counters *counters);
 

@@ -10,6 +10,7 @@
 union cached_rule {
     struct short_rule short_rule;
     const struct unwind_row *row;
+    bool is_return_address;
 };
 
 struct rule_slot {

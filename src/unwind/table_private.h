@@ -11,13 +11,16 @@ struct unwind_table {
     const struct machine *machine; /* NULL for an architecture without one */
     struct unwind_source source;
     struct rule_map short_rules;
-    struct rule_map rows; /* only those that the full evaluator has asked for */
+    struct rule_map rows;             /* only those that the full evaluator has asked for */
+    struct rule_map return_addresses; /* those that guesses have led to */
 
-    pthread_mutex_t lock; /* guards additions to the two maps, and all below */
+    pthread_mutex_t lock; /* guards additions to the maps, and all below */
     struct arena row_arena;
     struct cfi_section eh_frame, debug_frame;
     bool tried_debug_frame;
     struct cfi_bookmarks bookmarks;
+    struct inference *inference;
+    bool tried_inference;
 };
 
 static inline void table_unlock(struct unwind_table **table)

@@ -1,6 +1,7 @@
 #include "base/numbers.h"
 #include "unwind/arch/machines.h"
 #include "unwind/extension.h"
+#include "unwind/infer/inference.h"
 #include "unwind/table_private.h"
 
 /* How far entry code may reach, where neither rules nor a symbol's size tell. */
@@ -15,7 +16,7 @@ static const char *const ENTRY_NAMES[] = {
 struct coverage {
     const struct cfi_section *section; /* NULL if none cover it */
     struct cfi_function function;
-    uint64_t last_start; /* of the functions that start at or before it; or 0 */
+    uint64_t last_end; /* of the functions that start at or before it; or 0 */
 };
 
 static void free_extension(const struct unwind_source *source)
@@ -47,6 +48,8 @@ void unwind_table_free(struct unwind_table *table)
     free_extension(&table->source);
     rule_map_fini(&table->short_rules);
     rule_map_fini(&table->rows);
+    rule_map_fini(&table->return_addresses);
+    inference_free(table->inference);
     arena_fini(&table->row_arena);
     cfi_section_fini(&table->eh_frame);
     cfi_section_fini(&table->debug_frame);
@@ -55,17 +58,12 @@ void unwind_table_free(struct unwind_table *table)
     free(table);
 }
 
-static bool contains(struct unwind_range range, uint64_t elf_addr)
-{
-    return elf_addr >= range.start && elf_addr < range.end;
-}
-
 static bool search(struct cfi_section *section, uint64_t elf_addr, struct coverage *coverage)
 {
     if (!cfi_function_before(section, elf_addr, &coverage->function))
         return false;
-    coverage->last_start = MAX(coverage->last_start, coverage->function.range.start);
-    if (!contains(coverage->function.range, elf_addr))
+    coverage->last_end = MAX(coverage->last_end, coverage->function.range.end);
+    if (!range_contains(coverage->function.range, elf_addr))
         return false;
     coverage->section = section;
     return true;
@@ -80,10 +78,32 @@ static struct coverage coverage_of(struct unwind_table *table, uint64_t elf_addr
         table->debug_frame.data = table->source.load_debug_frame(table->source.context);
     table->tried_debug_frame = true;
     search(&table->debug_frame, elf_addr, &coverage);
-    if ((table->eh_frame.lacks_memory || table->debug_frame.lacks_memory) &&
-        table->source.lack_memory)
-        table->source.lack_memory(table->source.context);
+    if (table->eh_frame.lacks_memory || table->debug_frame.lacks_memory)
+        source_lacks_memory(&table->source);
     return coverage;
+}
+
+/* All the code without rules around an address that has none. */
+static struct unwind_range gap_around(struct unwind_table *table, const struct coverage *coverage,
+                                      uint64_t elf_addr)
+{
+    uint64_t end = MIN(cfi_start_after(&table->eh_frame, elf_addr),
+                       cfi_start_after(&table->debug_frame, elf_addr));
+    return (struct unwind_range){coverage->last_end, end};
+}
+
+/* NULL if the instructions cannot be decoded. */
+static struct inference *inference_of(struct unwind_table *table)
+{
+    const struct unwind_source *source = &table->source;
+    struct error err;
+    if (table->tried_inference || !table->machine->instructions || !source->read)
+        return table->inference;
+    table->tried_inference = true;
+    table->inference = inference_new(table->machine, source, &err);
+    if (!table->inference && err.kind == ERROR_MEMORY)
+        source_lacks_memory(source);
+    return table->inference;
 }
 
 static bool covered_row(struct unwind_table *table, const struct coverage *coverage,
@@ -109,18 +129,21 @@ bool table_names_an_entry(const struct unwind_table *table, uint64_t elf_addr)
 }
 
 /* Entry code without rules runs until another function begins. */
-static bool is_entry_code(const struct unwind_table *table, const struct coverage *coverage,
+static bool is_entry_code(struct unwind_table *table, const struct coverage *coverage,
                           uint64_t elf_addr)
 {
     uint64_t entry = table->source.entry_elf_addr;
     if (!table->source.has_entry)
         return false;
     if (coverage->section)
-        return contains(coverage->function.range, entry);
-    if (elf_addr - entry >= entry_reach(table) || coverage->last_start > entry)
+        return range_contains(coverage->function.range, entry);
+    if (elf_addr - entry >= entry_reach(table) || coverage->last_end > entry)
         return false;
-    struct unwind_range symbol;
-    return !table_symbol(table, elf_addr, &symbol) || symbol.start <= entry;
+    struct unwind_range symbol, gap = gap_around(table, coverage, elf_addr);
+    if (table_symbol(table, elf_addr, &symbol))
+        return symbol.start <= entry;
+    return gap.end - entry <= entry_reach(table) || !inference_of(table) ||
+           infer_routine(table->inference, gap, elf_addr).start <= entry;
 }
 
 /* A function's address that was put on a new stack, for the first function to return into. The
@@ -171,13 +194,22 @@ static bool stub_row(const struct unwind_table *table, uint64_t elf_addr, struct
     return false;
 }
 
-static void row_without_cfi(struct unwind_table *table, uint64_t elf_addr, bool is_return,
-                            struct unwind_row *row)
+static bool inferred_row(struct unwind_table *table, const struct coverage *coverage,
+                         uint64_t elf_addr, bool is_return, struct unwind_row *row)
 {
     const struct machine *machine = table->machine;
+    if (machine->infer && machine->infer(&table->source, elf_addr, is_return, row))
+        return true;
+    struct unwind_range gap = gap_around(table, coverage, elf_addr - is_return);
+    return inference_of(table) && infer_row(table->inference, gap, elf_addr, is_return, row);
+}
+
+static void row_without_cfi(struct unwind_table *table, const struct coverage *coverage,
+                            uint64_t elf_addr, bool is_return, struct unwind_row *row)
+{
     if (table_names_an_entry(table, elf_addr - is_return))
         row_begin(row, ROW_OUTERMOST);
-    else if (!machine->infer || !machine->infer(&table->source, elf_addr, is_return, row))
+    else if (!inferred_row(table, coverage, elf_addr, is_return, row))
         row_begin(row, ROW_NONE);
 }
 
@@ -209,7 +241,14 @@ void table_row_at(struct unwind_table *table, uint64_t elf_addr, bool is_return,
     else if (coverage.section)
         row_by_cfi(table, &coverage, elf_addr, is_return, row);
     else
-        row_without_cfi(table, elf_addr, is_return, row);
+        row_without_cfi(table, &coverage, elf_addr, is_return, row);
+}
+
+static bool holds_code(const struct unwind_table *table, uint64_t elf_addr)
+{
+    struct code_buffer buffer;
+    struct cursor code = code_at(&table->source, elf_addr, &buffer);
+    return cursor_left(&code);
 }
 
 bool unwind_table_function(struct unwind_table *table, uint64_t elf_addr,
@@ -219,7 +258,14 @@ bool unwind_table_function(struct unwind_table *table, uint64_t elf_addr,
         return false;
     LOCK_TABLE(table);
     struct coverage coverage = coverage_of(table, elf_addr);
+    struct unwind_range symbol;
     if (coverage.section)
         *function = coverage.function.range;
-    return coverage.section;
+    else if (!table_symbol(table, elf_addr, &symbol) && holds_code(table, elf_addr) &&
+             inference_of(table))
+        *function =
+            infer_routine(table->inference, gap_around(table, &coverage, elf_addr), elf_addr);
+    else
+        return false;
+    return true;
 }

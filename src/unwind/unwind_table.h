@@ -16,8 +16,9 @@ struct unwind_table *unwind_table_new(const struct unwind_source *source, struct
 void unwind_table_free(struct unwind_table *table);
 DEFINE_AUTO(unwind_table);
 
-/* The function around an address, by the range of its rules. This names stripped code.
- * All the stubs of a PLT may share one range. */
+/* The function around an address, by the range of its rules; or, if it has neither rules nor a
+ * symbol, by its instructions. This names stripped code. All the stubs of a PLT may share one
+ * range. */
 bool unwind_table_function(struct unwind_table *table, uint64_t elf_addr,
                            struct unwind_range *function);
 

@@ -208,6 +208,8 @@ static bool leave_frame(struct unwinder *unwinder, const struct unwind_row *row)
         return frame_stop(frame, WALK_TRUNCATED);
     if (row->kind == ROW_NONE)
         return guess_caller(frame, &unwinder->regions, &unwinder->region);
+    if (row->guessed && !machine->is_firmware)
+        return step_by_inferred_row(frame, row, &unwinder->regions, &unwinder->region);
     return frame_step(frame, row) && (!machine->pass_exception || machine->pass_exception(frame));
 }
 

@@ -150,7 +150,7 @@ TEST(debug_frame_is_loaded_once_for_what_eh_frame_lacks)
     struct unwind_range range;
     assert_true(unwind_table_function(scene->table, 0x110f, &range));
     assert_true(range.start == 0x1100 && range.end == 0x1110);
-    assert_false(unwind_table_function(scene->table, 0x1110, &range));
+    assert_true(unwind_table_function(scene->table, 0x1110, &range) && range.start == 0x1110);
 }
 
 /* In a block of its own size, so that a sanitizer sees any read past it. */

@@ -6,14 +6,6 @@ static const struct register_name NAMES[] = {
     {"fp", FP}, {"lr", LR}, {"sp", SP}, {"pc", UNWIND_PC}, {0},
 };
 
-/* 0, which is no instruction, where the code cannot be had. */
-static uint32_t instruction_at(const struct unwind_source *code, uint64_t elf_addr)
-{
-    struct code_buffer buffer;
-    struct cursor in = code_at(code, elf_addr, &buffer);
-    return cursor_u32(&in);
-}
-
 static struct call_site call_before(const struct unwind_source *code, uint64_t return_elf_addr)
 {
     uint64_t elf_addr = return_elf_addr - INSTRUCTION_BYTES;
@@ -63,19 +55,6 @@ static void adjust_for_stub(struct unwind_bytes stubs, uint64_t elf_addr, struct
             row->cfa.offset = 16;
 }
 
-/* The places in a function where the link register is still, or again, its return address. */
-static bool infer(const struct unwind_source *code, uint64_t elf_addr, bool is_return,
-                  struct unwind_row *row)
-{
-    uint32_t word = instruction_at(code, elf_addr);
-    bool pushes_frame_record = (word & 0xffc07fff) == 0xa9807bfd;
-    bool signs_or_checks = (word & 0xffffff3f) == 0xd503233f;
-    bool returns = word == 0xd65f03c0;
-    machine_entry_row(&MACHINE_ARM64, row);
-    row->guessed = true;
-    return !is_return && (pushes_frame_record || signs_or_checks || returns);
-}
-
 const struct machine MACHINE_ARM64 = {
     .word_size = 8,
     .sp = SP,
@@ -84,11 +63,11 @@ const struct machine MACHINE_ARM64 = {
     .dwarf_pc = UNWIND_PC,
     .signs_addresses = true,
     .frame_record = {.exists = true, .return_address = 8, .end = 16},
+    .instructions = &INSTRUCTIONS_ARM64,
     .register_prefix = 'x',
     .names = NAMES,
     .perf_mask = (UINT64_C(1) << (UNWIND_PC + 1)) - 1,
     .call_before = call_before,
     .recognise = recognise,
     .adjust_for_stub = adjust_for_stub,
-    .infer = infer,
 };

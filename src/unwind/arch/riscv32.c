@@ -1,8 +1,8 @@
 #include <dwarf.h>
 
 #include "base/numbers.h"
-#include "unwind/arch/instruction_analysis.h"
 #include "unwind/arch/machines.h"
+#include "unwind/infer/flow.h"
 
 enum { ZERO, RA, SP, T0 = 5, FP = 8 };
 enum { LOAD = 0x03, ADD_IMMEDIATE = 0x13, STORE = 0x23, BRANCH = 0x63, JALR = 0x67, JAL = 0x6f };
@@ -146,9 +146,9 @@ static bool is_trap_handler(const struct unwind_source *code, struct unwind_rang
 static void apply(struct flow *flow, struct instruction instruction)
 {
     if (instruction.kind == STORES)
-        flow_store(flow, instruction.source, instruction.offset);
+        flow_store(flow, instruction.source, SP, instruction.offset);
     else if (instruction.kind == LOADS)
-        flow_load(flow, instruction.target, instruction.offset);
+        flow_load(flow, instruction.target, SP, instruction.offset);
     else if (instruction.kind == ADDS)
         flow_add(flow, instruction.target, instruction.source, instruction.offset);
     else
@@ -198,7 +198,7 @@ static bool is_restoring_routine(const struct unwind_source *code, uint64_t elf_
 {
     static const char PREFIX[] = "__riscv_restore_";
     struct unwind_range range;
-    const char *name = code->symbol_at ? code->symbol_at(code->context, elf_addr, &range) : NULL;
+    const char *name = source_symbol(code, elf_addr, &range);
     return name && strncmp(name, PREFIX, sizeof PREFIX - 1) == 0;
 }
 

@@ -1,7 +1,7 @@
 #include "unwind/arch/thumb.h"
 
 #include "unwind/arch/exidx.h"
-#include "unwind/arch/instruction_analysis.h"
+#include "unwind/infer/flow.h"
 
 enum outcome {
     GOES_ON,
@@ -60,7 +60,7 @@ static enum outcome push(struct flow *flow, uint32_t mask)
     for (unsigned number = THUMB_PC; number-- > 0;) {
         if (mask >> number & 1) {
             flow_add(flow, THUMB_SP, THUMB_SP, -4);
-            flow_store(flow, number, 0);
+            flow_store(flow, number, THUMB_SP, 0);
         }
     }
     return GOES_ON;
@@ -70,7 +70,7 @@ static enum outcome pop(struct flow *flow, uint32_t mask)
 {
     for (unsigned number = 0; number <= THUMB_PC; number++) {
         if (mask >> number & 1) {
-            flow_load(flow, number == THUMB_PC ? THUMB_LR : number, 0);
+            flow_load(flow, number == THUMB_PC ? THUMB_LR : number, THUMB_SP, 0);
             flow_add(flow, THUMB_SP, THUMB_SP, 4);
         }
     }

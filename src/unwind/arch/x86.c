@@ -58,24 +58,6 @@ static bool recognise(const struct unwind_source *code, uint64_t elf_addr, struc
     return CODE_IS(code, elf_addr, START_CONTEXT);
 }
 
-/* The places in a function where its frame pointer is still, or again, its caller's. */
-static bool infer(const struct unwind_source *code, uint64_t elf_addr, bool is_return,
-                  struct unwind_row *row)
-{
-    static const char PROLOGUE[] = "\x55\x89\xe5";     /* push %ebp; mov %esp,%ebp */
-    static const char PC_THUNK[] = "\x8b\x1c\x24\xc3"; /* mov (%esp),%ebx; ret */
-    if (is_return)
-        return false;
-    machine_entry_row(&MACHINE_X86, row);
-    row->guessed = true;
-    if (CODE_IS(code, elf_addr - 1, PROLOGUE)) {
-        row->cfa.offset += 4;
-        return true;
-    }
-    return CODE_IS(code, elf_addr, PROLOGUE) || CODE_IS(code, elf_addr, PC_THUNK) ||
-           CODE_IS(code, elf_addr, "\xc3");
-}
-
 const struct machine MACHINE_X86 = {
     .word_size = 4,
     .sp = ESP,
@@ -84,11 +66,11 @@ const struct machine MACHINE_X86 = {
     .dwarf_pc = RETURN,
     .call_pushes = true,
     .frame_record = {.exists = true, .ends_frame = true, .return_address = 4, .end = 8},
+    .instructions = &INSTRUCTIONS_X86,
     .names = NAMES,
     .perf_mask = 0x1ff,
     .from_perf = FROM_PERF,
     .call_before = call_before,
     .recognise = recognise,
     .adjust_for_stub = adjust_for_stub,
-    .infer = infer,
 };

@@ -131,24 +131,12 @@ static bool is_end_of_clone(const struct unwind_source *code, uint64_t elf_addr)
     return false;
 }
 
-/* The places in a function where its frame pointer is still, or again, its caller's. */
 static bool infer(const struct unwind_source *code, uint64_t elf_addr, bool is_return,
                   struct unwind_row *row)
 {
-    if (is_return)
-        return false;
     machine_entry_row(&MACHINE_X86_64, row);
-    if (is_end_of_clone(code, elf_addr)) {
-        row->kind = ROW_CLONE;
-        return true;
-    }
-    row->guessed = true;
-    if (CODE_IS(code, elf_addr - 1, "\x55\x48\x89\xe5")) { /* push %rbp; mov %rsp,%rbp */
-        row->cfa.offset += 8;
-        return true;
-    }
-    return CODE_IS(code, elf_addr, "\x55\x48\x89\xe5") || CODE_IS(code, elf_addr, ENDBR64) ||
-           CODE_IS(code, elf_addr, "\xc3");
+    row->kind = ROW_CLONE;
+    return !is_return && is_end_of_clone(code, elf_addr);
 }
 
 const struct machine MACHINE_X86_64 = {
@@ -159,6 +147,7 @@ const struct machine MACHINE_X86_64 = {
     .dwarf_pc = RETURN,
     .call_pushes = true,
     .frame_record = {.exists = true, .ends_frame = true, .return_address = 8, .end = 16},
+    .instructions = &INSTRUCTIONS_X86_64,
     .names = NAMES,
     .perf_mask = 0xff01ff,
     .from_perf = FROM_PERF,

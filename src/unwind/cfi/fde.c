@@ -206,15 +206,30 @@ static struct cfi_index_entry entry_at(const struct cfi_section *section, size_t
                                     as_address(section->machine, record) - section->data.elf_addr};
 }
 
-bool cfi_function_before(struct cfi_section *section, uint64_t elf_addr,
-                         struct cfi_function *function)
+static size_t count_functions(struct cfi_section *section)
 {
     if (!section->indexed && !use_search_table(section))
         build_index(section);
     section->indexed = true;
+    return section->index.count + cursor_left(&section->search_table) / SEARCH_ENTRY_BYTES;
+}
 
-    size_t count = section->index.count + cursor_left(&section->search_table) / SEARCH_ENTRY_BYTES;
-    size_t started = COUNT_LEADING(i, count, entry_at(section, i).start_elf_addr <= elf_addr);
+static size_t count_started(struct cfi_section *section, uint64_t elf_addr)
+{
+    return COUNT_LEADING(i, count_functions(section),
+                         entry_at(section, i).start_elf_addr <= elf_addr);
+}
+
+uint64_t cfi_start_after(struct cfi_section *section, uint64_t elf_addr)
+{
+    size_t next = count_started(section, elf_addr);
+    return next < count_functions(section) ? entry_at(section, next).start_elf_addr : UINT64_MAX;
+}
+
+bool cfi_function_before(struct cfi_section *section, uint64_t elf_addr,
+                         struct cfi_function *function)
+{
+    size_t started = count_started(section, elf_addr);
     struct record record;
     return started && read_record(section, entry_at(section, started - 1).offset, &record) &&
            read_function(section, record, function) && function->range.start <= elf_addr;

@@ -47,5 +47,8 @@ void cfi_section_fini(struct cfi_section *section);
 bool cfi_function_before(struct cfi_section *section, uint64_t elf_addr,
                          struct cfi_function *function);
 
+/* Where the first function after an address starts; or UINT64_MAX. */
+uint64_t cfi_start_after(struct cfi_section *section, uint64_t elf_addr);
+
 /* Reads an address in a DW_EH_PE_ encoding, from a cursor that starts with the section. */
 uint64_t cfi_read_address(const struct cfi_section *section, struct cursor *in, uint8_t encoding);

@@ -7,6 +7,9 @@
 
 struct frame_state;
 
+/* For unwind/infer, which works out the frames of code that has no rules. */
+extern const struct instruction_set INSTRUCTIONS_X86_64, INSTRUCTIONS_X86, INSTRUCTIONS_ARM64;
+
 struct register_name {
     const char *name;
     uint8_t number;
@@ -37,6 +40,7 @@ struct machine {
     uint64_t mode_bits; /* of a code address, which are no part of it */
     bool signs_addresses;
     struct frame_record frame_record;
+    const struct instruction_set *instructions; /* NULL for firmware, which has only infer() */
 
     char register_prefix;              /* as in "x7"; or 0 */
     const struct register_name *names; /* up to one without a name */
@@ -48,7 +52,7 @@ struct machine {
     bool (*recognise)(const struct unwind_source *code, uint64_t elf_addr, struct unwind_row *row);
     /* Changes the row of a function's first instruction into that of an address in a PLT. */
     void (*adjust_for_stub)(struct unwind_bytes stubs, uint64_t elf_addr, struct unwind_row *row);
-    /* For code that no table covers: what its instructions tell. */
+    /* For code that no table covers: what its instructions tell. It comes first. */
     bool (*infer)(const struct unwind_source *code, uint64_t elf_addr, bool is_return,
                   struct unwind_row *row);
     /* Changes the row of a call where the function's instructions know better than its rules. */

@@ -18,6 +18,11 @@ static bool evaluate(struct frame_state *frame, const struct value_rule *rule, c
     if (rule->kind == VALUE_REGISTER_PLUS_OFFSET) {
         if (!frame_get(frame, rule->source, result))
             return false;
+    } else if (rule->kind == VALUE_LOADED_PLUS_OFFSET) {
+        if (!frame_get(frame, rule->source, result) ||
+            !frame_read(frame, as_word(frame, *result + (uint64_t)rule->slot_offset),
+                        frame->machine->word_size, result))
+            return false;
     } else if (cfa && rule->kind != VALUE_UNDEFINED) {
         *result = *cfa;
     } else {

@@ -10,6 +10,7 @@ enum value_kind {
     VALUE_AT_OFFSET,
     VALUE_IS_OFFSET,
     VALUE_REGISTER_PLUS_OFFSET,
+    VALUE_LOADED_PLUS_OFFSET, /* the word at `source` plus `slot_offset`, plus `offset` */
     VALUE_AT_EXPRESSION,
     VALUE_IS_EXPRESSION,
 };
@@ -17,8 +18,11 @@ enum value_kind {
 struct value_rule {
     uint8_t target; /* the register that it gives */
     uint8_t kind;
-    uint8_t source; /* for VALUE_REGISTER_PLUS_OFFSET */
-    uint32_t expression_size;
+    uint8_t source; /* a register */
+    union {
+        uint32_t expression_size;
+        int32_t slot_offset;
+    };
     union {
         int64_t offset;
         const uint8_t *expression;

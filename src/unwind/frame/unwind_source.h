@@ -19,6 +19,11 @@ struct unwind_range {
     uint64_t start, end;
 };
 
+static inline bool range_contains(struct unwind_range range, uint64_t elf_addr)
+{
+    return elf_addr >= range.start && elf_addr < range.end;
+}
+
 enum { UNWIND_STUB_SECTIONS = 4 };
 
 /* Any part may be left out. */
@@ -44,3 +49,15 @@ struct unwind_source {
     /* Told that an address may have no rule only because memory ran out. */
     void (*lack_memory)(void *context);
 };
+
+static inline const char *source_symbol(const struct unwind_source *source, uint64_t elf_addr,
+                                        struct unwind_range *range)
+{
+    return source->symbol_at ? source->symbol_at(source->context, elf_addr, range) : NULL;
+}
+
+static inline void source_lacks_memory(const struct unwind_source *source)
+{
+    if (source->lack_memory)
+        source->lack_memory(source->context);
+}

@@ -1,0 +1,76 @@
+#include "unwind/infer/inference.h"
+
+#include "unwind/infer/frame_search.h"
+#include "unwind/infer/routine_starts.h"
+
+struct inference {
+    const struct unwind_source *source;
+    struct code_graph *graph;
+    struct routine_starts starts;
+};
+
+struct inference *inference_new(const struct machine *machine, const struct unwind_source *source,
+                                struct error *err)
+{
+    struct inference *inference = calloc(1, sizeof *inference);
+    if (!inference)
+        return as_null(fail_memory(err));
+    inference->source = source;
+    if ((inference->graph = code_graph_new(machine, source, err)))
+        return inference;
+    free(inference);
+    return NULL;
+}
+
+void inference_free(struct inference *inference)
+{
+    if (!inference)
+        return;
+    code_graph_free(inference->graph);
+    routine_starts_fini(&inference->starts);
+    free(inference);
+}
+
+struct unwind_range infer_routine(struct inference *inference, struct unwind_range gap,
+                                  uint64_t elf_addr)
+{
+    return routine_around(&inference->starts, inference->graph, inference->source, gap, elf_addr);
+}
+
+/* A context switch returns on another stack, so until it has switched, only its entry leads to its
+ * caller. */
+static bool stays_on_its_stack(const struct machine *machine, const struct unwind_row *row)
+{
+    return row->cfa.source == machine->sp || row->cfa.source == machine->fp;
+}
+
+static enum confidence frame_by_routine(struct inference *inference, struct unwind_range gap,
+                                        uint64_t elf_addr, bool is_return, struct unwind_row *row)
+{
+    const struct unwind_source *source = inference->source;
+    struct unwind_range routine;
+    const char *name = source_symbol(source, elf_addr - is_return, &routine);
+    if (name && strstr(name, ".cold")) /* a part that the compiler set aside has no entry */
+        return FRAME_UNKNOWN;
+    if (!name)
+        routine = infer_routine(inference, gap, elf_addr - is_return);
+    return frame_by_entry(inference->graph, routine, elf_addr, row);
+}
+
+bool infer_row(struct inference *inference, struct unwind_range gap, uint64_t elf_addr,
+               bool is_return, struct unwind_row *row)
+{
+    const struct machine *machine = code_graph_machine(inference->graph);
+    enum confidence confidence = frame_by_return(inference->graph, elf_addr, is_return, row);
+    if (confidence != FRAME_SURE || !stays_on_its_stack(machine, row)) {
+        struct unwind_row by_entry;
+        enum confidence other = frame_by_routine(inference, gap, elf_addr, is_return, &by_entry);
+        if (other != FRAME_UNKNOWN && other >= confidence &&
+            (confidence != FRAME_SURE || stays_on_its_stack(machine, &by_entry))) {
+            memcpy(row, &by_entry, row_size(&by_entry));
+            confidence = other;
+        }
+    }
+    row->guessed = row->kind == ROW_CALL;
+    return confidence != FRAME_UNKNOWN;
+}
