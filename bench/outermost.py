@@ -9,9 +9,10 @@ from typing import Any
 from bench.live import Stacks, perf_script
 from bench.measure import Command, find_program, need_program, output_of
 
-# Of the loader, of a program, and of a thread. In a process that a shell has forked perf ends its
-# walks at main's caller, which is given to it.
-ENTRY = re.compile(r"_start|_dl_start_user|__libc_start_call_main|_*(GI_+)?clone3?")
+# Of the loader, a program, a thread, a fiber and a goroutine. In a process that a shell has forked
+# perf ends its walks at main's caller, which is given to it.
+ENTRY = re.compile(r"_start|_dl_start_user|__libc_start_call_main|_*(GI_+)?clone3?|make_fcontext|"
+                   r"runtime\.(goexit|mstart|mcall|clone|rt0_go)(\.abi0)?")
 KERNEL_START = 1 << 63
 
 

@@ -36,10 +36,9 @@ static void explain(const struct profile *profile, module_id id, struct map *exp
     if (!entry || entry->number++)
         return;
     monitor_warn(monitor, "%s has no names: %s", profile_module_name(profile, id),
-                 module->kind == CODE_JIT
-                     ? "its runtime has not written them; for node use --perf-basic-prof, since "
-                       "--perf-prof holds the latest back"
-                     : profile_text(profile, module->problem));
+                 module->problem
+                     ? profile_text(profile, module->problem)
+                     : "its runtime holds them back; a perf map comes sooner than a jitdump");
 }
 
 void missing_symbols_explain(const struct profile *profile, struct map *explained,

@@ -13,10 +13,11 @@
 /* One function, whichever of its copies an address is in. */
 struct source_function {
     string_id linkage_name;
-    string_id scoped_name; /* "ns::f(int)", where C++ was given no linkage name; otherwise 0 */
+    string_id scoped_name; /* "ns::f(int)", where the linkage name is absent or says less; or 0 */
     string_id file;
     uint32_t line;
-    bool is_external; /* so its name alone identifies it */
+    bool is_external;     /* so its name alone identifies it */
+    bool ignores_symbols; /* which its language spells in a way of its own */
 };
 
 /* One copy of a function: out of line, or inlined in another scope. */

@@ -85,7 +85,7 @@ static void put_closure(struct lookup *lookup, Dwarf_Die *parent, Dwarf_Die *clo
 }
 
 /* Gives the innermost scope, or all zeros. */
-static struct declaration put_scopes(struct lookup *lookup, Dwarf_Die *die)
+static struct declaration put_scopes(struct lookup *lookup, Dwarf_Die *die, const char *separator)
 {
     struct declaration said = {0};
     Dwarf_Die parent, scope;
@@ -99,7 +99,8 @@ static struct declaration put_scopes(struct lookup *lookup, Dwarf_Die *die)
         if (is_closure(&scope, &said))
             put_closure(lookup, &parent, &scope, said.line);
         else
-            buffer_printf(&lookup->text, "%s::", said.name ? said.name : "(anonymous namespace)");
+            buffer_printf(&lookup->text, "%s%s", said.name ? said.name : "(anonymous namespace)",
+                          separator);
     }
     return said;
 }
@@ -187,12 +188,18 @@ string_id declaration_spell(struct declaration *said)
 {
     struct lookup *lookup = said->lookup;
     buffer_clear(&lookup->text);
-    struct declaration scope = put_scopes(lookup, &said->die);
+    struct declaration scope = put_scopes(lookup, &said->die, "::");
     said->file = said->file ? said->file : scope.file;
     said->line = said->line ? said->line : scope.line;
     buffer_put_text(&lookup->text, said->name);
     put_parameters(lookup, &said->die);
-    lookup->out_of_memory |= lookup->text.failed;
-    const char *name = buffer_text(&lookup->text);
-    return lookup_intern(lookup, name, strlen(name));
+    return lookup_intern_text(lookup);
+}
+
+string_id declaration_spell_path(struct declaration *said, const char *separator)
+{
+    buffer_clear(&said->lookup->text);
+    put_scopes(said->lookup, &said->die, separator);
+    buffer_put_text(&said->lookup->text, said->name);
+    return lookup_intern_text(said->lookup);
 }

@@ -24,3 +24,6 @@ struct declaration declaration_of(struct lookup *lookup, const Dwarf_Die *die);
  * from another unit. One without a file or a line gets those of the nearest scope around it.
  */
 string_id declaration_spell(struct declaration *said);
+
+/* The same without parameters, and with another separator: "unit.procedure". */
+string_id declaration_spell_path(struct declaration *said, const char *separator);

@@ -27,6 +27,48 @@ static string_id intern_name(struct lookup *lookup, const char *name)
                                                         : name_length_without_clone(name));
 }
 
+/* Rust's older linkage names have a hash where debug information has the types: "f<u32>". */
+static string_id spell_rust_instance(struct declaration *said, const char *linkage_name)
+{
+    enum { HASH_BYTES = sizeof "::h0123456789abcdef" - 1 };
+    struct buffer *text = &said->lookup->text;
+    const char *types = strchr(said->name, '<');
+    if (!types || linkage_name[1] == 'R' || !name_is_rust(linkage_name))
+        return 0;
+    SCOPED(buffer) path = {0};
+    demangle(&path, linkage_name);
+    said->lookup->out_of_memory |= path.failed;
+    if (path.size <= HASH_BYTES || path.bytes[path.size - HASH_BYTES - 1] == '>')
+        return 0; /* the drop glue has them already */
+    int length = (int)(path.size - HASH_BYTES);
+    buffer_clear(text);
+    buffer_printf(text, "%.*s%s%.*s", length, path.bytes, types, HASH_BYTES, path.bytes + length);
+    return lookup_intern_text(said->lookup);
+}
+
+/* For the languages whose symbols no pattern tells from C's. 0 for the others. */
+static string_id spell_by_language(struct declaration *said)
+{
+    switch (said->lookup->language) {
+    case DW_LANG_Ada83:
+    case DW_LANG_Ada95:
+        buffer_clear(&said->lookup->text);
+        demangle_ada(&said->lookup->text, said->name);
+        return lookup_intern_text(said->lookup);
+    case DW_LANG_Fortran77:
+    case DW_LANG_Fortran90:
+    case DW_LANG_Fortran95:
+    case DW_LANG_Fortran03:
+    case DW_LANG_Fortran08:
+        return declaration_spell_path(said, "::");
+    case DW_LANG_Pascal83:
+    case DW_LANG_Modula2:
+        return declaration_spell_path(said, ".");
+    default:
+        return 0;
+    }
+}
+
 /* In C a linkage name is an `asm` label, such as glibc's __GI_strlen. Rust's newer names are
  * demangled without what tells two versions of a crate apart, which leaves that to their files. */
 static struct source_function function_of(struct declaration *said)
@@ -40,6 +82,10 @@ static struct source_function function_of(struct declaration *said)
     };
     if (is_cpp(lookup->language) && !is_mangled && said->name && !said->is_external)
         function.scoped_name = declaration_spell(said);
+    else if (said->name && is_mangled)
+        function.scoped_name = spell_rust_instance(said, text_of(lookup, function.linkage_name));
+    else if (said->name)
+        function.ignores_symbols = (function.scoped_name = spell_by_language(said));
     function.file = said->file;
     function.line = said->line;
     return function;
@@ -124,7 +170,7 @@ static void adopt_symbol(struct lookup *lookup, struct source_function *function
                          const struct symbol *best)
 {
     const char *known = text_of(lookup, function->linkage_name);
-    if (name_is_mangled(known) || best->unsized)
+    if (name_is_mangled(known) || best->unsized || function->ignores_symbols)
         return;
     const struct symbol *own = *known ? own_symbol(lookup, best, known) : NULL;
     bool is_reserved = *known == '_' && !function->scoped_name;

@@ -70,3 +70,11 @@ void lookup_find_scopes(struct lookup *lookup, Dwarf_Die *root, struct queries q
 uint32_t lookup_function(struct lookup *lookup, Dwarf_Die *die, const struct symbol *symbol);
 /* After the last unit: gives public names to functions that were seen only inlined or in part. */
 void lookup_finalize_functions(struct lookup *lookup);
+
+/* Interns what `text` holds. */
+static inline string_id lookup_intern_text(struct lookup *lookup)
+{
+    const char *text = buffer_text(&lookup->text);
+    lookup->out_of_memory |= lookup->text.failed;
+    return lookup_intern(lookup, text, strlen(text));
+}

@@ -6,6 +6,8 @@
 #include "pipeline/stack_intern.h"
 #include "pipeline/task_rows.h"
 #include "pipeline/unwind_queue.h"
+#include "process/inner_elf.h"
+#include "process/moved_code.h"
 #include "process/vdso32.h"
 #include "profile/pseudo_frames.h"
 
@@ -55,6 +57,7 @@ static void process_released(void *context, struct live_process *process)
         jit_frames_release(&pipeline->symbolizer.jit, pipeline->profile, process);
     jit_process_free(process->jit);
     runtimes_release(process);
+    moved_code_release(process);
 }
 
 static struct source_host describe_host(void *context)
@@ -75,7 +78,10 @@ static struct process_view view_of(struct pipeline *pipeline, struct live_proces
 
 static struct process_view view_for_sample(struct pipeline *pipeline, struct live_process *process)
 {
+    if (process->moved.count)
+        moved_code_check(&pipeline->table, process);
     struct process_view view = view_of(pipeline, process);
+    view.jitdump = jit_process_has_dump(process->jit) ? process->jit : NULL;
     check_memory(pipeline, runtimes_attach(&view, pipeline->source.monitor));
     return view;
 }
@@ -112,7 +118,7 @@ static const struct unwind_frames *unwind(struct pipeline *pipeline, const struc
                                           struct process_view *view)
 {
     pipeline->walker.space = process_unwind_space(view);
-    return unwind_sample(&pipeline->walker, raw, view->runtimes);
+    return unwind_sample(&pipeline->walker, raw, view);
 }
 
 static void note_load(struct pipeline *pipeline, int64_t now_ns, size_t frames)
@@ -275,11 +281,12 @@ void pipeline_fork(struct pipeline *pipeline, struct task child, int32_t parent_
 {
     struct live_process *process =
         process_table_fork(&pipeline->table, child, parent_pid, parent_tid);
-    if (process)
+    const struct live_process *parent = process_table_find(&pipeline->table, parent_pid);
+    if (process) {
         jit_process_inherit(&pipeline->jit, process);
-    check_memory(pipeline,
-                 !process ||
-                     runtimes_inherit(process, process_table_find(&pipeline->table, parent_pid)));
+        moved_code_inherit(&pipeline->table, process, parent);
+    }
+    check_memory(pipeline, !process || runtimes_inherit(process, parent));
 }
 
 void pipeline_exec(struct pipeline *pipeline, struct task task, const char *name)
@@ -332,10 +339,14 @@ static bool map(struct pipeline *pipeline, struct live_process *process, struct 
     } else if (is_jitdump_path(event->path)) {
         jit_process_add_dump(&pipeline->jit, process, event);
         return true;
-    } else if (!(mapping.file = process_hold_file(&pipeline->table, task, event))) {
+    } else if (!(mapping.file = process_hold_file(&pipeline->table, task, event)) ||
+               !(mapping.file =
+                     inner_elf_at(&pipeline->table.files, mapping.file, &mapping.file_offset))) {
         return false;
     }
+    moved_code_note(&pipeline->table, process, mapping);
     process_map(&pipeline->table, process, mapping);
+    moved_code_check(&pipeline->table, process);
     return runtimes_note_mapping(process, &mapping);
 }
 
@@ -348,15 +359,16 @@ void pipeline_map(struct pipeline *pipeline, struct task task, const struct mmap
     check_memory(pipeline, process && map(pipeline, process, task, &named));
 }
 
-void pipeline_hold_file(struct pipeline *pipeline, int32_t pid, const struct mmap_event *mapping)
+bool pipeline_hold_file(struct pipeline *pipeline, int32_t pid, const struct mmap_event *mapping)
 {
     if (pid == KERNEL_PID)
-        return;
+        return false;
     const struct mmap_event named = vdso32_told_apart(mapping, arch_of_host());
     if (mmap_is_anonymous(mapping))
         seen_owners_note(&pipeline->jit.owners, pid);
     else
         dso_cache_hold(&pipeline->table.files, pid, &named);
+    return moved_code_is_likely(mapping);
 }
 
 bool pipeline_map_image(struct pipeline *pipeline, struct task task, const char *elf_path,

@@ -51,8 +51,9 @@ void pipeline_map(struct pipeline *pipeline, struct task task, const struct mmap
 
 /* Takes hold of a live mapping's file, or for JIT code learns its owner, while its process
  * may still be there, ahead of the pipeline_map() that follows in time order. It reads none of the
- * file. Any thread may call it at any time. */
-void pipeline_hold_file(struct pipeline *pipeline, int32_t pid, const struct mmap_event *mapping);
+ * file. Any thread may call it at any time. True if pipeline_map() should follow at once: the
+ * mapping may be moved code, which can be compared only while the process lives. */
+bool pipeline_hold_file(struct pipeline *pipeline, int32_t pid, const struct mmap_event *mapping);
 
 /* Makes an ELF file the whole address space of a process, at its own addresses: firmware. */
 bool pipeline_map_image(struct pipeline *pipeline, struct task task, const char *elf_path,

@@ -79,14 +79,17 @@ void walker_fini(struct walker *walker)
 }
 
 struct stepping {
-    const struct runtime_instance *runtimes;
+    const struct process_view *view;
     const struct raw_sample *sample;
 };
 
 static enum runtime_step step_by_runtimes(void *context, struct walk_position *position)
 {
     const struct stepping *stepping = context;
-    return runtimes_step(stepping->runtimes, stepping->sample, position);
+    const struct process_view *view = stepping->view;
+    if (view->jitdump && !position->region->table && position->region->end)
+        position->better_row = jit_process_row(view->jitdump, position->state, view->now_ns);
+    return runtimes_step(view->runtimes, stepping->sample, position);
 }
 
 static struct stack_memory with_user_chain(const struct raw_sample *sample)
@@ -102,10 +105,10 @@ static struct stack_memory with_user_chain(const struct raw_sample *sample)
 }
 
 const struct unwind_frames *unwind_sample(struct walker *walker, const struct raw_sample *sample,
-                                          const struct runtime_instance *runtimes)
+                                          const struct process_view *view)
 {
     walker->space.step = step_by_runtimes;
-    walker->space.step_context = &(struct stepping){runtimes, sample};
+    walker->space.step_context = &(struct stepping){view, sample};
     if (sample->walk)
         return sample->walk(sample, walker);
     struct stack_memory stack = with_user_chain(sample);
@@ -134,8 +137,9 @@ static struct unwind_frames walk(struct job *job, const struct placed_sample *sa
     struct loaded_code code = {sample->view.space};
     walker->space =
         (struct unwind_space){find_loaded_region, &code, address_space_version(code.space)};
+    bool is_shareable = sample->raw.regs && !sample->view.jitdump; /* which grows */
     const struct unwind_frames *frames =
-        sample->raw.regs ? unwind_sample(walker, &sample->raw, sample->view.runtimes) : NULL;
+        is_shareable ? unwind_sample(walker, &sample->raw, &sample->view) : NULL;
     size_t first = job->frames.count;
     if (!frames || !frames->count || code.needs_loading ||
         !vector_reserve(&job->frames, first + frames->count) ||

@@ -18,7 +18,7 @@ void walker_fini(struct walker *walker);
 
 /* The one place where a sample is unwound, on any thread. Set `walker->space` first. */
 const struct unwind_frames *unwind_sample(struct walker *walker, const struct raw_sample *sample,
-                                          const struct runtime_instance *runtimes);
+                                          const struct process_view *view);
 
 /* Takes a sample back, on the owner's thread. If a worker has unwound it, `raw.walked` is set. */
 typedef void commit_sample(void *context, struct placed_sample *sample);

@@ -159,7 +159,7 @@ struct dso *dso_cache_hold(struct dso_cache *cache, int32_t pid, const struct mm
     struct file_identity identity = identity_of(cache, mapping);
     uint64_t hash = hash_file(mapping->path, &identity);
     bool can_be_held =
-        cache->live && (*mapping->path == '/' || text_equal(mapping->path, VDSO32_PATH));
+        cache->live && pid && (*mapping->path == '/' || text_equal(mapping->path, VDSO32_PATH));
     pthread_mutex_lock(&cache->lock);
     struct dso *known = find_locked(cache, hash, mapping->path, &identity);
     /* A file that could not be opened through an earlier process is tried through this one. */
@@ -181,6 +181,13 @@ struct dso *dso_cache_hold(struct dso_cache *cache, int32_t pid, const struct mm
     if (known != file)
         dso_cache_release(cache, file);
     return known;
+}
+
+void dso_cache_give_file(struct dso_cache *cache, struct dso *file, int fd)
+{
+    pthread_mutex_lock(&cache->lock);
+    file->held = held_file_of(fd);
+    pthread_mutex_unlock(&cache->lock);
 }
 
 void dso_list_fini(struct dso_list *list)

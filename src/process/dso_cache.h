@@ -50,6 +50,7 @@ struct dso {
     struct held_file held; /* if it is live */
     int root_fd;           /* -1 for Cairn's own */
     size_t mappings;
+    uint64_t own_bytes;    /* of the ELF file that it starts with, once inner_elf.c has asked */
     bool is_unused;        /* at the last sweep */
     uint64_t last_used;    /* in sweeps */
     uint64_t last_checked; /* for being overwritten: 1 more than the sweep, or 0 */
@@ -87,8 +88,11 @@ bool dso_cache_expect(struct dso_cache *cache, const char *path, const uint8_t *
                       size_t size);
 
 /* The file of a mapping, which lasts for two sweeps or while `mappings` is above 0. NULL when
- * memory runs out. Any thread may call it. */
+ * memory runs out. Any thread may call it. With a `pid` of 0 nothing is opened. */
 struct dso *dso_cache_hold(struct dso_cache *cache, int32_t pid, const struct mmap_event *mapping);
+
+/* Takes over `fd`, for a file that no process could lead to. */
+void dso_cache_give_file(struct dso_cache *cache, struct dso *file, int fd);
 
 /* Opens the very build that was mapped, if it can. A recorded file without a build ID is used only
  * if its inode, or else its age, vouches for it. False when memory runs out. */

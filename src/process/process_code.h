@@ -24,6 +24,7 @@ struct process_view {
     struct address_space *space;
     int64_t now_ns;
     const struct runtime_instance *runtimes; /* see runtime/instances.h */
+    struct jit_process *jitdump;             /* `process->jit`, if that has one */
 };
 
 /* Loads the file at an address if that is new. False if nothing is mapped there. */

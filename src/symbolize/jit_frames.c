@@ -1,8 +1,10 @@
 #include "symbolize/jit_frames.h"
 
+#include "base/text.h"
 #include "profile/pseudo_frames.h"
 #include "runtime/jit/discovery.h"
 #include "symbolize/frames/location_batch.h"
+#include "symbolize/jit_hint.h"
 
 struct sighting {
     location_id location;
@@ -12,6 +14,7 @@ struct sighting {
 /* Of one process. */
 struct sightings {
     struct jit_process *code;
+    const char *hint;
     struct map variants; /* by what jit_process_find() gives */
     VECTOR(struct sighting) rows;
     size_t tried; /* so many of the first */
@@ -40,7 +43,9 @@ static struct sightings *sightings_of(struct jit_frames *frames, const struct li
     struct map_entry *entry = sightings ? map_put(&frames->by_process, process->serial) : NULL;
     if (!entry)
         return NULL;
+    const struct mapping *program = address_space_find(process->space, process->program_addr);
     sightings->code = process->jit;
+    sightings->hint = jit_hint(program && program->file ? text_base_name(program->file->path) : "");
     return entry->pointer = TAKE(sightings);
 }
 
@@ -69,22 +74,19 @@ location_id jit_frames_locate(struct jit_frames *frames, struct profile *profile
     return id;
 }
 
-static void symbolize_sighting(const struct jit_process *code, struct profile *profile,
+static void symbolize_sighting(const struct sightings *sightings, struct profile *profile,
                                struct sighting sighting)
 {
     struct location *location = &profile->locations.items[sighting.location];
     struct jit_code found;
-    location->frame =
-        jit_process_find(code, location_lookup_address(location), sighting.time_ns, &found)
-            ? symbolize_jit_code(profile, location->module, &found)
-            : profile_plain_frame(profile, location->module, "[jit]");
+    location->frame = jit_process_find(sightings->code, location_lookup_address(location),
+                                       sighting.time_ns, &found)
+                          ? symbolize_jit_code(profile, location->module, &found)
+                          : profile_plain_frame(profile, location->module, "[jit]");
 
     struct module *module = &profile->modules.items[location->module];
-    module->problem = module->flags & MODULE_HAS_SYMBOLS
-                          ? 0
-                          : profile_intern_string(profile, "no perf map or jitdump names it; ask "
-                                                           "the runtime for one, as with `node "
-                                                           "--perf-basic-prof`");
+    module->problem =
+        module->flags & MODULE_HAS_SYMBOLS ? 0 : profile_intern_string(profile, sightings->hint);
 }
 
 static void symbolize(struct sightings *sightings, struct profile *profile, bool finally)
@@ -93,7 +95,7 @@ static void symbolize(struct sightings *sightings, struct profile *profile, bool
     if (first < sightings->rows.count)
         jit_process_refresh(sightings->code, true);
     for (size_t i = first; i < sightings->rows.count; i++)
-        symbolize_sighting(sightings->code, profile, sightings->rows.items[i]);
+        symbolize_sighting(sightings, profile, sightings->rows.items[i]);
     sightings->tried = sightings->rows.count;
 }
 

@@ -6,7 +6,10 @@ static void work_out(struct unwind_table *table, uint64_t key, struct unwind_row
                      struct unwind_counters *counters)
 {
     counters->rule_misses++;
-    table_row_at(table, key >> 1, key & 1, row);
+    if (key & RULE_KEY_INFERRED)
+        table_inferred_row_at(table, (key & ~RULE_KEY_INFERRED) >> 1, key & 1, row);
+    else
+        table_row_at(table, key >> 1, key & 1, row);
 }
 
 static void keep_row(struct unwind_table *table, uint64_t key, const struct unwind_row *row)

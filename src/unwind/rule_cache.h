@@ -11,6 +11,9 @@ static inline uint64_t rule_key(uint64_t elf_addr, bool is_return)
     return elf_addr << 1 | is_return;
 }
 
+/* In a key, it asks for what the instructions say in place of a table's rule. */
+#define RULE_KEY_INFERRED (UINT64_C(1) << 63)
+
 /* The row is the table's, or else `spare`. */
 const struct unwind_row *rule_cache_row(struct unwind_table *table, uint64_t key,
                                         struct unwind_row *spare, struct unwind_counters *counters);

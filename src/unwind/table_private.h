@@ -38,12 +38,15 @@ static inline void table_unlock(struct unwind_table **table)
 void table_row_at(struct unwind_table *table, uint64_t elf_addr, bool is_return,
                   struct unwind_row *row);
 
+/* Likewise from the instructions alone, whatever covers them. */
+void table_inferred_row_at(struct unwind_table *table, uint64_t elf_addr, bool is_return,
+                           struct unwind_row *row);
+
 /* The symbol at an address, or NULL. */
 static inline const char *table_symbol(const struct unwind_table *table, uint64_t elf_addr,
                                        struct unwind_range *range)
 {
-    const struct unwind_source *source = &table->source;
-    return source->symbol_at ? source->symbol_at(source->context, elf_addr, range) : NULL;
+    return source_symbol(&table->source, elf_addr, range);
 }
 
 /* Whether the address is in a function that is known, by its name, to have no caller. */

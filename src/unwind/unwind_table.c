@@ -244,6 +244,15 @@ void table_row_at(struct unwind_table *table, uint64_t elf_addr, bool is_return,
         row_without_cfi(table, &coverage, elf_addr, is_return, row);
 }
 
+void table_inferred_row_at(struct unwind_table *table, uint64_t elf_addr, bool is_return,
+                           struct unwind_row *row)
+{
+    struct coverage coverage = coverage_of(table, elf_addr - is_return);
+    if (!coverage.section || !inference_of(table) ||
+        !infer_row(table->inference, coverage.function.range, elf_addr, is_return, row))
+        row_begin(row, ROW_NONE);
+}
+
 static bool holds_code(const struct unwind_table *table, uint64_t elf_addr)
 {
     struct code_buffer buffer;

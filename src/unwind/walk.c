@@ -31,6 +31,7 @@ struct unwinder {
     struct code_region region; /* its code; all zeros if there is none */
     bool dropped_registers;    /* the fast path has passed a frame without restoring them all */
     unsigned steps_without_rise;
+    size_t doubted_depth; /* the number, from 1, of a frame whose table is not believed; or 0 */
     struct walk_position position, extension_position;
     struct trail *trail;
     struct trail trails[TRAIL_COUNT];
@@ -190,6 +191,8 @@ static const struct unwind_row *current_row(struct unwinder *unwinder)
     if (!region->table)
         return &NO_ROW;
     uint64_t key = rule_key(frame->regs.values[UNWIND_PC] - region->load_bias, frame->is_return);
+    if (unwinder->frames.count == unwinder->doubted_depth)
+        key |= RULE_KEY_INFERRED;
     return rule_cache_row(region->table, key, &unwinder->spare_row, &unwinder->counters);
 }
 
@@ -232,6 +235,7 @@ static struct walk_position *update(struct walk_position *position, struct unwin
     position->frame = last_frame(unwinder);
     position->depth = unwinder->frames.count - 1;
     position->row = row;
+    position->better_row = NULL;
     position->region = &unwinder->region;
     return position;
 }
@@ -263,6 +267,10 @@ static bool step_fully(struct unwinder *unwinder)
         return frame_stop(frame, WALK_COMPLETE);
     enum runtime_step step =
         guessed || row->kind == ROW_OTHER_STACK ? ask_runtime(unwinder, row) : STEP_DECLINED;
+    if (step == STEP_DECLINED && guessed && unwinder->position.better_row) {
+        row = TAKE(unwinder->position.better_row);
+        guessed = row->guessed;
+    }
     if (step == STEP_ENDED || (step == STEP_DECLINED && !leave_frame(unwinder, row)))
         return false;
     unwinder->steps_without_rise += frame_sp(frame) <= sp;
@@ -280,6 +288,7 @@ static void walk(struct unwinder *unwinder, const struct unwind_regs *regs, bool
     frame->in_memory = frame->missing_addr = 0;
     frame->is_return = frame->sp_is_bound = frame->lacked_register = false;
     unwinder->region = (struct code_region){0};
+    unwinder->position.better_row = NULL;
     memset(unwinder->position.notes, 0, sizeof unwinder->position.notes);
     memset(unwinder->extension_position.notes, 0, sizeof unwinder->position.notes);
     unwinder->dropped_registers = unwinder->frames.guessed = false;
@@ -326,6 +335,21 @@ static enum walk_end follow_chain(struct unwinder *unwinder, const struct unwind
     }
 }
 
+/* Hand-written assembly may have a table that leaves out a push. What its instructions say is
+ * believed instead if it leads all the way to an entry. */
+static void walk_past_wrong_rule(struct unwinder *unwinder, const struct unwind_regs *regs)
+{
+    size_t depth = unwinder->frames.count;
+    if (!unwinder->region.table || !unwinder->frame.machine->instructions ||
+        last_frame(unwinder)->guessed)
+        return;
+    unwinder->doubted_depth = depth;
+    walk(unwinder, regs, false);
+    unwinder->doubted_depth = 0;
+    if (unwinder->frame.end != WALK_COMPLETE || unwinder->frames.count <= depth)
+        walk(unwinder, regs, false);
+}
+
 static enum walk_end walk_to_the_end(struct unwinder *unwinder, const struct unwind_regs *regs)
 {
     const struct frame_state *frame = &unwinder->frame;
@@ -333,6 +357,8 @@ static enum walk_end walk_to_the_end(struct unwinder *unwinder, const struct unw
     /* Few rules need the other registers, so going again is cheaper than always tracking them. */
     if (frame->end == WALK_BROKEN && frame->lacked_register && unwinder->dropped_registers)
         walk(unwinder, regs, false);
+    if (frame->end == WALK_BROKEN)
+        walk_past_wrong_rule(unwinder, regs);
     if (frame->end == WALK_TRUNCATED) {
         unwinder->frames.missing_addr = frame->missing_addr;
         return follow_chain(unwinder, regs);

@@ -41,9 +41,10 @@ struct walk_position {
     struct unwind_frame *frame; /* the `depth` frames that it has called lie before it */
     size_t depth;
     const struct unwind_row *row;
-    const struct code_region *region; /* all zeros if no code is there */
-    uint8_t runtime;                  /* the number of the one that is asked */
-    uint64_t notes[4];                /* zeros when a walk starts, and the runtime's from then on */
+    const struct unwind_row *better_row; /* one who declines may leave it, to be used instead */
+    const struct code_region *region;    /* all zeros if no code is there */
+    uint8_t runtime;                     /* the number of the one that is asked */
+    uint64_t notes[4]; /* zeros when a walk starts, and the runtime's from then on */
 };
 
 enum runtime_step { STEP_DECLINED, STEP_TAKEN, STEP_GUESSED, STEP_ENDED };

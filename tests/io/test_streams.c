@@ -1,10 +1,10 @@
 #include <stdio.h>
 
-#include "io/input.h"
-#include "io/json.h"
 #include "base/numbers.h"
 #include "base/quantity.h"
 #include "base/text.h"
+#include "io/input.h"
+#include "io/json.h"
 #include "support/unit.h"
 
 TEST(numbers_come_back_through_a_cursor_in_either_byte_order)

@@ -79,3 +79,13 @@ def named_by_llvm(binary, addresses):
         ]
         for line in output.splitlines()
     ]
+
+
+def without_tables(program, folder):
+    """A copy in which the sections of unwind rules have names that nobody looks for."""
+    content, copy = program.read_bytes(), folder / "without_tables"
+    assert b".eh_frame_hdr" not in content, "its program header would still lead to them"
+    copy.write_bytes(content.replace(b".eh_frame\0", b".no_frame\0")
+                     .replace(b".debug_frame\0", b".other_frame\0"))
+    copy.chmod(0o755)
+    return copy

@@ -5,6 +5,7 @@ from collections import defaultdict
 import pytest
 
 from rigs.emulator import stepping
+from support.binaries import without_tables
 from support.machine import BUILD, PROGRAMS, need_program
 
 pytestmark = pytest.mark.extended
@@ -128,9 +129,11 @@ def test_rv32(compiled, folder, flags):
     assert functions["guessed"] == {"bare_handler", "acknowledge"}
 
 
+@pytest.mark.parametrize("verdict", ["right", "guessed"])
 @pytest.mark.parametrize("flags", ["-mbranch-protection=standard", "-fomit-frame-pointer"])
-def test_arm64(compiled, folder, flags):
-    program = compiled("frame_shapes.c", "-static", flags, compiler="aarch64-linux-gnu-gcc")
+def test_arm64(compiled, folder, flags, verdict):
+    program = compiled("frame_shapes.c", "-static", "-Wl,--no-eh-frame-hdr", flags,
+                       compiler="aarch64-linux-gnu-gcc")
     addresses, path = addresses_of(program), folder / "gdb"
     command = [need_program("qemu-aarch64"), "-cpu", "max,pauth-impdef=on", "-g", path, program]
     with stepping(command, path) as stepper:
@@ -140,6 +143,7 @@ def test_arm64(compiled, folder, flags):
             stepper.ask(request)
         calls = Calls("x30", {addresses["handler"]}, lambda before, now: before["pc"])
         states = follow(stepper, calls, 8, stack_end, addresses["finished"])
-    functions = functions_by_verdict(program, states, outer_frames=3)
+    unwound = program if verdict == "right" else without_tables(program, folder)
+    functions = functions_by_verdict(unwound, states, outer_frames=3)
     assert functions["wrong"] == set()
-    assert functions["right"] >= SHAPES
+    assert functions[verdict] >= SHAPES

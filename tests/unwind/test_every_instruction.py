@@ -5,7 +5,7 @@ from collections import defaultdict
 
 import pytest
 
-from support.binaries import WITHOUT_RULES
+from support.binaries import WITHOUT_RULES, without_tables
 from support.machine import BUILD, M32, need_32_bit, need_program
 
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="steps x86-64 code")
@@ -49,6 +49,17 @@ def test_through_the_loader_the_plt_and_the_vdso(compiled):
 def test_in_a_static_program(compiled, compiler, flags):
     program = compiled("frame_shapes.c", "-static", *flags.split(), compiler=compiler)
     check(functions_by_verdict(program))
+
+
+@pytest.mark.parametrize("compiler, flags", [
+    ("gcc", ""), ("gcc", "-O0"), ("gcc", "-Os -fcf-protection"), ("clang", ""), ("musl-gcc", ""),
+])
+def test_without_any_table(compiled, folder, compiler, flags):
+    program = compiled("frame_shapes.c", "-static", "-Wl,--no-eh-frame-hdr", *flags.split(),
+                       compiler=compiler)
+    functions = functions_by_verdict(without_tables(program, folder))
+    assert functions["wrong"] | functions["misguessed"] | functions["unfinished"] == set()
+    assert functions["guessed"] >= SHAPES - {"_start"}
 
 
 @pytest.mark.parametrize("flags", ["-Wl,-z,lazy", "-static -no-pie -fno-pie -fcf-protection"])

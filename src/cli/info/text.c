@@ -162,6 +162,14 @@ static int compare_by_broken(const void *left, const void *right)
     return a->broken != b->broken ? COMPARE(b->broken, a->broken) : COMPARE(a->module, b->module);
 }
 
+static bool has_module(const struct profile *profile, const char *name)
+{
+    for (module_id id = 1; id < profile->modules.count; id++)
+        if (text_equal(profile_module_name(profile, id), name))
+            return true;
+    return false;
+}
+
 static const char *hint_for_breaks(const struct profile *profile, module_id id)
 {
     const struct module *module = &profile->modules.items[id];
@@ -169,7 +177,9 @@ static const char *hint_for_breaks(const struct profile *profile, module_id id)
     if (!id)
         return "";
     if (module->kind == CODE_JIT)
-        return "needs frame pointers (java: -XX:+PreserveFramePointer)";
+        return has_module(profile, "libjvm.so")
+                   ? "needs -XX:+PreserveFramePointer"
+                   : "needs frame pointers, or a jitdump with unwinding records";
     if (method && text_equal(method, "fp"))
         return "needs frame pointers, or another --method";
     return module->flags & MODULE_FILE_OFFSETS ? "needs its file" : "";

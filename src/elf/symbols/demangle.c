@@ -11,9 +11,31 @@
 /* The demanglers recurse, and keep their tables on the stack: some 100 bytes a character. */
 enum { LONGEST_MANGLED = 8192 };
 
-bool name_is_mangled(const char *name)
+static bool is_cpp_or_rust(const char *name)
 {
     return name[0] == '_' && (name[1] == 'Z' || (name[1] == 'R' && isupper((uint8_t)name[2])));
+}
+
+static bool is_d(const char *name)
+{
+    return name[0] == '_' && name[1] == 'D' &&
+           (isdigit((uint8_t)name[2]) || text_equal(name, "_Dmain"));
+}
+
+static bool is_ocaml(const char *name)
+{
+    return text_starts_with(name, "caml") && isupper((uint8_t)name[strlen("caml")]);
+}
+
+/* gfortran's "__module_MOD_procedure". Gives the separator, or NULL. */
+static const char *fortran_separator(const char *name)
+{
+    return text_starts_with(name, "__") && islower((uint8_t)name[2]) ? strstr(name, "_MOD_") : NULL;
+}
+
+bool name_is_mangled(const char *name)
+{
+    return is_cpp_or_rust(name) || is_d(name) || is_ocaml(name) || fortran_separator(name);
 }
 
 struct spelling {
@@ -35,7 +57,7 @@ static void put_piece(const char *text, size_t length, void *context)
 /* Rust's older names are C++ ones that end in a hash. */
 bool name_is_rust(const char *name)
 {
-    if (!name_is_mangled(name))
+    if (!is_cpp_or_rust(name))
         return false;
     const char *hash = strstr(name, "17h");
     while (hash && !(strspn(hash + 3, "0123456789abcdef") == 16 && hash[19] == 'E'))
@@ -43,7 +65,51 @@ bool name_is_rust(const char *name)
     return name[1] == 'R' || hash;
 }
 
-static bool spell(struct buffer *to, const char *name)
+/* Takes over `text`, which may be NULL. */
+static bool put_allocated(struct buffer *to, char *text)
+{
+    AUTO_FREE char *owned = text;
+    if (owned)
+        buffer_put(to, owned, strnlen(owned, LIMIT_NAME_BYTES / 2));
+    return owned;
+}
+
+/* Nothing can stop this demangler, and three back references can triple what it writes. */
+static bool spell_d(struct buffer *to, const char *name)
+{
+    enum { MOST_BACK_REFERENCES = 33 };
+    size_t references = 0;
+    for (const char *at = name; (at = strchr(at, 'Q')); at++)
+        references++;
+    return references <= MOST_BACK_REFERENCES &&
+           put_allocated(to, dlang_demangle(name, DMGL_PARAMS));
+}
+
+/* "camlStdlib__List__map_123", in which "$2b" is a character's code. */
+static bool spell_ocaml(struct buffer *to, const char *name)
+{
+    for (name += strlen("caml"); *name; name++) {
+        int byte = *name;
+        if (text_starts_with(name, "__")) {
+            byte = '.';
+            name++;
+        } else if (byte == '$' && isxdigit((uint8_t)name[1]) && isxdigit((uint8_t)name[2]) &&
+                   name[1] >= '2' && name[1] <= '7') {
+            byte = text_hex_digit(name[1]) << 4 | text_hex_digit(name[2]);
+            name += 2;
+        }
+        buffer_put_byte(to, (uint8_t)byte);
+    }
+    return true;
+}
+
+void demangle_ada(struct buffer *to, const char *name)
+{
+    AUTO_FREE char *text = ada_demangle(name, 0);
+    buffer_put_text(to, *text == '<' ? name : text); /* so it marks what it does not know */
+}
+
+static bool spell_cpp_or_rust(struct buffer *to, const char *name)
 {
     const size_t start = to->size;
     struct spelling spelling = {.to = to, .end = start + LIMIT_NAME_BYTES / 2};
@@ -59,6 +125,19 @@ static bool spell(struct buffer *to, const char *name)
     }
     to->size = start;
     return false;
+}
+
+static bool spell(struct buffer *to, const char *name)
+{
+    const char *separator = fortran_separator(name);
+    if (separator) {
+        buffer_printf(to, "%.*s::%s", (int)(separator - name - 2), name + 2,
+                      separator + strlen("_MOD_"));
+        return true;
+    }
+    return is_d(name)       ? spell_d(to, name)
+           : is_ocaml(name) ? spell_ocaml(to, name)
+                            : spell_cpp_or_rust(to, name);
 }
 
 bool name_is_half_demangled(const char *name)

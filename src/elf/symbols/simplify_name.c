@@ -114,7 +114,7 @@ static void put_elided(struct buffer *to, const char *name, const char *at, cons
 
 static bool is_parameter_list(const char *name, const char *at)
 {
-    return *at == '(' && at > name && at[-1] != ' ' && at[-1] != ':';
+    return *at == '(' && at > name && !strchr(" :!", at[-1]); /* D's templates are f!(T) */
 }
 
 /* The name proper: after any return type, and before the last parameter list. */
@@ -194,7 +194,7 @@ void name_shorten(struct buffer *to, const char *name, enum name_detail detail)
     put_path(to, name, parts, with_parameters, kept_levels);
     if (with_parameters)
         put_elided(to, name, parts.parameters, end, 0);
-    if (with_parameters && hash)
+    if (with_parameters && hash && hash[-1] != '>') /* types say more than a hash */
         buffer_put(to, hash, strlen("::h") + SHOWN_HASH_DIGITS);
     buffer_put_text(to, ending);
 }

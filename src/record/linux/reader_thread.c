@@ -136,7 +136,7 @@ static void collect(struct reader_thread *reader, bool last)
         ring_reader_last_losses(reader->ring_reader, batch, &counts);
     }
     reader->ended = last;
-    bool ready = reader->ready |= last || is_at_cut ||
+    bool ready = reader->ready |= last || is_at_cut || batch->is_urgent ||
                                   batch->bytes.size + batch->pinned_bytes >= HANDOVER_BYTES ||
                                   batch->until_ns - reader->handed_over_ns >= reader->handover_ns;
     pthread_mutex_unlock(&reader->lock);

@@ -9,6 +9,7 @@ struct jit_entry {
     int64_t time_ns; /* from when it was there */
     string_id name;
     uint32_t first_line, line_count;
+    uint32_t eh_frame_offset, eh_frame_size;
 };
 
 struct jit_line {

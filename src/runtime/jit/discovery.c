@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "os/regular_file.h"
 #include "process/proc_access.h"
+#include "runtime/jit/jit_rules.h"
 
 #define REFRESH_INTERVAL_NS (20 * NS_PER_MS)
 /* Files are stamped by a coarser clock than samples. */
@@ -21,6 +22,7 @@ enum { MOST_ANCESTORS = 8 };
 struct jit_process {
     const struct jit_discovery *discovery;
     struct jit *jit;
+    struct jit_rules rules;
     size_t users;               /* its process, and the children that inherited from it */
     struct jit_process *parent; /* or NULL */
     unsigned ancestors;
@@ -102,6 +104,7 @@ void jit_process_free(struct jit_process *code)
     while (code && !--code->users) {
         struct jit_process *parent = code->parent;
         jit_free(code->jit);
+        jit_rules_fini(&code->rules);
         fd_close(&code->root_fd);
         free(code);
         code = parent;
@@ -179,6 +182,7 @@ void jit_process_refresh(struct jit_process *code, bool at_once)
         return;
     code->refreshed = true;
     code->refreshed_ns = now_ns;
+    jit_rules_fini(&code->rules);
     if (!code->map_refused && !jit_is_attached(code->jit, JIT_PERF_MAP))
         attach_perf_map(code, source);
     struct error err;
@@ -211,4 +215,21 @@ uint64_t jit_process_find(const struct jit_process *code, uint64_t runtime_addr,
             found->time_ns < code->forked_ns)
             return id_pair(code->ancestors, found->serial);
     return 0;
+}
+
+bool jit_process_has_dump(const struct jit_process *code)
+{
+    while (code && !jit_is_attached(code->jit, JIT_DUMP))
+        code = code->parent;
+    return code;
+}
+
+const struct unwind_row *jit_process_row(struct jit_process *code, const struct frame_state *frame,
+                                         int64_t time_ns)
+{
+    struct jit_code found;
+    jit_process_refresh(code, false);
+    if (jit_process_find(code, frame->regs.values[UNWIND_PC] - frame->is_return, time_ns, &found))
+        return found.eh_frame ? jit_recorded_row(&code->rules, &found, frame) : NULL;
+    return code->discovery->source->live ? jit_inferred_row(&code->rules, code->pid, frame) : NULL;
 }

@@ -23,6 +23,13 @@ bool is_jitdump_path(const char *path);
 void jit_process_add_dump(struct jit_discovery *discovery, struct live_process *process,
                           const struct mmap_event *event);
 
+/* `code` may be NULL. */
+bool jit_process_has_dump(const struct jit_process *code);
+
+/* The rule of a frame in its JIT code, borrowed until the next call; or NULL. See jit_rules.h. */
+const struct unwind_row *jit_process_row(struct jit_process *code, const struct frame_state *frame,
+                                         int64_t time_ns);
+
 /* Reads what the files have gained. Unless `at_once`, that happens only every few milliseconds. */
 void jit_process_refresh(struct jit_process *code, bool at_once);
 

@@ -22,6 +22,7 @@ enum {
     RECORD_LOAD = 0,
     RECORD_MOVE = 1,
     RECORD_LINES = 2,
+    RECORD_UNWINDING = 4,
     PIECE_BYTES = 256 * 1024,
 };
 
@@ -47,6 +48,8 @@ struct jit {
     uint32_t line_shift;
     uint64_t lines_address; /* of the code that the lines from `first_line` on are waiting for */
     size_t first_line;
+    struct buffer eh_frames; /* end to end; those from `first_eh_frame` on wait for their code */
+    size_t first_eh_frame;
     uint64_t read_offset; /* of the latest record that was read, whole or not */
 };
 
@@ -70,6 +73,7 @@ void jit_free(struct jit *jit)
         jit_index_fini(&jit->feeds[i].index);
     }
     string_pool_fini(&jit->strings);
+    buffer_fini(&jit->eh_frames);
     free(jit);
 }
 
@@ -158,6 +162,9 @@ static void read_load(struct jit *jit, struct cursor *in, int64_t time_ns)
         entry.line_count = (uint32_t)(index->lines.count - jit->first_line);
     }
     jit->first_line = index->lines.count;
+    entry.eh_frame_offset = (uint32_t)jit->first_eh_frame;
+    entry.eh_frame_size = (uint32_t)(jit->eh_frames.size - jit->first_eh_frame);
+    jit->first_eh_frame = jit->eh_frames.size;
     if (!in->failed && entry.name)
         add_code(jit, JIT_DUMP, entry);
 }
@@ -205,6 +212,19 @@ static void read_lines(struct jit *jit, struct cursor in)
         index->lines.count = jit->first_line;
 }
 
+/* An .eh_frame, and then its .eh_frame_hdr. They belong to the next code that is loaded. */
+static void read_unwinding(struct jit *jit, struct cursor in)
+{
+    uint64_t size = cursor_u64(&in);
+    size -= cursor_u64(&in);
+    cursor_skip(&in, 8); /* how much of it is mapped */
+    const uint8_t *bytes = cursor_bytes(&in, size);
+    jit->eh_frames.size = jit->first_eh_frame;
+    if (!in.failed && size <= UINT32_MAX - jit->eh_frames.size)
+        buffer_put(&jit->eh_frames, bytes, size);
+    jit->out_of_memory |= jit->eh_frames.failed;
+}
+
 static bool read_record(struct jit *jit, struct cursor in)
 {
     uint32_t kind = cursor_u32(&in);
@@ -217,6 +237,8 @@ static bool read_record(struct jit *jit, struct cursor in)
         read_move(jit, &in, time_ns);
     else if (kind == RECORD_LINES)
         read_lines(jit, in);
+    else if (kind == RECORD_UNWINDING)
+        read_unwinding(jit, in);
     return !in.failed;
 }
 
@@ -327,6 +349,8 @@ bool jit_find(const struct jit *jit, uint64_t runtime_addr, int64_t time_ns, str
             .serial = (uint32_t)(entry - index->entries.items) * JIT_SOURCE_COUNT + source + 1,
             .file = line.file ? string_pool_text(&jit->strings, line.file) : NULL,
             .line = line.line,
+            .eh_frame = entry->eh_frame_size ? jit->eh_frames.bytes + entry->eh_frame_offset : NULL,
+            .eh_frame_size = entry->eh_frame_size,
         };
         return true;
     }

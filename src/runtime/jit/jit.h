@@ -37,6 +37,8 @@ struct jit_code {
     uint32_t serial;  /* from 1; differs for each piece of code, even at one address */
     const char *file; /* of the address that was asked for, or NULL */
     uint32_t line;
+    const uint8_t *eh_frame; /* from an unwinding record; only until the next refresh */
+    size_t eh_frame_size;
 };
 
 /* The code that was at a run-time address at that time; or, if the first there came later, that.

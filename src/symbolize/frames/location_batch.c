@@ -2,6 +2,7 @@
 
 #include "base/numbers.h"
 #include "base/text.h"
+#include "elf/symbols/demangle.h"
 #include "process/dso_unwind.h"
 #include "profile/pseudo_frames.h"
 #include "symbolize/frames/dwarf_frames.h"
@@ -20,18 +21,33 @@ static void symbolize_by_symtab(struct symbol_namer *namer, struct location_batc
     }
 }
 
-static const char *problem_of(struct binary *binary, uint8_t flags, enum symbolize_depth depth)
+static bool has_rust(const struct profile *profile, module_id module)
 {
+    for (function_id id = 1; id < profile->functions.count; id++) {
+        const struct function *function = &profile->functions.items[id];
+        if (function->module == module &&
+            name_is_rust(profile_text(profile, function->linkage_name)))
+            return true;
+    }
+    return false;
+}
+
+static const char *problem_of(const struct profile *profile, module_id id, struct binary *binary,
+                              enum symbolize_depth depth)
+{
+    uint8_t flags = profile->modules.items[id].flags;
     if (*binary_problem(binary))
         return binary_problem(binary);
     if (*binary_facts(binary)->path == '[')
         return ""; /* the vDSO, for which nobody has a debug file at hand */
     if (!(flags & (MODULE_HAS_SYMBOLS | MODULE_HAS_LINES)))
         return "stripped; install its debug package, give --debug-dir, or set DEBUGINFOD_URLS";
-    if (depth == SYMBOLIZE_LINES && !(flags & MODULE_HAS_LINES))
-        return "no debug information; build with -g, install its debug package, or give "
-               "--debug-dir";
-    return "";
+    if (depth != SYMBOLIZE_LINES || flags & MODULE_HAS_LINES)
+        return "";
+    return has_rust(profile, id)
+               ? "no debug information; set `debug = true` in Cargo's profile, or give --debug-dir"
+               : "no debug information; build with -g, install its debug package, or give "
+                 "--debug-dir";
 }
 
 static void describe_module(struct profile *profile, module_id id, struct binary *binary,
@@ -40,7 +56,7 @@ static void describe_module(struct profile *profile, module_id id, struct binary
     struct module *module = &profile->modules.items[id];
     module->flags |=
         (binary_has_symbols(binary) ? MODULE_HAS_SYMBOLS : 0) | (has_lines ? MODULE_HAS_LINES : 0);
-    module->problem = profile_intern_string(profile, problem_of(binary, module->flags, depth));
+    module->problem = profile_intern_string(profile, problem_of(profile, id, binary, depth));
 }
 
 bool symbolize_user_code(struct profile *profile, struct location_batch batch,

@@ -57,6 +57,20 @@ static enum confidence frame_by_routine(struct inference *inference, struct unwi
     return frame_by_entry(inference->graph, routine, elf_addr, row);
 }
 
+/* A realigning prologue pushes the register that holds its CFA, and the epilogue loads it by way of
+ * the frame pointer. Until the push has run, only the entry tells that the two places are one. */
+static void correct_unsaved_cfa(struct inference *inference, struct unwind_range gap,
+                                uint64_t elf_addr, struct unwind_row *row)
+{
+    struct instruction next = code_graph_instruction(inference->graph, elf_addr);
+    struct unwind_row by_entry;
+    if (row->cfa.kind == VALUE_LOADED_PLUS_OFFSET && next.effect_count &&
+        next.effects->kind == EFFECT_STORE &&
+        frame_by_routine(inference, gap, elf_addr, false, &by_entry) == FRAME_SURE &&
+        by_entry.cfa.source == next.effects->value)
+        row->cfa = by_entry.cfa;
+}
+
 bool infer_row(struct inference *inference, struct unwind_range gap, uint64_t elf_addr,
                bool is_return, struct unwind_row *row)
 {
@@ -70,6 +84,8 @@ bool infer_row(struct inference *inference, struct unwind_range gap, uint64_t el
             memcpy(row, &by_entry, row_size(&by_entry));
             confidence = other;
         }
+    } else if (!is_return) {
+        correct_unsaved_cfa(inference, gap, elf_addr, row);
     }
     row->guessed = row->kind == ROW_CALL;
     return confidence != FRAME_UNKNOWN;

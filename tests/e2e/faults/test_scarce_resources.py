@@ -51,7 +51,7 @@ def test_too_few_descriptors_are_named(job):
 @pytest.mark.unsanitized
 @pytest.mark.parametrize("name", JOBS if EVERY else HUNGRY)
 def test_a_full_address_space_is_named(job, name):
-    caps = range(6 * MIB, 256 * MIB, 20 * KIB if EVERY else 500 * KIB)
+    caps = range(6 * MIB, 256 * MIB, 20 * KIB if EVERY else 100 * KIB)
     hindered = raise_cap_until_whole(job, resource.RLIMIT_AS, caps, b"(out of memory|ulimit -v)",
                                      env={**os.environ, "MALLOC_TOP_PAD_": "0"})
     assert hindered or name not in HUNGRY

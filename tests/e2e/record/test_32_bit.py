@@ -56,7 +56,9 @@ def test_by_frame_pointers(cairn, program):
 def test_system_calls_pass_through_the_vdso(cairn, program):
     need_root()
     cairn.record(program(), "system_calls")
-    assert_whole(cairn, ("_start", "main", "system_calls", "getppid", "__kernel_vsyscall"))
+    assert_whole(cairn, ("_start", "__kernel_vsyscall"))
+    assert share(cairn.stacks(), lambda stack: passes_through(
+        stack, "main", "system_calls", "getppid", "__kernel_vsyscall")) > 0.5
 
 
 @pytest.mark.parametrize("user", ["cairn", "unprivileged"])

@@ -76,7 +76,10 @@ def record_unattended(cairn, depth, *arguments):
 def test_a_stack_in_a_huge_mapping_is_not_copied_to_the_mappings_end(cairn, depth, place):
     need_bpf(cairn)
     assert record_unattended(cairn, depth, "large", 3, place, 80)["lost"] == 0
-    assert all(s.count("large") == 3 and "[truncated]" not in s for s in spinning(cairn))
+    # The first copies of a fiber are generous, so there are fewer, with greater weights.
+    assert cairn.json("report", "--focus", "spin")["weight"] > 40e6
+    assert all(s.count("large") == 3 and "[truncated]" not in s
+               for s in cairn.stacks() if "spin" in s)
 
 
 def test_copies_that_find_no_room_are_counted_as_lost(cairn, depth):

@@ -126,9 +126,14 @@ def test_signal_at_a_functions_first_instruction(case):
                 "spin")
 
 
-def test_handler_on_another_stack_is_no_false_root(case):
-    assert callers_of(case("on_another_stack"), "spin") == {
-        ("[truncated]", "traps_at_once", "__restore_rt", "spin_and_exit")}
+def test_handler_on_another_stack(case, recorder):
+    """Without privilege the kernel copies only one stack, and this code has no frame pointers."""
+    stacks = case("on_another_stack")
+    path = ("traps_at_once", "__restore_rt", "spin_and_exit")
+    if recorder.privileged:
+        assert_path(stacks, "on_another_stack", *path, "spin")
+    else:
+        assert callers_of(stacks, "spin") == {("[truncated]", *path)}
 
 
 def test_call_as_the_last_instruction(case):
@@ -203,12 +208,13 @@ def go_program(session_folder):
     return build
 
 
-def test_goroutines_are_complete_and_a_switch_of_stacks_is_truncated(recorder, go_program):
+def test_goroutines_are_complete_and_so_are_their_clocks(recorder, go_program):
     stacks = record(recorder, "env", "GODEBUG=asyncpreemptoff=1", go_program())
     assert callers_of(stacks, "main.spin") == {
         ("runtime.goexit", "runtime.main", "main.main", "main.repeat"),
         ("runtime.goexit", "main.main.func1", "main.repeat")}
-    assert callers_of(stacks, "time.now") == {("[truncated]",)}
+    assert callers_of(stacks, "time.now") == {
+        ("runtime.goexit", "runtime.main", "main.main", "main.repeat", "main.clocks", "time.Now")}
     assert share(stacks, "[broken]") < 0.05
 
 

@@ -17,6 +17,7 @@ void batch_clear(struct batch *batch)
         batch_fini(batch);
     buffer_clear(&batch->bytes);
     batch->items.count = batch->pinned_bytes = 0;
+    batch->is_urgent = false;
 }
 
 static uint32_t batch_claim(struct batch *batch, size_t size)

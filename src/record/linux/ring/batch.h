@@ -62,6 +62,7 @@ struct batch {
     VECTOR(struct batch_item) items;
     size_t pinned_bytes; /* of its stacks that are still in the rings */
     int64_t until_ns;    /* nothing earlier is still in the rings */
+    bool is_urgent;      /* it tells of something that must be looked at while its process lives */
     bool failed;         /* memory ran out */
 };
 

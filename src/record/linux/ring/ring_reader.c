@@ -118,7 +118,8 @@ static void hold_file(struct ring_reader *reader, struct perf_record record)
     struct perf_side_band told;
     if (perf_record_side_band(&reader->evlist->side_band_layout, record, &told) &&
         told.mapping.size)
-        pipeline_hold_file(reader->pipeline, told.task.pid, &told.mapping);
+        reader->batch->is_urgent |=
+            pipeline_hold_file(reader->pipeline, told.task.pid, &told.mapping);
 }
 
 static void read_task_ring(struct ring_reader *reader, const struct ring *ring,

@@ -10,6 +10,7 @@
 #include "base/numbers.h"
 #include "base/text.h"
 #include "os/procfs.h"
+#include "process/process_code.h"
 
 enum { LONGEST_COMMAND_LINE = 4096 };
 
@@ -105,21 +106,21 @@ static uint64_t take_number(char **next, int base)
     return number;
 }
 
-/* "START-END rwxp OFFSET MAJOR:MINOR INODE   PATH". False unless it is executable. */
+/* "START-END rwxp OFFSET MAJOR:MINOR INODE   PATH". Says whether it is executable. */
 static bool parse_mapping(struct mmap_event *mapping, char *next)
 {
     *mapping = (struct mmap_event){.start = take_number(&next, 16)};
     mapping->size = take_number(&next, 16) - mapping->start;
-    if (strnlen(next, strlen("rwxp")) < strlen("rwxp") || next[2] != 'x')
-        return false;
-    next += strlen("rwxp");
+    size_t mode_length = strnlen(next, strlen("rwxp"));
+    bool is_executable = memchr(next, 'x', mode_length);
+    next += mode_length;
     mapping->file_offset = take_number(&next, 16);
     mapping->identity.major = (uint32_t)take_number(&next, 16);
     mapping->identity.minor = (uint32_t)take_number(&next, 16);
     mapping->identity.inode = take_number(&next, 10);
     next += strspn(next, " ");
     mapping->path = *next && !text_starts_with(next, "[anon:") ? next : "//anon";
-    return true;
+    return is_executable;
 }
 
 /* The paths in /proc start at Cairn's root, or at that of the process's mounts, and so may have the
@@ -131,6 +132,16 @@ static const char *path_within(const char *root, const char *path)
     return is_inside && access(path, F_OK) != 0 ? path + length : path;
 }
 
+/* Code within a huge page of a file's mapping may be a copy of that file's. The file is then
+ * announced there first, as it once was: see process/moved_code.h. */
+static bool may_have_been_moved(const struct mmap_event *mapping, const struct mmap_event *before)
+{
+    return before->identity.inode && before->identity.inode != mapping->identity.inode &&
+           mapping->start - (before->start + before->size) < 2 * MIB &&
+           !mmap_is_anonymous(before) &&
+           (mmap_is_anonymous(mapping) || text_ends_with(mapping->path, " (deleted)"));
+}
+
 void synthesize_mappings(struct task task, mapping_visitor *visit, void *context)
 {
     SCOPED(buffer) text = {0};
@@ -139,11 +150,17 @@ void synthesize_mappings(struct task task, mapping_visitor *visit, void *context
     char root[PATH_MAX];
     ssize_t length = readlink(proc_path(task.tid, "root").text, root, sizeof root - 1);
     root[MAX(length, 0)] = '\0';
-    struct mmap_event mapping;
-    for (char *rest = (char *)text.bytes, *line; (line = strsep(&rest, "\n"));) {
-        if (!parse_mapping(&mapping, line))
+    struct mmap_event mapping, before = {0};
+    for (char *rest = (char *)text.bytes, *line; (line = strsep(&rest, "\n")); before = mapping) {
+        bool is_executable = parse_mapping(&mapping, line);
+        if (!is_executable)
             continue;
         mapping.path = path_within(root, mapping.path);
+        if (may_have_been_moved(&mapping, &before))
+            visit(context, task,
+                  &(struct mmap_event){mapping.start, mapping.size,
+                                       before.file_offset + (mapping.start - before.start),
+                                       path_within(root, before.path), before.identity});
         visit(context, task, &mapping);
     }
 }

@@ -1,0 +1,22 @@
+/*
+ * Code that a live process has moved from its file to anonymous or huge pages, at the same
+ * addresses. A file's mapping that such memory replaces is kept aside as a candidate, and is put
+ * back once the process's bytes are seen to equal the file's.
+ */
+#pragma once
+
+#include "process/process_table.h"
+
+/* Whether a mapping is made of whole huge pages that no file describes. */
+bool moved_code_is_likely(const struct mmap_event *event);
+
+/* Call it before `fresh` is mapped. */
+void moved_code_note(struct process_table *table, struct live_process *process,
+                     struct mapping fresh);
+void moved_code_inherit(struct process_table *table, struct live_process *child,
+                        const struct live_process *parent);
+
+/* Compares the candidates. The copy may still be under way, so one that differs is tried again for
+ * a while. */
+void moved_code_check(struct process_table *table, struct live_process *process);
+void moved_code_release(struct live_process *process);
