@@ -8,9 +8,9 @@ static const struct {
     const char *text;
     unsigned traits; /* enum library_trait */
 } TABLE[] = {
-    {MODULE_PREFIX, "libc.so", LIBRARY_STANDARD | LIBRARY_C},
-    {MODULE_PREFIX, "libc-2.", LIBRARY_STANDARD | LIBRARY_C},
-    {MODULE_PREFIX, "ld-", LIBRARY_STANDARD | LIBRARY_C},
+    {MODULE_PREFIX, "libc.so", LIBRARY_STANDARD | LIBRARY_RUNTIME},
+    {MODULE_PREFIX, "libc-2.", LIBRARY_STANDARD | LIBRARY_RUNTIME},
+    {MODULE_PREFIX, "ld-", LIBRARY_STANDARD | LIBRARY_RUNTIME},
     {MODULE_PREFIX, "libpthread", LIBRARY_STANDARD},
     {MODULE_PREFIX, "libstdc++", LIBRARY_STANDARD},
     {MODULE_PREFIX, "libc++", LIBRARY_STANDARD},
@@ -20,6 +20,14 @@ static const struct {
     {NAME_PREFIX, "<std::", LIBRARY_STANDARD},
     {NAME_PREFIX, "core::", LIBRARY_STANDARD},
     {NAME_PREFIX, "__gthread_", LIBRARY_STANDARD},
+    {NAME_PREFIX, "runtime.", LIBRARY_STANDARD | LIBRARY_RUNTIME},
+    {NAME_PREFIX, "runtime/", LIBRARY_STANDARD},
+    {NAME_PREFIX, "internal/", LIBRARY_STANDARD},
+    {NAME_PREFIX, "syscall.", LIBRARY_STANDARD},
+    {NAME_PREFIX, "os.", LIBRARY_STANDARD},
+    {NAME_PREFIX, "net.", LIBRARY_STANDARD},
+    {NAME_PREFIX, "sync.", LIBRARY_STANDARD},
+    {NAME_PREFIX, "time.", LIBRARY_STANDARD},
     /* Not read() or poll(), in which a thread as often awaits an answer. */
     {NAME, "pthread_cond_wait", LIBRARY_AWAITS_WORK},
     {NAME, "pthread_cond_timedwait", LIBRARY_AWAITS_WORK},
@@ -30,6 +38,7 @@ static const struct {
     {NAME, "epoll_pwait", LIBRARY_AWAITS_WORK},
     {NAME, "accept", LIBRARY_AWAITS_WORK},
     {NAME, "accept4", LIBRARY_AWAITS_WORK},
+    {NAME, "runtime.stopm", LIBRARY_AWAITS_WORK},
 };
 
 bool function_has_trait(const struct profile *profile, function_id function,
@@ -37,6 +46,9 @@ bool function_has_trait(const struct profile *profile, function_id function,
 {
     const char *name = profile_function_name(profile, function);
     const char *module = NULL;
+    if (trait == LIBRARY_RUNTIME &&
+        (text_equal(name, "runtime.goexit") || text_equal(name, "runtime.main")))
+        return false; /* a program's goroutines, which are its handlers, hang under these */
     for (size_t i = 0; i < COUNT_OF(TABLE); i++) {
         if (!(TABLE[i].traits & trait))
             continue;

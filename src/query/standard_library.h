@@ -6,9 +6,9 @@
 enum library_trait {
     /* Part of a language's standard library, so a wait in it is its caller's. */
     LIBRARY_STANDARD = 1 << 0,
-    /* The C library or the loader. The callees of printf or qsort take turns too, but none of them
-       is the handler of an event loop. */
-    LIBRARY_C = 1 << 1,
+    /* The C library, the loader or Go's runtime. The callees of printf or qsort take turns too, but
+       none of them is the handler of an event loop. */
+    LIBRARY_RUNTIME = 1 << 1,
     /* A call in which a worker may wait for work. */
     LIBRARY_AWAITS_WORK = 1 << 2,
 };

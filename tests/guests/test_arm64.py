@@ -5,6 +5,7 @@ import subprocess
 import pytest
 
 from support.cut_stacks import assert_not_cut
+from support.go_stacks import PATHS, assert_whole, build_go
 from support.guest import SYSROOT, Guest, need_part
 from support.live import MAIN, passes_through, samples_in
 from support.machine import BUILD, ROOT, need_program
@@ -25,6 +26,9 @@ STEPS = {
                  "arm64_cases 60\n"
                  "perf script -F tid >listed",
 }
+GO_RELEASES = ["debian", "newest"]
+STEPS |= {f"go_{release}_{case}": f"cairn record go_{release} {case}"
+          for release in GO_RELEASES for case in PATHS}
 RECORDINGS = ["bpf", "perf", "cycles", "perf_data"]
 
 
@@ -47,6 +51,8 @@ def guest(module_folder, compiled):
         compiled(source, "-mbranch-protection=standard", compiler=COMPILER)
         for source in ("guests/arm64_cases.c", "recording/depth.c")))
     guest.install(compiled("waiting/known.c", "-pthread", compiler=COMPILER))
+    guest.install(*(build_go(release, module_folder / f"go_{release}", GOARCH="arm64", CC=COMPILER)
+                    for release in GO_RELEASES))
     return guest
 
 
@@ -139,3 +145,9 @@ def test_perf_data_has_as_many_samples_as_perf_lists(guest, steps):
     step = steps["perf_data"].check()
     info = step.cairn.json("info", "perf.data", "--sysroot", guest.root)
     assert info["samples"] == len(step.read("listed").split()) > 100
+
+
+@pytest.mark.parametrize("case", PATHS)
+@pytest.mark.parametrize("release", GO_RELEASES)
+def test_gos_switches_of_stacks(steps, release, case):
+    assert_whole(steps[f"go_{release}_{case}"].check().cairn, case)

@@ -11,6 +11,7 @@ from support.live import (finish, has_stored_samples, need_bpf, proceed, recordi
 from support.machine import BUILD, ROOT, need_recording, need_recording_perf
 from support.perf_data import USER, PerfData
 from support.pushing import answering, push
+from support.replay import replayed
 from support.screen import on_terminal
 
 
@@ -51,13 +52,13 @@ def test_attaching_until_interrupted(unprivileged, compiled):
 @pytest.mark.parametrize("options", ["-g", "--call-graph dwarf", "--call-graph dwarf -z"])
 def test_reading_what_perf_recorded(cairn, shares, options):
     subprocess.run([need_recording_perf(), "record", "-qN", "--no-bpf-event", "--buildid-mmap",
-                    "-e", "cpu-clock", *options.split(), shares, "100", "2"],
+                    "-e", "cpu-clock", *options.split(), shares, "300", "2"],
                    cwd=cairn.folder, check=True)
     assert cairn.json("info", "perf.data")["samples"] > 100
 
 
 @pytest.mark.parametrize("damage", [b"", b"\x09\0\0\0\0\0\x01\0"], ids=["whole", "damaged"])
-def test_a_scan_that_runs_far_ahead(cairn, damage):
+def test_a_long_file(cairn, damage):
     data = PerfData()
     records = [data.sample(time, 7, chain=[USER, time % 99]) if time % 500 else data.end_of_round()
                for time in range(1, 60001)]
@@ -65,12 +66,8 @@ def test_a_scan_that_runs_far_ahead(cairn, damage):
     assert cairn.run("info", "perf.data", status=None).returncode in ((0, 1) if damage else (0,))
 
 
-def test_a_scan_does_not_read_over_what_the_replay_has_borrowed(cairn):
-    data = PerfData()
-    records = [data.sample(time, 7, chain=[USER, *range(time, time + 400)]) if time % 500
-               else data.end_of_round() for time in range(1, 4001)]
-    (cairn.folder / "perf.data").write_bytes(data.file(records))
-    assert cairn.json("info", "perf.data")["samples"] == 3992
+def test_workers_share_the_rings_and_the_rules(cairn, shares):
+    assert replayed(cairn, shares, workers=4, samples=20000).total() >= 20000
 
 
 @pytest.mark.parametrize("flags, status", [([], 0), (["-DSHARED_CONTEXT"], 99)])

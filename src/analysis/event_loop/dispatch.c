@@ -59,7 +59,7 @@ static node_id forwards_to(const struct call_view *view, node_id id, bool is_roo
 {
     struct main_call call = main_call_of(view, id);
     if (!call.callee ||
-        function_has_trait(view->profile, view->graph->nodes.items[id].subject, LIBRARY_C))
+        function_has_trait(view->profile, view->graph->nodes.items[id].subject, LIBRARY_RUNTIME))
         return 0;
     double size = size_of(view, id);
     double allowed =

@@ -167,7 +167,7 @@ static bool may_be_loop(struct search *search, node_id node)
     const struct facts *above = &search->facts[search->nodes[node].parent];
     facts->in_root = above->in_root || (above->loop_size > 0 && facts->is_root);
     return search->nodes[node].kind == NODE_FUNCTION && !facts->in_root &&
-           !function_has_trait(search->profile, search->nodes[node].subject, LIBRARY_C);
+           !function_has_trait(search->profile, search->nodes[node].subject, LIBRARY_RUNTIME);
 }
 
 static void find_candidates(struct search *search)

@@ -123,8 +123,9 @@ bool go_table_init(struct go_table *table, const struct elf_file *file)
             continue;
         for (size_t i = MODULE_NAMES + 1; i < MODULE_WORDS; i++)
             module[i] = cursor_uint(&rest, word_size);
-        if (module[MODULE_INDEX] == module[MODULE_RECORDS] && module[MODULE_INDEX])
-            return read_table(table, module);
+        if (module[MODULE_INDEX] == module[MODULE_RECORDS] && module[MODULE_INDEX] &&
+            read_table(table, module))
+            return true;
     }
     return false;
 }

@@ -1,69 +1,41 @@
 """Go's stacks are whole across each of its switches, from Debian's Go and from the newest."""
 import os
-import subprocess
 
 import pytest
 
-from support.live import need_bpf, passes_through
-from support.machine import PROGRAMS, TOOLS, need_program
-from support.program import share
-
-MAIN = ("runtime.goexit", "runtime.main", "main.main")
-INTO_C = ("main.intoC", "runtime.asmcgocall", "c_spin")
-# For each case, a function beyond the switch, and the calls that lead to it.
-PATHS = {
-    "cgo": (*MAIN, *INTO_C),
-    "callback": (*MAIN, "main.backAndForth", "c_calls_back", "runtime.cgocallback",
-                 "main.calledBack", *INTO_C),
-    "systemstack": (*MAIN, "main.onSystemStack", "runtime.systemstack", "runtime.callers.func1"),
-    "morestack": ("runtime.goexit", "main.descend", "runtime.morestack", "runtime.copystack"),
-    "signal": (*MAIN, "main.takeSignals", "runtime.sigtramp", "runtime.sighandler"),
-    "large": (*MAIN, "main.largeFrame"),
-}
+from support.go_stacks import PATHS, assert_whole, build_go, share_on_path
+from support.live import need_bpf
+from support.machine import PROGRAMS
 
 
-@pytest.fixture(scope="module", params=["debian", pytest.param("newest", marks=pytest.mark.extended)])
+@pytest.fixture(params=["debian", pytest.param("newest", marks=pytest.mark.extended)])
 def build(request, session_folder):
-    go = need_program("go") if request.param == "debian" else TOOLS / "go/bin/go"
-    if not os.path.exists(go):
-        pytest.skip("the newest Go is not installed; scripts/install-tools gets it")
-    env = {**os.environ, "GOCACHE": str(session_folder / "go-cache"), "CGO_ENABLED": "1",
-           "CC": "gcc", "GOFLAGS": "-buildvcs=false"}
-
     def built(*flags):
-        output = session_folder / "".join(filter(str.isalnum, request.param + "".join(flags)))
-        if not output.exists():
-            subprocess.run([go, "build", *flags, "-o", output], check=True, env=env,
-                           cwd=PROGRAMS / "unwinding/go_stacks")
-        return output
+        name = "".join(filter(str.isalnum, request.param + "".join(flags)))
+        return build_go(request.param, session_folder / name, *flags)
 
     return built
-
-
-def beyond(cairn, function):
-    """The stacks that have a function, with the names that debug information gives assembly."""
-    stacks = {tuple(frame.removesuffix(".abi0").removesuffix("_[i]") for frame in stack[1:]): count
-              for stack, count in cairn.stacks().items()}
-    found = {stack: count for stack, count in stacks.items() if function in stack}
-    assert sum(found.values()) > 10
-    return found
 
 
 @pytest.mark.parametrize("case", PATHS)
 def test_each_switch(cairn, build, case):
     need_bpf(cairn)
     cairn.record("-F", 2999, build(), case)
-    path = PATHS[case]
-    assert share(beyond(cairn, path[-1]), lambda stack: passes_through(stack, *path)) > 0.97
-    walks = cairn.json("info")["stacks"]
-    assert walks["broken"] + walks["truncated"] <= walks["complete"] / 50
+    assert_whole(cairn, case)
 
 
 @pytest.mark.parametrize("case", ["cgo", "systemstack", "large"])
 def test_without_privilege_the_kernels_chain_leads_on(unprivileged, build, case):
     unprivileged.record(build(), case)
-    path = PATHS[case]
-    assert share(beyond(unprivileged, path[-1]), lambda stack: passes_through(stack, *path)) > 0.9
+    assert share_on_path(unprivileged, case) > 0.9
+
+
+def test_a_wait_belongs_to_the_function_outside_the_standard_library(cairn, build):
+    need_bpf(cairn)
+    cairn.record("--wall", build(), "sleep")
+    waits = {wait["name"]: wait["blocked"] for wait in cairn.json("report")["waits"]}
+    assert waits["main.sleep"] > 190e6
+    assert not any(name.startswith(("runtime.", "syscall.")) for name in waits)
 
 
 def line_of(text):

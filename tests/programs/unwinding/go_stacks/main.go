@@ -64,6 +64,12 @@ func takeSignals() {
 	}
 }
 
+//go:noinline
+func sleep() {
+	syscall.Nanosleep(&syscall.Timespec{Nsec: 200e6}, nil)
+	os.Exit(0)
+}
+
 var bytes byte
 
 //go:noinline
@@ -79,7 +85,7 @@ func main() {
 	runtime.LockOSThread()
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGUSR1)
 	work := map[string]func(){"cgo": intoC, "callback": backAndForth, "systemstack": onSystemStack,
-		"morestack": growStack, "signal": takeSignals, "large": largeFrame}[os.Args[1]]
+		"morestack": growStack, "signal": takeSignals, "large": largeFrame, "sleep": sleep}[os.Args[1]]
 	for cpuTime() < 300*time.Millisecond {
 		work()
 	}
