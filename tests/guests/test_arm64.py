@@ -27,7 +27,7 @@ STEPS = {
                  "perf script -F tid >listed",
 }
 GO_RELEASES = ["debian", "newest"]
-STEPS |= {f"go_{release}_{case}": f"cairn record go_{release} {case}"
+STEPS |= {f"go_{release}_{case}": f"cairn record -F 3989 go_{release} {case}"
           for release in GO_RELEASES for case in PATHS}
 RECORDINGS = ["bpf", "perf", "cycles", "perf_data"]
 
