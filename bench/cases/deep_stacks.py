@@ -46,7 +46,7 @@ def megabytes(recorder: Recorder, shape: str) -> Figure:
     program = compiled(PROGRAMS / "large_stack.c", recorder.folder)
     used_ms = json.loads(recorder.record(program, shape, "3000"))
     deep, whole = (cairn_json("report", "--focus", "work", *more, recorder.profile)["weight"]
-                   for more in (["--ignore", "shallow"], []))
+                   for more in (["--ignore", "shallow"], list[str]()))
     error, slowdown = deep / whole - 0.5, used_ms["deep"] / used_ms["shallow"] - 1
     return Figure(f"The same work under 4 MB of stack ({shape}) as under none, at 999 Hz",
                   f"its share is {100 * error:+.1f} points off, and it is {slowdown:.1%} slower",
@@ -72,7 +72,7 @@ def beside_release(recorder: Recorder) -> Figure:
     arguments: Command = ["-F", str(RATE_HZ), need_program("python3"), script, "10000", "deep"]
     recorders = recorder, Recorder(recorder.folder, release())
     rounds = [[own_cpu_s(each.command(*arguments)) for each in recorders] for _ in range(3)]
-    our_s, their_s = map(statistics.median, zip(*rounds))
+    our_s, their_s = (statistics.median(times[i] for times in rounds) for i in (0, 1))
     return Figure(f"CPython with deep stacks at {RATE_HZ:,} Hz: the recorder's own CPU time",
                   f"{our_s:.2f} s, {our_s / their_s:.2f} of 0.1's", f"Cairn 0.1: {their_s:.2f} s",
                   target="0.50", met=our_s <= their_s / 2)

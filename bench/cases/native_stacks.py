@@ -1,4 +1,4 @@
-"""Programs whose code has no unwind tables or leaves its stack, and code whose tables are removed."""
+"""Programs whose code has no unwind tables or leaves its stack, and code with its tables removed."""
 import json
 import os
 import shutil
@@ -105,7 +105,7 @@ def without_tables(recorder: Recorder, title: str, command: Command) -> Figure:
     true, inferred = ([[frame.get("address") for frame in sample["frames"]]
                        if sample["end"] == "complete" else []
                        for sample in cairn_json(*reading, *more)["samples"]]
-                      for more in ([], ["--sysroot", str(sysroot)]))
+                      for more in (list[str](), ["--sysroot", str(sysroot)]))
     walks = cairn_json("info", "--sysroot", sysroot, recorder.perf_data)["stacks"]
     pairs = [pair for one, other in zip(true, inferred, strict=True) if one
              for pair in zip_longest(one, other)]

@@ -1,4 +1,4 @@
-"""Cairn's unwinder beside libdw, libunwind and framehop, on the same stack copies from real programs."""
+"""Cairn's unwinder beside libdw, libunwind and framehop, on the same copies of real stacks."""
 import json
 import platform
 from collections.abc import Iterator

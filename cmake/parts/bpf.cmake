@@ -19,7 +19,7 @@ cairn_need_program(CAIRN_CLANG clang clang)
 
 # For the BPF target clang does not look where the system keeps <asm/types.h>.
 list(TRANSFORM CMAKE_C_IMPLICIT_INCLUDE_DIRECTORIES PREPEND -idirafter OUTPUT_VARIABLE includes)
-file(GLOB headers CONFIGURE_DEPENDS ${folder}/*.h src/runtime/*/*.bpf.h src/runtime/go/go_thread.h)
+file(GLOB headers CONFIGURE_DEPENDS ${folder}/*.h src/runtime/go/go_thread.h)
 set(arrays)
 foreach(name sample_program offcpu)
   set(object ${CAIRN_GENERATED}/${name}.o)

@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 
-#include "base/capstone.h"
 #include "base/numbers.h"
+#include "decode/capstone.h"
 #include "elf/symbols/arm_mapping_symbols.h"
 #include "elf/symbols/demangle.h"
 #include "elf/symbols/simplify_name.h"

@@ -10,6 +10,7 @@
 #include "process/moved_code.h"
 #include "process/vdso32.h"
 #include "profile/pseudo_frames.h"
+#include "runtime/registry.h"
 
 /* A live recording goes through the queue only above this many frames in a period of the samples'
  * time, which is about a quarter of one core's work. Below that, helper threads would only take CPU
@@ -434,7 +435,7 @@ struct pipeline *pipeline_new(struct profile *profile, const struct pipeline_opt
         return as_null(fail_memory(err));
     struct source_options *source = &pipeline->source;
     *source = (struct source_options){options->live, options->continuous, options->search,
-                                      options->monitor};
+                                      options->monitor, runtimes_extend};
     pipeline->symbols_only = options->symbols_only;
     pipeline->profile = profile;
     process_table_init(

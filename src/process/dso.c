@@ -142,6 +142,7 @@ static struct dso_image *share(struct finder *finder)
     AUTO(unwind_table) *table = dso_unwind_table_new(binary, NULL);
     if (!image || !table)
         return NULL;
+    unwind_table_extend(table, cache->extend ? cache->extend(binary) : NULL);
     struct map_entry *entry = *build_id ? map_put(&cache->by_build_id, hash) : NULL;
     if (entry)
         entry->pointer = image;

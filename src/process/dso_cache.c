@@ -22,6 +22,7 @@ void dso_cache_init(struct dso_cache *cache, const struct source_options *source
         .live = source->live,
         .continuous = source->continuous,
         .options = {source->search, source->monitor, debug_server_new(source->monitor)},
+        .extend = source->extend,
         .lock = PTHREAD_MUTEX_INITIALIZER,
     };
 }

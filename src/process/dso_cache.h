@@ -21,6 +21,8 @@ struct source_options {
     bool continuous; /* the recording goes on from one profile to the next, for weeks perhaps */
     struct code_search search;
     const struct monitor *monitor;
+    /* What a runtime adds to a build's unwind table, or NULL. It may itself be NULL. */
+    struct unwind_extension *(*extend)(struct binary *binary);
 };
 
 /* What is known so far of the machine that ran them. Zeros are what is not. */
@@ -64,6 +66,7 @@ struct dso {
 struct dso_cache {
     bool live, continuous;
     struct binary_options options;
+    struct unwind_extension *(*extend)(struct binary *binary);
     pthread_mutex_t lock; /* of the next three, `last_used` and `last_checked` */
     VECTOR(struct dso *) all;
     struct map by_hash; /* the newest of the files with that path and identity */

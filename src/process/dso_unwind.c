@@ -3,7 +3,6 @@
 #include "base/cursor.h"
 #include "base/numbers.h"
 #include "elf/binary.h"
-#include "runtime/table.h"
 
 static struct unwind_bytes section(struct binary *binary, const char *name)
 {
@@ -90,7 +89,6 @@ struct unwind_table *dso_unwind_table_new(struct binary *binary, struct error *e
         .symbol_at = symbol_at,
         .lack_memory = lack_memory,
     };
-    source.extension = runtimes_extend(binary);
     source.has_entry = find_entry(binary, &source.entry_elf_addr);
     return unwind_table_new(&source, err);
 }

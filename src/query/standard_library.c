@@ -45,15 +45,13 @@ bool function_has_trait(const struct profile *profile, function_id function,
                         enum library_trait trait)
 {
     const char *name = profile_function_name(profile, function);
-    const char *module = NULL;
+    const char *module = profile_module_name(profile, profile->functions.items[function].module);
     if (trait == LIBRARY_RUNTIME &&
         (text_equal(name, "runtime.goexit") || text_equal(name, "runtime.main")))
         return false; /* a program's goroutines, which are its handlers, hang under these */
     for (size_t i = 0; i < COUNT_OF(TABLE); i++) {
         if (!(TABLE[i].traits & trait))
             continue;
-        if (TABLE[i].match == MODULE_PREFIX && !module)
-            module = profile_module_name(profile, profile->functions.items[function].module);
         if (TABLE[i].match == NAME
                 ? text_equal(name, TABLE[i].text)
                 : text_starts_with(TABLE[i].match == NAME_PREFIX ? name : module, TABLE[i].text))

@@ -4,7 +4,7 @@
 
 #include "base/numbers.h"
 #include "base/text.h"
-#include "runtime/table.h"
+#include "runtime/registry.h"
 
 struct process_runtimes {
     VECTOR(uint64_t) candidates; /* an address in each file that may hold a runtime */

@@ -10,6 +10,7 @@
 struct unwind_table {
     const struct machine *machine; /* NULL for an architecture without one */
     struct unwind_source source;
+    struct unwind_extension *extension; /* or NULL */
     struct rule_map short_rules;
     struct rule_map rows;             /* only those that the full evaluator has asked for */
     struct rule_map return_addresses; /* those that guesses have led to */

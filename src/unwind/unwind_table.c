@@ -19,19 +19,11 @@ struct coverage {
     uint64_t last_end; /* of the functions that start at or before it; or 0 */
 };
 
-static void free_extension(const struct unwind_source *source)
-{
-    if (source->extension)
-        source->extension->free(source->extension);
-}
-
 struct unwind_table *unwind_table_new(const struct unwind_source *source, struct error *err)
 {
     struct unwind_table *table = calloc(1, sizeof *table);
-    if (!table) {
-        free_extension(source);
+    if (!table)
         return as_null(fail_memory(err));
-    }
     const struct machine *machine = machine_of(source->arch);
     table->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     table->machine = machine;
@@ -41,11 +33,17 @@ struct unwind_table *unwind_table_new(const struct unwind_source *source, struct
     return table;
 }
 
+void unwind_table_extend(struct unwind_table *table, struct unwind_extension *extension)
+{
+    table->extension = extension;
+}
+
 void unwind_table_free(struct unwind_table *table)
 {
     if (!table)
         return;
-    free_extension(&table->source);
+    if (table->extension)
+        table->extension->free(table->extension);
     rule_map_fini(&table->short_rules);
     rule_map_fini(&table->rows);
     rule_map_fini(&table->return_addresses);
@@ -230,7 +228,7 @@ void table_row_at(struct unwind_table *table, uint64_t elf_addr, bool is_return,
     uint64_t lookup_addr = elf_addr - is_return; /* a call can be its function's last instruction */
     if (!is_return && stub_row(table, elf_addr, row))
         return;
-    const struct unwind_extension *extension = table->source.extension;
+    const struct unwind_extension *extension = table->extension;
     if (extension && extension->row(extension, &table->source, elf_addr, is_return, row))
         return;
     struct coverage coverage = coverage_of(table, lookup_addr);

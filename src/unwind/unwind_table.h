@@ -16,6 +16,10 @@ struct unwind_table *unwind_table_new(const struct unwind_source *source, struct
 void unwind_table_free(struct unwind_table *table);
 DEFINE_AUTO(unwind_table);
 
+/* Takes over an extension, which may be NULL, before the table's first use. */
+struct unwind_extension;
+void unwind_table_extend(struct unwind_table *table, struct unwind_extension *extension);
+
 /* The function around an address, by the range of its rules; or, if it has neither rules nor a
  * symbol, by its instructions. This names stripped code. All the stubs of a PLT may share one
  * range. */

@@ -244,7 +244,7 @@ static enum runtime_step ask_runtime(struct unwinder *unwinder, const struct unw
 {
     const struct unwind_space *space = &unwinder->regions.space;
     if (row->kind == ROW_OTHER_STACK) {
-        const struct unwind_extension *extension = unwinder->region.table->source.extension;
+        const struct unwind_extension *extension = unwinder->region.table->extension;
         return extension->step(extension, update(&unwinder->extension_position, unwinder, row));
     }
     return space->step

@@ -89,7 +89,7 @@ static bool spell_d(struct buffer *to, const char *name)
 static bool spell_ocaml(struct buffer *to, const char *name)
 {
     for (name += strlen("caml"); *name; name++) {
-        int byte = *name;
+        int byte = (uint8_t)*name;
         if (text_starts_with(name, "__")) {
             byte = '.';
             name++;

@@ -14,8 +14,9 @@
  * The pclntab gives a frame's size at each address, from which rows.c makes an unwind rule. It also
  * marks the few assembly functions that write the stack pointer. In those, switches.c finds the
  * stack pointer from before the switch, and the same rule then holds. The runtime keeps those
- * pointers in its own structures, from which capture.bpf.h reads them, and copies each stack that
- * is in use. Without BPF the kernel's frame-pointer chain leads on instead (unwind/chain.h).
+ * pointers in its own structures, from which record/linux/bpf/go_stacks.bpf.h reads them, and
+ * copies each stack that is in use. Without BPF the kernel's frame-pointer chain leads on instead
+ * (unwind/chain.h).
  *
  * The scheduler works for no goroutine, so a stack ends where it was entered, as at runtime.mcall.
  */

@@ -37,7 +37,6 @@ struct unwind_source {
     /* Where the system starts this file's code: a program's or a loader's entry, a reset vector. */
     bool has_entry;
     uint64_t entry_elf_addr;
-    struct unwind_extension *extension; /* the table takes it over, even on failure */
 
     void *context; /* for these four, which several threads may call at once */
     /* Copies loaded bytes, and says how many: fewer where the segment ends. */

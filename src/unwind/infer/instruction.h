@@ -1,7 +1,7 @@
 /* An instruction of x86 or arm64, as far as it bears on the flow of control and on the frame. */
 #pragma once
 
-#include "base/capstone.h"
+#include "decode/capstone.h"
 #include "unwind/infer/flow.h"
 
 enum control {

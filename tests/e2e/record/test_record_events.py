@@ -43,7 +43,8 @@ def test_each_event_has_its_own_samples_and_count(cairn, faults, method, scope, 
     assert found["page-faults"]["counted"] == approx(true_faults, abs=100)
     assert found["cpu-clock"]["counted"] / 1e6 == approx(true_ms, rel=0.25)
     by_faults, by_clock = (cairn.stacks("--event", name) for name in ("page-faults", "cpu-clock"))
-    assert samples_in(by_faults, "start_thread", "touch") + info["lost"] == approx(PAGES / 10, abs=8)
+    touched = samples_in(by_faults, "start_thread", "touch")
+    assert touched + info["lost"] == approx(PAGES / 10, abs=8)
     assert samples_in(by_faults, "spin") < 3
     assert samples_in(by_clock, *MAIN, "spin") == approx(300, rel=0.25)
 
@@ -75,4 +76,5 @@ def test_losses_are_counted_by_event(cairn, faults, method, scope):
 
 
 def test_an_event_that_is_given_twice_is_refused(cairn):
-    assert "faults is given twice" in run_tool(cairn, "auto", "any", "page-faults,faults", "true").stderr
+    twice = run_tool(cairn, "auto", "any", "page-faults,faults", "true")
+    assert "faults is given twice" in twice.stderr

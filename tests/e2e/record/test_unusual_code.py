@@ -101,8 +101,9 @@ def test_a_jitdumps_code_needs_no_frame_pointer(anyone, compiled, mode, is_guess
 def test_a_jitdump_beside_perf_data_and_injected_into_it(cairn, compiled):
     options = {"cwd": cairn.folder, "env": {**os.environ, "HOME": str(cairn.folder)}, "check": True}
     perf = need_recording_perf()
-    subprocess.run([perf, "record", "-q", "--no-bpf-event", "-k1", "-e", "cpu-clock", "--call-graph",
-                    "dwarf", compiled("unwinding/dumped_code.c"), "records"], **options)
+    subprocess.run([perf, "record", "-q", "--no-bpf-event", "-k1", "-e", "cpu-clock",
+                    "--call-graph=dwarf", compiled("unwinding/dumped_code.c"), "records"],
+                   **options)
     assert share_through(cairn, *THROUGH_DUMPED, file="perf.data") > 0.8
     subprocess.run([perf, "inject", "--jit", "-i", "perf.data", "-o", "injected.data"], **options)
     assert share_through(cairn, *MAIN, "made.up", "spin", file="injected.data") > 0.8

@@ -24,5 +24,6 @@ def test_an_import_on_one_cpu_and_on_all(cairn, shares):
     subprocess.run([need_recording_perf(), "record", "-qN", "--no-bpf-event", "-e", "cpu-clock",
                     "--call-graph", "dwarf", "sh", "-c", f"{shares} 200 3; ls -R /usr/lib"],
                    cwd=cairn.folder, check=True, stdout=subprocess.DEVNULL)
-    alone = cairn.json("samples", "perf.data", preexec_fn=lambda: os.sched_setaffinity(0, [min(cpus)]))
+    alone = cairn.json("samples", "perf.data",
+                       preexec_fn=lambda: os.sched_setaffinity(0, [min(cpus)]))
     assert len(alone["samples"]) > 500 and alone == cairn.json("samples", "perf.data")

@@ -1,7 +1,7 @@
 /* Captures the current thread's user stack, in the cheapest way that is exact: see protocol.h. */
 #pragma once
 
-#include "runtime/go/capture.bpf.h"
+#include "go_stacks.bpf.h"
 #include "stack_copy.bpf.h"
 #include "stack_walk.bpf.h"
 

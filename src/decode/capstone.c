@@ -1,4 +1,4 @@
-#include "base/capstone.h"
+#include "decode/capstone.h"
 
 #include <dlfcn.h>
 #include <pthread.h>

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "record/linux/bpf/stack_ranges.bpf.h"
+#include "stack_ranges.bpf.h"
 
 /* In words. Go 1.25 took one out of `gobuf`, before the link register and before m.curg. */
 enum { G_LOW, G_HIGH, G_M = 6, G_SP, G_PC, G_LINK = 11, G_WORDS = 13 };

@@ -1,4 +1,4 @@
-#include "runtime/table.h"
+#include "runtime/registry.h"
 
 #define RUNTIME(name) extern const struct runtime runtime_##name;
 #include "runtimes.inc"
