@@ -42,7 +42,7 @@ def test_at_any_moment_of_attaching(cairn, folder, execs, program, fate):
 
     def run(moment):
         output.unlink(missing_ok=True)
-        with running(execs, "wait", 0, program, 30, "wait") as target, ended_afterwards(
+        with running(execs, "wait", 0, program, 120, "wait") as target, ended_afterwards(
                 moments.start(moment, "signal=STOP", "record", "-q", "--method", "perf", "-p",
                               target.pid)) as recorder:
             wait_until(lambda: moments.has_stopped() or output.exists())
@@ -55,7 +55,7 @@ def test_at_any_moment_of_attaching(cairn, folder, execs, program, fate):
             messages = recorder.communicate(timeout=60)[1]
         if fate == "exec":
             assert recorder.returncode == 0, (moment, messages)
-            assert 15 < samples_in(cairn.stacks(), "named", *MAIN, "work") < 50, moment
+            assert 60 < samples_in(cairn.stacks(), "named", *MAIN, "work") < 200, moment
         elif recorder.returncode:
             assert recorder.returncode == 1 and not output.exists(), (moment, messages)
             assert f"process {target.pid}" in messages and "check the PID" in messages, moment
