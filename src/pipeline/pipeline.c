@@ -245,12 +245,6 @@ const struct unwind_frames *pipeline_unwind(struct pipeline *pipeline,
     return frames;
 }
 
-struct runtime_data pipeline_capture_plan(struct pipeline *pipeline, int32_t pid)
-{
-    struct live_process *process = process_table_find(&pipeline->table, pid);
-    return runtimes_capture_plan(process ? view_for_sample(pipeline, process).runtimes : NULL);
-}
-
 void pipeline_add_not_sampled(struct pipeline *pipeline, struct task task, event_id event,
                               int64_t weight)
 {

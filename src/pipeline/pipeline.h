@@ -93,9 +93,6 @@ void pipeline_add_not_sampled(struct pipeline *pipeline, struct task task, event
 const struct unwind_frames *pipeline_unwind(struct pipeline *pipeline,
                                             const struct raw_sample *sample);
 
-/* What a runtime of the process wants BPF to know: see runtime.h. Borrowed until the next call. */
-struct runtime_data pipeline_capture_plan(struct pipeline *pipeline, int32_t pid);
-
 /* `time_ns` is on the source's clock. */
 void pipeline_add_loss(struct pipeline *pipeline, struct loss loss);
 

@@ -115,15 +115,6 @@ bool runtimes_attach(struct process_view *view, const struct monitor *monitor)
     return ok;
 }
 
-struct runtime_data runtimes_capture_plan(const struct runtime_instance *list)
-{
-    struct runtime_data plan = {0};
-    for (; list && !plan.size; list = list->next)
-        if (list->runtime->capture_plan)
-            plan = list->runtime->capture_plan(list->state);
-    return plan;
-}
-
 enum runtime_step runtimes_step(const struct runtime_instance *list,
                                 const struct raw_sample *sample, struct walk_position *position)
 {

@@ -21,9 +21,6 @@ void runtimes_release(struct live_process *process);
 /* Attaches those of the files that are new, and sets `view->runtimes`. False without memory. */
 bool runtimes_attach(struct process_view *view, const struct monitor *monitor);
 
-/* The first plan that some runtime has; of size 0 if none has. */
-struct runtime_data runtimes_capture_plan(const struct runtime_instance *list);
-
 enum runtime_step runtimes_step(const struct runtime_instance *list,
                                 const struct raw_sample *sample, struct walk_position *position);
 

@@ -2,11 +2,10 @@
  * A language runtime or an RTOS: what has frames or stacks that unwind tables do not describe.
  *
  * Each is a folder, src/runtime/NAME, whose NAME_runtime.c defines `runtime_NAME`; the build puts
- * it in the table. A sample meets it up to four times:
+ * it in the table. A sample meets it up to three times:
  *
- *   capture_plan  BPF takes what will not wait, and sends it as the sample's `runtime_data`.
  *   step          The walker hands over a frame that no table covers.
- *   find_frames   Frames that lie outside the stack are merged among the native ones.
+ *   find_frames   Frames in the sample's `runtime_data` are merged among the native ones.
  *   locate        Each managed frame, from either of those two, becomes a location.
  *
  * All is called on the pipeline's thread, in the samples' order, but for step(). What comes from a
@@ -63,9 +62,6 @@ struct runtime {
      * may not have started yet. A fork is attached anew. NULL leaves the process native. */
     void *(*attach)(const struct runtime_target *target);
     void (*detach)(void *state);
-
-    /* What the runtime's BPF code needs to know of the process; of size 0 if there is none yet. */
-    struct runtime_data (*capture_plan)(void *state);
 
     /* See struct walk_position. Several workers may call it at once, beside the other functions,
      * and more than once for a sample: it reads only what is immutable or guarded. */
