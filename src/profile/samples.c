@@ -108,9 +108,12 @@ struct sample samples_get(const struct samples *samples, size_t row)
 
 bool samples_any(const struct samples *samples)
 {
-    for (size_t row = 0; row < samples->rows; row++)
-        if (samples->count[row] || samples->weight[row])
+    int64_t counted_ns = 0;
+    for (size_t row = 0; row < samples->rows; row++) {
+        counted_ns = add_saturating(counted_ns, samples->weight[row]);
+        if (samples->count[row] || counted_ns >= 10 * NS_PER_MS)
             return true;
+    }
     return false;
 }
 

@@ -75,7 +75,8 @@ static inline label_id samples_labels(const struct samples *samples, size_t row)
     return samples->labels ? samples->labels[row] : 0;
 }
 
-/* Whether any row stands for a sample, or for a cost without one. */
+/* Whether any row stands for a sample. Time that was only counted does too, from 10 ms on: even a
+ * command that fails at once has some. */
 bool samples_any(const struct samples *samples);
 
 /* For filtering in place: copy the rows to keep downwards, then lower `rows`. */

@@ -47,9 +47,12 @@ static bool open_output(struct recording_store *store, struct error *err)
                     output_to_fd(store->interval_fd, interval_dir_path(store->folder), err));
     const struct atomic_file_options options = {
         .is_private = true, .owner = store->options->owner, .keeps_earlier = destination_keeps_any};
-    return (store->out = output_create_with(store->options->path, &options, err)) &&
-           (!output_is_terminal(store->out) ||
-            fail_usage(err, "a recording would garble the terminal; give -o a file"));
+    if (!(store->out = output_create_with(store->options->path, &options, err)))
+        return false;
+    if (output_is_terminal(store->out))
+        return fail_usage(err, "a recording would garble the terminal; give -o a file");
+    const struct safe_path *place = atomic_file_path(output_file(store->out));
+    return !place || destination_check_both_kept(place, err);
 }
 
 static bool create_file(struct recording_store *store, struct error *err)

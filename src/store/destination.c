@@ -9,6 +9,7 @@
 #include "store/cairn_file.h"
 
 #define PERF_DATA_MAGIC "PERFILE2"
+#define SYSPROF_MAGIC "\x5e\x97\xca\xfd"
 
 enum content {
     CONTENT_NONE, /* no regular file, or one of no bytes */
@@ -27,7 +28,8 @@ static enum content content_of_open(int fd)
     struct cursor head = input_peek(input, strlen(PERF_DATA_MAGIC));
     if (profile_file_recognize(head))
         return profile_file_is_empty(input) ? CONTENT_EMPTY_RECORDING : CONTENT_RECORDING;
-    if (cursor_starts_with(head, PERF_DATA_MAGIC, strlen(PERF_DATA_MAGIC)))
+    if (cursor_starts_with(head, PERF_DATA_MAGIC, strlen(PERF_DATA_MAGIC)) ||
+        cursor_starts_with(head, SYSPROF_MAGIC, strlen(SYSPROF_MAGIC)))
         return CONTENT_RECORDING;
     if (cursor_starts_with(head, ELFMAG, SELFMAG))
         return CONTENT_ELF;
@@ -165,9 +167,16 @@ bool destination_keeps_any(const struct safe_path *place)
                                              is_kept_as_recording(place, earlier));
 }
 
+bool destination_check_both_kept(const struct safe_path *place, struct error *err)
+{
+    return earlier_content(place) != CONTENT_OTHER || !may_have_samples(old_content(place)) ||
+           fail(err,
+                "cannot write %s: it is no recording, and cannot be kept as %s, which is one; "
+                "remove either, or write to another file",
+                place->name, old_name_of(place).text);
+}
+
 bool destination_displaces_samples(const struct safe_path *place)
 {
-    enum content earlier = earlier_content(place);
-    return may_have_samples(earlier) ||
-           (earlier == CONTENT_OTHER && may_have_samples(old_content(place)));
+    return may_have_samples(earlier_content(place));
 }

@@ -17,10 +17,13 @@ bool destination_check_inputs(const char *path, const struct file_set *inputs, s
  * recording with samples while the profile has none. */
 bool destination_check_profile(const char *path, const struct profile *profile, struct error *err);
 
-/* For `keeps_earlier` in struct atomic_file_options: the first keeps a .cairn file or a perf.data,
- * the second any file. Both make the kept file private. */
+/* For `keeps_earlier` in struct atomic_file_options: the first keeps a recording, also of perf or
+ * Sysprof, and the second any file. Both make the kept file private. */
 bool destination_keeps_recording(const struct safe_path *place);
 bool destination_keeps_any(const struct safe_path *place);
+
+/* Fails if destination_keeps_any() would put another kind of file over a recording with samples. */
+bool destination_check_both_kept(const struct safe_path *place, struct error *err);
 
 /* Whether publishing a file with destination_keeps_any() would move or delete a recording with
  * samples. */

@@ -114,4 +114,4 @@ TEST(its_frames_stand_among_the_native_ones_by_their_cfa)
     assert_string_equal(buffer_text(&text), " compiled inner outer [jit] [jit]");
 }
 
-RUN_TESTS(cmocka_unit_test(its_frames_stand_among_the_native_ones_by_their_cfa))
+RUN_TESTS(cmocka_unit_test(its_frames_stand_among_the_native_ones_by_their_cfa));

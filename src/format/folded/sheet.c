@@ -179,7 +179,7 @@ static bool is_lone_frame(struct sheet *sheet, const struct row *row)
     bool is_dated = is_year && strchr(name, ' ') && (is_prose || is_capital);
     bool is_title = text_ends_with(name, ":") || (is_dated && !sheet->rows);
     bool may_be_title = is_dated || (!sheet->rows && !sheet->header_line && sheet->has_callers &&
-                                     (is_prose || (is_year && is_capital)));
+                                     (is_prose || is_capital));
     if ((!is_total && !is_title && !may_be_title) || is_caller(sheet, name))
         return true;
     if (is_total && sheet->rows && row->values[0] == sheet->sum)

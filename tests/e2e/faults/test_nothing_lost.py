@@ -150,16 +150,37 @@ def test_an_earlier_export_is_not_kept_in_place_of_a_recording(cairn, folder):
     assert (folder / "out.old").read_bytes() == earlier
 
 
-@pytest.mark.parametrize("earlier", [None, b"a page"])
-def test_an_empty_recording_displaces_none_with_samples(cairn, folder, earlier):
+def test_an_empty_recording_displaces_none_with_samples(cairn, folder):
     make(cairn, "profile.cairn", "first")
     make(cairn, "profile.cairn", "second")
-    if earlier:
-        (folder / "profile.cairn").write_bytes(earlier)
     before = contents(folder)
     assert "profile.cairn is still the earlier one" in cairn.record("-q", *NO_SAMPLES).stderr
     assert "wrote" not in cairn.record(*NO_SAMPLES).stderr
     assert contents(folder) == before
+
+
+def test_nor_does_one_whose_time_was_only_counted(unprivileged, folder, program):
+    unprivileged.record(program, 50)
+    before = contents(folder)
+    for _ in range(2):
+        unprivileged.record("-F", 1, "false", status=1)
+    assert contents(folder) == before
+
+
+def test_another_kind_of_file_does_not_push_a_recording_out(cairn, folder):
+    make(cairn, "profile.cairn.old")
+    (folder / "profile.cairn").write_bytes(b"a page")
+    before = contents(folder)
+    assert "remove either" in cairn.record("touch", "ran", status=None).stderr
+    assert contents(folder) == before
+
+
+def test_a_sysprof_capture_is_kept_too(cairn, folder):
+    make(cairn, "profile.cairn")
+    cairn.run("export", "-o", "kept.syscap")
+    earlier = (folder / "kept.syscap").read_bytes()
+    cairn.run("view", "-o", "kept.syscap")
+    assert (folder / "kept.syscap.old").read_bytes() == earlier
 
 
 def test_nor_does_it_once_it_is_the_earlier_one(cairn, folder, program):

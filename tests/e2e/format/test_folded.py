@@ -131,6 +131,7 @@ def test_a_stack_that_resembles_something_else_is_kept(cairn, text):
 
 @pytest.mark.parametrize("text, line", [
     ("Test run 3\nmain;a 1\n", 1),
+    ("Build 1234\nmain;a 1000\n", 1),
     ("CPU profile of api_server (prod), build 4711\nmain;a 1\n", 1),
     ("main;a 1\nGC Thread#0 2025\n", 2),
     ("main;a 1\nmain;b 2\nTotal 4\n", 3),

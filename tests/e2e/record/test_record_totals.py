@@ -266,3 +266,12 @@ def test_other_clocks_are_no_wider_than_the_target(cairn, named, cgroup):
         assert subjects("--no-cgroup", "-p", target.pid) == {target.pid}
         (cgroup / "cgroup.procs").write_text(str(target.pid))
         assert subjects("--cgroup", cgroup) == {"cgroup"}
+
+
+def test_samples_in_an_exec_are_not_thinned_out(cairn):
+    """Their registers are still the old program's, and lead to no stack that is worth copying."""
+    need_bpf(cairn)
+    cairn.record("sh", "-c", "for i in $(seq 400); do /bin/true; done")
+    weights = [sample["weight"] for sample in
+               cairn.json("samples", "--focus", "load_elf_binary")["samples"]]
+    assert len(weights) > 10 and sum(weight > 3e6 for weight in weights) <= len(weights) / 10

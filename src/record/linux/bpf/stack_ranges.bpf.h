@@ -65,14 +65,19 @@ static __always_inline __u64 find_copy_end(struct task_struct *task, __u64 sp, _
         return likely_end;
 
     __u64 mapping_end = ~0ULL; /* stays so while the address space is locked */
-    bpf_find_vma(task, sp, note_mapping_end, &mapping_end, 0);
+    long locked_or_absent = bpf_find_vma(task, sp, note_mapping_end, &mapping_end, 0);
     if (likely_end && likely_end <= mapping_end)
         return likely_end;
 
     __u32 thread = summary->thread;
     __u64 *learnt = bpf_map_lookup_elem(&copy_sizes, &thread);
-    __u64 end = sp + lesser(learnt ? *learnt : first_bytes, settings.most_bytes);
-    summary->extent = !learnt ? EXTENT_GENEROUS : end < mapping_end ? EXTENT_LEARNT : EXTENT_KNOWN;
+    /* In an exec the registers are still the old program's, and lead to nothing worth much. */
+    int is_generous = !learnt && !locked_or_absent;
+    __u64 bytes = learnt ? *learnt : is_generous ? first_bytes : NEAR_BYTES;
+    __u64 end = sp + lesser(bytes, settings.most_bytes);
+    summary->extent = is_generous         ? EXTENT_GENEROUS
+                      : end < mapping_end ? EXTENT_LEARNT
+                                          : EXTENT_KNOWN;
     return lesser(end, mapping_end);
 }
 
