@@ -46,6 +46,15 @@ static string_id spell_rust_instance(struct declaration *said, const char *linka
     return lookup_intern_text(said->lookup);
 }
 
+/* The demangler gives up on some of D's templates. */
+static string_id spell_d_if_needed(struct declaration *said, const char *linkage_name)
+{
+    buffer_clear(&said->lookup->text);
+    demangle(&said->lookup->text, linkage_name);
+    return name_is_mangled(buffer_text(&said->lookup->text)) ? declaration_spell_path(said, ".")
+                                                             : 0;
+}
+
 /* For the languages whose symbols no pattern tells from C's. 0 for the others. */
 static string_id spell_by_language(struct declaration *said)
 {
@@ -82,6 +91,8 @@ static struct source_function function_of(struct declaration *said)
     };
     if (is_cpp(lookup->language) && !is_mangled && said->name && !said->is_external)
         function.scoped_name = declaration_spell(said);
+    else if (said->name && is_mangled && lookup->language == DW_LANG_D)
+        function.scoped_name = spell_d_if_needed(said, name);
     else if (said->name && is_mangled)
         function.scoped_name = spell_rust_instance(said, text_of(lookup, function.linkage_name));
     else if (said->name)

@@ -53,6 +53,7 @@ struct dso {
     int root_fd;           /* -1 for Cairn's own */
     size_t mappings;
     uint64_t own_bytes;    /* of the ELF file that it starts with, once inner_elf.c has asked */
+    unsigned inner_misses; /* that file's too */
     bool is_unused;        /* at the last sweep */
     uint64_t last_used;    /* in sweeps */
     uint64_t last_checked; /* for being overwritten: 1 more than the sweep, or 0 */

@@ -35,6 +35,11 @@ static void lack_memory(void *binary)
     binary_lacks_memory(binary);
 }
 
+static void lack_decoder(void *binary, const char *why)
+{
+    binary_report(binary, "its code without unwind tables has no callers: %s", why);
+}
+
 /* A Cortex-M's vector table begins with a stack pointer and the Thumb address of the reset code. */
 static bool read_reset_vector(const struct binary *binary, uint64_t table_addr, uint64_t *reset)
 {
@@ -88,6 +93,7 @@ struct unwind_table *dso_unwind_table_new(struct binary *binary, struct error *e
         .load_debug_frame = load_debug_frame,
         .symbol_at = symbol_at,
         .lack_memory = lack_memory,
+        .lack_decoder = lack_decoder,
     };
     source.has_entry = find_entry(binary, &source.entry_elf_addr);
     return unwind_table_new(&source, err);

@@ -2,15 +2,16 @@
 
 #include <elf.h>
 #include <inttypes.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
 
+#include "base/buffer.h"
 #include "base/numbers.h"
-#include "base/text.h"
 #include "os/regular_file.h"
 
-enum { PAGE_BYTES = 4096, MOST_SEGMENTS = 32, FARTHEST_HEADER_BYTES = 64 * MIB };
+enum { PAGE_BYTES = 4096, MOST_SEGMENTS = 32, FARTHEST_HEADER_BYTES = 64 * MIB, MOST_MISSES = 2 };
 
 struct layout {
     uint64_t size; /* 0 where no ELF file starts */
@@ -43,6 +44,11 @@ static struct layout layout_at(int fd, uint64_t base, uint64_t code_offset)
 static int copy_of(const struct held_file *outer, uint64_t base, uint64_t size)
 {
     static const struct timespec UNCHANGED_SINCE[2] = {0};
+    enum { BLOCK_BYTES = 512, MOST_HOLE_BYTES = MIB };
+    struct stat status;
+    if (fstat(outer->fd, &status) != 0 ||
+        size > (uint64_t)status.st_blocks * BLOCK_BYTES + MOST_HOLE_BYTES)
+        return -1; /* a sparse file must not cost more memory than disk */
     AUTO_FD fd = memfd_create("inner", MFD_CLOEXEC);
     off_t offset = (off_t)base;
     return fd >= 0 && sendfile(fd, outer->fd, &offset, size) == (ssize_t)size &&
@@ -68,8 +74,8 @@ static struct dso *hold(struct dso_cache *cache, const struct dso *outer, uint64
 struct dso *inner_elf_at(struct dso_cache *cache, struct dso *outer, uint64_t *file_offset)
 {
     int fd = outer->held.fd;
-    if (fd < 0 || *file_offset < outer->own_bytes || text_starts_with(outer->path, "/memfd:"))
-        return outer; /* a JIT compiler may map thousands of parts of a memfd */
+    if (fd < 0 || *file_offset < outer->own_bytes || outer->inner_misses == MOST_MISSES)
+        return outer; /* a JIT compiler may map thousands of parts of one file */
     if (*file_offset < (outer->own_bytes = layout_at(fd, 0, 0).size))
         return outer;
     for (uint64_t base = *file_offset;
@@ -81,5 +87,6 @@ struct dso *inner_elf_at(struct dso_cache *cache, struct dso *outer, uint64_t *f
             return hold(cache, outer, base, layout.size);
         }
     }
+    outer->inner_misses++;
     return outer;
 }

@@ -10,6 +10,11 @@
 /* Whether a mapping is made of whole huge pages that no file describes. */
 bool moved_code_is_likely(const struct mmap_event *event);
 
+/* For a process that is met only after the move: the mapping that was there before, if the program
+ * headers of a neighbour's file put code in that place. */
+bool moved_code_origin(int32_t pid, const struct mmap_event *mapping,
+                       const struct mmap_event *neighbour, struct mmap_event *origin);
+
 /* Call it before `fresh` is mapped. */
 void moved_code_note(struct process_table *table, struct live_process *process,
                      struct mapping fresh);
@@ -17,6 +22,6 @@ void moved_code_inherit(struct process_table *table, struct live_process *child,
                         const struct live_process *parent);
 
 /* Compares the candidates. The copy may still be under way, so one that differs is tried again for
- * a while. */
+ * a while, ever less often. */
 void moved_code_check(struct process_table *table, struct live_process *process);
 void moved_code_release(struct live_process *process);

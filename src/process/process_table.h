@@ -31,8 +31,8 @@ struct live_process {
     bool starting;      /* it has called exec, and has not been seen in its new code */
     struct address_space *space;
     uint64_t program_addr;        /* where its first file was mapped */
-    VECTOR(struct mapping) moved; /* these two are moved_code.c's */
-    int64_t moved_ns;
+    VECTOR(struct mapping) moved; /* these are moved_code.c's */
+    int64_t moved_ns, moved_check_ns;
     struct jit_process *jit;           /* the observer's, which frees it */
     struct process_runtimes *runtimes; /* likewise */
 };

@@ -85,8 +85,10 @@ static void symbolize_sighting(const struct sightings *sightings, struct profile
                           : profile_plain_frame(profile, location->module, "[jit]");
 
     struct module *module = &profile->modules.items[location->module];
-    module->problem =
-        module->flags & MODULE_HAS_SYMBOLS ? 0 : profile_intern_string(profile, sightings->hint);
+    const char *hint = jit_process_has_dump(sightings->code)
+                           ? "its runtime holds its jitdump back; have it write a perf map too"
+                           : sightings->hint;
+    module->problem = module->flags & MODULE_HAS_SYMBOLS ? 0 : profile_intern_string(profile, hint);
 }
 
 static void symbolize(struct sightings *sightings, struct profile *profile, bool finally)

@@ -101,6 +101,8 @@ static struct inference *inference_of(struct unwind_table *table)
     table->inference = inference_new(table->machine, source, &err);
     if (!table->inference && err.kind == ERROR_MEMORY)
         source_lacks_memory(source);
+    else if (!table->inference && source->lack_decoder)
+        source->lack_decoder(source->context, err.message);
     return table->inference;
 }
 

@@ -15,6 +15,9 @@ static void assert_demangles(const char *name, const char *expected)
 TEST(cpp_and_rust_names_are_demangled_and_others_are_not)
 {
     assert_demangles("_ZN6shapes4areaEd", "shapes::area(double)");
+    assert_demangles("_D4work3midFlZv", "work.mid(long)");
+    assert_demangles("camlStdlib__$40_92", "Stdlib.@_92");
+    assert_demangles("__engine_MOD_spin", "engine::spin");
     assert_demangles("_Znwm@plt", "operator new(unsigned long)@plt");
     assert_demangles("_ZN4core3ptr13drop_in_place17h0123456789abcdefE",
                      "core::ptr::drop_in_place::h0123456789abcdef");

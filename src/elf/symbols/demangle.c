@@ -77,12 +77,11 @@ static bool put_allocated(struct buffer *to, char *text)
 /* Nothing can stop this demangler, and three back references can triple what it writes. */
 static bool spell_d(struct buffer *to, const char *name)
 {
-    enum { MOST_BACK_REFERENCES = 33 };
-    size_t references = 0;
+    enum { MOST_BYTES = 32 * MIB };
+    double most_bytes = (double)strlen(name);
     for (const char *at = name; (at = strchr(at, 'Q')); at++)
-        references++;
-    return references <= MOST_BACK_REFERENCES &&
-           put_allocated(to, dlang_demangle(name, DMGL_PARAMS));
+        most_bytes *= 1.443;
+    return most_bytes <= MOST_BYTES && put_allocated(to, dlang_demangle(name, DMGL_PARAMS));
 }
 
 /* "camlStdlib__List__map_123", in which "$2b" is a character's code. */

@@ -109,6 +109,14 @@ bool go_table_init(struct go_table *table, const struct elf_file *file)
     *table = (struct go_table){file};
     const GElf_Shdr *section = elf_file_section(file, ".go.module");
     section = section ? section : elf_file_section(file, ".noptrdata");
+    GElf_Shdr last_segment = {0};
+    const struct binary_facts *facts = &file->facts;
+    if (!file->header.e_shnum && facts->segment_count) {
+        const struct segment *data = &facts->segments[facts->segment_count - 1];
+        last_segment = (GElf_Shdr){
+            .sh_addr = data->address, .sh_offset = data->file_offset, .sh_size = data->file_size};
+        section = &last_segment;
+    }
     if (!section)
         return false;
     SCOPED(buffer) data = {0};

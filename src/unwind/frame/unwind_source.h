@@ -38,7 +38,7 @@ struct unwind_source {
     bool has_entry;
     uint64_t entry_elf_addr;
 
-    void *context; /* for these four, which several threads may call at once */
+    void *context; /* for these five, which several threads may call at once */
     /* Copies loaded bytes, and says how many: fewer where the segment ends. */
     size_t (*read)(void *context, uint64_t elf_addr, void *to, size_t size);
     /* Called at most once, when .eh_frame first fails to cover an address. */
@@ -47,6 +47,8 @@ struct unwind_source {
     const char *(*symbol_at)(void *context, uint64_t elf_addr, struct unwind_range *range);
     /* Told that an address may have no rule only because memory ran out. */
     void (*lack_memory)(void *context);
+    /* Told once that code without rules cannot be decoded. */
+    void (*lack_decoder)(void *context, const char *why);
 };
 
 static inline const char *source_symbol(const struct unwind_source *source, uint64_t elf_addr,

@@ -26,6 +26,7 @@ struct code_graph {
     uint8_t page[PAGE_BYTES + LONGEST_INSTRUCTION_BYTES];
     VECTOR(struct node) nodes;
     struct map node_at;
+    struct map popped_by; /* by a function's address, plus 1 */
 
     uint32_t search, steps;
     uint64_t toward;
@@ -67,6 +68,7 @@ void code_graph_free(struct code_graph *graph)
         decoder->library.close(&decoder->handle);
     vector_fini(&graph->nodes);
     map_fini(&graph->node_at);
+    map_fini(&graph->popped_by);
     vector_fini(&graph->pending);
     vector_fini(&graph->trail);
     free(graph);
@@ -93,13 +95,40 @@ static struct instruction decode(struct code_graph *graph, uint64_t elf_addr)
     return instruction;
 }
 
+/* A function that returns a struct pops its pointer, and one of stdcall all its arguments. Every
+ * return of a function pops alike, so the first that is met tells. */
+static uint16_t popped_by(struct code_graph *graph, uint64_t function)
+{
+    enum { MOST_INSTRUCTIONS = 2000 };
+    struct map_entry *known = map_put(&graph->popped_by, function);
+    if (!known || known->number)
+        return known ? (uint16_t)(known->number - 1) : 0;
+    struct instruction met = {0};
+    for (unsigned i = 0; i < MOST_INSTRUCTIONS && met.control <= CONTROL_JUMPS; i++) {
+        met = decode(graph, function);
+        bool leaps = met.control == CONTROL_JUMPS && met.target_elf_addr > function;
+        function = leaps ? met.target_elf_addr : function + met.size;
+    }
+    known->number = 1U + met.popped_bytes;
+    return met.popped_bytes;
+}
+
+static struct instruction decode_with_callee(struct code_graph *graph, uint64_t elf_addr)
+{
+    const struct machine *machine = graph->decoder.machine;
+    struct instruction call = decode(graph, elf_addr);
+    if (machine->word_size == 4 && call.control == CONTROL_CALLS && call.target_elf_addr)
+        call.popped_bytes = popped_by(graph, call.target_elf_addr);
+    return call;
+}
+
 static struct node *node_at(struct code_graph *graph, uint64_t elf_addr)
 {
     const struct map_entry *known = map_find(&graph->node_at, elf_addr);
     if (known)
         return &graph->nodes.items[known->number];
     struct map_entry *entry = NULL;
-    if (vector_push(&graph->nodes, (struct node){decode(graph, elf_addr), elf_addr}))
+    if (vector_push(&graph->nodes, (struct node){decode_with_callee(graph, elf_addr), elf_addr}))
         entry = map_put(&graph->node_at, elf_addr);
     if (!entry) {
         source_lacks_memory(graph->source);
@@ -219,6 +248,8 @@ static void apply(struct code_path *path, const struct instruction *instruction)
     if (instruction->control == CONTROL_CALLS &&
         flow_offset(flow, flow->machine->sp, flow->machine->sp, &sp))
         path->call_alignments |= 1U << (sp & 15);
+    if (instruction->control == CONTROL_CALLS)
+        flow_add(flow, flow->machine->sp, flow->machine->sp, instruction->popped_bytes);
     path->enters_kernel |= instruction->control == CONTROL_ENTERS_KERNEL;
 }
 

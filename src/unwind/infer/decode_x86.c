@@ -147,6 +147,7 @@ static enum control find_control(const struct machine *machine, const cs_insn *d
     case X86_INS_JMP:
         return to->target_elf_addr ? CONTROL_JUMPS : jump_through(machine, operand, to);
     case X86_INS_RET:
+        to->popped_bytes = detail->x86.op_count ? (uint16_t)operand->imm : 0;
         return CONTROL_RETURNS;
     case X86_INS_NOP:
         return CONTROL_PADS;

@@ -71,6 +71,20 @@ static void correct_unsaved_cfa(struct inference *inference, struct unwind_range
         row->cfa = by_entry.cfa;
 }
 
+/* The code after a call expects the callee to have popped its arguments, which it has not yet. */
+static void add_unpopped_bytes(struct code_graph *graph, uint64_t return_elf_addr,
+                               struct unwind_row *row)
+{
+    enum { CALL_BYTES = 5 };
+    const struct machine *machine = code_graph_machine(graph);
+    if (machine->word_size != 4 || row->cfa.kind != VALUE_REGISTER_PLUS_OFFSET ||
+        row->cfa.source != machine->sp)
+        return;
+    struct instruction call = code_graph_instruction(graph, return_elf_addr - CALL_BYTES);
+    if (call.control == CONTROL_CALLS && call.size == CALL_BYTES)
+        row->cfa.offset += call.popped_bytes;
+}
+
 bool infer_row(struct inference *inference, struct unwind_range gap, uint64_t elf_addr,
                bool is_return, struct unwind_row *row)
 {
@@ -87,6 +101,10 @@ bool infer_row(struct inference *inference, struct unwind_range gap, uint64_t el
     } else if (!is_return) {
         correct_unsaved_cfa(inference, gap, elf_addr, row);
     }
+    if (confidence == FRAME_UNKNOWN)
+        return false;
+    if (is_return)
+        add_unpopped_bytes(inference->graph, elf_addr, row);
     row->guessed = row->kind == ROW_CALL;
-    return confidence != FRAME_UNKNOWN;
+    return true;
 }

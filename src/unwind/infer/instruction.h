@@ -38,6 +38,7 @@ struct instruction {
     uint8_t control;
     uint8_t via; /* the register that holds the address which it jumps or returns to */
     uint8_t effect_count;
+    uint16_t popped_bytes; /* of arguments: by a return of 32-bit x86, or by a call's callee */
     struct effect effects[MOST_EFFECTS];
 };
 

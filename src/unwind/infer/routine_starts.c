@@ -63,6 +63,12 @@ static void mark_target(struct sweep *sweep, uint64_t elf_addr, struct instructi
         add_tie(sweep, elf_addr, target);
 }
 
+static bool is_zero(const struct unwind_source *source, uint64_t elf_addr)
+{
+    uint8_t byte;
+    return source->read(source->context, elf_addr, &byte, 1) && !byte;
+}
+
 static void mark_window(struct sweep *sweep)
 {
     struct instruction last = {.control = CONTROL_STOPS};
@@ -70,6 +76,11 @@ static void mark_window(struct sweep *sweep)
     bool is_padded = false;
     for (uint64_t at = sweep->window.start; at < sweep->window.end;) {
         struct instruction instruction = code_graph_instruction(sweep->graph, at);
+        /* The last zero of x86's padding would make an instruction with the next routine's start.
+         */
+        if (last.control >= CONTROL_JUMPS && code_graph_machine(sweep->graph)->call_pushes &&
+            instruction.control == CONTROL_GOES_ON && is_zero(sweep->source, at))
+            instruction = (struct instruction){.size = 1, .control = CONTROL_STOPS};
         bool pads = instruction.control == CONTROL_PADS ||
                     (instruction.control == CONTROL_STOPS && last.control >= CONTROL_JUMPS);
         if (!pads) {

@@ -17,6 +17,7 @@ PATHS = {
     "thread": ("work", "spin"),
     "fiber": ("handler", "work", "spin"),
 }
+PATHS |= {"signal_aside": PATHS["signal"], "rt_signal_aside": PATHS["signal"]}
 
 
 @pytest.fixture

@@ -1,11 +1,12 @@
 """Go's stacks are whole across each of its switches, from Debian's Go and from the newest."""
 import os
+import subprocess
 
 import pytest
 
 from support.go_stacks import PATHS, assert_whole, build_go, share_on_path
 from support.live import need_bpf
-from support.machine import PROGRAMS
+from support.machine import PROGRAMS, need_program
 
 
 @pytest.fixture(params=["debian", pytest.param("newest", marks=pytest.mark.extended)])
@@ -36,6 +37,14 @@ def test_a_wait_belongs_to_the_function_outside_the_standard_library(cairn, buil
     waits = {wait["name"]: wait["blocked"] for wait in cairn.json("report")["waits"]}
     assert waits["main.sleep"] > 190e6
     assert not any(name.startswith(("runtime.", "syscall.")) for name in waits)
+
+
+def test_without_section_headers(cairn, build, folder):
+    need_bpf(cairn)
+    subprocess.run([need_program("llvm-objcopy"), "--strip-sections", build(), folder / "bare"],
+                   check=True)
+    cairn.record("./bare", "systemstack")
+    assert_whole(cairn, "systemstack")
 
 
 def line_of(text):

@@ -52,6 +52,22 @@ def test_a_stripped_routine_is_one_row(cairn, compiled):
     assert rows("-s") == pytest.approx(rows(), abs=3)
 
 
+@x86_64_only
+def test_zeros_between_stripped_routines(cairn, compiled):
+    cairn.record(compiled("unwinding/small_routines.c", "-s"))
+    report = cairn.json("report", "--no-kernel")
+    assert sum(row["self"] > report["weight"] / 4 for row in report["functions"]) == 2
+
+
+def test_32_bit_callees_that_pop_their_arguments(cairn, compiled):
+    need_32_bit()
+    cairn.record(compiled("unwinding/small_routines.c", *M32, "-g0",
+                          "-fno-asynchronous-unwind-tables"))
+    stacks = cairn.stacks("--focus", "make_pair")
+    assert stacks.total() > 30
+    assert all(passes_through(stack, *MAIN, "use_pairs") for stack in stacks)
+
+
 @pytest.fixture
 def moved(compiled):
     return compiled("unwinding/moved_code.c", "-DSPIN_MS=400")
@@ -62,7 +78,9 @@ def test_moved_code_keeps_its_tables_and_names(anyone, moved):
     assert share_through(anyone, *MAIN, "outer", "inner") > 0.8
 
 
-def test_code_that_was_moved_before_attaching(cairn, moved):
+@pytest.mark.parametrize("flags", ["", "-fuse-ld=lld", "-Wl,-z,noseparate-code"])
+def test_code_that_was_moved_before_attaching(cairn, compiled, flags):
+    moved = compiled("unwinding/moved_code.c", "-DSPIN_MS=400", *flags.split())
     with running(moved, "copy", "wait") as target, recording(cairn, "-p", target.pid) as recorder:
         proceed(target)
         finish(recorder)

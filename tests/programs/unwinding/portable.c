@@ -31,6 +31,8 @@ KEPT void handler(int unused)
 
 KEPT void signalled(int flags)
 {
+    static char alternate[65536];
+    sigaltstack(&(stack_t){.ss_sp = alternate, .ss_size = sizeof alternate}, NULL);
     sigaction(SIGUSR1, &(struct sigaction){.sa_handler = handler, .sa_flags = flags}, NULL);
     raise(SIGUSR1);
     sink++;
@@ -74,7 +76,8 @@ int main(int count, char **arguments)
     if (strcmp(name, "thread") == 0)
         thread();
     else if (strstr(name, "signal"))
-        signalled(strcmp(name, "rt_signal") == 0 ? SA_SIGINFO : 0);
+        signalled((strstr(name, "rt_") ? SA_SIGINFO : 0) |
+                  (strstr(name, "aside") ? SA_ONSTACK : 0));
     else if (strcmp(name, "clocks") == 0)
         clocks();
     else if (strcmp(name, "system_calls") == 0)

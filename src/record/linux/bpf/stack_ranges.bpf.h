@@ -10,6 +10,7 @@
 #define FIRST_COPY_BYTES (1024 * 1024)
 
 #define MOST_SIGNAL_FRAME_BYTES (16 * 1024)
+#define FXSAVE_BYTES 512
 
 /* By thread: how much to copy of a stack whose end is not known, as a fiber's. */
 struct {
@@ -70,14 +71,15 @@ static __always_inline __u64 find_copy_end(struct task_struct *task, __u64 sp, _
         return likely_end;
 
     __u32 thread = summary->thread;
-    __u64 *learnt = bpf_map_lookup_elem(&copy_sizes, &thread);
     /* In an exec the registers are still the old program's, and lead to nothing worth much. */
-    int is_generous = !learnt && !locked_or_absent;
-    __u64 bytes = learnt ? *learnt : is_generous ? first_bytes : NEAR_BYTES;
+    __u64 bytes = locked_or_absent ? NEAR_BYTES : first_bytes;
+    summary->extent = locked_or_absent ? EXTENT_LEARNT : EXTENT_GENEROUS;
+    __u64 *learnt = bpf_map_lookup_elem(&copy_sizes, &thread);
+    if (learnt) {
+        bytes = *learnt;
+        summary->extent = sp + bytes < mapping_end ? EXTENT_LEARNT : EXTENT_KNOWN;
+    }
     __u64 end = sp + lesser(bytes, settings.most_bytes);
-    summary->extent = is_generous         ? EXTENT_GENEROUS
-                      : end < mapping_end ? EXTENT_LEARNT
-                                          : EXTENT_KNOWN;
     return lesser(end, mapping_end);
 }
 
@@ -102,6 +104,24 @@ static long try_signal_frame(__u32 turn __attribute__((unused)), void *state)
     return 1;
 }
 
+/* Likewise for 32-bit x86, whose frame may have no `ucontext`, but has its segment registers. */
+static long try_32_bit_frame(__u32 turn __attribute__((unused)), void *state)
+{
+    enum { USER32_CS = 0x23, USER_SS = 0x2b };
+    struct signal_search *search = state;
+    struct {
+        __u32 cs, flags, sp, ss;
+    } saved;
+    search->place -= sizeof(__u32);
+    if (search->place < search->lowest)
+        return 1;
+    bpf_probe_read_user(&saved, sizeof saved, (const void *)search->place);
+    if ((__u16)saved.cs != USER32_CS || (__u16)saved.ss != USER_SS)
+        return 0;
+    search->interrupted_sp = saved.sp;
+    return 1;
+}
+
 /* Gives the stack pointer outside any handler that runs on the alternate stack; 0 if it is lost.
  * The outermost signal frame lies at that stack's top, under registers whose size varies. */
 static __always_inline __u64 add_signal_stack(struct capture_buffer *buffer,
@@ -113,6 +133,11 @@ static __always_inline __u64 add_signal_stack(struct capture_buffer *buffer,
     set_range(buffer, RANGE_SIGNAL, sp, end);
     struct signal_search search = {start, (end - LEAST_SIGNAL_FRAME_BYTES) & -UCONTEXT_ALIGNMENT,
                                    sp};
-    bpf_loop(MOST_SIGNAL_FRAME_BYTES / UCONTEXT_ALIGNMENT, try_signal_frame, &search, 0);
+    if (task->mm->start_stack >> 32) {
+        bpf_loop(MOST_SIGNAL_FRAME_BYTES / UCONTEXT_ALIGNMENT, try_signal_frame, &search, 0);
+    } else {
+        search.place = (end - FXSAVE_BYTES) & -sizeof(__u32);
+        bpf_loop(MOST_SIGNAL_FRAME_BYTES / sizeof(__u32), try_32_bit_frame, &search, 0);
+    }
     return search.interrupted_sp;
 }

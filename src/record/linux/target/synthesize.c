@@ -10,7 +10,7 @@
 #include "base/numbers.h"
 #include "base/text.h"
 #include "os/procfs.h"
-#include "process/process_code.h"
+#include "process/moved_code.h"
 
 enum { LONGEST_COMMAND_LINE = 4096 };
 
@@ -132,16 +132,6 @@ static const char *path_within(const char *root, const char *path)
     return is_inside && access(path, F_OK) != 0 ? path + length : path;
 }
 
-/* Code within a huge page of a file's mapping may be a copy of that file's. The file is then
- * announced there first, as it once was: see process/moved_code.h. */
-static bool may_have_been_moved(const struct mmap_event *mapping, const struct mmap_event *before)
-{
-    return before->identity.inode && before->identity.inode != mapping->identity.inode &&
-           mapping->start - (before->start + before->size) < 2 * MIB &&
-           !mmap_is_anonymous(before) &&
-           (mmap_is_anonymous(mapping) || text_ends_with(mapping->path, " (deleted)"));
-}
-
 void synthesize_mappings(struct task task, mapping_visitor *visit, void *context)
 {
     SCOPED(buffer) text = {0};
@@ -150,18 +140,20 @@ void synthesize_mappings(struct task task, mapping_visitor *visit, void *context
     char root[PATH_MAX];
     ssize_t length = readlink(proc_path(task.tid, "root").text, root, sizeof root - 1);
     root[MAX(length, 0)] = '\0';
-    struct mmap_event mapping, before = {0};
-    for (char *rest = (char *)text.bytes, *line; (line = strsep(&rest, "\n")); before = mapping) {
-        bool is_executable = parse_mapping(&mapping, line);
-        if (!is_executable)
-            continue;
-        mapping.path = path_within(root, mapping.path);
-        if (may_have_been_moved(&mapping, &before))
-            visit(context, task,
-                  &(struct mmap_event){mapping.start, mapping.size,
-                                       before.file_offset + (mapping.start - before.start),
-                                       path_within(root, before.path), before.identity});
-        visit(context, task, &mapping);
+    struct mmap_event before = {0}, mapping = {0}, after, origin;
+    bool is_code = false;
+    for (char *rest = (char *)text.bytes, *line;
+         (line = strsep(&rest, "\n"));) { /* the last is "" */
+        bool next_is_code = parse_mapping(&after, line);
+        after.path = path_within(root, after.path);
+        if (is_code && (moved_code_origin(task.tid, &mapping, &before, &origin) ||
+                        moved_code_origin(task.tid, &mapping, &after, &origin)))
+            visit(context, task, &origin);
+        if (is_code)
+            visit(context, task, &mapping);
+        before = mapping;
+        mapping = after;
+        is_code = next_is_code;
     }
 }
 
