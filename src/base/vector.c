@@ -50,8 +50,3 @@ void array_fini(void *items_pointer, size_t *count, size_t *capacity)
     memset(items_pointer, 0, sizeof(void *));
     *count = *capacity = 0;
 }
-
-void vector_cleanup(void *vector)
-{
-    free(load_pointer(vector));
-}

@@ -5,6 +5,8 @@
 #include <stddef.h>
 #include <stdlib.h>
 
+#include "base/cleanup.h"
+
 #define VECTOR(type)            \
     struct {                    \
         type *items;            \
@@ -32,8 +34,8 @@
 
 #define vector_fini(vector) array_fini(&(vector)->items, &(vector)->count, &(vector)->capacity)
 
-/* `AUTO_VECTOR(uint32_t) ids = {0};` is freed at the end of the scope. */
-#define AUTO_VECTOR(type) __attribute__((cleanup(vector_cleanup))) VECTOR(type)
+/* `AUTO_VECTOR(uint32_t) ids = {0};` is freed at the end of the scope: `items` comes first. */
+#define AUTO_VECTOR(type) AUTO_FREE VECTOR(type)
 
 /* The functions behind the macros. `items_pointer` is the address of the array's pointer. */
 bool array_grow(void *items_pointer, size_t *capacity, size_t needed, size_t item_size);
@@ -42,7 +44,6 @@ bool array_resize(void *items_pointer, size_t *count, size_t *capacity, size_t n
 void array_sort(void *items, size_t count, size_t item_size,
                 int (*compare)(const void *, const void *));
 void array_fini(void *items_pointer, size_t *count, size_t *capacity);
-void vector_cleanup(void *vector);
 
 static inline bool array_reserve(void *items_pointer, size_t *capacity, size_t needed,
                                  size_t item_size)

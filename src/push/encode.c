@@ -6,7 +6,6 @@
 #include "base/text.h"
 #include "format/pprof/encoder.h"
 #include "format/sharing.h"
-#include "os/clock.h"
 
 /* The server refuses what began over an hour ago. This leaves most of that hour for retries. */
 #define OLDEST_START_NS (600 * NS_PER_SECOND)

@@ -8,6 +8,7 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 
+#include "base/lock.h"
 #include "base/text.h"
 #include "io/output.h"
 #include "os/clock.h"
@@ -127,14 +128,13 @@ bool queue_remove(struct queue *queue, const struct queue_entry *entry)
 {
     if (!entry->held.bytes)
         return unlinkat(queue->fd, entry->name, 0) == 0;
-    pthread_mutex_lock(&queue->lock);
+    LOCK_SCOPE(&queue->lock);
     struct queue_entry *held = queue->held.entries.items;
     while (held->held.bytes != entry->held.bytes)
         held++;
     queue->held_bytes -= held->held.size;
     buffer_fini(&held->held);
     *held = queue->held.entries.items[--queue->held.entries.count];
-    pthread_mutex_unlock(&queue->lock);
     return true;
 }
 
@@ -233,11 +233,10 @@ bool queue_hold(struct queue *queue, const struct buffer *body)
 {
     struct queue_entry entry = name_entry(clock_wall_ns(), WHOLE);
     buffer_put(&entry.held, body->bytes, body->size);
-    pthread_mutex_lock(&queue->lock);
+    LOCK_SCOPE(&queue->lock);
     bool ok = !entry.held.failed && queue->held_bytes + body->size <= MOST_HELD_BYTES &&
               vector_push(&queue->held.entries, entry);
     queue->held_bytes += ok ? body->size : 0;
-    pthread_mutex_unlock(&queue->lock);
     if (!ok)
         buffer_fini(&entry.held);
     return ok;

@@ -2,7 +2,6 @@
 #include <errno.h>
 #include <inttypes.h>
 
-#include "base/limits.h"
 #include "base/numbers.h"
 #include "profile/depth_limit.h"
 #include "store/cairn_file.h"
