@@ -40,6 +40,12 @@ string_id profile_intern_string(struct profile *profile, const char *text)
     return text ? profile_intern_text(profile, text, strlen(text)) : 0;
 }
 
+string_id profile_intern_buffer(struct profile *profile, struct buffer *text)
+{
+    string_id id = profile_intern_string(profile, buffer_text(text));
+    return text->failed ? give_up(profile, PROFILE_NO_MEMORY) : id;
+}
+
 module_id profile_intern_module(struct profile *profile, struct module module)
 {
     struct hash_index *index = &profile->module_index;

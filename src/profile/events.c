@@ -102,14 +102,6 @@ static const char *name_of(const struct profile *profile, size_t id)
     return profile_text(profile, profile->events.items[id].name);
 }
 
-static string_id intern_buffer(struct profile *profile, struct buffer *text)
-{
-    string_id id = profile_intern_string(profile, buffer_text(text));
-    if (text->failed)
-        profile->failure = PROFILE_NO_MEMORY;
-    return id;
-}
-
 /* Interns the events anew after their names have changed. Those that now agree become one. */
 static void intern_again(struct profile *profile)
 {
@@ -142,7 +134,7 @@ static string_id name_on_any_core(struct profile *profile, size_t id, bool with_
     SCOPED(buffer) name = {0};
     return profile->events.items[id].scale == 1 &&
                    event_name_on_any_core(name_of(profile, id), with_precision, &name)
-               ? intern_buffer(profile, &name)
+               ? profile_intern_buffer(profile, &name)
                : 0;
 }
 
@@ -268,7 +260,7 @@ void events_generalize_name(struct profile *profile, event_id id)
 {
     SCOPED(buffer) measure = {0};
     event_name_measure(name_of(profile, id), &measure);
-    string_id name = intern_buffer(profile, &measure);
+    string_id name = profile_intern_buffer(profile, &measure);
     for (size_t other = 0; other < profile->events.count; other++)
         if (profile->events.items[other].name == name)
             return;

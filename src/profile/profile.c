@@ -3,7 +3,6 @@
 
 #include <inttypes.h>
 
-#include "base/buffer.h"
 #include "base/limits.h"
 #include "base/text.h"
 #include "profile/pseudo_frames.h"

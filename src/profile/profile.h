@@ -14,6 +14,7 @@
 #pragma once
 
 #include "base/arch.h"
+#include "base/buffer.h"
 #include "base/cleanup.h"
 #include "base/error.h"
 #include "base/string_pool.h"
@@ -214,6 +215,8 @@ bool profile_finalize(struct profile *profile, struct error *err);
 string_id profile_intern_text(struct profile *profile, const char *text, size_t length);
 /* NULL is "". */
 string_id profile_intern_string(struct profile *profile, const char *text);
+/* Takes over the buffer's failure. */
+string_id profile_intern_buffer(struct profile *profile, struct buffer *text);
 module_id profile_intern_module(struct profile *profile, struct module module);
 function_id profile_intern_function(struct profile *profile, struct function function);
 frame_id profile_intern_frame(struct profile *profile, struct frame frame);

@@ -41,10 +41,7 @@ string_id profile_demangled(struct profile *profile, string_id name)
         return name;
     SCOPED(buffer) text = {0};
     demangle(&text, given);
-    string_id demangled = profile_intern_string(profile, buffer_text(&text));
-    if (text.failed)
-        profile->failure = PROFILE_NO_MEMORY;
-    return demangled;
+    return profile_intern_buffer(profile, &text);
 }
 
 void sample_apply_marker(struct sample *sample, enum marker marker, bool innermost)
