@@ -1,7 +1,5 @@
 #include "query/calls.h"
 
-#include <string.h>
-
 #include "query/stacks.h"
 
 static void charge_calls(struct tally *tally, const struct profile *profile, stack_id stack,

@@ -1,25 +1,10 @@
 /* From a FUNCTION operand to one function, or to an error that helps to name one. */
-#include "base/quantity.h"
 #include "base/suggest.h"
 #include "base/text.h"
 #include "query/filter/pattern.h"
 #include "query/flat_profile.h"
 
 enum { MOST_CANDIDATES = 8, MOST_SUGGESTIONS = 5, LONGEST_LIST = 1400 };
-
-static void suggest(const struct profile *profile, const struct tally *tally, const char *pattern,
-                    struct buffer *names)
-{
-    size_t count = 0;
-    for (enum nearness nearness = 0; nearness < NEAR_NOT; nearness++) {
-        for (size_t i = 0; i < tally->rows.count && count < MOST_SUGGESTIONS; i++) {
-            const char *name = profile_function_name(profile, tally->rows.items[i].id);
-            if (names->size + strlen(name) < LONGEST_LIST &&
-                suggest_nearness(pattern, name) == nearness)
-                buffer_printf(names, "%s%s", count++ ? ", " : "", name);
-        }
-    }
-}
 
 bool pattern_suggest_functions(const struct profile *profile, const char *pattern,
                                struct buffer *names, struct error *err)
@@ -28,15 +13,23 @@ bool pattern_suggest_functions(const struct profile *profile, const char *patter
     if (!flat_profile(&tally, profile, FLAT_FUNCTION, err))
         return false;
     tally_sort(&tally, TALLY_BY_TOTAL);
-    suggest(profile, &tally, pattern, names);
+    size_t count = 0;
+    for (enum nearness nearness = 0; nearness < NEAR_NOT; nearness++) {
+        for (size_t i = 0; i < tally.rows.count && count < MOST_SUGGESTIONS; i++) {
+            const char *name = profile_function_name(profile, tally.rows.items[i].id);
+            if (names->size + strlen(name) < LONGEST_LIST &&
+                suggest_nearness(pattern, name) == nearness)
+                buffer_printf(names, "%s%s", count++ ? ", " : "", name);
+        }
+    }
     return !names->failed || fail_memory(err);
 }
 
-static bool refuse_unknown(const struct profile *profile, const struct tally *tally,
-                           const char *pattern, struct error *err)
+static bool refuse_unknown(const struct profile *profile, const char *pattern, struct error *err)
 {
     SCOPED(buffer) names = {0};
-    suggest(profile, tally, pattern, &names);
+    if (!pattern_suggest_functions(profile, pattern, &names, err))
+        return false;
     if (!names.size)
         return fail(err, "no sample holds a function '%s'; `cairn report` lists those there are",
                     pattern);
@@ -63,36 +56,21 @@ static bool refuse_ambiguous(const struct profile *profile, const struct tally *
                 candidates->rows.count, buffer_text(&names));
 }
 
-static int compare_ids(const void *left, const void *right)
-{
-    return COMPARE(*(const function_id *)left, *(const function_id *)right);
-}
-
-/* Leaves the tally whole if none of its rows is listed. Gives the number of those that are. */
-static size_t keep_listed(struct tally *tally, const struct function_list *list)
-{
-    size_t kept = 0;
-    for (size_t i = 0; list->ids.count && i < tally->rows.count; i++)
-        if (bsearch(&tally->rows.items[i].id, list->ids.items, list->ids.count, sizeof(function_id),
-                    compare_ids))
-            tally->rows.items[kept++] = tally->rows.items[i];
-    if (kept)
-        tally->rows.count = kept;
-    return kept;
-}
-
 bool pattern_resolve_function(const struct profile *profile, const char *pattern,
                               function_id *function, struct error *err)
 {
-    SCOPED(function_list) matches = {0};
+    AUTO_FREE bool *matches = pattern_mark_functions(profile, (struct word_list){&pattern, 1}, err);
     SCOPED(tally) tally = {0};
-    if (!pattern_find_functions(profile, pattern, &matches, err) ||
-        !flat_profile(&tally, profile, FLAT_FUNCTION, err))
+    if (!matches || !flat_profile(&tally, profile, FLAT_FUNCTION, err))
         return false;
-    tally_sort(&tally, TALLY_BY_TOTAL);
-    size_t count = keep_listed(&tally, &matches);
+    size_t count = 0;
+    for (size_t i = 0; i < tally.rows.count; i++)
+        if (matches[tally.rows.items[i].id])
+            tally.rows.items[count++] = tally.rows.items[i];
     if (!count)
-        return refuse_unknown(profile, &tally, pattern, err);
+        return refuse_unknown(profile, pattern, err);
+    tally.rows.count = count;
+    tally_sort(&tally, TALLY_BY_TOTAL);
     *function = tally.rows.items[0].id;
     return count == 1 || refuse_ambiguous(profile, &tally, pattern, err);
 }

@@ -20,7 +20,7 @@ struct filter {
     struct idleness idleness;
     bool no_idle;
     bool has_range;
-    int64_t from_ns, to_ns;
+    struct time_range range;
     bool explained; /* a warning has said why nothing is left */
 };
 
@@ -218,15 +218,12 @@ static bool choose_range(struct filter *filter, const struct selection *selectio
                          struct error *err)
 {
     filter->has_range = selection->from || selection->to;
-    struct time_range range;
-    if (!time_range_parse(filter->profile, selection->from, selection->to, &range, err))
+    if (!time_range_parse(filter->profile, selection->from, selection->to, &filter->range, err))
         return false;
     if (filter->has_range && !filter->profile->has_times && filter->profile->samples.rows)
         return fail(err, "%s: this profile's samples have no times; leave the option out",
                     selection->from ? "--from" : "--to");
-    filter->from_ns = range.from_ns;
-    filter->to_ns = range.to_ns;
-    return !selection->from || !selection->to || filter->from_ns < filter->to_ns ||
+    return !selection->from || !selection->to || filter->range.from_ns < filter->range.to_ns ||
            fail_usage(err, "--from %s is not before --to %s; give the earlier time first",
                       selection->from, selection->to);
 }
@@ -245,7 +242,7 @@ static bool passes(const struct filter *filter, struct samples *samples, size_t 
 
 static bool in_range(const struct filter *filter, int64_t time_ns)
 {
-    return time_ns >= filter->from_ns && time_ns < filter->to_ns;
+    return time_ns >= filter->range.from_ns && time_ns < filter->range.to_ns;
 }
 
 /* Cuts a wait down to its part in the range, and its weight in proportion. False if none is. */
@@ -254,8 +251,8 @@ static bool clip(const struct filter *filter, struct samples *samples, size_t ro
     int64_t duration_ns = samples->duration_ns ? samples->duration_ns[row] : 0;
     if (duration_ns <= 0)
         return in_range(filter, samples->time_ns[row]);
-    int64_t start_ns = MAX(samples->time_ns[row], filter->from_ns);
-    int64_t end_ns = MIN(add_saturating(samples->time_ns[row], duration_ns), filter->to_ns);
+    int64_t start_ns = MAX(samples->time_ns[row], filter->range.from_ns);
+    int64_t end_ns = MIN(add_saturating(samples->time_ns[row], duration_ns), filter->range.to_ns);
     if (start_ns >= end_ns)
         return false;
     samples->time_ns[row] = start_ns;
@@ -274,17 +271,6 @@ static void keep_rows(const struct filter *filter,
         if (keeps(filter, samples, row))
             samples_copy_row(samples, kept++, row);
     samples->rows = kept;
-}
-
-/* False when memory runs out. */
-static bool drop_samples(struct filter *filter)
-{
-    if (filter->has_range)
-        keep_rows(filter, clip);
-    if (filter->no_idle && !idleness_init(&filter->idleness, filter->profile))
-        return false;
-    keep_rows(filter, passes);
-    return true;
 }
 
 static void drop_losses(const struct filter *filter)
@@ -331,10 +317,13 @@ static bool narrow(struct filter *filter)
         event->shown = filter->events ? filter->events[id] : event->shown;
         event->counted = drops_part ? 0 : event->counted; /* the kernel counted the whole */
     }
-    if (!drop_samples(filter))
-        return false;
-    if (filter->has_range)
+    if (filter->has_range) {
+        keep_rows(filter, clip);
         drop_losses(filter);
+    }
+    if (filter->no_idle && !idleness_init(&filter->idleness, profile))
+        return false;
+    keep_rows(filter, passes);
     explain_if_empty(filter);
     return true;
 }

@@ -7,13 +7,8 @@ struct gatherer {
     const struct question *question;
     const struct aggregate *aggregate;
     subject_id process, function;
-    struct tally sums; /* by role and subject */
+    struct tally *sums; /* by role and subject */
 };
-
-static void gatherer_fini(struct gatherer *gatherer)
-{
-    tally_fini(&gatherer->sums);
-}
 
 void listing_fini(struct listing *listing)
 {
@@ -25,7 +20,7 @@ void listing_fini(struct listing *listing)
 static void add_to(struct gatherer *gatherer, subject_id id, enum role role, struct tally_row entry)
 {
     entry.key = (struct tally_key){role, id};
-    tally_add(&gatherer->sums, entry);
+    tally_add(gatherer->sums, entry);
 }
 
 static void gather(struct gatherer *gatherer, const struct tally_row *entry)
@@ -87,8 +82,9 @@ bool listing_fill(struct listing *listing, const struct aggregate *aggregate,
                   const struct question *question, struct error *err)
 {
     listing_fini(listing);
-    SCOPED(gatherer) gatherer = {question, aggregate, aggregate_find(aggregate, question->process),
-                                 aggregate_find(aggregate, question->function)};
+    SCOPED(tally) sums = {0};
+    struct gatherer gatherer = {question, aggregate, aggregate_find(aggregate, question->process),
+                                aggregate_find(aggregate, question->function), &sums};
     listing->totals = aggregate->totals;
     listing->whole = question->process ? (struct cost){0} : aggregate->totals.whole;
     for (size_t i = 0; i < aggregate->entries.rows.count; i++) {
@@ -99,9 +95,9 @@ bool listing_fill(struct listing *listing, const struct aggregate *aggregate,
             listing->whole = entry->total;
         gather(&gatherer, entry);
     }
-    bool ok = !aggregate->entries.failed && !gatherer.sums.failed;
-    for (size_t i = 0; ok && i < gatherer.sums.rows.count; i++)
-        ok = add_row(listing, &gatherer, gatherer.sums.rows.items[i]);
+    bool ok = !aggregate->entries.failed && !sums.failed;
+    for (size_t i = 0; ok && i < sums.rows.count; i++)
+        ok = add_row(listing, &gatherer, sums.rows.items[i]);
     vector_sort(&listing->rows, compare_rows);
     return ok || fail_memory(err);
 }
