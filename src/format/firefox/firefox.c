@@ -176,10 +176,9 @@ static void write_weights(struct writer *writer, const struct track *track)
                 is_time   ? "tracing-ms"
                 : is_size ? "bytes"
                           : "samples");
-    json_array(&writer->json, "weight");
-    for (size_t i = 0; i < track->row_count; i++)
-        json_decimal(&writer->json, NULL, track_value(profile, track->rows[i], by_count), scale);
-    json_end_array(&writer->json);
+    COLUMN(
+        &writer->json, "weight", track->row_count,
+        json_decimal(&writer->json, NULL, track_value(profile, track->rows[i], by_count), scale));
 }
 
 /* Samples without times are set one interval apart. */
@@ -190,10 +189,8 @@ static void write_samples(struct writer *writer, const struct track *track,
     struct json *json = &writer->json;
     json_object(json, "samples");
     json_int(json, "length", (int64_t)track->row_count);
-    json_array(json, "stack");
-    for (size_t i = 0; i < track->row_count; i++)
-        json_row(json, thread_tables_stack(tables, samples->stack[track->rows[i]]));
-    json_end_array(json);
+    COLUMN(json, "stack", track->row_count,
+           json_row(json, thread_tables_stack(tables, samples->stack[track->rows[i]])));
     json_array(json, "time");
     for (size_t i = 0; i < track->row_count; i++)
         json_milliseconds(json, NULL,

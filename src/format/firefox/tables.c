@@ -130,15 +130,6 @@ void json_row(struct json *json, int64_t row)
         json_int(json, NULL, row);
 }
 
-/* A table is an object of columns. This writes one, from an expression of the row number `i`. */
-#define COLUMN(json, key, length, write_cell) \
-    do {                                      \
-        json_array(json, key);                \
-        for (size_t i = 0; i < (length); i++) \
-            (write_cell);                     \
-        json_end_array(json);                 \
-    } while (0)
-
 static size_t open_table(struct json *json, const char *key, const struct numbering *rows)
 {
     json_object(json, key);

@@ -44,3 +44,12 @@ bool thread_tables_write(struct thread_tables *tables, struct json *json);
 
 /* A row's number, or null for -1. */
 void json_row(struct json *json, int64_t row);
+
+/* A table is an object of columns. This writes one, from an expression of the row number `i`. */
+#define COLUMN(json, key, length, write_cell) \
+    do {                                      \
+        json_array(json, key);                \
+        for (size_t i = 0; i < (length); i++) \
+            (write_cell);                     \
+        json_end_array(json);                 \
+    } while (0)

@@ -3,18 +3,16 @@
 #include <ctype.h>
 
 #include "base/numbers.h"
-#include "format/common/import.h"
 
 enum {
     DECIMALS = 9,
-    ONE = 1000000000,
     /* Nothing samples at over 100 kHz, so a time in nanoseconds is at least this much a line. */
     SHORTEST_PERIOD = 10000,
     /* Where lines average more than this, few files hold numbers of samples. */
     MOST_SAMPLES_A_LINE = 100000,
 };
 
-#define LARGEST ((amount)INT64_MAX * ONE)
+#define LARGEST ((amount)INT64_MAX * AMOUNT_ONE)
 
 /* Digits past what an amount can hold only move the exponent. */
 static const char *parse_digits(const char *text, const char *end, amount *digits, long *exponent)
@@ -93,27 +91,27 @@ static struct survey survey_of(const amount *amounts, size_t count)
 /* The amount that a weight of 1 stands for: as fine as the fractions need and the total allows. */
 static amount choose_step(const struct survey *survey)
 {
-    amount step = ONE;
+    amount step = AMOUNT_ONE;
     while (survey->divisor % step && survey->total / (step / 10) <= INT64_MAX)
         step /= 10;
     return step;
 }
 
-/* The amount of one sample, or 0 if that cannot be told. Anything but ONE is a guess, and is
+/* The amount of one sample, or 0 if that cannot be told. Anything but AMOUNT_ONE is a guess, and is
  * noted as one, so that no verdict on noise rests on it. */
 static amount guess_sample(const struct survey *survey, size_t lines)
 {
-    if (survey->any_negative || survey->divisor % ONE)
+    if (survey->any_negative || survey->divisor % AMOUNT_ONE)
         return 0;
-    amount sample = ONE;
-    if (survey->total > (amount)lines * MOST_SAMPLES_A_LINE * ONE)
-        sample = survey->divisor >= (amount)SHORTEST_PERIOD * ONE ? survey->divisor : 0;
+    amount sample = AMOUNT_ONE;
+    if (survey->total > (amount)lines * MOST_SAMPLES_A_LINE * AMOUNT_ONE)
+        sample = survey->divisor >= (amount)SHORTEST_PERIOD * AMOUNT_ONE ? survey->divisor : 0;
     return sample && survey->largest / sample <= UINT32_MAX ? sample : 0;
 }
 
 static void note_guess(struct profile *profile, amount sample)
 {
-    if (sample == ONE)
+    if (sample == AMOUNT_ONE)
         return;
     profile_set_property(profile, PROPERTY_NOTE, NOTE_SAMPLE_COUNTS,
                          sample ? "the folded numbers look like weights, so their common divisor "
@@ -137,7 +135,7 @@ bool amounts_apply(struct profile *profile, const amount *amounts, const char *n
         samples->count[row] = sample ? (uint32_t)(amounts[row] / sample) : 1;
     }
     for (size_t id = 0; id < profile->events.count; id++) {
-        profile->events.items[id].scale = (uint64_t)(ONE / step);
+        profile->events.items[id].scale = (uint64_t)(AMOUNT_ONE / step);
         profile->events.items[id].period = (int64_t)(sample / step);
     }
     note_guess(profile, sample);

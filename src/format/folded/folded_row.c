@@ -2,7 +2,6 @@
 
 #include <ctype.h>
 
-#include "base/numbers.h"
 #include "base/text.h"
 #include "format/common/lines.h"
 

@@ -27,12 +27,11 @@ void gmon_bins_fini(struct gmon_bins *bins)
 
 /* gprof gives a bin to the function that starts in it, even at its second byte. And the end of the
  * last bin of the address space cannot be written. Samples in those move one bin down. */
-static uint64_t bin_address(const struct gmon_module *chosen, const struct symbols *symbols,
-                            uint64_t address)
+static uint64_t bin_address(const struct gmon_module *chosen, uint64_t address)
 {
     uint64_t bin = address - address % GMON_SMALLEST_BIN;
     uint64_t last_bin = (UINT64_MAX >> (64 - 8 * chosen->address_size)) - 1;
-    const struct symbol *next = symbols ? symbols_at(symbols, address + 1) : NULL;
+    const struct symbol *next = chosen->symbols ? symbols_at(chosen->symbols, address + 1) : NULL;
     bool is_taken = bin && bin == address && next && next->address == address + 1;
     return is_taken || bin == last_bin ? bin - GMON_SMALLEST_BIN : bin;
 }
@@ -40,7 +39,6 @@ static uint64_t bin_address(const struct gmon_module *chosen, const struct symbo
 static bool gather(struct gmon_bins *bins, struct weighing *weighing,
                    const struct gmon_module *chosen, const struct groups *groups)
 {
-    const struct symbols *symbols = chosen->binary ? binary_symbols(chosen->binary) : NULL;
     if (!vector_reserve(&bins->rows, groups->rows.count))
         return false;
     for (size_t i = 0; i < groups->rows.count; i++) {
@@ -50,7 +48,7 @@ static bool gather(struct gmon_bins *bins, struct weighing *weighing,
         if (!weight || !gmon_module_address(chosen, group->key.stack, &address))
             continue;
         bins->rows.items[bins->rows.count++] =
-            (struct gmon_bin){bin_address(chosen, symbols, address), weight};
+            (struct gmon_bin){bin_address(chosen, address), weight};
         bins->samples += group->cost.count;
         weighing->total += weight;
         double each = (double)weight / (double)MAX(group->cost.count, 1);
@@ -97,7 +95,6 @@ static long double choose_unit(struct gmon_bins *bins, const struct weighing *we
     snprintf(bins->unit, sizeof bins->unit, "%s%s", PREFIXES[prefix], *name ? name : "samples");
     for (char *letter = bins->unit; *letter; letter++)
         *letter = *letter < ' ' || *letter > '~' ? '?' : *letter;
-    bins->unit_letter = bins->unit[0];
     bins->rate = (uint32_t)rate;
     return unit_weight / rate;
 }

@@ -15,7 +15,6 @@ struct gmon_bins {
     uint64_t samples;
     uint32_t rate; /* counts in one unit */
     char unit[GMON_UNIT_BYTES];
-    char unit_letter;
 };
 
 /* Fails if the module has no samples. */

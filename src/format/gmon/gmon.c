@@ -13,7 +13,7 @@ enum { HEADER_BYTES = 20, LONGEST_RECORD_HEAD = 64, BINS_AT_A_TIME = 32 * 1024 }
 enum { BSD_VERSION = 0x51879 };
 
 struct reader {
-    struct address_counter counter;
+    struct address_counter *counter;
     struct input *input;
     struct gmon_sharing sharing;
     unsigned address_size;
@@ -73,7 +73,7 @@ static bool fail_damaged(const struct reader *reader, struct error *err)
                 "%s: damaged at byte %" PRIu64 ", or not of %s, whose addresses have %u bytes; "
                 "check --elf",
                 input_name(reader->input), input_offset(reader->input),
-                binary_facts(reader->counter.binary)->path, reader->address_size);
+                binary_facts(reader->counter->binary)->path, reader->address_size);
 }
 
 static uint64_t bin_start(const struct histogram *histogram, uint64_t bin)
@@ -136,11 +136,11 @@ static void read_arc(struct reader *reader, struct cursor in, unsigned count_siz
     uint64_t count = cursor_uint(&in, count_size);
     if (!pass(reader, &in) || !count)
         return;
-    event_id calls = import_event(reader->counter.profile, "calls", UNIT_COUNT, (struct event){0});
+    event_id calls = import_event(reader->counter->profile, "calls", UNIT_COUNT, (struct event){0});
     /* Writers round the return address down, even to its function's first byte. */
     const struct symbol *function = symbols_at(reader->sharing.symbols, caller);
     caller += function && function->address == caller ? GMON_SMALLEST_BIN : 0;
-    address_counter_add_call(&reader->counter, calls, caller, callee, MIN(count, INT64_MAX));
+    address_counter_add_call(reader->counter, calls, caller, callee, MIN(count, INT64_MAX));
 }
 
 static void skip_blocks(struct reader *reader, struct cursor in)
@@ -193,7 +193,7 @@ static bool read_bsd(struct reader *reader, struct error *err)
 
 static bool finish(struct reader *reader, const struct read_options *options, struct error *err)
 {
-    struct address_counter *counter = &reader->counter;
+    struct address_counter *counter = reader->counter;
     if (!reader->rate)
         return address_counter_finish(counter, address_counter_plain_event(counter), 1, options,
                                       err);
@@ -207,35 +207,30 @@ static bool finish(struct reader *reader, const struct read_options *options, st
     return address_counter_finish(counter, event, weight_each, options, err);
 }
 
-static bool read_with(struct reader *reader, const struct read_options *options, struct error *err)
-{
-    const struct binary_facts *facts = binary_facts(reader->counter.binary);
-    reader->sharing =
-        (struct gmon_sharing){&reader->counter, binary_symbols(reader->counter.binary)};
-    reader->address_size = facts->pointer_size;
-    reader->big_endian = facts->big_endian;
-    bool is_gnu = has_gnu_header(input_peek(reader->input, HEADER_BYTES));
-    if (!(is_gnu ? read_records : read_bsd)(reader, err))
-        return false;
-    if (reader->cut && !reader->counter.counts.count)
-        return fail(err, "%s: cut short before its first sample, or not of %s; check --elf",
-                    input_name(reader->input), facts->path);
-    if (reader->cut || input_was_cut(reader->input))
-        monitor_warn(options->monitor, "%s: cut short; what came before the cut is used",
-                     input_name(reader->input));
-    gmon_sharing_warn(&reader->sharing);
-    return finish(reader, options, err);
-}
-
 static bool gmon_read(struct profile *profile, struct input *input,
                       const struct read_options *options, struct error *err)
 {
-    struct reader reader = {.input = input};
     profile_set_property(profile, PROPERTY_FACT, FACT_FORMAT, "gmon");
-    bool ok = address_counter_init(&reader.counter, profile, input, "a gmon.out", options, err) &&
-              read_with(&reader, options, err);
-    address_counter_fini(&reader.counter);
-    return ok;
+    SCOPED(address_counter) counter = {0};
+    if (!address_counter_init(&counter, profile, input, "a gmon.out", options, err))
+        return false;
+    const struct binary_facts *facts = binary_facts(counter.binary);
+    struct reader reader = {&counter,
+                            input,
+                            {&counter, binary_symbols(counter.binary)},
+                            facts->pointer_size,
+                            facts->big_endian};
+    bool is_gnu = has_gnu_header(input_peek(input, HEADER_BYTES));
+    if (!(is_gnu ? read_records : read_bsd)(&reader, err))
+        return false;
+    if (reader.cut && !counter.counts.count)
+        return fail(err, "%s: cut short before its first sample, or not of %s; check --elf",
+                    input_name(input), facts->path);
+    if (reader.cut || input_was_cut(input))
+        monitor_warn(options->monitor, "%s: cut short; what came before the cut is used",
+                     input_name(input));
+    gmon_sharing_warn(&reader.sharing);
+    return finish(&reader, options, err);
 }
 
 const struct format format_gmon = {

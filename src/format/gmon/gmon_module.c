@@ -91,6 +91,7 @@ static bool learn_layout(struct gmon_module *chosen, struct error *err)
                          "%s has no build ID and may have changed, and gprof needs the build that "
                          "was sampled; name that with --elf",
                          path);
+        chosen->symbols = binary_symbols(chosen->binary);
         chosen->address_size = binary_facts(chosen->binary)->pointer_size;
         chosen->big_endian = binary_facts(chosen->binary)->big_endian;
         return true;

@@ -12,7 +12,8 @@ struct gmon_module {
     module_id id;
     unsigned address_size;
     bool big_endian;
-    struct binary *binary; /* NULL if its file is not at hand */
+    struct binary *binary;         /* NULL if its file is not at hand */
+    const struct symbols *symbols; /* likewise */
 };
 
 /* Chooses the module by the options and by `groups`, which are by process and stack. */

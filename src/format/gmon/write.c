@@ -50,7 +50,7 @@ static void put_histogram(struct writer *writer, struct region region, int64_t e
     buffer_put_uint(to, region_bytes(region) / GMON_SMALLEST_BIN, sizeof(uint32_t));
     buffer_put_uint(to, writer->bins->rate, sizeof(uint32_t));
     buffer_put(to, writer->bins->unit, GMON_UNIT_BYTES);
-    buffer_put_byte(to, writer->bins->unit_letter);
+    buffer_put_byte(to, writer->bins->unit[0]);
     for (const struct gmon_bin *bin = region.first; bin < region.end; bin++) {
         int64_t left = MAX(bin->count - earlier * UINT16_MAX, 0);
         buffer_put_zeros(to, (bin->address - next) / GMON_SMALLEST_BIN * sizeof(uint16_t));
@@ -127,8 +127,7 @@ static uint64_t entry_of(const struct symbols *symbols, uint64_t address)
     return function ? function->address : address;
 }
 
-static void charge_arcs(struct tally *arcs, const struct gmon_module *chosen,
-                        const struct symbols *symbols, stack_id stack)
+static void charge_arcs(struct tally *arcs, const struct gmon_module *chosen, stack_id stack)
 {
     const struct stack_node *nodes = chosen->profile->stacks.items;
     uint64_t caller, callee;
@@ -137,7 +136,7 @@ static void charge_arcs(struct tally *arcs, const struct gmon_module *chosen,
     while ((stack = nodes[stack].caller)) {
         if (!gmon_module_address(chosen, stack, &caller))
             continue;
-        struct tally_row like = {{caller, entry_of(symbols, callee)}};
+        struct tally_row like = {{caller, entry_of(chosen->symbols, callee)}};
         tally_charge(arcs, tally_intern(arcs, like), false);
         callee = caller;
     }
@@ -149,10 +148,9 @@ static void charge_arcs(struct tally *arcs, const struct gmon_module *chosen,
 static bool tally_arcs(struct tally *arcs, const struct gmon_module *chosen,
                        const struct groups *groups, struct error *err)
 {
-    const struct symbols *symbols = chosen->binary ? binary_symbols(chosen->binary) : NULL;
     for (size_t i = 0; i < groups->rows.count; i++) {
         tally_take(arcs, groups->rows.items[i].cost);
-        charge_arcs(arcs, chosen, symbols, groups->rows.items[i].key.stack);
+        charge_arcs(arcs, chosen, groups->rows.items[i].key.stack);
     }
     return !arcs->failed || fail_memory(err);
 }
@@ -187,7 +185,7 @@ static void put_file(struct output *out, const struct gmon_module *chosen,
 static void warn_of_last_function(const struct gmon_module *chosen, const struct gmon_bins *bins)
 {
     static const char *const END_MARKS[] = {"_etext", "etext", "__etext"};
-    const struct symbols *symbols = chosen->binary ? binary_symbols(chosen->binary) : NULL;
+    const struct symbols *symbols = chosen->symbols;
     uint64_t highest = bins->rows.items[bins->rows.count - 1].address;
     const struct symbol *last = symbols ? symbols_at(symbols, highest) : NULL;
     if (!last || last->address != symbols->rows.items[symbols->rows.count - 1].address)

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "base/numbers.h"
-#include "format/format.h"
 #include "format/html/assets.h"
 #include "format/html/page_data.h"
 #include "format/html/page_profile.h"

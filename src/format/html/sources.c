@@ -16,15 +16,6 @@ struct anchor {
     uint32_t line;
 };
 
-struct anchors {
-    VECTOR(struct anchor) rows;
-};
-
-static void anchors_fini(struct anchors *anchors)
-{
-    vector_fini(&anchors->rows);
-}
-
 static int compare_anchors(const void *left, const void *right)
 {
     const struct anchor *a = left;
@@ -34,22 +25,20 @@ static int compare_anchors(const void *left, const void *right)
     return COMPARE(id_pair(a->function, a->line), id_pair(b->function, b->line));
 }
 
-static bool add_anchor(struct anchors *anchors, struct anchor anchor)
+/* Fills `anchors`, which has room for two a frame, and gives their number. */
+static size_t find_anchors(struct anchor *anchors, const struct profile *page)
 {
-    return !anchor.file || !anchor.line || vector_push(&anchors->rows, anchor);
-}
-
-static bool find_anchors(struct anchors *anchors, const struct profile *page)
-{
+    size_t count = 0;
     for (size_t id = 1; id < page->frames.count; id++) {
         const struct frame *frame = &page->frames.items[id];
         const struct function *function = &page->functions.items[frame->function];
-        if (!add_anchor(anchors, (struct anchor){frame->file, frame->function, frame->line}) ||
-            !add_anchor(anchors, (struct anchor){function->file, frame->function, function->line}))
-            return false;
+        if (frame->file && frame->line)
+            anchors[count++] = (struct anchor){frame->file, frame->function, frame->line};
+        if (function->file && function->line)
+            anchors[count++] = (struct anchor){function->file, frame->function, function->line};
     }
-    vector_sort(&anchors->rows, compare_anchors);
-    return true;
+    qsort(anchors, count, sizeof *anchors, compare_anchors);
+    return count;
 }
 
 /* `wanted` is by line, up to and including `line_count`. */
@@ -112,17 +101,17 @@ static bool write_file(const struct source_file *file, const struct anchor *anch
 bool html_write_sources(const struct profile *profile, const struct profile *page,
                         struct json *json, const struct write_options *options, struct error *err)
 {
-    SCOPED(anchors) anchors = {0};
-    if (!find_anchors(&anchors, page))
+    AUTO_FREE struct anchor *rows = array_new(2 * page->frames.count, sizeof *rows);
+    if (!rows)
         return fail_memory(err);
-    const struct anchor *rows = anchors.rows.items;
+    size_t count = find_anchors(rows, page);
     SCOPED(source_finder) finder = {profile, &options->search, page->wall_start_ns};
     json_array(json, "sources");
-    for (size_t first = 0, end = 0; first < anchors.rows.count; first = end) {
-        while (end < anchors.rows.count && rows[end].file == rows[first].file)
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        while (end < count && rows[end].file == rows[first].file)
             end++;
         SCOPED(source_file) file = {0};
-        if (!monitor_step(options->monitor, "reading sources", first, anchors.rows.count, err) ||
+        if (!monitor_step(options->monitor, "reading sources", first, count, err) ||
             !source_finder_read(&finder, profile_text(page, rows[first].file), NULL, &file, err) ||
             !write_file(&file, &rows[first], end - first, json, err))
             return false;
