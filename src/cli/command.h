@@ -28,7 +28,7 @@ struct cli {
 
 struct command {
     const char *name;
-    unsigned rank;        /* its place in `cairn --help` */
+    uint8_t rank;         /* its place in `cairn --help` */
     const char *operands; /* such as "FUNCTION [FILE...]" */
     const char *summary;  /* one line */
     const char *details;  /* for its --help: paragraphs, and indented lines that stay as they are */

@@ -4,6 +4,7 @@
 #include <sys/ioctl.h>
 
 #include "base/cleanup.h"
+#include "base/lock.h"
 #include "base/text.h"
 #include "os/clock.h"
 
@@ -35,10 +36,9 @@ unsigned terminal_width(int fd)
 static void replace_status(struct console *console, const char *prefix, const char *text,
                            const char *suffix)
 {
-    pthread_mutex_lock(&console->lock);
+    LOCK_SCOPE(&console->lock);
     fprintf(stderr, "%s%s%s%s", console->status_shown ? ERASE_LINE : "", prefix, text, suffix);
     console->status_shown = *text && !*suffix;
-    pthread_mutex_unlock(&console->lock);
 }
 
 void console_say(struct console *console, const char *format, ...)
@@ -82,11 +82,10 @@ static void on_news(void *context, const char *message)
 static bool progress_is_due(struct console *console, bool over)
 {
     int64_t now_ns = clock_monotonic_ns();
-    pthread_mutex_lock(&console->lock);
+    LOCK_SCOPE(&console->lock);
     bool due = now_ns >= console->next_progress_ns;
     if (due || over)
         console->next_progress_ns = now_ns + (over ? PROGRESS_DELAY_NS : PROGRESS_INTERVAL_NS);
-    pthread_mutex_unlock(&console->lock);
     return due || over;
 }
 

@@ -4,22 +4,6 @@
 
 enum { HELP_COLUMN = 28, HELP_WIDTH = 80 };
 
-static bool comes_before(const struct command *a, const struct command *b)
-{
-    return a->rank != b->rank ? a->rank < b->rank : strcmp(a->name, b->name) < 0;
-}
-
-static const struct command *next_in_rank(const struct command *const *commands, size_t count,
-                                          const struct command *previous)
-{
-    const struct command *next = NULL;
-    for (size_t i = 0; i < count; i++)
-        if ((!previous || comes_before(previous, commands[i])) &&
-            (!next || comes_before(commands[i], next)))
-            next = commands[i];
-    return next;
-}
-
 void help_print_program(struct output *out, const struct command *const *commands, size_t count)
 {
     output_text(out, "Cairn is a sampling profiler for native code.\n\n"
@@ -28,8 +12,10 @@ void help_print_program(struct output *out, const struct command *const *command
                      "  cairn report                  shows where the time went\n"
                      "  cairn view                    shows it as a flame graph, in the browser\n\n"
                      "Commands:\n");
-    for (const struct command *command = NULL; (command = next_in_rank(commands, count, command));)
-        output_printf(out, "  %-10s%s\n", command->name, command->summary);
+    for (unsigned rank = 0; rank <= UINT8_MAX; rank++)
+        for (size_t i = 0; i < count; i++)
+            if (commands[i]->rank == rank)
+                output_printf(out, "  %-10s%s\n", commands[i]->name, commands[i]->summary);
     output_text(out,
                 "\n`cairn COMMAND --help` explains one; `cairn --version` gives the version.\n");
 }

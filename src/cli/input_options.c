@@ -84,12 +84,9 @@ struct selection_specs source_selection_specs(struct selection *selection)
 
 struct option_spec source_dir_spec(struct open_options *source)
 {
-    return (struct option_spec){"source-dir",
-                                0,
-                                "DIR",
-                                option_word,
-                                &source->search.source_dirs,
-                                "look here too for source files, and trust those in it"};
+    const char *help = "look here too for source files, and trust those in it";
+    struct word_list *dirs = &source->search.source_dirs;
+    return (struct option_spec){"source-dir", 0, "DIR", option_word, dirs, help};
 }
 
 static bool option_include(const char *text, void *target, struct error *err)

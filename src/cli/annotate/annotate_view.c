@@ -13,12 +13,6 @@ void annotation_print_shares(struct output *out, const struct annotation *annota
     output_printf(out, "%7s %7s", self.text, total.text);
 }
 
-void annotation_json_costs(struct json *json, const struct annotation *annotation,
-                           const struct tally_row *spot)
-{
-    figures_json_costs(json, annotation->profile, spot->self, spot->total);
-}
-
 void output_source_line(struct output *out, const char *line)
 {
     SCOPED(buffer) spaced = {0};

@@ -10,9 +10,6 @@ void annotation_print_shares(struct output *out, const struct annotation *annota
                              const struct tally_row *spot);
 #define SHARES_HEADING "   Self   Total"
 
-void annotation_json_costs(struct json *json, const struct annotation *annotation,
-                           const struct tally_row *spot);
-
 /* A line of source, with its tabs as spaces. */
 void output_source_line(struct output *out, const char *line);
 

@@ -75,10 +75,10 @@ static void print_text(struct listing *listing)
             continue;
         if (place && row->spot.key.low != next)
             output_text(out, "                        ...\n");
-        if (disassembly_frame(listing->code, i) != place &&
-            disassembly_frame(listing->code, i)->line)
-            print_place(listing, disassembly_frame(listing->code, i));
-        place = disassembly_frame(listing->code, i);
+        const struct frame *frame = disassembly_frame(listing->code, i);
+        if (frame != place && frame->line)
+            print_place(listing, frame);
+        place = frame;
         next = row->spot.key.low + row->size;
         annotation_print_shares(out, listing->code->annotation, &row->spot);
         output_printf(out, "  %#10" PRIx64 "  ", row->spot.key.low);
@@ -103,7 +103,8 @@ static void print_json(struct listing *listing)
         json_string(json, "function", profile_function_name(listing->code->names, frame->function));
         json_string(json, "file", profile_text(listing->code->names, frame->file));
         json_int(json, "line", frame->line);
-        annotation_json_costs(json, listing->code->annotation, &row->spot);
+        figures_json_costs(json, listing->code->annotation->profile, row->spot.self,
+                           row->spot.total);
         json_end_object(json);
     }
     json_end_array(json);

@@ -126,7 +126,7 @@ static void json_passage(const struct listing *listing, const struct passage *pa
         json_bool(json, "inlined", !passage->is_own);
         json_string(json, "file", profile_text(profile, frame.file));
         json_int(json, "line", frame.line);
-        annotation_json_costs(json, listing->annotation, spot);
+        figures_json_costs(json, profile, spot->self, spot->total);
         json_string(json, "source", STATES[listing->source.state]);
         if (text)
             json_string(json, "text", text);

@@ -9,27 +9,8 @@ enum { DEFAULT_CONTEXT_LINES = 4 };
 struct request {
     bool instructions, json;
     uint64_t context;
-    struct open_options source;
+    const struct code_search *search;
 };
-
-static void request_fini(struct request *request)
-{
-    open_options_fini(&request->source);
-}
-
-static bool parse(struct request *request, struct cli *cli, struct error *err)
-{
-    const struct option_spec options[] = {
-        {"asm", 0, NULL, option_flag, &request->instructions, "show each instruction"},
-        {"context", 'C', "LINES", option_count, &request->context,
-         "of source around each line with a cost (4)"},
-        source_dir_spec(&request->source),
-        {"json", 0, NULL, option_flag, &request->json, "print JSON"},
-        {0},
-    };
-    return source_parse(&request->source, cli, options, err) &&
-           cli_expect_operands(cli, 1, SIZE_MAX, err);
-}
 
 static int64_t recorded_ns(const struct profile *profile)
 {
@@ -84,7 +65,7 @@ static bool annotate(struct annotation *annotation, const struct request *reques
     const char *name = profile_function_name(annotation->profile, annotation->function);
     bool needs_code = request->instructions || !annotation->has_lines;
     AUTO(debug_server) *server = needs_code ? debug_server_new(cli->monitor) : NULL;
-    struct binary_options options = {request->source.search, cli->monitor, server};
+    struct binary_options options = {*request->search, cli->monitor, server};
     AUTO(binary) *binary = engine_find_code(annotation, &options, needs_code ? err : NULL);
     if (needs_code && !binary) {
         error_prefix(err, "%s has no %sinstructions to show", name,
@@ -93,7 +74,7 @@ static bool annotate(struct annotation *annotation, const struct request *reques
     }
     int64_t built_ns = binary ? binary_facts(binary)->modified_ns : 0;
     const struct profile *profile = annotation->profile;
-    SCOPED(source_finder) sources = {profile, &request->source.search,
+    SCOPED(source_finder) sources = {profile, request->search,
                                      built_ns ? built_ns : recorded_ns(profile),
                                      profile->functions.items[annotation->function].module};
     struct json json = {.out = cli->out};
@@ -123,9 +104,19 @@ static bool annotate(struct annotation *annotation, const struct request *reques
 
 static bool run(struct cli *cli, struct error *err)
 {
-    SCOPED(request) request = {.context = DEFAULT_CONTEXT_LINES};
-    AUTO(profile) *profile =
-        parse(&request, cli, err) ? source_load(&request.source, cli, 1, err) : NULL;
+    SCOPED(open_options) source = {0};
+    struct request request = {.context = DEFAULT_CONTEXT_LINES, .search = &source.search};
+    const struct option_spec options[] = {
+        {"asm", 0, NULL, option_flag, &request.instructions, "show each instruction"},
+        {"context", 'C', "LINES", option_count, &request.context,
+         "of source around each line with a cost (4)"},
+        source_dir_spec(&source),
+        {"json", 0, NULL, option_flag, &request.json, "print JSON"},
+        {0},
+    };
+    if (!source_parse(&source, cli, options, err) || !cli_expect_operands(cli, 1, SIZE_MAX, err))
+        return false;
+    AUTO(profile) *profile = source_load(&source, cli, 1, err);
     SCOPED(annotation) annotation = {.profile = profile};
     return profile &&
            pattern_resolve_function(profile, cli->operands[0], &annotation.function, err) &&

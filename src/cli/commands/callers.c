@@ -12,13 +12,8 @@ struct answer {
     const struct profile *profile;
     struct tally_row function;
     struct cost whole;
-    struct tally calls; /* of all functions */
+    const struct tally *calls; /* of all functions */
 };
-
-static void answer_fini(struct answer *answer)
-{
-    tally_fini(&answer->calls);
-}
 
 /* The function at that end of a call, if the one asked about is at the other; or 0. */
 static function_id end_of(const struct answer *answer, const struct tally_row *call, enum side side)
@@ -31,8 +26,8 @@ static void json_calls(struct json *json, const struct answer *answer, enum side
                        uint64_t limit)
 {
     json_array(json, SIDES[side]);
-    for (size_t i = 0, count = 0; i < answer->calls.rows.count; i++) {
-        const struct tally_row *call = &answer->calls.rows.items[i];
+    for (size_t i = 0, count = 0; i < answer->calls->rows.count; i++) {
+        const struct tally_row *call = &answer->calls->rows.items[i];
         if (!end_of(answer, call, side) || (limit && count++ >= limit))
             continue;
         json_object(json, NULL);
@@ -90,7 +85,7 @@ static void add_row(struct printer *printer, const char *role, struct cost cost,
 
 static void add_calls(struct printer *printer, enum side side)
 {
-    const struct tally *calls = &printer->answer->calls;
+    const struct tally *calls = printer->answer->calls;
     size_t count = 0;
     for (size_t i = 0; i < calls->rows.count; i++) {
         const struct tally_row *call = &calls->rows.items[i];
@@ -133,11 +128,12 @@ static bool run(struct cli *cli, struct error *err)
     if (!source_parse(&source, cli, options, err) || !cli_expect_operands(cli, 1, SIZE_MAX, err))
         return false;
     AUTO(profile) *profile = source_load(&source, cli, 1, err);
-    SCOPED(answer) answer = {.profile = profile};
+    SCOPED(tally) calls = {0};
+    struct answer answer = {profile, .calls = &calls};
     function_id function;
     if (!profile || !pattern_resolve_function(profile, cli->operands[0], &function, err) ||
         !flat_profile_row(&answer.function, &answer.whole, profile, function, err) ||
-        !calls_tally(&answer.calls, profile, err))
+        !calls_tally(&calls, profile, err))
         return false;
     (json ? print_json : print_table)(cli->out, &answer, limit);
     return true;

@@ -19,13 +19,8 @@ struct request {
 struct comparison {
     const struct request *request;
     const struct profile *profiles[SIDE_COUNT];
-    struct diff diff;
+    const struct diff *diff;
 };
-
-static void comparison_fini(struct comparison *comparison)
-{
-    diff_fini(&comparison->diff);
-}
 
 /* The later of the profiles that have the row's function. */
 static enum side side_of(const struct diff *diff, const struct diff_row *row)
@@ -41,16 +36,16 @@ static function_id function_of(const struct diff *diff, const struct diff_row *r
 static double share_in(const struct comparison *comparison, const struct diff_row *row,
                        enum side side)
 {
-    return share_of(diff_row_cost(&comparison->diff, row)[side], comparison->diff.whole[side]);
+    return share_of(diff_row_cost(comparison->diff, row)[side], comparison->diff->whole[side]);
 }
 
 static void json_row(struct json *json, const struct comparison *comparison,
                      const struct diff_row *row)
 {
-    const struct diff *diff = &comparison->diff;
+    const struct diff *diff = comparison->diff;
     const struct profile *profile = comparison->profiles[side_of(diff, row)];
     const struct function *function = &profile->functions.items[function_of(diff, row)];
-    const double *cost = diff_row_cost(&comparison->diff, row);
+    const double *cost = diff_row_cost(diff, row);
     json_object(json, NULL);
     json_string(json, "name", diff_row_name(diff, row));
     json_string(json, "module", profile_module_name(profile, function->module));
@@ -74,7 +69,7 @@ static void json_row(struct json *json, const struct comparison *comparison,
 
 static void print_json(struct output *out, const struct comparison *comparison)
 {
-    const struct diff *diff = &comparison->diff;
+    const struct diff *diff = comparison->diff;
     uint64_t limit = comparison->request->limit;
     struct json json = {.out = out};
     json_object(&json, NULL);
@@ -106,8 +101,8 @@ static struct quantity spell_cost(const struct comparison *comparison, double co
 static void add_row(struct table *table, const struct comparison *comparison,
                     const struct diff_row *row, struct labeller *labellers)
 {
-    const struct diff *diff = &comparison->diff;
-    const double *cost = diff_row_cost(&comparison->diff, row);
+    const struct diff *diff = comparison->diff;
+    const double *cost = diff_row_cost(diff, row);
     double change = cost[AFTER] - cost[BEFORE];
     table_cell(table, row->significant ? "*" : "");
     table_cellf(table, "%s%s", change > 0 ? "+" : "", spell_cost(comparison, change).text);
@@ -126,7 +121,7 @@ static void add_row(struct table *table, const struct comparison *comparison,
 
 static void print_summary(struct output *out, const struct comparison *comparison)
 {
-    const struct diff *diff = &comparison->diff;
+    const struct diff *diff = comparison->diff;
     double change = diff->whole[AFTER] - diff->whole[BEFORE];
     for (enum side side = 0; side < SIDE_COUNT; side++) {
         output_text(out, side == BEFORE ? "Old  " : "New  ");
@@ -145,7 +140,7 @@ static void print_table(struct output *out, const struct comparison *comparison)
     static const struct table_column COLUMNS[] = {
         {"", ALIGN_LEFT},           {"Change"}, {""}, {"Old"}, {"New"}, {"Points"},
         {"Function", ALIGN_SHRINK}, {0}};
-    const struct diff *diff = &comparison->diff;
+    const struct diff *diff = comparison->diff;
     SCOPED(table) table = {.columns = COLUMNS};
     struct labeller labellers[] = {{comparison->profiles[BEFORE]}, {comparison->profiles[AFTER]}};
     size_t limit = figures_row_limit(out, comparison->request->limit, diff->rows.count);
@@ -154,7 +149,7 @@ static void print_table(struct output *out, const struct comparison *comparison)
     size_t marked = 0;
     for (size_t i = 0; i < diff->rows.count; i++) {
         const struct diff_row *row = &diff->rows.items[i];
-        const double *cost = diff_row_cost(&comparison->diff, row);
+        const double *cost = diff_row_cost(diff, row);
         marked += row->significant;
         if (cost[BEFORE] == 0 && cost[AFTER] == 0)
             continue;
@@ -205,18 +200,18 @@ static bool compare(const struct request *request, const struct open_options *so
     const char *const *names = (const char *const *)cli->operands;
     AUTO(profile) *before = engine_open(&names[BEFORE], 1, source, err);
     AUTO(profile) *after = before ? engine_open(&names[AFTER], 1, source, err) : NULL;
-    SCOPED(comparison) comparison = {request, {before, after}};
+    SCOPED(diff) diff = {0};
+    const struct comparison comparison = {request, {before, after}, &diff};
     if (!after ||
         !diff_show_like_events(before, after, source->selection.events.count, names, err) ||
-        !diff_init(&comparison.diff, before, after, request->total ? DIFF_TOTAL : DIFF_SELF, err))
+        !diff_init(&diff, before, after, request->total ? DIFF_TOTAL : DIFF_SELF, err))
         return false;
     warn_of_guessed_counts(&comparison, cli);
     if (request->page && !write_page(&comparison, cli, err))
         return false;
     if (!request->page || !text_equal(request->page, "-"))
         (request->json ? print_json : print_table)(cli->out, &comparison);
-    return request->gate.percent < 0 ||
-           diff_passes_gate(&comparison.diff, request->gate, names, err);
+    return request->gate.percent < 0 || diff_passes_gate(&diff, request->gate, names, err);
 }
 
 static bool run(struct cli *cli, struct error *err)

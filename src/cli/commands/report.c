@@ -158,28 +158,22 @@ static bool print_json(struct output *out, const struct profile *profile, const 
 
 static const struct table_column *columns_of(unsigned key, bool is_merged)
 {
-#define COSTS                  \
-    {"Self"}, {""}, {"Total"}, \
-    {                          \
-        ""                     \
-    }
-#define COST             \
-    {"Share"}, {"Cost"}, \
-    {                    \
-        "Samples"        \
-    }
     static const struct table_column COLUMNS[][8] = {
-        [FLAT_FUNCTION] = {COSTS, {"Function", ALIGN_SHRINK}, {"Module", ALIGN_SHRINK}},
-        [FLAT_MODULE] = {COSTS, {"Module", ALIGN_SHRINK}},
-        [FLAT_FILE] = {COSTS, {"File", ALIGN_SHRINK}},
-        [FLAT_LINE] = {COSTS, {"Line", ALIGN_SHRINK}, {"Function", ALIGN_SHRINK}},
-        [FLAT_PROCESS] = {COST, {"PID"}, {"Process", ALIGN_SHRINK}},
-        [FLAT_THREAD] = {COST, {"PID"}, {"TID"}, {"Thread", ALIGN_SHRINK}},
-        [BY_ROOT] = {COST, {"Root", ALIGN_SHRINK}, {"Module", ALIGN_SHRINK}},
+        [FLAT_FUNCTION] =
+            {{"Self"}, {""}, {"Total"}, {""}, {"Function", ALIGN_SHRINK}, {"Module", ALIGN_SHRINK}},
+        [FLAT_MODULE] = {{"Self"}, {""}, {"Total"}, {""}, {"Module", ALIGN_SHRINK}},
+        [FLAT_FILE] = {{"Self"}, {""}, {"Total"}, {""}, {"File", ALIGN_SHRINK}},
+        [FLAT_LINE] =
+            {{"Self"}, {""}, {"Total"}, {""}, {"Line", ALIGN_SHRINK}, {"Function", ALIGN_SHRINK}},
+        [FLAT_PROCESS] = {{"Share"}, {"Cost"}, {"Samples"}, {"PID"}, {"Process", ALIGN_SHRINK}},
+        [FLAT_THREAD] =
+            {{"Share"}, {"Cost"}, {"Samples"}, {"PID"}, {"TID"}, {"Thread", ALIGN_SHRINK}},
+        [BY_ROOT] =
+            {{"Share"}, {"Cost"}, {"Samples"}, {"Root", ALIGN_SHRINK}, {"Module", ALIGN_SHRINK}},
     };
     static const struct table_column MERGED[][5] = {
-        {COST, {"Process", ALIGN_SHRINK}},
-        {COST, {"Thread", ALIGN_SHRINK}},
+        {{"Share"}, {"Cost"}, {"Samples"}, {"Process", ALIGN_SHRINK}},
+        {{"Share"}, {"Cost"}, {"Samples"}, {"Thread", ALIGN_SHRINK}},
     };
     return is_merged ? MERGED[key == FLAT_THREAD] : COLUMNS[key];
 }

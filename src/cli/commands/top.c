@@ -173,10 +173,8 @@ static bool record_and_show(struct top *top, struct error *err)
     feed_end(top->feed);
     pthread_join(thread, NULL);
     child_output_hold(&top->child_output, false);
-    if (ok && top->feed->failure.kind) {
-        *err = top->feed->failure;
-        ok = false;
-    }
+    if (ok && top->feed->failure.kind)
+        ok = fail_as(err, &top->feed->failure);
     if (top->terminal && !top->quit && !print_summary(top, ok ? err : NULL))
         ok = false;
     feed_print_messages(top->feed, top->cli->console);

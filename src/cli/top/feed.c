@@ -4,6 +4,7 @@
 #include <sys/eventfd.h>
 
 #include "analysis/missing_symbols.h"
+#include "profile/merge.h"
 
 #define MOST_MESSAGE_BYTES MIB
 
@@ -76,18 +77,6 @@ void feed_fini(struct feed *feed)
     buffer_fini(&feed->messages);
 }
 
-static struct profile *copy_events(const struct profile *from, struct error *err)
-{
-    AUTO(profile) *copy = profile_new(err);
-    for (size_t id = 0; copy && id < from->events.count; id++) {
-        struct event event = from->events.items[id];
-        event.name = profile_intern_string(copy, profile_text(from, event.name));
-        event.unit = profile_intern_string(copy, profile_text(from, event.unit));
-        profile_intern_event(copy, event);
-    }
-    return copy && profile_check(copy, err) ? TAKE(copy) : NULL;
-}
-
 static bool add_interval(struct feed *feed, struct profile *profile, struct error *err)
 {
     SCOPED(aggregate) interval = {0};
@@ -95,7 +84,7 @@ static bool add_interval(struct feed *feed, struct profile *profile, struct erro
         return false;
     missing_symbols_explain(profile, &feed->explained, &feed->monitor);
     LOCK_SCOPE(&feed->lock);
-    if (!feed->events && !(feed->events = copy_events(profile, err)))
+    if (!feed->events && !(feed->events = profile_sequel(profile, 0, err)))
         return false;
     feed->intervals++;
     return history_add(&feed->history, &interval, err);
