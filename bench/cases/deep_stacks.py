@@ -67,15 +67,25 @@ def release() -> Path:
     return folder / "build" / "cairn"
 
 
-def beside_release(recorder: Recorder) -> Figure:
+def beside_release(recorder: Recorder) -> Iterator[Figure]:
+    """A run of a few rounds shows what a recording costs however short it is."""
     script = shutil.copy(WORKLOADS / "interpreter.py", recorder.folder)
-    arguments: Command = ["-F", str(RATE_HZ), need_program("python3"), script, "10000", "deep"]
     recorders = recorder, Recorder(recorder.folder, release())
-    rounds = [[own_cpu_s(each.command(*arguments)) for each in recorders] for _ in range(3)]
-    our_s, their_s = (statistics.median(times[i] for times in rounds) for i in (0, 1))
-    return Figure(f"CPython with deep stacks at {RATE_HZ:,} Hz: the recorder's own CPU time",
-                  f"{our_s:.2f} s, {our_s / their_s:.2f} of 0.1's", f"Cairn 0.1: {their_s:.2f} s",
-                  target="0.50", met=our_s <= their_s / 2)
+
+    def own_times_s(turns: int) -> list[float]:
+        arguments: Command = ["-F", str(RATE_HZ), need_program("python3"), script, str(turns),
+                              "deep"]
+        rounds = [[own_cpu_s(each.command(*arguments)) for each in recorders] for _ in range(3)]
+        return [statistics.median(times[i] for times in rounds) for i in (0, 1)]
+
+    def figure(what: str, our_s: float, their_s: float) -> Figure:
+        return Figure(what, f"{our_s:.2f} s, {our_s / their_s:.2f} of 0.1's",
+                      f"Cairn 0.1: {their_s:.2f} s", target="0.50", met=our_s <= their_s / 2)
+
+    whole, fixed = own_times_s(10000), own_times_s(24)
+    yield figure(f"CPython with deep stacks at {RATE_HZ:,} Hz: the recorder's own CPU time", *whole)
+    yield figure("The same, less what a run of a few milliseconds costs", whole[0] - fixed[0],
+                 whole[1] - fixed[1])
 
 
 def run(folder: Path) -> Iterator[Figure]:
@@ -85,4 +95,4 @@ def run(folder: Path) -> Iterator[Figure]:
         yield interruption(recorder, stack_kib, most)
     for shape in ("array", "recursion"):
         yield megabytes(recorder, shape)
-    yield beside_release(recorder)
+    yield from beside_release(recorder)

@@ -60,7 +60,7 @@ def points_off(stacks: Stacks, output: str) -> float:
     first, second = (sum(count for stack, count in stacks.items()
                          if name in stack and stack[1] not in ("[broken]", "[truncated]"))
                      for name in used)
-    return float(100 * abs(first / (first + second) - used["first"] / sum(used.values())))
+    return float(100 * abs(first / max(first + second, 1) - used["first"] / sum(used.values())))
 
 
 def whole(recorder: Recorder, program: Program) -> Figure:

@@ -12,7 +12,7 @@ KEPT static void first(void)
 {
     mpz_t product;
     mpz_init(product);
-    mpz_fac_ui(product, 3000 + clock() % 3000); /* so that no clock keeps step with it */
+    mpz_fac_ui(product, 3000 + ++sink * 7919 % 3000); /* so that no clock keeps step with it */
     free(mpz_get_str(NULL, 10, product));
     mpz_clear(product);
 }
