@@ -1,4 +1,4 @@
-"""Programs whose code has no unwind tables or leaves its stack, and code with its tables removed."""
+"""Programs whose code has no unwind tables or leaves its stack; and tables removed."""
 import json
 import os
 import shutil

@@ -37,7 +37,8 @@ static void lack_memory(void *binary)
 
 static void lack_decoder(void *binary, const char *why)
 {
-    binary_report(binary, "its code without unwind tables has no callers: %s", why);
+    binary_report(binary, "%s has code without unwind tables, whose callers may be missing: %s",
+                  binary_facts(binary)->path, why);
 }
 
 /* A Cortex-M's vector table begins with a stack pointer and the Thumb address of the reset code. */

@@ -90,5 +90,5 @@ def test_without_privilege_the_copy_stays_64_kb(steps):
 
 
 def test_a_smaller_copy_is_announced(steps):
-    assert max(depths_in(steps["cramped"])) < 32
+    assert max(depths_in(steps["cramped"])) <= 32  # 31 whole frames, and the address in the next
     assert "only 32.0 KiB of each stack is copied" in steps["cramped"].stderr

@@ -143,6 +143,9 @@ class Guest:
         """Into /usr/bin, with the libraries that they link."""
         for program in programs:
             self._add_libraries(self.copy(program, f"usr/bin/{Path(program).name}"))
+            if Path(program).name == "cairn":  # which loads this one on demand
+                name = self._library_path("libcapstone.so.4", [])
+                self.copy(self.machine.libraries / "usr" / name, name)
 
     def mirror(self, *paths):
         """This machine's programs and plugins, at their own paths and with their libraries."""

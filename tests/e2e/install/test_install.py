@@ -108,8 +108,8 @@ def test_the_package_depends_on_what_is_linked_and_recommends_what_is_loaded(mad
     binaries = [made / "unpacked/usr/bin/cairn", *made.glob("unpacked/usr/lib/*/libcairn.so")]
     linked = set(re.findall(r"\(NEEDED\).*\[(lib.*)\]", output_of("readelf", "-dW", *binaries)))
     named = set(re.findall(r"^lib[\w-]+\.so\.\d+$", output_of("strings", binaries[0]), re.M))
-    assert listed("Depends") == packages_of(linked)
-    assert listed("Recommends") >= packages_of(named - linked) > set()
+    assert listed("Depends") == packages_of(linked) | {"libcapstone4"}  # any recording may load it
+    assert listed("Recommends") | listed("Depends") >= packages_of(named) > packages_of(linked)
 
 
 def assert_consumer_works(cairn, finding, *options):
