@@ -26,7 +26,8 @@ def reaches_entry(frames: tuple[str, ...]) -> bool:
 def share_reaching_entry(stacks: Stacks, process: str) -> float:
     """Of the process's samples that have user frames."""
     judged = [(stack[1:], count) for stack, count in stacks.items()
-              if stack[0].startswith(process) and not "".join(stack[1:2]).endswith("_[k]")]
+              if stack[0].startswith(process)
+              and not "".join(stack[1:2]).endswith(("_[k]", "[not sampled]"))]
     whole = sum(count for frames, count in judged if reaches_entry(frames))
     return whole / sum(count for _, count in judged)
 

@@ -21,7 +21,8 @@ struct task_tracker {
     struct evlist *evlist;
     struct pipeline *pipeline;
     bool stops_swaps, reads_clocks, reads_children;
-    struct map swap_stoppers; /* by thread: an event's descriptor */
+    struct map swap_stoppers; /* by thread that has forked: an event's descriptor plus 1, or 0 */
+    struct map creators;      /* by thread: the one that forked it, if that had no such event */
     struct map bare_execs;    /* the PIDs that have mapped nothing since their exec */
     VECTOR(struct tracked_process) processes;
     struct map parents; /* the PIDs that have forked a process since the last reading */
@@ -69,13 +70,20 @@ struct task_tracker *task_tracker_new(struct evlist *evlist, struct pipeline *pi
     return add_target(tracker, target) ? TAKE(tracker) : as_null(fail_memory(err));
 }
 
+static void close_stopper(const struct map_entry *stopper)
+{
+    if (stopper && stopper->number)
+        close((int)stopper->number - 1);
+}
+
 void task_tracker_free(struct task_tracker *tracker)
 {
     if (!tracker)
         return;
     for (struct map_entry *entry = NULL; (entry = map_next(&tracker->swap_stoppers, entry));)
-        close((int)entry->number);
+        close_stopper(entry);
     map_fini(&tracker->swap_stoppers);
+    map_fini(&tracker->creators);
     map_fini(&tracker->bare_execs);
     map_fini(&tracker->parents);
     vector_fini(&tracker->processes);
@@ -84,20 +92,31 @@ void task_tracker_free(struct task_tracker *tracker)
 }
 
 /* Before Linux 6.2 hardware and software events are swapped apart, so it is of the sampled kind. */
-static void stop_swaps(struct task_tracker *tracker, pid_t tid)
+static void stop_creators_swaps(struct task_tracker *tracker, pid_t exited_tid)
 {
-    if (!tracker->stops_swaps || map_find(&tracker->swap_stoppers, (uint64_t)tid))
+    const struct map_entry *creator = map_find(&tracker->creators, (uint64_t)exited_tid);
+    if (!creator)
         return;
+    struct map_entry *stopper = map_find(&tracker->swap_stoppers, creator->number);
     struct perf_event_attr attr = evsel_counter(tracker->evlist->evsels);
-    AUTO_FD fd = event_open(&attr, tid, -1, 0);
-    struct map_entry *entry = fd >= 0 ? map_put(&tracker->swap_stoppers, (uint64_t)tid) : NULL;
-    if (entry)
-        entry->number = (uint64_t)fd_take(&fd);
+    if (stopper && !stopper->number)
+        stopper->number = (uint64_t)(event_open(&attr, (pid_t)creator->number, -1, 0) + 1);
+    map_remove(&tracker->creators, (uint64_t)exited_tid);
+}
+
+static void note_creator(struct task_tracker *tracker, const struct perf_side_band *fork)
+{
+    const struct map_entry *stopper = map_put(&tracker->swap_stoppers, (uint64_t)fork->parent_tid);
+    struct map_entry *creator =
+        stopper && !stopper->number ? map_put(&tracker->creators, (uint64_t)fork->task.tid) : NULL;
+    if (creator)
+        creator->number = (uint64_t)fork->parent_tid;
 }
 
 static void note_fork(struct task_tracker *tracker, const struct perf_side_band *fork)
 {
-    stop_swaps(tracker, fork->parent_tid);
+    if (tracker->stops_swaps)
+        note_creator(tracker, fork);
     if (!tracker->reads_clocks || fork->task.pid == fork->parent_pid)
         return;
     map_put(&tracker->parents, (uint64_t)fork->parent_pid);
@@ -120,9 +139,8 @@ static void add_mapping(void *context, struct task task, const struct mmap_event
 static void note_exit(struct task_tracker *tracker, struct batch *batch, size_t index,
                       struct task task)
 {
-    const struct map_entry *stopper = map_find(&tracker->swap_stoppers, (uint64_t)task.tid);
-    if (stopper)
-        close((int)stopper->number);
+    stop_creators_swaps(tracker, task.tid);
+    close_stopper(map_find(&tracker->swap_stoppers, (uint64_t)task.tid));
     map_remove(&tracker->swap_stoppers, (uint64_t)task.tid);
     if (!map_find(&tracker->bare_execs, (uint64_t)task.pid))
         return;

@@ -3,8 +3,8 @@
  *
  * - At a switch between a thread and its child, the kernel swaps their inherited events rather than
  *   stop and start them. A short child then exits with its parent's part of a period, and the
- *   parent is sampled too little. One event that is not inherited stops the swapping, so each
- *   thread gets one when it first forks.
+ *   parent is sampled too little. One event that is not inherited stops the swapping, so a
+ *   thread gets one once a child of its has exited. No sooner, since it makes each switch dearer.
  * - The kernel ends the events of a thread that runs a setuid program. With privilege they are
  *   opened again, and the mappings that were missed meanwhile are read from /proc.
  * - The CPU clocks of the processes are read, for not_sampled.h.
