@@ -68,16 +68,17 @@ def whole(recorder: Recorder, program: Program) -> Figure:
     output = recorder.record(*program.command)
     stacks = recorder.stacks()
     share = share_reaching_entry(stacks, process)
-    off = points_off(stacks, output) if program.times_itself else 0
+    is_timed = program.times_itself and recorder.is_root
+    off = points_off(stacks, output) if is_timed else 0
     figure = Figure(f"Stacks that reach the entry: {program.title}, {recorder.who}",
-                    f"{share:.1%}" + f"; shares {off:.1f} points off" * program.times_itself)
+                    f"{share:.1%}" + f"; shares {off:.1f} points off" * is_timed)
     if recorder.is_root:
         peers = []
         for setting in PERF_SETTINGS:
             recorder.record_by_perf([*cpu_clock(199), *setting.flags], program.command)
             peers.append(f"{share_reaching_entry(perf_stacks(recorder.perf_data), process):.1%}")
         figure.peer = side_by_side(peers, PERF_SETTINGS)
-        figure.target = f"{LEAST_WHOLE:.0%}" + f"; {MOST_POINTS_OFF} points" * program.times_itself
+        figure.target = f"{LEAST_WHOLE:.0%}" + f"; {MOST_POINTS_OFF} points" * is_timed
         figure.met = share >= LEAST_WHOLE and off <= MOST_POINTS_OFF
     return figure
 
