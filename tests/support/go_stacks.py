@@ -17,7 +17,7 @@ PATHS = {
                  "main.calledBack", *INTO_C),
     "systemstack": (*MAIN, "main.onSystemStack", "runtime.systemstack", "runtime.callers.func1"),
     "morestack": ("runtime.goexit", "main.descend", "runtime.morestack", "runtime.copystack"),
-    "signal": (*MAIN, "main.takeSignals", "runtime.sigtramp", "runtime.sighandler"),
+    "signal": (*MAIN, "main.takeSignals", "runtime.sigtramp", "runtime.sigtrampgo"),
     "large": (*MAIN, "main.largeFrame"),
 }
 

@@ -100,7 +100,7 @@ static void stop_creators_swaps(struct task_tracker *tracker, pid_t exited_tid)
     struct map_entry *stopper = map_find(&tracker->swap_stoppers, creator->number);
     struct perf_event_attr attr = evsel_counter(tracker->evlist->evsels);
     if (stopper && !stopper->number)
-        stopper->number = (uint64_t)(event_open(&attr, (pid_t)creator->number, -1, 0) + 1);
+        stopper->number = (uint64_t)event_open(&attr, (pid_t)creator->number, -1, 0) + 1;
     map_remove(&tracker->creators, (uint64_t)exited_tid);
 }
 

@@ -1,4 +1,5 @@
 """Deep stacks are whole with BPF, and otherwise say that they are not."""
+import os
 import signal
 
 import pytest
@@ -60,9 +61,10 @@ def test_frame_pointers_can_be_forced(cairn, compiled, frames):
 
 
 def record_unattended(cairn, depth, *arguments):
-    """Nothing is read until the program is done, so the rings must hold all that is copied."""
+    """Nothing is read until the program is done, so one CPU's ring must hold all that is copied."""
     script = 'echo ready; read line; "$@"; echo ready'
     with running("sh", "-c", script, "sh", depth, *arguments) as target:
+        os.sched_setaffinity(target.pid, [min(os.sched_getaffinity(0))])
         with recording(cairn, "-p", target.pid) as recorder:
             suspend(recorder)
             proceed(target)

@@ -6,6 +6,7 @@ package main
 import "C"
 
 import (
+	"math/rand"
 	"os"
 	"os/signal"
 	"runtime"
@@ -61,6 +62,7 @@ func growStack() {
 func takeSignals() {
 	for i := 0; i < 100; i++ {
 		syscall.Tgkill(os.Getpid(), syscall.Gettid(), syscall.SIGUSR1)
+		descend(rand.Intn(64)) // so that no clock keeps step with it
 	}
 }
 
