@@ -60,8 +60,9 @@ func growStack() {
 
 //go:noinline
 func takeSignals() {
+	process, thread := os.Getpid(), syscall.Gettid()
 	for i := 0; i < 100; i++ {
-		syscall.Tgkill(os.Getpid(), syscall.Gettid(), syscall.SIGUSR1)
+		syscall.Tgkill(process, thread, syscall.SIGUSR1)
 		descend(rand.Intn(64)) // so that no clock keeps step with it
 	}
 }
@@ -88,7 +89,11 @@ func main() {
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGUSR1)
 	work := map[string]func(){"cgo": intoC, "callback": backAndForth, "systemstack": onSystemStack,
 		"morestack": growStack, "signal": takeSignals, "large": largeFrame, "sleep": sleep}[os.Args[1]]
-	for cpuTime() < 300*time.Millisecond {
+	budget := 300 * time.Millisecond
+	if os.Args[1] == "signal" {
+		budget *= 6 // the kernel takes nearly all of it
+	}
+	for cpuTime() < budget {
 		work()
 	}
 }
