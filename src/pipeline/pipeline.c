@@ -79,8 +79,7 @@ static struct process_view view_of(struct pipeline *pipeline, struct live_proces
 
 static struct process_view view_for_sample(struct pipeline *pipeline, struct live_process *process)
 {
-    if (process->moved.count)
-        moved_code_check(&pipeline->table, process);
+    moved_code_check(&pipeline->table, process);
     struct process_view view = view_of(pipeline, process);
     view.jitdump = jit_process_has_dump(process->jit) ? process->jit : NULL;
     check_memory(pipeline, runtimes_attach(&view, pipeline->source.monitor));

@@ -133,9 +133,7 @@ static void take_hold(struct dso *file, int32_t pid, const struct mmap_event *ma
         file->held = held_file_of(vdso32_copy(pid, mapping));
         return;
     }
-    int fd = -1;
-    for (enum file_route route = 0; route < ROUTE_COUNT && fd < 0; route++)
-        fd = proc_open(pid, mapping, route);
+    int fd = proc_open_by_any_route(pid, mapping);
     if (fd < 0) /* the process has exited, and the file may be deleted soon */
         fd = open_mapped_path(-1, mapping);
     file->held = held_file_of(fd);

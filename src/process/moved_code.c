@@ -82,9 +82,7 @@ bool moved_code_origin(int32_t pid, const struct mmap_event *mapping,
     if (!has_no_name(mapping) || !neighbour->identity.inode || mmap_is_anonymous(neighbour) ||
         neighbour->identity.inode == mapping->identity.inode)
         return false;
-    int fd = -1;
-    for (enum file_route route = 0; route < ROUTE_COUNT && fd < 0; route++)
-        fd = proc_open(pid, neighbour, route);
+    int fd = proc_open_by_any_route(pid, neighbour);
     AUTO(binary) *binary = fd < 0 ? NULL : binary_from_fd(fd, neighbour->path, -1, NULL, NULL);
     *origin =
         (struct mmap_event){mapping->start, mapping->size, 0, neighbour->path, neighbour->identity};
@@ -114,6 +112,8 @@ static bool has_files_bytes(int32_t pid, const struct mapping *candidate)
 
 void moved_code_check(struct process_table *table, struct live_process *process)
 {
+    if (!process->moved.count)
+        return;
     if (!process->moved_ns) /* what was so before the recording has no time */
         process->moved_ns = table->now_ns;
     if (table->now_ns < process->moved_check_ns)

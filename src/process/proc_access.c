@@ -102,6 +102,14 @@ int proc_open(int32_t pid, const struct mmap_event *mapping, enum file_route rou
     return route == ROUTE_ROOT ? open_by_root(pid, mapping) : open_by_program(pid, mapping);
 }
 
+int proc_open_by_any_route(int32_t pid, const struct mmap_event *mapping)
+{
+    int fd = -1;
+    for (enum file_route route = 0; route < ROUTE_COUNT && fd < 0; route++)
+        fd = proc_open(pid, mapping, route);
+    return fd;
+}
+
 bool proc_read_memory(int32_t pid, uint64_t runtime_addr, void *to, size_t size)
 {
     const struct iovec here = {to, size}, there = {(void *)(uintptr_t)runtime_addr, size};

@@ -18,6 +18,9 @@ enum file_route { ROUTE_MAPPING, ROUTE_ROOT, ROUTE_PROGRAM, ROUTE_COUNT };
 /* A descriptor of a regular file with the mapping's inode, or -1. Its build ID is not compared. */
 int proc_open(int32_t pid, const struct mmap_event *mapping, enum file_route route);
 
+/* The same, by the first route that leads to it. */
+int proc_open_by_any_route(int32_t pid, const struct mmap_event *mapping);
+
 /* The same, by the path under a root folder, which is -1 for Cairn's own. */
 int open_mapped_path(int root_fd, const struct mmap_event *mapping);
 
