@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/numbers.h"
+#include "os/clock.h"
 #include "pipeline/stack_intern.h"
 #include "pipeline/task_rows.h"
 #include "pipeline/unwind_queue.h"
@@ -17,6 +18,9 @@
  * time from the target. */
 #define LOAD_PERIOD_NS (100 * NS_PER_MS)
 enum { HEAVY_LOAD_FRAMES = 1000000, FRAMES_A_SAMPLE_IS_WORTH = 30 };
+
+/* A runtime's wish for prompt samples lasts so long after its latest. */
+#define PROMPT_FOR_NS (2 * NS_PER_SECOND)
 
 struct pipeline {
     struct source_options source;
@@ -34,6 +38,8 @@ struct pipeline {
     int64_t load_since_ns;
     uint64_t load_frames;
     bool is_heavily_loaded;
+
+    _Atomic int64_t most_lag_ns, prompt_until_ns;
 
     struct stack_cache stacks;
 };
@@ -77,12 +83,26 @@ static struct process_view view_of(struct pipeline *pipeline, struct live_proces
     return (struct process_view){&pipeline->table, process, process->space, pipeline->table.now_ns};
 }
 
+static void ask_for_promptness(struct pipeline *pipeline, int64_t lag_ns, int64_t now_ns)
+{
+    if (!lag_ns)
+        return;
+    pipeline->most_lag_ns = MIN(lag_ns, pipeline_most_lag_ns(pipeline, now_ns));
+    pipeline->prompt_until_ns = add_saturating(now_ns, PROMPT_FOR_NS);
+}
+
+int64_t pipeline_most_lag_ns(const struct pipeline *pipeline, int64_t now_ns)
+{
+    return now_ns < pipeline->prompt_until_ns ? pipeline->most_lag_ns : INT64_MAX;
+}
+
 static struct process_view view_for_sample(struct pipeline *pipeline, struct live_process *process)
 {
     moved_code_check(&pipeline->table, process);
     struct process_view view = view_of(pipeline, process);
     view.jitdump = jit_process_has_dump(process->jit) ? process->jit : NULL;
     check_memory(pipeline, runtimes_attach(&view, pipeline->source.monitor));
+    ask_for_promptness(pipeline, runtimes_most_lag_ns(view.runtimes), view.now_ns);
     return view;
 }
 
@@ -362,6 +382,9 @@ bool pipeline_hold_file(struct pipeline *pipeline, int32_t pid, const struct mma
         seen_owners_note(&pipeline->jit.owners, pid);
     else
         dso_cache_hold(&pipeline->table.files, pid, &named);
+    if (pipeline->source.live)
+        ask_for_promptness(pipeline, runtimes_most_lag_by_name_ns(mapping->path),
+                           clock_monotonic_ns());
     return moved_code_is_likely(mapping);
 }
 

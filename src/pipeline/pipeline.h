@@ -55,6 +55,10 @@ void pipeline_map(struct pipeline *pipeline, struct task task, const struct mmap
  * mapping may be moved code, which can be compared only while the process lives. */
 bool pipeline_hold_file(struct pipeline *pipeline, int32_t pid, const struct mmap_event *mapping);
 
+/* How soon after their instant live samples should be submitted at present, for the sake of
+ * runtimes that read their process; or INT64_MAX. Any thread may ask. */
+int64_t pipeline_most_lag_ns(const struct pipeline *pipeline, int64_t now_ns);
+
 /* Makes an ELF file the whole address space of a process, at its own addresses: firmware. */
 bool pipeline_map_image(struct pipeline *pipeline, struct task task, const char *elf_path,
                         struct error *err);

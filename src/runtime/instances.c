@@ -19,19 +19,37 @@ static bool add_candidate(struct live_process *process, uint64_t runtime_addr)
     return process->runtimes && vector_push(&process->runtimes->candidates, runtime_addr);
 }
 
-static bool is_named_as_a_runtime(const char *path)
+static const struct runtime *runtime_named_in(const char *path)
 {
     const char *slash = strrchr(path, '/');
-    for (const struct runtime *const *runtime = RUNTIMES; slash && *runtime; runtime++)
-        if ((*runtime)->library_prefix && text_starts_with(slash + 1, (*runtime)->library_prefix))
-            return true;
-    return false;
+    for (const struct runtime *const *runtime = RUNTIMES; slash && *runtime; runtime++) {
+        const char *prefix = (*runtime)->library_prefix;
+        if (prefix && (text_starts_with(slash + 1, prefix) ||
+                       text_starts_with(slash + 1, prefix + strlen("lib"))))
+            return *runtime;
+    }
+    return NULL;
+}
+
+int64_t runtimes_most_lag_by_name_ns(const char *path)
+{
+    const struct runtime *runtime = runtime_named_in(path);
+    return runtime ? runtime->most_lag_ns : 0;
+}
+
+int64_t runtimes_most_lag_ns(const struct runtime_instance *list)
+{
+    int64_t lag_ns = 0;
+    for (; list; list = list->next)
+        if (list->runtime->most_lag_ns && (!lag_ns || list->runtime->most_lag_ns < lag_ns))
+            lag_ns = list->runtime->most_lag_ns;
+    return lag_ns;
 }
 
 bool runtimes_note_mapping(struct live_process *process, const struct mapping *mapping)
 {
     bool is_candidate = mapping->file && (mapping->start == process->program_addr ||
-                                          is_named_as_a_runtime(mapping->file->path));
+                                          runtime_named_in(mapping->file->path));
     return !is_candidate || add_candidate(process, mapping->start);
 }
 

@@ -21,6 +21,11 @@ void runtimes_release(struct live_process *process);
 /* Attaches those of the files that are new, and sets `view->runtimes`. False without memory. */
 bool runtimes_attach(struct process_view *view, const struct monitor *monitor);
 
+/* The least `most_lag_ns` in a list, or of the runtimes that a file is named after, as "python3"
+ * and "libpython3.so" are; 0 for none. */
+int64_t runtimes_most_lag_ns(const struct runtime_instance *list);
+int64_t runtimes_most_lag_by_name_ns(const char *path);
+
 enum runtime_step runtimes_step(const struct runtime_instance *list,
                                 const struct raw_sample *sample, struct walk_position *position);
 

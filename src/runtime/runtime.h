@@ -56,6 +56,9 @@ struct runtime {
 
     /* It is sought in each program, and in libraries whose file names start so. May be NULL. */
     const char *library_prefix;
+    /* If it reads the live process: how soon after its instant a sample should get to it. A
+     * recording wakes that often while such samples come, so it has a cost. */
+    int64_t most_lag_ns;
     /* Asked once for each build. */
     bool (*recognize)(struct binary *binary);
     /* Gives the state for one process, at its first sample since the file was mapped: the runtime

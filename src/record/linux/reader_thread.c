@@ -16,6 +16,8 @@
 #define HANDOVER_NS (100 * NS_PER_MS)
 #define LOW_OVERHEAD_HANDOVER_NS (180 * NS_PER_MS)
 #define HANDOVER_BYTES (512 * KIB)
+/* A runtime may ask for less age. A recording that is left running grants no less than this. */
+#define LOW_OVERHEAD_LEAST_HANDOVER_NS (40 * NS_PER_MS)
 
 /* A task record wakes the thread at once, so that a short process's files are seized while it
  * lives. But each waking may preempt the target, so after a burst they come only this often. */
@@ -38,13 +40,14 @@ struct reading {
 
 struct reader_thread {
     const struct evlist *evlist;
+    const struct pipeline *pipeline;
     struct ring_reader *ring_reader;
     struct cpu_hotplug hotplug;
     struct duty_cycle *duty;
     struct task_tracker *tracker;
     VECTOR(struct pollfd) polled;
     size_t pidfd_count, exited_count;
-    int64_t handover_ns, task_wakeup_ns;
+    int64_t handover_ns, least_handover_ns, task_wakeup_ns;
     int64_t next_task_wakeup_ns; /* up to a burst in the past */
     int nudge_fd;                /* tells of a new deadline */
     _Atomic int64_t deadline_ns;
@@ -91,11 +94,18 @@ static bool poll_rings(struct reader_thread *reader, int64_t now_ns, int64_t wai
                  NULL) > 0;
 }
 
+static int64_t handover_age_ns(const struct reader_thread *reader, int64_t now_ns)
+{
+    return MIN(reader->handover_ns,
+               MAX(pipeline_most_lag_ns(reader->pipeline, now_ns), reader->least_handover_ns));
+}
+
 /* False when the sampling should end. */
 static bool wait_for_records(struct reader_thread *reader)
 {
     int64_t now_ns = clock_monotonic_ns();
-    int64_t wait_ns = MIN(atomic_load(&reader->deadline_ns) - now_ns, reader->handover_ns);
+    int64_t wait_ns =
+        MIN(atomic_load(&reader->deadline_ns) - now_ns, handover_age_ns(reader, now_ns));
     if (wait_ns <= 0)
         return false;
     int64_t due_ns = MIN(atomic_load(&reader->count_at_ns), duty_cycle_due_ns(reader->duty));
@@ -136,9 +146,10 @@ static void collect(struct reader_thread *reader, bool last)
         ring_reader_last_losses(reader->ring_reader, batch, &counts);
     }
     reader->ended = last;
-    bool ready = reader->ready |= last || is_at_cut || batch->is_urgent ||
-                                  batch->bytes.size + batch->pinned_bytes >= HANDOVER_BYTES ||
-                                  batch->until_ns - reader->handed_over_ns >= reader->handover_ns;
+    bool ready = reader->ready |=
+        last || is_at_cut || batch->is_urgent ||
+        batch->bytes.size + batch->pinned_bytes >= HANDOVER_BYTES ||
+        batch->until_ns - reader->handed_over_ns >= handover_age_ns(reader, batch->until_ns);
     pthread_mutex_unlock(&reader->lock);
     if (ready)
         pthread_cond_signal(&reader->changed);
@@ -183,6 +194,8 @@ struct reader_thread *reader_thread_start(struct evlist *evlist, struct pipeline
         return as_null(fail_memory(err));
     *reader = (struct reader_thread){
         .evlist = evlist,
+        .pipeline = pipeline,
+        .least_handover_ns = options->low_overhead ? LOW_OVERHEAD_LEAST_HANDOVER_NS : 0,
         .duty = options->duty,
         .tracker = options->tracker,
         .pidfd_count = options->pidfd_count,
