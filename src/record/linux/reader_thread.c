@@ -9,6 +9,7 @@
 #include "os/clock.h"
 #include "os/thread.h"
 #include "record/linux/events/cpu_hotplug.h"
+#include "record/linux/events/dither.h"
 #include "record/linux/priority.h"
 #include "record/linux/ring/ring_reader.h"
 
@@ -44,6 +45,7 @@ struct reader_thread {
     struct ring_reader *ring_reader;
     struct cpu_hotplug hotplug;
     struct duty_cycle *duty;
+    struct dither dither;
     struct task_tracker *tracker;
     VECTOR(struct pollfd) polled;
     size_t pidfd_count, exited_count;
@@ -109,7 +111,7 @@ static bool wait_for_records(struct reader_thread *reader)
     if (wait_ns <= 0)
         return false;
     int64_t due_ns = MIN(atomic_load(&reader->count_at_ns), duty_cycle_due_ns(reader->duty));
-    wait_ns = MIN(wait_ns, MAX(due_ns - now_ns, 0));
+    wait_ns = MIN(wait_ns, MAX(MIN(due_ns, reader->dither.due_ns) - now_ns, 0));
     if (!poll_rings(reader, now_ns, wait_ns))
         return true;
     const struct pollfd *polled = reader->polled.items;
@@ -137,6 +139,8 @@ static void collect(struct reader_thread *reader, bool last)
     if (!last && cpu_hotplug_revive_cpus(&reader->hotplug, batch->until_ns))
         ring_reader_gap(reader->ring_reader, batch);
     if (!last)
+        dither_turn(&reader->dither);
+    if (!last && !reader->dither.is_paused)
         duty_cycle_turn(reader->duty);
     bool is_at_cut = batch->until_ns >= reader->count_at_ns;
     if (is_at_cut)
@@ -160,6 +164,7 @@ static void *run(void *context)
     struct reader_thread *reader = context;
     pthread_setname_np(pthread_self(), "cairn-reader");
     priority_become_urgent();
+    dither_init(&reader->dither, reader->evlist);
     while (wait_for_records(reader))
         collect(reader, false);
     evlist_disable(reader->evlist);

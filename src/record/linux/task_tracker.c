@@ -4,11 +4,12 @@
 #include "record/linux/events/event_parse.h"
 #include "record/linux/target/synthesize.h"
 
-/* Clocks are read at most this often, and less if that would take over 0.5% of a core. A process's
- * last reading must come before the pipeline has forgotten it. */
+/* Clocks are read this often, and as soon as a process has ended, so that what the total has gained
+ * is known to be its own. But reading may take only a small part of a core, apart from a burst. A
+ * process's last reading must come before the pipeline has forgotten it. */
 #define SHORTEST_REST_NS (10 * NS_PER_MS)
 #define LONGEST_REST_NS (250 * NS_PER_MS)
-enum { REST_FOR_READING = 200 };
+enum { REST_FOR_READING = 200, REST_FOR_READING_AT_EXIT = 25 };
 
 struct tracked_process {
     pid_t pid;
@@ -26,7 +27,8 @@ struct task_tracker {
     struct map bare_execs;    /* the PIDs that have mapped nothing since their exec */
     VECTOR(struct tracked_process) processes;
     struct map parents; /* the PIDs that have forked a process since the last reading */
-    int64_t next_reading_ns;
+    int64_t next_reading_ns, next_reading_at_exit_ns;
+    bool has_unread_exit;
 
     struct id_list left_out; /* the children that are not of the target, and not yet reaped */
     bool reaped_left_out;    /* at the last reading */
@@ -139,6 +141,7 @@ static void add_mapping(void *context, struct task task, const struct mmap_event
 static void note_exit(struct task_tracker *tracker, struct batch *batch, size_t index,
                       struct task task)
 {
+    tracker->has_unread_exit |= task.tid == task.pid && tracker->evlist->scope == SAMPLE_THREADS;
     stop_creators_swaps(tracker, task.tid);
     close_stopper(map_find(&tracker->swap_stoppers, (uint64_t)task.tid));
     map_remove(&tracker->swap_stoppers, (uint64_t)task.tid);
@@ -219,7 +222,8 @@ static void read_clocks(struct task_tracker *tracker, struct batch *batch, bool 
         all_ns += cpu_ns + process.its_children_ns;
     }
     reading->by_clocks_ns = total_by_clocks_ns(tracker, all_ns);
-    if (tracker->evlist->scope == SAMPLE_THREADS && reading->count < tracker->processes.count)
+    if (tracker->evlist->scope == SAMPLE_THREADS &&
+        (tracker->has_unread_exit || reading->count < tracker->processes.count))
         reading->by_events_ns = (int64_t)evlist_read_counts(tracker->evlist).evsels->events;
     reading->is_last = is_last;
     tracker->processes.count = reading->count;
@@ -236,11 +240,18 @@ void task_tracker_update(struct task_tracker *tracker, struct batch *batch, size
             map_fini(&tracker->bare_execs);
         else
             note_record(tracker, batch, i);
-    if (!tracker->reads_clocks || (!is_last && batch->until_ns < tracker->next_reading_ns))
+    int64_t now_ns = batch->until_ns;
+    bool is_due = is_last || now_ns >= tracker->next_reading_ns ||
+                  (tracker->has_unread_exit && now_ns >= tracker->next_reading_at_exit_ns);
+    if (!tracker->reads_clocks || !is_due)
         return;
     int64_t before_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
     read_clocks(tracker, batch, is_last);
-    int64_t earned_ns = REST_FOR_READING * (clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns);
+    int64_t cost_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns;
+    tracker->has_unread_exit = false;
     tracker->next_reading_ns =
-        batch->until_ns + MAX(MIN(earned_ns, LONGEST_REST_NS), SHORTEST_REST_NS);
+        now_ns + MAX(MIN(REST_FOR_READING * cost_ns, LONGEST_REST_NS), SHORTEST_REST_NS);
+    tracker->next_reading_at_exit_ns =
+        MAX(tracker->next_reading_at_exit_ns, now_ns - LONGEST_REST_NS) +
+        REST_FOR_READING_AT_EXIT * cost_ns;
 }

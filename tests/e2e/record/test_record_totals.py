@@ -99,6 +99,21 @@ def test_time_in_the_kernel_stands_under_its_process(unprivileged, life, named):
     assert info["samples"] == approx(300, rel=0.2) and info["stacks"]["unknown"] == 0
 
 
+def test_a_short_process_that_sleeps_is_not_charged_for_one_that_works(unprivileged, life):
+    script = f"for i in $(seq 100); do {life} many 1 /bin/sleep 0.008; /bin/{URANDOM}1; done"
+    slept_s = sum(map(float, unprivileged.record("sh", "-c", script).stdout.split()))
+    asleep_ms = total_ms(unprivileged, "--process", "sleep", "--process", "life")
+    assert asleep_ms / total_ms(unprivileged) == approx(slept_s * 1e3 / total_ms(unprivileged),
+                                                        abs=0.1)
+
+
+@pytest.mark.parametrize("loop_hz", [999, 1998, 1015])  # the last is a threads' clock's true rate
+def test_a_loop_in_step_with_the_clock_gets_its_true_shares(anyone, compiled, loop_hz):
+    anyone.record(compiled("recording/in_step.c", "-pthread"), loop_hz, 1500)
+    assert share(anyone.stacks(), "early") == approx(0.5, abs=0.12)
+    assert total_ms(anyone, "--focus", "go_round") == approx(1550, rel=0.1)
+
+
 FORKING_SERVER = """
 import os, sys, time
 def used():

@@ -45,6 +45,8 @@ bool evlist_init(struct evlist *evlist, const struct linux_options *options, str
     evlist->scope = !has_processes   ? SAMPLE_CPUS
                     : rings->filters ? SAMPLE_FILTERED
                                      : SAMPLE_THREADS;
+    if (first->is_dithered && evlist->scope == SAMPLE_THREADS) /* its layout keeps the weight */
+        evlist->evsels->attr.sample_period -= first->attr.sample_period / DITHER_HASTE;
     evlist->cgroup_fd = -1;
     evlist->duty_divisor = 1;
     evlist->side_band_counts = rings->filters || event_is_clock(&first->attr); /* which may pause */
@@ -363,26 +365,31 @@ void evlist_enable(const struct evlist *evlist)
 
 /* For the events of a role, of the first so many evsels. */
 static void control(const struct evlist *evlist, enum event_role role, size_t evsel_count,
-                    unsigned long request)
+                    unsigned long request, const void *argument)
 {
     for (size_t i = 0; i < evlist->events.count; i++)
         if (evlist->events.items[i].role == role && evlist->events.items[i].evsel < evsel_count)
-            ioctl(evlist->events.items[i].fd, request, 0);
+            ioctl(evlist->events.items[i].fd, request, argument);
 }
 
 void evlist_disable(const struct evlist *evlist)
 {
-    control(evlist, FOR_SAMPLES, MOST_EVENTS, PERF_EVENT_IOC_DISABLE);
-    control(evlist, FOR_COUNT, MOST_EVENTS, PERF_EVENT_IOC_DISABLE);
-    control(evlist, FOR_SIDE_BAND, MOST_EVENTS, PERF_EVENT_IOC_DISABLE);
+    control(evlist, FOR_SAMPLES, MOST_EVENTS, PERF_EVENT_IOC_DISABLE, NULL);
+    control(evlist, FOR_COUNT, MOST_EVENTS, PERF_EVENT_IOC_DISABLE, NULL);
+    control(evlist, FOR_SIDE_BAND, MOST_EVENTS, PERF_EVENT_IOC_DISABLE, NULL);
 }
 
 void evlist_pause_clock(const struct evlist *evlist)
 {
-    control(evlist, FOR_SAMPLES, 1, PERF_EVENT_IOC_DISABLE);
+    control(evlist, FOR_SAMPLES, 1, PERF_EVENT_IOC_DISABLE, NULL);
 }
 
 void evlist_resume_clock(const struct evlist *evlist)
 {
-    control(evlist, FOR_SAMPLES, 1, PERF_EVENT_IOC_ENABLE);
+    control(evlist, FOR_SAMPLES, 1, PERF_EVENT_IOC_ENABLE, NULL);
+}
+
+void evlist_set_clock_period(const struct evlist *evlist, uint64_t period_ns)
+{
+    control(evlist, FOR_SAMPLES, 1, PERF_EVENT_IOC_PERIOD, &period_ns);
 }

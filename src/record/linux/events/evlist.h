@@ -111,6 +111,8 @@ void evlist_disable(const struct evlist *evlist);
 /* Only the first evsel's samples stop and start. */
 void evlist_pause_clock(const struct evlist *evlist);
 void evlist_resume_clock(const struct evlist *evlist);
+/* Unless the scope is SAMPLE_THREADS. It changes no sample's weight. */
+void evlist_set_clock_period(const struct evlist *evlist, uint64_t period_ns);
 
 struct evlist_counts evlist_read_counts(const struct evlist *evlist);
 struct evlist_counts evlist_counts_since(struct evlist_counts now,

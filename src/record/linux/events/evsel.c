@@ -120,6 +120,8 @@ static bool set_pace(struct evsel *evsel, const struct event_request *request, s
                     "%" PRIu64 " Hz is above kernel.perf_event_max_sample_rate, which is %" PRIu64
                     "; use a lower rate, or raise that setting",
                     evsel->rate_hz, most_hz);
+    /* Near the limit, a faster turn would be throttled. */
+    evsel->is_dithered = is_clock && !request->period && evsel->rate_hz < most_hz * 9 / 10;
     if (request->period || is_clock) {
         attr->sample_period = request->period ? request->period : NS_PER_SECOND / evsel->rate_hz;
     } else {

@@ -5,11 +5,15 @@
 #include "perf_event/attr.h"
 #include "record/linux/events/linux_options.h"
 
+/* A dithered clock that follows threads has a period that is shorter by one part in so many. */
+enum { DITHER_HASTE = 64 };
+
 struct evsel {
     const char *name;
     uint64_t rate_hz; /* only a guess if a period was asked for */
     struct perf_event_attr attr;
     struct perf_layout layout; /* of its samples, once evsel_configure() has been called */
+    bool is_dithered;          /* a clock that was given a rate: see dither.h */
     bool has_build_ids;        /* the kernel can put them into MMAP2 records */
     bool may_watch_cpus;       /* as opposed to only the user's own processes */
 };

@@ -103,9 +103,9 @@ bool offcpu_begin(struct offcpu *offcpu, struct recording *recording,
         return true;
     const struct perf_event_attr *samples = &offcpu->evlist->evsels->attr;
     offcpu->recording = recording;
-    offcpu->account =
-        (struct offcpu_account){known_processes, describe(offcpu, recording_profile(recording)),
-                                (int64_t)samples->sample_period, target->start_ns};
+    offcpu->account = (struct offcpu_account){
+        known_processes, describe(offcpu, recording_profile(recording)),
+        perf_layout_period(&offcpu->evlist->evsels->layout), target->start_ns};
     if (offcpu->tracer)
         return blocked_tasks_init(&offcpu->sweeper, offcpu->tracer, &offcpu->account,
                                   offcpu->evlist, target) ||

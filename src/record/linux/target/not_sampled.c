@@ -4,6 +4,10 @@
 
 #include "base/numbers.h"
 
+#define LEAST_BUSY_SHARE 0.25
+/* The clock of a process that is running lags by up to the scheduler's tick. */
+#define LONGEST_TICK_NS (10 * NS_PER_MS)
+
 enum {
     HELD_PERIODS = 2, /* a thread that runs on is sampled for the period that it has begun */
     DEVIATIONS = 4,
@@ -18,6 +22,7 @@ struct process_account {
     int64_t read_ns;     /* the time of that reading, or of its start */
     int64_t unread_ns;   /* how long it has lived without children since, */
     int64_t advanced_ns; /* up to this time */
+    double idle_share;   /* of the span before that reading */
     bool has_exited;
 };
 
@@ -124,45 +129,69 @@ static int64_t settle_read(struct not_sampled *account, const struct cpu_reading
         struct process_account *process = find(account, pid);
         if (!process)
             continue;
-        process->counted_ns = reading->processes[i].cpu_ns;
+        int64_t used_ns = reading->processes[i].cpu_ns - process->counted_ns;
+        process->idle_share =
+            1 - MIN(share_of((double)used_ns, (double)(time_ns - process->read_ns)), 1);
+        process->counted_ns += used_ns;
         pay(account, pid, process,
             due_ns(account, process, reading->is_last || process->has_exited));
         owed_ns += MAX(process->counted_ns - process->given_ns, 0);
         process->read_ns = process->advanced_ns = time_ns;
-        process->unread_ns = 0;
+        process->unread_ns =
+            process->has_exited ? MIN(MAX(process->unread_ns - used_ns, 0), LONGEST_TICK_NS) : 0;
     }
     return owed_ns;
 }
 
+/* One that slept before its last reading most likely slept on. */
 static int64_t estimate_owed_ns(const struct process_account *process)
 {
-    return MAX(process->counted_ns + process->unread_ns - process->given_ns, NS_PER_US);
+    double busy_share = MAX(1 - process->idle_share, LEAST_BUSY_SHARE);
+    int64_t used_ns = process->counted_ns + llround(busy_share * (double)process->unread_ns);
+    return MAX(used_ns - process->given_ns, NS_PER_US);
+}
+
+/* The events' count is exact, but lacks the end of each exit. The clocks' has that, but moves in
+ * steps of 10 ms, which would fall on whoever was reaped just then. So it gives only the rest. */
+static int64_t find_missing_ns(struct not_sampled *account, const struct cpu_reading *reading,
+                               int64_t known_ns, int64_t most_ns)
+{
+    if (!reading->by_events_ns)
+        return reading->by_clocks_ns - known_ns;
+    account->uncounted_ns =
+        MAX(account->uncounted_ns, reading->by_clocks_ns - reading->by_events_ns);
+    return MAX(reading->by_clocks_ns - known_ns,
+               MIN(reading->by_events_ns + account->uncounted_ns - known_ns, most_ns));
 }
 
 /* Shares what the totals have over `known_ns` among the processes that the reading lacked, and
- * drops them. */
-static void settle_reaped(struct not_sampled *account, const struct cpu_reading *reading,
-                          int64_t known_ns, int64_t time_ns)
+ * those that it caught in their exit, with a clock that lags. Drops the former. */
+static void settle_ended(struct not_sampled *account, const struct cpu_reading *reading,
+                         int64_t known_ns, int64_t time_ns)
 {
-    AUTO_VECTOR(int32_t) reaped = {0};
+    AUTO_VECTOR(int32_t) ended = {0};
     int64_t estimated_ns = 0;
     for (struct map_entry *entry = NULL; (entry = map_next(&account->processes, entry));) {
         const struct process_account *process = entry->pointer;
-        if (process->read_ns == time_ns || !vector_push(&reaped, (int32_t)entry->key))
+        if ((process->read_ns == time_ns && !process->unread_ns) ||
+            !vector_push(&ended, (int32_t)entry->key))
             continue;
         not_sampled_note_exit(account, (struct task){time_ns, (int32_t)entry->key});
         estimated_ns += estimate_owed_ns(process);
     }
-    int64_t missing_ns =
-        MAX(reading->by_clocks_ns - known_ns,
-            MIN(reading->by_events_ns - known_ns, MOST_OVER_ESTIMATE * estimated_ns));
+    int64_t most_ns = MOST_OVER_ESTIMATE * estimated_ns + (int64_t)ended.count * LONGEST_TICK_NS;
+    int64_t missing_ns = find_missing_ns(account, reading, known_ns, most_ns);
     double scale = share_of((double)missing_ns, (double)estimated_ns);
-    for (size_t i = 0; i < reaped.count; i++) {
-        AUTO_FREE struct process_account *process = find(account, reaped.items[i]);
-        pay(account, reaped.items[i], process,
+    for (size_t i = 0; i < ended.count; i++) {
+        struct process_account *process = find(account, ended.items[i]);
+        pay(account, ended.items[i], process,
             account->is_unbiased ? due_ns(account, process, true)
                                  : llround(scale * (double)estimate_owed_ns(process)));
-        map_remove(&account->processes, (uint64_t)reaped.items[i]);
+        process->unread_ns = 0;
+        if (process->read_ns != time_ns) {
+            free(process);
+            map_remove(&account->processes, (uint64_t)ended.items[i]);
+        }
     }
 }
 
@@ -172,7 +201,7 @@ void not_sampled_settle(struct not_sampled *account, const struct cpu_reading *r
     if (!account)
         return;
     int64_t owed_ns = settle_read(account, reading, time_ns);
-    settle_reaped(account, reading, account->given_ns + owed_ns, time_ns);
+    settle_ended(account, reading, account->given_ns + owed_ns, time_ns);
     /* Such as the descendants of a setuid program, of which only the command's clocks know. */
     if (reading->is_last && account->command_pid && !account->is_unbiased)
         not_sampled_enter(account, (struct task){time_ns, account->command_pid},

@@ -5,8 +5,8 @@
  *
  * A living process is owed the difference between its CPU clock and its weight in the profile. One
  * that is reaped between two readings takes its clock with it. What the target's total then shows
- * to be missing is shared among such processes, by how long each lived on while it had no child to
- * wait for.
+ * to be missing is its own. A reading follows each exit, so there is seldom more than one such
+ * process. Several share it, by how long each lived on while it had no child to wait for.
  *
  * Where whole CPUs are sampled, chance alone gives a process too much or too little weight, and
  * that evens out. There, only a difference that chance cannot explain is entered.
@@ -29,6 +29,7 @@ struct not_sampled {
     struct map processes;
     int64_t given_ns;     /* to the whole target, with samples or without */
     int64_t remainder_ns; /* of that, what does not yet make a period */
+    int64_t uncounted_ns; /* the most that the clocks' total has had over the events' */
 };
 
 void not_sampled_fini(struct not_sampled *account);
