@@ -41,7 +41,7 @@ static location_id locate(const struct interning *with, const struct unwind_fram
 {
     if (frame->runtime) { /* only its runtime knows how long an address keeps its meaning */
         *lasting = false;
-        return runtimes_locate(with->view->runtimes, with->symbolizer->profile, frame);
+        return symbolizer_locate_managed(with->symbolizer, with->view, frame);
     }
     struct location location = {.address = frame->runtime_addr, .flags = location_flags(frame)};
     uint64_t hash = hash_mix(with->space << 48, location.address);

@@ -1,11 +1,14 @@
 #include "symbolize/symbolizer.h"
 
+#include "runtime/instances.h"
+
 void symbolizer_fini(struct symbolizer *symbolizer)
 {
     dso_frames_fini(&symbolizer->files);
     kernel_frames_fini(&symbolizer->kernel);
     jit_frames_fini(&symbolizer->jit);
     embedded_symbols_fini(&symbolizer->embedded);
+    managed_sources_fini(&symbolizer->managed);
 }
 
 void symbolizer_rotate(struct symbolizer *symbolizer, struct profile *next)
@@ -13,6 +16,7 @@ void symbolizer_rotate(struct symbolizer *symbolizer, struct profile *next)
     symbolizer->profile = next;
     dso_frames_rotate(&symbolizer->files);
     jit_frames_fini(&symbolizer->jit);
+    managed_sources_fini(&symbolizer->managed);
     symbolizer->kernel.module = 0;
     symbolizer->kernel.pending.count = 0;
 }
@@ -49,6 +53,17 @@ location_id symbolizer_locate(struct symbolizer *symbolizer, const struct proces
                : profile_intern_location(profile, location);
 }
 
+location_id symbolizer_locate_managed(struct symbolizer *symbolizer,
+                                      const struct process_view *view,
+                                      const struct unwind_frame *frame)
+{
+    size_t first_new = symbolizer->profile->locations.count;
+    location_id id = runtimes_locate(view->runtimes, symbolizer->profile, frame);
+    if (id >= first_new && symbolizer->files.stores_checksums && symbolizer->files.source->live)
+        managed_sources_note(&symbolizer->managed, symbolizer->profile, id, view->process->pid);
+    return id;
+}
+
 module_id symbolizer_program(struct symbolizer *symbolizer, const struct process_view *view)
 {
     struct mapped_code code;
@@ -58,6 +73,8 @@ module_id symbolizer_program(struct symbolizer *symbolizer, const struct process
 
 bool symbolizer_run(struct symbolizer *symbolizer, enum symbolize_depth depth, struct error *err)
 {
+    if (depth == SYMBOLIZE_LINES)
+        managed_sources_store_checksums(&symbolizer->managed, symbolizer->profile);
     jit_frames_symbolize(&symbolizer->jit, symbolizer->profile,
                          depth == SYMBOLIZE_LINES || !symbolizer->files.source->live);
     return kernel_frames_symbolize(&symbolizer->kernel, symbolizer->profile, err) &&

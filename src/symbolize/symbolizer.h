@@ -10,6 +10,7 @@
 #include "symbolize/embedded_symbols.h"
 #include "symbolize/jit_frames.h"
 #include "symbolize/kernel/kernel_frames.h"
+#include "symbolize/source/managed_sources.h"
 
 /* Set up as each member asks. */
 struct symbolizer {
@@ -19,6 +20,7 @@ struct symbolizer {
     struct kernel_frames kernel;
     struct jit_frames jit;
     struct embedded_symbols embedded;
+    struct managed_sources managed;
 };
 
 void symbolizer_fini(struct symbolizer *symbolizer);
@@ -30,6 +32,11 @@ void symbolizer_rotate(struct symbolizer *symbolizer, struct profile *next);
  * address space will always give this location. */
 location_id symbolizer_locate(struct symbolizer *symbolizer, const struct process_view *view,
                               struct location location, bool *lasting);
+
+/* For a frame that has a `runtime`. */
+location_id symbolizer_locate_managed(struct symbolizer *symbolizer,
+                                      const struct process_view *view,
+                                      const struct unwind_frame *frame);
 
 /* The module of the process's program; 0 if that is not mapped yet. */
 module_id symbolizer_program(struct symbolizer *symbolizer, const struct process_view *view);

@@ -27,9 +27,9 @@ struct source_search {
 
 static bool is_named_like_source(const char *path)
 {
-    static const char *const ENDINGS[] = {".c",   ".h",   ".cc",  ".cpp", ".cxx", ".hh", ".hpp",
-                                          ".hxx", ".inc", ".inl", ".ipp", ".tcc", ".s",  ".S",
-                                          ".asm", ".rs",  ".go",  ".zig", ".f",   ".f90"};
+    static const char *const ENDINGS[] = {
+        ".c", ".h", ".cc",  ".cpp", ".cxx", ".hh",  ".hpp", ".hxx", ".inc", ".inl", ".ipp", ".tcc",
+        ".s", ".S", ".asm", ".rs",  ".go",  ".zig", ".f",   ".f90", ".py",  ".js",  ".mjs", ".cjs"};
     for (size_t i = 0; i < COUNT_OF(ENDINGS); i++)
         if (text_ends_with(path, ENDINGS[i]))
             return true;
