@@ -13,6 +13,7 @@ import pytest
 from support.faults.reading_jobs import make_inputs
 from support.live import cgroup_of, need_cgroups, wait_until
 from support.machine import PROGRAMS, ROOT, SANITIZED, need_program
+from support.node import unknown_build
 from support.program import Cairn
 from support.unit_runner import UnitFile
 
@@ -125,6 +126,13 @@ def depth(compiled):
 @pytest.fixture(scope="session")
 def example_server(compiled):
     return compiled(*sorted(ROOT.glob("examples/server/*.c")))
+
+
+@pytest.fixture(scope="session")
+def unknown_node():
+    """The command for a Node whose heap Cairn cannot read. Containers hide /tmp, but not this."""
+    with tempfile.TemporaryDirectory(prefix="cairn-test-", dir="/var/tmp") as path:
+        yield unknown_build(need_program("node"), path)
 
 
 @pytest.fixture(scope="session")

@@ -43,6 +43,14 @@ struct map_entry *map_put(struct map *map, uint64_t key)
     return place(map, &(struct map_entry){.key = key, .used = true});
 }
 
+bool map_put_pointer(struct map *map, uint64_t key, void *pointer)
+{
+    struct map_entry *entry = map_put(map, key);
+    if (entry)
+        entry->pointer = pointer;
+    return entry;
+}
+
 void map_remove(struct map *map, uint64_t key)
 {
     struct map_entry *entry = map_find(map, key);

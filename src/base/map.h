@@ -24,6 +24,9 @@ void map_fini(struct map *map);
  * An entry stays where it is until the next addition or removal. */
 struct map_entry *map_put(struct map *map, uint64_t key);
 
+/* Sets the key's pointer. False when memory runs out. */
+bool map_put_pointer(struct map *map, uint64_t key, void *pointer);
+
 void map_remove(struct map *map, uint64_t key);
 
 /* The entry after `previous`, or the first for NULL, in no order; NULL at the end. */

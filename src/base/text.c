@@ -23,6 +23,15 @@ uint32_t text_decode(const char **text)
     return character;
 }
 
+void text_put_character(struct buffer *to, uint32_t character)
+{
+    static const uint8_t LEADS[] = {0, 0xc0, 0xe0, 0xf0};
+    unsigned more = (character >= 0x80) + (character >= 0x800) + (character >= 0x10000);
+    buffer_put_byte(to, LEADS[more] | character >> 6 * more);
+    while (more--)
+        buffer_put_byte(to, 0x80 | (character >> 6 * more & 0x3f));
+}
+
 bool text_is_unsafe(uint32_t character)
 {
     bool control = character < 0x20 || (character >= 0x7f && character < 0xa0);

@@ -11,6 +11,9 @@
  * A byte that starts none is passed alone, and gives TEXT_INVALID. */
 uint32_t text_decode(const char **text);
 
+/* Appends a character as UTF-8. */
+void text_put_character(struct buffer *to, uint32_t character);
+
 /* True for TEXT_INVALID and for characters that steer a terminal or reorder what follows. */
 bool text_is_unsafe(uint32_t character);
 

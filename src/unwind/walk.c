@@ -252,6 +252,14 @@ static enum runtime_step ask_runtime(struct unwinder *unwinder, const struct unw
                : STEP_DECLINED;
 }
 
+static bool move_last_frame(struct unwinder *unwinder)
+{
+    struct frame_state *frame = &unwinder->frame;
+    last_frame(unwinder)->runtime_addr = frame->regs.values[UNWIND_PC];
+    return frame_find_code(frame, &unwinder->regions, &unwinder->region) ||
+           frame_stop(frame, WALK_BROKEN);
+}
+
 /* The complete path, for one frame. False when the walk has ended. */
 static bool step_fully(struct unwinder *unwinder)
 {
@@ -271,8 +279,11 @@ static bool step_fully(struct unwinder *unwinder)
         row = TAKE(unwinder->position.better_row);
         guessed = row->guessed;
     }
+    unwinder->frames.guessed |= last_frame(unwinder)->guessed;
     if (step == STEP_ENDED || (step == STEP_DECLINED && !leave_frame(unwinder, row)))
         return false;
+    if (step == STEP_MOVED)
+        return move_last_frame(unwinder);
     unwinder->steps_without_rise += frame_sp(frame) <= sp;
     if (unwinder->steps_without_rise > MOST_STEPS_WITHOUT_RISE ||
         !frame_find_code(frame, &unwinder->regions, &unwinder->region))

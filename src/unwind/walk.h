@@ -47,7 +47,14 @@ struct walk_position {
     uint64_t notes[4]; /* zeros when a walk starts, and the runtime's from then on */
 };
 
-enum runtime_step { STEP_DECLINED, STEP_TAKEN, STEP_GUESSED, STEP_ENDED };
+enum runtime_step {
+    STEP_DECLINED,
+    STEP_TAKEN,
+    STEP_GUESSED,
+    STEP_ENDED,
+    STEP_MOVED, /* the frame runs a copy of some code, and its program counter is now the original's
+                 */
+};
 
 /* How a walk learns about the code of the process that it is in. */
 struct unwind_space {

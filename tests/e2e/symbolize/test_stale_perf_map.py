@@ -6,14 +6,14 @@ from pathlib import Path
 import pytest
 
 from support.live import finish, proceed, recording, running, samples_in
-from support.machine import PROGRAMS, need_program
+from support.machine import PROGRAMS
 
 
 @pytest.mark.parametrize("age_s, name", [(3600, "[jit]_[j]"), (0, "listed_[j]")])
-def test_attaching_beside_an_old_map(cairn, age_s, name):
+def test_attaching_beside_an_old_map(cairn, unknown_node, age_s, name):
     hot = PROGRAMS / "recording" / "hot.js"
     script = f"console.log('ready'); process.stdin.once('data', () => require('{hot}'))"
-    with running(need_program("node"), "-e", script, 150, cwd=cairn.folder) as target:
+    with running(*unknown_node, "-e", script, 150, cwd=cairn.folder) as target:
         rows = [line.split() for line in Path(f"/proc/{target.pid}/maps").read_text().splitlines()]
         spans = [[int(end, 16) for end in row[0].split("-")] for row in rows
                  if "x" in row[1] and len(row) == 5]

@@ -13,7 +13,7 @@ import pytest
 from rigs import boards
 from support.firmware import example
 from support.live import ended_afterwards, proceed, running
-from support.machine import need_program, need_recording
+from support.machine import need_recording
 from support.screen import CTRL_C, DOWN, END, ESCAPE, LEFT, UP, on_terminal
 
 FOREVER_MS = 600_000
@@ -215,12 +215,12 @@ def test_threads_can_take_the_place_of_processes(cairn, shares):
     assert len({row["tid"] for row in last["threads"]}) == 3 and "processes" not in last
 
 
-def test_hot_code_without_names_is_explained_once(cairn, compiled):
+def test_hot_code_without_names_is_explained_once(cairn, compiled, unknown_node):
     stripped = compiled("recording/shares.c", "-pthread", "-s", "-Wl,--build-id=none")
     said = cairn.run("top", "-i", 0.2, stripped, 400).stderr
     assert said.count("warning: shares has no names: stripped; install its debug package") == 1
     script = "console.log('ready'); for (;;) Math.random()"
-    with running(need_program("node"), "-e", script) as node, \
+    with running(*unknown_node, "-e", script) as node, \
             top(cairn, "-i", 0.5, "-p", node.pid, size=(200, 24)) as terminal:
         terminal.until(r"\[jit\] has no names: .* --perf-basic-prof")
 
@@ -262,9 +262,9 @@ def test_a_closed_pipe_ends_it_quietly(cairn, busy):
         assert process.wait(60) == 1 and b"pipe" not in process.stderr.read()
 
 
-def test_generated_code_is_marked(cairn):
+def test_generated_code_is_marked(cairn, unknown_node):
     script = "function hot() { for (;;) Math.random(); } console.log('ready'); hot()"
-    with running(need_program("node"), "--perf-basic-prof", "-e", script, cwd=cairn.folder) as node:
+    with running(*unknown_node, "--perf-basic-prof", "-e", script, cwd=cairn.folder) as node:
         try:
             with top(cairn, "-p", node.pid) as terminal:
                 terminal.until(r"hot.* \[j\] ")
