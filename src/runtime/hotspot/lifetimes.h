@@ -1,0 +1,55 @@
+/*
+ * Whether what is read at an address now is what a sample met there a little earlier.
+ *
+ * HotSpot frees compiled code and unloads classes, and soon puts others at the same addresses,
+ * often of the very same shape. But it counts each such discarding, after it has found the things
+ * dead and before it frees them. An epoch is a time in which those counters stand still: whatever
+ * a thread runs during an epoch stays in place until the epoch ends. So a thing is proven for a
+ * sample if it was read in the sample's epoch, or in an earlier one and again after the sample.
+ */
+#pragma once
+
+#include "runtime/hotspot/vm_structs.h"
+
+/* In rising order. */
+enum trust { TRUST_NONE, TRUST_GUESS, TRUST_PROVEN };
+
+/* Before the first look at the counters, a JVM that seldom discards has probably not done so. */
+struct known_since {
+    int64_t proven_ns, guessed_ns;
+};
+
+/* All zeros at first. */
+struct epochs {
+    uint64_t number; /* of the present one, from 1 */
+    uint64_t discards;
+    struct known_since since;
+    int64_t checked_ns; /* it had not ended by then */
+    bool has_exited;
+};
+
+/* Of one method or one piece of code. */
+struct lifetime {
+    uint64_t identity; /* differs from that of anything else that its address may hold */
+    struct known_since since;
+    int64_t read_ns;     /* it was still there then */
+    uint64_t live_epoch; /* the last in which a thread is known to have run it; or 0 */
+};
+
+/* Reads the counters. Call it for a sample later than `checked_ns`, and after reading anything
+ * that is to be kept. False once the process has gone. */
+bool epochs_check(struct epochs *epochs, const struct vm *vm);
+
+/* For a thing whose reading began at `read_ns`, and was followed by a check. */
+static inline struct lifetime lifetime_begin(const struct epochs *epochs, uint64_t identity,
+                                             int64_t read_ns)
+{
+    return (struct lifetime){identity, epochs->since, read_ns};
+}
+
+/* Whether it must be read again before it is judged for a sample. */
+bool lifetime_is_stale(const struct lifetime *lifetime, const struct epochs *epochs,
+                       int64_t sample_ns);
+
+/* Judges it for a sample whose thread was running whatever was at its address. */
+enum trust lifetime_meet(struct lifetime *lifetime, const struct epochs *epochs, int64_t sample_ns);
