@@ -4,7 +4,7 @@
 #include "base/text.h"
 
 static const struct {
-    enum { MODULE_PREFIX, NAME_PREFIX, NAME } match;
+    enum { MODULE_PREFIX, NAME_PREFIX, NAME, JAVA_PACKAGE } match;
     const char *text;
     unsigned traits; /* enum library_trait */
 } TABLE[] = {
@@ -28,6 +28,15 @@ static const struct {
     {NAME_PREFIX, "net.", LIBRARY_STANDARD},
     {NAME_PREFIX, "sync.", LIBRARY_STANDARD},
     {NAME_PREFIX, "time.", LIBRARY_STANDARD},
+    {MODULE_PREFIX, "libjvm.so", LIBRARY_STANDARD | LIBRARY_RUNTIME},
+    {MODULE_PREFIX, "[hotspot]", LIBRARY_STANDARD | LIBRARY_RUNTIME},
+    {MODULE_PREFIX, "libjava.so", LIBRARY_STANDARD},
+    {MODULE_PREFIX, "libnio.so", LIBRARY_STANDARD},
+    {MODULE_PREFIX, "libnet.so", LIBRARY_STANDARD},
+    {JAVA_PACKAGE, "java.", LIBRARY_STANDARD},
+    {JAVA_PACKAGE, "javax.", LIBRARY_STANDARD},
+    {JAVA_PACKAGE, "jdk.", LIBRARY_STANDARD},
+    {JAVA_PACKAGE, "sun.", LIBRARY_STANDARD},
     /* Not read() or poll(), in which a thread as often awaits an answer. */
     {NAME, "pthread_cond_wait", LIBRARY_AWAITS_WORK},
     {NAME, "pthread_cond_timedwait", LIBRARY_AWAITS_WORK},
@@ -49,12 +58,13 @@ bool function_has_trait(const struct profile *profile, function_id function,
     if (trait == LIBRARY_RUNTIME &&
         (text_equal(name, "runtime.goexit") || text_equal(name, "runtime.main")))
         return false; /* a program's goroutines, which are its handlers, hang under these */
+    bool is_java = text_equal(module, "[java]"); /* whose users have packages such as Go's "net." */
     for (size_t i = 0; i < COUNT_OF(TABLE); i++) {
-        if (!(TABLE[i].traits & trait))
+        if (!(TABLE[i].traits & trait) || is_java != (TABLE[i].match == JAVA_PACKAGE))
             continue;
         if (TABLE[i].match == NAME
                 ? text_equal(name, TABLE[i].text)
-                : text_starts_with(TABLE[i].match == NAME_PREFIX ? name : module, TABLE[i].text))
+                : text_starts_with(TABLE[i].match == MODULE_PREFIX ? module : name, TABLE[i].text))
             return true;
     }
     return false;

@@ -275,6 +275,7 @@ static bool step_fully(struct unwinder *unwinder)
         return frame_stop(frame, WALK_COMPLETE);
     enum runtime_step step =
         guessed || row->kind == ROW_OTHER_STACK ? ask_runtime(unwinder, row) : STEP_DECLINED;
+    unwinder->frames.guessed |= last_frame(unwinder)->guessed; /* a runtime may doubt its name */
     if (step == STEP_DECLINED && guessed && unwinder->position.better_row) {
         row = TAKE(unwinder->position.better_row);
         guessed = row->guessed;
@@ -372,7 +373,8 @@ static enum walk_end walk_to_the_end(struct unwinder *unwinder, const struct unw
         walk_past_wrong_rule(unwinder, regs);
     if (frame->end == WALK_TRUNCATED) {
         unwinder->frames.missing_addr = frame->missing_addr;
-        return follow_chain(unwinder, regs);
+        /* The kernel's chain knows neither a runtime's names, nor its frames without a pointer. */
+        return last_frame(unwinder)->runtime ? WALK_TRUNCATED : follow_chain(unwinder, regs);
     }
     return broke_in_an_entry(unwinder) ? WALK_COMPLETE : frame->end;
 }

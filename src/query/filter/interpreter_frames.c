@@ -28,6 +28,16 @@ static const struct {
     {"*", "cfunction_*", true},
     {"*", "method_vectorcall*", true},
     {"*", "slot_tp_*", true},
+    /* HotSpot. Left in: intrinsics, and the JVM's work for the program, such as allocation. */
+    {"\\[hotspot]", "Interpreter", true},
+    {"\\[hotspot]", "*call?stub", true},
+    {"\\[hotspot]", "* adapters", true},
+    {"\\[hotspot]", "vtable chunks", true},
+    {"\\[hotspot]", "InlineCacheBuffer", true},
+    {"\\[hotspot]", "native signature handlers", true},
+    {"libjvm.so", "JavaCalls::*", true},
+    {"libjvm.so", "jni_invoke_*", true},
+    {"libjvm.so", "thread_entry", true},
 };
 
 bool function_is_plumbing(const struct profile *profile, function_id function)

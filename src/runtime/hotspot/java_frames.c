@@ -140,8 +140,7 @@ static bool leave_interpreted(struct step *step, const struct interpreted_frame 
     step->caller = frame->caller;
     if (frame->is_whole && step->is_return)
         return frame->caller.pc;
-    return take(step, frame->caller) || take(step, frame->other_caller) ||
-           search_stack(step);
+    return take(step, frame->caller) || take(step, frame->other_caller) || search_stack(step);
 }
 
 static struct java_regs caller_by_size(struct step *step, const struct code_blob *blob)
@@ -203,7 +202,8 @@ static bool leave_stub(struct step *step, const struct code_blob *blob)
         return leave_adapter(step);
     if (kind == BLOB_TRAMPOLINE)
         return take(step, caller_above(state, regs.sp + WORD, regs.fp)) || search_stack(step);
-    struct java_regs by_size = blob->frame_bytes ? caller_by_size(step, blob) : (struct java_regs){0};
+    struct java_regs by_size =
+        blob->frame_bytes ? caller_by_size(step, blob) : (struct java_regs){0};
     return (step->is_return && take(step, by_size)) ||
            (kind != BLOB_CONTINUATIONS && leave_by_instructions(step)) || guess(step, by_size) ||
            (!is_interpreted_frame(state, regs) && guess(step, caller_by_fp(state, regs))) ||
@@ -233,14 +233,14 @@ static struct naming name_code(struct step *step, struct code_blob *blob)
         pc = stack_word(step->state, step->regs.sp + blob->original_pc_slot);
     const struct map_entry *known = map_find(&blob->sites, code_key(pc, step->is_return));
     if (known)
-        return (struct naming){known->number, TRUST_PROVEN};
+        return (struct naming){(site_id)known->number, TRUST_PROVEN, known->number >> 32};
     struct naming naming = code_blob_is_nmethod(blob) ? nmethod_name(&frames->methods, &frames->jvm,
                                                                      blob, pc, step->is_return)
                                                       : name_stub(frames, blob, pc);
     struct map_entry *entry =
         naming.trust == TRUST_PROVEN ? map_put(&blob->sites, code_key(pc, step->is_return)) : NULL;
     if (entry)
-        entry->number = naming.site;
+        entry->number = id_pair(naming.is_approximate, naming.site);
     return naming;
 }
 
@@ -314,9 +314,9 @@ enum runtime_step java_frames_step(struct java_frames *frames, struct walk_posit
         blob ? name_and_leave(&step, blob, position->notes, &naming) : search_stack(&step);
     position->frame->runtime = position->runtime;
     position->frame->position = naming.site;
-    position->frame->guessed |= naming.trust == TRUST_GUESS;
+    position->frame->guessed |= naming.trust == TRUST_GUESS || naming.is_approximate;
     if (!has_caller)
         return STEP_ENDED;
     enter_caller(state, step.caller);
-    return step.is_guess || naming.trust == TRUST_GUESS ? STEP_GUESSED : STEP_TAKEN;
+    return step.is_guess ? STEP_GUESSED : STEP_TAKEN;
 }

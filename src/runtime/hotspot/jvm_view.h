@@ -15,4 +15,5 @@ struct jvm_view {
 struct naming {
     site_id site;
     enum trust trust; /* of the least trusted of its methods, which has no name if that is none */
+    bool is_approximate; /* the address may instead be a caller's of the innermost of them */
 };

@@ -129,6 +129,12 @@ struct scope {
     int32_t bytecode_index;
 };
 
+/* Innermost first. */
+struct scopes {
+    size_t count;
+    struct scope items[MOST_INLINED_FRAMES];
+};
+
 static struct pc_desc pc_desc_at(const struct vm *vm, const struct code_blob *blob, size_t index)
 {
     struct cursor in = blob->pc_descs;
@@ -149,55 +155,76 @@ bool nmethod_has_scope_at(const struct vm *vm, const struct code_blob *blob, uin
     return desc.pc == pc && desc.scope;
 }
 
-/* Innermost first. Gives 0 unless they lead to the nmethod's own method. */
-static size_t decode_scopes(const struct vm *vm, const struct code_blob *blob, uint32_t offset,
-                            struct scope scopes[MOST_INLINED_FRAMES])
+/* Empty unless they lead to the nmethod's own method. */
+static void decode_scopes(const struct vm *vm, const struct code_blob *blob, uint32_t offset,
+                          struct scopes *scopes)
 {
-    size_t count = 0;
+    size_t count = scopes->count = 0;
     for (; offset && count < MOST_INLINED_FRAMES; count++) {
         struct cursor in = blob->scopes, metadata = blob->metadata;
         cursor_skip(&in, offset);
         offset = vm_compressed_number(vm, &in);
         cursor_skip(&metadata, (uint64_t)(vm_compressed_number(vm, &in) - 1) * WORD);
-        scopes[count].method = cursor_u64(&metadata);
-        scopes[count].bytecode_index = (int32_t)(vm_compressed_number(vm, &in) + ENTRY_INDEX);
+        scopes->items[count].method = cursor_u64(&metadata);
+        scopes->items[count].bytecode_index =
+            (int32_t)(vm_compressed_number(vm, &in) + ENTRY_INDEX);
         if (in.failed || metadata.failed)
-            return 0;
+            return;
     }
-    return count && !offset && scopes[count - 1].method == blob->method ? count : 0;
+    if (count && !offset && scopes->items[count - 1].method == blob->method)
+        scopes->count = count;
 }
 
-/* Code belongs to the next address that is described. But what follows a return is other paths'
- * code, so the last stretch before a return is the method's own, at the latest line known. */
-static size_t find_scopes(const struct vm *vm, const struct code_blob *blob, uint64_t pc,
-                          bool is_return, struct scope scopes[MOST_INLINED_FRAMES])
+/* Whether `inner` is in the same inlined call as `outer`, or in one that that makes. */
+static bool lies_within(const struct scopes *inner, const struct scopes *outer)
 {
-    if (blob->kind == BLOB_JNI || pc < blob->frame_complete)
-        return 0;
-    size_t next = pc_descs_before(vm, blob, pc + !is_return);
-    struct pc_desc desc = pc_desc_at(vm, blob, next);
-    bool is_on_its_way = desc.pc == pc || (nmethod_frame_at(blob, pc).bytes == blob->frame_bytes &&
-                                           !search_epilogue(blob, pc, desc.pc));
-    if (desc.scope && is_on_its_way)
-        return decode_scopes(vm, blob, desc.scope, scopes);
-    size_t count = next ? decode_scopes(vm, blob, pc_desc_at(vm, blob, next - 1).scope, scopes) : 0;
-    if (count)
-        scopes[0] = scopes[count - 1];
-    return count > 0;
+    if (inner->count < outer->count)
+        return false;
+    const struct scope *same = inner->items + (inner->count - outer->count);
+    for (size_t i = 0; i < outer->count; i++)
+        if (same[i].method != outer->items[i].method ||
+            (i && same[i].bytecode_index != outer->items[i].bytecode_index))
+            return false;
+    return true;
+}
+
+/* Code belongs to the next address that is described; it is true if that is only likely, because
+ * an inlined method begins on the way. But what follows a return is other paths' code, so the last
+ * stretch before a return is the method's own, at the latest line known. */
+static bool find_scopes(const struct vm *vm, const struct code_blob *blob, uint64_t pc,
+                        bool is_return, struct scopes *scopes)
+{
+    size_t index = pc_descs_before(vm, blob, pc + !is_return);
+    struct pc_desc next = pc_desc_at(vm, blob, index);
+    decode_scopes(vm, blob, next.scope, scopes);
+    if (next.pc == pc)
+        return false;
+    struct scopes before;
+    decode_scopes(vm, blob, index ? pc_desc_at(vm, blob, index - 1).scope : 0, &before);
+    if (scopes->count && nmethod_frame_at(blob, pc).bytes == blob->frame_bytes &&
+        !search_epilogue(blob, pc, next.pc))
+        return scopes->count > 1 && !vm->describes_all_code && !lies_within(&before, scopes);
+    scopes->count = before.count > 0;
+    if (before.count)
+        scopes->items[0] = before.items[before.count - 1];
+    return false;
 }
 
 struct naming nmethod_name(struct java_methods *methods, struct jvm_view *jvm,
                            const struct code_blob *blob, uint64_t pc, bool is_return)
 {
-    struct scope scopes[MOST_INLINED_FRAMES];
-    size_t count = find_scopes(&jvm->vm, blob, pc, is_return, scopes);
-    if (!count)
-        scopes[count++] = (struct scope){blob->method, ENTRY_INDEX};
+    struct scopes scopes;
     struct naming whole = {0, TRUST_PROVEN};
-    while (count--) {
-        struct naming inner = java_methods_name_scope(methods, jvm, scopes[count].method,
-                                                      scopes[count].bytecode_index, whole.site);
-        whole = (struct naming){inner.site, MIN(whole.trust, inner.trust)};
+    scopes.count = 0;
+    if (blob->kind == BLOB_COMPILED && pc >= blob->frame_complete)
+        whole.is_approximate = find_scopes(&jvm->vm, blob, pc, is_return, &scopes);
+    if (!scopes.count)
+        scopes.items[scopes.count++] = (struct scope){blob->method, ENTRY_INDEX};
+    for (size_t i = scopes.count; i--;) {
+        struct naming inner = java_methods_name_scope(methods, jvm, scopes.items[i].method,
+                                                      scopes.items[i].bytecode_index, whole.site);
+        whole.site = inner.site;
+        whole.trust = MIN(whole.trust, inner.trust);
     }
     return whole;
 }

@@ -11,6 +11,7 @@ const char *const VM_SYMBOL_NAMES[VM_SYMBOL_COUNT] = {
     [VM_SWEEPS] = "_ZN14NMethodSweeper11_traversalsE",
     [VM_UNLOADED_CLASSES] = "_ZN19ClassLoadingService23_classes_unloaded_countE",
     [VM_STUB_LIST] = "_ZN12StubCodeDesc5_listE",
+    [VM_DEBUG_NON_SAFEPOINTS] = "DebugNonSafepoints",
 };
 
 static const struct vm_release RELEASES[] = {
@@ -226,5 +227,6 @@ bool vm_read_layout(struct vm *vm, struct error *err)
             vm->release = &RELEASES[i];
     if (!vm->release)
         return fail(err, "Cairn reads HotSpot 11, 17, 21 and 25, and this is %u", major);
+    vm->describes_all_code = read_number(vm, vm->symbols[VM_DEBUG_NON_SAFEPOINTS], 1);
     return adopt(vm, &findings, err);
 }

@@ -16,6 +16,7 @@ enum vm_symbol {
     VM_SWEEPS,
     VM_UNLOADED_CLASSES,
     VM_STUB_LIST,
+    VM_DEBUG_NON_SAFEPOINTS,
     VM_SYMBOL_COUNT
 };
 
@@ -106,7 +107,8 @@ struct vm {
         uint64_t offset;
         uint8_t size; /* 0 if the release lacks it */
     } fields[VM_FIELD_COUNT];
-    bool lacks_memory; /* Cairn has run out while reading it */
+    bool describes_all_code; /* compiled code has scopes between its safepoints too */
+    bool lacks_memory;       /* Cairn has run out while reading it */
 };
 
 /* Fills the rest of a `vm` that has its `pid` and `symbols`, once it has begun to run Java. */
