@@ -275,7 +275,6 @@ static bool step_fully(struct unwinder *unwinder)
         return frame_stop(frame, WALK_COMPLETE);
     enum runtime_step step =
         guessed || row->kind == ROW_OTHER_STACK ? ask_runtime(unwinder, row) : STEP_DECLINED;
-    unwinder->frames.guessed |= last_frame(unwinder)->guessed; /* a runtime may doubt its name */
     if (step == STEP_DECLINED && guessed && unwinder->position.better_row) {
         row = TAKE(unwinder->position.better_row);
         guessed = row->guessed;

@@ -124,7 +124,7 @@ static bool read_nmethod(struct vm *vm, struct code_blob *blob, struct cursor wh
     blob->method = vm_get_from_copy(vm, whole, NMETHOD_METHOD);
     blob->verified_entry = (has_side_tables ? blob->code_start : blob->start) +
                            place(vm, blob, whole, NMETHOD_VERIFIED_ENTRY);
-    
+
     if (blob->kind == BLOB_JNI)
         return true;
     blob->stubs_start = blob->start + place(vm, blob, whole, NMETHOD_STUBS);
@@ -157,7 +157,8 @@ struct code_blob *code_blob_read(struct vm *vm, uint64_t start)
     blob->frame_bytes = frame_words < MOST_FRAME_WORDS ? frame_words * sizeof(uint64_t) : 0;
     uint64_t code = place(vm, blob, whole, BLOB_CODE);
     blob->code_start = blob->verified_entry = start + code;
-    blob->frame_complete = blob->code_start + (int16_t)vm_get_from_copy(vm, whole, BLOB_FRAME_COMPLETE);
+    blob->frame_complete =
+        blob->code_start + (int16_t)vm_get_from_copy(vm, whole, BLOB_FRAME_COMPLETE);
     blob->code = part(whole, code, vm_get_from_copy(vm, whole, BLOB_DATA));
     bool is_sound = *blob->name.text && cursor_left(&blob->code) &&
                     (!code_blob_is_nmethod(blob) || read_nmethod(vm, blob, whole));

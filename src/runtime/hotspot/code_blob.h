@@ -27,7 +27,7 @@ struct code_blob {
     uint64_t frame_bytes; /* with the return address; 0 if it has no fixed frame */
     uint64_t code_start;
     struct cursor code;
- uint64_t verified_entry, frame_complete; /* the bounds of its prologue */
+    uint64_t verified_entry, frame_complete; /* the bounds of its prologue */
 
     /* Of an nmethod. */
     uint64_t method;

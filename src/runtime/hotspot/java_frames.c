@@ -1,7 +1,7 @@
 #include "runtime/hotspot/java_frames.h"
 
 #include "base/numbers.h"
-#include "runtime/hotspot/nmethods.h"
+#include "runtime/hotspot/nmethod_frame.h"
 #include "unwind/frame/step.h"
 
 enum {
@@ -33,6 +33,7 @@ void java_frames_fini(struct java_frames *frames)
 {
     java_frames_forget(frames);
     template_interpreter_fini(&frames->interpreter);
+    scope_finder_fini(&frames->scopes);
     stub_names_fini(&frames->stubs);
 }
 
@@ -234,9 +235,10 @@ static struct naming name_code(struct step *step, struct code_blob *blob)
     const struct map_entry *known = map_find(&blob->sites, code_key(pc, step->is_return));
     if (known)
         return (struct naming){(site_id)known->number, TRUST_PROVEN, known->number >> 32};
-    struct naming naming = code_blob_is_nmethod(blob) ? nmethod_name(&frames->methods, &frames->jvm,
-                                                                     blob, pc, step->is_return)
-                                                      : name_stub(frames, blob, pc);
+    struct naming naming = code_blob_is_nmethod(blob)
+                               ? nmethod_name(&frames->scopes, &frames->methods, &frames->jvm, blob,
+                                              pc, step->is_return)
+                               : name_stub(frames, blob, pc);
     struct map_entry *entry =
         naming.trust == TRUST_PROVEN ? map_put(&blob->sites, code_key(pc, step->is_return)) : NULL;
     if (entry)

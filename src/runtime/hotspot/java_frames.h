@@ -2,7 +2,7 @@
 #pragma once
 
 #include "runtime/hotspot/code_cache.h"
-#include "runtime/hotspot/java_methods.h"
+#include "runtime/hotspot/nmethod_scopes.h"
 #include "runtime/hotspot/stub_names.h"
 #include "runtime/hotspot/template_interpreter.h"
 #include "runtime/jit/jit_rules.h"
@@ -13,6 +13,7 @@ struct java_frames {
     struct jvm_view jvm;
     struct code_cache code;
     struct java_methods methods;
+    struct scope_finder scopes;
     struct template_interpreter interpreter;
     struct stub_names stubs;
     struct jit_rules inference;

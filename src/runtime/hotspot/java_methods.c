@@ -204,12 +204,11 @@ static struct method *refresh(struct java_methods *methods, struct jvm_view *jvm
     bool is_torn =
         method && epoch != jvm->epochs.number &&
         (!read_path(&jvm->vm, address, &path) || identity_of(&jvm->vm, &path) != identity);
-    struct map_entry *entry = method && !is_torn ? map_put(&methods->by_address, address) : NULL;
-    if (!entry)
+    if (!method || is_torn || !map_put_pointer(&methods->by_address, address, method))
         return NULL;
     method->lifetime = lifetime_begin(&jvm->epochs, identity, read_ns);
     method_free(known);
-    return entry->pointer = TAKE(method);
+    return TAKE(method);
 }
 
 static bool holds(const struct method *method, uint64_t bytecode)

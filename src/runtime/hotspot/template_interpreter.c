@@ -83,7 +83,8 @@ static struct interpreted_frame frame_in_entry(const struct method_entry *entry,
         .method = entry->frame_start ? register_value(state, DWARF_RBX) : 0,
         .caller = {stack_word(state, regs.sp + (done == AFTER_PUSHING_FP ? 8 : 0)),
                    register_value(state, DWARF_R13), regs.fp}};
-    frame.other_caller = (struct java_regs){register_value(state, DWARF_RAX), frame.caller.sp, regs.fp};
+    frame.other_caller =
+        (struct java_regs){register_value(state, DWARF_RAX), frame.caller.sp, regs.fp};
     if (done < AFTER_SETTING_FP)
         return frame;
     uint64_t pushed = regs.fp - regs.sp;

@@ -15,8 +15,8 @@ struct method_entry {
 struct template_interpreter {
     bool is_read;
     VECTOR(struct method_entry) entries; /* by address */
-    struct unwind_range deoptimized; /* where frames go on that the deoptimizer has made */
- struct unwind_range throwing; /* where a frame has been removed for an exception */
+    struct unwind_range deoptimized;     /* where frames go on that the deoptimizer has made */
+    struct unwind_range throwing;        /* where a frame has been removed for an exception */
 };
 
 void template_interpreter_fini(struct template_interpreter *interpreter);
@@ -29,7 +29,7 @@ struct interpreted_frame {
     uint64_t method;       /* 0 where it runs none */
     uint64_t bytecodes[2]; /* see java_methods.h */
     struct java_regs caller;
- struct java_regs other_caller; /* if that turns out to be none */
+    struct java_regs other_caller; /* if that turns out to be none */
     bool is_whole;
 };
 

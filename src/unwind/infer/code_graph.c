@@ -79,6 +79,16 @@ const struct machine *code_graph_machine(const struct code_graph *graph)
     return graph->decoder.machine;
 }
 
+struct instruction code_graph_decode(struct code_graph *graph, struct cursor code,
+                                     uint64_t elf_addr)
+{
+    if (!cursor_left(&code))
+        return (struct instruction){.size = 4, .control = CONTROL_STOPS};
+    struct instruction instruction = {.via = NO_REGISTER};
+    graph->decoder.machine->instructions->decode(&graph->decoder, code, elf_addr, &instruction);
+    return instruction;
+}
+
 static struct instruction decode(struct code_graph *graph, uint64_t elf_addr)
 {
     if (elf_addr - graph->page_elf_addr >= MIN(graph->page_size, PAGE_BYTES)) {
@@ -88,11 +98,7 @@ static struct instruction decode(struct code_graph *graph, uint64_t elf_addr)
     }
     struct cursor code = cursor_over(graph->page, graph->page_size);
     cursor_skip(&code, elf_addr - graph->page_elf_addr);
-    if (!cursor_left(&code))
-        return (struct instruction){.size = 4, .control = CONTROL_STOPS};
-    struct instruction instruction = {.via = NO_REGISTER};
-    graph->decoder.machine->instructions->decode(&graph->decoder, code, elf_addr, &instruction);
-    return instruction;
+    return code_graph_decode(graph, code, elf_addr);
 }
 
 /* A function that returns a struct pops its pointer, and one of stdcall all its arguments. Every

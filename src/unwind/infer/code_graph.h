@@ -13,6 +13,10 @@ void code_graph_free(struct code_graph *graph);
 
 const struct machine *code_graph_machine(const struct code_graph *graph);
 
+/* The first of these bytes, which need not be the source's, and are not remembered. */
+struct instruction code_graph_decode(struct code_graph *graph, struct cursor code,
+                                     uint64_t elf_addr);
+
 /* Where there is no code, or no memory, it is one that stops. */
 struct instruction code_graph_instruction(struct code_graph *graph, uint64_t elf_addr);
 

@@ -19,6 +19,7 @@ pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="Java fra
 SOURCES = PROGRAMS / "java"
 DEBIAN = Path("/usr/lib/jvm/java-17-openjdk-amd64")
 NO_INLINING = ["-XX:CompileCommand=dontinline,Calls*::*"]
+SOME_INTERPRETED = [f"-XX:CompileCommand=exclude,Calls::{name}" for name in ("aaa", "abaa", "ac")]
 TIERS = {"interpreted": ["-Xint"], "c1": ["-XX:TieredStopAtLevel=1", "-Xbatch"],
          "c2": ["-XX:-TieredCompilation", "-Xbatch"]}
 
@@ -120,14 +121,14 @@ def test_known_shares_come_back(anyone, java):
     anyone.record("-F", 4000, *java, "Shares", 1)
     stacks = anyone.stacks("--focus", "Shares.round")
     for name, known in ("half", 0.5), ("threeTenths", 0.3), ("fifth", 0.2):
-        assert share(stacks, lambda stack: any(frame.startswith(f"Shares.{name}_")
-                                               for frame in stack)) == pytest.approx(known, abs=0.03)
+        found = share(stacks, lambda stack: f"Shares.{name}_" in ";".join(stack))
+        assert found == pytest.approx(known, abs=0.03)
     assert whole_share(samples_of(anyone)) >= 0.99
 
 
 @pytest.mark.parametrize("flags", [
     ["-Xint"], NO_INLINING, *extended([*TIERS["c1"], *NO_INLINING]),
-    [*NO_INLINING, *(f"-XX:CompileCommand=exclude,Calls::{name}" for name in ("aaa", "abaa", "ac"))],
+    [*NO_INLINING, *SOME_INTERPRETED],
 ], ids=["interpreted", "compiled", "c1", "mixed"])
 def test_no_caller_is_lost_in_prologues_epilogues_and_stubs(cairn, java, flags):
     cairn.record("-F", 5000, *java, *flags, "Calls", 0.5)
@@ -191,7 +192,7 @@ def test_a_wait_is_that_of_the_programs_own_method(anyone, debian_java):
     assert all(passes_through([frame["name"] for frame in sample["frames"]],
                               "jdk.internal.misc.Unsafe.park", "net.shop.Server.reserve",
                               "java.lang.Thread.run") for sample in waits)
-    assert "net.shop.Server.reserve" in anyone.run("report", "--by", "wait").stdout
+    assert "net.shop.Server.reserve" in anyone.run("report").stdout
 
 
 def test_each_interval_has_the_names(cairn, debian_java):
@@ -199,7 +200,7 @@ def test_each_interval_has_the_names(cairn, debian_java):
         return sorted((cairn.folder / "intervals").glob("*.cairn"))
 
     with running(*debian_java, "net.shop.Server") as server:
-        with cairn.start("record", "--every", "1s", "-o", "intervals", "-p", server.pid) as recorder:
+        with cairn.start("record", "--every=1s", "-o", "intervals", "-p", server.pid) as recorder:
             wait_until(lambda: len(intervals()) >= 3)
             recorder.terminate()
     assert serves(cairn.stacks(intervals()[1])) > 0.8

@@ -2,7 +2,7 @@ package net.shop;
 
 import java.util.concurrent.locks.ReentrantLock;
 
-/** An event loop with three handlers, and a thread that waits for a lock, until it is killed. */
+/** An event loop with three handlers, and a thread that waits for a lock, for a few minutes. */
 public class Server {
     static long state = 1;
 
@@ -26,7 +26,7 @@ public class Server {
     }
 
     static void serve(Runnable[] handlers) {
-        for (int request = 0;; request++)
+        for (int request = 0; request < 200_000; request++)
             handlers[request % handlers.length].run();
     }
 
@@ -39,6 +39,7 @@ public class Server {
     public static void main(String[] arguments) throws Exception {
         STOCK.lock();
         Thread waiter = new Thread(Server::reserve, "waiter");
+        waiter.setDaemon(true);
         waiter.start();
         while (!STOCK.hasQueuedThreads())
             Thread.sleep(1);

@@ -1,8 +1,7 @@
-/* What a compiled method's code and debug information say about an address in it. */
+/* The prologues and epilogues that C1 and C2 write. */
 #pragma once
 
 #include "runtime/hotspot/code_blob.h"
-#include "runtime/hotspot/java_methods.h"
 
 /* How much of its frame a method has at some instruction. */
 struct frame_extent {
@@ -15,10 +14,3 @@ bool nmethod_is_in_call_stub(const struct code_blob *blob, uint64_t pc);
 
 /* For an interrupted nmethod, or a stub that a compiler has made. */
 struct frame_extent nmethod_frame_at(const struct code_blob *blob, uint64_t pc);
-
-/* Whether the JVM knows the state of the methods at exactly this address, as after a call. */
-bool nmethod_has_scope_at(const struct vm *vm, const struct code_blob *blob, uint64_t pc);
-
-/* The method, and those that were inlined into it there. */
-struct naming nmethod_name(struct java_methods *methods, struct jvm_view *jvm,
-                           const struct code_blob *blob, uint64_t pc, bool is_return);

@@ -1,11 +1,8 @@
-#include "runtime/hotspot/nmethods.h"
+#include "runtime/hotspot/nmethod_frame.h"
 
-#include "base/bsearch.h"
 #include "base/numbers.h"
 
-enum { WORD = 8, ENTRY_INDEX = -1 };
-
-/* Prologues and epilogues. */
+enum { WORD = 8 };
 
 #define PUSH_RBP PATTERN("\x55")
 #define POP_RBP PATTERN("\x5d")
@@ -114,117 +111,4 @@ struct frame_extent nmethod_frame_at(const struct code_blob *blob, uint64_t pc)
     if (!blob->frame_bytes || nmethod_is_in_call_stub(blob, pc))
         return (struct frame_extent){WORD};
     return pc < blob->frame_complete ? frame_in_prologue(blob, pc) : frame_after_prologue(blob, pc);
-}
-
-/* Debug information. A `PcDesc` ties an address to a scope: a method, an index into its bytecode,
- * and the scope into which it was inlined. */
-
-struct pc_desc {
-    uint64_t pc;
-    uint32_t scope; /* an offset into the scopes; 0 is none */
-};
-
-struct scope {
-    uint64_t method;
-    int32_t bytecode_index;
-};
-
-/* Innermost first. */
-struct scopes {
-    size_t count;
-    struct scope items[MOST_INLINED_FRAMES];
-};
-
-static struct pc_desc pc_desc_at(const struct vm *vm, const struct code_blob *blob, size_t index)
-{
-    struct cursor in = blob->pc_descs;
-    cursor_skip(&in, index * vm_offset(vm, SIZEOF_PC_DESC));
-    int32_t offset = (int32_t)vm_get_from_copy(vm, in, PC_DESC_OFFSET);
-    return (struct pc_desc){blob->code_start + offset, vm_get_from_copy(vm, in, PC_DESC_SCOPE)};
-}
-
-static size_t pc_descs_before(const struct vm *vm, const struct code_blob *blob, uint64_t pc)
-{
-    size_t count = cursor_left(&blob->pc_descs) / vm_offset(vm, SIZEOF_PC_DESC);
-    return COUNT_LEADING(i, count, pc_desc_at(vm, blob, i).pc < pc);
-}
-
-bool nmethod_has_scope_at(const struct vm *vm, const struct code_blob *blob, uint64_t pc)
-{
-    struct pc_desc desc = pc_desc_at(vm, blob, pc_descs_before(vm, blob, pc));
-    return desc.pc == pc && desc.scope;
-}
-
-/* Empty unless they lead to the nmethod's own method. */
-static void decode_scopes(const struct vm *vm, const struct code_blob *blob, uint32_t offset,
-                          struct scopes *scopes)
-{
-    size_t count = scopes->count = 0;
-    for (; offset && count < MOST_INLINED_FRAMES; count++) {
-        struct cursor in = blob->scopes, metadata = blob->metadata;
-        cursor_skip(&in, offset);
-        offset = vm_compressed_number(vm, &in);
-        cursor_skip(&metadata, (uint64_t)(vm_compressed_number(vm, &in) - 1) * WORD);
-        scopes->items[count].method = cursor_u64(&metadata);
-        scopes->items[count].bytecode_index =
-            (int32_t)(vm_compressed_number(vm, &in) + ENTRY_INDEX);
-        if (in.failed || metadata.failed)
-            return;
-    }
-    if (count && !offset && scopes->items[count - 1].method == blob->method)
-        scopes->count = count;
-}
-
-/* Whether `inner` is in the same inlined call as `outer`, or in one that that makes. */
-static bool lies_within(const struct scopes *inner, const struct scopes *outer)
-{
-    if (inner->count < outer->count)
-        return false;
-    const struct scope *same = inner->items + (inner->count - outer->count);
-    for (size_t i = 0; i < outer->count; i++)
-        if (same[i].method != outer->items[i].method ||
-            (i && same[i].bytecode_index != outer->items[i].bytecode_index))
-            return false;
-    return true;
-}
-
-/* Code belongs to the next address that is described; it is true if that is only likely, because
- * an inlined method begins on the way. But what follows a return is other paths' code, so the last
- * stretch before a return is the method's own, at the latest line known. */
-static bool find_scopes(const struct vm *vm, const struct code_blob *blob, uint64_t pc,
-                        bool is_return, struct scopes *scopes)
-{
-    size_t index = pc_descs_before(vm, blob, pc + !is_return);
-    struct pc_desc next = pc_desc_at(vm, blob, index);
-    decode_scopes(vm, blob, next.scope, scopes);
-    if (next.pc == pc)
-        return false;
-    struct scopes before;
-    decode_scopes(vm, blob, index ? pc_desc_at(vm, blob, index - 1).scope : 0, &before);
-    if (scopes->count && nmethod_frame_at(blob, pc).bytes == blob->frame_bytes &&
-        !search_epilogue(blob, pc, next.pc))
-        return scopes->count > 1 && !vm->describes_all_code && !lies_within(&before, scopes);
-    scopes->count = before.count > 0;
-    if (before.count)
-        scopes->items[0] = before.items[before.count - 1];
-    return false;
-}
-
-struct naming nmethod_name(struct java_methods *methods, struct jvm_view *jvm,
-                           const struct code_blob *blob, uint64_t pc, bool is_return)
-{
-    struct scopes scopes;
-    struct naming whole = {0, TRUST_PROVEN};
-    scopes.count = 0;
-    if (blob->kind == BLOB_COMPILED && pc >= blob->frame_complete)
-        whole.is_approximate = find_scopes(&jvm->vm, blob, pc, is_return, &scopes);
-    if (!scopes.count)
-        scopes.items[scopes.count++] = (struct scope){blob->method, ENTRY_INDEX};
-    for (size_t i = scopes.count; i--;) {
-        struct naming inner = java_methods_name_scope(methods, jvm, scopes.items[i].method,
-                                                      scopes.items[i].bytecode_index, whole.site);
-        whole.site = inner.site;
-        whole.trust = MIN(whole.trust, inner.trust);
-    }
-    return whole;
 }
