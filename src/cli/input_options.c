@@ -52,6 +52,8 @@ void open_options_fini(struct open_options *source)
     option_words_fini(&source->selection.focus);
     option_words_fini(&source->selection.ignore);
     option_words_fini(&source->selection.hide);
+    option_words_fini(&source->selection.where);
+    option_words_fini(&source->selection.spans);
     option_words_fini(&source->search.debug_dirs);
     option_words_fini(&source->search.source_dirs);
 }
@@ -64,12 +66,17 @@ struct selection_specs source_selection_specs(struct selection *selection)
         {"process", 0, "ID|PATTERN", option_word, &selection->processes, "only these processes"},
         {"thread", 0, "ID|PATTERN", option_word, &selection->threads, "only these threads"},
         {"from", 0, "TIME", option_text, &selection->from,
-         "from a time since the start (1.5s), 14:30, '10m ago', or an ISO 8601 time"},
+         "from a time since the start (1.5s), 14:30, '10m ago', @EPOCH, or an ISO 8601 time"},
         {"to", 0, "TIME", option_text, &selection->to, "up to such a time"},
         {"focus", 0, "PATTERN", option_word, &selection->focus, "only samples that hold a match"},
         {"ignore", 0, "PATTERN", option_word, &selection->ignore, "drop samples that hold a match"},
         {"hide", 0, "PATTERN", option_word, &selection->hide,
          "remove matching frames, and charge their callers"},
+        {"where", 0, "KEY=VALUE", option_word, &selection->where, "only samples with such a label"},
+        {"span", 0, "NAME", option_word, &selection->spans,
+         "only what happened inside these spans"},
+        {"slower-than", 0, "TIME", option_duration, &selection->slower_than_ns,
+         "only spans that took longer; without --span, only such waits"},
         {"no-idle", 0, NULL, option_flag, &selection->no_idle,
          "drop threads that hardly ran, and lightly used workers' waits for work"},
         {"no-inline", 0, NULL, option_flag, &selection->no_inline, "leave inlined frames out"},

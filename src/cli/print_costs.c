@@ -129,6 +129,23 @@ void figures_json_function(struct json *json, const struct profile *profile, fun
     figures_json_facts(json, function_facts_of(profile, function));
 }
 
+void figures_json_functions(struct json *json, const char *key, const struct profile *profile,
+                            const function_id *functions, size_t most)
+{
+    json_array(json, key);
+    for (size_t i = 0; i < most && functions[i]; i++)
+        json_string(json, NULL, profile_function_name(profile, functions[i]));
+    json_end_array(json);
+}
+
+void figures_json_thread(struct json *json, const struct profile *profile, thread_id id)
+{
+    const struct thread *thread = &profile->threads.items[id];
+    json_string(json, "thread", profile_text(profile, profile_thread_name(profile, id)));
+    json_int(json, "tid", thread->tid);
+    json_int(json, "pid", profile->processes.items[thread->process].pid);
+}
+
 void figures_json_walks(struct json *json, const struct walk_counts *walks)
 {
     static const enum walk_end ORDER[] = {WALK_COMPLETE, WALK_TRUNCATED, WALK_BROKEN,

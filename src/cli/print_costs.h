@@ -39,6 +39,13 @@ void figures_json_language(struct json *json, const char *module);
 void figures_json_facts(struct json *json, struct function_facts facts);
 void figures_json_function(struct json *json, const struct profile *profile, function_id function);
 
+/* An array of names, up to the first id that is 0. */
+void figures_json_functions(struct json *json, const char *key, const struct profile *profile,
+                            const function_id *functions, size_t most);
+
+/* The members "thread", which is its name, "tid" and "pid". */
+void figures_json_thread(struct json *json, const struct profile *profile, thread_id thread);
+
 /* The member "stacks". */
 void figures_json_walks(struct json *json, const struct walk_counts *walks);
 

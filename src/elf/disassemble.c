@@ -91,17 +91,27 @@ static size_t unknown_size(enum arch arch, bool is_thumb, struct cursor in)
     return is_thumb && cursor_u16(&in) < 0xe800 ? 2 : 4;
 }
 
-static void put_target(const struct disassembler *self, const cs_insn *instruction,
-                       const struct symbol *own, struct buffer *to)
+/* Of a direct call or jump, which is its last operand; else 0. */
+static uint64_t target_of(const cs_insn *instruction)
 {
-    const char *operand = instruction->op_str + (*instruction->op_str == '#');
+    const char *space = strrchr(instruction->op_str, ' ');
+    const char *operand = space && strchr("ct", *instruction->mnemonic) &&
+                                  strchr(instruction->mnemonic, 'b') &&
+                                  strchr(instruction->mnemonic, 'z')
+                              ? space + 1 /* as of Arm's cbz and tbnz */
+                              : instruction->op_str;
+    operand += *operand == '#';
     char *end;
     uint64_t target = strtoull(operand, &end, 0);
-    if (end == operand || *end || !strchr("bcj", *instruction->mnemonic))
-        return;
+    return end == operand || *end || !strchr("bcjt", *instruction->mnemonic) ? 0 : target;
+}
+
+static void put_target(const struct disassembler *self, uint64_t target, const struct symbol *own,
+                       struct buffer *to)
+{
     const struct symbols *symbols = binary_symbols(self->binary);
     const struct symbol *symbol = symbols_at(symbols, target);
-    if (!symbol || (symbol == own && target != own->address))
+    if (!target || !symbol || (symbol == own && target != own->address))
         return;
     SCOPED(buffer) name = {0};
     demangle(&name, symbol_name(symbols, symbol));
@@ -130,7 +140,8 @@ static size_t put_data(const struct disassembler *self, uint64_t elf_addr, struc
     return size;
 }
 
-size_t disassemble(struct disassembler *disassembler, uint64_t elf_addr, struct buffer *to)
+size_t disassemble(struct disassembler *disassembler, uint64_t elf_addr, struct buffer *to,
+                   uint64_t *target)
 {
     uint8_t bytes[LONGEST_INSTRUCTION_BYTES];
     size_t held = binary_read(disassembler->binary, elf_addr, bytes, sizeof bytes);
@@ -148,7 +159,8 @@ size_t disassemble(struct disassembler *disassembler, uint64_t elf_addr, struct 
         size_t size = instruction->size;
         buffer_printf(to, *instruction->op_str ? "%-7s %s" : "%s%s", instruction->mnemonic,
                       instruction->op_str);
-        put_target(disassembler, instruction, own, to);
+        *target = target_of(instruction);
+        put_target(disassembler, *target, own, to);
         disassembler->library.free(instruction, 1);
         return size;
     }

@@ -13,5 +13,6 @@ void disassembler_free(struct disassembler *disassembler);
 DEFINE_AUTO(disassembler);
 
 /* Appends the instruction at an ELF address, with the name of the function that it branches to.
- * Gives its size, or 0 where the file holds no code. */
-size_t disassemble(struct disassembler *disassembler, uint64_t elf_addr, struct buffer *to);
+ * Gives its size, or 0 where the file holds no code. A direct call or jump sets `target`. */
+size_t disassemble(struct disassembler *disassembler, uint64_t elf_addr, struct buffer *to,
+                   uint64_t *target);

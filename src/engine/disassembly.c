@@ -49,7 +49,7 @@ static bool read_range(struct disassembly *code, struct disassembler *disassembl
     const struct tally_row *end = spots->rows.items + spots->rows.count;
     for (uint64_t address = range.start; address < range.end;) {
         struct instruction row = {.spot.key.low = address, .text = code->texts.size};
-        row.size = disassemble(disassembler, address, &code->texts);
+        row.size = disassemble(disassembler, address, &code->texts, &row.jump_target);
         if (!row.size)
             break;
         buffer_put_byte(&code->texts, '\0');

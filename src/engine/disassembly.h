@@ -11,6 +11,7 @@ struct binary *engine_find_code(const struct annotation *annotation,
 
 struct instruction {
     struct tally_row spot; /* its key is the address */
+    uint64_t jump_target;  /* or 0 */
     size_t size;
     size_t text; /* an offset in `texts` */
 };

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "analysis/offcpu/wait_sites.h"
+#include "analysis/offcpu/wait_place.h"
 #include "query/function_names.h"
 
 struct reader {
@@ -22,12 +22,8 @@ static void reader_fini(struct reader *reader)
     free(reader->functions);
 }
 
-static subject_id function_of(struct reader *reader, struct stack_step step)
+uint64_t interval_function_key(const struct profile *profile, function_id id)
 {
-    const struct profile *profile = reader->profile;
-    function_id id = profile->frames.items[step.frame].function;
-    if (reader->functions[id])
-        return reader->functions[id];
     const struct function *function = &profile->functions.items[id];
     const string_id identity[] = {function->linkage_name, function->file,
                                   profile->modules.items[function->module].path};
@@ -36,9 +32,18 @@ static subject_id function_of(struct reader *reader, struct stack_step step)
         const char *text = profile_text(profile, identity[i]);
         key = hash_mix(key, hash_bytes(text, strlen(text)));
     }
+    return key | 1;
+}
+
+static subject_id function_of(struct reader *reader, struct stack_step step)
+{
+    const struct profile *profile = reader->profile;
+    function_id id = profile->frames.items[step.frame].function;
+    if (reader->functions[id])
+        return reader->functions[id];
     const struct function_facts facts = function_facts_of(profile, id);
     const struct subject subject = {
-        .key = key | 1,
+        .key = interval_function_key(profile, id),
         .name = facts.name,
         .label = labeller_name(&reader->labeller, id),
         .module = facts.module,

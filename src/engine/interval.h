@@ -8,3 +8,6 @@
  * `by_thread` is an option, and no key of every aggregate, because threads multiply the sums. */
 bool interval_read(struct aggregate *interval, struct profile *profile,
                    const struct open_options *options, bool by_thread, struct error *err);
+
+/* The key of a function's subject. */
+uint64_t interval_function_key(const struct profile *profile, function_id id);

@@ -42,7 +42,9 @@ bool engine_prepare(struct profile *profile, const struct open_options *options,
     const struct monitor *monitor = options->monitor;
     bool ok =
         (options->full_names || profile_shorten_names(profile, err)) &&
-        profile_select(profile, &options->selection, monitor, err) &&
+        (options->all_rows
+             ? profile_select_beside(profile, &options->selection, options->all_rows, monitor, err)
+             : profile_select(profile, &options->selection, monitor, err)) &&
         (!options->guards_output || destination_check_profile(options->output, profile, err)) &&
         (!options->warns_of_missing_files || missing_symbols_warn_of_file(profile, monitor, err));
     monitor_finish(monitor);

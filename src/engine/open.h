@@ -17,7 +17,8 @@ struct open_options {
     /* Refuses the inputs if writing to `output`, or to standard output, would harm one. */
     bool guards_output;
     const char *output;
-    struct file_set *inputs; /* if set, it gains the files that are read */
+    struct samples *all_rows; /* if set, see profile_select_beside() */
+    struct file_set *inputs;  /* if set, it gains the files that are read */
     const struct monitor *monitor;
 };
 

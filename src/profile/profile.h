@@ -258,6 +258,13 @@ static inline const char *profile_function_name(const struct profile *profile, f
 /* The last part of its path; "" for module 0. */
 const char *profile_module_name(const struct profile *profile, module_id id);
 
+/* A thread's own, or else its process's. */
+static inline string_id profile_thread_name(const struct profile *profile, thread_id id)
+{
+    const struct thread *thread = &profile->threads.items[id];
+    return thread->name ? thread->name : profile->processes.items[thread->process].name;
+}
+
 /* NULL if there is none. */
 const char *profile_property(const struct profile *profile, enum property_kind kind,
                              const char *key);

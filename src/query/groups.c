@@ -1,5 +1,7 @@
 #include "query/groups.h"
 
+#include "profile/latency.h"
+
 void groups_finish(struct groups *groups)
 {
     vector_fini(&groups->first_of_stack);
@@ -81,8 +83,15 @@ bool groups_add(struct groups *groups, const struct profile *profile, struct err
 {
     if (!vector_resize(&groups->first_of_stack, groups->by & BY_STACK ? profile->stacks.count : 1))
         return fail_memory(err);
+    AUTO_FREE bool *takes = array_new(profile->events.count, sizeof *takes);
+    if (!takes)
+        return fail_memory(err);
+    for (size_t id = 0; id < profile->events.count; id++)
+        takes[id] = profile->events.items[id].shown ||
+                    (groups->by & ALL_EVENTS &&
+                     (groups->by & CONTEXT_EVENTS || !event_is_context(profile, (event_id)id)));
     for (size_t sample = 0; sample < profile->samples.rows; sample++) {
-        bool counts = groups->by & ALL_EVENTS || profile_shows_sample(profile, sample);
+        bool counts = takes[profile->samples.event[sample]];
         if (!counts && !(groups->by & ALL_KEYS))
             continue;
         struct group *group = find(groups, profile, sample);

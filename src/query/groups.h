@@ -16,10 +16,11 @@ enum group_by {
     BY_EVENT = 1 << 3,
     BY_CPU = 1 << 4,
     BY_STATE = 1 << 5,
-    BY_WALK = 1 << 6,    /* how the unwinding ended, and whether it guessed */
-    BY_LABELS = 1 << 7,  /* the whole set */
-    ALL_EVENTS = 1 << 8, /* no attribute: takes the samples of events that are not shown too */
-    ALL_KEYS = 1 << 9,   /* nor this: gives those samples groups, but leaves out their cost */
+    BY_WALK = 1 << 6,         /* how the unwinding ended, and whether it guessed */
+    BY_LABELS = 1 << 7,       /* the whole set */
+    ALL_EVENTS = 1 << 8,      /* no attribute: takes the samples of events that are not shown too */
+    ALL_KEYS = 1 << 9,        /* nor this: gives those samples groups, but leaves out their cost */
+    CONTEXT_EVENTS = 1 << 10, /* with ALL_EVENTS: even wakeups and spans */
 };
 
 /* An attribute that was not asked for is 0. */

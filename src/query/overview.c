@@ -1,13 +1,14 @@
 #include "query/overview.h"
 
 #include "base/text.h"
+#include "profile/latency.h"
 #include "query/groups.h"
 
 enum { MOST_UNSHOWN_NAMES = 8 };
 
 bool overview_init(struct overview *overview, const struct profile *profile, struct error *err)
 {
-    SCOPED(groups) groups = {BY_EVENT | BY_STATE | BY_WALK | ALL_EVENTS};
+    SCOPED(groups) groups = {BY_EVENT | BY_STATE | BY_WALK | ALL_EVENTS | CONTEXT_EVENTS};
     overview->by_event = array_new(profile->events.count, sizeof *overview->by_event);
     if (!overview->by_event || !groups_add(&groups, profile, err))
         return fail_memory(err);
@@ -41,7 +42,8 @@ static bool is_shown_count(const struct profile *profile, size_t id, struct cost
 const char *overview_unshown_name(const struct profile *profile, const struct overview *overview,
                                   size_t id)
 {
-    if (!overview->by_event || profile->events.items[id].shown)
+    if (!overview->by_event || profile->events.items[id].shown ||
+        event_is_context(profile, (event_id)id))
         return NULL;
     struct cost cost = overview->by_event[id];
     return cost_is_some(cost) && !is_shown_count(profile, id, cost, overview->whole)

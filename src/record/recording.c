@@ -4,6 +4,7 @@
 
 #include "base/map.h"
 #include "os/clock.h"
+#include "profile/latency.h"
 #include "profile/merge.h"
 #include "record/recording_store.h"
 #include "store/interval_dir.h"
@@ -83,14 +84,18 @@ static void add_new_to(struct recording_totals *totals, const struct recording *
 {
     const struct profile *profile = recording->profile;
     const struct samples *samples = &profile->samples;
+    event_id wakeups = profile_find_event(profile, EVENT_WAKEUPS);
+    event_id spans = profile_find_event(profile, EVENT_SPANS);
     for (size_t row = recording->counted_rows; row < samples->rows; row++) {
+        if (samples->event[row] == wakeups || samples->event[row] == spans)
+            continue;
         walk_counts_add(&totals->walks, samples->status[row].end, samples->status[row].guessed,
                         samples->count[row]);
         state_times_add(&totals->times, profile, samples->event[row], samples->status[row].state,
                         samples->weight[row]);
         if (samples->event[row] == 0)
             totals->weight = add_saturating(totals->weight, samples->weight[row]);
-        if (!samples->count[row])
+        if (samples->event[row] == 0 && !samples->count[row])
             totals->not_sampled_weight += samples->weight[row];
     }
     for (size_t i = recording->counted_losses; i < profile->losses.count; i++) {

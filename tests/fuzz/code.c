@@ -40,7 +40,7 @@ static void disassemble_around(struct binary *binary, struct code_region code)
     SCOPED(buffer) text = {0};
     uint64_t elf_addr = binary_facts(binary)->entry ? binary_facts(binary)->entry : code.start;
     for (int i = 0; disassembler && i < PLACES; i++)
-        elf_addr += disassemble(disassembler, elf_addr, &text);
+        elf_addr += disassemble(disassembler, elf_addr, &text, &(uint64_t){0});
 }
 
 /* As a file, since debug information is not read from memory. */

@@ -2,9 +2,13 @@
  * are trampolines judged and the roots described. */
 #include "analysis/event_loop/roots.h"
 
+#include <string.h>
+
 #include "analysis/event_loop/dispatch.h"
 #include "analysis/event_loop/loops.h"
+#include "profile/pseudo_frames.h"
 #include "query/overview.h"
+#include "query/standard_library.h"
 
 #define DEFAULT_MIN_SHARE 0.01
 enum { LEAST_SAMPLES_OF_SMALL_LOOP = 50 };
@@ -71,12 +75,35 @@ static void add_to_function(struct tally *tally, function_id function, uint8_t k
               (struct tally_row){{.low = function}, function, kind, .self = cost, .total = cost});
 }
 
+/* What a wait is in: the outermost of the calls into the standard library that it ends in, or else
+ * the function that entered the kernel. */
+static function_id waited_in(const struct finder *finder, node_id id, node_id top)
+{
+    const struct call_node *nodes = finder->graph.nodes.items;
+    function_id call = 0;
+    while (id != top && nodes[id = nodes[id].parent].code == CODE_KERNEL)
+        continue;
+    for (; id != top && function_has_trait(finder->profile, nodes[id].subject, LIBRARY_STANDARD);
+         id = nodes[id].parent)
+        call = nodes[id].subject;
+    return call ? call : nodes[id].subject;
+}
+
+static bool is_wait(const struct profile *profile, const struct call_node *node)
+{
+    const char *name = profile_function_name(profile, node->subject);
+    return node->code == CODE_MARKER && marker_from_name(name, strlen(name)) == MARKER_BLOCKED;
+}
+
 static bool find_hottest(const struct finder *finder, node_id top, struct root *root)
 {
     SCOPED(tally) tally = {0};
     for (node_id id = top; id; id = call_graph_next(&finder->graph, id, top)) {
         const struct call_node *node = &finder->graph.nodes.items[id];
-        if (cost_is_some(node->self))
+        function_id call = is_wait(finder->profile, node) ? waited_in(finder, id, top) : 0;
+        if (call)
+            tally_add(&tally, (struct tally_row){{HOT_WAIT, call}, call, .self = node->self});
+        else if (cost_is_some(node->self))
             add_to_function(&tally, node->subject, node->code, node->self);
     }
     tally_sort(&tally, TALLY_BY_SELF);

@@ -21,6 +21,9 @@ struct roots_options {
 
 enum roots_method { ROOTS_BY_TIMES, ROOTS_BY_SHARES, ROOTS_EXACT };
 
+/* The high key of a hot function whose cost is time blocked in it. */
+enum { HOT_WAIT = 1 };
+
 struct root {
     function_id function; /* 0, from the exact rule, for all code without a name */
     function_id via;      /* what the pump calls, if that only forwards to `function`; or 0 */

@@ -3,11 +3,13 @@
 
 #include "base/text.h"
 #include "cli/annotate/annotate_view.h"
+#include "cli/annotate/jumps.h"
 #include "symbolize/source/source_text.h"
 
 struct listing {
     const struct disassembly *code;
     const struct annotate_view *view;
+    struct jumps jumps;
     VECTOR(struct source_file) sources;
     struct map source_of; /* by the string of its path: an index in `sources`, plus 1 */
 };
@@ -16,6 +18,7 @@ static void listing_fini(struct listing *listing)
 {
     for (size_t i = 0; i < listing->sources.count; i++)
         source_file_fini(&listing->sources.items[i]);
+    jumps_fini(&listing->jumps);
     vector_fini(&listing->sources);
     map_fini(&listing->source_of);
 }
@@ -44,13 +47,15 @@ static const struct source_file *source_at(struct listing *listing, string_id pa
     return source;
 }
 
-static void print_place(struct listing *listing, const struct frame *frame)
+static void print_place(struct listing *listing, const struct frame *frame, size_t instruction)
 {
     struct output *out = listing->view->out;
     const struct source_file *source = source_at(listing, frame->file);
     const char *text = source ? source_file_line(source, frame->line) : NULL;
     annotation_print_shares(out, listing->code->annotation, NULL);
-    output_text(out, "  ");
+    output_char(out, ' ');
+    jumps_print_margin(&listing->jumps, out, instruction, true);
+    output_char(out, ' ');
     output_safe_text(out, text_base_name(profile_text(listing->code->names, frame->file)));
     output_printf(out, ":%" PRIu32, frame->line);
     if (frame->outer) {
@@ -66,7 +71,10 @@ static void print_place(struct listing *listing, const struct frame *frame)
 static void print_text(struct listing *listing)
 {
     struct output *out = listing->view->out;
-    output_text(out, "\n" SHARES_HEADING "     Address  Instruction\n");
+    jumps_init(&listing->jumps, listing->code);
+    output_text(out, "\n" SHARES_HEADING);
+    jumps_print_margin(&listing->jumps, out, 0, true);
+    output_text(out, "     Address  Instruction\n");
     const struct frame *place = NULL;
     uint64_t next = 0;
     for (size_t i = 0; i < listing->code->instructions.count; i++) {
@@ -77,11 +85,13 @@ static void print_text(struct listing *listing)
             output_text(out, "                        ...\n");
         const struct frame *frame = disassembly_frame(listing->code, i);
         if (frame != place && frame->line)
-            print_place(listing, frame);
+            print_place(listing, frame, i);
         place = frame;
         next = row->spot.key.low + row->size;
         annotation_print_shares(out, listing->code->annotation, &row->spot);
-        output_printf(out, "  %#10" PRIx64 "  ", row->spot.key.low);
+        output_char(out, ' ');
+        jumps_print_margin(&listing->jumps, out, i, false);
+        output_printf(out, " %#10" PRIx64 "  ", row->spot.key.low);
         output_safe_text(out, (const char *)listing->code->texts.bytes + row->text);
         output_char(out, '\n');
     }

@@ -1,111 +1,35 @@
 /* cairn annotate: one function's cost by source line, or by instruction. */
-#include "cli/annotate/annotate_view.h"
+#include "base/text.h"
+#include "cli/annotate/annotate_function.h"
 #include "cli/input_options.h"
-#include "engine/disassembly.h"
 #include "query/filter/pattern.h"
+#include "query/flat_profile.h"
 
-enum { DEFAULT_CONTEXT_LINES = 4 };
-
-struct request {
-    bool instructions, json;
-    uint64_t context;
-    const struct code_search *search;
-};
-
-static int64_t recorded_ns(const struct profile *profile)
+/* The kernel and generated code have neither lines nor a file. */
+static bool find_hottest(const struct profile *profile, function_id *function, struct error *err)
 {
-    return profile->wall_start_ns ? add_saturating(profile->wall_start_ns, profile->duration_ns)
-                                  : 0;
-}
-
-static void print_heading(const struct annotation *annotation, struct output *out)
-{
-    const struct profile *profile = annotation->profile;
-    const char *module =
-        profile_module_name(profile, profile->functions.items[annotation->function].module);
-    figures_print_heading(out, profile);
-    output_safe_text(out, profile_function_name(profile, annotation->function));
-    output_text(out, *module ? " in " : "");
-    output_safe_text(out, module);
-    output_printf(out, ": self %s, total %s (%s of all). Shares below are of that total.\n",
-                  figures_weight(profile, annotation->self.weight).text,
-                  figures_weight(profile, annotation->total.weight).text,
-                  cost_share(annotation->total, annotation->whole).text);
-}
-
-static void start_json(const struct annotation *annotation, struct json *json)
-{
-    json_object(json, NULL);
-    figures_json_heading(json, annotation->profile);
-    json_object(json, "function");
-    figures_json_function(json, annotation->profile, annotation->function);
-    figures_json_costs(json, annotation->profile, annotation->self, annotation->total);
-    json_end_object(json);
-}
-
-static bool show(struct annotation *annotation, const struct annotate_view *view,
-                 const struct disassembly *instructions, struct error *err)
-{
-    if (view->json)
-        start_json(annotation, view->json);
-    else
-        print_heading(annotation, view->out);
-    if ((view->json || !instructions) && !show_lines(annotation, view, err))
+    SCOPED(tally) tally = {0};
+    if (!flat_profile(&tally, profile, FLAT_FUNCTION, err))
         return false;
-    if (instructions)
-        show_instructions(instructions, view);
-    if (view->json)
-        json_end_object(view->json);
-    return true;
+    tally_sort(&tally, TALLY_BY_SELF);
+    for (size_t i = 0; i < tally.rows.count && !*function; i++)
+        if (tally.rows.items[i].kind == CODE_USER || tally.rows.items[i].kind == CODE_MANAGED)
+            *function = tally.rows.items[i].id;
+    return *function || fail(err, "no sample lies in the program's own code; record for longer");
 }
 
-static bool annotate(struct annotation *annotation, const struct request *request, struct cli *cli,
-                     struct error *err)
+/* `cairn annotate run.cairn` names no function, but `cairn annotate main` does, whatever files
+ * there are. */
+static bool names_function(const struct cli *cli)
 {
-    const char *name = profile_function_name(annotation->profile, annotation->function);
-    bool needs_code = request->instructions || !annotation->has_lines;
-    AUTO(debug_server) *server = needs_code ? debug_server_new(cli->monitor) : NULL;
-    struct binary_options options = {*request->search, cli->monitor, server};
-    AUTO(binary) *binary = engine_find_code(annotation, &options, needs_code ? err : NULL);
-    if (needs_code && !binary) {
-        error_prefix(err, "%s has no %sinstructions to show", name,
-                     annotation->has_lines ? "" : "source lines and no ");
-        return false;
-    }
-    int64_t built_ns = binary ? binary_facts(binary)->modified_ns : 0;
-    const struct profile *profile = annotation->profile;
-    SCOPED(source_finder) sources = {profile, request->search,
-                                     built_ns ? built_ns : recorded_ns(profile),
-                                     profile->functions.items[annotation->function].module};
-    struct json json = {.out = cli->out};
-    struct annotate_view view = {
-        .out = cli->out,
-        .json = request->json ? &json : NULL,
-        .monitor = cli->monitor,
-        .sources = &sources,
-        .context = request->context,
-    };
-    SCOPED(disassembly) code = {annotation, binary};
-    if (needs_code && !disassembly_init(&code, cli->monitor, err))
-        return false;
-    if (!request->instructions && needs_code)
-        monitor_warn(cli->monitor,
-                     "%s has no source lines, so its instructions are shown; build "
-                     "with -g, or give its debug file with --debug-dir",
-                     name);
-    if (needs_code && annotation->has_lines && !binary_has_lines(binary))
-        monitor_warn(cli->monitor,
-                     "%s has no debug information, so instructions are shown without lines, and "
-                     "with those of any function that %s is inlined in; give its debug file with "
-                     "--debug-dir",
-                     binary_facts(binary)->path, name);
-    return show(annotation, &view, needs_code ? &code : NULL, err);
+    const char *first = cli->operands[0];
+    return first && !text_equal(first, "-") && (source_is_absent(first) || !strpbrk(first, "./"));
 }
 
 static bool run(struct cli *cli, struct error *err)
 {
     SCOPED(open_options) source = {0};
-    struct request request = {.context = DEFAULT_CONTEXT_LINES, .search = &source.search};
+    struct annotate_request request = {.context = DEFAULT_CONTEXT_LINES, .search = &source.search};
     const struct option_spec options[] = {
         {"asm", 0, NULL, option_flag, &request.instructions, "show each instruction"},
         {"context", 'C', "LINES", option_count, &request.context,
@@ -114,23 +38,27 @@ static bool run(struct cli *cli, struct error *err)
         {"json", 0, NULL, option_flag, &request.json, "print JSON"},
         {0},
     };
-    if (!source_parse(&source, cli, options, err) || !cli_expect_operands(cli, 1, SIZE_MAX, err))
+    if (!source_parse(&source, cli, options, err))
         return false;
-    AUTO(profile) *profile = source_load(&source, cli, 1, err);
+    bool has_name = names_function(cli);
+    AUTO(profile) *profile = source_load(&source, cli, has_name, err);
     SCOPED(annotation) annotation = {.profile = profile};
     return profile &&
-           pattern_resolve_function(profile, cli->operands[0], &annotation.function, err) &&
-           annotation_init(&annotation, err) && annotate(&annotation, &request, cli, err);
+           (has_name
+                ? pattern_resolve_function(profile, cli->operands[0], &annotation.function, err)
+                : find_hottest(profile, &annotation.function, err)) &&
+           annotation_init(&annotation, err) && annotate_function(&annotation, &request, cli, err);
 }
 
 const struct command command_annotate = {
     .name = "annotate",
     .rank = 70,
-    .operands = "FUNCTION [FILE...]",
+    .operands = "[FUNCTION] [FILE...]",
     .summary = "Show a function's cost by source line or by instruction",
     .details =
         "Self is what was sampled at a line; Total adds what the line calls or inlines. The\n"
-        "functions that are inlined in FUNCTION follow it, each with its own lines.\n\n"
+        "functions that are inlined in FUNCTION follow it, each with its own lines. Without\n"
+        "FUNCTION it takes the hottest.\n\n"
         "  cairn annotate parse_request\n"
         "  cairn annotate --asm 'hash_*'\n",
     .run = run,

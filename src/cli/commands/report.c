@@ -2,7 +2,9 @@
 #include "base/text.h"
 #include "cli/input_options.h"
 #include "cli/print_costs.h"
-#include "cli/wait_table.h"
+#include "cli/report/attribute_table.h"
+#include "cli/report/event_columns.h"
+#include "cli/report/wait_table.h"
 #include "engine/find_roots.h"
 #include "profile/managed.h"
 #include "query/condense.h"
@@ -12,10 +14,13 @@
 enum { BY_ROOT = FLAT_THREAD + 1 };
 static const char *const KEYS[] = {"function", "module", "file", "line",
                                    "process",  "thread", "root", NULL};
+#define KEY_NAMES "function, module, file, line, process, thread, root, cpu, time, label:KEY"
 static const char *const ORDERS[] = {"self", "total", NULL};
 
 struct request {
     struct option_choice key, order;
+    const char *attribute; /* in place of `key` */
+    struct event_columns *more;
     uint64_t limit;
     bool merge, json;
 };
@@ -134,6 +139,7 @@ static void json_row(struct json *json, const struct profile *profile,
     if (!subject.is_task)
         json_string(json, "kind", code_kind_name(row->kind));
     figures_json_costs(json, profile, row->self, row->total);
+    event_columns_json(request->more, json, row->key);
     json_end_object(json);
 }
 
@@ -178,6 +184,16 @@ static const struct table_column *columns_of(unsigned key, bool is_merged)
     return is_merged ? MERGED[key == FLAT_THREAD] : COLUMNS[key];
 }
 
+/* The other events' columns follow the shown one's costs. */
+static void list_columns(struct table_column *to, const struct request *request)
+{
+    const struct table_column *from = columns_of(request->key.chosen, request->merge);
+    for (int costs = request->key.chosen >= FLAT_PROCESS ? 3 : 4; costs--;)
+        *to++ = *from++;
+    for (to += event_columns_titles(request->more, to); from->title;)
+        *to++ = *from++;
+}
+
 static void add_task_cells(struct table *table, const struct subject *subject)
 {
     if (subject->process)
@@ -212,7 +228,9 @@ static void add_code_cells(struct table *table, enum flat_key key, const struct 
 static bool print_table(struct output *out, const struct profile *profile,
                         const struct tally *tally, const struct request *request, struct error *err)
 {
-    SCOPED(table) table = {.columns = columns_of(request->key.chosen, request->merge)};
+    struct table_column columns[8 + 2 * MOST_EVENT_COLUMNS] = {0};
+    list_columns(columns, request);
+    SCOPED(table) table = {.columns = columns};
     SCOPED(labeller) labeller = {.profile = profile};
     SCOPED(buffer) name = {0};
     size_t count = figures_row_limit(out, request->limit, tally->rows.count);
@@ -224,6 +242,7 @@ static bool print_table(struct output *out, const struct profile *profile,
             table_cell(&table, quantity_count((int64_t)row->self.count).text);
         else
             figures_cells(&table, profile, row->total, tally->whole);
+        event_columns_cells(request->more, &table, row->key);
         if (subject.is_task)
             add_task_cells(&table, &subject);
         else
@@ -247,8 +266,19 @@ static bool add_up(struct tally *tally, struct profile *profile, const struct re
     enum flat_key key = key_of(request);
     if (request->key.chosen == BY_ROOT)
         return engine_tally_roots(tally, profile, &source->search, source->monitor, err);
-    return (key == FLAT_THREAD || profile_condense(profile, err)) &&
-           (request->merge ? flat_profile_of_names : flat_profile)(tally, profile, key, err);
+    if (key != FLAT_THREAD && !profile_condense(profile, err))
+        return false;
+    return request->merge ? flat_profile_of_names(tally, profile, key, err)
+                          : flat_profile(tally, profile, key, err) &&
+                                event_columns_init(request->more, profile, key, tally, err);
+}
+
+static bool option_key(const char *text, void *target, struct error *err)
+{
+    struct request *request = target;
+    request->attribute = is_attribute(text) ? text : NULL;
+    return request->attribute || option_choice(text, &request->key, NULL) ||
+           fail_usage(err, "'%s' is not a choice; use one of " KEY_NAMES, text);
 }
 
 /* In perf, --sort chooses the rows. */
@@ -262,10 +292,11 @@ static bool option_order(const char *text, void *target, struct error *err)
 
 static bool run(struct cli *cli, struct error *err)
 {
-    struct request request = {.key = {KEYS}, .order = {ORDERS}, .limit = LIMIT_NOT_GIVEN};
+    SCOPED(event_columns) more = {0};
+    struct request request = {
+        .key = {KEYS}, .order = {ORDERS}, .more = &more, .limit = LIMIT_NOT_GIVEN};
     const struct option_spec options[] = {
-        {"by", 0, "KEY", option_choice, &request.key,
-         "function (the default), module, file, line, process, thread or root"},
+        {"by", 0, "KEY", option_key, &request, KEY_NAMES "; the first by default"},
         {"merge", 0, NULL, option_flag, &request.merge, "join processes or threads of one name"},
         {"sort", 0, "COST", option_order, &request.order, "self (the default) or total"},
         {"limit", 'n', "ROWS", option_count, &request.limit, "0 for all (30 on a terminal)"},
@@ -279,6 +310,9 @@ static bool run(struct cli *cli, struct error *err)
         return fail_usage(err,
                           "--merge joins processes or threads; add --by process or --by thread");
     AUTO(profile) *profile = source_load(&source, cli, 0, err);
+    if (profile && request.attribute)
+        return attribute_table_print(cli->out, profile, request.attribute, request.limit,
+                                     request.json, err);
     SCOPED(tally) tally = {0};
     if (!profile || !add_up(&tally, profile, &request, &source, err))
         return false;

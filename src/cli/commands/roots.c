@@ -5,8 +5,9 @@
 #include "cli/input_options.h"
 #include "cli/print_costs.h"
 #include "engine/find_roots.h"
+#include "query/standard_library.h"
 
-enum { HOT_FUNCTIONS_PRINTED = 3, INDENT = 4, COST_WIDTH = 18 };
+enum { HOT_FUNCTIONS_PRINTED = 3, SPANS_SUGGESTED = 3, INDENT = 4, COST_WIDTH = 18 };
 
 struct request {
     struct roots_options options;
@@ -54,6 +55,8 @@ static void json_function_costs(struct printer *printer, const char *key,
     for (size_t i = 0; i < count; i++) {
         json_object(&printer->json, NULL);
         json_function_cost(printer, parts[i], whole);
+        if (parts[i].key.high == HOT_WAIT)
+            json_bool(&printer->json, "blocked", true);
         json_end_object(&printer->json);
     }
     json_end_array(&printer->json);
@@ -153,7 +156,9 @@ static void print_root(struct printer *printer, const struct root *root, struct 
     for (size_t i = 0; i < MIN(root->hot_count, HOT_FUNCTIONS_PRINTED); i++) {
         output_printf(printer->out, "%*s%6s  ", indent + COST_WIDTH + 2, "",
                       cost_share(root->hot[i].self, root->cost).text);
-        buffer_put_text(&printer->line, name_of(profile, root->hot[i].id));
+        buffer_printf(&printer->line, "%s%s",
+                      root->hot[i].key.high == HOT_WAIT ? "blocked in " : "",
+                      name_of(profile, root->hot[i].id));
         end_line(printer, (size_t)indent + COST_WIDTH + 10);
     }
 }
@@ -176,6 +181,35 @@ static void print_pump(struct printer *printer, const struct pump *pump, int ind
     }
 }
 
+/* Not code without a name, and nothing that a shell would take apart. */
+static bool is_symbol(const char *name)
+{
+    static const char ALLOWED[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789.$";
+    return *name && !text_starts_with(name, "0x") && !name[strspn(name, ALLOWED)];
+}
+
+static void suggest_spans(struct printer *printer)
+{
+    const struct profile *profile = printer->profile;
+    const struct pump *pump = printer->roots->pumps.items;
+    for (size_t i = 0, count = 0; i < pump->roots.count && count < SPANS_SUGGESTED; i++) {
+        const struct root *root = &pump->roots.items[i];
+        const struct function *function = &profile->functions.items[root->function];
+        const char *symbol = profile_text(profile, function->linkage_name);
+        if (root->inlined || !is_symbol(symbol) ||
+            !profile->modules.items[function->module].build_id ||
+            profile->modules.items[function->module].kind != CODE_USER ||
+            function_has_trait(profile, root->function, LIBRARY_STANDARD))
+            continue;
+        buffer_printf(&printer->line, " --span %s", symbol);
+        count++;
+    }
+    if (printer->line.size && profile_property(profile, PROPERTY_FACT, FACT_KERNEL))
+        output_printf(printer->out, "\nTo time each call, record with%s\n",
+                      buffer_text(&printer->line));
+}
+
 static void print_text(struct printer *printer)
 {
     const struct roots *roots = printer->roots;
@@ -190,14 +224,8 @@ static void print_text(struct printer *printer)
         output_char(printer->out, '\n');
         print_pump(printer, &roots->pumps.items[i], 0);
     }
-}
-
-/* Not code without a name, and nothing that a shell would take apart. */
-static bool is_symbol(const char *name)
-{
-    static const char ALLOWED[] =
-        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789.$";
-    return *name && !text_starts_with(name, "0x") && !name[strspn(name, ALLOWED)];
+    if (roots->loop_count)
+        suggest_spans(printer);
 }
 
 /* Where a root has a dispatch below it, the handlers of that take its place: roots do not nest. */

@@ -50,7 +50,8 @@ static void top_fini(struct top *top)
 /* Here --event says what to sample, the time is the window's, and inlining is on request. */
 static struct selection_specs live_selection_specs(struct open_options *source)
 {
-    static const char *const LEFT_OUT[] = {"event", "from", "to", "no-inline"};
+    static const char *const LEFT_OUT[] = {"event",     "from", "to",
+                                           "no-inline", "span", "slower-than"};
     const struct selection_specs all = source_selection_specs(&source->selection);
     struct selection_specs live = {0};
     struct option_spec *next = live.options;
@@ -104,7 +105,8 @@ static bool show_screen(struct top *top, struct error *err)
     const struct screen_options options = {
         .terminal = top->terminal,
         .child_output = &top->child_output,
-        .console = top->cli->console,
+        .cli = top->cli,
+        .search = &settings->request.search,
         .span = settings->cumulative ? SPAN_WHOLE : SPAN_RECENT,
         .order = settings->order.chosen,
         .limit = settings->limit,

@@ -74,6 +74,7 @@ void feed_fini(struct feed *feed)
     map_fini(&feed->explained);
     history_fini(&feed->history);
     profile_free(feed->events);
+    profile_free(feed->latest);
     buffer_fini(&feed->messages);
 }
 
@@ -90,13 +91,21 @@ static bool add_interval(struct feed *feed, struct profile *profile, struct erro
     return history_add(&feed->history, &interval, err);
 }
 
+struct profile *feed_exchange_latest(struct feed *feed, struct profile *profile)
+{
+    LOCK_SCOPE(&feed->lock);
+    struct profile *earlier = feed->latest;
+    feed->latest = profile;
+    return earlier;
+}
+
 void feed_take_interval(void *context, struct profile *profile)
 {
     struct feed *feed = context;
     struct error failure = {0};
     if (!add_interval(feed, profile, &failure))
         feed_fail(feed, &failure);
-    profile_free(profile);
+    profile_free(feed_exchange_latest(feed, profile));
     eventfd_write(feed->news_fd, 1);
 }
 

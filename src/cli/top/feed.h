@@ -29,6 +29,7 @@ struct feed {
     struct history history;
     uint64_t intervals;
     struct profile *events; /* a profile of nothing else; NULL until an interval, and then fixed */
+    struct profile *latest; /* the last interval; or NULL */
     struct buffer messages; /* each with its NUL */
     size_t message_count, latest_message, dropped_messages;
     struct error failure;
@@ -40,6 +41,9 @@ void feed_fini(struct feed *feed);
 
 /* A recording's `take_interval`, whose context is a feed. */
 void feed_take_interval(void *context, struct profile *profile);
+
+/* Gives the caller the last interval, which may be NULL, in exchange for `profile`. */
+struct profile *feed_exchange_latest(struct feed *feed, struct profile *profile);
 
 /* Says that no more will come. */
 void feed_end(struct feed *feed);

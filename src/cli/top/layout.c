@@ -179,6 +179,7 @@ static void draw_keys(const struct painter *painter)
         {"w", browser->span == SPAN_RECENT ? "all" : "recent"},
         {"p", browser->paused ? "go on" : "pause"},
         {"s", "sort"},
+        {"a", "annotate"},
     };
     for (size_t i = 0; i < COUNT_OF(keys); i++) {
         size_t width = strlen(keys[i][0]) + 1 + strlen(keys[i][1]);
@@ -194,6 +195,7 @@ static void draw_help(struct canvas *canvas)
     static const char *const KEYS[][2] = {
         {"Up Down j k", "move; also PgUp, PgDn, Home and End"},
         {"Enter Right", "a function's callers and callees; a process's functions"},
+        {"a", "annotate a function, by the last interval"},
         {"Esc Left", "back"},
         {"Tab", "processes (threads with -H), or functions"},
         {"/", "filter by name, module, PID or TID"},

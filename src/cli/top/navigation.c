@@ -99,6 +99,7 @@ static enum request switch_list(struct browser *browser)
 static enum request set_mode(struct browser *browser, enum browser_mode mode)
 {
     browser->mode = mode;
+    browser->to_annotate = mode == MODE_ANNOTATION ? browser->to_annotate : 0;
     return REQUEST_ROWS;
 }
 
@@ -160,6 +161,11 @@ static enum request press_in_rows(struct browser *browser, const struct listing 
     case KEY_LEFT:
     case KEY_BACKSPACE:
         return go_back(browser);
+    case 'a':
+        if (place->kind == LIST_PROCESSES || !listing->rows.count)
+            return REQUEST_NOTHING;
+        browser->to_annotate = listing->rows.items[place->cursor].subject.key;
+        return set_mode(browser, MODE_ANNOTATION);
     case KEY_TAB:
         return switch_list(browser);
     default:

@@ -17,7 +17,7 @@ struct place {
     enum role chosen_role;
 };
 
-enum browser_mode { MODE_ROWS, MODE_TYPING, MODE_HELP, MODE_OUTPUT };
+enum browser_mode { MODE_ROWS, MODE_TYPING, MODE_HELP, MODE_OUTPUT, MODE_ANNOTATION };
 
 /* Set `order` and `span`; the rest starts as zeros. */
 struct browser {
@@ -25,6 +25,7 @@ struct browser {
     enum span span;
     enum browser_mode mode;
     bool paused;
+    uint64_t to_annotate; /* the key of a function, until it has been printed */
     size_t page_rows;
     struct place place;
     struct place trail[TRAIL_PLACES]; /* oldest first */

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "cli/annotate/annotate_function.h"
 #include "cli/top/layout.h"
 #include "cli/tui/keys.h"
 #include "os/clock.h"
@@ -95,11 +96,37 @@ static void step_aside(struct screen *screen)
     const struct screen_options *options = screen->options;
     terminal_set_use(options->terminal, TERMINAL_KEYS);
     if (screen->is_shown && screen->browser.mode == MODE_OUTPUT)
-        console_say(options->console, "any key goes back");
+        console_say(options->cli->console, "any key goes back");
     if (screen->is_shown)
         child_output_hold(options->child_output, false);
     screen->is_shown = false;
-    feed_print_messages(screen->feed, options->console);
+    feed_print_messages(screen->feed, options->cli->console);
+}
+
+/* False while there is no interval to go by. */
+static bool print_annotation(struct screen *screen)
+{
+    const struct screen_options *options = screen->options;
+    AUTO(profile) *profile = feed_exchange_latest(screen->feed, NULL);
+    if (!profile)
+        return false;
+    SCOPED(annotation) annotation = {.profile = profile};
+    for (function_id id = 1; id < profile->functions.count; id++)
+        if (interval_function_key(profile, id) == screen->browser.to_annotate)
+            annotation.function = id;
+    const struct module *module =
+        &profile->modules.items[profile->functions.items[annotation.function].module];
+    const struct annotate_request request = {module->kind != CODE_MANAGED, false,
+                                             DEFAULT_CONTEXT_LINES, options->search};
+    struct error failure;
+    if (!annotation.function)
+        console_say(options->cli->console, "that function has no sample in the last interval");
+    else if (!annotation_init(&annotation, &failure) ||
+             !annotate_function(&annotation, &request, options->cli, &failure) ||
+             !output_flush(options->cli->out, &failure))
+        console_say(options->cli->console, "%s", failure.message);
+    console_say(options->cli->console, "any key goes back");
+    return true;
 }
 
 static bool draw(struct screen *screen, struct error *err)
@@ -177,10 +204,12 @@ bool screen_show(struct feed *feed, const struct screen_options *options, bool *
         .canvas = {.has_colour = terminal_has_colour(STDOUT_FILENO)},
     };
     while (!screen.quit && feed_acknowledge(feed)) {
-        if (screen.browser.mode == MODE_OUTPUT || !terminal_is_foreground())
+        if (screen.browser.mode >= MODE_OUTPUT || !terminal_is_foreground())
             step_aside(&screen);
         else if (!draw(&screen, err))
             return false;
+        if (screen.browser.to_annotate && print_annotation(&screen))
+            screen.browser.to_annotate = 0;
         if (!await_change(&screen, err))
             return false;
     }

@@ -1,6 +1,7 @@
 /* The live screen: it follows a feed and the keys. */
 #pragma once
 
+#include "cli/command.h"
 #include "cli/top/child_output.h"
 #include "cli/top/feed.h"
 #include "cli/tui/terminal.h"
@@ -9,7 +10,8 @@
 struct screen_options {
     struct terminal *terminal;
     const struct child_output *child_output;
-    struct console *console;
+    struct cli *cli;
+    const struct code_search *search;
     enum span span;
     enum tally_order order;
     uint64_t limit; /* of rows; 0 for all */

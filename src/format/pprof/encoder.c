@@ -66,7 +66,7 @@ struct pprof_encoder *pprof_encoder_new(const struct profile *profile,
         return as_null(fail_memory(err));
     encoder->spans = options->spans ? options->spans : encoder->own_spans;
     struct value_table *table = &encoder->table;
-    if (!value_table_init(table, profile, options->owner | BY_STACK, options->by_count,
+    if (!value_table_init(table, profile, options->owner | BY_STACK | BY_LABELS, options->by_count,
                           options->monitor, err))
         return NULL;
     encoder->profile = profile;
@@ -136,23 +136,47 @@ static void put_heading(const struct pprof_encoder *encoder, struct pprof_messag
     pprof_message_mapping(message, encoder->program, CODE_USER);
 }
 
+enum { MOST_SAMPLE_LABELS = 256 };
+
 struct labels {
-    Pprof__Label records[4];
-    Pprof__Label *pointers[4];
     size_t count;
+    Pprof__Label records[MOST_SAMPLE_LABELS];
+    Pprof__Label *pointers[MOST_SAMPLE_LABELS];
 };
+
+static Pprof__Label *new_label(struct pprof_message *message, struct labels *labels,
+                               const char *key)
+{
+    Pprof__Label *label = labels->pointers[labels->count] = &labels->records[labels->count];
+    labels->count++;
+    pprof__label__init(label);
+    label->key = pprof_message_string(message, key);
+    return label;
+}
 
 static void add_label(struct pprof_message *message, struct labels *labels, const char *key,
                       string_id text, int32_t number)
 {
     if (!text && !number)
         return;
-    Pprof__Label *label = &labels->records[labels->count];
-    pprof__label__init(label);
-    label->key = pprof_message_string(message, key);
+    Pprof__Label *label = new_label(message, labels, key);
     label->str = pprof_message_string(message, profile_text(message->profile, text));
     label->num = number;
-    labels->pointers[labels->count++] = label;
+}
+
+/* pprof takes a label that has no text, no number and no unit for absent. */
+static void add_set(struct pprof_message *message, struct labels *labels, label_id set)
+{
+    const struct profile *profile = message->profile;
+    for (; set && labels->count < MOST_SAMPLE_LABELS; set = profile->labels.items[set].next) {
+        const struct sample_label *own = &profile->labels.items[set];
+        Pprof__Label *label = new_label(message, labels, profile_text(profile, own->key));
+        bool is_number = own->kind == LABEL_NUMBER;
+        string_id text = is_number && !own->text && !own->number ? own->key : own->text;
+        *(is_number ? &label->num_unit : &label->str) =
+            pprof_message_string(message, profile_text(profile, text));
+        label->num = own->number;
+    }
 }
 
 static void label_owner(struct pprof_message *message, struct labels *labels, struct group_key key)
@@ -175,8 +199,10 @@ static void put_sample(const struct pprof_encoder *encoder, struct pprof_message
         uint64_t location = pprof_message_location(message, stacks[stack].location);
         message->bytes->failed |= !vector_push(&locations, location);
     }
-    struct labels labels = {0};
+    struct labels labels;
+    labels.count = 0;
     label_owner(message, &labels, key);
+    add_set(message, &labels, key.labels);
 
     Pprof__Sample record = PPROF__SAMPLE__INIT;
     record.n_location_id = locations.count;

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "format/pprof/pprof_reader.h"
+#include "profile/latency.h"
 
 /* Cairn writes weights that have fractions in a unit such as "count/1000". */
 static void parse_unit(struct profile *profile, struct event *event)
@@ -128,6 +129,28 @@ static bool read_thread(struct pprof_reader *reader, const Pprof__Sample *record
     return true;
 }
 
+/* Those that name no thread or process. */
+static bool read_labels(struct pprof_reader *reader, const Pprof__Sample *record, label_id *set)
+{
+    AUTO_VECTOR(struct sample_label) labels = {0};
+    for (size_t i = 0; i < record->n_label; i++) {
+        const Pprof__Label *own = record->label[i];
+        struct sample_label label = {.number = own->str ? 0 : own->num,
+                                     .kind = own->str ? LABEL_TEXT : LABEL_NUMBER};
+        if (!pprof_string(reader, own->key, &label.key) ||
+            !pprof_string(reader, own->str ? own->str : own->num_unit, &label.text))
+            return false;
+        const char *key = profile_text(reader->profile, label.key);
+        if (own->str && text_equal(key, KEY_OBJECT))
+            label.kind = LABEL_OBJECT;
+        label.text = !own->str && label.text == label.key && !label.number ? 0 : label.text;
+        if (meaning_of(key) == LABEL_OTHER && !vector_push(&labels, label))
+            return fail_memory(reader->err);
+    }
+    *set = profile_intern_labels(reader->profile, labels.items, labels.count);
+    return true;
+}
+
 /* The markers at either end become the sample's `end` and `state`, and are put back from those. */
 static bool read_stack(struct pprof_reader *reader, const Pprof__Sample *record,
                        struct sample *sample)
@@ -177,7 +200,8 @@ bool pprof_add_sample(struct pprof_reader *reader, const Pprof__Sample *record)
     if (record->n_value != reader->columns.count || !record->n_value)
         return pprof_damaged(reader, "a sample lacks one value for each sample type");
     struct sample sample = {.cpu = CPU_UNKNOWN};
-    if (!read_thread(reader, record, &sample.thread) || !read_stack(reader, record, &sample))
+    if (!read_thread(reader, record, &sample.thread) ||
+        !read_labels(reader, record, &sample.labels) || !read_stack(reader, record, &sample))
         return false;
     for (size_t i = 0; i < record->n_value; i++) {
         if (!record->value[i])

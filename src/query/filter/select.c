@@ -2,10 +2,13 @@
 
 #include "base/numbers.h"
 #include "base/text.h"
+#include "base/title.h"
 #include "os/kernel_tasks.h"
 #include "profile/events.h"
+#include "profile/latency.h"
 #include "query/filter/hide_frames.h"
 #include "query/filter/idle.h"
+#include "query/filter/label_filter.h"
 #include "query/filter/pattern.h"
 #include "query/filter/time_range.h"
 #include "query/stacks.h"
@@ -18,7 +21,9 @@ struct filter {
     bool *focused, *ignored; /* by stack */
     bool *hidden;            /* by function */
     struct idleness idleness;
-    bool no_idle;
+    struct label_filter labels;
+    event_id spans;
+    bool no_idle, wants_spans;
     bool has_range;
     struct time_range range;
     bool explained; /* a warning has said why nothing is left */
@@ -33,6 +38,7 @@ static void filter_fini(struct filter *filter)
     free(filter->ignored);
     free(filter->hidden);
     idleness_fini(&filter->idleness);
+    label_filter_fini(&filter->labels);
 }
 
 typedef bool row_test(const struct profile *profile, size_t id, const char *word,
@@ -56,7 +62,9 @@ static bool is_process(const struct profile *profile, size_t id, const char *wor
     const struct process *process = &profile->processes.items[id];
     const char *name = profile_text(profile, process->name);
     const char *program = profile_module_name(profile, process->program);
+    const char *line = profile_text(profile, process->command_line);
     return id && (is_id(word, process->pid) || pattern_matches(word, rule, name) ||
+                  (command_line_is_title(line, name) && pattern_matches(word, rule, line)) ||
                   (*name && text_starts_with(program, name) && strlen(name) == TASK_NAME_BYTES &&
                    pattern_matches(word, rule, program)));
 }
@@ -233,6 +241,7 @@ static bool passes(const struct filter *filter, struct samples *samples, size_t 
     thread_id thread = samples->thread[row];
     return (!filter->events || filter->events[samples->event[row]]) &&
            (!filter->threads || filter->threads[thread]) &&
+           label_filter_keeps(&filter->labels, row) &&
            !idleness_covers(&filter->idleness, samples, row) &&
            (!filter->processes ||
             filter->processes[filter->profile->threads.items[thread].process]) &&
@@ -249,7 +258,7 @@ static bool in_range(const struct filter *filter, int64_t time_ns)
 static bool clip(const struct filter *filter, struct samples *samples, size_t row)
 {
     int64_t duration_ns = samples->duration_ns ? samples->duration_ns[row] : 0;
-    if (duration_ns <= 0)
+    if (duration_ns <= 0 || samples->event[row] == filter->spans)
         return in_range(filter, samples->time_ns[row]);
     int64_t start_ns = MAX(samples->time_ns[row], filter->range.from_ns);
     int64_t end_ns = MIN(add_saturating(samples->time_ns[row], duration_ns), filter->range.to_ns);
@@ -283,10 +292,11 @@ static void drop_losses(const struct filter *filter)
     profile->losses.count = kept;
 }
 
-static bool shows_any(const struct profile *profile)
+static bool shows_any(const struct filter *filter)
 {
+    const struct profile *profile = filter->profile;
     for (size_t row = 0; row < profile->samples.rows; row++)
-        if (profile_shows_sample(profile, row))
+        if (filter->wants_spans || profile_shows_sample(profile, row))
             return true;
     return false;
 }
@@ -294,7 +304,7 @@ static bool shows_any(const struct profile *profile)
 static void explain_if_empty(const struct filter *filter)
 {
     const struct profile *profile = filter->profile;
-    if (shows_any(profile) || filter->explained)
+    if (shows_any(filter) || filter->explained || filter->labels.matches_nothing)
         return;
     if (filter->has_range)
         monitor_warn(filter->monitor, "no sample matches the selection; the recording lasts %s",
@@ -308,7 +318,8 @@ static bool narrow(struct filter *filter)
 {
     struct profile *profile = filter->profile;
     bool drops_part = filter->processes || filter->threads || filter->focused || filter->ignored ||
-                      filter->has_range || filter->no_idle;
+                      filter->has_range || filter->no_idle || filter->labels.sets ||
+                      filter->labels.slower_than_ns;
     profile->is_narrowed |= drops_part;
     if (!drops_part && !filter->events)
         return true;
@@ -331,13 +342,18 @@ static bool narrow(struct filter *filter)
 bool profile_select(struct profile *profile, const struct selection *selection,
                     const struct monitor *monitor, struct error *err)
 {
-    SCOPED(filter) filter = {.profile = profile, .monitor = monitor, .no_idle = selection->no_idle};
+    SCOPED(filter) filter = {.profile = profile,
+                             .monitor = monitor,
+                             .spans = profile_find_event(profile, EVENT_SPANS),
+                             .no_idle = selection->no_idle,
+                             .wants_spans = selection->wants_spans};
     if (!choose_range(&filter, selection, err) || !choose_events(&filter, selection->events, err) ||
         !choose_tasks(&filter, selection->processes, false, err) ||
         !choose_tasks(&filter, selection->threads, true, err) ||
         !choose_stacks(&filter, "focus", selection->focus, &filter.focused, err) ||
         !choose_stacks(&filter, "ignore", selection->ignore, &filter.ignored, err) ||
         !choose_functions(&filter, "hide", selection->hide, &filter.hidden, err) ||
+        !label_filter_init(&filter.labels, profile, selection, monitor, err) ||
         !monitor_step(monitor, "selecting", 0, 0, err))
         return false;
     if (!narrow(&filter))
@@ -346,4 +362,28 @@ bool profile_select(struct profile *profile, const struct selection *selection,
                               selection->no_native, !selection->interpreter_frames};
     return profile_prune(profile, &pruning, err) &&
            (!filter.events || profile_finalize(profile, err));
+}
+
+bool profile_select_beside(struct profile *profile, const struct selection *selection,
+                           struct samples *all_rows, const struct monitor *monitor,
+                           struct error *err)
+{
+    for (size_t row = 0; row < profile->samples.rows; row++) {
+        struct sample sample = samples_get(&profile->samples, row);
+        if (!samples_push(all_rows, &sample))
+            return fail_memory(err);
+    }
+    const struct selection of_frames = {.hide = selection->hide,
+                                        .no_inline = selection->no_inline,
+                                        .no_kernel = selection->no_kernel,
+                                        .no_native = selection->no_native,
+                                        .interpreter_frames = selection->interpreter_frames};
+    if (!profile_select(profile, selection, monitor, err))
+        return false;
+    struct samples chosen = profile->samples;
+    profile->samples = *all_rows;
+    bool ok = profile_select(profile, &of_frames, NULL, err);
+    *all_rows = profile->samples;
+    profile->samples = chosen;
+    return ok;
 }

@@ -10,6 +10,9 @@
 struct selection {
     struct word_list events, processes, threads;
     struct word_list focus, ignore, hide;
+    struct word_list where, spans;
+    int64_t slower_than_ns; /* of those spans, or else of a wait */
+    bool wants_spans;       /* and so is not empty for lack of samples */
     const char *from, *to;
     bool no_inline, no_kernel, no_native;
     bool interpreter_frames; /* keeps what is otherwise hidden: see interpreter_frames.h */
@@ -23,6 +26,11 @@ struct selection {
  */
 bool profile_select(struct profile *profile, const struct selection *selection,
                     const struct monitor *monitor, struct error *err);
+
+/* The same, but `all_rows`, which is empty, gets every row, with only its frames removed. */
+bool profile_select_beside(struct profile *profile, const struct selection *selection,
+                           struct samples *all_rows, const struct monitor *monitor,
+                           struct error *err);
 
 /* Whether a selection's pattern for events matches any. */
 bool profile_has_event(const struct profile *profile, const char *pattern);

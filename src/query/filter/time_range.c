@@ -82,6 +82,15 @@ static bool parse_ago(const char *text, int64_t *wall_ns)
     return true;
 }
 
+/* Seconds since 1970, of which a double would not hold every digit. */
+static bool parse_epoch(const char *text, int64_t *wall_ns)
+{
+    char *rest;
+    *wall_ns = multiply_saturating(strtoll(text, &rest, 10), NS_PER_SECOND);
+    return isdigit((unsigned char)*text) && *wall_ns < INT64_MAX - NS_PER_SECOND &&
+           !*pass_fraction(rest, wall_ns);
+}
+
 static bool spans_days(const struct profile *profile)
 {
     return profile->duration_ns > NS_PER_DAY;
@@ -103,6 +112,8 @@ static void settle_day(const char *text, const struct layout *layout, int64_t ne
 static bool parse_wall(const struct profile *profile, const char *text, int64_t after_ns,
                        int64_t *wall_ns)
 {
+    if (*text == '@')
+        return parse_epoch(text + 1, wall_ns);
     int64_t start_ns = MAX(profile->wall_start_ns, 0);
     int64_t end_ns = add_saturating(start_ns, profile->duration_ns);
     for (const struct layout *layout = LAYOUTS; layout < LAYOUTS + COUNT_OF(LAYOUTS); layout++) {
@@ -135,7 +146,7 @@ static bool parse_after(const struct profile *profile, const char *text, int64_t
     if (!parse_wall(profile, text, after_ns, &wall_ns))
         return fail_usage(err,
                           "'%s' is not a time; write one since the start, such as 1.5s, or a clock "
-                          "time, such as 14:30, '10m ago' or 2025-03-01T14:30:00Z",
+                          "time, such as 14:30, '10m ago', @1740839400 or 2025-03-01T14:30:00Z",
                           text);
     if (profile->wall_start_ns <= 0)
         return fail(err, "the profile does not say when it began; give a time since its start, "

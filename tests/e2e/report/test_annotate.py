@@ -70,7 +70,7 @@ def test_a_call_is_charged_with_what_it_calls(recorded):
     call = max(recorded.json("annotate", "--asm", "main")["instructions"], key=lambda r: r["total"])
     assert re.fullmatch(r"(call|bl).* <mid>", call["text"]) and call["line"] == CALLS_MID
     text = recorded.run("annotate", "--asm", "main").stdout
-    assert re.search(r"% +0x\w+  (call|bl).* <mid>", text)
+    assert re.search(r"% [^0]*0x\w+  (call|bl).* <mid>", text)
 
 
 def test_instructions_that_capstone_lacks_keep_the_rest_in_step(cairn, folder):

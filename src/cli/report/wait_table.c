@@ -1,26 +1,23 @@
-#include "cli/wait_table.h"
+#include "cli/report/wait_table.h"
 
 #include "analysis/offcpu/wait_sites.h"
 
 enum { USUAL_ROWS = 10 };
 
-static const char *waiter_name(const struct profile *profile, const struct wait_site *site)
-{
-    return site->function ? profile_function_name(profile, site->function) : "[kernel or runtime]";
-}
-
 static const char *call_name(const struct profile *profile, const struct wait_site *site)
 {
-    return site->call ? profile_function_name(profile, site->call) : "";
+    return site->place.call ? profile_function_name(profile, site->place.call) : "";
 }
 
 static void add_row(struct table *table, const struct profile *profile,
-                    const struct wait_site *site, struct cost whole)
+                    const struct wait_sites *sites, const struct wait_site *site, struct cost whole)
 {
+    SCOPED(buffer) name = {0};
+    place_forks_spell(&sites->forks, profile, &site->place, &name);
     table_cell(table, cost_share(wait_site_cost(site), whole).text);
     table_cell(table, figures_weight(profile, site->blocked.weight).text);
     table_cell(table, figures_weight(profile, site->runnable.weight).text);
-    table_cell(table, waiter_name(profile, site));
+    table_cell(table, buffer_text(&name));
     table_cell(table, call_name(profile, site));
 }
 
@@ -42,10 +39,11 @@ bool wait_table_print(struct output *out, const struct profile *profile, struct 
     bool is_brief = limit == LIMIT_NOT_GIVEN && output_is_terminal(out);
     size_t count = figures_row_limit(out, is_brief ? USUAL_ROWS : limit, sites.rows.count);
     for (size_t i = 0; i < count; i++)
-        add_row(&table, profile, &sites.rows.items[i], whole);
+        add_row(&table, profile, &sites, &sites.rows.items[i], whole);
     output_char(out, '\n');
     table_print(&table, out);
     figures_print_rest(out, count, sites.rows.count);
+    output_text(out, "`cairn waits` shows what they waited on, and who woke them.\n");
     return true;
 }
 
@@ -61,7 +59,8 @@ bool wait_table_json(struct json *json, const struct profile *profile, uint64_t 
     for (size_t i = 0; i < sites.rows.count && (!limit || i < limit); i++) {
         const struct wait_site *site = &sites.rows.items[i];
         json_object(json, NULL);
-        json_string(json, "name", waiter_name(profile, site));
+        json_string(json, "name", wait_place_name(profile, &site->place));
+        figures_json_functions(json, "callers", profile, site->place.callers, PLACE_CALLERS);
         json_string(json, "call", call_name(profile, site));
         figures_json_weight(json, "blocked", profile, site->blocked.weight);
         figures_json_weight(json, "runnable", profile, site->runnable.weight);
