@@ -195,18 +195,29 @@ bool binary_has_lines(struct binary *binary)
     return elf_file_has_dwarf(binary_debug_file(binary));
 }
 
-bool binary_symbol_value(struct binary *binary, const char *name, struct binary_range *value)
+static bool find_value(struct binary *binary, const struct elf_file *file, struct elf_table table,
+                       const char *name, struct binary_range *value)
 {
-    const struct elf_file *file = binary->file, *debug_file = separate_debug_file(binary);
     GElf_Sym symbol;
-    bool found =
-        elf_table_find(file, elf_full_table(file), name, &symbol) ||
-        (debug_file && elf_table_find(debug_file, elf_full_table(debug_file), name, &symbol)) ||
-        elf_table_find(file, elf_dynamic_table(file), name, &symbol);
+    bool found = elf_table_find(file, table, name, &symbol);
     binary_report_resource_error(binary);
     if (found)
         *value = (struct binary_range){symbol.st_value, symbol.st_size};
     return found;
+}
+
+bool binary_exported_value(struct binary *binary, const char *name, struct binary_range *value)
+{
+    return find_value(binary, binary->file, elf_dynamic_table(binary->file), name, value);
+}
+
+bool binary_symbol_value(struct binary *binary, const char *name, struct binary_range *value)
+{
+    const struct elf_file *file = binary->file, *debug_file = separate_debug_file(binary);
+    return find_value(binary, file, elf_full_table(file), name, value) ||
+           (debug_file &&
+            find_value(binary, debug_file, elf_full_table(debug_file), name, value)) ||
+           binary_exported_value(binary, name, value);
 }
 
 /* How well a segment explains a mapping: by their overlap, with executable segments first, since

@@ -95,6 +95,9 @@ const struct symbols *binary_symbols(struct binary *binary);
  * the whole table for each call. */
 bool binary_symbol_value(struct binary *binary, const char *name, struct binary_range *value);
 
+/* Likewise, but only among the exported names, which is quick. */
+bool binary_exported_value(struct binary *binary, const char *name, struct binary_range *value);
+
 /* Asks the debug server, if there is one, for a debug file that is not on this machine. It can take
  * seconds, so nothing else does. binary_symbols() may give a fuller table afterwards. */
 void binary_fetch_debug_file(struct binary *binary);

@@ -2,4 +2,4 @@
 #pragma once
 
 enum { TASK_NAME_BYTES = 15 }; /* at most, without the NUL */
-enum { PF_EXITING = 4, PF_KTHREAD = 0x200000 };
+enum { PF_EXITING = 4, PF_FORKNOEXEC = 0x40, PF_KTHREAD = 0x200000 };

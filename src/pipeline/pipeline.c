@@ -19,8 +19,9 @@
 #define LOAD_PERIOD_NS (100 * NS_PER_MS)
 enum { HEAVY_LOAD_FRAMES = 1000000, FRAMES_A_SAMPLE_IS_WORTH = 30 };
 
-/* A runtime's wish for prompt samples lasts so long after its latest. */
+/* A runtime's wish for prompt samples lasts so long after its latest, or after it was mapped. */
 #define PROMPT_FOR_NS (2 * NS_PER_SECOND)
+#define PROMPT_AT_START_NS (200 * NS_PER_MS)
 
 struct pipeline {
     struct source_options source;
@@ -29,6 +30,7 @@ struct pipeline {
 
     struct process_table table;
     struct jit_discovery jit;
+    struct runtime_capturer capturer;
     struct task_rows rows;
     struct symbolizer symbolizer;
     struct walker walker;
@@ -83,12 +85,13 @@ static struct process_view view_of(struct pipeline *pipeline, struct live_proces
     return (struct process_view){&pipeline->table, process, process->space, pipeline->table.now_ns};
 }
 
-static void ask_for_promptness(struct pipeline *pipeline, int64_t lag_ns, int64_t now_ns)
+static void ask_for_promptness(struct pipeline *pipeline, int64_t lag_ns, int64_t now_ns,
+                               int64_t for_ns)
 {
     if (!lag_ns)
         return;
     pipeline->most_lag_ns = MIN(lag_ns, pipeline_most_lag_ns(pipeline, now_ns));
-    pipeline->prompt_until_ns = add_saturating(now_ns, PROMPT_FOR_NS);
+    pipeline->prompt_until_ns = MAX(pipeline->prompt_until_ns, add_saturating(now_ns, for_ns));
 }
 
 int64_t pipeline_most_lag_ns(const struct pipeline *pipeline, int64_t now_ns)
@@ -101,9 +104,29 @@ static struct process_view view_for_sample(struct pipeline *pipeline, struct liv
     moved_code_check(&pipeline->table, process);
     struct process_view view = view_of(pipeline, process);
     view.jitdump = jit_process_has_dump(process->jit) ? process->jit : NULL;
-    check_memory(pipeline, runtimes_attach(&view, pipeline->source.monitor));
-    ask_for_promptness(pipeline, runtimes_most_lag_ns(view.runtimes), view.now_ns);
+    check_memory(pipeline, runtimes_attach(&view, pipeline->source.monitor, pipeline->capturer));
+    ask_for_promptness(pipeline, runtimes_most_lag_ns(view.runtimes), view.now_ns, PROMPT_FOR_NS);
     return view;
+}
+
+void pipeline_set_capturer(struct pipeline *pipeline, struct runtime_capturer capturer)
+{
+    pipeline->capturer = capturer;
+}
+
+void pipeline_attach_runtimes(struct pipeline *pipeline, int32_t pid)
+{
+    struct live_process *process = process_table_find(&pipeline->table, pid);
+    if (process)
+        view_for_sample(pipeline, process);
+}
+
+/* As the runtime of the latest frames calls it. */
+static void name_thread(struct pipeline *pipeline, struct live_process *process, int32_t tid)
+{
+    const char *name = TAKE(pipeline->frames.merger.hosted.thread_name);
+    if (name)
+        process_table_give_name(&pipeline->table, process, tid, name);
 }
 
 static thread_id thread_row(struct pipeline *pipeline, const struct process_view *view,
@@ -159,10 +182,13 @@ static enum walk_end intern(struct pipeline *pipeline, struct placed_sample *sam
     struct sample_frames *frames = &pipeline->frames;
     if (raw->regs && !raw->walked)
         raw->walked = unwind(pipeline, raw, &sample->view);
+    pipeline->walker.space = process_unwind_space(&sample->view);
+    raw->walker = &pipeline->walker;
     if (!sample_frames_find(frames, sample, &pipeline->symbolizer.kernel)) {
         check_memory(pipeline, false);
         return WALK_UNKNOWN;
     }
+    name_thread(pipeline, sample->view.process, raw->task.tid);
     const struct sample row = {
         .time_ns = task_rows_time(&pipeline->rows, raw->task.time_ns),
         .weight = raw->weight,
@@ -253,12 +279,15 @@ void pipeline_flush(struct pipeline *pipeline)
 const struct unwind_frames *pipeline_unwind(struct pipeline *pipeline,
                                             const struct raw_sample *sample)
 {
-    static const struct unwind_frames NONE = {0};
-    const struct unwind_frames *frames = &NONE;
+    struct unwind_frames *frames = &pipeline->frames.user;
+    *frames = (struct unwind_frames){0};
     struct live_process *process = process_table_require(&pipeline->table, sample->task);
     if (process) {
         struct process_view view = view_for_sample(pipeline, process);
-        frames = unwind(pipeline, sample, &view);
+        *frames = *unwind(pipeline, sample, &view);
+        check_memory(pipeline, runtimes_merge_frames(view.runtimes, sample,
+                                                     &pipeline->frames.merger, frames));
+        name_thread(pipeline, process, sample->task.tid);
     }
     check_memory(pipeline, true);
     return frames;
@@ -384,7 +413,7 @@ bool pipeline_hold_file(struct pipeline *pipeline, int32_t pid, const struct mma
         dso_cache_hold(&pipeline->table.files, pid, &named);
     if (pipeline->source.live)
         ask_for_promptness(pipeline, runtimes_most_lag_by_name_ns(mapping->path),
-                           clock_monotonic_ns());
+                           clock_monotonic_ns(), PROMPT_AT_START_NS);
     return moved_code_is_likely(mapping);
 }
 

@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "runtime/instances.h"
 #include "symbolize/frames/location_batch.h"
 #include "unwind/raw_sample.h"
 
@@ -55,6 +56,11 @@ void pipeline_map(struct pipeline *pipeline, struct task task, const struct mmap
  * mapping may be moved code, which can be compared only while the process lives. */
 bool pipeline_hold_file(struct pipeline *pipeline, int32_t pid, const struct mmap_event *mapping);
 
+/* For a source that can capture the frames of runtimes. Its context must outlive all samples. */
+void pipeline_set_capturer(struct pipeline *pipeline, struct runtime_capturer capturer);
+/* Finds the runtimes of a process now, so that even its first sample can be captured. */
+void pipeline_attach_runtimes(struct pipeline *pipeline, int32_t pid);
+
 /* How soon after their instant live samples should be submitted at present, for the sake of
  * runtimes that read their process; or INT64_MAX. Any thread may ask. */
 int64_t pipeline_most_lag_ns(const struct pipeline *pipeline, int64_t now_ns);
@@ -93,7 +99,8 @@ void pipeline_flush_to(struct pipeline *pipeline, uint64_t mark);
 void pipeline_add_not_sampled(struct pipeline *pipeline, struct task task, event_id event,
                               int64_t weight);
 
-/* Only unwinds `regs`, and adds nothing. The frames are borrowed until the next sample. */
+/* Only unwinds `regs`, runtimes' frames included, and adds no sample. The frames are borrowed until
+ * the next sample. */
 const struct unwind_frames *pipeline_unwind(struct pipeline *pipeline,
                                             const struct raw_sample *sample);
 

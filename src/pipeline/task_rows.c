@@ -43,6 +43,11 @@ static string_id process_name(struct profile *profile, const struct live_process
     return profile_intern_string(profile, name);
 }
 
+static const char *thread_name(const struct live_thread *thread)
+{
+    return thread->given_name ? thread->given_name : thread->name;
+}
+
 void task_rows_update(struct task_rows *rows, const struct live_process *process,
                       const struct live_thread *thread)
 {
@@ -57,8 +62,8 @@ void task_rows_update(struct task_rows *rows, const struct live_process *process
     if (!thread || !(id = id_of(rows, thread->serial)))
         return;
     profile->threads.items[id].end_ns = known_time(rows, thread->exit_ns);
-    if (thread->name)
-        profile->threads.items[id].name = profile_intern_string(profile, thread->name);
+    if (thread_name(thread))
+        profile->threads.items[id].name = profile_intern_string(profile, thread_name(thread));
 }
 
 static process_id add_process(struct task_rows *rows, const struct live_process *process)
@@ -108,7 +113,7 @@ thread_id task_rows_thread(struct task_rows *rows, const struct live_process *pr
         row.start_ns = known_time(rows, thread->start_ns);
         row.end_ns = known_time(rows, thread->exit_ns);
     }
-    const char *name = thread ? thread->name : "[unknown]";
+    const char *name = thread ? thread_name(thread) : "[unknown]";
     row.name = name ? profile_intern_string(profile, name) : process_name(profile, process);
     return remember(rows, key, profile_add_thread(profile, row));
 }

@@ -28,6 +28,7 @@ static void set_text(struct process_table *table, char **text, const char *value
 static void free_thread(struct live_thread *thread)
 {
     free(thread->name);
+    free(thread->given_name);
     free(thread);
 }
 
@@ -225,6 +226,16 @@ void process_table_rename(struct process_table *table, struct task task, const c
     set_text(table, &thread->name, name);
     if (task.tid == task.pid || !process->name)
         set_text(table, &process->name, name);
+    table->observer.changed(table->observer.context, process, thread);
+}
+
+void process_table_give_name(struct process_table *table, struct live_process *process, int32_t tid,
+                             const char *name)
+{
+    struct live_thread *thread = process_find_thread(process, tid);
+    if (!thread)
+        return;
+    set_text(table, &thread->given_name, name);
     table->observer.changed(table->observer.context, process, thread);
 }
 

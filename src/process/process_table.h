@@ -13,6 +13,7 @@ struct live_thread {
     uint64_t serial; /* no other thread or process of the table ever has it */
     int32_t tid;
     char *name;
+    char *given_name; /* by a language runtime, and shown in place of the kernel's; or NULL */
     int64_t start_ns, exit_ns;
     int64_t seen_ns; /* its exit, or its last sample since */
     bool exited;
@@ -93,6 +94,10 @@ void process_table_rename(struct process_table *table, struct task task, const c
 void process_table_set_command_line(struct process_table *table, struct task task,
                                     const char *command_line);
 void process_table_exit(struct process_table *table, struct task task);
+
+/* Does nothing for a thread that is not known. */
+void process_table_give_name(struct process_table *table, struct live_process *process, int32_t tid,
+                             const char *name);
 
 /* Ends the live threads whose exit is never told: they had left the cgroup, or the record was lost.
  * Call it now and then, with the time up to which all has been told. */

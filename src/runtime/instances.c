@@ -41,7 +41,8 @@ int64_t runtimes_most_lag_ns(const struct runtime_instance *list)
 {
     int64_t lag_ns = 0;
     for (; list; list = list->next)
-        if (list->runtime->most_lag_ns && (!lag_ns || list->runtime->most_lag_ns < lag_ns))
+        if (list->runtime->most_lag_ns && !list->is_captured &&
+            (!lag_ns || list->runtime->most_lag_ns < lag_ns))
             lag_ns = list->runtime->most_lag_ns;
     return lag_ns;
 }
@@ -94,7 +95,7 @@ static uint32_t runtimes_of_image(struct dso_image *image)
 }
 
 static bool attach(struct process_runtimes *runtimes, unsigned index,
-                   const struct runtime_target *target)
+                   const struct runtime_target *target, struct runtime_capturer capturer)
 {
     if (find_instance(runtimes->list, index + 1))
         return true;
@@ -103,32 +104,42 @@ static bool attach(struct process_runtimes *runtimes, unsigned index,
         return false;
     *instance = (struct runtime_instance){RUNTIMES[index], RUNTIMES[index]->attach(target),
                                           index + 1, runtimes->list};
-    if (instance->state)
-        runtimes->list = TAKE(instance);
+    if (!instance->state)
+        return true;
+    if (capturer.take_plan && instance->runtime->capture_plan)
+        instance->is_captured = capturer.take_plan(
+            capturer.context, target->pid, instance->runtime->capture_plan(instance->state));
+    runtimes->list = TAKE(instance);
     return true;
 }
 
 static bool examine(const struct process_view *view, uint64_t runtime_addr,
-                    const struct monitor *monitor)
+                    const struct monitor *monitor, struct runtime_capturer capturer)
 {
     struct mapped_code code;
     if (!process_find_code(view, runtime_addr, &code) || !code.file || !code.file->image)
         return true;
-    const struct runtime_target target = {view->process->pid, view->table->files.live,
-                                          code.file->image->binary, code.region.load_bias, monitor};
+    const struct runtime_target target = {view->process->pid,
+                                          view->table->files.live,
+                                          code.file->image->binary,
+                                          code.region.load_bias,
+                                          monitor,
+                                          code.region.table,
+                                          !code.file->image->knows_runtimes};
     uint32_t recognized = runtimes_of_image(code.file->image);
     for (unsigned i = 0; RUNTIMES[i]; i++)
-        if (recognized >> i & 1 && !attach(view->process->runtimes, i, &target))
+        if (recognized >> i & 1 && !attach(view->process->runtimes, i, &target, capturer))
             return false;
     return true;
 }
 
-bool runtimes_attach(struct process_view *view, const struct monitor *monitor)
+bool runtimes_attach(struct process_view *view, const struct monitor *monitor,
+                     struct runtime_capturer capturer)
 {
     struct process_runtimes *runtimes = view->process->runtimes;
     bool ok = true;
     while (runtimes && runtimes->examined < runtimes->candidates.count)
-        ok &= examine(view, runtimes->candidates.items[runtimes->examined++], monitor);
+        ok &= examine(view, runtimes->candidates.items[runtimes->examined++], monitor, capturer);
     view->runtimes = runtimes ? runtimes->list : NULL;
     return ok;
 }
@@ -177,7 +188,8 @@ static bool merge(struct frame_merger *merger, uint8_t runtime, struct unwind_fr
 bool runtimes_merge_frames(const struct runtime_instance *list, const struct raw_sample *sample,
                            struct frame_merger *merger, struct unwind_frames *frames)
 {
-    for (; list; list = list->next) {
+    merger->hosted.thread_name = NULL;
+    for (; list && !frames->is_merged; list = list->next) {
         merger->hosted.list.count = 0;
         if (list->runtime->find_frames &&
             !list->runtime->find_frames(list->state, sample, frames, &merger->hosted))
@@ -185,6 +197,7 @@ bool runtimes_merge_frames(const struct runtime_instance *list, const struct raw
         if (merger->hosted.list.count && !merge(merger, list->number, frames))
             return false;
     }
+    frames->is_merged = true;
     return true;
 }
 

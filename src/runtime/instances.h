@@ -11,6 +11,13 @@ struct runtime_instance {
     void *state;
     uint8_t number; /* as in struct unwind_frame */
     struct runtime_instance *next;
+    bool is_captured;
+};
+
+/* A source that can capture frames by a runtime's plan. All zeros is none. */
+struct runtime_capturer {
+    bool (*take_plan)(const void *context, int32_t pid, struct runtime_data plan);
+    const void *context;
 };
 
 /* Side-band records. The first comes after the file has been mapped. False without memory. */
@@ -19,7 +26,8 @@ bool runtimes_inherit(struct live_process *child, const struct live_process *par
 void runtimes_release(struct live_process *process);
 
 /* Attaches those of the files that are new, and sets `view->runtimes`. False without memory. */
-bool runtimes_attach(struct process_view *view, const struct monitor *monitor);
+bool runtimes_attach(struct process_view *view, const struct monitor *monitor,
+                     struct runtime_capturer capturer);
 
 /* The least `most_lag_ns` in a list, or of the runtimes that a file is named after, as "python3"
  * and "libpython3.so" are; 0 for none. */

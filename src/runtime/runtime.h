@@ -19,6 +19,7 @@
 
 struct binary;
 struct unwind_extension;
+struct unwind_table;
 
 /* The file of a process in which a runtime was recognized. */
 struct runtime_target {
@@ -27,6 +28,8 @@ struct runtime_target {
     struct binary *binary; /* borrowed for the call */
     uint64_t load_bias;
     const struct monitor *monitor; /* may be NULL; outlives the state */
+    struct unwind_table *table;    /* the binary's; may be NULL */
+    bool is_first;                 /* no other process has had this build: warnings are for it */
 };
 
 /* A frame that has no place of its own on the stack, as an interpreted one in CPython. */
@@ -38,6 +41,7 @@ struct hosted_frame {
 /* Innermost first, so `host` never falls. */
 struct hosted_frames {
     VECTOR(struct hosted_frame) list;
+    const char *thread_name; /* if the runtime has one for it, and thinks it may be news */
 };
 
 /* The index of the native frame whose locals include an address, by the CFAs; else `count`. */
@@ -65,6 +69,9 @@ struct runtime {
      * may not have started yet. A fork is attached anew. NULL leaves the process native. */
     void *(*attach)(const struct runtime_target *target);
     void (*detach)(void *state);
+    /* What BPF needs in order to fill the `runtime_data` of this process's samples. Once it does,
+     * `most_lag_ns` no longer applies. */
+    struct runtime_data (*capture_plan)(void *state);
 
     /* See struct walk_position. Several workers may call it at once, beside the other functions,
      * and more than once for a sample: it reads only what is immutable or guarded. */

@@ -2,13 +2,8 @@
 #pragma once
 
 #include "base/task.h"
+#include "unwind/runtime_data.h"
 #include "unwind/walk.h"
-
-/* State of a language runtime that was captured with a sample. Only that runtime reads it. */
-struct runtime_data {
-    uint32_t type, size;
-    const void *bytes;
-};
 
 /* What one worker walks stacks with. */
 struct walker {
@@ -51,6 +46,10 @@ struct raw_sample {
     /* In place of `regs`: user frames that are walked already. */
     const struct unwind_frames *walked;
 
-    const struct runtime_data *runtime_data;
-    size_t runtime_data_count;
+    struct runtime_data runtime_data;
+    /* The thread stays where it was sampled until the pipeline returns, so a runtime that reads
+     * its process finds the sample's own frames. */
+    bool is_at_rest;
+    /* The pipeline sets it for find_frames(), to one that is in the sample's address space. */
+    struct walker *walker;
 };

@@ -292,7 +292,7 @@ static bool step_fully(struct unwinder *unwinder)
     return add_frame(unwinder, step == STEP_DECLINED ? guessed : step == STEP_GUESSED);
 }
 
-static void walk(struct unwinder *unwinder, const struct unwind_regs *regs, bool may_hurry)
+static void start_walk(struct unwinder *unwinder, const struct unwind_regs *regs)
 {
     struct frame_state *frame = &unwinder->frame;
     frame->regs = *regs;
@@ -306,6 +306,11 @@ static void walk(struct unwinder *unwinder, const struct unwind_regs *regs, bool
     unwinder->frames.count = unwinder->steps_without_rise = 0;
     frame_find_code(frame, &unwinder->regions, &unwinder->region);
     add_frame(unwinder, false);
+}
+
+static void walk(struct unwinder *unwinder, const struct unwind_regs *regs, bool may_hurry)
+{
+    start_walk(unwinder, regs);
     while ((!may_hurry || step_quickly(unwinder)) && step_fully(unwinder))
         continue;
 }
@@ -399,6 +404,39 @@ const struct unwind_frames *unwind_stack(struct unwinder *unwinder, const struct
     unwinder->counters.walks++;
     unwinder->counters.frames += frames->count;
     return frames;
+}
+
+static struct unwind_regs known_registers(struct frame_state *frame)
+{
+    struct unwind_regs known = {frame->regs.arch};
+    uint64_t value;
+    for (unsigned number = 0; number < UNWIND_GENERAL_COUNT; number++)
+        if (frame_get(frame, number, &value))
+            unwind_regs_set(&known, number, value);
+    return known;
+}
+
+size_t unwind_registers_at(struct unwinder *unwinder, const struct unwind_regs *regs,
+                           const struct stack_memory *stack, const struct unwind_space *space,
+                           struct registers_at *wanted, size_t count)
+{
+    struct unwind_frame passed[1024];
+    if (!(unwinder->frame.machine = machine_of(regs->arch)))
+        return 0;
+    const struct unwind_frames lent = unwinder->frames;
+    unwinder->frames.items = passed;
+    unwinder->frame.stack = stack;
+    region_cache_enter(&unwinder->regions, space, regs->arch);
+    start_walk(unwinder, regs);
+    size_t found = 0;
+    while (found < count) {
+        if (unwinder->frames.count > wanted[found].depth)
+            wanted[found++].regs = known_registers(&unwinder->frame);
+        else if (unwinder->frames.count == COUNT_OF(passed) || !step_fully(unwinder))
+            break;
+    }
+    unwinder->frames = lent;
+    return found;
 }
 
 void unwinder_short_rules(struct unwinder *unwinder, const struct unwind_space *space,

@@ -75,6 +75,7 @@ struct unwind_frames {
     size_t count;               /* at most LIMIT_FRAMES; 0 only without a program counter */
     enum walk_end end;          /* unknown only if there could be no walk at all */
     bool guessed;               /* some frame is */
+    bool is_merged;             /* runtimes have added those that lie outside the stack */
     uint64_t missing_addr;      /* the word for lack of which it is truncated; or 0 */
 };
 
@@ -98,6 +99,17 @@ struct unwind_counters unwinder_counters(const struct unwinder *unwinder);
 const struct unwind_frames *unwind_stack(struct unwinder *unwinder, const struct unwind_regs *regs,
                                          const struct stack_memory *stack,
                                          const struct unwind_space *space);
+
+struct registers_at {
+    size_t depth;            /* of a frame; 0 is the innermost */
+    struct unwind_regs regs; /* of the general ones; only those that calls preserve are right */
+};
+
+/* Fills in the registers for rising depths, and gives how many it reached. The frames of the last
+ * walk stay as they are. */
+size_t unwind_registers_at(struct unwinder *unwinder, const struct unwind_regs *regs,
+                           const struct stack_memory *stack, const struct unwind_space *space,
+                           struct registers_at *wanted, size_t count);
 
 /* Fills `rules` with the one that each frame would be left by, for a walk made elsewhere. */
 void unwinder_short_rules(struct unwinder *unwinder, const struct unwind_space *space,

@@ -115,7 +115,8 @@ static void take_batch(struct demux *demux, struct batch *batch)
         if (item->kind != ITEM_WAIT)
             continue;
         const struct stack_memory copy = batch_stack_memory(batch, &item->capture);
-        offcpu_account_enter_report(&account, batch_wait_report(batch, item), &copy, NS_PER_SECOND);
+        offcpu_account_enter_report(&account, batch_wait_report(batch, item), &copy,
+                                    batch_runtime_data(batch, &item->capture), NS_PER_SECOND);
     }
 }
 

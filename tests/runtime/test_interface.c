@@ -51,8 +51,8 @@ static enum runtime_step step(void *state, const struct raw_sample *sample,
 static bool find_frames(void *state, const struct raw_sample *sample,
                         const struct unwind_frames *native, struct hosted_frames *found)
 {
-    const struct captured *captured = sample->runtime_data->bytes;
-    for (size_t i = 0; i < sample->runtime_data->size / sizeof *captured; i++) {
+    const struct captured *captured = sample->runtime_data.bytes;
+    for (size_t i = 0; i < sample->runtime_data.size / sizeof *captured; i++) {
         const struct hosted_frame frame = {
             {captured[i].function, .position = (uint32_t)captured[i].function},
             native_frame_holding(native, captured[i].stack_addr)};
@@ -98,9 +98,8 @@ TEST(its_frames_stand_among_the_native_ones_by_their_cfa)
     unwind_regs_set(&regs, UNWIND_PC, CODE_START + 16);
     unwind_regs_set(&regs, 7, STACK_START);
     const struct captured captured[] = {{STACK_START + 40, 1}, {STACK_START + 48, 2}};
-    const struct runtime_data data = {.size = sizeof captured, .bytes = captured};
-    const struct raw_sample sample = {task, .regs = &regs, .runtime_data = &data,
-                                      .runtime_data_count = 1};
+    const struct raw_sample sample = {task, .regs = &regs,
+                                      .runtime_data = {captured, sizeof captured}};
     assert_int_equal(pipeline_add_sample(pipeline, &sample), WALK_COMPLETE);
     require(pipeline_symbolize(pipeline, SYMBOLIZE_LINES, NULL) && profile_finalize(profile, NULL));
 

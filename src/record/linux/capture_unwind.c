@@ -83,4 +83,5 @@ void capture_attach(struct raw_sample *sample, const struct capture_source *sour
     sample->walk = capture->frame_count ? check_walk : capture->size ? walk_copy : NULL;
     sample->walk_context = source;
     sample->walk_item = capture;
+    sample->runtime_data = batch_runtime_data(source->batch, capture);
 }

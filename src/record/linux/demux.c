@@ -26,6 +26,11 @@ struct demux {
     struct perf_sample decoded;
 };
 
+static bool take_plan(const void *program, int32_t pid, struct runtime_data plan)
+{
+    return sample_program_set_plan(program, pid, plan);
+}
+
 struct demux *demux_new(const struct evlist *evlist, struct pipeline *pipeline, event_id event,
                         struct offcpu *offcpu, struct not_sampled *not_sampled, struct error *err)
 {
@@ -35,6 +40,9 @@ struct demux *demux_new(const struct evlist *evlist, struct pipeline *pipeline, 
     demux->evlist = evlist;
     demux->pipeline = demux->feed.pipeline = demux->known_processes.pipeline = pipeline;
     demux->captures.program = evlist->rings.program;
+    if (evlist->rings.program)
+        pipeline_set_capturer(pipeline,
+                              (struct runtime_capturer){take_plan, evlist->rings.program});
     if (event_is_clock(&evlist->evsels->attr) && !offcpu)
         demux->clock_period_ns = perf_layout_period(&evlist->evsels->layout);
     demux->event = event;
@@ -62,6 +70,7 @@ struct known_processes *demux_known_processes(struct demux *demux)
 void demux_add_process(struct demux *demux, pid_t pid)
 {
     known_processes_require(&demux->known_processes, pid);
+    pipeline_attach_runtimes(demux->pipeline, pid);
 }
 
 void demux_await_exec(struct demux *demux, pid_t pid)
@@ -145,13 +154,16 @@ static void take_sample(struct demux *demux, const struct batch_item *item,
         sample->weight = (int64_t)cursor_u64(&decoded->raw);
     const struct capture_summary *summary = &item->capture.summary;
     sample->weight *= MAX(summary->periods, 1);
+    capture_attach(sample, &demux->captures, &item->capture);
     if (!item->evsel) { /* CPU time is accounted for under the first */
         offcpu_weigh_sample(demux->offcpu, item, sample);
         not_sampled_note_sample(demux->not_sampled, sample->task.pid, sample->weight);
-        if (demux->clock_period_ns && !discount_own_time(demux, sample, summary->cost_ns))
+        if (demux->clock_period_ns && !discount_own_time(demux, sample, summary->cost_ns)) {
+            if (sample->regs && sample->runtime_data.size) /* later samples may depend on it */
+                pipeline_unwind(demux->pipeline, sample);
             return;
+        }
     }
-    capture_attach(sample, &demux->captures, &item->capture);
     pipeline_submit(demux->pipeline, sample);
 }
 

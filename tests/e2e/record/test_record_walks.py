@@ -46,6 +46,14 @@ def test_stale_return_addresses_mislead_no_walk(cairn, compiled):
     assert sum(weights(cairn, "--focus", "fault").values()) == approx(4000, abs=20)
 
 
+def native_stacks(cairn, file):
+    stacks = Counter()
+    for stack, count in cairn.stacks("--interpreter-frames", file).items():
+        if "_start" in stack:
+            stacks[tuple(frame for frame in stack if not frame.endswith("_[j]"))] += count
+    return stacks
+
+
 def test_each_fault_of_a_real_program_has_the_stack_of_its_full_copy(cairn, folder):
     with running(need_program("python3"), "-c", PYTHON) as target:
         recorders = [cairn.start("record", *EVERY_FAULT, "--method", method, "-o", method, "-q",
@@ -57,8 +65,7 @@ def test_each_fault_of_a_real_program_has_the_stack_of_its_full_copy(cairn, fold
             with recorder:
                 finish(recorder)
     assert cairn.json("info", "bpf")["lost"] == 0
-    walked, copied = (Counter({stack: count for stack, count in cairn.stacks(method).items()
-                               if "_start" in stack}) for method in ("bpf", "perf"))
+    walked, copied = (native_stacks(cairn, method) for method in ("bpf", "perf"))
     assert not copied - walked
     assert copied.total() > 1000 and len(copied) > 50
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "go_stacks.bpf.h"
+#include "python_stack.bpf.h"
 #include "stack_copy.bpf.h"
 #include "stack_walk.bpf.h"
 
@@ -88,7 +89,8 @@ static __always_inline int capture_user_stack(void *context, enum capture_purpos
         summary->space = address_space_of(task);
         if (purpose == FOR_SAMPLE)
             frame_count = walk_user_stack(buffer, regs, likely_stack_end(task, sp));
-        if (!frame_count && !copy_stacks(context, buffer, purpose, task, sp))
+        if ((!frame_count && !copy_stacks(context, buffer, purpose, task, sp)) ||
+            !capture_python(context, buffer, start_ns))
             return 0;
     }
     summary->cost_ns = bpf_ktime_get_ns() - start_ns;

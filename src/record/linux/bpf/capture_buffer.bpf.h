@@ -7,6 +7,7 @@
 #include <bpf/bpf_helpers.h>
 
 #include "protocol.h"
+#include "runtime/cpython/cpython_walk.h"
 #include "runtime/go/go_thread.h"
 #include "vmlinux_min.h"
 
@@ -33,6 +34,20 @@ struct stack_range {
     __u64 start, end;
 };
 
+/* Of python_stack.bpf.h. */
+enum { PYTHON_FRAMES_A_CHUNK = 256 };
+
+struct python_capture {
+    struct cpython_walk walk;
+    __u64 process; /* stands for it, in the keys of its code */
+    __u64 now_ns, ring_is_full;
+    __u64 count; /* of the chunk's frames */
+    struct {
+        struct chunk_header header;
+        struct cpython_frame frames[PYTHON_FRAMES_A_CHUNK];
+    } chunk;
+};
+
 struct __attribute__((aligned(CACHE_LINE_BYTES))) capture_buffer {
     __u8 padding[CACHE_LINE_BYTES - sizeof(struct chunk_header) - sizeof(__u64)];
     struct {
@@ -48,6 +63,7 @@ struct __attribute__((aligned(CACHE_LINE_BYTES))) capture_buffer {
     struct walk walk;
     struct stack_range ranges[RANGE_COUNT];
     struct go_thread go_thread;
+    struct python_capture python;
     __u64 dear_samples;
 };
 

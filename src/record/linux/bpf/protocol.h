@@ -4,7 +4,7 @@
  * Before a sample or a wait is written, the programs write a capture of the thread's stack into the
  * same ring. It is a series of bpf-output records, each holding one or more typed chunks: the
  * memory that was copied, and last a summary. Where BPF could walk the stack itself, the frames
- * come with the summary, and there is no memory.
+ * come with the summary, and there is no memory. A runtime's chunks come before the summary too.
  *
  * The kernel then writes an ordinary sample. So there is one decoder, PIDs are right in any
  * namespace, and the kernel counts the losses.
@@ -24,6 +24,7 @@ enum chunk_type {
     CHUNK_SUMMARY, /* struct capture_summary */
     CHUNK_FRAMES,  /* struct frames_chunk */
     CHUNK_WAIT,    /* struct wait_report, in place of a sample */
+    FIRST_RUNTIME_CHUNK = 0x100, /* from here on they are a sample's `runtime_data` */
 };
 
 struct chunk_header {

@@ -69,9 +69,9 @@ static bool load_with_settings(const struct sample_program *program, struct bpf_
 
 bool sample_program_load_beside(const struct sample_program *program, struct bpf_object *object)
 {
-    static const char *const SHARED[] = {"rings",           "buffers", "copy_sizes",
-                                         "published_rules", "marks",   "sample_writers",
-                                         "lost_captures",   "go_slots"};
+    static const char *const SHARED[] = {
+        "rings",          "buffers",       "copy_sizes", "published_rules", "marks",
+        "sample_writers", "lost_captures", "go_slots",   "python_plans",    "python_notes"};
     for (size_t i = 0; i < COUNT_OF(SHARED); i++)
         if (bpf_map__reuse_fd(bpf_object__find_map_by_name(object, SHARED[i]),
                               map_fd(program, SHARED[i])) != 0)
@@ -170,6 +170,15 @@ bool sample_program_mark_threads(const struct sample_program *program)
     bool marked = iterator && bpf_iterate(iterator, &nothing);
     bpf_link__destroy(iterator);
     return marked;
+}
+
+bool sample_program_set_plan(const struct sample_program *program, int32_t pid,
+                             struct runtime_data plan)
+{
+    const struct bpf_map *plans = bpf_object__find_map_by_name(program->object, "python_plans");
+    AUTO_FD pidfd = (int)syscall(SYS_pidfd_open, pid, 0);
+    return program->settings.most_bytes && pidfd >= 0 &&
+           bpf_map__update_elem(plans, &pidfd, sizeof pidfd, plan.bytes, plan.size, BPF_ANY) == 0;
 }
 
 struct rule_bucket *sample_program_rules(const struct sample_program *program)

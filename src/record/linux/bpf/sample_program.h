@@ -6,6 +6,7 @@
 
 #include "base/cleanup.h"
 #include "base/error.h"
+#include "unwind/runtime_data.h"
 
 struct sample_program;
 
@@ -39,6 +40,11 @@ uint64_t sample_program_lost_captures(const struct sample_program *program, uint
 bool sample_program_mark(const struct sample_program *program, int pidfd);
 /* Adds the other threads of the marked processes. */
 bool sample_program_mark_threads(const struct sample_program *program);
+
+/* Has the captures of a process, and of its forks, hold the frames that a runtime's plan leads to.
+ */
+bool sample_program_set_plan(const struct sample_program *program, int32_t pid,
+                             struct runtime_data plan);
 
 struct bpf_object;
 

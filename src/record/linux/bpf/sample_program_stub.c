@@ -55,6 +55,12 @@ bool sample_program_mark_threads(const struct sample_program *program)
     return false;
 }
 
+bool sample_program_set_plan(const struct sample_program *program, int32_t pid,
+                             struct runtime_data plan)
+{
+    return false;
+}
+
 struct rule_bucket *sample_program_rules(const struct sample_program *program)
 {
     return NULL;

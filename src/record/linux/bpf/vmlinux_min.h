@@ -82,7 +82,7 @@ struct task_struct {
     int on_cpu, pid;
     unsigned long sas_ss_sp, sas_ss_size;
     struct mm_struct *mm;
-    struct task_struct *group_leader;
+    struct task_struct *group_leader, *real_parent;
     struct pid *thread_pid;
     struct css_set *cgroups;
     struct thread_struct thread;

@@ -56,9 +56,9 @@ void offcpu_stack_walk(struct offcpu_stack *stack, struct offcpu_account *accoun
     known_processes_require(account->known_processes, task.pid);
     struct remote_memory memory = {.tid = task.tid};
     const struct stack_memory source = {.read = read_remote, .context = &memory};
-    const struct unwind_frames *frames =
-        pipeline_unwind(account->known_processes->pipeline,
-                        &(struct raw_sample){task, .regs = regs, .stack = &source});
+    const struct unwind_frames *frames = pipeline_unwind(
+        account->known_processes->pipeline,
+        &(struct raw_sample){task, .regs = regs, .stack = &source, .is_at_rest = true});
     account->totals.was_denied |= memory.was_denied;
     struct unwind_frame *items = frames->count ? array_new(frames->count, sizeof *items) : NULL;
     if (!items)
@@ -161,7 +161,8 @@ static struct wait_span take_before(struct wait_span *span, int64_t until_ns)
 }
 
 void offcpu_account_enter_report(struct offcpu_account *account, struct wait_report *report,
-                                 const struct stack_memory *copy, int64_t until_ns)
+                                 const struct stack_memory *copy, struct runtime_data runtime_data,
+                                 int64_t until_ns)
 {
     struct wait_time time = report->time;
     for (enum wait_part part = 0; part < WAIT_PART_COUNT; part++)
@@ -176,5 +177,6 @@ void offcpu_account_enter_report(struct offcpu_account *account, struct wait_rep
                               .callchain_length = read_chain(chain, place),
                               .regs = place->has_registers ? &regs : NULL,
                               .stack = copy,
+                              .runtime_data = runtime_data,
                               .no_user_context = !place->has_registers});
 }

@@ -41,4 +41,5 @@ void offcpu_account_enter(struct offcpu_account *account, const struct wait_time
 
 /* Enters the part of a report that lies before `until_ns`, and leaves the rest in it. */
 void offcpu_account_enter_report(struct offcpu_account *account, struct wait_report *report,
-                                 const struct stack_memory *copy, int64_t until_ns);
+                                 const struct stack_memory *copy, struct runtime_data runtime_data,
+                                 int64_t until_ns);

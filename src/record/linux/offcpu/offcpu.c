@@ -137,7 +137,8 @@ static void enter_item(struct offcpu *offcpu, const struct batch *batch,
                        const struct batch_item *item, int64_t until_ns)
 {
     const struct stack_memory copy = batch_stack_memory(batch, &item->capture);
-    offcpu_account_enter_report(&offcpu->account, batch_wait_report(batch, item), &copy, until_ns);
+    offcpu_account_enter_report(&offcpu->account, batch_wait_report(batch, item), &copy,
+                                batch_runtime_data(batch, &item->capture), until_ns);
 }
 
 void offcpu_take_item(struct offcpu *offcpu, const struct batch *batch,

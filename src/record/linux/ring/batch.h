@@ -8,6 +8,7 @@
 #include "record/linux/bpf/protocol.h"
 #include "record/linux/ring/zero_copy.h"
 #include "unwind/frame/memory.h"
+#include "unwind/runtime_data.h"
 
 enum item_kind {
     ITEM_SAMPLE_RECORD,
@@ -39,6 +40,7 @@ struct capture {
     struct capture_summary summary;          /* all zeros without BPF */
     uint32_t frames_offset, frame_count;     /* in the batch's bytes */
     uint32_t segments_offset, segment_count; /* likewise */
+    uint32_t runtime_offset, runtime_size;   /* likewise */
     uint64_t address;                        /* of the stack's copy, which may have holes */
     uint32_t size;
     const struct ring_pin *pin; /* NULL if the copy's bytes are the batch's own */
@@ -112,6 +114,13 @@ static inline const struct frames_chunk *batch_walk(const struct batch *batch,
                                                     const struct capture *capture)
 {
     return (const void *)(batch->bytes.bytes + capture->frames_offset);
+}
+
+static inline struct runtime_data batch_runtime_data(const struct batch *batch,
+                                                     const struct capture *capture)
+{
+    return (struct runtime_data){batch->bytes.bytes + capture->runtime_offset,
+                                 capture->runtime_size};
 }
 
 /* After reading a pinned copy, check ring_pin_has_moved(). The copy of a wait is never pinned. */

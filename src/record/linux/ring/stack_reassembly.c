@@ -3,12 +3,14 @@
 void reassembly_fini(struct reassembly *reassembly)
 {
     vector_fini(&reassembly->segments);
+    buffer_fini(&reassembly->runtime_data);
 }
 
 void reassembly_discard(struct reassembly *reassembly)
 {
     reassembly->capture = (struct capture){0};
     reassembly->segments.count = 0;
+    buffer_clear(&reassembly->runtime_data);
     reassembly->has_summary = false;
 }
 
@@ -48,7 +50,7 @@ static void add_frames(struct reassembly *reassembly, struct cursor chunk)
 static void add_chunk(struct reassembly *reassembly, enum chunk_type type, struct cursor chunk,
                       const struct ring *ring, uint64_t position)
 {
-    if (reassembly->has_summary && type <= CHUNK_SUMMARY)
+    if (reassembly->has_summary && type != CHUNK_FRAMES && type != CHUNK_WAIT)
         reassembly_discard(reassembly); /* no sample came of the capture before */
     if (type == CHUNK_STACK || type == CHUNK_SEGMENT) {
         add_memory(reassembly, type, chunk, ring, position);
@@ -60,6 +62,10 @@ static void add_chunk(struct reassembly *reassembly, enum chunk_type type, struc
     } else if (type == CHUNK_WAIT) {
         cursor_copy(&chunk, &reassembly->wait, sizeof reassembly->wait);
         reassembly->has_wait = true;
+    } else if (type >= FIRST_RUNTIME_CHUNK) {
+        const struct chunk_header header = {type, (uint32_t)cursor_left(&chunk)};
+        buffer_put(&reassembly->runtime_data, &header, sizeof header);
+        buffer_put(&reassembly->runtime_data, chunk.next, header.size);
     }
 }
 
@@ -89,7 +95,10 @@ static struct capture end_capture(struct reassembly *reassembly, struct batch *b
     if (capture.frame_count)
         capture.frames_offset =
             batch_append(batch, &reassembly->frames, (1 + capture.frame_count) * sizeof(uint64_t));
-    batch->failed |= reassembly->failed;
+    capture.runtime_size = (uint32_t)reassembly->runtime_data.size;
+    capture.runtime_offset =
+        batch_append(batch, reassembly->runtime_data.bytes, capture.runtime_size);
+    batch->failed |= reassembly->failed || reassembly->runtime_data.failed;
     reassembly_discard(reassembly);
     return capture;
 }

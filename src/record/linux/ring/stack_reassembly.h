@@ -8,6 +8,7 @@ struct reassembly {
     struct capture capture;
     VECTOR(struct stack_segment) segments; /* their places are in the ring */
     struct frames_chunk frames;
+    struct buffer runtime_data;
     struct wait_report wait;
     bool has_summary, has_wait;
     bool failed; /* memory ran out */

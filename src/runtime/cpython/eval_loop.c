@@ -1,0 +1,111 @@
+#include "runtime/cpython/eval_loop.h"
+
+#include "base/cursor.h"
+#include "base/numbers.h"
+#include "elf/binary.h"
+
+#define LARGEST_LOOP_BYTES MIB
+
+static bool holds(struct unwind_range range, uint64_t address)
+{
+    return address - range.start < range.end - range.start;
+}
+
+/* A stripped file has no name for the cold part. It is the function, by the unwind table, that most
+ * conditional jumps lead out to: a majority vote, since some bytes only look like such a jump. */
+static struct unwind_range find_cold_part(const struct runtime_target *target,
+                                          struct unwind_range hot)
+{
+    enum { JUMP_BYTES = 6, LEAST_LEAD = 8 };
+    size_t size = MIN(hot.end - hot.start, LARGEST_LOOP_BYTES), lead = 0;
+    AUTO_FREE uint8_t *code = array_new(size, 1);
+    size = code ? binary_read(target->binary, hot.start, code, size) : 0;
+    struct unwind_range leader = {0}, other;
+    for (size_t at = 0; at + JUMP_BYTES <= size; at++) {
+        if (code[at] != 0x0f || code[at + 1] >> 4 != 8)
+            continue;
+        struct cursor in = cursor_over(code + at + 2, sizeof(int32_t));
+        uint64_t goal = hot.start + at + JUMP_BYTES + (uint64_t)(int32_t)cursor_u32(&in);
+        if (holds(leader, goal)) {
+            lead++;
+        } else if (!holds(hot, goal) && unwind_table_function(target->table, goal, &other)) {
+            leader = lead ? leader : other;
+            lead = lead ? lead - 1 : 1;
+        }
+    }
+    return lead >= LEAST_LEAD ? leader : (struct unwind_range){0};
+}
+
+static struct unwind_range at_run_time(struct unwind_range range, uint64_t load_bias)
+{
+    return (struct unwind_range){range.start + load_bias, range.end + load_bias};
+}
+
+void eval_loop_init(struct eval_loop *loop, const struct runtime_target *target,
+                    struct unwind_range function)
+{
+    *loop = (struct eval_loop){at_run_time(function, target->load_bias)};
+    if (binary_facts(target->binary)->arch == ARCH_X86_64 && target->table)
+        loop->cold = at_run_time(find_cold_part(target, function), target->load_bias);
+}
+
+size_t eval_loop_next(const struct eval_loop *loop, const struct unwind_frames *native, size_t from)
+{
+    for (; from < native->count; from++) {
+        const struct unwind_frame *frame = &native->items[from];
+        uint64_t address = frame->runtime_addr - frame->is_return;
+        if (!frame->runtime && (holds(loop->hot, address) || holds(loop->cold, address)))
+            return from;
+    }
+    return native->count;
+}
+
+uint32_t eval_loop_count(const struct eval_loop *loop, const struct unwind_frames *native)
+{
+    uint32_t count = 0;
+    for (size_t at = 0; (at = eval_loop_next(loop, native, at)) < native->count; at++)
+        count++;
+    return count;
+}
+
+/*
+ * How many of the innermost calls run no frame; if negative, how many of those that the frames tell
+ * of are not in the native stack. A call has no frame yet in its first instructions, and none any
+ * more in its last. But a greenlet's frames begin in the middle of the native stack, so in a
+ * process that mostly has calls to spare, those are the outer ones.
+ */
+static int64_t idle_calls(struct eval_loop *loop, const struct unwind_frames *native,
+                          const struct python_stack *stack)
+{
+    enum { SELDOM = 8 };
+    if (native->end != WALK_COMPLETE || !stack->calls)
+        return 0;
+    int64_t spare = (int64_t)eval_loop_count(loop, native) - stack->calls;
+    if (eval_loop_next(loop, native, 0) > 0) {
+        loop->settled++;
+        loop->settled_with_spare += spare > 0;
+    }
+    bool is_seldom = loop->settled_with_spare <= loop->settled / SELDOM;
+    return spare < 0 || (spare == 1 && is_seldom) ? spare : 0;
+}
+
+bool eval_loop_host(struct eval_loop *loop, const struct unwind_frames *native,
+                    const struct python_stack *stack, struct hosted_frames *hosted)
+{
+    size_t host = eval_loop_next(loop, native, 0);
+    if (host == native->count && native->end == WALK_COMPLETE)
+        return true;
+    if (!vector_reserve(&hosted->list, stack->frames.count))
+        return false;
+    int64_t call = -idle_calls(loop, native, stack);
+    for (size_t i = 0; i < stack->frames.count; i++) {
+        const struct python_frame *frame = &stack->frames.items[i];
+        for (; call < frame->call; call++) {
+            size_t next = eval_loop_next(loop, native, host + 1);
+            host = next == native->count && native->end == WALK_COMPLETE ? host : next;
+        }
+        hosted->list.items[hosted->list.count++] = (struct hosted_frame){
+            {frame->code, .guessed = stack->guessed, .position = frame->offset}, host};
+    }
+    return true;
+}

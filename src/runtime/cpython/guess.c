@@ -1,0 +1,243 @@
+#include "runtime/cpython/guess.h"
+
+#include "base/numbers.h"
+#include "os/clock.h"
+
+/* A look that is no later than this stands for a sample that has no stack to go by. */
+#define PROMPT_NS (10 * NS_PER_MS)
+
+enum { MOST_FRAMES = 1 << 18, MOST_THREADS = 1 << 12, MOST_EXAMINED_CALLS = 128, ANY_CALLS = 0 };
+
+struct seen_thread {
+    uint64_t state;
+    int64_t looked_ns;
+    uint32_t innermost; /* of the latest look; 0 if that found nothing */
+    uint32_t earlier;   /* of the look before it */
+};
+
+/* One guess. */
+struct guess {
+    struct guesser *guesser;
+    struct python_codes *codes;
+    const struct raw_sample *sample;
+    const struct unwind_frames *native;
+    uint32_t calls; /* of the eval loop, in the native stack */
+    struct python_stack *stack;
+};
+
+void guesser_fini(struct guesser *guesser)
+{
+    for (struct map_entry *entry = NULL; (entry = map_next(&guesser->threads, entry));)
+        free(entry->pointer);
+    vector_fini(&guesser->frames);
+    vector_fini(&guesser->running.bytecodes);
+    vector_fini(&guesser->look.list);
+    map_fini(&guesser->frame_ids);
+    map_fini(&guesser->latest);
+    map_fini(&guesser->threads);
+}
+
+static struct seen_frame frame_of(const struct guesser *guesser, uint32_t id)
+{
+    return id ? guesser->frames.items[id - 1] : (struct seen_frame){0};
+}
+
+/* Looking. */
+
+/* 0 when memory runs out. */
+static uint32_t intern_frame(struct guesser *guesser, struct seen_frame frame)
+{
+    uint64_t hash =
+        hash_mix(hash_mix(frame.code, id_pair(frame.offset, frame.caller)), frame.calls);
+    struct map_entry *entry = map_put(&guesser->frame_ids, hash);
+    if (entry && !entry->number && vector_push(&guesser->frames, frame))
+        entry->number = guesser->frames.count;
+    return entry ? (uint32_t)entry->number : 0;
+}
+
+static uint64_t latest_key(const struct guess *guess, code_key code, uint32_t calls)
+{
+    return hash_mix(code, id_pair((uint32_t)guess->sample->task.tid, calls));
+}
+
+static bool note_latest(struct guesser *guesser, uint64_t key, uint32_t id)
+{
+    struct map_entry *entry = map_put(&guesser->latest, key);
+    return entry && (entry->number = id);
+}
+
+/* Gives the frame's id; 0 when memory runs out. */
+static uint32_t note_frame(const struct guess *guess, const struct live_frame *live,
+                           uint32_t caller, uint32_t calls)
+{
+    struct guesser *guesser = guess->guesser;
+    code_key code = running_code_note(&guesser->running, guess->codes, live);
+    uint32_t id =
+        intern_frame(guesser, (struct seen_frame){code, live->frame.offset, caller, calls});
+    bool ok = note_latest(guesser, latest_key(guess, code, calls), id) &&
+              note_latest(guesser, latest_key(guess, code, ANY_CALLS), id);
+    return ok ? id : 0;
+}
+
+/* False when memory runs out. */
+static bool look(const struct guess *guess, struct seen_thread *thread)
+{
+    struct live_frames *frames = &guess->guesser->look;
+    thread->looked_ns = clock_monotonic_ns();
+    thread->earlier = thread->innermost;
+    thread->innermost = 0;
+    if (!live_frames_read(frames, guess->codes,
+                          thread_anchor(guess->codes->live, guess->sample->task.tid),
+                          &thread->state))
+        return true;
+    uint32_t calls = 0;
+    for (size_t i = frames->list.count; i--;) {
+        const struct live_frame *live = &frames->list.items[i];
+        calls += live->frame.flags & CPYTHON_ENTRY;
+        if (!(live->frame.flags & CPYTHON_HIDDEN) &&
+            !(thread->innermost = note_frame(guess, live, thread->innermost, calls)))
+            return false;
+    }
+    return true;
+}
+
+/* It has been looked at since the sample. NULL when memory runs out. */
+static const struct seen_thread *require_thread(const struct guess *guess)
+{
+    struct guesser *guesser = guess->guesser;
+    if (guesser->frames.count > MOST_FRAMES || guesser->threads.count > MOST_THREADS)
+        guesser_fini(guesser);
+    struct map_entry *entry = map_put(&guesser->threads, (uint32_t)guess->sample->task.tid);
+    if (entry && !entry->pointer)
+        entry->pointer = calloc(1, sizeof(struct seen_thread));
+    struct seen_thread *thread = entry ? entry->pointer : NULL;
+    return thread && (thread->looked_ns > guess->sample->task.time_ns || look(guess, thread))
+               ? thread
+               : NULL;
+}
+
+/* Putting a stack together. */
+
+static bool has_stack_copy(const struct raw_sample *sample)
+{
+    return sample->walker && sample->regs && sample->stack && sample->stack->size;
+}
+
+/* For the innermost calls. Gives how many. */
+static size_t recover_registers(const struct guess *guess, const struct eval_loop *loop,
+                                struct registers_at calls[static MOST_EXAMINED_CALLS])
+{
+    const struct raw_sample *sample = guess->sample;
+    size_t count = MIN(guess->calls, MOST_EXAMINED_CALLS);
+    for (size_t i = 0; i < count; i++)
+        calls[i].depth = eval_loop_next(loop, guess->native, i ? calls[i - 1].depth + 1 : 0);
+    return unwind_registers_at(sample->walker->unwinder, sample->regs, sample->stack,
+                               &sample->walker->space, calls, count);
+}
+
+/* Fleeting code may have come only after the sample, or gone before it. */
+static code_key vouch(const struct guess *guess, code_key key)
+{
+    const struct python_code *code = python_codes_get(guess->codes, key);
+    return code && (!code->is_fleeting || (code->learnt_ns < guess->sample->task.time_ns &&
+                                           python_codes_is_alive(guess->codes, code)))
+               ? key
+               : 0;
+}
+
+static bool push_frame(const struct guess *guess, code_key code, uint32_t offset, uint32_t call)
+{
+    return vector_push(&guess->stack->frames,
+                       (struct python_frame){vouch(guess, code), offset, call});
+}
+
+/* Appends a frame and those of its callers that the same call ran, and moves on to the next. */
+static bool push_run(const struct guess *guess, struct seen_frame *frame, uint32_t call)
+{
+    for (uint32_t calls = frame->calls; frame->calls == calls;
+         *frame = frame_of(guess->guesser, frame->caller))
+        if (!push_frame(guess, frame->code, frame->offset, call))
+            return false;
+    return true;
+}
+
+static bool push_callers(const struct guess *guess, struct seen_frame frame, uint32_t call)
+{
+    while (frame.calls)
+        if (!push_run(guess, &frame, call++))
+            return false;
+    return true;
+}
+
+static bool has_all_calls(const struct guess *guess)
+{
+    return guess->native->end == WALK_COMPLETE;
+}
+
+/* The frame as it was last seen at that depth; all zeros if it never was. */
+static struct seen_frame latest_of(const struct guess *guess, struct python_frame leaf,
+                                   uint32_t call)
+{
+    uint32_t calls = has_all_calls(guess) ? guess->calls - call : ANY_CALLS;
+    const struct map_entry *entry =
+        map_find(&guess->guesser->latest, latest_key(guess, leaf.code, calls));
+    struct seen_frame frame = frame_of(guess->guesser, entry ? (uint32_t)entry->number : 0);
+    frame.offset = leaf.offset == NO_OFFSET ? frame.offset : leaf.offset;
+    return frame;
+}
+
+/* Appends the frames of one call. `expected` is what earlier looks found outside those so far. */
+static bool push_call(const struct guess *guess, const struct registers_at *registers,
+                      uint32_t call, struct seen_frame *expected)
+{
+    struct python_frame leaf;
+    bool has_leaf =
+        registers &&
+        running_code_find(&guess->guesser->running, guess->codes, &registers->regs,
+                          guess->sample->stack, guess->native->items[registers->depth].cfa, &leaf);
+    if (has_leaf)
+        *expected = latest_of(guess, leaf, call);
+    if (expected->calls)
+        return push_run(guess, expected, call);
+    bool is_whole = has_leaf && guess->codes->plan->layout.minor < 11;
+    return (!has_leaf || push_frame(guess, leaf.code, leaf.offset, call)) &&
+           (is_whole || push_frame(guess, 0, NO_OFFSET, call));
+}
+
+static bool guess_by_evidence(const struct guess *guess, const struct eval_loop *loop)
+{
+    struct registers_at calls[MOST_EXAMINED_CALLS];
+    size_t examined = recover_registers(guess, loop, calls);
+    struct seen_frame expected = {0};
+    for (uint32_t call = 0; call < guess->calls; call++)
+        if (!push_call(guess, call < examined ? &calls[call] : NULL, call, &expected))
+            return false;
+    return push_callers(guess, expected, guess->calls);
+}
+
+/* A copy that leads to no call is of a long stay in C, and the thread must be seen to stay. */
+static bool guess_by_look(const struct guess *guess, const struct seen_thread *thread)
+{
+    struct seen_frame found = frame_of(guess->guesser, thread->innermost);
+    bool agrees = has_all_calls(guess) ? found.calls == guess->calls : found.calls >= guess->calls;
+    if (agrees && thread->looked_ns - guess->sample->task.time_ns <= PROMPT_NS &&
+        (thread->innermost == thread->earlier || !has_stack_copy(guess->sample)))
+        return push_callers(guess, found, 0);
+    return (!guess->calls && !found.calls) || push_frame(guess, 0, NO_OFFSET, 0);
+}
+
+bool guess_stack(struct guesser *guesser, struct python_codes *codes, const struct eval_loop *loop,
+                 const struct raw_sample *sample, const struct unwind_frames *native,
+                 struct python_stack *stack)
+{
+    const struct guess guess = {guesser, codes, sample, native, eval_loop_count(loop, native),
+                                stack};
+    stack->guessed = true;
+    if (!guess.calls && has_all_calls(&guess))
+        return true;
+    const struct seen_thread *thread = require_thread(&guess);
+    if (!thread || codes->live->was_denied)
+        return thread;
+    return guess.calls && has_stack_copy(sample) ? guess_by_evidence(&guess, loop)
+                                                 : guess_by_look(&guess, thread);
+}
