@@ -3,6 +3,7 @@
 #include "base/cursor.h"
 #include "base/numbers.h"
 #include "elf/binary.h"
+#include "elf/file/arm_attributes.h"
 
 static struct unwind_bytes section(struct binary *binary, const char *name)
 {
@@ -28,6 +29,12 @@ static const char *symbol_at(void *binary, uint64_t elf_addr, struct unwind_rang
         return NULL;
     *range = (struct unwind_range){symbol->address, symbol->address + symbol->size};
     return symbol_name(symbols, symbol);
+}
+
+static bool is_arm_state(void *binary, uint64_t elf_addr)
+{
+    const struct symbol *symbol = symbols_at(binary_symbols(binary), elf_addr);
+    return !symbol || !symbol->is_thumb;
 }
 
 static void lack_memory(void *binary)
@@ -93,6 +100,7 @@ struct unwind_table *dso_unwind_table_new(struct binary *binary, struct error *e
         .read = read_code,
         .load_debug_frame = load_debug_frame,
         .symbol_at = symbol_at,
+        .is_arm_state = elf_file_has_arm_state(binary_file(binary)) ? is_arm_state : NULL,
         .lack_memory = lack_memory,
         .lack_decoder = lack_decoder,
     };

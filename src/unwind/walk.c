@@ -245,7 +245,9 @@ static enum runtime_step ask_runtime(struct unwinder *unwinder, const struct unw
     const struct unwind_space *space = &unwinder->regions.space;
     if (row->kind == ROW_OTHER_STACK) {
         const struct unwind_extension *extension = unwinder->region.table->extension;
-        return extension->step(extension, update(&unwinder->extension_position, unwinder, row));
+        return extension ? extension->step(extension,
+                                           update(&unwinder->extension_position, unwinder, row))
+                         : STEP_DECLINED;
     }
     return space->step
                ? space->step(space->step_context, update(&unwinder->position, unwinder, row))
@@ -401,6 +403,7 @@ const struct unwind_frames *unwind_stack(struct unwinder *unwinder, const struct
         frames->end = walk_to_the_end(unwinder, regs);
     else
         frames->items[frames->count++] = (struct unwind_frame){unwind_regs_pc(regs)};
+    frames->stopped = &unwinder->frame;
     unwinder->counters.walks++;
     unwinder->counters.frames += frames->count;
     return frames;

@@ -11,6 +11,7 @@
 #include "unwind/registers.h"
 #include "unwind/short_rule.h"
 
+struct frame_state;  /* unwind/frame/frame_state.h */
 struct unwind_table; /* unwind/unwind_table.h */
 
 /* Executable memory of a process. */
@@ -77,6 +78,9 @@ struct unwind_frames {
     bool guessed;               /* some frame is */
     bool is_merged;             /* runtimes have added those that lie outside the stack */
     uint64_t missing_addr;      /* the word for lack of which it is truncated; or 0 */
+    /* The registers where unwind_stack() stopped: those of the last frame, or of a caller that it
+     * found to be no code. */
+    const struct frame_state *stopped;
 };
 
 struct unwind_counters {

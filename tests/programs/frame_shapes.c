@@ -1,6 +1,6 @@
 /*
  * Passes once through frames of many shapes, to be followed one instruction at a time. It runs on
- * Linux, and on a bare Cortex-M or RV32 with frame_shapes.ld.
+ * Linux, and on a bare Arm or RISC-V core with frame_shapes.ld.
  */
 #include <stdarg.h>
 
@@ -155,6 +155,28 @@ KEPT void uses_the_system(void)
 #endif
 }
 
+#elif defined(__ARM_ARCH_ISA_ARM)
+__asm__(".section .vectors, \"ax\"\n"
+        ".arm\n"
+        ".globl _start\n"
+        "_start: ldr sp, =stack_top\n"
+        "   bl main\n"
+        "1: b 1b\n"
+        ".ltorg\n"
+        ".text\n");
+
+KEPT __attribute__((target("arm"))) void in_arm_state(void)
+{
+    saves_registers();
+    sink++;
+}
+
+KEPT __attribute__((target("thumb"))) void uses_the_system(void)
+{
+    in_arm_state();
+    sink++;
+}
+
 #elif defined(__arm__)
 extern char stack_top[];
 int main(void);
@@ -198,6 +220,13 @@ KEPT void uses_the_system(void)
 }
 
 #else
+#define STORE "   s" WIDTH
+#define LOAD "   l" WIDTH
+#if __riscv_xlen == 64
+#define WIDTH "d"
+#else
+#define WIDTH "w"
+#endif
 __asm__(".section .vectors, \"ax\"\n"
         ".globl _start\n"
         "_start: la sp, stack_top\n"
@@ -206,10 +235,8 @@ __asm__(".section .vectors, \"ax\"\n"
         ".text\n"
         ".align 2\n"
         ".type bare_handler, @function\n"
-        "bare_handler: addi sp, sp, -16\n"
-        "   sw ra, 4(sp)\n"
-        "   call acknowledge\n"
-        "   lw ra, 4(sp)\n"
+        "bare_handler: addi sp, sp, -16\n" STORE " ra, 8(sp)\n"
+        "   call acknowledge\n" LOAD " ra, 8(sp)\n"
         "   addi sp, sp, 16\n"
         "   mret\n"
         ".size bare_handler, . - bare_handler\n");

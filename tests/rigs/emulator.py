@@ -38,15 +38,15 @@ class Stepper:
         return numbers
 
     def registers(self, word_size):
-        """The general registers, the program counter and mepc, by name."""
+        """The general registers, the program counter, mepc and CPSR, by name."""
         def number(digits):
             return int.from_bytes(bytes.fromhex(digits), "little")
 
         words = re.findall("." * 2 * word_size, self.ask("g"))
         values = {name: number(words[position]) for name, position in self.numbers.items()
                   if position <= self.numbers["pc"]}
-        if "mepc" in self.numbers:
-            values["mepc"] = number(self.ask(f"p{self.numbers['mepc']:x}"))
+        for name in {"mepc", "cpsr"} & set(self.numbers):
+            values[name] = number(self.ask(f"p{self.numbers[name]:x}"))
         return values
 
     def memory(self, start, end):

@@ -78,17 +78,18 @@ def functions_by_verdict(program, states, outer_frames=0):
     return functions
 
 
-def follow_firmware(folder, program, machine, link_name, resume_address):
+def follow_firmware(folder, program, machine, link_name, resume_address, word_size=4):
     addresses, path = addresses_of(program), folder / "gdb"
     command = [need_program(machine[0]), *machine[1:], "-kernel", program, "-S", "-nodefaults",
                "-display", "none", "-nic", "none", "-gdb", "chardev:gdb",
                "-chardev", f"socket,id=gdb,path={path},server=on,wait=off"]
-    calls = Calls(link_name, {addresses["handler"], addresses.get("bare_handler")}, resume_address)
+    calls = Calls(link_name, {addresses.get("handler"), addresses.get("bare_handler")},
+                  resume_address)
     with stepping(command, path) as stepper:
         stepper.ask("Qqemu.sstep=1")  # lets interrupts in
-        while stepper.registers(4)["pc"] < addresses.get("_start", 0):  # a boot ROM
+        while stepper.registers(word_size)["pc"] < addresses.get("_start", 0):  # a boot ROM
             stepper.ask("s")
-        states = follow(stepper, calls, 4, addresses["stack_top"], addresses["finished"])
+        states = follow(stepper, calls, word_size, addresses["stack_top"], addresses["finished"])
     return functions_by_verdict(program, states)
 
 
@@ -115,15 +116,35 @@ def test_cortex_m(compiled, folder, flags):
 
 
 @pytest.mark.parametrize("flags", [
-    "-march=rv32imac_zicsr",
-    "-march=rv32im_zicsr -O0",
-    "-march=rv32imac -misa-spec=2.2 -Os -msave-restore",
+    "-mcpu=cortex-a9 -marm",
+    "-mcpu=cortex-r5 -mthumb",
+    f"-mcpu=cortex-a9 -marm {ONLY_EXIDX}",
+    f"-mcpu=cortex-a15 -marm {ONLY_EXIDX}",
+    f"-mcpu=cortex-r5 -marm -O0 {ONLY_EXIDX}",
 ])
-def test_rv32(compiled, folder, flags):
-    program = compiled("frame_shapes.c", "-mabi=ilp32", *flags.split(), *BARE,
+def test_cortex_r_and_a(compiled, folder, flags):
+    program = compiled("frame_shapes.c", *flags.split(), *BARE, "-Wl,-Ttext=0x40100000",
+                       compiler="arm-none-eabi-gcc")
+    functions = follow_firmware(folder, program, ["qemu-system-arm", "-M", "virt"], "lr", None)
+    # For this core GCC spreads a prologue out: see the limits in docs/unwinding.md.
+    beyond_exidx = {"main", "over_aligned", "uses_the_system"} if "a15" in flags else set()
+    assert {fault.split()[0] for fault in functions["wrong"]} == beyond_exidx
+    assert functions["right"] >= SHAPES - {"handler"} | {"in_arm_state", "uses_the_system"}
+
+
+@pytest.mark.parametrize("bits, flags", [
+    (32, "-mabi=ilp32 -march=rv32imac_zicsr"),
+    (32, "-mabi=ilp32 -march=rv32im_zicsr -O0"),
+    (32, "-mabi=ilp32 -march=rv32imac -misa-spec=2.2 -Os -msave-restore"),
+    (64, "-mabi=lp64 -march=rv64imac_zicsr"),
+    (64, "-mabi=lp64 -march=rv64imac -misa-spec=2.2 -Os -msave-restore"),
+])
+def test_riscv(compiled, folder, bits, flags):
+    program = compiled("frame_shapes.c", "-mcmodel=medany", *flags.split(), *BARE,
                        "-Wl,-Ttext=0x80000000", "-lgcc", compiler="riscv64-unknown-elf-gcc")
-    machine = ["qemu-system-riscv32", "-M", "virt", "-bios", "none"]
-    functions = follow_firmware(folder, program, machine, "ra", lambda before, now: now["mepc"])
+    machine = [f"qemu-system-riscv{bits}", "-M", "virt", "-bios", "none"]
+    functions = follow_firmware(folder, program, machine, "ra", lambda before, now: now["mepc"],
+                                bits // 8)
     assert functions["wrong"] == set()
     assert functions["right"] >= SHAPES | {"trap_in_a_leaf", "acknowledge"}
     assert functions["guessed"] == {"bare_handler", "acknowledge"}

@@ -190,7 +190,8 @@ static void fill_with_noise(struct scene *scene, uint64_t *seed)
 
 TEST(noise_for_tables_code_and_stack_gives_frames_only_in_code)
 {
-    static const enum arch ARCHES[] = {ARCH_X86_64, ARCH_ARM64, ARCH_ARM, ARCH_RISCV32};
+    static const enum arch ARCHES[] = {ARCH_X86_64, ARCH_ARM64, ARCH_ARM, ARCH_RISCV32,
+                                       ARCH_RISCV64};
     uint64_t seed = 1;
     for (unsigned round = 0; round < 400; round++) {
         AUTO(scene) *scene = scene_new(ARCHES[round % COUNT_OF(ARCHES)]);

@@ -1,7 +1,7 @@
 #include "unwind/arch/exidx.h"
 
 #include "base/bsearch.h"
-#include "unwind/arch/thumb.h"
+#include "unwind/arch/arm_follower.h"
 
 enum { ENTRY_BYTES = 8, CANNOT_UNWIND = 1, MOST_WORDS = 16, FINISH = 0xb0 };
 #define COMPACT_MODEL UINT32_C(0x80000000)
@@ -80,15 +80,15 @@ static bool find_program(const struct unwind_source *source, uint64_t elf_addr,
 /* Until the program has ended, slots count from the base register. */
 static bool pop(struct unwind_row *row, uint32_t mask)
 {
-    for (unsigned number = 0; number <= THUMB_PC; number++) {
+    for (unsigned number = 0; number <= ARM_PC; number++) {
         if (mask >> number & 1) {
             row_set(row, number, value_at(row->cfa.offset));
             row->cfa.offset += 4;
         }
     }
-    if (mask >> THUMB_PC & 1)
-        row->return_register = THUMB_PC;
-    return mask != 0 && !(mask >> THUMB_SP & 1);
+    if (mask >> ARM_PC & 1)
+        row->return_register = ARM_PC;
+    return mask != 0 && !(mask >> ARM_SP & 1);
 }
 
 static bool skip(struct unwind_row *row, int64_t bytes)
@@ -111,7 +111,7 @@ static bool execute(struct cursor *in, uint8_t opcode, struct unwind_row *row)
         row->cfa = value_of_register(opcode & 0xf, 0);
         return row->count == 0;
     case 0xa0 ... 0xaf:
-        return pop(row, ((2U << (opcode & 7)) - 1) << 4 | bits_of(opcode, 3, 1) << THUMB_LR);
+        return pop(row, ((2U << (opcode & 7)) - 1) << 4 | bits_of(opcode, 3, 1) << ARM_LR);
     case 0xb1:
         return pop(row, cursor_u8(in) & 0xf);
     case 0xb2:

@@ -10,9 +10,11 @@ const struct machine *machine_of(enum arch arch)
     case ARCH_ARM64:
         return &MACHINE_ARM64;
     case ARCH_ARM:
-        return &MACHINE_CORTEX_M;
+        return &MACHINE_ARM;
     case ARCH_RISCV32:
         return &MACHINE_RISCV32;
+    case ARCH_RISCV64:
+        return &MACHINE_RISCV64;
     default:
         return NULL;
     }

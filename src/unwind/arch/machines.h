@@ -3,8 +3,8 @@
 
 #include "unwind/frame/machine.h"
 
-extern const struct machine MACHINE_X86_64, MACHINE_X86, MACHINE_ARM64, MACHINE_CORTEX_M,
-    MACHINE_RISCV32;
+extern const struct machine MACHINE_X86_64, MACHINE_X86, MACHINE_ARM64, MACHINE_ARM,
+    MACHINE_RISCV32, MACHINE_RISCV64;
 
 /* NULL for an architecture that Cairn does not unwind. */
 const struct machine *machine_of(enum arch arch);

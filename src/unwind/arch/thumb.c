@@ -1,20 +1,5 @@
-#include "unwind/arch/thumb.h"
-
-#include "unwind/arch/exidx.h"
-#include "unwind/infer/flow.h"
-
-enum outcome {
-    GOES_ON,
-    RETURNS, /* to the address in the link register */
-    IN_BODY, /* at a call or a table jump, where the function's frame is whole */
-};
-
-struct follower {
-    const struct unwind_source *code;
-    struct flow flow;
-    uint64_t elf_addr; /* of the instruction at hand */
-    uint64_t next_elf_addr;
-};
+/* Thumb instructions, as far as compilers use them on sp and r7. */
+#include "unwind/arch/arm_follower.h"
 
 static bool is_wide(uint32_t first_half)
 {
@@ -39,42 +24,9 @@ struct call_site thumb_call_before(const struct unwind_source *code, uint64_t re
     word |= cursor_u16(&in);
     if ((word & 0xf800d000) == 0xf000d000) /* bl */
         return (struct call_site){true, true, wide_branch_target(return_elf_addr - 4, word)};
-    /* blx. Without the code, believe the stack. */
-    return (struct call_site){.is_call = in.failed || (word & 0xff87) == 0x4780};
-}
-
-static enum outcome add(struct flow *flow, unsigned target, unsigned source, int64_t offset)
-{
-    flow_add(flow, target, source, offset);
-    return GOES_ON;
-}
-
-static enum outcome forget(struct flow *flow, unsigned target)
-{
-    flow_forget(flow, target);
-    return GOES_ON;
-}
-
-static enum outcome push(struct flow *flow, uint32_t mask)
-{
-    for (unsigned number = THUMB_PC; number-- > 0;) {
-        if (mask >> number & 1) {
-            flow_add(flow, THUMB_SP, THUMB_SP, -4);
-            flow_store(flow, number, THUMB_SP, 0);
-        }
-    }
-    return GOES_ON;
-}
-
-static enum outcome pop(struct flow *flow, uint32_t mask)
-{
-    for (unsigned number = 0; number <= THUMB_PC; number++) {
-        if (mask >> number & 1) {
-            flow_load(flow, number == THUMB_PC ? THUMB_LR : number, THUMB_SP, 0);
-            flow_add(flow, THUMB_SP, THUMB_SP, 4);
-        }
-    }
-    return mask >> THUMB_PC & 1 ? RETURNS : GOES_ON;
+    /* blx, to Arm code or through a register. Without the code, believe the stack. */
+    return (struct call_site){.is_call = in.failed || (word & 0xf800d001) == 0xf000c000 ||
+                                         (word & 0xff87) == 0x4780};
 }
 
 /* A jump through a register other than lr is a tail call, but for Thumb-1's way of returning from
@@ -85,33 +37,33 @@ static enum outcome exchange(struct follower *at, unsigned source)
     struct cursor in = code_at(at->code, at->elf_addr - 4, &buffer);
     if (source < 4 && cursor_u16(&in) == (0xbc00 | 1U << source) &&
         (cursor_u16(&in) & 0xff80) == 0xb000)
-        flow_add(&at->flow, THUMB_LR, source, 0);
+        flow_add(&at->flow, ARM_LR, source, 0);
     return RETURNS;
 }
 
-/* Only the instructions that compilers use on sp and r7 matter. A branch on a condition is not
- * taken, and an instruction in an IT block is: both ways lead to the same caller. */
+/* An instruction in an IT block is taken to run. */
 static enum outcome follow_narrow(struct follower *at, uint32_t half)
 {
     struct flow *flow = &at->flow;
     unsigned high_target = bits_of(half, 7, 1) << 3 | bits_of(half, 0, 3);
     switch (half >> 8) {
     case 0x37: /* adds r7, #n */
-        return add(flow, THUMB_FP, THUMB_FP, half & 0xff);
+        return follow_add(flow, THUMB_FP, THUMB_FP, half & 0xff);
     case 0x44: /* add with a high register */
-        return high_target == THUMB_PC ? IN_BODY : forget(flow, high_target);
+        return high_target == ARM_PC ? IN_BODY : follow_forget(flow, high_target);
     case 0x46: /* mov */
-        return high_target == THUMB_PC ? IN_BODY : add(flow, high_target, bits_of(half, 3, 4), 0);
+        return high_target == ARM_PC ? IN_BODY
+                                     : follow_add(flow, high_target, bits_of(half, 3, 4), 0);
     case 0x47: /* blx, bx */
-        return half & 0x80 ? IN_BODY : exchange(at, bits_of(half, 3, 4));
+        return half & 0x80 ? CALLS : exchange(at, bits_of(half, 3, 4));
     case 0xaf: /* add r7, sp, #n */
-        return add(flow, THUMB_FP, THUMB_SP, (half & 0xff) * 4);
+        return follow_add(flow, THUMB_FP, ARM_SP, (half & 0xff) * 4);
     case 0xb0: /* sub sp, add sp */
-        return add(flow, THUMB_SP, THUMB_SP, (half & 0x80 ? -4 : 4) * (int64_t)(half & 0x7f));
+        return follow_add(flow, ARM_SP, ARM_SP, (half & 0x80 ? -4 : 4) * (int64_t)(half & 0x7f));
     case 0xb4 ... 0xb5:
-        return push(flow, (half & 0xff) | bits_of(half, 8, 1) << THUMB_LR);
+        return follow_push(flow, (half & 0xff) | bits_of(half, 8, 1) << ARM_LR);
     case 0xbc ... 0xbd:
-        return pop(flow, (half & 0xff) | bits_of(half, 8, 1) << THUMB_PC);
+        return follow_pop(flow, (half & 0xff) | bits_of(half, 8, 1) << ARM_PC);
     case 0xde: /* udf */
         return IN_BODY;
     case 0xe0 ... 0xe7: /* b */
@@ -127,14 +79,14 @@ static enum outcome add_wide(struct flow *flow, uint32_t word)
 {
     unsigned target = bits_of(word, 8, 4), source = bits_of(word, 16, 4);
     uint32_t amount = bits_of(word, 26, 1) << 11 | bits_of(word, 12, 3) << 8 | (word & 0xff);
-    if (target != THUMB_SP && target != THUMB_FP)
+    if (target != ARM_SP && target != THUMB_FP)
         return GOES_ON;
     if (!bits_of(word, 25, 1) && amount > 0xff) {
         if (amount < 0x400) /* a repeated byte, which is no frame's size */
-            return forget(flow, target);
+            return follow_forget(flow, target);
         amount = (0x80 | (amount & 0x7f)) << (32 - (amount >> 7));
     }
-    return add(flow, target, source, bits_of(word, 23, 1) ? -(int64_t)amount : amount);
+    return follow_add(flow, target, source, bits_of(word, 23, 1) ? -(int64_t)amount : amount);
 }
 
 static bool is_wide_addition(uint32_t word)
@@ -152,87 +104,43 @@ static enum outcome follow_wide(struct follower *at, uint32_t word)
         return GOES_ON;
     }
     if (word >> 16 == 0xe92d)
-        return push(flow, word & 0xffff);
+        return follow_push(flow, word & 0xffff);
     if (word >> 16 == 0xe8bd)
-        return pop(flow, word & 0xffff);
+        return follow_pop(flow, word & 0xffff);
     if ((word & 0xffff0fff) == 0xf84d0d04) /* str, as a push */
-        return push(flow, 1U << bits_of(word, 12, 4));
+        return follow_push(flow, 1U << bits_of(word, 12, 4));
     if ((word & 0xffff0fff) == 0xf85d0b04) /* ldr, as a pop */
-        return pop(flow, 1U << bits_of(word, 12, 4));
-    if ((word & 0xffbf0e00) == 0xed2d0a00) /* vpush */
-        return add(flow, THUMB_SP, THUMB_SP, -4 * (int64_t)(word & 0xff));
-    if ((word & 0xffbf0e00) == 0xecbd0a00) /* vpop */
-        return add(flow, THUMB_SP, THUMB_SP, 4 * (int64_t)(word & 0xff));
+        return follow_pop(flow, 1U << bits_of(word, 12, 4));
+    if (word >> 25 == 0x76)
+        return follow_fpu(flow, word);
+    if ((word & 0xffffff00) == 0xf3de8f00 || (word & 0xfe50ffff) == 0xe810c000) /* subs pc, rfe */
+        return ENDS_EXCEPTION;
     if (is_wide_addition(word))
         return add_wide(flow, word);
     if ((word & 0xfe000f00) == 0xea000d00) /* arithmetic on registers, into sp */
-        return forget(flow, THUMB_SP);
-    bool calls = (word & 0xf800d000) == 0xf000d000;
+        return follow_forget(flow, ARM_SP);
+    bool calls = (word & 0xf800c000) == 0xf000c000; /* bl, blx */
     bool jumps_by_table = (word & 0xfff0ffe0) == 0xe8d0f000 || (word & 0xff70f000) == 0xf850f000;
-    return calls || jumps_by_table ? IN_BODY : GOES_ON;
+    return calls ? CALLS : jumps_by_table ? IN_BODY : GOES_ON;
 }
 
-/* A loop that never ends is in its function's body too. */
-static enum outcome follow(struct follower *at)
-{
-    for (unsigned count = 0; count < FLOW_MOST_INSTRUCTIONS; count++) {
-        struct code_buffer buffer;
-        struct cursor in = code_at(at->code, at->elf_addr, &buffer);
-        uint32_t first = cursor_u16(&in), second = is_wide(first) ? cursor_u16(&in) : 0;
-        if (in.failed)
-            break;
-        at->next_elf_addr = at->elf_addr + cursor_offset(&in);
-        enum outcome outcome =
-            is_wide(first) ? follow_wide(at, first << 16 | second) : follow_narrow(at, first);
-        if (outcome != GOES_ON)
-            return outcome;
-        at->elf_addr = at->next_elf_addr;
-    }
-    return IN_BODY;
-}
-
-bool thumb_infer(const struct machine *machine, const struct unwind_source *code, uint64_t elf_addr,
-                 bool is_return, struct unwind_row *row)
-{
-    bool has_table = exidx_row_at(machine, code, elf_addr - is_return, row);
-    if (is_return && has_table)
-        return true;
-    struct follower at = {code, .elf_addr = elf_addr};
-    struct unwind_row reached, followed;
-    flow_init(&at.flow, machine);
-    machine_entry_row(machine, &reached);
-    if ((follow(&at) == RETURNS || exidx_row_at(machine, code, at.elf_addr, &reached)) &&
-        flow_row(&at.flow, &reached, &followed)) {
-        memcpy(row, &followed, row_size(&followed));
-        row->guessed = !has_table;
-        return true;
-    }
-    row->guessed = true;
-    return has_table;
-}
-
-/* pop, add sp, or a move into a high register. */
-static bool is_of_an_epilogue(uint32_t half)
-{
-    return (half & 0xfe00) == 0xbc00 || (half & 0xff80) == 0xb000 || (half & 0xff80) == 0x4680 ||
-           (half & 0xff80) == 0x4700;
-}
-
-void thumb_correct_epilogue(const struct machine *machine, const struct unwind_source *code,
-                            uint64_t elf_addr, struct unwind_row *row)
+enum outcome thumb_follow(struct follower *at)
 {
     struct code_buffer buffer;
-    struct cursor in = code_at(code, elf_addr, &buffer);
-    struct follower at = {code};
-    struct unwind_row returned, followed;
-    flow_init(&at.flow, machine);
-    machine_entry_row(machine, &returned);
-    for (enum outcome outcome = GOES_ON; outcome != RETURNS;) {
-        at.elf_addr = elf_addr + cursor_offset(&in);
-        uint32_t half = cursor_u16(&in);
-        if (!is_of_an_epilogue(half) || (outcome = follow_narrow(&at, half)) == IN_BODY)
-            return;
-    }
-    if (flow_row(&at.flow, &returned, &followed))
-        memcpy(row, &followed, row_size(&followed));
+    struct cursor in = code_at(at->code, at->elf_addr, &buffer);
+    uint32_t first = cursor_u16(&in), second = is_wide(first) ? cursor_u16(&in) : 0;
+    at->next_elf_addr = at->elf_addr + cursor_offset(&in);
+    if (in.failed)
+        return IN_BODY;
+    return is_wide(first) ? follow_wide(at, first << 16 | second) : follow_narrow(at, first);
+}
+
+/* pop, add sp, a move into a high register, or bx. */
+bool thumb_may_be_in_epilogue(const struct follower *at)
+{
+    struct code_buffer buffer;
+    struct cursor in = code_at(at->code, at->elf_addr, &buffer);
+    uint32_t half = cursor_u16(&in);
+    return (half & 0xfe00) == 0xbc00 || (half & 0xff80) == 0xb000 || (half & 0xff80) == 0x4680 ||
+           (half & 0xff80) == 0x4700;
 }

@@ -11,9 +11,9 @@
 enum {
     UNWIND_GENERAL_COUNT = 32,
     UNWIND_PC = UNWIND_GENERAL_COUNT,
-    UNWIND_MSP, /* Cortex-M */
-    UNWIND_PSP,
+    UNWIND_PSP, /* Cortex-M */
     UNWIND_XPSR,
+    UNWIND_CPSR, /* Cortex-R and Cortex-A */
     UNWIND_MEPC, /* RISC-V */
     UNWIND_REGISTER_COUNT
 };

@@ -36,7 +36,7 @@ enum row_kind {
     ROW_TRAP,   /* RISC-V: likewise, and the address is in mepc */
     ROW_CLONE,  /* a call in the parent; outermost in the new thread, where register 0 is 0 */
     ROW_OUTERMOST,
-    ROW_OTHER_STACK, /* a call, from a stack pointer that only the table's extension knows */
+    ROW_OTHER_STACK, /* a call, from a stack pointer that only the table's extension may know */
 };
 
 struct unwind_row {

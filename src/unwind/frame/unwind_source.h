@@ -38,13 +38,15 @@ struct unwind_source {
     bool has_entry;
     uint64_t entry_elf_addr;
 
-    void *context; /* for these five, which several threads may call at once */
+    void *context; /* for these six, which several threads may call at once */
     /* Copies loaded bytes, and says how many: fewer where the segment ends. */
     size_t (*read)(void *context, uint64_t elf_addr, void *to, size_t size);
     /* Called at most once, when .eh_frame first fails to cover an address. */
     struct unwind_bytes (*load_debug_frame)(void *context);
     /* The symbol of the function at an address, or NULL. Asked only where rules may not suffice. */
     const char *(*symbol_at)(void *context, uint64_t elf_addr, struct unwind_range *range);
+    /* Whether code is in Arm state. NULL for a core that has only Thumb state. */
+    bool (*is_arm_state)(void *context, uint64_t elf_addr);
     /* Told that an address may have no rule only because memory ran out. */
     void (*lack_memory)(void *context);
     /* Told once that code without rules cannot be decoded. */

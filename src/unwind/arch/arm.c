@@ -1,5 +1,7 @@
+/* 32-bit Arm firmware: Cortex-M, and Cortex-R and Cortex-A, whose registers include CPSR. */
+#include "unwind/arch/arm_code.h"
+#include "unwind/arch/arm_follower.h"
 #include "unwind/arch/machines.h"
-#include "unwind/arch/thumb.h"
 #include "unwind/frame/frame_state.h"
 
 /* An exception leaves a value from here up in the link register: EXC_RETURN. */
@@ -18,15 +20,15 @@ enum { BASIC_FRAME_BYTES = 0x20, FPU_FRAME_BYTES = 0x68, CALLEE_FRAME_BYTES = 0x
 enum { PC_OFFSET = 0x18, XPSR_OFFSET = 0x1c };
 
 static const struct register_name NAMES[] = {
-    {"sp", THUMB_SP},    {"lr", THUMB_LR},    {"pc", UNWIND_PC},     {"r15", UNWIND_PC},
-    {"msp", UNWIND_MSP}, {"psp", UNWIND_PSP}, {"xpsr", UNWIND_XPSR}, {0},
+    {"sp", ARM_SP},        {"lr", ARM_LR},      {"pc", UNWIND_PC},     {"r15", UNWIND_PC},
+    {"cpsr", UNWIND_CPSR}, {"psp", UNWIND_PSP}, {"xpsr", UNWIND_XPSR}, {0},
 };
 
 /* Handlers run on the main stack, so a frame there lies at the stack pointer. */
 static bool find_exception_frame(struct frame_state *frame, uint32_t mark, uint64_t *address)
 {
     bool on_process_stack = mark & RETURN_ON_PROCESS_STACK;
-    if (!frame_get(frame, on_process_stack ? UNWIND_PSP : THUMB_SP, address))
+    if (!frame_get(frame, on_process_stack ? UNWIND_PSP : ARM_SP, address))
         return frame_stop(frame, WALK_TRUNCATED); /* the probe's server does not offer it */
     if (on_process_stack)
         frame->regs.valid &= ~register_bit(UNWIND_PSP);
@@ -37,9 +39,11 @@ static bool find_exception_frame(struct frame_state *frame, uint32_t mark, uint6
 
 static bool pass_exception(struct frame_state *frame)
 {
-    static const uint8_t STACKED[] = {0, 1, 2, 3, 12, THUMB_LR};
+    static const uint8_t STACKED[] = {0, 1, 2, 3, 12, ARM_LR};
     uint32_t mark = frame->regs.values[UNWIND_PC];
     uint64_t address, pc, xpsr;
+    if (unwind_regs_has(&frame->regs, UNWIND_CPSR))
+        return true;
     if (mark == LINK_AT_RESET) /* the reset code jumped here */
         return frame_stop(frame, WALK_COMPLETE);
     if (mark < LOWEST_EXCEPTION_RETURN)
@@ -53,7 +57,7 @@ static bool pass_exception(struct frame_state *frame)
     for (unsigned i = 0; i < sizeof STACKED; i++)
         frame_set_slot(frame, STACKED[i], address + i * 4);
     address += mark & RETURN_WITHOUT_FPU ? BASIC_FRAME_BYTES : FPU_FRAME_BYTES;
-    frame_set(frame, THUMB_SP, address + (xpsr & XPSR_PADDED ? 4 : 0));
+    frame_set(frame, ARM_SP, address + (xpsr & XPSR_PADDED ? 4 : 0));
     frame_set(frame, UNWIND_PC, pc);
     frame->is_return = false;
     return true;
@@ -62,28 +66,26 @@ static bool pass_exception(struct frame_state *frame)
 static bool infer(const struct unwind_source *code, uint64_t elf_addr, bool is_return,
                   struct unwind_row *row)
 {
-    return thumb_infer(&MACHINE_CORTEX_M, code, elf_addr, is_return, row);
+    return arm_infer(&MACHINE_ARM, code, elf_addr, is_return, row);
 }
 
 static void correct(const struct unwind_source *code, struct unwind_range function,
                     uint64_t elf_addr, bool is_return, struct unwind_row *row)
 {
-    (void)function;
-    if (!is_return)
-        thumb_correct_epilogue(&MACHINE_CORTEX_M, code, elf_addr, row);
+    arm_correct(&MACHINE_ARM, code, function, elf_addr, is_return, row);
 }
 
-const struct machine MACHINE_CORTEX_M = {
+const struct machine MACHINE_ARM = {
     .word_size = 4,
-    .sp = THUMB_SP,
+    .sp = ARM_SP,
     .fp = THUMB_FP,
-    .link = THUMB_LR,
-    .dwarf_pc = THUMB_PC,
+    .link = ARM_LR,
+    .dwarf_pc = ARM_PC,
     .is_firmware = true,
     .mode_bits = 1,
     .register_prefix = 'r',
     .names = NAMES,
-    .call_before = thumb_call_before,
+    .call_before = arm_call_before,
     .infer = infer,
     .correct = correct,
     .pass_exception = pass_exception,
