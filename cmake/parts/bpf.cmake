@@ -9,20 +9,22 @@ option(CAIRN_BPF "Copy stacks of any depth with a BPF program; needs clang and l
 
 if(NOT CAIRN_BPF OR NOT bpf_target)
   set_source_files_properties(${folder}/loader.c ${folder}/sample_program.c
-    src/record/linux/offcpu/bpf_source.c PROPERTIES HEADER_FILE_ONLY ON)
+    src/record/linux/offcpu/bpf_source.c src/record/linux/heap/heap_probes.c
+    PROPERTIES HEADER_FILE_ONLY ON)
   return()
 endif()
 set_source_files_properties(${folder}/sample_program_stub.c
-  src/record/linux/offcpu/bpf_source_stub.c PROPERTIES HEADER_FILE_ONLY ON)
+  src/record/linux/offcpu/bpf_source_stub.c src/record/linux/heap/heap_probes_stub.c
+  PROPERTIES HEADER_FILE_ONLY ON)
 cairn_need_library(cairn_needs bpf/libbpf.h bpf libbpf-dev)
 cairn_need_program(CAIRN_CLANG clang clang)
 
 # For the BPF target clang does not look where the system keeps <asm/types.h>.
 list(TRANSFORM CMAKE_C_IMPLICIT_INCLUDE_DIRECTORIES PREPEND -idirafter OUTPUT_VARIABLE includes)
 file(GLOB headers CONFIGURE_DEPENDS ${folder}/*.h src/runtime/go/go_thread.h
-  src/runtime/cpython/cpython_*.h)
+  src/runtime/cpython/cpython_*.h src/preload/heap_protocol.h)
 set(arrays)
-foreach(name sample_program offcpu)
+foreach(name sample_program offcpu heap)
   set(object ${CAIRN_GENERATED}/${name}.o)
   set(array ${CAIRN_GENERATED}/${name}.inc)
   add_custom_command(OUTPUT ${array} BYPRODUCTS ${object}

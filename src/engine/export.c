@@ -11,9 +11,10 @@ static bool warn_of_unshown(const struct profile *profile, const struct format *
     SCOPED(overview) overview = {0};
     if (!overview_init(&overview, profile, err))
         return false;
-    for (size_t id = 0; format->extra_event && id < profile->events.count; id++)
-        if (text_equal(profile_text(profile, profile->events.items[id].name), format->extra_event))
-            overview.by_event[id] = (struct cost){0};
+    for (const char *const *extra = format->extra_events; extra && *extra; extra++)
+        for (size_t id = 0; id < profile->events.count; id++)
+            if (text_equal(profile_text(profile, profile->events.items[id].name), *extra))
+                overview.by_event[id] = (struct cost){0};
     SCOPED(buffer) unshown = {0};
     if (overview_spell_unshown(profile, &overview, &unshown))
         monitor_warn(monitor, "this format holds one event; %s", buffer_text(&unshown));
@@ -72,6 +73,9 @@ bool engine_convert(struct word_list paths, struct open_options reading,
 {
     bool is_whole = !selects(&reading.selection);
     reading.full_names |= format->whole_names && is_whole;
+    /* A file's peak is found anew when it is read, which takes all of the history. */
+    reading.selection.keeps_heap_history =
+        format == &format_html || (format->is_private && is_whole);
     if (format->stream && paths.count == 1 && is_whole && !path_is_folder(*paths.words))
         return convert_one(*paths.words, &reading, format, out, options, err);
     AUTO(profile) *profile = engine_open(paths.words, paths.count, &reading, err);

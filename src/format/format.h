@@ -56,12 +56,12 @@ enum { SHORT_HEAD = 16, LONG_HEAD = 256 * 1024 };
 /* Any of the functions may be NULL. */
 struct format {
     const char *name;
-    const char *const *endings; /* that imply it in a path, less any .gz; NULL ends them */
-    bool binary;                /* never written to a terminal */
-    bool is_private;            /* a recording, which is closed to other users */
-    bool one_event;             /* it holds the shown events, added up, and `extra_event` */
-    bool whole_names;           /* it holds no shortened names */
-    const char *extra_event;
+    const char *const *endings;      /* that imply it in a path, less any .gz; NULL ends them */
+    bool binary;                     /* never written to a terminal */
+    bool is_private;                 /* a recording, which is closed to other users */
+    bool one_event;                  /* it holds the shown events, added up, and `extra_events` */
+    bool whole_names;                /* it holds no shortened names */
+    const char *const *extra_events; /* NULL ends them */
     enum match (*recognize)(struct cursor head, const struct read_options *options);
     /* Fills a new profile, which the caller finalizes. */
     bool (*read)(struct profile *profile, struct input *input, const struct read_options *options,

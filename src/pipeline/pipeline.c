@@ -175,8 +175,8 @@ static void note_load(struct pipeline *pipeline, int64_t now_ns, size_t frames)
     }
 }
 
-/* The last stage, after unwinding the sample if no worker has. */
-static enum walk_end intern(struct pipeline *pipeline, struct placed_sample *sample)
+/* Unwinds the sample if no worker has. */
+static bool describe(struct pipeline *pipeline, struct placed_sample *sample, struct sample *row)
 {
     struct raw_sample *raw = &sample->raw;
     struct sample_frames *frames = &pipeline->frames;
@@ -186,10 +186,10 @@ static enum walk_end intern(struct pipeline *pipeline, struct placed_sample *sam
     raw->walker = &pipeline->walker;
     if (!sample_frames_find(frames, sample, &pipeline->symbolizer.kernel)) {
         check_memory(pipeline, false);
-        return WALK_UNKNOWN;
+        return false;
     }
     name_thread(pipeline, sample->view.process, raw->task.tid);
-    const struct sample row = {
+    *row = (struct sample){
         .time_ns = task_rows_time(&pipeline->rows, raw->task.time_ns),
         .weight = raw->weight,
         .duration_ns = raw->duration_ns,
@@ -203,10 +203,19 @@ static enum walk_end intern(struct pipeline *pipeline, struct placed_sample *sam
         .state = raw->state,
         .guessed = frames->user.guessed,
     };
-    pipeline->profile->has_times |= raw->task.time_ns != 0;
-    profile_add_sample(pipeline->profile, &row);
-    note_load(pipeline, sample->view.now_ns, frames->user.count);
     check_memory(pipeline, true);
+    return true;
+}
+
+/* The last stage. */
+static enum walk_end intern(struct pipeline *pipeline, struct placed_sample *sample)
+{
+    struct sample row;
+    if (!describe(pipeline, sample, &row))
+        return WALK_UNKNOWN;
+    pipeline->profile->has_times |= sample->raw.task.time_ns != 0;
+    profile_add_sample(pipeline->profile, &row);
+    note_load(pipeline, sample->view.now_ns, pipeline->frames.user.count);
     return row.end;
 }
 
@@ -228,6 +237,21 @@ enum walk_end pipeline_add_sample(struct pipeline *pipeline, const struct raw_sa
 {
     struct placed_sample placed;
     return place(pipeline, sample, &placed) ? intern(pipeline, &placed) : WALK_UNKNOWN;
+}
+
+bool pipeline_describe_sample(struct pipeline *pipeline, const struct raw_sample *sample,
+                              struct sample *row)
+{
+    struct placed_sample placed;
+    return place(pipeline, sample, &placed) && describe(pipeline, &placed, row);
+}
+
+thread_id pipeline_thread_row(struct pipeline *pipeline, struct task task)
+{
+    struct live_process *process = process_table_find(&pipeline->table, task.pid);
+    const struct process_view view =
+        process ? view_of(pipeline, process) : (struct process_view){0};
+    return process ? thread_row(pipeline, &view, process_find_thread(process, task.tid)) : 0;
 }
 
 /* A sample that needs no worker still keeps its place behind those that wait. */
@@ -297,14 +321,13 @@ void pipeline_add_not_sampled(struct pipeline *pipeline, struct task task, event
                               int64_t weight)
 {
     struct profile *profile = pipeline->profile;
-    struct live_process *process = process_table_find(&pipeline->table, task.pid);
-    const struct process_view view = view_of(pipeline, process);
-    int32_t tid = !task.tid && process->threads.count == 1 ? task.pid : task.tid;
+    if (!task.tid && process_table_find(&pipeline->table, task.pid)->threads.count == 1)
+        task.tid = task.pid;
     const struct sample row = {
         .time_ns = task_rows_time(&pipeline->rows, task.time_ns),
         .weight = weight,
         .stack = profile_intern_stack(profile, 0, profile_marker(profile, MARKER_NOT_SAMPLED)),
-        .thread = thread_row(pipeline, &view, process_find_thread(process, tid)),
+        .thread = pipeline_thread_row(pipeline, task),
         .event = event,
         .cpu = CPU_UNKNOWN,
     };

@@ -83,6 +83,13 @@ void pipeline_add_symbol(struct pipeline *pipeline, int32_t pid, uint64_t start,
 /* Adds a sample to the profile at once, ahead of any that wait, and says how its walk ended. */
 enum walk_end pipeline_add_sample(struct pipeline *pipeline, const struct raw_sample *sample);
 
+/* For a source that makes its own rows: gives the one that the sample would be, and adds only its
+ * stack and its thread. False after a failure. */
+bool pipeline_describe_sample(struct pipeline *pipeline, const struct raw_sample *sample,
+                              struct sample *row);
+/* That of a thread, or if it is not known the one for any thread of its process. */
+thread_id pipeline_thread_row(struct pipeline *pipeline, struct task task);
+
 /* Adds a sample now or later, so that workers can unwind it; the profile is the same for any number
  * of them. Its stack's bytes and segments, its runtime data and what its `walk` reads must last
  * until a flush, or lie in a pipeline_buffer(). */

@@ -179,15 +179,20 @@ static function_id merge_function(struct merger *merger, function_id id)
     return merger->functions[id];
 }
 
-/* Stacks, frames and labels point at smaller ids, so one pass downwards finds all that samples
- * reach. */
+static void mark_sampled(struct merger *merger)
+{
+    const struct samples *samples = &merger->from->samples;
+    for (size_t i = 0; i < samples->rows; i++) {
+        merger->stacks[samples->stack[i]] = NEEDED;
+        merger->labels[samples_labels(samples, i)] = NEEDED;
+    }
+}
+
+/* Stacks, frames and labels point at smaller ids, so one pass downwards finds all that the marked
+ * ones reach. */
 static void mark_needed(struct merger *merger)
 {
     const struct profile *from = merger->from;
-    for (size_t i = 0; i < from->samples.rows; i++) {
-        merger->stacks[from->samples.stack[i]] = NEEDED;
-        merger->labels[samples_labels(&from->samples, i)] = NEEDED;
-    }
     for (size_t id = from->labels.count - 1; id; id--)
         if (merger->labels[id])
             merger->labels[from->labels.items[id].next] = NEEDED;
@@ -232,8 +237,12 @@ static void merge_locations(struct merger *merger)
     }
 }
 
+/* Those that are marked, with all that they reach. */
 static void merge_stacks(struct merger *merger)
 {
+    mark_needed(merger);
+    merge_frames(merger);
+    merge_locations(merger);
     for (size_t id = 1; id < merger->from->stacks.count; id++) {
         const struct stack_node *node = &merger->from->stacks.items[id];
         if (merger->stacks[id])
@@ -401,9 +410,7 @@ static bool merge(struct merged *merged, const struct profile *from, struct erro
         return fail_memory(err);
     if (into->arch == ARCH_UNKNOWN)
         into->arch = from->arch;
-    mark_needed(&merger);
-    merge_frames(&merger);
-    merge_locations(&merger);
+    mark_sampled(&merger);
     merge_stacks(&merger);
     merge_labels(&merger);
     merge_events(&merger);
@@ -473,7 +480,33 @@ struct profile *profile_copy_through(const struct profile *profile,
                                      const struct copy_filter *filter, struct error *err)
 {
     SCOPED(merged) copy = {profile_new(err), .filter = filter};
+    if (copy.profile)
+        profile_copy_heap_sizes(copy.profile, profile);
     return copy.profile && merge(&copy, profile, err) ? TAKE(copy.profile) : NULL;
+}
+
+bool profile_copy_stacks(struct profile *into, const struct profile *from, stack_id *stacks,
+                         size_t count)
+{
+    struct merged plain = {0};
+    SCOPED(merger) merger = {into, from, .earlier = &plain};
+    if (!merger_prepare(&merger)) {
+        into->failure = PROFILE_NO_MEMORY;
+        return false;
+    }
+    for (size_t i = 0; i < count; i++)
+        merger.stacks[stacks[i]] = NEEDED;
+    merge_stacks(&merger);
+    for (size_t i = 0; i < count; i++)
+        stacks[i] = merger.stacks[stacks[i]];
+    return !into->failure;
+}
+
+void profile_copy_heap_sizes(struct profile *copy, const struct profile *original)
+{
+    for (size_t i = 0; i < original->heap_sizes.count; i++)
+        if (!vector_push(&copy->heap_sizes, original->heap_sizes.items[i]))
+            copy->failure = PROFILE_NO_MEMORY;
 }
 
 struct profile *profile_sequel(const struct profile *profile, size_t properties, struct error *err)

@@ -32,6 +32,14 @@ struct profile *merged_profile(struct merged *merged);
 /* A copy without the rows that no sample reaches. */
 struct profile *profile_copy(const struct profile *profile, struct error *err);
 
+/* Copies stacks, whose locations have their frames, and replaces each id by that in `into`.
+ * Failures stick in that. */
+bool profile_copy_stacks(struct profile *into, const struct profile *from, stack_id *stacks,
+                         size_t count);
+
+/* Gives a copy the original's `heap_sizes`. Failures stick in it. */
+void profile_copy_heap_sizes(struct profile *copy, const struct profile *original);
+
 /* Rewrites a profile's parts while it is copied. Returned text need last only until the next
  * call. */
 struct copy_filter {

@@ -35,6 +35,7 @@ void profile_free(struct profile *profile)
     vector_fini(&profile->events);
     vector_fini(&profile->losses);
     vector_fini(&profile->properties);
+    vector_fini(&profile->heap_sizes);
     samples_fini(&profile->samples);
     hash_index_fini(&profile->module_index);
     hash_index_fini(&profile->function_index);

@@ -171,6 +171,11 @@ struct property {
     uint8_t kind; /* enum property_kind */
 };
 
+/* What the heaps hold, from a time on. */
+struct heap_size {
+    int64_t time_ns, bytes;
+};
+
 enum profile_failure { PROFILE_SOUND, PROFILE_NO_MEMORY, PROFILE_NO_IDS, PROFILE_LONG_NAME };
 
 struct profile {
@@ -193,6 +198,8 @@ struct profile {
     VECTOR(struct loss) losses;
     VECTOR(struct property) properties;
     struct samples samples; /* not always in time order */
+    VECTOR(struct heap_size)
+    heap_sizes; /* in time order; a selection finds them, and no file has them */
 
     enum profile_failure failure;
     struct hash_index module_index, function_index, frame_index, location_index, stack_index;

@@ -22,6 +22,8 @@ static void put_labels(struct json *json, const struct labels *labels, const str
 {
     json_array(json, "labels");
     put_label(json, "__name__", series->type);
+    if (text_equal(series->type, TYPE_MEMORY)) /* or it is taken for Go's running totals */
+        put_label(json, "__delta__", "false");
     put_label(json, LABEL_SERVICE, series->service);
     for (size_t i = 0; i < labels->list.count; i++) {
         const struct label *label = &labels->list.items[i];

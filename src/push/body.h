@@ -10,6 +10,8 @@
 #define BODY_PROFILE_BYTES MIB
 enum { BODY_PROFILE_STACKS = 16000 };
 
+#define TYPE_MEMORY "memory"
+
 /* The caller sets the first three, and leaves the rest zero. */
 struct bodies {
     const struct labels *labels;

@@ -6,6 +6,8 @@
 #include "base/text.h"
 #include "format/pprof/encoder.h"
 #include "format/sharing.h"
+#include "profile/heap_events.h"
+#include "query/filter/heap_history.h"
 
 /* The server refuses what began over an hour ago. This leaves most of that hour for retries. */
 #define OLDEST_START_NS (600 * NS_PER_SECOND)
@@ -28,11 +30,15 @@ struct owners {
     bool are_nameless;           /* the user has set or left out the label of processes */
 };
 
-/* One of the server's profile types. */
+enum { MOST_TYPES = 3, MEMORY_EVENTS = PEAK_SPACE /* the heap's events before that one */ };
+
+/* One of the server's names for profiles, with its events. */
 struct type {
     string_id name;
-    struct event event; /* as the server is to call it */
-    bool is_all_shown;  /* otherwise it is the first event alone */
+    struct event events[MEMORY_EVENTS]; /* as the server is to call them */
+    size_t event_count;
+    event_id first;    /* they are the profile's from this one on */
+    bool is_all_shown; /* or else the one is the sum of the shown events */
 };
 
 /* A shallow copy of a profile, with one service's samples, for the encoder. It owns only its
@@ -122,28 +128,44 @@ static bool owners_init(struct owners *owners, struct profile *profile, const st
 
 static struct type make_type(struct profile *profile, const char *name, const char *event_name)
 {
-    struct type type = {profile_intern_string(profile, name), profile->events.items[0]};
-    type.event.name = profile_intern_string(profile, event_name);
-    type.event.shown = true;
+    struct type type = {profile_intern_string(profile, name), {profile->events.items[0]}, 1};
+    type.events->name = profile_intern_string(profile, event_name);
+    type.events->shown = true;
     return type;
 }
 
-/* Grafana knows process_cpu:cpu:nanoseconds:cpu:nanoseconds and
- * wall:wall:nanoseconds:wall:nanoseconds. Other events go by their own names. Gives the count. */
-static size_t list_types(struct profile *profile, struct type types[2])
+/* A recording has the heap's events in their order. */
+static struct type make_memory_type(struct profile *profile, event_id first)
+{
+    struct type type = {profile_intern_string(profile, TYPE_MEMORY), .event_count = MEMORY_EVENTS,
+                        first};
+    memcpy(type.events, &profile->events.items[first], sizeof type.events);
+    type.events[ALLOC_SPACE].shown = true;
+    return type;
+}
+
+/* Grafana knows process_cpu:cpu:nanoseconds:cpu:nanoseconds,
+ * wall:wall:nanoseconds:wall:nanoseconds, and four such as memory:inuse_space:bytes:space:bytes.
+ * Other events go by their own names. Gives the count. */
+static size_t list_types(struct profile *profile, struct type types[MOST_TYPES])
 {
     const struct event *first = &profile->events.items[0];
-    if (!text_equal(profile_text(profile, first->unit), UNIT_NANOSECONDS)) {
+    size_t count = 0;
+    if (text_equal(profile_text(profile, first->unit), UNIT_NANOSECONDS)) {
+        types[count++] = make_type(profile, "process_cpu", "cpu");
+        types[count] = make_type(profile, "wall", "wall");
+        types[count].is_all_shown = true;
+        count += profile->events.count > 1 && profile->events.items[1].shown;
+    } else {
         char name[128];
         snprintf(name, sizeof name, "%s", profile_text(profile, first->name));
         label_sanitize_name(name);
-        types[0] = make_type(profile, name, name);
-        return 1;
+        types[count++] = make_type(profile, name, name);
     }
-    types[0] = make_type(profile, "process_cpu", "cpu");
-    types[1] = make_type(profile, "wall", "wall");
-    types[1].is_all_shown = true;
-    return profile->events.count > 1 ? 2 : 1;
+    event_id heap = heap_events_find(profile).ids[0];
+    if ((size_t)heap + MEMORY_EVENTS <= profile->events.count)
+        types[count++] = make_memory_type(profile, heap);
+    return count;
 }
 
 static bool add_command(struct view *view, struct numbering *seen, string_id key, thread_id thread)
@@ -160,20 +182,22 @@ static bool view_init(struct view *view, const struct profile *profile, struct t
 {
     view->profile = *profile;
     view->profile.samples = (struct samples){0};
-    view->profile.events.items = &type->event;
-    view->profile.events.count = 1;
+    view->profile.events.items = type->events;
+    view->profile.events.count = type->event_count;
     view->profile.properties = (__typeof__(profile->properties)){0};
     SCOPED(numbering) commands = {0};
     for (uint32_t next = owners->first_rows.items[service]; next;) {
         size_t row = next - 1;
         next = owners->next_rows.items[row];
-        if (type->is_all_shown ? !profile_shows_sample(profile, row) : profile->samples.event[row])
+        event_id event =
+            type->is_all_shown ? 0 : (event_id)(profile->samples.event[row] - type->first);
+        if (type->is_all_shown ? !profile_shows_sample(profile, row) : event >= type->event_count)
             continue;
         struct sample sample = samples_get(&profile->samples, row);
         if (!add_command(view, &commands, owners->command_key, sample.thread))
             return false;
         sample.thread = owners->of_thread.items[sample.thread].thread;
-        sample.event = 0;
+        sample.event = event;
         if (!samples_push(&view->profile.samples, &sample))
             return false;
     }
@@ -226,7 +250,10 @@ bool push_encode(const struct profile *recorded, unsigned include, struct servic
     SCOPED(owners) owners = {0};
     if (include & INCLUDE_ARGUMENTS)
         owners.command_key = profile_intern_string(profile, "command");
-    struct type types[2];
+    const struct heap_question whole = {{INT64_MIN, INT64_MAX}};
+    if (!heap_history_settle(profile, &whole))
+        return fail_memory(err);
+    struct type types[MOST_TYPES];
     size_t count = list_types(profile, types);
     profile->wall_start_ns += MAX(profile->duration_ns - OLDEST_START_NS, 0);
     bool ok = services_begin_interval(services, recorded, err) &&

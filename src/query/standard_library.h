@@ -11,7 +11,12 @@ enum library_trait {
     LIBRARY_RUNTIME = 1 << 1,
     /* A call in which a worker may wait for work. */
     LIBRARY_AWAITS_WORK = 1 << 2,
+    /* An allocator, or a language's own layer over it. */
+    LIBRARY_ALLOCATOR = 1 << 3,
+    /* The native code of a runtime, which works for the managed frame that called it. */
+    LIBRARY_INTERPRETER = 1 << 4,
 };
 
+/* Any of them, if `trait` is a set. */
 bool function_has_trait(const struct profile *profile, function_id function,
                         enum library_trait trait);

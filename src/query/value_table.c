@@ -4,12 +4,13 @@
 
 #include "base/numbers.h"
 #include "base/text.h"
+#include "profile/heap_events.h"
 
 enum { MOST_EVENTS = 256 };
 
 struct event_survey {
     bool used;
-    bool weighted; /* its weights are more than its counts over again */
+    bool weighted; /* its weights are more than its counts over again, and it is not of the heap */
     uint64_t count;
 };
 
@@ -39,11 +40,13 @@ static void survey_events(struct planner *planner)
         survey->weighted |= samples->weight[row] != samples->count[row];
         survey->count += samples->count[row];
     }
+    const struct heap_events heap = heap_events_find(profile);
     for (size_t id = 0; id < profile->events.count; id++) {
         const struct event *event = &profile->events.items[id];
         struct event_survey *survey = &planner->surveys[id];
         survey->used |= event->shown;
         survey->weighted |= !text_equal(profile_text(profile, event->unit), UNIT_COUNT);
+        survey->weighted &= heap_event_of(&heap, (event_id)id) == HEAP_EVENT_COUNT;
         planner->used += survey->used;
         planner->shown += event->shown;
         if (survey->used && text_equal(profile_text(profile, event->name), "samples"))

@@ -4,6 +4,7 @@
 
 #include "base/map.h"
 #include "os/clock.h"
+#include "profile/heap_events.h"
 #include "profile/latency.h"
 #include "profile/merge.h"
 #include "record/recording_store.h"
@@ -32,6 +33,8 @@ struct recording {
     size_t lasting_properties;
     struct map warned; /* by the hash of a note's topic */
     struct recording_totals totals;
+    void (*carry_over)(void *context, struct profile *next);
+    void *carry_context;
 
     /* Of the present interval. */
     int64_t origin_ns, rotation_ns;
@@ -86,8 +89,12 @@ static void add_new_to(struct recording_totals *totals, const struct recording *
     const struct samples *samples = &profile->samples;
     event_id wakeups = profile_find_event(profile, EVENT_WAKEUPS);
     event_id spans = profile_find_event(profile, EVENT_SPANS);
+    const struct heap_events heap = heap_events_find(profile);
     for (size_t row = recording->counted_rows; row < samples->rows; row++) {
-        if (samples->event[row] == wakeups || samples->event[row] == spans)
+        if (samples->event[row] == heap.ids[ALLOC_SPACE])
+            totals->heap_bytes = add_saturating(totals->heap_bytes, samples->weight[row]);
+        if (samples->event[row] == wakeups || samples->event[row] == spans ||
+            heap_event_of(&heap, samples->event[row]) != HEAP_EVENT_COUNT)
             continue;
         walk_counts_add(&totals->walks, samples->status[row].end, samples->status[row].guessed,
                         samples->count[row]);
@@ -296,8 +303,17 @@ bool recording_rotate(struct recording *recording, struct error *err)
     if (!other || !close_profile(recording, err))
         return false;
     switch_profile(recording, &other);
+    if (recording->carry_over)
+        recording->carry_over(recording->carry_context, recording->profile);
     hand_over(recording, TAKE(other));
     return true;
+}
+
+void recording_on_rotation(struct recording *recording,
+                           void (*carry_over)(void *context, struct profile *next), void *context)
+{
+    recording->carry_over = carry_over;
+    recording->carry_context = context;
 }
 
 /* Keeps the parents of processes without samples too, as the other intervals do: push/services.h

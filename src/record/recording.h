@@ -52,6 +52,7 @@ struct recording_totals {
     struct state_times times;
     int64_t weight;             /* of the first event */
     int64_t not_sampled_weight; /* the part of that without samples */
+    int64_t heap_bytes;         /* allocated; the rest leaves the heap's events out */
     int64_t duration_ns;
     uint64_t file_bytes;
     uint64_t files; /* that have taken their names */
@@ -82,6 +83,11 @@ int64_t recording_rotation_ns(const struct recording *recording);
 /* Closes the present profile at that time, and starts another with the same events, and with the
  * properties that were set before recording_start(). A file that cannot be written is a warning. */
 bool recording_rotate(struct recording *recording, struct error *err);
+
+/* Has each rotation call this once the pipeline has moved on to `next`, and while the closed
+ * profile still exists. */
+void recording_on_rotation(struct recording *recording,
+                           void (*carry_over)(void *context, struct profile *next), void *context);
 
 /* Sets a note in the present profile. The first of each topic is a warning too. */
 void recording_note(struct recording *recording, const char *topic, const char *text);

@@ -1,6 +1,7 @@
 /* What the commands do with a profile once it is read. */
 #include "analysis/diff/diff.h"
 #include "analysis/event_loop/roots.h"
+#include "analysis/heap_sites.h"
 #include "base/numbers.h"
 #include "fuzz/targets.h"
 #include "profile/merge.h"
@@ -78,5 +79,7 @@ void fuzz_analyse(const struct profile *profile, size_t choice)
 {
     static void (*const ANALYSES[])(const struct profile *, size_t) = {grow_trees, find_roots,
                                                                        merge_and_compare};
+    SCOPED(heap_sites) sites = {0};
+    heap_sites_init(&sites, profile, NULL);
     ANALYSES[choice % COUNT_OF(ANALYSES)](profile, choice / COUNT_OF(ANALYSES));
 }

@@ -1,6 +1,7 @@
 """Inputs for each fuzz target, made from the project's own fixtures and programs."""
 import hashlib
 import shutil
+import struct
 
 from fuzz.code_seeds import build_programs, code_seeds
 from fuzz.format_seeds import format_seeds, ring_contents
@@ -50,6 +51,25 @@ def gdb_conversations():
                         b"Fwrite,1,0,1", b"E01", b"W00")
 
 
+def heap_ring():
+    def record(kind, address, size, rest=b""):
+        return struct.pack("<BIqQQ", 0, kind, 0, address, size) + rest
+
+    def sample(kind, address, size, period, slot, stack):
+        registers = struct.pack("<14Q", 0x1004, 0x7000, *[0x7010] * 12)
+        header = struct.pack("<QQIiII", period, 0x7000, 64, 7, slot, 0)
+        return record(kind, address, size, header + registers + stack)
+
+    line = struct.pack("<8Q", *[0x1008] * 8)
+    reading, execing, exiting, rotation = b"\3", b"\4", b"\5", b"\6"
+    start = record(1, 0x1000, 8, struct.pack("<iI", 7, 0))
+    return parts(
+        start, sample(2, 0x100, 24, 4096, 0, struct.pack("<Q", 1) + line),
+        sample(2, 0x200, 9, 1, 0, bytes(8)), sample(3, 0x10000, 0x8000, 1, 16, line), reading,
+        record(5, 0x200, 0), rotation, record(6, 0x12000, 0x1000), record(4, 0x100, 0), rotation,
+        execing, start, b"\1" + bytes(16), sample(2, 0x100, 0, 2, 16, line), exiting)
+
+
 def make_seeds(folder):
     """The program that every target finds in its folder, and the seeds of each."""
     programs = list(build_programs(folder))
@@ -60,6 +80,7 @@ def make_seeds(folder):
         "gdb": list(gdb_conversations()),
         "kernel_files": KERNEL_FILES,
         "rings": [ring_contents()],
+        "heap": [heap_ring()],
         "words": [*(b"\0" + word for word in WORDS),
                   *(b"\1" + line.replace(" ", "\0").encode() for line in COMMAND_LINES),
                   b"\2# a\n0x1004 1010\r\nffff\n", b"\0021020\nx"],

@@ -43,6 +43,7 @@ static void run_target(struct cursor in)
         {"cfi", fuzz_cfi},
         {"kernel_files", fuzz_kernel_files},
         {"rings", fuzz_rings},
+        {"heap", fuzz_heap},
         {"words", fuzz_words},
     };
     const char *name = getenv("CAIRN_FUZZ_TARGET");

@@ -46,6 +46,7 @@ void fuzz_jit(struct cursor in);
 void fuzz_names(struct cursor in);
 void fuzz_kernel_files(struct cursor in);
 void fuzz_rings(struct cursor in);
+void fuzz_heap(struct cursor in);
 void fuzz_words(struct cursor in);
 void fuzz_push(struct cursor in);
 void fuzz_keys(struct cursor in);

@@ -7,6 +7,7 @@ import pytest
 from support.cut_stacks import assert_not_cut
 from support.go_stacks import PATHS, assert_whole, build_go
 from support.guest import SYSROOT, Guest, need_part
+from support.heap import FAMILY, MAPPINGS, figures_of, leaks
 from support.live import MAIN, passes_through, samples_in
 from support.machine import BUILD, ROOT, need_program
 from support.program import parse_folded, share
@@ -22,6 +23,8 @@ STEPS = {
     "cycles": "cairn record -e cycles --period 1000000 arm64_cases 60",
     "deep": "cairn record -F 499 depth large 300 thread 60",
     "wall": "cairn record --wall known 1 1000",
+    "heap": "cairn record --heap allocations leaks 20",
+    "heap_probes": "cairn record --heap static_allocations waiting 20 </dev/null",
     "perf_data": "perf record -e cpu-clock:u -F 999 --call-graph dwarf --no-bpf-event "
                  "arm64_cases 60\n"
                  "perf script -F tid >listed",
@@ -51,6 +54,9 @@ def guest(module_folder, compiled):
         compiled(source, "-mbranch-protection=standard", compiler=COMPILER)
         for source in ("guests/arm64_cases.c", "recording/depth.c")))
     guest.install(compiled("waiting/known.c", "-pthread", compiler=COMPILER))
+    guest.install(compiled("heap/allocations.c", "-pthread", compiler=COMPILER))
+    guest.copy(compiled("heap/allocations.c", "-pthread", "-static", compiler=COMPILER),
+               "usr/bin/static_allocations")
     guest.install(*(build_go(release, module_folder / f"go_{release}", GOARCH="arm64", CC=COMPILER)
                     for release in GO_RELEASES))
     return guest
@@ -151,3 +157,11 @@ def test_perf_data_has_as_many_samples_as_perf_lists(guest, steps):
 @pytest.mark.parametrize("release", GO_RELEASES)
 def test_gos_switches_of_stacks(steps, release, case):
     assert_whole(steps[f"go_{release}_{case}"].check().cairn, case)
+
+
+@pytest.mark.parametrize("name, expected", [("heap", leaks(20)),
+                                            ("heap_probes", {**leaks(20), **FAMILY, **MAPPINGS})])
+def test_the_heap_is_traced_with_whole_stacks(steps, name, expected):
+    cairn = steps[name].check().cairn
+    assert figures_of(cairn.json("heap"), expected) == expected
+    assert cairn.json("info", "-e", "alloc_space", "--focus", "churn")["stacks"]["complete"] == 100

@@ -187,3 +187,18 @@ def test_libcurl_is_loaded_only_for_pushing_and_its_lack_shows_at_once(cairn, fo
 
 def test_options_for_a_server_need_one(cairn):
     assert "add --push URL" in cairn.refusal("record", "--push-queue", "1M", "true", status=2)
+
+
+def test_the_heap_arrives_as_memory_with_what_each_interval_holds(cairn, server, compiled):
+    program = compiled("heap/allocations.c", "-pthread")
+    push(cairn, server.url, "--heap", "--every", 0.2, "--", program, "phases", 50)
+    heap = cairn.json("heap", "out")
+    found = {}
+    for arrival in server.profiles:
+        assert (arrival.labels["__name__"] == "memory") == ("__delta__" in arrival.labels)
+        for name, total in zip(arrival.types, arrival.totals.values()):
+            found.setdefault(name, []).append(total)
+    assert not any(name.startswith("wall") for name in found)
+    assert sum(found["memory:alloc_space:bytes:space:bytes"]) == heap["alloc_space"]
+    live = found["memory:inuse_space:bytes:space:bytes"]
+    assert len(live) >= 3 and min(live) > 40 << 20 and live[-1] == heap["inuse_space"]

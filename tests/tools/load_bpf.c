@@ -10,9 +10,10 @@ static bool load(const char *path, struct sample_settings settings)
 {
     struct bpf_object *object = bpf_object__open(path);
     struct bpf_map *constants = object ? bpf_object__find_map_by_name(object, ".rodata") : NULL;
-    bool loaded = constants &&
-                  bpf_map__set_initial_value(constants, &settings, sizeof settings) == 0 &&
-                  bpf_object__load(object) == 0;
+    bool loaded =
+        object &&
+        (!constants || bpf_map__set_initial_value(constants, &settings, sizeof settings) == 0) &&
+        bpf_object__load(object) == 0;
     for (struct bpf_program *program = NULL;
          loaded && (program = bpf_object__next_program(object, program));)
         puts(bpf_program__name(program));

@@ -7,6 +7,7 @@ import { createInterface } from "node:readline";
 import { launchChromium } from "./browser";
 import "./flame.test";
 import { tests, Viewer } from "./harness";
+import "./heap.test";
 import "./page.test";
 import "./selection.test";
 import "./views.test";

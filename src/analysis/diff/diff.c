@@ -4,7 +4,7 @@
 
 #include "analysis/diff/drift.h"
 #include "base/text.h"
-#include "profile/events.h"
+#include "profile/heap_events.h"
 #include "query/flat_profile.h"
 
 /* The chance that two runs of one program have anything marked. */
@@ -30,7 +30,8 @@ struct comparison {
 /*
  * A weight of W varies as one made of W times `samples_per_unit` equal samples would (Kish's
  * effective sample size), so that a few heavy samples do not pass for many. A row that stands for
- * no sample holds cost that was counted exactly, and adds no variance.
+ * no sample holds cost that was counted exactly, and adds no variance. The heap's rows state
+ * their own.
  */
 static void measure_noise(struct comparison *comparison, const struct profile *profile,
                           enum side side)
@@ -44,7 +45,8 @@ static void measure_noise(struct comparison *comparison, const struct profile *p
             continue;
         double cost = (double)samples->weight[row] / scale;
         sum += fabs(cost);
-        squares += cost * cost / samples->count[row];
+        double variance = heap_row_variance(profile, row);
+        squares += variance >= 0 ? variance : cost * cost / samples->count[row];
     }
     comparison->variance[side] = squares;
     comparison->samples_per_unit[side] =

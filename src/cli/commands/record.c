@@ -129,6 +129,7 @@ const struct command command_record = {
         "status is the command's own, or 125 if Cairn failed. Under sudo, stacks of any depth,\n"
         "kernel frames and the shortest processes are sampled too, and COMMAND runs as you.\n\n"
         "  cairn record -- make -j8\n"
+        "  cairn record --heap -- ./server\n"
         "  sudo cairn record -d 30 -p \"$(pidof redis-server)\"\n"
         "  sudo cairn record -a -F 99 --every 10 --keep 7d -o /var/lib/cairn\n"
         "  sudo cairn record -a -F 99 --push http://pyroscope:4040 --label region=north\n"

@@ -125,6 +125,7 @@ static bool run(struct cli *cli, struct error *err)
     if (request.no_source)
         write->include &= ~INCLUDE_SOURCE;
     write->search = source.search;
+    source.selection.keeps_heap_history = true;
     AUTO(profile) *profile = source_load(&source, cli, 0, err);
     if (!profile)
         return false;

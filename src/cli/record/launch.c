@@ -4,6 +4,7 @@
 #include <signal.h>
 
 #include "cli/resource_limit.h"
+#include "record/linux/heap/preload_folder.h"
 
 enum { STATUS_CAIRN_FAILED = 125 };
 
@@ -73,8 +74,14 @@ bool launch_init(struct launch *launch, const struct record_request *request,
     launch->request = request;
     if (!choose_user(launch, request->user, err) || !(launch->stop = stop_new(err)))
         return false;
-    const struct workload_options command = {
-        request->command, launch->changes_user ? &launch->account : NULL, streams};
+    struct workload_options command = {request->command,
+                                       launch->changes_user ? &launch->account : NULL, streams};
+    if (request->command && request->processes.heap) {
+        launch->preload = preload_folder_new(request->processes.heap_period, command.account, err);
+        if (!launch->preload)
+            return false;
+        command.environment = preload_folder_environment(launch->preload);
+    }
     if (request->command && !(launch->child = workload_new(&command, err)))
         return false;
     take_signals(launch);
@@ -87,6 +94,7 @@ void launch_fini(struct launch *launch)
 {
     signalled_launch = NULL;
     workload_free(launch->child);
+    preload_folder_free(launch->preload);
     stop_free(launch->stop);
     account_fini(&launch->account);
 }
@@ -119,6 +127,7 @@ struct record_job launch_job(struct launch *launch)
     struct record_job job = {launch->request->processes, launch->request->firmware, end_sampling,
                              launch};
     job.processes.workload = launch->child;
+    job.processes.preload = launch->preload;
     return job;
 }
 

@@ -13,7 +13,8 @@ struct launch {
     struct account account;
     struct file_owner owner;
     bool changes_user;
-    struct workload *child; /* NULL without a command */
+    struct workload *child;         /* NULL without a command */
+    struct preload_folder *preload; /* for its heap; or NULL */
     struct stop *stop;
     struct progress *progress; /* if set, it ends with the sampling */
     struct monitor monitor;    /* the program's, which Ctrl-C cancels once the sampling is over */

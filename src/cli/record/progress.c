@@ -156,6 +156,9 @@ void progress_summarize(struct console *console, const struct recording *recordi
         state_times_describe(&totals->times, &line);
         console_say(console, "thread time: %s", buffer_text(&line));
     }
+    if (totals->heap_bytes)
+        console_say(console, "heap: %s allocated; `cairn heap` shows by whom",
+                    quantity_bytes((double)totals->heap_bytes).text);
 
     buffer_clear(&line);
     gdb_summarize(recording_profile(recording), &line);

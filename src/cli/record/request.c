@@ -2,6 +2,8 @@
 
 #include <ctype.h>
 
+#include "base/numbers.h"
+
 static bool option_pids(const char *text, void *target, struct error *err)
 {
     struct record_request *request = target;
@@ -16,6 +18,21 @@ static bool option_pids(const char *text, void *target, struct error *err)
             return true;
         next = end + 1;
     }
+}
+
+static bool option_heap_period(const char *text, void *target, struct error *err)
+{
+    return option_size(text, target, err) &&
+           (*(uint64_t *)target <= GIB ||
+            fail_usage(err, "'%s' is too long; give at most 1G", text));
+}
+
+static bool check_heap(const struct record_request *request, struct error *err)
+{
+    if (request->processes.heap_period && !request->processes.heap)
+        return fail_usage(err, "--heap-period is for --heap; add that, or leave it out");
+    return !request->processes.heap || request->command || request->pids.count ||
+           fail_usage(err, "--heap is for a COMMAND or -p; name the processes, or leave it out");
 }
 
 static bool check_target(const struct record_request *request, const char *command_name,
@@ -108,6 +125,13 @@ bool record_request_parse(struct record_request *request, struct cli *cli,
          "let the events follow the target's threads, and open none on a whole CPU"},
         {0},
     };
+    const struct option_spec memory[] = {
+        {"heap", 0, NULL, option_flag, &processes->heap,
+         "add who allocates and who holds memory, for `cairn heap`"},
+        {"heap-period", 0, "BYTES", option_heap_period, &processes->heap_period,
+         "a sample every so many bytes; 1 is exact (exact at first, in the end 512K)"},
+        {0},
+    };
     const struct option_spec probing[] = {
         {"pc-only", 0, NULL, option_flag, &firmware->pc_only,
          "program counters only, without halting where the core has DWT_PCSR"},
@@ -122,6 +146,7 @@ bool record_request_parse(struct record_request *request, struct cli *cli,
         {"Options", options},
         {"Targets, in place of COMMAND", targets},
         {"Sampling", sampling},
+        {"Memory", request->writes_file ? memory : memory + COUNT_OF(memory) - 1},
         {"Firmware", probing},
         {"Finding code", search.options},
         more,
@@ -130,7 +155,8 @@ bool record_request_parse(struct record_request *request, struct cli *cli,
     if (!cli_parse_groups(cli, groups, err))
         return false;
     complete(request, cli, method.chosen, ram);
-    return check_target(request, cli->command->name, err) && check_fit(request, err);
+    return check_target(request, cli->command->name, err) && check_fit(request, err) &&
+           check_heap(request, err);
 }
 
 void record_request_fini(struct record_request *request)

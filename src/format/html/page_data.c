@@ -270,12 +270,19 @@ static void pack_samples(struct packer *packer, const struct samples *samples,
     COLUMN("sampleGuessed", count, samples->status[order[i]].guessed);
 }
 
+static void pack_heap_sizes(struct packer *packer, const struct profile *page)
+{
+    COLUMN("heapTime", page->heap_sizes.count, page->heap_sizes.items[i].time_ns);
+    COLUMN("heapBytes", page->heap_sizes.count, page->heap_sizes.items[i].bytes);
+}
+
 bool html_write_columns(const struct profile *page, struct buffer *block, struct json *json,
                         struct error *err)
 {
     size_t longest = MAX(page->functions.count, page->locations.count);
     longest = MAX(longest, page->stacks.count);
     longest = MAX(longest, page->samples.rows);
+    longest = MAX(longest, page->heap_sizes.count);
     SCOPED(packer) packer = {.json = json, .values = array_new(longest, sizeof(double))};
     AUTO_FREE uint32_t *order = samples_time_order(&page->samples);
     if (!packer.values || !order)
@@ -285,6 +292,7 @@ bool html_write_columns(const struct profile *page, struct buffer *block, struct
     pack_functions(&packer, page);
     pack_stacks(&packer, page);
     pack_samples(&packer, &page->samples, order);
+    pack_heap_sizes(&packer, page);
     json_end_array(json);
     return gzip_append(block, &packer.bytes) || fail_memory(err);
 }

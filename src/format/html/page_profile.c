@@ -1,5 +1,6 @@
 #include "format/html/page_profile.h"
 
+#include "profile/merge.h"
 #include "profile/pseudo_frames.h"
 
 /* Each array takes an id of `from` to its id in `into`, and holds 0 until that row is needed. */
@@ -224,6 +225,7 @@ struct profile *page_profile_new(const struct profile *profile, struct page_prof
         copy_event(&copier, event, profile_text(profile, event.name));
     }
     copy_losses(&copier);
+    profile_copy_heap_sizes(page, profile);
     for (size_t row = 0; row < profile->samples.rows; row++)
         if (!add_sample(&copier, samples_get(&profile->samples, row), err))
             return NULL;

@@ -3,6 +3,7 @@
 #include "base/numbers.h"
 #include "base/text.h"
 #include "format/pprof/message.h"
+#include "profile/heap_events.h"
 #include "query/value_table.h"
 
 struct pprof_encoder {
@@ -119,6 +120,13 @@ static void put_comments(struct pprof_message *message)
     message->bytes->failed |= text.failed;
 }
 
+static bool shows_heap(const struct profile *profile)
+{
+    const struct heap_events heap = heap_events_find(profile);
+    event_id shown = (event_id)(profile_shown_event(profile) - profile->events.items);
+    return heap_event_of(&heap, shown) != HEAP_EVENT_COUNT;
+}
+
 static void put_heading(const struct pprof_encoder *encoder, struct pprof_message *message)
 {
     const struct profile *profile = encoder->profile;
@@ -128,7 +136,9 @@ static void put_heading(const struct pprof_encoder *encoder, struct pprof_messag
         put_value_type(message, FIELD_SAMPLE_TYPE, &columns[i]);
     field_put_number(message->bytes, FIELD_DEFAULT_SAMPLE_TYPE,
                      pprof_message_string(message, columns[encoder->table.shown].name));
-    put_value_type(message, FIELD_PERIOD_TYPE, &columns[encoder->period_column]);
+    put_value_type(message, FIELD_PERIOD_TYPE,
+                   shows_heap(profile) ? &(struct value_column){"space", UNIT_BYTES}
+                                       : &columns[encoder->period_column]);
     field_put_number(message->bytes, FIELD_PERIOD, (uint64_t)encoder->period);
     field_put_number(message->bytes, FIELD_TIME_NS, (uint64_t)profile->wall_start_ns);
     field_put_number(message->bytes, FIELD_DURATION_NS, (uint64_t)profile->duration_ns);

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "format/syscap/addresses.h"
 #include "format/syscap/syscap.h"
+#include "profile/heap_events.h"
 
 /* The capture's clock starts here, since a start of 0 means that it is not known. */
 #define START_NS NS_PER_SECOND
@@ -22,12 +23,15 @@ struct capture_writer {
     struct buffer frame;
     struct exported_addresses addresses;
     uint64_t allocations;
+    struct heap_events heap;
+    struct map unfreed; /* by cohort_key(): the bytes of inuse_space that are still to be written */
 };
 
 static void capture_writer_free(struct capture_writer *writer)
 {
     if (writer) {
         buffer_fini(&writer->frame);
+        map_fini(&writer->unfreed);
         exported_addresses_fini(&writer->addresses);
     }
     free(writer);
@@ -75,25 +79,77 @@ static void write_processes(struct capture_writer *writer)
     }
 }
 
-static bool is_allocation(const struct profile *profile, const struct event *event)
+static bool is_in_bytes(const struct profile *profile, const struct event *event)
 {
-    return text_equal(profile_text(profile, event->unit), UNIT_BYTES) &&
+    return text_equal(profile_text(profile, event->unit), UNIT_BYTES);
+}
+
+/* A capture has one kind of allocation, so an event in bytes that is shown goes before the rest. */
+static bool is_allocation(const struct capture_writer *writer, event_id id)
+{
+    const struct profile *profile = writer->profile;
+    const struct event *event = &profile->events.items[id];
+    if (id == writer->heap.ids[ALLOC_SPACE])
+        return event->shown || !is_in_bytes(profile, profile_shown_event(profile));
+    return is_in_bytes(profile, event) &&
            (event->shown || text_equal(profile_text(profile, event->name), ALLOCATIONS_EVENT));
 }
 
-/* Sysprof pairs an allocation with its free by the address, so each gets its own. */
-static void write_allocation(struct capture_writer *writer, struct task task, uint16_t cpu,
-                             int64_t bytes)
+/* Sysprof pairs an allocation with its free by the address. A free has no size and no stack. */
+static void write_block(struct capture_writer *writer, struct task task, uint16_t cpu,
+                        int64_t bytes)
 {
     struct buffer *frame = &writer->frame;
+    size_t depth = bytes ? writer->addresses.depth : 0;
+    writer->allocations += bytes != 0;
     capture_frame_begin(frame, FRAME_ALLOCATION, task, cpu);
-    buffer_put_uint(frame, ++writer->allocations, sizeof(uint64_t));
+    buffer_put_uint(frame, writer->allocations, sizeof(uint64_t));
     buffer_put_uint(frame, (uint64_t)bytes, sizeof bytes);
     buffer_put_uint(frame, (uint32_t)task.tid, sizeof task.tid);
-    buffer_put_uint(frame, writer->addresses.depth, sizeof(uint32_t));
-    for (size_t i = 0; i < writer->addresses.depth; i++)
+    buffer_put_uint(frame, depth, sizeof(uint32_t));
+    for (size_t i = 0; i < depth; i++)
         buffer_put_uint(frame, writer->addresses.stack[i], sizeof(uint64_t));
     send(writer);
+}
+
+static uint64_t cohort_key(const struct samples *samples, size_t row)
+{
+    return hash_mix(hash_mix(0, id_pair(samples->stack[row], samples->thread[row])),
+                    (uint64_t)samples->time_ns[row]);
+}
+
+static bool note_unfreed(struct capture_writer *writer)
+{
+    const struct samples *samples = &writer->profile->samples;
+    for (size_t row = 0; row < samples->rows; row++) {
+        if (samples->event[row] != writer->heap.ids[INUSE_SPACE] || samples->weight[row] <= 0)
+            continue;
+        struct map_entry *unfreed = map_put(&writer->unfreed, cohort_key(samples, row));
+        if (!unfreed)
+            return false;
+        unfreed->number += (uint64_t)samples->weight[row];
+    }
+    return true;
+}
+
+/* The part of the heap's row that is not in use is freed at once, so Sysprof finds the leaks. */
+static void write_allocation(struct capture_writer *writer, size_t row, struct task task,
+                             int64_t bytes)
+{
+    const struct samples *samples = &writer->profile->samples;
+    int64_t kept = bytes;
+    if (samples->event[row] == writer->heap.ids[ALLOC_SPACE]) {
+        struct map_entry *unfreed = map_find(&writer->unfreed, cohort_key(samples, row));
+        kept = unfreed ? (int64_t)MIN(unfreed->number, (uint64_t)bytes) : 0;
+        if (unfreed)
+            unfreed->number -= (uint64_t)kept;
+    }
+    if (kept)
+        write_block(writer, task, samples->cpu[row], kept);
+    if (kept == bytes)
+        return;
+    write_block(writer, task, samples->cpu[row], bytes - kept);
+    write_block(writer, task, samples->cpu[row], 0);
 }
 
 static void write_sample(struct capture_writer *writer, size_t row)
@@ -102,7 +158,7 @@ static void write_sample(struct capture_writer *writer, size_t row)
     const struct sample sample = samples_get(&profile->samples, row);
     const struct event *event = &profile->events.items[sample.event];
     const struct thread *thread = &profile->threads.items[sample.thread];
-    bool allocates = is_allocation(profile, event);
+    bool allocates = is_allocation(writer, sample.event);
     int64_t bytes = sample.weight / (int64_t)event->scale;
     if (allocates ? bytes <= 0 : !event->shown)
         return;
@@ -110,7 +166,7 @@ static void write_sample(struct capture_writer *writer, size_t row)
     task.tid = thread->tid > 0 ? thread->tid : task.pid;
     exported_addresses_of_stack(&writer->addresses, task.pid, sample.stack);
     if (allocates) {
-        write_allocation(writer, task, sample.cpu, bytes);
+        write_allocation(writer, row, task, bytes);
         return;
     }
     capture_sample_put(&writer->frame, task, sample.cpu, writer->addresses.stack,
@@ -187,7 +243,7 @@ static bool check_weights(const struct profile *profile, const struct write_opti
 {
     const struct samples *samples = &profile->samples;
     double weight = 0, count = 0, misplaced = 0;
-    if (is_allocation(profile, profile_shown_event(profile)))
+    if (is_in_bytes(profile, profile_shown_event(profile)))
         return true;
     for (size_t row = 0; row < samples->rows; row++) {
         weight += profile_shows_sample(profile, row) ? (double)samples->weight[row] : 0;
@@ -220,6 +276,9 @@ bool syscap_write(const struct profile *profile, struct output *out,
         return fail_memory(err);
     writer->profile = writer->addresses.profile = profile;
     writer->out = out;
+    writer->heap = heap_events_find(profile);
+    if (!note_unfreed(writer))
+        return fail_memory(err);
     struct capture_header header = {.wall_start_ns = profile->wall_start_ns,
                                     .start_ns = START_NS,
                                     .end_ns = capture_time(profile->duration_ns)};

@@ -5,7 +5,9 @@
 #include "base/title.h"
 #include "os/kernel_tasks.h"
 #include "profile/events.h"
+#include "profile/heap_events.h"
 #include "profile/latency.h"
+#include "query/filter/heap_history.h"
 #include "query/filter/hide_frames.h"
 #include "query/filter/idle.h"
 #include "query/filter/label_filter.h"
@@ -26,6 +28,7 @@ struct filter {
     bool no_idle, wants_spans;
     bool has_range;
     struct time_range range;
+    struct heap_events heap;
     bool explained; /* a warning has said why nothing is left */
 };
 
@@ -258,7 +261,8 @@ static bool in_range(const struct filter *filter, int64_t time_ns)
 static bool clip(const struct filter *filter, struct samples *samples, size_t row)
 {
     int64_t duration_ns = samples->duration_ns ? samples->duration_ns[row] : 0;
-    if (duration_ns <= 0 || samples->event[row] == filter->spans)
+    if (duration_ns <= 0 || samples->event[row] == filter->spans ||
+        heap_row_is_change(&filter->heap, samples, row))
         return in_range(filter, samples->time_ns[row]);
     int64_t start_ns = MAX(samples->time_ns[row], filter->range.from_ns);
     int64_t end_ns = MIN(add_saturating(samples->time_ns[row], duration_ns), filter->range.to_ns);
@@ -339,6 +343,20 @@ static bool narrow(struct filter *filter)
     return true;
 }
 
+/* The peak is that of the chosen processes. The rest of the selection picks from what they held. */
+static bool settle_heap(struct filter *filter, const struct selection *selection, struct error *err)
+{
+    struct profile *profile = filter->profile;
+    filter->heap = heap_events_find(profile);
+    event_id allocations = filter->heap.ids[ALLOC_SPACE];
+    for (size_t id = 0;
+         selection->shows_heap && allocations != NO_EVENT && id < profile->events.count; id++)
+        profile->events.items[id].shown = id == allocations;
+    const struct heap_question question = {filter->range, filter->processes,
+                                           selection->keeps_heap_history};
+    return heap_history_settle(profile, &question) || fail_memory(err);
+}
+
 bool profile_select(struct profile *profile, const struct selection *selection,
                     const struct monitor *monitor, struct error *err)
 {
@@ -349,6 +367,7 @@ bool profile_select(struct profile *profile, const struct selection *selection,
                              .wants_spans = selection->wants_spans};
     if (!choose_range(&filter, selection, err) || !choose_events(&filter, selection->events, err) ||
         !choose_tasks(&filter, selection->processes, false, err) ||
+        !settle_heap(&filter, selection, err) ||
         !choose_tasks(&filter, selection->threads, true, err) ||
         !choose_stacks(&filter, "focus", selection->focus, &filter.focused, err) ||
         !choose_stacks(&filter, "ignore", selection->ignore, &filter.ignored, err) ||

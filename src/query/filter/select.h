@@ -16,7 +16,9 @@ struct selection {
     const char *from, *to;
     bool no_inline, no_kernel, no_native;
     bool interpreter_frames; /* keeps what is otherwise hidden: see interpreter_frames.h */
-    bool no_idle; /* judged by all of a thread's samples in the range: see query/filter/idle.h */
+    bool no_idle;    /* judged by all of a thread's samples in the range: see query/filter/idle.h */
+    bool shows_heap; /* its allocations are the default event */
+    bool keeps_heap_history; /* see heap_history.h */
 };
 
 /*

@@ -13,6 +13,7 @@ struct demux {
     event_id event;
     struct offcpu *offcpu;
     struct not_sampled *not_sampled;
+    struct heap_tracker *heap;
     struct perf_feed feed;
     struct known_processes known_processes;
     pid_t before_exec;
@@ -65,6 +66,11 @@ void demux_free(struct demux *demux)
 struct known_processes *demux_known_processes(struct demux *demux)
 {
     return &demux->known_processes;
+}
+
+void demux_follow_heap(struct demux *demux, struct heap_tracker *heap)
+{
+    demux->heap = heap;
 }
 
 void demux_add_process(struct demux *demux, pid_t pid)
@@ -174,6 +180,7 @@ static void note_fork(struct demux *demux, struct task child, int32_t parent_pid
     if (child.pid == parent_pid)
         return;
     not_sampled_note_start(demux->not_sampled, child, parent_pid);
+    heap_tracker_note_fork(demux->heap, child, parent_pid);
     if (parent_is_known)
         known_processes_add(&demux->known_processes, child.pid);
     else
@@ -189,11 +196,18 @@ static void note_exit(struct demux *demux, struct task task, uint16_t cpu)
     forget_chosen_events(demux, task.tid);
 }
 
+static void note_process_exit(struct demux *demux, struct task task)
+{
+    not_sampled_note_exit(demux->not_sampled, task);
+    heap_tracker_note_exit(demux->heap, task);
+}
+
 static void note_exec(struct demux *demux, struct task task, const char *name)
 {
     if (task.pid == demux->before_exec)
         demux->before_exec = 0;
     known_processes_add(&demux->known_processes, task.pid);
+    heap_tracker_note_exec(demux->heap, task, name);
     synthesize_command_line(demux->pipeline, task, name);
 }
 
@@ -220,7 +234,7 @@ static void take_task_record(struct demux *demux, const struct batch *batch,
     if (record.is_exec)
         note_exec(demux, task, record.name);
     else if (record.type == PERF_RECORD_EXIT && !pipeline_process_runs(demux->pipeline, task.pid))
-        not_sampled_note_exit(demux->not_sampled, task);
+        note_process_exit(demux, task);
 }
 
 static void take_sample_record(struct demux *demux, const struct batch *batch,
@@ -263,6 +277,7 @@ static void take_loss(struct demux *demux, const struct batch_item *item)
 
 static void take_item(struct demux *demux, const struct batch *batch, const struct batch_item *item)
 {
+    heap_tracker_advance(demux->heap, item->time_ns);
     switch ((enum item_kind)item->kind) {
     case ITEM_SAMPLE_RECORD:
         take_sample_record(demux, batch, item);
@@ -284,6 +299,9 @@ static void take_item(struct demux *demux, const struct batch *batch, const stru
     case ITEM_CPU_READING:
         not_sampled_settle(demux->not_sampled, batch_reading(batch, item), item->time_ns);
         break;
+    case ITEM_HEAP_RUN:
+        heap_tracker_add_run(demux->heap, batch_heap_run(batch, item));
+        break;
     case ITEM_NOTHING:
         break;
     }
@@ -296,6 +314,7 @@ bool demux_batch(struct demux *demux, const struct batch *batch, struct error *e
     demux->captures.batch = batch;
     for (size_t i = 0; i < batch->items.count; i++)
         take_item(demux, batch, &batch->items.items[i]);
+    heap_tracker_advance(demux->heap, batch->until_ns);
     pipeline_flush(demux->pipeline);
     return true;
 }

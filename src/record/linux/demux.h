@@ -2,6 +2,7 @@
 #pragma once
 
 #include "record/linux/events/evlist.h"
+#include "record/linux/heap/heap_tracker.h"
 #include "record/linux/offcpu/offcpu.h"
 #include "record/linux/ring/batch.h"
 #include "record/linux/target/not_sampled.h"
@@ -16,6 +17,9 @@ void demux_free(struct demux *demux);
 DEFINE_AUTO(demux);
 
 struct known_processes *demux_known_processes(struct demux *demux);
+
+/* The tracker is borrowed, and may be NULL. */
+void demux_follow_heap(struct demux *demux, struct heap_tracker *heap);
 
 /* A process that is running already. Call it once its records have begun to flow. */
 void demux_add_process(struct demux *demux, pid_t pid);

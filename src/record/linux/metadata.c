@@ -299,7 +299,9 @@ void metadata_conclude(struct recording *recording, const struct evlist *evlist,
                        const struct target *target, const struct demux *demux,
                        const struct evlist_counts *counts)
 {
-    const struct recording_totals *totals = recording_interval_totals(recording);
+    struct recording_totals sampled = *recording_interval_totals(recording);
+    const struct recording_totals *totals = &sampled;
+    sampled.losses.lost -= MIN(counts->lost_heap_samples, sampled.losses.lost);
     SCOPED(shortfalls) shortfalls = {0};
     check_time(&shortfalls, totals, profile_shown_event(recording_profile(recording)), evlist,
                counts);

@@ -47,6 +47,7 @@ struct reader_thread {
     struct duty_cycle *duty;
     struct dither dither;
     struct task_tracker *tracker;
+    struct heap_feed *heap;
     VECTOR(struct pollfd) polled;
     size_t pidfd_count, exited_count;
     int64_t handover_ns, least_handover_ns, task_wakeup_ns;
@@ -112,7 +113,7 @@ static bool wait_for_records(struct reader_thread *reader)
         return false;
     int64_t due_ns = MIN(atomic_load(&reader->count_at_ns), duty_cycle_due_ns(reader->duty));
     wait_ns = MIN(wait_ns, MAX(MIN(due_ns, reader->dither.due_ns) - now_ns, 0));
-    if (!poll_rings(reader, now_ns, wait_ns))
+    if (!poll_rings(reader, now_ns, MIN(wait_ns, heap_feed_rest_ns(reader->heap))))
         return true;
     const struct pollfd *polled = reader->polled.items;
     if (polled[POLL_NUDGE].revents)
@@ -136,6 +137,7 @@ static void collect(struct reader_thread *reader, bool last)
     if (first < batch->items.count && batch->items.items[first].kind == ITEM_TASK_RECORD)
         note_task_records(reader, batch->until_ns);
     task_tracker_update(reader->tracker, batch, first, last);
+    heap_feed_read(reader->heap, batch, last);
     if (!last && cpu_hotplug_revive_cpus(&reader->hotplug, batch->until_ns))
         ring_reader_gap(reader->ring_reader, batch);
     if (!last)
@@ -203,6 +205,7 @@ struct reader_thread *reader_thread_start(struct evlist *evlist, struct pipeline
         .least_handover_ns = options->low_overhead ? LOW_OVERHEAD_LEAST_HANDOVER_NS : 0,
         .duty = options->duty,
         .tracker = options->tracker,
+        .heap = options->heap,
         .pidfd_count = options->pidfd_count,
         .task_wakeup_ns = options->low_overhead ? LOW_OVERHEAD_TASK_WAKEUP_NS : TASK_WAKEUP_NS,
         .handover_ns = options->handover_ns    ? options->handover_ns

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "record/linux/heap/heap_feed.h"
 #include "record/linux/offcpu/duty_cycle.h"
 #include "record/linux/ring/ring_reader.h"
 #include "record/linux/task_tracker.h"
@@ -20,6 +21,7 @@ struct reader_thread_options {
     bool low_overhead;            /* it is left running, so its own cost counts for more */
     struct duty_cycle *duty;      /* may be NULL */
     struct task_tracker *tracker; /* may be NULL */
+    struct heap_feed *heap;       /* may be NULL */
 };
 
 struct reader_thread *reader_thread_start(struct evlist *evlist, struct pipeline *pipeline,

@@ -5,6 +5,7 @@
 #include "os/clock.h"
 #include "record/linux/demux.h"
 #include "record/linux/events/event_parse.h"
+#include "record/linux/heap/heap_recorder.h"
 #include "record/linux/metadata.h"
 #include "record/linux/priority.h"
 #include "record/linux/reader_thread.h"
@@ -21,6 +22,7 @@ struct session {
     struct offcpu *offcpu;        /* NULL unless they are wanted */
     struct task_tracker *tracker; /* NULL for a cgroup or the whole machine */
     struct not_sampled not_sampled;
+    struct heap_recorder heap;
     struct demux *demux;
     struct reader_thread *reader;
     struct evlist_counts earlier_counts; /* in earlier intervals */
@@ -30,6 +32,7 @@ static void session_fini(struct session *session)
 {
     reader_thread_free(session->reader);
     demux_free(session->demux);
+    heap_recorder_fini(&session->heap);
     offcpu_free(session->offcpu);
     not_sampled_fini(&session->not_sampled);
     task_tracker_free(session->tracker);
@@ -74,17 +77,21 @@ static bool prepare(struct session *session, struct error *err)
         metadata_describe(recording_profile(recording), evlist, target, session->options);
     struct not_sampled *not_sampled = account_for_cpu_time(session, pipeline);
     session->demux = demux_new(evlist, pipeline, session->event, session->offcpu, not_sampled, err);
+    if (!session->demux ||
+        !offcpu_begin(session->offcpu, recording, demux_known_processes(session->demux),
+                      not_sampled, target, err) ||
+        !heap_recorder_init(&session->heap, recording, pipeline, session->options, target, err))
+        return false;
+    demux_follow_heap(session->demux, session->heap.tracker);
     const struct reader_thread_options options = {recording_stop(recording),
                                                   target->pidfds.items,
                                                   target->pidfds.count,
                                                   .low_overhead = recording_every_ns(recording) > 0,
                                                   .handover_ns = offcpu_tick_ns(session->offcpu),
                                                   .duty = offcpu_duty_cycle(session->offcpu),
-                                                  .tracker = session->tracker};
-    return session->demux &&
-           offcpu_begin(session->offcpu, recording, demux_known_processes(session->demux),
-                        not_sampled, target, err) &&
-           (session->reader = reader_thread_start(evlist, pipeline, &options, err));
+                                                  .tracker = session->tracker,
+                                                  .heap = session->heap.feed};
+    return (session->reader = reader_thread_start(evlist, pipeline, &options, err));
 }
 
 /* Is false. Whichever step ran out of descriptors, the threads' events have taken them. */
@@ -120,12 +127,13 @@ static bool start(struct session *session, struct error *err)
 }
 
 /* At the end of each interval. */
-static void conclude(struct session *session)
+static void conclude(struct session *session, int64_t end_ns, bool is_last)
 {
     const struct evlist *evlist = &session->evlist;
     struct evlist_counts totals = reader_thread_counts(session->reader);
     totals.lost_task_records = demux_lost_task_records(session->demux); /* Cairn's own too */
-    const struct evlist_counts counts = evlist_counts_since(totals, &session->earlier_counts);
+    struct evlist_counts counts = evlist_counts_since(totals, &session->earlier_counts);
+    counts.lost_heap_samples = heap_recorder_conclude(&session->heap, end_ns, is_last);
     struct event *events = &recording_profile(session->recording)->events.items[session->event];
     for (size_t i = 0; i < evlist->evsel_count; i++)
         /* A whole CPU's clock also runs while it is idle. */
@@ -139,7 +147,7 @@ static void conclude(struct session *session)
 
 static bool cut(struct session *session, struct error *err)
 {
-    conclude(session);
+    conclude(session, recording_rotation_ns(session->recording), false);
     if (!recording_rotate(session->recording, err))
         return false;
     count_at_cuts(session);
@@ -195,6 +203,6 @@ bool linux_record(struct recording *recording, const struct linux_options *optio
         return explain_failure(&session.evlist, err);
     if (!start(&session, err) || !take_batches(&session, err))
         return false;
-    conclude(&session);
+    conclude(&session, clock_monotonic_ns(), true);
     return true;
 }

@@ -58,6 +58,13 @@ def waiting(module_folder, compiled):
 
 
 @pytest.fixture(scope="module")
+def heap(module_folder, compiled):
+    """A heap that grows, with a spike a third of the way, as the intervals of the folder `heap`."""
+    program = compiled("heap/allocations.c", "-pthread")
+    Cairn(module_folder).record("--heap", "--every", 0.3, "-o", "heap", program, "phases", 100)
+
+
+@pytest.fixture(scope="module")
 def browser(module_folder):
     need_program("chromium")
     if not shutil.which("node") or not (WEB / "node_modules" / "playwright-core").is_dir():
@@ -79,6 +86,8 @@ def test_page(browser, request, name):
         request.getfixturevalue("recording")
     if "real waits" in name:
         request.getfixturevalue("waiting")
+    if "real heap" in name:
+        request.getfixturevalue("heap")
     print(name, file=browser.stdin, flush=True)
     faults = json.loads(browser.stdout.readline())
     if faults:

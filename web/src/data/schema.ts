@@ -24,6 +24,7 @@ export interface Columns {
   /** Nanoseconds since the sample before: samples are in time order. */
   sampleTimeStep: Column;
   sampleWeight: Column;
+  /** Of a wait; or in a change of the heap, the age of its blocks. */
   sampleDuration: Column;
   sampleCount: Column;
   sampleStack: Column;
@@ -34,6 +35,9 @@ export interface Columns {
   sampleEnd: Column;
   sampleState: Column;
   sampleGuessed: Column;
+  /** What the heaps hold from each time on, in time order. Empty without a history of them. */
+  heapTime: Column;
+  heapBytes: Column;
 }
 
 /** These three follow the enums of src/profile. */

@@ -28,7 +28,7 @@ function weighPump(
   samples: Uint32Array,
 ): PumpCost {
   const { profile } = paths;
-  const { sampleStack, sampleCount } = profile.columns;
+  const { sampleStack } = profile.columns;
   const roots = pump.roots.map((found) => {
     const { function: fn, via, inner } = found;
     const root: RootCost = { fn, via, weight: 0, count: 0, self: new Map() };
@@ -38,7 +38,7 @@ function weighPump(
       const leaf = profile.stackFunction(sampleStack[sample]);
       const weight = selection.weightOf(sample);
       root.weight += weight;
-      root.count += sampleCount[sample];
+      root.count += selection.countOf(sample);
       root.self.set(leaf, (root.self.get(leaf) ?? 0) + weight);
     }
     if (inner) {

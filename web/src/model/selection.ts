@@ -2,6 +2,7 @@
 import type { Profile } from "../data/profile";
 import type { Range } from "../state";
 import { type Cost, Costs } from "./costs";
+import { type Growth, growthIn, isHistory } from "./heap";
 import type { Idleness } from "./idle";
 import type { Shape } from "./shape";
 
@@ -47,6 +48,7 @@ export class Selection {
   readonly whole: Cost;
   private readonly range: Range | null;
   private readonly scales: number[];
+  private readonly growth: Growth | null = null;
 
   constructor(
     private readonly profile: Profile,
@@ -59,6 +61,10 @@ export class Selection {
     this.range = profile.facts.hasTimes ? range : null;
     this.scales = profile.facts.events.map((event) => event.scale);
     this.samples = this.choose(shape, events, threads);
+    if (events.some((event) => isHistory(profile, event))) {
+      this.growth = growthIn(profile, this.samples, this.range);
+      this.samples = Uint32Array.from(this.growth.keys()).sort();
+    }
     this.byStack = profile.facts.changes ? this.addUpSides() : this.addUp(this.samples);
     this.whole = this.byStack.map((values) => Float64Array.of(sum(values))).at(0);
   }
@@ -66,7 +72,12 @@ export class Selection {
   /** In the event's unit. */
   weightOf(sample: number): number {
     const { profile, range } = this;
-    return weightWithin(profile, sample, range) / this.scales[profile.columns.sampleEvent[sample]];
+    const weight = this.growth?.get(sample)?.weight ?? weightWithin(profile, sample, range);
+    return weight / this.scales[profile.columns.sampleEvent[sample]];
+  }
+
+  countOf(sample: number): number {
+    return this.growth?.get(sample)?.count ?? this.profile.columns.sampleCount[sample];
   }
 
   private choose({ kept }: Shape, events: number[], threads: number[]): Uint32Array {
@@ -91,7 +102,7 @@ export class Selection {
   }
 
   private addUp(samples: Uint32Array): Costs {
-    const { sampleStack, sampleCount } = this.profile.columns;
+    const { sampleStack } = this.profile.columns;
     const weight = new Float64Array(this.profile.stackCount);
     const count = new Float64Array(this.profile.stackCount);
     let hasNegative = false;
@@ -99,7 +110,7 @@ export class Selection {
       const sample = samples[i];
       const own = this.weightOf(sample);
       weight[sampleStack[sample]] += own;
-      count[sampleStack[sample]] += sampleCount[sample];
+      count[sampleStack[sample]] += this.countOf(sample);
       hasNegative ||= own < 0;
     }
     return new Costs(weight, count, hasNegative ? weight.map(Math.abs) : weight);

@@ -1,7 +1,7 @@
 /** The ruler above the lanes: ticks, lost samples, and the range that is dragged along it. */
 import type { App, Part } from "../app";
 import { lossesIn } from "../model/quality";
-import type { Range } from "../state";
+import type { Range, State } from "../state";
 import { clamp, element, fill } from "../ui/dom";
 import * as format from "../ui/format";
 
@@ -43,8 +43,11 @@ export class Axis implements Part {
     this.showRange(this.app.state.range);
   }
 
-  /** Lets a drag that starts in `area`, right of the lanes' names, choose a range. */
-  listen(area: HTMLElement): void {
+  /**
+   * Lets a drag that starts in `area`, right of the lanes' names, choose a range, and with it
+   * whatever else goes with the place where it started.
+   */
+  listen(area: HTMLElement, goesWith: (start: Event) => Partial<State> | undefined): void {
     area.addEventListener("pointerdown", (down) => {
       const start = down.clientX - this.element.getBoundingClientRect().left;
       if (down.button !== 0 || start < 0 || start > this.width) return;
@@ -52,11 +55,12 @@ export class Axis implements Part {
         const moved = event.clientX - down.clientX;
         return Math.abs(moved) < SHORTEST_DRAG ? null : this.between(start, start + moved);
       };
+      const more = goesWith(down);
       const drag = new AbortController();
       const until = { signal: drag.signal };
       const finish = (range: Range | null): void => {
         drag.abort();
-        this.app.store.go({ range });
+        this.app.store.go({ range, ...(range && more) });
       };
       area.setPointerCapture(down.pointerId);
       area.addEventListener("pointermove", (event) => this.showRange(dragged(event)), until);

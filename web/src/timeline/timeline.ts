@@ -7,6 +7,7 @@ import { legendEntry } from "../ui/describe";
 import { button, type Child, dispatchKey, element, fill } from "../ui/dom";
 import { RowList } from "../ui/row_list";
 import { Axis } from "./axis";
+import { HeapTrack } from "./heap_track";
 import { LANE_HEIGHT, paintLane, peakOf, scaleOf } from "./lane_paint";
 import { binSamples, findLanes, type Lane, samplesByThread } from "./lanes";
 
@@ -19,6 +20,7 @@ export class Timeline implements View {
   private readonly samples: Uint32Array[];
   private lanes: Lane[];
   private readonly axis: Axis;
+  private readonly heap: HeapTrack | null;
   private readonly list: RowList;
   private readonly corner = element("div", "corner");
   private readonly legend = element("div", "legend");
@@ -36,6 +38,7 @@ export class Timeline implements View {
       profile.columns.sampleState.includes(state),
     );
     this.axis = new Axis(app);
+    this.heap = profile.columns.heapTime.length ? new HeapTrack(app, this.axis) : null;
     this.list = new RowList({
       id: "lanes",
       role: "listbox",
@@ -61,6 +64,7 @@ export class Timeline implements View {
     this.list.show(this.lanes.length);
     if (!this.app.profile.facts.hasTimes) return;
     this.axis.update();
+    this.heap?.update();
     const { range, window } = this.app.state;
     const link = (text: string, to: typeof range): HTMLElement =>
       button("link", () => this.app.store.go({ window: to }), text);
@@ -86,9 +90,10 @@ export class Timeline implements View {
       return;
     }
     const ruler = element("div", "ruler", this.corner, this.axis.element);
-    const area = element("div", "tracks", ruler, this.list.element, this.axis.overlay);
+    const { heap, list, axis } = this;
+    const area = element("div", "tracks", ruler, heap && heap.element, list.element, axis.overlay);
     fill(this.element, area, this.legend);
-    this.axis.listen(area);
+    axis.listen(area, (start) => heap?.choiceOfDrag(start));
     new ResizeObserver(() => this.update()).observe(this.axis.element);
   }
 

@@ -59,12 +59,13 @@ export class SamplesView implements View {
 
   update(): void {
     const { analysis, state, profile } = this.app;
-    const { sampleStack, sampleCount } = profile.columns;
-    const { samples } = analysis.selection();
+    const { sampleStack } = profile.columns;
+    const selection = analysis.selection();
+    const { samples } = selection;
     const { rows, all, count } = this.chosen.get([samples, state.selected], () => {
       const holds = state.selected ? analysis.shape().holding(state.selected) : null;
       const found = holds ? samples.filter((sample) => holds[sampleStack[sample]]) : samples;
-      const total = found.reduce((sum, sample) => sum + sampleCount[sample], 0);
+      const total = found.reduce((sum, sample) => sum + selection.countOf(sample), 0);
       return { rows: Array.from(found.subarray(0, MOST_ROWS)), all: found.length, count: total };
     });
     fill(

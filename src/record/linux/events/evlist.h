@@ -38,6 +38,7 @@ struct evlist_counts {
     } evsels[MOST_EVENTS];
     uint64_t lost_samples; /* of those, and of no known evsel */
     uint64_t lost_task_records;
+    uint64_t lost_heap_samples; /* not the kernel's, but among a profile's losses too */
 };
 
 /* All zeros before evlist_init(). */

@@ -39,4 +39,8 @@ struct linux_options {
     enum stack_method method;
     bool wall;            /* adds off-CPU time, as one more event; the first must be a clock */
     bool follows_threads; /* opens no event on a whole CPU for a child or for `pids` */
+
+    bool heap;                      /* adds the heap's events, for a command or for `pids` */
+    uint64_t heap_period;           /* in bytes */
+    struct preload_folder *preload; /* what the command was given for that */
 };

@@ -19,6 +19,7 @@ enum item_kind {
     ITEM_DETACHED,    /* the record of an exit, of which only the task's events have ended */
     ITEM_MAPPING,     /* one that was read from /proc */
     ITEM_CPU_READING, /* a struct cpu_reading */
+    ITEM_HEAP_RUN,    /* see heap/heap_run.h */
     ITEM_NOTHING,
 };
 

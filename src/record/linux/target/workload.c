@@ -3,11 +3,11 @@
 #include <errno.h>
 #include <grp.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
 #include "base/numbers.h"
-#include "base/text.h"
 
 enum { STATUS_SIGNALLED = 128 };
 
@@ -37,23 +37,34 @@ static void environment_fini(struct environment *environment)
         free(environment->own[i]);
 }
 
-static bool environment_init(struct environment *environment, const struct account *account)
+static bool is_set_among(char *const *entries, size_t count, const char *entry)
 {
-    static const char *const REPLACED[COUNT_OF(environment->own)] = {"HOME=", "USER=", "LOGNAME="};
-    size_t replaced_count = account && account->name ? COUNT_OF(REPLACED) : 0;
-    for (size_t i = 0; i < replaced_count; i++) {
+    for (size_t i = 0; i < count; i++)
+        if (strncmp(entries[i], entry, strcspn(entries[i], "=") + 1) == 0)
+            return true;
+    return false;
+}
+
+static bool environment_init(struct environment *environment,
+                             const struct workload_options *options)
+{
+    static const char *const OF_ACCOUNT[COUNT_OF(environment->own)] = {
+        "HOME=", "USER=", "LOGNAME="};
+    const struct account *account = options->account;
+    for (size_t i = 0; account && account->name && i < COUNT_OF(OF_ACCOUNT); i++) {
         char *entry;
-        if (asprintf(&entry, "%s%s", REPLACED[i], i ? account->name : account->home) < 0 ||
+        if (asprintf(&entry, "%s%s", OF_ACCOUNT[i], i ? account->name : account->home) < 0 ||
             !vector_push(&environment->entries, environment->own[i] = entry))
             return false;
     }
-    for (char **entry = environ; entry && *entry; entry++) {
-        bool is_replaced = false;
-        for (size_t i = 0; i < replaced_count; i++)
-            is_replaced |= text_starts_with(*entry, REPLACED[i]);
-        if (!is_replaced && !vector_push(&environment->entries, *entry))
+    for (const char *const *entry = options->environment; entry && *entry; entry++)
+        if (!vector_push(&environment->entries, (char *)*entry))
             return false;
-    }
+    size_t replaced_count = environment->entries.count;
+    for (char **entry = environ; entry && *entry; entry++)
+        if (!is_set_among(environment->entries.items, replaced_count, *entry) &&
+            !vector_push(&environment->entries, *entry))
+            return false;
     return vector_push(&environment->entries, NULL);
 }
 
@@ -86,7 +97,7 @@ struct workload *workload_new(const struct workload_options *options, struct err
 {
     SCOPED(environment) environment = {0};
     AUTO_FREE struct workload *workload = calloc(1, sizeof *workload);
-    if (!workload || !environment_init(&environment, options->account))
+    if (!workload || !environment_init(&environment, options))
         return as_null(fail_memory(err));
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)

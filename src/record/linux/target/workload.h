@@ -19,6 +19,8 @@ struct workload_options {
     char *const *arguments;        /* NULL-terminated; the first is looked for in PATH */
     const struct account *account; /* NULL runs it as the caller */
     struct workload_streams streams;
+    const char *const
+        *environment; /* NAME=VALUE, up to a NULL, in place of the caller's; or NULL */
 };
 
 /* It keeps the signal dispositions, limits and descriptors that the caller has now. */

@@ -1,0 +1,266 @@
+/* Runs on entry to an allocator's functions and on their return, and writes the records that the
+ * preloaded library would: see preload/heap_protocol.h. */
+#include <linux/bpf.h>
+
+#include <bpf/bpf_helpers.h>
+
+#include "heap_probe.h"
+#include "vmlinux_min.h"
+
+enum {
+    RING_BYTES = 32 << 20,
+    MOST_LIVE_BLOCKS = 1 << 21,
+    PIECE_BYTES = 512,
+    MOST_STACK_BYTES = 256 << 10,
+    FOREIGN_STACK_BYTES = 64 << 10,
+    PROT_WRITE = 2,
+    MAP_FIXED = 0x10,
+    MAP_ANONYMOUS = 0x20,
+};
+
+/* Places in the kernel's pt_regs. */
+#ifdef CAIRN_TARGET_ARM64
+enum { FIRST = 0, SECOND = 1, THIRD = 2, FOURTH = 3, RESULT = 0, SP = 31, RETURN_POPS = 0 };
+#define SAVED_REGISTERS(r) \
+    r[32], r[31], r[19], r[20], r[21], r[22], r[23], r[24], r[25], r[26], r[27], r[28], r[29], r[30]
+#else
+enum { FIRST = 14, SECOND = 13, THIRD = 12, FOURTH = 11, RESULT = 10, SP = 19, RETURN_POPS = 8 };
+#define SAVED_REGISTERS(r) r[16], r[19], r[4], r[5], r[3], r[2], r[1], r[0]
+#endif
+
+/* A thread's outermost call into the allocator. Those within it are the allocator's own. */
+struct call {
+    __u64 sp; /* on entry; 0 once it has returned */
+    __u64 size, block_address;
+    __u64 latest; /* the last block that it allocated */
+    __u32 kind;   /* enum probed_call */
+    __u32 counts;
+};
+
+struct block_key {
+    __u64 pid, address;
+};
+
+const char LICENSE[] SEC("license") = "Dual MIT/GPL";
+
+#define TASK_MAP(name, value_type)               \
+    struct {                                     \
+        __uint(type, BPF_MAP_TYPE_TASK_STORAGE); \
+        __uint(map_flags, BPF_F_NO_PREALLOC);    \
+        __type(key, int);                        \
+        __type(value, value_type);               \
+    } name SEC(".maps")
+
+TASK_MAP(targets, __u32); /* for a main thread: its PID, as the recorder knows it */
+TASK_MAP(calls, struct call);
+
+/* The sampled blocks, and the starts of anonymous mappings. */
+struct {
+    __uint(type, BPF_MAP_TYPE_HASH);
+    __uint(map_flags, BPF_F_NO_PREALLOC);
+    __uint(max_entries, MOST_LIVE_BLOCKS);
+    __type(key, struct block_key);
+    __type(value, __u8);
+} marked SEC(".maps");
+
+struct {
+    __uint(type, BPF_MAP_TYPE_RINGBUF);
+    __uint(max_entries, RING_BYTES);
+} records SEC(".maps");
+
+struct {
+    __uint(type, BPF_MAP_TYPE_ARRAY);
+    __uint(max_entries, 1);
+    __type(key, __u32);
+    __type(value, struct probe_state);
+} states SEC(".maps");
+
+struct hit {
+    struct task_struct *task;
+    struct probe_state *state;
+    struct call *call;
+    __u64 pid;
+};
+
+/* The kernel sets a probe only in its process, but runs it in any that has a probe there too. */
+static __always_inline int is_in_target(struct hit *hit)
+{
+    hit->task = bpf_get_current_task_btf();
+    __u32 *pid = bpf_task_storage_get(&targets, hit->task->group_leader, 0, 0), zero = 0;
+    if (!pid)
+        return 0;
+    hit->pid = *pid;
+    hit->state = bpf_map_lookup_elem(&states, &zero);
+    if (!hit->state)
+        return 0;
+    hit->call = bpf_task_storage_get(&calls, hit->task, 0, BPF_LOCAL_STORAGE_GET_F_CREATE);
+    if (hit->call)
+        return 1;
+    __sync_fetch_and_add(&hit->state->lost.frees, 1); /* for all that is known */
+    return 0;
+}
+
+static __always_inline int unmark(const struct hit *hit, __u64 address)
+{
+    struct block_key key = {hit->pid, address};
+    return bpf_map_lookup_elem(&marked, &key) && bpf_map_delete_elem(&marked, &key) == 0;
+}
+
+static __always_inline int mark(const struct hit *hit, __u64 address)
+{
+    struct block_key key = {hit->pid, address};
+    __u8 nothing = 0;
+    return bpf_map_update_elem(&marked, &key, &nothing, BPF_ANY) == 0;
+}
+
+static __always_inline void send_release(const struct hit *hit, __u32 kind, __u64 address,
+                                         __u64 bytes)
+{
+    struct heap_record record = {hit->pid, sizeof record, kind, bpf_ktime_get_ns(), address, bytes};
+    if (bpf_ringbuf_output(&records, &record, sizeof record, BPF_RB_NO_WAKEUP) != 0)
+        __sync_fetch_and_add(&hit->state->lost.frees, 1);
+}
+
+static __always_inline void free_block(const struct hit *hit, __u64 address)
+{
+    if (unmark(hit, address))
+        send_release(hit, address == hit->call->latest ? HEAP_TEMPORARY_FREE : HEAP_FREE, address,
+                     0);
+}
+
+/* True if it was the start of an anonymous mapping. */
+static __always_inline int unmap(const struct hit *hit, __u64 address, __u64 bytes)
+{
+    send_release(hit, HEAP_UNMAPPING, address, bytes);
+    return unmark(hit, address);
+}
+
+SEC("uprobe")
+int on_entry(volatile __u64 *regs)
+{
+    struct hit hit;
+    if (!is_in_target(&hit))
+        return 0;
+    struct call *call = hit.call;
+    __u64 kind = bpf_get_attach_cookie((void *)regs), sp = regs[SP];
+    __u64 first = regs[FIRST], second = regs[SECOND], third = regs[THIRD], fourth = regs[FOURTH];
+    if (sp < call->sp)
+        return 0;
+    int counts = 1;
+    if (kind == CALL_FREE || kind == CALL_REALLOC || kind == CALL_REALLOCARRAY)
+        free_block(&hit, first);
+    else if (kind == CALL_MUNMAP || kind == CALL_MREMAP ||
+             (kind == CALL_MMAP && fourth & MAP_FIXED))
+        counts = unmap(&hit, first, second);
+    if (kind == CALL_MMAP)
+        counts = fourth & MAP_ANONYMOUS && third & PROT_WRITE;
+    if (kind >= CALL_FREE)
+        return 0;
+    __u64 size = kind == CALL_MALLOC                                  ? first
+                 : kind == CALL_CALLOC                                ? first * second
+                 : kind == CALL_REALLOCARRAY                          ? second * third
+                 : kind == CALL_POSIX_MEMALIGN || kind == CALL_MREMAP ? third
+                                                                      : second;
+    *call = (struct call){sp, size, first, call->latest, kind, counts};
+    return 0;
+}
+
+static __always_inline __u32 thread_id(const struct hit *hit)
+{
+    struct bpf_pidns_info inner;
+    __u64 ids = bpf_get_current_pid_tgid();
+    if (bpf_get_ns_current_pid_tgid(hit->state->namespace_device, hit->state->namespace_inode,
+                                    &inner, sizeof inner) == 0)
+        return inner.pid;
+    return ids >> 32 == hit->pid ? (__u32)ids : hit->pid;
+}
+
+/* A main thread's frames lie below its arguments, and any other's below its thread pointer. */
+static __always_inline __u32 stack_bytes(const struct hit *hit, __u64 start)
+{
+    __u64 bytes = hit->task->mm->start_stack - start;
+    if (bytes > 32 * MOST_STACK_BYTES)
+        bytes = hit->task->thread.THREAD_POINTER - start;
+    if (bytes > 32 * MOST_STACK_BYTES)
+        return FOREIGN_STACK_BYTES;
+    return bytes < MOST_STACK_BYTES ? (bytes / PIECE_BYTES + 1) * PIECE_BYTES : MOST_STACK_BYTES;
+}
+
+/* Piece by piece, since a page that was never touched cannot be read. It becomes zeros. */
+static __always_inline int send_with_stack(struct heap_sample *sample)
+{
+    struct bpf_dynptr room;
+    if (bpf_ringbuf_reserve_dynptr(&records, sample->record.size, 0, &room) != 0) {
+        bpf_ringbuf_discard_dynptr(&room, BPF_RB_NO_WAKEUP);
+        return 0;
+    }
+    bpf_dynptr_write(&room, 0, sample, sizeof *sample, 0);
+    for (__u32 done = 0; done < MOST_STACK_BYTES; done += PIECE_BYTES) {
+        void *piece = bpf_dynptr_data(&room, sizeof *sample + done, PIECE_BYTES);
+        if (!piece)
+            break;
+        bpf_probe_read_user(piece, PIECE_BYTES, (const void *)(sample->stack_start + done));
+    }
+    bpf_ringbuf_submit_dynptr(&room, BPF_RB_NO_WAKEUP);
+    return 1;
+}
+
+/* Nothing can make the program wait here. So a ring that fills lengthens the period. */
+static __always_inline __u64 choose_period(struct heap_settings *settings, __u64 waiting_bytes)
+{
+    return !settings->period && waiting_bytes > RING_BYTES / 2 ? HEAP_LAST_PERIOD
+                                                               : heap_period(settings);
+}
+
+static __always_inline void sample_block(const struct hit *hit, volatile __u64 *regs, __u32 kind,
+                                         __u64 address)
+{
+    struct probe_state *state = hit->state;
+    __u64 size = hit->call->size, waiting_bytes = bpf_ringbuf_query(&records, BPF_RB_AVAIL_DATA);
+    __u64 period = kind == HEAP_MAPPING ? 1 : choose_period(&state->settings, waiting_bytes);
+    if (size + 1 < period && bpf_get_prandom_u32() >= ((size + 1) << 32) / period)
+        return;
+    __sync_fetch_and_add(&state->settings.effort, 1);
+    __u64 start = regs[SP] & -(__u64)PIECE_BYTES;
+    __u32 bytes = stack_bytes(hit, start);
+    struct heap_sample sample = {
+        {hit->pid, sizeof sample + bytes, kind, bpf_ktime_get_ns(), address, size},
+        period,
+        start,
+        bytes,
+        thread_id(hit),
+        HEAP_NO_SLOT,
+        1,
+        {SAVED_REGISTERS(regs)}};
+    if (waiting_bytes < RING_BYTES / 4 * 3 && mark(hit, address) && send_with_stack(&sample))
+        return;
+    __sync_fetch_and_add(&state->lost.samples, 1);
+    __sync_fetch_and_add(&state->lost.bytes, size + 1 < period ? size * period / (size + 1) : size);
+}
+
+SEC("uretprobe")
+int on_return(volatile __u64 *regs)
+{
+    struct hit hit;
+    if (!is_in_target(&hit))
+        return 0;
+    struct call *call = hit.call;
+    if (!call->sp || regs[SP] - RETURN_POPS < call->sp)
+        return 0;
+    call->sp = 0;
+    __u64 address = regs[RESULT];
+    int is_mapping = call->kind == CALL_MMAP || call->kind == CALL_MREMAP;
+    if (call->kind == CALL_POSIX_MEMALIGN &&
+        ((int)address ||
+         bpf_probe_read_user(&address, sizeof address, (void *)call->block_address)))
+        return 0;
+    if (!call->counts || !address || address == ~0ULL)
+        return 0;
+    if (is_mapping && call->size < HEAP_SMALLEST_MAPPING) {
+        mark(&hit, address);
+        return 0;
+    }
+    call->latest = address;
+    sample_block(&hit, regs, is_mapping ? HEAP_MAPPING : HEAP_ALLOCATION, address);
+    return 0;
+}

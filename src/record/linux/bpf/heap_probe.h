@@ -1,0 +1,25 @@
+/* What the BPF program behind the heap's probes shares with user space, beside the records. */
+#pragma once
+
+#include "preload/heap_protocol.h"
+
+/* A probe's cookie: what its function does with its arguments. */
+enum probed_call {
+    CALL_MALLOC,         /* (size) */
+    CALL_CALLOC,         /* (count, size) */
+    CALL_MEMALIGN,       /* (alignment, size) */
+    CALL_POSIX_MEMALIGN, /* (&block, alignment, size) */
+    CALL_REALLOC,        /* (block, size) */
+    CALL_REALLOCARRAY,   /* (block, count, size) */
+    CALL_MMAP,
+    CALL_MREMAP,
+    /* The return from these needs no probe. */
+    CALL_FREE,
+    CALL_MUNMAP,
+};
+
+struct probe_state {
+    struct heap_settings settings;
+    struct heap_losses lost;
+    __u64 namespace_device, namespace_inode; /* of the recorder's PID namespace */
+};

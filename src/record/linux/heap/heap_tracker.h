@@ -1,0 +1,45 @@
+/* Takes heap records into a profile, on the pipeline's thread, in time order with all else. */
+#pragma once
+
+#include "os/procfs.h"
+#include "pipeline/pipeline.h"
+#include "record/linux/heap/heap_run.h"
+
+/* For the functions that the demux calls, NULL does nothing. Failures stick in the profile. */
+struct heap_tracker;
+
+/* Both are borrowed. It adds the heap's events to the profile. */
+struct heap_tracker *heap_tracker_new(struct pipeline *pipeline, struct profile *profile,
+                                      int64_t start_ns, struct error *err);
+void heap_tracker_free(struct heap_tracker *tracker);
+DEFINE_AUTO(heap_tracker);
+
+/* A process that is there from the start, and whether probes are on its allocator. */
+void heap_tracker_add_process(struct heap_tracker *tracker, int32_t pid, const char *name,
+                              bool is_probed);
+
+/* The run is borrowed until heap_tracker_advance() has reached its end. */
+void heap_tracker_add_run(struct heap_tracker *tracker, const struct heap_run *run);
+/* Takes the records before this time. */
+void heap_tracker_advance(struct heap_tracker *tracker, int64_t time_ns);
+
+/* Of processes, not threads. */
+void heap_tracker_note_fork(struct heap_tracker *tracker, struct task child, int32_t parent_pid);
+void heap_tracker_note_exec(struct heap_tracker *tracker, struct task task, const char *name);
+void heap_tracker_note_exit(struct heap_tracker *tracker, struct task task);
+
+/* What an interval lacks. The first two are names of programs, with commas between them. */
+struct heap_gaps {
+    struct buffer untraced, bypassed;
+    uint64_t lost_samples, lost_frees;
+};
+
+/* Writes the interval's last rows, and hands on what is live unless it `is_last`. The answer is
+ * borrowed until the next interval. */
+struct heap_gaps *heap_tracker_end_interval(struct heap_tracker *tracker, int64_t end_ns,
+                                            bool is_last);
+/* See ledger_take_over(). */
+void heap_tracker_begin_interval(struct heap_tracker *tracker, struct profile *next);
+
+/* Those that have not exited. */
+struct id_list heap_tracker_list_processes(const struct heap_tracker *tracker);

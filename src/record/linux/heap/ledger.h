@@ -1,0 +1,67 @@
+/*
+ * Writes the heap's rows: see profile/heap_events.h.
+ *
+ * A row for each block would be millions a second. So time is cut into slices, and the blocks that
+ * one thread allocated under one stack in one slice are a cohort, which shares its rows. What a
+ * cohort holds is stated twice a slice at most: when the heap was largest in it, and at its end. So
+ * the peak is exact, and a block that lives between the two costs no row of its own.
+ *
+ * Times are on the source's clock. Failures stick in the profile.
+ */
+#pragma once
+
+#include "base/map.h"
+#include "pipeline/pipeline.h"
+#include "profile/heap_events.h"
+
+struct cohort;
+
+/* What some sampled blocks stand for. */
+struct holding {
+    int64_t bytes, objects, samples;
+};
+
+/* Set the first three members, and leave the rest zero. */
+struct ledger {
+    struct pipeline *pipeline;
+    struct profile *profile;
+    struct heap_events events;
+
+    int64_t start_ns, origin_ns; /* of the recording, and of its present interval */
+    int64_t now_ns;
+    int64_t slice_start_ns, slice_end_ns;
+    int64_t size, peak_size, peak_ns; /* the last two are of the slice */
+    uint64_t peaks;                   /* how often that peak has been passed, ever */
+    bool has_peak;
+    struct cohort *cohorts;
+    struct map newborn; /* the slice's cohorts, by their key's hash */
+    VECTOR(struct cohort *) touched;
+};
+
+void ledger_begin(struct ledger *ledger, int64_t start_ns);
+/* Every cohort must have been let go. */
+void ledger_fini(struct ledger *ledger);
+
+/* What follows happens at this time, or just after the last thing if that is later. */
+void ledger_advance(struct ledger *ledger, int64_t time_ns);
+/* Writes the rows of all that has happened. */
+void ledger_flush(struct ledger *ledger);
+
+/* Adds a block to the cohort of `row`'s stack and thread, and gives that; NULL on failure. Each of
+ * its samples keeps a cohort alive. */
+struct cohort *ledger_allocate(struct ledger *ledger, const struct sample *row, struct task task,
+                               int64_t period, struct holding block);
+/* Takes away a block, or a part of one. Negative samples split it. */
+void ledger_release(struct ledger *ledger, struct cohort *cohort, struct holding part,
+                    bool is_temporary);
+/* Lets a block go that was never freed. The ledger has just been flushed. */
+void ledger_forget(struct cohort *cohort, struct holding block);
+
+/* Follows each of the first two, for a process that has not ended. */
+void ledger_resize(struct ledger *ledger, int64_t more_bytes);
+
+/* Every interval states all that is live in it. The first ends the present one at `cut_ns`. The
+ * second follows once the pipeline has moved on to `next`, while the closed profile still exists.
+ */
+void ledger_hand_on(struct ledger *ledger, int64_t cut_ns);
+void ledger_take_over(struct ledger *ledger, struct profile *next);
