@@ -13,13 +13,24 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
 
 #include "base/cleanup.h"
+#include "base/numbers.h"
 #include "support/unit.h"
 
 #define REPLACES_LIBC __attribute__((visibility("default")))
 
 static atomic_bool is_confined;
+
+static uint64_t memory_start;
+static struct cursor memory;
+
+void fuzz_put_memory(uint64_t start, struct cursor in)
+{
+    memory_start = start;
+    memory = in;
+}
 
 void fuzz_confine(bool confined)
 {
@@ -72,6 +83,21 @@ REPLACES_LIBC int kill(pid_t pid, int number)
 {
     errno = ESRCH;
     return is_confined ? -1 : (int)syscall(SYS_kill, pid, number);
+}
+
+REPLACES_LIBC ssize_t process_vm_readv(pid_t pid, const struct iovec *here,
+                                       unsigned long here_count, const struct iovec *there,
+                                       unsigned long there_count, unsigned long flags)
+{
+    if (pid != FUZZ_PID)
+        return syscall(SYS_process_vm_readv, pid, here, here_count, there, there_count, flags);
+    require(here_count == 1 && there_count == 1);
+    struct cursor in = memory;
+    cursor_skip(&in, (uintptr_t)there->iov_base - memory_start);
+    size_t size = MIN(there->iov_len, cursor_left(&in));
+    cursor_copy(&in, here->iov_base, size);
+    errno = EFAULT;
+    return size ? (ssize_t)size : -1;
 }
 /* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
 

@@ -5,6 +5,7 @@ import struct
 
 from fuzz.code_seeds import build_programs, code_seeds
 from fuzz.format_seeds import format_seeds, ring_contents
+from fuzz.hotspot_seeds import hotspot_seeds
 from fuzz.parts import parts
 
 TARGET_XML = (b'l<target><architecture>arm</architecture><feature name="org.gnu.gdb.arm.m-profile">'
@@ -78,6 +79,7 @@ def make_seeds(folder):
         **format_seeds(folder, program),
         **code_seeds(programs),
         "gdb": list(gdb_conversations()),
+        "hotspot": hotspot_seeds(),
         "kernel_files": KERNEL_FILES,
         "rings": [ring_contents()],
         "heap": [heap_ring()],

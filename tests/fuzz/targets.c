@@ -35,6 +35,7 @@ static void run_target(struct cursor in)
         {"unwind_tables", fuzz_unwind_tables},
         {"elf", fuzz_elf},
         {"dwarf", fuzz_dwarf},
+        {"hotspot", fuzz_hotspot},
         {"jit", fuzz_jit},
         {"names", fuzz_names},
         {"gdb", fuzz_gdb},

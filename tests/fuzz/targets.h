@@ -42,6 +42,7 @@ void fuzz_unwind_tables(struct cursor in);
 void fuzz_cfi(struct cursor in);
 void fuzz_elf(struct cursor in);
 void fuzz_dwarf(struct cursor in);
+void fuzz_hotspot(struct cursor in);
 void fuzz_jit(struct cursor in);
 void fuzz_names(struct cursor in);
 void fuzz_kernel_files(struct cursor in);

@@ -1,13 +1,13 @@
 #include "runtime/hotspot/code_blob.h"
 
-#include "base/numbers.h"
-#include "base/text.h"
-#include "process/proc_access.h"
+#include <fnmatch.h>
 
-enum { HEADER_BYTES = 512, MOST_BLOB_BYTES = 16 * MIB, MOST_FRAME_WORDS = 128 * KIB };
+#include "base/numbers.h"
+
+enum { HEADER_BYTES = 448, MOST_BLOB_BYTES = 16 * MIB, MOST_FRAME_WORDS = 128 * KIB };
 
 static const struct {
-    const char *name;
+    const char *glob;
     enum blob_kind kind;
 } KINDS[] = {
     {"nmethod", BLOB_COMPILED},
@@ -20,6 +20,8 @@ static const struct {
     {"DeoptimizationBlob", BLOB_DEOPTIMIZER},
     {"UncommonTrapBlob", BLOB_DEOPTIMIZER},
     {"StubRoutines (continuation stubs)", BLOB_CONTINUATIONS},
+    {"*slow_subtype_check*", BLOB_SUBTYPE_CHECK},
+    {"upcall_stub*", BLOB_UPCALL},
 };
 
 void code_blob_free(struct code_blob *blob)
@@ -40,7 +42,7 @@ size_t code_blob_copied_bytes(const struct code_blob *blob)
 static enum blob_kind kind_named(const char *name)
 {
     for (size_t i = 0; i < COUNT_OF(KINDS); i++)
-        if (text_equal(name, KINDS[i].name))
+        if (fnmatch(KINDS[i].glob, name, 0) == 0)
             return KINDS[i].kind;
     return BLOB_STUBS;
 }
@@ -59,7 +61,7 @@ uint64_t code_blob_identity(const struct vm *vm, uint64_t start, enum blob_kind 
 {
     uint8_t bytes[HEADER_BYTES];
     uint64_t block = start - vm_offset(vm, SIZEOF_HEAP_BLOCK);
-    if (!proc_read_memory(vm->pid, block, bytes, sizeof bytes))
+    if (!vm_read(vm, block, bytes, sizeof bytes))
         return 0;
     struct cursor header = cursor_over(bytes, sizeof bytes);
     bool is_used = vm_get_from_copy(vm, header, BLOCK_IS_USED);
@@ -75,7 +77,7 @@ static struct cursor copy(struct vm *vm, struct buffer *to, uint64_t address, ui
         return copied;
     uint8_t *room = size <= MOST_BLOB_BYTES ? buffer_reserve(to, size) : NULL;
     vm->lacks_memory |= to->failed;
-    copied.failed = !room || !proc_read_memory(vm->pid, address, room, size);
+    copied.failed = !room || !vm_read(vm, address, room, size);
     return copied.failed ? copied : cursor_over(room, to->size = size);
 }
 

@@ -13,7 +13,9 @@ enum blob_kind {
     BLOB_TRAMPOLINE, /* only jumps on, as for a virtual call */
     BLOB_ADAPTER,    /* moves arguments and the return address, then jumps on */
     BLOB_DEOPTIMIZER,
-    BLOB_CONTINUATIONS,
+    BLOB_CONTINUATIONS, /* where a virtual thread's frames return for those in the heap */
+    BLOB_SUBTYPE_CHECK, /* the one stub whose caller pushes its arguments */
+    BLOB_UPCALL,        /* by which a foreign function calls Java */
     BLOB_STUBS,
 };
 
@@ -21,6 +23,7 @@ enum blob_kind {
 struct code_blob {
     struct lifetime lifetime;
     bool has_run; /* until it has, it may have been copied before it was complete */
+    int64_t copied_ns;
     uint64_t start, end;
     enum blob_kind kind;
     struct vm_text name;

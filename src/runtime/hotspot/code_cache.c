@@ -2,13 +2,13 @@
 
 #include "base/bsearch.h"
 #include "base/numbers.h"
-#include "os/clock.h"
-#include "process/proc_access.h"
+
+#define STUB_LIFE_NS (100 * NS_PER_MS)
 
 void code_cache_fini(struct code_cache *cache)
 {
     for (size_t i = 0; i < cache->blobs.count; i++)
-        code_blob_free(cache->blobs.items[i]);
+        code_blob_free(cache->blobs.items[i].blob);
     vector_fini(&cache->blobs);
     cache->copied_bytes = 0;
 }
@@ -50,8 +50,7 @@ static uint64_t find_blob_start(const struct vm *vm, const struct code_heap *hea
     uint64_t segment = (address - heap->start) >> heap->log2_segment;
     for (unsigned hops = 0; hops < MOST_HOPS; hops++) {
         uint8_t back;
-        if (!proc_read_memory(vm->pid, heap->segment_map + segment, &back, 1) || back == FREE ||
-            back > segment)
+        if (!vm_read(vm, heap->segment_map + segment, &back, 1) || back == FREE || back > segment)
             return 0;
         if (!back)
             return heap->start + (segment << heap->log2_segment) + vm_offset(vm, SIZEOF_HEAP_BLOCK);
@@ -63,20 +62,20 @@ static uint64_t find_blob_start(const struct vm *vm, const struct code_heap *hea
 /* The index of the first blob that ends after the address. */
 static size_t index_at(const struct code_cache *cache, uint64_t address)
 {
-    return COUNT_LEADING(i, cache->blobs.count, cache->blobs.items[i]->end <= address);
+    return COUNT_LEADING(i, cache->blobs.count, cache->blobs.items[i].end <= address);
 }
 
 /* In place of those that it overlaps. There is room for it. */
 static void insert(struct code_cache *cache, struct code_blob *blob)
 {
-    struct code_blob **items = cache->blobs.items;
+    struct placed_blob *items = cache->blobs.items;
     size_t first = index_at(cache, blob->start), end = first;
-    for (; end < cache->blobs.count && items[end]->start < blob->end; end++) {
-        cache->copied_bytes -= code_blob_copied_bytes(items[end]);
-        code_blob_free(items[end]);
+    for (; end < cache->blobs.count && items[end].blob->start < blob->end; end++) {
+        cache->copied_bytes -= code_blob_copied_bytes(items[end].blob);
+        code_blob_free(items[end].blob);
     }
-    memmove(items + first + 1, items + end, (cache->blobs.count - end) * sizeof(void *));
-    items[first] = blob;
+    memmove(items + first + 1, items + end, (cache->blobs.count - end) * sizeof *items);
+    items[first] = (struct placed_blob){blob->end, blob};
     cache->blobs.count += first + 1 - end;
     cache->copied_bytes += code_blob_copied_bytes(blob);
 }
@@ -86,7 +85,7 @@ static struct code_blob *refresh(struct code_cache *cache, struct jvm_view *jvm,
                                  struct code_blob *known)
 {
     struct vm *vm = &jvm->vm;
-    int64_t read_ns = clock_monotonic_ns();
+    int64_t read_ns = jvm->epochs.checked_ns;
     uint64_t start = find_blob_start(vm, heap, address);
     bool is_same = known && known->start == start &&
                    code_blob_identity(vm, start, known->kind) == known->lifetime.identity;
@@ -102,10 +101,18 @@ static struct code_blob *refresh(struct code_cache *cache, struct jvm_view *jvm,
         return known;
     }
     blob->lifetime = lifetime_begin(&jvm->epochs, blob->lifetime.identity, read_ns);
+    blob->copied_ns = read_ns;
     if (is_same && blob->lifetime.identity == known->lifetime.identity)
         blob->lifetime.since = known->lifetime.since;
     insert(cache, blob);
     return TAKE(blob);
+}
+
+/* The stubs of foreign calls are freed without being counted. */
+static bool is_stale(const struct code_blob *blob, const struct jvm_view *jvm)
+{
+    return lifetime_is_stale(&blob->lifetime, &jvm->epochs, jvm->sample_ns) ||
+           (!code_blob_is_nmethod(blob) && jvm->sample_ns - blob->lifetime.read_ns > STUB_LIFE_NS);
 }
 
 struct code_blob *code_cache_find(struct code_cache *cache, struct jvm_view *jvm, uint64_t address)
@@ -114,9 +121,9 @@ struct code_blob *code_cache_find(struct code_cache *cache, struct jvm_view *jvm
     if (!heap)
         return NULL;
     size_t index = index_at(cache, address);
-    struct code_blob *known = index < cache->blobs.count ? cache->blobs.items[index] : NULL;
+    struct code_blob *known = index < cache->blobs.count ? cache->blobs.items[index].blob : NULL;
     if (known && known->start > address)
         known = NULL;
-    bool is_fresh = known && !lifetime_is_stale(&known->lifetime, &jvm->epochs, jvm->sample_ns);
+    bool is_fresh = known && !is_stale(known, jvm);
     return is_fresh || jvm->epochs.has_exited ? known : refresh(cache, jvm, heap, address, known);
 }

@@ -12,11 +12,16 @@ struct code_heap {
     unsigned log2_segment;
 };
 
+struct placed_blob {
+    uint64_t end; /* the blob's, so that a search touches no other */
+    struct code_blob *blob;
+};
+
 /* All zeros at first. */
 struct code_cache {
     struct code_heap heaps[MOST_CODE_HEAPS];
     size_t heap_count;
-    VECTOR(struct code_blob *) blobs; /* by address, without overlap */
+    VECTOR(struct placed_blob) blobs; /* by address, without overlap */
     size_t copied_bytes;
 };
 

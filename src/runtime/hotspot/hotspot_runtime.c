@@ -51,6 +51,7 @@ struct hotspot {
     const struct monitor *monitor;
     enum { JVM_UNREAD, JVM_READ, JVM_REFUSED } progress;
     struct java_frames frames;
+    struct vm_blocks blocks;
 };
 
 static void warn_native_only(const struct monitor *monitor, int32_t pid, const char *why)
@@ -67,9 +68,11 @@ static bool recognize(struct binary *binary)
 void *hotspot_new(const struct vm *vm, struct unwind_range code, const struct monitor *monitor)
 {
     struct hotspot *hotspot = malloc(sizeof *hotspot);
-    if (hotspot)
-        *hotspot = (struct hotspot){PTHREAD_MUTEX_INITIALIZER, monitor,
-                                    .frames = {.jvm.vm = *vm, .libjvm_code = code}};
+    if (!hotspot)
+        return NULL;
+    *hotspot = (struct hotspot){PTHREAD_MUTEX_INITIALIZER, monitor,
+                                .frames = {.jvm.vm = *vm, .libjvm_code = code}};
+    hotspot->frames.jvm.vm.blocks = &hotspot->blocks;
     return hotspot;
 }
 
@@ -124,6 +127,7 @@ static bool is_readable(struct hotspot *hotspot)
     struct error err;
     if (hotspot->progress != JVM_UNREAD)
         return hotspot->progress == JVM_READ;
+    vm_look_afresh(&frames->jvm.vm);
     if (!frames->jvm.vm.release && !vm_read_layout(&frames->jvm.vm, &err))
         refuse(hotspot, &err);
     else if (code_cache_read_heaps(&frames->code, &frames->jvm.vm))

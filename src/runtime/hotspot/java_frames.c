@@ -7,7 +7,8 @@
 enum {
     WORD = 8,
     MOST_STUB_FRAME_BYTES = 8 * KIB, /* some save all vector registers */
-    FRAMES_TO_CONFIRM = 3,           /* for a guess; where a rule applies, one is enough */
+    FRAMES_TO_CONFIRM_RULE = 2,
+    FRAMES_TO_CONFIRM_GUESS = 3,
 };
 
 /* One of the walk's notes: the frames at hand are being made by the deoptimizer. */
@@ -64,7 +65,7 @@ static struct java_regs caller_at_call(struct step *step, const struct code_blob
     if (blob->kind == BLOB_INTERPRETER)
         return interpreted_frame_at(&step->frames->interpreter, blob, step->state, regs, true)
             .caller;
-    if (!blob->frame_bytes || (blob->kind == BLOB_JNI && regs.fp))
+    if (!blob->frame_bytes || blob->kind == BLOB_UPCALL || (blob->kind == BLOB_JNI && regs.fp))
         return caller_by_fp(step->state, regs);
     return caller_above_saved_fp(step->state, regs.sp + blob->frame_bytes);
 }
@@ -83,8 +84,15 @@ static bool is_return_address(const struct java_frames *frames, const struct cod
                               uint64_t pc)
 {
     return blob->kind == BLOB_INTERPRETER || blob->kind == BLOB_CONTINUATIONS ||
-           pc == frames->call_stub_return || follows_call(blob, pc) || is_deopt_handler(blob, pc) ||
+           blob->kind == BLOB_UPCALL || pc == frames->call_stub_return || follows_call(blob, pc) ||
+           is_deopt_handler(blob, pc) ||
            (blob->kind == BLOB_COMPILED && nmethod_has_scope_at(&frames->jvm.vm, blob, pc));
+}
+
+static bool is_called_natively(const struct java_frames *frames, const struct code_blob *blob,
+                               uint64_t return_addr)
+{
+    return return_addr == frames->call_stub_return || blob->kind == BLOB_UPCALL;
 }
 
 /* Whether so many frames from this one on, or all up to a call from native code, are sound. */
@@ -96,7 +104,7 @@ static bool leads_on(struct step *step, struct java_regs regs, unsigned count)
             return false;
         if (!--count)
             return true;
-        bool is_last = regs.pc == step->frames->call_stub_return;
+        bool is_last = is_called_natively(step->frames, blob, regs.pc);
         below = regs.sp + 1;
         regs = caller_at_call(step, blob, regs);
         if (is_last)
@@ -110,14 +118,14 @@ static bool leads_on(struct step *step, struct java_regs regs, unsigned count)
 static bool take(struct step *step, struct java_regs caller)
 {
     step->caller = caller;
-    return leads_on(step, caller, 1);
+    return leads_on(step, caller, FRAMES_TO_CONFIRM_RULE);
 }
 
 static bool guess(struct step *step, struct java_regs caller)
 {
     step->caller = caller;
     step->is_guess = true;
-    return leads_on(step, caller, FRAMES_TO_CONFIRM);
+    return leads_on(step, caller, FRAMES_TO_CONFIRM_GUESS);
 }
 
 /* The last resort: the nearest return address from which the stack goes on. */
@@ -177,7 +185,7 @@ static bool leave_adapter(struct step *step)
 }
 
 /* Stubs are hand-written, and some are called from the JVM's own native code. */
-static bool leave_by_instructions(struct step *step)
+static bool leave_by_instructions(struct step *step, enum blob_kind kind)
 {
     struct java_frames *frames = step->frames;
     struct frame_state stepped = *step->state;
@@ -187,7 +195,10 @@ static bool leave_by_instructions(struct step *step)
         return false;
     struct java_regs caller = {stepped.regs.values[UNWIND_PC], frame_sp(&stepped),
                                register_value(&stepped, DWARF_RBP)};
-    return take(step, caller) || range_contains(frames->libjvm_code, caller.pc);
+    if (kind == BLOB_SUBTYPE_CHECK)
+        caller.sp += 2 * WORD;
+    return take(step, caller) || kind == BLOB_UPCALL ||
+           range_contains(frames->libjvm_code, caller.pc);
 }
 
 static bool leave_stub(struct step *step, const struct code_blob *blob)
@@ -195,7 +206,7 @@ static bool leave_stub(struct step *step, const struct code_blob *blob)
     struct frame_state *state = step->state;
     struct java_regs regs = step->regs;
     enum blob_kind kind = blob->kind;
-    if (regs.pc == step->frames->call_stub_return) {
+    if (step->is_return && is_called_natively(step->frames, blob, regs.pc)) {
         step->caller = caller_by_fp(state, regs);
         return step->caller.pc;
     }
@@ -206,7 +217,8 @@ static bool leave_stub(struct step *step, const struct code_blob *blob)
     struct java_regs by_size =
         blob->frame_bytes ? caller_by_size(step, blob) : (struct java_regs){0};
     return (step->is_return && take(step, by_size)) ||
-           (kind != BLOB_CONTINUATIONS && leave_by_instructions(step)) || guess(step, by_size) ||
+           (kind != BLOB_CONTINUATIONS && leave_by_instructions(step, kind)) ||
+           guess(step, by_size) ||
            (!is_interpreted_frame(state, regs) && guess(step, caller_by_fp(state, regs))) ||
            search_stack(step);
 }

@@ -7,8 +7,6 @@
 
 #include "base/numbers.h"
 #include "base/text.h"
-#include "os/clock.h"
-#include "process/proc_access.h"
 
 struct line_start {
     uint32_t bytecode_index, line;
@@ -16,6 +14,7 @@ struct line_start {
 
 struct method {
     struct lifetime lifetime;
+    int64_t compared_ns; /* when `bytecode` was last seen to be the method's */
     uint64_t bytecode;
     uint32_t bytecode_size;
     struct site site; /* without a line */
@@ -24,7 +23,7 @@ struct method {
 
 /* The way from a method to its class. */
 struct method_path {
-    uint64_t const_method, pool, klass, klass_serial;
+    uint64_t const_method, pool, klass, klass_serial, klass_name;
     uint8_t header[128]; /* of the ConstMethod */
 };
 
@@ -53,19 +52,23 @@ static bool read_path(const struct vm *vm, uint64_t address, struct method_path 
 {
     enum { SERIAL_TAG_BITS = 16 }; /* which the flight recorder changes */
     *path = (struct method_path){vm_get(vm, address, METHOD_CONST)};
-    if (!proc_read_memory(vm->pid, path->const_method, path->header,
-                          MIN(vm_offset(vm, SIZEOF_CONST_METHOD), sizeof path->header)))
+    if (!vm_read(vm, path->const_method, path->header,
+                 MIN(vm_offset(vm, SIZEOF_CONST_METHOD), sizeof path->header)))
         return false;
     path->pool = from_header(vm, path, CONST_POOL);
     path->klass = vm_get(vm, path->pool, POOL_HOLDER);
     uint64_t serial_offset = align_up(vm_offset(vm, KLASS_BEFORE_SERIAL) + 1, sizeof(uint64_t));
     path->klass_serial = vm_word(vm, path->klass + serial_offset) >> SERIAL_TAG_BITS;
-    return path->klass;
+    path->klass_name = vm_get(vm, path->klass, KLASS_NAME);
+    return path->klass_name;
 }
 
 static uint64_t identity_of(const struct vm *vm, const struct method_path *path)
 {
-    const uint64_t parts[] = {path->const_method, path->klass, path->klass_serial,
+    const uint64_t parts[] = {path->const_method,
+                              path->klass,
+                              path->klass_serial,
+                              path->klass_name,
                               from_header(vm, path, CONST_NAME),
                               from_header(vm, path, CONST_SIGNATURE)};
     return hash_bytes(parts, sizeof parts);
@@ -76,7 +79,7 @@ static bool put_symbol(struct buffer *to, const struct vm *vm, uint64_t symbol)
 {
     size_t length = vm_get(vm, symbol, SYMBOL_LENGTH);
     uint8_t *room = length ? buffer_reserve(to, length) : NULL;
-    if (!room || !proc_read_memory(vm->pid, symbol + vm_offset(vm, SYMBOL_BODY), room, length) ||
+    if (!room || !vm_read(vm, symbol + vm_offset(vm, SYMBOL_BODY), room, length) ||
         memchr(room, 0, length))
         return false;
     to->size += length;
@@ -119,7 +122,7 @@ static bool read_names(struct jvm_view *jvm, const struct method_path *path, str
 {
     const struct vm *vm = &jvm->vm;
     SCOPED(buffer) text = {0};
-    if (!put_symbol(&text, vm, vm_get(vm, path->klass, KLASS_NAME)))
+    if (!put_symbol(&text, vm, path->klass_name))
         return false;
     site->file = read_file_name(jvm, path, &text);
     spell_class_name(&text);
@@ -166,7 +169,7 @@ static bool read_lines(struct vm *vm, const struct method_path *path, struct met
         return true;
     size = MIN(size, MOST_TABLE_BYTES);
     AUTO_FREE uint8_t *bytes = array_new(size, 1);
-    if (bytes && !proc_read_memory(vm->pid, table, bytes, size))
+    if (bytes && !vm_read(vm, table, bytes, size))
         return false;
     vm->lacks_memory |= !bytes || !decode_lines(vm, cursor_over(bytes, size), method);
     return true;
@@ -189,7 +192,7 @@ static struct method *read_method(struct jvm_view *jvm, const struct method_path
 static struct method *refresh(struct java_methods *methods, struct jvm_view *jvm, uint64_t address,
                               struct method *known)
 {
-    int64_t read_ns = clock_monotonic_ns();
+    int64_t read_ns = jvm->epochs.checked_ns;
     struct method_path path;
     bool has_path = !jvm->epochs.has_exited && read_path(&jvm->vm, address, &path);
     uint64_t identity = has_path ? identity_of(&jvm->vm, &path) : 0;
@@ -228,11 +231,6 @@ static struct method *find(struct java_methods *methods, struct jvm_view *jvm, u
     return method;
 }
 
-static uint64_t read_bytecode_address(const struct vm *vm, uint64_t method)
-{
-    return vm_get(vm, method, METHOD_CONST) + vm_offset(vm, SIZEOF_CONST_METHOD);
-}
-
 /* The table is in no order. */
 static uint32_t line_at(const struct method *method, uint32_t bytecode_index)
 {
@@ -265,7 +263,7 @@ struct naming java_methods_name_bytecode(struct java_methods *methods, struct jv
                                          uint64_t address, const uint64_t bytecodes[2])
 {
     if (!bytecodes[1])
-        return java_methods_name_scope(methods, jvm, address, 0, 0);
+        return java_methods_name_scope(methods, jvm, address, 0, 0, jvm->sample_ns);
     struct method *method = find(methods, jvm, address, bytecodes[1]);
     if (!method || !holds(method, bytecodes[1]))
         return (struct naming){SITE_UNKNOWN, TRUST_NONE};
@@ -273,8 +271,18 @@ struct naming java_methods_name_bytecode(struct java_methods *methods, struct jv
 }
 
 struct naming java_methods_name_scope(struct java_methods *methods, struct jvm_view *jvm,
-                                      uint64_t address, int32_t bytecode_index, site_id outer)
+                                      uint64_t address, int32_t bytecode_index, site_id outer,
+                                      int64_t code_ns)
 {
-    struct method *method = find(methods, jvm, address, read_bytecode_address(&jvm->vm, address));
+    const struct vm *vm = &jvm->vm;
+    struct method *method = map_pointer(&methods->by_address, address);
+    uint64_t bytecode =
+        method && method->compared_ns >= code_ns
+            ? method->bytecode
+            : vm_get(vm, address, METHOD_CONST) + vm_offset(vm, SIZEOF_CONST_METHOD);
+    int64_t compared_ns = jvm->epochs.checked_ns;
+    method = find(methods, jvm, address, bytecode);
+    if (method && method->compared_ns < code_ns)
+        method->compared_ns = compared_ns;
     return name(jvm, method, MAX(bytecode_index, 0), outer);
 }

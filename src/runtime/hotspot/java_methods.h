@@ -16,6 +16,7 @@ void java_methods_fini(struct java_methods *methods);
 struct naming java_methods_name_bytecode(struct java_methods *methods, struct jvm_view *jvm,
                                          uint64_t address, const uint64_t bytecodes[2]);
 
-/* For a scope of compiled code, which may have been inlined at `outer`. */
+/* For a scope, which may have been inlined at `outer`, of code that was first read at `code_ns`. */
 struct naming java_methods_name_scope(struct java_methods *methods, struct jvm_view *jvm,
-                                      uint64_t address, int32_t bytecode_index, site_id outer);
+                                      uint64_t address, int32_t bytecode_index, site_id outer,
+                                      int64_t code_ns);

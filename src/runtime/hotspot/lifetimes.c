@@ -4,9 +4,6 @@
 #include "os/clock.h"
 #include "process/proc_access.h"
 
-/* The stubs of foreign calls are freed without being counted. */
-#define READ_AGAIN_NS (4 * NS_PER_SECOND)
-
 /* A guess reaches over one part in so many of the usual time between two discardings. */
 enum { GUESSED_PARTS = 10 };
 
@@ -40,8 +37,10 @@ bool epochs_check(struct epochs *epochs, const struct vm *vm)
     if (epochs->has_exited)
         return false;
     int64_t before_ns = clock_monotonic_ns();
+    vm_look_afresh(vm);
     uint64_t discards = has_counters(vm) ? count_discards(vm) : epochs->discards + 1;
-    epochs->has_exited = !vm_word(vm, vm->symbols[VM_STRUCTS]);
+    bool is_alive = discards && discards == epochs->discards; /* a failed read gives another */
+    epochs->has_exited = !is_alive && !vm_word(vm, vm->symbols[VM_STRUCTS]);
     if (epochs->has_exited)
         return false;
     if (!epochs->number || discards != epochs->discards) {
@@ -65,8 +64,7 @@ static bool is_kept_by_epoch(const struct lifetime *lifetime, const struct epoch
 bool lifetime_is_stale(const struct lifetime *lifetime, const struct epochs *epochs,
                        int64_t sample_ns)
 {
-    return sample_ns > lifetime->read_ns && (!is_kept_by_epoch(lifetime, epochs, sample_ns) ||
-                                             sample_ns - lifetime->read_ns > READ_AGAIN_NS);
+    return sample_ns > lifetime->read_ns && !is_kept_by_epoch(lifetime, epochs, sample_ns);
 }
 
 /* A process's last samples are unwound when it has gone. */
@@ -84,7 +82,7 @@ enum trust lifetime_meet(struct lifetime *lifetime, const struct epochs *epochs,
 {
     if (sample_ns < lifetime->since.proven_ns)
         return sample_ns < lifetime->since.guessed_ns ? TRUST_NONE : TRUST_GUESS;
-    if (sample_ns > lifetime->read_ns && !is_kept_by_epoch(lifetime, epochs, sample_ns))
+    if (lifetime_is_stale(lifetime, epochs, sample_ns))
         return judge_after_exit(lifetime, epochs, sample_ns);
     if (sample_ns >= epochs->since.proven_ns)
         lifetime->live_epoch = epochs->number;

@@ -36,11 +36,12 @@ struct lifetime {
     uint64_t live_epoch; /* the last in which a thread is known to have run it; or 0 */
 };
 
-/* Reads the counters. Call it for a sample later than `checked_ns`, and after reading anything
- * that is to be kept. False once the process has gone. */
+/* Reads the counters, and makes all later reads fresher than `checked_ns`. Call it for a sample
+ * later than `checked_ns`, and after reading anything that is to be kept. False once the process
+ * has gone. */
 bool epochs_check(struct epochs *epochs, const struct vm *vm);
 
-/* For a thing whose reading began at `read_ns`, and was followed by a check. */
+/* For a thing that was read after the check of `read_ns`, and before the latest. */
 static inline struct lifetime lifetime_begin(const struct epochs *epochs, uint64_t identity,
                                              int64_t read_ns)
 {

@@ -157,8 +157,9 @@ struct naming nmethod_name(struct scope_finder *finder, struct java_methods *met
     if (!scopes.count)
         scopes.items[scopes.count++] = (struct scope){blob->method, ENTRY_INDEX};
     for (size_t i = scopes.count; i--;) {
-        struct naming inner = java_methods_name_scope(methods, jvm, scopes.items[i].method,
-                                                      scopes.items[i].bytecode_index, whole.site);
+        struct naming inner =
+            java_methods_name_scope(methods, jvm, scopes.items[i].method,
+                                    scopes.items[i].bytecode_index, whole.site, blob->copied_ns);
         whole.site = inner.site;
         whole.trust = MIN(whole.trust, inner.trust);
     }

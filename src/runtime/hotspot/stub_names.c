@@ -1,7 +1,5 @@
 #include "runtime/hotspot/stub_names.h"
 
-#include "process/proc_access.h"
-
 enum { MOST_STUBS = 4096 };
 
 void stub_names_fini(struct stub_names *names)
@@ -17,7 +15,7 @@ static void read_stubs(struct stub_names *names, struct vm *vm)
     names->newest = stub.next;
     names->stubs.count = 0;
     while (names->stubs.count < MOST_STUBS && !vm->lacks_memory &&
-           proc_read_memory(vm->pid, stub.next, &stub, sizeof stub))
+           vm_read(vm, stub.next, &stub, sizeof stub))
         vm->lacks_memory = !vector_push(&names->stubs, stub);
 }
 

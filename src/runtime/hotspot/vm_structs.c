@@ -1,5 +1,6 @@
 #include "runtime/hotspot/vm_structs.h"
 
+#include "base/hash.h"
 #include "base/numbers.h"
 #include "base/text.h"
 #include "process/proc_access.h"
@@ -123,10 +124,40 @@ struct findings {
     uint64_t offsets[COUNT_OF(ROWS)];
 };
 
+void vm_look_afresh(const struct vm *vm)
+{
+    memset(vm->blocks->ends, 0, sizeof vm->blocks->ends);
+}
+
+static const uint8_t *block_at(const struct vm *vm, uint64_t start)
+{
+    size_t slot = hash_mix(0, start) % VM_BLOCKS;
+    uint64_t *end = &vm->blocks->ends[slot];
+    uint8_t *bytes = vm->blocks->bytes[slot];
+    if (*end != start + VM_BLOCK_BYTES)
+        *end = proc_read_memory(vm->pid, start, bytes, VM_BLOCK_BYTES) ? start + VM_BLOCK_BYTES : 0;
+    return *end ? bytes : NULL;
+}
+
+bool vm_read(const struct vm *vm, uint64_t address, void *to, size_t size)
+{
+    if (size > VM_BLOCK_BYTES)
+        return proc_read_memory(vm->pid, address, to, size);
+    for (size_t done = 0, part; done < size; done += part) {
+        size_t offset = (address + done) % VM_BLOCK_BYTES;
+        const uint8_t *block = block_at(vm, address + done - offset);
+        if (!block)
+            return false;
+        part = MIN(size - done, VM_BLOCK_BYTES - offset);
+        memcpy((uint8_t *)to + done, block + offset, part);
+    }
+    return true;
+}
+
 static uint64_t read_number(const struct vm *vm, uint64_t address, unsigned size)
 {
     uint64_t number = 0;
-    return proc_read_memory(vm->pid, address, &number, size) ? le64toh(number) : 0;
+    return vm_read(vm, address, &number, size) ? le64toh(number) : 0;
 }
 
 uint64_t vm_word(const struct vm *vm, uint64_t address)
@@ -148,9 +179,7 @@ uint64_t vm_get_from_copy(const struct vm *vm, struct cursor object, enum vm_fie
 struct vm_text vm_text_at(const struct vm *vm, uint64_t address)
 {
     struct vm_text read = {""};
-    return proc_read_memory(vm->pid, address, read.text, sizeof read.text - 1)
-               ? read
-               : (struct vm_text){""};
+    return vm_read(vm, address, read.text, sizeof read.text - 1) ? read : (struct vm_text){""};
 }
 
 /* Base 64, lowest digit first. A byte of the top 64 values says that another follows. */
@@ -177,7 +206,7 @@ static void note(struct findings *findings, const char *type, const char *name, 
 
 static bool read_entry(const struct vm *vm, uint64_t table, size_t index, void *to, size_t size)
 {
-    return index < MOST_ENTRIES && proc_read_memory(vm->pid, table + index * size, to, size);
+    return index < MOST_ENTRIES && vm_read(vm, table + index * size, to, size);
 }
 
 static void find_fields(const struct vm *vm, struct findings *findings)

@@ -99,8 +99,18 @@ struct vm_release {
     uint8_t unused_bytes; /* so many of the lowest values never occur in a compressed number */
 };
 
+enum { VM_BLOCK_BYTES = 512, VM_BLOCKS = 32 };
+
+/* What has been read lately. A system call costs more than a block, and most fields have
+ * neighbours that are needed next. All zeros is empty. */
+struct vm_blocks {
+    uint64_t ends[VM_BLOCKS];
+    uint8_t bytes[VM_BLOCKS][VM_BLOCK_BYTES];
+};
+
 struct vm {
     int32_t pid;
+    struct vm_blocks *blocks;
     uint64_t symbols[VM_SYMBOL_COUNT]; /* run-time addresses; 0 for those that are absent */
     const struct vm_release *release;
     struct {
@@ -111,13 +121,18 @@ struct vm {
     bool lacks_memory;       /* Cairn has run out while reading it */
 };
 
-/* Fills the rest of a `vm` that has its `pid` and `symbols`, once it has begun to run Java. */
+/* Fills the rest of a `vm` that has its `pid`, `blocks` and `symbols`, once it has begun to run
+ * Java. */
 bool vm_read_layout(struct vm *vm, struct error *err);
 
 static inline uint64_t vm_offset(const struct vm *vm, enum vm_field field)
 {
     return vm->fields[field].offset;
 }
+
+/* All reads give the memory as it was at some time since vm_look_afresh(). */
+void vm_look_afresh(const struct vm *vm);
+bool vm_read(const struct vm *vm, uint64_t address, void *to, size_t size);
 
 /* Each of these is 0 if it cannot be read. */
 uint64_t vm_word(const struct vm *vm, uint64_t address);

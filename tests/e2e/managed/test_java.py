@@ -63,7 +63,8 @@ def samples_of(cairn, *arguments):
 
 
 def whole_share(samples):
-    ends = [sample["end"] for sample in samples if sample["end"] != "kernel_only"]
+    ends = [sample["end"] for sample in samples
+            if sample["count"] and sample["end"] != "kernel_only"]
     return ends.count("complete") / len(ends)
 
 
@@ -72,7 +73,7 @@ def java_frames(sample):
 
 
 def is_hidden_by_the_jvm(name):
-    return "$$Lambda" in name or name.startswith("java.lang.invoke.")
+    return "$$Lambda" in name or name.startswith(("java.lang.invoke.", "java.lang.Thread.runWith"))
 
 
 def as_the_jvm_shows(frames):

@@ -6,6 +6,8 @@ import java.nio.charset.StandardCharsets;
  * so each takes the addresses of an earlier one. Only viaN calls a class named MadeN.
  */
 public class Churn {
+    public static int round;
+
     static class Loader extends ClassLoader {
         Runnable make(String template, int number) throws Exception {
             byte[] bytes = template.replace("MadeX", "Made" + number).getBytes(StandardCharsets.ISO_8859_1);
@@ -21,8 +23,10 @@ public class Churn {
                 state = state * state + i;
         }
 
+        /** A few outlast a recorder's delay. */
         public void run() {
-            for (long end = System.nanoTime() + 6_000_000; System.nanoTime() < end;)
+            long nanoseconds = Churn.round % 20 == 0 ? 70_000_000 : 6_000_000;
+            for (long end = System.nanoTime() + nanoseconds; System.nanoTime() < end;)
                 step();
         }
     }
@@ -37,10 +41,10 @@ public class Churn {
         InputStream file = Churn.class.getResourceAsStream("Churn$MadeX.class");
         String template = new String(file.readAllBytes(), StandardCharsets.ISO_8859_1);
         long end = System.nanoTime() + (long) (Double.parseDouble(arguments[0]) * 1e9);
-        for (int i = 0; System.nanoTime() < end; i++) {
-            if (i % 3 == 0)
+        for (; System.nanoTime() < end; round++) {
+            if (round % 3 == 0)
                 via0(new Loader().make(template, 0));
-            else if (i % 3 == 1)
+            else if (round % 3 == 1)
                 via1(new Loader().make(template, 1));
             else
                 via2(new Loader().make(template, 2));

@@ -1,0 +1,43 @@
+"""javac compiling one of the JDK's own modules, under Cairn and under async-profiler."""
+import zipfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from bench.live import Recorder
+from bench.managed import Peer, beside_peer, timed
+from bench.measure import ROOT, Command, Figure, Skipped
+
+TOOLS = ROOT / ".tools" / "java"
+JDK = TOOLS / "21" / "lib" / "jvm"
+MODULE = "java.net.http"
+# Where async-profiler's stacks begin: those of Java threads at their first method.
+ENTRIES = ("com/sun/tools/javac/Main.main", "clone3", "__clone3", "clone", "__clone", "_start")
+
+
+def extracted(archive: Path, prefix: str, folder: Path) -> list[str]:
+    with zipfile.ZipFile(archive) as members:
+        return [members.extract(name, folder) for name in members.namelist()
+                if name.startswith(prefix) and not name.endswith("/")]
+
+
+def whole_share(folded: Path) -> float:
+    rows = [line.rpartition(" ") for line in folded.read_text().splitlines()]
+    whole = sum(int(count) for stack, _, count in rows if stack.split(";")[0] in ENTRIES)
+    return whole / sum(int(count) for _, _, count in rows)
+
+
+def run(folder: Path) -> Iterator[Figure]:
+    jar = next(TOOLS.glob("async-profiler-*.jar"), None)
+    if not jar or not JDK.exists():
+        raise Skipped("needs JDK 21 and async-profiler, which scripts/install-tools gets")
+    [agent] = extracted(jar, "linux-x64/", folder)
+    sources = extracted(JDK / "lib" / "src.zip", f"{MODULE}/", folder)
+    folded = folder / "peer.folded"
+
+    def javac(*options: str) -> Command:
+        return timed([JDK / "bin" / "javac", *options, "-nowarn", "-d", "classes", "--patch-module",
+                      f"{MODULE}={folder / MODULE}", *sources])
+
+    peer = f"-J-agentpath:{agent}=start,event=cpu,interval=1001001,collapsed,file={folded}"
+    yield from beside_peer(Recorder(folder), "javac", javac(),
+                           Peer("async-profiler", javac(peer), lambda: whole_share(folded)))
