@@ -43,7 +43,7 @@
  * make Cairn grow. */
 enum { MOST_COPIED_BYTES = 96 * MIB, MOST_SITES = 512 * KIB };
 
-/* One of the walk's notes: its instant, if the sample has none because it is read as it stands. */
+/* One of the walk's notes: the instant of its sample. */
 enum { NOTE_INSTANT = 1 };
 
 struct hotspot {
@@ -135,6 +135,16 @@ static bool is_readable(struct hotspot *hotspot)
     return hotspot->progress == JVM_READ;
 }
 
+/* The latest at which the thread had this stack. A sample without a time is of one that is asleep
+ * now, and so in the present epoch. */
+static int64_t instant_of(const struct raw_sample *sample, struct jvm_view *jvm)
+{
+    if (sample->task.time_ns)
+        return sample->task.time_ns + (sample->state == STATE_RUNNING ? 0 : sample->duration_ns);
+    epochs_check(&jvm->epochs, &jvm->vm);
+    return clock_monotonic_ns();
+}
+
 static enum runtime_step step(void *state, const struct raw_sample *sample,
                               struct walk_position *position)
 {
@@ -147,8 +157,7 @@ static enum runtime_step step(void *state, const struct raw_sample *sample,
         !code_cache_contains(&frames->code, position->state->regs.values[UNWIND_PC]))
         return STEP_DECLINED;
     if (!position->notes[NOTE_INSTANT])
-        position->notes[NOTE_INSTANT] =
-            sample->task.time_ns ? sample->task.time_ns : clock_monotonic_ns();
+        position->notes[NOTE_INSTANT] = instant_of(sample, &frames->jvm);
     frames->jvm.sample_ns = (int64_t)position->notes[NOTE_INSTANT];
     if (frames->jvm.sample_ns > frames->jvm.epochs.checked_ns)
         epochs_check(&frames->jvm.epochs, &frames->jvm.vm);
