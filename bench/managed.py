@@ -22,6 +22,7 @@ class Peer:
     command: Command  # runs the program under the peer, at 999 Hz
     whole_share: Callable[[], float]  # of the stacks that its latest run wrote
     most_of_its_cpu: float | None = None  # a target for Cairn's CPU time
+    runs: int | None = None  # if it is too slow to take part in every round
 
 
 class Run(NamedTuple):
@@ -54,12 +55,14 @@ def beside_peer(recorder: Recorder, title: str, program: Command, peer: Peer,
                 runs: int = 5) -> Iterator[Figure]:
     """A peer may run inside the program, so a profiler's CPU time is all that it adds to both."""
     commands = program, recorder.command(*program), peer.command
-    rounds = [[run_once(recorder, each) for each in commands] for _ in range(runs)]
+    rounds = [[run_once(recorder, each) for each in commands[:3 if i < (peer.runs or runs) else 2]]
+              for i in range(runs)]
     our_slowdown, their_slowdown = (
-        statistics.median(each[i].program_s / each[0].program_s for each in rounds) - 1
+        statistics.median(each[i].program_s / each[0].program_s for each in rounds if each[i:]) - 1
         for i in (1, 2))
-    our_s, their_s = (statistics.median(each[i].cpu_s - each[0].cpu_s for each in rounds)
-                      for i in (1, 2))
+    our_s, their_s = (
+        statistics.median(each[i].cpu_s - each[0].cpu_s for each in rounds if each[i:])
+        for i in (1, 2))
     whole, most = complete_share(recorder.info()), peer.most_of_its_cpu
     yield Figure(f"{title}: whole stacks", f"{whole:.1%}", f"{peer.name}: {peer.whole_share():.1%}",
                  target=f"{LEAST_WHOLE:.0%}", met=whole >= LEAST_WHOLE)

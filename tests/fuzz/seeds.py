@@ -2,11 +2,13 @@
 import hashlib
 import shutil
 import struct
+import sys
+from pathlib import Path
 
 from fuzz.code_seeds import build_programs, code_seeds
 from fuzz.format_seeds import format_seeds, ring_contents
 from fuzz.hotspot_seeds import hotspot_seeds
-from fuzz.parts import parts
+from fuzz.parts import output_of, parts
 
 TARGET_XML = (b'l<target><architecture>arm</architecture><feature name="org.gnu.gdb.arm.m-profile">'
               b'<reg name="sp" bitsize="32"/><reg name="pc" bitsize="32" regnum="1"/></feature>'
@@ -78,6 +80,7 @@ def make_seeds(folder):
     return program, {
         **format_seeds(folder, program),
         **code_seeds(programs),
+        "cpython": [output_of(sys.executable, Path(__file__).with_name("cpython_seed.py"))],
         "gdb": list(gdb_conversations()),
         "hotspot": hotspot_seeds(),
         "kernel_files": KERNEL_FILES,

@@ -41,6 +41,7 @@ static void run_target(struct cursor in)
         {"gdb", fuzz_gdb},
         {"keys", fuzz_keys},
         {"push", fuzz_push},
+        {"cpython", fuzz_cpython},
         {"cfi", fuzz_cfi},
         {"kernel_files", fuzz_kernel_files},
         {"rings", fuzz_rings},

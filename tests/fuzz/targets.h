@@ -39,6 +39,7 @@ bool fuzz_format(const char *name, struct cursor in);
 void fuzz_any_format(struct cursor in);
 void fuzz_cairn(struct cursor in);
 void fuzz_unwind_tables(struct cursor in);
+void fuzz_cpython(struct cursor in);
 void fuzz_cfi(struct cursor in);
 void fuzz_elf(struct cursor in);
 void fuzz_dwarf(struct cursor in);

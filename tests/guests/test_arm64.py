@@ -1,9 +1,11 @@
 """Cairn is cross-built and records on arm64. What it and perf write there is read here."""
 import os
+import shutil
 import subprocess
 
 import pytest
 
+from support.cpython import SCRIPTS, assert_own_view
 from support.cut_stacks import assert_not_cut
 from support.go_stacks import PATHS, assert_whole, build_go
 from support.guest import SYSROOT, Guest, need_part
@@ -165,3 +167,19 @@ def test_the_heap_is_traced_with_whole_stacks(steps, name, expected):
     cairn = steps[name].check().cairn
     assert figures_of(cairn.json("heap"), expected) == expected
     assert cairn.json("info", "-e", "alloc_space", "--focus", "churn")["stacks"]["complete"] == 100
+
+
+def test_python_stacks_are_those_that_it_sees(folder):
+    """The sysroot has Debian's Python, on which perf depends."""
+    guest = Guest("arm64", folder)
+    guest.install(cross_build(), SYSROOT / "usr/bin/python3.11")
+    library = "usr/lib/python3.11"
+    shutil.copytree(SYSROOT / library, guest.root / library, symlinks=True)
+    guest.install(*(SYSROOT / library).glob("lib-dynload/_ctypes.*"))
+    guest.copy(SCRIPTS / "still.py", "still.py")
+    record = "cairn record -F 499 python3.11 -S /still.py 0.2 spin"
+    steps = guest.run({"bpf": record, "perf": "echo 2 >/proc/sys/kernel/perf_event_paranoid\n"
+                                              f"su nobody -c '{record}'"})
+    for method, step in steps.items():
+        step.check().cairn.privileged = method == "bpf"
+        assert_own_view(step.cairn, step.stdout)

@@ -1,17 +1,21 @@
 """The builds of CPython that tests run, and the Python frames in a recording of one."""
+import json
 import os
 import subprocess
+from collections import Counter
 from typing import NamedTuple
 
 import pytest
 
 from support import cairn_file as stored
+from support.live import need_bpf, passes_through
 from support.machine import NOBODY, PROGRAMS, TOOLS, need_program
 
 VERSIONS = ("3.9", "3.10", "3.11", "3.12", "3.13", "3.13t", "3.14", "3.14t")
 BUILDS = ("system", *(pytest.param(each, marks=pytest.mark.extended) for each in VERSIONS))
 SCRIPTS = PROGRAMS / "python"
 UNKNOWN = "[unknown]"
+WORKERS = ("count", "checksum", "descend")
 
 
 def need_python(version):
@@ -30,7 +34,9 @@ def ask(python, expression):
 
 
 def record_script(cairn, python, name, *arguments, options=()):
-    """From a copy, since the checkout may be closed to other users."""
+    """From a copy, since the checkout may be closed to other users. Root records with BPF."""
+    if cairn.privileged:
+        need_bpf(cairn)
     if cairn.identity and subprocess.run(["test", "-x", python], user=NOBODY).returncode:
         pytest.skip(f"{python} is closed to other users")
     script = cairn.folder / name
@@ -87,3 +93,40 @@ def weight_of(samples, test=lambda sample: True):
     """Of those that pass a test, or are in a Python function of that name."""
     passes = test if callable(test) else lambda sample: test in sample.functions
     return sum(sample.weight for sample in samples if passes(sample))
+
+
+def places_held(cairn, printed):
+    """For still.py: Python's views, and the weight of each stack that was recorded under hold()."""
+    views = {tuple(Frame(*frame) for frame in view) for view in json.loads(printed)}
+    recorded = Counter()
+    for sample in samples_of(cairn):
+        if sample.functions[-2:] == ["hold", "stay"]:
+            recorded[tuple(sample.python[:-2])] += sample.weight
+    assert len(views) == 9
+    return views, recorded
+
+
+def assert_own_view(cairn, printed):
+    views, recorded = places_held(cairn, printed)
+    staying = [sample for sample in samples_of(cairn) if "stay" in sample.functions]
+    if cairn.privileged:
+        assert set(recorded) == views and not any(sample.is_guessed for sample in staying)
+    else:
+        assert sum(recorded[view] for view in views) > 0.7 * weight_of(staying)
+        assert all(sample.is_guessed for sample in staying)
+    called_back = [sample.names for sample in staying if "compare" in sample.functions]
+    assert called_back
+    for names in called_back:
+        assert passes_through(names, "_start", "sort_in_c", "ffi_call", "bsearch",
+                              "Seldom.__invert__", "Seldom.__iter__", "ffi_call", "compare")
+
+
+def assert_workers(cairn):
+    """For workers.py. Without privilege, a deep stack's native part may be cut."""
+    samples = samples_of(cairn)
+    for function in WORKERS:
+        assert weight_of(samples, function) > 0.12e9
+    deep = [each for each in samples if passes_through(each.functions, "descend", "repeat")]
+    depths = Counter(each.functions.count("descend") for each in deep)
+    assert depths[2500] >= (1 if cairn.privileged else 0.8) * len(deep) > 0
+    assert not (cairn.privileged and any("[truncated]" in each.names for each in deep))

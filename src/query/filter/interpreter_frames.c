@@ -15,6 +15,7 @@ static const struct {
     {"*", "Py_BytesMain", false},
     {"*", "gc_collect_main", false},
     {"*", "_PyGC_Collect", false},
+    {"*python3.9*", "collect", false},
     {"*", "take_gil", false},
     {"python", "*", true},
     {"python[0-9]*", "*", true},
@@ -28,6 +29,9 @@ static const struct {
     {"*", "cfunction_*", true},
     {"*", "method_vectorcall*", true},
     {"*", "slot_tp_*", true},
+    {"*", "_TAIL_CALL_*", true},
+    {"*", "run_eval_code_obj*", true},
+    {"*", "py::*", true}, /* the trampolines of -X perf, which repeat Python's frames */
     /* HotSpot. Left in: intrinsics, and the JVM's work for the program, such as allocation. */
     {"\\[hotspot]", "Interpreter", true},
     {"\\[hotspot]", "*call?stub", true},

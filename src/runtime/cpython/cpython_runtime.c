@@ -87,19 +87,6 @@ static struct runtime_data capture_plan(void *state)
     return (struct runtime_data){&python->build.plan, sizeof python->build.plan};
 }
 
-static bool take_captured(struct cpython *python, struct runtime_data data)
-{
-    struct cursor chunk;
-    struct cpython_frame frame;
-    for (struct cursor in = cursor_over(data.bytes, data.size);
-         runtime_data_next(&in, CPYTHON_FRAMES, &chunk);) {
-        while (cursor_copy(&chunk, &frame, sizeof frame), !chunk.failed)
-            if (!python_codes_push(&python->codes, &frame, data, &python->stack))
-                return false;
-    }
-    return true;
-}
-
 static bool read_frames(struct cpython *python, int32_t tid)
 {
     return live_frames_read(&python->frames, &python->codes, thread_anchor(&python->live, tid),
@@ -166,7 +153,8 @@ static bool find_frames(void *state, const struct raw_sample *sample,
 {
     struct cpython *python = state;
     python_stack_clear(&python->stack);
-    bool ok = sample->runtime_data.size ? take_captured(python, sample->runtime_data)
+    bool ok = sample->runtime_data.size
+                  ? python_codes_push_captured(&python->codes, sample->runtime_data, &python->stack)
               : sample->is_at_rest
                   ? take_resting(python, sample->task.tid)
                   : guess_stack(&python->guesser, &python->codes, &python->build.loop, sample,

@@ -16,6 +16,8 @@ struct cpython_object {
 /* The includer's. What it does not read becomes zeros. False if that is all. */
 CPYTHON_STEP int cpython_read(void *memory, void *to, __u64 size, __u64 address);
 
+enum { CPYTHON_HASHED_FILES = 16 };
+
 struct cpython_walk {
     struct cpython_plan plan;
     __u64 anchor;                        /* an address in the thread's `struct pthread` */
@@ -25,7 +27,9 @@ struct cpython_walk {
     __u64 frame_address; /* of the next frame; or 0 */
     __u64 code_address;  /* of `code`; 0 if that is none */
     __u64 bytecode;      /* where the last frame's lies, from 3.11 on */
-    __u64 hashed_file, file_hash;
+    struct cpython_hashed {
+        __u64 address, hash;
+    } files[CPYTHON_HASHED_FILES];
     struct cpython_stamp stamp; /* of `code` */
     struct cpython_object object, code, string;
 };
@@ -66,7 +70,8 @@ CPYTHON_STEP void cpython_begin(struct cpython_walk *walk, void *memory, __u64 a
     walk->has_several_interpreters = interpreters[0] ^ interpreters[1];
     walk->anchor = anchor;
     walk->next_thread = walk->thread = walk->frame_address = 0;
-    walk->code_address = walk->hashed_file = 0;
+    walk->code_address = 0;
+    __builtin_memset(walk->files, 0, sizeof walk->files);
 }
 
 /* If the state is the thread's own and has frames, its innermost becomes the next. */
@@ -191,11 +196,12 @@ CPYTHON_STEP __u32 cpython_stamp_text(struct cpython_walk *walk, void *memory)
 {
     const struct cpython_layout *layout = &walk->plan.layout;
     __u64 file = cpython_field(&walk->code, layout->code.file);
-    if (file != walk->hashed_file)
-        walk->file_hash = cpython_hash_string(walk, memory, file);
-    walk->hashed_file = file;
+    struct cpython_hashed *known =
+        &walk->files[(cpython_mix(0, file) >> 32) % CPYTHON_HASHED_FILES];
+    if (known->address != file)
+        *known = (struct cpython_hashed){file, cpython_hash_string(walk, memory, file)};
     __u64 name = cpython_hash_string(walk, memory, cpython_field(&walk->code, layout->code.name));
-    return name && walk->file_hash ? (__u32)(cpython_mix(name, walk->file_hash) >> 32) | 1 : 0;
+    return name && known->hash ? (__u32)(cpython_mix(name, known->hash) >> 32) | 1 : 0;
 }
 
 /* A program that uses PyCode_Type may have made the loader copy it out of libpython. */
@@ -279,13 +285,16 @@ CPYTHON_STEP int cpython_decode_frame(struct cpython_walk *walk, void *memory,
     return 1;
 }
 
-/* Reads the frame at `frame_address`, and goes on to its caller. */
-CPYTHON_STEP void cpython_next_frame(struct cpython_walk *walk, void *memory,
+CPYTHON_STEP __u8 cpython_frame_bytes(const struct cpython_layout *layout)
+{
+    return layout->minor >= 11 ? CPYTHON_FRAME_BYTES : CPYTHON_OLD_FRAME_BYTES;
+}
+
+/* Takes the frame at `frame_address`, which has been read into `object`, and goes on to its caller.
+ */
+CPYTHON_STEP void cpython_take_frame(struct cpython_walk *walk, void *memory,
                                      struct cpython_frame *frame)
 {
-    cpython_read(memory, &walk->object,
-                 walk->plan.layout.minor >= 11 ? CPYTHON_FRAME_BYTES : CPYTHON_OLD_FRAME_BYTES,
-                 walk->frame_address);
     walk->frame_address = cpython_field(&walk->object, walk->plan.layout.frame.previous);
     if (cpython_decode_frame(walk, memory, frame))
         return;

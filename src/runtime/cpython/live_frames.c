@@ -41,7 +41,8 @@ static struct live_bytecode bytecode_of(const struct cpython_walk *walk,
 static struct live_frame next_frame(struct cpython_walk *walk, struct python_memory *memory)
 {
     struct live_frame live = {.address = walk->frame_address};
-    cpython_next_frame(walk, memory, &live.frame);
+    cpython_read(memory, &walk->object, cpython_frame_bytes(&walk->plan.layout), live.address);
+    cpython_take_frame(walk, memory, &live.frame);
     if (live.frame.code)
         live.bytecode = bytecode_of(walk, memory);
     return live;

@@ -183,6 +183,20 @@ bool python_codes_push(struct python_codes *codes, const struct cpython_frame *f
     return frame->flags & CPYTHON_HIDDEN || vector_push(&stack->frames, shown);
 }
 
+bool python_codes_push_captured(struct python_codes *codes, struct runtime_data captured,
+                                struct python_stack *stack)
+{
+    struct cursor in = cursor_over(captured.bytes, captured.size), chunk;
+    while (runtime_data_next(&in, CPYTHON_FRAMES, &chunk)) {
+        for (struct cpython_frame frame; cursor_left(&chunk) >= sizeof frame;) {
+            cursor_copy(&chunk, &frame, sizeof frame);
+            if (!python_codes_push(codes, &frame, captured, stack))
+                return false;
+        }
+    }
+    return true;
+}
+
 static struct managed_frame describe(const struct python_codes *codes, code_key key,
                                      uint32_t offset)
 {

@@ -44,6 +44,10 @@ code_key python_codes_require(struct python_codes *codes, const struct cpython_f
 bool python_codes_push(struct python_codes *codes, const struct cpython_frame *frame,
                        struct runtime_data captured, struct python_stack *stack);
 
+/* Likewise for all that a sample brought. */
+bool python_codes_push_captured(struct python_codes *codes, struct runtime_data captured,
+                                struct python_stack *stack);
+
 /* Whether the process still has it. */
 bool python_codes_is_alive(const struct python_codes *codes, const struct python_code *code);
 

@@ -136,5 +136,5 @@ def test_cpythons_trampolines(cairn):
         "import os\ndef work():\n    for _ in range(30_000_000): pass\n"
         "work()\nos.unlink(f'/tmp/jit-{os.getpid()}.dump')\n")
     cairn.record(python, "-X", "perf_jit", "job.py")
-    assert share(cairn.stacks(), lambda stack: stack[1] == "_start" and any(
+    assert share(cairn.stacks("--interpreter-frames"), lambda stack: stack[1] == "_start" and any(
         frame.startswith("py::work:") for frame in stack)) > 0.8

@@ -1,13 +1,9 @@
 """shares.py SECONDS STEP: spends known shares of its CPU time in four functions, in turns of about
 STEP seconds, and prints what they came to. With a third argument it sleeps after each turn."""
-import hashlib
 import json
-import os
 import sys
 import time
 from collections import Counter
-
-DATA = os.urandom(200_000)
 
 
 def add(count):
@@ -31,7 +27,7 @@ def by_helper(rounds):
 
 def in_c(rounds):
     for _ in range(rounds):
-        hashlib.blake2b(DATA).digest()
+        list(map(time.gmtime, range(1500)))
 
 
 def called_back(rounds):

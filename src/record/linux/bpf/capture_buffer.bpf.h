@@ -35,7 +35,7 @@ struct stack_range {
 };
 
 /* Of python_stack.bpf.h. */
-enum { PYTHON_FRAMES_A_CHUNK = 256 };
+enum { PYTHON_FRAMES_A_CHUNK = 256, PYTHON_WINDOW_BYTES = 2048 };
 
 struct python_capture {
     struct cpython_walk walk;
@@ -46,6 +46,8 @@ struct python_capture {
         struct chunk_header header;
         struct cpython_frame frames[PYTHON_FRAMES_A_CHUNK];
     } chunk;
+    __u64 window_start, window_limit; /* whole frames start less than the limit after the start */
+    __u64 window[PYTHON_WINDOW_BYTES / sizeof(__u64)];
 };
 
 struct __attribute__((aligned(CACHE_LINE_BYTES))) capture_buffer {

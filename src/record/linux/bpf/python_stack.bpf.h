@@ -105,6 +105,26 @@ static __always_inline void send_python_frames(void *context, struct python_capt
                               sizeof python->chunk.header + size) == -ENOSPC;
 }
 
+/* From 3.11 on most frames lie right above their callers, which are read along with them. */
+static __always_inline void read_frame(struct python_capture *python)
+{
+    enum { MOST_BELOW = PYTHON_WINDOW_BYTES - CPYTHON_FRAME_BYTES };
+    struct cpython_walk *walk = &python->walk;
+    __u64 address = walk->frame_address;
+    if (walk->plan.layout.minor < 11) {
+        cpython_read(0, &walk->object, cpython_frame_bytes(&walk->plan.layout), address);
+        return;
+    }
+    if (address - python->window_start >= python->window_limit) {
+        __u64 below = BOUNDED(address & (settings.page_bytes - 1), MOST_BELOW);
+        python->window_start = address - below;
+        python->window_limit = below + 1;
+        cpython_read(0, python->window, below + CPYTHON_FRAME_BYTES, address - below);
+    }
+    __u64 offset = BOUNDED(address - python->window_start, MOST_BELOW);
+    __builtin_memcpy(&walk->object, &python->window[offset / sizeof(__u64)], CPYTHON_FRAME_BYTES);
+}
+
 /* One turn of bpf_loop(): 1 ends it. */
 static long take_python_step(__u32 step __attribute__((unused)), void *state)
 {
@@ -114,7 +134,8 @@ static long take_python_step(__u32 step __attribute__((unused)), void *state)
         return !cpython_search(&python->walk, 0);
     struct cpython_frame *frame =
         &python->chunk.frames[BOUNDED(python->count, PYTHON_FRAMES_A_CHUNK - 1)];
-    cpython_next_frame(&python->walk, 0, frame);
+    read_frame(python);
+    cpython_take_frame(&python->walk, 0, frame);
     if (frame->code)
         describe_if_new(turn, frame);
     if (++python->count == PYTHON_FRAMES_A_CHUNK)
@@ -156,7 +177,7 @@ static __noinline int capture_python(void *context, struct capture_buffer *buffe
     python->walk.plan = *plan;
     python->process = mix_word(mix_word(0, ids >> 32), task->mm->start_stack);
     python->now_ns = now_ns;
-    python->count = python->ring_is_full = 0;
+    python->count = python->ring_is_full = python->window_limit = 0;
     cpython_begin(&python->walk, 0, task->thread.THREAD_POINTER);
     cpython_try_hint(&python->walk, 0, hint->state);
     __u32 steps = bpf_loop(CPYTHON_MOST_STEPS, take_python_step, &turn, 0);
