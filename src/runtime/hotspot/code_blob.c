@@ -19,7 +19,7 @@ static const struct {
     {"MethodHandles adapters", BLOB_ADAPTER},
     {"DeoptimizationBlob", BLOB_DEOPTIMIZER},
     {"UncommonTrapBlob", BLOB_DEOPTIMIZER},
-    {"StubRoutines (continuation stubs)", BLOB_CONTINUATIONS},
+    {"StubRoutines*continuation*", BLOB_CONTINUATIONS},
     {"*slow_subtype_check*", BLOB_SUBTYPE_CHECK},
     {"upcall_stub*", BLOB_UPCALL},
 };

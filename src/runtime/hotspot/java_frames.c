@@ -48,6 +48,56 @@ static bool is_deopt_handler(const struct code_blob *blob, uint64_t pc)
     return pc == blob->deopt_handlers[0] || pc == blob->deopt_handlers[1];
 }
 
+/* Names. */
+
+static struct naming name_stub(struct java_frames *frames, const struct code_blob *blob,
+                               uint64_t address)
+{
+    struct vm_text name = stub_name_at(&frames->stubs, &frames->jvm.vm, address);
+    return (struct naming){
+        java_sites_stub(&frames->jvm.sites, *name.text ? name.text : blob->name.text),
+        TRUST_PROVEN};
+}
+
+/* The deoptimizer makes a compiled frame return to a handler, and keeps its address in a slot. */
+static struct naming name_code(struct step *step, struct code_blob *blob)
+{
+    struct java_frames *frames = step->frames;
+    uint64_t pc = step->regs.pc;
+    if (!step->is_return && nmethod_is_in_call_stub(blob, pc))
+        return (struct naming){java_sites_stub(&frames->jvm.sites, "static call stub"),
+                               TRUST_PROVEN};
+    if (step->is_return && is_deopt_handler(blob, pc))
+        pc = stack_word(step->state, step->regs.sp + blob->original_pc_slot);
+    const struct map_entry *known = map_find(&blob->sites, code_key(pc, step->is_return));
+    if (known)
+        return (struct naming){(site_id)known->number, TRUST_PROVEN, known->number >> 32};
+    struct naming naming = code_blob_is_nmethod(blob)
+                               ? nmethod_name(&frames->scopes, &frames->methods, &frames->jvm, blob,
+                                              pc, step->is_return)
+                               : name_stub(frames, blob, pc);
+    struct map_entry *entry = naming.trust == TRUST_PROVEN && blob->has_run
+                                  ? map_put(&blob->sites, code_key(pc, step->is_return))
+                                  : NULL;
+    if (entry)
+        entry->number = id_pair(naming.is_approximate, naming.site);
+    return naming;
+}
+
+/* While the deoptimizer turns a compiled frame into interpreted ones, their slots hold litter. */
+static struct naming name_interpreted(struct step *step, struct code_blob *blob,
+                                      const struct interpreted_frame *frame, uint64_t *is_unpacking)
+{
+    struct java_frames *frames = step->frames;
+    *is_unpacking &= range_contains(frames->interpreter.deoptimized, step->regs.pc);
+    if (*is_unpacking || (frame->is_whole && !frame->method))
+        return (struct naming){SITE_UNKNOWN, TRUST_NONE};
+    if (!frame->method)
+        return name_code(step, blob);
+    return java_methods_name_bytecode(&frames->methods, &frames->jvm, frame->method,
+                                      frame->bytecodes);
+}
+
 /* Callers at a call. */
 
 static struct java_regs caller_by_fp(struct frame_state *state, struct java_regs regs)
@@ -57,15 +107,13 @@ static struct java_regs caller_by_fp(struct frame_state *state, struct java_regs
                : (struct java_regs){0};
 }
 
-/* A native method's wrapper has a frame pointer. It is surer than the size, since the one that
- * runs a virtual thread may have more on its stack; but a wait without privilege may lack it. */
 static struct java_regs caller_at_call(struct step *step, const struct code_blob *blob,
                                        struct java_regs regs)
 {
     if (blob->kind == BLOB_INTERPRETER)
         return interpreted_frame_at(&step->frames->interpreter, blob, step->state, regs, true)
             .caller;
-    if (!blob->frame_bytes || blob->kind == BLOB_UPCALL || (blob->kind == BLOB_JNI && regs.fp))
+    if (!blob->frame_bytes || blob->kind == BLOB_UPCALL)
         return caller_by_fp(step->state, regs);
     return caller_above_saved_fp(step->state, regs.sp + blob->frame_bytes);
 }
@@ -102,7 +150,7 @@ static bool leads_on(struct step *step, struct java_regs regs, unsigned count)
         const struct code_blob *blob = blob_at(step->frames, regs.pc);
         if (!blob || !is_return_address(step->frames, blob, regs.pc))
             return false;
-        if (!--count)
+        if (!--count || blob->kind == BLOB_CONTINUATIONS)
             return true;
         bool is_last = is_called_natively(step->frames, blob, regs.pc);
         below = regs.sp + 1;
@@ -128,27 +176,55 @@ static bool guess(struct step *step, struct java_regs caller)
     return leads_on(step, caller, FRAMES_TO_CONFIRM_GUESS);
 }
 
-/* The last resort: the nearest return address from which the stack goes on. */
-static bool search_stack(struct step *step)
+/* The nearest caller that passes a test. */
+static bool search_stack_by(struct step *step, bool (*test)(struct step *, struct java_regs))
 {
     struct frame_state *state = step->state;
     for (uint64_t height = WORD; height < MOST_STUB_FRAME_BYTES; height += WORD) {
         uint64_t sp = step->regs.sp + height;
         if (code_cache_contains(&step->frames->code, stack_word(state, sp - WORD)) &&
-            ((height > WORD && guess(step, caller_above_saved_fp(state, sp))) ||
-             guess(step, caller_above(state, sp, step->regs.fp))))
+            ((height > WORD && test(step, caller_above_saved_fp(state, sp))) ||
+             test(step, caller_above(state, sp, step->regs.fp))))
             return true;
     }
     return frame_stop(state, WALK_BROKEN);
+}
+
+/* The last resort. */
+static bool search_stack(struct step *step)
+{
+    return search_stack_by(step, guess);
+}
+
+/* Above a virtual thread's stubs lie the remains of its frames, and then its carrier's. */
+static bool guess_carrier(struct step *step, struct java_regs caller)
+{
+    struct java_frames *frames = step->frames;
+    struct code_blob *blob = guess(step, caller) ? blob_at(frames, caller.pc) : NULL;
+    if (!blob)
+        return false;
+    struct step above = {frames, step->state, caller, .is_return = true};
+    struct interpreted_frame frame =
+        interpreted_frame_at(&frames->interpreter, blob, step->state, caller, true);
+    struct naming naming = blob->kind == BLOB_INTERPRETER
+                               ? name_interpreted(&above, blob, &frame, &(uint64_t){0})
+                               : name_code(&above, blob);
+    return java_sites_is_in(&frames->jvm.sites, naming.site, "jdk.internal.vm.Continuation.run");
+}
+
+/* At a call the rules are the JVM's own, and hold but for a frame that is being moved. */
+static bool take_at_call(struct step *step, struct java_regs caller)
+{
+    step->caller = caller;
+    return code_cache_contains(&step->frames->code, caller.pc);
 }
 
 /* Each kind of frame. */
 
 static bool leave_interpreted(struct step *step, const struct interpreted_frame *frame)
 {
-    step->caller = frame->caller;
     if (frame->is_whole && step->is_return)
-        return frame->caller.pc;
+        return take_at_call(step, frame->caller);
     return take(step, frame->caller) || take(step, frame->other_caller) || search_stack(step);
 }
 
@@ -164,8 +240,8 @@ static struct java_regs caller_by_size(struct step *step, const struct code_blob
 
 static bool leave_nmethod(struct step *step, const struct code_blob *blob)
 {
-    step->caller = caller_by_size(step, blob);
-    return step->is_return ? step->caller.pc != 0 : take(step, step->caller) || search_stack(step);
+    struct java_regs caller = caller_by_size(step, blob);
+    return step->is_return ? take_at_call(step, caller) : take(step, caller) || search_stack(step);
 }
 
 /* At one time or another, the return address is in rax and the caller's stack pointer in r13. */
@@ -210,66 +286,18 @@ static bool leave_stub(struct step *step, const struct code_blob *blob)
         step->caller = caller_by_fp(state, regs);
         return step->caller.pc;
     }
+    if (kind == BLOB_CONTINUATIONS)
+        return search_stack_by(step, guess_carrier);
     if (kind == BLOB_ADAPTER)
         return leave_adapter(step);
     if (kind == BLOB_TRAMPOLINE)
         return take(step, caller_above(state, regs.sp + WORD, regs.fp)) || search_stack(step);
     struct java_regs by_size =
         blob->frame_bytes ? caller_by_size(step, blob) : (struct java_regs){0};
-    return (step->is_return && take(step, by_size)) ||
-           (kind != BLOB_CONTINUATIONS && leave_by_instructions(step, kind)) ||
+    return (step->is_return && take(step, by_size)) || leave_by_instructions(step, kind) ||
            guess(step, by_size) ||
            (!is_interpreted_frame(state, regs) && guess(step, caller_by_fp(state, regs))) ||
            search_stack(step);
-}
-
-/* Names. */
-
-static struct naming name_stub(struct java_frames *frames, const struct code_blob *blob,
-                               uint64_t address)
-{
-    struct vm_text name = stub_name_at(&frames->stubs, &frames->jvm.vm, address);
-    return (struct naming){
-        java_sites_stub(&frames->jvm.sites, *name.text ? name.text : blob->name.text),
-        TRUST_PROVEN};
-}
-
-/* The deoptimizer makes a compiled frame return to a handler, and keeps its address in a slot. */
-static struct naming name_code(struct step *step, struct code_blob *blob)
-{
-    struct java_frames *frames = step->frames;
-    uint64_t pc = step->regs.pc;
-    if (!step->is_return && nmethod_is_in_call_stub(blob, pc))
-        return (struct naming){java_sites_stub(&frames->jvm.sites, "static call stub"),
-                               TRUST_PROVEN};
-    if (step->is_return && is_deopt_handler(blob, pc))
-        pc = stack_word(step->state, step->regs.sp + blob->original_pc_slot);
-    const struct map_entry *known = map_find(&blob->sites, code_key(pc, step->is_return));
-    if (known)
-        return (struct naming){(site_id)known->number, TRUST_PROVEN, known->number >> 32};
-    struct naming naming = code_blob_is_nmethod(blob)
-                               ? nmethod_name(&frames->scopes, &frames->methods, &frames->jvm, blob,
-                                              pc, step->is_return)
-                               : name_stub(frames, blob, pc);
-    struct map_entry *entry =
-        naming.trust == TRUST_PROVEN ? map_put(&blob->sites, code_key(pc, step->is_return)) : NULL;
-    if (entry)
-        entry->number = id_pair(naming.is_approximate, naming.site);
-    return naming;
-}
-
-/* While the deoptimizer turns a compiled frame into interpreted ones, their slots hold litter. */
-static struct naming name_interpreted(struct step *step, struct code_blob *blob,
-                                      const struct interpreted_frame *frame, uint64_t *is_unpacking)
-{
-    struct java_frames *frames = step->frames;
-    *is_unpacking &= range_contains(frames->interpreter.deoptimized, step->regs.pc);
-    if (*is_unpacking || (frame->is_whole && !frame->method))
-        return (struct naming){SITE_UNKNOWN, TRUST_NONE};
-    if (!frame->method)
-        return name_code(step, blob);
-    return java_methods_name_bytecode(&frames->methods, &frames->jvm, frame->method,
-                                      frame->bytecodes);
 }
 
 /* Without trust in a blob, neither its name nor the size of its frame need be the sample's. */

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/text.h"
 #include "profile/managed.h"
 #include "profile/pseudo_frames.h"
 
@@ -44,6 +45,12 @@ site_id java_sites_intern(struct java_sites *sites, struct site site)
 site_id java_sites_stub(struct java_sites *sites, const char *name)
 {
     return java_sites_intern(sites, (struct site){java_sites_name(sites, name), .is_stub = true});
+}
+
+bool java_sites_is_in(const struct java_sites *sites, site_id id, const char *name)
+{
+    const struct site_row *row = row_of(sites, id);
+    return row && text_equal(string_pool_text(&sites->names, row->site.name), name);
 }
 
 static const char *text_of(const struct java_sites *sites, string_id id)

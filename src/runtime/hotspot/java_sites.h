@@ -41,6 +41,9 @@ string_id java_sites_name(struct java_sites *sites, const char *text);
 site_id java_sites_intern(struct java_sites *sites, struct site site);
 site_id java_sites_stub(struct java_sites *sites, const char *name);
 
+/* Whether its innermost frame has that name. */
+bool java_sites_is_in(const struct java_sites *sites, site_id id, const char *name);
+
 /* The most frames that one site may stand for. */
 enum { MOST_INLINED_FRAMES = 256 };
 

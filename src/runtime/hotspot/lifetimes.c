@@ -72,7 +72,7 @@ static enum trust judge_after_exit(const struct lifetime *lifetime, const struct
                                    int64_t sample_ns)
 {
     int64_t calm_ns = epochs->checked_ns - epochs->since.guessed_ns;
-    return lifetime->read_ns >= epochs->since.guessed_ns &&
+    return epochs->has_exited && lifetime->read_ns >= epochs->since.guessed_ns &&
                    sample_ns - epochs->checked_ns < calm_ns / GUESSED_PARTS
                ? TRUST_GUESS
                : TRUST_NONE;

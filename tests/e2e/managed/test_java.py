@@ -5,19 +5,21 @@ import signal
 import subprocess
 import time
 from collections import defaultdict
+from itertools import dropwhile
 from pathlib import Path
 
 import pytest
 
 from support.live import (finish, need_namespaces, passes_through, recording, running, samples_in,
                           suspend, wait_until)
-from support.machine import PROGRAMS, TOOLS
+from support.machine import PROGRAMS, TOOLS, need_program
 from support.program import share
 
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="Java frames need x86-64")
 
 SOURCES = PROGRAMS / "java"
-DEBIAN = Path("/usr/lib/jvm/java-17-openjdk-amd64")
+FOREIGN = SOURCES / "Foreign.java"  # needs release 22
+DEBIAN =  Path("/usr/lib/jvm/java-17-openjdk-amd64")
 NO_INLINING = ["-XX:CompileCommand=dontinline,Calls*::*"]
 SOME_INTERPRETED = [f"-XX:CompileCommand=exclude,Calls::{name}" for name in ("aaa", "abaa", "ac")]
 TIERS = {"interpreted": ["-Xint"], "c1": ["-XX:TieredStopAtLevel=1", "-Xbatch"],
@@ -35,11 +37,17 @@ def home_of(release):
     return home
 
 
+def copy_of(home, folder):
+    return shutil.copytree(home, folder / "jdk", symlinks=True,
+                           ignore=shutil.ignore_patterns("jmods", "src.zip", "*.sym"))
+
+
 @pytest.fixture(scope="session")
 def classes(session_folder):
     folder = session_folder / "classes"
     subprocess.run([home_of("debian") / "bin" / "javac", "-J-XX:TieredStopAtLevel=1", "-encoding",
-                    "UTF-8", "--release", "11", "-d", folder, *SOURCES.rglob("*.java")], check=True)
+                    "UTF-8", "--release", "11", "-d", folder,
+                    *set(SOURCES.rglob("*.java")) - {FOREIGN}], check=True)
     return folder
 
 
@@ -87,7 +95,9 @@ def as_the_jvm_shows(frames):
 def test_stacks_are_those_of_get_stack_trace(cairn, java, compiled, tier):
     library = compiled("java/callback.c", "-shared", "-fPIC", f"-I{DEBIAN}/include",
                        f"-I{DEBIAN}/include/linux")
-    printed = cairn.record(*java, *TIERS[tier], "com.shop.Places", library).stdout
+    # So a deoptimized frame stays on the stack, below one that goes on.
+    apart = "-XX:CompileCommand=dontinline,com.shop.Places$Base::run"
+    printed = cairn.record(*java, *TIERS[tier], apart, "com.shop.Places", library).stdout
     expected = defaultdict(list)
     for place, name, file, line in map(str.split, printed.splitlines()):
         if not is_hidden_by_the_jvm(name):
@@ -115,16 +125,15 @@ def test_stacks_are_those_of_get_stack_trace(cairn, java, compiled, tier):
 
 def test_known_shares_come_back(anyone, java):
     if not anyone.privileged and TOOLS in java[0].parents:
-        home = anyone.folder / "jdk"  # the checkout may be closed to other users
-        shutil.copytree(java[0].parents[1], home, ignore=shutil.ignore_patterns("jmods", "src.zip"),
-                        ignore_dangling_symlinks=True)
+        home = copy_of(java[0].parents[1], anyone.folder)  # the checkout may be closed to others
         java = [home / "bin" / "java", *java[1:]]
     anyone.record("-F", 4000, *java, "Shares", 1)
     stacks = anyone.stacks("--focus", "Shares.round")
     for name, known in ("half", 0.5), ("threeTenths", 0.3), ("fifth", 0.2):
         found = share(stacks, lambda stack: f"Shares.{name}_" in ";".join(stack))
         assert found == pytest.approx(known, abs=0.03)
-    assert whole_share(samples_of(anyone)) >= 0.99
+    # Before its first method, a JVM has large native frames that only root can walk past.
+    assert whole_share([*dropwhile(lambda each: not java_frames(each), samples_of(anyone))]) >= 0.99
 
 
 @pytest.mark.parametrize("flags", [
@@ -170,6 +179,25 @@ def test_a_virtual_thread_runs_on_its_carriers_stack(cairn, classes, release):
     assert samples_in(stacks, "start_thread", "jdk.internal.vm.Continuation.run_[j]",
                       "Virtual.task_[j]", "Virtual.spin_[j]") >= 0.95 * spinning
     assert whole_share(samples_of(cairn)) >= 0.99
+
+
+@pytest.mark.extended
+def test_a_foreign_function_calls_back(cairn):
+    cairn.record(home_of("25") / "bin" / "java", "--enable-native-access=ALL-UNNAMED", FOREIGN)
+    stacks = cairn.stacks("--focus", "Foreign.compare")
+    assert sum(stacks.values()) > 50
+    assert share(stacks, lambda stack: passes_through(
+        stack, "start_thread", "Foreign.main_[j]", "nep_invoker_blob_[j]")) >= 0.99
+
+
+def test_without_the_jvms_symbol_table_new_code_is_guessed(cairn, debian_java):
+    home = copy_of(DEBIAN, cairn.folder)
+    subprocess.run([need_program("objcopy"), "--strip-all", "-R.note.gnu.build-id",
+                    "-R.gnu_debuglink", home / "lib" / "server" / "libjvm.so"], check=True)
+    cairn.record(home / "bin" / "java", *debian_java[1:], "Shares", 0.5)
+    frames = [frame for sample in samples_of(cairn) for frame in sample["frames"]
+              if frame["name"] == "Shares.main"]
+    assert frames[0].get("guessed") and any(not frame.get("guessed") for frame in frames)
 
 
 def serves(stacks):
