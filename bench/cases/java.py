@@ -40,4 +40,5 @@ def run(folder: Path) -> Iterator[Figure]:
 
     peer = f"-J-agentpath:{agent}=start,event=cpu,interval=1001001,collapsed,file={folded}"
     yield from beside_peer(Recorder(folder), "javac", javac(),
-                           Peer("async-profiler", javac(peer), lambda: whole_share(folded)))
+                           Peer("async-profiler", javac(peer), lambda: whole_share(folded)),
+                           runs=4)

@@ -94,8 +94,8 @@ class Jvm:
                    for field, kind, name in self.rows]
         types = [words(self.text(kind), 0, 0, 0, size) for kind, size in SIZES.items()]
         self.memory[:48] = words(self.put(b"".join(entries) + bytes(48)),
-                                 self.put(b"".join(types) + bytes(40)), 2 + discards, discards, 0,
-                                 stubs)
+                                 self.put(b"".join(types) + bytes(40)), 2 + discards, discards,
+                                 self.put(words(0, 0, 0, 0, 0, MEMORY_START + 24)), stubs)
         self.put(bytes(512))  # Cairn reads whole blocks
 
 

@@ -85,7 +85,7 @@ static struct code_blob *refresh(struct code_cache *cache, struct jvm_view *jvm,
                                  struct code_blob *known)
 {
     struct vm *vm = &jvm->vm;
-    int64_t read_ns = jvm->epochs.checked_ns;
+    int64_t read_ns = jvm->code_epochs.checked_ns;
     uint64_t start = find_blob_start(vm, heap, address);
     bool is_same = known && known->start == start &&
                    code_blob_identity(vm, start, known->kind) == known->lifetime.identity;
@@ -94,13 +94,14 @@ static struct code_blob *refresh(struct code_cache *cache, struct jvm_view *jvm,
         return known;
     }
     AUTO(code_blob) *blob = start ? code_blob_read(vm, start) : NULL;
-    if (!epochs_check(&jvm->epochs, vm) || !blob || address >= blob->end || address < blob->start)
+    if (!epochs_check(&jvm->code_epochs, vm) || !blob || address >= blob->end ||
+        address < blob->start)
         return known;
     if (!vector_reserve(&cache->blobs, cache->blobs.count + 1)) {
         vm->lacks_memory = true;
         return known;
     }
-    blob->lifetime = lifetime_begin(&jvm->epochs, blob->lifetime.identity, read_ns);
+    blob->lifetime = lifetime_begin(&jvm->code_epochs, blob->lifetime.identity, read_ns);
     blob->copied_ns = read_ns;
     if (is_same && blob->lifetime.identity == known->lifetime.identity)
         blob->lifetime.since = known->lifetime.since;
@@ -111,7 +112,7 @@ static struct code_blob *refresh(struct code_cache *cache, struct jvm_view *jvm,
 /* The stubs of foreign calls are freed without being counted. */
 static bool is_stale(const struct code_blob *blob, const struct jvm_view *jvm)
 {
-    return lifetime_is_stale(&blob->lifetime, &jvm->epochs, jvm->sample_ns) ||
+    return lifetime_is_stale(&blob->lifetime, &jvm->code_epochs, jvm->sample_ns) ||
            (!code_blob_is_nmethod(blob) && jvm->sample_ns - blob->lifetime.read_ns > STUB_LIFE_NS);
 }
 
@@ -125,5 +126,6 @@ struct code_blob *code_cache_find(struct code_cache *cache, struct jvm_view *jvm
     if (known && known->start > address)
         known = NULL;
     bool is_fresh = known && !is_stale(known, jvm);
-    return is_fresh || jvm->epochs.has_exited ? known : refresh(cache, jvm, heap, address, known);
+    return is_fresh || jvm->code_epochs.has_exited ? known
+                                                   : refresh(cache, jvm, heap, address, known);
 }

@@ -130,9 +130,20 @@ static bool is_readable(struct hotspot *hotspot)
     vm_look_afresh(&frames->jvm.vm);
     if (!frames->jvm.vm.release && !vm_read_layout(&frames->jvm.vm, &err))
         refuse(hotspot, &err);
-    else if (code_cache_read_heaps(&frames->code, &frames->jvm.vm))
-        hotspot->progress = JVM_READ;
-    return hotspot->progress == JVM_READ;
+    if (hotspot->progress == JVM_REFUSED || !code_cache_read_heaps(&frames->code, &frames->jvm.vm))
+        return false;
+    frames->jvm.code_epochs = epochs_of_code(&frames->jvm.vm);
+    frames->jvm.class_epochs = epochs_of_classes(&frames->jvm.vm);
+    hotspot->progress = JVM_READ;
+    return true;
+}
+
+static void check_epochs(struct jvm_view *jvm, int64_t until_ns)
+{
+    if (until_ns > jvm->code_epochs.checked_ns)
+        epochs_check(&jvm->code_epochs, &jvm->vm);
+    if (until_ns > jvm->class_epochs.checked_ns)
+        epochs_check(&jvm->class_epochs, &jvm->vm);
 }
 
 /* The latest at which the thread had this stack. A sample without a time is of one that is asleep
@@ -141,7 +152,7 @@ static int64_t instant_of(const struct raw_sample *sample, struct jvm_view *jvm)
 {
     if (sample->task.time_ns)
         return sample->task.time_ns + (sample->state == STATE_RUNNING ? 0 : sample->duration_ns);
-    epochs_check(&jvm->epochs, &jvm->vm);
+    check_epochs(jvm, INT64_MAX);
     return clock_monotonic_ns();
 }
 
@@ -159,8 +170,7 @@ static enum runtime_step step(void *state, const struct raw_sample *sample,
     if (!position->notes[NOTE_INSTANT])
         position->notes[NOTE_INSTANT] = instant_of(sample, &frames->jvm);
     frames->jvm.sample_ns = (int64_t)position->notes[NOTE_INSTANT];
-    if (frames->jvm.sample_ns > frames->jvm.epochs.checked_ns)
-        epochs_check(&frames->jvm.epochs, &frames->jvm.vm);
+    check_epochs(&frames->jvm, frames->jvm.sample_ns);
     if (frames->code.copied_bytes > MOST_COPIED_BYTES)
         code_cache_fini(&frames->code);
     return java_frames_step(frames, position);

@@ -303,7 +303,7 @@ static bool leave_stub(struct step *step, const struct code_blob *blob)
 /* Without trust in a blob, neither its name nor the size of its frame need be the sample's. */
 static enum trust trust_in(struct jvm_view *jvm, struct code_blob *blob)
 {
-    enum trust trust = lifetime_meet(&blob->lifetime, &jvm->epochs, jvm->sample_ns);
+    enum trust trust = lifetime_meet(&blob->lifetime, &jvm->code_epochs, jvm->sample_ns);
     blob->has_run |= trust == TRUST_PROVEN;
     return blob->kind == BLOB_INTERPRETER ? TRUST_PROVEN : trust;
 }

@@ -192,24 +192,24 @@ static struct method *read_method(struct jvm_view *jvm, const struct method_path
 static struct method *refresh(struct java_methods *methods, struct jvm_view *jvm, uint64_t address,
                               struct method *known)
 {
-    int64_t read_ns = jvm->epochs.checked_ns;
+    int64_t read_ns = jvm->class_epochs.checked_ns;
     struct method_path path;
-    bool has_path = !jvm->epochs.has_exited && read_path(&jvm->vm, address, &path);
+    bool has_path = !jvm->class_epochs.has_exited && read_path(&jvm->vm, address, &path);
     uint64_t identity = has_path ? identity_of(&jvm->vm, &path) : 0;
     if (known && known->lifetime.identity == identity) {
         known->lifetime.read_ns = read_ns;
         return known;
     }
-    uint64_t epoch = jvm->epochs.number;
+    uint64_t epoch = jvm->class_epochs.number;
     AUTO(method) *method = has_path ? read_method(jvm, &path) : NULL;
-    if (!epochs_check(&jvm->epochs, &jvm->vm))
+    if (!epochs_check(&jvm->class_epochs, &jvm->vm))
         return known;
     bool is_torn =
-        method && epoch != jvm->epochs.number &&
+        method && epoch != jvm->class_epochs.number &&
         (!read_path(&jvm->vm, address, &path) || identity_of(&jvm->vm, &path) != identity);
     if (!method || is_torn || !map_put_pointer(&methods->by_address, address, method))
         return NULL;
-    method->lifetime = lifetime_begin(&jvm->epochs, identity, read_ns);
+    method->lifetime = lifetime_begin(&jvm->class_epochs, identity, read_ns);
     method_free(known);
     return TAKE(method);
 }
@@ -225,7 +225,7 @@ static struct method *find(struct java_methods *methods, struct jvm_view *jvm, u
                            uint64_t bytecode)
 {
     struct method *method = map_pointer(&methods->by_address, address);
-    if (!method || lifetime_is_stale(&method->lifetime, &jvm->epochs, jvm->sample_ns) ||
+    if (!method || lifetime_is_stale(&method->lifetime, &jvm->class_epochs, jvm->sample_ns) ||
         !holds(method, bytecode))
         return refresh(methods, jvm, address, method);
     return method;
@@ -249,7 +249,7 @@ static struct naming name(struct jvm_view *jvm, struct method *method, uint32_t 
                           site_id outer)
 {
     enum trust trust =
-        method ? lifetime_meet(&method->lifetime, &jvm->epochs, jvm->sample_ns) : TRUST_NONE;
+        method ? lifetime_meet(&method->lifetime, &jvm->class_epochs, jvm->sample_ns) : TRUST_NONE;
     struct site site = {0};
     if (trust != TRUST_NONE) {
         site = method->site;
@@ -280,7 +280,7 @@ struct naming java_methods_name_scope(struct java_methods *methods, struct jvm_v
         method && method->compared_ns >= code_ns
             ? method->bytecode
             : vm_get(vm, address, METHOD_CONST) + vm_offset(vm, SIZEOF_CONST_METHOD);
-    int64_t compared_ns = jvm->epochs.checked_ns;
+    int64_t compared_ns = jvm->class_epochs.checked_ns;
     method = find(methods, jvm, address, bytecode);
     if (method && method->compared_ns < code_ns)
         method->compared_ns = compared_ns;

@@ -6,7 +6,7 @@
 
 struct jvm_view {
     struct vm vm;
-    struct epochs epochs;
+    struct epochs code_epochs, class_epochs;
     struct java_sites sites;
     int64_t sample_ns; /* the instant of the sample at hand */
 };

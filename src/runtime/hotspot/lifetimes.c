@@ -7,21 +7,18 @@
 /* A guess reaches over one part in so many of the usual time between two discardings. */
 enum { GUESSED_PARTS = 10 };
 
-static bool has_counters(const struct vm *vm)
+/* Its first sweep frees nothing, and its collector counts from 2. */
+struct epochs epochs_of_code(const struct vm *vm)
 {
-    return vm->release->has_sweeper ? vm->symbols[VM_SWEEPS] && vm->symbols[VM_UNLOADED_CLASSES]
-                                    : vm->symbols[VM_GC_EPOCH] != 0;
+    return vm->release->has_sweeper ? (struct epochs){vm->symbols[VM_SWEEPS], 1}
+                                    : (struct epochs){vm->symbols[VM_GC_EPOCH], 2};
 }
 
-/* 0 until the JVM first may have freed something, which its first sweep does not. */
-static uint64_t count_discards(const struct vm *vm)
+struct epochs epochs_of_classes(const struct vm *vm)
 {
-    enum { FIRST_GC_EPOCH = 2, PERF_COUNTER_VALUE = 40 };
-    if (!vm->release->has_sweeper)
-        return vm_word(vm, vm->symbols[VM_GC_EPOCH]) - FIRST_GC_EPOCH;
-    uint64_t unloaded = vm_word(vm, vm->symbols[VM_UNLOADED_CLASSES]);
-    uint64_t sweeps = vm_word(vm, vm->symbols[VM_SWEEPS]);
-    return vm_word(vm, vm_word(vm, unloaded + PERF_COUNTER_VALUE)) + sweeps - (sweeps > 0);
+    enum { PERF_COUNTER_VALUE = 40 };
+    uint64_t perf_counter = vm_word(vm, vm->symbols[VM_UNLOADED_CLASSES]);
+    return (struct epochs){vm_word(vm, perf_counter + PERF_COUNTER_VALUE)};
 }
 
 static struct known_since first_epoch(const struct vm *vm, uint64_t discards, int64_t now_ns)
@@ -32,25 +29,30 @@ static struct known_since first_epoch(const struct vm *vm, uint64_t discards, in
     return (struct known_since){now_ns, now_ns - (int64_t)(age_ns / discards / GUESSED_PARTS)};
 }
 
+static void begin_epoch(struct epochs *epochs, const struct vm *vm, uint64_t discards)
+{
+    int64_t now_ns = clock_monotonic_ns();
+    if (!epochs->counter)
+        epochs->since = (struct known_since){now_ns, 0};
+    else if (epochs->number)
+        epochs->since = (struct known_since){now_ns, now_ns};
+    else
+        epochs->since = first_epoch(vm, discards, now_ns);
+    epochs->number++;
+    epochs->discards = discards;
+}
+
 bool epochs_check(struct epochs *epochs, const struct vm *vm)
 {
-    if (epochs->has_exited)
-        return false;
     int64_t before_ns = clock_monotonic_ns();
+    uint64_t count, probed = epochs->counter ? epochs->counter : vm->symbols[VM_STRUCTS];
     vm_look_afresh(vm);
-    uint64_t discards = has_counters(vm) ? count_discards(vm) : epochs->discards + 1;
-    bool is_alive = discards && discards == epochs->discards; /* a failed read gives another */
-    epochs->has_exited = !is_alive && !vm_word(vm, vm->symbols[VM_STRUCTS]);
+    epochs->has_exited = epochs->has_exited || !vm_read(vm, probed, &count, sizeof count);
     if (epochs->has_exited)
         return false;
-    if (!epochs->number || discards != epochs->discards) {
-        int64_t now_ns = clock_monotonic_ns();
-        epochs->since = !has_counters(vm) ? (struct known_since){now_ns, 0}
-                        : epochs->number  ? (struct known_since){now_ns, now_ns}
-                                          : first_epoch(vm, discards, now_ns);
-        epochs->number++;
-        epochs->discards = discards;
-    }
+    uint64_t discards = count - MIN(count, epochs->harmless);
+    if (!epochs->counter || !epochs->number || discards != epochs->discards)
+        begin_epoch(epochs, vm, discards);
     epochs->checked_ns = before_ns;
     return true;
 }

@@ -3,7 +3,7 @@
  *
  * HotSpot frees compiled code and unloads classes, and soon puts others at the same addresses,
  * often of the very same shape. But it counts each such discarding, after it has found the things
- * dead and before it frees them. An epoch is a time in which those counters stand still: whatever
+ * dead and before it frees them. An epoch is a time in which such a counter stands still: whatever
  * a thread runs during an epoch stays in place until the epoch ends. So a thing is proven for a
  * sample if it was read in the sample's epoch, or in an earlier one and again after the sample.
  */
@@ -14,14 +14,15 @@
 /* In rising order. */
 enum trust { TRUST_NONE, TRUST_GUESS, TRUST_PROVEN };
 
-/* Before the first look at the counters, a JVM that seldom discards has probably not done so. */
+/* Before the first look at the counter, a JVM that seldom discards has probably not done so. */
 struct known_since {
     int64_t proven_ns, guessed_ns;
 };
 
-/* All zeros at first. */
 struct epochs {
-    uint64_t number; /* of the present one, from 1 */
+    uint64_t counter;  /* its address; without one, each check may find a new epoch */
+    uint64_t harmless; /* up to this count, nothing has been freed */
+    uint64_t number;   /* of the present one, from 1 */
     uint64_t discards;
     struct known_since since;
     int64_t checked_ns; /* it had not ended by then */
@@ -36,7 +37,10 @@ struct lifetime {
     uint64_t live_epoch; /* the last in which a thread is known to have run it; or 0 */
 };
 
-/* Reads the counters, and makes all later reads fresher than `checked_ns`. Call it for a sample
+struct epochs epochs_of_code(const struct vm *vm);
+struct epochs epochs_of_classes(const struct vm *vm);
+
+/* Reads the counter, and makes all later reads fresher than `checked_ns`. Call it for a sample
  * later than `checked_ns`, and after reading anything that is to be kept. False once the process
  * has gone. */
 bool epochs_check(struct epochs *epochs, const struct vm *vm);

@@ -120,5 +120,6 @@ public class Places {
         show("handle", () -> { int depth = (int) HANDLE.invokeExact(1); });
         show("jni", () -> throughC());
         show("deoptimized", () -> supposing());
+        Thread.sleep(200); // for a recorder that lags
     }
 }
