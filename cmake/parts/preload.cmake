@@ -12,11 +12,14 @@ set_target_properties(cairn_preload PROPERTIES
 target_include_directories(cairn_preload PRIVATE src)
 target_compile_definitions(cairn_preload PRIVATE _GNU_SOURCE)
 target_compile_options(cairn_preload PRIVATE ${CAIRN_WARNINGS} -O2 -g0 -ffreestanding
-  -ftls-model=initial-exec -fasynchronous-unwind-tables -fno-stack-protector -fno-sanitize=all)
+  -fno-strict-aliasing -ftls-model=initial-exec -fasynchronous-unwind-tables -fno-stack-protector
+  -fno-sanitize=all)
 target_link_options(cairn_preload PRIVATE -nostdlib -fno-sanitize=all
   LINKER:-z,now LINKER:-z,separate-code LINKER:-z,noexecstack LINKER:--eh-frame-hdr)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
   target_compile_options(cairn_preload PRIVATE -mno-outline-atomics)
+else()
+  target_compile_options(cairn_preload PRIVATE -mprfchw)
 endif()
 
 add_custom_command(OUTPUT ${CAIRN_GENERATED}/preload.inc

@@ -246,6 +246,12 @@ bool pipeline_describe_sample(struct pipeline *pipeline, const struct raw_sample
     return place(pipeline, sample, &placed) && describe(pipeline, &placed, row);
 }
 
+uint64_t pipeline_code_version(const struct pipeline *pipeline, int32_t pid)
+{
+    const struct live_process *process = process_table_find(&pipeline->table, pid);
+    return process ? address_space_version(process->space) : 0;
+}
+
 thread_id pipeline_thread_row(struct pipeline *pipeline, struct task task)
 {
     struct live_process *process = process_table_find(&pipeline->table, task.pid);

@@ -87,6 +87,8 @@ enum walk_end pipeline_add_sample(struct pipeline *pipeline, const struct raw_sa
  * stack and its thread. False after a failure. */
 bool pipeline_describe_sample(struct pipeline *pipeline, const struct raw_sample *sample,
                               struct sample *row);
+/* Changes whenever the code of the process does. 0 if it is not known. */
+uint64_t pipeline_code_version(const struct pipeline *pipeline, int32_t pid);
 /* That of a thread, or if it is not known the one for any thread of its process. */
 thread_id pipeline_thread_row(struct pipeline *pipeline, struct task task);
 

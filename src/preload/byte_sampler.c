@@ -50,13 +50,13 @@ static bool adopt_thread(void)
 }
 
 /* Gives the effort. */
-static uint64_t send_block(void *block, size_t size)
+static uint64_t send_block(void *block, size_t size, const void *caller)
 {
     struct heap_sample sample = {{.kind = HEAP_ALLOCATION, .address = (uintptr_t)block, size},
                                  .period = thread.period,
                                  .tid = thread.tid};
     bool can_follow = mark_block(block);
-    if (!can_follow || !stack_sender_send(&sample)) {
+    if (!can_follow || !stack_sender_send(&sample, caller)) {
         channel_lose_sample(thread.gap - bytes_until_sample + size);
         if (can_follow)
             unmark_block(block);
@@ -64,7 +64,7 @@ static uint64_t send_block(void *block, size_t size)
     return 1 + sample.stack_bytes / STACK_BYTES_AN_EFFORT;
 }
 
-void sampler_note_allocation(void *block, size_t size)
+void sampler_note_allocation(void *block, size_t size, const void *caller)
 {
     if (!channel_is_open()) {
         bytes_until_sample = thread.gap = HEAP_LAST_PERIOD;
@@ -73,17 +73,17 @@ void sampler_note_allocation(void *block, size_t size)
     if (adopt_thread() && sampler_passes(size))
         return;
     thread.latest = block;
-    start_countdown(block ? send_block(block, size) : 0);
+    start_countdown(block ? send_block(block, size, caller) : 0);
 }
 
-void sampler_note_mapping(void *start, size_t size)
+void sampler_note_mapping(void *start, size_t size, const void *caller)
 {
     if (!channel_is_open())
         return;
     adopt_thread();
     struct heap_sample sample = {
         {.kind = HEAP_MAPPING, .address = (uintptr_t)start, size}, .period = 1, .tid = thread.tid};
-    if (!stack_sender_send(&sample))
+    if (!stack_sender_send(&sample, caller))
         channel_lose_sample(size);
 }
 

@@ -20,9 +20,9 @@ ALWAYS_INLINE bool sampler_passes(size_t size)
     return true;
 }
 
-/* `block` is NULL if the allocation failed. */
-void sampler_note_allocation(void *block, size_t size);
-void sampler_note_mapping(void *start, size_t size);
+/* `block` is NULL if the allocation failed. `caller` is the address that the hook returns to. */
+void sampler_note_allocation(void *block, size_t size, const void *caller);
+void sampler_note_mapping(void *start, size_t size, const void *caller);
 
 /* Memory must be reported before it is given back, since another thread may get it at once. So
  * these two take their place in the ring first, and sampler_end_release() says whether it happened.

@@ -20,6 +20,8 @@ enum {
     MAPPED_BYTES = FILE_BYTES + HEAP_RING_BYTES,
 };
 
+enum { PREFETCH_BYTES = 1024 };
+
 enum status { UNCONNECTED, CONNECTING, CONNECTED, ALONE };
 
 /* The kernel zeroes it in a child, however that was forked. */
@@ -35,16 +37,17 @@ static struct {
     struct heap_settings *settings, own_settings;
     struct connection *connection; /* NULL if there is no recorder */
     struct heap_ring *ring;
+    struct heap_rules rules;
     uint64_t generation;
 } channel;
 
-static int64_t now_ns(void)
+static int64_t now_ns(clockid_t clock)
 {
     struct timespec now = {0};
     if (channel.read_clock)
-        channel.read_clock(CLOCK_MONOTONIC, &now);
+        channel.read_clock(clock, &now);
     else
-        SYSTEM_CALL(clock_gettime, CLOCK_MONOTONIC, (long)&now);
+        SYSTEM_CALL(clock_gettime, clock, (long)&now);
     return now.tv_sec * NS_PER_SECOND + now.tv_nsec;
 }
 
@@ -63,13 +66,26 @@ static void find_sibling(struct sockaddr_un *address, const char *name)
     address->sun_family = AF_UNIX;
 }
 
+static long open_sibling(const char *name, int mode)
+{
+    struct sockaddr_un file;
+    find_sibling(&file, name);
+    return SYSTEM_CALL(openat, AT_FDCWD, (long)file.sun_path, mode | O_CLOEXEC);
+}
+
+static const struct rule_bucket *open_rules(void)
+{
+    long fd = open_sibling(HEAP_RULES_NAME, O_RDONLY);
+    long table = SYSTEM_CALL(mmap, 0, HEAP_RULES_BYTES, PROT_READ, MAP_SHARED, fd);
+    SYSTEM_CALL(close, fd);
+    return table < 0 ? NULL : (const void *)table;
+}
+
 /* A process of another user may only read them, and so cannot count its effort. */
 static struct heap_settings *open_settings(void)
 {
-    struct sockaddr_un file;
-    find_sibling(&file, HEAP_SETTINGS_NAME);
-    long fd = SYSTEM_CALL(openat, AT_FDCWD, (long)file.sun_path, O_RDWR | O_CLOEXEC);
-    if (fd < 0 && (fd = SYSTEM_CALL(openat, AT_FDCWD, (long)file.sun_path, O_CLOEXEC)) < 0)
+    long fd = open_sibling(HEAP_SETTINGS_NAME, O_RDWR);
+    if (fd < 0 && (fd = open_sibling(HEAP_SETTINGS_NAME, O_RDONLY)) < 0)
         return NULL;
     long size = sizeof channel.own_settings;
     bool is_whole = SYSTEM_CALL(read, fd, (long)&channel.own_settings, size) == size;
@@ -85,6 +101,8 @@ void channel_init(struct loaded_module library, bool is_bypassed)
     channel.read_clock = find_definition(VDSO_CLOCK, BEFORE_LIBRARY).address;
     if (!(channel.settings = open_settings()) || !(channel.ring = map_zeros(MAPPED_BYTES)))
         return;
+    channel.rules = (struct heap_rules){open_rules(),
+                                        mix_word(library.start, (uint64_t)now_ns(CLOCK_MONOTONIC))};
     struct connection *connection = map_zeros(sizeof *connection);
     if (SYSTEM_CALL(madvise, (long)connection, sizeof *connection, MADV_WIPEONFORK) == 0)
         channel.connection = connection;
@@ -145,6 +163,7 @@ static bool connect_process(void)
         return false;
     start->record.address = channel.library.start;
     start->record.bytes = channel.library.end - channel.library.start;
+    start->space = channel.rules.space;
     start->pid = (int32_t)SYSTEM_CALL(getpid, 0);
     start->is_bypassed = channel.is_bypassed;
     channel.generation = (uint64_t)start->record.time_ns;
@@ -169,6 +188,11 @@ bool channel_is_open(void)
 uint64_t channel_generation(void)
 {
     return channel.generation;
+}
+
+struct heap_rules channel_rules(void)
+{
+    return channel.rules;
 }
 
 uint64_t channel_next_period(uint64_t effort)
@@ -203,32 +227,42 @@ static bool await_progress(uint64_t seen)
     return true;
 }
 
-static bool take_room(size_t size, size_t most_used, uint64_t *position)
+/* Gives a head after which so much fits. */
+static bool await_room(size_t size, size_t most_used, __u64 *head)
 {
-    struct heap_ring *ring = channel.ring;
     for (;;) {
         uint64_t seen = recorder_progress();
-        uint64_t tail = __atomic_load_n(&ring->tail, __ATOMIC_ACQUIRE);
-        __u64 head = *position = __atomic_load_n(&ring->head, __ATOMIC_RELAXED);
-        if (head + size - tail > most_used) {
-            if (!await_progress(seen))
-                return false;
-        } else if (__atomic_compare_exchange_n(&ring->head, &head, head + size, false,
-                                               __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
+        uint64_t tail = __atomic_load_n(&channel.ring->tail, __ATOMIC_ACQUIRE);
+        *head = __atomic_load_n(&channel.ring->head, __ATOMIC_RELAXED);
+        if (*head + size - tail <= most_used)
             return true;
-        }
+        if (!await_progress(seen))
+            return false;
     }
+}
+
+bool channel_await_room(void)
+{
+    return await_room(HEAP_RING_BYTES / 16, HEAP_RING_BYTES / 2, &(__u64){0});
 }
 
 struct heap_record *channel_reserve(enum heap_record_kind kind, size_t size)
 {
     bool is_sample = kind == HEAP_ALLOCATION || kind == HEAP_MAPPING;
-    uint64_t position;
-    if (!take_room(size, HEAP_RING_BYTES >> is_sample, &position))
-        return NULL;
+    __u64 position;
+    do {
+        if (!await_room(size, HEAP_RING_BYTES >> is_sample, &position))
+            return NULL;
+    } while (!__atomic_compare_exchange_n(&channel.ring->head, &position, position + size, false,
+                                          __ATOMIC_RELAXED, __ATOMIC_RELAXED));
     struct heap_record *record =
         (void *)((char *)channel.ring + HEAP_HEADER_BYTES + position % HEAP_RING_BYTES);
-    *record = (struct heap_record){position, (uint32_t)size, kind, now_ns()};
+    /* A free need only follow what came before it, and the recorder sees to that. */
+    bool is_free = kind == HEAP_FREE || kind == HEAP_TEMPORARY_FREE;
+    int64_t time_ns = now_ns(is_free ? CLOCK_MONOTONIC_COARSE : CLOCK_MONOTONIC);
+    *record = (struct heap_record){position, (uint32_t)size, kind, time_ns};
+    for (size_t ahead = 0; ahead < MIN(size, PREFETCH_BYTES); ahead += HEAP_LINE_BYTES)
+        __builtin_prefetch((char *)record + PREFETCH_BYTES + ahead, true);
     return record;
 }
 

@@ -16,12 +16,21 @@ bool channel_is_open(void);
 /* Differs from that of the process which forked this one. */
 uint64_t channel_generation(void);
 
+struct heap_rules {
+    const struct rule_bucket *table; /* may be NULL */
+    uint64_t space;
+};
+
+struct heap_rules channel_rules(void);
+
 /* Counts `effort`, and gives the period for what follows. */
 uint64_t channel_next_period(uint64_t effort);
 
 /* Takes room for a record, and fills in its size and time. While the ring is full it waits, but
  * only for a recorder that shows signs of life. Then it gives NULL. */
 struct heap_record *channel_reserve(enum heap_record_kind kind, size_t size);
+/* Waits likewise, until most samples would find room. */
+bool channel_await_room(void);
 /* Nothing after a record is read until it has been committed. */
 void channel_commit(struct heap_record *record);
 

@@ -2,16 +2,19 @@
  * What the recorder shares with the two sources of heap records: the preloaded library, and the BPF
  * program behind the probes.
  *
- * The library lies in a folder with a file of settings and a socket. Each process makes a ring in a
- * sealed memfd, sends that through the socket, and closes both: it keeps no descriptor. All its
- * threads write into the one ring, so a block's free comes before the next use of its address.
+ * The library lies in a folder with a file of settings, one of unwind rules, and a socket. Each
+ * process makes a ring in a sealed memfd, sends that through the socket, and closes both: it keeps
+ * no descriptor. All its threads write into the one ring, so a block's free comes before the next
+ * use of its address.
  */
 #pragma once
 
-#include <linux/types.h>
+#include "unwind/rule_table.h"
 
 #define HEAP_LIBRARY_NAME "libcairn-heap.so"
 #define HEAP_SETTINGS_NAME "settings"
+#define HEAP_RULES_NAME "rules"
+#define HEAP_RULES_BYTES (sizeof(struct rule_bucket) << RULE_BUCKET_BITS)
 #define HEAP_SOCKET_NAME "socket"
 
 struct heap_settings {
@@ -64,34 +67,39 @@ static inline __u64 heap_seal(__u64 position)
 
 struct heap_start {
     struct heap_record record;
+    __u64 space;       /* in the keys of its rules; a fork keeps it */
     __s32 pid;         /* in its own namespace */
     __u32 is_bypassed; /* the program defines malloc() itself */
 };
 
 /*
- * Stacks change little between allocations, so only what differs is sent. Both sides keep, in each
- * of a few slots, the last stack that went through it, aligned at its upper end. A sample with a
- * slot is followed by a bit for each line of its stack, from the upper end down, and then by the
- * lines whose bits are set. One without is followed by the stack itself.
+ * A sample is followed by its runtime data, and then by its stack in one of three forms:
+ *
+ *   HEAP_WALKED   A struct frames_chunk. Once the recorder has unwound a stack, it publishes the
+ *                 rules, and the library can walk the like of it.
+ *   HEAP_WHOLE    A struct heap_copy, and the stack's bytes.
+ *   a slot        Stacks change little between allocations, so only what differs is sent. Both
+ * sides keep, in each slot, the last stack that went through it, aligned at its upper end. A struct
+ * heap_copy is followed by a bit for each line of the stack, from the upper end down, and then by
+ * the lines whose bits are set.
  */
-enum {
-    HEAP_SLOTS = 16,
-    HEAP_NO_SLOT = HEAP_SLOTS,
-    HEAP_LINE_BYTES = 64,
-    HEAP_STACK_BYTES = 1 << 20,
-    HEAP_REGISTERS = 14,
-};
+enum { HEAP_SLOTS = 16, HEAP_WHOLE = HEAP_SLOTS, HEAP_WALKED };
+enum { HEAP_LINE_BYTES = 64, HEAP_STACK_BYTES = 1 << 20, HEAP_REGISTERS = 14 };
 
 struct heap_sample {
     struct heap_record record;
     __u64 period;
-    __u64 stack_start;
-    __u32 stack_bytes;
+    __u64 signature; /* of a walked stack, with its runtime's frames */
+    __u32 runtime_bytes, stack_bytes;
     __s32 tid;
-    __u32 slot;
+    __u16 form;
     /* A block of S bytes counts as S + 1, and so as X periods. The library takes it with the chance
      * 1 - exp(-X). BPF has no floating point, and takes it with the chance X. */
-    __u32 is_linear;
+    __u16 is_linear;
+};
+
+struct heap_copy {
+    __u64 start;
     /* x86-64: rip, rsp, rbp, rbx, r12 to r15. arm64: pc, sp, x19 to x30. */
     __u64 registers[HEAP_REGISTERS];
 };

@@ -10,6 +10,9 @@
 
 #define SLOW_PATH static __attribute__((noinline))
 
+/* A hook jumps to its slow path, so that has the same. */
+#define CALLER __builtin_return_address(0)
+
 ALWAYS_INLINE void *call(enum hooked function, uintptr_t first, uintptr_t second, uintptr_t third)
 {
     return ((original_function *)originals.functions[function])(first, second, third);
@@ -28,7 +31,7 @@ SLOW_PATH void *allocate_sampled(uintptr_t first, uintptr_t second, uintptr_t th
     originals_find();
     void *block = call(function, first, second, third);
     if (!is_roundabout(function))
-        sampler_note_allocation(block, size);
+        sampler_note_allocation(block, size, CALLER);
     return block;
 }
 
@@ -72,7 +75,7 @@ HOOK(int, posix_memalign, void **block, size_t alignment, size_t size)
     if (sampler_passes(size))
         return function(block, alignment, size);
     int code = function(block, alignment, size);
-    sampler_note_allocation(code ? NULL : *block, size);
+    sampler_note_allocation(code ? NULL : *block, size, CALLER);
     return code;
 }
 
@@ -126,7 +129,7 @@ SLOW_PATH void *resize_marked(void *block, uintptr_t second, uintptr_t third, en
     void *resized = call(function, (uintptr_t)block, second, third);
     sampler_end_release(release, resized || !size);
     if (!sampler_passes(size))
-        sampler_note_allocation(resized, size);
+        sampler_note_allocation(resized, size, CALLER);
     return resized;
 }
 
@@ -153,12 +156,10 @@ HOOK(void *, reallocarray, void *block, size_t count, size_t size)
 /* Mappings. The allocator's own would count its blocks twice. The start of one that is anonymous
  * memory is marked, whatever its size, for mremap() may make it large. */
 
-#define IS_CALLED_BY_ALLOCATOR() module_holds(&originals.allocator, __builtin_return_address(0))
-
-static void note_mapping(void *start, size_t size)
+ALWAYS_INLINE void note_mapping(void *start, size_t size)
 {
     if (start != MAP_FAILED && mark_block(start) && size >= HEAP_SMALLEST_MAPPING)
-        sampler_note_mapping(start, size);
+        sampler_note_mapping(start, size, CALLER);
 }
 
 static struct heap_record *begin_unmapping(void *start, size_t size)
@@ -171,7 +172,7 @@ static struct heap_record *begin_unmapping(void *start, size_t size)
 HOOK(void *, mmap, void *place, size_t size, int protection, int flags, int fd, off_t offset)
 {
     void *(*function)(void *, size_t, int, int, int, off_t) = original(HOOK_mmap);
-    if (IS_CALLED_BY_ALLOCATOR())
+    if (module_holds(&originals.allocator, CALLER))
         return function(place, size, protection, flags, fd, offset);
     struct heap_record *release = flags & MAP_FIXED ? begin_unmapping(place, size) : NULL;
     void *start = function(place, size, protection, flags, fd, offset);
@@ -187,7 +188,7 @@ __attribute__((visibility("default"),
 HOOK(void *, mremap, void *old, size_t old_size, size_t size, int flags, void *place)
 {
     void *(*function)(void *, size_t, size_t, int, ...) = original(HOOK_mremap);
-    if (IS_CALLED_BY_ALLOCATOR())
+    if (module_holds(&originals.allocator, CALLER))
         return function(old, old_size, size, flags, place);
     bool is_followed = is_marked(old);
     struct heap_record *release = begin_unmapping(old, old_size);
@@ -203,7 +204,7 @@ HOOK(void *, mremap, void *old, size_t old_size, size_t size, int flags, void *p
 HOOK(int, munmap, void *start, size_t size)
 {
     int (*function)(void *, size_t) = original(HOOK_munmap);
-    if (IS_CALLED_BY_ALLOCATOR())
+    if (module_holds(&originals.allocator, CALLER))
         return function(start, size);
     struct heap_record *release = begin_unmapping(start, size);
     int result = function(start, size);

@@ -6,6 +6,7 @@
 #include <stddef.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
 
 #include "preload/heap_protocol.h"
 
@@ -26,16 +27,18 @@ ALWAYS_INLINE long system_call(long number, const long arguments[6])
     return number;
 }
 
-ALWAYS_INLINE void save_registers(struct heap_sample *sample)
+ALWAYS_INLINE void save_registers(struct heap_copy *copy)
 {
     __asm__ volatile("lea 0(%%rip), %%rax; mov %%rax, (%1); mov %%rsp, 8(%1);"
                      "mov %%rbp, 16(%1); mov %%rbx, 24(%1); mov %%r12, 32(%1);"
                      "mov %%r13, 40(%1); mov %%r14, 48(%1); mov %%r15, 56(%1)"
-                     : "+m"(sample->registers)
-                     : "r"(sample->registers)
+                     : "=m"(copy->registers)
+                     : "r"(copy->registers)
                      : "rax");
 }
 
+enum { SAVED_FP = 2 };
+#define CODE_ADDRESS_BITS (~0UL)
 #define VDSO_CLOCK "__vdso_clock_gettime"
 
 #elif defined(__aarch64__)
@@ -56,16 +59,18 @@ ALWAYS_INLINE long system_call(long number, const long arguments[6])
     return x0;
 }
 
-ALWAYS_INLINE void save_registers(struct heap_sample *sample)
+ALWAYS_INLINE void save_registers(struct heap_copy *copy)
 {
     __asm__ volatile("adr x9, .; mov x10, sp; stp x9, x10, [%1]; stp x19, x20, [%1, 16];"
                      "stp x21, x22, [%1, 32]; stp x23, x24, [%1, 48]; stp x25, x26, [%1, 64];"
                      "stp x27, x28, [%1, 80]; stp x29, x30, [%1, 96]"
-                     : "+m"(sample->registers)
-                     : "r"(sample->registers)
+                     : "=m"(copy->registers)
+                     : "r"(copy->registers)
                      : "x9", "x10");
 }
 
+enum { SAVED_FP = 12 };
+#define CODE_ADDRESS_BITS (~0UL >> 16) /* the rest may be a signature */
 #define VDSO_CLOCK "__kernel_clock_gettime"
 
 #endif
@@ -82,4 +87,15 @@ static inline void *map_zeros(unsigned long size)
         return NULL;
     SYSTEM_CALL(madvise, address, (long)size, MADV_NOHUGEPAGE);
     return (void *)address;
+}
+
+enum { SMALLEST_PAGE_BYTES = 4096 };
+
+/* Has the kernel copy, which stops where the memory ends. Gives the number of bytes. */
+static inline size_t read_own_memory(void *to, size_t size, unsigned long address)
+{
+    const struct iovec here = {to, size}, there = {(void *)address, size};
+    long done =
+        SYSTEM_CALL(process_vm_readv, SYSTEM_CALL(gettid, 0), (long)&here, 1, (long)&there, 1);
+    return done < 0 ? 0 : (size_t)done;
 }

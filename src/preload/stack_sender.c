@@ -1,90 +1,48 @@
 #include "preload/stack_sender.h"
 
-#include <errno.h>
-#include <sys/uio.h>
-#include <unistd.h>
-
 #include "base/numbers.h"
 #include "preload/machine_code.h"
+#include "preload/own_stack.h"
+#include "preload/python_capture.h"
 
 enum {
     MOST_LINES = HEAP_STACK_BYTES / HEAP_LINE_BYTES,
-    SMALLEST_PAGE_BYTES = 4096,
-    LONGEST_STEP_BYTES = 16 << 20,  /* from the part of a stack that is known to be there */
     FOREIGN_STACK_BYTES = 64 << 10, /* of a fiber's or a signal stack, whose end is not known */
 };
 
 typedef uint64_t quarter_line __attribute__((vector_size(HEAP_LINE_BYTES / 4), aligned(8)));
 
-struct __attribute__((may_alias)) line {
+struct line {
     quarter_line parts[4];
 };
 
+/* What a thread needs while it sends a sample. Its own stack may have little room. */
 struct slot {
     _Alignas(HEAP_LINE_BYTES) bool is_taken;
+    struct own_walk walk;
+    struct python_capture python;
     uint64_t changed[MOST_LINES / 64];
     _Alignas(HEAP_LINE_BYTES) struct line lines[MOST_LINES]; /* from the upper end down */
 };
 
-/* Where glibc's main stack ends. musl has no such name, but its environment lies just above. */
-extern void *libc_stack_end __asm__("__libc_stack_end") __attribute__((weak));
-
-static struct {
-    void *main_thread;
-    uintptr_t main_stack_end;
-    struct slot *slots; /* zeroed in a child, as the recorder's are for it */
-} process;
-
-static __thread struct {
-    uintptr_t start, end;    /* of the part of its stack that is known to be there */
-    uintptr_t foreign_below; /* a stack below this is not its own */
-} thread;
+static struct slot *slots; /* zeroed in a child, as the recorder's are for it */
 
 void stack_sender_init(void)
 {
-    process.main_thread = __builtin_thread_pointer();
-    process.main_stack_end = (uintptr_t)(&libc_stack_end ? libc_stack_end : environ);
-    struct slot *slots = map_zeros(HEAP_SLOTS * sizeof *slots);
-    if (SYSTEM_CALL(madvise, (long)slots, HEAP_SLOTS * sizeof *slots, MADV_WIPEONFORK) == 0)
-        process.slots = slots;
-}
-
-/* The kernel reads the set of signals before it refuses the request, which changes nothing. */
-static bool is_readable(uintptr_t address)
-{
-    return SYSTEM_CALL(rt_sigprocmask, -1, (long)address, 0, sizeof(uint64_t)) == -EINVAL;
-}
-
-/* A thread's control block lies at the end of its stack, and a guard page at the start. */
-static bool is_on_own_stack(uintptr_t start)
-{
-    if (!thread.end) {
-        void *self = __builtin_thread_pointer();
-        uintptr_t end = self == process.main_thread ? process.main_stack_end : (uintptr_t)self;
-        thread.start = thread.end = align_up(end, HEAP_LINE_BYTES);
-    }
-    if (start >= thread.start)
-        return start < thread.end;
-    if (start < thread.foreign_below || thread.start - start > LONGEST_STEP_BYTES)
-        return false;
-    for (uintptr_t page = align_up(start, SMALLEST_PAGE_BYTES); page < thread.start;
-         page += SMALLEST_PAGE_BYTES) {
-        if (!is_readable(page)) {
-            thread.foreign_below = page;
-            return false;
-        }
-    }
-    thread.start = start;
-    return true;
+    own_stack_init();
+    python_capture_init();
+    struct slot *fresh = map_zeros(HEAP_SLOTS * sizeof *slots);
+    if (SYSTEM_CALL(madvise, (long)fresh, HEAP_SLOTS * sizeof *slots, MADV_WIPEONFORK) == 0)
+        slots = fresh;
 }
 
 /* NULL if all are taken. */
 static struct slot *take_slot(struct heap_sample *sample)
 {
-    for (uint32_t i = 0; process.slots && i < HEAP_SLOTS; i++) {
-        sample->slot = ((uint32_t)sample->tid + i) % HEAP_SLOTS;
-        if (!__atomic_exchange_n(&process.slots[sample->slot].is_taken, true, __ATOMIC_ACQUIRE))
-            return &process.slots[sample->slot];
+    for (uint32_t i = 0; slots && i < HEAP_SLOTS; i++) {
+        sample->form = (uint16_t)(((uint32_t)sample->tid + i) % HEAP_SLOTS);
+        if (!__atomic_exchange_n(&slots[sample->form].is_taken, true, __ATOMIC_ACQUIRE))
+            return &slots[sample->form];
     }
     return NULL;
 }
@@ -125,54 +83,96 @@ static void write_changes(struct slot *slot, const struct line *top, size_t word
     }
 }
 
-static struct heap_sample *reserve(const struct heap_sample *sample, size_t more_bytes)
+/* Gives the end of the copy. */
+static void *copy_words(void *to, const void *from, size_t size)
 {
-    struct heap_record *record = channel_reserve(sample->record.kind, sizeof *sample + more_bytes);
+    for (size_t i = 0; i < size / sizeof(quarter_line); i++)
+        ((quarter_line *)to)[i] = ((const quarter_line *)from)[i];
+    if (size % sizeof(quarter_line))
+        ((uint64_t *)to)[size / sizeof(uint64_t) - 1] =
+            ((const uint64_t *)from)[size / sizeof(uint64_t) - 1];
+    return (char *)to + size;
+}
+
+/* A sample in the ring, with all but its stack. */
+struct draft {
+    struct heap_sample *sample; /* NULL if there was no room */
+    void *stack;
+};
+
+static struct draft begin_sample(const struct heap_sample *sample, const struct slot *slot,
+                                 size_t stack_bytes)
+{
+    uint32_t runtime_bytes = slot ? slot->python.size : 0;
+    struct heap_record *record =
+        channel_reserve(sample->record.kind, sizeof *sample + runtime_bytes + stack_bytes);
     if (!record)
-        return NULL;
-    struct heap_record header = *record;
-    header.address = sample->record.address;
-    header.bytes = sample->record.bytes;
-    *(struct heap_sample *)record = *sample;
-    *record = header;
-    return (struct heap_sample *)record;
+        return (struct draft){0};
+    struct heap_sample *sent = (struct heap_sample *)record;
+    record->address = sample->record.address;
+    record->bytes = sample->record.bytes;
+    copy_words(record + 1, &sample->record + 1, sizeof *sample - sizeof *record);
+    sent->runtime_bytes = runtime_bytes;
+    return (struct draft){sent, slot ? copy_words(sent + 1, slot->python.chunks, runtime_bytes)
+                                     : sent + 1};
 }
 
-static struct heap_sample *write_through_slot(struct heap_sample *sample, struct slot *slot)
+static struct heap_sample *write_frames(struct heap_sample *sample, const struct slot *slot,
+                                        uint32_t count)
 {
-    sample->stack_bytes = (uint32_t)MIN(thread.end - sample->stack_start, HEAP_STACK_BYTES);
+    sample->form = HEAP_WALKED;
+    sample->signature = slot->python.signature + slot->walk.signature;
+    sample->stack_bytes = (1 + count) * sizeof(uint64_t);
+    struct draft draft = begin_sample(sample, slot, sample->stack_bytes);
+    if (draft.sample)
+        copy_words(draft.stack, &slot->walk.frames, sample->stack_bytes);
+    return draft.sample;
+}
+
+static struct heap_sample *write_through_slot(struct heap_sample *sample, struct slot *slot,
+                                              const struct heap_copy *copy, uintptr_t end)
+{
+    sample->stack_bytes = (uint32_t)MIN(end - copy->start, HEAP_STACK_BYTES);
     size_t count = sample->stack_bytes / HEAP_LINE_BYTES, words = (count + 63) / 64;
-    const struct line *top = (const struct line *)sample->stack_start + count - 1;
+    const struct line *top = (const struct line *)copy->start + count - 1;
     size_t changed = compare_lines(slot, top, count);
-    struct heap_sample *sent = reserve(sample, words * sizeof(uint64_t) + changed * sizeof *top);
-    if (sent)
-        write_changes(slot, top, words, (uint64_t *)(sent + 1));
-    __atomic_store_n(&slot->is_taken, false, __ATOMIC_RELEASE);
-    return sent;
+    struct draft draft =
+        begin_sample(sample, slot, sizeof *copy + words * sizeof(uint64_t) + changed * sizeof *top);
+    if (draft.sample)
+        write_changes(slot, top, words, copy_words(draft.stack, copy, sizeof *copy));
+    return draft.sample;
 }
 
-/* The kernel copies, since it stops where the memory ends. */
-static struct heap_sample *write_foreign_stack(struct heap_sample *sample)
+static struct heap_sample *write_foreign_stack(struct heap_sample *sample, const struct slot *slot,
+                                               const struct heap_copy *copy)
 {
-    sample->slot = HEAP_NO_SLOT;
+    sample->form = HEAP_WHOLE;
     sample->stack_bytes = FOREIGN_STACK_BYTES;
-    struct heap_sample *sent = reserve(sample, FOREIGN_STACK_BYTES);
-    if (!sent)
-        return NULL;
-    const struct iovec to = {sent + 1, FOREIGN_STACK_BYTES};
-    const struct iovec from = {(void *)sample->stack_start, FOREIGN_STACK_BYTES};
-    long size = SYSTEM_CALL(process_vm_readv, SYSTEM_CALL(gettid, 0), (long)&to, 1, (long)&from, 1);
-    sent->stack_bytes = (uint32_t)MAX(size, 0);
-    return sent;
+    struct draft draft = begin_sample(sample, slot, sizeof *copy + FOREIGN_STACK_BYTES);
+    if (draft.sample)
+        draft.sample->stack_bytes = (uint32_t)read_own_memory(
+            copy_words(draft.stack, copy, sizeof *copy), FOREIGN_STACK_BYTES, copy->start);
+    return draft.sample;
 }
 
-bool stack_sender_send(struct heap_sample *sample)
+/* Threads wait for room before they take a slot, or a full ring would leave none for the rest. */
+bool stack_sender_send(struct heap_sample *sample, const void *caller)
 {
-    save_registers(sample);
-    sample->stack_start = sample->registers[1] & ~(uint64_t)(HEAP_LINE_BYTES - 1);
-    struct slot *slot = is_on_own_stack(sample->stack_start) ? take_slot(sample) : NULL;
-    struct heap_sample *sent =
-        slot ? write_through_slot(sample, slot) : write_foreign_stack(sample);
+    if (!channel_await_room())
+        return false;
+    struct heap_copy copy;
+    save_registers(&copy);
+    copy.start = copy.registers[1] & ~(uint64_t)(HEAP_LINE_BYTES - 1);
+    struct slot *slot = take_slot(sample);
+    if (slot)
+        python_capture(&slot->python, caller);
+    uintptr_t end = slot ? own_stack_end(copy.start) : 0;
+    uint32_t count = end ? own_stack_walk(&slot->walk, &copy, end) : 0;
+    struct heap_sample *sent = count ? write_frames(sample, slot, count)
+                               : end ? write_through_slot(sample, slot, &copy, end)
+                                     : write_foreign_stack(sample, slot, &copy);
+    if (slot)
+        __atomic_store_n(&slot->is_taken, false, __ATOMIC_RELEASE);
     if (sent)
         channel_commit(&sent->record);
     return sent;

@@ -1,4 +1,5 @@
-/* Sends a sample with its thread's registers and stack, for the recorder to unwind. */
+/* Sends a sample with its thread's stack: walked where the rules for that are known, and otherwise
+ * copied for the recorder to unwind. */
 #pragma once
 
 #include "preload/channel.h"
@@ -6,6 +7,6 @@
 /* Call it once, on the main thread. */
 void stack_sender_init(void);
 
-/* Of `sample`, set the kind, the block, the period and the thread. The channel is open. False if
- * the ring had no room. */
-bool stack_sender_send(struct heap_sample *sample);
+/* Of `sample`, set the kind, the block, the period and the thread. `caller` is where the allocator
+ * was called from. The channel is open. False if the ring had no room. */
+bool stack_sender_send(struct heap_sample *sample, const void *caller);

@@ -97,13 +97,14 @@ static void take_part(struct rig *rig, struct cursor part)
 
 void fuzz_heap(struct cursor in)
 {
+    static struct rule_bucket rules[1 << RULE_BUCKET_BITS];
     size_t choice = cursor_left(&in);
     struct rig rig = {profile_new(NULL), .ring = {PID, .read = FIRST_POSITION}, .now_ns = 1};
     rig.profile->arch = arch_of_host();
     rig.profile->has_times = true;
     rig.profile->wall_start_ns = rig.now_ns;
     rig.pipeline = pipeline_new(rig.profile, &(struct pipeline_options){0}, NULL);
-    rig.tracker = heap_tracker_new(rig.pipeline, rig.profile, rig.now_ns, NULL);
+    rig.tracker = heap_tracker_new(rig.pipeline, rig.profile, rules, rig.now_ns, NULL);
     rig.ring.header = mmap(NULL, HEAP_HEADER_BYTES + HEAP_RING_BYTES, PROT_READ | PROT_WRITE,
                            MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     require(rig.tracker && rig.ring.header != MAP_FAILED);

@@ -58,17 +58,18 @@ def heap_ring():
     def record(kind, address, size, rest=b""):
         return struct.pack("<BIqQQ", 0, kind, 0, address, size) + rest
 
-    def sample(kind, address, size, period, slot, stack):
-        registers = struct.pack("<14Q", 0x1004, 0x7000, *[0x7010] * 12)
-        header = struct.pack("<QQIiII", period, 0x7000, 64, 7, slot, 0)
-        return record(kind, address, size, header + registers + stack)
+    def sample(kind, address, size, period, form, stack):
+        copy = struct.pack("<15Q", 0x7000, 0x1004, 0x7000, *[0x7010] * 12) if form < 17 else b""
+        header = struct.pack("<QQIIiHH", period, 5, 8, 64, 7, form, 0)
+        return record(kind, address, size, header + struct.pack("<II", 0x100, 0) + copy + stack)
 
     line = struct.pack("<8Q", *[0x1008] * 8)
     reading, execing, exiting, rotation = b"\3", b"\4", b"\5", b"\6"
-    start = record(1, 0x1000, 8, struct.pack("<iI", 7, 0))
+    start = record(1, 0x1000, 8, struct.pack("<QiI", 3, 7, 0))
     return parts(
         start, sample(2, 0x100, 24, 4096, 0, struct.pack("<Q", 1) + line),
         sample(2, 0x200, 9, 1, 0, bytes(8)), sample(3, 0x10000, 0x8000, 1, 16, line), reading,
+        sample(2, 0x300, 1, 1, 17, line), sample(2, 0x400, 1, 1, 17, line),
         record(5, 0x200, 0), rotation, record(6, 0x12000, 0x1000), record(4, 0x100, 0), rotation,
         execing, start, b"\1" + bytes(16), sample(2, 0x100, 0, 2, 16, line), exiting)
 

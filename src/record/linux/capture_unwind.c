@@ -4,34 +4,20 @@
 #include "base/numbers.h"
 #include "record/linux/bpf/published_rules.h"
 
-static void publish(const struct capture_source *source, const struct capture *capture,
-                    const struct unwind_frames *frames, const struct short_rule *rules)
+static struct published_rules rules_of(const struct capture_source *source,
+                                       const struct capture *capture)
 {
-    if (source->program)
-        published_rules_add(sample_program_rules(source->program), capture->summary.space, frames,
-                            rules);
+    return (struct published_rules){source->program ? sample_program_rules(source->program) : NULL,
+                                    capture->summary.space};
 }
 
-/* If code has been replaced since its rules were published, no caller can be trusted. */
 static const struct unwind_frames *check_walk(const struct raw_sample *sample,
                                               struct walker *walker)
 {
     const struct capture_source *source = sample->walk_context;
     const struct capture *capture = sample->walk_item;
-    const struct frames_chunk *walk = batch_walk(source->batch, capture);
-    struct unwind_frames *frames = &walker->spare;
-    *frames = (struct unwind_frames){frames->items, capture->frame_count, WALK_COMPLETE};
-    for (size_t i = 0; i < frames->count; i++)
-        frames->items[i] =
-            (struct unwind_frame){.runtime_addr = walk->addresses[i], .is_return = i > 0};
-    struct short_rule rules[MOST_WALKED_FRAMES];
-    unwinder_short_rules(walker->unwinder, &walker->space, arch_of_host(), frames, rules);
-    if (published_rules_hash(rules, frames->count) == walk->rules_hash)
-        return frames;
-    publish(source, capture, frames, rules);
-    frames->count = 1;
-    frames->end = WALK_TRUNCATED;
-    return frames;
+    return published_rules_check(rules_of(source, capture), walker,
+                                 batch_walk(source->batch, capture), capture->frame_count, 1);
 }
 
 /* How far above the copy's start the walk has read, or would have. Other stacks do not count. */
@@ -67,12 +53,7 @@ static const struct unwind_frames *walk_copy(const struct raw_sample *sample, st
         frames = unwind_stack(walker->unwinder, sample->regs, &memory, &walker->space);
     } while (capture->pin && ring_pin_has_moved(capture->pin, memory.bytes));
 
-    if (frames->end == WALK_COMPLETE && !frames->guessed && frames->count <= MOST_WALKED_FRAMES) {
-        struct short_rule rules[MOST_WALKED_FRAMES];
-        unwinder_short_rules(walker->unwinder, &walker->space, arch_of_host(), frames, rules);
-        if (published_rules_suffice(frames, rules))
-            publish(source, capture, frames, rules);
-    }
+    published_rules_learn(rules_of(source, capture), walker, frames);
     learn_copy_size(source->program, capture, frames);
     return frames;
 }

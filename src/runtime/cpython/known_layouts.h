@@ -1,6 +1,10 @@
 /* The versions that Cairn reads. A test holds each row against that version's own headers. */
 #pragma once
 
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "base/numbers.h"
 #include "runtime/cpython/cpython_layout.h"
 
 /* From 3.13 on, a patch release may move the members of `interpreter`. So those rows say where in
@@ -29,3 +33,26 @@ static const struct cpython_layout KNOWN_LAYOUTS[] = {
             {144, 128, 84, 152, 232, 208, 108, 224}, {32, 56, 72, 8, 184, 304, 896, 48}},
 };
 /* clang-format on */
+
+/* As in PY_VERSION_HEX. Until the first release candidate, a version's layout may still change. */
+enum { MAJOR_SHIFT = 24, MINOR_SHIFT = 16, RELEASE_MASK = 0xff, CANDIDATE = 0xc0, FINAL = 0xf0 };
+
+/* Of 3.9 or 3.10, which state none. */
+static inline uint32_t old_version(bool has_iter_send)
+{
+    return 3 << MAJOR_SHIFT | (has_iter_send ? 10 : 9) << MINOR_SHIFT | FINAL;
+}
+
+/* `threading_word` is the one at DEBUG_OFFSETS_FREE_THREADED. NULL if the build is not known. */
+static inline const struct cpython_layout *known_layout(uint32_t version, uint64_t threading_word)
+{
+    uint8_t minor = (uint8_t)(version >> MINOR_SHIFT);
+    bool is_free_threaded = minor >= FIRST_SELF_DESCRIBING_MINOR && threading_word;
+    if (version >> MAJOR_SHIFT != 3 || (version & RELEASE_MASK) < CANDIDATE)
+        return NULL;
+    for (size_t i = 0; i < COUNT_OF(KNOWN_LAYOUTS); i++)
+        if (KNOWN_LAYOUTS[i].minor == minor &&
+            KNOWN_LAYOUTS[i].is_free_threaded == is_free_threaded)
+            return &KNOWN_LAYOUTS[i];
+    return NULL;
+}

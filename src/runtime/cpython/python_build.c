@@ -5,9 +5,6 @@
 #include "elf/binary.h"
 #include "runtime/cpython/known_layouts.h"
 
-/* As in PY_VERSION_HEX. Until the first release candidate, a version's layout may still change. */
-enum { MAJOR_SHIFT = 24, MINOR_SHIFT = 16, RELEASE_MASK = 0xff, CANDIDATE = 0xc0, FINAL = 0xf0 };
-
 typedef bool find_symbol(struct binary *binary, const char *name, struct binary_range *value);
 
 static bool has_symbol(find_symbol *find, struct binary *binary, const char *name)
@@ -42,8 +39,7 @@ static uint32_t find_version(find_symbol *find, struct binary *binary)
         return (uint32_t)read_word(binary, version.address);
     if (!has_symbol(find, binary, "PyFrame_BlockPop") || !has_symbol(find, binary, "PyCMethod_New"))
         return 0;
-    return 3 << MAJOR_SHIFT | (has_symbol(find, binary, "PyIter_Send") ? 10 : 9) << MINOR_SHIFT |
-           FINAL;
+    return old_version(has_symbol(find, binary, "PyIter_Send"));
 }
 
 static bool take_stated_offset(const struct binary *binary, uint64_t runtime, __u16 *offset)
@@ -56,22 +52,15 @@ static bool take_stated_offset(const struct binary *binary, uint64_t runtime, __
 static bool find_layout(const struct binary *binary, uint32_t version, uint64_t runtime,
                         struct cpython_layout *layout)
 {
-    uint8_t minor = (uint8_t)(version >> MINOR_SHIFT);
-    bool describes_itself = minor >= FIRST_SELF_DESCRIBING_MINOR;
-    bool is_free_threaded =
-        describes_itself && read_word(binary, runtime + DEBUG_OFFSETS_FREE_THREADED);
-    if (version >> MAJOR_SHIFT != 3 || (version & RELEASE_MASK) < CANDIDATE ||
-        binary_facts(binary)->pointer_size != sizeof(uint64_t))
+    const struct cpython_layout *known =
+        known_layout(version, read_word(binary, runtime + DEBUG_OFFSETS_FREE_THREADED));
+    if (!known || binary_facts(binary)->pointer_size != sizeof(uint64_t))
         return false;
-    for (size_t i = 0; i < COUNT_OF(KNOWN_LAYOUTS); i++) {
-        *layout = KNOWN_LAYOUTS[i];
-        if (layout->minor == minor && layout->is_free_threaded == is_free_threaded)
-            return !describes_itself ||
-                   (take_stated_offset(binary, runtime, &layout->interpreter.first) &&
-                    take_stated_offset(binary, runtime, &layout->interpreter.next) &&
-                    take_stated_offset(binary, runtime, &layout->interpreter.threads));
-    }
-    return false;
+    *layout = *known;
+    return layout->minor < FIRST_SELF_DESCRIBING_MINOR ||
+           (take_stated_offset(binary, runtime, &layout->interpreter.first) &&
+            take_stated_offset(binary, runtime, &layout->interpreter.next) &&
+            take_stated_offset(binary, runtime, &layout->interpreter.threads));
 }
 
 bool python_build_identify(struct python_build *build, const struct runtime_target *target)

@@ -37,6 +37,11 @@ struct call {
     __u32 counts;
 };
 
+struct whole_sample {
+    struct heap_sample sample;
+    struct heap_copy copy;
+};
+
 struct block_key {
     __u64 pid, address;
 };
@@ -187,19 +192,19 @@ static __always_inline __u32 stack_bytes(const struct hit *hit, __u64 start)
 }
 
 /* Piece by piece, since a page that was never touched cannot be read. It becomes zeros. */
-static __always_inline int send_with_stack(struct heap_sample *sample)
+static __always_inline int send_with_stack(struct whole_sample *whole)
 {
     struct bpf_dynptr room;
-    if (bpf_ringbuf_reserve_dynptr(&records, sample->record.size, 0, &room) != 0) {
+    if (bpf_ringbuf_reserve_dynptr(&records, whole->sample.record.size, 0, &room) != 0) {
         bpf_ringbuf_discard_dynptr(&room, BPF_RB_NO_WAKEUP);
         return 0;
     }
-    bpf_dynptr_write(&room, 0, sample, sizeof *sample, 0);
+    bpf_dynptr_write(&room, 0, whole, sizeof *whole, 0);
     for (__u32 done = 0; done < MOST_STACK_BYTES; done += PIECE_BYTES) {
-        void *piece = bpf_dynptr_data(&room, sizeof *sample + done, PIECE_BYTES);
+        void *piece = bpf_dynptr_data(&room, sizeof *whole + done, PIECE_BYTES);
         if (!piece)
             break;
-        bpf_probe_read_user(piece, PIECE_BYTES, (const void *)(sample->stack_start + done));
+        bpf_probe_read_user(piece, PIECE_BYTES, (const void *)(whole->copy.start + done));
     }
     bpf_ringbuf_submit_dynptr(&room, BPF_RB_NO_WAKEUP);
     return 1;
@@ -223,16 +228,15 @@ static __always_inline void sample_block(const struct hit *hit, volatile __u64 *
     __sync_fetch_and_add(&state->settings.effort, 1);
     __u64 start = regs[SP] & -(__u64)PIECE_BYTES;
     __u32 bytes = stack_bytes(hit, start);
-    struct heap_sample sample = {
-        {hit->pid, sizeof sample + bytes, kind, bpf_ktime_get_ns(), address, size},
-        period,
-        start,
-        bytes,
-        thread_id(hit),
-        HEAP_NO_SLOT,
-        1,
-        {SAVED_REGISTERS(regs)}};
-    if (waiting_bytes < RING_BYTES / 4 * 3 && mark(hit, address) && send_with_stack(&sample))
+    struct whole_sample whole = {
+        {{hit->pid, sizeof whole + bytes, kind, bpf_ktime_get_ns(), address, size},
+         period,
+         .stack_bytes = bytes,
+         thread_id(hit),
+         HEAP_WHOLE,
+         .is_linear = 1},
+        {start, {SAVED_REGISTERS(regs)}}};
+    if (waiting_bytes < RING_BYTES / 4 * 3 && mark(hit, address) && send_with_stack(&whole))
         return;
     __sync_fetch_and_add(&state->lost.samples, 1);
     __sync_fetch_and_add(&state->lost.bytes, size + 1 < period ? size * period / (size + 1) : size);

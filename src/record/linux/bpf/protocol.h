@@ -13,10 +13,9 @@
 
 #include <linux/types.h>
 
-#include "unwind/short_rule.h"
+#include "unwind/rule_table.h"
 
 #define MOST_CHUNK_BYTES 16384
-#define MOST_WALKED_FRAMES 1024
 
 enum chunk_type {
     CHUNK_STACK,   /* struct memory_chunk; in rising order, and a gap between two is a hole */
@@ -53,11 +52,6 @@ struct capture_summary {
     __u32 extent;  /* enum copy_extent */
 };
 
-struct frames_chunk {
-    __u64 rules_hash;                    /* of the rules that the walk went by */
-    __u64 addresses[MOST_WALKED_FRAMES]; /* innermost first; as many as the header leaves */
-};
-
 /* The key of the event through which the filter writes an evsel's samples on a CPU. */
 enum { MOST_EVSELS = 32 };
 
@@ -73,33 +67,3 @@ struct sample_settings {
     __u64 filters;          /* see target_filter.bpf.h */
     __u64 affordable_bytes; /* to copy at every sample; larger stacks are sampled less often */
 };
-
-/* The table of published rules: see published_rules.h. A slot is written while BPF may read it, so
- * it counts only if its two words agree with the key. */
-enum { RULE_BUCKET_BITS = 14, RULES_IN_BUCKET = 4 };
-
-union rule_word {
-    struct short_rule rule;
-    __u64 bits;
-};
-
-struct rule_bucket {
-    struct {
-        __u64 key_xor_rule, rule;
-    } slots[RULES_IN_BUCKET];
-};
-
-static inline __u64 mix_word(__u64 hash, __u64 word)
-{
-    return (hash << 7 ^ hash >> 57 ^ word) * 0x9e3779b97f4a7c15ULL;
-}
-
-static inline __u64 published_key(__u64 space, __u64 address, __u64 is_return)
-{
-    return (space ^ (address << 1 | is_return)) * 0x9e3779b97f4a7c15ULL;
-}
-
-static inline __u32 bucket_of(__u64 key)
-{
-    return key >> (64 - RULE_BUCKET_BITS);
-}

@@ -5,7 +5,8 @@ static uint64_t bits_of_rule(struct short_rule rule)
     return (union rule_word){rule}.bits;
 }
 
-uint64_t published_rules_hash(const struct short_rule *rules, size_t count)
+/* What a walk of these frames gives as `rules_hash`, if it had these rules. */
+static uint64_t hash_rules(const struct short_rule *rules, size_t count)
 {
     uint64_t hash = 0;
     for (size_t i = 0; i < count; i++)
@@ -13,7 +14,7 @@ uint64_t published_rules_hash(const struct short_rule *rules, size_t count)
     return hash;
 }
 
-bool published_rules_suffice(const struct unwind_frames *frames, const struct short_rule *rules)
+static bool rules_suffice(const struct unwind_frames *frames, const struct short_rule *rules)
 {
     for (size_t i = 0; i < frames->count; i++)
         if (rules[i].kind == SHORT_NEEDS_ROW)
@@ -46,11 +47,41 @@ static void add_rule(struct rule_bucket *bucket, uint64_t key, uint64_t rule)
     __atomic_store_n(&bucket->slots[chosen].key_xor_rule, key ^ rule, __ATOMIC_RELAXED);
 }
 
-void published_rules_add(struct rule_bucket *table, uint64_t space,
-                         const struct unwind_frames *frames, const struct short_rule *rules)
+static void publish(struct published_rules published, const struct unwind_frames *frames,
+                    const struct short_rule *rules)
 {
-    for (size_t i = 0; i < frames->count; i++) {
-        uint64_t key = published_key(space, frames->items[i].runtime_addr, i > 0);
-        add_rule(&table[bucket_of(key)], key, bits_of_rule(rules[i]));
+    for (size_t i = 0; published.table && i < frames->count; i++) {
+        uint64_t key = published_key(published.space, frames->items[i].runtime_addr, i > 0);
+        add_rule(&published.table[bucket_of(key)], key, bits_of_rule(rules[i]));
     }
+}
+
+void published_rules_learn(struct published_rules published, struct walker *walker,
+                           const struct unwind_frames *frames)
+{
+    if (frames->end != WALK_COMPLETE || frames->guessed || frames->count > MOST_WALKED_FRAMES)
+        return;
+    struct short_rule rules[MOST_WALKED_FRAMES];
+    unwinder_short_rules(walker->unwinder, &walker->space, arch_of_host(), frames, rules);
+    if (rules_suffice(frames, rules))
+        publish(published, frames, rules);
+}
+
+struct unwind_frames *published_rules_check(struct published_rules published, struct walker *walker,
+                                            const struct frames_chunk *walk, size_t count,
+                                            size_t sure_count)
+{
+    struct unwind_frames *frames = &walker->spare;
+    *frames = (struct unwind_frames){frames->items, count, WALK_COMPLETE};
+    for (size_t i = 0; i < count; i++)
+        frames->items[i] =
+            (struct unwind_frame){.runtime_addr = walk->addresses[i], .is_return = i > 0};
+    struct short_rule rules[MOST_WALKED_FRAMES];
+    unwinder_short_rules(walker->unwinder, &walker->space, arch_of_host(), frames, rules);
+    if (hash_rules(rules, count) == walk->rules_hash)
+        return frames;
+    publish(published, frames, rules);
+    frames->count = sure_count;
+    frames->end = WALK_TRUNCATED;
+    return frames;
 }

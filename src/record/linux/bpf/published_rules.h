@@ -1,19 +1,26 @@
 /*
- * User space's side of stack_walk.bpf.h: a table of short rules by address, in memory that BPF
- * reads too. It is only a cache. A rule that is missing costs a copy of the stack, and one that is
- * stale is found out, since each walk says which rules it went by. Any thread may write to it.
+ * User space's side of stack_walk.bpf.h: a table of short rules by address, in memory that BPF or
+ * the heap's library reads too. It is only a cache. A rule that is missing costs a copy of the
+ * stack, and one that is stale is found out, since each walk says which rules it went by. Any
+ * thread may write to it.
  */
 #pragma once
 
-#include "record/linux/bpf/protocol.h"
-#include "unwind/walk.h"
+#include "unwind/raw_sample.h"
+#include "unwind/rule_table.h"
 
-/* What BPF's walk of these frames gives as `rules_hash`, if it had these rules. */
-uint64_t published_rules_hash(const struct short_rule *rules, size_t count);
+/* `table` may be NULL. `space` stands for the address space, as the walk's own keys have it. */
+struct published_rules {
+    struct rule_bucket *table;
+    uint64_t space;
+};
 
-/* Whether BPF could make this walk, given its rules. */
-bool published_rules_suffice(const struct unwind_frames *frames, const struct short_rule *rules);
+/* Publishes the rules of a walk that was made here, if they are all that it takes. */
+void published_rules_learn(struct published_rules published, struct walker *walker,
+                           const struct unwind_frames *frames);
 
-/* `space` is from a capture's summary. */
-void published_rules_add(struct rule_bucket *table, uint64_t space,
-                         const struct unwind_frames *frames, const struct short_rule *rules);
+/* Fills `walker->spare` with a walk that was made by published rules. If code has been replaced
+ * since, no caller can be trusted: then it keeps only so many frames, and is truncated. */
+struct unwind_frames *published_rules_check(struct published_rules published, struct walker *walker,
+                                            const struct frames_chunk *walk, size_t count,
+                                            size_t sure_count);

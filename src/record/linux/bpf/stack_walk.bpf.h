@@ -37,12 +37,7 @@ static __always_inline __u64 find_rule(__u64 key)
 {
     __u32 index = bucket_of(key);
     volatile struct rule_bucket *bucket = bpf_map_lookup_elem(&published_rules, &index);
-    for (int i = 0; bucket && i < RULES_IN_BUCKET; i++) {
-        __u64 rule = bucket->slots[i].rule;
-        if ((bucket->slots[i].key_xor_rule ^ rule) == key)
-            return rule;
-    }
-    return 0;
+    return bucket ? bucket_find(bucket, key) : 0;
 }
 
 static __always_inline int fill_window(struct capture_buffer *buffer, __u64 start, __u64 end)

@@ -71,7 +71,9 @@ bool heap_recorder_init(struct heap_recorder *heap, struct recording *recording,
     if (!options->heap)
         return true;
     *heap = (struct heap_recorder){recording, options->preload, {options->heap_period}};
-    heap->tracker = heap_tracker_new(pipeline, recording_profile(recording), target->start_ns, err);
+    heap->tracker = heap_tracker_new(pipeline, recording_profile(recording),
+                                     heap->preload ? preload_folder_rules(heap->preload) : NULL,
+                                     target->start_ns, err);
     if (!heap->tracker || (!options->workload && !trace_processes(heap, target, err)))
         return false;
     if (options->workload)

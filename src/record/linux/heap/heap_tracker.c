@@ -25,7 +25,7 @@ struct heap_process {
     bool is_execed; /* and not just forked */
     bool is_probed, has_library, is_bypassed;
     bool has_foreign_tids; /* those of another PID namespace */
-    struct stack_slots slots;
+    struct sent_stacks stacks;
     struct live_blocks live;
 };
 
@@ -42,6 +42,8 @@ struct heap_tracker {
     VECTOR(struct open_run) runs;
     struct heap_gaps gaps;
     uint64_t draws;
+    struct rule_bucket *rules;
+    struct stack_memo memo;
 };
 
 static void check_memory(const struct heap_tracker *tracker, bool ok)
@@ -87,7 +89,7 @@ static void note_gaps(struct heap_tracker *tracker, const struct heap_process *p
 static void free_process(struct heap_process *process)
 {
     live_blocks_fini(&process->live);
-    stack_slots_fini(&process->slots);
+    sent_stacks_fini(&process->stacks);
     free(process);
 }
 
@@ -207,14 +209,12 @@ static void take_sample(struct heap_tracker *tracker, struct heap_process *proce
                         const struct heap_sample *sample)
 {
     struct ledger *ledger = &tracker->ledger;
-    struct sent_stack stack;
-    struct raw_sample raw = {{ledger->now_ns, process->pid, process->pid}};
+    const struct task task = {ledger->now_ns, process->pid,
+                              process->has_foreign_tids || sample->tid <= 0 ? process->pid
+                                                                            : sample->tid};
     struct sample row;
-    if (!is_sound(sample) || !sent_stack_read(&stack, &process->slots, sample, &raw))
-        return;
-    if (!process->has_foreign_tids && sample->tid > 0)
-        raw.task.tid = sample->tid;
-    if (!pipeline_describe_sample(ledger->pipeline, &raw, &row))
+    if (!sent_stacks_describe(&process->stacks, &tracker->memo, ledger->pipeline, sample, task,
+                              &row))
         return;
     uint64_t address = sample->record.address;
     bool is_mapping = sample->record.kind == HEAP_MAPPING;
@@ -224,7 +224,7 @@ static void take_sample(struct heap_tracker *tracker, struct heap_process *proce
         live_blocks_free(&process->live, address, false);
     int64_t period;
     struct live_block block = {.holding = weigh(tracker, sample, &period)};
-    if ((block.cohort = ledger_allocate(ledger, &row, raw.task, period, block.holding)))
+    if ((block.cohort = ledger_allocate(ledger, &row, task, period, block.holding)))
         (is_mapping ? live_blocks_add_mapping : live_blocks_add)(&process->live, address, block);
 }
 
@@ -241,8 +241,9 @@ static void take_start(struct heap_tracker *tracker, int32_t pid, const struct h
     process->has_library = true;
     process->is_bypassed = start->is_bypassed;
     process->has_foreign_tids = start->pid != pid;
-    process->slots.library_start = start->record.address;
-    process->slots.library_size = start->record.bytes;
+    process->stacks.rules = (struct published_rules){tracker->rules, start->space};
+    process->stacks.library_start = start->record.address;
+    process->stacks.library_size = start->record.bytes;
 }
 
 static void take_record(struct heap_tracker *tracker, const struct heap_run *run,
@@ -256,7 +257,8 @@ static void take_record(struct heap_tracker *tracker, const struct heap_run *run
         find_process(tracker, run->pid ? run->pid : (int32_t)record->seal);
     if (!process || process->has_library != (run->pid != 0))
         return;
-    if (record->kind == HEAP_ALLOCATION || record->kind == HEAP_MAPPING)
+    if ((record->kind == HEAP_ALLOCATION || record->kind == HEAP_MAPPING) &&
+        is_sound((const struct heap_sample *)record))
         take_sample(tracker, process, (const struct heap_sample *)record);
     else if (record->kind == HEAP_FREE || record->kind == HEAP_TEMPORARY_FREE)
         live_blocks_free(&process->live, record->address, record->kind == HEAP_TEMPORARY_FREE);
@@ -367,12 +369,14 @@ void heap_tracker_advance(struct heap_tracker *tracker, int64_t time_ns)
 /* The whole. */
 
 struct heap_tracker *heap_tracker_new(struct pipeline *pipeline, struct profile *profile,
-                                      int64_t start_ns, struct error *err)
+                                      struct rule_bucket *rules, int64_t start_ns,
+                                      struct error *err)
 {
-    struct heap_tracker *tracker = malloc(sizeof *tracker);
+    struct heap_tracker *tracker = calloc(1, sizeof *tracker);
     if (!tracker)
         return as_null(fail_memory(err));
-    *tracker = (struct heap_tracker){{pipeline, profile, heap_events_add(profile)}};
+    tracker->ledger = (struct ledger){pipeline, profile, heap_events_add(profile)};
+    tracker->rules = rules;
     ledger_begin(&tracker->ledger, start_ns);
     return tracker;
 }
@@ -413,6 +417,7 @@ void heap_tracker_begin_interval(struct heap_tracker *tracker, struct profile *n
     buffer_clear(&tracker->gaps.untraced);
     buffer_clear(&tracker->gaps.bypassed);
     tracker->gaps.lost_samples = tracker->gaps.lost_frees = 0;
+    memset(&tracker->memo, 0, sizeof tracker->memo);
     ledger_take_over(&tracker->ledger, next);
 }
 

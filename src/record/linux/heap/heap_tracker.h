@@ -8,9 +8,11 @@
 /* For the functions that the demux calls, NULL does nothing. Failures stick in the profile. */
 struct heap_tracker;
 
-/* Both are borrowed. It adds the heap's events to the profile. */
+/* All are borrowed. `rules` is the table that the library walks by, or NULL. It adds the heap's
+ * events to the profile. */
 struct heap_tracker *heap_tracker_new(struct pipeline *pipeline, struct profile *profile,
-                                      int64_t start_ns, struct error *err);
+                                      struct rule_bucket *rules, int64_t start_ns,
+                                      struct error *err);
 void heap_tracker_free(struct heap_tracker *tracker);
 DEFINE_AUTO(heap_tracker);
 

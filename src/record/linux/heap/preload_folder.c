@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <stdio.h>
+#include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
@@ -22,6 +23,7 @@ static const uint8_t LIBRARY[] = {
 struct preload_folder {
     char path[LONGEST_PARENT + sizeof FOLDER_NAME];
     int fd, socket;
+    struct rule_bucket *rules; /* mapped */
     char *environment[3];
     struct id_list left_running;
 };
@@ -59,6 +61,15 @@ static bool write_file(const struct preload_folder *folder, const char *name, co
     return fd >= 0 && write(fd, bytes, size) == (ssize_t)size && fchmod(fd, 0644) == 0;
 }
 
+static bool map_rules(struct preload_folder *folder)
+{
+    AUTO_FD fd = openat(folder->fd, HEAP_RULES_NAME, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (fd < 0 || fchmod(fd, 0644) != 0 || (errno = posix_fallocate(fd, 0, HEAP_RULES_BYTES)))
+        return false;
+    void *table = mmap(NULL, HEAP_RULES_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    return (folder->rules = table == MAP_FAILED ? NULL : table);
+}
+
 /* A command that runs as root may become any user. */
 static bool open_socket(struct preload_folder *folder, uid_t user)
 {
@@ -77,7 +88,7 @@ static bool fill_folder(struct preload_folder *folder, uint64_t period, uid_t us
     return (folder->fd = open(folder->path, O_DIRECTORY | O_CLOEXEC)) >= 0 &&
            write_file(folder, HEAP_LIBRARY_NAME, LIBRARY, sizeof LIBRARY) &&
            write_file(folder, HEAP_SETTINGS_NAME, &settings, sizeof settings) &&
-           open_socket(folder, user) &&
+           map_rules(folder) && open_socket(folder, user) &&
            fchownat(folder->fd, HEAP_SETTINGS_NAME, user, (gid_t)-1, 0) == 0 &&
            fchownat(folder->fd, HEAP_SOCKET_NAME, user, (gid_t)-1, 0) == 0 &&
            fchmod(folder->fd, 0711) == 0;
@@ -118,6 +129,7 @@ struct preload_folder *preload_folder_new(uint64_t period, const struct account 
 void preload_folder_close(struct preload_folder *folder, struct id_list left_running)
 {
     unlinkat(folder->fd, HEAP_SETTINGS_NAME, 0);
+    unlinkat(folder->fd, HEAP_RULES_NAME, 0);
     unlinkat(folder->fd, HEAP_SOCKET_NAME, 0);
     fd_close(&folder->socket);
     id_list_fini(&folder->left_running);
@@ -141,6 +153,8 @@ void preload_folder_free(struct preload_folder *folder)
     if (!is_in_use(folder))
         unlinkat(folder->fd, HEAP_LIBRARY_NAME, 0);
     preload_folder_close(folder, (struct id_list){0});
+    if (folder->rules)
+        munmap(folder->rules, HEAP_RULES_BYTES);
     rmdir(folder->path);
     fd_close(&folder->fd);
     for (size_t i = 0; i < COUNT_OF(folder->environment); i++)
@@ -151,6 +165,11 @@ void preload_folder_free(struct preload_folder *folder)
 const char *const *preload_folder_environment(const struct preload_folder *folder)
 {
     return (const char *const *)folder->environment;
+}
+
+struct rule_bucket *preload_folder_rules(const struct preload_folder *folder)
+{
+    return folder->rules;
 }
 
 int preload_folder_socket(const struct preload_folder *folder)

@@ -18,6 +18,9 @@ DEFINE_AUTO(preload_folder);
 /* What to set for the command, as NAME=VALUE, up to a NULL. */
 const char *const *preload_folder_environment(const struct preload_folder *folder);
 
+/* The table of rules that the library reads. */
+struct rule_bucket *preload_folder_rules(const struct preload_folder *folder);
+
 /* Listens, and does not block. */
 int preload_folder_socket(const struct preload_folder *folder);
 

@@ -1,26 +1,34 @@
-/* Puts the registers and the stack of a heap sample together again, for the unwinder. */
+/* From the stack that came with a heap sample to one of the profile. */
 #pragma once
 
+#include "pipeline/pipeline.h"
 #include "preload/heap_protocol.h"
-#include "unwind/raw_sample.h"
+#include "record/linux/bpf/published_rules.h"
 
-/* Those of one process. All zeros at first. */
-struct stack_slots {
+/* What one process has sent. All zeros at first. */
+struct sent_stacks {
     struct stack_slot {
         uint8_t *bytes; /* the stack's upper end is at their end */
         size_t size;
     } slots[HEAP_SLOTS];
     uint64_t library_start, library_size; /* the frames in there are left out */
+    struct published_rules rules;
 };
 
-void stack_slots_fini(struct stack_slots *slots);
+void sent_stacks_fini(struct sent_stacks *stacks);
 
-struct sent_stack {
-    struct unwind_regs regs;
-    struct stack_memory memory;
+enum { STACK_MEMO_BITS = 16 };
+
+/* The stacks of signatures. All zeros is empty, as it must be for each new profile. */
+struct stack_memo {
+    struct known_stack {
+        uint64_t key;
+        stack_id stack;
+    } entries[1 << STACK_MEMO_BITS];
 };
 
-/* `sample` is whole by its own size. Points `raw` at `stack`, which borrows from the sample and the
- * slots until the next call. False if the sample is damaged, or memory runs out. */
-bool sent_stack_read(struct sent_stack *stack, struct stack_slots *slots,
-                     const struct heap_sample *sample, struct raw_sample *raw);
+/* Sets the stack, the thread and the walk's outcome in `row`. `sample` is whole by its own size.
+ * False if it is damaged, or after a failure. */
+bool sent_stacks_describe(struct sent_stacks *stacks, struct stack_memo *memo,
+                          struct pipeline *pipeline, const struct heap_sample *sample,
+                          struct task task, struct sample *row);

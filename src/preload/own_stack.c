@@ -1,0 +1,97 @@
+#include "preload/own_stack.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+#include "base/numbers.h"
+#include "preload/channel.h"
+#include "preload/machine_code.h"
+
+enum { LONGEST_STEP_BYTES = 16 << 20 }; /* from the part of a stack that is known to be there */
+
+/* Where glibc's main stack ends. musl has no such name, but its environment lies just above. */
+extern void *libc_stack_end __asm__("__libc_stack_end") __attribute__((weak));
+
+static struct {
+    void *main_thread;
+    uintptr_t main_stack_end;
+} process;
+
+static __thread struct {
+    uintptr_t start, end;    /* of the part of its stack that is known to be there */
+    uintptr_t foreign_below; /* a stack below this is not its own */
+} thread;
+
+void own_stack_init(void)
+{
+    process.main_thread = __builtin_thread_pointer();
+    process.main_stack_end = (uintptr_t)(&libc_stack_end ? libc_stack_end : environ);
+}
+
+/* The kernel reads the set of signals before it refuses the request, which changes nothing. */
+static bool is_readable(uintptr_t address)
+{
+    return SYSTEM_CALL(rt_sigprocmask, -1, (long)address, 0, sizeof(uint64_t)) == -EINVAL;
+}
+
+/* A thread's control block lies at the end of its stack, and a guard page at the start. */
+uintptr_t own_stack_end(uintptr_t start)
+{
+    if (!thread.end) {
+        void *self = __builtin_thread_pointer();
+        uintptr_t end = self == process.main_thread ? process.main_stack_end : (uintptr_t)self;
+        thread.start = thread.end = align_up(end, HEAP_LINE_BYTES);
+    }
+    if (start >= thread.start)
+        return start < thread.end ? thread.end : 0;
+    if (start < thread.foreign_below || thread.start - start > LONGEST_STEP_BYTES)
+        return 0;
+    for (uintptr_t page = align_up(start, SMALLEST_PAGE_BYTES); page < thread.start;
+         page += SMALLEST_PAGE_BYTES) {
+        if (!is_readable(page)) {
+            thread.foreign_below = page;
+            return 0;
+        }
+    }
+    thread.start = start;
+    return thread.end;
+}
+
+/* The rule is nearly always the recent one. Going on with that lets the processor leave the next
+ * frames while it still looks this one's up. */
+static struct short_rule confirm_rule(uint64_t *recent, uint64_t published)
+{
+    if (__builtin_expect(*recent != published, false))
+        *recent = published;
+    __asm__ volatile("" : "+m"(*recent));
+    return (union rule_word){.bits = *recent}.rule;
+}
+
+/* A rule may be stale, so no address is trusted to lie within the stack. */
+uint32_t own_stack_walk(struct own_walk *walk, const struct heap_copy *from, uintptr_t end)
+{
+    const struct heap_rules rules = channel_rules();
+    uint64_t pc = from->registers[0], sp = from->registers[1], fp = from->registers[SAVED_FP];
+    uint64_t rules_hash = 0, signature = 0;
+    for (uint32_t depth = 0; rules.table && depth < MOST_WALKED_FRAMES; depth++) {
+        uint64_t key = published_key(rules.space, pc, depth != 0);
+        uint64_t published = bucket_find(&rules.table[bucket_of(key)], key);
+        struct short_rule rule = confirm_rule(&walk->recent[sp / 16 % RECENT_RULES], published);
+        walk->frames.addresses[depth] = pc;
+        rules_hash = mix_word(rules_hash, published);
+        signature = mix_word(signature, pc);
+        if (rule.kind < SHORT_FROM_SP) {
+            walk->frames.rules_hash = rules_hash;
+            walk->signature = signature + rules_hash;
+            return rule.kind == SHORT_OUTERMOST ? depth + 1 : 0;
+        }
+        uint64_t cfa = (rule.kind == SHORT_FROM_FP ? fp : sp) + rule.frame_offset;
+        if (cfa <= sp || cfa > end || rule.return_depth < sizeof pc ||
+            MAX(rule.return_depth, rule.fp_depth) > cfa - sp)
+            return 0;
+        pc = *(const uint64_t *)(cfa - rule.return_depth) & CODE_ADDRESS_BITS;
+        fp = rule.fp_depth >= sizeof fp ? *(const uint64_t *)(cfa - rule.fp_depth) : fp;
+        sp = cfa;
+    }
+    return 0;
+}
