@@ -34,10 +34,10 @@ def pieces(thread):
     yield from ((id(each), type(each).__sizeof__(each)) for each in objects)
 
 
-def frames_of(state, frame):
+def frames_of(state, cframe, frame):
     yield word(state + 16), 32
     yield state, 184
-    yield word(state + 56), 16
+    yield cframe, 16
     while frame:
         yield frame, 80
         frame = word(frame + 48)
@@ -47,8 +47,8 @@ def dump():
     ctypes.pythonapi.PyThreadState_Get.restype = ctypes.c_uint64
     data, state = b"", ctypes.pythonapi.PyThreadState_Get()
     if sys.version_info[:2] == (3, 11):
-        frame = word(id(sys._getframe()) + 24)
-        for address, size in [*pieces(threading.current_thread()), *frames_of(state, frame)]:
+        frames = frames_of(state, word(state + 56), word(id(sys._getframe()) + 24))
+        for address, size in [*pieces(threading.current_thread()), *frames]:
             content = bytes((ctypes.c_char * size).from_address(address))  # in no other frame
             data += struct.pack("<IIQ", MEMORY, 8 + size, address) + content
     code = id(dump.__code__)
