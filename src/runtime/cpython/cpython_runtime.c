@@ -36,16 +36,17 @@
 /* So that each look serves for only a few samples. */
 #define MOST_LAG_NS (2 * NS_PER_MS)
 #define RENAMING_NS NS_PER_SECOND
+#define RETRY_NS (10 * NS_PER_MS)
 
 enum { MOST_NAMED_THREADS = 1 << 12 };
 
 struct cpython {
     struct python_build build;
-    const struct monitor *monitor; /* NULL once it has been warned, or if it is not to be */
+    const struct monitor *monitor; /* NULL unless it is to hear that the memory is closed */
     struct python_memory live;
     struct python_codes codes;
     struct guesser guesser;
-    struct map named_ns; /* by tid: when its name was last read */
+    struct map naming_ns; /* by tid: when its name is next read */
 
     /* Of the sample at hand. */
     struct python_stack stack;
@@ -59,7 +60,7 @@ static void detach(void *state)
     python_memory_fini(&python->live);
     python_codes_fini(&python->codes);
     guesser_fini(&python->guesser);
-    map_fini(&python->named_ns);
+    map_fini(&python->naming_ns);
     vector_fini(&python->stack.frames);
     vector_fini(&python->frames.list);
     buffer_fini(&python->thread_name);
@@ -83,7 +84,8 @@ static void *attach(const struct runtime_target *target)
 
 static struct runtime_data capture_plan(void *state)
 {
-    const struct cpython *python = state;
+    struct cpython *python = state;
+    python->monitor = NULL; /* BPF needs no leave to read the process */
     return (struct runtime_data){&python->build.plan, sizeof python->build.plan};
 }
 
@@ -128,15 +130,16 @@ static bool read_thread_name(struct cpython *python, int32_t tid)
 /* NULL if it has none, or was asked not long ago. */
 static const char *name_thread(struct cpython *python, struct task task)
 {
-    if (python->named_ns.count > MOST_NAMED_THREADS)
-        map_fini(&python->named_ns);
-    struct map_entry *named = map_put(&python->named_ns, (uint32_t)task.tid);
-    if (!named || (named->number && task.time_ns - (int64_t)named->number < RENAMING_NS))
+    if (python->naming_ns.count > MOST_NAMED_THREADS)
+        map_fini(&python->naming_ns);
+    struct map_entry *next = map_put(&python->naming_ns, (uint32_t)task.tid);
+    if (!next || task.time_ns < (int64_t)next->number)
         return NULL;
-    if (task.tid != task.pid && !read_thread_name(python, task.tid))
-        return NULL;
-    named->number = (uint64_t)task.time_ns;
-    return task.tid == task.pid ? "MainThread" : buffer_text(&python->thread_name);
+    const char *name = task.tid == task.pid                 ? "MainThread"
+                       : read_thread_name(python, task.tid) ? buffer_text(&python->thread_name)
+                                                            : NULL;
+    next->number = (uint64_t)task.time_ns + (name ? RENAMING_NS : RETRY_NS);
+    return name;
 }
 
 static bool has_python_name(const struct cpython *python, struct task task)

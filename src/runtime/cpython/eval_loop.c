@@ -81,12 +81,14 @@ static int64_t idle_calls(struct eval_loop *loop, const struct unwind_frames *na
     if (native->end != WALK_COMPLETE || !stack->calls)
         return 0;
     int64_t spare = (int64_t)eval_loop_count(loop, native) - stack->calls;
-    if (eval_loop_next(loop, native, 0) > 0) {
-        loop->settled++;
-        loop->settled_with_spare += spare > 0;
+    size_t innermost = eval_loop_next(loop, native, 0);
+    if (innermost > 0) {
+        loop->in_callees++;
+        loop->spare_in_callees += spare > 0;
     }
-    bool is_seldom = loop->settled_with_spare <= loop->settled / SELDOM;
-    return spare < 0 || (spare == 1 && is_seldom) ? spare : 0;
+    bool is_idle =
+        spare == 1 && innermost <= 1 && loop->spare_in_callees <= loop->in_callees / SELDOM;
+    return spare < 0 || is_idle ? spare : 0;
 }
 
 bool eval_loop_host(struct eval_loop *loop, const struct unwind_frames *native,

@@ -8,8 +8,8 @@
 struct eval_loop {
     /* Run-time addresses: the function, and the part that the compiler moved away as seldom run. */
     struct unwind_range hot, cold;
-    /* Of the samples in which every call had begun: all, and those with a call without frames. */
-    uint64_t settled, settled_with_spare;
+    /* Of the samples in what the loop calls: all, and those with a call that has no frames. */
+    uint64_t in_callees, spare_in_callees;
 };
 
 /* `function` is in ELF addresses. */

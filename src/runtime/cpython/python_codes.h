@@ -11,7 +11,7 @@ struct python_code {
     uint32_t first_line;
     struct buffer line_table;
     int64_t learnt_ns;
-    /* The rest of its kind come and go: it was generated, or has taken the place of other code. */
+    /* Such code comes and goes: it was generated, or has taken the place of other code. */
     bool is_fleeting;
     bool is_in_use;
 };

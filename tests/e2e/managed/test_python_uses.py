@@ -84,6 +84,12 @@ def test_so_does_the_next_release(cairn):
     assert_only_native(cairn, [need_python("3.15")])
 
 
+def test_and_a_process_that_closes_its_memory(unprivileged, python):
+    script = "import ctypes; ctypes.CDLL(None).prctl(4, 0); sum(range(9_000_000))"  # not dumpable
+    assert unprivileged.record(python, "-c", script).stderr.count("its memory is closed") == 1
+    assert share(unprivileged.stacks(), "_PyEval_EvalFrameDefault") > 0.4
+
+
 def test_a_process_that_was_idle_when_it_was_attached_to(cairn, python):
     need_bpf(cairn)
     script = SPINNER.format(0.05) + "print('ready'); input(); Job().run()"
