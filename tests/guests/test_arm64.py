@@ -177,7 +177,7 @@ def test_python_stacks_are_those_that_it_sees(folder):
     shutil.copytree(SYSROOT / library, guest.root / library, symlinks=True)
     guest.install(*(SYSROOT / library).glob("lib-dynload/_ctypes.*"))
     guest.copy(SCRIPTS / "still.py", "still.py")
-    record = "cairn record -F 499 python3.11 -S /still.py 0.2 spin"
+    record = "cairn record -F 499 python3.11 -S /still.py 0.2 spin 5"
     steps = guest.run({"bpf": record, "perf": "echo 2 >/proc/sys/kernel/perf_event_paranoid\n"
                                               f"su nobody -c '{record}'"})
     for method, step in steps.items():

@@ -15,6 +15,7 @@ VERSIONS = ("3.9", "3.10", "3.11", "3.12", "3.13", "3.13t", "3.14", "3.14t")
 BUILDS = ("system", *(pytest.param(each, marks=pytest.mark.extended) for each in VERSIONS))
 SCRIPTS = PROGRAMS / "python"
 UNKNOWN = "[unknown]"
+GUESSED = 4  # among a location's flags
 WORKERS = ("count", "checksum", "descend")
 
 
@@ -53,7 +54,7 @@ class Frame(NamedTuple):
 
 class Sample(NamedTuple):
     weight: int
-    is_guessed: bool
+    is_guessed: bool  # in Python's frames
     names: list  # of all frames, outermost first
     python: list  # the Frames of Python alone
 
@@ -67,13 +68,13 @@ def samples_of(cairn):
     data = (cairn.folder / "profile.cairn").read_bytes()
     strings = [""] + [text.decode(errors="replace") for kind, content in stored.chunks(data)
                       if kind == stored.STRINGS for text in content.split(b"\0")[:-1]]
-    functions, frames, stacks = ([None] + stored.table(data, kind)
-                                 for kind in (stored.FUNCTIONS, stored.FRAMES, stored.STACKS))
+    functions, frames, locations, stacks = ([None] + stored.table(data, kind) for kind in (
+        stored.FUNCTIONS, stored.FRAMES, stored.LOCATIONS, stored.STACKS))
     innermost = dict(stored.table(data, stored.NAMES))
     paths = {row[0]: strings[row[1]] for row in stored.table(data, stored.MODULES)}
 
     def spell(row):
-        stack, names, python = row[2], [], []
+        stack, names, python, flags = row[2], [], [], 0
         while stack:
             back, location = stacks[stack]
             stack, frame = stack - back, innermost[location]
@@ -84,7 +85,8 @@ def samples_of(cairn):
             names.append(strings[full_name or linkage_name])
             if paths.get(module) == "[python]":
                 python.append(Frame(names[-1], strings[file], line))
-        return Sample(row[1], bool(row[8]), names[::-1], python[::-1])
+                flags |= locations[location][3]
+        return Sample(row[1], bool(flags & GUESSED), names[::-1], python[::-1])
 
     return [spell(row) for row in stored.table(data, stored.SAMPLES)]
 

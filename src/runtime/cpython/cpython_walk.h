@@ -273,7 +273,7 @@ CPYTHON_STEP int cpython_decode_frame(struct cpython_walk *walk, void *memory,
     __u64 code = cpython_field(object, layout->frame.code) & ~(__u64)CPYTHON_TAG_BITS;
     if (!code || (code != walk->code_address && !cpython_read_code(walk, memory, code)))
         return 0;
-    *frame = (struct cpython_frame){code, walk->stamp};
+    *frame = (struct cpython_frame){.code = code, .stamp = walk->stamp};
     if (layout->minor >= 11) {
         if (layout->minor == 11)
             frame->flags = cpython_field(object, layout->frame.is_entry) & CPYTHON_ENTRY;

@@ -5,8 +5,9 @@
 
 /* A look that is no later than this stands for a sample that has no stack to go by. */
 #define PROMPT_NS (10 * NS_PER_MS)
+#define ANY_CODE UINT64_MAX
 
-enum { MOST_FRAMES = 1 << 18, MOST_THREADS = 1 << 12, MOST_EXAMINED_CALLS = 128, ANY_CALLS = 0 };
+enum { MOST_FRAMES = 1 << 18, MOST_THREADS = 1 << 12, MOST_EXAMINED_CALLS = 128 };
 
 struct seen_thread {
     uint64_t state;
@@ -55,9 +56,9 @@ static uint32_t intern_frame(struct guesser *guesser, struct seen_frame frame)
     return entry ? (uint32_t)entry->number : 0;
 }
 
-static uint64_t latest_key(const struct guess *guess, code_key code, uint32_t calls)
+static uint64_t latest_key(const struct guess *guess, code_key code, code_key outer)
 {
-    return hash_mix(code, id_pair((uint32_t)guess->sample->task.tid, calls));
+    return hash_mix(hash_mix(code, (uint32_t)guess->sample->task.tid), outer);
 }
 
 static bool note_latest(struct guesser *guesser, uint64_t key, uint32_t id)
@@ -68,14 +69,16 @@ static bool note_latest(struct guesser *guesser, uint64_t key, uint32_t id)
 
 /* Gives the frame's id; 0 when memory runs out. */
 static uint32_t note_frame(const struct guess *guess, const struct live_frame *live,
-                           uint32_t caller, uint32_t calls)
+                           uint32_t caller_id, uint32_t calls)
 {
     struct guesser *guesser = guess->guesser;
-    code_key code = running_code_note(&guesser->running, guess->codes, live);
-    uint32_t id =
-        intern_frame(guesser, (struct seen_frame){code, live->frame.offset, caller, calls});
-    bool ok = note_latest(guesser, latest_key(guess, code, calls), id) &&
-              note_latest(guesser, latest_key(guess, code, ANY_CALLS), id);
+    const struct seen_frame caller = frame_of(guesser, caller_id);
+    const struct seen_frame frame = {running_code_note(&guesser->running, guess->codes, live),
+                                     caller.calls == calls ? caller.outer : caller.code,
+                                     live->frame.offset, caller_id, calls};
+    uint32_t id = intern_frame(guesser, frame);
+    bool ok = note_latest(guesser, latest_key(guess, frame.code, frame.outer), id) &&
+              note_latest(guesser, latest_key(guess, frame.code, ANY_CODE), id);
     return ok ? id : 0;
 }
 
@@ -123,16 +126,21 @@ static bool has_stack_copy(const struct raw_sample *sample)
     return sample->walker && sample->regs && sample->stack && sample->stack->size;
 }
 
-/* For the innermost calls. Gives how many. */
-static size_t recover_registers(const struct guess *guess, const struct eval_loop *loop,
-                                struct registers_at calls[static MOST_EXAMINED_CALLS])
+/* The innermost function of each of the innermost calls. Its code is 0 where it is not found. */
+static void find_leaves(const struct guess *guess, const struct eval_loop *loop,
+                        struct python_frame leaves[static MOST_EXAMINED_CALLS])
 {
     const struct raw_sample *sample = guess->sample;
+    struct registers_at calls[MOST_EXAMINED_CALLS];
     size_t count = MIN(guess->calls, MOST_EXAMINED_CALLS);
     for (size_t i = 0; i < count; i++)
         calls[i].depth = eval_loop_next(loop, guess->native, i ? calls[i - 1].depth + 1 : 0);
-    return unwind_registers_at(sample->walker->unwinder, sample->regs, sample->stack,
-                               &sample->walker->space, calls, count);
+    count = unwind_registers_at(sample->walker->unwinder, sample->regs, sample->stack,
+                                &sample->walker->space, calls, count);
+    for (size_t i = 0; i < count; i++)
+        if (!running_code_find(&guess->guesser->running, guess->codes, &calls[i].regs,
+                               sample->stack, guess->native->items[calls[i].depth].cfa, &leaves[i]))
+            leaves[i].code = 0;
 }
 
 /* Fleeting code may have come only after the sample, or gone before it. */
@@ -174,45 +182,40 @@ static bool has_all_calls(const struct guess *guess)
     return guess->native->end == WALK_COMPLETE;
 }
 
-/* The frame as it was last seen at that depth; all zeros if it never was. */
-static struct seen_frame latest_of(const struct guess *guess, struct python_frame leaf,
-                                   uint32_t call)
+/* Appends the frames of a call, in which `leaf` ran, and outside which `outer` did. `expected` is
+ * what the look that has served so far found there, and is left at the next call. */
+static bool push_call(const struct guess *guess, struct python_frame leaf, code_key outer,
+                      struct seen_frame *expected)
 {
-    uint32_t calls = has_all_calls(guess) ? guess->calls - call : ANY_CALLS;
-    const struct map_entry *entry =
-        map_find(&guess->guesser->latest, latest_key(guess, leaf.code, calls));
-    struct seen_frame frame = frame_of(guess->guesser, entry ? (uint32_t)entry->number : 0);
-    frame.offset = leaf.offset == NO_OFFSET ? frame.offset : leaf.offset;
-    return frame;
-}
-
-/* Appends the frames of one call. `expected` is what earlier looks found outside those so far. */
-static bool push_call(const struct guess *guess, const struct registers_at *registers,
-                      uint32_t call, struct seen_frame *expected)
-{
-    struct python_frame leaf;
-    bool has_leaf =
-        registers &&
-        running_code_find(&guess->guesser->running, guess->codes, &registers->regs,
-                          guess->sample->stack, guess->native->items[registers->depth].cfa, &leaf);
-    if (has_leaf)
-        *expected = latest_of(guess, leaf, call);
+    if (leaf.code &&
+        (expected->code != leaf.code || (outer != ANY_CODE && expected->outer != outer))) {
+        const struct map_entry *latest =
+            map_find(&guess->guesser->latest, latest_key(guess, leaf.code, outer));
+        *expected = frame_of(guess->guesser, latest ? (uint32_t)latest->number : 0);
+    }
+    if (leaf.code && leaf.offset != NO_OFFSET)
+        expected->offset = leaf.offset;
     if (expected->calls)
-        return push_run(guess, expected, call);
-    bool is_whole = has_leaf && guess->codes->plan->layout.minor < 11;
-    return (!has_leaf || push_frame(guess, leaf.code, leaf.offset, call)) &&
-           (is_whole || push_frame(guess, 0, NO_OFFSET, call));
+        return push_run(guess, expected, leaf.call);
+    bool is_whole = leaf.code && guess->codes->plan->layout.minor < 11;
+    return (!leaf.code || push_frame(guess, leaf.code, leaf.offset, leaf.call)) &&
+           (is_whole || push_frame(guess, 0, NO_OFFSET, leaf.call));
 }
 
 static bool guess_by_evidence(const struct guess *guess, const struct eval_loop *loop)
 {
-    struct registers_at calls[MOST_EXAMINED_CALLS];
-    size_t examined = recover_registers(guess, loop, calls);
+    struct python_frame leaves[MOST_EXAMINED_CALLS + 1] = {0}; /* the last stands for any further */
     struct seen_frame expected = {0};
-    for (uint32_t call = 0; call < guess->calls; call++)
-        if (!push_call(guess, call < examined ? &calls[call] : NULL, call, &expected))
+    find_leaves(guess, loop, leaves);
+    for (uint32_t call = 0; call < guess->calls; call++) {
+        struct python_frame leaf = leaves[MIN(call, MOST_EXAMINED_CALLS)];
+        code_key outer = leaves[MIN(call + 1, MOST_EXAMINED_CALLS)].code;
+        bool is_outermost = call + 1 == guess->calls && has_all_calls(guess);
+        leaf.call = call;
+        if (!push_call(guess, leaf, outer || is_outermost ? outer : ANY_CODE, &expected))
             return false;
-    return push_callers(guess, expected, guess->calls);
+    }
+    return has_all_calls(guess) || push_callers(guess, expected, guess->calls);
 }
 
 /* A copy that leads to no call is of a long stay in C, and the thread must be seen to stay. */

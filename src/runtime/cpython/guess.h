@@ -3,9 +3,9 @@
  *
  * Cairn looks at the thread a moment after each sample, when it has moved on. But the sample's own
  * registers and stack tell which function each call of the eval loop ran at its instant
- * (running_code.h). From 3.11 on, the same call has also run some of that function's callers: they
- * are taken from the latest look that found it under as many calls. What no look vouches for is
- * unknown.
+ * (running_code.h). From 3.11 on, the same call has also run some of that function's callers. They
+ * are taken from the latest look that found it, with the next call further out in the same function
+ * as now. What no look vouches for is unknown.
  */
 #pragma once
 
@@ -15,6 +15,7 @@
 /* A frame that some look has found, in a tree of callers. */
 struct seen_frame {
     code_key code;
+    code_key outer; /* what the next call of the eval loop further out was running; or 0 */
     uint32_t offset;
     uint32_t caller; /* an index plus 1; or 0 */
     uint32_t calls;  /* of the eval loop, from the outermost to this one */
@@ -24,7 +25,7 @@ struct seen_frame {
 struct guesser {
     VECTOR(struct seen_frame) frames;
     struct map frame_ids; /* by all that a frame holds */
-    struct map latest;    /* frames, by thread, code and calls */
+    struct map latest;    /* frames, by thread, code and `outer` */
     struct running_code running;
     struct map threads; /* by tid */
     struct live_frames look;

@@ -1,5 +1,5 @@
-"""still.py SECONDS spin|sleep: holds still at many kinds of places, and prints Python's own view of
-each: a list of [name, file, line], outermost first."""
+"""still.py SECONDS spin|sleep [PAUSE]: holds still at many kinds of places, and prints Python's own
+view of each: a list of [name, file, line], outermost first. It pauses first, for a slow recorder."""
 import asyncio
 import ctypes
 import functools
@@ -131,5 +131,6 @@ def main():
     thread.join()
 
 
+time.sleep(sum(map(float, sys.argv[3:])))
 main()
 print(json.dumps(VIEWS))

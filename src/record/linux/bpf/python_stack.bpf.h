@@ -168,7 +168,7 @@ static __noinline int capture_python(void *context, struct capture_buffer *buffe
         return 1;
     struct thread_hint *hint = &turn.notes->hints[ids % THREAD_HINTS];
     if (hint->thread != (__u32)ids)
-        *hint = (struct thread_hint){(__u32)ids};
+        *hint = (struct thread_hint){.thread = (__u32)ids};
     if (hint->rest) {
         hint->rest--;
         return 1;
