@@ -22,7 +22,7 @@ class Peer:
     command: Command  # runs the program under the peer, at 999 Hz
     whole_share: Callable[[], float]  # of the stacks that its latest run wrote
     most_of_its_cpu: float | None = None  # a target for Cairn's CPU time
-    runs: int | None = None  # if it is too slow to take part in every round
+    shortened: Command | None = None  # what it runs, and only once, if it is too slow for more
 
 
 class Run(NamedTuple):
@@ -54,15 +54,19 @@ def is_seconds(word: str) -> bool:
 def beside_peer(recorder: Recorder, title: str, program: Command, peer: Peer,
                 runs: int = 5) -> Iterator[Figure]:
     """A peer may run inside the program, so a profiler's CPU time is all that it adds to both."""
-    commands = program, recorder.command(*program), peer.command
-    rounds = [[run_once(recorder, each) for each in commands[:3 if i < (peer.runs or runs) else 2]]
-              for i in range(runs)]
+    ours, theirs = [], []
+    for _ in range(runs):
+        alone = run_once(recorder, program)
+        ours.append((alone, run_once(recorder, recorder.command(*program))))
+        if not peer.shortened:
+            theirs.append((alone, run_once(recorder, peer.command)))
+    if peer.shortened:
+        theirs.append((run_once(recorder, peer.shortened), run_once(recorder, peer.command)))
     our_slowdown, their_slowdown = (
-        statistics.median(each[i].program_s / each[0].program_s for each in rounds if each[i:]) - 1
-        for i in (1, 2))
-    our_s, their_s = (
-        statistics.median(each[i].cpu_s - each[0].cpu_s for each in rounds if each[i:])
-        for i in (1, 2))
+        statistics.median(under.program_s / alone.program_s for alone, under in pairs) - 1
+        for pairs in (ours, theirs))
+    our_s, their_s = (statistics.median(under.cpu_s - alone.cpu_s for alone, under in pairs)
+                      for pairs in (ours, theirs))
     whole, most = complete_share(recorder.info()), peer.most_of_its_cpu
     yield Figure(f"{title}: whole stacks", f"{whole:.1%}", f"{peer.name}: {peer.whole_share():.1%}",
                  target=f"{LEAST_WHOLE:.0%}", met=whole >= LEAST_WHOLE)

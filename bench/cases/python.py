@@ -7,7 +7,7 @@ from bench.live import WORKLOADS, Recorder
 from bench.managed import Peer, beside_peer
 from bench.measure import TOOLS, Command, Figure, Skipped, need_program, need_root
 
-PROGRAMS = ("Django", "django", "shop.py", 300), ("numpy", "numpy", "arrays.py", 250)
+PROGRAMS = ("Django", "django", "shop.py", 500), ("numpy", "numpy", "arrays.py", 400)
 
 
 def whole_share(folded: Path) -> float:
@@ -26,9 +26,11 @@ def run(folder: Path) -> Iterator[Figure]:
         if subprocess.run([python, "-c", f"import {module}"], capture_output=True).returncode:
             raise Skipped(f"python3-{module} is not installed")
         program: Command = [python, WORKLOADS / script, str(rounds)]
+        shortened: Command = [python, WORKLOADS / script, str(rounds // 20)]
         folded.unlink(missing_ok=True)
         # py-spy often fails to wait for its child, after it has written all.
         spying: Command = ["sh", "-c", '"$@"; test -s "$0"', folded, spy, "record", "--native",
-                           "-r", "999", "-f", "raw", "-o", folded, "--", *program]
-        peer = Peer("py-spy --native", spying, lambda: whole_share(folded), 0.2, runs=1)
-        yield from beside_peer(Recorder(folder), title, program, peer, runs=9)
+                           "-r", "999", "-f", "raw", "-o", folded, "--", *shortened]
+        peer = Peer("py-spy --native, on a twentieth of the work", spying,
+                    lambda: whole_share(folded), 0.2, shortened)
+        yield from beside_peer(Recorder(folder), title, program, peer, runs=7)

@@ -133,6 +133,26 @@ bool call_graph_finish(struct call_graph *graph, struct error *err)
     return order_children(graph) || fail_memory(err);
 }
 
+bool call_graph_regraft(struct call_graph *graph, const node_id *callers, size_t leaf_count,
+                        struct error *err)
+{
+    SCOPED(call_graph) old = *graph;
+    *graph = (struct call_graph){.leaves = TAKE(old.leaves)};
+    AUTO_FREE node_id *copies = array_new(old.nodes.count, sizeof *copies);
+    if (!copies || !call_graph_start(graph, err))
+        return fail_memory(err);
+    for (node_id id = 0; id < old.nodes.count; id++) {
+        const struct call_node *node = &old.nodes.items[id];
+        copies[id] = id ? call_graph_child(graph, copies[callers[id]], node) : 0;
+        if (node->is_leaf)
+            call_graph_charge(graph, copies[id], node->self);
+    }
+    for (size_t row = 0; graph->leaves && row < leaf_count; row++)
+        if (graph->leaves[row] != NO_LEAF)
+            graph->leaves[row] = copies[graph->leaves[row]];
+    return call_graph_finish(graph, err);
+}
+
 bool call_graph_enters_kernel(const struct call_graph *graph, node_id node)
 {
     const struct call_node *nodes = graph->nodes.items;

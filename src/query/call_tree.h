@@ -67,6 +67,11 @@ struct growth_limits {
 bool call_graph_init_inverted(struct call_graph *inverted, const struct call_graph *graph,
                               struct growth_limits limits, struct error *err);
 
+/* Moves each node of a finished graph under `callers[node]`, whose id is smaller. Nodes that then
+ * are alike become one, so all ids change. */
+bool call_graph_regraft(struct call_graph *graph, const node_id *callers, size_t leaf_count,
+                        struct error *err);
+
 /* True for kernel code whose caller is not. */
 bool call_graph_enters_kernel(const struct call_graph *graph, node_id node);
 

@@ -75,6 +75,14 @@ static const struct {
     {NAME, "runtime.stopm", LIBRARY_AWAITS_WORK},
 };
 
+/* Installed packages lie in the same folder. */
+static bool is_pythons_own(const char *file)
+{
+    return text_starts_with(file, "<frozen ") ||
+           ((strstr(file, "/lib/python3") || strstr(file, "/lib64/python3")) &&
+            !strstr(file, "-packages/"));
+}
+
 bool function_has_trait(const struct profile *profile, function_id function,
                         enum library_trait trait)
 {
@@ -83,6 +91,9 @@ bool function_has_trait(const struct profile *profile, function_id function,
     if (trait == LIBRARY_RUNTIME &&
         (text_equal(name, "runtime.goexit") || text_equal(name, "runtime.main")))
         return false; /* a program's goroutines, which are its handlers, hang under these */
+    if (text_equal(module, "[python]"))
+        return trait & LIBRARY_STANDARD &&
+               is_pythons_own(profile_text(profile, profile->functions.items[function].file));
     bool is_java = text_equal(module, "[java]"); /* whose users have packages such as Go's "net." */
     for (size_t i = 0; i < COUNT_OF(TABLE); i++) {
         if (!(TABLE[i].traits & trait) || is_java != (TABLE[i].match == JAVA_PACKAGE))

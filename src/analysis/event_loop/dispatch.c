@@ -1,6 +1,7 @@
 #include "analysis/event_loop/dispatch.h"
 
 #include "analysis/event_loop/loops.h"
+#include "analysis/event_loop/python_handlers.h"
 #include "query/standard_library.h"
 
 #define TRAMPOLINE_SELF_SHARE 0.05
@@ -48,7 +49,8 @@ static struct main_call main_call_of(const struct call_view *view, node_id funct
             call.chores += !is_interrupt && !nodes[other].inlined;
         }
     } while (nodes[id].inlined);
-    if (id && is_branch(view, id) && module_of(view, id) == module_of(view, function))
+    if (id && is_branch(view, id) && module_of(view, id) == module_of(view, function) &&
+        !python_call_is_work(view->profile, &nodes[function], &nodes[id]))
         call.callee = id;
     return call;
 }

@@ -3,6 +3,7 @@
 
 #include "analysis/event_loop/loop_search.h"
 #include "analysis/event_loop/loop_sharing.h"
+#include "analysis/event_loop/python_handlers.h"
 #include "base/text.h"
 #include "query/standard_library.h"
 
@@ -47,7 +48,8 @@ static void find_branches(struct search *search, double min_share)
         if (search->nodes[id].kind != NODE_FUNCTION)
             search->facts[id] = (struct facts){.top = id, .position = id};
         else if (may_have_branches(search, parent) &&
-                 loops_is_branch(search->profile, &search->loops->graph, id, min_share))
+                 loops_is_branch(search->profile, &search->loops->graph, id, min_share) &&
+                 !python_node_is_overhead(search->profile, &search->loops->graph, id))
             search->facts[id] = (struct facts){.top = above->top, .depth = above->depth + 1};
         else
             search->branch_of[id] = search->branch_of[parent];
@@ -265,6 +267,19 @@ static bool add_loops(struct search *search)
     return true;
 }
 
+/* Threads that were searched as one have the same loops. */
+static bool add_pooled_threads(struct loops *loops, const thread_id *pooled_in, size_t thread_count)
+{
+    for (size_t i = 0, count = loops->parts.count; i < count; i++) {
+        const struct loop_part part = loops->parts.items[i];
+        for (thread_id id = 1; !part.node && pooled_in[part.thread] && id < thread_count; id++)
+            if (pooled_in[id] == part.thread &&
+                !vector_push(&loops->parts, (struct loop_part){part.pump, id}))
+                return false;
+    }
+    return true;
+}
+
 bool loops_find(struct loops *loops, const struct profile *profile,
                 const struct roots_options *options, struct error *err)
 {
@@ -272,7 +287,11 @@ bool loops_find(struct loops *loops, const struct profile *profile,
                                        .whole_stacks_only = true,
                                        .keep_leaves = profile->has_times,
                                        .monitor = options->monitor};
-    if (!call_graph_init(&loops->graph, profile, &shape, err))
+    AUTO_FREE thread_id *pooled_in = array_new(profile->threads.count, sizeof *pooled_in);
+    if (!pooled_in)
+        return fail_memory(err);
+    if (!call_graph_init(&loops->graph, profile, &shape, err) ||
+        !python_handlers_lift(&loops->graph, profile, pooled_in, err))
         return false;
     SCOPED(search) search = {
         .loops = loops,
@@ -289,5 +308,7 @@ bool loops_find(struct loops *loops, const struct profile *profile,
         return fail_memory(err);
     find_candidates(&search);
     choose_loops(&search);
-    return (share_loops(&search) && add_loops(&search)) || fail_memory(err);
+    return (share_loops(&search) && add_loops(&search) &&
+            add_pooled_threads(loops, pooled_in, profile->threads.count)) ||
+           fail_memory(err);
 }

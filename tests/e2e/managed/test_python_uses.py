@@ -134,3 +134,12 @@ def test_the_report_is_of_python_functions_and_their_lines(cairn, python, folder
     assert rows[0]["self"] > 0.7 * sum(row["self"] for row in rows)
     assert not any(row["name"].startswith("_PyEval_EvalFrame") for row in rows)
     assert "job.py:6" in cairn.run("report", "--by", "line", "-n", 1).stdout
+
+
+@pytest.mark.parametrize("kind", ["plain", "threads", "asyncio"])
+def test_roots_are_a_servers_handlers(cairn, python, kind):
+    pid = record_script(cairn, python, "server.py", 0.7, kind).stdout.strip()
+    loop = cairn.json("roots", "--process", pid)["pumps"][0]
+    assert (loop["threads"] > 9) == (kind == "threads")
+    assert {root.get("via", root["name"]) for root in loop["roots"][:2]} == (
+        {"list_goods", "take_order"} if kind == "asyncio" else {"Shop.do_GET", "Shop.do_POST"})
