@@ -10,8 +10,8 @@ from pathlib import Path
 from bench.live import WORKLOADS, Recorder, unprivileged
 from bench.measure import Command, Figure, cairn_json, find_program, need_program, output_of
 
-RUNS = 9
-EXACT_RUNS = 3
+RUNS = 5
+PEER_RUNS = 3
 MOST_SLOWDOWN = 1.1
 
 # Gives the time that the program says its work took, without what a tool does before and after.
@@ -43,23 +43,24 @@ class Workload:
         return self.run(size, *self.recorder.command(*options, "--"))
 
     def sampled(self) -> Iterator[Figure]:
-        size = 6
+        size = 10
         with_heap, cpu_alone = median_ratios(RUNS, self.run(size), self.recorded(size, "--heap"),
                                              self.recorded(size))
         peer = "jemalloc is not installed"
         if jemalloc := find_library("jemalloc"):
-            profiled = self.run(size, LD_PRELOAD=jemalloc, MALLOC_CONF="prof:true,prof_final:true")
-            [ratio] = median_ratios(RUNS // 2, self.run(size, LD_PRELOAD=jemalloc), profiled)
+            profiled = self.run(size // 2, LD_PRELOAD=jemalloc,
+                                MALLOC_CONF="prof:true,prof_final:true")
+            [ratio] = median_ratios(PEER_RUNS, self.run(size // 2, LD_PRELOAD=jemalloc), profiled)
             peer = f"jemalloc's profiler, against plain jemalloc: {ratio:.2f}"
         yield Figure(f"{self.name}: time under --heap, against a plain run", f"{with_heap:.2f}",
                      peer, f"CPU samples alone: {cpu_alone:.2f}", f"under {MOST_SLOWDOWN}",
                      with_heap < MOST_SLOWDOWN)
 
     def exact(self) -> Iterator[Figure]:
-        size = 2
+        size = 1
         heaptrack = find_program("heaptrack")
         peers = [self.run(size, heaptrack, "-o", "heaptrack")] if heaptrack else []
-        own, *peer = median_ratios(EXACT_RUNS, self.run(size),
+        own, *peer = median_ratios(PEER_RUNS, self.run(size),
                                    self.recorded(size, "--heap", "--heap-period", "1"), *peers)
         heap = cairn_json("heap", self.recorder.profile)
         yield Figure(f"{self.name}: time under --heap-period 1, against a plain run",
@@ -68,15 +69,31 @@ class Workload:
                      "no more than heaptrack", own <= peer[0] and heap["exact"] if peer else None)
 
 
+def probed(folder: Path) -> Iterator[Figure]:
+    program = folder / "static"
+    compile_containers(program, "-static")
+    workload = Workload(Recorder(folder), "", lambda size: [program, "1", str(size)])
+    plain_s, probed_s = workload.run(30)(), workload.recorded(30, "--heap")()
+    count = cairn_json("heap", workload.recorder.profile)["alloc_objects"]
+    yield Figure("Probes on a static C++ program: time added to an allocation and its free",
+                 f"{(probed_s - plain_s) / count * 1e6:.1f} µs, or {probed_s / plain_s:.0f} times")
+
+
+def compile_containers(program: Path, *flags: str) -> None:
+    output_of([need_program("g++"), "-O2", "-g", "-pthread", WORKLOADS / "containers.cpp", *flags,
+               "-o", program])
+
+
 def run(folder: Path) -> Iterator[Figure]:
     recorder = unprivileged(folder)
     python, script = need_program("python3"), shutil.copy(WORKLOADS / "records.py", folder)
     containers = folder / "containers"
-    output_of([need_program("g++"), "-O2", "-g", "-pthread", WORKLOADS / "containers.cpp", "-o",
-               containers])
+    compile_containers(containers)
     for workload in (
-        Workload(recorder, "CPython", lambda size: [python, script, str(size * 20)]),
-        Workload(recorder, "C++ with 2 threads", lambda size: [containers, "2", str(size * 400)]),
+        Workload(recorder, "CPython", lambda size: [python, script, str(size * 24)]),
+        Workload(recorder, "C++ with 2 threads", lambda size: [containers, "2", str(size * 600)]),
     ):
         yield from workload.sampled()
         yield from workload.exact()
+    if os.geteuid() == 0:
+        yield from probed(folder)

@@ -46,6 +46,13 @@ static inline struct map_entry *map_find(const struct map *map, uint64_t key)
     }
 }
 
+/* For a key that will be looked up soon, in a map that is larger than the cache. */
+static inline void map_prefetch(const struct map *map, uint64_t key)
+{
+    if (map->entries)
+        __builtin_prefetch(&map->entries[hash_mix(0, key) & map->mask]);
+}
+
 /* The key's pointer; NULL when the key is absent. */
 static inline void *map_pointer(const struct map *map, uint64_t key)
 {

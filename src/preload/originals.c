@@ -17,6 +17,22 @@ static void *stand_in_for(enum hooked function)
     return originals.functions[function >= HOOK_free_sized ? HOOK_free : HOOK_malloc];
 }
 
+/* The C++ runtime's own operators delete only call one another, and in the end free(). Going there
+ * at once makes up for the hooks' detours. */
+static void shorten_deletes(void)
+{
+    const struct loaded_module runtime = find_definition("__cxa_throw", AFTER_LIBRARY).module;
+    for (enum hooked function = HOOK__ZdlPv; function < HOOK_COUNT; function++)
+        if (!module_holds(&runtime, originals.functions[function]) ||
+            !originals.is_roundabout[function] ||
+            find_definition(NAMES[function], BEFORE_LIBRARY).address)
+            return;
+    for (enum hooked function = HOOK__ZdlPv; function < HOOK_COUNT; function++) {
+        originals.functions[function] = originals.functions[HOOK_free];
+        originals.is_roundabout[function] = false;
+    }
+}
+
 void originals_find(void)
 {
     if (originals.functions[HOOK_malloc])
@@ -30,9 +46,11 @@ void originals_find(void)
                                             (is_libc || !module_holds(&originals.allocator, found));
         originals.functions[function] = found ? found : stand_in_for(function);
     }
+    bool is_bypassed = find_definition("malloc", BEFORE_LIBRARY).address;
+    if (!is_bypassed && !find_definition("free", BEFORE_LIBRARY).address)
+        shorten_deletes();
     stack_sender_init();
-    channel_init(find_definition("malloc", IN_LIBRARY).module,
-                 find_definition("malloc", BEFORE_LIBRARY).address);
+    channel_init(find_definition("malloc", IN_LIBRARY).module, is_bypassed);
 }
 
 /* glibc's pthread_atfork() is linked into each caller, and passes one more argument on. */

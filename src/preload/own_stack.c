@@ -9,6 +9,8 @@
 
 enum { LONGEST_STEP_BYTES = 16 << 20 }; /* from the part of a stack that is known to be there */
 
+enum { WALKS_AN_AGE = 256 };
+
 /* Where glibc's main stack ends. musl has no such name, but its environment lies just above. */
 extern void *libc_stack_end __asm__("__libc_stack_end") __attribute__((weak));
 
@@ -57,28 +59,28 @@ uintptr_t own_stack_end(uintptr_t start)
     return thread.end;
 }
 
-/* The rule is nearly always the recent one. Going on with that lets the processor leave the next
- * frames while it still looks this one's up. */
-static struct short_rule confirm_rule(uint64_t *recent, uint64_t published)
+static __attribute__((noinline)) uint64_t find_rule(uint64_t pc, bool is_return)
 {
-    if (__builtin_expect(*recent != published, false))
-        *recent = published;
-    __asm__ volatile("" : "+m"(*recent));
-    return (union rule_word){.bits = *recent}.rule;
+    const struct heap_rules rules = channel_rules();
+    uint64_t key = published_key(rules.space, pc, is_return);
+    return rules.table ? bucket_find(&rules.table[bucket_of(key)], key) : 0;
 }
 
 /* A rule may be stale, so no address is trusted to lie within the stack. */
-uint32_t own_stack_walk(struct own_walk *walk, const struct heap_copy *from, uintptr_t end)
+uint32_t own_stack_walk(struct own_walk *walk, const struct heap_copy *from, uintptr_t end,
+                        bool are_dense)
 {
-    const struct heap_rules rules = channel_rules();
+    walk->walks += are_dense ? 1 : WALKS_AN_AGE;
+    uint64_t age = walk->walks / WALKS_AN_AGE << 48;
     uint64_t pc = from->registers[0], sp = from->registers[1], fp = from->registers[SAVED_FP];
     uint64_t rules_hash = 0, signature = 0;
-    for (uint32_t depth = 0; rules.table && depth < MOST_WALKED_FRAMES; depth++) {
-        uint64_t key = published_key(rules.space, pc, depth != 0);
-        uint64_t published = bucket_find(&rules.table[bucket_of(key)], key);
-        struct short_rule rule = confirm_rule(&walk->recent[sp / 16 % RECENT_RULES], published);
+    for (uint32_t depth = 0; depth < MOST_WALKED_FRAMES; depth++) {
+        struct recent_rule *recent = &walk->recent[sp / 16 % RECENT_RULES];
+        if (__builtin_expect(recent->address_and_age != (pc ^ age), false))
+            *recent = (struct recent_rule){pc ^ age, find_rule(pc, depth != 0)};
+        struct short_rule rule = (union rule_word){.bits = recent->rule}.rule;
         walk->frames.addresses[depth] = pc;
-        rules_hash = mix_word(rules_hash, published);
+        rules_hash = mix_word(rules_hash, recent->rule);
         signature = mix_word(signature, pc);
         if (rule.kind < SHORT_FROM_SP) {
             walk->frames.rules_hash = rules_hash;

@@ -167,7 +167,7 @@ bool stack_sender_send(struct heap_sample *sample, const void *caller)
     if (slot)
         python_capture(&slot->python, caller);
     uintptr_t end = slot ? own_stack_end(copy.start) : 0;
-    uint32_t count = end ? own_stack_walk(&slot->walk, &copy, end) : 0;
+    uint32_t count = end ? own_stack_walk(&slot->walk, &copy, end, sample->period == 1) : 0;
     struct heap_sample *sent = count ? write_frames(sample, slot, count)
                                : end ? write_through_slot(sample, slot, &copy, end)
                                      : write_foreign_stack(sample, slot, &copy);

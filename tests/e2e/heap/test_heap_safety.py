@@ -40,6 +40,11 @@ def test_a_plug_in_keeps_its_own_operators_and_exceptions(cairn, compiled, opera
         assert figures_of(cairn.json("heap"), OPERATORS) == OPERATORS
 
 
+def test_a_program_keeps_the_operators_that_it_replaces(cairn, compiled):
+    cairn.record(*EXACT, compiled("heap/replaced.cpp", compiler="g++"))
+    assert figures_of(cairn.json("heap"), ["main"]) == {"main": (24 + 40, 2, 0)}
+
+
 def test_a_program_with_address_sanitizer_runs(cairn, compiled):
     program = compiled("heap/allocations.c", "-pthread", "-fsanitize=address")
     cairn.record(*EXACT, program, "leaks", 5, env={**os.environ, "ASAN_OPTIONS": "detect_leaks=0"})

@@ -112,17 +112,20 @@ static void note_programs(struct heap_recorder *heap, struct heap_gaps *gaps)
     if (heap->command_note.size)
         note(heap, NOTE_HEAP "command", "%s", buffer_text(&heap->command_note));
     if (gaps->untraced.size)
-        note(heap, NOTE_HEAP "untraced", "the heap of %s was not traced: %s",
-             buffer_text(&gaps->untraced),
+        note(heap, NOTE_HEAP "untraced", "the heap of%.*s was not traced in %s process%s: %s",
+             (int)gaps->untraced.size - 1, buffer_text(&gaps->untraced),
+             quantity_count((int64_t)gaps->untraced_count).text,
+             gaps->untraced_count == 1 ? "" : "es",
              heap->targets.probes
                  ? "probes need the symbols of its allocator, and do not follow a fork"
                  : "nothing can be preloaded into a static, setuid or 32-bit program, or one that "
                    "is started without LD_PRELOAD; try `sudo cairn record --heap -p PID`");
     if (gaps->bypassed.size)
         note(heap, NOTE_HEAP "own_allocator",
-             "%s defines malloc itself, so only its mappings are seen; to see its blocks, start it "
+             "%.*s defines malloc itself, so only its mappings are seen; to see its blocks, start "
+             "it "
              "and use `sudo cairn record --heap -p PID`",
-             buffer_text(&gaps->bypassed));
+             (int)gaps->bypassed.size - 2, buffer_text(&gaps->bypassed) + 1);
 }
 
 uint64_t heap_recorder_conclude(struct heap_recorder *heap, int64_t end_ns, bool is_last)

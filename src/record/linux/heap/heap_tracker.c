@@ -31,8 +31,8 @@ struct heap_process {
 
 struct open_run {
     const struct heap_run *run;
-    uint32_t offset;
-    int64_t time_ns; /* of the record there; or of the run's end */
+    uint32_t offset, prefetched;
+    int64_t time_ns; /* of the record at `offset`; or of the run's end */
 };
 
 struct heap_tracker {
@@ -61,15 +61,10 @@ static struct heap_process *find_process(const struct heap_tracker *tracker, int
 
 static void list_name(struct buffer *names, const char *name)
 {
-    size_t length = strlen(name);
-    for (const char *known = buffer_text(names); known; known = strstr(known, ", ")) {
-        known += known == buffer_text(names) ? 0 : strlen(", ");
-        if (strncmp(known, name, length) == 0 && (!known[length] || known[length] == ','))
-            return;
-        known += *known != '\0';
-    }
-    if (names->size < LONGEST_NAME_LIST)
-        buffer_printf(names, "%s%s", names->size ? ", " : "", name);
+    char entry[TASK_NAME_BYTES + sizeof " , "];
+    snprintf(entry, sizeof entry, " %s,", name);
+    if (names->size < LONGEST_NAME_LIST && !strstr(buffer_text(names), entry))
+        buffer_put_text(names, entry);
 }
 
 static void note_gaps(struct heap_tracker *tracker, const struct heap_process *process,
@@ -82,8 +77,10 @@ static void note_gaps(struct heap_tracker *tracker, const struct heap_process *p
         return;
     if (process->is_bypassed)
         list_name(&tracker->gaps.bypassed, process->name);
-    else if (!process->has_library && had_its_chance)
-        list_name(&tracker->gaps.untraced, process->name);
+    if (process->has_library || !had_its_chance)
+        return;
+    list_name(&tracker->gaps.untraced, process->name);
+    tracker->gaps.untraced_count++;
 }
 
 static void free_process(struct heap_process *process)
@@ -305,18 +302,31 @@ static void take_losses(struct heap_tracker *tracker, const struct heap_run *run
 /* Runs. */
 
 /* NULL at the run's end, or where it is damaged. */
-static const struct heap_record *record_at(const struct open_run *open)
+static const struct heap_record *record_at(const struct heap_run *run, uint32_t offset)
 {
-    const struct heap_record *record = (const void *)((const char *)(open->run + 1) + open->offset);
-    uint32_t room = open->run->size - open->offset;
+    const struct heap_record *record = (const void *)((const char *)(run + 1) + offset);
+    uint32_t room = run->size - offset;
     return room >= sizeof *record && heap_record_fits(record->size, room) ? record : NULL;
 }
 
 static void find_time(struct open_run *open)
 {
-    const struct heap_record *record = record_at(open);
+    const struct heap_record *record = record_at(open->run, open->offset);
     int64_t last_ns = open->run->until_ns - 1;
     open->time_ns = record ? MIN(MAX(record->time_ns, open->time_ns), last_ns) : last_ns;
+}
+
+static void prefetch_blocks(const struct heap_tracker *tracker, struct open_run *open)
+{
+    enum { AHEAD_BYTES = 2048 };
+    if (open->prefetched > open->offset + AHEAD_BYTES / 2)
+        return;
+    const struct heap_process *process = find_process(tracker, open->run->pid);
+    for (const struct heap_record *record;
+         process && open->prefetched < open->offset + AHEAD_BYTES &&
+         (record = record_at(open->run, open->prefetched));
+         open->prefetched += record->size)
+        map_prefetch(&process->live.blocks, record->address);
 }
 
 void heap_tracker_add_run(struct heap_tracker *tracker, const struct heap_run *run)
@@ -341,7 +351,7 @@ static bool take_earliest(struct heap_tracker *tracker, int64_t before_ns)
     if (!first || first->time_ns >= before_ns)
         return false;
     for (; first->time_ns < before_ns; find_time(first)) {
-        const struct heap_record *record = record_at(first);
+        const struct heap_record *record = record_at(first->run, first->offset);
         ledger_advance(&tracker->ledger, first->time_ns);
         if (!record) {
             take_losses(tracker, first->run);
@@ -349,6 +359,7 @@ static bool take_earliest(struct heap_tracker *tracker, int64_t before_ns)
             tracker->runs.count--;
             break;
         }
+        prefetch_blocks(tracker, first);
         take_record(tracker, first->run, record);
         first->offset += record->size;
     }
@@ -416,7 +427,7 @@ void heap_tracker_begin_interval(struct heap_tracker *tracker, struct profile *n
 {
     buffer_clear(&tracker->gaps.untraced);
     buffer_clear(&tracker->gaps.bypassed);
-    tracker->gaps.lost_samples = tracker->gaps.lost_frees = 0;
+    tracker->gaps.untraced_count = tracker->gaps.lost_samples = tracker->gaps.lost_frees = 0;
     memset(&tracker->memo, 0, sizeof tracker->memo);
     ledger_take_over(&tracker->ledger, next);
 }

@@ -30,10 +30,10 @@ void heap_tracker_note_fork(struct heap_tracker *tracker, struct task child, int
 void heap_tracker_note_exec(struct heap_tracker *tracker, struct task task, const char *name);
 void heap_tracker_note_exit(struct heap_tracker *tracker, struct task task);
 
-/* What an interval lacks. The first two are names of programs, with commas between them. */
+/* What an interval lacks. The first two list programs, each as " NAME,". */
 struct heap_gaps {
     struct buffer untraced, bypassed;
-    uint64_t lost_samples, lost_frees;
+    uint64_t untraced_count, lost_samples, lost_frees;
 };
 
 /* Writes the interval's last rows, and hands on what is live unless it `is_last`. The answer is
