@@ -1,12 +1,14 @@
 #include "runtime/v8/v8_code.h"
 
 #include "base/numbers.h"
+#include "runtime/v8/v8_maglev.h"
 
 #define MOST_CODE_BYTES (2 * MIB)
 enum { CODE_ALIGNMENT = 32, SEARCH_BYTES = 4096, PROLOGUE_BYTES = 128 };
 
 /* These objects start with what matters, in every version. */
-enum { STREAM_CODE = 8, SHARED_DATA = 8, INTERPRETER_DATA_BYTECODE = 8, WRAPPER_SHARED = 8 };
+enum { STREAM_CODE = 8, STREAM_RELOCATIONS = 16 };
+enum { SHARED_DATA = 8, INTERPRETER_DATA_BYTECODE = 8, WRAPPER_SHARED = 8 };
 
 void v8_code_free(struct v8_code *code)
 {
@@ -95,8 +97,9 @@ static struct v8_code *read_generated(struct v8_heap *heap, const struct v8_obje
     if (kind == layout->code.baseline_kind) {
         code.kind = V8_BASELINE;
         code.bytecode = bytecode_behind(heap, data);
-    } else if (kind > layout->code.baseline_kind) { /* Maglev and TurboFan */
-        code.kind = V8_OPTIMIZED;
+    } else if (kind > layout->code.baseline_kind) {
+        code.kind = kind == layout->code.baseline_kind + 1 ? V8_MAGLEV : V8_TURBOFAN;
+        code.metadata_size = v8_field32(object, layout->code.size + (int32_t)sizeof(uint32_t));
         code.frame_start = find_prologue(heap, &code);
         read_deoptimization_data(heap, &code, data);
     }
@@ -167,14 +170,37 @@ static uint64_t positions_of_bytecode(struct v8_heap *heap, uint64_t bytecode)
     return table.type == layout->type.oddball ? 0 : table.address;
 }
 
-void v8_code_read_positions(struct v8_heap *heap, struct v8_code *code)
+static bool read_maglev_positions(struct v8_heap *heap, struct v8_code *code)
 {
+    const struct v8_layout *layout = heap->layout;
+    SCOPED(buffer) instructions = {0};
+    SCOPED(buffer) relocations = {0};
+    SCOPED(buffer) inlinings = {0};
+    uint64_t size = code->end - code->start, header = code->start - layout->code.stream_header;
+    read_table(heap, code->inlinings, &inlinings);
+    return v8_read_range(heap, code->start, size + code->metadata_size, &instructions) &&
+           read_table(heap, v8_read_word(heap, header + STREAM_RELOCATIONS), &relocations) &&
+           v8_maglev_positions(&code->positions, &layout->version,
+                               &(struct v8_maglev_code){all_of(&instructions), size,
+                                                        code->exits_start - code->start,
+                                                        all_of(&relocations), all_of(&inlinings)});
+}
+
+static bool read_positions(struct v8_heap *heap, struct v8_code *code)
+{
+    if (code->kind == V8_MAGLEV)
+        return read_maglev_positions(heap, code);
     SCOPED(buffer) table = {0};
     uint64_t pointer =
         code->bytecode ? positions_of_bytecode(heap, code->bytecode) : code->position_table;
-    if (!read_table(heap, pointer, &table) ||
-        !v8_positions_decode(&code->positions, all_of(&table)) ||
-        (code->kind == V8_BASELINE && !translate_positions(heap, code)))
+    return read_table(heap, pointer, &table) &&
+           v8_positions_decode(&code->positions, all_of(&table)) &&
+           (code->kind != V8_BASELINE || translate_positions(heap, code));
+}
+
+void v8_code_read_positions(struct v8_heap *heap, struct v8_code *code)
+{
+    if (!read_positions(heap, code))
         v8_positions_fini(&code->positions);
 }
 
@@ -194,10 +220,7 @@ size_t v8_code_frames(struct v8_heap *heap, struct v8_functions *functions,
 {
     size_t count = 0;
     for (; position.inlining >= 0; count++) {
-        struct {
-            uint64_t caller;
-            int32_t literal; /* -1 where a function is inlined into itself */
-        } call;
+        struct v8_inlining call;
         uint64_t address =
             code->inlinings - V8_TAG + heap->layout->array_items + position.inlining * sizeof call;
         if (count == most - 1 || !code->inlinings || !v8_read(heap, address, &call, sizeof call))

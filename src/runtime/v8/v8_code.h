@@ -5,14 +5,15 @@
 #include "runtime/v8/v8_positions.h"
 #include "runtime/v8/v8_script.h"
 
-enum v8_code_kind { V8_BYTECODE, V8_BASELINE, V8_OPTIMIZED, V8_OTHER_CODE };
+enum v8_code_kind { V8_BYTECODE, V8_BASELINE, V8_MAGLEV, V8_TURBOFAN, V8_OTHER_CODE };
 
 struct v8_code {
     enum v8_code_kind kind;
-    uint64_t object;     /* its BytecodeArray or Code */
-    uint64_t start, end; /* of the bytecodes or the instructions */
-    uint64_t bytecode;   /* of the first two kinds */
-    uint64_t shared;     /* the others learn it from a frame: see v8_code_runs() */
+    uint64_t object;        /* its BytecodeArray or Code */
+    uint64_t start, end;    /* of the bytecodes or the instructions */
+    uint64_t bytecode;      /* of the first two kinds */
+    uint64_t shared;        /* the others learn it from a frame: see v8_code_runs() */
+    uint32_t metadata_size; /* of what follows the instructions */
     uint64_t position_table, literals, inlinings;
     uint64_t frame_start; /* the address of an optimized prologue's `push %rbp`; or 0 */
     uint64_t exits_start; /* from here on it only calls the deoptimizer; or 0 */

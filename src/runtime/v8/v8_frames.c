@@ -180,7 +180,7 @@ static enum runtime_step step_builtin(struct stepping *step)
 static bool is_past_epilogue(const struct stepping *step)
 {
     static const char LEAVE[] = "\x48\x8b\xe5\x5d";
-    enum { COMPARE_OPCODE = 0x83, LONGEST_RETURN_BYTES = 9 };
+    enum { COMPARE_OPCODE = 0x83, LONGEST_RETURN_BYTES = 13 };
     struct code_window window;
     if (!read_window(step, step->pc, &window))
         return false;
@@ -204,7 +204,7 @@ static enum runtime_step leave_generated(struct stepping *step, const struct v8_
 {
     if (is_before_baseline_frame(step, code))
         return leave_frameless(step, 0);
-    if (step->state->is_return || code->kind != V8_OPTIMIZED)
+    if (step->state->is_return || code->kind == V8_BASELINE)
         return leave_by_frame_pointer(step);
     if (step->pc <= code->frame_start + 1)
         return leave_frameless(step, step->pc > code->frame_start ? V8_WORD : 0);

@@ -98,14 +98,18 @@ uint64_t v8_read_item(struct v8_heap *heap, uint64_t array, int64_t index)
     return item & ~(uint64_t)WEAK_BIT;
 }
 
-bool v8_read_bytes(struct v8_heap *heap, uint64_t array, int32_t offset, struct buffer *bytes)
+bool v8_read_range(struct v8_heap *heap, uint64_t runtime_addr, uint64_t size, struct buffer *bytes)
 {
-    uint32_t size = length_of(heap, array);
     uint8_t *to = size && size <= MOST_ARRAY_BYTES ? buffer_reserve(bytes, size) : NULL;
-    if (!to || !v8_read(heap, array - V8_TAG + offset, to, size))
+    if (!to || !v8_read(heap, runtime_addr, to, size))
         return false;
     bytes->size = size;
     return true;
+}
+
+bool v8_read_bytes(struct v8_heap *heap, uint64_t array, int32_t offset, struct buffer *bytes)
+{
+    return v8_read_range(heap, array - V8_TAG + offset, (uint32_t)length_of(heap, array), bytes);
 }
 
 /* The old space names its heap in turn. That it is found where the table says also shows that the

@@ -56,7 +56,10 @@ uint32_t v8_field32(const struct v8_object *object, int32_t offset);
 /* An item of any array of pointers, strong or weak; 0 if there is no such item. */
 uint64_t v8_read_item(struct v8_heap *heap, uint64_t array, int64_t index);
 
-/* Fills `bytes`, which is empty, from a byte array whose bytes start at that offset. */
+/* These fill `bytes`, which is empty: the second from a byte array whose bytes start at `offset`.
+ */
+bool v8_read_range(struct v8_heap *heap, uint64_t runtime_addr, uint64_t size,
+                   struct buffer *bytes);
 bool v8_read_bytes(struct v8_heap *heap, uint64_t array, int32_t offset, struct buffer *bytes);
 
 /* The address of the v8::internal::Heap that owns the object; or 0. A `likely_owner` is one that

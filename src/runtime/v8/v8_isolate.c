@@ -4,7 +4,7 @@
 #include "base/numbers.h"
 #include "os/clock.h"
 
-enum { FEEDBACK_SHARED = 24, MOST_INLINED = 64 };
+enum { FEEDBACK_SHARED = 24 };
 
 /* How the heap of a sample's instant compares with what can be read now. */
 enum evidence {
@@ -188,7 +188,7 @@ static uint64_t site_at(struct v8_isolate *isolate, struct v8_code *code,
 {
     struct v8_position_row *row = row_at(isolate, code, frame);
     if (!row->site) {
-        struct managed_frame frames[MOST_INLINED];
+        struct managed_frame frames[V8_MOST_INLINED];
         size_t count = v8_code_frames(isolate->heap, &isolate->functions, code, row->position,
                                       frames, COUNT_OF(frames));
         row->site = v8_sites_add(isolate->sites, frames, count);

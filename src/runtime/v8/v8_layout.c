@@ -37,7 +37,8 @@ static const struct v8_layout VERSIONS[] = {
             13, 6, .page_metadata = 8, .page_heap = 64,
             .heap_old_space = 0x170, .heap_gc_state = 0x220, .heap_major_gcs = 0x238,
             .frame_feedback = -48, .bytecode_positions = 24, .code_data = 8, .code_positions = 16,
-            .code_stream = 32, .script_url = 112, .scope_flags = 8, .scope_start = 32},
+            .code_stream = 32, .script_url = 112, .scope_flags = 8, .scope_start = 32,
+            .safepoint_count = 4},
     },
 };
 /* clang-format on */

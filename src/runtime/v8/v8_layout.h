@@ -16,7 +16,8 @@ struct v8_version {
     int32_t bytecode_positions;
     int32_t code_data; /* its deoptimization data; for Sparkplug, its bytecode */
     int32_t code_positions;
-    int32_t code_stream; /* 0 if the Code object itself holds the instructions */
+    int32_t code_stream;     /* 0 if the Code object itself holds the instructions */
+    int32_t safepoint_count; /* in the header of Maglev's table */
     int32_t script_url;
     int32_t scope_flags;
     int32_t scope_start; /* 0 if the start position follows the names */

@@ -10,6 +10,14 @@ struct v8_position {
     int32_t inlining;      /* the number of the inlined call that it is in; or -1 */
 };
 
+enum { V8_MOST_INLINED = 64 }; /* calls in one another */
+
+/* An inlined call, as V8 keeps it in an array. */
+struct v8_inlining {
+    uint64_t caller; /* a position: see v8_position_of() */
+    int32_t literal; /* the callee, among the code's literals; -1 for the code's own function */
+};
+
 /* It holds from its offset up to the next row's. */
 struct v8_position_row {
     uint32_t code_offset;
