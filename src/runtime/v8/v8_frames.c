@@ -5,6 +5,7 @@
 #include "unwind/frame/step.h"
 
 enum { FRAME_RECORD_BYTES = 2 * V8_WORD, MOST_FRAME_TYPES = 64 };
+enum { CLOSURE_REGISTER = 5 }; /* %rdi */
 enum { NOTE_TIME };
 
 struct stepping {
@@ -35,6 +36,14 @@ static uint64_t slot(const struct stepping *step, int32_t offset)
                    stack_memory_read(step->state->stack, address, V8_WORD, &word)
                ? word
                : 0;
+}
+
+/* 0 unless the frame is the innermost, or that one's caller by a row. */
+static uint64_t sampled_register(const struct stepping *step, unsigned number)
+{
+    const struct unwind_regs *regs = &step->state->regs;
+    bool is_known = number < UNWIND_GENERAL_COUNT && unwind_regs_has(regs, number);
+    return is_known && step->position->depth <= 1 ? regs->values[number] : 0;
 }
 
 /* A frame without a function has its type in the place of a context. 0 for other frames. */
@@ -129,13 +138,11 @@ static struct v8_naming find_name(struct stepping *step)
 static uint64_t bytecode_address(const struct stepping *step, uint64_t bytecode)
 {
     const struct v8_layout *layout = step->layout;
-    const struct unwind_regs *regs = &step->state->regs;
-    unsigned array = layout->frame.bytecode_register % UNWIND_GENERAL_COUNT;
-    unsigned offset = layout->frame.offset_register % UNWIND_GENERAL_COUNT;
-    if (step->position->depth == 1 && unwind_regs_has(regs, array) &&
-        unwind_regs_has(regs, offset) && regs->values[array] == bytecode &&
-        regs->values[offset] - (layout->bytecode_start - V8_TAG) < MIB)
-        return bytecode + regs->values[offset];
+    uint64_t offset = sampled_register(step, layout->frame.offset_register);
+    if (step->position->depth &&
+        sampled_register(step, layout->frame.bytecode_register) == bytecode &&
+        offset - (layout->bytecode_start - V8_TAG) < MIB)
+        return bytecode + offset;
     return bytecode + v8_smi(slot(step, layout->frame.bytecode_offset));
 }
 
@@ -226,6 +233,7 @@ static enum runtime_step step_generated(struct stepping *step)
         return leave_regexp(step);
     /* In a prologue the type is the caller's. */
     bool may_be_function = !type || step->position->depth <= 1;
+    step->frame.callee = sampled_register(step, CLOSURE_REGISTER);
     struct v8_naming naming = may_be_function ? find_name(step) : (struct v8_naming){0};
     if (naming.code && naming.code->kind != V8_OTHER_CODE) {
         set_name(step, naming);

@@ -146,11 +146,18 @@ static void find_owner(struct v8_isolate *isolate, const struct v8_frame *frame)
 static uint64_t witnessed_shared(struct v8_heap *heap, const struct v8_code *code,
                                  const struct v8_frame *frame)
 {
-    uint64_t shared = v8_read_field(heap, frame->function, heap->layout->function_shared);
-    if (v8_code_runs(heap, code, shared))
-        return shared;
-    shared = code->bytecode ? v8_read_field(heap, frame->feedback, FEEDBACK_SHARED) : 0;
-    return v8_code_runs(heap, code, shared) ? shared : 0;
+    const struct {
+        uint64_t object;
+        int32_t offset;
+    } witnesses[] = {{frame->function, heap->layout->function_shared},
+                     {code->bytecode ? frame->feedback : 0, FEEDBACK_SHARED},
+                     {frame->callee, heap->layout->function_shared}};
+    for (size_t i = 0; i < COUNT_OF(witnesses); i++) {
+        uint64_t shared = v8_read_field(heap, witnesses[i].object, witnesses[i].offset);
+        if (v8_code_runs(heap, code, shared))
+            return shared;
+    }
+    return 0;
 }
 
 static bool find_function(struct v8_isolate *isolate, struct v8_code *code,

@@ -26,6 +26,7 @@ struct v8_frame {
     int64_t time_ns;
     bool is_still; /* the thread has not run since */
     uint64_t function, feedback;
+    uint64_t callee;   /* the closure that is being called, if the frame may not be made yet */
     uint64_t bytecode; /* only if it is interpreted */
     uint64_t address;  /* in its bytecode, or of its instruction */
     uint64_t lowest_code_addr;
