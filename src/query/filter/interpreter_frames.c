@@ -64,6 +64,7 @@ static const struct {
     {"*", "Builtins_Weak*", false},
     {"*", "Builtins_RunMicrotasks", false},
     {"*", "Builtins_*", true},
+    {"libnode.so*", "*+0x*", true}, /* in a stripped build they have no names */
     {"*", "v8::Function::Call*", true},
     {"*", "v8::internal::Execution::*", true},
     {"*", "v8::internal::(anonymous namespace)::Invoke*", true},

@@ -75,6 +75,8 @@ static void read_deoptimization_data(struct v8_heap *heap, struct v8_code *code,
     const struct v8_layout *layout = heap->layout;
     struct v8_object data = v8_read_object(heap, pointer);
     int32_t inlinings = layout->array_items + layout->code.inlinings_index * V8_WORD;
+    if (v8_smi(v8_field(&data, layout->array_length)) <= layout->code.inlinings_index + 1)
+        return; /* it was dropped when the code was deoptimized */
     code->literals = v8_field(&data, layout->array_items + layout->code.literals_index * V8_WORD);
     code->inlinings = v8_field(&data, inlinings);
     /* Its neighbours have no constants. */

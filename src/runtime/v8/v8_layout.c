@@ -12,7 +12,7 @@ static const struct v8_layout VERSIONS[] = {
     {   /* Node 18 */
         .version = {
             10, 2, .page_heap = 16,
-            .heap_old_space = 0x1e0, .heap_gc_state = 0x240, .heap_major_gcs = 0x258,
+            .heap_old_space = 0x1e0, .heap_gc_state = 0x240, .heap_major_gcs = 0x268,
             .frame_feedback = -40, .bytecode_positions = 32, .code_data = 16, .code_positions = 24,
             .script_url = 104, .scope_flags = 12},
         .code = {.literals_index = 2, .inlinings_index = 7},
