@@ -22,7 +22,8 @@ struct v8_code {
     const struct v8_function *function;
     struct v8_positions positions;
     struct v8_position_row entry_row; /* serves where there is no other */
-    int64_t positions_sought_ns;
+    uint64_t witness;                 /* the closure of the last frame that was seen to run it */
+    int64_t first_seen_ns, seek_positions_ns;
 };
 
 void v8_code_free(struct v8_code *code);

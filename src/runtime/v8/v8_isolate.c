@@ -163,24 +163,35 @@ static uint64_t witnessed_shared(struct v8_heap *heap, const struct v8_code *cod
 static bool find_function(struct v8_isolate *isolate, struct v8_code *code,
                           const struct v8_frame *frame, bool needs_witness)
 {
-    if (needs_witness || !code->shared) {
+    if (!code->shared || (needs_witness && (!code->witness || code->witness != frame->function))) {
         uint64_t shared = witnessed_shared(isolate->heap, code, frame);
         if (!shared)
             return false;
         code->shared = shared;
+        code->witness = frame->callee ? 0 : frame->function;
     }
     if (!code->function)
         code->function = v8_function_at(&isolate->functions, isolate->heap, code->shared);
     return code->function;
 }
 
+/* Bytecode may get its positions at any time, so it is asked again, ever less often. */
+static void seek_positions(struct v8_heap *heap, struct v8_code *code)
+{
+    enum { PATIENCE = 8 };
+    int64_t now_ns = clock_monotonic_ns();
+    if (!code->first_seen_ns)
+        code->first_seen_ns = now_ns;
+    int64_t wait_ns = MIN((now_ns - code->first_seen_ns) / PATIENCE, NS_PER_SECOND);
+    code->seek_positions_ns = code->bytecode ? now_ns + wait_ns : INT64_MAX;
+    v8_code_read_positions(heap, code);
+}
+
 static struct v8_position_row *row_at(struct v8_isolate *isolate, struct v8_code *code,
                                       const struct v8_frame *frame)
 {
-    if (!code->positions.rows.count && frame->time_ns > code->positions_sought_ns) {
-        code->positions_sought_ns = code->bytecode ? clock_monotonic_ns() : INT64_MAX;
-        v8_code_read_positions(isolate->heap, code);
-    }
+    if (!code->positions.rows.count && frame->time_ns > code->seek_positions_ns)
+        seek_positions(isolate->heap, code);
     /* The return address of a deoptimized frame is replaced by that of an exit. */
     uint64_t end = code->exits_start ? code->exits_start : code->end + frame->is_return;
     uint64_t address = frame->address - frame->is_return;
@@ -236,7 +247,8 @@ struct v8_naming v8_isolate_name(struct v8_isolate *isolate, const struct v8_fra
         }
         uint64_t reads = isolate->heap->reads;
         struct v8_naming naming = name_by(isolate, frame, evidence);
-        if (reads == isolate->heap->reads || isolate->is_gone || check_epoch(isolate))
+        if (evidence != SAME_HEAP || reads == isolate->heap->reads || isolate->is_gone ||
+            check_epoch(isolate))
             return naming;
     }
     return (struct v8_naming){0};
