@@ -9,6 +9,8 @@ from fuzz.code_seeds import build_programs, code_seeds
 from fuzz.format_seeds import format_seeds, ring_contents
 from fuzz.hotspot_seeds import hotspot_seeds
 from fuzz.parts import output_of, parts
+from fuzz.parts import parts
+from fuzz.v8_seeds import v8_seeds
 
 TARGET_XML = (b'l<target><architecture>arm</architecture><feature name="org.gnu.gdb.arm.m-profile">'
               b'<reg name="sp" bitsize="32"/><reg name="pc" bitsize="32" regnum="1"/></feature>'
@@ -91,6 +93,7 @@ def make_seeds(folder):
                   *(b"\1" + line.replace(" ", "\0").encode() for line in COMMAND_LINES),
                   b"\2# a\n0x1004 1010\r\nffff\n", b"\0021020\nx"],
         "push": PUSH,
+        "v8": list(v8_seeds()),
         "keys": [b"jj\r\x1b[B\x1bOA\x1b[6~\t/a\xc3\xa9\x7f\r\x1b[1;5Dswq", b"\r" * 99,
                  b"/" + b"a" * 300],
     }

@@ -37,6 +37,7 @@ static void run_target(struct cursor in)
         {"dwarf", fuzz_dwarf},
         {"hotspot", fuzz_hotspot},
         {"jit", fuzz_jit},
+        {"v8", fuzz_v8},
         {"names", fuzz_names},
         {"gdb", fuzz_gdb},
         {"keys", fuzz_keys},

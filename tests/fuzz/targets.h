@@ -45,6 +45,7 @@ void fuzz_elf(struct cursor in);
 void fuzz_dwarf(struct cursor in);
 void fuzz_hotspot(struct cursor in);
 void fuzz_jit(struct cursor in);
+void fuzz_v8(struct cursor in);
 void fuzz_names(struct cursor in);
 void fuzz_kernel_files(struct cursor in);
 void fuzz_rings(struct cursor in);

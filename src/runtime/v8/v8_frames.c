@@ -16,6 +16,7 @@ struct stepping {
     struct frame_state *state;
     uint64_t pc, fp; /* the latter is 0 unless it may lead to a frame */
     struct v8_frame frame;
+    struct stack_window window; /* of the copy around the frame pointer */
 };
 
 static uint64_t find_frame_pointer(const struct frame_state *state)
@@ -32,10 +33,13 @@ static uint64_t find_frame_pointer(const struct frame_state *state)
 static uint64_t slot(const struct stepping *step, int32_t offset)
 {
     uint64_t address = step->fp + offset, word;
-    return step->fp && address >= frame_sp(step->state) &&
-                   stack_memory_read(step->state->stack, address, V8_WORD, &word)
-               ? word
-               : 0;
+    uint64_t place = address - step->window.start;
+    if (address < frame_sp(step->state))
+        return 0;
+    if (place >= step->window.size || step->window.size - place < V8_WORD)
+        return stack_memory_read(step->state->stack, address, V8_WORD, &word) ? word : 0;
+    memcpy(&word, step->window.bytes + place, sizeof word);
+    return word;
 }
 
 /* 0 unless the frame is the innermost, or that one's caller by a row. */
@@ -278,6 +282,7 @@ enum runtime_step v8_step(struct v8_builtins *builtins, struct v8_isolate *isola
         state,    pc,      find_frame_pointer(state), frame_at(sample, position)};
     if (!step.fp || !region->end)
         return STEP_DECLINED;
+    step.window = stack_memory_window(state->stack, step.fp);
     if (v8_builtins_hold(builtins, pc))
         return step_builtin(&step);
     return region->table ? STEP_DECLINED : step_generated(&step);

@@ -35,6 +35,7 @@ void v8_isolate_forget(struct v8_isolate *isolate)
 {
     free_codes(isolate);
     v8_functions_forget(&isolate->functions);
+    memset(isolate->recent, 0, sizeof isolate->recent);
     isolate->may_hold_garbage = false;
 }
 
@@ -183,14 +184,15 @@ static void seek_positions(struct v8_heap *heap, struct v8_code *code)
     if (!code->first_seen_ns)
         code->first_seen_ns = now_ns;
     int64_t wait_ns = MIN((now_ns - code->first_seen_ns) / PATIENCE, NS_PER_SECOND);
-    code->seek_positions_ns = code->bytecode ? now_ns + wait_ns : INT64_MAX;
     v8_code_read_positions(heap, code);
+    bool may_get_them = code->bytecode && !code->positions.rows.count;
+    code->seek_positions_ns = may_get_them ? now_ns + wait_ns : INT64_MAX;
 }
 
 static struct v8_position_row *row_at(struct v8_isolate *isolate, struct v8_code *code,
                                       const struct v8_frame *frame)
 {
-    if (!code->positions.rows.count && frame->time_ns > code->seek_positions_ns)
+    if (frame->time_ns > code->seek_positions_ns)
         seek_positions(isolate->heap, code);
     /* The return address of a deoptimized frame is replaced by that of an exit. */
     uint64_t end = code->exits_start ? code->exits_start : code->end + frame->is_return;
@@ -234,21 +236,36 @@ static struct v8_naming name_by(struct v8_isolate *isolate, const struct v8_fram
     return naming;
 }
 
+/* False if a collection has spoilt what was read for it. */
+static bool name_in_same_heap(struct v8_isolate *isolate, const struct v8_frame *frame,
+                              struct v8_naming *naming)
+{
+    uint64_t key = hash_mix(hash_mix(frame->is_return, frame->bytecode), frame->address);
+    struct v8_recent_frame *recent = &isolate->recent[key % V8_RECENT_FRAMES];
+    if (recent->key == key && frame->time_ns <= recent->until_ns && !frame->is_doubtful) {
+        *naming = recent->naming;
+        return true;
+    }
+    uint64_t reads = isolate->heap->reads;
+    *naming = name_by(isolate, frame, SAME_HEAP);
+    if (naming->site)
+        *recent = (struct v8_recent_frame){key, naming->code->seek_positions_ns, *naming};
+    return reads == isolate->heap->reads || isolate->is_gone || check_epoch(isolate);
+}
+
 struct v8_naming v8_isolate_name(struct v8_isolate *isolate, const struct v8_frame *frame)
 {
     enum { MOST_TRIES = 3 };
     if (!isolate->owner)
         find_owner(isolate, frame);
     for (int tries = 0; isolate->owner && tries < MOST_TRIES; tries++) {
+        struct v8_naming naming;
         enum evidence evidence = weigh(isolate, frame);
-        if (evidence == NO_HEAP) {
+        if (evidence == NO_HEAP)
             v8_isolate_fini(isolate);
-            break;
-        }
-        uint64_t reads = isolate->heap->reads;
-        struct v8_naming naming = name_by(isolate, frame, evidence);
-        if (evidence != SAME_HEAP || reads == isolate->heap->reads || isolate->is_gone ||
-            check_epoch(isolate))
+        else if (evidence != SAME_HEAP)
+            return name_by(isolate, frame, evidence);
+        else if (name_in_same_heap(isolate, frame, &naming))
             return naming;
     }
     return (struct v8_naming){0};

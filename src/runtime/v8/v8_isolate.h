@@ -4,6 +4,21 @@
 #include "runtime/v8/v8_code.h"
 #include "runtime/v8/v8_sites.h"
 
+struct v8_naming {
+    const struct v8_code *code; /* borrowed until the next call; may be NULL */
+    uint64_t site;              /* 0 if the name is not certain enough */
+    bool guessed;
+};
+
+/* Most frames of a sample were in the one before, and are named without any search. */
+enum { V8_RECENT_FRAMES = 1024 };
+
+struct v8_recent_frame {
+    uint64_t key;
+    int64_t until_ns;
+    struct v8_naming naming;
+};
+
 /* All zeros but for the first two members, at first. */
 struct v8_isolate {
     struct v8_heap *heap;
@@ -19,6 +34,7 @@ struct v8_isolate {
     struct v8_functions functions;
     struct map bytecodes;
     VECTOR(struct v8_code *) generated; /* in address order */
+    struct v8_recent_frame recent[V8_RECENT_FRAMES];
 };
 
 /* A frame as the sample shows it. A word that the sample lacks is 0. */
@@ -32,12 +48,6 @@ struct v8_frame {
     uint64_t lowest_code_addr;
     bool is_return;
     bool is_doubtful; /* it may be no frame of a function at all */
-};
-
-struct v8_naming {
-    const struct v8_code *code; /* borrowed until the next call; may be NULL */
-    uint64_t site;              /* 0 if the name is not certain enough */
-    bool guessed;
 };
 
 void v8_isolate_fini(struct v8_isolate *isolate);
