@@ -103,16 +103,19 @@ static char *path_of(const char *name)
     return strdup(buffer_text(&path));
 }
 
-/* Its strings may be young. A scavenge that moves one meanwhile also changes the Script. */
+/* Its strings may be young. A scavenge first overwrites the Map of one that it moves, and then
+ * changes the Script. */
 static bool has_changed(struct v8_heap *heap, const struct v8_object *script)
 {
     const struct v8_layout *layout = heap->layout;
     const int32_t fields[] = {layout->script_source, layout->script_name,
-                              layout->version.script_url, SCRIPT_ID};
-    struct v8_object again = v8_read_object(heap, script->address);
-    for (size_t i = 0; i < COUNT_OF(fields); i++)
-        if (v8_field(&again, fields[i]) != v8_field(script, fields[i]))
+                              layout->version.script_url};
+    for (size_t i = 0; i < COUNT_OF(fields); i++) {
+        uint64_t string = v8_field(script, fields[i]);
+        if ((v8_is_pointer(string) && !v8_read_object(heap, string).address) ||
+            v8_read_field(heap, script->address, fields[i]) != string)
             return true;
+    }
     return false;
 }
 

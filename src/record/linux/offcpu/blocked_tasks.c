@@ -90,10 +90,15 @@ static bool enter_claimed(struct blocked_tasks *sweeper)
     return ok;
 }
 
-bool blocked_tasks_sweep(struct blocked_tasks *sweeper, int64_t begun_by_ns, int64_t until_ns)
+bool blocked_tasks_walk(struct blocked_tasks *sweeper, int64_t begun_by_ns, int64_t until_ns)
 {
     sweeper->config.begun_by_ns = begun_by_ns;
     sweeper->config.until_ns = until_ns;
-    return pass(sweeper, PASS_SHOW) && walk_shown(sweeper) && pass(sweeper, PASS_CLAIM) &&
+    return pass(sweeper, PASS_SHOW) && walk_shown(sweeper);
+}
+
+bool blocked_tasks_sweep(struct blocked_tasks *sweeper, int64_t begun_by_ns, int64_t until_ns)
+{
+    return blocked_tasks_walk(sweeper, begun_by_ns, until_ns) && pass(sweeper, PASS_CLAIM) &&
            enter_claimed(sweeper);
 }

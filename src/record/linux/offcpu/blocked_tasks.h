@@ -24,3 +24,6 @@ void blocked_tasks_fini(struct blocked_tasks *sweeper);
 /* The trace must have had all records up to `until_ns`. Waits that began after `begun_by_ns` are
  * left to be reported at their ends. Sets errno. */
 bool blocked_tasks_sweep(struct blocked_tasks *sweeper, int64_t begun_by_ns, int64_t until_ns);
+
+/* The first half of a sweep: it only walks the stacks of those waits. */
+bool blocked_tasks_walk(struct blocked_tasks *sweeper, int64_t begun_by_ns, int64_t until_ns);

@@ -7,6 +7,7 @@
 #include "record/linux/offcpu/proc_source.h"
 
 #define SWEEP_NS (200 * NS_PER_MS)
+#define EARLY_WALK_NS (20 * NS_PER_MS)
 #define POLL_NS (10 * NS_PER_MS)
 #define LONGEST_REST_NS NS_PER_SECOND
 /* So that many threads take about 1% of a core; or 4% if polls are all that there is to go by. */
@@ -16,7 +17,7 @@ struct offcpu {
     struct evlist *evlist;
     struct recording *recording;
     struct offcpu_account account;
-    int64_t next_ns, rest_ns;
+    int64_t next_ns, rest_ns, next_walk_ns;
 
     struct offcpu_bpf *tracer; /* NULL if threads are polled */
     struct error no_tracer;
@@ -180,11 +181,28 @@ static bool look(struct offcpu *offcpu, int64_t begun_by_ns, int64_t until_ns, s
     return true;
 }
 
+/* A wait is reported at its end, and its process may exit right then. So a runtime that reads names
+ * from the process gets to see the stack between the sweeps too. */
+static bool walk_early(struct offcpu *offcpu, int64_t until_ns, struct error *err)
+{
+    const struct pipeline *pipeline = offcpu->account.known_processes->pipeline;
+    if (!offcpu->tracer || until_ns < offcpu->next_walk_ns ||
+        pipeline_most_lag_ns(pipeline, until_ns) == INT64_MAX)
+        return true;
+    int64_t before_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+    if (!blocked_tasks_walk(&offcpu->sweeper, until_ns - EARLY_WALK_NS, until_ns))
+        return fail_to_sweep(err);
+    int64_t earned_ns = (clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns) * REST_FOR_SWEEP;
+    offcpu->next_walk_ns = until_ns + MIN(MAX(earned_ns, EARLY_WALK_NS), offcpu->rest_ns / 4);
+    return true;
+}
+
 bool offcpu_tick(struct offcpu *offcpu, int64_t until_ns, struct error *err)
 {
-    if (!offcpu || until_ns < offcpu->next_ns ||
-        until_ns >= recording_deadline_ns(offcpu->recording))
+    if (!offcpu || until_ns >= recording_deadline_ns(offcpu->recording))
         return true;
+    if (until_ns < offcpu->next_ns)
+        return walk_early(offcpu, until_ns, err);
     int64_t before_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
     if (!look(offcpu, until_ns - offcpu->rest_ns, until_ns, err))
         return false;
