@@ -3,6 +3,7 @@
 
 #include "analysis/event_loop/loop_search.h"
 #include "analysis/event_loop/loop_sharing.h"
+#include "analysis/event_loop/node_callbacks.h"
 #include "analysis/event_loop/python_handlers.h"
 #include "base/text.h"
 #include "query/standard_library.h"
@@ -291,6 +292,7 @@ bool loops_find(struct loops *loops, const struct profile *profile,
     if (!pooled_in)
         return fail_memory(err);
     if (!call_graph_init(&loops->graph, profile, &shape, err) ||
+        !node_callbacks_lift(&loops->graph, profile, err) ||
         !python_handlers_lift(&loops->graph, profile, pooled_in, err))
         return false;
     SCOPED(search) search = {

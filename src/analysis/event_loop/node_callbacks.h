@@ -1,0 +1,12 @@
+/*
+ * Node's loop reaches a program's callbacks by many ways: parsers, timers, ticks and promises. Each
+ * of those would pass for a handler, and hide the true ones.
+ */
+#pragma once
+
+#include "query/call_tree.h"
+
+/* Makes each of the program's outermost functions under uv_run a callee of that. The graph is
+ * finished before and after. */
+bool node_callbacks_lift(struct call_graph *graph, const struct profile *profile,
+                         struct error *err);
