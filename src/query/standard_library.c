@@ -37,6 +37,11 @@ static const struct {
     {JAVA_PACKAGE, "javax.", LIBRARY_STANDARD},
     {JAVA_PACKAGE, "jdk.", LIBRARY_STANDARD},
     {JAVA_PACKAGE, "sun.", LIBRARY_STANDARD},
+    {MODULE_PREFIX, "libnode.so", LIBRARY_STANDARD},
+    {NAME_PREFIX, "node::", LIBRARY_STANDARD},
+    {NAME_PREFIX, "uv_", LIBRARY_STANDARD},
+    {NAME_PREFIX, "v8::", LIBRARY_STANDARD | LIBRARY_RUNTIME},
+    {NAME_PREFIX, "Builtins_", LIBRARY_STANDARD},
     {MODULE_PREFIX, "libjemalloc", LIBRARY_ALLOCATOR},
     {MODULE_PREFIX, "libtcmalloc", LIBRARY_ALLOCATOR},
     {MODULE_PREFIX, "libmimalloc", LIBRARY_ALLOCATOR},
@@ -91,9 +96,11 @@ bool function_has_trait(const struct profile *profile, function_id function,
     if (trait == LIBRARY_RUNTIME &&
         (text_equal(name, "runtime.goexit") || text_equal(name, "runtime.main")))
         return false; /* a program's goroutines, which are its handlers, hang under these */
+    const char *file = profile_text(profile, profile->functions.items[function].file);
     if (text_equal(module, "[python]"))
-        return trait & LIBRARY_STANDARD &&
-               is_pythons_own(profile_text(profile, profile->functions.items[function].file));
+        return trait & LIBRARY_STANDARD && is_pythons_own(file);
+    if (text_equal(module, "[javascript]"))
+        return trait & LIBRARY_STANDARD && text_starts_with(file, "node:");
     bool is_java = text_equal(module, "[java]"); /* whose users have packages such as Go's "net." */
     for (size_t i = 0; i < COUNT_OF(TABLE); i++) {
         if (!(TABLE[i].traits & trait) || is_java != (TABLE[i].match == JAVA_PACKAGE))

@@ -19,7 +19,7 @@ static const char *script_of(const struct profile *profile, const struct call_no
     const struct function *function = &profile->functions.items[node->subject];
     const char *language = language_of_module(profile_module_name(profile, function->module));
     bool is_script = function->file && language && text_equal(language, "javascript");
-    return is_script ? profile_string(profile, function->file) : NULL;
+    return is_script ? profile_text(profile, function->file) : NULL;
 }
 
 /* What an HTTP server calls for every request is a router, if it calls more of the program. */
