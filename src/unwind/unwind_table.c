@@ -251,6 +251,8 @@ void table_inferred_row_at(struct unwind_table *table, uint64_t elf_addr, bool i
     if (!coverage.section || !inference_of(table) ||
         !infer_row(table->inference, coverage.function.range, elf_addr, is_return, row))
         row_begin(row, ROW_NONE);
+    else
+        infer_without_frame_pointer(table->inference, coverage.function.range, elf_addr, row);
 }
 
 static bool holds_code(const struct unwind_table *table, uint64_t elf_addr)

@@ -150,6 +150,9 @@ static void print_root(struct printer *printer, const struct root *root, struct 
                   figures_weight(profile, root->cost.weight).text);
     buffer_printf(&printer->line, "%s%s", name_of(profile, root->function),
                   root->inlined ? " [i]" : "");
+    struct function_facts facts = function_facts_of(profile, root->function);
+    if (text_equal(facts.name, "(anonymous)"))
+        buffer_printf(&printer->line, " at %s:%u", text_base_name(facts.file), facts.line);
     if (root->via)
         put_via(printer, name_of(profile, root->via), (size_t)indent + COST_WIDTH);
     end_line(printer, (size_t)indent + COST_WIDTH);

@@ -139,3 +139,18 @@ enum confidence frame_by_entry(struct code_graph *graph, struct unwind_range rou
     }
     return confidence;
 }
+
+bool frame_by_stack_pointer(struct code_graph *graph, struct unwind_range routine,
+                            uint64_t elf_addr, struct unwind_row *row)
+{
+    const struct machine *machine = code_graph_machine(graph);
+    code_search_begin(graph, routine.start, elf_addr, routine);
+    for (uint64_t reached = 0; reached != elf_addr;)
+        if (!code_search_next(graph, &reached))
+            return false;
+    struct code_path path;
+    path_init(&path, machine, false);
+    code_search_follow(graph, elf_addr, &path);
+    flow_forget(&path.flow, machine->fp);
+    return flow_row_from_entry(&path.flow, row) && row->cfa.source == machine->sp;
+}

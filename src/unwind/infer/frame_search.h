@@ -16,3 +16,7 @@ enum confidence frame_by_return(struct code_graph *graph, uint64_t elf_addr, boo
 /* By what the routine has done since its entry. This serves code that never returns. */
 enum confidence frame_by_entry(struct code_graph *graph, struct unwind_range routine,
                                uint64_t elf_addr, struct unwind_row *row);
+
+/* The same, from the stack pointer even where the routine has a frame pointer. */
+bool frame_by_stack_pointer(struct code_graph *graph, struct unwind_range routine,
+                            uint64_t elf_addr, struct unwind_row *row);

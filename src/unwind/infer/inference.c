@@ -108,3 +108,14 @@ bool infer_row(struct inference *inference, struct unwind_range gap, uint64_t el
     row->guessed = row->kind == ROW_CALL;
     return true;
 }
+
+void infer_without_frame_pointer(struct inference *inference, struct unwind_range function,
+                                 uint64_t elf_addr, struct unwind_row *row)
+{
+    struct unwind_row found;
+    if (row->cfa.source == code_graph_machine(inference->graph)->fp &&
+        frame_by_stack_pointer(inference->graph, function, elf_addr, &found)) {
+        found.guessed = true;
+        memcpy(row, &found, row_size(&found));
+    }
+}

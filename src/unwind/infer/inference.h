@@ -17,3 +17,8 @@ bool infer_row(struct inference *inference, struct unwind_range gap, uint64_t el
                bool is_return, struct unwind_row *row);
 struct unwind_range infer_routine(struct inference *inference, struct unwind_range gap,
                                   uint64_t elf_addr);
+
+/* Replaces a row that goes by the frame pointer, if the function's frame has one size there. A
+ * sleeping thread's frame pointer is not known without privilege. */
+void infer_without_frame_pointer(struct inference *inference, struct unwind_range function,
+                                 uint64_t elf_addr, struct unwind_row *row);

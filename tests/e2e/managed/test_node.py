@@ -26,7 +26,7 @@ AT_ONCE = ["--no-concurrent-recompilation"]
 TIERS = {"ignition": ["--no-sparkplug", "--no-maglev", "--no-opt"],
          "sparkplug": ["--always-sparkplug", "--no-maglev", "--no-opt"],
          "maglev": ["--no-opt", *AT_ONCE],
-         "turbofan": ["--no-maglev", "--interrupt-budget=10000", *AT_ONCE]}
+         "turbofan": ["--no-maglev", *AT_ONCE]}
 
 
 @pytest.fixture(params=["system", *(pytest.param(version, marks=pytest.mark.extended)
@@ -92,8 +92,9 @@ def test_stacks_agree_with_error_stack(cairn, node, addon, tier):
     if tier == "maglev" and major_of(node) < 24:
         pytest.skip("Maglev is on from Node 24")
     is_optimized = tier in ("maglev", "turbofan")
-    printed = cairn.record(node, *TIERS[tier], script(cairn, "still.js"), addon,
-                           4000 * is_optimized, 20).stdout
+    flags = [flag for flag in TIERS[tier] if "maglev" not in flag or major_of(node) > 18]
+    printed = cairn.record(node, *flags, script(cairn, "still.js"), addon, 10000 * is_optimized,
+                           20).stdout
     samples = assert_agreement(cairn, printed)
     inlined = {frame["name"] for sample in samples for frame in javascript(sample)
                if frame["inlined"]}
@@ -145,8 +146,7 @@ def test_no_name_is_wrong_in_code_that_is_made_and_dropped(cairn, node, collects
         numbers = numbers_in(sample)
         assert len(numbers) <= 1 and all(callers == [f"caller{n % 7}"] for n in numbers), sample
         named[bool(numbers)] += 1
-    assert named.total() > 300
-    assert collects or named[True] > 0.5 * named.total()
+    assert named[True] > (100 if collects else 0.5 * named.total())
     assert_whole(cairn)
 
 

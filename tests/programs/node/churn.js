@@ -26,6 +26,7 @@ function generate(n) {
 
 const start = process.cpuUsage();
 for (let n = 100000; process.cpuUsage(start).user < process.argv[2] * 1000; n++) {
-  CALLERS[n % 7](generate(n));
+  const generated = generate(n), end = Date.now() + (n % 16 ? 0 : 60);
+  do CALLERS[n % 7](generated); while (Date.now() < end);
   if (process.argv[3] && n % 2) gc();
 }
