@@ -40,7 +40,7 @@ static const struct v8_layout LAYOUT = {
     .text = {32, 64},
 };
 
-struct process {
+struct node_process {
     uint8_t memory[HEAP_BYTES];
     struct v8_heap heap;
     struct v8_builtins builtins;
@@ -51,7 +51,7 @@ struct process {
 
 static bool read_memory(void *context, uint64_t runtime_addr, void *to, size_t size)
 {
-    const struct process *process = context;
+    const struct node_process *process = context;
     struct cursor in = cursor_over(process->memory, sizeof process->memory);
     cursor_seek(&in, runtime_addr - HEAP_START);
     cursor_copy(&in, to, size);
@@ -67,12 +67,12 @@ static bool find_region(void *context, uint64_t runtime_addr, struct code_region
 
 static enum runtime_step step(void *context, struct walk_position *position)
 {
-    struct process *process = context;
+    struct node_process *process = context;
     position->runtime = 1;
     return v8_step(&process->builtins, &process->isolate, &process->sample, position);
 }
 
-static void walk(struct process *process, struct cursor in, struct profile *profile)
+static void walk(struct node_process *process, struct cursor in, struct profile *profile)
 {
     struct unwind_regs regs = {.arch = ARCH_X86_64};
     unwind_regs_set(&regs, UNWIND_PC, cursor_u64(&in));
@@ -92,7 +92,7 @@ static void walk(struct process *process, struct cursor in, struct profile *prof
 /* The program counter, the frame pointer and the stack; then the heap. */
 void fuzz_v8(struct cursor in)
 {
-    AUTO_FREE struct process *process = calloc(1, sizeof *process);
+    AUTO_FREE struct node_process *process = calloc(1, sizeof *process);
     AUTO(profile) *profile = profile_new(NULL);
     struct cursor sample = fuzz_next_part(&in);
     cursor_copy(&in, process->memory, MIN(cursor_left(&in), HEAP_BYTES));
