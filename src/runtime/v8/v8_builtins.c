@@ -26,23 +26,19 @@ static bool starts_with(struct v8_builtins *builtins, uint64_t runtime_addr, con
     return v8_read(builtins->heap, runtime_addr, found, size) && memcmp(found, bytes, size) == 0;
 }
 
-/* V8 maps that part of its file again, or where it cannot, copies the bytes. They start a page. */
-static uint64_t find_original(struct v8_builtins *builtins, const struct code_region *region)
+/* No symbol need tell where the builtins start, but they start a page. */
+static uint64_t find_original(struct v8_builtins *builtins, uint64_t copy)
 {
     const struct unwind_range text = builtins->heap->layout->text;
+    uint64_t known = builtins->original_start;
     uint8_t first[COMPARED_BYTES];
-    if (!v8_read(builtins->heap, region->start, first, sizeof first))
+    if (!v8_read(builtins->heap, copy, first, sizeof first))
         return 0;
-    struct unwind_range places = {align_up(text.start, PAGE_BYTES), text.end};
-    if (builtins->original_start || region->table) {
-        places.start = builtins->original_start ? builtins->original_start - builtins->load_bias
-                                                : region->start - region->load_bias;
-        places.end = places.start + 1;
-    }
-    for (uint64_t elf_addr = places.start; elf_addr < places.end; elf_addr += PAGE_BYTES)
-        if (range_contains(text, elf_addr) &&
-            starts_with(builtins, elf_addr + builtins->load_bias, first, sizeof first))
-            return builtins->original_start = elf_addr + builtins->load_bias;
+    if (known)
+        return starts_with(builtins, known, first, sizeof first) ? known : 0;
+    for (uint64_t page = align_up(text.start, PAGE_BYTES); page < text.end; page += PAGE_BYTES)
+        if (starts_with(builtins, page + builtins->load_bias, first, sizeof first))
+            return builtins->original_start = page + builtins->load_bias;
     return 0;
 }
 
@@ -56,9 +52,14 @@ static uint64_t remember(struct map *map, uint64_t key, uint64_t number)
     return number;
 }
 
+/* V8 maps that part of its file again, or where it cannot, copies the bytes. */
 uint64_t v8_builtins_original(struct v8_builtins *builtins, const struct code_region *region,
                               uint64_t runtime_addr)
 {
+    if (region->table)
+        return region->table == builtins->table
+                   ? runtime_addr - region->load_bias + builtins->load_bias
+                   : runtime_addr;
     uint64_t size = region->end - region->start, key = hash_mix(region->start, size);
     if (size < LEAST_COPY_BYTES || size > MOST_COPY_BYTES ||
         v8_builtins_hold(builtins, runtime_addr))
@@ -66,7 +67,7 @@ uint64_t v8_builtins_original(struct v8_builtins *builtins, const struct code_re
     const struct map_entry *known = map_find(&builtins->shifts, key);
     if (known)
         return runtime_addr + known->number;
-    uint64_t original = find_original(builtins, region);
+    uint64_t original = find_original(builtins, region->start);
     return runtime_addr + remember(&builtins->shifts, key, original ? original - region->start : 0);
 }
 

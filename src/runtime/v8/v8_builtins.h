@@ -4,12 +4,13 @@
 #include "runtime/v8/v8_heap.h"
 #include "unwind/walk.h"
 
-/* Set the first two members, and leave the others zero. */
+/* Set the first three members, and leave the others zero. */
 struct v8_builtins {
     struct v8_heap *heap;
-    uint64_t load_bias;
-    uint64_t original_start; /* of what the copies were made from; 0 until one is met */
-    struct map shifts;       /* by region: what leads from it to the original; or 0 */
+    uint64_t load_bias; /* of V8's file */
+    const struct unwind_table *table;
+    uint64_t original_start; /* of what anonymous copies were made from; 0 until one is met */
+    struct map shifts;       /* by anonymous region: what leads from it to the original; or 0 */
     struct map returns;      /* by return address: whether it is the interpreter's */
 };
 

@@ -163,7 +163,7 @@ static bool translate_positions(struct v8_heap *heap, struct v8_code *code)
                                   all_of(&table));
 }
 
-/* Until V8 makes the table, a small integer or `undefined` stands in its place. */
+/* Node asks V8 for every table. Otherwise a small integer or `undefined` may stand in its place. */
 static uint64_t positions_of_bytecode(struct v8_heap *heap, uint64_t bytecode)
 {
     const struct v8_layout *layout = heap->layout;

@@ -23,7 +23,6 @@ struct v8_code {
     struct v8_positions positions;
     struct v8_position_row entry_row; /* serves where there is no other */
     uint64_t witness;                 /* the closure of the last frame that was seen to run it */
-    int64_t first_seen_ns, seek_positions_ns;
 };
 
 void v8_code_free(struct v8_code *code);
@@ -36,7 +35,7 @@ struct v8_code *v8_code_around(struct v8_heap *heap, uint64_t runtime_addr, uint
 /* Whether the code is that of the function with this SharedFunctionInfo. */
 bool v8_code_runs(struct v8_heap *heap, const struct v8_code *code, uint64_t shared);
 
-/* Fills its `positions`. V8 makes those of bytecode only once it needs them itself. */
+/* Fills its `positions`, if it has any. */
 void v8_code_read_positions(struct v8_heap *heap, struct v8_code *code);
 
 /* Fills `frames` with the calls at a position, innermost first, and gives their number. */

@@ -171,29 +171,16 @@ static bool find_function(struct v8_isolate *isolate, struct v8_code *code,
         code->shared = shared;
         code->witness = frame->callee ? 0 : frame->function;
     }
-    if (!code->function)
-        code->function = v8_function_at(&isolate->functions, isolate->heap, code->shared);
+    if (code->function)
+        return true;
+    code->function = v8_function_at(&isolate->functions, isolate->heap, code->shared);
+    if (code->function)
+        v8_code_read_positions(isolate->heap, code);
     return code->function;
 }
 
-/* Bytecode may get its positions at any time, so it is asked again, ever less often. */
-static void seek_positions(struct v8_heap *heap, struct v8_code *code)
+static struct v8_position_row *row_at(struct v8_code *code, const struct v8_frame *frame)
 {
-    enum { PATIENCE = 8 };
-    int64_t now_ns = clock_monotonic_ns();
-    if (!code->first_seen_ns)
-        code->first_seen_ns = now_ns;
-    int64_t wait_ns = MIN((now_ns - code->first_seen_ns) / PATIENCE, NS_PER_SECOND);
-    v8_code_read_positions(heap, code);
-    bool may_get_them = code->bytecode && !code->positions.rows.count;
-    code->seek_positions_ns = may_get_them ? now_ns + wait_ns : INT64_MAX;
-}
-
-static struct v8_position_row *row_at(struct v8_isolate *isolate, struct v8_code *code,
-                                      const struct v8_frame *frame)
-{
-    if (frame->time_ns > code->seek_positions_ns)
-        seek_positions(isolate->heap, code);
     /* The return address of a deoptimized frame is replaced by that of an exit. */
     uint64_t end = code->exits_start ? code->exits_start : code->end + frame->is_return;
     uint64_t address = frame->address - frame->is_return;
@@ -206,7 +193,7 @@ static struct v8_position_row *row_at(struct v8_isolate *isolate, struct v8_code
 static uint64_t site_at(struct v8_isolate *isolate, struct v8_code *code,
                         const struct v8_frame *frame)
 {
-    struct v8_position_row *row = row_at(isolate, code, frame);
+    struct v8_position_row *row = row_at(code, frame);
     if (!row->site) {
         struct managed_frame frames[V8_MOST_INLINED];
         size_t count = v8_code_frames(isolate->heap, &isolate->functions, code, row->position,
@@ -242,14 +229,14 @@ static bool name_in_same_heap(struct v8_isolate *isolate, const struct v8_frame 
 {
     uint64_t key = hash_mix(hash_mix(frame->is_return, frame->bytecode), frame->address);
     struct v8_recent_frame *recent = &isolate->recent[key % V8_RECENT_FRAMES];
-    if (recent->key == key && frame->time_ns <= recent->until_ns && !frame->is_doubtful) {
+    if (recent->key == key && !frame->is_doubtful) {
         *naming = recent->naming;
         return true;
     }
     uint64_t reads = isolate->heap->reads;
     *naming = name_by(isolate, frame, SAME_HEAP);
     if (naming->site)
-        *recent = (struct v8_recent_frame){key, naming->code->seek_positions_ns, *naming};
+        *recent = (struct v8_recent_frame){key, *naming};
     return reads == isolate->heap->reads || isolate->is_gone || check_epoch(isolate);
 }
 

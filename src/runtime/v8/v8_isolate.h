@@ -15,7 +15,6 @@ enum { V8_RECENT_FRAMES = 1024 };
 
 struct v8_recent_frame {
     uint64_t key;
-    int64_t until_ns;
     struct v8_naming naming;
 };
 

@@ -105,9 +105,7 @@ struct exports {
 
 bool v8_is_in(struct binary *binary)
 {
-    const struct elf_file *file = binary_file(binary);
-    GElf_Sym symbol;
-    return elf_table_find(file, elf_dynamic_table(file), CONSTANT_PREFIX "SmiTag", &symbol);
+    return binary_exported_value(binary, CONSTANT_PREFIX "SmiTag", &(struct binary_range){0});
 }
 
 static int32_t *place_of(struct exports *exports, const char *name)

@@ -44,7 +44,6 @@
 
 #include "base/lock.h"
 #include "base/numbers.h"
-#include "elf/binary.h"
 #include "os/clock.h"
 #include "process/proc_access.h"
 #include "runtime/runtime.h"
@@ -88,10 +87,11 @@ static void *attach(const struct runtime_target *target)
         return NULL;
     const struct v8_version *version = &process->layout.version;
     if (!v8_layout_read(&process->layout, target->binary)) {
-        binary_report(target->binary,
-                      "JavaScript frames have no names, since this build of V8 %d.%d is unknown; "
-                      "Cairn reads those of Node 18, 20, 22 and 24 on x86-64",
-                      version->major, version->minor);
+        if (target->is_first)
+            monitor_warn(target->monitor,
+                         "JavaScript frames have no names, since this build of V8 %d.%d is "
+                         "unknown; Cairn reads those of Node 18, 20, 22 and 24 on x86-64",
+                         version->major, version->minor);
         return NULL;
     }
     if (!is_readable(process, target))
@@ -99,7 +99,7 @@ static void *attach(const struct runtime_target *target)
     process->pid = target->pid;
     process->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     process->heap = (struct v8_heap){&process->layout, read_process, process};
-    process->builtins = (struct v8_builtins){&process->heap, target->load_bias};
+    process->builtins = (struct v8_builtins){&process->heap, target->load_bias, target->table};
     return TAKE(process);
 }
 

@@ -8,7 +8,6 @@ const { Worker, isMainThread } = require('worker_threads');
 const [addon, warmUps, holdMs] = process.argv.slice(2);
 const callFromC = require(addon);
 let isWatched = false;
-let spinMs = 0;
 
 Error.stackTraceLimit = Infinity;
 Error.prepareStackTrace = (_, sites) => sites
@@ -17,7 +16,7 @@ Error.prepareStackTrace = (_, sites) => sites
 
 function spin() {
   const start = process.cpuUsage();
-  for (let used = { user: 0, system: 0 }; used.user + used.system < spinMs * 1000;) {
+  for (let used = { user: 0, system: 0 }; used.user + used.system < holdMs * 1000;) {
     for (let i = 0; i < 20000; i++) used.sum = i;
     used = process.cpuUsage(start);
   }
@@ -26,7 +25,7 @@ function spin() {
 function hold() {
   if (!isWatched) return 0;
   const callers = new Error().stack.slice(1);
-  if (spinMs) fs.writeSync(1, `${JSON.stringify(callers)}\n`);
+  fs.writeSync(1, `${JSON.stringify(callers)}\n`);
   spin();
   return 0;
 }
@@ -92,17 +91,12 @@ async function viaAwait() {
   hold();
 }
 
-// V8 makes a function's lines when it first needs them, so the first round only asks for stacks.
 async function main() {
-  for (const ms of [0, Number(holdMs)]) {
-    isWatched = true;
-    spinMs = ms;
-    for (const place of PLACES) place();
-    await viaAwait();
-    await new Promise((resolve) => setTimeout(function viaTimer() { resolve(hold()); }));
-    isWatched = false;
-    for (let i = 0; !ms && i < Number(warmUps); i++) PLACES.forEach((place) => place());
-  }
+  for (let i = 0; i < Number(warmUps); i++) PLACES.forEach((place) => place());
+  isWatched = true;
+  for (const place of PLACES) place();
+  await viaAwait();
+  await new Promise((resolve) => setTimeout(function viaTimer() { resolve(hold()); }));
   if (isMainThread) new Worker(__filename, { argv: process.argv.slice(2) });
 }
 
