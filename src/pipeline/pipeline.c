@@ -215,6 +215,8 @@ static enum walk_end intern(struct pipeline *pipeline, struct placed_sample *sam
         return WALK_UNKNOWN;
     pipeline->profile->has_times |= sample->raw.task.time_ns != 0;
     profile_add_sample(pipeline->profile, &row);
+    if (sample->view.runtimes)
+        kernel_frames_read_ahead(&pipeline->symbolizer.kernel);
     note_load(pipeline, sample->view.now_ns, pipeline->frames.user.count);
     return row.end;
 }

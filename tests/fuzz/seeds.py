@@ -9,7 +9,6 @@ from fuzz.code_seeds import build_programs, code_seeds
 from fuzz.format_seeds import format_seeds, ring_contents
 from fuzz.hotspot_seeds import hotspot_seeds
 from fuzz.parts import output_of, parts
-from fuzz.parts import parts
 from fuzz.v8_seeds import v8_seeds
 
 TARGET_XML = (b'l<target><architecture>arm</architecture><feature name="org.gnu.gdb.arm.m-profile">'

@@ -39,8 +39,8 @@ static struct place place_under(struct call_graph *lifted, const struct profile 
                                 struct place above, const struct call_node *node)
 {
     const char *script = script_of(profile, node);
-    bool is_handler = above.loop && above.way != BY_PROGRAM &&
-                      way_through(BY_NODE, script) == BY_PROGRAM;
+    bool is_handler =
+        above.loop && above.way != BY_PROGRAM && way_through(BY_NODE, script) == BY_PROGRAM;
     node_id copy = call_graph_child(lifted, is_handler ? above.loop : above.copy, node);
     if (node->kind == NODE_FUNCTION &&
         text_equal(profile_function_name(profile, node->subject), "uv_run"))

@@ -1,9 +1,35 @@
 #include "symbolize/kernel/kernel_frames.h"
 
+#include "os/thread.h"
 #include "symbolize/kernel/kallsyms.h"
+
+static void *read_live(void *context)
+{
+    struct kernel_frames *kernel = context;
+    live_kernel_read(&kernel->live_ahead, &kernel->symbols, &kernel->why_not);
+    return NULL;
+}
+
+void kernel_frames_read_ahead(struct kernel_frames *kernel)
+{
+    if (kernel->module && kernel->source->live && !kernel->sought && !kernel->reads_ahead)
+        kernel->reads_ahead = thread_start(&kernel->reader, read_live, kernel);
+}
+
+static void finish_reading(struct kernel_frames *kernel)
+{
+    if (kernel->reads_ahead)
+        pthread_join(kernel->reader, NULL);
+    else
+        read_live(kernel);
+    kernel->reads_ahead = false;
+    kernel->live = kernel->live_ahead;
+}
 
 void kernel_frames_fini(struct kernel_frames *kernel)
 {
+    if (kernel->reads_ahead)
+        finish_reading(kernel);
     symbols_fini(&kernel->symbols);
     live_kernel_fini(&kernel->live);
     vector_fini(&kernel->pending);
@@ -11,6 +37,8 @@ void kernel_frames_fini(struct kernel_frames *kernel)
 
 bool kernel_frames_set_symbols(struct kernel_frames *kernel, const char *text, size_t size)
 {
+    if (kernel->reads_ahead)
+        finish_reading(kernel);
     symbols_fini(&kernel->symbols);
     kernel->symbols = (struct symbols){0};
     kernel->sought = true;
@@ -21,13 +49,15 @@ bool kernel_frames_set_symbols(struct kernel_frames *kernel, const char *text, s
 
 const struct symbols *kernel_frames_symbols(struct kernel_frames *kernel)
 {
-    if (!kernel->sought && !kernel->source->live)
+    if (!kernel->sought && !kernel->source->live) {
         error_set(&kernel->why_not, ERROR_FAILURE,
                   "the symbols of the recorded kernel are not at hand; convert the file on the "
                   "machine that recorded it");
-    else if (!kernel->sought &&
-             !live_kernel_read(&kernel->live, &kernel->symbols, &kernel->why_not))
-        monitor_warn(kernel->source->monitor, "%s", kernel->why_not.message);
+    } else if (!kernel->sought) {
+        finish_reading(kernel);
+        if (kernel->why_not.kind)
+            monitor_warn(kernel->source->monitor, "%s", kernel->why_not.message);
+    }
     kernel->sought = true;
     return kernel->why_not.kind ? NULL : &kernel->symbols;
 }

@@ -11,8 +11,8 @@ from collections import Counter
 import pytest
 from pytest import approx
 
-from support.live import (finish, need_namespaces, only_child, passes_through, proceed, recording,
-                          running, samples_in)
+from support.live import (PIPES, finish, need_namespaces, only_child, passes_through, proceed,
+                          recording, running, samples_in, wait_until)
 from support.machine import PROGRAMS
 from support.node import VERSIONS, copy_v8, need_node, output_of
 from support.program import share
@@ -21,6 +21,7 @@ from support.waiting import BLOCKED, times
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="V8's frames need x86-64")
 
 SOURCES = PROGRAMS / "node"
+PLACES = 12  # in still.js
 UNKNOWN = "[unknown]"
 AT_ONCE = ["--no-concurrent-recompilation"]
 TIERS = {"ignition": ["--no-sparkplug", "--no-maglev", "--no-opt"],
@@ -74,13 +75,28 @@ def callers_of_hold(sample):
     return tuple(places[[name for name, _, _ in places].index("hold") + 1:])
 
 
+def threads_that_finished(cairn):
+    result = cairn.run("samples", "--json", "--focus", "finished", status=None)
+    samples = [] if result.returncode else json.loads(result.stdout)["samples"]
+    return len({sample["tid"] for sample in samples})
+
+
+def record_still(cairn, *command):
+    """What it printed. It outlives its samples, however far behind a busy machine leaves Cairn."""
+    with recording(cairn, *command, **PIPES) as recorder:
+        printed = [recorder.stdout.readline() for _ in range(2 * PLACES)]
+        wait_until(lambda: time.sleep(0.05) or threads_that_finished(cairn) == 2)
+        recorder.stdin.close()
+        finish(recorder)
+    return printed
+
+
 def assert_agreement(cairn, printed):
-    """Every place of still.js is seen, on both threads, and hardly anything else."""
+    """Every place of still.js is seen, and hardly anything else."""
     expected = {tuple((name or "(anonymous)", file, line) for name, file, line in json.loads(row))
-                for row in printed.splitlines()}
-    samples = samples_of(cairn, "--focus", "spin")
+                for row in printed}
+    samples = samples_of(cairn, "--focus", "spin", "--ignore", "finished")
     seen = Counter(map(callers_of_hold, samples))
-    assert len(printed.splitlines()) == 24 and len({sample["tid"] for sample in samples}) == 2
     assert expected <= set(seen)
     assert share(seen, lambda callers: callers in expected) > 0.97, set(seen) - expected
     assert all(sample["end"] == "complete" for sample in samples)
@@ -93,8 +109,8 @@ def test_stacks_agree_with_error_stack(cairn, node, addon, tier):
         pytest.skip("Maglev is on from Node 24")
     is_optimized = tier in ("maglev", "turbofan")
     flags = [flag for flag in TIERS[tier] if "maglev" not in flag or major_of(node) > 18]
-    printed = cairn.record(node, *flags, script(cairn, "still.js"), addon, 10000 * is_optimized,
-                           20).stdout
+    printed = record_still(cairn, node, *flags, script(cairn, "still.js"), addon,
+                           10000 * is_optimized, 20)
     samples = assert_agreement(cairn, printed)
     inlined = {frame["name"] for sample in samples for frame in javascript(sample)
                if frame["inlined"]}
@@ -105,11 +121,11 @@ def test_stacks_agree_with_error_stack(cairn, node, addon, tier):
 
 def test_stacks_agree_without_flags_or_privilege(unprivileged, node, addon):
     command = node, script(unprivileged, "still.js"), addon, 0, 20
-    assert_agreement(unprivileged, unprivileged.record(*command).stdout)
+    assert_agreement(unprivileged, record_still(unprivileged, *command))
 
 
 def assert_known_shares(cairn):
-    stacks = cairn.stacks("--focus", "measured", "--focus", "work")
+    stacks = cairn.stacks("--focus", "measured")
     for name, expected in ("half", 0.5), ("threeTenths", 0.3), ("fifth", 0.2):
         assert share(stacks, f"{name}_[j]") == approx(expected, abs=0.03 if cairn.privileged
                                                       else 0.05)
@@ -183,8 +199,8 @@ def served(cairn, node):
 def test_a_server_reads_as_its_programmer_expects(served, node):
     stacks = served.stacks()
     assert_whole(served)
-    assert samples_in(stacks, "_start", "uv_run", "route_[j]", "checkPassword_[j]", "pbkdf2Sync_[j]",
-                      "PKCS5_PBKDF2_HMAC") > 20
+    assert samples_in(stacks, "_start", "uv_run", "route_[j]", "checkPassword_[j]",
+                      "pbkdf2Sync_[j]", "PKCS5_PBKDF2_HMAC") > 20
     if major_of(node) > 18:
         assert samples_in(stacks, "findWords_[j]", "(regular expression)_[j]") > 20
         assert samples_in(stacks, "listOrders_[j]", "Builtins_ArrayFrom", "(anonymous)_[j]") > 5
@@ -226,7 +242,8 @@ def test_a_container_whose_node_is_deleted(cairn, system_node):
     command = ["/proc/self/fd/3"] if command == [copy] else \
         ["env", "LD_PRELOAD=/proc/self/fd/3", system_node]
     container = ["unshare", "--mount-proc", "--pid", "--kill-child", "sh", "-c", opened, "sh"]
-    with running(*container, *command, "--no-opt", script(cairn, "shares.js"), 1000, "wait") as outer:
+    command += ["--no-opt", script(cairn, "shares.js"), 1000, "wait"]
+    with running(*container, *command) as outer:
         with recording(cairn, "-F", 2999, "-p", only_child(outer)) as recorder:
             proceed(outer)
             finish(recorder)

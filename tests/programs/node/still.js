@@ -1,4 +1,5 @@
 // node still.js ADDON WARM_UPS MS: holds still at each of many places, and prints V8's own stacks.
+// A worker does the same. Both stay until the input ends.
 'use strict';
 const fs = require('fs');
 const v8 = require('v8');
@@ -97,7 +98,13 @@ async function main() {
   for (const place of PLACES) place();
   await viaAwait();
   await new Promise((resolve) => setTimeout(function viaTimer() { resolve(hold()); }));
-  if (isMainThread) new Worker(__filename, { argv: process.argv.slice(2) });
+  (function finished() { spin(); })();
+  if (isMainThread) {
+    new Worker(__filename, { argv: process.argv.slice(2) });
+    process.stdin.on('end', () => process.exit()).resume();
+  } else {
+    setTimeout(() => {}, 1e6);
+  }
 }
 
 setImmediate(main);
