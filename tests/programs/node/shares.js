@@ -1,5 +1,5 @@
 // node shares.js MS [wait]: half, three tenths and a fifth of its work, in closures that move.
-'use strict';
+"use strict";
 
 function work(rounds) {
   let kept = [];
@@ -26,8 +26,13 @@ function run(ms) {
 const ms = Number(process.argv[2]);
 run(100);
 if (process.argv[3]) {
-  console.log('ready');
-  process.stdin.once('data', function measured() { run(ms); process.exit(); });
+  console.log("ready");
+  process.stdin.once("data", function measured() {
+    run(ms);
+    process.exit();
+  });
 } else {
-  (function measured() { run(ms); })();
+  (function measured() {
+    run(ms);
+  })();
 }

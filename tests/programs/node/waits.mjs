@@ -1,5 +1,5 @@
 // node waits.mjs: blocks until it gets a line, and then for half a second.
-import { readSync, writeSync } from 'fs';
+import { readSync, writeSync } from "fs";
 
 function sleep(ms) {
   Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, ms);
@@ -9,6 +9,6 @@ function awaitLine() {
   readSync(0, Buffer.alloc(1));
 }
 
-writeSync(1, 'ready\n');
+writeSync(1, "ready\n");
 awaitLine();
 sleep(500);
