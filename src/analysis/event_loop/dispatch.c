@@ -1,6 +1,7 @@
 #include "analysis/event_loop/dispatch.h"
 
 #include "analysis/event_loop/loops.h"
+#include "analysis/event_loop/node_callbacks.h"
 #include "analysis/event_loop/python_handlers.h"
 #include "query/standard_library.h"
 
@@ -50,6 +51,7 @@ static struct main_call main_call_of(const struct call_view *view, node_id funct
         }
     } while (nodes[id].inlined);
     if (id && is_branch(view, id) && module_of(view, id) == module_of(view, function) &&
+        !node_call_is_work(view->profile, &nodes[function], &nodes[id]) &&
         !python_call_is_work(view->profile, &nodes[function], &nodes[id]))
         call.callee = id;
     return call;
