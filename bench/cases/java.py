@@ -10,8 +10,9 @@ from bench.measure import ROOT, Command, Figure, Skipped
 TOOLS = ROOT / ".tools" / "java"
 JDK = TOOLS / "21" / "lib" / "jvm"
 MODULE = "java.net.http"
-# Where async-profiler's stacks begin: those of Java threads at their first method.
-ENTRIES = ("com/sun/tools/javac/Main.main", "clone3", "__clone3", "clone", "__clone", "_start")
+# Where async-profiler's whole stacks begin: those of Java threads at their first method.
+ENTRIES = ("com/sun/tools/javac/Main.main", "sun/launcher/LauncherHelper.checkAndLoadMain",
+           "java/lang/System.initPhase1", "java/lang/System.initPhase2", "clone3", "clone")
 
 
 def extracted(archive: Path, prefix: str, folder: Path) -> list[str]:
@@ -38,7 +39,6 @@ def run(folder: Path) -> Iterator[Figure]:
         return timed([JDK / "bin" / "javac", *options, "-nowarn", "-d", "classes", "--patch-module",
                       f"{MODULE}={folder / MODULE}", *sources])
 
-    peer = f"-J-agentpath:{agent}=start,event=cpu,interval=1001001,collapsed,file={folded}"
-    yield from beside_peer(Recorder(folder), "javac", javac(),
-                           Peer("async-profiler", javac(peer), lambda: whole_share(folded)),
-                           runs=4)
+    agent_path = f"-J-agentpath:{agent}=start,event=cpu,interval=1001001,collapsed,file={folded}"
+    peer = Peer("async-profiler", javac(agent_path), lambda: whole_share(folded), runs=3)
+    yield from beside_peer(Recorder(folder), "javac", javac(), peer)

@@ -23,7 +23,7 @@ struct method {
 
 /* The way from a method to its class. */
 struct method_path {
-    uint64_t const_method, pool, klass, klass_serial, klass_name;
+    uint64_t const_method, pool, klass, klass_name, klass_identity;
     uint8_t header[128]; /* of the ConstMethod */
 };
 
@@ -40,6 +40,7 @@ void java_methods_fini(struct java_methods *methods)
     for (struct map_entry *entry = NULL; (entry = map_next(&methods->by_address, entry));)
         method_free(entry->pointer);
     map_fini(&methods->by_address);
+    map_fini(&methods->classes);
 }
 
 static uint64_t from_header(const struct vm *vm, const struct method_path *path,
@@ -58,17 +59,15 @@ static bool read_path(const struct vm *vm, uint64_t address, struct method_path 
     path->pool = from_header(vm, path, CONST_POOL);
     path->klass = vm_get(vm, path->pool, POOL_HOLDER);
     uint64_t serial_offset = align_up(vm_offset(vm, KLASS_BEFORE_SERIAL) + 1, sizeof(uint64_t));
-    path->klass_serial = vm_word(vm, path->klass + serial_offset) >> SERIAL_TAG_BITS;
+    uint64_t serial = vm_word(vm, path->klass + serial_offset) >> SERIAL_TAG_BITS;
     path->klass_name = vm_get(vm, path->klass, KLASS_NAME);
+    path->klass_identity = hash_mix(hash_mix(hash_mix(0, path->klass), serial), path->klass_name);
     return path->klass_name;
 }
 
 static uint64_t identity_of(const struct vm *vm, const struct method_path *path)
 {
-    const uint64_t parts[] = {path->const_method,
-                              path->klass,
-                              path->klass_serial,
-                              path->klass_name,
+    const uint64_t parts[] = {path->const_method, path->klass_identity,
                               from_header(vm, path, CONST_NAME),
                               from_header(vm, path, CONST_SIGNATURE)};
     return hash_bytes(parts, sizeof parts);
@@ -118,14 +117,28 @@ static void spell_class_name(struct buffer *name)
             name->bytes[i] = '.';
 }
 
-static bool read_names(struct jvm_view *jvm, const struct method_path *path, struct site *site)
+/* As in `classes`; 0 if it cannot be read. */
+static uint64_t class_names(struct java_methods *methods, struct jvm_view *jvm,
+                            const struct method_path *path)
+{
+    const struct map_entry *known = map_find(&methods->classes, path->klass_identity);
+    if (known)
+        return known->number;
+    SCOPED(buffer) text = {0};
+    if (!put_symbol(&text, &jvm->vm, path->klass_name))
+        return 0;
+    string_id file = read_file_name(jvm, path, &text);
+    spell_class_name(&text);
+    return id_pair(java_sites_name(&jvm->sites, buffer_text(&text)), file);
+}
+
+static bool read_names(struct jvm_view *jvm, const struct method_path *path, uint64_t names,
+                       struct site *site)
 {
     const struct vm *vm = &jvm->vm;
     SCOPED(buffer) text = {0};
-    if (!put_symbol(&text, vm, path->klass_name))
-        return false;
-    site->file = read_file_name(jvm, path, &text);
-    spell_class_name(&text);
+    site->file = (string_id)names;
+    buffer_put_text(&text, string_pool_text(&jvm->sites.names, names >> 32));
     buffer_put_byte(&text, '.');
     if (!put_constant(&text, vm, path->pool, from_header(vm, path, CONST_NAME)))
         return false;
@@ -175,7 +188,8 @@ static bool read_lines(struct vm *vm, const struct method_path *path, struct met
     return true;
 }
 
-static struct method *read_method(struct jvm_view *jvm, const struct method_path *path)
+static struct method *read_method(struct jvm_view *jvm, const struct method_path *path,
+                                  uint64_t names)
 {
     struct vm *vm = &jvm->vm;
     AUTO(method) *method = calloc(1, sizeof *method);
@@ -184,8 +198,9 @@ static struct method *read_method(struct jvm_view *jvm, const struct method_path
         return NULL;
     method->bytecode = path->const_method + vm_offset(vm, SIZEOF_CONST_METHOD);
     method->bytecode_size = from_header(vm, path, CONST_CODE_SIZE);
-    return read_names(jvm, path, &method->site) && read_lines(vm, path, method) ? TAKE(method)
-                                                                                : NULL;
+    return read_names(jvm, path, names, &method->site) && read_lines(vm, path, method)
+               ? TAKE(method)
+               : NULL;
 }
 
 /* Gives what is at the address now, or `known` if the process has gone. */
@@ -201,7 +216,8 @@ static struct method *refresh(struct java_methods *methods, struct jvm_view *jvm
         return known;
     }
     uint64_t epoch = jvm->class_epochs.number;
-    AUTO(method) *method = has_path ? read_method(jvm, &path) : NULL;
+    uint64_t names = has_path ? class_names(methods, jvm, &path) : 0;
+    AUTO(method) *method = names ? read_method(jvm, &path, names) : NULL;
     if (!epochs_check(&jvm->class_epochs, &jvm->vm))
         return known;
     bool is_torn =
@@ -209,6 +225,9 @@ static struct method *refresh(struct java_methods *methods, struct jvm_view *jvm
         (!read_path(&jvm->vm, address, &path) || identity_of(&jvm->vm, &path) != identity);
     if (!method || is_torn || !map_put_pointer(&methods->by_address, address, method))
         return NULL;
+    struct map_entry *class = map_put(&methods->classes, path.klass_identity);
+    if (class)
+        class->number = names;
     method->lifetime = lifetime_begin(&jvm->class_epochs, identity, read_ns);
     method_free(known);
     return TAKE(method);

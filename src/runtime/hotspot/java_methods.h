@@ -7,6 +7,7 @@
 /* All zeros at first. */
 struct java_methods {
     struct map by_address;
+    struct map classes; /* by identity: the ids of its name and its file */
 };
 
 void java_methods_fini(struct java_methods *methods);

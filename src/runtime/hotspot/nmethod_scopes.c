@@ -4,7 +4,7 @@
 #include "base/numbers.h"
 #include "unwind/arch/machines.h"
 
-enum { ENTRY_INDEX = -1, MOST_FOLLOWED_INSTRUCTIONS = 96 };
+enum { ENTRY_INDEX = -1, MOST_FOLLOWED_INSTRUCTIONS = 96, MOST_SCANNED_BYTES = 256 };
 
 struct pc_desc {
     uint64_t pc;
@@ -85,6 +85,23 @@ static struct pc_desc pc_desc_after(const struct vm *vm, const struct code_blob 
     return pc_desc_at(vm, blob, pc_descs_before(vm, blob, pc + 1));
 }
 
+/* False if none of the bytes could begin a return, a jump or a backward branch. That is much
+ * quicker to see than where the instructions begin. */
+static bool may_turn(const struct code_blob *blob, uint64_t from, uint64_t to)
+{
+    enum { RET = 0xc3, JMP = 0xe9, SHORT_JMP = 0xeb, SHORT_BRANCH = 0x70, BRANCH = 0x80 };
+    struct cursor code = blob->code;
+    cursor_skip(&code, from - blob->code_start);
+    const uint8_t *bytes =
+        to - from < MOST_SCANNED_BYTES ? cursor_bytes(&code, to - from + 5) : NULL;
+    for (const uint8_t *at = bytes; bytes && at < bytes + (to - from); at++)
+        if (*at == RET || *at == JMP || *at == SHORT_JMP ||
+            ((*at & 0xf0) == SHORT_BRANCH && at[1] > INT8_MAX) ||
+            (*at == 0x0f && (at[1] & 0xf0) == BRANCH && at[5] == 0xff))
+            return true;
+    return !bytes;
+}
+
 /* The scope of the first described address that a thread at `pc` is likely to reach: it goes round
  * a loop once more, and takes no other branch. 0 if it returns first. Where that leads nowhere,
  * the next address serves. */
@@ -93,7 +110,8 @@ static uint32_t scope_ahead(struct code_graph *decoder, const struct vm *vm,
 {
     struct pc_desc next = pc_desc_after(vm, blob, pc);
     uint64_t looped_at = 0;
-    for (unsigned i = 0; decoder && i < MOST_FOLLOWED_INSTRUCTIONS; i++) {
+    for (unsigned i = 0; decoder && i < MOST_FOLLOWED_INSTRUCTIONS && may_turn(blob, pc, next.pc);
+         i++) {
         struct cursor code = blob->code;
         cursor_skip(&code, pc - blob->code_start);
         struct instruction met = code_graph_decode(decoder, code, pc);

@@ -19,7 +19,7 @@ pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="Java fra
 
 SOURCES = PROGRAMS / "java"
 FOREIGN = SOURCES / "Foreign.java"  # needs release 22
-DEBIAN =  Path("/usr/lib/jvm/java-17-openjdk-amd64")
+DEBIAN = Path("/usr/lib/jvm/java-17-openjdk-amd64")
 NO_INLINING = ["-XX:CompileCommand=dontinline,Calls*::*"]
 SOME_INTERPRETED = [f"-XX:CompileCommand=exclude,Calls::{name}" for name in ("aaa", "abaa", "ac")]
 TIERS = {"interpreted": ["-Xint"], "c1": ["-XX:TieredStopAtLevel=1", "-Xbatch"],
