@@ -174,7 +174,7 @@ static const char *hint_for_breaks(const struct profile *profile, module_id id)
 {
     const struct module *module = &profile->modules.items[id];
     const char *method = profile_property(profile, PROPERTY_FACT, FACT_METHOD);
-    if (!id)
+    if (!id || text_equal(profile_module_name(profile, id), "[hotspot]"))
         return "";
     if (module->kind == CODE_JIT)
         return has_module(profile, "libjvm.so")
