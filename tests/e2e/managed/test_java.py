@@ -130,7 +130,7 @@ def test_known_shares_come_back(anyone, java):
     if not anyone.privileged and TOOLS in java[0].parents:
         home = copy_of(java[0].parents[1], anyone.folder)  # the checkout may be closed to others
         java = [home / "bin" / "java", *java[1:]]
-    anyone.record("-F", 4000, *java, "Shares", 1)
+    anyone.record("-F", 5000, *java, "Shares", 12000)
     stacks = anyone.stacks("--focus", "Shares.round")
     for name, known in ("half", 0.5), ("threeTenths", 0.3), ("fifth", 0.2):
         found = share(stacks, lambda stack: f"Shares.{name}_" in ";".join(stack))
@@ -197,7 +197,7 @@ def test_without_the_jvms_symbol_table_new_code_is_guessed(cairn, debian_java):
     home = copy_of(DEBIAN, cairn.folder)
     subprocess.run([need_program("objcopy"), "--strip-all", "-R.note.gnu.build-id",
                     "-R.gnu_debuglink", home / "lib" / "server" / "libjvm.so"], check=True)
-    cairn.record(home / "bin" / "java", *debian_java[1:], "Shares", 0.5)
+    cairn.record(home / "bin" / "java", *debian_java[1:], "Shares", 4000)
     frames = [frame for sample in samples_of(cairn) for frame in sample["frames"]
               if frame["name"] == "Shares.main"]
     assert frames[0].get("guessed") and any(not frame.get("guessed") for frame in frames)
@@ -244,7 +244,7 @@ def test_a_jvm_in_a_container(cairn, debian_java):
     (cairn.folder / "jdk").mkdir()
     cairn.record("unshare", "--pid", "--fork", "--mount-proc", "sh", "-c",
                  f'mount --bind {DEBIAN} jdk && exec jdk/bin/java "$@"', "-", *debian_java[1:],
-                 "Shares", 0.5)
+                 "Shares", 4000)
     assert samples_in(cairn.stacks(), "JavaMain", "Shares.main_[j]") > 100
 
 

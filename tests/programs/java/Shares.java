@@ -1,4 +1,4 @@
-/** Spends a half, three tenths and a fifth of its work in three methods, for so many seconds. */
+/** Spends a half, three tenths and a fifth of its work in three methods, for so many rounds. */
 public class Shares {
     static long state = 1;
 
@@ -30,9 +30,7 @@ public class Shares {
     }
 
     public static void main(String[] arguments) {
-        System.out.println("ready");
-        long end = System.nanoTime() + (long) (Double.parseDouble(arguments[0]) * 1e9);
-        while (System.nanoTime() < end)
+        for (int left = Integer.parseInt(arguments[0]); left > 0; left--)
             round();
     }
 }
