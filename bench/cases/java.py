@@ -40,5 +40,5 @@ def run(folder: Path) -> Iterator[Figure]:
                       f"{MODULE}={folder / MODULE}", *sources])
 
     agent_path = f"-J-agentpath:{agent}=start,event=cpu,interval=1001001,collapsed,file={folded}"
-    peer = Peer("async-profiler", javac(agent_path), lambda: whole_share(folded), runs=3)
-    yield from beside_peer(Recorder(folder), "javac", javac(), peer)
+    peer = Peer("async-profiler", javac(agent_path), lambda: whole_share(folded))
+    yield from beside_peer(Recorder(folder), "javac", javac(), peer, runs=4)
