@@ -10,11 +10,13 @@ option(CAIRN_BPF "Copy stacks of any depth with a BPF program; needs clang and l
 if(NOT CAIRN_BPF OR NOT bpf_target)
   set_source_files_properties(${folder}/loader.c ${folder}/sample_program.c
     src/record/linux/offcpu/bpf_source.c src/record/linux/heap/heap_probes.c
+    src/record/linux/probes/probe_program.c
     PROPERTIES HEADER_FILE_ONLY ON)
   return()
 endif()
 set_source_files_properties(${folder}/sample_program_stub.c
   src/record/linux/offcpu/bpf_source_stub.c src/record/linux/heap/heap_probes_stub.c
+  src/record/linux/probes/probe_program_stub.c
   PROPERTIES HEADER_FILE_ONLY ON)
 cairn_need_library(cairn_needs bpf/libbpf.h bpf libbpf-dev)
 cairn_need_program(CAIRN_CLANG clang clang)
@@ -24,11 +26,12 @@ list(TRANSFORM CMAKE_C_IMPLICIT_INCLUDE_DIRECTORIES PREPEND -idirafter OUTPUT_VA
 file(GLOB headers CONFIGURE_DEPENDS ${folder}/*.h src/runtime/go/go_thread.h
   src/runtime/cpython/cpython_*.h src/preload/heap_protocol.h src/unwind/rule_table.h)
 set(arrays)
-foreach(name sample_program offcpu heap)
+foreach(name sample_program offcpu heap probes)
   set(object ${CAIRN_GENERATED}/${name}.o)
   set(array ${CAIRN_GENERATED}/${name}.inc)
   add_custom_command(OUTPUT ${array} BYPRODUCTS ${object}
-    COMMAND ${CAIRN_CLANG} -target bpf -mcpu=v3 -O2 -g -Wall -Wextra -fno-stack-protector
+    COMMAND ${CAIRN_CLANG} -target bpf -mcpu=v3 -O2 -g -Wall -Wextra -Wno-missing-field-initializers
+      -fno-stack-protector
       -DCAIRN_TARGET_${bpf_target} ${includes} -idirafter${CAIRN_libbpf_dev_INCLUDE}
       -Isrc -fdebug-compilation-dir=. -c ${folder}/${name}.bpf.c -o ${object}
     COMMAND ${CMAKE_COMMAND} -DINPUT=${object} -DOUTPUT=${array} -P cmake/bytes_to_c.cmake

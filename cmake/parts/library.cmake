@@ -53,4 +53,4 @@ install(EXPORT cairn NAMESPACE cairn:: FILE cairn-targets.cmake DESTINATION ${pa
 install(FILES src/api/cairn-config.cmake ${PROJECT_BINARY_DIR}/cairn-config-version.cmake
   DESTINATION ${package_folder})
 install(FILES ${PROJECT_BINARY_DIR}/cairn.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
-install(FILES include/cairn.h TYPE INCLUDE)
+install(FILES include/cairn.h include/cairn_mark.h TYPE INCLUDE)

@@ -41,3 +41,29 @@ enum nearness suggest_nearness(const char *typed, const char *name)
         return NEAR_PART;
     return distance <= allowed ? NEAR_SPELLING : NEAR_NOT;
 }
+
+void near_names_offer(struct near_names *near, const char *name)
+{
+    enum nearness nearness = *name ? suggest_nearness(near->typed, name) : NEAR_NOT;
+    if (nearness == NEAR_NOT || (near->count && nearness > near->nearness))
+        return;
+    if (nearness < near->nearness) {
+        buffer_clear(&near->list);
+        near->count = 0;
+    }
+    near->nearness = nearness;
+    if (near->count < MOST_NEAR_NAMES && !strstr(buffer_text(&near->list), name))
+        buffer_printf(&near->list, "%s%s", near->count++ ? ", " : "", name);
+}
+
+void near_names_fini(struct near_names *near)
+{
+    buffer_fini(&near->list);
+}
+
+bool near_names_fail(struct near_names *near, const char *what, const char *hint, struct error *err)
+{
+    return near->count
+               ? fail(err, "%s '%s'; did you mean %s?", what, near->typed, buffer_text(&near->list))
+               : fail(err, "%s '%s'; %s", what, near->typed, hint);
+}

@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "elf/file/section.h"
 #include "elf/search/debug_file_search.h"
+#include "elf/symbols/demangle.h"
 #include "elf/symbols/symbol_sections.h"
 #include "elf/symbols/symtab_read.h"
 
@@ -218,6 +219,21 @@ bool binary_symbol_value(struct binary *binary, const char *name, struct binary_
            (debug_file &&
             find_value(binary, debug_file, elf_full_table(debug_file), name, value)) ||
            binary_exported_value(binary, name, value);
+}
+
+bool binary_name_variable(struct binary *binary, uint64_t address, struct buffer *to)
+{
+    const struct elf_file *file = binary_debug_file(binary);
+    SCOPED(buffer) name = {0};
+    GElf_Sym symbol;
+    if (!elf_table_find_variable(file, elf_full_table(file), address, &symbol, &name) &&
+        !elf_table_find_variable(binary->file, elf_dynamic_table(binary->file), address, &symbol,
+                                 &name))
+        return false;
+    demangle(to, buffer_text(&name));
+    if (address != symbol.st_value)
+        buffer_printf(to, "+%u", (unsigned)(address - symbol.st_value));
+    return true;
 }
 
 /* How well a segment explains a mapping: by their overlap, with executable segments first, since

@@ -98,6 +98,10 @@ bool binary_symbol_value(struct binary *binary, const char *name, struct binary_
 /* Likewise, but only among the exported names, which is quick. */
 bool binary_exported_value(struct binary *binary, const char *name, struct binary_range *value);
 
+/* Appends the name of the variable that holds an address, and any offset in it: "pool+40". It too
+ * reads the whole table. */
+bool binary_name_variable(struct binary *binary, uint64_t address, struct buffer *to);
+
 /* Asks the debug server, if there is one, for a debug file that is not on this machine. It can take
  * seconds, so nothing else does. binary_symbols() may give a fuller table afterwards. */
 void binary_fetch_debug_file(struct binary *binary);

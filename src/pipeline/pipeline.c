@@ -4,11 +4,13 @@
 
 #include "base/numbers.h"
 #include "os/clock.h"
+#include "pipeline/pauses.h"
 #include "pipeline/stack_intern.h"
 #include "pipeline/task_rows.h"
 #include "pipeline/unwind_queue.h"
 #include "process/inner_elf.h"
 #include "process/moved_code.h"
+#include "process/variable_names.h"
 #include "process/vdso32.h"
 #include "profile/pseudo_frames.h"
 #include "runtime/registry.h"
@@ -43,6 +45,8 @@ struct pipeline {
 
     _Atomic int64_t most_lag_ns, prompt_until_ns;
 
+    struct pauses pauses;
+    struct variable_names variables;
     struct stack_cache stacks;
 };
 
@@ -175,6 +179,27 @@ static void note_load(struct pipeline *pipeline, int64_t now_ns, size_t frames)
     }
 }
 
+/* Adds the parts of it that are not paused. `time_ns` is its start on the source's clock. */
+static void add_unpaused(struct pipeline *pipeline, int64_t time_ns, struct sample rest)
+{
+    for (int64_t until_ns;; time_ns = until_ns) {
+        bool is_paused = pauses_at(&pipeline->pauses, time_ns, &until_ns);
+        bool is_last = add_saturating(time_ns, rest.duration_ns) <= until_ns;
+        struct sample part = rest;
+        part.time_ns = task_rows_time(&pipeline->rows, time_ns);
+        part.duration_ns = is_last ? rest.duration_ns : until_ns - time_ns;
+        part.weight = is_last
+                          ? rest.weight
+                          : (int64_t)((__int128)rest.weight * part.duration_ns / rest.duration_ns);
+        if (!is_paused)
+            profile_add_sample(pipeline->profile, &part);
+        if (is_last)
+            return;
+        rest.duration_ns -= part.duration_ns;
+        rest.weight -= part.weight;
+    }
+}
+
 /* Unwinds the sample if no worker has. */
 static bool describe(struct pipeline *pipeline, struct placed_sample *sample, struct sample *row)
 {
@@ -214,7 +239,7 @@ static enum walk_end intern(struct pipeline *pipeline, struct placed_sample *sam
     if (!describe(pipeline, sample, &row))
         return WALK_UNKNOWN;
     pipeline->profile->has_times |= sample->raw.task.time_ns != 0;
-    profile_add_sample(pipeline->profile, &row);
+    add_unpaused(pipeline, sample->raw.task.time_ns, row);
     if (sample->view.runtimes)
         kernel_frames_read_ahead(&pipeline->symbolizer.kernel);
     note_load(pipeline, sample->view.now_ns, pipeline->frames.user.count);
@@ -325,21 +350,53 @@ const struct unwind_frames *pipeline_unwind(struct pipeline *pipeline,
     return frames;
 }
 
+void pipeline_add_row(struct pipeline *pipeline, struct task task, struct sample row)
+{
+    const struct live_process *process = process_table_find(&pipeline->table, task.pid);
+    if (!task.tid && process && process->threads.count == 1)
+        task.tid = task.pid;
+    row.thread = pipeline_thread_row(pipeline, task);
+    row.time_ns = task_rows_time(&pipeline->rows, task.time_ns);
+    pipeline->profile->has_times = true;
+    profile_add_sample(pipeline->profile, &row);
+}
+
 void pipeline_add_not_sampled(struct pipeline *pipeline, struct task task, event_id event,
                               int64_t weight)
 {
     struct profile *profile = pipeline->profile;
-    if (!task.tid && process_table_find(&pipeline->table, task.pid)->threads.count == 1)
-        task.tid = task.pid;
-    const struct sample row = {
-        .time_ns = task_rows_time(&pipeline->rows, task.time_ns),
-        .weight = weight,
-        .stack = profile_intern_stack(profile, 0, profile_marker(profile, MARKER_NOT_SAMPLED)),
-        .thread = pipeline_thread_row(pipeline, task),
-        .event = event,
-        .cpu = CPU_UNKNOWN,
-    };
-    profile_add_sample(profile, &row);
+    stack_id stack = profile_intern_stack(profile, 0, profile_marker(profile, MARKER_NOT_SAMPLED));
+    if (!pipeline_is_paused(pipeline, task.time_ns))
+        pipeline_add_row(
+            pipeline, task,
+            (struct sample){.weight = weight, .stack = stack, .event = event, .cpu = CPU_UNKNOWN});
+}
+
+void pipeline_set_paused(struct pipeline *pipeline, int64_t time_ns, bool is_paused)
+{
+    check_memory(pipeline, pauses_turn(&pipeline->pauses, time_ns, is_paused));
+}
+
+bool pipeline_is_paused(const struct pipeline *pipeline, int64_t time_ns)
+{
+    return pauses_at(&pipeline->pauses, time_ns, &(int64_t){0});
+}
+
+bool pipeline_has_paused(const struct pipeline *pipeline)
+{
+    return pipeline->pauses.turns.count;
+}
+
+bool pipeline_name_data(struct pipeline *pipeline, int32_t pid, uint64_t runtime_addr,
+                        struct buffer *name)
+{
+    struct live_process *process = process_table_find(&pipeline->table, pid);
+    if (!process)
+        return false;
+    const struct process_view view = view_of(pipeline, process);
+    const char *known = variable_names_at(&pipeline->variables, &view, runtime_addr);
+    buffer_put_text(name, known);
+    return *known;
 }
 
 void pipeline_add_loss(struct pipeline *pipeline, struct loss loss)
@@ -391,6 +448,12 @@ void pipeline_exit(struct pipeline *pipeline, struct task task)
 bool pipeline_knows_process(const struct pipeline *pipeline, int32_t pid)
 {
     return process_table_find(&pipeline->table, pid);
+}
+
+const char *pipeline_process_name(const struct pipeline *pipeline, int32_t pid)
+{
+    const struct live_process *process = process_table_find(&pipeline->table, pid);
+    return process ? process->name : NULL;
 }
 
 bool pipeline_process_runs(const struct pipeline *pipeline, int32_t pid)
@@ -536,9 +599,16 @@ void pipeline_free(struct pipeline *pipeline)
     walker_fini(&pipeline->walker);
     sample_frames_fini(&pipeline->frames);
     symbolizer_fini(&pipeline->symbolizer);
+    pauses_fini(&pipeline->pauses);
+    variable_names_fini(&pipeline->variables);
     task_rows_fini(&pipeline->rows);
     process_table_fini(&pipeline->table);
     free(pipeline);
+}
+
+struct profile *pipeline_profile(const struct pipeline *pipeline)
+{
+    return pipeline->profile;
 }
 
 void pipeline_set_origin(struct pipeline *pipeline, int64_t time_ns)
@@ -560,6 +630,8 @@ void pipeline_rotate(struct pipeline *pipeline, struct profile *next, int64_t or
     task_rows_fini(&pipeline->rows);
     symbolizer_rotate(&pipeline->symbolizer, next);
     runtimes_rotate(&pipeline->table);
+    pauses_forget_before(&pipeline->pauses, origin_ns - NS_PER_SECOND);
+    variable_names_fini(&pipeline->variables);
     memset(&pipeline->stacks, 0, sizeof pipeline->stacks);
     if (pipeline->source.live)
         process_table_reap_dead_threads(&pipeline->table, origin_ns);

@@ -28,6 +28,9 @@ struct pipeline *pipeline_new(struct profile *profile, const struct pipeline_opt
 void pipeline_free(struct pipeline *pipeline);
 DEFINE_AUTO(pipeline);
 
+/* The one that it is filling at present. */
+struct profile *pipeline_profile(const struct pipeline *pipeline);
+
 /* Events are timed on the source's clock. This moment of it is the profile's time 0; without this
  * call, that of the first sample is. */
 void pipeline_set_origin(struct pipeline *pipeline, int64_t time_ns);
@@ -45,6 +48,8 @@ void pipeline_set_command_line(struct pipeline *pipeline, struct task task,
 void pipeline_exit(struct pipeline *pipeline, struct task task);
 /* False too once a process has exited and been forgotten. */
 bool pipeline_knows_process(const struct pipeline *pipeline, int32_t pid);
+/* NULL if it has none, or is not known. */
+const char *pipeline_process_name(const struct pipeline *pipeline, int32_t pid);
 /* Whether some thread of it has not exited. */
 bool pipeline_process_runs(const struct pipeline *pipeline, int32_t pid);
 
@@ -104,9 +109,21 @@ void pipeline_flush(struct pipeline *pipeline);
 uint64_t pipeline_mark(const struct pipeline *pipeline);
 void pipeline_flush_to(struct pipeline *pipeline, uint64_t mark);
 
-/* Adds a cost that has no samples to a process that is known. `task.tid` may be 0. */
+/* Adds a cost that has no samples to a process. `task.tid` may be 0. */
 void pipeline_add_not_sampled(struct pipeline *pipeline, struct task task, event_id event,
                               int64_t weight);
+
+/* Adds a row as it is, but for the time and the thread, and whether or not that time is paused. */
+void pipeline_add_row(struct pipeline *pipeline, struct task task, struct sample row);
+
+/* From that time on, samples and waits are left out, or taken again. Tell it before them. */
+void pipeline_set_paused(struct pipeline *pipeline, int64_t time_ns, bool is_paused);
+bool pipeline_is_paused(const struct pipeline *pipeline, int64_t time_ns);
+bool pipeline_has_paused(const struct pipeline *pipeline);
+
+/* Appends the name of the static variable at an address of a process. False if there is none. */
+bool pipeline_name_data(struct pipeline *pipeline, int32_t pid, uint64_t runtime_addr,
+                        struct buffer *name);
 
 /* Only unwinds `regs`, runtimes' frames included, and adds no sample. The frames are borrowed until
  * the next sample. */

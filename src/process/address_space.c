@@ -199,3 +199,15 @@ bool address_space_map(struct address_space **space, struct mapping mapping, uin
     return vector_reserve(&(*space)->runs, (*space)->runs.count + MOST_NEW_RUNS) &&
            put_over(*space, mapping);
 }
+
+const struct mapping *address_space_file_below(const struct address_space *space,
+                                               uint64_t runtime_addr)
+{
+    for (size_t runs = space && space->runs.count ? run_at(space, runtime_addr) + 1 : 0; runs--;) {
+        struct mapping_run *run = space->runs.items[runs];
+        for (size_t i = first_ending_after(run, runtime_addr); i--;)
+            if (run->mappings[i].file)
+                return &run->mappings[i];
+    }
+    return NULL;
+}

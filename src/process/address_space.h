@@ -38,6 +38,10 @@ bool address_space_map(struct address_space **space, struct mapping mapping, uin
 /* NULL if nothing is mapped there. */
 const struct mapping *address_space_find(const struct address_space *space, uint64_t runtime_addr);
 
+/* The last one of a file that ends at or below an address, which may lie in that file's data. */
+const struct mapping *address_space_file_below(const struct address_space *space,
+                                               uint64_t runtime_addr);
+
 /* What a mapping turns out to hold, once its file is loaded. */
 struct mapped_code {
     struct code_region region;

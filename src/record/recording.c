@@ -179,6 +179,11 @@ bool recording_start(struct recording *recording, int64_t start_ns, struct error
     recording->wall_offset_ns = measure_wall_offset_ns();
     recording->profile->wall_start_ns = start_ns + recording->wall_offset_ns;
     recording->start_ns = start_ns;
+    if (recording->options.delay_ns || recording->options.starts_paused)
+        pipeline_set_paused(recording->pipeline, INT64_MIN, true);
+    if (recording->options.delay_ns)
+        pipeline_set_paused(recording->pipeline,
+                            add_saturating(start_ns, recording->options.delay_ns), false);
     recording->next_observe_ns = start_ns + OBSERVE_INTERVAL_NS;
     recording->lasting_properties = recording->profile->properties.count;
     begin_interval(recording, start_ns);
@@ -201,8 +206,16 @@ static void follow_wall_clock(struct recording *recording, int64_t now_ns)
     recording->rotation_ns = MIN(recording->rotation_ns, now_ns + 1);
 }
 
+void recording_take_pauses(struct recording *recording)
+{
+    int64_t time_ns;
+    for (bool is_paused; stop_take_pause(recording->options.stop, &time_ns, &is_paused);)
+        pipeline_set_paused(recording->pipeline, time_ns, is_paused);
+}
+
 bool recording_tick(struct recording *recording, int64_t now_ns, struct error *err)
 {
+    recording_take_pauses(recording);
     count_new(recording);
     set_duration(recording, now_ns);
     if (recording->options.every_ns)
@@ -236,7 +249,9 @@ int64_t recording_rotation_ns(const struct recording *recording)
 int64_t recording_deadline_ns(const struct recording *recording)
 {
     int64_t duration_ns = recording->options.duration_ns;
-    return duration_ns ? add_saturating(recording->start_ns, duration_ns) : INT64_MAX;
+    return duration_ns ? add_saturating(recording->start_ns,
+                                        add_saturating(duration_ns, recording->options.delay_ns))
+                       : INT64_MAX;
 }
 
 bool recording_is_over(const struct recording *recording, int64_t now_ns)
@@ -378,6 +393,11 @@ int recording_folder_fd(const struct recording *recording)
 struct stop *recording_stop(const struct recording *recording)
 {
     return recording->options.stop;
+}
+
+const struct code_search *recording_search(const struct recording *recording)
+{
+    return &recording->options.search;
 }
 
 const struct monitor *recording_monitor(const struct recording *recording)

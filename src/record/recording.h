@@ -26,7 +26,9 @@ struct recording;
 struct recording_options {
     const char *path;               /* "-" is standard output; NULL keeps the samples in memory */
     const struct file_owner *owner; /* of the file */
-    int64_t duration_ns;
+    int64_t duration_ns;            /* after the delay */
+    int64_t delay_ns;
+    bool starts_paused;
     struct stop *stop; /* ends it early; the recording makes its own if there is none */
     struct code_search search;
     bool symbols_only; /* no inlined frames and no source lines, so no debug information is read */
@@ -76,6 +78,9 @@ bool recording_start(struct recording *recording, int64_t start_ns, struct error
  * what is new, and drops the stored samples. After a failure the file keeps what it has. */
 bool recording_tick(struct recording *recording, int64_t now_ns, struct error *err);
 
+/* Tells the pipeline of the pauses that were requested. Call it before each batch of samples. */
+void recording_take_pauses(struct recording *recording);
+
 /* Where the present interval ends; INT64_MAX if it is the last. Valid from the start on, and may
  * come forward at a tick. */
 int64_t recording_rotation_ns(const struct recording *recording);
@@ -111,6 +116,7 @@ const struct recording_totals *recording_interval_totals(struct recording *recor
 /* The folder of the intervals, which the recording has locked; -1 if there is none. */
 int recording_folder_fd(const struct recording *recording);
 struct stop *recording_stop(const struct recording *recording);
+const struct code_search *recording_search(const struct recording *recording);
 const struct monitor *recording_monitor(const struct recording *recording);
 
 /* For the source's events and properties. With a file, it holds only the latest samples. A

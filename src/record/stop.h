@@ -1,4 +1,4 @@
-/* A request to end a recording, which a signal handler or any thread may make. */
+/* A request to end or to pause a recording, which a signal handler or any thread may make. */
 #pragma once
 
 #include <stdint.h>
@@ -19,3 +19,9 @@ bool stop_is_requested(const struct stop *stop);
 
 /* For poll(): readable from the request on. Do not read it. */
 int stop_fd(const struct stop *stop);
+
+/* Async-signal-safe too. It counts from this moment, whenever it is taken. */
+void stop_request_pause(struct stop *stop, bool is_paused);
+
+/* For one thread: the oldest such request that it has not taken. False if there is none. */
+bool stop_take_pause(struct stop *stop, int64_t *time_ns, bool *is_paused);

@@ -104,7 +104,7 @@ static void take_batch(struct demux *demux, struct batch *batch)
     others.items.items = array_new(batch->items.count, sizeof *batch->items.items);
     others.items.count = 0;
     for (size_t i = 0; i < batch->items.count; i++)
-        if (batch->items.items[i].kind != ITEM_WAIT)
+        if (batch->items.items[i].kind < ITEM_WAIT || batch->items.items[i].kind > ITEM_HIT)
             others.items.items[others.items.count++] = batch->items.items[i];
     require(demux_batch(demux, &others, NULL));
     free(others.items.items);
@@ -115,7 +115,7 @@ static void take_batch(struct demux *demux, struct batch *batch)
         if (item->kind != ITEM_WAIT)
             continue;
         const struct stack_memory copy = batch_stack_memory(batch, &item->capture);
-        offcpu_account_enter_report(&account, batch_wait_report(batch, item), &copy,
+        offcpu_account_enter_report(&account, batch_report(batch, item), &copy,
                                     batch_runtime_data(batch, &item->capture), NS_PER_SECOND);
     }
 }
@@ -135,7 +135,8 @@ void fuzz_rings(struct cursor in)
     event_id event = profile_intern_event(profile, (struct event){.scale = 1});
     AUTO(pipeline) *pipeline = pipeline_new(profile, &(struct pipeline_options){0}, NULL);
     AUTO(ring_reader) *ring_reader = ring_reader_new(&evlist, pipeline, NULL);
-    AUTO(demux) *demux = demux_new(&evlist, pipeline, event, NULL, NULL, NULL);
+    struct probes probes = {0};
+    AUTO(demux) *demux = demux_new(&evlist, pipeline, event, NULL, NULL, &probes, NULL);
     require(ring_reader && demux);
     SCOPED(batch) batch = {0};
     while (cursor_left(&in)) {

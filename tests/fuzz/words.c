@@ -53,7 +53,8 @@ static void read_word(struct cursor in)
     interval_name_parse(word, &(struct interval_span){0});
     read_quantities(word);
     read_gdb_address(word);
-    event_from_name(&(struct perf_event_attr){0}, word, NULL);
+    event_from_name(&(struct perf_event_attr){0}, word, "/nonexistent", NULL);
+    event_is_probe(word);
     unwind_regs_set_named(&(struct unwind_regs){.arch = text.size % ARCH_COUNT}, word, 1);
 
     AUTO(profile) *profile = profile_new(NULL);

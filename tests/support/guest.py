@@ -34,7 +34,8 @@ STOP_FIRST = PROGRAMS / "guests/stop_first.c"
 DISK_BYTES = 1 << 30
 # All but the first two only save time.
 KERNEL_OPTIONS = ("quiet panic=-1 maxcpus=1 cryptomgr.notests mitigations=off no_timer_check "
-                  "init_on_alloc=0 initcall_blacklist=tracer_init_tracefs,trace_eval_init")
+                  "init_on_alloc=0")
+NO_TRACEFS = "initcall_blacklist=tracer_init_tracefs,trace_eval_init"
 
 
 @dataclass
@@ -176,7 +177,7 @@ class Guest:
                         "-O", self.folder / "root.cpio"],
                        input=names, text=True, cwd=self.root, check=True)
 
-    def _boot(self, seconds):
+    def _boot(self, seconds, tracefs):
         command = [
             "timeout", "-s", "KILL", str(seconds), self.emulator, *self.machine.options.split(),
             "-accel", "tcg", "-smp", str(self.cpus), "-m", "1024", "-nodefaults", "-nic", "none",
@@ -184,13 +185,13 @@ class Guest:
             "-serial", "file:console.log",
             "-drive", "file=results.tar,format=raw,if=virtio,cache=unsafe",
             "-kernel", self.parts / "kernel", "-initrd", "root.cpio", "-append",
-            f"console={self.machine.console} {KERNEL_OPTIONS}",
+            f"console={self.machine.console} {KERNEL_OPTIONS} {'' if tracefs else NO_TRACEFS}",
         ]
         status = subprocess.run(command, cwd=self.folder, stdin=subprocess.DEVNULL).returncode
         log = (self.folder / "console.log").read_text(errors="replace")
         assert "the results are stored" in log, f"the emulator ended with {status}:\n{log[-4000:]}"
 
-    def run(self, steps, seconds=280):
+    def run(self, steps, seconds=280, tracefs=False):
         """Takes scripts by name, and gives a Step for each."""
         for name, script in steps.items():
             self.write(f"steps/{name}", script)
@@ -198,7 +199,7 @@ class Guest:
         self._pack()
         with open(self.folder / "results.tar", "wb") as disk:
             disk.truncate(DISK_BYTES)
-        self._boot(seconds)
+        self._boot(seconds, tracefs)
         results = self.folder / "results"
         results.mkdir()
         subprocess.run(["tar", "-xf", "../results.tar", "--no-same-owner"], cwd=results, check=True)

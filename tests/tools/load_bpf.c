@@ -23,9 +23,10 @@ static bool load(const char *path, struct sample_settings settings)
 
 int main(int argc, char **argv)
 {
-    const struct sample_settings settings[] = {{4 * KIB, 8 * MIB, .filters = 0, 64 * KIB},
-                                               {4 * KIB, 8 * MIB, .filters = 1, 64 * KIB},
-                                               {4 * KIB, .filters = 1}};
+    const struct sample_settings settings[] = {
+        {4 * KIB, 8 * MIB, .filters = 0, 64 * KIB, NS_PER_MS},
+        {4 * KIB, 8 * MIB, .filters = 1, 64 * KIB, NS_PER_MS, 0, 2},
+        {4 * KIB, .filters = 1, .period_ns = NS_PER_MS, 5, 1}};
     for (int i = 1; i < argc; i++)
         for (size_t j = 0; j < COUNT_OF(settings); j++)
             if (!load(argv[i], settings[j]))

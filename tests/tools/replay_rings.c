@@ -181,7 +181,8 @@ static bool replay(struct machine *machine, struct pipeline *pipeline, struct pr
                    struct error *err)
 {
     AUTO(ring_reader) *reader = ring_reader_new(&machine->evlist, pipeline, err);
-    AUTO(demux) *demux = demux_new(&machine->evlist, pipeline, 0, NULL, NULL, err);
+    struct probes probes = {0};
+    AUTO(demux) *demux = demux_new(&machine->evlist, pipeline, 0, NULL, NULL, &probes, err);
     SCOPED(batch) batch = {0};
     if (!reader || !demux)
         return false;

@@ -37,6 +37,13 @@ static void on_signal(int number, siginfo_t *info, void *context)
     errno = saved_errno;
 }
 
+static void on_pause_signal(int number)
+{
+    struct launch *launch = signalled_launch;
+    if (launch)
+        stop_request_pause(launch->stop, number == SIGUSR2);
+}
+
 static void take_signals(struct launch *launch)
 {
     static const int ENDING[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT};
@@ -50,6 +57,8 @@ static void take_signals(struct launch *launch)
             (sigaction(SIGHUP, NULL, &before) == 0 && before.sa_handler != SIG_IGN))
             sigaction(ENDING[i], &handler, NULL);
     }
+    signal(SIGUSR1, on_pause_signal);
+    signal(SIGUSR2, on_pause_signal);
     signal(SIGCHLD, SIG_DFL); /* if it is ignored, the command's status is thrown away */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
@@ -106,6 +115,8 @@ struct recording_options launch_recording_options(struct launch *launch, const s
     return (struct recording_options){
         .owner = launch->changes_user ? &launch->owner : NULL,
         .duration_ns = launch->request->duration_ns,
+        .delay_ns = launch->request->delay_ns,
+        .starts_paused = launch->request->starts_paused,
         .stop = launch->stop,
         .search = launch->request->search,
         .monitor = &launch->monitor,

@@ -1,6 +1,7 @@
 #include "cli/record/request.h"
 
 #include <ctype.h>
+#include <string.h>
 
 #include "base/numbers.h"
 
@@ -35,6 +36,29 @@ static bool check_heap(const struct record_request *request, struct error *err)
            fail_usage(err, "--heap is for a COMMAND or -p; name the processes, or leave it out");
 }
 
+/* A PMU's terms have commas of their own, between its slashes. */
+static size_t event_length(const char *text)
+{
+    size_t length = strcspn(text, ",");
+    const char *slash = memchr(text, '/', length);
+    const char *closing = slash && !memchr(text, ':', length) ? strchr(slash + 1, '/') : NULL;
+    return closing ? (size_t)(closing - text) + strcspn(closing, ",") : length;
+}
+
+static bool option_events(const char *text, void *target, struct error *err)
+{
+    struct record_request *request = target;
+    for (size_t length;; text += length + 1) {
+        if (request->event_count == MOST_EVENTS)
+            return fail_usage(err, "that is too many events; give at most %d", MOST_EVENTS);
+        length = event_length(text);
+        if (!(request->processes.events[request->event_count++].name = strndup(text, length)))
+            return fail_memory(err);
+        if (!text[length])
+            return true;
+    }
+}
+
 static bool check_target(const struct record_request *request, const char *command_name,
                          struct error *err)
 {
@@ -55,12 +79,16 @@ static bool check_fit(const struct record_request *request, struct error *err)
 {
     const struct linux_options *processes = &request->processes;
     const struct gdb_options *firmware = &request->firmware;
+    if (request->delay_ns && request->starts_paused)
+        return fail_usage(err, "--delay and --paused both say when to start; give one of them");
     if (request->rate_hz && processes->events->period)
         return fail_usage(err, "-F and --period both set the pace; give one of them");
     if (processes->follows_threads && !request->command && !request->pids.count)
         return fail_usage(err, "--no-cgroup is for a COMMAND or -p; leave it out");
     if (processes->children && !request->pids.count)
         return fail_usage(err, "--children is for -p; leave it out");
+    if (firmware->address && processes->spans.count)
+        return fail_usage(err, "--span sets probes in Linux processes; leave it out for firmware");
     if (firmware->address && !firmware->elf)
         return fail_usage(err, "--gdb needs the firmware's code; add --elf FILE");
     if (firmware->address &&
@@ -82,7 +110,11 @@ static void complete(struct record_request *request, const struct cli *cli, unsi
     request->processes.pids = request->pids.items;
     request->processes.pid_count = request->pids.count;
     request->processes.method = method;
-    request->processes.events->rate_hz = request->firmware.rate_hz = request->rate_hz;
+    request->firmware.rate_hz = request->rate_hz;
+    for (size_t i = 0; i < MOST_EVENTS; i++) {
+        request->processes.events[i].rate_hz = request->rate_hz;
+        request->processes.events[i].period = request->period;
+    }
     request->firmware.ram_start = ram.start;
     request->firmware.ram_end = ram.end;
     request->firmware.elf = request->search.elf;
@@ -112,9 +144,14 @@ bool record_request_parse(struct record_request *request, struct cli *cli,
          "stop after this long"},
         {"wall", 0, NULL, option_flag, &processes->wall,
          "add the time that threads are blocked or wait for a CPU"},
-        {"event", 'e', "EVENT", option_text, &processes->events->name,
-         "cpu-clock (the default), page-faults, cycles, cache-misses..."},
-        {"period", 0, "N", option_positive, &processes->events->period,
+        {"delay", 0, "SECONDS", option_duration, &request->delay_ns, "start this much later"},
+        {"paused", 0, NULL, option_flag, &request->starts_paused,
+         "start at SIGUSR1; SIGUSR2 pauses again"},
+        {"event", 'e', "EVENT[,EVENT...]", option_events, request,
+         "cpu-clock (the default), page-faults, cycles:pp, r01c2, PMU/TERMS/, SUBSYSTEM:NAME, "
+         "call:FUNCTION[@FILE], usdt:PROVIDER:NAME[@FILE]"},
+        {"span", 0, "FUNCTION[@FILE]", option_word, &processes->spans, "time each call of it"},
+        {"period", 0, "N", option_positive, &request->period,
          "a sample every N events, in place of -F"},
         {"method", 0, "METHOD", option_choice, &method,
          "how stacks are taken: auto, bpf, perf, or fp for frame pointers"},
@@ -161,6 +198,9 @@ bool record_request_parse(struct record_request *request, struct cli *cli,
 
 void record_request_fini(struct record_request *request)
 {
+    for (size_t i = 0; i < request->event_count; i++)
+        free((void *)request->processes.events[i].name);
+    option_words_fini(&request->processes.spans);
     vector_fini(&request->pids);
     option_words_fini(&request->search.debug_dirs);
 }

@@ -11,7 +11,10 @@ struct record_request {
     char **command; /* NULL if there is none */
     const char *user;
     uint64_t rate_hz;
-    int64_t duration_ns;
+    uint64_t period;
+    int64_t duration_ns, delay_ns;
+    bool starts_paused;
+    size_t event_count;             /* their names in `processes` are its own */
     struct linux_options processes; /* but for `workload` */
     struct gdb_options firmware;    /* it is the target if it has an address */
     struct code_search search;

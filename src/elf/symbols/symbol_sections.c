@@ -143,3 +143,16 @@ bool elf_table_find(const struct elf_file *file, struct elf_table table, const c
     }
     return false;
 }
+
+bool elf_table_find_variable(const struct elf_file *file, struct elf_table table, uint64_t address,
+                             GElf_Sym *symbol, struct buffer *name)
+{
+    enum { LONGEST_NAME = 1024 };
+    SCOPED(elf_table_reader) reader = {.file = file, .table = table};
+    while (elf_table_next(&reader, symbol))
+        if (GELF_ST_TYPE(symbol->st_info) == STT_OBJECT &&
+            address - symbol->st_value < symbol->st_size && symbol->st_name < table.names_size)
+            return elf_file_append(file, table.names_offset + symbol->st_name,
+                                   MIN(table.names_size - symbol->st_name, LONGEST_NAME), name);
+    return false;
+}

@@ -34,3 +34,7 @@ GElf_Sym elf_table_entry(const struct elf_file *file, struct cursor entries, uin
 /* Looks through the whole table for a defined symbol. */
 bool elf_table_find(const struct elf_file *file, struct elf_table table, const char *name,
                     GElf_Sym *symbol);
+
+/* Appends the name of the variable that holds an address, and gives its symbol. */
+bool elf_table_find_variable(const struct elf_file *file, struct elf_table table, uint64_t address,
+                             GElf_Sym *symbol, struct buffer *name);

@@ -3,6 +3,7 @@
 #include "format/perf_data/perf_reader.h"
 
 enum feature {
+    FEATURE_TRACEPOINTS = 1,
     FEATURE_BUILD_IDS = 2,
     FEATURE_HOST = 3,
     FEATURE_KERNEL_RELEASE = 4,
@@ -122,6 +123,9 @@ static bool read_feature(struct perf_reader *reader, uint64_t feature, struct cu
 {
     const char *name = input_name(reader->input);
     switch (feature) {
+    case FEATURE_TRACEPOINTS:
+        perf_read_tracepoints(reader, *in);
+        return true;
     case FEATURE_BUILD_IDS:
         read_build_ids(reader, in);
         return true;
@@ -156,9 +160,10 @@ static bool read_feature(struct perf_reader *reader, uint64_t feature, struct cu
 
 bool perf_feature_is_used(uint64_t feature)
 {
-    const uint64_t used = 1 << FEATURE_BUILD_IDS | 1 << FEATURE_HOST | 1 << FEATURE_KERNEL_RELEASE |
-                          1 << FEATURE_ARCH | 1 << FEATURE_COMMAND_LINE | 1 << FEATURE_EVENT_NAMES |
-                          1 << FEATURE_STAT | 1 << FEATURE_FOLDER | 1 << FEATURE_CLOCK;
+    const uint64_t used = 1 << FEATURE_TRACEPOINTS | 1 << FEATURE_BUILD_IDS | 1 << FEATURE_HOST |
+                          1 << FEATURE_KERNEL_RELEASE | 1 << FEATURE_ARCH |
+                          1 << FEATURE_COMMAND_LINE | 1 << FEATURE_EVENT_NAMES | 1 << FEATURE_STAT |
+                          1 << FEATURE_FOLDER | 1 << FEATURE_CLOCK;
     return feature < 64 && used >> feature & 1;
 }
 
@@ -175,7 +180,8 @@ bool perf_read_feature(struct perf_reader *reader, uint64_t feature, struct curs
 void perf_read_event_type(struct perf_reader *reader, struct cursor in)
 {
     uint64_t config = cursor_u64(&in);
-    perf_events_name_tracepoint(&reader->events, config, intern_field(reader, in));
+    perf_events_describe_tracepoint(&reader->events, config, intern_field(reader, in),
+                                    cursor_over("", 0));
 }
 
 static bool read_attr(struct perf_reader *reader, struct cursor in, struct error *err)

@@ -6,6 +6,8 @@ enum { MOST_EVENTS = UINT16_MAX };
 
 void perf_events_fini(struct perf_events *events)
 {
+    for (size_t i = 0; i < events->all.count; i++)
+        tracepoint_fields_free(events->all.items[i].fields);
     vector_fini(&events->all);
     map_fini(&events->by_id);
 }
@@ -44,13 +46,15 @@ struct perf_event *perf_events_owner(const struct perf_events *events, struct pe
     return owner || record.type == PERF_RECORD_SAMPLE ? owner : first;
 }
 
-void perf_events_name_tracepoint(struct perf_events *events, uint64_t config, string_id name)
+void perf_events_describe_tracepoint(struct perf_events *events, uint64_t config, string_id name,
+                                     struct cursor format)
 {
     for (size_t i = 0; i < events->all.count; i++) {
         struct perf_event *event = &events->all.items[i];
-        if (event->layout.type == PERF_TYPE_TRACEPOINT && event->layout.config == config &&
-            !event->name)
-            event->name = name;
+        if (event->layout.type != PERF_TYPE_TRACEPOINT || event->layout.config != config)
+            continue;
+        event->name = event->name ? event->name : name;
+        event->fields = event->fields ? event->fields : tracepoint_fields_new(format);
     }
 }
 

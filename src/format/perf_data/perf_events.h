@@ -3,11 +3,13 @@
 
 #include "base/map.h"
 #include "perf_event/record.h"
+#include "pipeline/tracepoint_fields.h"
 #include "profile/profile.h"
 
 struct perf_event {
     struct perf_layout layout;
-    string_id name; /* 0 until the file names it */
+    string_id name;                   /* 0 until the file names it */
+    struct tracepoint_fields *fields; /* or NULL */
     bool in_profile;
     event_id id; /* once it is in the profile */
 };
@@ -31,8 +33,9 @@ struct perf_event *perf_events_find(const struct perf_events *events, uint64_t i
 /* NULL for a sample of no known event. Other records then go by the first. */
 struct perf_event *perf_events_owner(const struct perf_events *events, struct perf_record record);
 
-/* Old files name only tracepoints, by their `config`. */
-void perf_events_name_tracepoint(struct perf_events *events, uint64_t config, string_id name);
+/* Gives the tracepoints of that `config` their fields, and a name, which old files lack. */
+void perf_events_describe_tracepoint(struct perf_events *events, uint64_t config, string_id name,
+                                     struct cursor format);
 
 /* Adds to the profile, in the file's order, `needed` and all others that can have samples. */
 void perf_events_publish(struct perf_events *events, struct perf_event *needed,

@@ -28,6 +28,11 @@ static bool add_sample(struct perf_reader *reader, struct perf_event *event)
     if (reader->profile->failure)
         return true;
     decoded->sample.event = event->id;
+    if (event->fields) {
+        struct sample_label labels[MOST_TRACEPOINT_FIELDS];
+        size_t count = tracepoint_labels(event->fields, decoded->raw, reader->profile, labels);
+        decoded->sample.labels = profile_intern_labels(reader->profile, labels, count);
+    }
     if (decoded->deferred)
         return deferred_samples_hold(&reader->deferred, reader->pipeline, &decoded->sample,
                                      decoded->cookie);

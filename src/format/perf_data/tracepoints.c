@@ -1,4 +1,4 @@
-/* Older pipes name their tracepoints only in a copy of the kernel's descriptions of them. */
+/* The kernel's descriptions of tracepoints: their fields, and in older pipes their names. */
 #include <stdio.h>
 
 #include "base/numbers.h"
@@ -14,13 +14,14 @@ static struct cursor read_text_file(struct cursor *in)
 static void name_tracepoint(struct perf_reader *reader, const char *system, struct cursor text)
 {
     char start[512] = "", name[256], whole[512];
+    struct cursor format = text;
     cursor_copy(&text, start, MIN(cursor_left(&text), sizeof start - 1));
     int id_at = 0;
     if (sscanf(start, "name: %255s ID: %n", name, &id_at) != 1 || !id_at)
         return;
     snprintf(whole, sizeof whole, "%.255s:%s", system, name);
-    perf_events_name_tracepoint(&reader->events, strtoull(start + id_at, NULL, 10),
-                                profile_intern_string(reader->profile, whole));
+    perf_events_describe_tracepoint(&reader->events, strtoull(start + id_at, NULL, 10),
+                                    profile_intern_string(reader->profile, whole), format);
 }
 
 static void read_system(struct perf_reader *reader, const char *system, struct cursor *in)

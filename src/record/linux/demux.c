@@ -3,6 +3,7 @@
 #include "perf_event/sample.h"
 #include "pipeline/perf_feed.h"
 #include "record/linux/capture_unwind.h"
+#include "record/linux/event_weights.h"
 #include "record/linux/events/event_parse.h"
 #include "record/linux/target/known_processes.h"
 #include "record/linux/target/synthesize.h"
@@ -14,6 +15,8 @@ struct demux {
     struct offcpu *offcpu;
     struct not_sampled *not_sampled;
     struct heap_tracker *heap;
+    struct probes *probes; /* never NULL */
+    struct event_weights weights;
     struct perf_feed feed;
     struct known_processes known_processes;
     pid_t before_exec;
@@ -33,7 +36,8 @@ static bool take_plan(const void *program, int32_t pid, struct runtime_data plan
 }
 
 struct demux *demux_new(const struct evlist *evlist, struct pipeline *pipeline, event_id event,
-                        struct offcpu *offcpu, struct not_sampled *not_sampled, struct error *err)
+                        struct offcpu *offcpu, struct not_sampled *not_sampled,
+                        struct probes *probes, struct error *err)
 {
     struct demux *demux = calloc(1, sizeof *demux);
     if (!demux)
@@ -44,6 +48,8 @@ struct demux *demux_new(const struct evlist *evlist, struct pipeline *pipeline, 
     if (evlist->rings.program)
         pipeline_set_capturer(pipeline,
                               (struct runtime_capturer){take_plan, evlist->rings.program});
+    demux->probes = probes;
+    demux->weights = (struct event_weights){evlist, pipeline, event};
     if (event_is_clock(&evlist->evsels->attr) && !offcpu)
         demux->clock_period_ns = perf_layout_period(&evlist->evsels->layout);
     demux->event = event;
@@ -156,10 +162,13 @@ static void take_sample(struct demux *demux, const struct batch_item *item,
     known_processes_require(&demux->known_processes, sample->task.pid);
     sample->event = demux->event + item->evsel;
     sample->callchain_is_full = chain_is_full(sample, &evsel->attr);
-    if (cursor_left(&decoded->raw)) /* the period of the event that the filter was run by */
-        sample->weight = (int64_t)cursor_u64(&decoded->raw);
     const struct capture_summary *summary = &item->capture.summary;
-    sample->weight *= MAX(summary->periods, 1);
+    event_weights_weigh(&demux->weights, item, decoded);
+    if (summary->true_pc && sample->regs)
+        unwind_regs_set(&decoded->regs, UNWIND_PC, summary->true_pc);
+    sample->labels = span_tracker_labels(demux->probes->spans, pipeline_profile(demux->pipeline),
+                                         sample->task, sample->regs, NULL, 0);
+    known_processes_watch_title(&demux->known_processes, sample->task);
     capture_attach(sample, &demux->captures, &item->capture);
     if (!item->evsel) { /* CPU time is accounted for under the first */
         offcpu_weigh_sample(demux->offcpu, item, sample);
@@ -193,6 +202,7 @@ static void note_exit(struct demux *demux, struct task task, uint16_t cpu)
     if (latest)
         latest->number = id_pair((uint32_t)task.pid, (uint32_t)task.tid);
     offcpu_note_exit(demux->offcpu, task);
+    span_tracker_note_exit(demux->probes->spans, task);
     forget_chosen_events(demux, task.tid);
 }
 
@@ -208,6 +218,7 @@ static void note_exec(struct demux *demux, struct task task, const char *name)
         demux->before_exec = 0;
     known_processes_add(&demux->known_processes, task.pid);
     heap_tracker_note_exec(demux->heap, task, name);
+    span_tracker_note_exit(demux->probes->spans, task);
     synthesize_command_line(demux->pipeline, task, name);
 }
 
@@ -258,8 +269,32 @@ static void take_mapping(struct demux *demux, const struct batch *batch,
 
 static void take_wait(struct demux *demux, const struct batch *batch, const struct batch_item *item)
 {
-    if (batch_wait_report(batch, item)->time.pid != demux->before_exec)
-        offcpu_take_item(demux->offcpu, batch, item);
+    const struct wait_report *wait = batch_report(batch, item);
+    const struct wakeup_report *wakeup = batch_report(batch, item);
+    struct task task = {item->time_ns, item->kind == ITEM_WAIT ? wait->time.pid : wakeup->pid};
+    if (task.pid == demux->before_exec)
+        return;
+    offcpu_take_item(demux->offcpu, &demux->captures, item);
+    known_processes_watch_title(&demux->known_processes, task);
+}
+
+static void take_probed(struct demux *demux, const struct batch *batch,
+                        const struct batch_item *item)
+{
+    const struct probed_sample *probed = batch_report(batch, item);
+    if (probed->pid == demux->before_exec) {
+        probes_pass_over(demux->probes, probed);
+        return;
+    }
+    known_processes_require(&demux->known_processes, probed->pid);
+    probes_take_sample(demux->probes, &demux->captures, item);
+}
+
+static void take_hit(struct demux *demux, const struct probe_hit *hit)
+{
+    known_processes_require(&demux->known_processes, hit->pid);
+    if (hit->pid != demux->before_exec)
+        span_tracker_take(demux->probes->spans, hit);
 }
 
 static void take_loss(struct demux *demux, const struct batch_item *item)
@@ -286,7 +321,14 @@ static void take_item(struct demux *demux, const struct batch *batch, const stru
     case ITEM_DETACHED:
         take_task_record(demux, batch, item);
         break;
+    case ITEM_PROBED:
+        take_probed(demux, batch, item);
+        break;
+    case ITEM_HIT:
+        take_hit(demux, batch_report(batch, item));
+        break;
     case ITEM_WAIT:
+    case ITEM_WAKEUP:
         take_wait(demux, batch, item);
         break;
     case ITEM_LOST_SAMPLES:
@@ -312,9 +354,11 @@ bool demux_batch(struct demux *demux, const struct batch *batch, struct error *e
     if (batch->failed)
         return fail_memory(err);
     demux->captures.batch = batch;
+    event_weights_begin_batch(&demux->weights, batch, &demux->decoded);
     for (size_t i = 0; i < batch->items.count; i++)
         take_item(demux, batch, &batch->items.items[i]);
     heap_tracker_advance(demux->heap, batch->until_ns);
+    span_tracker_flush(demux->probes->spans);
     pipeline_flush(demux->pipeline);
     return true;
 }
@@ -337,4 +381,9 @@ bool demux_was_denied(const struct demux *demux)
 pid_t demux_detached_process(const struct demux *demux)
 {
     return demux->detached;
+}
+
+void demux_settle_counts(struct demux *demux, const struct evlist_counts *totals, struct task end)
+{
+    event_weights_settle(&demux->weights, totals, end);
 }

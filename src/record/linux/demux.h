@@ -4,6 +4,7 @@
 #include "record/linux/events/evlist.h"
 #include "record/linux/heap/heap_tracker.h"
 #include "record/linux/offcpu/offcpu.h"
+#include "record/linux/probes/probes.h"
 #include "record/linux/ring/batch.h"
 #include "record/linux/target/not_sampled.h"
 
@@ -12,7 +13,8 @@ struct demux;
 /* All are borrowed, and `waits` and `not_sampled` may be NULL. The evsels are the profile's events
  * from `event` on. */
 struct demux *demux_new(const struct evlist *evlist, struct pipeline *pipeline, event_id event,
-                        struct offcpu *offcpu, struct not_sampled *not_sampled, struct error *err);
+                        struct offcpu *offcpu, struct not_sampled *not_sampled,
+                        struct probes *probes, struct error *err);
 void demux_free(struct demux *demux);
 DEFINE_AUTO(demux);
 
@@ -40,3 +42,6 @@ bool demux_was_denied(const struct demux *demux);
 
 /* One whose exec made the kernel end the events that followed it; or 0. */
 pid_t demux_detached_process(const struct demux *demux);
+
+/* Enters as "[not sampled]" what the kernel has counted beyond the samples, but for the clocks. */
+void demux_settle_counts(struct demux *demux, const struct evlist_counts *totals, struct task end);

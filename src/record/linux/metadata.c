@@ -70,8 +70,8 @@ event_id metadata_describe(struct profile *profile, const struct evlist *evlist,
     describe_method(profile, evlist, options->method);
     describe_scope(profile, evlist);
     event_id first = (event_id)profile->events.count;
-    for (const struct evsel *evsel = evlist->evsels; evsel < evlist->evsels + evlist->evsel_count;
-         evsel++)
+    for (const struct evsel *evsel = evlist->evsels;
+         evsel < evlist->evsels + evlist->evsel_count && !event_is_dummy(&evsel->attr); evsel++)
         profile_intern_event(
             profile,
             (struct event){
@@ -79,7 +79,8 @@ event_id metadata_describe(struct profile *profile, const struct evlist *evlist,
                 .unit = profile_intern_string(
                     profile, perf_layout_is_clock(&evsel->layout) ? UNIT_NANOSECONDS : UNIT_COUNT),
                 .period = perf_layout_period(&evsel->layout),
-                .shown = evsel == evlist->evsels});
+                .shown = evsel == evlist->evsels &&
+                         (!options->events->name || evsel->name == options->events->name)});
     return first;
 }
 
@@ -303,8 +304,7 @@ void metadata_conclude(struct recording *recording, const struct evlist *evlist,
     const struct recording_totals *totals = &sampled;
     sampled.losses.lost -= MIN(counts->lost_heap_samples, sampled.losses.lost);
     SCOPED(shortfalls) shortfalls = {0};
-    check_time(&shortfalls, totals, profile_shown_event(recording_profile(recording)), evlist,
-               counts);
+    check_time(&shortfalls, totals, recording_profile(recording)->events.items, evlist, counts);
     check_depth(&shortfalls, totals, evlist);
     check_access(&shortfalls, totals, demux);
     check_files(&shortfalls, totals);

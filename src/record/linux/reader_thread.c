@@ -40,7 +40,7 @@ struct reading {
 };
 
 struct reader_thread {
-    const struct evlist *evlist;
+    struct evlist *evlist;
     const struct pipeline *pipeline;
     struct ring_reader *ring_reader;
     struct cpu_hotplug hotplug;
@@ -48,6 +48,7 @@ struct reader_thread {
     struct dither dither;
     struct task_tracker *tracker;
     struct heap_feed *heap;
+    struct probed_processes *probed;
     VECTOR(struct pollfd) polled;
     size_t pidfd_count, exited_count;
     int64_t handover_ns, least_handover_ns, task_wakeup_ns;
@@ -136,6 +137,7 @@ static void collect(struct reader_thread *reader, bool last)
     ring_reader_read(reader->ring_reader, batch);
     if (first < batch->items.count && batch->items.items[first].kind == ITEM_TASK_RECORD)
         note_task_records(reader, batch->until_ns);
+    probed_processes_follow(reader->probed, &reader->evlist->side_band_layout, batch, first);
     task_tracker_update(reader->tracker, batch, first, last);
     heap_feed_read(reader->heap, batch, last);
     if (!last && cpu_hotplug_revive_cpus(&reader->hotplug, batch->until_ns))
@@ -156,6 +158,8 @@ static void collect(struct reader_thread *reader, bool last)
         last || is_at_cut || batch->is_urgent ||
         batch->bytes.size + batch->pinned_bytes >= HANDOVER_BYTES ||
         batch->until_ns - reader->handed_over_ns >= handover_age_ns(reader, batch->until_ns);
+    if (ready)
+        evlist_update_scales(reader->evlist);
     pthread_mutex_unlock(&reader->lock);
     if (ready)
         pthread_cond_signal(&reader->changed);
@@ -206,6 +210,7 @@ struct reader_thread *reader_thread_start(struct evlist *evlist, struct pipeline
         .duty = options->duty,
         .tracker = options->tracker,
         .heap = options->heap,
+        .probed = options->probed,
         .pidfd_count = options->pidfd_count,
         .task_wakeup_ns = options->low_overhead ? LOW_OVERHEAD_TASK_WAKEUP_NS : TASK_WAKEUP_NS,
         .handover_ns = options->handover_ns    ? options->handover_ns

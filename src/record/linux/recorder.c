@@ -23,6 +23,8 @@ struct session {
     struct task_tracker *tracker; /* NULL for a cgroup or the whole machine */
     struct not_sampled not_sampled;
     struct heap_recorder heap;
+    struct probes probes;
+    struct pipeline *pipeline;
     struct demux *demux;
     struct reader_thread *reader;
     struct evlist_counts earlier_counts; /* in earlier intervals */
@@ -33,6 +35,7 @@ static void session_fini(struct session *session)
     reader_thread_free(session->reader);
     demux_free(session->demux);
     heap_recorder_fini(&session->heap);
+    probes_fini(&session->probes);
     offcpu_free(session->offcpu);
     not_sampled_fini(&session->not_sampled);
     task_tracker_free(session->tracker);
@@ -45,7 +48,7 @@ static struct not_sampled *account_for_cpu_time(struct session *session, struct 
 {
     const struct evlist *evlist = &session->evlist;
     const struct target *target = &session->target;
-    if (!session->tracker || !event_is_clock(&evlist->evsels->attr))
+    if (!session->tracker || !event_is_clock(&evlist->evsels->attr) || evlist->evsels->is_narrowed)
         return NULL;
     session->not_sampled = (struct not_sampled){
         pipeline,
@@ -61,12 +64,46 @@ static struct not_sampled *account_for_cpu_time(struct session *session, struct 
     return &session->not_sampled;
 }
 
+static bool connect_sources(struct session *session, struct error *err)
+{
+    struct pipeline *pipeline = session->pipeline;
+    struct not_sampled *not_sampled = account_for_cpu_time(session, pipeline);
+    session->demux = demux_new(&session->evlist, pipeline, session->event, session->offcpu,
+                               not_sampled, &session->probes, err);
+    if (!session->demux ||
+        !offcpu_begin(session->offcpu, session->recording, demux_known_processes(session->demux),
+                      not_sampled, session->probes.spans, &session->target, err) ||
+        !heap_recorder_init(&session->heap, session->recording, pipeline, session->options,
+                            &session->target, err))
+        return false;
+    demux_follow_heap(session->demux, session->heap.tracker);
+    return true;
+}
+
+static bool start_reader(struct session *session, struct error *err)
+{
+    struct probed_processes *probed = &session->probes.processes;
+    const struct reader_thread_options options = {recording_stop(session->recording),
+                                                  session->target.pidfds.items,
+                                                  session->target.pidfds.count,
+                                                  .low_overhead =
+                                                      recording_every_ns(session->recording) > 0,
+                                                  .handover_ns = offcpu_tick_ns(session->offcpu),
+                                                  .duty = offcpu_duty_cycle(session->offcpu),
+                                                  .tracker = session->tracker,
+                                                  .probed = probed->program ? probed : NULL,
+                                                  .heap = session->heap.feed};
+    session->reader = reader_thread_start(&session->evlist, session->pipeline, &options, err);
+    return session->reader;
+}
+
 static bool prepare(struct session *session, struct error *err)
 {
     struct recording *recording = session->recording;
     struct evlist *evlist = &session->evlist;
     struct target *target = &session->target;
-    struct pipeline *pipeline = recording_open_pipeline(recording, arch_of_host(), true, err);
+    struct pipeline *pipeline = session->pipeline =
+        recording_open_pipeline(recording, arch_of_host(), true, err);
     if (!pipeline || !evlist_init(evlist, session->options, err) ||
         (session->options->wall && !(session->offcpu = offcpu_new(evlist, err))) ||
         !target_init(target, evlist, session->options, err) ||
@@ -75,23 +112,9 @@ static bool prepare(struct session *session, struct error *err)
         return false;
     session->event =
         metadata_describe(recording_profile(recording), evlist, target, session->options);
-    struct not_sampled *not_sampled = account_for_cpu_time(session, pipeline);
-    session->demux = demux_new(evlist, pipeline, session->event, session->offcpu, not_sampled, err);
-    if (!session->demux ||
-        !offcpu_begin(session->offcpu, recording, demux_known_processes(session->demux),
-                      not_sampled, target, err) ||
-        !heap_recorder_init(&session->heap, recording, pipeline, session->options, target, err))
-        return false;
-    demux_follow_heap(session->demux, session->heap.tracker);
-    const struct reader_thread_options options = {recording_stop(recording),
-                                                  target->pidfds.items,
-                                                  target->pidfds.count,
-                                                  .low_overhead = recording_every_ns(recording) > 0,
-                                                  .handover_ns = offcpu_tick_ns(session->offcpu),
-                                                  .duty = offcpu_duty_cycle(session->offcpu),
-                                                  .tracker = session->tracker,
-                                                  .heap = session->heap.feed};
-    return (session->reader = reader_thread_start(evlist, pipeline, &options, err));
+    return probes_init(&session->probes, recording, pipeline, session->options, evlist, target,
+                       err) &&
+           connect_sources(session, err) && start_reader(session, err);
 }
 
 /* Is false. Whichever step ran out of descriptors, the threads' events have taken them. */
@@ -126,6 +149,13 @@ static bool start(struct session *session, struct error *err)
     return true;
 }
 
+/* A clock counts whatever mode its samples leave out, and a whole CPU's also while that is idle. */
+static bool count_is_the_total(const struct session *session, const struct evsel *evsel)
+{
+    return !event_is_dummy(&evsel->attr) && !pipeline_has_paused(session->pipeline) &&
+           !(event_is_clock(&evsel->attr) && (session->options->everything || evsel->is_narrowed));
+}
+
 /* At the end of each interval. */
 static void conclude(struct session *session, int64_t end_ns, bool is_last)
 {
@@ -136,9 +166,13 @@ static void conclude(struct session *session, int64_t end_ns, bool is_last)
     counts.lost_heap_samples = heap_recorder_conclude(&session->heap, end_ns, is_last);
     struct event *events = &recording_profile(session->recording)->events.items[session->event];
     for (size_t i = 0; i < evlist->evsel_count; i++)
-        /* A whole CPU's clock also runs while it is idle. */
-        if (!session->options->everything || !evlist->evsels[i].attr.exclude_idle)
+        if (count_is_the_total(session, &evlist->evsels[i]))
             events[i].counted = (int64_t)counts.evsels[i].events;
+    const struct id_list *targets = &session->target.processes;
+    if (is_last)
+        demux_settle_counts(session->demux, &totals,
+                            (struct task){end_ns, targets->ids.count ? targets->ids.items[0] : 0});
+    probes_conclude(&session->probes, end_ns, is_last);
     earlier_children_look(&session->target.left_out);
     metadata_conclude(session->recording, evlist, &session->target, session->demux, &counts);
     session->earlier_counts = totals;
@@ -185,6 +219,7 @@ static bool take_batches(struct session *session, struct error *err)
     SCOPED(batch) batch = {0};
     for (bool more = true; more;) {
         more = reader_thread_take(session->reader, &batch);
+        recording_take_pauses(session->recording);
         earlier_children_tick(&session->target.left_out, batch.until_ns);
         if (!take_batch(session, batch, err) ||
             !(more ? offcpu_tick(session->offcpu, batch.until_ns, err)

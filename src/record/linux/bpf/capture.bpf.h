@@ -5,8 +5,9 @@
 #include "python_stack.bpf.h"
 #include "stack_copy.bpf.h"
 #include "stack_walk.bpf.h"
+#include "uprobe_pc.bpf.h"
 
-enum capture_purpose { FOR_SAMPLE, FOR_WAIT };
+enum capture_purpose { FOR_SAMPLE, FOR_WAIT, FOR_EVENT, FOR_PROBE };
 
 /* A stack that costs N times what can be afforded is copied at every Nth sample. That depends only
  * on the stack at hand, so shares stay unbiased. Gives N, or 0 for a sample to pass over. */
@@ -53,9 +54,9 @@ static __always_inline int copy_stacks(void *context, struct capture_buffer *buf
     __u64 sp = add_signal_stack(buffer, task, own_sp), bytes = 0;
     int is_go = sp && add_go_stacks(buffer, sp);
     if (sp && !is_go)
-        set_range(buffer, RANGE_THREAD, sp,
-                  find_copy_end(task, sp, purpose == FOR_SAMPLE ? FIRST_COPY_BYTES : NEAR_BYTES,
-                                summary));
+        set_range(
+            buffer, RANGE_THREAD, sp,
+            find_copy_end(task, sp, purpose != FOR_WAIT ? FIRST_COPY_BYTES : NEAR_BYTES, summary));
     for (int i = 0; i < RANGE_COUNT; i++)
         bytes += buffer->ranges[i].end - buffer->ranges[i].start;
     if (purpose == FOR_SAMPLE && !(summary->periods = thin_out(buffer, bytes)))
@@ -79,6 +80,9 @@ static __always_inline int capture_user_stack(void *context, enum capture_purpos
     struct capture_buffer *buffer = this_cpus_buffer();
     if (!buffer)
         return 1;
+    buffer->captures++;
+    if (purpose != FOR_PROBE && buffer->is_probing) /* ends what that has sent so far */
+        send_summary(context, buffer, 0);
     struct capture_summary *summary = &buffer->last.summary;
     *summary = (struct capture_summary){
         .ran_ns = ran_ns, .thread = (__u32)bpf_get_current_pid_tgid(), .periods = 1};
@@ -87,7 +91,9 @@ static __always_inline int capture_user_stack(void *context, enum capture_purpos
     __u64 sp = regs->sp;
     if (task->mm && sp > RED_ZONE_BYTES) {
         summary->space = address_space_of(task);
-        if (purpose == FOR_SAMPLE)
+        summary->true_pc =
+            purpose == FOR_SAMPLE ? pc_before_uprobe(task, regs->PROGRAM_COUNTER) : 0;
+        if (purpose != FOR_WAIT && !summary->true_pc)
             frame_count = walk_user_stack(buffer, regs, likely_stack_end(task, sp));
         if ((!frame_count && !copy_stacks(context, buffer, purpose, task, sp)) ||
             !capture_python(context, buffer, start_ns))

@@ -67,6 +67,10 @@ struct __attribute__((aligned(CACHE_LINE_BYTES))) capture_buffer {
     struct go_thread go_thread;
     struct python_capture python;
     __u64 dear_samples;
+    __u64 captures;     /* that have begun */
+    __u64 is_reporting; /* a wait or a wakeup; what interrupts that takes no capture */
+    __u64 is_probing;   /* a probe's capture is under way, and may have been preempted */
+    struct count_sampler samplers[MOST_EVSELS];
 };
 
 const char LICENSE[] SEC("license") = "Dual MIT/GPL";

@@ -6,17 +6,16 @@
 #include "capture.bpf.h"
 #include "target_filter.bpf.h"
 
-#include <bpf/bpf_core_read.h>
-
 #include "os/kernel_tasks.h"
 #include "record/linux/bpf/offcpu_event.h"
+#include "task_identity.bpf.h"
+#include "wait_object.bpf.h"
 
 #define NS_PER_SECOND 1000000000LL
 #define WHOLE_PERIOD (1LL << 30)
 #define LONGEST_PERIOD_NS NS_PER_SECOND
 #define PACE_WINDOW_NS (NS_PER_SECOND / 4)
 #define LEAST_REPORTS_IN_WINDOW 128
-#define DEEPEST_CGROUP 32
 
 /* Many threads that wake often would each want a stack in every period, so the period doubles
  * whenever a CPU has used up its reports. */
@@ -27,15 +26,15 @@ struct pace {
 
 struct cpu_state {
     struct pace pace;
-    __u64 is_copying;
-    __u64 arriving; /* the task whose report waits for its stack */
+    __u32 interrupt, soft_interrupt; /* enum wake_cause, while one is being handled */
+    __u64 arriving;                  /* the task whose report waits for its stack */
     struct chunk_header head;
     struct wait_report report;
+    struct chunk_header wakeup_head;
+    struct wakeup_report wakeup;
 };
 
 struct offcpu_config config SEC(".data.config") = {.period_ns = LONGEST_PERIOD_NS};
-void *reader_namespace;
-__u32 reader_level;
 
 struct {
     __uint(type, BPF_MAP_TYPE_TASK_STORAGE);
@@ -72,23 +71,6 @@ static __always_inline struct waiter *find_waiter(struct task_struct *task)
     return bpf_task_storage_get(&waiters, task, 0, 0);
 }
 
-/* In the hierarchy that perf events follow. */
-static __always_inline int is_in_cgroup(struct task_struct *task)
-{
-    if (!bpf_core_enum_value_exists(enum cgroup_subsys_id, perf_event_cgrp_id))
-        return 0;
-    __u64 controller = bpf_core_enum_value(enum cgroup_subsys_id, perf_event_cgrp_id);
-    struct css_set *set = BPF_CORE_READ(task, cgroups);
-    struct cgroup_subsys_state *state = 0;
-    bpf_probe_read_kernel(&state, sizeof state, (char *)set->subsys + controller * sizeof state);
-    for (int depth = 0; state && depth < DEEPEST_CGROUP; depth++) {
-        if (BPF_CORE_READ(state, cgroup, kn, id) == config.cgroup_id)
-            return 1;
-        state = BPF_CORE_READ(state, parent);
-    }
-    return 0;
-}
-
 /* NULL unless the task is of the target. Where that goes by marks, it is if `kin` is. */
 static __always_inline struct waiter *track_task(struct task_struct *task, struct task_struct *kin)
 {
@@ -98,30 +80,10 @@ static __always_inline struct waiter *track_task(struct task_struct *task, struc
         struct waiter *marked = find_waiter(kin);
         if (!marked || kin == task)
             return marked;
-    } else if (config.scope == SCOPE_CGROUP && !is_in_cgroup(task)) {
+    } else if (config.scope == SCOPE_CGROUP && !is_in_cgroup(task, config.cgroup_id)) {
         return 0;
     }
     return bpf_task_storage_get(&waiters, task, 0, BPF_LOCAL_STORAGE_GET_F_CREATE);
-}
-
-static __always_inline struct upid *numbers_at(struct pid *pid, __u32 level)
-{
-    return (struct upid *)((char *)pid->numbers + level * bpf_core_type_size(struct upid));
-}
-
-/* 0 outside the reader's namespace. */
-static __always_inline int reader_id(struct pid *pid)
-{
-    struct upid *number = numbers_at(pid, reader_level);
-    if (BPF_CORE_READ(pid, level) < reader_level || BPF_CORE_READ(number, ns) != reader_namespace)
-        return 0;
-    return BPF_CORE_READ(number, nr);
-}
-
-static __always_inline void identify(struct wait_time *time, struct task_struct *task)
-{
-    time->tid = reader_id(BPF_CORE_READ(task, thread_pid));
-    time->pid = reader_id(BPF_CORE_READ(task, group_leader, thread_pid));
 }
 
 /* The task must be off the CPU. */
@@ -129,10 +91,7 @@ static __always_inline void locate(struct wait_place *place, struct task_struct 
 {
     long size = bpf_get_task_stack(task, place->kernel_frames, sizeof place->kernel_frames, 0);
     place->kernel_frame_count = size > 0 ? size / sizeof(__u64) : 0;
-    struct pt_regs *registers = (struct pt_regs *)bpf_task_pt_regs(task);
-    place->has_registers =
-        !(task->flags & PF_KTHREAD) && registers->sp &&
-        bpf_probe_read_kernel(place->registers, SAVED_REGISTER_BYTES, registers) == 0;
+    save_registers(place, task);
 }
 
 static __always_inline void divide(struct wait_time *time, __s64 start_ns, __s64 woken_ns,
@@ -193,6 +152,8 @@ static __always_inline void begin_wait(struct waiter *waiter, int is_runnable, _
     waiter->ran_ns += waiter->arrived_ns ? now_ns - waiter->arrived_ns : 0;
     waiter->arrived_ns = 0;
     waiter->woken_ns = is_runnable ? now_ns : 0;
+    waiter->blocked_weight_ns = -1;
+    waiter->cause = WAKE_BY_THREAD;
     waiter->left_ns = waiter->since_ns = now_ns;
 }
 
@@ -206,14 +167,19 @@ static __always_inline void end_wait(struct waiter *waiter, struct task_struct *
     struct wait_time *time = &cpu->report.time;
     divide(time, since_ns, waiter->woken_ns, now_ns);
     __s64 period_ns = current_period_ns(&cpu->pace, now_ns);
-    if (waiter->shown_ns != waiter->left_ns)
-        for (int part = 0; part < WAIT_PART_COUNT; part++)
-            weigh(&time->parts[part], &waiter->samplers[part], period_ns);
+    if (waiter->shown_ns != waiter->left_ns) {
+        if (waiter->blocked_weight_ns < 0)
+            weigh(&time->parts[WAIT_BLOCKED], &waiter->samplers[WAIT_BLOCKED], period_ns);
+        else
+            time->parts[WAIT_BLOCKED].weight_ns = waiter->blocked_weight_ns;
+        weigh(&time->parts[WAIT_RUNNABLE], &waiter->samplers[WAIT_RUNNABLE], period_ns);
+    }
+    time->cause = waiter->cause;
     if (!time->parts[WAIT_BLOCKED].weight_ns && !time->parts[WAIT_RUNNABLE].weight_ns)
         return;
-    if (config.scope == SCOPE_CGROUP && !is_in_cgroup(task))
+    if (config.scope == SCOPE_CGROUP && !is_in_cgroup(task, config.cgroup_id))
         return; /* it was moved out while it waited */
-    identify(time, task);
+    identify(&time->pid, &time->tid, task);
     if (!time->tid)
         return;
     locate(&cpu->report.place, task);
@@ -251,6 +217,119 @@ int on_switch(__u64 *arguments)
     return 0;
 }
 
+static __always_inline void send_wakeup(void *context, struct cpu_state *cpu,
+                                        struct task_struct *woken, __s64 now_ns, __s64 weight_ns)
+{
+    struct capture_buffer *buffer = this_cpus_buffer();
+    if (!buffer || buffer->is_reporting)
+        return;
+    struct wakeup_report *report = &cpu->wakeup;
+    struct task_struct *waker = bpf_get_current_task_btf();
+    *(volatile __u64 *)&buffer->is_reporting = 1;
+    report->woken_ns = now_ns;
+    report->weight_ns = weight_ns;
+    identify(&report->pid, &report->tid, waker);
+    identify(&(__s32){0}, &report->woken_tid, woken);
+    save_registers(&report->place, waker);
+    if (capture_user_stack(context, FOR_EVENT, 0)) {
+        cpu->wakeup_head = (struct chunk_header){CHUNK_WAKEUP, sizeof *report};
+        report->time_ns = bpf_ktime_get_ns();
+        bpf_perf_event_output(context, &rings, BPF_F_CURRENT_CPU, &cpu->wakeup_head,
+                              sizeof cpu->wakeup_head + sizeof *report);
+    }
+    *(volatile __u64 *)&buffer->is_reporting = 0;
+}
+
+/* An interrupt is nobody's doing, whichever thread it finds running. Of a waker outside the target,
+ * nothing is looked at. */
+static __always_inline enum wake_cause cause_of_waking(struct cpu_state *cpu,
+                                                       struct task_struct *woken)
+{
+    __u32 cause = cpu->interrupt ? cpu->interrupt : cpu->soft_interrupt;
+    struct task_struct *waker = bpf_get_current_task_btf();
+    if (!cause && find_waiter(waker) &&
+        (config.scope != SCOPE_CGROUP || is_in_cgroup(waker, config.cgroup_id)))
+        return WAKE_BY_THREAD;
+    if (cause != WAKE_BY_TIMER && BPF_CORE_READ_BITFIELD_PROBED(woken, in_iowait))
+        return WAKE_BY_DISK;
+    return cause ? cause : WAKE_FROM_OUTSIDE;
+}
+
+/* It runs in the waker. Whether the blocked time gets a report is drawn here, so that the waker's
+ * stack is taken for just those waits. */
+SEC("tp_btf/sched_waking")
+int on_waking(__u64 *arguments)
+{
+    struct task_struct *woken = (void *)arguments[0];
+    struct waiter *waiter = find_waiter(woken);
+    if (!waiter || !waiter->since_ns || waiter->woken_ns)
+        return 0;
+    struct cpu_state *cpu = this_cpu();
+    if (!cpu)
+        return 0;
+    __s64 now_ns = waiter->woken_ns = bpf_ktime_get_ns();
+    __s64 blocked_ns = now_ns > waiter->left_ns ? now_ns - waiter->left_ns : 0;
+    struct wait_span blocked = {0, blocked_ns, blocked_ns};
+    if (waiter->shown_ns != waiter->left_ns)
+        weigh(&blocked, &waiter->samplers[WAIT_BLOCKED], current_period_ns(&cpu->pace, now_ns));
+    waiter->blocked_weight_ns = blocked.weight_ns;
+    if (blocked.weight_ns && (waiter->cause = cause_of_waking(cpu, woken)) == WAKE_BY_THREAD)
+        send_wakeup(arguments, cpu, woken, now_ns, blocked.weight_ns);
+    return 0;
+}
+
+static __always_inline int note_interrupt(int is_soft, enum wake_cause cause)
+{
+    struct cpu_state *cpu = this_cpu();
+    if (cpu && is_soft)
+        cpu->soft_interrupt = cause;
+    else if (cpu)
+        cpu->interrupt = cause;
+    return 0;
+}
+
+SEC("raw_tp/hrtimer_expire_entry")
+int on_timer(void *context __attribute__((unused)))
+{
+    return note_interrupt(0, WAKE_BY_TIMER);
+}
+
+SEC("raw_tp/hrtimer_expire_exit")
+int after_timer(void *context __attribute__((unused)))
+{
+    return note_interrupt(0, WAKE_BY_THREAD);
+}
+
+SEC("raw_tp/irq_handler_entry")
+int on_interrupt(void *context __attribute__((unused)))
+{
+    return note_interrupt(0, WAKE_BY_INTERRUPT);
+}
+
+SEC("raw_tp/irq_handler_exit")
+int after_interrupt(void *context __attribute__((unused)))
+{
+    return note_interrupt(0, WAKE_BY_THREAD);
+}
+
+SEC("raw_tp/softirq_entry")
+int on_soft_interrupt(__u64 *arguments)
+{
+    enum { TIMER = 1, NET_TX, NET_RX, BLOCK };
+    __u32 kind = arguments[0];
+    return note_interrupt(1, kind == TIMER                      ? WAKE_BY_TIMER
+                             : kind == NET_TX || kind == NET_RX ? WAKE_BY_NETWORK
+                             : kind == BLOCK                    ? WAKE_BY_DISK
+                                                                : WAKE_BY_INTERRUPT);
+}
+
+SEC("raw_tp/softirq_exit")
+int after_soft_interrupt(void *context __attribute__((unused)))
+{
+    return note_interrupt(1, WAKE_BY_THREAD);
+}
+
+/* For a thread that was woken before it had left the CPU. */
 SEC("tp_btf/sched_wakeup")
 int on_wakeup(__u64 *arguments)
 {
@@ -269,6 +348,14 @@ int on_birth(__u64 *arguments)
     return 0;
 }
 
+static __always_inline void find_object(struct wait_report *report, struct task_struct *task,
+                                        int is_current)
+{
+    report->object.kind = OBJECT_NONE;
+    if (report->place.has_registers)
+        describe_object(&report->object, task, report->place.registers, is_current);
+}
+
 /* At the switch itself the memory was still that of the thread before. */
 static __always_inline int send_report(void *context)
 {
@@ -277,16 +364,18 @@ static __always_inline int send_report(void *context)
         return 0;
     int has_arrived = cpu->arriving == bpf_get_current_task();
     cpu->arriving = 0;
-    if (!has_arrived)
+    struct capture_buffer *buffer = this_cpus_buffer();
+    if (!has_arrived || !buffer)
         return 0;
-    *(volatile __u64 *)&cpu->is_copying = 1;
+    *(volatile __u64 *)&buffer->is_reporting = 1;
+    find_object(&cpu->report, bpf_get_current_task_btf(), 1);
     if (capture_user_stack(context, FOR_WAIT, 0)) {
         cpu->head = (struct chunk_header){CHUNK_WAIT, sizeof cpu->report};
         cpu->report.time_ns = bpf_ktime_get_ns();
         bpf_perf_event_output(context, &rings, BPF_F_CURRENT_CPU, &cpu->head,
                               sizeof cpu->head + sizeof cpu->report);
     }
-    *(volatile __u64 *)&cpu->is_copying = 0;
+    *(volatile __u64 *)&buffer->is_reporting = 0;
     return 0;
 }
 
@@ -323,11 +412,15 @@ int on_tick(struct overflow *overflow)
 {
     if (!is_in_target())
         return 0;
-    struct cpu_state *cpu = this_cpu();
-    if (!cpu || cpu->is_copying)
+    struct capture_buffer *buffer = this_cpus_buffer();
+    if (!buffer || buffer->is_reporting)
         return 0;
-    return capture_user_stack(overflow, FOR_SAMPLE, running_time_ns()) ? keep_sample(overflow)
-                                                                       : drop_sample(overflow);
+    struct due_count due = count_overflow(overflow);
+    if (!due.weight)
+        return 0;
+    return capture_user_stack(overflow, purpose_of(overflow), running_time_ns())
+               ? keep_sample(overflow, due)
+               : drop_sample(overflow);
 }
 
 static __always_inline void show(struct seq_file *out, struct waiter *waiter,
@@ -335,14 +428,16 @@ static __always_inline void show(struct seq_file *out, struct waiter *waiter,
 {
     if (!waiter->since_ns && !__sync_val_compare_and_swap(&waiter->since_ns, 0, config.until_ns)) {
         waiter->left_ns = config.until_ns;
+        waiter->blocked_weight_ns = -1;
         waiter->woken_ns = task->__state == TASK_RUNNING ? config.until_ns : 0;
     }
     __s64 left_ns = waiter->left_ns;
     if (left_ns > config.begun_by_ns || left_ns == waiter->shown_ns)
         return;
     waiter->shown_ns = left_ns;
-    identify(&swept.time, task);
+    identify(&swept.time.pid, &swept.time.tid, task);
     locate(&swept.place, task);
+    find_object(&swept, task, 0);
     bpf_seq_write(out, &swept, sizeof swept);
 }
 
@@ -352,10 +447,11 @@ static __always_inline void claim(struct seq_file *out, struct waiter *waiter,
     __s64 since_ns = *(volatile __s64 *)&waiter->since_ns;
     __s64 until_ns = since_ns > config.until_ns ? since_ns : config.until_ns;
     divide(&swept.time, since_ns, waiter->woken_ns, until_ns);
+    swept.time.cause = waiter->cause;
     if (!since_ns || waiter->shown_ns != waiter->left_ns ||
         __sync_val_compare_and_swap(&waiter->since_ns, since_ns, until_ns) != since_ns)
         return;
-    identify(&swept.time, task);
+    identify(&swept.time.pid, &swept.time.tid, task);
     bpf_seq_write(out, &swept.time, sizeof swept.time);
 }
 
@@ -374,13 +470,8 @@ int sweep(struct bpf_iter__task *context)
     struct task_struct *task = context->task;
     if (!task)
         return 0;
-    if (!reader_namespace) {
-        struct task_struct *reader = bpf_get_current_task_btf();
-        struct pid *pid = BPF_CORE_READ(reader, thread_pid);
-        reader_level = BPF_CORE_READ(pid, level);
-        struct upid *number = numbers_at(pid, reader_level);
-        reader_namespace = BPF_CORE_READ(number, ns);
-    }
+    if (!reader_namespace)
+        learn_reader_namespace();
     struct waiter *waiter = track_task(task, task->group_leader);
     if (!waiter || is_on_cpu(task))
         return 0;

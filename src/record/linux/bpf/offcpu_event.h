@@ -3,8 +3,10 @@
 
 #include <linux/types.h>
 
+#include "wait_object.h"
+
 #define WAIT_KERNEL_FRAMES 64
-#define WAIT_REGISTER_WORDS 34
+#define WAIT_REGISTER_WORDS 36
 
 /* A wait is blocked until its wake-up, and then waits for a CPU. Either part may be empty. */
 enum wait_part { WAIT_BLOCKED, WAIT_RUNNABLE, WAIT_PART_COUNT };
@@ -14,9 +16,21 @@ struct wait_span {
     __s64 weight_ns; /* more than the duration if it stands for other waits too; or 0 */
 };
 
+/* What ended a wait, unless that is not known or was a thread of the target. */
+enum wake_cause {
+    WAKE_BY_THREAD,
+    WAKE_BY_TIMER,
+    WAKE_BY_DISK,
+    WAKE_BY_NETWORK,
+    WAKE_BY_INTERRUPT,
+    WAKE_FROM_OUTSIDE,
+    WAKE_CAUSE_COUNT
+};
+
 struct wait_time {
     __s32 pid, tid; /* in the reader's PID namespace */
     struct wait_span parts[WAIT_PART_COUNT];
+    __u64 cause; /* enum wake_cause */
 };
 
 struct wait_place {
@@ -30,6 +44,15 @@ struct wait_place {
 struct wait_report {
     __s64 time_ns;
     struct wait_time time;
+    struct wait_place place;
+    struct wait_object object;
+};
+
+/* A thread of the target has ended a wait that will be reported. It has no kernel frames. */
+struct wakeup_report {
+    __s64 time_ns;
+    __s64 woken_ns, weight_ns;
+    __s32 pid, tid, woken_tid, unused;
     struct wait_place place;
 };
 
@@ -66,6 +89,8 @@ struct waiter {
     __s64 left_ns;  /* when it left the CPU, which also tells one wait from another */
     __s64 since_ns; /* the start of the time that has not been claimed */
     __s64 woken_ns;
+    __s64 blocked_weight_ns; /* as drawn when it was woken; or -1 */
+    __u64 cause;
     __s64 shown_ns; /* the `left_ns` of the last wait that a sweep has shown */
     __s64 arrived_ns;
     __s64 ran_ns; /* until it last left the CPU */

@@ -22,7 +22,10 @@ enum chunk_type {
     CHUNK_SEGMENT, /* struct memory_chunk: another of the thread's stacks, or a runtime's data */
     CHUNK_SUMMARY, /* struct capture_summary */
     CHUNK_FRAMES,  /* struct frames_chunk */
-    CHUNK_WAIT,    /* struct wait_report, in place of a sample */
+    CHUNK_WAIT,    /* struct wait_report, in place of a sample; so are the next three */
+    CHUNK_WAKEUP,  /* struct wakeup_report */
+    CHUNK_PROBED,  /* struct probed_sample */
+    CHUNK_HIT,     /* struct probe_hit, which has no capture */
     FIRST_RUNTIME_CHUNK = 0x100, /* from here on they are a sample's `runtime_data` */
 };
 
@@ -45,6 +48,7 @@ enum copy_extent {
 
 struct capture_summary {
     __u64 space;   /* stands for the address space, in the keys of published rules */
+    __u64 true_pc; /* if a uprobe has moved the program counter; or 0 */
     __s64 ran_ns;  /* by the thread so far, if waits are followed; or 0 */
     __u32 thread;  /* as the kernel numbers it, outside any PID namespace */
     __u32 cost_ns; /* how long the capture kept the thread from running */
@@ -66,4 +70,19 @@ struct sample_settings {
     __u64 most_bytes;       /* of a stack; 0 leaves stacks to the kernel */
     __u64 filters;          /* see target_filter.bpf.h */
     __u64 affordable_bytes; /* to copy at every sample; larger stacks are sampled less often */
+    __u64 period_ns;        /* between the samples of a counted event: see count_sampler.bpf.h */
+    __u64 fixed_stride;     /* in place of that; or 0 */
+    __u64 counted_evsels;   /* a bit for each whose trigger fires at every occurrence */
+};
+
+/* What a sample of a counted event stands for, and what no sample will. */
+struct due_count {
+    __u64 weight, unsampled;
+};
+
+/* All zeros picks the first. */
+struct count_sampler {
+    struct due_count due;
+    __u64 stride, gap;
+    __u64 window_ns, in_window, picks;
 };

@@ -7,9 +7,12 @@ int on_sample(struct overflow *overflow)
 {
     if (!is_in_target())
         return 0;
-    if (settings.most_bytes && !capture_user_stack(overflow, FOR_SAMPLE, 0))
+    struct due_count due = count_overflow(overflow);
+    if (!due.weight)
+        return 0;
+    if (settings.most_bytes && !capture_user_stack(overflow, purpose_of(overflow), 0))
         return drop_sample(overflow);
-    return keep_sample(overflow);
+    return keep_sample(overflow, due);
 }
 
 /* User space can mark only a process's main thread. */

@@ -95,15 +95,20 @@ static bool load(struct bpf_object *object, void *context)
            (!filters || (program->on_new_task = bpf_program__attach(on_new_task)));
 }
 
-struct sample_program *sample_program_load(uint64_t most_bytes, uint64_t rate_hz, bool filters,
-                                           struct error *err)
+struct sample_program *sample_program_load(uint64_t most_bytes, const struct sample_pace *pace,
+                                           bool filters, struct error *err)
 {
     AUTO(sample_program) *program = calloc(1, sizeof *program);
     if (!program)
         return as_null(fail_memory(err));
     program->settings = (struct sample_settings){
-        (uint64_t)getpagesize(), most_bytes, filters,
-        MAX(AFFORDABLE_BYTES_A_SECOND / MAX(rate_hz, 1), LEAST_AFFORDABLE_BYTES)};
+        (uint64_t)getpagesize(),
+        most_bytes,
+        filters,
+        MAX(AFFORDABLE_BYTES_A_SECOND / MAX(pace->total_hz, 1), LEAST_AFFORDABLE_BYTES),
+        MAX(NS_PER_SECOND / pace->counted_hz, 1),
+        pace->fixed_stride,
+        filters ? pace->counted_evsels : 0};
     program->object = bpf_load(&IMAGE, load, program, err);
     if (!program->object)
         return NULL;
@@ -143,9 +148,9 @@ int sample_program_fd(const struct sample_program *program)
     return bpf_program__fd(bpf_object__find_program_by_name(program->object, "on_sample"));
 }
 
-int sample_program_link(int program_fd, int event_fd, unsigned evsel)
+int sample_program_link(int program_fd, int event_fd, uint64_t cookie)
 {
-    LIBBPF_OPTS(bpf_link_create_opts, options, .perf_event.bpf_cookie = evsel);
+    LIBBPF_OPTS(bpf_link_create_opts, options, .perf_event.bpf_cookie = cookie);
     int fd = bpf_link_create(program_fd, event_fd, BPF_PERF_EVENT, &options);
     return MAX(fd, -1);
 }

@@ -10,14 +10,20 @@
 
 struct sample_program;
 
+struct sample_pace {
+    uint64_t total_hz;                 /* of all events */
+    uint64_t counted_hz, fixed_stride; /* of each counted event: see struct sample_settings */
+    uint64_t counted_evsels;
+};
+
 /* Whether this build has the program and this process may load it. Here and below, an error's
  * message is only the reason; its code is EPERM if privilege is what lacks. */
 bool sample_program_is_possible(struct error *err);
 
 /* It copies at most `most_bytes` of a stack. If it `filters`, it keeps no sample until a process
  * is marked. */
-struct sample_program *sample_program_load(uint64_t most_bytes, uint64_t rate_hz, bool filters,
-                                           struct error *err);
+struct sample_program *sample_program_load(uint64_t most_bytes, const struct sample_pace *pace,
+                                           bool filters, struct error *err);
 void sample_program_free(struct sample_program *program);
 DEFINE_AUTO(sample_program);
 
@@ -31,7 +37,7 @@ bool sample_program_set_writer(const struct sample_program *program, int cpu, un
 int sample_program_fd(const struct sample_program *program);
 /* Attaches that program, or one that was loaded beside it, to a sampling event of an evsel. It
  * stays attached while the descriptor that this gives is open. -1 on failure. */
-int sample_program_link(int program_fd, int event_fd, unsigned evsel);
+int sample_program_link(int program_fd, int event_fd, uint64_t cookie);
 
 /* How many of an evsel's samples were dropped because their stacks found the ring full. */
 uint64_t sample_program_lost_captures(const struct sample_program *program, uint32_t evsel);

@@ -9,8 +9,8 @@ bool sample_program_is_possible(struct error *err)
     return fail(err, "this Cairn was built without BPF");
 }
 
-struct sample_program *sample_program_load(uint64_t most_bytes, uint64_t rate_hz, bool filters,
-                                           struct error *err)
+struct sample_program *sample_program_load(uint64_t most_bytes, const struct sample_pace *pace,
+                                           bool filters, struct error *err)
 {
     return as_null(sample_program_is_possible(err));
 }
@@ -35,7 +35,7 @@ int sample_program_fd(const struct sample_program *program)
     return -1;
 }
 
-int sample_program_link(int program_fd, int event_fd, unsigned evsel)
+int sample_program_link(int program_fd, int event_fd, uint64_t cookie)
 {
     return -1;
 }

@@ -8,7 +8,8 @@
  */
 #pragma once
 
-#include "capture_buffer.bpf.h"
+#include "capture.bpf.h"
+#include "count_sampler.bpf.h"
 
 /* struct bpf_perf_event_data, whose header needs the target's <asm/ptrace.h>. */
 struct overflow {
@@ -46,14 +47,38 @@ static __always_inline int is_in_target(void)
     return !settings.filters || is_marked(bpf_get_current_task_btf());
 }
 
+static __always_inline int is_counted(struct overflow *overflow)
+{
+    return settings.counted_evsels &&
+           settings.counted_evsels >> bpf_get_attach_cookie(overflow) % MOST_EVSELS & 1;
+}
+
+/* Thinning out large stacks would spoil an exact count. */
+static __always_inline enum capture_purpose purpose_of(struct overflow *overflow)
+{
+    return is_counted(overflow) ? FOR_EVENT : FOR_SAMPLE;
+}
+
+/* What this overflow stands for; nothing if it is to have no sample. A software event would adapt
+ * its period to other tasks too, so it fires every time, and the target's part is counted here. */
+static __always_inline struct due_count count_overflow(struct overflow *overflow)
+{
+    if (!is_counted(overflow))
+        return (struct due_count){overflow->period | !overflow->period};
+    __u64 evsel = BOUNDED(bpf_get_attach_cookie(overflow), MOST_EVSELS - 1);
+    struct capture_buffer *buffer = this_cpus_buffer();
+    return buffer && count_sampler_picks(&buffer->samplers[evsel])
+               ? count_sampler_take(&buffer->samplers[evsel])
+               : (struct due_count){0};
+}
+
 /* The program's result: with 1, the kernel writes the sample of the event that overflowed. */
-static __always_inline int keep_sample(struct overflow *overflow)
+static __always_inline int keep_sample(struct overflow *overflow, struct due_count due)
 {
     if (!settings.filters)
         return 1;
-    __u64 period = overflow->period;
     __u32 slot = writer_slot(bpf_get_smp_processor_id(), bpf_get_attach_cookie(overflow));
-    bpf_perf_event_output(overflow, &sample_writers, slot, &period, sizeof period);
+    bpf_perf_event_output(overflow, &sample_writers, slot, &due, sizeof due);
     return 0;
 }
 

@@ -13,6 +13,11 @@ struct vm_area_struct {
 #ifdef CAIRN_TARGET_ARM64
 #define RED_ZONE_BYTES 0
 #define SAVED_REGISTER_BYTES (34 * 8)
+#define SAVED_WORDS 36 /* of struct pt_regs; these are places in it */
+enum { FIRST_ARGUMENT = 0, SECOND_ARGUMENT = 1, SAVED_GO_G = 28, SAVED_SP = 31 };
+enum { SAVED_LINK = 30, RETURN_ADDRESS_IS_PUSHED = 0 };
+#define SAVED_CALL(words) ((words)[33] & 0x10 ? -1 : (int)(words)[35]) /* not a 32-bit one */
+#define BREAKPOINT_BYTES 0 /* that the program counter has passed at the trap */
 #define THREAD_POINTER uw.tp_value
 #define STORAGE_POINTS_AT_ITSELF 0
 #define PROGRAM_COUNTER pc
@@ -36,6 +41,11 @@ struct thread_struct {
 #else
 #define RED_ZONE_BYTES 128
 #define SAVED_REGISTER_BYTES (21 * 8)
+#define SAVED_WORDS 21
+enum { FIRST_ARGUMENT = 14, SECOND_ARGUMENT = 13, SAVED_GO_G = 1, SAVED_SP = 19 };
+enum { SAVED_LINK = 0, RETURN_ADDRESS_IS_PUSHED = 1 };
+#define SAVED_CALL(words) ((__u16)(words)[17] == 0x23 ? -1 : (int)(words)[15])
+#define BREAKPOINT_BYTES 1
 #define THREAD_POINTER fsbase
 #define STORAGE_POINTS_AT_ITSELF 1
 #define PROGRAM_COUNTER ip
@@ -77,9 +87,77 @@ struct cgroup_subsys_state {
 struct css_set {
     struct cgroup_subsys_state *subsys[1];
 };
+struct list_head {
+    struct list_head *next;
+};
+struct inode {
+    unsigned short i_mode;
+    unsigned long i_ino;
+};
+struct qstr {
+    const unsigned char *name;
+};
+struct dentry {
+    struct dentry *d_parent;
+    struct qstr d_name;
+};
+struct path {
+    struct dentry *dentry;
+};
+struct file {
+    struct inode *f_inode;
+    struct path f_path;
+    void *private_data;
+};
+struct fdtable {
+    unsigned int max_fds;
+    struct file **fd;
+};
+struct files_struct {
+    struct fdtable *fdt;
+};
+struct eventpoll {
+    struct list_head rdllist;
+};
+struct epoll_filefd {
+    struct file *file;
+    int fd;
+};
+struct epitem {
+    struct list_head rdllink;
+    struct epoll_filefd ffd;
+};
+struct in6_addr {
+    char bytes[16];
+};
+struct sock_common {
+    __u32 skc_daddr;
+    __u16 skc_dport, skc_num, skc_family;
+    __u8 skc_state;
+    struct in6_addr skc_v6_daddr;
+};
+struct socket {
+    struct sock *sk;
+};
+struct sockaddr_un {
+    __u16 sun_family;
+};
+struct unix_address {
+    struct sockaddr_un name[0];
+};
+struct unix_sock {
+    struct unix_address *addr;
+    struct sock *peer;
+};
+struct uprobe_task {
+    unsigned long vaddr, xol_vaddr;
+};
 struct task_struct {
     unsigned int __state, flags;
-    int on_cpu, pid;
+    unsigned int in_iowait : 1;
+    int on_cpu, pid, tgid;
+    struct files_struct *files;
+    struct uprobe_task *utask;
     unsigned long sas_ss_sp, sas_ss_size;
     struct mm_struct *mm;
     struct task_struct *group_leader, *real_parent;

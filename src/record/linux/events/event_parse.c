@@ -3,6 +3,7 @@
 #include "base/cleanup.h"
 #include "base/numbers.h"
 #include "base/text.h"
+#include "record/linux/events/pmu.h"
 
 #define SOFTWARE(name) PERF_TYPE_SOFTWARE, PERF_COUNT_SW_##name
 #define HARDWARE(name) PERF_TYPE_HARDWARE, PERF_COUNT_HW_##name
@@ -25,6 +26,7 @@ static const struct named_event {
     {"cpu-migrations", SOFTWARE(CPU_MIGRATIONS), "migrations"},
     {"alignment-faults", SOFTWARE(ALIGNMENT_FAULTS)},
     {"emulation-faults", SOFTWARE(EMULATION_FAULTS)},
+    {NO_SAMPLED_EVENT, SOFTWARE(DUMMY)},
     {"cycles", HARDWARE(CPU_CYCLES), "cpu-cycles"},
     {"instructions", HARDWARE(INSTRUCTIONS)},
     {"cache-references", HARDWARE(CACHE_REFERENCES)},
@@ -42,30 +44,90 @@ static const struct named_event {
     {"iTLB-load-misses", LOAD_MISSES(ITLB)},
 };
 
+#define MODIFIERS "ukhpPGHID"
+
+static const struct named_event *find_named(const char *name, size_t length)
+{
+    for (const struct named_event *event = EVENTS; event < EVENTS + COUNT_OF(EVENTS); event++)
+        for (const char *own = event->name; own; own = own == event->name ? event->alias : NULL)
+            if (strlen(own) == length && memcmp(own, name, length) == 0)
+                return event;
+    return NULL;
+}
+
+static bool is_raw(const char *name, size_t length)
+{
+    return *name == 'r' && length > 1 && length <= 17 &&
+           strspn(name + 1, "0123456789abcdefABCDEF") == length - 1;
+}
+
+bool event_is_probe(const char *name)
+{
+    size_t length = strcspn(name, ":/");
+    return name[length] == ':' && !find_named(name, length) && !is_raw(name, length) &&
+           (text_starts_with(name, CALL_PREFIX) ||
+            name[length + 1 + strspn(name + length + 1, MODIFIERS)]);
+}
+
 static bool fail_unknown(const char *name, struct error *err)
 {
-    const char *colon = strrchr(name, ':');
-    if (colon && colon[1] && !colon[1 + strspn(colon + 1, "ukhpP")])
-        return fail_usage(err,
-                          "event '%s': perf's modifiers are not taken; leave '%s' out, and hide "
-                          "the kernel's frames later with --no-kernel",
-                          name, colon);
     SCOPED(buffer) names = {0};
     for (size_t i = 0; i < COUNT_OF(EVENTS); i++)
-        buffer_printf(&names, "%s%s", i ? ", " : "", EVENTS[i].name);
+        if (!text_equal(EVENTS[i].name, NO_SAMPLED_EVENT))
+            buffer_printf(&names, "%s%s", i ? ", " : "", EVENTS[i].name);
     return fail_usage(err, "unknown event '%s'; use one of %s", name, buffer_text(&names));
 }
 
-bool event_from_name(struct perf_event_attr *attr, const char *name, struct error *err)
+static bool apply_modifiers(struct perf_event_attr *attr, const char *name, const char *modifiers,
+                            struct error *err)
 {
-    for (const struct named_event *event = EVENTS; event < EVENTS + COUNT_OF(EVENTS); event++) {
-        if (text_equal(name, event->name) || (event->alias && text_equal(name, event->alias))) {
-            attr->type = event->type;
-            attr->config = event->config;
-            return true;
-        }
+    unsigned precision = 0;
+    for (const char *next = modifiers; *next; next++)
+        precision += *next == 'p';
+    if (modifiers[strspn(modifiers, MODIFIERS)] || precision > 3)
+        return fail_usage(err,
+                          "event '%s': '%s' are no modifiers; use some of u, k, h, G, H, I, D, P, "
+                          "and p up to three times",
+                          name, modifiers);
+    if (strpbrk(modifiers, "ukh")) {
+        attr->exclude_user = !strchr(modifiers, 'u');
+        attr->exclude_kernel = !strchr(modifiers, 'k');
+        attr->exclude_hv = !strchr(modifiers, 'h');
     }
-    return fail_unknown(name, err);
+    attr->exclude_guest = strchr(modifiers, 'H') && !strchr(modifiers, 'G');
+    attr->exclude_host = strchr(modifiers, 'G') && !strchr(modifiers, 'H');
+    attr->exclude_idle = strchr(modifiers, 'I') != NULL;
+    attr->pinned = strchr(modifiers, 'D') != NULL;
+    attr->precise_ip = precision;
+    return true;
+}
+
+/* "PMU/TERMS/MODIFIERS" */
+static bool from_pmu(struct perf_event_attr *attr, const char *name, const char *pmus,
+                     struct error *err)
+{
+    AUTO_FREE char *copy = strdup(name);
+    char *rest = copy, *pmu = strsep(&rest, "/"), *terms = strsep(&rest, "/");
+    if (!copy)
+        return fail_memory(err);
+    if (!rest)
+        return fail_usage(err, "event '%s' lacks its closing slash; write PMU/TERMS/", name);
+    return pmu_parse_terms(attr, pmus, pmu, terms, err) &&
+           apply_modifiers(attr, name, rest + (*rest == ':'), err);
+}
+
+bool event_from_name(struct perf_event_attr *attr, const char *name, const char *pmus,
+                     struct error *err)
+{
+    size_t length = strcspn(name, ":/");
+    const struct named_event *event = find_named(name, length);
+    if (name[length] == '/')
+        return from_pmu(attr, name, pmus, err);
+    if (!event && !is_raw(name, length))
+        return fail_unknown(name, err);
+    attr->type = event ? event->type : PERF_TYPE_RAW;
+    attr->config = event ? event->config : strtoull(name + 1, NULL, 16);
+    return apply_modifiers(attr, name, name + length + (name[length] == ':'), err);
 }
 
 static bool is_software(const struct perf_event_attr *attr, uint64_t config)
@@ -77,6 +139,11 @@ bool event_is_clock(const struct perf_event_attr *attr)
 {
     return is_software(attr, PERF_COUNT_SW_CPU_CLOCK) ||
            is_software(attr, PERF_COUNT_SW_TASK_CLOCK);
+}
+
+bool event_is_dummy(const struct perf_event_attr *attr)
+{
+    return is_software(attr, PERF_COUNT_SW_DUMMY);
 }
 
 bool event_is_in_kernel(const struct perf_event_attr *attr)

@@ -7,6 +7,7 @@
 #include <sys/ioctl.h>
 
 #include "base/quantity.h"
+#include "base/text.h"
 #include "record/linux/bpf/protocol.h"
 #include "record/linux/events/event_parse.h"
 
@@ -14,16 +15,55 @@ enum { MOST_CPUS = 8192 /* that Linux can be built for */, DESCRIPTORS_FOR_BINAR
 
 _Static_assert((int)MOST_EVENTS <= (int)MOST_EVSELS, "the BPF program can tell them all apart");
 
-static bool add_evsel(struct evlist *evlist, const struct linux_options *options, struct error *err)
+static bool add_evsel(struct evlist *evlist, const struct event_request *request, bool wall,
+                      struct error *err)
 {
-    size_t index = evlist->evsel_count++;
-    struct evsel *evsel = &evlist->evsels[index];
-    if (!evsel_init(evsel, &options->events[index], options->wall && !index, err))
+    struct evsel *evsel = &evlist->evsels[evlist->evsel_count++];
+    if (!evsel_init(evsel, request, wall, err))
         return false;
     for (const struct evsel *other = evlist->evsels; other < evsel; other++)
-        if (other->attr.type == evsel->attr.type && other->attr.config == evsel->attr.config)
+        if (memcmp(&other->attr, &evsel->attr, sizeof evsel->attr) == 0)
             return fail_usage(err, "the event %s is given twice; give it once", evsel->name);
+    if (evsel->attr.type != PERF_TYPE_SOFTWARE && !evlist->core_pmus.types.count)
+        core_pmus_init(&evlist->core_pmus, PMU_FOLDER);
     return true;
+}
+
+static bool add_requested(struct evlist *evlist, const struct linux_options *options,
+                          struct sample_pace *pace, struct error *err)
+{
+    const struct event_request *events = options->events;
+    *pace = (struct sample_pace){.counted_hz = events->rate_hz ? events->rate_hz : DEFAULT_RATE_HZ,
+                                 events->period};
+    for (size_t i = 0; i < MOST_EVENTS && (!i || events[i].name); i++) {
+        for (size_t earlier = 0; earlier < i; earlier++)
+            if (events[earlier].name && text_equal(events[earlier].name, events[i].name))
+                return fail_usage(err, "the event %s is given twice; give it once", events[i].name);
+        if (events[i].name && event_is_probe(events[i].name)) {
+            pace->total_hz += pace->counted_hz;
+            if (!i && options->wall)
+                return fail_usage(
+                    err,
+                    "waiting time cannot be added to %s; name cpu-clock first, or leave out --wall",
+                    events->name);
+            continue;
+        }
+        const struct evsel *evsel = &evlist->evsels[evlist->evsel_count];
+        if (!add_evsel(evlist, &events[i], options->wall && !i, err))
+            return false;
+        pace->total_hz += evsel->rate_hz;
+        pace->counted_hz = evsel_is_counted(evsel) ? evsel->rate_hz : pace->counted_hz;
+        pace->counted_evsels |= (uint64_t)evsel_is_counted(evsel) << (evsel - evlist->evsels);
+    }
+    pace->fixed_stride = pace->counted_evsels ? 0 : pace->fixed_stride;
+    return evlist->evsel_count ||
+           add_evsel(evlist, &(struct event_request){NO_SAMPLED_EVENT, .period = 1}, false, err);
+}
+
+/* Only these get a second event that counts them. It would take a counter from any other. */
+static bool is_software(const struct evsel *evsel)
+{
+    return evsel->attr.type == PERF_TYPE_SOFTWARE;
 }
 
 bool evlist_init(struct evlist *evlist, const struct linux_options *options, struct error *err)
@@ -31,13 +71,9 @@ bool evlist_init(struct evlist *evlist, const struct linux_options *options, str
     const struct evsel *first = evlist->evsels;
     struct ring_set *rings = &evlist->rings;
     bool has_processes = options->workload || options->pid_count;
-    uint64_t rate_hz = 0;
-    for (size_t i = 0; i < MOST_EVENTS && (!i || options->events[i].name); i++) {
-        if (!add_evsel(evlist, options, err))
-            return false;
-        rate_hz += evlist->evsels[i].rate_hz;
-    }
-    if (!ring_set_init(rings, first, rate_hz, options->method,
+    struct sample_pace pace;
+    if (!add_requested(evlist, options, &pace, err) ||
+        !ring_set_init(rings, first, pace, options->method,
                        has_processes && !options->follows_threads, err))
         return false;
     for (size_t i = 0; i < evlist->evsel_count; i++)
@@ -49,7 +85,8 @@ bool evlist_init(struct evlist *evlist, const struct linux_options *options, str
         evlist->evsels->attr.sample_period -= first->attr.sample_period / DITHER_HASTE;
     evlist->cgroup_fd = -1;
     evlist->duty_divisor = 1;
-    evlist->side_band_counts = rings->filters || event_is_clock(&first->attr); /* which may pause */
+    evlist->side_band_counts = (rings->filters && is_software(first)) ||
+                               event_is_clock(&first->attr); /* which may pause */
     evlist->side_band = evsel_side_band(first, evlist->side_band_counts);
     evlist->side_band_layout = perf_layout_of(&evlist->side_band);
     return true;
@@ -76,6 +113,7 @@ void evlist_fini(struct evlist *evlist)
     close_events_from(evlist, 0);
     vector_fini(&evlist->events);
     map_fini(&evlist->evsels_by_id);
+    core_pmus_fini(&evlist->core_pmus);
     if (evlist->scope == SAMPLE_CPUS)
         fd_close(&evlist->cgroup_fd);
     ring_set_fini(&evlist->rings);
@@ -156,6 +194,8 @@ static bool add_event(struct evlist *evlist, const struct cpu_rings *cpu, pid_t 
 {
     bool is_on_cgroup = tid < 0 && evlist->cgroup_fd >= 0;
     struct perf_event_attr attr = attr_for(evlist, &event);
+    if (cpu && !core_pmus_adapt(&evlist->core_pmus, &attr, cpu->cpu))
+        return true;
     attr.inherit = event.follows_thread = tid >= 0;
     attr.enable_on_exec = event.awaits_exec;
     event.cpu = cpu ? cpu->cpu : -1;
@@ -170,7 +210,8 @@ static bool add_evsels(struct evlist *evlist, const struct cpu_rings *cpu, pid_t
                        enum event_role role, struct open_event like)
 {
     for (like.role = role; like.evsel < evlist->evsel_count; like.evsel++)
-        if (!add_event(evlist, cpu, tid, like))
+        if ((role != FOR_COUNT || is_software(&evlist->evsels[like.evsel])) &&
+            !add_event(evlist, cpu, tid, like))
             return false;
     return true;
 }
@@ -245,7 +286,9 @@ bool evlist_watch_cpus(struct evlist *evlist, int cgroup_fd)
 }
 
 struct reading {
-    uint64_t events, lost;
+    uint64_t events;
+    struct counter_times times;
+    uint64_t lost;
 };
 
 static struct reading read_event(int fd)
@@ -267,12 +310,25 @@ static void add_counts(struct evlist_counts *counts, const struct evlist *evlist
     struct reading reading = read_event(event->fd);
     if (gives_total(evlist, event) && !event->may_repeat)
         counts->evsels[event->evsel].events += reading.events;
+    if (event->role == FOR_SAMPLES) {
+        counts->evsels[event->evsel].times.enabled_ns += reading.times.enabled_ns;
+        counts->evsels[event->evsel].times.running_ns += reading.times.running_ns;
+    }
     if (event->role == FOR_SIDE_BAND) {
         counts->lost_task_records += reading.lost;
     } else {
         counts->lost_samples += reading.lost;
         counts->evsels[event->evsel].lost_samples += event->role == FOR_CAPTURES ? 0 : reading.lost;
     }
+}
+
+static double scale_of(const struct evlist *evlist, const struct evlist_counts *counts,
+                       size_t evsel)
+{
+    size_t sharers = evlist->scope == SAMPLE_THREADS ? evlist->rings.cpus.count : 1;
+    return is_software(&evlist->evsels[evsel])
+               ? 1
+               : multiplexing_scale(counts->evsels[evsel].times, sharers);
 }
 
 struct evlist_counts evlist_read_counts(const struct evlist *evlist)
@@ -286,7 +342,30 @@ struct evlist_counts evlist_read_counts(const struct evlist *evlist)
     bool has_cookies = evlist->rings.program && evlist->scope != SAMPLE_THREADS;
     for (uint32_t i = 0; has_cookies && i < evlist->evsel_count; i++)
         counts.evsels[i].lost_samples += sample_program_lost_captures(evlist->rings.program, i);
+    for (size_t i = 0; i < evlist->evsel_count; i++)
+        if (!is_software(&evlist->evsels[i]))
+            counts.evsels[i].events =
+                (uint64_t)((double)counts.evsels[i].events * scale_of(evlist, &counts, i));
     return counts;
+}
+
+bool evlist_weighs_by_count(const struct evlist *evlist, size_t evsel)
+{
+    return evlist->scope != SAMPLE_FILTERED && evsel_is_counted(&evlist->evsels[evsel]);
+}
+
+void evlist_update_scales(struct evlist *evlist)
+{
+    bool is_needed = false;
+    for (size_t i = 0; i < evlist->evsel_count; i++)
+        is_needed |= !is_software(&evlist->evsels[i]) || evlist_weighs_by_count(evlist, i);
+    if (!is_needed)
+        return;
+    const struct evlist_counts counts = evlist_read_counts(evlist);
+    for (size_t i = 0; i < evlist->evsel_count; i++) {
+        evlist->evsels[i].scale = scale_of(evlist, &counts, i);
+        evlist->evsels[i].counted = counts.evsels[i].events;
+    }
 }
 
 struct evlist_counts evlist_counts_since(struct evlist_counts now,

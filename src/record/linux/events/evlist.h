@@ -3,6 +3,8 @@
 #pragma once
 
 #include "base/map.h"
+#include "record/linux/events/multiplexing.h"
+#include "record/linux/events/pmu.h"
 #include "record/linux/events/ring_set.h"
 
 /* What the sampling events are opened on. Side-band events are always on the target alone. */
@@ -35,6 +37,7 @@ struct open_event {
 struct evlist_counts {
     struct evsel_counts {
         uint64_t events, lost_samples;
+        struct counter_times times; /* of its sampling events */
     } evsels[MOST_EVENTS];
     uint64_t lost_samples; /* of those, and of no known evsel */
     uint64_t lost_task_records;
@@ -52,6 +55,7 @@ struct evlist {
     struct perf_event_attr side_band;
     struct perf_layout side_band_layout;
 
+    struct core_pmus core_pmus;
     struct ring_set rings;
     enum evlist_scope scope;
     VECTOR(struct open_event) events;
@@ -114,6 +118,12 @@ void evlist_pause_clock(const struct evlist *evlist);
 void evlist_resume_clock(const struct evlist *evlist);
 /* Unless the scope is SAMPLE_THREADS. It changes no sample's weight. */
 void evlist_set_clock_period(const struct evlist *evlist, uint64_t period_ns);
+
+/* A software event's own periods add up to more than it has counted, as the kernel adapts them. */
+bool evlist_weighs_by_count(const struct evlist *evlist, size_t evsel);
+
+/* Before each batch is handed over: sets the evsels' `scale` and `counted`, if any needs them. */
+void evlist_update_scales(struct evlist *evlist);
 
 struct evlist_counts evlist_read_counts(const struct evlist *evlist);
 struct evlist_counts evlist_counts_since(struct evlist_counts now,

@@ -8,6 +8,7 @@
 #include "os/clock.h"
 #include "os/procfs.h"
 #include "record/linux/events/event_parse.h"
+#include "record/linux/events/pmu.h"
 #include "unwind/registers.h"
 
 /* What every record says of itself, in the same places whichever event it is of. */
@@ -92,7 +93,8 @@ static bool probe_kernel(struct evsel *evsel, struct error *err)
         return is_refusal(errno) ? fail_forbidden(evsel->name, err)
                                  : evsel_fail_open(evsel, evsel->name, err);
     struct perf_event_attr losses = plain, build_ids = plain, kernel = plain;
-    losses.read_format = FORMAT_LOST;
+    plain.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+    losses.read_format = plain.read_format | FORMAT_LOST;
     build_ids.build_id = 1;
     kernel.exclude_kernel = 0;
 
@@ -137,6 +139,7 @@ struct perf_event_attr evsel_counter(const struct evsel *evsel)
     struct perf_event_attr attr = evsel_placeholder(evsel);
     attr.type = evsel->attr.type;
     attr.config = evsel->attr.config;
+    attr.exclude_user = evsel->attr.exclude_user;
     attr.exclude_kernel = evsel->attr.exclude_kernel;
     attr.exclude_hv = evsel->attr.exclude_hv;
     return attr;
@@ -151,33 +154,80 @@ struct perf_event_attr evsel_side_band(const struct evsel *evsel, bool counts)
     return attr;
 }
 
+static void take_named(struct evsel *evsel, const struct perf_event_attr *named)
+{
+    struct perf_event_attr *attr = &evsel->attr;
+    evsel->is_narrowed = named->exclude_user || named->exclude_kernel;
+    attr->type = named->type;
+    attr->config = named->config;
+    attr->config1 = named->config1;
+    attr->config2 = named->config2;
+    attr->exclude_user = named->exclude_user;
+    attr->exclude_kernel |= named->exclude_kernel;
+    /* Not every counter can leave a mode out. */
+    attr->exclude_hv =
+        attr->type == PERF_TYPE_SOFTWARE || attr->exclude_kernel || named->exclude_hv;
+    attr->exclude_guest = named->exclude_guest;
+    attr->exclude_host = named->exclude_host;
+    attr->exclude_idle = named->exclude_idle;
+    attr->pinned = named->pinned;
+    attr->precise_ip = named->precise_ip;
+}
+
+static bool opens_on_own_thread(const struct perf_event_attr *attr)
+{
+    return can_open(attr, 0, -1);
+}
+
+bool evsel_negotiate(struct perf_event_attr *attr,
+                     bool (*opens)(const struct perf_event_attr *attr))
+{
+    enum { BEST_PRECISION = 3 };
+    if (attr->type == PERF_TYPE_SOFTWARE)
+        return opens(attr);
+    const struct perf_event_attr asked = *attr;
+    for (int precision = asked.precise_ip ? asked.precise_ip : BEST_PRECISION;
+         precision >= (int)asked.precise_ip; precision--) {
+        attr->precise_ip = (unsigned)precision;
+        for (int tries = 0; tries < (asked.exclude_guest || asked.exclude_host ? 1 : 2); tries++) {
+            attr->exclude_guest = asked.exclude_guest || (!asked.exclude_host && !tries);
+            if (opens(attr))
+                return true;
+        }
+    }
+    return false;
+}
+
+bool evsel_is_counted(const struct evsel *evsel)
+{
+    return evsel->attr.freq && evsel->attr.type == PERF_TYPE_SOFTWARE;
+}
+
 bool evsel_init(struct evsel *evsel, const struct event_request *request, bool wall,
                 struct error *err)
 {
-    *evsel = (struct evsel){.name = request->name ? request->name : DEFAULT_EVENT};
+    *evsel = (struct evsel){.name = request->name ? request->name : DEFAULT_EVENT, .scale = 1};
     struct perf_event_attr named = {0}, *attr = &evsel->attr;
-    if (!event_from_name(&named, evsel->name, err))
+    if (!event_from_name(&named, evsel->name, PMU_FOLDER, err))
         return false;
-    if (wall && !event_is_clock(&named))
-        return fail_usage(err, "waiting time cannot be added to %s; leave out -e or --wall",
-                          evsel->name);
+    if (wall && (!event_is_clock(&named) || named.exclude_user || named.exclude_kernel))
+        return fail_usage(
+            err, "waiting time cannot be added to %s; name cpu-clock first, or leave out --wall",
+            evsel->name);
     if (!probe_kernel(evsel, err))
         return false;
-    attr->type = named.type;
-    attr->config = named.config;
-    if (attr->exclude_kernel && event_is_in_kernel(attr))
+    if (attr->exclude_kernel && (event_is_in_kernel(&named) || named.exclude_user))
         return fail(err,
                     "cannot sample %s: they happen in the kernel, which is closed to this "
                     "user; use sudo",
                     evsel->name);
-    if (attr->type != PERF_TYPE_SOFTWARE && !attr->exclude_kernel)
-        attr->exclude_hv = 0; /* not every counter can leave a mode out */
+    take_named(evsel, &named);
     attr->sample_type = SAMPLE_ID | PERF_SAMPLE_IP | PERF_SAMPLE_CALLCHAIN;
     attr->sample_id_all = 1;
     attr->exclude_callchain_kernel = attr->exclude_kernel;
-    attr->exclude_idle = event_is_clock(attr);
+    attr->exclude_idle |= event_is_clock(attr);
     return set_pace(evsel, request, err) &&
-           (can_open(attr, 0, -1) || evsel_fail_open(evsel, evsel->name, err));
+           (evsel_negotiate(attr, opens_on_own_thread) || evsel_fail_open(evsel, evsel->name, err));
 }
 
 void evsel_configure(struct evsel *evsel, enum stack_method method, size_t copy_bytes,
@@ -204,6 +254,10 @@ struct perf_event_attr evsel_trigger(const struct evsel *evsel)
     struct perf_event_attr attr = evsel->attr;
     attr.sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU;
     attr.sample_regs_user = attr.sample_stack_user = attr.sample_max_stack = 0;
+    if (evsel_is_counted(evsel)) {
+        attr.freq = 0;
+        attr.sample_period = 1;
+    }
     return attr;
 }
 
@@ -212,7 +266,9 @@ struct perf_event_attr evsel_sample_writer(const struct evsel *evsel)
     struct perf_event_attr attr = evsel->attr;
     attr.type = PERF_TYPE_SOFTWARE;
     attr.config = PERF_COUNT_SW_BPF_OUTPUT;
-    attr.freq = attr.disabled = attr.exclude_idle = 0;
+    attr.config1 = attr.config2 = attr.precise_ip = attr.pinned = attr.exclude_guest =
+        attr.exclude_host = 0;
+    attr.freq = attr.disabled = attr.exclude_idle = attr.exclude_user = 0;
     attr.sample_period = 1;
     return attr;
 }

@@ -14,6 +14,9 @@ struct evsel {
     struct perf_event_attr attr;
     struct perf_layout layout; /* of its samples, once evsel_configure() has been called */
     bool is_dithered;          /* a clock that was given a rate: see dither.h */
+    bool is_narrowed;          /* by modifiers, so that a clock does not count all CPU time */
+    _Atomic double scale;      /* of its samples' weights: see multiplexing.h */
+    _Atomic uint64_t counted;  /* by the latest batch, if evlist_weighs_by_count() */
     bool has_build_ids;        /* the kernel can put them into MMAP2 records */
     bool may_watch_cpus;       /* as opposed to only the user's own processes */
 };
@@ -22,6 +25,14 @@ struct evsel {
  * clock. */
 bool evsel_init(struct evsel *evsel, const struct event_request *request, bool wall,
                 struct error *err);
+
+/* With a filter, it is a software event whose every occurrence is counted. */
+bool evsel_is_counted(const struct evsel *evsel);
+
+/* Tries ever less precision where none was named, each with and without guests, as PMUs differ in
+ * what they accept. `opens` sets errno. */
+bool evsel_negotiate(struct perf_event_attr *attr,
+                     bool (*opens)(const struct perf_event_attr *attr));
 
 /* Says how samples get their stacks; `copy_bytes` is for METHOD_PERF. */
 void evsel_configure(struct evsel *evsel, enum stack_method method, size_t copy_bytes,

@@ -5,6 +5,8 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "base/word_list.h"
+
 #define DEFAULT_EVENT "cpu-clock"
 enum { DEFAULT_RATE_HZ = 999, MOST_EVENTS = 32 };
 
@@ -36,6 +38,7 @@ struct linux_options {
 
     /* The first, which is the one shown by default, and all after it up to one without a name. */
     struct event_request events[MOST_EVENTS];
+    struct word_list spans; /* each is FUNCTION[@FILE] */
     enum stack_method method;
     bool wall;            /* adds off-CPU time, as one more event; the first must be a clock */
     bool follows_threads; /* opens no event on a whole CPU for a child or for `pids` */

@@ -77,7 +77,7 @@ static size_t lockable_bytes(void)
 static bool open_largest(struct ring_set *rings, const struct evsel *evsel,
                          enum stack_method method, struct error *err)
 {
-    struct ring_demand demand = {method, rings->rate_hz, .page_bytes = (size_t)getpagesize(),
+    struct ring_demand demand = {method, rings->pace.total_hz, .page_bytes = (size_t)getpagesize(),
                                  .lockable_bytes = SIZE_MAX};
     rings->method = method;
     for (rings->shrunk = false;;) {
@@ -104,7 +104,7 @@ static bool open_with_bpf(struct ring_set *rings, const struct evsel *evsel, boo
     if (!sample_program_is_possible(err) || !open_largest(rings, evsel, METHOD_BPF, err))
         return false;
     AUTO(sample_program) *program =
-        sample_program_load(rings->sizes.copy, rings->rate_hz, filters, err);
+        sample_program_load(rings->sizes.copy, &rings->pace, filters, err);
     for (size_t i = 0; program && i < rings->cpus.count; i++) {
         const struct cpu_rings *cpu = &rings->cpus.items[i];
         if (!cpu->was_offline && !sample_program_set_ring(program, cpu->cpu, cpu->samples.fd))
@@ -166,7 +166,7 @@ static bool open_for_method(struct ring_set *rings, const struct evsel *evsel,
     if (method == METHOD_PERF || method == METHOD_FP) {
         if (filters && ring_set_leave_spare_descriptors(rings, &rings->no_filter) &&
             sample_program_is_possible(&rings->no_filter))
-            rings->program = sample_program_load(0, rings->rate_hz, true, &rings->no_filter);
+            rings->program = sample_program_load(0, &rings->pace, true, &rings->no_filter);
         return open_largest(rings, evsel, method, err);
     }
     if ((method == METHOD_BPF || ring_set_leave_spare_descriptors(rings, &rings->no_bpf)) &&
@@ -180,10 +180,10 @@ static bool open_for_method(struct ring_set *rings, const struct evsel *evsel,
     return open_largest(rings, evsel, METHOD_PERF, err);
 }
 
-bool ring_set_init(struct ring_set *rings, const struct evsel *evsel, uint64_t rate_hz,
+bool ring_set_init(struct ring_set *rings, const struct evsel *evsel, struct sample_pace pace,
                    enum stack_method method, bool wants_filter, struct error *err)
 {
-    rings->rate_hz = rate_hz;
+    rings->pace = pace;
     if (!list_cpus(rings, err) || !open_for_method(rings, evsel, method, wants_filter, err))
         return false;
     rings->filters = wants_filter && rings->program;

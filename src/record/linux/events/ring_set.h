@@ -21,7 +21,7 @@ struct cpu_rings {
 /* All zeros before ring_set_init(). */
 struct ring_set {
     VECTOR(struct cpu_rings) cpus;
-    uint64_t rate_hz;
+    struct sample_pace pace;
     struct ring_sizes sizes;
     bool shrunk; /* the limits on locked memory allowed less than the rate calls for */
     enum stack_method method;
@@ -31,9 +31,9 @@ struct ring_set {
     struct error no_filter; /* why it does not, if that was wanted */
 };
 
-/* For events like `evsel` that give `rate_hz` samples in all. The calling thread must outlive the
+/* For events like `evsel`. The calling thread must outlive the
  * rings. */
-bool ring_set_init(struct ring_set *rings, const struct evsel *evsel, uint64_t rate_hz,
+bool ring_set_init(struct ring_set *rings, const struct evsel *evsel, struct sample_pace pace,
                    enum stack_method method, bool wants_filter, struct error *err);
 void ring_set_fini(struct ring_set *rings);
 

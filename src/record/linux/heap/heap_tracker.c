@@ -210,7 +210,8 @@ static void take_sample(struct heap_tracker *tracker, struct heap_process *proce
                               process->has_foreign_tids || sample->tid <= 0 ? process->pid
                                                                             : sample->tid};
     struct sample row;
-    if (!sent_stacks_describe(&process->stacks, &tracker->memo, ledger->pipeline, sample, task,
+    if (pipeline_is_paused(ledger->pipeline, task.time_ns) ||
+        !sent_stacks_describe(&process->stacks, &tracker->memo, ledger->pipeline, sample, task,
                               &row))
         return;
     uint64_t address = sample->record.address;

@@ -2,9 +2,9 @@
 
 #include <fcntl.h>
 
-#include "os/regular_file.h"
 #include "process/proc_access.h"
 #include "record/linux/target/synthesize.h"
+#include "record/linux/target/workload.h"
 
 struct probing {
     struct probe_targets *targets;
@@ -77,28 +77,11 @@ bool probe_running_process(struct probe_targets *targets, const struct target *t
     return !probing.has_failed && enable(&probing, target->pidfds.items[place]);
 }
 
-/* As execvp() finds it; -1 if it cannot be read. */
-static int open_program(const char *program)
-{
-    if (strchr(program, '/'))
-        return regular_file_open(-1, program);
-    SCOPED(buffer) path = {0};
-    for (const char *next = getenv("PATH"); next && *next; next += *next == ':') {
-        size_t length = strcspn(next, ":");
-        buffer_clear(&path);
-        buffer_printf(&path, "%.*s%s%s", (int)length, next, length ? "/" : "", program);
-        if (access(buffer_text(&path), X_OK) == 0)
-            return regular_file_open(-1, buffer_text(&path));
-        next += length;
-    }
-    return -1;
-}
-
 bool probe_command(struct probe_targets *targets, const struct target *target, const char *program,
                    enum command_allocator *found, struct error *err)
 {
     SCOPED(probing) probing = {targets, target->command_pid, .err = err};
-    AUTO_FD fd = open_program(program);
+    AUTO_FD fd = workload_open_program(program);
     AUTO(binary) *binary = open_binary(targets, fd, program);
     *found = ALLOCATOR_SHARED;
     if (!binary)

@@ -1,11 +1,13 @@
 #include "record/linux/offcpu/accounting.h"
 
 #include <errno.h>
-#include <linux/perf_event.h>
 #include <string.h>
 #include <sys/uio.h>
 
 #include "base/numbers.h"
+#include "profile/latency.h"
+#include "record/linux/offcpu/saved_place.h"
+#include "record/linux/offcpu/wait_objects.h"
 
 enum { WINDOW_BYTES = 4096 }; /* no page is smaller, so a window is all there or all missing */
 
@@ -67,57 +69,50 @@ void offcpu_stack_walk(struct offcpu_stack *stack, struct offcpu_account *accoun
     stack->user.items = memcpy(items, frames->items, frames->count * sizeof *items);
 }
 
-static void read_registers(struct unwind_regs *regs, const struct wait_place *place)
-{
-    /* For each register in perf's order, its word in the kernel's struct pt_regs on x86-64. */
-    static const uint8_t X86_64_WORDS[] = {10, 5, 11, 12, 13, 14, 4, 19, 16,
-                                           9,  8, 7,  6,  3,  2,  1, 0};
-    enum { X86_CS = 17, X86_32_BIT_CS = 0x23, ARM64_PSTATE = 33, ARM64_32_BIT_MODE = 0x10 };
-    const __u64 *words = place->registers;
-    enum arch arch = arch_of_host();
-    uint64_t mask = unwind_perf_mask(arch), reordered[COUNT_OF(X86_64_WORDS)];
-    if (arch != ARCH_X86_64) {
-        unwind_regs_from_perf(regs, arch, mask, words);
-        regs->arch = words[ARM64_PSTATE] & ARM64_32_BIT_MODE ? ARCH_ARM : arch;
-        return;
-    }
-    for (size_t i = 0; i < COUNT_OF(reordered); i++)
-        reordered[i] = words[X86_64_WORDS[i]];
-    unwind_regs_from_perf(regs, (uint16_t)words[X86_CS] == X86_32_BIT_CS ? ARCH_X86 : arch, mask,
-                          reordered);
-}
-
-/* Gives the chain's length. */
-static size_t read_chain(uint64_t chain[static WAIT_KERNEL_FRAMES + 1],
-                         const struct wait_place *place)
-{
-    size_t count = MIN(place->kernel_frame_count, WAIT_KERNEL_FRAMES);
-    chain[0] = PERF_CONTEXT_KERNEL;
-    memcpy(chain + 1, place->kernel_frames, count * sizeof *chain);
-    if (count)
-        chain[1]--; /* a return address, where a chain begins with an exact one */
-    return count + 1;
-}
-
 void offcpu_stack_walk_report(struct offcpu_stack *stack, struct offcpu_account *account,
                               const struct wait_report *report)
 {
     offcpu_stack_fini(stack);
-    if (report->place.has_registers) {
-        struct unwind_regs regs;
-        read_registers(&regs, &report->place);
+    struct saved_place place;
+    const struct raw_sample sample = saved_place_sample(&place, &report->place);
+    if (sample.regs)
         offcpu_stack_walk(stack, account, (struct task){0, report->time.pid, report->time.tid},
-                          &regs);
-    }
-    uint64_t chain[WAIT_KERNEL_FRAMES + 1];
-    size_t length = read_chain(chain, &report->place);
-    if (vector_resize(&stack->kernel_chain, length))
-        memcpy(stack->kernel_chain.items, chain, length * sizeof *chain);
+                          sample.regs);
+    if (vector_resize(&stack->kernel_chain, sample.callchain_length))
+        memcpy(stack->kernel_chain.items, place.chain,
+               sample.callchain_length * sizeof *place.chain);
+    stack->object = report->object;
+}
+
+static label_id label_wait(struct offcpu_account *account, const struct raw_sample *sample,
+                           const struct wait_object *object, uint64_t cause)
+{
+    static const char *const CAUSES[WAKE_CAUSE_COUNT] = {[WAKE_BY_TIMER] = "timer",
+                                                         [WAKE_BY_DISK] = "disk",
+                                                         [WAKE_BY_NETWORK] = "network",
+                                                         [WAKE_BY_INTERRUPT] = "an interrupt",
+                                                         [WAKE_FROM_OUTSIDE] =
+                                                             "outside the target"};
+    struct pipeline *pipeline = account->known_processes->pipeline;
+    struct profile *profile = pipeline_profile(pipeline);
+    struct sample_label labels[2];
+    size_t count = 0;
+    SCOPED(buffer) name = {0};
+    bool is_blocked = sample->state == STATE_BLOCKED;
+    bool is_private = is_blocked && wait_object_name(&name, object, sample->task.pid, pipeline);
+    if (name.size)
+        labels[count++] = (struct sample_label){profile_intern_string(profile, KEY_OBJECT),
+                                                profile_intern_buffer(profile, &name),
+                                                .kind = is_private ? LABEL_OBJECT : LABEL_TEXT};
+    if (is_blocked && cause && cause < WAKE_CAUSE_COUNT)
+        labels[count++] = (struct sample_label){profile_intern_string(profile, KEY_WOKEN_BY),
+                                                profile_intern_string(profile, CAUSES[cause])};
+    return span_tracker_labels(account->spans, profile, sample->task, sample->regs, labels, count);
 }
 
 /* `sample` says where. A wait that was told too late for its own profile moves into this one. */
 static void enter(struct offcpu_account *account, const struct wait_time *time,
-                  struct raw_sample sample)
+                  const struct wait_object *object, struct raw_sample sample)
 {
     for (enum wait_part part = 0; part < WAIT_PART_COUNT; part++) {
         struct wait_span span = time->parts[part];
@@ -130,6 +125,7 @@ static void enter(struct offcpu_account *account, const struct wait_time *time,
         sample.weight = span.weight_ns;
         sample.duration_ns = span.duration_ns;
         sample.state = part == WAIT_BLOCKED ? STATE_BLOCKED : STATE_RUNNABLE;
+        sample.labels = label_wait(account, &sample, object, time->cause);
         enum walk_end end = pipeline_add_sample(account->known_processes->pipeline, &sample);
         account->totals.parts_ns[part] += span.weight_ns;
         if (end != WALK_COMPLETE && end != WALK_KERNEL_ONLY)
@@ -143,7 +139,7 @@ void offcpu_account_enter(struct offcpu_account *account, const struct wait_time
     const struct raw_sample sample = {.callchain = stack->kernel_chain.items,
                                       .callchain_length = stack->kernel_chain.count,
                                       .walked = stack->user.count ? &stack->user : NULL};
-    enter(account, time, sample);
+    enter(account, time, &stack->object, sample);
 }
 
 static struct wait_span take_before(struct wait_span *span, int64_t until_ns)
@@ -167,16 +163,33 @@ void offcpu_account_enter_report(struct offcpu_account *account, struct wait_rep
     struct wait_time time = report->time;
     for (enum wait_part part = 0; part < WAIT_PART_COUNT; part++)
         time.parts[part] = take_before(&report->time.parts[part], until_ns);
-    const struct wait_place *place = &report->place;
-    struct unwind_regs regs;
-    if (place->has_registers)
-        read_registers(&regs, place);
-    uint64_t chain[WAIT_KERNEL_FRAMES + 1];
-    enter(account, &time,
-          (struct raw_sample){.callchain = chain,
-                              .callchain_length = read_chain(chain, place),
-                              .regs = place->has_registers ? &regs : NULL,
-                              .stack = copy,
-                              .runtime_data = runtime_data,
-                              .no_user_context = !place->has_registers});
+    if (report->time.parts[WAIT_BLOCKED].duration_ns)
+        time.cause = WAKE_BY_THREAD; /* it goes with the last piece */
+    struct saved_place place;
+    struct raw_sample sample = saved_place_sample(&place, &report->place);
+    sample.stack = copy;
+    sample.runtime_data = runtime_data;
+    enter(account, &time, &report->object, sample);
+}
+
+void offcpu_account_enter_wakeup(struct offcpu_account *account,
+                                 const struct capture_source *captures,
+                                 const struct batch_item *item)
+{
+    const struct wakeup_report *report = batch_report(captures->batch, item);
+    struct pipeline *pipeline = account->known_processes->pipeline;
+    struct profile *profile = pipeline_profile(pipeline);
+    struct saved_place place;
+    struct raw_sample sample = saved_place_sample(&place, &report->place);
+    struct sample_label woke = {profile_intern_string(profile, KEY_WOKE),
+                                .number = report->woken_tid, .kind = LABEL_NUMBER};
+    known_processes_require(account->known_processes, report->pid);
+    sample.task = (struct task){report->woken_ns, report->pid, report->tid};
+    sample.event = account->wakeups;
+    sample.cpu = item->cpu;
+    sample.weight = report->weight_ns;
+    sample.labels =
+        span_tracker_labels(account->spans, profile, sample.task, sample.regs, &woke, 1);
+    capture_attach(&sample, captures, &item->capture);
+    pipeline_add_sample(pipeline, &sample);
 }

@@ -2,6 +2,8 @@
 #pragma once
 
 #include "record/linux/bpf/offcpu_event.h"
+#include "record/linux/capture_unwind.h"
+#include "record/linux/probes/span_tracker.h"
 #include "record/linux/target/known_processes.h"
 #include "unwind/walk.h"
 
@@ -16,6 +18,8 @@ struct offcpu_account {
     event_id waiting;
     int64_t period_ns;
     int64_t opened_ns; /* the start of the profile that is being written */
+    event_id wakeups;
+    struct span_tracker *spans; /* may be NULL */
     struct offcpu_totals totals;
 };
 
@@ -24,6 +28,7 @@ struct offcpu_account {
 struct offcpu_stack {
     struct unwind_frames user;
     VECTOR(uint64_t) kernel_chain;
+    struct wait_object object;
 };
 
 void offcpu_stack_fini(struct offcpu_stack *stack);
@@ -43,3 +48,7 @@ void offcpu_account_enter(struct offcpu_account *account, const struct wait_time
 void offcpu_account_enter_report(struct offcpu_account *account, struct wait_report *report,
                                  const struct stack_memory *copy, struct runtime_data runtime_data,
                                  int64_t until_ns);
+
+void offcpu_account_enter_wakeup(struct offcpu_account *account,
+                                 const struct capture_source *captures,
+                                 const struct batch_item *item);

@@ -3,6 +3,7 @@
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 
+#include "base/numbers.h"
 #include "record/linux/bpf/loader.h"
 
 static const _Alignas(8) uint8_t OBJECT[] = {
@@ -12,7 +13,20 @@ static const _Alignas(8) uint8_t OBJECT[] = {
 static const struct bpf_image IMAGE = {"cairn_waits", OBJECT, sizeof OBJECT,
                                        "kprobes or Linux 6.16"};
 
-enum { LINK_ARRIVAL, LINK_WAKEUP, LINK_SWITCH, LINK_BIRTH, LINK_SWEEP, LINK_COUNT };
+/* In the order of attaching, after the arrival: nothing may begin whose end is not seen. */
+static const char *const HOOKS[] = {"after_timer",
+                                    "after_interrupt",
+                                    "after_soft_interrupt",
+                                    "on_timer",
+                                    "on_interrupt",
+                                    "on_soft_interrupt",
+                                    "on_wakeup",
+                                    "on_waking",
+                                    "on_switch",
+                                    "on_birth",
+                                    "sweep"};
+
+enum { LINK_ARRIVAL, LINK_SWEEP = COUNT_OF(HOOKS), LINK_COUNT };
 
 struct offcpu_bpf {
     const struct sample_program *beside;
@@ -36,13 +50,9 @@ static struct bpf_link *probe_arrival(const struct bpf_program *handler)
 
 static bool attach(struct offcpu_bpf *tracer, const struct bpf_program *arrival, bool by_probe)
 {
-    static const char *const NAMES[LINK_COUNT] = {[LINK_WAKEUP] = "on_wakeup",
-                                                  [LINK_SWITCH] = "on_switch",
-                                                  [LINK_BIRTH] = "on_birth",
-                                                  [LINK_SWEEP] = "sweep"};
     tracer->links[LINK_ARRIVAL] = by_probe ? probe_arrival(arrival) : bpf_program__attach(arrival);
     for (size_t i = 1; i < LINK_COUNT && tracer->links[i - 1]; i++)
-        tracer->links[i] = bpf_program__attach(program(tracer, NAMES[i]));
+        tracer->links[i] = bpf_program__attach(program(tracer, HOOKS[i - 1]));
     return tracer->links[LINK_COUNT - 1];
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/quantity.h"
 #include "os/clock.h"
+#include "profile/latency.h"
 #include "record/linux/offcpu/blocked_tasks.h"
 #include "record/linux/offcpu/oncpu_correction.h"
 #include "record/linux/offcpu/proc_source.h"
@@ -86,9 +87,16 @@ static event_id describe(const struct offcpu *offcpu, struct profile *profile)
         buffer_printf(&method, "threads are polled in /proc; %s", offcpu->no_tracer.message);
     profile_set_property(profile, PROPERTY_FACT, "waits", buffer_text(&method));
     return profile_intern_event(
-        profile, (struct event){.name = profile_intern_string(profile, WAITING_EVENT),
+        profile, (struct event){.name = profile_intern_string(profile, EVENT_WAITING),
                                 .unit = profile_intern_string(profile, UNIT_NANOSECONDS),
                                 .shown = true});
+}
+
+static event_id describe_wakeups(struct profile *profile)
+{
+    return profile_intern_event(profile,
+                                (struct event){profile_intern_string(profile, EVENT_WAKEUPS),
+                                               profile_intern_string(profile, UNIT_NANOSECONDS)});
 }
 
 static bool fail_to_sweep(struct error *err)
@@ -98,7 +106,7 @@ static bool fail_to_sweep(struct error *err)
 
 bool offcpu_begin(struct offcpu *offcpu, struct recording *recording,
                   struct known_processes *known_processes, struct not_sampled *not_sampled,
-                  const struct target *target, struct error *err)
+                  struct span_tracker *spans, const struct target *target, struct error *err)
 {
     if (!offcpu)
         return true;
@@ -107,6 +115,9 @@ bool offcpu_begin(struct offcpu *offcpu, struct recording *recording,
     offcpu->account = (struct offcpu_account){
         known_processes, describe(offcpu, recording_profile(recording)),
         perf_layout_period(&offcpu->evlist->evsels->layout), target->start_ns};
+    offcpu->account.spans = spans;
+    if (offcpu->tracer)
+        offcpu->account.wakeups = describe_wakeups(recording_profile(recording));
     if (offcpu->tracer)
         return blocked_tasks_init(&offcpu->sweeper, offcpu->tracer, &offcpu->account,
                                   offcpu->evlist, target) ||
@@ -138,14 +149,17 @@ static void enter_item(struct offcpu *offcpu, const struct batch *batch,
                        const struct batch_item *item, int64_t until_ns)
 {
     const struct stack_memory copy = batch_stack_memory(batch, &item->capture);
-    offcpu_account_enter_report(&offcpu->account, batch_wait_report(batch, item), &copy,
+    offcpu_account_enter_report(&offcpu->account, batch_report(batch, item), &copy,
                                 batch_runtime_data(batch, &item->capture), until_ns);
 }
 
-void offcpu_take_item(struct offcpu *offcpu, const struct batch *batch,
+void offcpu_take_item(struct offcpu *offcpu, const struct capture_source *captures,
                       const struct batch_item *item)
 {
-    enter_item(offcpu, batch, item, recording_deadline_ns(offcpu->recording));
+    if (item->kind == ITEM_WAKEUP)
+        offcpu_account_enter_wakeup(&offcpu->account, captures, item);
+    else
+        enter_item(offcpu, captures->batch, item, recording_deadline_ns(offcpu->recording));
 }
 
 void offcpu_note_fork(struct offcpu *offcpu, struct task child)

@@ -1,14 +1,14 @@
 /* The time that a target's threads spend off the CPU, by the best means that is allowed. */
 #pragma once
 
+#include "record/linux/capture_unwind.h"
 #include "record/linux/offcpu/duty_cycle.h"
+#include "record/linux/probes/span_tracker.h"
 #include "record/linux/ring/ring_reader.h"
 #include "record/linux/target/attach.h"
 #include "record/linux/target/known_processes.h"
 #include "record/linux/target/not_sampled.h"
 #include "record/recording.h"
-
-#define WAITING_EVENT "waiting"
 
 /* Below, NULL stands for a recording without waits, and does nothing. */
 struct offcpu;
@@ -18,10 +18,10 @@ struct offcpu;
 struct offcpu *offcpu_new(struct evlist *evlist, struct error *err);
 void offcpu_free(struct offcpu *offcpu);
 
-/* Adds their event. All is borrowed, and `not_sampled` may be NULL. */
+/* Adds their event. All is borrowed, and `not_sampled` and `spans` may be NULL. */
 bool offcpu_begin(struct offcpu *offcpu, struct recording *recording,
                   struct known_processes *known_processes, struct not_sampled *not_sampled,
-                  const struct target *target, struct error *err);
+                  struct span_tracker *spans, const struct target *target, struct error *err);
 
 /* How often offcpu_tick() wants to be called; 0 for no more often than usual. */
 int64_t offcpu_tick_ns(const struct offcpu *offcpu);
@@ -30,7 +30,7 @@ int64_t offcpu_tick_ns(const struct offcpu *offcpu);
 struct duty_cycle *offcpu_duty_cycle(struct offcpu *offcpu);
 
 /* The demux passes these on, in time order. */
-void offcpu_take_item(struct offcpu *offcpu, const struct batch *batch,
+void offcpu_take_item(struct offcpu *offcpu, const struct capture_source *captures,
                       const struct batch_item *item);
 void offcpu_note_fork(struct offcpu *offcpu, struct task child);
 void offcpu_note_exit(struct offcpu *offcpu, struct task task);

@@ -5,6 +5,7 @@
 
 #include "os/clock.h"
 #include "os/procfs.h"
+#include "record/linux/offcpu/wait_objects.h"
 #include "record/linux/target/synthesize.h"
 #include "unwind/arch/machines.h"
 
@@ -62,7 +63,7 @@ bool offcpu_proc_is_possible(struct error *err)
 
 /* The file says "running", or ends in the stack pointer and the program counter. */
 static bool read_registers(struct offcpu_proc *poller, const struct polled_thread *thread,
-                           struct unwind_regs *regs)
+                           struct unwind_regs *regs, struct wait_object *object)
 {
     const char *text = read_file(poller, thread, "syscall");
     const char *pc = text ? strrchr(text, ' ') : NULL;
@@ -73,6 +74,8 @@ static bool read_registers(struct offcpu_proc *poller, const struct polled_threa
     uint64_t pc_addr = strtoull(pc, NULL, 16), sp_addr = strtoull(sp, NULL, 16);
     if (regs->arch == ARCH_X86_64 && (pc_addr | sp_addr) <= UINT32_MAX)
         regs->arch = ARCH_X86;
+    if (regs->arch == arch_of_host())
+        wait_object_from_proc(object, thread->pid, text);
     unwind_regs_set(regs, UNWIND_PC, pc_addr);
     unwind_regs_set(regs, machine_of(regs->arch)->sp, sp_addr);
     return unwind_regs_sp(regs);
@@ -152,11 +155,13 @@ static void look_for_stack(struct offcpu_proc *poller, struct polled_thread *thr
 {
     struct unwind_regs regs;
     struct schedule_counts after;
+    struct wait_object object = {0};
     bool is_second_look = thread->is_asleep;
-    if (!read_registers(poller, thread, &regs))
+    if (!read_registers(poller, thread, &regs, &object))
         return;
     offcpu_stack_walk(&thread->stack, poller->account, (struct task){0, thread->pid, thread->tid},
                       &regs);
+    thread->stack.object = object;
     if (!parse_counts(&after, read_file(poller, thread, "schedstat")) ||
         after.turns != thread->counts.turns)
         offcpu_stack_fini(&thread->stack);

@@ -13,7 +13,10 @@
 enum item_kind {
     ITEM_SAMPLE_RECORD,
     ITEM_TASK_RECORD,
-    ITEM_WAIT, /* a struct wait_report in place of a record */
+    ITEM_WAIT,   /* a struct wait_report in place of a record */
+    ITEM_WAKEUP, /* this and the next two as in enum chunk_type */
+    ITEM_PROBED,
+    ITEM_HIT,
     ITEM_LOST_SAMPLES,
     ITEM_LOST_TASK_RECORDS,
     ITEM_DETACHED,    /* the record of an exit, of which only the task's events have ended */
@@ -105,10 +108,10 @@ static inline const struct cpu_reading *batch_reading(const struct batch *batch,
     return (const void *)(batch->bytes.bytes + item->offset);
 }
 
-static inline struct wait_report *batch_wait_report(const struct batch *batch,
-                                                    const struct batch_item *item)
+/* Of the type that the item's kind says. */
+static inline void *batch_report(const struct batch *batch, const struct batch_item *item)
 {
-    return (void *)(batch->bytes.bytes + item->offset);
+    return batch->bytes.bytes + item->offset;
 }
 
 static inline const struct frames_chunk *batch_walk(const struct batch *batch,

@@ -171,16 +171,16 @@ static uint64_t add_sample_record(struct ring_reader *reader, struct ring_pin *p
 }
 
 /* As add_sample_record(). */
-static uint64_t add_wait(struct ring_reader *reader, const struct ring *ring,
-                         const struct wait_report *report)
+static uint64_t add_report(struct ring_reader *reader, const struct ring *ring,
+                           const struct ring_report *report)
 {
     if (reader->batch->bytes.size > BATCH_BYTES_FOR_SAMPLES) {
         reassembly_discard(&reader->reassembly);
         return 1;
     }
-    struct batch_item item = {report->time_ns, .kind = ITEM_WAIT,
+    struct batch_item item = {report->as.time_ns, .kind = ITEM_WAIT + (report->type - CHUNK_WAIT),
                               .capture = reassembly_copy(&reader->reassembly, reader->batch, ring)};
-    item.offset = batch_append(reader->batch, report, sizeof *report);
+    item.offset = batch_append(reader->batch, &report->as, report->size);
     add_item(reader, item);
     return 0;
 }
@@ -196,18 +196,18 @@ static void read_sample_ring(struct ring_reader *reader, struct ring_pin *pin)
         struct perf_record record = ring_record(ring, position, reader->scratch);
         end = position + record.size;
         int64_t time_ns = 0;
-        const struct wait_report *wait = NULL;
+        const struct ring_report *report = NULL;
         if (record_holds_chunks(ring, record)) {
-            if (!(wait = reassembly_add(&reader->reassembly, ring, position, record)))
+            if (!(report = reassembly_add(&reader->reassembly, ring, position, record)))
                 continue;
-            time_ns = wait->time_ns;
+            time_ns = report->as.time_ns;
         } else if (record.type != PERF_RECORD_LOST) {
             time_ns = perf_record_time(layout, record);
         }
         if (time_ns > reader->batch->until_ns)
             break;
-        lost += wait ? add_wait(reader, ring, wait)
-                     : add_sample_record(reader, pin, position, record, time_ns);
+        lost += report ? add_report(reader, ring, report)
+                       : add_sample_record(reader, pin, position, record, time_ns);
         ring_pin_pass(pin, end);
     }
     reassembly_discard(&reader->reassembly);

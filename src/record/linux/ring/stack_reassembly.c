@@ -47,10 +47,26 @@ static void add_frames(struct reassembly *reassembly, struct cursor chunk)
     reassembly->capture.frame_count = MAX(size / sizeof(uint64_t), 1) - 1;
 }
 
+static bool is_report(enum chunk_type type)
+{
+    return type >= CHUNK_WAIT && type <= CHUNK_HIT;
+}
+
+/* Hits can be very many, and only a mark's has texts. Another report is filled up with zeros. */
+static void add_report(struct ring_report *report, enum chunk_type type, struct cursor chunk)
+{
+    report->type = type;
+    report->size = type == CHUNK_HIT ? sizeof report->as.hit : sizeof report->as;
+    memset(&report->as, 0, report->size);
+    cursor_copy(&chunk, &report->as, MIN(cursor_left(&chunk), report->size));
+    if (type == CHUNK_HIT && !report->as.hit.cookie.is.mark)
+        report->size = offsetof(struct probe_hit, texts);
+}
+
 static void add_chunk(struct reassembly *reassembly, enum chunk_type type, struct cursor chunk,
                       const struct ring *ring, uint64_t position)
 {
-    if (reassembly->has_summary && type != CHUNK_FRAMES && type != CHUNK_WAIT)
+    if (reassembly->has_summary && type != CHUNK_FRAMES && !is_report(type))
         reassembly_discard(reassembly); /* no sample came of the capture before */
     if (type == CHUNK_STACK || type == CHUNK_SEGMENT) {
         add_memory(reassembly, type, chunk, ring, position);
@@ -59,9 +75,8 @@ static void add_chunk(struct reassembly *reassembly, enum chunk_type type, struc
         reassembly->has_summary = true;
     } else if (type == CHUNK_FRAMES) {
         add_frames(reassembly, chunk);
-    } else if (type == CHUNK_WAIT) {
-        cursor_copy(&chunk, &reassembly->wait, sizeof reassembly->wait);
-        reassembly->has_wait = true;
+    } else if (is_report(type)) {
+        add_report(&reassembly->report, type, chunk);
     } else if (type >= FIRST_RUNTIME_CHUNK) {
         const struct chunk_header header = {type, (uint32_t)cursor_left(&chunk)};
         buffer_put(&reassembly->runtime_data, &header, sizeof header);
@@ -69,13 +84,13 @@ static void add_chunk(struct reassembly *reassembly, enum chunk_type type, struc
     }
 }
 
-const struct wait_report *reassembly_add(struct reassembly *reassembly, const struct ring *ring,
+const struct ring_report *reassembly_add(struct reassembly *reassembly, const struct ring *ring,
                                          uint64_t position, struct perf_record record)
 {
     struct cursor in = perf_record_body(record);
     cursor_skip(&in, sizeof(uint64_t)); /* id */
     struct cursor chunks = cursor_slice(&in, cursor_u32(&in));
-    reassembly->has_wait = false;
+    reassembly->report.size = 0;
     while (cursor_left(&chunks) >= sizeof(struct chunk_header)) { /* the kernel pads with less */
         enum chunk_type type = cursor_u32(&chunks);
         struct cursor chunk = cursor_slice(&chunks, cursor_u32(&chunks));
@@ -83,7 +98,7 @@ const struct wait_report *reassembly_add(struct reassembly *reassembly, const st
             add_chunk(reassembly, type, chunk, ring,
                       position + (size_t)(chunk.next - record.bytes));
     }
-    return reassembly->has_wait ? &reassembly->wait : NULL;
+    return reassembly->report.size ? &reassembly->report : NULL;
 }
 
 static struct capture end_capture(struct reassembly *reassembly, struct batch *batch)

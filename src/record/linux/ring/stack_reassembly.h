@@ -1,7 +1,21 @@
 /* Puts a capture together from the chunks that a BPF program wrote into a ring. */
 #pragma once
 
+#include "record/linux/bpf/probe_event.h"
 #include "record/linux/ring/batch.h"
+
+/* What ends a capture in place of a sample. Each kind begins with its time. */
+struct ring_report {
+    enum chunk_type type;
+    size_t size;
+    union {
+        int64_t time_ns;
+        struct wait_report wait;
+        struct wakeup_report wakeup;
+        struct probed_sample probed;
+        struct probe_hit hit;
+    } as;
+};
 
 /* All zeros before the first chunk. */
 struct reassembly {
@@ -9,8 +23,8 @@ struct reassembly {
     VECTOR(struct stack_segment) segments; /* their places are in the ring */
     struct frames_chunk frames;
     struct buffer runtime_data;
-    struct wait_report wait;
-    bool has_summary, has_wait;
+    struct ring_report report;
+    bool has_summary;
     bool failed; /* memory ran out */
 };
 
@@ -19,9 +33,9 @@ void reassembly_discard(struct reassembly *reassembly);
 
 bool record_holds_chunks(const struct ring *ring, struct perf_record record);
 
-/* Takes the record at `position`. NULL unless it has a wait's report, which lasts until the next.
+/* Takes the record at `position`. NULL unless it has a report, which lasts until the next.
  */
-const struct wait_report *reassembly_add(struct reassembly *reassembly, const struct ring *ring,
+const struct ring_report *reassembly_add(struct reassembly *reassembly, const struct ring *ring,
                                          uint64_t position, struct perf_record record);
 
 /* Each ends the capture, which may be empty, and adds it to the batch. The second leaves its memory

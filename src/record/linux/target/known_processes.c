@@ -1,7 +1,10 @@
 #include "record/linux/target/known_processes.h"
 
+#include "base/numbers.h"
 #include "record/linux/target/synthesize.h"
 
+#define FIRST_TITLE_NS (100 * NS_PER_MS) /* by then, short processes have gone */
+#define TITLE_EVERY_NS NS_PER_SECOND
 enum { ADDITIONS_BETWEEN_SWEEPS = 4096 };
 
 void known_processes_fini(struct known_processes *known_processes)
@@ -38,6 +41,17 @@ bool known_processes_require(struct known_processes *known_processes, int32_t pi
     known_processes->was_denied = known_processes->was_denied || proc_denies_mappings(pid);
     known_processes_add(known_processes, pid);
     return true;
+}
+
+void known_processes_watch_title(struct known_processes *known_processes, struct task task)
+{
+    struct map_entry *due = map_find(&known_processes->known, (uint64_t)task.pid);
+    if (!due || task.time_ns < (int64_t)due->number)
+        return;
+    if (due->number)
+        synthesize_title(known_processes->pipeline, task);
+    due->number =
+        (uint64_t)add_saturating(task.time_ns, due->number ? TITLE_EVERY_NS : FIRST_TITLE_NS);
 }
 
 void known_processes_forget(struct known_processes *known_processes, int32_t pid)

@@ -9,6 +9,7 @@
 
 #include "base/numbers.h"
 #include "base/text.h"
+#include "base/title.h"
 #include "os/procfs.h"
 #include "process/moved_code.h"
 
@@ -83,6 +84,18 @@ static const char *read_name(struct buffer *text, pid_t pid, pid_t tid, bool *al
     *alive = end[2] != 'Z' && end[2] != 'X';
     *end = '\0';
     return start + 1;
+}
+
+void synthesize_title(struct pipeline *pipeline, struct task task)
+{
+    SCOPED(buffer) line = {0}, status = {0};
+    const char *name = pipeline_process_name(pipeline, task.pid);
+    const char *name_now = name && read_command_line(&line, task.pid, task.pid) &&
+                                   command_line_is_title(buffer_text(&line), name)
+                               ? read_name(&status, task.pid, task.pid, &(bool){false})
+                               : NULL;
+    if (name_now && text_equal(name, name_now)) /* or else it has run another program since */
+        pipeline_set_command_line(pipeline, task, buffer_text(&line));
 }
 
 void synthesize_command_line(struct pipeline *pipeline, struct task task, const char *name)

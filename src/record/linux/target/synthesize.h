@@ -19,6 +19,9 @@ bool proc_denies_mappings(pid_t pid);
  * it has moved on since. */
 void synthesize_command_line(struct pipeline *pipeline, struct task task, const char *name);
 
+/* Tells it the command line anew, if the process has written a title over that. */
+void synthesize_title(struct pipeline *pipeline, struct task task);
+
 /* Makes one line of arguments that each end in a NUL, without the credentials of --push. */
 void synthesize_join_arguments(struct buffer *text);
 

@@ -9,6 +9,9 @@
 
 #include "base/numbers.h"
 
+#include "base/buffer.h"
+#include "os/regular_file.h"
+
 enum { STATUS_SIGNALLED = 128 };
 
 struct workload {
@@ -184,4 +187,25 @@ int workload_wait(struct workload *workload)
     siginfo_t end = {0};
     TEMP_FAILURE_RETRY(waitid(P_PID, (id_t)workload->pid, &end, WEXITED | WNOWAIT));
     return end.si_code == CLD_EXITED ? end.si_status : STATUS_SIGNALLED + end.si_status;
+}
+
+const struct account *workload_account(const struct workload *workload)
+{
+    return workload->options.account;
+}
+
+int workload_open_program(const char *program)
+{
+    if (strchr(program, '/'))
+        return regular_file_open(-1, program);
+    SCOPED(buffer) path = {0};
+    for (const char *next = getenv("PATH"); next && *next; next += *next == ':') {
+        size_t length = strcspn(next, ":");
+        buffer_clear(&path);
+        buffer_printf(&path, "%.*s%s%s", (int)length, next, length ? "/" : "", program);
+        if (access(buffer_text(&path), X_OK) == 0)
+            return regular_file_open(-1, buffer_text(&path));
+        next += length;
+    }
+    return -1;
 }

@@ -44,3 +44,9 @@ bool workload_is_running(const struct workload *workload);
 /* Waits for its end, and gives its status as a shell would: 128+N after signal N. The PID stays
  * taken until workload_free(). */
 int workload_wait(struct workload *workload);
+
+/* NULL for the caller's own. */
+const struct account *workload_account(const struct workload *workload);
+
+/* A command's program, as execvp() finds it; -1 if it cannot be read. */
+int workload_open_program(const char *program);

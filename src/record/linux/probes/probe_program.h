@@ -1,0 +1,22 @@
+/* User space's side of the BPF programs of tracepoints and uprobes. What it attaches lives in this
+ * process's descriptors, and so ends with it, however it ends. */
+#pragma once
+
+#include "record/linux/bpf/sample_program.h"
+#include "record/linux/probes/probe_sites.h"
+
+struct probe_program;
+
+struct probe_program *probe_program_load(const struct sample_program *beside,
+                                         struct probe_config config, struct error *err);
+void probe_program_free(struct probe_program *program);
+
+/* Each appends the descriptors that keep the probes, and sets errno. */
+bool probe_program_attach_tracepoint(const struct probe_program *program, uint64_t id,
+                                     union probe_cookie cookie, struct id_list *links);
+/* The sites are joined. They are set in the memory of that process alone, or of all for -1. */
+bool probe_program_attach_sites(const struct probe_program *program,
+                                const struct probe_sites *sites, pid_t pid, struct id_list *links);
+
+/* How often an event has happened so far. */
+uint64_t probe_program_count(const struct probe_program *program, uint32_t event);

@@ -1,0 +1,306 @@
+#include "record/linux/probes/probes.h"
+
+#include <sys/stat.h>
+
+#include "base/quantity.h"
+#include "base/text.h"
+#include "record/linux/events/event_parse.h"
+#include "record/linux/offcpu/saved_place.h"
+#include "record/linux/probes/span_sites.h"
+#include "record/linux/probes/tracepoints.h"
+
+_Static_assert((int)MOST_EVENTS <= (int)MOST_PROBED_EVENTS, "each has a count");
+_Static_assert((int)MOST_TRACEPOINT_FIELDS <= (int)MOST_OWN_LABELS, "each has a label");
+
+void probes_fini(struct probes *probes)
+{
+    probed_processes_fini(&probes->processes);
+    for (size_t i = 0; i < probes->tracepoint_links.ids.count; i++)
+        close(probes->tracepoint_links.ids.items[i]);
+    id_list_fini(&probes->tracepoint_links);
+    for (size_t i = 0; i < probes->event_count; i++)
+        tracepoint_fields_free(probes->events[i].fields);
+    span_tracker_free(probes->spans);
+    probe_program_free(probes->program);
+    probe_sites_fini(&probes->sites);
+    code_files_fini(&probes->files);
+}
+
+/* "NAME" or "NAME@FILE", and the files that it may be in. */
+struct probe_spec {
+    struct buffer name;
+    struct binary *named;
+    struct binary *const *files;
+    size_t file_count;
+};
+
+static void probe_spec_fini(struct probe_spec *spec)
+{
+    buffer_fini(&spec->name);
+}
+
+static bool parse_spec(struct probe_spec *spec, struct probes *probes, const char *text,
+                       struct error *err)
+{
+    const char *at = strchr(text, '@');
+    buffer_put(&spec->name, text, strcspn(text, "@"));
+    if (at && !(spec->named = code_files_find(&probes->files, at + 1,
+                                              recording_search(probes->recording), err)))
+        return false;
+    spec->files = at ? &spec->named : probes->files.list.items;
+    spec->file_count = at ? 1 : probes->files.list.count;
+    return true;
+}
+
+/* Without a name, it only adds a file whose marks are wanted. */
+static bool find_span(struct probes *probes, const char *text, uint16_t span, struct error *err)
+{
+    SCOPED(probe_spec) spec = {0};
+    SCOPED(probed_function) function = {0};
+    return parse_spec(&spec, probes, text, err) &&
+           (*text == '@' || (probed_function_find(&function, buffer_text(&spec.name), spec.files,
+                                                  spec.file_count, err) &&
+                             span_sites_add(&probes->sites, &function, span, &probes->files, err)));
+}
+
+static bool find_tracepoint(struct probed_event *event, struct error *err)
+{
+    SCOPED(buffer) format = {0};
+    return tracepoint_read_format(&format, event->name, err) &&
+           ((event->fields = tracepoint_fields_new(cursor_over(format.bytes, format.size))) ||
+            fail(err, "cannot make sense of the tracepoint %s; choose another", event->name));
+}
+
+static bool find_event(struct probes *probes, const char *name, struct error *err)
+{
+    struct probed_event *event = &probes->events[probes->event_count++];
+    const union probe_cookie cookie = {.is.event = (uint16_t)probes->event_count};
+    bool is_call = text_starts_with(name, CALL_PREFIX);
+    event->name = name;
+    if (!is_call && !text_starts_with(name, USDT_PREFIX))
+        return find_tracepoint(event, err);
+    SCOPED(probe_spec) spec = {0};
+    SCOPED(probed_function) function = {0};
+    if (!parse_spec(&spec, probes, strchr(name, ':') + 1, err))
+        return false;
+    const char *own = buffer_text(&spec.name);
+    if (!is_call)
+        return probe_sites_add_usdt(&probes->sites, own, cookie, spec.files, spec.file_count, err);
+    bool is_found = probed_function_find(&function, own, spec.files, spec.file_count, err);
+    for (size_t i = 0; is_found && i < function.copies.count; i++)
+        probe_sites_add(&probes->sites, function.binary, function.copies.items[i]->address, 0,
+                        cookie);
+    return is_found;
+}
+
+/* The first that was asked for; or NULL. */
+static const char *first_probe(const struct linux_options *options)
+{
+    for (size_t i = 0; i < MOST_EVENTS && options->events[i].name; i++)
+        if (event_is_probe(options->events[i].name))
+            return options->events[i].name;
+    return options->spans.count ? options->spans.words[0] : NULL;
+}
+
+/* The message is only the reason, with its cure. */
+static bool can_probe(const struct evlist *evlist, struct error *err)
+{
+    if (evlist->rings.method == METHOD_BPF && evlist->scope != SAMPLE_THREADS)
+        return true;
+    const struct error *why =
+        evlist->rings.no_bpf.kind ? &evlist->rings.no_bpf : &evlist->rings.no_filter;
+    if (!why->kind)
+        return fail(
+            err, "probes go with the method bpf on whole CPUs; leave out --method and --no-cgroup");
+    return fail(err, "%s%s", why->message, why->system_code == EPERM ? "; use sudo" : "");
+}
+
+static bool find_all(struct probes *probes, const struct linux_options *options, struct error *err)
+{
+    if (options->workload)
+        code_files_add_libraries(&probes->files, options->workload,
+                                 recording_search(probes->recording));
+    for (size_t i = 0; i < MOST_EVENTS && options->events[i].name; i++)
+        if (event_is_probe(options->events[i].name) &&
+            !find_event(probes, options->events[i].name, err))
+            return false;
+    for (size_t i = 0; i < options->spans.count; i++)
+        if (!find_span(probes, options->spans.words[i], (uint16_t)i, err))
+            return false;
+    return true;
+}
+
+static struct probe_config config_for(const struct evlist *evlist)
+{
+    struct stat folder = {0};
+    if (evlist->scope != SAMPLE_CPUS)
+        return (struct probe_config){.scope = SCOPE_MARKED};
+    if (evlist->cgroup_fd < 0)
+        return (struct probe_config){.scope = SCOPE_EVERYTHING};
+    fstat(evlist->cgroup_fd, &folder);
+    return (struct probe_config){folder.st_ino, SCOPE_CGROUP};
+}
+
+static bool attach_tracepoints(struct probes *probes, struct error *err)
+{
+    for (size_t i = 0; i < probes->event_count; i++) {
+        const struct tracepoint_fields *fields = probes->events[i].fields;
+        if (!fields)
+            continue;
+        const union probe_cookie cookie = {
+            .is = {.event = (uint16_t)(i + 1),
+                   (uint16_t)MIN(tracepoint_record_bytes(fields), MOST_FIELD_BYTES)}};
+        if (!probe_program_attach_tracepoint(probes->program, tracepoint_id(fields), cookie,
+                                             &probes->tracepoint_links))
+            return fail_errno(err, "cannot attach to the tracepoint %s", probes->events[i].name);
+    }
+    return true;
+}
+
+static bool attach_sites(struct probes *probes, const struct linux_options *options,
+                         const struct target *target, struct error *err)
+{
+    if (!probes->sites.list.count)
+        return true;
+    probes->processes = (struct probed_processes){probes->program, &probes->sites};
+    bool ok = !options->everything || probed_processes_add(&probes->processes, -1);
+    for (size_t i = 0; ok && !options->everything && i < target->processes.ids.count; i++)
+        ok = probed_processes_add(&probes->processes, target->processes.ids.items[i]);
+    probes->processes.program = options->everything ? NULL : probes->program;
+    return ok || fail_errno(err, "cannot set probes in %s",
+                            binary_facts(probes->sites.list.items->binary)->path);
+}
+
+static void describe(struct probes *probes, const struct linux_options *options,
+                     const struct target *target)
+{
+    struct profile *profile = recording_profile(probes->recording);
+    for (struct probed_event *event = probes->events; event < probes->events + probes->event_count;
+         event++) {
+        event->event = profile_intern_event(
+            profile, (struct event){profile_intern_string(profile, event->name),
+                                    profile_intern_string(profile, UNIT_COUNT),
+                                    .shown = event->name == options->events->name});
+        event->latest.pid = target->processes.ids.count ? target->processes.ids.items[0] : 0;
+    }
+}
+
+static void warn_of_marks(const struct probes *probes, const struct error *why)
+{
+    SCOPED(buffer) text = {0};
+    buffer_printf(&text, "the marks of %s are not recorded: %s",
+                  binary_facts(probes->sites.list.items->binary)->path, why->message);
+    recording_note(probes->recording, "marks", buffer_text(&text));
+}
+
+bool probes_init(struct probes *probes, struct recording *recording, struct pipeline *pipeline,
+                 const struct linux_options *options, const struct evlist *evlist,
+                 const struct target *target, struct error *err)
+{
+    const char *asked = first_probe(options);
+    struct error why = {0};
+    bool is_possible = can_probe(evlist, &why);
+    if (asked && !is_possible)
+        return fail(err, "cannot probe %s: %s", asked, why.message);
+    probes->recording = recording;
+    probes->pipeline = pipeline;
+    if (asked || evlist->scope != SAMPLE_CPUS)
+        code_files_add_target(&probes->files, options, target, recording_search(recording));
+    if (asked && !find_all(probes, options, err))
+        return false;
+    size_t unmarked = probes->sites.list.count;
+    for (size_t i = 0; i < probes->files.list.count; i++)
+        probe_sites_add_marks(&probes->sites, probes->files.list.items[i]);
+    bool has_spans = options->spans.count || probes->sites.list.count > unmarked;
+    if (has_spans && !is_possible)
+        warn_of_marks(probes, &why);
+    if (!asked && !(has_spans && is_possible)) {
+        code_files_fini(&probes->files);
+        return true;
+    }
+    describe(probes, options, target);
+    probe_sites_join(&probes->sites);
+    if (probes->sites.failed ||
+        (has_spans && !(probes->spans = span_tracker_new(recording, pipeline, options->spans))))
+        return fail_memory(err);
+    return (probes->program = probe_program_load(evlist->rings.program, config_for(evlist), err)) &&
+           attach_sites(probes, options, target, err) && attach_tracepoints(probes, err);
+}
+
+void probes_take_sample(struct probes *probes, const struct capture_source *captures,
+                        const struct batch_item *item)
+{
+    const struct probed_sample *probed = batch_report(captures->batch, item);
+    if (probed->cookie.is.event - 1U >= probes->event_count)
+        return;
+    struct probed_event *event = &probes->events[probed->cookie.is.event - 1];
+    struct profile *profile = recording_profile(probes->recording);
+    struct saved_place place;
+    struct raw_sample sample = saved_place_sample(&place, &probed->place);
+    struct sample_label labels[MOST_TRACEPOINT_FIELDS];
+    size_t count =
+        event->fields
+            ? tracepoint_labels(event->fields,
+                                cursor_over(probed->fields, probed->cookie.is.field_bytes), profile,
+                                labels)
+            : 0;
+    sample.task = event->latest = (struct task){probed->time_ns, probed->pid, probed->tid};
+    sample.event = event->event;
+    sample.cpu = item->cpu;
+    sample.weight = (int64_t)probed->count.weight;
+    sample.labels =
+        span_tracker_labels(probes->spans, profile, sample.task, sample.regs, labels, count);
+    if (probed->has_capture)
+        capture_attach(&sample, captures, &item->capture);
+    pipeline_submit(probes->pipeline, &sample);
+    if (probed->count.unsampled)
+        pipeline_add_not_sampled(probes->pipeline, sample.task, event->event,
+                                 (int64_t)probed->count.unsampled);
+    event->given += probed->count.weight + probed->count.unsampled;
+}
+
+void probes_pass_over(struct probes *probes, const struct probed_sample *probed)
+{
+    if (probed->cookie.is.event - 1U >= probes->event_count)
+        return;
+    struct probed_event *event = &probes->events[probed->cookie.is.event - 1];
+    event->given += probed->count.weight + probed->count.unsampled;
+    event->earlier_count += probed->count.weight + probed->count.unsampled;
+}
+
+static void note_late_processes(const struct probes *probes)
+{
+    const struct probed_processes *processes = &probes->processes;
+    SCOPED(buffer) text = {0};
+    if (processes->failure)
+        buffer_printf(&text, "some new processes could not be probed: %s",
+                      strerror(processes->failure));
+    else if (processes->latest_ns)
+        buffer_printf(&text,
+                      "new processes were probed up to %s after they began, and calls before that "
+                      "are missing",
+                      quantity_duration((double)processes->latest_ns).text);
+    if (text.size)
+        recording_note(probes->recording, "late_probes", buffer_text(&text));
+}
+
+void probes_conclude(struct probes *probes, int64_t end_ns, bool is_last)
+{
+    if (!probes->program)
+        return;
+    if (is_last)
+        span_tracker_finish(probes->spans, end_ns);
+    for (uint32_t i = 0; i < probes->event_count; i++) {
+        struct probed_event *event = &probes->events[i];
+        /* What a cut leaves over goes into the next interval's samples. */
+        uint64_t count = is_last ? probe_program_count(probes->program, i) : event->given;
+        event->latest.time_ns = end_ns;
+        if (count > event->given)
+            pipeline_add_not_sampled(probes->pipeline, event->latest, event->event,
+                                     (int64_t)(count - event->given));
+        recording_profile(probes->recording)->events.items[event->event].counted =
+            pipeline_has_paused(probes->pipeline) ? 0 : (int64_t)(count - event->earlier_count);
+        event->earlier_count = count;
+    }
+    note_late_processes(probes);
+}

@@ -1,0 +1,201 @@
+#include "record/linux/probes/span_sites.h"
+
+#include "base/text.h"
+#include "unwind/arch/machines.h"
+#include "unwind/infer/code_graph.h"
+
+enum { MOST_ROUTINES = 48, SCANNED_BYTES = 1 << 16, X86_CALL_BYTES = 5 };
+
+struct routine {
+    struct binary *binary;
+    const struct symbol *symbol;
+};
+
+struct exit_search {
+    struct probe_sites *sites;
+    const struct code_files *files;
+    struct routine routines[MOST_ROUTINES]; /* the function, and all that it jumps to */
+    size_t count;
+    uint8_t language; /* PROBE_IN_GO, or 0 */
+    bool has_unknown_exit;
+
+    struct unwind_source source; /* of the routine at hand */
+    struct code_graph *graph;
+};
+
+static void exit_search_fini(struct exit_search *search)
+{
+    code_graph_free(search->graph);
+}
+
+static size_t read_code(void *binary, uint64_t elf_addr, void *to, size_t size)
+{
+    return binary_read(binary, elf_addr, to, size);
+}
+
+static bool turn_to(struct exit_search *search, struct binary *binary, struct error *err)
+{
+    if (search->source.context == binary)
+        return true;
+    code_graph_free(search->graph);
+    search->source = (struct unwind_source){arch_of_host(), .context = binary, .read = read_code};
+    search->graph = code_graph_new(machine_of(arch_of_host()), &search->source, err);
+    return search->graph;
+}
+
+static void add_site(struct exit_search *search, uint64_t elf_addr, enum probe_role role)
+{
+    search->has_unknown_exit |= role == PROBE_JUMP;
+    probe_sites_add(search->sites, search->source.context, elf_addr, 0,
+                    (union probe_cookie){.is.roles = role | search->language});
+}
+
+static bool add_routine(struct exit_search *search, struct routine routine)
+{
+    for (size_t i = 0; i < search->count; i++)
+        if (search->routines[i].symbol == routine.symbol)
+            return true;
+    if (search->count == MOST_ROUTINES)
+        return false;
+    search->routines[search->count++] = routine;
+    return true;
+}
+
+/* False if it is not known where a jump leads. */
+static bool follow(struct exit_search *search, uint64_t target)
+{
+    struct binary *binary = search->source.context;
+    const struct symbol *symbol = symbols_at(binary_symbols(binary), target);
+    if (!symbol || !symbol->is_stub)
+        return symbol && add_routine(search, (struct routine){binary, symbol});
+    const char *stub = symbol_name(binary_symbols(binary), symbol);
+    SCOPED(buffer) name = {0};
+    SCOPED(probed_function) callee = {0};
+    buffer_put(&name, stub, strcspn(stub, "@"));
+    bool is_known = probed_function_find(&callee, buffer_text(&name), search->files->list.items,
+                                         search->files->list.count, NULL);
+    for (size_t i = 0; is_known && i < callee.copies.count; i++)
+        is_known = add_routine(search, (struct routine){callee.binary, callee.copies.items[i]});
+    return is_known;
+}
+
+/* Whether it makes the frame larger (-1) or smaller (1). */
+static int frame_change(const struct instruction *instruction, unsigned sp)
+{
+    for (size_t i = 0; i < instruction->effect_count; i++) {
+        const struct effect *effect = &instruction->effects[i];
+        if (effect->kind == EFFECT_ADD && effect->value == sp)
+            return effect->base == sp && effect->offset < 0 ? -1 : 1;
+    }
+    return 0;
+}
+
+/* The decoder takes a jump through the global offset table for a return. */
+static bool is_x86_jump(const struct exit_search *search, uint64_t elf_addr)
+{
+    enum { INDIRECT_JUMP = 0xff };
+    uint8_t bytes[2] = {0}; /* it may have a prefix */
+    binary_read(search->source.context, elf_addr, bytes, sizeof bytes);
+    return arch_of_host() == ARCH_X86_64 &&
+           bytes[*bytes == 0xf2 || *bytes == 0x3e] == INDIRECT_JUMP;
+}
+
+/* An indirect jump inside a frame is a switch, which may be very hot. */
+static void add_exits(struct exit_search *search, const struct symbol *symbol)
+{
+    uint64_t entry = search->routines->symbol->address, end = symbol->address + symbol->size;
+    bool has_frame = false, is_in_frame = false;
+    for (uint64_t at = symbol->address, size = 1; at < end; at += size) {
+        const struct instruction own = code_graph_instruction(search->graph, at);
+        uint64_t target = own.target_elf_addr;
+        bool jumps = own.control == CONTROL_JUMPS || own.control == CONTROL_BRANCHES;
+        int change = frame_change(&own, code_graph_machine(search->graph)->sp);
+        size = MAX(own.size, 1);
+        if (own.control == CONTROL_RETURNS && !is_x86_jump(search, at))
+            add_site(search, at, PROBE_RETURN);
+        else if (jumps && target == entry && search->source.context == search->routines->binary)
+            add_site(search, at, PROBE_REENTRY);
+        else if (own.control == CONTROL_RETURNS ||
+                 (own.control == CONTROL_JUMPS_INDIRECTLY && !is_in_frame) ||
+                 (jumps && (target < symbol->address || target >= end) && !follow(search, target)))
+            add_site(search, at, PROBE_JUMP);
+        has_frame |= change < 0;
+        is_in_frame = own.control >= CONTROL_JUMPS ? has_frame : change ? change < 0 : is_in_frame;
+    }
+}
+
+/* Whether these bytes could be a direct call of `entry`. */
+static bool may_call(const uint8_t *bytes, uint64_t at, uint64_t entry)
+{
+    enum { X86_CALL = 0xe8, ARM64_CALL = 0x25, ARM64_OFFSET_BITS = 26 };
+    int32_t word;
+    if (arch_of_host() == ARCH_ARM64) {
+        memcpy(&word, bytes, sizeof word);
+        return at % 4 == 0 &&
+               (uint32_t)word == ((uint32_t)ARM64_CALL << ARM64_OFFSET_BITS |
+                                  ((entry - at) / 4 & ((1U << ARM64_OFFSET_BITS) - 1)));
+    }
+    memcpy(&word, bytes + 1, sizeof word);
+    return *bytes == X86_CALL && at + X86_CALL_BYTES + (uint64_t)(int64_t)word == entry;
+}
+
+/* A probe in the middle of an instruction would change it, so the caller is decoded up to there. */
+static void add_return_site(struct exit_search *search, uint64_t call)
+{
+    const struct symbol *caller = symbols_at(binary_symbols(search->source.context), call);
+    uint64_t at = caller ? caller->address : UINT64_MAX;
+    while (at < call)
+        at += MAX(code_graph_instruction(search->graph, at).size, 1);
+    if (at == call)
+        add_site(search, at + code_graph_instruction(search->graph, at).size, PROBE_RETURNED);
+}
+
+static bool add_return_sites(struct exit_search *search, struct error *err)
+{
+    const struct routine function = *search->routines;
+    struct binary_range text = {0};
+    AUTO_FREE uint8_t *bytes = calloc(SCANNED_BYTES + X86_CALL_BYTES, 1);
+    if (!bytes)
+        return fail_memory(err);
+    if (!turn_to(search, function.binary, err))
+        return false;
+    binary_find_section(function.binary, ".text", &text);
+    for (uint64_t at = text.address; at < text.address + text.size; at += SCANNED_BYTES) {
+        size_t size = binary_read(function.binary, at, bytes, SCANNED_BYTES + X86_CALL_BYTES);
+        for (size_t i = 0; i < MIN(size, SCANNED_BYTES); i++)
+            if (may_call(bytes + i, at + i, function.symbol->address))
+                add_return_site(search, at + i);
+    }
+    return true;
+}
+
+static bool is_go(struct binary *binary, const struct symbol *symbol)
+{
+    return strchr(symbol_name(binary_symbols(binary), symbol), '.') &&
+           symbols_find(binary_symbols(binary), "runtime.main", NULL);
+}
+
+static bool add_copy(struct probe_sites *sites, struct routine function, uint16_t span,
+                     const struct code_files *files, struct error *err)
+{
+    SCOPED(exit_search) search = {
+        sites, files, {function}, 1, is_go(function.binary, function.symbol) ? PROBE_IN_GO : 0};
+    probe_sites_add(sites, function.binary, function.symbol->address, 0,
+                    (union probe_cookie){.is = {PROBE_ENTRY | search.language, .span = span}});
+    for (size_t i = 0; i < search.count; i++) {
+        if (!turn_to(&search, search.routines[i].binary, err))
+            return false;
+        add_exits(&search, search.routines[i].symbol);
+    }
+    return !search.has_unknown_exit || add_return_sites(&search, err);
+}
+
+bool span_sites_add(struct probe_sites *sites, const struct probed_function *function,
+                    uint16_t span, const struct code_files *files, struct error *err)
+{
+    for (size_t i = 0; i < function->copies.count; i++)
+        if (!add_copy(sites, (struct routine){function->binary, function->copies.items[i]}, span,
+                      files, err))
+            return false;
+    return true;
+}

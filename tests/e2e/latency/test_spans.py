@@ -1,0 +1,163 @@
+"""Spans, against the program's own counts and times."""
+import os
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+from pytest import approx
+
+from support.live import finish, need_bpf, recording, running, samples_in, wait_until
+from support.machine import PROGRAMS, ROOT, need_program
+from support.program import share
+
+MS = 10**6
+
+
+@pytest.fixture(scope="module")
+def calls(compiled):
+    return compiled("latency/calls.c", "-pthread")
+
+
+@pytest.fixture(scope="module")
+def marked(compiled):
+    return compiled("latency/marked.c", f"-I{ROOT}/include", "-Wall", "-Wextra", "-Werror")
+
+
+def spans(cairn, *options):
+    return {span["name"]: span for span in cairn.json("spans", *options)["spans"]}
+
+
+def test_count_and_percentiles_are_the_programs_own(cairn, calls):
+    need_bpf(cairn)
+    output = cairn.record("--wall", "--span", "handle", calls, "requests", 300).stdout
+    own = sorted(map(int, output.split()))
+    span = spans(cairn)["handle"]
+    assert (span["count"], span["unfinished"]) == (300, 0)
+    assert span["p50_ns"] == approx(own[149], rel=0.1)
+    assert span["p99_ns"] == approx(own[296], rel=0.15)
+    longest = cairn.json("spans", "--longest", "-n", 2)["longest"]
+    assert len(longest) == 2 and longest[0]["duration_ns"] == span["max_ns"] >= own[-1]
+
+    slow = ["--span", "handle", "--slower-than", "25ms"]
+    assert 6 <= spans(cairn, *slow)["handle"]["count"] < 20
+    assert cairn.json("report", *slow)["weight"] == approx(spans(cairn, *slow)["handle"]["weight"],
+                                                           rel=0.1)
+    assert cairn.json("waits", *slow)["waits"][0]["function"] == "stall"
+    assert share(cairn.stacks("--span", "handle"), "handle") > 0.95
+    stacks = cairn.json("info")["stacks"]
+    assert stacks["broken"] + stacks["truncated"] == 0
+
+
+def test_recursion_tail_calls_and_longjmp(cairn, calls):
+    need_bpf(cairn)
+    tails = ["jump_to_own", "jump_to_library", "jump_through_pointer"]
+    cairn.record(*(f"--span={name}" for name in [*tails, "recurse", "leap", "nap"]), calls,
+                 "ways-out", 20)
+    found = spans(cairn)
+    assert {name: (span["count"], span["unfinished"]) for name, span in found.items()} == {
+        **dict.fromkeys(tails, (20, 0)), "recurse": (100, 0), "nap": (40, 0), "leap": (20, 10)}
+    assert all(2 * MS < span["p50_ns"] < 30 * MS for span in found.values())
+
+
+def test_exceptions_pass_through(cairn, compiled):
+    need_bpf(cairn)
+    program = compiled("latency/throws.cpp", compiler="g++")
+    assert cairn.record("--span", "shop::Cart::total", program, 40).stdout == "20\n"
+    span = spans(cairn)["shop::Cart::total"]
+    assert (span["count"], span["unfinished"]) == (40, 20) and span["p50_ns"] > MS
+
+
+@pytest.mark.unsanitized
+def test_goroutines_whose_stacks_move(cairn):
+    need_bpf(cairn)
+    subprocess.run([need_program("go"), "build", PROGRAMS / "latency/handlers.go"], check=True,
+                   cwd=cairn.folder)
+    assert cairn.record("--span", "main.handle", "./handlers").stdout == "done\n"
+    span = spans(cairn)["main.handle"]
+    assert (span["count"], span["unfinished"]) == (200, 0) and span["p50_ns"] > 5 * MS
+
+
+def test_very_many_are_counted_in_few_rows_and_leave_stacks_whole(cairn, calls):
+    need_bpf(cairn)
+    cairn.record("--span", "tick", calls, "ticks", 60000)
+    assert spans(cairn)["tick"]["count"] == 60000
+    assert share(cairn.stacks(), lambda stack: "often" in stack or "seldom" in stack) > 0.95
+    assert len(cairn.json("spans", "--longest", "-n", 0)["longest"]) < 50000
+
+
+def test_a_new_process_is_probed(cairn, calls):
+    need_bpf(cairn)
+    result = cairn.record("--span", "tick", "-e", "call:tick", calls, "child", 100)
+    assert spans(cairn)["tick"]["count"] == cairn.json("report")["weight"] == 100
+    assert "new processes were probed up to" in result.stderr
+
+
+def test_no_probe_outlives_a_killed_recorder(cairn, calls):
+    def code():
+        maps = Path(f"/proc/{target.pid}/maps").read_text().splitlines()
+        start, end = (int(address, 16) for address in next(
+            line for line in maps if " r-xp " in line).split()[0].split("-"))
+        with open(f"/proc/{target.pid}/mem", "rb", buffering=0) as memory:
+            return os.pread(memory.fileno(), end - start, start)
+
+    need_bpf(cairn)
+    with running(calls, "bystander") as target:
+        before = code()
+        with recording(cairn, "--span", "handle", "-p", target.pid) as recorder:
+            assert code() != before
+            recorder.kill()
+        wait_until(lambda: code() == before)
+
+
+def test_marks(cairn, marked):
+    need_bpf(cairn)
+    cairn.record(marked)
+    found = spans(cairn)
+    assert [(name, span["count"]) for name, span in found.items()] == [("request", 25),
+                                                                       ("query", 25)]
+    rows = cairn.json("report", "--by", "label:tenant")["functions"]
+    assert {row["name"]: row["self"] / MS for row in rows} == approx(
+        {"north": 150, "south": 50, "[none]": 50}, abs=35)
+    assert share(cairn.stacks("--where", "tenant=n*"), "for_north") > 0.9
+    assert share(cairn.stacks("--span", "query"), "for_south") > 0.8
+    assert list(spans(cairn, "--where", "tenant=south")) == ["query"]
+    assert samples_in(cairn.stacks(), "unwanted") == 0
+
+
+def test_marks_without_privilege_are_one_line(unprivileged, marked):
+    lines = [line for line in unprivileged.record(marked).stderr.splitlines() if "marks" in line]
+    assert len(lines) == 1 and "sudo" in lines[0]
+
+
+@pytest.mark.parametrize("flags", [["-x", "c++"], ["-std=c89", "-pedantic"], ["-DCAIRN_NO_MARKS"]])
+def test_the_header_suits_other_dialects(folder, flags):
+    (folder / "a.c").write_text('#include <cairn_mark.h>\nint main(void) { cairn_mark_begin("a");'
+                                ' cairn_mark_label("k", 0); cairn_mark_end("a"); return 0; }\n')
+    subprocess.run(["gcc", *flags, "-Wall", "-Werror", f"-I{ROOT}/include", "a.c"], check=True,
+                   cwd=folder)
+    assert subprocess.run([folder / "a.out"]).returncode == 0
+
+
+def test_a_probe_that_cannot_be_set_is_one_line(cairn, unprivileged, calls):
+    assert "sudo" in unprivileged.refusal("record", "--span", "handle", calls, status=125)
+    need_bpf(cairn)
+    for options, words in ((["--span", "handel"], "did you mean handle"),
+                           (["-e", "call:usleeep"], "did you mean usleep"),
+                           (["-e", "call:memcpy"], "chosen at run time"),
+                           (["--span", "tick@libnone"], "no file 'libnone'"),
+                           (["-e", "usdt:a:b"], "no USDT probe"),
+                           (["-e", "sched:sched_swich"], "did you mean sched:sched_switch"),
+                           (["--no-cgroup", "--span", "tick"], "--no-cgroup")):
+        assert words in cairn.refusal("record", *options, calls, status=125)
+
+
+def test_a_span_that_goes_on_at_the_end_is_unfinished(cairn, compiled):
+    need_bpf(cairn)
+    with recording(cairn, "--span", "await_byte", "-d", 0.3,
+                   compiled("latency/blockers.c", "-pthread"), stdin=subprocess.PIPE) as recorder:
+        time.sleep(1)
+        recorder.stdin.close()
+        finish(recorder)
+    span = spans(cairn)["await_byte"]
+    assert (span["count"], span["unfinished"], span["max_ns"]) == (1, 1, 0)

@@ -1,0 +1,82 @@
+"""Tracepoints, probes and wakers take in the target and nothing of other tasks, under Linux 6.1."""
+import pytest
+
+from support.guest import Guest
+from support.machine import BUILD, ROOT
+
+pytestmark = [pytest.mark.extended, pytest.mark.unsanitized, pytest.mark.timeout(900)]
+
+TRACEPOINT = "syscalls:sys_enter_getppid"
+
+
+def beside_bystander(script):
+    """It runs the same file under another name, and makes the same calls."""
+    return f"""
+        ln -s /usr/bin/calls outsider; ./outsider bystander >seen & bystander=$!
+        until [ -s seen ]; do sleep 0.01; done
+        {script}
+        kill $bystander; cat seen
+    """
+
+
+STEPS = {
+    "command": beside_bystander(
+        f"cairn record -e {TRACEPOINT},call:tick --span tick calls ticks 400"),
+    "cgroup": beside_bystander(f"""
+        mkdir /sys/fs/cgroup/probed
+        cairn record -e {TRACEPOINT} --cgroup /probed & recorder=$!
+        until [ -e profile.cairn ]; do kill -0 $recorder; sleep 0.05; done
+        sh -c 'echo $$ >/sys/fs/cgroup/probed/cgroup.procs; exec calls ticks 400'
+        kill $recorder; wait $recorder
+    """),
+    "outside": """
+        (until [ -e profile.cairn ]; do sleep 0.05; done; sleep 0.5; echo) |
+            cairn record --wall blockers
+    """,
+    "chain": "cairn record --wall blockers chain",
+    "marks": "cairn record marked",
+}
+
+
+@pytest.fixture(scope="module")
+def steps(module_folder, compiled):
+    guest = Guest("amd64", module_folder)
+    guest.install(BUILD / "cairn", compiled("latency/calls.c", "-pthread"),
+                  compiled("latency/blockers.c", "-pthread"),
+                  compiled("latency/marked.c", f"-I{ROOT}/include"))
+    return guest.run(STEPS, seconds=600, tracefs=True)
+
+
+def processes(step, *selection):
+    return {stack[0] for stack in step.check().cairn.stacks(*selection)}
+
+
+@pytest.mark.parametrize("step, event", [("command", TRACEPOINT), ("command", "call:tick"),
+                                         ("cgroup", TRACEPOINT)])
+def test_only_the_targets_events_count(steps, step, event):
+    assert steps[step].check().cairn.json("report", "-e", event)["weight"] == 400
+    assert processes(steps[step], "-e", event) == {"calls"}
+
+
+def test_a_bystander_has_no_probe_in_its_code(steps):
+    assert steps["command"].check().stdout == "ready\n"
+    assert steps["command"].cairn.json("spans")["spans"][0]["count"] == 400
+
+
+def test_a_waker_outside_the_target_is_named_only_as_that(steps):
+    cairn = steps["outside"].check().cairn
+    wait = cairn.json("waits")["waits"][0]
+    assert [waker["thread"] for waker in wait["wakers"]] == ["outside the target"]
+    assert {event["name"]: event["samples"] for event in cairn.json("info")["events"]}["wakeups"] == 0
+
+
+def test_a_chain_of_wakers(steps):
+    waits = steps["chain"].check().cairn.json("waits", "--focus", "look_up", "--longest")
+    links = [waits["longest"][0], *waits["longest"][0]["chain"]]
+    assert [(link["object"], link["waker"]["thread"]) for link in links] == [
+        ("index_lock", "indexer"), ("journal+40", "flusher"), ("sleep", "timer")]
+
+
+def test_marks(steps):
+    spans = steps["marks"].check().cairn.json("spans")["spans"]
+    assert [(span["name"], span["count"]) for span in spans] == [("request", 25), ("query", 25)]

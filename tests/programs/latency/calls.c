@@ -1,0 +1,148 @@
+/* calls STORY N: calls functions in ways that probes must get right.
+ * "bystander" runs until it is killed, and prints a line if it ever finds a probe in itself. */
+#include <pthread.h>
+#include <setjmp.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "../recording/spin.h"
+
+#define PLAIN __attribute__((noipa))
+
+static volatile long sink;
+static jmp_buf escape;
+
+PLAIN void tick(void)
+{
+    sink += syscall(SYS_getppid);
+}
+
+static FRAME void often(long count)
+{
+    for (long i = 0; i < count; i++)
+        tick();
+}
+
+static FRAME void *seldom(void *count)
+{
+    for (long i = 0; i < (long)count; i++)
+        tick();
+    return NULL;
+}
+
+static long now_ns(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * 1000000000L + now.tv_nsec;
+}
+
+FRAME void stall(void)
+{
+    usleep(30000);
+}
+
+/* Gives how long it took. */
+FRAME long handle(long number)
+{
+    long start_ns = now_ns();
+    while (now_ns() < start_ns + 300000 + number % 10 * 50000)
+        continue;
+    if (number % 50 == 49)
+        stall();
+    return now_ns() - start_ns;
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion) */
+FRAME void recurse(long depth)
+{
+    depth ? recurse(depth - 1) : (void)usleep(2000);
+}
+
+PLAIN void nap(void)
+{
+    usleep(2000);
+    sink++;
+}
+
+PLAIN void jump_to_own(void)
+{
+    nap();
+}
+
+PLAIN void jump_to_library(void)
+{
+    usleep(2000);
+}
+
+PLAIN void jump_through_pointer(void (*next)(void))
+{
+    next();
+}
+
+FRAME void leap(long number)
+{
+    usleep(2000);
+    if (number % 2)
+        longjmp(escape, 1);
+}
+
+static FRAME void ways_out(long count)
+{
+    for (volatile long i = 0; i < count; i++) {
+        recurse(4);
+        jump_to_own();
+        jump_to_library();
+        jump_through_pointer(nap);
+        if (!setjmp(escape))
+            leap(i);
+    }
+}
+
+static void stand_by(void)
+{
+    const volatile char *code = (const char *)tick;
+    char first = *code;
+    puts("ready");
+    for (fflush(stdout); *code == first; usleep(200))
+        tick();
+    puts("probed");
+}
+
+static void in_child(long count)
+{
+    if (fork() == 0) {
+        usleep(500000);
+        often(count);
+        _exit(0);
+    }
+    wait(NULL);
+}
+
+int main(int argc, char **argv)
+{
+    long count = argc > 2 ? atol(argv[2]) : 0;
+    if (!strcmp(argv[1], "ticks")) {
+        pthread_t thread;
+        pthread_create(&thread, NULL, seldom, (void *)(count / 4));
+        often(count - count / 4);
+        pthread_join(thread, NULL);
+    } else if (!strcmp(argv[1], "requests")) {
+        for (long i = 0; i < count; i++)
+            printf("%ld\n", handle(i));
+    } else if (!strcmp(argv[1], "closes")) {
+        for (long i = 0; i < count; i++)
+            close(100 + i % 4 / 3);
+    } else if (!strcmp(argv[1], "ways-out")) {
+        ways_out(count);
+    } else if (!strcmp(argv[1], "child")) {
+        in_child(count);
+    } else {
+        stand_by();
+    }
+    return 0;
+}
