@@ -38,6 +38,7 @@ static void write_events(const struct profile *page, struct json *json)
         json_string(json, "unit", profile_text(page, event->unit));
         json_double(json, "scale", (double)event->scale);
         json_bool(json, "shown", event->shown);
+        json_bool(json, "context", event_is_context(page, (event_id)id));
         json_end_object(json);
     }
     json_end_array(json);

@@ -30,7 +30,7 @@ def test_a_range_cuts_a_long_wait(pooled):
 def test_the_events_are_seen_together_or_apart(pooled):
     info = pooled.json("info")
     assert [(event["name"], event["default"]) for event in info["events"]] == [
-        ("cpu-clock", True), ("waiting", True)]
+        ("cpu-clock", True), ("waiting", True), ("wakeups", False)]
     ran, waited = (times(pooled, "--event", name) for name in ("cpu-clock", "waiting"))
     assert ran + waited == times(pooled)
     assert all(stack[-1] in (BLOCKED, RUNNABLE) for stack in waited)

@@ -56,7 +56,8 @@ def test_an_event_by_frequency_weighs_as_much_as_was_counted(cairn, faults):
 
 def test_off_cpu_time_joins_the_first_of_several_events(cairn, faults):
     info, *_ = record(cairn, "bpf", "wall", "cpu-clock,page-faults/10", faults, PAGES, 300)
-    assert [event["name"] for event in info["events"]] == ["cpu-clock", "page-faults", "waiting"]
+    assert [event["name"] for event in info["events"]] == [
+        "cpu-clock", "page-faults", "waiting", "wakeups"]
     assert info["events"][1]["weight"] == approx(PAGES, rel=0.1)
     assert samples_in(cairn.stacks("--event", "cpu-clock"), "spin") == approx(300, rel=0.25)
 
@@ -71,7 +72,8 @@ def test_losses_are_counted_by_event(cairn, faults, method, scope):
     clock, fault = map(int, re.fullmatch(r"(\d+) of cpu-clock, (\d+) of page-faults",
                                          info["facts"]["lost_by_event"]).groups())
     assert clock + fault == info["lost"] and fault > 10_000
-    assert info["events"][1]["weight"] + fault == approx(true_faults, abs=100)
+    assert info["events"][1]["samples"] + fault == approx(true_faults, abs=100)
+    assert info["events"][1]["weight"] == approx(true_faults, abs=100)
     assert clock < 1.25 * true_ms
 
 

@@ -61,6 +61,8 @@ export interface Event {
   unit: string;
   scale: number;
   shown: boolean;
+  /** Its rows describe other rows, and are no samples: see src/profile/latency.h. */
+  context: boolean;
 }
 
 export interface Module {

@@ -4,6 +4,9 @@ import { STATE } from "../data/schema";
 import type { Range } from "../state";
 import { weightWithin } from "./selection";
 
+const WAKEUPS = "wakeups";
+const LEAST_AWAITED_NS = 2e6;
+
 /** By stack: a number for its functions up to a call that may await work; or 0. */
 function findCalls(profile: Profile): Uint32Array {
   const calls = new Uint32Array(profile.stackCount);
@@ -47,14 +50,18 @@ export class Idleness {
     const { facts, columns } = profile;
     const times = facts.threads.map(() => new Float64Array(Object.keys(STATE).length));
     const blockedIn = facts.threads.map(() => new Map<number, number>());
+    const awaited = new Float64Array(facts.threads.length);
     this.calls = findCalls(profile);
     forEachTime(profile, facts.hasTimes ? asked : null, (sample, ns) => {
       const [thread, call] = [columns.sampleThread[sample], this.blockingCall(sample)];
+      const event = facts.events[columns.sampleEvent[sample]];
+      if (event.name === WAKEUPS) awaited[thread] += ns;
+      if (event.context) return;
       times[thread][columns.sampleState[sample]] += ns;
       if (call) blockedIn[thread].set(call, (blockedIn[thread].get(call) ?? 0) + ns);
     });
-    this.threads = Uint8Array.from(times, (own) =>
-      Number(own[STATE.blocked] > 0 && own[STATE.running] * 100 < own[STATE.blocked]),
+    this.threads = Uint8Array.from(times, (own, thread) =>
+      Number(own[STATE.running] * 100 < own[STATE.blocked] && awaited[thread] < LEAST_AWAITED_NS),
     );
     this.places = times.map((own, thread) => {
       const whole = own.reduce((sum, ns) => sum + ns);

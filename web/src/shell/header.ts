@@ -12,8 +12,8 @@ interface EventChoice {
 /** Each event alone, and before them those of each unit together. */
 function eventChoices({ profile }: App): EventChoice[] {
   const { events } = profile.facts;
-  const ids = [...events.keys()];
-  const units = [...new Set(events.map(({ unit }) => unit))];
+  const ids = [...events.keys()].filter((id) => !events[id].context);
+  const units = [...new Set(ids.map((id) => events[id].unit))];
   const groups = [
     ids.filter((id) => events[id].shown),
     ...units.map((unit) => ids.filter((id) => events[id].unit === unit)),

@@ -29,10 +29,12 @@ export function samplesByThread({ facts, columns }: Profile): Uint32Array[] {
 }
 
 function runningSamples({ facts, columns }: Profile): Float64Array {
-  const { sampleThread, sampleState, sampleCount } = columns;
+  const { sampleThread, sampleEvent, sampleState, sampleCount } = columns;
   const counts = new Float64Array(facts.threads.length);
   for (let i = 0; i < sampleThread.length; i++) {
-    if (sampleState[i] === STATE.running) counts[sampleThread[i]] += sampleCount[i];
+    if (sampleState[i] === STATE.running && !facts.events[sampleEvent[i]].context) {
+      counts[sampleThread[i]] += sampleCount[i];
+    }
   }
   return counts;
 }
