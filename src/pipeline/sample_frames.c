@@ -5,11 +5,13 @@
 #include "base/limits.h"
 #include "base/numbers.h"
 #include "pipeline/exec_exit_filter.h"
+#include "pipeline/tail_caller.h"
 
 void sample_frames_fini(struct sample_frames *frames)
 {
     vector_fini(&frames->user_callchain);
     vector_fini(&frames->kernel_callchain);
+    vector_fini(&frames->with_tail_callers);
     frame_merger_fini(&frames->merger);
 }
 
@@ -104,6 +106,23 @@ static void drop_if_stale(struct sample_frames *frames, const struct placed_samp
         frames->user = (struct unwind_frames){.end = WALK_KERNEL_ONLY};
 }
 
+static bool add_tail_callers(struct sample_frames *frames, const struct process_view *view)
+{
+    const struct unwind_frames walked = frames->user;
+    if (!vector_reserve(&frames->with_tail_callers, 2 * walked.count))
+        return false;
+    struct unwind_frames *user = &frames->user;
+    user->items = frames->with_tail_callers.items;
+    user->count = 0;
+    for (size_t i = 0; i < walked.count; i++) {
+        uint64_t entry = i ? tail_caller_between(view, &walked.items[i - 1], &walked.items[i]) : 0;
+        if (entry)
+            user->items[user->count++] = (struct unwind_frame){entry};
+        user->items[user->count++] = walked.items[i];
+    }
+    return true;
+}
+
 bool sample_frames_find(struct sample_frames *frames, const struct placed_sample *sample,
                         struct kernel_frames *kernel)
 {
@@ -121,6 +140,9 @@ bool sample_frames_find(struct sample_frames *frames, const struct placed_sample
     }
     if (frames->user.count &&
         !runtimes_merge_frames(sample->view.runtimes, &sample->raw, &frames->merger, &frames->user))
+        return false;
+    if (sample->raw.wants_tail_callers && frames->user.count &&
+        !add_tail_callers(frames, &sample->view))
         return false;
     frames->kernel.count = MIN(frames->kernel.count, LIMIT_FRAMES);
     if (frames->user.count > LIMIT_FRAMES - frames->kernel.count) {

@@ -17,7 +17,7 @@ struct placed_sample {
 /* All zeros at first. Use one again for each sample. */
 struct sample_frames {
     struct unwind_frames user, kernel;
-    VECTOR(struct unwind_frame) user_callchain, kernel_callchain;
+    VECTOR(struct unwind_frame) user_callchain, kernel_callchain, with_tail_callers;
     struct frame_merger merger;
 };
 

@@ -1,24 +1,20 @@
 #include "symbolize/indirect_call.h"
 
+#include "decode/direct_call.h"
 #include "symbolize/frames/location_batch.h"
-
-enum { X86_DIRECT_CALL = 0xe8, X86_DIRECT_CALL_BYTES = 5, X86_BY_RIP = 0x15, ARM64_BL = 0x25 };
 
 /* A call ends at a return address, so whatever is not a direct form goes through a pointer. Rust
  * and -fno-plt make direct calls as `call *slot(%rip)`. */
 static bool follows_indirect_call(const struct binary *binary, uint64_t return_elf_addr)
 {
-    uint8_t byte;
-    switch (binary_facts(binary)->arch) {
-    case ARCH_X86_64:
-    case ARCH_X86:
-        return binary_read(binary, return_elf_addr - X86_DIRECT_CALL_BYTES, &byte, 1) &&
-               byte != X86_DIRECT_CALL && byte != X86_BY_RIP;
-    case ARCH_ARM64: /* the opcode is the top six bits of a little-endian word */
-        return binary_read(binary, return_elf_addr - 1, &byte, 1) && byte >> 2 != ARM64_BL;
-    default:
-        return false;
-    }
+    enum { X86_BY_RIP = 0x15 };
+    enum arch arch = binary_facts(binary)->arch;
+    uint8_t before[DIRECT_CALL_MOST_BYTES];
+    return (arch == ARCH_X86_64 || arch == ARCH_X86 || arch == ARCH_ARM64) &&
+           binary_read(binary, return_elf_addr - sizeof before, before, sizeof before) ==
+               sizeof before &&
+           !direct_call_target(arch, before, return_elf_addr) &&
+           (arch == ARCH_ARM64 || *before != X86_BY_RIP);
 }
 
 bool call_is_through_pointer(const struct profile *profile, location_id site, const void *search,

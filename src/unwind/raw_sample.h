@@ -46,6 +46,8 @@ struct raw_sample {
     /* In place of `regs`: user frames that are walked already. */
     const struct unwind_frames *walked;
 
+    bool wants_tail_callers; /* see pipeline/tail_caller.h */
+
     struct runtime_data runtime_data;
     /* The thread stays where it was sampled until the pipeline returns, so a runtime that reads
      * its process finds the sample's own frames. */

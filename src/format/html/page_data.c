@@ -2,6 +2,7 @@
 
 #include "base/numbers.h"
 #include "format/html/page_data.h"
+#include "profile/latency.h"
 #include "query/standard_library.h"
 
 static void write_strings(const struct profile *page, struct json *json)

@@ -34,7 +34,7 @@ def earlier_files_stay(folder):
     ("--user no-such-user touch ran", 125, "no user 'no-such-user'"),
     ("-e bogus touch ran", 2, "unknown event 'bogus'; use one of cpu-clock"),
     ("-e cpu-clock:z touch ran", 2, "'z' are no modifiers"),
-    ("-e no_pmu/event=1/ touch ran", 2, "no_pmu"),
+    ("-e no_pmu/event=1/ touch ran", 125, "no PMU 'no_pmu'"),
     ("-F 0 touch ran", 2, "0"),
     ("-F 5000000 touch ran", 2, "use at most 100000"),
     ("-F 99 --period 5 touch ran", 2, "give one of them"),

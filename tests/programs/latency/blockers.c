@@ -27,7 +27,8 @@ static FRAME void flush_journal(void)
     pthread_mutex_unlock(&journal.lock);
 }
 
-static FRAME void rebuild_index(void)
+/* It leaves by a jump to the unlock. */
+static __attribute__((noipa)) void rebuild_index(void)
 {
     pthread_mutex_lock(&journal.lock);
     pthread_mutex_unlock(&index_lock);

@@ -370,6 +370,8 @@ static __always_inline int send_report(void *context)
     *(volatile __u64 *)&buffer->is_reporting = 1;
     find_object(&cpu->report, bpf_get_current_task_btf(), 1);
     if (capture_user_stack(context, FOR_WAIT, 0)) {
+        if (buffer->last.summary.true_pc)
+            cpu->report.place.registers[PROGRAM_COUNTER_WORD] = buffer->last.summary.true_pc;
         cpu->head = (struct chunk_header){CHUNK_WAIT, sizeof cpu->report};
         cpu->report.time_ns = bpf_ktime_get_ns();
         bpf_perf_event_output(context, &rings, BPF_F_CURRENT_CPU, &cpu->head,

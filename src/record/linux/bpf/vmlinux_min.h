@@ -21,6 +21,7 @@ enum { SAVED_LINK = 30, RETURN_ADDRESS_IS_PUSHED = 0 };
 #define THREAD_POINTER uw.tp_value
 #define STORAGE_POINTS_AT_ITSELF 0
 #define PROGRAM_COUNTER pc
+#define PROGRAM_COUNTER_WORD 32
 #define FRAME_POINTER regs[29]
 #define LINK_REGISTER regs[30]
 #define CODE_ADDRESS_MASK (~0ULL >> 16) /* the rest may be a signature */
@@ -49,6 +50,7 @@ enum { SAVED_LINK = 0, RETURN_ADDRESS_IS_PUSHED = 1 };
 #define THREAD_POINTER fsbase
 #define STORAGE_POINTS_AT_ITSELF 1
 #define PROGRAM_COUNTER ip
+#define PROGRAM_COUNTER_WORD 16
 #define FRAME_POINTER bp
 #define LINK_REGISTER ip /* there is none, and no rule asks for it */
 #define CODE_ADDRESS_MASK (~0ULL)

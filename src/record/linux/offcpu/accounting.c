@@ -188,6 +188,7 @@ void offcpu_account_enter_wakeup(struct offcpu_account *account,
     sample.event = account->wakeups;
     sample.cpu = item->cpu;
     sample.weight = report->weight_ns;
+    sample.wants_tail_callers = true;
     sample.labels =
         span_tracker_labels(account->spans, profile, sample.task, sample.regs, &woke, 1);
     capture_attach(&sample, captures, &item->capture);

@@ -1,10 +1,11 @@
 #include "record/linux/probes/span_sites.h"
 
 #include "base/text.h"
+#include "decode/direct_call.h"
 #include "unwind/arch/machines.h"
 #include "unwind/infer/code_graph.h"
 
-enum { MOST_ROUTINES = 48, SCANNED_BYTES = 1 << 16, X86_CALL_BYTES = 5 };
+enum { MOST_ROUTINES = 48, SCANNED_BYTES = 1 << 16 };
 
 struct routine {
     struct binary *binary;
@@ -124,21 +125,6 @@ static void add_exits(struct exit_search *search, const struct symbol *symbol)
     }
 }
 
-/* Whether these bytes could be a direct call of `entry`. */
-static bool may_call(const uint8_t *bytes, uint64_t at, uint64_t entry)
-{
-    enum { X86_CALL = 0xe8, ARM64_CALL = 0x25, ARM64_OFFSET_BITS = 26 };
-    int32_t word;
-    if (arch_of_host() == ARCH_ARM64) {
-        memcpy(&word, bytes, sizeof word);
-        return at % 4 == 0 &&
-               (uint32_t)word == ((uint32_t)ARM64_CALL << ARM64_OFFSET_BITS |
-                                  ((entry - at) / 4 & ((1U << ARM64_OFFSET_BITS) - 1)));
-    }
-    memcpy(&word, bytes + 1, sizeof word);
-    return *bytes == X86_CALL && at + X86_CALL_BYTES + (uint64_t)(int64_t)word == entry;
-}
-
 /* A probe in the middle of an instruction would change it, so the caller is decoded up to there. */
 static void add_return_site(struct exit_search *search, uint64_t call)
 {
@@ -154,17 +140,20 @@ static bool add_return_sites(struct exit_search *search, struct error *err)
 {
     const struct routine function = *search->routines;
     struct binary_range text = {0};
-    AUTO_FREE uint8_t *bytes = calloc(SCANNED_BYTES + X86_CALL_BYTES, 1);
+    AUTO_FREE uint8_t *bytes = calloc(SCANNED_BYTES + DIRECT_CALL_MOST_BYTES, 1);
     if (!bytes)
         return fail_memory(err);
     if (!turn_to(search, function.binary, err))
         return false;
     binary_find_section(function.binary, ".text", &text);
     for (uint64_t at = text.address; at < text.address + text.size; at += SCANNED_BYTES) {
-        size_t size = binary_read(function.binary, at, bytes, SCANNED_BYTES + X86_CALL_BYTES);
-        for (size_t i = 0; i < MIN(size, SCANNED_BYTES); i++)
-            if (may_call(bytes + i, at + i, function.symbol->address))
-                add_return_site(search, at + i);
+        size_t size =
+            binary_read(function.binary, at, bytes, SCANNED_BYTES + DIRECT_CALL_MOST_BYTES);
+        for (size_t i = 0; i < MIN(size, SCANNED_BYTES); i++) {
+            uint64_t end = at + i + DIRECT_CALL_MOST_BYTES;
+            if (direct_call_target(arch_of_host(), bytes + i, end) == function.symbol->address)
+                add_return_site(search, end - direct_call_bytes(arch_of_host()));
+        }
     }
     return true;
 }
