@@ -2,7 +2,9 @@
  * records, whatever their encoding. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
+#include <string.h>
 
 /* The "process" that holds the kernel's own mappings, in files that record them. */
 #define KERNEL_PID (-1)
@@ -31,3 +33,12 @@ struct mmap_event {
     const char *path;
     struct file_identity identity;
 };
+
+/* Servers write titles over their arguments: "postgres: walwriter". An ordinary command line begins
+ * with a path, or with the process's name as a whole word. */
+static inline bool command_line_is_title(const char *line, const char *name)
+{
+    size_t length = strcspn(line, " ");
+    return length && !memchr(line, '/', length) &&
+           (length != strlen(name) || memcmp(line, name, length) != 0);
+}

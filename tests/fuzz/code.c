@@ -4,6 +4,7 @@
 #include "elf/disassemble.h"
 #include "elf/symbols/demangle.h"
 #include "elf/symbols/simplify_name.h"
+#include "elf/usdt.h"
 #include "fuzz/targets.h"
 #include "process/dso_unwind.h"
 #include "record/gdb/memory_map.h"
@@ -32,6 +33,11 @@ static void name_around(struct binary *binary, struct code_region code)
     symbolize_user_code(profile, batch, binary, code.table, SYMBOLIZE_LINES, NULL);
     symbols_find(binary_symbols(binary), "main", NULL);
     binary_symbol_value(binary, "sink", &(struct binary_range){0});
+    SCOPED(buffer) name = {0};
+    binary_name_variable(binary, 0x4010, &name);
+    struct usdt_reader reader = usdt_reader_of(binary);
+    for (struct usdt_probe probe; usdt_next(&reader, &probe);)
+        buffer_printf(&name, "%s:%s", probe.provider, probe.name);
 }
 
 static void disassemble_around(struct binary *binary, struct code_region code)

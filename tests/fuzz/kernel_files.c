@@ -5,6 +5,7 @@
 #include "base/numbers.h"
 #include "format/perf_data/kernel_excerpt.h"
 #include "fuzz/targets.h"
+#include "pipeline/tracepoint_fields.h"
 #include "process/proc_access.h"
 #include "push/services.h"
 #include "record/linux/offcpu/proc_source.h"
@@ -117,11 +118,20 @@ static void read_modules(struct cursor in)
         require(parts.list.items[i].start && kernel_part_is_loaded(&parts.list.items[i]));
 }
 
+static void read_tracepoint(struct cursor in)
+{
+    struct tracepoint_fields *fields = tracepoint_fields_new(fuzz_next_part(&in));
+    AUTO(profile) *profile = profile_new(NULL);
+    struct sample_label labels[MOST_TRACEPOINT_FIELDS];
+    require(!fields || tracepoint_labels(fields, in, profile, labels) <= COUNT_OF(labels));
+    tracepoint_fields_free(fields);
+}
+
 void fuzz_kernel_files(struct cursor in)
 {
     static void (*const READERS[])(struct cursor) = {read_process,  read_status,   read_mounts,
                                                      read_ids,      read_kallsyms, read_notes,
-                                                     read_schedule, read_modules};
+                                                     read_schedule, read_modules,  read_tracepoint};
     size_t choice = cursor_u8(&in) % COUNT_OF(READERS);
     READERS[choice](in);
 }

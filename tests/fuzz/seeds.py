@@ -28,6 +28,12 @@ KERNEL_FILES = [
     b"\5\4\0\0\0\4\0\0\0\3\0\0\0GNU\0abcd",
     parts("\006100 200 3\n", "7 0x1 0x7000 0x1004\n", "Name:\ta\nvoluntary_ctxt_switches:\t3\n"),
     b"\7a 4096 1 b, Live 0xffffffffc0000000 (O)\nb 8192 0 - Live 0x0000000000000000\n",
+    parts("\10name: a\nID: 7\nformat:\n"
+          "\tfield:unsigned short common_type;\toffset:0;\tsize:2;\tsigned:0;\n\n"
+          "\tfield:int fd;\toffset:4;\tsize:4;\tsigned:1;\n"
+          "\tfield:char comm[4];\toffset:8;\tsize:4;\tsigned:0;\n"
+          "\tfield:__data_loc char[] path;\toffset:12;\tsize:4;\tsigned:0;\n\n"
+          'print fmt: "fd=%d", REC->fd\n', "\7\0\0\0\3\0\0\0abc\0\20\0\2\0a\0"),
 ]
 WORDS = [b"1.5s", b"90min", b"1.5GiB", b"2.5%", b"2026-01-02T03:04:05.678+01:00", b"14:30",
          b"*[1a]?", b"thread1", b"20250301T143000.125Z_10s.cairn",

@@ -38,7 +38,8 @@ static void select_by(struct profile *profile, const char *word, size_t choice)
 {
     struct selection selection = {0};
     struct word_list *lists[] = {&selection.events, &selection.processes, &selection.threads,
-                                 &selection.focus, &selection.hide};
+                                 &selection.focus,  &selection.hide,      &selection.where,
+                                 &selection.spans};
     *lists[choice % COUNT_OF(lists)] = (struct word_list){&word, 1};
     struct error err = {0};
     require(profile_select(profile, &selection, NULL, &err) || err.message[0]);

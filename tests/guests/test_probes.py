@@ -67,7 +67,8 @@ def test_a_waker_outside_the_target_is_named_only_as_that(steps):
     cairn = steps["outside"].check().cairn
     wait = cairn.json("waits")["waits"][0]
     assert [waker["thread"] for waker in wait["wakers"]] == ["outside the target"]
-    assert {event["name"]: event["samples"] for event in cairn.json("info")["events"]}["wakeups"] == 0
+    samples = {event["name"]: event["samples"] for event in cairn.json("info")["events"]}
+    assert samples["wakeups"] == 0
 
 
 def test_a_chain_of_wakers(steps):

@@ -57,8 +57,9 @@ static void take_signals(struct launch *launch)
             (sigaction(SIGHUP, NULL, &before) == 0 && before.sa_handler != SIG_IGN))
             sigaction(ENDING[i], &handler, NULL);
     }
-    signal(SIGUSR1, on_pause_signal);
-    signal(SIGUSR2, on_pause_signal);
+    const struct sigaction pausing = {.sa_handler = on_pause_signal, .sa_flags = SA_RESTART};
+    sigaction(SIGUSR1, &pausing, NULL);
+    sigaction(SIGUSR2, &pausing, NULL);
     signal(SIGCHLD, SIG_DFL); /* if it is ignored, the command's status is thrown away */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);

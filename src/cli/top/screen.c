@@ -114,10 +114,8 @@ static bool print_annotation(struct screen *screen)
     for (function_id id = 1; id < profile->functions.count; id++)
         if (interval_function_key(profile, id) == screen->browser.to_annotate)
             annotation.function = id;
-    const struct module *module =
-        &profile->modules.items[profile->functions.items[annotation.function].module];
-    const struct annotate_request request = {module->kind != CODE_MANAGED, false,
-                                             DEFAULT_CONTEXT_LINES, options->search};
+    const struct annotate_request request = {.context = DEFAULT_CONTEXT_LINES,
+                                             .search = options->search};
     struct error failure;
     if (!annotation.function)
         console_say(options->cli->console, "that function has no sample in the last interval");

@@ -1,8 +1,8 @@
 #include "query/filter/select.h"
 
 #include "base/numbers.h"
+#include "base/task.h"
 #include "base/text.h"
-#include "base/title.h"
 #include "os/kernel_tasks.h"
 #include "profile/events.h"
 #include "profile/heap_events.h"

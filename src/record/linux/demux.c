@@ -2,7 +2,7 @@
 
 #include "perf_event/sample.h"
 #include "pipeline/perf_feed.h"
-#include "record/linux/capture_unwind.h"
+#include "record/linux/capture/capture_unwind.h"
 #include "record/linux/event_weights.h"
 #include "record/linux/events/event_parse.h"
 #include "record/linux/target/known_processes.h"

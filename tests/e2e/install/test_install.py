@@ -15,7 +15,8 @@ from support.program import Cairn
 pytestmark = [pytest.mark.extended, pytest.mark.unsanitized, pytest.mark.timeout(900)]
 
 PREFIX = "opt/some where"
-INSTALLED = ["bin/cairn", "include/cairn.h", "lib/systemd/system/cairn.service",
+INSTALLED = ["bin/cairn", "include/cairn.h", "include/cairn_mark.h",
+             "lib/systemd/system/cairn.service",
              "lib/sysusers.d/cairn.conf", "share/man/man1/cairn.1.gz",
              "share/bash-completion/completions/cairn", "share/doc/cairn/copyright",
              "share/fish/vendor_completions.d/cairn.fish"]

@@ -63,7 +63,8 @@ def titled(compiled):
 def test_a_process_is_found_by_its_title(anyone, titled):
     anyone.record(titled, "x" * 40)
     whole = anyone.json("report")["weight"]
-    assert anyone.json("report", "--process", "shop: writer*")["weight"] == approx(whole / 2, rel=0.2)
+    writer = anyone.json("report", "--process", "shop: writer*")
+    assert writer["weight"] == approx(whole / 2, rel=0.2)
 
 
 def test_annotate_takes_the_hottest_function_and_draws_its_loop(cairn, shares):

@@ -5,6 +5,7 @@ import pytest
 from pytest import approx
 
 from support.live import need_bpf
+from support.real_servers import record_postgresql
 from support.waiting import thread_times
 
 MS = 10**6
@@ -107,3 +108,20 @@ def test_roots_say_what_a_handler_waited_in(cairn):
     stacks = ("main;loop;serve;pthread_mutex_lock_[i];std::wait;futex_[k];[blocked] 60\n"
               "main;loop;serve;parse 10\nmain;loop;serve;print 10\nmain;loop;tidy 30\n")
     assert "blocked in std::wait" in cairn.run("roots", "-", input=stacks).stdout
+
+
+@pytest.mark.extended
+@pytest.mark.unsanitized
+def test_a_slow_query_leads_to_the_row_lock_and_its_holder(cairn, folder):
+    need_bpf(cairn)
+    record_postgresql(cairn, folder, ["--wall", "--span", "exec_simple_query"], ["-c8", "-t200"])
+    span, = cairn.json("spans")["spans"]
+    assert span["count"] == approx(8 * 200 * 7, abs=60)  # the rest set the tables up
+    slow = "--span", "exec_simple_query", "--slower-than", "1ms"
+    wait = next(wait for wait in cairn.json("waits", *slow)["waits"]
+                if "XactLockTableWait" in wait["callers"])
+    assert "CommitTransaction" in wait["wakers"][0]["stack"]
+    longest = cairn.json("waits", *slow, "--focus", "XactLockTableWait", "--focus", "WaitLatch",
+                         "--longest")["longest"]
+    assert any("ProcLockWakeup" in one["waker"]["stack"] and one["waker"]["tid"] != one["tid"]
+               for one in longest if "waker" in one)

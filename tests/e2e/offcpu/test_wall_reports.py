@@ -69,7 +69,8 @@ def test_a_report_leads_with_the_functions_that_waited(pooled):
 def test_every_wait_belongs_to_one_function_and_call(cairn):
     stacks = ("main;get;std::mutex::lock_[i];futex_[k];[blocked] 8\nmain;get;[waiting for CPU] 4\n"
               "kthread_[k];[blocked] 2\n[no stack];[waiting for CPU] 1\nmain;get 16\n")
-    assert [(row["name"], row["call"], row["blocked"], row["runnable"]) for row in cairn.json("report", "-", input=stacks)["waits"]] == [
+    waits = cairn.json("report", "-", input=stacks)["waits"]
+    assert [(row["name"], row["call"], row["blocked"], row["runnable"]) for row in waits] == [
         ("get", "std::mutex::lock", 8, 0), ("get", "", 0, 4), ("[kernel or runtime]", "", 2, 0),
         ("[no stack]", "", 0, 1)]
 

@@ -2,15 +2,13 @@
 import random
 import re
 import shutil
-import signal
 import subprocess
 
 import pytest
 
-from support.live import wait_until
-from support.machine import (IS_ROOT, NOBODY, PROGRAMS, need_conda_program, need_program,
-                             need_recording)
+from support.machine import PROGRAMS, need_conda_program, need_program
 from support.program import Cairn
+from support.real_servers import record_postgresql, record_server
 from support.screen import printed_on_terminal
 from support.scripted import Sample, script_of
 
@@ -274,45 +272,18 @@ def test_clang_makes_the_roots_start_contexts(pump):
         "_ZN6server7on_evenEv", "_ZN6server6on_oddEv"}
 
 
-def record_server(cairn, server, is_ready, loads, rate_hz=1999):
-    """Cairn passes the signal on to the server, which then shuts down."""
-    need_recording()
-    recorder = cairn.start("record", "-F", rate_hz, *server, stdout=subprocess.DEVNULL)
-    try:
-        wait_until(lambda: subprocess.run(is_ready, capture_output=True).returncode == 0)
-        for load in loads:
-            subprocess.run(load, check=True, capture_output=True)
-    finally:
-        recorder.send_signal(signal.SIGTERM)
-        recorder.wait()
-    return cairn.json("roots")["pumps"][0]
-
-
 @pytest.mark.extended
 @pytest.mark.unsanitized
 def test_redis(cairn, folder):
     server, client, benchmark = (need_conda_program(f"redis-{name}")
                                  for name in ("server", "cli", "benchmark"))
     socket = folder / "socket"
-    loop = record_server(
-        cairn, ["--", server, "--port", 0, "--unixsocket", socket, "--save", ""],
+    record_server(
+        cairn, ["-F", 1999, "--", server, "--port", 0, "--unixsocket", socket, "--save", ""],
         [client, "-s", socket, "ping"], [[benchmark, "-s", socket, "-n", "3000"]])
+    loop = cairn.json("roots")["pumps"][0]
     assert loop["function"] == "aeProcessEvents"
     assert "readQueryFromClient" in [root["name"] for root in loop["roots"][:2]]
-
-
-def open_copy(prefix, *programs):
-    """PostgreSQL's programs with what they load, for a user to whom the checkout may be closed."""
-    source = programs[0].resolve().parents[1]
-    listing = subprocess.run(["ldd", *programs], capture_output=True, text=True, check=True).stdout
-    names = {"plpgsql.so", "dict_snowball.so", *re.findall(r"(\S+) => .*/bin/\.\./lib/", listing)}
-    for part, files in ("bin", programs), ("lib", [source / "lib" / name for name in names]):
-        (prefix / part).mkdir(parents=True)
-        for file in files:
-            shutil.copy(file, prefix / part)
-    shutil.copytree(source / "share", prefix / "share",
-                    ignore=shutil.ignore_patterns("doc", "man", "locale", "terminfo"))
-    return [prefix / "bin" / program.name for program in programs]
 
 
 @pytest.mark.extended
@@ -320,20 +291,8 @@ def open_copy(prefix, *programs):
 @pytest.mark.parametrize("rate_hz", [1999, 9999])
 def test_postgresql(cairn, folder, rate_hz):
     """At the higher rate the parent of the backends shows a loop too."""
-    initdb, server, is_ready, pgbench = map(need_conda_program,
-                                            ("initdb", "postgres", "pg_isready", "pgbench"))
-    identity = {"user": NOBODY, "group": NOBODY} if IS_ROOT else {}  # it refuses to run as root
-    if IS_ROOT:
-        initdb, server = open_copy(folder / "conda", initdb, server)
-    subprocess.run([initdb, "-N", "-D", "data", "-U", "test"], cwd=folder, check=True,
-                   capture_output=True, **identity)
-    address = ["-h", folder, "-U", "test"]
-    loop = record_server(
-        cairn, [*(["--user", NOBODY] if IS_ROOT else []), "--", server, "-D", "data", "-k", folder,
-                "-c", "listen_addresses=", "-c", "fsync=off"],
-        [is_ready, *address, "-d", "postgres"],
-        [[pgbench, *address, "-i", "postgres"], [pgbench, *address, "-c2", "-t700", "postgres"]],
-        rate_hz)
+    record_postgresql(cairn, folder, ["-F", rate_hz], ["-c2", "-t700"])
+    loop = cairn.json("roots")["pumps"][0]
     assert loop["function"] == "PostgresMain" and loop["threads"] >= 2
     assert loop["roots"][0]["name"] == "exec_simple_query"
     assert not {"secure_read", "secure_write"} & {root["name"] for root in loop["roots"]}

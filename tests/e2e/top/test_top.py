@@ -303,3 +303,13 @@ def test_with_wall_a_sleeper_leads_every_window_unless_idle_threads_are_left_out
         terminal.finish(128 + signal.SIGINT)
     result = cairn.run("top", "--wall", "--no-idle", "--json", "-i", 0.2, "sleep", 1)
     assert 0 in [refresh["weight"] for refresh in lines_of_json(result)]
+
+
+def test_a_key_annotates_the_chosen_function(cairn, busy):
+    with top(cairn, "-p", busy.pid) as terminal:
+        terminal.until("sixth")
+        terminal.press("a")
+        terminal.until("any key goes back")
+        assert re.search(r"\d\.\d%.* \d+ .*for \(", terminal.text), terminal.text
+        terminal.press("x")
+        terminal.until("annotate")

@@ -194,7 +194,8 @@ static bool add_event(struct evlist *evlist, const struct cpu_rings *cpu, pid_t 
 {
     bool is_on_cgroup = tid < 0 && evlist->cgroup_fd >= 0;
     struct perf_event_attr attr = attr_for(evlist, &event);
-    if (cpu && !core_pmus_adapt(&evlist->core_pmus, &attr, cpu->cpu))
+    bool names_pmu = strchr(evlist->evsels[event.evsel].name, '/');
+    if (cpu && !core_pmus_adapt(&evlist->core_pmus, &attr, names_pmu, cpu->cpu))
         return true;
     attr.inherit = event.follows_thread = tid >= 0;
     attr.enable_on_exec = event.awaits_exec;

@@ -147,15 +147,18 @@ void core_pmus_init(struct core_pmus *pmus, const char *root)
         pmus->types.count = 0;
 }
 
-bool core_pmus_adapt(const struct core_pmus *pmus, struct perf_event_attr *attr, int cpu)
+bool core_pmus_adapt(const struct core_pmus *pmus, struct perf_event_attr *attr, bool names_pmu,
+                     int cpu)
 {
     uint32_t own = (size_t)cpu < pmus->types.count ? pmus->types.items[cpu] : 0;
     if (!own || attr->type == PERF_TYPE_SOFTWARE)
         return true;
     if (attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE)
         attr->config |= (uint64_t)own << PMU_TYPE_SHIFT;
+    else if (attr->type == PERF_TYPE_RAW && !names_pmu)
+        attr->type = own;
     for (size_t i = 0; attr->type != own && i < pmus->types.count; i++)
-        if (attr->type != PERF_TYPE_HARDWARE && attr->type == pmus->types.items[i])
+        if (attr->type && attr->type == pmus->types.items[i])
             return false;
     return true;
 }

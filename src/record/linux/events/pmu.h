@@ -21,5 +21,7 @@ struct core_pmus {
 void core_pmus_init(struct core_pmus *pmus, const char *root);
 void core_pmus_fini(struct core_pmus *pmus);
 
-/* Points a generic or raw event at the PMU of a CPU. False for one that is another kind's. */
-bool core_pmus_adapt(const struct core_pmus *pmus, struct perf_event_attr *attr, int cpu);
+/* Points a generic or raw event at the PMU of a CPU. False for one that is another kind's. One
+ * kind's type is that of raw events, so only the name tells them apart. */
+bool core_pmus_adapt(const struct core_pmus *pmus, struct perf_event_attr *attr, bool names_pmu,
+                     int cpu);

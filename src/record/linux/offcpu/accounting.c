@@ -6,7 +6,7 @@
 
 #include "base/numbers.h"
 #include "profile/latency.h"
-#include "record/linux/offcpu/saved_place.h"
+#include "record/linux/capture/saved_place.h"
 #include "record/linux/offcpu/wait_objects.h"
 
 enum { WINDOW_BYTES = 4096 }; /* no page is smaller, so a window is all there or all missing */

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "record/linux/bpf/offcpu_event.h"
-#include "record/linux/capture_unwind.h"
+#include "record/linux/capture/capture_unwind.h"
 #include "record/linux/probes/span_tracker.h"
 #include "record/linux/target/known_processes.h"
 #include "unwind/walk.h"

@@ -1,7 +1,7 @@
 /* The time that a target's threads spend off the CPU, by the best means that is allowed. */
 #pragma once
 
-#include "record/linux/capture_unwind.h"
+#include "record/linux/capture/capture_unwind.h"
 #include "record/linux/offcpu/duty_cycle.h"
 #include "record/linux/probes/span_tracker.h"
 #include "record/linux/ring/ring_reader.h"

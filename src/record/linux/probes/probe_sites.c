@@ -164,8 +164,8 @@ void probe_sites_add_marks(struct probe_sites *sites, struct binary *binary)
                                         [MARK_RESUME] = "resume"};
     struct usdt_reader reader = usdt_reader_of(binary);
     for (struct usdt_probe probe; usdt_next(&reader, &probe);)
-        for (uint8_t mark = MARK_BEGIN; mark <= MARK_RESUME; mark++)
+        for (int mark = MARK_BEGIN; mark <= MARK_RESUME; mark++)
             if (text_equal(probe.provider, "cairn") && text_equal(probe.name, NAMES[mark]))
                 probe_sites_add(sites, binary, probe.elf_addr, 0,
-                                (union probe_cookie){.is.mark = mark});
+                                (union probe_cookie){.is.mark = (uint8_t)mark});
 }

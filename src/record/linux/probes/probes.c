@@ -4,8 +4,8 @@
 
 #include "base/quantity.h"
 #include "base/text.h"
+#include "record/linux/capture/saved_place.h"
 #include "record/linux/events/event_parse.h"
-#include "record/linux/offcpu/saved_place.h"
 #include "record/linux/probes/span_sites.h"
 #include "record/linux/probes/tracepoints.h"
 

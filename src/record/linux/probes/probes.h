@@ -3,7 +3,7 @@
 #pragma once
 
 #include "pipeline/tracepoint_fields.h"
-#include "record/linux/capture_unwind.h"
+#include "record/linux/capture/capture_unwind.h"
 #include "record/linux/probes/probed_processes.h"
 #include "record/linux/probes/span_tracker.h"
 

@@ -8,8 +8,8 @@
 #include <unistd.h>
 
 #include "base/numbers.h"
+#include "base/task.h"
 #include "base/text.h"
-#include "base/title.h"
 #include "os/procfs.h"
 #include "process/moved_code.h"
 

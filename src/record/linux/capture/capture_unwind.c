@@ -1,4 +1,4 @@
-#include "record/linux/capture_unwind.h"
+#include "record/linux/capture/capture_unwind.h"
 
 #include "base/limits.h"
 #include "base/numbers.h"

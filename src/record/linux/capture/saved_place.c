@@ -1,4 +1,4 @@
-#include "record/linux/offcpu/saved_place.h"
+#include "record/linux/capture/saved_place.h"
 
 #include <linux/perf_event.h>
 #include <string.h>
