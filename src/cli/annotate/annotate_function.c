@@ -75,6 +75,7 @@ bool annotate_function(struct annotation *annotation, const struct annotate_requ
         .monitor = cli->monitor,
         .sources = &sources,
         .context = request->context,
+        .is_brief = request->is_brief,
     };
     SCOPED(disassembly) code = {annotation, binary};
     if (needs_code && !disassembly_init(&code, cli->monitor, err))

@@ -11,6 +11,7 @@ struct annotate_request {
     bool instructions, json;
     uint64_t context;
     const struct code_search *search;
+    bool is_brief; /* `context` applies to instructions too */
 };
 
 bool annotate_function(struct annotation *annotation, const struct annotate_request *request,

@@ -19,6 +19,7 @@ struct annotate_view {
     const struct monitor *monitor;
     struct source_finder *sources;
     uint64_t context; /* how many lines to show around each that has a cost */
+    bool is_brief;    /* and likewise how many instructions */
 };
 
 /* In JSON it adds one member. */

@@ -114,8 +114,12 @@ static bool print_annotation(struct screen *screen)
     for (function_id id = 1; id < profile->functions.count; id++)
         if (interval_function_key(profile, id) == screen->browser.to_annotate)
             annotation.function = id;
-    const struct annotate_request request = {.context = DEFAULT_CONTEXT_LINES,
-                                             .search = options->search};
+    const struct module *module =
+        &profile->modules.items[profile->functions.items[annotation.function].module];
+    const struct annotate_request request = {.instructions = module->kind != CODE_MANAGED,
+                                             .context = 1,
+                                             .search = options->search,
+                                             .is_brief = true};
     struct error failure;
     if (!annotation.function)
         console_say(options->cli->console, "that function has no sample in the last interval");

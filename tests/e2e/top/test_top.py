@@ -310,6 +310,6 @@ def test_a_key_annotates_the_chosen_function(cairn, busy):
         terminal.until("sixth")
         terminal.press("a")
         terminal.until("any key goes back")
-        assert re.search(r"\d\.\d%.* \d+ .*for \(", terminal.text), terminal.text
+        assert re.search(r"\d% .* 0x[0-9a-f]+  \w", terminal.text), terminal.text
         terminal.press("x")
         terminal.until("annotate")

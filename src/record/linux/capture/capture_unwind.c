@@ -16,8 +16,9 @@ static const struct unwind_frames *check_walk(const struct raw_sample *sample,
 {
     const struct capture_source *source = sample->walk_context;
     const struct capture *capture = sample->walk_item;
-    struct unwind_frames *frames = published_rules_check(rules_of(source, capture), walker,
-                                 batch_walk(source->batch, capture), capture->frame_count, 1);
+    struct unwind_frames *frames =
+        published_rules_check(rules_of(source, capture), walker, batch_walk(source->batch, capture),
+                              capture->frame_count, 1);
     if (sample->has_address && !sample->in_kernel) /* a precise event's is before the interrupt */
         frames->items->runtime_addr = sample->address;
     return frames;
