@@ -25,12 +25,11 @@ def run(folder: Path) -> Iterator[Figure]:
     for title, module, script, rounds in PROGRAMS:
         if subprocess.run([python, "-c", f"import {module}"], capture_output=True).returncode:
             raise Skipped(f"python3-{module} is not installed")
-        program: Command = [python, WORKLOADS / script, str(rounds)]
-        shortened: Command = [python, WORKLOADS / script, str(rounds // 20)]
-        folded.unlink(missing_ok=True)
-        # py-spy often fails to wait for its child, after it has written all.
-        spying: Command = ["sh", "-c", '"$@"; test -s "$0"', folded, spy, "record", "--native",
-                           "-r", "999", "-f", "raw", "-o", folded, "--", *shortened]
-        peer = Peer("py-spy --native, on a twentieth of the work", spying,
+        program: Command = [python, "-B", WORKLOADS / script, str(rounds)]
+        shortened: Command = [python, "-B", WORKLOADS / script, str(rounds // 10)]
+        # It attaches after the imports, through which a program under it hardly gets.
+        spying: Command = [*shortened, spy, "record", "--native", "-r", "999", "-f", "raw",
+                           "-o", folded, "-p"]
+        peer = Peer("py-spy --native, on a tenth of the work", spying,
                     lambda: whole_share(folded), 0.2, shortened)
         yield from beside_peer(Recorder(folder), title, program, peer, runs=7)

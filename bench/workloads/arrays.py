@@ -1,8 +1,8 @@
 """arrays.py ROUNDS: trains a small network and clusters its output, with numpy. Prints seconds."""
 import os
-import sys
-import time
 from typing import Any
+
+from rounds import run_rounds  # type: ignore[import]
 
 os.environ["OPENBLAS_NUM_THREADS"] = "1"  # or its time is that of the busiest core
 import numpy  # noqa: E402
@@ -21,13 +21,6 @@ def cluster(points: Any) -> Any:
     return numpy.unique(distances.argmin(axis=1)), numpy.percentile(distances, 90)
 
 
-def main(rounds: int) -> None:
-    shapes = (512, 128), (512, 8), (128, 64), (64, 8)
-    arrays = [numpy.random.default_rng(1).normal(size=shape) for shape in shapes]
-    start = time.perf_counter()
-    for _ in range(rounds):
-        cluster(train(*arrays))
-    print(f"{time.perf_counter() - start:.4f}")
-
-
-main(int(sys.argv[1]))
+SHAPES = (512, 128), (512, 8), (128, 64), (64, 8)
+ARRAYS = [numpy.random.default_rng(1).normal(size=shape) for shape in SHAPES]
+run_rounds(lambda _: cluster(train(*ARRAYS)))

@@ -1,11 +1,10 @@
 """shop.py ROUNDS: a Django application on SQLite, called as a WSGI server would. Prints seconds."""
 import io
-import sys
-import time
 from typing import Any
 
 import django  # type: ignore[import]
 from django.conf import settings  # type: ignore[import]
+from rounds import run_rounds  # type: ignore[import]
 
 PAGE = """<h1>{{ title|title }}</h1>{% for user in users %}<li class="{% cycle 'a' 'b' %}">
 {{ user.username|capfirst }} {{ user.email|urlize }} {{ user.date_joined|date }}</li>{% endfor %}"""
@@ -45,19 +44,16 @@ def check_form(request: Any) -> Any:
 urlpatterns = [urls.path(view.__name__, view) for view in (list_users, search, check_form)]
 
 
-def main(rounds: int) -> None:
-    management.call_command("migrate", verbosity=0)
-    User.objects.bulk_create(User(username=f"user{i}", email=f"{i}@shop.test") for i in range(200))
-    application = wsgi.get_wsgi_application()
-    start = time.perf_counter()
-    for number in range(rounds):
-        for route in urlpatterns:
-            response = application({"REQUEST_METHOD": "GET", "PATH_INFO": f"/{route.pattern}",
-                                    "QUERY_STRING": f"name={number % 20}", "HTTP_HOST": "shop",
-                                    "HTTP_ACCEPT_ENCODING": "gzip", "wsgi.input": io.BytesIO()},
-                                   lambda status, headers: None)
-            assert response.status_code == 200
-    print(f"{time.perf_counter() - start:.4f}")
+def serve(number: int) -> None:
+    for route in urlpatterns:
+        response = application({"REQUEST_METHOD": "GET", "PATH_INFO": f"/{route.pattern}",
+                                "QUERY_STRING": f"name={number % 20}", "HTTP_HOST": "shop",
+                                "HTTP_ACCEPT_ENCODING": "gzip", "wsgi.input": io.BytesIO()},
+                               lambda status, headers: None)
+        assert response.status_code == 200
 
 
-main(int(sys.argv[1]))
+management.call_command("migrate", verbosity=0)
+User.objects.bulk_create(User(username=f"user{i}", email=f"{i}@shop.test") for i in range(200))
+application = wsgi.get_wsgi_application()
+run_rounds(serve)
