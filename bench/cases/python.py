@@ -7,7 +7,8 @@ from bench.live import WORKLOADS, Recorder
 from bench.managed import Peer, beside_peer
 from bench.measure import TOOLS, Command, Figure, Skipped, need_program, need_root
 
-PROGRAMS = ("Django", "django", "shop.py", 500), ("numpy", "numpy", "arrays.py", 400)
+# With the rounds under Cairn, and under py-spy, which takes Django eighty times as long.
+PROGRAMS = ("Django", "django", "shop.py", 500, 50), ("numpy", "numpy", "arrays.py", 400, 400)
 
 
 def whole_share(folded: Path) -> float:
@@ -22,14 +23,14 @@ def run(folder: Path) -> Iterator[Figure]:
     python, spy, folded = need_program("python3"), TOOLS / "py-spy/bin/py-spy", folder / "folded"
     if not spy.exists():
         raise Skipped("py-spy is not installed; scripts/install-tools gets it")
-    for title, module, script, rounds in PROGRAMS:
+    for title, module, script, rounds, spied_rounds in PROGRAMS:
         if subprocess.run([python, "-c", f"import {module}"], capture_output=True).returncode:
             raise Skipped(f"python3-{module} is not installed")
         program: Command = [python, "-B", WORKLOADS / script, str(rounds)]
-        shortened: Command = [python, "-B", WORKLOADS / script, str(rounds // 10)]
+        shortened: Command = [python, "-B", WORKLOADS / script, str(spied_rounds)]
         # It attaches after the imports, through which a program under it hardly gets.
         spying: Command = [*shortened, spy, "record", "--native", "-r", "999", "-f", "raw",
                            "-o", folded, "-p"]
-        peer = Peer("py-spy --native, on a tenth of the work", spying,
+        peer = Peer(f"py-spy --native, on {spied_rounds / rounds:.0%} of the work", spying,
                     lambda: whole_share(folded), 0.2, shortened)
         yield from beside_peer(Recorder(folder), title, program, peer, runs=7)
