@@ -1,5 +1,6 @@
 """The TypeScript compiler under Cairn, beside Node's own profiler."""
 import json
+import os
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -28,7 +29,11 @@ def run(folder: Path) -> Iterator[Figure]:
                          "--module", "nodenext", TYPESCRIPT / "lib" / "typescript.d.ts"]
     written = folder / "tsc.cpuprofile"
     flags = ["--cpu-prof", "--cpu-prof-interval=1001", f"--cpu-prof-name={written.name}"]
-    peer = Peer("node --cpu-prof", timed([NODE, *flags, *compiler]),
-                lambda: share_with_a_stack(written))
-    yield from beside_peer(Recorder(folder), "The TypeScript compiler", timed([NODE, *compiler]),
-                           peer, runs=7)
+    # V8's compilers and collector keep a second CPU busy, so on a small machine all of a profiler's
+    # CPU time slows the program. Held to one CPU, it feels only the sampling.
+    one_cpu: Command = ["taskset", "-c", str(min(os.sched_getaffinity(0)))]
+    for title, prefix in ("", []), (", on one CPU", one_cpu):
+        peer = Peer("node --cpu-prof", timed([*prefix, NODE, *flags, *compiler]),
+                    lambda: share_with_a_stack(written))
+        yield from beside_peer(Recorder(folder), f"The TypeScript compiler{title}",
+                               timed([*prefix, NODE, *compiler]), peer)
