@@ -23,8 +23,8 @@
  *   address -> InstructionStream -> Code -> deoptimization data -^    \-> Script: file, source
  *
  * Bytecode and optimized code have tables from their offsets to the source, and the latter's also
- * tell what was inlined there (v8_code.c, v8_positions.c). Of the source, only where its lines
- * start is kept (v8_script.c).
+ * tell what was inlined there (v8_code.c, v8_positions.c, v8_maglev.c). Of the source, only where
+ * its lines start is kept (v8_script.c).
  *
  * By then objects may have moved. A closure is often young, and moves at any scavenge, so it serves
  * only as a witness that leads to the frame's own code. All the others are old: only a major
