@@ -74,9 +74,28 @@ def against_openocd(method: str, folder: Path, server: boards.OpenOcd, elf: Path
     )
 
 
+def cost_of_tasks(board: str, idling: str, folder: Path) -> Figure:
+    """With an idle task that sleeps, Cairn also stops QEMU at each switch to read its clock."""
+    elf = boards.build_scheduler(board, "freertos", folder, "-DSPINS" if idling == "spins" else "")
+    with boards.qemu(board, elf, folder) as address:
+        ours = cairn_rate(folder, address, elf)
+        plain = cairn_rate(folder, address, elf, "--no-tasks")
+    return Figure(
+        f"Firmware stacks a second with tasks, QEMU {board}, idle task {idling}",
+        f"{ours:.0f} ({ours / plain:.2f}x)",
+        f"--no-tasks: {plain:.0f}",
+        target="0.8x",
+        met=ours >= 0.8 * plain,
+    )
+
+
 def run(folder: Path) -> Iterator[Figure]:
-    for program in "arm-none-eabi-gcc", "qemu-system-arm", "openocd", "gdb-multiarch":
+    for program in ("arm-none-eabi-gcc", "qemu-system-arm", "riscv64-unknown-elf-gcc",
+                    "qemu-system-riscv32", "openocd", "gdb-multiarch"):
         need_program(program)
+    for board in "m3", "rv32":
+        for idling in "spins", "sleeps":
+            yield cost_of_tasks(board, idling, folder)
     elf = boards.build_example("m3", folder)
     with boards.qemu("m3", elf, folder) as address:
         yield against_gdb("QEMU", folder, address, elf)

@@ -7,6 +7,7 @@
 struct record_job {
     struct linux_options processes;
     struct gdb_options firmware; /* it is the target if it has an address */
+    const char *swo_address;     /* or this is, with the firmware's ELF file */
     /* Called when the sampling has ended, and before the closing work, which may take long. */
     void (*sampling_ended)(void *context, const struct recording *recording, bool succeeded);
     void *context;

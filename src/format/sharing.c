@@ -145,11 +145,17 @@ static const char *describe_processes(struct sharing *sharing, const struct prof
     return buffer_text(&sharing->text);
 }
 
+static bool is_of_swo(const struct profile *profile)
+{
+    const char *method = profile_property(profile, PROPERTY_FACT, FACT_METHOD);
+    return method && text_equal(method, "SWO");
+}
+
 /* As `record` describes the whole machine, a cgroup, or firmware behind a GDB server. */
 static bool is_no_command(const struct profile *profile, const char *target)
 {
     if (fnmatch("* at *", target, 0) == 0 && fnmatch("* * * *", target, 0) != 0)
-        return profile_property(profile, PROPERTY_FACT, "rate_reached");
+        return profile_property(profile, PROPERTY_FACT, "rate_reached") || is_of_swo(profile);
     return text_equal(target, "the whole machine") ||
            (fnmatch("cgroup /*", target, 0) == 0 && fnmatch("* * *", target, 0) != 0);
 }
@@ -170,12 +176,32 @@ enum reach { REACH_RECORDING, REACH_PROCESSES, REACH_ARGUMENTS };
 static enum reach reach_of(const char *key)
 {
     static const char *const OF_RECORDING[] = {
-        FACT_HOST,           FACT_KERNEL,        FACT_FORMAT,     FACT_METHOD,
-        FACT_METHOD_REASON,  NOTE_SAMPLE_COUNTS, "scope",         "waits",
-        "rate_reached",      "halted",           "no_address",    "firmware",
-        "privilege",         "truncated_stacks", "missing_time",  "open_files",
-        "lost_samples",      "lost_by_event",    "locked_memory", "affinity",
+        FACT_HOST,
+        FACT_KERNEL,
+        FACT_FORMAT,
+        FACT_METHOD,
+        FACT_METHOD_REASON,
+        NOTE_SAMPLE_COUNTS,
+        "scope",
+        "waits",
+        "rate_reached",
+        "halted",
+        "no_address",
+        "firmware",
+        "privilege",
+        "truncated_stacks",
+        "missing_time",
+        "open_files",
+        "lost_samples",
+        "lost_by_event",
+        "locked_memory",
+        "affinity",
         "lost_task_records",
+        FACT_RTOS,
+        "cores",
+        "clock",
+        "tasks",
+        "sleep",
     };
     for (size_t i = 0; i < COUNT_OF(OF_RECORDING); i++)
         if (text_equal(key, OF_RECORDING[i]))

@@ -279,6 +279,11 @@ uint64_t pipeline_code_version(const struct pipeline *pipeline, int32_t pid)
     return process ? address_space_version(process->space) : 0;
 }
 
+int64_t pipeline_profile_time(const struct pipeline *pipeline, int64_t time_ns)
+{
+    return task_rows_time(&pipeline->rows, time_ns);
+}
+
 thread_id pipeline_thread_row(struct pipeline *pipeline, struct task task)
 {
     struct live_process *process = process_table_find(&pipeline->table, task.pid);

@@ -94,6 +94,8 @@ bool pipeline_describe_sample(struct pipeline *pipeline, const struct raw_sample
                               struct sample *row);
 /* Changes whenever the code of the process does. 0 if it is not known. */
 uint64_t pipeline_code_version(const struct pipeline *pipeline, int32_t pid);
+/* A time on the source's clock, as the profile has it. */
+int64_t pipeline_profile_time(const struct pipeline *pipeline, int64_t time_ns);
 /* That of a thread, or if it is not known the one for any thread of its process. */
 thread_id pipeline_thread_row(struct pipeline *pipeline, struct task task);
 

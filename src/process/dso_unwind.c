@@ -61,15 +61,19 @@ static bool read_reset_vector(const struct binary *binary, uint64_t table_addr, 
     return true;
 }
 
-static bool find_reset_code(const struct binary *binary, uint64_t *reset)
+bool dso_find_vector_table(const struct binary *binary, uint64_t *table_addr)
 {
     static const char *const SECTIONS[] = {".isr_vector", ".vector_table", ".vectors", "rom_start",
                                            ".text"};
     struct binary_range table;
-    for (size_t i = 0; i < COUNT_OF(SECTIONS); i++)
+    uint64_t reset;
+    for (size_t i = 0; i < COUNT_OF(SECTIONS); i++) {
         if (binary_find_section(binary, SECTIONS[i], &table) &&
-            read_reset_vector(binary, table.address, reset))
+            read_reset_vector(binary, table.address, &reset)) {
+            *table_addr = table.address;
             return true;
+        }
+    }
     return false;
 }
 
@@ -77,8 +81,10 @@ static bool find_reset_code(const struct binary *binary, uint64_t *reset)
 static bool find_entry(const struct binary *binary, uint64_t *entry)
 {
     const struct binary_facts *facts = binary_facts(binary);
-    if (facts->arch == ARCH_ARM && !facts->has_interpreter && find_reset_code(binary, entry))
-        return true;
+    uint64_t table_addr;
+    if (facts->arch == ARCH_ARM && !facts->has_interpreter &&
+        dso_find_vector_table(binary, &table_addr))
+        return read_reset_vector(binary, table_addr, entry);
     *entry = facts->entry;
     return facts->is_program;
 }

@@ -9,3 +9,6 @@ struct binary;
  * only for an address that the file's own rules do not cover. A file without rules gets a table
  * too: NULL means that memory ran out. */
 struct unwind_table *dso_unwind_table_new(struct binary *binary, struct error *err);
+
+/* Where a Cortex-M's vector table lies. */
+bool dso_find_vector_table(const struct binary *binary, uint64_t *table_addr);

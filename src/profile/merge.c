@@ -307,6 +307,7 @@ static thread_id find_or_add_thread(struct merger *merger, struct thread thread)
         if (known->tid == thread.tid && known->process == thread.process &&
             known->name == thread.name && known->start_ns == thread.start_ns) {
             known->end_ns = MAX(known->end_ns, thread.end_ns);
+            stack_use_join(&known->stack, thread.stack);
             return probe.id;
         }
     }
@@ -415,6 +416,9 @@ static bool merge(struct merged *merged, const struct profile *from, struct erro
     merge_labels(&merger);
     merge_events(&merger);
     merge_samples(&merger);
+    for (thread_id id = 1; id < from->threads.count; id++)
+        if (thread_is_reported_unsampled(from, id))
+            merge_thread(&merger, id);
     merge_losses(&merger);
     merge_properties(into, from, merged->filter ? 0 : from->properties.count);
     into->is_narrowed |= from->is_narrowed;

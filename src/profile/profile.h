@@ -101,11 +101,24 @@ struct process {
     int64_t start_ns, end_ns; /* 0 if not known */
 };
 
+/* Of an RTOS's task, in bytes. All zeros is not known. */
+struct stack_use {
+    uint64_t size, used;
+    bool is_measured; /* otherwise `used` is only the most that samples saw */
+};
+
+static inline void stack_use_join(struct stack_use *use, struct stack_use other)
+{
+    if (other.used >= use->used && other.size)
+        *use = other;
+}
+
 struct thread {
     int32_t tid; /* 0 if not known */
     process_id process;
     string_id name;
     int64_t start_ns, end_ns; /* 0 if not known */
+    struct stack_use stack;
 };
 
 enum label_kind {
@@ -162,6 +175,7 @@ enum property_kind {
 #define FACT_FORMAT "format"
 #define FACT_METHOD "method"
 #define FACT_METHOD_REASON "method_reason"
+#define FACT_RTOS "rtos"
 
 /* The key of the note which says that the numbers of samples are a guess. */
 #define NOTE_SAMPLE_COUNTS "sample_counts"
@@ -270,6 +284,12 @@ static inline string_id profile_thread_name(const struct profile *profile, threa
 {
     const struct thread *thread = &profile->threads.items[id];
     return thread->name ? thread->name : profile->processes.items[thread->process].name;
+}
+
+/* A task's stack is of interest even if the task never ran, unless a selection left it out. */
+static inline bool thread_is_reported_unsampled(const struct profile *profile, thread_id id)
+{
+    return profile->threads.items[id].stack.size && !profile->is_narrowed;
 }
 
 /* NULL if there is none. */

@@ -197,8 +197,12 @@ static void read_process(struct row_reader *reader, const int64_t *values)
 
 static void read_thread(struct row_reader *reader, const int64_t *values)
 {
-    struct thread thread = {(int32_t)values[1], resolve(reader, CHUNK_PROCESSES, values[2]),
-                            string(reader, values[3]), values[4], values[5]};
+    struct thread thread = {(int32_t)values[1],
+                            resolve(reader, CHUNK_PROCESSES, values[2]),
+                            string(reader, values[3]),
+                            values[4],
+                            values[5],
+                            {(uint64_t)values[6], (uint64_t)values[7], values[8]}};
     if (is_next(reader, CHUNK_THREADS, values[0]))
         remember(reader, CHUNK_THREADS, profile_add_thread(reader->profile, thread));
     thread_id id = resolve_not_none(reader, CHUNK_THREADS, values[0]);

@@ -101,7 +101,8 @@ static struct row thread_row(const struct profile *profile, size_t id)
 {
     const struct thread *thread = &profile->threads.items[id];
     return (struct row){{(int64_t)id, thread->tid, thread->process, thread->name, thread->start_ns,
-                         thread->end_ns}};
+                         thread->end_ns, (int64_t)thread->stack.size, (int64_t)thread->stack.used,
+                         thread->stack.is_measured}};
 }
 
 static struct row label_row(const struct profile *profile, size_t id)
@@ -219,7 +220,7 @@ static bool write_tables(struct profile_writer *writer, struct error *err)
         {CHUNK_NAMES, CHANGES, 1, profile->locations.count, name_row, 2, 0x03},
         {CHUNK_STACKS, GROWS, 1, profile->stacks.count, stack_row, 2, 0},
         {CHUNK_PROCESSES, CHANGES, 1, profile->processes.count, process_row, 8, 0xc3},
-        {CHUNK_THREADS, CHANGES, 1, profile->threads.count, thread_row, 6, 0x37},
+        {CHUNK_THREADS, CHANGES, 1, profile->threads.count, thread_row, 9, 0x37},
         {CHUNK_LABELS, GROWS, 1, profile->labels.count, label_row, 5, 0},
         {CHUNK_LOSSES, GROWS, 0, profile->losses.count, loss_row, 5, 0x01},
         {CHUNK_SAMPLES, PASSES, 0, profile->samples.rows, sample_row,

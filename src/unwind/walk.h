@@ -79,7 +79,7 @@ struct unwind_frames {
     bool is_merged;             /* runtimes have added those that lie outside the stack */
     uint64_t missing_addr;      /* the word for lack of which it is truncated; or 0 */
     /* The registers where unwind_stack() stopped: those of the last frame, or of a caller that it
-     * found to be no code. */
+     * found to be no code. Its `stack` may be gone. */
     const struct frame_state *stopped;
 };
 

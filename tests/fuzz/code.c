@@ -7,7 +7,7 @@
 #include "elf/usdt.h"
 #include "fuzz/targets.h"
 #include "process/dso_unwind.h"
-#include "record/gdb/memory_map.h"
+#include "record/gdb/image/memory_map.h"
 #include "support/unit.h"
 #include "symbolize/frames/location_batch.h"
 

@@ -5,8 +5,10 @@
 #include <sys/un.h>
 
 #include "fuzz/targets.h"
-#include "record/gdb/rsp_packet.h"
-#include "record/gdb/target_registers.h"
+#include "record/gdb/remote/qemu.h"
+#include "record/gdb/remote/rsp_packet.h"
+#include "record/gdb/remote/server.h"
+#include "record/gdb/remote/target_registers.h"
 #include "support/unit.h"
 
 struct server {
@@ -46,10 +48,14 @@ static void *serve(void *context)
 
 static void converse(const char *address, enum arch arch)
 {
-    AUTO(rsp_client) *remote = rsp_client_open(address, false, NULL, NULL);
+    SCOPED(gdb_server) server = {0};
     SCOPED(target_xml) description = {.arch = arch};
-    if (!remote || !registers_describe(&description, remote, NULL))
+    if (!gdb_server_connect(&server, address, NULL, NULL) ||
+        !registers_describe(&description, server.client, NULL))
         return;
+    struct rsp_client *remote = server.client;
+    if (!server.core_threads.count && qemu_counts_instructions(remote))
+        qemu_systick_hz(remote);
     for (int round = 0; round < 3; round++) {
         struct unwind_regs regs = {.arch = arch};
         uint8_t memory[64];

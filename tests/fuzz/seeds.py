@@ -9,6 +9,7 @@ from fuzz.code_seeds import build_programs, code_seeds
 from fuzz.format_seeds import format_seeds, ring_contents
 from fuzz.hotspot_seeds import hotspot_seeds
 from fuzz.parts import output_of, parts
+from fuzz.rtos_seeds import rtos_seeds
 from fuzz.v8_seeds import v8_seeds
 
 TARGET_XML = (b'l<target><architecture>arm</architecture><feature name="org.gnu.gdb.arm.m-profile">'
@@ -54,11 +55,15 @@ PUSH = [
 
 
 def gdb_conversations():
-    yield b"\1" + parts(b"PacketSize=400;qXfer:features:read+", b"S05", TARGET_XML,
+    yield b"\1" + parts(b"PacketSize=400;qXfer:features:read+", b"S05", b"m1,2", b"l", TARGET_XML,
                         b'l<feature><reg name="xPSR" bitsize="32"/></feature>',
                         *ROUND * 3)
-    yield b"\0" + parts(b"QStartNoAckMode+", b"OK", b"T05", b"", b"00" * 132, b"=-",
+    yield b"\0" + parts(b"QStartNoAckMode+", b"OK", b"T05", b"", b"", b"00" * 132, b"",
+                        b"=-",
                         b"Fwrite,1,0,1", b"E01", b"W00")
+    yield b"\1" + parts(b"PacketSize=400", b"W00", b"O0a2032200a", b"OK", b"T05watch:0;", b"mp1.1",
+                        b"", b"00" * 68, b"ENABLE=1", b"O" + b"Host - Guest clock".hex().encode(),
+                        b"OK", b"O" + b'"cpuclk" freq_hz=25 MHz'.hex().encode(), b"OK")
 
 
 def heap_ring():
@@ -88,6 +93,7 @@ def make_seeds(folder):
     return program, {
         **format_seeds(folder, program),
         **code_seeds(programs),
+        **rtos_seeds(folder),
         "cpython": [output_of(sys.executable, Path(__file__).with_name("cpython_seed.py"))],
         "gdb": list(gdb_conversations()),
         "hotspot": hotspot_seeds(),

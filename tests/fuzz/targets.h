@@ -54,5 +54,6 @@ void fuzz_words(struct cursor in);
 void fuzz_push(struct cursor in);
 void fuzz_keys(struct cursor in);
 void fuzz_gdb(struct cursor in);
+void fuzz_rtos(struct cursor in);
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);

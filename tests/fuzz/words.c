@@ -6,7 +6,7 @@
 #include "query/filter/pattern.h"
 #include "query/filter/select.h"
 #include "query/filter/time_range.h"
-#include "record/gdb/socket.h"
+#include "record/gdb/remote/socket.h"
 #include "record/linux/events/event_parse.h"
 #include "store/interval_name.h"
 #include "support/random_profile.h"

@@ -1,5 +1,5 @@
 #include "base/cleanup.h"
-#include "record/gdb/rsp_packet.h"
+#include "record/gdb/remote/rsp_packet.h"
 #include "support/unit.h"
 
 static enum packet_event decode(struct packet_decoder *decoder, const char *text)

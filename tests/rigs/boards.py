@@ -19,11 +19,23 @@ COMPILERS = {
     "m3": "arm-none-eabi-gcc",
     "m4f": "arm-none-eabi-gcc",
     "rv32": "riscv64-unknown-elf-gcc",
+    "rv64": "riscv64-unknown-elf-gcc",
+    "a15": "arm-none-eabi-gcc",
 }
 EMULATORS = {
     "m3": ["qemu-system-arm", "-M", "mps2-an385"],
     "m4f": ["qemu-system-arm", "-M", "mps2-an386"],
     "rv32": ["qemu-system-riscv32", "-M", "virt", "-bios", "none"],
+    "rv64": ["qemu-system-riscv64", "-M", "virt", "-bios", "none"],
+    "a15": ["qemu-system-arm", "-M", "virt"],
+}
+EXAMPLE_BOARDS = ["m3", "m4f", "rv32"]
+# For the tests' own programs: the compiler's options, and where code and RAM start.
+TARGETS = {
+    "m3": ("-mcpu=cortex-m3 -mthumb -e Reset_Handler", 0, 0x20000000),
+    "rv32": ("-march=rv32imac_zicsr -mabi=ilp32", 0x80000000, 0x80010000),
+    "rv64": ("-march=rv64imac_zicsr -mabi=lp64 -mcmodel=medany", 0x80000000, 0x80010000),
+    "a15": ("-mcpu=cortex-a15", 0x40100000, 0x40110000),
 }
 
 
@@ -32,6 +44,22 @@ def build_example(board: str, folder: Path, flags: str = "-O2 -g") -> Path:
     command = ["make", "-sC", str(EXAMPLE), f"OUT={folder}", f"CFLAGS={flags}", str(elf)]
     subprocess.run(command, check=True)
     return elf
+
+
+def build_program(board: str, source: str, folder: Path, flags: str = "") -> Path:
+    """One of tests/programs/firmware."""
+    programs, elf = TESTS / "programs" / "firmware", folder / f"{board}-{Path(source).stem}.elf"
+    options, code, ram = TARGETS[board]
+    folder.mkdir(exist_ok=True)
+    subprocess.run([COMPILERS[board], "-O2", "-g", "-ffreestanding", "-nostdlib",
+                    *f"{options} {flags}".split(), "-T", programs / "loaded_in_place.ld",
+                    f"-Wl,--defsym=CODE_START={code},--defsym=RAM_START={ram}",
+                    programs / source, "-o", elf], check=True)
+    return elf
+
+
+def build_scheduler(board: str, layout: str, folder: Path, flags: str = "") -> Path:
+    return build_program(board, "kernel/scheduler.c", folder, f'-DLAYOUT="as_{layout}.h" {flags}')
 
 
 def is_listening(path: Path) -> bool:

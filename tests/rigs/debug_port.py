@@ -17,13 +17,21 @@ SYSTEM_SPACE = 0xE0000000
 DWT_CTRL, DWT_PCSR, FP_CTRL = 0xE0001000, 0xE000101C, 0xE0002000
 CPUID, DFSR = 0xE000ED00, 0xE000ED30
 DHCSR, DCRSR, DCRDR = 0xE000EDF0, 0xE000EDF4, 0xE000EDF8
+ROM_TABLE, SCS = 0xE00FF000, 0xE000E000
 PAGE_BYTES = 256
+
+
+def identity(base: int, kind: int, part: int) -> dict[int, int]:
+    """The registers by which pyOCD knows a CoreSight component of Arm's."""
+    values = [4, 0, 0, 0, part & 0xFF, 0xB0 | part >> 8, 0x0B, 0, 0x0D, kind << 4, 0x05, 0xB1]
+    return {base + 0xFD0 + 4 * index: value for index, value in enumerate(values)}
 
 
 class Core:
     """What a debugger sees on the bus: memory, and the debug registers."""
 
-    FIXED = {CPUID: 0x412FC231, DWT_CTRL: 0x40000000, FP_CTRL: 0x261}
+    FIXED = {CPUID: 0x412FC231, DWT_CTRL: 0x40000000, FP_CTRL: 0x261,
+             ROM_TABLE: 0xFFF0F003, **identity(ROM_TABLE, 0x1, 0x4C3), **identity(SCS, 0xE, 0)}
     SP, PC, MSP = 13, 15, 17
     KEY, DEBUG_AND_HALT = 0xA05F, 0b11
     REGISTER_READY, HALTED, RETIRED = 1 << 16, 1 << 17, 1 << 24

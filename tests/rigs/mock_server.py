@@ -36,9 +36,12 @@ def word(value: int) -> str:
 class MockServer:
     features = "PacketSize=400;qXfer:features:read+"
     packet_size = 0x400
+    threads = ""
 
-    def __init__(self, folder: Path, snapshot: Snapshot) -> None:
+    def __init__(self, folder: Path, snapshot: Snapshot, enough_halts: int = 20) -> None:
         self.snapshot = snapshot
+        self.enough_halts = enough_halts
+        self.unread = b""
         self.address = folder / "mock.sock"
         self.requests: list[str] = []
         self.reads: list[range] = []
@@ -47,7 +50,7 @@ class MockServer:
         self.running = False
         self.acknowledges = True
         self.last_sent = b""
-        self.sampled = threading.Event()  # set once the client has halted the target 20 times
+        self.sampled = threading.Event()  # set once the client has halted the target often enough
 
     def __enter__(self: Self) -> Self:
         self.listener = socket.socket(socket.AF_UNIX)
@@ -70,20 +73,22 @@ class MockServer:
             self.connection, _ = self.listener.accept()
             with self.connection:
                 self.on_connect()
-                unread = b""
                 while data := self.connection.recv(4096):
-                    unread += data
-                    while token := TOKEN.match(unread):
-                        unread = unread[token.end():]
-                        self.on_token(token)
+                    self.on_bytes(data)
         except OSError:
             pass  # one side has hung up
+
+    def on_bytes(self, data: bytes) -> None:
+        self.unread += data
+        while token := TOKEN.match(self.unread):
+            self.unread = self.unread[token.end():]
+            self.on_token(token)
 
     def on_token(self, token: re.Match[bytes]) -> None:
         if token[0] == b"\x03":
             self.halts += 1
             self.on_interrupt()
-            if self.halts == 20:
+            if self.halts == self.enough_halts:
                 self.sampled.set()
         elif token[0] == b"-":
             self.write(self.last_sent)
@@ -161,7 +166,8 @@ class MockServer:
             return word(list(self.snapshot.registers.values())[int(found[1], 16)])
         if request == "g":
             return self.read_registers()
-        fixed = {"qSupported": self.features, "QStartNoAckMode": "OK", "?": "S05"}
+        fixed = {"qSupported:swbreak+": self.features, "QStartNoAckMode": "OK", "?": "S05",
+                 "qfThreadInfo": self.threads, "qqemu.sstepbits": ""}
         if request not in fixed:
             self.faults.append(f"a request that is no read: {request}")
         return fixed.get(request, "")

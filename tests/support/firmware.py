@@ -1,6 +1,8 @@
 """What the tests of firmware and of gmon.out share."""
 import re
+import signal
 import struct
+import subprocess
 from collections import Counter
 
 from rigs import boards
@@ -13,10 +15,34 @@ ARM_REGISTERS = [*(f"r{number}" for number in range(13)), "sp", "lr", "pc", "xps
 ARM_RAM = range(0x20000000, 0x20010000)
 
 
-def example(board, folder, flags="-O2 -g"):
+def need_tools(board):
     need_program(boards.COMPILERS[board])
     need_program(boards.EMULATORS[board][0])
+
+
+def example(board, folder, flags="-O2 -g"):
+    need_tools(board)
     return boards.build_example(board, folder, flags)
+
+
+def small_program(board, source, folder, flags=""):
+    need_tools(board)
+    return boards.build_program(board, source, folder, flags)
+
+
+def scheduler(board, layout, folder, flags=""):
+    need_tools(board)
+    return boards.build_scheduler(board, layout, folder, flags)
+
+
+def record_briefly(cairn, server, elf, *options):
+    """Until a mock server has had enough. Gives the stacks."""
+    recorder = cairn.start("record", "--gdb", server.address, "--elf", elf, *options,
+                           stderr=subprocess.DEVNULL)
+    assert server.sampled.wait(60)
+    recorder.send_signal(signal.SIGINT)
+    assert recorder.wait() == 0
+    return cairn.stacks()
 
 
 def symbols(elf):

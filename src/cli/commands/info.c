@@ -9,6 +9,7 @@ static void info_fini(struct info *info)
 {
     quality_fini(&info->quality);
     overview_fini(&info->overview);
+    thread_summary_fini(&info->summary);
 }
 
 static bool run(struct cli *cli, struct error *err)
@@ -29,7 +30,8 @@ static bool run(struct cli *cli, struct error *err)
     AUTO(profile) *profile = source_load(&source, cli, 0, err);
     SCOPED(info) info = {profile, cli->out, .most_rows = all || !limit ? UINT64_MAX : limit};
     if (!profile || !overview_init(&info.overview, profile, err) ||
-        !quality_init(&info.quality, profile, err))
+        !quality_init(&info.quality, profile, err) ||
+        !thread_summary_init(&info.summary, profile, err))
         return false;
     if (!as_json)
         return info_print_text(&info, err);

@@ -1,6 +1,7 @@
 /* What `cairn info` knows of a profile, and the two ways of showing it. */
 #pragma once
 
+#include "analysis/thread_summary.h"
 #include "io/output.h"
 #include "query/overview.h"
 #include "query/stack_quality.h"
@@ -10,6 +11,7 @@ struct info {
     struct output *out;
     struct quality quality;
     struct overview overview;
+    struct thread_summary summary;
     uint64_t most_rows; /* in each table of the text */
 };
 

@@ -1,5 +1,9 @@
+#include <math.h>
+
 #include "cli/info/info.h"
 #include "cli/print_costs.h"
+
+enum { LOAD_SCALE = 10000 };
 
 static void json_events(struct json *json, const struct info *info)
 {
@@ -44,6 +48,27 @@ static void json_processes(struct json *json, const struct info *info)
         json_int(json, "samples", (int64_t)row->walks.samples);
         figures_json_walks(json, &row->walks);
         json_int(json, "deepest", row->deepest);
+        json_end_object(json);
+    }
+    json_end_array(json);
+}
+
+static void json_threads(struct json *json, const struct info *info)
+{
+    json_array(json, "threads");
+    for (size_t i = 0; i < info->summary.threads.count; i++) {
+        const struct thread_cost *row = &info->summary.threads.items[i];
+        const struct thread *thread = &info->profile->threads.items[row->thread];
+        json_object(json, NULL);
+        json_int(json, "tid", thread->tid);
+        json_string(json, "name", profile_text(info->profile, thread->name));
+        json_int(json, "samples", (int64_t)row->cost.count);
+        json_decimal(json, "weight", row->cost.weight, profile_shown_event(info->profile)->scale);
+        if (thread->stack.size) {
+            json_int(json, "stack_size", (int64_t)thread->stack.size);
+            json_int(json, "stack_used", (int64_t)thread->stack.used);
+            json_bool(json, "stack_measured", thread->stack.is_measured);
+        }
         json_end_object(json);
     }
     json_end_array(json);
@@ -106,8 +131,12 @@ void info_print_json(const struct info *info)
     json_events(&json, info);
     if (state_times_have_waits(&info->overview.times))
         json_times(&json, &info->overview.times);
+    if (info->summary.has_load)
+        json_decimal(&json, "load", llround(LOAD_SCALE * thread_summary_load(&info->summary)),
+                     LOAD_SCALE);
     figures_json_walks(&json, &info->quality.walks);
     json_processes(&json, info);
+    json_threads(&json, info);
     json_modules(&json, info);
     json_properties(&json, profile, "facts", PROPERTY_FACT);
     json_properties(&json, profile, "labels", PROPERTY_LABEL);

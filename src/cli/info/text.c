@@ -10,7 +10,7 @@ static void print_line(const struct info *info, const char *key, struct buffer *
 {
     enum { KEY_WIDTH = 15 };
     SCOPED(buffer) line = {.failed = value->failed};
-    text_put_safe(&line, key);
+    text_put_safe(&line, text_equal(key, FACT_RTOS) ? "RTOS" : key);
     for (size_t i = 0; i < line.size; i++)
         line.bytes[i] = line.bytes[i] == '_' ? ' ' : line.bytes[i];
     if (line.size && line.bytes[0] >= 'a' && line.bytes[0] <= 'z')
@@ -73,6 +73,10 @@ static void print_overview(const struct info *info)
     if (state_times_have_waits(&info->overview.times)) {
         state_times_describe(&info->overview.times, &value);
         print_line(info, "thread_time", &value);
+    }
+    if (info->summary.has_load) {
+        buffer_put_text(&value, quantity_share(thread_summary_load(&info->summary), 1).text);
+        print_line(info, "load", &value);
     }
     if (quality->walks.samples) {
         walk_counts_describe(&quality->walks, &value);
@@ -153,6 +157,39 @@ static void print_processes(const struct info *info)
         count_cell(&table, row->deepest);
     }
     print_section(info, "", &table, rows);
+}
+
+static void stack_cells(struct table *table, struct stack_use stack)
+{
+    table_cellf(table, "%s%s", stack.size && !stack.is_measured ? ">=" : "",
+                stack.size ? quantity_count((int64_t)stack.used).text : "-");
+    table_cell(table, stack.size ? quantity_count((int64_t)stack.size).text : "-");
+    share_cell(table, stack.used, stack.size);
+}
+
+static void print_tasks(const struct info *info)
+{
+    static const struct table_column COLUMNS[] = {{"Task", ALIGN_SHRINK},
+                                                  {"Samples", ALIGN_RIGHT},
+                                                  {"Weight", ALIGN_RIGHT},
+                                                  {"Stack used", ALIGN_RIGHT},
+                                                  {"Stack size", ALIGN_RIGHT},
+                                                  {"Full", ALIGN_RIGHT},
+                                                  {0}};
+    const struct profile *profile = info->profile;
+    if (!profile_property(profile, PROPERTY_FACT, FACT_RTOS))
+        return;
+    SCOPED(table) table = {.columns = COLUMNS};
+    for (size_t i = 0; i < MIN(info->summary.threads.count, info->most_rows); i++) {
+        const struct thread_cost *row = &info->summary.threads.items[i];
+        const struct thread *thread = &profile->threads.items[row->thread];
+        table_cell(&table, profile_text(profile, thread->name));
+        count_cell(&table, row->cost.count);
+        table_cell(&table,
+                   quantity_weight(profile, profile_shown_event(profile), row->cost.weight).text);
+        stack_cells(&table, thread->stack);
+    }
+    print_section(info, "", &table, info->summary.threads.count);
 }
 
 static int compare_by_broken(const void *left, const void *right)
@@ -280,6 +317,7 @@ bool info_print_text(struct info *info, struct error *err)
     print_overview(info);
     print_events(info);
     print_processes(info);
+    print_tasks(info);
     print_lacking(info);
     if (!print_problems(info, err))
         return false;

@@ -136,8 +136,8 @@ static void end_sampling(void *context, const struct recording *recording, bool 
 
 struct record_job launch_job(struct launch *launch)
 {
-    struct record_job job = {launch->request->processes, launch->request->firmware, end_sampling,
-                             launch};
+    struct record_job job = {launch->request->processes, launch->request->firmware,
+                             launch->request->swo_address, end_sampling, launch};
     job.processes.workload = launch->child;
     job.processes.preload = launch->preload;
     return job;

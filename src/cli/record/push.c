@@ -95,7 +95,7 @@ static void name_service(const struct record_request *request, struct buffer *na
 {
     if (request->command)
         buffer_put_text(name, text_base_name(request->command[0]));
-    else if (request->firmware.address)
+    else if (request->firmware.address || request->swo_address)
         buffer_put_text(name, text_base_name(request->firmware.elf));
     else if (request->processes.cgroup)
         name_cgroup(request->processes.cgroup, name);

@@ -63,15 +63,16 @@ static bool check_target(const struct record_request *request, const char *comma
                          struct error *err)
 {
     int targets = !!request->command + !!request->pids.count + !!request->processes.cgroup +
-                  request->processes.everything + !!request->firmware.address;
+                  request->processes.everything + !!request->firmware.address +
+                  !!request->swo_address;
     if (!targets)
         return fail_usage(err,
                           "nothing to record; try `cairn %s -- COMMAND`, or give -p, "
-                          "--cgroup, -a or --gdb",
+                          "--cgroup, -a, --gdb or --swo",
                           command_name);
     if (targets > 1)
-        return fail_usage(err, "more than one target; give only one of COMMAND, -p, --cgroup, -a "
-                               "and --gdb, and limit the time with -d");
+        return fail_usage(err, "more than one target; give only one of COMMAND, -p, --cgroup, -a, "
+                               "--gdb and --swo, and limit the time with -d");
     return true;
 }
 
@@ -87,19 +88,24 @@ static bool check_fit(const struct record_request *request, struct error *err)
         return fail_usage(err, "--no-cgroup is for a COMMAND or -p; leave it out");
     if (processes->children && !request->pids.count)
         return fail_usage(err, "--children is for -p; leave it out");
-    if (firmware->address && processes->spans.count)
+    bool is_firmware = firmware->address || request->swo_address;
+    if (is_firmware && processes->spans.count)
         return fail_usage(err, "--span sets probes in Linux processes; leave it out for firmware");
-    if (firmware->address && !firmware->elf)
-        return fail_usage(err, "--gdb needs the firmware's code; add --elf FILE");
-    if (firmware->address &&
-        (processes->events->name || processes->events->period || processes->method))
+    if (is_firmware && !firmware->elf)
+        return fail_usage(err, "%s needs the firmware's code; add --elf FILE",
+                          firmware->address ? "--gdb" : "--swo");
+    if (request->swo_address && (request->rate_hz || processes->wall))
+        return fail_usage(err, "-F and --wall are not for --swo, where the target decides what it "
+                               "sends; leave them out");
+    if (is_firmware && (processes->events->name || processes->events->period || processes->method))
         return fail_usage(err, "-e, --period and --method are not for firmware; leave them out");
-    if (firmware->address && processes->wall)
+    if (firmware->wall && (firmware->pc_only || firmware->no_tasks))
         return fail_usage(err,
-                          "--wall follows the Linux scheduler, which firmware lacks; leave it out");
-    if (!firmware->address && (firmware->pc_only || firmware->leave_halted || firmware->ram_end))
-        return fail_usage(err, "--pc-only, --leave-halted and --ram are for firmware; add --gdb "
-                               "ADDRESS, or leave them out");
+                          "--wall needs the firmware's tasks; leave out --pc-only and --no-tasks");
+    if (!firmware->address &&
+        (firmware->pc_only || firmware->leave_halted || firmware->no_tasks || firmware->ram_end))
+        return fail_usage(err, "--pc-only, --no-tasks, --leave-halted and --ram are for firmware; "
+                               "add --gdb ADDRESS, or leave them out");
     return true;
 }
 
@@ -117,6 +123,7 @@ static void complete(struct record_request *request, const struct cli *cli, unsi
     }
     request->firmware.ram_start = ram.start;
     request->firmware.ram_end = ram.end;
+    request->firmware.wall = request->firmware.address && request->processes.wall;
     request->firmware.elf = request->search.elf;
 }
 
@@ -135,7 +142,9 @@ bool record_request_parse(struct record_request *request, struct cli *cli,
         {"cgroup", 0, "PATH", option_text, &processes->cgroup, "a cgroup and those below it"},
         {"all", 'a', NULL, option_flag, &processes->everything, "the whole machine"},
         {"gdb", 0, "ADDRESS", option_text, &firmware->address,
-         "firmware, through a GDB server at HOST:PORT or a socket's path; needs --elf"},
+         "firmware, through a GDB server at HOST:PORT, a socket or a serial device; needs --elf"},
+        {"swo", 0, "ADDRESS", option_text, &request->swo_address,
+         "a Cortex-M's SWO stream, from a server's port; needs --elf"},
         {0},
     };
     const struct option_spec sampling[] = {
@@ -172,6 +181,7 @@ bool record_request_parse(struct record_request *request, struct cli *cli,
     const struct option_spec probing[] = {
         {"pc-only", 0, NULL, option_flag, &firmware->pc_only,
          "program counters only, without halting where the core has DWT_PCSR"},
+        {"no-tasks", 0, NULL, option_flag, &firmware->no_tasks, "read nothing of an RTOS's tasks"},
         {"leave-halted", 0, NULL, option_flag, &firmware->leave_halted,
          "leave the target halted at the end"},
         {"ram", 0, "START END", option_range, &ram,

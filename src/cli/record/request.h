@@ -17,6 +17,7 @@ struct record_request {
     size_t event_count;             /* their names in `processes` are its own */
     struct linux_options processes; /* but for `workload` */
     struct gdb_options firmware;    /* it is the target if it has an address */
+    const char *swo_address;
     struct code_search search;
 };
 

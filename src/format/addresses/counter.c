@@ -6,8 +6,6 @@
 #include "base/text.h"
 #include "format/common/import.h"
 
-static const struct task TASK = {.pid = 1, .tid = 1};
-
 bool address_counter_init(struct address_counter *counter, struct profile *profile,
                           const struct input *input, const char *what,
                           const struct read_options *options, struct error *err)
@@ -25,8 +23,8 @@ bool address_counter_init(struct address_counter *counter, struct profile *profi
     counter->pipeline = pipeline_new(profile, &setup, err);
     if (!counter->pipeline)
         return false;
-    pipeline_rename(counter->pipeline, TASK, text_base_name(elf));
-    return pipeline_map_image(counter->pipeline, TASK, elf, err);
+    pipeline_rename(counter->pipeline, ADDRESS_COUNTER_TASK, text_base_name(elf));
+    return pipeline_map_image(counter->pipeline, ADDRESS_COUNTER_TASK, elf, err);
 }
 
 void address_counter_fini(struct address_counter *counter)
@@ -57,7 +55,7 @@ void address_counter_add_call(struct address_counter *counter, event_id event, u
 {
     const uint64_t chain[] = {instruction_address(counter, callee),
                               instruction_address(counter, return_to)};
-    const struct raw_sample sample = {.task = TASK,
+    const struct raw_sample sample = {.task = ADDRESS_COUNTER_TASK,
                                       .event = event,
                                       .cpu = CPU_UNKNOWN,
                                       .weight = weight,
@@ -124,8 +122,10 @@ bool address_counter_finish(struct address_counter *counter, event_id event, dou
         return fail_memory(err);
     vector_sort(&rows, compare_addresses);
 
-    struct raw_sample sample = {.task = TASK, .event = event, .cpu = CPU_UNKNOWN};
+    struct raw_sample sample = {.task = ADDRESS_COUNTER_TASK, .event = event, .cpu = CPU_UNKNOWN};
+    sample.labels = counter->labels_without_address;
     bool ok = add_sample(counter, sample, counter->without_address, weight_each, err);
+    sample.labels = 0;
     sample.has_address = true;
     for (size_t i = 0; ok && i < rows.count; i++) {
         sample.address = rows.items[i].address;

@@ -10,6 +10,8 @@
 #include "format/format.h"
 #include "pipeline/pipeline.h"
 
+#define ADDRESS_COUNTER_TASK ((struct task){.pid = 1, .tid = 1})
+
 /* All zeros before address_counter_init(). */
 struct address_counter {
     struct profile *profile;
@@ -19,6 +21,7 @@ struct address_counter {
     struct pipeline *pipeline;
     struct map counts; /* by address */
     uint64_t without_address;
+    label_id labels_without_address;
     bool failed;
 };
 

@@ -1,5 +1,6 @@
 #include "query/filter/idle.h"
 
+#include "profile/idle_samples.h"
 #include "profile/latency.h"
 #include "query/groups.h"
 #include "query/standard_library.h"
@@ -70,6 +71,7 @@ bool idleness_init(struct idleness *idleness, const struct profile *profile)
                              CONTEXT_EVENTS};
     idleness->wakeups = profile_find_event(profile, EVENT_WAKEUPS);
     idleness->awaited_ns = array_new(profile->threads.count, sizeof *idleness->awaited_ns);
+    idleness->profile = profile;
     idleness->times = array_new(profile->threads.count, sizeof *idleness->times);
     idleness->paths = find_paths(profile);
     bool ok = idleness->times && idleness->awaited_ns && idleness->paths &&
@@ -91,6 +93,8 @@ bool idleness_covers(const struct idleness *idleness, const struct samples *samp
 {
     if (!idleness->times)
         return false;
+    if (labels_say_idle(idleness->profile, samples_labels(samples, row)))
+        return true;
     const int64_t *ns = idleness->times[samples->thread[row]].ns;
     if (ns[STATE_BLOCKED] > 0 && (double)ns[STATE_RUNNING] * 100 < (double)ns[STATE_BLOCKED] &&
         idleness->awaited_ns[samples->thread[row]] < LEAST_AWAITED_NS)

@@ -1,4 +1,4 @@
-/* What --no-idle leaves out: threads that hardly ran, and others' waits for work. */
+/* What --no-idle leaves out: idle cores, threads that hardly ran, and others' waits for work. */
 #pragma once
 
 #include "base/map.h"
@@ -6,6 +6,7 @@
 
 /* All zeros finds nothing idle. */
 struct idleness {
+    const struct profile *profile;
     struct state_times *times; /* by thread */
     int64_t *awaited_ns;       /* by thread: the waits of others that it ended */
     event_id wakeups;
@@ -17,7 +18,7 @@ struct idleness {
 bool idleness_init(struct idleness *idleness, const struct profile *profile);
 void idleness_fini(struct idleness *idleness);
 
-/* Whether the row's thread ran for less than a hundredth of the time that it was blocked, and no
- * other waited for it; or the row is blocked in such a call, at a place where its thread spent more
- * than half of its time. */
+/* Whether the row is of an idle core, or its thread ran for less than a hundredth of the time that
+ * it was blocked, and no other waited for it; or the row is blocked in such a call, at a place
+ * where its thread spent more than half of its time. */
 bool idleness_covers(const struct idleness *idleness, const struct samples *samples, size_t row);

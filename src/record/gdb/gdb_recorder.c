@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "base/text.h"
+#include "base/quantity.h"
 #include "record/gdb/sample_loop.h"
 #include "record/gdb/verify_image.h"
 
@@ -11,16 +11,16 @@ enum { DEFAULT_RATE_HZ = 999 };
 static const char *const METHOD_NAMES[] = {
     [HALT_FOR_STACK] = "halting", [HALT_FOR_PC] = "halting for the PC", [READ_PCSR] = "DWT_PCSR"};
 
-static void check_code(const struct sample_loop_options *sampling)
+static void check_code(const struct sampler_options *sampling)
 {
     uint64_t address;
-    if (!image_differs(sampling->image, sampling->client, &address))
+    if (!image_differs(sampling->rtos->image, sampling->server->client, &address))
         return;
     SCOPED(buffer) message = {0};
     buffer_printf(&message,
                   "%s differs from the code in the target at 0x%" PRIx64 ", so names and stacks "
                   "may be wrong; flash it, or name the build that was flashed",
-                  sampling->image->path, address);
+                  sampling->rtos->image->path, address);
     monitor_warn(recording_monitor(sampling->recording), "%s", buffer_text(&message));
     profile_set_property(recording_profile(sampling->recording), PROPERTY_NOTE, "firmware",
                          buffer_text(&message));
@@ -28,23 +28,26 @@ static void check_code(const struct sample_loop_options *sampling)
 
 /* Why DWT_PCSR cannot be used, or NULL. On another processor its address could be a
  * peripheral's. */
-static const char *what_rules_out_pcsr(const struct sample_loop_options *sampling)
+static const char *what_rules_out_pcsr(const struct sampler_options *sampling)
 {
     uint32_t value;
-    if (!sampling->description->is_cortex_m && !sampling->image->is_cortex_m)
+    if (!sampling->description->is_cortex_m && !sampling->rtos->image->is_cortex_m)
         return "only a Cortex-M has DWT_PCSR";
-    if (!pcsr_read(sampling->client, &value) || value == PCSR_NOT_IMPLEMENTED)
+    if (gdb_server_core_count(sampling->server) > 1)
+        return "DWT_PCSR tells of one core only";
+    if (!rsp_client_read_u32(sampling->server->client, DWT_PCSR, &value) ||
+        value == PCSR_NOT_IMPLEMENTED)
         return "the target has no DWT_PCSR, or its DWT is off";
-    rsp_client_resume(sampling->client);
-    if (!rsp_client_reads_while_running(sampling->client, DWT_PCSR))
+    rsp_client_resume(sampling->server->client);
+    if (!rsp_client_reads_while_running(sampling->server->client, DWT_PCSR))
         return "the server does not read DWT_PCSR while the target runs";
     return NULL;
 }
 
-static enum sampling_method choose_pc_method(const struct sample_loop_options *sampling)
+static enum sampling_method choose_pc_method(const struct sampler_options *sampling)
 {
     const char *reason = what_rules_out_pcsr(sampling);
-    if (!reason || !rsp_client_check(sampling->client, NULL))
+    if (!reason || !rsp_client_check(sampling->server->client, NULL))
         return READ_PCSR;
     monitor_warn(recording_monitor(sampling->recording),
                  "%s, so each sample halts the target for its program counter", reason);
@@ -63,17 +66,6 @@ static void warn_of_guesses(struct recording *recording, const struct memory_map
                      image->path);
 }
 
-static struct pipeline *open_pipeline(struct recording *recording, const struct memory_map *image,
-                                      struct error *err)
-{
-    const struct task task = {.pid = FIRMWARE_PID, .tid = FIRMWARE_PID};
-    struct pipeline *pipeline = recording_open_pipeline(recording, image->arch, false, err);
-    if (!pipeline)
-        return NULL;
-    pipeline_rename(pipeline, task, text_base_name(image->path));
-    return pipeline_map_image(pipeline, task, image->path, err) ? pipeline : NULL;
-}
-
 static bool add_given_ram(struct memory_map *image, const struct gdb_options *options,
                           struct error *err)
 {
@@ -81,40 +73,70 @@ static bool add_given_ram(struct memory_map *image, const struct gdb_options *op
     return given.start >= given.end || vector_push(&image->ram, given) || fail_memory(err);
 }
 
+static bool check_kernel(struct recording *recording, const struct rtos *rtos,
+                         const struct gdb_options *options, struct error *err)
+{
+    if (options->wall && !rtos->kind)
+        return fail(
+            err, "%s: --wall needs FreeRTOS, Zephyr or ThreadX, and it holds none; leave that out",
+            options->elf);
+    if (!rtos->kind || rtos->has_layout || options->no_tasks || options->pc_only)
+        return true;
+    struct error lack;
+    error_set(&lack, ERROR_FAILURE,
+              "%s has no debug information on %s's structures, so its tasks cannot be told apart; "
+              "build the kernel with -g, which adds nothing to the flash",
+              options->elf, rtos->kind->name);
+    if (options->wall)
+        return fail_as(err, &lack);
+    recording_note(recording, NOTE_TASKS, lack.message);
+    return true;
+}
+
+static void state_facts(const struct sampler_options *sampling)
+{
+    struct profile *profile = recording_profile(sampling->recording);
+    unsigned cores = gdb_server_core_count(sampling->server);
+    profile_set_property(profile, PROPERTY_FACT, FACT_METHOD, METHOD_NAMES[sampling->method]);
+    if (sampling->rtos->has_layout)
+        profile_set_property(profile, PROPERTY_FACT, FACT_RTOS, sampling->rtos->kind->name);
+    if (cores > 1)
+        profile_set_property(profile, PROPERTY_FACT, FACT_CORES, quantity_count(cores).text);
+}
+
 bool gdb_record(struct recording *recording, const struct gdb_options *options, struct error *err)
 {
     /* All that can fail without the target does so before the target is touched. */
     AUTO(memory_map) *image = memory_map_open(options->elf, err);
-    struct pipeline *pipeline = image ? open_pipeline(recording, image, err) : NULL;
+    struct pipeline *pipeline =
+        image ? firmware_open_pipeline(recording, options->elf, image->arch, options->address, err)
+              : NULL;
     if (!pipeline || !add_given_ram(image, options, err))
         return false;
 
-    SCOPED(buffer) target = {0};
-    buffer_printf(&target, "%s at %s", options->elf, options->address);
-    if (target.failed)
-        return fail_memory(err);
-
-    SCOPED(target_xml) description = {.arch = image->arch};
-    SCOPED(suspension) suspension = suspension_defer();
-    AUTO(rsp_client) *client =
-        rsp_client_open(options->address, options->leave_halted, recording_monitor(recording), err);
-    if (!client || !registers_describe(&description, client, err))
+    const struct rtos rtos = rtos_find(image, !options->no_tasks && !options->pc_only);
+    if (!check_kernel(recording, &rtos, options, err))
         return false;
-    struct sample_loop_options sampling = {recording,    pipeline, client,
-                                           &description, image,    &suspension};
+
+    SCOPED(target_xml) description = {.arch = image->arch, .has_arm_state = image->has_arm_state};
+    SCOPED(suspension) suspension = suspension_defer();
+    SCOPED(gdb_server) server = {options->leave_halted};
+    if (!gdb_server_connect(&server, options->address, recording_monitor(recording), err) ||
+        !registers_describe(&description, server.client, err))
+        return false;
+    struct sampler_options sampling = {recording,    pipeline, &server,
+                                       &description, &rtos,    .wall = options->wall};
     check_code(&sampling);
     sampling.method = options->pc_only ? choose_pc_method(&sampling) : HALT_FOR_STACK;
-    sampling.rate_hz = options->rate_hz ? options->rate_hz : DEFAULT_RATE_HZ;
-
-    struct profile *profile = recording_profile(recording);
-    profile_set_property(profile, PROPERTY_FACT, FACT_TARGET, buffer_text(&target));
-    profile_set_property(profile, PROPERTY_FACT, FACT_METHOD, METHOD_NAMES[sampling.method]);
-    if (!sample_loop_run(&sampling, err))
+    state_facts(&sampling);
+    if (!sample_loop_run(&sampling, options->rate_hz ? options->rate_hz : DEFAULT_RATE_HZ,
+                         &suspension, err))
         return false;
     warn_of_guesses(recording, image);
     if (options->leave_halted)
-        rsp_client_halt(client); /* rsp_client_free() would too, but could not say if it failed */
-    return rsp_client_check(client, err);
+        rsp_client_halt(
+            server.client); /* gdb_server_fini() would too, but could not say if it failed */
+    return rsp_client_check(server.client, err);
 }
 
 void gdb_summarize(const struct profile *profile, struct buffer *line)

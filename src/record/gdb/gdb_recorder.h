@@ -8,14 +8,21 @@
 #define FACT_RATE_REACHED "rate_reached" /* "412.5 Hz" */
 #define FACT_HALTED "halted"             /* the share of the time: "31.0%" */
 #define FACT_NO_ADDRESS "no_address"     /* samples for which DWT_PCSR gave none, if any */
+#define FACT_CORES "cores"               /* if there are several */
+#define FACT_CLOCK "clock"               /* if the weights are not by the host's */
+#define NOTE_TASKS "tasks"
+#define NOTE_SLEEP "sleep"
 
 /* Zero is the default. */
 struct gdb_options {
-    const char *address; /* HOST:PORT, or the path of a unix socket if it holds a slash */
+    const char *address; /* HOST:PORT, or the path of a unix socket or a serial device if it holds a
+                            slash */
     const char *elf;
     uint64_t rate_hz;
     bool pc_only;
     bool leave_halted;
+    bool no_tasks;
+    bool wall;                   /* adds where the tasks wait */
     uint64_t ram_start, ram_end; /* where stacks may lie, besides the RAM that the ELF tells of */
 };
 

@@ -1,6 +1,4 @@
 """Recording the example firmware in QEMU, and through real OpenOCD."""
-import signal
-import subprocess
 from collections import Counter
 from pathlib import Path
 
@@ -11,7 +9,7 @@ from rigs.mock_server import MockServer
 from rigs.rsp import Client
 from support.binaries import tool
 from support.firmware import (assert_same_seconds, example, gprof_calls, gprof_flat, own_weights,
-                              snapshot, symbols)
+                              record_briefly, snapshot, symbols)
 from support.live import reserved_port
 from support.machine import PROGRAMS, need_program
 from support.program import Cairn, share
@@ -51,7 +49,7 @@ def assert_stacks_reach_main(stacks, interrupt):
     assert share(inside, lambda stack: stack[stack.index(interrupt) - 1] == "checksum") > 0.1
 
 
-@pytest.fixture(scope="module", params=list(boards.EMULATORS))
+@pytest.fixture(scope="module", params=boards.EXAMPLE_BOARDS)
 def recorded(request, module_folder):
     board, folder = request.param, module_folder / request.param
     elf, cairn = example(board, folder), Cairn(folder)
@@ -198,15 +196,6 @@ def test_every_kind_of_exception_frame_is_passed(cairn, folder, process_stack, f
         stacks = record_briefly(cairn, server, elf)
     assert set(stacks) == {("frames.elf", "Reset_Handler", "main", "middle", "interrupted",
                             "SysTick_Handler", "in_handler")}
-
-
-def record_briefly(cairn, server, elf):
-    recorder = cairn.start("record", "--gdb", server.address, "--elf", elf,
-                           stderr=subprocess.DEVNULL)
-    assert server.sampled.wait(60)
-    recorder.send_signal(signal.SIGINT)
-    assert recorder.wait() == 0
-    return cairn.stacks()
 
 
 @pytest.fixture(scope="module")

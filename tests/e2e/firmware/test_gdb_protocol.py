@@ -409,7 +409,7 @@ def test_a_wrong_elf_file_is_refused_before_connecting(cairn, folder, state):
     (folder / "firmware.bin").write_bytes(word(0x20010000).encode() * 20)
     with MockServer(folder, state) as server:
         for name, message in [("firmware.bin", "not an ELF file"), ("gone.elf", "cannot open"),
-                              (cairn.path, "Cortex-M and RV32")]:
+                              (cairn.path, "which --gdb cannot sample")]:
             assert message in cairn.refusal("record", "--gdb", server.address, "--elf", name)
     assert server.requests == []
 

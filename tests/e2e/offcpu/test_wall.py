@@ -223,7 +223,7 @@ def test_each_interval_holds_its_own_share(traced, pool):
 
 @pytest.mark.parametrize("arguments, words", [
     (["-e", "page-faults", "true"], "cannot be added to page-faults"),
-    (["--gdb", "./socket", "--elf", "/bin/true"], "firmware lacks"),
+    (["--gdb", "./socket", "--elf", "/bin/true", "--pc-only"], "needs the firmware's tasks"),
 ])
 def test_what_cannot_wait_is_refused(cairn, arguments, words):
     assert words in cairn.refusal("record", "--wall", *arguments, status=2)

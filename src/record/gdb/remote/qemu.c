@@ -1,0 +1,67 @@
+#include "record/gdb/remote/qemu.h"
+
+#include <inttypes.h>
+
+#include "base/text.h"
+
+bool qemu_counts_instructions(struct rsp_client *client)
+{
+    SCOPED(buffer) report = {0};
+    return text_starts_with(rsp_client_ask_text(client, "qqemu.sstepbits"), "ENABLE=") &&
+           rsp_client_command(client, "info jit", &report) &&
+           strstr(buffer_text(&report), "Host - Guest clock");
+}
+
+/* The device tree has a line such as `clock-in "cpuclk" freq_hz=25 MHz`. */
+double qemu_systick_hz(struct rsp_client *client)
+{
+    static const char KEY[] = "\"cpuclk\" freq_hz=";
+    SCOPED(buffer) tree = {0};
+    rsp_client_command(client, "info qtree", &tree);
+    const char *line = strstr(buffer_text(&tree), KEY);
+    if (!line)
+        return 0;
+    char *unit;
+    double number = strtod(line + strlen(KEY), &unit);
+    return number * (text_starts_with(unit, " GHz")   ? 1e9
+                     : text_starts_with(unit, " MHz") ? 1e6
+                     : text_starts_with(unit, " KHz") ? 1e3
+                                                      : 1);
+}
+
+/* QEMU 8.1 renamed the command. */
+void qemu_slow_down(struct rsp_client *client, bool slow)
+{
+    SCOPED(buffer) ignored = {0};
+    rsp_client_command(client, slow ? "singlestep on" : "singlestep off", &ignored);
+    rsp_client_command(client, slow ? "one-insn-per-tb on" : "one-insn-per-tb off", &ignored);
+}
+
+bool qemu_watch_writes(struct rsp_client *client, uint64_t address, unsigned size, bool watch)
+{
+    return rsp_client_order(client, "%c2,%" PRIx64 ",%x", watch ? 'Z' : 'z', address, size);
+}
+
+/* A single step would do, but makes QEMU throw all its translated code away, and samples would then
+ * fall wherever it translates again. So the target runs to its next load, from any address.
+ *
+ * QEMU takes a core that stops at a watchpoint to be asleep, and adds the host's time to the clock
+ * once it runs again. A step holds the clock, and this one stops at the same load. So it adds what
+ * is owed, and leaves no new debt. */
+void qemu_pass_write(struct rsp_client *client, uint64_t address, unsigned size)
+{
+    qemu_watch_writes(client, address, size, false);
+    if (rsp_client_order(client, "Z3,0,ffffffff")) {
+        rsp_client_run_to_stop(client);
+        rsp_client_ask_for_stop(client, "s");
+    }
+    rsp_client_order(client, "z3,0,ffffffff");
+    qemu_watch_writes(client, address, size, true);
+}
+
+void qemu_report_overtaken_hit(struct rsp_client *client, uint64_t pc)
+{
+    if (rsp_client_order(client, "Z1,%" PRIx64 ",2", pc))
+        rsp_client_run_to_stop(client);
+    rsp_client_order(client, "z1,%" PRIx64 ",2", pc);
+}

@@ -1,0 +1,26 @@
+/* What only QEMU's server offers. All of it changes the emulator, and none of it the target. */
+#pragma once
+
+#include "record/gdb/remote/rsp_client.h"
+
+/* Whether the server is a QEMU that runs with -icount. */
+bool qemu_counts_instructions(struct rsp_client *client);
+
+/* The frequency of the clock that a Cortex-M's SysTick counts; 0 if it does not say. */
+double qemu_systick_hz(struct rsp_client *client);
+
+/* Translating one instruction at a time, QEMU runs some thirty times slower. With -icount the
+ * firmware cannot tell. */
+void qemu_slow_down(struct rsp_client *client, bool slow);
+
+/* Makes the target stop before each write to that word, or no longer. */
+bool qemu_watch_writes(struct rsp_client *client, uint64_t address, unsigned size, bool watch);
+
+/* After such a stop, lets the write happen, and halts right behind it. The clock gains a
+ * little meanwhile, in which the firmware has not run. */
+void qemu_pass_write(struct rsp_client *client, uint64_t address, unsigned size);
+
+/* A request to halt may overtake the report of a watchpoint's hit. QEMU then forgets the hit only
+ * in part, and aborts when the write is made. Call this after a halt at an instruction that may be
+ * such a write: it has the hit reported after all, if there was one. */
+void qemu_report_overtaken_hit(struct rsp_client *client, uint64_t pc);

@@ -1,0 +1,67 @@
+"""Several cores, and processors other than Cortex-M and RV32."""
+import pytest
+
+from rigs import boards
+from rigs.mock_server import MockServer
+from support.firmware import example, record_briefly, snapshot, small_program
+from support.program import share
+
+pytestmark = pytest.mark.extended
+
+
+def record(cairn, folder, board, flags="", *options):
+    elf = small_program(board, "cores.c", folder, flags)
+    with boards.qemu(board, elf, folder, *options) as address:
+        cairn.run("record", "--gdb", address, "--elf", elf, "-d", 0.5)
+    return cairn.stacks("--no-inline")
+
+
+@pytest.mark.parametrize("board", ["rv32", "rv64"])
+def test_each_core_is_sampled(cairn, folder, board):
+    stacks = record(cairn, folder, board, "", "-smp", "2")
+    assert [share(stacks, name) for name in ("first_work", "second_work")] == pytest.approx(
+        [0.5, 0.5], abs=0.05)
+    info = cairn.json("info")  # at first the second core may still be in the boot ROM
+    assert info["facts"]["cores"] == "2" and info["stacks"]["complete"] > 0.9 * info["samples"]
+    assert {row["name"] for row in info["threads"]} == {"core 0", "core 1"}
+    assert share(cairn.stacks("--thread", "core 1"), "first_work") == 0
+    assert {row["cpu"] for row in cairn.json("samples")["samples"]} == {0, 1}
+
+
+@pytest.mark.parametrize("flags", ["-mcpu=cortex-a9 -marm", "-mcpu=cortex-r5 -mthumb"])
+def test_cortex_r_and_a_give_whole_stacks_from_ram_where_cortex_m_has_devices(cairn, folder, flags):
+    stacks = record(cairn, folder, "a15", flags)
+    assert {stack[1:4] for stack in stacks} == {("_start", "main", "first_work")}
+    assert share(stacks, "spin") > 0.9
+
+
+def test_an_exception_of_a_cortex_a_gets_no_invented_caller(cairn, folder):
+    stacks = record(cairn, folder, "a15", "-mcpu=cortex-a15 -DTRAPS")
+    assert {stack[1:] for stack in stacks} == {("[truncated]", "handler", "spin")}
+
+
+def test_firmware_for_another_profile_or_width_is_refused(cairn, folder):
+    for board, other, words in [("m3", "a15", "is a Cortex-M, but the ELF file is for a Cortex-R"),
+                                ("rv32", "rv64", "but the ELF file is for riscv64")]:
+        with boards.qemu(board, example(board, folder), folder) as address:
+            assert words in cairn.refusal("record", "--gdb", address,
+                                          "--elf", small_program(other, "cores.c", folder))
+
+
+@pytest.mark.parametrize("machine, name", [(183, "AArch64"), (94, "Xtensa"), (83, "AVR")])
+def test_other_processors_are_refused_by_name(cairn, folder, machine, name):
+    content = bytearray(example("m3", folder).read_bytes())
+    content[18] = machine
+    (folder / "other.elf").write_bytes(content)
+    assert f"is for {name}, which" in cairn.refusal("record", "--gdb", "./absent",
+                                                    "--elf", "other.elf")
+
+
+def test_a_servers_own_list_of_tasks_is_no_list_of_cores(cairn, folder):
+    class KnowsTasks(MockServer):
+        threads = "m20000100,20000200"
+
+    elf = example("m3", folder)
+    with KnowsTasks(folder, snapshot("m3", elf, folder, "checksum")) as server:
+        assert sum(record_briefly(cairn, server, elf).values()) == server.halts
+    assert server.faults == []

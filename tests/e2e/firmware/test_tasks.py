@@ -1,0 +1,226 @@
+"""The tasks of real-time kernels, played by a small scheduler that has their layouts."""
+import random
+import re
+from collections import Counter
+from copy import deepcopy
+
+import pytest
+
+from rigs import boards
+from rigs.mock_server import MockServer
+from rigs.rsp import Client
+from rigs.stepping_server import SteppingServer
+from support.binaries import tool
+from support.firmware import ARM_RAM, example, record_briefly, scheduler, snapshot, symbols
+from support.program import Cairn
+
+pytestmark = pytest.mark.extended
+
+KERNELS = {"freertos": "FreeRTOS", "threadx": "ThreadX", "zephyr": "Zephyr"}
+BUILDS = [("m3", "freertos"), ("rv32", "freertos"), ("m3", "threadx"), ("m3", "zephyr")]
+IDLE_ROOTS = {"freertos": "prvIdleTask", "threadx": "PendSV_Handler", "zephyr": "idle"}
+TRUE_SHARES = {"heavy": 0.375, "light": 0.0625}
+# Who calls whom in the scheduler. A handler may follow any function.
+CALLS = {"heavy_task": {"shared_work", "wait_for_work", "go_deep"},
+         "light_task": {"shared_work", "wait_for_work"}, "waiter_task": {"wait_for_work"},
+         "SysTick_Handler": {"on_tick"}, "on_trap": {"on_tick", "switch_tasks"},
+         "freertos_risc_v_trap_handler": {"on_trap", "on_tick", "switch_tasks"},
+         **dict.fromkeys(["xPortPendSVHandler", "PendSV_Handler", "z_arm_pendsv"],
+                         {"switch_tasks"})}
+LAUNCHERS = {"_tx_thread_shell_entry", "z_thread_entry"}  # roots only until they call the entry
+HANDLERS = {"SysTick_Handler", "xPortPendSVHandler", "PendSV_Handler", "z_arm_pendsv",
+            "freertos_risc_v_trap_handler"}
+
+
+def threads(cairn):
+    return {row["name"]: row for row in cairn.json("info")["threads"]}
+
+
+def stacks_of(cairn, thread, *options):
+    found = cairn.stacks("--no-inline", "--thread", thread, *options)
+    return Counter({stack[1:]: count for stack, count in found.items()
+                    if stack[1] != "[not sampled]"})
+
+
+def assert_whole_and_true(cairn, layout):
+    for name, row in threads(cairn).items():
+        root = IDLE_ROOTS[layout] if name.lower() == "idle" else f"{name}_task"
+        for stack in stacks_of(cairn, name) if row["samples"] else ():
+            assert stack[0] == root or stack[0] in LAUNCHERS, stack
+            assert len(set(stack)) == len(stack), stack
+            assert all(callee in HANDLERS or callee in CALLS.get(caller, ())
+                       for caller, callee in zip(stack, stack[1:])), stack
+
+
+@pytest.fixture(scope="module", params=BUILDS, ids="-".join)
+def recorded(request, module_folder):
+    """With a sleeping idle task, in QEMU with the guide's options."""
+    board, layout = request.param
+    folder = module_folder / "-".join(request.param)
+    elf, cairn = scheduler(board, layout, folder), Cairn(folder)
+    with boards.qemu(board, elf, folder) as address:
+        cairn.run("record", "--gdb", address, "--elf", elf, "-d", 3, "--wall", "-o", "wall.cairn")
+        assert Client(address).was_running
+    cairn.run("export", "--event", "target-time", "-o", "profile.cairn", "wall.cairn")
+    return cairn, layout
+
+
+def test_shares_and_load_are_those_of_the_targets_time(recorded):
+    cairn, layout = recorded
+    rows, info = threads(cairn), cairn.json("info", "wall.cairn")
+    whole = sum(row["weight"] for row in rows.values())
+    assert {name: rows[name]["weight"] / whole for name in TRUE_SHARES} == pytest.approx(
+        TRUE_SHARES, rel=0.15)
+    assert info["load"] == pytest.approx(sum(TRUE_SHARES.values()), abs=0.05)
+    assert info["facts"]["rtos"] == KERNELS[layout]
+    busy = cairn.json("report", "--no-idle")["weight"]
+    assert busy / whole == pytest.approx(info["load"], abs=0.001)
+    assert re.search(r"^Load +\d\d\.\d%$", cairn.run("info").stdout, re.MULTILINE)
+
+
+def test_each_stack_is_whole_and_begins_at_its_tasks_entry(recorded):
+    cairn, layout = recorded
+    assert_whole_and_true(cairn, layout)
+    assert stacks_of(cairn, "heavy")["heavy_task", "shared_work"]
+
+
+def test_stack_use_is_the_deepest_ever(recorded):
+    cairn, _ = recorded
+    rows = {row["name"]: row for row in cairn.json("info", "wall.cairn")["threads"]}
+    assert {(rows[name]["stack_size"], rows[name]["stack_measured"])
+            for name in ("heavy", "light", "waiter")} == {(1024, True)}
+    assert 600 <= rows["heavy"]["stack_used"] < 800 and 32 < rows["waiter"]["stack_used"] < 200
+    line = rf"^heavy .* {rows['heavy']['stack_used']} +1,024 +\d\d\.\d%$"
+    assert re.search(line, cairn.run("info", "wall.cairn").stdout, re.MULTILINE)
+
+
+def test_wall_adds_where_the_others_wait(recorded):
+    cairn, _ = recorded
+    info = cairn.json("info", "wall.cairn")
+    elapsed = info["events"][0]["weight"]
+    weights = {row["name"]: row["weight"] for row in info["threads"]}
+    assert [weights[name] for name in ("heavy", "light", "waiter")] == pytest.approx(
+        [elapsed] * 3, rel=0.1)
+    assert set(stacks_of(cairn, "waiter", "wall.cairn")) == {
+        ("waiter_task", "wait_for_work", "[blocked]")}
+
+
+@pytest.mark.parametrize("board, layout, flags", [
+    *((*build, "-O2") for build in BUILDS), ("rv32", "freertos", "-O0")])
+def test_every_instruction_of_a_switch_and_a_tick_leads_to_the_task(cairn, folder, board, layout,
+                                                                    flags):
+    """QEMU offers no psp. The steps begin as the first task blocks, and then as a tick comes."""
+    elf, met = scheduler(board, layout, folder, flags), set()
+    tick = "SysTick_Handler" if board == "m3" else "freertos_risc_v_trap_handler"
+    with boards.qemu(board, elf, folder, "-S") as address:
+        qemu = Client(address)
+        for function in "wait_for_work", tick:
+            qemu.run_to(symbols(elf)[function])
+            with SteppingServer(folder, qemu, steps=400) as server:
+                cairn.run("record", "--gdb", server.address, "--elf", elf, "-F", 9999, status=1)
+            info = cairn.json("info")
+            assert info["stacks"]["complete"] == info["samples"] == 400
+            if flags != "-O0":  # where nothing is inlined
+                assert_whole_and_true(cairn, layout)
+            met.update(*cairn.stacks("--no-inline"))
+    assert met >= {"switch_tasks", "on_tick", "wait_for_work"}
+
+
+def test_an_interrupt_passes_to_a_task_that_has_a_frame_pointer(cairn, folder):
+    elf = scheduler("m3", "freertos", folder, "-O0")
+    with MockServer(folder, snapshot("m3", elf, folder, "count_tick")) as server:
+        assert {stack[1:] for stack in record_briefly(cairn, server, elf)} == {
+            ("heavy_task", "shared_work", "SysTick_Handler", "on_tick", "count_tick")}
+
+
+def test_zephyr_without_names_or_a_list_still_has_its_tasks(cairn, folder):
+    elf = scheduler("m3", "zephyr", folder, "-O2 -DBARE")
+    with boards.qemu("m3", elf, folder) as address:
+        cairn.run("record", "--gdb", address, "--elf", elf, "-d", 1, "--wall")
+    assert set(threads(cairn)) == {"heavy", "light", "waiter", "z_idle_threads"}
+    assert not any("stack_size" in row for row in threads(cairn).values())
+
+
+# A frozen target, which a test may change.
+
+@pytest.fixture(scope="module", params=list(KERNELS))
+def frozen(request, module_folder):
+    folder = module_folder / request.param
+    elf = scheduler("m3", request.param, folder)
+    return elf, snapshot("m3", elf, folder, "go_deep")
+
+
+def test_a_known_task_costs_no_request_of_its_own(cairn, folder, frozen):
+    def reads_a_sample(*options):
+        with MockServer(folder, frozen[1], enough_halts=400) as server:
+            record_briefly(cairn, server, frozen[0], "-F", 9999, *options)
+        return len(server.reads) / server.halts
+
+    assert reads_a_sample() < reads_a_sample("--no-tasks") + 0.5
+    assert [row["name"] for row in cairn.json("info")["threads"]] == [frozen[0].name]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_corrupt_lists_lead_to_no_read_outside_ram(cairn, folder, frozen, seed):
+    elf, state = frozen[0], deepcopy(frozen[1])
+    chance, ram = random.Random(seed), bytearray(state.memory[ARM_RAM.start])
+    pointers = [offset for offset in range(0, 8192, 4) if ram[offset + 3] == 0x20]
+    for offset in chance.sample(pointers, len(pointers) // 3):
+        value = chance.choice([0x40004000, 0xE000E010, 0xFFFFFFFC, ARM_RAM.start + offset - 4,
+                               ARM_RAM.start + chance.choice(pointers)])
+        ram[offset:offset + 4] = value.to_bytes(4, "little")
+    state.memory[ARM_RAM.start] = bytes(ram)
+    with MockServer(folder, state) as server:
+        assert record_briefly(cairn, server, elf, "--wall")
+    assert server.faults == [] and server.running and len(server.reads) < 100 * server.halts
+    assert all(read[-1] < 4096 or (read[0] in ARM_RAM and read[-1] in ARM_RAM)
+               for read in server.reads)
+
+
+def test_a_new_task_in_an_old_ones_memory_is_another_thread(cairn, folder):
+    class Replacing(MockServer):
+        def on_interrupt(self):
+            if self.halts == 30:
+                ram = self.snapshot.memory[ARM_RAM.start]
+                self.snapshot.memory[ARM_RAM.start] = ram.replace(b"heavy\0", b"\x1b[2Jx\0")
+            super().on_interrupt()
+
+    elf = scheduler("m3", "freertos", folder)
+    with Replacing(folder, snapshot("m3", elf, folder, "go_deep"), enough_halts=100) as server:
+        record_briefly(cairn, server, elf)
+    rows = threads(cairn)
+    assert 29 <= rows["heavy"]["samples"] < 29 + 16 and rows["\x1b[2Jx"]["samples"] > 50
+    assert "\x1b" not in cairn.run("info").stdout
+
+
+def test_a_server_with_psp_needs_no_search(cairn, folder):
+    elf = scheduler("m3", "freertos", folder)
+    state = snapshot("m3", elf, folder, "on_tick")
+    ram, thumb_state = state.memory[ARM_RAM.start], 1
+    work = range(symbols(elf)["shared_work"], symbols(elf)["shared_work"] + 4)
+    (frame,) = [at for at in range(0, 8192, 8) if ram[at + 31] & thumb_state
+                and int.from_bytes(ram[at + 24:at + 28], "little") in work][:1]
+    state.registers["psp"] = ARM_RAM.start + frame
+    with MockServer(folder, state) as server:
+        stacks = record_briefly(cairn, server, elf)
+    assert {stack[2:5] for stack in stacks} == {("shared_work", "SysTick_Handler", "on_tick")}
+    assert cairn.json("info")["stacks"]["guessed"] == 0
+
+
+def test_what_keeps_tasks_from_being_read_is_named(cairn, folder):
+    elf = scheduler("m3", "freertos", folder, "-O2 -DSPINS")
+    tool("arm-none-eabi-objcopy", "--remove-section=.debug_info", elf)
+    with boards.qemu("m3", elf, folder) as address:
+        said = cairn.run("record", "--gdb", address, "--elf", elf, "-d", 0.3).stderr
+    assert "no debug information on FreeRTOS's structures" in said
+    assert not any("prvTaskExitError" in stack for stack in cairn.stacks())
+    wall = "record", "--gdb", "./absent", "--wall", "--elf"
+    assert "build the kernel with -g" in cairn.refusal(*wall, elf)
+    assert "needs FreeRTOS, Zephyr or ThreadX" in cairn.refusal(*wall, example("m3", folder))
+
+
+def test_sleep_that_cannot_be_weighed_is_told_of(cairn, folder):
+    elf = scheduler("m3", "freertos", folder)
+    with boards.qemu("m3", elf, folder) as address:
+        said = cairn.run("record", "--gdb", address, "--elf", elf, "-d", 0.3, "--no-tasks").stderr
+    assert "without -icount" in said and "sleep" in cairn.json("info")["notes"]
