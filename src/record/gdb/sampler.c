@@ -27,6 +27,7 @@ struct sampler {
     struct time_accounts accounts;
     uint64_t halts;
     int64_t run_ns; /* since the last sample */
+    bool is_paused; /* the pipeline dropped the last sample, so time does not count either */
     bool has_slept, told_of_refusal;
 
     struct emulated_time emulated;
@@ -108,7 +109,7 @@ static int32_t tid_of(struct sampler *sampler, struct known_task *task, unsigned
 void sampler_add_run(struct sampler *sampler, int64_t run_ns)
 {
     target_ram_forget(&sampler->ram);
-    if (sampler->emulated.is_on)
+    if (sampler->emulated.is_on || sampler->is_paused)
         return;
     time_accounts_credit(&sampler->accounts, COMMON_ACCOUNT, run_ns * sampler->cores);
     sampler->tasks.now_ns += run_ns;
@@ -119,6 +120,8 @@ static void read_emulated_time(struct sampler *sampler, int64_t now_ns)
 {
     struct time_slice slice = emulated_time_read(&sampler->emulated);
     sampler->clock_due_ns = now_ns + CLOCK_READING_INTERVAL_NS;
+    if (sampler->is_paused)
+        return;
     time_accounts_credit(&sampler->accounts, tid_of(sampler, slice.task, 0), slice.time_ns);
     sampler->tasks.now_ns += slice.time_ns;
     if (slice.task)
@@ -173,7 +176,8 @@ static void add_running(struct sampler *sampler, struct raw_sample *sample)
     size_t row = rows->rows;
     sample->event = sampler->running;
     pipeline_add_sample(sampler->with.pipeline, sample);
-    if (rows->rows > row)
+    sampler->is_paused = rows->rows == row;
+    if (!sampler->is_paused)
         time_accounts_enter(&sampler->accounts,
                             sampler->emulated.is_on ? sample->task.tid : COMMON_ACCOUNT, row);
 }

@@ -441,3 +441,9 @@ def test_each_interval_has_its_own_running_time_and_facts(cairn, folder, elf, st
     assert sum(part["samples"] for part in parts) == cairn.json("info", "out")["samples"]
     assert 0 < sum(part["events"][0]["weight"] for part in parts) < 2.5e9
     assert all("Rate reached" in cairn.run("info", file).stdout for file in files)
+
+
+def test_the_time_of_a_delay_has_no_weight(cairn, folder, elf, state):
+    with MockServer(folder, state) as server:
+        cairn.run("record", "--gdb", server.address, "--elf", elf, "--delay", 1, "-d", 0.3)
+    assert 0 < cairn.json("info")["events"][0]["weight"] < 0.8e9
