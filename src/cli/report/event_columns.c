@@ -130,7 +130,10 @@ void event_columns_cells(struct event_columns *columns, struct table *table, str
                               .text);
     for (size_t i = 0; i < columns->ratio_count; i++) {
         double ratio = ratio_of(columns, &columns->ratios[i], row);
-        table_cellf(table, ratio < 0 ? "" : "%.2f", ratio);
+        if (ratio < 0)
+            table_cell(table, "");
+        else
+            table_cellf(table, "%.2f", ratio);
     }
 }
 
