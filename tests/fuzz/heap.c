@@ -113,6 +113,8 @@ void fuzz_heap(struct cursor in)
     pipeline_exec(rig.pipeline, (struct task){rig.now_ns, PID, PID}, "first");
     while (cursor_left(&in))
         take_part(&rig, fuzz_next_part(&in));
+    /* Searching a whole ring for records would take most of the fuzzer's time. */
+    rig.ring.header->head = rig.ring.read + MIN(rig.ring.header->head - rig.ring.read, 2 * choice);
     read_ring(&rig, true);
     close_interval(&rig, true);
 
