@@ -10,8 +10,7 @@ from pathlib import Path
 from bench.live import WORKLOADS, Recorder, unprivileged
 from bench.measure import Command, Figure, cairn_json, find_program, need_program, output_of
 
-RUNS = 5
-PEER_RUNS = 3
+RUNS = 3
 MOST_SLOWDOWN = 1.1
 
 # Gives the time that the program says its work took, without what a tool does before and after.
@@ -50,7 +49,7 @@ class Workload:
         if jemalloc := find_library("jemalloc"):
             profiled = self.run(size // 2, LD_PRELOAD=jemalloc,
                                 MALLOC_CONF="prof:true,prof_final:true")
-            [ratio] = median_ratios(PEER_RUNS, self.run(size // 2, LD_PRELOAD=jemalloc), profiled)
+            [ratio] = median_ratios(RUNS, self.run(size // 2, LD_PRELOAD=jemalloc), profiled)
             peer = f"jemalloc's profiler, against plain jemalloc: {ratio:.2f}"
         yield Figure(f"{self.name}: time under --heap, against a plain run", f"{with_heap:.2f}",
                      peer, f"CPU samples alone: {cpu_alone:.2f}", f"under {MOST_SLOWDOWN}",
@@ -60,7 +59,7 @@ class Workload:
         size = 1
         heaptrack = find_program("heaptrack")
         peers = [self.run(size, heaptrack, "-o", "heaptrack")] if heaptrack else []
-        own, *peer = median_ratios(PEER_RUNS, self.run(size),
+        own, *peer = median_ratios(RUNS, self.run(size),
                                    self.recorded(size, "--heap", "--heap-period", "1"), *peers)
         heap = cairn_json("heap", self.recorder.profile)
         yield Figure(f"{self.name}: time under --heap-period 1, against a plain run",

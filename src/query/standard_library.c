@@ -97,6 +97,9 @@ bool function_has_trait(const struct profile *profile, function_id function,
         (text_equal(name, "runtime.goexit") || text_equal(name, "runtime.main")))
         return false; /* a program's goroutines, which are its handlers, hang under these */
     const char *file = profile_text(profile, profile->functions.items[function].file);
+    const struct module *own = &profile->modules.items[profile->functions.items[function].module];
+    if (trait & LIBRARY_INTERPRETER && strstr(profile_text(profile, own->path), "/lib-dynload/"))
+        return true; /* one of Python's own extensions */
     if (text_equal(module, "[python]"))
         return trait & LIBRARY_STANDARD && is_pythons_own(file);
     if (text_equal(module, "[javascript]"))

@@ -73,6 +73,7 @@ def test_probes_reach_only_the_target_and_die_with_cairn(prober, allocations):
         assert target.communicate("\n\n") == ("ready\n", None) and target.returncode == 0
 
 
+@pytest.mark.extended
 def test_a_static_command_is_traced_but_not_its_forks(prober, compiled):
     program = compiled("heap/allocations.c", "-pthread", "-static")
     messages = prober.record(*EXACT, program, "tasks").stderr

@@ -23,5 +23,6 @@ def test_allocations_are_charged_to_python_functions(anyone, version, monkeypatc
     for name, size in {"keeps": 1000 * 10000, "drops": 1000 * 30000,
                        **{f"made_{n:02}": 2 * (50000 + n) for n in range(50)}}.items():
         assert size <= sites[name]["alloc_space"] < 1.03 * size, name
+    assert not any(site["module"].startswith(("zlib.", "_json.")) for site in sites.values())
     assert sites["keeps"]["language"] == "python" and sites["keeps"]["peak_space"] > 9000000
     assert "allocating.py:9" in anyone.run("heap").stdout
