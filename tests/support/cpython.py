@@ -119,8 +119,9 @@ def assert_own_view(cairn, printed):
     called_back = [sample.names for sample in staying if "compare" in sample.functions]
     assert called_back
     for names in called_back:
-        assert passes_through(names, "_start", "sort_in_c", "ffi_call", "bsearch",
-                              "Seldom.__invert__", "Seldom.__iter__", "ffi_call", "compare")
+        assert passes_through(["qsort" if "qsort" in name else name for name in names], "_start",
+                              "sort_in_c", "bsearch", "sort_in_c.<locals>.<lambda>",
+                              "Seldom.__invert__", "Seldom.__iter__", "qsort", "compare")
 
 
 def assert_workers(cairn):
