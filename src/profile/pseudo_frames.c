@@ -86,3 +86,10 @@ stack_id profile_build_stack(struct profile *profile, const location_id *locatio
         stack = profile_intern_stack(profile, stack, locations[--count]);
     return profile_stack_leaf(profile, stack, state);
 }
+
+stack_id profile_named_stack(struct profile *profile, const char *name)
+{
+    const struct location named = {.frame = profile_plain_frame(profile, 0, name),
+                                   .kind = CODE_MARKER};
+    return profile_intern_stack(profile, 0, profile_intern_named_location(profile, named));
+}

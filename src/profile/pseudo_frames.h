@@ -44,3 +44,6 @@ stack_id profile_stack_leaf(struct profile *profile, stack_id stack, enum thread
 
 /* The frame of a function of which only the name is known. */
 frame_id profile_plain_frame(struct profile *profile, module_id module, const char *name);
+
+/* A stack of one pseudo-frame, such as a span's name. */
+stack_id profile_named_stack(struct profile *profile, const char *name);

@@ -105,7 +105,7 @@ static void print(struct output *out, const struct profile *profile,
             json_singles(&json, profile, summary->singles.items, singles);
         json_end_object(&json);
     } else if (!rows) {
-        output_text(out, "No span began.\n");
+        output_text(out, "No span began, or none is in the selection.\n");
     } else if (request->longest) {
         print_singles(out, profile, summary->singles.items, singles);
     } else {
@@ -133,6 +133,10 @@ static bool run(struct cli *cli, struct error *err)
     if (profile_find_event(profile, EVENT_SPANS) == NO_EVENT)
         return fail(err, "the profile has no spans; record with --span FUNCTION, for which "
                          "`cairn roots` suggests handlers");
+    const struct single_span *longest = summary.singles.items;
+    if (summary.singles.count && longest->sample.weight && !longest->sample.duration_ns)
+        return fail(err, "the profile has only totals of spans; for their lengths, give the "
+                         "recording itself");
     print(cli->out, profile, &summary, &request);
     return true;
 }

@@ -119,6 +119,15 @@ static bool print_text(struct output *out, const struct wait_summary *summary,
            wait_chain_print(out, summary, MAX(request->chain, 1) - 1, err);
 }
 
+/* Most formats add up the samples of a stack. */
+static bool has_lengths(const struct single_waits *waits)
+{
+    for (size_t i = 0; i < waits->rows.count; i++)
+        if (waits->rows.items[i].duration_ns)
+            return true;
+    return false;
+}
+
 static bool run(struct cli *cli, struct error *err)
 {
     struct request request = {LIMIT_NOT_GIVEN};
@@ -145,6 +154,9 @@ static bool run(struct cli *cli, struct error *err)
         return false;
     if (!summary.all_waits.rows.count)
         return fail(err, "the profile has no waits; record with --wall");
+    if (!has_lengths(&summary.all_waits))
+        return fail(err, "the profile has only totals of waiting time, which `cairn report` shows; "
+                         "for single waits, give the recording itself");
     if (request.chain > summary.singles.count)
         return fail(err, "--chain: there are only %zu waits; `cairn waits --longest` lists them",
                     summary.singles.count);

@@ -166,16 +166,28 @@ static void put_object(struct buffer *line, const struct profile *profile, strin
     buffer_printf(line, "%s%s", object ? " on " : "", profile_text(profile, object));
 }
 
+/* Callers are shown where they tell one line from another. */
 static void print_meanwhile(struct output *out, struct buffer *line, const struct profile *profile,
                             const struct activity *activities)
 {
+    struct wait_place_key places[MOST_ACTIVITIES];
+    SCOPED(place_forks) forks = {0};
+    for (size_t i = 0; i < MOST_ACTIVITIES; i++) {
+        places[i] = wait_place_of(profile, activities[i].stack);
+        if (activities[i].state == STATE_BLOCKED)
+            (void)place_forks_add(&forks, &places[i]);
+    }
     static const char *const VERBS[] = {"ran", "was blocked", "waited for a CPU", "waited"};
     for (size_t i = 0; i < MOST_ACTIVITIES && activities[i].weight; i++) {
         buffer_printf(line, "  %-10s %s %s", i ? "" : "Meanwhile",
                       VERBS[MIN(activities[i].state, STATE_COUNT)],
                       quantity_duration((double)activities[i].weight).text);
         put_object(line, profile, activities[i].object);
-        buffer_printf(line, " in %s", function_at(profile, activities[i].stack));
+        buffer_put_text(line, " in ");
+        if (activities[i].state == STATE_BLOCKED)
+            place_forks_spell(&forks, profile, &places[i], line);
+        else
+            buffer_put_text(line, wait_place_name(profile, &places[i]));
         end_line(out, line);
     }
 }

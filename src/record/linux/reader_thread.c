@@ -48,7 +48,7 @@ struct reader_thread {
     struct dither dither;
     struct task_tracker *tracker;
     struct heap_feed *heap;
-    struct probed_processes *probed;
+    struct probes *probes;
     VECTOR(struct pollfd) polled;
     size_t pidfd_count, exited_count;
     int64_t handover_ns, least_handover_ns, task_wakeup_ns;
@@ -137,7 +137,8 @@ static void collect(struct reader_thread *reader, bool last)
     ring_reader_read(reader->ring_reader, batch);
     if (first < batch->items.count && batch->items.items[first].kind == ITEM_TASK_RECORD)
         note_task_records(reader, batch->until_ns);
-    probed_processes_follow(reader->probed, &reader->evlist->side_band_layout, batch, first);
+    probed_processes_follow(&reader->probes->processes, &reader->evlist->side_band_layout, batch,
+                            first);
     task_tracker_update(reader->tracker, batch, first, last);
     heap_feed_read(reader->heap, batch, last);
     if (!last && cpu_hotplug_revive_cpus(&reader->hotplug, batch->until_ns))
@@ -173,6 +174,7 @@ static void *run(void *context)
     dither_init(&reader->dither, reader->evlist);
     while (wait_for_records(reader))
         collect(reader, false);
+    probes_stop(reader->probes, clock_monotonic_ns());
     evlist_disable(reader->evlist);
     collect(reader, true);
     return NULL;
@@ -210,7 +212,7 @@ struct reader_thread *reader_thread_start(struct evlist *evlist, struct pipeline
         .duty = options->duty,
         .tracker = options->tracker,
         .heap = options->heap,
-        .probed = options->probed,
+        .probes = options->probes,
         .pidfd_count = options->pidfd_count,
         .task_wakeup_ns = options->low_overhead ? LOW_OVERHEAD_TASK_WAKEUP_NS : TASK_WAKEUP_NS,
         .handover_ns = options->handover_ns    ? options->handover_ns

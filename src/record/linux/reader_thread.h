@@ -6,7 +6,7 @@
 
 #include "record/linux/heap/heap_feed.h"
 #include "record/linux/offcpu/duty_cycle.h"
-#include "record/linux/probes/probed_processes.h"
+#include "record/linux/probes/probes.h"
 #include "record/linux/ring/ring_reader.h"
 #include "record/linux/task_tracker.h"
 #include "record/recording.h"
@@ -18,12 +18,12 @@ struct reader_thread_options {
     const struct stop *stop;
     const int *pidfds; /* once all of these have exited, if there are any */
     size_t pidfd_count;
-    int64_t handover_ns;             /* the age at which a batch is handed over; 0 for the usual */
-    bool low_overhead;               /* it is left running, so its own cost counts for more */
-    struct duty_cycle *duty;         /* may be NULL */
-    struct task_tracker *tracker;    /* may be NULL */
-    struct probed_processes *probed; /* may be NULL */
-    struct heap_feed *heap;          /* may be NULL */
+    int64_t handover_ns;          /* the age at which a batch is handed over; 0 for the usual */
+    bool low_overhead;            /* it is left running, so its own cost counts for more */
+    struct duty_cycle *duty;      /* may be NULL */
+    struct task_tracker *tracker; /* may be NULL */
+    struct heap_feed *heap;       /* may be NULL */
+    struct probes *probes;
 };
 
 struct reader_thread *reader_thread_start(struct evlist *evlist, struct pipeline *pipeline,

@@ -82,7 +82,6 @@ static bool connect_sources(struct session *session, struct error *err)
 
 static bool start_reader(struct session *session, struct error *err)
 {
-    struct probed_processes *probed = &session->probes.processes;
     const struct reader_thread_options options = {recording_stop(session->recording),
                                                   session->target.pidfds.items,
                                                   session->target.pidfds.count,
@@ -91,7 +90,7 @@ static bool start_reader(struct session *session, struct error *err)
                                                   .handover_ns = offcpu_tick_ns(session->offcpu),
                                                   .duty = offcpu_duty_cycle(session->offcpu),
                                                   .tracker = session->tracker,
-                                                  .probed = probed->program ? probed : NULL,
+                                                  .probes = &session->probes,
                                                   .heap = session->heap.feed};
     session->reader = reader_thread_start(&session->evlist, session->pipeline, &options, err);
     return session->reader;
@@ -106,14 +105,16 @@ static bool prepare(struct session *session, struct error *err)
         recording_open_pipeline(recording, arch_of_host(), true, err);
     if (!pipeline || !evlist_init(evlist, session->options, err) ||
         (session->options->wall && !(session->offcpu = offcpu_new(evlist, err))) ||
-        !target_init(target, evlist, session->options, err) ||
+        !target_init(target, session->options, err) ||
+        !probes_init(&session->probes, recording, pipeline, session->options, evlist, target,
+                     err) ||
+        !target_watch(target, evlist, session->options, err) ||
         (evlist->scope != SAMPLE_CPUS &&
          !(session->tracker = task_tracker_new(evlist, pipeline, target, err))))
         return false;
     session->event =
         metadata_describe(recording_profile(recording), evlist, target, session->options);
-    return probes_init(&session->probes, recording, pipeline, session->options, evlist, target,
-                       err) &&
+    return probes_start(&session->probes, session->options, target, err) &&
            connect_sources(session, err) && start_reader(session, err);
 }
 

@@ -146,6 +146,10 @@ def test_a_probe_that_cannot_be_set_is_one_line(cairn, unprivileged, calls):
                            (["-e", "call:usleeep"], "did you mean usleep"),
                            (["-e", "call:memcpy"], "chosen at run time"),
                            (["--span", "tick@libnone"], "no file 'libnone'"),
+                           (["-e", "call:"], "names nothing"),
+                           (["--span=malloc", "--span=__libc_malloc"], "are the same code"),
+                           (["-e", "call:free,call:__libc_free"], "are the same code"),
+                           (["-e", "sched:sched_switch:u"], "takes no modifiers"),
                            (["-e", "usdt:a:b"], "no USDT probe"),
                            (["-e", "sched:sched_swich"], "did you mean sched:sched_switch"),
                            (["--no-cgroup", "--span", "tick"], "--no-cgroup")):
@@ -161,3 +165,24 @@ def test_a_span_that_goes_on_at_the_end_is_unfinished(cairn, compiled):
         finish(recorder)
     span = spans(cairn)["await_byte"]
     assert (span["count"], span["unfinished"], span["max_ns"]) == (1, 1, 0)
+    last, = cairn.json("spans", "--longest")["longest"]
+    assert last["time_ns"] + last["duration_ns"] <= 300 * MS
+
+
+def test_the_time_that_probes_take_to_find_is_not_the_targets(cairn, calls, monkeypatch):
+    need_bpf(cairn)
+    slow = cairn.folder / "ldd"
+    slow.write_text("#!/bin/sh\nsleep 1.5\n: > listed\n")
+    slow.chmod(0o755)
+    monkeypatch.setenv("PATH", f"{cairn.folder}:{os.environ['PATH']}")
+    cairn.record("--wall", "--span", "tick", calls, "ticks", 10)
+    assert (cairn.folder / "listed").exists()
+    assert cairn.json("spans", "--longest")["longest"][0]["time_ns"] < 1500 * MS
+
+
+def test_an_export_that_has_only_totals_gives_no_lengths(cairn, calls):
+    need_bpf(cairn)
+    cairn.record("--wall", "--span", "handle", calls, "requests", 20)
+    cairn.run("export", "-o", "totals.pb")
+    for command in ("spans", "waits"):
+        assert "only totals" in cairn.refusal(command, "totals.pb")

@@ -65,6 +65,7 @@ def test_waits_are_split_by_object_and_by_caller(cairn, blockers):
         assert "await_byte < await_reply" in cairn.run(command).stdout
     child, = waits_in(cairn, "*wait4*")
     assert child["object"] == f"child {child['wakers'][0]['pid']}"
+    assert child["wakers"][0]["stack"] == ["[exit]"]
     slow = waits_in(cairn, "await_byte", "--slower-than", "35ms")[0]
     assert slow["object"] == waits[0]["object"] and slow["count"] >= 7
     assert not waits_in(cairn, "await_byte", "--slower-than", "5s")

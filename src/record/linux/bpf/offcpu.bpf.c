@@ -228,6 +228,7 @@ static __always_inline void send_wakeup(void *context, struct cpu_state *cpu,
     *(volatile __u64 *)&buffer->is_reporting = 1;
     report->woken_ns = now_ns;
     report->weight_ns = weight_ns;
+    report->has_exited = waker->mm ? 0 : waker->flags & PF_EXITING;
     identify(&report->pid, &report->tid, waker);
     identify(&(__s32){0}, &report->woken_tid, woken);
     save_registers(&report->place, waker);

@@ -52,7 +52,8 @@ struct wait_report {
 struct wakeup_report {
     __s64 time_ns;
     __s64 woken_ns, weight_ns;
-    __s32 pid, tid, woken_tid, unused;
+    __s32 pid, tid, woken_tid;
+    __u32 has_exited; /* not 0 if the waker is ending, and has no stack any more */
     struct wait_place place;
 };
 

@@ -6,6 +6,7 @@
 
 #include "base/numbers.h"
 #include "profile/latency.h"
+#include "profile/pseudo_frames.h"
 #include "record/linux/capture/saved_place.h"
 #include "record/linux/offcpu/wait_objects.h"
 
@@ -172,6 +173,20 @@ void offcpu_account_enter_report(struct offcpu_account *account, struct wait_rep
     enter(account, &time, &report->object, sample);
 }
 
+/* A process wakes its parent, and the readers of its pipes, when its memory is already gone. */
+static void enter_exit(struct pipeline *pipeline, const struct raw_sample *wakeup)
+{
+    struct profile *profile = pipeline_profile(pipeline);
+    const struct sample row = {.weight = wakeup->weight,
+                               .stack = profile_named_stack(profile, "[exit]"),
+                               .labels = wakeup->labels,
+                               .count = 1,
+                               .event = wakeup->event,
+                               .cpu = wakeup->cpu};
+    if (!pipeline_is_paused(pipeline, wakeup->task.time_ns))
+        pipeline_add_row(pipeline, wakeup->task, row);
+}
+
 void offcpu_account_enter_wakeup(struct offcpu_account *account,
                                  const struct capture_source *captures,
                                  const struct batch_item *item)
@@ -191,6 +206,10 @@ void offcpu_account_enter_wakeup(struct offcpu_account *account,
     sample.wants_tail_callers = true;
     sample.labels =
         span_tracker_labels(account->spans, profile, sample.task, sample.regs, &woke, 1);
+    if (report->has_exited) {
+        enter_exit(pipeline, &sample);
+        return;
+    }
     capture_attach(&sample, captures, &item->capture);
     pipeline_add_sample(pipeline, &sample);
 }

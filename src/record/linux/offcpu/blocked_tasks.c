@@ -1,7 +1,6 @@
 #include "record/linux/offcpu/blocked_tasks.h"
 
 #include <errno.h>
-#include <sys/stat.h>
 
 static bool pass(struct blocked_tasks *sweeper, enum wait_pass which)
 {
@@ -12,18 +11,13 @@ static bool pass(struct blocked_tasks *sweeper, enum wait_pass which)
 static bool choose_scope(struct blocked_tasks *sweeper, const struct evlist *evlist,
                          const struct target *target)
 {
-    struct stat folder;
     if (evlist->scope != SAMPLE_CPUS) {
         for (size_t i = 0; i < target->pidfds.count; i++)
             if (!offcpu_bpf_mark(sweeper->tracer, target->pidfds.items[i]) && errno != ENOENT)
                 return false;
-    } else if (evlist->cgroup_fd < 0) {
-        sweeper->config.scope = SCOPE_EVERYTHING;
-    } else if (fstat(evlist->cgroup_fd, &folder) == 0) {
-        sweeper->config.scope = SCOPE_CGROUP;
-        sweeper->config.cgroup_id = folder.st_ino;
     } else {
-        return false;
+        sweeper->config.scope = target->cgroup_id ? SCOPE_CGROUP : SCOPE_EVERYTHING;
+        sweeper->config.cgroup_id = target->cgroup_id;
     }
     return true;
 }

@@ -33,7 +33,13 @@ static int by_place(const void *left, const void *right)
                                   : COMPARE(a->file_offset, b->file_offset);
 }
 
-void probe_sites_join(struct probe_sites *sites)
+static bool are_rivals(union probe_cookie a, union probe_cookie b)
+{
+    return (a.is.event && b.is.event && a.is.event != b.is.event) ||
+           (a.is.roles & b.is.roles & PROBE_ENTRY && a.is.span != b.is.span);
+}
+
+bool probe_sites_join(struct probe_sites *sites, union probe_cookie rivals[static 2])
 {
     vector_sort(&sites->list, by_place);
     size_t count = 0;
@@ -41,6 +47,10 @@ void probe_sites_join(struct probe_sites *sites)
         struct probe_site site = sites->list.items[i];
         if (count && by_place(&sites->list.items[count - 1], &site) == 0) {
             union probe_cookie other = sites->list.items[--count].cookie;
+            rivals[0] = other;
+            rivals[1] = site.cookie;
+            if (are_rivals(other, site.cookie))
+                return false;
             site.cookie.is.roles |= other.is.roles;
             site.cookie.is.mark = MAX(site.cookie.is.mark, other.is.mark);
             site.cookie.is.span = MAX(site.cookie.is.span, other.is.span);
@@ -49,6 +59,7 @@ void probe_sites_join(struct probe_sites *sites)
         sites->list.items[count++] = site;
     }
     sites->list.count = count;
+    return true;
 }
 
 void probed_function_fini(struct probed_function *function)

@@ -22,8 +22,9 @@ void probe_sites_fini(struct probe_sites *sites);
 void probe_sites_add(struct probe_sites *sites, struct binary *binary, uint64_t elf_addr,
                      uint64_t semaphore_elf_addr, union probe_cookie cookie);
 
-/* Orders them by file, and makes one of those at one instruction. */
-void probe_sites_join(struct probe_sites *sites);
+/* Orders them by file, and makes one of those at one instruction. False if two spans or two events
+ * begin at one: `rivals` then has their cookies. */
+bool probe_sites_join(struct probe_sites *sites, union probe_cookie rivals[static 2]);
 
 /* The entries of a function and of its copies. */
 struct probed_function {

@@ -61,7 +61,7 @@ void probed_processes_follow(struct probed_processes *processes, const struct pe
                              const struct batch *batch, size_t first)
 {
     bool has_forked = false;
-    for (size_t i = first; processes && i < batch->items.count && !batch->failed; i++) {
+    for (size_t i = first; processes->program && i < batch->items.count && !batch->failed; i++) {
         struct perf_side_band told;
         if (batch->items.items[i].kind != ITEM_TASK_RECORD ||
             !perf_record_side_band(layout, batch_record(batch, &batch->items.items[i]), &told) ||

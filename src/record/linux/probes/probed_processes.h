@@ -22,6 +22,6 @@ struct probed_processes {
 bool probed_processes_add(struct probed_processes *processes, pid_t pid);
 void probed_processes_fini(struct probed_processes *processes);
 
-/* Acts on the forks among the items from `first` on. NULL does nothing. */
+/* Acts on the forks among the items from `first` on. Without a program it does nothing. */
 void probed_processes_follow(struct probed_processes *processes, const struct perf_layout *layout,
                              const struct batch *batch, size_t first);

@@ -1,7 +1,5 @@
 #include "record/linux/probes/probes.h"
 
-#include <sys/stat.h>
-
 #include "base/quantity.h"
 #include "base/text.h"
 #include "record/linux/capture/saved_place.h"
@@ -66,6 +64,9 @@ static bool find_span(struct probes *probes, const char *text, uint16_t span, st
 static bool find_tracepoint(struct probed_event *event, struct error *err)
 {
     SCOPED(buffer) format = {0};
+    if (strchr(event->name, ':') != strrchr(event->name, ':'))
+        return fail(err, "a tracepoint takes no modifiers; write '%s' as SUBSYSTEM:NAME",
+                    event->name);
     return tracepoint_read_format(&format, event->name, err) &&
            ((event->fields = tracepoint_fields_new(cursor_over(format.bytes, format.size))) ||
             fail(err, "cannot make sense of the tracepoint %s; choose another", event->name));
@@ -84,6 +85,9 @@ static bool find_event(struct probes *probes, const char *name, struct error *er
     if (!parse_spec(&spec, probes, strchr(name, ':') + 1, err))
         return false;
     const char *own = buffer_text(&spec.name);
+    if (!*own)
+        return fail(err, "the event '%s' names nothing; write call:FUNCTION or usdt:PROVIDER:NAME",
+                    name);
     if (!is_call)
         return probe_sites_add_usdt(&probes->sites, own, cookie, spec.files, spec.file_count, err);
     bool is_found = probed_function_find(&function, own, spec.files, spec.file_count, err);
@@ -130,15 +134,12 @@ static bool find_all(struct probes *probes, const struct linux_options *options,
     return true;
 }
 
-static struct probe_config config_for(const struct evlist *evlist)
+static struct probe_config config_for(const struct evlist *evlist, const struct target *target)
 {
-    struct stat folder = {0};
     if (evlist->scope != SAMPLE_CPUS)
         return (struct probe_config){.scope = SCOPE_MARKED};
-    if (evlist->cgroup_fd < 0)
-        return (struct probe_config){.scope = SCOPE_EVERYTHING};
-    fstat(evlist->cgroup_fd, &folder);
-    return (struct probe_config){folder.st_ino, SCOPE_CGROUP};
+    return (struct probe_config){target->cgroup_id,
+                                 target->cgroup_id ? SCOPE_CGROUP : SCOPE_EVERYTHING};
 }
 
 static bool attach_tracepoints(struct probes *probes, struct error *err)
@@ -193,6 +194,25 @@ static void warn_of_marks(const struct probes *probes, const struct error *why)
     recording_note(probes->recording, "marks", buffer_text(&text));
 }
 
+static bool fail_same_code(const char *one, const char *other, struct error *err)
+{
+    return fail(err, "%s and %s are the same code; give only one", one, other);
+}
+
+/* A site has room for one span and one event. */
+static bool join_sites(struct probes *probes, const struct linux_options *options,
+                       struct error *err)
+{
+    union probe_cookie rivals[2];
+    if (probe_sites_join(&probes->sites, rivals))
+        return !probes->sites.failed || fail_memory(err);
+    const char *const *spans = options->spans.words;
+    return rivals[0].is.event && rivals[1].is.event && rivals[0].is.event != rivals[1].is.event
+               ? fail_same_code(probes->events[rivals[0].is.event - 1].name,
+                                probes->events[rivals[1].is.event - 1].name, err)
+               : fail_same_code(spans[rivals[0].is.span], spans[rivals[1].is.span], err);
+}
+
 bool probes_init(struct probes *probes, struct recording *recording, struct pipeline *pipeline,
                  const struct linux_options *options, const struct evlist *evlist,
                  const struct target *target, struct error *err)
@@ -211,20 +231,35 @@ bool probes_init(struct probes *probes, struct recording *recording, struct pipe
     size_t unmarked = probes->sites.list.count;
     for (size_t i = 0; i < probes->files.list.count; i++)
         probe_sites_add_marks(&probes->sites, probes->files.list.items[i]);
-    bool has_spans = options->spans.count || probes->sites.list.count > unmarked;
-    if (has_spans && !is_possible)
+    probes->has_spans = options->spans.count || probes->sites.list.count > unmarked;
+    if (probes->has_spans && !is_possible)
         warn_of_marks(probes, &why);
-    if (!asked && !(has_spans && is_possible)) {
+    if (!asked && !(probes->has_spans && is_possible)) {
         code_files_fini(&probes->files);
         return true;
     }
+    return join_sites(probes, options, err) &&
+           (probes->program =
+                probe_program_load(evlist->rings.program, config_for(evlist, target), err));
+}
+
+bool probes_start(struct probes *probes, const struct linux_options *options,
+                  const struct target *target, struct error *err)
+{
+    if (!probes->program)
+        return true;
     describe(probes, options, target);
-    probe_sites_join(&probes->sites);
-    if (probes->sites.failed ||
-        (has_spans && !(probes->spans = span_tracker_new(recording, pipeline, options->spans))))
+    if (probes->has_spans &&
+        !(probes->spans = span_tracker_new(probes->recording, probes->pipeline, options->spans)))
         return fail_memory(err);
-    return (probes->program = probe_program_load(evlist->rings.program, config_for(evlist), err)) &&
-           attach_sites(probes, options, target, err) && attach_tracepoints(probes, err);
+    return attach_sites(probes, options, target, err) && attach_tracepoints(probes, err);
+}
+
+void probes_stop(struct probes *probes, int64_t now_ns)
+{
+    probes->stopped_ns = now_ns;
+    for (uint32_t i = 0; i < probes->event_count; i++)
+        probes->events[i].final_count = probe_program_count(probes->program, i);
 }
 
 void probes_take_sample(struct probes *probes, const struct capture_source *captures,
@@ -288,12 +323,14 @@ void probes_conclude(struct probes *probes, int64_t end_ns, bool is_last)
 {
     if (!probes->program)
         return;
-    if (is_last)
+    if (is_last) {
+        end_ns = MIN(probes->stopped_ns, recording_deadline_ns(probes->recording));
         span_tracker_finish(probes->spans, end_ns);
+    }
     for (uint32_t i = 0; i < probes->event_count; i++) {
         struct probed_event *event = &probes->events[i];
         /* What a cut leaves over goes into the next interval's samples. */
-        uint64_t count = is_last ? probe_program_count(probes->program, i) : event->given;
+        uint64_t count = MAX(is_last ? event->final_count : 0, event->given);
         event->latest.time_ns = end_ns;
         if (count > event->given)
             pipeline_add_not_sampled(probes->pipeline, event->latest, event->event,

@@ -13,6 +13,7 @@ struct probed_event {
     struct tracepoint_fields *fields; /* NULL unless it is a tracepoint */
     uint64_t given;                   /* to the profiles so far */
     uint64_t earlier_count;           /* in earlier intervals */
+    uint64_t final_count;             /* when the sampling stopped */
     struct task latest;
 };
 
@@ -28,13 +29,22 @@ struct probes {
     struct id_list tracepoint_links;
     struct probed_processes processes; /* it has a `program` if new processes need probes */
     struct span_tracker *spans;        /* or NULL */
+    bool has_spans;
+    int64_t stopped_ns;
 };
 
-/* Call it once the sampling has begun, and before a command is released. It adds their events. */
+/* Finds their sites and loads their program. That is slow, so call it before the sampling begins.
+ */
 bool probes_init(struct probes *probes, struct recording *recording, struct pipeline *pipeline,
                  const struct linux_options *options, const struct evlist *evlist,
                  const struct target *target, struct error *err);
 void probes_fini(struct probes *probes);
+
+/* Call it once the sampling has begun, and before a command is released. It adds their events. */
+bool probes_start(struct probes *probes, const struct linux_options *options,
+                  const struct target *target, struct error *err);
+/* For the thread that stops the sampling. Probes go on firing, but that is no longer counted. */
+void probes_stop(struct probes *probes, int64_t now_ns);
 
 /* For an ITEM_PROBED. Its capture must stay until the pipeline is flushed. */
 void probes_take_sample(struct probes *probes, const struct capture_source *captures,

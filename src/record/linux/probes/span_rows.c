@@ -58,16 +58,13 @@ void span_rows_add(struct span_rows *rows, struct profile *profile, struct task 
 {
     if (pipeline_is_paused(rows->pipeline, start.time_ns))
         return;
-    const struct location named = {.frame = profile_plain_frame(profile, 0, name),
-                                   .kind = CODE_MARKER};
-    const struct sample row = {
-        .weight = duration_ns,
-        .duration_ns = duration_ns,
-        .stack = profile_intern_stack(profile, 0, profile_intern_named_location(profile, named)),
-        .labels = labels,
-        .count = 1,
-        .event = rows->event,
-        .cpu = CPU_UNKNOWN};
+    const struct sample row = {.weight = duration_ns,
+                               .duration_ns = duration_ns,
+                               .stack = profile_named_stack(profile, name),
+                               .labels = labels,
+                               .count = 1,
+                               .event = rows->event,
+                               .cpu = CPU_UNKNOWN};
     if (earns_own_row(rows, start.time_ns, duration_ns) || !share_row(rows, start, row))
         pipeline_add_row(rows->pipeline, start, row);
 }

@@ -160,7 +160,7 @@ static void give_up(struct span_tracker *tracker, struct runner *runner, size_t 
 {
     const struct open_span *span = &runner->spans.items[index];
     int64_t end_ns = span->jumped_ns ? span->jumped_ns : span->left_ns ? span->left_ns : now_ns;
-    close_span(tracker, runner, index, end_ns, span->jumped_ns);
+    close_span(tracker, runner, index, MAX(end_ns, span->start_ns), span->jumped_ns);
 }
 
 /* The thread is at `sp`, so it has left the calls further in. Another fiber's stack may lie just

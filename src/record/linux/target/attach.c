@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 
 #include "os/clock.h"
@@ -71,19 +72,22 @@ static bool begin_with_processes(struct target *target, struct evlist *evlist, s
     return true;
 }
 
-static bool watch_child(struct target *target, struct evlist *evlist,
-                        const struct workload *workload, struct error *err)
+static bool find_child(struct target *target, const struct workload *workload, struct error *err)
 {
     char *const *arguments = workload_arguments(workload);
     for (size_t i = 0; arguments[i]; i++)
         buffer_put(&target->description, arguments[i], strlen(arguments[i]) + 1);
     synthesize_join_arguments(&target->description);
     target->command_pid = workload_pid(workload);
-    if (!add_process(target, target->command_pid, err))
-        return false;
+    return add_process(target, target->command_pid, err);
+}
+
+static bool watch_child(struct target *target, struct evlist *evlist,
+                        const struct workload *workload, struct error *err)
+{
     evlist_expect(evlist, 1, 1);
     if (!evlist_watch_thread(evlist, WATCH_FROM_EXEC, target->command_pid))
-        return evsel_fail_open(evlist->evsels, arguments[0], err);
+        return evsel_fail_open(evlist->evsels, workload_arguments(workload)[0], err);
     return mark_processes(target, evlist, err) && begin_with_processes(target, evlist, err);
 }
 
@@ -191,8 +195,8 @@ static bool watch_new_threads(struct target *target, struct evlist *evlist, stru
     return true;
 }
 
-static bool watch_processes(struct target *target, struct evlist *evlist,
-                            const struct linux_options *options, struct error *err)
+static bool find_processes(struct target *target, const struct linux_options *options,
+                           struct error *err)
 {
     for (size_t i = 0; i < options->pid_count; i++)
         if (!add_given_process(target, options->pids[i], err))
@@ -200,7 +204,13 @@ static bool watch_processes(struct target *target, struct evlist *evlist,
     target->given_count = target->processes.ids.count;
     if (options->children)
         buffer_put_text(&target->description, ", with descendants");
-    else if (!earlier_children_init(&target->left_out, &target->processes))
+    return !options->children || add_descendants(target, err);
+}
+
+static bool watch_processes(struct target *target, struct evlist *evlist,
+                            const struct linux_options *options, struct error *err)
+{
+    if (!options->children && !earlier_children_init(&target->left_out, &target->processes))
         return fail_errno(err, "cannot list the children of %d", options->pids[0]);
     SCOPED(map) seen = {0};
     size_t before = SIZE_MAX;
@@ -227,10 +237,23 @@ static bool may_watch_cpus(const struct evlist *evlist, const char *what, struct
                 what, kernel_setting("perf_event_paranoid", 2));
 }
 
+static bool find_cgroup(struct target *target, const char *path, struct error *err)
+{
+    buffer_printf(&target->description, "cgroup %s", path);
+    struct stat folder;
+    AUTO_FD fd = cgroup_open(path, err);
+    if (fd < 0)
+        return false;
+    if (fstat(fd, &folder) != 0)
+        return fail_errno(err, "cannot read about the cgroup %s", path);
+    target->cgroup_id = folder.st_ino;
+    cgroup_list_processes(&target->processes, fd);
+    return true;
+}
+
 static bool watch_cgroup(struct target *target, struct evlist *evlist, const char *path,
                          struct error *err)
 {
-    buffer_printf(&target->description, "cgroup %s", path);
     const char *what = buffer_text(&target->description);
     AUTO_FD fd = cgroup_open(path, err);
     if (fd < 0 || !may_watch_cpus(evlist, what, err))
@@ -244,6 +267,7 @@ static bool watch_cgroup(struct target *target, struct evlist *evlist, const cha
                           what)
                    : evsel_fail_open(evlist->evsels, what, err);
     begin(target, evlist);
+    target->processes.ids.count = 0;
     cgroup_list_processes(&target->processes, fd);
     return true;
 }
@@ -260,21 +284,30 @@ static bool watch_everything(struct target *target, struct evlist *evlist, struc
     return id_list_read_folder(&target->processes, "/proc") || fail_errno(err, "cannot read /proc");
 }
 
-bool target_init(struct target *target, struct evlist *evlist, const struct linux_options *options,
-                 struct error *err)
+bool target_init(struct target *target, const struct linux_options *options, struct error *err)
 {
     if (options->workload)
-        return watch_child(target, evlist, options->workload, err);
+        return find_child(target, options->workload, err);
     if (!proc_is_usable())
         return fail(
             err,
             "cannot read running processes: /proc is not that of this PID namespace; mount it");
     if (options->pid_count)
-        return watch_processes(target, evlist, options, err);
+        return find_processes(target, options, err);
     if (options->cgroup)
-        return watch_cgroup(target, evlist, options->cgroup, err);
-    return options->everything ? watch_everything(target, evlist, err)
-                               : fail_usage(err, "nothing to record; name a target");
+        return find_cgroup(target, options->cgroup, err);
+    return options->everything || fail_usage(err, "nothing to record; name a target");
+}
+
+bool target_watch(struct target *target, struct evlist *evlist, const struct linux_options *options,
+                  struct error *err)
+{
+    if (options->workload)
+        return watch_child(target, evlist, options->workload, err);
+    if (options->pid_count)
+        return watch_processes(target, evlist, options, err);
+    return options->cgroup ? watch_cgroup(target, evlist, options->cgroup, err)
+                           : watch_everything(target, evlist, err);
 }
 
 void target_fini(struct target *target)
