@@ -1,5 +1,7 @@
 #include "runtime/v8/v8_script.h"
 
+#include <strings.h>
+
 #include "base/bsearch.h"
 #include "base/numbers.h"
 #include "base/text.h"
@@ -88,18 +90,31 @@ uint32_t v8_script_line(const struct v8_script *script, uint32_t source_offset)
     return script->has_lines ? MAX(line, 0) : 0;
 }
 
-/* An ES module is named by its URL. */
-static char *path_of(const char *name)
+static void put_unescaped(struct buffer *to, const char *at, const char *end)
 {
-    if (!text_starts_with(name, "file:///"))
-        return strdup(name);
-    SCOPED(buffer) path = {0};
-    for (const char *at = name + strlen("file://"); *at && *at != '?' && *at != '#'; at++) {
+    for (; at < end; at++) {
         bool is_escape = *at == '%' && text_hex_digit(at[1]) >= 0 && text_hex_digit(at[2]) >= 0;
-        buffer_put_byte(&path,
-                        is_escape ? text_hex_digit(at[1]) << 4 | text_hex_digit(at[2]) : *at);
+        buffer_put_byte(to, is_escape ? text_hex_digit(at[1]) << 4 | text_hex_digit(at[2]) : *at);
         at += is_escape ? 2 : 0;
     }
+}
+
+/* An ES module is named by its URL, of which only the place is kept: a password or a query is
+ * private, and a data URL is the source itself. */
+static char *path_of(const char *name)
+{
+    if (strncasecmp(name, "data:", strlen("data:")) == 0)
+        return strdup("data:");
+    const char *scheme_end = strstr(name, "://"), *end = name + strcspn(name, "?#");
+    if (*name == '/' || !scheme_end || scheme_end > end)
+        return strdup(name);
+    const char *authority = scheme_end + strlen("://");
+    const char *user_end = memrchr(authority, '@', strcspn(authority, "/?#"));
+    const char *host = user_end ? user_end + 1 : authority;
+    SCOPED(buffer) path = {0};
+    if (!text_starts_with(name, "file:///"))
+        buffer_put(&path, name, authority - name);
+    put_unescaped(&path, host, end);
     return strdup(buffer_text(&path));
 }
 

@@ -225,6 +225,12 @@ def test_waits_have_their_functions(anyone, node):
     assert sleep["file"] == str(module) and sleep["line"] in (4, 5)
 
 
+def test_a_scripts_url_is_stored_without_its_secrets(cairn, system_node):
+    cairn.record(system_node, script(cairn, "urls.mjs"))
+    assert {row["file"] for row in cairn.json("report")["functions"]
+            if row["name"] == "spin"} == {"data:", "app://shop/a b.js"}
+
+
 def test_each_interval_has_names(cairn, system_node):
     cairn.record("--every", "1s", "-o", "out", system_node, script(cairn, "shares.js"), 2500)
     files = sorted(cairn.folder.glob("out/*.cairn"))
