@@ -135,6 +135,9 @@ bool elf_table_find(const struct elf_file *file, struct elf_table table, const c
     if (!elf_file_append(file, table.names_offset, table.names_size, &names))
         return false;
     const char *text = buffer_text(&names);
+    /* Most files lack the name, and one pass over the text says so sooner than each symbol. */
+    if (!memmem(text, names.size, name, strlen(name)))
+        return false;
     SCOPED(elf_table_reader) reader = {.file = file, .table = table};
     while (elf_table_next(&reader, symbol)) {
         if (symbol->st_shndx != SHN_UNDEF && symbol->st_name < names.size &&
