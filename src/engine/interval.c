@@ -45,7 +45,7 @@ static subject_id function_of(struct reader *reader, struct stack_step step)
     const struct subject subject = {
         .key = interval_function_key(profile, id),
         .name = facts.name,
-        .label = labeller_name(&reader->labeller, id),
+        .label = labeller_name_beside_place(&reader->labeller, id),
         .module = facts.module,
         .linkage_name = facts.linkage_name,
         .file = facts.file,

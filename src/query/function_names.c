@@ -1,6 +1,9 @@
 #include "query/function_names.h"
 
+#include <stdio.h>
+
 #include "base/text.h"
+#include "profile/managed.h"
 #include "profile/reachable.h"
 
 struct function_facts function_facts_of(const struct profile *profile, function_id function)
@@ -9,6 +12,21 @@ struct function_facts function_facts_of(const struct profile *profile, function_
     return (struct function_facts){
         profile_text(profile, row->name), profile_module_name(profile, row->module),
         profile_text(profile, row->linkage_name), profile_text(profile, row->file), row->line};
+}
+
+static bool is_placed_by_file(struct function_facts facts)
+{
+    return language_of_module(facts.module) && *facts.file;
+}
+
+struct function_place function_place_of(struct function_facts facts)
+{
+    struct function_place place;
+    bool by_file = is_placed_by_file(facts);
+    uint32_t line = by_file ? facts.line : 0;
+    snprintf(place.text, sizeof place.text, "%.*s%s%.0u", NAME_MAX,
+             by_file ? text_base_name(facts.file) : facts.module, line ? ":" : "", line);
+    return place;
 }
 
 void labeller_fini(struct labeller *labeller)
@@ -45,4 +63,10 @@ const char *labeller_name(struct labeller *labeller, function_id function)
     buffer_printf(&labeller->text, "%s@%s", name, text_base_name(profile_text(profile, row->file)));
     const char *label = buffer_text(&labeller->text);
     return labeller->text.failed ? name : label;
+}
+
+const char *labeller_name_beside_place(struct labeller *labeller, function_id function)
+{
+    const struct function_facts facts = function_facts_of(labeller->profile, function);
+    return is_placed_by_file(facts) ? facts.name : labeller_name(labeller, function);
 }

@@ -6,7 +6,6 @@
 #include "cli/report/event_columns.h"
 #include "cli/report/wait_table.h"
 #include "engine/find_roots.h"
-#include "profile/managed.h"
 #include "query/condense.h"
 #include "query/flat_profile.h"
 
@@ -206,14 +205,12 @@ static void add_task_cells(struct table *table, const struct subject *subject)
 static void add_code_cells(struct table *table, enum flat_key key, const struct subject *subject,
                            struct labeller *labeller)
 {
-    const struct function_facts facts = function_facts_of(labeller->profile, subject->function);
-    if (key == FLAT_FUNCTION && language_of_module(facts.module) && *facts.file) {
-        table_cell(table, facts.name);
-        table_cellf(table, "%s%s%.0u", text_base_name(facts.file), facts.line ? ":" : "",
-                    facts.line);
+    if (key == FLAT_FUNCTION && subject->function) {
+        const struct function_facts facts = function_facts_of(labeller->profile, subject->function);
+        table_cell(table, labeller_name_beside_place(labeller, subject->function));
+        table_cell(table, function_place_of(facts).text);
     } else if (key == FLAT_FUNCTION) {
-        table_cell(table,
-                   subject->function ? labeller_name(labeller, subject->function) : subject->name);
+        table_cell(table, subject->name);
         table_cell(table, subject->module);
     } else if (key == FLAT_LINE) {
         table_cell(table, subject->line ? text_base_name(subject->name) : "");

@@ -30,9 +30,7 @@ static void json_function(struct json *json, const struct refresh *refresh,
                           const struct listing_row *row)
 {
     const struct subject *subject = &row->subject;
-    figures_json_facts(json, (struct function_facts){subject->name, subject->module,
-                                                     subject->linkage_name, subject->file,
-                                                     subject->line});
+    figures_json_facts(json, subject_facts(subject));
     json_string(json, "kind", code_kind_name(subject->kind));
     figures_json_costs(json, refresh->events, row->self, row->total);
 }
@@ -81,7 +79,7 @@ static void add_function_cells(struct table *table, const struct refresh *refres
     figures_cells(table, refresh->events, row->self, refresh->functions.whole);
     figures_cells(table, refresh->events, row->total, refresh->functions.whole);
     table_cellf(table, "%s%s", row->subject.label, subject_mark(&row->subject));
-    table_cell(table, row->subject.module);
+    table_cell(table, function_place_of(subject_facts(&row->subject)).text);
 }
 
 static void add_process_cells(struct table *table, const struct refresh *refresh,

@@ -44,7 +44,8 @@ static void draw_name(const struct columns *columns, const struct listing_row *r
     canvas_text(canvas, STYLE_QUIET, mark);
     canvas_pad(canvas, module_column);
     if (for_module)
-        canvas_fitted(canvas, STYLE_QUIET, row ? row->subject.module : "Module",
+        canvas_fitted(canvas, STYLE_QUIET,
+                      row ? function_place_of(subject_facts(&row->subject)).text : "Module",
                       canvas->size.columns - canvas->column);
 }
 

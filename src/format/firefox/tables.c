@@ -181,6 +181,12 @@ static const struct function *function_in(const struct thread_tables *tables, si
     return &tables->profile->functions.items[pair_high(tables->functions.keys.items[row])];
 }
 
+/* The profiler's "JavaScript" filter keeps these, whatever their language. */
+static bool is_managed(const struct thread_tables *tables, size_t row)
+{
+    return tables->profile->modules.items[function_in(tables, row)->module].kind == CODE_MANAGED;
+}
+
 static void write_functions(struct thread_tables *tables, struct json *json)
 {
     const uint64_t *keys = tables->functions.keys.items;
@@ -188,7 +194,7 @@ static void write_functions(struct thread_tables *tables, struct json *json)
     size_t length = open_table(json, "funcTable", &tables->functions);
     COLUMN(json, "name", length,
            json_row(json, numbering_of(strings, function_in(tables, i)->name)));
-    COLUMN(json, "isJS", length, json_bool(json, NULL, false));
+    COLUMN(json, "isJS", length, json_bool(json, NULL, is_managed(tables, i)));
     COLUMN(json, "relevantForJS", length, json_bool(json, NULL, false));
     COLUMN(
         json, "resource", length,

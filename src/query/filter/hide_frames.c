@@ -25,9 +25,11 @@ static bool *prune_locations(struct profile *profile, const struct pruning *prun
 {
     AUTO_FREE frame_id *frames = prune_frames(profile, pruning);
     bool *removed = frames ? array_new(profile->locations.count, sizeof *removed) : NULL;
+    /* Folded stacks and perf's recordings have a language's frames only as generated code. */
+    enum code_kind language = profile_has_managed_code(profile) ? CODE_MANAGED : CODE_JIT;
     for (location_id id = 1; removed && id < profile->locations.count; id++) {
         struct location *location = &profile->locations.items[id];
-        bool is_native = location->kind != CODE_MANAGED && location->kind != CODE_MARKER;
+        bool is_native = location->kind != language && location->kind != CODE_MARKER;
         removed[id] = !frames[location->frame] || (pruning->native && is_native) ||
                       (pruning->kernel && location->kind == CODE_KERNEL);
         if (!removed[id])

@@ -41,6 +41,7 @@ static void gather(struct gatherer *gatherer, const struct tally_row *entry)
 static bool passes(const struct subject *subject, const char *filter)
 {
     return !filter || strcasestr(subject->label, filter) || strcasestr(subject->module, filter) ||
+           strcasestr(function_place_of(subject_facts(subject)).text, filter) ||
            (subject->pid && strstr(subject_pid(subject).text, filter)) ||
            (subject->tid && strstr(subject_number(subject).text, filter));
 }

@@ -6,6 +6,7 @@
 
 #include "base/numbering.h"
 #include "profile/quality.h"
+#include "query/function_names.h"
 #include "query/tally.h"
 
 /* How many entries compaction leaves at most: of processes that have exited or were joined, and of
@@ -30,6 +31,12 @@ struct subject {
     uint8_t kind;     /* enum code_kind */
     uint8_t bucket;   /* enum bucket */
 };
+
+static inline struct function_facts subject_facts(const struct subject *subject)
+{
+    return (struct function_facts){subject->name, subject->module, subject->linkage_name,
+                                   subject->file, subject->line};
+}
 
 /* The key of an entry: a call; without a caller, a function; without a function either, the whole
  * process, which comes before the rest of its entries. */
