@@ -7,8 +7,8 @@ from pathlib import Path
 from bench.live import WORKLOADS, Recorder, compiled
 from bench.measure import Command, Figure, cairn_json, need_program, need_root, output_of
 
-RUNS = 7
-ROUNDS = 500_000
+RUNS = 5
+ROUNDS = 200_000
 ROUND_NS = 2000
 TRACEPOINT = "syscalls:sys_enter_getppid"
 

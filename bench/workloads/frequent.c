@@ -15,7 +15,8 @@ __attribute__((noipa)) void work(long steps)
     sink = value;
 }
 
-__attribute__((noipa)) int handle(long steps)
+/* Like most functions it begins with a push, which the kernel emulates for either tool. */
+__attribute__((noipa, optimize("no-omit-frame-pointer"))) int handle(long steps)
 {
     work(steps);
     return getppid() != 0;

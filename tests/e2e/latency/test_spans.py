@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 from pytest import approx
 
-from support.live import finish, need_bpf, recording, running, samples_in, wait_until
+from support.live import (ended_afterwards, finish, need_bpf, recording, running, samples_in,
+                          wait_until)
 from support.machine import PROGRAMS, ROOT, need_program
 from support.program import share
 
@@ -58,6 +59,20 @@ def test_recursion_tail_calls_and_longjmp(cairn, calls):
     assert {name: (span["count"], span["unfinished"]) for name, span in found.items()} == {
         **dict.fromkeys(tails, (20, 0)), "recurse": (100, 0), "nap": (40, 0), "leap": (20, 10)}
     assert all(2 * MS < span["p50_ns"] < 30 * MS for span in found.values())
+
+
+def test_two_recorders_time_one_function(cairn, calls):
+    need_bpf(cairn)
+    with ended_afterwards(subprocess.Popen([calls, "requests", "100000"],
+                                           stdout=subprocess.DEVNULL)) as server:
+        options = "--span", "handle", "-p", server.pid
+        with recording(cairn, *options) as first:
+            cairn.run("record", *options, "-d", 0.5, "-o", "second.cairn")
+            first.terminate()
+            finish(first)
+        assert server.poll() is None
+    for span in spans(cairn)["handle"], spans(cairn, "second.cairn")["handle"]:
+        assert span["count"] > 10 and span["unfinished"] <= 1
 
 
 def test_exceptions_pass_through(cairn, compiled):
