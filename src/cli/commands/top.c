@@ -81,6 +81,7 @@ static bool parse(struct settings *settings, struct cli *cli, struct error *err)
          "show inlined functions, as reports do; it reads debug information"},
         {"full-names", 0, NULL, option_flag, &settings->source.full_names,
          "show C++ and Rust names whole"},
+        source_dir_spec(&settings->source),
         {"plain", 0, NULL, option_flag, &settings->plain,
          "print tables one after another, as into a pipe"},
         {"json", 0, NULL, option_flag, &settings->json, "print a line of JSON at each refresh"},
@@ -102,11 +103,13 @@ static bool uses_screen(const struct settings *settings)
 static bool show_screen(struct top *top, struct error *err)
 {
     const struct settings *settings = top->settings;
+    struct code_search search = settings->request.search;
+    search.source_dirs = settings->source.search.source_dirs;
     const struct screen_options options = {
         .terminal = top->terminal,
         .child_output = &top->child_output,
         .cli = top->cli,
-        .search = &settings->request.search,
+        .search = &search,
         .span = settings->cumulative ? SPAN_WHOLE : SPAN_RECENT,
         .order = settings->order.chosen,
         .limit = settings->limit,

@@ -3,6 +3,7 @@ import json
 import os
 import platform
 import re
+import time
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -10,10 +11,11 @@ import pytest
 
 from support.cpython import need_python
 from support.live import need_bpf
-from support.machine import need_program
+from support.machine import IS_ROOT, NOBODY, need_program
 from support.node import need_node, output_of
 from support.page import facts_of
 from support.program import Cairn, share
+from support.screen import on_terminal
 
 # In each, `spin` starts on line 2 and has its cost on line 3.
 PYTHON = """import time
@@ -122,13 +124,43 @@ def test_other_tools_get_the_name_and_the_file(job):
     assert frame["file"].endswith(job.source.name) and frame["line"] == 2
     assert re.search(rf"^c?fn=\(\d+\) {job.name}$", exported("callgrind"), re.M)
     assert job.name in exported("svg") and job.name in facts_of(exported("html"))
-    is_js = {thread["stringArray"][name]: flag
-             for thread in json.loads(exported("firefox"))["threads"]
-             for name, flag in zip(thread["funcTable"]["name"], thread["funcTable"]["isJS"])}
-    assert is_js[job.name] and not is_js["_start"]
+    filtered = {thread["stringArray"][name]
+                for thread in json.loads(exported("firefox"))["threads"]
+                for name, is_js in zip(thread["funcTable"]["name"], thread["funcTable"]["isJS"])
+                if is_js}
+    assert filtered == {row["name"] for row in job.cairn.json("report")["functions"]
+                        if "language" in row} >= {job.name}
 
 
 def test_top_places_a_function_as_report_does(job):
     row = rf" {job.name} +{job.source.name}:2$"
     assert re.search(row, job.cairn.run("report").stdout, re.M)
     assert re.search(row, job.cairn.run("top", "-i", 0.3, *job.command).stdout, re.M)
+
+
+def test_top_shows_a_scripts_lines(cairn, folder):
+    command = command_for("javascript", cairn, folder / "job.js")
+    (folder / "job.js").write_text(JAVASCRIPT.replace("0.8e6", "99e6"))
+    with on_terminal(cairn, "top", "-i", 0.3, "--source-dir", ".", *command) as terminal:
+        terminal.until("annotate")
+        terminal.press("/spin\r")
+        terminal.until(r"Matching 'spin'(?s:.*) spin +job.js:2")
+        terminal.press("a")
+        terminal.until(re.escape(JAVASCRIPT.splitlines()[2]))
+
+
+@pytest.mark.skipif(not IS_ROOT or platform.machine() != "x86_64", reason="needs root on x86-64")
+def test_a_process_vouches_only_for_old_files_that_its_owner_could_read(cairn, folder):
+    """A script may claim any file as its own."""
+    states = {"open.js": "found", "closed.js": "missing", "edited.js": "missing"}
+    for name in states:
+        (folder / name).write_text(JAVASCRIPT)
+        (folder / name).chmod(0o600 if name == "closed.js" else 0o644)
+    os.utime(folder / "edited.js", (time.time() + 999,) * 2)
+    script = """const spinners = process.argv.slice(1).map((filename) => vm.runInThisContext(
+        "(function spin() { for (let i = 0, t = 0; i < 1e6; i++) t = (t + i) % 7 })", {filename}));
+    while (process.cpuUsage().user < 0.8e6) spinners.forEach((spin) => spin());"""
+    cairn.record("setpriv", "--reuid", NOBODY, "--regid", NOBODY, "--clear-groups",
+                 need_node("system"), "-e", script, *(folder / name for name in states))
+    assert {name: cairn.json("annotate", f"spin@{name}")["lines"][0]["source"]
+            for name in states} == states
