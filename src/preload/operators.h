@@ -1,13 +1,17 @@
 /* The linkage names of C++'s replaceable operators. */
 #pragma once
 
-#define OPERATORS_NEW(X)                  \
-    X(_Znwm)                              \
-    X(_Znam)                              \
+#define OPERATORS_NEW(X) THROWING_NEW(X) NOTHROW_NEW(X)
+
+#define THROWING_NEW(X)     \
+    X(_Znwm)                \
+    X(_Znam)                \
+    X(_ZnwmSt11align_val_t) \
+    X(_ZnamSt11align_val_t)
+
+#define NOTHROW_NEW(X)                    \
     X(_ZnwmRKSt9nothrow_t)                \
     X(_ZnamRKSt9nothrow_t)                \
-    X(_ZnwmSt11align_val_t)               \
-    X(_ZnamSt11align_val_t)               \
     X(_ZnwmSt11align_val_tRKSt9nothrow_t) \
     X(_ZnamSt11align_val_tRKSt9nothrow_t)
 

@@ -5,7 +5,7 @@
 #include "elf/binary.h"
 #include "elf/file/arm_attributes.h"
 
-static struct unwind_bytes section(struct binary *binary, const char *name)
+struct unwind_bytes dso_unwind_section(struct binary *binary, const char *name)
 {
     struct binary_bytes found = binary_section(binary, name);
     return (struct unwind_bytes){found.bytes, found.size, found.address};
@@ -18,7 +18,7 @@ static size_t read_code(void *binary, uint64_t elf_addr, void *to, size_t size)
 
 static struct unwind_bytes load_debug_frame(void *binary)
 {
-    return section(binary, ".debug_frame");
+    return dso_unwind_section(binary, ".debug_frame");
 }
 
 static const char *symbol_at(void *binary, uint64_t elf_addr, struct unwind_range *range)
@@ -97,11 +97,11 @@ struct unwind_table *dso_unwind_table_new(struct binary *binary, struct error *e
         return unwind_table_new(&(struct unwind_source){.arch = ARCH_UNKNOWN}, err);
     struct unwind_source source = {
         .arch = facts->arch,
-        .eh_frame_hdr = section(binary, ".eh_frame_hdr"),
-        .eh_frame = section(binary, ".eh_frame"),
-        .arm_exidx = section(binary, ".ARM.exidx"),
-        .stubs = {section(binary, ".plt"), section(binary, ".plt.sec"), section(binary, ".plt.got"),
-                  section(binary, ".iplt")},
+        .eh_frame_hdr = dso_unwind_section(binary, ".eh_frame_hdr"),
+        .eh_frame = dso_unwind_section(binary, ".eh_frame"),
+        .arm_exidx = dso_unwind_section(binary, ".ARM.exidx"),
+        .stubs = {dso_unwind_section(binary, ".plt"), dso_unwind_section(binary, ".plt.sec"),
+                  dso_unwind_section(binary, ".plt.got"), dso_unwind_section(binary, ".iplt")},
         .context = binary,
         .read = read_code,
         .load_debug_frame = load_debug_frame,

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from support.heap import (ALLOCATORS, EXACT, FAMILY, MAPPINGS, figures_of, leaks, sites_of,
-                          with_allocator)
+from support.heap import (ALLOCATORS, EXACT, FAMILY, MAPPINGS, MIB, figures_of, leaks,
+                          sites_of, with_allocator)
 from support.live import (await_ready, finish, need_bpf, passes_through, proceed, recording,
                           running, wait_until)
 from support.machine import kernel_release
@@ -51,6 +51,20 @@ def test_a_running_process_is_traced(prober, allocations, allocator):
     assert stack[-1] == "churn" and passes_through(stack, "start_thread", "serve")
     info = prober.json("info", "-e", "alloc_space", "--focus", "churn")
     assert info["stacks"]["complete"] == 500
+
+
+@pytest.mark.extended
+@pytest.mark.parametrize("allocator", ALLOCATORS)
+def test_bad_alloc_passes_the_probes(prober, compiled, allocator):
+    program = compiled("heap/bad_alloc.cpp", compiler="g++")
+    mode = "alone" if allocator == "mimalloc" else ""  # built as C, it aborts and never throws
+    with running("sh", "-c", f"{with_allocator(allocator)} exec {program} {mode}") as target:
+        heap = record_work(prober, target)
+    expected = {"make_reserve": (5000, 1, 0), "make_blocks": (3000 * 200, 3000, 1000 * 200),
+                "make_large": (3 * MIB, 1, 3 * MIB)}
+    assert figures_of(heap, expected) == expected
+    [stack] = prober.stacks("-e", "alloc_space", "--focus", "make_blocks")
+    assert passes_through(stack, "main", "make_blocks")
 
 
 @pytest.mark.extended

@@ -21,11 +21,13 @@ enum {
 /* Places in the kernel's pt_regs. */
 #ifdef CAIRN_TARGET_ARM64
 enum { FIRST = 0, SECOND = 1, THIRD = 2, FOURTH = 3, RESULT = 0, SP = 31, RETURN_POPS = 0 };
+enum { PC = 32, LINK = 30 };
 #define SAVED_REGISTERS(r) \
-    r[32], r[31], r[19], r[20], r[21], r[22], r[23], r[24], r[25], r[26], r[27], r[28], r[29], r[30]
+    r[19], r[20], r[21], r[22], r[23], r[24], r[25], r[26], r[27], r[28], r[29], r[30]
 #else
 enum { FIRST = 14, SECOND = 13, THIRD = 12, FOURTH = 11, RESULT = 10, SP = 19, RETURN_POPS = 8 };
-#define SAVED_REGISTERS(r) r[16], r[19], r[4], r[5], r[3], r[2], r[1], r[0]
+enum { PC = 16 };
+#define SAVED_REGISTERS(r) r[4], r[5], r[3], r[2], r[1], r[0]
 #endif
 
 /* A thread's outermost call into the allocator. Those within it are the allocator's own. */
@@ -85,6 +87,7 @@ struct hit {
     struct probe_state *state;
     struct call *call;
     __u64 pid;
+    __u64 caller_pc, caller_sp; /* once the call has returned */
 };
 
 /* The kernel sets a probe only in its process, but runs it in any that has a probe there too. */
@@ -149,19 +152,23 @@ int on_entry(volatile __u64 *regs)
     struct call *call = hit.call;
     __u64 kind = bpf_get_attach_cookie((void *)regs), sp = regs[SP];
     __u64 first = regs[FIRST], second = regs[SECOND], third = regs[THIRD], fourth = regs[FOURTH];
+    if (kind == CALL_FREE) /* even within a call: a new-handler is the program's own code */
+        free_block(&hit, first);
+    if (kind == CALL_NEW_ESCAPES && call->kind == CALL_NEW)
+        call->sp = 0;
     if (sp < call->sp)
         return 0;
     int counts = 1;
-    if (kind == CALL_FREE || kind == CALL_REALLOC || kind == CALL_REALLOCARRAY)
+    if (kind == CALL_REALLOC || kind == CALL_REALLOCARRAY)
         free_block(&hit, first);
     else if (kind == CALL_MUNMAP || kind == CALL_MREMAP ||
              (kind == CALL_MMAP && fourth & MAP_FIXED))
         counts = unmap(&hit, first, second);
     if (kind == CALL_MMAP)
         counts = fourth & MAP_ANONYMOUS && third & PROT_WRITE;
-    if (kind >= CALL_FREE)
+    if (kind >= CALL_FREE && kind != CALL_NEW)
         return 0;
-    __u64 size = kind == CALL_MALLOC                                  ? first
+    __u64 size = kind == CALL_MALLOC || kind == CALL_NEW              ? first
                  : kind == CALL_CALLOC                                ? first * second
                  : kind == CALL_REALLOCARRAY                          ? second * third
                  : kind == CALL_POSIX_MEMALIGN || kind == CALL_MREMAP ? third
@@ -226,7 +233,7 @@ static __always_inline void sample_block(const struct hit *hit, volatile __u64 *
     if (size + 1 < period && bpf_get_prandom_u32() >= ((size + 1) << 32) / period)
         return;
     __sync_fetch_and_add(&state->settings.effort, 1);
-    __u64 start = regs[SP] & -(__u64)PIECE_BYTES;
+    __u64 start = hit->caller_sp & -(__u64)PIECE_BYTES;
     __u32 bytes = stack_bytes(hit, start);
     struct whole_sample whole = {
         {{hit->pid, sizeof whole + bytes, kind, bpf_ktime_get_ns(), address, size},
@@ -235,36 +242,63 @@ static __always_inline void sample_block(const struct hit *hit, volatile __u64 *
          thread_id(hit),
          HEAP_WHOLE,
          .is_linear = 1},
-        {start, {SAVED_REGISTERS(regs)}}};
+        {start, {hit->caller_pc, hit->caller_sp, SAVED_REGISTERS(regs)}}};
     if (waiting_bytes < RING_BYTES / 4 * 3 && mark(hit, address) && send_with_stack(&whole))
         return;
     __sync_fetch_and_add(&state->lost.samples, 1);
     __sync_fetch_and_add(&state->lost.bytes, size + 1 < period ? size * period / (size + 1) : size);
 }
 
-SEC("uretprobe")
-int on_return(volatile __u64 *regs)
+static __always_inline void end_call(const struct hit *hit, volatile __u64 *regs)
 {
-    struct hit hit;
-    if (!is_in_target(&hit))
-        return 0;
-    struct call *call = hit.call;
-    if (!call->sp || regs[SP] - RETURN_POPS < call->sp)
-        return 0;
+    struct call *call = hit->call;
+    if (!call->sp || hit->caller_sp - RETURN_POPS < call->sp)
+        return;
     call->sp = 0;
     __u64 address = regs[RESULT];
     int is_mapping = call->kind == CALL_MMAP || call->kind == CALL_MREMAP;
     if (call->kind == CALL_POSIX_MEMALIGN &&
         ((int)address ||
          bpf_probe_read_user(&address, sizeof address, (void *)call->block_address)))
-        return 0;
+        return;
     if (!call->counts || !address || address == ~0ULL)
-        return 0;
+        return;
     if (is_mapping && call->size < HEAP_SMALLEST_MAPPING) {
-        mark(&hit, address);
-        return 0;
+        mark(hit, address);
+        return;
     }
     call->latest = address;
-    sample_block(&hit, regs, is_mapping ? HEAP_MAPPING : HEAP_ALLOCATION, address);
+    sample_block(hit, regs, is_mapping ? HEAP_MAPPING : HEAP_ALLOCATION, address);
+}
+
+SEC("uretprobe")
+int on_return(volatile __u64 *regs)
+{
+    struct hit hit = {.caller_pc = regs[PC], .caller_sp = regs[SP]};
+    if (is_in_target(&hit))
+        end_call(&hit, regs);
+    return 0;
+}
+
+static __always_inline __u64 return_address(volatile __u64 *regs)
+{
+#ifdef CAIRN_TARGET_ARM64
+    return regs[LINK];
+#else
+    __u64 address = 0;
+    bpf_probe_read_user(&address, sizeof address, (const void *)regs[SP]);
+    return address;
+#endif
+}
+
+/* Other functions may share the instruction, and have their return probes. */
+SEC("uprobe")
+int before_return(volatile __u64 *regs)
+{
+    struct hit hit = {.caller_sp = regs[SP] + RETURN_POPS};
+    if (!is_in_target(&hit) || hit.call->kind != CALL_NEW)
+        return 0;
+    hit.caller_pc = return_address(regs);
+    end_call(&hit, regs);
     return 0;
 }

@@ -16,6 +16,10 @@ enum probed_call {
     /* The return from these needs no probe. */
     CALL_FREE,
     CALL_MUNMAP,
+    /* No exception can pass a return probe, so operator new has probes on its ways out. */
+    CALL_NEW,         /* (size) */
+    CALL_NEW_RETURNS, /* a return instruction */
+    CALL_NEW_ESCAPES, /* a throw, or a jump to its handler of failures */
 };
 
 struct probe_state {

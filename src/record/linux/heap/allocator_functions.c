@@ -4,6 +4,7 @@
 
 #include "base/numbers.h"
 #include "preload/operators.h"
+#include "record/linux/probes/span_sites.h"
 
 struct named_call {
     const char *name;
@@ -44,7 +45,10 @@ static const char *const SIGNS_OF_OPERATORS[] = {"mallocx", "tc_malloc", "mi_mal
 static const struct named_call OPERATORS[] = {
 #define AS_FREE(name) {#name, CALL_FREE},
 #define AS_MALLOC(name) {#name, CALL_MALLOC},
-    OPERATORS_DELETE(AS_FREE) OPERATORS_NEW(AS_MALLOC){0}};
+#define AS_NEW(name) {#name, CALL_NEW},
+    OPERATORS_DELETE(AS_FREE) NOTHROW_NEW(AS_MALLOC) THROWING_NEW(AS_NEW){0}};
+
+static const struct named_call CXX_RUNTIME[] = {{"__cxa_throw", CALL_NEW_ESCAPES}, {0}};
 
 static bool find_function(struct binary *binary, const char *prefix, const char *name,
                           uint64_t *file_offset)
@@ -66,15 +70,45 @@ static bool has_function(struct binary *binary, const char *prefix, const char *
     return find_function(binary, prefix, name, &(uint64_t){0});
 }
 
+static bool add_place(struct allocator_functions *functions, struct allocator_function place)
+{
+    for (size_t i = 0; i < functions->list.count; i++)
+        if (functions->list.items[i].file_offset == place.file_offset)
+            return true;
+    return vector_push(&functions->list, place);
+}
+
+static bool add_ways_out(struct allocator_functions *functions, struct binary *binary,
+                         const char *name)
+{
+    struct binary_range entry = {0};
+    binary_symbol_value(binary, name, &entry);
+    const struct symbol *symbol = symbols_at(binary_symbols(binary), entry.address);
+    const struct probed_function function = {binary, {.items = &symbol, .count = symbol != NULL}};
+    const struct code_files files = {{.items = &binary, .count = 1}};
+    SCOPED(probe_sites) sites = {0};
+    if (!span_sites_add(&sites, &function, 0, &files, NULL) || sites.failed)
+        return false;
+    for (size_t i = 0; i < sites.list.count; i++) {
+        const struct probe_site *site = &sites.list.items[i];
+        uint8_t roles = site->cookie.is.roles;
+        const struct allocator_function place = {
+            site->file_offset, roles & PROBE_RETURN ? CALL_NEW_RETURNS : CALL_NEW_ESCAPES};
+        if (roles & (PROBE_RETURN | PROBE_JUMP) && !add_place(functions, place))
+            return false;
+    }
+    return true;
+}
+
 static bool add_functions(struct allocator_functions *functions, struct binary *binary,
                           const char *prefix, const struct named_call *table)
 {
     for (; table->name; table++) {
         struct allocator_function function = {.call = table->call};
-        bool is_new = find_function(binary, prefix, table->name, &function.file_offset);
-        for (size_t i = 0; i < functions->list.count; i++)
-            is_new &= functions->list.items[i].file_offset != function.file_offset;
-        if (is_new && !vector_push(&functions->list, function))
+        if (!find_function(binary, prefix, table->name, &function.file_offset))
+            continue;
+        if (!add_place(functions, function) ||
+            (table->call == CALL_NEW && !add_ways_out(functions, binary, table->name)))
             return false;
     }
     return true;
@@ -90,7 +124,7 @@ bool allocator_functions_init(struct allocator_functions *functions, struct bina
         if (has_function(binary, "", SIGNS_OF_OPERATORS[i]) &&
             !add_functions(functions, binary, "", OPERATORS))
             return false;
-    return true;
+    return add_functions(functions, binary, "", CXX_RUNTIME);
 }
 
 void allocator_functions_fini(struct allocator_functions *functions)

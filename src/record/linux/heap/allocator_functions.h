@@ -12,8 +12,8 @@ struct allocator_functions {
     }) list; /* each place once */
 };
 
-/* `functions` starts as all zeros, and stays empty for a file without an allocator. False when
- * memory runs out. */
+/* `functions` starts as all zeros, and stays empty for a file without an allocator or C++'s
+ * runtime. False when memory runs out. */
 bool allocator_functions_init(struct allocator_functions *functions, struct binary *binary);
 void allocator_functions_fini(struct allocator_functions *functions);
 

@@ -101,8 +101,10 @@ static bool add_probe(struct heap_probes *probes, pid_t pid, const char *path,
                                          .uprobe_path = (uintptr_t)path,
                                          .probe_offset = function.file_offset};
     AUTO_FD event = event_open(&attr, pid, -1, 0);
-    const struct bpf_program *program =
-        bpf_object__find_program_by_name(probes->object, on_return ? "on_return" : "on_entry");
+    const char *name = on_return                           ? "on_return"
+                       : function.call == CALL_NEW_RETURNS ? "before_return"
+                                                           : "on_entry";
+    const struct bpf_program *program = bpf_object__find_program_by_name(probes->object, name);
     AUTO_FD link =
         event < 0 ? -1 : sample_program_link(bpf_program__fd(program), event, function.call);
     return link >= 0 && vector_reserve(&probes->links, probes->links.count + 1) &&

@@ -2,15 +2,22 @@
 
 #include "base/text.h"
 #include "decode/direct_call.h"
+#include "process/dso_unwind.h"
 #include "unwind/arch/machines.h"
+#include "unwind/cfi/fde.h"
 #include "unwind/infer/code_graph.h"
 
 enum { MOST_ROUTINES = 48, SCANNED_BYTES = 1 << 16 };
 
 struct routine {
     struct binary *binary;
-    const struct symbol *symbol;
+    struct unwind_range code;
 };
+
+static struct routine routine_of(struct binary *binary, const struct symbol *symbol)
+{
+    return (struct routine){binary, {symbol->address, symbol->address + symbol->size}};
+}
 
 struct exit_search {
     struct probe_sites *sites;
@@ -54,7 +61,8 @@ static void add_site(struct exit_search *search, uint64_t elf_addr, enum probe_r
 static bool add_routine(struct exit_search *search, struct routine routine)
 {
     for (size_t i = 0; i < search->count; i++)
-        if (search->routines[i].symbol == routine.symbol)
+        if (search->routines[i].binary == routine.binary &&
+            search->routines[i].code.start == routine.code.start)
             return true;
     if (search->count == MOST_ROUTINES)
         return false;
@@ -62,13 +70,27 @@ static bool add_routine(struct exit_search *search, struct routine routine)
     return true;
 }
 
+/* A stripped function is known by its unwind rules. */
+static bool follow_unnamed(struct exit_search *search, struct binary *binary, uint64_t target)
+{
+    SCOPED(cfi_section) rules = {machine_of(arch_of_host()),
+                                 dso_unwind_section(binary, ".eh_frame"),
+                                 dso_unwind_section(binary, ".eh_frame_hdr")};
+    struct cfi_function function;
+    return cfi_function_before(&rules, target, &function) &&
+           range_contains(function.range, target) &&
+           add_routine(search, (struct routine){binary, function.range});
+}
+
 /* False if it is not known where a jump leads. */
 static bool follow(struct exit_search *search, uint64_t target)
 {
     struct binary *binary = search->source.context;
     const struct symbol *symbol = symbols_at(binary_symbols(binary), target);
-    if (!symbol || !symbol->is_stub)
-        return symbol && add_routine(search, (struct routine){binary, symbol});
+    if (!symbol)
+        return follow_unnamed(search, binary, target);
+    if (!symbol->is_stub)
+        return add_routine(search, routine_of(binary, symbol));
     const char *stub = symbol_name(binary_symbols(binary), symbol);
     SCOPED(buffer) name = {0};
     SCOPED(probed_function) callee = {0};
@@ -76,7 +98,7 @@ static bool follow(struct exit_search *search, uint64_t target)
     bool is_known = probed_function_find(&callee, buffer_text(&name), search->files->list.items,
                                          search->files->list.count, NULL);
     for (size_t i = 0; is_known && i < callee.copies.count; i++)
-        is_known = add_routine(search, (struct routine){callee.binary, callee.copies.items[i]});
+        is_known = add_routine(search, routine_of(callee.binary, callee.copies.items[i]));
     return is_known;
 }
 
@@ -102,11 +124,11 @@ static bool is_x86_jump(const struct exit_search *search, uint64_t elf_addr)
 }
 
 /* An indirect jump inside a frame is a switch, which may be very hot. */
-static void add_exits(struct exit_search *search, const struct symbol *symbol)
+static void add_exits(struct exit_search *search, struct unwind_range code)
 {
-    uint64_t entry = search->routines->symbol->address, end = symbol->address + symbol->size;
+    uint64_t entry = search->routines->code.start;
     bool has_frame = false, is_in_frame = false;
-    for (uint64_t at = symbol->address, size = 1; at < end; at += size) {
+    for (uint64_t at = code.start, size = 1; at < code.end; at += size) {
         const struct instruction own = code_graph_instruction(search->graph, at);
         uint64_t target = own.target_elf_addr;
         bool jumps = own.control == CONTROL_JUMPS || own.control == CONTROL_BRANCHES;
@@ -118,7 +140,7 @@ static void add_exits(struct exit_search *search, const struct symbol *symbol)
             add_site(search, at, PROBE_REENTRY);
         else if (own.control == CONTROL_RETURNS ||
                  (own.control == CONTROL_JUMPS_INDIRECTLY && !is_in_frame) ||
-                 (jumps && (target < symbol->address || target >= end) && !follow(search, target)))
+                 (jumps && !range_contains(code, target) && !follow(search, target)))
             add_site(search, at, PROBE_JUMP);
         has_frame |= change < 0;
         is_in_frame = own.control >= CONTROL_JUMPS ? has_frame : change ? change < 0 : is_in_frame;
@@ -151,7 +173,7 @@ static bool add_return_sites(struct exit_search *search, struct error *err)
             binary_read(function.binary, at, bytes, SCANNED_BYTES + DIRECT_CALL_MOST_BYTES);
         for (size_t i = 0; i < MIN(size, SCANNED_BYTES); i++) {
             uint64_t end = at + i + DIRECT_CALL_MOST_BYTES;
-            if (direct_call_target(arch_of_host(), bytes + i, end) == function.symbol->address)
+            if (direct_call_target(arch_of_host(), bytes + i, end) == function.code.start)
                 add_return_site(search, end - direct_call_bytes(arch_of_host()));
         }
     }
@@ -164,17 +186,17 @@ static bool is_go(struct binary *binary, const struct symbol *symbol)
            symbols_find(binary_symbols(binary), "runtime.main", NULL);
 }
 
-static bool add_copy(struct probe_sites *sites, struct routine function, uint16_t span,
-                     const struct code_files *files, struct error *err)
+static bool add_copy(struct probe_sites *sites, struct binary *binary, const struct symbol *symbol,
+                     uint16_t span, const struct code_files *files, struct error *err)
 {
     SCOPED(exit_search) search = {
-        sites, files, {function}, 1, is_go(function.binary, function.symbol) ? PROBE_IN_GO : 0};
-    probe_sites_add(sites, function.binary, function.symbol->address, 0,
+        sites, files, {routine_of(binary, symbol)}, 1, is_go(binary, symbol) ? PROBE_IN_GO : 0};
+    probe_sites_add(sites, binary, symbol->address, 0,
                     (union probe_cookie){.is = {PROBE_ENTRY | search.language, .span = span}});
     for (size_t i = 0; i < search.count; i++) {
         if (!turn_to(&search, search.routines[i].binary, err))
             return false;
-        add_exits(&search, search.routines[i].symbol);
+        add_exits(&search, search.routines[i].code);
     }
     return !search.has_unknown_exit || add_return_sites(&search, err);
 }
@@ -183,8 +205,7 @@ bool span_sites_add(struct probe_sites *sites, const struct probed_function *fun
                     uint16_t span, const struct code_files *files, struct error *err)
 {
     for (size_t i = 0; i < function->copies.count; i++)
-        if (!add_copy(sites, (struct routine){function->binary, function->copies.items[i]}, span,
-                      files, err))
+        if (!add_copy(sites, function->binary, function->copies.items[i], span, files, err))
             return false;
     return true;
 }
