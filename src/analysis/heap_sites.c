@@ -8,46 +8,52 @@
 
 /* The innermost frame of each kind, from a stack's root down to it. */
 struct candidates {
-    frame_id own, any;
-    bool is_managed; /* there is a managed frame */
+    frame_id own, caller, any; /* the second is outside the allocator, at least */
+    bool is_managed;           /* there is a managed frame */
 };
 
-static bool is_own(const struct profile *profile, function_id function, bool is_under_managed)
-{
-    return !function_has_trait(profile, function,
-                               LIBRARY_STANDARD | LIBRARY_ALLOCATOR |
-                                   (is_under_managed ? LIBRARY_INTERPRETER : 0));
-}
+enum search { FOR_CALLER, FOR_OWN, FOR_OWN_UNDER_MANAGED, SEARCH_COUNT };
 
-enum verdict { UNTRIED, OWN, NOT_OWN };
+static const enum library_trait PASSED_OVER[SEARCH_COUNT] = {
+    [FOR_CALLER] = LIBRARY_ALLOCATOR,
+    [FOR_OWN] = LIBRARY_ALLOCATOR | LIBRARY_STANDARD | LIBRARY_STARTUP,
+    [FOR_OWN_UNDER_MANAGED] = LIBRARY_ALLOCATOR | LIBRARY_STANDARD | LIBRARY_INTERPRETER,
+};
 
-static frame_id own_frame(const struct profile *profile, frame_id id, bool is_under_managed,
-                          uint8_t (*verdicts)[2])
+enum verdict { UNTRIED, FITS, IS_PASSED_OVER };
+
+/* `otherwise` if neither the frame fits nor one that it is inlined into. */
+static frame_id find_frame(const struct profile *profile, frame_id id, enum search search,
+                           uint8_t (*verdicts)[SEARCH_COUNT], frame_id otherwise)
 {
     for (; id; id = profile->frames.items[id].outer) {
         function_id function = profile->frames.items[id].function;
-        uint8_t *verdict = &verdicts[function][is_under_managed];
+        uint8_t *verdict = &verdicts[function][search];
         if (*verdict == UNTRIED)
-            *verdict = is_own(profile, function, is_under_managed) ? OWN : NOT_OWN;
-        if (*verdict == OWN)
-            break;
+            *verdict =
+                function_has_trait(profile, function, PASSED_OVER[search]) ? IS_PASSED_OVER : FITS;
+        if (*verdict == FITS)
+            return id;
     }
-    return id;
+    return otherwise;
 }
 
 static struct candidates *place_stacks(const struct profile *profile)
 {
-    AUTO_FREE uint8_t(*verdicts)[2] = array_new(profile->functions.count, sizeof *verdicts);
+    AUTO_FREE uint8_t(*verdicts)[SEARCH_COUNT] =
+        array_new(profile->functions.count, sizeof *verdicts);
     struct candidates *places = verdicts ? array_new(profile->stacks.count, sizeof *places) : NULL;
     for (stack_id id = 1; places && id < profile->stacks.count; id++) {
         struct stack_node node = profile->stacks.items[id];
         const struct location *location = &profile->locations.items[node.location];
         struct candidates outer = places[node.caller];
-        frame_id own = location->kind == CODE_MARKER || location->kind == CODE_KERNEL
-                           ? 0
-                           : own_frame(profile, location->frame, outer.is_managed, verdicts);
-        places[id] = (struct candidates){own ? own : outer.own, location->frame,
-                                         outer.is_managed || location->kind == CODE_MANAGED};
+        frame_id frame =
+            location->kind == CODE_MARKER || location->kind == CODE_KERNEL ? 0 : location->frame;
+        enum search search = outer.is_managed ? FOR_OWN_UNDER_MANAGED : FOR_OWN;
+        places[id] = (struct candidates){
+            find_frame(profile, frame, search, verdicts, outer.own),
+            find_frame(profile, frame, FOR_CALLER, verdicts, outer.caller), location->frame,
+            outer.is_managed || location->kind == CODE_MANAGED};
     }
     return places;
 }
@@ -106,7 +112,7 @@ static bool add_row(struct summing *summing, size_t row, enum heap_event event)
     const struct profile *profile = summing->profile;
     struct heap_sites *sites = summing->sites;
     struct candidates place = summing->places[profile->samples.stack[row]];
-    frame_id frame = place.own ? place.own : place.any;
+    frame_id frame = place.own ? place.own : place.caller ? place.caller : place.any;
     function_id function = profile->frames.items[frame].function;
     uint32_t *index = &summing->site_of_function[function];
     if (!*index && !vector_push(&sites->rows, (struct heap_site){function}))
@@ -128,6 +134,8 @@ bool heap_sites_init(struct heap_sites *sites, const struct profile *profile, st
                                array_new(profile->functions.count, sizeof(uint32_t))};
     if (!summing.places || !summing.site_of_function)
         return fail_memory(err);
+    const char *period = profile_property(profile, PROPERTY_FACT, FACT_HEAP_PERIOD);
+    sites->period = period ? strtoll(period, NULL, 10) : 0;
     for (size_t row = 0; row < profile->samples.rows; row++) {
         enum heap_event event = heap_event_of(&events, profile->samples.event[row]);
         if (event != HEAP_EVENT_COUNT && !add_row(&summing, row, event))

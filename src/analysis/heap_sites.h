@@ -19,7 +19,7 @@ struct heap_sites {
     VECTOR(struct heap_site) rows;
     struct heap_figures whole;
     uint64_t samples;
-    /* The longest that a sample had; 0 if all is exact, and negative if that is not known. */
+    /* The longest in the recording; 0 if all is exact, and negative if that is not known. */
     int64_t period;
     int64_t peak_ns;
 };

@@ -22,6 +22,9 @@ enum heap_event {
 /* The keys of all notes on the heap start so. */
 #define NOTE_HEAP "heap_"
 
+/* The longest period so far, in bytes, unless all was taken. It bounds what drew no sample. */
+#define FACT_HEAP_PERIOD "heap_period"
+
 struct heap_events {
     event_id ids[HEAP_EVENT_COUNT]; /* or NO_EVENT */
 };

@@ -15,6 +15,8 @@ enum library_trait {
     LIBRARY_ALLOCATOR = 1 << 3,
     /* The native code of a runtime, which works for the managed frame that called it. */
     LIBRARY_INTERPRETER = 1 << 4,
+    /* What starts a program, and so lies under all of it. */
+    LIBRARY_STARTUP = 1 << 5,
 };
 
 /* Any of them, if `trait` is a set. */

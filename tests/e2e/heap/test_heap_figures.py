@@ -42,6 +42,15 @@ def test_a_large_program_gets_estimates_with_margins_beside_its_cpu_time(anyone,
     assert report["event"] == "cpu-clock" and report["weight"] > 0
 
 
+def test_what_drew_no_sample_is_not_called_exact(cairn, allocations):
+    cairn.record("--heap", "--heap-period", "1G", allocations, "leaks", 1)
+    heap = cairn.json("heap", "--focus", "leak")
+    assert not heap["exact"] and abs(heap["inuse_space"] - 200) <= heap["inuse_space_margin"]
+    cairn.record("--heap", allocations, "leaks", 20000)
+    for selection in (["--focus", "cache"], ["--to", "0.001"]):
+        assert not cairn.json("heap", *selection)["exact"]
+
+
 def test_estimates_are_unbiased_and_within_their_margins(cairn, allocations):
     runs = 100
     sizes = [16 << i % 14 for i in range(200)]

@@ -1,5 +1,9 @@
 #include "record/linux/heap/heap_recorder.h"
 
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "base/numbers.h"
 #include "base/quantity.h"
 #include "base/text.h"
 #include "profile/heap_events.h"
@@ -128,11 +132,21 @@ static void note_programs(struct heap_recorder *heap, struct heap_gaps *gaps)
              (int)gaps->bypassed.size - 2, buffer_text(&gaps->bypassed) + 1);
 }
 
+static void state_period(const struct heap_recorder *heap, uint64_t period)
+{
+    char text[24];
+    snprintf(text, sizeof text, "%" PRIu64, period);
+    if (period > 1)
+        profile_set_property(recording_profile(heap->recording), PROPERTY_FACT, FACT_HEAP_PERIOD,
+                             text);
+}
+
 uint64_t heap_recorder_conclude(struct heap_recorder *heap, int64_t end_ns, bool is_last)
 {
     if (!heap->tracker)
         return 0;
     struct heap_gaps *gaps = heap_tracker_end_interval(heap->tracker, end_ns, is_last);
+    state_period(heap, MAX(heap->targets.period, gaps->longest_period));
     note_programs(heap, gaps);
     if (gaps->lost_samples)
         note(heap, NOTE_HEAP "lost_samples",

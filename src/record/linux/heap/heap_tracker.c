@@ -209,6 +209,7 @@ static void take_sample(struct heap_tracker *tracker, struct heap_process *proce
     const struct task task = {ledger->now_ns, process->pid,
                               process->has_foreign_tids || sample->tid <= 0 ? process->pid
                                                                             : sample->tid};
+    tracker->gaps.longest_period = MAX(tracker->gaps.longest_period, sample->period);
     struct sample row;
     if (pipeline_is_paused(ledger->pipeline, task.time_ns) ||
         !sent_stacks_describe(&process->stacks, &tracker->memo, ledger->pipeline, sample, task,

@@ -34,6 +34,7 @@ void heap_tracker_note_exit(struct heap_tracker *tracker, struct task task);
 struct heap_gaps {
     struct buffer untraced, bypassed;
     uint64_t untraced_count, lost_samples, lost_frees;
+    uint64_t longest_period; /* of any sample so far, in earlier intervals too */
 };
 
 /* Writes the interval's last rows, and hands on what is live unless it `is_last`. The answer is
