@@ -1,5 +1,6 @@
 """Running and static programs, whose allocators get probes."""
 import signal
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -8,7 +9,7 @@ from support.heap import (ALLOCATORS, EXACT, FAMILY, MAPPINGS, MIB, figures_of, 
                           sites_of, with_allocator)
 from support.live import (await_ready, finish, need_bpf, passes_through, proceed, recording,
                           running, wait_until)
-from support.machine import kernel_release
+from support.machine import kernel_release, need_conda_program
 
 
 @pytest.fixture
@@ -75,6 +76,29 @@ def test_estimates_from_probes_lie_within_their_margins(prober, allocations):
         site = sites[name]
         assert abs(site["alloc_space"] - allocated) <= 2.5 * site["alloc_space_margin"]
     assert sites["churn"]["inuse_space"] == 0 and sites["leak"]["alloc_space_margin"] < 500000
+
+
+@pytest.mark.extended
+def test_redis_is_traced_though_its_jemalloc_is_inlined(prober):
+    server, socket = need_conda_program("redis-server"), prober.folder / "socket"
+
+    def ask(*words):
+        return subprocess.check_output([server.with_name("redis-cli"), "-s", "socket", *words],
+                                       cwd=prober.folder)
+
+    with subprocess.Popen([server, "--port", "0", "--unixsocket", "socket", "--save", "",
+                           "--enable-debug-command", "yes"], cwd=prober.folder) as target:
+        try:
+            wait_until(socket.exists)
+            with recording(prober, *EXACT, "-p", target.pid) as recorder:
+                ask("debug", "populate", "2000", "key", "1000")
+                ask("flushall", "sync")
+                recorder.send_signal(signal.SIGINT)
+                finish(recorder)
+        finally:
+            target.terminate()
+    heap = prober.json("heap")
+    assert 2000 * 1000 < heap["peak_space"] < 2000 * 1300 and heap["inuse_space"] < 100000
 
 
 def test_probes_reach_only_the_target_and_die_with_cairn(prober, allocations):

@@ -158,7 +158,7 @@ int on_entry(volatile __u64 *regs)
         call->sp = 0;
     if (sp < call->sp)
         return 0;
-    int counts = 1;
+    int counts = kind != CALL_CONTROL;
     if (kind == CALL_REALLOC || kind == CALL_REALLOCARRAY)
         free_block(&hit, first);
     else if (kind == CALL_MUNMAP || kind == CALL_MREMAP ||

@@ -13,6 +13,7 @@ enum probed_call {
     CALL_REALLOCARRAY,   /* (block, count, size) */
     CALL_MMAP,
     CALL_MREMAP,
+    CALL_CONTROL, /* what it maps is the allocator's own */
     /* The return from these needs no probe. */
     CALL_FREE,
     CALL_MUNMAP,

@@ -36,6 +36,19 @@ static const struct named_call FUNCTIONS[] = {
     {"memalign", CALL_MEMALIGN},
     {"aligned_alloc", CALL_MEMALIGN},
     {"posix_memalign", CALL_POSIX_MEMALIGN},
+    {"mallctl", CALL_CONTROL},
+    {0},
+};
+
+/* Redis is optimized at link time, which inlines its jemalloc's fast paths into these. */
+static const struct named_call REDIS_WRAPPERS[] = {
+    {"zfree", CALL_FREE},
+    {"zfree.part.0", CALL_FREE}, /* callers that have tested for NULL enter here */
+    {"zfree_usable", CALL_FREE},
+    {"zmalloc", CALL_MALLOC},
+    {"zmalloc_usable", CALL_MALLOC},
+    {"ztrymalloc", CALL_MALLOC},
+    {"ztrymalloc_usable", CALL_MALLOC},
     {0},
 };
 
@@ -124,6 +137,9 @@ bool allocator_functions_init(struct allocator_functions *functions, struct bina
         if (has_function(binary, "", SIGNS_OF_OPERATORS[i]) &&
             !add_functions(functions, binary, "", OPERATORS))
             return false;
+    if (has_function(binary, "je_", "malloc") && has_function(binary, "", "zmalloc_used_memory") &&
+        !add_functions(functions, binary, "", REDIS_WRAPPERS))
+        return false;
     return add_functions(functions, binary, "", CXX_RUNTIME);
 }
 
