@@ -8,12 +8,15 @@
 #define ANY_CODE UINT64_MAX
 
 enum { MOST_FRAMES = 1 << 18, MOST_THREADS = 1 << 12, MOST_EXAMINED_CALLS = 128 };
+enum { RECENT_LOOKS = 8 };
 
 struct seen_thread {
     uint64_t state;
     int64_t looked_ns;
-    uint32_t innermost; /* of the latest look; 0 if that found nothing */
-    uint32_t earlier;   /* of the look before it */
+    uint32_t innermost;            /* of the latest look; 0 if that found nothing */
+    uint32_t earlier;              /* of the look before it */
+    uint32_t recent[RECENT_LOOKS]; /* a ring, without repeats in a row */
+    size_t recent_count;           /* of all that it has held */
 };
 
 /* One guess. */
@@ -22,6 +25,7 @@ struct guess {
     struct python_codes *codes;
     const struct raw_sample *sample;
     const struct unwind_frames *native;
+    const struct seen_thread *thread;
     uint32_t calls; /* of the eval loop, in the native stack */
     struct python_stack *stack;
 };
@@ -101,6 +105,9 @@ static bool look(const struct guess *guess, struct seen_thread *thread)
             !(thread->innermost = note_frame(guess, live, thread->innermost, calls)))
             return false;
     }
+    if (thread->innermost &&
+        thread->innermost != thread->recent[thread->recent_count % RECENT_LOOKS])
+        thread->recent[++thread->recent_count % RECENT_LOOKS] = thread->innermost;
     return true;
 }
 
@@ -182,6 +189,37 @@ static bool has_all_calls(const struct guess *guess)
     return guess->native->end == WALK_COMPLETE;
 }
 
+/* The innermost frame that has stayed on its line from well before the sample until after it, while
+ * those inside it came and went. None for a cut stack, in which its call cannot be told.
+ * A caller's id is less than those of its callees. */
+static struct seen_frame steady_frame(const struct guess *guess)
+{
+    uint32_t shared = has_all_calls(guess) ? guess->thread->innermost : 0;
+    for (size_t i = 0; i < RECENT_LOOKS; i++) {
+        for (uint32_t other = guess->thread->recent[i]; shared && shared != other;) {
+            uint32_t *deeper = shared > other ? &shared : &other;
+            *deeper = frame_of(guess->guesser, *deeper).caller;
+        }
+    }
+    return frame_of(guess->guesser, shared);
+}
+
+/* For a call whose innermost function no look has found there. `expected` is left at the next. */
+static bool push_unseen(const struct guess *guess, struct python_frame leaf, code_key outer,
+                        struct seen_frame *expected)
+{
+    if (leaf.code && !push_frame(guess, leaf.code, leaf.offset, leaf.call))
+        return false;
+    if (leaf.code && guess->codes->plan->layout.minor < 11)
+        return true;
+    const struct seen_frame steady = steady_frame(guess);
+    if (steady.calls == guess->calls - leaf.call && steady.outer == outer &&
+        steady.code != leaf.code)
+        *expected = steady;
+    return push_frame(guess, 0, NO_OFFSET, leaf.call) &&
+           (!expected->calls || push_run(guess, expected, leaf.call));
+}
+
 /* Appends the frames of a call, in which `leaf` ran, and outside which `outer` did. `expected` is
  * what the look that has served so far found there, and is left at the next call. */
 static bool push_call(const struct guess *guess, struct python_frame leaf, code_key outer,
@@ -195,11 +233,8 @@ static bool push_call(const struct guess *guess, struct python_frame leaf, code_
     }
     if (leaf.code && leaf.offset != NO_OFFSET)
         expected->offset = leaf.offset;
-    if (expected->calls)
-        return push_run(guess, expected, leaf.call);
-    bool is_whole = leaf.code && guess->codes->plan->layout.minor < 11;
-    return (!leaf.code || push_frame(guess, leaf.code, leaf.offset, leaf.call)) &&
-           (is_whole || push_frame(guess, 0, NO_OFFSET, leaf.call));
+    return expected->calls ? push_run(guess, expected, leaf.call)
+                           : push_unseen(guess, leaf, outer, expected);
 }
 
 static bool guess_by_evidence(const struct guess *guess, const struct eval_loop *loop)
@@ -219,8 +254,9 @@ static bool guess_by_evidence(const struct guess *guess, const struct eval_loop 
 }
 
 /* A copy that leads to no call is of a long stay in C, and the thread must be seen to stay. */
-static bool guess_by_look(const struct guess *guess, const struct seen_thread *thread)
+static bool guess_by_look(const struct guess *guess)
 {
+    const struct seen_thread *thread = guess->thread;
     struct seen_frame found = frame_of(guess->guesser, thread->innermost);
     bool agrees = has_all_calls(guess) ? found.calls == guess->calls : found.calls >= guess->calls;
     if (agrees && thread->looked_ns - guess->sample->task.time_ns <= PROMPT_NS &&
@@ -233,14 +269,13 @@ bool guess_stack(struct guesser *guesser, struct python_codes *codes, const stru
                  const struct raw_sample *sample, const struct unwind_frames *native,
                  struct python_stack *stack)
 {
-    const struct guess guess = {guesser, codes, sample, native, eval_loop_count(loop, native),
-                                stack};
+    struct guess guess = {
+        guesser, codes, sample, native, .calls = eval_loop_count(loop, native), .stack = stack};
     stack->guessed = true;
     if (!guess.calls && has_all_calls(&guess))
         return true;
-    const struct seen_thread *thread = require_thread(&guess);
-    if (!thread || codes->live->was_denied)
-        return thread;
+    if (!(guess.thread = require_thread(&guess)) || codes->live->was_denied)
+        return guess.thread;
     return guess.calls && has_stack_copy(sample) ? guess_by_evidence(&guess, loop)
-                                                 : guess_by_look(&guess, thread);
+                                                 : guess_by_look(&guess);
 }

@@ -5,7 +5,8 @@
  * registers and stack tell which function each call of the eval loop ran at its instant
  * (running_code.h). From 3.11 on, the same call has also run some of that function's callers. They
  * are taken from the latest look that found it, with the next call further out in the same function
- * as now. What no look vouches for is unknown.
+ * as now. If there is none, its nearest callers are unknown, and further out come the frames that
+ * all recent looks share.
  */
 #pragma once
 
