@@ -68,23 +68,34 @@ static bool prune_stacks(struct profile *profile, const bool *removed, const boo
     return true;
 }
 
-/* By location. What was inlined into plumbing goes with it. */
-static bool *find_plumbing(const struct profile *profile)
+enum verdict { UNTRIED, PLUMBING, OTHER };
+
+/* `verdicts` are by function. */
+static bool is_plumbing(const struct profile *profile, uint8_t *verdicts, frame_id frame)
 {
-    enum verdict { UNTRIED, PLUMBING, OTHER };
+    function_id function = profile->frames.items[frame].function;
+    if (verdicts[function] == UNTRIED)
+        verdicts[function] = function_is_plumbing(profile, function) ? PLUMBING : OTHER;
+    return verdicts[function] == PLUMBING;
+}
+
+/* By location. What was inlined into plumbing goes with it. Plumbing that was inlined into other
+ * code is taken off its location. */
+static bool *find_plumbing(struct profile *profile)
+{
+    const struct frame *frames = profile->frames.items;
     AUTO_FREE uint8_t *verdicts = array_new(profile->functions.count, sizeof *verdicts);
     bool *plumbing = verdicts ? array_new(profile->locations.count, sizeof *plumbing) : NULL;
     for (location_id id = 1; plumbing && id < profile->locations.count; id++) {
-        const struct location *location = &profile->locations.items[id];
+        struct location *location = &profile->locations.items[id];
         if (location->kind != CODE_USER && location->kind != CODE_JIT)
             continue;
-        const struct frame *frame = &profile->frames.items[location->frame];
-        while (frame->outer)
-            frame = &profile->frames.items[frame->outer];
-        uint8_t *verdict = &verdicts[frame->function];
-        if (*verdict == UNTRIED)
-            *verdict = function_is_plumbing(profile, frame->function) ? PLUMBING : OTHER;
-        plumbing[id] = *verdict == PLUMBING;
+        frame_id outermost = location->frame;
+        while (frames[outermost].outer)
+            outermost = frames[outermost].outer;
+        plumbing[id] = is_plumbing(profile, verdicts, outermost);
+        while (!plumbing[id] && is_plumbing(profile, verdicts, location->frame))
+            location->frame = frames[location->frame].outer;
     }
     return plumbing;
 }
