@@ -49,6 +49,17 @@ const char *language_of_module(const char *path)
     return NULL;
 }
 
+const char *source_short_name(const char *path)
+{
+    const char *name = text_base_name(path);
+    if (name == path ||
+        !(text_starts_with(name, "__init__.py") || text_starts_with(name, "__main__.py")))
+        return name;
+    for (name--; name > path && name[-1] != '/';)
+        name--;
+    return name;
+}
+
 bool profile_has_managed_code(const struct profile *profile)
 {
     for (module_id id = 1; id < profile->modules.count; id++)

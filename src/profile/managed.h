@@ -26,4 +26,7 @@ location_id profile_managed_location(struct profile *profile, enum language lang
 /* The language that a module's path stands for, such as "python"; or NULL. */
 const char *language_of_module(const char *path);
 
+/* The end of a path that tells a reader which source it is: "parser.py", "json/__init__.py". */
+const char *source_short_name(const char *path);
+
 bool profile_has_managed_code(const struct profile *profile);

@@ -25,7 +25,7 @@ struct function_place function_place_of(struct function_facts facts)
     bool by_file = is_placed_by_file(facts);
     uint32_t line = by_file ? facts.line : 0;
     snprintf(place.text, sizeof place.text, "%.*s%s%.0u", NAME_MAX,
-             by_file ? text_base_name(facts.file) : facts.module, line ? ":" : "", line);
+             by_file ? source_short_name(facts.file) : facts.module, line ? ":" : "", line);
     return place;
 }
 

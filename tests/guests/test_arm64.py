@@ -179,7 +179,7 @@ def test_python_stacks_are_those_that_it_sees(folder):
     guest.copy(SCRIPTS / "still.py", "still.py")
     record = "cairn record -F 499 python3.11 -S /still.py 0.2 spin 5"
     steps = guest.run({"bpf": record, "perf": "echo 2 >/proc/sys/kernel/perf_event_paranoid\n"
-                                              f"su nobody -c '{record}'"})
+                                              f"su nobody -c '{record}'"}, seconds=600)
     for method, step in steps.items():
         step.check().cairn.privileged = method == "bpf"
         assert_own_view(step.cairn, step.stdout)

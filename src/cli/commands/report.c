@@ -1,11 +1,11 @@
 /* cairn report: self and total cost, by function or by something coarser or finer. */
-#include "base/text.h"
 #include "cli/input_options.h"
 #include "cli/print_costs.h"
 #include "cli/report/attribute_table.h"
 #include "cli/report/event_columns.h"
 #include "cli/report/wait_table.h"
 #include "engine/find_roots.h"
+#include "profile/managed.h"
 #include "query/condense.h"
 #include "query/flat_profile.h"
 
@@ -213,7 +213,7 @@ static void add_code_cells(struct table *table, enum flat_key key, const struct 
         table_cell(table, subject->name);
         table_cell(table, subject->module);
     } else if (key == FLAT_LINE) {
-        table_cell(table, subject->line ? text_base_name(subject->name) : "");
+        table_cell(table, subject->line ? source_short_name(subject->name) : "");
         table_cell(table, subject->function
                               ? profile_function_name(labeller->profile, subject->function)
                               : subject->name);

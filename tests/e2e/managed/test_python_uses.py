@@ -143,3 +143,34 @@ def test_roots_are_a_servers_handlers(cairn, python, kind):
     assert (loop["threads"] > 9) == (kind == "threads")
     assert {root.get("via", root["name"]) for root in loop["roots"][:2]} == (
         {"list_goods", "take_order"} if kind == "asyncio" else {"Shop.do_GET", "Shop.do_POST"})
+
+
+def test_a_function_that_no_look_finds_keeps_its_steady_callers(unprivileged, python):
+    record_script(unprivileged, python, "ever_new.py")
+    brief = [each for each in samples_of(unprivileged) if "brief" in each.functions]
+    callers = [{"before", "after"} & {*each.functions} for each in brief]
+    assert sum(map(bool, callers)) > 0.5 * len(brief) > 50
+    for each, found in zip(brief, callers):
+        number = int(Path(each.python[-1].file).name)
+        assert found <= {"before" if number < 3000 else "after"}
+
+
+def test_a_package_is_named_by_its_folder(cairn, python, folder):
+    (folder / "shop").mkdir()
+    (folder / "shop/__init__.py").write_text(SPINNER.format(0.3) + "Job().run()")
+    cairn.record(python, "-B", "-c", "import shop")
+    assert " shop/__init__.py:3\n" in cairn.run("report").stdout
+    assert " shop/__init__.py:6 " in cairn.run("report", "--by", "line").stdout
+
+
+def test_what_is_inlined_into_the_collector_is_hidden(cairn, python):
+    cairn.record(python, "-c", "import gc; kept = [[] for _ in range(300_000)]\n"
+                               "for _ in range(20): gc.collect()")
+
+    def inlined(*options):
+        return {stack[-1] for stack in cairn.stacks("--no-kernel", *options)
+                if stack[-2] == "gc_collect_main" and stack[-1].endswith("_[i]")}
+
+    if not inlined("--interpreter-frames"):
+        pytest.skip("python3-dbg is not installed")
+    assert not inlined()
