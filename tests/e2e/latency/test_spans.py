@@ -101,6 +101,12 @@ def test_very_many_are_counted_in_few_rows_and_leave_stacks_whole(cairn, calls):
     assert len(cairn.json("spans", "--longest", "-n", 0)["longest"]) < 50000
 
 
+def test_a_probe_on_a_push_leaves_stacks_whole(cairn, calls):
+    need_bpf(cairn)
+    cairn.record("-F", 4999, "--span", "pusher", calls, "pushes", 100000)
+    assert share(cairn.stacks("--focus", "pusher"), "main") > 0.995
+
+
 def test_a_new_process_is_probed(cairn, calls):
     need_bpf(cairn)
     result = cairn.record("--span", "tick", "-e", "call:tick", calls, "child", 100)

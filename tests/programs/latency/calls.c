@@ -34,6 +34,20 @@ static FRAME void *seldom(void *count)
     return NULL;
 }
 
+/* On x86-64 its first instruction is a push of one byte, which a breakpoint covers exactly. */
+#ifdef __x86_64__
+void pusher(void);
+__asm__(".text; .globl pusher; .type pusher, @function; pusher: .cfi_startproc;"
+        "push %rbx; .cfi_def_cfa_offset 16; .cfi_offset %rbx, -16; mov %rdi, %rbx;"
+        "pop %rbx; .cfi_def_cfa_offset 8; .cfi_restore %rbx; xor %eax, %eax; ret;"
+        ".cfi_endproc; .size pusher, . - pusher");
+#else
+PLAIN void pusher(void)
+{
+    sink++;
+}
+#endif
+
 static long now_ns(void)
 {
     struct timespec now;
@@ -134,6 +148,9 @@ int main(int argc, char **argv)
     } else if (!strcmp(argv[1], "requests")) {
         for (long i = 0; i < count; i++)
             printf("%ld\n", handle(i));
+    } else if (!strcmp(argv[1], "pushes")) {
+        for (long i = 0; i < count; i++)
+            pusher();
     } else if (!strcmp(argv[1], "closes")) {
         for (long i = 0; i < count; i++)
             close(100 + i % 4 / 3);

@@ -91,7 +91,7 @@ static __always_inline int capture_user_stack(void *context, enum capture_purpos
     __u64 sp = regs->sp;
     if (task->mm && sp > RED_ZONE_BYTES) {
         summary->space = address_space_of(task);
-        summary->true_pc = purpose <= FOR_WAIT ? pc_before_uprobe(task, regs->PROGRAM_COUNTER) : 0;
+        summary->true_pc = purpose <= FOR_WAIT ? pc_before_uprobe(task, regs) : 0;
         if (purpose != FOR_WAIT && !summary->true_pc)
             frame_count = walk_user_stack(buffer, regs, likely_stack_end(task, sp));
         if ((!frame_count && !copy_stacks(context, buffer, purpose, task, sp)) ||

@@ -17,7 +17,6 @@ struct vm_area_struct {
 enum { FIRST_ARGUMENT = 0, SECOND_ARGUMENT = 1, SAVED_GO_G = 28, SAVED_SP = 31 };
 enum { SAVED_LINK = 30, RETURN_ADDRESS_IS_PUSHED = 0 };
 #define SAVED_CALL(words) ((words)[33] & 0x10 ? -1 : (int)(words)[35]) /* not a 32-bit one */
-#define BREAKPOINT_BYTES 0 /* that the program counter has passed at the trap */
 #define THREAD_POINTER uw.tp_value
 #define STORAGE_POINTS_AT_ITSELF 0
 #define PROGRAM_COUNTER pc
@@ -46,7 +45,7 @@ struct thread_struct {
 enum { FIRST_ARGUMENT = 14, SECOND_ARGUMENT = 13, SAVED_GO_G = 1, SAVED_SP = 19 };
 enum { SAVED_LINK = 0, RETURN_ADDRESS_IS_PUSHED = 1 };
 #define SAVED_CALL(words) ((__u16)(words)[17] == 0x23 ? -1 : (int)(words)[15])
-#define BREAKPOINT_BYTES 1
+#define TRAP_PASSES_BREAKPOINT /* the program counter is then one byte further */
 #define THREAD_POINTER fsbase
 #define STORAGE_POINTS_AT_ITSELF 1
 #define PROGRAM_COUNTER ip
@@ -61,7 +60,7 @@ enum { SAVED_LINK = 0, RETURN_ADDRESS_IS_PUSHED = 1 };
 #define UCONTEXT_SP 160
 #define LEAST_SIGNAL_FRAME_BYTES 896
 struct pt_regs {
-    unsigned long bp, ip, sp, r14;
+    unsigned long ax, bx, bp, ip, sp, r14;
 };
 struct thread_struct {
     unsigned long fsbase;
