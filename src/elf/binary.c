@@ -230,7 +230,9 @@ bool binary_name_variable(struct binary *binary, uint64_t address, struct buffer
         !elf_table_find_variable(binary->file, elf_dynamic_table(binary->file), address, &symbol,
                                  &name))
         return false;
-    demangle(to, buffer_text(&name));
+    SCOPED(buffer) plain = {0};
+    buffer_put(&plain, name.bytes, name_length_without_clone(buffer_text(&name)));
+    demangle(to, buffer_text(&plain));
     if (address != symbol.st_value)
         buffer_printf(to, "+%u", (unsigned)(address - symbol.st_value));
     return true;

@@ -13,7 +13,8 @@
 
 #include "../recording/spin.h"
 
-static pthread_mutex_t index_lock = PTHREAD_MUTEX_INITIALIZER;
+/* As link-time optimization renames it. */
+static pthread_mutex_t index_lock __asm__("index_lock.lto_priv.0") = PTHREAD_MUTEX_INITIALIZER;
 static struct {
     char before[40];
     pthread_mutex_t lock;
