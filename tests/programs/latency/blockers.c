@@ -58,9 +58,17 @@ static FRAME void *hold_index(void *unused)
     return unused;
 }
 
+static void *sleep_on(void *unused)
+{
+    pthread_setname_np(pthread_self(), "sleeper");
+    pause();
+    return unused;
+}
+
 static void chain(void)
 {
-    pthread_t threads[2];
+    pthread_t threads[2], sleeper;
+    pthread_create(&sleeper, NULL, sleep_on, NULL);
     pthread_barrier_init(&step, NULL, 3);
     pthread_create(&threads[0], NULL, hold_journal, NULL);
     pthread_create(&threads[1], NULL, hold_index, NULL);
