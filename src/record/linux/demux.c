@@ -293,7 +293,7 @@ static void take_probed(struct demux *demux, const struct batch *batch,
 static void take_hit(struct demux *demux, const struct probe_hit *hit)
 {
     known_processes_require(&demux->known_processes, hit->pid);
-    if (hit->pid != demux->before_exec)
+    if (hit->pid != demux->before_exec && hit->time_ns >= demux->probes->armed_ns)
         span_tracker_take(demux->probes->spans, hit);
 }
 

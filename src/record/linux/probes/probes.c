@@ -2,6 +2,7 @@
 
 #include "base/quantity.h"
 #include "base/text.h"
+#include "os/clock.h"
 #include "record/linux/capture/saved_place.h"
 #include "record/linux/events/event_parse.h"
 #include "record/linux/probes/span_sites.h"
@@ -252,7 +253,10 @@ bool probes_start(struct probes *probes, const struct linux_options *options,
     if (probes->has_spans &&
         !(probes->spans = span_tracker_new(probes->recording, probes->pipeline, options->spans)))
         return fail_memory(err);
-    return attach_sites(probes, options, target, err) && attach_tracepoints(probes, err);
+    if (!attach_sites(probes, options, target, err))
+        return false;
+    probes->armed_ns = clock_monotonic_ns();
+    return attach_tracepoints(probes, err);
 }
 
 void probes_stop(struct probes *probes, int64_t now_ns)
