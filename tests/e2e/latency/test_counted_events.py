@@ -66,7 +66,9 @@ def test_fields_are_labels(cairn, calls):
 def test_a_tracepoint_has_the_kernels_frames(cairn):
     need_bpf(cairn)
     cairn.record("-e", "sched:sched_switch", "sleep", 0.05)
-    assert any("do_nanosleep_[k]" in stack and "schedule" in stack[-1] for stack in cairn.stacks())
+    # While another tool listens too, the kernel calls both from one more function.
+    assert any("do_nanosleep_[k]" in stack and "__schedule_[k]" in stack[-2:]
+               for stack in cairn.stacks())
 
 
 def test_a_usdt_probe(cairn, compiled):
