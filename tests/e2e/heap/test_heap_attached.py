@@ -120,6 +120,14 @@ def test_a_static_command_is_traced_but_not_its_forks(prober, compiled):
     assert "in_child" not in sites_of(heap) and "do not follow a fork" in messages
 
 
+@pytest.mark.extended
+def test_a_static_program_that_a_probed_one_becomes_is_told_of(prober, compiled):
+    launcher = compiled("heap/launcher.c", "-static")
+    program = compiled("heap/allocations.c", "-pthread", "-static")
+    assert "not traced" in prober.record("--heap", launcher, program, "leaks", 1).stderr
+    assert "not traced" not in prober.record("--heap", launcher, launcher).stderr
+
+
 def test_a_running_process_needs_privilege(unprivileged, allocations):
     with running(allocations, "waiting", **unprivileged.identity) as target:
         messages = unprivileged.record("--heap", "-p", target.pid, status=1).stderr

@@ -152,7 +152,8 @@ void heap_tracker_note_exec(struct heap_tracker *tracker, struct task task, cons
     if (!tracker)
         return;
     struct heap_process *earlier = find_process(tracker, task.pid);
-    bool is_probed = earlier && earlier->is_probed;
+    /* A command's probes are in its first program. In a later one, only a record proves them. */
+    bool is_probed = earlier && earlier->is_probed && !earlier->is_execed;
     if (earlier && !earlier->is_execed)
         earlier->start_ns = task.time_ns; /* it was only forked for this */
     struct heap_process *process = start_process(tracker, task, name);
@@ -256,6 +257,7 @@ static void take_record(struct heap_tracker *tracker, const struct heap_run *run
         find_process(tracker, run->pid ? run->pid : (int32_t)record->seal);
     if (!process || process->has_library != (run->pid != 0))
         return;
+    process->is_probed |= !run->pid;
     if ((record->kind == HEAP_ALLOCATION || record->kind == HEAP_MAPPING) &&
         is_sound((const struct heap_sample *)record))
         take_sample(tracker, process, (const struct heap_sample *)record);
