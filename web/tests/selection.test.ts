@@ -103,6 +103,13 @@ test("real waits are drawn, and idle threads are left out", async (viewer) => {
   await viewer.equalsReport("--no-idle", ...(await viewer.drag(0.2, 0.7)));
 });
 
+test("the idle time of real firmware is left out", async (viewer) => {
+  await viewer.open("firmware.cairn");
+  await viewer.equalsReport();
+  await viewer.click("No idle threads");
+  await viewer.equalsReport("--no-idle");
+});
+
 test("real waits for work are left out, and their workers stay", async (viewer) => {
   await viewer.open("workers.cairn");
   await viewer.click("No idle threads");

@@ -270,6 +270,7 @@ static void pack_samples(struct packer *packer, const struct samples *samples,
     COLUMN("sampleEnd", count, walk_end_if_known(samples->status[order[i]].end));
     COLUMN("sampleState", count, MIN((unsigned)samples->status[order[i]].state, STATE_COUNT));
     COLUMN("sampleGuessed", count, samples->status[order[i]].guessed);
+    COLUMN("sampleIdle", count, samples_labels(samples, order[i]) != 0);
 }
 
 static void pack_heap_sizes(struct packer *packer, const struct profile *page)

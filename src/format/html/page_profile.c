@@ -1,5 +1,6 @@
 #include "format/html/page_profile.h"
 
+#include "profile/idle_samples.h"
 #include "profile/merge.h"
 #include "profile/pseudo_frames.h"
 
@@ -159,7 +160,8 @@ static bool add_sample(struct copier *copier, struct sample sample, struct error
         return fail_memory(err);
     sample.stack = copier->stacks[sample.stack];
     sample.thread = copy_thread(copier, sample.thread);
-    sample.labels = 0; /* the page shows none */
+    sample.labels = /* the page knows no others */
+        labels_say_idle(copier->from, sample.labels) ? profile_idle_labels(copier->into) : 0;
     if (!copier->into->has_times)
         sample.time_ns = sample.duration_ns = 0;
     profile_add_sample(copier->into, &sample);

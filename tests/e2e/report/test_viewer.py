@@ -7,6 +7,8 @@ import subprocess
 
 import pytest
 
+from rigs import boards
+from support.firmware import scheduler
 from support.live import running
 from support.machine import BUILD, ROOT, need_program
 from support.program import Cairn
@@ -65,6 +67,15 @@ def heap(module_folder, compiled):
 
 
 @pytest.fixture(scope="module")
+def firmware(module_folder):
+    """Tasks, of which one is idle, as firmware.cairn."""
+    elf = scheduler("m3", "freertos", module_folder)
+    with boards.qemu("m3", elf, module_folder) as address:
+        Cairn(module_folder).run("record", "--gdb", address, "--elf", elf, "-d", 0.5,
+                                 "-o", "firmware.cairn")
+
+
+@pytest.fixture(scope="module")
 def browser(module_folder):
     need_program("chromium")
     if not shutil.which("node") or not (WEB / "node_modules" / "playwright-core").is_dir():
@@ -88,6 +99,8 @@ def test_page(browser, request, name):
         request.getfixturevalue("waiting")
     if "real heap" in name:
         request.getfixturevalue("heap")
+    if "real firmware" in name:
+        request.getfixturevalue("firmware")
     print(name, file=browser.stdin, flush=True)
     faults = json.loads(browser.stdout.readline())
     if faults:

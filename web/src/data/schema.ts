@@ -35,6 +35,8 @@ export interface Columns {
   sampleEnd: Column;
   sampleState: Column;
   sampleGuessed: Column;
+  /** 1 if its core had nothing to do, by src/profile/idle_samples.h. */
+  sampleIdle: Column;
   /** What the heaps hold from each time on, in time order. Empty without a history of them. */
   heapTime: Column;
   heapBytes: Column;

@@ -70,6 +70,7 @@ export class Idleness {
   }
 
   covers(sample: number): boolean {
+    if (this.profile.columns.sampleIdle[sample]) return true;
     const thread = this.profile.columns.sampleThread[sample];
     return this.threads[thread] === 1 || this.blockingCall(sample) === this.places[thread];
   }

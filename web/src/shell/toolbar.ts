@@ -100,9 +100,11 @@ export class Toolbar implements Part {
   }
 
   private applies(flag: Flag): boolean {
-    const { frameInlined, frameKind, sampleState } = this.app.profile.columns;
+    const { frameInlined, frameKind, sampleState, sampleIdle } = this.app.profile.columns;
     if (flag === "noInline") return frameInlined.includes(1);
-    if (flag === "noIdle") return !this.app.isDiff && sampleState.includes(STATE.blocked);
+    if (flag === "noIdle") {
+      return !this.app.isDiff && (sampleState.includes(STATE.blocked) || sampleIdle.includes(1));
+    }
     return flag !== "noKernel" || frameKind.includes(CODE.kernel);
   }
 
