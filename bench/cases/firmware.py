@@ -16,7 +16,7 @@ GAP_S = 0.0002
 def cairn_rate(folder: Path, address: str | Path, elf: Path, *options: str) -> float:
     output_of([CAIRN, "record", "--gdb", address, "--elf", elf, "-F", "100000", "-d", str(SECONDS),
                *options], cwd=folder)
-    return float(cairn_json("info", cwd=folder)["samples"]) / SECONDS
+    return float(cairn_json("info", cwd=folder)["facts"]["rate_reached"].split()[0])
 
 
 def gdb_rate(address: str | Path, elf: Path) -> float:
@@ -75,7 +75,7 @@ def against_openocd(method: str, folder: Path, server: boards.OpenOcd, elf: Path
 
 
 def cost_of_tasks(board: str, idling: str, folder: Path) -> Figure:
-    """With an idle task that sleeps, Cairn also stops QEMU at each switch to read its clock."""
+    """Once it has seen the idle task, Cairn also stops QEMU at each switch to read its clock."""
     elf = boards.build_scheduler(board, "freertos", folder, "-DSPINS" if idling == "spins" else "")
     with boards.qemu(board, elf, folder) as address:
         ours = cairn_rate(folder, address, elf)

@@ -38,7 +38,8 @@ bool thread_summary_init(struct thread_summary *summary, const struct profile *p
     vector_sort(&summary->threads, compare_by_cost);
     bool has_whole_kernel =
         profile_property(profile, PROPERTY_FACT, FACT_RTOS) && !profile->is_narrowed;
-    summary->has_load = summary->running_weight > 0 && (summary->idle_weight || has_whole_kernel);
+    summary->has_load = summary->running_weight > 0 && (summary->idle_weight || has_whole_kernel) &&
+                        !profile_property(profile, PROPERTY_NOTE, NOTE_NO_LOAD);
     return true;
 }
 

@@ -4,6 +4,9 @@
 
 #include "profile/profile.h"
 
+/* The note of a profile whose idle time is not known well enough to give a load. */
+#define NOTE_NO_LOAD "load"
+
 /* The set of that label alone. */
 label_id profile_idle_labels(struct profile *profile);
 

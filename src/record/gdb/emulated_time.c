@@ -9,6 +9,9 @@
 #define ICSR UINT32_C(0xe000ed04)
 enum { ICSR_PENDSTSET = 1 << 26 };
 
+/* Fewer say more about one pause of the host than about the firmware. */
+enum { SWITCHES_TO_JUDGE_BY = 100 };
+
 static bool is_tick_pending(struct emulated_time *time)
 {
     uint32_t state;
@@ -70,7 +73,6 @@ bool emulated_time_start(struct emulated_time *time)
         return false;
     time->ns_per_count = 1e9 / hz;
     time->current = target_ram_word(time->tasks->ram, time->watched);
-    qemu_slow_down(time->client, true);
     return time->is_on = true;
 }
 
@@ -91,7 +93,6 @@ void emulated_time_fini(struct emulated_time *time)
         return;
     emulated_time_halt(time, &(struct unwind_regs){0});
     qemu_watch_writes(time->client, time->watched, pointer_size(time), false);
-    qemu_slow_down(time->client, false);
     time->is_on = false;
 }
 
@@ -100,26 +101,40 @@ static int64_t read_advance_ns(struct emulated_time *time)
     uint32_t before = time->count, count;
     if (read_clock(time, &count))
         time->count = count;
-    return (int64_t)((time->count - before) * time->ns_per_count);
+    int64_t advance_ns = (int64_t)((time->count - before) * time->ns_per_count);
+    time->elapsed_ns += advance_ns;
+    return advance_ns;
 }
 
 struct time_slice emulated_time_read(struct emulated_time *time)
 {
     struct time_slice slice = {task_table_find(time->tasks, time->current), read_advance_ns(time)};
     if (slice.task && slice.task->block.is_idle) {
-        slice.time_ns += time->delay_ns;
-        time->delay_ns = 0;
+        time->all_idle_ns += slice.time_ns;
+        time->owed_idle_ns += slice.time_ns;
+        slice.time_ns = emulated_time_disturbance(time) == UNDISTURBED ? time->owed_idle_ns : 0;
+        time->owed_idle_ns -= slice.time_ns;
     }
     if (rsp_client_is_at_watchpoint(time->client)) {
         qemu_pass_write(time->client, time->watched, pointer_size(time));
         target_ram_forget(time->tasks->ram);
         int64_t delay_ns = read_advance_ns(time);
-        time->delay_ns += delay_ns;
+        time->owed_idle_ns += delay_ns;
         time->all_delays_ns += delay_ns;
+        time->switches++;
         time->current = target_ram_word(time->tasks->ram, time->watched);
         struct unwind_regs regs;
         registers_read(time->description, time->client, true, &regs);
         time->switch_pc = unwind_regs_pc(&regs);
     }
     return slice;
+}
+
+enum disturbance emulated_time_disturbance(const struct emulated_time *time)
+{
+    /* A busy host wakes a sleeping core late, which passes for slack: hence the upper bound. */
+    int64_t bearable_ns = MIN(MAX(time->all_idle_ns, time->elapsed_ns / 20), time->elapsed_ns / 4);
+    if (!time->is_on || time->all_delays_ns <= bearable_ns)
+        return UNDISTURBED;
+    return time->switches < SWITCHES_TO_JUDGE_BY ? PERHAPS_DISTURBED : DISTURBED;
 }

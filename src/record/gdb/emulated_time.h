@@ -2,7 +2,7 @@
  * The target's own time, where it parts from the host's. On a board the two agree. With -icount,
  * QEMU's clock follows the instructions, which it runs at an uneven pace and some thirty times
  * faster than the clock says, but it sleeps through a wfi in the host's time. So halts nearly
- * always find the core asleep.
+ * always find the core asleep. An idle task that spins costs the host more than most work does.
  *
  * The clock's advance between two samples is no cure, since whole bursts of work begin and end
  * between them. Instead a watchpoint stops the emulator at each task switch, where the clock is
@@ -29,8 +29,10 @@ struct emulated_time {
     uint32_t period_start;           /* the count at which that period began */
     uint64_t current;                /* the address of the task that has run since */
     /* Stops delay the firmware's work, and so shorten its next idle time, which is given it back.
-     */
-    int64_t delay_ns, all_delays_ns;
+     * Idle time is also held back here for as long as the firmware seems disturbed. */
+    int64_t owed_idle_ns;
+    int64_t all_delays_ns, all_idle_ns, elapsed_ns;
+    uint64_t switches;
 };
 
 /* So long a task has run. It is NULL if the kernel had none. */
@@ -51,3 +53,8 @@ bool emulated_time_halt(struct emulated_time *time, struct unwind_regs *regs);
 /* Reads the clock of the halted target, and gives the time since the last reading. If it has
  * stopped at a switch, that is made first. */
 struct time_slice emulated_time_read(struct emulated_time *time);
+
+/* Whether the firmware may miss deadlines, because the stops have taken over half of its slack or
+ * a quarter of its time. Under a twentieth of its time, they cannot move a figure by more. */
+enum disturbance { UNDISTURBED, PERHAPS_DISTURBED, DISTURBED };
+enum disturbance emulated_time_disturbance(const struct emulated_time *time);

@@ -11,7 +11,6 @@
 #define FACT_CORES "cores"               /* if there are several */
 #define FACT_CLOCK "clock"               /* if the weights are not by the host's */
 #define NOTE_TASKS "tasks"
-#define NOTE_SLEEP "sleep"
 
 /* Zero is the default. */
 struct gdb_options {

@@ -28,8 +28,11 @@ struct sampler {
     uint64_t halts;
     int64_t run_ns; /* since the last sample */
     bool is_paused; /* the pipeline dropped the last sample, so time does not count either */
-    bool has_slept, told_of_refusal;
+    bool has_idled, has_slept, told_of_refusal;
 
+    bool has_slowed_qemu;
+    bool omits_idle; /* how long it lasts cannot be known */
+    uint64_t idle_task_samples, idle_task_interrupts;
     struct emulated_time emulated;
     int64_t clock_due_ns;
 };
@@ -93,6 +96,10 @@ void sampler_free(struct sampler *sampler)
     if (!sampler)
         return;
     emulated_time_fini(&sampler->emulated);
+    if (sampler->has_slowed_qemu) {
+        rsp_client_halt(sampler->client);
+        qemu_slow_down(sampler->client, false);
+    }
     time_accounts_fini(&sampler->accounts);
     task_walker_fini(&sampler->walker);
     task_table_fini(&sampler->tasks);
@@ -106,14 +113,20 @@ static int32_t tid_of(struct sampler *sampler, struct known_task *task, unsigned
 
 /* Time. */
 
+static void credit_host_time(struct sampler *sampler, int64_t run_ns, unsigned cores)
+{
+    time_accounts_credit(&sampler->accounts, COMMON_ACCOUNT, run_ns * cores);
+    sampler->tasks.now_ns += run_ns * cores / sampler->cores;
+}
+
 void sampler_add_run(struct sampler *sampler, int64_t run_ns)
 {
     target_ram_forget(&sampler->ram);
     if (sampler->emulated.is_on || sampler->is_paused)
         return;
-    time_accounts_credit(&sampler->accounts, COMMON_ACCOUNT, run_ns * sampler->cores);
-    sampler->tasks.now_ns += run_ns;
     sampler->run_ns += run_ns;
+    if (!sampler->omits_idle) /* or else the next sample tells whether it counts */
+        credit_host_time(sampler, run_ns, sampler->cores);
 }
 
 static void read_emulated_time(struct sampler *sampler, int64_t now_ns)
@@ -128,18 +141,45 @@ static void read_emulated_time(struct sampler *sampler, int64_t now_ns)
         slice.task->accounted_ns += slice.time_ns;
 }
 
-/* Until the core sleeps the host's time will do, and costs far fewer requests. */
-static void notice_sleep(struct sampler *sampler)
+/* Until a core idles the host's time will do, and costs far fewer requests. */
+static void notice_idleness(struct sampler *sampler)
 {
-    if (sampler->has_slept)
+    if (sampler->has_idled)
         return;
-    sampler->has_slept = true;
-    if (qemu_counts_instructions(sampler->client) &&
-        !(sampler->cores == 1 && emulated_time_start(&sampler->emulated)))
-        recording_note(sampler->with.recording, NOTE_SLEEP,
-                       "with -icount QEMU runs code far faster than it sleeps, so sleep has too "
-                       "large a share; Cairn mends that only for the tasks of one Cortex-M or "
-                       "RISC-V core, so run QEMU without -icount");
+    sampler->has_idled = true;
+    if (!qemu_counts_instructions(sampler->client))
+        return;
+    qemu_slow_down(sampler->client, true);
+    sampler->has_slowed_qemu = true;
+    sampler->omits_idle = sampler->cores > 1 || !emulated_time_start(&sampler->emulated);
+    sampler->run_ns = 0;
+}
+
+/* QEMU halts more readily in an interrupt than in a loop, and the clock is not read at interrupts.
+ * Up to this share of the samples, that moves the load by a few points at most. */
+static bool overrates_interrupts(const struct sampler *sampler)
+{
+    return sampler->emulated.is_on && !sampler->has_slept &&
+           sampler->idle_task_interrupts > sampler->idle_task_samples / 16;
+}
+
+static void tell_of_clock(struct sampler *sampler, bool ends_profile)
+{
+    struct recording *recording = sampler->with.recording;
+    if (sampler->omits_idle ||
+        (ends_profile && emulated_time_disturbance(&sampler->emulated) != UNDISTURBED)) {
+        recording_note(recording, NOTE_NO_LOAD,
+                       "with -icount, QEMU does not let Cairn time this firmware's idleness, so "
+                       "the profile holds only its work, and no load; for both, run QEMU without "
+                       "-icount");
+    } else if (sampler->emulated.is_on && ends_profile) {
+        profile_set_property(profile_of(sampler), PROPERTY_FACT, FACT_CLOCK,
+                             "the emulator's, read at each task switch");
+        if (overrates_interrupts(sampler))
+            recording_note(recording, NOTE_NO_LOAD,
+                           "QEMU overrates the interrupts of an idle task that spins, so there is "
+                           "no load; go by the tasks' weights, or let that task sleep");
+    }
 }
 
 void sampler_settle(struct sampler *sampler, int64_t now_ns, bool ends_profile)
@@ -147,14 +187,7 @@ void sampler_settle(struct sampler *sampler, int64_t now_ns, bool ends_profile)
     struct profile *profile = profile_of(sampler);
     time_accounts_settle(&sampler->accounts, &profile->samples);
     stack_use_report(&sampler->tasks, profile);
-    if (ends_profile && sampler->emulated.all_delays_ns > sampler->tasks.now_ns / 4)
-        recording_note(
-            sampler->with.recording, NOTE_SLEEP,
-            "stopping QEMU at each task switch took over a quarter of the firmware's time, "
-            "so it may have missed deadlines; run QEMU on a less busy machine, or without -icount");
-    if (sampler->emulated.is_on)
-        profile_set_property(profile, PROPERTY_FACT, FACT_CLOCK,
-                             "the emulator's, read at each task switch");
+    tell_of_clock(sampler, ends_profile);
     for (struct map_entry *owed = NULL;
          ends_profile && (owed = map_next(&sampler->accounts.owed_ns, owed));) {
         if (owed->key == COMMON_ACCOUNT || !owed->number)
@@ -268,7 +301,17 @@ static bool sample_core(struct sampler *sampler, int64_t now_ns, unsigned core,
     if (stack.frames.missing_addr)
         tell_of_refusal(sampler, stack.frames.missing_addr);
     bool sleeps = memory_map_sleeps_before(sampler->ram.image, pc);
-    bool is_idle = sleeps || (stack.task && stack.task->block.is_idle && !stack.is_in_interrupt);
+    bool in_idle_task = stack.task && stack.task->block.is_idle;
+    bool is_idle = sleeps || (in_idle_task && !stack.is_in_interrupt);
+    sampler->has_slept |= sleeps;
+    sampler->idle_task_samples += in_idle_task;
+    sampler->idle_task_interrupts += in_idle_task && !is_idle;
+    if (is_idle)
+        notice_idleness(sampler);
+    if (sampler->omits_idle && is_idle)
+        return true;
+    if (sampler->omits_idle)
+        credit_host_time(sampler, sampler->run_ns, 1);
     add_running(sampler, &(struct raw_sample){
                              .task = {now_ns, FIRMWARE_PID, tid_of(sampler, stack.task, core)},
                              .cpu = sampler->cores > 1 ? core : CPU_UNKNOWN,
@@ -278,8 +321,6 @@ static bool sample_core(struct sampler *sampler, int64_t now_ns, unsigned core,
                              .walked = pc_only ? NULL : &stack.frames});
     if (stack.task)
         stack.task->accounted_ns += sampler->run_ns;
-    if (sleeps)
-        notice_sleep(sampler);
     return true;
 }
 
@@ -296,6 +337,10 @@ static enum halt_yield sample_emulator(struct sampler *sampler, int64_t now_ns)
     bool switches = sampler_expects_stop(sampler);
     if (switches || now_ns >= sampler->clock_due_ns)
         read_emulated_time(sampler, now_ns);
+    if (switches && emulated_time_disturbance(&sampler->emulated) == DISTURBED) {
+        emulated_time_fini(&sampler->emulated);
+        sampler->omits_idle = true;
+    }
     if (switches || (has_registers && unwind_regs_pc(&regs) == sampler->emulated.switch_pc))
         return YIELDED_NOTHING;
     return has_registers && sample_core(sampler, now_ns, 0, &regs) ? YIELDED_SAMPLES

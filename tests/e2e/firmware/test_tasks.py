@@ -219,8 +219,32 @@ def test_what_keeps_tasks_from_being_read_is_named(cairn, folder):
     assert "needs FreeRTOS, Zephyr or ThreadX" in cairn.refusal(*wall, example("m3", folder))
 
 
-def test_sleep_that_cannot_be_weighed_is_told_of(cairn, folder):
-    elf = scheduler("m3", "freertos", folder)
-    with boards.qemu("m3", elf, folder) as address:
-        said = cairn.run("record", "--gdb", address, "--elf", elf, "-d", 0.3, "--no-tasks").stderr
-    assert "without -icount" in said and "sleep" in cairn.json("info")["notes"]
+@pytest.mark.parametrize("board", ["m3", "rv32"])
+def test_an_idle_task_that_spins_is_weighed_by_the_targets_time(cairn, folder, board):
+    """Its switches are rare enough for a busy machine."""
+    elf = scheduler(board, "freertos", folder, "-O2 -DSPINS -DHASTE=0.25")
+    with boards.qemu(board, elf, folder) as address:
+        cairn.run("record", "--gdb", address, "--elf", elf, "-d", 2)
+    info, rows = cairn.json("info"), threads(cairn)
+    assert ("load" in info) != ("load" in info["notes"])
+    assert "clock" in info["facts"]
+    idle = rows["IDLE"]["weight"] / sum(row["weight"] for row in rows.values())
+    assert 1 - idle == pytest.approx(sum(TRUE_SHARES.values()), abs=0.05)
+
+
+@pytest.mark.parametrize("board, flags, options", [
+    pytest.param("m3", "", ["--no-tasks"], id="no clock"),
+    pytest.param("rv32", "-DSPINS -DHASTE=50", [], id="too many switches")])
+def test_idleness_that_cannot_be_timed_is_left_out(cairn, folder, board, flags, options):
+    elf = scheduler(board, "freertos", folder, flags)
+    with boards.qemu(board, elf, folder) as address:
+        said = cairn.run("record", "--gdb", address, "--elf", elf, "-d", 2, *options).stderr
+        assert Client(address).was_running
+    info = cairn.json("info")
+    assert "without -icount" in said and "load" in info["notes"]
+    assert "load" not in info and "clock" not in info["facts"]
+    assert "Load" not in cairn.run("info").stdout
+    totals = {row["name"]: row["total"] for row in cairn.json("report", "--no-inline")["functions"]}
+    assert totals["heavy_task"] > totals.get("light_task", 0)
+    whole, busy = (cairn.json("report", *only)["weight"] for only in ([], ["--no-idle"]))
+    assert busy > 0.7 * whole  # 44% is work, and the first moments may hold some idle time

@@ -4,7 +4,12 @@
 #define ICSR (*(volatile uint32_t *)0xe000ed04)
 #define PENDSV_PRIORITY (*(volatile uint8_t *)0xe000ed22)
 
-enum { CONTEXT_WORDS = 16, CYCLES_A_TICK = 25000, PEND_SWITCH = 1 << 28, STARTS_IN_A_TASK = false };
+enum {
+    CONTEXT_WORDS = 16,
+    CYCLES_A_TICK = (int)(25000 / HASTE),
+    PEND_SWITCH = 1 << 28,
+    STARTS_IN_A_TASK = false
+};
 
 /* A stack whose task is about to start. */
 #define NEW_STACK(paint, top, pc, link, argument)                                   \

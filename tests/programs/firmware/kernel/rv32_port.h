@@ -4,7 +4,7 @@
 
 enum {
     CONTEXT_WORDS = 31,
-    COUNTS_A_TICK = 10000,
+    COUNTS_A_TICK = (int)(10000 / HASTE),
     INTERRUPTS_ON_RETURN = 0x1880,
     STARTS_IN_A_TASK = true
 };

@@ -15,8 +15,18 @@
 #define KEEP __attribute__((noipa, used))
 #endif
 
+/* So many times shorter are the ticks and the work. */
+#ifndef HASTE
+#define HASTE 1
+#endif
+
 enum { HEAVY, LIGHT, WAITER, IDLE, TASK_COUNT };
-enum { STACK_WORDS = 256, TICKS_A_ROUND = 10, LOOPS_A_UNIT = 9766, DEEP_BYTES = 600 };
+enum {
+    STACK_WORDS = 256,
+    TICKS_A_ROUND = 10,
+    LOOPS_A_UNIT = (int)(9766 / HASTE),
+    DEEP_BYTES = 600
+};
 
 typedef uintptr_t word;
 void heavy_task(void), light_task(void), waiter_task(void);
