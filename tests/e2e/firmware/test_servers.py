@@ -66,7 +66,10 @@ def test_gdbstub_serves_two_cores_and_ends_without_an_error(cairn, folder, optio
             cairn.run("record", "--gdb", path, "--elf", elf, "-d", 0.5, *options)
             wait_until(lambda: log.read_text().endswith("\n"))
     assert log.read_text() == f"detached, {state}\n"
-    assert share(cairn.stacks(), "second_work") == pytest.approx(0.5, abs=0.05)
+    first, second = (cairn.stacks("--thread", f"core {core}") for core in (0, 1))
+    assert sum(first.values()) == sum(second.values())
+    assert share(first, "second_work") == share(second, "first_work") == 0
+    assert share(first, "first_work") and share(second, "second_work")  # after the boot ROM
 
 
 class OldProbe(BlackMagicProbe):
