@@ -364,6 +364,11 @@ int64_t recording_every_ns(const struct recording *recording)
     return recording->options.every_ns;
 }
 
+bool recording_has_paused(const struct recording *recording)
+{
+    return recording->pipeline && pipeline_has_paused(recording->pipeline);
+}
+
 bool recording_has_warned(const struct recording *recording)
 {
     return recording->warned.count;

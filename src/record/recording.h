@@ -109,6 +109,7 @@ bool recording_finish(struct recording *recording, struct error *err);
 
 int64_t recording_every_ns(const struct recording *recording);
 bool recording_has_warned(const struct recording *recording);
+bool recording_has_paused(const struct recording *recording);
 bool recording_has_started(const struct recording *recording);
 const struct recording_totals *recording_totals(const struct recording *recording);
 /* Of the present interval, up to its latest sample. */

@@ -115,9 +115,11 @@ static void explain_shortfall(struct console *console, const struct recording *r
     if (!walks->samples && !recording_totals(recording)->losses.lost &&
         !recording_has_warned(recording) &&
         recording_totals(recording)->weight < NS_PER_SECOND / 10)
-        say_clauses(
-            console,
-            "the target was idle, or ended too soon; give it more work, or sample more often");
+        say_clauses(console,
+                    recording_has_paused(recording)
+                        ? "the target ran only while the recording was paused; SIGUSR1 resumes it"
+                        : "the target was idle, or ended too soon; give it more work, or sample "
+                          "more often");
     else if (missing && walks->ends[WALK_BROKEN] * 100 > walks->samples)
         console_say(console,
                     "no stack can pass %s, which was gone or unreadable; keep it in place, or "

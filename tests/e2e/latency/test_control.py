@@ -36,6 +36,10 @@ def test_signals_pause_and_resume(anyone):
     assert anyone.json("report")["weight"] == approx(400 * MS, rel=0.2)
 
 
+def test_a_recording_that_is_never_resumed_says_so(cairn, shares):
+    assert "was paused" in cairn.record("--paused", shares, 50).stderr
+
+
 def test_a_delay_comes_before_the_duration_and_cuts_waits(cairn):
     cairn.record("--wall", "--delay", 0.3, "-d", 0.2, "sleep", 0.8)
     assert cairn.json("report")["weight"] == approx(200 * MS, rel=0.15)

@@ -163,6 +163,7 @@ def test_a_package_is_named_by_its_folder(cairn, python, folder):
     assert " shop/__init__.py:6 " in cairn.run("report", "--by", "line").stdout
 
 
+@pytest.mark.extended  # the names come from python3-dbg
 def test_what_is_inlined_into_the_collector_is_hidden(cairn, python):
     cairn.record(python, "-c", "import gc; kept = [[] for _ in range(300_000)]\n"
                                "for _ in range(20): gc.collect()")
@@ -171,6 +172,4 @@ def test_what_is_inlined_into_the_collector_is_hidden(cairn, python):
         return {stack[-1] for stack in cairn.stacks("--no-kernel", *options)
                 if stack[-2] == "gc_collect_main" and stack[-1].endswith("_[i]")}
 
-    if not inlined("--interpreter-frames"):
-        pytest.skip("python3-dbg is not installed")
-    assert not inlined()
+    assert inlined("--interpreter-frames") and not inlined()
