@@ -109,8 +109,9 @@ def test_wall_adds_where_the_others_wait(recorded):
     *((*build, "-O2") for build in BUILDS), ("rv32", "freertos", "-O0")])
 def test_every_instruction_of_a_switch_and_a_tick_leads_to_the_task(cairn, folder, board, layout,
                                                                     flags):
-    """QEMU offers no psp. The steps begin as the first task blocks, and then as a tick comes."""
-    elf, met = scheduler(board, layout, folder, flags), set()
+    """QEMU offers no psp. The steps begin as the first task blocks, and then as a tick comes.
+    The idle task spins, since a step onto a `wfi` would never end while the timers are held."""
+    elf, met = scheduler(board, layout, folder, f"{flags} -DSPINS"), set()
     tick = "SysTick_Handler" if board == "m3" else "freertos_risc_v_trap_handler"
     with boards.qemu(board, elf, folder, "-S") as address:
         qemu = Client(address)
