@@ -87,7 +87,7 @@ def test_another_event_has_its_own_type(cairn, server):
 
 def test_waiting_is_in_the_wall_type_and_not_in_the_cpu_type(cairn, server, shares):
     push(cairn, server.url, "--wall", "--every", 0.4, "--", "sh", "-c", f"sleep 0.4; {shares} 100")
-    running, waiting = (event["weight"] for event in cairn.json("info", "out")["events"])
+    running, waiting, _wakeups = (event["weight"] for event in cairn.json("info", "out")["events"])
     assert server.total("cpu/nanoseconds") == running > 0
     assert server.total("wall/nanoseconds", "wall") == running + waiting > running
     assert {arrival.types[-1] for arrival in server.profiles} == {

@@ -32,7 +32,7 @@ def top(cairn, *arguments, **options):
 
 @pytest.mark.parametrize("number, status", [
     (signal.SIGTERM, 0), (signal.SIGQUIT, 0),
-    (signal.SIGUSR1, -signal.SIGUSR1), (signal.SIGABRT, -signal.SIGABRT)])
+    (signal.SIGALRM, -signal.SIGALRM), (signal.SIGABRT, -signal.SIGABRT)])
 def test_a_signal_gives_the_terminal_back(cairn, idle, number, status):
     with top(cairn, "-p", idle.pid) as terminal:
         terminal.until("No samples")

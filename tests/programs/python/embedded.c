@@ -26,6 +26,7 @@ int main(void)
 {
     static PyMethodDef method = {"host", call_host, METH_O};
     Py_Initialize();
+    PyRun_SimpleString(SPIN("warm_up")); /* on a busy machine, the recorder finds Python late */
     PyObject_SetAttrString(PyImport_AddModule("__main__"), "host", PyCFunction_New(&method, NULL));
     return PyRun_SimpleString("def script(): host(0)\nscript()") || Py_FinalizeEx();
 }
