@@ -200,7 +200,7 @@ def limited_to(descriptors):
 def limits():
     """Each in turn, but for most of those that run out among the events of many CPUs."""
     for_cpus = 4 * os.cpu_count()
-    return sorted({*range(4, 14), *range(for_cpus, for_cpus * 2 + 64)})
+    return sorted({*range(4, 14), *range(for_cpus, for_cpus * 2 + 96)})
 
 
 @pytest.mark.unsanitized

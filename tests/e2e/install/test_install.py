@@ -15,11 +15,10 @@ from support.program import Cairn
 pytestmark = [pytest.mark.extended, pytest.mark.unsanitized, pytest.mark.timeout(900)]
 
 PREFIX = "opt/some where"
-INSTALLED = ["bin/cairn", "include/cairn.h", "include/cairn_mark.h",
-             "lib/systemd/system/cairn.service",
+INSTALLED = ["bin/cairn", "include/cairn.h", "lib/systemd/system/cairn.service",
              "lib/sysusers.d/cairn.conf", "share/man/man1/cairn.1.gz",
              "share/bash-completion/completions/cairn", "share/doc/cairn/copyright",
-             "share/fish/vendor_completions.d/cairn.fish"]
+             "share/fish/vendor_completions.d/cairn.fish", "include/cairn_mark.h"]
 
 CONSUMER = """
 cmake_minimum_required(VERSION 3.20)

@@ -60,10 +60,18 @@ static bool add_requested(struct evlist *evlist, const struct linux_options *opt
            add_evsel(evlist, &(struct event_request){NO_SAMPLED_EVENT, .period = 1}, false, err);
 }
 
-/* Only these get a second event that counts them. It would take a counter from any other. */
 static bool is_software(const struct evsel *evsel)
 {
     return evsel->attr.type == PERF_TYPE_SOFTWARE;
+}
+
+/* Whether a second event may count it. One of hardware would take a counter from any other. */
+static bool may_count_first(const struct evlist *evlist)
+{
+    for (size_t i = 1; !is_software(evlist->evsels) && i < evlist->evsel_count; i++)
+        if (!is_software(&evlist->evsels[i]))
+            return false;
+    return true;
 }
 
 bool evlist_init(struct evlist *evlist, const struct linux_options *options, struct error *err)
@@ -85,7 +93,7 @@ bool evlist_init(struct evlist *evlist, const struct linux_options *options, str
         evlist->evsels->attr.sample_period -= first->attr.sample_period / DITHER_HASTE;
     evlist->cgroup_fd = -1;
     evlist->duty_divisor = 1;
-    evlist->side_band_counts = (rings->filters && is_software(first)) ||
+    evlist->side_band_counts = (rings->filters && may_count_first(evlist)) ||
                                event_is_clock(&first->attr); /* which may pause */
     evlist->side_band = evsel_side_band(first, evlist->side_band_counts);
     evlist->side_band_layout = perf_layout_of(&evlist->side_band);

@@ -139,9 +139,13 @@ struct perf_event_attr evsel_counter(const struct evsel *evsel)
     struct perf_event_attr attr = evsel_placeholder(evsel);
     attr.type = evsel->attr.type;
     attr.config = evsel->attr.config;
+    attr.config1 = evsel->attr.config1;
+    attr.config2 = evsel->attr.config2;
     attr.exclude_user = evsel->attr.exclude_user;
     attr.exclude_kernel = evsel->attr.exclude_kernel;
     attr.exclude_hv = evsel->attr.exclude_hv;
+    attr.exclude_guest = evsel->attr.exclude_guest;
+    attr.exclude_host = evsel->attr.exclude_host;
     return attr;
 }
 
