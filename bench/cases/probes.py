@@ -32,7 +32,7 @@ def compare(what: str, program: Command, ours: Command, script: str) -> Figure:
     theirs: Command = [*WITH_TRACEFS, need_program("bpftrace"), "-e", script,
                        "-c", " ".join(map(str, program))]
     runs = [[round_ns(command) for command in (program, ours, theirs)] for _ in range(RUNS)]
-    alone_ns, our_ns, their_ns = map(statistics.median, zip(*runs))
+    alone_ns, our_ns, their_ns = (statistics.median(run[i] for run in runs) for i in range(3))
     our_ns, their_ns = our_ns - alone_ns, their_ns - alone_ns
     return Figure(f"{what}, {1e9 / alone_ns:,.0f} a second, median of {RUNS}: time added to each",
                   f"{our_ns:,.0f} ns ({our_ns / their_ns:.2f} of bpftrace's)",

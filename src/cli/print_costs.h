@@ -44,7 +44,7 @@ void figures_json_functions(struct json *json, const char *key, const struct pro
                             const function_id *functions, size_t most);
 
 /* The members "thread", which is its name, "tid" and "pid". */
-void figures_json_thread(struct json *json, const struct profile *profile, thread_id thread);
+void figures_json_thread(struct json *json, const struct profile *profile, thread_id id);
 
 /* The member "stacks". */
 void figures_json_walks(struct json *json, const struct walk_counts *walks);

@@ -90,7 +90,8 @@ def test_samples_missed_behind_small_rings_are_counted(unprivileged, compiled):
     program = compiled("recording/named.c", "-DNAME=original")
     lock_nothing = capped(resource.RLIMIT_MEMLOCK, 0)
     with running(program, 300, "wait", **identity) as target:
-        with recording(unprivileged, "--period", 10**6, "-p", target.pid, **lock_nothing) as recorder:
+        with recording(unprivileged, "--period", 10**6, "-p", target.pid,
+                       **lock_nothing) as recorder:
             suspend(recorder)
             proceed(target)
             target.wait()

@@ -1,5 +1,5 @@
 """still.py SECONDS spin|sleep [PAUSE]: holds still at many kinds of places, and prints Python's own
-view of each: a list of [name, file, line], outermost first. It pauses first, for a slow recorder."""
+view of each: a list of [name, file, line], outermost first. A PAUSE waits for a slow recorder."""
 import asyncio
 import ctypes
 import functools
