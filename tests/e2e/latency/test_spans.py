@@ -203,7 +203,7 @@ def test_the_time_that_probes_take_to_find_is_not_the_targets(cairn, calls, monk
 
 def test_an_export_that_has_only_totals_gives_no_lengths(cairn, calls):
     need_bpf(cairn)
-    cairn.record("--wall", "--span", "handle", calls, "requests", 20)
+    cairn.record("--wall", "--span", "handle", calls, "requests", 50)  # the last one sleeps
     cairn.run("export", "-o", "totals.pb")
     for command in ("spans", "waits"):
         assert "only totals" in cairn.refusal(command, "totals.pb")
