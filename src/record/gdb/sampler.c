@@ -10,7 +10,7 @@
 #include "record/gdb/rtos/stack_use.h"
 
 /* Walking all tasks costs as much as a sample for each, so it is done at few of the halts. */
-enum { HALTS_A_CENSUS = 16 };
+enum { HALTS_A_TASK_WALK = 16 };
 /* The account for the host's time, which all samples share. Others are threads' ids. */
 enum { COMMON_ACCOUNT = 0 };
 #define CLOCK_READING_INTERVAL_NS (20 * NS_PER_MS)
@@ -261,7 +261,7 @@ static bool is_running(struct sampler *sampler, const struct known_task *task)
 }
 
 /* Walks the tasks that do not run. */
-static void take_census(struct sampler *sampler, int64_t now_ns)
+static void walk_tasks(struct sampler *sampler, int64_t now_ns)
 {
     task_table_list(&sampler->tasks, &sampler->listed);
     for (size_t i = 0; i < sampler->listed.count; i++) {
@@ -282,7 +282,7 @@ void sampler_survey(struct sampler *sampler, int64_t now_ns)
         read_emulated_time(sampler, now_ns);
     }
     rsp_client_halt(sampler->client);
-    take_census(sampler, now_ns);
+    walk_tasks(sampler, now_ns);
     for (unsigned core = 0; core < sampler->cores; core++)
         task_table_current(&sampler->tasks, core);
     stack_use_measure(&sampler->tasks);
@@ -365,7 +365,7 @@ enum halt_yield sampler_take(struct sampler *sampler, int64_t now_ns)
 {
     enum halt_yield yield =
         (sampler->emulated.is_on ? sample_emulator : sample_cores)(sampler, now_ns);
-    if (yield == YIELDED_SAMPLES && sampler->with.wall && ++sampler->halts % HALTS_A_CENSUS == 0)
-        take_census(sampler, now_ns);
+    if (yield == YIELDED_SAMPLES && sampler->with.wall && ++sampler->halts % HALTS_A_TASK_WALK == 0)
+        walk_tasks(sampler, now_ns);
     return yield;
 }

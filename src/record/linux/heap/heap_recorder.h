@@ -2,7 +2,7 @@
  * The heap's part of a recording.
  *
  *     the library's rings ─┐ reader thread          pipeline's thread
- *     the probes' ring    ─┴─► heap_feed ─► batch ─► heap_tracker ─► live_blocks ─► ledger ─► rows
+ *     the probes' ring    ─┴─► heap_feed ─► batch ─► heap_tracker ─► live_blocks ─► row_writer
  */
 #pragma once
 

@@ -36,7 +36,7 @@ struct open_run {
 };
 
 struct heap_tracker {
-    struct ledger ledger;
+    struct row_writer writer;
     struct map processes;                 /* by PID */
     VECTOR(struct heap_process *) exited; /* in time order, and still in the map */
     VECTOR(struct open_run) runs;
@@ -49,7 +49,7 @@ struct heap_tracker {
 static void check_memory(const struct heap_tracker *tracker, bool ok)
 {
     if (!ok)
-        tracker->ledger.profile->failure = PROFILE_NO_MEMORY;
+        tracker->writer.profile->failure = PROFILE_NO_MEMORY;
 }
 
 /* Processes. */
@@ -108,7 +108,7 @@ static void forget_exited(struct heap_tracker *tracker, int64_t before_ns)
         if (find_process(tracker, process->pid) == process)
             map_remove(&tracker->processes, (uint32_t)process->pid);
         note_gaps(tracker, process, process->exit_ns);
-        ledger_flush(&tracker->ledger);
+        row_writer_flush(&tracker->writer);
         free_process(process);
     }
     tracker->exited.count -= count;
@@ -127,7 +127,7 @@ static struct heap_process *start_process(struct heap_tracker *tracker, struct t
     if (!entry)
         return NULL;
     *process =
-        (struct heap_process){task.pid, .start_ns = task.time_ns, .live = {&tracker->ledger}};
+        (struct heap_process){task.pid, .start_ns = task.time_ns, .live = {&tracker->writer}};
     snprintf(process->name, sizeof process->name, "%s", name);
     return entry->pointer = TAKE(process);
 }
@@ -174,7 +174,7 @@ void heap_tracker_note_exit(struct heap_tracker *tracker, struct task task)
 /* Up or down at random, so that sums stay unbiased. */
 static int64_t round_fairly(struct heap_tracker *tracker, double weight)
 {
-    uint64_t draw = hash_mix(0, hash_mix((uint64_t)tracker->ledger.now_ns, ++tracker->draws));
+    uint64_t draw = hash_mix(0, hash_mix((uint64_t)tracker->writer.now_ns, ++tracker->draws));
     return (int64_t)fmin(weight + (double)(draw >> 44) / (1 << 20), (double)LARGEST_BLOCK);
 }
 
@@ -206,14 +206,14 @@ static bool is_sound(const struct heap_sample *sample)
 static void take_sample(struct heap_tracker *tracker, struct heap_process *process,
                         const struct heap_sample *sample)
 {
-    struct ledger *ledger = &tracker->ledger;
-    const struct task task = {ledger->now_ns, process->pid,
+    struct row_writer *writer = &tracker->writer;
+    const struct task task = {writer->now_ns, process->pid,
                               process->has_foreign_tids || sample->tid <= 0 ? process->pid
                                                                             : sample->tid};
     tracker->gaps.longest_period = MAX(tracker->gaps.longest_period, sample->period);
     struct sample row;
-    if (pipeline_is_paused(ledger->pipeline, task.time_ns) ||
-        !sent_stacks_describe(&process->stacks, &tracker->memo, ledger->pipeline, sample, task,
+    if (pipeline_is_paused(writer->pipeline, task.time_ns) ||
+        !sent_stacks_describe(&process->stacks, &tracker->memo, writer->pipeline, sample, task,
                               &row))
         return;
     uint64_t address = sample->record.address;
@@ -224,7 +224,7 @@ static void take_sample(struct heap_tracker *tracker, struct heap_process *proce
         live_blocks_free(&process->live, address, false);
     int64_t period;
     struct live_block block = {.holding = weigh(tracker, sample, &period)};
-    if ((block.cohort = ledger_allocate(ledger, &row, task, period, block.holding)))
+    if ((block.cohort = row_writer_allocate(writer, &row, task, period, block.holding)))
         (is_mapping ? live_blocks_add_mapping : live_blocks_add)(&process->live, address, block);
 }
 
@@ -232,11 +232,11 @@ static void take_sample(struct heap_tracker *tracker, struct heap_process *proce
 static void take_start(struct heap_tracker *tracker, int32_t pid, const struct heap_start *start)
 {
     if (start->record.size < sizeof *start ||
-        !pipeline_knows_process(tracker->ledger.pipeline, pid))
+        !pipeline_knows_process(tracker->writer.pipeline, pid))
         return;
     struct heap_process *process = find_process(tracker, pid);
     if ((!process || process->has_library) &&
-        !(process = start_process(tracker, (struct task){tracker->ledger.now_ns, pid}, "")))
+        !(process = start_process(tracker, (struct task){tracker->writer.now_ns, pid}, "")))
         return;
     process->has_library = true;
     process->is_bypassed = start->is_bypassed;
@@ -271,14 +271,14 @@ static void take_record(struct heap_tracker *tracker, const struct heap_run *run
 static void take_losses_of(struct heap_tracker *tracker, struct heap_process *process,
                            struct heap_losses *lost)
 {
-    struct ledger *ledger = &tracker->ledger;
+    struct row_writer *writer = &tracker->writer;
     if (lost->frees)
         live_blocks_free_all(&process->live);
-    if (!pipeline_knows_process(ledger->pipeline, process->pid))
+    if (!pipeline_knows_process(writer->pipeline, process->pid))
         return;
     if (lost->bytes)
-        pipeline_add_not_sampled(ledger->pipeline, (struct task){ledger->now_ns, process->pid},
-                                 ledger->events.ids[ALLOC_SPACE],
+        pipeline_add_not_sampled(writer->pipeline, (struct task){writer->now_ns, process->pid},
+                                 writer->events.ids[ALLOC_SPACE],
                                  (int64_t)MIN(lost->bytes, LARGEST_BLOCK));
     lost->bytes = 0;
 }
@@ -295,12 +295,12 @@ static void take_losses(struct heap_tracker *tracker, const struct heap_run *run
          !process && (entry = map_next(&tracker->processes, entry));)
         if (((struct heap_process *)entry->pointer)->is_probed)
             take_losses_of(tracker, entry->pointer, &lost);
-    const struct loss loss = {tracker->ledger.now_ns, .count = MIN(lost.samples, UINT32_MAX),
+    const struct loss loss = {tracker->writer.now_ns, .count = MIN(lost.samples, UINT32_MAX),
                               .cpu = CPU_UNKNOWN};
     tracker->gaps.lost_samples += loss.count;
     tracker->gaps.lost_frees += MIN(lost.frees, UINT32_MAX);
     if (loss.count)
-        pipeline_add_loss(tracker->ledger.pipeline, loss);
+        pipeline_add_loss(tracker->writer.pipeline, loss);
 }
 
 /* Runs. */
@@ -356,7 +356,7 @@ static bool take_earliest(struct heap_tracker *tracker, int64_t before_ns)
         return false;
     for (; first->time_ns < before_ns; find_time(first)) {
         const struct heap_record *record = record_at(first->run, first->offset);
-        ledger_advance(&tracker->ledger, first->time_ns);
+        row_writer_advance(&tracker->writer, first->time_ns);
         if (!record) {
             take_losses(tracker, first->run);
             memmove(first, first + 1, (size_t)(end - first - 1) * sizeof *first);
@@ -377,8 +377,8 @@ void heap_tracker_advance(struct heap_tracker *tracker, int64_t time_ns)
     while (tracker->runs.count && take_earliest(tracker, time_ns))
         continue;
     forget_exited(tracker, time_ns - LINGER_NS);
-    if (time_ns >= tracker->ledger.slice_end_ns)
-        ledger_flush(&tracker->ledger);
+    if (time_ns >= tracker->writer.slice_end_ns)
+        row_writer_flush(&tracker->writer);
 }
 
 /* The whole. */
@@ -390,9 +390,9 @@ struct heap_tracker *heap_tracker_new(struct pipeline *pipeline, struct profile 
     struct heap_tracker *tracker = calloc(1, sizeof *tracker);
     if (!tracker)
         return as_null(fail_memory(err));
-    tracker->ledger = (struct ledger){pipeline, profile, heap_events_add(profile)};
+    tracker->writer = (struct row_writer){pipeline, profile, heap_events_add(profile)};
     tracker->rules = rules;
-    ledger_begin(&tracker->ledger, start_ns);
+    row_writer_begin(&tracker->writer, start_ns);
     return tracker;
 }
 
@@ -405,7 +405,7 @@ void heap_tracker_free(struct heap_tracker *tracker)
             free_process(tracker->exited.items[i]);
     for (struct map_entry *entry = NULL; (entry = map_next(&tracker->processes, entry));)
         free_process(entry->pointer);
-    ledger_fini(&tracker->ledger);
+    row_writer_fini(&tracker->writer);
     map_fini(&tracker->processes);
     vector_fini(&tracker->exited);
     vector_fini(&tracker->runs);
@@ -421,9 +421,9 @@ struct heap_gaps *heap_tracker_end_interval(struct heap_tracker *tracker, int64_
     for (struct map_entry *entry = NULL; (entry = map_next(&tracker->processes, entry));)
         note_gaps(tracker, entry->pointer, end_ns);
     if (is_last)
-        ledger_flush(&tracker->ledger);
+        row_writer_flush(&tracker->writer);
     else
-        ledger_hand_on(&tracker->ledger, end_ns);
+        row_writer_hand_on(&tracker->writer, end_ns);
     return &tracker->gaps;
 }
 
@@ -433,7 +433,7 @@ void heap_tracker_begin_interval(struct heap_tracker *tracker, struct profile *n
     buffer_clear(&tracker->gaps.bypassed);
     tracker->gaps.untraced_count = tracker->gaps.lost_samples = tracker->gaps.lost_frees = 0;
     memset(&tracker->memo, 0, sizeof tracker->memo);
-    ledger_take_over(&tracker->ledger, next);
+    row_writer_take_over(&tracker->writer, next);
 }
 
 struct id_list heap_tracker_list_processes(const struct heap_tracker *tracker)

@@ -41,7 +41,7 @@ struct heap_gaps {
  * borrowed until the next interval. */
 struct heap_gaps *heap_tracker_end_interval(struct heap_tracker *tracker, int64_t end_ns,
                                             bool is_last);
-/* See ledger_take_over(). */
+/* See row_writer_take_over(). */
 void heap_tracker_begin_interval(struct heap_tracker *tracker, struct profile *next);
 
 /* Those that have not exited. */

@@ -10,19 +10,19 @@ static void resize(struct live_blocks *live, int64_t more_bytes)
     if (live->has_ended)
         return;
     live->bytes = add_saturating(live->bytes, more_bytes);
-    ledger_resize(live->ledger, more_bytes);
+    row_writer_resize(live->writer, more_bytes);
 }
 
 static void release(struct live_blocks *live, struct live_block part, bool is_temporary)
 {
-    ledger_release(live->ledger, part.cohort, part.holding, is_temporary);
+    row_writer_release(live->writer, part.cohort, part.holding, is_temporary);
     resize(live, -part.holding.bytes);
 }
 
 static void give_up(struct live_blocks *live, struct live_block block)
 {
-    live->ledger->profile->failure = PROFILE_NO_MEMORY;
-    ledger_release(live->ledger, block.cohort, block.holding, false);
+    live->writer->profile->failure = PROFILE_NO_MEMORY;
+    row_writer_release(live->writer, block.cohort, block.holding, false);
 }
 
 void live_blocks_add(struct live_blocks *live, uint64_t address, struct live_block block)
@@ -88,7 +88,7 @@ static void split_at(struct live_blocks *live, uint64_t address, bool is_lower_t
                                   is_lower_the_object ? 0 : lower->block.holding.objects, 1};
     lower->block.holding.bytes -= upper.bytes;
     lower->block.holding.objects -= upper.objects;
-    ledger_release(live->ledger, lower->block.cohort, (struct holding){.samples = -1}, false);
+    row_writer_release(live->writer, lower->block.cohort, (struct holding){.samples = -1}, false);
     insert_mapping(live, (struct live_mapping){address, {lower->block.cohort, upper}});
 }
 
@@ -128,7 +128,7 @@ static void free_block(struct live_blocks *live, struct live_block block)
 static void forget_block(struct live_blocks *live, struct live_block block)
 {
     (void)live;
-    ledger_forget(block.cohort, block.holding);
+    row_writer_forget(block.cohort, block.holding);
 }
 
 void live_blocks_free_all(struct live_blocks *live)

@@ -1,16 +1,16 @@
-/* The sampled blocks and the mappings that one process holds. Each change goes to the ledger. */
+/* The sampled blocks and the mappings that one process holds. Each change goes to the writer. */
 #pragma once
 
-#include "record/linux/heap/ledger.h"
+#include "record/linux/heap/row_writer.h"
 
 struct live_block {
     struct cohort *cohort;
     struct holding holding;
 };
 
-/* Set `ledger`, and leave the rest zero. */
+/* Set `writer`, and leave the rest zero. */
 struct live_blocks {
-    struct ledger *ledger;
+    struct row_writer *writer;
     struct map blocks; /* by address */
     VECTOR(struct live_mapping {
         uint64_t start;
@@ -20,10 +20,10 @@ struct live_blocks {
     bool has_ended;
 };
 
-/* What is left was never freed. The ledger has just been flushed. */
+/* What is left was never freed. The writer has just been flushed. */
 void live_blocks_fini(struct live_blocks *live);
 
-/* Each takes over a block from ledger_allocate(). Free or unmap its place first. */
+/* Each takes over a block from row_writer_allocate(). Free or unmap its place first. */
 void live_blocks_add(struct live_blocks *live, uint64_t address, struct live_block block);
 void live_blocks_add_mapping(struct live_blocks *live, uint64_t start, struct live_block block);
 

@@ -22,7 +22,7 @@ struct holding {
 };
 
 /* Set the first three members, and leave the rest zero. */
-struct ledger {
+struct row_writer {
     struct pipeline *pipeline;
     struct profile *profile;
     struct heap_events events;
@@ -38,30 +38,30 @@ struct ledger {
     VECTOR(struct cohort *) touched;
 };
 
-void ledger_begin(struct ledger *ledger, int64_t start_ns);
+void row_writer_begin(struct row_writer *writer, int64_t start_ns);
 /* Every cohort must have been let go. */
-void ledger_fini(struct ledger *ledger);
+void row_writer_fini(struct row_writer *writer);
 
 /* What follows happens at this time, or just after the last thing if that is later. */
-void ledger_advance(struct ledger *ledger, int64_t time_ns);
+void row_writer_advance(struct row_writer *writer, int64_t time_ns);
 /* Writes the rows of all that has happened. */
-void ledger_flush(struct ledger *ledger);
+void row_writer_flush(struct row_writer *writer);
 
 /* Adds a block to the cohort of `row`'s stack and thread, and gives that; NULL on failure. Each of
  * its samples keeps a cohort alive. */
-struct cohort *ledger_allocate(struct ledger *ledger, const struct sample *row, struct task task,
-                               int64_t period, struct holding block);
+struct cohort *row_writer_allocate(struct row_writer *writer, const struct sample *row,
+                                   struct task task, int64_t period, struct holding block);
 /* Takes away a block, or a part of one. Negative samples split it. */
-void ledger_release(struct ledger *ledger, struct cohort *cohort, struct holding part,
-                    bool is_temporary);
-/* Lets a block go that was never freed. The ledger has just been flushed. */
-void ledger_forget(struct cohort *cohort, struct holding block);
+void row_writer_release(struct row_writer *writer, struct cohort *cohort, struct holding part,
+                        bool is_temporary);
+/* Lets a block go that was never freed. The writer has just been flushed. */
+void row_writer_forget(struct cohort *cohort, struct holding block);
 
 /* Follows each of the first two, for a process that has not ended. */
-void ledger_resize(struct ledger *ledger, int64_t more_bytes);
+void row_writer_resize(struct row_writer *writer, int64_t more_bytes);
 
 /* Every interval states all that is live in it. The first ends the present one at `cut_ns`. The
  * second follows once the pipeline has moved on to `next`, while the closed profile still exists.
  */
-void ledger_hand_on(struct ledger *ledger, int64_t cut_ns);
-void ledger_take_over(struct ledger *ledger, struct profile *next);
+void row_writer_hand_on(struct row_writer *writer, int64_t cut_ns);
+void row_writer_take_over(struct row_writer *writer, struct profile *next);
