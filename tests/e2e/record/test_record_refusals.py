@@ -1,5 +1,7 @@
 """A recording that cannot be made says why in one line, and harms no earlier one."""
+import errno
 import os
+import re
 import resource
 import subprocess
 
@@ -77,12 +79,30 @@ def test_what_needs_privilege(unprivileged, options):
     assert "sudo" in line or "root" in line or "without BPF" in line
 
 
-def test_forbidden_perf_events_name_the_setting(cairn, compiled):
-    forbidding = compiled("recording/forbid_perf.c")
-    result = subprocess.run([forbidding, cairn.path, "record", "touch", "ran"], cwd=cairn.folder,
-                            capture_output=True, text=True)
+def under_seccomp(cairn, compiled, call, code, *arguments):
+    command = [compiled("recording/forbid_call.c"), call, code, cairn.path, "record", *arguments]
+    return subprocess.run(list(map(str, command)), cwd=cairn.folder, capture_output=True, text=True)
+
+
+@pytest.mark.parametrize("code", [errno.EACCES, errno.EPERM, errno.ENOSYS])
+def test_forbidden_perf_events_name_the_cause(cairn, compiled, code):
+    """Docker's profile gives EPERM, and Podman's that or ENOSYS."""
+    result = under_seccomp(cairn, compiled, "perf", code, "touch", "ran")
     assert result.returncode == 125 and result.stderr.count("\n") == 1
-    assert f"kernel.perf_event_paranoid is {paranoia()}; " in result.stderr
+    is_hidden = code == errno.ENOSYS
+    assert ("a seccomp filter hides" if is_hidden else
+            f"kernel.perf_event_paranoid is {paranoia()}; ") in result.stderr
+    assert ("Podman with --cap-add PERFMON,SYS_ADMIN" in result.stderr) == \
+        (is_hidden or paranoia() <= 2)
+
+
+@pytest.mark.parametrize("code", [errno.EPERM, errno.ENOSYS])
+def test_forbidden_bpf_leaves_the_method_perf(cairn, compiled, shares, code):
+    need_recording()
+    result = under_seccomp(cairn, compiled, "bpf", code, "-o", "new.cairn", shares, 100)
+    assert result.returncode == 0, result.stderr
+    assert re.search(r"^Method +perf$", cairn.run("info", "new.cairn").stdout, re.M)
+    assert share(cairn.stacks("new.cairn"), "spin") > 0.5
 
 
 def test_a_disk_that_fills_keeps_what_was_stored_and_the_command(cairn, shares, folder):

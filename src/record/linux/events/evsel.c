@@ -14,6 +14,10 @@
 /* What every record says of itself, in the same places whichever event it is of. */
 #define SAMPLE_ID (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU)
 
+/* What their default seccomp profiles ask for. Some of Podman's need both capabilities. */
+#define CONTAINER_ADVICE \
+    "run Docker with --cap-add PERFMON, or Podman with --cap-add PERFMON,SYS_ADMIN"
+
 enum {
     LONGEST_CALLCHAIN = 8000, /* that fits in a record */
     RATE_GUESS_HZ = 10000,
@@ -44,8 +48,19 @@ static bool fail_forbidden(const char *what, struct error *err)
                     what, paranoia);
     return fail(err,
                 "cannot sample %s: perf events are forbidden here, though "
-                "kernel.perf_event_paranoid is %ld; in a container, add the capability PERFMON",
+                "kernel.perf_event_paranoid is %ld; " CONTAINER_ADVICE,
                 what, paranoia);
+}
+
+/* A kernel has this setting exactly if it has perf events. */
+static bool fail_not_implemented(const char *what, struct error *err)
+{
+    if (access("/proc/sys/kernel/perf_event_paranoid", F_OK) == 0)
+        return fail(
+            err,
+            "cannot sample %s: a seccomp filter hides this kernel's perf events; " CONTAINER_ADVICE,
+            what);
+    return fail(err, "cannot sample %s: this kernel has no perf events; use one that has", what);
 }
 
 bool evsel_fail_open(const struct evsel *evsel, const char *what, struct error *err)
@@ -53,8 +68,7 @@ bool evsel_fail_open(const struct evsel *evsel, const char *what, struct error *
     if (is_refusal(errno))
         return fail(err, "cannot sample %s: permission denied; use sudo", what);
     if (errno == ENOSYS)
-        return fail(err, "cannot sample %s: this kernel has no perf events; use one that has",
-                    what);
+        return fail_not_implemented(what, err);
     if (evsel->attr.type != PERF_TYPE_SOFTWARE &&
         (errno == ENOENT || errno == EOPNOTSUPP || errno == ENODEV || errno == EINVAL))
         return fail(err,
