@@ -20,7 +20,7 @@ include(cmake/tables.cmake)
 
 # Everything below the two front doors, the program and the public library.
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} src/*.c)
-list(FILTER core_sources EXCLUDE REGEX "^src/(cli|api|preload)/|\\.bpf\\.c$")
+list(FILTER core_sources EXCLUDE REGEX "^src/(cli|api|preload|static)/|\\.bpf\\.c$")
 add_library(cairn_core STATIC ${core_sources})
 target_link_libraries(cairn_core PUBLIC cairn_flags cairn_needs)
 

@@ -12,12 +12,13 @@ RUN_PYTHON = scripts/allowed-to-record env CAIRN_BUILD=$(BUILD) "PATH=$$PATH" \
 	$(PYTHON) -B
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all with-tests demo test test-all test-minimal bench fuzz lint format install deb arm64 clean
+.PHONY: all with-tests demo test test-all test-minimal bench fuzz lint format install deb arm64 static \
+	static-arm64 clean
 
 define build
 	@scripts/install-packages --check toolchain
 	@$(AS_OWNER) cmake -S . -B $(BUILD) --log-level=WARNING $(1) $(CMAKE_FLAGS) >/dev/null
-	@$(AS_OWNER) cmake --build $(BUILD) -j $(JOBS)
+	@$(AS_OWNER) cmake --build $(BUILD) -j $(JOBS) $(2)
 endef
 
 all:
@@ -32,12 +33,12 @@ demo:
 	@examples/demo $(BUILD)
 
 test:
-	@scripts/install-packages toolchain build demo test
+	@scripts/install-packages toolchain build static demo test
 	@$(MAKE) with-tests
 	@$(RUN_PYTHON) -m pytest -n $(JOBS) --dist loadfile -m 'not extended' $(PYTEST_FLAGS)
 
 test-all:
-	@scripts/install-packages toolchain build demo test extended
+	@scripts/install-packages toolchain build static demo test extended
 	@scripts/install-tools
 	@$(MAKE) with-tests
 	@$(RUN_PYTHON) -m pytest -n $(JOBS) --dist loadfile $(PYTEST_FLAGS)
@@ -83,11 +84,16 @@ deb:
 	$(call build,-DCMAKE_INSTALL_PREFIX=/usr)
 	cd $(BUILD) && cpack
 
-arm64: BUILD = build-arm64
-arm64:
+static:
+	@scripts/install-packages toolchain build static
+	$(call build,,--target cairn_static_program)
+
+arm64 static-arm64: BUILD = build-arm64
+static-arm64: ONLY_TARGET = --target cairn_static_program
+arm64 static-arm64:
 	@scripts/install-packages toolchain build cross
 	@scripts/tools/guests sysroot
-	$(call build,--toolchain $(CURDIR)/cmake/toolchains/aarch64.cmake)
+	$(call build,--toolchain $(CURDIR)/cmake/toolchains/aarch64.cmake,$(ONLY_TARGET))
 
 clean:
 	rm -rf $(BUILD)

@@ -14,6 +14,12 @@ target_compile_options(cairn_flags INTERFACE ${CAIRN_WARNINGS}
   -ffunction-sections -fdata-sections -fstack-protector-strong)
 target_link_options(cairn_flags INTERFACE LINKER:--as-needed LINKER:--gc-sections)
 
+include(CheckSymbolExists)
+check_symbol_exists(__GLIBC__ features.h CAIRN_GLIBC)
+if(NOT CAIRN_GLIBC)
+  target_compile_options(cairn_flags INTERFACE -include${PROJECT_SOURCE_DIR}/src/os/musl.h)
+endif()
+
 if(CAIRN_SANITIZE)
   target_compile_options(cairn_flags INTERFACE
     -O1 -fsanitize=${CAIRN_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)

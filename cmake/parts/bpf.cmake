@@ -7,6 +7,20 @@ elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
 endif()
 option(CAIRN_BPF "Copy stacks of any depth with a BPF program; needs clang and libbpf" ON)
 
+# Older releases lack helpers that the programs call, and report errors in another way.
+find_path(CAIRN_libbpf_dev_INCLUDE bpf/libbpf.h)
+if(CAIRN_BPF AND bpf_target AND CAIRN_libbpf_dev_INCLUDE)
+  set(version_header ${CAIRN_libbpf_dev_INCLUDE}/bpf/libbpf_version.h) # from 0.6 on
+  if(EXISTS ${version_header})
+    file(STRINGS ${version_header} libbpf_is_recent REGEX "LIBBPF_MAJOR_VERSION +[1-9]")
+  endif()
+  if(NOT libbpf_is_recent)
+    message(WARNING "Building without BPF, because libbpf is older than 1.0. Stacks are then copied "
+      "up to 64 KB; docs/building.md lists what else needs BPF.")
+    set(CAIRN_BPF OFF)
+  endif()
+endif()
+
 if(NOT CAIRN_BPF OR NOT bpf_target)
   set_source_files_properties(${folder}/loader.c ${folder}/sample_program.c
     src/record/linux/offcpu/bpf_source.c src/record/linux/heap/heap_probes.c

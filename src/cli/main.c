@@ -1,10 +1,12 @@
 /* Finds the command, runs it, and turns its result into a message and an exit status. */
 #include <errno.h>
-#include <error.h>
 #include <fcntl.h>
 #include <locale.h>
 #include <signal.h>
 #include <stdio.h>
+#ifdef __GLIBC__
+#include <error.h>
+#endif
 
 #include "base/numbers.h"
 #include "base/text.h"
@@ -76,17 +78,21 @@ static void occupy_standard_streams(void)
             open("/dev/null", (fd == STDIN_FILENO ? O_WRONLY : O_RDONLY) | O_CLOEXEC);
 }
 
+#ifdef __GLIBC__
 /* Only libdw calls error(3), to exit when it cannot allocate. */
 static void begin_libdw_message(void)
 {
     fputs("cairn: out of memory in ", stderr);
 }
+#endif
 
 int main(int argc, char **argv)
 {
     occupy_standard_streams();
     setlocale(LC_CTYPE, "C.UTF-8"); /* for the widths of characters */
+#ifdef __GLIBC__
     error_print_progname = begin_libdw_message;
+#endif
     struct console console;
     console_init(&console);
 

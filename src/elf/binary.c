@@ -52,6 +52,15 @@ void binary_free(struct binary *binary)
     free(binary);
 }
 
+static void recursive_mutex_init(pthread_mutex_t *mutex)
+{
+    pthread_mutexattr_t attributes;
+    pthread_mutexattr_init(&attributes);
+    pthread_mutexattr_settype(&attributes, PTHREAD_MUTEX_RECURSIVE);
+    pthread_mutex_init(mutex, &attributes);
+    pthread_mutexattr_destroy(&attributes);
+}
+
 /* Takes over `file`, which may be NULL after a failure. */
 static struct binary *binary_new(struct elf_file *file, const struct binary_options *options,
                                  struct error *err)
@@ -62,11 +71,8 @@ static struct binary *binary_new(struct elf_file *file, const struct binary_opti
     struct binary *binary = malloc(sizeof *binary);
     if (!binary)
         return as_null(fail_memory(err));
-    *binary = (struct binary){
-        .file = TAKE(owned),
-        .root_fd = -1,
-        .lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP,
-    };
+    *binary = (struct binary){.file = TAKE(owned), .root_fd = -1};
+    recursive_mutex_init(&binary->lock);
     if (options)
         binary->options = *options;
     return binary;

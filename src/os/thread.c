@@ -6,6 +6,21 @@
 
 #include "base/numbers.h"
 
+/* musl's default is 128 KiB, too little for demangling and for libdw. */
+#define LEAST_STACK_BYTES (2 * MIB)
+
+static int create(pthread_t *thread, void *(*run)(void *), void *argument)
+{
+    pthread_attr_t attributes;
+    size_t usual_bytes = 0;
+    pthread_attr_init(&attributes);
+    pthread_attr_getstacksize(&attributes, &usual_bytes);
+    pthread_attr_setstacksize(&attributes, MAX(usual_bytes, LEAST_STACK_BYTES));
+    int code = pthread_create(thread, &attributes, run, argument);
+    pthread_attr_destroy(&attributes);
+    return code;
+}
+
 bool thread_start(pthread_t *thread, void *(*run)(void *), void *argument)
 {
     /* A fault that is blocked kills the process without running its handler. */
@@ -15,7 +30,7 @@ bool thread_start(pthread_t *thread, void *(*run)(void *), void *argument)
     for (size_t i = 0; i < COUNT_OF(FAULTS); i++)
         sigdelset(&blocked, FAULTS[i]);
     pthread_sigmask(SIG_SETMASK, &blocked, &before);
-    int code = pthread_create(thread, NULL, run, argument);
+    int code = create(thread, run, argument);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     errno = code;
     return code == 0;

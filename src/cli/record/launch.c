@@ -4,6 +4,7 @@
 #include <signal.h>
 
 #include "cli/resource_limit.h"
+#include "os/linkage.h"
 #include "record/linux/heap/preload_folder.h"
 
 enum { STATUS_CAIRN_FAILED = 125 };
@@ -111,6 +112,11 @@ void launch_fini(struct launch *launch)
 
 struct recording_options launch_recording_options(struct launch *launch, const struct cli *cli)
 {
+    if (launch->child && launch->changes_user && !launch->account.name && program_is_static())
+        monitor_warn(cli->monitor,
+                     "user %u is not in /etc/passwd, and a static Cairn looks nowhere else, so the "
+                     "command lacks that user's other groups and HOME",
+                     launch->account.uid);
     launch->monitor = *cli->monitor;
     launch->monitor.cancelled = &launch->cancelled;
     return (struct recording_options){

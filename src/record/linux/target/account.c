@@ -7,6 +7,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "os/linkage.h"
+
 enum { ENTRY_BYTES = 16384, USUAL_GROUP_COUNT = 64 };
 
 static bool parse_id(const char *text, id_t *id)
@@ -43,6 +45,11 @@ bool account_init(struct account *account, const char *user, struct error *err)
                       : getpwnam_r(user, &entry, strings, sizeof strings, &found);
     if (!found && is_resource_error(errno))
         return fail_errno(err, "cannot look up the user %s", user);
+    if (!found && !is_number && program_is_static())
+        return fail(err,
+                    "there is no user '%s' in /etc/passwd, and a static Cairn looks nowhere else; "
+                    "check the name, or give the number",
+                    user);
     if (!found) {
         account->gid = account->uid;
         return is_number || fail(err, "there is no user '%s'; check the name", user);
