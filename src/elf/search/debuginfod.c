@@ -9,6 +9,7 @@
 #include "base/quantity.h"
 #include "base/text.h"
 #include "os/clock.h"
+#include "os/linkage.h"
 
 #define LIBRARY_NAME "libdebuginfod.so.1"
 #define DEFAULT_SILENCE_NS (10 * NS_PER_SECOND)
@@ -24,6 +25,7 @@ struct library {
     void (*end)(void *client);
     void (*set_progressfn)(void *client, progress_function *function);
     void (*set_user_data)(void *client, void *data);
+    const char *(*get_url)(void *client);
     find_function *find_debuginfo, *find_executable;
 };
 
@@ -97,6 +99,9 @@ static int on_progress(void *client, long done, long total)
 {
     struct debug_server *server = server_of(client);
     int64_t now_ns = clock_monotonic_ns();
+    /* Until a server's first byte sets the URL, `done` counts the library's own polls. */
+    if (!server->library.get_url(client))
+        done = 0;
     if (done > server->bytes_done) {
         server->bytes_done = done;
         server->advanced_ns = now_ns;
@@ -116,15 +121,20 @@ static bool connect_client(struct debug_server *server)
     void *handle = dlopen(LIBRARY_NAME, RTLD_LAZY | RTLD_LOCAL);
     if (handle && BIND(library, handle, begin) && BIND(library, handle, end) &&
         BIND(library, handle, set_progressfn) && BIND(library, handle, set_user_data) &&
-        BIND(library, handle, find_debuginfo) && BIND(library, handle, find_executable) &&
-        (server->client = library->begin())) {
+        BIND(library, handle, get_url) && BIND(library, handle, find_debuginfo) &&
+        BIND(library, handle, find_executable) && (server->client = library->begin())) {
         library->set_user_data(server->client, server);
         library->set_progressfn(server->client, on_progress);
         return true;
     }
     struct error why;
-    error_set_dlerror(&why, "DEBUGINFOD_URLS is set, but libdebuginfod cannot be loaded",
-                      "libdebuginfod1");
+    if (program_is_static())
+        error_set(&why, ERROR_FAILURE,
+                  "DEBUGINFOD_URLS is set, but a static Cairn has no debuginfod; read the profile "
+                  "with an ordinary one");
+    else
+        error_set_dlerror(&why, "DEBUGINFOD_URLS is set, but libdebuginfod cannot be loaded",
+                          "libdebuginfod1");
     monitor_warn(server->monitor, "%s", why.message);
     server->given_up = true;
     return false;

@@ -2,6 +2,7 @@
 import os
 import socket
 import subprocess
+import threading
 import time
 import urllib.request
 
@@ -81,14 +82,36 @@ def test_a_profile_whose_binary_is_gone_is_named_again(cairn, folder, url, app):
 
 
 def test_a_silent_server_shows_progress_and_is_given_up(cairn, folder, whole, app):
+    """No limit is set, because libdebuginfod would obey it too. Its own default is 90 s."""
     address = hex(addresses_in(whole, "mid")[0])
     with socket.create_server(("127.0.0.1", 0)) as silent:
-        environment = asking(url_of(silent), folder, DEBUGINFOD_TIMEOUT="2")
+        environment, start = asking(url_of(silent), folder), time.monotonic()
         with on_terminal(cairn, "symbols", "--at", app, address, env=environment) as terminal:
             terminal.finish()
+    assert 10 <= time.monotonic() - start < 80
     shown = terminal.printed
     assert f"app+{address}" in shown
     assert "downloading the debug file of app" in shown and shown.count("time limit") == 1
+
+
+def trickle(server, content):
+    """Takes 12 s over it, and does not tell its size."""
+    with server.accept()[0] as connection:
+        connection.recv(65536)
+        connection.sendall(b"HTTP/1.0 200 OK\r\n\r\n")
+        for index in range(12):
+            connection.sendall(content[index:index + 1])
+            time.sleep(1)
+        connection.sendall(content[12:])
+
+
+@pytest.mark.extended
+def test_a_slow_server_is_not_silent(cairn, folder, whole, app):
+    first = addresses_in(whole, "mid")[:1]
+    with socket.create_server(("127.0.0.1", 0)) as slow:
+        threading.Thread(target=trickle, args=(slow, whole.read_bytes()), daemon=True).start()
+        found = named(cairn, app, first, env=asking(url_of(slow), folder))
+    assert found == (named_by_llvm(whole, first), [])
 
 
 def test_a_server_that_is_down_gets_one_warning_for_all_modules(cairn, folder, app):
