@@ -229,11 +229,11 @@ static int is_profile_entry(const struct dirent *entry)
     return may_be_file && entry->d_name[0] != '.' && text_ends_with(entry->d_name, ".cairn");
 }
 
-/* `perf record --threads` writes such a folder, whose `data` is refused by name. */
+/* `perf record --threads` and `--kcore` write such a folder. */
 static bool add_other_folder(struct loader *loader, const char *folder, struct error *err)
 {
     SCOPED(buffer) path = {0};
-    buffer_printf(&path, "%s/data.0", folder);
+    buffer_printf(&path, "%s/data", folder);
     if (access(buffer_text(&path), F_OK) != 0)
         return fail(err, "%s: a folder with no .cairn file; name a profile", folder);
     note_input(loader, folder, "data");

@@ -5,13 +5,20 @@
 #include <iconv.h>
 #include <inttypes.h>
 #include <sys/stat.h>
-#define ZLIB_CONST
-#include <zlib.h>
 
 #include "base/numbers.h"
 #include "base/text.h"
+#include "io/decompressor.h"
 
-enum { BLOCK_BYTES = 128 * 1024, GZIP_WINDOW_BITS = 15 + 16 };
+/* Two layers, since a pprof file is gzipped before anyone compresses it. */
+enum { BLOCK_BYTES = 128 * 1024, MOST_LAYERS = 2 };
+
+/* Of compression. It takes the bytes of the layer before, and the first those of the source. */
+struct layer {
+    struct decompressor *decompressor;
+    struct buffer packed;
+    struct decompression step;
+};
 
 struct input {
     char *name;
@@ -21,10 +28,8 @@ struct input {
     uint64_t source_size; /* 0 for a pipe */
     uint64_t source_offset;
 
-    bool compressed;
-    bool inside_member; /* a gzip file is one or more members */
-    z_stream gzip;
-    struct buffer packed;
+    struct layer layers[MOST_LAYERS];
+    size_t layer_count;
 
     iconv_t decoder;       /* NULL unless the stream is UTF-16 or UTF-32 */
     struct buffer encoded; /* what the decoder has yet to take */
@@ -52,44 +57,33 @@ static size_t read_source(struct input *input, uint8_t *to, size_t size)
     return (size_t)got;
 }
 
-static bool refill_packed(struct input *input)
+/* Reads what comes out of the first `count` layers. */
+static size_t read_layers(struct input *input, size_t count, uint8_t *to, size_t size)
 {
-    input->gzip.next_in = input->packed.bytes;
-    input->gzip.avail_in = (uInt)read_source(input, input->packed.bytes, BLOCK_BYTES);
-    return input->gzip.avail_in > 0;
-}
-
-static bool inflate_some(struct input *input)
-{
-    z_stream *gzip = &input->gzip;
-    int status = inflate(gzip, Z_NO_FLUSH);
-    if (status == Z_MEM_ERROR)
-        return fail_memory(&input->failure);
-    if (status != Z_OK && status != Z_STREAM_END && status != Z_BUF_ERROR)
-        return fail(&input->failure, "%s: damaged gzip data (%s); get a fresh copy", input->name,
-                    gzip->msg ? gzip->msg : "unknown fault");
-    if (status != Z_BUF_ERROR)
-        input->inside_member = status == Z_OK;
-    return status != Z_STREAM_END || inflateReset(gzip) == Z_OK;
-}
-
-static size_t read_gzip(struct input *input, uint8_t *to, size_t size)
-{
-    z_stream *gzip = &input->gzip;
-    gzip->next_out = to;
-    gzip->avail_out = (uInt)size;
-    while (inflate_some(input) && gzip->avail_out == size) {
-        if (!gzip->avail_in && !refill_packed(input)) {
-            input->cut = input->inside_member;
+    if (!count)
+        return read_source(input, to, size);
+    struct layer *layer = &input->layers[count - 1];
+    struct decompression *step = &layer->step;
+    step->to = to;
+    step->room = size;
+    while (decompressor_run(layer->decompressor, step, input->name, &input->failure) &&
+           !step->made) {
+        if (cursor_left(&step->from))
+            continue;
+        if (step->is_last) {
+            input->cut |= !decompressor_is_whole(layer->decompressor);
             break;
         }
+        size_t got = read_layers(input, count - 1, layer->packed.bytes, BLOCK_BYTES);
+        step->from = cursor_over(layer->packed.bytes, got);
+        step->is_last = !got || input->failure.kind;
     }
-    return size - gzip->avail_out;
+    return step->made;
 }
 
 static size_t read_bytes(struct input *input, uint8_t *to, size_t size)
 {
-    return (input->compressed ? read_gzip : read_source)(input, to, size);
+    return read_layers(input, input->layer_count, to, size);
 }
 
 static size_t read_decoded(struct input *input, uint8_t *to, size_t size)
@@ -166,7 +160,7 @@ bool input_skip(struct input *input, uint64_t size)
     }
 }
 
-/* Once the first bytes show gzip or a wide encoding, hands them to the decoder as its first
+/* Once the first bytes show compression or a wide encoding, hands them to the decoder as its first
  * input. */
 static struct buffer take_window(struct input *input)
 {
@@ -177,14 +171,24 @@ static struct buffer take_window(struct input *input)
     return window;
 }
 
-static bool start_gzip(struct input *input, struct error *err)
+static bool add_layer(struct input *input, const struct codec *codec, struct error *err)
 {
-    if (inflateInit2(&input->gzip, GZIP_WINDOW_BITS) != Z_OK)
-        return fail_memory(err);
-    input->compressed = true;
-    input->packed = take_window(input);
-    input->gzip.next_in = input->packed.bytes;
-    input->gzip.avail_in = (uInt)input->packed.size;
+    struct layer *layer = &input->layers[input->layer_count++];
+    layer->packed = take_window(input);
+    layer->step.from = cursor_over(layer->packed.bytes, layer->packed.size);
+    layer->decompressor = decompressor_new(codec, err);
+    return layer->decompressor;
+}
+
+static bool start_decompressing(struct input *input, struct error *err)
+{
+    while (input->layer_count < MOST_LAYERS) {
+        const struct codec *codec = codec_of(input_peek(input, CODEC_MAGIC_BYTES));
+        if (!codec)
+            break;
+        if (!input_check(input, err) || !add_layer(input, codec, err))
+            return false;
+    }
     return true;
 }
 
@@ -209,7 +213,7 @@ static bool starts_with(struct input *input, const char *bytes, size_t size)
 
 static bool start(struct input *input, struct error *err)
 {
-    if (starts_with(input, "\x1f\x8b\x08", 3) && !start_gzip(input, err))
+    if (!start_decompressing(input, err))
         return false;
     if (starts_with(input, "\xff\xfe\0\0", 4) || starts_with(input, "\0\0\xfe\xff", 4))
         return start_decoding(input, "UTF-32", err);
@@ -264,13 +268,14 @@ void input_free(struct input *input)
 {
     if (!input)
         return;
-    if (input->compressed)
-        inflateEnd(&input->gzip);
+    for (size_t i = 0; i < input->layer_count; i++) {
+        decompressor_free(input->layers[i].decompressor);
+        buffer_fini(&input->layers[i].packed);
+    }
     if (input->decoder)
         iconv_close(input->decoder);
     fd_close(&input->fd);
     buffer_fini(&input->encoded);
-    buffer_fini(&input->packed);
     buffer_fini(&input->window);
     free(input->name);
     free(input);
@@ -291,7 +296,7 @@ bool input_take_block(struct input *input, struct cursor *block, uint64_t expans
     if (!cursor_left(block))
         return input_check(input, err);
     input_skip(input, cursor_left(block));
-    return !input->compressed || input->offset <= expansion_limit ||
+    return !input_is_compressed(input) || input->offset <= expansion_limit ||
            fail_expansion(input, expansion_limit, err);
 }
 
@@ -331,7 +336,7 @@ int input_seekable_fd(const struct input *input)
 
 bool input_is_compressed(const struct input *input)
 {
-    return input->compressed;
+    return input->layer_count;
 }
 
 bool input_was_cut(const struct input *input)

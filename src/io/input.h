@@ -1,5 +1,5 @@
 /*
- * A stream of outside bytes from a file, a pipe or memory, with look-ahead. Gzip is recognised and
+ * A stream of outside bytes from a file, a pipe or memory, with look-ahead. Gzip, zstd and xz are
  * undone, and what starts with the byte-order mark of UTF-16 or UTF-32 becomes UTF-8. A failure
  * sticks and looks like the end of the stream: call input_check() there.
  */
@@ -58,10 +58,10 @@ int input_seekable_fd(const struct input *input);
 
 bool input_is_compressed(const struct input *input);
 
-/* True once gzip data or a wide character has ended early. What came before was delivered. */
+/* True once compressed data or a wide character has ended early. What came before was delivered. */
 bool input_was_cut(const struct input *input);
 
-/* False if the stream ended because of a read error, damaged gzip data or lack of memory. */
+/* False if the stream ended because of a read error, damaged compressed data or lack of memory. */
 bool input_check(const struct input *input, struct error *err);
 
 /* For magic numbers: whether the unread bytes begin with these. */

@@ -1,5 +1,6 @@
 """Seeds for the targets that read profiles."""
 import gzip
+import lzma
 import struct
 
 from fuzz.parts import output_of, parts
@@ -98,5 +99,7 @@ def format_seeds(folder, program):
                   for data in files],
         **formats,
         "any_format": [*files, *(seed for seeds in formats.values() for seed in seeds),
-                       gzip.compress(PERF_SCRIPT, mtime=0), bytes(257) + b"ustar\0"],
+                       gzip.compress(PERF_SCRIPT, mtime=0), lzma.compress(PERF_SCRIPT, preset=0),
+                       output_of("zstd", "-c", input=gzip.compress(PERF_SCRIPT, mtime=0)),
+                       bytes(257) + b"ustar\0"],
     }

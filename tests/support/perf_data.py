@@ -137,3 +137,12 @@ class PerfData:
             table += self.words([at, len(section)])
             sections += section
         return b"".join([header, ids, attrs, data, (table + sections) * finished])
+
+    def folder(self, path, records, *parts, finished=True):
+        """As perf record --threads writes it. Each part is a list of records."""
+        self.features[24] = self.words([1])
+        path.mkdir()
+        (path / "data").write_bytes(self.file(records, finished))
+        for number, part in enumerate(parts):
+            (path / f"data.{number}").write_bytes(b"".join(part))
+        return path

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "base/numbers.h"
+#include "os/regular_file.h"
 
 #define MEMORY_BYTES (16 * MIB)
 
@@ -12,6 +13,9 @@ void spool_fini(struct spool *spool)
 {
     if (spool->owns_fd)
         fd_close(&spool->fd);
+    for (size_t i = 0; i < spool->later_files.count; i++)
+        fd_close(&spool->later_files.items[i].fd);
+    vector_fini(&spool->later_files);
     buffer_fini(&spool->latest);
 }
 
@@ -106,6 +110,34 @@ bool spool_take_input(struct spool *spool, struct input *input, uint64_t expansi
     return true;
 }
 
+bool spool_append_file(struct spool *spool, const char *path, struct error *err)
+{
+    struct stat status;
+    AUTO_FD fd = regular_file_open(-1, path);
+    if (fd < 0 || fstat(fd, &status) != 0)
+        return fail_errno(err, "cannot open %s", path);
+    if (!vector_push(&spool->later_files, (struct spool_file){fd, spool->size_on_disk}))
+        return fail_memory(err);
+    fd_take(&fd);
+    spool->size_on_disk += (uint64_t)status.st_size;
+    return true;
+}
+
+/* Reads from the one file that holds `offset`. */
+static ssize_t read_file_at(const struct spool *spool, uint8_t *to, uint64_t offset, size_t size)
+{
+    struct spool_file file = {spool->fd, 0};
+    for (size_t i = 0; i < spool->later_files.count; i++) {
+        struct spool_file next = spool->later_files.items[i];
+        if (next.start > offset) {
+            size = MIN(size, next.start - offset);
+            break;
+        }
+        file = next;
+    }
+    return TEMP_FAILURE_RETRY(pread(file.fd, to, size, (off_t)(offset - file.start)));
+}
+
 static size_t size_within(uint64_t end, uint64_t offset, size_t size)
 {
     return offset < end ? MIN(size, end - offset) : 0;
@@ -115,8 +147,7 @@ ssize_t spool_read(const struct spool *spool, uint8_t *to, uint64_t offset, size
 {
     size_t done = 0, on_disk = size_within(spool->size_on_disk, offset, size);
     while (done < on_disk) {
-        ssize_t got =
-            TEMP_FAILURE_RETRY(pread(spool->fd, to + done, on_disk - done, (off_t)(offset + done)));
+        ssize_t got = read_file_at(spool, to + done, offset + done, on_disk - done);
         if (got <= 0)
             return got < 0 ? -1 : (ssize_t)done;
         done += (size_t)got;

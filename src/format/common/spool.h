@@ -1,6 +1,6 @@
 /*
  * A spool: bytes that are read back by offset, in little memory. It is a file as it lies on disk,
- * or else input from a pipe or gzip, of which all but the latest part moves to an unlinked
+ * or else input that is piped or compressed, of which all but the latest part moves to an unlinked
  * temporary file. That is the one case in which Cairn writes stack memory, from another tool's
  * capture.
  */
@@ -8,14 +8,21 @@
 
 #include <sys/types.h>
 
+#include "base/vector.h"
 #include "io/input.h"
+
+struct spool_file {
+    int fd;
+    uint64_t start; /* in the spool */
+};
 
 /* All zeros is an empty spool. */
 struct spool {
     int fd;
     bool owns_fd;
-    uint64_t size_on_disk;
-    struct buffer latest; /* what follows the bytes on disk */
+    VECTOR(struct spool_file) later_files;
+    uint64_t size_on_disk; /* of all its files */
+    struct buffer latest;  /* what follows the bytes on disk */
 };
 
 void spool_fini(struct spool *spool);
@@ -24,6 +31,9 @@ void spool_fini(struct spool *spool);
  * `input` must outlive the spool. It is never mapped, so it may shrink without harm. */
 bool spool_take_input(struct spool *spool, struct input *input, uint64_t expansion_limit,
                       struct error *err);
+
+/* Makes a file follow the plain file that the spool holds. */
+bool spool_append_file(struct spool *spool, const char *path, struct error *err);
 
 static inline uint64_t spool_size(const struct spool *spool)
 {

@@ -11,7 +11,6 @@ enum feature {
     FEATURE_COMMAND_LINE = 11,
     FEATURE_EVENT_NAMES = 12,
     FEATURE_STAT = 19,
-    FEATURE_FOLDER = 24,
     FEATURE_CLOCK = 29,
 };
 
@@ -148,11 +147,8 @@ static bool read_feature(struct perf_reader *reader, uint64_t feature, struct cu
     case FEATURE_STAT:
         return fail(err, "%s: counts from perf stat, which hold no samples; use perf record", name);
     case FEATURE_FOLDER:
-        return cursor_u64(in) == 0 ||
-               fail(err,
-                    "%s: a part of a folder from perf record --threads, which Cairn does not "
-                    "read; give it the output of perf script, or record without --threads",
-                    name);
+        reader->is_folder = cursor_u64(in) != 0;
+        return true;
     default:
         return true;
     }

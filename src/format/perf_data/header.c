@@ -138,5 +138,6 @@ bool perf_read_header(struct perf_reader *reader, uint64_t *data_start, uint64_t
     /* perf fills in the size, and writes the features, as it exits. */
     *data_end = spool_size(&reader->file);
     reader->unfinished = true;
+    reader->is_folder = header.features >> FEATURE_FOLDER & 1;
     return true;
 }

@@ -58,7 +58,8 @@ static bool scan(struct perf_reader *reader, struct error *err)
     uint64_t start, end;
     reader->queue.file = &reader->file;
     return spool_take_input(&reader->file, reader->input, reader->options->expansion_limit, err) &&
-           perf_read_header(reader, &start, &end, err) && perf_scan_file(reader, start, end, err);
+           perf_read_header(reader, &start, &end, err) &&
+           (reader->is_folder ? perf_scan_folder : perf_scan_file)(reader, start, end, err);
 }
 
 static void describe_fault(const struct perf_reader *reader, struct buffer *fault)
@@ -68,8 +69,8 @@ static void describe_fault(const struct perf_reader *reader, struct buffer *faul
     else if (reader->unfinished)
         buffer_put_text(fault, "unfinished, since perf was killed or still runs");
     else if (reader->early_end)
-        buffer_printf(fault, "%s at byte %" PRIu64,
-                      reader->early_end == END_CUT ? "cut short" : "damaged", reader->end_offset);
+        buffer_printf(fault, "%s at byte %" PRIu64, early_end_name(reader->early_end),
+                      reader->end_offset);
     else if (reader->lacks_features || input_was_cut(reader->input))
         buffer_put_text(fault, "cut short or damaged in its description of the recording");
     if (reader->damaged_records)

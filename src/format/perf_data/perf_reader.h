@@ -29,7 +29,7 @@ enum {
     RECORD_COMPRESSED2 = 83,
 };
 
-enum { PIPE_HEADER_BYTES = 16 };
+enum { PIPE_HEADER_BYTES = 16, FEATURE_FOLDER = 24 };
 
 /* Why the records ended before they should. */
 enum early_end { END_SOUND, END_CUT, END_DAMAGED };
@@ -38,6 +38,7 @@ struct perf_reader {
     struct input *input;
     const struct read_options *options;
     bool big_endian;
+    bool is_folder; /* the file is the `data` of perf record --threads */
     struct perf_events events;
     uint64_t damaged_records;
 
@@ -70,6 +71,11 @@ static inline struct cursor reader_ordered(const struct perf_reader *reader, str
     return in;
 }
 
+static inline const char *early_end_name(enum early_end why)
+{
+    return why == END_CUT ? "cut short" : "damaged";
+}
+
 /* The first reason stays. */
 static inline void reader_end_early(struct perf_reader *reader, enum early_end why, uint64_t offset)
 {
@@ -99,6 +105,9 @@ void perf_read_tracepoints(struct perf_reader *reader, struct cursor in);
 bool perf_scan_file(struct perf_reader *reader, uint64_t start, uint64_t end, struct error *err);
 bool perf_scan_stream(struct perf_reader *reader, struct error *err);
 
-/* replay.c: replays the records in the queue whose turn has come. */
+/* folder.c: scans `data`, whose records lie from `start` to `end`, and the files beside it. */
+bool perf_scan_folder(struct perf_reader *reader, uint64_t start, uint64_t end, struct error *err);
+
+/* replay.c: replays the records in the queue whose turn has come, or all that are left. */
 bool perf_replay_due(struct perf_reader *reader, struct error *err);
 bool perf_replay_end(struct perf_reader *reader, struct error *err);

@@ -39,6 +39,8 @@ bool perf_queue_add(struct perf_queue *queue, struct order_item item, const uint
 
 void perf_queue_end_round(struct perf_queue *queue)
 {
+    if (queue->holds_all)
+        return;
     queue->due_ns = queue->latest_last_round_ns;
     queue->latest_last_round_ns = queue->latest_ns;
     queue->round_ended = true;
@@ -63,7 +65,7 @@ static void reuse_copies(struct perf_queue *queue)
 
 bool perf_queue_take(struct perf_queue *queue, struct order_item *item)
 {
-    bool overfull = order_count(&queue->order) > MOST_WAITING;
+    bool overfull = !queue->holds_all && order_count(&queue->order) > MOST_WAITING;
     if (order_pop(&queue->order, overfull ? INT64_MAX : queue->due_ns, item))
         return true;
     reuse_copies(queue);

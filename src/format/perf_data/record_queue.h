@@ -8,9 +8,10 @@
 #include "perf_event/ordered_events.h"
 #include "perf_event/sample.h"
 
-/* Set `file` if records can be read again from one, and leave the rest zero. */
+/* Set `file` if records can be read again from one, and `holds_all`. Leave the rest zero. */
 struct perf_queue {
     const struct spool *file;
+    bool holds_all; /* until the end, since the files of a folder each cover the whole time */
     struct order order;
     struct spool copies[2]; /* of this round's records and of the last round's, by turns */
     unsigned current;

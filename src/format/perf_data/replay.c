@@ -194,6 +194,9 @@ bool perf_replay_due(struct perf_reader *reader, struct error *err)
 
 bool perf_replay_end(struct perf_reader *reader, struct error *err)
 {
+    perf_queue_end(&reader->queue);
+    if (!perf_replay_due(reader, err))
+        return false;
     perf_feed_finish(&reader->feed);
     if (!deferred_samples_release_all(&reader->deferred, reader->pipeline))
         return fail_memory(err);

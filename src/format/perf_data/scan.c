@@ -30,7 +30,9 @@ static int64_t time_for_order(const struct perf_reader *reader, const struct per
                               struct perf_record record)
 {
     int64_t time_ns = layout->in_trailer.time ? perf_record_time(layout, record) : 0;
-    return !time_ns && record.type == PERF_RECORD_LOST_SAMPLES ? reader->queue.latest_ns : time_ns;
+    if (time_ns || record.type != PERF_RECORD_LOST_SAMPLES)
+        return time_ns;
+    return reader->queue.holds_all ? INT64_MAX : reader->queue.latest_ns;
 }
 
 static bool is_replayed(uint32_t type)
@@ -183,8 +185,7 @@ bool perf_scan_stream(struct perf_reader *reader, struct error *err)
     }
     if (input_was_cut(input) || reader->unpacked.size)
         reader_end_early(reader, END_CUT, input_offset(input));
-    perf_queue_end(&reader->queue);
-    return input_check(input, err) && perf_replay_due(reader, err);
+    return input_check(input, err);
 }
 
 static struct cursor peek(struct perf_reader *reader, uint64_t offset, size_t size, size_t ahead)
@@ -266,8 +267,6 @@ bool perf_scan_file(struct perf_reader *reader, uint64_t start, uint64_t end, st
             return false;
     if (offset > end || reader->unpacked.size)
         reader_end_early(reader, END_CUT, end);
-    perf_queue_end(&reader->queue);
     return spool_window_check(perf_windows_current(&reader->windows), input_name(reader->input),
-                              err) &&
-           perf_replay_due(reader, err);
+                              err);
 }

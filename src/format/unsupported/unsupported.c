@@ -25,8 +25,6 @@ struct signature {
 static const struct signature SIGNATURES[] = {
     {MAGIC("\177ELF"), "an ELF file, not a profile",
      "to profile it, run `cairn record -- PROGRAM`"},
-    {MAGIC("\x28\xb5\x2f\xfd"), "compressed with zstd", "pipe it through `zstd -dc`"},
-    {MAGIC("\3757zXZ\0"), "compressed with xz", "pipe it through `xz -dc`"},
     {MAGIC("\x04\x22\x4d\x18"), "compressed with lz4", "pipe it through `lz4 -dc`"},
     {MAGIC("BZh91AY&SY"), "compressed with bzip2", "pipe it through `bzip2 -dc`"},
     {MAGIC("PK\x03\x04"), "a zip archive", UNPACK},

@@ -353,15 +353,6 @@ def test_files_without_their_samples_are_refused_by_name(cairn, feature, words, 
     assert cause in cairn.refusal("info", saved(cairn, perf.file([perf.name(1, PID, "p")])))
 
 
-def test_the_folder_of_a_threaded_perf_is_refused_by_name(cairn):
-    perf = PerfData()
-    perf.features[24] = perf.words([1])
-    (cairn.folder / "perf.data").mkdir()
-    (cairn.folder / "perf.data/data").write_bytes(perf.file([perf.name(1, PID, "p")]))
-    (cairn.folder / "perf.data/data.0").write_bytes(perf.sample(2, PID))
-    assert "--threads" in cairn.refusal("report", "perf.data")
-
-
 def test_compressed_input_stays_within_the_limit_of_expansion(cairn):
     perf = PerfData()
     records = [perf.sample(1, PID, chain=[0x1000] * 500)] * 1500

@@ -3,7 +3,6 @@ import bz2
 import codecs
 import gzip
 import io
-import lzma
 import tarfile
 import zipfile
 
@@ -114,9 +113,7 @@ def tarred():
 
 
 FOREIGN = {
-    "xz": lzma.compress(FOLDED.encode()),
     "bzip2": bz2.compress(FOLDED.encode()),
-    "zstd": b"\x28\xb5\x2f\xfd\0\0",
     "zip": zipped(),
     "tar": tarred(),
     "JFR": b"FLR\0\0\2\0\1",

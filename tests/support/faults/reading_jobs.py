@@ -56,6 +56,9 @@ READERS = {
     "perf_data": "export --no-inline in/perf.data",
     "piped_perf_data": "export --no-inline - < in/perf.data",
     "perf_zstd": "export --no-inline - < in/perf.zstd",
+    "perf_folder": "export --no-inline in/perf.folder",
+    "zstd": "export in/script.txt.zst",
+    "xz": "export in/all.pb.gz.xz",
     "gmon": "export --elf in/app in/gmon.out",
     "addresses": f"{LINES} --elf in/app in/app.addresses",
     "swo": "export --elf in/app in/app.swo",
@@ -92,6 +95,8 @@ def make_texts(folder):
     script = script_of(Sample(stack, tid) for tid, stack in enumerate(stacks[:2] * 2, 100))
     (folder / "script.txt").write_text(script)
     (folder / "script.txt.gz").write_bytes(gzip.compress(script.encode()))
+    tool("zstd", "-q", folder / "script.txt")
+    tool("xz", "-0k", folder / "all.pb.gz")
 
 
 def make_programs(folder, compiled):
@@ -137,6 +142,7 @@ def make_perf_data(folder, snapshot):
                perf.sample(5, 8, chain=[pd.KERNEL, 2**64 - 2**30, pd.USER, 0x1010])]
     (folder / "perf.data").write_bytes(perf.file(records))
     (folder / "perf.zstd").write_bytes(perf.pipe(perf.compressed(records, 81)))
+    perf.folder(folder / "perf.folder", records[:1], records[1:-1], records[-1:])
 
 
 def make_inputs(folder, compiled):
