@@ -7,12 +7,10 @@
 #include "cli/console.h"
 #include "profile/events.h"
 #include "profile/managed.h"
-#include "query/overview.h"
 
 enum { TERMINAL_ROWS = 30, NARROWEST_NAME = 12 };
 
-/* When memory runs out, `out` fails. */
-static struct overview overview_of(const struct profile *profile, struct output *out)
+struct overview figures_overview(const struct profile *profile, struct output *out)
 {
     struct overview overview = {0};
     if (!overview_init(&overview, profile, NULL))
@@ -20,8 +18,7 @@ static struct overview overview_of(const struct profile *profile, struct output 
     return overview;
 }
 
-/* A buffer that ran out of memory makes the output fail. */
-static const char *text_for(struct output *out, struct buffer *buffer)
+const char *figures_text(struct output *out, struct buffer *buffer)
 {
     const char *text = buffer_text(buffer);
     if (buffer->failed)
@@ -29,36 +26,52 @@ static const char *text_for(struct output *out, struct buffer *buffer)
     return text;
 }
 
-void figures_print_heading(struct output *out, const struct profile *profile)
+void figures_print_events(struct output *out, const struct profile *profile)
 {
-    SCOPED(overview) overview = overview_of(profile, out);
     SCOPED(buffer) events = {0};
-    output_safe_text(out, text_for(out, events_spell_shown(profile, &events)));
-    output_printf(out, ": %s in %s sample%s", figures_weight(profile, overview.whole.weight).text,
-                  quantity_count((int64_t)overview.whole.count).text,
-                  overview.whole.count == 1 ? "" : "s");
-    uint64_t lost = profile_loss_totals(profile).lost;
+    output_safe_text(out, figures_text(out, events_spell_shown(profile, &events)));
+    output_text(out, ": ");
+}
+
+void figures_print_flaws(struct output *out, uint64_t samples, uint64_t lost, uint64_t cut)
+{
     if (lost)
         output_printf(out, "; %s lost", quantity_count((int64_t)lost).text);
-    if (overview.cut.count)
-        output_printf(
-            out, "; %s of stacks cut short",
-            quantity_share((double)overview.cut.count, (double)overview.whole.count).text);
+    if (cut)
+        output_printf(out, "; %s of stacks cut short",
+                      quantity_share((double)cut, (double)samples).text);
+}
+
+void figures_print_heading(struct output *out, const struct profile *profile)
+{
+    SCOPED(overview) overview = figures_overview(profile, out);
+    figures_print_events(out, profile);
+    output_printf(out, "%s in %s sample%s", figures_weight(profile, overview.whole.weight).text,
+                  quantity_count((int64_t)overview.whole.count).text,
+                  overview.whole.count == 1 ? "" : "s");
+    figures_print_flaws(out, overview.whole.count, profile_loss_totals(profile).lost,
+                        overview.cut.count);
     SCOPED(buffer) unshown = {0};
     if (overview_spell_unshown(profile, &overview, &unshown)) {
         output_text(out, "; ");
-        output_safe_text(out, text_for(out, &unshown));
+        output_safe_text(out, figures_text(out, &unshown));
     }
     output_char(out, '\n');
 }
 
 void figures_json_heading(struct json *json, const struct profile *profile)
 {
-    SCOPED(overview) overview = overview_of(profile, json->out);
+    SCOPED(overview) overview = figures_overview(profile, json->out);
     figures_json_whole(json, profile, overview.whole);
+    figures_json_unshown(json, profile, &overview);
+}
+
+void figures_json_unshown(struct json *json, const struct profile *profile,
+                          const struct overview *overview)
+{
     size_t count = 0;
     for (size_t id = 0; id < profile->events.count; id++) {
-        const char *name = overview_unshown_name(profile, &overview, id);
+        const char *name = overview_unshown_name(profile, overview, id);
         if (name && !count++)
             json_array(json, "not_shown");
         if (name)
@@ -68,11 +81,16 @@ void figures_json_heading(struct json *json, const struct profile *profile)
         json_end_array(json);
 }
 
-void figures_json_whole(struct json *json, const struct profile *profile, struct cost whole)
+void figures_json_events(struct json *json, const struct profile *profile)
 {
     SCOPED(buffer) events = {0};
-    json_string(json, "event", text_for(json->out, events_spell_shown(profile, &events)));
+    json_string(json, "event", figures_text(json->out, events_spell_shown(profile, &events)));
     json_string(json, "unit", profile_text(profile, profile_shown_event(profile)->unit));
+}
+
+void figures_json_whole(struct json *json, const struct profile *profile, struct cost whole)
+{
+    figures_json_events(json, profile);
     json_int(json, "samples", (int64_t)whole.count);
     figures_json_weight(json, "weight", profile, whole.weight);
 }
@@ -176,7 +194,7 @@ void figures_print_fitted(struct output *out, const char *text, size_t used)
     SCOPED(buffer) safe = {0};
     text_put_safe(&safe, text);
     size_t width = output_is_terminal(out) ? terminal_width(STDOUT_FILENO) : SIZE_MAX;
-    output_fitted(out, text_for(out, &safe),
+    output_fitted(out, figures_text(out, &safe),
                   width > used + NARROWEST_NAME ? width - used : NARROWEST_NAME);
 }
 

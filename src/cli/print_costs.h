@@ -7,16 +7,28 @@
 #include "profile/quality.h"
 #include "query/cost.h"
 #include "query/function_names.h"
+#include "query/overview.h"
+
+/* For both of these, `out` fails if memory runs out or has done so. */
+struct overview figures_overview(const struct profile *profile, struct output *out);
+const char *figures_text(struct output *out, struct buffer *buffer);
 
 /* "cpu-clock: 4.52 s in 4,512 samples", what was lost or cut short, and the events that are not
  * shown. Ends its line. */
 void figures_print_heading(struct output *out, const struct profile *profile);
+/* Two parts of that: "cpu-clock: ", and "; 12 lost; 0.1% of stacks cut short" if there are such. */
+void figures_print_events(struct output *out, const struct profile *profile);
+void figures_print_flaws(struct output *out, uint64_t samples, uint64_t lost, uint64_t cut);
 
 /* The members "event", "unit", "samples" and "weight" of all the shown samples, and "not_shown"
  * if other events have samples. */
 void figures_json_heading(struct json *json, const struct profile *profile);
 /* The same for samples that were added up elsewhere. */
 void figures_json_whole(struct json *json, const struct profile *profile, struct cost whole);
+/* Two parts of that: "event" and "unit", and "not_shown". */
+void figures_json_events(struct json *json, const struct profile *profile);
+void figures_json_unshown(struct json *json, const struct profile *profile,
+                          const struct overview *overview);
 
 /* A weight of the shown events. */
 struct quantity figures_weight(const struct profile *profile, int64_t weight);

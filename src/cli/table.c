@@ -73,7 +73,7 @@ struct layout {
     bool cuts; /* only for a terminal: a pipe gets whole names */
 };
 
-static const char *cell_text(const struct table *table, size_t cell)
+const char *table_cell_text(const struct table *table, size_t cell)
 {
     return (const char *)table->text.bytes + table->cells.items[cell];
 }
@@ -105,7 +105,7 @@ static struct layout lay_out(const struct table *table, const struct output *out
     size_t line_width = layout.cuts ? terminal_width(STDOUT_FILENO) : WIDEST_PADDED;
     for (size_t cell = 0; cell < table->cells.count; cell++) {
         size_t *width = &layout.widths[cell % layout.count];
-        size_t needed = text_width(cell_text(table, cell));
+        size_t needed = text_width(table_cell_text(table, cell));
         *width = MAX(*width, MIN(needed, MAX(line_width, WIDEST_PADDED)));
     }
     if (layout.cuts)
@@ -149,7 +149,7 @@ void table_print(struct table *table, struct output *out)
         output_char(out, '\n');
         owed = 0;
         for (size_t column = 0; column < layout.count && cell < table->cells.count; column++)
-            print_cell(out, table, &layout, column, cell_text(table, cell++), &owed);
+            print_cell(out, table, &layout, column, table_cell_text(table, cell++), &owed);
     }
     output_char(out, '\n');
 }

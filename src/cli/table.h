@@ -30,6 +30,9 @@ void table_fini(struct table *table);
 void table_cell(struct table *table, const char *text);
 void table_cellf(struct table *table, const char *format, ...) PRINTF_LIKE(2);
 
+/* Of a table that has not failed. */
+const char *table_cell_text(const struct table *table, size_t cell);
+
 void table_print(struct table *table, struct output *out);
 
 /* In a terminal's columns. `text` has been through text_put_safe(). */

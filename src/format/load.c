@@ -43,6 +43,11 @@ static void loader_fini(struct loader *loader)
 }
 
 /* Others may have put a link to a FIFO or a device in the folder. */
+static bool refuse_irregular(const char *path, struct error *err)
+{
+    return fail(err, "%s is no regular file; remove it from the folder", path);
+}
+
 static struct input *open_in_folder(const char *folder, const char *name, struct error *err)
 {
     SCOPED(buffer) path = {0};
@@ -51,8 +56,7 @@ static struct input *open_in_folder(const char *folder, const char *name, struct
         return as_null(fail_memory(err));
     int fd = regular_file_open(-1, buffer_text(&path));
     if (fd < 0 && errno == EINVAL)
-        return as_null(
-            fail(err, "%s is no regular file; remove it from the folder", buffer_text(&path)));
+        return as_null(refuse_irregular(buffer_text(&path), err));
     return input_from_fd(fd, buffer_text(&path), err);
 }
 
@@ -245,6 +249,12 @@ struct listing {
     int count;
 };
 
+static bool listing_init(struct listing *listing, const char *folder, struct error *err)
+{
+    listing->count = scandir(folder, &listing->entries, is_profile_entry, versionsort);
+    return listing->count >= 0 || fail_errno(err, "cannot list %s", folder);
+}
+
 static void listing_fini(struct listing *listing)
 {
     for (int i = 0; i < listing->count; i++)
@@ -268,9 +278,8 @@ static bool add_listed(struct loader *loader, const char *folder, const struct l
 static bool add_folder(struct loader *loader, const char *folder, struct error *err)
 {
     SCOPED(listing) listing = {0};
-    listing.count = scandir(folder, &listing.entries, is_profile_entry, versionsort);
-    if (listing.count < 0)
-        return fail_errno(err, "cannot list %s", folder);
+    if (!listing_init(&listing, folder, err))
+        return false;
     const char *other = NULL;
     size_t others = 0;
     for (int i = 0; i < listing.count; i++) {
@@ -288,6 +297,34 @@ static bool add_folder(struct loader *loader, const char *folder, struct error *
         monitor_warn(loader->options->monitor,
                      "%s: only its intervals are read, not %s%s; name a file to add it", folder,
                      other, others > 1 ? " and the like" : "");
+    return true;
+}
+
+static bool list_run(struct string_pool *paths, const char *folder, const char *name,
+                     struct error *err)
+{
+    SCOPED(buffer) path = {0};
+    struct stat status;
+    string_id id;
+    buffer_printf(&path, "%s%s%s", folder, text_ends_with(folder, "/") ? "" : "/", name);
+    const char *text = buffer_text(&path);
+    if (stat(text, &status) == 0 && !S_ISREG(status.st_mode))
+        return refuse_irregular(text, err);
+    return (!path.failed && string_pool_intern(paths, text, path.size, &id)) || fail_memory(err);
+}
+
+bool profile_list_runs(struct string_pool *paths, const char *path, struct error *err)
+{
+    SCOPED(listing) listing = {0};
+    struct interval_span span;
+    if (path_is_folder(path) && !listing_init(&listing, path, err))
+        return false;
+    for (int i = 0; i < listing.count; i++)
+        if (interval_name_parse(listing.entries[i]->d_name, &span))
+            return true;
+    for (int i = 0; i < listing.count; i++)
+        if (!list_run(paths, path, listing.entries[i]->d_name, err))
+            return false;
     return true;
 }
 

@@ -71,8 +71,15 @@ static void merge_and_compare(const struct profile *profile, size_t choice)
     if (!twice || !profile_finalize(twice, NULL))
         return;
     check_references(twice);
+    SCOPED(diff_runs) runs = {0};
+    for (size_t i = 0; i < 2 + choice / 2 % 2; i++)
+        if (!diff_runs_add(&runs, i ? AFTER : BEFORE, profile_copy(i == 1 ? twice : profile, NULL),
+                           "run", NULL) ||
+            !profile_finalize(runs.all.items[i].profile, NULL))
+            return;
     SCOPED(diff) diff = {0};
-    diff_init(&diff, profile, twice, choice % 2 ? DIFF_SELF : DIFF_TOTAL, NULL);
+    diff_init(&diff, &runs, (struct diff_options){choice / 4 % (DIFF_BY_SPAN + 1), choice % 2},
+              NULL);
 }
 
 void fuzz_analyse(const struct profile *profile, size_t choice)

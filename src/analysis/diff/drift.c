@@ -6,8 +6,6 @@
 
 #include <math.h>
 
-#include "query/cost.h"
-
 /* Smaller functions have noisy ratios, so they vote together, as one. */
 #define LEAST_SHARE_TO_VOTE 0.02
 /* A larger share adds no strength, so that one hot function cannot outvote several others. */
@@ -23,6 +21,7 @@ struct vote {
 };
 
 struct ballot {
+    const double *whole; /* by side */
     VECTOR(struct vote) votes;
     double weight;
     double heaviest; /* of one function */
@@ -34,11 +33,10 @@ static void ballot_fini(struct ballot *ballot)
 }
 
 /* A vote weighs the root of its share, as its precision does. */
-static bool cast(struct ballot *ballot, const struct diff *diff, const double *cost,
-                 bool is_one_function)
+static bool cast(struct ballot *ballot, const double *cost, bool is_one_function)
 {
-    double share = fmin(share_of(cost[BEFORE], diff->whole[BEFORE]),
-                        share_of(cost[AFTER], diff->whole[AFTER]));
+    double share = fmin(share_of(cost[BEFORE], ballot->whole[BEFORE]),
+                        share_of(cost[AFTER], ballot->whole[AFTER]));
     if (share <= 0 || cost[AFTER] / cost[BEFORE] <= 0)
         return true;
     double weight =
@@ -49,23 +47,23 @@ static bool cast(struct ballot *ballot, const struct diff *diff, const double *c
 }
 
 /* Those that are new or gone vote together too, since they may only have been renamed. */
-static bool collect(struct ballot *ballot, const struct diff *diff)
+static bool collect(struct ballot *ballot, const struct cost_pair *functions, size_t count)
 {
     double small[SIDE_COUNT] = {0}, unmatched[SIDE_COUNT] = {0};
-    for (size_t i = 0; i < diff->rows.count; i++) {
-        const double *self = diff->rows.items[i].self;
-        double share = fmax(share_of(self[BEFORE], diff->whole[BEFORE]),
-                            share_of(self[AFTER], diff->whole[AFTER]));
+    for (size_t i = 0; i < count; i++) {
+        const double *self = functions[i].cost;
+        double share = fmax(share_of(self[BEFORE], ballot->whole[BEFORE]),
+                            share_of(self[AFTER], ballot->whole[AFTER]));
         bool is_matched = self[BEFORE] != 0 && self[AFTER] != 0;
         if (share < LEAST_SHARE_TO_VOTE || !is_matched) {
             double *joint = share < LEAST_SHARE_TO_VOTE ? small : unmatched;
             joint[BEFORE] += self[BEFORE];
             joint[AFTER] += self[AFTER];
-        } else if (!cast(ballot, diff, self, true)) {
+        } else if (!cast(ballot, self, true)) {
             return false;
         }
     }
-    return cast(ballot, diff, small, false) && cast(ballot, diff, unmatched, false);
+    return cast(ballot, small, false) && cast(ballot, unmatched, false);
 }
 
 static int compare_votes(const void *left, const void *right)
@@ -88,24 +86,25 @@ static double nearest_to_one(double least, double most)
     return fmin(fmax(1, least), most);
 }
 
-bool drift_estimate(struct diff *diff)
+bool drift_estimate(struct drift *drift, const struct cost_pair *functions, size_t count,
+                    const double *whole)
 {
-    SCOPED(ballot) ballot = {0};
-    diff->drift = diff->least_drift = diff->most_drift = 1;
-    if (!collect(&ballot, diff))
+    SCOPED(ballot) ballot = {whole};
+    *drift = NO_DRIFT;
+    if (!collect(&ballot, functions, count))
         return false;
     if (!ballot.votes.count) {
-        double ratio = share_of(diff->whole[AFTER], diff->whole[BEFORE]);
-        diff->least_drift = diff->most_drift = ratio > 0 ? ratio : 1;
+        double ratio = share_of(whole[AFTER], whole[BEFORE]);
+        drift->least = drift->most = ratio > 0 ? ratio : 1;
         return true;
     }
     vector_sort(&ballot.votes, compare_votes);
-    diff->least_drift = quantile(&ballot, 1 - CLEAR_MAJORITY);
-    diff->most_drift = quantile(&ballot, CLEAR_MAJORITY);
+    drift->least = quantile(&ballot, 1 - CLEAR_MAJORITY);
+    drift->most = quantile(&ballot, CLEAR_MAJORITY);
     /* A function that has the majority by itself must not pass its own change off as drift. */
     if (ballot.heaviest < CLEAR_MAJORITY * ballot.weight)
-        diff->drift = nearest_to_one(diff->least_drift, diff->most_drift);
+        drift->typical = nearest_to_one(drift->least, drift->most);
     else if (ballot.votes.count > 1)
-        diff->drift = nearest_to_one(quantile(&ballot, 0), quantile(&ballot, 1));
+        drift->typical = nearest_to_one(quantile(&ballot, 0), quantile(&ballot, 1));
     return true;
 }

@@ -2,7 +2,19 @@
  */
 #pragma once
 
-#include "analysis/diff/diff.h"
+#include "analysis/diff/runs.h"
 
-/* Sets the three drifts from the rows' self costs. False when memory runs out. */
-bool drift_estimate(struct diff *diff);
+struct drift {
+    double typical;     /* the typical function's new cost over its old */
+    double least, most; /* what it may be, to judge by shares alone */
+};
+
+#define NO_DRIFT ((struct drift){1, 1, 1})
+
+struct cost_pair {
+    double cost[SIDE_COUNT];
+};
+
+/* From the functions' self costs and their sums, by side. False when memory runs out. */
+bool drift_estimate(struct drift *drift, const struct cost_pair *functions, size_t count,
+                    const double *whole);

@@ -2,36 +2,126 @@
 
 #include <math.h>
 
-#include "base/quantity.h"
-
 /* Of a cost, relative to the whole. */
 #define ROUNDING_ERROR 1e-12
 
-bool diff_passes_gate(const struct diff *diff, struct diff_gate gate, const char *const *names,
-                      struct error *err)
+struct gate {
+    const struct diff *diff;
+    double percent;
+    struct gate_verdict *verdict;
+};
+
+static bool is_too_much(const struct gate *gate, double growth, double base)
 {
-    for (enum side side = 0; side < SIDE_COUNT; side++)
-        if (diff->whole[side] == 0)
-            return fail(err, "%s has no samples to compare, so --fail-above cannot vouch for it",
-                        names[side]);
-    double allowed = fabs(diff->whole[BEFORE]) * (gate.percent / 100 + ROUNDING_ERROR);
-    double drift = gate.shares_only ? diff->least_drift : diff->drift;
+    return growth > fabs(base) * (gate->percent / 100 + ROUNDING_ERROR);
+}
+
+/* To hold no memory or never to wait is a result, unless a selection may be the cause. */
+static bool finds_empty_run(const struct gate *gate)
+{
+    const struct diff *diff = gate->diff;
+    bool may_be_empty = !diff->is_running && diff->options.key != DIFF_BY_SPAN;
+    for (size_t i = 0; i < diff->runs->all.count; i++) {
+        const struct diff_run *run = &diff->runs->all.items[i];
+        if (cost_table_row(&diff->table, 0)[i].self != 0 ||
+            (may_be_empty && !run->profile->is_narrowed))
+            continue;
+        buffer_put_text(&gate->verdict->culprit, run->name);
+        buffer_put_text(&gate->verdict->finding,
+                        "has no samples to compare, so --fail-above cannot vouch for it");
+        return true;
+    }
+    return false;
+}
+
+static void blame_row(const struct gate *gate, const struct diff_row *row, double growth,
+                      double base)
+{
+    const struct diff *diff = gate->diff;
+    struct buffer *finding = &gate->verdict->finding;
+    diff_subject_spell(&row->subject, &gate->verdict->culprit);
+    if (base == 0)
+        buffer_put_text(finding, "grew, from an old total of nothing");
+    else if (diff->options.key == DIFF_BY_SPAN)
+        buffer_printf(finding, "takes %s longer", quantity_share(growth, base).text);
+    else
+        buffer_printf(finding, "grew by %s of the old total", quantity_share(growth, base).text);
+    buffer_printf(finding, "%s; that is more than --fail-above %g%%",
+                  diff->drifts ? ", apart from the drift of all functions" : "", gate->percent);
+}
+
+static bool finds_grown_row(const struct gate *gate)
+{
+    const struct diff *diff = gate->diff;
+    double drift = diff->options.shares_only ? diff->drift.least : diff->drift.typical;
     for (size_t i = 0; i < diff->rows.count; i++) {
         const struct diff_row *row = &diff->rows.items[i];
         const double *cost = diff_row_cost(diff, row);
         double growth = cost[AFTER] / drift - cost[BEFORE];
-        if ((row->significant || !diff->knows_noise) && growth > allowed)
-            return fail(err,
-                        "%s grew by %s of the old total, apart from the drift of all functions; "
-                        "that is more than --fail-above %g%%",
-                        diff_row_name(diff, row), quantity_share(growth, diff->whole[BEFORE]).text,
-                        gate.percent);
+        double base = diff->options.key == DIFF_BY_SPAN ? cost[BEFORE] : diff->all.self[BEFORE];
+        if ((row->significant || !diff->knows_noise) && is_too_much(gate, growth, base)) {
+            blame_row(gate, row, growth, base);
+            return true;
+        }
     }
-    double change = diff->whole[AFTER] - diff->whole[BEFORE];
-    if (gate.shares_only || !diff->whole_significant || change <= allowed)
-        return true;
-    return fail(err,
-                "the total grew by %s, more than --fail-above %g%%; if the runs differ in length "
-                "or in machine, add --shares-only",
-                quantity_share(change, diff->whole[BEFORE]).text, gate.percent);
+    return false;
+}
+
+/* The mean of all spans moves with their mix, though none is slower. */
+static bool judges_whole(const struct diff *diff)
+{
+    return !diff->options.shares_only && diff->options.key != DIFF_BY_SPAN;
+}
+
+static bool finds_grown_whole(const struct gate *gate)
+{
+    const struct diff_row *all = &gate->diff->all;
+    struct buffer *finding = &gate->verdict->finding;
+    if (!judges_whole(gate->diff) || !all->significant ||
+        !is_too_much(gate, all->excess, all->self[BEFORE]))
+        return false;
+    if (all->self[BEFORE] == 0)
+        buffer_put_text(finding, "the total grew from nothing");
+    else
+        buffer_printf(finding,
+                      "the total grew by %s, more than --fail-above %g%%; if the runs differ in "
+                      "length or in machine, add --shares-only",
+                      quantity_share(all->excess, all->self[BEFORE]).text, gate->percent);
+    return true;
+}
+
+/* Runs that vary much pass whatever has happened, and the reader should know. */
+static void explain_pass(const struct gate *gate)
+{
+    const struct diff_row *all = &gate->diff->all;
+    struct buffer *finding = &gate->verdict->finding;
+    buffer_printf(finding, "nothing grew%s by more than --fail-above %g%%",
+                  gate->diff->knows_noise ? " beyond noise and" : "", gate->percent);
+    double most = all->excess + all->margin;
+    if (gate->diff->has_intervals && judges_whole(gate->diff) && all->self[BEFORE] != 0 &&
+        is_too_much(gate, most, all->self[BEFORE]))
+        buffer_printf(finding, "; these runs leave room for growth of %s in the total",
+                      quantity_share(most, all->self[BEFORE]).text);
+}
+
+bool gate_verdict_init(struct gate_verdict *verdict, const struct diff *diff, double percent,
+                       struct error *err)
+{
+    const struct gate gate = {diff, percent, verdict};
+    verdict->passes =
+        !finds_empty_run(&gate) && !finds_grown_row(&gate) && !finds_grown_whole(&gate);
+    if (verdict->passes)
+        explain_pass(&gate);
+    if (verdict->culprit.size)
+        buffer_printf(&verdict->reason, "%s ", buffer_text(&verdict->culprit));
+    buffer_put_text(&verdict->reason, buffer_text(&verdict->finding));
+    return !(verdict->culprit.failed || verdict->finding.failed || verdict->reason.failed) ||
+           fail_memory(err);
+}
+
+void gate_verdict_fini(struct gate_verdict *verdict)
+{
+    buffer_fini(&verdict->culprit);
+    buffer_fini(&verdict->finding);
+    buffer_fini(&verdict->reason);
 }

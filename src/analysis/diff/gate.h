@@ -3,11 +3,15 @@
 
 #include "analysis/diff/diff.h"
 
-struct diff_gate {
-    double percent;   /* of the old total, by which a cost may grow beyond noise */
-    bool shares_only; /* growth that all functions share passes */
+struct gate_verdict {
+    bool passes;
+    struct buffer culprit; /* the name of a row or of a run; may be empty */
+    struct buffer finding; /* holds none of the user's text */
+    struct buffer reason;  /* the two as one sentence */
 };
 
-/* The error says what grew. `names` are those of the two profiles, by side. */
-bool diff_passes_gate(const struct diff *diff, struct diff_gate gate, const char *const *names,
-                      struct error *err);
+/* `percent` is the part of the old total by which a cost may grow beyond noise. `verdict` starts as
+ * all zeros. */
+bool gate_verdict_init(struct gate_verdict *verdict, const struct diff *diff, double percent,
+                       struct error *err);
+void gate_verdict_fini(struct gate_verdict *verdict);

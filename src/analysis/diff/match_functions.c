@@ -17,11 +17,12 @@ struct identity {
 };
 
 struct matcher {
-    const struct profile *profiles[SIDE_COUNT];
+    const struct diff_run *runs;
+    uint32_t run_count;
     struct function_match *match;
     struct string_pool texts;
-    struct identity *identities[SIDE_COUNT]; /* by function */
-    struct map builds;                       /* by build ID: a bit for each side that has it */
+    VECTOR(struct identity *) identities; /* by run, and then by function */
+    struct map builds;                    /* by build ID: a bit for each side that has it */
     struct buffer text;
     bool failed;
     uint64_t spare; /* written to in place of a map that could not grow */
@@ -30,8 +31,9 @@ struct matcher {
 static void matcher_fini(struct matcher *matcher)
 {
     string_pool_fini(&matcher->texts);
-    free(matcher->identities[BEFORE]);
-    free(matcher->identities[AFTER]);
+    for (size_t run = 0; run < matcher->identities.count; run++)
+        free(matcher->identities.items[run]);
+    vector_fini(&matcher->identities);
     map_fini(&matcher->builds);
     buffer_fini(&matcher->text);
 }
@@ -53,9 +55,9 @@ static uint64_t *slot(struct matcher *matcher, struct map *map, uint64_t key)
     return entry ? &entry->number : &matcher->spare;
 }
 
-static uint64_t *sides_of_build(struct matcher *matcher, enum side side, module_id module)
+static uint64_t *sides_of_build(struct matcher *matcher, uint32_t run, module_id module)
 {
-    const struct profile *profile = matcher->profiles[side];
+    const struct profile *profile = matcher->runs[run].profile;
     const char *build_id = profile_text(profile, profile->modules.items[module].build_id);
     return slot(matcher, &matcher->builds, intern(matcher, build_id, strlen(build_id)));
 }
@@ -78,16 +80,15 @@ static size_t lasting_length(const char *name)
     return length;
 }
 
-/* libfoo.so.1.2 and libfoo.so.1.3 are one library. */
-static size_t unversioned_length(const char *module)
+size_t unversioned_length(const char *module)
 {
     const char *found = strstr(module, ".so.");
     return found ? (size_t)(found - module) + strlen(".so") : strlen(module);
 }
 
-static struct identity identify(struct matcher *matcher, enum side side, function_id id)
+static struct identity identify(struct matcher *matcher, uint32_t run, function_id id)
 {
-    const struct profile *profile = matcher->profiles[side];
+    const struct profile *profile = matcher->runs[run].profile;
     const struct function *function = &profile->functions.items[id];
     const char *name = profile_text(profile, function->full_name);
     const char *module = profile_module_name(profile, function->module);
@@ -97,7 +98,7 @@ static struct identity identify(struct matcher *matcher, enum side side, functio
                    intern(matcher, file, strlen(file))},
         .by_address = *module && text_starts_with(name, module) &&
                       text_starts_with(name + strlen(module), "+0x") &&
-                      *sides_of_build(matcher, side, function->module) != BOTH_SIDES,
+                      *sides_of_build(matcher, run, function->module) != BOTH_SIDES,
     };
     if (identity.by_address) {
         buffer_clear(&matcher->text);
@@ -108,34 +109,45 @@ static struct identity identify(struct matcher *matcher, enum side side, functio
     return identity;
 }
 
-static bool identify_all(struct matcher *matcher)
+static bool identify_run(struct matcher *matcher, uint32_t run)
 {
-    for (enum side side = 0; side < SIDE_COUNT; side++)
-        for (module_id id = 1; id < matcher->profiles[side]->modules.count; id++)
-            if (matcher->profiles[side]->modules.items[id].build_id)
-                *sides_of_build(matcher, side, id) |= 1U << side;
-    for (enum side side = 0; side < SIDE_COUNT; side++) {
-        size_t count = matcher->profiles[side]->functions.count;
-        matcher->identities[side] = array_new(count, sizeof(struct identity));
-        matcher->match->row_of[side] = array_new(count, sizeof(uint32_t));
-        AUTO_FREE bool *used = profile_functions_in_use(matcher->profiles[side]);
-        if (!matcher->identities[side] || !matcher->match->row_of[side] || !used)
-            return false;
-        for (function_id id = 1; id < count; id++) {
-            if (!used[id])
-                continue;
-            matcher->identities[side][id] = identify(matcher, side, id);
-            matcher->match->row_of[side][id] = matcher->identities[side][id].name + 1;
-        }
+    const struct profile *profile = matcher->runs[run].profile;
+    size_t count = profile->functions.count;
+    struct identity *identities = matcher->identities.items[run] =
+        array_new(count, sizeof *identities);
+    uint32_t *row_of = matcher->match->row_of.items[run] = array_new(count, sizeof *row_of);
+    AUTO_FREE bool *used = profile_functions_in_use(profile);
+    if (!identities || !row_of || !used)
+        return false;
+    for (function_id id = 1; id < count; id++) {
+        if (!used[id])
+            continue;
+        identities[id] = identify(matcher, run, id);
+        row_of[id] = identities[id].name + 1;
     }
     return true;
 }
 
-/* What the two profiles show of one trait. */
+static bool identify_all(struct matcher *matcher)
+{
+    if (!vector_resize(&matcher->identities, matcher->run_count) ||
+        !vector_resize(&matcher->match->row_of, matcher->run_count))
+        return false;
+    for (uint32_t run = 0; run < matcher->run_count; run++)
+        for (module_id id = 1; id < matcher->runs[run].profile->modules.count; id++)
+            if (matcher->runs[run].profile->modules.items[id].build_id)
+                *sides_of_build(matcher, run, id) |= 1U << matcher->runs[run].side;
+    for (uint32_t run = 0; run < matcher->run_count; run++)
+        if (!identify_run(matcher, run))
+            return false;
+    return true;
+}
+
+/* What the runs show of one trait. */
 struct name_counts {
     struct map sides;   /* by value: a bit for each side that has it */
-    struct map first;   /* by side and group: the value of its first function, plus one */
-    struct map divided; /* the groups whose functions differ in it within one profile */
+    struct map first;   /* by run and group: the value of its first function, plus one */
+    struct map divided; /* the groups whose functions differ in it within one run */
     struct map groups;  /* by old group and value: the new group */
 };
 
@@ -147,31 +159,31 @@ static void name_counts_fini(struct name_counts *name_counts)
     map_fini(&name_counts->groups);
 }
 
-static void take_name_counts(struct matcher *matcher, struct name_counts *name_counts,
-                             enum side side, enum trait trait)
+static void take_name_counts(struct matcher *matcher, struct name_counts *name_counts, uint32_t run,
+                             enum trait trait)
 {
-    for (function_id id = 1; id < matcher->profiles[side]->functions.count; id++) {
-        uint32_t group = matcher->match->row_of[side][id];
-        uint64_t value = matcher->identities[side][id].traits[trait];
-        *slot(matcher, &name_counts->sides, value) |= 1U << side;
-        uint64_t *first = slot(matcher, &name_counts->first, id_pair(side, group));
+    for (function_id id = 1; id < matcher->runs[run].profile->functions.count; id++) {
+        uint32_t group = matcher->match->row_of.items[run][id];
+        uint64_t value = matcher->identities.items[run][id].traits[trait];
+        *slot(matcher, &name_counts->sides, value) |= 1U << matcher->runs[run].side;
+        uint64_t *first = slot(matcher, &name_counts->first, id_pair(run, group));
         *first = *first ? *first : value + 1;
         if (*first != value + 1)
             slot(matcher, &name_counts->divided, group);
     }
 }
 
-/* Splits the groups that a trait divides, and numbers all from 1. Values that only one profile has
+/* Splits the groups that a trait divides, and numbers all from 1. Values that only one side has
  * count as equal: the program or the file was renamed. Gives the number of groups. */
 static size_t split_by(struct matcher *matcher, enum trait trait)
 {
     SCOPED(name_counts) name_counts = {0};
-    take_name_counts(matcher, &name_counts, BEFORE, trait);
-    take_name_counts(matcher, &name_counts, AFTER, trait);
-    for (enum side side = 0; side < SIDE_COUNT; side++) {
-        for (function_id id = 1; id < matcher->profiles[side]->functions.count; id++) {
-            uint32_t *group = &matcher->match->row_of[side][id];
-            string_id value = matcher->identities[side][id].traits[trait];
+    for (uint32_t run = 0; run < matcher->run_count; run++)
+        take_name_counts(matcher, &name_counts, run, trait);
+    for (uint32_t run = 0; run < matcher->run_count; run++) {
+        for (function_id id = 1; id < matcher->runs[run].profile->functions.count; id++) {
+            uint32_t *group = &matcher->match->row_of.items[run][id];
+            string_id value = matcher->identities.items[run][id].traits[trait];
             if (!*group)
                 continue;
             if (!map_find(&name_counts.divided, *group) ||
@@ -185,42 +197,43 @@ static size_t split_by(struct matcher *matcher, enum trait trait)
     return name_counts.groups.count;
 }
 
-/* The later profile's name is the one shown. */
-static void name_rows(struct matcher *matcher, enum side side)
+static void name_rows(struct matcher *matcher, uint32_t run)
 {
     struct function_match *match = matcher->match;
-    for (function_id id = 1; id < matcher->profiles[side]->functions.count; id++) {
-        struct matched_function *row = &match->rows.items[match->row_of[side][id]];
-        const struct identity *identity = &matcher->identities[side][id];
-        const char *name = identity->by_address
-                               ? string_pool_text(&matcher->texts, identity->name)
-                               : profile_function_name(matcher->profiles[side], id);
-        if (!match->row_of[side][id] || row->function[side])
+    const struct profile *profile = matcher->runs[run].profile;
+    for (function_id id = 1; id < profile->functions.count; id++) {
+        struct matched_function *row = &match->rows.items[match->row_of.items[run][id]];
+        const struct identity *identity = &matcher->identities.items[run][id];
+        const char *name = identity->by_address ? string_pool_text(&matcher->texts, identity->name)
+                                                : profile_function_name(profile, id);
+        if (!match->row_of.items[run][id] ||
+            (row->function && matcher->runs[row->run].side == matcher->runs[run].side))
             continue;
-        row->function[side] = id;
+        *row = (struct matched_function){.run = run, .function = id};
         matcher->failed |= !string_pool_intern(&match->names, name, strlen(name), &row->name);
     }
 }
 
-bool function_match_init(struct function_match *match, const struct profile *before,
-                         const struct profile *after, struct error *err)
+bool function_match_init(struct function_match *match, const struct diff_runs *runs,
+                         struct error *err)
 {
-    SCOPED(matcher) matcher = {.profiles = {before, after}, .match = match};
+    SCOPED(matcher) matcher = {runs->all.items, (uint32_t)runs->all.count, match};
     if (!identify_all(&matcher))
         return fail_memory(err);
     split_by(&matcher, TRAIT_MODULE);
     size_t count = split_by(&matcher, TRAIT_FILE);
     if (matcher.failed || !vector_resize(&match->rows, count + 1))
         return fail_memory(err);
-    name_rows(&matcher, BEFORE);
-    name_rows(&matcher, AFTER);
+    for (uint32_t run = 0; run < matcher.run_count; run++)
+        name_rows(&matcher, run);
     return !(matcher.failed || matcher.text.failed) || fail_memory(err);
 }
 
 void function_match_fini(struct function_match *match)
 {
     vector_fini(&match->rows);
-    free(match->row_of[BEFORE]);
-    free(match->row_of[AFTER]);
+    for (size_t run = 0; run < match->row_of.count; run++)
+        free(match->row_of.items[run]);
+    vector_fini(&match->row_of);
     string_pool_fini(&match->names);
 }

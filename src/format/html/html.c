@@ -123,29 +123,38 @@ static bool write_diff(const struct html_diff *diff, struct output *out,
                        const struct write_options *options, struct error *err)
 {
     SCOPED(html_changes) changes = {0};
-    if (!diff_init(&changes.by_self, diff->before, diff->after, DIFF_SELF, err) ||
-        !diff_init(&changes.by_total, diff->before, diff->after, DIFF_TOTAL, err))
+    const struct diff_options by_self = {.shares_only = diff->shares_only};
+    const struct diff_options by_total = {.compared = DIFF_TOTAL, .shares_only = diff->shares_only};
+    if (!diff_init(&changes.by_self, diff->runs, by_self, err) ||
+        !diff_init(&changes.by_total, diff->runs, by_total, err))
         return false;
     const struct function_match *match = &changes.by_self.match;
     changes.matched = array_new(match->rows.count, sizeof *changes.matched);
 
     SCOPED(buffer) title = {0};
-    buffer_printf(&title, "%s \u2192 %s", diff->before_name, diff->after_name);
+    buffer_printf(&title, "%s \u2192 %s", diff->names[BEFORE], diff->names[AFTER]);
     struct write_options titled = *options;
     titled.title = options->title ? options->title : buffer_text(&title);
     if (title.failed || !changes.matched)
         return fail_memory(err);
-    AUTO(profile) *page = page_profile_of_diff(diff, match, changes.matched, err);
+    AUTO(profile) *page = page_profile_of_diff(diff->runs, match, changes.matched, err);
     return page && write_page(&(struct content){page, .changes = &changes}, out, &titled, err);
 }
 
 bool html_write_diff(const struct html_diff *diff, struct output *out,
                      const struct write_options *options, struct error *err)
 {
-    AUTO(profile) *before = profile_for_sharing(diff->before, options->include, err);
-    AUTO(profile) *after = before ? profile_for_sharing(diff->after, options->include, err) : NULL;
-    const struct html_diff shared = {before, after, diff->before_name, diff->after_name};
-    return after && write_diff(&shared, out, options, err);
+    SCOPED(diff_runs) runs = {0};
+    for (size_t i = 0; i < diff->runs->all.count; i++) {
+        const struct diff_run *run = &diff->runs->all.items[i];
+        if (!diff_runs_add(&runs, run->side,
+                           profile_for_sharing(run->profile, options->include, err), run->name,
+                           err))
+            return false;
+    }
+    struct html_diff shared = *diff;
+    shared.runs = &runs;
+    return write_diff(&shared, out, options, err);
 }
 
 const struct format format_html = {

@@ -1,12 +1,13 @@
 /* The viewer: one page that holds a profile and the code that shows it. See docs/viewer.md. */
 #pragma once
 
+#include "analysis/diff/runs.h"
 #include "format/format.h"
 
-/* Both profiles are finalized. The names are what the page calls them. */
 struct html_diff {
-    const struct profile *before, *after;
-    const char *before_name, *after_name;
+    const struct diff_runs *runs;
+    const char *names[SIDE_COUNT]; /* what the page calls the sides */
+    bool shares_only;
 };
 
 extern const struct format format_html;
@@ -14,6 +15,6 @@ extern const struct format format_html;
 /* The caller commits `out`. Called directly, it writes a private page: see format_write(). */
 bool html_write(const struct profile *profile, struct output *out,
                 const struct write_options *options, struct error *err);
-/* Both profiles pass through profile_for_sharing(). */
+/* All runs pass through profile_for_sharing(). */
 bool html_write_diff(const struct html_diff *diff, struct output *out,
                      const struct write_options *options, struct error *err);

@@ -158,14 +158,14 @@ static void write_significant(const struct diff *diff, const function_id *matche
     json_array(json, key);
     for (size_t i = 0; i < diff->rows.count; i++)
         if (diff->rows.items[i].significant)
-            json_int(json, NULL, matched[diff->rows.items[i].match]);
+            json_int(json, NULL, matched[diff->rows.items[i].subject.match]);
     json_end_array(json);
 }
 
 void html_write_changes(const struct html_changes *changes, struct json *json)
 {
     json_object(json, "changes");
-    json_double(json, "drift", changes->by_self.drift);
+    json_double(json, "drift", changes->by_self.drift.typical);
     write_significant(&changes->by_self, changes->matched, "self", json);
     write_significant(&changes->by_total, changes->matched, "total", json);
     json_end_object(json);

@@ -18,7 +18,7 @@ struct copier {
 
     /* Only for a difference. */
     const struct function_match *match;
-    enum side side;
+    size_t run;
     function_id *matched; /* by the match's row; borrowed */
 };
 
@@ -71,7 +71,7 @@ static function_id add_function(const struct copier *copier, function_id id, con
 static function_id copy_function(const struct copier *copier, function_id id)
 {
     const struct function_match *match = copier->match;
-    uint32_t row = match ? match->row_of[copier->side][id] : 0;
+    uint32_t row = match ? match->row_of.items[copier->run][id] : 0;
     function_id *copy = match ? &copier->matched[row] : &copier->functions[id];
     if (!*copy)
         *copy = add_function(copier, id,
@@ -235,33 +235,46 @@ struct profile *page_profile_new(const struct profile *profile, struct page_prof
     return copy_properties(&copier, "", err) && profile_finalize(page, err) ? TAKE(page) : NULL;
 }
 
-static bool add_side(struct copier *copier, struct error *err)
+static bool add_run(struct copier *copier, const struct diff_runs *runs, struct error *err)
 {
     const struct profile *from = copier->from;
+    enum side side = runs->all.items[copier->run].side;
+    int64_t factor = (int64_t)(diff_runs_scale(runs, side) / profile_shown_event(from)->scale);
     if (!copier_prepare(copier))
         return fail_memory(err);
     copy_losses(copier);
     for (size_t row = 0; row < from->samples.rows; row++) {
         struct sample sample = samples_get(&from->samples, row);
-        sample.event = (event_id)copier->side;
+        sample.event = (event_id)side;
+        sample.weight = multiply_saturating(sample.weight, factor);
         if (profile_shows_sample(from, row) && !add_sample(copier, sample, err))
             return false;
     }
-    return copy_properties(copier, copier->side == BEFORE ? "old " : "new ", err);
+    return copy_properties(copier, side == BEFORE ? "old " : "new ", err);
 }
 
-struct profile *page_profile_of_diff(const struct html_diff *diff,
+static void add_side_event(struct profile *page, const struct diff_runs *runs, enum side side)
+{
+    const struct profile *first = diff_runs_first(runs, side)->profile;
+    struct event event = *profile_shown_event(first);
+    event.scale = diff_runs_scale(runs, side) * runs->count[side];
+    copy_event(&(struct copier){page, first}, event, side == BEFORE ? "old" : "new");
+}
+
+struct profile *page_profile_of_diff(const struct diff_runs *runs,
                                      const struct function_match *match, function_id *matched,
                                      struct error *err)
 {
     AUTO(profile) *page = start_page_profile(err);
     if (!page)
         return NULL;
-    SCOPED(copier) before = {page, diff->before, .match = match, BEFORE, matched};
-    SCOPED(copier) after = {page, diff->after, .match = match, AFTER, matched};
-    copy_event(&before, *profile_shown_event(diff->before), "old");
-    copy_event(&after, *profile_shown_event(diff->after), "new");
+    add_side_event(page, runs, BEFORE);
+    add_side_event(page, runs, AFTER);
     /* The new side goes first, so that a function is described as it is now. */
-    bool added = add_side(&after, err) && add_side(&before, err);
-    return added && profile_finalize(page, err) ? TAKE(page) : NULL;
+    for (size_t run = runs->all.count; run--;) {
+        SCOPED(copier) copier = {page, runs->all.items[run].profile, .match = match, run, matched};
+        if (!add_run(&copier, runs, err))
+            return NULL;
+    }
+    return profile_finalize(page, err) ? TAKE(page) : NULL;
 }

@@ -6,7 +6,6 @@
 #pragma once
 
 #include "analysis/diff/match_functions.h"
-#include "format/html/html.h"
 
 /* From the ids of a profile to those of its page profile; 0 for a row that no sample reaches. */
 struct page_profile_ids {
@@ -20,8 +19,9 @@ void page_profile_ids_fini(struct page_profile_ids *ids);
 struct profile *page_profile_new(const struct profile *profile, struct page_profile_ids *ids,
                                  struct error *err);
 
-/* The shown samples of both profiles, as events 0 and 1, without times. Functions that match are
- * one function: `matched`, which starts as zeros, gets its id for each row of `match`. */
-struct profile *page_profile_of_diff(const struct html_diff *diff,
+/* The shown samples of both sides, as events 0 and 1, without times. An event's scale is no power
+ * of ten here: it also divides by the number of runs. Functions that match are one function:
+ * `matched`, which starts as zeros, gets its id for each row of `match`. */
+struct profile *page_profile_of_diff(const struct diff_runs *runs,
                                      const struct function_match *match, function_id *matched,
                                      struct error *err);

@@ -34,6 +34,8 @@ COMMANDS = {
     "exact_roots": "roots --exact --json in/server.txt",
     "diff": "diff in/server.txt in/script.txt",
     "diff_page": "diff -o out.html in/server.txt in/script.txt",
+    "diff_runs": "diff --by root --markdown in/server.txt in/script.txt --vs in/server.txt",
+    "diff_modules": "diff --by module --json in/server.txt --vs in/script.txt in/server.txt",
     "annotate": "annotate mid --elf in/app in/app.addresses",
     "view": "view -o out.html --include source --elf in/app in/app.addresses",
     "symbols": "symbols in/app",
