@@ -18,7 +18,8 @@ from support.program import Cairn
 from support.unit_runner import UnitFile
 
 for variable in ("DEBUGINFOD_URLS", "DEBUGINFOD_TIMEOUT", "DEBUGINFOD_MAXTIME",
-                 "SUDO_UID", "SUDO_GID", "SUDO_USER", "NO_COLOR"):
+                 "SUDO_UID", "SUDO_GID", "SUDO_USER", "NO_COLOR",
+                 *(name for name in os.environ if name.startswith("OTEL_"))):
     os.environ.pop(variable, None)
 # A finding must not pass for one of the program's own failures.
 os.environ["ASAN_OPTIONS"] = "exitcode=99:allocator_may_return_null=1"

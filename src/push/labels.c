@@ -62,22 +62,39 @@ static bool check_count(const struct labels *labels, struct error *err)
                       MOST_OTHER_LABELS);
 }
 
-bool labels_set(struct labels *labels, const char *name, const char *value, struct error *err)
+/* As in service.name or app.kubernetes.io/part-of, of which Pyroscope takes only the dots. */
+static const char *name_of(struct labels *labels, const char *spelling)
+{
+    char *name = arena_copy_text(&labels->texts, spelling, strlen(spelling));
+    for (char *mark = name; mark && (mark = strpbrk(mark, ".-/"));)
+        *mark = '_';
+    return name;
+}
+
+bool labels_set(struct labels *labels, const char *spelling, const char *value, struct error *err)
 {
     SCOPED(buffer) safe = {0};
     text_put_safe(&safe, value);
-    if (safe.failed)
-        return fail_memory(err);
-    if (!check_name(name, err) || !check_value(name, &safe, err))
-        return false;
-    const struct label label = {arena_copy_text(&labels->texts, name, strlen(name)),
+    const struct label label = {name_of(labels, spelling),
+                                arena_copy_text(&labels->texts, spelling, strlen(spelling)),
                                 arena_copy_text(&labels->texts, buffer_text(&safe), safe.size)};
-    struct label *earlier = find(labels, name);
-    if (!label.name || !label.value || (!earlier && !vector_push(&labels->list, label)))
+    if (safe.failed || !label.name || !label.spelling || !label.value)
         return fail_memory(err);
+    if (!check_name(label.name, err) || !check_value(label.name, &safe, err))
+        return false;
+    struct label *earlier = find(labels, label.name);
     if (earlier)
         *earlier = label;
+    else if (!vector_push(&labels->list, label))
+        return fail_memory(err);
     return check_count(labels, err);
+}
+
+bool labels_set_default(struct labels *labels, const char *spelling, const char *value,
+                        struct error *err)
+{
+    const char *name = name_of(labels, spelling);
+    return name ? find(labels, name) || labels_set(labels, spelling, value, err) : fail_memory(err);
 }
 
 bool labels_parse(struct labels *labels, const char *text, struct error *err)
@@ -86,12 +103,7 @@ bool labels_parse(struct labels *labels, const char *text, struct error *err)
     if (!sign)
         return fail_usage(err, "'%s' is not KEY=VALUE; write one such as region=north", text);
     AUTO_FREE char *name = strndup(text, (size_t)(sign - text));
-    if (!name)
-        return fail_memory(err);
-    /* As in service.name or app.kubernetes.io/part-of, of which the server takes only the dots. */
-    for (char *mark = name; (mark = strpbrk(mark, ".-/"));)
-        *mark = '_';
-    return labels_set(labels, name, sign + 1, err);
+    return name ? labels_set(labels, name, sign + 1, err) : fail_memory(err);
 }
 
 void label_sanitize_name(char *name)

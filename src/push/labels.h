@@ -11,6 +11,7 @@
 
 struct label {
     const char *name;
+    const char *spelling; /* the name as it was given, dots and all, which OTLP keeps */
     const char *value; /* safe text, as by text_put_safe(); "" means that the label is left out */
 };
 
@@ -22,10 +23,15 @@ struct labels {
 
 void labels_fini(struct labels *labels);
 
-/* Replaces an earlier value. What a server would refuse is a usage error. */
-bool labels_set(struct labels *labels, const char *name, const char *value, struct error *err);
+/* Replaces an earlier value. Dots, dashes and slashes in the name become underscores. What a server
+ * would refuse is a usage error. */
+bool labels_set(struct labels *labels, const char *spelling, const char *value, struct error *err);
 
-/* The same for "NAME=VALUE". Dots, dashes and slashes in NAME become underscores. */
+/* The same, but an earlier value stays. */
+bool labels_set_default(struct labels *labels, const char *spelling, const char *value,
+                        struct error *err);
+
+/* labels_set() for "NAME=VALUE". */
 bool labels_parse(struct labels *labels, const char *text, struct error *err);
 
 /* NULL if it was never set. */

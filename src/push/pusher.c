@@ -35,24 +35,30 @@ struct pusher {
     _Atomic int64_t deadline_ns; /* NEVER until all intervals are in the queue */
 };
 
-/* Queues a request in memory when the disk will not take it, since that is when profiles matter
- * most. `err` holds why it could not be written. */
-static bool hold_in_memory(struct pusher *pusher, const struct buffer *body,
-                           const struct error *err)
+static void drop(struct pusher *pusher, const struct error *err)
 {
-    if (!queue_hold(pusher->queue, body))
-        return false;
-    if (log_limiter_allows(&pusher->unwritten))
-        monitor_warn(pusher->options.server.monitor, "requests wait only in memory: %s",
-                     err->message);
-    return true;
+    uint64_t dropped = ++pusher->dropped;
+    if (log_limiter_allows(&pusher->unqueued))
+        monitor_warn(pusher->options.server.monitor, "requests are dropped, %" PRIu64 " so far: %s",
+                     dropped, err->message);
 }
 
-static bool enqueue(void *context, const struct buffer *body, struct error *err)
+/* Queues a request in memory when the disk will not take it, since that is when profiles matter
+ * most. `err` holds why it could not be written. */
+static void hold_in_memory(struct pusher *pusher, struct queue_key key, const struct buffer *body,
+                           const struct error *err)
 {
-    struct pusher *pusher = context;
+    if (!queue_hold(pusher->queue, key, body))
+        drop(pusher, err);
+    else if (log_limiter_allows(&pusher->unwritten))
+        monitor_warn(pusher->options.server.monitor, "requests wait only in memory: %s",
+                     err->message);
+}
+
+static bool make_room(struct pusher *pusher, const struct requests *requests, struct error *err)
+{
     uint64_t dropped = 0;
-    bool ok = queue_add(pusher->queue, body, &dropped, err) || hold_in_memory(pusher, body, err);
+    bool ok = queue_make_room(pusher->queue, requests, &dropped, err);
     pusher->dropped += dropped;
     if (dropped && log_limiter_allows(&pusher->full))
         monitor_warn(pusher->options.server.monitor,
@@ -60,9 +66,21 @@ static bool enqueue(void *context, const struct buffer *body, struct error *err)
                      "%s; raise --push-queue",
                      (uint64_t)pusher->dropped,
                      quantity_bytes((double)pusher->options.queue_bytes).text);
+    return ok;
+}
+
+static void enqueue(struct pusher *pusher, const struct requests *requests)
+{
+    struct error err = {0};
+    bool has_room = make_room(pusher, requests, &err);
+    for (struct queue_key key = {clock_wall_ns()}; key.number < requests->bodies.count;
+         key.number++) {
+        const struct buffer *body = &requests->bodies.items[key.number];
+        if (!has_room || !queue_add(pusher->queue, key, body, &err))
+            hold_in_memory(pusher, key, body, &err);
+    }
     pusher->has_news = true;
     sem_post(&pusher->sender_wakeup);
-    return ok;
 }
 
 /* NULL once there will be no more. */
@@ -78,14 +96,15 @@ static struct profile *await_interval(struct pusher *pusher)
 
 static void encode(struct pusher *pusher, struct profile *interval)
 {
-    SCOPED(bodies) bodies = {pusher->options.labels, enqueue, pusher};
+    const struct pusher_options *given = &pusher->options;
+    const struct encode_options options = {given->server.address->protocol, given->labels,
+                                           given->include, given->is_uncompressed};
+    SCOPED(requests) requests = {0};
     struct error err = {0};
-    if (push_encode(interval, pusher->options.include, &pusher->services, &bodies, &err))
-        return;
-    uint64_t dropped = ++pusher->dropped;
-    if (log_limiter_allows(&pusher->unqueued))
-        monitor_warn(pusher->options.server.monitor, "requests are dropped, %" PRIu64 " so far: %s",
-                     dropped, err.message);
+    if (!push_encode(interval, &options, &pusher->services, &requests, &err))
+        drop(pusher, &err);
+    if (requests.bodies.count)
+        enqueue(pusher, &requests);
 }
 
 static void *run_encoder(void *context)
@@ -135,7 +154,8 @@ static bool open_queue(struct pusher *pusher, struct error *err)
         snprintf(name, sizeof name, ".push-%u-%08x", geteuid(),
                  (uint32_t)sender_destination(pusher->sender));
     else
-        snprintf(name, sizeof name, ".push-%u", geteuid());
+        snprintf(name, sizeof name, ".push-%u%s", geteuid(),
+                 options->server.address->protocol == PROTOCOL_OTLP ? "-otlp" : "");
     const struct queue_place place = {options->folder_fd, options->folder, name};
     pusher->queue = queue_open(&place, options->queue_bytes, err);
     return pusher->queue != NULL;

@@ -1,7 +1,7 @@
 /*
- * Sends a recording's intervals to Grafana Pyroscope. One thread encodes them into the queue on
- * disk and another sends from there. So a server that hangs neither holds up the recording nor
- * fills memory, and a retry or a restart sends the very same bytes.
+ * Sends a recording's intervals to Grafana Pyroscope or an OpenTelemetry Collector. One thread
+ * encodes them into the queue on disk and another sends from there. So a server that hangs neither
+ * holds up the recording nor fills memory, and a retry or a restart sends the very same bytes.
  */
 #pragma once
 
@@ -23,9 +23,10 @@ struct pusher_options {
     const char *folder;
     bool folder_is_shared; /* with recordings for other servers, which get queues of their own */
     unsigned include;      /* enum include */
+    bool is_uncompressed;  /* for OTLP */
 };
 
-/* In requests, of which most intervals need one. */
+/* In requests. */
 struct pusher_totals {
     uint64_t sent, waiting, dropped;
 };

@@ -7,18 +7,19 @@
 #include <stdio.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <time.h>
 
 #include "base/lock.h"
 #include "base/text.h"
 #include "io/output.h"
-#include "os/clock.h"
 #include "os/dir.h"
 
 #define WHOLE ".push"
 #define DRAFT ".draft"
 #define MOST_HELD_BYTES (8 * MIB)
-/* A name is the time and the writer's PID in this many hexadecimal digits, and an ending. */
-enum { NAME_DIGITS = 24, BLOCK_BYTES = 4096, ABANDONED_SECONDS = 600 };
+/* A name has hexadecimal digits and an ending. The first digits are the time and the writer's PID.
+ * All but the first request of an interval have their number after those. */
+enum { INTERVAL_DIGITS = 24, NUMBER_DIGITS = 8, BLOCK_BYTES = 4096, ABANDONED_SECONDS = 600 };
 
 struct queue {
     int fd;
@@ -79,8 +80,14 @@ const char *queue_path(const struct queue *queue)
 
 static bool is_named(const char *name, const char *ending)
 {
-    return strspn(name, "0123456789abcdef") == NAME_DIGITS &&
-           text_equal(name + NAME_DIGITS, ending);
+    size_t digits = strspn(name, "0123456789abcdef");
+    return (digits == INTERVAL_DIGITS || digits == INTERVAL_DIGITS + NUMBER_DIGITS) &&
+           text_equal(name + digits, ending);
+}
+
+bool queue_entries_share_interval(const struct queue_entry *a, const struct queue_entry *b)
+{
+    return strncmp(a->name, b->name, INTERVAL_DIGITS) == 0;
 }
 
 /* False when memory runs out. */
@@ -93,7 +100,7 @@ static bool list_file(struct queue_list *list, const struct queue *queue, const 
     if (!is_named(name, WHOLE) || !dir_has_file(queue->fd, name, &status))
         return true;
     struct queue_entry entry = {0};
-    memcpy(entry.name, name, NAME_DIGITS + sizeof WHOLE);
+    memcpy(entry.name, name, strlen(name) + 1);
     entry.disk_bytes = align_up((uint64_t)status.st_size, BLOCK_BYTES);
     return vector_push(&list->entries, entry);
 }
@@ -173,8 +180,12 @@ void queue_claim_fini(struct queue_claim *claim)
 }
 
 /* Evicts the oldest requests, but none that is being sent: it may yet arrive. */
-static bool make_room(struct queue *queue, uint64_t bytes, uint64_t *dropped, struct error *err)
+bool queue_make_room(struct queue *queue, const struct requests *requests, uint64_t *dropped,
+                     struct error *err)
 {
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < requests->bodies.count; i++)
+        bytes += align_up(requests->bodies.items[i].size, BLOCK_BYTES);
     SCOPED(queue_list) list = {0};
     if (!queue_list_init(&list, queue, err))
         return false;
@@ -203,20 +214,21 @@ static bool write_body(const struct queue *queue, int fd, const struct buffer *b
            (fdatasync(fd) == 0 || fail_errno(err, "cannot write %s", queue->path));
 }
 
-static struct queue_entry name_entry(int64_t time_ns, const char *ending)
+static struct queue_entry name_entry(struct queue_key key, const char *ending)
 {
     struct queue_entry entry = {0};
-    snprintf(entry.name, sizeof entry.name, "%016" PRIx64 "%08x%s", (uint64_t)time_ns,
-             (unsigned)getpid(), ending);
+    char number[NUMBER_DIGITS + 1] = "";
+    if (key.number)
+        snprintf(number, sizeof number, "%08" PRIx32, key.number);
+    snprintf(entry.name, sizeof entry.name, "%016" PRIx64 "%08x%s%s", (uint64_t)key.time_ns,
+             (unsigned)getpid(), number, ending);
     return entry;
 }
 
-bool queue_add(struct queue *queue, const struct buffer *body, uint64_t *dropped, struct error *err)
+bool queue_add(struct queue *queue, struct queue_key key, const struct buffer *body,
+               struct error *err)
 {
-    if (!make_room(queue, align_up(body->size, BLOCK_BYTES), dropped, err))
-        return false;
-    int64_t now_ns = clock_wall_ns();
-    const struct queue_entry draft = name_entry(now_ns, DRAFT), whole = name_entry(now_ns, WHOLE);
+    const struct queue_entry draft = name_entry(key, DRAFT), whole = name_entry(key, WHOLE);
     AUTO_FD fd =
         openat(queue->fd, draft.name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
     if (fd < 0)
@@ -229,9 +241,9 @@ bool queue_add(struct queue *queue, const struct buffer *body, uint64_t *dropped
     return ok;
 }
 
-bool queue_hold(struct queue *queue, const struct buffer *body)
+bool queue_hold(struct queue *queue, struct queue_key key, const struct buffer *body)
 {
-    struct queue_entry entry = name_entry(clock_wall_ns(), WHOLE);
+    struct queue_entry entry = name_entry(key, WHOLE);
     buffer_put(&entry.held, body->bytes, body->size);
     LOCK_SCOPE(&queue->lock);
     bool ok = !entry.held.failed && queue->held_bytes + body->size <= MOST_HELD_BYTES &&

@@ -4,14 +4,13 @@
  */
 #pragma once
 
-#include "base/buffer.h"
 #include "base/cleanup.h"
-#include "base/vector.h"
+#include "push/requests.h"
 
 struct queue;
 
 struct queue_entry {
-    char name[32]; /* these sort by age */
+    char name[40]; /* these sort by age */
     uint64_t disk_bytes;
     struct buffer held; /* the body, if it waits in memory; the queue's until queue_remove() */
 };
@@ -33,12 +32,24 @@ DEFINE_AUTO(queue);
 
 const char *queue_path(const struct queue *queue);
 
-/* Adds to `*dropped` the oldest requests that had to go for the limit. The newest always stays. */
-bool queue_add(struct queue *queue, const struct buffer *body, uint64_t *dropped,
+/* Makes room for the requests of one interval, which will all stay. Adds to `*dropped` the oldest
+ * ones that had to go for the limit. */
+bool queue_make_room(struct queue *queue, const struct requests *requests, uint64_t *dropped,
+                     struct error *err);
+
+/* The requests of one interval have the same time, and are numbered from 0. */
+struct queue_key {
+    int64_t time_ns;
+    uint32_t number;
+};
+
+bool queue_add(struct queue *queue, struct queue_key key, const struct buffer *body,
                struct error *err);
 
 /* Keeps a request in this process's memory instead. False if 8 MiB are there already. */
-bool queue_hold(struct queue *queue, const struct buffer *body);
+bool queue_hold(struct queue *queue, struct queue_key key, const struct buffer *body);
+
+bool queue_entries_share_interval(const struct queue_entry *a, const struct queue_entry *b);
 
 bool queue_list_init(struct queue_list *list, struct queue *queue, struct error *err);
 void queue_list_fini(struct queue_list *list);

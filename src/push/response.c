@@ -1,6 +1,12 @@
 #include "push/response.h"
 
+#include <otlp.pb-c.h>
+#include <stdio.h>
+
+#include "base/numbers.h"
 #include "base/text.h"
+
+enum { LONGEST_QUOTE = 512 };
 
 static const struct wording {
     const char *cause, *hint;
@@ -9,6 +15,7 @@ static const struct wording {
     [VERDICT_REFUSED] = {"it refuses a request", "check its limits", true},
     [VERDICT_OUT_OF_TIME] = {"a profile is older or newer than it accepts",
                              "check both clocks, or raise its reject_older_than"},
+    [VERDICT_PARTLY_REFUSED] = {"it takes only part of a request", "check its limits", true},
     [VERDICT_BUSY] = {"it is busy or failing", "if that lasts, check its log and limits", true},
     [VERDICT_UNREACHABLE] = {"it does not answer",
                              "check the URL, any proxy, and that the server runs"},
@@ -18,14 +25,47 @@ static const struct wording {
     [VERDICT_BARRED] = {"the proxy does not pass them on",
                         "check https_proxy, http_proxy and no_proxy"},
     [VERDICT_REDIRECTED] = {"it redirects, which is never followed", "give --push the final URL"},
-    [VERDICT_MISDIRECTED] = {"it does not answer as Pyroscope does", "check the URL"},
+    [VERDICT_MISDIRECTED] = {"it does not answer as the protocol says",
+                             "check the URL and --push-protocol"},
 };
 
-static enum verdict verdict_of_client_error(const struct http_reply *reply)
+static void replace_text(struct http_reply *reply, const char *text)
+{
+    snprintf(reply->text, sizeof reply->text, "%s", text);
+}
+
+/* Leaves the message of an OTLP reply as its text. Gives the number of profiles that it rejects. */
+static int64_t unpack(struct http_reply *reply)
+{
+    bool is_success = reply->status / 100 == 2;
+    ProtobufCMessage *message = protobuf_c_message_unpack(
+        is_success ? &otlp__response__descriptor : &otlp__status__descriptor, NULL, reply->size,
+        (const uint8_t *)reply->text);
+    const Otlp__PartialSuccess *partial =
+        message && is_success ? ((Otlp__Response *)message)->partial_success : NULL;
+    int64_t rejected = partial ? partial->rejected_profiles : 0;
+    if (message && !is_success)
+        replace_text(reply, ((Otlp__Status *)message)->message);
+    else
+        replace_text(reply, partial ? partial->message : "");
+    protobuf_c_message_free_unpacked(message, NULL);
+    return rejected;
+}
+
+/* 400 is also what a TLS port says to plain HTTP, in text or in a page. Pyroscope's own refusals
+ * are JSON, but plain text on its route for OTLP. */
+static bool is_servers_own(const struct http_reply *reply, enum protocol protocol)
+{
+    if (protocol == PROTOCOL_PYROSCOPE)
+        return reply->text[0] == '{';
+    return reply->is_protobuf || (!reply->is_page && !strstr(reply->text, "HTTPS"));
+}
+
+static enum verdict verdict_of_client_error(const struct http_reply *reply, enum protocol protocol)
 {
     switch (reply->status) {
-    case 400: /* also what a TLS port says to plain HTTP, in text or in a page */
-        if (reply->text[0] != '{')
+    case 400:
+        if (!is_servers_own(reply, protocol))
             return VERDICT_MISDIRECTED;
         return strstr(reply->text, "ingestion window") ? VERDICT_OUT_OF_TIME : VERDICT_REFUSED;
     case 413:
@@ -46,21 +86,24 @@ static enum verdict verdict_of_client_error(const struct http_reply *reply)
     }
 }
 
-enum verdict response_verdict(const struct http_reply *reply)
+enum verdict response_judge(struct http_reply *reply, enum protocol protocol)
 {
     if (reply->end == HTTP_NO_TUNNEL)
         return VERDICT_BARRED;
     if (reply->end != HTTP_ANSWERED)
         return reply->end == HTTP_UNTRUSTED ? VERDICT_UNTRUSTED : VERDICT_UNREACHABLE;
+    int64_t rejected = reply->is_protobuf ? unpack(reply) : 0;
     switch (reply->status / 100) {
     case 2: /* a page is some other server's, or a proxy's form for logging in */
-        return reply->is_page ? VERDICT_MISDIRECTED : VERDICT_ACCEPTED;
+        if (reply->is_page)
+            return VERDICT_MISDIRECTED;
+        return rejected > 0 ? VERDICT_PARTLY_REFUSED : VERDICT_ACCEPTED;
     case 3:
         return VERDICT_REDIRECTED;
     case 4:
-        return verdict_of_client_error(reply);
-    default:
-        return VERDICT_BUSY;
+        return verdict_of_client_error(reply, protocol);
+    default: /* a Collector's own 500 is for good, and some of its exporters may have the data */
+        return reply->status == 500 && reply->is_protobuf ? VERDICT_REFUSED : VERDICT_BUSY;
     }
 }
 
@@ -68,19 +111,20 @@ enum verdict response_verdict(const struct http_reply *reply)
 static void quote(const struct http_reply *reply, const struct credentials *secrets,
                   struct buffer *to)
 {
-    char *const *values = secrets->values;
-    if (values[SECRET_USER] || values[SECRET_TOKEN] || values[SECRET_TENANT]) {
-        buffer_put_text(to, ", with a text that may repeat a secret");
-        return;
+    for (enum secret i = 0; i < SECRET_COUNT; i++) {
+        if (secrets->values[i]) {
+            buffer_put_text(to, ", with a text that may repeat a secret");
+            return;
+        }
     }
     buffer_put_text(to, ": ");
-    buffer_put(to, reply->text, strcspn(reply->text, "\r\n"));
+    buffer_put(to, reply->text, MIN(strcspn(reply->text, "\r\n"), (size_t)LONGEST_QUOTE));
 }
 
-void response_explain(const struct http_reply *reply, const struct credentials *secrets,
-                      struct buffer *to)
+void response_explain(const struct http_reply *reply, enum verdict verdict,
+                      const struct credentials *secrets, struct buffer *to)
 {
-    const struct wording *wording = &WORDINGS[response_verdict(reply)];
+    const struct wording *wording = &WORDINGS[verdict];
     if (!reply->cause)
         buffer_printf(to, "%s (HTTP %ld", wording->cause, reply->status);
     else

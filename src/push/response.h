@@ -3,12 +3,14 @@
 #pragma once
 
 #include "push/http.h"
+#include "push/url.h"
 
 enum verdict {
     VERDICT_ACCEPTED,
     /* The request will never pass. */
     VERDICT_REFUSED,
     VERDICT_OUT_OF_TIME,
+    VERDICT_PARTLY_REFUSED,
     /* It may pass later. */
     VERDICT_BUSY,
     VERDICT_UNREACHABLE,
@@ -20,7 +22,8 @@ enum verdict {
     VERDICT_COUNT
 };
 
-enum verdict response_verdict(const struct http_reply *reply);
+/* Leaves the reply's text readable, where it was a protocol buffer. */
+enum verdict response_judge(struct http_reply *reply, enum protocol protocol);
 
 static inline bool verdict_is_final(enum verdict verdict)
 {
@@ -28,5 +31,5 @@ static inline bool verdict_is_final(enum verdict verdict)
 }
 
 /* Appends "cause; hint" for a reply that is no acceptance, with nothing of the secrets in it. */
-void response_explain(const struct http_reply *reply, const struct credentials *secrets,
-                      struct buffer *to);
+void response_explain(const struct http_reply *reply, enum verdict verdict,
+                      const struct credentials *secrets, struct buffer *to);

@@ -6,6 +6,7 @@
 
 #include "base/bsearch.h"
 #include "base/hash.h"
+#include "format/otlp/otlp_encoder.h"
 #include "push/log_limiter.h"
 
 #define FIRST_PAUSE_NS NS_PER_SECOND
@@ -21,7 +22,24 @@ struct head_of_line {
     struct queue_entry last_failed; /* the latest of the older requests to fail */
 };
 
+/* Requests of one interval that are sent side by side. */
+struct flight {
+    size_t count;
+    const struct queue_entry *entries[HTTP_MOST_POSTS];
+    struct queue_claim claims[HTTP_MOST_POSTS];
+    struct http_post posts[HTTP_MOST_POSTS];
+};
+
+/* What has come of a round so far. */
+struct progress {
+    size_t turn;                      /* of the next entry */
+    const struct queue_entry *failed; /* the latest that has to wait, or NULL */
+    enum verdict verdict;             /* on that one */
+    int64_t asked_ns;
+};
+
 struct sender {
+    struct flight flight; /* too large for a stack */
     struct sender_options options;
     const _Atomic int64_t *deadline_ns;
     struct credentials secrets;
@@ -60,10 +78,18 @@ static void warn_of_plain_text(const struct sender *sender)
 {
     const struct server_url *address = sender->options.address;
     char *const *values = sender->secrets.values;
-    if ((values[SECRET_PASSWORD] || values[SECRET_TOKEN]) && !address->is_encrypted &&
-        !address->is_loopback)
+    if ((values[SECRET_PASSWORD] || values[SECRET_TOKEN] || values[SECRET_HEADERS]) &&
+        !address->is_encrypted && !address->is_loopback)
         monitor_warn(sender->options.monitor, "the credentials go to %s unencrypted; use https",
                      address->origin);
+}
+
+static const char *const *headers_of(enum protocol protocol)
+{
+    static const char *const PYROSCOPE[] = {"Content-Type: application/json", NULL};
+    static const char *const OTLP[] = {"Content-Type: application/x-protobuf", OTLP_VERSION_HEADER,
+                                       NULL};
+    return protocol == PROTOCOL_OTLP ? OTLP : PYROSCOPE;
 }
 
 struct sender *sender_new(const struct sender_options *options, const _Atomic int64_t *deadline_ns,
@@ -75,7 +101,8 @@ struct sender *sender_new(const struct sender_options *options, const _Atomic in
     sender->options = *options;
     sender->deadline_ns = deadline_ns;
     /* A proxy's loopback is another machine's, and the credentials would go there unencrypted. */
-    const struct http_options http = {options->address->url, options->authorities, deadline_ns,
+    const struct http_options http = {options->address->url, headers_of(options->address->protocol),
+                                      options->settings, deadline_ns,
                                       options->address->is_loopback};
     if (!(sender->http = http_new(&http, err)) || !load_secrets(sender, err))
         return NULL;
@@ -99,7 +126,7 @@ static void warn_of_reply(struct sender *sender, const struct http_reply *reply,
         return;
     const char *origin = sender->options.address->origin;
     SCOPED(buffer) reason = {0};
-    response_explain(reply, &sender->secrets, &reason);
+    response_explain(reply, verdict, &sender->secrets, &reason);
     if (verdict_is_final(verdict))
         monitor_warn(sender->options.monitor, "requests for %s are dropped, %" PRIu64 " so far: %s",
                      origin, sender->totals.refused, buffer_text(&reason));
@@ -117,27 +144,6 @@ static struct round back_off(struct sender *sender, enum verdict verdict, int64_
     uint64_t jitter_ns = hash_mix((uint64_t)getpid(), (uint64_t)clock_wall_ns()) % half_ns;
     asked_ns = MIN(asked_ns, LONGEST_ASKED_NS);
     return (struct round){verdict, MAX((int64_t)half_ns, asked_ns) + (int64_t)jitter_ns, asked_ns};
-}
-
-static struct round deliver_one(struct sender *sender, struct queue *queue,
-                                const struct queue_entry *entry)
-{
-    SCOPED(queue_claim) claim;
-    if (!queue_claim_init(&claim, queue, entry))
-        return (struct round){VERDICT_ACCEPTED};
-    const struct http_reply reply = http_post(sender->http, &claim.body);
-    enum verdict verdict = response_verdict(&reply);
-    if (verdict_is_final(verdict)) {
-        queue_remove(queue, entry);
-        ++*(verdict == VERDICT_ACCEPTED ? &sender->totals.accepted : &sender->totals.refused);
-        sender->backoff_ns = 0;
-    }
-    if (verdict != VERDICT_ACCEPTED)
-        warn_of_reply(sender, &reply, verdict);
-    if (verdict == VERDICT_UNAUTHORIZED)
-        reload_secrets(sender);
-    return verdict_is_final(verdict) ? (struct round){VERDICT_ACCEPTED}
-                                     : back_off(sender, verdict, reply.retry_after_ns);
 }
 
 static size_t count_up_to(const struct queue_list *list, const struct queue_entry *entry)
@@ -172,21 +178,78 @@ static void note_blocking(struct head_of_line *head_of_line, const struct queue_
     head_of_line->rounds += verdict == VERDICT_UNAUTHORIZED ? TRIES_IN_ORDER : 1;
 }
 
+/* Claims the next requests that are of one interval. Another process may have some or all. */
+static void board(struct sender *sender, struct queue *queue, const struct queue_list *list,
+                  size_t *turn)
+{
+    struct flight *flight = &sender->flight;
+    for (flight->count = 0; *turn < list->entries.count && flight->count < HTTP_MOST_POSTS;
+         ++*turn) {
+        const struct queue_entry *entry = entry_at_turn(&sender->head_of_line, list, *turn);
+        if (flight->count && !queue_entries_share_interval(flight->entries[0], entry))
+            return;
+        struct queue_claim *claim = &flight->claims[flight->count];
+        flight->entries[flight->count] = entry;
+        if (queue_claim_init(claim, queue, entry))
+            flight->posts[flight->count++].body = &claim->body;
+        else
+            queue_claim_fini(claim);
+    }
+}
+
+static enum verdict settle(struct sender *sender, struct queue *queue,
+                           const struct queue_entry *entry, struct http_reply *reply)
+{
+    enum verdict verdict = response_judge(reply, sender->options.address->protocol);
+    if (verdict_is_final(verdict)) {
+        queue_remove(queue, entry);
+        ++*(verdict == VERDICT_ACCEPTED ? &sender->totals.accepted : &sender->totals.refused);
+        sender->backoff_ns = 0;
+    }
+    if (verdict != VERDICT_ACCEPTED)
+        warn_of_reply(sender, reply, verdict);
+    return verdict;
+}
+
+/* False if the round is to end. While the server takes some requests, those that have to wait are
+ * at fault themselves, as when one service is over its quota. */
+static bool deliver_flight(struct sender *sender, struct queue *queue,
+                           const struct queue_list *list, struct progress *progress)
+{
+    struct flight *flight = &sender->flight;
+    board(sender, queue, list, &progress->turn);
+    http_post_all(sender->http, flight->posts, flight->count);
+    bool has_moved = !flight->count;
+    for (size_t i = 0; i < flight->count; i++) {
+        struct http_reply *reply = &flight->posts[i].reply;
+        enum verdict verdict = settle(sender, queue, flight->entries[i], reply);
+        queue_claim_fini(&flight->claims[i]);
+        if (verdict_is_final(verdict))
+            has_moved = true;
+        else
+            *progress = (struct progress){progress->turn, flight->entries[i], verdict,
+                                          MAX(progress->asked_ns, reply->retry_after_ns)};
+    }
+    return has_moved && !progress->asked_ns;
+}
+
 static struct round deliver_list(struct sender *sender, struct queue *queue,
                                  const struct queue_list *list)
 {
-    for (size_t turn = 0; turn < list->entries.count; turn++) {
+    struct progress progress = {0};
+    for (bool goes_on = true; goes_on && progress.turn < list->entries.count;) {
         if (clock_monotonic_ns() >= *sender->deadline_ns)
             return back_off(sender, VERDICT_UNREACHABLE, 0);
-        const struct queue_entry *entry = entry_at_turn(&sender->head_of_line, list, turn);
-        struct round round = deliver_one(sender, queue, entry);
-        if (round.verdict != VERDICT_ACCEPTED) {
-            note_blocking(&sender->head_of_line, list, entry, round.verdict);
-            return round;
-        }
+        goes_on = deliver_flight(sender, queue, list, &progress);
     }
-    sender->head_of_line.rounds = 0;
-    return (struct round){VERDICT_ACCEPTED};
+    if (!progress.failed) {
+        sender->head_of_line.rounds = 0;
+        return (struct round){VERDICT_ACCEPTED};
+    }
+    if (progress.verdict == VERDICT_UNAUTHORIZED)
+        reload_secrets(sender);
+    note_blocking(&sender->head_of_line, list, progress.failed, progress.verdict);
+    return back_off(sender, progress.verdict, progress.asked_ns);
 }
 
 struct round sender_deliver(struct sender *sender, struct queue *queue)
@@ -222,6 +285,7 @@ static uint64_t mix_text(uint64_t hash, const char *text)
 uint64_t sender_destination(const struct sender *sender)
 {
     uint64_t hash = mix_text(0, sender->options.address->url);
-    hash = mix_text(hash, sender->secrets.values[SECRET_TENANT]);
+    const char *tenant = sender->secrets.values[SECRET_TENANT];
+    hash = mix_text(hash, tenant ? tenant : pairs_find(&sender->secrets.headers, HEADER_TENANT));
     return mix_text(hash, sender->secrets.values[SECRET_USER]);
 }

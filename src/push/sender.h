@@ -11,7 +11,7 @@ struct sender;
 /* Everything is borrowed for the life of the sender. */
 struct sender_options {
     const struct server_url *address;
-    const char *authorities;           /* as in struct http_options */
+    struct http_settings settings;
     const struct credentials *secrets; /* from the environment */
     const char *secrets_path;          /* or NULL; read again whenever access is denied */
     const struct monitor *monitor;
@@ -33,8 +33,9 @@ struct sender *sender_new(const struct sender_options *options, const _Atomic in
 void sender_free(struct sender *sender);
 DEFINE_AUTO(sender);
 
-/* Sends what is queued until one has to wait or the deadline passes. The oldest goes first, unless
- * rounds keep failing: one that never passes holds up no other. */
+/* Sends what is queued until the server takes no more or the deadline passes. The requests of one
+ * interval go side by side. The oldest interval goes first, unless rounds keep failing: a request
+ * that never passes holds up no other. */
 struct round sender_deliver(struct sender *sender, struct queue *queue);
 
 struct sender_totals sender_totals(const struct sender *sender);

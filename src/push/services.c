@@ -37,43 +37,49 @@ static bool is_kernel_thread(pid_t pid)
            stat_text_number(buffer_text(&text), STAT_FLAGS, &flags) && (flags & PF_KTHREAD);
 }
 
-/* False if the process is gone. */
-static bool read_unit(pid_t pid, struct buffer *name)
+/* Appends the service that the text of a file `cgroup` names, if any. */
+static bool find_unit(const char *cgroups, struct buffer *name)
 {
-    SCOPED(buffer) text = {0};
-    if (!process_file_read(&text, pid, "cgroup") || !text.size)
-        return false;
-    for (char *rest = (char *)text.bytes; rest;)
+    AUTO_FREE char *copy = strdup(cgroups);
+    for (char *rest = copy; rest;)
         if (service_of_cgroup(strsep(&rest, "\n"), name))
             return true;
+    return false;
+}
+
+/* The kernel's own threads are given a service. False if the process is gone. */
+static bool read_cgroups(pid_t pid, struct buffer *text)
+{
+    if (!process_file_read(text, pid, "cgroup") || !text->size)
+        return false;
     if (is_kernel_thread(pid))
-        buffer_put_text(name, KERNEL);
+        buffer_put_text(text, KERNEL SERVICE);
     return true;
 }
 
 void service_of_pid(pid_t pid, struct buffer *name)
 {
-    size_t before = name->size;
-    SCOPED(buffer) line = {0};
-    if (read_unit(pid, name) && name->size == before && process_file_read(&line, pid, "comm"))
-        buffer_put(name, line.bytes, line.size - (line.size > 0));
+    SCOPED(buffer) text = {0};
+    if (read_cgroups(pid, &text) && !find_unit(buffer_text(&text), name) &&
+        process_file_read(&text, pid, "comm"))
+        buffer_put(name, text.bytes, text.size - (text.size > 0));
 }
 
 void services_fini(struct services *services)
 {
-    string_pool_fini(&services->names);
-    map_fini(&services->units);
+    string_pool_fini(&services->texts);
+    map_fini(&services->cgroups);
     map_fini(&services->looked_up);
     map_fini(&services->parents);
 }
 
 /* If memory runs out, the process goes by its own name. */
-static void cache_unit(struct services *services, uint64_t pid, const char *unit)
+static void cache_cgroups(struct services *services, uint64_t pid, const char *text)
 {
-    struct map_entry *entry = map_put(&services->units, pid);
-    string_id name;
-    if (entry && string_pool_intern(&services->names, unit, strlen(unit), &name))
-        entry->number = name;
+    struct map_entry *entry = map_put(&services->cgroups, pid);
+    string_id id;
+    if (entry && string_pool_intern(&services->texts, text, strlen(text), &id))
+        entry->number = id;
 }
 
 bool services_begin_interval(struct services *services, const struct profile *recorded,
@@ -94,24 +100,24 @@ void services_end_interval(struct services *services)
 {
     SCOPED(services) ended = *services;
     *services = (struct services){0};
-    for (struct map_entry *unit = NULL; (unit = map_next(&ended.units, unit));)
-        if (map_find(&ended.looked_up, unit->key) || kill((pid_t)unit->key, 0) == 0 ||
+    for (struct map_entry *known = NULL; (known = map_next(&ended.cgroups, known));)
+        if (map_find(&ended.looked_up, known->key) || kill((pid_t)known->key, 0) == 0 ||
             errno != ESRCH)
-            cache_unit(services, unit->key,
-                       string_pool_text(&ended.names, (string_id)unit->number));
+            cache_cgroups(services, known->key,
+                          string_pool_text(&ended.texts, (string_id)known->number));
 }
 
 /* A process that came and went was most likely where its nearest living ancestor is. */
-static const char *unit_of(struct services *services, uint64_t pid)
+static const char *cgroups_of(struct services *services, uint64_t pid)
 {
-    for (unsigned generation = 0; generation < MOST_GENERATIONS; generation++) {
-        SCOPED(buffer) name = {0};
+    for (unsigned generation = 0; pid && generation < MOST_GENERATIONS; generation++) {
+        SCOPED(buffer) text = {0};
         if (!map_find(&services->looked_up, pid) && map_put(&services->looked_up, pid) &&
-            read_unit((pid_t)pid, &name))
-            cache_unit(services, pid, buffer_text(&name));
-        const struct map_entry *unit = map_find(&services->units, pid);
-        if (unit)
-            return string_pool_text(&services->names, (string_id)unit->number);
+            read_cgroups((pid_t)pid, &text))
+            cache_cgroups(services, pid, buffer_text(&text));
+        const struct map_entry *known = map_find(&services->cgroups, pid);
+        if (known)
+            return string_pool_text(&services->texts, (string_id)known->number);
         const struct map_entry *parent = map_find(&services->parents, pid);
         if (!parent || parent->number <= PID_OF_INIT)
             break;
@@ -123,7 +129,16 @@ static const char *unit_of(struct services *services, uint64_t pid)
 string_id services_name(struct services *services, struct profile *profile, process_id id)
 {
     const struct process *process = &profile->processes.items[id];
-    const char *unit = process->pid ? unit_of(services, (uint64_t)process->pid) : KERNEL;
-    return !*unit && process->name ? process->name
-                                   : profile_intern_string(profile, *unit ? unit : SERVICE_UNKNOWN);
+    if (!process->pid)
+        return profile_intern_string(profile, KERNEL);
+    SCOPED(buffer) unit = {0};
+    if (find_unit(cgroups_of(services, (uint64_t)process->pid), &unit))
+        return profile_intern_buffer(profile, &unit);
+    return process->name ? process->name : profile_intern_string(profile, SERVICE_UNKNOWN);
+}
+
+struct container services_container(struct services *services, const struct profile *profile,
+                                    process_id id)
+{
+    return container_of_cgroup(cgroups_of(services, (uint64_t)profile->processes.items[id].pid));
 }

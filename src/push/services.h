@@ -1,11 +1,13 @@
 /*
- * Which systemd service a process belongs to, looked up in /proc at the end of an interval. Most
- * short processes have exited by then, so their service is that of their nearest living ancestor.
+ * Which systemd service and container a process belongs to, looked up in /proc at the end of an
+ * interval. Most short processes have exited by then, so they count as their nearest living
+ * ancestor.
  */
 #pragma once
 
 #include "base/buffer.h"
 #include "base/map.h"
+#include "format/otlp/container.h"
 #include "profile/profile.h"
 
 #define SERVICE_UNKNOWN "unknown"
@@ -19,9 +21,9 @@ void service_of_pid(pid_t pid, struct buffer *name);
 
 /* For a series of intervals that are recorded on this machine. All zeros is a new one. */
 struct services {
-    struct string_pool names;
-    struct map units;     /* by PID: an id in `names`, which is 0 outside any service */
-    struct map looked_up; /* the PIDs whose unit has been read in this interval */
+    struct string_pool texts;
+    struct map cgroups;   /* by PID: the text of its file `cgroup`, as an id in `texts` */
+    struct map looked_up; /* the PIDs for which that has been read in this interval */
     struct map parents;   /* by PID */
 };
 
@@ -34,3 +36,6 @@ void services_end_interval(struct services *services);
 
 /* A process's systemd service; or "kernel"; or else its own name. Interned in `profile`. */
 string_id services_name(struct services *services, struct profile *profile, process_id id);
+
+struct container services_container(struct services *services, const struct profile *profile,
+                                    process_id id);

@@ -142,8 +142,8 @@ TEST(files_cut_at_any_byte_give_what_they_have)
 /* Whatever is read from damaged bytes can be written in every format. */
 static void check_damage(const void *bytes, size_t size, uint64_t seed)
 {
-    static const char *const WRITERS[] = {"folded",     "pprof",     "firefox",
-                                          "speedscope", "callgrind", "svg"};
+    static const char *const WRITERS[] = {"folded",    "pprof", "firefox", "speedscope",
+                                          "callgrind", "svg",   "otlp"};
     size_t readable = 0;
     for (size_t round = 0; round < 1500; round++) {
         SCOPED(buffer) damaged = {0};
@@ -156,7 +156,7 @@ static void check_damage(const void *bytes, size_t size, uint64_t seed)
         AUTO(profile) *profile = read_bytes(damaged.bytes, size, &err);
         assert_true(profile || err.kind == ERROR_FAILURE);
         if (profile)
-            write_as(WRITERS[readable++ % 6], profile, &damaged);
+            write_as(WRITERS[readable++ % COUNT_OF(WRITERS)], profile, &damaged);
     }
     assert_true(readable > 100);
 }

@@ -1,9 +1,10 @@
-/* What pushing reads: credentials, a server's reply, its URL, labels, and the queue. Nothing is
- * sent. */
+/* What pushing reads: credentials, a server's reply, its URL, labels, cgroups and the queue.
+ * Nothing is sent. */
 #include <fcntl.h>
 #include <stdio.h>
 
 #include "base/numbers.h"
+#include "format/otlp/container.h"
 #include "fuzz/targets.h"
 #include "push/labels.h"
 #include "push/queue.h"
@@ -19,12 +20,18 @@ static void read_credentials_and_reply(struct cursor in)
         return;
     for (size_t i = 0; i < SECRET_COUNT; i++)
         require(!secrets.values[i] || !strpbrk(secrets.values[i], "\r\n"));
+    for (size_t i = 0; i < secrets.headers.list.count; i++)
+        require(!strpbrk(secrets.headers.list.items[i].value, "\r\n"));
 
     SCOPED(buffer) message = {0};
     struct http_reply reply = {HTTP_ANSWERED, .status = cursor_u16(&in) % 600};
-    cursor_copy(&in, reply.text, MIN(cursor_left(&in), sizeof reply.text - 1));
-    if (response_verdict(&reply) != VERDICT_ACCEPTED)
-        response_explain(&reply, &secrets, &message);
+    reply.is_protobuf = cursor_left(&in) % 2;
+    reply.size = MIN(cursor_left(&in), sizeof reply.text - 1);
+    cursor_copy(&in, reply.text, reply.size);
+    enum verdict verdict =
+        response_judge(&reply, reply.is_protobuf ? PROTOCOL_OTLP : PROTOCOL_PYROSCOPE);
+    if (verdict != VERDICT_ACCEPTED)
+        response_explain(&reply, verdict, &secrets, &message);
     require(!strpbrk(buffer_text(&message), "\r\n"));
 }
 
@@ -36,7 +43,8 @@ static void read_options(struct cursor in)
     while (cursor_left(&in)) {
         const char *text = fuzz_text(&word, fuzz_next_part(&in));
         labels_parse(&labels, text, NULL);
-        bool is_address = server_url_parse(&address, text, NULL);
+        container_of_cgroup(text);
+        bool is_address = server_url_parse(&address, text, protocol_of_url(text), NULL);
         label_sanitize_name((char *)text);
         if (!is_address)
             continue;

@@ -50,6 +50,7 @@ PUSH = [
           b'\x90\1{"message": "ingestion window"}'),
     parts("\0CAIRN_PUSH_TOKEN=abcdefg\nCAIRN_PUSH_TENANT=t", b"\xf7\1not ABC-DEFG\n"),
     parts("\1https://127.0.0.1:4040/a//", "region=north", "http://[::1]", "region="),
+    parts("\0OTEL_EXPORTER_OTLP_HEADERS=a=b%20c, d=e", b"\xc8\0\x0a\5\x08\1\x12\1x"),
     parts("\2" + "0a" * 12 + ".push", "{}"),
 ]
 

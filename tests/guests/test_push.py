@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from rigs.pyroscope import ROUTE, Request, read_request
+from rigs.pyroscope import ROUTE, read_request
+from rigs.stand_in import Request
 from support.guest import Guest
 from support.machine import BUILD
 

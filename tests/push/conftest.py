@@ -3,6 +3,7 @@ import subprocess
 
 import pytest
 
+from rigs.otlp import OtlpStandIn
 from rigs.pyroscope import Pyroscope
 from support.live import ended_afterwards
 
@@ -10,6 +11,13 @@ from support.live import ended_afterwards
 @pytest.fixture
 def server(folder):
     with Pyroscope(folder) as stand_in:
+        yield stand_in
+    assert stand_in.faults == []
+
+
+@pytest.fixture
+def receiver():
+    with OtlpStandIn() as stand_in:
         yield stand_in
     assert stand_in.faults == []
 

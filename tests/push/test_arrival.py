@@ -198,7 +198,9 @@ def test_the_heap_arrives_as_memory_with_what_each_interval_holds(cairn, server,
         assert (arrival.labels["__name__"] == "memory") == ("__delta__" in arrival.labels)
         for name, total in zip(arrival.types, arrival.totals.values()):
             found.setdefault(name, []).append(total)
-    assert not any(name.startswith("wall") for name in found)
+    assert {name for name in found if not name.startswith("process_cpu:")} == {
+        "memory:alloc_objects:count:space:bytes", "memory:alloc_space:bytes:space:bytes",
+        "memory:inuse_objects:count:space:bytes", "memory:inuse_space:bytes:space:bytes"}
     assert sum(found["memory:alloc_space:bytes:space:bytes"]) == heap["alloc_space"]
     live = found["memory:inuse_space:bytes:space:bytes"]
     assert len(live) >= 3 and min(live) > 40 << 20 and live[-1] == heap["inuse_space"]

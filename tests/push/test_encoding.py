@@ -1,12 +1,12 @@
 """What a made-up profile becomes on its way to the server."""
-import subprocess
+import threading
 import time
 
 import pytest
 
-from rigs.pyroscope import PROFILE_BYTES, PROFILE_SAMPLES, environment
-from support.machine import BUILD
+from rigs.pyroscope import PROFILE_BYTES, PROFILE_SAMPLES, connect_error
 from support.pprof_files import PprofFile
+from support.pushing import push_profile
 from support.scripted import Sample, script_of
 
 ABSENT = 5_000_000  # no PID is this large
@@ -15,10 +15,8 @@ ABSENT = 5_000_000  # no PID is this large
 @pytest.fixture
 def send(folder, server):
     def run(profile, *labels):
-        (folder / "input").write_bytes(profile)
-        tool = BUILD / "tests/tools/push_profile"
-        subprocess.run([tool, server.url, folder, folder / "input", *labels], check=True,
-                       env=environment())
+        result = push_profile(folder, server.url, profile, *labels)
+        assert result.returncode == 0, result.stderr
 
     return run
 
@@ -47,13 +45,45 @@ def test_processes_of_one_name_are_merged(server, send):
     assert arrival.totals == {"samples/count": 50, "cpu/nanoseconds": 50000}
 
 
-def test_without_a_service_each_process_has_its_own_in_one_request(server, send):
+def test_without_a_service_each_process_has_its_own(server, send):
     samples = [Sample(["main"], ABSENT, ABSENT, "web")] * 3
     samples += [Sample(["main"], ABSENT + 1, ABSENT + 1, 'd"b\x1b')] * 2
     samples += [Sample(["k_idle"], 0, 0, "swapper")]
     send(script_of(samples).encode())
     assert server.totals("service_name") == {"web": 3, 'd"b\\x1b': 2, "kernel": 1}
-    assert len(server.requests) == 1
+
+
+SERVICES = [f"app{number}" for number in range(20)]
+MANY = script_of(Sample(["main"], pid, pid, name) for pid, name in enumerate(SERVICES, ABSENT))
+
+
+def test_after_a_429_only_the_series_that_had_it_is_sent_again(server, send):
+    def gate(arrival):
+        if arrival.labels["service_name"] == "app1" and not refused:
+            refused.append(arrival)
+            raise connect_error(429, "over its quota")
+
+    refused, server.profile_gate = [], gate
+    send(MANY.encode())
+    assert {arrival.labels["service_name"] for arrival in server.profiles} == set(SERVICES)
+    assert len(server.accepted) == len(SERVICES) and server.accepted[-1] == refused[0].id
+
+
+def test_a_bad_series_is_dropped_alone(folder, server):
+    def gate(arrival):
+        if arrival.labels["service_name"] == "app1":
+            raise connect_error(400, "not this one")
+
+    server.profile_gate = gate
+    assert push_profile(folder, server.url, MANY.encode()).stderr == "dropped: 1\n"
+    assert len(set(server.accepted)) == len(server.accepted) == len(SERVICES) - 1
+
+
+def test_the_series_of_an_interval_do_not_wait_for_one_another(server, send):
+    together = threading.Barrier(4)
+    server.gate = lambda _: together.wait(30)
+    send(MANY.encode())
+    assert len(server.requests) == len(server.accepted) == len(SERVICES)
 
 
 def test_another_event_is_a_type_of_its_own_with_a_name_that_the_server_takes(server, send):

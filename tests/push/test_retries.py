@@ -7,7 +7,8 @@ import time
 
 import pytest
 
-from rigs.pyroscope import Refusal, environment
+from rigs.pyroscope import environment
+from rigs.stand_in import Refusal
 from support.live import finish, wait_until
 from support.machine import NOBODY, need_root
 from support.pushing import answering, push, push_refusal, pushing, queued, stop, stored_samples

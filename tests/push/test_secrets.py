@@ -5,7 +5,8 @@ import subprocess
 
 import pytest
 
-from rigs.pyroscope import Pyroscope, Refusal
+from rigs.pyroscope import Pyroscope
+from rigs.stand_in import Refusal
 from support.live import ended_afterwards, wait_until
 from support.pushing import answering, certify, push, push_refusal, pushing, queued, stop
 

@@ -3,9 +3,10 @@ import ssl
 import subprocess
 from contextlib import contextmanager
 
-from rigs.pyroscope import Refusal, environment
+from rigs.pyroscope import environment
+from rigs.stand_in import Refusal
 from support.live import ended_afterwards, finish
-from support.machine import need_program, need_recording
+from support.machine import BUILD, need_program, need_recording
 
 
 def push(cairn, url, *arguments, env=None, **options):
@@ -20,6 +21,13 @@ def push_refusal(cairn, url, *arguments, status, env=None):
     line = cairn.refusal(*arguments, status=status, env=environment(**env or {}))
     assert not (cairn.folder / "ran").exists()
     return line
+
+
+def push_profile(folder, url, profile, *labels):
+    """Pushes the bytes of any profile as one interval, and gives the result."""
+    (folder / "input").write_bytes(profile)
+    command = [BUILD / "tests/tools/push_profile", url, folder, folder / "input", *labels]
+    return subprocess.run(command, env=environment(), text=True, capture_output=True)
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 /* Pushes any profile as one interval that ends now: push_profile URL FOLDER FILE [KEY=VALUE...]
  */
 #include <fcntl.h>
+#include <inttypes.h>
 #include <stdio.h>
 
 #include "format/load.h"
@@ -19,7 +20,7 @@ static bool deliver(const struct pusher_options *options, struct profile **profi
             pusher_take(pusher, TAKE(*profile));
         const struct pusher_totals totals = pusher_finish(pusher);
         if (totals.dropped || !totals.waiting)
-            return !totals.dropped || fail(err, "requests were dropped");
+            return !totals.dropped || fail(err, "dropped: %" PRIu64, totals.dropped);
     }
     return fail(err, "requests were left in the queue");
 }
@@ -34,11 +35,11 @@ static bool push(char **arguments, struct error *err)
     AUTO_FD folder = open(arguments[1], O_RDONLY | O_DIRECTORY);
     AUTO(profile) *profile =
         profile_load((const char *const *)arguments + 2, 1, &(struct read_options){0}, err);
-    if (!profile || !server_url_parse(&address, arguments[0], err))
+    if (!profile || !server_url_parse(&address, arguments[0], protocol_of_url(arguments[0]), err))
         return false;
     const struct credentials none = {0};
     const struct pusher_options options = {
-        {&address, NULL, &none}, &labels, PUSHER_QUEUE_BYTES, folder, arguments[1]};
+        {&address, .secrets = &none}, &labels, PUSHER_QUEUE_BYTES, folder, arguments[1]};
     profile->wall_start_ns = clock_wall_ns() - profile->duration_ns;
     return deliver(&options, &profile, err);
 }

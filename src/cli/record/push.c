@@ -2,13 +2,20 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
 
 #include "base/quantity.h"
 #include "base/text.h"
 #include "cli/input_options.h"
+#include "push/otel_variables.h"
 #include "push/services.h"
+
+#define NO_PROTOCOL UINT_MAX
+
+static const char *const PROTOCOLS[] = {
+    [PROTOCOL_PYROSCOPE] = "pyroscope", [PROTOCOL_OTLP] = "otlp", NULL};
 
 void push_fini(struct push *push)
 {
@@ -27,15 +34,19 @@ static bool option_label(const char *text, void *target, struct error *err)
 
 struct push_specs push_specs(struct push *push)
 {
+    push->protocol = (struct option_choice){PROTOCOLS, NO_PROTOCOL};
     return (struct push_specs){{
         {"push", 0, "URL", option_text, &push->url,
-         "send each interval to Grafana Pyroscope; implies --every 15, and needs no -o"},
+         "send each interval to Grafana Pyroscope or an OpenTelemetry Collector; otlp in place of "
+         "URL is OTEL_EXPORTER_OTLP_ENDPOINT; implies --every 15, and needs no -o"},
+        {"push-protocol", 0, "NAME", option_choice, &push->protocol,
+         "pyroscope or otlp; the first, unless URL ends in OTLP's route"},
         {"label", 0, "KEY=VALUE", option_label, &push->labels,
          "label the profile; " LABEL_HOST " and " LABEL_SERVICE " have defaults with --push"},
         {"push-credentials", 0, "FILE", option_text, &push->secrets_path,
          "NAME=VALUE lines, in place of the variables CAIRN_PUSH_USER, CAIRN_PUSH_PASSWORD, "
          "CAIRN_PUSH_TOKEN and CAIRN_PUSH_TENANT"},
-        {"push-ca", 0, "FILE", option_text, &push->authorities,
+        {"push-ca", 0, "FILE", option_text, &push->settings.authorities,
          "trust these PEM certificates, in place of the system's"},
         {"push-queue", 0, "SIZE", option_size, &push->queue_bytes,
          "how much may wait on disk for the server (64M)"},
@@ -63,18 +74,30 @@ static bool find_systemd_secrets(struct push *push, struct error *err)
     return !path->failed || fail_memory(err);
 }
 
+static bool find_server(struct push *push, struct error *err)
+{
+    unsigned chosen = push->protocol.chosen;
+    if (text_equal(push->url, PROTOCOLS[PROTOCOL_OTLP]) && chosen != PROTOCOL_PYROSCOPE)
+        return otel_read_endpoint(&push->address, err);
+    enum protocol protocol = chosen == NO_PROTOCOL ? protocol_of_url(push->url) : chosen;
+    if (server_url_parse(&push->address, push->url, protocol, err))
+        return true;
+    if (err->kind == ERROR_USAGE)
+        error_prefix(err, "--push");
+    return false;
+}
+
 bool push_prepare(struct push *push, struct error *err)
 {
-    if (push->url && !server_url_parse(&push->address, push->url, err)) {
-        if (err->kind == ERROR_USAGE)
-            error_prefix(err, "--push");
-        return false;
-    }
     if (push_is_wanted(push))
-        return credentials_take_environment(&push->secrets, err) && find_systemd_secrets(push, err);
-    return !(push->secrets_path || push->authorities || push->queue_bytes || push->include) ||
-           fail_usage(err, "--push-credentials, --push-ca, --push-queue and --include are for a "
-                           "server; add --push URL, or leave them out");
+        return find_server(push, err) && credentials_take_environment(&push->secrets, err) &&
+               find_systemd_secrets(push, err) &&
+               (push->address.protocol != PROTOCOL_OTLP ||
+                otel_read_settings(&push->settings, &push->secrets, &push->is_uncompressed, err));
+    return !(push->secrets_path || push->settings.authorities || push->queue_bytes ||
+             push->include || push->protocol.chosen != NO_PROTOCOL) ||
+           fail_usage(err, "--push-protocol, --push-credentials, --push-ca, --push-queue and "
+                           "--include are for a server; add --push URL, or leave them out");
 }
 
 static void name_cgroup(const char *path, struct buffer *name)
@@ -103,12 +126,14 @@ static void name_service(const struct record_request *request, struct buffer *na
         service_of_pid(request->pids.items[0], name);
 }
 
-static bool add_default_labels(struct labels *labels, const struct record_request *request,
+static bool add_default_labels(struct push *push, const struct record_request *request,
                                struct error *err)
 {
+    struct labels *labels = &push->labels;
+    if (push->address.protocol == PROTOCOL_OTLP && !otel_read_resource(labels, err))
+        return false;
     struct utsname system;
-    if (!labels_value(labels, LABEL_HOST) && uname(&system) == 0 &&
-        !labels_set(labels, LABEL_HOST, system.nodename, err))
+    if (uname(&system) == 0 && !labels_set_default(labels, LABEL_HOST, system.nodename, err))
         return false;
     SCOPED(buffer) service = {0};
     if (!labels_value(labels, LABEL_SERVICE))
@@ -171,10 +196,10 @@ bool push_start(struct push *push, const struct record_request *request,
     if (!push_is_wanted(push))
         return true;
     AUTO_FD state_fd = folder ? -1 : open_state_folder(&push->state_folder, err);
-    if ((!folder && state_fd < 0) || !add_default_labels(&push->labels, request, err))
+    if ((!folder && state_fd < 0) || !add_default_labels(push, request, err))
         return false;
     const struct pusher_options options = {
-        .server = {&push->address, push->authorities, &push->secrets, push->secrets_path,
+        .server = {&push->address, push->settings, &push->secrets, push->secrets_path,
                    recording_monitor(recording)},
         .labels = &push->labels,
         .queue_bytes = push->queue_bytes ? push->queue_bytes : PUSHER_QUEUE_BYTES,
@@ -182,6 +207,7 @@ bool push_start(struct push *push, const struct record_request *request,
         .folder = folder ? folder : buffer_text(&push->state_folder),
         .folder_is_shared = !folder,
         .include = push->include,
+        .is_uncompressed = push->is_uncompressed,
     };
     push->pusher = pusher_new(&options, err);
     return push->pusher != NULL;

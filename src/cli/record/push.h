@@ -10,12 +10,15 @@
 /* All zeros before parsing. */
 struct push {
     const char *url;
+    struct option_choice protocol;
     struct server_url address; /* its URL is NULL without --push */
     struct labels labels;
-    const char *secrets_path, *authorities;
+    const char *secrets_path;
+    struct http_settings settings;
     uint64_t queue_bytes;
     unsigned include;
 
+    bool is_uncompressed;
     struct credentials secrets;
     struct buffer systemd_secrets_path, state_folder;
     struct pusher *pusher;
@@ -24,7 +27,7 @@ struct push {
 void push_fini(struct push *push);
 
 struct push_specs {
-    struct option_spec options[7];
+    struct option_spec options[8];
 };
 struct push_specs push_specs(struct push *push);
 

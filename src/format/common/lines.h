@@ -10,6 +10,8 @@
  */
 #pragma once
 
+#include <string.h>
+
 #include "base/monitor.h"
 #include "io/input.h"
 
@@ -73,6 +75,13 @@ static inline char *before_blanks(const char *start, const char *end)
     while (end > start && is_blank(end[-1]))
         end--;
     return (char *)end;
+}
+
+/* Cuts off the blanks at the end, and passes those at the start. */
+static inline char *trim_blanks(char *text)
+{
+    *before_blanks(text, text + strlen(text)) = '\0';
+    return skip_blanks(text);
 }
 
 /* Blank, a comment, Markdown's fence, or one of the messages that perf prints around its data. */

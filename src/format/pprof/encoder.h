@@ -3,16 +3,8 @@
 
 #include "base/buffer.h"
 #include "base/monitor.h"
+#include "format/common/module_spans.h"
 #include "query/groups.h"
-
-/* What a pprof mapping says of its module: the addresses that locations use. */
-struct module_span {
-    uint64_t lowest, highest;
-    bool used, has_lines, has_inlining;
-};
-
-/* By module. The caller frees them; NULL when memory runs out. */
-struct module_span *module_spans(const struct profile *profile);
 
 struct pprof_options {
     enum group_by owner; /* equal stacks of one process, or thread, are merged and labelled */

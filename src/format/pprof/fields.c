@@ -4,7 +4,7 @@
 
 #include "base/numbers.h"
 
-enum { TYPE_BITS = 3, LONGEST_NUMBER_BYTES = 10, ALLOCATION_OVERHEAD_BYTES = 32 };
+enum { LONGEST_NUMBER_BYTES = 10, ALLOCATION_OVERHEAD_BYTES = 32 };
 
 const ProtobufCMessageDescriptor *field_record_type(uint64_t number)
 {
@@ -37,8 +37,8 @@ enum field_status field_next(struct cursor *in, struct field *field)
     if (!left)
         return FIELD_NONE_LEFT;
     uint64_t tag = cursor_uleb(in);
-    unsigned type = tag & ((1U << TYPE_BITS) - 1);
-    *field = (struct field){.number = tag >> TYPE_BITS,
+    unsigned type = tag & ((1U << WIRE_TYPE_BITS) - 1);
+    *field = (struct field){.number = tag >> WIRE_TYPE_BITS,
                             .has_bytes = type == PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED};
     if (!in->failed && !suits(field->number, type))
         return FIELD_DAMAGED;
@@ -81,31 +81,4 @@ bool record_unpack(struct record *record, const struct field *field)
 void record_fini(struct record *record)
 {
     protobuf_c_message_free_unpacked(record->message, NULL);
-}
-
-void field_put_number(struct buffer *to, enum field_number number, uint64_t value)
-{
-    buffer_put_uleb(to, number << TYPE_BITS | PROTOBUF_C_WIRE_TYPE_VARINT);
-    buffer_put_uleb(to, value);
-}
-
-static void put_size(struct buffer *to, enum field_number number, size_t size)
-{
-    buffer_put_uleb(to, number << TYPE_BITS | PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED);
-    buffer_put_uleb(to, size);
-}
-
-void field_put_bytes(struct buffer *to, enum field_number number, const void *bytes, size_t size)
-{
-    put_size(to, number, size);
-    buffer_put(to, bytes, size);
-}
-
-void field_put_record(struct buffer *to, enum field_number number, const ProtobufCMessage *record)
-{
-    size_t size = protobuf_c_message_get_packed_size(record);
-    put_size(to, number, size);
-    uint8_t *room = buffer_reserve(to, size);
-    if (room)
-        to->size += protobuf_c_message_pack(record, room);
 }

@@ -6,8 +6,8 @@
 
 #include <pprof.pb-c.h>
 
-#include "base/buffer.h"
 #include "base/cursor.h"
+#include "format/common/protobuf.h"
 
 enum field_number {
     FIELD_SAMPLE_TYPE = 1,
@@ -50,7 +50,3 @@ enum { RECORD_LIMIT_MIB = 256 };
 
 bool record_unpack(struct record *record, const struct field *field);
 void record_fini(struct record *record);
-
-void field_put_number(struct buffer *to, enum field_number number, uint64_t value);
-void field_put_bytes(struct buffer *to, enum field_number number, const void *bytes, size_t size);
-void field_put_record(struct buffer *to, enum field_number number, const ProtobufCMessage *record);

@@ -1,10 +1,7 @@
 #include "format/pprof/message.h"
 
-#include "base/numbers.h"
 #include "base/text.h"
 #include "format/common/import.h"
-
-enum { PAGE_BYTES = 4096 };
 
 void pprof_message_fini(struct pprof_message *message)
 {
@@ -27,8 +24,7 @@ uint64_t pprof_message_string(struct pprof_message *message, const char *text)
         struct buffer *safe = &message->safe_text;
         buffer_clear(safe);
         text_put_safe(safe, text);
-        message->bytes->failed |= safe->failed;
-        field_put_bytes(message->bytes, FIELD_STRING, safe->bytes, safe->size);
+        field_put_buffer(message->bytes, FIELD_STRING, safe);
     }
     return id;
 }
@@ -49,23 +45,6 @@ static bool is_new(struct pprof_message *message, struct numbering *table, uint6
     return added;
 }
 
-/* As if the module were loaded at its own addresses, which lets pprof disassemble it. */
-static void place_mapping(Pprof__Mapping *record, const struct module *module,
-                          const struct module_span *span)
-{
-    if (!span->used)
-        return;
-    record->memory_start = span->lowest & ~(uint64_t)(PAGE_BYTES - 1);
-    record->memory_limit = MAX(span->highest, span->highest + 1);
-    if (module->kind != CODE_USER)
-        return;
-    uint64_t shift = module->flags & MODULE_FILE_OFFSETS ? 0 : module->elf_minus_offset;
-    record->file_offset = (span->lowest - shift) & ~(uint64_t)(PAGE_BYTES - 1);
-    if (record->file_offset + shift > span->lowest)
-        record->file_offset = span->lowest - shift;
-    record->memory_start = record->file_offset + shift;
-}
-
 uint64_t pprof_message_mapping(struct pprof_message *message, module_id id, enum code_kind kind)
 {
     Pprof__Mapping record = PPROF__MAPPING__INIT;
@@ -82,7 +61,10 @@ uint64_t pprof_message_mapping(struct pprof_message *message, module_id id, enum
     record.has_functions = true; /* or pprof would name the code again, from any file at hand */
     record.has_filenames = record.has_line_numbers = span->has_lines;
     record.has_inline_frames = span->has_inlining;
-    place_mapping(&record, module, span);
+    const struct module_place place = module_place(module, span);
+    record.memory_start = place.start;
+    record.memory_limit = place.limit;
+    record.file_offset = place.file_offset;
     field_put_record(message->bytes, FIELD_MAPPING, &record.base);
     return record.id;
 }

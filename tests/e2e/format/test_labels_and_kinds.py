@@ -63,6 +63,6 @@ def test_what_a_later_release_added_survives_a_rewrite(cairn, later):
 
 
 @pytest.mark.parametrize("name", ["callgrind", "firefox", "folded", "html", "pprof", "speedscope",
-                                  "svg", "syscap"])
+                                  "svg", "syscap", "otlp"])
 def test_what_a_later_release_added_can_be_exported(cairn, later, name):
     assert cairn.run("export", "-f", name, later, text=False).stdout

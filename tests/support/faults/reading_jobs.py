@@ -12,7 +12,7 @@ from support.snapshot import Snapshot
 
 FIXTURE = ROOT / "tests/fixtures/version-1.cairn"
 WRITTEN = ["cairn", "folded", "pprof", "firefox", "speedscope", "callgrind", "syscap", "svg",
-           "html"]
+           "otlp", "html"]
 LINES = "report --by line --json"
 OUTPUT = "out"
 

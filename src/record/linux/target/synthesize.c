@@ -36,11 +36,10 @@ pid_t proc_process_of(pid_t tid)
 }
 
 /* As in `sudo CAIRN_PUSH_TOKEN=... cairn`. A value may hold spaces, so the argument's rest goes. */
-static void hide_credentials(struct buffer *arguments)
+static void hide_credentials(struct buffer *arguments, const char *prefix)
 {
-    static const char PREFIX[] = "CAIRN_PUSH_";
     uint8_t *at = arguments->bytes, *end = at + arguments->size;
-    while ((at = memmem(at, (size_t)(end - at), PREFIX, strlen(PREFIX)))) {
+    while ((at = memmem(at, (size_t)(end - at), prefix, strlen(prefix)))) {
         while (at < end && (isupper(*at) || *at == '_'))
             at++;
         if (at < end && *at == '=')
@@ -51,8 +50,10 @@ static void hide_credentials(struct buffer *arguments)
 
 void synthesize_join_arguments(struct buffer *text)
 {
-    if (text->size)
-        hide_credentials(text);
+    if (text->size) {
+        hide_credentials(text, "CAIRN_PUSH_");
+        hide_credentials(text, "OTEL_EXPORTER_OTLP_");
+    }
     while (text->size && !text->bytes[text->size - 1])
         text->size--;
     for (size_t i = 0; i < text->size; i++)
