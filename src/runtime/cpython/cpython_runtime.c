@@ -75,8 +75,7 @@ static void *attach(const struct runtime_target *target)
     const struct cpython_plan *plan = &python->build.plan;
     python->monitor = target->is_first ? target->monitor : NULL;
     python->live.pid = target->pid;
-    python->codes = (struct python_codes){plan, &python->live,
-                                          plan->layout.minor < 11 ? proc_root(target->pid) : -1};
+    python->codes = (struct python_codes){plan, &python->live, proc_root(target->pid)};
     if (python->codes.root_fd >= 0 && proc_root_is_own(python->codes.root_fd))
         fd_close(&python->codes.root_fd);
     return TAKE(python);

@@ -114,6 +114,13 @@ bool python_codes_is_alive(const struct python_codes *codes, const struct python
     return has_stamp(&walk, codes->live, &code->identity) && !is_freed(&walk);
 }
 
+/* Generated code may be given any path. */
+static bool is_from_a_module(const struct python_codes *codes, const char *file)
+{
+    AUTO_FD fd = *file == '/' ? regular_file_open(codes->root_fd, file) : -1;
+    return fd >= 0 || text_starts_with(file, "<frozen ");
+}
+
 /* NULL unless all of it is there. */
 static struct python_code *read_code(const struct python_codes *codes, struct python_memory *memory,
                                      const struct cpython_frame *frame)
@@ -127,7 +134,7 @@ static struct python_code *read_code(const struct python_codes *codes, struct py
     code->identity = *frame;
     code->first_line = (uint32_t)cpython_field(&walk.code, layout->code.first_line);
     code->learnt_ns = clock_monotonic_ns();
-    code->is_fleeting = *code->file != '/' && !text_starts_with(code->file, "<frozen ");
+    code->is_fleeting = !is_from_a_module(codes, code->file);
     code->is_in_use = true;
     if (!python_read_bytes(memory, layout, cpython_field(&walk.code, layout->code.lines),
                            &code->line_table))
