@@ -1,4 +1,4 @@
-"""What a span and a tracepoint cost at 500,000 a second, beside bpftrace."""
+"""What a span and a tracepoint cost at 500,000 a second, beside bpftrace; how true spans are."""
 import re
 import statistics
 from collections.abc import Iterator
@@ -40,6 +40,18 @@ def compare(what: str, program: Command, ours: Command, script: str) -> Figure:
                   met=our_ns <= their_ns)
 
 
+def percentiles(recorder: Recorder, timed: Path, least_us: int) -> Figure:
+    """The program's clock is read in the function, so the probes' traps are not in its times."""
+    calls = 2000
+    output = output_of(recorder.command("--span", "handle", timed, str(calls), str(least_us)))
+    own = sorted(map(int, re.findall(r"^\d+$", output, re.MULTILINE)))
+    span = cairn_json("spans", recorder.profile)["spans"][0]
+    errors = [span[f"p{rank}_ns"] / own[calls * rank // 100 - 1] - 1 for rank in (50, 99)]
+    return Figure(f"Spans of {least_us:,} us and up: median and 99th percentile against its own",
+                  " and ".join(f"{error:+.1%}" for error in errors), target="within 5%",
+                  met=max(map(abs, errors)) <= 0.05)
+
+
 def run(folder: Path) -> Iterator[Figure]:
     need_root()
     recorder, frequent = Recorder(folder), compiled(WORKLOADS / "frequent.c", folder)
@@ -55,3 +67,6 @@ def run(folder: Path) -> Iterator[Figure]:
     timed = cairn_json("spans", recorder.profile)["spans"][0]["count"]
     yield Figure(f"Of {ROUNDS:,}, those counted and those timed", f"{counted:,} and {timed:,}",
                  target="all", met=counted == timed == ROUNDS)
+    program_with_clock = compiled(WORKLOADS / "timed_calls.c", folder)
+    for least_us in (100, 1000):
+        yield percentiles(recorder, program_with_clock, least_us)

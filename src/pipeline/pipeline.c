@@ -4,6 +4,7 @@
 
 #include "base/numbers.h"
 #include "os/clock.h"
+#include "pipeline/overhead.h"
 #include "pipeline/pauses.h"
 #include "pipeline/stack_intern.h"
 #include "pipeline/task_rows.h"
@@ -33,6 +34,7 @@ struct pipeline {
     struct process_table table;
     struct jit_discovery jit;
     struct runtime_capturer capturer;
+    struct instruments instruments;
     struct task_rows rows;
     struct symbolizer symbolizer;
     struct walker walker;
@@ -116,6 +118,11 @@ static struct process_view view_for_sample(struct pipeline *pipeline, struct liv
 void pipeline_set_capturer(struct pipeline *pipeline, struct runtime_capturer capturer)
 {
     pipeline->capturer = capturer;
+}
+
+void pipeline_set_instruments(struct pipeline *pipeline, bool has_probes, const char *library)
+{
+    pipeline->instruments = (struct instruments){has_probes, library};
 }
 
 void pipeline_attach_runtimes(struct pipeline *pipeline, int32_t pid)
@@ -232,12 +239,23 @@ static bool describe(struct pipeline *pipeline, struct placed_sample *sample, st
     return true;
 }
 
+static void charge_to_profiler(struct profile *profile, struct sample *row)
+{
+    stack_id stack = profile_intern_stack(profile, 0, profile_marker(profile, MARKER_OVERHEAD));
+    row->stack = profile_stack_leaf(profile, stack, row->state);
+    row->end = WALK_COMPLETE;
+    row->guessed = false;
+}
+
 /* The last stage. */
 static enum walk_end intern(struct pipeline *pipeline, struct placed_sample *sample)
 {
     struct sample row;
     if (!describe(pipeline, sample, &row))
         return WALK_UNKNOWN;
+    if (sample_is_overhead(sample, &pipeline->frames, pipeline->instruments,
+                           &pipeline->symbolizer.kernel))
+        charge_to_profiler(pipeline->profile, &row);
     pipeline->profile->has_times |= sample->raw.task.time_ns != 0;
     add_unpaused(pipeline, sample->raw.task.time_ns, row);
     if (sample->view.runtimes)

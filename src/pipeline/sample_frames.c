@@ -80,13 +80,14 @@ static enum walk_end judge_callchain(struct sample_frames *frames,
     return live && raw->callchain_length ? WALK_BROKEN : WALK_UNKNOWN;
 }
 
-static bool is_in_exec_or_exit(const struct unwind_frames *frames, struct kernel_frames *kernel)
+bool sample_frames_pass_through(const struct sample_frames *frames, struct kernel_frames *kernel,
+                                bool (*is_sought)(const char *kernel_function))
 {
-    const struct symbols *symbols = kernel_frames_symbols(kernel);
-    for (size_t i = 0; symbols && i < frames->count; i++) {
-        const struct unwind_frame *frame = &frames->items[i];
+    const struct symbols *symbols = frames->kernel.count ? kernel_frames_symbols(kernel) : NULL;
+    for (size_t i = 0; symbols && i < frames->kernel.count; i++) {
+        const struct unwind_frame *frame = &frames->kernel.items[i];
         const struct symbol *symbol = symbols_at(symbols, frame->runtime_addr - frame->is_return);
-        if (symbol && kernel_function_replaces_memory(symbol_name(symbols, symbol)))
+        if (symbol && is_sought(symbol_name(symbols, symbol)))
             return true;
     }
     return false;
@@ -102,7 +103,7 @@ static void drop_if_stale(struct sample_frames *frames, const struct placed_samp
         process->starting = false;
     if (frames->user.end != WALK_COMPLETE && frames->kernel.count &&
         (sample->thread_has_exited || process->starting ||
-         (is_short && is_in_exec_or_exit(&frames->kernel, kernel))))
+         (is_short && sample_frames_pass_through(frames, kernel, kernel_function_replaces_memory))))
         frames->user = (struct unwind_frames){.end = WALK_KERNEL_ONLY};
 }
 

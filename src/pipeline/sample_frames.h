@@ -27,3 +27,6 @@ void sample_frames_fini(struct sample_frames *frames);
  * when memory runs out. */
 bool sample_frames_find(struct sample_frames *frames, const struct placed_sample *sample,
                         struct kernel_frames *kernel);
+
+bool sample_frames_pass_through(const struct sample_frames *frames, struct kernel_frames *kernel,
+                                bool (*is_sought)(const char *kernel_function));

@@ -10,6 +10,7 @@ static const char *const NAMES[MARKER_COUNT] = {
     [MARKER_BROKEN] = "[broken]",
     [MARKER_NO_STACK] = "[no stack]",
     [MARKER_NOT_SAMPLED] = "[not sampled]",
+    [MARKER_OVERHEAD] = "[profiler overhead]",
     [MARKER_BLOCKED] = "[blocked]",
     [MARKER_RUNNABLE] = "[waiting for CPU]",
 };

@@ -10,6 +10,7 @@ enum marker {
     MARKER_BROKEN,      /* outermost */
     MARKER_NO_STACK,    /* in place of a stack */
     MARKER_NOT_SAMPLED, /* in place of a stack, for a cost that was counted and has no samples */
+    MARKER_OVERHEAD,    /* in place of a stack, for what Cairn does on a target's thread */
     MARKER_BLOCKED,     /* innermost */
     MARKER_RUNNABLE,    /* innermost */
     MARKER_COUNT

@@ -12,6 +12,7 @@ FAMILY = {
     "by_malloc": (202, 2, 101), "by_calloc": (204, 2, 102), "by_realloc": (208, 4, 103),
     "by_reallocarray": (210, 4, 104), "aligned_by_posix": (210, 2, 105),
     "by_memalign": (212, 2, 106), "by_aligned_alloc": (256, 2, 128), "by_valloc": (216, 2, 108),
+    "failing": (109, 1, 109),
 }
 MAPPINGS = {
     "trimmed": (8 * MIB, 1, 4 * MIB), "grown": (3 * MIB, 1, 3 * MIB), "returned": (2 * MIB, 1, 0),

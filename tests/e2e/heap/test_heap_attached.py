@@ -101,6 +101,12 @@ def test_redis_is_traced_though_its_jemalloc_is_inlined(prober):
     assert 2000 * 1000 < heap["peak_space"] < 2000 * 1300 and heap["inuse_space"] < 100000
 
 
+def test_a_block_that_is_handed_out_again_was_freed(prober, compiled):
+    with running(compiled("heap/inlined_free.c")) as target:
+        site = sites_of(record_work(prober, target, "--heap-period", "1M"))["churn"]
+    assert (site["alloc_space"], site["inuse_space"]) == (MIB, 0)
+
+
 def test_probes_reach_only_the_target_and_die_with_cairn(prober, allocations):
     with running(allocations, "waiting", 5) as target, running(allocations, "waiting", 5) as other:
         untouched = code_of(target)

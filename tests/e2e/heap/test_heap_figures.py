@@ -8,7 +8,7 @@ import pytest
 
 from support.heap import (ALLOCATORS, EXACT, FAMILY, MAPPINGS, MIB, OPERATORS, figures_of, leaks,
                           sites_of, with_allocator)
-from support.live import passes_through
+from support.live import passes_through, samples_in
 from support.machine import PROGRAMS, need_program
 
 
@@ -40,6 +40,13 @@ def test_a_large_program_gets_estimates_with_margins_beside_its_cpu_time(anyone,
     assert "+/-" in anyone.run("heap").stdout
     report = anyone.json("report")
     assert report["event"] == "cpu-clock" and report["weight"] > 0
+
+
+def test_the_librarys_work_is_not_the_programs(anyone, allocations):
+    anyone.record(*EXACT, "-F", 4999, allocations, "leaks", 30000)
+    stacks = anyone.stacks()
+    assert samples_in(stacks, "[profiler overhead]") > 10
+    assert samples_in(stacks, "stack_sender_send") == 0
 
 
 def test_what_drew_no_sample_is_not_called_exact(cairn, allocations):
@@ -77,7 +84,7 @@ def test_every_way_to_allocate_counts_once(cairn, allocations, operators, alloca
     script = f"{allocations} family; {allocations} mappings; {operators}"
     cairn.record(*EXACT, "sh", "-c", with_allocator(allocator) + script)
     expected = {**FAMILY, **MAPPINGS, **OPERATORS,
-                "by_strdup": (14, 2, 7), "failing": (109, 1, 109)}
+                "by_strdup": (14, 2, 7)}
     assert figures_of(cairn.json("heap"), expected) == expected
 
 

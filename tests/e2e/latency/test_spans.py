@@ -13,6 +13,7 @@ from support.machine import PROGRAMS, ROOT, need_program
 from support.program import share
 
 MS = 10**6
+OVERHEAD = "[profiler overhead]"
 
 
 @pytest.fixture(scope="module")
@@ -32,13 +33,13 @@ def spans(cairn, *options):
 def test_count_and_percentiles_are_the_programs_own(cairn, calls):
     need_bpf(cairn)
     output = cairn.record("--wall", "--span", "handle", calls, "requests", 300).stdout
-    own = sorted(map(int, output.split()))
+    inside, around = (sorted(map(int, output.split()[column::2])) for column in (0, 1))
     span = spans(cairn)["handle"]
     assert (span["count"], span["unfinished"]) == (300, 0)
-    assert span["p50_ns"] == approx(own[149], rel=0.1)
-    assert span["p99_ns"] == approx(own[296], rel=0.15)
+    for member, rank in ("p50_ns", 149), ("p99_ns", 296), ("max_ns", 299):
+        assert inside[rank] <= span[member] <= around[rank]
     longest = cairn.json("spans", "--longest", "-n", 2)["longest"]
-    assert len(longest) == 2 and longest[0]["duration_ns"] == span["max_ns"] >= own[-1]
+    assert len(longest) == 2 and longest[0]["duration_ns"] == span["max_ns"]
 
     slow = ["--span", "handle", "--slower-than", "25ms"]
     assert 6 <= spans(cairn, *slow)["handle"]["count"] < 20
@@ -93,11 +94,13 @@ def test_goroutines_whose_stacks_move(cairn):
     assert (span["count"], span["unfinished"]) == (200, 0) and span["p50_ns"] > 5 * MS
 
 
-def test_very_many_are_counted_in_few_rows_and_leave_stacks_whole(cairn, calls):
+def test_very_many_are_counted_in_few_rows_and_their_cost_stands_apart(cairn, calls):
     need_bpf(cairn)
     cairn.record("--span", "tick", calls, "ticks", 60000)
     assert spans(cairn)["tick"]["count"] == 60000
-    assert share(cairn.stacks(), lambda stack: "often" in stack or "seldom" in stack) > 0.95
+    stacks = cairn.stacks()
+    assert share(stacks, OVERHEAD) > 0.3 and samples_in(stacks, "uprobe_notify_resume") == 0
+    assert share(stacks, lambda stack: bool({"often", "seldom", OVERHEAD} & {*stack})) > 0.95
     assert len(cairn.json("spans", "--longest", "-n", 0)["longest"]) < 50000
 
 

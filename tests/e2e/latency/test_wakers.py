@@ -72,6 +72,12 @@ def test_waits_are_split_by_object_and_by_caller(cairn, blockers):
     assert not waits_in(cairn, "await_byte", "--slower-than", "5s")
 
 
+def test_vfork_waits_for_a_child(cairn, blockers):
+    need_bpf(cairn)
+    cairn.record("--wall", blockers, "launch")
+    assert "any child" in [wait["object"] for wait in waits_in(cairn, "launch")]
+
+
 def test_without_privilege_waits_have_objects(unprivileged, blockers):
     unprivileged.record("--wall", blockers, "chain")
     assert waits_in(unprivileged, "look_up")[0]["object"] == "index_lock"

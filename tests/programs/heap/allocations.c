@@ -124,7 +124,9 @@ SITE trimmed(void)
 
 SITE grown(void)
 {
-    use(mremap(MAP(NULL, 65536, PROT_WRITE, 0), 65536, 3 * MIB, MREMAP_MAYMOVE));
+    void *start = use(mremap(MAP(NULL, 65536, PROT_WRITE, 0), 65536, 3 * MIB, MREMAP_MAYMOVE));
+    if (mremap(start, 3 * MIB, too_much, MREMAP_MAYMOVE) != MAP_FAILED)
+        abort();
 }
 
 SITE returned(void)

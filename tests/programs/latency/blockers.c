@@ -157,6 +157,14 @@ static void peers(void)
     usleep(300000);
 }
 
+static FRAME void launch(void)
+{
+    if (vfork() == 0) { /* NOLINT(clang-analyzer-security.insecureAPI.vfork) */
+        usleep(100000); /* NOLINT(clang-analyzer-unix.Vfork) */
+        _exit(0);
+    }
+}
+
 int main(int argc, char **argv)
 {
     const char *story = argc > 1 ? argv[1] : "";
@@ -166,6 +174,8 @@ int main(int argc, char **argv)
         pipes();
     else if (!strcmp(story, "peers"))
         peers();
+    else if (!strcmp(story, "launch"))
+        launch();
     else
         await_byte(STDIN_FILENO);
     return 0;

@@ -146,8 +146,10 @@ int main(int argc, char **argv)
         often(count - count / 4);
         pthread_join(thread, NULL);
     } else if (!strcmp(argv[1], "requests")) {
-        for (long i = 0; i < count; i++)
-            printf("%ld\n", handle(i));
+        for (long i = 0; i < count; i++) {
+            long start_ns = now_ns(), inside_ns = handle(i);
+            printf("%ld %ld\n", inside_ns, now_ns() - start_ns);
+        }
     } else if (!strcmp(argv[1], "pushes")) {
         for (long i = 0; i < count; i++)
             pusher();

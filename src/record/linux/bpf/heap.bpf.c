@@ -33,9 +33,10 @@ enum { PC = 16 };
 /* A thread's outermost call into the allocator. Those within it are the allocator's own. */
 struct call {
     __u64 sp; /* on entry; 0 once it has returned */
-    __u64 size, block_address;
-    __u64 latest; /* the last block that it allocated */
-    __u32 kind;   /* enum probed_call */
+    __u64 size;
+    __u64 block_address, block_bytes; /* its first two arguments */
+    __u64 latest;                     /* the last block that it allocated */
+    __u32 kind;                       /* enum probed_call */
     __u32 counts;
 };
 
@@ -61,13 +62,15 @@ const char LICENSE[] SEC("license") = "Dual MIT/GPL";
 TASK_MAP(targets, __u32); /* for a main thread: its PID, as the recorder knows it */
 TASK_MAP(calls, struct call);
 
+enum mark { MARK_LIVE, MARK_RESIZING };
+
 /* The sampled blocks, and the starts of anonymous mappings. */
 struct {
     __uint(type, BPF_MAP_TYPE_HASH);
     __uint(map_flags, BPF_F_NO_PREALLOC);
     __uint(max_entries, MOST_LIVE_BLOCKS);
     __type(key, struct block_key);
-    __type(value, __u8);
+    __type(value, __u8); /* enum mark */
 } marked SEC(".maps");
 
 struct {
@@ -108,17 +111,21 @@ static __always_inline int is_in_target(struct hit *hit)
     return 0;
 }
 
+static __always_inline __u8 *find_mark(const struct hit *hit, __u64 address)
+{
+    return bpf_map_lookup_elem(&marked, &(struct block_key){hit->pid, address});
+}
+
 static __always_inline int unmark(const struct hit *hit, __u64 address)
 {
-    struct block_key key = {hit->pid, address};
-    return bpf_map_lookup_elem(&marked, &key) && bpf_map_delete_elem(&marked, &key) == 0;
+    return find_mark(hit, address) &&
+           bpf_map_delete_elem(&marked, &(struct block_key){hit->pid, address}) == 0;
 }
 
 static __always_inline int mark(const struct hit *hit, __u64 address)
 {
-    struct block_key key = {hit->pid, address};
-    __u8 nothing = 0;
-    return bpf_map_update_elem(&marked, &key, &nothing, BPF_ANY) == 0;
+    return bpf_map_update_elem(&marked, &(struct block_key){hit->pid, address}, &(__u8){MARK_LIVE},
+                               BPF_ANY) == 0;
 }
 
 static __always_inline void send_release(const struct hit *hit, __u32 kind, __u64 address,
@@ -136,11 +143,42 @@ static __always_inline void free_block(const struct hit *hit, __u64 address)
                      0);
 }
 
-/* True if it was the start of an anonymous mapping. */
-static __always_inline int unmap(const struct hit *hit, __u64 address, __u64 bytes)
+static __always_inline void unmap(const struct hit *hit, __u64 address, __u64 bytes)
 {
     send_release(hit, HEAP_UNMAPPING, address, bytes);
-    return unmark(hit, address);
+    unmark(hit, address);
+}
+
+static __always_inline int resizes(__u64 kind)
+{
+    return kind == CALL_REALLOC || kind == CALL_REALLOCARRAY || kind == CALL_MREMAP;
+}
+
+/* Only the call's result tells whether the block has gone. False if it is not marked. */
+static __always_inline int begin_resizing(const struct hit *hit, __u64 address)
+{
+    __u8 *mark = find_mark(hit, address);
+    if (!mark)
+        return 0;
+    *mark = MARK_RESIZING;
+    return 1;
+}
+
+/* Another thread may have been given the address meanwhile, and has then ended the old block. */
+static __always_inline void end_resizing(const struct hit *hit, int has_failed)
+{
+    const struct call *call = hit->call;
+    __u8 *mark = find_mark(hit, call->block_address);
+    if (mark && *mark != MARK_RESIZING)
+        return;
+    if (has_failed) {
+        if (mark)
+            *mark = MARK_LIVE;
+    } else if (call->kind == CALL_MREMAP) {
+        unmap(hit, call->block_address, call->block_bytes);
+    } else {
+        free_block(hit, call->block_address);
+    }
 }
 
 SEC("uprobe")
@@ -159,11 +197,11 @@ int on_entry(volatile __u64 *regs)
     if (sp < call->sp)
         return 0;
     int counts = kind != CALL_CONTROL;
-    if (kind == CALL_REALLOC || kind == CALL_REALLOCARRAY)
-        free_block(&hit, first);
-    else if (kind == CALL_MUNMAP || kind == CALL_MREMAP ||
-             (kind == CALL_MMAP && fourth & MAP_FIXED))
-        counts = unmap(&hit, first, second);
+    int was_marked = resizes(kind) && begin_resizing(&hit, first);
+    if (kind == CALL_MUNMAP || (kind == CALL_MMAP && fourth & MAP_FIXED))
+        unmap(&hit, first, second);
+    if (kind == CALL_MREMAP)
+        counts = was_marked;
     if (kind == CALL_MMAP)
         counts = fourth & MAP_ANONYMOUS && third & PROT_WRITE;
     if (kind >= CALL_FREE && kind != CALL_NEW)
@@ -173,7 +211,7 @@ int on_entry(volatile __u64 *regs)
                  : kind == CALL_REALLOCARRAY                          ? second * third
                  : kind == CALL_POSIX_MEMALIGN || kind == CALL_MREMAP ? third
                                                                       : second;
-    *call = (struct call){sp, size, first, call->latest, kind, counts};
+    *call = (struct call){sp, size, first, second, call->latest, kind, counts};
     return 0;
 }
 
@@ -261,8 +299,13 @@ static __always_inline void end_call(const struct hit *hit, volatile __u64 *regs
         ((int)address ||
          bpf_probe_read_user(&address, sizeof address, (void *)call->block_address)))
         return;
-    if (!call->counts || !address || address == ~0ULL)
+    int has_result = address && address != ~0ULL;
+    if (resizes(call->kind))
+        end_resizing(hit, !has_result && (call->size || is_mapping));
+    if (!call->counts || !has_result)
         return;
+    if (!is_mapping && unmark(hit, address)) /* its free was inlined, where no probe could see it */
+        send_release(hit, HEAP_FREE, address, 0);
     if (is_mapping && call->size < HEAP_SMALLEST_MAPPING) {
         mark(hit, address);
         return;

@@ -38,7 +38,7 @@ struct wait_object {
 static inline __attribute__((always_inline)) enum wait_object_kind
 wait_object_of_call(long call, __u64 first, __u64 second, __u64 *id)
 {
-    enum { ID_IS_PID = 1 };
+    enum { ID_IS_PID = 1, CLONES_AS_VFORK = 0x4000 };
     *id = first;
     switch (call) {
     case __NR_futex:
@@ -47,6 +47,15 @@ wait_object_of_call(long call, __u64 first, __u64 second, __u64 *id)
         return OBJECT_CHILD;
     case __NR_waitid:
         *id = first == ID_IS_PID ? second : 0;
+        return OBJECT_CHILD;
+    case __NR_clone:
+        *id = 0;
+        return first & CLONES_AS_VFORK ? OBJECT_CHILD : OBJECT_NONE;
+#ifdef __NR_vfork
+    case __NR_vfork:
+#endif
+    case __NR_clone3: /* its flags lie in memory, and it seldom waits without that one */
+        *id = 0;
         return OBJECT_CHILD;
     case __NR_semop:
     case __NR_semtimedop:

@@ -315,10 +315,11 @@ static void note_late_processes(const struct probes *probes)
         buffer_printf(&text, "some new processes could not be probed: %s",
                       strerror(processes->failure));
     else if (processes->latest_ns)
-        buffer_printf(&text,
-                      "new processes were probed up to %s after they began, and calls before that "
-                      "are missing",
-                      quantity_duration((double)processes->latest_ns).text);
+        buffer_printf(
+            &text,
+            "new processes were probed up to %s after they began, and any calls before that "
+            "are missing",
+            quantity_duration((double)processes->latest_ns).text);
     if (text.size)
         recording_note(probes->recording, "late_probes", buffer_text(&text));
 }

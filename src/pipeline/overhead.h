@@ -1,0 +1,17 @@
+/*
+ * Cairn's own work on the target's threads: the traps of uprobes, the programs behind tracepoints,
+ * and the heap's library. A sample in it stands as [profiler overhead], so that the program's
+ * functions are not charged for being watched.
+ */
+#pragma once
+
+#include "pipeline/sample_frames.h"
+
+/* What a recording has put into its target. All zeros is nothing. */
+struct instruments {
+    bool has_probes;
+    const char *library; /* the last part of a preloaded library's path */
+};
+
+bool sample_is_overhead(const struct placed_sample *sample, const struct sample_frames *frames,
+                        struct instruments instruments, struct kernel_frames *kernel);
