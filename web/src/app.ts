@@ -2,7 +2,7 @@
 import type { Profile } from "./data/profile";
 import { Analysis } from "./model/analysis";
 import { Changes } from "./model/change";
-import type { State } from "./state";
+import { parseState, type State } from "./state";
 import { Store } from "./store";
 import * as format from "./ui/format";
 import { Palette } from "./ui/palette";
@@ -30,13 +30,15 @@ export class App {
 
   constructor(readonly profile: Profile) {
     const { events, threads, changes } = profile.facts;
-    this.changes = changes && new Changes(changes);
-    this.store = new Store({
+    const bounds = {
       events: events.length,
       threads: threads.length,
       functions: profile.functionCount,
-    });
+    };
+    this.store = new Store(bounds);
     this.analysis = new Analysis(profile, this.store);
+    const unfiltered = new Analysis(profile, { state: parseState("", bounds) });
+    this.changes = changes && new Changes(changes, this.analysis, unfiltered, this.store);
     this.palettes = { light: new Palette(profile, false), dark: new Palette(profile, true) };
   }
 

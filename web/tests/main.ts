@@ -5,6 +5,7 @@
  */
 import { createInterface } from "node:readline";
 import { launchChromium } from "./browser";
+import "./diff.test";
 import "./flame.test";
 import { tests, Viewer } from "./harness";
 import "./heap.test";

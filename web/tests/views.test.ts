@@ -224,7 +224,7 @@ test("a differential page has the figures and verdicts of cairn diff", async (vi
     [shown(row.name), row.old.self, row.new.self, row.old.total, row.new.total].join(),
   );
   assert.deepEqual(found.sort(), expected.sort());
-  const marked = viewer.page.locator(".row:has([data-column=self] :is(.more, .less)) .grow");
+  const marked = viewer.page.locator(".row:has([data-column=self] .beyond) .grow");
   const significant = functions.filter((row) => row.significant).map((row) => row.name);
   assert.deepEqual(significant.sort(), ["old_cache", "parse_number"]);
   assert.deepEqual((await marked.allInnerTexts()).sort(), significant);

@@ -32,14 +32,11 @@ static void warn_of_runs(const struct diff *diff, const struct monitor *monitor)
                               "machine can pass for one in the program; record them in turns");
 }
 
-/* A side is called by its first operand. */
 static bool write_page(const struct request *request, const struct diff *diff, struct error *err)
 {
-    const struct cli *cli = request->cli;
-    struct html_diff page = {
-        diff->runs, {cli->operands[0], cli->operands[request->old_count]}, request->shares_only};
+    const struct html_diff page = {diff->runs, request->shares_only};
     struct write_options options = {
-        .title = request->title, .include = request->include, .monitor = cli->monitor};
+        .title = request->title, .include = request->include, .monitor = request->cli->monitor};
     return engine_write_diff_page(&page, request->page, &options, err);
 }
 

@@ -119,6 +119,13 @@ static void html_changes_fini(struct html_changes *changes)
     free(changes->matched);
 }
 
+static void put_side(struct buffer *title, const struct diff_runs *runs, enum side side)
+{
+    buffer_put_text(title, diff_runs_first(runs, side)->name);
+    if (runs->count[side] > 1)
+        buffer_printf(title, " and %zu more", runs->count[side] - 1);
+}
+
 static bool write_diff(const struct html_diff *diff, struct output *out,
                        const struct write_options *options, struct error *err)
 {
@@ -132,7 +139,9 @@ static bool write_diff(const struct html_diff *diff, struct output *out,
     changes.matched = array_new(match->rows.count, sizeof *changes.matched);
 
     SCOPED(buffer) title = {0};
-    buffer_printf(&title, "%s \u2192 %s", diff->names[BEFORE], diff->names[AFTER]);
+    put_side(&title, diff->runs, BEFORE);
+    buffer_put_text(&title, " \u2192 ");
+    put_side(&title, diff->runs, AFTER);
     struct write_options titled = *options;
     titled.title = options->title ? options->title : buffer_text(&title);
     if (title.failed || !changes.matched)
@@ -152,9 +161,7 @@ bool html_write_diff(const struct html_diff *diff, struct output *out,
                            err))
             return false;
     }
-    struct html_diff shared = *diff;
-    shared.runs = &runs;
-    return write_diff(&shared, out, options, err);
+    return write_diff(&(struct html_diff){&runs, diff->shares_only}, out, options, err);
 }
 
 const struct format format_html = {

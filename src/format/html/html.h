@@ -6,7 +6,6 @@
 
 struct html_diff {
     const struct diff_runs *runs;
-    const char *names[SIDE_COUNT]; /* what the page calls the sides */
     bool shares_only;
 };
 

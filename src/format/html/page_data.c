@@ -164,9 +164,18 @@ static void write_significant(const struct diff *diff, const function_id *matche
 
 void html_write_changes(const struct html_changes *changes, struct json *json)
 {
+    const struct diff *diff = &changes->by_self;
     json_object(json, "changes");
-    json_double(json, "drift", changes->by_self.drift.typical);
-    write_significant(&changes->by_self, changes->matched, "self", json);
+    json_array(json, "runs");
+    for (enum side side = 0; side < SIDE_COUNT; side++)
+        json_int(json, NULL, (int64_t)diff->runs->count[side]);
+    json_end_array(json);
+    json_bool(json, "knowsNoise", diff->knows_noise);
+    json_bool(json, "significant", diff->all.significant);
+    if (diff->has_intervals)
+        json_double(json, "margin", diff->all.margin);
+    json_double(json, "drift", diff->drift.typical);
+    write_significant(diff, changes->matched, "self", json);
     write_significant(&changes->by_total, changes->matched, "total", json);
     json_end_object(json);
 }

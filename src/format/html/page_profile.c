@@ -257,7 +257,7 @@ static void add_side_event(struct profile *page, const struct diff_runs *runs, e
 {
     const struct profile *first = diff_runs_first(runs, side)->profile;
     struct event event = *profile_shown_event(first);
-    event.scale = diff_runs_scale(runs, side) * runs->count[side];
+    event.scale = diff_runs_scale(runs, side);
     copy_event(&(struct copier){page, first}, event, side == BEFORE ? "old" : "new");
 }
 

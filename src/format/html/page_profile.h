@@ -19,9 +19,8 @@ void page_profile_ids_fini(struct page_profile_ids *ids);
 struct profile *page_profile_new(const struct profile *profile, struct page_profile_ids *ids,
                                  struct error *err);
 
-/* The shown samples of both sides, as events 0 and 1, without times. An event's scale is no power
- * of ten here: it also divides by the number of runs. Functions that match are one function:
- * `matched`, which starts as zeros, gets its id for each row of `match`. */
+/* The shown samples of all old and all new runs, as events 0 and 1, without times. Functions that
+ * match are one function: `matched`, which starts as zeros, gets its id for each row of `match`. */
 struct profile *page_profile_of_diff(const struct diff_runs *runs,
                                      const struct function_match *match, function_id *matched,
                                      struct error *err);

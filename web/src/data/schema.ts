@@ -116,11 +116,18 @@ export interface SourceFile {
   excerpts: { firstLine: number; lines: string[] }[];
 }
 
-/** What `cairn diff` makes of the whole of two profiles. */
+/** What `cairn diff` makes of the two sides. */
 export interface ChangeFacts {
+  /** How many each side has. The figures are their means. */
+  runs: [old: number, now: number];
+  knowsNoise: boolean;
+  /** Whether the whole cost changed by more than noise. */
+  significant: boolean;
+  /** Half the width of that change's interval; only with several runs. */
+  margin?: number;
   /** The typical function's new cost over its old. */
   drift: number;
-  /** The functions whose cost of each kind changed by more than sampling noise. */
+  /** The functions whose cost of each kind changed by more than noise. */
   self: number[];
   total: number[];
 }

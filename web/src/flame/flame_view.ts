@@ -109,7 +109,7 @@ export class FlameView implements View {
 
   private describe(node: CallNode): Child[] {
     const { app } = this;
-    return [...describeFunction(app, node.fn, node.inlined), describeCost(app, node)];
+    return [...describeFunction(app, node.fn, node.inlined), describeCost(app, node.fn, node)];
   }
 
   private hover(event: PointerEvent | null): void {

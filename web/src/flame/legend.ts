@@ -40,7 +40,7 @@ export class Legend implements Part {
     return [
       legendEntry(palette.change(1), "More"),
       legendEntry(palette.change(-1), "Less"),
-      legendEntry(palette.change(0), "No clear change in share"),
+      legendEntry(palette.change(0), "No clear change, or not judged"),
     ];
   }
 }

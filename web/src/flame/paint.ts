@@ -2,10 +2,13 @@
 import type { App } from "../app";
 import type { CallNode } from "../model/call_node";
 import { splitScope } from "../ui/format";
+import { growthText, markOf } from "../ui/verdicts";
 import type { Box } from "./layout";
 
 export const ROW_HEIGHT = 19;
 const PADDING = 4;
+/** What only went along with the whole is paler than what stands out. */
+const ALONG_TINT = 0.2;
 const NOTCH = 6;
 const NARROWEST_LABELLED = 24;
 /** No letter is narrower, so no more of a long name need be measured. */
@@ -57,7 +60,17 @@ export class Painter {
   private colour(node: CallNode): string {
     const { palette, changes } = this.app;
     if (!changes) return palette.function(node.fn);
-    return palette.change(changes.strength(node.fn, "total", node.total));
+    const { is, strength } = changes.ofFrame(node.fn, node);
+    return palette.change(is === "along" ? strength * ALONG_TINT : strength);
+  }
+
+  /** Its share; in a differential page its growth, and the mark of its verdict. */
+  private figure(node: CallNode): string {
+    const { changes } = this.app;
+    if (!changes) return this.app.share(node.total.weight);
+    const verdict = changes.ofFrame(node.fn, node);
+    if (verdict.kind === "self") return `self ${growthText(node.self)} ${markOf(verdict)}`;
+    return `${growthText(node.total)} ${markOf(verdict)}`;
   }
 
   /** An inlined frame lacks a corner, which needs no colour to be seen. */
@@ -76,12 +89,14 @@ export class Painter {
     const name = app.label(node.fn);
     const width = this.widthOf(name, room);
     context.fillText(width <= room ? name : this.shorten(name, room), x, y);
-    if (app.isDiff || room - width < 52) return;
+    if (room - width < 52) return;
+    const figure = this.figure(node);
+    if (app.isDiff && room - width < this.widthOf(figure, room) + PADDING) return;
     context.save();
     context.font = this.font;
     context.globalAlpha = 0.7;
     context.textAlign = "right";
-    context.fillText(app.share(node.total.weight), x + room, y);
+    context.fillText(figure, x + room, y);
     context.restore();
   }
 

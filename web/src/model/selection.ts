@@ -65,7 +65,8 @@ export class Selection {
       this.growth = growthIn(profile, this.samples, this.range);
       this.samples = Uint32Array.from(this.growth.keys()).sort();
     }
-    this.byStack = profile.facts.changes ? this.addUpSides() : this.addUp(this.samples);
+    const { changes } = profile.facts;
+    this.byStack = changes ? this.addUpSides(changes.runs) : this.addUp(this.samples);
     this.whole = this.byStack.map((values) => Float64Array.of(sum(values))).at(0);
   }
 
@@ -101,7 +102,8 @@ export class Selection {
     return chosen.subarray(0, count);
   }
 
-  private addUp(samples: Uint32Array): Costs {
+  /** Weights are those of the mean run, and counts those of all. */
+  private addUp(samples: Uint32Array, runs = 1): Costs {
     const { sampleStack } = this.profile.columns;
     const weight = new Float64Array(this.profile.stackCount);
     const count = new Float64Array(this.profile.stackCount);
@@ -113,14 +115,18 @@ export class Selection {
       count[sampleStack[sample]] += this.countOf(sample);
       hasNegative ||= own < 0;
     }
+    if (runs > 1) weight.set(weight.map((all) => all / runs));
     return new Costs(weight, count, hasNegative ? weight.map(Math.abs) : weight);
   }
 
   /** A frame is as wide as its two costs together, so what has gone shows as well. */
-  private addUpSides(): Costs {
+  private addUpSides(runs: number[]): Costs {
     const { sampleEvent } = this.profile.columns;
     const [old, now] = [0, 1].map((side) =>
-      this.addUp(this.samples.filter((sample) => sampleEvent[sample] === side)),
+      this.addUp(
+        this.samples.filter((sample) => sampleEvent[sample] === side),
+        runs[side],
+      ),
     );
     const size = now.size.map((own, stack) => own + old.size[stack]);
     return new Costs(now.weight, now.count, size, old);

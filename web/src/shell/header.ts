@@ -1,8 +1,8 @@
 /** The top of the page: the title, the choice of event, and the search. */
 import type { App, Part } from "../app";
-import { changeText } from "../ui/describe";
 import { button, dispatchKey, element, fill } from "../ui/dom";
 import * as format from "../ui/format";
+import { changeText } from "../ui/verdicts";
 
 interface EventChoice {
   label: string;

@@ -12,6 +12,7 @@ import { RootsView } from "../views/roots_view";
 import { SamplesView } from "../views/samples_view";
 import { SourceView } from "../views/source_view";
 import { TreeView } from "../views/tree_view";
+import { ChangeSummary } from "./change_summary";
 import { Chips } from "./chips";
 import { Header } from "./header";
 import { helpDialog } from "./help";
@@ -41,7 +42,8 @@ export class Page {
       leaveSearch: () => this.view()?.focus(),
     });
     this.timeline = app.isDiff ? null : new Timeline(app);
-    const above = [this.header, this.timeline, new Toolbar(app), new Chips(app)].filter(
+    const summary = app.changes ? new ChangeSummary(app, app.changes) : null;
+    const above = [this.header, summary, this.timeline, new Toolbar(app), new Chips(app)].filter(
       (part) => part !== null,
     );
     const details = new Details(app);

@@ -1,9 +1,11 @@
 /** The ways in which a function and its cost are written, wherever they appear. */
 import type { App } from "../app";
 import { ORIGIN, ORIGIN_NAMES } from "../data/profile";
+import type { Kind } from "../model/change";
 import type { Cost } from "../model/costs";
 import { type Child, clamp, element } from "./dom";
 import * as format from "./format";
+import { changeFigure } from "./verdicts";
 
 function swatch(colour: string): HTMLElement {
   const made = element("i", "swatch");
@@ -50,38 +52,21 @@ export function describeFunction(app: App, fn: number, inlined = false): Child[]
   ];
 }
 
-/** Such as "+12.0 ms". */
-export function changeText(app: App, cost: Cost): string {
-  return format.signed(cost.weight - cost.oldWeight, (size) => app.amount(size));
-}
-
-/** The same, coloured if it is more than noise. */
-export function changeFigure(
-  app: App,
-  fn: number,
-  kind: "self" | "total",
-  cost: Cost,
-): HTMLElement {
-  const strength = app.changes?.strength(fn, kind, cost) ?? 0;
-  const verdict = strength > 0 ? "more" : strength < 0 ? "less" : "noise";
-  return element("span", `verdict ${verdict}`, changeText(app, cost));
-}
-
-function costCells(app: App, cost: Cost): string[] {
+function costCells(app: App, fn: number, kind: Kind, cost: Cost): Child[] {
   if (app.isDiff)
-    return [app.amount(cost.oldWeight), app.amount(cost.weight), changeText(app, cost)];
+    return [app.amount(cost.oldWeight), app.amount(cost.weight), changeFigure(app, fn, kind, cost)];
   return [app.share(cost.weight), app.amount(cost.weight), format.number(cost.count)];
 }
 
-export function describeCost(app: App, { self, total }: { self: Cost; total: Cost }): HTMLElement {
+export function describeCost(app: App, fn: number, costs: Record<Kind, Cost>): HTMLElement {
   const titles = app.isDiff ? ["Old", "New", "Change"] : ["Share", "Cost", "Samples"];
-  const row = (title: string, tag: "th" | "td", cells: string[]): HTMLElement =>
+  const row = (title: string, tag: "th" | "td", cells: Child[]): HTMLElement =>
     element("tr", {}, element("th", {}, title), ...cells.map((cell) => element(tag, {}, cell)));
   return element(
     "table",
     "costs",
     row("", "th", titles),
-    row("Total", "td", costCells(app, total)),
-    row("Self", "td", costCells(app, self)),
+    row("Total", "td", costCells(app, fn, "total", costs.total)),
+    row("Self", "td", costCells(app, fn, "self", costs.self)),
   );
 }

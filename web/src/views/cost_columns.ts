@@ -1,11 +1,12 @@
 /** The columns of figures that the tables share. */
 import type { App } from "../app";
+import type { Kind } from "../model/change";
 import type { Cost } from "../model/costs";
-import { changeFigure, meter } from "../ui/describe";
+import { meter } from "../ui/describe";
 import { element } from "../ui/dom";
 import type { TableColumn } from "../ui/table";
+import { changeFigure } from "../ui/verdicts";
 
-type Kind = "self" | "total";
 const TITLES = { self: "Self", total: "Total" };
 
 export function plainColumn<Row>(
@@ -48,7 +49,7 @@ function diffColumns<Row>(
     title: `${TITLES[kind]} change`,
     style: "figure change",
     value: (row) => Math.abs(costOf(row).weight - costOf(row).oldWeight),
-    cell: (row) => [costOf(row).size > 0 && changeFigure(app, functionOf(row), kind, costOf(row))],
+    cell: (row) => [changeFigure(app, functionOf(row), kind, costOf(row))],
   };
   return [side("old", "Old", "oldWeight"), side("new", "New", "weight"), change];
 }

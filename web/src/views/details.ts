@@ -4,9 +4,10 @@ import type { Cost, Costs } from "../model/costs";
 import { Memo } from "../model/memo";
 import type { Filter, ViewName } from "../state";
 import { ACTIONS, applyFilter } from "../ui/actions";
-import { changeFigure, describeCost, describeFunction, functionLabel, meter } from "../ui/describe";
+import { describeCost, describeFunction, functionLabel, meter } from "../ui/describe";
 import { button, type Child, element, fill } from "../ui/dom";
 import * as format from "../ui/format";
+import { changeFigure } from "../ui/verdicts";
 
 const FIRST_NEIGHBOURS = 8;
 const FIRST_HOTTEST = 20;
@@ -32,15 +33,22 @@ export class Details implements Part {
   }
 
   private overview(): HTMLElement {
-    const { analysis, isDiff } = this.app;
+    const { analysis, isDiff, changes } = this.app;
     const { self } = analysis.functions();
     const change = (fn: number): number => Math.abs(self.weight[fn] - self.at(fn).oldWeight);
+    const isMarked = (fn: number): boolean => changes?.of(fn, "self", self.at(fn)).is === "beyond";
+    const markedFirst = (all: number[]): number[] => [
+      ...all.filter(isMarked),
+      ...all.filter((fn) => !isMarked(fn)),
+    ];
     const ranked = this.hottest.get([self], () =>
       isDiff
-        ? self
-            .ranked()
-            .filter(change)
-            .sort((a, b) => change(b) - change(a))
+        ? markedFirst(
+            self
+              .ranked()
+              .filter(change)
+              .sort((a, b) => change(b) - change(a)),
+          )
         : self.ranked(),
     );
     const title = isDiff ? "Largest changes" : "Hottest functions";
@@ -61,7 +69,7 @@ export class Details implements Part {
         "summary",
         button(close, () => app.select(0), "×"),
         ...describeFunction(app, fn),
-        describeCost(app, { self: self.at(fn), total: total.at(fn) }),
+        describeCost(app, fn, { self: self.at(fn), total: total.at(fn) }),
         this.actions("function"),
         app.profile.module(fn).name !== "" && this.actions("module"),
         element(

@@ -51,7 +51,7 @@ export class TreeView implements View {
           value: (node) => app.label(node.fn),
           cell: (node) => this.nameCell(node),
         },
-        ...placeColumns(app, (node: CallNode) => node.fn).slice(0, 1),
+        ...placeColumns(app, (node: CallNode) => node.fn).slice(0, app.isDiff ? 0 : 1),
       ],
       decorate: (row, node) => this.decorate(row, node),
       onCursor: (node) => app.select(node.fn),
