@@ -7,6 +7,7 @@
 #include "analysis/offcpu/wait_sites.h"
 #include "analysis/span_summary.h"
 #include "profile/latency.h"
+#include "profile/pseudo_frames.h"
 #include "query/flat_profile.h"
 #include "query/overview.h"
 
@@ -155,6 +156,7 @@ static bool add_heap_sites(const struct column *column, struct error *err)
     return true;
 }
 
+/* Where a thread was preempted says nothing of the program, so that time is one row. */
 static bool add_waits(const struct column *column, struct error *err)
 {
     SCOPED(wait_sites) sites = {0};
@@ -163,7 +165,10 @@ static bool add_waits(const struct column *column, struct error *err)
     for (size_t i = 0; i < sites.rows.count; i++) {
         const struct wait_site *site = &sites.rows.items[i];
         add_to_function(column, column->match_of[site->place.function],
-                        wait_place_name(column->profile, &site->place), wait_site_cost(site));
+                        wait_place_name(column->profile, &site->place), site->blocked);
+        if (cost_is_some(site->runnable))
+            add_costs(column, UINT64_MAX, function_subject(column, 0, marker_name(MARKER_RUNNABLE)),
+                      &(struct tally_row){.self = site->runnable, .total = site->runnable});
     }
     return true;
 }

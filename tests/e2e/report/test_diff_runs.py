@@ -322,6 +322,18 @@ def test_a_run_without_some_span_tells_nothing_of_its_length(cairn):
     assert self_costs(answer)["rare"] == (8 * MS, 8 * MS)
 
 
+def test_a_wait_belongs_to_the_function_that_blocked(cairn):
+    def run(locked):
+        return {"lock;[blocked]": locked * MS, "read;[blocked]": 40 * MS,
+                "lock;[waiting for CPU]": 2 * MS, "sum;[waiting for CPU]": 3 * MS}
+    runs = operands(cairn, [run(10), run(11), run(12)], [run(30), run(31), run(32)],
+                    measured("waiting", "nanoseconds"))
+    answer = gated(cairn, *runs, "--by", "wait")
+    assert self_costs(answer) == {"lock": (11 * MS, 31 * MS), "read": (40 * MS, 40 * MS),
+                                  "[waiting for CPU]": (5 * MS, 5 * MS)}
+    assert answer["gate"]["reason"].startswith("lock grew by 35.7%")
+
+
 def test_one_timed_wait_a_run_is_enough(cairn):
     need_bpf(cairn)
     for name, seconds in ("short", 0.01), ("long", 1):
