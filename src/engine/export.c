@@ -72,6 +72,7 @@ bool engine_convert(struct word_list paths, struct open_options reading,
                     const struct write_options *options, struct error *err)
 {
     bool is_whole = !selects(&reading.selection);
+    reading.detail = format->detail;
     reading.full_names |= format->whole_names && is_whole;
     /* A file's peak is found anew when it is read, which takes all of the history. */
     reading.selection.keeps_heap_history =

@@ -1,11 +1,15 @@
 #include "engine/find_roots.h"
 
+#include "profile/folding.h"
 #include "symbolize/indirect_call.h"
 
 bool engine_find_roots(struct roots *roots, const struct profile *profile,
                        struct roots_options options, const struct code_search *search,
                        struct error *err)
 {
+    const char *joined = profile_property(profile, PROPERTY_NOTE, NOTE_JOINED_THREADS);
+    if (joined)
+        monitor_warn(options.monitor, "%s", joined);
     options.is_pointer_call = call_is_through_pointer;
     options.context = search;
     return roots_init(roots, profile, &options, err);

@@ -11,6 +11,7 @@
 struct open_options {
     struct code_search search;
     struct selection selection;
+    enum detail detail; /* what the caller needs of the samples */
     bool full_names;
     bool warns_of_missing_files;
     uint64_t expansion_limit;

@@ -12,6 +12,7 @@
 #include "io/input.h"
 #include "io/output.h"
 #include "os/file_set.h"
+#include "profile/detail.h"
 
 struct read_options {
     struct code_search search;
@@ -20,6 +21,9 @@ struct read_options {
         *to; /* as in a selection that will follow: what lies outside may be missing */
     const char *const *events; /* the patterns of that selection, if it chooses events */
     size_t event_count;
+    struct word_list processes, threads; /* likewise: samples of other tasks may be missing */
+    enum detail detail;                  /* a reader may fold the samples that far */
+    struct wall_range *range; /* unless NULL, set if samples were folded for `from` and `to` */
     uint64_t expansion_limit; /* never 0 by the time a format sees it */
     const struct monitor *monitor;
     struct file_set *inputs; /* unless NULL, profile_load() adds the files that it is given */
@@ -61,6 +65,7 @@ struct format {
     bool is_private;                 /* a recording, which is closed to other users */
     bool one_event;                  /* it holds the shown events, added up, and `extra_events` */
     bool whole_names;                /* it holds no shortened names */
+    enum detail detail;              /* what `write` needs of the samples */
     const char *const *extra_events; /* NULL ends them */
     enum match (*recognize)(struct cursor head, const struct read_options *options);
     /* Fills a new profile, which the caller finalizes. */

@@ -28,3 +28,10 @@ void file_close_to_others(int fd, mode_t allowed)
         status.st_mode & taken)
         fchmod(fd, status.st_mode & ALLPERMS & ~taken);
 }
+
+mode_t folder_group_access(int folder_fd)
+{
+    struct stat status;
+    return fstat(folder_fd, &status) == 0 && !(status.st_mode & S_IRWXO) ? status.st_mode & S_IRGRP
+                                                                         : 0;
+}

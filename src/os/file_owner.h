@@ -18,3 +18,7 @@ void file_owner_hand_over(const struct file_owner *owner, int fd);
 /* Clears the group's and others' permission bits of a regular file or folder, except `allowed`.
  * Only its owner and root can. */
 void file_close_to_others(int fd, mode_t allowed);
+
+/* S_IRGRP if a folder's group may read what is written there, or else 0. One that is closed to all
+ * but its group, as the service's is, was made for that group. */
+mode_t folder_group_access(int folder_fd);

@@ -2,7 +2,7 @@
 
 #include "base/numbers.h"
 #include "base/text.h"
-#include "profile/events.h"
+#include "profile/heap_events.h"
 
 /* Each array takes an id of `from` to its id in `into`, and holds 0 until that row is needed. */
 struct merger {
@@ -19,6 +19,7 @@ struct merger {
     thread_id *threads;
     label_id *labels;
     event_id *events;
+    bool *dropped; /* by sample; NULL if none is */
     struct merged *earlier;
 };
 
@@ -36,6 +37,7 @@ static void merger_fini(struct merger *merger)
     free(merger->threads);
     free(merger->labels);
     free(merger->events);
+    free(merger->dropped);
 }
 
 /* Moves a time for which 0 means "not known". */
@@ -179,10 +181,17 @@ static function_id merge_function(struct merger *merger, function_id id)
     return merger->functions[id];
 }
 
+static bool is_dropped(const struct merger *merger, size_t row)
+{
+    return merger->dropped && merger->dropped[row];
+}
+
 static void mark_sampled(struct merger *merger)
 {
     const struct samples *samples = &merger->from->samples;
     for (size_t i = 0; i < samples->rows; i++) {
+        if (is_dropped(merger, i))
+            continue;
         merger->stacks[samples->stack[i]] = NEEDED;
         merger->labels[samples_labels(samples, i)] = NEEDED;
     }
@@ -327,6 +336,28 @@ static thread_id merge_thread(struct merger *merger, thread_id id)
     return merger->threads[id];
 }
 
+/* A thread is judged by its merged row, which is the one that a selection will see. */
+static bool mark_dropped(struct merger *merger)
+{
+    const struct merged *merged = merger->earlier;
+    const struct samples *samples = &merger->from->samples;
+    const struct heap_events heap = heap_events_find(merger->from);
+    AUTO_FREE bool *is_wanted = array_new(merger->from->threads.count, sizeof(bool));
+    AUTO_FREE bool *has_sample = array_new(merger->from->events.count, sizeof(bool));
+    if (!is_wanted || !has_sample || !(merger->dropped = array_new(samples->rows, sizeof(bool))))
+        return false;
+    for (size_t i = 0; i < samples->rows; i++) {
+        thread_id thread = samples->thread[i];
+        if (!merger->threads[thread])
+            is_wanted[thread] =
+                merged->wants_thread(merger->into, merge_thread(merger, thread), merged->context);
+        merger->dropped[i] = !is_wanted[thread] && has_sample[samples->event[i]] &&
+                             !heap_row_is_change(&heap, samples, i);
+        has_sample[samples->event[i]] = true;
+    }
+    return true;
+}
+
 static void merge_event(struct merger *merger, size_t id)
 {
     struct profile *into = merger->into;
@@ -366,6 +397,8 @@ static void merge_samples(struct merger *merger)
 {
     struct profile *into = merger->into;
     for (size_t i = 0; i < merger->from->samples.rows && !into->failure; i++) {
+        if (is_dropped(merger, i))
+            continue;
         struct sample sample = samples_get(&merger->from->samples, i);
         uint64_t scale = merger->from->events.items[sample.event].scale;
         sample.event = merger->events[sample.event];
@@ -407,7 +440,8 @@ static bool merge(struct merged *merged, const struct profile *from, struct erro
                              .earlier = merged};
     if (into->wall_start_ns != wall_start_ns) /* so the tasks' starts have changed */
         forget_tasks(merged);
-    if (!index_new_tasks(merged) || !merger_prepare(&merger))
+    if (!index_new_tasks(merged) || !merger_prepare(&merger) ||
+        (merged->wants_thread && !mark_dropped(&merger)))
         return fail_memory(err);
     if (into->arch == ARCH_UNKNOWN)
         into->arch = from->arch;

@@ -12,6 +12,10 @@ struct merged {
     struct hash_index processes, threads; /* of its first rows */
     struct buffer first_input;            /* the name of the first that had samples */
     const struct copy_filter *filter;     /* or NULL */
+    /* If set, samples of other threads may be dropped. Each event keeps one, and the heap its
+     * history, so that a selection of those threads comes out the same. */
+    bool (*wants_thread)(const struct profile *profile, thread_id thread, const void *context);
+    const void *context;
 };
 
 void merged_fini(struct merged *merged);

@@ -4,6 +4,7 @@
 #include "base/monitor.h"
 #include "io/input.h"
 #include "io/output.h"
+#include "profile/detail.h"
 #include "profile/profile.h"
 
 /* Writes a profile while it grows. */
@@ -42,3 +43,14 @@ bool profile_file_is_empty(struct input *input);
  * and so is truncation before the first sample, whose `system_code` is ENODATA. */
 bool profile_file_read(struct profile *profile, struct input *input, uint64_t expansion_limit,
                        const struct monitor *monitor, struct error *err);
+
+struct file_reading {
+    uint64_t expansion_limit;
+    enum detail detail; /* the samples are folded chunk by chunk */
+    const struct monitor *monitor;
+    struct wall_range extent; /* is set to that of the samples, if they have wall-clock times */
+};
+
+/* The same, with more say. */
+bool profile_file_read_with(struct profile *profile, struct input *input,
+                            struct file_reading *reading, struct error *err);

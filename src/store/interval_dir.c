@@ -26,14 +26,6 @@ static uid_t owner_of(const struct interval_dir_options *options)
     return options->owner ? options->owner->uid : geteuid();
 }
 
-/* A folder that is closed to all but its group, as the service's is, was made for that group. */
-static mode_t group_access(int folder_fd)
-{
-    struct stat status;
-    return fstat(folder_fd, &status) == 0 && !(status.st_mode & S_IRWXO) ? status.st_mode & S_IRGRP
-                                                                         : 0;
-}
-
 static bool is_cairns_name(const char *name)
 {
     return text_ends_with(name, ".cairn") || text_ends_with(name, ".cairn.old") ||
@@ -47,7 +39,7 @@ static void close_to_others(int folder_fd, uid_t owner)
     struct stat status;
     if (!dir_listing_init(&listing, folder_fd, ".") || fstat(folder_fd, &status) != 0)
         return;
-    mode_t allowed = group_access(folder_fd);
+    mode_t allowed = folder_group_access(folder_fd);
     bool stays_open = allowed || status.st_uid != owner || status.st_mode & S_ISVTX;
     struct interval_span span;
     for (const struct dirent *entry; (entry = dir_listing_next(&listing));) {
@@ -55,6 +47,10 @@ static void close_to_others(int folder_fd, uid_t owner)
         if (interval_name_parse(entry->d_name, &span) &&
             dir_has_file(folder_fd, entry->d_name, &status) && status.st_uid == owner)
             destination_close_recording(folder_fd, entry->d_name, allowed);
+        else if (summary_name_parse(entry->d_name, &span) &&
+                 dir_has_file(folder_fd, entry->d_name, &status) &&
+                 status.st_mode & (S_IRWXG | S_IRWXO) & ~allowed)
+            unlinkat(folder_fd, entry->d_name, 0);
     }
     if (!stays_open)
         file_close_to_others(folder_fd, 0);
@@ -130,7 +126,7 @@ int interval_dir_draft(struct interval_dir *folder, struct error *err)
     interval_dir_trim(folder, 0);
     unlinkat(folder->fd, DRAFT_NAME, 0); /* which a recorder that was killed may have left */
     int fd = openat(folder->fd, DRAFT_NAME, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
-                    S_IRUSR | S_IWUSR | group_access(folder->fd));
+                    S_IRUSR | S_IWUSR | folder_group_access(folder->fd));
     folder->has_draft = fd >= 0;
     if (fd < 0)
         error_set_errno(err, "cannot write in %s", folder->options.path);

@@ -4,6 +4,7 @@
 
 #include "base/numbers.h"
 #include "profile/depth_limit.h"
+#include "profile/folding.h"
 #include "store/cairn_file.h"
 #include "store/row_reader.h"
 
@@ -89,26 +90,30 @@ static enum chunk_status read_chunk(struct chunk_reader *chunks, struct row_read
     return rows->damaged && !rows->profile->failure ? CHUNK_DAMAGED : CHUNK_READ;
 }
 
-static bool read_chunks(struct row_reader *rows, struct input *input, uint64_t expansion_limit,
-                        const struct monitor *monitor, struct error *err)
+static bool read_chunks(struct row_reader *rows, struct input *input,
+                        const struct file_reading *reading, struct error *err)
 {
-    const struct profile *profile = rows->profile;
+    struct profile *profile = rows->profile;
+    const struct monitor *monitor = reading->monitor;
+    SCOPED(folding) folding = {reading->detail};
     SCOPED(chunk_reader) chunks = {.input = input};
     for (uint32_t kind = 0; kind != CHUNK_END;) {
         uint64_t done, total, offset = input_offset(input);
-        size_t samples_before = profile->samples.rows;
+        size_t samples_before = rows->samples;
         enum chunk_status status = read_chunk(&chunks, rows, &kind);
         if (status == CHUNK_NO_MEMORY)
             return fail_memory(err);
         if (status == CHUNK_DAMAGED)
             return refuse_damaged(input, offset, samples_before, err);
+        if (kind == CHUNK_SAMPLES)
+            folding_update(&folding, profile);
         input_progress(input, &done, &total);
         if (!profile_check(profile, err) || !monitor_step(monitor, "reading", done, total, err))
             return false;
         if (status == CHUNK_CUT)
             return accept_cut(input, samples_before, monitor, err);
-        if (rows->expanded_bytes > expansion_limit)
-            return fail_expansion(input, expansion_limit, err);
+        if (rows->expanded_bytes > reading->expansion_limit)
+            return fail_expansion(input, reading->expansion_limit, err);
     }
     return check_end(input, err);
 }
@@ -133,15 +138,33 @@ bool profile_file_is_empty(struct input *input)
     return check_end(input, NULL);
 }
 
-bool profile_file_read(struct profile *profile, struct input *input, uint64_t expansion_limit,
-                       const struct monitor *monitor, struct error *err)
+static struct wall_range extent_of(const struct row_reader *rows)
+{
+    int64_t start_ns = rows->profile->wall_start_ns;
+    return (struct wall_range){start_ns > 0 && rows->profile->has_times,
+                               add_saturating(start_ns, rows->first_start_ns),
+                               add_saturating(start_ns, rows->last_end_ns)};
+}
+
+bool profile_file_read_with(struct profile *profile, struct input *input,
+                            struct file_reading *reading, struct error *err)
 {
     SCOPED(row_reader) rows;
     row_reader_init(&rows, profile);
-    if (!read_file_header(input, err) || !read_chunks(&rows, input, expansion_limit, monitor, err))
+    if (!read_file_header(input, err) || !read_chunks(&rows, input, reading, err))
         return false;
-    uint64_t spare_bytes = expansion_limit - MIN(rows.expanded_bytes, expansion_limit);
-    return profile_limit_depth(profile, spare_bytes / BYTES_PER_ROW)
+    reading->extent = extent_of(&rows);
+    if (reading->detail != DETAIL_SAMPLES && profile->has_times) /* that row may be gone */
+        profile->duration_ns = MAX(profile->duration_ns, rows.last_start_ns);
+    uint64_t limit = reading->expansion_limit;
+    return profile_limit_depth(profile, (limit - MIN(rows.expanded_bytes, limit)) / BYTES_PER_ROW)
                ? profile_check(profile, err)
-               : fail_expansion(input, expansion_limit, err);
+               : fail_expansion(input, limit, err);
+}
+
+bool profile_file_read(struct profile *profile, struct input *input, uint64_t expansion_limit,
+                       const struct monitor *monitor, struct error *err)
+{
+    struct file_reading reading = {expansion_limit, DETAIL_SAMPLES, monitor};
+    return profile_file_read_with(profile, input, &reading, err);
 }

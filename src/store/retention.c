@@ -17,25 +17,32 @@ static bool is_bounded(const struct retention *retention)
     return retention->keep.age_ns || retention->keep.bytes;
 }
 
-/* Only a file whose first chunk marks it as an interval is ever deleted. */
-static bool is_own(const struct retention *retention, const char *name, uint64_t *bytes)
+static struct interval_name name_of(struct kept_file file)
 {
+    return file.summary ? summary_name_of(file.span, file.summary) : interval_name_of(file.span);
+}
+
+/* Sets the file's size. Only a summary, or a file whose first chunk marks it as an interval, is
+ * ever deleted. */
+static bool is_own(const struct retention *retention, struct kept_file *file)
+{
+    const struct interval_name name = name_of(*file);
     struct stat status;
-    if (!dir_has_file(retention->folder_fd, name, &status) ||
+    if (!dir_has_file(retention->folder_fd, name.text, &status) ||
         (status.st_uid != retention->owner && status.st_uid != geteuid()))
         return false;
-    *bytes = (uint64_t)status.st_size;
+    file->bytes = (uint64_t)status.st_size;
+    if (file->summary)
+        return true;
     uint8_t head[INTERVAL_MARK_BYTES];
-    AUTO_FD fd = dir_open_file(retention->folder_fd, name);
+    AUTO_FD fd = dir_open_file(retention->folder_fd, name.text);
     return fd >= 0 && pread(fd, head, sizeof head, 0) == sizeof head &&
            profile_file_is_interval(cursor_over(head, sizeof head));
 }
 
-static void add_file(struct retention *retention, struct interval_span span)
+static void add_file(struct retention *retention, struct kept_file file)
 {
-    struct kept_file file = {span};
-    if (is_own(retention, interval_name_of(span).text, &file.bytes) &&
-        vector_push(&retention->files, file))
+    if (is_own(retention, &file) && vector_push(&retention->files, file))
         retention->bytes += file.bytes;
 }
 
@@ -48,10 +55,10 @@ static struct timespec time_of_change(const struct retention *retention)
 /* Files dated in the future are from before the clock was put back, so they are the oldest. */
 static int compare_ages(const void *left, const void *right, void *now_ns)
 {
-    int64_t a = ((const struct kept_file *)left)->span.wall_start_ns;
-    int64_t b = ((const struct kept_file *)right)->span.wall_start_ns;
+    const struct kept_file *first = left, *second = right;
+    int64_t a = first->span.wall_start_ns, b = second->span.wall_start_ns;
     int future = COMPARE(b > *(int64_t *)now_ns, a > *(int64_t *)now_ns);
-    return future ? future : COMPARE(a, b);
+    return future ? future : a != b ? COMPARE(a, b) : COMPARE(second->summary, first->summary);
 }
 
 static void list_files(struct retention *retention)
@@ -62,10 +69,13 @@ static void list_files(struct retention *retention)
     retention->listed = time_of_change(retention);
     retention->files.count = retention->first = retention->bytes = 0;
     struct interval_name current = interval_name_of(retention->current);
-    struct interval_span span;
-    for (const struct dirent *entry; (entry = dir_listing_next(&folder));)
-        if (interval_name_parse(entry->d_name, &span) && !text_equal(entry->d_name, current.text))
-            add_file(retention, span);
+    for (const struct dirent *entry; (entry = dir_listing_next(&folder));) {
+        struct kept_file file = {0};
+        file.summary = summary_name_parse(entry->d_name, &file.span);
+        if (file.summary || (interval_name_parse(entry->d_name, &file.span) &&
+                             !text_equal(entry->d_name, current.text)))
+            add_file(retention, file);
+    }
     if (retention->files.count)
         qsort_r(retention->files.items, retention->files.count, sizeof(struct kept_file),
                 compare_ages, &(int64_t){clock_wall_ns()});
@@ -76,17 +86,18 @@ void retention_begin_file(struct retention *retention, struct interval_span span
     if (!is_bounded(retention))
         return;
     if (retention->current.length_ns)
-        add_file(retention, retention->current);
+        add_file(retention, (struct kept_file){retention->current});
     retention->current = span;
     retention->listed = time_of_change(retention);
 }
 
-/* A file that is dated in the future must not hold back those after it for ever. */
+/* A file that is dated in the future must not hold back those after it for ever. A summary is as
+ * old as the interval that follows it. */
 static bool is_too_old(const struct retention *retention, int64_t now_ns)
 {
     const struct kept_file *file = &retention->files.items[retention->first];
     const struct kept_file *last = &retention->files.items[retention->files.count - 1];
-    while (file < last && file->span.wall_start_ns > now_ns)
+    while (file < last && (file->summary || file->span.wall_start_ns > now_ns))
         file++;
     int64_t end_ns = add_saturating(file->span.wall_start_ns, file->span.length_ns);
     return retention->keep.age_ns && end_ns < now_ns - retention->keep.age_ns;
@@ -95,11 +106,10 @@ static bool is_too_old(const struct retention *retention, int64_t now_ns)
 static void delete_oldest(struct retention *retention)
 {
     struct kept_file file = retention->files.items[retention->first++];
-    struct interval_name name = interval_name_of(file.span);
+    struct interval_name name = name_of(file);
     retention->bytes -= file.bytes;
-    if (is_own(retention, name.text, &file.bytes) &&
-        unlinkat(retention->folder_fd, name.text, 0) != 0 && errno != ENOENT &&
-        !retention->has_warned) {
+    if (is_own(retention, &file) && unlinkat(retention->folder_fd, name.text, 0) != 0 &&
+        errno != ENOENT && !retention->has_warned) {
         struct error err;
         error_set_errno(&err, "--keep cannot delete %s/%s", retention->folder_path, name.text);
         monitor_warn(retention->monitor, "%s", err.message);

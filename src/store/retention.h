@@ -1,4 +1,5 @@
-/* Bounds a folder of intervals by deleting the oldest. */
+/* Bounds a folder of intervals by deleting the oldest. A summary counts too, and goes before the
+ * first of its intervals. */
 #pragma once
 
 #include <sys/types.h>
@@ -16,6 +17,7 @@ struct keep {
 struct kept_file {
     struct interval_span span;
     uint64_t bytes;
+    enum detail summary; /* what kind it is; DETAIL_SAMPLES, which is 0, for an interval */
 };
 
 /* The caller fills the first members, which are borrowed, and leaves the rest zero. */
@@ -39,6 +41,6 @@ void retention_fini(struct retention *retention);
 /* Call it once a new file has taken its name. That one is never deleted. */
 void retention_begin_file(struct retention *retention, struct interval_span span);
 
-/* Deletes only regular files that have both the name and the mark of an interval. It lists the
- * folder only if somebody else has changed it. A failure is a warning. */
+/* Deletes only regular files that have both the name and the mark of an interval, or the name of
+ * a summary. It lists the folder only if somebody else has changed it. A failure is a warning. */
 void retention_trim(struct retention *retention, uint64_t current_bytes);

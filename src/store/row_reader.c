@@ -251,6 +251,11 @@ static void read_sample(struct row_reader *reader, const int64_t *values)
         .labels = resolve(reader, CHUNK_LABELS, values[11]),
     };
     profile_add_sample(reader->profile, &sample);
+    reader->samples++;
+    reader->first_start_ns = MIN(reader->first_start_ns, sample.time_ns);
+    reader->last_start_ns = MAX(reader->last_start_ns, sample.time_ns);
+    reader->last_end_ns =
+        MAX(reader->last_end_ns, add_saturating(sample.time_ns, MAX(sample.duration_ns, 1)));
 }
 
 static void (*const ROW_READERS[CHUNK_KIND_COUNT])(struct row_reader *, const int64_t *) = {
@@ -286,7 +291,8 @@ static void read_rows(struct row_reader *reader, enum chunk_kind kind, struct cu
 
 void row_reader_init(struct row_reader *reader, struct profile *profile)
 {
-    *reader = (struct row_reader){profile};
+    *reader = (struct row_reader){profile, .first_start_ns = INT64_MAX, .last_start_ns = INT64_MIN,
+                                  .last_end_ns = INT64_MIN};
     for (size_t table = 0; table < CHUNK_KIND_COUNT; table++)
         if (table != CHUNK_EVENTS)
             remember(reader, table, 0);

@@ -12,6 +12,8 @@ struct row_reader {
     struct profile *profile;
     VECTOR(uint32_t) ids[CHUNK_KIND_COUNT]; /* from the file's ids to the profile's */
     uint64_t expanded_bytes;
+    size_t samples; /* rows, however many the profile still has */
+    int64_t first_start_ns, last_start_ns, last_end_ns; /* of those */
     bool damaged;
 };
 

@@ -1,7 +1,7 @@
 #include "base/limits.h"
+#include "profile/folding.h"
 #include "profile/merge.h"
 #include "profile/pseudo_frames.h"
-#include "query/condense.h"
 #include "query/stack_quality.h"
 #include "query/stacks.h"
 #include "support/random_profile.h"
@@ -107,7 +107,7 @@ TEST(a_set_of_labels_has_one_id_in_any_order_and_costs_nothing_until_it_is_used)
     profile_add_sample(profile, &(struct sample){.labels = set, .weight = 2});
     profile_add_sample(profile, &(struct sample){.labels = set, .weight = 3});
     profile_add_sample(profile, &(struct sample){.weight = 4});
-    require(profile_condense(profile, NULL));
+    require(profile_fold(profile, DETAIL_SUMS, NULL));
     int64_t labelled = 0;
     for (size_t row = 0; row < profile->samples.rows; row++)
         labelled += samples_labels(&profile->samples, row) ? profile->samples.weight[row] : 0;

@@ -1,7 +1,7 @@
 /* Every figure equals a naive count over the samples, on seeded profiles. */
+#include "profile/folding.h"
 #include "query/call_tree.h"
 #include "query/calls.h"
-#include "query/condense.h"
 #include "query/flat_profile.h"
 #include "query/stacks.h"
 #include "support/random_profile.h"
@@ -235,16 +235,16 @@ static struct profile *repetitive_profile(uint64_t seed)
     return profile;
 }
 
-TEST(a_condensed_profile_has_the_same_tree)
+TEST(a_folded_profile_has_the_same_tree)
 {
     for (uint64_t seed = 1; seed <= SEEDS; seed++) {
         AUTO(profile) *profile = repetitive_profile(seed);
-        AUTO(profile) *condensed = repetitive_profile(seed);
-        require(profile_condense(condensed, NULL));
-        assert_true(condensed->samples.rows < SAMPLES);
+        AUTO(profile) *folded = repetitive_profile(seed);
+        require(profile_fold(folded, DETAIL_PROCESSES, NULL));
+        assert_true(folded->samples.rows < SAMPLES);
         struct call_graph_options options = {.grouping = GROUP_PROCESS};
         SCOPED(call_graph) graph = {0};
-        require(call_graph_init(&graph, condensed, &options, NULL));
+        require(call_graph_init(&graph, folded, &options, NULL));
         check_tree(profile, &graph, &options, false);
     }
 }
@@ -298,6 +298,6 @@ TEST(callers_and_callees_equal_a_naive_count)
 RUN_TESTS(cmocka_unit_test(groups_of_any_attributes_equal_a_naive_count),
           cmocka_unit_test(self_and_total_equal_a_naive_count),
           cmocka_unit_test(every_shape_of_tree_equals_a_naive_count),
-          cmocka_unit_test(a_condensed_profile_has_the_same_tree),
+          cmocka_unit_test(a_folded_profile_has_the_same_tree),
           cmocka_unit_test(a_stack_that_was_added_without_the_index_is_found_again),
           cmocka_unit_test(callers_and_callees_equal_a_naive_count));

@@ -28,7 +28,7 @@ static bool names_function(const struct cli *cli)
 
 static bool run(struct cli *cli, struct error *err)
 {
-    SCOPED(open_options) source = {0};
+    SCOPED(open_options) source = {.detail = DETAIL_SUMS};
     struct annotate_request request = {.context = DEFAULT_CONTEXT_LINES, .search = &source.search};
     const struct option_spec options[] = {
         {"asm", 0, NULL, option_flag, &request.instructions, "show each instruction"},

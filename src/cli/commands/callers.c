@@ -124,7 +124,7 @@ static bool run(struct cli *cli, struct error *err)
         {"json", 0, NULL, option_flag, &json, "print JSON"},
         {0},
     };
-    SCOPED(open_options) source = {0};
+    SCOPED(open_options) source = {.detail = DETAIL_SUMS};
     if (!source_parse(&source, cli, options, err) || !cli_expect_operands(cli, 1, SIZE_MAX, err))
         return false;
     AUTO(profile) *profile = source_load(&source, cli, 1, err);

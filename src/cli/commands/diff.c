@@ -113,6 +113,15 @@ static bool select_events(struct selection *selection, enum diff_key key, struct
     return option_word(key == DIFF_BY_WAIT ? EVENT_WAITING : EVENT_SPANS, &selection->events, err);
 }
 
+static enum detail detail_of(const struct request *request)
+{
+    if (request->key.chosen == DIFF_BY_WAIT || request->key.chosen == DIFF_BY_SPAN)
+        return DETAIL_SAMPLES;
+    if (request->key.chosen == DIFF_BY_ROOT)
+        return DETAIL_WEIGHTS | DETAIL_TIMELINE;
+    return DETAIL_WEIGHTS | (request->page ? DETAIL_THREADS : DETAIL_PROCESSES);
+}
+
 static bool run(struct cli *cli, struct error *err)
 {
     struct request request = {cli, .old_count = 1, .key = {DIFF_KEY_NAMES},
@@ -139,6 +148,7 @@ static bool run(struct cli *cli, struct error *err)
         !select_events(&source.selection, request.key.chosen, err))
         return false;
     source.output = request.page;
+    source.detail = detail_of(&request);
     return compare(&request, &source, err);
 }
 

@@ -188,7 +188,7 @@ static bool run(struct cli *cli, struct error *err)
         {"json", 0, NULL, option_flag, &json, "print JSON"},
         {0},
     };
-    SCOPED(open_options) source = {0};
+    SCOPED(open_options) source = {.detail = DETAIL_WEIGHTS};
     if (!source_parse(&source, cli, options, err))
         return false;
     if (source.selection.events.count)

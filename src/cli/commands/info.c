@@ -23,7 +23,7 @@ static bool run(struct cli *cli, struct error *err)
         {"json", 0, NULL, option_flag, &as_json, "print JSON, which always lists all"},
         {0},
     };
-    SCOPED(open_options) source = {0};
+    SCOPED(open_options) source = {.detail = DETAIL_THREADS};
     if (!source_parse(&source, cli, options, err))
         return false;
     source.warns_of_missing_files = false; /* it lists them */

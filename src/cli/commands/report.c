@@ -6,7 +6,6 @@
 #include "cli/report/wait_table.h"
 #include "engine/find_roots.h"
 #include "profile/managed.h"
-#include "query/condense.h"
 #include "query/flat_profile.h"
 
 /* Those of enum flat_key, then one more. */
@@ -263,11 +262,18 @@ static bool add_up(struct tally *tally, struct profile *profile, const struct re
     enum flat_key key = key_of(request);
     if (request->key.chosen == BY_ROOT)
         return engine_tally_roots(tally, profile, &source->search, source->monitor, err);
-    if (key != FLAT_THREAD && !profile_condense(profile, err))
-        return false;
     return request->merge ? flat_profile_of_names(tally, profile, key, err)
                           : flat_profile(tally, profile, key, err) &&
                                 event_columns_init(request->more, profile, key, tally, err);
+}
+
+static enum detail detail_of(const struct request *request)
+{
+    static const enum detail DETAILS[] = {[FLAT_PROCESS] = DETAIL_PROCESSES,
+                                          [FLAT_THREAD] = DETAIL_THREADS,
+                                          [BY_ROOT] = DETAIL_TIMELINE};
+    return request->attribute ? attribute_detail(request->attribute)
+                              : DETAILS[request->key.chosen] | DETAIL_SUMS;
 }
 
 static bool option_key(const char *text, void *target, struct error *err)
@@ -306,6 +312,7 @@ static bool run(struct cli *cli, struct error *err)
     if (request.merge && request.key.chosen != FLAT_PROCESS && request.key.chosen != FLAT_THREAD)
         return fail_usage(err,
                           "--merge joins processes or threads; add --by process or --by thread");
+    source.detail = detail_of(&request);
     AUTO(profile) *profile = source_load(&source, cli, 0, err);
     if (profile && request.attribute)
         return attribute_table_print(cli->out, profile, request.attribute, request.limit,

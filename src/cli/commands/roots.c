@@ -302,7 +302,7 @@ static bool run(struct cli *cli, struct error *err)
         {"json", 0, NULL, option_flag, &request.json, "print JSON"},
         {0},
     };
-    SCOPED(open_options) source = {0};
+    SCOPED(open_options) source = {.detail = DETAIL_TIMELINE};
     if (!source_parse(&source, cli, options, err) || !check(&request, err))
         return false;
     source.selection.no_inline |= request.clang_flags;

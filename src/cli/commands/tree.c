@@ -3,7 +3,6 @@
 
 #include "cli/input_options.h"
 #include "cli/tree_output.h"
-#include "query/condense.h"
 #include "query/filter/pattern.h"
 
 #define DEFAULT_THRESHOLD_PERCENT 1.0
@@ -77,10 +76,10 @@ static bool run(struct cli *cli, struct error *err)
     SCOPED(open_options) source = {0};
     if (!source_parse(&source, cli, options, err))
         return false;
+    source.detail = request.grouping.chosen == GROUP_THREAD ? DETAIL_THREADS : DETAIL_PROCESSES;
     AUTO(profile) *profile = source_load(&source, cli, 0, err);
     SCOPED(call_graph) graph = {0};
-    return profile && (request.grouping.chosen == GROUP_THREAD || profile_condense(profile, err)) &&
-           build(&graph, profile, &request, &source, cli, err) &&
+    return profile && build(&graph, profile, &request, &source, cli, err) &&
            print(cli->out, profile, &graph, &request, err);
 }
 

@@ -106,7 +106,7 @@ static bool show(struct cli *cli, const struct profile *profile,
 
 static bool run(struct cli *cli, struct error *err)
 {
-    SCOPED(open_options) source = {0};
+    SCOPED(open_options) source = {.detail = DETAIL_TIMELINE};
     struct request request = {.options.monitor = cli->monitor};
     struct write_options *write = &request.options;
     const struct option_spec options[] = {

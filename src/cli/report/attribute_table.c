@@ -26,6 +26,13 @@ bool is_attribute(const char *by)
            (text_starts_with(by, BY_LABEL_PREFIX) && by[strlen(BY_LABEL_PREFIX)]);
 }
 
+enum detail attribute_detail(const char *by)
+{
+    return text_equal(by, "time")  ? DETAIL_SAMPLES
+           : text_equal(by, "cpu") ? DETAIL_CPUS
+                                   : DETAIL_SUMS;
+}
+
 /* A slice is called by its start, as --from takes it. */
 static const char *name_of(struct attribute_rows *rows, const struct tally_row *row)
 {

@@ -16,7 +16,8 @@ static enum match recognize(struct cursor head, const struct read_options *optio
 static bool read_cairn(struct profile *profile, struct input *input,
                        const struct read_options *options, struct error *err)
 {
-    return profile_file_read(profile, input, options->expansion_limit, options->monitor, err);
+    struct file_reading reading = {options->expansion_limit, options->detail, options->monitor};
+    return profile_file_read_with(profile, input, &reading, err);
 }
 
 static bool write_cairn(const struct profile *profile, struct output *out,

@@ -194,5 +194,6 @@ static bool write_callgrind(const struct profile *profile, struct output *out,
 const struct format format_callgrind = {
     .name = "callgrind",
     .endings = (const char *const[]){".callgrind", "callgrind.out", NULL},
+    .detail = DETAIL_PROCESSES,
     .write = write_callgrind,
 };

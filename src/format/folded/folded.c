@@ -251,6 +251,7 @@ static bool folded_write(const struct profile *profile, struct output *out,
 const struct format format_folded = {
     .name = "folded",
     .endings = (const char *const[]){".folded", ".collapsed", ".txt", NULL},
+    .detail = DETAIL_PROCESSES,
     .one_event = true,
     .recognize = sheet_recognize,
     .read = folded_read,

@@ -236,6 +236,7 @@ static bool gmon_read(struct profile *profile, struct input *input,
 const struct format format_gmon = {
     .name = "gmon",
     .endings = (const char *const[]){"gmon.out", ".gmon", NULL},
+    .detail = DETAIL_PROCESSES,
     .one_event = true,
     .binary = true,
     .recognize = gmon_recognize,

@@ -167,5 +167,6 @@ bool html_write_diff(const struct html_diff *diff, struct output *out,
 const struct format format_html = {
     .name = "html",
     .endings = (const char *const[]){".html", ".htm", NULL},
+    .detail = DETAIL_TIMELINE,
     .write = html_write,
 };

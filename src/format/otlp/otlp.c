@@ -46,6 +46,7 @@ static bool write_otlp(const struct profile *profile, struct output *out,
 const struct format format_otlp = {
     .name = "otlp",
     .endings = (const char *const[]){".otlp", ".otlp.pb", NULL},
+    .detail = DETAIL_THREADS,
     .binary = true,
     .write = write_otlp,
 };

@@ -48,6 +48,7 @@ static bool write_pprof(const struct profile *profile, struct output *out,
 const struct format format_pprof = {
     .name = "pprof",
     .endings = (const char *const[]){".pprof", ".pb", ".prof", NULL},
+    .detail = DETAIL_THREADS,
     .binary = true,
     .recognize = recognize,
     .read = pprof_read,

@@ -313,6 +313,7 @@ static bool write_svg(const struct profile *profile, struct output *out,
 const struct format format_svg = {
     .name = "svg",
     .endings = (const char *const[]){".svg", NULL},
+    .detail = DETAIL_PROCESSES,
     .one_event = true,
     .write = write_svg,
 };

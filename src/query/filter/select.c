@@ -92,6 +92,23 @@ static bool mark_rows(const struct profile *profile, const char *word, row_test 
     return any;
 }
 
+static bool may_match(const struct profile *profile, size_t id, struct word_list list,
+                      row_test *test)
+{
+    for (size_t i = 0; i < list.count; i++)
+        for (enum pattern_rule rule = 0; rule < PATTERN_RULE_COUNT; rule++)
+            if (test(profile, id, list.words[i], rule))
+                return true;
+    return !list.count;
+}
+
+bool tasks_may_match(const struct profile *profile, thread_id thread, struct word_list processes,
+                     struct word_list threads)
+{
+    return may_match(profile, profile->threads.items[thread].process, processes, is_process) &&
+           may_match(profile, thread, threads, is_thread);
+}
+
 /* "cpu-clock" finds "cpu-clock:u", unless the profile has several spellings of it. */
 static bool mark_only_spelling(const struct profile *profile, const char *word, bool *marks)
 {
@@ -229,7 +246,10 @@ static bool choose_range(struct filter *filter, const struct selection *selectio
                          struct error *err)
 {
     filter->has_range = selection->from || selection->to;
-    if (!time_range_parse(filter->profile, selection->from, selection->to, &filter->range, err))
+    if (selection->range.is_set)
+        filter->range = time_range_from_wall(filter->profile, selection->range);
+    else if (!time_range_parse(filter->profile, selection->from, selection->to, &filter->range,
+                               err))
         return false;
     if (filter->has_range && !filter->profile->has_times && filter->profile->samples.rows)
         return fail(err, "%s: this profile's samples have no times; leave the option out",
@@ -355,6 +375,15 @@ static bool settle_heap(struct filter *filter, const struct selection *selection
     const struct heap_question question = {filter->range, filter->processes,
                                            selection->keeps_heap_history};
     return heap_history_settle(profile, &question) || fail_memory(err);
+}
+
+enum detail selection_detail(const struct selection *selection, enum detail detail)
+{
+    if (detail == DETAIL_SAMPLES || selection->slower_than_ns)
+        return DETAIL_SAMPLES;
+    if (selection->threads.count || selection->no_idle)
+        return detail | DETAIL_THREADS;
+    return selection->processes.count ? detail | DETAIL_PROCESSES : detail;
 }
 
 bool profile_select(struct profile *profile, const struct selection *selection,

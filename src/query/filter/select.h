@@ -3,6 +3,7 @@
 
 #include "base/monitor.h"
 #include "base/word_list.h"
+#include "profile/detail.h"
 #include "profile/profile.h"
 
 /* All zeros selects every sample. Each member is spelled as on the command line, and any one word
@@ -14,6 +15,7 @@ struct selection {
     int64_t slower_than_ns; /* of those spans, or else of a wait */
     bool wants_spans;       /* and so is not empty for lack of samples */
     const char *from, *to;
+    struct wall_range range; /* if set, what reading took those two to mean */
     bool no_inline, no_kernel, no_native;
     bool interpreter_frames; /* keeps what is otherwise hidden: see interpreter_frames.h */
     bool no_idle;    /* judged by all of a thread's samples in the range: see query/filter/idle.h */
@@ -33,6 +35,13 @@ bool profile_select(struct profile *profile, const struct selection *selection,
 bool profile_select_beside(struct profile *profile, const struct selection *selection,
                            struct samples *all_rows, const struct monitor *monitor,
                            struct error *err);
+
+/* What must be kept of the samples, for the selection and then a question that needs `detail`. */
+enum detail selection_detail(const struct selection *selection, enum detail detail);
+
+/* False only if no selection with these words keeps the thread, whatever others there are. */
+bool tasks_may_match(const struct profile *profile, thread_id thread, struct word_list processes,
+                     struct word_list threads);
 
 /* Whether a selection's pattern for events matches any. */
 bool profile_has_event(const struct profile *profile, const char *pattern);

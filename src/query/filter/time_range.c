@@ -166,6 +166,26 @@ bool time_range_parse(const struct profile *profile, const char *from, const cha
     return false;
 }
 
+/* No limit stays none. */
+static int64_t shifted(int64_t time_ns, int64_t shift_ns)
+{
+    return time_ns == INT64_MIN || time_ns == INT64_MAX ? time_ns
+                                                        : add_saturating(time_ns, shift_ns);
+}
+
+struct wall_range time_range_on_wall(const struct profile *profile, struct time_range range)
+{
+    int64_t start_ns = profile->wall_start_ns;
+    return (struct wall_range){true, shifted(range.from_ns, start_ns),
+                               shifted(range.to_ns, start_ns)};
+}
+
+struct time_range time_range_from_wall(const struct profile *profile, struct wall_range range)
+{
+    int64_t back_ns = multiply_saturating(profile->wall_start_ns, -1);
+    return (struct time_range){shifted(range.from_ns, back_ns), shifted(range.to_ns, back_ns)};
+}
+
 struct time_extent time_extent_of(const struct profile *profile)
 {
     struct time_extent extent;

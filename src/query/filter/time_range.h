@@ -1,6 +1,7 @@
 /* A time range within a recording, as --from and --to spell it. */
 #pragma once
 
+#include "profile/detail.h"
 #include "profile/profile.h"
 
 /* Times since the profile's start, which may be negative. */
@@ -15,6 +16,10 @@ struct time_range {
  */
 bool time_range_parse(const struct profile *profile, const char *from, const char *to,
                       struct time_range *range, struct error *err);
+
+/* The same range by the wall clock, and back. */
+struct wall_range time_range_on_wall(const struct profile *profile, struct time_range range);
+struct time_range time_range_from_wall(const struct profile *profile, struct wall_range range);
 
 struct time_extent {
     char text[96];
