@@ -33,10 +33,22 @@ static uint64_t read_leb(struct cursor *in, unsigned *bits)
     return 0;
 }
 
+/* Up to eight bytes are decoded at once: a branch on each would be mispredicted. */
 uint64_t cursor_uleb_long(struct cursor *in)
 {
+    uint64_t word = UINT64_MAX;
+    if (cursor_left(in) >= sizeof word)
+        memcpy(&word, in->next, sizeof word);
+    word = le64toh(word);
+    uint64_t ends = ~word & 0x8080808080808080;
     unsigned bits;
-    return read_leb(in, &bits);
+    if (!ends)
+        return read_leb(in, &bits);
+    in->next += (__builtin_ctzll(ends) + 1) / 8;
+    word &= ends ^ (ends - 1);
+    word = (word & 0x007f007f007f007f) | (word & 0x7f007f007f007f00) >> 1;
+    word = (word & 0x00003fff00003fff) | (word & 0x3fff00003fff0000) >> 2;
+    return (word & 0x000000000fffffff) | (word & 0x0fffffff00000000) >> 4;
 }
 
 int64_t cursor_sleb(struct cursor *in)

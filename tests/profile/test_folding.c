@@ -1,0 +1,126 @@
+/* What folding keeps of a timeline, and of the variance. */
+#include "analysis/event_loop/roots.h"
+#include "profile/folding.h"
+#include "profile/pseudo_frames.h"
+#include "support/unit.h"
+
+enum { BATCH = 1 << 16, LONG = MOST_TIMELINE_ROWS + 4 * BATCH };
+
+static struct profile *new_profile(void)
+{
+    struct profile *profile = profile_new(NULL);
+    require(profile);
+    profile->has_times = true;
+    profile_intern_event(profile, (struct event){profile_intern_string(profile, "samples"),
+                                                 profile_intern_string(profile, UNIT_COUNT)});
+    return profile;
+}
+
+static stack_id call(struct profile *profile, stack_id caller, const char *name)
+{
+    struct location location = {.frame = profile_plain_frame(profile, 0, name)};
+    return profile_intern_stack(profile, caller, profile_intern_named_location(profile, location));
+}
+
+static void add(struct folding *folding, struct profile *profile, struct sample sample)
+{
+    profile_add_sample(profile, &sample);
+    if (sample.time_ns % BATCH == BATCH - 1)
+        folding_update(folding, profile);
+}
+
+static int64_t weight_before(const struct profile *profile, stack_id stack, int64_t end_ns)
+{
+    int64_t weight = 0;
+    for (size_t row = 0; row < profile->samples.rows; row++)
+        if (profile->samples.stack[row] == stack && profile->samples.time_ns[row] < end_ns)
+            weight += profile->samples.weight[row];
+    return weight;
+}
+
+TEST(a_long_timeline_keeps_its_totals_its_shape_and_its_loop)
+{
+    AUTO(profile) *profile = new_profile();
+    stack_id top = call(profile, 0, "main"), load = call(profile, top, "load");
+    stack_id loop = call(profile, top, "serve");
+    const stack_id handlers[] = {call(profile, loop, "get"), call(profile, loop, "put")};
+    SCOPED(folding) folding = {DETAIL_TIMELINE};
+    for (int64_t time_ns = 0; time_ns < LONG; time_ns++) {
+        stack_id stack = time_ns < LONG / 2 ? load : handlers[time_ns % 2];
+        add(&folding, profile, (struct sample){time_ns, 1, .stack = stack, .count = 1});
+        if (time_ns == MOST_TIMELINE_ROWS - 1)
+            assert_int_equal(profile->samples.rows, MOST_TIMELINE_ROWS);
+    }
+    assert_true(profile->samples.rows <= MOST_TIMELINE_ROWS);
+    assert_non_null(profile_property(profile, PROPERTY_NOTE, NOTE_COARSE_TIMES));
+    assert_int_equal(weight_before(profile, load, LONG / 2), LONG / 2);
+    assert_int_equal(weight_before(profile, handlers[0], LONG / 2), 0);
+    assert_int_equal(weight_before(profile, handlers[0], LONG), LONG / 4);
+    assert_in_range(weight_before(profile, load, 12345), 12345 - folding.most_samples,
+                    12345 + folding.most_samples);
+    SCOPED(roots) roots = {0};
+    require(profile_finalize(profile, NULL) &&
+            roots_init(&roots, profile, &(struct roots_options){0}, NULL));
+    assert_int_equal(roots.loop_count, 1);
+    assert_string_equal(profile_function_name(profile, roots.pumps.items[0].function), "serve");
+}
+
+/* Each of its threads has four samples. */
+static struct profile *churning_timeline(enum detail detail)
+{
+    AUTO(profile) *profile = new_profile();
+    const string_id names[] = {profile_intern_string(profile, "even"),
+                               profile_intern_string(profile, "odd")};
+    SCOPED(folding) folding = {detail};
+    thread_id thread = 0;
+    for (int32_t time_ns = 0; time_ns < LONG; time_ns++) {
+        if (time_ns % 4 == 0)
+            thread = profile_add_thread(profile, (struct thread){time_ns, 0, names[thread % 2]});
+        add(&folding, profile, (struct sample){time_ns, 1, .thread = thread, .count = 1});
+    }
+    return TAKE(profile);
+}
+
+TEST(very_many_threads_are_joined_by_name_unless_some_will_be_chosen)
+{
+    AUTO(profile) *joined = churning_timeline(DETAIL_TIMELINE);
+    assert_non_null(profile_property(joined, PROPERTY_NOTE, NOTE_JOINED_THREADS));
+    int64_t odd = 0;
+    for (size_t row = 0; row < joined->samples.rows; row++) {
+        const struct thread *thread = &joined->threads.items[joined->samples.thread[row]];
+        require(thread->tid == 0);
+        odd += *profile_text(joined, thread->name) == 'o' ? joined->samples.weight[row] : 0;
+    }
+    assert_int_equal(odd, LONG / 2);
+    AUTO(profile) *apart = churning_timeline(DETAIL_TIMELINE | DETAIL_THREADS);
+    assert_null(profile_property(apart, PROPERTY_NOTE, NOTE_JOINED_THREADS));
+}
+
+TEST(only_samples_of_one_weight_are_added_where_the_variance_matters)
+{
+    AUTO(profile) *profile = new_profile();
+    profile_add_sample(profile, &(struct sample){.weight = 10, .count = 1});
+    profile_add_sample(profile, &(struct sample){.weight = 30, .count = 1});
+    profile_add_sample(profile, &(struct sample){.weight = 30, .count = 3});
+    require(profile_fold(profile, DETAIL_WEIGHTS, NULL));
+    assert_int_equal(profile->samples.rows, 2);
+    assert_int_equal(profile->samples.weight[0], 40);
+    assert_int_equal(profile->samples.count[0], 4);
+}
+
+TEST(a_sum_that_would_overflow_takes_another_row)
+{
+    AUTO(profile) *profile = new_profile();
+    profile_add_sample(profile, &(struct sample){.weight = 1, .count = UINT32_MAX});
+    profile_add_sample(profile, &(struct sample){.weight = INT64_MAX, .count = 1});
+    profile_add_sample(profile, &(struct sample){.weight = 1, .count = 1});
+    profile_add_sample(profile, &(struct sample){.weight = 1, .count = 1});
+    require(profile_fold(profile, DETAIL_SUMS, NULL));
+    assert_int_equal(profile->samples.rows, 3);
+    assert_int_equal(profile->samples.count[2], 2);
+}
+
+RUN_TESTS(cmocka_unit_test(a_long_timeline_keeps_its_totals_its_shape_and_its_loop),
+          cmocka_unit_test(very_many_threads_are_joined_by_name_unless_some_will_be_chosen),
+          cmocka_unit_test(only_samples_of_one_weight_are_added_where_the_variance_matters),
+          cmocka_unit_test(a_sum_that_would_overflow_takes_another_row));
