@@ -42,7 +42,8 @@ def recorded(module_folder, named):
 
 @pytest.fixture
 def copied(cairn, recorded):
-    shutil.copytree(recorded[0].folder / "out", cairn.folder / "out")
+    shutil.copytree(recorded[0].folder / "out", cairn.folder / "out",
+                    ignore=shutil.ignore_patterns(".cairn-*"))  # other tests leave summaries
     return files_of(cairn)
 
 
