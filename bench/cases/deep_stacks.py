@@ -2,15 +2,13 @@
 import json
 import shutil
 import statistics
-import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
 from bench.live import PROGRAMS, WORKLOADS, Recorder, compiled, cpu_clock, own_cpu_s, perf_script
-from bench.measure import (ROOT, TOOLS, Command, Figure, Skipped, cairn_json, need_program,
-                           need_root, output_of)
+from bench.measure import Command, Figure, cairn_json, need_program, need_root, output_of
+from bench.release import release
 
-RELEASE = "9be445e"
 RUNS = 5
 RATE_HZ = 4999
 TURNS = 15_000_000
@@ -51,20 +49,6 @@ def megabytes(recorder: Recorder, shape: str) -> Figure:
     return Figure(f"The same work under 4 MB of stack ({shape}) as under none, at 999 Hz",
                   f"its share is {100 * error:+.1f} points off, and it is {slowdown:.1%} slower",
                   target="2 points, 5%", met=abs(error) <= 0.02 and slowdown < 0.05)
-
-
-def release() -> Path:
-    """Built from this repository's history, once."""
-    folder = TOOLS / f"cairn-{RELEASE}"
-    if not (folder / "build" / "cairn").exists():
-        archive = subprocess.run([need_program("git"), "-C", ROOT, "archive", RELEASE],
-                                 capture_output=True)
-        if archive.returncode:
-            raise Skipped(f"needs the repository's history, with the commit {RELEASE}")
-        folder.mkdir(parents=True, exist_ok=True)
-        subprocess.run(["tar", "-x", "-C", folder], input=archive.stdout, check=True)
-        output_of(["make", "-C", folder, "BUILD=build", "CMAKE_FLAGS="])
-    return folder / "build" / "cairn"
 
 
 def beside_release(recorder: Recorder) -> Iterator[Figure]:
