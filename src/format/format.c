@@ -50,8 +50,9 @@ const struct format *format_of_input(struct input *input, const struct read_opti
         return format;
     return as_null(fail(err,
                         "%s: unknown format, not a profile that Cairn reads; it takes .cairn, "
-                        "perf.data, pprof, Sysprof, gmon.out, and perf script, folded, DTrace or "
-                        "bpftrace text in UTF-8 or with a byte-order mark",
+                        "perf.data, pprof, Sysprof, gmon.out, Firefox Profiler, speedscope and V8 "
+                        "JSON, and perf script, folded, DTrace or bpftrace text in UTF-8 or with a "
+                        "byte-order mark",
                         input_name(input)));
 }
 

@@ -35,7 +35,8 @@ enum module_flag {
     MODULE_HAS_SYMBOLS = 1,
     MODULE_HAS_LINES = 2,
     MODULE_BIG_ENDIAN = 4,
-    MODULE_FILE_OFFSETS = 8, /* its file was not at hand, so its addresses are file offsets */
+    MODULE_FILE_OFFSETS = 8,   /* its file was not at hand, so its addresses are file offsets */
+    MODULE_IMAGE_OFFSETS = 16, /* with the above: they count from its first segment, as samply's */
 };
 
 /* One code file. `path` and `build_id` identify it; the rest may be filled in later. */

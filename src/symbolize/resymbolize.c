@@ -47,7 +47,18 @@ static bool sort_locations(struct resymbolizer *resymbolizer)
     return resymbolizer->modules;
 }
 
-/* All or none. A debug file alone will not do: it has lost the binary's offsets. */
+/* A debug file alone will not do for a file offset: it has lost the binary's offsets. */
+static bool address_of_offset(const struct module *module, const struct binary *binary,
+                              uint64_t offset, uint64_t *address)
+{
+    const struct binary_facts *facts = binary_facts(binary);
+    if (!(module->flags & MODULE_IMAGE_OFFSETS))
+        return binary_address_of_offset(binary, offset, address);
+    *address = offset + (facts->segment_count ? facts->segments[0].address : 0);
+    return facts->segment_count;
+}
+
+/* All or none. */
 static bool offsets_to_addresses(struct profile *profile, struct location_batch batch,
                                  const struct binary *binary)
 {
@@ -56,17 +67,19 @@ static bool offsets_to_addresses(struct profile *profile, struct location_batch 
     uint64_t address;
     for (size_t i = 0; i < batch.count; i++) {
         uint64_t offset = location_lookup_address(&locations[batch.ids[i]]);
-        if (!binary_address_of_offset(binary, offset, &address))
+        if (!address_of_offset(module, binary, offset, &address))
             return false;
     }
     for (size_t i = 0; i < batch.count; i++) {
         struct location *location = &locations[batch.ids[i]];
         uint64_t offset = location_lookup_address(location);
-        binary_address_of_offset(binary, offset, &address);
-        module->elf_minus_offset = address - offset;
+        address_of_offset(module, binary, offset, &address);
         location->address += address - offset;
+        const struct segment *segment = binary_segment_at(binary, address);
+        if (segment)
+            module->elf_minus_offset = segment->address - segment->file_offset;
     }
-    module->flags &= ~MODULE_FILE_OFFSETS;
+    module->flags &= ~(MODULE_FILE_OFFSETS | MODULE_IMAGE_OFFSETS);
     module->flags |= binary_facts(binary)->big_endian ? MODULE_BIG_ENDIAN : 0;
     module->arch = binary_facts(binary)->arch;
     return true;
@@ -87,9 +100,9 @@ static bool is_mostly_in_code(const struct profile *profile, struct location_bat
 }
 
 /* A refused file is worth a warning where names are at stake, and the profile does not yet tell. */
-static struct binary *find_binary(struct resymbolizer *resymbolizer, const struct module *module)
+static struct binary *find_binary(struct resymbolizer *resymbolizer, struct module *module)
 {
-    const struct profile *profile = resymbolizer->profile;
+    struct profile *profile = resymbolizer->profile;
     struct error why = {0};
     struct binary *binary =
         binary_find(profile_text(profile, module->path), profile_text(profile, module->build_id),
@@ -97,6 +110,8 @@ static struct binary *find_binary(struct resymbolizer *resymbolizer, const struc
     if (is_resource_error(why.system_code))
         monitor_warn(resymbolizer->options.monitor, "%s is not named again: %s",
                      profile_text(profile, module->path), why.message);
+    else if (!binary && module->flags & MODULE_IMAGE_OFFSETS)
+        module->problem = profile_intern_string(profile, why.message);
     else if (!binary && why.system_code != ENOENT && !(module->flags & MODULE_HAS_SYMBOLS) &&
              !text_equal(why.message, profile_text(profile, module->problem)))
         monitor_warn(resymbolizer->options.monitor, "%s", why.message);
@@ -146,10 +161,19 @@ static void warn_of_foreign_elf(const struct profile *profile, const char *path,
                      path);
 }
 
+static bool has_image_offsets(const struct profile *profile)
+{
+    for (size_t id = 1; id < profile->modules.count; id++)
+        if (profile->modules.items[id].flags & MODULE_IMAGE_OFFSETS)
+            return true;
+    return false;
+}
+
 bool profile_resymbolize(struct profile *profile, const struct code_search *search,
                          const struct monitor *monitor, struct error *err)
 {
-    if (!code_search_is_given(search) && !debug_server_is_set())
+    bool is_asked = code_search_is_given(search) || debug_server_is_set();
+    if (!is_asked && !has_image_offsets(profile))
         return true;
     if (search->elf)
         warn_of_foreign_elf(profile, search->elf, monitor);
@@ -157,11 +181,12 @@ bool profile_resymbolize(struct profile *profile, const struct code_search *sear
     if (!sort_locations(&resymbolizer))
         return fail_memory(err);
     for (size_t id = 1; id < profile->modules.count; id++) {
-        if (!could_gain(&profile->modules.items[id]))
+        const struct module *module = &profile->modules.items[id];
+        if (!could_gain(module) || !(is_asked || module->flags & MODULE_IMAGE_OFFSETS))
             continue;
         if (!monitor_step(monitor, "naming", id, profile->modules.count, err) ||
             !symbolize_module(&resymbolizer, (module_id)id, err))
             return false;
     }
-    return true;
+    return profile_check(profile, err);
 }

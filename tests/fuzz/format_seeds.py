@@ -1,10 +1,11 @@
 """Seeds for the targets that read profiles."""
 import gzip
+import json
 import lzma
 import struct
 
 from fuzz.parts import output_of, parts
-from support import cairn_file, perf_data, sysprof
+from support import cairn_file, json_profiles, perf_data, sysprof
 from support.machine import BUILD, ROOT, perf_can_record
 
 FIXTURES = sorted((ROOT / "tests" / "fixtures").glob("*.cairn"))
@@ -26,6 +27,10 @@ REGISTERS = [0x7000] * 8 + [0x1004] + [0] * 8
 
 def export(name, *arguments, **options):
     return output_of(BUILD / "cairn", "export", "-f", name, *arguments, **options)
+
+
+def as_json(*profiles):
+    return [json.dumps(profile).encode() for profile in profiles]
 
 
 def made_up_perf_data():
@@ -80,6 +85,12 @@ def format_seeds(folder, program):
         "perf_data": [*made_up_perf_data(), *perf_recordings(folder)],
         "syscap": [*captures, captures[0] + sysprof.stack_copy_frame(9, 7, STACK, REGISTERS)],
         "pprof": [gzip.decompress(export("pprof", path)) for path in FIXTURES],
+        "firefox": [*(export("firefox", path) for path in FIXTURES),
+                    *as_json(json_profiles.gecko(), json_profiles.processed(49),
+                             json_profiles.processed(70))],
+        "speedscope": [*(export("speedscope", path) for path in FIXTURES),
+                       *as_json(json_profiles.speedscope())],
+        "cpuprofile": as_json(json_profiles.cpuprofile(), json_profiles.old_cpuprofile()),
         "gmon": [export("gmon", "--elf", program, "-", input=ADDRESSES)],
         "perf_script": [PERF_SCRIPT],
         "folded": [*(export("folded", path) for path in FIXTURES),

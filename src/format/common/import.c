@@ -1,5 +1,6 @@
 #include "format/common/import.h"
 
+#include <ctype.h>
 #include <fnmatch.h>
 
 #include "base/numbers.h"
@@ -32,6 +33,17 @@ event_id import_event(struct profile *profile, const char *name, const char *uni
     rest.name = profile_intern_string(profile, name);
     rest.unit = profile_intern_string(profile, unit);
     return profile_intern_event(profile, rest);
+}
+
+string_id import_build_id(struct profile *profile, const char *text)
+{
+    char lower[129] = "";
+    for (size_t i = 0; text[i]; i++) {
+        if (i + 1 == sizeof lower || !isxdigit((uint8_t)text[i]))
+            return 0;
+        lower[i] = (char)tolower((uint8_t)text[i]);
+    }
+    return profile_intern_string(profile, lower);
 }
 
 string_id profile_demangled(struct profile *profile, string_id name)

@@ -25,6 +25,15 @@ static inline bool is_kernel_address(uint64_t address)
 event_id import_event(struct profile *profile, const char *name, const char *unit,
                       struct event rest);
 
+/* In lower case. Other tools put any text there, which is no use for finding a file, and gives 0.
+ */
+string_id import_build_id(struct profile *profile, const char *text);
+
+static inline uint32_t import_line_number(int64_t line)
+{
+    return line > 0 && line <= UINT32_MAX ? (uint32_t)line : 0;
+}
+
 /* The name demangled, if the tool that wrote it left it mangled. */
 string_id profile_demangled(struct profile *profile, string_id name);
 

@@ -13,9 +13,9 @@
 
 #include "base/numbers.h"
 #include "base/text.h"
+#include "format/common/amounts.h"
 #include "format/common/import.h"
 #include "format/common/lines.h"
-#include "format/folded/amounts.h"
 #include "format/perf_script/builder.h"
 
 /* DTrace indents a frame by 14 columns, and any other key by 2. */

@@ -8,6 +8,8 @@
 
 #include "base/numbers.h"
 #include "base/text.h"
+#include "format/common/json_track.h"
+#include "format/firefox/firefox_reader.h"
 #include "format/firefox/tables.h"
 #include "format/format.h"
 #include "query/timeline.h"
@@ -202,6 +204,17 @@ static void write_samples(struct writer *writer, const struct track *track,
     json_end_object(json);
 }
 
+static bool write_counts(struct writer *writer, const struct track *track)
+{
+    const struct profile *profile = writer->profile;
+    bool ok = json_track_begin(&writer->json, profile, track, writer->options->count);
+    size_t count = json_track_has_counts(profile) ? track->row_count : 0;
+    for (size_t i = 0; i < count; i++)
+        json_int(&writer->json, NULL, profile->samples.count[track->rows[i]]);
+    json_track_end(&writer->json);
+    return ok;
+}
+
 static void write_no_markers(struct json *json)
 {
     static const char *const COLUMNS[] = {"name",  "startTime", "endTime",
@@ -223,7 +236,7 @@ static bool write_thread(struct writer *writer, const struct track *track)
     json_empty_array(&writer->json, "pausedRanges");
     write_samples(writer, track, &tables);
     write_no_markers(&writer->json);
-    ok = ok && thread_tables_write(&tables, &writer->json);
+    ok = ok && write_counts(writer, track) && thread_tables_write(&tables, &writer->json);
     json_end_object(&writer->json);
     return ok && !name.failed;
 }
@@ -283,5 +296,7 @@ static bool write_firefox(const struct profile *profile, struct output *out,
 const struct format format_firefox = {
     .name = "firefox",
     .endings = (const char *const[]){".json", NULL},
+    .recognize = firefox_recognize,
+    .read = firefox_read,
     .write = write_firefox,
 };

@@ -1,7 +1,7 @@
 /* One line of folded text, as a profiler wrote it or as a spreadsheet saved it. */
 #pragma once
 
-#include "format/folded/amounts.h"
+#include "format/common/amounts.h"
 
 /* Parts the stack from its number. Blanks are spaces and tabs. */
 enum separator { BY_BLANKS = ' ', BY_COMMA = ',', BY_SEMICOLON = ';' };

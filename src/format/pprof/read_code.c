@@ -1,6 +1,4 @@
 /* A pprof file's mappings, functions and locations. */
-#include <ctype.h>
-
 #include "base/limits.h"
 #include "base/text.h"
 #include "format/pprof/pprof_reader.h"
@@ -47,19 +45,6 @@ static bool claim_id(const struct pprof_reader *reader, struct pprof_ids *ids, u
     (claim_id(reader, &(reader)->table.ids, id, what) && \
      (vector_push(&(reader)->table.all, row) || fail_memory((reader)->err)))
 
-/* Other tools put any text here, which is no use for finding a file. */
-static string_id normal_build_id(struct profile *profile, string_id id)
-{
-    char lower[129] = "";
-    const char *text = profile_text(profile, id);
-    for (size_t i = 0; text[i]; i++) {
-        if (i + 1 == sizeof lower || !isxdigit((uint8_t)text[i]))
-            return 0;
-        lower[i] = (char)tolower((uint8_t)text[i]);
-    }
-    return profile_intern_string(profile, lower);
-}
-
 bool pprof_add_mapping(struct pprof_reader *reader, const Pprof__Mapping *mapping)
 {
     struct profile *profile = reader->profile;
@@ -67,7 +52,7 @@ bool pprof_add_mapping(struct pprof_reader *reader, const Pprof__Mapping *mappin
     if (!pprof_string(reader, mapping->filename, &module.path) ||
         !pprof_string(reader, mapping->build_id, &module.build_id))
         return false;
-    module.build_id = normal_build_id(profile, module.build_id);
+    module.build_id = import_build_id(profile, profile_text(profile, module.build_id));
     module.kind = is_kernel_address(mapping->memory_start)
                       ? CODE_KERNEL
                       : code_kind_of_path(profile_text(profile, module.path));
@@ -85,14 +70,9 @@ bool pprof_add_mapping(struct pprof_reader *reader, const Pprof__Mapping *mappin
     return ADD_ROW(reader, mappings, mapping->id, "a mapping", row);
 }
 
-static uint32_t line_number(int64_t line)
-{
-    return line > 0 && line <= UINT32_MAX ? (uint32_t)line : 0;
-}
-
 bool pprof_add_function(struct pprof_reader *reader, const Pprof__Function *function)
 {
-    struct function row = {.line = line_number(function->start_line)};
+    struct function row = {.line = import_line_number(function->start_line)};
     if (!pprof_string(reader, function->name, &row.full_name) ||
         !pprof_string(reader, function->system_name, &row.linkage_name) ||
         !pprof_string(reader, function->filename, &row.file))
@@ -120,7 +100,7 @@ static bool add_line(struct pprof_reader *reader, struct location *location,
     location->frame = profile_intern_frame(
         profile, (struct frame){.function = profile_intern_function(profile, function),
                                 .file = function.file,
-                                .line = line_number(line->line),
+                                .line = import_line_number(line->line),
                                 .outer = location->frame});
     return true;
 }

@@ -5,14 +5,15 @@
 #include "base/numbers.h"
 #include "base/quantity.h"
 #include "base/text.h"
-#include "format/format.h"
+#include "format/common/json_track.h"
+#include "format/speedscope/speedscope_reader.h"
 #include "io/json.h"
 #include "query/stacks.h"
 #include "query/timeline.h"
 
 struct run {
     stack_id stack;
-    int64_t weight;
+    int64_t weight, count;
 };
 
 struct writer {
@@ -59,6 +60,7 @@ static bool gather_runs(struct writer *writer, const struct track *track)
             return false;
         struct run *run = &writer->runs.items[writer->runs.count - 1];
         run->weight = add_saturating(run->weight, value);
+        run->count += writer->profile->samples.count[track->rows[i]];
     }
     return true;
 }
@@ -90,6 +92,16 @@ static void write_weights(struct writer *writer, uint64_t scale)
     json_decimal(&writer->json, "endValue", total, scale);
 }
 
+static bool write_counts(struct writer *writer, const struct track *track)
+{
+    bool ok = json_track_begin(&writer->json, writer->profile, track, writer->by_count);
+    size_t count = json_track_has_counts(writer->profile) ? writer->runs.count : 0;
+    for (size_t i = 0; i < count; i++)
+        json_int(&writer->json, NULL, writer->runs.items[i].count);
+    json_track_end(&writer->json);
+    return ok;
+}
+
 static const char *name_of(struct writer *writer, const struct track *track)
 {
     const struct profile *profile = writer->profile;
@@ -117,6 +129,7 @@ static bool write_track(struct writer *writer, const struct track *track)
         ok = write_stack(writer, writer->runs.items[i].stack);
     json_end_array(json);
     write_weights(writer, writer->by_count ? 1 : track->event->scale);
+    ok = ok && write_counts(writer, track);
     json_end_object(json);
     return ok;
 }
@@ -174,5 +187,7 @@ static bool write_speedscope(const struct profile *profile, struct output *out,
 const struct format format_speedscope = {
     .name = "speedscope",
     .endings = (const char *const[]){".speedscope.json", ".speedscope", NULL},
+    .recognize = speedscope_recognize,
+    .read = speedscope_read,
     .write = write_speedscope,
 };

@@ -2,6 +2,7 @@
 #include <ctype.h>
 
 #include "base/numbers.h"
+#include "format/common/json_tree.h"
 #include "format/common/lines.h"
 #include "format/format.h"
 
@@ -38,9 +39,8 @@ static const struct signature SIGNATURES[] = {
     {TEXT("--- ", " @ 0x"), "a legacy pprof profile", CONVERT_PPROF},
     {TEXT("heap_v2/", ""), "a jemalloc heap profile", "convert it with `jeprof --collapsed`"},
     {TEXT("v ", "\nI "), "a heaptrack recording", "convert it with `heaptrack_print -F`"},
-    {TEXT("{", "speedscope.app/file-format"), "a speedscope file", GIVE_ORIGINAL},
-    {TEXT("{", "\"preprocessedProfileVersion\""), "a Firefox Profiler file", GIVE_ORIGINAL},
-    {TEXT("{", "\"functionName\""), "a Chrome or Node.js profile", FOLD_IT},
+    {TEXT("{", "\"selfSize\""), "a V8 heap profile", FOLD_IT},
+    {TEXT("{", "\"attached_probes\""), "bpftrace's JSON", "run bpftrace without `-f json`"},
     {TEXT("{", "\"ph\":"), "a Chrome trace", FOLD_IT},
     {TEXT("[", "\"ph\":"), "a Chrome trace", FOLD_IT},
     {TEXT("<!", "html>"), "an HTML page", GIVE_ORIGINAL},
@@ -75,12 +75,21 @@ static const struct signature *find_signature(struct cursor head)
     return NULL;
 }
 
+/* Other JSON must not pass for a list of addresses or for folded stacks, as its lines can. */
+static enum match recognize_json(struct cursor head)
+{
+    SCOPED(json_tree) tree = {0};
+    if (!json_tree_read_head(&tree, head))
+        return MATCH_NO_MEMORY;
+    return tree.root.count > 1 ? MATCH_LIKELY : MATCH_NONE; /* a key and its value */
+}
+
 static enum match recognize(struct cursor head, const struct read_options *options)
 {
     (void)options;
     const struct signature *found = find_signature(head);
     if (!found)
-        return MATCH_NONE;
+        return recognize_json(head);
     return found->part && !found->is_certain ? MATCH_LIKELY : MATCH_MAGIC;
 }
 
@@ -90,6 +99,11 @@ static bool refuse(struct profile *profile, struct input *input, const struct re
     (void)profile;
     (void)options;
     const struct signature *found = find_signature(input_peek(input, SHORT_HEAD));
+    if (!found)
+        return fail(err,
+                    "%s: unknown format; of JSON, Cairn reads that of the Firefox Profiler, "
+                    "samply, speedscope and V8's .cpuprofile",
+                    input_name(input));
     return fail(err, "%s: cannot be read, as it is %s; %s", input_name(input), found->what,
                 found->hint);
 }

@@ -73,6 +73,7 @@ ENDLESS_SAMPLES = {
     "folded": (b"", b"a;b 1\n"),
     "script": (b"", f"{HEADER}\t10 f (/a)\n\n".encode()),
     "pprof": (bytes(PprofFile(CPU).sample(["f"], 1)), field(SAMPLE, record([7], [1]))),
+    "JSON": (b'{"timeDeltas": [', b"1,"),
     "perf file": (PERF.file([], finished=False), PERF.sample(1, 7)),
     "perf pipe": (PERF.pipe([]), PERF.sample(1, 7)),
     "perf pipe in rounds": (PERF.pipe([]), PERF.sample(1, 7) * 10 + PERF.end_of_round()),

@@ -118,7 +118,8 @@ FOREIGN = {
     "tar": tarred(),
     "JFR": b"FLR\0\0\2\0\1",
     "Chrome trace": b'[\n  {"ph": "X", "name": "a;b", "ts": 1\n}]',
-    "Node.js": '{"nodes": [{"id": 1, "callFrame": {"functionName": "f"}}]}'.encode("utf-16"),
+    "V8 heap": '{"head": {"callFrame": {"functionName": "f"}, "selfSize": 8}}'.encode("utf-16"),
+    "bpftrace's JSON": b'{"type": "attached_probes", "data": {"probes": 1}}\n',
     "HTML": b"<!DOCTYPE html>\n<p>a;b 1\n",
     "legacy pprof heap": b"heap profile: 1: 2 [3: 4] @ heap/524288\n",
     "perf report": b"# Samples: 9\n# Event count (approx.): 9\n  50.00%  a  [.] f\n",
@@ -144,7 +145,9 @@ def test_other_formats_are_refused_by_name(cairn, folder, name):
     "name,age\n" + "Ada,36\n" * 9,
     "int main(void)\n{\n" + "    a = 1; b = a + 2\n" * 9 + "}\n",
     '{\n' + '  "key": 1,\n' * 9 + '  "last": 2\n}\n',
-], ids=["letter", "report", "log", "CSV", "source", "JSON"])
+    '{"raw": [\n' + "1234,\n" * 9 + "1]}\n",
+    '{"script": "a;b;c 1", "meta": {}, "nodes": [1], "profiles": []}',
+], ids=["letter", "report", "log", "CSV", "source", "JSON", "JSON of numbers", "JSON of code"])
 def test_other_text_with_numbers_is_no_profile(cairn, text):
     refusal = cairn.refusal("report", "-", input=text)
     assert "unknown format" in refusal and "damaged" not in refusal
@@ -154,7 +157,7 @@ def test_a_program_is_refused_by_name(cairn):
     assert "an ELF file" in cairn.refusal("report", BUILD / "cairn")
 
 
-@pytest.mark.parametrize("name", ["speedscope", "Firefox", "callgrind", "SVG"])
+@pytest.mark.parametrize("name", ["callgrind", "SVG"])
 def test_exports_that_are_not_read_back_are_refused_by_name(cairn, name):
     cairn.run("export", "-f", name.lower(), "-o", "file", "-", input=FOLDED)
     assert name in cairn.refusal("report", "file")

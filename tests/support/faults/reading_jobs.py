@@ -1,8 +1,10 @@
 """A call of every command, reader and writer that needs no recording, with the files for it."""
 import gzip
+import json
 import re
 import shutil
 
+from support import json_profiles
 from support import perf_data as pd
 from support.binaries import NAMES, as_input, build_id, functions, strip_apart, tool
 from support.machine import ROOT
@@ -59,6 +61,10 @@ READERS = {
     "piped_perf_data": "export --no-inline - < in/perf.data",
     "perf_zstd": "export --no-inline - < in/perf.zstd",
     "perf_folder": "export --no-inline in/perf.folder",
+    "firefox": "export in/all.json",
+    "gecko": "export in/gecko.json",
+    "speedscope": "export in/all.speedscope.json",
+    "cpuprofile": "export in/v8.json",
     "zstd": "export in/script.txt.zst",
     "xz": "export in/all.pb.gz.xz",
     "gmon": "export --elf in/app in/gmon.out",
@@ -85,11 +91,13 @@ def export(folder, output, *arguments):
 
 def make_texts(folder):
     shutil.copy(FIXTURE, folder / "all.cairn")
-    for name in "all.folded", "all.pb.gz", "all.syscap":
+    for name in "all.folded", "all.pb.gz", "all.syscap", "all.json", "all.speedscope.json":
         export(folder, name, FIXTURE)
     (folder / "folder").mkdir()
     for name in "1.cairn", "2.cairn":
         shutil.copy(FIXTURE, folder / "folder" / name)
+    (folder / "gecko.json").write_text(json.dumps(json_profiles.gecko()))
+    (folder / "v8.json").write_text(json.dumps(json_profiles.cpuprofile()))
     (folder / "wide.folded").write_text("a;b_[i] 1.5\r\nc 1\r\n", encoding="utf-16")
     (folder / "dtrace.txt").write_text("  sh\n\tunix`f+0x1\n\n\tsh`_$LT$a$GT$::g+0x2\n\t3\n")
     stacks = [("main", "loop", name, "k_read") for name in ("get", "put", "_ZN2db4scanEi")]
