@@ -4,6 +4,7 @@
 #include "format/pprof/encoder.h"
 #include "format/sharing.h"
 #include "profile/heap_events.h"
+#include "profile/latency.h"
 #include "push/body.h"
 #include "push/protocols.h"
 
@@ -16,15 +17,7 @@ struct service_rows {
     VECTOR(uint32_t) next;  /* by row */
 };
 
-struct encoding {
-    const struct interval *interval;
-    struct service_rows rows;
-    struct module_span *spans;
-    string_id command_key; /* of the comments that give command lines; 0 for none */
-    struct requests *requests;
-};
-
-enum { MOST_TYPES = 3, MEMORY_EVENTS = PEAK_SPACE /* the heap's events before that one */ };
+enum { MEMORY_EVENTS = PEAK_SPACE /* the heap's events before that one */ };
 
 /* One of the server's names for profiles, with its events. */
 struct type {
@@ -33,6 +26,15 @@ struct type {
     size_t event_count;
     event_id first;    /* they are the profile's from this one on */
     bool is_all_shown; /* or else the one is the sum of the shown events */
+};
+
+struct encoding {
+    const struct interval *interval;
+    struct service_rows rows;
+    VECTOR(struct type) types;
+    struct module_span *spans;
+    string_id command_key; /* of the comments that give command lines; 0 for none */
+    struct requests *requests;
 };
 
 /* A shallow copy of a profile, with one service's samples, for the encoder. It owns only its
@@ -45,6 +47,7 @@ static void encoding_fini(struct encoding *encoding)
 {
     vector_fini(&encoding->rows.first);
     vector_fini(&encoding->rows.next);
+    vector_fini(&encoding->types);
     free(encoding->spans);
 }
 
@@ -69,9 +72,10 @@ static bool chain_rows(struct service_rows *rows, const struct interval *interva
     return true;
 }
 
-static struct type make_type(struct profile *profile, const char *name, const char *event_name)
+static struct type make_type(struct profile *profile, event_id id, const char *name,
+                             const char *event_name)
 {
-    struct type type = {profile_intern_string(profile, name), {profile->events.items[0]}, 1};
+    struct type type = {profile_intern_string(profile, name), {profile->events.items[id]}, 1, id};
     type.events->name = profile_intern_string(profile, event_name);
     type.events->shown = true;
     return type;
@@ -87,28 +91,43 @@ static struct type make_memory_type(struct profile *profile, event_id first)
     return type;
 }
 
+static struct type make_own_type(struct profile *profile, event_id id)
+{
+    char name[128];
+    snprintf(name, sizeof name, "%s", profile_text(profile, profile->events.items[id].name));
+    label_sanitize_name(name);
+    return make_type(profile, id, name, name);
+}
+
+static bool add_time_types(struct encoding *encoding, struct profile *profile)
+{
+    struct type wall = make_type(profile, 0, "wall", "wall");
+    wall.is_all_shown = true;
+    bool has_waits = false;
+    for (size_t id = 1; id < profile->events.count; id++)
+        has_waits |= profile->events.items[id].shown;
+    return vector_push(&encoding->types, make_type(profile, 0, "process_cpu", "cpu")) &&
+           (!has_waits || vector_push(&encoding->types, wall));
+}
+
 /* Grafana knows process_cpu:cpu:nanoseconds:cpu:nanoseconds,
  * wall:wall:nanoseconds:wall:nanoseconds, and four such as memory:inuse_space:bytes:space:bytes.
- * Other events go by their own names. Gives the count. */
-static size_t list_types(struct profile *profile, struct type types[MOST_TYPES])
+ * Events other than those of the heap go by their own names. */
+static bool list_types(struct encoding *encoding, struct profile *profile)
 {
-    const struct event *first = &profile->events.items[0];
-    size_t count = 0;
-    if (text_equal(profile_text(profile, first->unit), UNIT_NANOSECONDS)) {
-        types[count++] = make_type(profile, "process_cpu", "cpu");
-        types[count] = make_type(profile, "wall", "wall");
-        types[count].is_all_shown = true;
-        count += profile->events.count > 1 && profile->events.items[1].shown;
-    } else {
-        char name[128];
-        snprintf(name, sizeof name, "%s", profile_text(profile, first->name));
-        label_sanitize_name(name);
-        types[count++] = make_type(profile, name, name);
+    const struct event *events = profile->events.items;
+    bool is_time = text_equal(profile_text(profile, events->unit), UNIT_NANOSECONDS);
+    if (is_time && !add_time_types(encoding, profile))
+        return false;
+    const struct heap_events heap = heap_events_find(profile);
+    for (size_t id = is_time; id < profile->events.count; id++) {
+        bool is_own = !(is_time && events[id].shown) && !event_is_context(profile, (event_id)id) &&
+                      heap_event_of(&heap, (event_id)id) == HEAP_EVENT_COUNT;
+        if (is_own && !vector_push(&encoding->types, make_own_type(profile, (event_id)id)))
+            return false;
     }
-    event_id heap = heap_events_find(profile).ids[0];
-    if ((size_t)heap + MEMORY_EVENTS <= profile->events.count)
-        types[count++] = make_memory_type(profile, heap);
-    return count;
+    return (size_t)heap.ids[0] + MEMORY_EVENTS > profile->events.count ||
+           vector_push(&encoding->types, make_memory_type(profile, heap.ids[0]));
 }
 
 static bool add_command(struct view *view, struct numbering *seen, string_id key, thread_id thread)
@@ -186,15 +205,13 @@ bool pyroscope_encode(const struct interval *interval, struct requests *requests
 {
     struct profile *profile = interval->profile;
     SCOPED(encoding) encoding = {interval, .spans = module_spans(profile), .requests = requests};
-    if (!encoding.spans || !chain_rows(&encoding.rows, interval))
+    if (!encoding.spans || !chain_rows(&encoding.rows, interval) || !list_types(&encoding, profile))
         return fail_memory(err);
     if (interval->options->include & INCLUDE_ARGUMENTS)
         encoding.command_key = profile_intern_string(profile, "command");
-    struct type types[MOST_TYPES];
-    size_t count = list_types(profile, types);
     profile->wall_start_ns += MAX(profile->duration_ns - OLDEST_START_NS, 0);
     bool ok = profile_check(profile, err);
-    for (size_t i = 0; ok && i < count; i++)
-        ok = encode_type(&encoding, &types[i], err);
+    for (size_t i = 0; ok && i < encoding.types.count; i++)
+        ok = encode_type(&encoding, &encoding.types.items[i], err);
     return ok;
 }

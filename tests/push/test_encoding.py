@@ -1,4 +1,5 @@
 """What a made-up profile becomes on its way to the server."""
+import itertools
 import threading
 import time
 
@@ -57,16 +58,25 @@ SERVICES = [f"app{number}" for number in range(20)]
 MANY = script_of(Sample(["main"], pid, pid, name) for pid, name in enumerate(SERVICES, ABSENT))
 
 
-def test_after_a_429_only_the_series_that_had_it_is_sent_again(server, send):
+@pytest.fixture
+def send_backlog(folder, server, send):
+    """Sends MANY from a queue that has all of it by then, and one more profile after it."""
+    server.stop()
+    assert "left in the queue" in push_profile(folder, server.url, MANY.encode()).stderr
+    server.start()
+    return lambda: send(script_of([Sample(["main"])]).encode(), "service_name=later")
+
+
+def test_a_series_that_gets_a_429_holds_up_no_other_and_is_alone_sent_again(server, send_backlog):
     def gate(arrival):
         if arrival.labels["service_name"] == "app1" and not refused:
-            refused.append(arrival)
+            refused.append(arrival.id)
             raise connect_error(429, "over its quota")
 
     refused, server.profile_gate = [], gate
-    send(MANY.encode())
-    assert {arrival.labels["service_name"] for arrival in server.profiles} == set(SERVICES)
-    assert len(server.accepted) == len(SERVICES) and server.accepted[-1] == refused[0].id
+    send_backlog()
+    assert len(server.accepted) == len(server.profiles) == len(SERVICES) + 1
+    assert refused[0] in server.accepted[-2:]
 
 
 def test_a_bad_series_is_dropped_alone(folder, server):
@@ -79,11 +89,11 @@ def test_a_bad_series_is_dropped_alone(folder, server):
     assert len(set(server.accepted)) == len(server.accepted) == len(SERVICES) - 1
 
 
-def test_the_series_of_an_interval_do_not_wait_for_one_another(server, send):
-    together = threading.Barrier(4)
-    server.gate = lambda _: together.wait(30)
-    send(MANY.encode())
-    assert len(server.requests) == len(server.accepted) == len(SERVICES)
+def test_the_series_of_an_interval_do_not_wait_for_one_another(server, send_backlog):
+    together, turns = threading.Barrier(16), itertools.count()
+    server.gate = lambda _: next(turns) < together.parties and together.wait(30)
+    send_backlog()
+    assert not together.broken and len(server.requests) == len(SERVICES) + 1
 
 
 def test_another_event_is_a_type_of_its_own_with_a_name_that_the_server_takes(server, send):
@@ -91,6 +101,13 @@ def test_another_event_is_a_type_of_its_own_with_a_name_that_the_server_takes(se
     [arrival] = server.profiles
     assert arrival.types[-1] == "cache_misses_u:cache_misses_u:count:cache_misses_u:count"
     assert arrival.totals["cache_misses_u/count"] == 700
+
+
+def test_each_of_several_events_is_sent(server, send):
+    file = PprofFile(("cycles", "count"), ("page-faults", "count")).sample(["main"], 700, 3)
+    send(bytes(file), "service_name=app")
+    assert server.total("cycles/count", "cycles") == 700
+    assert server.total("page_faults/count", "page_faults") == 3
 
 
 @pytest.mark.parametrize("value", ["", "any"])
