@@ -95,6 +95,7 @@ def test_a_request_is_given_up_at_the_timeout(cairn, receiver, shares):
     assert "Timeout was reached" in messages and len(queued(cairn)) == 1
 
 
+@pytest.mark.extended
 @pytest.mark.parametrize("shows_certificate", [True, False])
 def test_both_sides_can_have_certificates(cairn, folder, shares, shows_certificate):
     tls = certify(folder, "IP:127.0.0.1")

@@ -53,6 +53,7 @@ def test_processes_of_one_name_are_one_resource_of_one_request(folder, receiver)
         for name, count in [("ld", 1), ("cc", 8)]]
 
 
+@pytest.mark.extended
 def test_a_large_interval_is_split_into_whole_messages(folder, receiver):
     names = [f"f{number}" + "x" * 10000 for number in range(500)]
     script = script_of([Sample(["main", name]) for name in names])
