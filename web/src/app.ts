@@ -2,11 +2,13 @@
 import type { Profile } from "./data/profile";
 import { Analysis } from "./model/analysis";
 import { Changes } from "./model/change";
-import { parseState, type State } from "./state";
+import { carryZoom } from "./model/zoom";
+import { parseState, type State, type ViewName } from "./state";
 import { Store } from "./store";
 import * as format from "./ui/format";
 import { Palette } from "./ui/palette";
 import { Tooltip } from "./ui/tooltip";
+import { offeredViews } from "./views/offered";
 
 /** A part of the page. It is updated after every change, for as long as it is shown. */
 export interface Part {
@@ -17,6 +19,8 @@ export interface Part {
 export interface View extends Part {
   /** Gives it the keyboard. */
   focus(): void;
+  /** Brings the frame at the end of a path of the call tree into sight. */
+  reveal?(path: number[]): void;
 }
 
 export class App {
@@ -24,6 +28,7 @@ export class App {
   readonly analysis: Analysis;
   /** Only in a differential page. */
   readonly changes: Changes | undefined;
+  readonly views: ViewName[];
   readonly tooltip = new Tooltip();
   readonly prefersDark = matchMedia("(prefers-color-scheme: dark)");
   private readonly palettes: { light: Palette; dark: Palette };
@@ -36,6 +41,7 @@ export class App {
       functions: profile.functionCount,
     };
     this.store = new Store(bounds);
+    this.views = offeredViews(profile);
     this.analysis = new Analysis(profile, this.store);
     const unfiltered = new Analysis(profile, { state: parseState("", bounds) });
     this.changes = changes && new Changes(changes, this.analysis, unfiltered, this.store);
@@ -44,6 +50,10 @@ export class App {
 
   get state(): State {
     return this.store.state;
+  }
+
+  get view(): ViewName {
+    return this.views.includes(this.state.view) ? this.state.view : "flame";
   }
 
   get theme(): "light" | "dark" {
@@ -74,6 +84,11 @@ export class App {
   /** Function 0 is the root of the call tree. */
   label(fn: number): string {
     return fn ? this.profile.name(fn) : "all";
+  }
+
+  /** A step that adds frames to the stacks or takes some away. The zoom stays on its frame. */
+  reshape(change: Partial<State>): void {
+    this.store.go(change, carryZoom(this.analysis, this.state));
   }
 
   select(fn: number): void {

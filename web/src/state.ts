@@ -26,18 +26,27 @@ export interface Range {
   to: number;
 }
 
+/** Some of a frame's callees, counted from the widest. `to` is the first that is left out. */
+export interface Ranks {
+  from: number;
+  to: number;
+}
+
 export interface State {
   view: ViewName;
-  /** Empty for the profile's default. */
-  events: number[];
+  /** Null for the profile's default. */
+  event: number | null;
   /** Empty for all. */
   threads: number[];
   range: Range | null;
   /** The part of the recording that the timeline spans. */
   window: Range | null;
   filters: Filter[];
+  /** A row of Roots: the number of its loop, then that of its root at each level. Or empty. */
+  handler: number[];
   noInline: boolean;
   noKernel: boolean;
+  noNative: boolean;
   noIdle: boolean;
   fold: boolean;
   invert: boolean;
@@ -45,12 +54,25 @@ export interface State {
   search: string;
   /** The functions from the root to the frame that fills the flame graph's width. */
   zoom: number[];
+  /** The callees of that frame that fill the width in its place, once a filler is opened. */
+  callees: Ranks | null;
   /** A function, or 0. */
   selected: number;
-  /** A column's id, after "-" for the reverse of its natural order. */
-  sort: string;
+  /** By table: a column's id, after "-" for the reverse of its natural order. */
+  sorts: Partial<Record<string, string>>;
   theme: (typeof THEMES)[number] | null;
 }
+
+export const NO_ZOOM: Partial<State> = { zoom: [], callees: null };
+
+/** Undoes every choice that drops samples. */
+export const ALL_SAMPLES: Partial<State> = {
+  threads: [],
+  range: null,
+  filters: [],
+  handler: [],
+  noIdle: false,
+};
 
 /** How many of each there are: a fragment may come from another page, or be edited. */
 export interface Bounds {
@@ -62,6 +84,7 @@ export interface Bounds {
 const FLAGS = {
   noInline: "no-inline",
   noKernel: "no-kernel",
+  noNative: "no-native",
   noIdle: "no-idle",
   fold: "fold",
   invert: "invert",
@@ -100,6 +123,16 @@ function parseRange(text: string | null): Range | null {
   return from >= 0 && to > from && Number.isFinite(to) ? { from, to } : null;
 }
 
+function parseRanks(text: string | null): Ranks | null {
+  const [from, to] = (text ?? "").split("_").map((rank) => parseInt(rank));
+  return from >= 0 && to > from ? { from, to } : null;
+}
+
+function parseSorts(fields: URLSearchParams): State["sorts"] {
+  const pairs = fields.getAll("sort").map((sort) => sort.split("."));
+  return Object.fromEntries(pairs.map(([table, column]) => [table, column]));
+}
+
 function parseFilters(fields: URLSearchParams): Filter[] {
   return ACTIONS.flatMap((action) =>
     (["function", "module"] as const).flatMap((of) =>
@@ -112,21 +145,24 @@ export function parseState(fragment: string, bounds: Bounds): State {
   const fields = new URLSearchParams(fragment.replace(/^#/, ""));
   return {
     view: VIEWS.find((view) => view === fields.get("view")) ?? "flame",
-    events: [...new Set(parseIds(fields.get("events"), bounds.events))],
+    event: parseIds(fields.get("event"), bounds.events).at(0) ?? null,
     threads: [...new Set(parseIds(fields.get("threads"), bounds.threads))],
     range: parseRange(fields.get("range")),
     window: parseRange(fields.get("window")),
     filters: parseFilters(fields),
+    handler: parseIds(fields.get("handler"), bounds.threads + bounds.functions),
     noInline: fields.has(FLAGS.noInline),
     noKernel: fields.has(FLAGS.noKernel),
+    noNative: fields.has(FLAGS.noNative),
     noIdle: fields.has(FLAGS.noIdle),
     fold: fields.has(FLAGS.fold),
     invert: fields.has(FLAGS.invert),
     icicle: fields.has(FLAGS.icicle),
     search: fields.get("search") ?? "",
     zoom: parseIds(fields.get("zoom"), bounds.functions),
+    callees: parseRanks(fields.get("callees")),
     selected: parseIds(fields.get("function"), bounds.functions).at(0) ?? 0,
-    sort: fields.get("sort") ?? "",
+    sorts: parseSorts(fields),
     theme: THEMES.find((theme) => theme === fields.get("theme")) ?? null,
   };
 }
@@ -134,16 +170,18 @@ export function parseState(fragment: string, bounds: Bounds): State {
 export function spellState(state: State): string {
   const fields = [
     ["view", state.view === "flame" ? "" : state.view],
-    ["events", spellIds(state.events)],
+    ["event", `${state.event ?? ""}`],
     ["threads", spellIds(state.threads)],
     ["range", spellRange(state.range)],
     ["window", spellRange(state.window)],
     ...state.filters.map((filter) => [filterKey(filter), filter.name]),
+    ["handler", spellIds(state.handler)],
     ...Object.entries(FLAGS).map(([flag, key]) => [key, state[flag as Flag] ? "1" : ""]),
     ["search", state.search],
     ["zoom", spellIds(state.zoom)],
+    ["callees", state.callees ? `${state.callees.from}_${state.callees.to}` : ""],
     ["function", state.selected ? `${state.selected}` : ""],
-    ["sort", state.sort],
+    ...Object.entries(state.sorts).map(([table, column = ""]) => ["sort", `${table}.${column}`]),
     ["theme", state.theme ?? ""],
   ];
   return `#${new URLSearchParams(fields.filter(([, value]) => value)).toString()}`;

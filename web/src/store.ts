@@ -1,5 +1,5 @@
 /** Keeps the state and the browser's history in step. */
-import { type Bounds, type Filter, parseState, spellState, type State } from "./state";
+import { ALL_SAMPLES, type Bounds, NO_ZOOM, parseState, spellState, type State } from "./state";
 
 /** Browsers refuse a page that rewrites its history at the rate at which a key repeats. */
 const AMEND_DELAY_MS = 100;
@@ -8,22 +8,26 @@ export class Store {
   state: State;
   onChange: () => void = () => undefined;
   private amendment: number | undefined;
+  /** What `slide` made the last step for. */
+  private gesture = "";
 
   constructor(bounds: Bounds) {
     this.state = parseState(location.hash, bounds);
     window.addEventListener("popstate", () => {
-      window.clearTimeout(this.amendment);
-      this.amendment = undefined;
-      this.state = parseState(location.hash, bounds);
+      this.state = { ...parseState(location.hash, bounds), theme: this.state.theme };
+      this.gesture = "";
+      this.flush();
       this.onChange();
     });
   }
 
-  /** A step that Back undoes. */
-  go(change: Partial<State>): void {
+  /** A step that Back undoes. `sequel` sees the changed state, and adds to the same step. */
+  go(change: Partial<State>, sequel?: () => Partial<State>): void {
+    this.gesture = "";
     if (this.amendment !== undefined) this.flush();
     const before = spellState(this.state);
     this.state = { ...this.state, ...change };
+    this.state = { ...this.state, ...sequel?.() };
     if (spellState(this.state) !== before) history.pushState(null, "", spellState(this.state));
     this.onChange();
   }
@@ -35,17 +39,15 @@ export class Store {
     this.onChange();
   }
 
-  /** A new focus replaces the last, because several would add up, as on the command line. */
-  addFilter(filter: Filter, change: Partial<State> = {}): void {
-    const replaces = ({ action, of, name }: Filter): boolean =>
-      action === filter.action &&
-      (action === "focus" || (of === filter.of && name === filter.name));
-    const others = this.state.filters.filter((other) => !replaces(other));
-    this.go({ filters: [...others, filter], zoom: [], ...change });
+  /** A gesture that repeats, such as a held key. The whole run of it is one step. */
+  slide(gesture: string, change: Partial<State>): void {
+    if (gesture === this.gesture) this.amend(change);
+    else this.go(change);
+    this.gesture = gesture;
   }
 
   clearSelection(): void {
-    this.go({ threads: [], range: null, window: null, filters: [], noIdle: false, zoom: [] });
+    this.go({ ...ALL_SAMPLES, ...NO_ZOOM, window: null });
   }
 
   private flush(): void {

@@ -1,6 +1,6 @@
 /** The flame graph and the timeline: what is drawn, and what the pointer and the keys do to it. */
 import assert from "node:assert/strict";
-import { type Report, test } from "./harness";
+import { lines, test } from "./harness";
 
 const RUNNING = ["shop.cairn", "--event", "cpu-clock"];
 
@@ -39,23 +39,20 @@ test("the graph hangs, inverts, and folds recursion", async (viewer) => {
   assert.match(await viewer.point(2, 0.65, "top"), /^parse/);
 });
 
-test("a search fades the rest, and gives the matched share", async (viewer) => {
-  await viewer.open(...RUNNING);
-  const before = [await viewer.frameColour(3, 0.1), await viewer.frameColour(3, 0.45)];
-  await viewer.page.getByLabel("Search").fill("/^(walk|handle_search)$/");
-  const report = viewer.json("report", "--focus", "walk", "--focus", "handle_search") as Report;
-  assert.equal(await viewer.figure("#matched"), report.weight);
-  await viewer.says("#matched", /^25\.8% matched$/);
-  assert.notDeepEqual(await viewer.frameColour(3, 0.1), before[0]);
-  assert.deepEqual(await viewer.frameColour(3, 0.45), before[1]);
-
-  await viewer.page.getByLabel("Search").fill("PARSE");
-  await viewer.tab("Functions");
-  const names = (await viewer.rows("functions")).map((row) => row.name);
-  assert.deepEqual(names, ["parse_number", "parse"]);
-  await viewer.page.getByLabel("Search").fill("/(/");
-  await viewer.says("#matched", /No match/);
-  await viewer.says("#view", /No function matches/);
+test("callees too narrow to draw are a filler that opens", async (viewer) => {
+  await viewer.openText(`main;wide 3000\nmain 1000\n${lines(6000, (i) => `main;thin${i} 1`)}`);
+  assert.match(await viewer.point(2, 0.5), /^6,000 narrow callees[^]*Total\s+60\.0%/);
+  assert.equal((await viewer.frameColour(2, 0.5))[3], 255);
+  assert.equal(await viewer.point(2, 0.95), "");
+  await viewer.point(2, 0.5);
+  await viewer.clickHere(2);
+  assert.match(await viewer.point(2, 0.99), /^375 narrow callees/);
+  await viewer.clickHere(2);
+  await viewer.followOwnLink();
+  assert.match(await viewer.point(2, 0.5), /^thin\d+/);
+  await viewer.says(".footer", /Only 375 narrow callees/);
+  await viewer.press("Backspace", "ArrowUp", "ArrowRight");
+  await viewer.says(".tooltip", /^6,000 narrow callees/);
 });
 
 /** How each kind of dichromat sees a colour, after Machado, Oliveira and Fernandes (2009). */

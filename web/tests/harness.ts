@@ -1,6 +1,7 @@
 /** What a test gets: the real program, and a tab that fails it on any error or request. */
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
+import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import type { Locator, Page } from "playwright-core";
@@ -25,7 +26,16 @@ export function shown(name: string): string {
   return name.replace("\x1b", "\\u{1b}");
 }
 
-const FLAME_ROW_HEIGHT = 19;
+/** As part of a folded stack: "a0;a1;a2". */
+export function chain(prefix: string, length: number): string {
+  return Array.from({ length }, (_, i) => `${prefix}${i}`).join(";");
+}
+
+export function lines(count: number, line: (index: number) => string): string {
+  return Array.from({ length: count }, (_, index) => `${line(index)}\n`).join("");
+}
+
+export const FLAME_ROW_HEIGHT = 19;
 
 export class Viewer {
   readonly faults: string[] = [];
@@ -77,11 +87,31 @@ export class Viewer {
     await this.visit("");
   }
 
+  /** Of a profile that is text, such as folded stacks. */
+  async openText(text: string): Promise<void> {
+    writeFileSync(join(this.folder, "written.txt"), text);
+    await this.open("written.txt");
+  }
+
   /** Loads page.html afresh. */
   async visit(fragment: string): Promise<void> {
     const url = pathToFileURL(join(this.folder, "page.html")).href;
     await this.page.goto(`${url}?${++this.visits}${fragment}`);
     await this.page.locator("main, .notice h2").first().waitFor();
+  }
+
+  /** As a colleague would who is sent the link. */
+  async followOwnLink(): Promise<void> {
+    await this.visit(await this.page.evaluate(() => location.hash));
+  }
+
+  /** Waits until the page has been told. */
+  async back(): Promise<void> {
+    await this.page.evaluate(async () => {
+      const told = new Promise((done) => window.addEventListener("popstate", done));
+      history.back();
+      await told;
+    });
   }
 
   async press(...keys: string[]): Promise<void> {
@@ -118,6 +148,39 @@ export class Viewer {
     assert.match(await this.text(selector), expected);
   }
 
+  /** For what follows an event of the browser's own, such as a scroll or a resize. */
+  async comesToSay(selector: string, expected: RegExp): Promise<void> {
+    await this.page.locator(selector).filter({ hasText: expected }).waitFor();
+  }
+
+  tabs(): Promise<string[]> {
+    return this.page.getByRole("tab").allInnerTexts();
+  }
+
+  async search(text: string): Promise<void> {
+    await this.page.getByLabel("Search").fill(text);
+  }
+
+  async box(selector: string): Promise<{ x: number; y: number; width: number; height: number }> {
+    const box = await this.page.locator(selector).first().boundingBox();
+    assert(box, `${selector} is not shown`);
+    return box;
+  }
+
+  async showsCursor(id: string): Promise<boolean> {
+    const [table, row] = [await this.box(`#${id}`), await this.box(`#${id} .cursor`)];
+    return row.y >= table.y + row.height - 1 && row.y + row.height <= table.y + table.height + 1;
+  }
+
+  /** Waits until the browser has told the page of it. */
+  async scroll(id: string, by: number): Promise<void> {
+    await this.page.locator(`#${id}`).evaluate(async (scroller, pixels) => {
+      const told = new Promise((done) => scroller.addEventListener("scroll", done));
+      scroller.scrollTop += pixels;
+      await told;
+    }, by);
+  }
+
   /** Every row of a table, scrolling through it. */
   rows(id: string): Promise<Row[]> {
     return this.page.locator(`#${id}`).evaluate((table) => {
@@ -151,8 +214,7 @@ export class Viewer {
 
   /** Drags along the timeline between two parts of its width, and gives the same as options. */
   async drag(from: number, to: number): Promise<string[]> {
-    const axis = await this.page.locator("#axis").boundingBox();
-    assert(axis);
+    const axis = await this.box("#axis");
     await this.page.mouse.move(axis.x + axis.width * from, axis.y + axis.height + 10);
     await this.page.mouse.down();
     await this.page.mouse.move(axis.x + axis.width * to, axis.y + axis.height + 10);
@@ -167,8 +229,7 @@ export class Viewer {
 
   /** Points at the flame graph at a depth and a part of its width, and gives the tooltip's text. */
   async point(depth: number, across: number, root: "bottom" | "top" = "bottom"): Promise<string> {
-    const box = await this.page.locator("#flame canvas").boundingBox();
-    assert(box);
+    const box = await this.box("#flame canvas");
     const distance = (depth + 0.5) * FLAME_ROW_HEIGHT;
     const y = root === "top" ? box.y + distance : box.y + box.height - distance;
     await this.page.mouse.move(box.x + box.width * across, y);

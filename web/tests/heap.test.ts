@@ -20,6 +20,7 @@ test("a real heap has a track, and a range of it shows what grew", async (viewer
   await viewer.equalsReport("--event", "inuse_space", ...(await viewer.drag(0, 0.2)));
   await viewer.page.locator("#axis").click();
   await viewer.equalsReport("--event", "inuse_space");
+  assert.doesNotMatch(await viewer.text("header select"), /_\w+ \+/);
   for (const event of ["inuse_objects", "peak_space", "alloc_space"]) {
     await viewer.page.getByLabel("Event").selectOption({ label: event });
     await viewer.equalsReport("--event", event);

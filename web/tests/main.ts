@@ -10,7 +10,11 @@ import "./flame.test";
 import { tests, Viewer } from "./harness";
 import "./heap.test";
 import "./page.test";
+import "./place.test";
+import "./roots.test";
+import "./search.test";
 import "./selection.test";
+import "./tables.test";
 import "./views.test";
 
 async function run(viewer: Viewer, name: string): Promise<string[]> {

@@ -6,7 +6,6 @@ import type { AddressInfo } from "node:net";
 import { join } from "node:path";
 import { test } from "./harness";
 
-const TABS = ["Flame graph", "Call tree", "Functions", "Source", "Samples", "Roots", "Quality"];
 const HOSTILE = "</script><img src=x onerror=alert(1)>\"'&\\u{1b}[31m";
 
 test("names that look like markup stay text in every view", async (viewer) => {
@@ -15,7 +14,7 @@ test("names that look like markup stay text in every view", async (viewer) => {
   await viewer.select(HOSTILE);
   await viewer.click("Focus function");
   assert.equal(await viewer.text("#details .whole-name"), HOSTILE);
-  for (const tab of TABS) {
+  for (const tab of await viewer.tabs()) {
     await viewer.tab(tab);
     assert.equal(await viewer.page.locator("img").count(), 0);
   }
@@ -66,7 +65,7 @@ test("every view fits a narrow window", async (viewer) => {
   await viewer.open();
   await viewer.select("parse");
   await viewer.page.setViewportSize({ width: 420, height: 800 });
-  for (const tab of TABS) {
+  for (const tab of await viewer.tabs()) {
     await viewer.tab(tab);
     for (const part of ["#view", "#details", "#axis", "header input", "header .help"]) {
       const box = await viewer.page.locator(part).boundingBox();
@@ -77,11 +76,38 @@ test("every view fits a narrow window", async (viewer) => {
   await viewer.equalsReport();
 });
 
+test("nothing in the header or among the tabs collides, at any width", async (viewer) => {
+  await viewer.open("--title", "a server with a rather long command line", "shop.cairn");
+  await viewer.search("handle");
+  for (const width of [420, 600, 700, 701, 760, 900, 1100]) {
+    await viewer.page.setViewportSize({ width, height: 800 });
+    const boxes = await viewer.page
+      .locator(":is(header, nav) :is(h1, #totals, select, input, output, button):visible")
+      .evaluateAll((all) => all.map((one) => one.getBoundingClientRect().toJSON() as DOMRect));
+    for (const [index, a] of boxes.entries()) {
+      const hits = (b: DOMRect): boolean =>
+        a.left < b.right - 1 &&
+        b.left < a.right - 1 &&
+        a.top < b.bottom - 1 &&
+        b.top < a.bottom - 1;
+      assert(a.left >= 0 && a.right <= width && !boxes.slice(0, index).some(hits), `at ${width}`);
+    }
+    assert((await viewer.box("h1")).width > 120, `the title at ${width}`);
+  }
+});
+
 test("a profile without times says so", async (viewer) => {
   await viewer.open("fractions.folded");
   await viewer.says("#timeline", /no times/);
   assert.equal(await viewer.page.locator(".warning").count(), 0);
   await viewer.says("h1", /fractions\.folded/);
+  assert.deepEqual(await viewer.tabs(), [
+    "Flame graph",
+    "Call tree",
+    "Functions",
+    "Samples",
+    "Quality",
+  ]);
   await viewer.tab("Quality");
   await viewer.says("[data-quality=unknown]", /100\.0%/);
 });
@@ -101,7 +127,7 @@ test("the deepest stack and the widest node work in every view", async (viewer) 
   await viewer.open("extreme.folded");
   assert.match(await viewer.point(2, 0.2), /^deep1/);
   await viewer.clickHere();
-  for (const tab of TABS) await viewer.tab(tab);
+  for (const tab of await viewer.tabs()) await viewer.tab(tab);
   await viewer.press("1", "i");
   assert.match(await viewer.point(1, 0.2), /^deep4/);
   await viewer.press("r", "2");

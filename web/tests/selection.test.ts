@@ -1,6 +1,6 @@
 /** Each way of narrowing the page gives the figures that the command line gives. */
 import assert from "node:assert/strict";
-import { test } from "./harness";
+import { type Report, test } from "./harness";
 
 test("running and waiting are shown together, or apart", async (viewer) => {
   await viewer.open();
@@ -39,6 +39,38 @@ test("threads and processes are picked on the timeline", async (viewer) => {
   await viewer.equalsReport();
 });
 
+test("a process that is picked without its idle threads gets them back", async (viewer) => {
+  await viewer.open();
+  await viewer.click("No idle threads");
+  await viewer.lane("shop").locator(".label").click();
+  await viewer.equalsReport("--process", "shop", "--no-idle");
+  await viewer.click("No idle threads");
+  await viewer.equalsReport("--process", "shop");
+});
+
+test("a lane has its share of the range, whichever lanes are picked", async (viewer) => {
+  await viewer.open();
+  const range = await viewer.drag(0.2, 0.7);
+  await viewer.lane("flusher").locator(".label").click();
+  const weigh = (...options: string[]): number =>
+    (viewer.json("report", ...range, ...options) as Report).weight;
+  const share = viewer.lane("worker").locator(".share");
+  const own = weigh("--thread", "worker");
+  assert.equal(Number(await share.getAttribute("data-value")), own);
+  assert.equal(await share.innerText(), `${((100 * own) / weigh()).toFixed(1)}%`);
+});
+
+test("chips and samples tell two processes of one name apart", async (viewer) => {
+  const sample = (pid: number): string =>
+    `cc1 ${pid}/${pid} ${pid}.000000: 1000000 cpu-clock:\n\t1234 main+0x4 (/bin/cc1)\n\n`;
+  await viewer.openText(sample(71) + sample(72));
+  await viewer.tab("Samples");
+  const processes = (await viewer.rows("samples")).map((row) => row.process);
+  assert.deepEqual(processes, ["cc1 (71)", "cc1 (72)"]);
+  await viewer.lane("72").locator(".label").click();
+  await viewer.says("#chips", /Process\s+cc1 \(72\)/);
+});
+
 test("a function is focused on, hidden and excluded", async (viewer) => {
   await viewer.open();
   await viewer.select("serve");
@@ -67,12 +99,14 @@ test("a module is focused on, hidden and excluded", async (viewer) => {
   }
 });
 
-test("inlined and kernel frames are left out", async (viewer) => {
+test("inlined, kernel and native frames are left out", async (viewer) => {
   await viewer.open();
   await viewer.click("No inlined");
   await viewer.equalsReport("--no-inline");
   await viewer.click("No kernel");
   await viewer.equalsReport("--no-inline", "--no-kernel");
+  await viewer.click("No native");
+  await viewer.equalsReport("--no-inline", "--no-kernel", "--no-native");
 });
 
 test("a real recording has the report's figures", async (viewer) => {
@@ -142,7 +176,9 @@ test("Back and Forward undo and redo, and a link holds everything", async (viewe
 
 test("a fragment that makes no sense is ignored", async (viewer) => {
   await viewer.open();
-  await viewer.visit("#view=x&events=9&threads=99-999999999999&range=2_1&zoom=7.7&function=1e9&%");
+  await viewer.visit("#view=x&event=9&threads=99-999999999999&range=2_1&zoom=7.7&function=1e9&%");
+  await viewer.equalsReport();
+  await viewer.visit("#handler=0.99&callees=9_99&sort=x");
   await viewer.equalsReport();
 });
 

@@ -95,7 +95,7 @@ test("the samples behind a function are listed with their stacks", async (viewer
   await viewer.click("100 samples");
   const rows = await viewer.rows("samples");
   assert.equal(rows.length, 100);
-  assert.deepEqual([rows[0].time, rows[0].thread], ["1.023000 s", "worker"]);
+  assert.deepEqual([rows[0].time, rows[0].thread], ["1.023000 s", "worker (101)"]);
   await viewer.page.locator("#samples [data-row]").nth(1).click();
   const stack = (await viewer.rows("stack")).map((row) => `${row.name} ${row.line}`.trim());
   const own = ["handle_upload shop.c:92", "serve shop.c:23", "main shop.c:12"];
@@ -136,54 +136,36 @@ test("a page without source text keeps the cost of each line", async (viewer) =>
   ]);
 });
 
-interface Pump {
-  roots: { name: string; samples: number; dispatch?: Pump }[];
-}
-
-function spellRoots({ roots }: Pump): string[] {
-  return roots.flatMap(({ name, samples, dispatch }) => [
-    `${name} ${samples}`,
-    ...(dispatch ? spellRoots(dispatch) : []),
-  ]);
-}
-
-async function equalsRoots(viewer: Viewer): Promise<void> {
-  await viewer.tab("Roots");
-  const { pumps } = viewer.json("roots", "--depth", "2") as { pumps: Pump[] };
-  const found = await viewer.page
-    .locator(".root")
-    .evaluateAll((all) =>
-      all.map(
-        (one) => `${one.querySelector("strong")?.textContent ?? ""} ${one.dataset.value ?? ""}`,
-      ),
-    );
-  const expected = pumps.flatMap(spellRoots);
-  assert(found.length > 1);
-  assert.deepEqual(found.sort(), expected.sort());
-}
-
-test("the roots are the command's, and a click shows only one", async (viewer) => {
+test("samples without a stack are listed", async (viewer) => {
   await viewer.open();
-  await equalsRoots(viewer);
-  await viewer.drag(0, 0.4);
-  assert.doesNotMatch(await viewer.text("#roots"), /handle_upload/);
-  await viewer.page.locator("#axis").click();
-  await viewer.page.locator(".root strong", { hasText: "handle_search" }).click();
-  assert.match(await viewer.point(3, 0.99), /^handle_search/);
-  await viewer.equalsReport("--focus", "handle_search");
-  await viewer.open("shop.cairn", "--thread", "script");
-  await viewer.tab("Roots");
-  await viewer.says("#view", /No event loop was found/);
+  await viewer.click("No kernel");
+  await viewer.select("[no stack]");
+  await viewer.click("80 samples");
+  assert.equal((await viewer.rows("samples")).length, 80);
 });
 
-test("a dispatcher that is also called elsewhere has the command's roots", async (viewer) => {
-  await viewer.open("nested.folded");
-  await equalsRoots(viewer);
+test("a function without lines is told why, by its kind of code", async (viewer) => {
+  await viewer.open();
+  const reasons = { "[blocked]": /a marker/, vfs_write: /of the kernel/, render: /its runtime/ };
+  for (const [name, reason] of Object.entries({ ...reasons, memcpy: /library's debug files/ })) {
+    await viewer.select(name);
+    await viewer.tab("Source");
+    await viewer.says("#view", reason);
+    assert.doesNotMatch(await viewer.text("#view"), /-g/);
+  }
+  await viewer.openText("main 5\n[profiler overhead] 1\n");
+  await viewer.select("[profiler overhead]");
+  await viewer.says("#details .where", /Cairn's probes/);
 });
 
-test("a real recording has the command's roots", async (viewer) => {
-  await viewer.open("recorded.cairn");
-  await equalsRoots(viewer);
+test("shares in Source and Quality say what they are of", async (viewer) => {
+  await viewer.open("shop.cairn", "--event", "cpu-clock");
+  await viewer.select("parse");
+  await viewer.tab("Source");
+  await viewer.says("#view", /Shares are of the 600 ms in parse[^]*320 ms\s+53\.3%/);
+  await viewer.tab("Quality");
+  await viewer.says("#quality", /of the 1,510 selected samples[^]*of the selection's 1\.55 s/);
+  await viewer.says("[data-quality=lost]", /of all that were taken\s+1\.6%/);
 });
 
 test("quality has the figures of cairn info, and what to do", async (viewer) => {

@@ -235,6 +235,15 @@ static void pack(struct packer *packer, const char *name, size_t count)
         pack(packer, name, count);               \
     } while (0)
 
+static unsigned traits_of(const struct profile *page, function_id function)
+{
+    static const enum library_trait WANTED[] = {LIBRARY_STANDARD, LIBRARY_AWAITS_WORK};
+    unsigned traits = 0;
+    for (size_t i = 0; i < COUNT_OF(WANTED); i++)
+        traits |= function_has_trait(page, function, WANTED[i]) ? WANTED[i] : 0;
+    return traits;
+}
+
 static void pack_functions(struct packer *packer, const struct profile *page)
 {
     const struct function *functions = page->functions.items;
@@ -245,8 +254,7 @@ static void pack_functions(struct packer *packer, const struct profile *page)
     COLUMN("functionModule", count, functions[i].module);
     COLUMN("functionFile", count, functions[i].file);
     COLUMN("functionLine", count, functions[i].line);
-    COLUMN("functionAwaitsWork", count,
-           function_has_trait(page, (function_id)i, LIBRARY_AWAITS_WORK));
+    COLUMN("functionTraits", count, traits_of(page, (function_id)i));
 }
 
 static void pack_stacks(struct packer *packer, const struct profile *page)

@@ -5,8 +5,13 @@ import { CODE, type Columns, type Facts, type Module } from "./schema";
 export const ORIGIN = { own: 0, library: 1, kernel: 2, jit: 3, managed: 4, marker: 5 } as const;
 export const ORIGIN_NAMES = ["Own code", "Library", "Kernel", "JIT", "Managed code", "Not code"];
 
-const WAITS = ["[blocked]", "[waiting for CPU]"];
+export const BLOCKED_MARKER = "[blocked]";
+const WAITS = [BLOCKED_MARKER, "[waiting for CPU]"];
 const LIBRARY_NAME = /\.(so(\.[\d.]+)?|dylib|dll)$|^\[v(dso|syscall)/;
+
+function numbered(name: string, id: number): string {
+  return id ? `${name} (${id})` : name;
+}
 
 export class Profile {
   readonly functionCount: number;
@@ -43,6 +48,11 @@ export class Profile {
     return this.facts.modules[this.columns.functionModule[fn]];
   }
 
+  /** Any of them, if `traits` is a sum. */
+  hasTrait(fn: number, traits: number): boolean {
+    return (this.columns.functionTraits[fn] & traits) !== 0;
+  }
+
   /** Whether it is one of the markers that end the stack of a thread that is not running. */
   isWait(fn: number): boolean {
     return this.functionOrigin[fn] === ORIGIN.marker && WAITS.includes(this.name(fn));
@@ -69,6 +79,16 @@ export class Profile {
   threadName(thread: number): string {
     const { name, process } = this.facts.threads[thread];
     return name || this.facts.processes[process].name || "Unknown thread";
+  }
+
+  /** With its ID, since names repeat. */
+  threadLabel(thread: number): string {
+    return numbered(this.threadName(thread), this.facts.threads[thread].tid);
+  }
+
+  processLabel(process: number): string {
+    const { name, pid } = this.facts.processes[process];
+    return numbered(name || "Unknown process", pid);
   }
 
   /** The first sample at or after a time. */

@@ -10,8 +10,8 @@ export interface Columns {
   functionModule: Column;
   functionFile: Column;
   functionLine: Column;
-  /** 1 for a call in which a worker may wait for work, by src/query/standard_library.h. */
-  functionAwaitsWork: Column;
+  /** A sum of TRAIT. */
+  functionTraits: Column;
   /** A frame is a line of a function. Inlined frames are spelled out. */
   frameFunction: Column;
   frameFile: Column;
@@ -46,6 +46,9 @@ export interface Columns {
 export const CODE = { user: 0, kernel: 1, jit: 2, marker: 3, managed: 4 } as const;
 export const STATE = { running: 0, blocked: 1, runnable: 2, unknown: 3 } as const;
 export const END = { unknown: 0, complete: 1, truncated: 2, broken: 3, kernelOnly: 4 } as const;
+
+/** As in src/query/standard_library.h. */
+export const TRAIT = { standard: 1, awaitsWork: 4 } as const;
 
 /** The function "[no stack]", which every page has. */
 export const NO_STACK = 1;

@@ -1,115 +1,168 @@
-/** The flame graph: a canvas the size of the window, over a scroller the size of the graph. */
+/** The flame graph, and what the pointer and the keys do to it. */
 import type { App, View } from "../app";
 import { type CallNode, follow } from "../model/call_node";
 import { Memo } from "../model/memo";
 import { describeCost, describeFunction } from "../ui/describe";
-import { type Child, clamp, dispatchKey, element, prepareCanvas } from "../ui/dom";
-import { type Box, boxAt, layOut } from "./layout";
+import { type Child, dispatchKey, element, prepareCanvas } from "../ui/dom";
+import { type Box, boxAt, Filler, hidingMatches, layOut } from "./layout";
 import { Legend } from "./legend";
-import { Painter, ROW_HEIGHT } from "./paint";
+import { labelOf, Painter, ROW_HEIGHT } from "./paint";
+import { Viewport } from "./viewport";
+
+/** Rows that are kept in sight beside the one that matters. */
+const MARGIN = 3;
+/** A frame with this much of the width is still the trunk. */
+const TRUNK_SHARE = 0.9;
+/** In pixels: a frame that is brought into sight gets at least this width. */
+const READABLE = 40;
 
 export class FlameView implements View {
   readonly element: HTMLElement;
-  private readonly canvas = element("canvas");
-  private readonly extent = element("div", "flame-extent", this.canvas);
-  private readonly scroller = element(
-    "div",
-    { id: "flame", tabindex: 0, role: "application", "aria-label": "Flame graph" },
-    this.extent,
-  );
+  private readonly viewport: Viewport;
   private readonly spoken = element("div", { class: "spoken", "aria-live": "polite" });
   private readonly legend: Legend;
+  private readonly zooms = new Memo<CallNode>();
   private readonly layouts = new Memo<Box[][]>();
+  private readonly hiding = new Memo<Set<CallNode>>();
   private rows: Box[][] = [];
-  private zoomed: CallNode | undefined;
+  /** As of the last update. */
+  private shown?: { root: CallNode; zoomed: CallNode; invert: boolean; selected: number };
   /** The frame that the keyboard is on. */
   private cursor: CallNode | undefined;
   private hovered: CallNode | undefined;
 
   constructor(private readonly app: App) {
     this.legend = new Legend(app);
-    this.element = element("div", "view", this.scroller, this.legend.element, this.spoken);
-    this.scroller.addEventListener("scroll", () => this.paint());
-    this.scroller.addEventListener("keydown", (event) => this.onKey(event));
-    this.scroller.addEventListener("blur", () => app.tooltip.hide());
-    this.canvas.addEventListener("pointermove", (event) => this.hover(event));
-    this.canvas.addEventListener("pointerleave", () => this.hover(null));
-    this.canvas.addEventListener("click", (event) => this.choose(this.nodeAt(event)));
-    this.canvas.addEventListener("dblclick", () => this.zoom(this.cursor));
+    this.viewport = new Viewport(app, () => this.paint());
+    const { element: scroller, canvas } = this.viewport;
+    this.element = element("div", "view", scroller, this.legend.element, this.spoken);
+    scroller.addEventListener("keydown", (event) => this.onKey(event));
+    scroller.addEventListener("blur", () => app.tooltip.hide());
+    canvas.addEventListener("pointermove", (event) => this.hover(event));
+    canvas.addEventListener("pointerleave", () => this.hover(null));
+    canvas.addEventListener("click", (event) => this.choose(this.nodeAt(event)));
+    canvas.addEventListener("dblclick", () => this.zoom(this.cursor));
     new ResizeObserver(() => {
-      if (this.scroller.isConnected) this.update();
-    }).observe(this.scroller);
+      if (scroller.isConnected) this.update();
+    }).observe(scroller);
   }
 
   focus(): void {
-    this.scroller.focus();
+    this.viewport.element.focus();
   }
 
   update(): void {
-    const { analysis, state } = this.app;
-    this.legend.update();
-    const root = analysis.root();
-    const zoomed = (this.zoomed = follow(root, state.zoom));
-    const cursor = this.cursor && follow(root, this.cursor.path());
-    this.cursor = cursor?.fn === state.selected ? cursor : undefined;
+    const { viewport, shown: before } = this;
+    const { invert, selected } = this.app.state;
+    const [root, zoomed] = [this.app.analysis.root(), this.findZoomed()];
+    this.shown = { root, zoomed, invert, selected };
+    if (root !== before?.root) this.cursor &&= follow(root, this.cursor.path());
+    if (this.cursor?.fn !== selected) this.cursor = undefined;
+    this.legend.update(zoomed);
 
-    const { clientWidth: width, clientHeight: height } = this.scroller;
-    this.rows = this.layouts.get([zoomed, width, height, state.icicle], () => {
-      const rows = (this.rows = layOut(zoomed, width));
-      this.extent.style.height = `${Math.max(height, rows.length * ROW_HEIGHT)}px`;
-      this.scrollTo(Math.max(0, zoomed.depth - 3));
-      return rows;
-    });
+    const width = viewport.element.clientWidth;
+    this.rows = this.layouts.get([zoomed, width], () => layOut(zoomed, width));
+    const isSameFrame =
+      before?.invert === invert &&
+      (root === before.root ? zoomed === before.zoomed : zoomed.fn === before.zoomed.fn);
+    if (isSameFrame) viewport.wanted += zoomed.depth - before.zoomed.depth;
+    else viewport.wanted = this.openingDepth(zoomed);
+    viewport.fit(this.rows.length);
+    if (selected && selected !== before?.selected && !this.cursor) this.revealFunction(selected);
     this.paint();
   }
 
-  /** How far the root's edge of the window is from the root. */
-  private get scrolled(): number {
-    const { scrollTop, scrollHeight, clientHeight } = this.scroller;
-    return this.app.state.icicle ? scrollTop : scrollHeight - clientHeight - scrollTop;
+  /** Zooms only if it must, and then as little as it can. */
+  reveal(path: number[]): void {
+    const { analysis, store } = this.app;
+    const node = follow(analysis.root(), path);
+    if ((this.boxOf(node)?.width ?? 0) < READABLE) {
+      const largest = (node.total.size * this.viewport.element.clientWidth) / READABLE;
+      let top = node;
+      while (top.parent && top.parent.total.size <= largest) top = top.parent;
+      store.slide("reveal", { zoom: top.path(), callees: null });
+    }
+    this.viewport.reveal(node.depth, MARGIN);
+    this.step(node);
   }
 
-  /** Puts a depth at the root's edge of the window. */
-  private scrollTo(depth: number): void {
-    const { scrollHeight, clientHeight } = this.scroller;
-    const distance = depth * ROW_HEIGHT;
-    const { icicle } = this.app.state;
-    this.scroller.scrollTop = icicle ? distance : scrollHeight - clientHeight - distance;
+  private findZoomed(): CallNode {
+    const { zoom, callees } = this.app.state;
+    const frame = follow(this.app.analysis.root(), zoom);
+    const isOpened = callees && frame.depth === zoom.length && frame.children().at(callees.from);
+    if (!isOpened) return frame;
+    return this.zooms.get([frame, callees.from, callees.to], () => new Filler(frame, callees));
   }
 
-  private yOf(depth: number): number {
-    const distance = depth * ROW_HEIGHT - this.scrolled;
-    return this.app.state.icicle ? distance : this.scroller.clientHeight - distance - ROW_HEIGHT;
+  /** Just short of the zoomed frame; or of the first fork, if the trunk would fill the window. */
+  private openingDepth(zoomed: CallNode): number {
+    const least = TRUNK_SHARE * this.viewport.element.clientWidth;
+    const fork = this.rows.findIndex((row) => !row.some(({ width }) => width >= least));
+    const isLong = fork - zoomed.depth > this.viewport.height / 2;
+    return Math.max(0, (isLong ? fork : zoomed.depth) - MARGIN);
+  }
+
+  /** Scrolls to its widest frame, unless one is in sight. */
+  private revealFunction(fn: number): void {
+    const boxes = this.rows.flat().filter(({ node }) => node.fn === fn);
+    if (!boxes.length || boxes.some(({ node }) => this.viewport.shows(node.depth))) return;
+    const widest = boxes.reduce((a, b) => (b.width > a.width ? b : a));
+    this.viewport.reveal(widest.node.depth, MARGIN);
+  }
+
+  /** The first row in sight, and the first beyond. */
+  private rowsInSight(): [number, number] {
+    const { first, height } = this.viewport;
+    return [Math.floor(first), Math.min(this.rows.length, Math.ceil(first + height))];
+  }
+
+  private hidesMatch(): Set<CallNode> {
+    const { matches } = this.app.analysis.search();
+    const [, end] = this.rowsInSight();
+    return this.hiding.get([this.rows[0], matches, end], () =>
+      matches ? hidingMatches(this.rows.slice(0, end), matches) : new Set(),
+    );
   }
 
   private paint(): void {
-    const { clientWidth: width, clientHeight: height } = this.scroller;
-    if (!this.zoomed || !width) return;
-    const painter = new Painter(this.app, prepareCanvas(this.canvas, width, height), this.zoomed);
-    const { selected } = this.app.state;
-    const first = Math.max(0, Math.floor(this.scrolled / ROW_HEIGHT));
-    const end = Math.min(this.rows.length, first + Math.ceil(height / ROW_HEIGHT) + 1);
+    const { clientWidth: width, clientHeight: height } = this.viewport.element;
+    if (!this.shown || !width) return;
+    const { zoomed, selected } = this.shown;
+    const context = prepareCanvas(this.viewport.canvas, width, height);
+    const painter = new Painter(this.app, context, zoomed);
+    const hiding = this.hidesMatch();
+    const [first, end] = this.rowsInSight();
     for (let depth = first; depth < end; depth++) {
-      const y = this.yOf(depth);
+      const y = this.viewport.yOf(depth);
       for (const box of this.rows[depth]) {
         painter.frame(box, y);
+        if (hiding.has(box.node)) painter.markHiding(box, y);
         const isSelected = selected !== 0 && box.node.fn === selected && box.width > 2;
         if (box.node === this.cursor) painter.outline(box, y, 2);
         else if (isSelected || box.node === this.hovered) painter.outline(box, y, 1);
       }
     }
+    this.legend.showRows(first, end, this.rows.length);
+  }
+
+  private boxOf(node: CallNode): Box | undefined {
+    return this.rows.at(node.depth)?.find((box) => box.node === node);
   }
 
   private nodeAt(event: MouseEvent): CallNode | undefined {
-    const { left, top, bottom } = this.canvas.getBoundingClientRect();
-    const distance = this.app.state.icicle ? event.clientY - top : bottom - event.clientY;
-    const depth = Math.floor((distance + this.scrolled) / ROW_HEIGHT);
-    return boxAt(this.rows, depth, event.clientX - left)?.node;
+    const { left } = this.viewport.canvas.getBoundingClientRect();
+    return boxAt(this.rows, this.viewport.depthAt(event.clientY), event.clientX - left)?.node;
   }
 
   private describe(node: CallNode): Child[] {
     const { app } = this;
-    return [...describeFunction(app, node.fn, node.inlined), describeCost(app, node.fn, node)];
+    const hint = (text: string): HTMLElement => element("div", "where", text);
+    const heading =
+      node instanceof Filler
+        ? [element("div", "whole-name", labelOf(app, node)), hint("Double-click to open them")]
+        : describeFunction(app, node.fn, node.inlined);
+    const hides = this.hidesMatch().has(node) && hint("Holds a match that is not drawn here");
+    return [...heading, describeCost(app, node.fn, node), hides];
   }
 
   private hover(event: PointerEvent | null): void {
@@ -118,7 +171,7 @@ export class FlameView implements View {
     else this.app.tooltip.hide();
     if (node === this.hovered) return;
     this.hovered = node;
-    this.canvas.style.cursor = node ? "pointer" : "";
+    this.viewport.canvas.style.cursor = node ? "pointer" : "";
     this.paint();
   }
 
@@ -127,21 +180,23 @@ export class FlameView implements View {
     this.app.select(node?.fn ?? 0);
   }
 
-  private zoom(node: CallNode | undefined): void {
-    if (node) this.app.store.go({ zoom: node.path() });
+  private zoom(node: CallNode | null | undefined): void {
+    const { store } = this.app;
+    if (node instanceof Filler) store.go({ zoom: node.caller.path(), callees: node.ranks });
+    else if (node) store.go({ zoom: node.path(), callees: null });
   }
 
   /** Moves the cursor, and shows what the pointer would. */
   private step(node: CallNode | null | undefined): void {
-    const box = node && this.rows.at(node.depth)?.find((candidate) => candidate.node === node);
+    const box = node && this.boxOf(node);
     if (!box) return;
-    const lowest = node.depth + 1 - this.scroller.clientHeight / ROW_HEIGHT;
-    this.scrollTo(clamp(this.scrolled / ROW_HEIGHT, lowest, node.depth));
+    const { app, viewport } = this;
+    viewport.reveal(node.depth);
     this.choose(node);
-    const { left, top } = this.canvas.getBoundingClientRect();
-    const y = top + this.yOf(node.depth) + ROW_HEIGHT / 2;
-    this.app.tooltip.show(left + box.x, y, ...this.describe(node));
-    this.spoken.textContent = `${this.app.label(node.fn)}, ${this.app.share(node.total.weight)}`;
+    const { left, top } = viewport.canvas.getBoundingClientRect();
+    const y = top + viewport.yOf(node.depth) + ROW_HEIGHT / 2;
+    app.tooltip.show(left + box.x, y, ...this.describe(node));
+    this.spoken.textContent = `${labelOf(app, node)}, ${app.share(node.total.weight)}`;
   }
 
   private beside(node: CallNode, offset: number): CallNode | undefined {
@@ -150,11 +205,18 @@ export class FlameView implements View {
     return index < 0 ? undefined : row.at(index)?.node;
   }
 
+  /** The cursor; without one, the zoomed frame or the first that is in sight beyond it. */
+  private keyboardNode(zoomed: CallNode): CallNode | undefined {
+    if (this.cursor && this.boxOf(this.cursor)) return this.cursor;
+    return this.rows.at(Math.max(zoomed.depth, Math.ceil(this.viewport.first)))?.[0].node;
+  }
+
   private onKey(event: KeyboardEvent): void {
-    const isShown = this.cursor && this.beside(this.cursor, 0);
-    const node = isShown ? this.cursor : this.zoomed;
+    const zoomed = this.shown?.zoomed;
+    const node = zoomed && this.keyboardNode(zoomed);
     if (!node) return;
-    const inwards = (): void => this.step(node.children().at(0));
+    const inwards = (): void =>
+      this.step(this.rows.at(node.depth + 1)?.find((box) => box.node.parent === node)?.node);
     const outwards = (): void => this.step(node.parent);
     const { icicle } = this.app.state;
     dispatchKey(event, {
@@ -163,7 +225,7 @@ export class FlameView implements View {
       ArrowLeft: () => this.step(this.beside(node, -1)),
       ArrowRight: () => this.step(this.beside(node, 1)),
       Enter: () => this.zoom(node),
-      Backspace: () => this.zoom(this.zoomed?.parent ?? undefined),
+      Backspace: () => this.zoom(zoomed.parent),
     });
   }
 }

@@ -1,11 +1,16 @@
 /** The line under the flame graph: what the colours mean, and the way out of a zoom. */
-import type { App, Part } from "../app";
+import type { App } from "../app";
 import { ORIGIN, ORIGIN_NAMES } from "../data/profile";
+import type { CallNode } from "../model/call_node";
+import { NO_ZOOM } from "../state";
 import { legendEntry } from "../ui/describe";
 import { button, type Child, element, fill } from "../ui/dom";
+import { Filler } from "./layout";
+import { labelOf } from "./paint";
 
-export class Legend implements Part {
+export class Legend {
   readonly element = element("div", "legend footer");
+  private readonly rows = element("span", { id: "rows-in-sight" });
   private readonly origins: number[];
   private readonly hasInlined: boolean;
 
@@ -16,7 +21,7 @@ export class Legend implements Part {
     this.hasInlined = columns.frameInlined.includes(1);
   }
 
-  update(): void {
+  update(zoomed: CallNode): void {
     const { state, store } = this.app;
     const inlined = element("span", "entry", element("i", "swatch notched"), "Inlined");
     fill(
@@ -24,10 +29,18 @@ export class Legend implements Part {
       ...this.colours(),
       this.hasInlined && !state.noInline && inlined,
       element("span", "spacer"),
-      state.zoom.length
-        ? button({ class: "link" }, () => store.go({ zoom: [] }), "Reset zoom")
+      this.rows,
+      zoomed instanceof Filler && element("span", {}, `Only ${labelOf(this.app, zoomed)}`),
+      state.zoom.length || state.callees
+        ? button({ class: "link" }, () => store.go(NO_ZOOM), "Reset zoom")
         : element("span", "wide-only", "Click to select, double-click to zoom"),
     );
+  }
+
+  /** Says so when the graph is deeper than the window. */
+  showRows(first: number, end: number, count: number): void {
+    this.rows.hidden = end - first === count;
+    this.rows.textContent = `Rows ${first + 1} to ${end} of ${count}`;
   }
 
   private colours(): Child[] {

@@ -1,9 +1,9 @@
 /** Draws one frame of the flame graph. */
 import type { App } from "../app";
 import type { CallNode } from "../model/call_node";
-import { splitScope } from "../ui/format";
+import { plural, splitScope } from "../ui/format";
 import { growthText, markOf } from "../ui/verdicts";
-import type { Box } from "./layout";
+import { type Box, Filler } from "./layout";
 
 export const ROW_HEIGHT = 19;
 const PADDING = 4;
@@ -13,8 +13,28 @@ const NOTCH = 6;
 const NARROWEST_LABELLED = 24;
 /** No letter is narrower, so no more of a long name need be measured. */
 const NARROWEST_LETTER = 2;
+const STRIPE = 6;
+const MARK_HEIGHT = 3;
+
+export function labelOf(app: App, node: CallNode): string {
+  if (!(node instanceof Filler)) return app.label(node.fn);
+  return plural(node.members.length, app.state.invert ? "narrow caller" : "narrow callee");
+}
+
+/** A tile of diagonal stripes. */
+function stripes(ground: string, stripe: string): OffscreenCanvas {
+  const tile = new OffscreenCanvas(STRIPE, STRIPE);
+  const context = tile.getContext("2d");
+  for (let i = 0; context && i < STRIPE * STRIPE; i++) {
+    const [x, y] = [i % STRIPE, Math.floor(i / STRIPE)];
+    context.fillStyle = (x + y) % STRIPE < 2 ? stripe : ground;
+    context.fillRect(x, y, 1, 1);
+  }
+  return tile;
+}
 
 export class Painter {
+  private readonly hatching: CanvasPattern | string;
   private readonly matches: Uint8Array | null;
   private readonly font = `12px ${getComputedStyle(document.body).fontFamily}`;
 
@@ -23,7 +43,9 @@ export class Painter {
     private readonly context: CanvasRenderingContext2D,
     private readonly zoomed: CallNode,
   ) {
-    this.matches = app.analysis.matches();
+    const { filler, hatch } = app.palette.scheme;
+    this.hatching = context.createPattern(stripes(filler, hatch), "repeat") ?? filler;
+    this.matches = app.analysis.search().matches;
     context.textBaseline = "middle";
   }
 
@@ -34,16 +56,24 @@ export class Painter {
       ? !this.matches[node.fn]
       : node.depth < this.zoomed.depth || !node.fn;
     const inner = width > 3 ? width - 1 : width;
-    context.fillStyle = faded ? scheme.faded : this.colour(node);
+    const isFiller = node instanceof Filler;
+    context.fillStyle = isFiller ? this.hatching : faded ? scheme.faded : this.colour(node);
     context.beginPath();
     if (node.inlined && inner > 2 * NOTCH) this.traceNotched(x, y, inner);
     else context.roundRect(x, y, inner, ROW_HEIGHT - 1, inner > 6 ? 2 : 0);
     context.fill();
 
     if (width < NARROWEST_LABELLED) return;
-    context.fillStyle = faded ? scheme.fadedInk : scheme.ink;
+    context.fillStyle = isFiller ? scheme.outline : faded ? scheme.fadedInk : scheme.ink;
     context.font = node.inlined ? `italic ${this.font}` : this.font;
     this.label(node, x + PADDING, y + ROW_HEIGHT / 2, inner - 2 * PADDING);
+  }
+
+  /** A bar along the edge beyond which an undrawn match lies. */
+  markHiding({ x, width }: Box, y: number): void {
+    const top = this.app.state.icicle ? y + ROW_HEIGHT - 1 - MARK_HEIGHT : y;
+    this.context.fillStyle = this.app.palette.scheme.mark;
+    this.context.fillRect(x, top, Math.max(2, width - 1), MARK_HEIGHT);
   }
 
   outline({ x, width }: Box, y: number, thickness: number): void {
@@ -86,7 +116,7 @@ export class Painter {
   /** The name, cut to fit, and the share at the right if there is room. */
   private label(node: CallNode, x: number, y: number, room: number): void {
     const { context, app } = this;
-    const name = app.label(node.fn);
+    const name = labelOf(app, node);
     const width = this.widthOf(name, room);
     context.fillText(width <= room ? name : this.shorten(name, room), x, y);
     if (room - width < 52) return;

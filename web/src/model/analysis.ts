@@ -7,8 +7,10 @@ import { Forest, gather, sumByKey } from "./forest";
 import { FunctionTree } from "./function_tree";
 import { Memo } from "./memo";
 import { Idleness } from "./idle";
-import { chosenEvents, Selection } from "./selection";
-import { searchFunctions } from "./search";
+import { LoopPaths } from "./loop_paths";
+import { findHandler, type Handler } from "./roots";
+import { chosenEvents, Selection, type Sieve } from "./selection";
+import { type Search, searchFunctions } from "./search";
 import { Shape } from "./shape";
 
 /** By function, or by frame. */
@@ -19,18 +21,22 @@ export interface SelfAndTotal {
 
 export class Analysis {
   private stackForest: Forest | undefined;
+  private loopPaths: LoopPaths[] | undefined;
   private readonly memos = {
     shape: new Memo<Shape>(),
     idle: new Memo<Idleness>(),
+    handler: new Memo<Handler | null>(),
     selection: new Memo<Selection>(),
+    allThreads: new Memo<Selection>(),
     tree: new Memo<FunctionTree>(),
     foldedTree: new Memo<FunctionTree>(),
     weighed: new Memo<WeighedTree>(),
+    folded: new Memo<WeighedTree>(),
     root: new Memo<CallNode>(),
     functions: new Memo<SelfAndTotal>(),
     neighbours: new Memo<{ callers: Costs; callees: Costs }>(),
     lines: new Memo<SelfAndTotal>(),
-    matches: new Memo<Uint8Array>(),
+    search: new Memo<Search>(),
     matched: new Memo<Cost>(),
   };
 
@@ -40,12 +46,12 @@ export class Analysis {
   ) {}
 
   events(): number[] {
-    return chosenEvents(this.profile, this.holder.state.events);
+    return chosenEvents(this.profile, this.holder.state.event);
   }
 
   shape(): Shape {
     const { state } = this.holder;
-    const inputs = [JSON.stringify(state.filters), state.noInline, state.noKernel];
+    const inputs = [JSON.stringify(state.filters), state.noInline, state.noKernel, state.noNative];
     return this.memos.shape.get(inputs, () => new Shape(this.profile, state));
   }
 
@@ -56,13 +62,26 @@ export class Analysis {
     return this.memos.idle.get([range?.from, range?.to], () => new Idleness(this.profile, range));
   }
 
+  loops(): LoopPaths[] {
+    const { profile } = this;
+    return (this.loopPaths ??= (profile.facts.pumps ?? []).map((p) => new LoopPaths(profile, p)));
+  }
+
+  /** The row of Roots that is shown alone, if one is. */
+  handler(): Handler | null {
+    const { handler } = this.holder.state;
+    if (!handler.length) return null;
+    return this.memos.handler.get([handler], () => findHandler(this.loops(), handler));
+  }
+
   selection(): Selection {
-    const { threads, range } = this.holder.state;
-    const [shape, events, idle] = [this.shape(), this.events(), this.idle()];
-    return this.memos.selection.get(
-      [shape, events, threads, range?.from, range?.to, idle],
-      () => new Selection(this.profile, shape, events, threads, range, idle),
-    );
+    const { threads } = this.holder.state;
+    return threads.length ? this.select(this.memos.selection, threads) : this.allThreads();
+  }
+
+  /** The selection as it would be with no lane picked. */
+  allThreads(): Selection {
+    return this.select(this.memos.allThreads, []);
   }
 
   /** Of all the selected samples: what shares are taken of. */
@@ -77,13 +96,16 @@ export class Analysis {
     return this.memos.weighed.get([tree, this.selection()], () => this.weigh(tree));
   }
 
+  /** What the flame graph and the call tree are made of. */
+  shownTree(): WeighedTree {
+    if (!this.holder.state.fold) return this.weighed();
+    const tree = this.memos.foldedTree.get([this.shape()], () => this.plant(this.shape(), true));
+    return this.memos.folded.get([tree, this.selection()], () => this.weigh(tree));
+  }
+
   root(): CallNode {
-    const { fold, invert } = this.holder.state;
-    return this.memos.root.get([this.selection(), fold, invert], () => {
-      if (!fold) return callTreeRoot(this.weighed(), invert);
-      const tree = this.memos.foldedTree.get([this.shape()], () => this.plant(this.shape(), true));
-      return callTreeRoot(this.weigh(tree), invert);
-    });
+    const [tree, { invert }] = [this.shownTree(), this.holder.state];
+    return this.memos.root.get([tree, invert], () => callTreeRoot(tree, invert));
   }
 
   functions(): SelfAndTotal {
@@ -129,11 +151,9 @@ export class Analysis {
     });
   }
 
-  /** 1 for each function that the search finds; null without a search. */
-  matches(): Uint8Array | null {
+  search(): Search {
     const { search } = this.holder.state;
-    if (!search) return null;
-    return this.memos.matches.get([search], () => searchFunctions(this.profile, search));
+    return this.memos.search.get([search], () => searchFunctions(this.profile, search));
   }
 
   /** Of the samples that hold any of `matches`. */
@@ -141,6 +161,19 @@ export class Analysis {
     const { tree, total } = this.weighed();
     return this.memos.matched.get([total, matches], () =>
       this.totalsBy(2, (node) => matches[tree.fn[node]]).at(1),
+    );
+  }
+
+  private sieves(): Sieve[] {
+    return [this.idle(), this.handler()].filter((sieve) => sieve !== null);
+  }
+
+  private select(memo: Memo<Selection>, threads: number[]): Selection {
+    const { range } = this.holder.state;
+    const [shape, events, sieves] = [this.shape(), this.events(), this.sieves()];
+    return memo.get(
+      [shape, events, threads, range?.from, range?.to, sieves],
+      () => new Selection(this.profile, shape, events, threads, range, sieves),
     );
   }
 

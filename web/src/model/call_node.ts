@@ -36,6 +36,12 @@ export abstract class CallNode {
     return path.reverse();
   }
 
+  /** Whether it or a descendant is of one of the functions that are marked with 1. */
+  abstract holds(functions: Uint8Array): boolean;
+
+  /** The function tree's nodes at which its stacks end. */
+  abstract ends(): Iterable<number>;
+
   protected abstract findChildren(): CallNode[];
 }
 
@@ -58,6 +64,15 @@ class TopDown extends CallNode {
   ) {
     const { tree, total, self } = of;
     super(parent, tree.fn[node], total.at(node), self.at(node), tree.inlined[node] === 1);
+  }
+
+  holds(functions: Uint8Array): boolean {
+    const { tree, total } = this.of;
+    return this.ends().some((node) => functions[tree.fn[node]] && total.has(node));
+  }
+
+  ends(): Uint32Array {
+    return this.of.tree.forest.subtree(this.node);
   }
 
   protected findChildren(): CallNode[] {
@@ -86,6 +101,14 @@ class BottomUp extends CallNode {
     super(parent, fn, total, parent?.depth === 0 ? total : NO_COST, inlined);
   }
 
+  holds(functions: Uint8Array): boolean {
+    return this.climb.reached.some((node) => this.of.tree.climb(node).some((fn) => functions[fn]));
+  }
+
+  ends(): number[] {
+    return this.climb.leaves;
+  }
+
   protected findChildren(): CallNode[] {
     const { forest, fn } = this.of.tree;
     const { leaves, reached } = this.climb;
@@ -107,4 +130,19 @@ export function callTreeRoot(of: WeighedTree, invert: boolean): CallNode {
   const leaves = [];
   for (let node = 1; node < of.tree.fn.length; node++) if (of.self.has(node)) leaves.push(node);
   return new BottomUp(of, { leaves, reached: leaves }, null, 0);
+}
+
+/** The path to a function tree's node. Inverted, it starts at the nearest self cost. */
+export function pathTo(
+  { tree, self, total }: WeighedTree,
+  node: number,
+  invert: boolean,
+): number[] {
+  if (!invert) return tree.climb(node).reverse();
+  let leaf = node;
+  while (!self.has(leaf)) {
+    const callees = tree.forest.children(leaf).filter((callee) => total.has(callee));
+    leaf = callees.reduce((a, b) => (total.size[b] > total.size[a] ? b : a));
+  }
+  return tree.climb(leaf, node);
 }

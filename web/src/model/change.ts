@@ -59,8 +59,8 @@ export class Changes {
   }
 
   isFiltered(): boolean {
-    const { filters, threads, noInline, noKernel, noIdle } = this.holder.state;
-    return filters.length > 0 || threads.length > 0 || noInline || noKernel || noIdle;
+    const { filters, threads, noInline, noKernel, noNative, noIdle } = this.holder.state;
+    return filters.length > 0 || threads.length > 0 || noInline || noKernel || noNative || noIdle;
   }
 
   /** The cost of all samples, whatever the filters. */

@@ -13,6 +13,18 @@ export interface Cost {
 
 export const NO_COST: Cost = { weight: 0, count: 0, oldWeight: 0, oldCount: 0, size: 0 };
 
+export function addCosts(costs: readonly Cost[]): Cost {
+  const sum = { ...NO_COST };
+  for (const cost of costs) {
+    sum.weight += cost.weight;
+    sum.count += cost.count;
+    sum.size += cost.size;
+    sum.oldWeight += cost.oldWeight;
+    sum.oldCount += cost.oldCount;
+  }
+  return sum;
+}
+
 export class Costs {
   /** `size` may be the same array as `weight`, which saves adding it up twice. */
   constructor(
@@ -56,14 +68,6 @@ export class Costs {
   }
 
   sum(indexes: readonly number[]): Cost {
-    const cost = { ...NO_COST };
-    for (const index of indexes) {
-      cost.weight += this.weight[index];
-      cost.count += this.count[index];
-      cost.size += this.size[index];
-      cost.oldWeight += this.old?.weight[index] ?? 0;
-      cost.oldCount += this.old?.count[index] ?? 0;
-    }
-    return cost;
+    return addCosts(indexes.map((index) => this.at(index)));
   }
 }

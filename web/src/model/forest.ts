@@ -30,6 +30,11 @@ export class Forest {
     return found;
   }
 
+  /** A node and all its descendants. */
+  subtree(node: number): Uint32Array {
+    return this.order.subarray(this.place[node], this.place[node] + this.size[node]);
+  }
+
   /** From each node's own value to its subtree's. */
   totals(self: Float64Array): Float64Array {
     const { parent } = this;

@@ -72,6 +72,22 @@ export class FunctionTree {
     this.forest = new Forest(table.parent.slice(0, table.count));
   }
 
+  /** By stack: whether it shows that function. */
+  holding(fn: number): Uint32Array {
+    const holds = new Uint8Array(this.fn.length);
+    for (let node = 1; node < holds.length; node++) {
+      holds[node] = holds[this.forest.parent[node]] | Number(this.fn[node] === fn);
+    }
+    return this.nodeOfStack.map((node) => holds[node]);
+  }
+
+  /** The functions from a node outwards, as far as its ancestor `top` or else the root. */
+  climb(node: number, top = 0): number[] {
+    const path = [];
+    for (; node && node >= top; node = this.forest.parent[node]) path.push(this.fn[node]);
+    return path;
+  }
+
   /** The nodes that make up each function's total. */
   outermost(): Keyed {
     this.outermostCalls ??= this.forest.outermost(this.profile.functionCount, (n) => this.fn[n]);

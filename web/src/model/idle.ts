@@ -1,8 +1,8 @@
 /** What --no-idle leaves out, by the rules of src/query/filter/idle.h. */
 import type { Profile } from "../data/profile";
-import { STATE } from "../data/schema";
+import { STATE, TRAIT } from "../data/schema";
 import type { Range } from "../state";
-import { weightWithin } from "./selection";
+import { type Sieve, weightWithin } from "./selection";
 
 const WAKEUPS = "wakeups";
 const LEAST_AWAITED_NS = 2e6;
@@ -16,7 +16,7 @@ function findCalls(profile: Profile): Uint32Array {
     const [caller, fn] = [profile.stackCaller[stack], profile.stackFunction(stack)];
     const key = paths[caller] * profile.functionCount + fn;
     known.set(key, (paths[stack] = known.get(key) ?? stack));
-    calls[stack] = calls[caller] || (profile.columns.functionAwaitsWork[fn] ? paths[stack] : 0);
+    calls[stack] = calls[caller] || (profile.hasTrait(fn, TRAIT.awaitsWork) ? paths[stack] : 0);
   }
   return calls;
 }
@@ -36,7 +36,7 @@ function forEachTime(
   }
 }
 
-export class Idleness {
+export class Idleness implements Sieve {
   /** 1 for each thread that is left out whole. */
   readonly threads: Uint8Array;
   private readonly calls: Uint32Array;
@@ -69,10 +69,10 @@ export class Idleness {
     });
   }
 
-  covers(sample: number): boolean {
-    if (this.profile.columns.sampleIdle[sample]) return true;
+  keeps(sample: number): boolean {
+    if (this.profile.columns.sampleIdle[sample]) return false;
     const thread = this.profile.columns.sampleThread[sample];
-    return this.threads[thread] === 1 || this.blockingCall(sample) === this.places[thread];
+    return !this.threads[thread] && this.blockingCall(sample) !== this.places[thread];
   }
 
   private blockingCall(sample: number): number {

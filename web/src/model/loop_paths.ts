@@ -4,13 +4,15 @@
  */
 import type { Profile } from "../data/profile";
 import { END, type Pump } from "../data/schema";
-import { marksOf } from "./selection";
+import { marksOf, type Sieve } from "./selection";
 
 /** The path of the loop itself; 0 is none. */
 export const PUMP = 1;
 
 interface Path {
   fn: number;
+  /** One of the frames that end it. */
+  frame: number;
   caller: number;
   count: number;
   /** By function. */
@@ -27,7 +29,7 @@ export class LoopPaths {
     readonly profile: Profile,
     readonly pump: Pump,
   ) {
-    this.paths = [0, pump.function].map((fn) => ({ fn, caller: 0, count: 0 }));
+    this.paths = [0, pump.function].map((fn) => ({ fn, frame: 0, caller: 0, count: 0 }));
     this.pathOfStack = new Uint32Array(profile.stackCount);
     this.runsLoop = marksOf(pump.threads, profile.facts.threads.length);
     this.placeStacks();
@@ -45,9 +47,19 @@ export class LoopPaths {
     return this.find(rootPath, fn, count, callsRoots);
   }
 
-  samplesUnder(top: number, samples: Uint32Array): Uint32Array {
+  frameOf(path: number): number {
+    return this.paths[path].frame;
+  }
+
+  /** Keeps the samples of the loop's threads at or under a path. */
+  sieve(top: number): Sieve {
     const isUnder = marksOf(this.under(top), this.paths.length);
-    return samples.filter((sample) => isUnder[this.pathOfSample(sample)]);
+    return { keeps: (sample) => isUnder[this.pathOfSample(sample)] === 1 };
+  }
+
+  samplesUnder(top: number, samples: Uint32Array): Uint32Array {
+    const sieve = this.sieve(top);
+    return samples.filter((sample) => sieve.keeps(sample));
   }
 
   private callee(path: number, fn: number): number {
@@ -90,14 +102,15 @@ export class LoopPaths {
       const fn = profile.stackFunction(stack);
       const above = pathOfStack[caller];
       const startsRoot = profile.stackFunction(caller) === pump.function && called.has(fn);
-      if (above > PUMP || startsRoot) pathOfStack[stack] = this.extend(above, fn);
+      if (above > PUMP || startsRoot) pathOfStack[stack] = this.extend(above, stack);
       else pathOfStack[stack] = fn === pump.function ? PUMP : above;
     }
   }
 
-  private extend(caller: number, fn: number): number {
+  private extend(caller: number, stack: number): number {
+    const [fn, frame] = [this.profile.stackFunction(stack), this.profile.columns.stackFrame[stack]];
     const callees = (this.paths[caller].callees ??= new Map<number, number>());
-    if (!callees.has(fn)) callees.set(fn, this.paths.push({ fn, caller, count: 0 }) - 1);
+    if (!callees.has(fn)) callees.set(fn, this.paths.push({ fn, frame, caller, count: 0 }) - 1);
     return this.callee(caller, fn);
   }
 

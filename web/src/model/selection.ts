@@ -3,25 +3,28 @@ import type { Profile } from "../data/profile";
 import type { Range } from "../state";
 import { type Cost, Costs } from "./costs";
 import { type Growth, growthIn, isHistory } from "./heap";
-import type { Idleness } from "./idle";
 import type { Shape } from "./shape";
 
-/** Events of different units are never added. */
-export function chosenEvents({ facts }: Profile, asked: number[]): number[] {
+/** A choice that is made sample by sample. */
+export interface Sieve {
+  keeps(sample: number): boolean;
+}
+
+/** Only those that the profile shows together are ever added up. */
+export function chosenEvents({ facts }: Profile, asked: number | null): number[] {
   const all = facts.events.map((_, id) => id);
   if (facts.changes) return all;
-  if (!asked.length) return all.filter((id) => facts.events[id].shown);
-  return asked.filter((id) => facts.events[id].unit === facts.events[asked[0]].unit);
+  return asked === null ? all.filter((id) => facts.events[id].shown) : [asked];
 }
 
 /** 1 at each id. */
-export function marksOf(ids: readonly number[], count: number): Uint8Array {
+export function marksOf(ids: Iterable<number>, count: number): Uint8Array {
   const marks = new Uint8Array(count);
   for (const id of ids) marks[id] = 1;
   return marks;
 }
 
-function sum(values: Float64Array): number {
+export function sum(values: Float64Array): number {
   let total = 0;
   for (let i = 0; i < values.length; i++) total += values[i];
   return total;
@@ -45,6 +48,8 @@ export class Selection {
   /** In time order. */
   readonly samples: Uint32Array;
   readonly byStack: Costs;
+  /** Weights. */
+  readonly byThread: Float64Array;
   readonly whole: Cost;
   private readonly range: Range | null;
   private readonly scales: number[];
@@ -56,16 +61,18 @@ export class Selection {
     events: number[],
     threads: number[],
     range: Range | null,
-    private readonly idle: Idleness | null,
+    sieves: Sieve[],
   ) {
     this.range = profile.facts.hasTimes ? range : null;
     this.scales = profile.facts.events.map((event) => event.scale);
     this.samples = this.choose(shape, events, threads);
+    for (const sieve of sieves) this.samples = this.samples.filter((i) => sieve.keeps(i));
     if (events.some((event) => isHistory(profile, event))) {
       this.growth = growthIn(profile, this.samples, this.range);
       this.samples = Uint32Array.from(this.growth.keys()).sort();
     }
-    const { changes } = profile.facts;
+    const { changes, threads: all } = profile.facts;
+    this.byThread = new Float64Array(all.length);
     this.byStack = changes ? this.addUpSides(changes.runs) : this.addUp(this.samples);
     this.whole = this.byStack.map((values) => Float64Array.of(sum(values))).at(0);
   }
@@ -95,7 +102,6 @@ export class Selection {
     let count = 0;
     for (let i = 0; i < end; i++) {
       if (i < first && profile.sampleTime[i] + sampleDuration[i] <= from) continue;
-      if (this.idle?.covers(i)) continue;
       chosen[count] = i;
       count += isEvent[sampleEvent[i]] & isThread[sampleThread[i]] & kept[sampleStack[i]];
     }
@@ -104,7 +110,8 @@ export class Selection {
 
   /** Weights are those of the mean run, and counts those of all. */
   private addUp(samples: Uint32Array, runs = 1): Costs {
-    const { sampleStack } = this.profile.columns;
+    const { sampleStack, sampleThread } = this.profile.columns;
+    const { byThread } = this;
     const weight = new Float64Array(this.profile.stackCount);
     const count = new Float64Array(this.profile.stackCount);
     let hasNegative = false;
@@ -113,6 +120,7 @@ export class Selection {
       const own = this.weightOf(sample);
       weight[sampleStack[sample]] += own;
       count[sampleStack[sample]] += this.countOf(sample);
+      byThread[sampleThread[sample]] += own;
       hasNegative ||= own < 0;
     }
     if (runs > 1) weight.set(weight.map((all) => all / runs));

@@ -36,7 +36,7 @@ export class Shape {
 
   constructor(
     private readonly profile: Profile,
-    { filters, noInline, noKernel }: State,
+    { filters, noInline, noKernel, noNative }: State,
   ) {
     const { frameFunction, frameInlined, frameKind, stackFrame } = profile.columns;
     const focused = marked(profile, filters, "focus");
@@ -48,9 +48,14 @@ export class Shape {
     const dropped = ignored && stacksHolding(profile, ignored);
     this.kept = dropped ? kept.map((keep, stack) => keep & ~dropped[stack]) : kept;
 
+    // Folded stacks and perf's recordings have a language's frames only as generated code.
+    const language = frameKind.includes(CODE.managed) ? CODE.managed : CODE.jit;
     this.frameShown = new Uint8Array(frameFunction.length).map((_, frame) => {
+      const kind = frameKind[frame];
       const isPruned =
-        (noInline && frameInlined[frame]) || (noKernel && frameKind[frame] === CODE.kernel);
+        (noInline && frameInlined[frame]) ||
+        (noKernel && kind === CODE.kernel) ||
+        (noNative && kind !== language && kind !== CODE.marker);
       return Number(!isPruned && !hidden?.[frameFunction[frame]]);
     });
 
@@ -69,16 +74,13 @@ export class Shape {
     return frames.filter((frame) => this.frameShown[frame]);
   }
 
-  /** By stack: whether it shows that function. */
-  holding(fn: number): Uint8Array {
-    const { stackCaller, stackCount, columns } = this.profile;
-    const holds = new Uint8Array(stackCount);
-    for (let stack = 1; stack < stackCount; stack++) {
-      const frame = columns.stackFrame[stack];
-      const here = columns.frameFunction[frame] === fn ? this.frameShown[frame] : 0;
-      holds[stack] = holds[stackCaller[stack]] | here;
-    }
-    return holds;
+  /** The same as functions, less the kernel's and the marker of a wait. */
+  userFunctionsOf(stack: number): number[] {
+    const { profile } = this;
+    const { frameKind, frameFunction } = profile.columns;
+    return this.framesOf(stack)
+      .filter((frame) => frameKind[frame] !== CODE.kernel && !profile.isWait(frameFunction[frame]))
+      .map((frame) => frameFunction[frame]);
   }
 
   /** By frame: the first shown frame of `fn` on the same line, or 0 for other functions' frames. */

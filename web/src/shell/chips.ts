@@ -1,6 +1,6 @@
 /** All that narrows the selection, each with a button that undoes it. */
 import type { App, Part } from "../app";
-import type { Filter, State } from "../state";
+import type { Filter, Range, State } from "../state";
 import { button, element, fill } from "../ui/dom";
 import * as format from "../ui/format";
 
@@ -12,33 +12,53 @@ export class Chips implements Part {
   constructor(private readonly app: App) {}
 
   update(): void {
-    const { state, store, profile } = this.app;
-    const { threads, range, filters } = state;
-    const chips = filters.map((filter) => this.ofFilter(filter));
-    if (threads.length) {
-      const isOne = threads.length === 1;
-      const text = isOne ? profile.threadName(threads[0]) : format.number(threads.length);
-      chips.unshift(this.chip(isOne ? "Thread" : "Threads", text, { threads: [] }));
-    }
-    if (range && profile.facts.hasTimes) {
-      const text = `${format.seconds(range.from)} s to ${format.seconds(range.to)} s`;
-      chips.unshift(this.chip("Range", text, { range: null, window: null }));
-    }
-    const clear = button("link", () => store.clearSelection(), "Clear all");
+    const chips = this.all();
+    const clear = button("link", () => this.app.store.clearSelection(), "Clear all");
     fill(this.element, ...chips, chips.length > 1 && clear);
     this.element.hidden = !chips.length;
+  }
+
+  all(): HTMLElement[] {
+    const { state, profile, analysis } = this.app;
+    const { threads, range, filters } = state;
+    const handler = analysis.handler();
+    return [
+      range && profile.facts.hasTimes ? this.ofRange(range) : null,
+      threads.length ? this.chip(...this.nameThreads(threads), { threads: [] }) : null,
+      handler && this.chip("Handler", profile.name(handler.fn), { handler: [] }),
+      ...filters.map((filter) => this.ofFilter(filter)),
+    ].filter((chip) => chip !== null);
+  }
+
+  private ofRange({ from, to }: Range): HTMLElement {
+    const text = `${format.seconds(from)} s to ${format.seconds(to)} s`;
+    return this.chip("Range", text, { range: null, window: null });
+  }
+
+  private nameThreads(picked: number[]): [kind: string, text: string] {
+    const { profile } = this.app;
+    const { threads } = profile.facts;
+    const { process } = threads[picked[0]];
+    if (picked.some((id) => threads[id].process !== process)) {
+      return ["Threads", format.number(picked.length)];
+    }
+    const owner = profile.processLabel(process);
+    const isWhole = threads.filter((thread) => thread.process === process).length === picked.length;
+    if (process && isWhole) return ["Process", owner];
+    if (picked.length === 1) return ["Thread", profile.threadLabel(picked[0])];
+    return ["Threads", `${format.number(picked.length)} of ${owner}`];
   }
 
   private ofFilter(filter: Filter): HTMLElement {
     const filters = this.app.state.filters.filter((other) => other !== filter);
     const kind = VERBS[filter.action] + (filter.of === "module" ? " module" : "");
-    return this.chip(kind, format.visible(filter.name), { filters, zoom: [] });
+    return this.chip(kind, format.visible(filter.name), { filters });
   }
 
   private chip(kind: string, text: string, undone: Partial<State>): HTMLElement {
     return button(
       { class: "chip", "aria-label": `Undo: ${kind} ${text}`, title: text },
-      () => this.app.store.go(undone),
+      () => (undone.filters ? this.app.reshape(undone) : this.app.store.go(undone)),
       element("span", "muted", kind),
       element("span", "name", text),
       element("span", "muted", "×"),

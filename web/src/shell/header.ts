@@ -1,24 +1,20 @@
 /** The top of the page: the title, the choice of event, and the search. */
 import type { App, Part } from "../app";
-import { button, dispatchKey, element, fill } from "../ui/dom";
+import { button, element, fill } from "../ui/dom";
 import * as format from "../ui/format";
 import { changeText } from "../ui/verdicts";
+import type { SearchBox } from "./search_box";
 
 interface EventChoice {
   label: string;
   events: number[];
 }
 
-/** Each event alone, and before them those of each unit together. */
+/** Those that the profile shows together, and then each alone. No other sum has a meaning. */
 function eventChoices({ profile }: App): EventChoice[] {
   const { events } = profile.facts;
   const ids = [...events.keys()].filter((id) => !events[id].context);
-  const units = [...new Set(ids.map((id) => events[id].unit))];
-  const groups = [
-    ids.filter((id) => events[id].shown),
-    ...units.map((unit) => ids.filter((id) => events[id].unit === unit)),
-    ...ids.map((id) => [id]),
-  ];
+  const groups = [ids.filter((id) => events[id].shown), ...ids.map((id) => [id])];
   return [...new Map(groups.map((group) => [group.join(), group])).values()].map((group) => ({
     label: group.map((id) => events[id].name).join(" + "),
     events: group,
@@ -27,20 +23,13 @@ function eventChoices({ profile }: App): EventChoice[] {
 
 export class Header implements Part {
   readonly element: HTMLElement;
-  readonly search = element("input", {
-    type: "search",
-    placeholder: "Search functions",
-    "aria-label": "Search",
-    title: "Text, or a /regular expression/",
-    spellcheck: false,
-  });
-  private readonly matched = element("output", { id: "matched" });
   private readonly totals = element("span", { id: "totals", class: "muted" });
   private readonly chooser = element("select", { "aria-label": "Event" });
 
   constructor(
     private readonly app: App,
-    actions: { help(): void; leaveSearch(): void },
+    search: SearchBox,
+    showHelp: () => void,
   ) {
     const { title } = app.profile.facts;
     const choices = app.isDiff ? [] : eventChoices(app);
@@ -55,26 +44,18 @@ export class Header implements Part {
       {},
       element("div", "title", stones, element("h1", { title }, title), this.totals),
       choices.length > 1 && this.chooser,
-      element("div", "search", this.search, this.matched),
+      search.element,
       button(icon("theme", "Switch theme"), () => this.switchTheme()),
-      button(icon("help", "Keys"), () => actions.help(), "?"),
+      button(icon("help", "Keys"), showHelp, "?"),
     );
     this.listenToChooser(choices);
-    this.listenToSearch(() => actions.leaveSearch());
   }
 
   update(): void {
-    const { app } = this;
-    const { analysis, state } = app;
-    if (this.search.value !== state.search) this.search.value = state.search;
+    const { analysis } = this.app;
     this.chooser.value = analysis.events().join();
     this.totals.textContent = this.describeWhole();
     this.totals.dataset.value = `${analysis.whole().weight}`;
-
-    const matches = analysis.matches();
-    const cost = matches && analysis.matched(matches);
-    this.matched.dataset.value = `${cost?.weight ?? ""}`;
-    fill(this.matched, cost && (cost.size ? `${app.share(cost.weight)} matched` : "No match"));
   }
 
   switchTheme(): void {
@@ -101,22 +82,8 @@ export class Header implements Part {
       ...choices.map((one) => element("option", { value: one.events.join() }, one.label)),
     );
     chooser.addEventListener("change", () => {
-      const events = chooser.selectedIndex ? choices[chooser.selectedIndex].events : [];
-      this.app.store.go({ events });
+      const event = chooser.selectedIndex ? choices[chooser.selectedIndex].events[0] : null;
+      this.app.store.go({ event });
     });
-  }
-
-  private listenToSearch(leave: () => void): void {
-    const { search, app } = this;
-    search.addEventListener("input", () => app.store.amend({ search: search.value }));
-    search.addEventListener("keydown", (event) =>
-      dispatchKey(event, {
-        Enter: leave,
-        Escape: () => {
-          app.store.amend({ search: "" });
-          leave();
-        },
-      }),
-    );
   }
 }

@@ -7,8 +7,9 @@ type Entry = readonly [keys: string, effect: string];
 
 const GROUPS: Record<string, Entry[]> = {
   Anywhere: [
-    ["1 … 7", "Choose a view"],
+    ["1 … 9", "Choose a view"],
     ["/", "Search"],
+    ["G", "Go to the next match; with Shift, the previous"],
     ["T", "Go to the timeline"],
     ["Esc", "Deselect, then zoom out, then clear the search"],
     ["C", "Clear the range, threads and filters"],
@@ -29,6 +30,7 @@ const GROUPS: Record<string, Entry[]> = {
     ["Enter", "Pick only this lane"],
     ["Space", "Add or remove this lane (Ctrl+click)"],
     ["← →", "Move the range; with Shift, only its end"],
+    ["Esc", "Cancel a drag"],
     ["Z", "Zoom to the range, or out again"],
   ],
 };

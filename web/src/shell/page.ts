@@ -1,10 +1,18 @@
 /** Puts the parts together, keeps them up to date, and answers the keys that work everywhere. */
 import type { App, Part, View } from "../app";
 import { FlameView } from "../flame/flame_view";
-import type { ViewName } from "../state";
+import { NO_ZOOM, type ViewName } from "../state";
 import { Timeline } from "../timeline/timeline";
 import { ACTIONS, applyFilter } from "../ui/actions";
-import { button, dispatchKey, element, fill, notice } from "../ui/dom";
+import {
+  button,
+  dispatchKey,
+  element,
+  fill,
+  guardDoubleClicks,
+  notice,
+  saveScroll,
+} from "../ui/dom";
 import { Details } from "../views/details";
 import { FunctionsView } from "../views/functions_view";
 import { QualityView } from "../views/quality_view";
@@ -16,7 +24,8 @@ import { ChangeSummary } from "./change_summary";
 import { Chips } from "./chips";
 import { Header } from "./header";
 import { helpDialog } from "./help";
-import { SWITCHES, toggle, Toolbar, viewsOf } from "./toolbar";
+import { SearchBox } from "./search_box";
+import { offeredSwitches, toggle, Toolbar } from "./toolbar";
 
 const VIEW_CLASSES: Record<ViewName, new (app: App) => View> = {
   flame: FlameView,
@@ -30,30 +39,40 @@ const VIEW_CLASSES: Record<ViewName, new (app: App) => View> = {
 
 export class Page {
   private readonly help = helpDialog();
+  private readonly search: SearchBox;
   private readonly header: Header;
+  private readonly chips: Chips;
   private readonly timeline: Timeline | null;
   private readonly parts: Part[];
   private readonly stage = element("div", { id: "view", role: "tabpanel" });
   private readonly views: Partial<Record<ViewName, View>> = {};
+  /** For each view that has left the stage, what scrolls it back to where it was. */
+  private readonly scrolls = new WeakMap<Element, () => void>();
 
   constructor(private readonly app: App) {
-    this.header = new Header(app, {
-      help: () => this.help.showModal(),
-      leaveSearch: () => this.view()?.focus(),
+    this.search = new SearchBox(app, {
+      focus: () => this.view()?.focus(),
+      reveal: (path) => this.view()?.reveal?.(path),
     });
+    this.header = new Header(app, this.search, () => this.help.showModal());
+    this.chips = new Chips(app);
     this.timeline = app.isDiff ? null : new Timeline(app);
     const summary = app.changes ? new ChangeSummary(app, app.changes) : null;
-    const above = [this.header, summary, this.timeline, new Toolbar(app), new Chips(app)].filter(
+    const above = [this.header, summary, this.timeline, new Toolbar(app), this.chips].filter(
       (part) => part !== null,
     );
     const details = new Details(app);
-    this.parts = [...above, details];
+    this.parts = [...above, this.search, details];
     const main = element("main", {}, this.stage, details.element);
     fill(document.body, ...above.map((part) => part.element), main, app.tooltip.element, this.help);
 
     app.store.onChange = () => this.update();
     app.prefersDark.addEventListener("change", () => this.update());
-    document.addEventListener("keydown", (event) => this.onKey(event));
+    const keys = this.keys();
+    document.addEventListener("keydown", (event) => {
+      if (!this.help.open && event.target !== this.search.input) dispatchKey(event, keys);
+    });
+    guardDoubleClicks();
     this.update();
     this.view()?.focus();
   }
@@ -61,19 +80,26 @@ export class Page {
   private update(): void {
     document.documentElement.dataset.theme = this.app.theme;
     this.app.tooltip.hide();
-    const hadKeyboard = this.stage.contains(document.activeElement);
+    const focused = document.activeElement;
     const view = this.view();
-    const isNew = !view?.element.isConnected;
-    if (isNew) this.stage.replaceChildren(view?.element ?? this.emptyNotice());
+    if (!view?.element.isConnected) this.putOnStage(view?.element ?? this.emptyNotice());
     for (const part of this.parts) part.update();
     view?.update();
-    if (isNew && hadKeyboard) view?.focus();
+    const isLost = document.activeElement === document.body || focused?.closest("[hidden]");
+    if (isLost && focused !== document.body) view?.focus();
+  }
+
+  private putOnStage(next: HTMLElement): void {
+    const last = this.stage.firstElementChild;
+    if (last) this.scrolls.set(last, saveScroll(last));
+    this.stage.replaceChildren(next);
+    this.scrolls.get(next)?.();
   }
 
   /** Null when there is nothing for it to show. */
   private view(): View | null {
     const { app } = this;
-    const name = viewsOf(app).includes(app.state.view) ? app.state.view : "flame";
+    const name = app.view;
     if (name !== "quality" && !app.analysis.selection().samples.length) return null;
     return (this.views[name] ??= new VIEW_CLASSES[name](app));
   }
@@ -81,7 +107,7 @@ export class Page {
   private emptyNotice(): HTMLElement {
     const { profile, state, store } = this.app;
     if (!profile.sampleTime.length) return notice("This profile has no samples");
-    if (!state.range && !state.threads.length && !state.filters.length && !state.noIdle) {
+    if (!this.chips.all().length && !state.noIdle) {
       return notice("This event has no samples", "Choose another at the top of the page.");
     }
     return notice(
@@ -95,34 +121,33 @@ export class Page {
   private stepBack(): void {
     const { state, store } = this.app;
     if (state.selected) this.app.select(0);
-    else if (state.zoom.length) store.go({ zoom: [] });
+    else if (state.zoom.length || state.callees) store.go(NO_ZOOM);
     else store.amend({ search: "" });
   }
 
-  private onKey(event: KeyboardEvent): void {
+  private keys(): Record<string, () => void> {
     const { app } = this;
-    const { target } = event;
-    if (this.help.open || target instanceof HTMLInputElement) return;
-    if (target instanceof HTMLSelectElement) return;
     const keys: Record<string, () => void> = {
-      "/": () => this.header.search.select(),
+      "/": () => this.search.input.select(),
+      g: () => this.search.step(1),
+      G: () => this.search.step(-1),
       "?": () => this.help.showModal(),
       Escape: () => this.stepBack(),
       c: () => app.store.clearSelection(),
       d: () => this.header.switchTheme(),
       t: () => this.timeline?.focus(),
     };
-    viewsOf(app).forEach((view, index) => {
+    app.views.forEach((view, index) => {
       keys[index + 1] = () => {
         app.store.go({ view });
         this.view()?.focus();
       };
     });
-    for (const { key, flag } of SWITCHES) keys[key] = () => toggle(app, flag);
+    for (const { key, flag } of offeredSwitches(app)) keys[key] = () => toggle(app, flag);
     for (const { key, action } of ACTIONS) {
       keys[key] = () => applyFilter(app, action, "function");
       keys[key.toUpperCase()] = () => applyFilter(app, action, "module");
     }
-    dispatchKey(event, keys);
+    return keys;
   }
 }

@@ -2,7 +2,7 @@
 import type { App, Part } from "../app";
 import { CODE, STATE } from "../data/schema";
 import { isDoubtful } from "../model/quality";
-import { type Flag, VIEWS, type ViewName } from "../state";
+import { type Flag, NO_ZOOM, type ViewName } from "../state";
 import { button, dispatchKey, element } from "../ui/dom";
 
 const TITLES: Record<ViewName, string> = {
@@ -37,6 +37,7 @@ export const SWITCHES: Switch[] = [
   { flag: "fold", title: "Fold recursion", key: "r", help: "Fold recursion", views: TREES },
   { flag: "noInline", title: "No inlined", key: "n", help: "Leave out inlined frames" },
   { flag: "noKernel", title: "No kernel", key: "k", help: "Leave out kernel frames" },
+  { flag: "noNative", title: "No native", key: "m", help: "Keep only managed frames" },
   {
     flag: "noIdle",
     title: "No idle threads",
@@ -46,13 +47,22 @@ export const SWITCHES: Switch[] = [
 ];
 
 export function toggle(app: App, flag: Flag): void {
-  const keepsPaths = flag === "icicle";
-  app.store.go({ [flag]: !app.state[flag], zoom: keepsPaths ? app.state.zoom : [] });
+  const change = { [flag]: !app.state[flag] };
+  if (flag === "invert") app.store.go({ ...change, ...NO_ZOOM });
+  else if (flag === "icicle" || flag === "noIdle") app.store.go(change);
+  else app.reshape(change);
 }
 
-/** Two builds have different lines and may have different loops. */
-export function viewsOf(app: App): ViewName[] {
-  return VIEWS.filter((view) => !app.isDiff || (view !== "source" && view !== "roots"));
+/** A switch is offered only if it would change something. */
+export function offeredSwitches({ profile, isDiff }: App): Switch[] {
+  const { frameInlined, frameKind, sampleState, sampleIdle } = profile.columns;
+  const matters: Partial<Record<Flag, boolean>> = {
+    noInline: frameInlined.includes(1),
+    noKernel: frameKind.includes(CODE.kernel),
+    noNative: frameKind.includes(CODE.managed) || frameKind.includes(CODE.jit),
+    noIdle: !isDiff && (sampleState.includes(STATE.blocked) || sampleIdle.includes(1)),
+  };
+  return SWITCHES.filter(({ flag }) => matters[flag] ?? true);
 }
 
 export class Toolbar implements Part {
@@ -61,7 +71,7 @@ export class Toolbar implements Part {
   private readonly switches = new Map<Switch, HTMLElement>();
 
   constructor(private readonly app: App) {
-    for (const view of viewsOf(app)) {
+    for (const view of app.views) {
       const attributes = { role: "tab", "aria-controls": "view" };
       this.tabs.set(
         view,
@@ -73,7 +83,7 @@ export class Toolbar implements Part {
       quality.className = "warning";
       quality.title = "Some stacks are cut short, or some samples were lost";
     }
-    for (const one of SWITCHES.filter(({ flag }) => this.applies(flag))) {
+    for (const one of offeredSwitches(app)) {
       const title = `${one.help} (${one.key.toUpperCase()})`;
       this.switches.set(
         one,
@@ -88,29 +98,20 @@ export class Toolbar implements Part {
   }
 
   update(): void {
-    const { state } = this.app;
+    const { state, view: shown } = this.app;
     for (const [view, tab] of this.tabs) {
-      tab.setAttribute("aria-selected", `${view === state.view}`);
-      tab.tabIndex = view === state.view ? 0 : -1;
+      tab.setAttribute("aria-selected", `${view === shown}`);
+      tab.tabIndex = view === shown ? 0 : -1;
     }
     for (const [{ flag, views }, made] of this.switches) {
       made.setAttribute("aria-pressed", `${state[flag]}`);
-      made.hidden = views !== undefined && !views.includes(state.view);
+      made.hidden = views !== undefined && !views.includes(shown);
     }
-  }
-
-  private applies(flag: Flag): boolean {
-    const { frameInlined, frameKind, sampleState, sampleIdle } = this.app.profile.columns;
-    if (flag === "noInline") return frameInlined.includes(1);
-    if (flag === "noIdle") {
-      return !this.app.isDiff && (sampleState.includes(STATE.blocked) || sampleIdle.includes(1));
-    }
-    return flag !== "noKernel" || frameKind.includes(CODE.kernel);
   }
 
   private step(offset: number): void {
     const views = [...this.tabs.keys()];
-    const view = views[(views.indexOf(this.app.state.view) + offset + views.length) % views.length];
+    const view = views[(views.indexOf(this.app.view) + offset + views.length) % views.length];
     this.app.store.go({ view });
     this.tabs.get(view)?.focus();
   }

@@ -2,7 +2,7 @@
 import type { App, Part } from "../app";
 import { lossesIn } from "../model/quality";
 import type { Range, State } from "../state";
-import { clamp, element, fill } from "../ui/dom";
+import { clamp, dispatchKey, element, fill } from "../ui/dom";
 import * as format from "../ui/format";
 
 const TICK_SPACING = 90;
@@ -62,10 +62,16 @@ export class Axis implements Part {
         drag.abort();
         this.app.store.go({ range, ...(range && more) });
       };
+      const cancel = (): void => {
+        drag.abort();
+        this.showRange(this.app.state.range);
+      };
+      const onKey = (event: KeyboardEvent): void => dispatchKey(event, { Escape: cancel });
+      window.addEventListener("keydown", onKey, { ...until, capture: true });
       area.setPointerCapture(down.pointerId);
       area.addEventListener("pointermove", (event) => this.showRange(dragged(event)), until);
       area.addEventListener("pointerup", (event) => finish(dragged(event)), until);
-      area.addEventListener("pointercancel", () => finish(this.app.state.range), until);
+      area.addEventListener("pointercancel", cancel, until);
     });
   }
 
@@ -75,7 +81,7 @@ export class Axis implements Part {
     const step = this.width / 20;
     const [left, right] = [this.xOf(from) + fromSteps * step, this.xOf(to) + toSteps * step];
     if (right - left < 1 || right < 1 || left > this.width - 1) return;
-    this.app.store.amend({ range: this.between(left, right) });
+    this.app.store.slide("range", { range: this.between(left, right) });
   }
 
   private xOf(timeNs: number): number {

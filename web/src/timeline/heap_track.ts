@@ -23,7 +23,7 @@ export class HeapTrack implements Part {
     private readonly axis: Axis,
   ) {
     this.liveEvent = app.profile.facts.events.findIndex((event) => event.name === LIVE_BYTES);
-    const toggle = (): void => app.store.go({ events: this.isShown() ? [] : [this.liveEvent] });
+    const toggle = (): void => app.store.go({ event: this.isShown() ? null : this.liveEvent });
     this.label = button({ class: "label", title: HINT }, toggle, "Heap", this.largest);
     fill(this.element, this.label, this.canvas);
     this.canvas.addEventListener("pointermove", (event) => {
@@ -33,7 +33,7 @@ export class HeapTrack implements Part {
 
   /** What a drag chooses beside its range. */
   choiceOfDrag(start: Event): Partial<State> | undefined {
-    return start.target === this.canvas ? { events: [this.liveEvent] } : undefined;
+    return start.target === this.canvas ? { event: this.liveEvent } : undefined;
   }
 
   update(): void {

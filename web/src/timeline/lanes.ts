@@ -10,6 +10,7 @@ export interface Lane {
   /** A process's or a thread's id; 0 if it is not known. */
   number: number;
   description: string;
+  /** Idle ones too, even while those have no lanes. */
   threads: number[];
 }
 
@@ -39,7 +40,12 @@ function runningSamples({ facts, columns }: Profile): Float64Array {
   return counts;
 }
 
-function lanesOfProcess(profile: Profile, process: number, threads: number[]): Lane[] {
+function lanesOfProcess(
+  profile: Profile,
+  process: number,
+  threads: number[],
+  idle?: Uint8Array,
+): Lane[] {
   const { name, pid, commandLine } = profile.facts.processes[process];
   const own: Lane = {
     kind: "process",
@@ -55,11 +61,13 @@ function lanesOfProcess(profile: Profile, process: number, threads: number[]): L
     description: `A thread of ${own.name}`,
     threads: [thread],
   });
-  return threads.length > 1 ? [own, ...threads.map(ofThread)] : [own];
+  const shown = threads.filter((thread) => !idle?.[thread]);
+  if (!shown.length) return [];
+  return shown.length > 1 ? [own, ...shown.map(ofThread)] : [own];
 }
 
-/** Each process, then its threads if it has several. The busiest come first. */
-export function findLanes(profile: Profile, samples: Uint32Array[]): Lane[] {
+/** Each process, then its threads if it has several. The busiest come first. `idle` have none. */
+export function findLanes(profile: Profile, samples: Uint32Array[], idle?: Uint8Array): Lane[] {
   const busy = runningSamples(profile);
   const sampled = [...samples.keys()].filter((thread) => samples[thread].length);
   const processes = new Map<number, { threads: number[]; busy: number }>();
@@ -72,8 +80,8 @@ export function findLanes(profile: Profile, samples: Uint32Array[]): Lane[] {
   }
   const lanes = [...processes]
     .sort(([, a], [, b]) => b.busy - a.busy)
-    .flatMap(([process, { threads }]) => lanesOfProcess(profile, process, threads));
-  if (processes.size < 2) return lanes;
+    .flatMap(([process, { threads }]) => lanesOfProcess(profile, process, threads, idle));
+  if (lanes.filter(({ kind }) => kind === "process").length < 2) return lanes;
   const all: Lane = { kind: "all", name: "All", number: 0, description: "", threads: sampled };
   return [all, ...lanes];
 }

@@ -5,6 +5,7 @@ import { Memo } from "../model/memo";
 import { marksOf } from "../model/selection";
 import { legendEntry } from "../ui/describe";
 import { button, type Child, dispatchKey, element, fill } from "../ui/dom";
+import * as format from "../ui/format";
 import { RowList } from "../ui/row_list";
 import { Axis } from "./axis";
 import { HeapTrack } from "./heap_track";
@@ -77,9 +78,9 @@ export class Timeline implements View {
 
   private findShownLanes(): Lane[] {
     const idle = this.app.analysis.idle();
-    const lists = (): Uint32Array[] =>
-      this.samples.map((list, thread) => (idle?.threads[thread] ? list.subarray(0, 0) : list));
-    return this.shownLanes.get([idle], () => findLanes(this.app.profile, lists()));
+    return this.shownLanes.get([idle], () =>
+      findLanes(this.app.profile, this.samples, idle?.threads),
+    );
   }
 
   private assemble(): void {
@@ -127,9 +128,18 @@ export class Timeline implements View {
       "div",
       { class: "label", title },
       element("span", "name", lane.name),
-      lane.number > 0 && element("span", "muted wide-only", `${lane.number}`),
+      lane.number > 0 && element("span", "muted", `${lane.number}`),
+      this.shareOf(lane),
     );
     return element("div", attributes, label, this.axis.width > 0 && this.canvasOf(lane));
+  }
+
+  private shareOf(lane: Lane): HTMLElement {
+    const { byThread, whole } = this.app.analysis.allThreads();
+    const weight = lane.threads.reduce((sum, thread) => sum + byThread[thread], 0);
+    const title = `${this.app.amount(weight)} of the ${this.app.amount(whole.weight)} of all lanes`;
+    const attributes = { class: "share", title, "data-value": weight };
+    return element("span", attributes, format.share(weight, whole.weight));
   }
 
   private canvasOf(lane: Lane): HTMLCanvasElement {
@@ -149,7 +159,7 @@ export class Timeline implements View {
     const full = how.isTime ? Math.min(peak, (window.to - window.from) / bins) : peak;
     const series = binSamples(
       profile,
-      lane.threads.map((id) => this.samples[id]),
+      lane.threads.filter((id) => !analysis.idle()?.threads[id]).map((id) => this.samples[id]),
       how,
     );
     const isOne = lane.threads.length === 1 && how.isTime;

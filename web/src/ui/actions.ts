@@ -9,9 +9,17 @@ export const ACTIONS = [
   { action: "ignore", title: "Exclude", key: "x", help: "Drop the samples that hold" },
 ] as const;
 
+/** A new focus replaces the last, because several would add up, as on the command line. */
 export function applyFilter(app: App, action: Filter["action"], of: Filter["of"]): void {
   const fn = app.state.selected;
   if (!fn) return;
   const name = of === "module" ? app.profile.module(fn).name : spellFunction(app.profile, fn);
-  if (name) app.store.addFilter({ action, of, name }, action === "focus" ? {} : { selected: 0 });
+  if (!name) return;
+  const isReplaced = (other: Filter): boolean =>
+    other.action === action && (action === "focus" || (other.of === of && other.name === name));
+  const filters = [
+    ...app.state.filters.filter((other) => !isReplaced(other)),
+    { action, of, name },
+  ];
+  app.reshape({ filters, selected: action === "focus" ? fn : 0 });
 }

@@ -7,6 +7,16 @@ import { type Child, clamp, element } from "./dom";
 import * as format from "./format";
 import { changeFigure } from "./verdicts";
 
+const MARKERS: Partial<Record<string, string>> = {
+  "[truncated]": "The outer frames of these stacks are missing",
+  "[broken]": "These stacks could not be followed further out",
+  "[no stack]": "No frame of these samples is known, or all are hidden",
+  "[not sampled]": "Cost that was counted, and has no samples",
+  "[blocked]": "The thread was asleep, or waited for a lock or for I/O",
+  "[waiting for CPU]": "The thread was ready to run",
+  "[profiler overhead]": "What Cairn's probes and its heap library cost the program's threads",
+};
+
 function swatch(colour: string): HTMLElement {
   const made = element("i", "swatch");
   made.style.background = colour;
@@ -42,7 +52,10 @@ export function describeFunction(app: App, fn: number, inlined = false): Child[]
   const { profile, palette } = app;
   const origin = profile.functionOrigin[fn];
   const module = profile.module(fn);
-  const where = [module.name || ORIGIN_NAMES[origin], profile.definition(fn)];
+  const where = [
+    module.name || (MARKERS[profile.name(fn)] ?? ORIGIN_NAMES[origin]),
+    profile.definition(fn),
+  ];
   if (origin === ORIGIN.jit && module.name) where.push(ORIGIN_NAMES[origin]);
   if (inlined) where.push("inlined");
   const line = element("span", { title: module.path }, where.filter(Boolean).join(" · "));

@@ -68,12 +68,35 @@ export function clamp(value: number, least: number, most: number): number {
   return Math.max(least, Math.min(value, most));
 }
 
-/** Runs the handler of a key that is pressed without Ctrl, Alt or Meta, if there is one. */
+/** The browser forgets how far elements were scrolled once they leave the page. */
+export function saveScroll(top: Element): () => void {
+  const places = [top, ...top.querySelectorAll("*")]
+    .map((part) => ({ part, left: part.scrollLeft, top: part.scrollTop }))
+    .filter(({ left, top }) => left || top);
+  return () => places.forEach(({ part, left, top }) => part.scrollTo(left, top));
+}
+
+/** When a button gives way to something else, the rest of a double click is not meant for that. */
+export function guardDoubleClicks(): void {
+  let pressed: Element | null = null;
+  const guard = (event: MouseEvent): void => {
+    if (event.detail < 2) pressed = event.target instanceof Element ? event.target : null;
+    else if (pressed?.closest("button") && !pressed.isConnected) event.stopPropagation();
+  };
+  window.addEventListener("click", guard, { capture: true });
+  window.addEventListener("dblclick", guard, { capture: true });
+}
+
+/**
+ * Runs the handler of a key that is pressed without Ctrl, Alt or Meta, if there is one. A letter is
+ * a capital with Shift, whatever Caps Lock says.
+ */
 export function dispatchKey(
   event: KeyboardEvent,
   handlers: Partial<Record<string, () => void>>,
 ): void {
-  const handler = handlers[event.key];
+  const letter = event.shiftKey ? event.key.toUpperCase() : event.key.toLowerCase();
+  const handler = handlers[event.key.length === 1 ? letter : event.key];
   if (!handler || event.ctrlKey || event.altKey || event.metaKey) return;
   event.preventDefault();
   event.stopPropagation();

@@ -13,6 +13,11 @@ interface Scheme {
   ink: string;
   fadedInk: string;
   faded: string;
+  /** The two colours of a filler. */
+  filler: string;
+  hatch: string;
+  /** Of a frame that holds an undrawn match. */
+  mark: string;
   outline: string;
   blocked: string;
   runnable: string;
@@ -33,6 +38,9 @@ const LIGHT: Scheme = {
   ink: "#17191f",
   fadedInk: "#6a707c",
   faded: "#eef0f3",
+  filler: "#e6e9ee",
+  hatch: "#c9ced8",
+  mark: "#1d5fc4",
   outline: "#17191f",
   blocked: "#dde1e8",
   runnable: "#4b3fb5",
@@ -53,6 +61,9 @@ const DARK: Scheme = {
   ink: "#101217",
   fadedInk: "#949ba8",
   faded: "#262a32",
+  filler: "#323741",
+  hatch: "#4a515e",
+  mark: "#7db3ff",
   outline: "#ffffff",
   blocked: "#343a45",
   runnable: "#d6d0ff",

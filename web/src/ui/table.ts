@@ -1,6 +1,7 @@
 /** A table of any length, with a header that sorts. */
 import type { App } from "../app";
-import { button, type Child, dispatchKey, element, fill } from "./dom";
+import { copyRows, selectedRange } from "./copy";
+import { button, type Child, dispatchKey, element } from "./dom";
 import { RowList } from "./row_list";
 
 export interface TableColumn<Row> {
@@ -21,33 +22,39 @@ export interface TableOptions<Row> {
   /** The id of the column to sort by at first. Without it the table does not sort. */
   defaultSort?: string;
   decorate?(element: HTMLElement, row: Row): void;
+  /** With the rows that are now in sight. */
+  onDraw?(rows: readonly Row[]): void;
   onCursor?(row: Row): void;
   /** Enter, or a double click. */
   onOpen?(row: Row): void;
 }
 
 const ROW_HEIGHT = 24;
+const ROWS_AROUND = 4;
 
 export class Table<Row> {
   readonly list: RowList;
   rows: readonly Row[] = [];
-  private readonly header = element("div", { class: "row heading", role: "row" });
+  private readonly headings: HTMLElement[];
 
   constructor(
     private readonly app: App,
     private readonly options: TableOptions<Row>,
   ) {
+    this.headings = options.columns.map((column) => this.renderHeading(column));
     this.list = new RowList({
       id: options.id,
       label: options.label,
       role: options.role ?? "grid",
       rowHeight: ROW_HEIGHT,
-      header: this.header,
+      header: element("div", { class: "row heading", role: "row" }, ...this.headings),
       render: (index) => this.renderRow(index),
+      onDraw: (first, end) => options.onDraw?.(this.rows.slice(first, end)),
       onCursor: (index) => options.onCursor?.(this.rows[index]),
     });
     this.list.element.classList.add("table");
     this.list.element.addEventListener("click", (event) => this.onClick(event));
+    this.list.element.addEventListener("copy", (event) => copyRows(this.list.element, event));
     this.list.element.addEventListener("keydown", (event) => {
       if (event.target === this.list.element) dispatchKey(event, { Enter: () => this.open() });
     });
@@ -57,11 +64,22 @@ export class Table<Row> {
     return this.list.cursor < 0 ? undefined : this.rows[this.list.cursor];
   }
 
+  /** As the state spells it; empty until the reader sorts this table. */
+  get sort(): string {
+    return this.app.state.sorts[this.options.id] ?? "";
+  }
+
   show(rows: readonly Row[]): void {
     this.rows = rows;
-    fill(this.header, ...this.options.columns.map((column) => this.renderHeading(column)));
+    this.markSorting();
     this.list.element.setAttribute("aria-rowcount", `${rows.length + 1}`);
     this.list.show(rows.length);
+  }
+
+  /** Scrolls to the cursor's row, unless that is in sight. */
+  revealCursor(): void {
+    const { list } = this;
+    if (list.cursor >= 0 && !list.shows(list.cursor)) list.reveal(list.cursor, ROWS_AROUND);
   }
 
   /** In the order that the reader chose. */
@@ -77,26 +95,32 @@ export class Table<Row> {
 
   private sorting(): { column: TableColumn<Row> | undefined; reverse: boolean } {
     const { columns, defaultSort } = this.options;
-    const { sort } = this.app.state;
+    const { sort } = this;
     const chosen = columns.find(({ id }) => id === sort.replace(/^-/, ""));
     if (chosen && defaultSort) return { column: chosen, reverse: sort.startsWith("-") };
     return { column: columns.find(({ id }) => id === defaultSort), reverse: false };
   }
 
-  private renderHeading(column: TableColumn<Row>): HTMLElement {
-    const heading = element("div", { class: `cell ${column.style}`, role: "columnheader" });
-    if (!this.options.defaultSort || !column.value) {
-      heading.append(column.title);
-      return heading;
-    }
+  private sortBy(column: TableColumn<Row>): void {
+    const { store, state } = this.app;
     const { column: current, reverse } = this.sorting();
-    if (column === current) {
-      const falls = column.style.includes("figure") !== reverse;
-      heading.setAttribute("aria-sort", falls ? "descending" : "ascending");
-    }
     const sort = column === current && !reverse ? `-${column.id}` : column.id;
-    heading.append(button({}, () => this.app.store.amend({ sort }), column.title));
-    return heading;
+    this.list.element.scrollTop = 0;
+    store.amend({ sorts: { ...state.sorts, [this.options.id]: sort } });
+  }
+
+  private markSorting(): void {
+    const { column: current, reverse } = this.sorting();
+    this.options.columns.forEach((column, index) => {
+      const order = column.style.includes("figure") !== reverse ? "descending" : "ascending";
+      this.headings[index].ariaSort = column === current ? order : null;
+    });
+  }
+
+  private renderHeading(column: TableColumn<Row>): HTMLElement {
+    const sorts = this.options.defaultSort && "value" in column;
+    const title = sorts ? button({}, () => this.sortBy(column), column.title) : column.title;
+    return element("div", { class: `cell ${column.style}`, role: "columnheader" }, title);
   }
 
   private renderRow(index: number): HTMLElement {
@@ -125,7 +149,7 @@ export class Table<Row> {
     if (index < 0) return;
     // A click redraws the row, so the browser's own double click would find it gone.
     if (event.detail === 2 && index === this.list.cursor) this.open();
-    else this.list.moveTo(index);
+    else if (!selectedRange(this.list.element)) this.list.moveTo(index);
   }
 
   private open(): void {

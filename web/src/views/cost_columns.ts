@@ -4,6 +4,7 @@ import type { Kind } from "../model/change";
 import type { Cost } from "../model/costs";
 import { meter } from "../ui/describe";
 import { element } from "../ui/dom";
+import * as format from "../ui/format";
 import type { TableColumn } from "../ui/table";
 import { changeFigure } from "../ui/verdicts";
 
@@ -13,6 +14,7 @@ export function plainColumn<Row>(
   app: App,
   kind: Kind,
   costOf: (row: Row) => Cost,
+  whole = (): number => app.analysis.whole().weight,
 ): TableColumn<Row> {
   return {
     id: kind,
@@ -24,8 +26,8 @@ export function plainColumn<Row>(
       if (!weight && !count) return [];
       return [
         element("span", "amount wide-only", app.amount(weight)),
-        element("span", "share", app.share(weight)),
-        meter(weight, app.analysis.whole().weight),
+        element("span", "share", format.share(weight, whole())),
+        meter(weight, whole()),
       ];
     },
   };

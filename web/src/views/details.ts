@@ -1,5 +1,6 @@
 /** The panel beside the views: the selected function's callers and callees, or the hottest ones. */
 import type { App, Part } from "../app";
+import { ORIGIN } from "../data/profile";
 import type { Cost, Costs } from "../model/costs";
 import { Memo } from "../model/memo";
 import type { Filter, ViewName } from "../state";
@@ -62,6 +63,7 @@ export class Details implements Part {
     const close = { class: "icon close", "aria-label": "Deselect", title: "Deselect (Esc)" };
     const link = (view: ViewName, text: string): HTMLElement =>
       button("link", () => app.store.go({ view }), text);
+    const isCode = app.profile.functionOrigin[fn] !== ORIGIN.marker;
     const { count, oldCount } = total.at(fn);
     return [
       element(
@@ -75,7 +77,7 @@ export class Details implements Part {
         element(
           "div",
           "links",
-          !app.isDiff && link("source", "Source lines"),
+          app.views.includes("source") && isCode && link("source", "Source lines"),
           link("samples", format.plural(count + oldCount, "sample")),
         ),
       ),

@@ -24,6 +24,8 @@ export class FunctionsView implements View {
   private readonly table: Table<number>;
   private readonly empty = element("div");
   private readonly rows = new Memo<number[]>();
+  /** The selected function, as of the last update. */
+  private revealed = 0;
 
   constructor(private readonly app: App) {
     const { analysis, profile } = app;
@@ -55,7 +57,7 @@ export class FunctionsView implements View {
       ],
       decorate: (row, fn) => row.setAttribute("aria-selected", `${fn === app.state.selected}`),
       onCursor: (fn) => app.select(fn),
-      onOpen: () => app.store.go({ view: app.isDiff ? "samples" : "source" }),
+      onOpen: () => app.store.go({ view: app.views.includes("source") ? "source" : "samples" }),
     });
     this.element = element("div", "view", this.empty, this.table.list.element);
   }
@@ -67,13 +69,15 @@ export class FunctionsView implements View {
   update(): void {
     const { analysis, state } = this.app;
     const { total } = analysis.functions();
-    const matches = analysis.matches();
-    const rows = this.rows.get([total, matches, state.sort], () =>
+    const { matches } = analysis.search();
+    const rows = this.rows.get([total, matches, this.table.sort], () =>
       this.table.sorted(total.ranked().filter((fn) => !matches || matches[fn])),
     );
     this.table.list.cursor = rows.indexOf(state.selected);
     this.table.list.element.hidden = !rows.length;
     fill(this.empty, !rows.length && notice("No function matches the search"));
     this.table.show(rows);
+    if (state.selected !== this.revealed) this.table.revealCursor();
+    this.revealed = state.selected;
   }
 }

@@ -29,13 +29,19 @@ const ADVICE = {
 const NO_NAMES = "Install its debug symbols, or name their folder with --debug-dir.";
 const MOST_MODULES = 50;
 
-function figureRow(id: keyof typeof ADVICE, count: number, whole: number): HTMLElement {
+/** `of` names the whole, where that is not the section's. */
+function figureRow(id: keyof typeof ADVICE, count: number, whole: number, of = ""): HTMLElement {
   const title = id[0].toUpperCase() + id.slice(1).replace("_", " ");
   const tone = id === "complete" ? "good" : id === "unknown" || id === "kernel_only" ? "" : "bad";
   return element(
     "div",
     { class: `finding ${count ? tone : "none"}`, "data-quality": id, "data-value": count },
-    element("strong", {}, title),
+    element(
+      "span",
+      "name",
+      element("strong", {}, title),
+      of && element("span", "muted", ` of ${of}`),
+    ),
     element("span", "figure", format.share(count, whole)),
     meter(count, whole),
     element("span", "figure muted", format.number(count)),
@@ -43,8 +49,9 @@ function figureRow(id: keyof typeof ADVICE, count: number, whole: number): HTMLE
   );
 }
 
-function section(title: string, rows: Child[]): Child {
-  return rows.length > 0 && element("section", "card", element("h2", {}, title), ...rows);
+function section(title: string, rows: Child[], about = ""): Child {
+  const heading = element("h2", {}, title, about && element("span", "muted", about));
+  return rows.length > 0 && element("section", "card", heading, ...rows);
 }
 
 function pair(key: string, value: string): HTMLElement {
@@ -63,11 +70,16 @@ export class QualityView implements View {
 
   update(): void {
     const { properties } = this.app.profile.facts;
+    const whole = this.app.amount(this.app.analysis.whole().weight);
     const notes = properties.filter(({ kind }) => kind === "note");
     fill(
       this.element,
-      section("Stacks", this.stacks()),
-      section("Modules without names or lines", this.modules()),
+      this.stacks(),
+      section(
+        "Modules without names or lines",
+        this.modules(),
+        `shares of the selection's ${whole} that have a frame in each`,
+      ),
       section(
         "Notes",
         notes.map(({ key, value }) => pair(key, value)),
@@ -76,23 +88,29 @@ export class QualityView implements View {
     );
   }
 
-  private stacks(): Child[] {
+  private stacks(): Child {
     const { profile, analysis, state } = this.app;
     const { samples: chosen } = analysis.selection();
     const { samples, walked, ends, guessed, lost, throttledNs } = this.quality.get([chosen], () =>
       measureQuality(profile, chosen, lossesIn(profile, state.range)),
     );
     const throttled = `The kernel held sampling back for ${format.duration(throttledNs)}`;
-    return [
+    const rows = [
       figureRow("complete", ends[END.complete], walked),
       figureRow("truncated", ends[END.truncated], walked),
       figureRow("broken", ends[END.broken], walked),
       figureRow("guessed", guessed, walked),
       ends[END.unknown] > 0 && figureRow("unknown", ends[END.unknown], walked),
-      ends[END.kernelOnly] > 0 && figureRow("kernel_only", ends[END.kernelOnly], samples),
-      figureRow("lost", lost, samples + lost),
+      ends[END.kernelOnly] > 0 &&
+        figureRow("kernel_only", ends[END.kernelOnly], samples, "all selected samples"),
+      figureRow("lost", lost, samples + lost, "all that were taken"),
       throttledNs > 0 && pair("Throttled", `${throttled}. Record at a lower rate with -F.`),
     ];
+    return section(
+      "Stacks",
+      rows,
+      `shares of the ${format.plural(walked, "selected sample")} of user code`,
+    );
   }
 
   private modules(): Child[] {

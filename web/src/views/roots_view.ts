@@ -1,9 +1,8 @@
 /** Each event loop, and the handlers under it. */
 import type { App, View } from "../app";
-import { LoopPaths } from "../model/loop_paths";
 import { Memo } from "../model/memo";
-import { spellFunction } from "../model/pattern";
-import { type PumpCost, type RootCost, weighLoops } from "../model/roots";
+import { type PumpCost, type RootCost, RootWeigher } from "../model/roots";
+import { NO_ZOOM } from "../state";
 import { meter } from "../ui/describe";
 import { button, element, fill, notice } from "../ui/dom";
 import * as format from "../ui/format";
@@ -13,7 +12,6 @@ const MOST_HOT = 3;
 export class RootsView implements View {
   readonly element = element("div", { class: "view page", id: "roots", tabindex: 0 });
   private readonly pumps = new Memo<PumpCost[]>();
-  private loops?: LoopPaths[];
 
   constructor(private readonly app: App) {}
 
@@ -24,31 +22,23 @@ export class RootsView implements View {
   update(): void {
     const { profile, analysis } = this.app;
     const selection = analysis.selection();
-    const loops = (this.loops ??= (profile.facts.pumps ?? []).map(
-      (pump) => new LoopPaths(profile, pump),
-    ));
-    const pumps = this.pumps.get([selection], () => weighLoops(loops, selection));
-    fill(this.element, ...pumps.map((pump) => this.card(pump)), !pumps.length && this.nothing());
+    const pumps = this.pumps.get([selection], () =>
+      new RootWeigher(profile, analysis.shape(), selection).loops(analysis.loops()),
+    );
+    const nothing = !pumps.length && notice("No event loop ran in this selection");
+    fill(this.element, ...pumps.map((pump) => this.card(pump)), nothing);
   }
 
-  private nothing(): HTMLElement {
-    if (this.app.profile.facts.pumps?.length) return notice("No event loop ran in this selection");
-    const words = "Roots are the handlers that a server's loop calls in turn.";
-    return notice("No event loop was found", words);
-  }
-
-  private card({ pump, weight, roots }: PumpCost): HTMLElement {
+  private card({ pump, weight, roots }: PumpCost): HTMLElement | null {
     const { app } = this;
     const threads = format.plural(pump.threads.length, "thread");
     const isInner = !pump.threads.length;
     const kind = isInner ? "dispatches further" : `event loop of ${threads}`;
     const about = `${kind} · ${app.share(weight)} of the selection`;
     const rows = roots
-      .filter(({ count }) => count)
-      .flatMap((root) => [
-        this.row(root, weight),
-        root.inner?.weight ? this.card(root.inner) : null,
-      ]);
+      .filter(({ count, isShown }) => count && isShown)
+      .flatMap((root) => [this.row(root, weight), root.inner ? this.card(root.inner) : null]);
+    if (isInner && !rows.length) return null;
     return element(
       "section",
       isInner ? "card inner" : "card",
@@ -57,19 +47,14 @@ export class RootsView implements View {
     );
   }
 
-  private row({ fn, via, weight, count, self }: RootCost, whole: number): HTMLElement {
+  private row({ address, fn, via, weight, count, hot }: RootCost, whole: number): HTMLElement {
     const { app } = this;
-    const hottest = [...self]
-      .sort(([, a], [, b]) => b - a)
-      .slice(0, MOST_HOT)
-      .map(([hot, cost]) => `${app.label(hot)} ${format.share(cost, weight)}`);
-    const showAlone = (): void => {
-      const name = spellFunction(app.profile, fn);
-      app.store.addFilter(
-        { action: "focus", of: "function", name },
-        { view: "flame", selected: fn },
-      );
-    };
+    const hottest = hot.slice(0, MOST_HOT).map((spot) => {
+      const name = (spot.isBlocked ? "blocked in " : "") + app.label(spot.fn);
+      return `${name} ${format.share(spot.weight, weight)}`;
+    });
+    const showAlone = (): void =>
+      app.store.go({ ...NO_ZOOM, handler: address, view: "flame", selected: fn });
     return button(
       { class: "finding root", title: "Show only this handler", "data-value": count },
       showAlone,

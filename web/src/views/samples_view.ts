@@ -47,7 +47,10 @@ export class SamplesView implements View {
         { id: "line", title: "Line", style: "place", cell: place },
       ],
       onOpen: (frame) =>
-        app.store.go({ selected: frameFunction[frame], view: app.isDiff ? "functions" : "source" }),
+        app.store.go({
+          selected: frameFunction[frame],
+          view: app.views.includes("source") ? "source" : "functions",
+        }),
     });
     const tables = element("div", "split", this.table.list.element, this.stack.list.element);
     this.element = element("div", "view", this.caption, tables);
@@ -63,7 +66,7 @@ export class SamplesView implements View {
     const selection = analysis.selection();
     const { samples } = selection;
     const { rows, all, count } = this.chosen.get([samples, state.selected], () => {
-      const holds = state.selected ? analysis.shape().holding(state.selected) : null;
+      const holds = state.selected ? analysis.weighed().tree.holding(state.selected) : null;
       const found = holds ? samples.filter((sample) => holds[sampleStack[sample]]) : samples;
       const total = found.reduce((sum, sample) => sum + selection.countOf(sample), 0);
       return { rows: Array.from(found.subarray(0, MOST_ROWS)), all: found.length, count: total };
@@ -109,6 +112,7 @@ export class SamplesView implements View {
     const { app } = this;
     const { profile } = app;
     const { sampleThread, sampleCpu, sampleEnd, sampleGuessed, sampleEvent } = profile.columns;
+    const { threads, processes } = profile.facts;
     const text = (
       title: string,
       style: string,
@@ -129,7 +133,11 @@ export class SamplesView implements View {
       text("Cost", "figure amount", (i) => app.amount(app.analysis.selection().weightOf(i))),
       { id: "name", title: "Function", style: "grow", cell: (sample) => this.innermost(sample) },
       sampleThread.some(Boolean) &&
-        text("Thread", "place", (i) => profile.threadName(sampleThread[i])),
+        text("Thread", "place", (i) => profile.threadLabel(sampleThread[i])),
+      processes.length > 2 &&
+        text("Process", "place file", (i) =>
+          profile.processLabel(threads[sampleThread[i]].process),
+        ),
       sampleCpu.some(Boolean) && text("CPU", "short wide-only", cpu),
       text("Stack", "place", walk),
     ];

@@ -1,5 +1,6 @@
 /** The selected function's source lines, with the cost of each. */
 import type { App, View } from "../app";
+import { ORIGIN } from "../data/profile";
 import type { SelfAndTotal } from "../model/analysis";
 import { type Cost, NO_COST } from "../model/costs";
 import { Memo } from "../model/memo";
@@ -12,6 +13,16 @@ const NO_TEXT =
   "This page was written without source text. To see it, run cairn view with no -o, or write the " +
   "page again with --include source.";
 
+/** By origin: why a function has no lines, or how it gets some. */
+const NO_LINES: Record<number, string> = {
+  [ORIGIN.own]: "Build it with -g, or name the folder of its debug files with --debug-dir.",
+  [ORIGIN.library]: "Install the library's debug files, or name their folder with --debug-dir.",
+  [ORIGIN.kernel]: "It is a function of the kernel, of which only the name is known.",
+  [ORIGIN.jit]: "It was compiled while the program ran, and its runtime gave no lines.",
+  [ORIGIN.managed]: "Its runtime gave no lines for it.",
+  [ORIGIN.marker]: "It is a marker, and no code. Select one of its callers or callees.",
+};
+
 export class SourceView implements View {
   readonly element: HTMLElement;
   private readonly table: Table<SourceRow>;
@@ -20,12 +31,13 @@ export class SourceView implements View {
   private hottest = 0;
 
   constructor(private readonly app: App) {
+    const whole = (): number => app.analysis.functions().total.weight[app.state.selected];
     this.table = new Table<SourceRow>(app, {
       id: "source",
       label: "Source lines",
       columns: [
-        plainColumn(app, "total", (row: SourceRow) => this.costOf(row, "total")),
-        plainColumn(app, "self", (row: SourceRow) => this.costOf(row, "self")),
+        plainColumn(app, "total", (row: SourceRow) => this.costOf(row, "total"), whole),
+        plainColumn(app, "self", (row: SourceRow) => this.costOf(row, "self"), whole),
         { id: "line", title: "Line", style: "figure line", cell: (row) => [`${row.line || ""}`] },
         { id: "text", title: "Source", style: "grow code", cell: (row) => [row.text] },
       ],
@@ -46,8 +58,7 @@ export class SourceView implements View {
   update(): void {
     const { profile, state } = this.app;
     const obstacle = this.obstacle();
-    const caveat = !profile.facts.sources && NO_TEXT;
-    fill(this.message, obstacle ?? (caveat && element("p", "caveat", caveat)));
+    fill(this.message, ...(obstacle ? [obstacle] : this.captions()));
     this.table.list.element.hidden = obstacle !== null;
     if (obstacle) return;
 
@@ -65,6 +76,15 @@ export class SourceView implements View {
       rows.findIndex((row) => row.frame === hottestFrame),
       5,
     );
+  }
+
+  private captions(): HTMLElement[] {
+    const { app } = this;
+    const fn = app.state.selected;
+    const total = app.amount(app.analysis.functions().total.weight[fn]);
+    const shares = `Shares are of the ${total} in ${app.label(fn)} and its callees.`;
+    const lines = app.profile.facts.sources ? [shares] : [shares, NO_TEXT];
+    return lines.map((line) => element("p", "caveat", line));
   }
 
   private costs(): SelfAndTotal {
@@ -87,7 +107,7 @@ export class SourceView implements View {
         .some((frame) => profile.columns.frameLine[frame])
     )
       return null;
-    const cure = "Build it with -g, or name the folder of its debug files with --debug-dir.";
+    const cure = NO_LINES[profile.functionOrigin[fn]];
     return notice(`The profile has no lines for ${name}`, profile.module(fn).problem || cure);
   }
 }

@@ -1,7 +1,9 @@
 /** The call tree as a table whose rows open. */
 import type { App, View } from "../app";
-import type { CallNode } from "../model/call_node";
+import { type CallNode, follow, pathTo } from "../model/call_node";
 import { Memo } from "../model/memo";
+import { largestPlaces, placesOf } from "../model/search";
+import { marksOf } from "../model/selection";
 import { functionLabel } from "../ui/describe";
 import { type Child, dispatchKey, element } from "../ui/dom";
 import { Table } from "../ui/table";
@@ -10,7 +12,6 @@ import { placeColumns } from "./functions_view";
 
 /** A row starts open if it has this much of the whole. */
 const OPEN_SHARE = 0.1;
-const INDENT = 12;
 /** Opening a whole branch stops after this many rows. */
 const MOST_OPENED = 20_000;
 
@@ -24,6 +25,8 @@ export class TreeView implements View {
   /** By path: what the reader has opened or closed. */
   private readonly opened = new Map<number, boolean>();
   private toggles = 0;
+  /** The selected function, as of the last update. */
+  private revealed = 0;
 
   constructor(private readonly app: App) {
     this.table = new Table<CallNode>(app, {
@@ -54,6 +57,7 @@ export class TreeView implements View {
         ...placeColumns(app, (node: CallNode) => node.fn).slice(0, app.isDiff ? 0 : 1),
       ],
       decorate: (row, node) => this.decorate(row, node),
+      onDraw: (nodes) => this.indent(nodes),
       onCursor: (node) => app.select(node.fn),
       onOpen: (node) => this.setOpen([node], !this.isOpen(node)),
     });
@@ -68,15 +72,47 @@ export class TreeView implements View {
   }
 
   update(): void {
+    const { selected } = this.app.state;
+    this.showRows();
+    if (selected !== this.revealed && selected !== this.table.current?.fn)
+      this.revealFunction(selected);
+    this.revealed = selected;
+  }
+
+  reveal(path: number[]): void {
+    const node = follow(this.app.analysis.root(), path);
+    const callers = [];
+    for (let above = node.parent; above?.parent; above = above.parent) callers.push(above);
+    this.setOpen(callers.reverse(), true);
+    this.table.list.cursor = this.table.rows.indexOf(node);
+    this.showRows();
+    this.table.revealCursor();
+  }
+
+  /** At its costliest place. */
+  private revealFunction(fn: number): void {
+    const { analysis, profile, state } = this.app;
+    const shown = analysis.shownTree();
+    const node = largestPlaces(shown, placesOf(shown, marksOf([fn], profile.functionCount))).at(0);
+    if (node) this.reveal(pathTo(shown, node, state.invert));
+  }
+
+  private showRows(): void {
     const root = this.app.analysis.root();
     const current = this.table.current && this.nodeIds.get(this.table.current);
-    const rows = this.rows.get([root, this.app.state.sort, this.toggles], () => this.flatten(root));
+    const rows = this.rows.get([root, this.table.sort, this.toggles], () => this.flatten(root));
     if (rows !== this.table.rows) {
       this.table.list.cursor = rows.findIndex((node) => this.nodeIds.get(node) === current);
-      const deepest = rows.reduce((most, node) => Math.max(most, node.depth), 0);
-      this.table.list.element.style.setProperty("--indent", `${deepest * INDENT}px`);
     }
     this.table.show(rows);
+  }
+
+  /** The style sheet indents by these, so that the rows in sight keep room for their names. */
+  private indent(nodes: readonly CallNode[]): void {
+    const depths = nodes.map(({ depth }) => depth);
+    const { style } = this.table.list.element;
+    style.setProperty("--shallowest", `${Math.min(...depths)}`);
+    style.setProperty("--levels", `${Math.max(...depths) - Math.min(...depths) || 1}`);
   }
 
   /** Parents are always asked about before their children. */
@@ -111,7 +147,7 @@ export class TreeView implements View {
   private setOpen(nodes: CallNode[], open: boolean): void {
     for (const node of nodes) this.opened.set(this.idOf(node), open);
     this.toggles++;
-    this.update();
+    this.showRows();
   }
 
   private openBranch(top: CallNode): void {
@@ -124,7 +160,7 @@ export class TreeView implements View {
 
   private nameCell(node: CallNode): Child[] {
     const twisty = element("span", node.children().length ? "twisty" : "twisty none");
-    twisty.style.marginLeft = `${(node.depth - 1) * INDENT}px`;
+    twisty.style.setProperty("--depth", `${node.depth}`);
     return [twisty, ...functionLabel(this.app, node.fn, node.inlined)];
   }
 
@@ -132,7 +168,9 @@ export class TreeView implements View {
     row.setAttribute("aria-level", `${node.depth}`);
     row.setAttribute("aria-selected", `${node === this.table.current}`);
     if (node.children().length) row.setAttribute("aria-expanded", `${this.isOpen(node)}`);
-    row.classList.toggle("match", this.app.analysis.matches()?.[node.fn] === 1);
+    const { matches } = this.app.analysis.search();
+    if (matches?.[node.fn]) row.classList.add("match");
+    else if (matches && !this.isOpen(node) && node.holds(matches)) row.classList.add("holds-match");
   }
 
   private onClick(event: MouseEvent): void {
