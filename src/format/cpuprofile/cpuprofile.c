@@ -41,7 +41,7 @@ static bool add_node(struct reader *reader, const struct json_value *object)
     if (!row || !vector_push(&reader->nodes, (struct node){.object = object}))
         return fail_memory(reader->import->err);
     if (row->number)
-        return import_invalid(reader->import, "two nodes have one id");
+        return import_invalid(reader->import, "a node has no number of its own for an id");
     row->number = reader->nodes.count;
     const struct json_value *children = json_get(object, "children");
     for (size_t i = 0; i < json_length(children); i++)

@@ -151,8 +151,8 @@ static bool read_thread(const struct firefox_code *shared, const struct json_val
 {
     SCOPED(firefox_code) own = {shared->import, shared->process, thread};
     const struct firefox_code *code = shared->stacks.count ? shared : &own;
-    if (json_get(thread, "samples")->type != JSON_OBJECT)
-        return import_invalid(shared->import, "a thread has no table of samples");
+    if (column_of(json_get(thread, "samples"), "stack").values->type != JSON_ARRAY)
+        return import_invalid(shared->import, "a thread has no column of its samples' stacks");
     return read_code(&own) && read_table(code, thread, "samples", NULL) &&
            read_table(code, thread, "jsAllocations", "js_allocations") &&
            read_table(code, thread, "nativeAllocations", "native_allocations");

@@ -76,7 +76,7 @@ static bool advance(const struct reader *reader, struct json_track *track, amoun
     amount span = json_track_amount(track, until) - *since;
     *since += span;
     if (until->type != JSON_NUMBER || (span < 0 && track->sample.stack))
-        return import_invalid(reader->import, "its events are not in order of time");
+        return import_invalid(reader->import, "an event has no time, or is out of order");
     if (!span || !track->sample.stack)
         return true;
     track->sample.count = json_track_count(reader->import, track, 0, -1);

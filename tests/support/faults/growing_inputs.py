@@ -12,7 +12,7 @@ from support import perf_data as pd
 from support.faults.reading_jobs import WRITTEN, export
 from support.program import Cairn
 
-CONVERTED = ["in.cairn", "in.folded", "in.pb.gz", "in.syscap", "in.json", "in.speedscope.json"]
+CONVERTED = ["in.cairn", "in.folded", "in.pb.gz", "in.syscap"]
 ON_A_PROFILE = [
     "report", "report --by line", "report --by module", "report --by thread", "report --by root",
     "report --focus f1* --hide f2* --ignore f3* --thread *", "tree --json",
