@@ -13,6 +13,8 @@ static int compare_excesses(const void *left, const void *right)
         return COMPARE(b->excess, a->excess);
     if (a->subject.match != b->subject.match)
         return COMPARE(b->subject.match, a->subject.match);
+    if (a->subject.is_tail != b->subject.is_tail)
+        return COMPARE(a->subject.is_tail, b->subject.is_tail);
     return a->subject.line != b->subject.line ? COMPARE(a->subject.line, b->subject.line)
                                               : strcmp(a->subject.name, b->subject.name);
 }

@@ -26,6 +26,7 @@ struct diff_row {
     double margin;  /* half the width of the excess's interval, if the diff has intervals */
     double p_value; /* already corrected for the number of tests */
     bool significant;
+    bool is_gross; /* the new runs all lie far above the old, whatever the t-test says */
 };
 
 struct diff {

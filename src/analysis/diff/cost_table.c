@@ -189,6 +189,21 @@ static struct measurement mean_length(const struct span_row *rows, size_t count,
     return (struct measurement){mean, mean, share_of(deviations, spans * spans)};
 }
 
+/* A tail follows the machine's load so much that only several runs can judge it. A profile with
+ * only the totals of spans has none. */
+static void add_tail(const struct column *column, const struct span_row *span)
+{
+    enum { LEAST_SPANS = 100 };
+    if (!diff_runs_are_several(column->table->runs) || !span->p99_ns ||
+        span->count - span->unfinished < LEAST_SPANS)
+        return;
+    struct diff_subject subject =
+        function_subject(column, column->match_of[span->name], "[unknown]");
+    subject.is_tail = true;
+    *cell_of(column, id_pair(subject.match, 1), subject) =
+        (struct measurement){(double)span->p99_ns, (double)span->p99_ns};
+}
+
 static bool add_spans(const struct column *column, struct error *err)
 {
     SCOPED(span_summary) spans = {0};
@@ -205,31 +220,23 @@ static bool add_spans(const struct column *column, struct error *err)
     }
     for (size_t i = 0; i < spans.rows.count; i++) {
         uint32_t match = column->match_of[spans.rows.items[i].name];
-        *cell_of(column, match, function_subject(column, match, "[unknown]")) =
+        *cell_of(column, id_pair(match, 0), function_subject(column, match, "[unknown]")) =
             mean_length(&spans.rows.items[i], 1, squares_of);
+        add_tail(column, &spans.rows.items[i]);
     }
     cost_table_row(column->table, 0)[column->run] =
         mean_length(spans.rows.items, spans.rows.count, squares_of);
     return true;
 }
 
-/* Spans and long waits are timed, not sampled. With one run a side their number is all that tells
- * how much they might vary, so there they count as samples. The heap's rows state their own. */
-static double row_variance(const struct column *column, size_t row, event_id spans)
+static bool is_timed(const struct samples *samples, size_t row, event_id spans)
 {
-    const struct samples *samples = &column->profile->samples;
-    double stated = heap_row_variance(column->profile, row);
-    double cost = (double)samples->weight[row] / column->scale;
-    bool is_timed = samples->event[row] == spans ||
-                    (samples->duration_ns && samples->duration_ns[row] >= samples->weight[row]);
-    if (stated >= 0)
-        return stated;
-    return is_timed && diff_runs_are_several(column->table->runs)
-               ? 0
-               : cost * cost / samples->count[row];
+    return samples->event[row] == spans ||
+           (samples->duration_ns && samples->duration_ns[row] >= samples->weight[row]);
 }
 
-/* A row that stands for no sample holds cost that was counted exactly. */
+/* A row that stands for no sample holds cost that was counted exactly. The heap's rows state their
+ * own variance. */
 static struct run_noise measure_noise(const struct column *column)
 {
     const struct samples *samples = &column->profile->samples;
@@ -238,8 +245,12 @@ static struct run_noise measure_noise(const struct column *column)
     for (size_t row = 0; row < samples->rows; row++) {
         if (!profile_shows_sample(column->profile, row) || !samples->count[row])
             continue;
-        noise.sampled += fabs((double)samples->weight[row] / column->scale);
-        noise.variance += row_variance(column, row, spans);
+        double cost = (double)samples->weight[row] / column->scale;
+        double stated = heap_row_variance(column->profile, row);
+        double variance = stated >= 0 ? stated : cost * cost / samples->count[row];
+        noise.sampled += fabs(cost);
+        noise.variance += variance;
+        noise.untimed_variance += stated < 0 && is_timed(samples, row, spans) ? 0 : variance;
     }
     return noise;
 }
@@ -298,5 +309,5 @@ void diff_subject_spell(const struct diff_subject *subject, struct buffer *to)
     if (subject->line)
         buffer_printf(to, "%s:%u", subject->file, subject->line);
     else
-        buffer_put_text(to, subject->name);
+        buffer_printf(to, "%s%s", subject->name, diff_subject_suffix(subject));
 }

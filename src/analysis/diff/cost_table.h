@@ -5,7 +5,7 @@
 #include "analysis/diff/match_functions.h"
 #include "base/map.h"
 
-/* What a row is. Under DIFF_BY_SPAN its cost is the mean length of one span. */
+/* What a row is. Under DIFF_BY_SPAN its cost is the length of a span: the mean, or the tail. */
 enum diff_key {
     DIFF_BY_FUNCTION,
     DIFF_BY_MODULE,
@@ -23,6 +23,7 @@ struct diff_subject {
     const char *module;
     const char *file; /* "" if it is not known */
     uint32_t line;    /* 0 unless the row is a line */
+    bool is_tail;     /* the row is a span's 99th percentile */
     bool in_kernel;
     bool is_sampled; /* otherwise all its cost was counted exactly */
 };
@@ -39,6 +40,9 @@ struct measurement {
  */
 struct run_noise {
     double sampled, variance;
+    /* Spans and long waits are timed, not sampled. They count as samples in `variance`, since with
+     * few runs their number is all that tells how much they might vary. */
+    double untimed_variance;
 };
 
 /* Row 0 is the whole. */
@@ -63,5 +67,10 @@ static inline struct measurement *cost_table_row(const struct cost_table *table,
     return &table->cells.items[row * table->runs->all.count];
 }
 
-/* Appends its name, or for a line "FILE:LINE". */
+static inline const char *diff_subject_suffix(const struct diff_subject *subject)
+{
+    return subject->is_tail ? " (99th percentile)" : "";
+}
+
+/* Appends its name and suffix, or for a line "FILE:LINE". */
 void diff_subject_spell(const struct diff_subject *subject, struct buffer *to);

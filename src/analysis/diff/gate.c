@@ -34,6 +34,19 @@ static bool finds_empty_run(const struct gate *gate)
     return false;
 }
 
+static bool is_beyond_noise(const struct diff_row *row)
+{
+    return row->significant || row->is_gross;
+}
+
+static void explain_missing_mark(const struct gate *gate, const struct diff_row *row)
+{
+    if (row->is_gross && !row->significant)
+        buffer_put_text(&gate->verdict->finding,
+                        "; the runs are too few or too uneven for a mark, but every new one lies "
+                        "far above every old one");
+}
+
 static void blame_row(const struct gate *gate, const struct diff_row *row, double growth,
                       double base)
 {
@@ -48,6 +61,7 @@ static void blame_row(const struct gate *gate, const struct diff_row *row, doubl
         buffer_printf(finding, "grew by %s of the old total", quantity_share(growth, base).text);
     buffer_printf(finding, "%s; that is more than --fail-above %g%%",
                   diff->drifts ? ", apart from the drift of all functions" : "", gate->percent);
+    explain_missing_mark(gate, row);
 }
 
 static bool finds_grown_row(const struct gate *gate)
@@ -59,7 +73,7 @@ static bool finds_grown_row(const struct gate *gate)
         const double *cost = diff_row_cost(diff, row);
         double growth = cost[AFTER] / drift - cost[BEFORE];
         double base = diff->options.key == DIFF_BY_SPAN ? cost[BEFORE] : diff->all.self[BEFORE];
-        if ((row->significant || !diff->knows_noise) && is_too_much(gate, growth, base)) {
+        if ((is_beyond_noise(row) || !diff->knows_noise) && is_too_much(gate, growth, base)) {
             blame_row(gate, row, growth, base);
             return true;
         }
@@ -77,7 +91,7 @@ static bool finds_grown_whole(const struct gate *gate)
 {
     const struct diff_row *all = &gate->diff->all;
     struct buffer *finding = &gate->verdict->finding;
-    if (!judges_whole(gate->diff) || !all->significant ||
+    if (!judges_whole(gate->diff) || !is_beyond_noise(all) ||
         !is_too_much(gate, all->excess, all->self[BEFORE]))
         return false;
     if (all->self[BEFORE] == 0)
@@ -87,21 +101,30 @@ static bool finds_grown_whole(const struct gate *gate)
                       "the total grew by %s, more than --fail-above %g%%; if the runs differ in "
                       "length or in machine, add --shares-only",
                       quantity_share(all->excess, all->self[BEFORE]).text, gate->percent);
+    explain_missing_mark(gate, all);
     return true;
+}
+
+/* The top of its interval, as a part of its old cost. */
+static double room_in(const struct diff_row *row)
+{
+    return isfinite(row->margin) ? share_of(row->excess + row->margin, fabs(row->self[BEFORE])) : 0;
 }
 
 /* Runs that vary much pass whatever has happened, and the reader should know. */
 static void explain_pass(const struct gate *gate)
 {
-    const struct diff_row *all = &gate->diff->all;
+    const struct diff *diff = gate->diff;
     struct buffer *finding = &gate->verdict->finding;
+    bool is_latency = diff->options.key == DIFF_BY_SPAN;
+    double room = diff->has_intervals && judges_whole(diff) ? room_in(&diff->all) : 0;
+    for (size_t i = 0; is_latency && i < diff->rows.count; i++)
+        room = fmax(room, room_in(&diff->rows.items[i]));
     buffer_printf(finding, "nothing grew%s by more than --fail-above %g%%",
-                  gate->diff->knows_noise ? " beyond noise and" : "", gate->percent);
-    double most = all->excess + all->margin;
-    if (gate->diff->has_intervals && judges_whole(gate->diff) && all->self[BEFORE] != 0 &&
-        is_too_much(gate, most, all->self[BEFORE]))
-        buffer_printf(finding, "; these runs leave room for growth of %s in the total",
-                      quantity_share(most, all->self[BEFORE]).text);
+                  diff->knows_noise ? " beyond noise and" : "", gate->percent);
+    if (is_too_much(gate, room, 1))
+        buffer_printf(finding, "; these runs leave room for growth of %s in %s",
+                      quantity_share(room, 1).text, is_latency ? "a span" : "the total");
 }
 
 bool gate_verdict_init(struct gate_verdict *verdict, const struct diff *diff, double percent,

@@ -129,7 +129,7 @@ static bool run(struct cli *cli, struct error *err)
     const struct option_spec options[] = {
         {"vs", 0, NULL, option_vs, &request, "stands between the old runs and the new"},
         {"by", 0, "KEY", option_choice, &request.key,
-         "function, module, line, root; site of the heap, wait, or span for its mean length"},
+         "function, module, line, root; site of the heap, wait, or span for its length"},
         {"total", 0, NULL, option_flag, &request.total, "compare total cost in place of self cost"},
         {"fail-above", 0, "PERCENT", option_percent, &request.fail_above,
          "exit with 1 if a cost grew, beyond noise, by more than this share of the old total"},

@@ -14,7 +14,7 @@ static const struct {
     [DIFF_BY_ROOT] = {"Root", "root"},
     [DIFF_BY_SITE] = {"Site", "site"},
     [DIFF_BY_WAIT] = {"Waited in", "function"},
-    [DIFF_BY_SPAN] = {"Span", "span"},
+    [DIFF_BY_SPAN] = {"Span", "length"},
 };
 
 struct side_totals side_totals_of(const struct diff *diff, enum side side, struct output *out)
@@ -176,7 +176,7 @@ static void add_name(struct table *table, const struct diff *diff,
         table_cellf(table, "%s:%u in %s", text_base_name(subject->file), subject->line,
                     subject->name);
     else
-        table_cell(table, name);
+        table_cellf(table, "%s%s", name, diff_subject_suffix(subject));
 }
 
 static void choose_columns(struct diff_listing *listing, const struct diff *diff)

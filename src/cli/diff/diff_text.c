@@ -30,4 +30,6 @@ void print_diff_text(struct output *out, const struct diff_answer *answer)
     figures_print_rest(out, listing.listed, listing.rows);
     output_char(out, '\n');
     diff_print_legend(out, diff, "*");
+    if (answer->verdict && answer->verdict->passes) /* a failure goes to standard error */
+        output_printf(out, "Passed: %s.\n", figures_text(out, &answer->verdict->reason));
 }

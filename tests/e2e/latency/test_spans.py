@@ -94,6 +94,19 @@ def test_goroutines_whose_stacks_move(cairn):
     assert (span["count"], span["unfinished"]) == (200, 0) and span["p50_ns"] > 5 * MS
 
 
+def test_a_diff_of_several_runs_judges_the_tail_too(cairn, calls):
+    need_bpf(cairn)
+    for name, count in ("a", 100), ("b", 100), ("few", 5):
+        cairn.record("--span", "handle", "-o", name, calls, "requests", count)
+    tails = [(spans(cairn, name)["handle"]["p99_ns"], name) for name in "ab"]
+    (low, old), (high, new) = sorted(tails)
+    tail, runs = "handle (99th percentile)", [old, old, "few", "--vs", new, new, "--by", "span"]
+    row = next(row for row in cairn.json("diff", *runs)["functions"] if row["name"] == tail)
+    assert (row["old"]["self"], row["new"]["self"], row["significant"]) == (low, high, low < high)
+    assert tail in cairn.run("diff", *runs, "--fail-above", 0, status=int(low < high)).stdout
+    assert tail not in cairn.run("diff", old, new, "--by", "span").stdout
+
+
 def test_very_many_are_counted_in_few_rows_and_their_cost_stands_apart(cairn, calls):
     need_bpf(cairn)
     cairn.record("--span", "tick", calls, "ticks", 60000)

@@ -125,6 +125,31 @@ def test_runs_that_are_alike_by_chance_prove_no_more_than_their_samples(cairn):
     assert "leave room for growth of 36.9%" in answer["gate"]["reason"]
 
 
+@pytest.mark.parametrize("old, new, fails", [
+    ([53], [113, 86], True), ([53, 47], [113], True), ([53, 47], [113, 86], True),
+    ([50, 51, 49, 50, 52], [100, 102, 99, 101, 900], True),
+    ([53], [113, 75], False), ([53, 47], [70, 75], False)])
+def test_gross_growth_fails_though_runs_are_few_or_one_is_an_outlier(cairn, old, new, fails):
+    runs = operands(cairn, old, new, lambda cost: folded(dict.fromkeys("abcde", 20 * cost)))
+    answer = gated(cairn, *runs)
+    assert not answer["significant"] and (answer["gate"]["verdict"] == "fail") == fails
+    assert ("far above every old one" in answer["gate"]["reason"]) == fails
+    text = cairn.run("diff", *runs, "--fail-above", 2, status=int(fails)).stdout
+    assert ("these runs leave room for growth" in text) != fails
+
+
+@pytest.mark.parametrize("scale, cause", [(100, "a grew by"), (1, "nothing grew")])
+def test_gross_growth_of_a_row_must_be_beyond_sampling_noise(cairn, scale, cause):
+    old, *new = ({"a": cost * scale, **dict.fromkeys("bcde", 10 * scale)} for cost in (4, 12, 14))
+    answer = gated(cairn, *operands(cairn, [old], new))
+    assert not marked(answer) and answer["gate"]["reason"].startswith(cause)
+
+
+def test_a_lone_run_with_few_samples_by_chance_is_not_taken_for_exact(cairn):
+    old, new = ({"a": cost, "b": 12, "c": 12, "d": 12} for cost in (2, 12))
+    assert gated(cairn, *operands(cairn, [old], [new] * 2))["gate"]["verdict"] == "pass"
+
+
 @pytest.mark.parametrize("counts", [(2, 3), (5, 5)])
 def test_a_program_against_itself_seldom_fails_however_its_runs_vary(cairn, counts):
     chance = random.Random(2)
@@ -313,6 +338,19 @@ def test_spans_are_judged_by_their_lengths_and_not_their_number(cairn, count, ca
     assert marked(answer) == ["get"] and answer["gate"]["reason"].startswith("get takes ")
     assert self_costs(answer)["get"] == approx((MS, 1.5 * MS), rel=0.03)
     assert gated(cairn, *slower, "--by", "span", above=60)["gate"]["verdict"] == "pass"
+
+
+def test_totals_of_spans_have_no_tail(cairn):
+    runs = operands(cairn, *[[{"get": [1] * 200}] * 2] * 2, spans)
+    assert self_costs(cairn.json("diff", *runs, "--by", "span")).keys() == {"get"}
+
+
+@pytest.mark.parametrize("calls, verdict", [(1, "pass"), (50, "fail")])
+def test_few_runs_show_gross_growth_only_with_many_spans(cairn, calls, verdict):
+    old, *new = ({"get": [ms] * calls} for ms in (1, 3, 4))
+    answer = gated(cairn, *operands(cairn, [old], new, spans), "--by", "span")
+    assert answer["gate"]["verdict"] == verdict
+    assert answer["gate"]["reason"].endswith("% in a span") == (verdict == "pass")
 
 
 def test_a_run_without_some_span_tells_nothing_of_its_length(cairn):
