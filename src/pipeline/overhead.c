@@ -9,11 +9,13 @@ enum { MOST_FRAMES_IN_ITS_CALLEES = 2 };
 static bool serves_probes(const char *kernel_function)
 {
     static const char *const FUNCTIONS[] = {
-        "trace_call_bpf",   "uprobe_notify_resume",
-        "asm_exc_int3",     "asm_exc_debug",       /* x86-64: a breakpoint, and a single step */
-        "__x64_sys_uprobe", "__x64_sys_uretprobe", /* what newer kernels use in place of those */
-        "el0_dbg",          "el0_brk64",
-        "el0_softstp"}; /* arm64 */
+        /* tracepoints, those of system calls, and software events */
+        "trace_call_bpf", "trace_call_bpf_faultable", "perf_swevent_event",
+        /* uprobes; on x86-64 a breakpoint, a single step, and what newer kernels use for those */
+        "uprobe_notify_resume", "asm_exc_int3", "asm_exc_debug", "__x64_sys_uprobe",
+        "__x64_sys_uretprobe",
+        /* on arm64 */
+        "el0_dbg", "el0_brk64", "el0_softstp"};
     for (size_t i = 0; i < COUNT_OF(FUNCTIONS); i++)
         if (text_equal(kernel_function, FUNCTIONS[i]))
             return true;
@@ -42,8 +44,6 @@ static bool works_for_library(const struct unwind_frames *user, const struct add
 bool sample_is_overhead(const struct placed_sample *sample, const struct sample_frames *frames,
                         struct instruments instruments, struct kernel_frames *kernel)
 {
-    if (sample->raw.state == STATE_RUNNABLE) /* it would have been preempted elsewhere */
-        return false;
     return (instruments.library &&
             works_for_library(&frames->user, sample->view.space, instruments.library)) ||
            (instruments.has_probes && sample_frames_pass_through(frames, kernel, serves_probes));

@@ -39,6 +39,15 @@ def test_totals_are_exact_and_stacks_bounded(cairn, calls, event, count):
     assert info["stacks"]["complete"] > 0.98 * info["samples"]
 
 
+def test_counting_a_system_call_is_the_profilers_cost(cairn, calls):
+    need_bpf(cairn)
+    cairn.record("-e", f"cpu-clock,{GETPPID}", "-F", 9999, calls, "ticks", 500000)
+    cpu = weights(cairn, "-n", 0)
+    assert cpu["[profiler overhead]"] > 0
+    assert not [name for name in cpu if name.startswith("trace_call_bpf")]
+    assert "[profiler overhead]" not in weights(cairn, "-n", 0, "-e", GETPPID)
+
+
 def test_a_tracepoints_count_is_perfs(cairn):
     need_bpf(cairn)
     event, command = "syscalls:sys_enter_openat", ["sh", "-c", "ls / | cat; :"]

@@ -107,6 +107,16 @@ def test_a_diff_of_several_runs_judges_the_tail_too(cairn, calls):
     assert tail not in cairn.run("diff", old, new, "--by", "span").stdout
 
 
+def test_a_thread_that_is_preempted_in_a_probe_waits_for_the_profiler(cairn, calls):
+    """Its two threads share one CPU."""
+    need_bpf(cairn)
+    cairn.record("--wall", "--span", f"tick@{calls}", "taskset", "-c", min(os.sched_getaffinity(0)),
+                 calls, "ticks", 40000)
+    stacks = cairn.stacks()
+    assert samples_in(stacks, OVERHEAD, "[waiting for CPU]") > 0
+    assert samples_in(stacks, "asm_exc_int3") == samples_in(stacks, "asm_exc_debug") == 0
+
+
 def test_very_many_are_counted_in_few_rows_and_their_cost_stands_apart(cairn, calls):
     need_bpf(cairn)
     cairn.record("--span", "tick", calls, "ticks", 60000)
