@@ -2,6 +2,7 @@
 
 #include "cli/annotate/annotate_view.h"
 #include "engine/disassembly.h"
+#include "profile/pseudo_frames.h"
 
 static int64_t recorded_ns(const struct profile *profile)
 {
@@ -54,6 +55,8 @@ bool annotate_function(struct annotation *annotation, const struct annotate_requ
                        struct cli *cli, struct error *err)
 {
     const char *name = profile_function_name(annotation->profile, annotation->function);
+    if (marker_from_name(name, strlen(name)))
+        return fail(err, "%s is a marker, which has no code; name a function", name);
     bool needs_code = request->instructions || !annotation->has_lines;
     AUTO(debug_server) *server = needs_code ? debug_server_new(cli->monitor) : NULL;
     struct binary_options options = {*request->search, cli->monitor, server};

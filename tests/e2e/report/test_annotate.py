@@ -138,6 +138,8 @@ def test_what_cannot_be_annotated_gets_one_line(recorded, cairn, folder):
     assert "mid" in recorded.refusal("annotate", "mud", status=None)
     (folder / "stacks.folded").write_text("main;work 3\n")
     assert "no addresses" in cairn.refusal("annotate", "work", "stacks.folded")
+    (folder / "marker.folded").write_text("main;work 3\n[profiler overhead] 2\n")
+    assert "is a marker" in cairn.refusal("annotate", "[profiler overhead]", "marker.folded")
 
 
 def test_without_the_debug_file_no_instruction_is_left_out(folder):
