@@ -27,6 +27,8 @@ STEPS = {
     "wall": "cairn record --wall known 1 1000",
     "heap": "cairn record --heap allocations leaks 20",
     "heap_probes": "cairn record --heap static_allocations waiting 20 </dev/null",
+    "static": "chroot /static /cairn record /arm64_cases 60; mv /static/profile.cairn .",
+    "static_bpf": "/static/cairn record --method bpf arm64_cases 60",
     "perf_data": "perf record -e cpu-clock:u -F 999 --call-graph dwarf --no-bpf-event "
                  "arm64_cases 60\n"
                  "perf script -F tid >listed",
@@ -34,18 +36,19 @@ STEPS = {
 GO_RELEASES = ["debian", "newest"]
 STEPS |= {f"go_{release}_{case}": f"cairn record -F 3989 go_{release} {case}"
           for release in GO_RELEASES for case in PATHS}
-RECORDINGS = ["bpf", "perf", "cycles", "perf_data"]
+RECORDINGS = ["bpf", "perf", "cycles", "perf_data", "static_bpf"]
 
 
 def cross_build():
+    """The ordinary program, which the static one is built from."""
     folder = BUILD / "arm64"
     need_part("sysroot")
     need_program(COMPILER)
     subprocess.run(["cmake", "-S", ROOT, "-B", folder,
                     "--toolchain", ROOT / "cmake/toolchains/aarch64.cmake",
                     "-DCMAKE_BUILD_TYPE=None", "-DCMAKE_C_FLAGS=-O1"], check=True)
-    subprocess.run(["cmake", "--build", folder, "-j", str(os.cpu_count()), "-t", "cairn_program"],
-                   check=True)
+    subprocess.run(["cmake", "--build", folder, "-j", str(os.cpu_count()),
+                    "-t", "cairn_static_program"], check=True)
     return folder / "cairn"
 
 
@@ -55,6 +58,8 @@ def guest(module_folder, compiled):
     guest.install(cross_build(), SYSROOT / "usr/bin/perf", *(
         compiled(source, "-mbranch-protection=standard", compiler=COMPILER)
         for source in ("guests/arm64_cases.c", "recording/depth.c")))
+    guest.copy(BUILD / "arm64/static/cairn", "static/cairn")
+    guest.copy(compiled("guests/arm64_cases.c", "-static", compiler=COMPILER), "static/arm64_cases")
     guest.install(compiled("waiting/known.c", "-pthread", compiler=COMPILER))
     guest.install(compiled("heap/allocations.c", "-pthread", compiler=COMPILER))
     guest.copy(compiled("heap/allocations.c", "-pthread", "-static", compiler=COMPILER),
@@ -90,6 +95,11 @@ def test_the_best_method_allowed_is_used_and_no_stack_is_cut(steps, method):
     info = steps[method].check().cairn.json("info")
     assert (info["arch"], info["facts"]["method"], info["lost"]) == ("aarch64", method, 0)
     assert_not_cut(steps[method].cairn.stacks())
+
+
+def test_the_static_program_records_in_an_empty_chroot(steps):
+    assert_all_end_in(steps["static"].check().cairn.stacks("--no-kernel", "--no-inline"),
+                      "main", "calls_leaf", "leaf")
 
 
 def test_waits_stand_under_their_stacks(steps):
