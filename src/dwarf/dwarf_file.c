@@ -13,10 +13,19 @@ static const char NAMES[] = "\0.shstrtab\0.debug_info\0.debug_str\0.debug_line\0
                             ".debug_abbrev\0.debug_addr\0.debug_str_offsets\0.debug_ranges\0"
                             ".debug_rnglists";
 
+enum { NAMES_INDEX = 1, FIRST_INDEX };
+
+struct view_image {
+    Elf64_Ehdr header;
+    Elf64_Shdr sections[FIRST_INDEX + DEBUG_SECTION_COUNT];
+    char names[sizeof NAMES];
+};
+
 void dwarf_view_fini(struct dwarf_view *view)
 {
     dwarf_end(TAKE(view->dwarf));
     elf_end(TAKE(view->elf));
+    free(TAKE(view->image));
 }
 
 void dwarf_file_fini(struct dwarf_file *file)
@@ -27,32 +36,6 @@ void dwarf_file_fini(struct dwarf_file *file)
     vector_fini(&file->units);
 }
 
-static bool add_to_view(Elf *view, const char *name, uint32_t type, const void *bytes, size_t size)
-{
-    Elf_Scn *section = elf_newscn(view);
-    Elf_Data *data = elf_newdata(section);
-    if (!data)
-        return false;
-    data->d_buf = (void *)bytes;
-    data->d_size = size;
-    GElf_Shdr header = {.sh_name = (GElf_Word)(name - NAMES), .sh_type = type, .sh_size = size};
-    return gelf_update_shdr(section, &header);
-}
-
-/* Given the file itself, libdw would read and decompress every section at once, and open whatever
- * .gnu_debugaltlink names. It gets an ELF object that is never written, made of our sections.
- * libelf wants a descriptor even so. */
-static bool start_view(struct dwarf_view *view, const struct elf_file *elf_file)
-{
-    GElf_Ehdr header = elf_file->header;
-    header.e_phoff = header.e_shoff = header.e_phnum = header.e_shnum = 0;
-    header.e_shstrndx = 1;
-    view->elf = elf_begin(elf_file->fd, ELF_C_WRITE, NULL);
-    return gelf_newehdr(view->elf, header.e_ident[EI_CLASS]) &&
-           gelf_update_ehdr(view->elf, &header) &&
-           add_to_view(view->elf, NAMES + 1, SHT_STRTAB, NAMES, sizeof NAMES);
-}
-
 static const char *name_of(enum dwarf_section section)
 {
     const char *name = NAMES + 1;
@@ -61,17 +44,64 @@ static const char *name_of(enum dwarf_section section)
     return name;
 }
 
+static bool put_in_byte_order(void *records, size_t size, Elf_Type type, unsigned byte_order)
+{
+    Elf_Data data = {.d_buf = records, .d_type = type, .d_version = EV_CURRENT, .d_size = size};
+    return elf64_xlatetof(&data, &data, byte_order);
+}
+
+/* Given the file itself, libdw would read and decompress every section at once, and open whatever
+ * .gnu_debugaltlink names. It gets an ELF image with empty sections, which then point to ours. */
+static bool start_view(struct dwarf_view *view, const struct elf_file *elf_file)
+{
+    struct view_image *image = view->image = calloc(1, sizeof *image);
+    if (!image)
+        return false;
+    image->header = (Elf64_Ehdr){
+        .e_machine = elf_file->header.e_machine,
+        .e_shoff = offsetof(struct view_image, sections),
+        .e_shentsize = sizeof(Elf64_Shdr),
+        .e_shnum = COUNT_OF(image->sections),
+        .e_shstrndx = NAMES_INDEX,
+    };
+    memcpy(image->header.e_ident, elf_file->header.e_ident, EI_NIDENT);
+    image->header.e_ident[EI_CLASS] = ELFCLASS64;
+    memcpy(image->names, NAMES, sizeof NAMES);
+    image->sections[NAMES_INDEX] = (Elf64_Shdr){.sh_name = 1,
+                                                .sh_type = SHT_STRTAB,
+                                                .sh_offset = offsetof(struct view_image, names),
+                                                .sh_size = sizeof NAMES};
+    for (enum dwarf_section i = 0; i < DEBUG_SECTION_COUNT; i++)
+        image->sections[FIRST_INDEX + i] =
+            (Elf64_Shdr){(Elf64_Word)(name_of(i) - NAMES), SHT_PROGBITS};
+    unsigned byte_order = image->header.e_ident[EI_DATA];
+    return put_in_byte_order(&image->header, sizeof image->header, ELF_T_EHDR, byte_order) &&
+           put_in_byte_order(image->sections, sizeof image->sections, ELF_T_SHDR, byte_order) &&
+           (view->elf = elf_memory((char *)image, sizeof *image));
+}
+
+/* libdw takes a section by elf_getdata() in elfutils 0.188, and by elf_rawdata() in later ones. */
+static bool point_to(Elf *view, enum dwarf_section which, const void *bytes, size_t size)
+{
+    Elf_Scn *section = elf_getscn(view, FIRST_INDEX + which);
+    Elf_Data *raw = elf_rawdata(section, NULL), *data = elf_getdata(section, NULL);
+    if (!raw || !data)
+        return false;
+    raw->d_buf = data->d_buf = (void *)bytes;
+    raw->d_size = data->d_size = size;
+    return true;
+}
+
 bool dwarf_view_init(struct dwarf_view *view, const struct elf_file *elf_file,
                      const struct cursor parts[DEBUG_SECTION_COUNT])
 {
     errno = 0;
     bool ok = start_view(view, elf_file);
     for (enum dwarf_section i = 0; ok && i < DEBUG_SECTION_COUNT; i++)
-        ok = !cursor_left(&parts[i]) || add_to_view(view->elf, name_of(i), SHT_PROGBITS,
-                                                    parts[i].next, cursor_left(&parts[i]));
+        ok = point_to(view->elf, i, parts[i].next, cursor_left(&parts[i]));
     /* A shared file may hold only strings, and libdw wants one of the main sections. */
     if (ok && !cursor_left(&parts[DEBUG_INFO]) && !cursor_left(&parts[DEBUG_LINE]))
-        ok = add_to_view(view->elf, name_of(DEBUG_INFO), SHT_PROGBITS, NAMES, 1);
+        ok = point_to(view->elf, DEBUG_INFO, NAMES, 1);
     view->dwarf = ok ? dwarf_begin_elf(view->elf, DWARF_C_READ, NULL) : NULL;
     return view->dwarf || elf_file_note_errno(elf_file, errno);
 }

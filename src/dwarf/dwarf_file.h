@@ -23,6 +23,7 @@ enum dwarf_section {
 
 /* libdw, over bytes that somebody else holds. All zeros is none. */
 struct dwarf_view {
+    struct view_image *image;
     Elf *elf;
     Dwarf *dwarf;
 };

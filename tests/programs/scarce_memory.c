@@ -47,11 +47,8 @@ __attribute__((constructor)) static void start(void)
     subject = getpid();
 }
 
-static bool is_unguarded(const char *library, const void *caller)
+static bool is_unguarded(const char *library)
 {
-    Dl_info info;
-    if (strstr(library, "libelf"))
-        return dladdr(caller, &info) && info.dli_sname && strstr(info.dli_sname, "elf_new");
     return strstr(library, "libdw") || strstr(library, "libcapstone") ||
            strstr(library, "ld-linux");
 }
@@ -62,7 +59,7 @@ static bool spell_callers(char *line, void *const *callers, int count)
     struct dl_find_object found;
     for (int i = 0; i < count && _dl_find_object(callers[i], &found) == 0; i++) {
         const struct link_map *object = found.dlfo_link_map;
-        if (is_unguarded(object->l_name, callers[i]))
+        if (is_unguarded(object->l_name))
             return false;
         line += sprintf(line, "%.40s+%lx ", basename(object->l_name),
                         (unsigned long)callers[i] - 1 - object->l_addr);
