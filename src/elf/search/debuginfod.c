@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -10,10 +11,13 @@
 #include "base/text.h"
 #include "os/clock.h"
 #include "os/linkage.h"
+#include "os/thread.h"
 
 #define LIBRARY_NAME "libdebuginfod.so.1"
 #define DEFAULT_SILENCE_NS (10 * NS_PER_SECOND)
 #define DEFAULT_TOTAL_NS (300 * NS_PER_SECOND)
+#define POLL_NS (NS_PER_SECOND / 10)
+#define STOP_NS (2 * NS_PER_SECOND)
 
 typedef int find_function(void *client, const unsigned char *build_id, int size, char **path);
 typedef int progress_function(void *client, long done, long total);
@@ -29,6 +33,17 @@ struct library {
     find_function *find_debuginfo, *find_executable;
 };
 
+/* It runs in a thread of its own, because the library cannot be relied on to keep Cairn's limits.
+ */
+struct request {
+    find_function *find;
+    const char *build_id;
+    int result; /* a descriptor, or -errno */
+    bool timed_out;
+    atomic_long bytes_done, bytes_total;
+    atomic_bool should_stop, is_stopping;
+};
+
 struct debug_server {
     const struct monitor *monitor;
     pthread_mutex_t lock;
@@ -36,12 +51,7 @@ struct debug_server {
     void *client;
     bool given_up;
     int64_t silence_ns, total_ns;
-
-    /* The present request. */
-    char task[256];
-    long bytes_done;
-    int64_t started_ns, advanced_ns;
-    bool timed_out;
+    struct request request; /* the present one */
 };
 
 bool debug_server_is_set(void)
@@ -98,18 +108,14 @@ static struct debug_server *server_of(void *client)
 static int on_progress(void *client, long done, long total)
 {
     struct debug_server *server = server_of(client);
-    int64_t now_ns = clock_monotonic_ns();
     /* Until a server's first byte sets the URL, `done` counts the library's own polls. */
-    if (!server->library.get_url(client))
-        done = 0;
-    if (done > server->bytes_done) {
-        server->bytes_done = done;
-        server->advanced_ns = now_ns;
+    if (server->library.get_url(client)) {
+        server->request.bytes_done = MAX(done, 0);
+        server->request.bytes_total = MAX(total, 0);
     }
-    server->timed_out = now_ns - server->advanced_ns > server->silence_ns ||
-                        now_ns - server->started_ns > server->total_ns;
-    return server->timed_out || !monitor_step(server->monitor, server->task, (uint64_t)MAX(done, 0),
-                                              (uint64_t)MAX(total, 0), NULL);
+    bool stops = server->request.should_stop;
+    server->request.is_stopping = stops;
+    return stops;
 }
 
 #define BIND(library, handle, name) \
@@ -144,7 +150,7 @@ static void give_up(struct debug_server *server, const char *name, int code)
 {
     char cause[128];
     server->given_up = true;
-    if (server->timed_out || code == ETIME)
+    if (server->request.timed_out || code == ETIME)
         monitor_warn(server->monitor,
                      "debuginfod passed the time limit for %s, and is asked no more; raise "
                      "DEBUGINFOD_TIMEOUT or DEBUGINFOD_MAXTIME, or unset DEBUGINFOD_URLS",
@@ -155,21 +161,75 @@ static void give_up(struct debug_server *server, const char *name, int code)
                      name, strerror_r(code, cause, sizeof cause));
 }
 
-static int request(struct debug_server *server, enum debug_artifact artifact, const char *build_id,
-                   const char *name)
+static void *run_request(void *context)
+{
+    struct debug_server *server = context;
+    struct request *request = &server->request;
+    request->result =
+        request->find(server->client, (const unsigned char *)request->build_id, 0, NULL);
+    return NULL;
+}
+
+static bool ends_within(pthread_t thread, int64_t wait_ns)
+{
+    int64_t end_ns = clock_wall_ns() + wait_ns;
+    const struct timespec end = {end_ns / NS_PER_SECOND, end_ns % NS_PER_SECOND};
+    return pthread_timedjoin_np(thread, NULL, &end) == 0;
+}
+
+/* Shows the progress until the request ends. False if it passes a limit or the user cancels. */
+static bool follow(struct debug_server *server, pthread_t thread, const char *task)
+{
+    struct request *request = &server->request;
+    int64_t started_ns = clock_monotonic_ns(), advanced_ns = started_ns;
+    for (long before = 0; !ends_within(thread, POLL_NS);) {
+        int64_t now_ns = clock_monotonic_ns();
+        long done = request->bytes_done;
+        advanced_ns = done != before ? now_ns : advanced_ns;
+        before = done;
+        request->timed_out =
+            now_ns - advanced_ns > server->silence_ns || now_ns - started_ns > server->total_ns;
+        if (request->timed_out || !monitor_step(server->monitor, task, (uint64_t)done,
+                                                (uint64_t)request->bytes_total, NULL))
+            return false;
+    }
+    return true;
+}
+
+/* The library calls back once a second, but from elfutils 0.192 on only after the first byte. A
+ * client whose thread was cancelled cannot be used or freed. */
+static void stop(struct debug_server *server, pthread_t thread)
+{
+    server->given_up = true;
+    server->request.should_stop = true;
+    if (ends_within(thread, STOP_NS))
+        return;
+    if (!server->request.is_stopping)
+        pthread_cancel(thread);
+    void *end;
+    if (pthread_join(thread, &end) == 0 && end == PTHREAD_CANCELED)
+        server->client = NULL;
+}
+
+static int download(struct debug_server *server, enum debug_artifact artifact, const char *build_id,
+                    const char *name)
 {
     bool is_debug = artifact == ARTIFACT_DEBUG_FILE;
-    snprintf(server->task, sizeof server->task, "downloading %s%s",
-             is_debug ? "the debug file of " : "", name);
-    server->bytes_done = 0;
-    server->timed_out = false;
-    server->started_ns = server->advanced_ns = clock_monotonic_ns();
+    char task[256];
+    snprintf(task, sizeof task, "downloading %s%s", is_debug ? "the debug file of " : "", name);
+    struct request *request = &server->request;
+    *request = (struct request){is_debug ? server->library.find_debuginfo
+                                         : server->library.find_executable,
+                                build_id, .result = -ENOENT};
 
-    find_function *find =
-        is_debug ? server->library.find_debuginfo : server->library.find_executable;
-    int result = find(server->client, (const unsigned char *)build_id, 0, NULL);
+    pthread_t thread;
+    if (!thread_start(&thread, run_request, server))
+        request->result = -errno;
+    else if (!follow(server, thread, task))
+        stop(server, thread);
     monitor_finish(server->monitor);
-    if (result < 0 && (server->timed_out || (result != -ENOENT && result != -EFBIG)))
+    int result = request->result;
+    if (result < 0 && (request->timed_out || (result != -ENOENT && result != -EFBIG)))
         give_up(server, name, -result);
     return MAX(result, -1);
 }
@@ -181,7 +241,7 @@ int debug_server_fetch(struct debug_server *server, enum debug_artifact artifact
         return -1;
     pthread_mutex_lock(&server->lock);
     bool ready = !server->given_up && (server->client || connect_client(server));
-    int fd = ready ? request(server, artifact, build_id, text_base_name(name)) : -1;
+    int fd = ready ? download(server, artifact, build_id, text_base_name(name)) : -1;
     pthread_mutex_unlock(&server->lock);
     return fd;
 }

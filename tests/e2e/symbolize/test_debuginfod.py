@@ -94,6 +94,16 @@ def test_a_silent_server_shows_progress_and_is_given_up(cairn, folder, whole, ap
     assert "downloading the debug file of app" in shown and shown.count("time limit") == 1
 
 
+@pytest.mark.unsanitized
+def test_a_library_that_never_calls_back_is_given_up(cairn, compiled, folder, whole, app):
+    library = compiled("names/mute_debuginfod.c", "-shared", "-fPIC")
+    (folder / "libdebuginfod.so.1").symlink_to(library)
+    environment = asking(f"file://{folder}", folder, DEBUGINFOD_TIMEOUT="0.1",
+                         LD_LIBRARY_PATH=str(folder))
+    _, (message,) = named(cairn, app, addresses_in(whole, "mid")[:1], env=environment)
+    assert "passed the time limit for app" in message
+
+
 def trickle(server, content):
     """Takes 12 s over it, and does not tell its size."""
     with server.accept()[0] as connection:
