@@ -84,11 +84,14 @@ function(cairn_add_static_program)
     VERBATIM)
 endfunction()
 
-# Its stand-ins are for glibc, and its notices come from dpkg.
-if(CAIRN_GLIBC AND EXISTS ${CMAKE_SYSROOT}/var/lib/dpkg/status AND NOT CAIRN_SANITIZE AND NOT CAIRN_FUZZ)
+# What the archives refer to differs with the release, and Debian 13's libdw.a cannot be linked.
+if(EXISTS /etc/debian_version AND EXISTS ${CMAKE_SYSROOT}/var/lib/dpkg/status)
+  file(STRINGS /etc/debian_version is_debian_12 REGEX "^12")
+endif()
+if(is_debian_12 AND CAIRN_GLIBC AND NOT CAIRN_SANITIZE AND NOT CAIRN_FUZZ)
   cmake_language(DEFER CALL cairn_add_static_program)
 else()
   add_custom_target(cairn_static_program
-    COMMAND ${CMAKE_COMMAND} -E echo "The static program is built from Debian's packages, without sanitizers."
+    COMMAND ${CMAKE_COMMAND} -E echo "The static program is built from Debian 12's packages, without sanitizers."
     COMMAND ${CMAKE_COMMAND} -E false VERBATIM)
 endif()

@@ -5,6 +5,7 @@
 #include <ctype.h>
 #include <elf.h>
 #include <errno.h>
+#include <getopt.h>
 #include <malloc.h>
 #include <sched.h>
 #include <semaphore.h>
@@ -76,6 +77,18 @@ static inline int sem_wait_by_wall_clock(sem_t *semaphore, clockid_t clock,
     return sem_timedwait(semaphore, &wall);
 }
 #define sem_clockwait sem_wait_by_wall_clock
+
+/* Where operands are returned in order, a lone "-" is one too, and does not end the options. */
+static inline int getopt_long_with_dash(int argc, char *const *argv, const char *letters,
+                                        const struct option *longs, int *index)
+{
+    int next = optind ? optind : 1, found = getopt_long(argc, argv, letters, longs, index);
+    if (found != -1 || *letters != '-' || optind != next || next == argc)
+        return found;
+    optarg = argv[optind++];
+    return 1;
+}
+#define getopt_long getopt_long_with_dash
 
 /* Takes "%z" on its own as glibc does: Z, +hh, +hhmm or +hh:mm. */
 static inline char *strptime_with_zone(const char *text, const char *format, struct tm *fields)

@@ -24,7 +24,7 @@ MOUNTS = "mkdir -p proc sys tmp; mount -t proc proc proc; mount --rbind /sys sys
 @pytest.fixture(autouse=True)
 def built():
     if not (STATIC / "cairn").exists():
-        pytest.skip("a package of scripts/packages/static.txt is not installed")
+        pytest.skip("Debian 12, or a package of scripts/packages/static.txt, is not installed")
 
 
 @pytest.fixture
