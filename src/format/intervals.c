@@ -65,6 +65,8 @@ static bool is_whole(const struct target *target)
 static enum detail detail_of_part(const struct target *target, int64_t length_ns)
 {
     const struct folding *folding = &target->sum->folding;
+    if (detail_has(folding->detail, DETAIL_SLICES))
+        return DETAIL_SAMPLES;
     if (!detail_has(folding->detail, DETAIL_TIMELINE))
         return folding->detail;
     return folding_has_coarsened(folding) &&
@@ -247,8 +249,9 @@ static bool add_blocks(struct target *target, struct run run, size_t level, stru
     return true;
 }
 
-/* --from and --to count from the start of the whole recording, or back from its end. So the first
- * and the last readable file are always read. `rest` is left with the others. */
+/* --from and --to count from the start of the whole recording, or back from its end, and so do
+ * slices. So the first and the last readable file are always read. `rest` is left with the others.
+ */
 static bool add_outermost(struct target *whole, struct run *rest, struct error *err)
 {
     while (rest->first < rest->end && whole->loader->read < 2) {
@@ -262,7 +265,7 @@ static bool add_outermost(struct target *whole, struct run *rest, struct error *
 static bool find_range(struct target *whole, struct run *rest, struct error *err)
 {
     const struct read_options *options = whole->loader->options;
-    if (!options->from && !options->to)
+    if (!options->from && !options->to && !detail_has(options->detail, DETAIL_SLICES))
         return true;
     if (!add_outermost(whole, rest, err))
         return false;

@@ -47,12 +47,12 @@ static bool load_intervals(struct loader *loader, struct error *err)
     return profile_resymbolize(whole->merged.profile, &options->search, options->monitor, err);
 }
 
-/* What may be folded before the selection is known in a profile's own terms. A range depends on all
- * the inputs, and a timeline should not be made coarse by tasks that will be dropped. */
+/* What may be folded before the selection is known in a profile's own terms. A range and slices
+ * depend on all the inputs, and tasks that will be dropped should not make a timeline coarse. */
 static enum detail early_detail(const struct read_options *options)
 {
     bool has_tasks = options->processes.count || options->threads.count;
-    return options->from || options->to ||
+    return options->from || options->to || detail_has(options->detail, DETAIL_SLICES) ||
                    (has_tasks && detail_has(options->detail, DETAIL_TIMELINE))
                ? DETAIL_SAMPLES
                : options->detail;

@@ -12,10 +12,12 @@ enum detail {
     DETAIL_PROCESSES = DETAIL_SUMS | 2,
     DETAIL_THREADS = DETAIL_PROCESSES | 4,
     DETAIL_CPUS = DETAIL_SUMS | 8,
-    /* Keeps variances: by the weight of one sample, and waits and spans stay single. */
+    /* Keeps variances: by the weight of one sample. Waits, wakeups and spans stay single. */
     DETAIL_WEIGHTS = DETAIL_SUMS | 16,
     /* Every row. Of very many, sums of neighbours, and like-named threads may be joined. */
     DETAIL_TIMELINE = DETAIL_SUMS | 32,
+    /* Every row. Of very many, sums by slice of time, and by stack only beside DETAIL_SUMS. */
+    DETAIL_SLICES = 64,
 };
 
 static inline bool detail_has(enum detail detail, enum detail part)

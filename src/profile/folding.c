@@ -1,7 +1,11 @@
 #include "profile/folding.h"
 
+#include <inttypes.h>
+#include <stdio.h>
+
 #include "base/numbers.h"
 #include "profile/heap_events.h"
+#include "profile/latency.h"
 
 /* However many keys a timeline has, it may have this many rows beyond one for each. */
 enum { MOST_REPEATS = MOST_TIMELINE_ROWS / 4 };
@@ -18,6 +22,7 @@ struct pass {
     enum detail detail;
     struct wall_range range; /* since the profile's start */
     struct heap_events heap;
+    event_id wakeups;
 };
 
 /* As words, which stay in registers. */
@@ -71,7 +76,9 @@ static inline __attribute__((always_inline)) struct key key_of(const struct pass
     uint64_t each = detail_has(pass->detail, DETAIL_CPUS) ? samples->cpu[row] : 0;
     if (detail_has(pass->detail, DETAIL_WEIGHTS) && count)
         each = hash_mix(each, (uint64_t)(samples->weight[row] / count));
-    return (struct key){id_pair(owner, samples->stack[row]),
+    if (pass->folding->grain_ns)
+        each = hash_mix(each, (uint64_t)(samples->time_ns[row] / pass->folding->grain_ns));
+    return (struct key){id_pair(owner, pass->detail & DETAIL_SUMS ? samples->stack[row] : 0),
                         id_pair(samples_labels(samples, row), traits), each};
 }
 
@@ -115,11 +122,20 @@ static inline bool add_to_sum(const struct pass *pass, size_t sum, size_t row)
     return true;
 }
 
+static bool crosses_slices(const struct pass *pass, size_t row)
+{
+    int64_t grain_ns = pass->folding->grain_ns, start_ns = pass->samples->time_ns[row];
+    return grain_ns &&
+           (start_ns < 0 || duration_of(pass->samples, row) > grain_ns - start_ns % grain_ns);
+}
+
 static inline bool stays_single(const struct pass *pass, size_t row)
 {
-    return duration_of(pass->samples, row) > 0 &&
-           (detail_has(pass->detail, DETAIL_WEIGHTS) || side_of(pass, row) == SIDE_ACROSS ||
-            heap_row_is_change(&pass->heap, pass->samples, row));
+    bool keeps_waits = detail_has(pass->detail, DETAIL_WEIGHTS);
+    if (duration_of(pass->samples, row) <= 0)
+        return keeps_waits && pass->samples->event[row] == pass->wakeups;
+    return keeps_waits || side_of(pass, row) == SIDE_ACROSS || crosses_slices(pass, row) ||
+           heap_row_is_change(&pass->heap, pass->samples, row);
 }
 
 /* False if the row stays. It then is its key's latest, under the number that it will have. */
@@ -148,17 +164,25 @@ static inline bool absorb(const struct pass *pass, size_t row)
     return false;
 }
 
-static void fold_new_rows(struct folding *folding, struct profile *profile)
+static struct wall_range range_since_start(const struct folding *folding,
+                                           const struct profile *profile)
 {
     int64_t back_ns = multiply_saturating(profile->wall_start_ns, -1);
+    return (struct wall_range){folding->range.is_set,
+                               add_saturating(folding->range.from_ns, back_ns),
+                               add_saturating(folding->range.to_ns, back_ns)};
+}
+
+static void fold_new_rows(struct folding *folding, struct profile *profile)
+{
     const struct pass pass = {
         .folding = folding,
         .profile = profile,
         .samples = &profile->samples,
         .detail = folding->detail | (is_timeline(folding) ? DETAIL_THREADS : 0),
-        .range = {folding->range.is_set, add_saturating(folding->range.from_ns, back_ns),
-                  add_saturating(folding->range.to_ns, back_ns)},
+        .range = range_since_start(folding, profile),
         .heap = heap_events_find(profile),
+        .wakeups = profile_find_event(profile, EVENT_WAKEUPS),
     };
     for (size_t row = folding->rows; row < profile->samples.rows; row++)
         if (!absorb(&pass, row))
@@ -207,14 +231,49 @@ static bool coarsen(struct folding *folding, struct profile *profile)
     return !profile->failure;
 }
 
+/* A round length that divides all longer round ones, and goes thirty times into the range. */
+static void choose_grain(struct folding *folding, struct profile *profile)
+{
+    static const int64_t GRAINS_MS[] = {1, 10, 100, 1000, 10000, 60000, 600000, 3600000};
+    struct wall_range range = range_since_start(folding, profile);
+    int64_t length_ns = range.is_set ? add_saturating(MIN(range.to_ns, profile->duration_ns),
+                                                      -MAX(range.from_ns, 0))
+                                     : profile->duration_ns;
+    size_t last = COUNT_OF(GRAINS_MS) - 1;
+    while (last && 30 * GRAINS_MS[last] * NS_PER_MS > length_ns)
+        last--;
+    folding->grain_ns = GRAINS_MS[last] * NS_PER_MS;
+    char text[24];
+    snprintf(text, sizeof text, "%" PRId64, folding->grain_ns);
+    profile_set_property(profile, PROPERTY_FACT, FACT_TIME_GRAIN, text);
+}
+
+static void update_timeline(struct folding *folding, struct profile *profile)
+{
+    if (folding->most_samples)
+        fold_new_rows(folding, profile);
+    while (coarsen(folding, profile))
+        continue;
+}
+
+static void update_slices(struct folding *folding, struct profile *profile)
+{
+    if (!folding->grain_ns && profile->samples.rows > MOST_TIMELINE_ROWS)
+        choose_grain(folding, profile);
+    if (folding->grain_ns)
+        fold_new_rows(folding, profile);
+}
+
 void folding_update(struct folding *folding, struct profile *profile)
 {
     if (folding->detail == DETAIL_SAMPLES || profile->failure)
         return;
-    if (!is_timeline(folding) || folding->most_samples)
+    if (is_timeline(folding))
+        update_timeline(folding, profile);
+    else if (detail_has(folding->detail, DETAIL_SLICES))
+        update_slices(folding, profile);
+    else
         fold_new_rows(folding, profile);
-    while (is_timeline(folding) && coarsen(folding, profile))
-        continue;
 }
 
 bool profile_fold(struct profile *profile, enum detail detail, struct error *err)

@@ -11,12 +11,16 @@
 #include "profile/detail.h"
 #include "profile/namesakes.h"
 
-/* A timeline is folded only once it has more rows than this. */
+/* Timelines and slices are folded only once they have more rows than this. */
 enum { MOST_TIMELINE_ROWS = 1 << 20 };
 
-/* The keys of the notes that such a timeline may have. */
+/* The keys of the notes that a timeline may have. */
 #define NOTE_COARSE_TIMES "coarse_times"
 #define NOTE_JOINED_THREADS "joined_threads"
+
+/* The key of the fact that says how long the slices are that rows have been added up in, in ns.
+ * They count from the profile's start, which must not move. */
+#define FACT_TIME_GRAIN "time_grain"
 
 /* Set the first two; the rest starts as zeros. */
 struct folding {
@@ -27,6 +31,7 @@ struct folding {
     struct hash_index open; /* each key's latest row */
     uint64_t most_samples;  /* in a timeline's sum; 0 until it needs folding */
     size_t repeats;         /* a timeline's rows that are not the first of their key */
+    int64_t grain_ns;       /* of slices; 0 until they need folding */
     bool joins_threads;
     struct namesakes namesakes;
 };

@@ -1,6 +1,7 @@
 #include "query/attributes.h"
 
 #include "base/text.h"
+#include "profile/folding.h"
 
 enum { MOST_SLICES = 30 };
 
@@ -79,6 +80,8 @@ int64_t time_slice_ns(const struct profile *profile)
                                        60000, 120000, 300000, 600000, 1800000, 3600000, 10800000};
     struct stretch whole = shown_stretch(profile);
     int64_t least_ns = MAX((whole.end_ns - whole.start_ns) / MOST_SLICES, whole.end_ns >> 31);
+    const char *grain = profile_property(profile, PROPERTY_FACT, FACT_TIME_GRAIN);
+    least_ns = MAX(least_ns, grain ? MIN(strtoll(grain, NULL, 10), INT64_MAX / 4) : 0);
     for (size_t i = 0; i < COUNT_OF(STEPS_MS); i++)
         if (STEPS_MS[i] * NS_PER_MS >= least_ns)
             return STEPS_MS[i] * NS_PER_MS;

@@ -2,6 +2,7 @@
 #include "analysis/event_loop/roots.h"
 #include "profile/folding.h"
 #include "profile/pseudo_frames.h"
+#include "query/attributes.h"
 #include "support/unit.h"
 
 enum { BATCH = 1 << 16, LONG = MOST_TIMELINE_ROWS + 4 * BATCH };
@@ -96,6 +97,37 @@ TEST(very_many_threads_are_joined_by_name_unless_some_will_be_chosen)
     assert_null(profile_property(apart, PROPERTY_NOTE, NOTE_JOINED_THREADS));
 }
 
+static struct tally costs_by_time(enum detail detail, size_t *rows)
+{
+    AUTO(profile) *profile = new_profile();
+    const int64_t step_ns = 10 * NS_PER_MS;
+    profile->duration_ns = LONG * step_ns;
+    SCOPED(folding) folding = {detail};
+    uint64_t seed = 1;
+    for (int64_t i = 0; i < LONG; i++) {
+        int64_t wait_ns = i % 8 ? 0 : (int64_t)random_below(&seed, 3 * NS_PER_SECOND);
+        profile_add_sample(profile, &(struct sample){i * step_ns, i % 1000, wait_ns, .count = 1});
+    }
+    folding_update(&folding, profile);
+    *rows = profile->samples.rows;
+    struct tally tally = {0};
+    require(profile_finalize(profile, NULL) &&
+            tally_by_time(&tally, profile, time_slice_ns(profile), NULL));
+    return tally;
+}
+
+TEST(slices_of_time_have_the_same_costs_as_their_samples)
+{
+    size_t all_rows, folded_rows;
+    SCOPED(tally) all = costs_by_time(DETAIL_SAMPLES, &all_rows);
+    SCOPED(tally) folded = costs_by_time(DETAIL_SLICES, &folded_rows);
+    assert_true(folded_rows < all_rows / 100);
+    assert_int_equal(folded.rows.count, all.rows.count);
+    for (size_t i = 0; i < all.rows.count; i++)
+        assert_memory_equal(&folded.rows.items[i].self, &all.rows.items[i].self,
+                            sizeof(struct cost));
+}
+
 TEST(only_samples_of_one_weight_are_added_where_the_variance_matters)
 {
     AUTO(profile) *profile = new_profile();
@@ -122,5 +154,6 @@ TEST(a_sum_that_would_overflow_takes_another_row)
 
 RUN_TESTS(cmocka_unit_test(a_long_timeline_keeps_its_totals_its_shape_and_its_loop),
           cmocka_unit_test(very_many_threads_are_joined_by_name_unless_some_will_be_chosen),
+          cmocka_unit_test(slices_of_time_have_the_same_costs_as_their_samples),
           cmocka_unit_test(only_samples_of_one_weight_are_added_where_the_variance_matters),
           cmocka_unit_test(a_sum_that_would_overflow_takes_another_row));

@@ -122,7 +122,7 @@ static bool run(struct cli *cli, struct error *err)
         {"json", 0, NULL, option_flag, &request.json, "print JSON"},
         {0},
     };
-    SCOPED(open_options) source = {0};
+    SCOPED(open_options) source = {.detail = DETAIL_WEIGHTS};
     if (!source_parse(&source, cli, options, err))
         return false;
     source.selection.wants_spans = true;

@@ -28,7 +28,7 @@ bool is_attribute(const char *by)
 
 enum detail attribute_detail(const char *by)
 {
-    return text_equal(by, "time")  ? DETAIL_SAMPLES
+    return text_equal(by, "time")  ? DETAIL_SLICES
            : text_equal(by, "cpu") ? DETAIL_CPUS
                                    : DETAIL_SUMS;
 }

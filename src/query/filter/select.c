@@ -383,7 +383,9 @@ enum detail selection_detail(const struct selection *selection, enum detail deta
         return DETAIL_SAMPLES;
     if (selection->threads.count || selection->no_idle)
         return detail | DETAIL_THREADS;
-    return selection->processes.count ? detail | DETAIL_PROCESSES : detail;
+    if (selection->processes.count)
+        return detail | DETAIL_PROCESSES;
+    return selection->focus.count || selection->ignore.count ? detail | DETAIL_SUMS : detail;
 }
 
 bool profile_select(struct profile *profile, const struct selection *selection,
