@@ -23,7 +23,8 @@ struct read_options {
     size_t event_count;
     struct word_list processes, threads; /* likewise: samples of other tasks may be missing */
     enum detail detail;                  /* a reader may fold the samples that far */
-    struct wall_range *range; /* unless NULL, set if samples were folded for `from` and `to` */
+    /* Unless NULL, profile_load() may set it to what `from` and `to` mean, and fold by that. */
+    struct wall_range *range;
     uint64_t expansion_limit; /* never 0 by the time a format sees it */
     const struct monitor *monitor;
     struct file_set *inputs; /* unless NULL, profile_load() adds the files that it is given */

@@ -130,7 +130,8 @@ static bool take_file(void *context, size_t job, void *result, struct error *err
     struct interval_file *file = &batch->files[job];
     struct loader *loader = batch->target->loader;
     struct interval_part *part = result;
-    if (!part->content.profile && part->failure.kind != ERROR_FAILURE)
+    if (!part->content.profile &&
+        (part->failure.kind != ERROR_FAILURE || is_resource_error(part->failure.system_code)))
         return fail_as(err, &part->failure);
     if (!file->has_warned)
         warn_of_part(loader, part);

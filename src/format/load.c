@@ -12,7 +12,11 @@
 #include "format/intervals.h"
 #include "profile/events.h"
 #include "query/filter/select.h"
+#include "query/filter/time_range.h"
+#include "store/cairn_file.h"
 #include "symbolize/resymbolize.h"
+
+enum { LARGE_FILE_BYTES = 2 * MIB };
 
 struct loader {
     const struct read_options *options;
@@ -52,7 +56,9 @@ static bool load_intervals(struct loader *loader, struct error *err)
 static enum detail early_detail(const struct read_options *options)
 {
     bool has_tasks = options->processes.count || options->threads.count;
-    return options->from || options->to || detail_has(options->detail, DETAIL_SLICES) ||
+    bool awaits_range =
+        (options->from || options->to) && !(options->range && options->range->is_set);
+    return awaits_range || detail_has(options->detail, DETAIL_SLICES) ||
                    (has_tasks && detail_has(options->detail, DETAIL_TIMELINE))
                ? DETAIL_SAMPLES
                : options->detail;
@@ -234,6 +240,26 @@ bool path_is_folder(const char *path)
     return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
 }
 
+/* A range depends on a file's length, which only its end tells. So a large .cairn file is read
+ * twice. Whatever fails here is met again, and told, the second time. */
+static void find_range_of_file(const char *path, const struct read_options *options)
+{
+    struct stat status;
+    if (!options->range || !(options->from || options->to) || options->detail == DETAIL_SAMPLES ||
+        text_equal(path, "-") || stat(path, &status) != 0 || !S_ISREG(status.st_mode) ||
+        status.st_size < LARGE_FILE_BYTES)
+        return;
+    const struct monitor quiet = {.cancelled =
+                                      options->monitor ? options->monitor->cancelled : NULL};
+    struct file_reading reading = {options->expansion_limit, DETAIL_SUMS, &quiet};
+    AUTO(input) *input = input_open(path, NULL);
+    AUTO(profile) *profile = input ? profile_new(NULL) : NULL;
+    struct time_range range;
+    if (profile && profile_file_read_with(profile, input, &reading, NULL) &&
+        time_range_parse(profile, options->from, options->to, &range, NULL))
+        *options->range = time_range_on_wall(profile, range);
+}
+
 static bool wants_thread(const struct profile *profile, thread_id thread, const void *context)
 {
     const struct read_options *options = context;
@@ -244,7 +270,11 @@ struct profile *profile_load(const char *const *paths, size_t count,
                              const struct read_options *options, struct error *err)
 {
     const struct read_options filled = with_defaults(options);
+    if (count == 1)
+        find_range_of_file(*paths, &filled);
     SCOPED(loader) loader = {&filled, .whole.folding.detail = early_detail(options)};
+    if (options->range)
+        loader.whole.folding.range = *options->range;
     struct merged *whole = &loader.whole.merged;
     whole->wants_thread = options->processes.count || options->threads.count ? wants_thread : NULL;
     whole->context = options;

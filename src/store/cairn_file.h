@@ -48,6 +48,7 @@ struct file_reading {
     uint64_t expansion_limit;
     enum detail detail; /* the samples are folded chunk by chunk */
     const struct monitor *monitor;
+    struct wall_range range;  /* as in struct folding */
     struct wall_range extent; /* is set to that of the samples, if they have wall-clock times */
 };
 

@@ -95,7 +95,7 @@ static bool read_chunks(struct row_reader *rows, struct input *input,
 {
     struct profile *profile = rows->profile;
     const struct monitor *monitor = reading->monitor;
-    SCOPED(folding) folding = {reading->detail};
+    SCOPED(folding) folding = {reading->detail, reading->range};
     SCOPED(chunk_reader) chunks = {.input = input};
     for (uint32_t kind = 0; kind != CHUNK_END;) {
         uint64_t done, total, offset = input_offset(input);

@@ -136,7 +136,7 @@ static bool write_summary(const struct summary *summary, const struct summary_sl
     output_write(out, &header, sizeof header);
     AUTO(profile_writer) *writer = profile_writer_new(summary->profile, out, NULL);
     return writer && profile_writer_finish(writer, NULL) &&
-           profile_writer_size(writer) <= slot->interval_bytes / 2;
+           profile_writer_size(writer) <= slot->interval_bytes / 4;
 }
 
 /* It is written in place, since a reader passes over one that is not whole. */

@@ -17,6 +17,8 @@ static bool read_cairn(struct profile *profile, struct input *input,
                        const struct read_options *options, struct error *err)
 {
     struct file_reading reading = {options->expansion_limit, options->detail, options->monitor};
+    if (options->range)
+        reading.range = *options->range;
     return profile_file_read_with(profile, input, &reading, err);
 }
 

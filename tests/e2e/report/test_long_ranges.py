@@ -21,12 +21,15 @@ def let_files_settle():
         time.sleep(0.001)
 
 
+def generate(*arguments):
+    subprocess.run([BUILD / "bench/tools/large_profile", *map(str, arguments)], check=True)
+
+
 @pytest.fixture
 def out(folder):
     out = folder / "out"
     out.mkdir()
-    subprocess.run([BUILD / "bench/tools/large_profile", str(SAMPLES), "5", out, str(MINUTES)],
-                   check=True)
+    generate(SAMPLES, 5, out, MINUTES)
     let_files_settle()
     return out
 
@@ -63,6 +66,14 @@ def test_sums_are_those_of_the_single_samples(cairn, out, selection):
     rows = cairn.json("report", "--by", "thread", out, *selection.split())["functions"]
     assert samples and Counter(sample["tid"] for sample in samples) == {
         row["tid"]: row["self_samples"] for row in rows}
+
+
+def test_a_range_of_a_large_file_is_exact(cairn, folder):
+    """It has 16 samples a millisecond."""
+    generate(1_300_000, 2000, folder / "large.cairn")
+    assert (folder / "large.cairn").stat().st_size > 2 << 20
+    assert cairn.json("report", "--from", "10.5s", "--to", "80s", "large.cairn")["samples"] == (
+        16 * 69_500)
 
 
 @pytest.mark.parametrize("folder_mode, file_mode, mode",
