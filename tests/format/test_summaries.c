@@ -13,7 +13,7 @@
 #include "support/unit.h"
 
 /* Three hours around a midnight, with nine intervals in each. */
-enum { INTERVALS = 27, ROWS = 40, SEEDS = 4, STEPS = 12 };
+enum { INTERVALS = 27, ROWS = 40, SEEDS = 6, STEPS = 12 };
 #define LENGTH_NS (400 * NS_PER_SECOND)
 #define START_NS (1740783600 * NS_PER_SECOND)
 
@@ -274,16 +274,16 @@ static void change_something(struct folder *folder)
     size_t count = summaries.found.gl_pathc;
     const char *one = count ? summaries.found.gl_pathv[random_below(seed, count)] : "";
     const char *other = count ? summaries.found.gl_pathv[random_below(seed, count)] : "";
-    uint64_t number = random_below(seed, INTERVALS + 2), choice = random_below(seed, 8);
+    uint64_t number = random_below(seed, INTERVALS + 2), choice = random_below(seed, 10);
     if (choice < 2)
         write_interval(folder, number);
     else if (choice < 4)
         harm(one, seed);
     else if (choice == 4)
         rename(one, other);
-    else if (choice == 5)
+    else if (choice < 8)
         harm(interval_path(folder, number).text, seed);
-    else if (choice == 6)
+    else if (choice == 8)
         unlink(interval_path(folder, number).text);
     else
         prune(folder, bytes_of(folder, "*") - 1);
@@ -331,6 +331,18 @@ TEST(a_second_reading_takes_an_hour_and_a_day_from_their_summaries)
     assert_int_equal(count_of(&folder, ".cairn-sums-*_86400s"), 1);
 }
 
+TEST(a_summary_without_its_end_is_made_again)
+{
+    SCOPED(folder) folder = new_folder(1);
+    SCOPED(answer) first = ask(&folder, (struct open_options){.detail = DETAIL_SUMS});
+    const char *name = ".cairn-sums-20250228T230000.000Z_3600s";
+    uint64_t bytes = bytes_of(&folder, name);
+    require(truncate(path_in(&folder, name).text, (off_t)bytes - 20) == 0);
+    SCOPED(answer) second = ask(&folder, (struct open_options){.detail = DETAIL_SUMS});
+    assert_int_equal(second.parts, 9 + 1);
+    assert_int_equal(bytes_of(&folder, name), bytes);
+}
+
 TEST(summaries_count_towards_keep_and_go_before_their_intervals)
 {
     SCOPED(folder) folder = new_folder(1);
@@ -348,4 +360,5 @@ TEST(summaries_count_towards_keep_and_go_before_their_intervals)
 
 RUN_TESTS(cmocka_unit_test(summaries_never_give_another_answer_than_the_samples),
           cmocka_unit_test(a_second_reading_takes_an_hour_and_a_day_from_their_summaries),
+          cmocka_unit_test(a_summary_without_its_end_is_made_again),
           cmocka_unit_test(summaries_count_towards_keep_and_go_before_their_intervals));
