@@ -5,6 +5,7 @@
 
 #include "base/numbers.h"
 #include "base/text.h"
+#include "profile/folding.h"
 #include "profile/merge.h"
 
 #define HEX_DIGITS "0123456789abcdefABCDEF"
@@ -182,6 +183,8 @@ static enum reach reach_of(const char *key)
         FACT_METHOD,
         FACT_METHOD_REASON,
         NOTE_SAMPLE_COUNTS,
+        NOTE_COARSE_TIMES,
+        NOTE_JOINED_THREADS,
         "scope",
         "waits",
         "rate_reached",

@@ -60,26 +60,35 @@ static inline enum side side_of(const struct pass *pass, size_t row)
                                                                           : SIDE_ACROSS;
 }
 
+static inline uint32_t owner_of(const struct pass *pass, size_t row)
+{
+    thread_id thread = pass->samples->thread[row];
+    if (detail_has(pass->detail, DETAIL_THREADS))
+        return thread;
+    return detail_has(pass->detail, DETAIL_PROCESSES) ? pass->profile->threads.items[thread].process
+                                                      : 0;
+}
+
+/* Rows outside the range will be dropped, so few sums do for them. */
 static inline __attribute__((always_inline)) struct key key_of(const struct pass *pass, size_t row)
 {
     const struct samples *samples = pass->samples;
-    thread_id thread = samples->thread[row];
     uint32_t count = samples->count[row];
+    enum side side = side_of(pass, row);
     uint8_t status;
     memcpy(&status, &samples->status[row], sizeof status);
-    uint32_t owner = detail_has(pass->detail, DETAIL_THREADS) ? thread
-                     : detail_has(pass->detail, DETAIL_PROCESSES)
-                         ? pass->profile->threads.items[thread].process
-                         : 0;
-    uint32_t traits = (uint32_t)samples->event[row] << 16 | (uint32_t)status << 8 |
-                      side_of(pass, row) << 2 | (duration_of(samples, row) > 0) << 1 | (count > 0);
+    uint32_t traits = (uint32_t)samples->event[row] << 16 | (uint32_t)status << 8 | side << 2 |
+                      (duration_of(samples, row) > 0) << 1 | (count > 0);
+    if (side != SIDE_INSIDE)
+        return (struct key){.kind = traits};
     uint64_t each = detail_has(pass->detail, DETAIL_CPUS) ? samples->cpu[row] : 0;
     if (detail_has(pass->detail, DETAIL_WEIGHTS) && count)
         each = hash_mix(each, (uint64_t)(samples->weight[row] / count));
     if (pass->folding->grain_ns)
         each = hash_mix(each, (uint64_t)(samples->time_ns[row] / pass->folding->grain_ns));
-    return (struct key){id_pair(owner, pass->detail & DETAIL_SUMS ? samples->stack[row] : 0),
-                        id_pair(samples_labels(samples, row), traits), each};
+    return (struct key){
+        id_pair(owner_of(pass, row), pass->detail & DETAIL_SUMS ? samples->stack[row] : 0),
+        id_pair(samples_labels(samples, row), traits), each};
 }
 
 static inline bool has_key(const struct pass *pass, size_t row, struct key key)
@@ -197,9 +206,10 @@ static void start_again(struct folding *folding, struct profile *profile)
     fold_new_rows(folding, profile);
 }
 
-static bool has_too_many_keys(const struct folding *folding)
+static bool has_too_many_keys(const struct folding *folding, const struct profile *profile)
 {
-    return folding->open.count > MOST_KEYS && !folding->joins_threads &&
+    bool is_long = folding_has_coarsened(folding) || profile->samples.rows > MOST_TIMELINE_ROWS;
+    return is_long && folding->open.count > MOST_KEYS && !folding->joins_threads &&
            !detail_has(folding->detail, DETAIL_PROCESSES);
 }
 
@@ -212,7 +222,7 @@ static bool has_too_many_rows(const struct folding *folding, const struct profil
 /* One step towards a smaller timeline. False if none is needed. */
 static bool coarsen(struct folding *folding, struct profile *profile)
 {
-    if (has_too_many_keys(folding))
+    if (has_too_many_keys(folding, profile))
         folding->joins_threads = true;
     else if (has_too_many_rows(folding, profile))
         folding->most_samples = MAX(2 * folding->most_samples, 1);

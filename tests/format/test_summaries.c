@@ -331,6 +331,30 @@ TEST(a_second_reading_takes_an_hour_and_a_day_from_their_summaries)
     assert_int_equal(count_of(&folder, ".cairn-sums-*_86400s"), 1);
 }
 
+TEST(waits_that_reach_out_of_a_whole_hour_are_cut)
+{
+    const struct open_options question = {.selection = {.from = "3600s", .to = "7200s"},
+                                          .detail = DETAIL_SUMS};
+    for (uint64_t seed = 1; seed <= SEEDS; seed++) {
+        SCOPED(folder) folder = new_folder(seed);
+        SCOPED(answer) answer = ask(&folder, question);
+        assert_int_equal(answer.totals, totals_of_samples(&folder, question));
+    }
+}
+
+TEST(an_interval_that_changes_and_keeps_its_size_and_time_is_read_again)
+{
+    SCOPED(folder) folder = new_folder(1);
+    SCOPED(answer) first = ask(&folder, (struct open_options){.detail = DETAIL_SUMS});
+    struct stat status;
+    AUTO_FD fd = open(interval_path(&folder, 3).text, O_RDWR);
+    require(fstat(fd, &status) == 0 && pwrite(fd, "harm", 4, 40) == 4 &&
+            futimens(fd, (struct timespec[]){status.st_atim, status.st_mtim}) == 0);
+    let_files_settle();
+    SCOPED(answer) second = ask(&folder, (struct open_options){.detail = DETAIL_SUMS});
+    assert_contains(buffer_text(&second.warnings), "left out");
+}
+
 TEST(a_summary_without_its_end_is_made_again)
 {
     SCOPED(folder) folder = new_folder(1);
@@ -360,5 +384,7 @@ TEST(summaries_count_towards_keep_and_go_before_their_intervals)
 
 RUN_TESTS(cmocka_unit_test(summaries_never_give_another_answer_than_the_samples),
           cmocka_unit_test(a_second_reading_takes_an_hour_and_a_day_from_their_summaries),
+          cmocka_unit_test(waits_that_reach_out_of_a_whole_hour_are_cut),
+          cmocka_unit_test(an_interval_that_changes_and_keeps_its_size_and_time_is_read_again),
           cmocka_unit_test(a_summary_without_its_end_is_made_again),
           cmocka_unit_test(summaries_count_towards_keep_and_go_before_their_intervals));

@@ -1,5 +1,9 @@
 """Folders of many intervals: what the commands keep of them, and whose the summaries are."""
+import base64
+import gzip
+import json
 import os
+import re
 import shutil
 import stat
 import subprocess
@@ -68,12 +72,35 @@ def test_sums_are_those_of_the_single_samples(cairn, out, selection):
         row["tid"]: row["self_samples"] for row in rows}
 
 
-def test_a_range_of_a_large_file_is_exact(cairn, folder):
-    """It has 16 samples a millisecond."""
-    generate(1_300_000, 2000, folder / "large.cairn")
-    assert (folder / "large.cairn").stat().st_size > 2 << 20
-    assert cairn.json("report", "--from", "10.5s", "--to", "80s", "large.cairn")["samples"] == (
-        16 * 69_500)
+@pytest.fixture(scope="module")
+def large(tmp_path_factory):
+    """It has 16 samples a millisecond, and is large enough to be read twice for a range."""
+    path = tmp_path_factory.mktemp("large") / "large.cairn"
+    generate(1_300_000, 2000, path)
+    assert path.stat().st_size > 2 << 20
+    return path
+
+
+def test_a_range_of_a_large_file_is_exact(cairn, large):
+    assert cairn.json("report", "--from", "10.5s", "--to", "80s", large)["samples"] == 16 * 69_500
+
+
+def page_of(cairn, *arguments):
+    """Its notes, and the column of its rows' counts."""
+    cairn.run("view", "-o", "page.html", *arguments)
+    facts, columns = (gzip.decompress(base64.b64decode(block)) for block in re.findall(
+        r'id="(?:facts|columns)">([^<]*)', (cairn.folder / "page.html").read_text()))
+    facts = json.loads(facts)
+    counts, = (column for column in facts["columns"] if column["name"] == "sampleCount")
+    assert counts["width"] == 1
+    return ([row["key"] for row in facts["properties"] if row["kind"] == "note"],
+            columns[counts["offset"]:][:counts["length"]])
+
+
+def test_a_long_page_has_coarse_times_and_exact_totals_and_a_range_of_it_every_sample(cairn, large):
+    notes, counts = page_of(cairn, large)
+    assert notes == ["coarse_times"] and sum(counts) == 1_300_000 and len(counts) <= 1 << 20
+    assert page_of(cairn, large, "--from", "70s", "--to", "71s") == ([], b"\1" * 16_000)
 
 
 @pytest.mark.parametrize("folder_mode, file_mode, mode",
