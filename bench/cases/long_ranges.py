@@ -93,9 +93,9 @@ def tenfold(folder: Path) -> Iterator[Figure]:
     """With fewer samples than these, many of the stacks would not occur."""
     inputs = {
         "one file": [generate(folder, size, STACKS) for size in (2_000_000, 20_000_000)],
-        "intervals without summaries": [
-            generate_intervals(folder / str(minutes), WEEK_SAMPLES_A_MINUTE, WEEK_STACKS, minutes)
-            for minutes in (12, 120)],
+        "70 intervals without summaries": [
+            generate_intervals(folder / str(size), size, WEEK_STACKS, 70)
+            for size in (WEEK_SAMPLES_A_MINUTE // 10, WEEK_SAMPLES_A_MINUTE)],
     }
     for form, paths in inputs.items():
         small, large = (cost_of([CAIRN, "report", path]).peak_mb for path in paths)

@@ -41,6 +41,7 @@ static bool read_part(struct interval_part *part, struct interval_request reques
     if (!profile || !profile_file_read_with(profile, input, &reading, err) ||
         !profile_finalize(profile, err))
         return false;
+    samples_truncate(&profile->samples, profile->samples.rows); /* it may wait for its turn */
     part->content = (struct summary){TAKE(profile), reading.extent};
     return true;
 }
