@@ -9,6 +9,7 @@
 #include "base/numbers.h"
 #include "base/text.h"
 #include "io/decompressor.h"
+#include "os/linkage.h"
 
 /* Two layers, since a pprof file is gzipped before anyone compresses it. */
 enum { BLOCK_BYTES = 128 * 1024, MOST_LAYERS = 2 };
@@ -195,6 +196,9 @@ static bool start_decompressing(struct input *input, struct error *err)
 /* iconv loads a module, and does not tell why that failed. */
 static bool start_decoding(struct input *input, const char *encoding, struct error *err)
 {
+    if (program_is_static())
+        return fail(err, "%s: a static Cairn cannot decode %s; save the file as UTF-8", input->name,
+                    encoding);
     iconv_t decoder = iconv_open("UTF-8", encoding);
     if ((intptr_t)decoder == -1)
         return fail(err,

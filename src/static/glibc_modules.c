@@ -18,6 +18,7 @@ __attribute__((constructor)) static void ignore_nsswitch_conf(void)
     __nss_configure_lookup("hosts", "files dns");
 }
 
+/* For the libraries: Cairn itself refuses such text first. */
 WRAP(iconv_t, iconv_open, const char *to, const char *from)
 {
     (void)to, (void)from;

@@ -143,7 +143,7 @@ def test_it_says_that_it_lacks_debuginfod(static, compiled, folder):
 
 def test_it_says_that_it_lacks_utf_16(static, folder):
     (folder / "wide").write_text("main;work 1\n", encoding="utf-16")
-    assert "save the file as UTF-8" in static.refusal("report", "wide")
+    assert "a static Cairn cannot decode UTF-16" in static.refusal("report", "wide")
 
 
 def test_wide_characters_line_up_without_a_locale(host, cairn, root):
