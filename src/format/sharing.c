@@ -6,6 +6,7 @@
 #include "base/numbers.h"
 #include "base/text.h"
 #include "profile/folding.h"
+#include "profile/idle_samples.h"
 #include "profile/merge.h"
 
 #define HEX_DIGITS "0123456789abcdefABCDEF"
@@ -201,6 +202,7 @@ static enum reach reach_of(const char *key)
         "affinity",
         "lost_task_records",
         FACT_RTOS,
+        NOTE_NO_LOAD,
         "cores",
         "clock",
         "tasks",

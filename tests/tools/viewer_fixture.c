@@ -1,12 +1,14 @@
 /*
  * Writes a .cairn file that has one of everything the viewer shows to standard output.
- * Usage: viewer_fixture SOURCE_PATH [slow]
- * With "slow", parse_number costs more, and old_cache is gone.
+ * Usage: viewer_fixture SOURCE_PATH [slow|coarse]
+ * With "slow", parse_number costs more, and old_cache is gone. With "coarse", a note says
+ * that rows were added up.
  */
 #include <stdio.h>
 
 #include "base/numbers.h"
 #include "base/text.h"
+#include "profile/folding.h"
 #include "profile/pseudo_frames.h"
 #include "store/cairn_file.h"
 
@@ -155,7 +157,7 @@ static void add_round(struct profile *profile, unsigned round, const char *sourc
     }
 }
 
-static bool make(const char *source, bool slow, struct error *err)
+static bool make(const char *source, const char *variant, struct error *err)
 {
     AUTO(profile) *profile = profile_new(err);
     AUTO(output) *out = output_create(NULL, err);
@@ -163,7 +165,9 @@ static bool make(const char *source, bool slow, struct error *err)
         return false;
     add_tables(profile);
     for (unsigned round = 0; round < ROUNDS; round++)
-        add_round(profile, round, source, slow);
+        add_round(profile, round, source, text_equal(variant, "slow"));
+    if (text_equal(variant, "coarse"))
+        profile_set_property(profile, PROPERTY_NOTE, NOTE_COARSE_TIMES, "rows are sums");
     if (!profile_finalize(profile, err))
         return false;
     AUTO(profile_writer) *writer = profile_writer_new(profile, out, err);
@@ -172,8 +176,8 @@ static bool make(const char *source, bool slow, struct error *err)
 
 int main(int argc, char **argv)
 {
-    struct error err = {.message = "usage: viewer_fixture SOURCE_PATH [slow]"};
-    if (argc > 1 && make(argv[1], argc > 2 && text_equal(argv[2], "slow"), &err))
+    struct error err = {.message = "usage: viewer_fixture SOURCE_PATH [slow|coarse]"};
+    if (argc > 1 && make(argv[1], argc > 2 ? argv[2] : "", &err))
         return 0;
     fprintf(stderr, "%s\n", err.message);
     return 1;

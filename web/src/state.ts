@@ -1,4 +1,5 @@
 /** All that the reader has chosen, and its spelling in the URL's fragment. */
+import type { Label } from "./data/schema";
 
 export const VIEWS = [
   "flame",
@@ -7,6 +8,11 @@ export const VIEWS = [
   "source",
   "samples",
   "roots",
+  "waits",
+  "spans",
+  "labels",
+  "heap",
+  "tasks",
   "quality",
 ] as const;
 export type ViewName = (typeof VIEWS)[number];
@@ -32,6 +38,14 @@ export interface Ranks {
   to: number;
 }
 
+/** The spans of a name that took longer than one time, and no longer than another. */
+export interface SpanChoice {
+  name: string;
+  /** 0 for no limit. */
+  overNs: number;
+  upToNs: number;
+}
+
 export interface State {
   view: ViewName;
   /** Null for the profile's default. */
@@ -44,6 +58,9 @@ export interface State {
   filters: Filter[];
   /** A row of Roots: the number of its loop, then that of its root at each level. Or empty. */
   handler: number[];
+  /** Any value of one key will do, and every key must have one. */
+  where: Label[];
+  span: SpanChoice | null;
   noInline: boolean;
   noKernel: boolean;
   noNative: boolean;
@@ -71,6 +88,8 @@ export const ALL_SAMPLES: Partial<State> = {
   range: null,
   filters: [],
   handler: [],
+  where: [],
+  span: null,
   noIdle: false,
 };
 
@@ -133,6 +152,17 @@ function parseSorts(fields: URLSearchParams): State["sorts"] {
   return Object.fromEntries(pairs.map(([table, column]) => [table, column]));
 }
 
+function parseLabels(fields: URLSearchParams): Label[] {
+  const values = fields.getAll("is");
+  return fields.getAll("where").map((key, index) => ({ key, value: values.at(index) ?? "" }));
+}
+
+function parseSpan(fields: URLSearchParams): SpanChoice | null {
+  const name = fields.get("span");
+  const limit = (key: string): number => Math.max(0, parseInt(fields.get(key) ?? "") || 0);
+  return name ? { name, overNs: limit("over"), upToNs: limit("up-to") } : null;
+}
+
 function parseFilters(fields: URLSearchParams): Filter[] {
   return ACTIONS.flatMap((action) =>
     (["function", "module"] as const).flatMap((of) =>
@@ -151,6 +181,8 @@ export function parseState(fragment: string, bounds: Bounds): State {
     window: parseRange(fields.get("window")),
     filters: parseFilters(fields),
     handler: parseIds(fields.get("handler"), bounds.threads + bounds.functions),
+    where: parseLabels(fields),
+    span: parseSpan(fields),
     noInline: fields.has(FLAGS.noInline),
     noKernel: fields.has(FLAGS.noKernel),
     noNative: fields.has(FLAGS.noNative),
@@ -176,6 +208,9 @@ export function spellState(state: State): string {
     ["window", spellRange(state.window)],
     ...state.filters.map((filter) => [filterKey(filter), filter.name]),
     ["handler", spellIds(state.handler)],
+    ["span", state.span?.name ?? ""],
+    ["over", state.span?.overNs ? `${state.span.overNs}` : ""],
+    ["up-to", state.span?.upToNs ? `${state.span.upToNs}` : ""],
     ...Object.entries(FLAGS).map(([flag, key]) => [key, state[flag as Flag] ? "1" : ""]),
     ["search", state.search],
     ["zoom", spellIds(state.zoom)],
@@ -184,5 +219,10 @@ export function spellState(state: State): string {
     ...Object.entries(state.sorts).map(([table, column = ""]) => ["sort", `${table}.${column}`]),
     ["theme", state.theme ?? ""],
   ];
-  return `#${new URLSearchParams(fields.filter(([, value]) => value)).toString()}`;
+  const labels = state.where.flatMap(({ key, value }) => [
+    ["where", key],
+    ["is", value],
+  ]);
+  const spelled = [...fields.filter(([, value]) => value), ...labels];
+  return `#${new URLSearchParams(spelled).toString()}`;
 }

@@ -75,15 +75,21 @@ export class Viewer {
     return JSON.parse(this.cairn(...words, "--json", ...this.source));
   }
 
-  async open(...source: string[]): Promise<void> {
-    this.source = source.length ? source : ["shop.cairn"];
-    this.cairn("view", "-o", "page.html", ...this.source);
-    await this.visit("");
+  open(...source: string[]): Promise<void> {
+    return this.openWith([], source.length ? source : ["shop.cairn"]);
   }
 
-  async openWithSourceText(...source: string[]): Promise<void> {
+  openWithSourceText(...source: string[]): Promise<void> {
+    return this.openWith(["--include=source", "--source-dir=."], source);
+  }
+
+  openWithObjects(...source: string[]): Promise<void> {
+    return this.openWith(["--include=objects"], source);
+  }
+
+  private async openWith(options: string[], source: string[]): Promise<void> {
     this.source = source;
-    this.cairn("view", "-o", "page.html", "--include=source", "--source-dir=.", ...source);
+    this.cairn("view", "-o", "page.html", ...options, ...source);
     await this.visit("");
   }
 

@@ -1,6 +1,6 @@
 /** The heap's track, and what a range of it shows. */
 import assert from "node:assert/strict";
-import { test } from "./harness";
+import { test, type Viewer } from "./harness";
 
 test("a real heap has a track, and a range of it shows what grew", async (viewer) => {
   await viewer.open("heap");
@@ -27,6 +27,37 @@ test("a real heap has a track, and a range of it shows what grew", async (viewer
   }
   await viewer.page.locator("#heap .label").click();
   await viewer.says("#totals", /inuse_space/);
+});
+
+type Site = Record<"name" | "alloc_space" | "alloc_objects" | "peak_space" | "inuse_space", number>;
+
+function sitesOf(viewer: Viewer, ...selection: string[]): Site[] {
+  return (viewer.json("heap", ...selection) as { sites: Site[] }).sites;
+}
+
+test("a real heap has the command's table, whose figures lead to the graph", async (viewer) => {
+  await viewer.open("heap");
+  await viewer.tab("Heap");
+  const found = await viewer.rows("sites");
+  assert.deepEqual(
+    found
+      .map((row) => [row.site, row.allocated, row.blocks, row["at-the-peak"], row["not-freed"]])
+      .sort(),
+    sitesOf(viewer)
+      .map((row) => [row.name, row.alloc_space, row.alloc_objects, row.peak_space, row.inuse_space])
+      .sort(),
+  );
+  const late = await viewer.drag(0.55, 0.9);
+  const drip = viewer.page
+    .locator("#sites [data-row]", { hasText: "drip" })
+    .locator("[data-column=not-freed]");
+  const [grown] = sitesOf(viewer, ...late).filter((row) => row.inuse_space);
+  assert.equal(Number(await drip.getAttribute("data-value")), grown.inuse_space);
+  await viewer.says("#heap-totals", /The peak is the whole recording's/);
+  await viewer.press("c");
+  await drip.getByRole("button").click();
+  await viewer.says("#details .whole-name", /^drip$/);
+  await viewer.equalsReport("--event", "inuse_space");
 });
 
 test("a profile without a heap has no track for it", async (viewer) => {

@@ -9,6 +9,7 @@ import "./diff.test";
 import "./flame.test";
 import { tests, Viewer } from "./harness";
 import "./heap.test";
+import "./latency.test";
 import "./page.test";
 import "./place.test";
 import "./roots.test";

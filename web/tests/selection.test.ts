@@ -109,6 +109,16 @@ test("inlined, kernel and native frames are left out", async (viewer) => {
   await viewer.equalsReport("--no-inline", "--no-kernel", "--no-native");
 });
 
+test("real Python is seen alone, or among native frames", async (viewer) => {
+  await viewer.open("python.cairn");
+  await viewer.says(".footer", /Managed code/);
+  await viewer.equalsReport();
+  await viewer.click("No native");
+  await viewer.equalsReport("--no-native");
+  const modules = (await viewer.rows("functions")).map((row) => row.module).filter(Boolean);
+  assert.deepEqual([...new Set(modules)], ["[python]"]);
+});
+
 test("a real recording has the report's figures", async (viewer) => {
   await viewer.open("recorded.cairn");
   await viewer.equalsReport();

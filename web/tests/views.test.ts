@@ -168,6 +168,29 @@ test("shares in Source and Quality say what they are of", async (viewer) => {
   await viewer.says("[data-quality=lost]", /of all that were taken\s+1\.6%/);
 });
 
+interface Info {
+  load: number;
+  threads: { name: string; stack_used?: number; stack_size?: number }[];
+}
+
+test("real firmware has the load and the stack use of cairn info", async (viewer) => {
+  await viewer.open("firmware.cairn");
+  await viewer.tab("Tasks");
+  const { load, threads } = viewer.json("info") as Info;
+  const shown = parseFloat(/Load: [<>]?([\d.]+)%/.exec(await viewer.text("#load"))?.[1] ?? "");
+  assert(Math.abs(shown - 100 * load) < 0.11, `${shown}% and ${load}`);
+  const found = (await viewer.rows("tasks")).map((row) => [row.task, row["stack-used"]]);
+  const expected = threads.map(({ name, stack_used = 0, stack_size = 1 }) => [
+    name,
+    stack_used / stack_size,
+  ]);
+  assert(expected.some(([, fullness]) => fullness));
+  assert.deepEqual(found.sort(), expected.sort());
+  await viewer.page.locator("#tasks-0 .name").first().click();
+  await viewer.press("Enter");
+  await viewer.says("#chips", /Thread/);
+});
+
 test("quality has the figures of cairn info, and what to do", async (viewer) => {
   await viewer.open("shop.cairn", "--event", "cpu-clock");
   await viewer.says("[role=tab].warning", /Quality/);

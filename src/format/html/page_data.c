@@ -2,6 +2,7 @@
 
 #include "base/numbers.h"
 #include "format/html/page_data.h"
+#include "profile/idle_samples.h"
 #include "profile/latency.h"
 #include "query/standard_library.h"
 
@@ -74,6 +75,15 @@ static void write_processes(const struct profile *page, struct json *json)
     json_end_array(json);
 }
 
+static void write_stack_use(const struct stack_use *use, struct json *json)
+{
+    json_object(json, "stack");
+    json_double(json, "size", (double)use->size);
+    json_double(json, "used", (double)use->used);
+    json_bool(json, "isMeasured", use->is_measured);
+    json_end_object(json);
+}
+
 static void write_threads(const struct profile *page, struct json *json)
 {
     json_array(json, "threads");
@@ -83,6 +93,8 @@ static void write_threads(const struct profile *page, struct json *json)
         json_int(json, "tid", thread->tid);
         json_string(json, "name", profile_text(page, thread->name));
         json_int(json, "process", thread->process);
+        if (thread->stack.size)
+            write_stack_use(&thread->stack, json);
         json_end_object(json);
     }
     json_end_array(json);
@@ -237,7 +249,9 @@ static void pack(struct packer *packer, const char *name, size_t count)
 
 static unsigned traits_of(const struct profile *page, function_id function)
 {
-    static const enum library_trait WANTED[] = {LIBRARY_STANDARD, LIBRARY_AWAITS_WORK};
+    static const enum library_trait WANTED[] = {LIBRARY_STANDARD, LIBRARY_AWAITS_WORK,
+                                                LIBRARY_ALLOCATOR, LIBRARY_INTERPRETER,
+                                                LIBRARY_STARTUP};
     unsigned traits = 0;
     for (size_t i = 0; i < COUNT_OF(WANTED); i++)
         traits |= function_has_trait(page, function, WANTED[i]) ? WANTED[i] : 0;
@@ -287,7 +301,16 @@ static void pack_samples(struct packer *packer, const struct samples *samples,
     COLUMN("sampleEnd", count, walk_end_if_known(samples->status[order[i]].end));
     COLUMN("sampleState", count, MIN((unsigned)samples->status[order[i]].state, STATE_COUNT));
     COLUMN("sampleGuessed", count, samples->status[order[i]].guessed);
-    COLUMN("sampleIdle", count, samples_labels(samples, order[i]) != 0);
+    COLUMN("sampleLabels", count, samples_labels(samples, order[i]));
+}
+
+static void pack_labels(struct packer *packer, const struct profile *page)
+{
+    size_t count = page->labels.count;
+    COLUMN("labelKey", count, page->labels.items[i].key);
+    COLUMN("labelValue", count, page->labels.items[i].text);
+    COLUMN("labelNext", count, page->labels.items[i].next);
+    COLUMN("labelsSayIdle", count, labels_say_idle(page, (label_id)i));
 }
 
 static void pack_heap_sizes(struct packer *packer, const struct profile *page)
@@ -302,6 +325,7 @@ bool html_write_columns(const struct profile *page, struct buffer *block, struct
     size_t longest = MAX(page->functions.count, page->locations.count);
     longest = MAX(longest, page->stacks.count);
     longest = MAX(longest, page->samples.rows);
+    longest = MAX(longest, page->labels.count);
     longest = MAX(longest, page->heap_sizes.count);
     SCOPED(packer) packer = {.json = json, .values = array_new(longest, sizeof(double))};
     AUTO_FREE uint32_t *order = samples_time_order(&page->samples);
@@ -312,6 +336,7 @@ bool html_write_columns(const struct profile *page, struct buffer *block, struct
     pack_functions(&packer, page);
     pack_stacks(&packer, page);
     pack_samples(&packer, &page->samples, order);
+    pack_labels(&packer, page);
     pack_heap_sizes(&packer, page);
     json_end_array(json);
     return gzip_append(block, &packer.bytes) || fail_memory(err);

@@ -1,6 +1,6 @@
 #include "format/html/page_profile.h"
 
-#include "profile/idle_samples.h"
+#include "profile/latency.h"
 #include "profile/merge.h"
 #include "profile/pseudo_frames.h"
 
@@ -13,8 +13,11 @@ struct copier {
     stack_id *stacks;
     process_id *processes;
     thread_id *threads;
+    label_id *labels;
     VECTOR(stack_id) pending;
     VECTOR(frame_id) chain;
+    VECTOR(label_id) pending_labels;
+    struct buffer value;
 
     /* Only for a difference. */
     const struct function_match *match;
@@ -29,8 +32,11 @@ static void copier_fini(struct copier *copier)
     free(copier->stacks);
     free(copier->processes);
     free(copier->threads);
+    free(copier->labels);
     vector_fini(&copier->pending);
     vector_fini(&copier->chain);
+    vector_fini(&copier->pending_labels);
+    buffer_fini(&copier->value);
 }
 
 static bool copier_prepare(struct copier *copier)
@@ -40,6 +46,7 @@ static bool copier_prepare(struct copier *copier)
            (copier->frames = array_new(from->frames.count, sizeof(location_id))) &&
            (copier->stacks = array_new(from->stacks.count, sizeof(stack_id))) &&
            (copier->processes = array_new(from->processes.count, sizeof(process_id))) &&
+           (copier->labels = array_new(from->labels.count, sizeof(label_id))) &&
            (copier->threads = array_new(from->threads.count, sizeof(thread_id)));
 }
 
@@ -150,18 +157,41 @@ static thread_id copy_thread(const struct copier *copier, thread_id id)
         copier->threads[id] = profile_add_thread(
             copier->into, (struct thread){.tid = thread->tid,
                                           .process = copy_process(copier, thread->process),
-                                          .name = copy_text(copier, thread->name)});
+                                          .name = copy_text(copier, thread->name),
+                                          .stack = thread->stack});
     return copier->threads[id];
+}
+
+/* The rest of its set has been copied. Every value becomes text, as --where spells it. */
+static void copy_label(struct copier *copier, label_id id)
+{
+    const struct sample_label *label = &copier->from->labels.items[id];
+    buffer_clear(&copier->value);
+    label_put_value(copier->from, label, &copier->value);
+    const struct sample_label copy = {
+        .key = copy_text(copier, label->key),
+        .text = profile_intern_string(copier->into, buffer_text(&copier->value)),
+        .next = copier->labels[label->next]};
+    copier->labels[id] = profile_intern_label(copier->into, copy);
+}
+
+static bool copy_labels(struct copier *copier, label_id id)
+{
+    for (; id && !copier->labels[id]; id = copier->from->labels.items[id].next)
+        if (!vector_push(&copier->pending_labels, id))
+            return false;
+    while (copier->pending_labels.count && !copier->value.failed)
+        copy_label(copier, copier->pending_labels.items[--copier->pending_labels.count]);
+    return !copier->value.failed;
 }
 
 static bool add_sample(struct copier *copier, struct sample sample, struct error *err)
 {
-    if (!copy_stack(copier, sample.stack))
+    if (!copy_stack(copier, sample.stack) || !copy_labels(copier, sample.labels))
         return fail_memory(err);
     sample.stack = copier->stacks[sample.stack];
     sample.thread = copy_thread(copier, sample.thread);
-    sample.labels = /* the page knows no others */
-        labels_say_idle(copier->from, sample.labels) ? profile_idle_labels(copier->into) : 0;
+    sample.labels = copier->labels[sample.labels];
     if (!copier->into->has_times)
         sample.time_ns = sample.duration_ns = 0;
     profile_add_sample(copier->into, &sample);
@@ -231,6 +261,9 @@ struct profile *page_profile_new(const struct profile *profile, struct page_prof
     for (size_t row = 0; row < profile->samples.rows; row++)
         if (!add_sample(&copier, samples_get(&profile->samples, row), err))
             return NULL;
+    for (thread_id id = 1; id < profile->threads.count; id++)
+        if (thread_is_reported_unsampled(profile, id))
+            copy_thread(&copier, id);
     *ids = (struct page_profile_ids){TAKE(copier.functions), TAKE(copier.threads)};
     return copy_properties(&copier, "", err) && profile_finalize(page, err) ? TAKE(page) : NULL;
 }

@@ -1,7 +1,7 @@
 /*
  * The page profile: what the viewer needs of a profile, as a profile of its own. It has only the
- * rows that samples reach, so what a selection left out never travels; no addresses; and one
- * location for each frame, inlined or not. Function 1 is "[no stack]".
+ * rows that samples reach, so what a selection left out never travels; no addresses; one
+ * location for each frame, inlined or not; and only text in its labels. Function 1 is "[no stack]".
  */
 #pragma once
 

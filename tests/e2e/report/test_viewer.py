@@ -4,12 +4,13 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 
 import pytest
 
 from rigs import boards
 from support.firmware import scheduler
-from support.live import running
+from support.live import need_bpf, running
 from support.machine import BUILD, ROOT, need_program
 from support.program import Cairn
 
@@ -18,6 +19,11 @@ pytestmark = [pytest.mark.extended, pytest.mark.unsanitized]
 WEB = ROOT / "web"
 NAMES = [name for path in sorted(WEB.glob("tests/*.test.ts"))
          for name in re.findall(r'^test\(\s*"(.+)",', path.read_text(), re.MULTILINE)]
+
+# The fixture that a test needs, by words in its name.
+RECORDINGS = {"real recording": "recording", "real waits": "waiting", "real heap": "heap",
+              "real firmware": "firmware", "real Python": "python", "real locks": "latency",
+              "real spans": "latency", "real marks": "latency", "real peers": "latency"}
 
 # The second level of dispatch is the inner `run` under `plan`; a lesser path calls `run` too.
 NESTED = """main;serve 20
@@ -33,9 +39,9 @@ main;serve;write 600
 def write_profiles(folder):
     source = folder / "shop.c"
     source.write_text("".join(f"<b>line {line}</b>\n" for line in range(1, 130)))
-    for name, options in {"shop.cairn": [], "slow.cairn": ["slow"]}.items():
-        command = [BUILD / "tests" / "tools" / "viewer_fixture", source, *options]
-        (folder / name).write_bytes(subprocess.check_output(command))
+    for variant in "shop", "slow", "coarse":
+        command = [BUILD / "tests" / "tools" / "viewer_fixture", source, variant]
+        (folder / f"{variant}.cairn").write_bytes(subprocess.check_output(command))
     (folder / "fractions.folded").write_text("main;a 1.5\nmain;a;b 0.25\nmain 2\n")
     (folder / "nested.folded").write_text(NESTED)
 
@@ -76,6 +82,24 @@ def firmware(module_folder):
 
 
 @pytest.fixture(scope="module")
+def latency(module_folder, compiled):
+    """Waits for locks and for peers, requests of which some are slow, and marks."""
+    cairn = Cairn(module_folder)
+    need_bpf(cairn)
+    blockers, calls = (compiled(f"latency/{name}.c", "-pthread") for name in ("blockers", "calls"))
+    for story in "chain", "peers":
+        cairn.record("--wall", "-o", f"{story}.cairn", blockers, story)
+    cairn.record("--wall", "--span", "handle", "-o", "requests.cairn", calls, "requests", 100)
+    cairn.record("-o", "marked.cairn", compiled("latency/marked.c", f"-I{ROOT}/include"))
+
+
+@pytest.fixture(scope="module")
+def python(module_folder):
+    script = "import zlib\ndef pack(): zlib.compress(bytes(30_000_000))\npack()"
+    Cairn(module_folder).record("-o", "python.cairn", "--", sys.executable, "-c", script)
+
+
+@pytest.fixture(scope="module")
 def browser(module_folder):
     need_program("chromium")
     if not shutil.which("node") or not (WEB / "node_modules" / "playwright-core").is_dir():
@@ -93,14 +117,9 @@ def browser(module_folder):
 
 @pytest.mark.parametrize("name", NAMES)
 def test_page(browser, request, name):
-    if "real recording" in name:
-        request.getfixturevalue("recording")
-    if "real waits" in name:
-        request.getfixturevalue("waiting")
-    if "real heap" in name:
-        request.getfixturevalue("heap")
-    if "real firmware" in name:
-        request.getfixturevalue("firmware")
+    for words, fixture in RECORDINGS.items():
+        if words in name:
+            request.getfixturevalue(fixture)
     print(name, file=browser.stdin, flush=True)
     faults = json.loads(browser.stdout.readline())
     if faults:

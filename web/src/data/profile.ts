@@ -1,5 +1,6 @@
 /** The profile as the page holds it. Nothing changes it after loading. */
-import { CODE, type Columns, type Facts, type Module } from "./schema";
+import { countLeading } from "./bisect";
+import { CODE, type Columns, type Facts, type Label, type Module, type Property } from "./schema";
 
 /** What colours stand for. */
 export const ORIGIN = { own: 0, library: 1, kernel: 2, jit: 3, managed: 4, marker: 5 } as const;
@@ -93,13 +94,47 @@ export class Profile {
 
   /** The first sample at or after a time. */
   sampleAt(timeNs: number): number {
-    let low = 0;
-    for (let high = this.sampleTime.length; low < high; ) {
-      const middle = (low + high) >>> 1;
-      if (this.sampleTime[middle] < timeNs) low = middle + 1;
-      else high = middle;
-    }
-    return low;
+    return countLeading(this.sampleTime.length, (sample) => this.sampleTime[sample] < timeNs);
+  }
+
+  /** -1 if there is none of that name. */
+  findEvent(name: string): number {
+    return this.facts.events.findIndex((event) => event.name === name);
+  }
+
+  hasProperty(kind: Property["kind"], key: string): boolean {
+    return this.facts.properties.some((one) => one.kind === kind && one.key === key);
+  }
+
+  /** Whether rows are sums of neighbours, so that no single wait or span is known. */
+  isCoarse(): boolean {
+    return this.hasProperty("note", "coarse_times");
+  }
+
+  /** The first of a set. */
+  label(set: number): Label {
+    const { strings } = this.facts;
+    return {
+      key: strings[this.columns.labelKey[set]],
+      value: strings[this.columns.labelValue[set]],
+    };
+  }
+
+  labelsOf(sample: number): Label[] {
+    const { sampleLabels, labelNext } = this.columns;
+    const labels = [];
+    for (let set = sampleLabels[sample]; set; set = labelNext[set]) labels.push(this.label(set));
+    return labels;
+  }
+
+  /** Empty if the sample has no label of that key. */
+  labelValue(sample: number, key: string): string {
+    return this.labelsOf(sample).find((label) => label.key === key)?.value ?? "";
+  }
+
+  /** Whether its core had nothing to do. */
+  isIdle(sample: number): boolean {
+    return this.columns.labelsSayIdle[this.columns.sampleLabels[sample]] === 1;
   }
 
   private findOrigins(): Uint8Array {

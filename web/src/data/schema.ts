@@ -2,7 +2,7 @@
 
 export type Column = Uint8Array | Uint16Array | Uint32Array | Float64Array;
 
-/** Row 0 of functions, frames and stacks stands for "none". Text is an index into `strings`. */
+/** Row 0 of functions, frames, stacks and labels is "none". Text is an index into `strings`. */
 export interface Columns {
   functionName: Column;
   functionFullName: Column;
@@ -35,8 +35,13 @@ export interface Columns {
   sampleEnd: Column;
   sampleState: Column;
   sampleGuessed: Column;
-  /** 1 if its core had nothing to do, by src/profile/idle_samples.h. */
-  sampleIdle: Column;
+  sampleLabels: Column;
+  /** A set of labels is a list, named by its first. The next label's id is always smaller. */
+  labelKey: Column;
+  labelValue: Column;
+  labelNext: Column;
+  /** 1 for the set of a core that had nothing to do, by src/profile/idle_samples.h. */
+  labelsSayIdle: Column;
   /** What the heaps hold from each time on, in time order. Empty without a history of them. */
   heapTime: Column;
   heapBytes: Column;
@@ -48,7 +53,24 @@ export const STATE = { running: 0, blocked: 1, runnable: 2, unknown: 3 } as cons
 export const END = { unknown: 0, complete: 1, truncated: 2, broken: 3, kernelOnly: 4 } as const;
 
 /** As in src/query/standard_library.h. */
-export const TRAIT = { standard: 1, awaitsWork: 4 } as const;
+export const TRAIT = {
+  standard: 1,
+  awaitsWork: 4,
+  allocator: 8,
+  interpreter: 16,
+  startup: 32,
+} as const;
+
+/** The events and the labels' keys of src/profile/latency.h. */
+export const EVENT = { wakeups: "wakeups", spans: "spans" } as const;
+export const KEY = {
+  object: "object",
+  wokenBy: "woken_by",
+  woke: "woke",
+  span: "span",
+  goroutine: "goroutine",
+  unfinished: "unfinished",
+} as const;
 
 /** The function "[no stack]", which every page has. */
 export const NO_STACK = 1;
@@ -87,6 +109,13 @@ export interface Thread {
   tid: number;
   name: string;
   process: number;
+  /** Of an RTOS's task, in bytes. Unless it is measured, `used` is the most that samples saw. */
+  stack?: { size: number; used: number; isMeasured: boolean };
+}
+
+export interface Label {
+  key: string;
+  value: string;
 }
 
 export interface Loss {

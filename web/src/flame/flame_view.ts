@@ -162,7 +162,8 @@ export class FlameView implements View {
         ? [element("div", "whole-name", labelOf(app, node)), hint("Double-click to open them")]
         : describeFunction(app, node.fn, node.inlined);
     const hides = this.hidesMatch().has(node) && hint("Holds a match that is not drawn here");
-    return [...heading, describeCost(app, node.fn, node), hides];
+    const hasNoVerdict = app.isDiff && node instanceof Filler;
+    return [...heading, !hasNoVerdict && describeCost(app, node.fn, node), hides];
   }
 
   private hover(event: PointerEvent | null): void {

@@ -98,6 +98,7 @@ export class Painter {
   private figure(node: CallNode): string {
     const { changes } = this.app;
     if (!changes) return this.app.share(node.total.weight);
+    if (node instanceof Filler) return growthText(node.total);
     const verdict = changes.ofFrame(node.fn, node);
     if (verdict.kind === "self") return `self ${growthText(node.self)} ${markOf(verdict)}`;
     return `${growthText(node.total)} ${markOf(verdict)}`;

@@ -1,17 +1,19 @@
 /** Every figure that the views show, worked out when first asked for and kept while it holds. */
 import type { Profile } from "../data/profile";
-import type { State } from "../state";
+import type { Range, State } from "../state";
 import { type CallNode, callTreeRoot, type WeighedTree } from "./call_node";
 import type { Cost, Costs } from "./costs";
 import { Forest, gather, sumByKey } from "./forest";
 import { FunctionTree } from "./function_tree";
 import { Memo } from "./memo";
 import { Idleness } from "./idle";
+import { labelSieve } from "./labels";
 import { LoopPaths } from "./loop_paths";
 import { findHandler, type Handler } from "./roots";
 import { chosenEvents, Selection, type Sieve } from "./selection";
 import { type Search, searchFunctions } from "./search";
 import { Shape } from "./shape";
+import { findSpans, spanSieve } from "./spans";
 
 /** By function, or by frame. */
 export interface SelfAndTotal {
@@ -22,10 +24,13 @@ export interface SelfAndTotal {
 export class Analysis {
   private stackForest: Forest | undefined;
   private loopPaths: LoopPaths[] | undefined;
+  private spanRows: Map<string, number[]> | undefined;
   private readonly memos = {
     shape: new Memo<Shape>(),
     idle: new Memo<Idleness>(),
     handler: new Memo<Handler | null>(),
+    where: new Memo<Sieve>(),
+    span: new Memo<Sieve>(),
     selection: new Memo<Selection>(),
     allThreads: new Memo<Selection>(),
     tree: new Memo<FunctionTree>(),
@@ -74,6 +79,18 @@ export class Analysis {
     return this.memos.handler.get([handler], () => findHandler(this.loops(), handler));
   }
 
+  /** Null unless labels are chosen. */
+  where(): Sieve | null {
+    const { where } = this.holder.state;
+    if (!where.length) return null;
+    return this.memos.where.get([JSON.stringify(where)], () => labelSieve(this.profile, where));
+  }
+
+  /** The rows of all spans, by name. */
+  spans(): Map<string, number[]> {
+    return (this.spanRows ??= findSpans(this.profile));
+  }
+
   selection(): Selection {
     const { threads } = this.holder.state;
     return threads.length ? this.select(this.memos.selection, threads) : this.allThreads();
@@ -82,6 +99,12 @@ export class Analysis {
   /** The selection as it would be with no lane picked. */
   allThreads(): Selection {
     return this.select(this.memos.allThreads, []);
+  }
+
+  /** The selection as it would be of another event and range. It is not kept. */
+  ofEvent(event: number, range: Range | null): Selection {
+    const { threads } = this.holder.state;
+    return new Selection(this.profile, this.shape(), [event], threads, range, this.sieves());
   }
 
   /** Of all the selected samples: what shares are taken of. */
@@ -164,8 +187,18 @@ export class Analysis {
     );
   }
 
+  private span(): Sieve | null {
+    const { span } = this.holder.state;
+    if (!span) return null;
+    return this.memos.span.get([JSON.stringify(span)], () =>
+      spanSieve(this.profile, this.spans().get(span.name) ?? [], span),
+    );
+  }
+
   private sieves(): Sieve[] {
-    return [this.idle(), this.handler()].filter((sieve) => sieve !== null);
+    return [this.idle(), this.handler(), this.where(), this.span()].filter(
+      (sieve) => sieve !== null,
+    );
   }
 
   private select(memo: Memo<Selection>, threads: number[]): Selection {

@@ -3,6 +3,7 @@ import type { Profile } from "../data/profile";
 import type { Range } from "../state";
 
 export const LIVE_BYTES = "inuse_space";
+export const KEY_PERIOD = "heap_period";
 const HISTORIES = [LIVE_BYTES, "inuse_objects"];
 
 /** What is left of each stack and thread, under the number of the first of its changes. */
@@ -10,6 +11,14 @@ export type Growth = Map<number, { weight: number; count: number }>;
 
 export function isHistory({ facts, columns }: Profile, event: number): boolean {
   return columns.heapTime.length > 0 && HISTORIES.includes(facts.events[event].name);
+}
+
+/** Whether only some allocations were taken, which stand for the rest. */
+export function isHeapSampled(profile: Profile): boolean {
+  return profile.columns.labelKey.some((_, set) => {
+    const { key, value } = profile.label(set);
+    return key === KEY_PERIOD && Number(value) > 0;
+  });
 }
 
 /** Of the changes up to the range's end: what was allocated in the range, and is still live. */

@@ -1,10 +1,9 @@
 /** What --no-idle leaves out, by the rules of src/query/filter/idle.h. */
 import type { Profile } from "../data/profile";
-import { STATE, TRAIT } from "../data/schema";
+import { EVENT, STATE, TRAIT } from "../data/schema";
 import type { Range } from "../state";
 import { type Sieve, weightWithin } from "./selection";
 
-const WAKEUPS = "wakeups";
 const LEAST_AWAITED_NS = 2e6;
 
 /** By stack: a number for its functions up to a call that may await work; or 0. */
@@ -55,7 +54,7 @@ export class Idleness implements Sieve {
     forEachTime(profile, facts.hasTimes ? asked : null, (sample, ns) => {
       const [thread, call] = [columns.sampleThread[sample], this.blockingCall(sample)];
       const event = facts.events[columns.sampleEvent[sample]];
-      if (event.name === WAKEUPS) awaited[thread] += ns;
+      if (event.name === EVENT.wakeups) awaited[thread] += ns;
       if (event.context) return;
       times[thread][columns.sampleState[sample]] += ns;
       if (call) blockedIn[thread].set(call, (blockedIn[thread].get(call) ?? 0) + ns);
@@ -70,7 +69,7 @@ export class Idleness implements Sieve {
   }
 
   keeps(sample: number): boolean {
-    if (this.profile.columns.sampleIdle[sample]) return false;
+    if (this.profile.isIdle(sample)) return false;
     const thread = this.profile.columns.sampleThread[sample];
     return !this.threads[thread] && this.blockingCall(sample) !== this.places[thread];
   }

@@ -1,6 +1,7 @@
 /** The cost of the handlers that the program found, within the present selection. */
 import { BLOCKED_MARKER, type Profile } from "../data/profile";
 import { NO_STACK, type Pump, TRAIT } from "../data/schema";
+import { sumOf } from "./groups";
 import { type LoopPaths, PUMP } from "./loop_paths";
 import type { Selection, Sieve } from "./selection";
 import type { Shape } from "./shape";
@@ -86,7 +87,7 @@ export class RootWeigher {
         via,
         isShown: this.shape.frameShown[paths.frameOf(rootPath)] === 1,
         weight: this.weightOf(own),
-        count: own.reduce((sum, sample) => sum + this.selection.countOf(sample), 0),
+        count: sumOf(own, (sample) => this.selection.countOf(sample)),
         hot: this.hotSpots(own, fn),
         inner: inner && this.pump(paths, inner, paths.findPump(rootPath, inner), own, address),
       };
@@ -96,7 +97,7 @@ export class RootWeigher {
   }
 
   private weightOf(samples: Uint32Array): number {
-    return samples.reduce((sum, sample) => sum + this.selection.weightOf(sample), 0);
+    return sumOf(samples, (sample) => this.selection.weightOf(sample));
   }
 
   private hotSpots(samples: Uint32Array, root: number): HotSpot[] {

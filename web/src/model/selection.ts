@@ -24,23 +24,23 @@ export function marksOf(ids: Iterable<number>, count: number): Uint8Array {
   return marks;
 }
 
-export function sum(values: Float64Array): number {
+function sum(values: Float64Array): number {
   let total = 0;
   for (let i = 0; i < values.length; i++) total += values[i];
   return total;
 }
 
-/** A wait counts for its part within the range. */
-export function weightWithin(
-  { sampleTime, columns }: Profile,
-  sample: number,
-  range: Range | null,
-): number {
-  const duration = columns.sampleDuration[sample];
-  const weight = columns.sampleWeight[sample];
-  if (!range || duration <= 0) return weight;
+function durationWithin({ sampleTime, columns }: Profile, sample: number, range: Range): number {
   const start = sampleTime[sample];
-  const inside = Math.min(start + duration, range.to) - Math.max(start, range.from);
+  return Math.min(start + columns.sampleDuration[sample], range.to) - Math.max(start, range.from);
+}
+
+/** A wait counts for its part within the range. */
+export function weightWithin(profile: Profile, sample: number, range: Range | null): number {
+  const duration = profile.columns.sampleDuration[sample];
+  const weight = profile.columns.sampleWeight[sample];
+  if (!range || duration <= 0) return weight;
+  const inside = durationWithin(profile, sample, range);
   return inside < duration ? Math.trunc(inside * (weight / duration)) : weight;
 }
 
@@ -82,6 +82,12 @@ export class Selection {
     const { profile, range } = this;
     const weight = this.growth?.get(sample)?.weight ?? weightWithin(profile, sample, range);
     return weight / this.scales[profile.columns.sampleEvent[sample]];
+  }
+
+  /** Of a wait. */
+  durationOf(sample: number): number {
+    const { profile, range } = this;
+    return range ? durationWithin(profile, sample, range) : profile.columns.sampleDuration[sample];
   }
 
   countOf(sample: number): number {

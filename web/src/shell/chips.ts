@@ -1,6 +1,7 @@
 /** All that narrows the selection, each with a button that undoes it. */
 import type { App, Part } from "../app";
-import type { Filter, Range, State } from "../state";
+import type { Label } from "../data/schema";
+import type { Filter, Range, SpanChoice, State } from "../state";
 import { button, element, fill } from "../ui/dom";
 import * as format from "../ui/format";
 
@@ -20,12 +21,14 @@ export class Chips implements Part {
 
   all(): HTMLElement[] {
     const { state, profile, analysis } = this.app;
-    const { threads, range, filters } = state;
+    const { threads, range, filters, where, span } = state;
     const handler = analysis.handler();
     return [
       range && profile.facts.hasTimes ? this.ofRange(range) : null,
       threads.length ? this.chip(...this.nameThreads(threads), { threads: [] }) : null,
       handler && this.chip("Handler", profile.name(handler.fn), { handler: [] }),
+      span && this.ofSpan(span),
+      ...where.map((label) => this.ofLabel(label)),
       ...filters.map((filter) => this.ofFilter(filter)),
     ].filter((chip) => chip !== null);
   }
@@ -33,6 +36,17 @@ export class Chips implements Part {
   private ofRange({ from, to }: Range): HTMLElement {
     const text = `${format.seconds(from)} s to ${format.seconds(to)} s`;
     return this.chip("Range", text, { range: null, window: null });
+  }
+
+  private ofSpan({ name, overNs, upToNs }: SpanChoice): HTMLElement {
+    const over = overNs ? `, over ${format.roundDuration(overNs)}` : "";
+    const upTo = upToNs ? `, up to ${format.roundDuration(upToNs)}` : "";
+    return this.chip("Span", format.visible(name) + over + upTo, { span: null });
+  }
+
+  private ofLabel(label: Label): HTMLElement {
+    const where = this.app.state.where.filter((other) => other !== label);
+    return this.chip("Where", format.visible(`${label.key}=${label.value}`), { where });
   }
 
   private nameThreads(picked: number[]): [kind: string, text: string] {

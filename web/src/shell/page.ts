@@ -15,11 +15,16 @@ import {
 } from "../ui/dom";
 import { Details } from "../views/details";
 import { FunctionsView } from "../views/functions_view";
+import { HeapView } from "../views/heap_view";
+import { LabelsView } from "../views/labels_view";
 import { QualityView } from "../views/quality_view";
 import { RootsView } from "../views/roots_view";
 import { SamplesView } from "../views/samples_view";
 import { SourceView } from "../views/source_view";
+import { SpansView } from "../views/spans_view";
+import { TasksView } from "../views/tasks_view";
 import { TreeView } from "../views/tree_view";
+import { WaitsView } from "../views/waits_view";
 import { ChangeSummary } from "./change_summary";
 import { Chips } from "./chips";
 import { Header } from "./header";
@@ -34,8 +39,16 @@ const VIEW_CLASSES: Record<ViewName, new (app: App) => View> = {
   source: SourceView,
   samples: SamplesView,
   roots: RootsView,
+  waits: WaitsView,
+  spans: SpansView,
+  labels: LabelsView,
+  heap: HeapView,
+  tasks: TasksView,
   quality: QualityView,
 };
+
+/** These have something to show even when no sample is selected. */
+const SELF_SUFFICIENT: ViewName[] = ["spans", "heap", "tasks", "quality"];
 
 export class Page {
   private readonly help = helpDialog();
@@ -100,7 +113,7 @@ export class Page {
   private view(): View | null {
     const { app } = this;
     const name = app.view;
-    if (name !== "quality" && !app.analysis.selection().samples.length) return null;
+    if (!SELF_SUFFICIENT.includes(name) && !app.analysis.selection().samples.length) return null;
     return (this.views[name] ??= new VIEW_CLASSES[name](app));
   }
 

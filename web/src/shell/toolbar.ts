@@ -12,6 +12,11 @@ const TITLES: Record<ViewName, string> = {
   source: "Source",
   samples: "Samples",
   roots: "Roots",
+  waits: "Waits",
+  spans: "Spans",
+  labels: "Labels",
+  heap: "Heap",
+  tasks: "Tasks",
   quality: "Quality",
 };
 
@@ -55,12 +60,12 @@ export function toggle(app: App, flag: Flag): void {
 
 /** A switch is offered only if it would change something. */
 export function offeredSwitches({ profile, isDiff }: App): Switch[] {
-  const { frameInlined, frameKind, sampleState, sampleIdle } = profile.columns;
+  const { frameInlined, frameKind, sampleState, labelsSayIdle } = profile.columns;
   const matters: Partial<Record<Flag, boolean>> = {
     noInline: frameInlined.includes(1),
     noKernel: frameKind.includes(CODE.kernel),
     noNative: frameKind.includes(CODE.managed) || frameKind.includes(CODE.jit),
-    noIdle: !isDiff && (sampleState.includes(STATE.blocked) || sampleIdle.includes(1)),
+    noIdle: !isDiff && (sampleState.includes(STATE.blocked) || labelsSayIdle.includes(1)),
   };
   return SWITCHES.filter(({ flag }) => matters[flag] ?? true);
 }

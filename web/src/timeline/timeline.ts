@@ -8,9 +8,10 @@ import { button, type Child, dispatchKey, element, fill } from "../ui/dom";
 import * as format from "../ui/format";
 import { RowList } from "../ui/row_list";
 import { Axis } from "./axis";
-import { HeapTrack } from "./heap_track";
 import { LANE_HEIGHT, paintLane, peakOf, scaleOf } from "./lane_paint";
 import { binSamples, findLanes, type Lane, samplesByThread } from "./lanes";
+import { Track } from "./track";
+import { findTracks } from "./tracks";
 
 const BIN_WIDTH = 3;
 const FIRST_LANES = 6.5;
@@ -21,7 +22,7 @@ export class Timeline implements View {
   private readonly samples: Uint32Array[];
   private lanes: Lane[];
   private readonly axis: Axis;
-  private readonly heap: HeapTrack | null;
+  private readonly tracks: Track[];
   private readonly list: RowList;
   private readonly corner = element("div", "corner");
   private readonly legend = element("div", "legend");
@@ -39,7 +40,7 @@ export class Timeline implements View {
       profile.columns.sampleState.includes(state),
     );
     this.axis = new Axis(app);
-    this.heap = profile.columns.heapTime.length ? new HeapTrack(app, this.axis) : null;
+    this.tracks = findTracks(app).map((options) => new Track(app, this.axis, options));
     this.list = new RowList({
       id: "lanes",
       role: "listbox",
@@ -65,7 +66,7 @@ export class Timeline implements View {
     this.list.show(this.lanes.length);
     if (!this.app.profile.facts.hasTimes) return;
     this.axis.update();
-    this.heap?.update();
+    for (const track of this.tracks) track.update();
     const { range, window } = this.app.state;
     const link = (text: string, to: typeof range): HTMLElement =>
       button("link", () => this.app.store.go({ window: to }), text);
@@ -91,10 +92,11 @@ export class Timeline implements View {
       return;
     }
     const ruler = element("div", "ruler", this.corner, this.axis.element);
-    const { heap, list, axis } = this;
-    const area = element("div", "tracks", ruler, heap && heap.element, list.element, axis.overlay);
+    const { tracks, list, axis } = this;
+    const above = tracks.map((track) => track.element);
+    const area = element("div", "tracks", ruler, ...above, list.element, axis.overlay);
     fill(this.element, area, this.legend);
-    axis.listen(area, (start) => heap?.choiceOfDrag(start));
+    axis.listen(area, (start) => tracks.map((track) => track.choiceOfDrag(start)).find(Boolean));
     new ResizeObserver(() => this.update()).observe(this.axis.element);
   }
 

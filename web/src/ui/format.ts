@@ -42,6 +42,13 @@ export function seconds(ns: number): string {
   return (ns / 1e9).toFixed(9).replace(/\.?0+$/, "");
 }
 
+/** For a round duration, which needs no trailing zeros. */
+export function roundDuration(ns: number): string {
+  return duration(ns)
+    .replace(/(\.\d*?)0+ /, "$1 ")
+    .replace(". ", " ");
+}
+
 export function amount(value: number, unit: string): string {
   if (unit === "nanoseconds") return duration(value);
   return unit === "bytes" ? scaled(value, SIZE_UNITS, "B") : number(value);

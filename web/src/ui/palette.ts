@@ -21,6 +21,7 @@ interface Scheme {
   outline: string;
   blocked: string;
   runnable: string;
+  track: string;
   unchanged: Hsl;
   more: Hsl;
   less: Hsl;
@@ -44,6 +45,7 @@ const LIGHT: Scheme = {
   outline: "#17191f",
   blocked: "#dde1e8",
   runnable: "#4b3fb5",
+  track: "#3f8794",
   unchanged: [220, 10, 89],
   more: [8, 88, 66],
   less: [210, 84, 64],
@@ -67,6 +69,7 @@ const DARK: Scheme = {
   outline: "#ffffff",
   blocked: "#343a45",
   runnable: "#d6d0ff",
+  track: "#5aa5b2",
   unchanged: [220, 7, 66],
   more: [8, 86, 62],
   less: [210, 88, 60],

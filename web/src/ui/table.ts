@@ -21,6 +21,8 @@ export interface TableOptions<Row> {
   role?: "treegrid";
   /** The id of the column to sort by at first. Without it the table does not sort. */
   defaultSort?: string;
+  /** Whether the cursor's row is drawn as selected. */
+  marksCursor?: boolean;
   decorate?(element: HTMLElement, row: Row): void;
   /** With the rows that are now in sight. */
   onDraw?(rows: readonly Row[]): void;
@@ -74,6 +76,15 @@ export class Table<Row> {
     this.markSorting();
     this.list.element.setAttribute("aria-rowcount", `${rows.length + 1}`);
     this.list.show(rows.length);
+  }
+
+  /** Shows rows that are unlike the last, from the first of them. */
+  showAnew(rows: readonly Row[]): void {
+    if (rows !== this.rows) {
+      this.list.cursor = 0;
+      this.list.element.scrollTop = 0;
+    }
+    this.show(rows);
   }
 
   /** Scrolls to the cursor's row, unless that is in sight. */
@@ -140,13 +151,14 @@ export class Table<Row> {
       { class: "row", role: "row", "aria-rowindex": index + 2 },
       ...cells,
     );
+    if (this.options.marksCursor) made.ariaSelected = `${index === this.list.cursor}`;
     this.options.decorate?.(made, row);
     return made;
   }
 
   private onClick(event: MouseEvent): void {
     const index = this.list.indexAt(event);
-    if (index < 0) return;
+    if (index < 0 || (event.target instanceof Element && event.target.closest("button"))) return;
     // A click redraws the row, so the browser's own double click would find it gone.
     if (event.detail === 2 && index === this.list.cursor) this.open();
     else if (!selectedRange(this.list.element)) this.list.moveTo(index);

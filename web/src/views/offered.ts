@@ -1,10 +1,32 @@
 /** A view appears only if the profile has its data. */
 import type { Profile } from "../data/profile";
+import { STATE } from "../data/schema";
+import { LIVE_BYTES } from "../model/heap";
+import { hasOwnLabels } from "../model/labels";
+import { findSpans } from "../model/spans";
 import { VIEWS, type ViewName } from "../state";
+
+function isOfRtos(profile: Profile): boolean {
+  return profile.hasProperty("fact", "rtos");
+}
+
+/** An RTOS's waits are only found at halts, and not timed. */
+function hasTimedWaits(profile: Profile): boolean {
+  const { sampleState, sampleDuration } = profile.columns;
+  const isTimed = (state: number, sample: number): boolean =>
+    state === STATE.blocked && sampleDuration[sample] > 0;
+  if (isOfRtos(profile) || profile.isCoarse()) return false;
+  return sampleState.includes(STATE.blocked) && sampleState.some(isTimed);
+}
 
 const NEEDS: Partial<Record<ViewName, (profile: Profile) => boolean>> = {
   source: ({ columns }) => columns.frameLine.some(Boolean),
   roots: ({ facts }) => Boolean(facts.pumps?.length),
+  waits: hasTimedWaits,
+  spans: (profile) => findSpans(profile).size > 0,
+  labels: hasOwnLabels,
+  heap: (profile) => profile.findEvent(LIVE_BYTES) >= 0,
+  tasks: isOfRtos,
 };
 
 /** A difference has none of those: its two profiles have different lines, loops and times. */

@@ -1,7 +1,9 @@
 /** The samples behind the selected function, and the stack of each. */
 import type { App, View } from "../app";
 import { END, NO_STACK, STATE } from "../data/schema";
+import { isForReaders } from "../model/labels";
 import { Memo } from "../model/memo";
+import { momentColumn, textColumn } from "../ui/columns";
 import { functionLabel } from "../ui/describe";
 import { type Child, element, fill } from "../ui/dom";
 import * as format from "../ui/format";
@@ -23,6 +25,7 @@ export class SamplesView implements View {
   private readonly table: Table<number>;
   private readonly stack: Table<number>;
   private readonly caption = element("p", { class: "caveat", id: "sample-count" });
+  private readonly labels = element("p", { class: "caveat", id: "sample-labels" });
   private readonly chosen = new Memo<{ rows: number[]; all: number; count: number }>();
 
   constructor(private readonly app: App) {
@@ -31,8 +34,7 @@ export class SamplesView implements View {
       id: "samples",
       label: "Samples",
       columns: this.sampleColumns(),
-      decorate: (row, sample) =>
-        row.setAttribute("aria-selected", `${sample === this.table.current}`),
+      marksCursor: true,
       onCursor: () => this.showStack(),
     });
     const { frameFunction, frameInlined } = profile.columns;
@@ -52,7 +54,13 @@ export class SamplesView implements View {
           view: app.views.includes("source") ? "source" : "functions",
         }),
     });
-    const tables = element("div", "split", this.table.list.element, this.stack.list.element);
+    const tables = element(
+      "div",
+      "split",
+      this.table.list.element,
+      this.labels,
+      this.stack.list.element,
+    );
     this.element = element("div", "view", this.caption, tables);
   }
 
@@ -79,11 +87,7 @@ export class SamplesView implements View {
         : ". Select a function to see only its own",
       all > rows.length ? `. The first ${format.number(rows.length)} rows are listed.` : ".",
     );
-    if (rows !== this.table.rows) {
-      this.table.list.cursor = 0;
-      this.table.list.element.scrollTop = 0;
-    }
-    this.table.show(rows);
+    this.table.showAnew(rows);
     this.showStack();
   }
 
@@ -92,6 +96,10 @@ export class SamplesView implements View {
     const { sampleStack } = this.app.profile.columns;
     const shape = this.app.analysis.shape();
     this.stack.show(current === undefined ? [] : shape.framesOf(sampleStack[current]));
+    const labels =
+      current === undefined ? [] : this.app.profile.labelsOf(current).filter(isForReaders);
+    this.labels.textContent = labels.map(({ key, value }) => `${key}=${value}`).join("  ·  ");
+    this.labels.hidden = !labels.length;
   }
 
   /** The innermost function of a sample; for a wait, the one that waited. */
@@ -113,23 +121,13 @@ export class SamplesView implements View {
     const { profile } = app;
     const { sampleThread, sampleCpu, sampleEnd, sampleGuessed, sampleEvent } = profile.columns;
     const { threads, processes } = profile.facts;
-    const text = (
-      title: string,
-      style: string,
-      of: (i: number) => string,
-    ): TableColumn<number> => ({
-      id: title.toLowerCase(),
-      title,
-      style,
-      cell: (sample) => [element("span", "name", of(sample))],
-    });
-    const time = (i: number): string => `${(profile.sampleTime[i] / 1e9).toFixed(6)} s`;
+    const text = textColumn<number>;
     const cpu = (i: number): string => (sampleCpu[i] ? `${sampleCpu[i] - 1}` : "");
     const walk = (i: number): string =>
       END_NAMES[sampleEnd[i]] + (sampleGuessed[i] ? ", guessed" : "");
     const columns: (TableColumn<number> | false)[] = [
       app.isDiff && text("Profile", "short", (i) => (sampleEvent[i] ? "new" : "old")),
-      profile.facts.hasTimes && text("Time", "figure amount", time),
+      profile.facts.hasTimes && momentColumn("Time", (i: number) => profile.sampleTime[i]),
       text("Cost", "figure amount", (i) => app.amount(app.analysis.selection().weightOf(i))),
       { id: "name", title: "Function", style: "grow", cell: (sample) => this.innermost(sample) },
       sampleThread.some(Boolean) &&

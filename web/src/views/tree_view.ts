@@ -56,6 +56,7 @@ export class TreeView implements View {
         },
         ...placeColumns(app, (node: CallNode) => node.fn).slice(0, app.isDiff ? 0 : 1),
       ],
+      marksCursor: true,
       decorate: (row, node) => this.decorate(row, node),
       onDraw: (nodes) => this.indent(nodes),
       onCursor: (node) => app.select(node.fn),
@@ -166,7 +167,6 @@ export class TreeView implements View {
 
   private decorate(row: HTMLElement, node: CallNode): void {
     row.setAttribute("aria-level", `${node.depth}`);
-    row.setAttribute("aria-selected", `${node === this.table.current}`);
     if (node.children().length) row.setAttribute("aria-expanded", `${this.isOpen(node)}`);
     const { matches } = this.app.analysis.search();
     if (matches?.[node.fn]) row.classList.add("match");
