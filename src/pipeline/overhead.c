@@ -2,6 +2,10 @@
 
 #include "base/numbers.h"
 #include "base/text.h"
+#include "elf/file/elf_file.h"
+#include "os/regular_file.h"
+#include "unwind/arch/machines.h"
+#include "unwind/infer/code_graph.h"
 
 /* The library calls little: the C library, which may call the vDSO. */
 enum { MOST_FRAMES_IN_ITS_CALLEES = 2 };
@@ -20,6 +24,45 @@ static bool serves_probes(const char *kernel_function)
         if (text_equal(kernel_function, FUNCTIONS[i]))
             return true;
     return false;
+}
+
+static uint64_t instruction_key(const struct binary *binary, uint64_t file_offset)
+{
+    return hash_mix(hash_mix(0, binary_file(binary)->size), file_offset);
+}
+
+static size_t read_at_offset(void *binary, uint64_t file_offset, void *to, size_t size)
+{
+    return regular_file_read(binary_file(binary)->fd, file_offset, to, size);
+}
+
+/* Interrupts are off while a trap begins and ends, so a sample that is due then lands in user code:
+ * on the probed instruction, or on the next. */
+bool instruments_add_uprobe(struct instruments *instruments, const struct binary *binary,
+                            uint64_t file_offset)
+{
+    const struct unwind_source source = {arch_of_host(), .context = (void *)binary,
+                                         .read = read_at_offset};
+    struct code_graph *graph = code_graph_new(machine_of(arch_of_host()), &source, NULL);
+    const struct instruction probed =
+        graph ? code_graph_instruction(graph, file_offset) : (struct instruction){0};
+    code_graph_free(graph);
+    uint64_t next = file_offset + (probed.control < CONTROL_JUMPS ? probed.size : 0);
+    instruments->has_probes = true;
+    return map_put(&instruments->at_traps, instruction_key(binary, file_offset)) &&
+           map_put(&instruments->at_traps, instruction_key(binary, next));
+}
+
+static bool is_at_trap(const struct placed_sample *sample, const struct sample_frames *frames,
+                       const struct map *at_traps)
+{
+    if (!at_traps->count || frames->kernel.count || !frames->user.count || sample->raw.is_of_probe)
+        return false;
+    uint64_t pc = frames->user.items->runtime_addr;
+    const struct mapping *mapping = address_space_find(sample->view.space, pc);
+    const struct dso_image *image = mapping && mapping->file ? mapping->file->image : NULL;
+    return image && map_find(at_traps, instruction_key(image->binary,
+                                                       pc - mapping->start + mapping->file_offset));
 }
 
 static bool is_in_library(const struct unwind_frames *user, size_t depth,
@@ -42,9 +85,10 @@ static bool works_for_library(const struct unwind_frames *user, const struct add
 }
 
 bool sample_is_overhead(const struct placed_sample *sample, const struct sample_frames *frames,
-                        struct instruments instruments, struct kernel_frames *kernel)
+                        const struct instruments *instruments, struct kernel_frames *kernel)
 {
-    return (instruments.library &&
-            works_for_library(&frames->user, sample->view.space, instruments.library)) ||
-           (instruments.has_probes && sample_frames_pass_through(frames, kernel, serves_probes));
+    return (instruments->library &&
+            works_for_library(&frames->user, sample->view.space, instruments->library)) ||
+           (instruments->has_probes && sample_frames_pass_through(frames, kernel, serves_probes)) ||
+           is_at_trap(sample, frames, &instruments->at_traps);
 }

@@ -10,8 +10,13 @@
 /* What a recording has put into its target. All zeros is nothing. */
 struct instruments {
     bool has_probes;
-    const char *library; /* the last part of a preloaded library's path */
+    const char *library; /* the last part of a preloaded library's path; borrowed */
+    struct map at_traps; /* instructions, by their file's size and their offset in it */
 };
 
+/* False when memory runs out. */
+bool instruments_add_uprobe(struct instruments *instruments, const struct binary *binary,
+                            uint64_t file_offset);
+
 bool sample_is_overhead(const struct placed_sample *sample, const struct sample_frames *frames,
-                        struct instruments instruments, struct kernel_frames *kernel);
+                        const struct instruments *instruments, struct kernel_frames *kernel);

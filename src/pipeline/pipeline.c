@@ -120,9 +120,9 @@ void pipeline_set_capturer(struct pipeline *pipeline, struct runtime_capturer ca
     pipeline->capturer = capturer;
 }
 
-void pipeline_set_instruments(struct pipeline *pipeline, bool has_probes, const char *library)
+struct instruments *pipeline_instruments(struct pipeline *pipeline)
 {
-    pipeline->instruments = (struct instruments){has_probes, library};
+    return &pipeline->instruments;
 }
 
 void pipeline_attach_runtimes(struct pipeline *pipeline, int32_t pid)
@@ -253,7 +253,7 @@ static enum walk_end intern(struct pipeline *pipeline, struct placed_sample *sam
     struct sample row;
     if (!describe(pipeline, sample, &row))
         return WALK_UNKNOWN;
-    if (sample_is_overhead(sample, &pipeline->frames, pipeline->instruments,
+    if (sample_is_overhead(sample, &pipeline->frames, &pipeline->instruments,
                            &pipeline->symbolizer.kernel))
         charge_to_profiler(pipeline->profile, &row);
     pipeline->profile->has_times |= sample->raw.task.time_ns != 0;
@@ -623,6 +623,7 @@ void pipeline_free(struct pipeline *pipeline)
     sample_frames_fini(&pipeline->frames);
     symbolizer_fini(&pipeline->symbolizer);
     pauses_fini(&pipeline->pauses);
+    map_fini(&pipeline->instruments.at_traps);
     variable_names_fini(&pipeline->variables);
     task_rows_fini(&pipeline->rows);
     process_table_fini(&pipeline->table);

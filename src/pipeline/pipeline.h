@@ -63,8 +63,8 @@ bool pipeline_hold_file(struct pipeline *pipeline, int32_t pid, const struct mma
 
 /* For a source that can capture the frames of runtimes. Its context must outlive all samples. */
 void pipeline_set_capturer(struct pipeline *pipeline, struct runtime_capturer capturer);
-/* What the source has put into its target: see overhead.h. `library` is borrowed, or NULL. */
-void pipeline_set_instruments(struct pipeline *pipeline, bool has_probes, const char *library);
+/* For the source to fill with what it has put into its target: see overhead.h. */
+struct instruments *pipeline_instruments(struct pipeline *pipeline);
 /* Finds the runtimes of a process now, so that even its first sample can be captured. */
 void pipeline_attach_runtimes(struct pipeline *pipeline, int32_t pid);
 

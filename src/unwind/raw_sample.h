@@ -46,6 +46,7 @@ struct raw_sample {
     /* In place of `regs`: user frames that are walked already. */
     const struct unwind_frames *walked;
 
+    bool is_of_probe;        /* a probe took it, so it lies at one by rights */
     bool wants_tail_callers; /* see pipeline/tail_caller.h */
 
     struct runtime_data runtime_data;

@@ -77,8 +77,6 @@ static bool connect_sources(struct session *session, struct error *err)
                             &session->target, err))
         return false;
     demux_follow_heap(session->demux, session->heap.tracker);
-    pipeline_set_instruments(pipeline, session->probes.program || session->heap.targets.probes,
-                             session->heap.preload ? HEAP_LIBRARY_NAME : NULL);
     return true;
 }
 

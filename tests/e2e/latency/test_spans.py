@@ -127,10 +127,11 @@ def test_very_many_are_counted_in_few_rows_and_their_cost_stands_apart(cairn, ca
     assert len(cairn.json("spans", "--longest", "-n", 0)["longest"]) < 50000
 
 
-def test_a_probe_on_a_push_leaves_stacks_whole(cairn, calls):
+def test_a_probe_on_a_push_is_charged_to_nobody_and_breaks_no_stack(cairn, calls):
     need_bpf(cairn)
     cairn.record("-F", 4999, "--span", "pusher", calls, "pushes", 100000)
-    assert share(cairn.stacks("--focus", "pusher"), "main") > 0.995
+    stacks = cairn.stacks()
+    assert share(stacks, "pusher") < 0.025 and share(stacks, "[broken]") < 0.005
 
 
 def test_a_new_process_is_probed(cairn, calls):

@@ -74,7 +74,9 @@ bool heap_recorder_init(struct heap_recorder *heap, struct recording *recording,
 {
     if (!options->heap)
         return true;
-    *heap = (struct heap_recorder){recording, options->preload, {options->heap_period}};
+    *heap = (struct heap_recorder){
+        recording, options->preload, {options->heap_period, pipeline_instruments(pipeline)}};
+    heap->targets.instruments->library = heap->preload ? HEAP_LIBRARY_NAME : NULL;
     heap->tracker = heap_tracker_new(pipeline, recording_profile(recording),
                                      heap->preload ? preload_folder_rules(heap->preload) : NULL,
                                      target->start_ns, err);

@@ -41,6 +41,10 @@ static bool probe_file(struct probing *probing, int fd, struct binary *binary)
     if (!functions.list.count)
         return true;
     probing->is_probed = true;
+    for (size_t i = 0; i < functions.list.count; i++)
+        if (!instruments_add_uprobe(probing->targets->instruments, binary,
+                                    functions.list.items[i].file_offset))
+            return fail_memory(probing->err);
     return require_probes(probing->targets, probing->err) &&
            (heap_probes_add(probing->targets->probes, probing->pid, fd, &functions) ||
             errno == ESRCH ||

@@ -1,12 +1,14 @@
 /* Finds the allocators of a recording's target, and puts probes on those that need them. */
 #pragma once
 
+#include "pipeline/overhead.h"
 #include "record/linux/heap/heap_probes.h"
 #include "record/linux/target/attach.h"
 
-/* All zeros at first, but for the first two members. */
+/* All zeros at first, but for the first three members. */
 struct probe_targets {
     uint64_t period;
+    struct instruments *instruments; /* borrowed; it is told of each probe */
     struct code_search search;
     struct heap_probes *probes; /* NULL while none is needed */
 };

@@ -3,6 +3,7 @@
 #include "base/quantity.h"
 #include "base/text.h"
 #include "os/clock.h"
+#include "pipeline/overhead.h"
 #include "record/linux/capture/saved_place.h"
 #include "record/linux/events/event_parse.h"
 #include "record/linux/probes/span_sites.h"
@@ -244,12 +245,26 @@ bool probes_init(struct probes *probes, struct recording *recording, struct pipe
                 probe_program_load(evlist->rings.program, config_for(evlist, target), err));
 }
 
+static bool tell_pipeline(const struct probes *probes)
+{
+    struct instruments *instruments = pipeline_instruments(probes->pipeline);
+    instruments->has_probes = true;
+    for (size_t i = 0; i < probes->sites.list.count; i++) {
+        const struct probe_site *site = &probes->sites.list.items[i];
+        if (!instruments_add_uprobe(instruments, site->binary, site->file_offset))
+            return false;
+    }
+    return true;
+}
+
 bool probes_start(struct probes *probes, const struct linux_options *options,
                   const struct target *target, struct error *err)
 {
     if (!probes->program)
         return true;
     describe(probes, options, target);
+    if (!tell_pipeline(probes))
+        return fail_memory(err);
     if (probes->has_spans &&
         !(probes->spans = span_tracker_new(probes->recording, probes->pipeline, options->spans)))
         return fail_memory(err);
@@ -286,6 +301,7 @@ void probes_take_sample(struct probes *probes, const struct capture_source *capt
     sample.task = event->latest = (struct task){probed->time_ns, probed->pid, probed->tid};
     sample.event = event->event;
     sample.cpu = item->cpu;
+    sample.is_of_probe = true;
     sample.weight = (int64_t)probed->count.weight;
     sample.labels =
         span_tracker_labels(probes->spans, profile, sample.task, sample.regs, labels, count);
