@@ -49,7 +49,7 @@ def percentiles(recorder: Recorder, timed: Path, least_us: int) -> Figure:
     errors = [span[f"p{rank}_ns"] / own[calls * rank // 100 - 1] - 1 for rank in (50, 99)]
     return Figure(f"Spans of {least_us:,} us and up: median and 99th percentile against its own",
                   " and ".join(f"{error:+.1%}" for error in errors), target="within 5%",
-                  met=max(map(abs, errors)) <= 0.05)
+                  met=all(abs(error) <= 0.05 for error in errors))
 
 
 def run(folder: Path) -> Iterator[Figure]:

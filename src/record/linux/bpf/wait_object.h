@@ -34,6 +34,46 @@ struct wait_object {
     __u32 is_listening;
 };
 
+/* As its first argument. */
+static inline __attribute__((always_inline)) int call_takes_descriptor(long call)
+{
+    switch (call) {
+    case __NR_read:
+    case __NR_readv:
+    case __NR_pread64:
+    case __NR_preadv:
+    case __NR_preadv2:
+    case __NR_write:
+    case __NR_writev:
+    case __NR_pwrite64:
+    case __NR_pwritev:
+    case __NR_pwritev2:
+    case __NR_recvfrom:
+    case __NR_recvmsg:
+    case __NR_recvmmsg:
+    case __NR_sendto:
+    case __NR_sendmsg:
+    case __NR_sendmmsg:
+    case __NR_sendfile:
+    case __NR_splice:
+    case __NR_accept:
+    case __NR_accept4:
+    case __NR_connect:
+    case __NR_fsync:
+    case __NR_fdatasync:
+    case __NR_sync_file_range:
+    case __NR_fallocate:
+    case __NR_ftruncate:
+    case __NR_getdents64:
+    case __NR_flock:
+    case __NR_fcntl:
+    case __NR_ioctl:
+        return 1;
+    default:
+        return 0;
+    }
+}
+
 /* From a call's number and its first two arguments. */
 static inline __attribute__((always_inline)) enum wait_object_kind
 wait_object_of_call(long call, __u64 first, __u64 second, __u64 *id)
@@ -85,38 +125,7 @@ wait_object_of_call(long call, __u64 first, __u64 second, __u64 *id)
     case __NR_epoll_pwait:
     case __NR_epoll_pwait2:
         return OBJECT_EPOLL;
-    case __NR_read:
-    case __NR_readv:
-    case __NR_pread64:
-    case __NR_preadv:
-    case __NR_preadv2:
-    case __NR_write:
-    case __NR_writev:
-    case __NR_pwrite64:
-    case __NR_pwritev:
-    case __NR_pwritev2:
-    case __NR_recvfrom:
-    case __NR_recvmsg:
-    case __NR_recvmmsg:
-    case __NR_sendto:
-    case __NR_sendmsg:
-    case __NR_sendmmsg:
-    case __NR_sendfile:
-    case __NR_splice:
-    case __NR_accept:
-    case __NR_accept4:
-    case __NR_connect:
-    case __NR_fsync:
-    case __NR_fdatasync:
-    case __NR_sync_file_range:
-    case __NR_fallocate:
-    case __NR_ftruncate:
-    case __NR_getdents64:
-    case __NR_flock:
-    case __NR_fcntl:
-    case __NR_ioctl:
-        return OBJECT_DESCRIPTOR;
     default:
-        return OBJECT_NONE;
+        return call_takes_descriptor(call) ? OBJECT_DESCRIPTOR : OBJECT_NONE;
     }
 }
