@@ -235,8 +235,8 @@ static bool coarsen(struct folding *folding, struct profile *profile)
     if (folding_has_coarsened(folding) && profile->has_times)
         profile_set_property(profile, PROPERTY_NOTE, NOTE_COARSE_TIMES,
                              "times are coarse, since there is so much: totals are exact, but the "
-                             "cost of a part of the time is an estimate; for an exact one, give "
-                             "--from and --to");
+                             "cost of a part of the time is an estimate, and so are the lengths "
+                             "and wakers of waits and spans; for exact ones, give --from and --to");
     start_again(folding, profile);
     return !profile->failure;
 }

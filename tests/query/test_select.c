@@ -235,11 +235,14 @@ TEST(functions_match_across_a_rebuild)
         add(before, SAME[i][0][0], SAME[i][0][1], SAME[i][0][2]);
         add(after, SAME[i][1][0], SAME[i][1][1], SAME[i][1][2]);
     }
+    SCOPED(diff_runs) runs = {0};
     SCOPED(function_match) match = {0};
-    require(function_match_init(&match, before, after, NULL));
+    require(diff_runs_add(&runs, BEFORE, TAKE(before), "old", NULL) &&
+            diff_runs_add(&runs, AFTER, TAKE(after), "new", NULL) &&
+            function_match_init(&match, &runs, NULL));
     assert_int_equal(match.rows.count, COUNT_OF(SAME) + 1);
     for (function_id id = 1; id <= COUNT_OF(SAME); id++)
-        assert_int_equal(match.row_of[BEFORE][id], match.row_of[AFTER][id]);
+        assert_int_equal(match.row_of.items[BEFORE][id], match.row_of.items[AFTER][id]);
     assert_string_equal(string_pool_text(&match.names, match.rows.items[COUNT_OF(SAME)].name),
                         "[libq.so]");
 }
