@@ -75,7 +75,7 @@ def against_openocd(method: str, folder: Path, server: boards.OpenOcd, elf: Path
 
 
 def cost_of_tasks(board: str, idling: str, folder: Path) -> Figure:
-    """Once it has seen the idle task, Cairn also stops QEMU at each switch to read its clock."""
+    """With tasks Cairn reads the clock at each switch, and without them at each sample."""
     elf = boards.build_scheduler(board, "freertos", folder, "-DSPINS" if idling == "spins" else "")
     with boards.qemu(board, elf, folder) as address:
         ours = cairn_rate(folder, address, elf)

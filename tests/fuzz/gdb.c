@@ -5,10 +5,10 @@
 #include <sys/un.h>
 
 #include "fuzz/targets.h"
-#include "record/gdb/remote/qemu.h"
 #include "record/gdb/remote/rsp_packet.h"
 #include "record/gdb/remote/server.h"
 #include "record/gdb/remote/target_registers.h"
+#include "record/gdb/timing/qemu.h"
 #include "support/unit.h"
 
 struct server {

@@ -4,9 +4,9 @@
  * firmware, whose initialised data is the rest of RAM.
  */
 #include "fuzz/targets.h"
-#include "record/gdb/image/next_store.h"
 #include "record/gdb/rtos/stack_use.h"
 #include "record/gdb/rtos/task_walk.h"
+#include "record/gdb/timing/next_store.h"
 #include "support/unit.h"
 
 struct target {

@@ -46,6 +46,11 @@ class Client:
         self.send(payload)
         return self.receive()
 
+    def command(self, text: str) -> str:
+        """Of QEMU's monitor."""
+        self.send(f"qRcmd,{text.encode().hex()}")
+        return "".join(bytes.fromhex(line[1:]).decode() for line in iter(self.receive, "OK"))
+
     def halt(self) -> None:
         self.socket.sendall(b"\x03")
         self.receive()

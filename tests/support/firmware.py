@@ -1,14 +1,18 @@
 """What the tests of firmware and of gmon.out share."""
+import json
 import re
 import signal
 import struct
 import subprocess
+import time
 from collections import Counter
+from contextlib import closing, contextmanager
 
 from rigs import boards
 from rigs.mock_server import Snapshot
 from rigs.rsp import Client
 from support.binaries import tool
+from support.live import ended_afterwards
 from support.machine import need_program
 
 ARM_REGISTERS = [*(f"r{number}" for number in range(13)), "sp", "lr", "pc", "xpsr"]
@@ -43,6 +47,45 @@ def record_briefly(cairn, server, elf, *options):
     recorder.send_signal(signal.SIGINT)
     assert recorder.wait() == 0
     return cairn.stacks()
+
+
+@contextmanager
+def recording(cairn, address, elf, *options, samples=1, target_ms=0, output="profile.cairn"):
+    """Gives the recorder once the profile holds so much, however busy the machine is."""
+
+    def has_enough():
+        text = cairn.run("info", "--json", output, status=None).stdout
+        events = json.loads(text)["events"] if text else []
+        return events and events[0]["samples"] >= samples and events[0]["weight"] >= target_ms * 1e6
+
+    (cairn.folder / output).unlink(missing_ok=True)
+    with ended_afterwards(cairn.start("record", "--gdb", address, "--elf", elf, "-o", output,
+                                      *options, stderr=subprocess.PIPE, text=True,
+                                      start_new_session=True)) as recorder:
+        deadline = time.monotonic() + 300
+        while not has_enough():
+            assert recorder.poll() is None, recorder.stderr.read()
+            assert time.monotonic() < deadline
+            time.sleep(0.3)
+        yield recorder
+
+
+def record_enough(cairn, address, elf, *options, **amounts):
+    """Gives Cairn's messages."""
+    with recording(cairn, address, elf, *options, **amounts) as recorder:
+        recorder.send_signal(signal.SIGINT)
+        said = recorder.communicate()[1]
+    assert recorder.returncode == 0, said
+    return said
+
+
+def run_to(address, elf, function, resume=False):
+    """Leaves QEMU halted there, or running on."""
+    with closing(Client(address)) as client:
+        client.run_to(symbols(elf)[function])
+        if resume:
+            client.send("c")
+            client.socket.recv(1)  # the acknowledgement
 
 
 def symbols(elf):

@@ -3,6 +3,8 @@
 #include <inttypes.h>
 
 #include "base/quantity.h"
+#include "record/firmware.h"
+#include "record/gdb/guardian.h"
 #include "record/gdb/sample_loop.h"
 #include "record/gdb/verify_image.h"
 
@@ -121,7 +123,9 @@ bool gdb_record(struct recording *recording, const struct gdb_options *options, 
     SCOPED(target_xml) description = {.arch = image->arch, .has_arm_state = image->has_arm_state};
     SCOPED(suspension) suspension = suspension_defer();
     SCOPED(gdb_server) server = {options->leave_halted};
+    SCOPED(guardian) guardian = {0};
     if (!gdb_server_connect(&server, options->address, recording_monitor(recording), err) ||
+        !guardian_start(&guardian, &server, image, err) ||
         !registers_describe(&description, server.client, err))
         return false;
     struct sampler_options sampling = {recording,    pipeline, &server,

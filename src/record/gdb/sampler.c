@@ -5,14 +5,12 @@
 
 #include "profile/idle_samples.h"
 #include "profile/latency.h"
-#include "record/gdb/gdb_recorder.h"
-#include "record/gdb/remote/qemu.h"
+#include "record/gdb/held_samples.h"
 #include "record/gdb/rtos/stack_use.h"
+#include "record/gdb/timekeeper.h"
 
 /* Walking all tasks costs as much as a sample for each, so it is done at few of the halts. */
 enum { HALTS_A_TASK_WALK = 16 };
-/* The account for the host's time, which all samples share. Others are threads' ids. */
-enum { COMMON_ACCOUNT = 0 };
 #define CLOCK_READING_INTERVAL_NS (20 * NS_PER_MS)
 
 struct sampler {
@@ -24,17 +22,11 @@ struct sampler {
     struct task_table tasks;
     struct task_walker walker;
     struct task_list listed;
-    struct time_accounts accounts;
+    struct timekeeper keeper;
+    struct held_samples held;
     uint64_t halts;
-    int64_t run_ns; /* since the last sample */
-    bool is_paused; /* the pipeline dropped the last sample, so time does not count either */
-    bool has_idled, has_slept, told_of_refusal;
-
-    bool has_slowed_qemu;
-    bool omits_idle; /* how long it lasts cannot be known */
-    uint64_t idle_task_samples, idle_task_interrupts;
-    struct emulated_time emulated;
     int64_t clock_due_ns;
+    bool told_of_refusal;
 };
 
 static struct profile *profile_of(const struct sampler *sampler)
@@ -70,6 +62,17 @@ static void name_cores(struct sampler *sampler)
     }
 }
 
+static void add_running(void *context, const struct core_sample *sample)
+{
+    struct sampler *sampler = context;
+    const struct samples *rows = &profile_of(sampler)->samples;
+    size_t row = rows->rows;
+    pipeline_add_sample(sampler->with.pipeline, &sample->raw);
+    sampler->keeper.is_paused = rows->rows == row;
+    if (!sampler->keeper.is_paused)
+        time_accounts_enter(&sampler->keeper.accounts, sample->account, row);
+}
+
 struct sampler *sampler_new(const struct sampler_options *options, struct error *err)
 {
     struct sampler *sampler = calloc(1, sizeof *sampler);
@@ -85,8 +88,11 @@ struct sampler *sampler_new(const struct sampler_options *options, struct error 
     sampler->tasks = (struct task_table){options->rtos, &sampler->ram, options->pipeline,
                                          tid_of_core(sampler, sampler->cores - 1)};
     sampler->walker.tasks = &sampler->tasks;
-    sampler->emulated =
-        (struct emulated_time){sampler->client, options->description, &sampler->tasks};
+    sampler->keeper = (struct timekeeper){options->server, options->description, &sampler->tasks};
+    sampler->held = (struct held_samples){options->server, options->description, &sampler->walker,
+                                          add_running, sampler};
+    timekeeper_start(&sampler->keeper, sampler->cores);
+    held_samples_init(&sampler->held, options->rtos->image);
     name_cores(sampler);
     return sampler;
 }
@@ -95,12 +101,8 @@ void sampler_free(struct sampler *sampler)
 {
     if (!sampler)
         return;
-    emulated_time_fini(&sampler->emulated);
-    if (sampler->has_slowed_qemu) {
-        rsp_client_halt(sampler->client);
-        qemu_slow_down(sampler->client, false);
-    }
-    time_accounts_fini(&sampler->accounts);
+    held_samples_fini(&sampler->held);
+    timekeeper_fini(&sampler->keeper);
     task_walker_fini(&sampler->walker);
     task_table_fini(&sampler->tasks);
     free(sampler);
@@ -111,116 +113,32 @@ static int32_t tid_of(struct sampler *sampler, struct known_task *task, unsigned
     return task ? task_table_tid(&sampler->tasks, task) : tid_of_core(sampler, core);
 }
 
-/* Time. */
-
-static void credit_host_time(struct sampler *sampler, int64_t run_ns, unsigned cores)
-{
-    time_accounts_credit(&sampler->accounts, COMMON_ACCOUNT, run_ns * cores);
-    sampler->tasks.now_ns += run_ns * cores / sampler->cores;
-}
-
 void sampler_add_run(struct sampler *sampler, int64_t run_ns)
 {
     target_ram_forget(&sampler->ram);
-    if (sampler->emulated.is_on || sampler->is_paused)
-        return;
-    sampler->run_ns += run_ns;
-    if (!sampler->omits_idle) /* or else the next sample tells whether it counts */
-        credit_host_time(sampler, run_ns, sampler->cores);
-}
-
-static void read_emulated_time(struct sampler *sampler, int64_t now_ns)
-{
-    struct time_slice slice = emulated_time_read(&sampler->emulated);
-    sampler->clock_due_ns = now_ns + CLOCK_READING_INTERVAL_NS;
-    if (sampler->is_paused)
-        return;
-    time_accounts_credit(&sampler->accounts, tid_of(sampler, slice.task, 0), slice.time_ns);
-    sampler->tasks.now_ns += slice.time_ns;
-    if (slice.task)
-        slice.task->accounted_ns += slice.time_ns;
-}
-
-/* Until a core idles the host's time will do, and costs far fewer requests. */
-static void notice_idleness(struct sampler *sampler)
-{
-    if (sampler->has_idled)
-        return;
-    sampler->has_idled = true;
-    if (!qemu_counts_instructions(sampler->client))
-        return;
-    qemu_slow_down(sampler->client, true);
-    sampler->has_slowed_qemu = true;
-    sampler->omits_idle = sampler->cores > 1 || !emulated_time_start(&sampler->emulated);
-    sampler->run_ns = 0;
-}
-
-/* QEMU halts more readily in an interrupt than in a loop, and the clock is not read at interrupts.
- * Up to this share of the samples, that moves the load by a few points at most. */
-static bool overrates_interrupts(const struct sampler *sampler)
-{
-    return sampler->emulated.is_on && !sampler->has_slept &&
-           sampler->idle_task_interrupts > sampler->idle_task_samples / 16;
-}
-
-static void tell_of_clock(struct sampler *sampler, bool ends_profile)
-{
-    struct recording *recording = sampler->with.recording;
-    if (sampler->omits_idle ||
-        (ends_profile && emulated_time_disturbance(&sampler->emulated) != UNDISTURBED)) {
-        recording_note(recording, NOTE_NO_LOAD,
-                       "with -icount, QEMU does not let Cairn time this firmware's idleness, so "
-                       "the profile holds only its work, and no load; for both, run QEMU without "
-                       "-icount");
-    } else if (sampler->emulated.is_on && ends_profile) {
-        profile_set_property(profile_of(sampler), PROPERTY_FACT, FACT_CLOCK,
-                             "the emulator's, read at each task switch");
-        if (overrates_interrupts(sampler))
-            recording_note(recording, NOTE_NO_LOAD,
-                           "QEMU overrates the interrupts of an idle task that spins, so there is "
-                           "no load; go by the tasks' weights, or let that task sleep");
-    }
+    timekeeper_add_run(&sampler->keeper, run_ns);
 }
 
 void sampler_settle(struct sampler *sampler, int64_t now_ns, bool ends_profile)
 {
     struct profile *profile = profile_of(sampler);
-    time_accounts_settle(&sampler->accounts, &profile->samples);
+    if (ends_profile)
+        held_samples_give_up(&sampler->held);
+    timekeeper_settle(&sampler->keeper, sampler->with.recording, sampler->running, now_ns,
+                      ends_profile);
     stack_use_report(&sampler->tasks, profile);
-    tell_of_clock(sampler, ends_profile);
-    for (struct map_entry *owed = NULL;
-         ends_profile && (owed = map_next(&sampler->accounts.owed_ns, owed));) {
-        if (owed->key == COMMON_ACCOUNT || !owed->number)
-            continue;
-        pipeline_add_not_sampled(sampler->with.pipeline,
-                                 (struct task){now_ns, FIRMWARE_PID, (int32_t)owed->key},
-                                 sampler->running, (int64_t)owed->number);
-        owed->number = 0;
-    }
-    if (sampler->accounts.failed || sampler->walker.failed)
+    if (sampler->keeper.accounts.failed || sampler->walker.failed || sampler->held.failed)
         profile->failure = PROFILE_NO_MEMORY;
-}
-
-/* Samples. */
-
-static void add_running(struct sampler *sampler, struct raw_sample *sample)
-{
-    const struct samples *rows = &profile_of(sampler)->samples;
-    size_t row = rows->rows;
-    sample->event = sampler->running;
-    pipeline_add_sample(sampler->with.pipeline, sample);
-    sampler->is_paused = rows->rows == row;
-    if (!sampler->is_paused)
-        time_accounts_enter(&sampler->accounts,
-                            sampler->emulated.is_on ? sample->task.tid : COMMON_ACCOUNT, row);
 }
 
 void sampler_add_address(struct sampler *sampler, int64_t now_ns, uint64_t address)
 {
-    add_running(sampler, &(struct raw_sample){.task = {now_ns, FIRMWARE_PID, FIRMWARE_PID},
-                                              .cpu = CPU_UNKNOWN,
-                                              .has_address = address != 0,
-                                              .address = address});
+    const struct raw_sample raw = {.task = {now_ns, FIRMWARE_PID, FIRMWARE_PID},
+                                   .event = sampler->running,
+                                   .cpu = CPU_UNKNOWN,
+                                   .has_address = address != 0,
+                                   .address = address};
+    add_running(sampler, &(struct core_sample){raw, COMMON_ACCOUNT});
 }
 
 static void tell_of_refusal(struct sampler *sampler, uint64_t address)
@@ -277,9 +195,9 @@ static void walk_tasks(struct sampler *sampler, int64_t now_ns)
 
 void sampler_survey(struct sampler *sampler, int64_t now_ns)
 {
-    if (sampler->emulated.is_on) {
-        emulated_time_halt(&sampler->emulated, &(struct unwind_regs){0});
-        read_emulated_time(sampler, now_ns);
+    if (sampler->keeper.switches.is_on) {
+        switch_timer_halt(&sampler->keeper.switches, &(struct unwind_regs){0});
+        timekeeper_read_switches(&sampler->keeper);
     }
     rsp_client_halt(sampler->client);
     walk_tasks(sampler, now_ns);
@@ -300,48 +218,43 @@ static bool sample_core(struct sampler *sampler, int64_t now_ns, unsigned core,
         return false;
     if (stack.frames.missing_addr)
         tell_of_refusal(sampler, stack.frames.missing_addr);
-    bool sleeps = memory_map_sleeps_before(sampler->ram.image, pc);
-    bool in_idle_task = stack.task && stack.task->block.is_idle;
-    bool is_idle = sleeps || (in_idle_task && !stack.is_in_interrupt);
-    sampler->has_slept |= sleeps;
-    sampler->idle_task_samples += in_idle_task;
-    sampler->idle_task_interrupts += in_idle_task && !is_idle;
-    if (is_idle)
-        notice_idleness(sampler);
-    if (sampler->omits_idle && is_idle)
-        return true;
-    if (sampler->omits_idle)
-        credit_host_time(sampler, sampler->run_ns, 1);
-    add_running(sampler, &(struct raw_sample){
-                             .task = {now_ns, FIRMWARE_PID, tid_of(sampler, stack.task, core)},
-                             .cpu = sampler->cores > 1 ? core : CPU_UNKNOWN,
-                             .labels = is_idle ? profile_idle_labels(profile_of(sampler)) : 0,
-                             .has_address = true,
-                             .address = pc,
-                             .walked = pc_only ? NULL : &stack.frames});
-    if (stack.task)
-        stack.task->accounted_ns += sampler->run_ns;
+    struct core_state state = {core, tid_of(sampler, stack.task, core), regs, &stack,
+                               .sleeps = memory_map_sleeps_before(sampler->ram.image, pc)};
+    state.is_idle =
+        state.sleeps || (stack.task && stack.task->block.is_idle && !stack.is_in_interrupt);
+    struct core_sample sample = {
+        .raw = {.task = {now_ns, FIRMWARE_PID, state.tid},
+                .event = sampler->running,
+                .cpu = sampler->cores > 1 ? core : CPU_UNKNOWN,
+                .labels = state.is_idle ? profile_idle_labels(profile_of(sampler)) : 0,
+                .has_address = true,
+                .address = pc,
+                .walked = pc_only ? NULL : &stack.frames},
+        .core = core,
+        .task = stack.task};
+    if (timekeeper_see_core(&sampler->keeper, &state, &sample.account))
+        held_samples_take(&sampler->held, &sample, stack.ends_in_handler);
     return true;
 }
 
 bool sampler_expects_stop(const struct sampler *sampler)
 {
-    return sampler->emulated.is_on && rsp_client_is_at_watchpoint(sampler->client);
+    return sampler->held.returns.is_armed ||
+           (sampler->keeper.switches.is_on && rsp_client_is_at_watchpoint(sampler->client));
 }
 
 /* An emulator takes a while to resume, and samples in that time would all fall on the switch. */
-static enum halt_yield sample_emulator(struct sampler *sampler, int64_t now_ns)
+static enum halt_yield sample_between_switches(struct sampler *sampler, int64_t now_ns)
 {
+    struct switch_timer *timer = &sampler->keeper.switches;
     struct unwind_regs regs;
-    bool has_registers = emulated_time_halt(&sampler->emulated, &regs);
-    bool switches = sampler_expects_stop(sampler);
-    if (switches || now_ns >= sampler->clock_due_ns)
-        read_emulated_time(sampler, now_ns);
-    if (switches && emulated_time_disturbance(&sampler->emulated) == DISTURBED) {
-        emulated_time_fini(&sampler->emulated);
-        sampler->omits_idle = true;
+    bool has_registers = switch_timer_halt(timer, &regs);
+    bool switches = rsp_client_is_at_watchpoint(sampler->client);
+    if (switches || now_ns >= sampler->clock_due_ns) {
+        timekeeper_read_switches(&sampler->keeper);
+        sampler->clock_due_ns = now_ns + CLOCK_READING_INTERVAL_NS;
     }
-    if (switches || (has_registers && unwind_regs_pc(&regs) == sampler->emulated.switch_pc))
+    if (switches || (has_registers && unwind_regs_pc(&regs) == timer->switch_pc))
         return YIELDED_NOTHING;
     return has_registers && sample_core(sampler, now_ns, 0, &regs) ? YIELDED_SAMPLES
                                                                    : YIELDED_NO_REGISTERS;
@@ -351,20 +264,22 @@ static enum halt_yield sample_cores(struct sampler *sampler, int64_t now_ns)
 {
     bool pc_only = sampler->with.method == HALT_FOR_PC, has_any = false;
     rsp_client_halt(sampler->client);
+    if (held_samples_pass_returns(&sampler->held))
+        return YIELDED_NOTHING;
     for (unsigned core = 0; core < sampler->cores; core++) {
         struct unwind_regs regs;
         has_any |= gdb_server_select_core(sampler->with.server, core) &&
                    registers_read(sampler->with.description, sampler->client, pc_only, &regs) &&
                    sample_core(sampler, now_ns, core, &regs);
     }
-    sampler->run_ns = 0;
+    timekeeper_end_halt(&sampler->keeper);
     return has_any ? YIELDED_SAMPLES : YIELDED_NO_REGISTERS;
 }
 
 enum halt_yield sampler_take(struct sampler *sampler, int64_t now_ns)
 {
     enum halt_yield yield =
-        (sampler->emulated.is_on ? sample_emulator : sample_cores)(sampler, now_ns);
+        (sampler->keeper.switches.is_on ? sample_between_switches : sample_cores)(sampler, now_ns);
     if (yield == YIELDED_SAMPLES && sampler->with.wall && ++sampler->halts % HALTS_A_TASK_WALK == 0)
         walk_tasks(sampler, now_ns);
     return yield;

@@ -1,10 +1,9 @@
 /* Makes samples of a target, and weighs them by the time that it has run. */
 #pragma once
 
-#include "record/gdb/emulated_time.h"
 #include "record/gdb/remote/server.h"
-#include "record/gdb/rtos/task_walk.h"
-#include "record/gdb/time_accounts.h"
+#include "record/gdb/remote/target_registers.h"
+#include "record/gdb/rtos/rtos.h"
 #include "record/recording.h"
 
 enum sampling_method { HALT_FOR_STACK, HALT_FOR_PC, READ_PCSR };
@@ -38,7 +37,7 @@ bool sampler_expects_stop(const struct sampler *sampler);
 
 enum halt_yield {
     YIELDED_SAMPLES,
-    YIELDED_NOTHING, /* the halt was for a task switch, or came before the target had moved on */
+    YIELDED_NOTHING, /* it was a stop of the sampler's, or the target had not moved on from one */
     YIELDED_NO_REGISTERS,
 };
 

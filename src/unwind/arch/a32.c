@@ -61,19 +61,15 @@ static enum outcome follow_arithmetic(struct flow *flow, uint32_t word)
     return follow_add(flow, target, bits_of(word, 16, 4), operation == ADD ? amount : -amount);
 }
 
-/* Of ldr and str, or ldrd and strd, from sp and with a constant offset. */
-static enum outcome follow_stack_words(struct flow *flow, uint32_t word, bool loads, unsigned count,
-                                       int64_t distance)
+static enum outcome transfer_words(struct flow *flow, uint32_t word, bool loads, unsigned count,
+                                   int64_t distance)
 {
     unsigned first = bits_of(word, 12, 4);
     bool is_preindexed = bits_of(word, 24, 1), writes_back = !is_preindexed || bits_of(word, 21, 1);
     int64_t offset = bits_of(word, 23, 1) ? distance : -distance;
-    bool returns = loads && first == ARM_PC;
-    for (unsigned i = 0; i < count; i++)
-        (loads ? flow_load : flow_store)(flow, returns ? ARM_LR : first + i, ARM_SP,
-                                         (is_preindexed ? offset : 0) + 4 * (int64_t)i);
-    flow_add(flow, ARM_SP, ARM_SP, writes_back ? offset : 0);
-    return returns ? RETURNS : GOES_ON;
+    return follow_stack_words(
+        flow, (struct stack_transfer){
+                  loads, is_preindexed, writes_back, offset, count, {first, first + 1}});
 }
 
 static enum outcome follow_transfer(struct flow *flow, uint32_t word)
@@ -85,7 +81,7 @@ static enum outcome follow_transfer(struct flow *flow, uint32_t word)
     if (word >> 16 == 0xe8bd)
         return follow_pop(flow, word & 0xffff);
     if ((word & 0xfe4f0000) == 0xe40d0000)
-        return follow_stack_words(flow, word, bits_of(word, 20, 1), 1, word & 0xfff);
+        return transfer_words(flow, word, bits_of(word, 20, 1), 1, word & 0xfff);
     return (word & 0xfc50f000) == 0xe410f000 ? IN_BODY : follow_fpu(flow, word); /* ldr pc */
 }
 
@@ -105,11 +101,15 @@ enum outcome a32_follow(struct follower *at)
         at->next_elf_addr = branch_target(at->elf_addr, word);
         return GOES_ON;
     }
+    if (word >> 12 == 0xe59ff) { /* ldr pc from a constant, as in a table of vectors */
+        at->next_elf_addr = word_at(at->code, at->elf_addr + 8 + (word & 0xfff)) & ~UINT32_C(1);
+        return GOES_ON;
+    }
     if ((word & 0xfffffff0) == 0xe12fff10) /* bx: through another register than lr, a tail call */
         return RETURNS;
     if ((word & 0xfe5f10d0) == 0xe04d00d0)
-        return follow_stack_words(&at->flow, word, !bits_of(word, 5, 1), 2,
-                                  bits_of(word, 8, 4) << 4 | bits_of(word, 0, 4));
+        return transfer_words(&at->flow, word, !bits_of(word, 5, 1), 2,
+                              bits_of(word, 8, 4) << 4 | bits_of(word, 0, 4));
     return (bits_of(word, 26, 2) ? follow_transfer : follow_arithmetic)(&at->flow, word);
 }
 

@@ -1,5 +1,6 @@
 #include "unwind/arch/arm_code.h"
 
+#include "base/numbers.h"
 #include "unwind/arch/arm_follower.h"
 #include "unwind/arch/exidx.h"
 
@@ -34,7 +35,8 @@ static enum outcome follow(struct follower *at, bool passes_calls)
 }
 
 /* A Cortex-R or Cortex-A gives each mode a stack pointer and a link register of its own. Those of
- * the interrupted code are not among the registers of a sample, so the walk ends in the handler. */
+ * the interrupted code are not among the registers of a sample, so this walk ends in the handler.
+ */
 static void handler_row(struct unwind_row *row)
 {
     row_begin(row, ROW_OTHER_STACK);
@@ -84,6 +86,40 @@ static void correct_epilogue(const struct machine *machine, const struct unwind_
         memcpy(row, &followed, row_size(&followed));
 }
 
+/* A register that is yet to be stored in its slot still has its value. */
+static void drop_early_saves(const struct flow *flow, struct unwind_row *row)
+{
+    for (size_t i = 0; i < flow->store_count; i++) {
+        struct flow_value slot = flow->stores[i].address, value = flow->stores[i].value;
+        struct value_rule rule = row_get(row, value.base);
+        if (slot.base == ARM_SP && !slot.loads && !value.loads && rule.kind == VALUE_AT_OFFSET &&
+            slot.offsets[0] == row->cfa.offset + rule.offset)
+            row_set(row, value.base, (struct value_rule){.kind = VALUE_SAME});
+    }
+}
+
+/* For Cortex-A7 and A15, GCC saves and restores registers in pairs, among the body's instructions.
+ * Its rules then have all saved after the first pair, and miss the epilogue's additions to sp. */
+static void correct_pairs(const struct machine *machine, const struct unwind_source *code,
+                          struct unwind_range function, uint64_t elf_addr, struct unwind_row *row)
+{
+    enum { FARTHEST = 32 };
+    struct follower at = {code, .elf_addr = elf_addr};
+    flow_init(&at.flow, machine);
+    enum outcome outcome = GOES_ON;
+    for (unsigned count = 0; outcome == GOES_ON && count < FARTHEST; count++) {
+        outcome = follow_one(&at);
+        at.elf_addr = at.next_elf_addr;
+        if (outcome == GOES_ON && !range_contains(function, at.elf_addr))
+            outcome = RETURNS; /* by a tail call */
+    }
+    int64_t frame_bytes;
+    if (outcome == RETURNS && flow_offset(&at.flow, ARM_SP, ARM_SP, &frame_bytes) &&
+        frame_bytes >= 0)
+        row->cfa.offset = MIN(row->cfa.offset, frame_bytes);
+    drop_early_saves(&at.flow, row);
+}
+
 /* A handler's rules are those of an ordinary function. Only its way of returning tells. */
 static bool is_exception_handler(const struct machine *machine, const struct unwind_source *code,
                                  struct unwind_range function)
@@ -105,8 +141,13 @@ void arm_correct(const struct machine *machine, const struct unwind_source *code
                  struct unwind_range function, uint64_t elf_addr, bool is_return,
                  struct unwind_row *row)
 {
-    if (code->is_arm_state && is_exception_handler(machine, code, function))
+    if (code->is_arm_state && is_exception_handler(machine, code, function)) {
         handler_row(row);
-    else if (!is_return)
-        correct_epilogue(machine, code, elf_addr, row);
+        return;
+    }
+    if (is_return)
+        return;
+    if (code->is_arm_state && row->cfa.source == ARM_SP)
+        correct_pairs(machine, code, function, elf_addr, row);
+    correct_epilogue(machine, code, elf_addr, row);
 }

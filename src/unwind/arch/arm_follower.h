@@ -67,6 +67,24 @@ static inline enum outcome follow_pop(struct flow *flow, uint32_t mask)
     return mask >> ARM_PC & 1 ? RETURNS : GOES_ON;
 }
 
+/* Of ldr and str, or ldrd and strd, from sp and with a constant offset. */
+struct stack_transfer {
+    bool loads, is_preindexed, writes_back;
+    int64_t offset;
+    unsigned count, registers[2];
+};
+
+static inline enum outcome follow_stack_words(struct flow *flow, struct stack_transfer transfer)
+{
+    bool returns = transfer.loads && transfer.registers[0] == ARM_PC;
+    for (unsigned i = 0; i < transfer.count; i++)
+        (transfer.loads ? flow_load : flow_store)(
+            flow, returns ? ARM_LR : transfer.registers[i], ARM_SP,
+            (transfer.is_preindexed ? transfer.offset : 0) + 4 * (int64_t)i);
+    flow_add(flow, ARM_SP, ARM_SP, transfer.writes_back ? transfer.offset : 0);
+    return returns ? RETURNS : GOES_ON;
+}
+
 /* The 32-bit encodings that both states share, but for the top four bits: vpush and vpop. */
 static inline enum outcome follow_fpu(struct flow *flow, uint32_t word)
 {

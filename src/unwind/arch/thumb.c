@@ -96,6 +96,30 @@ static bool is_wide_addition(uint32_t word)
            plain == 0xf2a00000;
 }
 
+/* Its count is 0 for any other instruction. */
+static struct stack_transfer decode_stack_transfer(uint32_t word)
+{
+    struct stack_transfer transfer = {.loads = bits_of(word, 20, 1),
+                                      .registers = {bits_of(word, 12, 4), bits_of(word, 8, 4)}};
+    int64_t distance = word & 0xff;
+    if ((word & 0xfe4f0000) == 0xe84d0000 && word & 0x01200000) { /* ldrd, strd */
+        transfer.count = 2;
+        transfer.is_preindexed = bits_of(word, 24, 1);
+        transfer.writes_back = bits_of(word, 21, 1);
+        transfer.offset = 4 * (bits_of(word, 23, 1) ? distance : -distance);
+    } else if ((word & 0xffef0800) == 0xf84d0800) { /* ldr, str with a short offset */
+        transfer.count = 1;
+        transfer.is_preindexed = bits_of(word, 10, 1);
+        transfer.writes_back = bits_of(word, 8, 1);
+        transfer.offset = bits_of(word, 9, 1) ? distance : -distance;
+    } else if ((word & 0xffef0000) == 0xf8cd0000) { /* with a long one */
+        transfer.count = 1;
+        transfer.is_preindexed = true;
+        transfer.offset = word & 0xfff;
+    }
+    return transfer;
+}
+
 static enum outcome follow_wide(struct follower *at, uint32_t word)
 {
     struct flow *flow = &at->flow;
@@ -107,10 +131,9 @@ static enum outcome follow_wide(struct follower *at, uint32_t word)
         return follow_push(flow, word & 0xffff);
     if (word >> 16 == 0xe8bd)
         return follow_pop(flow, word & 0xffff);
-    if ((word & 0xffff0fff) == 0xf84d0d04) /* str, as a push */
-        return follow_push(flow, 1U << bits_of(word, 12, 4));
-    if ((word & 0xffff0fff) == 0xf85d0b04) /* ldr, as a pop */
-        return follow_pop(flow, 1U << bits_of(word, 12, 4));
+    struct stack_transfer transfer = decode_stack_transfer(word);
+    if (transfer.count)
+        return follow_stack_words(flow, transfer);
     if (word >> 25 == 0x76)
         return follow_fpu(flow, word);
     if ((word & 0xffffff00) == 0xf3de8f00 || (word & 0xfe50ffff) == 0xe810c000) /* subs pc, rfe */

@@ -3,26 +3,30 @@ import pytest
 
 from rigs import boards
 from rigs.mock_server import MockServer
-from support.firmware import example, record_briefly, snapshot, small_program
+from rigs.rsp import Client
+from rigs.stepping_server import SteppingServer
+from support.firmware import (example, record_briefly, record_enough, run_to, small_program,
+                              snapshot, symbols)
 from support.program import share
 
 pytestmark = pytest.mark.extended
 
 
-def record(cairn, folder, board, flags="", *options):
+def record(cairn, folder, board, flags, start, *options):
     elf = small_program(board, "cores.c", folder, flags)
-    with boards.qemu(board, elf, folder, *options) as address:
-        cairn.run("record", "--gdb", address, "--elf", elf, "-d", 0.5)
+    with boards.qemu(board, elf, folder, "-S", *options) as address:
+        run_to(address, elf, start)
+        record_enough(cairn, address, elf, samples=100)
     return cairn.stacks("--no-inline")
 
 
 @pytest.mark.parametrize("board", ["rv32", "rv64"])
 def test_each_core_is_sampled(cairn, folder, board):
-    stacks = record(cairn, folder, board, "", "-smp", "2")
+    stacks = record(cairn, folder, board, "", "second_work", "-smp", "2")
     assert [share(stacks, name) for name in ("first_work", "second_work")] == pytest.approx(
         [0.5, 0.5], abs=0.05)
-    info = cairn.json("info")  # at first the second core may still be in the boot ROM
-    assert info["facts"]["cores"] == "2" and info["stacks"]["complete"] > 0.9 * info["samples"]
+    info = cairn.json("info")
+    assert info["facts"]["cores"] == "2" and info["stacks"]["complete"] == info["samples"]
     assert {row["name"] for row in info["threads"]} == {"core 0", "core 1"}
     assert share(cairn.stacks("--thread", "core 1"), "first_work") == 0
     assert {row["cpu"] for row in cairn.json("samples")["samples"]} == {0, 1}
@@ -30,14 +34,40 @@ def test_each_core_is_sampled(cairn, folder, board):
 
 @pytest.mark.parametrize("flags", ["-mcpu=cortex-a9 -marm", "-mcpu=cortex-r5 -mthumb"])
 def test_cortex_r_and_a_give_whole_stacks_from_ram_where_cortex_m_has_devices(cairn, folder, flags):
-    stacks = record(cairn, folder, "a15", flags)
+    stacks = record(cairn, folder, "a15", flags, "first_work")
     assert {stack[1:4] for stack in stacks} == {("_start", "main", "first_work")}
     assert share(stacks, "spin") > 0.9
 
 
-def test_an_exception_of_a_cortex_a_gets_no_invented_caller(cairn, folder):
-    stacks = record(cairn, folder, "a15", "-mcpu=cortex-a15 -DTRAPS")
-    assert {stack[1:] for stack in stacks} == {("[truncated]", "handler", "spin")}
+@pytest.mark.parametrize("state", ["-marm", "-mthumb"])
+def test_registers_saved_in_pairs_lead_to_the_caller_from_every_instruction(cairn, folder, state):
+    elf = small_program("a15", "cores.c", folder, f"{state} -DJUGGLES")
+    with boards.qemu("a15", elf, folder, "-S") as address:
+        qemu = Client(address)
+        qemu.run_to(symbols(elf)["first_work"])
+        with SteppingServer(folder, qemu, steps=200) as server:
+            cairn.run("record", "--gdb", server.address, "--elf", elf, "-F", 9999, status=1)
+    whole = "_start", "main", "first_work", "juggle", "spin"
+    assert {stack[1:] for stack in cairn.stacks()} == {whole[:3], whole[:4], whole}
+
+
+def test_a_long_handler_of_a_cortex_a_hangs_under_its_caller(cairn, folder):
+    """Only the samples of the handler's last run, which the recording does not see end, are cut."""
+    record(cairn, folder, "a15", "-DTRAPS=3000", "first_work")
+    stacks = [[frame["name"] for frame in reversed(row["frames"])]
+              for row in cairn.json("samples")["samples"] if row["count"]]
+    while stacks[-1][0] == "[truncated]":
+        stacks.pop()
+    assert {tuple(stack[:3]) for stack in stacks} == {("_start", "main", "first_work")}
+    assert sum(stack[3:] == ["handler", "spin"] for stack in stacks) > len(stacks) / 2
+
+
+def test_a_handler_that_never_returns_gets_no_invented_caller(cairn, folder):
+    elf = small_program("a15", "cores.c", folder, "-DTRAPS=-1")
+    with boards.qemu("a15", elf, folder, "-S") as address:
+        run_to(address, elf, "spin")
+        cairn.run("record", "--gdb", address, "--elf", elf, "-d", 1)
+    assert {stack[1:] for stack in cairn.stacks()} == {("[truncated]", "handler", "spin")}
 
 
 def test_firmware_for_another_profile_or_width_is_refused(cairn, folder):

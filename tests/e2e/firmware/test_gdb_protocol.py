@@ -12,7 +12,7 @@ import pytest
 
 from rigs.mock_server import DWT_PCSR, MockServer, Snapshot, word
 from rigs.rsp import framed
-from support.firmware import ARM_RAM, example, snapshot, symbols
+from support.firmware import ARM_RAM, example, record_enough, snapshot, symbols
 
 pytestmark = pytest.mark.extended
 
@@ -186,6 +186,16 @@ def test_intervals_vary_around_the_rate(cairn, record):
 def test_a_signal_leaves_the_target_as_asked(record, stop):
     assert record(stop=stop)[0].running
     assert not record(MockServer, "--leave-halted", stop=stop)[0].running
+
+
+@pytest.mark.parametrize("options, runs", [([], True), (["--leave-halted"], False)])
+def test_so_does_a_kill_in_the_middle_of_a_sample(cairn, folder, elf, state, options, runs):
+    with failing(lambda server: server.sampled.set())(folder, state) as server:
+        recorder = cairn.start("record", "--gdb", server.address, "--elf", elf, *options)
+        assert server.sampled.wait(60) and not server.running
+        recorder.kill()
+        recorder.wait()
+    assert (server.running, server.faults) == (runs, [])
 
 
 def test_ctrl_z_waits_until_the_target_runs_and_adds_no_weight(cairn, folder, elf, state):
@@ -445,5 +455,7 @@ def test_each_interval_has_its_own_running_time_and_facts(cairn, folder, elf, st
 
 def test_the_time_of_a_delay_has_no_weight(cairn, folder, elf, state):
     with MockServer(folder, state) as server:
-        cairn.run("record", "--gdb", server.address, "--elf", elf, "--delay", 1, "-d", 0.3)
-    assert 0 < cairn.json("info")["events"][0]["weight"] < 0.8e9
+        start = time.monotonic()
+        record_enough(cairn, server.address, elf, "--delay", 1, samples=10)
+        undelayed_s = time.monotonic() - start - 1
+    assert 0 < cairn.json("info")["events"][0]["weight"] / 1e9 < undelayed_s

@@ -6,7 +6,8 @@ import pytest
 
 from rigs import boards
 from rigs.black_magic import BlackMagicProbe
-from support.firmware import example, record_briefly, small_program, snapshot
+from support.firmware import (example, record_briefly, record_enough, run_to, small_program,
+                              snapshot)
 from support.live import wait_until
 from support.machine import TOOLS
 from support.program import share
@@ -39,6 +40,7 @@ def pyocd(elf, folder):
         return re.findall(r"^port (\d+)$", log.read_text(), re.MULTILINE)
 
     with boards.qemu("m3", elf, folder) as core:
+        run_to(core, elf, "checksum", resume=True)
         with boards.running([python, "-B", "-m", "rigs.pyocd_server", core], log, ports):
             yield f"127.0.0.1:{ports()[0]}"
             wait_until(lambda: re.search("running|halted", log.read_text()))
@@ -47,7 +49,7 @@ def pyocd(elf, folder):
 
 def test_pyocd_gives_whole_stacks_and_logs_no_error(cairn, folder, elf):
     with pyocd(elf, folder) as address:
-        cairn.run("record", "--gdb", address, "--elf", elf, "-d", 1.5)
+        record_enough(cairn, address, elf, samples=50)
     assert share(cairn.stacks(), "event_loop") == 1
 
 
@@ -61,15 +63,16 @@ def test_pyocd_cannot_leave_the_target_halted_and_cairn_says_so(cairn, folder, e
 def test_gdbstub_serves_two_cores_and_ends_without_an_error(cairn, folder, options, state):
     server = installed("gdbstub/target/debug/gdbstub_server")
     elf, path, log = small_program("rv32", "cores.c", folder), folder / "gdb.sock", folder / "log"
-    with boards.qemu("rv32", elf, folder, "-smp", "2") as cores:
+    with boards.qemu("rv32", elf, folder, "-S", "-smp", "2") as cores:
+        run_to(cores, elf, "second_work", resume=True)
         with boards.running([server, path, cores, "2"], log, lambda: boards.is_listening(path)):
-            cairn.run("record", "--gdb", path, "--elf", elf, "-d", 0.5, *options)
+            record_enough(cairn, path, elf, *options, samples=20)
             wait_until(lambda: log.read_text().endswith("\n"))
     assert log.read_text() == f"detached, {state}\n"
     first, second = (cairn.stacks("--thread", f"core {core}") for core in (0, 1))
     assert sum(first.values()) == sum(second.values())
     assert share(first, "second_work") == share(second, "first_work") == 0
-    assert share(first, "first_work") and share(second, "second_work")  # after the boot ROM
+    assert share(first, "first_work") and share(second, "second_work")
 
 
 class OldProbe(BlackMagicProbe):

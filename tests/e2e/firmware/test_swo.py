@@ -8,6 +8,7 @@ from contextlib import contextmanager
 import pytest
 
 from support.firmware import example, own_weights, symbols
+from support.live import wait_until
 
 pytestmark = pytest.mark.extended
 
@@ -54,19 +55,20 @@ def assert_rounds(cairn, rounds, *source):
 
 
 @contextmanager
-def serving(content, hangs_up=False):
-    """Sends it in pieces that part packets."""
+def serving(*contents, between=lambda: None):
+    """Sends them in pieces that part packets, and then hangs up."""
 
     def serve():
         with listener.accept()[0] as connection:
             connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            chance, rest = random.Random(1), content
-            while rest:
-                size = chance.randint(1, 500)
-                connection.sendall(rest[:size])
-                rest = rest[size:]
-            if not hangs_up:
-                connection.recv(1)
+            chance = random.Random(1)
+            for number, rest in enumerate(contents):
+                if number:
+                    between()
+                while rest:
+                    size = chance.randint(1, 500)
+                    connection.sendall(rest[:size])
+                    rest = rest[size:]
 
     with socket.create_server(("127.0.0.1", 0)) as listener:
         listener.settimeout(60)
@@ -98,7 +100,7 @@ def test_time_across_an_overflow_goes_to_no_handler(cairn, folder, elf):
 
 
 def test_a_live_stream_gives_the_same_as_its_capture(cairn, elf):
-    with serving(sampled_rounds(elf, 3000) + OVERFLOW, hangs_up=True) as address:
+    with serving(sampled_rounds(elf, 3000) + OVERFLOW) as address:
         said = cairn.run("record", "--swo", address, "--elf", elf, status=1).stderr
     assert "closed the connection" in said and "dropped packets 1 times" in said
     assert_rounds(cairn, 3000)
@@ -107,16 +109,24 @@ def test_a_live_stream_gives_the_same_as_its_capture(cairn, elf):
     assert (info["load"], info["lost"], info["facts"]["method"]) == (0.25, 1, "SWO")
 
 
-def test_intervals_of_a_live_stream_add_up(cairn, elf):
-    with serving(sampled_rounds(elf, 100)) as address:
-        cairn.run("record", "--swo", address, "--elf", elf, "-d", 1, "--every", 0.5, "-o", "out")
+def test_intervals_of_a_live_stream_add_up(cairn, folder, elf):
+    def await_next_interval():
+        wait_until(lambda: len(list(folder.glob("out/*"))) >= 2)
+
+    with serving(*[sampled_rounds(elf, 50)] * 2, between=await_next_interval) as address:
+        cairn.run("record", "--swo", address, "--elf", elf, "--every", 0.5, "-o", "out", status=1)
     assert_rounds(cairn, 100, "out")
 
 
 def test_a_silent_stream_and_another_builds_are_told_of(cairn, elf):
-    for content, words in (b"", "turn them on"), (b"\x17\0\0\0\x08" * 99, "outside the code"):
-        with serving(content) as address:
-            assert words in cairn.run("record", "--swo", address, "--elf", elf, "-d", 0.5).stderr
+    over = threading.Event()
+    with serving(b"", b"", between=lambda: over.wait(60)) as address:
+        said = cairn.run("record", "--swo", address, "--elf", elf, "-d", 0.1).stderr
+        over.set()
+    assert "turn them on" in said
+    with serving(b"\x17\0\0\0\x08" * 99) as address:
+        said = cairn.run("record", "--swo", address, "--elf", elf, status=1).stderr
+    assert "outside the code" in said
 
 
 def test_what_is_not_for_swo_is_refused(cairn, folder, elf):

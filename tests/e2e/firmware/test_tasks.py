@@ -1,7 +1,9 @@
 """The tasks of real-time kernels, played by a small scheduler that has their layouts."""
 import random
 import re
+import struct
 from collections import Counter
+from contextlib import closing
 from copy import deepcopy
 
 import pytest
@@ -11,7 +13,8 @@ from rigs.mock_server import MockServer
 from rigs.rsp import Client
 from rigs.stepping_server import SteppingServer
 from support.binaries import tool
-from support.firmware import ARM_RAM, example, record_briefly, scheduler, snapshot, symbols
+from support.firmware import (ARM_RAM, example, record_briefly, record_enough, run_to, scheduler,
+                              snapshot, symbols)
 from support.program import Cairn
 
 pytestmark = pytest.mark.extended
@@ -19,17 +22,21 @@ pytestmark = pytest.mark.extended
 KERNELS = {"freertos": "FreeRTOS", "threadx": "ThreadX", "zephyr": "Zephyr"}
 BUILDS = [("m3", "freertos"), ("rv32", "freertos"), ("m3", "threadx"), ("m3", "zephyr")]
 IDLE_ROOTS = {"freertos": "prvIdleTask", "threadx": "PendSV_Handler", "zephyr": "idle"}
-TRUE_SHARES = {"heavy": 0.375, "light": 0.0625}
+BURSTS_MS = {"heavy": 3.75, "light": 0.625}
 # Who calls whom in the scheduler. A handler may follow any function.
 CALLS = {"heavy_task": {"shared_work", "wait_for_work", "go_deep"},
          "light_task": {"shared_work", "wait_for_work"}, "waiter_task": {"wait_for_work"},
          "SysTick_Handler": {"on_tick"}, "on_trap": {"on_tick", "switch_tasks"},
          "freertos_risc_v_trap_handler": {"on_trap", "on_tick", "switch_tasks"},
-         **dict.fromkeys(["xPortPendSVHandler", "PendSV_Handler", "z_arm_pendsv"],
-                         {"switch_tasks"})}
+         "FreeRTOS_IRQ_Handler": {"on_trap"},
+         **dict.fromkeys(["xPortPendSVHandler", "PendSV_Handler", "z_arm_pendsv",
+                          "FreeRTOS_SWI_Handler"], {"switch_tasks"})}
 LAUNCHERS = {"_tx_thread_shell_entry", "z_thread_entry"}  # roots only until they call the entry
 HANDLERS = {"SysTick_Handler", "xPortPendSVHandler", "PendSV_Handler", "z_arm_pendsv",
-            "freertos_risc_v_trap_handler"}
+            "freertos_risc_v_trap_handler", "FreeRTOS_IRQ_Handler", "FreeRTOS_SWI_Handler",
+            "irq_vector", "swi_vector"}
+TICK_HANDLERS = {"m3": "SysTick_Handler", "rv32": "freertos_risc_v_trap_handler",
+                 "a15": "irq_vector"}
 
 
 def threads(cairn):
@@ -52,26 +59,41 @@ def assert_whole_and_true(cairn, layout):
                        for caller, callee in zip(stack, stack[1:])), stack
 
 
+def record_with_truth(cairn, board, elf, *options, **amounts):
+    """Gives each task's share by the firmware's own counts. They depend on the machine, since a
+    busy one wakes a sleeping core too late for some rounds."""
+
+    def counts():
+        with closing(Client(address)) as qemu:
+            return struct.unpack("<3I", qemu.read(symbols(elf)["ticks"], 4) +
+                                 qemu.read(symbols(elf)["wakes"], 8))
+
+    with boards.qemu(board, elf, cairn.folder) as address:
+        run_to(address, elf, "wait_for_work")
+        before = counts()
+        record_enough(cairn, address, elf, "--leave-halted", *options, **amounts)
+        ticks, *wakes = (after - first for after, first in zip(counts(), before))
+    return {name: count * burst / ticks for (name, burst), count in zip(BURSTS_MS.items(), wakes)}
+
+
 @pytest.fixture(scope="module", params=BUILDS, ids="-".join)
 def recorded(request, module_folder):
     """With a sleeping idle task, in QEMU with the guide's options."""
     board, layout = request.param
     folder = module_folder / "-".join(request.param)
     elf, cairn = scheduler(board, layout, folder), Cairn(folder)
-    with boards.qemu(board, elf, folder) as address:
-        cairn.run("record", "--gdb", address, "--elf", elf, "-d", 3, "--wall", "-o", "wall.cairn")
-        assert Client(address).was_running
+    truth = record_with_truth(cairn, board, elf, "--wall", output="wall.cairn", samples=1000,
+                              target_ms=500)
     cairn.run("export", "--event", "target-time", "-o", "profile.cairn", "wall.cairn")
-    return cairn, layout
+    return cairn, layout, truth
 
 
 def test_shares_and_load_are_those_of_the_targets_time(recorded):
-    cairn, layout = recorded
+    cairn, layout, truth = recorded
     rows, info = threads(cairn), cairn.json("info", "wall.cairn")
     whole = sum(row["weight"] for row in rows.values())
-    assert {name: rows[name]["weight"] / whole for name in TRUE_SHARES} == pytest.approx(
-        TRUE_SHARES, rel=0.15)
-    assert info["load"] == pytest.approx(sum(TRUE_SHARES.values()), abs=0.05)
+    assert {name: rows[name]["weight"] / whole for name in truth} == pytest.approx(truth, rel=0.15)
+    assert info["load"] == pytest.approx(sum(truth.values()), abs=0.05)
     assert info["facts"]["rtos"] == KERNELS[layout]
     busy = cairn.json("report", "--no-idle")["weight"]
     assert busy / whole == pytest.approx(info["load"], abs=0.001)
@@ -79,13 +101,13 @@ def test_shares_and_load_are_those_of_the_targets_time(recorded):
 
 
 def test_each_stack_is_whole_and_begins_at_its_tasks_entry(recorded):
-    cairn, layout = recorded
+    cairn, layout, _ = recorded
     assert_whole_and_true(cairn, layout)
     assert stacks_of(cairn, "heavy")["heavy_task", "shared_work"]
 
 
 def test_stack_use_is_the_deepest_ever(recorded):
-    cairn, _ = recorded
+    cairn = recorded[0]
     rows = {row["name"]: row for row in cairn.json("info", "wall.cairn")["threads"]}
     assert {(rows[name]["stack_size"], rows[name]["stack_measured"])
             for name in ("heavy", "light", "waiter")} == {(1024, True)}
@@ -95,7 +117,7 @@ def test_stack_use_is_the_deepest_ever(recorded):
 
 
 def test_wall_adds_where_the_others_wait(recorded):
-    cairn, _ = recorded
+    cairn = recorded[0]
     info = cairn.json("info", "wall.cairn")
     elapsed = info["events"][0]["weight"]
     weights = {row["name"]: row["weight"] for row in info["threads"]}
@@ -106,25 +128,40 @@ def test_wall_adds_where_the_others_wait(recorded):
 
 
 @pytest.mark.parametrize("board, layout, flags", [
-    *((*build, "-O2") for build in BUILDS), ("rv32", "freertos", "-O0")])
+    *((*build, "-O2") for build in BUILDS), ("rv32", "freertos", "-O0"),
+    ("a15", "freertos", "-O2"), ("a15", "freertos", "-O0")])
 def test_every_instruction_of_a_switch_and_a_tick_leads_to_the_task(cairn, folder, board, layout,
                                                                     flags):
-    """QEMU offers no psp. The steps begin as the first task blocks, and then as a tick comes.
-    The idle task spins, since a step onto a `wfi` would never end while the timers are held."""
+    """QEMU offers no psp, and no banked registers. The steps begin as the first task blocks, and
+    then as a tick comes. The idle task spins, since a step onto a `wfi` never ends while the
+    timers are held."""
     elf, met = scheduler(board, layout, folder, f"{flags} -DSPINS"), set()
-    tick = "SysTick_Handler" if board == "m3" else "freertos_risc_v_trap_handler"
     with boards.qemu(board, elf, folder, "-S") as address:
         qemu = Client(address)
-        for function in "wait_for_work", tick:
+        for function in "wait_for_work", TICK_HANDLERS[board]:
             qemu.run_to(symbols(elf)[function])
             with SteppingServer(folder, qemu, steps=400) as server:
                 cairn.run("record", "--gdb", server.address, "--elf", elf, "-F", 9999, status=1)
             info = cairn.json("info")
-            assert info["stacks"]["complete"] == info["samples"] == 400
+            assert info["stacks"]["complete"] == info["samples"] == server.halts_with_samples > 390
             if flags != "-O0":  # where nothing is inlined
                 assert_whole_and_true(cairn, layout)
             met.update(*cairn.stacks("--no-inline"))
     assert met >= {"switch_tasks", "on_tick", "wait_for_work"}
+
+
+def test_a_step_that_never_ends_does_not_hang_cairn(cairn, folder):
+    """The server then never answers a request to halt."""
+    elf = scheduler("m3", "freertos", folder)
+    with boards.qemu("m3", elf, folder, "-S") as address:
+        qemu = Client(address)
+        qemu.run_to(symbols(elf)["prvIdleTask"])
+        with SteppingServer(folder, qemu, steps=400) as server:
+            said = cairn.run("record", "--gdb", server.address, "--elf", elf, status=1).stderr
+            qemu.socket.sendall(b"\x03")  # ends the step
+        pc = qemu.registers()[15]
+        assert qemu.read(pc - 2, 2) == b"\x30\xbf"  # wfi
+    assert "no answer in 5 s" in said
 
 
 def test_an_interrupt_passes_to_a_task_that_has_a_frame_pointer(cairn, folder):
@@ -137,7 +174,8 @@ def test_an_interrupt_passes_to_a_task_that_has_a_frame_pointer(cairn, folder):
 def test_zephyr_without_names_or_a_list_still_has_its_tasks(cairn, folder):
     elf = scheduler("m3", "zephyr", folder, "-O2 -DBARE")
     with boards.qemu("m3", elf, folder) as address:
-        cairn.run("record", "--gdb", address, "--elf", elf, "-d", 1, "--wall")
+        run_to(address, elf, "wait_for_work")
+        record_enough(cairn, address, elf, "--wall", samples=100, target_ms=30)
     assert set(threads(cairn)) == {"heavy", "light", "waiter", "z_idle_threads"}
     assert not any("stack_size" in row for row in threads(cairn).values())
 
@@ -212,7 +250,7 @@ def test_what_keeps_tasks_from_being_read_is_named(cairn, folder):
     elf = scheduler("m3", "freertos", folder, "-O2 -DSPINS")
     tool("arm-none-eabi-objcopy", "--remove-section=.debug_info", elf)
     with boards.qemu("m3", elf, folder) as address:
-        said = cairn.run("record", "--gdb", address, "--elf", elf, "-d", 0.3).stderr
+        said = record_enough(cairn, address, elf, samples=20)
     assert "no debug information on FreeRTOS's structures" in said
     assert not any("prvTaskExitError" in stack for stack in cairn.stacks())
     wall = "record", "--gdb", "./absent", "--wall", "--elf"
@@ -222,30 +260,26 @@ def test_what_keeps_tasks_from_being_read_is_named(cairn, folder):
 
 @pytest.mark.parametrize("board", ["m3", "rv32"])
 def test_an_idle_task_that_spins_is_weighed_by_the_targets_time(cairn, folder, board):
-    """Its switches are rare enough for a busy machine."""
-    elf = scheduler(board, "freertos", folder, "-O2 -DSPINS -DHASTE=0.25")
-    with boards.qemu(board, elf, folder) as address:
-        cairn.run("record", "--gdb", address, "--elf", elf, "-d", 2)
+    elf = scheduler(board, "freertos", folder, "-O2 -DSPINS")
+    truth = record_with_truth(cairn, board, elf, target_ms=300)
     info, rows = cairn.json("info"), threads(cairn)
     assert ("load" in info) != ("load" in info["notes"])
     assert "clock" in info["facts"]
     idle = rows["IDLE"]["weight"] / sum(row["weight"] for row in rows.values())
-    assert 1 - idle == pytest.approx(sum(TRUE_SHARES.values()), abs=0.05)
+    assert 1 - idle == pytest.approx(sum(truth.values()), abs=0.05)
 
 
-@pytest.mark.parametrize("board, flags, options", [
-    pytest.param("m3", "", ["--no-tasks"], id="no clock"),
-    pytest.param("rv32", "-DSPINS -DHASTE=50", [], id="too many switches")])
-def test_idleness_that_cannot_be_timed_is_left_out(cairn, folder, board, flags, options):
-    elf = scheduler(board, "freertos", folder, flags)
-    with boards.qemu(board, elf, folder) as address:
-        said = cairn.run("record", "--gdb", address, "--elf", elf, "-d", 2, *options).stderr
+def test_a_cortex_a_has_tasks_but_no_clock_for_its_sleep(cairn, folder):
+    elf = scheduler("a15", "freertos", folder)
+    with boards.qemu("a15", elf, folder) as address:
+        run_to(address, elf, "wait_for_work")
+        said = record_enough(cairn, address, elf, "--wall", samples=800)
         assert Client(address).was_running
     info = cairn.json("info")
     assert "without -icount" in said and "load" in info["notes"]
     assert "load" not in info and "clock" not in info["facts"]
     assert "Load" not in cairn.run("info").stdout
-    totals = {row["name"]: row["total"] for row in cairn.json("report", "--no-inline")["functions"]}
-    assert totals["heavy_task"] > totals.get("light_task", 0)
-    whole, busy = (cairn.json("report", *only)["weight"] for only in ([], ["--no-idle"]))
-    assert busy > 0.7 * whole  # 44% is work, and the first moments may hold some idle time
+    assert set(stacks_of(cairn, "waiter")) == {("waiter_task", "wait_for_work", "[blocked]")}
+    heavy, light = (stacks_of(cairn, name, "--event", "target-time").total()
+                    for name in ("heavy", "light"))
+    assert heavy > 2 * light > 0

@@ -9,10 +9,27 @@ KEEP void spin(unsigned steps)
         total++;
 }
 
+/* Keeps several registers over its calls, and has work to do beside saving and restoring them. */
+KEEP unsigned juggle(unsigned a, unsigned b, unsigned c)
+{
+    unsigned before = total;
+    spin(1);
+    total += a;
+    spin(1);
+    return (total ^ a * b) + c * before > 2;
+}
+
 KEEP void first_work(void)
 {
-    for (;;)
+    for (;;) {
+#if defined TRAPS
+        __asm__ volatile("svc 0" ::: "lr", "memory");
+#elif defined JUGGLES
+        total = juggle(total, total, total);
+#else
         spin(1000);
+#endif
+    }
 }
 
 KEEP void second_work(void)
@@ -37,25 +54,28 @@ __asm__(".section .vectors, \"ax\"\n"
         "   call main\n"
         ".text");
 #else
-/* With -DTRAPS it stays in the handler of a supervisor call. */
+/* With -DTRAPS=STEPS the work is done in the handler of a supervisor call. */
+#ifdef TRAPS
 KEEP __attribute__((interrupt("SWI"), target("arm"))) void handler(void)
 {
-    spin(-1);
+    spin(TRAPS);
     total++;
 }
+#endif
 
 __asm__(".section .vectors, \"ax\"\n"
         ".arm\n"
         ".globl _start\n"
         "_start: b 1f\n"
         "   nop\n"
-        "   b handler\n"
-        "1: ldr sp, =stack_top\n"
 #ifdef TRAPS
+        "   b handler\n"
+#endif
+        "1: ldr sp, =stack_top - 1024\n"
         "   adr r0, _start\n"
         "   mcr p15, 0, r0, c12, c0, 0\n"
-        "   svc 0\n"
-#endif
+        "   cps #0x1f\n"
+        "   ldr sp, =stack_top\n"
         "   mov r0, #0\n"
         "   bl main\n"
         ".ltorg\n"

@@ -331,11 +331,13 @@ void rsp_client_resume(struct rsp_client *client)
     client->state = has_failed(client) ? TARGET_HALTED : TARGET_RUNNING;
 }
 
-void rsp_client_run_to_stop(struct rsp_client *client)
+bool rsp_client_run_to_stop(struct rsp_client *client)
 {
     rsp_client_resume(client);
     rsp_client_wait(client, clock_monotonic_ns() + TRIAL_PATIENCE_NS, -1);
+    bool has_stopped = !rsp_client_is_running(client);
     rsp_client_halt(client);
+    return has_stopped;
 }
 
 void rsp_client_wait(struct rsp_client *client, int64_t until_ns, int wake_fd)
@@ -392,6 +394,22 @@ struct rsp_client *rsp_client_open(const char *address, const struct monitor *mo
 bool rsp_client_is_serial(const struct rsp_client *client)
 {
     return client->transport.link.is_serial;
+}
+
+int rsp_client_fd(const struct rsp_client *client)
+{
+    return client->transport.link.fd;
+}
+
+/* The server may wait for an acknowledgement, and may still owe a reply. */
+void rsp_client_take_over(struct rsp_client *client)
+{
+    client->monitor = NULL;
+    if (client->transport.acknowledges)
+        buffer_put_byte(&client->transport.outgoing, '+');
+    rsp_transport_interrupt(&client->transport, &client->failure);
+    await(client, ARRIVED_NOTHING, clock_monotonic_ns() + TRIAL_PATIENCE_NS / 4, -1);
+    client->state = TARGET_HALTED;
 }
 
 void rsp_client_leave(struct rsp_client *client, bool halted)

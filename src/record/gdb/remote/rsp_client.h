@@ -19,6 +19,11 @@ struct rsp_client;
 struct rsp_client *rsp_client_open(const char *address, const struct monitor *monitor,
                                    struct buffer *features, struct error *err);
 
+/* For a copy of the client in another process, when the one that used it has died at any point of
+ * the conversation. Halts the target, and gives no more warnings. */
+void rsp_client_take_over(struct rsp_client *client);
+int rsp_client_fd(const struct rsp_client *client);
+
 /* Halts or resumes the target for the last time, even after a failure if it can. */
 void rsp_client_leave(struct rsp_client *client, bool halted);
 
@@ -39,8 +44,9 @@ bool rsp_client_ask_for_stop(struct rsp_client *client, const char *request);
 bool rsp_client_command(struct rsp_client *client, const char *command, struct buffer *output);
 
 bool rsp_client_is_at_watchpoint(const struct rsp_client *client);
-/* Resumes a target that is about to stop by itself, and waits for that. */
-void rsp_client_run_to_stop(struct rsp_client *client);
+/* Resumes a target that is about to stop by itself, and waits for that. False if it had to be
+ * halted instead. */
+bool rsp_client_run_to_stop(struct rsp_client *client);
 bool rsp_client_is_running(const struct rsp_client *client);
 void rsp_client_halt(struct rsp_client *client);
 void rsp_client_resume(struct rsp_client *client);

@@ -1,9 +1,9 @@
 #include "record/gdb/remote/server.h"
 
+#include <stdio.h>
+
 #include "base/numbers.h"
 #include "base/text.h"
-
-enum { MOST_CORES = 256 };
 
 /* No server tells its name, but each lists its features in an order of its own. */
 static enum server_kind kind_by_features(const char *features)
@@ -110,6 +110,14 @@ bool gdb_server_select_core(struct gdb_server *server, unsigned core)
 {
     return !server->core_threads.count ||
            rsp_client_order(server->client, "Hg%x", server->core_threads.items[core]);
+}
+
+bool gdb_server_step_core(struct gdb_server *server, unsigned core)
+{
+    char request[32] = "s";
+    if (server->core_threads.count)
+        snprintf(request, sizeof request, "vCont;s:%x", server->core_threads.items[core]);
+    return rsp_client_ask_for_stop(server->client, request);
 }
 
 void gdb_server_fini(struct gdb_server *server)

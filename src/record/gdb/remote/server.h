@@ -14,6 +14,8 @@
 #include "base/vector.h"
 #include "record/gdb/remote/rsp_client.h"
 
+enum { MOST_CORES = 256 };
+
 enum server_kind { SERVER_PLAIN, SERVER_PYOCD, SERVER_GDBSTUB, SERVER_BLACK_MAGIC };
 
 /* Set `leave_halted`; the rest starts as zeros. */
@@ -38,3 +40,6 @@ static inline unsigned gdb_server_core_count(const struct gdb_server *server)
 
 /* Makes a core, counted from 0, the one whose registers are read. */
 bool gdb_server_select_core(struct gdb_server *server, unsigned core);
+
+/* Runs one instruction of a core. False if the server cannot. */
+bool gdb_server_step_core(struct gdb_server *server, unsigned core);

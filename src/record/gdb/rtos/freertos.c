@@ -102,6 +102,15 @@ const struct rtos_kind RTOS_FREERTOS = {
                     CORTEX_M_CONTEXT(26, 5, true),
                 },
         },
+    .cortex_ra =
+        {
+            .contexts =
+                {
+                    CORTEX_RA_CONTEXT(2, 1),  /* two words of the port's, and CPSR last */
+                    CORTEX_RA_CONTEXT(35, 1), /* FPSCR and d0 to d15 between those two */
+                    CORTEX_RA_CONTEXT(67, 1), /* and d16 to d31 */
+                },
+        },
     .riscv =
         {
             .switch_routines = {"freertos_risc_v_trap_handler", "freertos_risc_v_exception_handler",

@@ -33,8 +33,9 @@ struct rtos rtos_find(const struct memory_map *image, bool wants_tasks)
             rtos.kind = KINDS[i];
     if (!rtos.kind)
         return rtos;
-    if (!image->has_arm_state)
-        rtos.port = image->arch == ARCH_ARM ? rtos.kind->cortex_m : rtos.kind->riscv;
+    rtos.port = image->has_arm_state      ? rtos.kind->cortex_ra
+                : image->arch == ARCH_ARM ? rtos.kind->cortex_m
+                                          : rtos.kind->riscv;
     find_all(&image->symbols, rtos.kind->symbols, rtos.symbols);
     find_all(&image->symbols, rtos.port.switch_routines, rtos.switch_routines);
     find_all(&image->symbols, rtos.kind->idle_entries, rtos.idle_entries);

@@ -57,7 +57,7 @@ struct rtos_kind {
     const char *symbols[MOST_KERNEL_SYMBOLS + 1]; /* the first is in every build */
     const struct member_name *members;
     size_t member_count, needed_members; /* the first so many are in every build */
-    struct rtos_port cortex_m, riscv;
+    struct rtos_port cortex_m, cortex_ra, riscv;
     const char *launcher; /* calls each task's entry, or only poses as its caller */
     const char *idle_entries[MOST_IDLE_ENTRIES + 1];
     bool idles_in_scheduler; /* where no task is current */

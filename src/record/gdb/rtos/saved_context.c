@@ -10,13 +10,23 @@ void context_set_frame_pointer(struct unwind_regs *regs, uint64_t value)
     unwind_regs_set(regs, machine_of(regs->arch)->fp, value);
 }
 
+/* Arm state's frame pointer is r11. A walk needs CPSR only to tell the core from a Cortex-M. */
+static void load_arm_state(const struct context_layout *layout, struct target_ram *ram,
+                           uint64_t address, struct unwind_regs *regs)
+{
+    unwind_regs_set(regs, UNWIND_CPSR, 0);
+    if (layout->frame_pointer != NO_SLOT)
+        unwind_regs_set(regs, 11,
+                        target_ram_word(ram, address + 4 * (uint64_t)(layout->frame_pointer + 4)));
+}
+
 bool context_load(const struct context_layout *layout, struct target_ram *ram, uint64_t address,
                   struct unwind_regs *regs)
 {
     const struct machine *machine = machine_of(regs->arch);
     uint64_t size = machine->word_size, sp = address + layout->words * size;
-    /* Exception frames keep this alignment, and so does all of RISC-V's code. */
-    if (sp % (2 * size))
+    /* A Cortex-M's exception frames keep two words' alignment, and so does RISC-V's code. */
+    if (sp % (ram->image->has_arm_state ? size : 2 * size))
         return false;
     if (layout->xpsr != NO_SLOT) {
         uint64_t xpsr = target_ram_word(ram, address + layout->xpsr * size);
@@ -30,5 +40,7 @@ bool context_load(const struct context_layout *layout, struct target_ram *ram, u
     if (layout->frame_pointer != NO_SLOT)
         context_set_frame_pointer(regs,
                                   target_ram_word(ram, address + layout->frame_pointer * size));
+    if (ram->image->has_arm_state)
+        load_arm_state(layout, ram, address, regs);
     return memory_map_may_be_code(ram->image, regs->values[UNWIND_PC]);
 }

@@ -21,6 +21,12 @@ struct context_layout {
         (first) + 6, (first) + 5, r7, (first) + 7, (first) + ((has_fpu) ? 26 : 8) \
     }
 
+/* A Cortex-R or Cortex-A's r0 to r12, lr and pc, behind `first` words and before `last`. */
+#define CORTEX_RA_CONTEXT(first, last)                                          \
+    {                                                                           \
+        (first) + 14, (first) + 13, (first) + 7, NO_SLOT, (first) + 15 + (last) \
+    }
+
 /* Replaces in `regs` what the context holds. False if it cannot be one. */
 bool context_load(const struct context_layout *layout, struct target_ram *ram, uint64_t address,
                   struct unwind_regs *regs);

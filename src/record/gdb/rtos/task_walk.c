@@ -15,7 +15,7 @@ enum { MOST_SEARCHED_BYTES = 8 * 1024, LARGEST_STACK_BYTES = 1024 * 1024 };
 struct piece {
     const struct unwind_frames *walked; /* until the next walk */
     size_t count;                       /* of its frames that are true */
-    enum { ENDS_AS_WALKED, ENDS_AT_ROOT, ENDS_IN_SWITCH, ENDS_WITHOUT_PSP } end;
+    enum { ENDS_AS_WALKED, ENDS_AT_ROOT, ENDS_IN_SWITCH, ENDS_WITHOUT_PSP, ENDS_IN_HANDLER } end;
     uint64_t root_cfa; /* 0 if the walk began in the launcher */
     bool returns_to_zero;
 };
@@ -41,18 +41,35 @@ static bool is_made_up_caller(const struct rtos *rtos, const struct unwind_frame
            (!frame->is_return || lookup_address(frame - 1) - entry->address < entry->size);
 }
 
-static struct piece cut_where_it_stopped(const struct unwind_frames *walked)
+/* A Cortex-R or Cortex-A's vectors are jumps, which follow that of the reset. If that is the entry
+ * point, they pass for the reset code. */
+static bool is_at_vector(const struct memory_map *image, const struct unwind_frames *walked)
+{
+    enum { TABLE_BYTES = 32, BRANCH = 0xea, LOAD_OF_PC = 0xe59ff };
+    uint64_t entry = image->file->facts.entry, pc = walked->items[0].runtime_addr;
+    struct cursor code = memory_map_code_from(image, entry);
+    uint32_t first = cursor_u32(&code);
+    return pc > entry && pc < entry + TABLE_BYTES &&
+           (first >> 24 == BRANCH || first >> 12 == LOAD_OF_PC);
+}
+
+static struct piece cut_where_it_stopped(const struct rtos *rtos,
+                                         const struct unwind_frames *walked)
 {
     const struct frame_state *stopped = walked->stopped;
     uint64_t pc = stopped->regs.values[UNWIND_PC];
     struct piece piece = {walked, walked->count};
-    if (!pc && stopped->is_return) {
+    bool lacks_registers = walked->end == WALK_TRUNCATED && !walked->missing_addr;
+    if (rtos->image->has_arm_state && (lacks_registers || is_at_vector(rtos->image, walked))) {
+        piece.end = ENDS_IN_HANDLER;
+    } else if (!rtos->kind) {
+        piece.end = ENDS_AS_WALKED;
+    } else if (!pc && stopped->is_return) {
         piece.end = ENDS_AT_ROOT;
         piece.root_cfa = frame_sp(stopped);
         piece.returns_to_zero = true;
-    } else if (walked->end == WALK_TRUNCATED && stopped->regs.arch == ARCH_ARM &&
-               !walked->missing_addr && pc >> 8 == 0xffffff) { /* EXC_RETURN */
-        piece.end = ENDS_WITHOUT_PSP;
+    } else if (lacks_registers && stopped->regs.arch == ARCH_ARM && pc >> 8 == 0xffffff) {
+        piece.end = ENDS_WITHOUT_PSP; /* at an EXC_RETURN */
     }
     return piece;
 }
@@ -64,18 +81,18 @@ static struct piece walk(struct task_walker *walker, const struct unwind_regs *r
     const struct raw_sample sample = {
         .task = {0, FIRMWARE_PID, FIRMWARE_PID}, .regs = regs, .stack = &stack};
     const struct unwind_frames *walked = pipeline_unwind(walker->tasks->pipeline, &sample);
-    if (!rtos->kind || !walked->count)
-        return (struct piece){walked, walked->count};
+    if (!walked->count)
+        return (struct piece){walked};
     if (span_contains(rtos->launcher, walked->items[0].runtime_addr))
         return (struct piece){walked, 1, ENDS_AT_ROOT};
-    for (size_t i = 0; i < walked->count; i++) {
+    for (size_t i = 0; rtos->kind && i < walked->count; i++) {
         const struct unwind_frame *frame = &walked->items[i];
         if (rtos_is_switching_at(rtos, lookup_address(frame)))
             return (struct piece){walked, i + 1, ENDS_IN_SWITCH};
         if (i && is_made_up_caller(rtos, frame))
             return (struct piece){walked, i, ENDS_AT_ROOT, frame[-1].cfa};
     }
-    return cut_where_it_stopped(walked);
+    return cut_where_it_stopped(rtos, walked);
 }
 
 static void keep(struct task_walker *walker, struct piece piece)
@@ -270,6 +287,13 @@ static bool graft_trap(struct task_walker *walker, struct known_task *task, stru
            graft_context(walker, task, layouts, target_ram_word(walker->tasks->ram, sp), *live);
 }
 
+static bool graft_interrupted(struct task_walker *walker, struct known_task *task,
+                              struct piece piece, const struct unwind_regs *live)
+{
+    return !walker->tasks->rtos->image->has_arm_state &&
+           (live->arch == ARCH_ARM ? graft_exception : graft_trap)(walker, task, piece, live);
+}
+
 /* Only within a switch can the kernel's saved context be that of the task which it calls current.
  */
 static struct task_stack pass_to_task(struct task_walker *walker, unsigned core, struct piece piece,
@@ -279,8 +303,7 @@ static struct task_stack pass_to_task(struct task_walker *walker, unsigned core,
     bool is_switching = piece.end == ENDS_IN_SWITCH;
     struct known_task *scheduler =
         !task && is_switching ? task_table_scheduler(walker->tasks) : NULL;
-    bool is_whole = task && ((live->arch == ARCH_ARM ? graft_exception : graft_trap)(walker, task,
-                                                                                     piece, live) ||
+    bool is_whole = task && (graft_interrupted(walker, task, piece, live) ||
                              (is_switching && graft_saved(walker, task)));
     struct task_stack stack = finish(walker, task ? task : scheduler,
                                      is_whole || scheduler ? WALK_COMPLETE : WALK_TRUNCATED);
@@ -302,6 +325,18 @@ static struct known_task *find_owner(struct task_walker *walker, unsigned core, 
     return current;
 }
 
+/* A handler need not return to a scheduler that waited: it may start it anew. */
+static struct task_stack end_in_handler(struct task_walker *walker, unsigned core)
+{
+    struct known_task *task = task_table_current(walker->tasks, core);
+    struct known_task *scheduler = task ? NULL : task_table_scheduler(walker->tasks);
+    struct task_stack stack =
+        finish(walker, task ? task : scheduler, scheduler ? WALK_COMPLETE : WALK_TRUNCATED);
+    stack.is_in_interrupt = true;
+    stack.ends_in_handler = !scheduler;
+    return stack;
+}
+
 struct task_stack task_walk_core(struct task_walker *walker, unsigned core,
                                  const struct unwind_regs *regs)
 {
@@ -310,6 +345,8 @@ struct task_stack task_walk_core(struct task_walker *walker, unsigned core,
     keep(walker, piece);
     if (piece.end == ENDS_IN_SWITCH || piece.end == ENDS_WITHOUT_PSP)
         return pass_to_task(walker, core, piece, regs);
+    if (piece.end == ENDS_IN_HANDLER)
+        return end_in_handler(walker, core);
     struct known_task *task =
         piece.end == ENDS_AT_ROOT ? find_owner(walker, core, piece.root_cfa) : NULL;
     if (task)

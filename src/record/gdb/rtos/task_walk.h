@@ -16,6 +16,7 @@ struct task_stack {
     struct unwind_frames frames; /* borrowed until the next walk */
     struct known_task *task;     /* NULL outside any */
     bool is_in_interrupt;
+    bool ends_in_handler; /* on a Cortex-R or Cortex-A: see held_samples.h */
 };
 
 /* Set `tasks`; the rest starts as zeros. */

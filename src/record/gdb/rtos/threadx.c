@@ -75,6 +75,15 @@ const struct rtos_kind RTOS_THREADX = {
                     CORTEX_M_CONTEXT(25, 20, true), /* s16 to s31 between them */
                 },
         },
+    .cortex_ra =
+        {
+            .switch_routines = {"_tx_thread_schedule", "_tx_thread_system_return"},
+            .contexts =
+                {
+                    CORTEX_RA_CONTEXT(2, 0),                   /* a type and CPSR first */
+                    {10, 10, 5, NO_SLOT, 11, .is_call = true}, /* these, r4 to r11, and lr */
+                },
+        },
     .riscv =
         {
             .switch_routines = {"_tx_thread_schedule", "_tx_thread_context_save",

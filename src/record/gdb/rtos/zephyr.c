@@ -162,6 +162,7 @@ const struct rtos_kind RTOS_ZEPHYR = {
     .cortex_m = {.switch_routines = {"z_arm_pendsv"},
                  .contexts = {CORTEX_M_CONTEXT(0, NO_SLOT, false),
                               CORTEX_M_CONTEXT(0, NO_SLOT, true)}},
+    .cortex_ra = {.contexts = {{6, 5, NO_SLOT, NO_SLOT, 8}}}, /* a Cortex-M's frame, by hand */
     .riscv = {.switch_routines = {"_isr_wrapper", "z_riscv_thread_start", "z_riscv_switch"}},
     .launcher = "z_thread_entry",
     .paint = 0xaa,

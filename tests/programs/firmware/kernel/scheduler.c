@@ -1,6 +1,6 @@
 /*
  * A small scheduler that lays its data out as FreeRTOS, ThreadX or Zephyr does: -DLAYOUT names the
- * header. It runs on a Cortex-M3, and with FreeRTOS's layout on RV32 too.
+ * header. It runs on a Cortex-M3, and with FreeRTOS's layout on RV32 and a Cortex-A too.
  *
  * Every ten ticks "heavy" and "light" wake, and spend 6 to 1 in shared_work(). At 32 ns for an
  * instruction that is 43.75% of the time. "waiter" never wakes, and "heavy" has once been deep.
@@ -34,6 +34,8 @@ static void rest(void);
 
 #ifdef __riscv
 #include "rv32_port.h"
+#elif __ARM_ARCH_PROFILE == 'A'
+#include "cortex_a_port.h"
 #else
 #include "cortex_m_port.h"
 #endif
@@ -43,7 +45,8 @@ static void rest(void);
 
 static int running = HEAVY;
 static bool has_started = STARTS_IN_A_TASK;
-static volatile unsigned done;
+/* The firmware's own view, for the tests. */
+volatile uint32_t ticks, wakes[TASK_COUNT];
 
 /* Takes the context of the task that ran, if any. Gives the next one's, or 0 to wait and ask again.
  */
@@ -59,6 +62,7 @@ KEEP word *switch_tasks(word *context)
 /* True if a task has woken. */
 KEEP bool on_tick(void)
 {
+    ticks++;
     if (count_tick() % TICKS_A_ROUND)
         return false;
     set_ready(HEAVY, true);
@@ -71,7 +75,7 @@ KEEP void wait_for_work(int task)
     mask_interrupts();
     set_ready(task, false);
     unmask_and_yield();
-    done++;
+    wakes[task]++;
 }
 
 KEEP void shared_work(unsigned loops)

@@ -1,4 +1,4 @@
-#include "record/gdb/image/next_store.h"
+#include "record/gdb/timing/next_store.h"
 
 #include "unwind/frame/machine.h"
 

@@ -1,7 +1,8 @@
-#include "record/gdb/remote/qemu.h"
+#include "record/gdb/timing/qemu.h"
 
 #include <inttypes.h>
 
+#include "base/numbers.h"
 #include "base/text.h"
 
 bool qemu_counts_instructions(struct rsp_client *client)
@@ -30,11 +31,36 @@ double qemu_systick_hz(struct rsp_client *client)
 }
 
 /* QEMU 8.1 renamed the command. */
-void qemu_slow_down(struct rsp_client *client, bool slow)
+static void slow_down(struct rsp_client *client, bool slow)
 {
     SCOPED(buffer) ignored = {0};
     rsp_client_command(client, slow ? "singlestep on" : "singlestep off", &ignored);
     rsp_client_command(client, slow ? "one-insn-per-tb on" : "one-insn-per-tb off", &ignored);
+}
+
+void qemu_slow_down(struct rsp_client *client)
+{
+    slow_down(client, true);
+}
+
+/* No instruction has an odd address. */
+void qemu_set_drag(struct rsp_client *client, unsigned old_drag, unsigned drag)
+{
+    for (unsigned i = MIN(old_drag, drag); i < MAX(old_drag, drag); i++)
+        rsp_client_order(client, "%c1,%x,2", drag > old_drag ? 'Z' : 'z', UINT32_MAX - 2 * i);
+}
+
+/* QEMU takes "?" for a new debugger's greeting, and removes a core's breakpoints and watchpoints.
+ */
+void qemu_restore(struct gdb_server *server)
+{
+    rsp_client_halt(server->client);
+    for (unsigned core = 0; core < gdb_server_core_count(server); core++) {
+        if (server->core_threads.count)
+            rsp_client_order(server->client, "Hc%x", server->core_threads.items[core]);
+        rsp_client_ask_for_stop(server->client, "?");
+    }
+    slow_down(server->client, false);
 }
 
 bool qemu_watch_writes(struct rsp_client *client, uint64_t address, unsigned size, bool watch)
@@ -47,14 +73,13 @@ bool qemu_watch_writes(struct rsp_client *client, uint64_t address, unsigned siz
  *
  * QEMU takes a core that stops at a watchpoint to be asleep, and adds the host's time to the clock
  * once it runs again. A step holds the clock, and this one stops at the same load. So it adds what
- * is owed, and leaves no new debt. */
+ * is owed, and leaves no new debt. Anywhere else a step might meet a wfi, and with the clock held
+ * it would never end. */
 void qemu_pass_write(struct rsp_client *client, uint64_t address, unsigned size)
 {
     qemu_watch_writes(client, address, size, false);
-    if (rsp_client_order(client, "Z3,0,ffffffff")) {
-        rsp_client_run_to_stop(client);
+    if (rsp_client_order(client, "Z3,0,ffffffff") && rsp_client_run_to_stop(client))
         rsp_client_ask_for_stop(client, "s");
-    }
     rsp_client_order(client, "z3,0,ffffffff");
     qemu_watch_writes(client, address, size, true);
 }

@@ -1,4 +1,4 @@
-#include "record/gdb/time_accounts.h"
+#include "record/gdb/timing/time_accounts.h"
 
 #include "base/numbers.h"
 
@@ -27,6 +27,17 @@ static int compare_entries(const void *left, const void *right)
     return a->account != b->account ? COMPARE(a->account, b->account) : COMPARE(a->row, b->row);
 }
 
+void time_accounts_defer(struct time_accounts *accounts)
+{
+    accounts->entries.count = 0;
+}
+
+void time_accounts_write_off(struct time_accounts *accounts)
+{
+    for (struct map_entry *owed = NULL; (owed = map_next(&accounts->owed_ns, owed));)
+        owed->number = 0;
+}
+
 void time_accounts_settle(struct time_accounts *accounts, struct samples *rows)
 {
     vector_sort(&accounts->entries, compare_entries);
@@ -38,6 +49,8 @@ void time_accounts_settle(struct time_accounts *accounts, struct samples *rows)
         if (owed) {
             rows->weight[entries[next].row] = (int64_t)(owed->number / (end - next));
             owed->number -= rows->weight[entries[next].row];
+            if (!owed->number)
+                map_remove(&accounts->owed_ns, entries[next].account);
         }
     }
     accounts->entries.count = 0;

@@ -1,7 +1,7 @@
 /* What only QEMU's server offers. All of it changes the emulator, and none of it the target. */
 #pragma once
 
-#include "record/gdb/remote/rsp_client.h"
+#include "record/gdb/remote/server.h"
 
 /* Whether the server is a QEMU that runs with -icount. */
 bool qemu_counts_instructions(struct rsp_client *client);
@@ -11,7 +11,14 @@ double qemu_systick_hz(struct rsp_client *client);
 
 /* Translating one instruction at a time, QEMU runs some thirty times slower. With -icount the
  * firmware cannot tell. */
-void qemu_slow_down(struct rsp_client *client, bool slow);
+void qemu_slow_down(struct rsp_client *client);
+
+/* Slows it down further, by the same time for every instruction. The drag is a number of
+ * breakpoints that are never hit, and that QEMU goes through before each. */
+void qemu_set_drag(struct rsp_client *client, unsigned old_drag, unsigned drag);
+
+/* Halts the target, and undoes all that this header can do. */
+void qemu_restore(struct gdb_server *server);
 
 /* Makes the target stop before each write to that word, or no longer. */
 bool qemu_watch_writes(struct rsp_client *client, uint64_t address, unsigned size, bool watch);

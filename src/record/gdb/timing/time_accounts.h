@@ -24,5 +24,11 @@ void time_accounts_fini(struct time_accounts *accounts);
 void time_accounts_credit(struct time_accounts *accounts, uint64_t account, int64_t time_ns);
 void time_accounts_enter(struct time_accounts *accounts, uint64_t account, size_t row);
 
+/* Leaves the rows that were entered without weight, and keeps the time for later ones. */
+void time_accounts_defer(struct time_accounts *accounts);
+
+/* Forgets all time that no row has yet. */
+void time_accounts_write_off(struct time_accounts *accounts);
+
 /* Weighs the rows that were entered. An account without any keeps its time for later ones. */
 void time_accounts_settle(struct time_accounts *accounts, struct samples *rows);

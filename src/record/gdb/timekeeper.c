@@ -1,0 +1,174 @@
+#include "record/gdb/timekeeper.h"
+
+#include "profile/idle_samples.h"
+#include "record/gdb/gdb_recorder.h"
+
+void timekeeper_start(struct timekeeper *keeper, unsigned cores)
+{
+    struct rsp_client *client = keeper->server->client;
+    struct task_table *tasks = keeper->tasks;
+    keeper->cores = cores;
+    keeper->clock = (struct target_clock){client, keeper->description, tasks->rtos, tasks->ram};
+    keeper->motion = (struct slow_motion){keeper->server, &keeper->clock, &keeper->accounts};
+    keeper->switches = (struct switch_timer){client, keeper->description, tasks, &keeper->clock};
+    if (!rsp_client_is_running(client)) /* as it is for DWT_PCSR, which QEMU lacks */
+        slow_motion_start(&keeper->motion);
+}
+
+void timekeeper_fini(struct timekeeper *keeper)
+{
+    switch_timer_fini(&keeper->switches);
+    slow_motion_fini(&keeper->motion);
+    time_accounts_fini(&keeper->accounts);
+}
+
+/* But for the common one, an account's low half is a thread's id. */
+static uint64_t account_of_thread(int32_t tid)
+{
+    return id_pair(0, (uint32_t)tid);
+}
+
+void timekeeper_add_run(struct timekeeper *keeper, int64_t run_ns)
+{
+    if (keeper->switches.is_on)
+        return;
+    keeper->run_ns += run_ns;
+    if (keeper->motion.is_on || keeper->is_paused)
+        return;
+    time_accounts_credit(&keeper->accounts, COMMON_ACCOUNT, run_ns * keeper->cores);
+    keeper->tasks->now_ns += run_ns;
+}
+
+/* Until a core idles, the stops at switches would only delay it. */
+static void notice_idleness(struct timekeeper *keeper, const struct core_state *state)
+{
+    bool in_idle_task = state->stack->task && state->stack->task->block.is_idle;
+    keeper->has_slept |= state->sleeps;
+    keeper->idle_task_samples += in_idle_task;
+    keeper->idle_task_interrupts += in_idle_task && !state->is_idle;
+    if (state->is_idle && !keeper->has_idled && keeper->motion.is_on && keeper->cores == 1)
+        switch_timer_start(&keeper->switches);
+    keeper->has_idled |= state->is_idle;
+}
+
+static bool weighs_each_halt(const struct timekeeper *keeper)
+{
+    return keeper->motion.is_on && !keeper->switches.is_on;
+}
+
+bool timekeeper_see_core(struct timekeeper *keeper, const struct core_state *state,
+                         uint64_t *account)
+{
+    notice_idleness(keeper, state);
+    keeper->running[state->core] = state->stack->task;
+    keeper->last_tid = state->tid;
+    *account = keeper->switches.is_on ? account_of_thread(state->tid) : COMMON_ACCOUNT;
+    if (keeper->switches.is_on)
+        slow_motion_set_least_drag(&keeper->motion, DRAG_WITH_SWITCH_TIMER);
+    else if (state->stack->ends_in_handler)
+        slow_motion_set_least_drag(&keeper->motion, DRAG_WITH_BREAKPOINTS);
+    if (!weighs_each_halt(keeper))
+        return true;
+    bool is_timed = !state->sleeps || keeper->clock.has_advanced;
+    *account = id_pair(++keeper->serial, (uint32_t)state->tid);
+    keeper->motion.now[state->core] = (struct core_sighting){
+        is_timed && !keeper->is_paused ? *account : 0,
+        hash_bytes(state->regs->values, sizeof state->regs->values), state->sleeps};
+    return is_timed;
+}
+
+void timekeeper_end_halt(struct timekeeper *keeper)
+{
+    int64_t run_ns = keeper->run_ns;
+    keeper->run_ns = 0;
+    if (weighs_each_halt(keeper)) {
+        struct timed_run run = slow_motion_weigh(&keeper->motion, run_ns, keeper->is_paused);
+        time_accounts_credit(&keeper->accounts, account_of_thread(keeper->last_tid),
+                             run.unsampled_ns);
+        keeper->tasks->now_ns += run.elapsed_ns;
+        run_ns = run.work_ns;
+    }
+    for (unsigned core = 0; core < keeper->cores; core++) {
+        struct known_task *task = TAKE(keeper->running[core]);
+        if (task && !keeper->is_paused)
+            task->accounted_ns += run_ns;
+    }
+}
+
+void timekeeper_read_switches(struct timekeeper *keeper)
+{
+    struct time_slice slice = switch_timer_read(&keeper->switches);
+    if (!keeper->is_paused) {
+        int32_t tid = slice.task ? task_table_tid(keeper->tasks, slice.task) : FIRMWARE_PID;
+        time_accounts_credit(&keeper->accounts, account_of_thread(tid), slice.time_ns);
+        keeper->tasks->now_ns += slice.time_ns;
+        if (slice.task)
+            slice.task->accounted_ns += slice.time_ns;
+    }
+    if (switch_timer_disturbance(&keeper->switches) == DISTURBED) {
+        switch_timer_fini(&keeper->switches);
+        time_accounts_write_off(&keeper->accounts);
+        slow_motion_set_least_drag(&keeper->motion, USUAL_DRAG);
+    }
+}
+
+/* QEMU halts more readily in an interrupt than in a loop, and the clock is not read at interrupts.
+ * Up to this share of the samples, that moves the load by a few points at most. Breakpoints in
+ * handlers add the time that QEMU takes to translate them again. */
+static bool overrates_interrupts(const struct timekeeper *keeper)
+{
+    return keeper->motion.is_on && keeper->has_idled && !keeper->has_slept &&
+           (keeper->idle_task_interrupts > keeper->idle_task_samples / 16 ||
+            keeper->motion.least_drag == DRAG_WITH_BREAKPOINTS);
+}
+
+static const char *why_there_is_no_load(const struct timekeeper *keeper)
+{
+    if (overrates_interrupts(keeper))
+        return "QEMU overrates the interrupts of an idle task that spins, so there is no load; go "
+               "by the tasks' weights";
+    if (keeper->motion.is_on && keeper->has_slept && !keeper->clock.has_advanced)
+        return "with -icount, QEMU offers no clock that times this firmware's sleep, so the "
+               "profile holds only its work, and no load; for both, run QEMU without -icount";
+    if (switch_timer_disturbance(&keeper->switches) != UNDISTURBED ||
+        !slow_motion_knows_sleep(&keeper->motion))
+        return "too few samples fell on each burst of work to time the sleep between them, so "
+               "there is no load; record for longer, or with a higher -F";
+    return NULL;
+}
+
+static void tell_of_clock(const struct timekeeper *keeper, struct recording *recording)
+{
+    const char *reason = why_there_is_no_load(keeper);
+    if (reason)
+        recording_note(recording, NOTE_NO_LOAD, reason);
+    if (keeper->clock.has_advanced)
+        profile_set_property(recording_profile(recording), PROPERTY_FACT, FACT_CLOCK,
+                             keeper->switches.is_on ? "the emulator's, read at each task switch"
+                                                    : "the emulator's, read at each sample");
+}
+
+static void add_unsampled(struct timekeeper *keeper, event_id event, int64_t now_ns)
+{
+    for (struct map_entry *owed = NULL; (owed = map_next(&keeper->accounts.owed_ns, owed));) {
+        if (owed->key == COMMON_ACCOUNT || !owed->number)
+            continue;
+        pipeline_add_not_sampled(keeper->tasks->pipeline,
+                                 (struct task){now_ns, FIRMWARE_PID, (int32_t)owed->key}, event,
+                                 (int64_t)owed->number);
+        owed->number = 0;
+    }
+}
+
+void timekeeper_settle(struct timekeeper *keeper, struct recording *recording, event_id event,
+                       int64_t now_ns, bool ends_profile)
+{
+    if (!ends_profile && switch_timer_disturbance(&keeper->switches) != UNDISTURBED)
+        time_accounts_defer(&keeper->accounts); /* it may yet be written off */
+    time_accounts_settle(&keeper->accounts, &recording_profile(recording)->samples);
+    slow_motion_close_accounts(&keeper->motion);
+    if (!ends_profile)
+        return;
+    add_unsampled(keeper, event, now_ns);
+    tell_of_clock(keeper, recording);
+}

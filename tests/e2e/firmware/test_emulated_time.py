@@ -1,0 +1,97 @@
+"""Weights by the target's own clock in QEMU with -icount, where no task switches are timed."""
+import os
+import signal
+
+import pytest
+
+from rigs import boards
+from rigs.mock_server import MockServer, Snapshot
+from rigs.rsp import Client
+from support.firmware import (own_weights, record_briefly, record_enough, recording, run_to,
+                              scheduler, small_program, symbols)
+
+pytestmark = pytest.mark.extended
+
+LIGHT_SHARE, WORK_SHARE = 1 / 7, 0.4375
+
+
+def record_bursts(cairn, board, flags, *options):
+    """Gives the shares of the two functions."""
+    elf = small_program(board, "bursts.c", cairn.folder, flags)
+    with boards.qemu(board, elf, cairn.folder, *options) as address:
+        run_to(address, elf, "light_work")
+        record_enough(cairn, address, elf, samples=1500, target_ms=100)
+    weights = own_weights(cairn)
+    return [weights[name] / sum(weights.values()) for name in ("light_work", "heavy_work")]
+
+
+@pytest.mark.parametrize("board, flags", [("m3", ""), ("rv32", ""), ("rv32", "-DHASTE=10")])
+def test_bursts_between_sleeps_have_their_share_without_a_kernel(cairn, board, flags):
+    """By the host's clock they would have a few percent. The margins are for a busy machine."""
+    light, heavy = record_bursts(cairn, board, flags)
+    assert light + heavy == pytest.approx(WORK_SHARE, abs=0.2)
+    assert light / (light + heavy) == pytest.approx(LIGHT_SHARE, abs=0.1)
+    info = cairn.json("info")
+    assert "each sample" in info["facts"]["clock"] and ("load" in info) != ("load" in info["notes"])
+
+
+@pytest.mark.parametrize("board", ["m3", "rv32"])
+def test_what_is_costly_only_to_emulate_is_not_overrated(cairn, board):
+    light, _ = record_bursts(cairn, board, "-DNEVER_IDLE")
+    assert light == pytest.approx(LIGHT_SHARE, abs=0.1)
+
+
+class TakingTurns(MockServer):
+    """A QEMU with two cores. Both are always awake, but the second runs only every seventh time."""
+
+    threads = "m1,2"
+    REPLIES = {"qqemu.sstepbits": "ENABLE=1", "qsThreadInfo": "l"}
+    RUN_NS = 100_000
+
+    def __init__(self, folder, cores):
+        super().__init__(folder, cores[0], enough_halts=700)
+        self.cores = cores
+
+    def on_interrupt(self):
+        self.cores[self.halts % 7 == 0].registers["x10"] += 1
+        for core in self.cores:
+            core.registers["mcycle"] += self.RUN_NS
+        super().on_interrupt()
+
+    def answer(self, request):
+        if request.startswith("Hg"):
+            self.snapshot = self.cores[int(request[2:]) - 1]
+        if request == f"qRcmd,{b'info jit'.hex()}":
+            self.send("O" + b"Host - Guest clock".hex())
+        if request.startswith(("H", "Z1", "qRcmd")):
+            return "OK"
+        return self.REPLIES.get(request) or super().answer(request)
+
+
+def test_a_core_that_waits_for_its_turn_gains_no_weight(cairn, folder):
+    elf = small_program("rv32", "bursts.c", folder)
+    cores = [Snapshot({**{f"x{number}": 0 for number in range(32)}, "pc": symbols(elf)[name],
+                       "mcycle": 0}) for name in ("heavy_work", "light_work")]
+    with TakingTurns(folder, cores) as server:
+        record_briefly(cairn, server, elf, "-F", 9999)
+    weights = own_weights(cairn)
+    assert weights["light_work"] / sum(weights.values()) == pytest.approx(LIGHT_SHARE, abs=0.005)
+    assert sum(weights.values()) == pytest.approx(server.halts * server.RUN_NS, rel=0.005)
+
+
+def assert_qemu_is_as_it_was(address, *points):
+    """QEMU serves the next client once the last has gone."""
+    qemu = Client(address)
+    assert qemu.was_running and "single step" not in qemu.command("info status")
+    for point in "1,ffffffff,2", *points:
+        assert qemu.ask(f"z{point}").startswith("E")
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+def test_qemu_is_left_running_at_full_speed_even_after_a_kill(cairn, folder, stop):
+    elf = scheduler("m3", "freertos", folder)
+    with boards.qemu("m3", elf, folder) as address:
+        with recording(cairn, address, elf, target_ms=30) as recorder:
+            os.killpg(recorder.pid, stop)
+            recorder.wait()
+        assert_qemu_is_as_it_was(address, f"2,{symbols(elf)['pxCurrentTCB']:x},4")
