@@ -118,6 +118,8 @@ def test_cortex_m(compiled, folder, flags):
 @pytest.mark.parametrize("flags", [
     "-mcpu=cortex-a9 -marm",
     "-mcpu=cortex-r5 -mthumb",
+    "-mcpu=cortex-a15 -marm",
+    "-mcpu=cortex-a15 -mthumb",
     f"-mcpu=cortex-a9 -marm {ONLY_EXIDX}",
     f"-mcpu=cortex-a15 -marm {ONLY_EXIDX}",
     f"-mcpu=cortex-r5 -marm -O0 {ONLY_EXIDX}",
@@ -127,7 +129,7 @@ def test_cortex_r_and_a(compiled, folder, flags):
                        compiler="arm-none-eabi-gcc")
     functions = follow_firmware(folder, program, ["qemu-system-arm", "-M", "virt"], "lr", None)
     # For this core GCC spreads a prologue out: see the limits in docs/unwinding.md.
-    beyond_exidx = {"main", "over_aligned", "uses_the_system"} if "a15" in flags else set()
+    beyond_exidx = {"main", "over_aligned"} if "a15" in flags and ONLY_EXIDX in flags else set()
     assert {fault.split()[0] for fault in functions["wrong"]} == beyond_exidx
     assert functions["right"] >= SHAPES - {"handler"} | {"in_arm_state", "uses_the_system"}
 

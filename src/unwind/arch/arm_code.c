@@ -86,14 +86,17 @@ static void correct_epilogue(const struct machine *machine, const struct unwind_
         memcpy(row, &followed, row_size(&followed));
 }
 
-/* A register that is yet to be stored in its slot still has its value. */
-static void drop_early_saves(const struct flow *flow, struct unwind_row *row)
+/* A register that is yet to be stored in its slot still has its value. If the CFA goes by a frame
+ * pointer the slots cannot be compared, but a store in the prologue is no spill. */
+static void drop_early_saves(const struct flow *flow, bool is_in_prologue, struct unwind_row *row)
 {
     for (size_t i = 0; i < flow->store_count; i++) {
         struct flow_value slot = flow->stores[i].address, value = flow->stores[i].value;
         struct value_rule rule = row_get(row, value.base);
-        if (slot.base == ARM_SP && !slot.loads && !value.loads && rule.kind == VALUE_AT_OFFSET &&
-            slot.offsets[0] == row->cfa.offset + rule.offset)
+        if (slot.base != ARM_SP || slot.loads || value.loads || rule.kind != VALUE_AT_OFFSET)
+            continue;
+        if (row->cfa.source == ARM_SP ? slot.offsets[0] == row->cfa.offset + rule.offset
+                                      : is_in_prologue && value.base == ARM_LR)
             row_set(row, value.base, (struct value_rule){.kind = VALUE_SAME});
     }
 }
@@ -103,7 +106,7 @@ static void drop_early_saves(const struct flow *flow, struct unwind_row *row)
 static void correct_pairs(const struct machine *machine, const struct unwind_source *code,
                           struct unwind_range function, uint64_t elf_addr, struct unwind_row *row)
 {
-    enum { FARTHEST = 32 };
+    enum { FARTHEST = 32, PROLOGUE_BYTES = 32 };
     struct follower at = {code, .elf_addr = elf_addr};
     flow_init(&at.flow, machine);
     enum outcome outcome = GOES_ON;
@@ -114,10 +117,10 @@ static void correct_pairs(const struct machine *machine, const struct unwind_sou
             outcome = RETURNS; /* by a tail call */
     }
     int64_t frame_bytes;
-    if (outcome == RETURNS && flow_offset(&at.flow, ARM_SP, ARM_SP, &frame_bytes) &&
-        frame_bytes >= 0)
+    if (outcome == RETURNS && row->cfa.source == ARM_SP &&
+        flow_offset(&at.flow, ARM_SP, ARM_SP, &frame_bytes) && frame_bytes >= 0)
         row->cfa.offset = MIN(row->cfa.offset, frame_bytes);
-    drop_early_saves(&at.flow, row);
+    drop_early_saves(&at.flow, elf_addr - function.start < PROLOGUE_BYTES, row);
 }
 
 /* A handler's rules are those of an ordinary function. Only its way of returning tells. */
@@ -147,7 +150,7 @@ void arm_correct(const struct machine *machine, const struct unwind_source *code
     }
     if (is_return)
         return;
-    if (code->is_arm_state && row->cfa.source == ARM_SP)
+    if (code->is_arm_state)
         correct_pairs(machine, code, function, elf_addr, row);
     correct_epilogue(machine, code, elf_addr, row);
 }

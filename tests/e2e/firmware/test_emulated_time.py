@@ -1,6 +1,7 @@
 """Weights by the target's own clock in QEMU with -icount, where no task switches are timed."""
 import os
 import signal
+import time
 
 import pytest
 
@@ -57,6 +58,11 @@ class TakingTurns(MockServer):
         for core in self.cores:
             core.registers["mcycle"] += self.RUN_NS
         super().on_interrupt()
+
+    def on_packet(self, request):
+        if request == "c":
+            time.sleep(0.0005)  # after so long a run, Cairn always reads the clock
+        super().on_packet(request)
 
     def answer(self, request):
         if request.startswith("Hg"):

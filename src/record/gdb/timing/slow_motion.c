@@ -8,6 +8,7 @@
 enum { MOST_DRAG = 1024 };
 enum { DRAG_OF_AN_INSTRUCTION = 10 }; /* what it costs without any */
 enum { HALTS_A_REVIEW = 32 };
+#define SHORTEST_TIMED_RUN_NS (400 * NS_PER_US)
 
 static void set_drag(struct slow_motion *motion, unsigned drag)
 {
@@ -106,6 +107,24 @@ static struct timed_run time_run(struct slow_motion *motion, double run_ns, unsi
     return run;
 }
 
+/* A reading costs a fifth of a sample. So at the highest rates, and while the target never sleeps,
+ * some runs get an advance at the usual speed, which the next reading settles. */
+static struct timed_run time_or_advance(struct slow_motion *motion, int64_t run_ns,
+                                        unsigned awake_ends)
+{
+    motion->untimed_run_ns += MAX(run_ns, 1);
+    if (!motion->has_slept && motion->untimed_run_ns < SHORTEST_TIMED_RUN_NS) {
+        int64_t work_ns = (int64_t)(motion->speed * (double)run_ns);
+        motion->advanced_ns += work_ns;
+        return (struct timed_run){work_ns, work_ns};
+    }
+    struct timed_run run = time_run(motion, (double)motion->untimed_run_ns, awake_ends);
+    int64_t settled_ns = MIN(motion->advanced_ns, run.work_ns);
+    motion->advanced_ns -= settled_ns;
+    motion->untimed_run_ns = 0;
+    return (struct timed_run){run.elapsed_ns - settled_ns, run.work_ns - settled_ns};
+}
+
 static bool has_moved(const struct slow_motion *motion, unsigned core)
 {
     return motion->before[core].registers_hash != motion->now[core].registers_hash;
@@ -169,7 +188,7 @@ struct timed_run slow_motion_weigh(struct slow_motion *motion, int64_t run_ns, b
     motion->has_slept |= !is_awake;
     motion->review.has_slept |= !is_awake;
     follow_median(&motion->usual_run_ns, (double)run_ns);
-    struct timed_run run = time_run(motion, (double)MAX(run_ns, 1), was_awake + is_awake);
+    struct timed_run run = time_or_advance(motion, run_ns, was_awake + is_awake);
     if (is_paused)
         run = (struct timed_run){0};
     share_out(motion, &run);

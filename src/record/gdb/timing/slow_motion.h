@@ -47,6 +47,8 @@ struct slow_motion {
         int64_t timed_ns, estimated_ns; /* of work */
     } review;
     int64_t elapsed_ns, estimated_ns;
+    int64_t untimed_run_ns; /* the host's time since the clock was read */
+    int64_t advanced_ns;    /* the target's time that was given out ahead of a reading */
 };
 
 /* What passed between two halts, in the target's time. */
