@@ -156,6 +156,7 @@ static size_t place_sequence(struct lookup *lookup, struct line_table *table,
             query->has_row = true;
             query->place.file = lookup_path(lookup, table, row.file);
             query->place.line = row.line;
+            query->place.discriminator = row.discriminator;
             placed++;
         }
     }

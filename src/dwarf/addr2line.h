@@ -13,7 +13,8 @@
 /* One function, whichever of its copies an address is in. */
 struct source_function {
     string_id linkage_name;
-    string_id scoped_name; /* "ns::f(int)", where the linkage name is absent or says less; or 0 */
+    string_id compiler_name; /* exactly as the compiler knew it, with any suffix */
+    string_id scoped_name;   /* "ns::f(int)", where the linkage name is absent or says less; or 0 */
     string_id file;
     uint32_t line;
     bool is_external;     /* so its name alone identifies it */
@@ -25,7 +26,7 @@ struct source_scope {
     uint32_t function;
     uint32_t outer; /* a smaller index, or 0 */
     string_id call_file;
-    uint32_t call_line;
+    uint32_t call_line, call_discriminator;
 };
 
 /* Zeros are what is not known. */
@@ -33,6 +34,7 @@ struct source_place {
     uint32_t scope; /* the innermost */
     string_id file;
     uint32_t line;
+    uint32_t discriminator; /* tells apart the basic blocks of one line */
 };
 
 /* Row 0 of `functions` and of `scopes` stands for none. */

@@ -85,8 +85,10 @@ static struct source_function function_of(struct declaration *said)
     struct lookup *lookup = said->lookup;
     bool is_mangled = said->linkage_name && name_is_mangled(said->linkage_name);
     const char *name = is_mangled || !said->name ? said->linkage_name : said->name;
+    const char *exact = said->linkage_name ? said->linkage_name : said->name;
     struct source_function function = {
         .linkage_name = name ? intern_name(lookup, name) : 0,
+        .compiler_name = exact ? lookup_intern(lookup, exact, strlen(exact)) : 0,
         .is_external = said->is_external && !(is_mangled && name[1] == 'R'),
     };
     if (is_cpp(lookup->language) && !is_mangled && said->name && !said->is_external)
@@ -128,6 +130,8 @@ static uint32_t intern_function(struct lookup *lookup, struct source_function fu
     if (!name || !function.file || may_be_ambiguous(text_of(lookup, name)))
         return add_function(lookup, function);
     uint64_t key = hash_mix(hash_mix(0, id_pair(name, function.file)), function.line);
+    if (strstr(text_of(lookup, function.compiler_name), ".__uniq.")) /* each unit's own */
+        key = hash_mix(key, function.compiler_name);
     struct map_entry *entry = map_put(&lookup->by_declaration, key);
     lookup->out_of_memory |= !entry;
     if (entry && !entry->number)

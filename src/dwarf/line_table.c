@@ -210,6 +210,8 @@ static void run_extended(struct line_rows *rows)
     rows->row.ends_sequence = opcode == DW_LNE_end_sequence;
     if (opcode == DW_LNE_set_address)
         rows->row.address = cursor_uint(&operation, (unsigned)cursor_left(&operation));
+    if (opcode == DW_LNE_set_discriminator)
+        rows->row.discriminator = (uint32_t)cursor_uleb(&operation);
 }
 
 static void pass_operands(struct line_rows *rows, uint8_t opcode)
@@ -258,6 +260,7 @@ bool line_rows_next(struct line_rows *rows)
     const struct line_table *table = rows->table;
     if (rows->row.ends_sequence)
         rows->row = (struct line_row){.file = 1, .line = 1};
+    rows->row.discriminator = 0;
     while (cursor_left(&rows->in)) {
         uint8_t opcode = cursor_u8(&rows->in);
         if (opcode >= table->opcode_base) {

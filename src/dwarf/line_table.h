@@ -33,7 +33,7 @@ bool line_table_path(struct line_table *table, uint64_t file, struct string_pool
 
 struct line_row {
     uint64_t address, file;
-    uint32_t line;
+    uint32_t line, discriminator;
     bool ends_sequence; /* only its address counts */
 };
 

@@ -5,6 +5,7 @@
 
 /* Far beyond what compilers write; it keeps a chain of inlined frames within a stack's limit. */
 enum { MOST_LEVELS = 4096 };
+enum { AT_GNU_DISCRIMINATOR = 0x2136 }; /* which dwarf.h lacks */
 
 struct scope_walk {
     struct lookup *lookup;
@@ -31,8 +32,11 @@ static uint32_t add_scope(struct lookup *lookup, Dwarf_Die *die, uint32_t outer,
     if (outer && dwarf_attr(die, DW_AT_call_file, &attribute))
         scope.call_file =
             lookup_path(lookup, lookup_line_table(lookup, die), attribute_number(&attribute));
-    if (outer)
+    if (outer) {
         scope.call_line = (uint32_t)attribute_number(dwarf_attr(die, DW_AT_call_line, &attribute));
+        scope.call_discriminator =
+            (uint32_t)attribute_number(dwarf_attr(die, AT_GNU_DISCRIMINATOR, &attribute));
+    }
     if (!scope.function)
         return 0;
     lookup->out_of_memory |= !vector_push(&lookup->map->scopes, scope);

@@ -65,6 +65,7 @@ struct format {
     bool binary;                     /* never written to a terminal */
     bool is_private;                 /* a recording, which is closed to other users */
     bool one_event;                  /* it holds the shown events, added up, and `extra_events` */
+    bool one_module;                 /* it holds the main program, or what `module` names */
     bool whole_names;                /* it holds no shortened names */
     enum detail detail;              /* what `write` needs of the samples */
     const char *const *extra_events; /* NULL ends them */

@@ -27,7 +27,7 @@ static bool parse(struct request *request, struct open_options *source, struct c
         {"no-source", 0, NULL, option_flag, &no_source, "leave source text out, even if included"},
         source_dir_spec(source),
         {"module", 0, "PATTERN", option_text, &write->module,
-         "gmon: this module, in place of the main program"},
+         "for formats that hold one module: this, in place of the main program"},
         {"range", 0, "START END", option_range, &range,
          "gmon: only these hexadecimal addresses, END excluded"},
         {0},
@@ -51,10 +51,12 @@ static bool parse(struct request *request, struct open_options *source, struct c
 static bool check_options(const struct write_options *options, const struct format *format,
                           struct error *err)
 {
-    if ((options->module || options->has_range) && !text_equal(format->name, "gmon"))
-        return fail_usage(err,
-                          "%s is for the gmon format only; leave it out, or select with --focus",
-                          options->module ? "--module" : "--range");
+    if (options->module && !format->one_module)
+        return fail_usage(err, "--module is for gmon, llvm-sample, symbol-order and bolt only; "
+                               "leave it out, or select with --focus");
+    if (options->has_range && !text_equal(format->name, "gmon"))
+        return fail_usage(
+            err, "--range is for the gmon format only; leave it out, or select with --focus");
     return true;
 }
 

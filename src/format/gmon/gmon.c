@@ -238,6 +238,7 @@ const struct format format_gmon = {
     .endings = (const char *const[]){"gmon.out", ".gmon", NULL},
     .detail = DETAIL_PROCESSES,
     .one_event = true,
+    .one_module = true,
     .binary = true,
     .recognize = gmon_recognize,
     .read = gmon_read,

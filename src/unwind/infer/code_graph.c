@@ -40,32 +40,21 @@ struct code_graph {
 struct code_graph *code_graph_new(const struct machine *machine, const struct unwind_source *source,
                                   struct error *err)
 {
-    struct decoder decoder = {machine};
-    if (!capstone_load(&decoder.library, err))
-        return NULL;
     struct code_graph *graph = calloc(1, sizeof *graph);
     if (!graph)
         return as_null(fail_memory(err));
-    decoder.handle = capstone_open(&decoder.library, machine->instructions->arch,
-                                   machine->instructions->mode, CS_OPT_DETAIL, CS_OPT_ON);
-    decoder.decoded = decoder.handle ? decoder.library.malloc(decoder.handle) : NULL;
-    graph->decoder = decoder;
     graph->source = source;
-    if (decoder.decoded)
+    if (decoder_init(&graph->decoder, machine, err))
         return graph;
     code_graph_free(graph);
-    return as_null(fail_memory(err));
+    return NULL;
 }
 
 void code_graph_free(struct code_graph *graph)
 {
     if (!graph)
         return;
-    struct decoder *decoder = &graph->decoder;
-    if (decoder->decoded)
-        decoder->library.free(decoder->decoded, 1);
-    if (decoder->handle)
-        decoder->library.close(&decoder->handle);
+    decoder_fini(&graph->decoder);
     vector_fini(&graph->nodes);
     map_fini(&graph->node_at);
     map_fini(&graph->popped_by);

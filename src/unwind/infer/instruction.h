@@ -49,6 +49,10 @@ struct decoder {
     cs_insn *decoded;
 };
 
+/* For a machine that has an instruction set. Finish it either way. */
+bool decoder_init(struct decoder *decoder, const struct machine *machine, struct error *err);
+void decoder_fini(struct decoder *decoder);
+
 /* `decode` is given an instruction that does nothing, and must give it a size. */
 struct instruction_set {
     cs_arch arch;

@@ -46,6 +46,8 @@ COMMANDS = {
 WRITERS = {
     **{name: f"export -f {name} -o out in/all.cairn" for name in WRITTEN},
     "gmon": "export -f gmon -o out --elf in/app in/app.addresses",
+    **{name: f"export -f {name} -o out --elf in/app in/app.addresses"
+       for name in ("llvm-sample", "symbol-order", "bolt")},
     "gzip": "export -o out.folded.gz in/all.cairn",
     "syscap_stream": "export -f syscap -o out in/all.syscap",
 }

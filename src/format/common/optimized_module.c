@@ -1,0 +1,98 @@
+#include "format/common/optimized_module.h"
+
+#include "base/text.h"
+#include "format/common/one_module.h"
+#include "query/stacks.h"
+#include "symbolize/frames/location_batch.h"
+
+/* A debug file may stand in for a binary that is gone, and has none. */
+static bool has_code(const struct binary_facts *facts)
+{
+    for (size_t i = 0; i < facts->segment_count; i++)
+        if (facts->segments[i].executable && facts->segments[i].file_size)
+            return true;
+    return false;
+}
+
+static bool find_binary(struct sampled_module *module, const struct write_options *options,
+                        struct error *err)
+{
+    const struct profile *profile = module->profile;
+    const struct module *row = &profile->modules.items[module->id];
+    const char *path = profile_text(profile, row->path);
+    const struct binary_options finding = {options->search, options->monitor};
+    if (row->kind != CODE_USER)
+        return fail(err, "%s is no program or library; choose one with --module", path);
+    module->binary = binary_find(path, profile_text(profile, row->build_id), &finding, err);
+    if (!module->binary)
+        return false;
+    if (!module_vouches_for(profile, row, module->binary, &finding.search))
+        return fail(err, "%s has no build ID and may have changed; vouch for a file with --elf",
+                    path);
+    if (!has_code(binary_facts(module->binary)))
+        return fail(err, "%s is gone, and its debug file holds no code; give it with --elf", path);
+    module->symbols = binary_symbols(module->binary);
+    bool has_symbols = binary_has_symbols(module->binary);
+    return binary_check(module->binary, err) &&
+           (has_symbols ||
+            fail(err, "%s is stripped; record a build that is not, or add --debug-dir", path));
+}
+
+static void warn_of_event(const struct profile *profile, const struct monitor *monitor)
+{
+    const struct event *event = profile_shown_event(profile);
+    const char *name = profile_text(profile, event->name);
+    if (!text_equal(profile_text(profile, event->unit), UNIT_NANOSECONDS) &&
+        !strstr(name, "cycles") && !strstr(name, "instructions") && !text_equal(name, "samples"))
+        monitor_warn(monitor, "%s may say little of how often code runs; record CPU time", name);
+}
+
+static void warn_of_other_modules(const struct sampled_module *module, const struct groups *groups,
+                                  const struct monitor *monitor)
+{
+    const struct profile *profile = module->profile;
+    const char *name = profile_module_name(profile, module->id);
+    uint64_t own = 0, namesakes = 0, all = 0;
+    for (size_t i = 0; i < groups->rows.count; i++) {
+        const struct group *group = &groups->rows.items[i];
+        const struct location *location = stack_location(profile, group->key.stack);
+        uint64_t count = location->kind == CODE_USER ? group->cost.count : 0;
+        all += count;
+        if (location->module == module->id)
+            own += count;
+        else if (text_equal(profile_module_name(profile, location->module), name))
+            namesakes += count;
+    }
+    if (namesakes)
+        monitor_warn(monitor,
+                     "%s samples in other builds of %s are left out; choose a build's time with "
+                     "--from and --to",
+                     quantity_count((int64_t)namesakes).text, name);
+    else if (2 * own < all)
+        monitor_warn(monitor,
+                     "this covers %s, which has %s of the samples in user code; --module chooses "
+                     "a library or another program",
+                     name, quantity_share((double)own, (double)all).text);
+}
+
+bool open_optimized_module(struct sampled_module *module, const struct profile *profile,
+                           const struct write_options *options, const char *format_name,
+                           struct error *err)
+{
+    *module = (struct sampled_module){profile};
+    SCOPED(groups) groups = {.by = BY_PROCESS | BY_STACK | BY_STATE};
+    if (!groups_add(&groups, profile, err) ||
+        !(module->id = choose_module(profile, &groups, options->module, format_name, err)) ||
+        !find_binary(module, options, err))
+        return false;
+    if (!sampled_module_read(module, &groups))
+        return fail_memory(err);
+    if (module->self <= 0)
+        return fail(err,
+                    "no sample of CPU time has an address in a function of %s; record for longer, "
+                    "or choose another module with --module",
+                    profile_module_name(profile, module->id));
+    warn_of_event(profile, options->monitor);
+    warn_of_other_modules(module, &groups, options->monitor);
+    return true;
+}
