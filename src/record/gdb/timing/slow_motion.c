@@ -33,6 +33,8 @@ void slow_motion_start(struct slow_motion *motion)
     qemu_slow_down(motion->server->client);
     slow_motion_set_least_drag(motion, USUAL_DRAG);
     motion->speed = USUAL_SPEED;
+    if (gdb_server_core_count(motion->server) > 1)
+        slow_motion_set_least_drag(motion, DRAG_WITH_CORES);
     target_clock_read(motion->clock, 0, &(int64_t){0});
 }
 

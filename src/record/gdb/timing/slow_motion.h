@@ -18,8 +18,14 @@
 #include "record/gdb/timing/time_accounts.h"
 
 /* See qemu_set_drag(). Less will do while task switches are timed. A stop at a breakpoint makes
- * QEMU translate all code again, which must take little time beside running it. */
-enum { DRAG_WITH_SWITCH_TIMER = 32, USUAL_DRAG = 96, DRAG_WITH_BREAKPOINTS = 384 };
+ * QEMU translate all code again, which must take little time beside running it. A core that
+ * spins for a lock does so until the next halt ends its turn, so turns must be short. */
+enum {
+    DRAG_WITH_SWITCH_TIMER = 32,
+    USUAL_DRAG = 96,
+    DRAG_WITH_BREAKPOINTS = 384,
+    DRAG_WITH_CORES = 320
+};
 
 /* A core at one halt. */
 struct core_sighting {
