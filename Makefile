@@ -51,7 +51,6 @@ bench:
 	@scripts/install-packages toolchain build demo test extended bench
 	@scripts/install-tools >&2
 	@bench/peers/build >&2
-	@bench/peers/build-collector >&2
 	@$(MAKE) with-tests >&2
 	@$(RUN_PYTHON) -m bench $(ONLY)
 

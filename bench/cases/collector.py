@@ -59,7 +59,7 @@ def run(folder: Path) -> Iterator[Figure]:
     sys.path.append(str(ROOT / "tests"))
     otlp, program = map(importlib.import_module, ("rigs.otlp", "support.program"))
     if not otlp.COLLECTOR.exists():
-        raise Skipped("the Collector is not built")
+        raise Skipped("the Collector is not installed; scripts/install-tools gets it")
     with otlp.Collector() as collector:
         backlog = record(folder, collector, otlp.environment())
 

@@ -9,7 +9,7 @@ from support.live import wait_until
 from support.pushing import pushing, queued, stop
 
 pytestmark = [pytest.mark.extended, pytest.mark.skipif(
-    not COLLECTOR.exists(), reason="no Collector; bench/peers/build-collector builds it")]
+    not COLLECTOR.exists(), reason="the Collector is not installed; scripts/install-tools gets it")]
 
 
 def test_every_interval_arrives_once_with_its_stacks_after_an_outage(cairn, folder, busy):
