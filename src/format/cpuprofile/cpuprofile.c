@@ -2,6 +2,7 @@
  * V8's .cpuprofile, from node --cpu-prof or Chrome: a call tree, and the node and time of each
  * sample. The tree is a list of nodes that name their children, or in old files nests from "head".
  */
+#include "base/hash.h"
 #include "base/map.h"
 #include "format/common/json_import.h"
 
@@ -14,7 +15,7 @@ struct node {
 struct tick {
     int64_t time_ns;
     stack_id stack;
-    uint32_t arrival;
+    uint32_t arrival, node;
 };
 
 struct reader {
@@ -60,7 +61,7 @@ static struct node *find_node(const struct reader *reader, const struct json_val
 }
 
 /* Lines count from 0 in a call frame, and from 1 in an old node. */
-static location_id location_of(struct profile *profile, const struct json_value *node)
+static location_id location_of(struct profile *profile, const struct json_value *node, int64_t line)
 {
     const struct json_value *frame = json_get(node, "callFrame");
     bool is_old = frame->type == JSON_NULL;
@@ -69,6 +70,7 @@ static location_id location_of(struct profile *profile, const struct json_value 
         .name = json_text(json_get(frame, "functionName")),
         .file = json_text(json_get(frame, "url")),
         .first_line = add_saturating(json_whole(json_get(frame, "lineNumber")), !is_old),
+        .line = line,
     };
     return import_javascript(profile, code);
 }
@@ -95,12 +97,67 @@ static bool walk_tree(struct reader *reader)
             struct node *child = find_node(reader, json_item(children, i));
             if (!child || child->is_reached)
                 return import_invalid(reader->import, "its nodes are no tree");
-            location_id location = location_of(profile, child->object);
+            location_id location = location_of(profile, child->object, 0);
             if (!reach(reader, child, profile_intern_stack(profile, parent->stack, location)))
                 return false;
         }
     }
     return true;
+}
+
+/* A node's "positionTicks" tell how many of its own samples fell on each line. */
+
+static uint32_t hits_of(const struct json_value *position)
+{
+    return (uint32_t)MIN(MAX(json_whole(json_get(position, "ticks")), 0), UINT32_MAX);
+}
+
+static stack_id stack_at(struct profile *profile, const struct node *node,
+                         const struct json_value *position)
+{
+    location_id location =
+        location_of(profile, node->object, json_whole(json_get(position, "line")));
+    return node->stack
+               ? profile_intern_stack(profile, profile->stacks.items[node->stack].caller, location)
+               : 0;
+}
+
+/* A node may have more samples than hits, and those stay without a line. If it has fewer, as in a
+ * file that was trimmed, each line keeps its share. */
+static void deal_lines(struct profile *profile, const struct node *node, struct tick *ticks,
+                       size_t count)
+{
+    const struct json_value *positions = json_get(node->object, "positionTicks");
+    amount total = 0, so_far = 0;
+    for (size_t i = 0; i < json_length(positions); i++)
+        total += hits_of(json_item(positions, i));
+    for (size_t i = 0, dealt = 0; i < json_length(positions); i++) {
+        stack_id stack = stack_at(profile, node, json_item(positions, i));
+        so_far += hits_of(json_item(positions, i));
+        while (dealt < so_far * count / MAX(total, (amount)count))
+            ticks[dealt++].stack = stack;
+    }
+}
+
+static int compare_by_node(const void *left, const void *right)
+{
+    const struct tick *a = left, *b = right;
+    return a->node != b->node ? COMPARE(a->node, b->node)
+                              : COMPARE(hash_mix(0, a->arrival), hash_mix(0, b->arrival));
+}
+
+/* The file does not say which sample fell on which line. A node's samples are shuffled, so that any
+ * stretch of time has the same mix of lines. */
+static void give_lines(struct reader *reader)
+{
+    vector_sort(&reader->ticks, compare_by_node);
+    struct tick *ticks = reader->ticks.items;
+    for (size_t first = 0, end = 0; first < reader->ticks.count; first = end) {
+        while (end < reader->ticks.count && ticks[end].node == ticks[first].node)
+            end++;
+        deal_lines(reader->import->profile, &reader->nodes.items[ticks[first].node], ticks + first,
+                   end - first);
+    }
 }
 
 static int compare_ticks(const void *left, const void *right)
@@ -124,10 +181,12 @@ static bool read_ticks(struct reader *reader, const struct json_value *root)
         if (json_length(times) && json_item(times, i)->type != JSON_NUMBER)
             return import_invalid(reader->import, "a sample has no time");
         time_us = json_amount(json_item(times, i)) + (times == deltas ? time_us : 0);
-        const struct tick tick = {amount_to_ns(time_us, NS_PER_US), node->stack, i};
+        const struct tick tick = {amount_to_ns(time_us, NS_PER_US), node->stack, i,
+                                  (uint32_t)(node - reader->nodes.items)};
         if (!vector_push(&reader->ticks, tick))
             return fail_memory(reader->import->err);
     }
+    give_lines(reader);
     vector_sort(&reader->ticks, compare_ticks);
     return true;
 }
@@ -157,18 +216,32 @@ static bool add_ticks(struct reader *reader)
     return true;
 }
 
+static bool add_hits_at(struct json_import *import, stack_id stack, int64_t hits)
+{
+    const struct sample sample = {.stack = stack, .count = (uint32_t)MIN(hits, UINT32_MAX)};
+    return hits <= 0 || import_sample(import, &sample, hits * AMOUNT_ONE);
+}
+
+static bool add_hits_of(struct json_import *import, const struct node *node)
+{
+    const struct json_value *positions = json_get(node->object, "positionTicks");
+    int64_t left = json_whole(json_get(node->object, "hitCount"));
+    for (size_t i = 0; i < json_length(positions); i++) {
+        int64_t hits = MIN(left, (int64_t)hits_of(json_item(positions, i)));
+        if (!add_hits_at(import, stack_at(import->profile, node, json_item(positions, i)), hits))
+            return false;
+        left -= hits;
+    }
+    return add_hits_at(import, node->stack, left);
+}
+
 /* For a file that lists no samples. */
 static bool add_hits(struct reader *reader)
 {
     import_event(reader->import->profile, "samples", UNIT_COUNT, (struct event){0});
-    for (size_t i = 0; i < reader->nodes.count; i++) {
-        const struct node *node = &reader->nodes.items[i];
-        int64_t hits = json_whole(json_get(node->object, "hitCount"));
-        const struct sample sample = {.stack = node->stack,
-                                      .count = (uint32_t)MIN(hits, UINT32_MAX)};
-        if (hits > 0 && !import_sample(reader->import, &sample, hits * AMOUNT_ONE))
+    for (size_t i = 0; i < reader->nodes.count; i++)
+        if (!add_hits_of(reader->import, &reader->nodes.items[i]))
             return false;
-    }
     return true;
 }
 
@@ -188,7 +261,6 @@ static bool convert(struct json_import *import, const struct json_value *root)
 static const struct json_format CPUPROFILE = {
     .name = "V8 .cpuprofile",
     .signs = (const char *const[]){"nodes.0.callFrame", "head.functionName", "timeDeltas", NULL},
-    .skipped_key = "positionTicks",
     .convert = convert,
 };
 

@@ -117,17 +117,30 @@ static bool find_stack(const struct firefox_code *code, const struct json_value 
     return *id || row->type == JSON_NULL || import_invalid(code->import, "a stack is missing");
 }
 
-static bool read_table(const struct firefox_code *code, const struct json_value *thread,
-                       const char *key, const char *event)
+/* The rows of a thread's table that make one event. */
+struct series {
+    const char *key, *event;
+    int sign; /* if not 0, it has only the weights of this sign, as positive numbers */
+};
+
+static const struct series SERIES[] = {
+    {"samples"},
+    {"jsAllocations", "js_allocations"},
+    {"nativeAllocations", "native_allocations", 1},
+    {"nativeAllocations", "native_deallocations", -1},
+};
+
+static bool read_series(const struct firefox_code *code, const struct json_value *thread,
+                        const struct series *series)
 {
     static const struct json_value ONE = {.whole = 1, .type = JSON_NUMBER};
     struct json_import *import = code->import;
-    const struct json_value *table = json_get(thread, key);
+    const struct json_value *table = json_get(thread, series->key);
     const struct column stacks = column_of(table, "stack"), weights = column_of(table, "weight"),
                         times = column_of(table, "time"), deltas = column_of(table, "timeDeltas");
     if (!column_length(stacks))
         return true;
-    const struct track_heading heading = heading_of(code, thread, table, event);
+    const struct track_heading heading = heading_of(code, thread, table, series->event);
     struct json_track track = json_track_read(import, thread, heading);
     bool weighs_samples = text_equal(heading.unit, "none");
     amount base_ms =
@@ -137,11 +150,14 @@ static bool read_table(const struct firefox_code *code, const struct json_value 
         if (weight->type != JSON_NUMBER)
             return import_invalid(import, "a weight is no number of 64 bits");
         base_ms += json_amount(cell(deltas, row));
+        amount value = json_track_amount(&track, weight) * (series->sign < 0 ? -1 : 1);
+        if (series->sign && value <= 0)
+            continue;
         track.sample.time_ns = amount_to_ns(base_ms + json_amount(cell(times, row)), NS_PER_MS);
         track.sample.count =
             json_track_count(import, &track, (size_t)row, weighs_samples ? json_whole(weight) : -1);
         if (!find_stack(code, cell(stacks, row), &track.sample.stack) ||
-            !import_sample(import, &track.sample, json_track_amount(&track, weight)))
+            !import_sample(import, &track.sample, value))
             return false;
     }
     return true;
@@ -153,9 +169,10 @@ static bool read_thread(const struct firefox_code *shared, const struct json_val
     const struct firefox_code *code = shared->stacks.count ? shared : &own;
     if (column_of(json_get(thread, "samples"), "stack").values->type != JSON_ARRAY)
         return import_invalid(shared->import, "a thread has no column of its samples' stacks");
-    return read_code(&own) && read_table(code, thread, "samples", NULL) &&
-           read_table(code, thread, "jsAllocations", "js_allocations") &&
-           read_table(code, thread, "nativeAllocations", "native_allocations");
+    bool ok = read_code(&own);
+    for (size_t i = 0; ok && i < COUNT_OF(SERIES); i++)
+        ok = read_series(code, thread, &SERIES[i]);
+    return ok;
 }
 
 static bool read_process(struct json_import *import, const struct json_value *process)

@@ -73,6 +73,14 @@ def test_allocations_are_an_event(cairn):
         "samples": (7, 7), "js_allocations": (1, 64)}
 
 
+def test_frees_take_nothing_from_what_was_allocated(cairn):
+    profile = made_up.processed(49)
+    profile["threads"][0]["nativeAllocations"] = {
+        "stack": [2, 1, 2], "weight": [64, -64, 32], "weightType": "bytes"}
+    assert events(cairn, "-", input=json.dumps(profile)) == {
+        "samples": (7, 7), "native_allocations": (2, 96), "native_deallocations": (1, 64)}
+
+
 def test_geckos_format(cairn):
     own = {("(root)", "f(int)", "go_[j]"): 2, ("(root)", "libz.so+0x1a40"): 1}
     assert weights(cairn, made_up.gecko(), "--full-names") == {
@@ -154,6 +162,32 @@ def test_v8s_files_and_hit_counts(cairn):
     counts = weights(cairn, profile, "--count")
     del profile["samples"], profile["timeDeltas"]
     assert weights(cairn, profile) == counts
+
+
+def with_lines(count):
+    """Of 400 hits in `main`, 300 are on line 2 and 60 on line 3."""
+    profile = made_up.cpuprofile()
+    for node in profile["nodes"]:
+        node["hitCount"] = 0
+    profile["nodes"][3].update(hitCount=400, positionTicks=[
+        {"line": line, "ticks": ticks} for line, ticks in [(2, 100), (3, 60), (2, 200)]])
+    return {**profile, "samples": [5] * count, "timeDeltas": [1000] * count}
+
+
+def lines_of(rows):
+    return Counter(row["frames"][0].get("line") or 0 for row in rows for _ in range(row["count"]))
+
+
+@pytest.mark.parametrize("count, expected", [
+    (400, {2: 300, 3: 60, 0: 40}), (0, {2: 300, 3: 60, 0: 40}), (36, {2: 30, 3: 6}),
+], ids=["samples", "hits", "trimmed"])
+def test_v8s_ticks_give_lines(cairn, count, expected):
+    assert lines_of(samples(cairn, with_lines(count))) == expected
+
+
+def test_v8s_lines_are_spread_over_time(cairn):
+    rows = samples(cairn, with_lines(400))
+    assert all(5 <= lines_of(rows[start:start + 100])[3] <= 25 for start in range(0, 400, 100))
 
 
 def test_a_profile_by_node_has_its_samples(cairn):
