@@ -223,6 +223,8 @@ static const char *filter_property(struct sharing *sharing, const struct profile
 {
     const struct profile *from = sharing->from;
     const char *key = profile_text(from, property->key);
+    if (property->kind == PROPERTY_CONTAINER) /* the copy has those of its processes */
+        return "";
     if (property->kind == PROPERTY_CHECKSUM)
         return sharing->include & INCLUDE_SOURCE && string_pool_find(&copy->strings, key)
                    ? profile_text(from, property->value)

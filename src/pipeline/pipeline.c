@@ -462,6 +462,12 @@ void pipeline_set_command_line(struct pipeline *pipeline, struct task task,
     check_memory(pipeline, true);
 }
 
+void pipeline_set_container(struct pipeline *pipeline, struct task task, const char *container)
+{
+    process_table_set_container(&pipeline->table, task, container);
+    check_memory(pipeline, true);
+}
+
 void pipeline_exit(struct pipeline *pipeline, struct task task)
 {
     process_table_exit(&pipeline->table, task);

@@ -45,6 +45,8 @@ void pipeline_exec(struct pipeline *pipeline, struct task task, const char *name
 void pipeline_rename(struct pipeline *pipeline, struct task task, const char *name);
 void pipeline_set_command_line(struct pipeline *pipeline, struct task task,
                                const char *command_line);
+/* As container_put_path() spells it. It lasts through a fork or an exec. */
+void pipeline_set_container(struct pipeline *pipeline, struct task task, const char *container);
 void pipeline_exit(struct pipeline *pipeline, struct task task);
 /* False too once a process has exited and been forgotten. */
 bool pipeline_knows_process(const struct pipeline *pipeline, int32_t pid);

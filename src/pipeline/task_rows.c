@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "profile/process_containers.h"
+
 /* With a process's serial, the key of the row for its unknown threads. */
 #define ANY_THREAD (UINT64_C(1) << 63)
 
@@ -59,6 +61,8 @@ void task_rows_update(struct task_rows *rows, const struct live_process *process
     row->name = process_name(profile, process);
     row->command_line = profile_intern_string(profile, process->command_line);
     row->end_ns = process->running ? 0 : known_time(rows, process->exit_ns);
+    if (process->container)
+        profile_set_container(profile, id, process->container);
     if (!thread || !(id = id_of(rows, thread->serial)))
         return;
     profile->threads.items[id].end_ns = known_time(rows, thread->exit_ns);

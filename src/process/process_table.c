@@ -43,6 +43,7 @@ void process_table_release(struct process_table *table, struct live_process *pro
     address_space_release(process->space);
     free(process->name);
     free(process->command_line);
+    free(process->container);
     free(process);
 }
 
@@ -199,6 +200,7 @@ struct live_process *process_table_fork(struct process_table *table, struct task
         process->program_addr = parent->program_addr;
         set_text(table, &process->name, parent->name);
         set_text(table, &process->command_line, parent->command_line);
+        set_text(table, &process->container, parent->container);
     }
     AUTO_FREE char *name = NULL; /* a damaged file could make a thread its own creator */
     set_text(table, &name, creator ? creator->name : NULL);
@@ -209,9 +211,12 @@ struct live_process *process_table_fork(struct process_table *table, struct task
 void process_table_exec(struct process_table *table, struct task task, const char *name)
 {
     const struct live_process *earlier = process_table_find(table, task.pid);
+    AUTO_FREE char *container = NULL;
+    set_text(table, &container, earlier ? earlier->container : NULL);
     struct live_process *process = start_process(table, task, earlier ? earlier->parent_pid : 0);
     if (!process)
         return;
+    process->container = TAKE(container);
     process->starting = true;
     set_text(table, &process->name, name);
     start_thread(table, process, task, name);
@@ -246,6 +251,16 @@ void process_table_set_command_line(struct process_table *table, struct task tas
     if (!process)
         return;
     set_text(table, &process->command_line, command_line);
+    table->observer.changed(table->observer.context, process, NULL);
+}
+
+void process_table_set_container(struct process_table *table, struct task task,
+                                 const char *container)
+{
+    struct live_process *process = process_table_require(table, task);
+    if (!process || (!process->container && !*container))
+        return;
+    set_text(table, &process->container, container);
     table->observer.changed(table->observer.context, process, NULL);
 }
 

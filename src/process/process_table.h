@@ -26,6 +26,7 @@ struct live_process {
     size_t users; /* the table, and each sample that waits in a queue */
     int32_t pid, parent_pid;
     char *name, *command_line;
+    char *container; /* as container_put_path() spells it; NULL if it was never in one */
     int64_t start_ns, exit_ns;
     struct map threads; /* by tid */
     size_t running;     /* threads that have not exited */
@@ -40,7 +41,7 @@ struct live_process {
 
 /* The table's owner. */
 struct process_observer {
-    /* A name, a command line or an exit is new. `thread` may be NULL. */
+    /* A name, a command line, a container or an exit is new. `thread` may be NULL. */
     void (*changed)(void *context, const struct live_process *process,
                     const struct live_thread *thread);
     /* The process is about to be freed. */
@@ -93,6 +94,8 @@ void process_table_exec(struct process_table *table, struct task task, const cha
 void process_table_rename(struct process_table *table, struct task task, const char *name);
 void process_table_set_command_line(struct process_table *table, struct task task,
                                     const char *command_line);
+void process_table_set_container(struct process_table *table, struct task task,
+                                 const char *container);
 void process_table_exit(struct process_table *table, struct task task);
 
 /* Does nothing for a thread that is not known. */

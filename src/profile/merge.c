@@ -3,6 +3,7 @@
 #include "base/numbers.h"
 #include "base/text.h"
 #include "profile/heap_events.h"
+#include "profile/process_containers.h"
 
 /* Each array takes an id of `from` to its id in `into`, and holds 0 until that row is needed. */
 struct merger {
@@ -427,8 +428,21 @@ static void merge_properties(struct profile *into, const struct profile *from, s
 {
     for (size_t i = 0; i < count; i++) {
         const struct property *property = &from->properties.items[i];
-        profile_set_property(into, property->kind, profile_text(from, property->key),
-                             profile_text(from, property->value));
+        if (property->kind != PROPERTY_CONTAINER)
+            profile_set_property(into, property->kind, profile_text(from, property->key),
+                                 profile_text(from, property->value));
+    }
+}
+
+/* Only those of the processes that have been taken. */
+static void merge_containers(struct merger *merger)
+{
+    const struct profile *from = merger->from;
+    for (size_t i = 0; i < from->properties.count; i++) {
+        const struct property *property = &from->properties.items[i];
+        process_id process = merger->processes[property_process(from, property)];
+        if (process)
+            profile_set_container(merger->into, process, profile_text(from, property->value));
     }
 }
 
@@ -454,6 +468,7 @@ static bool merge(struct merged *merged, const struct profile *from, struct erro
         if (thread_is_reported_unsampled(from, id))
             merge_thread(&merger, id);
     merge_losses(&merger);
+    merge_containers(&merger);
     merge_properties(into, from, merged->filter ? 0 : from->properties.count);
     into->is_narrowed |= from->is_narrowed;
     return profile_check(into, err);

@@ -54,7 +54,7 @@ struct copy_filter {
     bool (*keeps_label)(void *context, const struct sample_label *label);
 };
 
-/* As profile_copy(), but without the properties. */
+/* As profile_copy(), but without any properties other than containers. */
 struct profile *profile_copy_through(const struct profile *profile,
                                      const struct copy_filter *filter, struct error *err);
 

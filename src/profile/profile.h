@@ -163,10 +163,11 @@ struct loss {
 };
 
 enum property_kind {
-    PROPERTY_FACT,     /* how it was recorded; `info` shows every one */
-    PROPERTY_LABEL,    /* the user's own key and value */
-    PROPERTY_NOTE,     /* a caveat that a reader should see; the key is its topic */
-    PROPERTY_CHECKSUM, /* of the source file whose path is the key, as it was when recording */
+    PROPERTY_FACT,      /* how it was recorded; `info` shows every one */
+    PROPERTY_LABEL,     /* the user's own key and value */
+    PROPERTY_NOTE,      /* a caveat that a reader should see; the key is its topic */
+    PROPERTY_CHECKSUM,  /* of the source file whose path is the key, as it was when recording */
+    PROPERTY_CONTAINER, /* of the process whose id is the key: see process_containers.h */
     PROPERTY_KIND_COUNT
 };
 
@@ -185,6 +186,12 @@ struct property {
     string_id key, value;
     uint8_t kind; /* enum property_kind */
 };
+
+/* The others are data, and no text for a reader. */
+static inline bool property_is_shown(const struct property *property)
+{
+    return property->kind <= PROPERTY_NOTE;
+}
 
 /* What the heaps hold, from a time on. */
 struct heap_size {

@@ -1,9 +1,11 @@
 #include "push/owners.h"
 
 #include "base/text.h"
+#include "profile/process_containers.h"
 
 void owners_fini(struct owners *owners)
 {
+    free(owners->containers);
     numbering_fini(&owners->services);
     map_fini(&owners->first_threads);
     vector_fini(&owners->of_process);
@@ -28,7 +30,9 @@ static struct owner locate(struct owners *owners, struct profile *profile,
 {
     struct owner owner = {.is_known = true};
     if (owners->by_container) {
-        const struct container container = services_container(services, profile, id);
+        const char *recorded = profile_text(profile, owners->containers[id]);
+        const struct container container =
+            *recorded ? container_of_cgroup(recorded) : services_container(services, profile, id);
         owner.container_id = profile_intern_string(profile, container.id);
         owner.pod_uid = profile_intern_string(profile, container.pod_uid);
     }
@@ -66,7 +70,8 @@ bool owners_init(struct owners *owners, struct profile *profile, const struct la
                  struct services *services, struct error *err)
 {
     merge_numbered_names(profile);
-    bool ok = vector_resize(&owners->of_process, profile->processes.count);
+    owners->containers = process_containers(profile);
+    bool ok = owners->containers && vector_resize(&owners->of_process, profile->processes.count);
     for (size_t row = 0; ok && row < profile->samples.rows; row++) {
         thread_id thread = profile->samples.thread[row];
         ok = owner_of(owners, profile, thread)->is_known ||

@@ -19,6 +19,7 @@ struct owner {
 struct owners {
     bool by_container, by_command_line; /* processes that differ in these stay apart */
 
+    string_id *containers;     /* as recorded, by process */
     struct numbering services; /* of id_pair(name, container) */
     struct map first_threads;  /* by id_pair(a service's number, a process's name) */
     VECTOR(struct owner) of_process;

@@ -7,7 +7,7 @@
 
 #include "base/buffer.h"
 #include "base/map.h"
-#include "format/otlp/container.h"
+#include "os/container.h"
 #include "profile/profile.h"
 
 #define SERVICE_UNKNOWN "unknown"

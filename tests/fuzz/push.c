@@ -4,8 +4,8 @@
 #include <stdio.h>
 
 #include "base/numbers.h"
-#include "format/otlp/container.h"
 #include "fuzz/targets.h"
+#include "os/container.h"
 #include "push/labels.h"
 #include "push/queue.h"
 #include "push/response.h"

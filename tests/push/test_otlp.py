@@ -76,6 +76,15 @@ def test_the_cgroup_tells_the_container_and_the_pod(cairn, receiver, shares, cgr
             if each["service.name"] == "shares"} == {(name, POD) for name in containers}
 
 
+def test_a_process_that_has_gone_keeps_its_container(cairn, folder, receiver, shares, cgroup):
+    (cgroup / CONTAINER).mkdir()
+    with ended_afterwards(subprocess.Popen([shares, "600000"])) as process:
+        (cgroup / CONTAINER / "cgroup.procs").write_text(str(process.pid))
+        cairn.record("-d", 0.2, "-p", process.pid)
+    push_profile(folder, receiver.url + ROUTE, (folder / "profile.cairn").read_bytes())
+    assert {profile["resource"]["container.id"] for profile in receiver.profiles} == {CONTAINER}
+
+
 @pytest.mark.parametrize("gate, told", [
     (answering(400, status("no\x1b")), r"HTTP 400: no\x1b"),
     (answering(400, "invalid profile", TEXT), "HTTP 400: invalid profile"),

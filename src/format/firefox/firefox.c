@@ -92,7 +92,7 @@ static void write_properties(struct json *json, const struct profile *profile)
     json_string(json, "label", "Recording");
     json_array(json, "entries");
     for (size_t i = 0; i < profile->properties.count; i++) {
-        if (profile->properties.items[i].kind == PROPERTY_CHECKSUM)
+        if (!property_is_shown(&profile->properties.items[i]))
             continue;
         json_object(json, NULL);
         json_string(json, "label", profile_text(profile, profile->properties.items[i].key));

@@ -218,7 +218,7 @@ static bool copy_properties(const struct copier *copier, const char *prefix, str
     SCOPED(buffer) key = {0};
     for (size_t i = 0; i < from->properties.count; i++) {
         const struct property *property = &from->properties.items[i];
-        if (property->kind == PROPERTY_CHECKSUM)
+        if (!property_is_shown(property))
             continue;
         buffer_clear(&key);
         buffer_printf(&key, "%s%s", prefix, profile_text(from, property->key));

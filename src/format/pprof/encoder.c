@@ -89,7 +89,7 @@ static void put_comments(struct pprof_message *message)
     for (size_t i = 0; i < profile->properties.count; i++) {
         const struct property *property = &profile->properties.items[i];
         const char *key = profile_text(profile, property->key);
-        if (property->kind == PROPERTY_CHECKSUM ||
+        if (!property_is_shown(property) ||
             (property->kind == PROPERTY_FACT && text_equal(key, FACT_FORMAT)))
             continue;
         buffer_clear(&text);

@@ -219,7 +219,7 @@ static void note_exec(struct demux *demux, struct task task, const char *name)
     known_processes_add(&demux->known_processes, task.pid);
     heap_tracker_note_exec(demux->heap, task, name);
     span_tracker_note_exit(demux->probes->spans, task);
-    synthesize_command_line(demux->pipeline, task, name);
+    synthesize_exec(demux->pipeline, task, name);
 }
 
 static void take_task_record(struct demux *demux, const struct batch *batch,

@@ -5,9 +5,14 @@ import pytest
 
 from rigs.otlp import read_profiles, samples_of, stacks_of, stacks_of_folded, total_of
 from support.binaries import build_id
-from support.live import ended_afterwards
+from support.leaks import holds
+from support.live import ended_afterwards, proceed, running, wait_until
+from support.machine import need_recording
 from support.pprof_files import SAMPLE, PprofFile, record
 from support.scripted import Sample, script_of
+
+POD = "0f2c5d1e-7a4b-4c3d-9e8f-1a2b3c4d5e6f"
+WEB, DB = "ab" * 32, "cd" * 32
 
 
 @pytest.fixture
@@ -74,3 +79,40 @@ def test_a_recording_of_a_containers_cgroup_names_it(cairn, shares, cgroup):
         cairn.record("-d", 0.2, "--cgroup", container)
     profiles = read_profiles(cairn.run("export", "-f", "otlp", text=False).stdout)
     assert {profile["resource"]["container.id"] for profile in profiles} == {"ab" * 32}
+
+
+def containers(cairn, *arguments):
+    profiles = read_profiles(cairn.run("export", "-f", "otlp", *arguments, text=False).stdout)
+    keys = ("service.name", "container.id", "k8s.pod.uid")
+    return {tuple(map(profile["resource"].get, keys)) for profile in profiles}
+
+
+def test_containers_follow_their_processes_through_a_merge_and_a_selection(cairn, shares, cgroup):
+    for name, path in [("plain", "plain"), ("web", f"pod{POD}/crio-{WEB}.scope"), ("db", DB)]:
+        (cgroup / path).mkdir(parents=True)
+        (cairn.folder / name).symlink_to(shares)
+        with ended_afterwards(subprocess.Popen([cairn.folder / name, "600000"])) as process:
+            (cgroup / path / "cgroup.procs").write_text(str(process.pid))
+            cairn.record("-d", 0.2, "-o", f"{name}.cairn", "-p", process.pid)
+    files = ("web.cairn", "plain.cairn", "db.cairn")
+    assert containers(cairn, *files) == {("web", WEB, POD), ("db", DB, None), ("plain", None, None)}
+    cairn.run("export", "--process", "db", "-o", "shared.cairn", *files)
+    assert containers(cairn, "shared.cairn") == {("db", DB, None)}
+    shared = (cairn.folder / "shared.cairn").read_bytes()
+    assert holds(shared, DB) and not holds(shared, WEB)
+
+
+def test_a_container_that_is_entered_before_exec_is_in_later_intervals(cairn, shares, cgroup):
+    need_recording(cairn.privileged)
+    (cgroup / WEB).mkdir()
+    script = f"echo ready; read line; echo 0 > {cgroup / WEB}/cgroup.procs; exec {shares} 600000"
+
+    def closed_intervals():
+        return sorted(cairn.folder.glob("out/*.cairn"))[:-1]
+
+    with running("sh", "-c", script) as shell, ended_afterwards(
+            cairn.start("record", "--every", 0.2, "-o", "out", "-p", shell.pid)):
+        wait_until(closed_intervals)
+        proceed(shell)
+        wait_until(lambda: sum(("shares", WEB, None) in containers(cairn, file)
+                               for file in closed_intervals()) > 1)

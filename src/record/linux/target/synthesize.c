@@ -10,6 +10,7 @@
 #include "base/numbers.h"
 #include "base/task.h"
 #include "base/text.h"
+#include "os/container.h"
 #include "os/procfs.h"
 #include "process/moved_code.h"
 
@@ -99,7 +100,17 @@ void synthesize_title(struct pipeline *pipeline, struct task task)
         pipeline_set_command_line(pipeline, task, buffer_text(&line));
 }
 
-void synthesize_command_line(struct pipeline *pipeline, struct task task, const char *name)
+static void tell_container(struct pipeline *pipeline, struct task task)
+{
+    SCOPED(buffer) cgroups = {0}, path = {0};
+    if (!thread_file_read(&cgroups, task.pid, task.tid, "cgroup"))
+        return;
+    const struct container container = container_of_cgroup(buffer_text(&cgroups));
+    container_put_path(&container, &path);
+    pipeline_set_container(pipeline, task, buffer_text(&path));
+}
+
+void synthesize_exec(struct pipeline *pipeline, struct task task, const char *name)
 {
     if (kill(task.pid, 0) != 0 && errno == ESRCH)
         return; /* most have gone, and /proc is slow to say so */
@@ -108,8 +119,10 @@ void synthesize_command_line(struct pipeline *pipeline, struct task task, const 
     if (!read_command_line(&line, task.pid, task.pid))
         return;
     const char *name_now = read_name(&status, task.pid, task.pid, &(bool){false});
-    if (name_now && text_equal(name, name_now))
-        pipeline_set_command_line(pipeline, task, buffer_text(&line));
+    if (!name_now || !text_equal(name, name_now))
+        return;
+    pipeline_set_command_line(pipeline, task, buffer_text(&line));
+    tell_container(pipeline, task);
 }
 
 /* Passes a number and the character after it. */
@@ -207,6 +220,7 @@ bool synthesize_process(struct pipeline *pipeline, pid_t pid)
         return false;
     if (read_command_line(&text, pid, task.tid))
         pipeline_set_command_line(pipeline, task, buffer_text(&text));
+    tell_container(pipeline, task);
     synthesize_mappings(task, tell_mapping, pipeline);
     return true;
 }

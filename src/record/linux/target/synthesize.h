@@ -5,7 +5,8 @@
 #include "os/procfs.h"
 #include "pipeline/pipeline.h"
 
-/* Tells the pipeline its threads, names, command line and mappings. False if it is gone. */
+/* Tells the pipeline its threads, names, command line, container and mappings. False if it is gone.
+ */
 bool synthesize_process(struct pipeline *pipeline, pid_t pid);
 
 /* Calls `visit` for each executable mapping of a living thread. */
@@ -15,9 +16,9 @@ void synthesize_mappings(struct task task, mapping_visitor *visit, void *context
 /* Whether its mappings are kept from this user. */
 bool proc_denies_mappings(pid_t pid);
 
-/* Tells the pipeline the command line of a process that has just become the program `name`, unless
- * it has moved on since. */
-void synthesize_command_line(struct pipeline *pipeline, struct task task, const char *name);
+/* Tells the pipeline the command line and container of a process that has just become the program
+ * `name`, unless it has moved on since. */
+void synthesize_exec(struct pipeline *pipeline, struct task task, const char *name);
 
 /* Tells it the command line anew, if the process has written a title over that. */
 void synthesize_title(struct pipeline *pipeline, struct task task);

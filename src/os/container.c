@@ -1,4 +1,4 @@
-#include "format/otlp/container.h"
+#include "os/container.h"
 
 #include "base/text.h"
 
@@ -35,4 +35,11 @@ struct container container_of_cgroup(const char *path)
         word += length;
     }
     return found;
+}
+
+void container_put_path(const struct container *container, struct buffer *path)
+{
+    if (*container->pod_uid)
+        buffer_printf(path, POD "%s/", container->pod_uid);
+    buffer_put_text(path, container->id);
 }
