@@ -43,6 +43,7 @@ export class Viewer {
   private source: string[] = [];
   /** Makes each address new, so that the page is loaded and not just scrolled. */
   private visits = 0;
+  private pointer: [x: number, y: number] = [0, 0];
 
   constructor(
     readonly page: Page,
@@ -238,15 +239,14 @@ export class Viewer {
     const box = await this.box("#flame canvas");
     const distance = (depth + 0.5) * FLAME_ROW_HEIGHT;
     const y = root === "top" ? box.y + distance : box.y + box.height - distance;
-    await this.page.mouse.move(box.x + box.width * across, y);
+    this.pointer = [box.x + box.width * across, y];
+    await this.page.mouse.move(...this.pointer);
     return (await this.page.locator(".tooltip").isVisible()) ? this.text(".tooltip") : "";
   }
 
-  async clickHere(clicks = 1): Promise<void> {
-    for (let clickCount = 1; clickCount <= clicks; clickCount++) {
-      await this.page.mouse.down({ clickCount });
-      await this.page.mouse.up({ clickCount });
-    }
+  /** Where `point` last pointed. */
+  async clickHere(clickCount = 1): Promise<void> {
+    await this.page.mouse.click(...this.pointer, { clickCount });
   }
 
   /** Red, green, blue and opacity of a canvas, at a part of its width and a height in pixels. */

@@ -1,10 +1,10 @@
 /**
  * Runs the tests that standard input names, one a line, in one browser. Answers each with a line of
  * JSON: the list of what went wrong.
- * Usage: main.js PROGRAM FOLDER_OF_PROFILES
+ * Usage: main.js PROGRAM FOLDER_OF_PROFILES chromium|firefox-esr
  */
 import { createInterface } from "node:readline";
-import { launchChromium } from "./browser";
+import { launchChromium, launchFirefox } from "./browser";
 import "./diff.test";
 import "./flame.test";
 import { tests, Viewer } from "./harness";
@@ -31,7 +31,7 @@ async function run(viewer: Viewer, name: string): Promise<string[]> {
 }
 
 async function main(): Promise<void> {
-  const browser = await launchChromium();
+  const browser = await (process.argv[4] === "chromium" ? launchChromium() : launchFirefox());
   const viewer = new Viewer(await browser.newPage(), process.argv[2], process.argv[3]);
   for await (const name of createInterface({ input: process.stdin })) {
     console.log(JSON.stringify(await run(viewer, name)));

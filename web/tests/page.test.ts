@@ -44,7 +44,7 @@ test("the policy forbids the network and other scripts", async (viewer) => {
   assert.equal(requests, 0);
   assert.notEqual(await viewer.page.title(), "ran");
   await viewer.page.goto("about:blank");
-  assert.match(viewer.faults.splice(0).join(), /Content Security Policy/);
+  assert.match(viewer.faults.splice(0).join(), /Content.Security.Policy/);
 });
 
 test("the theme follows the system until it is switched", async (viewer) => {

@@ -1,4 +1,4 @@
-"""The page in real Chromium. Each test of web/tests is one here; they share one browser."""
+"""The page in real browsers. Each test of web/tests is one here; they share a running browser."""
 import json
 import os
 import re
@@ -19,6 +19,18 @@ pytestmark = [pytest.mark.extended, pytest.mark.unsanitized]
 WEB = ROOT / "web"
 NAMES = [name for path in sorted(WEB.glob("tests/*.test.ts"))
          for name in re.findall(r'^test\(\s*"(.+)",', path.read_text(), re.MULTILINE)]
+
+# How the names start of the tests that Firefox runs too: those of what browsers do differently. A
+# test costs more there, and its driver can neither double-click nor change the system's theme.
+IN_FIREFOX = [
+    "the tooltip has", "the timeline shows", "everything is within reach", "the policy forbids",
+    "names that look like markup", "nothing in the header", "a deep graph keeps", "keys work after",
+    "Back undoes a range", "Esc cancels", "a search takes flags", "frames that hold an undrawn",
+    "next and previous", "a dragged range", "a table keeps its scroll", "names stay whole",
+    "text in a table", "source lines have", "a slowdown of everything", "real locks have",
+    "real spans have the command's"]
+CASES = [("chromium", name) for name in NAMES] + [
+    ("firefox-esr", next(name for name in NAMES if name.startswith(start))) for start in IN_FIREFOX]
 
 # The fixture that a test needs, by words in its name.
 RECORDINGS = {"real recording": "recording", "real waits": "waiting", "real heap": "heap",
@@ -100,8 +112,8 @@ def python(module_folder):
 
 
 @pytest.fixture(scope="module")
-def browser(module_folder):
-    need_program("chromium")
+def browser(module_folder, request):
+    need_program(request.param)
     if not shutil.which("node") or not (WEB / "node_modules" / "playwright-core").is_dir():
         pytest.skip("playwright-core is not installed; scripts/tools/viewer gets it")
     write_profiles(module_folder)
@@ -109,13 +121,14 @@ def browser(module_folder):
     subprocess.run([need_program("esbuild"), WEB / "tests" / "main.ts", "--bundle",
                     "--platform=node", "--external:playwright-core", "--sourcemap=inline",
                     "--log-level=warning", f"--outfile={driver}"], check=True)
-    with subprocess.Popen(["node", "--enable-source-maps", driver, BUILD / "cairn", module_folder],
+    with subprocess.Popen(["node", "--enable-source-maps", driver, BUILD / "cairn", module_folder,
+                           request.param],
                           stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True,
                           env={**os.environ, "NODE_PATH": str(WEB / "node_modules")}) as process:
         yield process
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("browser, name", CASES, indirect=["browser"])
 def test_page(browser, request, name):
     for words, fixture in RECORDINGS.items():
         if words in name:
