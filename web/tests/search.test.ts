@@ -1,6 +1,6 @@
 /** The search: what it finds, and how it leads the reader there. */
 import assert from "node:assert/strict";
-import { chain, type Report, test } from "./harness";
+import { chain, FLAME_ROW_HEIGHT, type Report, test } from "./harness";
 
 const RUNNING = ["shop.cairn", "--event", "cpu-clock"];
 /** One match is too narrow to draw, and one too deep to be in sight. */
@@ -47,14 +47,17 @@ test("frames that hold an undrawn match are marked", async (viewer) => {
   await viewer.search("needle");
   const isMarked = async (depth: number, across: number): Promise<boolean> => {
     const canvas = viewer.page.locator("#flame canvas");
-    const [red, , blue] = await viewer.pixel(canvas, across, depth * 19 + 18);
+    const [red, , blue] = await viewer.pixel(canvas, across, (depth + 1) * FLAME_ROW_HEIGHT - 1);
     const isSaid = /Holds a match/.test(await viewer.point(depth, across));
     assert.equal(blue > red + 100, isSaid);
     return isSaid;
   };
   assert.deepEqual([await isMarked(2, 0.3), await isMarked(2, 0.7)], [false, true]);
-  const last = Number(/to (\d+)/.exec(await viewer.text("#rows-in-sight"))?.[1]) - 1;
-  assert.match(await viewer.point(last - 0.45, 0.9), /Holds a match/);
+  const whole = Math.floor((await viewer.box("#flame")).height / FLAME_ROW_HEIGHT);
+  assert(await isMarked(whole - 1, 0.9));
+  assert.doesNotMatch(await viewer.text("#rows-in-sight"), /past a match/);
+  await viewer.scroll("flame", -10 * FLAME_ROW_HEIGHT);
+  await viewer.says("#rows-in-sight", /past a match/);
   await viewer.tab("Call tree");
   assert.deepEqual(await viewer.page.locator(".holds-match .grow").allInnerTexts(), ["rare"]);
 });

@@ -123,6 +123,39 @@ test("source lines have the report's costs, and their text", async (viewer) => {
   await viewer.says("#view", /no lines for memcpy/);
 });
 
+interface Annotation {
+  instructions: { address: string; text: string; total: number }[];
+}
+
+test("a real recording has annotate's instructions, if it has source", async (viewer) => {
+  await viewer.openWithSourceText("recorded.cairn");
+  await viewer.tab("Functions");
+  const own = viewer.page.locator("#functions [data-row]", {
+    has: viewer.page.getByText("server", { exact: true }),
+  });
+  await own.first().click();
+  const name = await viewer.text("#functions .cursor .grow");
+  await viewer.tab("Source");
+  const found = await viewer.rows("instructions");
+  const { instructions } = viewer.json("annotate", "--asm", name) as Annotation;
+  assert.deepEqual(
+    found.filter((row) => row.total).map((row) => [row.address, row.instruction, row.total]),
+    instructions.filter((row) => row.total).map((row) => [row.address, row.text, row.total]),
+  );
+
+  const index = found.findIndex((row) => row.total && row.line);
+  await viewer.page.locator("#instructions").press("Home");
+  await viewer.press(...Array.from({ length: index }, () => "ArrowDown"));
+  assert.equal(await viewer.text("#source .cursor .line"), found[index].line);
+  const lit = await viewer.page.locator("#instructions [aria-selected=true] .line").allInnerTexts();
+  assert.deepEqual([...new Set(lit)], [found[index].line]);
+
+  await viewer.open("recorded.cairn");
+  await viewer.select(name);
+  await viewer.tab("Source");
+  assert(await viewer.page.locator("#instructions").isHidden());
+});
+
 test("a page without source text keeps the cost of each line", async (viewer) => {
   await viewer.open();
   await viewer.select("parse");

@@ -1,7 +1,7 @@
 #include "cli/annotate/annotate_function.h"
 
 #include "cli/annotate/annotate_view.h"
-#include "engine/disassembly.h"
+#include "format/common/disassembly.h"
 #include "profile/pseudo_frames.h"
 
 static int64_t recorded_ns(const struct profile *profile)
@@ -60,7 +60,7 @@ bool annotate_function(struct annotation *annotation, const struct annotate_requ
     bool needs_code = request->instructions || !annotation->has_lines;
     AUTO(debug_server) *server = needs_code ? debug_server_new(cli->monitor) : NULL;
     struct binary_options options = {*request->search, cli->monitor, server};
-    AUTO(binary) *binary = engine_find_code(annotation, &options, needs_code ? err : NULL);
+    AUTO(binary) *binary = disassembly_find_code(annotation, &options, needs_code ? err : NULL);
     if (needs_code && !binary) {
         error_prefix(err, "%s has no %sinstructions to show", name,
                      annotation->has_lines ? "" : "source lines and no ");

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/print_costs.h"
-#include "engine/disassembly.h"
+#include "format/common/disassembly.h"
 #include "symbolize/source/source_finder.h"
 
 /* The columns "Self" and "Total", as shares of the function's total; `spot` may be NULL. */

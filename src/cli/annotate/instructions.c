@@ -68,15 +68,6 @@ static void print_place(struct listing *listing, const struct frame *frame, size
     output_char(out, '\n');
 }
 
-static bool is_near_a_cost(const struct listing *listing, size_t at)
-{
-    size_t context = listing->view->context, count = listing->code->instructions.count;
-    for (size_t i = at - MIN(at, context); i < MIN(at + context + 1, count); i++)
-        if (cost_is_some(listing->code->instructions.items[i].spot.total))
-            return true;
-    return false;
-}
-
 static void print_text(struct listing *listing)
 {
     struct output *out = listing->view->out;
@@ -89,7 +80,8 @@ static void print_text(struct listing *listing)
     for (size_t i = 0; i < listing->code->instructions.count; i++) {
         const struct instruction *row = &listing->code->instructions.items[i];
         if (!disassembly_shows(listing->code, i) ||
-            (listing->view->is_brief && !is_near_a_cost(listing, i)))
+            (listing->view->is_brief &&
+             !disassembly_is_near_a_cost(listing->code, i, listing->view->context)))
             continue;
         if (place && row->spot.key.low != next)
             output_text(out, "                        ...\n");

@@ -1,7 +1,7 @@
 /* Arrows from each jump of a listing to its target, in a margin beside the instructions. */
 #pragma once
 
-#include "engine/disassembly.h"
+#include "format/common/disassembly.h"
 #include "io/output.h"
 
 enum { MOST_JUMP_LANES = 8 };

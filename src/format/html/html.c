@@ -62,7 +62,9 @@ static bool write_members(const struct content *content, struct json *json,
     }
     html_write_pumps(content->roots, json);
     return !(options->include & INCLUDE_SOURCE) ||
-           html_write_sources(content->profile, content->page, json, options, err);
+           (html_write_sources(content->profile, content->page, json, options, err) &&
+            html_write_listings(content->profile, content->page, &content->roots->ids, json,
+                                options, err));
 }
 
 static bool write_page(const struct content *content, struct output *out,

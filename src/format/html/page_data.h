@@ -33,3 +33,8 @@ bool html_write_columns(const struct profile *page, struct buffer *block, struct
 /* Writes the member "sources": only the lines near samples, so that it gives away little else. */
 bool html_write_sources(const struct profile *profile, const struct profile *page,
                         struct json *json, const struct write_options *options, struct error *err);
+
+/* Writes the member "listings". Machine code gives away as much as source text does. */
+bool html_write_listings(const struct profile *profile, const struct profile *page,
+                         const struct page_profile_ids *ids, struct json *json,
+                         const struct write_options *options, struct error *err);

@@ -29,8 +29,7 @@ IN_FIREFOX = [
     "next and previous", "a dragged range", "a table keeps its scroll", "names stay whole",
     "text in a table", "source lines have", "a slowdown of everything", "real locks have",
     "real spans have the command's"]
-CASES = [("chromium", name) for name in NAMES] + [
-    ("firefox-esr", next(name for name in NAMES if name.startswith(start))) for start in IN_FIREFOX]
+FIREFOX_NAMES = [next(name for name in NAMES if name.startswith(start)) for start in IN_FIREFOX]
 
 # The fixture that a test needs, by words in its name.
 RECORDINGS = {"real recording": "recording", "real waits": "waiting", "real heap": "heap",
@@ -128,8 +127,7 @@ def browser(module_folder, request):
         yield process
 
 
-@pytest.mark.parametrize("browser, name", CASES, indirect=["browser"])
-def test_page(browser, request, name):
+def check(browser, request, name):
     for words, fixture in RECORDINGS.items():
         if words in name:
             request.getfixturevalue(fixture)
@@ -137,3 +135,15 @@ def test_page(browser, request, name):
     faults = json.loads(browser.stdout.readline())
     if faults:
         pytest.fail("\n".join(faults), pytrace=False)
+
+
+@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("browser", ["chromium"], indirect=True)
+def test_page(browser, request, name):
+    check(browser, request, name)
+
+
+@pytest.mark.parametrize("name", FIREFOX_NAMES)
+@pytest.mark.parametrize("browser", ["firefox-esr"], indirect=True)
+def test_page_in_another_browser(browser, request, name):
+    check(browser, request, name)

@@ -148,6 +148,24 @@ export interface SourceFile {
   excerpts: { firstLine: number; lines: string[] }[];
 }
 
+/** `file` and `line` are those of the listing's function, even in code that was inlined into it. */
+export interface Instruction {
+  /** In hexadecimal. */
+  address: string;
+  size: number;
+  text: string;
+  file: number;
+  line: number;
+  weight: number;
+}
+
+/** A hot function's instructions near its samples. Weights are totals in the whole profile. */
+export interface Listing {
+  function: number;
+  weight: number;
+  instructions: Instruction[];
+}
+
 /** What `cairn diff` makes of the two sides. */
 export interface ChangeFacts {
   /** How many each side has. The figures are their means. */
@@ -182,5 +200,6 @@ export interface Facts {
   pumps?: Pump[];
   /** Absent when source text was left out. */
   sources?: SourceFile[];
+  listings?: Listing[];
   columns: ColumnPlace[];
 }

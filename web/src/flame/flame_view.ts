@@ -116,9 +116,10 @@ export class FlameView implements View {
     return [Math.floor(first), Math.min(this.rows.length, Math.ceil(first + height))];
   }
 
+  /** A row that the window's edge cuts counts as not drawn. */
   private hidesMatch(): Set<CallNode> {
     const { matches } = this.app.analysis.search();
-    const [, end] = this.rowsInSight();
+    const end = Math.floor(this.viewport.first + this.viewport.height);
     return this.hiding.get([this.rows[0], matches, end], () =>
       matches ? hidingMatches(this.rows.slice(0, end), matches) : new Set(),
     );
@@ -142,7 +143,10 @@ export class FlameView implements View {
         else if (isSelected || box.node === this.hovered) painter.outline(box, y, 1);
       }
     }
-    this.legend.showRows(first, end, this.rows.length);
+    const { matches } = this.app.analysis.search();
+    const isFound = ({ node }: Box): boolean => matches?.[node.fn] === 1 || hiding.has(node);
+    const isPassed = matches !== null && this.rows.slice(0, first).some((row) => row.some(isFound));
+    this.legend.showRows(first, end, this.rows.length, isPassed);
   }
 
   private boxOf(node: CallNode): Box | undefined {

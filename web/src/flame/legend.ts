@@ -37,10 +37,11 @@ export class Legend {
     );
   }
 
-  /** Says so when the graph is deeper than the window. */
-  showRows(first: number, end: number, count: number): void {
+  /** Says so when the graph is deeper than the window, and when it is scrolled past a match. */
+  showRows(first: number, end: number, count: number, isPastMatch: boolean): void {
+    const match = isPastMatch && element("strong", "", ", past a match");
     this.rows.hidden = end - first === count;
-    this.rows.textContent = `Rows ${first + 1} to ${end} of ${count}`;
+    fill(this.rows, `Rows ${first + 1} to ${end} of ${count}`, match);
   }
 
   private colours(): Child[] {

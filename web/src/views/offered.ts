@@ -20,7 +20,8 @@ function hasTimedWaits(profile: Profile): boolean {
 }
 
 const NEEDS: Partial<Record<ViewName, (profile: Profile) => boolean>> = {
-  source: ({ columns }) => columns.frameLine.some(Boolean),
+  source: ({ columns, facts }) =>
+    columns.frameLine.some(Boolean) || Boolean(facts.listings?.length),
   roots: ({ facts }) => Boolean(facts.pumps?.length),
   waits: hasTimedWaits,
   spans: (profile) => findSpans(profile).size > 0,

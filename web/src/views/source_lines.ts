@@ -68,3 +68,8 @@ export function sourceRows(profile: Profile, fn: number, costs: SelfAndTotal): S
     return rowsOfFile(profile, fn, file, own);
   });
 }
+
+/** Tints a row's code by its cost. The least is still seen. */
+export function setHeat(row: HTMLElement, cost: number, hottest: number): void {
+  row.style.setProperty("--heat", `${cost && 0.1 + (0.9 * cost) / hottest}`);
+}

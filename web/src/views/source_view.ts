@@ -1,4 +1,4 @@
-/** The selected function's source lines, with the cost of each. */
+/** The selected function's source lines, with the cost of each, and its instructions. */
 import type { App, View } from "../app";
 import { ORIGIN } from "../data/profile";
 import type { SelfAndTotal } from "../model/analysis";
@@ -7,7 +7,8 @@ import { Memo } from "../model/memo";
 import { element, fill, notice } from "../ui/dom";
 import { Table } from "../ui/table";
 import { plainColumn } from "./cost_columns";
-import { type SourceRow, sourceRows } from "./source_lines";
+import { Instructions, isSameLine, type Line } from "./instructions";
+import { setHeat, type SourceRow, sourceRows } from "./source_lines";
 
 const NO_TEXT =
   "This page was written without source text. To see it, run cairn view with no -o, or write the " +
@@ -26,6 +27,7 @@ const NO_LINES: Record<number, string> = {
 export class SourceView implements View {
   readonly element: HTMLElement;
   private readonly table: Table<SourceRow>;
+  private readonly instructions: Instructions;
   private readonly message = element("div");
   private readonly rows = new Memo<SourceRow[]>();
   private hottest = 0;
@@ -44,19 +46,24 @@ export class SourceView implements View {
       decorate: (made, row) => {
         made.classList.toggle("file", !row.line);
         made.classList.toggle("after-gap", row.afterGap);
-        const heat = this.hottest ? this.costOf(row, "total").size / this.hottest : 0;
-        made.style.setProperty("--heat", `${heat && 0.1 + 0.9 * heat}`);
+        setHeat(made, this.costOf(row, "total").size, this.hottest);
       },
+      marksCursor: true,
+      onCursor: (row) => this.instructions.light(row),
     });
-    this.element = element("div", "view", this.message, this.table.list.element);
+    this.instructions = new Instructions(app, (line) => this.goTo(line));
+    const lines = element("div", "view", this.message, this.table.list.element);
+    this.element = element("div", "view beside", lines, this.instructions.element);
   }
 
   focus(): void {
-    this.table.list.element.focus();
+    const table = this.table.list.element.hidden ? this.instructions.table : this.table;
+    table.list.element.focus();
   }
 
   update(): void {
     const { profile, state } = this.app;
+    this.element.classList.toggle("with-instructions", this.instructions.show(state.selected));
     const obstacle = this.obstacle();
     fill(this.message, ...(obstacle ? [obstacle] : this.captions()));
     this.table.list.element.hidden = obstacle !== null;
@@ -67,6 +74,7 @@ export class SourceView implements View {
     const isNew = rows !== this.table.rows;
     const [hottestFrame] = costs.total.ranked();
     this.hottest = costs.total.size[hottestFrame];
+    if (isNew) this.table.list.cursor = -1;
     this.table.show(rows);
     if (!isNew) return;
     const longest = rows.reduce((most, row) => Math.max(most, row.text.length), 0);
@@ -76,6 +84,14 @@ export class SourceView implements View {
       rows.findIndex((row) => row.frame === hottestFrame),
       5,
     );
+  }
+
+  private goTo(line: Line): void {
+    const { table } = this;
+    table.list.cursor = table.rows.findIndex((row) => isSameLine(row, line));
+    table.show(table.rows);
+    table.revealCursor();
+    this.instructions.light(line);
   }
 
   private captions(): HTMLElement[] {

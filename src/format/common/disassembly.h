@@ -6,8 +6,8 @@
 #include "elf/binary.h"
 
 /* The very file that was sampled; the error says why there is none. */
-struct binary *engine_find_code(const struct annotation *annotation,
-                                const struct binary_options *options, struct error *err);
+struct binary *disassembly_find_code(const struct annotation *annotation,
+                                     const struct binary_options *options, struct error *err);
 
 struct instruction {
     struct tally_row spot; /* its key is the address */
@@ -30,6 +30,12 @@ void disassembly_fini(struct disassembly *code);
 
 /* The innermost frame of an instruction, in `names`. */
 const struct frame *disassembly_frame(const struct disassembly *code, size_t instruction);
+
+/* The annotated function's frame at an instruction, which may be further out; or NULL. */
+const struct frame *disassembly_own_frame(const struct disassembly *code, size_t instruction);
+
+/* Whether any instruction within `context` of this one has a cost. */
+bool disassembly_is_near_a_cost(const struct disassembly *code, size_t instruction, size_t context);
 
 /* Of a function in which the annotated one is inlined, only the latter's instructions are shown. */
 bool disassembly_shows(const struct disassembly *code, size_t instruction);

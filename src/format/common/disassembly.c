@@ -1,4 +1,4 @@
-#include "engine/disassembly.h"
+#include "format/common/disassembly.h"
 
 #include <inttypes.h>
 
@@ -8,8 +8,8 @@
 #include "symbolize/frames/location_batch.h"
 #include "symbolize/short_names.h"
 
-struct binary *engine_find_code(const struct annotation *annotation,
-                                const struct binary_options *options, struct error *err)
+struct binary *disassembly_find_code(const struct annotation *annotation,
+                                     const struct binary_options *options, struct error *err)
 {
     const struct profile *profile = annotation->profile;
     const struct module *module =
@@ -115,14 +115,29 @@ static bool is_annotated(const struct disassembly *code, function_id id)
              text_equal(profile_text(names, found->file), profile_text(profile, wanted->file))));
 }
 
-bool disassembly_shows(const struct disassembly *code, size_t instruction)
+const struct frame *disassembly_own_frame(const struct disassembly *code, size_t instruction)
 {
     for (const struct frame *frame = disassembly_frame(code, instruction); frame->function;
          frame = &code->names->frames.items[frame->outer]) {
         if (is_annotated(code, frame->function))
-            return true;
+            return frame;
     }
-    return !code->annotation->has_lines || !binary_has_lines(code->binary) ||
+    return NULL;
+}
+
+bool disassembly_is_near_a_cost(const struct disassembly *code, size_t instruction, size_t context)
+{
+    size_t end = MIN(instruction + context + 1, code->instructions.count);
+    for (size_t i = instruction - MIN(instruction, context); i < end; i++)
+        if (cost_is_some(code->instructions.items[i].spot.total))
+            return true;
+    return false;
+}
+
+bool disassembly_shows(const struct disassembly *code, size_t instruction)
+{
+    return disassembly_own_frame(code, instruction) || !code->annotation->has_lines ||
+           !binary_has_lines(code->binary) ||
            cost_is_some(code->instructions.items[instruction].spot.total);
 }
 
