@@ -35,7 +35,9 @@ local function paths()
     local here = heap:take()
     if not best[here.town] then
       best[here.town], sum = here.cost, sum + here.cost
-      for _, road in ipairs(roads[here.town]) do heap:add({ town = road.to, cost = here.cost + road.km }) end
+      for _, road in ipairs(roads[here.town]) do
+        heap:add({ town = road.to, cost = here.cost + road.km })
+      end
     end
   end
   return sum
@@ -69,11 +71,14 @@ local function calculate(text)
     if first ~= "(" then return tonumber(first) end
     local left, operator, right = term(), take(), term()
     take()
-    return (operator == "+" and left + right or operator == "-" and left - right or left * right) % 1009
+    if operator == "*" then return left * right % 1009 end
+    return (operator == "+" and left + right or left - right) % 1009
   end
   return term()
 end
 
 local sum = 0
-for _ = 1, tonumber(arg[1]) do sum = sum + paths() + distance(formula(4), formula(4)) + calculate(formula(9)) end
+for _ = 1, tonumber(arg[1]) do
+  sum = sum + paths() + distance(formula(4), formula(4)) + calculate(formula(9))
+end
 print(sum)

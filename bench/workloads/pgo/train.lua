@@ -26,7 +26,8 @@ function Tree:insert(key)
   if self[side] then self[side]:insert(key) else self[side] = Tree.new(key) end
 end
 function Tree:height()
-  return 1 + math.max(self.left and self.left:height() or 0, self.right and self.right:height() or 0)
+  local left, right = self.left, self.right
+  return 1 + math.max(left and left:height() or 0, right and right:height() or 0)
 end
 local function tree()
   local root = Tree.new(5000)
@@ -48,9 +49,13 @@ end
 
 local function report()
   local orders, size = {}, 0
-  for i = 1, 100 do table.insert(orders, { id = i, item = "item-" .. random(99), tags = { i % 4, i } }) end
+  for i = 1, 100 do
+    table.insert(orders, { id = i, item = "item-" .. random(99), tags = { i % 4, i } })
+  end
   for _, order in ipairs(orders) do
-    if order.item:find("-[1-4]") then size = size + #string.format("%d %s", order.id, order.item) end
+    if order.item:find("-[1-4]") then
+      size = size + #string.format("%d %s", order.id, order.item)
+    end
   end
   return size
 end

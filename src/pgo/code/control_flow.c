@@ -36,6 +36,8 @@ static void read_table(struct builder *builder, uint32_t jump)
         uint32_t target = jump_table_target(builder->code, builder->binary, table, entry);
         if (target == NO_INSTRUCTION)
             break;
+        if (target == builder->code->instructions.count)
+            continue;
         builder->starts_block[target] = true;
         builder->failed |= !vector_push(&builder->cases, (struct flow_edge){number, target});
     }

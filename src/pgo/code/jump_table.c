@@ -14,10 +14,8 @@ uint32_t jump_table_target(const struct function_code *code, const struct binary
                           : table.address + (uint64_t)(int32_t)cursor_u32(&in);
     if (in.failed)
         return NO_INSTRUCTION;
-    /* Clang's unreachable cases lead to the function's end. Other entries may follow them. */
-    return target == code->symbol->address + code->symbol->size
-               ? (uint32_t)code->instructions.count - 1
-               : function_code_at(code, target);
+    return target == code->symbol->address + code->symbol->size ? (uint32_t)code->instructions.count
+                                                                : function_code_at(code, target);
 }
 
 /* The instruction that reads the entry: the jump itself, or one shortly before it; or NULL. */

@@ -13,6 +13,7 @@ struct jump_table {
 struct jump_table jump_table_find(const struct function_code *code, const struct binary *binary,
                                   uint32_t jump);
 
-/* The instruction that an entry leads to; NO_INSTRUCTION for the first past the table's end. */
+/* The instruction that an entry leads to; NO_INSTRUCTION for the first past the table's end.
+ * Clang's unreachable cases lead to the function's end, and give the number of its instructions. */
 uint32_t jump_table_target(const struct function_code *code, const struct binary *binary,
                            struct jump_table table, size_t entry);

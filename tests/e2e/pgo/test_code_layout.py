@@ -1,4 +1,5 @@
 """Linkers follow the symbol order, and BOLT's profile has the branches that the program took."""
+import random
 import re
 from collections import Counter
 
@@ -82,6 +83,23 @@ def test_bolts_branches_are_those_that_were_taken(cairn, compiled, folder, compi
     switch = set(addresses_in(program, "choose"))
     jumps = {(at, to) for at, to in taken if {at, to} <= switch and not 0 < to - at <= 15}
     assert len(jumps) >= 4 and jumps <= set(written)
+    assert all(taken[pair] for pair, n in written.items() if pair[0] in switch and n > 10)
+
+
+@pytest.mark.parametrize("target", ["x86_64", "i386", "aarch64"])
+def test_a_loops_calls_agree_whatever_the_samples(cairn, folder, target):
+    program = folder / "known"
+    tool("clang", f"--target={target}-linux-gnu", "-O2", "-nostdlib", "-static", "-fuse-ld=lld",
+         "-Wl,--build-id,-e,work", RELOCATIONS, KNOWN, OTHER_SOURCES[0], "-o", program)
+    chance = random.Random(1)
+    stacks = {(address,): chance.randrange(1, 500) for address in addresses_in(program)[::3]}
+    profile = write_profile(folder / "noise.pb", program, stacks)
+    written = branches_in(cairn.run("export", "-f", "bolt", profile).stdout, program)
+    loop = set(addresses_in(program, "work"))
+    called = {to: n for (at, to), n in written.items() if at in loop}
+    left, right, seldom = (called[addresses_in(program, name)[0]]
+                           for name in ("left_handler", "right_handler", "other_unit"))
+    assert left == right >= seldom > 0
 
 
 def test_bolt_is_said_to_need_relocations(cairn, compiled, folder):

@@ -1,7 +1,11 @@
 /* Code whose counts are known. The tests find lines by the comments at their ends. */
 #define APART __attribute__((noinline))
 /* Nine instructions that the compiler cannot move, nor merge with those of another number. */
+#ifdef __aarch64__
+#define STEPS(n) ({ __asm__ volatile(".rept 9; add x9, x9, " #n "; .endr" ::: "x9"); })
+#else
 #define STEPS(n) ({ __asm__ volatile(".rept 9; addl $" #n ", %%eax; .endr" ::: "eax", "cc"); })
+#endif
 
 volatile int sink;
 int values[256], length = 256, three = 3;
@@ -44,8 +48,11 @@ APART void choose(int i)
     case 4 ... 7:
         STEPS(110); /* half */
         break;
-    case -1:
+    case -2:
         STEPS(120);
+        break;
+    default: /* leaves a hole in the table */
+        __builtin_unreachable();
     }
     sink++;
 }
