@@ -124,7 +124,8 @@ def test_very_many_are_counted_in_few_rows_and_their_cost_stands_apart(cairn, ca
     stacks = cairn.stacks()
     assert share(stacks, OVERHEAD) > 0.3 and samples_in(stacks, "uprobe_notify_resume") == 0
     assert share(stacks, lambda stack: bool({"often", "seldom", OVERHEAD} & {*stack})) > 0.95
-    assert len(cairn.json("spans", "--longest", "-n", 0)["longest"]) < 50000
+    single_rows = 10000 * (1 + cairn.json("info")["duration_ns"] / 1e9)  # a burst, then a rate
+    assert len(cairn.json("spans", "--longest", "-n", 0)["longest"]) < 1.5 * single_rows
 
 
 def test_a_probe_on_a_push_is_charged_to_nobody_and_breaks_no_stack(cairn, calls):
