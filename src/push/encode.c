@@ -2,6 +2,7 @@
 
 #include "format/sharing.h"
 #include "push/protocols.h"
+#include "push/sample_labels.h"
 #include "query/filter/heap_history.h"
 
 bool push_encode(const struct profile *recorded, const struct encode_options *options,
@@ -13,6 +14,8 @@ bool push_encode(const struct profile *recorded, const struct encode_options *op
     const struct heap_question whole = {{INT64_MIN, INT64_MAX}};
     if (!heap_history_settle(profile, &whole))
         return fail_memory(err);
+    if (!sample_labels_generalize(profile, err))
+        return false;
     bool is_otlp = options->protocol == PROTOCOL_OTLP;
     SCOPED(owners) owners = {is_otlp, is_otlp && options->include & INCLUDE_ARGUMENTS};
     bool ok = services_begin_interval(services, recorded, err) &&

@@ -4,9 +4,10 @@ import subprocess
 
 import pytest
 
-from rigs.otlp import ROUTE, stacks_of, stacks_of_folded, status, total_of
+from rigs.otlp import ROUTE, samples_of, stacks_of, stacks_of_folded, status, total_of
+from support import cairn_file
 from support.live import ended_afterwards
-from support.pprof_files import field, record
+from support.pprof_files import PprofFile, field, record
 from support.pushing import answering, push, push_profile, queued
 from support.scripted import Sample, script_of
 
@@ -51,6 +52,31 @@ def test_processes_of_one_name_are_one_resource_of_one_request(folder, receiver)
             if profile["type"] == "samples/count"] == [
         ({"service.name": name, "process.executable.name": name}, count)
         for name, count in [("ld", 1), ("cc", 8)]]
+
+
+def with_plain_objects(data):
+    """A recording's objects that are no paths or peers are labels of kind 0."""
+    def plain(content):
+        return cairn_file.from_rows([(*row[:2], row[2] % 2, *row[3:])
+                                     for row in cairn_file.rows(content)])
+
+    return cairn_file.from_chunks((kind, plain(content) if kind == cairn_file.LABELS else content)
+                                  for kind, content in cairn_file.chunks(data))
+
+
+def test_numbers_that_each_run_has_anew_make_no_series(cairn, folder, receiver):
+    file = PprofFile(("misses", "count"))
+    for number in (7, 8):
+        for name in (f"pipe:[{number}]", f"lock {number:#x}", f"child {number}", "any child"):
+            file.sample(["main"], 5, labels={"object": name, "woke": number, "goroutine": number,
+                                             "span": "get"})
+    stored = cairn.run("export", "-f", "cairn", "--include", "objects", "-", input=bytes(file),
+                       text=False).stdout
+    push_profile(folder, receiver.url + ROUTE, with_plain_objects(stored))
+    assert sorted((sorted(sample["attributes"].items()), sample["values"])
+                  for sample in samples_of(receiver.profiles, "misses/count")) == [
+        ([("object", name), ("span", "get")], [10])
+        for name in ("any child", "child", "lock", "pipe")]
 
 
 @pytest.mark.extended
