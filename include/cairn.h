@@ -88,11 +88,13 @@ struct cairn_record_options {
      * status is -1 if the recording ended first: the command is then yours to wait for. */
     int32_t *command_pid;
     int *command_status;
-    uint64_t flags; /* CAIRN_RECORD_WALL */
+    uint64_t flags;           /* CAIRN_RECORD_WALL, CAIRN_RECORD_HEAP */
+    uint64_t heap_period;     /* in bytes, as for --heap-period */
+    const char *const *spans; /* as for --span; ends with NULL */
 };
 
-/* Adds the time off the CPU, as the event "waiting". */
-enum { CAIRN_RECORD_WALL = 1 };
+/* They add the time off the CPU, as the event "waiting"; and the heap's, such as "alloc_space". */
+enum { CAIRN_RECORD_WALL = 1, CAIRN_RECORD_HEAP = 2 };
 
 /* Returns when the target has exited, the duration is over, or the context is cancelled. */
 struct cairn_profile *cairn_record(struct cairn_context *context,
@@ -109,10 +111,13 @@ struct cairn_selection {
     const char *const *hide;
     const char *from;
     const char *to;
-    uint64_t flags; /* CAIRN_NO_INLINE, CAIRN_NO_KERNEL, CAIRN_NO_IDLE */
+    uint64_t flags;           /* CAIRN_NO_INLINE, CAIRN_NO_KERNEL, CAIRN_NO_IDLE, CAIRN_NO_NATIVE */
+    const char *const *where; /* each is KEY=VALUE */
+    const char *const *spans;
+    int64_t slower_than_ns; /* of those spans, or else of a wait */
 };
 
-enum { CAIRN_NO_INLINE = 1, CAIRN_NO_KERNEL = 2, CAIRN_NO_IDLE = 4 };
+enum { CAIRN_NO_INLINE = 1, CAIRN_NO_KERNEL = 2, CAIRN_NO_IDLE = 4, CAIRN_NO_NATIVE = 8 };
 
 /* A new profile, which needs nothing of the old one. */
 struct cairn_profile *cairn_select(struct cairn_context *context,
@@ -198,6 +203,13 @@ struct cairn_frame {
     uint64_t address; /* in the module's ELF file, for user code; or 0 */
 };
 
+enum cairn_state {
+    CAIRN_STATE_RUNNING,
+    CAIRN_STATE_BLOCKED,
+    CAIRN_STATE_RUNNABLE,     /* waiting for a CPU */
+    CAIRN_STATE_UNKNOWN = 255 /* one that a later release wrote */
+};
+
 /* It and its frames last until the callback returns. */
 struct cairn_sample {
     size_t index;    /* no other sample of the profile has it */
@@ -208,7 +220,20 @@ struct cairn_sample {
     const char *process, *thread, *event;
     size_t depth;
     const struct cairn_frame *const *frames; /* innermost first */
+    int64_t duration_ns;                     /* of a wait or a span, from `time_ns`; or 0 */
+    enum cairn_state state;
 };
+
+/* It lives as long as its profile. */
+struct cairn_label {
+    const char *key;
+    const char *text; /* the value, or a number's unit */
+    int64_t number;
+    bool is_number;
+};
+
+/* The labels of a sample that a callback has, by key; NULL past the last. A key may repeat. */
+const struct cairn_label *cairn_sample_label(const struct cairn_sample *sample, size_t index);
 
 /* Of its weights, such as "nanoseconds". */
 const char *cairn_profile_unit(const struct cairn_profile *profile);

@@ -44,13 +44,14 @@ bool api_read_search(struct code_search *search, const struct cairn_open_options
 
 struct cairn_profile {
     struct profile *model;
+    struct profile *history;          /* the same, with its heap unsettled; NULL without a heap */
     struct cairn_function *functions; /* by function_id */
+    struct cairn_label *labels;       /* by label_id */
     struct file_set inputs;           /* that it was read from */
 };
 
-/* Takes over a finalized profile, even on failure. NULL is a failure that `context` has already. */
-struct cairn_profile *api_profile_new(struct cairn_context *context, struct profile *model,
-                                      const struct selection *selection);
+/* Takes over a profile, even on failure. NULL is a failure that `context` has already. */
+struct cairn_profile *api_profile_new(struct cairn_context *context, struct profile *model);
 
 static inline const struct cairn_function *api_function(const struct cairn_profile *profile,
                                                         function_id id)

@@ -174,5 +174,5 @@ struct cairn_profile *cairn_builder_finish(struct cairn_context *context,
     unname_unknown_tasks(builder->model);
     builder->model->has_times = builder->has_times;
     builder->model->wall_start_ns = 0;
-    return api_end_with(context, api_profile_new(context, TAKE(builder->model), NULL));
+    return api_end_with(context, api_profile_new(context, TAKE(builder->model)));
 }

@@ -1,7 +1,17 @@
 /* Hands samples to the caller. */
 #include "api/api.h"
 
+_Static_assert((int)CAIRN_STATE_BLOCKED == STATE_BLOCKED &&
+                   (int)CAIRN_STATE_RUNNABLE == STATE_RUNNABLE,
+               "the public states are the model's");
+
 enum { PROGRESS_ROWS = 1 << 12 };
+
+/* What a callback's pointer leads to. */
+struct lent_sample {
+    struct cairn_sample sample;
+    const struct cairn_profile *profile;
+};
 
 /* Room for the frames of one sample at a time. */
 struct sample_view {
@@ -58,7 +68,18 @@ static struct cairn_sample describe(const struct sample_view *view,
         .event = profile_text(model, model->events.items[sample.event].name),
         .depth = view->pointers.count,
         .frames = view->pointers.items,
+        .duration_ns = sample.duration_ns,
+        .state = sample.state < STATE_COUNT ? (enum cairn_state)sample.state : CAIRN_STATE_UNKNOWN,
     };
+}
+
+const struct cairn_label *cairn_sample_label(const struct cairn_sample *sample, size_t index)
+{
+    const struct cairn_profile *profile = ((const struct lent_sample *)sample)->profile;
+    label_id id = samples_labels(&profile->model->samples, sample->index);
+    for (; id && index; index--)
+        id = profile->model->labels.items[id].next;
+    return id ? &profile->labels[id] : NULL;
 }
 
 bool api_walk(struct cairn_context *context, const struct cairn_profile *profile,
@@ -79,8 +100,8 @@ bool api_walk(struct cairn_context *context, const struct cairn_profile *profile
             continue;
         if (!read_frames(&view, profile, stack))
             return fail_memory(&context->error);
-        struct cairn_sample sample = describe(&view, profile, order[i]);
-        if (!visit(user, &sample))
+        const struct lent_sample lent = {describe(&view, profile, order[i]), profile};
+        if (!visit(user, &lent.sample))
             break;
     }
     return true;

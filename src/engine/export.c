@@ -48,7 +48,8 @@ static bool selects(const struct selection *selection)
     return selection->events.count || selection->processes.count || selection->threads.count ||
            selection->focus.count || selection->ignore.count || selection->hide.count ||
            selection->from || selection->to || selection->no_kernel || selection->no_native ||
-           selection->no_idle;
+           selection->no_idle || selection->where.count || selection->spans.count ||
+           selection->slower_than_ns;
 }
 
 static bool convert_one(const char *path, const struct open_options *reading,
@@ -67,6 +68,12 @@ static bool convert_one(const char *path, const struct open_options *reading,
            write_profile(profile, format, out, options, err);
 }
 
+/* A file's peak is found anew when it is read, which takes all of the history. */
+bool engine_exports_heap_history(const struct format *format, bool is_whole)
+{
+    return format == &format_html || (format->is_private && is_whole);
+}
+
 bool engine_convert(struct word_list paths, struct open_options reading,
                     const struct format *format, struct output *out,
                     const struct write_options *options, struct error *err)
@@ -74,9 +81,7 @@ bool engine_convert(struct word_list paths, struct open_options reading,
     bool is_whole = !selects(&reading.selection);
     reading.detail = format->detail;
     reading.full_names |= format->whole_names && is_whole;
-    /* A file's peak is found anew when it is read, which takes all of the history. */
-    reading.selection.keeps_heap_history =
-        format == &format_html || (format->is_private && is_whole);
+    reading.selection.keeps_heap_history = engine_exports_heap_history(format, is_whole);
     if (format->stream && paths.count == 1 && is_whole && !path_is_folder(*paths.words))
         return convert_one(*paths.words, &reading, format, out, options, err);
     AUTO(profile) *profile = engine_open(paths.words, paths.count, &reading, err);

@@ -1,7 +1,11 @@
 """What the tests of an installed Cairn share."""
 import subprocess
 
-from support.machine import BUILD
+from support.machine import BUILD, ROOT, SANITIZED
+
+SANITIZERS = ["-fsanitize=address,undefined"] if SANITIZED else []
+# Builds a program with the shared library where it was built.
+WITH_LIBRARY = [f"-I{ROOT}/include", f"-L{BUILD}", "-lcairn", f"-Wl,-rpath,{BUILD}", *SANITIZERS]
 
 
 def output_of(*command, **options):

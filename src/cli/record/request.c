@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/numbers.h"
+#include "record/linux/heap/preload_folder.h"
 
 static bool option_pids(const char *text, void *target, struct error *err)
 {
@@ -24,7 +25,7 @@ static bool option_pids(const char *text, void *target, struct error *err)
 static bool option_heap_period(const char *text, void *target, struct error *err)
 {
     return option_size(text, target, err) &&
-           (*(uint64_t *)target <= GIB ||
+           (*(uint64_t *)target <= LONGEST_HEAP_PERIOD ||
             fail_usage(err, "'%s' is too long; give at most 1G", text));
 }
 

@@ -4,12 +4,11 @@ import re
 
 import pytest
 
-from support.installed import install_build, output_of
-from support.machine import PROGRAMS, ROOT, SANITIZED, need_program, need_recording
+from support.installed import SANITIZERS, install_build, output_of
+from support.machine import PROGRAMS, ROOT, need_program, need_recording
 from support.scripted import Sample, script_of
 
-FLAGS = ["-Wall", "-Wextra", "-Werror", "-Wno-missing-field-initializers", "-g",
-         *(["-fsanitize=address,undefined"] if SANITIZED else [])]
+FLAGS = ["-Wall", "-Wextra", "-Werror", "-Wno-missing-field-initializers", "-g", *SANITIZERS]
 
 
 @pytest.fixture(scope="module")

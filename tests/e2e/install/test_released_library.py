@@ -1,13 +1,19 @@
 """libcairn's symbols, prototypes, structs and constants are those of tests/fixtures/libcairn.txt.
 
-A release may add lines to that file, and never changes or removes one.
+A release may add lines to that file, and never changes or removes one. A program that was built
+against release 0.1, whose header is in tests/fixtures, runs with today's library.
 """
+import os
 import re
 import subprocess
 
-from support.machine import BUILD, ROOT
+import pytest
+
+from support.installed import SANITIZERS, output_of
+from support.machine import BUILD, PROGRAMS, ROOT, need_recording
 
 PROMISED = set((ROOT / "tests" / "fixtures" / "libcairn.txt").read_text().splitlines())
+FIRST_RELEASE = ROOT / "tests" / "fixtures" / "release-0.1"
 
 
 def symbols():
@@ -41,3 +47,32 @@ def test_the_library_is_as_promised():
     found = {*symbols(), *declarations((ROOT / "include" / "cairn.h").read_text())}
     assert not PROMISED - found, "programs rely on:\n" + "\n".join(sorted(PROMISED - found))
     assert not found - PROMISED, "add to libcairn.txt:\n" + "\n".join(sorted(found - PROMISED))
+
+
+@pytest.fixture(scope="module")
+def old_program(module_folder):
+    """It is linked with empty functions that have the names, version and soname of 0.1's."""
+    names = set(re.findall(r"\b(cairn_\w+)\(", (FIRST_RELEASE / "cairn.h").read_text()))
+    (module_folder / "names.c").write_text("".join(f"void {name}(void) {{}}" for name in names))
+    (module_folder / "names.map").write_text("CAIRN_1 { cairn_*; };")
+    output_of("gcc", "-shared", "names.c", "-Wl,-soname,libcairn.so.1,--version-script=names.map",
+              "-o", "names.so", cwd=module_folder)
+    output_of("gcc", *SANITIZERS, f"-I{FIRST_RELEASE}", PROGRAMS / "library/check.c", "names.so",
+              "-Wl,-z,now", "-o", "old", cwd=module_folder)
+    return lambda *case, **options: output_of(
+        module_folder / "old", *case, env={**os.environ, "LD_LIBRARY_PATH": str(BUILD)}, **options)
+
+
+def test_a_program_of_the_first_release_builds_reads_and_exports(old_program, compiled, cairn):
+    for case in (["graphs", "a.folded"], ["roots"], ["errors", "absent"], ["cancelling", "out"],
+                 ["addresses", compiled("analysis/steps.c"), "b.cairn"],
+                 ["replacing", "b.cairn", "b.cairn", "c.cairn"]):
+        assert old_program(*case, cwd=cairn.folder) == ""
+    assert (cairn.folder / "a.folded").read_text().endswith("main;db::get;db::get 15\n")
+    assert cairn.json("report", "c.cairn")["functions"][0]["name"] == "encode"
+
+
+@pytest.mark.extended
+def test_a_program_of_the_first_release_records(old_program, shares):
+    need_recording()
+    assert old_program("recording", shares, 20000) == ""

@@ -1,4 +1,5 @@
-/* Uses all of cairn.h as a caller would: check CASE [ARGUMENT...]. It prints only what fails. */
+/* Uses all that cairn.h had in release 0.1, and nothing later: check CASE [ARGUMENT...]. It prints
+ * only what fails. */
 #define _GNU_SOURCE
 #include <assert.h>
 #include <cairn.h>
@@ -215,8 +216,8 @@ static void errors(char **arguments)
     assert(walk(profile, NULL).count == 2 && !*cairn_error_message(context));
     struct {
         struct cairn_selection known;
-        uint64_t of_a_later_release;
-    } later = {{.from = "not a time"}, 0};
+        uint64_t of_later_releases[32];
+    } later = {{.from = "not a time"}, {0}};
     assert(!cairn_select(context, profile, &later.known)); /* it has no size */
     later.known.size = offsetof(struct cairn_selection, from);
     cairn_profile_free(cairn_select(context, profile, &later.known));
@@ -224,7 +225,7 @@ static void errors(char **arguments)
     later.known = (struct cairn_selection){sizeof later};
     cairn_profile_free(cairn_select(context, profile, &later.known));
     assert(cairn_error_code(context) == CAIRN_OK);
-    later.of_a_later_release = 1;
+    later.of_later_releases[31] = 1;
     assert(!cairn_select(context, profile, &later.known));
     struct cairn_roots_options unknown = {sizeof unknown, 1 << 20};
     assert(!cairn_find_roots(context, profile, &unknown, NULL, NULL));

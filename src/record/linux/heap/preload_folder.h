@@ -5,6 +5,8 @@
 #include "os/procfs.h"
 #include "record/linux/target/account.h"
 
+enum { LONGEST_HEAP_PERIOD = 1 << 30 }; /* in bytes */
+
 struct preload_folder;
 
 /* `period` may be 0. `account` runs the command, or NULL for the caller. */
