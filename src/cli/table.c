@@ -22,6 +22,12 @@ void table_cell(struct table *table, const char *text)
     buffer_put_byte(&table->text, 0);
 }
 
+void table_cell_buffer(struct table *table, struct buffer *text)
+{
+    table_cell(table, buffer_text(text));
+    table->text.failed |= text->failed;
+}
+
 void table_cellf(struct table *table, const char *format, ...)
 {
     SCOPED(buffer) text = {0};
@@ -29,8 +35,7 @@ void table_cellf(struct table *table, const char *format, ...)
     va_start(args, format);
     buffer_vprintf(&text, format, args);
     va_end(args);
-    table_cell(table, buffer_text(&text));
-    table->text.failed |= text.failed;
+    table_cell_buffer(table, &text);
 }
 
 size_t text_pass_width(const char **text)

@@ -28,6 +28,8 @@ void table_fini(struct table *table);
 
 /* Each adds the next cell; rows follow one another. Failures stick until table_print(). */
 void table_cell(struct table *table, const char *text);
+/* Takes over the buffer's failure. */
+void table_cell_buffer(struct table *table, struct buffer *text);
 void table_cellf(struct table *table, const char *format, ...) PRINTF_LIKE(2);
 
 /* Of a table that has not failed. */

@@ -21,7 +21,7 @@ static void add_waker_cell(struct table *table, const struct wait_summary *summa
                       100 * share_of((double)waker->weight, (double)group->weight));
         waker_put_name(summary->all, waker, &text);
     }
-    table_cell(table, buffer_text(&text));
+    table_cell_buffer(table, &text);
 }
 
 static void add_rows(struct table *table, const struct wait_summary *summary,
@@ -32,7 +32,7 @@ static void add_rows(struct table *table, const struct wait_summary *summary,
     table_cell(table, quantity_duration((double)group->weight).text);
     table_cell(table, quantity_count(llround(group->count)).text);
     table_cell(table, quantity_duration((double)group->max_ns).text);
-    table_cell(table, buffer_text(&place));
+    table_cell_buffer(table, &place);
     table_cell(table, profile_text(summary->chosen, group->object));
     add_waker_cell(table, summary, group, 0);
     for (size_t i = 1; i < MIN(group->waker_count, WAKERS_PRINTED) &&

@@ -160,8 +160,7 @@ static void add_interval(struct table *table, const struct diff *diff, const str
         buffer_printf(&interval, "%s to %s",
                       spell_cost(diff, fmax(row->excess - row->margin, 0)).text,
                       spell_cost(diff, row->excess + row->margin).text);
-    table_cell(table, buffer_text(&interval));
-    table->text.failed |= interval.failed;
+    table_cell_buffer(table, &interval);
 }
 
 /* `labellers` is by run. */

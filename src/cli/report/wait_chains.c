@@ -79,9 +79,9 @@ void longest_waits_print(struct output *out, const struct wait_summary *summary,
         table_cell(&table, quantity_duration((double)wait->duration_ns).text);
         table_cellf(&table, "%.6fs", (double)wait->start_ns / NS_PER_SECOND);
         table_cellf(&table, "%.0d", profile->threads.items[wait->thread].tid);
-        table_cell(&table, buffer_text(&where));
+        table_cell_buffer(&table, &where);
         table_cell(&table, profile_text(profile, wait->object));
-        table_cell(&table, buffer_text(&who));
+        table_cell_buffer(&table, &who);
     }
     if (count) {
         table_print(&table, out);
@@ -143,8 +143,9 @@ bool longest_waits_json(struct json *json, const struct wait_summary *summary, s
 static void end_line(struct output *out, struct buffer *line)
 {
     output_safe_text(out, buffer_text(line));
-    output_char(out, '\n');
     buffer_clear(line);
+    output_buffer(out, line); /* for its failure */
+    output_char(out, '\n');
 }
 
 static void put_path(struct buffer *line, const struct profile *profile, stack_id stack)
@@ -175,7 +176,7 @@ static void print_meanwhile(struct output *out, struct buffer *line, const struc
     for (size_t i = 0; i < MOST_ACTIVITIES; i++) {
         places[i] = wait_place_of(profile, activities[i].stack);
         if (activities[i].state == STATE_BLOCKED)
-            (void)place_forks_add(&forks, &places[i]);
+            line->failed |= !place_forks_add(&forks, &places[i]);
     }
     static const char *const VERBS[] = {"ran", "was blocked", "waited for a CPU", "waited"};
     for (size_t i = 0; i < MOST_ACTIVITIES && activities[i].weight; i++) {

@@ -17,7 +17,7 @@ static void add_row(struct table *table, const struct profile *profile,
     table_cell(table, cost_share(wait_site_cost(site), whole).text);
     table_cell(table, figures_weight(profile, site->blocked.weight).text);
     table_cell(table, figures_weight(profile, site->runnable.weight).text);
-    table_cell(table, buffer_text(&name));
+    table_cell_buffer(table, &name);
     table_cell(table, call_name(profile, site));
 }
 

@@ -24,20 +24,20 @@ static bool value_matches(const char *pattern, const char *value)
     return text_equal(pattern, value) || fnmatch(pattern, value, 0) == 0;
 }
 
-/* Marks the sets that hold the key with such a value. False if there is none. */
+/* Marks the sets that hold the key with such a value. False if there is none. `value` is scratch.
+ */
 static bool mark_sets(const struct profile *profile, const char *key, size_t key_length,
-                      const char *pattern, bool *sets)
+                      const char *pattern, bool *sets, struct buffer *value)
 {
-    SCOPED(buffer) value = {0};
     bool any = false;
     for (label_id id = 1; id < profile->labels.count; id++) {
         const struct sample_label *label = &profile->labels.items[id];
         const char *own = profile_text(profile, label->key);
         bool matches = strlen(own) == key_length && memcmp(own, key, key_length) == 0;
-        buffer_clear(&value);
+        buffer_clear(value);
         if (matches)
-            label_put_value(profile, label, &value);
-        matches = matches && value_matches(pattern, buffer_text(&value));
+            label_put_value(profile, label, value);
+        matches = matches && value_matches(pattern, buffer_text(value));
         sets[id] |= matches || sets[label->next];
         any |= matches;
     }
@@ -65,17 +65,18 @@ static bool choose_where(struct label_filter *filter, struct word_list words, si
     AUTO_FREE bool *sets = array_new(filter->profile->labels.count, sizeof *sets);
     if (!sets)
         return fail_memory(err);
+    SCOPED(buffer) value = {0};
     for (size_t i = 0; i < words.count; i++) {
         if (strncmp(words.words[i], word, length + 1) != 0 ||
-            mark_sets(filter->profile, word, length, words.words[i] + length + 1, sets) ||
-            i != index)
+            mark_sets(filter->profile, word, length, words.words[i] + length + 1, sets, &value) ||
+            i != index || value.failed)
             continue;
         monitor_warn(monitor,
                      "--where: no sample has %s; `cairn report --by label:%.*s` lists the values",
                      word, (int)length, word);
         filter->matches_nothing = true;
     }
-    return require(filter, sets) || fail_memory(err);
+    return (!value.failed && require(filter, sets)) || fail_memory(err);
 }
 
 static bool choose_spans(struct label_filter *filter, struct word_list names,
@@ -85,15 +86,17 @@ static bool choose_spans(struct label_filter *filter, struct word_list names,
     AUTO_FREE bool *sets = array_new(profile->labels.count, sizeof *sets);
     if (!sets)
         return fail_memory(err);
+    SCOPED(buffer) value = {0};
     for (size_t i = 0; i < names.count; i++) {
-        if (mark_sets(profile, KEY_SPAN, strlen(KEY_SPAN), names.words[i], sets))
+        if (mark_sets(profile, KEY_SPAN, strlen(KEY_SPAN), names.words[i], sets, &value) ||
+            value.failed)
             continue;
         monitor_warn(monitor,
                      "--span: no span matches '%s'; `cairn spans` lists those that were recorded",
                      names.words[i]);
         filter->matches_nothing = true;
     }
-    return require(filter, sets) || fail_memory(err);
+    return (!value.failed && require(filter, sets)) || fail_memory(err);
 }
 
 /* What a span goes on in: a goroutine, or else a thread. */

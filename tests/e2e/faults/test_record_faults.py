@@ -1,9 +1,6 @@
 """Whatever befalls the recorder, what it stored stays, and its target runs on."""
 import os
 import random
-import re
-import resource
-import shutil
 import statistics
 import subprocess
 import time
@@ -13,16 +10,15 @@ from pathlib import Path
 import pytest
 
 from support.faults.alloc_faults import ScarceMemory
+from support.faults.recorder_faults import (SHORTAGE, WRITES, assert_ended_in_order, limited_to,
+                                            limits, put_earlier_file, what_is_left)
 from support.faults.syscall_faults import Moments
 from support.live import (MAIN, ended_afterwards, need_namespaces, proceed, running,
                           samples_in, wait_until)
 from support.machine import need_recording
-from support.program import capped, parse_folded, share
+from support.program import share
 from support.waiting import RUNNABLE
 
-EARLIER = b"an earlier recording"
-WRITES = r"^(write|linkat|renameat2?|mkdirat)\("
-SHORTAGE = re.compile("out of memory|Cannot allocate memory|ulimit -n|No space left")
 MODES = [pytest.param([], id="plain"),
          pytest.param(["--wall"], id="wall", marks=pytest.mark.extended),
          pytest.param(["--every", 60, "-o", "intervals"], id="every", marks=pytest.mark.extended)]
@@ -49,27 +45,6 @@ def moments(cairn, module_folder):
     return Moments(cairn, module_folder / "calls")
 
 
-def put_earlier_file(folder):
-    shutil.rmtree(folder / "intervals", ignore_errors=True)
-    (folder / "profile.cairn.old").unlink(missing_ok=True)
-    (folder / "profile.cairn").write_bytes(EARLIER)
-
-
-def what_is_left(cairn):
-    """The stacks of the new file, if there is one. The earlier one must be there in any case."""
-    folder = cairn.folder
-    assert set(os.listdir(folder)) <= {"profile.cairn", "profile.cairn.old", "intervals",
-                                       "allocations.log"}
-    files = [*folder.glob("profile.cairn.old"), *folder.glob("profile.cairn"),
-             *folder.glob("intervals/*.cairn")]
-    assert files[0].read_bytes() == EARLIER
-    if len(files) == 1:
-        return None
-    result = cairn.run("export", "-f", "folded", "--count", *files[1:], status=None)
-    assert result.returncode == 0 or "before its first sample" in result.stderr, result.stderr
-    return parse_folded(result.stdout)
-
-
 def is_named(stacks):
     return samples_in(stacks, "named", *MAIN, "work") > 15
 
@@ -87,12 +62,7 @@ def assert_not_wrong(stacks, context):
 
 def assert_ended_well(cairn, status, output, messages, context):
     """Its profile is whole, or it named the shortage; a command that began also ended."""
-    lines = messages.splitlines()
-    # Memory can run out before Cairn has read that it is to run a command.
-    failures = (125,) if output else (1, 125)
-    assert status == 0 or (lines and status in failures), (context, status, messages)
-    assert all(line.startswith("cairn: ") for line in lines), (context, messages)
-    assert output == "began\nended\n" or (status and not output), (context, output, messages)
+    assert_ended_in_order(status, output, messages, context)
     stacks = what_is_left(cairn)
     if not status and not SHORTAGE.search(messages):
         assert is_named(stacks), (context, messages, stacks)
@@ -191,16 +161,6 @@ def test_messages_may_have_nowhere_to_go(cairn, command, state):
                               preexec_fn=lambda: state == "closed" and os.close(2))
     assert result.stdout == "began\nended\n"
     assert samples_in(cairn.stacks(), *MAIN, "work") > 15
-
-
-def limited_to(descriptors):
-    return capped(resource.RLIMIT_NOFILE, descriptors)
-
-
-def limits():
-    """Each in turn, but for most of those that run out among the events of many CPUs."""
-    for_cpus = 4 * os.cpu_count()
-    return sorted({*range(4, 14), *range(for_cpus, for_cpus * 2 + 96)})
 
 
 @pytest.mark.unsanitized

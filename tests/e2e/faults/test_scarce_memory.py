@@ -3,7 +3,7 @@ import pytest
 
 from support.faults.alloc_faults import ScarceMemory
 from support.faults.reading_jobs import JOBS, Job
-from support.machine import BUILD, ROOT
+from support.installed import WITH_LIBRARY
 
 pytestmark = pytest.mark.unsanitized
 
@@ -31,7 +31,13 @@ def test_the_program(cairn, compiled, reading_inputs, name):
 
 
 def test_the_library(cairn, compiled, reading_inputs):
-    cairn.path = compiled("library/scarce.c", f"-I{ROOT}/include", f"-L{BUILD}", "-lcairn",
-                          f"-Wl,-rpath,{BUILD}")
+    cairn.path = compiled("library/scarce.c", *WITH_LIBRARY)
     job = Job(cairn, reading_inputs, "in/server.txt in/app")
     assert_each_failure_is_harmless_or_named(job, compiled, 100)
+
+
+def test_the_library_with_a_heap_and_labels(cairn, compiled, reading_inputs):
+    cairn.path = compiled("library/steps.c", *WITH_LIBRARY)
+    job = Job(cairn, reading_inputs, "open=in/shop.cairn span=handle select print "
+                                     "open=in/shop.cairn event=inuse_space to=20ms select print")
+    assert_each_failure_is_harmless_or_named(job, compiled, 30)

@@ -36,6 +36,14 @@ def test_a_selection_keeps_each_samples_own_labels(cairn):
     assert len(part) > 5 and part < by_sample(rewritten(cairn, LABELLED))
 
 
+@pytest.mark.parametrize("selection", ["--where=a=b", "--span=a", "--slower-than=1s"])
+def test_a_capture_that_is_copied_obeys_the_selection(cairn, selection):
+    cairn.run("export", "-o", "all.syscap", "-", input="main;secret 1\n")
+    assert b"secret" in (cairn.folder / "all.syscap").read_bytes()
+    result = cairn.run("export", "-f", "syscap", selection, "all.syscap", text=False, status=None)
+    assert b"secret" not in result.stdout and result.stderr
+
+
 @pytest.fixture
 def later(cairn):
     path = cairn.folder / "later.cairn"

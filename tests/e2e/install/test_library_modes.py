@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 
-from support.heap import leaks
+from support.heap import figures_of, leaks
 from support.installed import WITH_LIBRARY, output_of
 from support.live import need_bpf
 from support.machine import need_recording
@@ -87,8 +87,7 @@ def test_a_commands_heap_is_recorded(program, compiled, cairn, folder):
     need_recording()
     output_of(program, "heap=1", "record", compiled("heap/allocations.c", "-pthread"), "leaks", 50,
               ";", "export=profile.cairn", cwd=folder)
-    assert {site["name"]: (site["alloc_space"], site["alloc_objects"], site["inuse_space"])
-            for site in cairn.json("heap")["sites"]} == leaks(50)
+    assert figures_of(cairn.json("heap")) == leaks(50)
 
 
 def test_a_commands_spans_are_recorded(program, compiled, cairn):

@@ -8,6 +8,7 @@ from support import json_profiles
 from support import perf_data as pd
 from support.binaries import NAMES, as_input, build_id, functions, strip_apart, tool
 from support.machine import ROOT
+from support.made_up_recording import shop
 from support.program import Cairn
 from support.scripted import Sample, script_of
 from support.snapshot import Snapshot
@@ -38,6 +39,16 @@ COMMANDS = {
     "diff_page": "diff -o out.html in/server.txt in/script.txt",
     "diff_runs": "diff --by root --markdown in/server.txt in/script.txt --vs in/server.txt",
     "diff_modules": "diff --by module --json in/server.txt --vs in/script.txt in/server.txt",
+    "diff_spans": "diff --by span in/shop.cairn in/shop.cairn --vs in/shop.cairn in/shop.cairn",
+    "heap": "heap in/shop.cairn",
+    "heap_json": "heap --json --to 20ms in/shop.cairn",
+    "waits": "waits in/shop.cairn",
+    "wait_chain": "waits --longest --slower-than 3ms in/shop.cairn",
+    "waits_json": "waits --json in/shop.cairn",
+    "spans": "spans --longest in/shop.cairn",
+    "spans_json": "spans --json --span handle --slower-than 4ms in/shop.cairn",
+    "labels": "report --by label:order --where order=60 --no-native in/shop.cairn",
+    "view_all_modes": "view -o out.html in/shop.cairn",
     "annotate": "annotate mid --elf in/app in/app.addresses",
     "view": "view -o out.html --include source --elf in/app in/app.addresses",
     "symbols": "symbols in/app",
@@ -48,6 +59,7 @@ WRITERS = {
     "gmon": "export -f gmon -o out --elf in/app in/app.addresses",
     **{name: f"export -f {name} -o out --elf in/app in/app.addresses"
        for name in ("llvm-sample", "symbol-order", "bolt")},
+    "otlp_labels": "export -f otlp -o out --include objects in/shop.cairn",
     "gzip": "export -o out.folded.gz in/all.cairn",
     "syscap_stream": "export -f syscap -o out in/all.syscap",
 }
@@ -98,6 +110,7 @@ def make_texts(folder):
     (folder / "folder").mkdir()
     for name in "1.cairn", "2.cairn":
         shutil.copy(FIXTURE, folder / "folder" / name)
+    (folder / "shop.cairn").write_bytes(shop())
     (folder / "gecko.json").write_text(json.dumps(json_profiles.gecko()))
     (folder / "v8.json").write_text(json.dumps(json_profiles.cpuprofile()))
     (folder / "wide.folded").write_text("a;b_[i] 1.5\r\nc 1\r\n", encoding="utf-16")
