@@ -2,6 +2,8 @@
 #include "analysis/diff/diff.h"
 #include "analysis/event_loop/roots.h"
 #include "analysis/heap_sites.h"
+#include "analysis/offcpu/wait_summary.h"
+#include "analysis/span_summary.h"
 #include "base/numbers.h"
 #include "fuzz/targets.h"
 #include "profile/merge.h"
@@ -39,7 +41,9 @@ bool fuzz_prepare_profile(struct profile *profile, size_t choice)
     struct selection selection = {.no_inline = choice % 3 == 0,
                                   .no_kernel = choice % 5 == 0,
                                   .hide = {(const char *[]){"*a*"}, choice % 7 == 0},
-                                  .from = choice % 11 == 0 ? "1ms" : NULL};
+                                  .from = choice % 11 == 0 ? "1ms" : NULL,
+                                  .spans = {(const char *[]){"*"}, choice % 17 == 0},
+                                  .slower_than_ns = choice % 17 < 2 ? NS_PER_US : 0};
     return profile_shorten_names(profile, NULL) &&
            profile_select(profile, &selection, NULL, NULL) && quality_init(&quality, profile, NULL);
 }
@@ -82,11 +86,21 @@ static void merge_and_compare(const struct profile *profile, size_t choice)
               NULL);
 }
 
+static void follow_waits_and_spans(const struct profile *profile)
+{
+    SCOPED(span_summary) spans = {0};
+    SCOPED(wait_summary) waits = {profile, profile};
+    span_summary_init(&spans, profile, NULL);
+    if (wait_summary_init(&waits, NULL) && waits.singles.count)
+        wait_chain_follow(&(struct wait_chain){0}, &waits, waits.singles.items, NULL);
+}
+
 void fuzz_analyse(const struct profile *profile, size_t choice)
 {
     static void (*const ANALYSES[])(const struct profile *, size_t) = {grow_trees, find_roots,
                                                                        merge_and_compare};
     SCOPED(heap_sites) sites = {0};
     heap_sites_init(&sites, profile, NULL);
+    follow_waits_and_spans(profile);
     ANALYSES[choice % COUNT_OF(ANALYSES)](profile, choice / COUNT_OF(ANALYSES));
 }

@@ -1,4 +1,5 @@
-/* What is read from code files: ELF, debug information, JIT maps and symbols' names. */
+/* What is read from code files: ELF, debug information, JIT maps, symbols' names, and source text.
+ */
 #include "base/numbers.h"
 #include "base/text.h"
 #include "elf/disassemble.h"
@@ -7,9 +8,12 @@
 #include "elf/usdt.h"
 #include "fuzz/targets.h"
 #include "process/dso_unwind.h"
+#include "record/gdb/exception_returns.h"
 #include "record/gdb/image/memory_map.h"
+#include "runtime/registry.h"
 #include "support/unit.h"
 #include "symbolize/frames/location_batch.h"
+#include "symbolize/source/source_text.h"
 
 #include <elf.h>
 #include <limits.h>
@@ -63,9 +67,13 @@ void fuzz_elf(struct cursor in)
     AUTO(binary) *copy = binary_from_memory("copy", in.next, cursor_left(&in), NULL, NULL);
     AUTO(memory_map) *image = memory_map_open(ELF_PATH, NULL);
     require(!image || memory_map_ram_end(image, 0x20000000) >= 0x20000000);
+    SCOPED(exception_returns) returns = {0};
+    require(!image || exception_returns_find(&returns, image));
     if (!binary || !copy)
         return;
     AUTO(unwind_table) *table = dso_unwind_table_new(copy, NULL);
+    require(table);
+    unwind_table_extend(table, runtimes_extend(copy));
     const struct binary_facts *facts = binary_facts(binary);
     for (size_t i = 0; i < facts->segment_count; i++) {
         const struct segment *segment = &facts->segments[i];
@@ -169,4 +177,14 @@ void fuzz_names(struct cursor in)
     demangle(&whole, buffer_text(&name));
     for (enum name_detail detail = DETAIL_LEAST; detail <= DETAIL_WHOLE; detail++)
         name_shorten(&shown, buffer_text(&whole), detail);
+}
+
+void fuzz_source(struct cursor in)
+{
+    fuzz_put_file("source.c", in);
+    const struct code_search places = {.source_dirs = {(const char *[]){"."}, 1}};
+    SCOPED(source_file) file = {0};
+    require(source_file_init(&file, "/a/source.c", 0, &places, &(struct source_vouchers){0}, NULL));
+    for (uint32_t line = 1; line <= file.lines.count; line++)
+        require(!strchr(source_file_line(&file, line), '\n'));
 }

@@ -11,6 +11,7 @@ SMALL = ("-O2 -g -nostdlib -Wl,-n,-Ttext=0x1000,--build-id,--unresolved-symbols=
 BARE = "-ffreestanding -Tframe_shapes.ld"
 ARM = "arm-none-eabi-gcc -mthumb"
 RISCV = "riscv64-unknown-elf-gcc -march=rv32imac -misa-spec=2.2 -mabi=ilp32"
+ARM_STATE = 64
 # The architecture's number, a file of tests/programs, and how to build it.
 BUILDS = [
     (1, "fuzz_seed.c", "gcc -static -Wl,--eh-frame-hdr"),
@@ -30,6 +31,7 @@ BUILDS = [
     (3, "frame_shapes.c", f"{ARM} {BARE} -mcpu=cortex-m4 -funwind-tables -g0"),
     (3, "frame_shapes.c", f"{ARM} {BARE} -mcpu=cortex-m0 -Os -g1"),
     (3, "frame_shapes.c", f"{ARM} {BARE} -mcpu=cortex-m7 -mfloat-abi=hard -g0"),
+    (3 | ARM_STATE, "fuzz_seed.c", "arm-none-eabi-gcc -marm -mcpu=cortex-r5 -g0"),
     (4, "fuzz_seed.cpp", "clang++ --target=riscv32-linux -mno-relax -fuse-ld=lld -shared -fPIC"),
     (4, "fuzz_seed.c", RISCV),
     (4, "frame_shapes.c", f"{RISCV} {BARE} -msave-restore -Os -g1 -lgcc"),

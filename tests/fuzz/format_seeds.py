@@ -6,6 +6,7 @@ import struct
 
 from fuzz.parts import output_of, parts
 from support import cairn_file, json_profiles, perf_data, sysprof
+from support.made_up_recording import shop
 from support.machine import BUILD, ROOT, perf_can_record
 
 FIXTURES = sorted((ROOT / "tests" / "fixtures").glob("*.cairn"))
@@ -45,6 +46,13 @@ def made_up_perf_data():
                    data.sample(5, 8, registers=REGISTERS, stack=STACK * 40, stack_size=4096),
                    data.end_of_round(), data.task(4, 6, 8, 7)]
         yield from (data.file(records), data.pipe(records))
+
+
+def perf_folder(path):
+    data = perf_data.PerfData()
+    data.folder(path, [data.name(1, 7, "program", is_exec=True)],
+                *([data.sample(time, 7, chain=[0x1004])] for time in (5, 4)))
+    return parts(*(file.read_bytes() for file in sorted(path.iterdir())))
 
 
 def perf_recordings(folder):
@@ -100,15 +108,17 @@ def format_seeds(folder, program):
         "dtrace": [b"CPU ID FUNCTION:NAME\n 0 7 :tick-1s\n\n  sh\n"
                    b"\tunix`f+0x1\n\n\tsh`0x10\n\t0x20\n\t3\n",
                    b"@cpu[sh, \n    do_syscall_64+1\n, \n    _Z1fv+2\n]: 3\n@[]: 1\n"],
-        "swo": [b"\0\0\0\0\0\x80" + b"\x17\x04\x10\0\0\x15\0\xc0\x81\x01\x70\x01A" * 8],
+        "swo": [b"\0\0\0\0\0\x80" + b"\x17\x04\x10\0\0\x15\0\xc0\x81\x01\x70\x01A" * 8,
+                b"\0\0\0\0\0\x80" + b"\x0e\x0f\x10\x17\x04\x10\0\0\x0e\x0f\x20\x0e\0\x30" * 8],
         "addresses": [ADDRESSES, b"0x1004,3\n0x1010,1250.0\n"],
     }
     files = [path.read_bytes() for path in FIXTURES]
-    files.append(cairn_file.as_later_release(files[-1]))
+    files += cairn_file.as_later_release(files[-1]), shop()
     return {
         "cairn": [parts(*(bytes([kind]) + content for kind, content in cairn_file.chunks(data)))
                   for data in files],
         **formats,
+        "perf_folder": [perf_folder(folder / "perf.folder")],
         "any_format": [*files, *(seed for seeds in formats.values() for seed in seeds),
                        gzip.compress(PERF_SCRIPT, mtime=0), lzma.compress(PERF_SCRIPT, preset=0),
                        output_of("zstd", "-c", input=gzip.compress(PERF_SCRIPT, mtime=0)),

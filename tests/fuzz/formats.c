@@ -8,6 +8,7 @@
 #include "support/unit.h"
 
 #include <stdio.h>
+#include <sys/stat.h>
 
 #define FORMAT(name) extern const struct format format_##name;
 #include "formats.inc"
@@ -114,6 +115,19 @@ void fuzz_any_format(struct cursor in)
     AUTO(profile) *profile = input ? profile_load_input(input, &options, &err) : NULL;
     require(profile || !input || err.message[0]);
     profile_file_is_interval(in);
+}
+
+/* The three files of a folder from perf record --threads. */
+void fuzz_perf_folder(struct cursor in)
+{
+    static const char *const FILES[] = {"folder/data", "folder/data.0", "folder/data.1"};
+    mkdir("folder", 0700);
+    for (size_t i = 0; i < COUNT_OF(FILES); i++)
+        fuzz_put_file(FILES[i], fuzz_next_part(&in));
+    struct read_options options = read_options();
+    struct error err = {0};
+    AUTO(profile) *profile = profile_load((const char *[]){"folder"}, 1, &options, &err);
+    require(profile || err.message[0]);
 }
 
 /* Checksums would stop nearly every change, so each part is a kind and a chunk's content.

@@ -8,7 +8,9 @@
 #include "pipeline/tracepoint_fields.h"
 #include "process/proc_access.h"
 #include "push/services.h"
+#include "record/linux/events/pmu.h"
 #include "record/linux/offcpu/proc_source.h"
+#include "record/linux/offcpu/wait_objects.h"
 #include "record/linux/target/cgroup.h"
 #include "record/linux/target/synthesize.h"
 #include "support/unit.h"
@@ -127,11 +129,38 @@ static void read_tracepoint(struct cursor in)
     tracepoint_fields_free(fields);
 }
 
+/* A PMU's type, its CPUs, a term's format and a named event; then the terms that a user gave. */
+static void read_pmu(struct cursor in)
+{
+    static const char *const FILES[] = {"pmus/cpu/type", "pmus/cpu/cpus", "pmus/cpu/format/a",
+                                        "pmus/cpu/events/b"};
+    static const char *const FOLDERS[] = {"pmus", "pmus/cpu", "pmus/cpu/format", "pmus/cpu/events"};
+    for (size_t i = 0; i < COUNT_OF(FOLDERS); i++)
+        mkdir(FOLDERS[i], 0700);
+    for (size_t i = 0; i < COUNT_OF(FILES); i++)
+        fuzz_put_file(FILES[i], fuzz_next_part(&in));
+    SCOPED(buffer) terms = {0};
+    struct perf_event_attr attr = {0};
+    struct error err = {0};
+    require(pmu_parse_terms(&attr, "pmus", "cpu", fuzz_text(&terms, in), &err) || err.message[0]);
+    SCOPED(core_pmus) cores = {0};
+    core_pmus_init(&cores, "pmus");
+}
+
+/* A thread's /proc/PID/syscall, and the memory that its arguments lead to. */
+static void read_wait_object(struct cursor in)
+{
+    SCOPED(buffer) call = {0};
+    fuzz_text(&call, fuzz_next_part(&in));
+    fuzz_put_memory(0x7000, in);
+    wait_object_from_proc(&(struct wait_object){0}, FUZZ_PID, buffer_text(&call));
+}
+
 void fuzz_kernel_files(struct cursor in)
 {
-    static void (*const READERS[])(struct cursor) = {read_process,  read_status,   read_mounts,
-                                                     read_ids,      read_kallsyms, read_notes,
-                                                     read_schedule, read_modules,  read_tracepoint};
+    static void (*const READERS[])(struct cursor) = {
+        read_process,  read_status,  read_mounts,     read_ids, read_kallsyms,   read_notes,
+        read_schedule, read_modules, read_tracepoint, read_pmu, read_wait_object};
     size_t choice = cursor_u8(&in) % COUNT_OF(READERS);
     READERS[choice](in);
 }

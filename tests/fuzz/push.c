@@ -1,5 +1,5 @@
-/* What pushing reads: credentials, a server's reply, its URL, labels, cgroups and the queue.
- * Nothing is sent. */
+/* What pushing reads: credentials, a server's reply, its URL, labels, cgroups, the queue and
+ * OpenTelemetry's variables. Nothing is sent. */
 #include <fcntl.h>
 #include <stdio.h>
 
@@ -7,6 +7,7 @@
 #include "fuzz/targets.h"
 #include "os/container.h"
 #include "push/labels.h"
+#include "push/otel_variables.h"
 #include "push/queue.h"
 #include "push/response.h"
 #include "push/url.h"
@@ -73,10 +74,34 @@ static void read_queue(struct cursor in)
     unlink(path);
 }
 
+static void read_otel_variables(struct cursor in)
+{
+    static const char *const NAMES[] = {"OTEL_EXPORTER_OTLP_ENDPOINT", "OTEL_EXPORTER_OTLP_TIMEOUT",
+                                        "OTEL_EXPORTER_OTLP_HEADERS", "OTEL_RESOURCE_ATTRIBUTES",
+                                        "OTEL_SERVICE_NAME"};
+    struct buffer entries[COUNT_OF(NAMES)] = {0}; /* setenv() would keep every value for good */
+    for (size_t i = 0; i < COUNT_OF(NAMES); i++) {
+        struct cursor value = fuzz_next_part(&in);
+        buffer_printf(&entries[i], "%s=", NAMES[i]);
+        buffer_put(&entries[i], value.next, cursor_left(&value));
+        putenv((char *)buffer_text(&entries[i]));
+    }
+    SCOPED(server_url) address = {0};
+    SCOPED(credentials) secrets = {0};
+    SCOPED(labels) labels = {0};
+    otel_read_endpoint(&address, NULL);
+    otel_read_settings(&(struct http_settings){0}, &secrets, &(bool){false}, NULL);
+    otel_read_resource(&labels, NULL);
+    for (size_t i = 0; i < COUNT_OF(NAMES); i++) {
+        unsetenv(NAMES[i]);
+        buffer_fini(&entries[i]);
+    }
+}
+
 void fuzz_push(struct cursor in)
 {
     static void (*const READERS[])(struct cursor) = {read_credentials_and_reply, read_options,
-                                                     read_queue};
+                                                     read_queue, read_otel_variables};
     size_t choice = cursor_u8(&in) % COUNT_OF(READERS);
     READERS[choice](in);
 }

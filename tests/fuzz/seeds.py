@@ -7,8 +7,10 @@ from pathlib import Path
 
 from fuzz.code_seeds import build_programs, code_seeds
 from fuzz.format_seeds import format_seeds, ring_contents
+from fuzz.go_seeds import go_seeds
 from fuzz.hotspot_seeds import hotspot_seeds
 from fuzz.parts import output_of, parts
+from fuzz.probe_seeds import probe_seeds
 from fuzz.rtos_seeds import rtos_seeds
 from fuzz.v8_seeds import v8_seeds
 
@@ -35,11 +37,13 @@ KERNEL_FILES = [
           "\tfield:char comm[4];\toffset:8;\tsize:4;\tsigned:0;\n"
           "\tfield:__data_loc char[] path;\toffset:12;\tsize:4;\tsigned:0;\n\n"
           'print fmt: "fd=%d", REC->fd\n', "\7\0\0\0\3\0\0\0abc\0\20\0\2\0a\0"),
+    parts("\0114\n", "0-3\n", "config:0-7,32-35\n", "a=0x3c\n", "b,a=1"),
+    parts("\0127 0x7000 0x1 0x0\n", "\3\0\0\0\1\0\0\0"),
 ]
 WORDS = [b"1.5s", b"90min", b"1.5GiB", b"2.5%", b"2026-01-02T03:04:05.678+01:00", b"14:30",
          b"*[1a]?", b"thread1", b"20250301T143000.125Z_10s.cairn",
          b"_Z1f2@m1", b"_Z1f4@file.c1:4", b"_Z1f2#2", b"17", b"event0", b"cpu-clock", b"r11",
-         b"[::1]:3333", b":1"]
+         b".cairn-sums-20250301T140000Z_3600s", b"[::1]:3333", b":1"]
 COMMAND_LINES = [
     "record -F99 -d 1.5s --wall --method=bpf --no-cgroup -- make -j8", "record -p 812,940 --freq",
     "record --gdb :3333 --elf %program --ram 0x2000 3000 --pc-only", "record -ag",
@@ -52,6 +56,7 @@ PUSH = [
     parts("\1https://127.0.0.1:4040/a//", "region=north", "http://[::1]", "region="),
     parts("\0OTEL_EXPORTER_OTLP_HEADERS=a=b%20c, d=e", b"\xc8\0\x0a\5\x08\1\x12\1x"),
     parts("\2" + "0a" * 12 + ".push", "{}"),
+    parts("\3http://127.0.0.1:4318", "100", "a=b%20c", "region=north,a.b=%41", "shop"),
 ]
 
 
@@ -95,6 +100,9 @@ def make_seeds(folder):
         **format_seeds(folder, program),
         **code_seeds(programs),
         **rtos_seeds(folder),
+        **probe_seeds(folder),
+        "go": go_seeds(),
+        "source": [b"\xef\xbb\xbfa\r\n\tb\n\xe9", "a\nb".encode("utf-16")],
         "cpython": [output_of(sys.executable, Path(__file__).with_name("cpython_seed.py"))],
         "gdb": list(gdb_conversations()),
         "hotspot": hotspot_seeds(),

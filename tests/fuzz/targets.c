@@ -35,6 +35,11 @@ static void run_target(struct cursor in)
         {"unwind_tables", fuzz_unwind_tables},
         {"elf", fuzz_elf},
         {"dwarf", fuzz_dwarf},
+        {"go", fuzz_elf},
+        {"programs", fuzz_programs},
+        {"spans", fuzz_spans},
+        {"perf_folder", fuzz_perf_folder},
+        {"source", fuzz_source},
         {"hotspot", fuzz_hotspot},
         {"jit", fuzz_jit},
         {"v8", fuzz_v8},
@@ -76,6 +81,15 @@ static void limit_cpu_time(time_t seconds)
     signal(SIGPROF, report_hang);
     setitimer(ITIMER_PROF, &(struct itimerval){.it_value.tv_sec = seconds}, NULL);
 }
+
+/* That library leaks a token when it refuses a format. */
+/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+__attribute__((visibility("default"))) const char *__lsan_default_suppressions(void);
+const char *__lsan_default_suppressions(void)
+{
+    return "leak:libtraceevent.so";
+}
+/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {

@@ -4,6 +4,7 @@
 #include "base/limits.h"
 #include "base/numbers.h"
 #include "fuzz/targets.h"
+#include "runtime/go/go_thread.h"
 #include "support/unit.h"
 #include "unwind/unwind_table.h"
 
@@ -32,10 +33,13 @@ void fuzz_walk_around(enum arch arch, struct code_region code)
     SCOPED(buffer) words = {0};
     while (words.size < STACK_WORDS * 8)
         buffer_put_uint(&words, plausible_word(&code, &seed), arch_pointer_size(arch));
-    const struct stack_memory stack = {STACK_START, words.bytes, words.size};
+    struct stack_segment of_go = {GO_THREAD_ADDRESS, sizeof(struct go_thread)};
+    struct stack_memory stack = {STACK_START, words.bytes, words.size, &of_go};
     const struct unwind_space space = {find_region, &code, 1};
     AUTO(unwinder) *unwinder = unwinder_new(NULL);
     for (int walk = 0; walk < WALKS; walk++) {
+        stack.segment_count = walk % 2;
+        of_go.offset += sizeof(uint64_t);
         struct unwind_regs regs = {.arch = arch};
         for (unsigned number = 0; number < UNWIND_REGISTER_COUNT; number++)
             unwind_regs_set(&regs, number, plausible_word(&code, &seed));
@@ -88,6 +92,13 @@ static const char *symbol_at(void *context, uint64_t elf_addr, struct unwind_ran
     return NAMES[elf_addr / FUNCTION_BYTES % COUNT_OF(NAMES)];
 }
 
+static bool is_always(void *context, uint64_t elf_addr)
+{
+    (void)context;
+    (void)elf_addr;
+    return true;
+}
+
 /* An architecture, then sections, each with its address before it. */
 void fuzz_unwind_tables(struct cursor in)
 {
@@ -98,6 +109,7 @@ void fuzz_unwind_tables(struct cursor in)
                                    .context = &loose,
                                    .read = read_text,
                                    .load_debug_frame = load_debug_frame};
+    source.is_arm_state = choice & 64 ? is_always : NULL;
     source.eh_frame_hdr = next_section(&in);
     source.eh_frame = next_section(&in);
     source.arm_exidx = next_section(&in);

@@ -52,6 +52,7 @@ static void read_word(struct cursor in)
     SCOPED(buffer) text = {0};
     const char *word = fuzz_text(&text, in);
     interval_name_parse(word, &(struct interval_span){0});
+    summary_name_parse(word, &(struct interval_span){0});
     read_quantities(word);
     read_gdb_address(word);
     event_from_name(&(struct perf_event_attr){0}, word, "/nonexistent", NULL);

@@ -41,6 +41,12 @@ static size_t read_code(void *binary, uint64_t elf_addr, void *to, size_t size)
     return binary_read(binary, elf_addr, to, size);
 }
 
+/* A damaged symbol or section may claim any size. */
+static bool is_in_file(const struct exit_search *search, uint64_t elf_addr)
+{
+    return binary_read(search->source.context, elf_addr, &(uint8_t){0}, 1) == 1;
+}
+
 static bool turn_to(struct exit_search *search, struct binary *binary, struct error *err)
 {
     if (search->source.context == binary)
@@ -128,7 +134,7 @@ static void add_exits(struct exit_search *search, struct unwind_range code)
 {
     uint64_t entry = search->routines->code.start;
     bool has_frame = false, is_in_frame = false;
-    for (uint64_t at = code.start, size = 1; at < code.end; at += size) {
+    for (uint64_t at = code.start, size = 1; at < code.end && is_in_file(search, at); at += size) {
         const struct instruction own = code_graph_instruction(search->graph, at);
         uint64_t target = own.target_elf_addr;
         bool jumps = own.control == CONTROL_JUMPS || own.control == CONTROL_BRANCHES;
@@ -152,7 +158,7 @@ static void add_return_site(struct exit_search *search, uint64_t call)
 {
     const struct symbol *caller = symbols_at(binary_symbols(search->source.context), call);
     uint64_t at = caller ? caller->address : UINT64_MAX;
-    while (at < call)
+    while (at < call && is_in_file(search, at))
         at += MAX(code_graph_instruction(search->graph, at).size, 1);
     if (at == call)
         add_site(search, at + code_graph_instruction(search->graph, at).size, PROBE_RETURNED);
@@ -168,7 +174,8 @@ static bool add_return_sites(struct exit_search *search, struct error *err)
     if (!turn_to(search, function.binary, err))
         return false;
     binary_find_section(function.binary, ".text", &text);
-    for (uint64_t at = text.address; at < text.address + text.size; at += SCANNED_BYTES) {
+    for (uint64_t at = text.address; at < text.address + text.size && is_in_file(search, at);
+         at += SCANNED_BYTES) {
         size_t size =
             binary_read(function.binary, at, bytes, SCANNED_BYTES + DIRECT_CALL_MOST_BYTES);
         for (size_t i = 0; i < MIN(size, SCANNED_BYTES); i++) {

@@ -117,9 +117,9 @@ static size_t list_labels(const struct span_tracker *tracker, struct profile *pr
 {
     string_id names[MOST_THREAD_LABELS];
     size_t count = 0;
-    const struct open_span *span = ending ? ending + 1 : runner->spans.items + runner->spans.count;
-    for (size_t looked = 0;
-         span-- > runner->spans.items && count < MOST_THREAD_LABELS && looked < 256; looked++) {
+    size_t end = ending ? (size_t)(ending - runner->spans.items) + 1 : runner->spans.count;
+    for (size_t index = end; index-- && count < MOST_THREAD_LABELS && end - index <= 256;) {
+        const struct open_span *span = &runner->spans.items[index];
         bool is_new = !span->left_ns || span == ending;
         for (size_t i = 0; i < count; i++)
             is_new &= names[i] != span->name;
