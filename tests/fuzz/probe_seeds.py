@@ -6,13 +6,17 @@ from fuzz.code_seeds import SMALL
 from fuzz.parts import output_of, parts
 from support.machine import ROOT
 
-# It has a span's ways out, marks and an allocator.
+# It has a span's ways out, a jump table, marks and an allocator.
 PROBED = """
 #include <cairn_mark.h>
 int elsewhere(int);
 __attribute__((noinline)) static int near(int n) { return n > 3 ? elsewhere(n) : n; }
 int handle(int n, int (*next)(int)) {
     cairn_mark_label("a", "b");
+    switch (n) {
+    case 10: n = elsewhere(3); case 11: n = elsewhere(n); case 12: n *= elsewhere(5);
+    case 13: n += elsewhere(7); case 14: n -= elsewhere(9);
+    }
     return n > 9 ? next(n) : n > 5 ? near(n) : n ? elsewhere(n) : 0;
 }
 int main(int n) { cairn_mark_begin("a"); return handle(n, 0) + 1; }

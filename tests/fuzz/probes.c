@@ -1,5 +1,6 @@
-/* What a recorder looks for in a target's programs, and what its probes then bring. */
+/* What recorders and the exports for compilers look for in a program, and what probes bring. */
 #include "fuzz/targets.h"
+#include "pgo/code/control_flow.h"
 #include "process/dso_unwind.h"
 #include "record/linux/heap/allocator_functions.h"
 #include "record/linux/probes/span_sites.h"
@@ -7,6 +8,7 @@
 #include "runtime/cpython/python_build.h"
 #include "runtime/v8/v8_layout.h"
 #include "support/unit.h"
+#include "unwind/arch/machines.h"
 
 static void find_probe_sites(struct binary *binary)
 {
@@ -37,6 +39,19 @@ static void identify_runtimes(struct binary *binary)
         require(layout.bytecode_count <= V8_MOST_BYTECODES);
 }
 
+static void follow_control(struct binary *binary)
+{
+    const struct symbol *symbol = symbols_find(binary_symbols(binary), "handle", NULL);
+    enum arch arch = binary_facts(binary)->arch;
+    SCOPED(decoder) decoder = {0};
+    SCOPED(function_code) code = {0};
+    SCOPED(control_flow) graph = {0};
+    if (symbol && (arch == ARCH_X86_64 || arch == ARCH_ARM64) &&
+        decoder_init(&decoder, machine_of(arch), NULL) &&
+        function_code_init(&code, binary, symbol, &decoder, NULL))
+        require(control_flow_init(&graph, &code, binary));
+}
+
 void fuzz_programs(struct cursor in)
 {
     AUTO(binary) *binary = binary_from_memory("program", in.next, cursor_left(&in), NULL, NULL);
@@ -44,6 +59,7 @@ void fuzz_programs(struct cursor in)
         return;
     find_probe_sites(binary);
     identify_runtimes(binary);
+    follow_control(binary);
 }
 
 /* A byte each for the time since the last, the thread, the roles, the mark, the span, the stack

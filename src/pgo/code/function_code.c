@@ -5,6 +5,7 @@
 #include "base/bsearch.h"
 #include "base/numbers.h"
 #include "base/text.h"
+#include "elf/file/elf_file.h"
 
 static void find_table_use(const cs_insn *decoded, const x86_op_mem *memory,
                            struct code_instruction *to)
@@ -68,11 +69,11 @@ bool function_code_init(struct function_code *code, const struct binary *binary,
                         const struct symbol *symbol, struct decoder *decoder, struct error *err)
 {
     *code = (struct function_code){symbol};
-    AUTO_FREE uint8_t *bytes = array_new(symbol->size, 1);
+    size_t size = MIN(symbol->size, binary_file(binary)->size); /* a damaged one may claim any */
+    AUTO_FREE uint8_t *bytes = array_new(size, 1);
     if (!bytes)
         return fail_memory(err);
-    struct cursor in =
-        cursor_over(bytes, binary_read(binary, symbol->address, bytes, symbol->size));
+    struct cursor in = cursor_over(bytes, binary_read(binary, symbol->address, bytes, size));
     if (!cursor_left(&in))
         return fail(err, "%s: cannot read its code at 0x%" PRIx64 "; give a whole copy with --elf",
                     binary_facts(binary)->path, symbol->address);
