@@ -424,14 +424,20 @@ static void merge_losses(struct merger *merger)
     }
 }
 
+/* The later one wins, but no host may be named for another's processes. */
 static void merge_properties(struct profile *into, const struct profile *from, size_t count)
 {
+    const char *host = profile_property(into, PROPERTY_FACT, FACT_HOST),
+               *other = profile_property(from, PROPERTY_FACT, FACT_HOST);
+    bool hosts_differ = count && host && other && !text_equal(host, other);
     for (size_t i = 0; i < count; i++) {
         const struct property *property = &from->properties.items[i];
         if (property->kind != PROPERTY_CONTAINER)
             profile_set_property(into, property->kind, profile_text(from, property->key),
                                  profile_text(from, property->value));
     }
+    if (hosts_differ)
+        profile_set_property(into, PROPERTY_FACT, FACT_HOST, SEVERAL_HOSTS);
 }
 
 /* Only those of the processes that have been taken. */

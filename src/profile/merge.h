@@ -4,6 +4,9 @@
 #include "base/buffer.h"
 #include "profile/profile.h"
 
+/* The FACT_HOST of files from more than one. */
+#define SEVERAL_HOSTS "[several]"
+
 /* The sum of many profiles. Adding one costs time in proportion to its own size. All zeros is
  * none. */
 struct merged {

@@ -65,15 +65,18 @@ static bool list_function(struct lister *lister, function_id function, struct er
     if (!annotation_init(&annotation, err))
         return false;
     module_id module = lister->profile->functions.items[function].module;
+    struct error why = {0};
     if (!lister->binary || module != lister->module) {
         binary_free(lister->binary);
-        lister->binary = disassembly_find_code(&annotation, &lister->options, NULL);
+        lister->binary = disassembly_find_code(&annotation, &lister->options, &why);
         lister->module = module;
     }
     SCOPED(disassembly) code = {&annotation, lister->binary};
-    if (lister->binary && annotation.addresses.rows.count && disassembly_init(&code, NULL, NULL))
+    if (lister->binary && annotation.addresses.rows.count && disassembly_init(&code, NULL, &why))
         write_listing(lister, &code);
-    return true;
+    if (why.kind == ERROR_MEMORY || is_resource_error(why.system_code))
+        return fail_as(err, &why);
+    return !lister->binary || binary_check(lister->binary, err);
 }
 
 /* Leaves the rows of the functions that are worth a listing, those of each module together. */

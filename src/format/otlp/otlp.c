@@ -1,7 +1,9 @@
 /* OpenTelemetry's profiles, as a row of the table. */
+#include "base/text.h"
 #include "format/format.h"
 #include "format/otlp/otlp_encoder.h"
 #include "os/container.h"
+#include "profile/merge.h"
 #include "profile/process_containers.h"
 
 /* What the properties say of resources. There may be one for each of many processes. */
@@ -35,7 +37,7 @@ static void describe(const void *context, process_id process, struct attribute_s
     for (size_t i = 0; i < resources->labels.count; i++)
         attribute_set_add_label(resource, profile_text(profile, resources->labels.items[i].key),
                                 profile_text(profile, resources->labels.items[i].value));
-    if (resources->host)
+    if (resources->host && !text_equal(resources->host, SEVERAL_HOSTS))
         attribute_set_add_text(resource, ATTRIBUTE_HOST, resources->host);
     const struct container container =
         container_of_cgroup(profile_text(profile, resources->containers[process]));

@@ -41,6 +41,15 @@ def test_a_recording_keeps_its_stacks_lines_and_build_ids(cairn, shares):
     assert frame["mapping"] == {"process.executable.build_id.gnu": build_id(shares)}
 
 
+def test_no_host_is_named_for_the_processes_of_another(cairn, folder):
+    for name, host in ("a", "north"), ("b", "north"), ("c", "south"):
+        script = script_of([Sample(["main"], 9, 9, "db")])
+        (folder / name).write_text(f"# ========\n# hostname : {host}\n# ========\n{script}")
+    for inputs, expected in ("ab", "north"), ("abc", None), ("cab", None):
+        profiles = read_profiles(cairn.run("export", "-f", "otlp", *inputs, text=False).stdout)
+        assert {each["resource"].get("host.name") for each in profiles} == {expected}
+
+
 def test_processes_are_resources_and_threads_are_attributes(export):
     script = script_of([Sample(["main", "k_read"], 8, 7, "web", 30), Sample(["main"], 9, 9, "db"),
                         Sample(["main", "k_read"], 8, 7, "web", 10)])
