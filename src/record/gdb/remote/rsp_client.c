@@ -401,14 +401,15 @@ int rsp_client_fd(const struct rsp_client *client)
     return client->transport.link.fd;
 }
 
-/* The server may wait for an acknowledgement, and may still owe a reply. */
+/* The server may wait for an acknowledgement, and may still owe a reply, which comes ahead of the
+ * stop. If the target is halted already, there may be no stop. */
 void rsp_client_take_over(struct rsp_client *client)
 {
     client->monitor = NULL;
     if (client->transport.acknowledges)
         buffer_put_byte(&client->transport.outgoing, '+');
     rsp_transport_interrupt(&client->transport, &client->failure);
-    await(client, ARRIVED_NOTHING, clock_monotonic_ns() + TRIAL_PATIENCE_NS / 4, -1);
+    await(client, ARRIVED_STOP, clock_monotonic_ns() + TRIAL_PATIENCE_NS / 4, -1);
     client->state = TARGET_HALTED;
 }
 
