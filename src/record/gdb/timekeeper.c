@@ -137,15 +137,22 @@ static const char *why_there_is_no_load(const struct timekeeper *keeper)
     return NULL;
 }
 
+static const char *describe_clock(const struct timekeeper *keeper)
+{
+    if (!keeper->clock.has_advanced)
+        return "none that the emulator offers, so shares hold but times are rough";
+    return keeper->switches.is_on ? "the emulator's, read at each task switch"
+                                  : "the emulator's, read at each sample";
+}
+
 static void tell_of_clock(const struct timekeeper *keeper, struct recording *recording)
 {
     const char *reason = why_there_is_no_load(keeper);
     if (reason)
         recording_note(recording, NOTE_NO_LOAD, reason);
-    if (keeper->clock.has_advanced)
+    if (keeper->motion.is_on)
         profile_set_property(recording_profile(recording), PROPERTY_FACT, FACT_CLOCK,
-                             keeper->switches.is_on ? "the emulator's, read at each task switch"
-                                                    : "the emulator's, read at each sample");
+                             describe_clock(keeper));
 }
 
 static void add_unsampled(struct timekeeper *keeper, event_id event, int64_t now_ns)

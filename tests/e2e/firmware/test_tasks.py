@@ -264,7 +264,7 @@ def test_an_idle_task_that_spins_is_weighed_by_the_targets_time(cairn, folder, b
     truth = record_with_truth(cairn, board, elf, target_ms=300)
     info, rows = cairn.json("info"), threads(cairn)
     assert ("load" in info) != ("load" in info["notes"])
-    assert "clock" in info["facts"]
+    assert "read at each" in info["facts"]["clock"]
     idle = rows["IDLE"]["weight"] / sum(row["weight"] for row in rows.values())
     assert 1 - idle == pytest.approx(sum(truth.values()), abs=0.05)
 
@@ -277,7 +277,7 @@ def test_a_cortex_a_has_tasks_but_no_clock_for_its_sleep(cairn, folder):
         assert Client(address).was_running
     info = cairn.json("info")
     assert "without -icount" in said and "load" in info["notes"]
-    assert "load" not in info and "clock" not in info["facts"]
+    assert "load" not in info and "times are rough" in info["facts"]["clock"]
     assert "Load" not in cairn.run("info").stdout
     assert set(stacks_of(cairn, "waiter")) == {("waiter_task", "wait_for_work", "[blocked]")}
     heavy, light = (stacks_of(cairn, name, "--event", "target-time").total()
