@@ -1,5 +1,6 @@
 """What the tests of firmware and of gmon.out share."""
 import json
+import os
 import re
 import signal
 import struct
@@ -47,6 +48,25 @@ def record_briefly(cairn, server, elf, *options):
     recorder.send_signal(signal.SIGINT)
     assert recorder.wait() == 0
     return cairn.stacks()
+
+
+@contextmanager
+def suspended(cairn, server, elf, *options):
+    """Ctrl-Z once a mock server has had enough. Afterwards the recording takes some more halts."""
+    # The kernel ignores Ctrl-Z in a group that has no parent in its session.
+    command = ["env", "--default-signal=TSTP", cairn.path, "record", "-q", "--gdb", server.address,
+               "--elf", elf, *options]
+    with ended_afterwards(subprocess.Popen(command, cwd=cairn.folder, process_group=0)) as recorder:
+        assert server.sampled.wait(60)
+        recorder.send_signal(signal.SIGTSTP)
+        os.waitid(os.P_PID, recorder.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
+        yield
+        server.sampled.clear()
+        server.enough_halts = server.halts + 10
+        recorder.send_signal(signal.SIGCONT)
+        assert server.sampled.wait(60)
+        recorder.send_signal(signal.SIGINT)
+        assert recorder.wait() == 0
 
 
 @contextmanager

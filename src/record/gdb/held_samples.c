@@ -9,12 +9,17 @@ void held_samples_init(struct held_samples *held, const struct memory_map *image
     held->failed = !exception_returns_find(&held->returns, image);
 }
 
+void held_samples_remove_breakpoints(struct held_samples *held)
+{
+    if (!held->returns.is_armed)
+        return;
+    rsp_client_halt(held->server->client);
+    exception_returns_disarm(&held->returns);
+}
+
 void held_samples_fini(struct held_samples *held)
 {
-    if (held->returns.is_armed) {
-        rsp_client_halt(held->server->client);
-        exception_returns_disarm(&held->returns);
-    }
+    held_samples_remove_breakpoints(held);
     exception_returns_fini(&held->returns);
     for (size_t i = 0; i < held->samples.count; i++)
         vector_fini(&held->samples.items[i].frames);
@@ -28,8 +33,7 @@ static void append(struct held_samples *held, struct held_sample *waiting,
         held->failed |= !vector_push(&waiting->frames, frames->items[i]);
 }
 
-/* `interrupted` may be NULL. Unless it is whole, it may be a handler that has preempted this one.
- */
+/* `interrupted` may be NULL. Unless it is whole, it may be a handler that preempted this one. */
 static void release(struct held_samples *held, size_t index,
                     const struct unwind_frames *interrupted)
 {

@@ -47,5 +47,8 @@ void held_samples_take(struct held_samples *held, const struct core_sample *samp
  * it. False if there is no such core. */
 bool held_samples_pass_returns(struct held_samples *held);
 
+/* Halts the target, if there are any. */
+void held_samples_remove_breakpoints(struct held_samples *held);
+
 /* Passes all on as they are: truncated. */
 void held_samples_give_up(struct held_samples *held);

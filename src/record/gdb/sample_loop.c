@@ -139,6 +139,9 @@ static bool tick(struct sample_loop *loop, int64_t now_ns, struct error *err)
     settle(loop, now_ns, false);
     if (!recording_tick(loop->recording, now_ns, err))
         return false;
+    if (!suspension_is_pending())
+        return true;
+    sampler_let_go(loop->sampler);
     int64_t suspended_ns = suspension_allow(loop->suspension);
     loop->start_ns += suspended_ns;
     loop->counted_ns += suspended_ns;

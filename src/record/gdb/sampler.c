@@ -119,6 +119,14 @@ void sampler_add_run(struct sampler *sampler, int64_t run_ns)
     timekeeper_add_run(&sampler->keeper, run_ns);
 }
 
+void sampler_let_go(struct sampler *sampler)
+{
+    held_samples_give_up(&sampler->held);
+    held_samples_remove_breakpoints(&sampler->held);
+    rsp_client_resume(sampler->client);
+    sampler->keeper.clock.has_reading = false;
+}
+
 void sampler_settle(struct sampler *sampler, int64_t now_ns, bool ends_profile)
 {
     struct profile *profile = profile_of(sampler);

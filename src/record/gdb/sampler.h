@@ -29,6 +29,10 @@ DEFINE_AUTO(sampler);
 /* Tells that the target has run for so long more, by the host's clock. */
 void sampler_add_run(struct sampler *sampler, int64_t run_ns);
 
+/* Lets the target run on its own until the next sample: it meets no breakpoint of the sampler's,
+ * and what its clock gains counts for nothing. */
+void sampler_let_go(struct sampler *sampler);
+
 /* Adds a sample of a program counter, or of none if it is 0. */
 void sampler_add_address(struct sampler *sampler, int64_t now_ns, uint64_t address);
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <signal.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 struct suspension {
@@ -13,5 +14,7 @@ struct suspension {
 struct suspension suspension_defer(void);
 void suspension_fini(struct suspension *suspension);
 
-/* Gives how long the process was suspended, or 0 if that was not asked for. */
+bool suspension_is_pending(void);
+
+/* Gives how long the process was suspended. */
 int64_t suspension_allow(const struct suspension *suspension);

@@ -2,11 +2,12 @@
 import pytest
 
 from rigs import boards
-from rigs.mock_server import MockServer
+from rigs.mock_server import MockServer, Snapshot
 from rigs.rsp import Client
 from rigs.stepping_server import SteppingServer
-from support.firmware import (example, record_briefly, record_enough, run_to, small_program,
-                              snapshot, symbols)
+from support.firmware import (ARM_REGISTERS, example, record_briefly, record_enough, run_to,
+                              small_program, snapshot, suspended, symbols)
+from support.live import wait_until
 from support.program import share
 
 pytestmark = pytest.mark.extended
@@ -68,6 +69,26 @@ def test_a_handler_that_never_returns_gets_no_invented_caller(cairn, folder):
         run_to(address, elf, "spin")
         cairn.run("record", "--gdb", address, "--elf", elf, "-d", 1)
     assert {stack[1:] for stack in cairn.stacks()} == {("[truncated]", "handler", "spin")}
+
+
+def test_a_board_meets_no_breakpoint_during_ctrl_z_or_afterwards(cairn, folder):
+    class InHandler(MockServer):
+        breakpoints, ever_set = set(), set()
+
+        def answer(self, request):
+            if not request.startswith(("Z1,", "z1,")):
+                return super().answer(request)
+            (self.breakpoints.add if request[0] == "Z" else self.breakpoints.discard)(request[1:])
+            self.ever_set |= self.breakpoints
+            return "OK"
+
+    elf, supervisor_mode = small_program("a15", "cores.c", folder, "-DTRAPS=1"), 0x13
+    state = Snapshot({**dict.fromkeys(ARM_REGISTERS[:-1], 0), "sp": symbols(elf)["stack_top"],
+                      "pc": symbols(elf)["handler"], "cpsr": supervisor_mode})
+    with InHandler(folder, state) as server, suspended(cairn, server, elf):
+        assert server.ever_set and not server.breakpoints
+        wait_until(lambda: server.running)
+    assert (server.breakpoints, server.running, server.faults) == (set(), True, [])
 
 
 def test_firmware_for_another_profile_or_width_is_refused(cairn, folder):

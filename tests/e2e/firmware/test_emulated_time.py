@@ -9,7 +9,7 @@ from rigs import boards
 from rigs.mock_server import MockServer, Snapshot
 from rigs.rsp import Client
 from support.firmware import (own_weights, record_briefly, record_enough, recording, run_to,
-                              scheduler, small_program, symbols)
+                              scheduler, small_program, suspended, symbols)
 
 pytestmark = pytest.mark.extended
 
@@ -49,9 +49,11 @@ class TakingTurns(MockServer):
     REPLIES = {"qqemu.sstepbits": "ENABLE=1", "qsThreadInfo": "l"}
     RUN_NS = 100_000
 
-    def __init__(self, folder, cores):
-        super().__init__(folder, cores[0], enough_halts=700)
-        self.cores = cores
+    def __init__(self, folder, elf, enough_halts):
+        zeros = {f"x{number}": 0 for number in range(32)}
+        self.cores = [Snapshot({**zeros, "pc": symbols(elf)[name], "mcycle": 0})
+                      for name in ("heavy_work", "light_work")]
+        super().__init__(folder, self.cores[0], enough_halts)
 
     def on_interrupt(self):
         self.cores[self.halts % 7 == 0].registers["x10"] += 1
@@ -76,13 +78,19 @@ class TakingTurns(MockServer):
 
 def test_a_core_that_waits_for_its_turn_gains_no_weight(cairn, folder):
     elf = small_program("rv32", "bursts.c", folder)
-    cores = [Snapshot({**{f"x{number}": 0 for number in range(32)}, "pc": symbols(elf)[name],
-                       "mcycle": 0}) for name in ("heavy_work", "light_work")]
-    with TakingTurns(folder, cores) as server:
+    with TakingTurns(folder, elf, enough_halts=700) as server:
         record_briefly(cairn, server, elf, "-F", 9999)
     weights = own_weights(cairn)
     assert weights["light_work"] / sum(weights.values()) == pytest.approx(LIGHT_SHARE, abs=0.005)
     assert sum(weights.values()) == pytest.approx(server.halts * server.RUN_NS, rel=0.005)
+
+
+def test_what_the_clock_gains_during_ctrl_z_has_no_weight(cairn, folder):
+    elf, pause_ns = small_program("rv32", "bursts.c", folder), 4_000_000_000
+    with TakingTurns(folder, elf, enough_halts=20) as server, suspended(cairn, server, elf):
+        for core in server.cores:
+            core.registers["mcycle"] += pause_ns
+    assert 0 < sum(own_weights(cairn).values()) < pause_ns / 2
 
 
 def assert_qemu_is_as_it_was(address, *points):
