@@ -27,5 +27,6 @@ export async function loadProfile(): Promise<Profile> {
   for (const { name, width, offset, length } of facts.columns) {
     columns[name] = new ARRAY_OF_WIDTH[width](bytes, offset, length);
   }
-  return new Profile(facts, columns as Columns);
+  // V8 keeps an object that grew key by key as a hash table, and reads a copy of it faster.
+  return new Profile(facts, { ...columns } as Columns);
 }

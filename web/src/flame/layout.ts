@@ -1,6 +1,7 @@
 /** Where each frame goes. The work follows the frames wide enough to see, not the samples. */
 import { CallNode } from "../model/call_node";
 import { addCosts } from "../model/costs";
+import { sumOf } from "../model/groups";
 import type { Ranks } from "../state";
 
 export interface Box {
@@ -57,9 +58,11 @@ function drawnCallees(node: CallNode, scale: number): CallNode[] {
   const callees = node.children();
   const wide = callees.findIndex(({ total }) => total.size * scale < NARROWEST);
   if (wide < 0) return callees;
+  const narrow = sumOf(callees.slice(wide), ({ total }) => total.size);
+  if (narrow * scale < NARROWEST) return callees.slice(0, wide);
   const [caller, first] = node instanceof Filler ? [node.caller, node.ranks.from] : [node, 0];
   const rest = new Filler(caller, { from: first + wide, to: first + callees.length });
-  const isMostOfFiller = node instanceof Filler && 2 * rest.total.size > node.total.size;
+  const isMostOfFiller = node instanceof Filler && 2 * narrow > node.total.size;
   return [...callees.slice(0, wide), ...(isMostOfFiller ? rest.split() : [rest])];
 }
 

@@ -2,6 +2,7 @@
 import type { App } from "../app";
 import type { CallNode } from "../model/call_node";
 import { plural, splitScope } from "../ui/format";
+import type { Palette } from "../ui/palette";
 import { growthText, markOf } from "../ui/verdicts";
 import { type Box, Filler } from "./layout";
 
@@ -34,7 +35,8 @@ function stripes(ground: string, stripe: string): OffscreenCanvas {
 }
 
 export class Painter {
-  private readonly hatching: CanvasPattern | string;
+  private readonly palette: Palette;
+  private hatching: CanvasPattern | null = null;
   private readonly matches: Uint8Array | null;
   private readonly font = `12px ${getComputedStyle(document.body).fontFamily}`;
 
@@ -43,21 +45,24 @@ export class Painter {
     private readonly context: CanvasRenderingContext2D,
     private readonly zoomed: CallNode,
   ) {
-    const { filler, hatch } = app.palette.scheme;
-    this.hatching = context.createPattern(stripes(filler, hatch), "repeat") ?? filler;
+    this.palette = app.palette;
     this.matches = app.analysis.search().matches;
     context.textBaseline = "middle";
   }
 
   frame({ node, x, width }: Box, y: number): void {
     const { context } = this;
-    const { scheme } = this.app.palette;
+    const { scheme } = this.palette;
     const faded = this.matches
       ? !this.matches[node.fn]
       : node.depth < this.zoomed.depth || !node.fn;
     const inner = width > 3 ? width - 1 : width;
     const isFiller = node instanceof Filler;
-    context.fillStyle = isFiller ? this.hatching : faded ? scheme.faded : this.colour(node);
+    context.fillStyle = isFiller
+      ? this.fillerStyle(width)
+      : faded
+        ? scheme.faded
+        : this.colour(node);
     context.beginPath();
     if (node.inlined && inner > 2 * NOTCH) this.traceNotched(x, y, inner);
     else context.roundRect(x, y, inner, ROW_HEIGHT - 1, inner > 6 ? 2 : 0);
@@ -72,14 +77,14 @@ export class Painter {
   /** A bar along the edge beyond which an undrawn match lies. */
   markHiding({ x, width }: Box, y: number): void {
     const top = this.app.state.icicle ? y + ROW_HEIGHT - 1 - MARK_HEIGHT : y;
-    this.context.fillStyle = this.app.palette.scheme.mark;
+    this.context.fillStyle = this.palette.scheme.mark;
     this.context.fillRect(x, top, Math.max(2, width - 1), MARK_HEIGHT);
   }
 
   outline({ x, width }: Box, y: number, thickness: number): void {
     const { context } = this;
     const inset = thickness / 2;
-    context.strokeStyle = this.app.palette.scheme.outline;
+    context.strokeStyle = this.palette.scheme.outline;
     context.lineWidth = thickness;
     context.beginPath();
     const inner = Math.max(1, width - 1 - thickness);
@@ -87,8 +92,18 @@ export class Painter {
     context.stroke();
   }
 
+  /** Stripes cost time, and a sliver has no room for them. */
+  private fillerStyle(width: number): CanvasPattern | string {
+    const { filler, hatch } = this.palette.scheme;
+    if (width < 2 * STRIPE) return hatch;
+    return (
+      (this.hatching ??= this.context.createPattern(stripes(filler, hatch), "repeat")) ?? hatch
+    );
+  }
+
   private colour(node: CallNode): string {
-    const { palette, changes } = this.app;
+    const { palette } = this;
+    const { changes } = this.app;
     if (!changes) return palette.function(node.fn);
     const { is, strength } = changes.ofFrame(node.fn, node);
     return palette.change(is === "along" ? strength * ALONG_TINT : strength);
