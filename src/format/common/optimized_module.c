@@ -48,7 +48,7 @@ static void warn_of_event(const struct profile *profile, const struct monitor *m
 }
 
 static void warn_of_other_modules(const struct sampled_module *module, const struct groups *groups,
-                                  const struct monitor *monitor)
+                                  const struct write_options *options)
 {
     const struct profile *profile = module->profile;
     const char *name = profile_module_name(profile, module->id);
@@ -64,12 +64,12 @@ static void warn_of_other_modules(const struct sampled_module *module, const str
             namesakes += count;
     }
     if (namesakes)
-        monitor_warn(monitor,
+        monitor_warn(options->monitor,
                      "%s samples in other builds of %s are left out; choose a build's time with "
                      "--from and --to",
                      quantity_count((int64_t)namesakes).text, name);
-    else if (2 * own < all)
-        monitor_warn(monitor,
+    else if (!options->module && 2 * own < all)
+        monitor_warn(options->monitor,
                      "this covers %s, which has %s of the samples in user code; --module chooses "
                      "a library or another program",
                      name, quantity_share((double)own, (double)all).text);
@@ -93,6 +93,6 @@ bool open_optimized_module(struct sampled_module *module, const struct profile *
                     "or choose another module with --module",
                     profile_module_name(profile, module->id));
     warn_of_event(profile, options->monitor);
-    warn_of_other_modules(module, &groups, options->monitor);
+    warn_of_other_modules(module, &groups, options);
     return true;
 }

@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 import pytest
 from pytest import approx
 
-from support.binaries import strip_apart, tool
+from support.binaries import addresses_in, strip_apart, tool
 from support.machine import PROGRAMS
-from support.stepped import FOR_PROFILING, KNOWN, build_known, stepped_profile
+from support.stepped import FOR_PROFILING, KNOWN, build_known, stepped_profile, write_profile
 
 SOURCE = KNOWN.read_text().splitlines()
 CLANGS = ["clang", pytest.param("clang-19", marks=pytest.mark.extended)]
@@ -57,6 +57,10 @@ def exported(cairn, *arguments):
     result = cairn.run("export", "-f", "llvm-sample", *arguments)
     assert result.stderr == ""
     return parse(result.stdout)
+
+
+def one_sample(folder, program):
+    return write_profile(folder / "one.pb", program, {(addresses_in(program, "branches")[0],): 1})
 
 
 @pytest.fixture
@@ -129,7 +133,8 @@ def test_counts_fit_llvms_32_bit_weights(cairn, folder, known):
     assert 10**5 < node.entries < count(node, "branches", "thrice") < 2**31
 
 
-@pytest.mark.parametrize("flags", [(), ("-funique-internal-linkage-names",)])
+@pytest.mark.parametrize("flags", [
+    (), pytest.param(("-funique-internal-linkage-names",), marks=pytest.mark.extended)])
 @pytest.mark.parametrize("clang", CLANGS)
 def test_clang_applies_it(cairn, compiled, folder, clang, flags):
     program = build_known(compiled, *FOR_PROFILING, *flags, compiler=clang)
@@ -177,7 +182,7 @@ def test_rustc_applies_it(cairn, folder):
     ("gcc", [], 0, "whose blocks and inlining LLVM does not know"),
 ])
 def test_it_says_which_flags_to_add(cairn, compiled, folder, compiler, flags, status, words):
-    profile = stepped_profile(folder, build_known(compiled, *flags, compiler=compiler))
+    profile = one_sample(folder, build_known(compiled, *flags, compiler=compiler))
     message = cairn.run("export", "-f", "llvm-sample", profile, status=status).stderr
     assert words in message and " ".join(FOR_PROFILING) in message
 
@@ -204,6 +209,6 @@ def test_profiles_of_the_wrong_kind(cairn, folder, known):
 
 def test_another_builds_samples_are_not_dropped_in_silence(cairn, compiled, folder, known):
     first = stepped_profile(folder, known, times=2).rename(folder / "first.pb")
-    second = stepped_profile(folder, build_known(compiled))
+    second = one_sample(folder, build_known(compiled))
     message = cairn.run("export", "-f", "llvm-sample", first, second).stderr
     assert "samples in other builds of known are left out" in message
