@@ -7,9 +7,10 @@ bool engine_find_roots(struct roots *roots, const struct profile *profile,
                        struct roots_options options, const struct code_search *search,
                        struct error *err)
 {
-    const char *joined = profile_property(profile, PROPERTY_NOTE, NOTE_JOINED_THREADS);
-    if (joined)
-        monitor_warn(options.monitor, "%s", joined);
+    if (profile_property(profile, PROPERTY_NOTE, NOTE_JOINED_THREADS))
+        monitor_warn(options.monitor,
+                     "there is so much that the split among threads of one name is an estimate, "
+                     "and short threads may show no loop; choose some with --process or --thread");
     options.is_pointer_call = call_is_through_pointer;
     options.context = search;
     return roots_init(roots, profile, &options, err);

@@ -33,7 +33,6 @@ struct key {
 void folding_fini(struct folding *folding)
 {
     hash_index_fini(&folding->open);
-    namesakes_fini(&folding->namesakes);
 }
 
 static bool is_timeline(const struct folding *folding)
@@ -63,10 +62,19 @@ static inline enum side side_of(const struct pass *pass, size_t row)
 static inline uint32_t owner_of(const struct pass *pass, size_t row)
 {
     thread_id thread = pass->samples->thread[row];
+    if (pass->folding->joins_threads)
+        return profile_thread_name(pass->profile, thread);
     if (detail_has(pass->detail, DETAIL_THREADS))
         return thread;
     return detail_has(pass->detail, DETAIL_PROCESSES) ? pass->profile->threads.items[thread].process
                                                       : 0;
+}
+
+static inline string_id process_name_of(const struct pass *pass, size_t row)
+{
+    const struct profile *profile = pass->profile;
+    return profile->processes.items[profile->threads.items[pass->samples->thread[row]].process]
+        .name;
 }
 
 /* Rows outside the range will be dropped, so few sums do for them. */
@@ -84,6 +92,8 @@ static inline __attribute__((always_inline)) struct key key_of(const struct pass
     uint64_t each = detail_has(pass->detail, DETAIL_CPUS) ? samples->cpu[row] : 0;
     if (detail_has(pass->detail, DETAIL_WEIGHTS) && count)
         each = hash_mix(each, (uint64_t)(samples->weight[row] / count));
+    if (pass->folding->joins_threads)
+        each = hash_mix(each, process_name_of(pass, row));
     if (pass->folding->grain_ns)
         each = hash_mix(each, (uint64_t)(samples->time_ns[row] / pass->folding->grain_ns));
     return (struct key){
@@ -103,14 +113,17 @@ static inline uint64_t size_of(const struct pass *pass, size_t row)
 }
 
 /* Reservoir sampling. The draw depends on the rows alone, so a sum is the same every time. */
-static inline void draw_time(struct samples *samples, size_t sum, size_t row, uint64_t row_size,
-                             uint64_t size)
+static inline void draw_row(const struct pass *pass, size_t sum, size_t row, uint64_t row_size,
+                            uint64_t size)
 {
+    struct samples *samples = pass->samples;
     uint64_t draw = hash_mix(hash_mix(0, (uint64_t)samples->time_ns[row]), size);
     if ((uint64_t)((__uint128_t)draw * size >> 64) >= row_size)
         return;
     samples->time_ns[sum] = samples->time_ns[row];
     samples->cpu[sum] = samples->cpu[row];
+    if (pass->folding->joins_threads)
+        samples->thread[sum] = samples->thread[row];
     if (samples->duration_ns)
         samples->duration_ns[sum] = samples->duration_ns[row];
 }
@@ -127,7 +140,7 @@ static inline bool add_to_sum(const struct pass *pass, size_t sum, size_t row)
         return false;
     samples->weight[sum] = weight;
     samples->count[sum] += samples->count[row];
-    draw_time(samples, sum, row, row_size, size);
+    draw_row(pass, sum, row, row_size, size);
     return true;
 }
 
@@ -153,9 +166,6 @@ static inline bool absorb(const struct pass *pass, size_t row)
     struct folding *folding = pass->folding;
     if (stays_single(pass, row))
         return false;
-    thread_id *thread = &pass->samples->thread[row];
-    if (folding->joins_threads)
-        *thread = namesakes_join(&folding->namesakes, pass->profile, *thread);
     struct hash_index *open = &folding->open;
     const struct key key = key_of(pass, row);
     uint64_t hash = hash_mix(hash_mix(key.each, key.place), key.kind);

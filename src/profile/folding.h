@@ -5,11 +5,14 @@
  * A sum has the time, duration and CPU of one of its rows, drawn in proportion to their samples.
  * Totals are therefore exact, and the total of any stretch of time is right on average. The heap's
  * history is never folded.
+ *
+ * A sum of like-named threads also has that row's thread. So each thread's rows stay in an order
+ * that it really ran in, and the phases of many runs do not interleave into a loop.
  */
 #pragma once
 
 #include "profile/detail.h"
-#include "profile/namesakes.h"
+#include "profile/profile.h"
 
 /* Timelines and slices are folded only once they have more rows than this. */
 enum { MOST_TIMELINE_ROWS = 1 << 20 };
@@ -33,7 +36,6 @@ struct folding {
     size_t repeats;         /* a timeline's rows that are not the first of their key */
     int64_t grain_ns;       /* of slices; 0 until they need folding */
     bool joins_threads;
-    struct namesakes namesakes;
 };
 
 void folding_fini(struct folding *folding);

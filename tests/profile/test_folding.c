@@ -1,5 +1,6 @@
 /* What folding keeps of a timeline, and of the variance. */
 #include "analysis/event_loop/roots.h"
+#include "format/html/page_profile.h"
 #include "profile/folding.h"
 #include "profile/pseudo_frames.h"
 #include "query/attributes.h"
@@ -66,33 +67,50 @@ TEST(a_long_timeline_keeps_its_totals_its_shape_and_its_loop)
     assert_string_equal(profile_function_name(profile, roots.pumps.items[0].function), "serve");
 }
 
-/* Each of its threads has four samples. */
+/* Each thread runs two phases, of two samples each, and has no loop. */
 static struct profile *churning_timeline(enum detail detail)
 {
     AUTO(profile) *profile = new_profile();
     const string_id names[] = {profile_intern_string(profile, "even"),
                                profile_intern_string(profile, "odd")};
+    stack_id top = call(profile, 0, "main");
+    const stack_id phases[] = {call(profile, top, "parse"), call(profile, top, "emit")};
     SCOPED(folding) folding = {detail};
     thread_id thread = 0;
     for (int32_t time_ns = 0; time_ns < LONG; time_ns++) {
         if (time_ns % 4 == 0)
             thread = profile_add_thread(profile, (struct thread){time_ns, 0, names[thread % 2]});
-        add(&folding, profile, (struct sample){time_ns, 1, .thread = thread, .count = 1});
+        add(&folding, profile,
+            (struct sample){time_ns, 1, .stack = phases[time_ns / 2 % 2], .thread = thread,
+                            .count = 1});
     }
+    require(profile_finalize(profile, NULL));
     return TAKE(profile);
 }
 
-TEST(very_many_threads_are_joined_by_name_unless_some_will_be_chosen)
+TEST(very_many_threads_are_joined_by_name_and_their_phases_make_no_loop)
 {
     AUTO(profile) *joined = churning_timeline(DETAIL_TIMELINE);
     assert_non_null(profile_property(joined, PROPERTY_NOTE, NOTE_JOINED_THREADS));
+    SCOPED(roots) roots = {0};
+    require(roots_init(&roots, joined, &(struct roots_options){0}, NULL));
+    assert_int_equal(roots.loop_count, 0);
+
+    SCOPED(page_profile_ids) ids = {0};
+    AUTO(profile) *page = page_profile_new(joined, &ids, NULL);
+    require(page);
+    assert_int_equal(page->threads.count, 1 + 2);
     int64_t odd = 0;
-    for (size_t row = 0; row < joined->samples.rows; row++) {
-        const struct thread *thread = &joined->threads.items[joined->samples.thread[row]];
+    for (size_t row = 0; row < page->samples.rows; row++) {
+        const struct thread *thread = &page->threads.items[page->samples.thread[row]];
         require(thread->tid == 0);
-        odd += *profile_text(joined, thread->name) == 'o' ? joined->samples.weight[row] : 0;
+        odd += *profile_text(page, thread->name) == 'o' ? page->samples.weight[row] : 0;
     }
     assert_int_equal(odd, LONG / 2);
+}
+
+TEST(threads_stay_apart_if_some_will_be_chosen)
+{
     AUTO(profile) *apart = churning_timeline(DETAIL_TIMELINE | DETAIL_THREADS);
     assert_null(profile_property(apart, PROPERTY_NOTE, NOTE_JOINED_THREADS));
 }
@@ -153,7 +171,8 @@ TEST(a_sum_that_would_overflow_takes_another_row)
 }
 
 RUN_TESTS(cmocka_unit_test(a_long_timeline_keeps_its_totals_its_shape_and_its_loop),
-          cmocka_unit_test(very_many_threads_are_joined_by_name_unless_some_will_be_chosen),
+          cmocka_unit_test(very_many_threads_are_joined_by_name_and_their_phases_make_no_loop),
+          cmocka_unit_test(threads_stay_apart_if_some_will_be_chosen),
           cmocka_unit_test(slices_of_time_have_the_same_costs_as_their_samples),
           cmocka_unit_test(only_samples_of_one_weight_are_added_where_the_variance_matters),
           cmocka_unit_test(a_sum_that_would_overflow_takes_another_row));

@@ -100,6 +100,25 @@ static void html_roots_fini(struct html_roots *found)
     page_profile_ids_fini(&found->ids);
 }
 
+/* Gives the loops the page's threads, each of which may stand for many. */
+static bool use_page_threads(struct html_roots *found, const struct profile *page,
+                             struct error *err)
+{
+    AUTO_FREE const struct pump **listed_in = array_new(page->threads.count, sizeof *listed_in);
+    for (size_t index = 0; listed_in && index < found->roots.loop_count; index++) {
+        struct pump *pump = &found->roots.pumps.items[index];
+        size_t kept = 0;
+        for (size_t i = 0; i < pump->threads.count; i++) {
+            thread_id thread = found->ids.threads[pump->threads.items[i]];
+            if (listed_in[thread] != pump)
+                pump->threads.items[kept++] = thread;
+            listed_in[thread] = pump;
+        }
+        pump->threads.count = kept;
+    }
+    return listed_in || fail_memory(err);
+}
+
 bool html_write(const struct profile *profile, struct output *out,
                 const struct write_options *options, struct error *err)
 {
@@ -111,7 +130,8 @@ bool html_write(const struct profile *profile, struct output *out,
     if (!roots_init(&found.roots, profile, &wanted, err))
         return false;
     AUTO(profile) *page = page_profile_new(profile, &found.ids, err);
-    return page && write_page(&(struct content){page, profile, .roots = &found}, out, options, err);
+    return page && use_page_threads(&found, page, err) &&
+           write_page(&(struct content){page, profile, .roots = &found}, out, options, err);
 }
 
 static void html_changes_fini(struct html_changes *changes)

@@ -139,7 +139,7 @@ static void write_pump(const struct html_roots *found, size_t index, const char 
     json_double(json, "count", (double)pump->cost.count);
     json_array(json, "threads");
     for (size_t i = 0; i < pump->threads.count; i++)
-        json_int(json, NULL, found->ids.threads[pump->threads.items[i]]);
+        json_int(json, NULL, pump->threads.items[i]);
     json_end_array(json);
     json_array(json, "roots");
     for (size_t i = 0; i < pump->roots.count; i++) {

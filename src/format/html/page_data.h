@@ -8,7 +8,7 @@
 #include "format/html/page_profile.h"
 #include "io/json.h"
 
-/* What `cairn roots` makes of a profile. */
+/* What `cairn roots` makes of a profile. Its loops list the threads of the page. */
 struct html_roots {
     struct roots roots;
     struct page_profile_ids ids;

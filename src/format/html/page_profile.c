@@ -1,5 +1,7 @@
 #include "format/html/page_profile.h"
 
+#include "base/map.h"
+#include "profile/folding.h"
 #include "profile/latency.h"
 #include "profile/merge.h"
 #include "profile/pseudo_frames.h"
@@ -19,6 +21,10 @@ struct copier {
     VECTOR(label_id) pending_labels;
     struct buffer value;
 
+    /* Only if the profile's sums mix like-named threads. The maps are by the names in `from`. */
+    bool joins_threads;
+    struct map joined_processes, joined_threads;
+
     /* Only for a difference. */
     const struct function_match *match;
     size_t run;
@@ -37,11 +43,14 @@ static void copier_fini(struct copier *copier)
     vector_fini(&copier->chain);
     vector_fini(&copier->pending_labels);
     buffer_fini(&copier->value);
+    map_fini(&copier->joined_processes);
+    map_fini(&copier->joined_threads);
 }
 
 static bool copier_prepare(struct copier *copier)
 {
     const struct profile *from = copier->from;
+    copier->joins_threads = profile_property(from, PROPERTY_NOTE, NOTE_JOINED_THREADS) != NULL;
     return (copier->functions = array_new(from->functions.count, sizeof(function_id))) &&
            (copier->frames = array_new(from->frames.count, sizeof(location_id))) &&
            (copier->stacks = array_new(from->stacks.count, sizeof(stack_id))) &&
@@ -150,15 +159,43 @@ static process_id copy_process(const struct copier *copier, process_id id)
     return copier->processes[id];
 }
 
-static thread_id copy_thread(const struct copier *copier, thread_id id)
+static thread_id add_thread(const struct copier *copier, thread_id id)
 {
     const struct thread *thread = &copier->from->threads.items[id];
+    return profile_add_thread(copier->into,
+                              (struct thread){.tid = thread->tid,
+                                              .process = copy_process(copier, thread->process),
+                                              .name = copy_text(copier, thread->name),
+                                              .stack = thread->stack});
+}
+
+/* One thread, without ids, stands for all that agree in their own name and their process's. */
+static thread_id join_thread(struct copier *copier, thread_id id)
+{
+    const struct profile *from = copier->from;
+    string_id process_name = from->processes.items[from->threads.items[id].process].name;
+    string_id name = profile_thread_name(from, id);
+    struct map_entry *process = map_put(&copier->joined_processes, process_name);
+    struct map_entry *thread = map_put(&copier->joined_threads, id_pair(process_name, name));
+    if (!process || !thread) {
+        copier->into->failure = PROFILE_NO_MEMORY;
+        return 0;
+    }
+    if (!process->number)
+        process->number = profile_add_process(
+            copier->into, (struct process){.name = copy_text(copier, process_name)});
+    if (!thread->number)
+        thread->number =
+            profile_add_thread(copier->into, (struct thread){.process = (process_id)process->number,
+                                                             .name = copy_text(copier, name)});
+    return (thread_id)thread->number;
+}
+
+static thread_id copy_thread(struct copier *copier, thread_id id)
+{
     if (id && !copier->threads[id])
-        copier->threads[id] = profile_add_thread(
-            copier->into, (struct thread){.tid = thread->tid,
-                                          .process = copy_process(copier, thread->process),
-                                          .name = copy_text(copier, thread->name),
-                                          .stack = thread->stack});
+        copier->threads[id] =
+            copier->joins_threads ? join_thread(copier, id) : add_thread(copier, id);
     return copier->threads[id];
 }
 
