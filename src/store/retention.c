@@ -103,9 +103,8 @@ static bool is_too_old(const struct retention *retention, int64_t now_ns)
     return retention->keep.age_ns && end_ns < now_ns - retention->keep.age_ns;
 }
 
-static void delete_oldest(struct retention *retention)
+static void delete_file(struct retention *retention, struct kept_file file)
 {
-    struct kept_file file = retention->files.items[retention->first++];
     struct interval_name name = name_of(file);
     retention->bytes -= file.bytes;
     if (is_own(retention, &file) && unlinkat(retention->folder_fd, name.text, 0) != 0 &&
@@ -116,6 +115,29 @@ static void delete_oldest(struct retention *retention)
         retention->has_warned = true;
     }
     retention->listed = time_of_change(retention);
+}
+
+static void delete_oldest(struct retention *retention)
+{
+    delete_file(retention, retention->files.items[retention->first++]);
+}
+
+static bool is_too_large(const struct retention *retention, uint64_t current_bytes)
+{
+    return retention->keep.bytes && retention->bytes + current_bytes > retention->keep.bytes;
+}
+
+static void delete_summaries_for_room(struct retention *retention, uint64_t current_bytes)
+{
+    size_t kept = retention->first;
+    for (size_t i = retention->first; i < retention->files.count; i++) {
+        struct kept_file file = retention->files.items[i];
+        if (file.summary && is_too_large(retention, current_bytes))
+            delete_file(retention, file);
+        else
+            retention->files.items[kept++] = file;
+    }
+    retention->files.count = kept;
 }
 
 static void drop_deleted(struct retention *retention)
@@ -135,10 +157,11 @@ void retention_trim(struct retention *retention, uint64_t current_bytes)
     struct timespec changed = time_of_change(retention);
     if (changed.tv_sec != retention->listed.tv_sec || changed.tv_nsec != retention->listed.tv_nsec)
         list_files(retention);
-    uint64_t most_bytes = retention->keep.bytes ? retention->keep.bytes : UINT64_MAX;
-    while (
-        retention->first < retention->files.count &&
-        (retention->bytes + current_bytes > most_bytes || is_too_old(retention, clock_wall_ns())))
+    while (retention->first < retention->files.count && is_too_old(retention, clock_wall_ns()))
+        delete_oldest(retention);
+    if (is_too_large(retention, current_bytes))
+        delete_summaries_for_room(retention, current_bytes);
+    while (retention->first < retention->files.count && is_too_large(retention, current_bytes))
         delete_oldest(retention);
     drop_deleted(retention);
 }

@@ -1,5 +1,6 @@
-/* Bounds a folder of intervals by deleting the oldest. A summary counts too, and goes before the
- * first of its intervals. */
+/* Bounds a folder of intervals by deleting the oldest. Summaries count too, but never cost an
+ * interval: all of them go before one does for want of room, and each before the first of its own.
+ */
 #pragma once
 
 #include <sys/types.h>

@@ -260,11 +260,16 @@ static void harm(const char *path, uint64_t *seed)
     require(futimens(fd, (struct timespec[]){status.st_atim, status.st_mtim}) == 0);
 }
 
-static void prune(const struct folder *folder, uint64_t most_bytes)
+static void trim(const struct folder *folder, struct keep keep)
 {
     AUTO_FD fd = open(folder->path, O_RDONLY | O_DIRECTORY);
-    SCOPED(retention) retention = {{.bytes = most_bytes}, fd, folder->path, geteuid()};
+    SCOPED(retention) retention = {keep, fd, folder->path, geteuid()};
     retention_trim(&retention, 0);
+}
+
+static void prune(const struct folder *folder, uint64_t most_bytes)
+{
+    trim(folder, (struct keep){.bytes = most_bytes});
 }
 
 static void change_something(struct folder *folder)
@@ -367,7 +372,7 @@ TEST(a_summary_without_its_end_is_made_again)
     assert_int_equal(bytes_of(&folder, name), bytes);
 }
 
-TEST(summaries_count_towards_keep_and_go_before_their_intervals)
+TEST(summaries_count_towards_keep_and_never_cost_an_interval)
 {
     SCOPED(folder) folder = new_folder(1);
     SCOPED(answer) answer = ask(&folder, (struct open_options){.detail = DETAIL_SUMS});
@@ -375,10 +380,20 @@ TEST(summaries_count_towards_keep_and_go_before_their_intervals)
     assert_int_equal(count_of(&folder, ".cairn-*"), 4);
     prune(&folder, bytes_of(&folder, "*") + bytes_of(&folder, ".cairn-*") - 1);
     assert_int_equal(count_of(&folder, ".cairn-*20250228*"), 0);
+    assert_int_equal(count_of(&folder, ".cairn-*"), 3);
+    prune(&folder, bytes_of(&folder, "*"));
+    assert_int_equal(count_of(&folder, ".cairn-*"), 0);
     assert_int_equal(count_of(&folder, "*"), INTERVALS);
-    while (count_of(&folder, "*") >= INTERVALS - 9)
-        prune(&folder, bytes_of(&folder, "*") + bytes_of(&folder, ".cairn-*") - 1);
-    assert_int_equal(count_of(&folder, ".cairn-*20250301T00*"), 0);
+}
+
+TEST(a_summary_ages_with_the_first_of_its_intervals)
+{
+    SCOPED(folder) folder = new_folder(1);
+    SCOPED(answer) answer = ask(&folder, (struct open_options){.detail = DETAIL_SUMS});
+    int64_t middle_of_eleventh_ns = span_of(10).wall_start_ns + LENGTH_NS / 2;
+    trim(&folder, (struct keep){.age_ns = clock_wall_ns() - middle_of_eleventh_ns});
+    assert_int_equal(count_of(&folder, "*"), INTERVALS - 10);
+    assert_int_equal(count_of(&folder, ".cairn-*"), 1);
     assert_int_equal(count_of(&folder, ".cairn-*20250301T01*"), 1);
 }
 
@@ -387,4 +402,5 @@ RUN_TESTS(cmocka_unit_test(summaries_never_give_another_answer_than_the_samples)
           cmocka_unit_test(waits_that_reach_out_of_a_whole_hour_are_cut),
           cmocka_unit_test(an_interval_that_changes_and_keeps_its_size_and_time_is_read_again),
           cmocka_unit_test(a_summary_without_its_end_is_made_again),
-          cmocka_unit_test(summaries_count_towards_keep_and_go_before_their_intervals));
+          cmocka_unit_test(summaries_count_towards_keep_and_never_cost_an_interval),
+          cmocka_unit_test(a_summary_ages_with_the_first_of_its_intervals));
