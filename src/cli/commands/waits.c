@@ -144,7 +144,7 @@ static bool run(struct cli *cli, struct error *err)
     if (!source_parse(&source, cli, options, err))
         return false;
     request.longest |= request.chain > 0;
-    source.detail = request.chain ? DETAIL_SAMPLES : DETAIL_WEIGHTS;
+    source.detail = request.longest ? DETAIL_SAMPLES : DETAIL_WEIGHTS;
     AUTO(profile) *profile = source_load(&source, cli, 0, err);
     if (!profile)
         return false;

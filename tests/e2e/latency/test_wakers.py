@@ -41,6 +41,14 @@ def test_a_long_wait_is_one_with_its_lock_and_the_chain_behind_it(cairn, blocker
     assert text.index("index_lock") < text.index("rebuild_index") < text.index("flush_journal")
 
 
+def test_what_a_waker_ran_meanwhile_is_told_from_single_samples(cairn, blockers):
+    need_bpf(cairn)
+    cairn.record("--wall", blockers, "shifts")
+    longest, chain = (cairn.run("waits", "--focus", "look_up", *options).stdout
+                      for options in (["--longest"], ["--chain", 1]))
+    assert longest.endswith(chain.split("\n\n", 1)[1])
+
+
 def test_a_thread_that_others_wait_for_is_not_idle(cairn, blockers):
     need_bpf(cairn)
     cairn.record("--wall", blockers, "chain")

@@ -78,6 +78,30 @@ static void chain(void)
     pthread_join(threads[1], NULL);
 }
 
+/* The same stack runs before, during and after the other thread's wait. */
+static FRAME void *work_in_shifts(void *unused)
+{
+    pthread_mutex_lock(&index_lock);
+    for (volatile int shift = 0; shift < 3; shift++) {
+        if (shift == 1)
+            pthread_barrier_wait(&step);
+        if (shift == 2)
+            pthread_mutex_unlock(&index_lock);
+        spin(100);
+    }
+    return unused;
+}
+
+static void shifts(void)
+{
+    pthread_t worker;
+    pthread_barrier_init(&step, NULL, 2);
+    pthread_create(&worker, NULL, work_in_shifts, NULL);
+    pthread_barrier_wait(&step);
+    look_up();
+    pthread_join(worker, NULL);
+}
+
 static FRAME int await_byte(int fd)
 {
     return (int)read(fd, &(char){0}, 1);
@@ -170,6 +194,8 @@ int main(int argc, char **argv)
     const char *story = argc > 1 ? argv[1] : "";
     if (!strcmp(story, "chain"))
         chain();
+    else if (!strcmp(story, "shifts"))
+        shifts();
     else if (!strcmp(story, "pipes"))
         pipes();
     else if (!strcmp(story, "peers"))
