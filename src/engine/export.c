@@ -16,7 +16,7 @@ static bool warn_of_unshown(const struct profile *profile, const struct format *
             if (text_equal(profile_text(profile, profile->events.items[id].name), *extra))
                 overview.by_event[id] = (struct cost){0};
     SCOPED(buffer) unshown = {0};
-    if (overview_spell_unshown(profile, &overview, &unshown))
+    if (overview_spell_unshown(profile, &overview, &unshown) && !unshown.failed)
         monitor_warn(monitor, "this format holds one event; %s", buffer_text(&unshown));
     return !unshown.failed || fail_memory(err);
 }

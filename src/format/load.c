@@ -144,6 +144,8 @@ static bool add_other_folder(struct loader *loader, const char *folder, struct e
 {
     SCOPED(buffer) path = {0};
     buffer_printf(&path, "%s/data", folder);
+    if (path.failed)
+        return fail_memory(err);
     if (access(buffer_text(&path), F_OK) != 0)
         return fail(err, "%s: a folder with no .cairn file; name a profile", folder);
     note_input(loader, folder, "data");

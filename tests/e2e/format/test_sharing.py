@@ -20,6 +20,7 @@ KERNEL_ADDRESS, USER_ADDRESS = 0xffffffff9a3c5e71, 0x7f12a45b6c79
 COMMENT = 13
 
 PAGES = {"html", "view"}
+NEED_CODE = {"gmon", "llvm-sample", "symbol-order", "bolt"}  # they refuse without the binary
 WITH_COMMAND_LINES = PAGES | {"cairn", "syscap", "diff"}
 WITH_TARGET = PAGES | {"cairn", "pprof", "svg", "diff"}
 
@@ -135,8 +136,8 @@ def commanded_perf_data():
 @pytest.mark.parametrize("make", [commented_pprof, commanded_perf_data])
 def test_arguments_that_another_tool_recorded_stay_out(cairn, folder, make):
     (folder / "input").write_bytes(make())
-    assert not holders(written(cairn, "input", may_refuse=["gmon"]), PASSWORD)
-    asked = written(cairn, "input", "--include", "arguments", may_refuse=["gmon"])
+    assert not holders(written(cairn, "input", may_refuse=NEED_CODE), PASSWORD)
+    asked = written(cairn, "input", "--include", "arguments", may_refuse=NEED_CODE)
     assert holders(asked, PASSWORD) >= {"pprof", "cairn", "html"}
 
 
@@ -171,7 +172,7 @@ def test_no_kernel_address_is_given_out(cairn, folder, make):
     def holders_of(address):
         (folder / "input").write_bytes(make(address))
         everything = "--include", "arguments,source,objects"
-        return holders(written(cairn, "input", *everything, may_refuse=["gmon"]), address)
+        return holders(written(cairn, "input", *everything, may_refuse=NEED_CODE), address)
 
     assert holders_of(USER_ADDRESS) >= {"cairn", "pprof", "callgrind"}
     assert not holders_of(KERNEL_ADDRESS)
@@ -237,8 +238,8 @@ def test_a_checksum_vouches_once_the_binary_is_gone(cairn, folder):
     source = folder / "alpha.c"
     checksum = hashlib.sha1(source.read_bytes()).hexdigest()
     assert shows_source(cairn, "work_of_alpha", "profile.cairn")
-    assert not holders(written(cairn, "profile.cairn", may_refuse=["gmon"]), checksum)
-    asked = written(cairn, "profile.cairn", "--include", "source", may_refuse=["gmon"])
+    assert not holders(written(cairn, "profile.cairn", may_refuse=NEED_CODE), checksum)
+    asked = written(cairn, "profile.cairn", "--include", "source", may_refuse=NEED_CODE)
     assert holders(asked, checksum) == {"cairn"}
 
     (folder / "moved").mkdir()
