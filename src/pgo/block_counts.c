@@ -122,6 +122,30 @@ static void read_counts(struct block_counts *counts, const struct circulation *n
         counts->edges.items[i] = network->arcs.items[ARCS_OF_BLOCK * counts->blocks.count + i].flow;
 }
 
+/* For a graph that is too dense to fit. Each block is counted by its own observations, and a table
+ * by its cases. Then each shares its count among its successors, in proportion to theirs. */
+static void count_blocks_apart(struct block_counts *counts, const struct control_flow *graph,
+                               const struct circulation *network)
+{
+    double *blocks = counts->blocks.items, *successors = counts->exits.items;
+    const struct flow_edge *edges = graph->edges.items;
+    for (size_t id = 0; id < counts->blocks.count; id++) {
+        const struct arc *arc = arc_of(network, id, ARC_BLOCK);
+        blocks[id] = block_is_table(&graph->blocks.items[id]) ? 0 : arc->samples / arc->cost;
+    }
+    for (size_t i = 0; i < graph->edges.count; i++)
+        if (block_is_table(&graph->blocks.items[edges[i].from]))
+            blocks[edges[i].from] += blocks[edges[i].to];
+    for (size_t i = 0; i < graph->edges.count; i++)
+        successors[edges[i].from] += blocks[edges[i].to];
+    for (size_t i = 0; i < graph->edges.count; i++)
+        counts->edges.items[i] =
+            blocks[edges[i].from] * share_of(blocks[edges[i].to], successors[edges[i].from]);
+    for (size_t id = 0; id < counts->blocks.count; id++)
+        counts->exits.items[id] = successors[id] > 0 ? 0 : blocks[id];
+    counts->entries = blocks[0];
+}
+
 /* A first guess, block by block. Gives the sum of the samples. */
 static double guess_counts(struct block_counts *counts, const struct control_flow *graph,
                            const struct observations *seen)
@@ -156,6 +180,10 @@ bool block_counts_fit(struct block_counts *counts, const struct control_flow *gr
     weigh(&network, counts, seen, prior);
     if (!circulation_start(&network, 2 * block_count + 1, samples))
         return false;
+    if (network.system.is_too_dense) {
+        count_blocks_apart(counts, graph, &network);
+        return true;
+    }
     for (unsigned round = 0; round < REWEIGHTINGS; round++) {
         circulation_fit(&network);
         read_counts(counts, &network);

@@ -30,5 +30,6 @@ void circulation_fini(struct circulation *network);
 /* Ends the adding of arcs, and gives each this flow. False when memory runs out. */
 bool circulation_start(struct circulation *network, size_t node_count, double flow);
 
-/* Goes on from the last fit, so it is quick after small changes to samples and costs. */
+/* Not if the system is too dense. Goes on from the last fit, so it is quick after small changes to
+ * samples and costs. */
 void circulation_fit(struct circulation *network);

@@ -2,6 +2,9 @@
 
 #include "base/numbers.h"
 
+/* The most meshes in a plan, each of which takes time in every solution. */
+enum { FREE_MESHES = 1 << 20, MESHES_A_NODE = 64 };
+
 bool laplacian_init(struct laplacian *system, size_t node_count)
 {
     *system = (struct laplacian){0};
@@ -76,10 +79,17 @@ static bool plan_elimination(struct laplacian *system, uint32_t id)
 
 bool laplacian_plan(struct laplacian *system)
 {
+    size_t most_meshes = FREE_MESHES + MESHES_A_NODE * system->nodes.count;
     for (uint32_t limit = 2; system->order.count + 1 < system->nodes.count; limit += 1 + limit / 8)
         for (uint32_t id = 1; id < system->nodes.count; id++) {
             const struct laplacian_node *node = &system->nodes.items[id];
-            if (!node->is_eliminated && node->degree <= limit && !plan_elimination(system, id))
+            if (node->is_eliminated || node->degree > limit)
+                continue;
+            system->is_too_dense =
+                system->meshes.count + (size_t)node->degree * node->degree / 2 > most_meshes;
+            if (system->is_too_dense)
+                return true;
+            if (!plan_elimination(system, id))
                 return false;
         }
     return true;

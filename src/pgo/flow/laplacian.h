@@ -1,7 +1,7 @@
 /*
  * Solves a graph's Laplacian system: the potentials of a network of conductances, given the current
  * that is fed into each node. Nodes are eliminated by the star-mesh transform, those of least
- * degree first, which on a control-flow graph takes about linear time.
+ * degree first. On structured code that takes about linear time, but on a tangle of jumps cubic.
  */
 #pragma once
 
@@ -29,6 +29,7 @@ struct laplacian {
     VECTOR(uint32_t) order;  /* of elimination */
     VECTOR(uint32_t) rays;   /* the links that each node had when it was eliminated */
     VECTOR(uint32_t) meshes; /* the link that stands in for each pair of those */
+    bool is_too_dense;       /* to be solved in a bounded time: the plan was given up */
 };
 
 /* False when memory runs out, as below. Finish it either way. */

@@ -102,6 +102,26 @@ def test_a_loops_calls_agree_whatever_the_samples(cairn, folder, target):
     assert left == right >= seldom > 0
 
 
+def test_a_tangle_of_jumps_is_counted_block_by_block(cairn, folder):
+    """Fitting a flow to this state machine would take minutes, and gigabytes."""
+    chance, states, size = random.Random(1), 6000, 16
+    (folder / "tangle.s").write_text("\n".join([
+        ".globl machine", ".type machine, %function", "machine:",
+        *(f".L{state}: add x0, x0, 1; add x0, x0, 1; add x0, x0, 1; "
+          f"b.eq .L{chance.randrange(states) if state != 10 else 20}" for state in range(states)),
+        "ret", ".size machine, . - machine", ""]))
+    program = folder / "tangle"
+    tool("clang", "--target=aarch64-linux-gnu", "-nostdlib", "-static", "-fuse-ld=lld",
+         "-Wl,--build-id,-e,machine", folder / "tangle.s", "-o", program)
+    start = addresses_in(program, "machine")[0]
+    profile = write_profile(folder / "states.pb", program, {
+        (start + size * state + offset,): samples
+        for state, samples in {10: 40, 11: 10, 20: 30}.items() for offset in (4, 8, 12)})
+    written = branches_in(cairn.run("export", "-f", "bolt", profile).stdout, program)
+    untaken, taken = (written[start + size * 10 + 12, start + size * to] for to in (11, 20))
+    assert taken / untaken == approx(3, rel=0.35)
+
+
 def test_bolt_is_said_to_need_relocations(cairn, compiled, folder):
     profile = stepped_profile(folder, build_known(compiled, *FOR_PROFILING))
     assert RELOCATIONS in cairn.run("export", "-o", "known.fdata", profile).stderr
