@@ -8,6 +8,9 @@
 #include "format/common/optimized_module.h"
 #include "format/llvm_sample/instruction_lines.h"
 
+/* A call with a lower count is too uncertain to scale its callee's counts by. */
+enum { LEAST_INLINED_COUNT = 10 };
+
 /* A context, to be added at a node with its counts multiplied. */
 struct placement {
     uint32_t context, node;
@@ -18,12 +21,14 @@ struct builder {
     const struct execution_counts *counts;
     const struct instruction_lines *lines;
     struct sample_tree *tree;
+    bool *is_inlined; /* by context; the others are added to their functions' own profiles */
     VECTOR(struct placement) pending;
     VECTOR(uint32_t) scopes; /* for node_of_scope() */
 };
 
 static void builder_fini(struct builder *builder)
 {
+    free(builder->is_inlined);
     vector_fini(&builder->pending);
     vector_fini(&builder->scopes);
 }
@@ -59,11 +64,25 @@ static const char *name_of_callee(const struct builder *builder, const struct co
     return name ? name : sampled_name(module, function);
 }
 
-static bool has_own_context(const struct builder *builder, const struct counted_call *call)
+static const struct function_lines *lines_of_context(const struct builder *builder, uint32_t id)
+{
+    return &builder->lines->functions.items[builder->counts->contexts.items[id].function];
+}
+
+/* Those of one call site, if the call has a line to hold them, and a count. */
+static bool find_inlined_contexts(struct builder *builder)
 {
     const struct execution_counts *counts = builder->counts;
-    return call->callee != NO_CONTEXT && call->callee >= counts->functions.count &&
-           builder->lines->functions.items[counts->contexts.items[call->callee].function].name;
+    builder->is_inlined = array_new(counts->contexts.count, sizeof *builder->is_inlined);
+    for (size_t i = 0; builder->is_inlined && i < counts->calls.count; i++) {
+        const struct counted_call *call = &counts->calls.items[i];
+        if (call->callee != NO_CONTEXT && call->callee >= counts->functions.count &&
+            lines_of_context(builder, call->callee)->name &&
+            lines_of_context(builder, call->caller)->places[call->instruction].scope &&
+            execution_count(counts, call->count) >= LEAST_INLINED_COUNT)
+            builder->is_inlined[call->callee] = true;
+    }
+    return builder->is_inlined;
 }
 
 static void add_call(struct builder *builder, const struct counted_call *call, double scale,
@@ -73,7 +92,7 @@ static void add_call(struct builder *builder, const struct counted_call *call, d
     const char *name = name_of_callee(builder, call);
     if (!site.count || !*name || strchr(name, ' ')) /* a space would end the target */
         return;
-    if (has_own_context(builder, call)) {
+    if (call->callee != NO_CONTEXT && builder->is_inlined[call->callee]) {
         double entries = builder->counts->contexts.items[call->callee].counts.entries;
         tree->failed |=
             !vector_push(&builder->pending,
@@ -123,7 +142,7 @@ static void place_context(struct builder *builder, struct placement at)
     const struct function_code *code = &builder->counts->functions.items[context->function].code;
     SCOPED(map) row_of_line = {0};
     for (uint32_t i = 0; i < code->instructions.count; i++) {
-        struct source_place place = builder->lines->functions.items[context->function].places[i];
+        struct source_place place = lines_of_context(builder, at.context)->places[i];
         if (!place.scope)
             continue;
         double runs = at.scale * context->counts.blocks.items[code->instructions.items[i].block];
@@ -135,16 +154,17 @@ static void place_context(struct builder *builder, struct placement at)
     }
 }
 
-static void place_function(struct builder *builder, uint32_t id)
+static void place_as_function(struct builder *builder, uint32_t id)
 {
     const struct execution_counts *counts = builder->counts;
-    const char *name = builder->lines->functions.items[id].name;
+    const struct call_context *context = &counts->contexts.items[id];
+    const char *name = lines_of_context(builder, id)->name;
     uint32_t node = name ? add_node(builder->tree, 0, 0, name) : 0;
     if (!node)
         return;
-    if (!strstr(sampled_name(counts->module, id), ".cold")) /* a part, which is jumped to */
+    if (!strstr(sampled_name(counts->module, context->function), ".cold")) /* is jumped to */
         builder->tree->nodes.items[node].entries +=
-            execution_count(counts, counts->contexts.items[id].counts.entries);
+            execution_count(counts, context->counts.entries);
     place_context(builder, (struct placement){id, node, 1});
     while (builder->pending.count && !builder->tree->failed)
         place_context(builder, builder->pending.items[--builder->pending.count]);
@@ -162,8 +182,11 @@ static bool write_samples(const struct profile *profile, struct output *out,
         return false;
     SCOPED(sample_tree) tree = {0};
     SCOPED(builder) builder = {&counts, &lines, &tree};
-    for (uint32_t id = 0; id < counts.functions.count; id++)
-        place_function(&builder, id);
+    if (!find_inlined_contexts(&builder))
+        return fail_memory(err);
+    for (uint32_t id = 0; id < counts.contexts.count; id++)
+        if (!builder.is_inlined[id])
+            place_as_function(&builder, id);
     return sample_tree_write(&tree, out) || fail_memory(err);
 }
 
