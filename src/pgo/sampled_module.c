@@ -2,17 +2,11 @@
 
 #include "query/stacks.h"
 
-static bool is_on_cpu(const struct group *group)
-{
-    return group->key.state == STATE_RUNNING && group->cost.count && group->cost.weight > 0;
-}
-
 static double samples_a_weight(const struct groups *groups)
 {
     struct cost whole = {0};
     for (size_t i = 0; i < groups->rows.count; i++)
-        if (is_on_cpu(&groups->rows.items[i]))
-            cost_add(&whole, groups->rows.items[i].cost);
+        cost_add(&whole, groups->rows.items[i].cost);
     return share_of((double)whole.count, (double)whole.weight);
 }
 
@@ -22,7 +16,7 @@ static void add_samples(struct sampled_module *module, const struct groups *grou
     for (size_t i = 0; i < groups->rows.count; i++) {
         const struct group *group = &groups->rows.items[i];
         struct sampled_stack *stack = &module->stacks[group->key.stack];
-        double samples = is_on_cpu(group) ? scale * (double)group->cost.weight : 0;
+        double samples = scale * (double)group->cost.weight;
         stack->total += samples;
         /* A stack that ends in a call has lost its innermost frames, to --hide perhaps. */
         if (!(stack_location(module->profile, group->key.stack)->flags & LOCATION_RETURN_ADDRESS))
@@ -32,13 +26,21 @@ static void add_samples(struct sampled_module *module, const struct groups *grou
         module->stacks[module->profile->stacks.items[id].caller].total += module->stacks[id].total;
 }
 
+bool sampled_module_includes(const struct sampled_module *module, module_id id)
+{
+    const struct module *rows = module->profile->modules.items;
+    return id == module->id ||
+           (rows[id].build_id && rows[id].build_id == rows[module->id].build_id);
+}
+
 static const struct symbol *locate(const struct sampled_module *module,
                                    const struct location *location, uint64_t *address)
 {
-    if (location->module != module->id || !(location->flags & LOCATION_HAS_ADDRESS))
+    if (!sampled_module_includes(module, location->module) ||
+        !(location->flags & LOCATION_HAS_ADDRESS))
         return NULL;
     *address = location_lookup_address(location);
-    if ((module->profile->modules.items[module->id].flags & MODULE_FILE_OFFSETS) &&
+    if ((module->profile->modules.items[location->module].flags & MODULE_FILE_OFFSETS) &&
         !binary_address_of_offset(module->binary, *address, address))
         return NULL;
     const struct symbol *symbol = symbols_at(module->symbols, *address);

@@ -25,9 +25,12 @@ struct sampled_module {
     double self;                  /* of all the functions */
 };
 
-/* `groups` are by stack and state. Only time on a CPU counts. False when memory runs out. */
+/* `groups` are by stack, and of time on a CPU alone. False when memory runs out. */
 bool sampled_module_read(struct sampled_module *module, const struct groups *groups);
 void sampled_module_fini(struct sampled_module *module);
+
+/* Its build counts under every path, and from every kind of input. */
+bool sampled_module_includes(const struct sampled_module *module, module_id id);
 
 static inline size_t sampled_function_count(const struct sampled_module *module)
 {

@@ -67,7 +67,7 @@ module_id choose_module(const struct profile *profile, const struct groups *grou
     if (id)
         return id;
     if (pattern)
-        return fail(err, "no module matches '%s'; cairn info lists them", pattern);
+        return fail(err, "no module matches '%s'; cairn report --by module lists them", pattern);
     return fail(err,
                 "no samples have an address in a program, which %s needs; choose another format",
                 needed_by);

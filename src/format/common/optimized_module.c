@@ -47,32 +47,45 @@ static void warn_of_event(const struct profile *profile, const struct monitor *m
         monitor_warn(monitor, "%s may say little of how often code runs; record CPU time", name);
 }
 
-static void warn_of_other_modules(const struct sampled_module *module, const struct groups *groups,
-                                  const struct write_options *options)
+/* Counts of samples in user code. */
+struct coverage {
+    uint64_t own, other_builds, all;
+};
+
+static struct coverage count_coverage(const struct sampled_module *module,
+                                      const struct groups *groups)
 {
     const struct profile *profile = module->profile;
     const char *name = profile_module_name(profile, module->id);
-    uint64_t own = 0, namesakes = 0, all = 0;
+    struct coverage samples = {0};
     for (size_t i = 0; i < groups->rows.count; i++) {
         const struct group *group = &groups->rows.items[i];
         const struct location *location = stack_location(profile, group->key.stack);
         uint64_t count = location->kind == CODE_USER ? group->cost.count : 0;
-        all += count;
-        if (location->module == module->id)
-            own += count;
+        samples.all += count;
+        if (sampled_module_includes(module, location->module))
+            samples.own += count;
         else if (text_equal(profile_module_name(profile, location->module), name))
-            namesakes += count;
+            samples.other_builds += count;
     }
-    if (namesakes)
-        monitor_warn(options->monitor,
-                     "%s samples in other builds of %s are left out; choose a build's time with "
-                     "--from and --to",
-                     quantity_count((int64_t)namesakes).text, name);
-    else if (!options->module && 2 * own < all)
-        monitor_warn(options->monitor,
-                     "this covers %s, which has %s of the samples in user code; --module chooses "
-                     "a library or another program",
-                     name, quantity_share((double)own, (double)all).text);
+    return samples;
+}
+
+/* Waits must not count even in the choice of a module. "[not sampled]" has a count of 0. */
+static bool group_cpu_time(struct groups *groups, const struct profile *profile,
+                           const char *format_name, struct error *err)
+{
+    if (!groups_add(groups, profile, err))
+        return false;
+    groups_finish(groups);
+    size_t kept = 0;
+    for (size_t i = 0; i < groups->rows.count; i++) {
+        struct group group = groups->rows.items[i];
+        if (group.key.state == STATE_RUNNING && group.cost.count && group.cost.weight > 0)
+            groups->rows.items[kept++] = group;
+    }
+    groups->rows.count = kept;
+    return kept || fail(err, "no samples of CPU time are selected, which %s needs", format_name);
 }
 
 bool open_optimized_module(struct sampled_module *module, const struct profile *profile,
@@ -81,9 +94,17 @@ bool open_optimized_module(struct sampled_module *module, const struct profile *
 {
     *module = (struct sampled_module){profile};
     SCOPED(groups) groups = {.by = BY_PROCESS | BY_STACK | BY_STATE};
-    if (!groups_add(&groups, profile, err) ||
-        !(module->id = choose_module(profile, &groups, options->module, format_name, err)) ||
-        !find_binary(module, options, err))
+    if (!group_cpu_time(&groups, profile, format_name, err) ||
+        !(module->id = choose_module(profile, &groups, options->module, format_name, err)))
+        return false;
+    const char *name = profile_module_name(profile, module->id);
+    struct coverage samples = count_coverage(module, &groups);
+    if (samples.other_builds) /* first, since one of those may be the build that is at hand */
+        monitor_warn(options->monitor,
+                     "%s samples in other builds of %s are left out; choose a build's time with "
+                     "--from and --to",
+                     quantity_count((int64_t)samples.other_builds).text, name);
+    if (!find_binary(module, options, err))
         return false;
     if (!sampled_module_read(module, &groups))
         return fail_memory(err);
@@ -91,8 +112,12 @@ bool open_optimized_module(struct sampled_module *module, const struct profile *
         return fail(err,
                     "no sample of CPU time has an address in a function of %s; record for longer, "
                     "or choose another module with --module",
-                    profile_module_name(profile, module->id));
+                    name);
     warn_of_event(profile, options->monitor);
-    warn_of_other_modules(module, &groups, options);
+    if (!options->module && 2 * (samples.own + samples.other_builds) < samples.all)
+        monitor_warn(options->monitor,
+                     "this covers %s, which has %s of the samples in user code; --module chooses "
+                     "a library or another program",
+                     name, quantity_share((double)samples.own, (double)samples.all).text);
     return true;
 }

@@ -120,6 +120,21 @@ def test_a_callee_has_a_context_for_each_hot_caller(functions, own, other):
     assert "shared" not in functions
 
 
+@pytest.mark.parametrize("flag", ["-DLONG_WAY", "-DNO_LINES"])
+def test_a_hot_loop_is_kept_though_its_calls_lack_a_count_or_a_line(cairn, compiled, folder, flag):
+    program = compiled("pgo/called_twice.c", "-Wl,--build-id", *FOR_PROFILING, flag,
+                       compiler="clang")
+    main, loop = (tool("llvm-objdump", "--no-show-raw-insn", f"--disassemble-symbols={name}",
+                       program) for name in ("main", "spin"))
+    returns = re.findall(r"<spin>\n *(\w+):", main)
+    assert len(returns) == 2
+    profile = write_profile(folder / "loop.pb", program, {
+        (int(address, 16), int(caller, 16)): 500
+        for address in re.findall(r"(\w+): +\tnop$", loop, re.MULTILINE) for caller in returns})
+    spin = exported(cairn, profile)["spin"]
+    assert max(spin.lines[3].values()) > 100 * max(spin.entries, 1)
+
+
 def test_focus_gives_one_handlers_profile(cairn, folder, known):
     functions = exported(cairn, "--elf", known, "--focus", "right_handler",
                          stepped_profile(folder, known))
@@ -207,8 +222,31 @@ def test_profiles_of_the_wrong_kind(cairn, folder, known):
     assert "no module matches" in cairn.refusal("export", "-f", "bolt", "--module", "libz", faults)
 
 
+def test_a_builds_copies_add_up(cairn, folder, known):
+    twice = exported(cairn, stepped_profile(folder, known, times=2))
+    first = stepped_profile(folder, known).rename(folder / "first.pb")
+    second = stepped_profile(folder, shutil.copy(known, folder / "copy"))
+    assert exported(cairn, first, second) == twice
+
+
+def test_waits_do_not_choose_the_program(cairn, compiled, known):
+    sleeper = compiled("pgo/sleeper.c")
+    cairn.record("-F", 997, "--wall", "sh", "-c", f"{sleeper}; {known} 80000")
+    assert "work" in cairn.run("export", "-f", "symbol-order").stdout.split()
+    assert "no samples of CPU time" in cairn.refusal("export", "-f", "bolt", "-e", "waiting")
+
+
 def test_another_builds_samples_are_not_dropped_in_silence(cairn, compiled, folder, known):
     first = stepped_profile(folder, known, times=2).rename(folder / "first.pb")
     second = one_sample(folder, build_known(compiled))
     message = cairn.run("export", "-f", "llvm-sample", first, second).stderr
     assert "samples in other builds of known are left out" in message
+
+
+def test_a_rebuilt_program_is_refused_and_its_other_builds_are_told_of(cairn, compiled, folder,
+                                                                       known):
+    program = shutil.copy(known, folder / "program")
+    old = stepped_profile(folder, program)
+    new = one_sample(folder, shutil.copy(build_known(compiled), program))
+    message = cairn.run("export", "-f", "llvm-sample", old, new, status=1).stderr
+    assert "is from another build" in message and "--from and --to" in message
