@@ -13,8 +13,7 @@
 #define ENTRY_TRUST 30
 #define ENTRY_COST 10
 
-/* A function's first fit is by its own samples, and the second by its neighbours' first fits too.
- */
+/* A function is fitted by its own samples first, and then by its neighbours' fits too. */
 enum { PASSES = 2 };
 
 #define COUNTS_A_SAMPLE 100

@@ -19,8 +19,7 @@ struct ranked {
     uint32_t function;
 };
 
-/* An arc weighs the callee's own samples, which follow the number of calls better than its total.
- */
+/* An arc weighs the callee's own samples, which follow its calls better than its total does. */
 static bool find_main_callers(const struct sampled_module *module, struct member *members)
 {
     SCOPED(numbering) arcs = {0};

@@ -9,8 +9,8 @@ static bool write_order(const struct profile *profile, struct output *out,
     if (!open_optimized_module(&module, profile, options, "symbol-order", err))
         return false;
     AUTO_FREE uint32_t *order = function_order(&module);
-    SCOPED(string_pool) written = {
-        0}; /* local symbols may share a name, and lld warns of repeats */
+    /* Local symbols may share a name, and lld warns of repeats. */
+    SCOPED(string_pool) written = {0};
     for (size_t i = 0; order && i < sampled_function_count(&module); i++) {
         const char *name = sampled_name(&module, order[i]);
         string_id id = string_pool_find(&written, name);
