@@ -11,6 +11,7 @@ void timekeeper_start(struct timekeeper *keeper, unsigned cores)
     keeper->clock = (struct target_clock){client, keeper->description, tasks->rtos, tasks->ram};
     keeper->motion = (struct slow_motion){keeper->server, &keeper->clock, &keeper->accounts};
     keeper->switches = (struct switch_timer){client, keeper->description, tasks, &keeper->clock};
+    keeper->probe = (struct sleep_probe){keeper->server, keeper->description, tasks->rtos->image};
     if (!rsp_client_is_running(client)) /* as it is for DWT_PCSR, which QEMU lacks */
         slow_motion_start(&keeper->motion);
 }
@@ -44,6 +45,7 @@ static void notice_idleness(struct timekeeper *keeper, const struct core_state *
 {
     bool in_idle_task = state->stack->task && state->stack->task->block.is_idle;
     keeper->has_slept |= state->sleeps;
+    keeper->probe.awake_halts += !state->core && !state->sleeps;
     keeper->idle_task_samples += in_idle_task;
     keeper->idle_task_interrupts += in_idle_task && !state->is_idle;
     if (state->is_idle && !keeper->has_idled && keeper->motion.is_on && keeper->cores == 1)
@@ -95,6 +97,16 @@ void timekeeper_end_halt(struct timekeeper *keeper)
     }
 }
 
+/* Forgets the time that no sample has yet, and stops timing switches. */
+static void discard_timing(struct timekeeper *keeper)
+{
+    time_accounts_write_off(&keeper->accounts);
+    if (!keeper->switches.is_on)
+        return;
+    switch_timer_fini(&keeper->switches);
+    slow_motion_set_least_drag(&keeper->motion, USUAL_DRAG);
+}
+
 void timekeeper_read_switches(struct timekeeper *keeper)
 {
     struct time_slice slice = switch_timer_read(&keeper->switches);
@@ -105,11 +117,18 @@ void timekeeper_read_switches(struct timekeeper *keeper)
         if (slice.task)
             slice.task->accounted_ns += slice.time_ns;
     }
-    if (switch_timer_disturbance(&keeper->switches) == DISTURBED) {
-        switch_timer_fini(&keeper->switches);
-        time_accounts_write_off(&keeper->accounts);
-        slow_motion_set_least_drag(&keeper->motion, USUAL_DRAG);
-    }
+    if (switch_timer_disturbance(&keeper->switches) == DISTURBED)
+        discard_timing(keeper);
+}
+
+void timekeeper_check_clock(struct timekeeper *keeper)
+{
+    if (!keeper->motion.is_on || keeper->is_sleep_off ||
+        !sleep_probe_finds_sleep_off(&keeper->probe))
+        return;
+    keeper->is_sleep_off = true;
+    discard_timing(keeper);
+    target_clock_give_up(&keeper->clock);
 }
 
 /* QEMU halts more readily in an interrupt than in a loop, and the clock is not read at interrupts.
@@ -124,6 +143,10 @@ static bool overrates_interrupts(const struct timekeeper *keeper)
 
 static const char *why_there_is_no_load(const struct timekeeper *keeper)
 {
+    if (keeper->is_sleep_off)
+        return "with -icount sleep=off, QEMU's clock jumps, so the profile holds only the "
+               "firmware's work, and no load; for both, use sleep=on (in Zephyr, "
+               "CONFIG_QEMU_ICOUNT_SLEEP=y)";
     if (overrates_interrupts(keeper))
         return "QEMU overrates the interrupts of an idle task that spins, so there is no load; go "
                "by the tasks' weights";

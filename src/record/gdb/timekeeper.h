@@ -1,11 +1,13 @@
 /*
  * Decides by which clock samples are weighed. On a board, and in QEMU without -icount, that is the
  * host's. With -icount it is the target's own: read at each task switch once a kernel is seen idle,
- * if that does not disturb the firmware, and otherwise at each halt, in slow motion.
+ * if that does not disturb the firmware, and otherwise at each halt, in slow motion. With
+ * sleep=off that clock jumps, and is given up.
  */
 #pragma once
 
 #include "record/gdb/rtos/task_walk.h"
+#include "record/gdb/timing/sleep_probe.h"
 #include "record/gdb/timing/slow_motion.h"
 #include "record/gdb/timing/switch_timer.h"
 #include "record/recording.h"
@@ -21,12 +23,13 @@ struct timekeeper {
     struct target_clock clock;
     struct slow_motion motion;
     struct switch_timer switches;
+    struct sleep_probe probe;
     bool is_paused;  /* the pipeline dropped the last sample, so time does not count either */
     int64_t run_ns;  /* by the host's clock, since the last sample */
     uint32_t serial; /* of the last sample that has an account of its own */
     struct known_task *running[MOST_CORES]; /* at this halt */
     int32_t last_tid;                       /* of its last sample */
-    bool has_idled, has_slept;
+    bool has_idled, has_slept, is_sleep_off;
     uint64_t idle_task_samples, idle_task_interrupts;
 };
 
@@ -61,6 +64,9 @@ void timekeeper_end_halt(struct timekeeper *keeper);
 /* While `switches` is on: reads the clock of the halted target, and passes a switch that it has
  * stopped at. That may turn `switches` off. */
 void timekeeper_read_switches(struct timekeeper *keeper);
+
+/* Call it last in a halt that gave samples, since it may step the first core. */
+void timekeeper_check_clock(struct timekeeper *keeper);
 
 /* Gives the new samples their weights, and says in the profile how good they are. When it ends,
  * time that no sample stands for enters it too, under `event`. */

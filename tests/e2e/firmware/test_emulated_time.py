@@ -36,6 +36,25 @@ def test_bursts_between_sleeps_have_their_share_without_a_kernel(cairn, board, f
     assert "each sample" in info["facts"]["clock"] and ("load" in info) != ("load" in info["notes"])
 
 
+def record_slow_ticks(cairn, board, icount, flags=""):
+    """From reset, where no timer is set yet. Ticks of 100 ms outlast a step on any machine."""
+    elf = scheduler(board, "freertos", cairn.folder, f"-DHASTE=0.01 {flags}")
+    with boards.qemu(board, elf, cairn.folder, "-icount", icount, "-S") as address:
+        return record_enough(cairn, address, elf, samples=200), cairn.json("info")
+
+
+@pytest.mark.parametrize("board", ["m3", "rv32"])
+def test_sleep_off_gives_no_load_and_names_the_cure(cairn, board):
+    said, info = record_slow_ticks(cairn, board, "sleep=off")
+    assert "load" not in info and "times are rough" in info["facts"]["clock"]
+    assert said.count("sleep=off") == 1 and "sleep=on" in info["notes"]["load"]
+
+
+def test_a_clock_that_outruns_the_host_by_its_shift_is_kept(cairn):
+    said, info = record_slow_ticks(cairn, "rv32", "shift=10", "-DSPINS")
+    assert "sleep=off" not in said and "read at each" in info["facts"]["clock"]
+
+
 @pytest.mark.parametrize("board", ["m3", "rv32"])
 def test_what_is_costly_only_to_emulate_is_not_overrated(cairn, board):
     light, _ = record_bursts(cairn, board, "-DNEVER_IDLE")
@@ -97,6 +116,7 @@ def assert_qemu_is_as_it_was(address, *points):
     """QEMU serves the next client once the last has gone."""
     qemu = Client(address)
     assert qemu.was_running and "single step" not in qemu.command("info status")
+    assert int(qemu.ask("qqemu.sstep"), 16) == 7
     for point in "1,ffffffff,2", *points:
         assert qemu.ask(f"z{point}").startswith("E")
 

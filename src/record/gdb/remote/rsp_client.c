@@ -318,9 +318,9 @@ void rsp_client_resume_by_vcont(struct rsp_client *client)
     client->resume_request = "vCont;c";
 }
 
-void rsp_client_resume(struct rsp_client *client)
+static void resume_by(struct rsp_client *client, const char *request)
 {
-    if (client->state == TARGET_RUNNING || !send_packet(client, client->resume_request))
+    if (client->state == TARGET_RUNNING || !send_packet(client, request))
         return;
     /* A stop reply that comes ahead of the acknowledgement is about the last halt. */
     int64_t deadline_ns = clock_monotonic_ns() + RSP_TIMEOUT_NS;
@@ -331,9 +331,19 @@ void rsp_client_resume(struct rsp_client *client)
     client->state = has_failed(client) ? TARGET_HALTED : TARGET_RUNNING;
 }
 
+void rsp_client_resume(struct rsp_client *client)
+{
+    resume_by(client, client->resume_request);
+}
+
 bool rsp_client_run_to_stop(struct rsp_client *client)
 {
-    rsp_client_resume(client);
+    return rsp_client_run_to_stop_by(client, client->resume_request);
+}
+
+bool rsp_client_run_to_stop_by(struct rsp_client *client, const char *request)
+{
+    resume_by(client, request);
     rsp_client_wait(client, clock_monotonic_ns() + TRIAL_PATIENCE_NS, -1);
     bool has_stopped = !rsp_client_is_running(client);
     rsp_client_halt(client);

@@ -5,12 +5,39 @@
 #include "base/numbers.h"
 #include "base/text.h"
 
+/* A step's flags. By default it holds off both interrupts and timers. */
+enum { SSTEP_ENABLE = 1, SSTEP_NOIRQ = 2, SSTEP_NOTIMER = 4 };
+
+bool qemu_read_clock_lag(struct rsp_client *client, int64_t *lag_ms)
+{
+    static const char KEY[] = "Host - Guest clock";
+    SCOPED(buffer) report = {0};
+    const char *line =
+        rsp_client_command(client, "info jit", &report) ? strstr(buffer_text(&report), KEY) : NULL;
+    if (line)
+        *lag_ms = strtoll(line + strlen(KEY), NULL, 10);
+    return line;
+}
+
 bool qemu_counts_instructions(struct rsp_client *client)
 {
-    SCOPED(buffer) report = {0};
     return text_starts_with(rsp_client_ask_text(client, "qqemu.sstepbits"), "ENABLE=") &&
-           rsp_client_command(client, "info jit", &report) &&
-           strstr(buffer_text(&report), "Host - Guest clock");
+           qemu_read_clock_lag(client, &(int64_t){0});
+}
+
+static bool set_step_flags(struct rsp_client *client, bool holds_clock)
+{
+    return rsp_client_order(client, "Qqemu.sstep=%x",
+                            SSTEP_ENABLE | SSTEP_NOIRQ | (holds_clock ? SSTEP_NOTIMER : 0));
+}
+
+/* A plain "s" would resume the other cores. */
+bool qemu_step_first_core(struct rsp_client *client, bool holds_clock)
+{
+    if (!set_step_flags(client, holds_clock))
+        return false;
+    bool has_stepped = rsp_client_run_to_stop_by(client, "vCont;s:1");
+    return set_step_flags(client, true) && has_stepped;
 }
 
 /* The device tree has a line such as `clock-in "cpuclk" freq_hz=25 MHz`. */
@@ -61,6 +88,7 @@ void qemu_restore(struct gdb_server *server)
         rsp_client_ask_for_stop(server->client, "?");
     }
     slow_down(server->client, false);
+    set_step_flags(server->client, true);
 }
 
 bool qemu_watch_writes(struct rsp_client *client, uint64_t address, unsigned size, bool watch)

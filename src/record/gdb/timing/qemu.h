@@ -6,6 +6,12 @@
 /* Whether the server is a QEMU that runs with -icount. */
 bool qemu_counts_instructions(struct rsp_client *client);
 
+/* With -icount: how far the target's clock is behind the host's time of running it. */
+bool qemu_read_clock_lag(struct rsp_client *client, int64_t *lag_ms);
+
+/* Runs at most one instruction, and takes no interrupt. False if the step did not end by itself. */
+bool qemu_step_first_core(struct rsp_client *client, bool holds_clock);
+
 /* The frequency of the clock that a Cortex-M's SysTick counts; 0 if it does not say. */
 double qemu_systick_hz(struct rsp_client *client);
 

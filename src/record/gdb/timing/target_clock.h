@@ -20,6 +20,9 @@ struct target_clock {
     uint32_t period_start;           /* the count at which that period began */
 };
 
+/* From now on it is as if there had never been a clock. */
+void target_clock_give_up(struct target_clock *clock);
+
 /* These need a halted target. */
 void target_clock_init(struct target_clock *clock);
 
