@@ -342,4 +342,4 @@ def test_binary_output_is_not_sent_to_a_terminal(cairn, folder):
 @pytest.mark.parametrize("option", [["--module", "app"], ["--range", "10", "20"]])
 def test_gmons_selections_are_not_ignored_by_other_formats(cairn, option):
     result = cairn.run("export", "-f", "svg", *option, "-", input="a;b 1\n", status=2)
-    assert f"{option[0]} is for the gmon format" in result.stderr
+    assert re.search(f"{option[0]} is for (the )?gmon", result.stderr)

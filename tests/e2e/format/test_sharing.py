@@ -52,7 +52,8 @@ def running(*command):
 
 def test_arguments_and_source_are_given_out_only_when_asked_for(recorded):
     plain = written(recorded, "profile.cairn")
-    assert holders(plain, "work_of_alpha") == set(plain) - {"gmon"}
+    assert holders(plain, "work_of_alpha") >= set(plain) - NEED_CODE
+    assert holders(plain, "work_of_") == set(plain) - {"gmon"}  # those hold the busier program
     assert not holders(plain, PASSWORD) | holders(plain, TOKEN) | holders(plain, SONG)
 
     with_arguments = written(recorded, "profile.cairn", "--include", "arguments,objects")

@@ -147,11 +147,11 @@ def test_roots_are_a_servers_handlers(cairn, python, kind):
 
 def test_a_function_that_no_look_finds_keeps_its_steady_callers(unprivileged, python):
     record_script(unprivileged, python, "ever_new.py")
-    brief = [each for each in samples_of(unprivileged) if "brief" in each.functions]
+    brief = [each for each in samples_of(unprivileged) if "brief" in "".join(each.functions[-1:])]
     callers = [{"before", "after"} & {*each.functions} for each in brief]
     assert sum(map(bool, callers)) > 0.5 * len(brief) > 50
     for each, found in zip(brief, callers):
-        number = int(Path(each.python[-1].file).name)
+        number = int(each.functions[-1].removeprefix("brief"))
         assert found <= {"before" if number < 3000 else "after"}
 
 

@@ -254,14 +254,14 @@ def test_root_does_not_write_through_a_users_link(cairn, folder, vault, target, 
         assert f"cannot write {output}: another user's link" in line
 
 
-def test_a_users_link_to_the_users_own_folder_is_followed(cairn, folder, vault):
+def test_a_users_link_to_the_users_own_folder_is_followed(cairn, folder, vault, shares):
     home = folder / "home"
     home.mkdir()
     os.chown(home, NOBODY, NOBODY)
     plant_link(folder / "profile.cairn", "home/kept.cairn")
     plant_link(home / "kept.cairn.old", vault / "canary")
-    for _ in range(2):
-        cairn.record("true", env=under_sudo())
+    for _ in range(2):  # an empty recording would not displace one with a sample
+        cairn.record(shares, 30, env=under_sudo())
     assert {(file.name, file.is_symlink(), file.stat().st_uid) for file in home.iterdir()} == {
         ("kept.cairn", False, NOBODY), ("kept.cairn.old", False, NOBODY)}
 

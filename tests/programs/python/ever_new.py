@@ -1,7 +1,7 @@
 """Calls thousands of brief functions, each once: three quarters under before(), then the rest."""
 
-SOURCE = "def brief():\n for _ in range(15000): pass\n"
-CODES = [compile(SOURCE, f"/brief/{number}", "exec").co_consts[0] for number in range(4000)]
+SOURCE = "def brief{}():\n for _ in range(15000): pass\n"
+CODES = [compile(SOURCE.format(number), __file__, "exec").co_consts[0] for number in range(4000)]
 FUNCTIONS = [type(lambda: 0)(code, {}) for code in CODES]
 
 
