@@ -109,3 +109,9 @@ static inline char *strptime_with_zone(const char *text, const char *format, str
     return rest;
 }
 #define strptime strptime_with_zone
+
+static inline void closefrom(int first_fd)
+{
+    for (long fd = first_fd, end = sysconf(_SC_OPEN_MAX); fd < end; fd++)
+        close((int)fd);
+}

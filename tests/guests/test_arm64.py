@@ -22,7 +22,8 @@ STEPS = {
     "bpf": "cairn record arm64_cases 60; cairn export -f folded --count -o folded",
     "perf": "echo 2 >/proc/sys/kernel/perf_event_paranoid\n"
             "su nobody -c 'cairn record arm64_cases 60'",
-    "cycles": "cairn record -e cycles --period 1000000 arm64_cases 60",
+    "cycles": "cairn record --no-cgroup -e cycles --period 1000000 arm64_cases 60",
+    "cycles_on_cpus": "cairn record -e cycles --period 1000000 arm64_cases 60",
     "deep": "cairn record -F 499 depth large 300 thread 60",
     "wall": "cairn record --wall known 1 1000",
     "heap": "cairn record --heap allocations leaks 20",
@@ -132,6 +133,13 @@ def test_the_vdso_is_passed(stacks):
 def test_equal_times_get_equal_shares(stacks):
     for function in ("calls_leaf", "calls_late_saver", "interrupted", "reads_clock"):
         assert share(stacks, function) == pytest.approx(0.25, abs=0.05)
+
+
+def test_cycles_on_whole_cpus_have_the_same_total(steps):
+    """Shares are not compared: in one such run of six, QEMU's PMU stops interrupting."""
+    on_cpus, on_threads = (steps[name].check().cairn for name in ("cycles_on_cpus", "cycles"))
+    assert on_cpus.json("report")["weight"] == pytest.approx(on_threads.json("report")["weight"],
+                                                             rel=0.15)
 
 
 def test_the_vdso_and_the_kernel_are_named(steps):

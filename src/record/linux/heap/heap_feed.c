@@ -48,23 +48,27 @@ void heap_feed_free(struct heap_feed *feed)
 }
 
 /* A process's second ring is that of its next program. */
-static bool add_connection(struct heap_feed *feed, int connection)
+static bool add_connection(struct heap_feed *feed, int connection, struct batch *batch)
 {
     struct ucred peer = {0};
     getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer});
     for (size_t i = 0; i < feed->rings.count; i++)
         if (feed->rings.items[i].pid == peer.pid && feed->rings.items[i].header)
             fd_close(&feed->polled.items[i].fd);
-    return peer.pid > 0 && vector_reserve(&feed->polled, feed->rings.count + 1) &&
-           vector_push(&feed->rings, (struct shared_ring){peer.pid}) &&
-           vector_push(&feed->polled, (struct pollfd){connection, POLLIN});
+    if (peer.pid <= 0)
+        return false;
+    bool is_added = vector_reserve(&feed->polled, feed->rings.count + 1) &&
+                    vector_push(&feed->rings, (struct shared_ring){peer.pid}) &&
+                    vector_push(&feed->polled, (struct pollfd){connection, POLLIN});
+    batch->failed |= !is_added;
+    return is_added;
 }
 
-static void accept_connections(struct heap_feed *feed)
+static void accept_connections(struct heap_feed *feed, struct batch *batch)
 {
     for (int fd; (fd = accept4(feed->options.socket, NULL, NULL, SOCK_CLOEXEC)) >= 0;) {
         feed->rest_ns = SHORTEST_REST_NS;
-        if (!add_connection(feed, fd))
+        if (!add_connection(feed, fd, batch))
             close(fd);
     }
 }
@@ -93,11 +97,11 @@ static void take_news(struct shared_ring *ring, struct pollfd *polled)
         polled->fd = (int)syscall(SYS_pidfd_open, ring->pid, 0);
 }
 
-static void look_for_news(struct heap_feed *feed)
+static void look_for_news(struct heap_feed *feed, struct batch *batch)
 {
     if (feed->options.socket < 0)
         return;
-    accept_connections(feed);
+    accept_connections(feed, batch);
     if (poll(feed->polled.items, feed->polled.count, 0) <= 0)
         return;
     for (size_t i = 0; i < feed->rings.count; i++)
@@ -138,7 +142,7 @@ void heap_feed_read(struct heap_feed *feed, struct batch *batch, bool is_last)
     bool is_behind =
         batch->bytes.size > (feed->options.is_exact ? EXACT_BACKLOG_BYTES : BACKLOG_BYTES);
     feed->rest_ns = MIN(2 * feed->rest_ns, LONGEST_REST_NS);
-    look_for_news(feed);
+    look_for_news(feed, batch);
     size_t most = read_rings(feed, batch, is_behind, is_last);
     if (is_last || batch->bytes.size <= BACKLOG_BYTES)
         most += heap_probes_read(feed->options.probes, batch, feed->since_ns);

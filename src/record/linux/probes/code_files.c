@@ -22,24 +22,46 @@ void code_files_fini(struct code_files *files)
     map_fini(&files->seen);
 }
 
-/* Takes over `opened`, which may be -1. NULL unless it is code of this machine's kind. */
+/* Is NULL. A file that is left out for a shortage must not pass for absent. */
+static void *note_failure(struct code_files *files, int system_code)
+{
+    if (is_resource_error(system_code))
+        files->shortage = system_code;
+    return NULL;
+}
+
+bool code_files_check(const struct code_files *files, struct error *err)
+{
+    for (size_t i = 0; i < files->list.count; i++)
+        if (!binary_check(files->list.items[i], err))
+            return false;
+    errno = files->shortage;
+    return !errno || fail_errno(err, "cannot look for probes in the target's files");
+}
+
+/* Takes over `opened`, which may be -1 with errno set. NULL unless it is code of this machine's
+ * kind. */
 static struct binary *add_file(struct code_files *files, int opened, const char *path,
                                const struct code_search *search)
 {
     AUTO_FD fd = opened;
     struct stat status;
     if (fd < 0 || fstat(fd, &status) != 0)
-        return NULL;
+        return note_failure(files, errno);
     size_t known = files->seen.count;
     struct map_entry *seen =
         map_put(&files->seen, hash_mix(hash_mix(0, status.st_dev), status.st_ino));
-    if (!seen || files->seen.count == known)
-        return seen && seen->number ? files->list.items[seen->number - 1] : NULL;
+    if (!seen)
+        return note_failure(files, ENOMEM);
+    if (files->seen.count == known)
+        return seen->number ? files->list.items[seen->number - 1] : NULL;
+    struct error why = {0};
     AUTO(binary) *binary =
-        binary_from_fd(fd_take(&fd), path, -1, &(struct binary_options){*search}, NULL);
-    if (!binary || binary_facts(binary)->arch != arch_of_host() ||
-        !vector_push(&files->list, binary))
-        return NULL;
+        binary_from_fd(fd_take(&fd), path, -1, &(struct binary_options){*search}, &why);
+    if (!binary || binary_facts(binary)->arch != arch_of_host())
+        return note_failure(files, why.system_code);
+    if (!vector_push(&files->list, binary))
+        return note_failure(files, ENOMEM);
     seen->number = files->list.count;
     return TAKE(binary);
 }

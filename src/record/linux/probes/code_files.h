@@ -8,9 +8,13 @@
 struct code_files {
     VECTOR(struct binary *) list; /* a program comes before its libraries */
     struct map seen;              /* by device and inode: an index plus 1, or 0 for no code */
+    int shortage;                 /* the errno for which a file was left out; or 0 */
 };
 
 void code_files_fini(struct code_files *files);
+
+/* False if a shortage has kept a file, or a part of one, from being read. */
+bool code_files_check(const struct code_files *files, struct error *err);
 
 /* Those that are cheap to find: what running processes have mapped, or a command's program and the
  * programs among its arguments. Files that cannot be read are left out. */

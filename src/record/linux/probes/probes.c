@@ -44,6 +44,8 @@ static bool parse_spec(struct probe_spec *spec, struct probes *probes, const cha
 {
     const char *at = strchr(text, '@');
     buffer_put(&spec->name, text, strcspn(text, "@"));
+    if (spec->name.failed)
+        return fail_memory(err);
     if (at && !(spec->named = code_files_find(&probes->files, at + 1,
                                               recording_search(probes->recording), err)))
         return false;
@@ -228,7 +230,8 @@ bool probes_init(struct probes *probes, struct recording *recording, struct pipe
     probes->pipeline = pipeline;
     if (asked || evlist->scope != SAMPLE_CPUS)
         code_files_add_target(&probes->files, options, target, recording_search(recording));
-    if (asked && !find_all(probes, options, err))
+    bool is_found = !asked || find_all(probes, options, err);
+    if ((asked && !code_files_check(&probes->files, err)) || !is_found)
         return false;
     size_t unmarked = probes->sites.list.count;
     for (size_t i = 0; i < probes->files.list.count; i++)

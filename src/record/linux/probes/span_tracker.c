@@ -67,10 +67,16 @@ void span_tracker_free(struct span_tracker *tracker)
     free(tracker);
 }
 
+static void check_memory(const struct span_tracker *tracker, bool ok)
+{
+    if (!ok)
+        recording_profile(tracker->recording)->failure = PROFILE_NO_MEMORY;
+}
+
 static string_id intern_name(struct span_tracker *tracker, const char *name, size_t most)
 {
     string_id id = 0;
-    (void)string_pool_intern(&tracker->strings, name, most, &id);
+    check_memory(tracker, string_pool_intern(&tracker->strings, name, most, &id));
     return id;
 }
 
@@ -101,6 +107,7 @@ static struct runner *require_runner(struct span_tracker *tracker, struct task t
     struct map_entry *entry = map_put(&tracker->runners, runner_key(task, goroutine));
     if (entry && !entry->pointer && (entry->pointer = malloc(sizeof(struct runner))))
         *(struct runner *)entry->pointer = (struct runner){task.pid, goroutine};
+    check_memory(tracker, entry && entry->pointer);
     return entry ? entry->pointer : NULL;
 }
 
@@ -182,7 +189,7 @@ static void open_span(struct span_tracker *tracker, struct runner *runner, struc
 {
     if (runner->spans.count == MOST_OPEN_SPANS)
         give_up(tracker, runner, 0, span.start_ns);
-    (void)vector_push(&runner->spans, span);
+    check_memory(tracker, vector_push(&runner->spans, span));
 }
 
 static void enter(struct span_tracker *tracker, struct runner *runner, const struct probe_hit *hit)
@@ -229,7 +236,8 @@ static void leave(struct span_tracker *tracker, struct runner *runner, const str
     note_depth(runner, sp, hit->time_ns);
 }
 
-static void set_label(struct runner *runner, const struct probe_hit *hit)
+static void set_label(const struct span_tracker *tracker, struct runner *runner,
+                      const struct probe_hit *hit)
 {
     size_t kept = 0;
     for (size_t i = 0; i < runner->labels.count; i++)
@@ -240,7 +248,7 @@ static void set_label(struct runner *runner, const struct probe_hit *hit)
     memcpy(label.key, hit->texts[0], MARK_TEXT_BYTES - 1);
     memcpy(label.value, hit->texts[1], MARK_TEXT_BYTES - 1);
     if (*label.key && *label.value && kept < MOST_THREAD_LABELS)
-        (void)vector_push(&runner->labels, label);
+        check_memory(tracker, vector_push(&runner->labels, label));
 }
 
 static void take_mark(struct span_tracker *tracker, struct runner *runner,
@@ -248,7 +256,7 @@ static void take_mark(struct span_tracker *tracker, struct runner *runner,
 {
     enum mark_kind kind = hit->cookie.is.mark;
     if (kind == MARK_LABEL) {
-        set_label(runner, hit);
+        set_label(tracker, runner, hit);
         return;
     }
     if (kind == MARK_PAUSE || kind == MARK_RESUME) {

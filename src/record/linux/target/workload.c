@@ -207,5 +207,6 @@ int workload_open_program(const char *program)
             return regular_file_open(-1, buffer_text(&path));
         next += length;
     }
+    errno = path.failed ? ENOMEM : ENOENT;
     return -1;
 }
