@@ -28,7 +28,7 @@ struct heap_probes {
     uint32_t event_type;
     VECTOR(int) links;   /* each holds its event */
     struct batch *batch; /* while the ring is read */
-    struct heap_losses told;
+    struct told_losses told;
 };
 
 static int map_fd(const struct heap_probes *probes, const char *name)
@@ -137,7 +137,7 @@ size_t heap_probes_read(struct heap_probes *probes, struct batch *batch, int64_t
     uint32_t offset = heap_run_begin(batch);
     probes->batch = batch;
     ring_buffer__consume(probes->ring);
-    struct probe_state state = {.lost = probes->told};
+    struct probe_state state = {.lost = probes->told.totals};
     bpf_map_lookup_elem(map_fd(probes, "states"), &(uint32_t){0}, &state);
     return heap_run_end(batch, offset, (struct heap_run){since_ns, .lost = state.lost},
                         &probes->told);

@@ -269,10 +269,10 @@ static void take_record(struct heap_tracker *tracker, const struct heap_run *run
 
 /* Which block a lost free was of is not known, so none may go on to pass for a leak. */
 static void take_losses_of(struct heap_tracker *tracker, struct heap_process *process,
-                           struct heap_losses *lost)
+                           struct heap_losses *lost, bool lacks_frees)
 {
     struct row_writer *writer = &tracker->writer;
-    if (lost->frees)
+    if (lacks_frees)
         live_blocks_free_all(&process->live);
     if (!pipeline_knows_process(writer->pipeline, process->pid))
         return;
@@ -287,14 +287,15 @@ static void take_losses(struct heap_tracker *tracker, const struct heap_run *run
 {
     struct heap_losses lost = run->lost;
     struct heap_process *process = find_process(tracker, run->pid);
-    if ((!lost.samples && !lost.bytes && !lost.frees) || (run->pid && !process))
+    bool lacks_frees = lost.frees || run->follows_lost_frees;
+    if ((!lost.samples && !lost.bytes && !lacks_frees) || (run->pid && !process))
         return;
     if (process)
-        take_losses_of(tracker, process, &lost);
+        take_losses_of(tracker, process, &lost, lacks_frees);
     for (struct map_entry *entry = NULL;
          !process && (entry = map_next(&tracker->processes, entry));)
         if (((struct heap_process *)entry->pointer)->is_probed)
-            take_losses_of(tracker, entry->pointer, &lost);
+            take_losses_of(tracker, entry->pointer, &lost, lacks_frees);
     const struct loss loss = {tracker->writer.now_ns, .count = MIN(lost.samples, UINT32_MAX),
                               .cpu = CPU_UNKNOWN};
     tracker->gaps.lost_samples += loss.count;

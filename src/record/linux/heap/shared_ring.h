@@ -9,7 +9,7 @@ struct shared_ring {
     int32_t pid;
     struct heap_ring *header; /* NULL until it is mapped */
     uint64_t read;            /* the records before this position have been copied */
-    struct heap_losses told;
+    struct told_losses told;
 };
 
 /* False unless the descriptor is of a ring that cannot shrink. */
