@@ -11,7 +11,6 @@ STACKS = 100_000
 # pprof takes a minute and gigabytes for as many stacks as above.
 STACKS_FOR_PPROF = 10_000
 # One row of the columns of src/profile/samples.h, in a profile without waits.
-COLUMN_BYTES = 33
 COMMANDS = ("report", "tree")
 
 
@@ -32,7 +31,7 @@ def growth(folder: Path) -> Iterator[Figure]:
         for samples, cost in (SMALL, small), (LARGE, large):
             each = cost.peak_mb * 1e6 / samples
             yield Figure(f"`{command}`: memory a sample, at {samples // 10**6} million",
-                         f"{each:.1f} B", floor=f"{COLUMN_BYTES} B", target="at most 48 B",
+                         f"{each:.1f} B", target="at most 48 B",
                          met=each <= 48)
 
 

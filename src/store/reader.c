@@ -4,7 +4,6 @@
 
 #include "base/numbers.h"
 #include "profile/depth_limit.h"
-#include "profile/folding.h"
 #include "store/cairn_file.h"
 #include "store/row_reader.h"
 
@@ -95,7 +94,7 @@ static bool read_chunks(struct row_reader *rows, struct input *input,
 {
     struct profile *profile = rows->profile;
     const struct monitor *monitor = reading->monitor;
-    SCOPED(folding) folding = {reading->detail, reading->range};
+    rows->folding = (struct folding){reading->detail, reading->range};
     SCOPED(chunk_reader) chunks = {.input = input};
     for (uint32_t kind = 0; kind != CHUNK_END;) {
         uint64_t done, total, offset = input_offset(input);
@@ -105,8 +104,6 @@ static bool read_chunks(struct row_reader *rows, struct input *input,
             return fail_memory(err);
         if (status == CHUNK_DAMAGED)
             return refuse_damaged(input, offset, samples_before, err);
-        if (kind == CHUNK_SAMPLES)
-            folding_update(&folding, profile);
         input_progress(input, &done, &total);
         if (!profile_check(profile, err) || !monitor_step(monitor, "reading", done, total, err))
             return false;

@@ -280,12 +280,16 @@ static void read_strings(struct row_reader *reader, struct cursor content)
 
 static void read_rows(struct row_reader *reader, enum chunk_kind kind, struct cursor content)
 {
+    enum { MOST_UNFOLDED_ROWS = 4096 };
     struct column_reader columns;
     reader->damaged |= !column_reader_init(&columns, content);
     for (size_t i = 0; i < columns.rows && is_sound(reader); i++) {
         reader->damaged |= !column_reader_next(&columns);
         ROW_READERS[kind](reader, columns.row.values);
         reader->expanded_bytes += BYTES_PER_ROW;
+        bool is_due = (i + 1) % MOST_UNFOLDED_ROWS == 0 || i + 1 == columns.rows;
+        if (kind == CHUNK_SAMPLES && is_due && is_sound(reader))
+            folding_update(&reader->folding, reader->profile);
     }
 }
 
@@ -302,6 +306,7 @@ void row_reader_fini(struct row_reader *reader)
 {
     for (size_t table = 0; table < CHUNK_KIND_COUNT; table++)
         vector_fini(&reader->ids[table]);
+    folding_fini(&reader->folding);
 }
 
 void row_reader_take(struct row_reader *reader, uint32_t kind, struct cursor content)

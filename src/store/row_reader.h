@@ -1,7 +1,7 @@
 /* Turns the content of a .cairn file's chunks into a profile's rows, trusting nothing in it. */
 #pragma once
 
-#include "profile/profile.h"
+#include "profile/folding.h"
 #include "store/chunk.h"
 
 /* About what a row comes to in memory, for the limit on expansion. */
@@ -15,6 +15,7 @@ struct row_reader {
     size_t samples; /* rows, however many the profile still has */
     int64_t first_start_ns, last_start_ns, last_end_ns; /* of those */
     bool damaged;
+    struct folding folding; /* of the samples, as they come; all zeros keeps each */
 };
 
 /* The profile must be new. */
