@@ -10,7 +10,6 @@ SMALL, LARGE = 1_000_000, 10_000_000
 STACKS = 100_000
 # pprof takes a minute and gigabytes for as many stacks as above.
 STACKS_FOR_PPROF = 10_000
-# One row of the columns of src/profile/samples.h, in a profile without waits.
 COMMANDS = ("report", "tree")
 
 
