@@ -128,7 +128,7 @@ def assert_workers(cairn):
     """For workers.py. Without privilege, a deep stack's native part may be cut."""
     samples = samples_of(cairn)
     for function in WORKERS:
-        assert weight_of(samples, function) > 0.12e9
+        assert weight_of(samples, function) > 0.29e9
     deep = [each for each in samples if passes_through(each.functions, "descend", "repeat")]
     depths = Counter(each.functions.count("descend") for each in deep)
     assert depths[2500] >= (1 if cairn.privileged else 0.8) * len(deep) > 0

@@ -7,7 +7,7 @@ import threading
 import time
 import zlib
 
-SECONDS = 0.25
+SECONDS = 0.6  # without privilege, the frames of the last 0.1 s or so may come too late
 DEPTH = 2500
 
 
