@@ -123,8 +123,10 @@ def test_wall_adds_where_the_others_wait(recorded):
     weights = {row["name"]: row["weight"] for row in info["threads"]}
     assert [weights[name] for name in ("heavy", "light", "waiter")] == pytest.approx(
         [elapsed] * 3, rel=0.1)
-    assert set(stacks_of(cairn, "waiter", "wall.cairn")) == {
-        ("waiter_task", "wait_for_work", "[blocked]")}
+    waiter = stacks_of(cairn, "waiter", "wall.cairn")  # it runs once, and a sample may find it then
+    blocked = {stack: count for stack, count in waiter.items() if stack[-1] == "[blocked]"}
+    assert set(blocked) == {("waiter_task", "wait_for_work", "[blocked]")}
+    assert sum(blocked.values()) > 0.75 * waiter.total()
 
 
 @pytest.mark.parametrize("board, layout, flags", [
