@@ -4,7 +4,7 @@
 add_library(cairn_cmocka INTERFACE)
 cairn_need_library(cairn_cmocka cmocka.h cmocka libcmocka-dev)
 
-file(GLOB support_sources CONFIGURE_DEPENDS tests/support/*.c)
+file(GLOB support_sources CONFIGURE_DEPENDS tests/support/c/*.c)
 add_library(cairn_test_support STATIC ${support_sources})
 target_include_directories(cairn_test_support PUBLIC tests)
 target_link_libraries(cairn_test_support PUBLIC cairn_core cairn_cmocka)

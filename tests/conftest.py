@@ -13,8 +13,8 @@ import pytest
 from support.faults.reading_jobs import make_inputs
 from support.live import cgroup_of, need_cgroups, wait_until
 from support.machine import PROGRAMS, ROOT, SANITIZED, need_program
-from support.node import unknown_build
 from support.program import Cairn
+from support.runtimes.node import unknown_build
 from support.unit_runner import UnitFile
 
 for variable in ("DEBUGINFOD_URLS", "DEBUGINFOD_TIMEOUT", "DEBUGINFOD_MAXTIME",

@@ -1,4 +1,4 @@
-/* libunwind behind tests/support/peer_unwinder.h. Its quicker unw_backtrace() walks only the
+/* libunwind behind tests/support/c/peer_unwinder.h. Its quicker unw_backtrace() walks only the
  * calling thread, so copies go through its remote interface, as they do in perf. */
 #include <libunwind.h>
 #include <signal.h>
@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "support/peer_unwinder.h"
+#include "support/c/peer_unwinder.h"
 
 /* .eh_frame_hdr as linkers write it: a header, then a sorted table. */
 enum { TABLE_OFFSET = 12 };

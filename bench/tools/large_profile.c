@@ -13,7 +13,7 @@
 #include "profile/pseudo_frames.h"
 #include "store/cairn_file.h"
 #include "store/interval_name.h"
-#include "support/unit.h"
+#include "support/c/unit.h"
 
 enum {
     FUNCTIONS = 10000,

@@ -3,7 +3,7 @@
 #include <sys/resource.h>
 
 #include "base/error.h"
-#include "support/unit.h"
+#include "support/c/unit.h"
 
 static struct error load(const char *name)
 {

@@ -1,6 +1,6 @@
 #include "base/cleanup.h"
 #include "base/map.h"
-#include "support/unit.h"
+#include "support/c/unit.h"
 
 enum { KEYS = 500 };
 

@@ -1,5 +1,5 @@
 /* The test's own program serves as the binary. */
-#include "support/unit.h"
+#include "support/c/unit.h"
 
 #include <fcntl.h>
 #include <link.h>

@@ -1,8 +1,8 @@
 /* Seeded profiles through the readers and writers of other tools' formats. */
 #include "format/load.h"
 #include "format/pprof/encoder.h"
-#include "support/random_profile.h"
-#include "support/unit.h"
+#include "support/c/random_profile.h"
+#include "support/c/unit.h"
 
 static const char SCRIPT[] =
     "# hostname : a\n"

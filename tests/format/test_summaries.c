@@ -9,8 +9,8 @@
 #include "os/clock.h"
 #include "store/cairn_file.h"
 #include "store/retention.h"
-#include "support/random_profile.h"
-#include "support/unit.h"
+#include "support/c/random_profile.h"
+#include "support/c/unit.h"
 
 /* Three hours around a midnight, with nine intervals in each. */
 enum { INTERVALS = 27, ROWS = 40, SEEDS = 6, STEPS = 12 };

@@ -11,7 +11,7 @@
 #include "query/calls.h"
 #include "query/filter/select.h"
 #include "query/stack_quality.h"
-#include "support/unit.h"
+#include "support/c/unit.h"
 #include "symbolize/indirect_call.h"
 #include "symbolize/resymbolize.h"
 #include "symbolize/short_names.h"

@@ -11,7 +11,7 @@
 #include "record/gdb/exception_returns.h"
 #include "record/gdb/image/memory_map.h"
 #include "runtime/registry.h"
-#include "support/unit.h"
+#include "support/c/unit.h"
 #include "symbolize/frames/location_batch.h"
 #include "symbolize/source/source_text.h"
 

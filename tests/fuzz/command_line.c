@@ -3,7 +3,7 @@
 #include "cli/record/request.h"
 #include "cli/symbols/symbols.h"
 #include "fuzz/targets.h"
-#include "support/unit.h"
+#include "support/c/unit.h"
 
 static bool parse_as_recorder(struct cli *cli, struct error *err)
 {

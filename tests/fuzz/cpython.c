@@ -7,7 +7,7 @@
 #include "runtime/cpython/python_scopes.h"
 #include "runtime/cpython/running_code.h"
 #include "runtime/cpython/thread_name.h"
-#include "support/unit.h"
+#include "support/c/unit.h"
 
 static void read_thread(struct python_codes *codes, struct running_code *running, uint64_t anchor,
                         struct python_stack *stack)

@@ -17,7 +17,7 @@
 
 #include "base/cleanup.h"
 #include "base/numbers.h"
-#include "support/unit.h"
+#include "support/c/unit.h"
 
 #define REPLACES_LIBC __attribute__((visibility("default")))
 

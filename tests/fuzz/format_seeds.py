@@ -5,9 +5,9 @@ import lzma
 import struct
 
 from fuzz.parts import output_of, parts
-from support import cairn_file, json_profiles, perf_data, sysprof
-from support.made_up_recording import shop
 from support.machine import BUILD, ROOT, perf_can_record
+from support.writers import cairn_file, json_profiles, perf_data, sysprof
+from support.writers.made_up_recording import shop
 
 FIXTURES = sorted((ROOT / "tests" / "fixtures").glob("*.cairn"))
 PERF_SCRIPT = b"""\

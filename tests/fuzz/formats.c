@@ -5,7 +5,7 @@
 #include "fuzz/targets.h"
 #include "store/cairn_file.h"
 #include "store/chunk.h"
-#include "support/unit.h"
+#include "support/c/unit.h"
 
 #include <stdio.h>
 #include <sys/stat.h>

@@ -9,7 +9,7 @@
 #include "record/gdb/remote/server.h"
 #include "record/gdb/remote/target_registers.h"
 #include "record/gdb/timing/qemu.h"
-#include "support/unit.h"
+#include "support/c/unit.h"
 
 struct server {
     int listener;

@@ -5,7 +5,7 @@
 #include "profile/merge.h"
 #include "record/linux/heap/heap_tracker.h"
 #include "record/linux/heap/shared_ring.h"
-#include "support/unit.h"
+#include "support/c/unit.h"
 
 enum { PID = 7, FIRST_POSITION = HEAP_RING_BYTES - 200 /* so that records wrap around */ };
 enum part_kind {

@@ -13,7 +13,7 @@
 #include "record/linux/offcpu/wait_objects.h"
 #include "record/linux/target/cgroup.h"
 #include "record/linux/target/synthesize.h"
-#include "support/unit.h"
+#include "support/c/unit.h"
 #include "symbolize/kernel/kallsyms.h"
 #include "symbolize/kernel/kernel_modules.h"
 

@@ -2,7 +2,7 @@
 #include "cli/tui/keys.h"
 #include "cli/top/navigation.h"
 #include "fuzz/targets.h"
-#include "support/unit.h"
+#include "support/c/unit.h"
 
 enum { MOST_ROWS = 12, PAGE_ROWS = 4 };
 

@@ -7,7 +7,7 @@
 #include "record/linux/probes/span_tracker.h"
 #include "runtime/cpython/python_build.h"
 #include "runtime/v8/v8_layout.h"
-#include "support/unit.h"
+#include "support/c/unit.h"
 #include "unwind/arch/machines.h"
 
 static void find_probe_sites(struct binary *binary)

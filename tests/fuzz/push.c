@@ -11,7 +11,7 @@
 #include "push/queue.h"
 #include "push/response.h"
 #include "push/url.h"
-#include "support/unit.h"
+#include "support/c/unit.h"
 
 static void read_credentials_and_reply(struct cursor in)
 {

@@ -1,6 +1,6 @@
 /* Runs a fuzz target on each file named, with any compiler. */
 #include "fuzz/targets.h"
-#include "support/unit.h"
+#include "support/c/unit.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>

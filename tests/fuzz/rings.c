@@ -6,7 +6,7 @@
 #include "record/linux/demux.h"
 #include "record/linux/offcpu/accounting.h"
 #include "record/linux/ring/ring_reader.h"
-#include "support/unit.h"
+#include "support/c/unit.h"
 #include "unwind/registers.h"
 
 enum { RING_BYTES = 4096 /* so that records wrap around */, WRITER_ID = 99 };

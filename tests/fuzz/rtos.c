@@ -7,7 +7,7 @@
 #include "record/gdb/rtos/stack_use.h"
 #include "record/gdb/rtos/task_walk.h"
 #include "record/gdb/timing/next_store.h"
-#include "support/unit.h"
+#include "support/c/unit.h"
 
 struct target {
     const struct memory_map *image;

@@ -5,7 +5,7 @@
 
 #include "base/numbers.h"
 #include "base/text.h"
-#include "support/unit.h"
+#include "support/c/unit.h"
 
 enum { CPU_SECONDS_OF_A_HANG = 10 };
 

@@ -5,7 +5,7 @@
 #include "base/numbers.h"
 #include "fuzz/targets.h"
 #include "runtime/go/go_thread.h"
-#include "support/unit.h"
+#include "support/c/unit.h"
 #include "unwind/unwind_table.h"
 
 enum { STACK_START = 0x20000000, STACK_WORDS = 128, WALKS = 24 };

@@ -3,7 +3,7 @@
 #include "fuzz/targets.h"
 #include "os/clock.h"
 #include "runtime/v8/v8_frames.h"
-#include "support/unit.h"
+#include "support/c/unit.h"
 
 enum { HEAP_START = 0x40000000, HEAP_BYTES = 0x10000, STACK_START = 0x20000000 };
 enum { MAJOR_GCS = 24, WALKS = 4 };

@@ -9,8 +9,8 @@
 #include "record/gdb/remote/socket.h"
 #include "record/linux/events/event_parse.h"
 #include "store/interval_name.h"
-#include "support/random_profile.h"
-#include "support/unit.h"
+#include "support/c/random_profile.h"
+#include "support/c/unit.h"
 #include "symbolize/short_names.h"
 
 static void read_quantities(const char *word)

@@ -5,14 +5,14 @@ import subprocess
 
 import pytest
 
-from support.cpython import SCRIPTS, assert_own_view
 from support.cut_stacks import assert_not_cut
-from support.go_stacks import PATHS, assert_whole, build_go
 from support.guest import SYSROOT, Guest, need_part
 from support.heap import FAMILY, MAPPINGS, figures_of, leaks
 from support.live import MAIN, passes_through, samples_in
 from support.machine import BUILD, ROOT, need_program
 from support.program import parse_folded, share
+from support.runtimes.cpython import SCRIPTS, assert_own_view
+from support.runtimes.go_stacks import PATHS, assert_whole, build_go
 from support.waiting import assert_known_times
 
 pytestmark = [pytest.mark.extended, pytest.mark.unsanitized, pytest.mark.timeout(900)]

@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "io/input.h"
 #include "io/json.h"
-#include "support/unit.h"
+#include "support/c/unit.h"
 
 TEST(numbers_come_back_through_a_cursor_in_either_byte_order)
 {

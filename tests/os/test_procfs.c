@@ -2,7 +2,7 @@
 
 #include "base/cleanup.h"
 #include "os/procfs.h"
-#include "support/unit.h"
+#include "support/c/unit.h"
 
 TEST(a_name_does_not_shift_the_fields_of_stat)
 {

@@ -1,6 +1,6 @@
 #include "base/cleanup.h"
 #include "perf_event/ordered_events.h"
-#include "support/unit.h"
+#include "support/c/unit.h"
 
 TEST(items_leave_by_time_and_equal_times_by_arrival)
 {

@@ -2,7 +2,7 @@
 
 #include "base/numbers.h"
 #include "pgo/flow/circulation.h"
-#include "support/unit.h"
+#include "support/c/unit.h"
 
 enum { MOST_NODES = 60 };
 

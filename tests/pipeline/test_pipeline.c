@@ -6,7 +6,7 @@
 #include "base/numbers.h"
 #include "pipeline/pipeline.h"
 #include "query/stacks.h"
-#include "support/unit.h"
+#include "support/c/unit.h"
 
 struct rig {
     struct profile *profile;

@@ -1,6 +1,6 @@
 #include "base/numbers.h"
 #include "process/address_space.h"
-#include "support/unit.h"
+#include "support/c/unit.h"
 
 enum { PAGES = 2048, FILES = 3 };
 

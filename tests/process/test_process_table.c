@@ -3,7 +3,7 @@
 
 #include "base/numbers.h"
 #include "process/process_code.h"
-#include "support/unit.h"
+#include "support/c/unit.h"
 
 static void ignore_change(void *context, const struct live_process *process,
                           const struct live_thread *thread)

@@ -4,7 +4,7 @@
 #include "profile/folding.h"
 #include "profile/pseudo_frames.h"
 #include "query/attributes.h"
-#include "support/unit.h"
+#include "support/c/unit.h"
 
 enum { BATCH = 1 << 16, LONG = MOST_TIMELINE_ROWS + 4 * BATCH };
 

@@ -4,8 +4,8 @@
 #include "profile/pseudo_frames.h"
 #include "query/stack_quality.h"
 #include "query/stacks.h"
-#include "support/random_profile.h"
-#include "support/unit.h"
+#include "support/c/random_profile.h"
+#include "support/c/unit.h"
 
 static struct profile *random_profile(uint64_t seed, size_t samples)
 {

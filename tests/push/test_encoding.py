@@ -6,9 +6,9 @@ import time
 import pytest
 
 from rigs.pyroscope import PROFILE_BYTES, PROFILE_SAMPLES, connect_error
-from support.pprof_files import PprofFile
 from support.pushing import push_profile
-from support.scripted import Sample, script_of
+from support.writers.pprof_files import PprofFile
+from support.writers.scripted import Sample, script_of
 
 ABSENT = 5_000_000  # no PID is this large
 

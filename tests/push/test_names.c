@@ -2,7 +2,7 @@
 #include "push/otel_variables.h"
 #include "push/services.h"
 #include "push/url.h"
-#include "support/unit.h"
+#include "support/c/unit.h"
 
 static void check_cgroup(const char *path, const char *service)
 {

@@ -5,11 +5,11 @@ import subprocess
 import pytest
 
 from rigs.otlp import ROUTE, samples_of, stacks_of, stacks_of_folded, status, total_of
-from support import cairn_file
 from support.live import ended_afterwards
-from support.pprof_files import PprofFile, field, record
 from support.pushing import answering, push, push_profile, queued
-from support.scripted import Sample, script_of
+from support.writers import cairn_file
+from support.writers.pprof_files import PprofFile, field, record
+from support.writers.scripted import Sample, script_of
 
 ABSENT = 5_000_000  # no PID is this large
 CONTAINER, POD = "0123456789abcdef" * 4, "2c48913c-b29f-11e7-9350-020968147796"

@@ -4,8 +4,8 @@
 #include "query/calls.h"
 #include "query/flat_profile.h"
 #include "query/stacks.h"
-#include "support/random_profile.h"
-#include "support/unit.h"
+#include "support/c/random_profile.h"
+#include "support/c/unit.h"
 
 enum { SEEDS = 12, SAMPLES = 120, MOST_FRAMES = 128 };
 

@@ -5,7 +5,7 @@
 #include "profile/pseudo_frames.h"
 #include "query/filter/select.h"
 
-#include "support/unit.h"
+#include "support/c/unit.h"
 
 static location_id python(struct profile *profile, const char *name, uint32_t first_line,
                           uint32_t line)

@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "query/rolling/rolling_aggregate.h"
-#include "support/unit.h"
+#include "support/c/unit.h"
 
 enum { HOT = 0, HOT_WEIGHT = 1000, NO_SUCH_PID = 1 << 30 };
 

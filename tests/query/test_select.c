@@ -6,8 +6,8 @@
 #include "query/filter/select.h"
 #include "query/filter/time_range.h"
 #include "query/groups.h"
-#include "support/random_profile.h"
-#include "support/unit.h"
+#include "support/c/random_profile.h"
+#include "support/c/unit.h"
 
 #define WORDS(...)                                                                         \
     {                                                                                      \

@@ -7,7 +7,7 @@
 #include "record/linux/events/evsel.h"
 #include "record/linux/events/multiplexing.h"
 #include "record/linux/events/pmu.h"
-#include "support/unit.h"
+#include "support/c/unit.h"
 
 #define DEVICES "made_up_pmus"
 

@@ -1,7 +1,7 @@
 #include "base/cleanup.h"
 #include "base/numbers.h"
 #include "record/linux/offcpu/oncpu_correction.h"
-#include "support/unit.h"
+#include "support/c/unit.h"
 
 #define PERIOD_NS NS_PER_MS
 enum { TICKS = 1000 };

@@ -1,6 +1,6 @@
 #include "base/numbers.h"
 #include "record/gdb/pace.h"
-#include "support/unit.h"
+#include "support/c/unit.h"
 
 enum { SAMPLES = 10000 };
 

@@ -1,6 +1,6 @@
 #include "base/cleanup.h"
 #include "record/gdb/remote/rsp_packet.h"
-#include "support/unit.h"
+#include "support/c/unit.h"
 
 static enum packet_event decode(struct packet_decoder *decoder, const char *text)
 {

@@ -1,5 +1,5 @@
 #include "record/linux/events/ring_sizes.h"
-#include "support/unit.h"
+#include "support/c/unit.h"
 
 #define PAGE (4 * KIB)
 

@@ -1,7 +1,7 @@
 /* Stacks on their way through a ring, with the test in the kernel's place. */
 #include "record/linux/bpf/protocol.h"
 #include "record/linux/ring/stack_reassembly.h"
-#include "support/unit.h"
+#include "support/c/unit.h"
 
 enum { RING_BYTES = 16384, CHUNK_BYTES = 200, OWNER = 7 };
 

@@ -14,7 +14,7 @@ from rigs.pyroscope import environment
 from rigs.stand_in import Refusal, StandIn, fields, require
 from support.live import reserved_port
 from support.machine import TOOLS
-from support.pprof_files import field
+from support.writers.pprof_files import field
 
 ROUTE = "/v1development/profiles"
 COLLECTOR = TOOLS / "collector/collector"

@@ -12,7 +12,7 @@ from functools import cached_property
 from pathlib import Path
 
 from rigs.stand_in import Refusal, StandIn, fields, require
-from support.pprof_files import SAMPLE, SAMPLE_TYPE, STRING, go_pprof, go_pprof_totals
+from support.writers.pprof_files import SAMPLE, SAMPLE_TYPE, STRING, go_pprof, go_pprof_totals
 
 ROUTE = "/push.v1.PusherService/Push"
 PROFILE_BYTES, BURST_BYTES, PROFILE_SAMPLES, SAMPLE_LABELS = 4 << 20, 2 << 20, 16000, 100

@@ -8,7 +8,7 @@
 #include "base/buffer.h"
 #include "os/clock.h"
 #include "pipeline/pipeline.h"
-#include "support/unit.h"
+#include "support/c/unit.h"
 
 enum { CODE = 0x10000, NOBODY = 65534 };
 

@@ -4,7 +4,7 @@
 #include "profile/managed.h"
 #include "query/stacks.h"
 #include "runtime/registry.h"
-#include "support/unit.h"
+#include "support/c/unit.h"
 #include "unwind/frame/frame_state.h"
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"

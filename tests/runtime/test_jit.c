@@ -1,4 +1,4 @@
-#include "support/unit.h"
+#include "support/c/unit.h"
 
 #include <sys/mman.h>
 

@@ -5,8 +5,8 @@
 #include "store/cairn_file.h"
 #include "store/chunk.h"
 #include "store/column_codec.h"
-#include "support/random_profile.h"
-#include "support/unit.h"
+#include "support/c/random_profile.h"
+#include "support/c/unit.h"
 
 enum { APPENDS = 3 };
 

@@ -4,9 +4,9 @@ from contextlib import contextmanager
 from datetime import datetime, timezone
 from typing import NamedTuple
 
-from support.cairn_file import SAMPLES, chunks, rows
 from support.live import ended_afterwards, wait_until
 from support.machine import need_recording
+from support.writers.cairn_file import SAMPLES, chunks, rows
 
 PROFILE = 2
 PATTERN = "out/2*Z_*s.cairn"

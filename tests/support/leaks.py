@@ -4,8 +4,8 @@ import re
 import struct
 import zlib
 
-from support import cairn_file
-from support.pprof_files import varint
+from support.writers import cairn_file
+from support.writers.pprof_files import varint
 
 
 def layers(data):

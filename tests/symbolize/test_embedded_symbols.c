@@ -1,4 +1,4 @@
-#include "support/unit.h"
+#include "support/c/unit.h"
 #include "symbolize/embedded_symbols.h"
 
 static void give_name(struct embedded_symbols *names, uint64_t slot)

@@ -1,4 +1,4 @@
-#include "support/unit.h"
+#include "support/c/unit.h"
 
 #include "symbolize/frames/location_batch.h"
 #include "symbolize/kernel/kallsyms.h"

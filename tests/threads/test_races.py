@@ -9,10 +9,10 @@ from rigs.pyroscope import Pyroscope
 from support.live import (finish, has_stored_samples, need_bpf, proceed, recording, running,
                           wait_until)
 from support.machine import BUILD, ROOT, need_recording, need_recording_perf
-from support.perf_data import USER, PerfData
 from support.pushing import answering, push
 from support.replay import replayed
 from support.screen import on_terminal
+from support.writers.perf_data import USER, PerfData
 
 
 def busy_tree(shares):

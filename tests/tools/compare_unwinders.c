@@ -1,8 +1,8 @@
 /*
  * compare_unwinders [-p PEER.so]... COPIES COMMAND...
  * Copies the stacks of a running program's threads, in turn, up to COPIES times. Gives each copy to
- * Cairn's unwinder, to libdw's and to each PEER (see support/peer_unwinder.h). Prints, as JSON, how
- * they agree and the time that a frame takes.
+ * Cairn's unwinder, to libdw's and to each PEER (see support/c/peer_unwinder.h). Prints, as JSON,
+ * how they agree and the time that a frame takes.
  */
 #include <dlfcn.h>
 #include <elfutils/libdwfl.h>
@@ -16,8 +16,8 @@
 #include "base/limits.h"
 #include "elf/binary.h"
 #include "os/clock.h"
-#include "support/peer_unwinder.h"
-#include "support/tracee.h"
+#include "support/c/peer_unwinder.h"
+#include "support/c/tracee.h"
 
 enum {
     GAP_US = 500,

@@ -11,7 +11,7 @@
 #include <sys/ptrace.h>
 
 #include "base/numbers.h"
-#include "support/tracee.h"
+#include "support/c/tracee.h"
 
 enum { LONGEST_INSTRUCTION_BYTES = 15 };
 

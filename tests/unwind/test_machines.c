@@ -1,7 +1,7 @@
 /* What is particular to arm64, Cortex-M and RV32, where an emulator cannot show it. */
 #include <dwarf.h>
 
-#include "support/made_up_code.h"
+#include "support/c/made_up_code.h"
 
 enum { ARM64_FP = 29, ARM64_LR = 30, ARM_LR = 14, RISCV_RA = 1, THUMB_STATE = 1 << 24 };
 

@@ -3,7 +3,7 @@
 
 #include "base/numbers.h"
 #include "base/vector.h"
-#include "support/made_up_code.h"
+#include "support/c/made_up_code.h"
 
 enum { RBP = 6, RSP = 7, RIP = 16, CALLER = ENTRY + 1 };
 

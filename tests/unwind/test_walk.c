@@ -2,7 +2,7 @@
 #include <dwarf.h>
 
 #include "base/limits.h"
-#include "support/made_up_code.h"
+#include "support/c/made_up_code.h"
 
 enum { RBX = 3, RDI = 5, RBP = 6, RSP = 7, RIP = 16 };
 

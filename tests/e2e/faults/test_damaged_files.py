@@ -4,8 +4,8 @@ import struct
 
 import pytest
 
-from support import cairn_file
 from support.faults.reading_jobs import FIXTURE
+from support.writers import cairn_file
 
 WHOLE = FIXTURE.read_bytes()
 FILE_HEADER, CHUNK_HEADER = 12, 20

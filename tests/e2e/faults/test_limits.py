@@ -8,10 +8,10 @@ import struct
 import pytest
 
 from support.faults import growing_inputs
-from support.perf_data import PerfData
-from support.pprof_files import LOCATION, SAMPLE, PprofFile, field, record
 from support.program import parse_folded
-from support.scripted import Sample, script_of
+from support.writers.perf_data import PerfData
+from support.writers.pprof_files import LOCATION, SAMPLE, PprofFile, field, record
+from support.writers.scripted import Sample, script_of
 
 pytestmark = pytest.mark.unsanitized
 

@@ -8,8 +8,8 @@ import pytest
 from support.live import (ended_afterwards, finish, has_stored_samples, proceed, running,
                           wait_until)
 from support.machine import need_recording
-from support.perf_data import PerfData
-from support.scripted import Sample, script_of
+from support.writers.perf_data import PerfData
+from support.writers.scripted import Sample, script_of
 
 WRITERS = ["export -f folded", "export -f cairn", "export -f syscap", "view", "diff other.folded"]
 INTERVAL = "20200101T00000{}.000Z_1s.cairn"

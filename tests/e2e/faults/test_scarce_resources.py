@@ -10,8 +10,8 @@ import pytest
 from support.faults.alloc_faults import EVERY
 from support.faults.reading_jobs import JOBS, NAMING, Job
 from support.machine import need_root
-from support.perf_data import PerfData
 from support.program import capped
+from support.writers.perf_data import PerfData
 
 LOADER_FAILED = 127
 KIB, MIB = 2**10, 2**20

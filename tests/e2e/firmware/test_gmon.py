@@ -9,7 +9,7 @@ from support.binaries import tool
 from support.firmware import (assert_same_seconds, gprof_calls, gprof_flat, histograms, own_weights,
                               symbols)
 from support.program import Cairn
-from support.tiny_elf import TOOLCHAINS, X86, X86_64
+from support.writers.tiny_elf import TOOLCHAINS, X86, X86_64
 
 THREE = {"first": 16, "second": 16, "third": 16}
 every_toolchain = pytest.mark.parametrize("tools", TOOLCHAINS)

@@ -6,7 +6,7 @@ import struct
 import pytest
 
 from support.firmware import own_weights
-from support.tiny_elf import X86
+from support.writers.tiny_elf import X86
 
 SYNC, OVERFLOW, ASLEEP = b"\0\0\0\0\0\x80", b"\x70", b"\x15\0"
 OTHER_PACKETS = [

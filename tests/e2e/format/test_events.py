@@ -4,8 +4,8 @@ import shutil
 import pytest
 
 from support.machine import ROOT
-from support.perf_data import Event, PerfData
-from support.pprof_files import DEFAULT_TYPE, PprofFile
+from support.writers.perf_data import Event, PerfData
+from support.writers.pprof_files import DEFAULT_TYPE, PprofFile
 
 INTERVAL = ROOT / "tests/fixtures/version-1-interval.cairn"
 

@@ -13,9 +13,9 @@ from xml.etree import ElementTree
 import pytest
 
 from support.machine import TOOLS, need_conda_program, need_program
-from support.pprof_files import PprofFile, go_pprof, go_pprof_totals
 from support.program import Cairn
 from support.screen import on_terminal
+from support.writers.pprof_files import PprofFile, go_pprof, go_pprof_totals
 
 FORMATS = ["folded", "pprof", "firefox", "speedscope", "callgrind", "svg"]
 SVG = "{http://www.w3.org/2000/svg}"

@@ -9,13 +9,13 @@ from collections import Counter
 
 import pytest
 
-from support import json_profiles as made_up
 from support.binaries import build_id, functions
 from support.corpus import each_corpus_file
 from support.machine import ROOT, need_conda_program, need_program
-from support.perf_data import USER, PerfData
 from support.program import parse_folded
-from support.scripted import Sample, script_of
+from support.writers import json_profiles as made_up
+from support.writers.perf_data import USER, PerfData
+from support.writers.scripted import Sample, script_of
 
 RECORDING = script_of(Sample(("main", name, "k_read"), tid)
                       for tid, name in [(100, "get"), (100, "get"), (101, "put")] * 3).encode()

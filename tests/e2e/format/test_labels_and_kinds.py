@@ -1,9 +1,9 @@
 """Labels on samples, and the kinds and states that only a later release knows."""
 import pytest
 
-from support import cairn_file
-from support.cairn_file import LATER, SAMPLES, from_later
 from support.machine import ROOT
+from support.writers import cairn_file
+from support.writers.cairn_file import LATER, SAMPLES, from_later
 
 LABELLED = ROOT / "tests/fixtures/version-1-labels.cairn"
 SIZE, ROUTE = ("size", 1, "bytes", 4096), ("route", 0, "/cart", 0)

@@ -8,8 +8,8 @@ from support.binaries import build_id
 from support.leaks import holds
 from support.live import ended_afterwards, proceed, running, wait_until
 from support.machine import need_recording
-from support.pprof_files import SAMPLE, PprofFile, record
-from support.scripted import Sample, script_of
+from support.writers.pprof_files import SAMPLE, PprofFile, record
+from support.writers.scripted import Sample, script_of
 
 POD = "0f2c5d1e-7a4b-4c3d-9e8f-1a2b3c4d5e6f"
 WEB, DB = "ab" * 32, "cd" * 32

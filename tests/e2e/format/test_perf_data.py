@@ -10,12 +10,12 @@ from pathlib import Path
 
 import pytest
 
-from support import perf_data as pd
 from support.corpus import each_corpus_file
 from support.machine import need_program
-from support.perf_data import Event, PerfData
 from support.program import capped, parse_folded
-from support.snapshot import Snapshot, build_id_of, is_whole
+from support.writers import perf_data as pd
+from support.writers.perf_data import Event, PerfData
+from support.writers.snapshot import Snapshot, build_id_of, is_whole
 
 PID = 77
 DWARF = Event(fields=pd.USUAL | pd.CALLCHAIN | pd.REGS | pd.STACK | pd.DATA_SRC)

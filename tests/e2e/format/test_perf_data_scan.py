@@ -1,8 +1,8 @@
 """The scan of a perf.data, when the replay that it feeds has failed."""
 import gzip
 
-from support import perf_data as pd
-from support.perf_data import Event, PerfData
+from support.writers import perf_data as pd
+from support.writers.perf_data import Event, PerfData
 
 DWARF = Event(fields=pd.USUAL | pd.CALLCHAIN | pd.REGS | pd.STACK)
 READ_AHEAD = 256 * 1024  # by the scan, past the record that it needs

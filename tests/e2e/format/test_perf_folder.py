@@ -4,7 +4,7 @@ import subprocess
 import pytest
 
 from support.machine import need_recording_perf
-from support.perf_data import USER, PerfData
+from support.writers.perf_data import USER, PerfData
 
 PID = 7
 STACKS = {("old", "a+0x10"): 2, ("new", "b+0x10"): 3}

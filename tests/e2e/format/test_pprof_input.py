@@ -5,9 +5,9 @@ import re
 import pytest
 
 from support.corpus import each_corpus_file
-from support.pprof_files import (DEFAULT_TYPE, FUNCTION, LOCATION, SAMPLE, PprofFile, field, record,
-                                 varint)
 from support.program import parse_folded
+from support.writers.pprof_files import (DEFAULT_TYPE, FUNCTION, LOCATION, SAMPLE, PprofFile, field,
+                                         record, varint)
 
 CPU = ("samples", "count"), ("cpu", "nanoseconds")
 

@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from support import cairn_file
 from support.machine import ROOT
+from support.writers import cairn_file
 
 FIXTURES = sorted((ROOT / "tests" / "fixtures").glob("version-*.cairn"))
 KINDS = re.findall(r"CHUNK_(\w+)", re.search(

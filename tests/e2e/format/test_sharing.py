@@ -7,13 +7,13 @@ from pathlib import Path
 
 import pytest
 
-from support import perf_data
 from support.binaries import build_id, tool
 from support.leaks import formats, holders, holds, written
 from support.live import ended_afterwards
 from support.machine import BUILD, NOBODY, ROOT, SANITIZED, need_root
-from support.pprof_files import FUNCTION, LOCATION, MAPPING, SAMPLE, PprofFile, record
 from support.program import Cairn
+from support.writers import perf_data
+from support.writers.pprof_files import FUNCTION, LOCATION, MAPPING, SAMPLE, PprofFile, record
 
 PASSWORD, TOKEN, SONG = "swordfish-alpha", "open-sesame-bravo", "the canary's song"
 KERNEL_ADDRESS, USER_ADDRESS = 0xffffffff9a3c5e71, 0x7f12a45b6c79

@@ -9,11 +9,11 @@ import pytest
 
 from support.corpus import each_corpus_file
 from support.machine import need_program
-from support.perf_data import KERNEL, USER, PerfData
 from support.program import parse_folded
-from support.snapshot import Snapshot, build_id_of, is_whole
-from support.sysprof import (Sysprof, file_frames, pack_symbols, raw_frame, split_frames,
-                             stack_copy_frame, unpack_symbols)
+from support.writers.perf_data import KERNEL, USER, PerfData
+from support.writers.snapshot import Snapshot, build_id_of, is_whole
+from support.writers.sysprof import (Sysprof, file_frames, pack_symbols, raw_frame, split_frames,
+                                     stack_copy_frame, unpack_symbols)
 
 PID = 77
 LATE = 2**60

@@ -6,7 +6,7 @@ import pytest
 
 from support.heap import MIB, sites_of
 from support.machine import need_program
-from support.node import need_node, output_of
+from support.runtimes.node import need_node, output_of
 
 pytestmark = [pytest.mark.extended, pytest.mark.unsanitized,
               pytest.mark.skipif(platform.machine() != "x86_64", reason="the frames need x86-64")]

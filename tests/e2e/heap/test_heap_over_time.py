@@ -2,9 +2,9 @@
 import pytest
 
 from support.heap import EXACT, MIB, figures_of, leaks, sites_of
-from support.pprof_files import go_pprof_totals
 from support.program import Cairn
-from support.sysprof import Sysprof
+from support.writers.pprof_files import go_pprof_totals
+from support.writers.sysprof import Sysprof
 
 STEPS = 60
 

@@ -3,9 +3,9 @@ import os
 
 import pytest
 
-from support.cpython import BUILDS, need_python, record_script
 from support.heap import EXACT, sites_of
 from support.live import passes_through
+from support.runtimes.cpython import BUILDS, need_python, record_script
 
 
 @pytest.mark.parametrize("version", BUILDS)

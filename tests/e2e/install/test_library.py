@@ -6,7 +6,7 @@ import pytest
 
 from support.installed import SANITIZERS, install_build, output_of
 from support.machine import PROGRAMS, ROOT, need_program, need_recording
-from support.scripted import Sample, script_of
+from support.writers.scripted import Sample, script_of
 
 FLAGS = ["-Wall", "-Wextra", "-Werror", "-Wno-missing-field-initializers", "-g", *SANITIZERS]
 

@@ -9,7 +9,7 @@ from support.heap import figures_of, leaks
 from support.installed import WITH_LIBRARY, output_of
 from support.live import need_bpf
 from support.machine import need_recording
-from support.made_up_recording import MS, PID, shop
+from support.writers.made_up_recording import MS, PID, shop
 
 BLOCKED = 1
 

@@ -9,12 +9,12 @@ from types import SimpleNamespace
 
 import pytest
 
-from support.cpython import need_python
 from support.live import need_bpf
 from support.machine import IS_ROOT, NOBODY, need_program
-from support.node import need_node, output_of
 from support.page import facts_of
 from support.program import Cairn, share
+from support.runtimes.cpython import need_python
+from support.runtimes.node import need_node, output_of
 from support.screen import on_terminal
 
 # In each, `spin` starts on line 2 and has its cost on line 3.

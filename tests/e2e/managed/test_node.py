@@ -14,8 +14,8 @@ from pytest import approx
 from support.live import (PIPES, finish, need_namespaces, only_child, passes_through, proceed,
                           recording, running, samples_in, wait_until)
 from support.machine import PROGRAMS
-from support.node import VERSIONS, copy_v8, need_node, output_of
 from support.program import share
+from support.runtimes.node import VERSIONS, copy_v8, need_node, output_of
 from support.waiting import BLOCKED, times
 
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="V8's frames need x86-64")

@@ -5,10 +5,10 @@ import subprocess
 
 import pytest
 
-from support.cpython import (BUILDS, SCRIPTS, UNKNOWN, WORKERS, ask, assert_own_view,
-                             assert_workers, need_python, places_held, record_script, samples_of,
-                             weight_of)
 from support.machine import ROOT, need_program
+from support.runtimes.cpython import (BUILDS, SCRIPTS, UNKNOWN, WORKERS, ask, assert_own_view,
+                                      assert_workers, need_python, places_held, record_script,
+                                      samples_of, weight_of)
 
 pytestmark = pytest.mark.parametrize("version", BUILDS)
 

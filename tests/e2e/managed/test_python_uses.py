@@ -6,13 +6,13 @@ from pathlib import Path
 
 import pytest
 
-from support.cpython import (UNKNOWN, ask, assert_own_view, assert_workers, need_python,
-                             record_script, samples_of, weight_of)
 from support.intervals import files_of
 from support.live import (finish, need_bpf, need_namespaces, passes_through, proceed, recording,
                           running)
 from support.machine import need_program
 from support.program import share
+from support.runtimes.cpython import (UNKNOWN, ask, assert_own_view, assert_workers, need_python,
+                                      record_script, samples_of, weight_of)
 
 SPINNER = """import time
 class Job:

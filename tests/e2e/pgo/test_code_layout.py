@@ -8,8 +8,8 @@ from pytest import approx
 
 from support.binaries import addresses_in, functions, tool
 from support.machine import ROOT, need_program
-from support.stepped import (FOR_PROFILING, KNOWN, OTHER_SOURCES, build_known, stepped_profile,
-                             steps_of, write_profile)
+from support.writers.stepped import (FOR_PROFILING, KNOWN, OTHER_SOURCES, build_known,
+                                     stepped_profile, steps_of, write_profile)
 
 RELOCATIONS = "-Wl,--emit-relocs"
 BUILDS = [("clang", ()), ("clang", ("-fno-pie", "-no-pie")), ("gcc", ())]

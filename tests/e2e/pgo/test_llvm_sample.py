@@ -10,7 +10,8 @@ from pytest import approx
 
 from support.binaries import addresses_in, strip_apart, tool
 from support.machine import PROGRAMS
-from support.stepped import FOR_PROFILING, KNOWN, build_known, stepped_profile, write_profile
+from support.writers.stepped import (FOR_PROFILING, KNOWN, build_known, stepped_profile,
+                                     write_profile)
 
 SOURCE = KNOWN.read_text().splitlines()
 CLANGS = ["clang", pytest.param("clang-19", marks=pytest.mark.extended)]

@@ -4,9 +4,9 @@ import subprocess
 
 import pytest
 
-from support.go_stacks import PATHS, assert_whole, build_go, share_on_path
 from support.live import need_bpf
 from support.machine import PROGRAMS, need_program
+from support.runtimes.go_stacks import PATHS, assert_whole, build_go, share_on_path
 
 
 @pytest.fixture(params=["debian", pytest.param("newest", marks=pytest.mark.extended)])

@@ -5,8 +5,8 @@ import re
 
 import pytest
 
-from support import cairn_file
 from support.machine import ROOT
+from support.writers import cairn_file
 
 STACKS = "main;parse;lex 30\nmain;parse 10\nmain;emit 60\n"
 

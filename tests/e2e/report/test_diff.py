@@ -6,8 +6,8 @@ import shutil
 import pytest
 
 from support.page import facts_of
-from support.pprof_files import PprofFile
-from support.scripted import Sample, script_of
+from support.writers.pprof_files import PprofFile
+from support.writers.scripted import Sample, script_of
 
 SHARES = {f"f{rank}": 1 / rank for rank in range(1, 201)}
 

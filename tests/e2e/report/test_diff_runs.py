@@ -12,8 +12,8 @@ from pytest import approx
 
 from support.live import need_bpf
 from support.machine import ROOT
-from support.pprof_files import FUNCTION, LOCATION, PprofFile, record
-from support.scripted import Sample, script_of
+from support.writers.pprof_files import FUNCTION, LOCATION, PprofFile, record
+from support.writers.scripted import Sample, script_of
 
 MS = 10**6
 PROGRAM = {"score": 2000, "parse": 2500, "hash": 1500, "sort": 1200, "look_up": 2000,

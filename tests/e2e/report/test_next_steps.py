@@ -3,7 +3,7 @@ import subprocess
 
 from support.live import finish, proceed, recording, running
 from support.machine import need_program
-from support.perf_data import PerfData
+from support.writers.perf_data import PerfData
 
 LIBRARY = "void work(void) { for (volatile long i[99] = {0}; *i < 300000000; ++*i); }"
 PROGRAM = """#include <stdio.h>

@@ -5,7 +5,7 @@ from collections import Counter
 import pytest
 
 from support.screen import printed_on_terminal
-from support.scripted import Sample, script_of
+from support.writers.scripted import Sample, script_of
 
 STACKS = "main;parse;lex 50\nmain;parse;parse;lex_[i] 20\nmain;write;sys_write_[k] 25\n" \
          "[truncated];deep 5\n"

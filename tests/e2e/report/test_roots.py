@@ -10,7 +10,7 @@ from support.machine import PROGRAMS, need_conda_program, need_program
 from support.program import Cairn
 from support.real_servers import record_postgresql, record_server
 from support.screen import printed_on_terminal
-from support.scripted import Sample, script_of
+from support.writers.scripted import Sample, script_of
 
 
 def run(stack, count, **task):

@@ -8,9 +8,9 @@ import subprocess
 import sys
 from pathlib import Path
 
-from support import perf_data as pd
 from support.faults.reading_jobs import WRITTEN, export
 from support.program import Cairn
+from support.writers import perf_data as pd
 
 CONVERTED = ["in.cairn", "in.folded", "in.pb.gz", "in.syscap"]
 ON_A_PROFILE = [

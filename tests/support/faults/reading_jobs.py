@@ -4,14 +4,14 @@ import json
 import re
 import shutil
 
-from support import json_profiles
-from support import perf_data as pd
 from support.binaries import NAMES, as_input, build_id, functions, strip_apart, tool
 from support.machine import ROOT
-from support.made_up_recording import shop
 from support.program import Cairn
-from support.scripted import Sample, script_of
-from support.snapshot import Snapshot
+from support.writers import json_profiles
+from support.writers import perf_data as pd
+from support.writers.made_up_recording import shop
+from support.writers.scripted import Sample, script_of
+from support.writers.snapshot import Snapshot
 
 FIXTURE = ROOT / "tests/fixtures/version-1.cairn"
 WRITTEN = ["cairn", "folded", "pprof", "firefox", "speedscope", "callgrind", "syscap", "svg",

@@ -1,4 +1,4 @@
-// framehop behind tests/support/peer_unwinder.h, with one cache that lasts through all walks.
+// framehop behind tests/support/c/peer_unwinder.h, with one cache that lasts through all walks.
 use framehop::x86_64::{CacheX86_64, UnwindRegsX86_64, UnwinderX86_64};
 use framehop::{ExplicitModuleSectionInfo, FrameAddress, Module, Unwinder};
 use std::ops::Range;

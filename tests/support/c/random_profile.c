@@ -1,11 +1,11 @@
-#include "support/random_profile.h"
+#include "support/c/random_profile.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 
 #include "profile/pseudo_frames.h"
 #include "query/stacks.h"
-#include "support/unit.h"
+#include "support/c/unit.h"
 
 static string_id numbered(struct profile *profile, const char *prefix, uint64_t number)
 {

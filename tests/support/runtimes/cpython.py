@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import pytest
 
-from support import cairn_file as stored
 from support.live import need_bpf, passes_through
 from support.machine import NOBODY, PROGRAMS, TOOLS, need_program
+from support.writers import cairn_file as stored
 
 VERSIONS = ("3.9", "3.10", "3.11", "3.12", "3.13", "3.13t", "3.14", "3.14t")
 BUILDS = ("system", *(pytest.param(each, marks=pytest.mark.extended) for each in VERSIONS))

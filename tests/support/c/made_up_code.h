@@ -1,7 +1,7 @@
 /* Code, unwind tables and stacks that a test writes itself. */
 #pragma once
 
-#include "support/unit.h"
+#include "support/c/unit.h"
 #include "unwind/unwind_table.h"
 #include "unwind/walk.h"
 

@@ -1,4 +1,4 @@
-#include "support/made_up_code.h"
+#include "support/c/made_up_code.h"
 
 #include <dwarf.h>
 #include <inttypes.h>

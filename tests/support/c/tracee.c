@@ -1,4 +1,4 @@
-#include "support/tracee.h"
+#include "support/c/tracee.h"
 
 #include <elf.h>
 #include <fcntl.h>

@@ -1,5 +1,5 @@
 """A .cairn file with waits, wakers, spans, a heap and managed frames, that needs no recording."""
-from support import cairn_file as cf
+from support.writers import cairn_file as cf
 
 MS = 10**6
 EVENTS, PROCESSES, THREADS, END = 5, 12, 13, 1

@@ -8,7 +8,7 @@ import pytest
 
 from support.binaries import build_id, tool
 from support.machine import PROGRAMS
-from support.pprof_files import LOCATION, MAPPING, SAMPLE, PprofFile, record
+from support.writers.pprof_files import LOCATION, MAPPING, SAMPLE, PprofFile, record
 
 KNOWN = PROGRAMS / "pgo/known.c"
 OTHER_SOURCES = (PROGRAMS / "pgo/other_unit.c", PROGRAMS / "pgo/stepper.c")

@@ -1,0 +1,1 @@
+"""The builds of other languages' runtimes that tests run, and their stacks."""
