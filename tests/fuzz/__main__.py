@@ -21,7 +21,7 @@ from fuzz.seeds import make_seeds, write_seeds
 
 # libFuzzer's own limits follow the clock, which a busy machine or a pause would trip.
 OPTIONS = ["-timeout=0", "-report_slow_units=1000000", "-malloc_limit_mb=512", "-max_len=32768",
-           "-print_final_stats=1"]
+           "-print_final_stats=1", "-entropic_scale_per_exec_time=1"]
 IDLE_SECONDS_OF_A_DEADLOCK = 60
 
 

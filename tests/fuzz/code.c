@@ -10,10 +10,12 @@
 #include "process/dso_unwind.h"
 #include "record/gdb/exception_returns.h"
 #include "record/gdb/image/memory_map.h"
+#include "runtime/jit/jit_rules.h"
 #include "runtime/registry.h"
 #include "support/c/unit.h"
 #include "symbolize/frames/location_batch.h"
 #include "symbolize/source/source_text.h"
+#include "unwind/arch/machines.h"
 
 #include <elf.h>
 #include <limits.h>
@@ -150,7 +152,14 @@ void fuzz_dwarf(struct cursor in)
     name_around(binary, code);
 }
 
-/* A perf map and a jitdump. */
+static struct frame_state frame_at(uint64_t pc)
+{
+    struct frame_state frame = {machine_of(ARCH_X86_64), .regs.arch = ARCH_X86_64};
+    unwind_regs_set(&frame.regs, UNWIND_PC, pc);
+    return frame;
+}
+
+/* A perf map, a jitdump, and live code that neither knows. */
 void fuzz_jit(struct cursor in)
 {
     AUTO(jit) *jit = jit_new(NULL);
@@ -159,11 +168,19 @@ void fuzz_jit(struct cursor in)
     jit_attach(jit, JIT_DUMP, fuzz_file(fuzz_next_part(&in)), "dump");
     jit_refresh(jit, 100, NULL);
     jit_refresh(jit, 200, NULL);
+    SCOPED(jit_rules) rules = {0};
+    struct frame_state frame = frame_at(0x1000);
+    fuzz_put_memory(0x1000, in);
+    if (cursor_left(&in))
+        jit_inferred_row(&rules, FUZZ_PID, &frame);
     for (uint64_t address = 0x1000; address < 0x1400; address += 0x10) {
         struct jit_code code;
         if (jit_find(jit, address, (int64_t)address, &code)) {
             require(address - code.start < code.size);
             symbolize_jit_code(profile, 0, &code);
+            frame = frame_at(address);
+            if (code.eh_frame)
+                jit_recorded_row(&rules, &code, &frame);
         }
     }
 }

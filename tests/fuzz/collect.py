@@ -11,8 +11,8 @@ from support.machine import ROOT
 from support.program import Cairn
 
 LARGEST_INPUT = 32768
-TESTS = ["address_inputs", "dtrace", "folded", "gmon", "perf_data", "perf_script", "pprof_input",
-         "sysprof", "symbols"]
+TESTS = ["address_inputs", "dtrace", "folded", "gmon", "json_inputs", "perf_data", "perf_script",
+         "pprof_input", "saved_text", "sysprof", "symbols"]
 
 
 def inputs_of_tests(folder):

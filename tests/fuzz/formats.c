@@ -144,5 +144,8 @@ void fuzz_cairn(struct cursor in)
         chunk_write(&chunks, kind, &(struct buffer){(uint8_t *)part.next, cursor_left(&part)});
     }
     require(output_commit(out, NULL));
-    fuzz_format("cairn", cursor_over(file.bytes, file.size));
+    if (file.size % 4)
+        fuzz_format("cairn", cursor_over(file.bytes, file.size));
+    else
+        fuzz_intervals(cursor_over(file.bytes, file.size));
 }

@@ -1,6 +1,7 @@
 /* A process's heap ring, into which it may write anything, and the rows that come of it. */
 #include <sys/mman.h>
 
+#include "fuzz/preloaded.h"
 #include "fuzz/targets.h"
 #include "profile/merge.h"
 #include "record/linux/heap/heap_tracker.h"
@@ -16,6 +17,7 @@ enum part_kind {
     PART_EXEC,
     PART_EXIT,
     PART_ROTATION,
+    PART_OWN_STACK, /* what the library walks by itself */
     PART_KIND_COUNT
 };
 
@@ -90,6 +92,8 @@ static void take_part(struct rig *rig, struct cursor part)
     } else if (kind == PART_EXIT) {
         pipeline_exit(rig->pipeline, task);
         heap_tracker_note_exit(rig->tracker, task);
+    } else if (kind == PART_OWN_STACK) {
+        fuzz_walk_own_stack(part);
     } else {
         rotate(rig);
     }

@@ -11,6 +11,7 @@
 #include "record/linux/events/pmu.h"
 #include "record/linux/offcpu/proc_source.h"
 #include "record/linux/offcpu/wait_objects.h"
+#include "record/linux/probes/code_files.h"
 #include "record/linux/target/cgroup.h"
 #include "record/linux/target/synthesize.h"
 #include "support/c/unit.h"
@@ -156,11 +157,18 @@ static void read_wait_object(struct cursor in)
     wait_object_from_proc(&(struct wait_object){0}, FUZZ_PID, buffer_text(&call));
 }
 
+static void read_ldd_listing(struct cursor in)
+{
+    SCOPED(buffer) listing = {0};
+    SCOPED(code_files) files = {0};
+    code_files_add_listed(&files, (char *)fuzz_text(&listing, in), &(struct code_search){0});
+}
+
 void fuzz_kernel_files(struct cursor in)
 {
     static void (*const READERS[])(struct cursor) = {
-        read_process,  read_status,  read_mounts,     read_ids, read_kallsyms,   read_notes,
-        read_schedule, read_modules, read_tracepoint, read_pmu, read_wait_object};
+        read_process,  read_status,  read_mounts,     read_ids, read_kallsyms,    read_notes,
+        read_schedule, read_modules, read_tracepoint, read_pmu, read_wait_object, read_ldd_listing};
     size_t choice = cursor_u8(&in) % COUNT_OF(READERS);
     READERS[choice](in);
 }

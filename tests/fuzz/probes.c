@@ -2,6 +2,7 @@
 #include "fuzz/targets.h"
 #include "pgo/code/control_flow.h"
 #include "process/dso_unwind.h"
+#include "process/inner_elf.h"
 #include "record/linux/heap/allocator_functions.h"
 #include "record/linux/probes/span_sites.h"
 #include "record/linux/probes/span_tracker.h"
@@ -52,11 +53,24 @@ static void follow_control(struct binary *binary)
         require(control_flow_init(&graph, &code, binary));
 }
 
+/* As if it lay in an archive, and its first page were mapped. */
+static void find_inside_other_file(struct cursor in)
+{
+    enum { PAGE_BYTES = 4096 };
+    AUTO_FD fd = fuzz_file(cursor_over("", 0));
+    require(pwrite(fd, in.next, cursor_left(&in), PAGE_BYTES) >= 0);
+    SCOPED(dso_cache) cache;
+    dso_cache_init(&cache, &(struct source_options){0});
+    struct dso outer = {(char[]){"/archive"}, .held = {fd}};
+    require(inner_elf_at(&cache, &outer, &(uint64_t){PAGE_BYTES}));
+}
+
 void fuzz_programs(struct cursor in)
 {
     AUTO(binary) *binary = binary_from_memory("program", in.next, cursor_left(&in), NULL, NULL);
     if (!binary)
         return;
+    find_inside_other_file(in);
     find_probe_sites(binary);
     identify_runtimes(binary);
     follow_control(binary);

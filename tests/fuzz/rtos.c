@@ -1,86 +1,68 @@
 /*
- * The readers of a kernel's tasks, with a target whose RAM is what the input makes of it. Its parts
- * are: the core's registers, as 32-bit words; changes to RAM, as an offset and a word each; and the
- * firmware, whose initialised data is the rest of RAM.
+ * The sampler of firmware, with its readers of a kernel's tasks and of an emulator's clock. The
+ * parts are: a byte of options and what QEMU's monitor says; the changes of emulator.h; and the
+ * firmware.
  */
+#include "fuzz/emulator.h"
 #include "fuzz/targets.h"
-#include "record/gdb/rtos/stack_use.h"
-#include "record/gdb/rtos/task_walk.h"
-#include "record/gdb/timing/next_store.h"
+#include "record/firmware.h"
+#include "record/gdb/sampler.h"
 #include "support/c/unit.h"
 
-struct target {
-    const struct memory_map *image;
-    struct cursor changes;
-};
+enum { MOST_HALTS = 256, HALTS_A_TICK = 16 };
+enum { OPTION_ICOUNT = 1, OPTION_TWO_CORES = 2, OPTION_WALL = 4, OPTION_FAST = 8 };
 
-static bool fetch(void *context, uint64_t address, uint8_t *bytes, size_t size)
+static void check_profile(const struct profile *profile)
 {
-    const struct target *target = context;
-    require(memory_map_ram_end(target->image, address) - address >= size);
-    uint64_t offset, room = elf_file_locate(target->image->file, address, &offset);
-    memset(bytes, 0, size);
-    if (room)
-        elf_file_read(target->image->file, offset, bytes, MIN(size, room));
-    for (struct cursor in = target->changes; cursor_left(&in) >= 6;) {
-        uint64_t place = target->image->ram.items[0].start + cursor_u16(&in) - address;
-        const uint8_t *word = cursor_bytes(&in, 4);
-        if (place < size)
-            memcpy(bytes + place, word, MIN(4, size - place));
-    }
-    return true;
+    for (size_t row = 0; row < profile->samples.rows; row++)
+        require(profile->samples.weight[row] >= 0);
+    for (size_t id = 1; id < profile->threads.count; id++)
+        require(profile->threads.items[id].stack.used <= profile->threads.items[id].stack.size);
 }
 
-static struct unwind_regs registers_from(struct cursor in, enum arch arch)
+/* As sample_loop_run(), without the host's clock. */
+static void sample(const struct sampler_options *options, struct emulator *emulator, int64_t run_ns)
 {
-    struct unwind_regs regs = {arch};
-    for (unsigned number = 0; number < UNWIND_REGISTER_COUNT && cursor_left(&in); number++)
-        unwind_regs_set(&regs, number, cursor_u32(&in));
-    return regs;
-}
-
-static void walk_all(struct task_walker *walker, const struct unwind_regs *regs)
-{
-    struct task_table *tasks = walker->tasks;
-    AUTO_FREE struct task_list *list = calloc(1, sizeof *list);
-    require(list);
-    task_table_list(tasks, list);
-    for (size_t i = 0; i < list->count; i++) {
-        struct known_task *task = task_table_read(tasks, list->items[i].address);
-        if (task)
-            task_walk_saved(walker, task);
+    AUTO(sampler) *sampler = sampler_new(options, NULL);
+    int64_t now_ns = 1;
+    require(sampler && recording_start(options->recording, now_ns, NULL));
+    for (int halt = 1; halt <= MOST_HALTS && emulator_run(emulator); halt++) {
+        rsp_client_resume(options->server->client);
+        sampler_add_run(sampler, run_ns);
+        sampler_take(sampler, now_ns += run_ns);
+        if (halt % HALTS_A_TICK == 0)
+            sampler_settle(sampler, now_ns, false);
     }
-    for (unsigned core = 0; core < 2; core++)
-        require(task_walk_core(walker, core, regs).frames.count ||
-                !unwind_regs_has(regs, UNWIND_PC));
-    tasks->rtos->kind->read_past(tasks->rtos, tasks->ram, &(struct systick_past){0});
-    stack_use_measure(tasks);
+    if (options->rtos->has_layout)
+        sampler_survey(sampler, now_ns);
+    sampler_settle(sampler, now_ns, true);
+    check_profile(recording_profile(options->recording));
 }
 
 void fuzz_rtos(struct cursor in)
 {
-    struct cursor registers = fuzz_next_part(&in), changes = fuzz_next_part(&in);
+    struct cursor text = fuzz_next_part(&in), changes = fuzz_next_part(&in);
+    uint8_t choice = cursor_u8(&text);
     fuzz_put_file("/firmware", in);
     AUTO(memory_map) *image = memory_map_open("/firmware", NULL);
-    AUTO(recording) *recording = recording_new(&(struct recording_options){0}, NULL);
+    AUTO(recording) *recording = image ? recording_new(&(struct recording_options){0}, NULL) : NULL;
     struct pipeline *pipeline =
-        image && recording ? firmware_open_pipeline(recording, "/firmware", image->arch, "", NULL)
-                           : NULL;
+        recording ? firmware_open_pipeline(recording, "/firmware", image->arch, "", NULL) : NULL;
     if (!pipeline)
         return;
     const struct rtos rtos = rtos_find(image, true);
-    const struct unwind_regs regs = registers_from(registers, image->arch);
-    next_store_may_reach(image, &regs, 0);
-    memory_map_sleeps_before(image, unwind_regs_pc(&regs));
-    if (!rtos.has_layout)
-        return;
-    struct target_ram ram = {image, fetch, &(struct target){image, changes}};
-    SCOPED(task_table) tasks = {&rtos, &ram, pipeline, FIRMWARE_PID};
-    SCOPED(task_walker) walker = {&tasks};
-    walk_all(&walker, &regs);
-    stack_use_report(&tasks, recording_profile(recording));
-    for (size_t id = 1; id < recording_profile(recording)->threads.count; id++) {
-        struct stack_use use = recording_profile(recording)->threads.items[id].stack;
-        require(use.used <= use.size);
-    }
+    SCOPED(emulator) emulator = {.image = image,
+                                 .counts_instructions = choice & OPTION_ICOUNT,
+                                 .has_two_cores = choice & OPTION_TWO_CORES,
+                                 .monitor_text = text,
+                                 .changes = changes};
+    emulator_start(&emulator);
+    SCOPED(target_xml) description = {image->arch, image->has_arm_state};
+    SCOPED(gdb_server) server = {0};
+    require(gdb_server_connect(&server, "emulator", NULL, NULL));
+    const struct sampler_options options = {
+        recording,    pipeline, &server,
+        &description, &rtos,    .wall = rtos.has_layout && choice & OPTION_WALL};
+    if (registers_describe(&description, server.client, NULL))
+        sample(&options, &emulator, choice & OPTION_FAST ? 100 * NS_PER_US : 5 * NS_PER_MS);
 }

@@ -33,6 +33,9 @@ void fuzz_walk_around(enum arch arch, struct code_region code);
 void fuzz_options(struct cursor in);
 void fuzz_symbols_at(struct cursor in);
 
+/* Part of the target `cairn`. */
+void fuzz_intervals(struct cursor file);
+
 /* False if no format of that name can be read. */
 bool fuzz_format(const char *name, struct cursor in);
 

@@ -6,9 +6,26 @@
 #include "fuzz/targets.h"
 #include "runtime/go/go_thread.h"
 #include "support/c/unit.h"
+#include "unwind/infer/routine_starts.h"
 #include "unwind/unwind_table.h"
 
 enum { STACK_START = 0x20000000, STACK_WORDS = 128, WALKS = 24 };
+
+__typeof__(routine_around) routine_nearby __asm__("__wrap_routine_around"), routine_anywhere
+    __asm__("__real_routine_around");
+
+/* The linker puts it in the place of routine_around(), which sweeps up to 400 KiB, even around a
+ * tiny file. Only a rare entry point leaves it that reach. */
+struct unwind_range routine_nearby(struct routine_starts *starts, struct code_graph *graph,
+                                   const struct unwind_source *source, struct unwind_range gap,
+                                   uint64_t elf_addr)
+{
+    enum { REACH_BYTES = 512, RARE_ENTRY = 0x5a5a };
+    uint64_t start = elf_addr - elf_addr % REACH_BYTES;
+    if ((uint16_t)source->entry_elf_addr != RARE_ENTRY && start + REACH_BYTES)
+        gap = (struct unwind_range){MAX(gap.start, start), MIN(gap.end, start + REACH_BYTES)};
+    return routine_anywhere(starts, graph, source, gap, elf_addr);
+}
 
 static bool find_region(void *context, uint64_t runtime_addr, struct code_region *region)
 {

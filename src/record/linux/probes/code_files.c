@@ -93,8 +93,8 @@ void code_files_add_target(struct code_files *files, const struct linux_options 
     }
 }
 
-/* Lines such as "libc.so.6 => /lib/libc.so.6 (0x7f...)". */
-static void add_listed(struct code_files *files, char *listing, const struct code_search *search)
+void code_files_add_listed(struct code_files *files, char *listing,
+                           const struct code_search *search)
 {
     for (char *line; (line = strsep(&listing, "\n"));) {
         char *path = strchr(line, '/'), *end = strrchr(line, '(');
@@ -122,7 +122,7 @@ static void add_needed(struct code_files *files, const struct binary *program,
     buffer_printf(&link, "/proc/self/fd/%d", output);
     if (child && workload_release(child, NULL) && workload_wait(child) == 0 &&
         kernel_file_read(&listing, AT_FDCWD, buffer_text(&link)))
-        add_listed(files, (char *)listing.bytes, search);
+        code_files_add_listed(files, (char *)listing.bytes, search);
 }
 
 void code_files_add_libraries(struct code_files *files, const struct workload *command,

@@ -25,6 +25,10 @@ void code_files_add_target(struct code_files *files, const struct linux_options 
 void code_files_add_libraries(struct code_files *files, const struct workload *command,
                               const struct code_search *search);
 
+/* Those in ldd's lines, such as "libc.so.6 => /lib/libc.so.6 (0x7f...)". It cuts `listing` up. */
+void code_files_add_listed(struct code_files *files, char *listing,
+                           const struct code_search *search);
+
 /* FILE as a probe names it: a path, which is added, or the start of the name of one that is there.
  */
 struct binary *code_files_find(struct code_files *files, const char *name,

@@ -3,7 +3,7 @@ import re
 import shutil
 import struct
 
-from fuzz.parts import output_of, parts
+from fuzz.seeds.parts import output_of, parts
 from support.machine import PROGRAMS
 
 SMALL = ("-O2 -g -nostdlib -Wl,-n,-Ttext=0x1000,--build-id,--unresolved-symbols=ignore-all "
@@ -111,15 +111,17 @@ def cfi_programs():
     yield parts(frame, slot, b"\x41" + b"\x0a\x0b" * 2100 + b"\x41")
 
 
-def jit_files():
+def jit_files(eh_frame):
     def record(kind, body):
         return struct.pack("<IIQ", kind, 16 + len(body), 50) + body
 
     dump = struct.pack("<6I2Q", 0x4A695444, 1, 40, 62, 0, 1, 0, 0)
     dump += record(2, struct.pack("<3Q2I", 0x1100, 1, 0x1100, 7, 0) + b"a.js\0")
+    dump += record(4, struct.pack("<3Q", len(eh_frame), 0, 0) + eh_frame)
     dump += record(0, struct.pack("<2I4Q", 1, 1, 0x1100, 0x1100, 32, 1) + b"JS:*f\0" + bytes(32))
     dump += record(1, struct.pack("<2I5Q", 1, 1, 0x1200, 0x1100, 0x1200, 32, 1))
-    return parts(b"1000 80 JS:~hot a.js:1\n1040 20 later\n", dump)
+    return parts(b"1000 80 JS:~hot a.js:1\n1040 20 later\n", dump,
+                 bytes.fromhex("4883c408 5b 5d c3").ljust(4096, b"\xcc"))
 
 
 def code_seeds(programs):
@@ -131,6 +133,6 @@ def code_seeds(programs):
                   *sections_without_a_compiler()],
         "unwind_tables": [unwind_tables(*each) for each in sections],
         "cfi": list(cfi_programs()),
-        "jit": [jit_files()],
+        "jit": [jit_files(sections[0][1][".eh_frame"][1])],
         "names": NAMES,
     }

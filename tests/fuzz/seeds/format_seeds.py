@@ -4,10 +4,10 @@ import json
 import lzma
 import struct
 
-from fuzz.parts import output_of, parts
-from support.machine import BUILD, ROOT, perf_can_record
+from fuzz.seeds.parts import output_of, parts
 from support.writers import cairn_file, json_profiles, perf_data, sysprof
 from support.writers.made_up_recording import shop
+from support.machine import BUILD, ROOT, perf_can_record
 
 FIXTURES = sorted((ROOT / "tests" / "fixtures").glob("*.cairn"))
 PERF_SCRIPT = b"""\

@@ -1,7 +1,7 @@
 """Small heaps in the layout of v8.c, each with a stack that has a frame of one tier."""
 import struct
 
-from fuzz.parts import parts
+from fuzz.seeds.parts import parts
 
 HEAP_START, STACK_START = 0x40000000, 0x20000000
 BYTECODE, CODE, STREAM, _, SHARED, SCOPE, SCRIPT, _, _, ARRAY = range(200, 210)

@@ -2,7 +2,7 @@
 import re
 import struct
 
-from fuzz.parts import parts
+from fuzz.seeds.parts import parts
 from support.machine import ROOT
 
 MEMORY_START, STACK_START = 0x10000, 0x200000

@@ -2,8 +2,8 @@
 import re
 import shutil
 
-from fuzz.code_seeds import SMALL
-from fuzz.parts import output_of, parts
+from fuzz.seeds.code_seeds import SMALL
+from fuzz.seeds.parts import output_of, parts
 from support.machine import ROOT
 
 # It has a span's ways out, a jump table, marks and an allocator.

@@ -5,14 +5,14 @@ import struct
 import sys
 from pathlib import Path
 
-from fuzz.code_seeds import build_programs, code_seeds
-from fuzz.format_seeds import format_seeds, ring_contents
-from fuzz.go_seeds import go_seeds
-from fuzz.hotspot_seeds import hotspot_seeds
-from fuzz.parts import output_of, parts
-from fuzz.probe_seeds import probe_seeds
-from fuzz.rtos_seeds import rtos_seeds
-from fuzz.v8_seeds import v8_seeds
+from fuzz.seeds.code_seeds import build_programs, code_seeds
+from fuzz.seeds.format_seeds import format_seeds, ring_contents
+from fuzz.seeds.go_seeds import go_seeds
+from fuzz.seeds.hotspot_seeds import hotspot_seeds
+from fuzz.seeds.parts import output_of, parts
+from fuzz.seeds.probe_seeds import probe_seeds
+from fuzz.seeds.rtos_seeds import rtos_seeds
+from fuzz.seeds.v8_seeds import v8_seeds
 
 TARGET_XML = (b'l<target><architecture>arm</architecture><feature name="org.gnu.gdb.arm.m-profile">'
               b'<reg name="sp" bitsize="32"/><reg name="pc" bitsize="32" regnum="1"/></feature>'
@@ -39,6 +39,7 @@ KERNEL_FILES = [
           'print fmt: "fd=%d", REC->fd\n', "\7\0\0\0\3\0\0\0abc\0\20\0\2\0a\0"),
     parts("\0114\n", "0-3\n", "config:0-7,32-35\n", "a=0x3c\n", "b,a=1"),
     parts("\0127 0x7000 0x1 0x0\n", "\3\0\0\0\1\0\0\0"),
+    b"\013\tlinux-vdso.so.1 (0x7000)\n\ta.so => /program (0x8000)\n\tb.so => not found\n",
 ]
 WORDS = [b"1.5s", b"90min", b"1.5GiB", b"2.5%", b"2026-01-02T03:04:05.678+01:00", b"14:30",
          b"*[1a]?", b"thread1", b"20250301T143000.125Z_10s.cairn",
@@ -83,13 +84,16 @@ def heap_ring():
 
     line = struct.pack("<8Q", *[0x1008] * 8)
     reading, execing, exiting, rotation = b"\3", b"\4", b"\5", b"\6"
+    own_stack = (struct.pack("<2B", 7, 3) + struct.pack("<HIHH", 0, 3 | 16 << 8, 8, 16)
+                 + struct.pack("<HIHH", 3, 4 | 16 << 8, 8, 0) + struct.pack("<HIHH", 5, 1, 0, 0)
+                 + struct.pack("<4Q", 16, 1, 0, 2))
     start = record(1, 0x1000, 8, struct.pack("<QiI", 3, 7, 0))
     return parts(
         start, sample(2, 0x100, 24, 4096, 0, struct.pack("<Q", 1) + line),
         sample(2, 0x200, 9, 1, 0, bytes(8)), sample(3, 0x10000, 0x8000, 1, 16, line), reading,
         sample(2, 0x300, 1, 1, 17, line), sample(2, 0x400, 1, 1, 17, line),
         record(5, 0x200, 0), rotation, record(6, 0x12000, 0x1000), record(4, 0x100, 0), rotation,
-        execing, start, b"\1" + bytes(16), sample(2, 0x100, 0, 2, 16, line), exiting)
+        execing, start, b"\1" + bytes(16), sample(2, 0x100, 0, 2, 16, line), exiting, own_stack)
 
 
 def make_seeds(folder):

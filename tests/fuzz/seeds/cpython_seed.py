@@ -7,6 +7,7 @@ import threading
 import types
 
 ROW_OF_3_11, FRAMES, MEMORY = 2, 0x100, 0x101
+EVAL_LOOP, STACK = 0x1000, 0x7000
 SOURCE = b"class A:\n    @b\n    async def f(a='''\n'''):\n        return (\n lambda: 0) # \\\n"
 
 
@@ -48,13 +49,19 @@ def dump():
     data, state = b"", ctypes.pythonapi.PyThreadState_Get()
     if sys.version_info[:2] == (3, 11):
         frames = frames_of(state, word(state + 56), word(id(sys._getframe()) + 24))
+        # At the first look, the thread is in the caller.
+        data += struct.pack("<IIQ2Q", MEMORY, 24, word(state + 56), 0,
+                            word(word(id(sys._getframe()) + 24) + 48))
         for address, size in [*pieces(threading.current_thread()), *frames]:
             content = bytes((ctypes.c_char * size).from_address(address))  # in no other frame
             data += struct.pack("<IIQ", MEMORY, 8 + size, address) + content
     code = id(dump.__code__)
     data += struct.pack("<IIQ4I", FRAMES, 24, code, 1, 1, 2, 1)
-    head = struct.pack("<B5Q", ROW_OF_3_11, address_of("_PyRuntime"), id(types.CodeType),
+    head = struct.pack("<B3QBQ", ROW_OF_3_11, address_of("_PyRuntime"), id(types.CodeType),
                        threading.get_ident(), 0, code + 200)
+    # Two more calls of the eval loop, which hold a place in their bytecode.
+    head += struct.pack("<8Q", STACK + 24, EVAL_LOOP + 8, id(threading.Thread.run.__code__) + 200,
+                        STACK + 48, EVAL_LOOP + 8, code + 200, 0, 0)
     sys.stdout.buffer.write(b"\n--PART--\n".join([head, data, SOURCE]))
 
 

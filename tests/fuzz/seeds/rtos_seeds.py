@@ -1,0 +1,65 @@
+"""Seeds for the sampler of firmware: the tests' scheduler, halted in each of its functions."""
+import struct
+
+from fuzz.seeds.code_seeds import sections_of
+from fuzz.seeds.parts import output_of, parts
+from support.machine import PROGRAMS
+
+FIRMWARE = PROGRAMS / "firmware"
+# The compiler's options, the starts of code and RAM, and the numbers of sp, the link and pc.
+CORTEX_M = "--target=thumbv7m-none-eabi -Wl,-e,Reset_Handler", 0, 0x20000000, (13, 14, 15)
+CORTEX_A = "--target=armv7a-none-eabi", 0x40100000, 0x40110000, (13, 14, 15)
+RV32 = "--target=riscv32-none-elf -mno-relax", 0x80000000, 0x80010000, (2, 1, 32)
+# As in emulator.h and rtos.c.
+XPSR, PSP = 16, 18
+MCYCLE, RELOAD, CURRENT, ICSR, LAG_STEP, AT_WATCHPOINT, HALT = range(33, 40)
+ICOUNT, TWO_CORES, WALL, FAST = 1, 2, 4, 8
+WFI = b"\x30\xbf", b"\x73\0\x50\x10", b"\x03\xf0\x20\xe3"
+
+
+def build(folder, layout, port, flags):
+    options, code, ram, _ = port
+    elf = folder / "scheduler.elf"
+    output_of("clang", *options.split(), *flags, "-O1", "-g", "-ffreestanding", "-nostdlib",
+              "-fuse-ld=lld", f'-DLAYOUT="as_{layout}.h"', "-T", FIRMWARE / "loaded_in_place.ld",
+              "-Wl,-n", f"-Wl,--defsym=CODE_START={code},--defsym=RAM_START={ram}",
+              FIRMWARE / "kernel" / "scheduler.c", "-o", elf)
+    return elf
+
+
+def places_in(elf):
+    """Where each function starts, and where the core sleeps."""
+    rows = (line.split() for line in output_of("llvm-nm", elf, text=True).splitlines())
+    functions = {name.lower(): int(address, 16) for address, kind, name in rows if kind == "T"}
+    start, text = sections_of(elf)[".text"]
+    return functions, [start + text.index(wfi) + len(wfi) for wfi in WFI if wfi in text]
+
+
+def halt(port, number, pc, is_in_handler=False):
+    _, _, ram, (sp, link, counter) = port
+    changes = {sp: ram + 0x300, counter: pc, MCYCLE: number * 9000, RELOAD: 24999,
+               CURRENT: -number * 900 % 25000, AT_WATCHPOINT: number % 5 == 4}
+    if port is CORTEX_M:
+        changes |= {XPSR: 1 << 24 | 14 * is_in_handler, link: 0xFFFFFFFD, PSP: ram + 0x3d8}
+    return b"".join(struct.pack("<HI", 0xff00 + place, word)
+                    for place, word in [*changes.items(), (HALT, 0)])
+
+
+def seeds_of(folder, layout, port, *flags):
+    elf = build(folder, layout, port, flags)
+    functions, sleeps = places_in(elf)
+    places = [(address, name.endswith(("handler", "pendsv"))) for name, address in
+              functions.items() if name.endswith(("handler", "pendsv", "_task", "_work"))]
+    places = [*places, *((address, False) for address in sleeps), *places[:3]]
+    changes = struct.pack("<HI", 0x1008, port[2] + 0x1004) + b"".join(
+        halt(port, number, *place) for number, place in enumerate(places))
+    for options in 0, ICOUNT | WALL, ICOUNT | TWO_CORES | FAST:
+        yield parts(bytes([options]) + b'"cpuclk" freq_hz=25 MHz', changes, elf.read_bytes())
+
+
+def rtos_seeds(folder):
+    return {"freertos": [seed for port in (CORTEX_M, CORTEX_A, RV32)
+                         for seed in seeds_of(folder, "freertos", port)],
+            "threadx": list(seeds_of(folder, "threadx", CORTEX_M)),
+            "zephyr": [*seeds_of(folder, "zephyr", CORTEX_M),
+                       *seeds_of(folder, "zephyr", CORTEX_M, "-DBARE")]}
