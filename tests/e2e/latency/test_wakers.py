@@ -1,10 +1,11 @@
 """A wait carries its object and its waker."""
 import gzip
+import os
 
 import pytest
 from pytest import approx
 
-from support.live import need_bpf
+from support.live import need_bpf, running
 from support.real_servers import record_postgresql
 from support.waiting import thread_times
 
@@ -91,6 +92,17 @@ def test_without_privilege_waits_have_objects(unprivileged, blockers):
     assert waits_in(unprivileged, "look_up")[0]["object"] == "index_lock"
     unprivileged.record("--wall", blockers, "peers")
     assert waits_in(unprivileged, "lock_file")[0]["object"].endswith("/secret-ledger")
+
+
+@pytest.mark.parametrize("method", ["bpf", "perf"])
+def test_a_hang_in_opening_a_fifo_has_its_path(cairn, blockers, method):
+    need_bpf(cairn)
+    os.mkfifo(cairn.folder / "secret-fifo")
+    with running(blockers, "fifo", cwd=cairn.folder) as target:
+        cairn.record("--wall", "--method", method, "-d", 0.3, "-p", target.pid)
+    assert cairn.json("waits")["waits"][0]["object"] == "secret-fifo"
+    assert b"secret-fifo" not in gzip.decompress(
+        cairn.run("export", "-f", "pprof", text=False).stdout)
 
 
 def test_peers_and_files_are_named_and_exported_only_on_request(cairn, blockers):

@@ -181,6 +181,14 @@ static void peers(void)
     usleep(300000);
 }
 
+/* Until another process opens it for writing. */
+static FRAME void open_fifo(void)
+{
+    puts("ready");
+    fflush(stdout);
+    close(open("secret-fifo", O_RDONLY));
+}
+
 static FRAME void launch(void)
 {
     if (vfork() == 0) { /* NOLINT(clang-analyzer-security.insecureAPI.vfork) */
@@ -200,6 +208,8 @@ int main(int argc, char **argv)
         pipes();
     else if (!strcmp(story, "peers"))
         peers();
+    else if (!strcmp(story, "fifo"))
+        open_fifo();
     else if (!strcmp(story, "launch"))
         launch();
     else

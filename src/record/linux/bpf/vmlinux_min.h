@@ -153,11 +153,18 @@ struct unix_sock {
 struct uprobe_task {
     unsigned long vaddr, xol_vaddr;
 };
+struct filename {
+    const char *name;
+};
+struct nameidata {
+    struct filename *name;
+};
 struct task_struct {
     unsigned int __state, flags;
     unsigned int in_iowait : 1;
     int on_cpu, pid, tgid;
     struct files_struct *files;
+    struct nameidata *nameidata;
     struct uprobe_task *utask;
     unsigned long sas_ss_sp, sas_ss_size;
     struct mm_struct *mm;

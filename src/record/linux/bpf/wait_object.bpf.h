@@ -88,6 +88,9 @@ static __always_inline void describe_object(struct wait_object *object, struct t
     object->name[0] = object->port = 0;
     object->kind = wait_object_of_call(SAVED_CALL(registers), registers[FIRST_ARGUMENT],
                                        registers[SECOND_ARGUMENT], &object->id);
+    if (object->kind == OBJECT_PATH && bpf_core_field_exists(((struct nameidata *)0)->name))
+        bpf_probe_read_kernel_str(object->name, sizeof object->name,
+                                  BPF_CORE_READ(task, nameidata, name, name));
     if (object->kind < OBJECT_DESCRIPTOR)
         return;
     object->fd = object->kind == OBJECT_POLLED ? -1 : object->id;

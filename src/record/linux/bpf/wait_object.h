@@ -12,6 +12,7 @@ enum wait_object_kind {
     OBJECT_SLEEP,
     OBJECT_SIGNAL,
     OBJECT_SEVERAL, /* descriptors */
+    OBJECT_PATH,    /* `name` is one that is being opened, and `id` its address in the process */
     /* These three are steps on the way to those that follow. */
     OBJECT_DESCRIPTOR, /* `id` is it */
     OBJECT_POLLED,     /* `id` is the address of the only struct pollfd */
@@ -97,6 +98,13 @@ wait_object_of_call(long call, __u64 first, __u64 second, __u64 *id)
     case __NR_clone3: /* its flags lie in memory, and it seldom waits without that one */
         *id = 0;
         return OBJECT_CHILD;
+#ifdef __NR_open
+    case __NR_open:
+        return OBJECT_PATH;
+#endif
+    case __NR_openat:
+        *id = second;
+        return OBJECT_PATH;
     case __NR_semop:
     case __NR_semtimedop:
         return OBJECT_SEMAPHORE;

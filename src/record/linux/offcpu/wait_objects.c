@@ -55,6 +55,10 @@ bool wait_object_name(struct buffer *name, const struct wait_object *object, int
         put_file(name, object, pid);
         return *object->name != '[';
     }
+    if (object->kind == OBJECT_PATH) {
+        buffer_printf(name, "%.*s", OBJECT_NAME_BYTES, object->name);
+        return true;
+    }
     if (object->kind == OBJECT_SOCKET && put_socket(name, object))
         return true;
     if (object->kind == OBJECT_SOCKET || object->kind == OBJECT_PIPE)
@@ -101,6 +105,8 @@ void wait_object_from_proc(struct wait_object *object, int32_t pid, const char *
         (object->kind == OBJECT_POLLED &&
          proc_read_memory(pid, first, &object->fd, sizeof object->fd)))
         describe_descriptor(object, pid);
+    else if (object->kind == OBJECT_PATH) /* a read that passes the last page keeps its start */
+        proc_read_memory(pid, object->id, object->name, sizeof object->name);
     else if (object->kind > OBJECT_DESCRIPTOR)
         object->kind = OBJECT_SEVERAL;
 }
