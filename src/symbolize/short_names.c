@@ -49,6 +49,10 @@ static bool gather(struct shortening *work)
     const struct profile *profile = work->profile;
     AUTO_FREE bool *in_use = profile_functions_in_use(profile);
     bool ok = in_use != NULL;
+    /* A span's marker is named after its function, and is no namesake of it. */
+    for (size_t id = 1; ok && id < profile->locations.count; id++)
+        if (profile->locations.items[id].kind == CODE_MARKER)
+            in_use[profile->frames.items[profile->locations.items[id].frame].function] = false;
     for (size_t id = 1; ok && id < profile->functions.count; id++)
         if (in_use[id] && was_demangled(profile, &profile->functions.items[id]))
             ok = vector_push(&work->pending, (function_id)id);

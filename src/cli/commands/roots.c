@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "cli/input_options.h"
 #include "cli/print_costs.h"
+#include "elf/symbols/simplify_name.h"
 #include "engine/find_roots.h"
 #include "query/standard_library.h"
 
@@ -184,12 +185,22 @@ static void print_pump(struct printer *printer, const struct pump *pump, int ind
     }
 }
 
+#define WORD "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789"
+
 /* Not code without a name, and nothing that a shell would take apart. */
 static bool is_symbol(const char *name)
 {
-    static const char ALLOWED[] =
-        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789.$";
-    return *name && !text_starts_with(name, "0x") && !name[strspn(name, ALLOWED)];
+    return *name && !text_starts_with(name, "0x") && !name[strspn(name, WORD ".$")];
+}
+
+/* --span takes a linkage name, or the shortest form of a C++ or Rust name. */
+static const char *span_name(const struct profile *profile, const struct function *function)
+{
+    const char *name = profile_text(profile, function->name);
+    SCOPED(buffer) shortest = {0};
+    name_shorten(&shortest, profile_text(profile, function->full_name), DETAIL_LEAST);
+    bool is_plain = text_equal(name, buffer_text(&shortest)) && !name[strspn(name, WORD ":")];
+    return is_plain ? name : profile_text(profile, function->linkage_name);
 }
 
 static void suggest_spans(struct printer *printer)
@@ -205,7 +216,7 @@ static void suggest_spans(struct printer *printer)
             profile->modules.items[function->module].kind != CODE_USER ||
             function_has_trait(profile, root->function, LIBRARY_STANDARD))
             continue;
-        buffer_printf(&printer->line, " --span %s", symbol);
+        buffer_printf(&printer->line, " --span %s", span_name(profile, function));
         count++;
     }
     if (printer->line.size && profile_property(profile, PROPERTY_FACT, FACT_KERNEL))

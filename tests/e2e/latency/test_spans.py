@@ -84,6 +84,13 @@ def test_exceptions_pass_through(cairn, compiled):
     assert (span["count"], span["unfinished"]) == (40, 20) and span["p50_ns"] > MS
 
 
+def test_a_span_leaves_its_function_the_short_name(cairn, compiled):
+    need_bpf(cairn)
+    cairn.record("--wall", "--span", "shop::Cart::total",
+                 compiled("latency/throws.cpp", compiler="g++"), 10)
+    assert cairn.json("callers", "shop::Cart::total")["function"]["name"] == "shop::Cart::total"
+
+
 @pytest.mark.unsanitized
 def test_goroutines_whose_stacks_move(cairn):
     need_bpf(cairn)

@@ -237,6 +237,10 @@ def pump(module_folder, compiled):
     return cairn
 
 
+def test_spans_are_suggested_by_their_short_names(pump):
+    assert "--span server::on_request" in pump.run("roots").stdout.splitlines()[-1]
+
+
 def test_a_recorded_loop_has_its_handlers_and_a_call_through_a_pointer_below(pump):
     [loop] = pump.json("roots", "--depth", 2)["pumps"]
     found = {root["name"]: root for root in loop["roots"]}
