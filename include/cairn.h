@@ -1,5 +1,5 @@
 /*
- * libcairn: record, read, analyse and write profiles of native code.
+ * libcairn: record, read, analyse and write profiles.
  *
  * A call that can fail takes a context, gives false or NULL, and leaves the reason in the context.
  * The library has no global state, prints nothing and installs no signal handler.
@@ -201,6 +201,7 @@ struct cairn_frame {
     uint32_t line; /* or 0 */
     bool inlined;
     uint64_t address; /* in the module's ELF file, for user code; or 0 */
+    bool guessed;     /* it was reached without an unwind table, or read after the sample */
 };
 
 enum cairn_state {

@@ -36,13 +36,16 @@ static bool read_frames(struct sample_view *view, const struct cairn_profile *pr
         !vector_resize(&view->pointers, view->steps.rows.count))
         return false;
     for (size_t i = 0; i < view->steps.rows.count; i++) {
-        const struct frame *frame = &model->frames.items[view->steps.rows.items[i].frame];
+        const struct stack_step step = view->steps.rows.items[i];
+        const struct frame *frame = &model->frames.items[step.frame];
+        const struct location *location = &model->locations.items[step.location];
         view->frames.items[i] = (struct cairn_frame){
             .function = &profile->functions[frame->function],
             .file = profile_text(model, frame->file),
             .line = frame->line,
             .inlined = frame->inlined,
-            .address = model->locations.items[view->steps.rows.items[i].location].address,
+            .address = location->address,
+            .guessed = location->flags & LOCATION_GUESSED,
         };
         view->pointers.items[i] = &view->frames.items[i];
     }

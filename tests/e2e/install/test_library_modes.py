@@ -9,7 +9,7 @@ from support.heap import figures_of, leaks
 from support.installed import WITH_LIBRARY, output_of
 from support.live import need_bpf
 from support.machine import need_recording
-from support.writers.made_up_recording import MS, PID, shop
+from support.writers.made_up_recording import MS, PID, Recording, shop
 
 BLOCKED = 1
 
@@ -52,6 +52,13 @@ def test_samples_have_their_labels_and_are_selected_by_them(after):
 def test_managed_frames_are_marked_and_may_stand_alone(after):
     assert after("")[0]["frames"] == ["sum", "[python]Cart.total", "handle", "main"]
     assert after("no-native select")[0]["frames"] == ["[python]Cart.total"]
+
+
+def test_a_guessed_frame_is_marked(after, folder):
+    made = Recording()
+    made.add("cpu-clock", 0, MS, "main;caller?;leaf")
+    (folder / "guess.cairn").write_bytes(made.as_bytes())
+    assert after("open=guess.cairn")[0]["frames"] == ["leaf", "caller?", "main"]
 
 
 def test_waits_have_their_lengths_objects_and_wakers(after):

@@ -56,8 +56,9 @@ static bool print_sample(void *user, const struct cairn_sample *sample)
     printf("}, \"frames\": [");
     for (size_t i = 0; i < sample->depth; i++) {
         const struct cairn_function *function = sample->frames[i]->function;
-        printf("%s\"%s%s\"", i ? ", " : "",
-               function->code == CAIRN_CODE_MANAGED ? function->module : "", function->name);
+        printf("%s\"%s%s%s\"", i ? ", " : "",
+               function->code == CAIRN_CODE_MANAGED ? function->module : "", function->name,
+               sample->frames[i]->guessed ? "?" : "");
     }
     return printf("]}\n") > 0;
 }

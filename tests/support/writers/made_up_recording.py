@@ -4,6 +4,7 @@ from support.writers import cairn_file as cf
 MS = 10**6
 EVENTS, PROCESSES, THREADS, END = 5, 12, 13, 1
 USER, MARKER, MANAGED = 0, 3, 4
+GUESSED = 4
 MODULES = {USER: "/absent/shop", MARKER: "", MANAGED: "[python]"}
 UNITS = {"cpu-clock": "nanoseconds", "waiting": "nanoseconds", "wakeups": "nanoseconds",
          "spans": "nanoseconds", "alloc_objects": "count", "alloc_space": "bytes",
@@ -26,12 +27,13 @@ class Recording:
         return self.intern(cf.STRINGS, text) if text else 0
 
     def location(self, name):
-        """Names in brackets are markers, and those with a dot are Python's."""
+        """Names in brackets are markers, those with a dot are Python's, and "?" ends a guess."""
+        name, flags = name.rstrip("?"), GUESSED * name.endswith("?")
         kind = MARKER if name.startswith("[") else MANAGED if "." in name else USER
         module = list(MODULES).index(kind) + 1
         function = self.intern(cf.FUNCTIONS, (self.string(name), 0, module))
         self.intern(cf.FRAMES, (function,))
-        return self.intern(cf.LOCATIONS, (function, module, kind))
+        return self.intern(cf.LOCATIONS, (function, module, kind, flags))
 
     def add(self, event, ms, weight, stack, tid=PID, lasts_ms=0, **labels):
         node = first = 0
