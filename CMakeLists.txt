@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.20)
-project(cairn VERSION 0.1.0 LANGUAGES C DESCRIPTION "A sampling profiler for native code")
+project(cairn VERSION 0.1.0 LANGUAGES C DESCRIPTION "A sampling profiler for Linux and microcontrollers")
 
 option(CAIRN_TESTS "Build the unit tests and the benchmarks' programs" OFF)
 option(CAIRN_WERROR "Treat warnings as errors" OFF)

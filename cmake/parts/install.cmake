@@ -36,7 +36,7 @@ if(PROJECT_IS_TOP_LEVEL)
   set(CPACK_GENERATOR DEB)
   set(CPACK_STRIP_FILES ON)
   set(CPACK_PACKAGE_CONTACT "The Cairn authors" CACHE STRING "The package's maintainer")
-  set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "sampling profiler for native code")
+  set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "sampling profiler for Linux and microcontrollers")
   set(CPACK_PACKAGE_DESCRIPTION
     "Cairn gets whole stacks from unmodified programs on Linux and from firmware\non microcontrollers, and reads and writes other profilers' formats.\nThis package holds the program, libcairn, and a service that is not enabled.")
   set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)

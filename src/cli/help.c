@@ -6,12 +6,14 @@ enum { HELP_COLUMN = 28, HELP_WIDTH = 80 };
 
 void help_print_program(struct output *out, const struct command *const *commands, size_t count)
 {
-    output_text(out, "Cairn is a sampling profiler for native code.\n\n"
-                     "Usage: cairn COMMAND [OPTION...] [OPERAND...]\n\n"
-                     "  cairn record -- ./program     records to profile.cairn\n"
-                     "  cairn report                  shows where the time went\n"
-                     "  cairn view                    shows it as a flame graph, in the browser\n\n"
-                     "Commands:\n");
+    output_text(out,
+                "Cairn is a sampling profiler. It shows where CPU time, waiting and memory go, in\n"
+                "native code, Python, Java, JavaScript and firmware.\n\n"
+                "Usage: cairn COMMAND [OPTION...] [OPERAND...]\n\n"
+                "  cairn record -- ./program     records to profile.cairn\n"
+                "  cairn report                  shows where the time went\n"
+                "  cairn view                    shows it as a flame graph, in the browser\n\n"
+                "Commands:\n");
     for (unsigned rank = 0; rank <= UINT8_MAX; rank++)
         for (size_t i = 0; i < count; i++)
             if (commands[i]->rank == rank)

@@ -15,7 +15,7 @@ struct habit {
 };
 
 #define SAMPLERS "record top"
-#define READERS "info report tree callers samples annotate roots view export"
+#define READERS "info report tree callers samples annotate roots heap waits spans view export"
 
 static const struct habit HABITS[] = {
     {"", "script", "`cairn samples --stacks` lists the samples, and `cairn export` folds them"},
@@ -39,7 +39,7 @@ static const struct habit HABITS[] = {
     {READERS " diff", "--symfs", "use --sysroot"},
     {"report", "-g -G --call-graph --invert", "`cairn tree` shows the calls"},
     {"report", "--children --no-children -s", "use --sort self or --sort total, and --by"},
-    {"report tree callers samples annotate roots info", "-o --output",
+    {"report tree callers samples annotate roots heap waits spans info", "-o --output",
      "redirect the text with >, or write a profile with `cairn export`"},
     {"tree roots", "-n --limit", "--threshold and --depth set how much is shown"},
     {"diff", "--sort", "--total compares total cost"},

@@ -99,9 +99,10 @@ const struct command command_export = {
     .details =
         "OUT's ending implies FORMAT; with neither, folded stacks are written. An OUT that\n"
         "ends in .gz is gzipped. An export holds only what the selection reaches, no kernel\n"
-        "address, and no arguments or source text unless --include asks for them.\n\n"
+        "address, and no arguments, source text, paths or peers unless --include asks.\n\n"
         "  cairn export -o flames.svg\n"
         "  cairn export -o profile.pb.gz\n"
-        "  cairn export -f folded --count perf.data\n",
+        "  cairn export -f folded --count perf.data\n"
+        "  cairn export -f llvm-sample -o server.prof\n",
     .run = run,
 };

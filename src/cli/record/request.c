@@ -176,7 +176,8 @@ bool record_request_parse(struct record_request *request, struct cli *cli,
         {"heap", 0, NULL, option_flag, &processes->heap,
          "add who allocates and who holds memory, for `cairn heap`"},
         {"heap-period", 0, "BYTES", option_heap_period, &processes->heap_period,
-         "a sample every so many bytes; 1 is exact (exact at first, in the end 512K)"},
+         "a sample every so many bytes, or with 1 every allocation; by default it grows from 1 to "
+         "512K"},
         {0},
     };
     const struct option_spec probing[] = {

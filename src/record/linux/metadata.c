@@ -27,7 +27,7 @@ static void describe_method(struct profile *profile, const struct evlist *evlist
     const struct ring_set *rings = &evlist->rings;
     SCOPED(buffer) reason = {0};
     if (rings->method == METHOD_BPF)
-        buffer_printf(&reason, "a BPF program copies the stack that is in use, up to %s",
+        buffer_printf(&reason, "a BPF program walks the stack, or copies up to %s of it",
                       quantity_bytes(rings->sizes.copy).text);
     else if (rings->method == METHOD_PERF)
         buffer_printf(&reason, "the kernel copies at most %s of each stack",

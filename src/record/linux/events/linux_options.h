@@ -13,7 +13,7 @@ enum { DEFAULT_RATE_HZ = 999, MOST_EVENTS = 32 };
 /* How a sample gets its user stack. */
 enum stack_method {
     METHOD_AUTO, /* BPF where it loads, else perf */
-    METHOD_BPF,  /* a BPF program copies the stack that is in use */
+    METHOD_BPF,  /* a BPF program walks the stack, or copies what is in use */
     METHOD_PERF, /* the kernel copies at most 64 KB */
     METHOD_FP,   /* the kernel follows frame pointers */
 };
