@@ -42,21 +42,27 @@ void figures_print_flaws(struct output *out, uint64_t samples, uint64_t lost, ui
                       quantity_share((double)cut, (double)samples).text);
 }
 
-void figures_print_heading(struct output *out, const struct profile *profile)
+void figures_print_overview(struct output *out, const struct profile *profile,
+                            const struct overview *overview)
 {
-    SCOPED(overview) overview = figures_overview(profile, out);
     figures_print_events(out, profile);
-    output_printf(out, "%s in %s sample%s", figures_weight(profile, overview.whole.weight).text,
-                  quantity_count((int64_t)overview.whole.count).text,
-                  overview.whole.count == 1 ? "" : "s");
-    figures_print_flaws(out, overview.whole.count, profile_loss_totals(profile).lost,
-                        overview.cut.count);
+    output_printf(out, "%s in %s sample%s", figures_weight(profile, overview->whole.weight).text,
+                  quantity_count((int64_t)overview->whole.count).text,
+                  overview->whole.count == 1 ? "" : "s");
+    figures_print_flaws(out, overview->whole.count, profile_loss_totals(profile).lost,
+                        overview->cut.count);
     SCOPED(buffer) unshown = {0};
-    if (overview_spell_unshown(profile, &overview, &unshown)) {
+    if (overview_spell_unshown(profile, overview, &unshown)) {
         output_text(out, "; ");
         output_safe_text(out, figures_text(out, &unshown));
     }
     output_char(out, '\n');
+}
+
+void figures_print_heading(struct output *out, const struct profile *profile)
+{
+    SCOPED(overview) overview = figures_overview(profile, out);
+    figures_print_overview(out, profile, &overview);
 }
 
 void figures_json_heading(struct json *json, const struct profile *profile)

@@ -16,6 +16,8 @@ const char *figures_text(struct output *out, struct buffer *buffer);
 /* "cpu-clock: 4.52 s in 4,512 samples", what was lost or cut short, and the events that are not
  * shown. Ends its line. */
 void figures_print_heading(struct output *out, const struct profile *profile);
+void figures_print_overview(struct output *out, const struct profile *profile,
+                            const struct overview *overview);
 /* Two parts of that: "cpu-clock: ", and "; 12 lost; 0.1% of stacks cut short" if there are such. */
 void figures_print_events(struct output *out, const struct profile *profile);
 void figures_print_flaws(struct output *out, uint64_t samples, uint64_t lost, uint64_t cut);

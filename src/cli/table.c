@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "cli/console.h"
 
-enum { MOST_TABLE_COLUMNS = 16, GAP = 2, NARROWEST = 12, WIDEST_PADDED = 60 };
+enum { GAP = 2, NARROWEST = 12, WIDEST_PADDED = 60 };
 
 void table_fini(struct table *table)
 {

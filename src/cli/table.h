@@ -6,6 +6,8 @@
 #include "io/output.h"
 #include "profile/profile.h"
 
+enum { MOST_TABLE_COLUMNS = 32 };
+
 enum table_align {
     ALIGN_RIGHT,
     ALIGN_LEFT,

@@ -116,6 +116,8 @@ static bool has_own_vdso(const struct finder *finder)
 
 static void find(struct finder *finder, const struct lineage *lineage)
 {
+    if (text_equal(finder->file->path, "[uprobes]")) /* the kernel's page, so no file is missing */
+        return;
     if (text_equal(finder->file->path, "[vdso]") && has_own_vdso(finder))
         finder->found = binary_own_vdso(&finder->cache->options, &finder->why_not);
     else if (finder->cache->live)

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "base/hash.h"
 #include "base/text.h"
 #include "profile/managed.h"
 #include "profile/reachable.h"
@@ -31,21 +32,47 @@ struct function_place function_place_of(struct function_facts facts)
 
 void labeller_fini(struct labeller *labeller)
 {
-    map_fini(&labeller->namesakes);
+    map_fini(&labeller->in_module);
+    map_fini(&labeller->in_file);
     buffer_fini(&labeller->text);
+}
+
+static uint64_t name_key(const struct function *function)
+{
+    return id_pair(function->name, function->module);
+}
+
+static uint64_t file_key(const struct profile *profile, const struct function *function)
+{
+    const char *file = source_short_name(profile_text(profile, function->file));
+    return hash_mix(hash_bytes(file, strlen(file)), name_key(function));
+}
+
+static void count(struct map *counts, uint64_t key)
+{
+    struct map_entry *entry = map_put(counts, key);
+    if (entry)
+        entry->number++;
+}
+
+static bool is_shared(const struct map *counts, uint64_t key)
+{
+    const struct map_entry *entry = map_find(counts, key);
+    return entry && entry->number > 1;
 }
 
 /* Without the memory for it, names simply go unqualified. */
 static void count_namesakes(struct labeller *labeller)
 {
-    AUTO_FREE bool *used = profile_functions_in_use(labeller->profile);
+    const struct profile *profile = labeller->profile;
+    AUTO_FREE bool *used = profile_functions_in_use(profile);
     labeller->has_counted = true;
-    for (function_id id = 1; used && id < labeller->profile->functions.count; id++) {
-        const struct function *row = &labeller->profile->functions.items[id];
-        uint64_t key = id_pair(row->name, row->module);
-        struct map_entry *entry = used[id] && row->file ? map_put(&labeller->namesakes, key) : NULL;
-        if (entry)
-            entry->number++;
+    for (function_id id = 1; used && id < profile->functions.count; id++) {
+        const struct function *row = &profile->functions.items[id];
+        if (!used[id] || !row->file)
+            continue;
+        count(&labeller->in_module, name_key(row));
+        count(&labeller->in_file, file_key(profile, row));
     }
 }
 
@@ -56,11 +83,13 @@ const char *labeller_name(struct labeller *labeller, function_id function)
     const char *name = profile_text(profile, row->name);
     if (!labeller->has_counted)
         count_namesakes(labeller);
-    const struct map_entry *entry = map_find(&labeller->namesakes, id_pair(row->name, row->module));
-    if (!row->file || !entry || entry->number < 2)
+    if (!row->file || !is_shared(&labeller->in_module, name_key(row)))
         return name;
     buffer_clear(&labeller->text);
-    buffer_printf(&labeller->text, "%s@%s", name, text_base_name(profile_text(profile, row->file)));
+    buffer_printf(&labeller->text, "%s@%s", name,
+                  source_short_name(profile_text(profile, row->file)));
+    if (row->line && is_shared(&labeller->in_file, file_key(profile, row)))
+        buffer_printf(&labeller->text, ":%u", row->line);
     const char *label = buffer_text(&labeller->text);
     return labeller->text.failed ? name : label;
 }

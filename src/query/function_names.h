@@ -25,14 +25,15 @@ struct function_place function_place_of(struct function_facts facts);
 /* Names of functions for people. Set `profile`; the rest starts as zeros. */
 struct labeller {
     const struct profile *profile;
-    struct map namesakes; /* by name and module: how many functions */
+    struct map in_module, in_file; /* how many functions have a name there */
     bool has_counted;
     struct buffer text;
 };
 
 void labeller_fini(struct labeller *labeller);
 
-/* The shown name, with "@FILE" if its module has a namesake. Valid until the next call. */
+/* The shown name, with "@FILE" if its module has a namesake, and ":LINE" if that file has one too.
+ * Valid until the next call. */
 const char *labeller_name(struct labeller *labeller, function_id function);
 
 /* The same for a list that shows places, where a managed function needs no "@FILE". */

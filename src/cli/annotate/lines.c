@@ -15,6 +15,7 @@ struct listing {
     const struct annotation *annotation;
     const struct annotate_view *view;
     struct source_file source;
+    bool has_advised; /* on a missing file: once is enough */
 };
 
 static struct frame frame_of(const struct profile *profile, const struct tally_row *spot)
@@ -81,7 +82,8 @@ static void print_heading(const struct listing *listing, const struct passage *p
     if (passage->frame.file) {
         output_text(out, " in ");
         output_safe_text(out, profile_text(profile, passage->frame.file));
-        output_text(out, REMARKS[listing->source.state]);
+        bool repeats = listing->source.state == SOURCE_MISSING && listing->has_advised;
+        output_text(out, repeats ? " (no source either)" : REMARKS[listing->source.state]);
     }
     output_text(out, "\n" SHARES_HEADING "   Line\n");
 }
@@ -134,15 +136,15 @@ static void json_passage(const struct listing *listing, const struct passage *pa
     }
 }
 
-static bool show_passage(const struct annotation *annotation, const struct annotate_view *view,
-                         const struct passage *passage, struct error *err)
+static bool show_passage(struct listing *listing, const struct passage *passage, struct error *err)
 {
-    struct listing listing = {annotation, view};
-    const char *path = profile_text(annotation->profile, passage->frame.file);
-    bool ok = source_finder_read(view->sources, path, NULL, &listing.source, err);
+    const char *path = profile_text(listing->annotation->profile, passage->frame.file);
+    listing->source = (struct source_file){0};
+    bool ok = source_finder_read(listing->view->sources, path, NULL, &listing->source, err);
     if (ok)
-        (view->json ? json_passage : print_passage)(&listing, passage);
-    source_file_fini(&listing.source);
+        (listing->view->json ? json_passage : print_passage)(listing, passage);
+    listing->has_advised |= *path && listing->source.state == SOURCE_MISSING;
+    source_file_fini(&listing->source);
     return ok;
 }
 
@@ -159,8 +161,9 @@ bool show_lines(const struct annotation *annotation, const struct annotate_view 
 
     if (view->json)
         json_array(view->json, "lines");
+    struct listing listing = {annotation, view};
     for (size_t i = 0; i < passages.count; i++)
-        if (!show_passage(annotation, view, &passages.items[i], err))
+        if (!show_passage(&listing, &passages.items[i], err))
             return false;
     if (view->json)
         json_end_array(view->json);

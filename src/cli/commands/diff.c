@@ -56,6 +56,15 @@ static bool answer(const struct request *request, const struct diff *diff, struc
     return !has_gate || verdict.passes || fail(err, "%s", buffer_text(&verdict.reason));
 }
 
+/* Without the heap's events, a run shows its default one. */
+static bool check_sites(const struct diff_runs *runs, struct error *err)
+{
+    const struct profile *profile = runs->all.items[0].profile;
+    return !text_equal(profile_text(profile, profile_shown_event(profile)->unit),
+                       UNIT_NANOSECONDS) ||
+           fail(err, "--by site compares allocations, not time; record with --heap");
+}
+
 static bool compare(const struct request *request, const struct open_options *source,
                     struct error *err)
 {
@@ -69,6 +78,7 @@ static bool compare(const struct request *request, const struct open_options *so
     SCOPED(diff_runs) runs = {0};
     SCOPED(diff) diff = {0};
     if (!engine_open_runs(&runs, sides, source, options.key == DIFF_BY_ROOT, err) ||
+        (options.key == DIFF_BY_SITE && !check_sites(&runs, err)) ||
         !diff_init(&diff, &runs, options, err))
         return false;
     warn_of_runs(&diff, cli->monitor);

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "cli/input_options.h"
 #include "cli/print_costs.h"
+#include "profile/managed.h"
 
 enum { USUAL_ROWS = 10 };
 
@@ -72,9 +73,9 @@ static void add_row(struct table *table, struct view *view, const struct section
         table_cell(table, margin_of(view, &site->figures, section->space).text);
     for (size_t i = 0; i < section->count_count; i++)
         table_cell(table, quantity_count(site->figures.weights[section->counts[i]]).text);
-    table_cell(table, labeller_name(&view->labeller, site->function));
+    table_cell(table, labeller_name_beside_place(&view->labeller, site->function));
     if (frame->line)
-        table_cellf(table, "%s:%u", text_base_name(profile_text(view->profile, frame->file)),
+        table_cellf(table, "%s:%u", source_short_name(profile_text(view->profile, frame->file)),
                     frame->line);
     else
         table_cell(table, function_facts_of(view->profile, site->function).module);

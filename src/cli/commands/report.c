@@ -221,10 +221,36 @@ static void add_code_cells(struct table *table, enum flat_key key, const struct 
     }
 }
 
+/* An event that has a column is shown. */
+static void print_heading(struct output *out, const struct profile *profile,
+                          const struct event_columns *columns)
+{
+    SCOPED(overview) overview = figures_overview(profile, out);
+    for (size_t i = 1; overview.by_event && i < columns->event_count; i++)
+        overview.by_event[columns->events[i].event] = (struct cost){0};
+    figures_print_overview(out, profile, &overview);
+}
+
+/* Of the first row that is an address in a stripped file, if a person is reading. */
+static void explain_addresses(struct output *out, const struct profile *profile,
+                              const struct tally_row *rows, size_t count)
+{
+    for (size_t i = 0; output_is_terminal(out) && i < count; i++) {
+        const struct function *function = &profile->functions.items[rows[i].id];
+        const struct module *module = &profile->modules.items[function->module];
+        if (module->problem && !(module->flags & MODULE_HAS_SYMBOLS) &&
+            strstr(profile_text(profile, function->name), "+0x")) {
+            output_text(out, "Some functions have no name. `cairn info` says how to get those.\n");
+            return;
+        }
+    }
+}
+
 static bool print_table(struct output *out, const struct profile *profile,
                         const struct tally *tally, const struct request *request, struct error *err)
 {
-    struct table_column columns[8 + 2 * MOST_EVENT_COLUMNS] = {0};
+    _Static_assert(8 + 2 * MOST_EVENT_COLUMNS <= MOST_TABLE_COLUMNS, "every event fits");
+    struct table_column columns[MOST_TABLE_COLUMNS] = {0};
     list_columns(columns, request);
     SCOPED(table) table = {.columns = columns};
     SCOPED(labeller) labeller = {.profile = profile};
@@ -244,7 +270,7 @@ static bool print_table(struct output *out, const struct profile *profile,
         else
             add_code_cells(&table, key_of(request), &subject, &labeller);
     }
-    figures_print_heading(out, profile);
+    print_heading(out, profile, request->more);
     if (request->key.chosen == FLAT_FUNCTION &&
         !wait_table_print(out, profile, tally->whole, request->limit, err))
         return false;
@@ -253,6 +279,8 @@ static bool print_table(struct output *out, const struct profile *profile,
         table_print(&table, out);
     }
     figures_print_rest(out, count, tally->rows.count);
+    if (request->key.chosen == FLAT_FUNCTION)
+        explain_addresses(out, profile, tally->rows.items, count);
     return !name.failed || fail_memory(err);
 }
 

@@ -211,7 +211,8 @@ static const char *hint_for_breaks(const struct profile *profile, module_id id)
 {
     const struct module *module = &profile->modules.items[id];
     const char *method = profile_property(profile, PROPERTY_FACT, FACT_METHOD);
-    if (!id || text_equal(profile_module_name(profile, id), "[hotspot]"))
+    const char *name = profile_module_name(profile, id);
+    if (!id || text_equal(name, "[hotspot]") || text_equal(name, "[uprobes]"))
         return "";
     if (module->kind == CODE_JIT)
         return has_module(profile, "libjvm.so")

@@ -137,8 +137,22 @@ bool profile_has_event(const struct profile *profile, const char *pattern)
     return marks && mark_events(profile, pattern, marks);
 }
 
+/* The option of `cairn record` that adds the event, or NULL. */
+static const char *option_recording(const char *event)
+{
+    for (enum heap_event kind = 0; kind < HEAP_EVENT_COUNT; kind++)
+        if (text_equal(event, heap_event_name(kind)))
+            return "--heap";
+    return text_equal(event, EVENT_WAITING) ? "--wall"
+           : text_equal(event, EVENT_SPANS) ? "--span FUNCTION"
+                                            : NULL;
+}
+
 static bool refuse_event(const struct profile *profile, const char *word, struct error *err)
 {
+    if (option_recording(word))
+        return fail(err, "the profile has no event '%s'; record with %s", word,
+                    option_recording(word));
     SCOPED(buffer) names = {0};
     for (size_t id = 0; id < profile->events.count; id++)
         buffer_printf(&names, "%s%s", id ? ", " : "",

@@ -169,7 +169,8 @@ def test_diff_compares_an_event_that_one_side_has_emptied(cairn):
     assert (answer["new"]["event"], answer["change"]) == ("inuse_space", -40)
 
 
-@pytest.mark.parametrize("command", [["report"], ["tree"], ["callers", "work"], ["samples"]])
+@pytest.mark.parametrize("command", [["report", "--by", "time"], ["tree"], ["callers", "work"],
+                                     ["samples"]])
 def test_a_report_names_the_events_that_it_does_not_show(cairn, command):
     path = script(cairn, "in", ("cycles", 3), ("branches", 4), ("page-faults", 5))
     heading = cairn.run(*command, path).stdout.splitlines()[0]
@@ -182,6 +183,14 @@ def test_so_does_an_export_that_holds_one_event(cairn, name):
     call = "export", "-f", name, "-o", "out", script(cairn, "in", ("cycles", 3), ("branches", 4))
     assert "branches" in cairn.run(*call).stderr
     assert "branches" not in cairn.run(*call, "--event", "cycles").stderr
+
+
+def test_a_report_names_only_the_events_that_get_no_column(cairn):
+    path = script(cairn, "in", *((f"event{number:02}", number + 1) for number in range(14)))
+    heading, _, titles, row = cairn.run("report", path).stdout.splitlines()
+    assert heading.endswith("1 sample; not shown: event12, event13 (see --event)")
+    assert titles.split()[2:-2] == [f"event{number:02}" for number in range(1, 12)]
+    assert row.split()[4:-2] == [f"{number},000" for number in range(2, 13)]
 
 
 def test_neither_an_empty_event_nor_pprofs_count_is_named(cairn):

@@ -117,6 +117,7 @@ def test_a_source_file_that_is_newer_or_missing_is_said_to_be_so(folder):
     (folder / "moved").mkdir()
     source.rename(folder / "moved" / "inlining.c")
     text = cairn.run("annotate", "mid").stdout
+    assert text.count("--source-dir") == 1 and "(no source either)" in text
     assert "missing" in text and re.search(rf"% +{HOT}\n", text)
     assert {row["source"] for row in cairn.json("annotate", "mid")["lines"]} == {"missing"}
     found = cairn.run("annotate", "mid", "--source-dir", "moved")

@@ -1,8 +1,12 @@
 """An answer that is of no use as it stands says why, and what to do."""
+import json
 import subprocess
+
+import pytest
 
 from support.live import finish, proceed, recording, running
 from support.machine import need_program
+from support.screen import printed_on_terminal
 from support.writers.perf_data import PerfData
 
 LIBRARY = "void work(void) { for (volatile long i[99] = {0}; *i < 300000000; ++*i); }"
@@ -11,9 +15,9 @@ void work(void);
 int main(void) { puts("ready"); fflush(stdout); getchar(); work(); }"""
 
 
-def perf_data_with(absent_samples, other_samples):
+def perf_data_with(absent_samples, other_samples, path="/absent/app"):
     perf = PerfData()
-    records = [perf.name(1, 7, "app"), perf.mapping(1, 7, 0x1000, 0x2000, 0, "/absent/app")]
+    records = [perf.name(1, 7, "app"), perf.mapping(1, 7, 0x1000, 0x2000, 0, path)]
     addresses = [0x1100] * absent_samples + [0x9000] * other_samples
     return perf.file(records + [perf.sample(2 + i, 7, ip) for i, ip in enumerate(addresses)])
 
@@ -27,6 +31,29 @@ def test_a_missing_binary_is_named_if_it_matters(cairn, folder):
     assert cairn.run("report", "little").stderr == ""
     listed = cairn.run("info", "much")
     assert "--elf" in listed.stdout and listed.stderr == ""
+
+
+def test_the_kernels_page_for_probes_is_no_missing_binary(cairn, folder):
+    (folder / "profile.cairn").write_bytes(perf_data_with(25, 75, "[uprobes]"))
+    assert cairn.run("report").stderr == ""
+    listed = cairn.run("info").stdout
+    assert "[uprobes]" in listed and "--elf" not in listed
+
+
+def test_a_person_is_told_where_to_look_when_rows_are_addresses(cairn, folder):
+    (folder / "bare").write_bytes(perf_data_with(1, 99))
+    (folder / "named").write_text("main;work 3\n")
+    assert "`cairn info`" in printed_on_terminal(cairn, "report", "bare")
+    assert "`cairn info`" not in printed_on_terminal(cairn, "report", "named")
+    assert "`cairn info`" not in cairn.run("report", "bare").stdout
+
+
+@pytest.mark.parametrize("options, cure", [
+    (["--by", "wait"], "--wall"), (["--by", "span"], "--span"), (["--by", "site"], "--heap"),
+    (["--by", "site", "-e", "peak_space"], "--heap")])
+def test_an_event_that_was_not_recorded_comes_with_its_option(cairn, folder, options, cure):
+    (folder / "run").write_bytes(perf_data_with(0, 3))
+    assert cure in cairn.refusal("diff", *options, "run", "run")
 
 
 def test_a_recording_without_samples_says_why(cairn):
@@ -64,3 +91,23 @@ def test_info_gives_a_shared_cure_once_and_takes_the_usual_limit(cairn, folder):
     cut = cairn.run("info", "-n", 1).stdout
     assert "and 2 more; --limit 0 shows all\n  lib3.so: " in cut and "lib2.so" not in cut
     assert cairn.run("info", "-n", 0).stdout == cairn.run("info", "-n", 1, "--all").stdout == whole
+
+
+def v8_profile(*places):
+    """One sample in a function `f` at each (file, line)."""
+    frames = [{"functionName": "(root)"}] + [
+        {"functionName": "f", "url": file, "lineNumber": line - 1} for file, line in places]
+    nodes = [{"id": n, "callFrame": frame} for n, frame in enumerate(frames, 1)]
+    nodes[0]["children"] = ids = list(range(2, len(nodes) + 1))
+    return json.dumps({"nodes": nodes, "startTime": 0, "endTime": 1000 * len(ids), "samples": ids,
+                       "timeDeltas": [1000] * len(ids)})
+
+
+def test_namesakes_are_shown_so_that_each_can_be_picked(cairn, folder):
+    (folder / "profile.cairn").write_text(v8_profile(
+        ("/a/one.js", 3), ("/a/two.js", 5), ("/a/two.js", 9), ("/a/x/__init__.py", 1),
+        ("/a/y/__init__.py", 1)))
+    shown = [word for word in cairn.run("tree").stdout.split() if word.startswith("f@")]
+    assert sorted(shown) == ["f@one.js", "f@two.js:5", "f@two.js:9", "f@x/__init__.py",
+                             "f@y/__init__.py"]
+    assert {cairn.json("callers", name)["function"]["total_samples"] for name in shown} == {1}
