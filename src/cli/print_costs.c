@@ -162,10 +162,15 @@ void figures_json_functions(struct json *json, const char *key, const struct pro
     json_end_array(json);
 }
 
+const char *figures_thread_name(const struct profile *profile, thread_id id)
+{
+    return profile_text(profile, profile_thread_name(profile, id));
+}
+
 void figures_json_thread(struct json *json, const struct profile *profile, thread_id id)
 {
     const struct thread *thread = &profile->threads.items[id];
-    json_string(json, "thread", profile_text(profile, profile_thread_name(profile, id)));
+    json_string(json, "thread", figures_thread_name(profile, id));
     json_int(json, "tid", thread->tid);
     json_int(json, "pid", profile->processes.items[thread->process].pid);
 }
@@ -204,11 +209,15 @@ void figures_print_fitted(struct output *out, const char *text, size_t used)
                   width > used + NARROWEST_NAME ? width - used : NARROWEST_NAME);
 }
 
+size_t figures_rows(uint64_t asked, size_t usual, size_t rows)
+{
+    uint64_t limit = asked == LIMIT_NOT_GIVEN ? usual : asked;
+    return limit ? MIN(limit, rows) : rows;
+}
+
 size_t figures_row_limit(const struct output *out, uint64_t asked, size_t rows)
 {
-    if (asked == LIMIT_NOT_GIVEN)
-        asked = output_is_terminal(out) ? TERMINAL_ROWS : 0;
-    return asked ? MIN(asked, rows) : rows;
+    return figures_rows(asked, output_is_terminal(out) ? TERMINAL_ROWS : 0, rows);
 }
 
 void figures_print_rest(struct output *out, size_t printed, size_t rows)

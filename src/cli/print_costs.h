@@ -57,6 +57,9 @@ void figures_json_function(struct json *json, const struct profile *profile, fun
 void figures_json_functions(struct json *json, const char *key, const struct profile *profile,
                             const function_id *functions, size_t most);
 
+/* Its own, or else that of its process. */
+const char *figures_thread_name(const struct profile *profile, thread_id id);
+
 /* The members "thread", which is its name, "tid" and "pid". */
 void figures_json_thread(struct json *json, const struct profile *profile, thread_id id);
 
@@ -69,8 +72,10 @@ struct quantity figures_moment(int64_t wall_ns, bool is_fine);
 /* Writes anybody's text, cut to end a terminal's line of which `used` columns are taken. */
 void figures_print_fitted(struct output *out, const char *text, size_t used);
 
-/* How many rows to print: what was asked for, where 0 is all, or else a screenful or two on a
- * terminal and all elsewhere. */
+/* How many of `rows` to print: what --limit asked for, or else `usual`. In both, 0 is all. */
 #define LIMIT_NOT_GIVEN UINT64_MAX
+size_t figures_rows(uint64_t asked, size_t usual, size_t rows);
+
+/* The same where the usual is a screenful or two on a terminal, and all elsewhere. */
 size_t figures_row_limit(const struct output *out, uint64_t asked, size_t rows);
 void figures_print_rest(struct output *out, size_t printed, size_t rows);

@@ -38,6 +38,16 @@ void table_cellf(struct table *table, const char *format, ...)
     table_cell_buffer(table, &text);
 }
 
+void table_cell_count(struct table *table, uint64_t count)
+{
+    table_cell(table, quantity_count((int64_t)count).text);
+}
+
+void table_cell_duration(struct table *table, int64_t duration_ns)
+{
+    table_cell(table, quantity_duration((double)duration_ns).text);
+}
+
 size_t text_pass_width(const char **text)
 {
     uint32_t character = text_decode(text);

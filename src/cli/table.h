@@ -33,6 +33,8 @@ void table_cell(struct table *table, const char *text);
 /* Takes over the buffer's failure. */
 void table_cell_buffer(struct table *table, struct buffer *text);
 void table_cellf(struct table *table, const char *format, ...) PRINTF_LIKE(2);
+void table_cell_count(struct table *table, uint64_t count);
+void table_cell_duration(struct table *table, int64_t duration_ns);
 
 /* Of a table that has not failed. */
 const char *table_cell_text(const struct table *table, size_t cell);

@@ -96,8 +96,7 @@ static void print_section(struct output *out, struct view *view, const struct se
     size_t rows = 0;
     while (rows < view->sites.rows.count && sites[rows].figures.weights[section->space] > 0)
         rows++;
-    size_t count =
-        figures_row_limit(out, view->limit == LIMIT_NOT_GIVEN ? USUAL_ROWS : view->limit, rows);
+    size_t count = figures_rows(view->limit, USUAL_ROWS, rows);
     SCOPED(table) table = {.columns = columns};
     for (size_t i = 0; i < count; i++)
         add_row(&table, view, section, &sites[i]);
@@ -149,7 +148,7 @@ static void print_json(struct output *out, struct view *view)
     json_bool(&json, "exact", !sites->period && !lost);
     heap_sites_sort(sites, ALLOC_SPACE);
     json_array(&json, "sites");
-    for (size_t i = 0; i < sites->rows.count && (!view->limit || i < view->limit); i++) {
+    for (size_t i = 0; i < figures_rows(view->limit, 0, sites->rows.count); i++) {
         json_object(&json, NULL);
         figures_json_function(&json, view->profile, sites->rows.items[i].function);
         json_figures(&json, view, &sites->rows.items[i].figures);

@@ -150,7 +150,7 @@ static bool print_json(struct output *out, const struct profile *profile, const 
     figures_json_heading(&json, profile);
     json_string(&json, "by", KEYS[request->key.chosen]);
     json_array(&json, "functions");
-    for (size_t i = 0; i < tally->rows.count && (!request->limit || i < request->limit); i++)
+    for (size_t i = 0; i < figures_rows(request->limit, 0, tally->rows.count); i++)
         json_row(&json, profile, request, &tally->rows.items[i], &name);
     json_end_array(&json);
     if (request->key.chosen == FLAT_FUNCTION &&
@@ -261,7 +261,7 @@ static bool print_table(struct output *out, const struct profile *profile,
         struct subject subject = describe(profile, request, row, &name);
         figures_cells(&table, profile, row->self, tally->whole);
         if (request->key.chosen >= FLAT_PROCESS)
-            table_cell(&table, quantity_count((int64_t)row->self.count).text);
+            table_cell_count(&table, row->self.count);
         else
             figures_cells(&table, profile, row->total, tally->whole);
         event_columns_cells(request->more, &table, row->key);

@@ -100,17 +100,11 @@ static void print_frame(struct lister *lister, struct stack_step step)
     output_char(lister->out, '\n');
 }
 
-static const char *thread_name(const struct profile *profile, const struct thread *thread)
-{
-    string_id name = thread->name ? thread->name : profile->processes.items[thread->process].name;
-    return profile_text(profile, name);
-}
-
 static void measure_threads(struct lister *lister)
 {
     for (thread_id id = 1; id < lister->profile->threads.count; id++) {
         const struct thread *thread = &lister->profile->threads.items[id];
-        size_t length = MIN(strlen(thread_name(lister->profile, thread)), TASK_NAME_BYTES);
+        size_t length = MIN(strlen(figures_thread_name(lister->profile, id)), TASK_NAME_BYTES);
         lister->name_width = MAX(lister->name_width, (int)length);
         lister->tid_width = MAX(lister->tid_width, snprintf(NULL, 0, "%.0d", thread->tid));
     }
@@ -124,8 +118,8 @@ static void put_time_and_task(struct lister *lister, const struct sample *sample
     if (profile->has_times)
         buffer_printf(line, "%9.6f  ", (double)sample->time_ns / NS_PER_SECOND);
     if (profile->threads.count > 1)
-        buffer_printf(line, "%-*s %*.0d ", lister->name_width, thread_name(profile, thread),
-                      lister->tid_width, thread->tid);
+        buffer_printf(line, "%-*s %*.0d ", lister->name_width,
+                      figures_thread_name(profile, sample->thread), lister->tid_width, thread->tid);
     buffer_printf(line, "%9s", figures_weight(profile, sample->weight).text);
 }
 

@@ -12,11 +12,6 @@ struct request {
     bool longest, json;
 };
 
-static void duration_cell(struct table *table, int64_t duration_ns)
-{
-    table_cell(table, quantity_duration((double)duration_ns).text);
-}
-
 static void print_rows(struct output *out, const struct profile *profile,
                        const struct span_summary *summary, size_t count)
 {
@@ -25,11 +20,11 @@ static void print_rows(struct output *out, const struct profile *profile,
     SCOPED(table) table = {.columns = COLUMNS};
     for (const struct span_row *row = summary->rows.items; row < summary->rows.items + count;
          row++) {
-        table_cell(&table, quantity_count((int64_t)row->count).text);
-        duration_cell(&table, row->weight);
-        duration_cell(&table, row->p50_ns);
-        duration_cell(&table, row->p99_ns);
-        duration_cell(&table, row->max_ns);
+        table_cell_count(&table, row->count);
+        table_cell_duration(&table, row->weight);
+        table_cell_duration(&table, row->p50_ns);
+        table_cell_duration(&table, row->p99_ns);
+        table_cell_duration(&table, row->max_ns);
         table_cellf(&table, row->unfinished ? "%s (%s not seen to end)" : "%s",
                     profile_function_name(profile, row->name),
                     quantity_count((int64_t)row->unfinished).text);
@@ -45,11 +40,10 @@ static void print_singles(struct output *out, const struct profile *profile,
         {"Lasted"}, {"From"}, {"TID"}, {"Thread", ALIGN_SHRINK}, {"Span", ALIGN_SHRINK}, {0}};
     SCOPED(table) table = {.columns = COLUMNS};
     for (const struct single_span *span = spans; span < spans + count; span++) {
-        duration_cell(&table, span->sample.duration_ns);
+        table_cell_duration(&table, span->sample.duration_ns);
         table_cellf(&table, "%.6fs", (double)span->sample.time_ns / NS_PER_SECOND);
         table_cellf(&table, "%.0d", profile->threads.items[span->sample.thread].tid);
-        table_cell(&table,
-                   profile_text(profile, profile_thread_name(profile, span->sample.thread)));
+        table_cell(&table, figures_thread_name(profile, span->sample.thread));
         table_cellf(&table, "%s%s", profile_function_name(profile, span->name),
                     span->is_unfinished ? " (not seen to end)" : "");
     }
@@ -94,9 +88,7 @@ static void print(struct output *out, const struct profile *profile,
                   const struct span_summary *summary, const struct request *request)
 {
     size_t rows = figures_row_limit(out, request->json ? 0 : request->limit, summary->rows.count);
-    size_t singles =
-        figures_row_limit(out, request->limit == LIMIT_NOT_GIVEN ? USUAL_LONGEST : request->limit,
-                          summary->singles.count);
+    size_t singles = figures_rows(request->limit, USUAL_LONGEST, summary->singles.count);
     if (request->json) {
         struct json json = {.out = out};
         json_object(&json, NULL);

@@ -29,9 +29,9 @@ static void add_rows(struct table *table, const struct wait_summary *summary,
 {
     SCOPED(buffer) place = {0};
     place_forks_spell(&summary->forks, summary->chosen, &group->place, &place);
-    table_cell(table, quantity_duration((double)group->weight).text);
+    table_cell_duration(table, group->weight);
     table_cell(table, quantity_count(llround(group->count)).text);
-    table_cell(table, quantity_duration((double)group->max_ns).text);
+    table_cell_duration(table, group->max_ns);
     table_cell_buffer(table, &place);
     table_cell(table, profile_text(summary->chosen, group->object));
     add_waker_cell(table, summary, group, 0);
@@ -77,11 +77,9 @@ static void json_group(struct json *json, const struct wait_summary *summary,
     json_end_object(json);
 }
 
-static size_t longest_count(const struct output *out, const struct wait_summary *summary,
-                            uint64_t limit)
+static size_t longest_count(const struct wait_summary *summary, uint64_t limit)
 {
-    return figures_row_limit(out, limit == LIMIT_NOT_GIVEN ? USUAL_LONGEST : limit,
-                             summary->singles.count);
+    return figures_rows(limit, USUAL_LONGEST, summary->singles.count);
 }
 
 static bool print_json(struct output *out, const struct wait_summary *summary,
@@ -92,11 +90,11 @@ static bool print_json(struct output *out, const struct wait_summary *summary,
     json_int(&json, "blocked", summary->blocked);
     json_int(&json, "runnable", summary->runnable);
     json_array(&json, "waits");
-    for (size_t i = 0; i < summary->groups.count && (!request->limit || i < request->limit); i++)
+    for (size_t i = 0; i < figures_rows(request->limit, 0, summary->groups.count); i++)
         json_group(&json, summary, &summary->groups.items[i]);
     json_end_array(&json);
     if (request->longest &&
-        !longest_waits_json(&json, summary, longest_count(out, summary, request->limit), err))
+        !longest_waits_json(&json, summary, longest_count(summary, request->limit), err))
         return false;
     json_end_object(&json);
     return true;
@@ -114,7 +112,7 @@ static bool print_text(struct output *out, const struct wait_summary *summary,
         return true;
     }
     if (!request->chain)
-        longest_waits_print(out, summary, longest_count(out, summary, request->limit));
+        longest_waits_print(out, summary, longest_count(summary, request->limit));
     return !summary->singles.count ||
            wait_chain_print(out, summary, MAX(request->chain, 1) - 1, err);
 }

@@ -109,7 +109,7 @@ void print_diff_json(struct output *out, const struct diff_answer *answer)
     if (answer->verdict)
         json_gate(&json, answer);
     json_array(&json, "functions");
-    for (size_t i = 0; i < diff->rows.count && (!answer->limit || i < answer->limit); i++)
+    for (size_t i = 0; i < figures_rows(answer->limit, 0, diff->rows.count); i++)
         json_row(&json, diff, &diff->rows.items[i]);
     json_end_array(&json);
     json_end_object(&json);

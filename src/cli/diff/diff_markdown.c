@@ -88,7 +88,7 @@ void print_diff_markdown(struct output *out, const struct diff_answer *answer)
 {
     const struct diff *diff = answer->diff;
     bool is_usual = answer->limit == LIMIT_NOT_GIVEN;
-    size_t limit = figures_row_limit(out, is_usual ? USUAL_ROWS : answer->limit, diff->rows.count);
+    size_t limit = figures_rows(answer->limit, USUAL_ROWS, diff->rows.count);
     SCOPED(diff_listing) listing = {0};
     diff_listing_init(&listing, diff, limit, is_usual);
     if (listing.table.text.failed) {

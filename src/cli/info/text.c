@@ -86,11 +86,6 @@ static void print_overview(const struct info *info)
     print_properties(info, PROPERTY_NOTE);
 }
 
-static void count_cell(struct table *table, uint64_t count)
-{
-    table_cell(table, quantity_count((int64_t)count).text);
-}
-
 static void share_cell(struct table *table, uint64_t part, uint64_t whole)
 {
     table_cell(table, whole ? quantity_share((double)part, (double)whole).text : "-");
@@ -111,9 +106,9 @@ static void print_events(const struct info *info)
 {
     static const struct table_column COLUMNS[] = {{"Event", ALIGN_SHRINK},
                                                   {"Unit", ALIGN_LEFT},
-                                                  {"Samples", ALIGN_RIGHT},
-                                                  {"Weight", ALIGN_RIGHT},
-                                                  {"Counted", ALIGN_RIGHT},
+                                                  {"Samples"},
+                                                  {"Weight"},
+                                                  {"Counted"},
                                                   {"", ALIGN_LEFT},
                                                   {0}};
     const struct profile *profile = info->profile;
@@ -122,7 +117,7 @@ static void print_events(const struct info *info)
         const struct event *event = &profile->events.items[id];
         table_cell(&table, profile_text(profile, event->name));
         table_cell(&table, profile_text(profile, event->unit));
-        count_cell(&table, info->overview.by_event[id].count);
+        table_cell_count(&table, info->overview.by_event[id].count);
         table_cell(&table,
                    quantity_weight(profile, event, info->overview.by_event[id].weight).text);
         table_cell(&table,
@@ -134,10 +129,15 @@ static void print_events(const struct info *info)
 
 static void print_processes(const struct info *info)
 {
-    static const struct table_column COLUMNS[] = {
-        {"PID", ALIGN_RIGHT},      {"Process", ALIGN_SHRINK},  {"Samples", ALIGN_RIGHT},
-        {"Complete", ALIGN_RIGHT}, {"Truncated", ALIGN_RIGHT}, {"Broken", ALIGN_RIGHT},
-        {"Guessed", ALIGN_RIGHT},  {"Deepest", ALIGN_RIGHT},   {0}};
+    static const struct table_column COLUMNS[] = {{"PID"},
+                                                  {"Process", ALIGN_SHRINK},
+                                                  {"Samples"},
+                                                  {"Complete"},
+                                                  {"Truncated"},
+                                                  {"Broken"},
+                                                  {"Guessed"},
+                                                  {"Deepest"},
+                                                  {0}};
     SCOPED(table) table = {.columns = COLUMNS};
     size_t rows = 0;
     for (size_t i = 0; i < info->quality.processes.count; i++) {
@@ -149,12 +149,12 @@ static void print_processes(const struct info *info)
         whole = whole == row->walks.ends[WALK_UNKNOWN] ? 0 : whole;
         table_cellf(&table, "%" PRId32, process->pid);
         table_cell(&table, profile_text(info->profile, process->name));
-        count_cell(&table, row->walks.samples);
+        table_cell_count(&table, row->walks.samples);
         share_cell(&table, row->walks.ends[WALK_COMPLETE], whole);
         share_cell(&table, row->walks.ends[WALK_TRUNCATED], whole);
         share_cell(&table, row->walks.ends[WALK_BROKEN], whole);
         share_cell(&table, row->walks.guessed, whole);
-        count_cell(&table, row->deepest);
+        table_cell_count(&table, row->deepest);
     }
     print_section(info, "", &table, rows);
 }
@@ -169,13 +169,9 @@ static void stack_cells(struct table *table, struct stack_use stack)
 
 static void print_tasks(const struct info *info)
 {
-    static const struct table_column COLUMNS[] = {{"Task", ALIGN_SHRINK},
-                                                  {"Samples", ALIGN_RIGHT},
-                                                  {"Weight", ALIGN_RIGHT},
-                                                  {"Stack used", ALIGN_RIGHT},
-                                                  {"Stack size", ALIGN_RIGHT},
-                                                  {"Full", ALIGN_RIGHT},
-                                                  {0}};
+    static const struct table_column COLUMNS[] = {
+        {"Task", ALIGN_SHRINK}, {"Samples"}, {"Weight"}, {"Stack used"},
+        {"Stack size"},         {"Full"},    {0}};
     const struct profile *profile = info->profile;
     if (!profile_property(profile, PROPERTY_FACT, FACT_RTOS))
         return;
@@ -184,7 +180,7 @@ static void print_tasks(const struct info *info)
         const struct thread_cost *row = &info->summary.threads.items[i];
         const struct thread *thread = &profile->threads.items[row->thread];
         table_cell(&table, profile_text(profile, thread->name));
-        count_cell(&table, row->cost.count);
+        table_cell_count(&table, row->cost.count);
         table_cell(&table,
                    quantity_weight(profile, profile_shown_event(profile), row->cost.weight).text);
         stack_cells(&table, thread->stack);
@@ -227,7 +223,7 @@ static const char *hint_for_breaks(const struct profile *profile, module_id id)
 static void print_breaks(struct info *info)
 {
     static const struct table_column COLUMNS[] = {
-        {"Samples", ALIGN_RIGHT}, {"Module", ALIGN_SHRINK}, {"", ALIGN_LEFT}, {0}};
+        {"Samples"}, {"Module", ALIGN_SHRINK}, {"", ALIGN_LEFT}, {0}};
     SCOPED(table) table = {.columns = COLUMNS};
     vector_sort(&info->quality.modules, compare_by_broken);
     size_t rows = 0;
@@ -235,7 +231,7 @@ static void print_breaks(struct info *info)
         const struct module_quality *row = &info->quality.modules.items[i];
         if (!row->broken || rows++ >= info->most_rows)
             continue;
-        count_cell(&table, row->broken);
+        table_cell_count(&table, row->broken);
         table_cell(&table,
                    row->module ? profile_module_name(info->profile, row->module) : "none known");
         table_cell(&table, hint_for_breaks(info->profile, row->module));
@@ -294,9 +290,12 @@ static bool print_problems(const struct info *info, struct error *err)
 
 static void print_lacking(const struct info *info)
 {
-    static const struct table_column COLUMNS[] = {
-        {"Self", ALIGN_RIGHT},    {"Total", ALIGN_RIGHT},   {"Lacks", ALIGN_LEFT},
-        {"Module", ALIGN_SHRINK}, {"Build ID", ALIGN_LEFT}, {0}};
+    static const struct table_column COLUMNS[] = {{"Self"},
+                                                  {"Total"},
+                                                  {"Lacks", ALIGN_LEFT},
+                                                  {"Module", ALIGN_SHRINK},
+                                                  {"Build ID", ALIGN_LEFT},
+                                                  {0}};
     SCOPED(table) table = {.columns = COLUMNS};
     size_t rows = 0;
     for (size_t i = 0; i < info->quality.modules.count; i++) {

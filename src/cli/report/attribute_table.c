@@ -56,7 +56,7 @@ static void print_json(struct attribute_rows *rows, struct output *out, uint64_t
     figures_json_heading(&json, rows->profile);
     json_string(&json, "by", rows->by);
     json_array(&json, "functions");
-    for (size_t i = 0; i < rows->tally.rows.count && (!limit || i < limit); i++) {
+    for (size_t i = 0; i < figures_rows(limit, 0, rows->tally.rows.count); i++) {
         const struct tally_row *row = &rows->tally.rows.items[i];
         json_object(&json, NULL);
         json_string(&json, "name", name_of(rows, row));
@@ -87,7 +87,7 @@ static void print_text(struct attribute_rows *rows, struct output *out, uint64_t
     for (size_t i = 0; i < count; i++) {
         const struct tally_row *row = &rows->tally.rows.items[i];
         figures_cells(&table, rows->profile, row->self, rows->tally.whole);
-        table_cell(&table, quantity_count((int64_t)row->self.count).text);
+        table_cell_count(&table, row->self.count);
         table_cell(&table, name_of(rows, row));
     }
     figures_print_heading(out, rows->profile);

@@ -6,16 +6,11 @@ static const char *function_at(const struct profile *profile, stack_id stack)
     return wait_place_name(profile, &place);
 }
 
-static const char *thread_name(const struct profile *profile, thread_id thread)
-{
-    return profile_text(profile, profile_thread_name(profile, thread));
-}
-
 void waker_put_name(const struct profile *profile, const struct waker *waker, struct buffer *to)
 {
     if (waker->thread)
         buffer_printf(to, "%s in %s", function_at(profile, waker->stack),
-                      thread_name(profile, waker->thread));
+                      figures_thread_name(profile, waker->thread));
     else
         buffer_put_text(to, profile_text(profile, waker->cause));
 }
@@ -76,7 +71,7 @@ void longest_waits_print(struct output *out, const struct wait_summary *summary,
         place_forks_spell(&summary->forks, profile, &place, &where);
         waker_put_name(summary->all, &waker, &who);
         table_cellf(&table, "%zu", i + 1);
-        table_cell(&table, quantity_duration((double)wait->duration_ns).text);
+        table_cell_duration(&table, wait->duration_ns);
         table_cellf(&table, "%.6fs", (double)wait->start_ns / NS_PER_SECOND);
         table_cellf(&table, "%.0d", profile->threads.items[wait->thread].tid);
         table_cell_buffer(&table, &where);
@@ -158,7 +153,7 @@ static void put_path(struct buffer *line, const struct profile *profile, stack_i
 
 static void put_thread(struct buffer *line, const struct profile *profile, thread_id thread)
 {
-    buffer_printf(line, "%s (%d)", thread_name(profile, thread),
+    buffer_printf(line, "%s (%d)", figures_thread_name(profile, thread),
                   profile->threads.items[thread].tid);
 }
 

@@ -36,8 +36,7 @@ bool wait_table_print(struct output *out, const struct profile *profile, struct 
     if (!sites.rows.count)
         return true;
     SCOPED(table) table = {.columns = COLUMNS};
-    bool is_brief = limit == LIMIT_NOT_GIVEN && output_is_terminal(out);
-    size_t count = figures_row_limit(out, is_brief ? USUAL_ROWS : limit, sites.rows.count);
+    size_t count = figures_rows(limit, output_is_terminal(out) ? USUAL_ROWS : 0, sites.rows.count);
     for (size_t i = 0; i < count; i++)
         add_row(&table, profile, &sites, &sites.rows.items[i], whole);
     output_char(out, '\n');
@@ -56,7 +55,7 @@ bool wait_table_json(struct json *json, const struct profile *profile, uint64_t 
     if (!sites.rows.count)
         return true;
     json_array(json, "waits");
-    for (size_t i = 0; i < sites.rows.count && (!limit || i < limit); i++) {
+    for (size_t i = 0; i < figures_rows(limit, 0, sites.rows.count); i++) {
         const struct wait_site *site = &sites.rows.items[i];
         json_object(json, NULL);
         json_string(json, "name", wait_place_name(profile, &site->place));

@@ -51,7 +51,7 @@ static void json_rows(struct json *json, const struct refresh *refresh, bool fun
 {
     const struct listing *listing = functions ? &refresh->functions : &refresh->processes;
     json_array(json, functions ? "functions" : refresh->by_thread ? "threads" : "processes");
-    for (size_t i = 0; i < listing->rows.count && (!limit || i < limit); i++) {
+    for (size_t i = 0; i < figures_rows(limit, 0, listing->rows.count); i++) {
         json_object(json, NULL);
         (functions ? json_function : json_process)(json, refresh, &listing->rows.items[i]);
         json_end_object(json);
@@ -86,7 +86,7 @@ static void add_process_cells(struct table *table, const struct refresh *refresh
                               const struct listing_row *row)
 {
     figures_cells(table, refresh->events, row->total, refresh->processes.whole);
-    table_cell(table, quantity_count((int64_t)row->total.count).text);
+    table_cell_count(table, row->total.count);
     table_cell(table, subject_pid(&row->subject).text);
     if (refresh->by_thread)
         table_cell(table, subject_number(&row->subject).text);
