@@ -1,4 +1,5 @@
 """Helpers for tests that record running processes."""
+import functools
 import os
 import re
 import signal
@@ -109,10 +110,16 @@ def samples_in(stacks, *frames):
     return sum(count for stack, count in stacks.items() if passes_through(stack, *frames))
 
 
+@functools.cache
+def try_bpf(program):
+    command = [program, "record", "--method", "bpf", "-o", os.devnull, "true"]
+    return subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+
+
 def need_bpf(cairn):
     """Only what the machine or the build lacks is a reason to skip: a refused program is not."""
     need_root()
-    result = cairn.run("record", "--method", "bpf", "-o", os.devnull, "true", status=None)
+    result = try_bpf(cairn.path)
     if re.search("BPF needs|built without BPF", result.stderr):
         pytest.skip(result.stderr)
     if kernel_release() < (5, 17):

@@ -159,12 +159,13 @@ def test_no_caller_is_lost_in_prologues_epilogues_and_stubs(cairn, java, flags):
 def test_no_name_is_wrong_though_classes_and_code_come_and_go(cairn, java):
     """The recorder is held up now and then, so that many classes pass before it looks."""
     flags = "-Xmx16m", "-XX:+UseSerialGC", "-XX:-UsePerfData", "-Xbatch"
-    with recording(cairn, *java, *flags, "Churn", 2) as recorder:
+    with recording(cairn, *java, *flags, "Churn", 2, stdin=subprocess.PIPE) as recorder:
         for pause in (0.01, 0.02, 0.03, 0.05, 0.08, 0.13) * 2:
             time.sleep(0.08)
             suspend(recorder)
             time.sleep(pause)
             recorder.send_signal(signal.SIGCONT)
+        recorder.stdin.close()
         finish(recorder)
     pairs = set()
     for sample in samples_of(cairn):

@@ -12,18 +12,23 @@ from pytest import approx
 from support.live import (MAIN, finish, has_stored_samples, need_bpf, need_namespaces, recording,
                           running, samples_in, suspend, wait_until)
 from support.machine import NOBODY, need_program, need_recording
+from support.program import Cairn
 from support.waiting import BLOCKED, RUNNABLE, assert_known_times, idling, thread_times, times
 
 SECOND = 10**9
 
 
+@pytest.fixture(scope="module")
+def waits_method(module_folder):
+    trial = Cairn(module_folder)
+    need_bpf(trial)
+    trial.record("--wall", "true")
+    return trial.json("info")["facts"]["waits"]
+
+
 @pytest.fixture
-def traced(cairn):
-    need_bpf(cairn)
-    cairn.record("--wall", "-o", "trial.cairn", "true")
-    method = cairn.json("info", "trial.cairn")["facts"]["waits"]
-    (cairn.folder / "trial.cairn").unlink()
-    assert "verifier" not in method, method
+def traced(cairn, waits_method):
+    assert "verifier" not in waits_method, waits_method
     return cairn
 
 

@@ -1,6 +1,10 @@
+import java.lang.management.ManagementFactory;
+import java.lang.management.ThreadMXBean;
+
 /**
  * Does little but call and return, so that most samples meet a prologue, an epilogue, an adapter or
- * a stub. A method's name is its caller's and one more letter.
+ * a stub. A method's name is its caller's and one more letter. It runs for so many seconds of its
+ * thread's CPU time.
  */
 public class Calls {
     interface Shape {
@@ -58,8 +62,9 @@ public class Calls {
     }
 
     public static void main(String[] arguments) {
-        long end = System.nanoTime() + (long) (Double.parseDouble(arguments[0]) * 1e9);
-        while (System.nanoTime() < end)
+        ThreadMXBean clock = ManagementFactory.getThreadMXBean();
+        long end = clock.getCurrentThreadCpuTime() + (long) (Double.parseDouble(arguments[0]) * 1e9);
+        while (clock.getCurrentThreadCpuTime() < end)
             for (int i = 0; i < 1000; i++)
                 sum += a(i);
     }

@@ -3,7 +3,8 @@ import java.nio.charset.StandardCharsets;
 
 /**
  * Loads a class, runs it until it is compiled and unloads it, without pause. All are of one shape,
- * so each takes the addresses of an earlier one. Only viaN calls a class named MadeN.
+ * so each takes the addresses of an earlier one. Only viaN calls a class named MadeN. After so
+ * many seconds, it stays until its input ends.
  */
 public class Churn {
     public static int round;
@@ -50,5 +51,6 @@ public class Churn {
                 via2(new Loader().make(template, 2));
             System.gc();
         }
+        System.in.read();
     }
 }

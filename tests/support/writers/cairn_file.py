@@ -1,10 +1,9 @@
 """A second reader and writer of .cairn files, written from docs/file-format.md."""
 import io
 import struct
-import subprocess
 import zlib
 
-from support.machine import need_program
+import zstandard
 
 PROFILE, STRINGS, MODULES, FUNCTIONS, FRAMES, LOCATIONS, NAMES, STACKS = 2, 3, 6, 7, 8, 9, 10, 11
 LOSSES, SAMPLES, LABELS = 14, 15, 17
@@ -23,8 +22,8 @@ def chunks(data):
         kind, size, content_size, checksum, own = struct.unpack_from("<5I", data, offset)
         payload = data[offset + 20:offset + 20 + size]
         assert (checksum, own) == (zlib.crc32(payload), zlib.crc32(data[offset:offset + 16]))
-        content = payload and subprocess.run([need_program("zstd"), "-d"], input=payload,
-                                             capture_output=True, check=True).stdout
+        content = payload and zstandard.ZstdDecompressor().decompress(payload, content_size,
+                                                                    allow_extra_data=False)
         assert len(content) == content_size
         yield kind, content
         offset += 20 + size
@@ -71,8 +70,7 @@ def from_rows(table):
 def from_chunks(chunks):
     data = HEADER
     for kind, content in chunks:
-        payload = content and subprocess.run([need_program("zstd")], input=content,
-                                             capture_output=True, check=True).stdout
+        payload = content and zstandard.compress(content)
         head = struct.pack("<4I", kind, len(payload), len(content), zlib.crc32(payload))
         data += head + struct.pack("<I", zlib.crc32(head)) + payload
     return data
