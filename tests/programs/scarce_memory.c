@@ -1,7 +1,8 @@
 /*
  * A library to preload. The allocation whose number is FAIL_ALLOCATION fails, and with a "+" after
  * the number so do all later ones. ALLOCATION_LOG names a file that gets a line for the first that
- * fails, or with the number 0 for each allocation: its callers, as FILE+ADDRESS.
+ * fails, or with the number 0 for each allocation: its callers, as FILE+ADDRESS. With the number 0,
+ * FAIL_CALLERS may hold such a line, and the first allocation with those callers fails.
  *
  * Some libraries do not survive their own failures, so what they allocate cannot fail here: test
  * those under RLIMIT_AS.
@@ -31,6 +32,8 @@ void *__libc_memalign(size_t alignment, size_t size);
 static atomic_long allocations;
 static long failing;
 static bool lasting;
+static const char *failing_callers;
+static atomic_bool callers_have_failed;
 static pid_t subject; /* a child that has yet to exec is spared */
 static int log_fd = -1;
 
@@ -41,6 +44,7 @@ __attribute__((constructor)) static void start(void)
     const char *number = getenv("FAIL_ALLOCATION");
     failing = atol(number);
     lasting = strchr(number, '+');
+    failing_callers = getenv("FAIL_CALLERS");
     log_fd =
         open(getenv("ALLOCATION_LOG"), O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC, 0666);
     unsetenv("LD_PRELOAD"); /* so is a recorded command */
@@ -80,9 +84,12 @@ static __attribute__((noinline)) bool fails(void)
     char line[MOST_CALLERS * 64];
     bool may_fail = spell_callers(line, callers + OWN_FRAMES, count - OWN_FRAMES);
     const char *entry = may_fail ? line : "\n";
+    if (failing_callers &&
+        (strcmp(entry, failing_callers) != 0 || atomic_exchange(&callers_have_failed, true)))
+        return false;
     if ((!failing || number == failing) && write(log_fd, entry, strlen(entry)) < 0)
         abort();
-    if (!failing || !may_fail)
+    if (!(failing || failing_callers) || !may_fail)
         return false;
     errno = ENOMEM;
     return true;

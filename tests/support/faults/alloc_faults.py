@@ -1,7 +1,9 @@
 """Makes chosen allocations of a program fail. Not for a build with sanitizers."""
 import os
 import random
-import subprocess
+import re
+
+from support.binaries import tool
 
 EVERY = bool(os.environ.get("CAIRN_EVERY_ALLOCATION"))
 
@@ -30,13 +32,26 @@ class ScarceMemory:
         distinct = sorted({chains[number - 1]: number for number in numbers}.values())
         return sorted(generator.sample(distinct, min(len(distinct), most)))
 
+    def aimed_at(self, program, sources, most):
+        """Environments, in each of which an allocation of the run just made fails that has a caller
+        in those sources. It is known by its callers, since threads and samples shift the numbers."""
+        chains = sorted(set(self.log.read_text().splitlines()))
+        places = places_of(program, " ".join(chains).split())
+        chains = [chain for chain in chains
+                  if any(re.search(sources, places[caller]) for caller in chain.split())]
+        assert chains
+        if not EVERY:
+            chains = random.Random(1).sample(chains, min(len(chains), most))
+        return [{**self.environment(0), "FAIL_CALLERS": f"{chain}\n"} for chain in chains]
+
     def culprit(self, program):
         """The callers of the allocation that failed in the run just made, for a message."""
-        def name(caller):
-            library, address = caller.rsplit("+", 1)
-            if library:
-                return library
-            command = ["addr2line", "-fs", "-e", program, address]
-            return "@".join(subprocess.run(command, capture_output=True, text=True).stdout.split())
+        callers = self.log.read_text().split()
+        return " < ".join(map(places_of(program, callers).get, callers))
 
-        return " < ".join(map(name, self.log.read_text().split()))
+
+def places_of(program, callers):
+    """For each, its function and line, or else its library."""
+    own = sorted({caller for caller in callers if caller.startswith("+")})
+    lines = tool("addr2line", "-fpe", program, input="\n".join(own).replace("+", "")).splitlines()
+    return {caller: caller.rsplit("+", 1)[0] for caller in callers} | dict(zip(own, lines))

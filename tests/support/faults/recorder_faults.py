@@ -1,14 +1,21 @@
 """What the tests of a recorder's faults share. Its command prints "began", and then "ended"."""
 import os
+import random
 import re
 import resource
 import shutil
 
+from support.faults.syscall_faults import EVERY
 from support.program import capped, parse_folded
 
 EARLIER = b"an earlier recording"
 WRITES = r"^(write|linkat|renameat2?|mkdirat)\("
 SHORTAGE = re.compile("out of memory|Cannot allocate memory|ulimit -n|No space left")
+TRIALS = 4
+
+
+def few(cases):
+    return cases if EVERY else random.Random(1).sample(cases, min(TRIALS, len(cases)))
 
 
 def put_earlier_file(folder):
@@ -50,3 +57,7 @@ def limits():
     """Each in turn, but for most of those that run out among the events of many CPUs."""
     for_cpus = 4 * os.cpu_count()
     return sorted({*range(4, 14), *range(for_cpus, for_cpus * 2 + 96)})
+
+
+def few_tight_limits():
+    return few([limit for limit in limits() if limit < 8 * os.cpu_count() + 40])

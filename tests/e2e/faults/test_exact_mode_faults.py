@@ -1,27 +1,20 @@
-"""With --heap or --span, a shortage leaves the figures exact, or is named. The command runs on."""
+"""A shortage leaves the heap, spans and counted events exact, or is named. The command runs on."""
 import os
-import random
 import subprocess
 from functools import partial
 
 import pytest
 
 from support.faults import alloc_faults, syscall_faults
-from support.faults.recorder_faults import (SHORTAGE, WRITES, assert_ended_in_order, limited_to,
-                                            limits, put_earlier_file, what_is_left)
+from support.faults.recorder_faults import (SHORTAGE, TRIALS, WRITES, assert_ended_in_order, few,
+                                            few_tight_limits, limited_to, put_earlier_file,
+                                            what_is_left)
 from support.heap import EXACT, figures_of
 from support.live import need_bpf
 from support.machine import need_recording
 
 pytestmark = [pytest.mark.extended, pytest.mark.unsanitized]
 PIPED = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-TRIALS = 4
-
-
-def few(cases):
-    if syscall_faults.EVERY:
-        return cases
-    return random.Random(1).sample(cases, min(TRIALS, len(cases)))
 
 
 def heap_is_exact(cairn):
@@ -33,11 +26,21 @@ def spans_are_exact(cairn):
             for span in cairn.json("spans")["spans"]] == [("leak", 5, 0)]
 
 
+def counts_are_exact(cairn):
+    return [event["weight"] for event in cairn.json("info")["events"]] == [5, 2]
+
+
+# The options, what must hold, and the sources that only this mode uses.
+MODES = {"heap": (EXACT, heap_is_exact, "src/.*heap"),
+         "span": (["--span", "leak"], spans_are_exact, "src/.*(probes/|span)"),
+         "counts": (["-e", "call:leak,syscalls:sys_enter_write"], counts_are_exact,
+                    "src/.*(probes/|tracepoint)")}
+
+
 class Recorder:
     def __init__(self, cairn, mode, program, temporary):
         self.cairn, self.temporary = cairn, temporary
-        options, self.is_exact = {"heap": (EXACT, heap_is_exact),
-                                  "span": (["--span", "leak"], spans_are_exact)}[mode]
+        options, self.is_exact, self.sources = MODES[mode]
         self.arguments = ["record", "-q", *options, program]
 
     def run(self, start, env=os.environ, **options):
@@ -60,9 +63,9 @@ class Recorder:
         return True
 
 
-@pytest.fixture(params=["heap", "span"])
+@pytest.fixture(params=MODES)
 def recorder(request, cairn, compiled, module_folder):
-    need_bpf(cairn) if request.param == "span" else need_recording()
+    need_recording() if request.param == "heap" else need_bpf(cairn)
     temporary = module_folder / cairn.folder.name
     temporary.mkdir()
     return Recorder(cairn, request.param, compiled("recording/leaking.c"), temporary)
@@ -94,7 +97,7 @@ def test_the_disk_may_be_full(recorder, moments):
 
 
 def test_descriptors_may_run_out(recorder):
-    for limit in few([limit for limit in limits() if limit < 8 * os.cpu_count() + 40]):
+    for limit in few_tight_limits():
         recorder.is_unhindered(limit, **limited_to(limit))
     assert not recorder.is_unhindered("few", **limited_to(8))
 
@@ -106,7 +109,6 @@ def test_any_allocation_may_fail(recorder, compiled):
 
     memory = alloc_faults.ScarceMemory(compiled, recorder.cairn.folder)
     assert recorder.is_unhindered(0, env=memory.environment(0))
-    for number in memory.choose(TRIALS):
-        recorder.is_unhindered(number, is_excused=is_refused_for_libbpf,
-                               env=memory.environment(number))
+    for env in memory.aimed_at(recorder.cairn.path, recorder.sources, TRIALS):
+        recorder.is_unhindered(env["FAIL_CALLERS"], is_excused=is_refused_for_libbpf, env=env)
     assert not recorder.is_unhindered("all", env=memory.environment("1+"))
