@@ -50,6 +50,7 @@ test-minimal:
 bench:
 	@scripts/install-packages toolchain build demo test extended bench
 	@scripts/install-tools >&2
+	@bench/peers/install >&2
 	@bench/peers/build >&2
 	@$(MAKE) with-tests >&2
 	@$(RUN_PYTHON) -m bench $(ONLY)

@@ -126,6 +126,18 @@ def depth(compiled):
 
 
 @pytest.fixture(scope="session")
+def worker(compiled):
+    """A program that spins for so many milliseconds in work(). Its process is called "named"."""
+    return compiled("recording/named.c", "-DNAME=work")
+
+
+@pytest.fixture(scope="session")
+def life(compiled):
+    """A program whose processes, threads and libraries come and go."""
+    return compiled("recording/life.c")
+
+
+@pytest.fixture(scope="session")
 def example_server(compiled):
     return compiled(*sorted(ROOT.glob("examples/server/*.c")))
 

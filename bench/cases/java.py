@@ -30,7 +30,7 @@ def whole_share(folded: Path) -> float:
 def run(folder: Path) -> Iterator[Figure]:
     jar = next(TOOLS.glob("async-profiler-*.jar"), None)
     if not jar or not JDK.exists():
-        raise Skipped("needs JDK 21 and async-profiler, which scripts/install-tools gets")
+        raise Skipped("needs JDK 21 and async-profiler, which `make bench` installs")
     [agent] = extracted(jar, "linux-x64/", folder)
     sources = extracted(JDK / "lib" / "src.zip", f"{MODULE}/", folder)
     folded = folder / "peer.folded"

@@ -23,7 +23,7 @@ def share_with_a_stack(cpu_profile: Path) -> float:
 
 def run(folder: Path) -> Iterator[Figure]:
     if not NODE.exists() or not TYPESCRIPT.exists():
-        raise Skipped("scripts/install-tools gets Node 24 and TypeScript")
+        raise Skipped("`make bench` installs Node 24 and TypeScript")
     # It checks the declarations of its own interface, of the language and of the DOM.
     compiler: Command = [TYPESCRIPT / "bin" / "tsc", "--noEmit", "--strict", "--target", "esnext",
                          "--module", "nodenext", TYPESCRIPT / "lib" / "typescript.d.ts"]

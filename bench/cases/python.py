@@ -22,7 +22,7 @@ def run(folder: Path) -> Iterator[Figure]:
     need_root()
     python, spy, folded = need_program("python3"), TOOLS / "py-spy/bin/py-spy", folder / "folded"
     if not spy.exists():
-        raise Skipped("py-spy is not installed; scripts/install-tools gets it")
+        raise Skipped("py-spy is not installed; `make bench` gets it")
     for title, module, script, rounds, spied_rounds in PROGRAMS:
         if subprocess.run([python, "-c", f"import {module}"], capture_output=True).returncode:
             raise Skipped(f"python3-{module} is not installed")

@@ -45,7 +45,8 @@ class Attached:
         if SHORTAGE.search(result.stderr) or result.returncode and is_excused():
             return False
         assert not result.returncode, (context, result.stderr)
-        assert share(self.cairn.stacks(*self.selection), self.frame) > 0.3, (context, result.stderr)
+        stacks = self.cairn.stacks(*self.selection)
+        assert stacks and share(stacks, self.frame) > 0.3, (context, result.stderr)
         return True
 
 

@@ -39,11 +39,6 @@ def writer(request, cairn, folder):
     return request.param.split()
 
 
-@pytest.fixture(scope="module")
-def program(compiled):
-    return compiled("recording/named.c", "-DNAME=work")
-
-
 def test_no_spelling_of_an_input_is_written(cairn, folder, writer):
     (folder / "soft").symlink_to("profile.cairn")
     (folder / "here").symlink_to(".")
@@ -103,14 +98,14 @@ def test_keeping_the_earlier_recording_replaces_no_input(cairn, writer):
     assert_refused(cairn, *writer, "profile.cairn.old", "-o", "profile.cairn")
 
 
-def test_a_program_is_not_replaced(cairn, folder, writer, program):
-    shutil.copy(program, folder / "app")
+def test_a_program_is_not_replaced(cairn, folder, writer, worker):
+    shutil.copy(worker, folder / "app")
     for options in ["--elf", "app"], ["--debug-dir", "."]:
         assert_refused(cairn, *writer, "profile.cairn", *options, "-o", "app", words="write app")
 
 
-def test_nor_what_is_recorded(cairn, folder, program):
-    shutil.copy(program, folder / "app")
+def test_nor_what_is_recorded(cairn, folder, worker):
+    shutil.copy(worker, folder / "app")
     (folder / "script").write_text("#!/bin/sh\n")
     (folder / "script").chmod(0o755)
     assert_refused(cairn, "record", "-o", "script", "./script", status=125)
@@ -159,8 +154,8 @@ def test_an_empty_recording_displaces_none_with_samples(cairn, folder):
     assert contents(folder) == before
 
 
-def test_nor_does_one_whose_time_was_only_counted(unprivileged, folder, program):
-    unprivileged.record(program, 50)
+def test_nor_does_one_whose_time_was_only_counted(unprivileged, folder, worker):
+    unprivileged.record(worker, 50)
     before = contents(folder)
     for _ in range(2):
         unprivileged.record("-F", 1, "false", status=1)
@@ -183,12 +178,12 @@ def test_a_sysprof_capture_is_kept_too(cairn, folder):
     assert (folder / "kept.syscap.old").read_bytes() == earlier
 
 
-def test_nor_does_it_once_it_is_the_earlier_one(cairn, folder, program):
+def test_nor_does_it_once_it_is_the_earlier_one(cairn, folder, worker):
     kept = make(cairn, "profile.cairn.old")
     for _ in range(2):
         cairn.record(*NO_SAMPLES)
         assert cairn.json("info")["samples"] == 0
-    cairn.record(program, 50)
+    cairn.record(worker, 50)
     assert cairn.json("info")["samples"] and (folder / "profile.cairn.old").read_bytes() == kept
 
 
@@ -200,10 +195,10 @@ def test_nor_does_an_empty_selection(cairn, folder):
     assert "the new profile has none" in result.stderr and contents(folder) == before
 
 
-def test_a_recording_takes_its_name_with_its_first_sample(cairn, folder, program):
+def test_a_recording_takes_its_name_with_its_first_sample(cairn, folder, worker):
     need_recording()
     earlier, old = make(cairn, "profile.cairn"), folder / "profile.cairn.old"
-    with running(program, 600_000, "wait") as target, \
+    with running(worker, 600_000, "wait") as target, \
             ended_afterwards(cairn.start("record", "-p", target.pid, stderr=-1)) as recorder:
         proceed(target)
         wait_until(lambda: old.exists() and has_stored_samples(cairn))

@@ -24,14 +24,9 @@ MODES = [pytest.param([], id="plain"),
          pytest.param(["--every", 60, "-o", "intervals"], id="every", marks=pytest.mark.extended)]
 
 
-@pytest.fixture(scope="module")
-def program(compiled):
-    return compiled("recording/named.c", "-DNAME=work")
-
-
 @pytest.fixture
-def command(program):
-    return "sh", "-c", f"echo began; {program} 30 && echo ended"
+def command(worker):
+    return "sh", "-c", f"echo began; {worker} 30 && echo ended"
 
 
 @pytest.fixture(params=MODES)
@@ -92,10 +87,10 @@ def cpu_seconds(process):
     return (int(fields[13]) + int(fields[14])) / os.sysconf("SC_CLK_TCK")
 
 
-def test_a_kill_costs_about_the_last_second(cairn, folder, program):
+def test_a_kill_costs_about_the_last_second(cairn, folder, worker):
     need_recording()
     generator, names, losses = random.Random(1), [f"{n}.cairn" for n in range(5)], []
-    with running(program, 600_000, "wait") as target, ExitStack() as stack:
+    with running(worker, 600_000, "wait") as target, ExitStack() as stack:
         recorders = [stack.enter_context(ended_afterwards(
             cairn.start("record", "-F", 199, "-o", name, "-p", target.pid))) for name in names]
         wait_until(lambda: all((folder / name).exists() for name in names))
@@ -138,9 +133,9 @@ def test_a_disk_that_is_full_already_keeps_the_earlier_file(cairn, folder):
     assert "cannot write profile.cairn: No space left" in result.stderr
 
 
-def test_the_reader_of_the_profile_may_leave(cairn, folder, program):
+def test_the_reader_of_the_profile_may_leave(cairn, folder, worker):
     need_recording()
-    script = f"touch began; until test -s messages; do {program} 20; done; touch finished"
+    script = f"touch began; until test -s messages; do {worker} 20; done; touch finished"
     arguments = "record", "-o", "-", "sh", "-c", script
     with (open(folder / "messages", "w") as messages,
           cairn.start(*arguments, stdout=subprocess.PIPE, stderr=messages) as recorder):
@@ -178,8 +173,8 @@ def test_each_limit_on_descriptors_is_named_or_does_no_harm(cairn, folder, comma
 
 @pytest.mark.extended
 @pytest.mark.unsanitized
-def test_each_limit_on_descriptors_when_attaching(cairn, folder, program):
-    with running(program, 600_000, "wait") as target:
+def test_each_limit_on_descriptors_when_attaching(cairn, folder, worker):
+    with running(worker, 600_000, "wait") as target:
         proceed(target)
         for limit in limits():
             put_earlier_file(folder)

@@ -4,9 +4,10 @@ from pathlib import Path
 
 import pytest
 
+from support.binaries import tool
 from support.heap import MIB, sites_of
 from support.machine import need_program
-from support.runtimes.node import need_node, output_of
+from support.runtimes.node import need_node
 
 pytestmark = [pytest.mark.extended, pytest.mark.unsanitized,
               pytest.mark.skipif(platform.machine() != "x86_64", reason="the frames need x86-64")]
@@ -41,7 +42,7 @@ def check_sites(cairn, command, prefix, language):
 def test_java(cairn):
     javac, source = need_program("javac"), cairn.folder / "Job.java"
     source.write_text(JAVA)
-    output_of(javac, source)
+    tool(javac, source)
     java = Path(javac).resolve().with_name("java")
     check_sites(cairn, [java, "-cp", cairn.folder, "Job"], "Job.", "java")
 

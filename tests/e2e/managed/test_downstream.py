@@ -9,12 +9,13 @@ from types import SimpleNamespace
 
 import pytest
 
+from support.binaries import tool
 from support.live import need_bpf
 from support.machine import IS_ROOT, NOBODY, need_program
 from support.page import facts_of
 from support.program import Cairn, share
 from support.runtimes.cpython import need_python
-from support.runtimes.node import need_node, output_of
+from support.runtimes.node import need_node
 from support.screen import on_terminal
 
 # In each, `spin` starts on line 2 and has its cost on line 3.
@@ -52,7 +53,7 @@ def command_for(language, cairn, source):
     if language == "javascript":
         return [need_node("system"), source]
     javac = need_program("javac")
-    output_of(javac, "-J-XX:TieredStopAtLevel=1", source)
+    tool(javac, "-J-XX:TieredStopAtLevel=1", source)
     return [Path(javac).resolve().with_name("java"), "-Xint", "-cp", source.parent, "Job"]
 
 

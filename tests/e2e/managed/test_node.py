@@ -11,11 +11,12 @@ from collections import Counter
 import pytest
 from pytest import approx
 
-from support.live import (PIPES, finish, need_namespaces, only_child, passes_through, proceed,
-                          recording, running, samples_in, wait_until)
+from support.binaries import tool
+from support.live import (PIPES, finish, has_stored_samples, need_namespaces, only_child,
+                          passes_through, proceed, recording, running, samples_in, wait_until)
 from support.machine import PROGRAMS
 from support.program import share
-from support.runtimes.node import VERSIONS, copy_v8, need_node, output_of
+from support.runtimes.node import VERSIONS, copy_v8, need_node
 from support.waiting import BLOCKED, times
 
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="V8's frames need x86-64")
@@ -48,7 +49,7 @@ def addon(compiled):
 
 
 def major_of(node):
-    return int(re.match(r"v(\d+)", output_of(node, "--version"))[1])
+    return int(re.match(r"v(\d+)", tool(node, "--version"))[1])
 
 
 def script(cairn, name):
@@ -211,16 +212,25 @@ def test_a_server_reads_as_its_programmer_expects(served, node):
     assert {"listOrders", "checkPassword", "findWords"} <= roots
 
 
+def await_blocked(cairn, *frames, ns=0):
+    def stored():
+        time.sleep(0.1)
+        return has_stored_samples(cairn) and samples_in(times(cairn), "_start", *frames, BLOCKED)
+
+    wait_until(lambda: stored() > ns)
+
+
 def test_waits_have_their_functions(anyone, node):
+    """The timed wait begins once Cairn has read Node's tables, and the process outlives it."""
     module = shutil.move(script(anyone, "waits.mjs"), anyone.folder / "wäits 1.mjs")
     with running(node, module, **anyone.identity) as target:
         with recording(anyone, "--wall", "-p", target.pid) as recorder:
-            time.sleep(0.3)
+            await_blocked(anyone, "awaitLine_[j]", "readSync_[j]", ns=0.1e9)
             proceed(target)
+            await_blocked(anyone, "sleep_[j]")
+            target.stdin.close()
             finish(recorder)
-    stacks = times(anyone)
-    assert samples_in(stacks, "_start", "sleep_[j]", BLOCKED) == approx(0.5e9, rel=0.3)
-    assert samples_in(stacks, "_start", "awaitLine_[j]", "readSync_[j]", BLOCKED) > 0.1e9
+    assert samples_in(times(anyone), "_start", "sleep_[j]", BLOCKED) == approx(1e9, rel=0.3)
     sleep = javascript(samples_of(anyone, "--focus", "sleep")[0])[0]
     assert sleep["file"] == str(module) and sleep["line"] in (4, 5)
 

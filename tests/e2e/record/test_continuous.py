@@ -21,21 +21,16 @@ MS = 10**6
 OLD = "out/20200101T00000{}.000Z_1s.cairn"
 
 
-@pytest.fixture(scope="module")
-def named(compiled):
-    return compiled("recording/named.c", "-DNAME=original")
-
-
 @pytest.fixture
-def busy(named):
-    with ended_afterwards(subprocess.Popen([named, "1e6"])) as process:
+def busy(worker):
+    with ended_afterwards(subprocess.Popen([worker, "1e6"])) as process:
         yield process
 
 
 @pytest.fixture(scope="module")
-def recorded(module_folder, named):
+def recorded(module_folder, worker):
     cairn = Cairn(module_folder)
-    with ended_afterwards(subprocess.Popen([named, "1e6"])) as process:
+    with ended_afterwards(subprocess.Popen([worker, "1e6"])) as process:
         said = cairn.record("--every", 0.25, "-d", 4, "-o", "out", "-p", process.pid).stderr
     return cairn, [read_interval(file) for file in files_of(cairn)], said
 
@@ -73,7 +68,7 @@ def test_each_is_whole_and_named_and_they_add_up(recorded):
     assert len(whole["processes"]) == 1 and cairn.run("info", "out").stderr == ""
     stacks = sum((cairn.stacks(file) for file in files_of(cairn)), Counter())
     assert stacks == cairn.stacks("out")
-    assert samples_in(stacks, *MAIN, "original") > 0.95 * whole["samples"]
+    assert samples_in(stacks, *MAIN, "work") > 0.95 * whole["samples"]
     assert re.search(r"^Method +\w", cairn.run("info", files_of(cairn)[-1]).stdout, re.M)
 
 
@@ -196,13 +191,13 @@ def test_sigterm_finishes_the_file_and_sigkill_leaves_one_to_go_on_from(cairn, b
         assert "another recording" in refusal
         wait_until(lambda: has_stored_samples(cairn, "out"))
         recorder.send_signal(signal.SIGKILL)
-    killed = samples_in(cairn.stacks("out"), *MAIN, "original")
+    killed = samples_in(cairn.stacks("out"), *MAIN, "work")
     assert killed and "cut short" in cairn.run("info", "out").stderr
     with continuous(cairn, "-p", busy.pid, every=3600) as recorder:
         wait_until(lambda: has_stored_samples(cairn, files_of(cairn)[1]))
         end(recorder)
     assert cairn.run("info", files_of(cairn)[1]).stderr == ""
-    assert samples_in(cairn.stacks("out"), *MAIN, "original") > killed
+    assert samples_in(cairn.stacks("out"), *MAIN, "work") > killed
     assert len(os.listdir(cairn.folder / "out")) == 2
 
 
@@ -254,14 +249,14 @@ def test_a_folder_that_is_removed_is_made_again(cairn, folder, busy):
         wait_until(lambda: shutil.rmtree(folder / "out", True) or not (folder / "out").exists())
         await_files(cairn, 2)
         end(recorder)
-    assert samples_in(cairn.stacks("out"), *MAIN, "original")
+    assert samples_in(cairn.stacks("out"), *MAIN, "work")
 
 
 @pytest.mark.unsanitized
 @pytest.mark.parametrize("step_s", [3600, -3600])
-def test_a_step_of_the_wall_clock_starts_an_interval(cairn, folder, compiled, named, step_s):
+def test_a_step_of_the_wall_clock_starts_an_interval(cairn, folder, compiled, worker, step_s):
     shim = compiled("recording/stepped_clock.c", "-shared", "-fPIC")
-    with continuous(cairn, "env", "-u", "LD_PRELOAD", named, 1e6, every=1000,
+    with continuous(cairn, "env", "-u", "LD_PRELOAD", worker, 1e6, every=1000,
                     env={**os.environ, "LD_PRELOAD": str(shim)}) as recorder:
         wait_until(lambda: has_stored_samples(cairn, "out"))
         first, = files_of(cairn)
@@ -288,9 +283,9 @@ def held_by(recorder, name):
     return any(name in path for path in open_files(recorder))
 
 
-def test_deleted_binaries_are_named_and_then_let_go(cairn, folder, compiled, named):
+def test_deleted_binaries_are_named_and_then_let_go(cairn, folder, compiled, worker):
     with running(compiled("recording/churn.c"), 1, 50, 5, cwd=folder) as churn, \
-            running(named, 1, "wait") as keeper, \
+            running(worker, 1, "wait") as keeper, \
             continuous(cairn, "-p", f"{churn.pid},{keeper.pid}", every=0.1) as recorder:
         proceed(churn)
         wait_until(lambda: held_by(recorder, "visitor"))
@@ -300,8 +295,8 @@ def test_deleted_binaries_are_named_and_then_let_go(cairn, folder, compiled, nam
     assert samples_in(cairn.stacks("out"), *MAIN, "visit", "sort_numbers_[i]") > 10
 
 
-def test_a_process_that_exits_outside_the_cgroup_is_forgotten(cairn, folder, named, cgroup):
-    with running(shutil.copy(named, folder / "leaver"), 1, "wait") as leaver:
+def test_a_process_that_exits_outside_the_cgroup_is_forgotten(cairn, folder, worker, cgroup):
+    with running(shutil.copy(worker, folder / "leaver"), 1, "wait") as leaver:
         (cgroup / "cgroup.procs").write_text(str(leaver.pid))
         with continuous(cairn, "--cgroup", cgroup, every=0.1) as recorder:
             wait_until(lambda: held_by(recorder, "leaver"))

@@ -48,18 +48,16 @@ def test_another_event_with_a_period_counts_exactly(cairn, depth):
     assert samples_in(cairn.stacks(), "large") == pytest.approx(pages, rel=0.05)
 
 
-def test_attaching_samples_a_running_process_until_it_exits(unprivileged, compiled):
-    program = compiled("recording/named.c", "-DNAME=original")
-    with running(program, 200, "wait", **unprivileged.identity) as target:
+def test_attaching_samples_a_running_process_until_it_exits(unprivileged, worker):
+    with running(worker, 200, "wait", **unprivileged.identity) as target:
         with recording(unprivileged, "-p", target.pid) as recorder:
             proceed(target)
             finish(recorder)
-    assert samples_in(unprivileged.stacks(), "named", *MAIN, "original") > 140
+    assert samples_in(unprivileged.stacks(), "named", *MAIN, "work") > 140
 
 
-def test_several_processes_are_sampled_once_each(cairn, compiled):
-    program = compiled("recording/named.c", "-DNAME=original")
-    with running(program, 100, "wait") as one, running(program, 100, "wait") as other:
+def test_several_processes_are_sampled_once_each(cairn, worker):
+    with running(worker, 100, "wait") as one, running(worker, 100, "wait") as other:
         with recording(cairn, "-p", f"{one.pid},{other.pid},{one.pid}") as recorder:
             proceed(one)
             one.wait()
@@ -70,26 +68,25 @@ def test_several_processes_are_sampled_once_each(cairn, compiled):
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])
-def test_a_signal_leaves_a_named_profile_and_the_target_running(cairn, compiled, ending):
-    with running(compiled("recording/named.c", "-DNAME=original"), 60000, "wait") as target:
+def test_a_signal_leaves_a_named_profile_and_the_target_running(cairn, worker, ending):
+    with running(worker, 60000, "wait") as target:
         with recording(cairn, "-p", target.pid) as recorder:
             proceed(target)
             wait_until(lambda: has_stored_samples(cairn))
             recorder.send_signal(ending)
             finish(recorder, -ending if ending == signal.SIGKILL else 0)
         assert target.poll() is None
-    assert share(cairn.stacks(), "original") > 0.5
+    assert share(cairn.stacks(), "work") > 0.5
     assert ("warning" in cairn.run("info").stderr) == (ending == signal.SIGKILL)
 
 
-def test_samples_missed_behind_small_rings_are_counted(unprivileged, compiled):
+def test_samples_missed_behind_small_rings_are_counted(unprivileged, worker):
     # A user of its own, since all of a user's recordings share one allowance.
     identity = unprivileged.identity
     if identity:
         identity.update(user=61000 + os.getpid() % 1000)
-    program = compiled("recording/named.c", "-DNAME=original")
     lock_nothing = capped(resource.RLIMIT_MEMLOCK, 0)
-    with running(program, 300, "wait", **identity) as target:
+    with running(worker, 300, "wait", **identity) as target:
         with recording(unprivileged, "--period", 10**6, "-p", target.pid,
                        **lock_nothing) as recorder:
             suspend(recorder)
@@ -103,11 +100,10 @@ def test_samples_missed_behind_small_rings_are_counted(unprivileged, compiled):
     assert "ulimit -l" in messages
 
 
-def test_too_few_descriptors_are_named_as_the_cause(cairn, compiled):
-    program = compiled("recording/named.c", "-DNAME=original")
+def test_too_few_descriptors_are_named_as_the_cause(cairn, worker):
 
     def record_with(limit):
-        return cairn.record("--method", "perf", program, 50, status=None,
+        return cairn.record("--method", "perf", worker, 50, status=None,
                             **capped(resource.RLIMIT_NOFILE, limit))
 
     # The first limit that lets it start leaves too little for the program's files.
@@ -117,9 +113,8 @@ def test_too_few_descriptors_are_named_as_the_cause(cairn, compiled):
     assert "broken, since no more files could be opened; raise `ulimit -n`" in first.stderr
 
 
-def test_privilege_is_mentioned_only_when_it_would_help(unprivileged, shares, compiled):
+def test_privilege_is_mentioned_only_when_it_would_help(unprivileged, shares, life):
     assert "sudo" not in unprivileged.record(shares, 100).stderr
-    life = compiled("recording/life.c")
     messages = unprivileged.record(life, "many", 1000, "/bin/true").stderr
     assert len(re.findall("CPU time has no samples.*sudo", messages)) == messages.count("sudo") == 1
     assert "CPU time has no samples" in unprivileged.run("info").stdout

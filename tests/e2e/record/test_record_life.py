@@ -13,11 +13,6 @@ MOST = 60
 
 
 @pytest.fixture(scope="module")
-def life(compiled):
-    return compiled("recording/life.c")
-
-
-@pytest.fixture(scope="module")
 def named(compiled):
     return lambda name, *flags: compiled("recording/named.c", f"-DNAME={name}", *flags)
 

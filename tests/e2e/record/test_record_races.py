@@ -17,18 +17,13 @@ def execs(compiled):
     return compiled("recording/execs.c")
 
 
-@pytest.fixture(scope="module")
-def program(compiled):
-    return compiled("recording/named.c", "-DNAME=work")
-
-
 def await_zombie(process):
     os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
 
 
 @pytest.mark.unsanitized
 @pytest.mark.parametrize("fate", ["zombie", "reaped", "exec"])
-def test_at_any_moment_of_attaching(cairn, folder, execs, program, fate):
+def test_at_any_moment_of_attaching(cairn, folder, execs, worker, fate):
     need_recording()
     moments, output = Moments(cairn, folder / "calls"), folder / "profile.cairn"
 
@@ -42,7 +37,7 @@ def test_at_any_moment_of_attaching(cairn, folder, execs, program, fate):
 
     def run(moment):
         output.unlink(missing_ok=True)
-        with running(execs, "wait", 0, program, 120, "wait") as target, ended_afterwards(
+        with running(execs, "wait", 0, worker, 120, "wait") as target, ended_afterwards(
                 moments.start(moment, "signal=STOP", "record", "-q", "--method", "perf", "-p",
                               target.pid)) as recorder:
             wait_until(lambda: moments.has_stopped() or output.exists())
@@ -66,8 +61,8 @@ def test_at_any_moment_of_attaching(cairn, folder, execs, program, fate):
 
 
 @pytest.mark.parametrize("how", ["main", "thread"])
-def test_a_storm_of_execs(anyone, execs, program, how):
-    messages = anyone.record(execs, how, 200, program, 100).stderr
+def test_a_storm_of_execs(anyone, execs, worker, how):
+    messages = anyone.record(execs, how, 200, worker, 100).stderr
     info = anyone.json("info")
     assert "setuid" not in messages
     assert samples_in(anyone.stacks(), "named", *MAIN, "work") > 60
@@ -83,8 +78,8 @@ def test_a_setuid_program_keeps_its_privilege_and_its_absence_is_explained(unpri
     assert result.stdout == "0\n" and "setuid" in result.stderr, result.stderr
 
 
-def test_root_samples_a_setuid_program(cairn, folder, program):
+def test_root_samples_a_setuid_program(cairn, folder, worker):
     need_root()
-    Path(shutil.copy(program, folder)).chmod(0o4755)
+    Path(shutil.copy(worker, folder)).chmod(0o4755)
     cairn.record("--user", "nobody", "./named", 100)
     assert samples_in(cairn.stacks(), "named", *MAIN, "work") > 60

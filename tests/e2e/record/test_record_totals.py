@@ -24,16 +24,6 @@ def requests(compiled):
     return compiled("recording/requests.c", "-pthread")
 
 
-@pytest.fixture(scope="module")
-def life(compiled):
-    return compiled("recording/life.c")
-
-
-@pytest.fixture(scope="module")
-def named(compiled):
-    return compiled("recording/named.c", "-DNAME=work")
-
-
 def total_ms(cairn, *selection):
     return cairn.json("report", *selection)["weight"] / 1e6
 
@@ -89,8 +79,8 @@ def test_short_processes_stand_under_their_own_names(unprivileged, life, rate):
     assert total_ms(unprivileged, "--process", "true") > 0.6 * used_s * 1e3
 
 
-def test_time_in_the_kernel_stands_under_its_process(unprivileged, life, named):
-    script = f"{named} 300; sleep 0.2; {life} many 1 /bin/{URANDOM}100"
+def test_time_in_the_kernel_stands_under_its_process(unprivileged, life, worker):
+    script = f"{worker} 300; sleep 0.2; {life} many 1 /bin/{URANDOM}100"
     dd_s = float(unprivileged.record("sh", "-c", script).stdout)
     assert total_ms(unprivileged, "--process", "dd", "--focus", NOT_SAMPLED) == approx(
         dd_s * 1e3, rel=0.1)
@@ -143,25 +133,25 @@ def test_an_attached_server_has_its_childrens_exits_but_not_an_earlier_childs_ti
     assert total_ms(unprivileged) == approx(used_s * 1e3, rel=0.1, abs=40)
 
 
-def test_a_recording_that_has_nothing_else_replaces_an_earlier_one(unprivileged, named):
-    unprivileged.record(named, 50)
+def test_a_recording_that_has_nothing_else_replaces_an_earlier_one(unprivileged, worker):
+    unprivileged.record(worker, 50)
     assert "idle" not in unprivileged.record("-F", 20, *f"{URANDOM}200".split()).stderr
     assert share(unprivileged.stacks(), NOT_SAMPLED) > 0.5
 
 
 @pytest.mark.parametrize("options", [[], ["--count"]])
 @pytest.mark.parametrize("name", ["folded", "pprof", "syscap"])
-def test_exports_keep_its_share(unprivileged, named, name, options):
-    unprivileged.record("sh", "-c", f"{named} 50; {URANDOM}30")
+def test_exports_keep_its_share(unprivileged, worker, name, options):
+    unprivileged.record("sh", "-c", f"{worker} 50; {URANDOM}30")
     expected = total_ms(unprivileged, "--focus", NOT_SAMPLED) / total_ms(unprivileged)
     unprivileged.run("export", "-f", name, *options, "-o", "exported")
     stacks = parse_folded(unprivileged.run("export", "-f", "folded", "exported").stdout)
     assert share(stacks, NOT_SAMPLED) == approx(expected, abs=0.01) and expected > 0.1
 
 
-def test_the_gate_sees_a_regression_in_the_kernel(unprivileged, named):
-    unprivileged.record("-o", "old.cairn", named, 400)
-    unprivileged.record("-o", "new.cairn", "sh", "-c", f"{named} 400; {URANDOM}200")
+def test_the_gate_sees_a_regression_in_the_kernel(unprivileged, worker):
+    unprivileged.record("-o", "old.cairn", worker, 400)
+    unprivileged.record("-o", "new.cairn", "sh", "-c", f"{worker} 400; {URANDOM}200")
     unprivileged.run("diff", "--fail-above", 10, "old.cairn", "new.cairn", status=1)
 
 
@@ -174,24 +164,24 @@ def test_each_interval_has_its_part(unprivileged, life):
     assert total_ms(unprivileged, "intervals") == approx(used_s * 1e3, rel=0.05)
 
 
-def test_the_children_of_a_setuid_program_have_their_names(cairn, folder, life, named):
+def test_the_children_of_a_setuid_program_have_their_names(cairn, folder, life, worker):
     need_bpf(cairn)
     if os.statvfs(folder).f_flag & os.ST_NOSUID:
         pytest.skip("setuid programs do not work here")
     Path(shutil.copy(need_program("dash"), folder)).chmod(0o4755)
-    cairn.record("--user", "nobody", "./dash", "-pc", f"sleep 0.5; {life} many 20 {named} 10")
+    cairn.record("--user", "nobody", "./dash", "-pc", f"sleep 0.5; {life} many 20 {worker} 10")
     assert samples_in(cairn.stacks(), "named", *MAIN, "work") > 120
 
 
-def parent_of_workers(named):
+def parent_of_workers(worker):
     """Its child and its grandchild each work for 200 ms once they have read a line."""
-    worker = shlex.quote(f"read line <&3; {named} 200")
+    worker = shlex.quote(f"read line <&3; {worker} 200")
     inner = shlex.quote(f"sh -c {worker} & echo ready; wait")
     return "sh", "-c", f"exec 3<&0; sh -c {worker} & sh -c {inner} & wait; echo ready; read line"
 
 
-def record_workers(cairn, named, *options):
-    with running(*parent_of_workers(named), **cairn.identity) as parent:
+def record_workers(cairn, worker, *options):
+    with running(*parent_of_workers(worker), **cairn.identity) as parent:
         with recording(cairn, *options, "-p", parent.pid) as recorder:
             proceed(parent)
             proceed(parent)
@@ -200,23 +190,23 @@ def record_workers(cairn, named, *options):
             return finish(recorder)
 
 
-def test_a_parent_whose_children_do_the_work_says_so(anyone, named):
-    messages = record_workers(anyone, named)
+def test_a_parent_whose_children_do_the_work_says_so(anyone, worker):
+    messages = record_workers(anyone, worker)
     assert messages.count("add --children") == 1 and "idle" not in messages
     assert "add --children" in anyone.run("info").stdout
 
 
-def test_children_includes_the_descendants_that_run_already(anyone, named):
-    assert "--children" not in record_workers(anyone, named, "--children")
+def test_children_includes_the_descendants_that_run_already(anyone, worker):
+    assert "--children" not in record_workers(anyone, worker, "--children")
     assert samples_in(anyone.stacks(), "named", *MAIN, "work") == approx(400, rel=0.25)
 
 
-def test_children_leaves_out_another_users_process_and_names_it(unprivileged, named):
+def test_children_leaves_out_another_users_process_and_names_it(unprivileged, worker):
     """The user's process has a child of root's, which has a child of the user's."""
     need_root()
     user = unprivileged.identity["user"]
     drop = f"{need_program('setpriv')} --reuid {user} --regid {user} --clear-groups"
-    worker = shlex.quote(f"echo ready; read line <&3; {named} 200")
+    worker = shlex.quote(f"echo ready; read line <&3; {worker} 200")
     roots = shlex.quote(f"{drop} sh -c {worker}; :")
     script = f"exec 3<&0; sh -c {roots} & exec {drop} sh -c 'echo ready; exec sleep 600'"
     with running("sh", "-c", script) as parent:
@@ -232,8 +222,8 @@ def test_children_leaves_out_another_users_process_and_names_it(unprivileged, na
     assert samples_in(unprivileged.stacks(), "named", *MAIN, "work") == approx(200, rel=0.25)
 
 
-def test_idle_children_are_not_mentioned(cairn, named):
-    with running("sh", "-c", f"sleep 2 >/dev/null & exec {named} 100 wait") as target:
+def test_idle_children_are_not_mentioned(cairn, worker):
+    with running("sh", "-c", f"sleep 2 >/dev/null & exec {worker} 100 wait") as target:
         with recording(cairn, "-p", target.pid) as recorder:
             proceed(target)
             assert "--children" not in finish(recorder)
@@ -270,14 +260,14 @@ def test_a_clock_that_is_wider_than_the_target_asks_for_nothing_of_a_task(cairn,
 
 
 @pytest.mark.unsanitized
-def test_other_clocks_are_no_wider_than_the_target(cairn, named, cgroup):
+def test_other_clocks_are_no_wider_than_the_target(cairn, worker, cgroup):
     def subjects(*target):
         return {pid for pid, _ in events_opened(cairn, *target)} - {0}  # it tries them on itself
 
     need_root()
     opened = subjects("--no-cgroup", "sh", "-c", "echo $$ >pid")
     assert opened == {int((cairn.folder / "pid").read_text())}
-    with running(named, 1, "wait") as target:
+    with running(worker, 1, "wait") as target:
         assert subjects("--no-cgroup", "-p", target.pid) == {target.pid}
         (cgroup / "cgroup.procs").write_text(str(target.pid))
         assert subjects("--cgroup", cgroup) == {"cgroup"}

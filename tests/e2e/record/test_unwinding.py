@@ -8,25 +8,18 @@ from collections import Counter
 
 import pytest
 
-from support.machine import PROGRAMS, need_program, need_root
-from support.program import Cairn, share
+from support.machine import PROGRAMS, need_program
+from support.program import share
 
 x86_64_only = pytest.mark.skipif(platform.machine() != "x86_64", reason="holds x86-64 assembly")
 CHAIN = "unwinding/chain.c"
 
 
-@pytest.fixture(params=["root", "user"])
-def recorder(request, folder):
-    if request.param == "root":
-        need_root()
-    return Cairn(folder, unprivileged=request.param == "user")
-
-
-def record(recorder, *command, rate_hz=1999):
+def record(anyone, *command, rate_hz=1999):
     """Samples by their user frames, outermost first."""
-    recorder.record("-F", rate_hz, *command)
+    anyone.record("-F", rate_hz, *command)
     stacks = Counter()
-    for stack, count in recorder.stacks("--no-inline").items():
+    for stack, count in anyone.stacks("--no-inline").items():
         stacks[tuple(frame for frame in stack[1:] if not frame.endswith("_[k]"))] += count
     return stacks
 
@@ -50,8 +43,8 @@ def assert_path(stacks, *path):
     assert share(stacks, path[0]) > 0.5
 
 
-def assert_chain(recorder, program):
-    assert_path(record(recorder, program), "mid", "spin")
+def assert_chain(anyone, program):
+    assert_path(record(anyone, program), "mid", "spin")
 
 
 def objcopy(*arguments):
@@ -69,55 +62,55 @@ def objcopy(*arguments):
     "-fno-asynchronous-unwind-tables",
     "-fno-asynchronous-unwind-tables -gz",
 ])
-def test_layouts(recorder, compiled, flags):
+def test_layouts(anyone, compiled, flags):
     if "lld" in flags:
         need_program("ld.lld")
-    assert_chain(recorder, compiled(CHAIN, *flags.split()))
+    assert_chain(anyone, compiled(CHAIN, *flags.split()))
 
 
-def test_library_whose_first_segment_is_not_at_zero(recorder, compiled):
+def test_library_whose_first_segment_is_not_at_zero(anyone, compiled):
     library = compiled(CHAIN, "-DONLY_MID", "-shared", "-fPIC", "-Wl,-Ttext-segment=0x30000000")
-    assert_chain(recorder, compiled(CHAIN, "-DONLY_MAIN", str(library)))
+    assert_chain(anyone, compiled(CHAIN, "-DONLY_MAIN", str(library)))
 
 
-def test_no_section_headers(recorder, compiled, folder):
+def test_no_section_headers(anyone, compiled, folder):
     objcopy("--strip-sections", compiled(CHAIN, "-rdynamic"), folder / "bare")
-    stacks = record(recorder, "./bare")
+    stacks = record(anyone, "./bare")
     (hottest, _), = stacks.most_common(1)
     mid, spin = below_main(hottest)
     assert mid == "mid" and re.fullmatch(r"bare\+0x[0-9a-f]+", spin)
     assert share(stacks, lambda stack: stack[:len(hottest)] == hottest) > 0.5
 
 
-def test_rules_only_in_the_debug_file(recorder, compiled, folder):
+def test_rules_only_in_the_debug_file(anyone, compiled, folder):
     program = compiled(CHAIN, "-fno-asynchronous-unwind-tables")
     objcopy("--only-keep-debug", program, folder / "chain.debug")
     objcopy("--strip-all", f"--add-gnu-debuglink={folder}/chain.debug", program, folder / "chain")
-    stacks = record(recorder, "./chain")
+    stacks = record(anyone, "./chain")
     assert_path(stacks, "mid", "spin")
-    assert recorder.json("info")["stacks"]["guessed"] < sum(stacks.values()) / 10
+    assert anyone.json("info")["stacks"]["guessed"] < sum(stacks.values()) / 10
 
 
 @x86_64_only
 @pytest.mark.unsanitized
-def test_three_million_rows(recorder, compiled):
-    assert_path(record(recorder, compiled("unwinding/many_rows.c", "-g0")), "mid", "long_function")
+def test_three_million_rows(anyone, compiled):
+    assert_path(record(anyone, compiled("unwinding/many_rows.c", "-g0")), "mid", "long_function")
 
 
 @pytest.fixture
-def case(recorder, compiled):
+def case(anyone, compiled):
     if platform.machine() != "x86_64":
         pytest.skip("holds x86-64 assembly")
     return lambda name, *flags, **options: record(
-        recorder, compiled("unwinding/cases.c", *flags), name, **options)
+        anyone, compiled("unwinding/cases.c", *flags), name, **options)
 
 
-def test_assembly_borrows_no_neighbours_rule(case, recorder):
+def test_assembly_borrows_no_neighbours_rule(case, anyone):
     stacks = case("assembly")
     assert share(stacks, "bare") > 0.5
     assert share(stacks, "neighbour") == 0
     in_bare = sum(count for stack, count in stacks.items() if "bare" in stack)
-    counts = recorder.json("info")["stacks"]
+    counts = anyone.json("info")["stacks"]
     assert counts["guessed"] + counts["broken"] + counts["truncated"] >= in_bare
 
 
@@ -126,11 +119,11 @@ def test_signal_at_a_functions_first_instruction(case):
                 "spin")
 
 
-def test_handler_on_another_stack(case, recorder):
+def test_handler_on_another_stack(case, anyone):
     """Without privilege the kernel copies only one stack, and this code has no frame pointers."""
     stacks = case("on_another_stack")
     path = ("traps_at_once", "__restore_rt", "spin_and_exit")
-    if recorder.privileged:
+    if anyone.privileged:
         assert_path(stacks, "on_another_stack", *path, "spin")
     else:
         assert callers_of(stacks, "spin") == {("[truncated]", *path)}
@@ -160,10 +153,10 @@ def test_plt_stub(case, flags):
     assert_path(case("stubs", "-Wl,-z,norelro", *flags), "stubs", "strlen@plt")
 
 
-def test_vdso(case, recorder):
+def test_vdso(case, anyone):
     stacks = case("clocks")
     assert share(stacks, lambda stack: stack[:1] == ("_start",) and "clocks" in stack) > 0.8
-    in_vdso = [function["name"] for function in recorder.json("report")["functions"]
+    in_vdso = [function["name"] for function in anyone.json("report")["functions"]
                if "vdso" in function["module"]]
     assert any("clock_gettime" in name for name in in_vdso), in_vdso
     for name in in_vdso:
@@ -175,21 +168,21 @@ def test_fiber_ends_at_its_entry(case):
 
 
 @x86_64_only
-def test_fiber_without_symbols(recorder, compiled, folder):
+def test_fiber_without_symbols(anyone, compiled, folder):
     shutil.copy(compiled("unwinding/cases.c", "-static", "-s"), folder / "bare")
-    (hottest, _), = record(recorder, "./bare", "fiber").most_common(1)
+    (hottest, _), = record(anyone, "./bare", "fiber").most_common(1)
     assert len(hottest) == 3 and all(frame.startswith("bare+0x") for frame in hottest), hottest
 
 
-def test_generated_code_with_frame_pointers(case, recorder):
+def test_generated_code_with_frame_pointers(case, anyone):
     stacks = case("generated")
     (caller, _), = {below_main(stack) for stack in callers_of(stacks, "spin")}
     assert caller == "generated"
-    assert recorder.json("info")["stacks"]["guessed"] >= share(stacks, "spin") * stacks.total() - 1
+    assert anyone.json("info")["stacks"]["guessed"] >= share(stacks, "spin") * stacks.total() - 1
 
 
-def test_loader_before_main(recorder):
-    stacks = record(recorder, "sh", "-c", f"{shutil.which('true')};" * 150, rate_hz=9999)
+def test_loader_before_main(anyone):
+    stacks = record(anyone, "sh", "-c", f"{shutil.which('true')};" * 150, rate_hz=9999)
     in_loader = Counter({stack: count for stack, count in stacks.items() if "dl_main" in stack})
     assert in_loader.total() > 20
     assert share(in_loader, lambda stack: stack[:2] == ("_start", "_dl_start")) > 0.9
@@ -208,8 +201,8 @@ def go_program(session_folder):
     return build
 
 
-def test_goroutines_are_complete_and_so_are_their_clocks(recorder, go_program):
-    stacks = record(recorder, "env", "GODEBUG=asyncpreemptoff=1", go_program())
+def test_goroutines_are_complete_and_so_are_their_clocks(anyone, go_program):
+    stacks = record(anyone, "env", "GODEBUG=asyncpreemptoff=1", go_program())
     assert callers_of(stacks, "main.spin") == {
         ("runtime.goexit", "runtime.main", "main.main", "main.repeat"),
         ("runtime.goexit", "main.main.func1", "main.repeat")}
@@ -225,8 +218,8 @@ def test_stripped_go_is_named_by_its_runtimes_table(cairn, go_program):
 
 
 @x86_64_only
-def test_frame_pointers_that_lead_to_no_code_give_no_frames(recorder, compiled):
-    stacks = record(recorder, "--method", "fp", compiled("unwinding/false_chain.c"))
+def test_frame_pointers_that_lead_to_no_code_give_no_frames(anyone, compiled):
+    stacks = record(anyone, "--method", "fp", compiled("unwinding/false_chain.c"))
     assert callers_of(stacks, "spin") == {("[broken]",)}
-    breaks = recorder.run("info").stdout.split("Where walks broke:")[1]
+    breaks = anyone.run("info").stdout.split("Where walks broke:")[1]
     assert re.search(r"\d  false_chain +needs frame pointers", breaks), breaks

@@ -1,4 +1,4 @@
-// node waits.mjs: blocks until it gets a line, and then for half a second.
+// node waits.mjs: blocks until it gets a line, then for a second, and then until its input ends.
 import { readSync, writeSync } from "fs";
 
 function sleep(ms) {
@@ -11,4 +11,5 @@ function awaitLine() {
 
 writeSync(1, "ready\n");
 awaitLine();
-sleep(500);
+sleep(1000);
+readSync(0, Buffer.alloc(1));

@@ -2,18 +2,14 @@
 import re
 import shutil
 import struct
-import subprocess
 from pathlib import Path
 
 import pytest
 
+from support.binaries import tool
 from support.machine import TOOLS, need_program
 
 VERSIONS = ("18", "20", "22", "24")
-
-
-def output_of(*command):
-    return subprocess.run(command, check=True, capture_output=True, text=True).stdout
 
 
 def need_node(version):
@@ -28,7 +24,7 @@ def need_node(version):
 
 def copy_v8(node, folder):
     """Copies the file that holds V8. Gives the copy, and the command that runs it."""
-    library = re.search(r"libnode\S* => (\S+)", output_of("ldd", node))
+    library = re.search(r"libnode\S* => (\S+)", tool("ldd", node))
     copy = Path(shutil.copy(library[1] if library else node, folder))
     return copy, ["env", f"LD_LIBRARY_PATH={folder}", node] if library else [copy]
 
@@ -36,7 +32,7 @@ def copy_v8(node, folder):
 def unknown_build(node, folder):
     """The command for a Node that says it has compressed pointers, which Cairn cannot read."""
     copy, command = copy_v8(node, folder)
-    symbols = output_of(need_program("objdump"), "--dynamic-syms", "--section-headers", copy)
+    symbols = tool("objdump", "--dynamic-syms", "--section-headers", copy)
     address, section = re.search(r"^(\w+) .* (\.\w+)\t.* v8dbg_TaggedSizeLog2$", symbols,
                                  re.M).groups()
     start, offset = re.search(rf" \{section} +\w+ +(\w+) +\w+ +(\w+)", symbols).groups()
