@@ -175,9 +175,9 @@ def test_the_children_of_a_setuid_program_have_their_names(cairn, folder, life, 
 
 def parent_of_workers(worker):
     """Its child and its grandchild each work for 200 ms once they have read a line."""
-    worker = shlex.quote(f"read line <&3; {worker} 200")
-    inner = shlex.quote(f"sh -c {worker} & echo ready; wait")
-    return "sh", "-c", f"exec 3<&0; sh -c {worker} & sh -c {inner} & wait; echo ready; read line"
+    child = shlex.quote(f"read line <&3; {worker} 200")
+    inner = shlex.quote(f"sh -c {child} & echo ready; wait")
+    return "sh", "-c", f"exec 3<&0; sh -c {child} & sh -c {inner} & wait; echo ready; read line"
 
 
 def record_workers(cairn, worker, *options):
@@ -206,8 +206,8 @@ def test_children_leaves_out_another_users_process_and_names_it(unprivileged, wo
     need_root()
     user = unprivileged.identity["user"]
     drop = f"{need_program('setpriv')} --reuid {user} --regid {user} --clear-groups"
-    worker = shlex.quote(f"echo ready; read line <&3; {worker} 200")
-    roots = shlex.quote(f"{drop} sh -c {worker}; :")
+    child = shlex.quote(f"echo ready; read line <&3; {worker} 200")
+    roots = shlex.quote(f"{drop} sh -c {child}; :")
     script = f"exec 3<&0; sh -c {roots} & exec {drop} sh -c 'echo ready; exec sleep 600'"
     with running("sh", "-c", script) as parent:
         await_ready(parent)

@@ -25,11 +25,14 @@ static bool require_probes(struct probe_targets *targets, struct error *err)
 }
 
 /* NULL unless it is code of this machine's kind. */
-static struct binary *open_binary(const struct probe_targets *targets, int fd, const char *path)
+static struct binary *open_binary(const struct probe_targets *targets, int fd, const char *path,
+                                  struct error *err)
 {
+    int copy = fd < 0 ? -1 : fcntl(fd, F_DUPFD_CLOEXEC, 0);
+    if (copy < 0)
+        return as_null(fail_errno(err, "cannot open %s", path));
     const struct binary_options options = {targets->search};
-    AUTO(binary) *binary =
-        fd < 0 ? NULL : binary_from_fd(fcntl(fd, F_DUPFD_CLOEXEC, 0), path, -1, &options, NULL);
+    AUTO(binary) *binary = binary_from_fd(copy, path, -1, &options, err);
     return binary && binary_facts(binary)->arch == arch_of_host() ? TAKE(binary) : NULL;
 }
 
@@ -38,6 +41,9 @@ static bool probe_file(struct probing *probing, int fd, struct binary *binary)
     SCOPED(allocator_functions) functions = {0};
     if (!allocator_functions_init(&functions, binary))
         return fail_memory(probing->err);
+    /* A free() that was overlooked would make every block a leak. */
+    if (!binary_check(binary, probing->err))
+        return false;
     if (!functions.list.count)
         return true;
     probing->is_probed = true;
@@ -59,8 +65,12 @@ static void probe_mapping(void *context, struct task task, const struct mmap_eve
     if (probing->has_failed || *mapping->path != '/' || (seen && seen->number++))
         return;
     AUTO_FD fd = proc_open_by_any_route(task.pid, mapping);
-    AUTO(binary) *binary = open_binary(probing->targets, fd, mapping->path);
-    probing->has_failed = binary && !probe_file(probing, fd, binary);
+    struct error why = {0};
+    AUTO(binary) *binary = open_binary(probing->targets, fd, mapping->path, &why);
+    if (binary)
+        probing->has_failed = !probe_file(probing, fd, binary);
+    else if (is_resource_error(why.system_code))
+        probing->has_failed = !fail_as(probing->err, &why);
 }
 
 static bool enable(const struct probing *probing, int pidfd)
@@ -76,7 +86,9 @@ bool probe_running_process(struct probe_targets *targets, const struct target *t
     SCOPED(probing) probing = {targets, target->processes.ids.items[place], .err = err};
     if (!require_probes(targets, err))
         return false;
-    synthesize_mappings((struct task){0, probing.pid, probing.pid}, probe_mapping, &probing);
+    if (!synthesize_mappings((struct task){0, probing.pid, probing.pid}, probe_mapping, &probing) &&
+        is_resource_error(errno))
+        return fail_errno(err, "cannot read its mappings");
     *is_probed = probing.is_probed;
     return !probing.has_failed && enable(&probing, target->pidfds.items[place]);
 }
@@ -86,7 +98,7 @@ bool probe_command(struct probe_targets *targets, const struct target *target, c
 {
     SCOPED(probing) probing = {targets, target->command_pid, .err = err};
     AUTO_FD fd = workload_open_program(program);
-    AUTO(binary) *binary = open_binary(targets, fd, program);
+    AUTO(binary) *binary = open_binary(targets, fd, program, NULL);
     *found = ALLOCATOR_SHARED;
     if (!binary)
         return true;

@@ -88,8 +88,9 @@ void code_files_add_target(struct code_files *files, const struct linux_options 
             add_file(files, workload_open_program(words[i]), words[i], search);
     for (size_t i = 0; !words && !options->everything && i < target->processes.ids.count; i++) {
         pid_t pid = target->processes.ids.items[i];
-        synthesize_mappings((struct task){0, pid, pid}, add_mapped,
-                            &(struct mapped_files){files, search});
+        if (!synthesize_mappings((struct task){0, pid, pid}, add_mapped,
+                                 &(struct mapped_files){files, search}))
+            note_failure(files, errno);
     }
 }
 

@@ -159,11 +159,11 @@ static const char *path_within(const char *root, const char *path)
     return is_inside && access(path, F_OK) != 0 ? path + length : path;
 }
 
-void synthesize_mappings(struct task task, mapping_visitor *visit, void *context)
+bool synthesize_mappings(struct task task, mapping_visitor *visit, void *context)
 {
     SCOPED(buffer) text = {0};
     if (!thread_file_read(&text, task.pid, task.tid, "maps"))
-        return;
+        return false;
     char root[PATH_MAX];
     ssize_t length = readlink(proc_path(task.tid, "root").text, root, sizeof root - 1);
     root[MAX(length, 0)] = '\0';
@@ -182,6 +182,7 @@ void synthesize_mappings(struct task task, mapping_visitor *visit, void *context
         mapping = after;
         is_code = next_is_code;
     }
+    return true;
 }
 
 static void tell_mapping(void *pipeline, struct task task, const struct mmap_event *mapping)

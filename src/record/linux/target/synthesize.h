@@ -9,9 +9,10 @@
  */
 bool synthesize_process(struct pipeline *pipeline, pid_t pid);
 
-/* Calls `visit` for each executable mapping of a living thread. */
+/* Calls `visit` for each executable mapping of a living thread. False, with errno set, if they
+ * cannot be read. */
 typedef void mapping_visitor(void *context, struct task task, const struct mmap_event *mapping);
-void synthesize_mappings(struct task task, mapping_visitor *visit, void *context);
+bool synthesize_mappings(struct task task, mapping_visitor *visit, void *context);
 
 /* Whether its mappings are kept from this user. */
 bool proc_denies_mappings(pid_t pid);
