@@ -34,7 +34,7 @@ class ScarceMemory:
 
     def aimed_at(self, program, sources, most):
         """Environments, in each of which an allocation of the run just made fails that has a caller
-        in those sources. It is known by its callers, since threads and samples shift the numbers."""
+        in those sources. It is known by its callers, as threads and samples shift the numbers."""
         chains = sorted(set(self.log.read_text().splitlines()))
         places = places_of(program, " ".join(chains).split())
         chains = [chain for chain in chains

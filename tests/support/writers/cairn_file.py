@@ -22,8 +22,8 @@ def chunks(data):
         kind, size, content_size, checksum, own = struct.unpack_from("<5I", data, offset)
         payload = data[offset + 20:offset + 20 + size]
         assert (checksum, own) == (zlib.crc32(payload), zlib.crc32(data[offset:offset + 16]))
-        content = payload and zstandard.ZstdDecompressor().decompress(payload, content_size,
-                                                                    allow_extra_data=False)
+        content = payload and zstandard.ZstdDecompressor().decompress(
+            payload, content_size, allow_extra_data=False)
         assert len(content) == content_size
         yield kind, content
         offset += 20 + size
