@@ -6,21 +6,23 @@
 #include "base/numbers.h"
 #include "query/standard_library.h"
 
-/* The innermost frame of each kind, from a stack's root down to it. */
+/* A stack's innermost frames that could be its allocation site, best first. */
 struct candidates {
-    frame_id own, caller, any; /* the second is outside the allocator, at least */
-    bool is_managed;           /* there is a managed frame */
+    frame_id own;    /* outside the allocator and the standard library */
+    frame_id caller; /* outside the allocator */
+    frame_id any;
+    bool is_managed; /* the stack has a managed frame */
 };
 
 enum search { FOR_CALLER, FOR_OWN, FOR_OWN_UNDER_MANAGED, SEARCH_COUNT };
 
-static const enum library_trait PASSED_OVER[SEARCH_COUNT] = {
+static const enum library_trait SKIPPED_TRAITS[SEARCH_COUNT] = {
     [FOR_CALLER] = LIBRARY_ALLOCATOR,
     [FOR_OWN] = LIBRARY_ALLOCATOR | LIBRARY_STANDARD | LIBRARY_STARTUP,
     [FOR_OWN_UNDER_MANAGED] = LIBRARY_ALLOCATOR | LIBRARY_STANDARD | LIBRARY_INTERPRETER,
 };
 
-enum verdict { UNTRIED, FITS, IS_PASSED_OVER };
+enum verdict { UNTRIED, FITS, IS_SKIPPED };
 
 /* `otherwise` if neither the frame fits nor one that it is inlined into. */
 static frame_id find_frame(const struct profile *profile, frame_id id, enum search search,
@@ -31,46 +33,47 @@ static frame_id find_frame(const struct profile *profile, frame_id id, enum sear
         uint8_t *verdict = &verdicts[function][search];
         if (*verdict == UNTRIED)
             *verdict =
-                function_has_trait(profile, function, PASSED_OVER[search]) ? IS_PASSED_OVER : FITS;
+                function_has_trait(profile, function, SKIPPED_TRAITS[search]) ? IS_SKIPPED : FITS;
         if (*verdict == FITS)
             return id;
     }
     return otherwise;
 }
 
-static struct candidates *place_stacks(const struct profile *profile)
+static struct candidates *find_candidates(const struct profile *profile)
 {
     AUTO_FREE uint8_t(*verdicts)[SEARCH_COUNT] =
         array_new(profile->functions.count, sizeof *verdicts);
-    struct candidates *places = verdicts ? array_new(profile->stacks.count, sizeof *places) : NULL;
-    for (stack_id id = 1; places && id < profile->stacks.count; id++) {
+    struct candidates *by_stack =
+        verdicts ? array_new(profile->stacks.count, sizeof *by_stack) : NULL;
+    for (stack_id id = 1; by_stack && id < profile->stacks.count; id++) {
         struct stack_node node = profile->stacks.items[id];
         const struct location *location = &profile->locations.items[node.location];
-        struct candidates outer = places[node.caller];
+        struct candidates outer = by_stack[node.caller];
         frame_id frame =
             location->kind == CODE_MARKER || location->kind == CODE_KERNEL ? 0 : location->frame;
         enum search search = outer.is_managed ? FOR_OWN_UNDER_MANAGED : FOR_OWN;
-        places[id] = (struct candidates){
+        by_stack[id] = (struct candidates){
             find_frame(profile, frame, search, verdicts, outer.own),
             find_frame(profile, frame, FOR_CALLER, verdicts, outer.caller), location->frame,
             outer.is_managed || location->kind == CODE_MANAGED};
     }
-    return places;
+    return by_stack;
 }
 
-struct summing {
+struct builder {
     struct heap_sites *sites;
     const struct profile *profile;
-    struct candidates *places;
+    struct candidates *by_stack;
     uint32_t *site_of_function; /* a row, plus one */
     struct map line_weights;    /* by event and frame */
 };
 
-static void summing_fini(struct summing *summing)
+static void builder_fini(struct builder *builder)
 {
-    free(summing->places);
-    free(summing->site_of_function);
-    map_fini(&summing->line_weights);
+    free(builder->by_stack);
+    free(builder->site_of_function);
+    map_fini(&builder->line_weights);
 }
 
 static void add_figures(struct heap_figures *figures, enum heap_event event, int64_t weight,
@@ -80,16 +83,16 @@ static void add_figures(struct heap_figures *figures, enum heap_event event, int
     figures->variances[event] += variance;
 }
 
-static bool weigh_line(struct summing *summing, struct heap_site *site, enum heap_event event,
+static bool weigh_line(struct builder *builder, struct heap_site *site, enum heap_event event,
                        frame_id frame, int64_t weight)
 {
-    struct map_entry *line = map_put(&summing->line_weights, id_pair(event, frame));
+    struct map_entry *line = map_put(&builder->line_weights, id_pair(event, frame));
     if (!line)
         return false;
     line->number += (uint64_t)weight;
     if (!site->frames[event] ||
         line->number >
-            map_find(&summing->line_weights, id_pair(event, site->frames[event]))->number)
+            map_find(&builder->line_weights, id_pair(event, site->frames[event]))->number)
         site->frames[event] = frame;
     return true;
 }
@@ -107,14 +110,14 @@ static void note_sampling(struct heap_sites *sites, const struct profile *profil
         sites->peak_ns = samples->time_ns[row];
 }
 
-static bool add_row(struct summing *summing, size_t row, enum heap_event event)
+static bool add_row(struct builder *builder, size_t row, enum heap_event event)
 {
-    const struct profile *profile = summing->profile;
-    struct heap_sites *sites = summing->sites;
-    struct candidates place = summing->places[profile->samples.stack[row]];
-    frame_id frame = place.own ? place.own : place.caller ? place.caller : place.any;
+    const struct profile *profile = builder->profile;
+    struct heap_sites *sites = builder->sites;
+    struct candidates found = builder->by_stack[profile->samples.stack[row]];
+    frame_id frame = found.own ? found.own : found.caller ? found.caller : found.any;
     function_id function = profile->frames.items[frame].function;
-    uint32_t *index = &summing->site_of_function[function];
+    uint32_t *index = &builder->site_of_function[function];
     if (!*index && !vector_push(&sites->rows, (struct heap_site){function}))
         return false;
     *index = *index ? *index : (uint32_t)sites->rows.count;
@@ -124,21 +127,21 @@ static bool add_row(struct summing *summing, size_t row, enum heap_event event)
     add_figures(&site->figures, event, weight, variance);
     add_figures(&sites->whole, event, weight, variance);
     note_sampling(sites, profile, row, event);
-    return weigh_line(summing, site, event, frame, weight);
+    return weigh_line(builder, site, event, frame, weight);
 }
 
 bool heap_sites_init(struct heap_sites *sites, const struct profile *profile, struct error *err)
 {
     const struct heap_events events = heap_events_find(profile);
-    SCOPED(summing) summing = {sites, profile, place_stacks(profile),
+    SCOPED(builder) builder = {sites, profile, find_candidates(profile),
                                array_new(profile->functions.count, sizeof(uint32_t))};
-    if (!summing.places || !summing.site_of_function)
+    if (!builder.by_stack || !builder.site_of_function)
         return fail_memory(err);
     const char *period = profile_property(profile, PROPERTY_FACT, FACT_HEAP_PERIOD);
     sites->period = period ? strtoll(period, NULL, 10) : 0;
     for (size_t row = 0; row < profile->samples.rows; row++) {
         enum heap_event event = heap_event_of(&events, profile->samples.event[row]);
-        if (event != HEAP_EVENT_COUNT && !add_row(&summing, row, event))
+        if (event != HEAP_EVENT_COUNT && !add_row(&builder, row, event))
             return fail_memory(err);
     }
     return true;

@@ -15,7 +15,7 @@ enum { LEAST_SAMPLES = 10, LEAST_PERCENT = 10, MOST_EXPLAINED = 20 };
 /* Of the stack's innermost function; 0 if that has a name. The recording warns of the kernel. */
 static module_id nameless_module(const struct profile *profile, stack_id stack)
 {
-    function_id function = profile->frames.items[stack_location(profile, stack)->frame].function;
+    function_id function = stack_function(profile, stack);
     module_id id = profile->functions.items[function].module;
     const struct module *module = &profile->modules.items[id];
     if (module->kind == CODE_JIT)

@@ -31,8 +31,8 @@ static int largest_first(const void *left, const void *right)
 }
 
 /* By nearest rank: the length that at most `longer` of the finished ones exceed. */
-static int64_t length_below(const struct single_span *span, const struct single_span *end,
-                            uint64_t longer)
+static int64_t percentile_ns(const struct single_span *span, const struct single_span *end,
+                             uint64_t longer)
 {
     for (uint64_t seen = 0; span < end; span++)
         if (!span->is_unfinished && (seen += span->sample.count) > longer)
@@ -49,9 +49,9 @@ static struct span_row sum_up(const struct single_span *first, const struct sing
         row.weight = add_saturating(row.weight, span->is_unfinished ? 0 : span->sample.weight);
     }
     uint64_t finished = row.count - row.unfinished;
-    row.p50_ns = length_below(first, end, finished / 2);
-    row.p99_ns = length_below(first, end, finished / 100);
-    row.max_ns = length_below(first, end, 0);
+    row.p50_ns = percentile_ns(first, end, finished / 2);
+    row.p99_ns = percentile_ns(first, end, finished / 100);
+    row.max_ns = percentile_ns(first, end, 0);
     return row;
 }
 
@@ -62,9 +62,9 @@ static bool add_singles(struct span_summary *summary, const struct profile *prof
         if (profile->samples.event[row] != event)
             continue;
         struct sample sample = samples_get(&profile->samples, row);
-        const struct single_span span = {
-            profile->frames.items[stack_location(profile, sample.stack)->frame].function,
-            labels_find(profile, sample.labels, KEY_UNFINISHED), sample};
+        const struct single_span span = {stack_function(profile, sample.stack),
+                                         labels_find(profile, sample.labels, KEY_UNFINISHED),
+                                         sample};
         if (!vector_push(&summary->singles, span))
             return false;
     }

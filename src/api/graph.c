@@ -108,8 +108,7 @@ static void name_node(const struct cairn_graph *graph, struct cairn_node *node, 
     }
 }
 
-static bool add_nodes(struct cairn_graph *graph, const struct call_graph *tree,
-                      void *const *data_of)
+static bool add_nodes(struct cairn_graph *graph, const struct call_tree *tree, void *const *data_of)
 {
     struct cairn_node *nodes = graph->nodes = array_new(tree->nodes.count, sizeof *nodes);
     if (!nodes ||
@@ -169,7 +168,7 @@ static bool build(struct cairn_context *context, struct cairn_graph *graph)
     struct error *err = &context->error;
     const struct profile *model = graph->profile->model;
     uint64_t flags = graph->options.flags;
-    struct call_graph_options shape = {
+    struct call_tree_options shape = {
         .grouping = flags & CAIRN_BY_THREAD    ? GROUP_THREAD
                     : flags & CAIRN_BY_PROCESS ? GROUP_PROCESS
                                                : GROUP_NONE,
@@ -177,8 +176,8 @@ static bool build(struct cairn_context *context, struct cairn_graph *graph)
         .keep_leaves = graph->options.add_sample,
         .monitor = &context->monitor,
     };
-    SCOPED(call_graph) tree = {0};
-    if (!call_graph_init(&tree, model, &shape, err))
+    SCOPED(call_tree) tree = {0};
+    if (!call_tree_init(&tree, model, &shape, err))
         return false;
     AUTO_FREE void **data_of = array_new(model->functions.count, sizeof *data_of);
     if (!data_of || !add_costs(graph, data_of, err) || !add_nodes(graph, &tree, data_of) ||

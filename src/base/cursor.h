@@ -33,6 +33,12 @@ static inline size_t cursor_offset(const struct cursor *in)
     return (size_t)(in->next - in->start);
 }
 
+/* For magic numbers: whether the unread bytes begin with these. */
+static inline bool cursor_starts_with(struct cursor in, const void *bytes, size_t size)
+{
+    return cursor_left(&in) >= size && memcmp(in.next, bytes, size) == 0;
+}
+
 static inline void cursor_fail(struct cursor *in)
 {
     in->failed = true;

@@ -27,6 +27,8 @@ struct error {
 #define fail_memory(err) (error_set_memory(err), error_false())
 /* Appends errno's text, and the usual hint where there is one. */
 #define fail_errno(err, ...) (error_set_errno(err, __VA_ARGS__), error_false())
+/* Puts "CONTEXT: " before the message of an error that is set. */
+#define fail_in(err, ...) (error_prefix(err, __VA_ARGS__), error_false())
 /* After dlopen() or dlsym() has failed. `package` is the one that holds the library. */
 #define fail_dlerror(err, what, package) (error_set_dlerror(err, what, package), error_false())
 
@@ -52,12 +54,10 @@ static inline void *as_null(bool failure)
     return NULL;
 }
 
-/* Puts "CONTEXT: " before the message of an error that is set. */
-void error_prefix(struct error *err, const char *format, ...) PRINTF_LIKE(2);
-
 void error_set(struct error *err, enum error_kind kind, const char *format, ...) PRINTF_LIKE(3);
 void error_set_errno(struct error *err, const char *format, ...) PRINTF_LIKE(2);
 void error_set_memory(struct error *err);
+void error_prefix(struct error *err, const char *format, ...) PRINTF_LIKE(2);
 void error_set_dlerror(struct error *err, const char *what, const char *package);
 
 /* Lets compilers and analysers see the value of the macros above. */

@@ -88,10 +88,10 @@ const char *text_base_name(const char *path)
 
 void text_from_bytes(char *hex, const uint8_t *bytes, size_t size)
 {
-    static const char DIGITS[] = "0123456789abcdef";
+    static const char HEX[] = "0123456789abcdef";
     for (size_t i = 0; i < size; i++) {
-        *hex++ = DIGITS[bytes[i] >> 4];
-        *hex++ = DIGITS[bytes[i] & 0xf];
+        *hex++ = HEX[bytes[i] >> 4];
+        *hex++ = HEX[bytes[i] & 0xf];
     }
     *hex = '\0';
 }
@@ -102,4 +102,15 @@ int text_hex_digit(int character)
         return character - '0';
     int lower = character | 0x20;
     return lower >= 'a' && lower <= 'f' ? lower - 'a' + 10 : -1;
+}
+
+void text_put_percent_decoded(struct buffer *to, const char *text, size_t length)
+{
+    for (const char *end = text + length; text < end; text++) {
+        bool is_escape = *text == '%' && end - text > 2 && text_hex_digit(text[1]) >= 0 &&
+                         text_hex_digit(text[2]) >= 0;
+        buffer_put_byte(to,
+                        is_escape ? text_hex_digit(text[1]) << 4 | text_hex_digit(text[2]) : *text);
+        text += is_escape ? 2 : 0;
+    }
 }

@@ -5,6 +5,7 @@
 
 #include "base/buffer.h"
 
+#define DIGITS "0123456789"
 #define TEXT_INVALID UINT32_MAX
 
 /* Decodes one UTF-8 character, which may not be the final NUL, and passes it.
@@ -20,6 +21,9 @@ bool text_is_unsafe(uint32_t character);
 /* Appends `text` with each byte of an unsafe character spelled as \xNN. */
 void text_put_safe(struct buffer *to, const char *text);
 
+/* Appends part of a URL, in which %XX stands for a byte. Any other % stays. */
+void text_put_percent_decoded(struct buffer *to, const char *text, size_t length);
+
 /* What follows the last slash. */
 const char *text_base_name(const char *path);
 
@@ -32,6 +36,12 @@ int text_hex_digit(int character);
 static inline bool text_equal(const char *a, const char *b)
 {
     return strcmp(a, b) == 0;
+}
+
+/* One or more decimal digits, and nothing else. */
+static inline bool text_is_number(const char *text)
+{
+    return *text && !text[strspn(text, DIGITS)];
 }
 
 static inline bool text_starts_with(const char *text, const char *prefix)

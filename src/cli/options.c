@@ -41,10 +41,8 @@ static bool apply(const struct option_spec *option, char *const *arguments, stru
     for (const char *word = option->values; word; word = strchr(word + 1, ' ')) {
         if (!optarg && !arguments[optind])
             return fail_usage(err, "--%s lacks a value; give it %s", option->name, option->values);
-        if (!option->parse(optarg ? TAKE(optarg) : arguments[optind++], option->target, err)) {
-            error_prefix(err, "--%s", option->name);
-            return false;
-        }
+        if (!option->parse(optarg ? TAKE(optarg) : arguments[optind++], option->target, err))
+            return fail_in(err, "--%s", option->name);
     }
     return true;
 }

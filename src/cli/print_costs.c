@@ -130,7 +130,7 @@ void figures_cells(struct table *table, const struct profile *profile, struct co
 
 void figures_json_language(struct json *json, const char *module)
 {
-    const char *language = language_of_module(module);
+    const char *language = language_name(language_of_module(module));
     if (language)
         json_string(json, "language", language);
 }

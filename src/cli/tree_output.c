@@ -100,7 +100,7 @@ static int32_t task_id(const struct tree_view *view, const struct call_node *nod
 
 static bool enters_kernel(const struct tree_view *view, node_id node)
 {
-    return !view->inverted && call_graph_enters_kernel(view->graph, node);
+    return !view->inverted && call_tree_enters_kernel(view->graph, node);
 }
 
 static const char *label_of(struct printer *printer, node_id id)

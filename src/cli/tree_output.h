@@ -6,7 +6,7 @@
 
 struct tree_view {
     const struct profile *profile;
-    const struct call_graph *graph;
+    const struct call_tree *graph;
     struct growth_limits limits; /* a lighter node, or a deeper one, is left out */
     bool inverted, merged;
 };

@@ -75,7 +75,7 @@ static void read_group(struct reader *reader, const struct group *group)
 {
     struct tally *entries = &reader->aggregate->entries;
     subject_id process = owner_of(reader, group->key);
-    tally_take(entries, group->cost);
+    tally_begin_group(entries, group->cost);
     charge(entries, (struct entry_key){process}, true);
     entries->failed |= !stack_steps_read(&reader->steps, reader->profile, group->key.stack);
     size_t own = wait_site_step(reader->profile, &reader->steps);

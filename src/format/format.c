@@ -40,8 +40,9 @@ const struct format *format_of_input(struct input *input, const struct read_opti
     if (!cursor_left(&head))
         return as_null(input_check(input, err) &&
                        fail(err, "%s: %s", input_name(input),
-                            input_was_cut(input) ? "cut short before any content; get a fresh copy"
-                                                 : "empty; name a file that holds a profile"));
+                            input_is_truncated(input)
+                                ? "cut short before any content; get a fresh copy"
+                                : "empty; name a file that holds a profile"));
     const struct format *format = NULL;
     if (!find_best(input, SHORT_HEAD, MATCH_MAGIC, options, &format) ||
         (!format && !find_best(input, LONG_HEAD, MATCH_POSSIBLE, options, &format)))

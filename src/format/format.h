@@ -17,8 +17,8 @@
 struct read_options {
     struct code_search search;
     bool no_inline; /* the caller wants symbols only, so debug information need not be read */
-    const char *from,
-        *to; /* as in a selection that will follow: what lies outside may be missing */
+                    /* As in a selection that will follow: what lies outside may be missing. */
+    const char *from, *to;
     const char *const *events; /* the patterns of that selection, if it chooses events */
     size_t event_count;
     struct word_list processes, threads; /* likewise: samples of other tasks may be missing */

@@ -13,7 +13,7 @@ static const int64_t BLOCK_NS[] = {86400 * NS_PER_SECOND, 3600 * NS_PER_SECOND};
 
 enum {
     LEAST_FILES_OF_BLOCK = 8,   /* fewer are not worth adding up apart */
-    LEAST_TIMELINE_STEPS = 128, /* a sum in a timeline covers at most one over this of it */
+    LEAST_TIMELINE_STEPS = 128, /* a sum covers at most 1/128 of a timeline */
 };
 
 struct run {
@@ -33,7 +33,7 @@ struct target {
     struct loader *loader;
     struct profile_sum *sum;
     struct wall_range extent; /* of its samples */
-    bool is_flawed;           /* a file was left out or cut short, as the next reader must learn */
+    bool is_incomplete;       /* a file was left out or cut short, as the next reader must learn */
 };
 
 void profile_sum_fini(struct profile_sum *sum)
@@ -136,7 +136,7 @@ static bool take_file(void *context, size_t job, void *result, struct error *err
     if (!file->has_warned)
         warn_of_part(loader, part);
     file->has_warned = !part->content.profile || part->warning.size;
-    batch->target->is_flawed |= file->has_warned;
+    batch->target->is_incomplete |= file->has_warned;
     loader->read += part->content.profile != NULL;
     return advance(loader, 1, err) && (!part->content.profile || take(batch->target, &part->content,
                                                                       file->folder, false, err));
@@ -184,7 +184,7 @@ static struct run first_block(struct run run, size_t level)
 }
 
 /* A day that has only one hour is no more than that hour. */
-static bool is_summed_apart(const struct target *target, struct run block, size_t level)
+static bool has_own_sum(const struct target *target, struct run block, size_t level)
 {
     if (!summaries_serve(detail_of_part(target, BLOCK_NS[level])) ||
         block.end - block.first < LEAST_FILES_OF_BLOCK ||
@@ -217,8 +217,8 @@ static bool sum_block(struct summary *summary, struct target *parent, struct run
         return false;
     *summary = (struct summary){merged_profile(&sum.merged), own.extent};
     sum.merged.profile = NULL;
-    parent->is_flawed |= own.is_flawed;
-    if (!own.is_flawed)
+    parent->is_incomplete |= own.is_incomplete;
+    if (!own.is_incomplete)
         summary_save(summary, &slot);
     return true;
 }
@@ -226,7 +226,7 @@ static bool sum_block(struct summary *summary, struct target *parent, struct run
 static bool add_block(struct target *target, struct run block, size_t level, struct error *err)
 {
     SCOPED(summary) summary = {0};
-    if (is_summed_apart(target, block, level)) {
+    if (has_own_sum(target, block, level)) {
         if (!sum_block(&summary, target, block, level, err))
             return false;
         if (wall_range_is_within(summary.extent, target->sum->folding.range))
@@ -253,7 +253,7 @@ static bool add_blocks(struct target *target, struct run run, size_t level, stru
 /* --from and --to count from the start of the whole recording, or back from its end, and so do
  * slices. So the first and the last readable file are always read. `rest` is left with the others.
  */
-static bool add_outermost(struct target *whole, struct run *rest, struct error *err)
+static bool add_first_and_last(struct target *whole, struct run *rest, struct error *err)
 {
     while (rest->first < rest->end && whole->loader->read < 2) {
         struct interval_file *file = whole->loader->read ? --rest->end : rest->first++;
@@ -268,7 +268,7 @@ static bool find_range(struct target *whole, struct run *rest, struct error *err
     const struct read_options *options = whole->loader->options;
     if (!options->from && !options->to && !detail_has(options->detail, DETAIL_SLICES))
         return true;
-    if (!add_outermost(whole, rest, err))
+    if (!add_first_and_last(whole, rest, err))
         return false;
     const struct profile *profile = merged_profile(&whole->sum->merged);
     struct time_range range;

@@ -39,10 +39,9 @@ static bool find_kernel_names(struct sharing *sharing)
     const struct profile *from = sharing->from;
     bool *marks = array_new(string_pool_count(&from->strings), sizeof *marks);
     for (location_id id = 1; marks && id < from->locations.count; id++) {
-        const struct location *location = &from->locations.items[id];
         const struct function *function =
-            &from->functions.items[from->frames.items[location->frame].function];
-        if (location->kind == CODE_KERNEL)
+            &from->functions.items[profile_location_function(from, id)];
+        if (from->locations.items[id].kind == CODE_KERNEL)
             marks[function->name] = marks[function->full_name] = marks[function->linkage_name] =
                 true;
     }
@@ -173,48 +172,49 @@ static const char *reduce_target(struct sharing *sharing, const struct profile *
 
 /* What a fact or note may reveal: only how the recording was made, the names of processes, or their
  * arguments. */
-enum reach { REACH_RECORDING, REACH_PROCESSES, REACH_ARGUMENTS };
+enum sensitivity { REVEALS_SETUP, REVEALS_PROCESSES, REVEALS_ARGUMENTS };
 
-static enum reach reach_of(const char *key)
+static const char *const SETUP_KEYS[] = {
+    FACT_HOST,
+    FACT_KERNEL,
+    FACT_FORMAT,
+    FACT_METHOD,
+    FACT_METHOD_REASON,
+    NOTE_SAMPLE_COUNTS,
+    NOTE_COARSE_TIMES,
+    NOTE_JOINED_THREADS,
+    "scope",
+    "waits",
+    "rate_reached",
+    "halted",
+    "no_address",
+    "firmware",
+    "privilege",
+    "truncated_stacks",
+    "missing_time",
+    "open_files",
+    "lost_samples",
+    "lost_by_event",
+    "locked_memory",
+    "affinity",
+    "lost_task_records",
+    FACT_RTOS,
+    NOTE_NO_LOAD,
+    "cores",
+    "clock",
+    "tasks",
+    "sleep",
+};
+
+static enum sensitivity sensitivity_of(const char *key)
 {
-    static const char *const OF_RECORDING[] = {
-        FACT_HOST,
-        FACT_KERNEL,
-        FACT_FORMAT,
-        FACT_METHOD,
-        FACT_METHOD_REASON,
-        NOTE_SAMPLE_COUNTS,
-        NOTE_COARSE_TIMES,
-        NOTE_JOINED_THREADS,
-        "scope",
-        "waits",
-        "rate_reached",
-        "halted",
-        "no_address",
-        "firmware",
-        "privilege",
-        "truncated_stacks",
-        "missing_time",
-        "open_files",
-        "lost_samples",
-        "lost_by_event",
-        "locked_memory",
-        "affinity",
-        "lost_task_records",
-        FACT_RTOS,
-        NOTE_NO_LOAD,
-        "cores",
-        "clock",
-        "tasks",
-        "sleep",
-    };
-    for (size_t i = 0; i < COUNT_OF(OF_RECORDING); i++)
-        if (text_equal(key, OF_RECORDING[i]))
-            return REACH_RECORDING;
+    for (size_t i = 0; i < COUNT_OF(SETUP_KEYS); i++)
+        if (text_equal(key, SETUP_KEYS[i]))
+            return REVEALS_SETUP;
     if (text_equal(key, "setuid_programs") || text_equal(key, "children") ||
         text_equal(key, "denied_processes"))
-        return REACH_PROCESSES;
-    return REACH_ARGUMENTS; /* for all that is not known to be harmless */
+        return REVEALS_PROCESSES;
+    return REVEALS_ARGUMENTS; /* for all that is not known to be harmless */
 }
 
 /* The value to share, or "". */
@@ -229,10 +229,10 @@ static const char *filter_property(struct sharing *sharing, const struct profile
         return sharing->include & INCLUDE_SOURCE && string_pool_find(&copy->strings, key)
                    ? profile_text(from, property->value)
                    : "";
-    enum reach allowed = from->is_narrowed                      ? REACH_RECORDING
-                         : sharing->include & INCLUDE_ARGUMENTS ? REACH_ARGUMENTS
-                                                                : REACH_PROCESSES;
-    if (property->kind == PROPERTY_LABEL || reach_of(key) <= allowed)
+    enum sensitivity allowed = from->is_narrowed                      ? REVEALS_SETUP
+                               : sharing->include & INCLUDE_ARGUMENTS ? REVEALS_ARGUMENTS
+                                                                      : REVEALS_PROCESSES;
+    if (property->kind == PROPERTY_LABEL || sensitivity_of(key) <= allowed)
         return filter_text(sharing, property->value);
     if (text_equal(key, FACT_TARGET))
         return reduce_target(sharing, copy, profile_text(from, property->value));

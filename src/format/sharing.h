@@ -2,8 +2,8 @@
  * The sharing filter, between a profile and all that leaves Cairn: see docs/sharing.md. No writer
  * is reached but through it.
  *
- * It fails closed. A fact or note that reach_of() in sharing.c does not list counts as a command
- * line, and a label of an unknown kind as an object.
+ * It fails closed. A fact or note that sensitivity_of() in sharing.c does not list counts as a
+ * command line, and a label of an unknown kind as an object.
  */
 #pragma once
 

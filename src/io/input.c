@@ -343,7 +343,7 @@ bool input_is_compressed(const struct input *input)
     return input->layer_count;
 }
 
-bool input_was_cut(const struct input *input)
+bool input_is_truncated(const struct input *input)
 {
     return input->cut;
 }

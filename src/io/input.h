@@ -59,13 +59,7 @@ int input_seekable_fd(const struct input *input);
 bool input_is_compressed(const struct input *input);
 
 /* True once compressed data or a wide character has ended early. What came before was delivered. */
-bool input_was_cut(const struct input *input);
+bool input_is_truncated(const struct input *input);
 
 /* False if the stream ended because of a read error, damaged compressed data or lack of memory. */
 bool input_check(const struct input *input, struct error *err);
-
-/* For magic numbers: whether the unread bytes begin with these. */
-static inline bool cursor_starts_with(struct cursor in, const void *bytes, size_t size)
-{
-    return cursor_left(&in) >= size && memcmp(in.next, bytes, size) == 0;
-}

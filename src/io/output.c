@@ -209,7 +209,8 @@ void output_decimal(struct output *output, int64_t value, uint64_t scale)
 
 void output_base64(struct output *output, const uint8_t *bytes, size_t size)
 {
-    static const char DIGITS[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    static const char ALPHABET[] =
+        "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
     for (size_t at = 0; at < size; at += 3) {
         size_t count = MIN(size - at, 3);
         uint32_t group = 0;
@@ -217,7 +218,7 @@ void output_base64(struct output *output, const uint8_t *bytes, size_t size)
             group |= (uint32_t)bytes[at + i] << (16 - 8 * i);
         char text[4] = {'=', '=', '=', '='};
         for (size_t i = 0; i <= count; i++)
-            text[i] = DIGITS[group >> (18 - 6 * i) & 63];
+            text[i] = ALPHABET[group >> (18 - 6 * i) & 63];
         output_write(output, text, sizeof text);
     }
 }

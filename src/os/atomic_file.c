@@ -32,7 +32,7 @@ static bool is_draft_name(const char *name)
 {
     if (!text_starts_with(name, PREFIX))
         return false;
-    const char *thread = name + strlen(PREFIX), *dash = thread + strspn(thread, "0123456789");
+    const char *thread = name + strlen(PREFIX), *dash = thread + strspn(thread, DIGITS);
     return dash > thread && *dash == '-' && strspn(dash + 1, "0123456789abcdef") == TIME_DIGITS &&
            text_equal(dash + 1 + TIME_DIGITS, ENDING);
 }

@@ -5,34 +5,34 @@
 #include "base/numbers.h"
 #include "profile/profile.h"
 
-static uint32_t give_up(struct profile *profile, enum profile_failure failure)
+static uint32_t set_failure(struct profile *profile, enum profile_failure failure)
 {
     if (!profile->failure)
         profile->failure = failure;
     return 0;
 }
 
-static uint32_t indexed(struct profile *profile, struct hash_index *index, uint64_t hash,
-                        uint32_t id)
+static uint32_t add_to_index(struct profile *profile, struct hash_index *index, uint64_t hash,
+                             uint32_t id)
 {
     if (profile->failure || !hash_index_add(index, hash, id))
-        return give_up(profile, PROFILE_NO_MEMORY);
+        return set_failure(profile, PROFILE_NO_MEMORY);
     return id;
 }
 
 #define APPEND(profile, table, row)                                                 \
-    ((profile)->table.count == LIMIT_IDS   ? give_up(profile, PROFILE_NO_IDS)       \
+    ((profile)->table.count == LIMIT_IDS   ? set_failure(profile, PROFILE_NO_IDS)   \
      : vector_push(&(profile)->table, row) ? (uint32_t)((profile)->table.count - 1) \
-                                           : give_up(profile, PROFILE_NO_MEMORY))
+                                           : set_failure(profile, PROFILE_NO_MEMORY))
 
 string_id profile_intern_text(struct profile *profile, const char *text, size_t length)
 {
     if (length > LIMIT_NAME_BYTES)
-        return give_up(profile, PROFILE_LONG_NAME);
+        return set_failure(profile, PROFILE_LONG_NAME);
     string_id id;
     return string_pool_intern(&profile->strings, text, length, &id)
                ? id
-               : give_up(profile, PROFILE_NO_MEMORY);
+               : set_failure(profile, PROFILE_NO_MEMORY);
 }
 
 string_id profile_intern_string(struct profile *profile, const char *text)
@@ -43,7 +43,7 @@ string_id profile_intern_string(struct profile *profile, const char *text)
 string_id profile_intern_buffer(struct profile *profile, struct buffer *text)
 {
     string_id id = profile_intern_string(profile, buffer_text(text));
-    return text->failed ? give_up(profile, PROFILE_NO_MEMORY) : id;
+    return text->failed ? set_failure(profile, PROFILE_NO_MEMORY) : id;
 }
 
 module_id profile_intern_module(struct profile *profile, struct module module)
@@ -56,7 +56,7 @@ module_id profile_intern_module(struct profile *profile, struct module module)
             !((known->flags ^ module.flags) & MODULE_FILE_OFFSETS))
             return probe.id;
     }
-    return indexed(profile, index, hash, APPEND(profile, modules, module));
+    return add_to_index(profile, index, hash, APPEND(profile, modules, module));
 }
 
 function_id profile_intern_function(struct profile *profile, struct function function)
@@ -76,7 +76,7 @@ function_id profile_intern_function(struct profile *profile, struct function fun
             known->file == function.file && known->variant == function.variant)
             return probe.id;
     }
-    return indexed(profile, index, hash, APPEND(profile, functions, function));
+    return add_to_index(profile, index, hash, APPEND(profile, functions, function));
 }
 
 frame_id profile_intern_frame(struct profile *profile, struct frame frame)
@@ -92,7 +92,7 @@ frame_id profile_intern_frame(struct profile *profile, struct frame frame)
             known->inlined == frame.inlined)
             return probe.id;
     }
-    return indexed(profile, index, hash, APPEND(profile, frames, frame));
+    return add_to_index(profile, index, hash, APPEND(profile, frames, frame));
 }
 
 location_id profile_intern_location(struct profile *profile, struct location location)
@@ -107,7 +107,7 @@ location_id profile_intern_location(struct profile *profile, struct location loc
             known->flags == location.flags)
             return probe.id;
     }
-    return indexed(profile, index, hash, APPEND(profile, locations, location));
+    return add_to_index(profile, index, hash, APPEND(profile, locations, location));
 }
 
 location_id profile_intern_named_location(struct profile *profile, struct location location)
@@ -134,7 +134,7 @@ static void index_new_stacks(struct profile *profile)
         stack_id id = ++profile->last_indexed_stack;
         struct stack_node node = profile->stacks.items[id];
         if (node.caller + 1 != id)
-            indexed(profile, &profile->stack_index, hash_of_stack(node), id);
+            add_to_index(profile, &profile->stack_index, hash_of_stack(node), id);
     }
 }
 
@@ -171,7 +171,7 @@ label_id profile_intern_label(struct profile *profile, struct sample_label label
             known->next == label.next && known->kind == label.kind)
             return probe.id;
     }
-    return indexed(profile, index, hash, APPEND(profile, labels, label));
+    return add_to_index(profile, index, hash, APPEND(profile, labels, label));
 }
 
 /* By text and not by id, so that the order holds in every profile that the set is copied to. */
@@ -208,9 +208,9 @@ event_id profile_intern_event(struct profile *profile, struct event event)
             return (event_id)probe.id;
     }
     if (profile->events.count == UINT16_MAX)
-        return (event_id)give_up(profile, PROFILE_NO_IDS);
+        return (event_id)set_failure(profile, PROFILE_NO_IDS);
     event.scale = MAX(event.scale, 1);
-    return (event_id)indexed(profile, index, hash, APPEND(profile, events, event));
+    return (event_id)add_to_index(profile, index, hash, APPEND(profile, events, event));
 }
 
 process_id profile_add_process(struct profile *profile, struct process process)
@@ -231,9 +231,9 @@ void profile_add_loss(struct profile *profile, struct loss loss)
 void profile_add_sample(struct profile *profile, const struct sample *sample)
 {
     if (profile->samples.rows == LIMIT_IDS)
-        give_up(profile, PROFILE_NO_IDS);
+        set_failure(profile, PROFILE_NO_IDS);
     if (!profile->failure && !samples_push(&profile->samples, sample))
-        give_up(profile, PROFILE_NO_MEMORY);
+        set_failure(profile, PROFILE_NO_MEMORY);
 }
 
 void profile_set_property(struct profile *profile, enum property_kind kind, const char *key,
@@ -250,5 +250,5 @@ void profile_set_property(struct profile *profile, enum property_kind kind, cons
             return;
         }
     }
-    indexed(profile, index, hash, APPEND(profile, properties, property));
+    add_to_index(profile, index, hash, APPEND(profile, properties, property));
 }

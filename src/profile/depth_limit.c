@@ -69,12 +69,12 @@ bool profile_limit_depth(struct profile *profile, uint64_t most_new_nodes)
         return false;
     struct samples *samples = &profile->samples;
     for (size_t row = 0; deep.count && row < samples->rows && !profile->failure; row++) {
-        struct map_entry *cut = map_find(&deep, samples->stack[row]);
-        if (!cut)
+        struct map_entry *truncated = map_find(&deep, samples->stack[row]);
+        if (!truncated)
             continue;
-        if (!cut->number)
-            cut->number = truncate_stack(profile, samples->stack[row]);
-        samples->stack[row] = (stack_id)cut->number;
+        if (!truncated->number)
+            truncated->number = truncate_stack(profile, samples->stack[row]);
+        samples->stack[row] = (stack_id)truncated->number;
         samples->status[row].end = WALK_TRUNCATED;
     }
     return true;

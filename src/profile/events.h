@@ -8,8 +8,6 @@
 #include "base/buffer.h"
 #include "profile/profile.h"
 
-#define NO_EVENT UINT16_MAX
-
 /* Makes one event of those that a hybrid CPU counts apart on each kind of core. */
 void events_join_core_kinds(struct profile *profile);
 

@@ -12,6 +12,7 @@ enum { MOST_REPEATS = MOST_TIMELINE_ROWS / 4 };
 /* With more keys, it joins like-named threads, unless the question is about single ones. */
 enum { MOST_KEYS = MOST_TIMELINE_ROWS / 4 };
 
+/* Where a row lies relative to the time range. */
 enum side { SIDE_BEFORE, SIDE_INSIDE, SIDE_AFTER, SIDE_ACROSS };
 
 /* One pass over the new rows. */
@@ -25,14 +26,16 @@ struct pass {
     event_id wakeups;
 };
 
-/* As words, which stay in registers. */
+/* What the rows of one sum have in common, packed into words that stay in registers. */
 struct key {
-    uint64_t place, kind, each;
+    uint64_t owner_and_stack;
+    uint64_t labels_and_flags;
+    uint64_t extra; /* a hash of the CPU, the weight, the process's name and the slice, as needed */
 };
 
 void folding_fini(struct folding *folding)
 {
-    hash_index_fini(&folding->open);
+    hash_index_fini(&folding->latest_sums);
 }
 
 static bool is_timeline(const struct folding *folding)
@@ -40,17 +43,12 @@ static bool is_timeline(const struct folding *folding)
     return detail_has(folding->detail, DETAIL_TIMELINE);
 }
 
-static inline int64_t duration_of(const struct samples *samples, size_t row)
-{
-    return samples->duration_ns ? samples->duration_ns[row] : 0;
-}
-
 static inline enum side side_of(const struct pass *pass, size_t row)
 {
     if (!pass->range.is_set)
         return SIDE_INSIDE;
     int64_t start_ns = pass->samples->time_ns[row];
-    int64_t end_ns = add_saturating(start_ns, MAX(duration_of(pass->samples, row), 1));
+    int64_t end_ns = add_saturating(start_ns, MAX(samples_duration_ns(pass->samples, row), 1));
     if (start_ns >= pass->range.to_ns)
         return SIDE_AFTER;
     if (end_ns <= pass->range.from_ns)
@@ -72,9 +70,7 @@ static inline uint32_t owner_of(const struct pass *pass, size_t row)
 
 static inline string_id process_name_of(const struct pass *pass, size_t row)
 {
-    const struct profile *profile = pass->profile;
-    return profile->processes.items[profile->threads.items[pass->samples->thread[row]].process]
-        .name;
+    return pass->profile->processes.items[profile_sample_process(pass->profile, row)].name;
 }
 
 /* Rows outside the range will be dropped, so few sums do for them. */
@@ -85,29 +81,30 @@ static inline __attribute__((always_inline)) struct key key_of(const struct pass
     enum side side = side_of(pass, row);
     uint8_t status;
     memcpy(&status, &samples->status[row], sizeof status);
-    uint32_t traits = (uint32_t)samples->event[row] << 16 | (uint32_t)status << 8 | side << 2 |
-                      (duration_of(samples, row) > 0) << 1 | (count > 0);
+    uint32_t flags = (uint32_t)samples->event[row] << 16 | (uint32_t)status << 8 | side << 2 |
+                     (samples_duration_ns(samples, row) > 0) << 1 | (count > 0);
     if (side != SIDE_INSIDE)
-        return (struct key){.kind = traits};
-    uint64_t each = detail_has(pass->detail, DETAIL_CPUS) ? samples->cpu[row] : 0;
+        return (struct key){.labels_and_flags = flags};
+    uint64_t extra = detail_has(pass->detail, DETAIL_CPUS) ? samples->cpu[row] : 0;
     if (detail_has(pass->detail, DETAIL_WEIGHTS) && count)
-        each = hash_mix(each, (uint64_t)(samples->weight[row] / count));
+        extra = hash_mix(extra, (uint64_t)(samples->weight[row] / count));
     if (pass->folding->joins_threads)
-        each = hash_mix(each, process_name_of(pass, row));
+        extra = hash_mix(extra, process_name_of(pass, row));
     if (pass->folding->grain_ns)
-        each = hash_mix(each, (uint64_t)(samples->time_ns[row] / pass->folding->grain_ns));
+        extra = hash_mix(extra, (uint64_t)(samples->time_ns[row] / pass->folding->grain_ns));
     return (struct key){
         id_pair(owner_of(pass, row), pass->detail & DETAIL_SUMS ? samples->stack[row] : 0),
-        id_pair(samples_labels(samples, row), traits), each};
+        id_pair(samples_labels(samples, row), flags), extra};
 }
 
 static inline bool has_key(const struct pass *pass, size_t row, struct key key)
 {
     struct key own = key_of(pass, row);
-    return own.place == key.place && own.kind == key.kind && own.each == key.each;
+    return own.owner_and_stack == key.owner_and_stack &&
+           own.labels_and_flags == key.labels_and_flags && own.extra == key.extra;
 }
 
-static inline uint64_t size_of(const struct pass *pass, size_t row)
+static inline uint64_t samples_in(const struct pass *pass, size_t row)
 {
     return (uint64_t)MAX(profile_equivalent_count(pass->profile, row), 1);
 }
@@ -132,7 +129,7 @@ static inline void draw_row(const struct pass *pass, size_t sum, size_t row, uin
 static inline bool add_to_sum(const struct pass *pass, size_t sum, size_t row)
 {
     struct samples *samples = pass->samples;
-    uint64_t row_size = size_of(pass, row), size = size_of(pass, sum) + row_size;
+    uint64_t row_size = samples_in(pass, row), size = samples_in(pass, sum) + row_size;
     uint64_t most = pass->folding->most_samples;
     int64_t weight;
     if (size > UINT32_MAX || (most && size > most && side_of(pass, row) == SIDE_INSIDE) ||
@@ -147,38 +144,38 @@ static inline bool add_to_sum(const struct pass *pass, size_t sum, size_t row)
 static bool crosses_slices(const struct pass *pass, size_t row)
 {
     int64_t grain_ns = pass->folding->grain_ns, start_ns = pass->samples->time_ns[row];
-    return grain_ns &&
-           (start_ns < 0 || duration_of(pass->samples, row) > grain_ns - start_ns % grain_ns);
+    return grain_ns && (start_ns < 0 ||
+                        samples_duration_ns(pass->samples, row) > grain_ns - start_ns % grain_ns);
 }
 
 static inline bool stays_single(const struct pass *pass, size_t row)
 {
     bool keeps_waits = detail_has(pass->detail, DETAIL_WEIGHTS);
-    if (duration_of(pass->samples, row) <= 0)
+    if (samples_duration_ns(pass->samples, row) <= 0)
         return keeps_waits && pass->samples->event[row] == pass->wakeups;
     return keeps_waits || side_of(pass, row) == SIDE_ACROSS || crosses_slices(pass, row) ||
            heap_row_is_change(&pass->heap, pass->samples, row);
 }
 
-/* False if the row stays. It then is its key's latest, under the number that it will have. */
-static inline bool absorb(const struct pass *pass, size_t row)
+/* Adds a row to the latest sum of its key. False if the row has to stay, as the next such sum. */
+static inline bool fold_row(const struct pass *pass, size_t row)
 {
     struct folding *folding = pass->folding;
     if (stays_single(pass, row))
         return false;
-    struct hash_index *open = &folding->open;
+    struct hash_index *latest_sums = &folding->latest_sums;
     const struct key key = key_of(pass, row);
-    uint64_t hash = hash_mix(hash_mix(key.each, key.place), key.kind);
-    for (struct hash_probe probe = hash_probe(open, hash); hash_probe_next(&probe);) {
+    uint64_t hash = hash_mix(hash_mix(key.extra, key.owner_and_stack), key.labels_and_flags);
+    for (struct hash_probe probe = hash_probe(latest_sums, hash); hash_probe_next(&probe);) {
         if (!has_key(pass, probe.id, key))
             continue;
         if (add_to_sum(pass, probe.id, row))
             return true;
-        open->slots[(probe.position - 1) & open->mask].id = (uint32_t)folding->rows;
+        latest_sums->slots[(probe.position - 1) & latest_sums->mask].id = (uint32_t)folding->rows;
         folding->repeats++;
         return false;
     }
-    if (!hash_index_add(open, hash, (uint32_t)folding->rows))
+    if (!hash_index_add(latest_sums, hash, (uint32_t)folding->rows))
         pass->profile->failure = PROFILE_NO_MEMORY;
     return false;
 }
@@ -204,14 +201,14 @@ static void fold_new_rows(struct folding *folding, struct profile *profile)
         .wakeups = profile_find_event(profile, EVENT_WAKEUPS),
     };
     for (size_t row = folding->rows; row < profile->samples.rows; row++)
-        if (!absorb(&pass, row))
+        if (!fold_row(&pass, row))
             samples_copy_row(&profile->samples, folding->rows++, row);
     profile->samples.rows = folding->rows;
 }
 
-static void start_again(struct folding *folding, struct profile *profile)
+static void refold(struct folding *folding, struct profile *profile)
 {
-    hash_index_fini(&folding->open);
+    hash_index_fini(&folding->latest_sums);
     folding->rows = folding->repeats = 0;
     fold_new_rows(folding, profile);
 }
@@ -219,7 +216,7 @@ static void start_again(struct folding *folding, struct profile *profile)
 static bool has_too_many_keys(const struct folding *folding, const struct profile *profile)
 {
     bool is_long = folding_has_coarsened(folding) || profile->samples.rows > MOST_TIMELINE_ROWS;
-    return is_long && folding->open.count > MOST_KEYS && !folding->joins_threads &&
+    return is_long && folding->latest_sums.count > MOST_KEYS && !folding->joins_threads &&
            !detail_has(folding->detail, DETAIL_PROCESSES);
 }
 
@@ -247,7 +244,7 @@ static bool coarsen(struct folding *folding, struct profile *profile)
                              "times are coarse, since there is so much: totals are exact, but the "
                              "cost of a part of the time is an estimate, and so are the lengths "
                              "and wakers of waits and spans; for exact ones, give --from and --to");
-    start_again(folding, profile);
+    refold(folding, profile);
     return !profile->failure;
 }
 

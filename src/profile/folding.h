@@ -30,11 +30,11 @@ struct folding {
     enum detail detail;
     struct wall_range range; /* that will be selected: no sum has rows both in and out of it */
 
-    size_t rows;            /* those before this are folded */
-    struct hash_index open; /* each key's latest row */
-    uint64_t most_samples;  /* in a timeline's sum; 0 until it needs folding */
-    size_t repeats;         /* a timeline's rows that are not the first of their key */
-    int64_t grain_ns;       /* of slices; 0 until they need folding */
+    size_t rows;                   /* those before this are folded */
+    struct hash_index latest_sums; /* by key: the row */
+    uint64_t most_samples;         /* in a timeline's sum; 0 until it needs folding */
+    size_t repeats;                /* a timeline's rows that are not the first of their key */
+    int64_t grain_ns;              /* of slices; 0 until they need folding */
     bool joins_threads;
 };
 

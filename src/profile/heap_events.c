@@ -65,7 +65,7 @@ bool heap_row_is_change(const struct heap_events *events, const struct samples *
 {
     event_id id = samples->event[row];
     return (id == events->ids[INUSE_SPACE] || id == events->ids[INUSE_OBJECTS]) &&
-           samples->duration_ns && samples->duration_ns[row] > 0;
+           samples_duration_ns(samples, row) > 0;
 }
 
 label_id heap_labels_intern(struct profile *profile, struct heap_labels labels)

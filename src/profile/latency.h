@@ -19,16 +19,5 @@
 #define KEY_GOROUTINE "goroutine"   /* beside that, in Go, whose spans change threads */
 #define KEY_UNFINISHED "unfinished" /* of a span that was not seen to end */
 
-/* NO_EVENT if the profile has none of that name. */
-event_id profile_find_event(const struct profile *profile, const char *name);
-
 /* Wakeups and spans describe the other rows, and are no samples themselves. */
 bool event_is_context(const struct profile *profile, event_id event);
-
-/* The first label of a set with that key; or NULL. */
-const struct sample_label *labels_find(const struct profile *profile, label_id set,
-                                       const char *key);
-
-/* Its text, or its number as text. */
-void label_put_value(const struct profile *profile, const struct sample_label *label,
-                     struct buffer *to);

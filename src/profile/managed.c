@@ -41,12 +41,23 @@ location_id profile_managed_location(struct profile *profile, enum language lang
     return profile_intern_named_location(profile, location);
 }
 
-const char *language_of_module(const char *path)
+const char *language_name(enum language language)
 {
-    for (size_t i = 0; *path == '[' && i < LANGUAGE_COUNT; i++)
-        if (text_equal(path, LANGUAGES[i].module))
-            return LANGUAGES[i].name;
-    return NULL;
+    return LANGUAGES[language].name;
+}
+
+enum language language_of_module(const char *path)
+{
+    for (enum language id = LANGUAGE_NONE + 1; *path == '[' && id < LANGUAGE_COUNT; id++)
+        if (text_equal(path, LANGUAGES[id].module))
+            return id;
+    return LANGUAGE_NONE;
+}
+
+enum language language_of_function(const struct profile *profile, function_id function)
+{
+    return language_of_module(
+        profile_module_name(profile, profile->functions.items[function].module));
 }
 
 const char *source_short_name(const char *path)

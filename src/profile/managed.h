@@ -7,7 +7,13 @@
 
 #include "profile/profile.h"
 
-enum language { LANGUAGE_PYTHON, LANGUAGE_JAVA, LANGUAGE_JAVASCRIPT, LANGUAGE_COUNT };
+enum language {
+    LANGUAGE_NONE,
+    LANGUAGE_PYTHON,
+    LANGUAGE_JAVA,
+    LANGUAGE_JAVASCRIPT,
+    LANGUAGE_COUNT
+};
 
 /* What is not known is NULL or 0. */
 struct managed_frame {
@@ -23,8 +29,10 @@ location_id profile_managed_location(struct profile *profile, enum language lang
                                      const struct managed_frame *frames, size_t count,
                                      bool guessed);
 
-/* The language that a module's path stands for, such as "python"; or NULL. */
-const char *language_of_module(const char *path);
+/* Such as "python"; NULL for LANGUAGE_NONE. */
+const char *language_name(enum language language);
+enum language language_of_module(const char *path);
+enum language language_of_function(const struct profile *profile, function_id function);
 
 /* The end of a path that tells a reader which source it is: "parser.py", "json/__init__.py". */
 const char *source_short_name(const char *path);

@@ -21,7 +21,7 @@ struct merger {
     label_id *labels;
     event_id *events;
     bool *dropped; /* by sample; NULL if none is */
-    struct merged *earlier;
+    struct merged *merged;
 };
 
 enum { NEEDED = 1 };
@@ -48,7 +48,7 @@ static void shift_known(int64_t *time_ns, int64_t shift_ns)
         *time_ns = add_saturating(*time_ns, shift_ns);
 }
 
-static void delay_all(struct profile *profile, int64_t delay_ns)
+static void shift_times(struct profile *profile, int64_t delay_ns)
 {
     for (size_t i = 0; i < profile->samples.rows; i++)
         profile->samples.time_ns[i] = add_saturating(profile->samples.time_ns[i], delay_ns);
@@ -67,21 +67,21 @@ static void delay_all(struct profile *profile, int64_t delay_ns)
     profile->wall_start_ns -= delay_ns;
 }
 
-/* The span at least doubles, so profiles that come latest first cause few moves. */
-static void make_lead(struct profile *profile, int64_t *lead_ns, int64_t wall_start_ns)
+/* The time covered at least doubles, so inputs in reverse order cause few shifts. */
+static void add_headroom(struct profile *profile, int64_t *headroom_ns, int64_t wall_start_ns)
 {
     int64_t needed_ns = profile->wall_start_ns - wall_start_ns;
-    *lead_ns = MIN(add_saturating(MAX(profile->duration_ns, 0), needed_ns), wall_start_ns - 1);
-    delay_all(profile, needed_ns + *lead_ns);
+    *headroom_ns = MIN(add_saturating(MAX(profile->duration_ns, 0), needed_ns), wall_start_ns - 1);
+    shift_times(profile, needed_ns + *headroom_ns);
 }
 
 /*
  * Widens `into` to cover `from` by the wall clock, and gives what to add to the times of `from`.
  *
  * Moving the start of `into` rewrites all its times. So the start moves further back than it must,
- * by `*lead_ns`, and merged_profile() undoes that once: profiles in any order cost linear time.
+ * by `*headroom_ns`, and merged_profile() undoes that once: profiles in any order cost linear time.
  */
-static int64_t align_times(struct profile *into, int64_t *lead_ns, const struct profile *from)
+static int64_t align_times(struct profile *into, int64_t *headroom_ns, const struct profile *from)
 {
     if (!into->samples.rows)
         into->has_times = from->has_times;
@@ -90,12 +90,12 @@ static int64_t align_times(struct profile *into, int64_t *lead_ns, const struct 
     if (!into->wall_start_ns)
         into->wall_start_ns = from->wall_start_ns;
 
-    int64_t shift_ns = *lead_ns;
+    int64_t shift_ns = *headroom_ns;
     if (from->wall_start_ns > 0 && into->wall_start_ns > 0) {
         if (from->wall_start_ns < into->wall_start_ns)
-            make_lead(into, lead_ns, from->wall_start_ns);
+            add_headroom(into, headroom_ns, from->wall_start_ns);
         shift_ns = from->wall_start_ns - into->wall_start_ns;
-        *lead_ns = MIN(*lead_ns, shift_ns);
+        *headroom_ns = MIN(*headroom_ns, shift_ns);
     }
     into->duration_ns = MAX(into->duration_ns, add_saturating(from->duration_ns, shift_ns));
     return shift_ns;
@@ -147,7 +147,7 @@ static bool merger_prepare(struct merger *merger)
 
 static string_id merge_string(struct merger *merger, string_id id)
 {
-    const struct copy_filter *filter = merger->earlier->filter;
+    const struct copy_filter *filter = merger->merged->filter;
     if (id && !merger->strings[id])
         merger->strings[id] =
             profile_intern_string(merger->into, filter ? filter->text(filter->context, id)
@@ -239,8 +239,8 @@ static void merge_locations(struct merger *merger)
         if (!merger->locations[id])
             continue;
         struct location location = merger->from->locations.items[id];
-        if (merger->earlier->filter)
-            merger->earlier->filter->location(&location);
+        if (merger->merged->filter)
+            merger->merged->filter->location(&location);
         location.module = merge_module(merger, location.module);
         location.frame = merger->frames[location.frame];
         merger->locations[id] = profile_intern_named_location(merger->into, location);
@@ -263,7 +263,7 @@ static void merge_stacks(struct merger *merger)
 
 static void merge_labels(struct merger *merger)
 {
-    const struct copy_filter *filter = merger->earlier->filter;
+    const struct copy_filter *filter = merger->merged->filter;
     for (size_t id = 1; id < merger->from->labels.count; id++) {
         if (!merger->labels[id])
             continue;
@@ -279,7 +279,7 @@ static void merge_labels(struct merger *merger)
 
 static process_id find_or_add_process(struct merger *merger, struct process process)
 {
-    struct hash_probe probe = hash_probe(&merger->earlier->processes, hash_process(&process));
+    struct hash_probe probe = hash_probe(&merger->merged->processes, hash_process(&process));
     while (hash_probe_next(&probe)) {
         struct process *known = &merger->into->processes.items[probe.id];
         if (known->pid == process.pid && known->name == process.name &&
@@ -295,7 +295,7 @@ static process_id merge_process(struct merger *merger, process_id id)
 {
     if (id && !merger->processes[id]) {
         struct process process = merger->from->processes.items[id];
-        const struct copy_filter *filter = merger->earlier->filter;
+        const struct copy_filter *filter = merger->merged->filter;
         process.command_line =
             filter ? profile_intern_string(merger->into,
                                            filter->command_line(filter->context, &process))
@@ -311,7 +311,7 @@ static process_id merge_process(struct merger *merger, process_id id)
 
 static thread_id find_or_add_thread(struct merger *merger, struct thread thread)
 {
-    struct hash_probe probe = hash_probe(&merger->earlier->threads, hash_thread(&thread));
+    struct hash_probe probe = hash_probe(&merger->merged->threads, hash_thread(&thread));
     while (hash_probe_next(&probe)) {
         struct thread *known = &merger->into->threads.items[probe.id];
         if (known->tid == thread.tid && known->process == thread.process &&
@@ -340,7 +340,7 @@ static thread_id merge_thread(struct merger *merger, thread_id id)
 /* A thread is judged by its merged row, which is the one that a selection will see. */
 static bool mark_dropped(struct merger *merger)
 {
-    const struct merged *merged = merger->earlier;
+    const struct merged *merged = merger->merged;
     const struct samples *samples = &merger->from->samples;
     const struct heap_events heap = heap_events_find(merger->from);
     AUTO_FREE bool *is_wanted = array_new(merger->from->threads.count, sizeof(bool));
@@ -456,12 +456,14 @@ static bool merge(struct merged *merged, const struct profile *from, struct erro
 {
     struct profile *into = merged->profile;
     int64_t wall_start_ns = into->wall_start_ns;
-    SCOPED(merger) merger = {into, from, align_times(into, &merged->lead_ns, from),
-                             .earlier = merged};
+    SCOPED(merger) merger = {into, from, align_times(into, &merged->headroom_ns, from),
+                             .merged = merged};
     if (into->wall_start_ns != wall_start_ns) /* so the tasks' starts have changed */
         forget_tasks(merged);
     if (!index_new_tasks(merged) || !merger_prepare(&merger) ||
-        (merged->wants_thread && !mark_dropped(&merger)))
+        (merged->wants_thread
+             ? !mark_dropped(&merger)
+             : !samples_reserve(&into->samples, into->samples.rows + from->samples.rows)))
         return fail_memory(err);
     if (into->arch == ARCH_UNKNOWN)
         into->arch = from->arch;
@@ -522,9 +524,9 @@ bool merged_take(struct merged *merged, struct profile *part, struct error *err)
 
 struct profile *merged_profile(struct merged *merged)
 {
-    if (merged->lead_ns) {
-        delay_all(merged->profile, -merged->lead_ns);
-        merged->lead_ns = 0;
+    if (merged->headroom_ns) {
+        shift_times(merged->profile, -merged->headroom_ns);
+        merged->headroom_ns = 0;
         forget_tasks(merged);
     }
     return merged->profile;
@@ -548,7 +550,7 @@ bool profile_copy_stacks(struct profile *into, const struct profile *from, stack
                          size_t count)
 {
     struct merged plain = {0};
-    SCOPED(merger) merger = {into, from, .earlier = &plain};
+    SCOPED(merger) merger = {into, from, .merged = &plain};
     if (!merger_prepare(&merger)) {
         into->failure = PROFILE_NO_MEMORY;
         return false;
@@ -568,20 +570,21 @@ void profile_copy_heap_sizes(struct profile *copy, const struct profile *origina
             copy->failure = PROFILE_NO_MEMORY;
 }
 
-struct profile *profile_sequel(const struct profile *profile, size_t properties, struct error *err)
+struct profile *profile_new_interval(const struct profile *profile, size_t properties,
+                                     struct error *err)
 {
-    AUTO(profile) *sequel = profile_new(err);
-    if (!sequel)
+    AUTO(profile) *next = profile_new(err);
+    if (!next)
         return NULL;
-    sequel->arch = profile->arch;
-    sequel->has_times = profile->has_times;
+    next->arch = profile->arch;
+    next->has_times = profile->has_times;
     for (size_t id = 0; id < profile->events.count; id++) {
         struct event event = profile->events.items[id];
-        event.name = profile_intern_string(sequel, profile_text(profile, event.name));
-        event.unit = profile_intern_string(sequel, profile_text(profile, event.unit));
+        event.name = profile_intern_string(next, profile_text(profile, event.name));
+        event.unit = profile_intern_string(next, profile_text(profile, event.unit));
         event.counted = 0;
-        profile_intern_event(sequel, event);
+        profile_intern_event(next, event);
     }
-    merge_properties(sequel, profile, properties);
-    return profile_check(sequel, err) ? TAKE(sequel) : NULL;
+    merge_properties(next, profile, properties);
+    return profile_check(next, err) ? TAKE(next) : NULL;
 }

@@ -11,8 +11,8 @@
  * none. */
 struct merged {
     struct profile *profile;              /* its times are right after merged_profile() */
-    int64_t lead_ns;                      /* how far its start lies before the true one */
-    struct hash_index processes, threads; /* of its first rows */
+    int64_t headroom_ns;                  /* by which its start is too early, until then */
+    struct hash_index processes, threads; /* indexes of the rows merged so far */
     struct buffer first_input;            /* the name of the first that had samples */
     const struct copy_filter *filter;     /* or NULL */
     /* If set, samples of other threads may be dropped. Each event keeps one, and the heap its
@@ -63,4 +63,5 @@ struct profile *profile_copy_through(const struct profile *profile,
 
 /* The empty profile of a recording's next interval. It has the same events under the same ids, with
  * nothing counted, and the first `properties` properties. */
-struct profile *profile_sequel(const struct profile *profile, size_t properties, struct error *err);
+struct profile *profile_new_interval(const struct profile *profile, size_t properties,
+                                     struct error *err);

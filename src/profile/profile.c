@@ -51,7 +51,7 @@ void profile_free(struct profile *profile)
 bool profile_check(const struct profile *profile, struct error *err)
 {
     switch (profile->failure) {
-    case PROFILE_SOUND:
+    case PROFILE_OK:
         return true;
     case PROFILE_NO_IDS:
         return fail(err,
@@ -172,4 +172,29 @@ const struct event *profile_shown_event(const struct profile *profile)
         if (profile->events.items[id].shown)
             return &profile->events.items[id];
     return profile->events.items;
+}
+
+event_id profile_find_event(const struct profile *profile, const char *name)
+{
+    for (size_t id = 0; id < profile->events.count; id++)
+        if (text_equal(profile_text(profile, profile->events.items[id].name), name))
+            return (event_id)id;
+    return NO_EVENT;
+}
+
+const struct sample_label *labels_find(const struct profile *profile, label_id set, const char *key)
+{
+    for (; set; set = profile->labels.items[set].next)
+        if (text_equal(profile_text(profile, profile->labels.items[set].key), key))
+            return &profile->labels.items[set];
+    return NULL;
+}
+
+void label_put_value(const struct profile *profile, const struct sample_label *label,
+                     struct buffer *to)
+{
+    if (label->kind == LABEL_NUMBER)
+        buffer_printf(to, "%" PRId64, label->number);
+    else
+        buffer_put_text(to, profile_text(profile, label->text));
 }

@@ -5,7 +5,7 @@
  * rows that no sample reaches. Adding a row may move its table: keep ids, not pointers.
  *
  * The enums whose values are stored in .cairn files are open: a file of a later release may hold
- * values from the enum's _COUNT upwards, and flags that have no name here. They are kept as they
+ * values and flags that have no name here. They are kept as they
  * are, and shown as "unknown". Never index an array by one without checking it.
  *
  * When memory or ids run out, `failure` is set and sticks, and the call gives id 0. A builder calls
@@ -152,7 +152,7 @@ struct event {
     bool shown;      /* in the default view; all such events share their unit and scale */
 };
 
-enum loss_kind { LOSS_DROPPED, LOSS_THROTTLED, LOSS_KIND_COUNT };
+enum loss_kind { LOSS_DROPPED, LOSS_THROTTLED };
 
 struct loss {
     int64_t time_ns;
@@ -198,12 +198,12 @@ struct heap_size {
     int64_t time_ns, bytes;
 };
 
-enum profile_failure { PROFILE_SOUND, PROFILE_NO_MEMORY, PROFILE_NO_IDS, PROFILE_LONG_NAME };
+enum profile_failure { PROFILE_OK, PROFILE_NO_MEMORY, PROFILE_NO_IDS, PROFILE_LONG_NAME };
 
 struct profile {
     int64_t wall_start_ns; /* since the Unix epoch, or 0; all other times count from here */
     int64_t duration_ns;
-    bool has_times;   /* the samples have */
+    bool has_times;   /* the samples have timestamps */
     bool is_narrowed; /* a selection has dropped samples, so properties may speak of what is gone */
     enum arch arch;
 
@@ -219,9 +219,8 @@ struct profile {
     VECTOR(struct event) events;
     VECTOR(struct loss) losses;
     VECTOR(struct property) properties;
-    struct samples samples; /* not always in time order */
-    VECTOR(struct heap_size)
-    heap_sizes; /* in time order; a selection finds them, and no file has them */
+    struct samples samples;              /* not always in time order */
+    VECTOR(struct heap_size) heap_sizes; /* in time order; set by a selection, and not stored */
 
     enum profile_failure failure;
     struct hash_index module_index, function_index, frame_index, location_index, stack_index;
@@ -284,6 +283,17 @@ static inline const char *profile_function_name(const struct profile *profile, f
     return profile_text(profile, profile->functions.items[id].name);
 }
 
+/* The innermost, where there is inlining. */
+static inline function_id profile_location_function(const struct profile *profile, location_id id)
+{
+    return profile->frames.items[profile->locations.items[id].frame].function;
+}
+
+static inline process_id profile_sample_process(const struct profile *profile, size_t sample)
+{
+    return profile->threads.items[profile->samples.thread[sample]].process;
+}
+
 /* The last part of its path; "" for module 0. */
 const char *profile_module_name(const struct profile *profile, module_id id);
 
@@ -304,6 +314,16 @@ static inline bool thread_is_reported_unsampled(const struct profile *profile, t
 const char *profile_property(const struct profile *profile, enum property_kind kind,
                              const char *key);
 
+/* The first label of a set with that key; or NULL. */
+const struct sample_label *labels_find(const struct profile *profile, label_id set,
+                                       const char *key);
+
+/* Its text, or its number as text. */
+void label_put_value(const struct profile *profile, const struct sample_label *label,
+                     struct buffer *to);
+
+/* NO_EVENT if the profile has none of that name. */
+event_id profile_find_event(const struct profile *profile, const char *name);
 /* The first shown event, whose unit and scale the others share. A finalized profile has one. */
 const struct event *profile_shown_event(const struct profile *profile);
 

@@ -47,10 +47,9 @@ location_id profile_marker(struct profile *profile, enum marker marker)
 
 enum marker profile_marker_at(const struct profile *profile, location_id location)
 {
-    const struct location *row = &profile->locations.items[location];
-    if (row->kind != CODE_MARKER)
+    if (profile->locations.items[location].kind != CODE_MARKER)
         return MARKER_NONE;
-    const char *name = profile_function_name(profile, profile->frames.items[row->frame].function);
+    const char *name = profile_function_name(profile, profile_location_function(profile, location));
     return marker_from_name(name, strlen(name));
 }
 

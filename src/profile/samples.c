@@ -51,6 +51,12 @@ static bool set_capacity(struct samples *samples, size_t capacity)
     return true;
 }
 
+bool samples_reserve(struct samples *samples, size_t rows)
+{
+    return rows <= samples->capacity ||
+           set_capacity(samples, MAX(rows, MAX(samples->rows / 2 * 3, 64)));
+}
+
 void samples_truncate(struct samples *samples, size_t rows)
 {
     samples->rows = samples->capacity = rows;
@@ -75,8 +81,7 @@ static void put_row(struct samples *samples, size_t row, const struct sample *sa
 
 bool samples_push(struct samples *samples, const struct sample *sample)
 {
-    if (samples->rows == samples->capacity &&
-        !set_capacity(samples, MAX(samples->rows / 2 * 3, 64)))
+    if (!samples_reserve(samples, samples->rows + 1))
         return false;
     if (sample->duration_ns && !samples->duration_ns &&
         !(samples->duration_ns = array_new(samples->capacity, sizeof *samples->duration_ns)))
@@ -93,7 +98,7 @@ struct sample samples_get(const struct samples *samples, size_t row)
     return (struct sample){
         .time_ns = samples->time_ns[row],
         .weight = samples->weight[row],
-        .duration_ns = samples->duration_ns ? samples->duration_ns[row] : 0,
+        .duration_ns = samples_duration_ns(samples, row),
         .stack = samples->stack[row],
         .thread = samples->thread[row],
         .labels = samples_labels(samples, row),

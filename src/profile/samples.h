@@ -13,6 +13,8 @@ typedef uint32_t thread_id;
 typedef uint32_t label_id;
 typedef uint16_t event_id;
 
+#define NO_EVENT UINT16_MAX
+
 /* Stored in .cairn files, and open: see profile.h. */
 enum thread_state {
     STATE_RUNNING,
@@ -65,10 +67,16 @@ struct samples {
 
 void samples_fini(struct samples *samples);
 
-/* False when memory runs out. */
+/* Each is false when memory runs out. The first makes room for that many rows in all. */
+bool samples_reserve(struct samples *samples, size_t rows);
 bool samples_push(struct samples *samples, const struct sample *sample);
 
 struct sample samples_get(const struct samples *samples, size_t row);
+
+static inline int64_t samples_duration_ns(const struct samples *samples, size_t row)
+{
+    return samples->duration_ns ? samples->duration_ns[row] : 0;
+}
 
 static inline label_id samples_labels(const struct samples *samples, size_t row)
 {

@@ -73,10 +73,8 @@ static bool read_file(struct credentials *secrets, const char *path, struct erro
         return false;
     SCOPED(lines) lines = lines_over(input, NULL);
     for (char *line; (line = lines_next(&lines)) && !lines.skipped;) {
-        if (!read_line(secrets, skip_blanks(line), err)) {
-            error_prefix(err, "%s:%" PRIu64, path, lines.number);
-            return false;
-        }
+        if (!read_line(secrets, skip_blanks(line), err))
+            return fail_in(err, "%s:%" PRIu64, path, lines.number);
     }
     return lines.skipped || lines.cut
                ? fail(err, "%s: not a short text; name a file of NAME=VALUE lines", path)

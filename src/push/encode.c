@@ -11,8 +11,8 @@ bool push_encode(const struct profile *recorded, const struct encode_options *op
     AUTO(profile) *profile = profile_for_sharing(recorded, options->include, err);
     if (!profile)
         return false;
-    const struct heap_question whole = {{INT64_MIN, INT64_MAX}};
-    if (!heap_history_settle(profile, &whole))
+    const struct heap_query whole = {{INT64_MIN, INT64_MAX}};
+    if (!heap_history_resolve(profile, &whole))
         return fail_memory(err);
     if (!sample_labels_generalize(profile, err))
         return false;

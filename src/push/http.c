@@ -3,6 +3,7 @@
 #include <curl/curl.h>
 #include <dlfcn.h>
 
+#include "base/cursor.h"
 #include "base/text.h"
 #include "os/clock.h"
 
@@ -208,7 +209,7 @@ static void read_answer(const struct http *http, CURL *handle, struct http_reply
     http->easy_getinfo(handle, CURLINFO_RESPONSE_CODE, &reply->status);
     http->easy_getinfo(handle, CURLINFO_CONTENT_TYPE, &type);
     http->easy_getinfo(handle, CURLINFO_RETRY_AFTER, &seconds);
-    reply->is_page = type && text_starts_with(type, "text/html");
+    reply->is_html = type && text_starts_with(type, "text/html");
     reply->is_protobuf = type && text_starts_with(type, "application/x-protobuf");
     reply->retry_after_ns = multiply_saturating(MAX(seconds, 0), NS_PER_SECOND);
 }
@@ -229,7 +230,7 @@ static bool start(struct http *http, CURL *handle, struct http_post *post)
 {
     const struct buffer *body = post->body;
     bool is_gzipped =
-        body->size > strlen(GZIP_MAGIC) && memcmp(body->bytes, GZIP_MAGIC, strlen(GZIP_MAGIC)) == 0;
+        cursor_starts_with(cursor_over(body->bytes, body->size), GZIP_MAGIC, strlen(GZIP_MAGIC));
     post->reply = (struct http_reply){0};
     return SET(HTTPHEADER, is_gzipped ? &http->gzip_headers : http->headers) &&
            SET(POSTFIELDSIZE_LARGE, (curl_off_t)body->size) &&

@@ -33,7 +33,7 @@ struct http_reply {
     enum http_end end;
     const char *cause; /* if there is no status; never text from outside */
     long status;       /* the proxy's, with HTTP_NO_TUNNEL */
-    bool is_page;      /* HTML */
+    bool is_html;
     bool is_protobuf;
     int64_t retry_after_ns;
     char text[4096]; /* the start of the body, and a NUL */

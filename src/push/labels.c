@@ -3,7 +3,6 @@
 #include "base/cleanup.h"
 #include "base/text.h"
 
-#define DIGITS "0123456789"
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_" DIGITS
 
 /* Pyroscope's defaults. Of its 30 labels, the type, process, host and service take four. */

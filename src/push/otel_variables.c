@@ -33,12 +33,6 @@ static bool is_word(struct variable setting, const char *word)
     return setting.value && strcasecmp(setting.value, word) == 0;
 }
 
-static bool blame(const char *name, struct error *err)
-{
-    error_prefix(err, "%s", name);
-    return false;
-}
-
 bool otel_read_endpoint(struct server_url *address, struct error *err)
 {
     const struct variable protocol = SETTING("PROTOCOL"), endpoint = SETTING("ENDPOINT");
@@ -51,7 +45,7 @@ bool otel_read_endpoint(struct server_url *address, struct error *err)
     bool is_whole = text_starts_with(endpoint.name, OF_PROFILES);
     return (is_whole ? server_url_parse_whole : server_url_parse)(address, url, PROTOCOL_OTLP,
                                                                   err) ||
-           blame(endpoint.name, err);
+           fail_in(err, "%s", endpoint.name);
 }
 
 static bool read_timeout(struct http_settings *settings, struct error *err)
@@ -87,13 +81,13 @@ bool otel_read_resource(struct labels *labels, struct error *err)
 {
     const struct variable service = variable("OTEL_SERVICE_NAME");
     if (service.value && !labels_set_default(labels, LABEL_SERVICE, service.value, err))
-        return blame(service.name, err);
+        return fail_in(err, "%s", service.name);
     const struct variable attributes = variable("OTEL_RESOURCE_ATTRIBUTES");
     SCOPED(pairs) pairs = {0};
     if (attributes.value && !pairs_parse(&pairs, attributes.name, attributes.value, err))
         return false;
     for (size_t i = pairs.list.count; i--;) /* of two values, the later counts */
         if (!labels_set_default(labels, pairs.list.items[i].key, pairs.list.items[i].value, err))
-            return blame(attributes.name, err);
+            return fail_in(err, "%s", attributes.name);
     return true;
 }

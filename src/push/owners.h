@@ -1,6 +1,7 @@
 /*
- * Whose each sample is, for a server. It keeps a series for each set of labels, and has no use for
- * PIDs. So all processes of one service, container and name count as the first of them.
+ * The service and process that each sample is pushed under. A server keeps a series for each set of
+ * labels, and has no use for PIDs. So the first process of each service, container and name stands
+ * for all of them.
  */
 #pragma once
 

@@ -1,8 +1,10 @@
 #include "push/pusher.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <semaphore.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "base/quantity.h"
 #include "os/thread.h"
@@ -13,6 +15,7 @@
 #define NEVER INT64_MAX
 /* Only a disk that has stalled lets this many wait in memory. */
 enum { MOST_PENDING = 32 };
+enum { NAME_BYTES = 48 }; /* of a queue */
 
 struct pusher {
     struct pusher_options options;
@@ -31,7 +34,7 @@ struct pusher {
     struct log_limiter behind;
 
     sem_t sender_wakeup;         /* posted when either of these changes */
-    atomic_bool has_news;        /* the queue has grown since the sender last looked */
+    atomic_bool queue_grew;      /* the queue has grown since the sender last looked */
     _Atomic int64_t deadline_ns; /* NEVER until all intervals are in the queue */
 };
 
@@ -79,7 +82,7 @@ static void enqueue(struct pusher *pusher, const struct requests *requests)
         if (!has_room || !queue_add(pusher->queue, key, body, &err))
             hold_in_memory(pusher, key, body, &err);
     }
-    pusher->has_news = true;
+    pusher->queue_grew = true;
     sem_post(&pusher->sender_wakeup);
 }
 
@@ -123,7 +126,7 @@ static bool await_round(struct pusher *pusher, const struct round *round, bool w
         int64_t deadline_ns = pusher->deadline_ns, next_ns = ended_ns + round->pause_ns;
         if (!was_ending && deadline_ns != NEVER)
             next_ns = ended_ns + round->asked_ns;
-        else if (round->verdict == VERDICT_ACCEPTED && !pusher->has_news)
+        else if (round->verdict == VERDICT_ACCEPTED && !pusher->queue_grew)
             next_ns = NEVER;
         if (next_ns > deadline_ns || next_ns <= clock_monotonic_ns())
             return next_ns <= deadline_ns;
@@ -138,7 +141,7 @@ static void *run_sender(void *context)
     SCOPED(batch_policy) policy = batch_policy_begin();
     for (;;) {
         bool is_ending = pusher->deadline_ns != NEVER;
-        pusher->has_news = false;
+        pusher->queue_grew = false;
         const struct round round = sender_deliver(pusher->sender, pusher->queue);
         /* At the recording's end, only a server that answered "busy" is worth waiting for. */
         if ((is_ending && round.verdict != VERDICT_BUSY) || !await_round(pusher, &round, is_ending))
@@ -146,16 +149,28 @@ static void *run_sender(void *context)
     }
 }
 
+/* Release 0.1 named a shared folder's queues without the token. The first push that could have
+ * written such a queue takes it over. */
+static void adopt_queue(int folder_fd, const char *name)
+{
+    char old_name[NAME_BYTES];
+    snprintf(old_name, sizeof old_name, "%.*s", (int)(strrchr(name, '-') - name), name);
+    if (faccessat(folder_fd, name, F_OK, 0) != 0)
+        renameat(folder_fd, old_name, folder_fd, name);
+}
+
 static bool open_queue(struct pusher *pusher, struct error *err)
 {
     const struct pusher_options *options = &pusher->options;
-    char name[48];
-    if (options->folder_is_shared)
-        snprintf(name, sizeof name, ".push-%u-%08x", geteuid(),
-                 (uint32_t)sender_destination(pusher->sender));
-    else
+    char name[NAME_BYTES];
+    if (options->folder_is_shared) {
+        snprintf(name, sizeof name, ".push-%u-%08x-%08x", geteuid(),
+                 (uint32_t)sender_destination(pusher->sender), sender_token_hash(pusher->sender));
+        adopt_queue(options->folder_fd, name);
+    } else {
         snprintf(name, sizeof name, ".push-%u%s", geteuid(),
                  options->server.address->protocol == PROTOCOL_OTLP ? "-otlp" : "");
+    }
     const struct queue_place place = {options->folder_fd, options->folder, name};
     pusher->queue = queue_open(&place, options->queue_bytes, err);
     return pusher->queue != NULL;

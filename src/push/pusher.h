@@ -21,7 +21,7 @@ struct pusher_options {
     uint64_t queue_bytes;
     int folder_fd; /* the queue is a hidden folder in this one */
     const char *folder;
-    bool folder_is_shared; /* with recordings for other servers, which get queues of their own */
+    bool folder_is_shared; /* with pushes for other tenants, which get queues of their own */
     unsigned include;      /* enum include */
     bool is_uncompressed;  /* for OTLP */
 };

@@ -13,8 +13,8 @@ static const struct wording {
     bool quotes; /* the reply's text may help */
 } WORDINGS[VERDICT_COUNT] = {
     [VERDICT_REFUSED] = {"it refuses a request", "check its limits", true},
-    [VERDICT_OUT_OF_TIME] = {"a profile is older or newer than it accepts",
-                             "check both clocks, or raise its reject_older_than"},
+    [VERDICT_OUTSIDE_TIME_WINDOW] = {"a profile is older or newer than it accepts",
+                                     "check both clocks, or raise its reject_older_than"},
     [VERDICT_PARTLY_REFUSED] = {"it takes only part of a request", "check its limits", true},
     [VERDICT_BUSY] = {"it is busy or failing", "if that lasts, check its log and limits", true},
     [VERDICT_UNREACHABLE] = {"it does not answer",
@@ -22,8 +22,8 @@ static const struct wording {
     [VERDICT_UNTRUSTED] = {"its certificate cannot be verified",
                            "check the host's name, or name the authority with --push-ca FILE"},
     [VERDICT_UNAUTHORIZED] = {"it denies access", "check the credentials and the tenant"},
-    [VERDICT_BARRED] = {"the proxy does not pass them on",
-                        "check https_proxy, http_proxy and no_proxy"},
+    [VERDICT_PROXY_REFUSED] = {"the proxy does not pass them on",
+                               "check https_proxy, http_proxy and no_proxy"},
     [VERDICT_REDIRECTED] = {"it redirects, which is never followed", "give --push the final URL"},
     [VERDICT_MISDIRECTED] = {"it does not answer as the protocol says",
                              "check the URL and --push-protocol"},
@@ -58,7 +58,7 @@ static bool is_servers_own(const struct http_reply *reply, enum protocol protoco
 {
     if (protocol == PROTOCOL_PYROSCOPE)
         return reply->text[0] == '{';
-    return reply->is_protobuf || (!reply->is_page && !strstr(reply->text, "HTTPS"));
+    return reply->is_protobuf || (!reply->is_html && !strstr(reply->text, "HTTPS"));
 }
 
 static enum verdict verdict_of_client_error(const struct http_reply *reply, enum protocol protocol)
@@ -67,7 +67,8 @@ static enum verdict verdict_of_client_error(const struct http_reply *reply, enum
     case 400:
         if (!is_servers_own(reply, protocol))
             return VERDICT_MISDIRECTED;
-        return strstr(reply->text, "ingestion window") ? VERDICT_OUT_OF_TIME : VERDICT_REFUSED;
+        return strstr(reply->text, "ingestion window") ? VERDICT_OUTSIDE_TIME_WINDOW
+                                                       : VERDICT_REFUSED;
     case 413:
     case 422:
         return VERDICT_REFUSED;
@@ -75,7 +76,7 @@ static enum verdict verdict_of_client_error(const struct http_reply *reply, enum
     case 403:
         return VERDICT_UNAUTHORIZED;
     case 407:
-        return VERDICT_BARRED;
+        return VERDICT_PROXY_REFUSED;
     case 408:
     case 409:
     case 429:
@@ -86,16 +87,16 @@ static enum verdict verdict_of_client_error(const struct http_reply *reply, enum
     }
 }
 
-enum verdict response_judge(struct http_reply *reply, enum protocol protocol)
+enum verdict response_classify(struct http_reply *reply, enum protocol protocol)
 {
     if (reply->end == HTTP_NO_TUNNEL)
-        return VERDICT_BARRED;
+        return VERDICT_PROXY_REFUSED;
     if (reply->end != HTTP_ANSWERED)
         return reply->end == HTTP_UNTRUSTED ? VERDICT_UNTRUSTED : VERDICT_UNREACHABLE;
     int64_t rejected = reply->is_protobuf ? unpack(reply) : 0;
     switch (reply->status / 100) {
     case 2: /* a page is some other server's, or a proxy's form for logging in */
-        if (reply->is_page)
+        if (reply->is_html)
             return VERDICT_MISDIRECTED;
         return rejected > 0 ? VERDICT_PARTLY_REFUSED : VERDICT_ACCEPTED;
     case 3:
@@ -129,7 +130,7 @@ void response_explain(const struct http_reply *reply, enum verdict verdict,
         buffer_printf(to, "%s (HTTP %ld", wording->cause, reply->status);
     else
         buffer_printf(to, "%s (%s", wording->cause, reply->cause);
-    if (wording->quotes && *reply->text && !reply->is_page)
+    if (wording->quotes && *reply->text && !reply->is_html)
         quote(reply, secrets, to);
     buffer_printf(to, "); %s", wording->hint);
 }

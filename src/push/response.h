@@ -9,21 +9,21 @@ enum verdict {
     VERDICT_ACCEPTED,
     /* The request will never pass. */
     VERDICT_REFUSED,
-    VERDICT_OUT_OF_TIME,
+    VERDICT_OUTSIDE_TIME_WINDOW,
     VERDICT_PARTLY_REFUSED,
     /* It may pass later. */
     VERDICT_BUSY,
     VERDICT_UNREACHABLE,
     VERDICT_UNTRUSTED,
     VERDICT_UNAUTHORIZED,
-    VERDICT_BARRED,
+    VERDICT_PROXY_REFUSED,
     VERDICT_REDIRECTED,
     VERDICT_MISDIRECTED,
     VERDICT_COUNT
 };
 
 /* Leaves the reply's text readable, where it was a protocol buffer. */
-enum verdict response_judge(struct http_reply *reply, enum protocol protocol);
+enum verdict response_classify(struct http_reply *reply, enum protocol protocol);
 
 static inline bool verdict_is_final(enum verdict verdict)
 {

@@ -23,7 +23,7 @@ struct head_of_line {
 };
 
 /* Requests of one interval that are sent side by side. */
-struct flight {
+struct batch {
     size_t count;
     const struct queue_entry *entries[HTTP_MOST_POSTS];
     struct queue_claim claims[HTTP_MOST_POSTS];
@@ -39,7 +39,7 @@ struct progress {
 };
 
 struct sender {
-    struct flight flight; /* too large for a stack */
+    struct batch batch; /* too large for a stack */
     struct sender_options options;
     const _Atomic int64_t *deadline_ns;
     struct credentials secrets;
@@ -49,7 +49,7 @@ struct sender {
     int64_t backoff_ns;
     struct head_of_line head_of_line;
     struct log_limiter limiters[VERDICT_COUNT], unreadable;
-    bool told_of_waiting;
+    bool warned_of_backlog;
 };
 
 static bool load_secrets(struct sender *sender, struct error *err)
@@ -133,7 +133,7 @@ static void warn_of_reply(struct sender *sender, const struct http_reply *reply,
     else
         monitor_warn(sender->options.monitor, "requests for %s wait in the queue: %s", origin,
                      buffer_text(&reason));
-    sender->told_of_waiting |= !verdict_is_final(verdict);
+    sender->warned_of_backlog |= !verdict_is_final(verdict);
 }
 
 /* The jitter keeps many machines from coming back at one moment. */
@@ -179,28 +179,27 @@ static void note_blocking(struct head_of_line *head_of_line, const struct queue_
 }
 
 /* Claims the next requests that are of one interval. Another process may have some or all. */
-static void board(struct sender *sender, struct queue *queue, const struct queue_list *list,
-                  size_t *turn)
+static void claim_batch(struct sender *sender, struct queue *queue, const struct queue_list *list,
+                        size_t *turn)
 {
-    struct flight *flight = &sender->flight;
-    for (flight->count = 0; *turn < list->entries.count && flight->count < HTTP_MOST_POSTS;
-         ++*turn) {
+    struct batch *batch = &sender->batch;
+    for (batch->count = 0; *turn < list->entries.count && batch->count < HTTP_MOST_POSTS; ++*turn) {
         const struct queue_entry *entry = entry_at_turn(&sender->head_of_line, list, *turn);
-        if (flight->count && !queue_entries_share_interval(flight->entries[0], entry))
+        if (batch->count && !queue_entries_share_interval(batch->entries[0], entry))
             return;
-        struct queue_claim *claim = &flight->claims[flight->count];
-        flight->entries[flight->count] = entry;
+        struct queue_claim *claim = &batch->claims[batch->count];
+        batch->entries[batch->count] = entry;
         if (queue_claim_init(claim, queue, entry))
-            flight->posts[flight->count++].body = &claim->body;
+            batch->posts[batch->count++].body = &claim->body;
         else
             queue_claim_fini(claim);
     }
 }
 
-static enum verdict settle(struct sender *sender, struct queue *queue,
-                           const struct queue_entry *entry, struct http_reply *reply)
+static enum verdict handle_reply(struct sender *sender, struct queue *queue,
+                                 const struct queue_entry *entry, struct http_reply *reply)
 {
-    enum verdict verdict = response_judge(reply, sender->options.address->protocol);
+    enum verdict verdict = response_classify(reply, sender->options.address->protocol);
     if (verdict_is_final(verdict)) {
         queue_remove(queue, entry);
         ++*(verdict == VERDICT_ACCEPTED ? &sender->totals.accepted : &sender->totals.refused);
@@ -213,24 +212,24 @@ static enum verdict settle(struct sender *sender, struct queue *queue,
 
 /* False if the round is to end. While the server takes some requests, those that have to wait are
  * at fault themselves, as when one service is over its quota. */
-static bool deliver_flight(struct sender *sender, struct queue *queue,
-                           const struct queue_list *list, struct progress *progress)
+static bool deliver_batch(struct sender *sender, struct queue *queue, const struct queue_list *list,
+                          struct progress *progress)
 {
-    struct flight *flight = &sender->flight;
-    board(sender, queue, list, &progress->turn);
-    http_post_all(sender->http, flight->posts, flight->count);
-    bool has_moved = !flight->count;
-    for (size_t i = 0; i < flight->count; i++) {
-        struct http_reply *reply = &flight->posts[i].reply;
-        enum verdict verdict = settle(sender, queue, flight->entries[i], reply);
-        queue_claim_fini(&flight->claims[i]);
+    struct batch *batch = &sender->batch;
+    claim_batch(sender, queue, list, &progress->turn);
+    http_post_all(sender->http, batch->posts, batch->count);
+    bool any_final = !batch->count;
+    for (size_t i = 0; i < batch->count; i++) {
+        struct http_reply *reply = &batch->posts[i].reply;
+        enum verdict verdict = handle_reply(sender, queue, batch->entries[i], reply);
+        queue_claim_fini(&batch->claims[i]);
         if (verdict_is_final(verdict))
-            has_moved = true;
+            any_final = true;
         else
-            *progress = (struct progress){progress->turn, flight->entries[i], verdict,
+            *progress = (struct progress){progress->turn, batch->entries[i], verdict,
                                           MAX(progress->asked_ns, reply->retry_after_ns)};
     }
-    return has_moved && !progress->asked_ns;
+    return any_final && !progress->asked_ns;
 }
 
 static struct round deliver_list(struct sender *sender, struct queue *queue,
@@ -240,7 +239,7 @@ static struct round deliver_list(struct sender *sender, struct queue *queue,
     for (bool goes_on = true; goes_on && progress.turn < list->entries.count;) {
         if (clock_monotonic_ns() >= *sender->deadline_ns)
             return back_off(sender, VERDICT_UNREACHABLE, 0);
-        goes_on = deliver_flight(sender, queue, list, &progress);
+        goes_on = deliver_batch(sender, queue, list, &progress);
     }
     if (!progress.failed) {
         sender->head_of_line.rounds = 0;
@@ -264,10 +263,10 @@ struct round sender_deliver(struct sender *sender, struct queue *queue)
     uint64_t accepted_before = sender->totals.accepted;
     struct round round = deliver_list(sender, queue, &list);
     if (round.verdict == VERDICT_ACCEPTED && sender->totals.accepted > accepted_before &&
-        sender->told_of_waiting) {
+        sender->warned_of_backlog) {
         monitor_say(sender->options.monitor, "%s has taken what was waiting",
                     sender->options.address->origin);
-        sender->told_of_waiting = false;
+        sender->warned_of_backlog = false;
     }
     return round;
 }
@@ -288,4 +287,10 @@ uint64_t sender_destination(const struct sender *sender)
     const char *tenant = sender->secrets.values[SECRET_TENANT];
     hash = mix_text(hash, tenant ? tenant : pairs_find(&sender->secrets.headers, HEADER_TENANT));
     return mix_text(hash, sender->secrets.values[SECRET_USER]);
+}
+
+uint32_t sender_token_hash(const struct sender *sender)
+{
+    char *const *values = sender->secrets.values;
+    return (uint32_t)mix_text(mix_text(0, values[SECRET_TOKEN]), values[SECRET_HEADERS]);
 }

@@ -42,3 +42,5 @@ struct sender_totals sender_totals(const struct sender *sender);
 
 /* Differs between servers and between tenants, and stays when a password changes. */
 uint64_t sender_destination(const struct sender *sender);
+/* A hash of the token and of OpenTelemetry's headers, from which a server may infer the tenant. */
+uint32_t sender_token_hash(const struct sender *sender);

@@ -3,7 +3,7 @@
 #include "base/numbering.h"
 #include "query/tally.h"
 
-struct adder {
+struct builder {
     struct call_sites *sites;
     const struct profile *profile;
     const struct value_table *table;
@@ -12,67 +12,67 @@ struct adder {
     size_t *last_row; /* by function: the last row of the table that called it, plus one */
 };
 
-static void adder_fini(struct adder *adder)
+static void builder_fini(struct builder *builder)
 {
-    tally_fini(&adder->tally);
-    stack_steps_fini(&adder->steps);
-    free(adder->last_row);
+    tally_fini(&builder->tally);
+    stack_steps_fini(&builder->steps);
+    free(builder->last_row);
 }
 
-static void add_values(const struct adder *adder, int64_t *to, size_t row)
+static void add_values(const struct builder *builder, int64_t *to, size_t row)
 {
-    const int64_t *values = value_table_row(adder->table, row);
-    for (size_t i = 0; i < adder->table->columns.count; i++)
+    const int64_t *values = value_table_row(builder->table, row);
+    for (size_t i = 0; i < builder->table->columns.count; i++)
         to[i] = add_saturating(to[i], MAX(values[i], 0));
 }
 
 /* Readers add up a function's calls for its total, so only the outermost call of a recursive
  * function in a stack bears the values. */
-static bool charge(struct adder *adder, struct call_site site, size_t row)
+static bool charge(struct builder *builder, struct call_site site, size_t row)
 {
-    struct tally *tally = &adder->tally;
-    size_t columns = adder->table->columns.count;
+    struct tally *tally = &builder->tally;
+    size_t columns = builder->table->columns.count;
     struct tally_key key = {id_pair(site.place.location, site.place.frame),
                             id_pair(site.callee, site.process)};
     struct tally_row *counted =
         tally_intern(tally, (struct tally_row){key, (uint32_t)tally->rows.count});
-    if (tally->failed || !vector_resize(&adder->sites->values, tally->rows.count * columns))
+    if (tally->failed || !vector_resize(&builder->sites->values, tally->rows.count * columns))
         return false;
-    cost_add(&counted->total, adder->table->groups.rows.items[row].cost);
-    if (!site.callee || adder->last_row[site.callee] != row + 1)
-        add_values(adder, &adder->sites->values.items[counted->id * columns], row);
-    adder->last_row[site.callee] = row + 1;
+    cost_add(&counted->total, builder->table->groups.rows.items[row].cost);
+    if (!site.callee || builder->last_row[site.callee] != row + 1)
+        add_values(builder, &builder->sites->values.items[counted->id * columns], row);
+    builder->last_row[site.callee] = row + 1;
     return true;
 }
 
-static bool add_row(struct adder *adder, size_t row)
+static bool add_row(struct builder *builder, size_t row)
 {
-    struct group_key key = adder->table->groups.rows.items[row].key;
-    if (!stack_steps_read(&adder->steps, adder->profile, key.stack))
+    struct group_key key = builder->table->groups.rows.items[row].key;
+    if (!stack_steps_read(&builder->steps, builder->profile, key.stack))
         return false;
     struct call_site site = {.process = key.process};
-    for (size_t i = adder->steps.rows.count; i--;) {
-        struct stack_step step = adder->steps.rows.items[i];
-        site.callee = adder->profile->frames.items[step.frame].function;
-        if (!charge(adder, site, row))
+    for (size_t i = builder->steps.rows.count; i--;) {
+        struct stack_step step = builder->steps.rows.items[i];
+        site.callee = builder->profile->frames.items[step.frame].function;
+        if (!charge(builder, site, row))
             return false;
         site = (struct call_site){.place = step};
     }
-    add_values(adder, adder->sites->totals.items, row);
-    for (size_t i = 0; i < adder->table->columns.count; i++)
-        adder->sites->negative_values += value_table_row(adder->table, row)[i] < 0;
-    return charge(adder, site, row);
+    add_values(builder, builder->sites->totals.items, row);
+    for (size_t i = 0; i < builder->table->columns.count; i++)
+        builder->sites->negative_values += value_table_row(builder->table, row)[i] < 0;
+    return charge(builder, site, row);
 }
 
-static struct call_site site_of(const struct adder *adder, const struct tally_row *row)
+static struct call_site site_of(const struct builder *builder, const struct tally_row *row)
 {
     return (struct call_site){
-        .function = adder->profile->frames.items[pair_low(row->key.high)].function,
+        .function = builder->profile->frames.items[pair_low(row->key.high)].function,
         .process = pair_low(row->key.low),
         .place = {pair_high(row->key.high), pair_low(row->key.high)},
         .callee = pair_high(row->key.low),
         .samples = row->total.count,
-        .values = &adder->sites->values.items[row->id * adder->table->columns.count],
+        .values = &builder->sites->values.items[row->id * builder->table->columns.count],
     };
 }
 
@@ -87,13 +87,13 @@ static int compare_sites(const void *left, const void *right)
 bool call_sites_init(struct call_sites *sites, const struct profile *profile,
                      const struct value_table *table)
 {
-    SCOPED(adder) adder = {sites, profile, table};
-    adder.last_row = array_new(profile->functions.count, sizeof *adder.last_row);
-    bool ok = adder.last_row && vector_resize(&sites->totals, table->columns.count);
+    SCOPED(builder) builder = {sites, profile, table};
+    builder.last_row = array_new(profile->functions.count, sizeof *builder.last_row);
+    bool ok = builder.last_row && vector_resize(&sites->totals, table->columns.count);
     for (size_t row = 0; ok && row < table->groups.rows.count; row++)
-        ok = add_row(&adder, row);
-    for (size_t i = 0; ok && i < adder.tally.rows.count; i++)
-        ok = vector_push(&sites->rows, site_of(&adder, &adder.tally.rows.items[i]));
+        ok = add_row(&builder, row);
+    for (size_t i = 0; ok && i < builder.tally.rows.count; i++)
+        ok = vector_push(&sites->rows, site_of(&builder, &builder.tally.rows.items[i]));
     vector_sort(&sites->rows, compare_sites);
     return ok;
 }

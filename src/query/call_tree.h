@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/monitor.h"
+#include "profile/managed.h"
 #include "profile/profile.h"
 #include "query/cost.h"
 
@@ -29,7 +30,7 @@ struct call_node {
 enum grouping { GROUP_NONE, GROUP_PROCESS, GROUP_THREAD };
 
 /* All zeros gives a tree of functions alone. */
-struct call_graph_options {
+struct call_tree_options {
     enum grouping grouping; /* samples without a process or a thread skip that level */
     bool merge_names;       /* like-named processes, and threads, share a node */
     bool fold_recursion;    /* a call to a function that is on the path goes back to its node */
@@ -44,17 +45,17 @@ struct call_graph_options {
 
 #define NO_LEAF UINT32_MAX
 
-/* All zeros before call_graph_init(). */
-struct call_graph {
+/* All zeros before call_tree_init(). */
+struct call_tree {
     VECTOR(struct call_node) nodes;
     node_id *leaves; /* with `keep_leaves`, by sample: its innermost node, or NO_LEAF */
     struct hash_index index;
     bool failed; /* memory ran out */
 };
 
-bool call_graph_init(struct call_graph *graph, const struct profile *profile,
-                     const struct call_graph_options *options, struct error *err);
-void call_graph_fini(struct call_graph *graph);
+bool call_tree_init(struct call_tree *tree, const struct profile *profile,
+                    const struct call_tree_options *options, struct error *err);
+void call_tree_fini(struct call_tree *tree);
 
 /* Where an inverted tree, which can be far larger than its source, stops growing. */
 struct growth_limits {
@@ -64,26 +65,29 @@ struct growth_limits {
 
 /* Under the same processes and threads, innermost functions first and their callers below them.
  * A node's `self` is the cost that goes no further. */
-bool call_graph_init_inverted(struct call_graph *inverted, const struct call_graph *graph,
-                              struct growth_limits limits, struct error *err);
+bool call_tree_init_inverted(struct call_tree *inverted, const struct call_tree *tree,
+                             struct growth_limits limits, struct error *err);
 
-/* Moves each node of a finished graph under `callers[node]`, whose id is smaller. Nodes that then
+/* Moves each node of a finished tree under `callers[node]`, whose id is smaller. Nodes that then
  * are alike become one, so all ids change. */
-bool call_graph_regraft(struct call_graph *graph, const node_id *callers, size_t leaf_count,
-                        struct error *err);
+bool call_tree_regraft(struct call_tree *tree, const node_id *callers, size_t leaf_count,
+                       struct error *err);
 
+/* The source file of a node that is a function in that language; otherwise NULL. */
+const char *call_node_script(const struct profile *profile, const struct call_node *node,
+                             enum language language);
 /* True for kernel code whose caller is not. */
-bool call_graph_enters_kernel(const struct call_graph *graph, node_id node);
+bool call_tree_enters_kernel(const struct call_tree *tree, node_id node);
 
 /* The node after this one in a depth-first walk of `top`'s subtree; 0 at the end. */
-node_id call_graph_next(const struct call_graph *graph, node_id node, node_id top);
+node_id call_tree_next(const struct call_tree *tree, node_id node, node_id top);
 
 /* Building by hand: start, add children and their self costs, finish. Failures stick till then. */
 
-bool call_graph_start(struct call_graph *graph, struct error *err);
+bool call_tree_start(struct call_tree *tree, struct error *err);
 /* The child of that kind and subject, which is added if it is new. */
-node_id call_graph_child(struct call_graph *graph, node_id parent, const struct call_node *like);
+node_id call_tree_child(struct call_tree *tree, node_id parent, const struct call_node *like);
 /* Adds to a node's self cost. */
-void call_graph_charge(struct call_graph *graph, node_id node, struct cost cost);
+void call_tree_charge(struct call_tree *tree, node_id node, struct cost cost);
 /* Adds up the totals, and links the children. */
-bool call_graph_finish(struct call_graph *graph, struct error *err);
+bool call_tree_finish(struct call_tree *tree, struct error *err);

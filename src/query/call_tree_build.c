@@ -14,9 +14,9 @@ struct known_stack {
 };
 
 struct builder {
-    struct call_graph *graph;
+    struct call_tree *tree;
     const struct profile *profile;
-    const struct call_graph_options *options;
+    const struct call_tree_options *options;
     struct groups groups;
     node_id *places;           /* by group: its owner, and at last its innermost node */
     struct known_stack *known; /* by stack: where it leads under the latest owner to have it */
@@ -44,7 +44,7 @@ static void builder_fini(struct builder *builder)
 static struct map_entry *put(struct builder *builder, struct map *map, uint64_t key)
 {
     struct map_entry *entry = map_put(map, key);
-    builder->graph->failed |= !entry;
+    builder->tree->failed |= !entry;
     return entry;
 }
 
@@ -57,7 +57,7 @@ static node_id task_node(struct builder *builder, node_id parent, enum node_kind
     if (first && !first->number)
         first->number = id;
     struct call_node like = {.kind = kind, .subject = first ? (uint32_t)first->number : id};
-    return call_graph_child(builder->graph, parent, &like);
+    return call_tree_child(builder->tree, parent, &like);
 }
 
 static node_id owner_of(struct builder *builder, struct group_key key)
@@ -78,16 +78,16 @@ static node_id folded_child(struct builder *builder, node_id parent, const struc
     struct map_entry *known = put(builder, &builder->folded, id_pair(parent, like->subject));
     if (!known)
         return 0;
-    const struct call_node *nodes = builder->graph->nodes.items;
+    const struct call_node *nodes = builder->tree->nodes.items;
     if (!known->number) {
         node_id above = parent;
         while (nodes[above].kind == NODE_FUNCTION && nodes[above].subject != like->subject)
             above = nodes[above].parent;
         known->number = nodes[above].kind == NODE_FUNCTION
                             ? above
-                            : call_graph_child(builder->graph, parent, like);
+                            : call_tree_child(builder->tree, parent, like);
     }
-    builder->graph->nodes.items[known->number].inlined &= like->inlined;
+    builder->tree->nodes.items[known->number].inlined &= like->inlined;
     return (node_id)known->number;
 }
 
@@ -97,19 +97,40 @@ static bool starts_focus(const struct builder *builder, stack_id stack)
            !builder->holds_focus[builder->profile->stacks.items[stack].caller];
 }
 
+static struct call_node function_node(const struct frame *frame, uint8_t code, location_id site)
+{
+    return (struct call_node){.subject = frame->function,
+                              .site = frame->inlined ? 0 : site,
+                              .kind = NODE_FUNCTION,
+                              .code = code,
+                              .inlined = frame->inlined};
+}
+
+/* A managed function is one node, whether or not its JIT inlined it. */
+static struct call_node name_node(const struct profile *profile, const struct frame *frame,
+                                  uint8_t code)
+{
+    const struct function *function = &profile->functions.items[frame->function];
+    return (struct call_node){.subject = function->name,
+                              .module = function->module,
+                              .kind = NODE_NAME,
+                              .code = code < CODE_KIND_COUNT ? code : CODE_USER,
+                              .inlined = frame->inlined && code != CODE_MANAGED};
+}
+
 /* Goes down from `node` through the frames of a stack's last location. */
 static node_id descend(struct builder *builder, node_id node, stack_id stack)
 {
     const struct profile *profile = builder->profile;
-    const struct call_graph_options *options = builder->options;
-    struct stack_node last = profile->stacks.items[stack];
-    const struct location *location = &profile->locations.items[last.location];
+    const struct call_tree_options *options = builder->options;
+    const struct location *location = stack_location(profile, stack);
+    location_id site = profile->stacks.items[profile->stacks.items[stack].caller].location;
     if (options->real_calls_only &&
         (location->kind == CODE_MARKER || location->kind == CODE_KERNEL))
         return node;
     builder->frames.count = 0;
     for (frame_id id = location->frame; id; id = profile->frames.items[id].outer)
-        builder->graph->failed |= !vector_push(&builder->frames, id);
+        builder->tree->failed |= !vector_push(&builder->frames, id);
 
     bool before_focus = starts_focus(builder, stack);
     while (builder->frames.count) {
@@ -118,23 +139,10 @@ static node_id descend(struct builder *builder, node_id node, stack_id stack)
         before_focus = before_focus && !options->focus[frame->function];
         if (before_focus || (options->real_calls_only && frame->inlined))
             continue;
-        struct call_node like = {
-            .subject = frame->function,
-            .site = frame->inlined ? 0 : profile->stacks.items[last.caller].location,
-            .kind = NODE_FUNCTION,
-            .code = location->kind,
-            .inlined = frame->inlined,
-        };
-        if (options->by_name) {
-            const struct function *function = &profile->functions.items[frame->function];
-            like.kind = NODE_NAME;
-            like.code = like.code < CODE_KIND_COUNT ? like.code : CODE_USER;
-            like.subject = function->name;
-            like.module = function->module;
-            like.inlined &= like.code != CODE_MANAGED; /* one box, whichever tier ran it */
-        }
+        const struct call_node like = options->by_name ? name_node(profile, frame, location->kind)
+                                                       : function_node(frame, location->kind, site);
         node = options->fold_recursion ? folded_child(builder, node, &like)
-                                       : call_graph_child(builder->graph, node, &like);
+                                       : call_tree_child(builder->tree, node, &like);
     }
     return node;
 }
@@ -142,7 +150,7 @@ static node_id descend(struct builder *builder, node_id node, stack_id stack)
 static node_id leaf_of(struct builder *builder, node_id owner, stack_id stack)
 {
     while (stack && builder->known[stack].owner_plus_one != owner + 1) {
-        builder->graph->failed |= !vector_push(&builder->path, stack);
+        builder->tree->failed |= !vector_push(&builder->path, stack);
         stack = starts_focus(builder, stack) ? 0 : builder->profile->stacks.items[stack].caller;
     }
     node_id node = stack ? builder->known[stack].node : owner;
@@ -161,9 +169,9 @@ static bool order_by_owner(struct builder *builder)
     node_id *owners = builder->places;
     for (size_t i = 0; i < count; i++) {
         const struct group *group = &builder->groups.rows.items[i];
-        owners[i] = group_is_cut(group) ? NO_LEAF : owner_of(builder, group->key);
+        owners[i] = group_is_incomplete(group) ? NO_LEAF : owner_of(builder, group->key);
     }
-    size_t slots = builder->graph->nodes.count + 1;
+    size_t slots = builder->tree->nodes.count + 1;
     AUTO_FREE uint32_t *starts = array_new(slots + 1, sizeof *starts);
     if (!starts)
         return false;
@@ -180,12 +188,12 @@ static node_id add_group(struct builder *builder, node_id owner, struct group gr
 {
     node_id leaf = leaf_of(builder, owner, group.key.stack);
     if (!leaf && builder->options->by_name)
-        leaf = call_graph_child(builder->graph, 0,
-                                &(struct call_node){.kind = NODE_NAME, .code = CODE_MARKER});
+        leaf = call_tree_child(builder->tree, 0,
+                               &(struct call_node){.kind = NODE_NAME, .code = CODE_MARKER});
     if (builder->options->by_count)
         group.cost.weight = (int64_t)event_equivalent_count(profile_shown_event(builder->profile),
                                                             group.cost.count, group.cost.weight);
-    call_graph_charge(builder->graph, leaf, group.cost);
+    call_tree_charge(builder->tree, leaf, group.cost);
     return leaf;
 }
 
@@ -197,7 +205,7 @@ static bool add_groups(struct builder *builder, struct error *err)
     if (!builder->places || !builder->order || !order_by_owner(builder))
         return fail_memory(err);
     node_id latest_owner = 0;
-    for (size_t i = 0; i < count && !builder->graph->failed; i++) {
+    for (size_t i = 0; i < count && !builder->tree->failed; i++) {
         if (i % PROGRESS_ROWS == 0 &&
             !monitor_step(builder->options->monitor, "building the call graph", i, count, err))
             return false;
@@ -205,7 +213,7 @@ static bool add_groups(struct builder *builder, struct error *err)
         if (*place == NO_LEAF)
             continue;
         if (*place != latest_owner)
-            hash_index_fini(&builder->graph->index);
+            hash_index_fini(&builder->tree->index);
         latest_owner = *place;
         *place = add_group(builder, *place, builder->groups.rows.items[builder->order[i]]);
     }
@@ -215,23 +223,23 @@ static bool add_groups(struct builder *builder, struct error *err)
 /* Until now each shown sample's leaf has held its group. */
 static void point_at_leaves(struct builder *builder)
 {
-    node_id *leaves = builder->graph->leaves;
+    node_id *leaves = builder->tree->leaves;
     for (size_t i = 0; leaves && i < builder->profile->samples.rows; i++)
         leaves[i] =
             profile_shows_sample(builder->profile, i) ? builder->places[leaves[i]] : NO_LEAF;
 }
 
-static bool add_samples(struct call_graph *graph, const struct profile *profile,
-                        const struct call_graph_options *options, struct error *err)
+static bool add_samples(struct call_tree *tree, const struct profile *profile,
+                        const struct call_tree_options *options, struct error *err)
 {
     static const unsigned OWNERS[] = {[GROUP_PROCESS] = BY_PROCESS, [GROUP_THREAD] = BY_THREAD};
     SCOPED(builder) builder = {
-        .graph = graph,
+        .tree = tree,
         .profile = profile,
         .options = options,
         .groups = {BY_STACK | OWNERS[options->grouping] |
                        (options->whole_stacks_only ? BY_WALK : 0),
-                   graph->leaves},
+                   tree->leaves},
         .known = array_new(profile->stacks.count, sizeof(struct known_stack)),
         .holds_focus = options->focus ? stacks_holding(profile, options->focus) : NULL,
     };
@@ -246,14 +254,13 @@ static bool add_samples(struct call_graph *graph, const struct profile *profile,
     return true;
 }
 
-bool call_graph_init(struct call_graph *graph, const struct profile *profile,
-                     const struct call_graph_options *options, struct error *err)
+bool call_tree_init(struct call_tree *tree, const struct profile *profile,
+                    const struct call_tree_options *options, struct error *err)
 {
-    if (options->keep_leaves &&
-        !(graph->leaves = array_new(profile->samples.rows, sizeof(node_id))))
+    if (options->keep_leaves && !(tree->leaves = array_new(profile->samples.rows, sizeof(node_id))))
         return fail_memory(err);
-    bool built = call_graph_start(graph, err) && add_samples(graph, profile, options, err) &&
-                 call_graph_finish(graph, err);
+    bool built = call_tree_start(tree, err) && add_samples(tree, profile, options, err) &&
+                 call_tree_finish(tree, err);
     monitor_finish(options->monitor);
     return built;
 }

@@ -32,10 +32,10 @@ static int compare_siblings(const void *left, const void *right, void *context)
 }
 
 /* Links the nodes without a cost too, so that every stack is written. */
-static bool link_by_name(struct call_graph *graph, const struct profile *profile)
+static bool link_by_name(struct call_tree *tree, const struct profile *profile)
 {
-    struct call_node *nodes = graph->nodes.items;
-    size_t count = graph->nodes.count - 1;
+    struct call_node *nodes = tree->nodes.items;
+    size_t count = tree->nodes.count - 1;
     AUTO_FREE node_id *order = array_new(count, sizeof *order);
     if (!order)
         return false;
@@ -52,13 +52,13 @@ static bool link_by_name(struct call_graph *graph, const struct profile *profile
     return true;
 }
 
-bool flame_tree_init(struct call_graph *graph, const struct profile *profile, bool by_count,
+bool flame_tree_init(struct call_tree *tree, const struct profile *profile, bool by_count,
                      struct error *err)
 {
-    const struct call_graph_options options = {
+    const struct call_tree_options options = {
         .grouping = GROUP_PROCESS, .merge_names = true, .by_name = true, .by_count = by_count};
-    return call_graph_init(graph, profile, &options, err) &&
-           (link_by_name(graph, profile) || fail_memory(err));
+    return call_tree_init(tree, profile, &options, err) &&
+           (link_by_name(tree, profile) || fail_memory(err));
 }
 
 const char *flame_node_name(const struct call_node *node, const struct profile *profile)

@@ -3,8 +3,8 @@
 
 #include "query/call_tree.h"
 
-/* Siblings go in the order of their names. `graph` starts as all zeros. */
-bool flame_tree_init(struct call_graph *graph, const struct profile *profile, bool by_count,
+/* Siblings go in the order of their names. `tree` starts as all zeros. */
+bool flame_tree_init(struct call_tree *tree, const struct profile *profile, bool by_count,
                      struct error *err);
 
 /* Never empty. */

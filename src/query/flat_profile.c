@@ -74,7 +74,7 @@ static bool tally_tasks(struct tally *tally, const struct profile *profile, enum
         struct tally_row like = {{.low = by_name ? task_name(profile, group->key) : id}, id};
         struct tally_row *row = tally_intern(tally, like);
         row->id = MIN(row->id, id);
-        tally_take(tally, group->cost);
+        tally_begin_group(tally, group->cost);
         tally_charge(tally, row, true);
     }
     return !tally->failed || fail_memory(err);

@@ -19,9 +19,7 @@ static inline struct group_key key_of(const struct profile *profile, size_t samp
     const struct samples *samples = &profile->samples;
     return (struct group_key){
         .stack = by & BY_STACK ? samples->stack[sample] : 0,
-        .process = by & (BY_PROCESS | BY_THREAD)
-                       ? profile->threads.items[samples->thread[sample]].process
-                       : 0,
+        .process = by & (BY_PROCESS | BY_THREAD) ? profile_sample_process(profile, sample) : 0,
         .thread = by & BY_THREAD ? samples->thread[sample] : 0,
         .labels = by & BY_LABELS ? samples_labels(samples, sample) : 0,
         .event = by & BY_EVENT ? samples->event[sample] : 0,

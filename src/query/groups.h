@@ -61,7 +61,7 @@ bool groups_add(struct groups *groups, const struct profile *profile, struct err
 /* Frees what only adding needs. No sample may be added afterwards. */
 void groups_finish(struct groups *groups);
 
-static inline bool group_is_cut(const struct group *group)
+static inline bool group_is_incomplete(const struct group *group)
 {
     return group->key.end == WALK_TRUNCATED || group->key.end == WALK_BROKEN;
 }

@@ -18,7 +18,7 @@ bool overview_init(struct overview *overview, const struct profile *profile, str
         if (!profile->events.items[group->key.event].shown)
             continue;
         cost_add(&overview->whole, group->cost);
-        if (group_is_cut(group))
+        if (group_is_incomplete(group))
             cost_add(&overview->cut, group->cost);
         state_times_add(&overview->times, profile, group->key.event, group->key.state,
                         group->cost.weight);

@@ -4,27 +4,28 @@
 #include "query/tally.h"
 
 /* Of a stack's physical frames, without pseudo-frames. */
-struct lineage {
+struct stack_shape {
     uint32_t depth;
     module_id outermost, innermost;
 };
 
 /* By stack. NULL when memory runs out. */
-static struct lineage *find_lineages(const struct profile *profile)
+static struct stack_shape *find_shapes(const struct profile *profile)
 {
-    struct lineage *all = array_new(profile->stacks.count, sizeof *all);
+    struct stack_shape *all = array_new(profile->stacks.count, sizeof *all);
     for (stack_id id = 1; all && id < profile->stacks.count; id++) {
-        struct lineage caller = all[profile->stacks.items[id].caller];
+        struct stack_shape caller = all[profile->stacks.items[id].caller];
         const struct location *location = stack_location(profile, id);
         bool real = location->kind != CODE_MARKER;
-        all[id] = (struct lineage){.depth = caller.depth + real,
-                                   .outermost = caller.depth ? caller.outermost : location->module,
-                                   .innermost = real ? location->module : caller.innermost};
+        all[id] =
+            (struct stack_shape){.depth = caller.depth + real,
+                                 .outermost = caller.depth ? caller.outermost : location->module,
+                                 .innermost = real ? location->module : caller.innermost};
     }
     return all;
 }
 
-static void add_group(struct quality *quality, const struct group *group, struct lineage stack)
+static void add_group(struct quality *quality, const struct group *group, struct stack_shape stack)
 {
     struct group_key key = group->key;
     struct process_quality *process = &quality->processes.items[key.process];
@@ -63,7 +64,7 @@ static int compare_modules(const void *left, const void *right)
     return a->total != b->total ? COMPARE(b->total, a->total) : COMPARE(a->module, b->module);
 }
 
-static void keep_the_sampled(struct quality *quality)
+static void drop_unsampled(struct quality *quality)
 {
     vector_sort(&quality->processes, compare_processes);
     while (quality->processes.count &&
@@ -88,17 +89,17 @@ bool quality_init(struct quality *quality, const struct profile *profile, struct
     if (!groups_add(&groups, profile, err) ||
         !tally_stacks(&modules, profile, &groups, charge_module, NULL, err))
         return false;
-    AUTO_FREE struct lineage *lineages = find_lineages(profile);
-    if (!lineages || !vector_resize(&quality->processes, profile->processes.count) ||
+    AUTO_FREE struct stack_shape *shapes = find_shapes(profile);
+    if (!shapes || !vector_resize(&quality->processes, profile->processes.count) ||
         !vector_resize(&quality->modules, profile->modules.count))
         return fail_memory(err);
     quality->losses = profile_loss_totals(profile);
     for (size_t i = 0; i < groups.rows.count; i++)
-        add_group(quality, &groups.rows.items[i], lineages[groups.rows.items[i].key.stack]);
+        add_group(quality, &groups.rows.items[i], shapes[groups.rows.items[i].key.stack]);
     for (size_t i = 0; i < modules.rows.count; i++)
         quality->modules.items[modules.rows.items[i].key.low].total =
             modules.rows.items[i].total.count;
-    keep_the_sampled(quality);
+    drop_unsampled(quality);
     return true;
 }
 

@@ -9,6 +9,11 @@ static inline const struct location *stack_location(const struct profile *profil
     return &profile->locations.items[profile->stacks.items[stack].location];
 }
 
+static inline function_id stack_function(const struct profile *profile, stack_id stack)
+{
+    return profile_location_function(profile, profile->stacks.items[stack].location);
+}
+
 /* One step of a stack with its inlined frames spelled out. */
 struct stack_step {
     location_id location;

@@ -2,6 +2,7 @@
 
 #include "base/numbers.h"
 #include "base/text.h"
+#include "profile/managed.h"
 
 static const struct {
     enum { MODULE_PREFIX, NAME_PREFIX, NAME, JAVA_PACKAGE } match;
@@ -103,11 +104,12 @@ bool function_has_trait(const struct profile *profile, function_id function,
     const struct module *own = &profile->modules.items[profile->functions.items[function].module];
     if (trait & LIBRARY_INTERPRETER && strstr(profile_text(profile, own->path), "/lib-dynload/"))
         return true; /* one of Python's own extensions */
-    if (text_equal(module, "[python]"))
+    enum language language = language_of_module(module);
+    if (language == LANGUAGE_PYTHON)
         return trait & LIBRARY_STANDARD && is_pythons_own(file);
-    if (text_equal(module, "[javascript]"))
+    if (language == LANGUAGE_JAVASCRIPT)
         return trait & LIBRARY_STANDARD && text_starts_with(file, "node:");
-    bool is_java = text_equal(module, "[java]"); /* whose users have packages such as Go's "net." */
+    bool is_java = language == LANGUAGE_JAVA; /* whose users have packages such as Go's "net." */
     for (size_t i = 0; i < COUNT_OF(TABLE); i++) {
         if (!(TABLE[i].traits & trait) || is_java != (TABLE[i].match == JAVA_PACKAGE))
             continue;

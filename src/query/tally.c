@@ -4,7 +4,7 @@ void tally_fini(struct tally *tally)
 {
     vector_fini(&tally->rows);
     hash_index_fini(&tally->index);
-    vector_fini(&tally->held);
+    vector_fini(&tally->counted);
     *tally = (struct tally){0};
 }
 
@@ -30,28 +30,28 @@ void tally_add(struct tally *tally, struct tally_row more)
     cost_add(&row->total, more.total);
 }
 
-static void release(struct tally *tally, size_t kept)
+static void uncount(struct tally *tally, size_t kept)
 {
-    while (tally->held.count > kept)
-        tally->rows.items[tally->held.items[--tally->held.count]].is_held = false;
+    while (tally->counted.count > kept)
+        tally->rows.items[tally->counted.items[--tally->counted.count]].is_counted = false;
 }
 
-void tally_take(struct tally *tally, struct cost cost)
+void tally_begin_group(struct tally *tally, struct cost cost)
 {
-    release(tally, 0);
-    tally->self_at_hand = tally->total_at_hand = cost;
+    uncount(tally, 0);
+    tally->group_self = tally->group_total = cost;
     cost_add(&tally->whole, cost);
 }
 
 void tally_charge(struct tally *tally, struct tally_row *row, bool is_self)
 {
     if (is_self)
-        cost_add(&row->self, tally->self_at_hand);
-    if (row->is_held || tally->failed)
+        cost_add(&row->self, tally->group_self);
+    if (row->is_counted || tally->failed)
         return;
-    cost_add(&row->total, tally->total_at_hand);
-    row->is_held = true;
-    tally->failed = !vector_push(&tally->held, (uint32_t)(row - tally->rows.items));
+    cost_add(&row->total, tally->group_total);
+    row->is_counted = true;
+    tally->failed = !vector_push(&tally->counted, (uint32_t)(row - tally->rows.items));
 }
 
 /* A stack that samples reach, with links from callers to callees. */
@@ -79,23 +79,24 @@ static struct stack_link *link_stacks(const struct profile *profile, const struc
     return links;
 }
 
-/* A row is charged for a whole subtree at its outermost frame, and held until the walk is back. */
+/* A row's total gets a whole subtree at the row's outermost frame. The row counts as charged until
+ * the walk leaves that subtree, so recursion adds nothing. */
 bool tally_stacks(struct tally *tally, const struct profile *profile, const struct groups *groups,
                   tally_visitor *visit, void *context, struct error *err)
 {
     AUTO_FREE struct stack_link *links = link_stacks(profile, groups);
-    AUTO_VECTOR(size_t) held_above = {0}; /* by depth */
+    AUTO_VECTOR(size_t) counted_above = {0}; /* by depth */
     if (!links)
         return fail_memory(err);
     for (stack_id stack = links[0].first_callee; stack && !tally->failed;) {
-        if (!vector_push(&held_above, tally->held.count))
+        if (!vector_push(&counted_above, tally->counted.count))
             return fail_memory(err);
-        tally->self_at_hand = links[stack].self;
-        tally->total_at_hand = links[stack].total;
+        tally->group_self = links[stack].self;
+        tally->group_total = links[stack].total;
         visit(tally, profile, stack, context);
         stack_id next = links[stack].first_callee;
-        for (; !next && held_above.count; stack = profile->stacks.items[stack].caller) {
-            release(tally, held_above.items[--held_above.count]);
+        for (; !next && counted_above.count; stack = profile->stacks.items[stack].caller) {
+            uncount(tally, counted_above.items[--counted_above.count]);
             next = links[stack].next;
         }
         stack = next;

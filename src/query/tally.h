@@ -19,7 +19,7 @@ struct tally_row {
     uint32_t id;
     uint8_t kind; /* enum code_kind */
     bool inlined;
-    bool is_held;      /* its total has the samples at hand already */
+    bool is_counted;   /* its total already has the current group */
     struct cost self;  /* of the samples that were taken in it */
     struct cost total; /* of all that reach it */
 };
@@ -31,8 +31,8 @@ struct tally {
     bool failed;
 
     struct hash_index index;
-    struct cost self_at_hand, total_at_hand;
-    VECTOR(uint32_t) held;
+    struct cost group_self, group_total;
+    VECTOR(uint32_t) counted; /* the rows with `is_counted` */
     struct tally_row spare;
 };
 
@@ -45,10 +45,10 @@ struct tally_row *tally_intern(struct tally *tally, struct tally_row like);
 /* Adds costs that were tallied before to the row of their key. */
 void tally_add(struct tally *tally, struct tally_row more);
 
-/* Takes the samples of one group in hand, and adds them to the whole. */
-void tally_take(struct tally *tally, struct cost cost);
+/* Makes a group of samples the current one, and adds it to the whole. */
+void tally_begin_group(struct tally *tally, struct cost cost);
 
-/* Says that the samples at hand reach a row, and whether they were taken in it. */
+/* Adds the current group to a row's total, only once, and with `is_self` to its self cost. */
 void tally_charge(struct tally *tally, struct tally_row *row, bool is_self);
 
 /* Calls tally_charge() for the rows that the innermost location of `stack` reaches. */

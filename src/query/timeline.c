@@ -60,7 +60,7 @@ void tracks_fini(struct tracks *tracks)
 void track_put_name(struct buffer *name, const struct track *track, const struct profile *profile)
 {
     const struct thread *thread = &profile->threads.items[track->thread];
-    string_id known = thread->name ? thread->name : profile->processes.items[thread->process].name;
+    string_id known = profile_thread_name(profile, track->thread);
     buffer_put_text(name, known ? profile_text(profile, known) : thread->tid ? "thread" : "all");
     if (!track->event->shown)
         buffer_printf(name, " (%s)", profile_text(profile, track->event->name));

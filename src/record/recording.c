@@ -314,7 +314,8 @@ static void switch_profile(struct recording *recording, struct profile **next)
 bool recording_rotate(struct recording *recording, struct error *err)
 {
     set_duration(recording, recording->rotation_ns);
-    AUTO(profile) *other = profile_sequel(recording->profile, recording->lasting_properties, err);
+    AUTO(profile) *other =
+        profile_new_interval(recording->profile, recording->lasting_properties, err);
     if (!other || !close_profile(recording, err))
         return false;
     switch_profile(recording, &other);

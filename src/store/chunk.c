@@ -90,7 +90,7 @@ static enum chunk_status read_header(struct input *input, struct chunk_header *h
     header->packed_checksum = cursor_u32(&in);
     header->header_checksum = cursor_u32(&in);
     if (in.failed)
-        return CHUNK_CUT;
+        return CHUNK_TRUNCATED;
     if (header->header_checksum != checksum_of_header(bytes) ||
         header->packed_size > LARGEST_CHUNK || header->content_size > LARGEST_CHUNK)
         return CHUNK_DAMAGED;
@@ -123,7 +123,7 @@ enum chunk_status chunk_read(struct chunk_reader *reader, uint32_t *kind, struct
     struct cursor in = input_peek(reader->input, header.packed_size);
     const uint8_t *packed = cursor_bytes(&in, header.packed_size);
     if (!packed)
-        return CHUNK_CUT;
+        return CHUNK_TRUNCATED;
     if (header.packed_checksum != checksum(packed, header.packed_size))
         return CHUNK_DAMAGED;
 

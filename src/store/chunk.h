@@ -49,7 +49,7 @@ struct chunk_reader {
     struct buffer content;
 };
 
-enum chunk_status { CHUNK_READ, CHUNK_CUT, CHUNK_DAMAGED, CHUNK_NO_MEMORY };
+enum chunk_status { CHUNK_READ, CHUNK_TRUNCATED, CHUNK_DAMAGED, CHUNK_NO_MEMORY };
 
 void chunk_reader_fini(struct chunk_reader *reader);
 

@@ -27,7 +27,7 @@ void column_writer_add(struct column_writer *writer, const struct row *row)
     }
     for (unsigned i = 0; i < writer->count; i++) {
         uint64_t value = (uint64_t)row->values[i];
-        if (writer->differences >> i & 1)
+        if (writer->codings[i] == 'd')
             value = zigzag(value - (uint64_t)writer->last.values[i]);
         buffer_put_uleb(&writer->data[i], value);
         writer->varies[i] |= row->values[i] != writer->first.values[i];
@@ -42,8 +42,7 @@ void column_writer_take(struct column_writer *writer, struct buffer *content)
     for (unsigned i = 0; i < writer->count; i++) {
         struct buffer *data = &writer->data[i];
         if (writer->varies[i]) {
-            buffer_put_byte(content,
-                            writer->differences >> i & 1 ? CODING_DIFFERENCES : CODING_PLAIN);
+            buffer_put_byte(content, writer->codings[i] == 'd' ? CODING_DIFFERENCES : CODING_PLAIN);
             buffer_put_uleb(content, data->size);
             buffer_put(content, data->bytes, data->size);
         } else {

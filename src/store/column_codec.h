@@ -15,7 +15,7 @@ struct row {
 struct column_writer {
     size_t rows;
     unsigned count;
-    unsigned differences; /* a bit for each column that is stored as steps from the row before */
+    const char *codings; /* by column: 'd' to store deltas from the row before, else '-' */
     struct row first, last;
     bool varies[MOST_COLUMNS];
     struct buffer data[MOST_COLUMNS];

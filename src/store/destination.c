@@ -105,7 +105,8 @@ bool destination_check_inputs(const char *path, const struct file_set *inputs, s
 }
 
 /* A rename replaces one name and no other hard link, so only paths with that name are checked. */
-static void add_if_so_named(struct file_set *files, const char *path, const struct safe_path *place)
+static void add_if_same_name(struct file_set *files, const char *path,
+                             const struct safe_path *place)
 {
     if (text_equal(text_base_name(path), place->name))
         file_set_add(files, path);
@@ -122,9 +123,9 @@ bool destination_check_profile(const char *path, const struct profile *profile, 
         return true;
     SCOPED(file_set) named = {0};
     for (size_t id = 1; id < profile->modules.count; id++)
-        add_if_so_named(&named, profile_text(profile, profile->modules.items[id].path), &place);
+        add_if_same_name(&named, profile_text(profile, profile->modules.items[id].path), &place);
     for (size_t id = 1; id < profile->frames.count; id++)
-        add_if_so_named(&named, profile_text(profile, profile->frames.items[id].file), &place);
+        add_if_same_name(&named, profile_text(profile, profile->frames.items[id].file), &place);
     if (!destination_check_inputs(path, &named, err))
         return false;
     return samples_any(&profile->samples) || !may_have_samples(earlier_content(&place)) ||

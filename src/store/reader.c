@@ -48,8 +48,8 @@ static bool refuse_damaged(const struct input *input, uint64_t offset, size_t sa
                 input_is_compressed(input) ? "zcat | " : "", offset);
 }
 
-static bool accept_cut(const struct input *input, size_t samples, const struct monitor *monitor,
-                       struct error *err)
+static bool accept_truncated(const struct input *input, size_t samples,
+                             const struct monitor *monitor, struct error *err)
 {
     if (!input_check(input, err))
         return false;
@@ -107,8 +107,8 @@ static bool read_chunks(struct row_reader *rows, struct input *input,
         input_progress(input, &done, &total);
         if (!profile_check(profile, err) || !monitor_step(monitor, "reading", done, total, err))
             return false;
-        if (status == CHUNK_CUT)
-            return accept_cut(input, samples_before, monitor, err);
+        if (status == CHUNK_TRUNCATED)
+            return accept_truncated(input, samples_before, monitor, err);
         if (rows->expanded_bytes > reading->expansion_limit)
             return fail_expansion(input, reading->expansion_limit, err);
     }
@@ -127,7 +127,7 @@ bool profile_file_is_empty(struct input *input)
     for (uint32_t kind = 0; kind != CHUNK_END;) {
         enum chunk_status status = read_chunk(&chunks, &rows, &kind);
         if (status != CHUNK_READ)
-            return status == CHUNK_CUT && input_check(input, NULL);
+            return status == CHUNK_TRUNCATED && input_check(input, NULL);
         if (profile->failure || samples_any(&profile->samples) ||
             input_offset(input) + rows.expanded_bytes > largest_empty_bytes)
             return false;

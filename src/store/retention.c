@@ -2,10 +2,14 @@
 
 #include <errno.h>
 
+#include "base/numbers.h"
 #include "base/text.h"
 #include "os/clock.h"
 #include "os/dir.h"
 #include "store/cairn_file.h"
+
+/* A smaller folder is read quickly enough without summaries, and has no reserve for them. */
+#define LEAST_SIZE_WITH_RESERVE (64 * MIB)
 
 void retention_fini(struct retention *retention)
 {
@@ -40,10 +44,15 @@ static bool is_own(const struct retention *retention, struct kept_file *file)
            profile_file_is_interval(cursor_over(head, sizeof head));
 }
 
+static uint64_t *total_of(struct retention *retention, struct kept_file file)
+{
+    return file.summary ? &retention->summary_bytes : &retention->interval_bytes;
+}
+
 static void add_file(struct retention *retention, struct kept_file file)
 {
     if (is_own(retention, &file) && vector_push(&retention->files, file))
-        retention->bytes += file.bytes;
+        *total_of(retention, file) += file.bytes;
 }
 
 static struct timespec time_of_change(const struct retention *retention)
@@ -67,7 +76,8 @@ static void list_files(struct retention *retention)
     if (!dir_listing_init(&folder, retention->folder_fd, "."))
         return;
     retention->listed = time_of_change(retention);
-    retention->files.count = retention->first = retention->bytes = 0;
+    retention->files.count = retention->first = 0;
+    retention->interval_bytes = retention->summary_bytes = 0;
     struct interval_name current = interval_name_of(retention->current);
     for (const struct dirent *entry; (entry = dir_listing_next(&folder));) {
         struct kept_file file = {0};
@@ -106,7 +116,7 @@ static bool is_too_old(const struct retention *retention, int64_t now_ns)
 static void delete_file(struct retention *retention, struct kept_file file)
 {
     struct interval_name name = name_of(file);
-    retention->bytes -= file.bytes;
+    *total_of(retention, file) -= file.bytes;
     if (is_own(retention, &file) && unlinkat(retention->folder_fd, name.text, 0) != 0 &&
         errno != ENOENT && !retention->has_warned) {
         struct error err;
@@ -122,17 +132,25 @@ static void delete_oldest(struct retention *retention)
     delete_file(retention, retention->files.items[retention->first++]);
 }
 
-static bool is_too_large(const struct retention *retention, uint64_t current_bytes)
+static void trim_intervals(struct retention *retention, uint64_t current_bytes)
 {
-    return retention->keep.bytes && retention->bytes + current_bytes > retention->keep.bytes;
+    uint64_t size = retention->keep.bytes, reserve = size < LEAST_SIZE_WITH_RESERVE ? 0 : size / 16;
+    while (retention->first < retention->files.count &&
+           retention->interval_bytes + current_bytes > size - reserve)
+        delete_oldest(retention);
 }
 
-static void delete_summaries_for_room(struct retention *retention, uint64_t current_bytes)
+/* The oldest go first, of those that cover at most `longest_ns`. */
+static void trim_summaries(struct retention *retention, uint64_t current_bytes, int64_t longest_ns)
 {
+    uint64_t used = retention->interval_bytes + current_bytes;
+    uint64_t room = retention->keep.bytes - MIN(used, retention->keep.bytes);
+    if (retention->summary_bytes <= room)
+        return;
     size_t kept = retention->first;
     for (size_t i = retention->first; i < retention->files.count; i++) {
         struct kept_file file = retention->files.items[i];
-        if (file.summary && is_too_large(retention, current_bytes))
+        if (file.summary && file.span.length_ns <= longest_ns && retention->summary_bytes > room)
             delete_file(retention, file);
         else
             retention->files.items[kept++] = file;
@@ -159,9 +177,10 @@ void retention_trim(struct retention *retention, uint64_t current_bytes)
         list_files(retention);
     while (retention->first < retention->files.count && is_too_old(retention, clock_wall_ns()))
         delete_oldest(retention);
-    if (is_too_large(retention, current_bytes))
-        delete_summaries_for_room(retention, current_bytes);
-    while (retention->first < retention->files.count && is_too_large(retention, current_bytes))
-        delete_oldest(retention);
+    if (retention->keep.bytes) {
+        trim_intervals(retention, current_bytes);
+        trim_summaries(retention, current_bytes, 3600 * NS_PER_SECOND); /* days save more reading */
+        trim_summaries(retention, current_bytes, INT64_MAX);
+    }
     drop_deleted(retention);
 }

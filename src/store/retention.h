@@ -1,6 +1,6 @@
 /* Bounds a folder of intervals by deleting the oldest. Summaries count too, but never cost an
- * interval: all of them go before one does for want of room, and each before the first of its own.
- */
+ * interval, or a query could delete history. So a part of a large size is reserved for them,
+ * whether or not there are any. Each goes before the first of its own intervals. */
 #pragma once
 
 #include <sys/types.h>
@@ -32,7 +32,7 @@ struct retention {
     struct interval_span current;
     VECTOR(struct kept_file) files; /* the others, oldest first, from `first` on */
     size_t first;
-    uint64_t bytes;
+    uint64_t interval_bytes, summary_bytes;
     struct timespec listed; /* the folder's time of change, as of `files` */
     bool has_warned;
 };

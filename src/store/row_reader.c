@@ -3,7 +3,7 @@
 #include "base/numbers.h"
 #include "store/column_codec.h"
 
-static uint32_t below(struct row_reader *reader, int64_t value, uint64_t end)
+static uint32_t checked_below(struct row_reader *reader, int64_t value, uint64_t end)
 {
     reader->damaged |= (uint64_t)value >= end;
     return reader->damaged ? 0 : (uint32_t)value;
@@ -11,7 +11,7 @@ static uint32_t below(struct row_reader *reader, int64_t value, uint64_t end)
 
 static uint32_t u32(struct row_reader *reader, int64_t value)
 {
-    return below(reader, value, UINT32_MAX + UINT64_C(1));
+    return checked_below(reader, value, UINT32_MAX + UINT64_C(1));
 }
 
 /* No value of an open enum is damage. One that the model has no room for stays unknown. */
@@ -22,7 +22,7 @@ static uint8_t open_enum(int64_t value, uint8_t largest)
 
 static uint32_t resolve(struct row_reader *reader, enum chunk_kind table, int64_t file_id)
 {
-    uint32_t checked = below(reader, file_id, reader->ids[table].count);
+    uint32_t checked = checked_below(reader, file_id, reader->ids[table].count);
     return reader->damaged ? 0 : reader->ids[table].items[checked];
 }
 
@@ -41,7 +41,7 @@ static uint32_t resolve_back(struct row_reader *reader, enum chunk_kind table, i
 /* Stacks keep the file's ids, which spares each sample a look into the largest table. */
 static stack_id stack(struct row_reader *reader, uint64_t file_id)
 {
-    return below(reader, (int64_t)file_id, reader->profile->stacks.count);
+    return checked_below(reader, (int64_t)file_id, reader->profile->stacks.count);
 }
 
 static string_id string(struct row_reader *reader, int64_t file_id)
@@ -54,13 +54,13 @@ static bool is_next(const struct row_reader *reader, enum chunk_kind table, int6
     return (uint64_t)file_id == reader->ids[table].count;
 }
 
-static void remember(struct row_reader *reader, enum chunk_kind table, uint32_t id)
+static void map_next_id(struct row_reader *reader, enum chunk_kind table, uint32_t id)
 {
     if (!vector_push(&reader->ids[table], id))
         reader->profile->failure = PROFILE_NO_MEMORY;
 }
 
-static bool is_sound(const struct row_reader *reader)
+static bool is_ok(const struct row_reader *reader)
 {
     return !reader->damaged && !reader->profile->failure;
 }
@@ -99,9 +99,9 @@ static void read_event(struct row_reader *reader, const int64_t *values)
                           values[6]};
     reader->damaged |= !is_power_of_ten(values[3]);
     if (is_next(reader, CHUNK_EVENTS, values[0]))
-        remember(reader, CHUNK_EVENTS, profile_intern_event(reader->profile, event));
+        map_next_id(reader, CHUNK_EVENTS, profile_intern_event(reader->profile, event));
     uint32_t id = resolve(reader, CHUNK_EVENTS, values[0]);
-    if (is_sound(reader))
+    if (is_ok(reader))
         reader->profile->events.items[id] = event;
 }
 
@@ -117,9 +117,9 @@ static void read_module(struct row_reader *reader, const int64_t *values)
         .elf_minus_offset = (uint64_t)values[7],
     };
     if (is_next(reader, CHUNK_MODULES, values[0]))
-        remember(reader, CHUNK_MODULES, profile_intern_module(reader->profile, module));
+        map_next_id(reader, CHUNK_MODULES, profile_intern_module(reader->profile, module));
     module_id id = resolve_not_none(reader, CHUNK_MODULES, values[0]);
-    if (is_sound(reader))
+    if (is_ok(reader))
         reader->profile->modules.items[id] = module;
 }
 
@@ -133,7 +133,7 @@ static void read_function(struct row_reader *reader, const int64_t *values)
         .line = u32(reader, values[4]),
         .variant = u32(reader, values[5]),
     };
-    remember(reader, CHUNK_FUNCTIONS, profile_intern_function(reader->profile, function));
+    map_next_id(reader, CHUNK_FUNCTIONS, profile_intern_function(reader->profile, function));
 }
 
 static void read_frame(struct row_reader *reader, const int64_t *values)
@@ -145,7 +145,7 @@ static void read_frame(struct row_reader *reader, const int64_t *values)
         .outer = values[3] ? resolve_back(reader, CHUNK_FRAMES, values[3]) : 0,
         .inlined = values[4],
     };
-    remember(reader, CHUNK_FRAMES, profile_intern_frame(reader->profile, frame));
+    map_next_id(reader, CHUNK_FRAMES, profile_intern_frame(reader->profile, frame));
 }
 
 static void read_location(struct row_reader *reader, const int64_t *values)
@@ -159,14 +159,14 @@ static void read_location(struct row_reader *reader, const int64_t *values)
          * apart from the variants of profile_intern_named_location(). */
         .variant = UINT32_MAX - (uint32_t)reader->ids[CHUNK_LOCATIONS].count,
     };
-    remember(reader, CHUNK_LOCATIONS, profile_intern_location(reader->profile, location));
+    map_next_id(reader, CHUNK_LOCATIONS, profile_intern_location(reader->profile, location));
 }
 
 static void read_name(struct row_reader *reader, const int64_t *values)
 {
     location_id location = resolve_not_none(reader, CHUNK_LOCATIONS, values[0]);
     frame_id frame = resolve(reader, CHUNK_FRAMES, values[1]);
-    if (is_sound(reader))
+    if (is_ok(reader))
         reader->profile->locations.items[location].frame = frame;
 }
 
@@ -189,9 +189,9 @@ static void read_process(struct row_reader *reader, const int64_t *values)
         .end_ns = values[7],
     };
     if (is_next(reader, CHUNK_PROCESSES, values[0]))
-        remember(reader, CHUNK_PROCESSES, profile_add_process(reader->profile, process));
+        map_next_id(reader, CHUNK_PROCESSES, profile_add_process(reader->profile, process));
     process_id id = resolve_not_none(reader, CHUNK_PROCESSES, values[0]);
-    if (is_sound(reader))
+    if (is_ok(reader))
         reader->profile->processes.items[id] = process;
 }
 
@@ -204,9 +204,9 @@ static void read_thread(struct row_reader *reader, const int64_t *values)
                             values[5],
                             {(uint64_t)values[6], (uint64_t)values[7], values[8]}};
     if (is_next(reader, CHUNK_THREADS, values[0]))
-        remember(reader, CHUNK_THREADS, profile_add_thread(reader->profile, thread));
+        map_next_id(reader, CHUNK_THREADS, profile_add_thread(reader->profile, thread));
     thread_id id = resolve_not_none(reader, CHUNK_THREADS, values[0]);
-    if (is_sound(reader))
+    if (is_ok(reader))
         reader->profile->threads.items[id] = thread;
 }
 
@@ -219,7 +219,7 @@ static void read_label(struct row_reader *reader, const int64_t *values)
         .text = string(reader, values[3]),
         .number = values[4],
     };
-    remember(reader, CHUNK_LABELS, profile_intern_label(reader->profile, label));
+    map_next_id(reader, CHUNK_LABELS, profile_intern_label(reader->profile, label));
 }
 
 static void read_loss(struct row_reader *reader, const int64_t *values)
@@ -271,10 +271,10 @@ static void (*const ROW_READERS[CHUNK_KIND_COUNT])(struct row_reader *, const in
 static void read_strings(struct row_reader *reader, struct cursor content)
 {
     reader->expanded_bytes += cursor_left(&content);
-    while (cursor_left(&content) && is_sound(reader)) {
+    while (cursor_left(&content) && is_ok(reader)) {
         const char *text = cursor_string(&content);
         reader->damaged |= content.failed || !*text;
-        remember(reader, CHUNK_STRINGS, profile_intern_string(reader->profile, text));
+        map_next_id(reader, CHUNK_STRINGS, profile_intern_string(reader->profile, text));
     }
 }
 
@@ -283,12 +283,12 @@ static void read_rows(struct row_reader *reader, enum chunk_kind kind, struct cu
     enum { MOST_UNFOLDED_ROWS = 4096 };
     struct column_reader columns;
     reader->damaged |= !column_reader_init(&columns, content);
-    for (size_t i = 0; i < columns.rows && is_sound(reader); i++) {
+    for (size_t i = 0; i < columns.rows && is_ok(reader); i++) {
         reader->damaged |= !column_reader_next(&columns);
         ROW_READERS[kind](reader, columns.row.values);
         reader->expanded_bytes += BYTES_PER_ROW;
         bool is_due = (i + 1) % MOST_UNFOLDED_ROWS == 0 || i + 1 == columns.rows;
-        if (kind == CHUNK_SAMPLES && is_due && is_sound(reader))
+        if (kind == CHUNK_SAMPLES && is_due && is_ok(reader))
             folding_update(&reader->folding, reader->profile);
     }
 }
@@ -299,7 +299,7 @@ void row_reader_init(struct row_reader *reader, struct profile *profile)
                                   .last_end_ns = INT64_MIN};
     for (size_t table = 0; table < CHUNK_KIND_COUNT; table++)
         if (table != CHUNK_EVENTS)
-            remember(reader, table, 0);
+            map_next_id(reader, table, 0);
 }
 
 void row_reader_fini(struct row_reader *reader)

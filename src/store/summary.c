@@ -8,15 +8,16 @@
 #include "store/cairn_file.h"
 
 /* Raise it with any change to what reading, merging or folding makes of the same intervals. */
-#define RECIPE "summary 1 of Cairn " CAIRN_VERSION
+#define CACHE_VERSION "summary 1 of Cairn " CAIRN_VERSION
 
 /* Where a file system's times are whole seconds, they may be even ones. */
 #define COARSEST_TICK_NS (2 * NS_PER_SECOND)
 
-/* A .cairn file follows. In the host's byte order: elsewhere the seal does not match. */
+/* A .cairn file follows. In the host's byte order: elsewhere the checksum does not match. */
 struct header {
-    uint64_t seal;
-    int64_t has_extent, from_ns, to_ns;
+    uint64_t checksum;
+    int32_t has_extent, is_too_large; /* if it is, nothing follows */
+    int64_t from_ns, to_ns;
 };
 _Static_assert(sizeof(struct header) == 32, "the stored layout");
 
@@ -42,7 +43,7 @@ void summary_slot_init(struct summary_slot *slot, const char *folder, struct int
     };
     slot->is_usable = slot->folder_fd >= 0;
     slot->mode = S_IRUSR | S_IWUSR | folder_group_access(slot->folder_fd);
-    add_to_fingerprint(slot, RECIPE, sizeof RECIPE);
+    add_to_fingerprint(slot, CACHE_VERSION, sizeof CACHE_VERSION);
 }
 
 void summary_slot_fini(struct summary_slot *slot)
@@ -56,7 +57,7 @@ static int64_t ns_of(struct timespec time)
 }
 
 /* A file that changed in this tick of the clock could change again, and keep its time. */
-static bool has_settled(const struct summary_slot *slot, const struct stat *status)
+static bool has_stable_time(const struct summary_slot *slot, const struct stat *status)
 {
     return ns_of(status->st_ctim) < slot->now_ns - (status->st_ctim.tv_nsec ? 0 : COARSEST_TICK_NS);
 }
@@ -72,7 +73,7 @@ void summary_slot_add(struct summary_slot *slot, struct interval_span interval)
         slot->owner = status.st_uid;
         slot->group = status.st_gid;
     }
-    slot->is_usable &= has_settled(slot, &status) && status.st_uid == slot->owner &&
+    slot->is_usable &= has_stable_time(slot, &status) && status.st_uid == slot->owner &&
                        status.st_gid == slot->group && status.st_mode & S_IRUSR;
     slot->mode &= status.st_mode | S_IWUSR;
     slot->interval_bytes += (uint64_t)status.st_size;
@@ -82,9 +83,9 @@ void summary_slot_add(struct summary_slot *slot, struct interval_span interval)
     add_to_fingerprint(slot, identity, sizeof identity);
 }
 
-static uint64_t seal_of(struct header header, const struct summary_slot *slot)
+static uint64_t checksum_of(struct header header, const struct summary_slot *slot)
 {
-    header.seal = slot->fingerprint;
+    header.checksum = slot->fingerprint;
     return hash_bytes(&header, sizeof header);
 }
 
@@ -99,13 +100,13 @@ static struct input *open_summary(const struct summary_slot *slot)
     return input_from_fd(fd_take(&fd), slot->name.text, NULL);
 }
 
-static void note_cut(void *is_cut, const char *message)
+static void note_truncation(void *is_truncated, const char *message)
 {
     (void)message;
-    *(bool *)is_cut = true;
+    *(bool *)is_truncated = true;
 }
 
-bool summary_load(struct summary *summary, const struct summary_slot *slot)
+bool summary_load(struct summary *summary, struct summary_slot *slot)
 {
     AUTO(input) *input = slot->is_usable ? open_summary(slot) : NULL;
     if (!input)
@@ -113,30 +114,44 @@ bool summary_load(struct summary *summary, const struct summary_slot *slot)
     struct header header = {0};
     struct cursor in = input_peek(input, sizeof header);
     cursor_copy(&in, &header, sizeof header);
-    if (in.failed || header.seal != seal_of(header, slot) || !input_skip(input, sizeof header))
+    if (in.failed || header.checksum != checksum_of(header, slot) ||
+        !input_skip(input, sizeof header))
         return false;
-    bool is_cut = false;
-    const struct monitor monitor = {.warn = note_cut, .context = &is_cut};
+    if (header.is_too_large) {
+        slot->is_usable = false;
+        return false;
+    }
+    bool is_truncated = false;
+    const struct monitor monitor = {.warn = note_truncation, .context = &is_truncated};
     AUTO(profile) *profile = profile_new(NULL);
     if (!profile || !profile_file_read(profile, input, slot->expansion_limit, &monitor, NULL) ||
-        is_cut)
+        is_truncated)
         return false;
     *summary = (struct summary){TAKE(profile), {header.has_extent, header.from_ns, header.to_ns}};
     return true;
 }
 
+static bool mark_too_large(const struct summary_slot *slot, int fd)
+{
+    struct header header = {.is_too_large = true};
+    header.checksum = checksum_of(header, slot);
+    return ftruncate(fd, sizeof header) == 0 &&
+           pwrite(fd, &header, sizeof header, 0) == sizeof header;
+}
+
 static bool write_summary(const struct summary *summary, const struct summary_slot *slot, int fd)
 {
-    struct header header = {0, summary->extent.is_set, summary->extent.from_ns,
-                            summary->extent.to_ns};
-    header.seal = seal_of(header, slot);
+    struct header header = {.has_extent = summary->extent.is_set,
+                            .from_ns = summary->extent.from_ns,
+                            .to_ns = summary->extent.to_ns};
+    header.checksum = checksum_of(header, slot);
     AUTO(output) *out = output_to_fd(fd, slot->name.text, NULL);
     if (!out)
         return false;
     output_write(out, &header, sizeof header);
     AUTO(profile_writer) *writer = profile_writer_new(summary->profile, out, NULL);
     return writer && profile_writer_finish(writer, NULL) &&
-           profile_writer_size(writer) <= slot->interval_bytes / 4;
+           (profile_writer_size(writer) <= slot->interval_bytes / 4 || mark_too_large(slot, fd));
 }
 
 /* It is written in place, since a reader passes over one that is not whole. */

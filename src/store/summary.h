@@ -40,7 +40,8 @@ void summary_slot_add(struct summary_slot *slot, struct interval_span interval);
 void summary_slot_fini(struct summary_slot *slot);
 
 /* Fills an empty summary. False if there is none that is whole and up to date. */
-bool summary_load(struct summary *summary, const struct summary_slot *slot);
+bool summary_load(struct summary *summary, struct summary_slot *slot);
 
-/* Gives the file the intervals' owner, and keeps none that is not much smaller than they are. */
+/* Gives the file the intervals' owner. Of a summary that is not much smaller than they are it keeps
+ * only the header, and a slot that has loaded such a header saves nothing. */
 void summary_save(const struct summary *summary, const struct summary_slot *slot);

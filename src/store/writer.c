@@ -16,7 +16,7 @@ struct profile_writer {
 enum write_mode {
     GROWS,   /* a row is written once, and its id is its place */
     CHANGES, /* a row is written again when it differs, and starts with its id */
-    PASSES,  /* the rows are dropped once written */
+    STREAMS, /* the rows are dropped once written */
 };
 
 struct table {
@@ -24,8 +24,7 @@ struct table {
     enum write_mode mode;
     size_t first_id, end_id;
     struct row (*row)(const struct profile *profile, size_t id);
-    unsigned columns;
-    unsigned differences; /* see struct column_writer */
+    const char *columns; /* see struct column_writer */
 };
 
 static struct row profile_row(const struct profile *profile, size_t id)
@@ -177,7 +176,7 @@ static void write_strings(struct profile_writer *writer)
 static bool has_changed(struct profile_writer *writer, const struct table *table, size_t id,
                         const struct row *row)
 {
-    uint64_t digest = hash_bytes(row, table->columns * sizeof row->values[0]) | 1;
+    uint64_t digest = hash_bytes(row, writer->columns.count * sizeof row->values[0]) | 1;
     uint64_t *known = &writer->digests[table->kind].items[id];
     bool changed = *known != digest;
     *known = digest;
@@ -189,8 +188,8 @@ static bool write_table(struct profile_writer *writer, const struct table *table
     if (table->mode == CHANGES && !vector_resize(&writer->digests[table->kind], table->end_id))
         return false;
     struct column_writer *columns = &writer->columns;
-    columns->count = table->columns;
-    columns->differences = table->differences;
+    columns->codings = table->columns;
+    columns->count = (unsigned)strlen(table->columns);
     for (size_t id = MAX(writer->written[table->kind], table->first_id); id < table->end_id; id++) {
         struct row row = table->row(writer->profile, id);
         if (table->mode != CHANGES || has_changed(writer, table, id, &row))
@@ -210,21 +209,21 @@ static bool write_tables(struct profile_writer *writer, struct error *err)
 {
     const struct profile *profile = writer->profile;
     const struct table tables[] = {
-        {CHUNK_PROFILE, CHANGES, 0, 1, profile_row, 4, 0},
-        {CHUNK_PROPERTIES, CHANGES, 0, profile->properties.count, property_row, 3, 0},
-        {CHUNK_EVENTS, CHANGES, 0, profile->events.count, event_row, 7, 0},
-        {CHUNK_MODULES, CHANGES, 1, profile->modules.count, module_row, 8, 0x03},
-        {CHUNK_FUNCTIONS, GROWS, 1, profile->functions.count, function_row, 6, 0x01},
-        {CHUNK_FRAMES, GROWS, 1, profile->frames.count, frame_row, 5, 0x07},
-        {CHUNK_LOCATIONS, GROWS, 1, profile->locations.count, location_row, 4, 0},
-        {CHUNK_NAMES, CHANGES, 1, profile->locations.count, name_row, 2, 0x03},
-        {CHUNK_STACKS, GROWS, 1, profile->stacks.count, stack_row, 2, 0},
-        {CHUNK_PROCESSES, CHANGES, 1, profile->processes.count, process_row, 8, 0xc3},
-        {CHUNK_THREADS, CHANGES, 1, profile->threads.count, thread_row, 9, 0x37},
-        {CHUNK_LABELS, GROWS, 1, profile->labels.count, label_row, 5, 0},
-        {CHUNK_LOSSES, GROWS, 0, profile->losses.count, loss_row, 5, 0x01},
-        {CHUNK_SAMPLES, PASSES, 0, profile->samples.rows, sample_row,
-         profile->samples.labels ? 12 : 11, 0x01},
+        {CHUNK_PROFILE, CHANGES, 0, 1, profile_row, "----"},
+        {CHUNK_PROPERTIES, CHANGES, 0, profile->properties.count, property_row, "---"},
+        {CHUNK_EVENTS, CHANGES, 0, profile->events.count, event_row, "-------"},
+        {CHUNK_MODULES, CHANGES, 1, profile->modules.count, module_row, "dd------"},
+        {CHUNK_FUNCTIONS, GROWS, 1, profile->functions.count, function_row, "d-----"},
+        {CHUNK_FRAMES, GROWS, 1, profile->frames.count, frame_row, "ddd--"},
+        {CHUNK_LOCATIONS, GROWS, 1, profile->locations.count, location_row, "----"},
+        {CHUNK_NAMES, CHANGES, 1, profile->locations.count, name_row, "dd"},
+        {CHUNK_STACKS, GROWS, 1, profile->stacks.count, stack_row, "--"},
+        {CHUNK_PROCESSES, CHANGES, 1, profile->processes.count, process_row, "dd----dd"},
+        {CHUNK_THREADS, CHANGES, 1, profile->threads.count, thread_row, "ddd-dd---"},
+        {CHUNK_LABELS, GROWS, 1, profile->labels.count, label_row, "-----"},
+        {CHUNK_LOSSES, GROWS, 0, profile->losses.count, loss_row, "d----"},
+        {CHUNK_SAMPLES, STREAMS, 0, profile->samples.rows, sample_row,
+         profile->samples.labels ? "d-----------" : "d----------"},
     };
     if (!profile_check(profile, err))
         return false;

@@ -29,10 +29,8 @@ bool call_is_through_pointer(const struct profile *profile, location_id site, co
     if (search)
         options.search = *(const struct code_search *)search;
     struct error why = {0};
-    AUTO(binary) *binary = binary_find(profile_text(profile, module->path),
-                                       profile_text(profile, module->build_id), &options, &why);
+    AUTO(binary) *binary = module_open_binary(profile, module, &options, &why);
     if (is_resource_error(why.system_code))
         monitor_warn(monitor, "a dispatcher may pass for a handler: %s", why.message);
-    return binary && module_vouches_for(profile, module, binary, &options.search) &&
-           follows_indirect_call(binary, location->address);
+    return binary && follows_indirect_call(binary, location->address);
 }

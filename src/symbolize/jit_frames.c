@@ -6,47 +6,48 @@
 #include "symbolize/frames/location_batch.h"
 #include "symbolize/jit_hint.h"
 
-struct sighting {
+struct jit_location {
     location_id location;
     int64_t time_ns; /* of its first sample */
 };
 
 /* Of one process. */
-struct sightings {
+struct process_locations {
     struct jit_process *code;
     const char *hint;
     struct map variants; /* by what jit_process_find() gives */
-    VECTOR(struct sighting) rows;
-    size_t tried; /* so many of the first */
+    VECTOR(struct jit_location) rows;
+    size_t symbolized; /* so many of the first */
 };
 
-static void sightings_free(struct sightings *sightings)
+static void locations_free(struct process_locations *locations)
 {
-    map_fini(&sightings->variants);
-    vector_fini(&sightings->rows);
-    free(sightings);
+    map_fini(&locations->variants);
+    vector_fini(&locations->rows);
+    free(locations);
 }
 
 void jit_frames_fini(struct jit_frames *frames)
 {
     for (struct map_entry *entry = NULL; (entry = map_next(&frames->by_process, entry));)
-        sightings_free(entry->pointer);
+        locations_free(entry->pointer);
     map_fini(&frames->by_process);
 }
 
-static struct sightings *sightings_of(struct jit_frames *frames, const struct live_process *process)
+static struct process_locations *locations_of(struct jit_frames *frames,
+                                              const struct live_process *process)
 {
-    struct sightings *known = map_pointer(&frames->by_process, process->serial);
+    struct process_locations *known = map_pointer(&frames->by_process, process->serial);
     if (known)
         return known;
-    AUTO_FREE struct sightings *sightings = calloc(1, sizeof *sightings);
-    struct map_entry *entry = sightings ? map_put(&frames->by_process, process->serial) : NULL;
+    AUTO_FREE struct process_locations *locations = calloc(1, sizeof *locations);
+    struct map_entry *entry = locations ? map_put(&frames->by_process, process->serial) : NULL;
     if (!entry)
         return NULL;
     const struct mapping *program = address_space_find(process->space, process->program_addr);
-    sightings->code = process->jit;
-    sightings->hint = jit_hint(program && program->file ? text_base_name(program->file->path) : "");
-    return entry->pointer = TAKE(sightings);
+    locations->code = process->jit;
+    locations->hint = jit_hint(program && program->file ? text_base_name(program->file->path) : "");
+    return entry->pointer = TAKE(locations);
 }
 
 location_id jit_frames_locate(struct jit_frames *frames, struct profile *profile,
@@ -56,8 +57,8 @@ location_id jit_frames_locate(struct jit_frames *frames, struct profile *profile
     jit_process_refresh(view->process->jit, false);
     uint64_t key = jit_process_find(view->process->jit, location_lookup_address(&location),
                                     view->now_ns, &found);
-    struct sightings *sightings = sightings_of(frames, view->process);
-    struct map_entry *variant = sightings ? map_put(&sightings->variants, key) : NULL;
+    struct process_locations *locations = locations_of(frames, view->process);
+    struct map_entry *variant = locations ? map_put(&locations->variants, key) : NULL;
     if (variant && !variant->number)
         variant->number = ++frames->variants;
 
@@ -68,52 +69,52 @@ location_id jit_frames_locate(struct jit_frames *frames, struct profile *profile
     location.variant = variant ? (uint32_t)variant->number : 0;
     size_t count_before = profile->locations.count;
     location_id id = profile_intern_location(profile, location);
-    if (!variant ||
-        (id == count_before && !vector_push(&sightings->rows, (struct sighting){id, view->now_ns})))
+    if (!variant || (id == count_before &&
+                     !vector_push(&locations->rows, (struct jit_location){id, view->now_ns})))
         profile->failure = PROFILE_NO_MEMORY;
     return id;
 }
 
-static void symbolize_sighting(const struct sightings *sightings, struct profile *profile,
-                               struct sighting sighting)
+static void symbolize_location(const struct process_locations *locations, struct profile *profile,
+                               struct jit_location row)
 {
-    struct location *location = &profile->locations.items[sighting.location];
+    struct location *location = &profile->locations.items[row.location];
     struct jit_code found;
-    location->frame = jit_process_find(sightings->code, location_lookup_address(location),
-                                       sighting.time_ns, &found)
-                          ? symbolize_jit_code(profile, location->module, &found)
-                          : profile_plain_frame(profile, location->module, "[jit]");
+    location->frame =
+        jit_process_find(locations->code, location_lookup_address(location), row.time_ns, &found)
+            ? symbolize_jit_code(profile, location->module, &found)
+            : profile_plain_frame(profile, location->module, "[jit]");
 
     struct module *module = &profile->modules.items[location->module];
-    const char *hint = jit_process_has_dump(sightings->code)
+    const char *hint = jit_process_has_dump(locations->code)
                            ? "its runtime holds its jitdump back; have it write a perf map too"
-                           : sightings->hint;
+                           : locations->hint;
     module->problem = module->flags & MODULE_HAS_SYMBOLS ? 0 : profile_intern_string(profile, hint);
 }
 
-static void symbolize(struct sightings *sightings, struct profile *profile, bool finally)
+static void symbolize(struct process_locations *locations, struct profile *profile, bool is_final)
 {
-    size_t first = finally ? 0 : sightings->tried;
-    if (first < sightings->rows.count)
-        jit_process_refresh(sightings->code, true);
-    for (size_t i = first; i < sightings->rows.count; i++)
-        symbolize_sighting(sightings, profile, sightings->rows.items[i]);
-    sightings->tried = sightings->rows.count;
+    size_t first = is_final ? 0 : locations->symbolized;
+    if (first < locations->rows.count)
+        jit_process_refresh(locations->code, true);
+    for (size_t i = first; i < locations->rows.count; i++)
+        symbolize_location(locations, profile, locations->rows.items[i]);
+    locations->symbolized = locations->rows.count;
 }
 
-void jit_frames_symbolize(struct jit_frames *frames, struct profile *profile, bool finally)
+void jit_frames_symbolize(struct jit_frames *frames, struct profile *profile, bool is_final)
 {
     for (struct map_entry *entry = NULL; (entry = map_next(&frames->by_process, entry));)
-        symbolize(entry->pointer, profile, finally);
+        symbolize(entry->pointer, profile, is_final);
 }
 
 void jit_frames_release(struct jit_frames *frames, struct profile *profile,
                         const struct live_process *process)
 {
-    struct sightings *sightings = map_pointer(&frames->by_process, process->serial);
-    if (!sightings)
+    struct process_locations *locations = map_pointer(&frames->by_process, process->serial);
+    if (!locations)
         return;
-    symbolize(sightings, profile, true);
+    symbolize(locations, profile, true);
     map_remove(&frames->by_process, process->serial);
-    sightings_free(sightings);
+    locations_free(locations);
 }

@@ -15,9 +15,9 @@ void jit_frames_fini(struct jit_frames *frames);
 location_id jit_frames_locate(struct jit_frames *frames, struct profile *profile,
                               const struct process_view *view, struct location location);
 
-/* Symbolizes what is new. With `finally`, all is done again from the whole files. */
-void jit_frames_symbolize(struct jit_frames *frames, struct profile *profile, bool finally);
+/* Symbolizes what is new. With `is_final`, all is done again from the whole files. */
+void jit_frames_symbolize(struct jit_frames *frames, struct profile *profile, bool is_final);
 
-/* The same, finally, for a process that is about to be freed. */
+/* The same, with `is_final`, for a process that is about to be freed. */
 void jit_frames_release(struct jit_frames *frames, struct profile *profile,
                         const struct live_process *process);

@@ -127,7 +127,7 @@ static bool symbolize_module(struct resymbolizer *resymbolizer, module_id id, st
     if (!batch.count)
         return true;
     AUTO(binary) *binary = find_binary(resymbolizer, module);
-    if (!binary || !module_vouches_for(profile, module, binary, &resymbolizer->options.search) ||
+    if (!binary || !module_matches_binary(profile, module, binary, &resymbolizer->options.search) ||
         !has_more(module, binary))
         return true;
     if (module->flags & MODULE_FILE_OFFSETS && !offsets_to_addresses(profile, batch, binary))

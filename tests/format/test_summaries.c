@@ -9,6 +9,7 @@
 #include "os/clock.h"
 #include "store/cairn_file.h"
 #include "store/retention.h"
+#include "store/summary.h"
 #include "support/c/random_profile.h"
 #include "support/c/unit.h"
 
@@ -386,6 +387,45 @@ TEST(summaries_count_towards_keep_and_never_cost_an_interval)
     assert_int_equal(count_of(&folder, "*"), INTERVALS);
 }
 
+/* Holes make the intervals large. */
+TEST(a_full_folder_keeps_the_same_intervals_with_summaries_and_has_room_for_them)
+{
+    for (int has_summaries = 0; has_summaries < 2; has_summaries++) {
+        SCOPED(folder) folder = new_folder(1);
+        SCOPED(answer) answer = ask(
+            &folder, (struct open_options){.detail = has_summaries ? DETAIL_SUMS : DETAIL_SAMPLES});
+        for (uint64_t number = 0; number < INTERVALS; number++)
+            require(truncate(interval_path(&folder, number).text, 4 * MIB) == 0);
+        prune(&folder, 64 * MIB);
+        assert_int_equal(bytes_of(&folder, "*"), 60 * MIB);
+        assert_int_equal(count_of(&folder, ".cairn-*"), has_summaries);
+    }
+}
+
+TEST(a_summary_that_is_too_large_is_written_only_once)
+{
+    SCOPED(folder) folder = new_folder(1);
+    AUTO(profile) *profile = profile_new(NULL);
+    require(profile);
+    random_profile_grow(profile, &folder.seed, 1000);
+    const struct interval_span hour = {START_NS, 3600 * NS_PER_SECOND};
+    const struct interval_name name = summary_name_of(hour, DETAIL_SUMS);
+    for (int query = 0; query < 2; query++) {
+        SCOPED(summary_slot) slot;
+        summary_slot_init(&slot, folder.path, hour, DETAIL_SUMS, GIB);
+        summary_slot_add(&slot, span_of(0));
+        SCOPED(summary) loaded = {0};
+        assert_false(summary_load(&loaded, &slot));
+        summary_save(&(struct summary){profile}, &slot);
+        assert_int_equal(bytes_of(&folder, name.text), 32);
+        if (!query)
+            require(link(path_in(&folder, name.text).text, path_in(&folder, "first").text) == 0);
+    }
+    struct stat status;
+    require(stat(path_in(&folder, name.text).text, &status) == 0);
+    assert_int_equal(status.st_nlink, 2);
+}
+
 TEST(a_summary_ages_with_the_first_of_its_intervals)
 {
     SCOPED(folder) folder = new_folder(1);
@@ -397,10 +437,13 @@ TEST(a_summary_ages_with_the_first_of_its_intervals)
     assert_int_equal(count_of(&folder, ".cairn-*20250301T01*"), 1);
 }
 
-RUN_TESTS(cmocka_unit_test(summaries_never_give_another_answer_than_the_samples),
-          cmocka_unit_test(a_second_reading_takes_an_hour_and_a_day_from_their_summaries),
-          cmocka_unit_test(waits_that_reach_out_of_a_whole_hour_are_cut),
-          cmocka_unit_test(an_interval_that_changes_and_keeps_its_size_and_time_is_read_again),
-          cmocka_unit_test(a_summary_without_its_end_is_made_again),
-          cmocka_unit_test(summaries_count_towards_keep_and_never_cost_an_interval),
-          cmocka_unit_test(a_summary_ages_with_the_first_of_its_intervals));
+RUN_TESTS(
+    cmocka_unit_test(summaries_never_give_another_answer_than_the_samples),
+    cmocka_unit_test(a_second_reading_takes_an_hour_and_a_day_from_their_summaries),
+    cmocka_unit_test(waits_that_reach_out_of_a_whole_hour_are_cut),
+    cmocka_unit_test(an_interval_that_changes_and_keeps_its_size_and_time_is_read_again),
+    cmocka_unit_test(a_summary_without_its_end_is_made_again),
+    cmocka_unit_test(summaries_count_towards_keep_and_never_cost_an_interval),
+    cmocka_unit_test(a_full_folder_keeps_the_same_intervals_with_summaries_and_has_room_for_them),
+    cmocka_unit_test(a_summary_that_is_too_large_is_written_only_once),
+    cmocka_unit_test(a_summary_ages_with_the_first_of_its_intervals));

@@ -50,12 +50,12 @@ bool fuzz_prepare_profile(struct profile *profile, size_t choice)
 
 static void grow_trees(const struct profile *profile, size_t choice)
 {
-    struct call_graph_options options = {.grouping = choice % 3, .fold_recursion = choice % 2};
-    SCOPED(call_graph) graph = {0};
-    SCOPED(call_graph) inverted = {0};
+    struct call_tree_options options = {.grouping = choice % 3, .fold_recursion = choice % 2};
+    SCOPED(call_tree) graph = {0};
+    SCOPED(call_tree) inverted = {0};
     SCOPED(tally) calls = {0};
-    if (call_graph_init(&graph, profile, &options, NULL) && calls_tally(&calls, profile, NULL))
-        call_graph_init_inverted(&inverted, &graph, (struct growth_limits){.depth = 8}, NULL);
+    if (call_tree_init(&graph, profile, &options, NULL) && calls_tally(&calls, profile, NULL))
+        call_tree_init_inverted(&inverted, &graph, (struct growth_limits){.depth = 8}, NULL);
 }
 
 static void find_roots(const struct profile *profile, size_t choice)

@@ -68,7 +68,7 @@ static void rotate(struct rig *rig)
     read_ring(rig, false);
     close_interval(rig, false);
     AUTO(profile) *closed = rig->profile;
-    require(rig->profile = profile_sequel(closed, 0, NULL));
+    require(rig->profile = profile_new_interval(closed, 0, NULL));
     rig->profile->wall_start_ns = rig->now_ns;
     pipeline_rotate(rig->pipeline, rig->profile, rig->now_ns);
     heap_tracker_begin_interval(rig->tracker, rig->profile);

@@ -30,7 +30,7 @@ static void read_credentials_and_reply(struct cursor in)
     reply.size = MIN(cursor_left(&in), sizeof reply.text - 1);
     cursor_copy(&in, reply.text, reply.size);
     enum verdict verdict =
-        response_judge(&reply, reply.is_protobuf ? PROTOCOL_OTLP : PROTOCOL_PYROSCOPE);
+        response_classify(&reply, reply.is_protobuf ? PROTOCOL_OTLP : PROTOCOL_PYROSCOPE);
     if (verdict != VERDICT_ACCEPTED)
         response_explain(&reply, verdict, &secrets, &message);
     require(!strpbrk(buffer_text(&message), "\r\n"));

@@ -76,7 +76,7 @@ TEST(gzip_of_several_members_reads_as_one_stream)
     require(input && input_read_all(input, &read, GIB, NULL));
     assert_int_equal(read.size, 2 * plain.size);
     assert_memory_equal(read.bytes + plain.size, plain.bytes, plain.size);
-    assert_false(input_was_cut(input));
+    assert_false(input_is_truncated(input));
 }
 
 TEST(gzip_that_is_cut_damaged_or_too_large_says_so)
@@ -90,7 +90,7 @@ TEST(gzip_that_is_cut_damaged_or_too_large_says_so)
 
     AUTO(input) *cut = input_from_memory("test", packed.bytes, packed.size / 2, NULL);
     require(cut && input_read_all(cut, &read, GIB, NULL));
-    assert_true(input_was_cut(cut) && read.size > plain.size / 3);
+    assert_true(input_is_truncated(cut) && read.size > plain.size / 3);
     assert_memory_equal(read.bytes, plain.bytes, read.size);
 
     AUTO(input) *large = input_from_memory("test", packed.bytes, packed.size, NULL);

@@ -188,9 +188,11 @@ def test_a_full_disk_costs_requests_only_if_the_server_is_away_too(
     assert not list(queue.iterdir())
 
 
-def test_without_a_folder_a_queue_goes_only_to_its_own_tenant(cairn, folder, server, shares):
+@pytest.mark.parametrize("variable", ["CAIRN_PUSH_TENANT", "CAIRN_PUSH_TOKEN"])
+def test_without_a_folder_a_queue_goes_only_to_its_own_tenant(
+        cairn, folder, server, shares, variable):
     def record(tenant, *command):
-        env = environment(STATE_DIRECTORY=str(folder), CAIRN_PUSH_TENANT=tenant)
+        env = environment(STATE_DIRECTORY=str(folder), **{variable: tenant})
         cairn.record("--push", server.url, "--label", f"of={tenant}", *command, env=env)
 
     server.stop()
@@ -200,6 +202,19 @@ def test_without_a_folder_a_queue_goes_only_to_its_own_tenant(cairn, folder, ser
     assert set(server.totals("of")) == {"second"}
     record("first", "true")
     assert set(server.totals("of")) == {"first", "second"}
+
+
+def test_a_queue_that_release_0_1_named_without_its_token_is_sent(cairn, folder, server, shares):
+    env = environment(STATE_DIRECTORY=str(folder), CAIRN_PUSH_TOKEN="token")
+    server.stop()
+    cairn.record("--push", server.url, "--", shares, 100, env=env)
+    [queue] = folder.glob(".push-*")
+    waiting = [path.read_bytes() for path in sorted(queue.iterdir())]
+    queue.rename(folder / queue.name.rpartition("-")[0])
+    server.start()
+    cairn.record("--push", server.url, "--", "true", env=env)
+    assert waiting and [request.body for request in server.requests[:len(waiting)]] == waiting
+    assert list(folder.glob(".push-*")) == [queue]
 
 
 @pytest.mark.parametrize("kind", ["link", "open to all", "another's"])

@@ -141,7 +141,7 @@ TEST(self_and_total_equal_a_naive_count)
     }
 }
 
-static struct path reshape(struct path path, const struct call_graph_options *options, bool invert)
+static struct path reshape(struct path path, const struct call_tree_options *options, bool invert)
 {
     size_t start = 0;
     while (options->focus && start < path.length && !options->focus[path.functions[start]])
@@ -158,7 +158,7 @@ static struct path reshape(struct path path, const struct call_graph_options *op
     return path;
 }
 
-static node_id child_of(const struct call_graph *graph, node_id parent, enum node_kind kind,
+static node_id child_of(const struct call_tree *graph, node_id parent, enum node_kind kind,
                         uint32_t subject)
 {
     const struct call_node *nodes = graph->nodes.items;
@@ -176,8 +176,8 @@ static node_id child_of(const struct call_graph *graph, node_id parent, enum nod
 }
 
 /* Follows each sample down from the top, and counts on the way. */
-static void check_tree(const struct profile *profile, const struct call_graph *graph,
-                       const struct call_graph_options *options, bool invert)
+static void check_tree(const struct profile *profile, const struct call_tree *graph,
+                       const struct call_tree_options *options, bool invert)
 {
     AUTO_FREE struct call_node *counted = array_new(graph->nodes.count, sizeof *counted);
     require(counted);
@@ -212,12 +212,12 @@ TEST(every_shape_of_tree_equals_a_naive_count)
         require(focus);
         for (size_t id = 0; id < profile->functions.count; id += 9)
             focus[id] = true;
-        struct call_graph_options options = {
+        struct call_tree_options options = {
             .grouping = seed % 3, .fold_recursion = seed & 4, .focus = seed & 8 ? focus : NULL};
-        SCOPED(call_graph) graph = {0};
-        SCOPED(call_graph) inverted = {0};
-        require(call_graph_init(&graph, profile, &options, NULL));
-        require(call_graph_init_inverted(&inverted, &graph, (struct growth_limits){0}, NULL));
+        SCOPED(call_tree) graph = {0};
+        SCOPED(call_tree) inverted = {0};
+        require(call_tree_init(&graph, profile, &options, NULL));
+        require(call_tree_init_inverted(&inverted, &graph, (struct growth_limits){0}, NULL));
         check_tree(profile, &graph, &options, false);
         check_tree(profile, &inverted, &options, true);
     }
@@ -242,9 +242,9 @@ TEST(a_folded_profile_has_the_same_tree)
         AUTO(profile) *folded = repetitive_profile(seed);
         require(profile_fold(folded, DETAIL_PROCESSES, NULL));
         assert_true(folded->samples.rows < SAMPLES);
-        struct call_graph_options options = {.grouping = GROUP_PROCESS};
-        SCOPED(call_graph) graph = {0};
-        require(call_graph_init(&graph, folded, &options, NULL));
+        struct call_tree_options options = {.grouping = GROUP_PROCESS};
+        SCOPED(call_tree) graph = {0};
+        require(call_tree_init(&graph, folded, &options, NULL));
         check_tree(profile, &graph, &options, false);
     }
 }

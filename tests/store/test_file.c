@@ -175,7 +175,7 @@ static void insert_chunk(struct buffer *file, uint32_t kind, const struct buffer
 
 static void insert_row(struct buffer *file, uint32_t kind, struct row row)
 {
-    SCOPED(column_writer) columns = {.count = MOST_COLUMNS};
+    SCOPED(column_writer) columns = {.count = MOST_COLUMNS, .codings = "------------"};
     SCOPED(buffer) content = {0};
     column_writer_add(&columns, &row);
     column_writer_take(&columns, &content);

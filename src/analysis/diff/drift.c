@@ -1,6 +1,7 @@
 /*
- * Each function votes for its new cost over its old. Who votes, and how strongly, follows from
- * shares alone, so a run that is k times as long has k times the least and the most drift.
+ * Drift is a weighted median of the functions' cost ratios, new over old: each ratio is a vote, and
+ * the least and the most drift are the quantiles around the median. The weights follow from shares
+ * alone, so a run that is k times as long has k times both.
  */
 #include "analysis/diff/drift.h"
 
@@ -33,7 +34,7 @@ static void ballot_fini(struct ballot *ballot)
 }
 
 /* A vote weighs the root of its share, as its precision does. */
-static bool cast(struct ballot *ballot, const double *cost, bool is_one_function)
+static bool add_vote(struct ballot *ballot, const double *cost, bool is_one_function)
 {
     double share = fmin(share_of(cost[BEFORE], ballot->whole[BEFORE]),
                         share_of(cost[AFTER], ballot->whole[AFTER]));
@@ -59,11 +60,11 @@ static bool collect(struct ballot *ballot, const struct cost_pair *functions, si
             double *joint = share < LEAST_SHARE_TO_VOTE ? small : unmatched;
             joint[BEFORE] += self[BEFORE];
             joint[AFTER] += self[AFTER];
-        } else if (!cast(ballot, self, true)) {
+        } else if (!add_vote(ballot, self, true)) {
             return false;
         }
     }
-    return cast(ballot, small, false) && cast(ballot, unmatched, false);
+    return add_vote(ballot, small, false) && add_vote(ballot, unmatched, false);
 }
 
 static int compare_votes(const void *left, const void *right)

@@ -106,7 +106,7 @@ static bool finds_grown_whole(const struct gate *gate)
 }
 
 /* The top of its interval, as a part of its old cost. */
-static double room_in(const struct diff_row *row)
+static double growth_bound(const struct diff_row *row)
 {
     return isfinite(row->margin) ? share_of(row->excess + row->margin, fabs(row->self[BEFORE])) : 0;
 }
@@ -117,14 +117,14 @@ static void explain_pass(const struct gate *gate)
     const struct diff *diff = gate->diff;
     struct buffer *finding = &gate->verdict->finding;
     bool is_latency = diff->options.key == DIFF_BY_SPAN;
-    double room = diff->has_intervals && judges_whole(diff) ? room_in(&diff->all) : 0;
+    double bound = diff->has_intervals && judges_whole(diff) ? growth_bound(&diff->all) : 0;
     for (size_t i = 0; is_latency && i < diff->rows.count; i++)
-        room = fmax(room, room_in(&diff->rows.items[i]));
+        bound = fmax(bound, growth_bound(&diff->rows.items[i]));
     buffer_printf(finding, "nothing grew%s by more than --fail-above %g%%",
                   diff->knows_noise ? " beyond noise and" : "", gate->percent);
-    if (is_too_much(gate, room, 1))
+    if (is_too_much(gate, bound, 1))
         buffer_printf(finding, "; these runs leave room for growth of %s in %s",
-                      quantity_share(room, 1).text, is_latency ? "a span" : "the total");
+                      quantity_share(bound, 1).text, is_latency ? "a span" : "the total");
 }
 
 bool gate_verdict_init(struct gate_verdict *verdict, const struct diff *diff, double percent,

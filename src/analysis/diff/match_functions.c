@@ -63,7 +63,7 @@ static uint64_t *sides_of_build(struct matcher *matcher, uint32_t run, module_id
 }
 
 /* Compilers number their copies of a function, and Rust hashes its names, anew in each build. */
-static size_t lasting_length(const char *name)
+static size_t length_without_suffix(const char *name)
 {
     static const char *const SUFFIXES[] = {" [clone ",    ".llvm.",     ".isra.",  ".part.",
                                            ".constprop.", ".lto_priv.", ".__uniq."};
@@ -105,7 +105,7 @@ static struct identity identify(struct matcher *matcher, uint32_t run, function_
         buffer_printf(&matcher->text, "[%.*s]", (int)unversioned_length(module), module);
         name = buffer_text(&matcher->text);
     }
-    identity.name = intern(matcher, name, lasting_length(name));
+    identity.name = intern(matcher, name, length_without_suffix(name));
     return identity;
 }
 
@@ -144,32 +144,32 @@ static bool identify_all(struct matcher *matcher)
 }
 
 /* What the runs show of one trait. */
-struct name_counts {
+struct trait_values {
     struct map sides;   /* by value: a bit for each side that has it */
     struct map first;   /* by run and group: the value of its first function, plus one */
     struct map divided; /* the groups whose functions differ in it within one run */
     struct map groups;  /* by old group and value: the new group */
 };
 
-static void name_counts_fini(struct name_counts *name_counts)
+static void trait_values_fini(struct trait_values *trait_values)
 {
-    map_fini(&name_counts->sides);
-    map_fini(&name_counts->first);
-    map_fini(&name_counts->divided);
-    map_fini(&name_counts->groups);
+    map_fini(&trait_values->sides);
+    map_fini(&trait_values->first);
+    map_fini(&trait_values->divided);
+    map_fini(&trait_values->groups);
 }
 
-static void take_name_counts(struct matcher *matcher, struct name_counts *name_counts, uint32_t run,
-                             enum trait trait)
+static void collect_trait_values(struct matcher *matcher, struct trait_values *trait_values,
+                                 uint32_t run, enum trait trait)
 {
     for (function_id id = 1; id < matcher->runs[run].profile->functions.count; id++) {
         uint32_t group = matcher->match->row_of.items[run][id];
         uint64_t value = matcher->identities.items[run][id].traits[trait];
-        *slot(matcher, &name_counts->sides, value) |= 1U << matcher->runs[run].side;
-        uint64_t *first = slot(matcher, &name_counts->first, id_pair(run, group));
+        *slot(matcher, &trait_values->sides, value) |= 1U << matcher->runs[run].side;
+        uint64_t *first = slot(matcher, &trait_values->first, id_pair(run, group));
         *first = *first ? *first : value + 1;
         if (*first != value + 1)
-            slot(matcher, &name_counts->divided, group);
+            slot(matcher, &trait_values->divided, group);
     }
 }
 
@@ -177,24 +177,24 @@ static void take_name_counts(struct matcher *matcher, struct name_counts *name_c
  * count as equal: the program or the file was renamed. Gives the number of groups. */
 static size_t split_by(struct matcher *matcher, enum trait trait)
 {
-    SCOPED(name_counts) name_counts = {0};
+    SCOPED(trait_values) trait_values = {0};
     for (uint32_t run = 0; run < matcher->run_count; run++)
-        take_name_counts(matcher, &name_counts, run, trait);
+        collect_trait_values(matcher, &trait_values, run, trait);
     for (uint32_t run = 0; run < matcher->run_count; run++) {
         for (function_id id = 1; id < matcher->runs[run].profile->functions.count; id++) {
             uint32_t *group = &matcher->match->row_of.items[run][id];
             string_id value = matcher->identities.items[run][id].traits[trait];
             if (!*group)
                 continue;
-            if (!map_find(&name_counts.divided, *group) ||
-                *slot(matcher, &name_counts.sides, value) != BOTH_SIDES)
+            if (!map_find(&trait_values.divided, *group) ||
+                *slot(matcher, &trait_values.sides, value) != BOTH_SIDES)
                 value = 0;
-            uint64_t *split = slot(matcher, &name_counts.groups, id_pair(*group, value));
-            *split = *split ? *split : name_counts.groups.count;
+            uint64_t *split = slot(matcher, &trait_values.groups, id_pair(*group, value));
+            *split = *split ? *split : trait_values.groups.count;
             *group = (uint32_t)*split;
         }
     }
-    return name_counts.groups.count;
+    return trait_values.groups.count;
 }
 
 static void name_rows(struct matcher *matcher, uint32_t run)

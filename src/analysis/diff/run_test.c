@@ -4,7 +4,7 @@
 
 #include "analysis/diff/student.h"
 
-/* What a noisy machine does not explain: the cheapest new run over the dearest old one. */
+/* What a noisy machine does not explain: the lowest new cost over the highest old one. */
 #define GROSS_RATIO_OF_WHOLE 1.5
 #define GROSS_RATIO_OF_ROW 2.0
 
@@ -68,7 +68,7 @@ static struct variances variances_of(const struct diff *diff, const struct diff_
                               (size_t)all - 2};
 }
 
-static double tails_of(double excess, double variance, size_t degrees)
+static double p_value_of(double excess, double variance, size_t degrees)
 {
     return variance > 0 ? student_tails(excess / sqrt(variance), degrees) : excess == 0;
 }
@@ -78,16 +78,16 @@ static double tails_of(double excess, double variance, size_t degrees)
 static bool runs_lie_apart(const struct diff *diff, const struct diff_row *row,
                            const struct measurement *cells, const double *speeds, double drift)
 {
-    double dearest_old = 0, cheapest_new = INFINITY;
+    double highest_old = 0, lowest_new = INFINITY;
     for (size_t run = 0; run < diff->runs->all.count; run++) {
         double cost = cost_in(diff, &cells[run]) / (speeds ? speeds[run] : 1);
         if (diff->runs->all.items[run].side == BEFORE)
-            dearest_old = fmax(dearest_old, drift * cost);
+            highest_old = fmax(highest_old, drift * cost);
         else if (diff_is_measurement(diff, &cells[run]))
-            cheapest_new = fmin(cheapest_new, cost);
+            lowest_new = fmin(lowest_new, cost);
     }
     double ratio = row == &diff->all ? GROSS_RATIO_OF_WHOLE : GROSS_RATIO_OF_ROW;
-    return !row->subject.is_tail && cheapest_new > ratio * dearest_old;
+    return !row->subject.is_tail && lowest_new > ratio * highest_old;
 }
 
 /* The row may use `part` of the rate of false alarms. */
@@ -96,10 +96,10 @@ static void test_row(const struct diff *diff, struct diff_row *row, size_t index
 {
     const struct measurement *cells = cost_table_row(&diff->table, index);
     const struct variances variances = variances_of(diff, row, cells, speeds, drift);
-    double tails = fmax(tails_of(row->excess, variances.of_runs, variances.degrees),
-                        tails_of(row->excess, variances.of_sampling, 0));
+    double tails = fmax(p_value_of(row->excess, variances.of_runs, variances.degrees),
+                        p_value_of(row->excess, variances.of_sampling, 0));
     double level = part * FALSE_ALARM_RATE;
-    row->is_gross = tails_of(row->excess, variances.of_counts, 0) < level &&
+    row->is_gross = p_value_of(row->excess, variances.of_counts, 0) < level &&
                     runs_lie_apart(diff, row, cells, speeds, drift);
     row->margin = fmax(student_critical(level, variances.degrees) * sqrt(variances.of_runs),
                        student_critical(level, 0) * sqrt(variances.of_sampling));

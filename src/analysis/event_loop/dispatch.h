@@ -7,7 +7,7 @@
 
 struct call_view {
     const struct profile *profile;
-    const struct call_graph *graph;
+    const struct call_tree *tree;
     const struct roots_options *options; /* with its defaults filled in */
 };
 

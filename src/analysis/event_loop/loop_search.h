@@ -5,8 +5,9 @@
 
 #define LEAST_SHARE_OF_THREAD 0.1
 
-/* What is learnt of a branch. A visit is a run of its samples that no sibling's interrupts. */
-struct facts {
+/* A node of the call tree that is large enough to matter: see loops_is_branch(). A visit is a run
+ * of its samples with none of a sibling in between. */
+struct branch {
     node_id top; /* its thread's node */
     node_id last_child;
     node_id position; /* of a thread: the branch of its latest sample */
@@ -15,7 +16,7 @@ struct facts {
     bool is_root, in_root, is_loop;
     bool holds_loop;   /* further in, there is a loop that no thread runs as a handler */
     node_id main_loop; /* of a thread */
-    double loop_size;  /* the evidence in its roots; 0 once it is ruled out as a loop */
+    double loop_size;  /* the loop_weight() of its roots; 0 once it is ruled out as a loop */
 };
 
 struct search {
@@ -23,14 +24,14 @@ struct search {
     const struct profile *profile;
     const struct call_node *nodes;
     size_t count;
-    /* By node. Few nodes are branches, so most pages of `facts` are never touched. */
-    struct facts *facts;
+    /* By node. Few nodes are branches, so most pages of `branches` are never touched. */
+    struct branch *branches;
     node_id *branch_of; /* the nearest branch at or above it, to which only branches lead */
 };
 
 static inline double size_of(const struct search *search, node_id node)
 {
-    return evidence_in(search->profile, search->nodes[node].total);
+    return loop_weight(search->profile, search->nodes[node].total);
 }
 
 static inline bool is_branch(const struct search *search, node_id node)
@@ -40,5 +41,5 @@ static inline bool is_branch(const struct search *search, node_id node)
 
 static inline bool is_large(const struct search *search, node_id node, double size)
 {
-    return size > 0 && size >= LEAST_SHARE_OF_THREAD * size_of(search, search->facts[node].top);
+    return size > 0 && size >= LEAST_SHARE_OF_THREAD * size_of(search, search->branches[node].top);
 }

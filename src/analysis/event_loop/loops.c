@@ -16,19 +16,19 @@ enum { LEAST_VISITS = 3, LEAST_SAMPLES_OF_LATE_LOOP = 50 };
 
 static void search_fini(struct search *search)
 {
-    free(search->facts);
+    free(search->branches);
     free(search->branch_of);
 }
 
-bool loops_is_branch(const struct profile *profile, const struct call_graph *graph, node_id node,
+bool loops_is_branch(const struct profile *profile, const struct call_tree *tree, node_id node,
                      double min_share)
 {
-    const struct call_node *child = &graph->nodes.items[node];
-    const struct call_node *parent = &graph->nodes.items[child->parent];
-    double evidence = evidence_in(profile, child->total);
-    return evidence > 0 && evidence >= min_share * evidence_in(profile, parent->total) &&
+    const struct call_node *child = &tree->nodes.items[node];
+    const struct call_node *parent = &tree->nodes.items[child->parent];
+    double weight = loop_weight(profile, child->total);
+    return weight > 0 && weight >= min_share * loop_weight(profile, parent->total) &&
            child->code != CODE_MARKER &&
-           !(parent->kind == NODE_FUNCTION && call_graph_enters_kernel(graph, node)) &&
+           !(parent->kind == NODE_FUNCTION && call_tree_enters_kernel(tree, node)) &&
            !text_ends_with(profile_function_name(profile, child->subject), "@plt");
 }
 
@@ -37,21 +37,21 @@ static bool may_have_branches(const struct search *search, node_id node)
 {
     return is_branch(search, node) &&
            size_of(search, node) >=
-               LEAST_SHARE_OF_LATE_LOOP * size_of(search, search->facts[node].top);
+               LEAST_SHARE_OF_LATE_LOOP * size_of(search, search->branches[node].top);
 }
 
 static void find_branches(struct search *search, double min_share)
 {
     for (node_id id = 1; id < search->count; id++) {
         node_id parent = search->nodes[id].parent;
-        const struct facts *above = &search->facts[parent];
+        const struct branch *above = &search->branches[parent];
         search->branch_of[id] = id;
         if (search->nodes[id].kind != NODE_FUNCTION)
-            search->facts[id] = (struct facts){.top = id, .position = id};
+            search->branches[id] = (struct branch){.top = id, .position = id};
         else if (may_have_branches(search, parent) &&
-                 loops_is_branch(search->profile, &search->loops->graph, id, min_share) &&
-                 !python_node_is_overhead(search->profile, &search->loops->graph, id))
-            search->facts[id] = (struct facts){.top = above->top, .depth = above->depth + 1};
+                 loops_is_branch(search->profile, &search->loops->tree, id, min_share) &&
+                 !python_node_is_overhead(search->profile, &search->loops->tree, id))
+            search->branches[id] = (struct branch){.top = above->top, .depth = above->depth + 1};
         else
             search->branch_of[id] = search->branch_of[parent];
     }
@@ -60,19 +60,20 @@ static void find_branches(struct search *search, double min_share)
 /* Only the nodes below the one that it shares with the thread's last sample can start a visit. */
 static void visit(struct search *search, node_id node, uint32_t place)
 {
-    struct facts *facts = search->facts;
-    node_id last = facts[facts[node].top].position;
-    facts[facts[node].top].position = node;
+    struct branch *branches = search->branches;
+    node_id last = branches[branches[node].top].position;
+    branches[branches[node].top].position = node;
     while (node != last) {
-        if (facts[last].depth > facts[node].depth) {
+        if (branches[last].depth > branches[node].depth) {
             last = search->nodes[last].parent;
             continue;
         }
         node_id parent = search->nodes[node].parent;
-        if (facts[parent].last_child != node) {
-            facts[parent].last_child = node;
-            facts[node].first_visit = facts[node].visits++ ? facts[node].first_visit : place;
-            facts[node].last_visit = place;
+        if (branches[parent].last_child != node) {
+            branches[parent].last_child = node;
+            branches[node].first_visit =
+                branches[node].visits++ ? branches[node].first_visit : place;
+            branches[node].last_visit = place;
         }
         node = parent;
     }
@@ -82,7 +83,7 @@ static bool count_visits(struct search *search)
 {
     AUTO_FREE uint32_t *order = samples_time_order(&search->profile->samples);
     for (uint32_t place = 0; order && place < search->profile->samples.rows; place++) {
-        node_id leaf = search->loops->graph.leaves[order[place]];
+        node_id leaf = search->loops->tree.leaves[order[place]];
         if (leaf != NO_LEAF)
             visit(search, search->branch_of[leaf], place);
     }
@@ -121,19 +122,20 @@ static void mark_by_times(struct search *search, node_id node)
     uint32_t start = UINT32_MAX;
     uint32_t end = 0;
     for (node_id id = search->nodes[node].first_child; id; id = search->nodes[id].next_sibling) {
-        const struct facts *facts = &search->facts[id];
-        if (may_be_root(search, id) && facts->visits >= LEAST_VISITS) {
+        const struct branch *branch = &search->branches[id];
+        if (may_be_root(search, id) && branch->visits >= LEAST_VISITS) {
             recurring += !only_reads_the_clock(search, id);
             size += size_of(search, id);
-            start = MIN(start, facts->first_visit);
-            end = MAX(end, facts->last_visit);
+            start = MIN(start, branch->first_visit);
+            end = MAX(end, branch->last_visit);
         }
     }
     for (node_id id = search->nodes[node].first_child; id; id = search->nodes[id].next_sibling) {
-        struct facts *facts = &search->facts[id];
-        facts->is_root = recurring >= 2 && may_be_root(search, id) && size_of(search, id) <= size &&
-                         ((facts->first_visit >= start && facts->first_visit <= end) ||
-                          (facts->last_visit >= start && facts->last_visit <= end));
+        struct branch *branch = &search->branches[id];
+        branch->is_root = recurring >= 2 && may_be_root(search, id) &&
+                          size_of(search, id) <= size &&
+                          ((branch->first_visit >= start && branch->first_visit <= end) ||
+                           (branch->last_visit >= start && branch->last_visit <= end));
     }
 }
 
@@ -148,7 +150,7 @@ static void mark_by_shares(struct search *search, node_id node)
         sum += size;
     }
     for (node_id id = search->nodes[node].first_child; id; id = search->nodes[id].next_sibling)
-        search->facts[id].is_root = may_be_root(search, id) && largest < SOLE_CALLEE_SHARE * sum;
+        search->branches[id].is_root = may_be_root(search, id) && largest < SOLE_CALLEE_SHARE * sum;
 }
 
 /* A thread may load for far longer than it then serves, so a small loop counts if it is well
@@ -158,7 +160,7 @@ static bool is_well_seen(const struct search *search, node_id node, double size)
     double share = share_of(size, size_of(search, node));
     return search->profile->has_times &&
            share * (double)search->nodes[node].total.count >= LEAST_SAMPLES_OF_LATE_LOOP &&
-           size >= LEAST_SHARE_OF_LATE_LOOP * size_of(search, search->facts[node].top);
+           size >= LEAST_SHARE_OF_LATE_LOOP * size_of(search, search->branches[node].top);
 }
 
 /* False for a node that lies in a root, or is no branch. Parents must be asked first. */
@@ -166,10 +168,10 @@ static bool may_be_loop(struct search *search, node_id node)
 {
     if (!is_branch(search, node))
         return false;
-    struct facts *facts = &search->facts[node];
-    const struct facts *above = &search->facts[search->nodes[node].parent];
-    facts->in_root = above->in_root || (above->loop_size > 0 && facts->is_root);
-    return search->nodes[node].kind == NODE_FUNCTION && !facts->in_root &&
+    struct branch *branch = &search->branches[node];
+    const struct branch *above = &search->branches[search->nodes[node].parent];
+    branch->in_root = above->in_root || (above->loop_size > 0 && branch->is_root);
+    return search->nodes[node].kind == NODE_FUNCTION && !branch->in_root &&
            !function_has_trait(search->profile, search->nodes[node].subject, LIBRARY_RUNTIME);
 }
 
@@ -181,13 +183,13 @@ static void find_candidates(struct search *search)
         (search->profile->has_times ? mark_by_times : mark_by_shares)(search, node);
         double size = 0;
         for (node_id id = search->nodes[node].first_child; id; id = search->nodes[id].next_sibling)
-            size += search->facts[id].is_root ? size_of(search, id) : 0;
+            size += search->branches[id].is_root ? size_of(search, id) : 0;
         if (!(is_large(search, node, size) || is_well_seen(search, node, size)) ||
-            size < evidence_in(search->profile, search->nodes[node].self))
+            size < loop_weight(search->profile, search->nodes[node].self))
             continue;
-        search->facts[node].loop_size = size;
-        node_id *main_loop = &search->facts[search->facts[node].top].main_loop;
-        if (is_large(search, node, size) && size > search->facts[*main_loop].loop_size)
+        search->branches[node].loop_size = size;
+        node_id *main_loop = &search->branches[search->branches[node].top].main_loop;
+        if (is_large(search, node, size) && size > search->branches[*main_loop].loop_size)
             *main_loop = node;
     }
 }
@@ -197,8 +199,8 @@ static uint32_t end_of(const struct search *search, node_id node)
 {
     uint32_t end = 0;
     for (node_id id = search->nodes[node].first_child; id; id = search->nodes[id].next_sibling)
-        if (search->facts[id].is_root)
-            end = MAX(end, search->facts[id].last_visit);
+        if (search->branches[id].is_root)
+            end = MAX(end, search->branches[id].last_visit);
     return end;
 }
 
@@ -211,7 +213,7 @@ static bool ends_thread(const struct search *search, node_id node)
          on_path = nodes[on_path].parent)
         for (node_id id = nodes[nodes[on_path].parent].first_child; id != on_path;
              id = nodes[id].next_sibling)
-            if (search->facts[id].last_visit > end)
+            if (search->branches[id].last_visit > end)
                 return false;
     return true;
 }
@@ -220,36 +222,36 @@ static bool ends_thread(const struct search *search, node_id node)
  * behind a long start-up. */
 static bool is_chosen(const struct search *search, node_id node)
 {
-    double size = search->facts[node].loop_size;
-    node_id main_loop = search->facts[search->facts[node].top].main_loop;
+    double size = search->branches[node].loop_size;
+    node_id main_loop = search->branches[search->branches[node].top].main_loop;
     if (end_of(search, node) < end_of(search, main_loop))
         return false;
     /* Beside one large phase, only a loop that the thread ends in is more than a detail. */
     if (!main_loop)
         return ends_thread(search, node);
-    return size >= LEAST_SHARE_OF_MAIN_LOOP * search->facts[main_loop].loop_size ||
-           (search->facts[node].first_visit > end_of(search, main_loop) &&
+    return size >= LEAST_SHARE_OF_MAIN_LOOP * search->branches[main_loop].loop_size ||
+           (search->branches[node].first_visit > end_of(search, main_loop) &&
             is_well_seen(search, node, size) && ends_thread(search, node));
 }
 
 static void choose_loops(struct search *search)
 {
     for (node_id node = 1; node < search->count; node++)
-        if (search->facts[node].loop_size > 0)
-            search->facts[node].is_loop = is_chosen(search, node);
+        if (search->branches[node].loop_size > 0)
+            search->branches[node].is_loop = is_chosen(search, node);
 }
 
 static bool add_loop(struct search *search, node_id node)
 {
     const struct call_node *nodes = search->nodes;
     struct loop_part rest = {.pump = nodes[node].subject,
-                             .thread = nodes[search->facts[node].top].subject,
+                             .thread = nodes[search->branches[node].top].subject,
                              .cost = nodes[node].self};
     for (node_id id = nodes[node].first_child; id; id = nodes[id].next_sibling) {
         struct loop_part root = {rest.pump, rest.thread, id, nodes[id].subject, nodes[id].total};
-        if (search->facts[id].is_root && !vector_push(&search->loops->parts, root))
+        if (search->branches[id].is_root && !vector_push(&search->loops->parts, root))
             return false;
-        if (!search->facts[id].is_root && !is_branch(search, id))
+        if (!search->branches[id].is_root && !is_branch(search, id))
             cost_add(&rest.cost, nodes[id].total);
     }
     return vector_push(&search->loops->parts, rest);
@@ -261,8 +263,8 @@ static bool add_loops(struct search *search)
         if (!is_branch(search, node))
             continue;
         if (!may_be_loop(search, node))
-            search->facts[node].loop_size = 0;
-        if (search->facts[node].loop_size > 0 && !add_loop(search, node))
+            search->branches[node].loop_size = 0;
+        if (search->branches[node].loop_size > 0 && !add_loop(search, node))
             return false;
     }
     return true;
@@ -284,26 +286,26 @@ static bool add_pooled_threads(struct loops *loops, const thread_id *pooled_in, 
 bool loops_find(struct loops *loops, const struct profile *profile,
                 const struct roots_options *options, struct error *err)
 {
-    struct call_graph_options shape = {.grouping = GROUP_THREAD,
-                                       .whole_stacks_only = true,
-                                       .keep_leaves = profile->has_times,
-                                       .monitor = options->monitor};
+    struct call_tree_options shape = {.grouping = GROUP_THREAD,
+                                      .whole_stacks_only = true,
+                                      .keep_leaves = profile->has_times,
+                                      .monitor = options->monitor};
     AUTO_FREE thread_id *pooled_in = array_new(profile->threads.count, sizeof *pooled_in);
     if (!pooled_in)
         return fail_memory(err);
-    if (!call_graph_init(&loops->graph, profile, &shape, err) ||
-        !node_callbacks_lift(&loops->graph, profile, err) ||
-        !python_handlers_lift(&loops->graph, profile, pooled_in, err))
+    if (!call_tree_init(&loops->tree, profile, &shape, err) ||
+        !node_callbacks_lift(&loops->tree, profile, err) ||
+        !python_handlers_lift(&loops->tree, profile, pooled_in, err))
         return false;
     SCOPED(search) search = {
         .loops = loops,
         .profile = profile,
-        .nodes = loops->graph.nodes.items,
-        .count = loops->graph.nodes.count,
-        .facts = array_new(loops->graph.nodes.count, sizeof(struct facts)),
-        .branch_of = array_new(loops->graph.nodes.count, sizeof(node_id)),
+        .nodes = loops->tree.nodes.items,
+        .count = loops->tree.nodes.count,
+        .branches = array_new(loops->tree.nodes.count, sizeof(struct branch)),
+        .branch_of = array_new(loops->tree.nodes.count, sizeof(node_id)),
     };
-    if (!search.facts || !search.branch_of)
+    if (!search.branches || !search.branch_of)
         return fail_memory(err);
     find_branches(&search, options->min_share);
     if (profile->has_times && !count_visits(&search))

@@ -15,7 +15,7 @@ struct loop_part {
 
 /* All zeros before use. */
 struct loops {
-    struct call_graph graph; /* by thread */
+    struct call_tree tree; /* by thread */
     VECTOR(struct loop_part) parts;
 };
 
@@ -27,18 +27,18 @@ bool loops_find_exactly(struct loops *loops, const struct profile *profile,
 
 static inline void loops_fini(struct loops *loops)
 {
-    call_graph_fini(&loops->graph);
+    call_tree_fini(&loops->tree);
     vector_fini(&loops->parts);
 }
 
-/* How much evidence a cost is. Next to a long sleep any work weighs little, so a profile with
- * waits goes by the number of samples. */
-static inline double evidence_in(const struct profile *profile, struct cost cost)
+/* The measure by which the search compares costs. Next to a long sleep any work weighs little, so
+ * in a profile with off-CPU time it is the number of samples. */
+static inline double loop_weight(const struct profile *profile, struct cost cost)
 {
     return profile->samples.duration_ns ? (double)cost.count : (double)cost.weight;
 }
 
 /* Whether a function's node could be a handler of its parent: it is not tiny, and it is the
  * program's own call, not a marker, a PLT stub or the step into the kernel. */
-bool loops_is_branch(const struct profile *profile, const struct call_graph *graph, node_id node,
+bool loops_is_branch(const struct profile *profile, const struct call_tree *tree, node_id node,
                      double min_share);

@@ -12,17 +12,17 @@ static void level_fini(struct level *level)
 }
 
 /* All code that could not be resolved counts as function 0. */
-static function_id function_at(const struct profile *profile, const struct call_graph *graph,
+static function_id function_at(const struct profile *profile, const struct call_tree *tree,
                                node_id node)
 {
-    function_id function = graph->nodes.items[node].subject;
+    function_id function = tree->nodes.items[node].subject;
     const char *name = profile_function_name(profile, function);
     return text_starts_with(name, "0x") || text_equal(name, "[unknown]") ? 0 : function;
 }
 
-static bool go_down(const struct call_graph *graph, struct level *level)
+static bool go_down(const struct call_tree *tree, struct level *level)
 {
-    const struct call_node *nodes = graph->nodes.items;
+    const struct call_node *nodes = tree->nodes.items;
     SCOPED(level) above = *level;
     *level = (struct level){0};
     for (size_t i = 0; i < above.nodes.count; i++)
@@ -32,32 +32,32 @@ static bool go_down(const struct call_graph *graph, struct level *level)
     return true;
 }
 
-static bool has_two_functions(const struct profile *profile, const struct call_graph *graph,
+static bool has_two_functions(const struct profile *profile, const struct call_tree *tree,
                               const struct level *level)
 {
     for (size_t i = 1; i < level->nodes.count; i++)
-        if (function_at(profile, graph, level->nodes.items[i]) !=
-            function_at(profile, graph, level->nodes.items[0]))
+        if (function_at(profile, tree, level->nodes.items[i]) !=
+            function_at(profile, tree, level->nodes.items[0]))
             return true;
     return false;
 }
 
 static bool search_thread(struct loops *loops, const struct profile *profile, node_id top)
 {
-    const struct call_graph *graph = &loops->graph;
-    struct loop_part part = {.thread = graph->nodes.items[top].subject};
+    const struct call_tree *tree = &loops->tree;
+    struct loop_part part = {.thread = tree->nodes.items[top].subject};
     SCOPED(level) level = {0};
-    if (!vector_push(&level.nodes, top) || !go_down(graph, &level))
+    if (!vector_push(&level.nodes, top) || !go_down(tree, &level))
         return false;
-    while (level.nodes.count && !has_two_functions(profile, graph, &level)) {
-        part.pump = function_at(profile, graph, level.nodes.items[0]);
-        if (!go_down(graph, &level))
+    while (level.nodes.count && !has_two_functions(profile, tree, &level)) {
+        part.pump = function_at(profile, tree, level.nodes.items[0]);
+        if (!go_down(tree, &level))
             return false;
     }
     for (size_t i = 0; i < level.nodes.count; i++) {
         part.node = level.nodes.items[i];
-        part.root = function_at(profile, graph, part.node);
-        part.cost = graph->nodes.items[part.node].total;
+        part.root = function_at(profile, tree, part.node);
+        part.cost = tree->nodes.items[part.node].total;
         if (!vector_push(&loops->parts, part))
             return false;
     }
@@ -67,12 +67,12 @@ static bool search_thread(struct loops *loops, const struct profile *profile, no
 bool loops_find_exactly(struct loops *loops, const struct profile *profile,
                         const struct roots_options *options, struct error *err)
 {
-    struct call_graph_options shape = {
+    struct call_tree_options shape = {
         .grouping = GROUP_THREAD, .real_calls_only = true, .monitor = options->monitor};
-    if (!call_graph_init(&loops->graph, profile, &shape, err))
+    if (!call_tree_init(&loops->tree, profile, &shape, err))
         return false;
-    for (node_id id = 0; id < loops->graph.nodes.count; id++)
-        if ((!id || loops->graph.nodes.items[id].kind == NODE_THREAD) &&
+    for (node_id id = 0; id < loops->tree.nodes.count; id++)
+        if ((!id || loops->tree.nodes.items[id].kind == NODE_THREAD) &&
             !search_thread(loops, profile, id))
             return fail_memory(err);
     return true;

@@ -4,23 +4,12 @@
 #include "profile/managed.h"
 
 /* What lies between a node and the loop above it. */
-enum way { BY_NODE, BY_HTTP_SERVER, BY_PACKAGE, BY_ROUTER, BY_PROGRAM };
+enum route { BY_NODE, BY_HTTP_SERVER, BY_PACKAGE, BY_ROUTER, BY_PROGRAM };
 
 struct place {
     node_id loop; /* 0 outside any */
-    enum way way;
+    enum route route;
 };
-
-/* NULL unless it is JavaScript from a file. */
-static const char *script_of(const struct profile *profile, const struct call_node *node)
-{
-    if (node->kind != NODE_FUNCTION || node->code != CODE_MANAGED)
-        return NULL;
-    const struct function *function = &profile->functions.items[node->subject];
-    const char *language = language_of_module(profile_module_name(profile, function->module));
-    bool is_script = function->file && language && text_equal(language, "javascript");
-    return is_script ? profile_text(profile, function->file) : NULL;
-}
 
 static bool is_own(const char *script)
 {
@@ -30,11 +19,12 @@ static bool is_own(const char *script)
 bool node_call_is_work(const struct profile *profile, const struct call_node *caller,
                        const struct call_node *callee)
 {
-    return is_own(script_of(profile, caller)) && !is_own(script_of(profile, callee));
+    return is_own(call_node_script(profile, caller, LANGUAGE_JAVASCRIPT)) &&
+           !is_own(call_node_script(profile, callee, LANGUAGE_JAVASCRIPT));
 }
 
 /* What an HTTP server calls for every request is a router, if it calls more of the program. */
-static enum way way_through(enum way above, const char *script)
+static enum route route_through(enum route above, const char *script)
 {
     if (above >= BY_ROUTER)
         return BY_PROGRAM;
@@ -51,23 +41,23 @@ static bool is_loop(const struct profile *profile, const struct call_node *node)
            text_equal(profile_function_name(profile, node->subject), "uv_run");
 }
 
-bool node_callbacks_lift(struct call_graph *graph, const struct profile *profile, struct error *err)
+bool node_callbacks_lift(struct call_tree *tree, const struct profile *profile, struct error *err)
 {
     if (!profile_has_managed_code(profile))
         return true;
-    AUTO_FREE struct place *places = array_new(graph->nodes.count, sizeof *places);
-    AUTO_FREE node_id *callers = array_new(graph->nodes.count, sizeof *callers);
+    AUTO_FREE struct place *places = array_new(tree->nodes.count, sizeof *places);
+    AUTO_FREE node_id *callers = array_new(tree->nodes.count, sizeof *callers);
     if (!places || !callers)
         return fail_memory(err);
-    for (node_id id = 1; id < graph->nodes.count; id++) {
-        const struct call_node *node = &graph->nodes.items[id];
+    for (node_id id = 1; id < tree->nodes.count; id++) {
+        const struct call_node *node = &tree->nodes.items[id];
         const struct place above = places[node->parent];
-        const char *script = script_of(profile, node);
-        bool is_handler = above.loop && above.way != BY_PROGRAM && is_own(script);
+        const char *script = call_node_script(profile, node, LANGUAGE_JAVASCRIPT);
+        bool is_handler = above.loop && above.route != BY_PROGRAM && is_own(script);
         callers[id] = is_handler ? above.loop : node->parent;
         places[id] = is_loop(profile, node)
                          ? (struct place){id, BY_NODE}
-                         : (struct place){above.loop, way_through(above.way, script)};
+                         : (struct place){above.loop, route_through(above.route, script)};
     }
-    return call_graph_regraft(graph, callers, profile->samples.rows, err);
+    return call_tree_regraft(tree, callers, profile->samples.rows, err);
 }

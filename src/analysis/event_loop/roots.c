@@ -1,4 +1,4 @@
-/* The second half of finding roots: the threads' loops are merged into one graph, and only then
+/* The second half of finding roots: the threads' loops are merged into one call tree, and only then
  * are trampolines judged and the roots described. */
 #include "analysis/event_loop/roots.h"
 
@@ -23,31 +23,31 @@ struct finder {
     struct roots *roots;
     const struct profile *profile;
     struct roots_options options;
-    struct call_graph graph; /* everything, then the pumps, then their roots */
+    struct call_tree tree; /* everything, then the pumps, then their roots */
     struct call_view view;
     VECTOR(struct pending) pending; /* by pump */
 };
 
 static void finder_fini(struct finder *finder)
 {
-    call_graph_fini(&finder->graph);
+    call_tree_fini(&finder->tree);
     vector_fini(&finder->pending);
 }
 
 static node_id pump_node(struct finder *finder, function_id pump)
 {
-    return call_graph_child(&finder->graph, 0,
-                            &(struct call_node){.kind = NODE_FUNCTION, .subject = pump});
+    return call_tree_child(&finder->tree, 0,
+                           &(struct call_node){.kind = NODE_FUNCTION, .subject = pump});
 }
 
 /* Gives each part's pump in `pumps`. */
 static bool merge_loops(struct finder *finder, const struct loops *loops, node_id *pumps,
                         struct error *err)
 {
-    struct call_graph *graph = &finder->graph;
-    const struct call_node *source = loops->graph.nodes.items;
-    AUTO_FREE node_id *copies = array_new(loops->graph.nodes.count, sizeof *copies);
-    if (!copies || !call_graph_start(graph, err))
+    struct call_tree *tree = &finder->tree;
+    const struct call_node *source = loops->tree.nodes.items;
+    AUTO_FREE node_id *copies = array_new(loops->tree.nodes.count, sizeof *copies);
+    if (!copies || !call_tree_start(tree, err))
         return fail_memory(err);
     for (size_t i = 0; i < loops->parts.count; i++) {
         const struct loop_part *part = &loops->parts.items[i];
@@ -55,17 +55,17 @@ static bool merge_loops(struct finder *finder, const struct loops *loops, node_i
         like.subject = part->root;
         pumps[i] = pump_node(finder, part->pump);
         if (part->node)
-            copies[part->node] = call_graph_child(graph, pumps[i], &like);
+            copies[part->node] = call_tree_child(tree, pumps[i], &like);
         else
-            call_graph_charge(graph, pumps[i], part->cost);
+            call_tree_charge(tree, pumps[i], part->cost);
     }
-    for (node_id id = 1; id < loops->graph.nodes.count; id++) {
+    for (node_id id = 1; id < loops->tree.nodes.count; id++) {
         if (copies[source[id].parent])
-            copies[id] = call_graph_child(graph, copies[source[id].parent], &source[id]);
+            copies[id] = call_tree_child(tree, copies[source[id].parent], &source[id]);
         if (copies[id])
-            call_graph_charge(graph, copies[id], source[id].self);
+            call_tree_charge(tree, copies[id], source[id].self);
     }
-    return call_graph_finish(graph, err);
+    return call_tree_finish(tree, err);
 }
 
 static void add_to_function(struct tally *tally, function_id function, uint8_t kind,
@@ -79,7 +79,7 @@ static void add_to_function(struct tally *tally, function_id function, uint8_t k
  * the function that entered the kernel. */
 static function_id waited_in(const struct finder *finder, node_id id, node_id top)
 {
-    const struct call_node *nodes = finder->graph.nodes.items;
+    const struct call_node *nodes = finder->tree.nodes.items;
     function_id call = 0;
     while (id != top && nodes[id = nodes[id].parent].code == CODE_KERNEL)
         continue;
@@ -98,8 +98,8 @@ static bool is_wait(const struct profile *profile, const struct call_node *node)
 static bool find_hottest(const struct finder *finder, node_id top, struct root *root)
 {
     SCOPED(tally) tally = {0};
-    for (node_id id = top; id; id = call_graph_next(&finder->graph, id, top)) {
-        const struct call_node *node = &finder->graph.nodes.items[id];
+    for (node_id id = top; id; id = call_tree_next(&finder->tree, id, top)) {
+        const struct call_node *node = &finder->tree.nodes.items[id];
         function_id call = is_wait(finder->profile, node) ? waited_in(finder, id, top) : 0;
         if (call)
             tally_add(&tally, (struct tally_row){{HOT_WAIT, call}, call, .self = node->self});
@@ -115,14 +115,14 @@ static bool find_hottest(const struct finder *finder, node_id top, struct root *
 
 static bool add_pump(struct finder *finder, struct pending pending)
 {
-    const struct call_node *node = &finder->graph.nodes.items[pending.at.node];
+    const struct call_node *node = &finder->tree.nodes.items[pending.at.node];
     return vector_push(&finder->pending, pending) &&
            vector_push(&finder->roots->pumps, (struct pump){node->subject, node->total});
 }
 
 static bool add_root(struct finder *finder, size_t pump, node_id called, node_id reached)
 {
-    const struct call_node *nodes = finder->graph.nodes.items;
+    const struct call_node *nodes = finder->tree.nodes.items;
     struct root root = {
         .function = nodes[reached].subject,
         .via = nodes[reached].subject == nodes[called].subject ? 0 : nodes[called].subject,
@@ -140,7 +140,7 @@ static bool add_root(struct finder *finder, size_t pump, node_id called, node_id
  */
 static bool add_callee(struct finder *finder, size_t pump, node_id callee, const struct map *claims)
 {
-    const struct call_node *nodes = finder->graph.nodes.items;
+    const struct call_node *nodes = finder->tree.nodes.items;
     const struct call_view *view = &finder->view;
     if (finder->options.exact || finder->pending.items[pump].at.site)
         return add_root(finder, pump, callee, callee);
@@ -170,7 +170,7 @@ static int compare_roots(const void *left, const void *right)
 
 static bool describe_pump(struct finder *finder, size_t index)
 {
-    const struct call_node *nodes = finder->graph.nodes.items;
+    const struct call_node *nodes = finder->tree.nodes.items;
     struct pending pump = finder->pending.items[index];
     SCOPED(map) claims = {0};
     for (node_id id = nodes[pump.at.node].first_child; id; id = nodes[id].next_sibling)
@@ -192,9 +192,9 @@ static bool is_negligible(const struct finder *finder, struct cost cost)
 
 static bool add_loops(struct finder *finder, const struct loops *loops, const node_id *pumps)
 {
-    const struct call_node *nodes = finder->graph.nodes.items;
+    const struct call_node *nodes = finder->tree.nodes.items;
     struct roots *roots = finder->roots;
-    AUTO_FREE size_t *number_of = array_new(finder->graph.nodes.count, sizeof *number_of);
+    AUTO_FREE size_t *number_of = array_new(finder->tree.nodes.count, sizeof *number_of);
     if (!number_of)
         return false;
     for (node_id id = nodes[0].first_child; id; id = nodes[id].next_sibling) {
@@ -238,7 +238,7 @@ bool roots_init(struct roots *roots, const struct profile *profile,
     SCOPED(finder) finder = {.roots = roots, .profile = profile, .options = *options};
     finder.options.levels = options->exact ? 1 : MIN(options->levels, MOST_ROOT_LEVELS);
     finder.options.min_share = options->min_share > 0 ? options->min_share : DEFAULT_MIN_SHARE;
-    finder.view = (struct call_view){profile, &finder.graph, &finder.options};
+    finder.view = (struct call_view){profile, &finder.tree, &finder.options};
     roots->method = options->exact       ? ROOTS_EXACT
                     : profile->has_times ? ROOTS_BY_TIMES
                                          : ROOTS_BY_SHARES;

@@ -61,11 +61,9 @@ bool annotate_function(struct annotation *annotation, const struct annotate_requ
     AUTO(debug_server) *server = needs_code ? debug_server_new(cli->monitor) : NULL;
     struct binary_options options = {*request->search, cli->monitor, server};
     AUTO(binary) *binary = disassembly_find_code(annotation, &options, needs_code ? err : NULL);
-    if (needs_code && !binary) {
-        error_prefix(err, "%s has no %sinstructions to show", name,
-                     annotation->has_lines ? "" : "source lines and no ");
-        return false;
-    }
+    if (needs_code && !binary)
+        return fail_in(err, "%s has no %sinstructions to show", name,
+                       annotation->has_lines ? "" : "source lines and no ");
     int64_t built_ns = binary ? binary_facts(binary)->modified_ns : 0;
     const struct profile *profile = annotation->profile;
     SCOPED(source_finder) sources = {profile, request->search,

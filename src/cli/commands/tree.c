@@ -18,7 +18,7 @@ struct request {
     bool invert, merge, fold_recursion, json;
 };
 
-static bool build(struct call_graph *graph, const struct profile *profile,
+static bool build(struct call_tree *graph, const struct profile *profile,
                   const struct request *request, const struct open_options *source,
                   const struct cli *cli, struct error *err)
 {
@@ -27,7 +27,7 @@ static bool build(struct call_graph *graph, const struct profile *profile,
         reroots ? pattern_mark_functions(profile, source->selection.focus, err) : NULL;
     enum grouping usual =
         (reroots || request->invert) && !request->merge ? GROUP_NONE : GROUP_PROCESS;
-    struct call_graph_options options = {
+    struct call_tree_options options = {
         .grouping =
             request->grouping.chosen == GROUPING_NOT_GIVEN ? usual : request->grouping.chosen,
         .merge_names = request->merge,
@@ -35,15 +35,15 @@ static bool build(struct call_graph *graph, const struct profile *profile,
         .focus = focus,
         .monitor = cli->monitor,
     };
-    return (focus || !reroots) && call_graph_init(graph, profile, &options, err);
+    return (focus || !reroots) && call_tree_init(graph, profile, &options, err);
 }
 
-static bool print(struct output *out, const struct profile *profile, const struct call_graph *graph,
+static bool print(struct output *out, const struct profile *profile, const struct call_tree *graph,
                   const struct request *request, struct error *err)
 {
     double usual = request->json ? 0 : DEFAULT_THRESHOLD_PERCENT;
     double percent = request->threshold_percent < 0 ? usual : request->threshold_percent;
-    SCOPED(call_graph) inverted = {0};
+    SCOPED(call_tree) inverted = {0};
     struct tree_view view = {
         .profile = profile,
         .graph = request->invert ? &inverted : graph,
@@ -52,7 +52,7 @@ static bool print(struct output *out, const struct profile *profile, const struc
         .inverted = request->invert,
         .merged = request->merge,
     };
-    if (request->invert && !call_graph_init_inverted(&inverted, graph, view.limits, err))
+    if (request->invert && !call_tree_init_inverted(&inverted, graph, view.limits, err))
         return false;
     return (request->json ? tree_print_json : tree_print_text)(out, &view, err);
 }
@@ -78,7 +78,7 @@ static bool run(struct cli *cli, struct error *err)
         return false;
     source.detail = request.grouping.chosen == GROUP_THREAD ? DETAIL_THREADS : DETAIL_PROCESSES;
     AUTO(profile) *profile = source_load(&source, cli, 0, err);
-    SCOPED(call_graph) graph = {0};
+    SCOPED(call_tree) graph = {0};
     return profile && build(&graph, profile, &request, &source, cli, err) &&
            print(cli->out, profile, &graph, &request, err);
 }

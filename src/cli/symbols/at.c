@@ -130,10 +130,8 @@ static bool read_addresses(struct inquiry *inquiry, const struct monitor *monito
     bool is_typed = isatty(STDIN_FILENO) && !inquiry->request->json;
     SCOPED(lines) lines = lines_over(input, monitor);
     for (char *line; (line = lines_next(&lines));) {
-        if (!line_is_remark(line) && !add_line(inquiry, line, err)) {
-            error_prefix(err, "%s, line %" PRIu64, input_name(input), lines.number);
-            return false;
-        }
+        if (!line_is_remark(line) && !add_line(inquiry, line, err))
+            return fail_in(err, "%s, line %" PRIu64, input_name(input), lines.number);
         if (is_typed && !answer(inquiry, err))
             return false;
     }

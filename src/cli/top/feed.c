@@ -85,7 +85,7 @@ static bool add_interval(struct feed *feed, struct profile *profile, struct erro
         return false;
     missing_symbols_explain(profile, &feed->explained, &feed->monitor);
     LOCK_SCOPE(&feed->lock);
-    if (!feed->events && !(feed->events = profile_sequel(profile, 0, err)))
+    if (!feed->events && !(feed->events = profile_new_interval(profile, 0, err)))
         return false;
     feed->intervals++;
     return history_add(&feed->history, &interval, err);

@@ -208,7 +208,7 @@ static bool is_clone_ending(const char *text)
         size_t length = clone_word(text);
         if (!length && !isdigit((uint8_t)text[1]))
             return false;
-        text += length ? length : 1 + strspn(text + 1, "0123456789");
+        text += length ? length : 1 + strspn(text + 1, DIGITS);
     }
     return !*text;
 }

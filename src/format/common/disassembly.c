@@ -22,11 +22,7 @@ struct binary *disassembly_find_code(const struct annotation *annotation,
         return as_null(fail(err, "the profile holds no addresses; record one with `cairn record`"));
     if (module->flags & MODULE_FILE_OFFSETS)
         return as_null(fail(err, "%s was not at hand; give it with --elf or --debug-dir", path));
-    AUTO(binary) *binary = binary_find(path, profile_text(profile, module->build_id), options, err);
-    if (binary && !module_vouches_for(profile, module, binary, &options->search))
-        return as_null(fail(
-            err, "%s has no build ID and may have changed; vouch for a file with --elf", path));
-    return TAKE(binary);
+    return module_open_binary(profile, module, options, err);
 }
 
 static struct unwind_range range_around(struct binary *binary, struct unwind_table *table,

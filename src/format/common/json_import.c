@@ -16,8 +16,8 @@ enum match json_recognize(const struct json_format *format, struct cursor head)
     SCOPED(json_tree) tree = {0};
     if (!json_tree_read_head(&tree, head))
         return MATCH_NO_MEMORY;
-    for (const char *const *sign = format->signs; *sign; sign++)
-        if (json_get(&tree.root, *sign)->type != JSON_NULL)
+    for (const char *const *path = format->signature_paths; *path; path++)
+        if (json_get(&tree.root, *path)->type != JSON_NULL)
             return MATCH_MAGIC;
     return MATCH_NONE;
 }
@@ -129,26 +129,14 @@ location_id import_named_code(struct profile *profile, struct named_code code)
                                    .kind = kind == CODE_USER ? code.kind : kind});
 }
 
-/* A file's URL becomes its path, as in a recording. */
-static void put_script_path(struct buffer *path, const char *url)
-{
-    if (!text_starts_with(url, "file:///")) {
-        buffer_put_text(path, url);
-        return;
-    }
-    for (url += strlen("file://"); *url; url++) {
-        bool is_escape = *url == '%' && text_hex_digit(url[1]) >= 0 && text_hex_digit(url[2]) >= 0;
-        buffer_put_byte(
-            path,
-            (uint8_t)(is_escape ? text_hex_digit(url[1]) << 4 | text_hex_digit(url[2]) : *url));
-        url += is_escape ? 2 : 0;
-    }
-}
-
 location_id import_javascript(struct profile *profile, struct named_code code)
 {
     SCOPED(buffer) path = {0};
-    put_script_path(&path, code.file);
+    if (text_starts_with(code.file, "file:///")) /* a recording has its path too */
+        text_put_percent_decoded(&path, code.file + strlen("file://"),
+                                 strlen(code.file) - strlen("file://"));
+    else
+        buffer_put_text(&path, code.file);
     const struct managed_frame frame = {
         .name = *code.name ? code.name : "(anonymous)",
         .file = profile_text(profile, profile_intern_buffer(profile, &path)),

@@ -260,7 +260,7 @@ bool json_tree_read(struct json_tree *tree, struct input *input,
         if (!parse(&parser, block, offset) || !may_go_on(&parser, input, options))
             return false;
     }
-    if (parser.depth || !parser.pending.count || input_was_cut(input))
+    if (parser.depth || !parser.pending.count || input_is_truncated(input))
         return fail(err, "%s: cut short, and JSON is of no use in part; get a fresh copy",
                     parser.name);
     tree->root = parser.pending.items[0];

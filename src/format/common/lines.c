@@ -60,7 +60,7 @@ static bool read_more(struct lines *lines)
     else
         cursor_skip(&lines->head, used);
     lines->ended = !used;
-    lines->cut = !used && lines->input && input_was_cut(lines->input);
+    lines->cut = !used && lines->input && input_is_truncated(lines->input);
     buffer_text(text);
     return !text->failed || fail_memory(&lines->failure);
 }

@@ -13,10 +13,10 @@
 #include <string.h>
 
 #include "base/monitor.h"
+#include "base/text.h"
 #include "io/input.h"
 
 #define BLANKS " \t"
-#define DIGITS "0123456789"
 #define UTF8_MARK "\xef\xbb\xbf"
 
 struct lines {

@@ -23,12 +23,8 @@ static bool find_binary(struct sampled_module *module, const struct write_option
     const struct binary_options finding = {options->search, options->monitor};
     if (row->kind != CODE_USER)
         return fail(err, "%s is no program or library; choose one with --module", path);
-    module->binary = binary_find(path, profile_text(profile, row->build_id), &finding, err);
-    if (!module->binary)
+    if (!(module->binary = module_open_binary(profile, row, &finding, err)))
         return false;
-    if (!module_vouches_for(profile, row, module->binary, &finding.search))
-        return fail(err, "%s has no build ID and may have changed; vouch for a file with --elf",
-                    path);
     if (!has_code(binary_facts(module->binary)))
         return fail(err, "%s is gone, and its debug file holds no code; give it with --elf", path);
     module->symbols = binary_symbols(module->binary);

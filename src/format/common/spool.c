@@ -193,6 +193,5 @@ bool spool_window_check(const struct spool_window *window, const char *name, str
     if (!window->failure.kind)
         return true;
     fail_as(err, &window->failure);
-    error_prefix(err, "%s", name);
-    return false;
+    return fail_in(err, "%s", name);
 }

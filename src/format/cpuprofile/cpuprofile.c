@@ -124,18 +124,18 @@ static stack_id stack_at(struct profile *profile, const struct node *node,
 
 /* A node may have more samples than hits, and those stay without a line. If it has fewer, as in a
  * file that was trimmed, each line keeps its share. */
-static void deal_lines(struct profile *profile, const struct node *node, struct tick *ticks,
-                       size_t count)
+static void distribute_lines(struct profile *profile, const struct node *node, struct tick *ticks,
+                             size_t count)
 {
     const struct json_value *positions = json_get(node->object, "positionTicks");
     amount total = 0, so_far = 0;
     for (size_t i = 0; i < json_length(positions); i++)
         total += hits_of(json_item(positions, i));
-    for (size_t i = 0, dealt = 0; i < json_length(positions); i++) {
+    for (size_t i = 0, done = 0; i < json_length(positions); i++) {
         stack_id stack = stack_at(profile, node, json_item(positions, i));
         so_far += hits_of(json_item(positions, i));
-        while (dealt < so_far * count / MAX(total, (amount)count))
-            ticks[dealt++].stack = stack;
+        while (done < so_far * count / MAX(total, (amount)count))
+            ticks[done++].stack = stack;
     }
 }
 
@@ -148,15 +148,15 @@ static int compare_by_node(const void *left, const void *right)
 
 /* The file does not say which sample fell on which line. A node's samples are shuffled, so that any
  * stretch of time has the same mix of lines. */
-static void give_lines(struct reader *reader)
+static void assign_lines(struct reader *reader)
 {
     vector_sort(&reader->ticks, compare_by_node);
     struct tick *ticks = reader->ticks.items;
     for (size_t first = 0, end = 0; first < reader->ticks.count; first = end) {
         while (end < reader->ticks.count && ticks[end].node == ticks[first].node)
             end++;
-        deal_lines(reader->import->profile, &reader->nodes.items[ticks[first].node], ticks + first,
-                   end - first);
+        distribute_lines(reader->import->profile, &reader->nodes.items[ticks[first].node],
+                         ticks + first, end - first);
     }
 }
 
@@ -186,7 +186,7 @@ static bool read_ticks(struct reader *reader, const struct json_value *root)
         if (!vector_push(&reader->ticks, tick))
             return fail_memory(reader->import->err);
     }
-    give_lines(reader);
+    assign_lines(reader);
     vector_sort(&reader->ticks, compare_ticks);
     return true;
 }
@@ -260,7 +260,8 @@ static bool convert(struct json_import *import, const struct json_value *root)
 
 static const struct json_format CPUPROFILE = {
     .name = "V8 .cpuprofile",
-    .signs = (const char *const[]){"nodes.0.callFrame", "head.functionName", "timeDeltas", NULL},
+    .signature_paths =
+        (const char *const[]){"nodes.0.callFrame", "head.functionName", "timeDeltas", NULL},
     .convert = convert,
 };
 

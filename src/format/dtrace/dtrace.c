@@ -42,11 +42,6 @@ static void reader_fini(struct reader *reader)
         buffer_fini(all[i]);
 }
 
-static bool is_count(const char *text)
-{
-    return *text && !text[strspn(text, DIGITS)];
-}
-
 static bool is_dtrace_frame(const char *text)
 {
     return text_starts_with(text, "0x") || strchr(text + !!*text, '`');
@@ -63,7 +58,7 @@ static char *after_map_name(char *line)
 static char *map_entry_end(char *line)
 {
     char *end = strrchr(line, ']');
-    return end && end[1] == ':' && is_count(skip_blanks(end + 2)) ? end : NULL;
+    return end && end[1] == ':' && text_is_number(skip_blanks(end + 2)) ? end : NULL;
 }
 
 /* Neither tool says which stack is the kernel's, so look for its module or its entry points. */
@@ -222,7 +217,7 @@ static void take_line(struct reader *reader, char *line)
         take_map_line(reader, line);
     else if (!*line)
         end_stack(reader);
-    else if (is_count(text) && (is_indented || reader->first_line))
+    else if (text_is_number(text) && (is_indented || reader->first_line))
         end_entry(reader, text);
     else if (line_is_remark(line) || (!is_indented && is_banner(text)))
         return;
@@ -261,7 +256,7 @@ static bool names_module(const char *text)
 {
     size_t length = strcspn(text, "`;" BLANKS);
     const char *space = strrchr(text, ' ');
-    return length && text[length] == '`' && !(space && is_count(space + 1));
+    return length && text[length] == '`' && !(space && text_is_number(space + 1));
 }
 
 /* A count that follows frames. The lines of `perf script` and of address lists are never that, but
@@ -274,7 +269,7 @@ static enum match recognize(struct cursor head, const struct read_options *optio
     SCOPED(lines) lines = lines_over_head(head);
     for (char *line; (line = lines_next(&lines)) && !lines.skipped && !line_is_binary(line);) {
         const char *text = skip_blanks(line);
-        if (after_frame && is_count(text))
+        if (after_frame && text_is_number(text))
             return MATCH_LIKELY;
         bool ends_entry = map_entry_end(line);
         if (in_map && ends_entry && strchr(",]", *line))

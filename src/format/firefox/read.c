@@ -207,10 +207,11 @@ static bool convert(struct json_import *import, const struct json_value *root)
 
 static const struct json_format FIREFOX = {
     .name = "Firefox Profiler",
-    .signs = (const char *const[]){"meta.preprocessedProfileVersion", "meta.stackwalk",
-                                   "libs.0.breakpadId", "shared.stringArray", "shared.frameTable",
-                                   "shared.stackTable", "threads.0.frameTable",
-                                   "threads.0.samples.schema", "profile.meta.stackwalk", NULL},
+    .signature_paths =
+        (const char *const[]){"meta.preprocessedProfileVersion", "meta.stackwalk",
+                              "libs.0.breakpadId", "shared.stringArray", "shared.frameTable",
+                              "shared.stackTable", "threads.0.frameTable",
+                              "threads.0.samples.schema", "profile.meta.stackwalk", NULL},
     .skipped_key = "markers",
     .convert = convert,
 };

@@ -224,7 +224,7 @@ static void put_field(struct buffer *line, const struct call_node *node, const c
 static bool folded_write(const struct profile *profile, struct output *out,
                          const struct write_options *options, struct error *err)
 {
-    SCOPED(call_graph) tree = {0};
+    SCOPED(call_tree) tree = {0};
     if (!flame_tree_init(&tree, profile, options->count, err))
         return false;
     AUTO_FREE size_t *line_size = array_new(tree.nodes.count, sizeof *line_size); /* by node */
@@ -232,7 +232,7 @@ static bool folded_write(const struct profile *profile, struct output *out,
         return fail_memory(err);
 
     SCOPED(buffer) line = {0};
-    for (uint32_t id = 0; (id = call_graph_next(&tree, id, 0)) && !output_failed(out);) {
+    for (uint32_t id = 0; (id = call_tree_next(&tree, id, 0)) && !output_failed(out);) {
         const struct call_node *node = &tree.nodes.items[id];
         line.size = line_size[node->parent];
         put_field(&line, node, flame_node_name(node, profile));

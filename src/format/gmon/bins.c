@@ -12,7 +12,7 @@
 /* For samples of unequal weight: finer than the 0.01 s and the 0.01% that gprof prints. */
 enum { COARSEST_RATE = 1000, FEWEST_COUNTS = 100000 };
 
-enum { DIGITS = UINT8_MAX + 1, MOST_FOR_QSORT = 32 };
+enum { RADIX = UINT8_MAX + 1, MOST_FOR_QSORT = 32 };
 
 /* Until the unit is chosen, a bin's `count` holds its weight. */
 struct weighing {
@@ -111,16 +111,16 @@ static uint8_t digit_of(struct gmon_bin bin, unsigned shift)
 }
 
 /* Orders by one byte of the address, and gives where each value's bins end. */
-static void distribute(struct gmon_bin *rows, size_t count, unsigned shift, size_t ends[DIGITS])
+static void distribute(struct gmon_bin *rows, size_t count, unsigned shift, size_t ends[RADIX])
 {
-    size_t next[DIGITS];
+    size_t next[RADIX];
     for (size_t i = 0; i < count; i++)
         ends[digit_of(rows[i], shift)]++;
-    for (size_t digit = 0, start = 0; digit < DIGITS; start = ends[digit++]) {
+    for (size_t digit = 0, start = 0; digit < RADIX; start = ends[digit++]) {
         next[digit] = start;
         ends[digit] += start;
     }
-    for (size_t digit = 0; digit < DIGITS; digit++) {
+    for (size_t digit = 0; digit < RADIX; digit++) {
         for (size_t i = next[digit]; i < ends[digit]; i = next[digit]) {
             struct gmon_bin bin = rows[i];
             size_t place = next[digit_of(bin, shift)]++;
@@ -142,9 +142,9 @@ static void sort_by_address(struct gmon_bin *rows, size_t count)
         differing |= rows[i].address ^ rows[0].address;
     if (!differing)
         return;
-    size_t ends[DIGITS] = {0};
+    size_t ends[RADIX] = {0};
     distribute(rows, count, 63 - __builtin_clzll(differing | UINT8_MAX) - 7, ends);
-    for (size_t digit = 0, start = 0; digit < DIGITS; start = ends[digit++])
+    for (size_t digit = 0, start = 0; digit < RADIX; start = ends[digit++])
         sort_by_address(rows + start, ends[digit] - start);
 }
 

@@ -226,7 +226,7 @@ static bool gmon_read(struct profile *profile, struct input *input,
     if (reader.cut && !counter.counts.count)
         return fail(err, "%s: cut short before its first sample, or not of %s; check --elf",
                     input_name(input), facts->path);
-    if (reader.cut || input_was_cut(input))
+    if (reader.cut || input_is_truncated(input))
         monitor_warn(options->monitor, "%s: cut short; what came before the cut is used",
                      input_name(input));
     gmon_sharing_warn(&reader.sharing);

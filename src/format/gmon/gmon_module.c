@@ -15,7 +15,7 @@ static bool learn_layout(struct gmon_module *chosen, struct error *err)
     if (is_resource_error(why.system_code))
         return fail_as(err, &why);
     if (chosen->binary) {
-        if (!module_vouches_for(profile, module, chosen->binary, &finding.search))
+        if (!module_matches_binary(profile, module, chosen->binary, &finding.search))
             monitor_warn(chosen->options->monitor,
                          "%s has no build ID and may have changed, and gprof needs the build that "
                          "was sampled; name that with --elf",

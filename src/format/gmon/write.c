@@ -149,7 +149,7 @@ static bool tally_arcs(struct tally *arcs, const struct gmon_module *chosen,
                        const struct groups *groups, struct error *err)
 {
     for (size_t i = 0; i < groups->rows.count; i++) {
-        tally_take(arcs, groups->rows.items[i].cost);
+        tally_begin_group(arcs, groups->rows.items[i].cost);
         charge_arcs(arcs, chosen, groups->rows.items[i].key.stack);
     }
     return !arcs->failed || fail_memory(err);

@@ -74,7 +74,7 @@ static bool list_function(struct lister *lister, function_id function, struct er
     SCOPED(disassembly) code = {&annotation, lister->binary};
     if (lister->binary && annotation.addresses.rows.count && disassembly_init(&code, NULL, &why))
         write_listing(lister, &code);
-    if (why.kind == ERROR_MEMORY || is_resource_error(why.system_code))
+    if (is_resource_error(why.system_code))
         return fail_as(err, &why);
     return !lister->binary || binary_check(lister->binary, err);
 }

@@ -292,7 +292,7 @@ static void pack_samples(struct packer *packer, const struct samples *samples,
     const int64_t *time_ns = samples->time_ns;
     COLUMN("sampleTimeStep", count, (double)time_ns[order[i]] - (i ? time_ns[order[i - 1]] : 0));
     COLUMN("sampleWeight", count, samples->weight[order[i]]);
-    COLUMN("sampleDuration", count, samples->duration_ns ? samples->duration_ns[order[i]] : 0);
+    COLUMN("sampleDuration", count, samples_duration_ns(samples, order[i]));
     COLUMN("sampleCount", count, samples->count[order[i]]);
     COLUMN("sampleStack", count, samples->stack[order[i]]);
     COLUMN("sampleThread", count, samples->thread[order[i]]);

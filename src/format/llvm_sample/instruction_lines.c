@@ -59,9 +59,9 @@ static bool look_up_instructions(struct addr2line *map, const struct execution_c
 
 /* Forgets the places that are of no use. Padding bears the line of the block before it. Without a
  * function's own first line, which plain -gline-tables-only leaves out, there are no offsets. */
-static struct function_lines sift_places(const struct instruction_lines *lines,
-                                         const struct function_code *code,
-                                         struct source_place *places)
+static struct function_lines drop_unusable_places(const struct instruction_lines *lines,
+                                                  const struct function_code *code,
+                                                  struct source_place *places)
 {
     uint32_t scope = 0;
     for (size_t i = 0; i < code->instructions.count; i++) {
@@ -140,7 +140,7 @@ bool instruction_lines_init(struct instruction_lines *lines, const struct execut
     struct source_place *places = lines->map.places.items;
     for (size_t id = 0; id < counts->functions.count; id++) {
         const struct function_code *code = &counts->functions.items[id].code;
-        if (!vector_push(&lines->functions, sift_places(lines, code, places)))
+        if (!vector_push(&lines->functions, drop_unusable_places(lines, code, places)))
             return fail_memory(err);
         places += code->instructions.count;
     }

@@ -155,16 +155,13 @@ static uint32_t function_of(struct dictionary *dictionary, const struct frame *f
 /* As OpenTelemetry's semantic conventions call it; "" if they have no word. */
 static const char *frame_type(const struct profile *profile, const struct location *location)
 {
-    static const struct {
-        const char *language, *type;
-    } RUNTIMES[] = {{"python", "cpython"}, {"java", "jvm"}, {"javascript", "v8js"}};
+    static const char *const RUNTIMES[LANGUAGE_COUNT] = {[LANGUAGE_NONE] = "",
+                                                         [LANGUAGE_PYTHON] = "cpython",
+                                                         [LANGUAGE_JAVA] = "jvm",
+                                                         [LANGUAGE_JAVASCRIPT] = "v8js"};
     if (location->kind == CODE_USER || location->kind == CODE_KERNEL)
         return location->kind == CODE_USER ? "native" : "kernel";
-    const char *language = language_of_module(profile_module_name(profile, location->module));
-    for (size_t i = 0; language && i < COUNT_OF(RUNTIMES); i++)
-        if (text_equal(language, RUNTIMES[i].language))
-            return RUNTIMES[i].type;
-    return "";
+    return RUNTIMES[language_of_module(profile_module_name(profile, location->module))];
 }
 
 static void put_lines(struct dictionary *dictionary, frame_id innermost, struct buffer *location)

@@ -1,4 +1,5 @@
-/* Samples that wait for their chain's user part, which comes as the thread leaves the kernel. */
+/* Deferred callchains: samples that wait for the user part of their callchain, which the kernel
+ * writes as the thread returns to user mode. */
 #pragma once
 
 #include "base/map.h"

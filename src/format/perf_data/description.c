@@ -189,10 +189,8 @@ static bool read_attr(struct perf_reader *reader, struct cursor in, struct error
     if (in.failed)
         return fail(err, "%s: a perf.data whose list of events is damaged; get a fresh copy",
                     input_name(reader->input));
-    if (perf_events_add(&reader->events, attr, in, err))
-        return true;
-    error_prefix(err, "%s", input_name(reader->input));
-    return false;
+    return perf_events_add(&reader->events, attr, in, err) ||
+           fail_in(err, "%s", input_name(reader->input));
 }
 
 static void read_event_update(struct perf_reader *reader, struct cursor in)

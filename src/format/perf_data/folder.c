@@ -7,16 +7,12 @@
 #include <inttypes.h>
 
 #include "base/text.h"
-#include "format/common/lines.h"
 #include "format/perf_data/perf_reader.h"
 #include "os/dir.h"
 
 static bool is_part(const char *name)
 {
-    if (!text_starts_with(name, "data."))
-        return false;
-    const char *number = name + strlen("data.");
-    return *number && !number[strspn(number, DIGITS)];
+    return text_starts_with(name, "data.") && text_is_number(name + strlen("data."));
 }
 
 /* `path` is that of `data`. Counting them shows up a gap in their numbers. */
@@ -40,7 +36,7 @@ static void end_file(struct perf_reader *reader, const char *path, uint64_t orig
     if (reader->early_end)
         monitor_warn(reader->options->monitor, "%s: %s at byte %" PRIu64 "; the rest is left out",
                      path, early_end_name(reader->early_end), reader->end_offset - origin);
-    reader->early_end = END_SOUND;
+    reader->early_end = END_NONE;
     buffer_clear(&reader->unpacked);
     if (reader->zstd)
         ZSTD_DCtx_reset(reader->zstd, ZSTD_reset_session_only);

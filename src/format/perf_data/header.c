@@ -38,7 +38,7 @@ static struct cursor load(struct perf_reader *reader, struct section section)
     if (section.size <= LARGEST_SECTION)
         in = spool_peek(&reader->file, perf_windows_current(&reader->windows), section.offset,
                         section.size, 0);
-    in = reader_ordered(reader, in);
+    in = with_byte_order(reader, in);
     return cursor_slice(&in, section.size);
 }
 
@@ -85,7 +85,7 @@ static bool read_events(struct perf_reader *reader, const struct header *header,
     if (entries.failed)
         return fail_memory(err);
     uint64_t id_bytes = 0;
-    in = reader_ordered(reader, cursor_over(entries.bytes, entries.size));
+    in = with_byte_order(reader, cursor_over(entries.bytes, entries.size));
     while (cursor_left(&in) >= header->attr_entry_size) {
         struct cursor attr = cursor_slice(&in, header->attr_entry_size - SECTION_BYTES);
         struct cursor ids = load(reader, read_section(&in));
@@ -93,7 +93,7 @@ static bool read_events(struct perf_reader *reader, const struct header *header,
         if (ids.failed || id_bytes > spool_size(&reader->file))
             return fail_header(reader, err);
         if (!perf_events_add(&reader->events, attr, ids, err))
-            return error_prefix(err, "%s", input_name(reader->input)), false;
+            return fail_in(err, "%s", input_name(reader->input));
     }
     return true;
 }

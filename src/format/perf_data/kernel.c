@@ -26,15 +26,16 @@ void recorded_kernel_note_mapping(struct recorded_kernel *kernel, const struct m
 {
     if (kernel->searching || !text_starts_with(mapping->path, KERNEL_IMAGE))
         return;
-    snprintf(kernel->anchor, sizeof kernel->anchor, "%s", mapping->path + strlen(KERNEL_IMAGE));
-    kernel->anchor_address = mapping->file_offset;
+    snprintf(kernel->ref_symbol, sizeof kernel->ref_symbol, "%s",
+             mapping->path + strlen(KERNEL_IMAGE));
+    kernel->ref_address = mapping->file_offset;
     recorded_kernel_note_build_id(kernel, mapping->path, mapping->identity.build_id,
                                   mapping->identity.build_id_size);
 }
 
 void recorded_kernel_note_code(struct recorded_kernel *kernel, uint64_t address, const char *name)
 {
-    buffer_printf(&kernel->generated, "%016" PRIx64 " t %.*s\n", address,
+    buffer_printf(&kernel->ksymbols, "%016" PRIx64 " t %.*s\n", address,
                   (int)strcspn(name, " \t\n"), name);
 }
 
@@ -45,8 +46,8 @@ static void read_file(struct recorded_kernel *kernel, const char *path, struct b
     AUTO(input) *input = input_open(path, &why);
     if (!input || !input_read_all(input, to, GIB, &why))
         buffer_clear(to);
-    if (why.kind == ERROR_MEMORY || is_resource_error(why.system_code))
-        kernel->shortage = why;
+    if (is_resource_error(why.system_code))
+        kernel->resource_error = why;
 }
 
 static bool was_recorded_here(const struct profile *profile)
@@ -81,10 +82,10 @@ static void read_cached(struct recorded_kernel *kernel, struct buffer *to)
 }
 
 /* 0 if the list lacks it, or hides its addresses. */
-static uint64_t find_anchor(const struct recorded_kernel *kernel, struct buffer *symbols)
+static uint64_t find_ref_address(const struct recorded_kernel *kernel, struct buffer *symbols)
 {
-    char ending[sizeof kernel->anchor + 2];
-    snprintf(ending, sizeof ending, " %s\n", kernel->anchor);
+    char ending[sizeof kernel->ref_symbol + 2];
+    snprintf(ending, sizeof ending, " %s\n", kernel->ref_symbol);
     const char *text = buffer_text(symbols);
     const char *line = strstr(text, ending);
     while (line && line > text && line[-1] != '\n')
@@ -100,18 +101,18 @@ static void *search(void *context)
     if (is_running(kernel))
         read_file(kernel, "/proc/kallsyms", &running);
     struct buffer *best = &running;
-    uint64_t address = find_anchor(kernel, best);
-    if (address != kernel->anchor_address && !*kernel->build_id) {
+    uint64_t address = find_ref_address(kernel, best);
+    if (address != kernel->ref_address && !*kernel->build_id) {
         address = 0; /* only the same boot can stand in for a build ID */
-    } else if (address != kernel->anchor_address) {
+    } else if (address != kernel->ref_address) {
         read_cached(kernel, &cached);
-        uint64_t cached_address = find_anchor(kernel, &cached);
+        uint64_t cached_address = find_ref_address(kernel, &cached);
         best = cached_address ? &cached : best;
         address = cached_address ? cached_address : address;
     }
     if (address) {
         kernel->symbols = *best;
-        kernel->distance = kernel->anchor_address - address;
+        kernel->kaslr_shift = kernel->ref_address - address;
         *best = (struct buffer){0};
     }
     kernel->symbols.failed |= running.failed || cached.failed;
@@ -120,13 +121,13 @@ static void *search(void *context)
 
 static bool can_search(const struct recorded_kernel *kernel)
 {
-    return (*kernel->build_id || kernel->recorded_here) && *kernel->anchor &&
-           kernel->anchor_address;
+    return (*kernel->build_id || kernel->recorded_here) && *kernel->ref_symbol &&
+           kernel->ref_address;
 }
 
 void recorded_kernel_begin_search(struct recorded_kernel *kernel, const struct profile *profile)
 {
-    if (kernel->searching || !kernel->anchor_address)
+    if (kernel->searching || !kernel->ref_address)
         return;
     kernel->recorded_here = !*kernel->build_id && was_recorded_here(profile);
     if (!can_search(kernel))
@@ -144,7 +145,7 @@ static void await_search(struct recorded_kernel *kernel)
     kernel->on_thread = false;
 }
 
-static const char *why_nameless(const struct recorded_kernel *kernel)
+static const char *why_no_symbols(const struct recorded_kernel *kernel)
 {
     if (!*kernel->build_id)
         return "the file lacks the kernel's build ID; record with perf record --buildid-mmap";
@@ -156,18 +157,18 @@ static const char *why_nameless(const struct recorded_kernel *kernel)
            "and unpack the result into ~/.debug";
 }
 
-bool recorded_kernel_tell(struct recorded_kernel *kernel, struct pipeline *pipeline,
-                          const struct profile *profile, struct error *err)
+bool recorded_kernel_set_symbols(struct recorded_kernel *kernel, struct pipeline *pipeline,
+                                 const struct profile *profile, struct error *err)
 {
     await_search(kernel);
-    if (kernel->shortage.kind)
-        return fail_as(err, &kernel->shortage);
+    if (kernel->resource_error.kind)
+        return fail_as(err, &kernel->resource_error);
     SCOPED(buffer) excerpt = {0};
     if (kernel->symbols.size) {
-        kernel_excerpt(&excerpt, buffer_text(&kernel->symbols), kernel->distance, profile);
-        buffer_put(&excerpt, kernel->generated.bytes, kernel->generated.size);
+        kernel_excerpt(&excerpt, buffer_text(&kernel->symbols), kernel->kaslr_shift, profile);
+        buffer_put(&excerpt, kernel->ksymbols.bytes, kernel->ksymbols.size);
     }
-    if (kernel->symbols.failed || kernel->generated.failed || excerpt.failed)
+    if (kernel->symbols.failed || kernel->ksymbols.failed || excerpt.failed)
         return fail_memory(err);
     if (excerpt.size)
         pipeline_set_kernel_symbols(pipeline, (const char *)excerpt.bytes, excerpt.size);
@@ -180,7 +181,7 @@ void recorded_kernel_explain(const struct recorded_kernel *kernel, struct profil
     for (module_id id = 1; id < profile->modules.count; id++) {
         struct module *module = &profile->modules.items[id];
         if (module->kind == CODE_KERNEL && !(module->flags & MODULE_HAS_SYMBOLS))
-            module->problem = profile_intern_string(profile, why_nameless(kernel));
+            module->problem = profile_intern_string(profile, why_no_symbols(kernel));
     }
 }
 
@@ -188,5 +189,5 @@ void recorded_kernel_fini(struct recorded_kernel *kernel)
 {
     await_search(kernel);
     buffer_fini(&kernel->symbols);
-    buffer_fini(&kernel->generated);
+    buffer_fini(&kernel->ksymbols);
 }

@@ -12,18 +12,18 @@
 /* All zeros knows nothing. */
 struct recorded_kernel {
     char build_id[2 * LONGEST_BUILD_ID + 1];
-    /* A symbol and where it was, which tells how far the kernel has moved between boots. */
-    char anchor[32];
-    uint64_t anchor_address;
+    /* perf's reference symbol, such as _text, and its address. They give the KASLR shift. */
+    char ref_symbol[32];
+    uint64_t ref_address;
     bool recorded_here; /* by the host's name and the kernel's release, for want of a build ID */
 
-    struct buffer generated; /* lines for code that it made while it ran */
+    struct buffer ksymbols; /* PERF_RECORD_KSYMBOL records, as lines of kallsyms */
 
     bool searching, on_thread;
     pthread_t thread;
     struct buffer symbols;
-    uint64_t distance;     /* to add to their addresses */
-    struct error shortage; /* that kept a list from being read */
+    uint64_t kaslr_shift;        /* to add to their addresses */
+    struct error resource_error; /* that kept a list from being read */
 };
 
 void recorded_kernel_fini(struct recorded_kernel *kernel);
@@ -33,7 +33,7 @@ void recorded_kernel_note_build_id(struct recorded_kernel *kernel, const char *p
                                    const uint8_t *build_id, size_t size);
 void recorded_kernel_note_mapping(struct recorded_kernel *kernel, const struct mmap_event *mapping);
 
-/* Code that the kernel made while it ran, such as a BPF program. */
+/* From a PERF_RECORD_KSYMBOL: a BPF program, or other code that is generated at run time. */
 void recorded_kernel_note_code(struct recorded_kernel *kernel, uint64_t address, const char *name);
 
 /* The running kernel takes as long to list its symbols as a large file takes to read, so the search
@@ -41,8 +41,8 @@ void recorded_kernel_note_code(struct recorded_kernel *kernel, uint64_t address,
 void recorded_kernel_begin_search(struct recorded_kernel *kernel, const struct profile *profile);
 
 /* Gives the pipeline what was found, if anything, for the addresses in the profile. */
-bool recorded_kernel_tell(struct recorded_kernel *kernel, struct pipeline *pipeline,
-                          const struct profile *profile, struct error *err);
+bool recorded_kernel_set_symbols(struct recorded_kernel *kernel, struct pipeline *pipeline,
+                                 const struct profile *profile, struct error *err);
 
-/* After naming: says in the kernel's module why it has no names, if so. */
+/* After symbolization: says in the kernel's module why it has no names, if so. */
 void recorded_kernel_explain(const struct recorded_kernel *kernel, struct profile *profile);

@@ -5,7 +5,7 @@
 #include "profile/profile.h"
 
 /* Appends the lines of `list`, in the form of /proc/kallsyms, that name the profile's kernel
- * addresses. The image is moved by `distance`. Modules do not move with it, so then they are left
- * out. */
-void kernel_excerpt(struct buffer *to, const char *list, uint64_t distance,
+ * addresses. The image is moved by `kaslr_shift`. Modules do not move with it, so then they are
+ * left out. */
+void kernel_excerpt(struct buffer *to, const char *list, uint64_t kaslr_shift,
                     const struct profile *profile);

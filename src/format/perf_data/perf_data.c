@@ -6,16 +6,12 @@
 
 enum { MAGIC_BYTES = 8 };
 
-static bool has_magic(struct cursor head, const char *magic)
-{
-    const uint8_t *bytes = cursor_bytes(&head, MAGIC_BYTES);
-    return bytes && memcmp(bytes, magic, MAGIC_BYTES) == 0;
-}
-
 static enum match recognize(struct cursor head, const struct read_options *options)
 {
     (void)options;
-    return has_magic(head, "PERFILE2") || has_magic(head, "2ELIFREP") || has_magic(head, "PERFFILE")
+    return cursor_starts_with(head, "PERFILE2", MAGIC_BYTES) ||
+                   cursor_starts_with(head, "2ELIFREP", MAGIC_BYTES) ||
+                   cursor_starts_with(head, "PERFFILE", MAGIC_BYTES)
                ? MATCH_MAGIC
                : MATCH_NONE;
 }
@@ -71,7 +67,7 @@ static void describe_fault(const struct perf_reader *reader, struct buffer *faul
     else if (reader->early_end)
         buffer_printf(fault, "%s at byte %" PRIu64, early_end_name(reader->early_end),
                       reader->end_offset);
-    else if (reader->lacks_features || input_was_cut(reader->input))
+    else if (reader->lacks_features || input_is_truncated(reader->input))
         buffer_put_text(fault, "cut short or damaged in its description of the recording");
     if (reader->damaged_records)
         buffer_printf(fault, "%s%" PRIu64 " damaged record%s skipped", fault->size ? ", with " : "",
@@ -100,11 +96,11 @@ static bool report_faults(const struct perf_reader *reader, struct error *err)
 }
 
 /* The binaries go first, since the kernel's list may still be on its way. */
-static bool name_code(struct perf_reader *reader, struct error *err)
+static bool symbolize(struct perf_reader *reader, struct error *err)
 {
     enum symbolize_depth depth = reader->options->no_inline ? SYMBOLIZE_FUNCTIONS : SYMBOLIZE_LINES;
     pipeline_read_symbols_ahead(reader->pipeline);
-    if (!recorded_kernel_tell(&reader->kernel, reader->pipeline, reader->profile, err) ||
+    if (!recorded_kernel_set_symbols(&reader->kernel, reader->pipeline, reader->profile, err) ||
         !pipeline_symbolize(reader->pipeline, depth, err))
         return false;
     recorded_kernel_explain(&reader->kernel, reader->profile);
@@ -116,7 +112,7 @@ static bool finish(struct perf_reader *reader, struct error *err)
     struct profile *profile = reader->profile;
     perf_events_publish(&reader->events, NULL, profile);
     profile_set_property(profile, PROPERTY_FACT, FACT_FORMAT, "perf.data");
-    return profile_check(profile, err) && report_faults(reader, err) && name_code(reader, err);
+    return profile_check(profile, err) && report_faults(reader, err) && symbolize(reader, err);
 }
 
 static bool read_perf_data(struct profile *profile, struct input *input,
@@ -128,8 +124,9 @@ static bool read_perf_data(struct profile *profile, struct input *input,
     reader->input = input;
     reader->options = options;
     reader->profile = profile;
-    struct pipeline_options tracing = {.search = options->search, .monitor = options->monitor};
-    reader->feed.pipeline = reader->pipeline = pipeline_new(profile, &tracing, err);
+    struct pipeline_options pipeline_options = {.search = options->search,
+                                                .monitor = options->monitor};
+    reader->feed.pipeline = reader->pipeline = pipeline_new(profile, &pipeline_options, err);
     bool ok = reader->pipeline && scan(reader, err) && perf_replay_end(reader, err) &&
               finish(reader, err);
     monitor_finish(options->monitor);

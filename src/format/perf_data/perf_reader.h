@@ -1,6 +1,6 @@
 /*
- * What the parts of the perf.data reader share. Bytes become records (scan.c), which wait for their
- * turn in time (record_queue.c) and go to the pipeline (replay.c). What describes the recording is
+ * What the parts of the perf.data reader share. Bytes become records (scan.c), which are sorted by
+ * timestamp (record_queue.c) and go to the pipeline (replay.c). What describes the recording is
  * in a file's header (header.c) or in a pipe's first records (description.c).
  */
 #pragma once
@@ -32,7 +32,7 @@ enum {
 enum { PIPE_HEADER_BYTES = 16, FEATURE_FOLDER = 24 };
 
 /* Why the records ended before they should. */
-enum early_end { END_SOUND, END_CUT, END_DAMAGED };
+enum early_end { END_NONE, END_TRUNCATED, END_DAMAGED };
 
 struct perf_reader {
     struct input *input;
@@ -65,7 +65,7 @@ struct perf_reader {
     bool knows_arch, has_origin, lacks_features;
 };
 
-static inline struct cursor reader_ordered(const struct perf_reader *reader, struct cursor in)
+static inline struct cursor with_byte_order(const struct perf_reader *reader, struct cursor in)
 {
     in.big_endian = reader->big_endian;
     return in;
@@ -73,7 +73,7 @@ static inline struct cursor reader_ordered(const struct perf_reader *reader, str
 
 static inline const char *early_end_name(enum early_end why)
 {
-    return why == END_CUT ? "cut short" : "damaged";
+    return why == END_TRUNCATED ? "cut short" : "damaged";
 }
 
 /* The first reason stays. */

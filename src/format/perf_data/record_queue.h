@@ -1,6 +1,7 @@
 /*
- * Holds a perf.data's records until their turn in time. perf writes what each CPU has, in turn, and
- * then ends a round. Nothing after a round is earlier than the latest record of the round before.
+ * Orders a perf.data's records by timestamp, as perf's ordered_events does. perf writes each CPU's
+ * records in turn, and then a FINISHED_ROUND. Nothing after a round is earlier than the latest
+ * record of the round before.
  */
 #pragma once
 

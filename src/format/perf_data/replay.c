@@ -1,4 +1,4 @@
-/* Tells the pipeline of each record whose turn has come. */
+/* Passes the records to the pipeline, in timestamp order. */
 #include "base/numbers.h"
 #include "format/common/import.h"
 #include "format/perf_data/perf_reader.h"
@@ -117,18 +117,18 @@ static bool replay_kernel_record(struct perf_reader *reader, struct perf_event *
         return replay_deferred_chain(reader, layout, record);
     if (record.type == PERF_RECORD_KSYMBOL)
         replay_kernel_symbol(reader, record);
-    struct perf_side_band told;
-    if (!perf_record_side_band(layout, record, &told)) {
+    struct perf_side_band side_band;
+    if (!perf_record_side_band(layout, record, &side_band)) {
         reader->damaged_records++;
         return true;
     }
     /* A thread that exits never returns to user code, so no chain will come for its samples. */
     if (record.type == PERF_RECORD_EXIT &&
-        !deferred_samples_release(&reader->deferred, reader->pipeline, told.task.tid, NULL))
+        !deferred_samples_release(&reader->deferred, reader->pipeline, side_band.task.tid, NULL))
         return false;
-    if (told.mapping.path && told.task.pid == KERNEL_PID)
-        recorded_kernel_note_mapping(&reader->kernel, &told.mapping);
-    perf_feed_record(&reader->feed, &told);
+    if (side_band.mapping.path && side_band.task.pid == KERNEL_PID)
+        recorded_kernel_note_mapping(&reader->kernel, &side_band.mapping);
+    perf_feed_record(&reader->feed, &side_band);
     return true;
 }
 

@@ -9,7 +9,7 @@ enum {
     BLOCK_BYTES = 256 * 1024,
     /* Passing over a stack copy and coming back for it takes two system calls, which cost about as
      * much as reading this many bytes. */
-    LONGEST_READ_IN_PASSING = 20 * 1024,
+    LONGEST_READ_THROUGH = 20 * 1024,
     /* Enough for the end of one sample and all that comes before the stack copy of the next. */
     GAP_BYTES = 768,
     RECORDS_PER_STEP = 1024,
@@ -54,7 +54,7 @@ static bool take_kernel_record(struct perf_reader *reader, struct perf_record re
     struct order_item item = {time_for_order(reader, &event->layout, record), .offset = offset,
                               perf_record_used_size(&event->layout, record)};
     bool stays = offset != NOT_IN_FILE && !perf_queue_prefers_copy(queue, item.size);
-    reader->windows.holds_waiting |= stays;
+    reader->windows.has_queued_record |= stays;
     return perf_queue_add(queue, item, stays ? NULL : record.bytes, err) &&
            perf_replay_due(reader, err);
 }
@@ -143,7 +143,7 @@ static struct perf_record read_header(struct perf_reader *reader, struct cursor 
         if (record.size >= HEADER_BYTES && record.type && record.type <= UINT8_MAX)
             return record;
     }
-    reader_end_early(reader, cursor_left(&in) < HEADER_BYTES ? END_CUT : END_DAMAGED, offset);
+    reader_end_early(reader, cursor_left(&in) < HEADER_BYTES ? END_TRUNCATED : END_DAMAGED, offset);
     return (struct perf_record){0};
 }
 
@@ -155,7 +155,7 @@ static bool take_from_stream(struct perf_reader *reader, struct error *err)
     struct cursor in = input_peek(input, record.size);
     record.bytes = cursor_bytes(&in, record.size);
     if (in.failed)
-        reader_end_early(reader, END_CUT, offset);
+        reader_end_early(reader, END_TRUNCATED, offset);
     if (reader->early_end)
         return true;
     if (!take(reader, record, offset, err))
@@ -167,7 +167,7 @@ static bool take_from_stream(struct perf_reader *reader, struct error *err)
         perf_read_tracepoints(reader, in);
     }
     if (!input_skip(input, size))
-        reader_end_early(reader, END_CUT, offset);
+        reader_end_early(reader, END_TRUNCATED, offset);
     return true;
 }
 
@@ -183,22 +183,23 @@ bool perf_scan_stream(struct perf_reader *reader, struct error *err)
         if (!take_from_stream(reader, err) || !step(reader, done, total, err))
             return false;
     }
-    if (input_was_cut(input) || reader->unpacked.size)
-        reader_end_early(reader, END_CUT, input_offset(input));
+    if (input_is_truncated(input) || reader->unpacked.size)
+        reader_end_early(reader, END_TRUNCATED, input_offset(input));
     return input_check(input, err);
 }
 
 static struct cursor peek(struct perf_reader *reader, uint64_t offset, size_t size, size_t ahead)
 {
     struct perf_windows *windows = &reader->windows;
-    if (windows->holds_waiting && !spool_window_holds(perf_windows_current(windows), offset, size))
-        pipeline_flush_to(reader->pipeline, perf_windows_turn(windows)->mark);
+    if (windows->has_queued_record &&
+        !spool_window_holds(perf_windows_current(windows), offset, size))
+        pipeline_flush_to(reader->pipeline, perf_windows_advance(windows)->mark);
     struct spool_window *window = perf_windows_current(windows);
-    return reader_ordered(reader, spool_peek(&reader->file, window, offset, size, ahead));
+    return with_byte_order(reader, spool_peek(&reader->file, window, offset, size, ahead));
 }
 
 /* Where a sample's stack copy is, if the `at_hand` bytes at its start are enough to tell and the
- * copy is too large to read in passing. The window has memory for the rest, with other bytes. */
+ * copy is large enough to skip. The window has memory for the rest, with other bytes. */
 static struct perf_stack_span large_copy(const struct perf_event *event, struct perf_record record,
                                          size_t at_hand)
 {
@@ -216,7 +217,7 @@ static bool take_without_copy(struct perf_reader *reader, int64_t time_ns, uint6
     struct cursor in = peek(reader, offset + span.offset + span.size, sizeof(uint64_t), GAP_BYTES);
     uint64_t valid = cursor_u64(&in);
     if (in.failed) {
-        reader_end_early(reader, END_CUT, offset);
+        reader_end_early(reader, END_TRUNCATED, offset);
         return true;
     }
     struct order_item item = {time_ns, .offset = offset, span.offset + MIN(valid, span.size)};
@@ -230,13 +231,14 @@ static bool take_from_file(struct perf_reader *reader, uint64_t *offset, uint64_
     struct cursor in = peek(reader, start, HEADER_BYTES, BLOCK_BYTES);
     struct perf_record record = read_header(reader, in, start);
     if (record.size > MIN(end, spool_size(&reader->file)) - start)
-        reader_end_early(reader, end < spool_size(&reader->file) ? END_DAMAGED : END_CUT, start);
+        reader_end_early(reader, end < spool_size(&reader->file) ? END_DAMAGED : END_TRUNCATED,
+                         start);
     if (reader->early_end)
         return true;
 
-    bool in_passing = record.size <= LONGEST_READ_IN_PASSING;
-    size_t ahead = in_passing ? BLOCK_BYTES : GAP_BYTES;
-    if (record.type == PERF_RECORD_SAMPLE && !in_passing) {
+    bool reads_through = record.size <= LONGEST_READ_THROUGH;
+    size_t ahead = reads_through ? BLOCK_BYTES : GAP_BYTES;
+    if (record.type == PERF_RECORD_SAMPLE && !reads_through) {
         in = peek(reader, start, MIN(record.size, PERF_SAMPLE_HEAD), ahead);
         record.bytes = in.next;
         const struct perf_event *event = cursor_left(&in) >= PERF_SAMPLE_HEAD
@@ -252,7 +254,7 @@ static bool take_from_file(struct perf_reader *reader, uint64_t *offset, uint64_
     in = peek(reader, start, record.size, ahead);
     record.bytes = cursor_bytes(&in, record.size);
     if (in.failed) {
-        reader_end_early(reader, END_CUT, start);
+        reader_end_early(reader, END_TRUNCATED, start);
         return true;
     }
     *offset += size_with_payload(record);
@@ -266,7 +268,7 @@ bool perf_scan_file(struct perf_reader *reader, uint64_t start, uint64_t end, st
         if (!take_from_file(reader, &offset, end, err) || !step(reader, offset, end, err))
             return false;
     if (offset > end || reader->unpacked.size)
-        reader_end_early(reader, END_CUT, end);
+        reader_end_early(reader, END_TRUNCATED, end);
     return spool_window_check(perf_windows_current(&reader->windows), input_name(reader->input),
                               err);
 }

@@ -32,9 +32,9 @@ static void read_system(struct perf_reader *reader, const char *system, struct c
 
 void perf_read_tracepoints(struct perf_reader *reader, struct cursor in)
 {
-    const uint8_t *magic = cursor_bytes(&in, strlen(TRACING_MAGIC));
-    if (!magic || memcmp(magic, TRACING_MAGIC, strlen(TRACING_MAGIC)) != 0)
+    if (!cursor_starts_with(in, TRACING_MAGIC, strlen(TRACING_MAGIC)))
         return;
+    cursor_skip(&in, strlen(TRACING_MAGIC));
     cursor_string(&in); /* version */
     in.big_endian = cursor_u8(&in);
     cursor_skip(&in, 1 + sizeof(uint32_t)); /* the sizes of a long and of a page */

@@ -6,11 +6,11 @@ void perf_windows_fini(struct perf_windows *windows)
         spool_window_fini(&windows->all[i].view);
 }
 
-struct perf_window *perf_windows_turn(struct perf_windows *windows)
+struct perf_window *perf_windows_advance(struct perf_windows *windows)
 {
     const struct spool_window *left = perf_windows_current(windows);
     struct perf_window *window = &windows->all[++windows->turns % WINDOW_COUNT];
-    windows->holds_waiting = false;
+    windows->has_queued_record = false;
     buffer_clear(&window->view.bytes);
     window->view.failure = left->failure;
     return window;
@@ -18,7 +18,7 @@ struct perf_window *perf_windows_turn(struct perf_windows *windows)
 
 struct perf_window *perf_windows_find(struct perf_windows *windows, uint64_t offset, size_t size)
 {
-    for (size_t age = !windows->holds_waiting; age < WINDOW_COUNT; age++) {
+    for (size_t age = !windows->has_queued_record; age < WINDOW_COUNT; age++) {
         struct perf_window *window = &windows->all[(windows->turns - age) % WINDOW_COUNT];
         if (spool_window_holds(&window->view, offset, size))
             return window;

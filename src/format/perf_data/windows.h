@@ -1,6 +1,6 @@
 /*
- * The blocks of a file that the scan has read last. A record stays in its window until its turn in
- * time, and workers unwind its stack there, so the stack is not copied again.
+ * The blocks of a file that the scan has read last. A record stays in its window until it is
+ * replayed, and workers unwind its stack there, so the stack is not copied again.
  */
 #pragma once
 
@@ -17,7 +17,7 @@ struct perf_window {
 struct perf_windows {
     struct perf_window all[WINDOW_COUNT];
     size_t turns;
-    bool holds_waiting; /* the current window has a queued record, and must not be refilled */
+    bool has_queued_record; /* the current window has a queued record, and must not be refilled */
 };
 
 void perf_windows_fini(struct perf_windows *windows);
@@ -28,7 +28,7 @@ static inline struct spool_window *perf_windows_current(struct perf_windows *win
 }
 
 /* Makes the oldest window the current one. Flush the pipeline to its mark before refilling it. */
-struct perf_window *perf_windows_turn(struct perf_windows *windows);
+struct perf_window *perf_windows_advance(struct perf_windows *windows);
 
 /* The window that has those bytes of the file; NULL if they are gone. */
 struct perf_window *perf_windows_find(struct perf_windows *windows, uint64_t offset, size_t size);

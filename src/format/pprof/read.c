@@ -183,8 +183,10 @@ bool pprof_read(struct profile *profile, struct input *input, const struct read_
     SCOPED(buffer) bytes = {0};
     if (!input_read_all(input, &bytes, options->expansion_limit, err))
         return false;
-    SCOPED(pprof_reader) reader = {
-        .profile = profile, .name = input_name(input), .cut = input_was_cut(input), .err = err};
+    SCOPED(pprof_reader) reader = {.profile = profile,
+                                   .name = input_name(input),
+                                   .cut = input_is_truncated(input),
+                                   .err = err};
     for (enum pass pass = 0; pass < PASS_COUNT; pass++)
         if (!run_pass(&reader, pass, cursor_over(bytes.bytes, bytes.size), input, options) ||
             (pass == PASS_HEADINGS && !pprof_add_events(&reader)))

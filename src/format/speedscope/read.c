@@ -143,8 +143,9 @@ static bool convert(struct json_import *import, const struct json_value *root)
 
 static const struct json_format SPEEDSCOPE = {
     .name = "speedscope",
-    .signs = (const char *const[]){"shared.frames", "profiles.0.endValue", "profiles.0.events.0.at",
-                                   "profiles.0.samples.0.0", "profiles.0.weights", NULL},
+    .signature_paths =
+        (const char *const[]){"shared.frames", "profiles.0.endValue", "profiles.0.events.0.at",
+                              "profiles.0.samples.0.0", "profiles.0.weights", NULL},
     .convert = convert,
 };
 

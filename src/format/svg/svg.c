@@ -67,7 +67,7 @@ struct box {
 struct graph {
     const struct profile *profile;
     struct output *out;
-    struct call_graph tree;
+    struct call_tree tree;
     struct box *boxes; /* by node */
     const char *unit;
     uint64_t scale; /* of the nodes' weights */
@@ -78,7 +78,7 @@ struct graph {
 
 static void graph_fini(struct graph *graph)
 {
-    call_graph_fini(&graph->tree);
+    call_tree_fini(&graph->tree);
     free(graph->boxes);
     buffer_fini(&graph->text);
 }
@@ -269,7 +269,7 @@ static void write_graph(struct graph *graph, const char *title)
     do {
         if (is_drawn(graph, id))
             write_frame(graph, id);
-    } while ((id = call_graph_next(&graph->tree, id, 0)) && !output_failed(out));
+    } while ((id = call_tree_next(&graph->tree, id, 0)) && !output_failed(out));
     output_text(out, "</svg>\n<script><![CDATA[\n");
     output_write(out, SCRIPT, sizeof SCRIPT);
     output_text(out, "]]></script>\n</svg>\n");

@@ -75,7 +75,7 @@ static bool read_swo(struct profile *profile, struct input *input,
     bool whole = count_packets(&stream, input);
     if (!input_check(input, err))
         return false;
-    report_gaps(&counter, &stream, whole && !input_was_cut(input));
+    report_gaps(&counter, &stream, whole && !input_is_truncated(input));
     counter.without_address = stream.packets[ITM_SLEEP_SAMPLE];
     counter.labels_without_address = counter.without_address ? profile_idle_labels(profile) : 0;
     event_id samples = address_counter_plain_event(&counter);

@@ -101,7 +101,7 @@ static bool unpack(struct embedded_file *plain, const struct embedded_file *gzip
     if (!input)
         return false;
     bool read = input_read_all(input, &plain->bytes, expansion_limit, err);
-    plain->whole = read && !input_was_cut(input);
+    plain->whole = read && !input_is_truncated(input);
     struct error damage;
     return read || (!input_check(input, &damage) && damage.kind != ERROR_MEMORY);
 }

@@ -198,7 +198,7 @@ static bool pass_frames(struct streamer *streamer, struct input *input,
             return false;
     }
     struct cursor rest = input_peek(input, 0);
-    if (cursor_left(&rest) || input_was_cut(input))
+    if (cursor_left(&rest) || input_is_truncated(input))
         monitor_warn(monitor, "%s: %s at byte %" PRIu64 "; the frames before that were passed on",
                      input_name(input), status == FRAME_CUT ? "cut short" : "damaged",
                      input_offset(input));

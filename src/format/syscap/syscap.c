@@ -237,7 +237,7 @@ static bool read_capture(struct capture_reader *reader, struct input *input, str
     add_events(reader);
     backdate_mappings(reader);
     return profile_check(reader->profile, err) && replay(reader, err) &&
-           report_faults(reader, input_was_cut(input), err) &&
+           report_faults(reader, input_is_truncated(input), err) &&
            pipeline_symbolize(reader->pipeline,
                               options->no_inline ? SYMBOLIZE_FUNCTIONS : SYMBOLIZE_LINES, err);
 }

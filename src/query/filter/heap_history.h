@@ -4,7 +4,7 @@
 
 #include "query/filter/time_range.h"
 
-struct heap_question {
+struct heap_query {
     struct time_range range;
     const bool *processes; /* by id, those whose heaps count; NULL for all */
     bool keeps_history;    /* for a reader that will choose ranges of its own */
@@ -17,4 +17,4 @@ struct heap_question {
  *
  * A profile without a history stays as it is. False when memory runs out.
  */
-bool heap_history_settle(struct profile *profile, const struct heap_question *question);
+bool heap_history_resolve(struct profile *profile, const struct heap_query *query);

@@ -6,7 +6,7 @@
 #include "query/standard_library.h"
 
 /* Less than this is only the hand-over of a lock as a pool starts or ends. */
-#define LEAST_AWAITED_NS (2 * NS_PER_MS)
+#define LEAST_WOKEN_NS (2 * NS_PER_MS)
 
 /* By functions and not by addresses, since a compiler may make several calls of one. */
 struct idle_path {
@@ -49,8 +49,8 @@ static bool add_group(struct idleness *idleness, const struct profile *profile, 
 {
     struct group_key key = group.key;
     if (key.event == idleness->wakeups)
-        idleness->awaited_ns[key.thread] =
-            add_saturating(idleness->awaited_ns[key.thread], group.cost.weight);
+        idleness->woken_ns[key.thread] =
+            add_saturating(idleness->woken_ns[key.thread], group.cost.weight);
     if (event_is_context(profile, key.event))
         return true;
     uint64_t place = place_of(idleness, key.thread, key.stack, key.state);
@@ -70,11 +70,11 @@ bool idleness_init(struct idleness *idleness, const struct profile *profile)
     SCOPED(groups) groups = {BY_THREAD | BY_STACK | BY_EVENT | BY_STATE | ALL_EVENTS |
                              CONTEXT_EVENTS};
     idleness->wakeups = profile_find_event(profile, EVENT_WAKEUPS);
-    idleness->awaited_ns = array_new(profile->threads.count, sizeof *idleness->awaited_ns);
+    idleness->woken_ns = array_new(profile->threads.count, sizeof *idleness->woken_ns);
     idleness->profile = profile;
     idleness->times = array_new(profile->threads.count, sizeof *idleness->times);
     idleness->paths = find_paths(profile);
-    bool ok = idleness->times && idleness->awaited_ns && idleness->paths &&
+    bool ok = idleness->times && idleness->woken_ns && idleness->paths &&
               groups_add(&groups, profile, NULL);
     for (size_t i = 0; ok && i < groups.rows.count; i++)
         ok = add_group(idleness, profile, groups.rows.items[i]);
@@ -84,7 +84,7 @@ bool idleness_init(struct idleness *idleness, const struct profile *profile)
 void idleness_fini(struct idleness *idleness)
 {
     free(idleness->times);
-    free(idleness->awaited_ns);
+    free(idleness->woken_ns);
     free(idleness->paths);
     map_fini(&idleness->blocked_ns);
 }
@@ -97,7 +97,7 @@ bool idleness_covers(const struct idleness *idleness, const struct samples *samp
         return true;
     const int64_t *ns = idleness->times[samples->thread[row]].ns;
     if (ns[STATE_BLOCKED] > 0 && (double)ns[STATE_RUNNING] * 100 < (double)ns[STATE_BLOCKED] &&
-        idleness->awaited_ns[samples->thread[row]] < LEAST_AWAITED_NS)
+        idleness->woken_ns[samples->thread[row]] < LEAST_WOKEN_NS)
         return true;
     uint64_t place =
         place_of(idleness, samples->thread[row], samples->stack[row], samples->status[row].state);

@@ -8,7 +8,7 @@
 struct idleness {
     const struct profile *profile;
     struct state_times *times; /* by thread */
-    int64_t *awaited_ns;       /* by thread: the waits of others that it ended */
+    int64_t *woken_ns;         /* by thread: the waits of others that it ended */
     event_id wakeups;
     struct idle_path *paths; /* by stack */
     struct map blocked_ns;   /* by thread and path to a call that may await work */

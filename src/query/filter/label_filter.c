@@ -6,9 +6,10 @@
 #include "base/text.h"
 #include "profile/events.h"
 #include "profile/latency.h"
+#include "query/stacks.h"
 
 struct slow_span {
-    uint64_t runner;
+    uint64_t task;
     int64_t start_ns, end_ns;
 };
 
@@ -99,8 +100,8 @@ static bool choose_spans(struct label_filter *filter, struct word_list names,
     return (!value.failed && require(filter, sets)) || fail_memory(err);
 }
 
-/* What a span goes on in: a goroutine, or else a thread. */
-static uint64_t runner_of(const struct profile *profile, size_t row)
+/* A key for the row's goroutine, or else for its thread. */
+static uint64_t task_of(const struct profile *profile, size_t row)
 {
     thread_id thread = profile->samples.thread[row];
     const struct sample_label *goroutine =
@@ -109,19 +110,16 @@ static uint64_t runner_of(const struct profile *profile, size_t row)
                      : thread;
 }
 
-static int by_runner_and_time(const void *left, const void *right)
+static int by_task_and_time(const void *left, const void *right)
 {
     const struct slow_span *a = left, *b = right;
-    return a->runner != b->runner ? COMPARE(a->runner, b->runner)
-                                  : COMPARE(a->start_ns, b->start_ns);
+    return a->task != b->task ? COMPARE(a->task, b->task) : COMPARE(a->start_ns, b->start_ns);
 }
 
 static bool is_named(const struct profile *profile, size_t row, struct word_list names)
 {
-    location_id location = profile->stacks.items[profile->samples.stack[row]].location;
-    frame_id frame = profile->locations.items[location].frame;
     const struct function *function =
-        &profile->functions.items[profile->frames.items[frame].function];
+        &profile->functions.items[stack_function(profile, profile->samples.stack[row])];
     for (size_t i = 0; i < names.count; i++)
         if (value_matches(names.words[i], profile_text(profile, function->full_name)))
             return true;
@@ -137,16 +135,16 @@ static bool find_slow_spans(struct label_filter *filter, struct word_list names)
         if (span.event == event && span.duration_ns > filter->slower_than_ns &&
             is_named(profile, row, names) &&
             !vector_push(&filter->spans,
-                         (struct slow_span){runner_of(profile, row), span.time_ns,
+                         (struct slow_span){task_of(profile, row), span.time_ns,
                                             add_saturating(span.time_ns, span.duration_ns)}))
             return false;
     }
-    vector_sort(&filter->spans, by_runner_and_time);
+    vector_sort(&filter->spans, by_task_and_time);
     size_t count = 0;
     for (size_t i = 0; i < filter->spans.count; i++) {
         struct slow_span span = filter->spans.items[i];
         const struct slow_span *last = count ? &filter->spans.items[count - 1] : NULL;
-        if (!last || last->runner != span.runner || last->end_ns < span.end_ns)
+        if (!last || last->task != span.task || last->end_ns < span.end_ns)
             filter->spans.items[count++] = span;
     }
     filter->spans.count = count;
@@ -172,11 +170,11 @@ bool label_filter_init(struct label_filter *filter, const struct profile *profil
 
 static bool is_in_slow_span(const struct label_filter *filter, size_t row)
 {
-    const struct slow_span at = {runner_of(filter->profile, row),
+    const struct slow_span at = {task_of(filter->profile, row),
                                  filter->profile->samples.time_ns[row]};
-    size_t after = COUNT_LEADING(i, filter->spans.count,
-                                 by_runner_and_time(&filter->spans.items[i], &at) <= 0);
-    return after && filter->spans.items[after - 1].runner == at.runner &&
+    size_t after =
+        COUNT_LEADING(i, filter->spans.count, by_task_and_time(&filter->spans.items[i], &at) <= 0);
+    return after && filter->spans.items[after - 1].task == at.task &&
            at.start_ns < filter->spans.items[after - 1].end_ns;
 }
 

@@ -64,7 +64,7 @@ static bool find_by_name(const struct profile *profile, const char *pattern,
 /* 0 unless all of the text is a number. */
 static unsigned long whole_number(const char *text)
 {
-    return text[strspn(text, "0123456789")] ? 0 : strtoul(text, NULL, 10);
+    return text_is_number(text) ? strtoul(text, NULL, 10) : 0;
 }
 
 /* By the whole path, or by its last parts. */

@@ -49,7 +49,7 @@ typedef bool row_test(const struct profile *profile, size_t id, const char *word
 
 static bool is_id(const char *word, int32_t id)
 {
-    return id && !word[strspn(word, "0123456789")] && strtoll(word, NULL, 10) == id;
+    return id && text_is_number(word) && strtoll(word, NULL, 10) == id;
 }
 
 static bool is_event(const struct profile *profile, size_t id, const char *word,
@@ -281,7 +281,7 @@ static bool passes(const struct filter *filter, struct samples *samples, size_t 
            label_filter_keeps(&filter->labels, row) &&
            !idleness_covers(&filter->idleness, samples, row) &&
            (!filter->processes ||
-            filter->processes[filter->profile->threads.items[thread].process]) &&
+            filter->processes[profile_sample_process(filter->profile, row)]) &&
            (!filter->focused || filter->focused[samples->stack[row]]) &&
            (!filter->ignored || !filter->ignored[samples->stack[row]]);
 }
@@ -294,7 +294,7 @@ static bool in_range(const struct filter *filter, int64_t time_ns)
 /* Cuts a wait down to its part in the range, and its weight in proportion. False if none is. */
 static bool clip(const struct filter *filter, struct samples *samples, size_t row)
 {
-    int64_t duration_ns = samples->duration_ns ? samples->duration_ns[row] : 0;
+    int64_t duration_ns = samples_duration_ns(samples, row);
     if (duration_ns <= 0 || samples->event[row] == filter->spans ||
         heap_row_is_change(&filter->heap, samples, row))
         return in_range(filter, samples->time_ns[row]);
@@ -378,7 +378,8 @@ static bool narrow(struct filter *filter)
 }
 
 /* The peak is that of the chosen processes. The rest of the selection picks from what they held. */
-static bool settle_heap(struct filter *filter, const struct selection *selection, struct error *err)
+static bool resolve_heap(struct filter *filter, const struct selection *selection,
+                         struct error *err)
 {
     struct profile *profile = filter->profile;
     filter->heap = heap_events_find(profile);
@@ -386,9 +387,9 @@ static bool settle_heap(struct filter *filter, const struct selection *selection
     for (size_t id = 0;
          selection->shows_heap && allocations != NO_EVENT && id < profile->events.count; id++)
         profile->events.items[id].shown = id == allocations;
-    const struct heap_question question = {filter->range, filter->processes,
-                                           selection->keeps_heap_history};
-    return heap_history_settle(profile, &question) || fail_memory(err);
+    const struct heap_query query = {filter->range, filter->processes,
+                                     selection->keeps_heap_history};
+    return heap_history_resolve(profile, &query) || fail_memory(err);
 }
 
 enum detail selection_detail(const struct selection *selection, enum detail detail)
@@ -412,7 +413,7 @@ bool profile_select(struct profile *profile, const struct selection *selection,
                              .wants_spans = selection->wants_spans};
     if (!choose_range(&filter, selection, err) || !choose_events(&filter, selection->events, err) ||
         !choose_tasks(&filter, selection->processes, false, err) ||
-        !settle_heap(&filter, selection, err) ||
+        !resolve_heap(&filter, selection, err) ||
         !choose_tasks(&filter, selection->threads, true, err) ||
         !choose_stacks(&filter, "focus", selection->focus, &filter.focused, err) ||
         !choose_stacks(&filter, "ignore", selection->ignore, &filter.ignored, err) ||

@@ -98,7 +98,7 @@ static bool spans_days(const struct profile *profile)
 
 /* A time of day is on the day of `near_ns`, or else the next day for a `step` of 1 and the day
  * before for -1: whichever puts it on that side. Days are not all equally long. */
-static void settle_day(const char *text, const struct layout *layout, int64_t near_ns, int step,
+static void choose_day(const char *text, const struct layout *layout, int64_t near_ns, int step,
                        int64_t *wall_ns)
 {
     time_t day_s = near_ns / NS_PER_SECOND;
@@ -125,13 +125,13 @@ static bool parse_wall(const struct profile *profile, const char *text, int64_t 
         /* A little before the range's start is a mistake; long before it, the next day is meant. */
         if (after_ns != INT64_MIN &&
             (spans_days(profile) || add_saturating(*wall_ns, NS_PER_DAY / 2) < from_ns))
-            settle_day(text, layout, from_ns, 1, wall_ns);
+            choose_day(text, layout, from_ns, 1, wall_ns);
         else if (spans_days(profile))
-            settle_day(text, layout, end_ns, -1, wall_ns);
+            choose_day(text, layout, end_ns, -1, wall_ns);
         /* One that has passed is tomorrow's, if that is nearer to the recording. */
         else if (*wall_ns < start_ns &&
                  NS_PER_DAY + 2 * (*wall_ns - start_ns) < profile->duration_ns)
-            settle_day(text, layout, start_ns, 1, wall_ns);
+            choose_day(text, layout, start_ns, 1, wall_ns);
         return true;
     }
     return parse_ago(text, wall_ns);
@@ -159,11 +159,10 @@ bool time_range_parse(const struct profile *profile, const char *from, const cha
                       struct time_range *range, struct error *err)
 {
     *range = (struct time_range){INT64_MIN, INT64_MAX};
-    bool from_is_sound = !from || parse_after(profile, from, INT64_MIN, &range->from_ns, err);
-    if (from_is_sound && (!to || parse_after(profile, to, range->from_ns, &range->to_ns, err)))
-        return true;
-    error_prefix(err, "%s", from_is_sound ? "--to" : "--from");
-    return false;
+    if (from && !parse_after(profile, from, INT64_MIN, &range->from_ns, err))
+        return fail_in(err, "--from");
+    return !to || parse_after(profile, to, range->from_ns, &range->to_ns, err) ||
+           fail_in(err, "--to");
 }
 
 /* No limit stays none. */

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-struct gatherer {
+struct builder {
     const struct question *question;
     const struct aggregate *aggregate;
     subject_id process, function;
@@ -17,25 +17,25 @@ void listing_fini(struct listing *listing)
     *listing = (struct listing){0};
 }
 
-static void add_to(struct gatherer *gatherer, subject_id id, enum role role, struct tally_row entry)
+static void add_to(struct builder *builder, subject_id id, enum role role, struct tally_row entry)
 {
     entry.key = (struct tally_key){role, id};
-    tally_add(gatherer->sums, entry);
+    tally_add(builder->sums, entry);
 }
 
-static void gather(struct gatherer *gatherer, const struct tally_row *entry)
+static void gather(struct builder *builder, const struct tally_row *entry)
 {
-    enum listing_kind kind = gatherer->question->kind;
+    enum listing_kind kind = builder->question->kind;
     struct entry_key key = entry_key_of(entry);
-    subject_id chosen = kind == LIST_CALLS ? gatherer->function : 0;
+    subject_id chosen = kind == LIST_CALLS ? builder->function : 0;
     if (kind == LIST_PROCESSES && !key.function)
-        add_to(gatherer, key.process, ROLE_ITSELF, *entry);
+        add_to(builder, key.process, ROLE_ITSELF, *entry);
     if (key.function && !key.caller && (kind == LIST_FUNCTIONS || key.function == chosen))
-        add_to(gatherer, key.function, ROLE_ITSELF, *entry);
+        add_to(builder, key.function, ROLE_ITSELF, *entry);
     if (key.caller && key.function == chosen)
-        add_to(gatherer, key.caller, ROLE_CALLER, *entry);
+        add_to(builder, key.caller, ROLE_CALLER, *entry);
     if (key.caller && key.caller == chosen)
-        add_to(gatherer, key.function, ROLE_CALLEE, *entry);
+        add_to(builder, key.function, ROLE_CALLEE, *entry);
 }
 
 static bool passes(const struct subject *subject, const char *filter)
@@ -46,13 +46,13 @@ static bool passes(const struct subject *subject, const char *filter)
            (subject->tid && strstr(subject_number(subject).text, filter));
 }
 
-static bool add_row(struct listing *listing, const struct gatherer *gatherer, struct tally_row sum)
+static bool add_row(struct listing *listing, const struct builder *builder, struct tally_row sum)
 {
     enum role role = (enum role)sum.key.high;
     subject_id id = (subject_id)sum.key.low;
-    const struct question *question = gatherer->question;
-    const struct subject *subject = aggregate_subject(gatherer->aggregate, id);
-    bool is_the_subject = id == gatherer->function && role == ROLE_ITSELF;
+    const struct question *question = builder->question;
+    const struct subject *subject = aggregate_subject(builder->aggregate, id);
+    bool is_the_subject = id == builder->function && role == ROLE_ITSELF;
     if (is_the_subject)
         listing->itself = sum.total;
     if (!cost_is_some(sum.total) || (!is_the_subject && !passes(subject, question->filter)))
@@ -84,21 +84,21 @@ bool listing_fill(struct listing *listing, const struct aggregate *aggregate,
 {
     listing_fini(listing);
     SCOPED(tally) sums = {0};
-    struct gatherer gatherer = {question, aggregate, aggregate_find(aggregate, question->process),
-                                aggregate_find(aggregate, question->function), &sums};
+    struct builder builder = {question, aggregate, aggregate_find(aggregate, question->process),
+                              aggregate_find(aggregate, question->function), &sums};
     listing->totals = aggregate->totals;
     listing->whole = question->process ? (struct cost){0} : aggregate->totals.whole;
     for (size_t i = 0; i < aggregate->entries.rows.count; i++) {
         const struct tally_row *entry = &aggregate->entries.rows.items[i];
-        if (question->process && entry_key_of(entry).process != gatherer.process)
+        if (question->process && entry_key_of(entry).process != builder.process)
             continue;
         if (question->process && !entry_key_of(entry).function)
             listing->whole = entry->total;
-        gather(&gatherer, entry);
+        gather(&builder, entry);
     }
     bool ok = !aggregate->entries.failed && !sums.failed;
     for (size_t i = 0; ok && i < sums.rows.count; i++)
-        ok = add_row(listing, &gatherer, sums.rows.items[i]);
+        ok = add_row(listing, &builder, sums.rows.items[i]);
     vector_sort(&listing->rows, compare_rows);
     return ok || fail_memory(err);
 }

@@ -90,15 +90,6 @@ uint32_t v8_script_line(const struct v8_script *script, uint32_t source_offset)
     return script->has_lines ? MAX(line, 0) : 0;
 }
 
-static void put_unescaped(struct buffer *to, const char *at, const char *end)
-{
-    for (; at < end; at++) {
-        bool is_escape = *at == '%' && text_hex_digit(at[1]) >= 0 && text_hex_digit(at[2]) >= 0;
-        buffer_put_byte(to, is_escape ? text_hex_digit(at[1]) << 4 | text_hex_digit(at[2]) : *at);
-        at += is_escape ? 2 : 0;
-    }
-}
-
 /* An ES module is named by its URL, of which only the place is kept: a password or a query is
  * private, and a data URL is the source itself. */
 static char *path_of(const char *name)
@@ -114,7 +105,7 @@ static char *path_of(const char *name)
     SCOPED(buffer) path = {0};
     if (!text_starts_with(name, "file:///"))
         buffer_put(&path, name, authority - name);
-    put_unescaped(&path, host, end);
+    text_put_percent_decoded(&path, host, (size_t)(end - host));
     return strdup(buffer_text(&path));
 }
 

@@ -6,14 +6,14 @@
 
 /* The copying of addr2line results into a profile. Each array has 0 for what is not yet copied. */
 struct transfer {
-    struct symbol_namer *namer;
+    struct symtab_frames *symtab;
     const struct addr2line *map;
     string_id *files;       /* by the map's strings */
     function_id *functions; /* by its functions */
     frame_id *call_sites;   /* by its scopes: the frame in which each was inlined */
     struct map externals;   /* functions, by their whole name */
     struct map internals;   /* by their whole name and file */
-    struct map spelled;     /* likewise, those that had no linkage name */
+    struct map scoped;      /* likewise, those that had no linkage name */
 };
 
 static void transfer_fini(struct transfer *transfer)
@@ -23,7 +23,7 @@ static void transfer_fini(struct transfer *transfer)
     free(transfer->call_sites);
     map_fini(&transfer->externals);
     map_fini(&transfer->internals);
-    map_fini(&transfer->spelled);
+    map_fini(&transfer->scoped);
 }
 
 static const char *text_of(const struct transfer *transfer, string_id id)
@@ -35,18 +35,19 @@ static string_id file_of(struct transfer *transfer, string_id file)
 {
     if (!transfer->files[file])
         transfer->files[file] =
-            profile_intern_string(transfer->namer->profile, text_of(transfer, file));
+            profile_intern_string(transfer->symtab->profile, text_of(transfer, file));
     return transfer->files[file];
 }
 
 /* Such a name has its parameters' types without their scopes, so the line identifies it too. */
-static function_id copy_spelled(struct transfer *transfer, struct function row, string_id name)
+static function_id copy_by_scoped_name(struct transfer *transfer, struct function row,
+                                       string_id name)
 {
-    struct profile *profile = transfer->namer->profile;
+    struct profile *profile = transfer->symtab->profile;
     row.full_name = profile_intern_string(profile, text_of(transfer, name));
     row.variant = row.line;
     function_id function = profile_intern_function(profile, row);
-    struct map_entry *entry = map_put(&transfer->spelled, id_pair(row.full_name, row.file));
+    struct map_entry *entry = map_put(&transfer->scoped, id_pair(row.full_name, row.file));
     if (entry)
         entry->number = function;
     return function;
@@ -56,13 +57,14 @@ static function_id copy_spelled(struct transfer *transfer, struct function row, 
  * wrote it. So it is the demangled name that identifies a function. */
 static function_id copy_function(struct transfer *transfer, const struct source_function *source)
 {
-    struct profile *profile = transfer->namer->profile;
+    struct profile *profile = transfer->symtab->profile;
     const char *name = text_of(transfer, source->linkage_name);
-    struct function row = function_called(profile, transfer->namer->module, name, strlen(name));
+    struct function row =
+        function_from_linkage_name(profile, transfer->symtab->module, name, strlen(name));
     row.file = file_of(transfer, source->file);
     row.line = source->line;
     if (source->scoped_name)
-        return copy_spelled(transfer, row, source->scoped_name);
+        return copy_by_scoped_name(transfer, row, source->scoped_name);
     struct map_entry *known = source->is_external
                                   ? map_put(&transfer->externals, row.full_name)
                                   : map_put(&transfer->internals, id_pair(row.full_name, row.file));
@@ -82,7 +84,7 @@ static frame_id frame_in(struct transfer *transfer, struct source_place place)
     if (!transfer->functions[source])
         transfer->functions[source] =
             copy_function(transfer, &transfer->map->functions.items[source]);
-    return profile_intern_frame(transfer->namer->profile,
+    return profile_intern_frame(transfer->symtab->profile,
                                 (struct frame){.function = transfer->functions[source],
                                                .file = file_of(transfer, place.file),
                                                .line = place.line,
@@ -93,10 +95,10 @@ static frame_id frame_in(struct transfer *transfer, struct source_place place)
 static function_id described_function(const struct transfer *transfer, function_id function,
                                       string_id file)
 {
-    const struct function *row = &transfer->namer->profile->functions.items[function];
+    const struct function *row = &transfer->symtab->profile->functions.items[function];
     const struct map_entry *known = map_find(&transfer->internals, id_pair(row->full_name, file));
     if (!known)
-        known = map_find(&transfer->spelled, id_pair(row->full_name, file));
+        known = map_find(&transfer->scoped, id_pair(row->full_name, file));
     if (!known && !row->file)
         known = map_find(&transfer->externals, row->full_name);
     return known ? (function_id)known->number : function;
@@ -109,9 +111,9 @@ static frame_id frame_without_scope(struct transfer *transfer, struct source_pla
 {
     string_id file = file_of(transfer, place.file);
     function_id function =
-        described_function(transfer, function_at(transfer->namer, elf_addr), file);
+        described_function(transfer, function_at(transfer->symtab, elf_addr), file);
     return profile_intern_frame(
-        transfer->namer->profile,
+        transfer->symtab->profile,
         (struct frame){.function = function, .file = file, .line = place.line});
 }
 
@@ -133,17 +135,17 @@ static bool copy_call_sites(struct transfer *transfer, const struct source_place
     return is_reached;
 }
 
-static bool set_frames(struct symbol_namer *namer, struct location_batch batch,
+static bool set_frames(struct symtab_frames *symtab, struct location_batch batch,
                        const struct addr2line *map, const struct source_place *places)
 {
-    SCOPED(transfer) transfer = {namer, map};
+    SCOPED(transfer) transfer = {symtab, map};
     transfer.files = array_new(string_pool_count(&map->strings), sizeof *transfer.files);
     transfer.functions = array_new(map->functions.count, sizeof *transfer.functions);
     transfer.call_sites = array_new(map->scopes.count, sizeof *transfer.call_sites);
     if (!transfer.files || !transfer.functions || !transfer.call_sites ||
         !copy_call_sites(&transfer, places, batch.count))
         return false;
-    struct location *locations = namer->profile->locations.items;
+    struct location *locations = symtab->profile->locations.items;
     for (size_t i = 0; i < batch.count; i++)
         if (places[i].scope)
             locations[batch.ids[i]].frame = frame_in(&transfer, places[i]);
@@ -154,14 +156,14 @@ static bool set_frames(struct symbol_namer *namer, struct location_batch batch,
     return true;
 }
 
-bool symbolize_by_dwarf(struct symbol_namer *namer, struct location_batch batch,
+bool symbolize_by_dwarf(struct symtab_frames *symtab, struct location_batch batch,
                         struct binary *binary, bool *has_lines, struct error *err)
 {
     AUTO_FREE uint64_t *elf_addrs = array_new(batch.count, sizeof *elf_addrs);
     if (!elf_addrs)
         return fail_memory(err);
     for (size_t i = 0; i < batch.count; i++)
-        elf_addrs[i] = location_lookup_address(&namer->profile->locations.items[batch.ids[i]]);
+        elf_addrs[i] = location_lookup_address(&symtab->profile->locations.items[batch.ids[i]]);
 
     SCOPED(addr2line) own = {0};
     if (!(batch.cache ? line_cache_add(batch.cache, binary, elf_addrs, batch.count, err)
@@ -173,5 +175,5 @@ bool symbolize_by_dwarf(struct symbol_namer *namer, struct location_batch batch,
             return fail_memory(err);
     const struct addr2line *map = batch.cache ? &batch.cache->known : &own;
     *has_lines = map->has_lines;
-    return set_frames(namer, batch, map, own.places.items) || fail_memory(err);
+    return set_frames(symtab, batch, map, own.places.items) || fail_memory(err);
 }

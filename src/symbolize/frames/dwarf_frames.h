@@ -3,6 +3,6 @@
 
 #include "symbolize/frames/symtab_frames.h"
 
-/* What the debug information does not cover is named by `namer`. */
-bool symbolize_by_dwarf(struct symbol_namer *namer, struct location_batch batch,
+/* What the debug information does not cover is symbolized by `symtab`. */
+bool symbolize_by_dwarf(struct symtab_frames *symtab, struct location_batch batch,
                         struct binary *binary, bool *has_lines, struct error *err);

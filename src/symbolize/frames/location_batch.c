@@ -12,12 +12,12 @@ static frame_id frame_of(struct profile *profile, function_id function)
     return profile_intern_frame(profile, (struct frame){.function = function});
 }
 
-static void symbolize_by_symtab(struct symbol_namer *namer, struct location_batch batch)
+static void symbolize_by_symtab(struct symtab_frames *symtab, struct location_batch batch)
 {
     for (size_t i = 0; i < batch.count; i++) {
-        struct location *location = &namer->profile->locations.items[batch.ids[i]];
+        struct location *location = &symtab->profile->locations.items[batch.ids[i]];
         location->frame =
-            frame_of(namer->profile, function_at(namer, location_lookup_address(location)));
+            frame_of(symtab->profile, function_at(symtab, location_lookup_address(location)));
     }
 }
 
@@ -65,11 +65,11 @@ bool symbolize_user_code(struct profile *profile, struct location_batch batch,
 {
     if (depth == SYMBOLIZE_LINES)
         binary_fetch_debug_file(binary);
-    SCOPED(symbol_namer) namer = {profile, batch.module, binary_symbols(binary), table};
+    SCOPED(symtab_frames) symtab = {profile, batch.module, binary_symbols(binary), table};
     bool has_lines = false;
     if (depth == SYMBOLIZE_FUNCTIONS)
-        symbolize_by_symtab(&namer, batch);
-    else if (!symbolize_by_dwarf(&namer, batch, binary, &has_lines, err))
+        symbolize_by_symtab(&symtab, batch);
+    else if (!symbolize_by_dwarf(&symtab, batch, binary, &has_lines, err))
         return false;
     describe_module(profile, batch.module, binary, depth, has_lines);
     return profile_check(profile, err);
@@ -101,12 +101,12 @@ struct profile *profile_of_addresses(struct binary *binary, const uint64_t *elf_
 bool symbolize_kernel_code(struct profile *profile, struct location_batch batch,
                            const struct symbols *symbols, struct error *err)
 {
-    SCOPED(symbol_namer) namer = {profile, batch.module, symbols, NULL};
+    SCOPED(symtab_frames) symtab = {profile, batch.module, symbols, NULL};
     for (size_t i = 0; i < batch.count; i++) {
         struct location *location = &profile->locations.items[batch.ids[i]];
         const struct symbol *symbol =
             symbols ? symbols_at(symbols, location_lookup_address(location)) : NULL;
-        location->frame = symbol ? frame_of(profile, function_of_symbol(&namer, symbol))
+        location->frame = symbol ? frame_of(profile, function_of_symbol(&symtab, symbol))
                                  : profile_plain_frame(profile, batch.module, "[kernel]");
     }
     if (symbols && symbols->rows.count)
@@ -114,29 +114,32 @@ bool symbolize_kernel_code(struct profile *profile, struct location_batch batch,
     return profile_check(profile, err);
 }
 
-static function_id intern_called(struct profile *profile, module_id module, const char *name)
+static function_id intern_by_linkage_name(struct profile *profile, module_id module,
+                                          const char *name)
 {
-    return profile_intern_function(profile, function_called(profile, module, name, strlen(name)));
+    return profile_intern_function(profile,
+                                   function_from_linkage_name(profile, module, name, strlen(name)));
 }
 
 frame_id symbolize_jit_code(struct profile *profile, module_id module, const struct jit_code *code)
 {
     profile->modules.items[module].flags |=
         MODULE_HAS_SYMBOLS | (code->file ? MODULE_HAS_LINES : 0);
-    return profile_intern_frame(profile, (struct frame){
-                                             .function = intern_called(profile, module, code->name),
-                                             .file = profile_intern_string(profile, code->file),
-                                             .line = code->line,
-                                         });
+    return profile_intern_frame(profile,
+                                (struct frame){
+                                    .function = intern_by_linkage_name(profile, module, code->name),
+                                    .file = profile_intern_string(profile, code->file),
+                                    .line = code->line,
+                                });
 }
 
 frame_id symbolize_linkage_name(struct profile *profile, module_id module, const char *linkage_name)
 {
-    return frame_of(profile, intern_called(profile, module, linkage_name));
+    return frame_of(profile, intern_by_linkage_name(profile, module, linkage_name));
 }
 
-bool module_vouches_for(const struct profile *profile, const struct module *module,
-                        const struct binary *binary, const struct code_search *search)
+bool module_matches_binary(const struct profile *profile, const struct module *module,
+                           const struct binary *binary, const struct code_search *search)
 {
     const struct binary_facts *facts = binary_facts(binary);
     bool was_pointed_at = !text_equal(facts->path, profile_text(profile, module->path)) ||
@@ -144,4 +147,15 @@ bool module_vouches_for(const struct profile *profile, const struct module *modu
     return module->build_id || was_pointed_at ||
            (profile->wall_start_ns &&
             facts->modified_ns <= add_saturating(profile->wall_start_ns, profile->duration_ns));
+}
+
+struct binary *module_open_binary(const struct profile *profile, const struct module *module,
+                                  const struct binary_options *options, struct error *err)
+{
+    const char *path = profile_text(profile, module->path);
+    AUTO(binary) *binary = binary_find(path, profile_text(profile, module->build_id), options, err);
+    if (binary && !module_matches_binary(profile, module, binary, &options->search))
+        return as_null(fail(
+            err, "%s has no build ID and may have changed; vouch for a file with --elf", path));
+    return TAKE(binary);
 }

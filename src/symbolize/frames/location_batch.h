@@ -50,5 +50,8 @@ frame_id symbolize_linkage_name(struct profile *profile, module_id module,
 
 /* Whether what binary_find() gave can be trusted. Without a build ID, that takes a file which the
  * user pointed at, or which is older than the end of the recording. */
-bool module_vouches_for(const struct profile *profile, const struct module *module,
-                        const struct binary *binary, const struct code_search *search);
+bool module_matches_binary(const struct profile *profile, const struct module *module,
+                           const struct binary *binary, const struct code_search *search);
+/* The file that was sampled, if it is found and can be trusted in that way. */
+struct binary *module_open_binary(const struct profile *profile, const struct module *module,
+                                  const struct binary_options *options, struct error *err);

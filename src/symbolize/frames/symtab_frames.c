@@ -7,16 +7,16 @@
 #include "elf/symbols/demangle.h"
 #include "unwind/unwind_table.h"
 
-void symbol_namer_fini(struct symbol_namer *namer)
+void symtab_frames_fini(struct symtab_frames *symtab)
 {
-    if (namer->text.failed)
-        namer->profile->failure = PROFILE_NO_MEMORY;
-    map_fini(&namer->functions);
-    buffer_fini(&namer->text);
+    if (symtab->text.failed)
+        symtab->profile->failure = PROFILE_NO_MEMORY;
+    map_fini(&symtab->functions);
+    buffer_fini(&symtab->text);
 }
 
-struct function function_called(struct profile *profile, module_id module, const char *linkage_name,
-                                size_t length)
+struct function function_from_linkage_name(struct profile *profile, module_id module,
+                                           const char *linkage_name, size_t length)
 {
     /* A damaged string table can hold an endless name, which must not cost the whole profile. */
     string_id linkage = profile_intern_text(profile, linkage_name, MIN(length, LIMIT_NAME_BYTES));
@@ -38,24 +38,24 @@ static bool share_origin(const struct symbol *a, const struct symbol *b)
 
 /* The parts of a function are local symbols even when it is not. A function of which only copies
  * are left has no symbol of its own. */
-static const struct symbol *whole_of(struct symbol_namer *namer, const struct symbol *part,
-                                     size_t length)
+static const struct symbol *parent_symbol(struct symtab_frames *symtab, const struct symbol *part,
+                                          size_t length)
 {
     if (part->label_kind != LABEL_ORIGIN)
         return part;
-    buffer_clear(&namer->text);
-    buffer_put(&namer->text, symbol_name(namer->symbols, part), length);
+    buffer_clear(&symtab->text);
+    buffer_put(&symtab->text, symbol_name(symtab->symbols, part), length);
     const struct symbol *whole = NULL;
     struct symbol_cursor cursor;
     for (const struct symbol *namesake =
-             symbols_find(namer->symbols, buffer_text(&namer->text), &cursor);
+             symbols_find(symtab->symbols, buffer_text(&symtab->text), &cursor);
          namesake; namesake = symbols_next(&cursor)) {
         if (share_origin(namesake, part) || (!whole && namesake->label_kind != LABEL_ORIGIN))
             whole = namesake;
     }
     if (cursor.failed)
-        namer->profile->failure = PROFILE_NO_MEMORY;
-    const struct symbol *best = whole ? symbols_at(namer->symbols, whole->address) : NULL;
+        symtab->profile->failure = PROFILE_NO_MEMORY;
+    const struct symbol *best = whole ? symbols_at(symtab->symbols, whole->address) : NULL;
     return best ? best : part;
 }
 
@@ -73,53 +73,55 @@ static uint32_t origin_variant(const struct symbols *symbols, const struct symbo
     return earlier;
 }
 
-static function_id intern_symbol(struct symbol_namer *namer, const struct symbol *symbol)
+static function_id intern_symbol(struct symtab_frames *symtab, const struct symbol *symbol)
 {
-    const char *name = symbol_name(namer->symbols, symbol);
+    const char *name = symbol_name(symtab->symbols, symbol);
     size_t length = name_length_without_clone(name);
     if (name[length]) {
-        symbol = whole_of(namer, symbol, length);
-        name = symbol_name(namer->symbols, symbol);
+        symbol = parent_symbol(symtab, symbol, length);
+        name = symbol_name(symtab->symbols, symbol);
         length = name_length_without_clone(name);
     }
-    struct function function = function_called(namer->profile, namer->module, name, length);
+    struct function function =
+        function_from_linkage_name(symtab->profile, symtab->module, name, length);
     /* Rust's names are unique, and its units, which are no files, each have copies. */
     if (symbol->label_kind == LABEL_ORIGIN && !name_is_rust(name)) {
-        const char *origin = symbol_label(namer->symbols, symbol);
-        function.file = profile_intern_text(namer->profile, origin, strnlen(origin, PATH_MAX));
-        function.variant = origin_variant(namer->symbols, symbol);
+        const char *origin = symbol_label(symtab->symbols, symbol);
+        function.file = profile_intern_text(symtab->profile, origin, strnlen(origin, PATH_MAX));
+        function.variant = origin_variant(symtab->symbols, symbol);
     }
-    return profile_intern_function(namer->profile, function);
+    return profile_intern_function(symtab->profile, function);
 }
 
-function_id function_of_symbol(struct symbol_namer *namer, const struct symbol *symbol)
+function_id function_of_symbol(struct symtab_frames *symtab, const struct symbol *symbol)
 {
-    struct map_entry *known = map_put(&namer->functions, (uintptr_t)symbol);
+    struct map_entry *known = map_put(&symtab->functions, (uintptr_t)symbol);
     if (!known)
-        return intern_symbol(namer, symbol);
+        return intern_symbol(symtab, symbol);
     if (!known->number)
-        known->number = intern_symbol(namer, symbol);
+        known->number = intern_symbol(symtab, symbol);
     return (function_id)known->number;
 }
 
-function_id function_at(struct symbol_namer *namer, uint64_t elf_addr)
+function_id function_at(struct symtab_frames *symtab, uint64_t elf_addr)
 {
-    const struct symbol *symbol = symbols_at(namer->symbols, elf_addr);
+    const struct symbol *symbol = symbols_at(symtab->symbols, elf_addr);
     if (symbol && !symbol->unsized)
-        return function_of_symbol(namer, symbol);
+        return function_of_symbol(symtab, symbol);
 
     /* A symbol without a size does not reach over the start of another function's rules. */
     struct unwind_range range;
-    bool has_range = namer->table && unwind_table_function(namer->table, elf_addr, &range);
+    bool has_range = symtab->table && unwind_table_function(symtab->table, elf_addr, &range);
     if (has_range && (!symbol || symbol->address < range.start))
-        symbol = symbols_at(namer->symbols, range.start);
+        symbol = symbols_at(symtab->symbols, range.start);
     if (symbol && (!has_range || symbol->address >= range.start))
-        return function_of_symbol(namer, symbol);
+        return function_of_symbol(symtab, symbol);
 
-    buffer_clear(&namer->text);
-    buffer_printf(&namer->text, "%s+0x%" PRIx64, profile_module_name(namer->profile, namer->module),
+    buffer_clear(&symtab->text);
+    buffer_printf(&symtab->text, "%s+0x%" PRIx64,
+                  profile_module_name(symtab->profile, symtab->module),
                   has_range ? range.start : elf_addr);
-    string_id name = profile_intern_string(namer->profile, buffer_text(&namer->text));
-    return profile_intern_function(namer->profile,
-                                   (struct function){.full_name = name, .module = namer->module});
+    string_id name = profile_intern_string(symtab->profile, buffer_text(&symtab->text));
+    return profile_intern_function(symtab->profile,
+                                   (struct function){.full_name = name, .module = symtab->module});
 }

@@ -5,7 +5,7 @@
 #include "symbolize/frames/location_batch.h"
 
 /* Set the first four members; the table may be NULL. Failures stick in the profile. */
-struct symbol_namer {
+struct symtab_frames {
     struct profile *profile;
     module_id module;
     const struct symbols *symbols;
@@ -14,14 +14,14 @@ struct symbol_namer {
     struct buffer text;
 };
 
-void symbol_namer_fini(struct symbol_namer *namer);
+void symtab_frames_fini(struct symtab_frames *symtab);
 
 /* A row that is not yet interned, with its names and its module. */
-struct function function_called(struct profile *profile, module_id module, const char *linkage_name,
-                                size_t length);
+struct function function_from_linkage_name(struct profile *profile, module_id module,
+                                           const char *linkage_name, size_t length);
 
 /* The whole function of which the symbol is a part or a copy. */
-function_id function_of_symbol(struct symbol_namer *namer, const struct symbol *symbol);
+function_id function_of_symbol(struct symtab_frames *symtab, const struct symbol *symbol);
 
 /* By its symbol, or else as "libfoo.so+0x1a40" by where its function starts. */
-function_id function_at(struct symbol_namer *namer, uint64_t elf_addr);
+function_id function_at(struct symtab_frames *symtab, uint64_t elf_addr);

@@ -28,10 +28,8 @@ bool registers_describe(struct target_xml *description, struct rsp_client *clien
     bool parsed = target_xml_read(description, fetch, client, err);
     if (!rsp_client_check(client, err))
         return false;
-    if (!parsed) {
-        error_prefix(err, "%s: cannot use the target's description", rsp_client_address(client));
-        return false;
-    }
+    if (!parsed)
+        return fail_in(err, "%s: cannot use the target's description", rsp_client_address(client));
     if (!description->registers.count) {
         struct cursor hex = rsp_client_read_registers(client);
         return rsp_client_check(client, err) &&

@@ -17,10 +17,8 @@ static bool trace_processes(struct heap_recorder *heap, const struct target *tar
     for (size_t i = 0; i < target->processes.ids.count; i++) {
         pid_t pid = target->processes.ids.items[i];
         bool is_probed = false;
-        if (!probe_running_process(&heap->targets, target, i, &is_probed, err)) {
-            error_prefix(err, "cannot trace the heap of process %d, which takes probes", pid);
-            return false;
-        }
+        if (!probe_running_process(&heap->targets, target, i, &is_probed, err))
+            return fail_in(err, "cannot trace the heap of process %d, which takes probes", pid);
         if (process_file_read(&name, pid, "comm") && name.size)
             name.size--; /* the newline */
         heap_tracker_add_process(heap->tracker, pid, buffer_text(&name), is_probed);
