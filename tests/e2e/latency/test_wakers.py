@@ -94,6 +94,17 @@ def test_without_privilege_waits_have_objects(unprivileged, blockers):
     assert waits_in(unprivileged, "lock_file")[0]["object"].endswith("/secret-ledger")
 
 
+def test_without_privilege_a_long_wait_stays_one(unprivileged):
+    """On one CPU they queue as they start. Blocked time is entered in pieces of 250 ms."""
+    unprivileged.record("--wall", "taskset", "-c", min(os.sched_getaffinity(0)), "sh", "-c",
+                        "for i in 1 2 3 4 5 6; do sleep 0.6 & done; wait")
+    pieces = {}
+    for wait in unprivileged.json("waits", "--longest", "-n", 0)["longest"]:
+        if wait["object"] == "sleep":
+            pieces.setdefault((wait["tid"], wait["function"]), []).append(wait["duration_ns"])
+    assert pieces and all(max(lengths) > 0.65 * sum(lengths) for lengths in pieces.values())
+
+
 @pytest.mark.parametrize("method", ["bpf", "perf"])
 def test_a_hang_in_opening_a_fifo_has_its_path(cairn, blockers, method):
     need_bpf(cairn)

@@ -101,15 +101,23 @@ static void enter(struct offcpu_proc *poller, const struct polled_thread *thread
                          has_stack ? &thread->stack : &(struct offcpu_stack){0});
 }
 
-/* All but the last `kept_ns` of what is owed. */
-static void pay(struct offcpu_proc *poller, struct polled_thread *thread, enum wait_part part,
-                int64_t kept_ns)
+/* It is placed before the blocked time that is owed, so that it cuts no long wait in two. */
+static void pay_queued(struct offcpu_proc *poller, struct polled_thread *thread)
 {
-    int64_t *owed_ns = part == WAIT_BLOCKED ? &thread->blocked_ns : &thread->queued_ns;
-    if (*owed_ns <= kept_ns)
+    if (thread->queued_ns <= 0)
         return;
-    enter(poller, thread, part, *owed_ns - kept_ns, thread->seen_ns - kept_ns);
-    *owed_ns = kept_ns;
+    enter(poller, thread, WAIT_RUNNABLE, thread->queued_ns,
+          thread->seen_ns - MAX(thread->blocked_ns, 0));
+    thread->queued_ns = 0;
+}
+
+/* All but the last `kept_ns` of what is owed. */
+static void pay_blocked(struct offcpu_proc *poller, struct polled_thread *thread, int64_t kept_ns)
+{
+    if (thread->blocked_ns <= kept_ns)
+        return;
+    enter(poller, thread, WAIT_BLOCKED, thread->blocked_ns - kept_ns, thread->seen_ns - kept_ns);
+    thread->blocked_ns = kept_ns;
 }
 
 static void pay_running(struct offcpu_proc *poller, struct polled_thread *thread, int64_t known_ns)
@@ -135,7 +143,7 @@ static void pay_unseen(struct offcpu_proc *poller, struct polled_thread *thread,
         thread->blocked_ns = kept_ns;
     }
     thread->sleeps = sleeps;
-    pay(poller, thread, WAIT_BLOCKED, kept_ns);
+    pay_blocked(poller, thread, kept_ns);
 }
 
 static void advance(struct polled_thread *thread, struct schedule_counts counts, int64_t now_ns)
@@ -175,17 +183,17 @@ static void poll_thread(struct offcpu_proc *poller, struct polled_thread *thread
     if (!parse_counts(&counts, read_file(poller, thread, "schedstat")))
         return;
     if (thread->is_asleep && counts.turns != thread->counts.turns) {
-        pay(poller, thread, WAIT_BLOCKED, 0);
+        pay_blocked(poller, thread, 0);
         thread->is_asleep = false;
     }
     advance(thread, counts, clock_monotonic_ns());
     if (!thread->is_asleep || !thread->stack_is_final)
         look_for_stack(poller, thread);
+    if (thread->queued_ns >= poller->account->period_ns || thread->blocked_ns >= HELD_NS)
+        pay_queued(poller, thread);
     if (thread->blocked_ns >= HELD_NS)
-        thread->is_asleep ? pay(poller, thread, WAIT_BLOCKED, 0)
+        thread->is_asleep ? pay_blocked(poller, thread, 0)
                           : pay_unseen(poller, thread, COUNTS_LAG_NS);
-    if (thread->queued_ns >= poller->account->period_ns)
-        pay(poller, thread, WAIT_RUNNABLE, 0);
     pay_running(poller, thread, known_ns);
 }
 
@@ -199,10 +207,10 @@ static void flush_thread(struct offcpu_proc *poller, struct polled_thread *threa
 {
     int64_t later_ns = MAX(thread->seen_ns - until_ns, 0);
     if (thread->is_asleep)
-        pay(poller, thread, WAIT_BLOCKED, later_ns);
+        pay_blocked(poller, thread, later_ns);
     else
         pay_unseen(poller, thread, later_ns + COUNTS_LAG_NS);
-    pay(poller, thread, WAIT_RUNNABLE, 0);
+    pay_queued(poller, thread);
 }
 
 void offcpu_proc_flush(struct offcpu_proc *poller, int64_t until_ns)
