@@ -103,7 +103,7 @@ def make_seeds(folder):
     return program, {
         **format_seeds(folder, program),
         **code_seeds(programs),
-        **rtos_seeds(folder),
+        "rtos": rtos_seeds(folder),
         **probe_seeds(folder),
         "go": go_seeds(),
         "source": [b"\xef\xbb\xbfa\r\n\tb\n\xe9", "a\nb".encode("utf-16")],

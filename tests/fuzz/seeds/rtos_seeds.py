@@ -58,8 +58,6 @@ def seeds_of(folder, layout, port, *flags):
 
 
 def rtos_seeds(folder):
-    return {"freertos": [seed for port in (CORTEX_M, CORTEX_A, RV32)
-                         for seed in seeds_of(folder, "freertos", port)],
-            "threadx": list(seeds_of(folder, "threadx", CORTEX_M)),
-            "zephyr": [*seeds_of(folder, "zephyr", CORTEX_M),
-                       *seeds_of(folder, "zephyr", CORTEX_M, "-DBARE")]}
+    builds = [*(("freertos", port) for port in (CORTEX_M, CORTEX_A, RV32)), ("threadx", CORTEX_M),
+              ("zephyr", CORTEX_M), ("zephyr", CORTEX_M, "-DBARE")]
+    return [seed for each in builds for seed in seeds_of(folder, *each)]
