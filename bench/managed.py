@@ -3,14 +3,14 @@
 A program's own time is the last word that it prints, in seconds, so that no profiler's start counts
 as slowdown. `timed()` makes any command such a program.
 """
-import resource
 import statistics
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import NamedTuple
 
 from bench.live import Recorder, complete_share
-from bench.measure import Command, Figure, output_of
+from bench.measure import Command, Figure, children_cpu_s, output_of
 
 MOST_SLOWDOWN = 0.03
 LEAST_WHOLE = 0.99
@@ -30,13 +30,15 @@ class Run(NamedTuple):
     cpu_s: float  # of the program and its profiler
 
 
+def folded_share(folded: Path, counts: Callable[[str], bool]) -> float:
+    """Of the samples in a file of folded stacks, those whose stack `counts`."""
+    rows = [line.rsplit(" ", 1) for line in folded.read_text().splitlines()]
+    return (sum(int(count) for stack, count in rows if counts(stack))
+            / sum(int(count) for _, count in rows))
+
+
 def timed(command: Command) -> Command:
     return ["bash", "-c", 'TIMEFORMAT=%R; { time "$@" >/dev/null; } 2>&1', "-", *command]
-
-
-def children_cpu_s() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
 
 
 def run_once(recorder: Recorder, command: Command) -> Run:

@@ -1,6 +1,7 @@
 """What the benchmarks share: running things, and the rows that they report."""
 import json
 import os
+import resource
 import shutil
 import statistics
 import subprocess
@@ -75,6 +76,11 @@ def output_of(command: Command, **options: Any) -> str:
 
 def cairn_json(*arguments: str | Path, **options: Any) -> Any:
     return json.loads(output_of([CAIRN, *arguments, "--json"], **options))
+
+
+def children_cpu_s() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
 
 
 def cost_of(command: Command, **options: Any) -> Cost:

@@ -39,7 +39,7 @@ def interruption(recorder: Recorder, stack_kib: int, most: float | None) -> Figu
                   met=our_us <= most * bare_us and not lost if most else None)
 
 
-def megabytes(recorder: Recorder, shape: str) -> Figure:
+def large_stack_cost(recorder: Recorder, shape: str) -> Figure:
     """The two halves do the same work, so the shallow one shows what the deep one should take."""
     program = compiled(PROGRAMS / "large_stack.c", recorder.folder)
     used_ms = json.loads(recorder.record(program, shape, "3000"))
@@ -78,5 +78,5 @@ def run(folder: Path) -> Iterator[Figure]:
     for stack_kib, most in ((8, None), (56, 1.7), (300, 3)):
         yield interruption(recorder, stack_kib, most)
     for shape in ("array", "recursion"):
-        yield megabytes(recorder, shape)
+        yield large_stack_cost(recorder, shape)
     yield from beside_release(recorder)

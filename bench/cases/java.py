@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from bench.live import Recorder
-from bench.managed import Peer, beside_peer, timed
+from bench.managed import Peer, beside_peer, folded_share, timed
 from bench.measure import ROOT, Command, Figure, Skipped
 
 TOOLS = ROOT / ".tools" / "java"
@@ -22,9 +22,7 @@ def extracted(archive: Path, prefix: str, folder: Path) -> list[str]:
 
 
 def whole_share(folded: Path) -> float:
-    rows = [line.rpartition(" ") for line in folded.read_text().splitlines()]
-    whole = sum(int(count) for stack, _, count in rows if stack.split(";")[0] in ENTRIES)
-    return whole / sum(int(count) for _, _, count in rows)
+    return folded_share(folded, lambda stack: stack.split(";")[0] in ENTRIES)
 
 
 def run(folder: Path) -> Iterator[Figure]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from bench.live import WORKLOADS, Recorder
-from bench.managed import Peer, beside_peer
+from bench.managed import Peer, beside_peer, folded_share
 from bench.measure import TOOLS, Command, Figure, Skipped, need_program, need_root
 
 # With the rounds under Cairn, and under py-spy, which takes Django eighty times as long.
@@ -13,9 +13,7 @@ PROGRAMS = ("Django", "django", "shop.py", 500, 50), ("numpy", "numpy", "arrays.
 
 def whole_share(folded: Path) -> float:
     """Of py-spy's stacks, those that reach the program's outermost Python frame."""
-    rows = [line.rsplit(" ", 1) for line in folded.read_text().splitlines()]
-    return (sum(int(count) for stack, count in rows if "<module> (" in stack)
-            / sum(int(count) for _, count in rows))
+    return folded_share(folded, lambda stack: "<module> (" in stack)
 
 
 def run(folder: Path) -> Iterator[Figure]:

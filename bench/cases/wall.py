@@ -1,7 +1,6 @@
 """What --wall costs a program that does little but switch, and whether its totals stay true."""
 import json
 import os
-import resource
 import statistics
 import subprocess
 import time
@@ -11,7 +10,7 @@ from typing import NamedTuple
 
 from bench.live import (PERF_DEFAULT, PROGRAMS, PerfSetting, Recorder, compiled, own_cpu_s,
                         perf_record, side_by_side, unprivileged)
-from bench.measure import Command, Figure, cairn_json, need_program, need_root
+from bench.measure import Command, Figure, cairn_json, children_cpu_s, need_program, need_root
 
 WAITING = PROGRAMS.parent / "waiting"
 RUNS = 7
@@ -31,11 +30,6 @@ class Run(NamedTuple):
     @property
     def total_s(self) -> float:
         return sum(self.steps_ns.values()) / 1e9
-
-
-def children_cpu_s() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
 
 
 def run_once(command: Command, recorder: Recorder) -> Run:

@@ -106,7 +106,7 @@ static struct elf_file *open_shared(struct lookup *lookup, const struct elf_file
     if (!shared)
         shared = locate_remote(locator.server, ARTIFACT_DEBUG_FILE, build_id, link);
     *ok = shared != NULL;
-    elf_file_note_errno(debug_file, locator.refusal.system_code);
+    elf_file_note_errno(debug_file, locator.error.system_code);
     if (!shared)
         binary_report(binary,
                       "%s: the part of its debug information that is in %s is missing or stale, so "

@@ -42,7 +42,7 @@ static bool find_unit(struct lookup *lookup, struct split_search *search, const 
         lookup->file, dwarf_attr(&search->unit.skeleton, DW_AT_comp_dir, &attribute));
     const struct split_names names = {binary_file(binary), lookup->file->elf_file, folder, name};
     if (!locate_split_file(&locator, &names, try_file, search))
-        return elf_file_note_errno(lookup->file->elf_file, locator.refusal.system_code);
+        return elf_file_note_errno(lookup->file->elf_file, locator.error.system_code);
     if (search->file.index.size && !lookup->package.elf_file) {
         lookup->package = search->file;
         search->file = (struct split_file){0};

@@ -12,7 +12,7 @@ struct search {
     const struct member_name *names;
     struct member_place *places;
     size_t count;
-    uint64_t open; /* a bit for each name whose structure has not been met */
+    uint64_t unresolved; /* a bit for each name whose structure has not been met */
 };
 
 static const char *name_of(struct dwarf_file *file, Dwarf_Die *die)
@@ -99,9 +99,9 @@ static void search_unit(struct search *search, Dwarf_Die die)
             continue;
         const char *tag = name_of(&search->file, &die);
         for (size_t i = 0; i < search->count; i++) {
-            if (search->open >> i & 1 && text_equal(search->names[i].structure, tag)) {
+            if (search->unresolved >> i & 1 && text_equal(search->names[i].structure, tag)) {
                 search->places[i] = place_in(&search->file, die, search->names[i].path);
-                search->open &= ~(UINT64_C(1) << i);
+                search->unresolved &= ~(UINT64_C(1) << i);
             }
         }
     }
@@ -111,12 +111,12 @@ void struct_layout_find(const struct elf_file *file, const struct member_name *n
                         struct member_place *places, size_t count)
 {
     struct search search = {.names = names, places, count};
-    search.open = (UINT64_C(1) << search.count) - 1;
+    search.unresolved = (UINT64_C(1) << search.count) - 1;
     memset(places, 0, count * sizeof *places);
     Dwarf_Die root;
     uint64_t offset = 0;
     if (dwarf_file_init(&search.file, file))
-        while (search.open && dwarf_file_root(&search.file, offset, &root, &offset))
+        while (search.unresolved && dwarf_file_root(&search.file, offset, &root, &offset))
             search_unit(&search, root);
     dwarf_file_fini(&search.file);
 }

@@ -112,8 +112,8 @@ struct binary *binary_find(const char *path, const char *build_id,
     struct elf_file *file = locate_binary(&locator, path, build_id);
     if (file)
         return binary_new(file, options, err);
-    if (locator.refusal.kind)
-        return as_null(fail_as(err, &locator.refusal));
+    if (locator.error.kind)
+        return as_null(fail_as(err, &locator.error));
     error_set(err, ERROR_FAILURE,
               "%s is not on this machine; say where it is with --debug-dir, --sysroot or --elf",
               *path ? path : "the program");
@@ -146,10 +146,10 @@ static const struct elf_file *separate_debug_file(struct binary *binary)
     binary->sought_debug_file = true;
     struct locator locator = binary_locator(binary);
     binary->debug_file = locate_debug_file(&locator, binary->file);
-    elf_file_note_errno(binary->file, locator.refusal.system_code);
+    elf_file_note_errno(binary->file, locator.error.system_code);
     binary_report_resource_error(binary);
-    if (!binary->debug_file && locator.refusal.kind)
-        binary_report(binary, "%s", locator.refusal.message);
+    if (!binary->debug_file && locator.error.kind)
+        binary_report(binary, "%s", locator.error.message);
     return binary->debug_file;
 }
 

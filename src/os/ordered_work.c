@@ -1,7 +1,5 @@
 #include "os/ordered_work.h"
 
-#include <sched.h>
-
 #include "base/numbers.h"
 #include "base/vector.h"
 #include "os/thread.h"
@@ -14,9 +12,9 @@ struct slot {
     bool is_done;
 };
 
-struct crew {
+struct pool {
     const struct ordered_work *work;
-    VECTOR(pthread_t) helpers;
+    VECTOR(pthread_t) workers;
     pthread_mutex_t mutex;
     pthread_cond_t changed;
     struct slot *slots; /* a ring */
@@ -25,69 +23,63 @@ struct crew {
 };
 
 /* Runs the next job, or else waits for a change. The mutex is held before and after. */
-static void work_or_wait(struct crew *crew)
+static void work_or_wait(struct pool *pool)
 {
-    if (crew->started >= MIN(crew->end, crew->taken + crew->slot_count)) {
-        pthread_cond_wait(&crew->changed, &crew->mutex);
+    if (pool->started >= MIN(pool->end, pool->taken + pool->slot_count)) {
+        pthread_cond_wait(&pool->changed, &pool->mutex);
         return;
     }
-    size_t job = crew->started++;
-    pthread_mutex_unlock(&crew->mutex);
-    void *result = crew->work->produce(crew->work->context, job);
-    pthread_mutex_lock(&crew->mutex);
-    crew->slots[job % crew->slot_count] = (struct slot){result, true};
-    pthread_cond_broadcast(&crew->changed);
+    size_t job = pool->started++;
+    pthread_mutex_unlock(&pool->mutex);
+    void *result = pool->work->produce(pool->work->context, job);
+    pthread_mutex_lock(&pool->mutex);
+    pool->slots[job % pool->slot_count] = (struct slot){result, true};
+    pthread_cond_broadcast(&pool->changed);
 }
 
-static void *help(void *argument)
+static void *run_worker(void *argument)
 {
-    struct crew *crew = argument;
-    pthread_mutex_lock(&crew->mutex);
-    while (crew->started < crew->end)
-        work_or_wait(crew);
-    pthread_mutex_unlock(&crew->mutex);
+    struct pool *pool = argument;
+    pthread_mutex_lock(&pool->mutex);
+    while (pool->started < pool->end)
+        work_or_wait(pool);
+    pthread_mutex_unlock(&pool->mutex);
     return NULL;
 }
 
-static void *take_next(struct crew *crew)
+static void *take_next(struct pool *pool)
 {
-    pthread_mutex_lock(&crew->mutex);
-    struct slot *slot = &crew->slots[crew->taken % crew->slot_count];
+    pthread_mutex_lock(&pool->mutex);
+    struct slot *slot = &pool->slots[pool->taken % pool->slot_count];
     while (!slot->is_done)
-        work_or_wait(crew);
+        work_or_wait(pool);
     void *result = slot->result;
     *slot = (struct slot){0};
-    crew->taken++;
-    pthread_cond_broadcast(&crew->changed);
-    pthread_mutex_unlock(&crew->mutex);
+    pool->taken++;
+    pthread_cond_broadcast(&pool->changed);
+    pthread_mutex_unlock(&pool->mutex);
     return result;
 }
 
-static void crew_fini(struct crew *crew)
+static void pool_fini(struct pool *pool)
 {
-    pthread_mutex_lock(&crew->mutex);
-    crew->end = 0;
-    pthread_cond_broadcast(&crew->changed);
-    pthread_mutex_unlock(&crew->mutex);
-    for (size_t i = 0; i < crew->helpers.count; i++)
-        pthread_join(crew->helpers.items[i], NULL);
-    for (size_t i = 0; crew->slots && i < crew->slot_count; i++)
-        if (crew->slots[i].result)
-            crew->work->release(crew->slots[i].result);
-    vector_fini(&crew->helpers);
-    free(crew->slots);
-}
-
-static size_t usable_cores(void)
-{
-    cpu_set_t cpus;
-    return sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? (size_t)CPU_COUNT(&cpus) : CPU_SETSIZE;
+    pthread_mutex_lock(&pool->mutex);
+    pool->end = 0;
+    pthread_cond_broadcast(&pool->changed);
+    pthread_mutex_unlock(&pool->mutex);
+    for (size_t i = 0; i < pool->workers.count; i++)
+        pthread_join(pool->workers.items[i], NULL);
+    for (size_t i = 0; pool->slots && i < pool->slot_count; i++)
+        if (pool->slots[i].result)
+            pool->work->release(pool->slots[i].result);
+    vector_fini(&pool->workers);
+    free(pool->slots);
 }
 
 bool ordered_work_run(const struct ordered_work *work, struct error *err)
 {
-    size_t threads = MIN(usable_cores(), work->count);
-    SCOPED(crew) crew = {
+    size_t threads = MIN(usable_cpu_count(), work->count);
+    SCOPED(pool) pool = {
         .work = work,
         .mutex = PTHREAD_MUTEX_INITIALIZER,
         .changed = PTHREAD_COND_INITIALIZER,
@@ -95,14 +87,14 @@ bool ordered_work_run(const struct ordered_work *work, struct error *err)
         .slot_count = threads + SPARE_SLOTS,
         .end = work->count,
     };
-    if (!crew.slots || !vector_reserve(&crew.helpers, threads))
+    if (!pool.slots || !vector_reserve(&pool.workers, threads))
         return fail_memory(err);
-    /* The caller works too, so it can do without helpers that fail to start. */
-    while (crew.helpers.count + 1 < threads &&
-           thread_start(&crew.helpers.items[crew.helpers.count], help, &crew))
-        crew.helpers.count++;
+    /* The caller works too, so it can do without threads that fail to start. */
+    while (pool.workers.count + 1 < threads &&
+           thread_start(&pool.workers.items[pool.workers.count], run_worker, &pool))
+        pool.workers.count++;
     for (size_t job = 0; job < work->count; job++) {
-        void *result = take_next(&crew);
+        void *result = take_next(&pool);
         if (!result)
             return fail_memory(err);
         bool consumed = work->consume(work->context, job, result, err);

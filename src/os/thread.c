@@ -51,3 +51,10 @@ void batch_policy_fini(struct batch_policy *policy)
     if (policy->changed_policy)
         set_policy(SCHED_OTHER);
 }
+
+/* The call fails only where there are more CPUs than the set holds. */
+unsigned usable_cpu_count(void)
+{
+    cpu_set_t cpus;
+    return sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? (unsigned)CPU_COUNT(&cpus) : CPU_SETSIZE;
+}

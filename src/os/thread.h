@@ -7,6 +7,9 @@
 /* Starts a thread that blocks every signal but its own faults. Sets errno. */
 bool thread_start(pthread_t *thread, void *(*run)(void *), void *argument);
 
+/* How many CPUs this thread may run on. */
+unsigned usable_cpu_count(void);
+
 /* Puts the calling thread under SCHED_BATCH for a scope: it keeps its share of the CPU, but does
  * not preempt the target when it wakes. A policy that the user chose is left alone. */
 struct batch_policy {

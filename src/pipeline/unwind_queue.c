@@ -1,7 +1,6 @@
 #include "pipeline/unwind_queue.h"
 
 #include <linux/perf_event.h>
-#include <sched.h>
 #include <string.h>
 
 #include "base/limits.h"
@@ -190,10 +189,8 @@ struct unwind_queue *unwind_queue_new(unsigned most_workers, struct walker *walk
     struct unwind_queue *queue = calloc(1, sizeof *queue);
     if (!queue)
         return NULL;
-    cpu_set_t cpus; /* the call fails only where there are more than it holds */
     if (!most_workers)
-        most_workers =
-            sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus) : MOST_WORKERS;
+        most_workers = usable_cpu_count();
     queue->most_helpers = MIN(most_workers, MOST_WORKERS) - 1;
     queue->walker = walker;
     queue->commit = commit;

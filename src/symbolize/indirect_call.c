@@ -1,7 +1,7 @@
 #include "symbolize/indirect_call.h"
 
 #include "decode/direct_call.h"
-#include "symbolize/frames/location_batch.h"
+#include "symbolize/module_binary.h"
 
 /* A call ends at a return address, so whatever is not a direct form goes through a pointer. Rust
  * and -fno-plt make direct calls as `call *slot(%rip)`. */

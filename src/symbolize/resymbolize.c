@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "process/dso_unwind.h"
 #include "symbolize/frames/location_batch.h"
+#include "symbolize/module_binary.h"
 
 struct resymbolizer {
     struct profile *profile;
@@ -21,20 +22,20 @@ static void resymbolizer_fini(struct resymbolizer *resymbolizer)
     debug_server_free(resymbolizer->options.server);
 }
 
-static bool could_gain(const struct module *module)
+static bool lacks_symbols_or_lines(const struct module *module)
 {
     return module->kind == CODE_USER && (!(module->flags & MODULE_HAS_LINES) || module->problem) &&
            (module->path || module->build_id);
 }
 
-static bool has_more(const struct module *module, struct binary *binary)
+static bool adds_symbols_or_lines(const struct module *module, struct binary *binary)
 {
     binary_fetch_debug_file(binary);
     return binary_has_lines(binary) || module->flags & MODULE_FILE_OFFSETS ||
            (!(module->flags & MODULE_HAS_SYMBOLS) && binary_has_symbols(binary));
 }
 
-static bool sort_locations(struct resymbolizer *resymbolizer)
+static bool group_by_module(struct resymbolizer *resymbolizer)
 {
     const struct profile *profile = resymbolizer->profile;
     resymbolizer->modules = array_new(profile->modules.count, sizeof *resymbolizer->modules);
@@ -99,7 +100,7 @@ static bool is_mostly_in_code(const struct profile *profile, struct location_bat
     return inside > batch.count / 2;
 }
 
-/* A refused file is worth a warning where names are at stake, and the profile does not yet tell. */
+/* Warns of a rejected file only if the module has no symbols, and its `problem` does not say so. */
 static struct binary *find_binary(struct resymbolizer *resymbolizer, struct module *module)
 {
     struct profile *profile = resymbolizer->profile;
@@ -128,7 +129,7 @@ static bool symbolize_module(struct resymbolizer *resymbolizer, module_id id, st
         return true;
     AUTO(binary) *binary = find_binary(resymbolizer, module);
     if (!binary || !module_matches_binary(profile, module, binary, &resymbolizer->options.search) ||
-        !has_more(module, binary))
+        !adds_symbols_or_lines(module, binary))
         return true;
     if (module->flags & MODULE_FILE_OFFSETS && !offsets_to_addresses(profile, batch, binary))
         return true;
@@ -178,11 +179,11 @@ bool profile_resymbolize(struct profile *profile, const struct code_search *sear
     if (search->elf)
         warn_of_foreign_elf(profile, search->elf, monitor);
     SCOPED(resymbolizer) resymbolizer = {profile, {*search, monitor, debug_server_new(monitor)}};
-    if (!sort_locations(&resymbolizer))
+    if (!group_by_module(&resymbolizer))
         return fail_memory(err);
     for (size_t id = 1; id < profile->modules.count; id++) {
         const struct module *module = &profile->modules.items[id];
-        if (!could_gain(module) || !(is_asked || module->flags & MODULE_IMAGE_OFFSETS))
+        if (!lacks_symbols_or_lines(module) || !(is_asked || module->flags & MODULE_IMAGE_OFFSETS))
             continue;
         if (!monitor_step(monitor, "naming", id, profile->modules.count, err) ||
             !symbolize_module(&resymbolizer, (module_id)id, err))

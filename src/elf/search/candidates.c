@@ -28,12 +28,12 @@ static bool is_same_build(const struct candidates *candidates, const struct elf_
 static bool is_over(const struct candidates *candidates)
 {
     return candidates->found || candidates->taken ||
-           is_resource_error(candidates->locator->refusal.system_code);
+           is_resource_error(candidates->locator->error.system_code);
 }
 
 /* Takes over `opened`, or if that is NULL notes why. */
-static void judge(struct candidates *candidates, struct elf_file *opened, struct error *problem,
-                  bool is_speculative)
+static void check_candidate(struct candidates *candidates, struct elf_file *opened,
+                            struct error *problem, bool is_speculative)
 {
     AUTO(elf_file) *file = opened;
     if (file && candidates->takes) {
@@ -52,16 +52,17 @@ static void judge(struct candidates *candidates, struct elf_file *opened, struct
     bool is_absent = problem->system_code == ENOENT || problem->system_code == ENOTDIR ||
                      problem->system_code == EISDIR || problem->system_code == ENOSYS;
     if (is_resource_error(problem->system_code) ||
-        (!is_speculative && !is_absent && !candidates->locator->refusal.kind))
-        candidates->locator->refusal = *problem;
+        (!is_speculative && !is_absent && !candidates->locator->error.kind))
+        candidates->locator->error = *problem;
 }
 
-static void consider(struct candidates *candidates, int root_fd, const char *path,
+static void try_path(struct candidates *candidates, int root_fd, const char *path,
                      bool is_speculative)
 {
     struct error problem = {0};
     if (!is_over(candidates))
-        judge(candidates, elf_file_open(root_fd, path, &problem), &problem, is_speculative);
+        check_candidate(candidates, elf_file_open(root_fd, path, &problem), &problem,
+                        is_speculative);
 }
 
 bool candidates_has_proof(const struct candidates *candidates)
@@ -80,11 +81,11 @@ static void try_in_sysroot(struct candidates *candidates, const char *sysroot, c
     int fd = joined.failed ? -1 : regular_file_open_under(sysroot, path);
     struct error problem = {0};
     if (fd >= 0)
-        judge(candidates, elf_file_from_fd(fd, shown, &problem), &problem, false);
+        check_candidate(candidates, elf_file_from_fd(fd, shown, &problem), &problem, false);
     else if (is_resource_error(errno))
-        error_set_errno(&candidates->locator->refusal, "cannot open %s", path);
+        error_set_errno(&candidates->locator->error, "cannot open %s", path);
     else if (candidates_has_proof(candidates))
-        consider(candidates, -1, shown, false);
+        try_path(candidates, -1, shown, false);
 }
 
 void candidates_try(struct candidates *candidates, enum candidates_place place, const char *format,
@@ -100,14 +101,14 @@ void candidates_try(struct candidates *candidates, enum candidates_place place, 
 
     struct locator *locator = candidates->locator;
     if (path.failed)
-        error_set_memory(&locator->refusal);
+        error_set_memory(&locator->error);
     if (place == PROFILED && locator->root_fd >= 0)
-        consider(candidates, locator->root_fd, buffer_text(&path), false);
+        try_path(candidates, locator->root_fd, buffer_text(&path), false);
     if (place == PROFILED && locator->search->sysroot && !is_over(candidates))
         try_in_sysroot(candidates, locator->search->sysroot, buffer_text(&path));
     bool is_elsewhere = locator->root_fd >= 0 || locator->search->sysroot;
     if (place == PROFILED && is_elsewhere && !candidates_has_proof(candidates))
         return; /* nothing could show that this machine's file is the same */
-    consider(candidates, -1, buffer_text(&path),
+    try_path(candidates, -1, buffer_text(&path),
              place == SPECULATIVE || (place == PROFILED && is_elsewhere));
 }

@@ -82,7 +82,7 @@ static void try_all_in_debug_dirs(struct candidates *candidates)
          i++) {
         DIR *folder = opendir(search->debug_dirs.words[i]);
         if (!folder && is_resource_error(errno))
-            error_set_errno(&candidates->locator->refusal, "cannot list %s",
+            error_set_errno(&candidates->locator->error, "cannot list %s",
                             search->debug_dirs.words[i]);
         if (!folder)
             continue;
@@ -117,7 +117,7 @@ static void try_debug_link(struct candidates *candidates, const struct elf_file 
     SCOPED(buffer) beside = {0};
     buffer_printf(&beside, "%.*s%s", folder_length(path), path, link);
     if (beside.failed)
-        error_set_memory(&candidates->locator->refusal);
+        error_set_memory(&candidates->locator->error);
     try_in_debug_dirs(candidates, buffer_text(&beside), "");
     candidates_try(candidates, PROFILED, "%s", buffer_text(&beside));
     candidates_try(candidates, PROFILED, "%.*s.debug/%s", folder_length(path), path, link);
@@ -196,7 +196,7 @@ bool locate_split_file(struct locator *locator, const struct split_names *names,
         buffer_printf(&built, "%s/", names->build_folder);
     buffer_put_text(&built, names->name);
     if (built.failed)
-        error_set_memory(&locator->refusal);
+        error_set_memory(&locator->error);
     candidates_try(&candidates, PROFILED, "%s", buffer_text(&built));
     try_beside(&candidates, names->binary, buffer_text(&built));
     if (names->debug_file != names->binary)
@@ -232,7 +232,7 @@ static void try_vdso(struct candidates *candidates)
     struct error problem = {0};
     AUTO(elf_file) *own = *candidates->build_id ? locate_own_vdso(&problem) : NULL;
     if (is_resource_error(problem.system_code))
-        candidates->locator->refusal = problem;
+        candidates->locator->error = problem;
     if (own && build_id_matches(candidates->build_id, own->build_id))
         candidates->found = TAKE(own);
     try_by_build_id(candidates, "", "vdso", "executable");

@@ -10,7 +10,7 @@ struct locator {
     const struct code_search *search;
     struct debug_server *server; /* or NULL */
     int root_fd;                 /* the root folder of the binary's process, or -1 */
-    struct error refusal;        /* a resource error, or else why the first file was rejected */
+    struct error error;          /* a resource error, or else why the first file was rejected */
 };
 
 /* Each gives NULL if there is none. None but locate_binary() asks the debug server. */

@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/lock.h"
 #include "base/quantity.h"
 #include "base/text.h"
 #include "os/clock.h"
@@ -14,7 +15,7 @@
 #include "os/thread.h"
 
 #define LIBRARY_NAME "libdebuginfod.so.1"
-#define DEFAULT_SILENCE_NS (10 * NS_PER_SECOND)
+#define DEFAULT_IDLE_TIMEOUT_NS (10 * NS_PER_SECOND)
 #define DEFAULT_TOTAL_NS (300 * NS_PER_SECOND)
 #define POLL_NS (NS_PER_SECOND / 10)
 #define STOP_NS (2 * NS_PER_SECOND)
@@ -50,7 +51,7 @@ struct debug_server {
     struct library library;
     void *client;
     bool given_up;
-    int64_t silence_ns, total_ns;
+    int64_t idle_timeout_ns, total_ns;
     struct request request; /* the present one */
 };
 
@@ -80,7 +81,7 @@ struct debug_server *debug_server_new(const struct monitor *monitor)
         return NULL;
     }
     server->monitor = monitor;
-    server->silence_ns = limit_from("DEBUGINFOD_TIMEOUT", DEFAULT_SILENCE_NS);
+    server->idle_timeout_ns = limit_from("DEBUGINFOD_TIMEOUT", DEFAULT_IDLE_TIMEOUT_NS);
     server->total_ns = limit_from("DEBUGINFOD_MAXTIME", DEFAULT_TOTAL_NS);
     pthread_mutex_init(&server->lock, NULL);
     return server;
@@ -170,7 +171,7 @@ static void *run_request(void *context)
     return NULL;
 }
 
-static bool ends_within(pthread_t thread, int64_t wait_ns)
+static bool joins_within(pthread_t thread, int64_t wait_ns)
 {
     int64_t end_ns = clock_wall_ns() + wait_ns;
     const struct timespec end = {end_ns / NS_PER_SECOND, end_ns % NS_PER_SECOND};
@@ -178,17 +179,17 @@ static bool ends_within(pthread_t thread, int64_t wait_ns)
 }
 
 /* Shows the progress until the request ends. False if it passes a limit or the user cancels. */
-static bool follow(struct debug_server *server, pthread_t thread, const char *task)
+static bool await_request(struct debug_server *server, pthread_t thread, const char *task)
 {
     struct request *request = &server->request;
     int64_t started_ns = clock_monotonic_ns(), advanced_ns = started_ns;
-    for (long before = 0; !ends_within(thread, POLL_NS);) {
+    for (long before = 0; !joins_within(thread, POLL_NS);) {
         int64_t now_ns = clock_monotonic_ns();
         long done = request->bytes_done;
         advanced_ns = done != before ? now_ns : advanced_ns;
         before = done;
-        request->timed_out =
-            now_ns - advanced_ns > server->silence_ns || now_ns - started_ns > server->total_ns;
+        request->timed_out = now_ns - advanced_ns > server->idle_timeout_ns ||
+                             now_ns - started_ns > server->total_ns;
         if (request->timed_out || !monitor_step(server->monitor, task, (uint64_t)done,
                                                 (uint64_t)request->bytes_total, NULL))
             return false;
@@ -202,7 +203,7 @@ static void stop(struct debug_server *server, pthread_t thread)
 {
     server->given_up = true;
     server->request.should_stop = true;
-    if (ends_within(thread, STOP_NS))
+    if (joins_within(thread, STOP_NS))
         return;
     if (!server->request.is_stopping)
         pthread_cancel(thread);
@@ -225,7 +226,7 @@ static int download(struct debug_server *server, enum debug_artifact artifact, c
     pthread_t thread;
     if (!thread_start(&thread, run_request, server))
         request->result = -errno;
-    else if (!follow(server, thread, task))
+    else if (!await_request(server, thread, task))
         stop(server, thread);
     monitor_finish(server->monitor);
     int result = request->result;
@@ -239,9 +240,7 @@ int debug_server_fetch(struct debug_server *server, enum debug_artifact artifact
 {
     if (!server || !*build_id)
         return -1;
-    pthread_mutex_lock(&server->lock);
+    LOCK_SCOPE(&server->lock);
     bool ready = !server->given_up && (server->client || connect_client(server));
-    int fd = ready ? download(server, artifact, build_id, text_base_name(name)) : -1;
-    pthread_mutex_unlock(&server->lock);
-    return fd;
+    return ready ? download(server, artifact, build_id, text_base_name(name)) : -1;
 }

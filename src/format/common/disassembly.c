@@ -6,6 +6,7 @@
 #include "elf/disassemble.h"
 #include "process/dso_unwind.h"
 #include "symbolize/frames/location_batch.h"
+#include "symbolize/module_binary.h"
 #include "symbolize/short_names.h"
 
 struct binary *disassembly_find_code(const struct annotation *annotation,

@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "format/common/one_module.h"
 #include "query/stacks.h"
-#include "symbolize/frames/location_batch.h"
+#include "symbolize/module_binary.h"
 
 /* A debug file may stand in for a binary that is gone, and has none. */
 static bool has_code(const struct binary_facts *facts)

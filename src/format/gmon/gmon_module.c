@@ -2,7 +2,7 @@
 
 #include "format/common/one_module.h"
 #include "query/stacks.h"
-#include "symbolize/frames/location_batch.h"
+#include "symbolize/module_binary.h"
 
 static bool learn_layout(struct gmon_module *chosen, struct error *err)
 {

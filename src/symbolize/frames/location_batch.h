@@ -47,11 +47,3 @@ frame_id symbolize_jit_code(struct profile *profile, module_id module, const str
 /* The frame of a function of which only a linkage name is known, which is demangled. */
 frame_id symbolize_linkage_name(struct profile *profile, module_id module,
                                 const char *linkage_name);
-
-/* Whether what binary_find() gave can be trusted. Without a build ID, that takes a file which the
- * user pointed at, or which is older than the end of the recording. */
-bool module_matches_binary(const struct profile *profile, const struct module *module,
-                           const struct binary *binary, const struct code_search *search);
-/* The file that was sampled, if it is found and can be trusted in that way. */
-struct binary *module_open_binary(const struct profile *profile, const struct module *module,
-                                  const struct binary_options *options, struct error *err);
