@@ -290,7 +290,5 @@ enum halt_yield sampler_take(struct sampler *sampler, int64_t now_ns)
         (sampler->keeper.switches.is_on ? sample_between_switches : sample_cores)(sampler, now_ns);
     if (yield == YIELDED_SAMPLES && sampler->with.wall && ++sampler->halts % HALTS_A_TASK_WALK == 0)
         walk_tasks(sampler, now_ns);
-    if (yield == YIELDED_SAMPLES && !sampler->held.returns.is_armed) /* a step may pass one */
-        timekeeper_check_clock(&sampler->keeper);
     return yield;
 }

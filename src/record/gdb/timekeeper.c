@@ -2,18 +2,26 @@
 
 #include "profile/idle_samples.h"
 #include "record/gdb/gdb_recorder.h"
+#include "record/gdb/timing/qemu.h"
 
 void timekeeper_start(struct timekeeper *keeper, unsigned cores)
 {
     struct rsp_client *client = keeper->server->client;
     struct task_table *tasks = keeper->tasks;
     keeper->cores = cores;
+    /* The target runs already if DWT_PCSR is read, which QEMU lacks. */
+    keeper->icount = rsp_client_is_running(client) ? ICOUNT_NONE : icount_mode_read(client);
+    bool may_jump = keeper->icount == ICOUNT_SLEEP_OFF || keeper->icount == ICOUNT_UNKNOWN;
     keeper->clock = (struct target_clock){client, keeper->description, tasks->rtos, tasks->ram};
-    keeper->motion = (struct slow_motion){keeper->server, &keeper->clock, &keeper->accounts};
-    keeper->switches = (struct switch_timer){client, keeper->description, tasks, &keeper->clock};
-    keeper->probe = (struct sleep_probe){keeper->server, keeper->description, tasks->rtos->image};
-    if (!rsp_client_is_running(client)) /* as it is for DWT_PCSR, which QEMU lacks */
-        slow_motion_start(&keeper->motion);
+    keeper->motion =
+        (struct slow_motion){keeper->server, &keeper->clock, &keeper->accounts, may_jump};
+    keeper->switches = (struct switch_timer){client, keeper->description, tasks, &keeper->clock,
+                                             may_jump ? QEMU_BOUNDED_JUMP_NS : 0};
+    if (keeper->icount == ICOUNT_NONE || keeper->icount == ICOUNT_AUTO_SHIFT)
+        return;
+    if (!may_jump || qemu_bound_jumps(client))
+        target_clock_init(&keeper->clock);
+    slow_motion_start(&keeper->motion);
 }
 
 void timekeeper_fini(struct timekeeper *keeper)
@@ -45,7 +53,6 @@ static void notice_idleness(struct timekeeper *keeper, const struct core_state *
 {
     bool in_idle_task = state->stack->task && state->stack->task->block.is_idle;
     keeper->has_slept |= state->sleeps;
-    keeper->probe.awake_halts += !state->core && !state->sleeps;
     keeper->idle_task_samples += in_idle_task;
     keeper->idle_task_interrupts += in_idle_task && !state->is_idle;
     if (state->is_idle && !keeper->has_idled && keeper->motion.is_on && keeper->cores == 1)
@@ -71,7 +78,7 @@ bool timekeeper_see_core(struct timekeeper *keeper, const struct core_state *sta
         slow_motion_set_least_drag(&keeper->motion, DRAG_WITH_BREAKPOINTS);
     if (!weighs_each_halt(keeper))
         return true;
-    bool is_timed = !state->sleeps || keeper->clock.has_advanced;
+    bool is_timed = !state->sleeps || (keeper->clock.has_advanced && !keeper->motion.omits_sleep);
     *account = id_pair(++keeper->serial, (uint32_t)state->tid);
     keeper->motion.now[state->core] = (struct core_sighting){
         is_timed && !keeper->is_paused ? *account : 0,
@@ -97,16 +104,6 @@ void timekeeper_end_halt(struct timekeeper *keeper)
     }
 }
 
-/* Forgets the time that no sample has yet, and stops timing switches. */
-static void discard_timing(struct timekeeper *keeper)
-{
-    time_accounts_write_off(&keeper->accounts);
-    if (!keeper->switches.is_on)
-        return;
-    switch_timer_fini(&keeper->switches);
-    slow_motion_set_least_drag(&keeper->motion, USUAL_DRAG);
-}
-
 void timekeeper_read_switches(struct timekeeper *keeper)
 {
     struct time_slice slice = switch_timer_read(&keeper->switches);
@@ -117,18 +114,11 @@ void timekeeper_read_switches(struct timekeeper *keeper)
         if (slice.task)
             slice.task->accounted_ns += slice.time_ns;
     }
-    if (switch_timer_disturbance(&keeper->switches) == DISTURBED)
-        discard_timing(keeper);
-}
-
-void timekeeper_check_clock(struct timekeeper *keeper)
-{
-    if (!keeper->motion.is_on || keeper->is_sleep_off ||
-        !sleep_probe_finds_sleep_off(&keeper->probe))
+    if (switch_timer_disturbance(&keeper->switches) != DISTURBED)
         return;
-    keeper->is_sleep_off = true;
-    discard_timing(keeper);
-    target_clock_give_up(&keeper->clock);
+    time_accounts_write_off(&keeper->accounts);
+    switch_timer_fini(&keeper->switches);
+    slow_motion_set_least_drag(&keeper->motion, USUAL_DRAG);
 }
 
 /* QEMU halts more readily in an interrupt than in a loop, and the clock is not read at interrupts.
@@ -141,16 +131,30 @@ static bool overrates_interrupts(const struct timekeeper *keeper)
             keeper->motion.least_drag == DRAG_WITH_BREAKPOINTS);
 }
 
-static const char *why_there_is_no_load(const struct timekeeper *keeper)
+/* These reasons hold for the rest of the recording. */
+static const char *why_icount_allows_no_load(const struct timekeeper *keeper)
 {
-    if (keeper->is_sleep_off)
-        return "with -icount sleep=off, QEMU's clock jumps, so the profile holds only the "
-               "firmware's work, and no load; for both, use sleep=on (in Zephyr, "
+    if (keeper->icount == ICOUNT_AUTO_SHIFT)
+        return "with -icount shift=auto, the core's speed keeps changing, so the weights are "
+               "QEMU's own costs, and there is no load; use a fixed shift, such as 5";
+    if (keeper->icount == ICOUNT_UNKNOWN)
+        return "QEMU's option -icount cannot be read, so sleep may be left out, and there is no "
+               "load; run Cairn on QEMU's machine and in its container, and QEMU without "
+               "-readconfig";
+    if (keeper->icount == ICOUNT_SLEEP_OFF && keeper->has_slept && keeper->clock.has_advanced &&
+        !keeper->switches.is_on)
+        return "with -icount sleep=off, this firmware's sleep cannot be timed, so the profile "
+               "holds only its work, and no load; for both, use sleep=on (in Zephyr, "
                "CONFIG_QEMU_ICOUNT_SLEEP=y)";
+    return NULL;
+}
+
+static const char *why_timing_allows_no_load(const struct timekeeper *keeper)
+{
     if (overrates_interrupts(keeper))
         return "QEMU overrates the interrupts of an idle task that spins, so there is no load; go "
                "by the tasks' weights";
-    if (keeper->motion.is_on && keeper->has_slept && !keeper->clock.has_advanced)
+    if (!keeper->clock.has_advanced && (keeper->motion.has_slept || keeper->motion.omits_sleep))
         return "with -icount, QEMU offers no clock that times this firmware's sleep, so the "
                "profile holds only its work, and no load; for both, run QEMU without -icount";
     if (switch_timer_disturbance(&keeper->switches) != UNDISTURBED ||
@@ -163,14 +167,17 @@ static const char *why_there_is_no_load(const struct timekeeper *keeper)
 static const char *describe_clock(const struct timekeeper *keeper)
 {
     if (!keeper->clock.has_advanced)
-        return "none that the emulator offers, so shares hold but times are rough";
+        return "none that the emulator offers, so times are rough and devices overrated";
     return keeper->switches.is_on ? "the emulator's, read at each task switch"
                                   : "the emulator's, read at each sample";
 }
 
-static void tell_of_clock(const struct timekeeper *keeper, struct recording *recording)
+static void tell_of_clock(const struct timekeeper *keeper, struct recording *recording,
+                          bool ends_profile)
 {
-    const char *reason = why_there_is_no_load(keeper);
+    const char *reason = why_icount_allows_no_load(keeper);
+    if (!reason && ends_profile)
+        reason = why_timing_allows_no_load(keeper);
     if (reason)
         recording_note(recording, NOTE_NO_LOAD, reason);
     if (keeper->motion.is_on)
@@ -197,8 +204,7 @@ void timekeeper_settle(struct timekeeper *keeper, struct recording *recording, e
         time_accounts_defer(&keeper->accounts); /* it may yet be written off */
     time_accounts_settle(&keeper->accounts, &recording_profile(recording)->samples);
     slow_motion_close_accounts(&keeper->motion);
-    if (!ends_profile)
-        return;
-    add_unsampled(keeper, event, now_ns);
-    tell_of_clock(keeper, recording);
+    if (ends_profile)
+        add_unsampled(keeper, event, now_ns);
+    tell_of_clock(keeper, recording, ends_profile);
 }

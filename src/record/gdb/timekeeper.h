@@ -1,13 +1,13 @@
 /*
  * Decides by which clock samples are weighed. On a board, and in QEMU without -icount, that is the
  * host's. With -icount it is the target's own: read at each task switch once a kernel is seen idle,
- * if that does not disturb the firmware, and otherwise at each halt, in slow motion. With
- * sleep=off that clock jumps, and is given up.
+ * if that does not disturb the firmware, and otherwise at each halt, in slow motion. Unless
+ * sleep=on is known, the clock's jumps are bounded first, and only task switches can time sleep.
  */
 #pragma once
 
 #include "record/gdb/rtos/task_walk.h"
-#include "record/gdb/timing/sleep_probe.h"
+#include "record/gdb/timing/icount_mode.h"
 #include "record/gdb/timing/slow_motion.h"
 #include "record/gdb/timing/switch_timer.h"
 #include "record/recording.h"
@@ -19,17 +19,17 @@ struct timekeeper {
     struct task_table *tasks;
 
     unsigned cores; /* that are sampled */
+    enum icount_mode icount;
     struct time_accounts accounts;
     struct target_clock clock;
     struct slow_motion motion;
     struct switch_timer switches;
-    struct sleep_probe probe;
     bool is_paused;  /* the pipeline dropped the last sample, so time does not count either */
     int64_t run_ns;  /* by the host's clock, since the last sample */
     uint32_t serial; /* of the last sample that has an account of its own */
     struct known_task *running[MOST_CORES]; /* at this halt */
     int32_t last_tid;                       /* of its last sample */
-    bool has_idled, has_slept, is_sleep_off;
+    bool has_idled, has_slept;
     uint64_t idle_task_samples, idle_task_interrupts;
 };
 
@@ -64,9 +64,6 @@ void timekeeper_end_halt(struct timekeeper *keeper);
 /* While `switches` is on: reads the clock of the halted target, and passes a switch that it has
  * stopped at. That may turn `switches` off. */
 void timekeeper_read_switches(struct timekeeper *keeper);
-
-/* Call it last in a halt that gave samples, since it may step the first core. */
-void timekeeper_check_clock(struct timekeeper *keeper);
 
 /* Gives the new samples their weights, and says in the profile how good they are. When it ends,
  * time that no sample stands for enters it too, under `event`. */

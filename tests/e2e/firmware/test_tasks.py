@@ -59,7 +59,7 @@ def assert_whole_and_true(cairn, layout):
                        for caller, callee in zip(stack, stack[1:])), stack
 
 
-def record_with_truth(cairn, board, elf, *options, **amounts):
+def record_with_truth(cairn, board, elf, *options, icount="sleep=on", **amounts):
     """Gives each task's share by the firmware's own counts. They depend on the machine, since a
     busy one wakes a sleeping core too late for some rounds."""
 
@@ -68,7 +68,7 @@ def record_with_truth(cairn, board, elf, *options, **amounts):
             return struct.unpack("<3I", qemu.read(symbols(elf)["ticks"], 4) +
                                  qemu.read(symbols(elf)["wakes"], 8))
 
-    with boards.qemu(board, elf, cairn.folder) as address:
+    with boards.qemu(board, elf, cairn.folder, "-icount", icount) as address:
         run_to(address, elf, "wait_for_work")
         before = counts()
         record_enough(cairn, address, elf, "--leave-halted", *options, **amounts)
@@ -76,14 +76,15 @@ def record_with_truth(cairn, board, elf, *options, **amounts):
     return {name: count * burst / ticks for (name, burst), count in zip(BURSTS_MS.items(), wakes)}
 
 
-@pytest.fixture(scope="module", params=BUILDS, ids="-".join)
+@pytest.fixture(scope="module", ids="-".join,
+                params=[*((*build, "sleep=on") for build in BUILDS), ("m3", "zephyr", "sleep=off")])
 def recorded(request, module_folder):
-    """With a sleeping idle task, in QEMU with the guide's options."""
-    board, layout = request.param
-    folder = module_folder / "-".join(request.param)
+    """With a sleeping idle task, in QEMU with the guide's options, or with those of Zephyr."""
+    board, layout, icount = request.param
+    folder = module_folder / "-".join(request.param).replace("=", "-")
     elf, cairn = scheduler(board, layout, folder), Cairn(folder)
     truth = record_with_truth(cairn, board, elf, "--wall", output="wall.cairn", samples=1000,
-                              target_ms=500)
+                              target_ms=500, icount=icount)
     cairn.run("export", "--event", "target-time", "-o", "profile.cairn", "wall.cairn")
     return cairn, layout, truth
 

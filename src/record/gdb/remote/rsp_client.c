@@ -223,7 +223,7 @@ bool rsp_client_ask_for_stop(struct rsp_client *client, const char *request)
 
 bool rsp_client_command(struct rsp_client *client, const char *command, struct buffer *output)
 {
-    char hex[SMALLEST_PACKET];
+    char hex[USUAL_PACKET - sizeof "qRcmd,"];
     text_from_bytes(hex, (const uint8_t *)command, MIN(strlen(command), sizeof hex / 2 - 1));
     client->command_output = output;
     bool ok = rsp_client_order(client, "qRcmd,%s", hex);
@@ -318,9 +318,9 @@ void rsp_client_resume_by_vcont(struct rsp_client *client)
     client->resume_request = "vCont;c";
 }
 
-static void resume_by(struct rsp_client *client, const char *request)
+void rsp_client_resume(struct rsp_client *client)
 {
-    if (client->state == TARGET_RUNNING || !send_packet(client, request))
+    if (client->state == TARGET_RUNNING || !send_packet(client, client->resume_request))
         return;
     /* A stop reply that comes ahead of the acknowledgement is about the last halt. */
     int64_t deadline_ns = clock_monotonic_ns() + RSP_TIMEOUT_NS;
@@ -331,19 +331,9 @@ static void resume_by(struct rsp_client *client, const char *request)
     client->state = has_failed(client) ? TARGET_HALTED : TARGET_RUNNING;
 }
 
-void rsp_client_resume(struct rsp_client *client)
-{
-    resume_by(client, client->resume_request);
-}
-
 bool rsp_client_run_to_stop(struct rsp_client *client)
 {
-    return rsp_client_run_to_stop_by(client, client->resume_request);
-}
-
-bool rsp_client_run_to_stop_by(struct rsp_client *client, const char *request)
-{
-    resume_by(client, request);
+    rsp_client_resume(client);
     rsp_client_wait(client, clock_monotonic_ns() + TRIAL_PATIENCE_NS, -1);
     bool has_stopped = !rsp_client_is_running(client);
     rsp_client_halt(client);

@@ -47,8 +47,6 @@ bool rsp_client_is_at_watchpoint(const struct rsp_client *client);
 /* Resumes a target that is about to stop by itself, and waits for that. False if it had to be
  * halted instead. */
 bool rsp_client_run_to_stop(struct rsp_client *client);
-/* The same with another request to resume, such as a step. */
-bool rsp_client_run_to_stop_by(struct rsp_client *client, const char *request);
 bool rsp_client_is_running(const struct rsp_client *client);
 void rsp_client_halt(struct rsp_client *client);
 void rsp_client_resume(struct rsp_client *client);

@@ -1,56 +1,43 @@
 #include "record/gdb/timing/qemu.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "base/numbers.h"
 #include "base/text.h"
 
-/* A step's flags. By default it holds off both interrupts and timers. */
-enum { SSTEP_ENABLE = 1, SSTEP_NOIRQ = 2, SSTEP_NOTIMER = 4 };
-
-bool qemu_read_clock_lag(struct rsp_client *client, int64_t *lag_ms)
+/* What follows `key` in the output of a monitor command, or NULL. It is borrowed from `output`. */
+static const char *ask_monitor(struct rsp_client *client, const char *command, const char *key,
+                               struct buffer *output)
 {
-    static const char KEY[] = "Host - Guest clock";
-    SCOPED(buffer) report = {0};
-    const char *line =
-        rsp_client_command(client, "info jit", &report) ? strstr(buffer_text(&report), KEY) : NULL;
-    if (line)
-        *lag_ms = strtoll(line + strlen(KEY), NULL, 10);
-    return line;
+    rsp_client_command(client, command, output);
+    const char *found = strstr(buffer_text(output), key);
+    return found ? found + strlen(key) : NULL;
 }
 
 bool qemu_counts_instructions(struct rsp_client *client)
 {
+    SCOPED(buffer) output = {0};
     return text_starts_with(rsp_client_ask_text(client, "qqemu.sstepbits"), "ENABLE=") &&
-           qemu_read_clock_lag(client, &(int64_t){0});
+           ask_monitor(client, "info jit", "Host - Guest clock", &output);
 }
 
-static bool set_step_flags(struct rsp_client *client, bool holds_clock)
+pid_t qemu_host_thread(struct rsp_client *client)
 {
-    return rsp_client_order(client, "Qqemu.sstep=%x",
-                            SSTEP_ENABLE | SSTEP_NOIRQ | (holds_clock ? SSTEP_NOTIMER : 0));
-}
-
-/* A plain "s" would resume the other cores. */
-bool qemu_step_first_core(struct rsp_client *client, bool holds_clock)
-{
-    if (!set_step_flags(client, holds_clock))
-        return false;
-    bool has_stepped = rsp_client_run_to_stop_by(client, "vCont;s:1");
-    return set_step_flags(client, true) && has_stepped;
+    SCOPED(buffer) output = {0};
+    const char *id = ask_monitor(client, "info cpus", "thread_id=", &output);
+    return id ? (pid_t)strtol(id, NULL, 10) : 0;
 }
 
 /* The device tree has a line such as `clock-in "cpuclk" freq_hz=25 MHz`. */
 double qemu_systick_hz(struct rsp_client *client)
 {
-    static const char KEY[] = "\"cpuclk\" freq_hz=";
-    SCOPED(buffer) tree = {0};
-    rsp_client_command(client, "info qtree", &tree);
-    const char *line = strstr(buffer_text(&tree), KEY);
-    if (!line)
+    SCOPED(buffer) output = {0};
+    const char *frequency = ask_monitor(client, "info qtree", "\"cpuclk\" freq_hz=", &output);
+    if (!frequency)
         return 0;
     char *unit;
-    double number = strtod(line + strlen(KEY), &unit);
+    double number = strtod(frequency, &unit);
     return number * (text_starts_with(unit, " GHz")   ? 1e9
                      : text_starts_with(unit, " MHz") ? 1e6
                      : text_starts_with(unit, " KHz") ? 1e3
@@ -70,6 +57,19 @@ void qemu_slow_down(struct rsp_client *client)
     slow_down(client, true);
 }
 
+/* The monitor can make only one such timer: that of a filter which holds a network's packets back.
+ * The network is a hub of its own, to which nothing is connected. */
+bool qemu_bound_jumps(struct rsp_client *client)
+{
+    SCOPED(buffer) complaints = {0};
+    char add_filter[96];
+    snprintf(add_filter, sizeof add_filter,
+             "object_add filter-buffer,id=cairn-timer,netdev=cairn-hub,interval=%d",
+             (int)(QEMU_BOUNDED_JUMP_NS / NS_PER_US));
+    rsp_client_command(client, "netdev_add hubport,id=cairn-hub,hubid=2147483647", &complaints);
+    return rsp_client_command(client, add_filter, &complaints) && !complaints.size;
+}
+
 /* No instruction has an odd address. */
 void qemu_set_drag(struct rsp_client *client, unsigned old_drag, unsigned drag)
 {
@@ -77,8 +77,7 @@ void qemu_set_drag(struct rsp_client *client, unsigned old_drag, unsigned drag)
         rsp_client_order(client, "%c1,%x,2", drag > old_drag ? 'Z' : 'z', UINT32_MAX - 2 * i);
 }
 
-/* QEMU takes "?" for a new debugger's greeting, and removes a core's breakpoints and watchpoints.
- */
+/* QEMU takes "?" for a new debugger's greeting, and clears a core's breakpoints and watchpoints. */
 void qemu_restore(struct gdb_server *server)
 {
     rsp_client_halt(server->client);
@@ -88,7 +87,8 @@ void qemu_restore(struct gdb_server *server)
         rsp_client_ask_for_stop(server->client, "?");
     }
     slow_down(server->client, false);
-    set_step_flags(server->client, true);
+    SCOPED(buffer) ignored = {0};
+    rsp_client_command(server->client, "netdev_del cairn-hub", &ignored); /* and its filter */
 }
 
 bool qemu_watch_writes(struct rsp_client *client, uint64_t address, unsigned size, bool watch)

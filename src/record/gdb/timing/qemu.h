@@ -1,16 +1,16 @@
 /* What only QEMU's server offers. All of it changes the emulator, and none of it the target. */
 #pragma once
 
+#include <sys/types.h>
+
+#include "base/numbers.h"
 #include "record/gdb/remote/server.h"
 
 /* Whether the server is a QEMU that runs with -icount. */
 bool qemu_counts_instructions(struct rsp_client *client);
 
-/* With -icount: how far the target's clock is behind the host's time of running it. */
-bool qemu_read_clock_lag(struct rsp_client *client, int64_t *lag_ms);
-
-/* Runs at most one instruction, and takes no interrupt. False if the step did not end by itself. */
-bool qemu_step_first_core(struct rsp_client *client, bool holds_clock);
+/* The thread that runs the first core, by its id where QEMU runs; 0 if it does not say. */
+pid_t qemu_host_thread(struct rsp_client *client);
 
 /* The frequency of the clock that a Cortex-M's SysTick counts; 0 if it does not say. */
 double qemu_systick_hz(struct rsp_client *client);
@@ -22,6 +22,12 @@ void qemu_slow_down(struct rsp_client *client);
 /* Slows it down further, by the same time for every instruction. The drag is a number of
  * breakpoints that are never hit, and that QEMU goes through before each. */
 void qemu_set_drag(struct rsp_client *client, unsigned old_drag, unsigned drag);
+
+/* With sleep=off, the clock jumps to the next timer at each sleep and at each stop that the target
+ * makes by itself. This adds a timer of a short period, so that no jump is longer, and a sleep
+ * takes enough of the host's time for halts to find it. False if QEMU declines. */
+bool qemu_bound_jumps(struct rsp_client *client);
+#define QEMU_BOUNDED_JUMP_NS (10 * NS_PER_US)
 
 /* Halts the target, and undoes all that this header can do. */
 void qemu_restore(struct gdb_server *server);

@@ -26,10 +26,7 @@ void slow_motion_set_least_drag(struct slow_motion *motion, unsigned drag)
 
 void slow_motion_start(struct slow_motion *motion)
 {
-    motion->is_on = qemu_counts_instructions(motion->server->client);
-    if (!motion->is_on)
-        return;
-    target_clock_init(motion->clock);
+    motion->is_on = true;
     qemu_slow_down(motion->server->client);
     slow_motion_set_least_drag(motion, USUAL_DRAG);
     motion->speed = USUAL_SPEED;
@@ -93,15 +90,20 @@ static struct timed_run time_run(struct slow_motion *motion, double run_ns, unsi
     static const double FASTEST_WORK = 3; /* times the usual speed: beyond lies a whole sleep */
     struct timed_run run = {0};
     bool is_all_work = awake_ends == 2;
+    int64_t usual_work_ns = (int64_t)(motion->speed * run_ns * awake_ends / 2);
     if (!read_clock(motion, run_ns, awake_ends, &run.elapsed_ns)) {
-        run.elapsed_ns = run.work_ns = (int64_t)(motion->speed * run_ns * awake_ends / 2);
+        run.elapsed_ns = run.work_ns = usual_work_ns;
     } else {
         double speed = (double)run.elapsed_ns / run_ns;
         if (is_all_work)
             follow_median(&motion->speed, speed);
         is_all_work &= !motion->has_slept || speed < FASTEST_WORK * motion->speed;
-        run.work_ns =
-            is_all_work ? run.elapsed_ns : estimate_work_ns(motion, run_ns, run.elapsed_ns);
+        if (is_all_work)
+            run.work_ns = run.elapsed_ns;
+        else if (motion->omits_sleep)
+            run.work_ns = run.elapsed_ns = MIN(run.elapsed_ns, usual_work_ns);
+        else
+            run.work_ns = estimate_work_ns(motion, run_ns, run.elapsed_ns);
     }
     *(is_all_work ? &motion->review.timed_ns : &motion->review.estimated_ns) += run.work_ns;
     motion->estimated_ns += is_all_work ? 0 : run.work_ns;

@@ -7,7 +7,7 @@
  * So QEMU is slowed down, until each instruction costs about the same and a burst spans many
  * samples. The clock's advance between two halts then goes to the two samples at its ends. Only
  * where a sleep begins or ends between them is the part of work an estimate, from the host's time
- * that the clock does not account for.
+ * that the clock does not account for. That needs sleep=on; otherwise sleep is left out.
  *
  * QEMU runs several cores in turns, on one clock. The advance goes to the cores that have moved.
  */
@@ -34,11 +34,12 @@ struct core_sighting {
     bool sleeps;
 };
 
-/* Set the first three members; the rest start as zeros. */
+/* Set the first four members; the rest start as zeros. */
 struct slow_motion {
     struct gdb_server *server;
     struct target_clock *clock;
     struct time_accounts *accounts;
+    bool omits_sleep;
 
     bool is_on, has_slept;
     unsigned drag, least_drag;
@@ -63,7 +64,7 @@ struct timed_run {
     int64_t unsampled_ns; /* work that no sample stands for */
 };
 
-/* For a halted target. It stays off unless the server is such a QEMU. */
+/* For a halted target in such a QEMU. */
 void slow_motion_start(struct slow_motion *motion);
 
 /* Leaves the emulator as it was, and halted. */

@@ -81,7 +81,8 @@ enum disturbance switch_timer_disturbance(const struct switch_timer *timer)
     /* A busy host wakes a sleeping core late, which passes for slack: hence the upper bound. */
     int64_t bearable_ns =
         MIN(MAX(timer->all_idle_ns, timer->elapsed_ns / 20), timer->elapsed_ns / 4);
-    if (!timer->is_on || timer->all_delays_ns <= bearable_ns)
+    bool has_few_jumps = (int64_t)timer->switches * timer->jump_ns <= timer->elapsed_ns / 20;
+    if (!timer->is_on || (timer->all_delays_ns <= bearable_ns && has_few_jumps))
         return UNDISTURBED;
     return timer->switches < SWITCHES_TO_JUDGE_BY ? PERHAPS_DISTURBED : DISTURBED;
 }

@@ -8,12 +8,13 @@
 #include "record/gdb/rtos/task_table.h"
 #include "record/gdb/timing/target_clock.h"
 
-/* Set the first four members; the rest start as zeros. */
+/* Set the first five members; the rest start as zeros. */
 struct switch_timer {
     struct rsp_client *client;
     struct target_xml *description;
     struct task_table *tasks;
     struct target_clock *clock;
+    int64_t jump_ns; /* the most that the clock gains at a stop, before it can be read */
 
     bool is_on;
     uint64_t watched;   /* the kernel's pointer to its task */
@@ -45,6 +46,7 @@ bool switch_timer_halt(struct switch_timer *timer, struct unwind_regs *regs);
 struct time_slice switch_timer_read(struct switch_timer *timer);
 
 /* Whether the firmware may miss deadlines, because the stops have taken over half of its slack or
- * a quarter of its time. Under a twentieth of its time, they cannot move a figure by more. */
+ * a quarter of its time. Under a twentieth of its time, they cannot move a figure by more. The
+ * clock's jumps pass for the tasks' time, so more of them than that count as a disturbance too. */
 enum disturbance { UNDISTURBED, PERHAPS_DISTURBED, DISTURBED };
 enum disturbance switch_timer_disturbance(const struct switch_timer *timer);

@@ -23,11 +23,6 @@ void target_clock_init(struct target_clock *clock)
     clock->ns_per_count = hz >= 1 ? 1e9 / hz : 0;
 }
 
-void target_clock_give_up(struct target_clock *clock)
-{
-    *clock = (struct target_clock){clock->client, clock->description, clock->rtos, clock->ram};
-}
-
 static bool is_tick_pending(struct target_clock *clock)
 {
     uint32_t state;

@@ -20,10 +20,7 @@ struct target_clock {
     uint32_t period_start;           /* the count at which that period began */
 };
 
-/* From now on it is as if there had never been a clock. */
-void target_clock_give_up(struct target_clock *clock);
-
-/* These need a halted target. */
+/* These need a halted target. Without the first, there is no clock. */
 void target_clock_init(struct target_clock *clock);
 
 /* Gives the time since the last reading. Of a clock that wraps, that is the possible value nearest
