@@ -137,9 +137,8 @@ bool gdb_record(struct recording *recording, const struct gdb_options *options, 
                          &suspension, err))
         return false;
     warn_of_guesses(recording, image);
-    if (options->leave_halted)
-        rsp_client_halt(
-            server.client); /* gdb_server_fini() would too, but could not say if it failed */
+    if (options->leave_halted) /* gdb_server_fini() would halt too, but could not report failure */
+        rsp_client_halt(server.client);
     return rsp_client_check(server.client, err);
 }
 

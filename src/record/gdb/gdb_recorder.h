@@ -14,8 +14,7 @@
 
 /* Zero is the default. */
 struct gdb_options {
-    const char *address; /* HOST:PORT, or the path of a unix socket or a serial device if it holds a
-                            slash */
+    const char *address; /* HOST:PORT; with a slash, the path of a unix socket or a serial device */
     const char *elf;
     uint64_t rate_hz;
     bool pc_only;

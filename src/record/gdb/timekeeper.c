@@ -121,14 +121,19 @@ void timekeeper_read_switches(struct timekeeper *keeper)
     slow_motion_set_least_drag(&keeper->motion, USUAL_DRAG);
 }
 
-/* QEMU halts more readily in an interrupt than in a loop, and the clock is not read at interrupts.
- * Up to this share of the samples, that moves the load by a few points at most. Breakpoints in
- * handlers add the time that QEMU takes to translate them again. */
-static bool overrates_interrupts(const struct timekeeper *keeper)
+/* The clock is not read at an interrupt, so the idle task's samples say how much of its time is
+ * work. They mislead: QEMU halts more readily in an interrupt than in a loop, sleep passes at
+ * another pace than work, and breakpoints in handlers make QEMU translate them again. */
+static bool misjudges_interrupts(const struct timekeeper *keeper)
 {
-    return keeper->motion.is_on && keeper->has_idled && !keeper->has_slept &&
-           (keeper->idle_task_interrupts > keeper->idle_task_samples / 16 ||
-            keeper->motion.least_drag == DRAG_WITH_BREAKPOINTS);
+    static const double MOST_LOAD_BY_SAMPLES = 0.05;
+    const struct switch_timer *timer = &keeper->switches;
+    if (!keeper->motion.is_on || !keeper->has_idled || (keeper->has_slept && !timer->is_on))
+        return false;
+    double idle_share = timer->is_on ? share_of(timer->all_idle_ns, timer->elapsed_ns) : 1;
+    return keeper->motion.least_drag == DRAG_WITH_BREAKPOINTS ||
+           idle_share * share_of(keeper->idle_task_interrupts, keeper->idle_task_samples) >
+               MOST_LOAD_BY_SAMPLES;
 }
 
 /* These reasons hold for the rest of the recording. */
@@ -151,9 +156,9 @@ static const char *why_icount_allows_no_load(const struct timekeeper *keeper)
 
 static const char *why_timing_allows_no_load(const struct timekeeper *keeper)
 {
-    if (overrates_interrupts(keeper))
-        return "QEMU overrates the interrupts of an idle task that spins, so there is no load; go "
-               "by the tasks' weights";
+    if (misjudges_interrupts(keeper))
+        return "the idle task's interrupts cannot be timed in QEMU, so there is no load; go by the "
+               "other tasks' weights";
     if (!keeper->clock.has_advanced && (keeper->motion.has_slept || keeper->motion.omits_sleep))
         return "with -icount, QEMU offers no clock that times this firmware's sleep, so the "
                "profile holds only its work, and no load; for both, run QEMU without -icount";

@@ -272,6 +272,14 @@ def test_an_idle_task_that_spins_is_weighed_by_the_targets_time(cairn, folder, b
     assert 1 - idle == pytest.approx(sum(truth.values()), abs=0.05)
 
 
+def test_long_interrupts_of_a_sleeping_idle_task_give_no_load(cairn, folder):
+    """They take 3.1 ms of each 10, and over half of that task's samples. A seventh would do."""
+    elf = scheduler("m3", "freertos", folder, "-DHASTE=0.1 -DTICK_LOOPS=48830")
+    record_with_truth(cairn, "m3", elf, "-F", 200, samples=300, target_ms=300)
+    info = cairn.json("info")
+    assert "load" not in info and "interrupts cannot be timed" in info["notes"]["load"]
+
+
 def test_a_cortex_a_has_tasks_but_no_clock_for_its_sleep(cairn, folder):
     elf = scheduler("a15", "freertos", folder)
     with boards.qemu("a15", elf, folder) as address:

@@ -141,8 +141,7 @@ static bool leads_to_root(const struct task_walker *walker, const struct known_t
         return true;
     if (task->root_cfa)
         return piece.root_cfa == task->root_cfa;
-    /* Any stale zero on a stack passes for a return address of 0. Cortex-M's ports seldom use one.
-     */
+    /* Any stale zero on a stack passes for a return address of 0. Cortex-M ports seldom use one. */
     bool is_weak = piece.returns_to_zero && walker->tasks->rtos->image->arch == ARCH_ARM;
     return !is_weak && may_be_in_stack(walker, task, piece.root_cfa) &&
            !task_table_by_root(walker->tasks, piece.root_cfa);
@@ -294,8 +293,7 @@ static bool graft_interrupted(struct task_walker *walker, struct known_task *tas
            (live->arch == ARCH_ARM ? graft_exception : graft_trap)(walker, task, piece, live);
 }
 
-/* Only within a switch can the kernel's saved context be that of the task which it calls current.
- */
+/* Only within a switch can the current task's saved context be up to date. */
 static struct task_stack pass_to_task(struct task_walker *walker, unsigned core, struct piece piece,
                                       const struct unwind_regs *live)
 {

@@ -63,6 +63,10 @@ KEEP word *switch_tasks(word *context)
 KEEP bool on_tick(void)
 {
     ticks++;
+#ifdef TICK_LOOPS
+    unsigned loops = TICK_LOOPS;
+    COUNT_DOWN(loops);
+#endif
     if (count_tick() % TICKS_A_ROUND)
         return false;
     set_ready(HEAVY, true);
