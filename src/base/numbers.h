@@ -34,6 +34,12 @@ static inline int64_t multiply_saturating(int64_t a, int64_t b)
     return product;
 }
 
+/* `amount` * `part` / `whole`, without overflow in between. `whole` is not 0. */
+static inline int64_t prorate(int64_t amount, int64_t part, int64_t whole)
+{
+    return (int64_t)((__int128)amount * part / whole);
+}
+
 /* `alignment` is a power of two. */
 static inline uint64_t align_up(uint64_t value, uint64_t alignment)
 {

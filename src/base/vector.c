@@ -37,6 +37,27 @@ bool array_resize(void *items_pointer, size_t *count, size_t *capacity, size_t n
     return true;
 }
 
+bool array_insert(void *items_pointer, size_t *count, size_t *capacity, size_t index,
+                  const void *item, size_t item_size)
+{
+    if (!array_reserve(items_pointer, capacity, *count + 1, item_size))
+        return false;
+    char *place = (char *)load_pointer(items_pointer) + index * item_size;
+    memmove(place + item_size, place, (*count - index) * item_size);
+    memcpy(place, item, item_size);
+    ++*count;
+    return true;
+}
+
+void array_remove(void *items, size_t *count, size_t index, size_t removed, size_t item_size)
+{
+    if (!removed)
+        return;
+    char *place = (char *)items + index * item_size;
+    *count -= removed;
+    memmove(place, place + removed * item_size, (*count - index) * item_size);
+}
+
 void array_sort(void *items, size_t count, size_t item_size,
                 int (*compare)(const void *, const void *))
 {

@@ -29,6 +29,17 @@
          ? ((vector)->items[(vector)->count] = (__VA_ARGS__), (vector)->count++, vector_true()) \
          : false)
 
+/* Inserts an item before `index`, which may be the count. False when memory runs out. */
+#define vector_insert(vector, index, ...)                                        \
+    array_insert(&(vector)->items, &(vector)->count, &(vector)->capacity, index, \
+                 (__typeof__(*(vector)->items)[]){__VA_ARGS__},                  \
+                 sizeof(__typeof__(*(vector)->items)))
+
+/* Removes so many items from `index` on, and keeps the order of the rest. */
+#define vector_remove(vector, index, removed)                       \
+    array_remove((vector)->items, &(vector)->count, index, removed, \
+                 sizeof(__typeof__(*(vector)->items)))
+
 #define vector_sort(vector, compare) \
     array_sort((vector)->items, (vector)->count, sizeof(__typeof__(*(vector)->items)), compare)
 
@@ -41,6 +52,9 @@
 bool array_grow(void *items_pointer, size_t *capacity, size_t needed, size_t item_size);
 bool array_resize(void *items_pointer, size_t *count, size_t *capacity, size_t new_count,
                   size_t item_size);
+bool array_insert(void *items_pointer, size_t *count, size_t *capacity, size_t index,
+                  const void *item, size_t item_size);
+void array_remove(void *items, size_t *count, size_t index, size_t removed, size_t item_size);
 void array_sort(void *items, size_t count, size_t item_size,
                 int (*compare)(const void *, const void *));
 void array_fini(void *items_pointer, size_t *count, size_t *capacity);

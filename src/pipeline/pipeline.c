@@ -195,9 +195,8 @@ static void add_unpaused(struct pipeline *pipeline, int64_t time_ns, struct samp
         struct sample part = rest;
         part.time_ns = task_rows_time(&pipeline->rows, time_ns);
         part.duration_ns = is_last ? rest.duration_ns : until_ns - time_ns;
-        part.weight = is_last
-                          ? rest.weight
-                          : (int64_t)((__int128)rest.weight * part.duration_ns / rest.duration_ns);
+        part.weight =
+            is_last ? rest.weight : prorate(rest.weight, part.duration_ns, rest.duration_ns);
         if (!is_paused)
             profile_add_sample(pipeline->profile, &part);
         if (is_last)
@@ -397,7 +396,7 @@ void pipeline_add_not_sampled(struct pipeline *pipeline, struct task task, event
 
 void pipeline_set_paused(struct pipeline *pipeline, int64_t time_ns, bool is_paused)
 {
-    check_memory(pipeline, pauses_turn(&pipeline->pauses, time_ns, is_paused));
+    check_memory(pipeline, pauses_set(&pipeline->pauses, time_ns, is_paused));
 }
 
 bool pipeline_is_paused(const struct pipeline *pipeline, int64_t time_ns)

@@ -104,9 +104,7 @@ static void forget_exited(struct process_table *table, int64_t now_ns)
             remove_process(table, process, task.time_ns);
     }
     if (table->first_exited > table->exited.count / 2) {
-        table->exited.count -= table->first_exited;
-        memmove(table->exited.items, table->exited.items + table->first_exited,
-                table->exited.count * sizeof *table->exited.items);
+        vector_remove(&table->exited, 0, table->first_exited);
         table->first_exited = 0;
     }
 }

@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <poll.h>
 #include <pthread.h>
-#include <string.h>
 #include <sys/eventfd.h>
 
 #include "os/clock.h"
@@ -286,10 +285,8 @@ void reader_thread_count_at(struct reader_thread *reader, int64_t first_ns, int6
     size_t past = 0;
     while (past < reader->readings.count && readings[past].time_ns != first_ns)
         past++;
-    reader->readings.count -= past;
-    if (reader->readings.count)
-        memmove(readings, readings + past, reader->readings.count * sizeof *readings);
-    else
+    vector_remove(&reader->readings, 0, past);
+    if (!reader->readings.count)
         reader->count_at_ns = first_ns;
     reader->count_every_ns = every_ns;
     pthread_mutex_unlock(&reader->lock);

@@ -108,13 +108,7 @@ static bool keep_code(struct v8_isolate *isolate, struct v8_code *code)
 {
     if (code->kind == V8_BYTECODE)
         return map_put_pointer(&isolate->bytecodes, code->object, code);
-    size_t index = generated_below(isolate, code->start), count = isolate->generated.count;
-    if (!vector_push(&isolate->generated, code))
-        return false;
-    struct v8_code **items = isolate->generated.items;
-    memmove(items + index + 1, items + index, (count - index) * sizeof(struct v8_code *));
-    items[index] = code;
-    return true;
+    return vector_insert(&isolate->generated, generated_below(isolate, code->start), code);
 }
 
 /* The page of the code itself tells whose it is. */

@@ -111,9 +111,7 @@ static void forget_exited(struct heap_tracker *tracker, int64_t before_ns)
         row_writer_flush(&tracker->writer);
         free_process(process);
     }
-    tracker->exited.count -= count;
-    if (count)
-        memmove(exited, exited + count, tracker->exited.count * sizeof *exited);
+    vector_remove(&tracker->exited, 0, count);
 }
 
 /* In place of any that had the PID. NULL on failure. */
@@ -360,8 +358,7 @@ static bool take_earliest(struct heap_tracker *tracker, int64_t before_ns)
         row_writer_advance(&tracker->writer, first->time_ns);
         if (!record) {
             take_losses(tracker, first->run);
-            memmove(first, first + 1, (size_t)(end - first - 1) * sizeof *first);
-            tracker->runs.count--;
+            vector_remove(&tracker->runs, (size_t)(first - tracker->runs.items), 1);
             break;
         }
         prefetch_blocks(tracker, first);

@@ -59,13 +59,7 @@ static size_t first_ending_after(const struct live_blocks *live, uint64_t addres
 
 static bool insert_mapping(struct live_blocks *live, struct live_mapping mapping)
 {
-    size_t place = first_ending_after(live, mapping.start), count = live->mappings.count;
-    if (!vector_resize(&live->mappings, count + 1))
-        return false;
-    struct live_mapping *slot = &live->mappings.items[place];
-    memmove(slot + 1, slot, (count - place) * sizeof *slot);
-    *slot = mapping;
-    return true;
+    return vector_insert(&live->mappings, first_ending_after(live, mapping.start), mapping);
 }
 
 void live_blocks_add_mapping(struct live_blocks *live, uint64_t start, struct live_block block)
@@ -101,10 +95,7 @@ void live_blocks_unmap(struct live_blocks *live, uint64_t start, uint64_t size)
     struct live_mapping *mappings = live->mappings.items;
     while (past < live->mappings.count && mappings[past].start < end)
         release(live, mappings[past++].block, false);
-    if (past == first)
-        return;
-    memmove(mappings + first, mappings + past, (live->mappings.count - past) * sizeof *mappings);
-    live->mappings.count -= past - first;
+    vector_remove(&live->mappings, first, past - first);
 }
 
 static void empty(struct live_blocks *live,

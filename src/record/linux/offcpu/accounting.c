@@ -148,8 +148,7 @@ static struct wait_span take_before(struct wait_span *span, int64_t until_ns)
     struct wait_span taken = *span;
     if (span->start_ns + span->duration_ns > until_ns) {
         taken.duration_ns = MAX(until_ns - span->start_ns, 0);
-        taken.weight_ns =
-            (int64_t)((__int128)span->weight_ns * taken.duration_ns / MAX(span->duration_ns, 1));
+        taken.weight_ns = prorate(span->weight_ns, taken.duration_ns, MAX(span->duration_ns, 1));
     }
     span->start_ns += taken.duration_ns;
     span->duration_ns -= taken.duration_ns;
