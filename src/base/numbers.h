@@ -34,10 +34,10 @@ static inline int64_t multiply_saturating(int64_t a, int64_t b)
     return product;
 }
 
-/* `amount` * `part` / `whole`, without overflow in between. `whole` is not 0. */
-static inline int64_t prorate(int64_t amount, int64_t part, int64_t whole)
+/* `value` * `part` / `whole`, without overflow in between. `whole` is not 0. */
+static inline int64_t prorate(int64_t value, int64_t part, int64_t whole)
 {
-    return (int64_t)((__int128)amount * part / whole);
+    return (int64_t)((__int128)value * part / whole);
 }
 
 /* `alignment` is a power of two. */

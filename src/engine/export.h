@@ -10,7 +10,8 @@ bool engine_export(const struct profile *profile, const struct format *format, c
                    const struct file_set *inputs, const struct write_options *options,
                    struct error *err);
 
-/* Whether the format is to be given a heap unsettled. `is_whole` if nothing was selected. */
+/* Whether the format needs the heap's whole history, and not its totals. `is_whole` if nothing was
+ * selected. */
 bool engine_exports_heap_history(const struct format *format, bool is_whole);
 
 /* Opens the paths and writes them to `out`, which the caller commits. With one input and nothing

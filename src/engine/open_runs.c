@@ -6,7 +6,7 @@
 #include "engine/find_roots.h"
 #include "format/load.h"
 
-/* Stands before a monitor, and passes each warning on once. */
+/* Wraps a monitor, and drops repeated warnings. */
 struct warning_filter {
     struct monitor next;
     pthread_mutex_t lock;

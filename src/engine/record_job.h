@@ -14,5 +14,5 @@ struct record_job {
     bool is_finished; /* set once all that was sampled is symbolized and stored */
 };
 
-/* A failure of the source is the one that is told, and what it got until then is kept. */
+/* If the source fails, that is the error, and the samples until then are kept. */
 bool engine_record(struct recording *recording, struct record_job *job, struct error *err);

@@ -3,6 +3,10 @@
 #include <errno.h>
 #include <sched.h>
 #include <signal.h>
+#include <stdint.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "base/numbers.h"
 
@@ -39,6 +43,40 @@ bool thread_start(pthread_t *thread, void *(*run)(void *), void *argument)
 static bool set_policy(int policy)
 {
     return sched_setscheduler(0, policy, &(struct sched_param){0}) == 0;
+}
+
+static void *close_descriptor(void *fd)
+{
+    close((int)(intptr_t)fd);
+    return NULL;
+}
+
+void fd_close_in_background(int fd)
+{
+    pthread_t thread;
+    if (thread_start(&thread, close_descriptor, (void *)(intptr_t)fd))
+        pthread_detach(thread);
+    else
+        close(fd);
+}
+
+/* Without privilege there is still the short time slice, which from Linux 6.12 on lets a thread
+ * that wakes go first. */
+void thread_raise_priority(void)
+{
+    enum { URGENT_NICENESS = -15, SHORTEST_SLICE_NS = 100000 };
+    struct {
+        uint32_t size, policy;
+        uint64_t flags;
+        int32_t niceness;
+        uint32_t priority;
+        uint64_t runtime_ns, deadline_ns, period_ns;
+    } attr = {.size = sizeof attr, .runtime_ns = SHORTEST_SLICE_NS};
+    attr.niceness = getpriority(PRIO_PROCESS, 0);
+    if (sched_getscheduler(0) != SCHED_OTHER)
+        return;
+    syscall(SYS_sched_setattr, 0, &attr, 0);
+    setpriority(PRIO_PROCESS, 0, MIN(attr.niceness, URGENT_NICENESS));
 }
 
 struct batch_policy batch_policy_begin(void)

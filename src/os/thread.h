@@ -10,6 +10,13 @@ bool thread_start(pthread_t *thread, void *(*run)(void *), void *argument);
 /* How many CPUs this thread may run on. */
 unsigned usable_cpu_count(void);
 
+/* Closes a descriptor on a thread of its own. The kernel waits tens of milliseconds for RCU when a
+ * probe's link is closed, and these waits overlap. */
+void fd_close_in_background(int fd);
+
+/* Asks that the calling thread run as soon as it wakes, as far as it has the privilege. */
+void thread_raise_priority(void);
+
 /* Puts the calling thread under SCHED_BATCH for a scope: it keeps its share of the CPU, but does
  * not preempt the target when it wakes. A policy that the user chose is left alone. */
 struct batch_policy {

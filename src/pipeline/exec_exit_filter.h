@@ -4,12 +4,12 @@
 
 #include "profile/profile.h"
 
-/* No walk from such registers gets further. */
+/* The most frames that a walk from such stale registers gives. */
 enum { MOST_STALE_FRAMES = 2 };
 
 bool kernel_function_replaces_memory(const char *name);
 
 /* For a source whose kernel symbols come after its samples: once the kernel's frames are
- * symbolized, makes such samples `kernel_only`, as a trace does by itself if it has the symbols in
- * time. */
+ * symbolized, makes such samples `kernel_only`, as a pipeline does by itself if it has the symbols
+ * in time. */
 bool profile_drop_stale_frames(struct profile *profile, struct error *err);

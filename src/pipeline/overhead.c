@@ -31,9 +31,22 @@ static uint64_t instruction_key(const struct binary *binary, uint64_t file_offse
     return hash_mix(hash_mix(0, binary_file(binary)->size), file_offset);
 }
 
-static size_t read_at_offset(void *binary, uint64_t file_offset, void *to, size_t size)
+void instruments_fini(struct instruments *instruments)
 {
-    return regular_file_read(binary_file(binary)->fd, file_offset, to, size);
+    map_fini(&instruments->at_traps);
+    code_graph_free(instruments->decoder);
+}
+
+/* Where the thread goes on after an instruction; the same place if it jumps or is not known. */
+static uint64_t next_offset(struct code_graph *decoder, const struct binary *binary,
+                            uint64_t file_offset)
+{
+    uint8_t bytes[LONGEST_INSTRUCTION_BYTES];
+    size_t size = regular_file_read(binary_file(binary)->fd, file_offset, bytes, sizeof bytes);
+    const struct instruction probed =
+        decoder ? code_graph_decode(decoder, cursor_over(bytes, size), file_offset)
+                : (struct instruction){0};
+    return file_offset + (probed.control < CONTROL_JUMPS ? probed.size : 0);
 }
 
 /* Interrupts are off while a trap begins and ends, so a sample that is due then lands in user code:
@@ -41,13 +54,9 @@ static size_t read_at_offset(void *binary, uint64_t file_offset, void *to, size_
 bool instruments_add_uprobe(struct instruments *instruments, const struct binary *binary,
                             uint64_t file_offset)
 {
-    const struct unwind_source source = {arch_of_host(), .context = (void *)binary,
-                                         .read = read_at_offset};
-    struct code_graph *graph = code_graph_new(machine_of(arch_of_host()), &source, NULL);
-    const struct instruction probed =
-        graph ? code_graph_instruction(graph, file_offset) : (struct instruction){0};
-    code_graph_free(graph);
-    uint64_t next = file_offset + (probed.control < CONTROL_JUMPS ? probed.size : 0);
+    if (!instruments->decoder)
+        instruments->decoder = code_graph_new(machine_of(arch_of_host()), NULL, NULL);
+    uint64_t next = next_offset(instruments->decoder, binary, file_offset);
     instruments->has_probes = true;
     return map_put(&instruments->at_traps, instruction_key(binary, file_offset)) &&
            map_put(&instruments->at_traps, instruction_key(binary, next));
@@ -73,8 +82,8 @@ static bool is_in_library(const struct unwind_frames *user, size_t depth,
     return mapping && mapping->file && text_equal(text_base_name(mapping->file->path), library);
 }
 
-/* A hook passes the program's call on to the allocator by itself. What is called from further
- * within the library is called for Cairn. */
+/* A hook calls the allocator directly, and that is the program's cost. A function with two frames
+ * of the library above it was called for Cairn. */
 static bool works_for_library(const struct unwind_frames *user, const struct address_space *space,
                               const char *library)
 {

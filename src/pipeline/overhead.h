@@ -10,9 +10,12 @@
 /* What a recording has put into its target. All zeros is nothing. */
 struct instruments {
     bool has_probes;
-    const char *library; /* the last part of a preloaded library's path; borrowed */
-    struct map at_traps; /* instructions, by their file's size and their offset in it */
+    const char *library;        /* the last part of a preloaded library's path; borrowed */
+    struct map at_traps;        /* instructions, by their file's size and their offset in it */
+    struct code_graph *decoder; /* opened for the first uprobe */
 };
+
+void instruments_fini(struct instruments *instruments);
 
 /* False when memory runs out. */
 bool instruments_add_uprobe(struct instruments *instruments, const struct binary *binary,

@@ -22,9 +22,10 @@
 #define LOAD_PERIOD_NS (100 * NS_PER_MS)
 enum { HEAVY_LOAD_FRAMES = 1000000, FRAMES_A_SAMPLE_IS_WORTH = 30 };
 
-/* A runtime's wish for prompt samples lasts so long after its latest, or after it was mapped. */
-#define PROMPT_FOR_NS (2 * NS_PER_SECOND)
-#define PROMPT_AT_START_NS (200 * NS_PER_MS)
+/* How long a runtime's `most_lag_ns` applies: after its latest sample, and after its file is
+ * mapped. */
+#define LAG_LIMIT_AFTER_SAMPLE_NS (2 * NS_PER_SECOND)
+#define LAG_LIMIT_AFTER_MAPPING_NS (200 * NS_PER_MS)
 
 struct pipeline {
     struct source_options source;
@@ -45,7 +46,7 @@ struct pipeline {
     uint64_t load_frames;
     bool is_heavily_loaded;
 
-    _Atomic int64_t most_lag_ns, prompt_until_ns;
+    _Atomic int64_t most_lag_ns, lag_limit_until_ns;
 
     struct pauses pauses;
     struct variable_names variables;
@@ -91,18 +92,18 @@ static struct process_view view_of(struct pipeline *pipeline, struct live_proces
     return (struct process_view){&pipeline->table, process, process->space, pipeline->table.now_ns};
 }
 
-static void ask_for_promptness(struct pipeline *pipeline, int64_t lag_ns, int64_t now_ns,
-                               int64_t for_ns)
+static void limit_lag(struct pipeline *pipeline, int64_t lag_ns, int64_t now_ns, int64_t for_ns)
 {
     if (!lag_ns)
         return;
     pipeline->most_lag_ns = MIN(lag_ns, pipeline_most_lag_ns(pipeline, now_ns));
-    pipeline->prompt_until_ns = MAX(pipeline->prompt_until_ns, add_saturating(now_ns, for_ns));
+    pipeline->lag_limit_until_ns =
+        MAX(pipeline->lag_limit_until_ns, add_saturating(now_ns, for_ns));
 }
 
 int64_t pipeline_most_lag_ns(const struct pipeline *pipeline, int64_t now_ns)
 {
-    return now_ns < pipeline->prompt_until_ns ? pipeline->most_lag_ns : INT64_MAX;
+    return now_ns < pipeline->lag_limit_until_ns ? pipeline->most_lag_ns : INT64_MAX;
 }
 
 static struct process_view view_for_sample(struct pipeline *pipeline, struct live_process *process)
@@ -111,7 +112,8 @@ static struct process_view view_for_sample(struct pipeline *pipeline, struct liv
     struct process_view view = view_of(pipeline, process);
     view.jitdump = jit_process_has_dump(process->jit) ? process->jit : NULL;
     check_memory(pipeline, runtimes_attach(&view, pipeline->source.monitor, pipeline->capturer));
-    ask_for_promptness(pipeline, runtimes_most_lag_ns(view.runtimes), view.now_ns, PROMPT_FOR_NS);
+    limit_lag(pipeline, runtimes_most_lag_ns(view.runtimes), view.now_ns,
+              LAG_LIMIT_AFTER_SAMPLE_NS);
     return view;
 }
 
@@ -132,7 +134,7 @@ void pipeline_attach_runtimes(struct pipeline *pipeline, int32_t pid)
         view_for_sample(pipeline, process);
 }
 
-/* As the runtime of the latest frames calls it. */
+/* Applies the thread name that a runtime gave with the latest frames. */
 static void name_thread(struct pipeline *pipeline, struct live_process *process, int32_t tid)
 {
     const char *name = TAKE(pipeline->frames.merger.hosted.thread_name);
@@ -206,64 +208,79 @@ static void add_unpaused(struct pipeline *pipeline, int64_t time_ns, struct samp
     }
 }
 
-/* Unwinds the sample if no worker has. */
-static bool describe(struct pipeline *pipeline, struct placed_sample *sample, struct sample *row)
+/* Fills `pipeline->frames`, and unwinds the sample if no worker has. */
+static bool find_frames(struct pipeline *pipeline, struct placed_sample *sample)
 {
     struct raw_sample *raw = &sample->raw;
-    struct sample_frames *frames = &pipeline->frames;
     if (raw->regs && !raw->walked)
         raw->walked = unwind(pipeline, raw, &sample->view);
     pipeline->walker.space = process_unwind_space(&sample->view);
     raw->walker = &pipeline->walker;
-    if (!sample_frames_find(frames, sample, &pipeline->symbolizer.kernel)) {
-        check_memory(pipeline, false);
-        return false;
-    }
-    name_thread(pipeline, sample->view.process, raw->task.tid);
-    *row = (struct sample){
+    bool found = sample_frames_find(&pipeline->frames, sample, &pipeline->symbolizer.kernel);
+    if (found)
+        name_thread(pipeline, sample->view.process, raw->task.tid);
+    check_memory(pipeline, found);
+    return found;
+}
+
+static struct sample row_without_stack(const struct pipeline *pipeline,
+                                       const struct placed_sample *sample)
+{
+    const struct raw_sample *raw = &sample->raw;
+    return (struct sample){
         .time_ns = task_rows_time(&pipeline->rows, raw->task.time_ns),
         .weight = raw->weight,
         .duration_ns = raw->duration_ns,
-        .stack = stack_intern(&pipeline->stacks, &pipeline->symbolizer, sample, frames),
         .thread = sample->thread,
         .labels = raw->labels,
         .count = raw->count ? raw->count : 1,
         .event = raw->event,
         .cpu = raw->cpu,
-        .end = frames->user.end,
         .state = raw->state,
-        .guessed = frames->user.guessed,
     };
-    check_memory(pipeline, true);
-    return true;
 }
 
-static void charge_to_profiler(struct profile *profile, struct sample *row)
+static struct sample row_with_frames(struct pipeline *pipeline, const struct placed_sample *sample)
 {
+    const struct sample_frames *frames = &pipeline->frames;
+    struct sample row = row_without_stack(pipeline, sample);
+    row.stack = stack_intern(&pipeline->stacks, &pipeline->symbolizer, sample, frames);
+    row.end = frames->user.end;
+    row.guessed = frames->user.guessed;
+    check_memory(pipeline, true);
+    return row;
+}
+
+static struct sample overhead_row(struct pipeline *pipeline, const struct placed_sample *sample)
+{
+    struct profile *profile = pipeline->profile;
+    struct sample row = row_without_stack(pipeline, sample);
     stack_id stack = profile_intern_stack(profile, 0, profile_marker(profile, MARKER_OVERHEAD));
-    row->stack = profile_stack_leaf(profile, stack, row->state);
-    row->end = WALK_COMPLETE;
-    row->guessed = false;
+    row.stack = profile_stack_leaf(profile, stack, row.state);
+    row.end = WALK_COMPLETE;
+    return row;
 }
 
 /* The last stage. */
 static enum walk_end intern(struct pipeline *pipeline, struct placed_sample *sample)
 {
-    struct sample row;
-    if (!describe(pipeline, sample, &row))
+    const struct sample_frames *frames = &pipeline->frames;
+    struct kernel_frames *kernel = &pipeline->symbolizer.kernel;
+    if (!find_frames(pipeline, sample))
         return WALK_UNKNOWN;
-    if (sample_is_overhead(sample, &pipeline->frames, &pipeline->instruments,
-                           &pipeline->symbolizer.kernel))
-        charge_to_profiler(pipeline->profile, &row);
+    struct sample row = sample_is_overhead(sample, frames, &pipeline->instruments, kernel)
+                            ? overhead_row(pipeline, sample)
+                            : row_with_frames(pipeline, sample);
     pipeline->profile->has_times |= sample->raw.task.time_ns != 0;
     add_unpaused(pipeline, sample->raw.task.time_ns, row);
-    if (sample->view.runtimes)
-        kernel_frames_read_ahead(&pipeline->symbolizer.kernel);
-    note_load(pipeline, sample->view.now_ns, pipeline->frames.user.count);
+    /* Reading kallsyms on this thread would make a runtime's samples too late. */
+    if (frames->kernel.count && sample->view.runtimes)
+        kernel_frames_read_ahead(kernel);
+    note_load(pipeline, sample->view.now_ns, frames->user.count);
     return row.end;
 }
 
-static void let_go(struct process_view view)
+static void release_view(struct process_view view)
 {
     address_space_release(view.space);
     process_table_release(view.table, view.process);
@@ -274,7 +291,7 @@ static void commit(void *context, struct placed_sample *sample)
     struct pipeline *pipeline = context;
     if (pipeline->profile)
         intern(pipeline, sample);
-    let_go(sample->view);
+    release_view(sample->view);
 }
 
 enum walk_end pipeline_add_sample(struct pipeline *pipeline, const struct raw_sample *sample)
@@ -287,13 +304,10 @@ bool pipeline_describe_sample(struct pipeline *pipeline, const struct raw_sample
                               struct sample *row)
 {
     struct placed_sample placed;
-    return place(pipeline, sample, &placed) && describe(pipeline, &placed, row);
-}
-
-uint64_t pipeline_code_version(const struct pipeline *pipeline, int32_t pid)
-{
-    const struct live_process *process = process_table_find(&pipeline->table, pid);
-    return process ? address_space_version(process->space) : 0;
+    if (!place(pipeline, sample, &placed) || !find_frames(pipeline, &placed))
+        return false;
+    *row = row_with_frames(pipeline, &placed);
+    return true;
 }
 
 int64_t pipeline_profile_time(const struct pipeline *pipeline, int64_t time_ns)
@@ -304,9 +318,10 @@ int64_t pipeline_profile_time(const struct pipeline *pipeline, int64_t time_ns)
 thread_id pipeline_thread_row(struct pipeline *pipeline, struct task task)
 {
     struct live_process *process = process_table_find(&pipeline->table, task.pid);
-    const struct process_view view =
-        process ? view_of(pipeline, process) : (struct process_view){0};
-    return process ? thread_row(pipeline, &view, process_find_thread(process, task.tid)) : 0;
+    if (!process)
+        return 0;
+    const struct process_view view = view_of(pipeline, process);
+    return thread_row(pipeline, &view, process_find_thread(process, task.tid));
 }
 
 /* A sample that needs no worker still keeps its place behind those that wait. */
@@ -330,7 +345,7 @@ void pipeline_submit(struct pipeline *pipeline, const struct raw_sample *sample)
     placed.view.process->users++;
     address_space_share(placed.view.space);
     if (!unwind_queue_push(pipeline->queue, &placed)) {
-        let_go(placed.view);
+        release_view(placed.view);
         check_memory(pipeline, false);
     }
 }
@@ -406,7 +421,7 @@ bool pipeline_is_paused(const struct pipeline *pipeline, int64_t time_ns)
 
 bool pipeline_has_paused(const struct pipeline *pipeline)
 {
-    return pipeline->pauses.turns.count;
+    return pipeline->pauses.changes.count;
 }
 
 bool pipeline_name_data(struct pipeline *pipeline, int32_t pid, uint64_t runtime_addr,
@@ -473,21 +488,9 @@ void pipeline_exit(struct pipeline *pipeline, struct task task)
     check_memory(pipeline, true);
 }
 
-bool pipeline_knows_process(const struct pipeline *pipeline, int32_t pid)
+const struct live_process *pipeline_process(const struct pipeline *pipeline, int32_t pid)
 {
     return process_table_find(&pipeline->table, pid);
-}
-
-const char *pipeline_process_name(const struct pipeline *pipeline, int32_t pid)
-{
-    const struct live_process *process = process_table_find(&pipeline->table, pid);
-    return process ? process->name : NULL;
-}
-
-bool pipeline_process_runs(const struct pipeline *pipeline, int32_t pid)
-{
-    const struct live_process *process = process_table_find(&pipeline->table, pid);
-    return process && process->running;
 }
 
 static bool map(struct pipeline *pipeline, struct live_process *process, struct task task,
@@ -534,8 +537,8 @@ bool pipeline_hold_file(struct pipeline *pipeline, int32_t pid, const struct mma
     else
         dso_cache_hold(&pipeline->table.files, pid, &named);
     if (pipeline->source.live)
-        ask_for_promptness(pipeline, runtimes_most_lag_by_name_ns(mapping->path),
-                           clock_monotonic_ns(), PROMPT_AT_START_NS);
+        limit_lag(pipeline, runtimes_most_lag_by_name_ns(mapping->path), clock_monotonic_ns(),
+                  LAG_LIMIT_AFTER_MAPPING_NS);
     return moved_code_is_likely(mapping);
 }
 
@@ -582,7 +585,7 @@ void pipeline_read_symbols_ahead(struct pipeline *pipeline)
 
 bool pipeline_symbolize(struct pipeline *pipeline, enum symbolize_depth depth, struct error *err)
 {
-    /* It is now or never for the lines of a file that is let go. */
+    /* A file that the sweep evicts gets no later chance to have its lines read. */
     enum symbolize_depth last_depth =
         pipeline->symbols_only ? SYMBOLIZE_FUNCTIONS : SYMBOLIZE_LINES;
     pipeline_flush(pipeline);
@@ -628,7 +631,7 @@ void pipeline_free(struct pipeline *pipeline)
     sample_frames_fini(&pipeline->frames);
     symbolizer_fini(&pipeline->symbolizer);
     pauses_fini(&pipeline->pauses);
-    map_fini(&pipeline->instruments.at_traps);
+    instruments_fini(&pipeline->instruments);
     variable_names_fini(&pipeline->variables);
     task_rows_fini(&pipeline->rows);
     process_table_fini(&pipeline->table);
@@ -649,8 +652,8 @@ void pipeline_set_origin(struct pipeline *pipeline, int64_t time_ns)
 void pipeline_rotate(struct pipeline *pipeline, struct profile *next, int64_t origin_ns)
 {
     pipeline_flush(pipeline);
-    /* Profiles agree on a process by the wall-clock time of its start, so time that the source's
-     * clock missed, as while the machine slept, goes into its age. */
+    /* Merging identifies a process by the wall-clock time of its start. So time that the source's
+     * clock missed, as during a suspend, is added to each process's age. */
     int64_t missed_ns = next->wall_start_ns - pipeline->profile->wall_start_ns -
                         task_rows_time(&pipeline->rows, origin_ns);
     process_table_backdate(&pipeline->table, MAX(missed_ns, 0));

@@ -48,30 +48,26 @@ void pipeline_set_command_line(struct pipeline *pipeline, struct task task,
 /* As container_put_path() spells it. It lasts through a fork or an exec. */
 void pipeline_set_container(struct pipeline *pipeline, struct task task, const char *container);
 void pipeline_exit(struct pipeline *pipeline, struct task task);
-/* False too once a process has exited and been forgotten. */
-bool pipeline_knows_process(const struct pipeline *pipeline, int32_t pid);
-/* NULL if it has none, or is not known. */
-const char *pipeline_process_name(const struct pipeline *pipeline, int32_t pid);
-/* Whether some thread of it has not exited. */
-bool pipeline_process_runs(const struct pipeline *pipeline, int32_t pid);
+/* NULL if it is not known, or has exited and been forgotten. Borrowed until the next record. */
+const struct live_process *pipeline_process(const struct pipeline *pipeline, int32_t pid);
 
 void pipeline_map(struct pipeline *pipeline, struct task task, const struct mmap_event *mapping);
 
-/* Takes hold of a live mapping's file, or for JIT code learns its owner, while its process
- * may still be there, ahead of the pipeline_map() that follows in time order. It reads none of the
- * file. Any thread may call it at any time. True if pipeline_map() should follow at once: the
- * mapping may be moved code, which can be compared only while the process lives. */
+/* Opens a live mapping's file, or for JIT code reads the process's UID, before the process can
+ * exit. pipeline_map() follows later, in time order. Any thread may call it at any time. True if
+ * pipeline_map() is urgent: the mapping may be moved code, which can be compared only while the
+ * process lives. */
 bool pipeline_hold_file(struct pipeline *pipeline, int32_t pid, const struct mmap_event *mapping);
 
 /* For a source that can capture the frames of runtimes. Its context must outlive all samples. */
 void pipeline_set_capturer(struct pipeline *pipeline, struct runtime_capturer capturer);
-/* For the source to fill with what it has put into its target: see overhead.h. */
+/* The source lists its probes and its preloaded library here: see overhead.h. */
 struct instruments *pipeline_instruments(struct pipeline *pipeline);
 /* Finds the runtimes of a process now, so that even its first sample can be captured. */
 void pipeline_attach_runtimes(struct pipeline *pipeline, int32_t pid);
 
-/* How soon after their instant live samples should be submitted at present, for the sake of
- * runtimes that read their process; or INT64_MAX. Any thread may ask. */
+/* The longest latency from a live sample to its submission that the runtimes which read their
+ * process want at present; or INT64_MAX. Any thread may call it. */
 int64_t pipeline_most_lag_ns(const struct pipeline *pipeline, int64_t now_ns);
 
 /* Makes an ELF file the whole address space of a process, at its own addresses: firmware. */
@@ -92,15 +88,13 @@ void pipeline_add_symbol(struct pipeline *pipeline, int32_t pid, uint64_t start,
 /* Adds a sample to the profile at once, ahead of any that wait, and says how its walk ended. */
 enum walk_end pipeline_add_sample(struct pipeline *pipeline, const struct raw_sample *sample);
 
-/* For a source that makes its own rows: gives the one that the sample would be, and adds only its
- * stack and its thread. False after a failure. */
+/* For a source that writes its own rows: unwinds the sample, interns its stack and its thread, and
+ * fills `row` without adding it. False after a failure. */
 bool pipeline_describe_sample(struct pipeline *pipeline, const struct raw_sample *sample,
                               struct sample *row);
-/* Changes whenever the code of the process does. 0 if it is not known. */
-uint64_t pipeline_code_version(const struct pipeline *pipeline, int32_t pid);
 /* A time on the source's clock, as the profile has it. */
 int64_t pipeline_profile_time(const struct pipeline *pipeline, int64_t time_ns);
-/* That of a thread, or if it is not known the one for any thread of its process. */
+/* The row of a thread; if that is not known, the one that stands for any thread of its process. */
 thread_id pipeline_thread_row(struct pipeline *pipeline, struct task task);
 
 /* Adds a sample now or later, so that workers can unwind it; the profile is the same for any number
@@ -122,7 +116,7 @@ void pipeline_add_not_sampled(struct pipeline *pipeline, struct task task, event
 /* Adds a row as it is, but for the time and the thread, and whether or not that time is paused. */
 void pipeline_add_row(struct pipeline *pipeline, struct task task, struct sample row);
 
-/* From that time on, samples and waits are left out, or taken again. Tell it before them. */
+/* Pauses or resumes from that time on. Call it before the samples and waits that it affects. */
 void pipeline_set_paused(struct pipeline *pipeline, int64_t time_ns, bool is_paused);
 bool pipeline_is_paused(const struct pipeline *pipeline, int64_t time_ns);
 bool pipeline_has_paused(const struct pipeline *pipeline);
@@ -145,7 +139,6 @@ void pipeline_read_symbols_ahead(struct pipeline *pipeline);
 /* Gives frames to the locations that have not yet been symbolized so deeply. */
 bool pipeline_symbolize(struct pipeline *pipeline, enum symbolize_depth depth, struct error *err);
 
-/* Carries on in another profile, which is borrowed and has the same events, with all that is known
- * of the processes and their code. Symbolize the earlier one first; it must outlive this call.
- * `origin_ns` is the new time 0. */
+/* Rotates to another profile, which is borrowed and has the same events. The process table stays.
+ * Symbolize the earlier profile first; it must outlive this call. `origin_ns` is the new time 0. */
 void pipeline_rotate(struct pipeline *pipeline, struct profile *next, int64_t origin_ns);

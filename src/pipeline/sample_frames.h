@@ -5,7 +5,7 @@
 #include "symbolize/symbolizer.h"
 #include "unwind/raw_sample.h"
 
-/* A sample with what was so at its moment. */
+/* A sample, with its process's address space and its thread as they were at its time. */
 struct placed_sample {
     struct raw_sample raw;
     struct process_view view;

@@ -35,12 +35,12 @@ void stack_hash_user_frames(uint64_t *hashes, const struct unwind_frames *frames
     hash_paths(hashes, frames, address_space_version(space), frames->end);
 }
 
-/* Clears `lasting` if the frame may be other code next time, as JIT code may. */
+/* Clears `is_cacheable` if the address may hold other code next time, as in JIT code. */
 static location_id locate(const struct interning *with, const struct unwind_frame *frame,
-                          bool *lasting)
+                          bool *is_cacheable)
 {
     if (frame->runtime) { /* only its runtime knows how long an address keeps its meaning */
-        *lasting = false;
+        *is_cacheable = false;
         return symbolizer_locate_managed(with->symbolizer, with->view, frame);
     }
     struct location location = {.address = frame->runtime_addr, .flags = location_flags(frame)};
@@ -50,13 +50,13 @@ static location_id locate(const struct interning *with, const struct unwind_fram
         slot->flags == location.flags)
         return slot->location;
     struct symbolizer *symbolizer = with->symbolizer;
-    bool lasts = true;
+    bool is_stable = true;
     location_id id = with->space & KERNEL_SPACE
                          ? kernel_frames_locate(&symbolizer->kernel, symbolizer->profile, location)
-                         : symbolizer_locate(symbolizer, with->view, location, &lasts);
-    if (lasts)
+                         : symbolizer_locate(symbolizer, with->view, location, &is_stable);
+    if (is_stable)
         *slot = (struct location_slot){location.address, with->space, id, location.flags};
-    *lasting &= lasts;
+    *is_cacheable &= is_stable;
     return id;
 }
 
@@ -77,11 +77,11 @@ static stack_id push_frames(const struct interning *with, stack_id stack,
             break;
         }
     }
-    for (bool lasting = true; unknown--;) {
+    for (bool is_cacheable = true; unknown--;) {
         const struct unwind_frame *frame = &frames->items[unknown];
-        stack =
-            profile_intern_stack(with->symbolizer->profile, stack, locate(with, frame, &lasting));
-        if (lasting)
+        stack = profile_intern_stack(with->symbolizer->profile, stack,
+                                     locate(with, frame, &is_cacheable));
+        if (is_cacheable)
             *path_slot(with, hashes[unknown]) =
                 (struct path_slot){hashes[unknown], (uint32_t)frame->runtime_addr, stack};
     }

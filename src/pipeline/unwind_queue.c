@@ -48,12 +48,12 @@ struct unwind_queue {
     commit_sample *commit;
     void *context;
     uint64_t samples_pushed, samples_committed;
-    uint64_t committed, next_waking; /* in jobs */
+    uint64_t committed, next_wakeup; /* in jobs */
     pthread_t helpers[MOST_WORKERS];
     unsigned helper_count, most_helpers;
     struct block blocks[BLOCKS];
-    size_t block_turns, lent_size;
-    uint64_t pushed_at_lending;
+    size_t block_number, last_buffer_size;
+    uint64_t pushed_at_last_buffer;
 
     pthread_mutex_t lock; /* of the rest, and of each job's `is_done` */
     pthread_cond_t has_work, has_result;
@@ -163,7 +163,7 @@ static void work(struct unwind_queue *queue, struct walker *walker)
     pthread_cond_signal(&queue->has_result);
 }
 
-static void *help(void *context)
+static void *run_helper(void *context)
 {
     struct unwind_queue *queue = context;
     pthread_setname_np(pthread_self(), "cairn-unwind");
@@ -237,16 +237,16 @@ static void publish(struct unwind_queue *queue)
     point_at_callchains(&queue->jobs[queue->published % JOBS]);
     pthread_mutex_lock(&queue->lock);
     uint64_t published = ++queue->published;
-    bool needs_help = published - queue->claimed >= BACKLOG_JOBS && published >= queue->next_waking;
+    bool needs_help = published - queue->claimed >= BACKLOG_JOBS && published >= queue->next_wakeup;
     bool has_sleeper = queue->sleepers;
     pthread_mutex_unlock(&queue->lock);
     if (!needs_help)
         return;
-    queue->next_waking = published + BACKLOG_JOBS;
+    queue->next_wakeup = published + BACKLOG_JOBS;
     if (has_sleeper)
         pthread_cond_signal(&queue->has_work);
     else if (queue->helper_count < queue->most_helpers &&
-             thread_start(&queue->helpers[queue->helper_count], help, queue))
+             thread_start(&queue->helpers[queue->helper_count], run_helper, queue))
         queue->helper_count++;
 }
 
@@ -318,17 +318,18 @@ bool unwind_queue_push(struct unwind_queue *queue, const struct placed_sample *s
 
 uint8_t *unwind_queue_buffer(struct unwind_queue *queue, size_t size)
 {
-    struct block *block = &queue->blocks[queue->block_turns % BLOCKS];
-    if (queue->pushed_at_lending != queue->samples_pushed) /* a sample may use the last buffer */
-        block->bytes.size += queue->lent_size;
+    struct block *block = &queue->blocks[queue->block_number % BLOCKS];
+    if (queue->pushed_at_last_buffer !=
+        queue->samples_pushed) /* a sample may use the last buffer */
+        block->bytes.size += queue->last_buffer_size;
     if (block->bytes.size + size > BLOCK_BYTES) {
         block->mark = queue->samples_pushed;
-        block = &queue->blocks[++queue->block_turns % BLOCKS];
+        block = &queue->blocks[++queue->block_number % BLOCKS];
         unwind_queue_drain(queue, block->mark);
         buffer_clear(&block->bytes);
     }
-    queue->pushed_at_lending = queue->samples_pushed;
-    queue->lent_size = align_up(size, sizeof(uint64_t));
+    queue->pushed_at_last_buffer = queue->samples_pushed;
+    queue->last_buffer_size = align_up(size, sizeof(uint64_t));
     return buffer_reserve(&block->bytes, block->bytes.size ? size : MAX(size, BLOCK_BYTES));
 }
 

@@ -1,5 +1,5 @@
 /*
- * Chooses the allocations to record. Each thread counts bytes down to its next sample, over gaps
+ * Poisson sampling of allocated bytes. Each thread counts bytes down to its next sample, over gaps
  * that are exponentially distributed. So a block's chance depends on nothing but its size, whatever
  * the pattern of allocations around it.
  */

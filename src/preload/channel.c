@@ -10,8 +10,8 @@
 #include "preload/machine_code.h"
 
 /* How long a full ring holds the program up, once, if the recorder shows no sign of life. */
-#define PATIENCE_NS (500 * NS_PER_MS)
-#define EXACT_PATIENCE_NS (2 * NS_PER_SECOND)
+#define STALL_TIMEOUT_NS (500 * NS_PER_MS)
+#define EXACT_STALL_TIMEOUT_NS (2 * NS_PER_SECOND)
 #define NAP_NS (100 * NS_PER_US)
 
 /* The records are mapped twice in a row, so one that wraps around still lies together. */
@@ -22,9 +22,9 @@ enum {
 
 enum { PREFETCH_BYTES = 1024 };
 
-enum status { UNCONNECTED, CONNECTING, CONNECTED, ALONE };
+enum status { UNCONNECTED, CONNECTING, CONNECTED, NOT_RECORDED };
 
-/* The kernel zeroes it in a child, however that was forked. */
+/* MADV_WIPEONFORK zeroes it in a child, however that was forked. */
 struct connection {
     enum status status;
     uint64_t given_up_at; /* the recorder's progress when waiting for it was in vain */
@@ -114,7 +114,7 @@ static bool map_part(long fd, long at, long size, long offset)
                        MAP_SHARED | MAP_FIXED, fd, offset) >= 0;
 }
 
-/* A child's ring takes the place of its parent's. Passing the limit on files would be a signal. */
+/* A child's ring takes the place of its parent's. Exceeding RLIMIT_FSIZE would raise SIGXFSZ. */
 static bool map_ring(long fd)
 {
     struct rlimit limit = {0};
@@ -179,7 +179,7 @@ bool channel_is_open(void)
     enum status status = __atomic_load_n(shared, __ATOMIC_ACQUIRE);
     if (status == UNCONNECTED && __atomic_compare_exchange_n(shared, &status, CONNECTING, false,
                                                              __ATOMIC_ACQUIRE, __ATOMIC_ACQUIRE)) {
-        status = connect_process() ? CONNECTED : ALONE;
+        status = connect_process() ? CONNECTED : NOT_RECORDED;
         __atomic_store_n(shared, status, __ATOMIC_RELEASE);
     }
     return status == CONNECTED && !__atomic_load_n(&channel.ring->is_closed, __ATOMIC_RELAXED);
@@ -214,9 +214,9 @@ static uint64_t recorder_progress(void)
 static bool await_progress(uint64_t seen)
 {
     uint64_t *given_up_at = &channel.connection->given_up_at;
-    int64_t patience_ns = channel.settings->period == 1 ? EXACT_PATIENCE_NS : PATIENCE_NS;
+    int64_t timeout_ns = channel.settings->period == 1 ? EXACT_STALL_TIMEOUT_NS : STALL_TIMEOUT_NS;
     for (int64_t napped_ns = 0; recorder_progress() == seen;) {
-        if (napped_ns >= patience_ns)
+        if (napped_ns >= timeout_ns)
             __atomic_store_n(given_up_at, seen, __ATOMIC_RELAXED);
         if (__atomic_load_n(given_up_at, __ATOMIC_RELAXED) == seen || !channel_is_open())
             return false;

@@ -19,7 +19,7 @@
 
 struct heap_settings {
     __u64 period; /* 0 leaves it to heap_period() */
-    __u64 effort; /* of all processes so far: about their number of samples */
+    __u64 effort; /* sampling work of all processes so far: 1 a sample, more for a large stack */
 };
 
 enum {
@@ -76,12 +76,12 @@ struct heap_start {
  * A sample is followed by its runtime data, and then by its stack in one of three forms:
  *
  *   HEAP_WALKED   A struct frames_chunk. Once the recorder has unwound a stack, it publishes the
- *                 rules, and the library can walk the like of it.
+ *                 rules, and the library can walk stacks of the same functions.
  *   HEAP_WHOLE    A struct heap_copy, and the stack's bytes.
- *   a slot        Stacks change little between allocations, so only what differs is sent. Both
- * sides keep, in each slot, the last stack that went through it, aligned at its upper end. A struct
- * heap_copy is followed by a bit for each line of the stack, from the upper end down, and then by
- * the lines whose bits are set.
+ *   a slot        A delta, since stacks change little between allocations. Both sides keep, in
+ *                 each slot, the last stack that went through it, aligned at its upper end. A
+ *                 struct heap_copy is followed by a bit for each line of the stack, from the upper
+ *                 end down, and then by the lines whose bits are set.
  */
 enum { HEAP_SLOTS = 16, HEAP_WHOLE = HEAP_SLOTS, HEAP_WALKED };
 enum { HEAP_LINE_BYTES = 64, HEAP_STACK_BYTES = 1 << 20, HEAP_REGISTERS = 14 };

@@ -10,7 +10,7 @@
 
 #define SLOW_PATH static __attribute__((noinline))
 
-/* A hook jumps to its slow path, so that has the same. */
+/* A hook tail-calls its slow path, so both have the same return address. */
 #define CALLER __builtin_return_address(0)
 
 ALWAYS_INLINE void *call(enum hooked function, uintptr_t first, uintptr_t second, uintptr_t third)
@@ -18,9 +18,9 @@ ALWAYS_INLINE void *call(enum hooked function, uintptr_t first, uintptr_t second
     return ((original_function *)originals.functions[function])(first, second, third);
 }
 
-ALWAYS_INLINE bool is_roundabout(enum hooked function)
+ALWAYS_INLINE bool calls_other_hook(enum hooked function)
 {
-    return function >= HOOK_strdup && originals.is_roundabout[function];
+    return function >= HOOK_strdup && originals.calls_other_hook[function];
 }
 
 /* Allocating. A thread's first call takes the slow path, which finds the originals. */
@@ -30,7 +30,7 @@ SLOW_PATH void *allocate_sampled(uintptr_t first, uintptr_t second, uintptr_t th
 {
     originals_find();
     void *block = call(function, first, second, third);
-    if (!is_roundabout(function))
+    if (!calls_other_hook(function))
         sampler_note_allocation(block, size, CALLER);
     return block;
 }
@@ -38,7 +38,7 @@ SLOW_PATH void *allocate_sampled(uintptr_t first, uintptr_t second, uintptr_t th
 ALWAYS_INLINE void *allocate(enum hooked function, size_t size, uintptr_t first, uintptr_t second,
                              uintptr_t third)
 {
-    if (is_roundabout(function) || sampler_passes(size))
+    if (calls_other_hook(function) || sampler_passes(size))
         return call(function, first, second, third);
     return allocate_sampled(first, second, third, function, size);
 }
@@ -82,7 +82,7 @@ HOOK(int, posix_memalign, void **block, size_t alignment, size_t size)
 ALWAYS_INLINE void *duplicate(enum hooked function, const char *text, size_t longest)
 {
     size_t length = 0;
-    while (!is_roundabout(function) && length < longest && text[length])
+    while (!calls_other_hook(function) && length < longest && text[length])
         length++;
     return allocate(function, length + 1, (uintptr_t)text, longest, 0);
 }
@@ -102,7 +102,7 @@ HOOK(void *, strndup, const char *text, size_t longest)
 SLOW_PATH void free_slowly(void *block, uintptr_t second, uintptr_t third, enum hooked function)
 {
     originals_find();
-    if (!is_roundabout(function) && is_marked(block))
+    if (!calls_other_hook(function) && is_marked(block))
         sampler_end_release(sampler_begin_free(block), true);
     call(function, (uintptr_t)block, second, third);
 }
@@ -111,7 +111,7 @@ SLOW_PATH void free_slowly(void *block, uintptr_t second, uintptr_t third, enum 
     HOOK(void, name, void *block, uintptr_t second, uintptr_t third) \
     {                                                                \
         if (!originals.functions[HOOK_##name] ||                     \
-            (!is_roundabout(HOOK_##name) && is_marked(block)))       \
+            (!calls_other_hook(HOOK_##name) && is_marked(block)))    \
             free_slowly(block, second, third, HOOK_##name);          \
         else                                                         \
             call(HOOK_##name, (uintptr_t)block, second, third);      \
@@ -136,7 +136,7 @@ SLOW_PATH void *resize_marked(void *block, uintptr_t second, uintptr_t third, en
 ALWAYS_INLINE void *resize(enum hooked function, size_t size, void *block, uintptr_t second,
                            uintptr_t third)
 {
-    if (!is_roundabout(function) && is_marked(block))
+    if (!calls_other_hook(function) && is_marked(block))
         return resize_marked(block, second, third, function, size);
     return allocate(function, size, (uintptr_t)block, second, third);
 }

@@ -11,25 +11,25 @@ static const char *const NAMES[HOOK_COUNT] = {
 
 /* A program must not find by dlopen() or dlsym() what only this library has: a C++ plug-in of a C
  * program brings its own operators. Only a weak reference can have been bound already. */
-static void *stand_in_for(enum hooked function)
+static void *fallback_for(enum hooked function)
 {
     withdraw_definition(NAMES[function]);
     return originals.functions[function >= HOOK_free_sized ? HOOK_free : HOOK_malloc];
 }
 
-/* The C++ runtime's own operators delete only call one another, and in the end free(). Going there
- * at once makes up for the hooks' detours. */
+/* The C++ runtime's own operators delete only call one another, and in the end free(). Calling
+ * free() directly makes up for the cost of the hooks. */
 static void shorten_deletes(void)
 {
     const struct loaded_module runtime = find_definition("__cxa_throw", AFTER_LIBRARY).module;
     for (enum hooked function = HOOK__ZdlPv; function < HOOK_COUNT; function++)
         if (!module_holds(&runtime, originals.functions[function]) ||
-            !originals.is_roundabout[function] ||
+            !originals.calls_other_hook[function] ||
             find_definition(NAMES[function], BEFORE_LIBRARY).address)
             return;
     for (enum hooked function = HOOK__ZdlPv; function < HOOK_COUNT; function++) {
         originals.functions[function] = originals.functions[HOOK_free];
-        originals.is_roundabout[function] = false;
+        originals.calls_other_hook[function] = false;
     }
 }
 
@@ -42,9 +42,10 @@ void originals_find(void)
                                 find_definition("__libc_start_main", AFTER_LIBRARY).address);
     for (enum hooked function = 0; function < HOOK_COUNT; function++) {
         void *found = find_definition(NAMES[function], AFTER_LIBRARY).address;
-        originals.is_roundabout[function] = found && function >= HOOK_strdup &&
-                                            (is_libc || !module_holds(&originals.allocator, found));
-        originals.functions[function] = found ? found : stand_in_for(function);
+        originals.calls_other_hook[function] =
+            found && function >= HOOK_strdup &&
+            (is_libc || !module_holds(&originals.allocator, found));
+        originals.functions[function] = found ? found : fallback_for(function);
     }
     bool is_bypassed = find_definition("malloc", BEFORE_LIBRARY).address;
     if (!is_bypassed && !find_definition("free", BEFORE_LIBRARY).address)

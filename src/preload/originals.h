@@ -1,8 +1,8 @@
 /*
- * The functions that the library stands in front of, which are the program's own allocator's.
+ * The allocator's own functions, which the library interposes on.
  *
  * The library is preloaded into the command of `cairn record --heap`. It links to nothing, uses no
- * heap, and installs no signal handler. hooks.c is its face.
+ * heap, and installs no signal handler. hooks.c has its exports.
  */
 #pragma once
 
@@ -47,8 +47,8 @@ enum hooked {
 typedef void *original_function(uintptr_t first, uintptr_t second, uintptr_t third);
 
 struct originals {
-    void *functions[HOOK_COUNT];    /* NULL until they have been found */
-    bool is_roundabout[HOOK_COUNT]; /* it calls another hook, which does the counting */
+    void *functions[HOOK_COUNT];       /* NULL until they have been found */
+    bool calls_other_hook[HOOK_COUNT]; /* which does the counting */
     struct loaded_module allocator;
 };
 

@@ -101,7 +101,7 @@ static void describe_code(struct python_capture *capture, void *memory, uint64_t
     }
 }
 
-/* Knowing a frame again costs a few words, and decoding it some hundreds. */
+/* A cache of decoded frames: a fingerprint reads a few words, and decoding some hundreds. */
 
 static uint64_t word_at(uint64_t object, uint64_t offset)
 {
@@ -116,7 +116,7 @@ static uint64_t fingerprint_text(uint64_t string)
     uint64_t text = string + layout->object.ascii_text;
     if (!cpython_text_of(layout, (const struct cpython_object *)string).start)
         return string;
-    return cpython_mix(string + length, word_at(text, 0)) + word_at(text, length & ~UINT64_C(7));
+    return mix_word(string + length, word_at(text, 0)) + word_at(text, length & ~UINT64_C(7));
 }
 
 /* Of all that decoding the frame depends on. Never 0. */
@@ -126,18 +126,17 @@ static uint64_t fingerprint_frame(uint64_t frame)
     const uint8_t *bytes = (const uint8_t *)frame;
     uint8_t owner = layout->frame.owner ? bytes[layout->frame.owner] : 0;
     if (layout->minor >= 12 && owner >= CPYTHON_OWNED_BY_C)
-        return cpython_mix(0, owner) | 1;
+        return mix_word(0, owner) | 1;
     uint64_t code = word_at(frame, layout->frame.code) & ~(uint64_t)CPYTHON_TAG_BITS;
     uint64_t place = word_at(frame, layout->frame.instruction);
-    uint64_t hash = cpython_mix(code, layout->minor >= 11 ? place : (uint32_t)place);
+    uint64_t hash = mix_word(code, layout->minor >= 11 ? place : (uint32_t)place);
     hash += owner << 8 | (layout->frame.is_entry ? bytes[layout->frame.is_entry] : 0);
-    hash = cpython_mix(hash, *(const uint32_t *)(code + layout->code.first_line));
+    hash = mix_word(hash, *(const uint32_t *)(code + layout->code.first_line));
     if (layout->code.version)
-        return cpython_mix(hash, *(const uint32_t *)(code + layout->code.version)) | 1;
-    hash =
-        cpython_mix(hash, word_at(code, layout->code.lines) + word_at(code, layout->object.header));
-    hash = cpython_mix(hash, fingerprint_text(word_at(code, layout->code.name)));
-    return cpython_mix(hash, fingerprint_text(word_at(code, layout->code.file))) | 1;
+        return mix_word(hash, *(const uint32_t *)(code + layout->code.version)) | 1;
+    hash = mix_word(hash, word_at(code, layout->code.lines) + word_at(code, layout->object.header));
+    hash = mix_word(hash, fingerprint_text(word_at(code, layout->code.name)));
+    return mix_word(hash, fingerprint_text(word_at(code, layout->code.file))) | 1;
 }
 
 /* False if it is new. */
@@ -192,8 +191,7 @@ static void *begin_walk(struct cpython_walk *walk, const void *caller)
 static void describe_if_new(struct python_capture *capture, void *memory,
                             const struct cpython_frame *frame)
 {
-    uint64_t key =
-        cpython_mix(cpython_mix(frame->code, frame->stamp.of_header), frame->stamp.of_text);
+    uint64_t key = mix_word(mix_word(frame->code, frame->stamp.of_header), frame->stamp.of_text);
     uint64_t *described = &capture->described[key >> (64 - KNOWN_FRAME_BITS)];
     if (frame->code && *described != key)
         describe_code(capture, memory, frame->code);
@@ -213,8 +211,8 @@ void python_capture(struct python_capture *capture, const void *caller)
         are_known &= next_frame(capture, memory, &frames[count]);
         const struct cpython_frame *frame = &frames[count];
         signature =
-            cpython_mix(signature + frame->code + frame->stamp.of_text,
-                        (uint64_t)frame->stamp.of_header << 32 | frame->offset << 3 | frame->flags);
+            mix_word(signature + frame->code + frame->stamp.of_text,
+                     (uint64_t)frame->stamp.of_header << 32 | frame->offset << 3 | frame->flags);
     }
     if (capture->walk.frame_address)
         frames[count - 1] = (struct cpython_frame){.flags = CPYTHON_TORN};

@@ -1,4 +1,4 @@
-/* Finds the very build that a process mapped. */
+/* Loads a DSO: finds the exact build that a process mapped. */
 #include <fcntl.h>
 #include <sys/utsname.h>
 
@@ -46,16 +46,14 @@ static void try_fd(struct finder *finder, int fd, int root_fd)
 
 static void try_process(struct finder *finder, int32_t pid)
 {
-    AUTO_FD root_fd = proc_root(pid);
-    if (root_fd >= 0 && proc_root_is_own(root_fd))
-        fd_close(&root_fd);
+    AUTO_FD root_fd = proc_foreign_root(pid);
     for (enum file_route route = 0; route < ROUTE_COUNT && !finder->found; route++) {
         errno = 0;
         try_fd(finder, proc_open(pid, finder->mapping, route), root_fd);
     }
 }
 
-static void blame_replacement(struct finder *finder)
+static void fail_as_replaced(struct finder *finder)
 {
     error_set(&finder->why_not, ERROR_FAILURE,
               "its file was gone, replaced or unreadable; name the profile again with "
@@ -65,7 +63,7 @@ static void blame_replacement(struct finder *finder)
 static void find_live(struct finder *finder, const struct lineage *lineage)
 {
     const struct dso *file = finder->file;
-    blame_replacement(finder);
+    fail_as_replaced(finder);
     if (!*finder->build_id && held_file_was_overwritten(&file->held))
         return;
     if (file->held.fd >= 0)
@@ -126,7 +124,7 @@ static void find(struct finder *finder, const struct lineage *lineage)
         find_recorded(finder);
 }
 
-/* Takes over what was found, which gives way to an earlier binary of the same build. */
+/* Takes over the binary that was found, unless an image of the same build ID exists already. */
 static struct dso_image *share(struct finder *finder)
 {
     struct dso_cache *cache = finder->cache;
@@ -167,7 +165,7 @@ static void parse(struct finder *finder)
         binary_symbols(image->binary);
     if (held_file_was_overwritten(&image->source)) {
         dso_cache_release_image(finder->cache, TAKE(finder->file->image));
-        blame_replacement(finder);
+        fail_as_replaced(finder);
     }
 }
 

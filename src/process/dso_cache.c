@@ -1,4 +1,4 @@
-/* The table of mapped files: holding them, and letting them go. */
+/* The table of mapped files: opening and eviction. */
 #include "process/dso_cache.h"
 
 #include <sys/stat.h>
@@ -127,7 +127,7 @@ static struct dso *find_locked(struct dso_cache *cache, uint64_t hash, const cha
     return file;
 }
 
-static void take_hold(struct dso *file, int32_t pid, const struct mmap_event *mapping)
+static void open_file(struct dso *file, int32_t pid, const struct mmap_event *mapping)
 {
     if (text_equal(mapping->path, VDSO32_PATH)) {
         file->held = held_file_of(vdso32_copy(pid, mapping));
@@ -137,11 +137,8 @@ static void take_hold(struct dso *file, int32_t pid, const struct mmap_event *ma
     if (fd < 0) /* the process has exited, and the file may be deleted soon */
         fd = open_mapped_path(-1, mapping);
     file->held = held_file_of(fd);
-    if (file->held.fd < 0)
-        return;
-    file->root_fd = proc_root(pid);
-    if (file->root_fd >= 0 && proc_root_is_own(file->root_fd))
-        fd_close(&file->root_fd);
+    if (file->held.fd >= 0)
+        file->root_fd = proc_foreign_root(pid);
 }
 
 static struct dso *insert_locked(struct dso_cache *cache, uint64_t hash, struct dso *file)
@@ -171,7 +168,7 @@ struct dso *dso_cache_hold(struct dso_cache *cache, int32_t pid, const struct mm
     *file =
         (struct dso){.path = strdup(mapping->path), identity, .held = NO_HELD_FILE, .root_fd = -1};
     if (file->path && can_be_held)
-        take_hold(file, pid, mapping);
+        open_file(file, pid, mapping);
     pthread_mutex_lock(&cache->lock);
     known = find_locked(cache, hash, mapping->path, &identity);
     if (file->path && (!known || (known->held.fd < 0 && file->held.fd >= 0)))
@@ -195,7 +192,7 @@ void dso_list_fini(struct dso_list *list)
 }
 
 /* Unused files first. Of those, the ones that were never read, which cost nothing to hold again. */
-static int compare_by_worth(const void *left, const void *right)
+static int compare_for_eviction(const void *left, const void *right)
 {
     const struct dso *a = *(const struct dso *const *)left;
     const struct dso *b = *(const struct dso *const *)right;
@@ -205,7 +202,7 @@ static int compare_by_worth(const void *left, const void *right)
                                   : COMPARE(a->last_used, b->last_used);
 }
 
-static bool has_overstayed(const struct dso_cache *cache, const struct dso *file)
+static bool has_expired(const struct dso_cache *cache, const struct dso *file)
 {
     struct stat status;
     uint64_t sweeps = cache->sweeps - file->last_used;
@@ -224,7 +221,7 @@ static size_t sort_unused_first(struct dso_cache *cache)
         file->last_used = file->mappings ? cache->sweeps : file->last_used;
         count += file->is_unused = file->last_used + SWEEPS_OF_GRACE < cache->sweeps;
     }
-    vector_sort(&cache->all, compare_by_worth);
+    vector_sort(&cache->all, compare_for_eviction);
     return count;
 }
 
@@ -236,7 +233,7 @@ bool dso_cache_sweep(struct dso_cache *cache, struct dso_list *evicted)
     bool ok = vector_reserve(&evicted->files, unused);
     for (size_t i = 0; i < cache->all.count; i++) {
         struct dso *file = cache->all.items[i];
-        if (ok && i < unused && (i + MOST_UNUSED_FILES < unused || has_overstayed(cache, file))) {
+        if (ok && i < unused && (i + MOST_UNUSED_FILES < unused || has_expired(cache, file))) {
             uint64_t hash = hash_file(file->path, &file->identity);
             if (map_pointer(&cache->by_hash, hash) == file)
                 map_remove(&cache->by_hash, hash);

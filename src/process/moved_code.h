@@ -1,7 +1,7 @@
 /*
- * Code that a live process has moved from its file to anonymous or huge pages, at the same
- * addresses. A file's mapping that such memory replaces is kept aside as a candidate, and is put
- * back once the process's bytes are seen to equal the file's.
+ * Text remapped to anonymous or huge pages, as hugepage-text libraries do at the same addresses. A
+ * file mapping that such memory replaces is kept as a candidate, and is restored once the process's
+ * bytes are seen to equal the file's.
  */
 #pragma once
 
@@ -21,7 +21,7 @@ void moved_code_note(struct process_table *table, struct live_process *process,
 void moved_code_inherit(struct process_table *table, struct live_process *child,
                         const struct live_process *parent);
 
-/* Compares the candidates. The copy may still be under way, so one that differs is tried again for
- * a while, ever less often. */
+/* Compares the candidates. The copy may still be under way, so one that differs is retried for a
+ * while, with exponential back-off. */
 void moved_code_check(struct process_table *table, struct live_process *process);
 void moved_code_release(struct live_process *process);

@@ -38,6 +38,12 @@ bool proc_root_is_own(int root_fd)
            is_same_mount(&its, &own) && its.stx_ino == own.stx_ino;
 }
 
+int proc_foreign_root(int32_t pid)
+{
+    AUTO_FD root_fd = proc_root(pid);
+    return root_fd >= 0 && !proc_root_is_own(root_fd) ? fd_take(&root_fd) : -1;
+}
+
 /* These file systems reuse the numbers of inodes, and count the reuses. */
 static bool has_generation(int fd, uint64_t generation)
 {

@@ -9,10 +9,13 @@
 /* A descriptor of its root folder, or -1 if it has gone or is closed to Cairn. */
 int proc_root(int32_t pid);
 
+/* Likewise, but -1 too if that is Cairn's own. */
+int proc_foreign_root(int32_t pid);
+
 /* Whether a root folder is Cairn's own, in the same mount namespace. */
 bool proc_root_is_own(int root_fd);
 
-/* The ways to a mapped file, from the surest. */
+/* The ways to open a mapped file, most reliable first: map_files, root and exe in /proc/PID. */
 enum file_route { ROUTE_MAPPING, ROUTE_ROOT, ROUTE_PROGRAM, ROUTE_COUNT };
 
 /* A descriptor of a regular file with the mapping's inode, or -1. Its build ID is not compared. */

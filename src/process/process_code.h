@@ -1,5 +1,5 @@
-/* Which code a process has where: mappings go in, and loaded files come out. For the table's owner.
- */
+/* Maps code files into a process, and loads the one at an address. Only for the thread that owns
+ * the table. */
 #pragma once
 
 #include "process/process_table.h"

@@ -7,7 +7,7 @@
 #include "base/numbers.h"
 #include "os/clock.h"
 
-/* A thread is sampled in the kernel after its exit is told: for seconds, if it frees much. */
+/* A thread is sampled in the kernel after its EXIT record: for seconds, if it frees much memory. */
 #define LINGER_NS (500 * NS_PER_MS)
 #define REAPING_INTERVAL_NS NS_PER_SECOND
 
@@ -140,7 +140,7 @@ static struct live_thread *require_thread(struct process_table *table, struct li
     return entry->pointer = TAKE(thread);
 }
 
-static void linger(struct process_table *table, struct live_thread *thread, struct task task)
+static void delay_removal(struct process_table *table, struct live_thread *thread, struct task task)
 {
     thread->seen_ns = task.time_ns;
     table->failed |= !vector_push(&table->exited, task);
@@ -151,7 +151,7 @@ struct live_thread *process_table_sampled(struct process_table *table, struct li
 {
     struct live_thread *thread = require_thread(table, process, task.tid);
     if (thread && thread->exited)
-        linger(table, thread, task);
+        delay_removal(table, thread, task);
     return thread;
 }
 
@@ -269,7 +269,7 @@ void process_table_exit(struct process_table *table, struct task task)
     if (!thread || thread->exited)
         return;
     end_thread(table, process, thread, task.time_ns);
-    linger(table, thread, task);
+    delay_removal(table, thread, task);
 }
 
 static bool has_gone(int32_t pid, int32_t tid)

@@ -56,7 +56,7 @@ struct process_table {
     struct map processes;       /* by pid */
     VECTOR(struct task) exited; /* in time order, from `first_exited` on */
     size_t first_exited;
-    int64_t now_ns; /* the latest time that it was told */
+    int64_t now_ns; /* of the latest record */
     int64_t next_reaping_ns;
     uint64_t serials; /* of processes, threads and address spaces */
     bool failed;
@@ -102,8 +102,8 @@ void process_table_exit(struct process_table *table, struct task task);
 void process_table_give_name(struct process_table *table, struct live_process *process, int32_t tid,
                              const char *name);
 
-/* Ends the live threads whose exit is never told: they had left the cgroup, or the record was lost.
- * Call it now and then, with the time up to which all has been told. */
+/* Ends the live threads whose EXIT record never comes: they had left the cgroup, or it was lost.
+ * Call it now and then, with the time up to which all records have been handled. */
 void process_table_reap_dead_threads(struct process_table *table, int64_t now_ns);
 
 /* Moves every known start back, by time that the source's clock missed. */

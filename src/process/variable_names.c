@@ -12,7 +12,8 @@ const char *variable_names_at(struct variable_names *names, const struct process
 {
     const struct mapping *mapping = address_space_file_below(view->space, runtime_addr);
     struct mapped_code code;
-    if (!mapping || !process_find_code(view, mapping->start, &code) || !code.file->image)
+    if (!mapping || !process_find_code(view, mapping->start, &code) || !code.file ||
+        !code.file->image)
         return "";
     struct binary *binary = code.file->image->binary;
     uint64_t elf_addr = runtime_addr - code.region.load_bias;

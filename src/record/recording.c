@@ -113,7 +113,7 @@ static void add_new_to(struct recording_totals *totals, const struct recording *
 
 /* A sample that the kernel was still writing at the end of its interval arrives in the next one,
  * and gets the time 0 there. */
-static void admit_latecomers(struct recording *recording)
+static void clamp_late_samples(struct recording *recording)
 {
     struct samples *samples = &recording->profile->samples;
     for (size_t row = recording->counted_rows; row < samples->rows; row++)
@@ -123,7 +123,7 @@ static void admit_latecomers(struct recording *recording)
 
 static void count_new(struct recording *recording)
 {
-    admit_latecomers(recording);
+    clamp_late_samples(recording);
     add_new_to(&recording->totals, recording);
     add_new_to(&recording->interval, recording);
     recording->counted_rows = recording->profile->samples.rows;
@@ -240,6 +240,16 @@ void recording_note(struct recording *recording, const char *topic, const char *
         monitor_warn(recording->options.monitor, "%s", text);
 }
 
+void recording_notef(struct recording *recording, const char *topic, const char *format, ...)
+{
+    SCOPED(buffer) text = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    buffer_vprintf(&text, format, arguments);
+    va_end(arguments);
+    recording_note(recording, topic, buffer_text(&text));
+}
+
 int64_t recording_rotation_ns(const struct recording *recording)
 {
     return recording->rotation_ns < recording_deadline_ns(recording) ? recording->rotation_ns
@@ -306,8 +316,8 @@ static void switch_profile(struct recording *recording, struct profile **next)
     pipeline_rotate(recording->pipeline, recording->profile, recording->origin_ns);
     recording_store_next(&recording->store, recording->profile);
     recording->counted_rows = 0;
-    recording->counted_losses =
-        recording->profile->losses.count; /* the totals have those as samples */
+    /* These losses are samples that could not be stored, which the totals have counted. */
+    recording->counted_losses = recording->profile->losses.count;
     count_files(recording);
 }
 

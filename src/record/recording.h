@@ -5,7 +5,7 @@
  *     the source:  recording_open_pipeline(), recording_start(),
  *                  then pipeline_add_sample() and recording_tick() until recording_is_over()
  *
- * With `every_ns` it is a series of profiles: before a source tells the pipeline of anything at or
+ * With `every_ns` it is a series of profiles: before a source gives the pipeline anything at or
  * after recording_rotation_ns(), it calls recording_rotate().
  *
  * Times are on CLOCK_MONOTONIC. One thread at a time uses a recording.
@@ -57,7 +57,7 @@ struct recording_totals {
     int64_t heap_bytes;         /* allocated; the rest leaves the heap's events out */
     int64_t duration_ns;
     uint64_t file_bytes;
-    uint64_t files; /* that have taken their names */
+    uint64_t files; /* that have been published under their names */
 };
 
 /* Fails at once if the file cannot be written, and leaves an earlier one alone. */
@@ -96,6 +96,8 @@ void recording_on_rotation(struct recording *recording,
 
 /* Sets a note in the present profile. The first of each topic is a warning too. */
 void recording_note(struct recording *recording, const char *topic, const char *text);
+PRINTF_LIKE(3)
+void recording_notef(struct recording *recording, const char *topic, const char *format, ...);
 
 /* When the duration runs out; INT64_MAX if there is none. Valid from the start on. */
 int64_t recording_deadline_ns(const struct recording *recording);

@@ -29,7 +29,7 @@ static void give_up_file(struct recording_store *store)
 
 /* Decides whether `failure` ends the recording. A continuous one survives any failure once it runs,
  * and before that only a full disk, which may pass. */
-static bool carry_on(struct recording_store *store, struct error *err)
+static bool survive_failure(struct recording_store *store, struct error *err)
 {
     int code = store->failure.system_code;
     bool lacks_space = code == ENOSPC || code == EDQUOT || code == EFBIG;
@@ -76,7 +76,7 @@ bool recording_store_init(struct recording_store *store, const struct recording_
     const struct interval_dir_options folder = {options->path, options->owner, options->every_ns,
                                                 options->keep, options->monitor};
     return (!options->every_ns || (store->folder = interval_dir_open(&folder, err))) &&
-           (create_file(store, &store->failure) || carry_on(store, err));
+           (create_file(store, &store->failure) || survive_failure(store, err));
 }
 
 void recording_store_fini(struct recording_store *store)
@@ -103,7 +103,7 @@ bool recording_store_start(struct recording_store *store, struct error *err)
     if (!recording_store_append(store, err))
         return false;
     bool is_due = store->writer && !store->files && !store->awaits_sample;
-    store->is_running = !is_due || publish(store, &store->failure) || carry_on(store, err);
+    store->is_running = !is_due || publish(store, &store->failure) || survive_failure(store, err);
     return store->is_running;
 }
 
@@ -111,7 +111,7 @@ static bool write_by(struct recording_store *store,
                      bool (*write)(struct profile_writer *, struct error *), struct error *err)
 {
     if (!profile_check(store->profile, err) ||
-        (store->writer && !write(store->writer, &store->failure) && !carry_on(store, err)))
+        (store->writer && !write(store->writer, &store->failure) && !survive_failure(store, err)))
         return false;
     if (store->folder && store->is_running)
         interval_dir_trim(store->folder, store->writer ? profile_writer_size(store->writer) : 0);

@@ -1,4 +1,4 @@
-/* The runtimes that a process has: finds them, and calls each in its turn. See runtime.h. */
+/* Detects the runtimes of a process, and dispatches to them. See runtime.h. */
 #pragma once
 
 #include "process/process_code.h"

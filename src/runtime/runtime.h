@@ -1,5 +1,5 @@
 /*
- * A language runtime or an RTOS: what has frames or stacks that unwind tables do not describe.
+ * A language runtime, whose frames or stacks the unwind tables do not describe.
  *
  * Each is a folder, src/runtime/NAME, whose NAME_runtime.c defines `runtime_NAME`; the build puts
  * it in the table. A sample meets it up to three times:
@@ -41,17 +41,8 @@ struct hosted_frame {
 /* Innermost first, so `host` never falls. */
 struct hosted_frames {
     VECTOR(struct hosted_frame) list;
-    const char *thread_name; /* if the runtime has one for it, and thinks it may be news */
+    const char *thread_name; /* the runtime's name for the thread, if it may have changed */
 };
-
-/* The index of the native frame whose locals include an address, by the CFAs; else `count`. */
-static inline size_t native_frame_holding(const struct unwind_frames *native, uint64_t stack_addr)
-{
-    size_t index = 0;
-    while (index < native->count && native->items[index].cfa <= stack_addr)
-        index++;
-    return index;
-}
 
 struct runtime {
     /* For compiled code with conventions of its own, in any file: see unwind/extension.h. Asked
@@ -60,8 +51,8 @@ struct runtime {
 
     /* It is sought in each program, and in libraries whose file names start so. May be NULL. */
     const char *library_prefix;
-    /* If it reads the live process: how soon after its instant a sample should get to it. A
-     * recording wakes that often while such samples come, so it has a cost. */
+    /* If it reads the live process: the longest latency from a sample to its unwinding. The reader
+     * thread wakes that often while such samples come, so it has a cost. */
     int64_t most_lag_ns;
     /* Asked once for each build. */
     bool (*recognize)(struct binary *binary);
@@ -85,6 +76,6 @@ struct runtime {
 
     /* Gives a location with its frames, inlined ones too. Failures stick in the profile. */
     location_id (*locate)(void *state, struct profile *profile, const struct unwind_frame *frame);
-    /* The ids that it has kept are void: another profile follows. */
+    /* The recording rotates to another profile, so cached location ids are invalid. */
     void (*rotate)(void *state);
 };

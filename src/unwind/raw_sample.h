@@ -39,20 +39,20 @@ struct raw_sample {
     const struct unwind_regs *regs;
     const struct stack_memory *stack; /* any number of segments; may be NULL */
     bool no_user_context;             /* registers were asked for, and there were none */
-    /* With `regs`: the source's own way to the frames, in place of unwinding `stack`. It runs on
-     * any worker, and once more if it met code that was not loaded yet. */
+    /* With `regs`: the source's own unwinder, in place of unwind_stack(). It runs on any worker,
+     * and once more if it met code that was not loaded yet. */
     const struct unwind_frames *(*walk)(const struct raw_sample *sample, struct walker *walker);
     const void *walk_context, *walk_item;
     /* In place of `regs`: user frames that are walked already. */
     const struct unwind_frames *walked;
 
-    bool is_of_probe;        /* a probe took it, so it lies at one by rights */
+    bool is_of_probe;        /* so being at a uprobe does not make it overhead */
     bool wants_tail_callers; /* see pipeline/tail_caller.h */
 
     struct runtime_data runtime_data;
-    /* The thread stays where it was sampled until the pipeline returns, so a runtime that reads
-     * its process finds the sample's own frames. */
-    bool is_at_rest;
+    /* The thread is blocked until the pipeline returns, so a runtime that reads its process finds
+     * the sample's own frames. */
+    bool is_blocked;
     /* The pipeline sets it for find_frames(), to one that is in the sample's address space. */
     struct walker *walker;
 };

@@ -61,11 +61,3 @@ int unwind_register_number(enum arch arch, const char *name)
             return known->number;
     return number_after_prefix(machine, name);
 }
-
-bool unwind_regs_set_named(struct unwind_regs *regs, const char *name, uint64_t value)
-{
-    int number = unwind_register_number(regs->arch, name);
-    if (number >= 0)
-        unwind_regs_set(regs, number, value);
-    return number >= 0;
-}

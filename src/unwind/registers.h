@@ -19,6 +19,3 @@ bool unwind_regs_from_perf(struct unwind_regs *regs, enum arch arch, uint64_t ma
 /* The number of a register by its name in a GDB target description, in either case ("r7", "sp",
  * "xPSR", "psp", "ra", "x8", "mepc", "rip"); -1 for one that no walk uses. */
 int unwind_register_number(enum arch arch, const char *name);
-
-/* False, with nothing set, for a register that no walk uses. */
-bool unwind_regs_set_named(struct unwind_regs *regs, const char *name, uint64_t value);

@@ -1,7 +1,8 @@
-/* For walks outside Cairn, by BPF and by the heap's library: the rules that they go by, and what
- * they give. See record/linux/bpf/published_rules.h. */
+/* The table of unwind rules that Cairn publishes for BPF and the heap's library, and the frames
+ * that their walks give. See record/linux/bpf/published_rules.h. */
 #pragma once
 
+#include "base/mix_word.h"
 #include "unwind/short_rule.h"
 
 #define MOST_WALKED_FRAMES 1024
@@ -11,8 +12,8 @@ struct frames_chunk {
     __u64 addresses[MOST_WALKED_FRAMES]; /* innermost first; as many as the header leaves */
 };
 
-/* A slot of the table is written while a walk may read it, so
- * it counts only if its two words agree with the key. */
+/* A slot may be written while a walk reads it, so it stores key XOR rule: a torn slot matches no
+ * key. */
 enum { RULE_BUCKET_BITS = 14, RULES_IN_BUCKET = 4 };
 
 union rule_word {
@@ -25,11 +26,6 @@ struct rule_bucket {
         __u64 key_xor_rule, rule;
     } slots[RULES_IN_BUCKET];
 };
-
-static inline __u64 mix_word(__u64 hash, __u64 word)
-{
-    return (hash << 7 ^ hash >> 57 ^ word) * 0x9e3779b97f4a7c15ULL;
-}
 
 static inline __u64 published_key(__u64 space, __u64 address, __u64 is_return)
 {

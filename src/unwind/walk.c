@@ -14,9 +14,9 @@ enum { MOST_STEPS_WITHOUT_RISE = 64 };
 
 enum { RECENT_RULES = 1024, STACK_ALIGNMENT = 16 };
 
-/* The rule of the last frame that had some stack pointer. The next frame there is most likely the
- * same call, and its rule can be had before its address has come from the stack: so the processor
- * runs ahead, and waits for the words of many frames at once. */
+/* The rule of the last frame that had a given stack pointer. The next frame there is most likely
+ * the same call, so its rule can be loaded before its return address has. That breaks the
+ * dependency between frames, and the CPU's cache misses on the stack overlap. */
 struct recent_rule {
     uint64_t key; /* of the run-time address */
     uint64_t space;
@@ -310,10 +310,10 @@ static void start_walk(struct unwinder *unwinder, const struct unwind_regs *regs
     add_frame(unwinder, false);
 }
 
-static void walk(struct unwinder *unwinder, const struct unwind_regs *regs, bool may_hurry)
+static void walk(struct unwinder *unwinder, const struct unwind_regs *regs, bool uses_fast_path)
 {
     start_walk(unwinder, regs);
-    while ((!may_hurry || step_quickly(unwinder)) && step_fully(unwinder))
+    while ((!uses_fast_path || step_quickly(unwinder)) && step_fully(unwinder))
         continue;
 }
 

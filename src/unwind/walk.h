@@ -34,7 +34,7 @@ struct unwind_frame {
     uint64_t cfa;
 };
 
-/* A frame that no table vouches for, or whose caller is on another stack. A runtime that knows it
+/* A frame that no table covers, or whose caller is on another stack. A runtime that knows it
  * changes `state` into its caller's (the program counter, `is_return`, the stack pointer and what
  * was saved), or ends the walk by frame_stop(). To name the frame, it sets `frame->runtime`. */
 struct walk_position {
@@ -42,7 +42,7 @@ struct walk_position {
     struct unwind_frame *frame; /* the `depth` frames that it has called lie before it */
     size_t depth;
     const struct unwind_row *row;
-    const struct unwind_row *better_row; /* one who declines may leave it, to be used instead */
+    const struct unwind_row *better_row; /* a runtime that declines may set it, in place of `row` */
     const struct code_region *region;    /* all zeros if no code is there */
     uint8_t runtime;                     /* the number of the one that is asked */
     uint64_t notes[4]; /* zeros when a walk starts, and the runtime's from then on */
@@ -53,8 +53,7 @@ enum runtime_step {
     STEP_TAKEN,
     STEP_GUESSED,
     STEP_ENDED,
-    STEP_MOVED, /* the frame runs a copy of some code, and its program counter is now the original's
-                 */
+    STEP_MOVED, /* the frame runs a copy of some code; its PC is now the original's */
 };
 
 /* How a walk learns about the code of the process that it is in. */

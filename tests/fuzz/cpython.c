@@ -11,6 +11,7 @@
 #include "runtime/cpython/known_layouts.h"
 #include "runtime/cpython/python_scopes.h"
 #include "runtime/cpython/thread_name.h"
+#include "support/c/named_registers.h"
 #include "support/c/unit.h"
 
 enum { LOOP_START = 0x1000, LOOP_END = 0x1800, CODE_END = 0x2000, STACK_START = 0x7000 };
@@ -42,7 +43,7 @@ static size_t read_memory(void *memory, uint64_t address, void *to, size_t size)
 static void take_preloaded_capture(const struct python_codes *live, uint64_t anchor, uint64_t state)
 {
     const struct fuzz_python python = {live->plan, anchor, state, read_memory, live->live};
-    SCOPED(python_memory) nothing = {0};
+    struct python_memory nothing = {0};
     SCOPED(python_codes) codes = {live->plan, &nothing, -1};
     struct python_stack stack = {0};
     require(python_codes_push_captured(&codes, fuzz_capture_python(&python), &stack));
@@ -127,7 +128,7 @@ void fuzz_cpython(struct cursor in)
                                     KNOWN_LAYOUTS[cursor_u8(&head) % COUNT_OF(KNOWN_LAYOUTS)]};
     plan.runtime = cursor_u64(&head);
     plan.code_type = cursor_u64(&head);
-    SCOPED(python_memory) memory = {.captured = {data.next, cursor_left(&data)}};
+    struct python_memory memory = {.captured = {data.next, cursor_left(&data)}};
     SCOPED(python_codes) codes = {&plan, &memory, -1};
     struct python_stack stack = {0};
     require(python_codes_push_captured(&codes, memory.captured, &stack));

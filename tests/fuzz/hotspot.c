@@ -2,6 +2,7 @@
 #include "runtime/hotspot/hotspot.h"
 #include "base/limits.h"
 #include "fuzz/targets.h"
+#include "support/c/named_registers.h"
 #include "support/c/unit.h"
 
 enum { MEMORY_START = 0x10000, STACK_START = 0x200000, MOST_WALKS = 32 };

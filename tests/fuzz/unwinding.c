@@ -5,6 +5,7 @@
 #include "base/numbers.h"
 #include "fuzz/targets.h"
 #include "runtime/go/go_thread.h"
+#include "support/c/named_registers.h"
 #include "support/c/unit.h"
 #include "unwind/infer/routine_starts.h"
 #include "unwind/unwind_table.h"

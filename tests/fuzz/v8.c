@@ -3,6 +3,7 @@
 #include "fuzz/targets.h"
 #include "os/clock.h"
 #include "runtime/v8/v8_frames.h"
+#include "support/c/named_registers.h"
 #include "support/c/unit.h"
 
 enum { HEAP_START = 0x40000000, HEAP_BYTES = 0x10000, STACK_START = 0x20000000 };
@@ -44,7 +45,7 @@ struct node_process {
     uint8_t memory[HEAP_BYTES];
     struct v8_heap heap;
     struct v8_builtins builtins;
-    struct v8_sites sites;
+    struct sites sites;
     struct v8_isolate isolate;
     struct raw_sample sample;
 };
@@ -85,8 +86,8 @@ static void walk(struct node_process *process, struct cursor in, struct profile 
     const struct unwind_frames *frames = unwind_stack(unwinder, &regs, &stack, &space);
     require(frames->count <= LIMIT_FRAMES);
     for (const struct unwind_frame *at = frames->items; at < frames->items + frames->count; at++)
-        require(!at->runtime ||
-                v8_sites_locate(&process->sites, profile, at->runtime_addr, at->guessed));
+        require(!at->runtime || sites_locate(&process->sites, profile, LANGUAGE_JAVASCRIPT,
+                                             at->position, at->guessed));
 }
 
 /* The program counter, the frame pointer and the stack; then the heap. */
@@ -103,9 +104,9 @@ void fuzz_v8(struct cursor in)
         walk(process, sample, profile);
         process->memory[(process->isolate.owner + MAJOR_GCS) % HEAP_BYTES] += i % 2;
     }
-    v8_sites_rotate(&process->sites);
+    sites_rotate(&process->sites);
     v8_isolate_fini(&process->isolate);
-    v8_sites_fini(&process->sites);
+    sites_fini(&process->sites);
     v8_builtins_fini(&process->builtins);
     v8_heap_fini(&process->heap);
 }

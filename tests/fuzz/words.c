@@ -9,6 +9,7 @@
 #include "record/gdb/remote/socket.h"
 #include "record/linux/events/event_parse.h"
 #include "store/interval_name.h"
+#include "support/c/named_registers.h"
 #include "support/c/random_profile.h"
 #include "support/c/unit.h"
 #include "symbolize/short_names.h"

@@ -132,7 +132,14 @@ TEST(a_process_keeps_its_name_through_a_long_exit)
         assert_string_equal(sample(&rig, 10, 10), "large/large large+0x10");
     rig.now_ns += NS_PER_SECOND;
     start_program(&rig, 20, "next", "/absent/next");
-    assert_false(pipeline_knows_process(rig.pipeline, 10));
+    assert_null(pipeline_process(rig.pipeline, 10));
+}
+
+TEST(a_lock_above_jit_code_in_a_memfd_has_no_name)
+{
+    SCOPED(rig) rig = rig_new();
+    start_program(&rig, 10, "jit", "/memfd:code (deleted)");
+    assert_false(pipeline_name_data(rig.pipeline, 10, 0x8000, &rig.text));
 }
 
 TEST(a_chain_has_a_kernel_part_and_a_user_part)
@@ -180,4 +187,5 @@ RUN_TESTS(cmocka_unit_test(a_trace_carries_on_in_another_profile),
           cmocka_unit_test(threads_outlive_the_main_one),
           cmocka_unit_test(a_pid_used_twice_is_two_processes),
           cmocka_unit_test(a_process_keeps_its_name_through_a_long_exit),
+          cmocka_unit_test(a_lock_above_jit_code_in_a_memfd_has_no_name),
           cmocka_unit_test(a_chain_has_a_kernel_part_and_a_user_part));

@@ -53,7 +53,7 @@ TEST(a_tick_of_an_exiting_thread_leaves_nothing_behind)
     weigh(&weights, PERIOD_NS);
     oncpu_correction_forget(&weights, 7);
     assert_int_equal(weigh(&weights, 0), PERIOD_NS);
-    assert_int_equal(weights.given_ns.count, 0);
+    assert_int_equal(weights.attributed_ns.count, 0);
 }
 
 RUN_TESTS(cmocka_unit_test(a_steady_thread_gets_whole_periods_whenever_its_first_tick_falls),

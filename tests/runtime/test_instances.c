@@ -1,4 +1,5 @@
 #include "runtime/instances.h"
+#include "support/c/hosted_frames.h"
 #include "support/c/unit.h"
 
 /* The state is a list of stack addresses, innermost first, up to a 0. A frame is named by its own.

@@ -4,6 +4,7 @@
 #include "profile/managed.h"
 #include "query/stacks.h"
 #include "runtime/registry.h"
+#include "support/c/hosted_frames.h"
 #include "support/c/unit.h"
 #include "unwind/frame/frame_state.h"
 

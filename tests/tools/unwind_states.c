@@ -10,6 +10,7 @@
 
 #include "elf/binary.h"
 #include "process/dso_unwind.h"
+#include "support/c/named_registers.h"
 #include "unwind/walk.h"
 
 struct image {

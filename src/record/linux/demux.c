@@ -20,7 +20,7 @@ struct demux {
     struct perf_feed feed;
     struct known_processes known_processes;
     pid_t before_exec;
-    uint64_t lost_task_records;
+    uint64_t lost_side_band;
     struct map chosen_events; /* by choice_key(), where several events may watch a thread */
     struct map latest_exits;  /* by CPU: its process and thread */
     pid_t detached;
@@ -96,8 +96,9 @@ static uint64_t choice_key(int32_t tid, uint32_t cpu, uint32_t evsel)
     return id_pair((uint32_t)tid, cpu * MOST_EVENTS + evsel);
 }
 
-/* Of an evsel's events, the first to sample a thread on a CPU is the only one that counts there. */
-static bool is_repeat(struct demux *demux, uint8_t evsel, const struct perf_sample *decoded)
+/* A thread may have two events of one evsel, its own and an inherited one. On each CPU, only the
+ * first to sample it counts. */
+static bool is_duplicate(struct demux *demux, uint8_t evsel, const struct perf_sample *decoded)
 {
     const struct raw_sample *sample = &decoded->sample;
     struct map_entry *chosen =
@@ -116,8 +117,8 @@ static void forget_chosen_events(struct demux *demux, int32_t tid)
                        choice_key(tid, (uint32_t)rings->cpus.items[i].cpu, evsel));
 }
 
-/* In its very last moments a thread has given up its ids. */
-static void identify_leaver(const struct demux *demux, struct raw_sample *sample)
+/* At the end of its exit a thread has released its PID, and is sampled as -1. */
+static void identify_exiting_thread(const struct demux *demux, struct raw_sample *sample)
 {
     const struct map_entry *latest = map_find(&demux->latest_exits, sample->cpu);
     sample->task.pid = latest ? (int32_t)(latest->number >> 32) : 0;
@@ -130,9 +131,9 @@ static bool chain_is_full(const struct raw_sample *sample, const struct perf_eve
     return attr->sample_max_stack && sample->callchain_length >= attr->sample_max_stack + markers;
 }
 
-/* A clock also runs while BPF captures a stack, and that time is Cairn's. Whole periods of it pass
- * without a tick. The rest is added up, and taken off the sample that completes a period. False if
- * that leaves nothing. */
+/* The clock also runs while BPF captures a stack, and that time is Cairn's. Whole periods of it
+ * pass without a sample. The remainders are summed, and each full period of them is taken off one
+ * sample. False if that sample has no weight left. */
 static bool discount_own_time(struct demux *demux, struct raw_sample *sample, uint32_t cost_ns)
 {
     int64_t period_ns = demux->clock_period_ns;
@@ -145,6 +146,16 @@ static bool discount_own_time(struct demux *demux, struct raw_sample *sample, ui
     return sample->weight > 0;
 }
 
+/* CPU time is accounted for under the first evsel. False if the sample has no weight left. */
+static bool account_cpu_time(struct demux *demux, const struct batch_item *item,
+                             struct raw_sample *sample)
+{
+    offcpu_weigh_sample(demux->offcpu, item, sample);
+    not_sampled_note_sample(demux->not_sampled, sample->task.pid, sample->weight);
+    return !demux->clock_period_ns ||
+           discount_own_time(demux, sample, item->capture.summary.cost_ns);
+}
+
 static void take_sample(struct demux *demux, const struct batch_item *item,
                         struct perf_record record)
 {
@@ -155,10 +166,10 @@ static void take_sample(struct demux *demux, const struct batch_item *item,
     if (!perf_sample_decode(decoded, &evsel->layout, arch_of_host(), record) ||
         (demux->before_exec && sample->task.pid == demux->before_exec) ||
         (evlist->may_repeat && evlist->scope == SAMPLE_THREADS &&
-         is_repeat(demux, item->evsel, decoded)))
+         is_duplicate(demux, item->evsel, decoded)))
         return;
     if (sample->task.pid < 0 || sample->task.tid < 0)
-        identify_leaver(demux, sample);
+        identify_exiting_thread(demux, sample);
     known_processes_require(&demux->known_processes, sample->task.pid);
     sample->event = demux->event + item->evsel;
     sample->callchain_is_full = chain_is_full(sample, &evsel->attr);
@@ -170,16 +181,10 @@ static void take_sample(struct demux *demux, const struct batch_item *item,
                                          sample->task, sample->regs, NULL, 0);
     known_processes_watch_title(&demux->known_processes, sample->task);
     capture_attach(sample, &demux->captures, &item->capture);
-    if (!item->evsel) { /* CPU time is accounted for under the first */
-        offcpu_weigh_sample(demux->offcpu, item, sample);
-        not_sampled_note_sample(demux->not_sampled, sample->task.pid, sample->weight);
-        if (demux->clock_period_ns && !discount_own_time(demux, sample, summary->cost_ns)) {
-            if (sample->regs && sample->runtime_data.size) /* later samples may depend on it */
-                pipeline_unwind(demux->pipeline, sample);
-            return;
-        }
-    }
-    pipeline_submit(demux->pipeline, sample);
+    if (item->evsel || account_cpu_time(demux, item, sample))
+        pipeline_submit(demux->pipeline, sample);
+    else if (sample->regs && sample->runtime_data.size) /* it may describe code for later samples */
+        pipeline_unwind(demux->pipeline, sample);
 }
 
 static void note_fork(struct demux *demux, struct task child, int32_t parent_pid)
@@ -206,8 +211,11 @@ static void note_exit(struct demux *demux, struct task task, uint16_t cpu)
     forget_chosen_events(demux, task.tid);
 }
 
-static void note_process_exit(struct demux *demux, struct task task)
+static void note_if_last_thread(struct demux *demux, struct task task)
 {
+    const struct live_process *process = pipeline_process(demux->pipeline, task.pid);
+    if (process && process->running)
+        return;
     not_sampled_note_exit(demux->not_sampled, task);
     heap_tracker_note_exit(demux->heap, task);
 }
@@ -222,8 +230,8 @@ static void note_exec(struct demux *demux, struct task task, const char *name)
     synthesize_exec(demux->pipeline, task, name);
 }
 
-static void take_task_record(struct demux *demux, const struct batch *batch,
-                             const struct batch_item *item)
+static void take_side_band(struct demux *demux, const struct batch *batch,
+                           const struct batch_item *item)
 {
     struct perf_side_band record;
     if (!perf_record_side_band(&demux->evlist->side_band_layout, batch_record(batch, item),
@@ -244,19 +252,19 @@ static void take_task_record(struct demux *demux, const struct batch *batch,
     perf_feed_record(&demux->feed, &record);
     if (record.is_exec)
         note_exec(demux, task, record.name);
-    else if (record.type == PERF_RECORD_EXIT && !pipeline_process_runs(demux->pipeline, task.pid))
-        note_process_exit(demux, task);
+    else if (record.type == PERF_RECORD_EXIT)
+        note_if_last_thread(demux, task);
 }
 
 static void take_sample_record(struct demux *demux, const struct batch *batch,
                                const struct batch_item *item)
 {
     struct perf_record record = batch_record(batch, item);
-    struct perf_side_band told;
+    struct perf_side_band side_band;
     if (record.type == PERF_RECORD_SAMPLE)
         take_sample(demux, item, record);
-    else if (perf_record_side_band(&demux->evlist->evsels[item->evsel].layout, record, &told))
-        perf_feed_record(&demux->feed, &told);
+    else if (perf_record_side_band(&demux->evlist->evsels[item->evsel].layout, record, &side_band))
+        perf_feed_record(&demux->feed, &side_band);
 }
 
 static void take_mapping(struct demux *demux, const struct batch *batch,
@@ -305,7 +313,7 @@ static void take_loss(struct demux *demux, const struct batch_item *item)
             (struct loss){.time_ns = item->time_ns, .count = item->lost, .cpu = item->cpu});
         return;
     }
-    demux->lost_task_records += item->lost;
+    demux->lost_side_band += item->lost;
     demux->before_exec = 0;
     known_processes_forget_all(&demux->known_processes);
 }
@@ -319,7 +327,7 @@ static void take_item(struct demux *demux, const struct batch *batch, const stru
         break;
     case ITEM_TASK_RECORD:
     case ITEM_DETACHED:
-        take_task_record(demux, batch, item);
+        take_side_band(demux, batch, item);
         break;
     case ITEM_PROBED:
         take_probed(demux, batch, item);
@@ -332,14 +340,14 @@ static void take_item(struct demux *demux, const struct batch *batch, const stru
         take_wait(demux, batch, item);
         break;
     case ITEM_LOST_SAMPLES:
-    case ITEM_LOST_TASK_RECORDS:
+    case ITEM_LOST_SIDE_BAND:
         take_loss(demux, item);
         break;
     case ITEM_MAPPING:
         take_mapping(demux, batch, item);
         break;
     case ITEM_CPU_READING:
-        not_sampled_settle(demux->not_sampled, batch_reading(batch, item), item->time_ns);
+        not_sampled_reconcile(demux->not_sampled, batch_reading(batch, item), item->time_ns);
         break;
     case ITEM_HEAP_RUN:
         heap_tracker_add_run(demux->heap, batch_heap_run(batch, item));
@@ -368,22 +376,14 @@ void demux_finish(struct demux *demux)
     perf_feed_finish(&demux->feed);
 }
 
-uint64_t demux_lost_task_records(const struct demux *demux)
+struct demux_gaps demux_gaps(const struct demux *demux)
 {
-    return demux->lost_task_records;
+    return (struct demux_gaps){demux->lost_side_band, demux->known_processes.was_denied,
+                               demux->detached};
 }
 
-bool demux_was_denied(const struct demux *demux)
+void demux_reconcile_counts(struct demux *demux, const struct evlist_counts *totals,
+                            struct task end)
 {
-    return demux->known_processes.was_denied;
-}
-
-pid_t demux_detached_process(const struct demux *demux)
-{
-    return demux->detached;
-}
-
-void demux_settle_counts(struct demux *demux, const struct evlist_counts *totals, struct task end)
-{
-    event_weights_settle(&demux->weights, totals, end);
+    event_weights_reconcile(&demux->weights, totals, end);
 }

@@ -1,4 +1,5 @@
-/* Takes batches of live records into a pipeline. */
+/* Decodes batches of live records, and routes each to the pipeline and to the trackers that need
+ * it. */
 #pragma once
 
 #include "record/linux/events/evlist.h"
@@ -10,7 +11,7 @@
 
 struct demux;
 
-/* All are borrowed, and `waits` and `not_sampled` may be NULL. The evsels are the profile's events
+/* All are borrowed, and `offcpu` and `not_sampled` may be NULL. The evsels are the profile's events
  * from `event` on. */
 struct demux *demux_new(const struct evlist *evlist, struct pipeline *pipeline, event_id event,
                         struct offcpu *offcpu, struct not_sampled *not_sampled,
@@ -34,14 +35,15 @@ bool demux_batch(struct demux *demux, const struct batch *batch, struct error *e
 /* After the last batch. */
 void demux_finish(struct demux *demux);
 
-/* How many forks, names, mappings and exits never arrived. */
-uint64_t demux_lost_task_records(const struct demux *demux);
+/* What the recording has missed so far. */
+struct demux_gaps {
+    uint64_t lost_side_band;
+    bool mappings_were_denied; /* those of some running process, to this user */
+    pid_t detached_pid;        /* its exec made the kernel end its events; or 0 */
+};
 
-/* Whether the mappings of some running process were kept from this user. */
-bool demux_was_denied(const struct demux *demux);
-
-/* One whose exec made the kernel end the events that followed it; or 0. */
-pid_t demux_detached_process(const struct demux *demux);
+struct demux_gaps demux_gaps(const struct demux *demux);
 
 /* Enters as "[not sampled]" what the kernel has counted beyond the samples, but for the clocks. */
-void demux_settle_counts(struct demux *demux, const struct evlist_counts *totals, struct task end);
+void demux_reconcile_counts(struct demux *demux, const struct evlist_counts *totals,
+                            struct task end);

@@ -25,11 +25,12 @@ void event_weights_begin_batch(struct event_weights *weights, const struct batch
     for (size_t i = 0; i < weights->evlist->evsel_count; i++) {
         const struct evsel *evsel = &weights->evlist->evsels[i];
         struct evsel_weights *own = &weights->evsels[i];
-        double owed = MAX((double)evsel->counted - (double)own->given, 0);
+        double unassigned = MAX((double)evsel->counted - (double)own->total, 0);
         own->fraction = 0;
-        own->scale = evlist_weighs_by_count(weights->evlist, i)
-                         ? MIN(share_of(owed, periods_in(batch, i, &evsel->layout, scratch)), 1)
-                         : MAX(evsel->scale, 1);
+        own->scale =
+            evlist_weighs_by_count(weights->evlist, i)
+                ? MIN(share_of(unassigned, periods_in(batch, i, &evsel->layout, scratch)), 1)
+                : MAX(evsel->scale, 1);
     }
 }
 
@@ -50,16 +51,16 @@ void event_weights_weigh(struct event_weights *weights, const struct batch_item 
     }
     if (unsampled > 0)
         pipeline_add_not_sampled(weights->pipeline, sample->task, sample->event, unsampled);
-    own->given = add_saturating(own->given, add_saturating(sample->weight, unsampled));
+    own->total = add_saturating(own->total, add_saturating(sample->weight, unsampled));
     own->latest = sample->task;
 }
 
-void event_weights_settle(struct event_weights *weights, const struct evlist_counts *totals,
-                          struct task end)
+void event_weights_reconcile(struct event_weights *weights, const struct evlist_counts *totals,
+                             struct task end)
 {
     for (size_t i = 0; i < weights->evlist->evsel_count; i++) {
         const struct evsel_weights *own = &weights->evsels[i];
-        int64_t rest = (int64_t)totals->evsels[i].events - own->given;
+        int64_t rest = (int64_t)totals->evsels[i].events - own->total;
         struct task task =
             own->latest.pid ? (struct task){end.time_ns, own->latest.pid, own->latest.tid} : end;
         if (rest > 0 && !event_is_clock(&weights->evlist->evsels[i].attr))

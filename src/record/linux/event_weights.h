@@ -1,5 +1,6 @@
-/* What each sample of a perf event weighs. But for the clocks, which have not_sampled.h, the
- * weights come to the kernel's count exactly: what they lack is entered as "[not sampled]". */
+/* The weight of each sample of a perf event. An event's weights add up to the kernel's count
+ * exactly, and any shortfall is entered as "[not sampled]". For the clocks, not_sampled.h does
+ * that. */
 #pragma once
 
 #include "perf_event/sample.h"
@@ -15,8 +16,8 @@ struct event_weights {
 
     struct evsel_weights {
         double scale;    /* in the present batch */
-        double fraction; /* that whole weights have left over */
-        int64_t given;
+        double fraction; /* carried over from rounding */
+        int64_t total;
         struct task latest;
     } evsels[MOST_EVENTS];
 };
@@ -28,5 +29,5 @@ void event_weights_weigh(struct event_weights *weights, const struct batch_item 
                          struct perf_sample *decoded);
 
 /* At the end. `end` has the time, and a process for an event that had no sample. */
-void event_weights_settle(struct event_weights *weights, const struct evlist_counts *totals,
-                          struct task end);
+void event_weights_reconcile(struct event_weights *weights, const struct evlist_counts *totals,
+                             struct task end);

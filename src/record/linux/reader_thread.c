@@ -5,32 +5,33 @@
 #include <pthread.h>
 #include <sys/eventfd.h>
 
+#include "base/lock.h"
 #include "os/clock.h"
 #include "os/thread.h"
 #include "record/linux/events/cpu_hotplug.h"
 #include "record/linux/events/dither.h"
-#include "record/linux/priority.h"
 #include "record/linux/ring/ring_reader.h"
 
 /* A batch is handed over when it is this old, or has this many bytes, which may still be cached. */
 #define HANDOVER_NS (100 * NS_PER_MS)
 #define LOW_OVERHEAD_HANDOVER_NS (180 * NS_PER_MS)
 #define HANDOVER_BYTES (512 * KIB)
-/* A runtime may ask for less age. A recording that is left running grants no less than this. */
+/* A runtime may ask for an earlier handover. A continuous recording grants no less than this. */
 #define LOW_OVERHEAD_LEAST_HANDOVER_NS (40 * NS_PER_MS)
 
-/* A task record wakes the thread at once, so that a short process's files are seized while it
- * lives. But each waking may preempt the target, so after a burst they come only this often. */
-#define TASK_WAKEUP_NS NS_PER_MS
+/* A side-band record wakes the thread at once, so that a short process's files are opened while it
+ * lives. But each wakeup may preempt the target, so a token bucket limits them to one in this
+ * time. */
+#define SIDE_BAND_WAKEUP_NS NS_PER_MS
 /* Waking is a continuous recording's largest cost. Longer, and short-lived binaries lose names. */
-#define LOW_OVERHEAD_TASK_WAKEUP_NS (20 * NS_PER_MS)
-enum { TASK_WAKEUPS_IN_A_BURST = 100 };
+#define LOW_OVERHEAD_SIDE_BAND_WAKEUP_NS (20 * NS_PER_MS)
+enum { WAKEUPS_IN_A_BURST = 100 };
 
 /* Looking for CPUs that have come online interrupts every one. */
 #define CPU_CHECK_NS (150 * NS_PER_MS)
 #define LOW_OVERHEAD_CPU_CHECK_NS NS_PER_SECOND
 
-/* Then come the pidfds, the rings of samples, and those of task records. */
+/* Then come the pidfds, the rings of samples, and the side-band rings. */
 enum { POLL_STOP, POLL_NUDGE, POLL_FIRST_PIDFD };
 
 struct reading {
@@ -50,9 +51,9 @@ struct reader_thread {
     struct probes *probes;
     VECTOR(struct pollfd) polled;
     size_t pidfd_count, exited_count;
-    int64_t handover_ns, least_handover_ns, task_wakeup_ns;
-    int64_t next_task_wakeup_ns; /* up to a burst in the past */
-    int nudge_fd;                /* tells of a new deadline */
+    int64_t handover_ns, least_handover_ns, side_band_wakeup_ns;
+    int64_t next_side_band_wakeup_ns; /* up to a burst in the past */
+    int nudge_fd;                     /* tells of a new deadline */
     _Atomic int64_t deadline_ns;
     pthread_t thread;
     bool has_thread;
@@ -64,7 +65,7 @@ struct reader_thread {
     bool ready, ended;
     _Atomic int64_t count_at_ns;
     int64_t count_every_ns;
-    VECTOR(struct reading) readings; /* of the cuts that the other thread has yet to reach */
+    VECTOR(struct reading) readings; /* at rotations that the other thread has yet to reach */
 };
 
 static bool targets_have_exited(struct reader_thread *reader)
@@ -79,22 +80,23 @@ static bool targets_have_exited(struct reader_thread *reader)
     return reader->pidfd_count && reader->exited_count == reader->pidfd_count;
 }
 
-/* However the thread was woken, so that a steady flow costs one waking for each rest. */
-static void note_task_records(struct reader_thread *reader, int64_t now_ns)
+/* Takes a token whatever woke the thread, so that a steady flow costs one wakeup an interval. */
+static void charge_side_band_wakeup(struct reader_thread *reader, int64_t now_ns)
 {
-    int64_t earliest_ns = now_ns - TASK_WAKEUPS_IN_A_BURST * reader->task_wakeup_ns;
-    reader->next_task_wakeup_ns =
-        MIN(MAX(reader->next_task_wakeup_ns, earliest_ns), now_ns) + reader->task_wakeup_ns;
+    int64_t earliest_ns = now_ns - WAKEUPS_IN_A_BURST * reader->side_band_wakeup_ns;
+    reader->next_side_band_wakeup_ns =
+        MIN(MAX(reader->next_side_band_wakeup_ns, earliest_ns), now_ns) +
+        reader->side_band_wakeup_ns;
 }
 
 static bool poll_rings(struct reader_thread *reader, int64_t now_ns, int64_t wait_ns)
 {
-    size_t first_task_ring = reader->polled.count - reader->evlist->rings.cpus.count;
-    int64_t rest_ns = reader->next_task_wakeup_ns - now_ns;
-    bool rests = rest_ns > 0;
-    const struct timespec timeout = {0, rests ? MIN(wait_ns, rest_ns) : wait_ns};
-    return ppoll(reader->polled.items, rests ? first_task_ring : reader->polled.count, &timeout,
-                 NULL) > 0;
+    size_t first_side_band_ring = reader->polled.count - reader->evlist->rings.cpus.count;
+    int64_t throttled_ns = reader->next_side_band_wakeup_ns - now_ns;
+    bool is_throttled = throttled_ns > 0;
+    const struct timespec timeout = {0, is_throttled ? MIN(wait_ns, throttled_ns) : wait_ns};
+    return ppoll(reader->polled.items, is_throttled ? first_side_band_ring : reader->polled.count,
+                 &timeout, NULL) > 0;
 }
 
 static int64_t handover_age_ns(const struct reader_thread *reader, int64_t now_ns)
@@ -113,7 +115,7 @@ static bool wait_for_records(struct reader_thread *reader)
         return false;
     int64_t due_ns = MIN(atomic_load(&reader->count_at_ns), duty_cycle_due_ns(reader->duty));
     wait_ns = MIN(wait_ns, MAX(MIN(due_ns, reader->dither.due_ns) - now_ns, 0));
-    if (!poll_rings(reader, now_ns, MIN(wait_ns, heap_feed_rest_ns(reader->heap))))
+    if (!poll_rings(reader, now_ns, MIN(wait_ns, heap_feed_poll_interval_ns(reader->heap))))
         return true;
     const struct pollfd *polled = reader->polled.items;
     if (polled[POLL_NUDGE].revents)
@@ -128,36 +130,50 @@ static void read_counts(struct reader_thread *reader)
     reader->count_at_ns = add_saturating(reading.time_ns, reader->count_every_ns);
 }
 
-static void collect(struct reader_thread *reader, bool last)
+static void read_rings(struct reader_thread *reader, bool is_last)
 {
-    pthread_mutex_lock(&reader->lock);
     struct batch *batch = &reader->batch;
     size_t first = batch->items.count;
     ring_reader_read(reader->ring_reader, batch);
     if (first < batch->items.count && batch->items.items[first].kind == ITEM_TASK_RECORD)
-        note_task_records(reader, batch->until_ns);
+        charge_side_band_wakeup(reader, batch->until_ns);
     probed_processes_follow(&reader->probes->processes, &reader->evlist->side_band_layout, batch,
                             first);
-    task_tracker_update(reader->tracker, batch, first, last);
-    heap_feed_read(reader->heap, batch, last);
-    if (!last && cpu_hotplug_revive_cpus(&reader->hotplug, batch->until_ns))
-        ring_reader_gap(reader->ring_reader, batch);
-    if (!last)
-        dither_turn(&reader->dither);
-    if (!last && !reader->dither.is_paused)
-        duty_cycle_turn(reader->duty);
-    bool is_at_cut = batch->until_ns >= reader->count_at_ns;
-    if (is_at_cut)
+    task_tracker_update(reader->tracker, batch, first, is_last);
+    heap_feed_read(reader->heap, batch, is_last);
+}
+
+static void adjust_events(struct reader_thread *reader)
+{
+    if (cpu_hotplug_revive_cpus(&reader->hotplug, reader->batch.until_ns))
+        ring_reader_gap(reader->ring_reader, &reader->batch);
+    dither_update(&reader->dither);
+    if (!reader->dither.is_paused)
+        duty_cycle_update(reader->duty);
+}
+
+static bool handover_is_due(const struct reader_thread *reader)
+{
+    const struct batch *batch = &reader->batch;
+    return batch->is_urgent || batch->bytes.size + batch->pinned_bytes >= HANDOVER_BYTES ||
+           batch->until_ns - reader->handed_over_ns >= handover_age_ns(reader, batch->until_ns);
+}
+
+static void collect(struct reader_thread *reader, bool is_last)
+{
+    pthread_mutex_lock(&reader->lock);
+    read_rings(reader, is_last);
+    if (!is_last)
+        adjust_events(reader);
+    bool is_at_rotation = reader->batch.until_ns >= reader->count_at_ns;
+    if (is_at_rotation)
         read_counts(reader);
-    if (last) {
+    if (is_last) {
         struct evlist_counts counts = evlist_read_counts(reader->evlist);
-        ring_reader_last_losses(reader->ring_reader, batch, &counts);
+        ring_reader_last_losses(reader->ring_reader, &reader->batch, &counts);
     }
-    reader->ended = last;
-    bool ready = reader->ready |=
-        last || is_at_cut || batch->is_urgent ||
-        batch->bytes.size + batch->pinned_bytes >= HANDOVER_BYTES ||
-        batch->until_ns - reader->handed_over_ns >= handover_age_ns(reader, batch->until_ns);
+    reader->ended = is_last;
+    bool ready = reader->ready |= is_last || is_at_rotation || handover_is_due(reader);
     if (ready)
         evlist_update_scales(reader->evlist);
     pthread_mutex_unlock(&reader->lock);
@@ -169,7 +185,7 @@ static void *run(void *context)
 {
     struct reader_thread *reader = context;
     pthread_setname_np(pthread_self(), "cairn-reader");
-    priority_become_urgent();
+    thread_raise_priority();
     dither_init(&reader->dither, reader->evlist);
     while (wait_for_records(reader))
         collect(reader, false);
@@ -213,7 +229,8 @@ struct reader_thread *reader_thread_start(struct evlist *evlist, struct pipeline
         .heap = options->heap,
         .probes = options->probes,
         .pidfd_count = options->pidfd_count,
-        .task_wakeup_ns = options->low_overhead ? LOW_OVERHEAD_TASK_WAKEUP_NS : TASK_WAKEUP_NS,
+        .side_band_wakeup_ns =
+            options->low_overhead ? LOW_OVERHEAD_SIDE_BAND_WAKEUP_NS : SIDE_BAND_WAKEUP_NS,
         .handover_ns = options->handover_ns    ? options->handover_ns
                        : options->low_overhead ? LOW_OVERHEAD_HANDOVER_NS
                                                : HANDOVER_NS,
@@ -280,7 +297,7 @@ struct ring_reader *reader_thread_ring_reader(struct reader_thread *reader)
 
 void reader_thread_count_at(struct reader_thread *reader, int64_t first_ns, int64_t every_ns)
 {
-    pthread_mutex_lock(&reader->lock);
+    LOCK_SCOPE(&reader->lock);
     struct reading *readings = reader->readings.items;
     size_t past = 0;
     while (past < reader->readings.count && readings[past].time_ns != first_ns)
@@ -289,14 +306,11 @@ void reader_thread_count_at(struct reader_thread *reader, int64_t first_ns, int6
     if (!reader->readings.count)
         reader->count_at_ns = first_ns;
     reader->count_every_ns = every_ns;
-    pthread_mutex_unlock(&reader->lock);
 }
 
 struct evlist_counts reader_thread_counts(struct reader_thread *reader)
 {
-    pthread_mutex_lock(&reader->lock);
-    struct evlist_counts counts = reader->readings.count ? reader->readings.items->counts
-                                                         : evlist_read_counts(reader->evlist);
-    pthread_mutex_unlock(&reader->lock);
-    return counts;
+    LOCK_SCOPE(&reader->lock);
+    return reader->readings.count ? reader->readings.items->counts
+                                  : evlist_read_counts(reader->evlist);
 }

@@ -3,14 +3,16 @@
 #include <errno.h>
 
 #include "os/clock.h"
+#include "os/thread.h"
+#include "record/linux/caveats.h"
 #include "record/linux/demux.h"
 #include "record/linux/events/event_parse.h"
 #include "record/linux/heap/heap_recorder.h"
 #include "record/linux/metadata.h"
-#include "record/linux/priority.h"
 #include "record/linux/reader_thread.h"
 
-/* With --wall, a thread's weights catch up with its running time in their own way. */
+/* With --wall, oncpu_correction.h takes about this long to bring a thread's weights up to its
+ * running time. */
 #define WALL_LAG_NS (60 * NS_PER_MS)
 
 struct session {
@@ -118,7 +120,8 @@ static bool prepare(struct session *session, struct error *err)
            connect_sources(session, err) && start_reader(session, err);
 }
 
-/* Is false. Whichever step ran out of descriptors, the threads' events have taken them. */
+/* Returns false. Whichever step met EMFILE, it was the threads' events that used up the
+ * descriptors. */
 static bool explain_failure(const struct evlist *evlist, struct error *err)
 {
     if (!err || err->system_code != EMFILE || !evlist->lacks_descriptors)
@@ -128,7 +131,7 @@ static bool explain_failure(const struct evlist *evlist, struct error *err)
     return fail(err, "cannot record: %s", buffer_text(&hint));
 }
 
-static void count_at_cuts(struct session *session)
+static void read_counts_at_rotations(struct session *session)
 {
     reader_thread_count_at(session->reader, recording_rotation_ns(session->recording),
                            recording_every_ns(session->recording));
@@ -144,7 +147,7 @@ static bool start(struct session *session, struct error *err)
         !recording_start(session->recording, session->target.start_ns, err))
         return false;
     reader_thread_set_deadline(session->reader, recording_deadline_ns(session->recording));
-    count_at_cuts(session);
+    read_counts_at_rotations(session);
     if (workload)
         demux_await_exec(session->demux, workload_pid(workload));
     return true;
@@ -161,8 +164,9 @@ static bool count_is_the_total(const struct session *session, const struct evsel
 static void conclude(struct session *session, int64_t end_ns, bool is_last)
 {
     const struct evlist *evlist = &session->evlist;
+    const struct demux_gaps gaps = demux_gaps(session->demux);
     struct evlist_counts totals = reader_thread_counts(session->reader);
-    totals.lost_task_records = demux_lost_task_records(session->demux); /* Cairn's own too */
+    totals.lost_side_band = gaps.lost_side_band; /* with those that Cairn itself dropped */
     struct evlist_counts counts = evlist_counts_since(totals, &session->earlier_counts);
     counts.lost_heap_samples = heap_recorder_conclude(&session->heap, end_ns, is_last);
     struct event *events = &recording_profile(session->recording)->events.items[session->event];
@@ -171,35 +175,37 @@ static void conclude(struct session *session, int64_t end_ns, bool is_last)
             events[i].counted = (int64_t)counts.evsels[i].events;
     const struct id_list *targets = &session->target.processes;
     if (is_last)
-        demux_settle_counts(session->demux, &totals,
-                            (struct task){end_ns, targets->ids.count ? targets->ids.items[0] : 0});
+        demux_reconcile_counts(
+            session->demux, &totals,
+            (struct task){end_ns, targets->ids.count ? targets->ids.items[0] : 0});
     probes_conclude(&session->probes, end_ns, is_last);
-    earlier_children_look(&session->target.left_out);
-    metadata_conclude(session->recording, evlist, &session->target, session->demux, &counts);
+    earlier_children_update(&session->target.left_out);
+    caveats_note(session->recording, evlist, &session->target, gaps, &counts);
     session->earlier_counts = totals;
     session->target.left_out.used_ns = 0;
 }
 
-static bool cut(struct session *session, struct error *err)
+static bool rotate(struct session *session, struct error *err)
 {
     conclude(session, recording_rotation_ns(session->recording), false);
     if (!recording_rotate(session->recording, err))
         return false;
-    count_at_cuts(session);
+    read_counts_at_rotations(session);
     return true;
 }
 
 /* `rest` is a copy of a batch's header, from which each interval takes its part. */
 static bool take_batch(struct session *session, struct batch rest, struct error *err)
 {
-    for (int64_t cut_ns; (cut_ns = recording_rotation_ns(session->recording)) <= rest.until_ns;) {
+    for (int64_t rotation_ns;
+         (rotation_ns = recording_rotation_ns(session->recording)) <= rest.until_ns;) {
         struct batch part = rest;
-        part.until_ns = cut_ns;
-        for (part.items.count = 0; rest.items.count && rest.items.items->time_ns < cut_ns;
+        part.until_ns = rotation_ns;
+        for (part.items.count = 0; rest.items.count && rest.items.items->time_ns < rotation_ns;
              part.items.count++, rest.items.count--)
             rest.items.items++;
         if (!demux_batch(session->demux, &part, err) ||
-            !offcpu_close(session->offcpu, &rest, cut_ns, err) || !cut(session, err))
+            !offcpu_end_interval(session->offcpu, &rest, rotation_ns, err) || !rotate(session, err))
             return false;
     }
     return demux_batch(session->demux, &rest, err);
@@ -214,8 +220,8 @@ static bool finish(struct session *session, int64_t until_ns, struct error *err)
 
 static bool take_batches(struct session *session, struct error *err)
 {
-    /* The reader thread still holds a CPU when it wakes this one, which could otherwise take the
-     * target's though the other is about to be free. */
+    /* The reader thread is still on its CPU when it wakes this one. Without SCHED_BATCH, this one
+     * could preempt the target on another. */
     SCOPED(batch_policy) policy = batch_policy_begin();
     SCOPED(batch) batch = {0};
     for (bool more = true; more;) {

@@ -4,12 +4,13 @@
 #include "record/linux/events/event_parse.h"
 #include "record/linux/target/synthesize.h"
 
-/* Clocks are read this often, and as soon as a process has ended, so that what the total has gained
- * is known to be its own. But reading may take only a small part of a core, apart from a burst. A
- * process's last reading must come before the pipeline has forgotten it. */
-#define SHORTEST_REST_NS (10 * NS_PER_MS)
-#define LONGEST_REST_NS (250 * NS_PER_MS)
-enum { REST_FOR_READING = 200, REST_FOR_READING_AT_EXIT = 25 };
+/* CPU clocks are read at an interval between these, and as soon as a process exits, so that what
+ * the total has gained can be charged to it. The interval is the last reading's cost times a
+ * factor, which bounds the share of a core. A process's last reading must come before the pipeline
+ * has forgotten it. */
+#define SHORTEST_INTERVAL_NS (10 * NS_PER_MS)
+#define LONGEST_INTERVAL_NS (250 * NS_PER_MS)
+enum { INTERVAL_PER_COST = 200, INTERVAL_PER_COST_AT_EXIT = 25 };
 
 struct tracked_process {
     pid_t pid;
@@ -137,7 +138,8 @@ static void add_mapping(void *context, struct task task, const struct mmap_event
     batch_add_mapping(missed->batch, task, mapping);
 }
 
-/* All that shows of the end of a setuid program's events is an exit before anything is mapped. */
+/* When a setuid exec ends a thread's events, all that shows is an EXIT record with no mapping since
+ * the exec. */
 static void note_exit(struct task_tracker *tracker, struct batch *batch, size_t index,
                       struct task task)
 {
@@ -234,9 +236,9 @@ void task_tracker_update(struct task_tracker *tracker, struct batch *batch, size
 {
     if (!tracker || batch->failed)
         return;
-    size_t end = batch_sort_task_items(batch, first);
+    size_t end = batch_sort_side_band(batch, first);
     for (size_t i = first; i < end; i++)
-        if (batch->items.items[i].kind == ITEM_LOST_TASK_RECORDS)
+        if (batch->items.items[i].kind == ITEM_LOST_SIDE_BAND)
             map_fini(&tracker->bare_execs);
         else
             note_record(tracker, batch, i);
@@ -250,8 +252,8 @@ void task_tracker_update(struct task_tracker *tracker, struct batch *batch, size
     int64_t cost_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns;
     tracker->has_unread_exit = false;
     tracker->next_reading_ns =
-        now_ns + MAX(MIN(REST_FOR_READING * cost_ns, LONGEST_REST_NS), SHORTEST_REST_NS);
+        now_ns + MAX(MIN(INTERVAL_PER_COST * cost_ns, LONGEST_INTERVAL_NS), SHORTEST_INTERVAL_NS);
     tracker->next_reading_at_exit_ns =
-        MAX(tracker->next_reading_at_exit_ns, now_ns - LONGEST_REST_NS) +
-        REST_FOR_READING_AT_EXIT * cost_ns;
+        MAX(tracker->next_reading_at_exit_ns, now_ns - LONGEST_INTERVAL_NS) +
+        INTERVAL_PER_COST_AT_EXIT * cost_ns;
 }

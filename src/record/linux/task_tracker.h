@@ -1,10 +1,10 @@
 /*
  * What must be done about the target's tasks at once, and so on the thread that reads the rings.
  *
- * - At a switch between a thread and its child, the kernel swaps their inherited events rather than
- *   stop and start them. A short child then exits with its parent's part of a period, and the
- *   parent is sampled too little. One event that is not inherited stops the swapping, so a
- *   thread gets one once a child of its has exited. No sooner, since it makes each switch dearer.
+ * - At a context switch between a thread and its child, the kernel swaps their cloned perf contexts
+ *   rather than stop and start the events. A short child then exits with its parent's part of a
+ *   period, and the parent is undersampled. One event that is not inherited prevents the swap. It
+ *   also makes each switch slower, so a thread gets one only once a child of its has exited.
  * - The kernel ends the events of a thread that runs a setuid program. With privilege they are
  *   opened again, and the mappings that were missed meanwhile are read from /proc.
  * - The CPU clocks of the processes are read, for not_sampled.h.
@@ -18,7 +18,7 @@
 /* Below, NULL does nothing. Without memory or descriptors, a task goes untracked. */
 struct task_tracker;
 
-/* For a command or for running processes, whose CPU time counts from now. The sampler and the
+/* For a command or for running processes, whose CPU time counts from now. The evlist and the
  * pipeline are borrowed; of the pipeline, only pipeline_hold_file() is used. */
 struct task_tracker *task_tracker_new(struct evlist *evlist, struct pipeline *pipeline,
                                       const struct target *target, struct error *err);

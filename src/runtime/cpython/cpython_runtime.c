@@ -19,8 +19,8 @@
  * Frames change within microseconds, and come to Cairn in one of three ways:
  *
  *   captured   BPF walks them at the sample's instant (record/linux/bpf/python_stack.bpf.h).
- *   at rest    The thread is off the CPU, so the same walk reads them from the process.
- *   guessed    Without BPF, the sample's stack is matched with later looks (guess.h).
+ *   blocked    The thread is off the CPU, so the same walk reads them from the process.
+ *   guessed    Without BPF, the sample's stack is matched with later snapshots (guess.h).
  *
  * A code object may be freed at any time, and the next is likely to get its address. So each frame
  * carries a stamp of what its code held, and code is known by address and stamp. BPF sends a new
@@ -33,20 +33,20 @@
 #include "runtime/cpython/python_build.h"
 #include "runtime/cpython/thread_name.h"
 
-/* So that each look serves for only a few samples. */
+/* So that each snapshot of guess.h serves only a few samples. */
 #define MOST_LAG_NS (2 * NS_PER_MS)
-#define RENAMING_NS NS_PER_SECOND
-#define RETRY_NS (10 * NS_PER_MS)
+#define NAME_REFRESH_NS NS_PER_SECOND
+#define NAME_RETRY_NS (10 * NS_PER_MS)
 
 enum { MOST_NAMED_THREADS = 1 << 12 };
 
 struct cpython {
     struct python_build build;
-    const struct monitor *monitor; /* NULL unless it is to hear that the memory is closed */
+    const struct monitor *monitor; /* NULL once a warning of denied access is not due */
     struct python_memory live;
     struct python_codes codes;
     struct guesser guesser;
-    struct map naming_ns; /* by tid: when its name is next read */
+    struct map next_name_read_ns; /* by tid */
 
     /* Of the sample at hand. */
     struct python_stack stack;
@@ -57,10 +57,10 @@ struct cpython {
 static void detach(void *state)
 {
     struct cpython *python = state;
-    python_memory_fini(&python->live);
+    remote_memory_fini(&python->live.process);
     python_codes_fini(&python->codes);
     guesser_fini(&python->guesser);
-    map_fini(&python->naming_ns);
+    map_fini(&python->next_name_read_ns);
     vector_fini(&python->stack.frames);
     vector_fini(&python->frames.list);
     buffer_fini(&python->thread_name);
@@ -74,17 +74,15 @@ static void *attach(const struct runtime_target *target)
         return NULL;
     const struct cpython_plan *plan = &python->build.plan;
     python->monitor = target->is_first ? target->monitor : NULL;
-    python->live.pid = target->pid;
-    python->codes = (struct python_codes){plan, &python->live, proc_root(target->pid)};
-    if (python->codes.root_fd >= 0 && proc_root_is_own(python->codes.root_fd))
-        fd_close(&python->codes.root_fd);
+    python->live.process.pid = target->pid;
+    python->codes = (struct python_codes){plan, &python->live, proc_foreign_root(target->pid)};
     return TAKE(python);
 }
 
 static struct runtime_data capture_plan(void *state)
 {
     struct cpython *python = state;
-    python->monitor = NULL; /* BPF needs no leave to read the process */
+    python->monitor = NULL; /* BPF needs no ptrace access */
     return (struct runtime_data){&python->build.plan, sizeof python->build.plan};
 }
 
@@ -94,7 +92,7 @@ static bool read_frames(struct cpython *python, int32_t tid)
                             &(uint64_t){0});
 }
 
-static bool take_resting(struct cpython *python, int32_t tid)
+static bool read_blocked_stack(struct cpython *python, int32_t tid)
 {
     if (!read_frames(python, tid))
         return true;
@@ -129,15 +127,15 @@ static bool read_thread_name(struct cpython *python, int32_t tid)
 /* NULL if it has none, or was asked not long ago. */
 static const char *name_thread(struct cpython *python, struct task task)
 {
-    if (python->naming_ns.count > MOST_NAMED_THREADS)
-        map_fini(&python->naming_ns);
-    struct map_entry *next = map_put(&python->naming_ns, (uint32_t)task.tid);
+    if (python->next_name_read_ns.count > MOST_NAMED_THREADS)
+        map_fini(&python->next_name_read_ns);
+    struct map_entry *next = map_put(&python->next_name_read_ns, (uint32_t)task.tid);
     if (!next || task.time_ns < (int64_t)next->number)
         return NULL;
     const char *name = task.tid == task.pid                 ? "MainThread"
                        : read_thread_name(python, task.tid) ? buffer_text(&python->thread_name)
                                                             : NULL;
-    next->number = (uint64_t)task.time_ns + (name ? RENAMING_NS : RETRY_NS);
+    next->number = (uint64_t)task.time_ns + (name ? NAME_REFRESH_NS : NAME_RETRY_NS);
     return name;
 }
 
@@ -157,13 +155,13 @@ static bool find_frames(void *state, const struct raw_sample *sample,
     python_stack_clear(&python->stack);
     bool ok = sample->runtime_data.size
                   ? python_codes_push_captured(&python->codes, sample->runtime_data, &python->stack)
-              : sample->is_at_rest
-                  ? take_resting(python, sample->task.tid)
+              : sample->is_blocked
+                  ? read_blocked_stack(python, sample->task.tid)
                   : guess_stack(&python->guesser, &python->codes, &python->build.loop, sample,
                                 native, &python->stack);
     if (has_python_name(python, sample->task))
         found->thread_name = name_thread(python, sample->task);
-    if (python->live.was_denied && !python->stack.frames.count)
+    if (python->live.process.was_denied && !python->stack.frames.count)
         monitor_warn(TAKE(python->monitor),
                      "process %d: its memory is closed to this user, so its stacks lack Python's "
                      "frames; record as root, or let Cairn start it",

@@ -1,9 +1,11 @@
 /*
- * The walk along a thread's Python frames, which BPF and user space both compile. Its steps have
- * no loop that memory controls, and all their state is in one struct, as the verifier needs.
+ * The walk along a thread's Python frames, which both BPF and user space compile. For the
+ * verifier's sake, no step has a loop that the target's memory controls, and all state is in one
+ * struct.
  */
 #pragma once
 
+#include "base/mix_word.h"
 #include "runtime/cpython/cpython_layout.h"
 
 #define CPYTHON_STEP static inline __attribute__((always_inline))
@@ -13,7 +15,7 @@ struct cpython_object {
     __u64 words[32];
 };
 
-/* The includer's. What it does not read becomes zeros. False if that is all. */
+/* The including file defines it. Bytes that it cannot read become zeros. False if it read none. */
 CPYTHON_STEP int cpython_read(void *memory, void *to, __u64 size, __u64 address);
 
 enum { CPYTHON_HASHED_FILES = 16 };
@@ -149,11 +151,6 @@ CPYTHON_STEP struct cpython_text cpython_bytes_at(const struct cpython_layout *l
                                  cpython_word(memory, address + layout->object.header), 1};
 }
 
-CPYTHON_STEP __u64 cpython_mix(__u64 hash, __u64 word)
-{
-    return (hash << 7 ^ hash >> 57 ^ word) * 0x9e3779b97f4a7c15ULL;
-}
-
 /* Into `string`. It may end sooner, and its page with it. Gives how many bytes were read. */
 CPYTHON_STEP __u64 cpython_read_string_start(struct cpython_walk *walk, void *memory, __u64 address)
 {
@@ -178,7 +175,7 @@ static __attribute__((noinline, unused)) __u64 cpython_hash_string(struct cpytho
         return 0;
     for (__u64 offset = text.start; offset < end && offset < CPYTHON_STRING_BYTES; offset += 8) {
         __u64 surplus_bits = offset + 8 > end ? (offset + 8 - end) * 8 : 0;
-        hash = cpython_mix(hash, walk->string.words[offset / 8] << surplus_bits);
+        hash = mix_word(hash, walk->string.words[offset / 8] << surplus_bits);
     }
     return hash | 1;
 }
@@ -196,12 +193,11 @@ CPYTHON_STEP __u32 cpython_stamp_text(struct cpython_walk *walk, void *memory)
 {
     const struct cpython_layout *layout = &walk->plan.layout;
     __u64 file = cpython_field(&walk->code, layout->code.file);
-    struct cpython_hashed *known =
-        &walk->files[(cpython_mix(0, file) >> 32) % CPYTHON_HASHED_FILES];
+    struct cpython_hashed *known = &walk->files[(mix_word(0, file) >> 32) % CPYTHON_HASHED_FILES];
     if (known->address != file)
         *known = (struct cpython_hashed){file, cpython_hash_string(walk, memory, file)};
     __u64 name = cpython_hash_string(walk, memory, cpython_field(&walk->code, layout->code.name));
-    return name && known->hash ? (__u32)(cpython_mix(name, known->hash) >> 32) | 1 : 0;
+    return name && known->hash ? (__u32)(mix_word(name, known->hash) >> 32) | 1 : 0;
 }
 
 /* A program that uses PyCode_Type may have made the loader copy it out of libpython. */
@@ -227,11 +223,11 @@ CPYTHON_STEP int cpython_read_code(struct cpython_walk *walk, void *memory, __u6
     if (!cpython_is_code_type(walk, memory, cpython_field(code, layout->object.header - 8)))
         return 0;
     __u64 serial = layout->code.version ? (__u32)cpython_field(code, layout->code.version) : 0;
-    __u64 hash = cpython_mix(0, serial << 32 | (__u32)cpython_field(code, layout->code.first_line));
-    hash = cpython_mix(hash, cpython_field(code, layout->object.header));
-    hash = cpython_mix(hash, cpython_field(code, layout->code.name));
-    hash = cpython_mix(hash, cpython_field(code, layout->code.file));
-    walk->stamp.of_header = cpython_mix(hash, cpython_field(code, layout->code.lines)) >> 32;
+    __u64 hash = mix_word(0, serial << 32 | (__u32)cpython_field(code, layout->code.first_line));
+    hash = mix_word(hash, cpython_field(code, layout->object.header));
+    hash = mix_word(hash, cpython_field(code, layout->code.name));
+    hash = mix_word(hash, cpython_field(code, layout->code.file));
+    walk->stamp.of_header = mix_word(hash, cpython_field(code, layout->code.lines)) >> 32;
     walk->stamp.of_text = serial ? 0 : cpython_stamp_text(walk, memory);
     walk->code_address = address;
     return 1;

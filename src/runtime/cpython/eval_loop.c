@@ -6,11 +6,6 @@
 
 #define LARGEST_LOOP_BYTES MIB
 
-static bool holds(struct unwind_range range, uint64_t address)
-{
-    return address - range.start < range.end - range.start;
-}
-
 /* A stripped file has no name for the cold part. It is the function, by the unwind table, that most
  * conditional jumps lead out to: a majority vote, since some bytes only look like such a jump. */
 static struct unwind_range find_cold_part(const struct runtime_target *target,
@@ -26,9 +21,10 @@ static struct unwind_range find_cold_part(const struct runtime_target *target,
             continue;
         struct cursor in = cursor_over(code + at + 2, sizeof(int32_t));
         uint64_t goal = hot.start + at + JUMP_BYTES + (uint64_t)(int32_t)cursor_u32(&in);
-        if (holds(leader, goal)) {
+        if (range_contains(leader, goal)) {
             lead++;
-        } else if (!holds(hot, goal) && unwind_table_function(target->table, goal, &other)) {
+        } else if (!range_contains(hot, goal) &&
+                   unwind_table_function(target->table, goal, &other)) {
             leader = lead ? leader : other;
             lead = lead ? lead - 1 : 1;
         }
@@ -54,7 +50,8 @@ size_t eval_loop_next(const struct eval_loop *loop, const struct unwind_frames *
     for (; from < native->count; from++) {
         const struct unwind_frame *frame = &native->items[from];
         uint64_t address = frame->runtime_addr - frame->is_return;
-        if (!frame->runtime && (holds(loop->hot, address) || holds(loop->cold, address)))
+        if (!frame->runtime &&
+            (range_contains(loop->hot, address) || range_contains(loop->cold, address)))
             return from;
     }
     return native->count;
@@ -69,10 +66,10 @@ uint32_t eval_loop_count(const struct eval_loop *loop, const struct unwind_frame
 }
 
 /*
- * How many of the innermost calls run no frame; if negative, how many of those that the frames tell
- * of are not in the native stack. A call has no frame yet in its first instructions, and none any
- * more in its last. But a greenlet's frames begin in the middle of the native stack, so in a
- * process that mostly has calls to spare, those are the outer ones.
+ * How many of the innermost calls of the eval loop run no Python frame; if negative, how many calls
+ * the native stack lacks. A call has no frame in its prologue and epilogue. But a greenlet's frames
+ * begin in the middle of the native stack, so in a process that usually has surplus calls, those
+ * are the outer ones.
  */
 static int64_t idle_calls(struct eval_loop *loop, const struct unwind_frames *native,
                           const struct python_stack *stack)

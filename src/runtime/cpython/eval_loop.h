@@ -6,9 +6,10 @@
 #include "unwind/unwind_table.h"
 
 struct eval_loop {
-    /* Run-time addresses: the function, and the part that the compiler moved away as seldom run. */
+    /* Run-time addresses of the function, and of its .cold part. */
     struct unwind_range hot, cold;
-    /* Of the samples in what the loop calls: all, and those with a call that has no frames. */
+    /* Samples in the loop's callees: all, and those with more calls of the loop than Python's
+     * frames explain. */
     uint64_t in_callees, spare_in_callees;
 };
 

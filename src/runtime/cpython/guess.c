@@ -3,20 +3,20 @@
 #include "base/numbers.h"
 #include "os/clock.h"
 
-/* A look that is no later than this stands for a sample that has no stack to go by. */
-#define PROMPT_NS (10 * NS_PER_MS)
+/* A snapshot taken this soon after a sample may replace it, if the sample has no stack copy. */
+#define MOST_SNAPSHOT_DELAY_NS (10 * NS_PER_MS)
 #define ANY_CODE UINT64_MAX
 
 enum { MOST_FRAMES = 1 << 18, MOST_THREADS = 1 << 12, MOST_EXAMINED_CALLS = 128 };
-enum { RECENT_LOOKS = 8 };
+enum { RECENT_SNAPSHOTS = 8 };
 
 struct seen_thread {
     uint64_t state;
-    int64_t looked_ns;
-    uint32_t innermost;            /* of the latest look; 0 if that found nothing */
-    uint32_t earlier;              /* of the look before it */
-    uint32_t recent[RECENT_LOOKS]; /* a ring, without repeats in a row */
-    size_t recent_count;           /* of all that it has held */
+    int64_t snapshot_ns;
+    uint32_t innermost;                /* of the latest snapshot; 0 if that found nothing */
+    uint32_t earlier;                  /* of the snapshot before it */
+    uint32_t recent[RECENT_SNAPSHOTS]; /* a ring, without repeats in a row */
+    size_t recent_count;               /* of all that it has held */
 };
 
 /* One guess. */
@@ -36,7 +36,7 @@ void guesser_fini(struct guesser *guesser)
         free(entry->pointer);
     vector_fini(&guesser->frames);
     vector_fini(&guesser->running.bytecodes);
-    vector_fini(&guesser->look.list);
+    vector_fini(&guesser->snapshot.list);
     map_fini(&guesser->frame_ids);
     map_fini(&guesser->latest);
     map_fini(&guesser->threads);
@@ -47,7 +47,7 @@ static struct seen_frame frame_of(const struct guesser *guesser, uint32_t id)
     return id ? guesser->frames.items[id - 1] : (struct seen_frame){0};
 }
 
-/* Looking. */
+/* Snapshots. */
 
 /* 0 when memory runs out. */
 static uint32_t intern_frame(struct guesser *guesser, struct seen_frame frame)
@@ -87,10 +87,10 @@ static uint32_t note_frame(const struct guess *guess, const struct live_frame *l
 }
 
 /* False when memory runs out. */
-static bool look(const struct guess *guess, struct seen_thread *thread)
+static bool take_snapshot(const struct guess *guess, struct seen_thread *thread)
 {
-    struct live_frames *frames = &guess->guesser->look;
-    thread->looked_ns = clock_monotonic_ns();
+    struct live_frames *frames = &guess->guesser->snapshot;
+    thread->snapshot_ns = clock_monotonic_ns();
     thread->earlier = thread->innermost;
     thread->innermost = 0;
     if (!live_frames_read(frames, guess->codes,
@@ -106,12 +106,12 @@ static bool look(const struct guess *guess, struct seen_thread *thread)
             return false;
     }
     if (thread->innermost &&
-        thread->innermost != thread->recent[thread->recent_count % RECENT_LOOKS])
-        thread->recent[++thread->recent_count % RECENT_LOOKS] = thread->innermost;
+        thread->innermost != thread->recent[thread->recent_count % RECENT_SNAPSHOTS])
+        thread->recent[++thread->recent_count % RECENT_SNAPSHOTS] = thread->innermost;
     return true;
 }
 
-/* It has been looked at since the sample. NULL when memory runs out. */
+/* Takes a snapshot unless there is one from after the sample. NULL when memory runs out. */
 static const struct seen_thread *require_thread(const struct guess *guess)
 {
     struct guesser *guesser = guess->guesser;
@@ -121,7 +121,8 @@ static const struct seen_thread *require_thread(const struct guess *guess)
     if (entry && !entry->pointer)
         entry->pointer = calloc(1, sizeof(struct seen_thread));
     struct seen_thread *thread = entry ? entry->pointer : NULL;
-    return thread && (thread->looked_ns > guess->sample->task.time_ns || look(guess, thread))
+    return thread && (thread->snapshot_ns > guess->sample->task.time_ns ||
+                      take_snapshot(guess, thread))
                ? thread
                : NULL;
 }
@@ -150,20 +151,20 @@ static void find_leaves(const struct guess *guess, const struct eval_loop *loop,
             leaves[i].code = 0;
 }
 
-/* Fleeting code may have come only after the sample, or gone before it. */
-static code_key vouch(const struct guess *guess, code_key key)
+/* Transient code counts only if it was there both before and after the sample. Otherwise 0. */
+static code_key validate(const struct guess *guess, code_key key)
 {
-    const struct python_code *code = python_codes_get(guess->codes, key);
-    return code && (!code->is_fleeting || (code->learnt_ns < guess->sample->task.time_ns &&
-                                           python_codes_is_alive(guess->codes, code)))
-               ? key
-               : 0;
+    struct python_code *code = python_codes_get(guess->codes, key);
+    bool is_valid = code && (!python_codes_is_transient(guess->codes, code) ||
+                             (code->first_seen_ns < guess->sample->task.time_ns &&
+                              python_codes_is_alive(guess->codes, code)));
+    return is_valid ? key : 0;
 }
 
 static bool push_frame(const struct guess *guess, code_key code, uint32_t offset, uint32_t call)
 {
     return vector_push(&guess->stack->frames,
-                       (struct python_frame){vouch(guess, code), offset, call});
+                       (struct python_frame){validate(guess, code), offset, call});
 }
 
 /* Appends a frame and those of its callers that the same call ran, and moves on to the next. */
@@ -189,13 +190,12 @@ static bool has_all_calls(const struct guess *guess)
     return guess->native->end == WALK_COMPLETE;
 }
 
-/* The innermost frame that has stayed on its line from well before the sample until after it, while
- * those inside it came and went. None for a cut stack, in which its call cannot be told.
- * A caller's id is less than those of its callees. */
-static struct seen_frame steady_frame(const struct guess *guess)
+/* The innermost frame that all recent snapshots share. None for a truncated stack, in which its
+ * call cannot be told. A caller's id is less than those of its callees. */
+static struct seen_frame common_ancestor(const struct guess *guess)
 {
     uint32_t shared = has_all_calls(guess) ? guess->thread->innermost : 0;
-    for (size_t i = 0; i < RECENT_LOOKS; i++) {
+    for (size_t i = 0; i < RECENT_SNAPSHOTS; i++) {
         for (uint32_t other = guess->thread->recent[i]; shared && shared != other;) {
             uint32_t *deeper = shared > other ? &shared : &other;
             *deeper = frame_of(guess->guesser, *deeper).caller;
@@ -204,7 +204,7 @@ static struct seen_frame steady_frame(const struct guess *guess)
     return frame_of(guess->guesser, shared);
 }
 
-/* For a call whose innermost function no look has found there. `expected` is left at the next. */
+/* For a call whose innermost function is in no snapshot. `expected` is left at the next call. */
 static bool push_unseen(const struct guess *guess, struct python_frame leaf, code_key outer,
                         struct seen_frame *expected)
 {
@@ -212,16 +212,16 @@ static bool push_unseen(const struct guess *guess, struct python_frame leaf, cod
         return false;
     if (leaf.code && guess->codes->plan->layout.minor < 11)
         return true;
-    const struct seen_frame steady = steady_frame(guess);
-    if (steady.calls == guess->calls - leaf.call && steady.outer == outer &&
-        steady.code != leaf.code)
-        *expected = steady;
+    const struct seen_frame common = common_ancestor(guess);
+    if (common.calls == guess->calls - leaf.call && common.outer == outer &&
+        common.code != leaf.code)
+        *expected = common;
     return push_frame(guess, 0, NO_OFFSET, leaf.call) &&
            (!expected->calls || push_run(guess, expected, leaf.call));
 }
 
-/* Appends the frames of a call, in which `leaf` ran, and outside which `outer` did. `expected` is
- * what the look that has served so far found there, and is left at the next call. */
+/* Appends the frames of a call that was running `leaf`, while the next outer call ran `outer`.
+ * `expected` is that call's frame in the snapshot used so far, and is left at the next call. */
 static bool push_call(const struct guess *guess, struct python_frame leaf, code_key outer,
                       struct seen_frame *expected)
 {
@@ -237,7 +237,7 @@ static bool push_call(const struct guess *guess, struct python_frame leaf, code_
                            : push_unseen(guess, leaf, outer, expected);
 }
 
-static bool guess_by_evidence(const struct guess *guess, const struct eval_loop *loop)
+static bool guess_by_registers(const struct guess *guess, const struct eval_loop *loop)
 {
     struct python_frame leaves[MOST_EXAMINED_CALLS + 1] = {0}; /* the last stands for any further */
     struct seen_frame expected = {0};
@@ -253,13 +253,14 @@ static bool guess_by_evidence(const struct guess *guess, const struct eval_loop 
     return has_all_calls(guess) || push_callers(guess, expected, guess->calls);
 }
 
-/* A copy that leads to no call is of a long stay in C, and the thread must be seen to stay. */
-static bool guess_by_look(const struct guess *guess)
+/* Without a stack copy, or with one that ends in C code before any call of the eval loop. In the
+ * latter case two snapshots in a row must agree. */
+static bool guess_by_snapshot(const struct guess *guess)
 {
     const struct seen_thread *thread = guess->thread;
     struct seen_frame found = frame_of(guess->guesser, thread->innermost);
     bool agrees = has_all_calls(guess) ? found.calls == guess->calls : found.calls >= guess->calls;
-    if (agrees && thread->looked_ns - guess->sample->task.time_ns <= PROMPT_NS &&
+    if (agrees && thread->snapshot_ns - guess->sample->task.time_ns <= MOST_SNAPSHOT_DELAY_NS &&
         (thread->innermost == thread->earlier || !has_stack_copy(guess->sample)))
         return push_callers(guess, found, 0);
     return (!guess->calls && !found.calls) || push_frame(guess, 0, NO_OFFSET, 0);
@@ -274,8 +275,8 @@ bool guess_stack(struct guesser *guesser, struct python_codes *codes, const stru
     stack->guessed = true;
     if (!guess.calls && has_all_calls(&guess))
         return true;
-    if (!(guess.thread = require_thread(&guess)) || codes->live->was_denied)
+    if (!(guess.thread = require_thread(&guess)) || codes->live->process.was_denied)
         return guess.thread;
-    return guess.calls && has_stack_copy(sample) ? guess_by_evidence(&guess, loop)
-                                                 : guess_by_look(&guess);
+    return guess.calls && has_stack_copy(sample) ? guess_by_registers(&guess, loop)
+                                                 : guess_by_snapshot(&guess);
 }

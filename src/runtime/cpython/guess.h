@@ -1,19 +1,19 @@
 /*
- * The Python frames of a sample that BPF did not capture.
+ * Reconstructs the Python frames of a sample that BPF did not capture.
  *
- * Cairn looks at the thread a moment after each sample, when it has moved on. But the sample's own
- * registers and stack tell which function each call of the eval loop ran at its instant
- * (running_code.h). From 3.11 on, the same call has also run some of that function's callers. They
- * are taken from the latest look that found it, with the next call further out in the same function
- * as now. If there is none, its nearest callers are unknown, and further out come the frames that
- * all recent looks share.
+ * Cairn takes a snapshot of the thread's frames a moment after each sample, when the thread has
+ * moved on. But the sample's own registers and stack tell which function each call of the eval loop
+ * was running (running_code.h). From 3.11 on, one call also runs some of that function's callers.
+ * Those are taken from the latest snapshot that had the function, with the same function in the
+ * next outer call. If there is none, the nearest callers are unknown, and are followed by the
+ * frames that all recent snapshots share.
  */
 #pragma once
 
 #include "runtime/cpython/eval_loop.h"
 #include "runtime/cpython/running_code.h"
 
-/* A frame that some look has found, in a tree of callers. */
+/* A frame of some snapshot, in a tree of callers. */
 struct seen_frame {
     code_key code;
     code_key outer; /* what the next call of the eval loop further out was running; or 0 */
@@ -29,7 +29,7 @@ struct guesser {
     struct map latest;    /* frames, by thread, code and `outer` */
     struct running_code running;
     struct map threads; /* by tid */
-    struct live_frames look;
+    struct live_frames snapshot;
 };
 
 /* Forgets all. It may be used again. */

@@ -13,12 +13,13 @@ uint64_t thread_anchor(struct python_memory *memory, int32_t tid)
     size_t size;
     if (syscall(SYS_get_robust_list, tid, &head, &size) == 0)
         return (uintptr_t)head;
-    memory->was_denied |= errno == EPERM;
+    memory->process.was_denied |= errno == EPERM;
     return 0;
 }
 
-/* Frames change within microseconds, so their pages are fetched before those of any code. */
-static void fetch_frames(const struct cpython_walk *walk, struct python_memory *memory)
+/* Frames change within microseconds, so they are all read into the cache before any code object
+ * is. */
+static void prefetch_frames(const struct cpython_walk *walk, struct python_memory *memory)
 {
     uint64_t address = walk->frame_address;
     for (size_t i = 0; address && i < CPYTHON_MOST_STEPS; i++)
@@ -54,7 +55,7 @@ bool live_frames_read(struct live_frames *frames, const struct python_codes *cod
     struct python_memory *memory = codes->live;
     struct cpython_walk walk = {*codes->plan};
     frames->list.count = 0;
-    python_memory_refresh(memory);
+    remote_memory_invalidate(&memory->process);
     cpython_begin(&walk, memory, anchor);
     cpython_try_hint(&walk, memory, *state);
     for (size_t step = 0; anchor && step < CPYTHON_MOST_STEPS; step++) {
@@ -65,7 +66,7 @@ bool live_frames_read(struct live_frames *frames, const struct python_codes *cod
             continue;
         }
         if (!frames->list.count)
-            fetch_frames(&walk, memory);
+            prefetch_frames(&walk, memory);
         const struct live_frame live = next_frame(&walk, memory);
         if (live.frame.flags & CPYTHON_TORN || !vector_push(&frames->list, live))
             break;

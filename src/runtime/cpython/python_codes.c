@@ -61,13 +61,12 @@ static const struct python_scopes *scopes_of(struct python_codes *codes, const c
     if (known)
         return known;
     AUTO_FREE struct python_scopes *scopes = malloc(sizeof *scopes);
-    struct map_entry *entry = scopes ? map_put(&codes->scopes, key) : NULL;
-    if (!entry)
+    if (!scopes || !map_put_pointer(&codes->scopes, key, scopes))
         return NULL;
     SCOPED(buffer) source = {0};
     read_source(codes->root_fd, path, &source);
     python_scopes_init(scopes, buffer_text(&source));
-    return entry->pointer = TAKE(scopes);
+    return TAKE(scopes);
 }
 
 static bool qualify_name(struct python_codes *codes, struct python_code *code)
@@ -121,6 +120,13 @@ static bool is_from_a_module(const struct python_codes *codes, const char *file)
     return fd >= 0 || text_starts_with(file, "<frozen ");
 }
 
+bool python_codes_is_transient(const struct python_codes *codes, struct python_code *code)
+{
+    if (code->origin == ORIGIN_UNKNOWN)
+        code->origin = is_from_a_module(codes, code->file) ? ORIGIN_MODULE : ORIGIN_TRANSIENT;
+    return code->origin == ORIGIN_TRANSIENT;
+}
+
 /* NULL unless all of it is there. */
 static struct python_code *read_code(const struct python_codes *codes, struct python_memory *memory,
                                      const struct cpython_frame *frame)
@@ -133,8 +139,8 @@ static struct python_code *read_code(const struct python_codes *codes, struct py
         return NULL;
     code->identity = *frame;
     code->first_line = (uint32_t)cpython_field(&walk.code, layout->code.first_line);
-    code->learnt_ns = clock_monotonic_ns();
-    code->is_fleeting = !is_from_a_module(codes, code->file);
+    code->first_seen_ns = clock_monotonic_ns();
+
     code->is_in_use = true;
     if (!python_read_bytes(memory, layout, cpython_field(&walk.code, layout->code.lines),
                            &code->line_table))
@@ -146,9 +152,9 @@ static struct python_code *read_code(const struct python_codes *codes, struct py
 static struct python_code *read_live_code(const struct python_codes *codes,
                                           const struct cpython_frame *frame)
 {
-    python_memory_refresh(codes->live);
+    remote_memory_invalidate(&codes->live->process);
     AUTO(python_code) *code = read_code(codes, codes->live, frame);
-    python_memory_refresh(codes->live);
+    remote_memory_invalidate(&codes->live->process);
     return code && python_codes_is_alive(codes, code) ? TAKE(code) : NULL;
 }
 
@@ -157,11 +163,11 @@ static struct python_code *read_best_code(const struct python_codes *codes,
                                           const struct cpython_frame *frame,
                                           struct runtime_data captured)
 {
-    AUTO(python_code) *brought =
+    AUTO(python_code) *from_capture =
         read_code(codes, &(struct python_memory){.captured = captured}, frame);
     struct python_code *live =
-        brought && brought->line_table.bytes ? NULL : read_live_code(codes, frame);
-    return live ? live : TAKE(brought);
+        from_capture && from_capture->line_table.bytes ? NULL : read_live_code(codes, frame);
+    return live ? live : TAKE(from_capture);
 }
 
 code_key python_codes_require(struct python_codes *codes, const struct cpython_frame *frame,

@@ -10,9 +10,8 @@ struct python_code {
     char *name, *file;
     uint32_t first_line;
     struct buffer line_table;
-    int64_t learnt_ns;
-    /* Such code comes and goes: it was generated, or has taken the place of other code. */
-    bool is_fleeting;
+    int64_t first_seen_ns;
+    enum { ORIGIN_UNKNOWN, ORIGIN_MODULE, ORIGIN_TRANSIENT } origin;
     bool is_in_use;
 };
 
@@ -47,6 +46,9 @@ bool python_codes_push(struct python_codes *codes, const struct cpython_frame *f
 /* Likewise for all that a sample brought. */
 bool python_codes_push_captured(struct python_codes *codes, struct runtime_data captured,
                                 struct python_stack *stack);
+
+/* Whether it may come and go: it has no source file, or has reused other code's address. */
+bool python_codes_is_transient(const struct python_codes *codes, struct python_code *code);
 
 /* Whether the process still has it. */
 bool python_codes_is_alive(const struct python_codes *codes, const struct python_code *code);

@@ -1,27 +1,10 @@
 #include "runtime/cpython/python_memory.h"
 
-#include <errno.h>
-
 #include "base/numbers.h"
 #include "base/text.h"
-#include "process/proc_access.h"
 
-#define PAGE_BYTES (4 * KIB) /* none is smaller, so this much is all there or all missing */
-#define MOST_KEPT_BYTES (2 * MIB)
 #define LONGEST_STRING_BYTES (16 * KIB)
 #define LONGEST_BYTES MIB
-
-void python_memory_fini(struct python_memory *memory)
-{
-    map_fini(&memory->offsets);
-    buffer_fini(&memory->pages);
-}
-
-void python_memory_refresh(struct python_memory *memory)
-{
-    map_fini(&memory->offsets);
-    buffer_clear(&memory->pages);
-}
 
 /* The longest run that some chunk has from the address on. */
 static struct cursor captured_at(struct runtime_data data, uint64_t address)
@@ -36,42 +19,21 @@ static struct cursor captured_at(struct runtime_data data, uint64_t address)
     return best;
 }
 
-/* NULL if it cannot be read. */
-static const struct map_entry *fetch_page(struct python_memory *memory, uint64_t start)
+static size_t read_captured(struct runtime_data data, uint64_t address, void *to, size_t size)
 {
-    if (memory->pages.size >= MOST_KEPT_BYTES)
-        python_memory_refresh(memory);
-    uint8_t *room = start ? buffer_reserve(&memory->pages, PAGE_BYTES) : NULL;
-    errno = 0;
-    if (!room || !proc_read_memory(memory->pid, start, room, PAGE_BYTES)) {
-        memory->was_denied |= errno == EPERM;
-        return NULL;
+    size_t done = 0;
+    for (size_t step = 1; step && done < size; done += step) {
+        struct cursor in = captured_at(data, address + done);
+        step = MIN(size - done, cursor_left(&in));
+        cursor_copy(&in, (uint8_t *)to + done, step);
     }
-    struct map_entry *entry = map_put(&memory->offsets, start);
-    if (entry)
-        entry->number = memory->pages.size;
-    memory->pages.size += PAGE_BYTES;
-    return entry;
-}
-
-static struct cursor live_at(struct python_memory *memory, uint64_t address)
-{
-    uint64_t offset = address % PAGE_BYTES, start = address - offset;
-    const struct map_entry *page = map_find(&memory->offsets, start);
-    if (!page && !(page = fetch_page(memory, start)))
-        return cursor_over(NULL, 0);
-    return cursor_over(memory->pages.bytes + page->number + offset, PAGE_BYTES - offset);
+    return done;
 }
 
 size_t python_memory_read(struct python_memory *memory, uint64_t address, void *to, size_t size)
 {
-    size_t done = 0;
-    for (size_t step = 1; step && done < size; done += step) {
-        struct cursor in = memory->pid ? live_at(memory, address + done)
-                                       : captured_at(memory->captured, address + done);
-        step = MIN(size - done, cursor_left(&in));
-        cursor_copy(&in, (uint8_t *)to + done, step);
-    }
+    size_t done = memory->process.pid ? remote_memory_read(&memory->process, address, to, size)
+                                      : read_captured(memory->captured, address, to, size);
     memset((uint8_t *)to + done, 0, size - done);
     return done;
 }

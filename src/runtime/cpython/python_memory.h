@@ -1,24 +1,15 @@
 /* A Python process's memory, as the walk reads it: the live process, or what a sample brought. */
 #pragma once
 
-#include "base/buffer.h"
-#include "base/map.h"
+#include "process/remote_memory.h"
 #include "runtime/cpython/cpython_walk.h"
 #include "unwind/raw_sample.h"
 
-/* Set one of the first two members, and leave the rest zero. */
+/* Set `process.pid` or `captured`, and leave the rest zero. */
 struct python_memory {
-    int32_t pid;
+    struct remote_memory process;
     struct runtime_data captured; /* its CPYTHON_MEMORY chunks */
-    bool was_denied;
-    struct map offsets; /* in `pages`, by address */
-    struct buffer pages;
 };
-
-void python_memory_fini(struct python_memory *memory);
-
-/* Each page is read from the process once, until this is called. */
-void python_memory_refresh(struct python_memory *memory);
 
 /* Gives how many bytes there were, and makes the rest zeros. */
 size_t python_memory_read(struct python_memory *memory, uint64_t address, void *to, size_t size);

@@ -3,8 +3,9 @@
 #include "base/bsearch.h"
 #include "base/text.h"
 
-/* What one call holds: its preserved registers, then the words of its frame. */
-struct held_words {
+/* Candidates for the instruction pointer of one call of the eval loop: its callee-saved registers,
+ * then the words of its frame. */
+struct candidates {
     size_t register_count, count;
     uint64_t words[UNWIND_GENERAL_COUNT + MOST_SPILL_SLOTS];
 };
@@ -21,7 +22,8 @@ code_key running_code_note(struct running_code *running, struct python_codes *co
     struct known_bytecode *rows = running->bytecodes.items;
     size_t first = COUNT_LEADING(i, count, rows[i].end <= new.start), end = first;
     for (; end < count && rows[end].start < new.end; end++)
-        python_codes_get(codes, new.code)->is_fleeting |= rows[end].code != new.code;
+        if (rows[end].code != new.code)
+            python_codes_get(codes, new.code)->origin = ORIGIN_TRANSIENT;
     if (end != first + 1)
         memmove(rows + first + 1, rows + end, (count - end) * sizeof *rows);
     running->bytecodes.count += first + 1 - end;
@@ -30,7 +32,7 @@ code_key running_code_note(struct running_code *running, struct python_codes *co
 }
 
 /* The code is 0 unless this may be the address of a next instruction. */
-static struct python_frame place_pointer(const struct running_code *running, uint64_t pointer)
+static struct python_frame find_instruction(const struct running_code *running, uint64_t pointer)
 {
     enum { INSTRUCTION_BYTES = 2 };
     const struct known_bytecode *rows = running->bytecodes.items;
@@ -42,18 +44,21 @@ static struct python_frame place_pointer(const struct running_code *running, uin
                                  offset ? offset - INSTRUCTION_BYTES : NO_OFFSET};
 }
 
-static bool is_reliable(const struct running_code *running, const struct held_words *held, size_t i)
+static bool is_reliable(const struct running_code *running, const struct candidates *candidates,
+                        size_t i)
 {
     enum { SELDOM = 16 };
-    size_t slot = i - held->register_count;
-    return i < held->register_count ||
+    size_t slot = i - candidates->register_count;
+    return i < candidates->register_count ||
            running->slots[slot].other <= running->slots[slot].same / SELDOM;
 }
 
-static void judge_slots(struct running_code *running, const struct held_words *held, code_key truth)
+static void score_slots(struct running_code *running, const struct candidates *candidates,
+                        code_key truth)
 {
-    for (size_t slot = 0; slot < held->count - held->register_count; slot++) {
-        code_key code = place_pointer(running, held->words[held->register_count + slot]).code;
+    for (size_t slot = 0; slot < candidates->count - candidates->register_count; slot++) {
+        code_key code =
+            find_instruction(running, candidates->words[candidates->register_count + slot]).code;
         running->slots[slot].same += code == truth;
         running->slots[slot].other += code && code != truth;
     }
@@ -61,37 +66,37 @@ static void judge_slots(struct running_code *running, const struct held_words *h
 
 /* By the first of the words before `end` that leads to live code. */
 static bool find_known(struct running_code *running, const struct python_codes *codes,
-                       const struct held_words *held, size_t end, struct python_frame *found)
+                       const struct candidates *candidates, size_t end, struct python_frame *found)
 {
     for (size_t i = 0; i < end; i++) {
-        *found = place_pointer(running, held->words[i]);
+        *found = find_instruction(running, candidates->words[i]);
         const struct python_code *code = python_codes_get(codes, found->code);
         /* In 3.12 the entry frame lies in the loop's own, and has code. */
         if (!code || text_equal(code->name, "<interpreter trampoline>") ||
-            !is_reliable(running, held, i) || !python_codes_is_alive(codes, code))
+            !is_reliable(running, candidates, i) || !python_codes_is_alive(codes, code))
             continue;
-        if (i < held->register_count)
-            judge_slots(running, held, found->code);
+        if (i < candidates->register_count)
+            score_slots(running, candidates, found->code);
         return true;
     }
     return false;
 }
 
-static void hold_words(struct held_words *held, const struct unwind_regs *regs,
-                       const struct stack_memory *stack, uint64_t cfa)
+static void list_candidates(struct candidates *candidates, const struct unwind_regs *regs,
+                            const struct stack_memory *stack, uint64_t cfa)
 {
     /* rbx, rbp and r12 to r15; or x19 to x29 */
-    uint64_t preserved = regs->arch == ARCH_X86_64 ? 0xf048 : 0x3ff80000;
-    held->count = 0;
+    uint64_t callee_saved = regs->arch == ARCH_X86_64 ? 0xf048 : 0x3ff80000;
+    candidates->count = 0;
     for (unsigned number = 0; number < UNWIND_GENERAL_COUNT; number++)
-        if ((regs->valid & preserved) >> number & 1)
-            held->words[held->count++] = regs->values[number];
-    held->register_count = held->count;
+        if ((regs->valid & callee_saved) >> number & 1)
+            candidates->words[candidates->count++] = regs->values[number];
+    candidates->register_count = candidates->count;
     for (uint64_t at = unwind_regs_sp(regs);
-         at < cfa && held->count - held->register_count < MOST_SPILL_SLOTS &&
-         stack_memory_read(stack, at, sizeof at, &held->words[held->count]);
+         at < cfa && candidates->count - candidates->register_count < MOST_SPILL_SLOTS &&
+         stack_memory_read(stack, at, sizeof at, &candidates->words[candidates->count]);
          at += sizeof at)
-        held->count++;
+        candidates->count++;
 }
 
 static bool may_be_pointer(uint64_t word)
@@ -99,15 +104,15 @@ static bool may_be_pointer(uint64_t word)
     return word >> 16 && !(word >> 48) && word % 2 == 0;
 }
 
-/* Among the words before `end`. Those from `first` on may lead to code that no look has found. */
+/* Among the words before `end`. Those from `first` on may lead to code that no snapshot has had. */
 static bool find_among(struct running_code *running, struct python_codes *codes,
-                       const struct held_words *held, size_t first, size_t end,
+                       const struct candidates *candidates, size_t first, size_t end,
                        struct python_frame *found)
 {
     struct live_frame live;
-    for (size_t i = first; !find_known(running, codes, held, end, found); i++) {
-        while (i < end &&
-               !(may_be_pointer(held->words[i]) && live_code_find(codes, held->words[i], &live)))
+    for (size_t i = first; !find_known(running, codes, candidates, end, found); i++) {
+        while (i < end && !(may_be_pointer(candidates->words[i]) &&
+                            live_code_find(codes, candidates->words[i], &live)))
             i++;
         if (i >= end)
             return false;
@@ -120,13 +125,14 @@ bool running_code_find(struct running_code *running, struct python_codes *codes,
                        const struct unwind_regs *regs, const struct stack_memory *stack,
                        uint64_t cfa, struct python_frame *found)
 {
-    struct held_words held;
-    hold_words(&held, regs, stack, cfa);
-    if (!find_among(running, codes, &held, 0, held.register_count, found) &&
-        !find_among(running, codes, &held, held.register_count, held.count, found))
+    struct candidates candidates;
+    list_candidates(&candidates, regs, stack, cfa);
+    if (!find_among(running, codes, &candidates, 0, candidates.register_count, found) &&
+        !find_among(running, codes, &candidates, candidates.register_count, candidates.count,
+                    found))
         return false;
-    for (size_t i = 0; found->offset == NO_OFFSET && i < held.count; i++) {
-        struct python_frame frame = place_pointer(running, held.words[i]);
+    for (size_t i = 0; found->offset == NO_OFFSET && i < candidates.count; i++) {
+        struct python_frame frame = find_instruction(running, candidates.words[i]);
         if (frame.code == found->code) /* before 3.12 the first may be where the bytecode starts */
             *found = frame;
     }

@@ -16,8 +16,8 @@ struct known_bytecode {
 /* All zeros at first. */
 struct running_code {
     VECTOR(struct known_bytecode) bytecodes; /* in address order; none overlap */
-    /* For each word of the loop's frame: how often it led to the same code as a register, and how
-     * often to other code. Some hold what an earlier function has left there. */
+    /* For each spill slot of the loop's frame: how often it pointed to the same code as a register,
+     * and how often to other code. Some slots hold stale values from earlier functions. */
     struct {
         uint32_t same, other;
     } slots[MOST_SPILL_SLOTS];

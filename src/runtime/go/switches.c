@@ -1,16 +1,17 @@
 /*
- * Leaves the assembly functions that move between a thread's stacks. Each has a home: the stack
- * pointer that it had before it moved, from which its ordinary rule leads to its caller.
+ * Unwinds the assembly functions that switch between a thread's stacks. `home` is the stack pointer
+ * that such a function had before the switch, from which its ordinary rule leads to its caller.
  */
 #include "base/text.h"
 #include "runtime/go/go_code.h"
 #include "runtime/go/go_thread.h"
 #include "unwind/frame/step.h"
 
-/* The walk's notes. Callbacks nest, and each that is passed tells where both stacks go on. */
+/* The walk's notes. Callbacks nest, and each cgocallback frame holds where the walk resumes on both
+ * stacks. */
 enum { NOTE_GOROUTINE_SP, NOTE_G0_SP };
 
-struct crossing {
+struct stack_switch {
     const struct go_table *table;
     struct walk_position *position;
     struct frame_state *state;
@@ -31,17 +32,17 @@ static bool read_thread(const struct stack_memory *stack, struct go_thread *thre
     return true;
 }
 
-static bool is_on_goroutine(const struct crossing *at)
+static bool is_on_goroutine(const struct stack_switch *at)
 {
     return at->sp - at->thread.low < at->thread.high - at->thread.low;
 }
 
-static bool is_arm64(const struct crossing *at)
+static bool is_arm64(const struct stack_switch *at)
 {
     return !at->state->machine->call_pushes;
 }
 
-static enum runtime_step leave_from(struct crossing *at, uint64_t home)
+static enum runtime_step leave_from(struct stack_switch *at, uint64_t home)
 {
     frame_set(at->state, at->state->machine->sp, home);
     at->state->sp_is_bound = false;
@@ -49,13 +50,13 @@ static enum runtime_step leave_from(struct crossing *at, uint64_t home)
     return frame_step(at->state, &at->row) ? STEP_TAKEN : STEP_ENDED;
 }
 
-static enum runtime_step end(struct crossing *at, enum walk_end why)
+static enum runtime_step end(struct stack_switch *at, enum walk_end why)
 {
     frame_stop(at->state, why);
     return STEP_ENDED;
 }
 
-static bool find_home_by_frame_pointer(struct crossing *at, uint64_t *home)
+static bool find_home_by_frame_pointer(struct stack_switch *at, uint64_t *home)
 {
     uint64_t fp;
     if (!frame_get(at->state, at->state->machine->fp, &fp))
@@ -65,7 +66,7 @@ static bool find_home_by_frame_pointer(struct crossing *at, uint64_t *home)
 }
 
 /* The clocks, which run the vDSO on g0, and whatever only aligns the stack for C. */
-static enum runtime_step leave_by_frame_pointer(struct crossing *at)
+static enum runtime_step leave_by_frame_pointer(struct stack_switch *at)
 {
     uint64_t home = at->sp;
     bool has_record = row_get(&at->row, at->state->machine->fp).kind != VALUE_SAME;
@@ -74,7 +75,7 @@ static enum runtime_step leave_by_frame_pointer(struct crossing *at)
     return leave_from(at, home);
 }
 
-static enum runtime_step leave_systemstack(struct crossing *at)
+static enum runtime_step leave_systemstack(struct stack_switch *at)
 {
     uint64_t saved_sp = at->position->notes[NOTE_GOROUTINE_SP];
     if (is_on_goroutine(at))
@@ -87,7 +88,7 @@ static enum runtime_step leave_systemstack(struct crossing *at)
 
 /* Called on g0 or in a signal handler, asmcgocall stays there. It then stores 0 for a goroutine,
  * beside its home; but where those slots lie on x86-64 is sure only while it has no frame. */
-static bool find_home_on_this_stack(struct crossing *at, uint64_t *home)
+static bool find_home_on_this_stack(struct stack_switch *at, uint64_t *home)
 {
     enum { ARM64_HOME = 8, X86_64_HOME = 40, X86_64_GOROUTINE = 48, MOST_ALIGNED_BYTES = 96 };
     if (!is_arm64(at) && at->frame_size)
@@ -101,7 +102,7 @@ static bool find_home_on_this_stack(struct crossing *at, uint64_t *home)
                       home);
 }
 
-static enum runtime_step leave_asmcgocall(struct crossing *at)
+static enum runtime_step leave_asmcgocall(struct stack_switch *at)
 {
     uint64_t home;
     return find_home_on_this_stack(at, &home) ? leave_from(at, home) : leave_systemstack(at);
@@ -109,7 +110,7 @@ static enum runtime_step leave_asmcgocall(struct crossing *at)
 
 /* On the goroutine's stack it makes a second frame, just under that of the call into C. Without
  * g0's stack, that frame leads past the C code, as in Go's own tracebacks. */
-static enum runtime_step leave_cgocallback(struct crossing *at)
+static enum runtime_step leave_cgocallback(struct stack_switch *at)
 {
     enum { ARM64_SAVED_G0_SP = 16 };
     uint64_t *notes = at->position->notes;
@@ -130,7 +131,7 @@ static enum runtime_step leave_cgocallback(struct crossing *at)
 }
 
 /* A goroutine is preempted through morestack, after which the scheduler has the thread. */
-static bool has_yielded(const struct crossing *at)
+static bool has_yielded(const struct stack_switch *at)
 {
     const struct walk_position *position = at->position;
     struct go_function callee;
@@ -144,7 +145,7 @@ static bool has_yielded(const struct crossing *at)
 }
 
 /* Its caller has made no frame yet, and its stack may have been moved since. */
-static enum runtime_step leave_morestack(struct crossing *at)
+static enum runtime_step leave_morestack(struct stack_switch *at)
 {
     struct frame_state *state = at->state;
     if (has_yielded(at))
@@ -162,20 +163,20 @@ static enum runtime_step leave_morestack(struct crossing *at)
 }
 
 /* Only its first instructions are the goroutine's. */
-static enum runtime_step leave_mcall(struct crossing *at)
+static enum runtime_step leave_mcall(struct stack_switch *at)
 {
     return is_on_goroutine(at) ? leave_from(at, at->sp) : end(at, WALK_COMPLETE);
 }
 
 /* It is the scheduler's last call, and its last instructions are on the goroutine's stack. */
-static enum runtime_step leave_gogo(struct crossing *at)
+static enum runtime_step leave_gogo(struct stack_switch *at)
 {
     return is_on_goroutine(at) ? end(at, WALK_COMPLETE) : leave_from(at, at->sp);
 }
 
 static const struct {
     const char *name;
-    enum runtime_step (*leave)(struct crossing *at);
+    enum runtime_step (*leave)(struct stack_switch *at);
 } SWITCHES[] = {
     {"runtime.systemstack", leave_systemstack},
     {"runtime.asmcgocall", leave_asmcgocall},
@@ -185,7 +186,7 @@ static const struct {
     {"gogo", leave_gogo},
 };
 
-static enum runtime_step leave(struct crossing *at, const char *name)
+static enum runtime_step leave(struct stack_switch *at, const char *name)
 {
     for (size_t i = 0; i < COUNT_OF(SWITCHES); i++)
         if (text_equal(name, SWITCHES[i].name))
@@ -198,8 +199,8 @@ enum runtime_step go_switch_stacks(const struct unwind_extension *extension,
 {
     struct frame_state *state = position->state;
     const struct machine *machine = state->machine;
-    struct crossing at = {&((const struct go_code *)extension)->table, position, state,
-                          .sp = frame_sp(state)};
+    struct stack_switch at = {&((const struct go_code *)extension)->table, position, state,
+                              .sp = frame_sp(state)};
     struct go_function function;
     uint64_t elf_addr = state->regs.values[UNWIND_PC] - position->region->load_bias;
     if (machine->word_size != sizeof(uint64_t) ||

@@ -109,7 +109,7 @@ static struct code_blob *refresh(struct code_cache *cache, struct jvm_view *jvm,
     return TAKE(blob);
 }
 
-/* The stubs of foreign calls are freed without being counted. */
+/* The stubs of foreign calls are freed without a new epoch. */
 static bool is_stale(const struct code_blob *blob, const struct jvm_view *jvm)
 {
     return lifetime_is_stale(&blob->lifetime, &jvm->code_epochs, jvm->sample_ns) ||

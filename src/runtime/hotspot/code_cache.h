@@ -34,5 +34,6 @@ bool code_cache_read_heaps(struct code_cache *cache, const struct vm *vm);
 bool code_cache_contains(const struct code_cache *cache, uint64_t address);
 
 /* The blob that is there, or last was; NULL if none is known. It is borrowed until the next call.
- * The address may be any word: nothing is concluded from being asked. */
+ * The address may be any word from a stack: a look-up does not count as proof that the code
+ * runs. */
 struct code_blob *code_cache_find(struct code_cache *cache, struct jvm_view *jvm, uint64_t address);

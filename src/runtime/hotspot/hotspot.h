@@ -1,4 +1,4 @@
-/* The state of `runtime_hotspot`, for one who has the JVM's symbols but not its file. */
+/* Attaches `runtime_hotspot` by the JVM's symbols, without its file, as the fuzzer does. */
 #pragma once
 
 #include "runtime/hotspot/vm_structs.h"

@@ -26,7 +26,7 @@
  *
  * What the frames point to is read from the running process, a few milliseconds after the sample:
  * lifetimes.h says when that is proven to be the same thing. A frame's name is settled during the
- * walk, as a site (java_sites.h). The JVM's own threads are plain native code.
+ * walk, as a site (runtime/sites.h). The JVM's own threads are plain native code.
  */
 #include "base/lock.h"
 #include "base/numbers.h"
@@ -39,9 +39,8 @@
 
 #define LIBRARY "libjvm.so"
 
-/* Past either, all is dropped and read anew, so that a JVM that generates code for months does not
- * make Cairn grow. */
-enum { MOST_COPIED_BYTES = 96 * MIB, MOST_SITES = 512 * KIB };
+/* Past this, the copies of code are dropped and read anew. */
+enum { MOST_COPIED_BYTES = 96 * MIB };
 
 /* One of the walk's notes: the instant of its sample. */
 enum { NOTE_INSTANT = 1 };
@@ -127,7 +126,7 @@ static bool is_readable(struct hotspot *hotspot)
     struct error err;
     if (hotspot->progress != JVM_UNREAD)
         return hotspot->progress == JVM_READ;
-    vm_look_afresh(&frames->jvm.vm);
+    vm_invalidate_cache(&frames->jvm.vm);
     if (!frames->jvm.vm.release && !vm_read_layout(&frames->jvm.vm, &err))
         refuse(hotspot, &err);
     if (hotspot->progress == JVM_REFUSED || !code_cache_read_heaps(&frames->code, &frames->jvm.vm))
@@ -146,8 +145,8 @@ static void check_epochs(struct jvm_view *jvm, int64_t until_ns)
         epochs_check(&jvm->class_epochs, &jvm->vm);
 }
 
-/* The latest at which the thread had this stack. A sample without a time is of one that is asleep
- * now, and so in the present epoch. */
+/* The latest time at which the thread had this stack. A sample without a time is of a thread that
+ * is blocked now, and so in the present epoch. */
 static int64_t instant_of(const struct raw_sample *sample, struct jvm_view *jvm)
 {
     if (sample->task.time_ns)
@@ -181,19 +180,19 @@ static location_id locate(void *state, struct profile *profile, const struct unw
     struct hotspot *hotspot = state;
     struct jvm_view *jvm = &hotspot->frames.jvm;
     LOCK_SCOPE(&hotspot->lock);
-    if (jvm->vm.lacks_memory || jvm->sites.failed)
+    if (jvm->vm.lacks_memory)
         profile->failure = PROFILE_NO_MEMORY;
-    return java_sites_locate(&jvm->sites, profile, frame->position, frame->guessed);
+    return sites_locate(&jvm->sites, profile, LANGUAGE_JAVA, frame->position, frame->guessed);
 }
 
 static void rotate(void *state)
 {
     struct hotspot *hotspot = state;
-    struct java_sites *sites = &hotspot->frames.jvm.sites;
+    struct sites *sites = &hotspot->frames.jvm.sites;
     LOCK_SCOPE(&hotspot->lock);
     if (sites->rows.count + hotspot->frames.methods.by_address.count > MOST_SITES)
         java_frames_forget(&hotspot->frames);
-    java_sites_rotate(sites);
+    sites_rotate(sites);
 }
 
 const struct runtime runtime_hotspot = {

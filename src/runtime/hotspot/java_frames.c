@@ -4,6 +4,8 @@
 #include "runtime/hotspot/nmethod_frame.h"
 #include "unwind/frame/step.h"
 
+#define STUB_MODULE "[hotspot]"
+
 enum {
     WORD = 8,
     MOST_STUB_FRAME_BYTES = 8 * KIB, /* some save all vector registers */
@@ -14,7 +16,7 @@ enum {
 /* One of the walk's notes: the frames at hand are being made by the deoptimizer. */
 enum { NOTE_UNPACKING };
 
-/* The step that is being taken. */
+/* The state of one unwind step. */
 struct step {
     struct java_frames *frames;
     struct frame_state *state;
@@ -26,7 +28,7 @@ void java_frames_forget(struct java_frames *frames)
 {
     code_cache_fini(&frames->code);
     java_methods_fini(&frames->methods);
-    java_sites_fini(&frames->jvm.sites);
+    sites_fini(&frames->jvm.sites);
     jit_rules_fini(&frames->inference);
 }
 
@@ -55,7 +57,7 @@ static struct naming name_stub(struct java_frames *frames, const struct code_blo
 {
     struct vm_text name = stub_name_at(&frames->stubs, &frames->jvm.vm, address);
     return (struct naming){
-        java_sites_stub(&frames->jvm.sites, *name.text ? name.text : blob->name.text),
+        sites_add_stub(&frames->jvm.sites, STUB_MODULE, *name.text ? name.text : blob->name.text),
         TRUST_PROVEN};
 }
 
@@ -65,7 +67,7 @@ static struct naming name_code(struct step *step, struct code_blob *blob)
     struct java_frames *frames = step->frames;
     uint64_t pc = step->regs.pc;
     if (!step->is_return && nmethod_is_in_call_stub(blob, pc))
-        return (struct naming){java_sites_stub(&frames->jvm.sites, "static call stub"),
+        return (struct naming){sites_add_stub(&frames->jvm.sites, STUB_MODULE, "static call stub"),
                                TRUST_PROVEN};
     if (step->is_return && is_deopt_handler(blob, pc))
         pc = stack_word(step->state, step->regs.sp + blob->original_pc_slot);
@@ -84,7 +86,7 @@ static struct naming name_code(struct step *step, struct code_blob *blob)
     return naming;
 }
 
-/* While the deoptimizer turns a compiled frame into interpreted ones, their slots hold litter. */
+/* While the deoptimizer turns a compiled frame into interpreted ones, their slots hold garbage. */
 static struct naming name_interpreted(struct step *step, struct code_blob *blob,
                                       const struct interpreted_frame *frame, uint64_t *is_unpacking)
 {
@@ -143,8 +145,9 @@ static bool is_called_natively(const struct java_frames *frames, const struct co
     return return_addr == frames->call_stub_return || blob->kind == BLOB_UPCALL;
 }
 
-/* Whether so many frames from this one on, or all up to a call from native code, are sound. */
-static bool leads_on(struct step *step, struct java_regs regs, unsigned count)
+/* Validates a candidate caller: whether `count` frames from it on, or all up to a call from native
+ * code, have plausible return addresses. */
+static bool is_valid_caller(struct step *step, struct java_regs regs, unsigned count)
 {
     for (uint64_t below = step->regs.sp; regs.sp >= below;) {
         const struct code_blob *blob = blob_at(step->frames, regs.pc);
@@ -161,22 +164,22 @@ static bool leads_on(struct step *step, struct java_regs regs, unsigned count)
     return false;
 }
 
-/* Each of these may drop any blob that was found before. */
+/* Each of these sets the step's caller and validates it, which may evict any blob found before. */
 
 static bool take(struct step *step, struct java_regs caller)
 {
     step->caller = caller;
-    return leads_on(step, caller, FRAMES_TO_CONFIRM_RULE);
+    return is_valid_caller(step, caller, FRAMES_TO_CONFIRM_RULE);
 }
 
 static bool guess(struct step *step, struct java_regs caller)
 {
     step->caller = caller;
     step->is_guess = true;
-    return leads_on(step, caller, FRAMES_TO_CONFIRM_GUESS);
+    return is_valid_caller(step, caller, FRAMES_TO_CONFIRM_GUESS);
 }
 
-/* The nearest caller that passes a test. */
+/* Scans the stack for the nearest caller that passes a test. */
 static bool search_stack_by(struct step *step, bool (*test)(struct step *, struct java_regs))
 {
     struct frame_state *state = step->state;
@@ -190,13 +193,13 @@ static bool search_stack_by(struct step *step, bool (*test)(struct step *, struc
     return frame_stop(state, WALK_BROKEN);
 }
 
-/* The last resort. */
 static bool search_stack(struct step *step)
 {
     return search_stack_by(step, guess);
 }
 
-/* Above a virtual thread's stubs lie the remains of its frames, and then its carrier's. */
+/* Above a virtual thread's stubs lie stale copies of its own frames, and then its carrier
+ * thread's. */
 static bool guess_carrier(struct step *step, struct java_regs caller)
 {
     struct java_frames *frames = step->frames;
@@ -209,10 +212,11 @@ static bool guess_carrier(struct step *step, struct java_regs caller)
     struct naming naming = blob->kind == BLOB_INTERPRETER
                                ? name_interpreted(&above, blob, &frame, &(uint64_t){0})
                                : name_code(&above, blob);
-    return java_sites_is_in(&frames->jvm.sites, naming.site, "jdk.internal.vm.Continuation.run");
+    return sites_is_in(&frames->jvm.sites, naming.site, "jdk.internal.vm.Continuation.run");
 }
 
-/* At a call the rules are the JVM's own, and hold but for a frame that is being moved. */
+/* At a call site the frame layout is the JVM's own, and needs no validation. It fails only for a
+ * frame that is being moved. */
 static bool take_at_call(struct step *step, struct java_regs caller)
 {
     step->caller = caller;
@@ -300,10 +304,10 @@ static bool leave_stub(struct step *step, const struct code_blob *blob)
            search_stack(step);
 }
 
-/* Without trust in a blob, neither its name nor the size of its frame need be the sample's. */
+/* If a blob may have been replaced since the sample, its name and frame size may both be wrong. */
 static enum trust trust_in(struct jvm_view *jvm, struct code_blob *blob)
 {
-    enum trust trust = lifetime_meet(&blob->lifetime, &jvm->code_epochs, jvm->sample_ns);
+    enum trust trust = lifetime_check(&blob->lifetime, &jvm->code_epochs, jvm->sample_ns);
     blob->has_run |= trust == TRUST_PROVEN;
     return blob->kind == BLOB_INTERPRETER ? TRUST_PROVEN : trust;
 }

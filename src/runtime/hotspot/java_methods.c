@@ -102,7 +102,7 @@ static string_id read_file_name(struct jvm_view *jvm, const struct method_path *
     uint64_t index = vm->fields[POOL_SOURCE_FILE].size ? vm_get(vm, path->pool, POOL_SOURCE_FILE)
                                                        : vm_get(vm, path->klass, KLASS_SOURCE_FILE);
     return put_constant(&file, vm, path->pool, index)
-               ? java_sites_name(&jvm->sites, buffer_text(&file))
+               ? sites_intern_name(&jvm->sites, buffer_text(&file))
                : 0;
 }
 
@@ -129,7 +129,7 @@ static uint64_t class_names(struct java_methods *methods, struct jvm_view *jvm,
         return 0;
     string_id file = read_file_name(jvm, path, &text);
     spell_class_name(&text);
-    return id_pair(java_sites_name(&jvm->sites, buffer_text(&text)), file);
+    return id_pair(sites_intern_name(&jvm->sites, buffer_text(&text)), file);
 }
 
 static bool read_names(struct jvm_view *jvm, const struct method_path *path, uint64_t names,
@@ -142,12 +142,12 @@ static bool read_names(struct jvm_view *jvm, const struct method_path *path, uin
     buffer_put_byte(&text, '.');
     if (!put_constant(&text, vm, path->pool, from_header(vm, path, CONST_NAME)))
         return false;
-    site->name = java_sites_name(&jvm->sites, buffer_text(&text));
+    site->name = sites_intern_name(&jvm->sites, buffer_text(&text));
     size_t name_size = text.size;
     if (!put_constant(&text, vm, path->pool, from_header(vm, path, CONST_SIGNATURE)) ||
         text.bytes[name_size] != '(')
         return false;
-    site->name_and_signature = java_sites_name(&jvm->sites, buffer_text(&text));
+    site->name_and_signature = sites_intern_name(&jvm->sites, buffer_text(&text));
     return true;
 }
 
@@ -238,8 +238,8 @@ static bool holds(const struct method *method, uint64_t bytecode)
     return bytecode - method->bytecode <= method->bytecode_size;
 }
 
-/* An agent that redefines a class frees its old methods uncounted. So a method is also read again
- * if it lacks `bytecode`, which is an address in the one that the sample met. */
+/* A JVMTI agent that redefines a class frees its old methods without a new epoch. So a method is
+ * also read again if it does not contain `bytecode`, the address that the sample had. */
 static struct method *find(struct java_methods *methods, struct jvm_view *jvm, uint64_t address,
                            uint64_t bytecode)
 {
@@ -268,14 +268,14 @@ static struct naming name(struct jvm_view *jvm, struct method *method, uint32_t 
                           site_id outer)
 {
     enum trust trust =
-        method ? lifetime_meet(&method->lifetime, &jvm->class_epochs, jvm->sample_ns) : TRUST_NONE;
+        method ? lifetime_check(&method->lifetime, &jvm->class_epochs, jvm->sample_ns) : TRUST_NONE;
     struct site site = {0};
     if (trust != TRUST_NONE) {
         site = method->site;
         site.line = line_at(method, bytecode_index);
     }
     site.outer = outer;
-    return (struct naming){java_sites_intern(&jvm->sites, site), trust};
+    return (struct naming){sites_intern(&jvm->sites, site), trust};
 }
 
 struct naming java_methods_name_bytecode(struct java_methods *methods, struct jvm_view *jvm,

@@ -1,19 +1,19 @@
-/* What every reader of one JVM works with. */
+/* The state that all readers of one JVM share. */
 #pragma once
 
-#include "runtime/hotspot/java_sites.h"
 #include "runtime/hotspot/lifetimes.h"
+#include "runtime/sites.h"
 
 struct jvm_view {
     struct vm vm;
     struct epochs code_epochs, class_epochs;
-    struct java_sites sites;
+    struct sites sites;
     int64_t sample_ns; /* the instant of the sample at hand */
 };
 
-/* What to call a frame. */
+/* The result of symbolizing a frame. */
 struct naming {
     site_id site;
-    enum trust trust; /* of the least trusted of its methods, which has no name if that is none */
-    bool is_approximate; /* the address may instead be a caller's of the innermost of them */
+    enum trust trust;    /* the least of its methods'; one with TRUST_NONE has no name */
+    bool is_approximate; /* the address may belong to the innermost method's caller */
 };

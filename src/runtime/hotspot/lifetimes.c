@@ -4,10 +4,10 @@
 #include "os/clock.h"
 #include "process/proc_access.h"
 
-/* A guess reaches over one part in so many of the usual time between two discardings. */
+/* A guess is allowed within this fraction of the mean length of an epoch. */
 enum { GUESSED_PARTS = 10 };
 
-/* Its first sweep frees nothing, and its collector counts from 2. */
+/* The sweeper's first pass frees nothing, and the collector's epochs start at 2. */
 struct epochs epochs_of_code(const struct vm *vm)
 {
     return vm->release->has_sweeper ? (struct epochs){vm->symbols[VM_SWEEPS], 1}
@@ -46,11 +46,11 @@ bool epochs_check(struct epochs *epochs, const struct vm *vm)
 {
     int64_t before_ns = clock_monotonic_ns();
     uint64_t count, probed = epochs->counter ? epochs->counter : vm->symbols[VM_STRUCTS];
-    vm_look_afresh(vm);
+    vm_invalidate_cache(vm);
     epochs->has_exited = epochs->has_exited || !vm_read(vm, probed, &count, sizeof count);
     if (epochs->has_exited)
         return false;
-    uint64_t discards = count - MIN(count, epochs->harmless);
+    uint64_t discards = count - MIN(count, epochs->baseline);
     if (!epochs->counter || !epochs->number || discards != epochs->discards)
         begin_epoch(epochs, vm, discards);
     epochs->checked_ns = before_ns;
@@ -80,7 +80,7 @@ static enum trust judge_after_exit(const struct lifetime *lifetime, const struct
                : TRUST_NONE;
 }
 
-enum trust lifetime_meet(struct lifetime *lifetime, const struct epochs *epochs, int64_t sample_ns)
+enum trust lifetime_check(struct lifetime *lifetime, const struct epochs *epochs, int64_t sample_ns)
 {
     if (sample_ns < lifetime->since.proven_ns)
         return sample_ns < lifetime->since.guessed_ns ? TRUST_NONE : TRUST_GUESS;

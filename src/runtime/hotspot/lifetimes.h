@@ -1,5 +1,5 @@
 /*
- * Whether what is read at an address now is what a sample met there a little earlier.
+ * Detects address reuse: whether the object at an address now is the one that a sample was running.
  *
  * HotSpot frees compiled code and unloads classes, and soon puts others at the same addresses,
  * often of the very same shape. But it counts each such discarding, after it has found the things
@@ -14,18 +14,19 @@
 /* In rising order. */
 enum trust { TRUST_NONE, TRUST_GUESS, TRUST_PROVEN };
 
-/* Before the first look at the counter, a JVM that seldom discards has probably not done so. */
+/* The earliest sample times for which an object is proven, and guessed, to be the same. They differ
+ * only in the first epoch: a JVM that seldom frees probably did not just before Cairn attached. */
 struct known_since {
     int64_t proven_ns, guessed_ns;
 };
 
 struct epochs {
     uint64_t counter;  /* its address; without one, each check may find a new epoch */
-    uint64_t harmless; /* up to this count, nothing has been freed */
+    uint64_t baseline; /* the counter's value before anything is freed */
     uint64_t number;   /* of the present one, from 1 */
     uint64_t discards;
     struct known_since since;
-    int64_t checked_ns; /* it had not ended by then */
+    int64_t checked_ns; /* the present epoch had not ended by then */
     bool has_exited;
 };
 
@@ -52,9 +53,10 @@ static inline struct lifetime lifetime_begin(const struct epochs *epochs, uint64
     return (struct lifetime){identity, epochs->since, read_ns};
 }
 
-/* Whether it must be read again before it is judged for a sample. */
+/* Whether it must be read again before lifetime_check(). */
 bool lifetime_is_stale(const struct lifetime *lifetime, const struct epochs *epochs,
                        int64_t sample_ns);
 
-/* Judges it for a sample whose thread was running whatever was at its address. */
-enum trust lifetime_meet(struct lifetime *lifetime, const struct epochs *epochs, int64_t sample_ns);
+/* How sure it is that this object is the one that the sample's thread was running. */
+enum trust lifetime_check(struct lifetime *lifetime, const struct epochs *epochs,
+                          int64_t sample_ns);

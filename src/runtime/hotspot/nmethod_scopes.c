@@ -87,7 +87,7 @@ static struct pc_desc pc_desc_after(const struct vm *vm, const struct code_blob 
 
 /* False if none of the bytes could begin a return, a jump or a backward branch. That is much
  * quicker to see than where the instructions begin. */
-static bool may_turn(const struct code_blob *blob, uint64_t from, uint64_t to)
+static bool may_jump(const struct code_blob *blob, uint64_t from, uint64_t to)
 {
     enum { RET = 0xc3, JMP = 0xe9, SHORT_JMP = 0xeb, SHORT_BRANCH = 0x70, BRANCH = 0x80 };
     struct cursor code = blob->code;
@@ -102,15 +102,15 @@ static bool may_turn(const struct code_blob *blob, uint64_t from, uint64_t to)
     return !bytes;
 }
 
-/* The scope of the first described address that a thread at `pc` is likely to reach: it goes round
- * a loop once more, and takes no other branch. 0 if it returns first. Where that leads nowhere,
- * the next address serves. */
+/* The scope of the first PcDesc that a thread at `pc` is likely to reach, assuming that it takes
+ * each backward branch once and no forward one. 0 if it returns first. If none is reached, the next
+ * by address serves. */
 static uint32_t scope_ahead(struct code_graph *decoder, const struct vm *vm,
                             const struct code_blob *blob, uint64_t pc)
 {
     struct pc_desc next = pc_desc_after(vm, blob, pc);
     uint64_t looped_at = 0;
-    for (unsigned i = 0; decoder && i < MOST_FOLLOWED_INSTRUCTIONS && may_turn(blob, pc, next.pc);
+    for (unsigned i = 0; decoder && i < MOST_FOLLOWED_INSTRUCTIONS && may_jump(blob, pc, next.pc);
          i++) {
         struct cursor code = blob->code;
         cursor_skip(&code, pc - blob->code_start);
@@ -140,8 +140,9 @@ static struct code_graph *decoder_of(struct scope_finder *finder)
     return finder->decoder;
 }
 
-/* True if they are only likely, because an inlined method begins on the way to them. The last
- * stretch before a return is the method's own, at the latest line known. */
+/* True if the scopes are approximate, because an inlined method begins between `pc` and their
+ * PcDesc. Code after the last PcDesc before a return counts as the nmethod's own, at the latest
+ * line known. */
 static bool find_scopes(struct scope_finder *finder, const struct vm *vm,
                         const struct code_blob *blob, uint64_t pc, bool is_return,
                         struct scopes *scopes)

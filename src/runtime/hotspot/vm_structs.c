@@ -124,7 +124,7 @@ struct findings {
     uint64_t offsets[COUNT_OF(ROWS)];
 };
 
-void vm_look_afresh(const struct vm *vm)
+void vm_invalidate_cache(const struct vm *vm)
 {
     memset(vm->blocks->ends, 0, sizeof vm->blocks->ends);
 }

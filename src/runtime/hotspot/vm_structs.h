@@ -101,8 +101,8 @@ struct vm_release {
 
 enum { VM_BLOCK_BYTES = 512, VM_BLOCKS = 32 };
 
-/* What has been read lately. A system call costs more than a block, and most fields have
- * neighbours that are needed next. All zeros is empty. */
+/* A direct-mapped cache of the JVM's memory. A system call costs more than copying a block, and
+ * most fields have neighbours that are needed next. All zeros is empty. */
 struct vm_blocks {
     uint64_t ends[VM_BLOCKS];
     uint8_t bytes[VM_BLOCKS][VM_BLOCK_BYTES];
@@ -130,8 +130,8 @@ static inline uint64_t vm_offset(const struct vm *vm, enum vm_field field)
     return vm->fields[field].offset;
 }
 
-/* All reads give the memory as it was at some time since vm_look_afresh(). */
-void vm_look_afresh(const struct vm *vm);
+/* All reads give the memory as it was at some time since vm_invalidate_cache(). */
+void vm_invalidate_cache(const struct vm *vm);
 bool vm_read(const struct vm *vm, uint64_t address, void *to, size_t size);
 
 /* Each of these is 0 if it cannot be read. */

@@ -15,8 +15,7 @@ enum {
     DUMP_MAGIC = 0x4a695444,
     DUMP_HEADER_BYTES = 40,
     DUMP_COUNTS_CYCLES = 1, /* its times are not on the samples' clock */
-    V8_LINE_SHIFT =
-        0x40, /* V8 adds the size of the ELF header that `perf inject` puts before code */
+    V8_LINE_SHIFT = 0x40,   /* the ELF header that `perf inject` puts before code */
     RECORD_HEADER_BYTES = 16,
     LOAD_NAME_OFFSET = RECORD_HEADER_BYTES + 40,
     RECORD_LOAD = 0,

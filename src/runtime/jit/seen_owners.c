@@ -3,9 +3,9 @@
 #include "os/clock.h"
 
 /* Some runtimes map code thousands of times a second. */
-#define ASKING_INTERVAL_NS NS_PER_SECOND
+#define REFRESH_INTERVAL_NS NS_PER_SECOND
 /* Later its PID may be another process's. */
-#define MEMORY_NS (60 * NS_PER_SECOND)
+#define EXPIRY_NS (60 * NS_PER_SECOND)
 
 static struct seen_owner *slot_of(struct seen_owners *seen, int32_t pid)
 {
@@ -27,7 +27,7 @@ static bool find_within(struct seen_owners *seen, int32_t pid, int64_t age_ns,
 void seen_owners_note(struct seen_owners *seen, int32_t pid)
 {
     struct proc_owner owner;
-    if (find_within(seen, pid, ASKING_INTERVAL_NS, &owner) || !proc_read_owner(pid, &owner))
+    if (find_within(seen, pid, REFRESH_INTERVAL_NS, &owner) || !proc_read_owner(pid, &owner))
         return;
     pthread_mutex_lock(&seen->lock);
     *slot_of(seen, pid) = (struct seen_owner){pid, clock_monotonic_ns(), owner};
@@ -36,5 +36,5 @@ void seen_owners_note(struct seen_owners *seen, int32_t pid)
 
 bool seen_owners_find(struct seen_owners *seen, int32_t pid, struct proc_owner *owner)
 {
-    return find_within(seen, pid, MEMORY_NS, owner);
+    return find_within(seen, pid, EXPIRY_NS, owner);
 }

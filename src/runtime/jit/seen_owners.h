@@ -1,7 +1,7 @@
 /*
- * The owners of the latest processes with JIT code. Such a process may be gone when its side-band
- * records are handled, so the reader thread asks /proc as soon as it sees them. Any thread may use
- * it.
+ * A cache of the UIDs of recent processes with JIT code. Such a process may be gone when its
+ * side-band records are handled, so the reader thread asks /proc as soon as it sees them. Any
+ * thread may use it.
  */
 #pragma once
 

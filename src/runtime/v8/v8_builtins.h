@@ -10,7 +10,7 @@ struct v8_builtins {
     uint64_t load_bias; /* of V8's file */
     const struct unwind_table *table;
     uint64_t original_start; /* of what anonymous copies were made from; 0 until one is met */
-    struct map shifts;       /* by anonymous region: what leads from it to the original; or 0 */
+    struct map shifts;       /* by anonymous region: its distance to the original; or 0 */
     struct map returns;      /* by return address: whether it is the interpreter's */
 };
 

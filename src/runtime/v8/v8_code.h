@@ -18,10 +18,10 @@ struct v8_code {
     uint64_t frame_start; /* the address of an optimized prologue's `push %rbp`; or 0 */
     uint64_t exits_start; /* from here on it only calls the deoptimizer; or 0 */
 
-    /* For its user. */
+    /* v8_isolate.c fills these. */
     const struct v8_function *function;
     struct v8_positions positions;
-    struct v8_position_row entry_row; /* serves where there is no other */
+    struct v8_position_row entry_row; /* for an address that no row covers */
     uint64_t witness;                 /* the closure of the last frame that was seen to run it */
 };
 

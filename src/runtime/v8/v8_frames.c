@@ -126,7 +126,7 @@ static void set_name(struct stepping *step, struct v8_naming naming)
 {
     struct unwind_frame *frame = step->position->frame;
     frame->runtime = step->position->runtime;
-    frame->runtime_addr = naming.site;
+    frame->position = naming.site;
     frame->guessed |= naming.guessed;
 }
 
@@ -226,7 +226,7 @@ static enum runtime_step leave_generated(struct stepping *step, const struct v8_
 static enum runtime_step leave_regexp(struct stepping *step)
 {
     const struct managed_frame frame = {"(regular expression)"};
-    set_name(step, (struct v8_naming){.site = v8_sites_add(step->isolate->sites, &frame, 1)});
+    set_name(step, (struct v8_naming){.site = sites_add_frames(step->isolate->sites, &frame, 1)});
     return leave_by_frame_pointer(step);
 }
 
@@ -258,11 +258,11 @@ static enum runtime_step step_generated(struct stepping *step)
 static struct v8_frame frame_at(const struct raw_sample *sample, struct walk_position *position)
 {
     const struct frame_state *state = position->state;
-    bool is_still = state->stack->read;
+    bool is_blocked = state->stack->read;
     if (!position->notes[NOTE_TIME])
-        position->notes[NOTE_TIME] = is_still ? clock_monotonic_ns() : sample->task.time_ns;
+        position->notes[NOTE_TIME] = is_blocked ? clock_monotonic_ns() : sample->task.time_ns;
     return (struct v8_frame){
-        (int64_t)position->notes[NOTE_TIME], is_still, .address = state->regs.values[UNWIND_PC],
+        (int64_t)position->notes[NOTE_TIME], is_blocked, .address = state->regs.values[UNWIND_PC],
         .lowest_code_addr = position->region->start, .is_return = state->is_return};
 }
 

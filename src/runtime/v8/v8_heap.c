@@ -112,8 +112,8 @@ bool v8_read_bytes(struct v8_heap *heap, uint64_t array, int32_t offset, struct 
     return v8_read_range(heap, array - V8_TAG + offset, (uint32_t)length_of(heap, array), bytes);
 }
 
-/* The old space names its heap in turn. That it is found where the table says also shows that the
- * table fits this build as far as the collector's state. */
+/* Checks that the heap's old space points back to it. That also shows that the version's offsets
+ * fit this build, up to those of the collector's state. */
 static bool is_a_heap(struct v8_heap *heap, uint64_t owner)
 {
     enum { OLD_SPACE = 2 };

@@ -1,4 +1,4 @@
-/* Reads V8's objects from a process that goes on running. Whatever is read may be anything. */
+/* Reads V8's objects from a running process. All that is read is untrusted, and may be torn. */
 #pragma once
 
 #include "base/buffer.h"

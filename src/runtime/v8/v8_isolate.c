@@ -61,7 +61,7 @@ static enum evidence evidence_for(const struct v8_isolate *isolate, const struct
 {
     enum { RARITY = 16 };
     bool is_in_epoch =
-        isolate->epoch % 2 == 0 && (frame->is_still || frame->time_ns >= isolate->epoch_seen_ns);
+        isolate->epoch % 2 == 0 && (frame->is_blocked || frame->time_ns >= isolate->epoch_seen_ns);
     if (frame->time_ns <= isolate->checked_ns)
         return is_in_epoch ? SAME_HEAP : OTHER_HEAP;
     int64_t calm_ns = isolate->checked_ns - isolate->epoch_seen_ns;
@@ -71,7 +71,7 @@ static enum evidence evidence_for(const struct v8_isolate *isolate, const struct
                : NO_HEAP;
 }
 
-static enum evidence weigh(struct v8_isolate *isolate, const struct v8_frame *frame)
+static enum evidence check_evidence(struct v8_isolate *isolate, const struct v8_frame *frame)
 {
     if (frame->time_ns > isolate->checked_ns && !isolate->is_gone)
         check_epoch(isolate);
@@ -111,7 +111,7 @@ static bool keep_code(struct v8_isolate *isolate, struct v8_code *code)
     return vector_insert(&isolate->generated, generated_below(isolate, code->start), code);
 }
 
-/* The page of the code itself tells whose it is. */
+/* The header of the code's heap page names the Heap that owns it. */
 static uint64_t owner_of(const struct v8_isolate *isolate, const struct v8_code *code)
 {
     uint64_t place = code->kind == V8_BYTECODE ? code->object : code->start;
@@ -184,15 +184,15 @@ static struct v8_position_row *row_at(struct v8_code *code, const struct v8_fram
     return row ? row : &code->entry_row;
 }
 
-static uint64_t site_at(struct v8_isolate *isolate, struct v8_code *code,
-                        const struct v8_frame *frame)
+static site_id site_at(struct v8_isolate *isolate, struct v8_code *code,
+                       const struct v8_frame *frame)
 {
     struct v8_position_row *row = row_at(code, frame);
     if (!row->site) {
         struct managed_frame frames[V8_MOST_INLINED];
         size_t count = v8_code_frames(isolate->heap, &isolate->functions, code, row->position,
                                       frames, COUNT_OF(frames));
-        row->site = v8_sites_add(isolate->sites, frames, count);
+        row->site = sites_add_frames(isolate->sites, frames, count);
     }
     return row->site;
 }
@@ -206,7 +206,8 @@ static struct v8_naming name_by(struct v8_isolate *isolate, const struct v8_fram
     if (!code || code->kind == V8_OTHER_CODE ||
         !find_function(isolate, code, frame, evidence == OTHER_HEAP || frame->is_doubtful))
         return (struct v8_naming){code};
-    /* A script that is newer than the sample may have taken the very places of the true one. */
+    /* A script that is newer than the sample may have been allocated at the very addresses of the
+     * sampled one. */
     const struct v8_script *script = code->function->script;
     if (evidence == OTHER_HEAP && frame->time_ns < script->first_seen_ns) {
         if (frame->time_ns > isolate->found_ns || !script->file)
@@ -241,7 +242,7 @@ struct v8_naming v8_isolate_name(struct v8_isolate *isolate, const struct v8_fra
         find_owner(isolate, frame);
     for (int tries = 0; isolate->owner && tries < MOST_TRIES; tries++) {
         struct v8_naming naming;
-        enum evidence evidence = weigh(isolate, frame);
+        enum evidence evidence = check_evidence(isolate, frame);
         if (evidence == NO_HEAP)
             v8_isolate_fini(isolate);
         else if (evidence != SAME_HEAP)

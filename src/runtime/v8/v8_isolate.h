@@ -1,12 +1,13 @@
-/* What is known of one thread's heap, and for which samples it holds. See v8_runtime.c. */
+/* The cached code and functions of one isolate, and the epoch for which they are valid. See
+ * v8_runtime.c. */
 #pragma once
 
+#include "runtime/sites.h"
 #include "runtime/v8/v8_code.h"
-#include "runtime/v8/v8_sites.h"
 
 struct v8_naming {
     const struct v8_code *code; /* borrowed until the next call; may be NULL */
-    uint64_t site;              /* 0 if the name is not certain enough */
+    site_id site;               /* 0 if the name is not certain enough */
     bool guessed;
 };
 
@@ -21,11 +22,12 @@ struct v8_recent_frame {
 /* All zeros but for the first two members, at first. */
 struct v8_isolate {
     struct v8_heap *heap;
-    struct v8_sites *sites;
+    struct sites *sites;
 
-    uint64_t owner; /* its v8::internal::Heap; 0 until a frame has led to it */
-    uint64_t epoch; /* see v8_read_epoch() */
-    int64_t found_ns, epoch_seen_ns, checked_ns; /* it was read first, first so, and last */
+    uint64_t owner;                    /* its v8::internal::Heap; 0 until a frame has led to it */
+    uint64_t epoch;                    /* see v8_read_epoch() */
+    int64_t found_ns;                  /* when `owner` was found */
+    int64_t epoch_seen_ns, checked_ns; /* the first and the last reading of this epoch */
     bool is_gone;
 
     /* These last for one epoch. */
@@ -39,7 +41,7 @@ struct v8_isolate {
 /* A frame as the sample shows it. A word that the sample lacks is 0. */
 struct v8_frame {
     int64_t time_ns;
-    bool is_still; /* the thread has not run since */
+    bool is_blocked; /* the thread has not run since */
     uint64_t function, feedback;
     uint64_t callee;   /* the closure that is being called, if the frame may not be made yet */
     uint64_t bytecode; /* only if it is interpreted */

@@ -22,7 +22,7 @@ struct v8_inlining {
 struct v8_position_row {
     uint32_t code_offset;
     struct v8_position position;
-    uint64_t site; /* for the table's user; 0 at first */
+    uint32_t site; /* a site_id; 0 until the isolate has made one */
 };
 
 struct v8_positions {

@@ -31,10 +31,10 @@
  * collection moves or frees them, and the heap counts those. v8_isolate.c reads the count before it
  * names a sample, and again after it has read anything else:
  *
- *   - If the count was the same before the sample, what is read is as it was at that instant, and
- * is kept until the count changes.
- *   - If not, the name needs a witness, and a script that was seen before the sample. Else the
- * frame is [unknown].
+ *   - If the count was the same before the sample, what is read is as it was at that instant,
+ *     and is cached until the count changes.
+ *   - If not, the name needs a witness, and a script that was seen before the sample. Otherwise
+ *     the frame is [unknown].
  *   - With no reading from before the sample, or none from after it, the name is marked as guessed.
  *
  * Each worker thread has a heap of its own. Offsets come from the v8dbg_* constants that Node
@@ -57,7 +57,7 @@ struct v8_process {
     pthread_mutex_t lock; /* of the rest */
     struct v8_heap heap;
     struct v8_builtins builtins;
-    struct v8_sites sites;
+    struct sites sites;
     struct map isolates; /* by thread */
 };
 
@@ -103,14 +103,14 @@ static void *attach(const struct runtime_target *target)
     return TAKE(process);
 }
 
-/* Threads that have ended are not told apart from those that rest. */
-static void drop_isolates(struct v8_process *process, int64_t unless_checked_ns)
+/* Drops those that have not been used since then, which includes those of threads that have
+ * ended. */
+static void drop_isolates(struct v8_process *process, int64_t idle_since_ns)
 {
     struct map kept = {0};
     for (struct map_entry *entry = NULL; (entry = map_next(&process->isolates, entry));) {
         struct v8_isolate *isolate = entry->pointer;
-        if (isolate->checked_ns < unless_checked_ns ||
-            !map_put_pointer(&kept, entry->key, isolate)) {
+        if (isolate->checked_ns < idle_since_ns || !map_put_pointer(&kept, entry->key, isolate)) {
             v8_isolate_fini(isolate);
             free(isolate);
         }
@@ -123,7 +123,7 @@ static void detach(void *state)
 {
     struct v8_process *process = state;
     drop_isolates(process, INT64_MAX);
-    v8_sites_fini(&process->sites);
+    sites_fini(&process->sites);
     v8_builtins_fini(&process->builtins);
     v8_heap_fini(&process->heap);
     free(process);
@@ -155,7 +155,8 @@ static location_id locate(void *state, struct profile *profile, const struct unw
 {
     struct v8_process *process = state;
     LOCK_SCOPE(&process->lock);
-    return v8_sites_locate(&process->sites, profile, frame->runtime_addr, frame->guessed);
+    return sites_locate(&process->sites, profile, LANGUAGE_JAVASCRIPT, frame->position,
+                        frame->guessed);
 }
 
 static void rotate(void *state)
@@ -164,7 +165,9 @@ static void rotate(void *state)
     LOCK_SCOPE(&process->lock);
     for (struct map_entry *entry = NULL; (entry = map_next(&process->isolates, entry));)
         v8_isolate_forget(entry->pointer);
-    v8_sites_rotate(&process->sites);
+    if (process->sites.rows.count > MOST_SITES)
+        sites_fini(&process->sites);
+    sites_rotate(&process->sites);
 }
 
 const struct runtime runtime_v8 = {

@@ -23,7 +23,7 @@ struct reading {
     size_t pending_count;
 };
 
-static bool put_off(struct reading *reading, struct part part)
+static bool push_part(struct reading *reading, struct part part)
 {
     if (reading->pending_count == MOST_PENDING)
         return false;
@@ -64,9 +64,9 @@ static bool split(struct reading *reading, const struct v8_object *cons, struct 
     int64_t seam = length_of(layout, &first);
     uint32_t in_first = MIN(MAX(seam - part.start, 0), part.count);
     return seam >= 0 &&
-           put_off(reading, (struct part){v8_field(cons, layout->string.second),
-                                          MAX(part.start - seam, 0), part.count - in_first}) &&
-           put_off(reading, (struct part){first.address, part.start, in_first});
+           push_part(reading, (struct part){v8_field(cons, layout->string.second),
+                                            MAX(part.start - seam, 0), part.count - in_first}) &&
+           push_part(reading, (struct part){first.address, part.start, in_first});
 }
 
 static bool read_part(struct reading *reading, struct part part)
@@ -88,10 +88,10 @@ static bool read_part(struct reading *reading, struct part part)
     case SLICED:
         part.string = v8_field(&string, layout->string.parent);
         part.start += v8_smi(v8_field(&string, layout->string.slice_offset));
-        return put_off(reading, part);
+        return push_part(reading, part);
     case THIN:
         part.string = v8_field(&string, layout->string.actual);
-        return put_off(reading, part);
+        return push_part(reading, part);
     default:
         return false;
     }
@@ -103,7 +103,7 @@ bool v8_string_read(struct v8_heap *heap, uint64_t string, uint32_t most_units, 
     struct reading reading = {heap, take, context};
     struct v8_object whole = v8_read_object(heap, string);
     int64_t length = length_of(heap->layout, &whole);
-    bool ok = length >= 0 && put_off(&reading, (struct part){string, 0, MIN(length, most_units)});
+    bool ok = length >= 0 && push_part(&reading, (struct part){string, 0, MIN(length, most_units)});
     for (size_t parts = 0; ok && reading.pending_count; parts++)
         ok = parts < MOST_PARTS && read_part(&reading, reading.pending[--reading.pending_count]);
     return ok;

@@ -58,8 +58,8 @@ struct machine {
     /* Changes the row of a call where the function's instructions know better than its rules. */
     void (*correct)(const struct unwind_source *code, struct unwind_range function,
                     uint64_t elf_addr, bool is_return, struct unwind_row *row);
-    /* Takes a frame whose program counter is a return address. If that is a mark of the hardware's
-     * and no address, moves to the interrupted code. False when the walk ends. */
+    /* Takes a frame whose program counter is a return address. If that is an EXC_RETURN value,
+     * moves to the interrupted code. False when the walk ends. */
     bool (*pass_exception)(struct frame_state *frame);
 };
 

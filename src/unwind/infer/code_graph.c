@@ -230,8 +230,8 @@ static void apply_effect(struct flow *flow, struct effect effect)
         flow_forget(flow, effect.value);
 }
 
-/* A call clobbers only the link register: code that needs another after it knows that it is kept.
- */
+/* A call is taken to clobber only the link register: code that uses another register after a call
+ * knows that it is callee-saved. */
 static void apply(struct code_path *path, const struct instruction *instruction)
 {
     struct flow *flow = &path->flow;

@@ -50,7 +50,7 @@ static enum confidence frame_by_routine(struct inference *inference, struct unwi
     const struct unwind_source *source = inference->source;
     struct unwind_range routine;
     const char *name = source_symbol(source, elf_addr - is_return, &routine);
-    if (name && strstr(name, ".cold")) /* a part that the compiler set aside has no entry */
+    if (name && strstr(name, ".cold")) /* a split-off part has no prologue */
         return FRAME_UNKNOWN;
     if (!name)
         routine = infer_routine(inference, gap, elf_addr - is_return);

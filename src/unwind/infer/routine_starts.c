@@ -1,8 +1,8 @@
 /*
- * A linear sweep of a block finds seams: instructions that the one before them, padding aside, may
- * not run into. A routine starts at a seam that a call leads to, or else at one where there is no
- * frame yet and which no branch ties to the code before it. x86 instructions can be decoded from
- * any byte on, since the decoder falls into step within a few of them.
+ * A linear sweep of a block finds candidates: instructions that the one before them, padding aside,
+ * may not fall through to. A routine starts at a candidate that a call leads to, or else at one
+ * where there is no frame yet and which no branch spans. x86 instructions can be decoded from any
+ * byte on, since the decoder resynchronizes within a few of them.
  */
 #include "unwind/infer/routine_starts.h"
 

@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "base/numbers.h"
+#include "support/c/named_registers.h"
 #include "unwind/arch/machines.h"
 
 static size_t read_code(void *context, uint64_t elf_addr, void *to, size_t size)

@@ -14,6 +14,7 @@
 #include "elf/binary.h"
 #include "process/dso_unwind.h"
 #include "process/vdso32.h"
+#include "support/c/named_registers.h"
 
 enum { FS_BASE_OFFSET = 21 * 8 }; /* in x86-64's struct user */
 

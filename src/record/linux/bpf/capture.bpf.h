@@ -9,14 +9,15 @@
 
 enum capture_purpose { FOR_SAMPLE, FOR_WAIT, FOR_EVENT, FOR_PROBE };
 
-/* A stack that costs N times what can be afforded is copied at every Nth sample. That depends only
- * on the stack at hand, so shares stay unbiased. Gives N, or 0 for a sample to pass over. */
-static __always_inline __u32 thin_out(struct capture_buffer *buffer, __u64 bytes)
+/* A stack of N times `affordable_bytes` is copied at every Nth sample, with N times the weight.
+ * That depends only on the stack at hand, so shares stay unbiased. Gives N, or 0 for a sample to
+ * drop. */
+static __always_inline __u32 downsample(struct capture_buffer *buffer, __u64 bytes)
 {
     if (bytes <= settings.affordable_bytes)
         return 1;
     __u64 periods = (bytes - 1) / settings.affordable_bytes + 1;
-    return buffer->dear_samples++ % periods ? 0 : periods;
+    return buffer->large_stacks++ % periods ? 0 : periods;
 }
 
 static __always_inline int send_summary(void *context, struct capture_buffer *buffer,
@@ -59,7 +60,7 @@ static __always_inline int copy_stacks(void *context, struct capture_buffer *buf
             find_copy_end(task, sp, purpose != FOR_WAIT ? FIRST_COPY_BYTES : NEAR_BYTES, summary));
     for (int i = 0; i < RANGE_COUNT; i++)
         bytes += buffer->ranges[i].end - buffer->ranges[i].start;
-    if (purpose == FOR_SAMPLE && !(summary->periods = thin_out(buffer, bytes)))
+    if (purpose == FOR_SAMPLE && !(summary->periods = downsample(buffer, bytes)))
         return 0;
     for (int i = 0; i < RANGE_COUNT; i++) {
         struct stack_range range = buffer->ranges[i];
@@ -71,7 +72,7 @@ static __always_inline int copy_stacks(void *context, struct capture_buffer *buf
     return !is_go || send_go_thread(context, buffer);
 }
 
-/* False if no sample is to follow: it was thinned out, or the ring was full, which the kernel has
+/* False if no sample is to follow: it was downsampled, or the ring was full, which the kernel has
  * counted as a lost record. */
 static __always_inline int capture_user_stack(void *context, enum capture_purpose purpose,
                                               __s64 ran_ns)
@@ -81,7 +82,7 @@ static __always_inline int capture_user_stack(void *context, enum capture_purpos
     if (!buffer)
         return 1;
     buffer->captures++;
-    if (purpose != FOR_PROBE && buffer->is_probing) /* ends what that has sent so far */
+    if (purpose != FOR_PROBE && buffer->is_probing) /* ends the preempted probe's partial capture */
         send_summary(context, buffer, 0);
     struct capture_summary *summary = &buffer->last.summary;
     *summary = (struct capture_summary){

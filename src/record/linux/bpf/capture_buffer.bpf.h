@@ -14,8 +14,8 @@
 /* Some processors copy many times faster between whole cache lines. */
 #define CACHE_LINE_BYTES 64
 
-/* Of stack_walk.bpf.h. The verifier knows nothing of what is in a map, so it need not tell the
- * turns of a loop apart. */
+/* The state of stack_walk.bpf.h. It lives in a map, whose values the verifier does not track, so
+ * that all iterations of a loop look alike to it. */
 struct walk {
     __u64 pc, sp, fp, link;
     __u64 fp_slot;                    /* where the frame pointer is saved; 0 if `fp` has it */
@@ -66,7 +66,7 @@ struct __attribute__((aligned(CACHE_LINE_BYTES))) capture_buffer {
     struct stack_range ranges[RANGE_COUNT];
     struct go_thread go_thread;
     struct python_capture python;
-    __u64 dear_samples;
+    __u64 large_stacks;
     __u64 captures;     /* that have begun */
     __u64 is_reporting; /* a wait or a wakeup; what interrupts that takes no capture */
     __u64 is_probing;   /* a probe's capture is under way, and may have been preempted */

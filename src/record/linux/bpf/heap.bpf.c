@@ -18,15 +18,13 @@ enum {
     MAP_ANONYMOUS = 0x20,
 };
 
-/* Places in the kernel's pt_regs. */
+/* Indexes into the kernel's pt_regs, besides those of vmlinux_min.h. */
 #ifdef CAIRN_TARGET_ARM64
-enum { FIRST = 0, SECOND = 1, THIRD = 2, FOURTH = 3, RESULT = 0, SP = 31, RETURN_POPS = 0 };
-enum { PC = 32, LINK = 30 };
+enum { THIRD_ARGUMENT = 2, FOURTH_ARGUMENT = 3, RESULT = 0, RETURN_POPS = 0 };
 #define SAVED_REGISTERS(r) \
     r[19], r[20], r[21], r[22], r[23], r[24], r[25], r[26], r[27], r[28], r[29], r[30]
 #else
-enum { FIRST = 14, SECOND = 13, THIRD = 12, FOURTH = 11, RESULT = 10, SP = 19, RETURN_POPS = 8 };
-enum { PC = 16 };
+enum { THIRD_ARGUMENT = 12, FOURTH_ARGUMENT = 11, RESULT = 10, RETURN_POPS = 8 };
 #define SAVED_REGISTERS(r) r[4], r[5], r[3], r[2], r[1], r[0]
 #endif
 
@@ -107,7 +105,7 @@ static __always_inline int is_in_target(struct hit *hit)
     hit->call = bpf_task_storage_get(&calls, hit->task, 0, BPF_LOCAL_STORAGE_GET_F_CREATE);
     if (hit->call)
         return 1;
-    __sync_fetch_and_add(&hit->state->lost.frees, 1); /* for all that is known */
+    __sync_fetch_and_add(&hit->state->lost.frees, 1); /* the call may have been a free */
     return 0;
 }
 
@@ -188,8 +186,9 @@ int on_entry(volatile __u64 *regs)
     if (!is_in_target(&hit))
         return 0;
     struct call *call = hit.call;
-    __u64 kind = bpf_get_attach_cookie((void *)regs), sp = regs[SP];
-    __u64 first = regs[FIRST], second = regs[SECOND], third = regs[THIRD], fourth = regs[FOURTH];
+    __u64 kind = bpf_get_attach_cookie((void *)regs), sp = regs[SAVED_SP];
+    __u64 first = regs[FIRST_ARGUMENT], second = regs[SECOND_ARGUMENT],
+          third = regs[THIRD_ARGUMENT], fourth = regs[FOURTH_ARGUMENT];
     if (kind == CALL_FREE) /* even within a call: a new-handler is the program's own code */
         free_block(&hit, first);
     if (kind == CALL_NEW_ESCAPES && call->kind == CALL_NEW)
@@ -255,7 +254,7 @@ static __always_inline int send_with_stack(struct whole_sample *whole)
     return 1;
 }
 
-/* Nothing can make the program wait here. So a ring that fills lengthens the period. */
+/* BPF cannot block the program, as the library does. So a ring that fills lengthens the period. */
 static __always_inline __u64 choose_period(struct heap_settings *settings, __u64 waiting_bytes)
 {
     return !settings->period && waiting_bytes > RING_BYTES / 2 ? HEAP_LAST_PERIOD
@@ -317,7 +316,7 @@ static __always_inline void end_call(const struct hit *hit, volatile __u64 *regs
 SEC("uretprobe")
 int on_return(volatile __u64 *regs)
 {
-    struct hit hit = {.caller_pc = regs[PC], .caller_sp = regs[SP]};
+    struct hit hit = {.caller_pc = regs[PROGRAM_COUNTER_WORD], .caller_sp = regs[SAVED_SP]};
     if (is_in_target(&hit))
         end_call(&hit, regs);
     return 0;
@@ -326,10 +325,10 @@ int on_return(volatile __u64 *regs)
 static __always_inline __u64 return_address(volatile __u64 *regs)
 {
 #ifdef CAIRN_TARGET_ARM64
-    return regs[LINK];
+    return regs[SAVED_LINK];
 #else
     __u64 address = 0;
-    bpf_probe_read_user(&address, sizeof address, (const void *)regs[SP]);
+    bpf_probe_read_user(&address, sizeof address, (const void *)regs[SAVED_SP]);
     return address;
 #endif
 }
@@ -338,7 +337,7 @@ static __always_inline __u64 return_address(volatile __u64 *regs)
 SEC("uprobe")
 int before_return(volatile __u64 *regs)
 {
-    struct hit hit = {.caller_sp = regs[SP] + RETURN_POPS};
+    struct hit hit = {.caller_sp = regs[SAVED_SP] + RETURN_POPS};
     if (!is_in_target(&hit) || hit.call->kind != CALL_NEW)
         return 0;
     hit.caller_pc = return_address(regs);

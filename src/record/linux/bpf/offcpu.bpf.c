@@ -71,7 +71,8 @@ static __always_inline struct waiter *find_waiter(struct task_struct *task)
     return bpf_task_storage_get(&waiters, task, 0, 0);
 }
 
-/* NULL unless the task is of the target. Where that goes by marks, it is if `kin` is. */
+/* NULL unless the task is of the target. With SCOPE_MARKED, it is if `kin`, its parent or its
+ * leader, is. */
 static __always_inline struct waiter *track_task(struct task_struct *task, struct task_struct *kin)
 {
     if (!task->pid || task->flags & PF_EXITING)
@@ -94,39 +95,40 @@ static __always_inline void locate(struct wait_place *place, struct task_struct 
     save_registers(place, task);
 }
 
-static __always_inline void divide(struct wait_time *time, __s64 start_ns, __s64 woken_ns,
-                                   __s64 end_ns)
+static __always_inline void split_at_wakeup(struct wait_time *time, __s64 start_ns, __s64 woken_ns,
+                                            __s64 end_ns)
 {
     if (end_ns < start_ns)
         end_ns = start_ns;
-    __s64 turn_ns = !woken_ns || woken_ns > end_ns ? end_ns
-                    : woken_ns < start_ns          ? start_ns
-                                                   : woken_ns;
+    __s64 wakeup_ns = !woken_ns || woken_ns > end_ns ? end_ns
+                      : woken_ns < start_ns          ? start_ns
+                                                     : woken_ns;
     time->parts[WAIT_BLOCKED] =
-        (struct wait_span){start_ns, turn_ns - start_ns, turn_ns - start_ns};
-    time->parts[WAIT_RUNNABLE] = (struct wait_span){turn_ns, end_ns - turn_ns, end_ns - turn_ns};
+        (struct wait_span){start_ns, wakeup_ns - start_ns, wakeup_ns - start_ns};
+    time->parts[WAIT_RUNNABLE] =
+        (struct wait_span){wakeup_ns, end_ns - wakeup_ns, end_ns - wakeup_ns};
 }
 
-static __always_inline __s64 draw_point(void)
+static __always_inline __s64 draw_instant(void)
 {
     return 1 + (bpf_get_prandom_u32() & (WHOLE_PERIOD - 1));
 }
 
-/* A span of a period or more stands for itself. A shorter one gets a period for each point that it
- * covers: so its expected weight is its length, and the thread's total is right to a period. */
+/* A span of a period or more has its own duration as its weight. See struct duration_sampler for
+ * shorter ones. */
 static __always_inline void weigh(struct wait_span *span, struct duration_sampler *sampler,
                                   __s64 period_ns)
 {
     if (span->duration_ns >= period_ns)
         return;
     span->weight_ns = 0;
-    if (!sampler->point)
-        sampler->point = draw_point();
-    sampler->position += (__u64)span->duration_ns * WHOLE_PERIOD / (__u64)period_ns;
-    for (int turn = 0; turn < 2 && sampler->position >= sampler->point; turn++) {
+    if (!sampler->next_sample_at)
+        sampler->next_sample_at = draw_instant();
+    sampler->accumulated += (__u64)span->duration_ns * WHOLE_PERIOD / (__u64)period_ns;
+    for (int turn = 0; turn < 2 && sampler->accumulated >= sampler->next_sample_at; turn++) {
         span->weight_ns += period_ns;
-        sampler->position -= WHOLE_PERIOD;
-        sampler->point = draw_point();
+        sampler->accumulated -= WHOLE_PERIOD;
+        sampler->next_sample_at = draw_instant();
     }
 }
 
@@ -165,9 +167,9 @@ static __always_inline void end_wait(struct waiter *waiter, struct task_struct *
     if (!since_ns || !cpu)
         return;
     struct wait_time *time = &cpu->report.time;
-    divide(time, since_ns, waiter->woken_ns, now_ns);
+    split_at_wakeup(time, since_ns, waiter->woken_ns, now_ns);
     __s64 period_ns = current_period_ns(&cpu->pace, now_ns);
-    if (waiter->shown_ns != waiter->left_ns) {
+    if (waiter->snapshot_ns != waiter->left_ns) {
         if (waiter->blocked_weight_ns < 0)
             weigh(&time->parts[WAIT_BLOCKED], &waiter->samplers[WAIT_BLOCKED], period_ns);
         else
@@ -241,8 +243,8 @@ static __always_inline void send_wakeup(void *context, struct cpu_state *cpu,
     *(volatile __u64 *)&buffer->is_reporting = 0;
 }
 
-/* An interrupt is nobody's doing, whichever thread it finds running. Of a waker outside the target,
- * nothing is looked at. */
+/* A wakeup from an interrupt is not charged to the thread that happened to be running. Nothing is
+ * read of a waker outside the target. */
 static __always_inline enum wake_cause cause_of_waking(struct cpu_state *cpu,
                                                        struct task_struct *woken)
 {
@@ -271,7 +273,7 @@ int on_waking(__u64 *arguments)
     __s64 now_ns = waiter->woken_ns = bpf_ktime_get_ns();
     __s64 blocked_ns = now_ns > waiter->left_ns ? now_ns - waiter->left_ns : 0;
     struct wait_span blocked = {0, blocked_ns, blocked_ns};
-    if (waiter->shown_ns != waiter->left_ns)
+    if (waiter->snapshot_ns != waiter->left_ns)
         weigh(&blocked, &waiter->samplers[WAIT_BLOCKED], current_period_ns(&cpu->pace, now_ns));
     waiter->blocked_weight_ns = blocked.weight_ns;
     if (blocked.weight_ns && (waiter->cause = cause_of_waking(cpu, woken)) == WAKE_BY_THREAD)
@@ -341,7 +343,7 @@ int on_wakeup(__u64 *arguments)
 }
 
 SEC("tp_btf/sched_wakeup_new")
-int on_birth(__u64 *arguments)
+int on_new_thread(__u64 *arguments)
 {
     struct waiter *waiter = track_task((void *)arguments[0], bpf_get_current_task_btf());
     if (waiter)
@@ -357,7 +359,8 @@ static __always_inline void find_object(struct wait_report *report, struct task_
         describe_object(&report->object, task, report->place.registers, is_current);
 }
 
-/* At the switch itself the memory was still that of the thread before. */
+/* Runs once the switch is complete: at sched_switch, the current address space was still the
+ * previous thread's. */
 static __always_inline int send_report(void *context)
 {
     struct cpu_state *cpu = this_cpu();
@@ -426,8 +429,8 @@ int on_tick(struct overflow *overflow)
                : drop_sample(overflow);
 }
 
-static __always_inline void show(struct seq_file *out, struct waiter *waiter,
-                                 struct task_struct *task)
+static __always_inline void snapshot_wait(struct seq_file *out, struct waiter *waiter,
+                                          struct task_struct *task)
 {
     if (!waiter->since_ns && !__sync_val_compare_and_swap(&waiter->since_ns, 0, config.until_ns)) {
         waiter->left_ns = config.until_ns;
@@ -435,23 +438,23 @@ static __always_inline void show(struct seq_file *out, struct waiter *waiter,
         waiter->woken_ns = task->__state == TASK_RUNNING ? config.until_ns : 0;
     }
     __s64 left_ns = waiter->left_ns;
-    if (left_ns > config.begun_by_ns || left_ns == waiter->shown_ns)
+    if (left_ns > config.begun_by_ns || left_ns == waiter->snapshot_ns)
         return;
-    waiter->shown_ns = left_ns;
+    waiter->snapshot_ns = left_ns;
     identify(&swept.time.pid, &swept.time.tid, task);
     locate(&swept.place, task);
     find_object(&swept, task, 0);
     bpf_seq_write(out, &swept, sizeof swept);
 }
 
-static __always_inline void claim(struct seq_file *out, struct waiter *waiter,
-                                  struct task_struct *task)
+static __always_inline void commit_wait(struct seq_file *out, struct waiter *waiter,
+                                        struct task_struct *task)
 {
     __s64 since_ns = *(volatile __s64 *)&waiter->since_ns;
     __s64 until_ns = since_ns > config.until_ns ? since_ns : config.until_ns;
-    divide(&swept.time, since_ns, waiter->woken_ns, until_ns);
+    split_at_wakeup(&swept.time, since_ns, waiter->woken_ns, until_ns);
     swept.time.cause = waiter->cause;
-    if (!since_ns || waiter->shown_ns != waiter->left_ns ||
+    if (!since_ns || waiter->snapshot_ns != waiter->left_ns ||
         __sync_val_compare_and_swap(&waiter->since_ns, since_ns, until_ns) != since_ns)
         return;
     identify(&swept.time.pid, &swept.time.tid, task);
@@ -478,9 +481,9 @@ int sweep(struct bpf_iter__task *context)
     struct waiter *waiter = track_task(task, task->group_leader);
     if (!waiter || is_on_cpu(task))
         return 0;
-    if (config.pass == PASS_SHOW)
-        show(context->meta->seq, waiter, task);
+    if (config.pass == PASS_SNAPSHOT)
+        snapshot_wait(context->meta->seq, waiter, task);
     else
-        claim(context->meta->seq, waiter, task);
+        commit_wait(context->meta->seq, waiter, task);
     return 0;
 }

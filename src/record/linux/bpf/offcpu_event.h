@@ -64,35 +64,39 @@ enum wait_scope {
 };
 
 /*
- * A sweep is two passes over the threads. The first gives a report for each wait that it has not
- * shown before, and the reader then walks those stacks. The second claims the time of the shown
- * waits that still go on, and gives a struct wait_time for each: so their stacks stood still.
+ * A sweep is two passes of a task iterator. The snapshot pass reports each ongoing wait that it has
+ * not reported before, and user space then walks those stacks in place. The commit pass gives a
+ * struct wait_time for each of those waits that still goes on, which proves that its stack did not
+ * change during the walk, and takes that time out of the wait's final report.
  */
-enum wait_pass { PASS_SHOW, PASS_CLAIM };
+enum wait_pass { PASS_SNAPSHOT, PASS_COMMIT };
 
 /* The reader sets it before each pass. */
 struct offcpu_config {
     __s64 period_ns;
     __u64 cgroup_id;
-    __u32 scope;    /* enum wait_scope */
-    __u32 pass;     /* enum wait_pass */
-    __s64 until_ns; /* time is claimed up to here, and a wait not seen to begin counts from here */
-    __s64 begun_by_ns; /* younger waits are not shown */
+    __u32 scope;       /* enum wait_scope */
+    __u32 pass;        /* enum wait_pass */
+    __s64 until_ns;    /* time is committed up to here; a wait not seen to begin counts from here */
+    __s64 begun_by_ns; /* younger waits get no snapshot */
 };
 
-/* One point falls at random into each period of a thread's short waits. Both are fractions. */
+/* Stratified sampling of waits shorter than the period. A thread's short waits are laid end to end,
+ * and one random instant is drawn in each period of that total. A wait that covers an instant is
+ * reported with the weight of one period, so its expected weight is its duration. The members are
+ * in fixed point: 1 << 30 is one period. */
 struct duration_sampler {
-    __s64 position, point;
+    __s64 accumulated, next_sample_at;
 };
 
 /* What the kernel keeps for each thread of the target. All zeros is one that runs. */
 struct waiter {
     __s64 left_ns;  /* when it left the CPU, which also tells one wait from another */
-    __s64 since_ns; /* the start of the time that has not been claimed */
+    __s64 since_ns; /* the start of the time that has not been committed */
     __s64 woken_ns;
     __s64 blocked_weight_ns; /* as drawn when it was woken; or -1 */
     __u64 cause;
-    __s64 shown_ns; /* the `left_ns` of the last wait that a sweep has shown */
+    __s64 snapshot_ns; /* the `left_ns` of the last wait that has had a snapshot */
     __s64 arrived_ns;
     __s64 ran_ns; /* until it last left the CPU */
     struct duration_sampler samplers[WAIT_PART_COUNT];

@@ -52,7 +52,7 @@ struct capture_summary {
     __s64 ran_ns;  /* by the thread so far, if waits are followed; or 0 */
     __u32 thread;  /* as the kernel numbers it, outside any PID namespace */
     __u32 cost_ns; /* how long the capture kept the thread from running */
-    __u32 periods; /* that the sample stands for: over 1 if its like are being thinned out */
+    __u32 periods; /* that the sample stands for: over 1 if large stacks are downsampled */
     __u32 extent;  /* enum copy_extent */
 };
 

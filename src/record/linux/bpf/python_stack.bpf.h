@@ -7,8 +7,9 @@
 
 enum { DESCRIBED_BITS = 15, THREAD_HINTS = 4096 };
 
-/* A search that finds nothing is followed by a rest of one sample for each so many steps. */
-#define STEPS_A_REST 64
+/* Back-off: after a search that finds no thread state, one sample is skipped for every so many
+ * steps that it took. */
+#define STEPS_A_SKIP 64
 
 /* Code is described anew after about 4 s, in case its sample was lost. */
 #define DESCRIPTION_AGE_BITS 32
@@ -22,10 +23,10 @@ struct {
 } python_plans SEC(".maps");
 
 /* Two caches, whose slots anyone may overwrite. */
-struct python_notes {
+struct python_caches {
     __u64 described[1 << DESCRIBED_BITS];
     struct thread_hint {
-        __u32 thread, rest;
+        __u32 thread, skips;
         __u64 state;
     } hints[THREAD_HINTS];
 };
@@ -34,8 +35,8 @@ struct {
     __uint(type, BPF_MAP_TYPE_ARRAY);
     __uint(max_entries, 1);
     __type(key, __u32);
-    __type(value, struct python_notes);
-} python_notes SEC(".maps");
+    __type(value, struct python_caches);
+} python_caches SEC(".maps");
 
 CPYTHON_STEP int cpython_read(void *memory __attribute__((unused)), void *to, __u64 size,
                               __u64 address)
@@ -43,13 +44,13 @@ CPYTHON_STEP int cpython_read(void *memory __attribute__((unused)), void *to, __
     return bpf_probe_read_user(to, size, (const void *)address) == 0;
 }
 
-struct python_turn {
+struct python_loop {
     void *context;
     struct capture_buffer *buffer;
-    struct python_notes *notes;
+    struct python_caches *caches;
 };
 
-static __noinline void send_python_memory(const struct python_turn *turn, __u64 address, __u64 size)
+static __noinline void send_python_memory(const struct python_loop *turn, __u64 address, __u64 size)
 {
     struct capture_buffer *buffer = turn->buffer;
     size = BOUNDED(size, MOST_CHUNK_BYTES);
@@ -64,7 +65,7 @@ static __noinline void send_python_memory(const struct python_turn *turn, __u64 
 /* One turn of bpf_loop(), for the code object at hand: itself, its name, its file and its lines. */
 static long send_code_part(__u32 part, void *state)
 {
-    const struct python_turn *turn = state;
+    const struct python_loop *turn = state;
     struct cpython_walk *walk = &turn->buffer->python.walk;
     const struct cpython_layout *layout = &walk->plan.layout;
     __u64 address = walk->code_address;
@@ -81,13 +82,13 @@ static long send_code_part(__u32 part, void *state)
     return 0;
 }
 
-static __always_inline void describe_if_new(struct python_turn *turn,
+static __always_inline void describe_if_new(struct python_loop *turn,
                                             const struct cpython_frame *frame)
 {
     struct python_capture *python = &turn->buffer->python;
     __u64 key = mix_word(mix_word(python->process, frame->code),
                          (__u64)frame->stamp.of_header << 32 | frame->stamp.of_text);
-    __u64 *slot = &turn->notes->described[key >> (64 - DESCRIBED_BITS)];
+    __u64 *slot = &turn->caches->described[key >> (64 - DESCRIBED_BITS)];
     __u64 mark = key + ((python->now_ns + (__u32)key) >> DESCRIPTION_AGE_BITS);
     if (*slot == mark)
         return;
@@ -128,7 +129,7 @@ static __always_inline void read_frame(struct python_capture *python)
 /* One turn of bpf_loop(): 1 ends it. */
 static long take_python_step(__u32 step __attribute__((unused)), void *state)
 {
-    struct python_turn *turn = state;
+    struct python_loop *turn = state;
     struct python_capture *python = &turn->buffer->python;
     if (!python->walk.frame_address)
         return !cpython_search(&python->walk, 0);
@@ -163,14 +164,14 @@ static __noinline int capture_python(void *context, struct capture_buffer *buffe
     if (!plan)
         return 1;
     __u64 ids = bpf_get_current_pid_tgid();
-    struct python_turn turn = {context, buffer, bpf_map_lookup_elem(&python_notes, &(__u32){0})};
-    if (!turn.notes)
+    struct python_loop turn = {context, buffer, bpf_map_lookup_elem(&python_caches, &(__u32){0})};
+    if (!turn.caches)
         return 1;
-    struct thread_hint *hint = &turn.notes->hints[ids % THREAD_HINTS];
+    struct thread_hint *hint = &turn.caches->hints[ids % THREAD_HINTS];
     if (hint->thread != (__u32)ids)
         *hint = (struct thread_hint){.thread = (__u32)ids};
-    if (hint->rest) {
-        hint->rest--;
+    if (hint->skips) {
+        hint->skips--;
         return 1;
     }
     struct python_capture *python = &buffer->python;
@@ -184,7 +185,7 @@ static __noinline int capture_python(void *context, struct capture_buffer *buffe
     if (python->walk.thread)
         hint->state = python->walk.thread;
     else
-        hint->rest = steps / STEPS_A_REST;
+        hint->skips = steps / STEPS_A_SKIP;
     if (python->count)
         send_python_frames(context, python);
     return !python->ring_is_full;

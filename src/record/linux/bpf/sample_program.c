@@ -15,7 +15,7 @@
 #define KERNEL_TYPES "/sys/kernel/btf/vmlinux"
 #define RULE_TABLE_BYTES (sizeof(struct rule_bucket) << RULE_BUCKET_BITS)
 
-/* Copying this much takes about 2% of a core. No stack that perf's method holds is thinned out. */
+/* Copying this much takes about 2% of a core. No stack that fits perf's method is downsampled. */
 #define AFFORDABLE_BYTES_A_SECOND (128 * MIB)
 #define LEAST_AFFORDABLE_BYTES (64 * KIB)
 
@@ -45,7 +45,8 @@ bool sample_program_is_possible(struct error *err)
     if (!has_capability(CAP_SYS_ADMIN) &&
         !(has_capability(CAP_BPF) && has_capability(CAP_PERFMON))) {
         error_set(err, ERROR_FAILURE, "BPF needs root, or CAP_BPF and CAP_PERFMON");
-        err->system_code = EPERM;
+        if (err)
+            err->system_code = EPERM;
         return false;
     }
     if (access(KERNEL_TYPES, R_OK) != 0)
@@ -71,7 +72,7 @@ bool sample_program_load_beside(const struct sample_program *program, struct bpf
 {
     static const char *const SHARED[] = {
         "rings",          "buffers",       "copy_sizes", "published_rules", "marks",
-        "sample_writers", "lost_captures", "go_slots",   "python_plans",    "python_notes"};
+        "sample_writers", "lost_captures", "go_slots",   "python_plans",    "python_caches"};
     for (size_t i = 0; i < COUNT_OF(SHARED); i++)
         if (bpf_map__reuse_fd(bpf_object__find_map_by_name(object, SHARED[i]),
                               map_fd(program, SHARED[i])) != 0)

@@ -53,7 +53,7 @@ static __always_inline int is_counted(struct overflow *overflow)
            settings.counted_evsels >> bpf_get_attach_cookie(overflow) % MOST_EVSELS & 1;
 }
 
-/* Thinning out large stacks would spoil an exact count. */
+/* Downsampling large stacks would spoil an exact count. */
 static __always_inline enum capture_purpose purpose_of(struct overflow *overflow)
 {
     return is_counted(overflow) ? FOR_EVENT : FOR_SAMPLE;
@@ -82,7 +82,7 @@ static __always_inline int keep_sample(struct overflow *overflow, struct due_cou
     return 0;
 }
 
-/* Likewise, for a sample without a capture. Unless it was thinned out, the kernel has counted a
+/* Likewise, for a sample without a capture. Unless it was downsampled, the kernel has counted a
  * loss, but under the event that writes the captures of all evsels. */
 static __always_inline int drop_sample(struct overflow *overflow)
 {

@@ -1,13 +1,13 @@
 /*
- * When a CPU goes offline the kernel ends the events that are bound to it, without a word, and does
- * not bring them back with it. Events that follow a thread are spared.
+ * When a CPU goes offline the kernel silently ends the events that are bound to it, and does not
+ * restart them when it returns. Events that follow a thread are spared.
  */
 #pragma once
 
 #include "base/vector.h"
 #include "record/linux/events/evlist.h"
 
-/* An event that only counts time, and so shows that its CPU has been away by standing still. */
+/* A dummy event on one CPU. Its time_enabled stops advancing once that CPU has been offline. */
 struct cpu_watchdog {
     int fd; /* -1 while the CPU is known to be away */
     uint64_t enabled_ns;
@@ -20,7 +20,7 @@ struct cpu_hotplug {
     int64_t every_ns, checked_ns;
 };
 
-/* The sampler is borrowed, and watches its target already. Sets errno. */
+/* The evlist is borrowed, and watches its target already. Sets errno. */
 bool cpu_hotplug_init(struct cpu_hotplug *hotplug, struct evlist *evlist, int64_t every_ns);
 void cpu_hotplug_fini(struct cpu_hotplug *hotplug);
 

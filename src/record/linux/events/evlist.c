@@ -15,15 +15,42 @@ enum { MOST_CPUS = 8192 /* that Linux can be built for */, DESCRIPTORS_FOR_BINAR
 
 _Static_assert((int)MOST_EVENTS <= (int)MOST_EVSELS, "the BPF program can tell them all apart");
 
-static bool add_evsel(struct evlist *evlist, const struct event_request *request, bool wall,
-                      struct error *err)
+static bool fail_given_twice(const char *name, struct error *err)
+{
+    return fail_usage(err, "the event %s is given twice; give it once", name);
+}
+
+static bool check_wall_event(const char *name, struct error *err)
+{
+    struct perf_event_attr attr = {0};
+    if (!event_is_probe(name) && !event_from_name(&attr, name, PMU_FOLDER, err))
+        return false;
+    return (event_is_clock(&attr) && !attr.exclude_user && !attr.exclude_kernel) ||
+           fail_usage(
+               err, "waiting time cannot be added to %s; name cpu-clock first, or leave out --wall",
+               name);
+}
+
+static bool check_requests(const struct linux_options *options, struct error *err)
+{
+    const struct event_request *events = options->events;
+    if (options->wall && events->name && !check_wall_event(events->name, err))
+        return false;
+    for (size_t i = 1; i < MOST_EVENTS && events[i].name; i++)
+        for (size_t earlier = 0; earlier < i; earlier++)
+            if (events[earlier].name && text_equal(events[earlier].name, events[i].name))
+                return fail_given_twice(events[i].name, err);
+    return true;
+}
+
+static bool add_evsel(struct evlist *evlist, const struct event_request *request, struct error *err)
 {
     struct evsel *evsel = &evlist->evsels[evlist->evsel_count++];
-    if (!evsel_init(evsel, request, wall, err))
+    if (!evsel_init(evsel, request, err))
         return false;
     for (const struct evsel *other = evlist->evsels; other < evsel; other++)
         if (memcmp(&other->attr, &evsel->attr, sizeof evsel->attr) == 0)
-            return fail_usage(err, "the event %s is given twice; give it once", evsel->name);
+            return fail_given_twice(evsel->name, err);
     if (evsel->attr.type != PERF_TYPE_SOFTWARE && !evlist->core_pmus.types.count)
         core_pmus_init(&evlist->core_pmus, PMU_FOLDER);
     return true;
@@ -36,20 +63,13 @@ static bool add_requested(struct evlist *evlist, const struct linux_options *opt
     *pace = (struct sample_pace){.counted_hz = events->rate_hz ? events->rate_hz : DEFAULT_RATE_HZ,
                                  events->period};
     for (size_t i = 0; i < MOST_EVENTS && (!i || events[i].name); i++) {
-        for (size_t earlier = 0; earlier < i; earlier++)
-            if (events[earlier].name && text_equal(events[earlier].name, events[i].name))
-                return fail_usage(err, "the event %s is given twice; give it once", events[i].name);
+
         if (events[i].name && event_is_probe(events[i].name)) {
             pace->total_hz += pace->counted_hz;
-            if (!i && options->wall)
-                return fail_usage(
-                    err,
-                    "waiting time cannot be added to %s; name cpu-clock first, or leave out --wall",
-                    events->name);
             continue;
         }
         const struct evsel *evsel = &evlist->evsels[evlist->evsel_count];
-        if (!add_evsel(evlist, &events[i], options->wall && !i, err))
+        if (!add_evsel(evlist, &events[i], err))
             return false;
         pace->total_hz += evsel->rate_hz;
         pace->counted_hz = evsel_is_counted(evsel) ? evsel->rate_hz : pace->counted_hz;
@@ -57,7 +77,7 @@ static bool add_requested(struct evlist *evlist, const struct linux_options *opt
     }
     pace->fixed_stride = pace->counted_evsels ? 0 : pace->fixed_stride;
     return evlist->evsel_count ||
-           add_evsel(evlist, &(struct event_request){NO_SAMPLED_EVENT, .period = 1}, false, err);
+           add_evsel(evlist, &(struct event_request){NO_SAMPLED_EVENT, .period = 1}, err);
 }
 
 static bool is_software(const struct evsel *evsel)
@@ -80,7 +100,7 @@ bool evlist_init(struct evlist *evlist, const struct linux_options *options, str
     struct ring_set *rings = &evlist->rings;
     bool has_processes = options->workload || options->pid_count;
     struct sample_pace pace;
-    if (!add_requested(evlist, options, &pace, err) ||
+    if (!check_requests(options, err) || !add_requested(evlist, options, &pace, err) ||
         !ring_set_init(rings, first, pace, options->method,
                        has_processes && !options->follows_threads, err))
         return false;
@@ -90,7 +110,7 @@ bool evlist_init(struct evlist *evlist, const struct linux_options *options, str
                     : rings->filters ? SAMPLE_FILTERED
                                      : SAMPLE_THREADS;
     if (first->is_dithered && evlist->scope == SAMPLE_THREADS) /* its layout keeps the weight */
-        evlist->evsels->attr.sample_period -= first->attr.sample_period / DITHER_HASTE;
+        evlist->evsels->attr.sample_period -= first->attr.sample_period / DITHER_SPEEDUP;
     evlist->cgroup_fd = -1;
     evlist->duty_divisor = 1;
     evlist->side_band_counts = (rings->filters && may_count_first(evlist)) ||
@@ -106,7 +126,7 @@ static void close_event(struct open_event *event)
     fd_close(&event->fd);
 }
 
-/* Is false. */
+/* Returns false. */
 static bool close_events_from(struct evlist *evlist, size_t first)
 {
     int code = errno;
@@ -324,7 +344,7 @@ static void add_counts(struct evlist_counts *counts, const struct evlist *evlist
         counts->evsels[event->evsel].times.running_ns += reading.times.running_ns;
     }
     if (event->role == FOR_SIDE_BAND) {
-        counts->lost_task_records += reading.lost;
+        counts->lost_side_band += reading.lost;
     } else {
         counts->lost_samples += reading.lost;
         counts->evsels[event->evsel].lost_samples += event->role == FOR_CAPTURES ? 0 : reading.lost;
@@ -385,7 +405,7 @@ struct evlist_counts evlist_counts_since(struct evlist_counts now,
         now.evsels[i].lost_samples -= earlier->evsels[i].lost_samples;
     }
     now.lost_samples -= earlier->lost_samples;
-    now.lost_task_records -= earlier->lost_task_records;
+    now.lost_side_band -= earlier->lost_side_band;
     return now;
 }
 

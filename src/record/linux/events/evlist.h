@@ -19,7 +19,7 @@ enum event_role {
     FOR_SIDE_BAND,
     FOR_COUNT,    /* a filtered event's total, since its trigger counts other tasks too */
     FOR_OUTPUT,   /* the BPF program writes filtered samples through it */
-    FOR_CAPTURES, /* and stacks through this one, once a ring's owner has ended with its CPU */
+    FOR_CAPTURES, /* and stacks through this one, once hotplug has ended a ring's owner */
     FOR_SAMPLES,
 };
 
@@ -40,7 +40,7 @@ struct evlist_counts {
         struct counter_times times; /* of its sampling events */
     } evsels[MOST_EVENTS];
     uint64_t lost_samples; /* of those, and of no known evsel */
-    uint64_t lost_task_records;
+    uint64_t lost_side_band;
     uint64_t lost_heap_samples; /* not the kernel's, but among a profile's losses too */
 };
 
@@ -59,7 +59,7 @@ struct evlist {
     struct ring_set rings;
     enum evlist_scope scope;
     VECTOR(struct open_event) events;
-    bool may_repeat;              /* some event may */
+    bool may_repeat;              /* true of some event */
     int cgroup_fd;                /* with SAMPLE_CPUS: the evlist's own, or -1 for everything */
     struct evlist_counts retired; /* of the events that have been closed */
 

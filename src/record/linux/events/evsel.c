@@ -11,7 +11,7 @@
 #include "record/linux/events/pmu.h"
 #include "unwind/registers.h"
 
-/* What every record says of itself, in the same places whichever event it is of. */
+/* The sample_id fields, which are in the same places in the records of every event. */
 #define SAMPLE_ID (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU)
 
 /* What their default seccomp profiles ask for. Some of Podman's need both capabilities. */
@@ -119,7 +119,7 @@ static bool probe_kernel(struct evsel *evsel, struct error *err)
     return true;
 }
 
-static bool set_pace(struct evsel *evsel, const struct event_request *request, struct error *err)
+static bool set_period(struct evsel *evsel, const struct event_request *request, struct error *err)
 {
     struct perf_event_attr *attr = &evsel->attr;
     bool is_clock = event_is_clock(attr);
@@ -136,7 +136,7 @@ static bool set_pace(struct evsel *evsel, const struct event_request *request, s
                     "%" PRIu64 " Hz is above kernel.perf_event_max_sample_rate, which is %" PRIu64
                     "; use a lower rate, or raise that setting",
                     evsel->rate_hz, most_hz);
-    /* Near the limit, a faster turn would be throttled. */
+    /* Near the limit, a shortened period would be throttled. */
     evsel->is_dithered = is_clock && !request->period && evsel->rate_hz < most_hz * 9 / 10;
     if (request->period || is_clock) {
         attr->sample_period = request->period ? request->period : NS_PER_SECOND / evsel->rate_hz;
@@ -148,18 +148,24 @@ static bool set_pace(struct evsel *evsel, const struct event_request *request, s
     return true;
 }
 
+/* Copies what is counted, and in which modes. */
+static void copy_event(struct perf_event_attr *to, const struct perf_event_attr *from)
+{
+    to->type = from->type;
+    to->config = from->config;
+    to->config1 = from->config1;
+    to->config2 = from->config2;
+    to->exclude_user = from->exclude_user;
+    to->exclude_kernel = from->exclude_kernel;
+    to->exclude_hv = from->exclude_hv;
+    to->exclude_guest = from->exclude_guest;
+    to->exclude_host = from->exclude_host;
+}
+
 struct perf_event_attr evsel_counter(const struct evsel *evsel)
 {
     struct perf_event_attr attr = evsel_placeholder(evsel);
-    attr.type = evsel->attr.type;
-    attr.config = evsel->attr.config;
-    attr.config1 = evsel->attr.config1;
-    attr.config2 = evsel->attr.config2;
-    attr.exclude_user = evsel->attr.exclude_user;
-    attr.exclude_kernel = evsel->attr.exclude_kernel;
-    attr.exclude_hv = evsel->attr.exclude_hv;
-    attr.exclude_guest = evsel->attr.exclude_guest;
-    attr.exclude_host = evsel->attr.exclude_host;
+    copy_event(&attr, &evsel->attr);
     return attr;
 }
 
@@ -176,17 +182,11 @@ static void take_named(struct evsel *evsel, const struct perf_event_attr *named)
 {
     struct perf_event_attr *attr = &evsel->attr;
     evsel->is_narrowed = named->exclude_user || named->exclude_kernel;
-    attr->type = named->type;
-    attr->config = named->config;
-    attr->config1 = named->config1;
-    attr->config2 = named->config2;
-    attr->exclude_user = named->exclude_user;
-    attr->exclude_kernel |= named->exclude_kernel;
+    bool kernel_is_denied = attr->exclude_kernel;
+    copy_event(attr, named);
+    attr->exclude_kernel |= kernel_is_denied;
     /* Not every counter can leave a mode out. */
-    attr->exclude_hv =
-        attr->type == PERF_TYPE_SOFTWARE || attr->exclude_kernel || named->exclude_hv;
-    attr->exclude_guest = named->exclude_guest;
-    attr->exclude_host = named->exclude_host;
+    attr->exclude_hv |= attr->type == PERF_TYPE_SOFTWARE || attr->exclude_kernel;
     attr->exclude_idle = named->exclude_idle;
     attr->pinned = named->pinned;
     attr->precise_ip = named->precise_ip;
@@ -221,18 +221,11 @@ bool evsel_is_counted(const struct evsel *evsel)
     return evsel->attr.freq && evsel->attr.type == PERF_TYPE_SOFTWARE;
 }
 
-bool evsel_init(struct evsel *evsel, const struct event_request *request, bool wall,
-                struct error *err)
+bool evsel_init(struct evsel *evsel, const struct event_request *request, struct error *err)
 {
     *evsel = (struct evsel){.name = request->name ? request->name : DEFAULT_EVENT, .scale = 1};
     struct perf_event_attr named = {0}, *attr = &evsel->attr;
-    if (!event_from_name(&named, evsel->name, PMU_FOLDER, err))
-        return false;
-    if (wall && (!event_is_clock(&named) || named.exclude_user || named.exclude_kernel))
-        return fail_usage(
-            err, "waiting time cannot be added to %s; name cpu-clock first, or leave out --wall",
-            evsel->name);
-    if (!probe_kernel(evsel, err))
+    if (!event_from_name(&named, evsel->name, PMU_FOLDER, err) || !probe_kernel(evsel, err))
         return false;
     if (attr->exclude_kernel && (event_is_in_kernel(&named) || named.exclude_user))
         return fail(err,
@@ -244,7 +237,7 @@ bool evsel_init(struct evsel *evsel, const struct event_request *request, bool w
     attr->sample_id_all = 1;
     attr->exclude_callchain_kernel = attr->exclude_kernel;
     attr->exclude_idle |= event_is_clock(attr);
-    return set_pace(evsel, request, err) &&
+    return set_period(evsel, request, err) &&
            (evsel_negotiate(attr, opens_on_own_thread) || evsel_fail_open(evsel, evsel->name, err));
 }
 
@@ -266,7 +259,7 @@ void evsel_configure(struct evsel *evsel, enum stack_method method, size_t copy_
     evsel->layout = perf_layout_of(attr);
 }
 
-/* Its records of throttling end as those of the samples' own event do, but name no task. */
+/* Its THROTTLE records have the same sample_id as the samples' own event, less the task. */
 struct perf_event_attr evsel_trigger(const struct evsel *evsel)
 {
     struct perf_event_attr attr = evsel->attr;

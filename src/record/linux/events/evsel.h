@@ -6,7 +6,7 @@
 #include "record/linux/events/linux_options.h"
 
 /* A dithered clock that follows threads has a period that is shorter by one part in so many. */
-enum { DITHER_HASTE = 64 };
+enum { DITHER_SPEEDUP = 64 };
 
 struct evsel {
     const char *name;
@@ -21,10 +21,8 @@ struct evsel {
     bool may_watch_cpus;       /* as opposed to only the user's own processes */
 };
 
-/* Tries the event on the calling thread, so most refusals come here. With `wall`, it must be a
- * clock. */
-bool evsel_init(struct evsel *evsel, const struct event_request *request, bool wall,
-                struct error *err);
+/* Tries the event on the calling thread, so most refusals come here. */
+bool evsel_init(struct evsel *evsel, const struct event_request *request, struct error *err);
 
 /* With a filter, it is a software event whose every occurrence is counted. */
 bool evsel_is_counted(const struct evsel *evsel);
@@ -42,7 +40,8 @@ void evsel_configure(struct evsel *evsel, enum stack_method method, size_t copy_
 struct perf_event_attr evsel_trigger(const struct evsel *evsel);
 struct perf_event_attr evsel_sample_writer(const struct evsel *evsel);
 
-/* Brings forks, names, mappings and exits. If it `counts`, it is of the sampled kind. */
+/* The event for side-band records. If it `counts`, it is of the sampled kind, and gives that
+ * event's total. */
 struct perf_event_attr evsel_side_band(const struct evsel *evsel, bool counts);
 
 /* A disabled event of the sampled kind, which takes no samples. */
@@ -57,5 +56,5 @@ int event_open(const struct perf_event_attr *attr, int pid, int cpu, unsigned lo
 /* Whether an errno means that this user may not. */
 bool is_refusal(int code);
 
-/* After event_open() has failed: "cannot sample WHAT", with errno's cause and the cure. */
+/* After event_open() has failed: "cannot sample WHAT", with errno's cause and a hint. */
 bool evsel_fail_open(const struct evsel *evsel, const char *what, struct error *err);

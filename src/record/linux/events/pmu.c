@@ -1,12 +1,12 @@
 #include "record/linux/events/pmu.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 
 #include "base/cleanup.h"
 #include "base/numbers.h"
 #include "base/suggest.h"
 #include "base/text.h"
+#include "os/dir.h"
 
 enum { PMU_TYPE_SHIFT = 32, MOST_CPUS = 8192 };
 
@@ -35,14 +35,13 @@ static void offer_folder(struct near_names *near, const char *root, const char *
 {
     SCOPED(buffer) path = {0};
     buffer_printf(&path, "%s/%s/%s", root, pmu, folder);
-    DIR *listing = opendir(buffer_text(&path));
-    for (const struct dirent *entry; listing && (entry = readdir(listing));)
+    SCOPED(dir_listing) listing = {0};
+    if (!dir_listing_init(&listing, AT_FDCWD, buffer_text(&path)))
+        return;
+    for (const struct dirent *entry; (entry = dir_listing_next(&listing));)
         if (!strchr(entry->d_name, '.'))
             near_names_offer(near, entry->d_name);
-    if (listing)
-        closedir(listing);
 }
-
 static __u64 *word_named(struct perf_event_attr *attr, const char *name)
 {
     return text_equal(name, "config")    ? &attr->config
@@ -138,11 +137,11 @@ static bool add_pmu(struct core_pmus *pmus, const char *root, const char *pmu)
 void core_pmus_init(struct core_pmus *pmus, const char *root)
 {
     size_t count = 0;
-    DIR *listing = opendir(root);
-    for (const struct dirent *entry; listing && (entry = readdir(listing));)
-        count += *entry->d_name != '.' && add_pmu(pmus, root, entry->d_name);
-    if (listing)
-        closedir(listing);
+    SCOPED(dir_listing) listing = {0};
+    if (!dir_listing_init(&listing, AT_FDCWD, root))
+        return;
+    for (const struct dirent *entry; (entry = dir_listing_next(&listing));)
+        count += add_pmu(pmus, root, entry->d_name);
     if (count < 2)
         pmus->types.count = 0;
 }

@@ -13,7 +13,7 @@ bool pmu_read_type(const char *root, const char *pmu, uint32_t *type);
 bool pmu_parse_terms(struct perf_event_attr *attr, const char *root, const char *pmu,
                      const char *terms, struct error *err);
 
-/* A CPU with several kinds of core has a PMU for each, and an event counts on only one of them. */
+/* A hybrid CPU has a PMU for each kind of core, and an event counts on only one of them. */
 struct core_pmus {
     VECTOR(uint32_t) types; /* by CPU; empty unless there are several */
 };

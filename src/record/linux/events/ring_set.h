@@ -31,8 +31,7 @@ struct ring_set {
     struct error no_filter; /* why it does not, if that was wanted */
 };
 
-/* For events like `evsel`. The calling thread must outlive the
- * rings. */
+/* For events like `evsel`. The calling thread must outlive the rings. */
 bool ring_set_init(struct ring_set *rings, const struct evsel *evsel, struct sample_pace pace,
                    enum stack_method method, bool wants_filter, struct error *err);
 void ring_set_fini(struct ring_set *rings);

@@ -7,12 +7,12 @@
 #include "record/linux/heap/heap_probes.h"
 #include "record/linux/heap/shared_ring.h"
 
-#define SHORTEST_REST_NS (500 * NS_PER_US)
-#define LONGEST_REST_NS (32 * NS_PER_MS)
+#define SHORTEST_INTERVAL_NS (500 * NS_PER_US)
+#define LONGEST_INTERVAL_NS (32 * NS_PER_MS)
 #define BUSY_BYTES (HEAP_RING_BYTES / 16)
 
-/* While the main thread is this far behind, rings are still read, so that no record comes late,
- * but get no room back. */
+/* Backpressure: while the main thread is this far behind, rings are still read, so that no record
+ * comes late, but their tails do not advance. */
 #define BACKLOG_BYTES (32 * MIB)
 #define EXACT_BACKLOG_BYTES (8 * MIB)
 
@@ -22,7 +22,7 @@ struct heap_feed {
     /* One for each ring: its connection until it has come, then its process's pidfd. The descriptor
      * is -1 once that program is over. */
     VECTOR(struct pollfd) polled;
-    int64_t since_ns, rest_ns;
+    int64_t since_ns, interval_ns;
 };
 
 struct heap_feed *heap_feed_new(const struct heap_feed_options *options, struct error *err)
@@ -30,7 +30,7 @@ struct heap_feed *heap_feed_new(const struct heap_feed_options *options, struct 
     struct heap_feed *feed = malloc(sizeof *feed);
     if (!feed)
         return as_null(fail_memory(err));
-    *feed = (struct heap_feed){*options, .since_ns = options->start_ns, SHORTEST_REST_NS};
+    *feed = (struct heap_feed){*options, .since_ns = options->start_ns, SHORTEST_INTERVAL_NS};
     return feed;
 }
 
@@ -67,7 +67,7 @@ static bool add_connection(struct heap_feed *feed, int connection, struct batch 
 static void accept_connections(struct heap_feed *feed, struct batch *batch)
 {
     for (int fd; (fd = accept4(feed->options.socket, NULL, NULL, SOCK_CLOEXEC)) >= 0;) {
-        feed->rest_ns = SHORTEST_REST_NS;
+        feed->interval_ns = SHORTEST_INTERVAL_NS;
         if (!add_connection(feed, fd, batch))
             close(fd);
     }
@@ -87,7 +87,7 @@ static int receive_descriptor(int connection)
     return fd;
 }
 
-static void take_news(struct shared_ring *ring, struct pollfd *polled)
+static void take_ring_or_exit(struct shared_ring *ring, struct pollfd *polled)
 {
     int ring_fd = ring->header ? -1 : receive_descriptor(polled->fd);
     bool is_mapped = ring_fd >= 0 && shared_ring_map(ring, ring_fd);
@@ -97,7 +97,7 @@ static void take_news(struct shared_ring *ring, struct pollfd *polled)
         polled->fd = (int)syscall(SYS_pidfd_open, ring->pid, 0);
 }
 
-static void look_for_news(struct heap_feed *feed, struct batch *batch)
+static void poll_processes(struct heap_feed *feed, struct batch *batch)
 {
     if (feed->options.socket < 0)
         return;
@@ -106,7 +106,7 @@ static void look_for_news(struct heap_feed *feed, struct batch *batch)
         return;
     for (size_t i = 0; i < feed->rings.count; i++)
         if (feed->polled.items[i].revents)
-            take_news(&feed->rings.items[i], &feed->polled.items[i]);
+            take_ring_or_exit(&feed->rings.items[i], &feed->polled.items[i]);
 }
 
 /* Gives the most that one of them held. */
@@ -122,7 +122,7 @@ static size_t read_rings(struct heap_feed *feed, struct batch *batch, bool is_be
             if (!is_behind)
                 shared_ring_release(ring);
             else if (feed->options.is_exact)
-                shared_ring_beat(ring);
+                shared_ring_heartbeat(ring);
         }
         if (is_over || is_last)
             shared_ring_fini(ring);
@@ -141,17 +141,17 @@ void heap_feed_read(struct heap_feed *feed, struct batch *batch, bool is_last)
         return;
     bool is_behind =
         batch->bytes.size > (feed->options.is_exact ? EXACT_BACKLOG_BYTES : BACKLOG_BYTES);
-    feed->rest_ns = MIN(2 * feed->rest_ns, LONGEST_REST_NS);
-    look_for_news(feed, batch);
+    feed->interval_ns = MIN(2 * feed->interval_ns, LONGEST_INTERVAL_NS);
+    poll_processes(feed, batch);
     size_t most = read_rings(feed, batch, is_behind, is_last);
     if (is_last || batch->bytes.size <= BACKLOG_BYTES)
         most += heap_probes_read(feed->options.probes, batch, feed->since_ns);
     if (most >= BUSY_BYTES || is_behind)
-        feed->rest_ns = MAX(feed->rest_ns / 8, SHORTEST_REST_NS);
+        feed->interval_ns = MAX(feed->interval_ns / 8, SHORTEST_INTERVAL_NS);
     feed->since_ns = batch->until_ns;
 }
 
-int64_t heap_feed_rest_ns(const struct heap_feed *feed)
+int64_t heap_feed_poll_interval_ns(const struct heap_feed *feed)
 {
-    return feed ? feed->rest_ns : INT64_MAX;
+    return feed ? feed->interval_ns : INT64_MAX;
 }

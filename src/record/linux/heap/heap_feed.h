@@ -1,6 +1,6 @@
 /*
  * Takes heap records out of their rings, on the reader thread. No process can wake that thread,
- * since none keeps a descriptor, so it comes back sooner while there is much to read.
+ * since none keeps a descriptor, so it polls, more often while there is much to read.
  */
 #pragma once
 
@@ -25,4 +25,4 @@ void heap_feed_free(struct heap_feed *feed);
 void heap_feed_read(struct heap_feed *feed, struct batch *batch, bool is_last);
 
 /* How long the next reading can wait. */
-int64_t heap_feed_rest_ns(const struct heap_feed *feed);
+int64_t heap_feed_poll_interval_ns(const struct heap_feed *feed);

@@ -8,6 +8,7 @@
 #include <sys/sysmacros.h>
 
 #include "os/procfs.h"
+#include "os/thread.h"
 #include "record/linux/bpf/loader.h"
 #include "record/linux/bpf/sample_program.h"
 #include "record/linux/events/evsel.h"
@@ -28,7 +29,7 @@ struct heap_probes {
     uint32_t event_type;
     VECTOR(int) links;   /* each holds its event */
     struct batch *batch; /* while the ring is read */
-    struct told_losses told;
+    struct reported_losses reported;
 };
 
 static int map_fd(const struct heap_probes *probes, const char *name)
@@ -85,7 +86,7 @@ void heap_probes_free(struct heap_probes *probes)
     if (!probes)
         return;
     for (size_t i = 0; i < probes->links.count; i++)
-        close(probes->links.items[i]);
+        fd_close_in_background(probes->links.items[i]);
     vector_fini(&probes->links);
     ring_buffer__free(probes->ring);
     bpf_object__close(probes->object);
@@ -137,8 +138,8 @@ size_t heap_probes_read(struct heap_probes *probes, struct batch *batch, int64_t
     uint32_t offset = heap_run_begin(batch);
     probes->batch = batch;
     ring_buffer__consume(probes->ring);
-    struct probe_state state = {.lost = probes->told.totals};
+    struct probe_state state = {.lost = probes->reported.totals};
     bpf_map_lookup_elem(map_fd(probes, "states"), &(uint32_t){0}, &state);
     return heap_run_end(batch, offset, (struct heap_run){since_ns, .lost = state.lost},
-                        &probes->told);
+                        &probes->reported);
 }

@@ -100,36 +100,25 @@ void heap_recorder_fini(struct heap_recorder *heap)
     buffer_fini(&heap->command_note);
 }
 
-static PRINTF_LIKE(3) void note(const struct heap_recorder *heap, const char *topic,
-                                const char *format, ...)
-{
-    SCOPED(buffer) text = {0};
-    va_list arguments;
-    va_start(arguments, format);
-    buffer_vprintf(&text, format, arguments);
-    va_end(arguments);
-    recording_note(heap->recording, topic, buffer_text(&text));
-}
-
 static void note_programs(struct heap_recorder *heap, struct heap_gaps *gaps)
 {
     if (heap->command_note.size)
-        note(heap, NOTE_HEAP "command", "%s", buffer_text(&heap->command_note));
+        recording_note(heap->recording, NOTE_HEAP "command", buffer_text(&heap->command_note));
     if (gaps->untraced.size)
-        note(heap, NOTE_HEAP "untraced", "the heap of%.*s was not traced in %s process%s: %s",
-             (int)gaps->untraced.size - 1, buffer_text(&gaps->untraced),
-             quantity_count((int64_t)gaps->untraced_count).text,
-             gaps->untraced_count == 1 ? "" : "es",
-             heap->targets.probes
-                 ? "probes need the symbols of its allocator, and do not follow a fork"
-                 : "nothing can be preloaded into a static, setuid or 32-bit program, or one that "
-                   "is started without LD_PRELOAD; try `sudo cairn record --heap -p PID`");
+        recording_notef(
+            heap->recording, NOTE_HEAP "untraced",
+            "the heap of%.*s was not traced in %s process%s: %s", (int)gaps->untraced.size - 1,
+            buffer_text(&gaps->untraced), quantity_count((int64_t)gaps->untraced_count).text,
+            gaps->untraced_count == 1 ? "" : "es",
+            heap->targets.probes
+                ? "probes need the symbols of its allocator, and do not follow a fork"
+                : "nothing can be preloaded into a static, setuid or 32-bit program, or one that "
+                  "is started without LD_PRELOAD; try `sudo cairn record --heap -p PID`");
     if (gaps->bypassed.size)
-        note(heap, NOTE_HEAP "own_allocator",
-             "%.*s defines malloc itself, so only its mappings are seen; to see its blocks, start "
-             "it "
-             "and use `sudo cairn record --heap -p PID`",
-             (int)gaps->bypassed.size - 2, buffer_text(&gaps->bypassed) + 1);
+        recording_notef(heap->recording, NOTE_HEAP "own_allocator",
+                        "%.*s defines malloc itself, so only its mappings are seen; to see its "
+                        "blocks, start it and use `sudo cairn record --heap -p PID`",
+                        (int)gaps->bypassed.size - 2, buffer_text(&gaps->bypassed) + 1);
 }
 
 static void state_period(const struct heap_recorder *heap, uint64_t period)
@@ -149,14 +138,16 @@ uint64_t heap_recorder_conclude(struct heap_recorder *heap, int64_t end_ns, bool
     state_period(heap, MAX(heap->targets.period, gaps->longest_period));
     note_programs(heap, gaps);
     if (gaps->lost_samples)
-        note(heap, NOTE_HEAP "lost_samples",
-             "%s heap samples were lost while Cairn was behind; their bytes stand as [not sampled] "
-             "in alloc_space, and are missing from the other events",
-             quantity_count((int64_t)gaps->lost_samples).text);
+        recording_notef(
+            heap->recording, NOTE_HEAP "lost_samples",
+            "%s heap samples were lost while Cairn was behind; their bytes stand as [not sampled] "
+            "in alloc_space, and are missing from the other events",
+            quantity_count((int64_t)gaps->lost_samples).text);
     if (gaps->lost_frees)
-        note(heap, NOTE_HEAP "lost_frees",
-             "%s frees were lost while Cairn was behind; all that their process held then counts "
-             "as freed, so a leak may be missing",
-             quantity_count((int64_t)gaps->lost_frees).text);
+        recording_notef(
+            heap->recording, NOTE_HEAP "lost_frees",
+            "%s frees were lost while Cairn was behind; all that their process held then counts "
+            "as freed, so a leak may be missing",
+            quantity_count((int64_t)gaps->lost_frees).text);
     return gaps->lost_samples;
 }

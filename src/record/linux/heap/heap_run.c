@@ -6,13 +6,13 @@ uint32_t heap_run_begin(struct batch *batch)
 }
 
 size_t heap_run_end(struct batch *batch, uint32_t offset, struct heap_run run,
-                    struct told_losses *told)
+                    struct reported_losses *reported)
 {
-    const struct heap_losses all = run.lost, earlier = told->totals;
+    const struct heap_losses all = run.lost, earlier = reported->totals;
     run.lost = (struct heap_losses){all.samples - earlier.samples, all.bytes - earlier.bytes,
                                     all.frees - earlier.frees};
-    run.follows_lost_frees = told->had_frees;
-    *told = (struct told_losses){all, run.lost.frees != 0};
+    run.follows_lost_frees = reported->had_frees;
+    *reported = (struct reported_losses){all, run.lost.frees != 0};
     if (batch->failed)
         return 0;
     run.until_ns = batch->until_ns;

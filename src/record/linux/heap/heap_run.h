@@ -10,12 +10,13 @@ struct heap_run {
     struct heap_losses lost;    /* since the ring's last run */
     int32_t pid;                /* 0 for the probes, whose records name their processes */
     uint32_t size;
-    /* The last run told of lost frees. They may be of blocks that came too late for that run. */
+    /* The previous run had lost frees. They may be of blocks whose records came too late for that
+     * run. */
     bool follows_lost_frees;
 };
 
-/* What a ring's runs have told so far. All zeros at first. */
-struct told_losses {
+/* The losses that a ring's runs have reported so far. All zeros at first. */
+struct reported_losses {
     struct heap_losses totals;
     bool had_frees; /* in the latest */
 };
@@ -23,10 +24,10 @@ struct told_losses {
 /* Begins a run that the caller appends records to. Gives its offset. */
 uint32_t heap_run_begin(struct batch *batch);
 
-/* Ends it at the batch's present time, or takes it back if it tells nothing. `lost` are totals.
- * Gives the size of its records. */
+/* Ends it at the batch's present time, or drops it if it has neither records nor losses. `lost` are
+ * totals. Gives the size of its records. */
 size_t heap_run_end(struct batch *batch, uint32_t offset, struct heap_run run,
-                    struct told_losses *told);
+                    struct reported_losses *reported);
 
 static inline const struct heap_run *batch_heap_run(const struct batch *batch,
                                                     const struct batch_item *item)

@@ -70,14 +70,14 @@ static void list_name(struct buffer *names, const char *name)
 static void note_gaps(struct heap_tracker *tracker, const struct heap_process *process,
                       int64_t now_ns)
 {
-    bool had_its_chance =
+    bool had_time_to_connect =
         (process->is_execed && process->exit_ns) ||
         (process->exit_ns ? process->exit_ns : now_ns) - process->start_ns > STARTING_NS;
     if (process->is_probed)
         return;
     if (process->is_bypassed)
         list_name(&tracker->gaps.bypassed, process->name);
-    if (process->has_library || !had_its_chance)
+    if (process->has_library || !had_time_to_connect)
         return;
     list_name(&tracker->gaps.untraced, process->name);
     tracker->gaps.untraced_count++;
@@ -169,15 +169,16 @@ void heap_tracker_note_exit(struct heap_tracker *tracker, struct task task)
 
 /* Records. */
 
-/* Up or down at random, so that sums stay unbiased. */
-static int64_t round_fairly(struct heap_tracker *tracker, double weight)
+/* Sums stay unbiased. */
+static int64_t round_stochastically(struct heap_tracker *tracker, double weight)
 {
     uint64_t draw = hash_mix(0, hash_mix((uint64_t)tracker->writer.now_ns, ++tracker->draws));
     return (int64_t)fmin(weight + (double)(draw >> 44) / (1 << 20), (double)LARGEST_BLOCK);
 }
 
-/* A block with the chance P stands for 1 / P blocks. Its variance is its weight times `*period`,
- * which is rounded up to one of a few values, so that like blocks share their rows. */
+/* Horvitz-Thompson: a block that is sampled with probability P stands for 1 / P blocks. Its
+ * variance is its weight times `*period`, which is rounded up to one of a few values, so that like
+ * blocks share their rows. */
 static struct holding weigh(struct heap_tracker *tracker, const struct heap_sample *sample,
                             int64_t *period)
 {
@@ -189,8 +190,8 @@ static struct holding weigh(struct heap_tracker *tracker, const struct heap_samp
     double spread = (size + 1) / chance * (1 - chance);
     for (*period = (int64_t)sample->period; *period > 1 && (double)*period >= 2 * spread;)
         *period = (*period + 1) / 2;
-    return (struct holding){round_fairly(tracker, size / chance), round_fairly(tracker, 1 / chance),
-                            1};
+    return (struct holding){round_stochastically(tracker, size / chance),
+                            round_stochastically(tracker, 1 / chance), 1};
 }
 
 static bool is_sound(const struct heap_sample *sample)
@@ -226,11 +227,11 @@ static void take_sample(struct heap_tracker *tracker, struct heap_process *proce
         (is_mapping ? live_blocks_add_mapping : live_blocks_add)(&process->live, address, block);
 }
 
-/* The records of its fork or exec may have been lost. A stranger's ring is ignored. */
+/* The records of its fork or exec may have been lost. The ring of a process outside the target is
+ * ignored. */
 static void take_start(struct heap_tracker *tracker, int32_t pid, const struct heap_start *start)
 {
-    if (start->record.size < sizeof *start ||
-        !pipeline_knows_process(tracker->writer.pipeline, pid))
+    if (start->record.size < sizeof *start || !pipeline_process(tracker->writer.pipeline, pid))
         return;
     struct heap_process *process = find_process(tracker, pid);
     if ((!process || process->has_library) &&
@@ -272,7 +273,7 @@ static void take_losses_of(struct heap_tracker *tracker, struct heap_process *pr
     struct row_writer *writer = &tracker->writer;
     if (lacks_frees)
         live_blocks_free_all(&process->live);
-    if (!pipeline_knows_process(writer->pipeline, process->pid))
+    if (!pipeline_process(writer->pipeline, process->pid))
         return;
     if (lost->bytes)
         pipeline_add_not_sampled(writer->pipeline, (struct task){writer->now_ns, process->pid},
@@ -421,7 +422,7 @@ struct heap_gaps *heap_tracker_end_interval(struct heap_tracker *tracker, int64_
     if (is_last)
         row_writer_flush(&tracker->writer);
     else
-        row_writer_hand_on(&tracker->writer, end_ns);
+        row_writer_end_interval(&tracker->writer, end_ns);
     return &tracker->gaps;
 }
 
@@ -431,7 +432,7 @@ void heap_tracker_begin_interval(struct heap_tracker *tracker, struct profile *n
     buffer_clear(&tracker->gaps.bypassed);
     tracker->gaps.untraced_count = tracker->gaps.lost_samples = tracker->gaps.lost_frees = 0;
     memset(&tracker->memo, 0, sizeof tracker->memo);
-    row_writer_take_over(&tracker->writer, next);
+    row_writer_begin_interval(&tracker->writer, next);
 }
 
 struct id_list heap_tracker_list_processes(const struct heap_tracker *tracker)

@@ -37,11 +37,11 @@ struct heap_gaps {
     uint64_t longest_period; /* of any sample so far, in earlier intervals too */
 };
 
-/* Writes the interval's last rows, and hands on what is live unless it `is_last`. The answer is
+/* Writes the interval's last rows, and carries over what is live unless it `is_last`. The answer is
  * borrowed until the next interval. */
 struct heap_gaps *heap_tracker_end_interval(struct heap_tracker *tracker, int64_t end_ns,
                                             bool is_last);
-/* See row_writer_take_over(). */
+/* See row_writer_begin_interval(). */
 void heap_tracker_begin_interval(struct heap_tracker *tracker, struct profile *next);
 
 /* Those that have not exited. */

@@ -22,16 +22,16 @@ struct cohort {
     struct cohort_key key;
     struct task task;
     uint8_t end; /* enum walk_end */
-    bool guessed, is_touched;
-    struct holding live, stated;
+    bool guessed, is_dirty;
+    struct holding live, written;
     struct holding at_peak; /* if it has changed since the peak numbered `peaks` */
     uint64_t peaks;
     struct holding allocated, temporary; /* since the last flush */
 
-    size_t users; /* samples, the list of the touched, and cohorts that have joined it */
-    struct cohort *successor;    /* the one that it has joined */
-    struct cohort *alike;        /* with the same hash */
-    struct cohort *next, **link; /* among all that have joined none */
+    size_t users; /* samples, the dirty list, and cohorts that were merged into it */
+    struct cohort *merged_into;
+    struct cohort *next_in_bucket;
+    struct cohort *next, **link; /* the list of all that are not merged */
 };
 
 static void add_holding(struct holding *sum, struct holding more, int64_t sign)
@@ -47,42 +47,42 @@ static void unlink_cohort(struct cohort *cohort)
         cohort->next->link = cohort->link;
 }
 
-static void let_go(struct cohort *cohort, int64_t users)
+static void unref(struct cohort *cohort, int64_t users)
 {
     while (cohort && !(cohort->users -= (size_t)users)) {
-        struct cohort *successor = cohort->successor;
-        if (!successor)
+        struct cohort *merged_into = cohort->merged_into;
+        if (!merged_into)
             unlink_cohort(cohort);
         free(cohort);
-        cohort = successor;
+        cohort = merged_into;
         users = 1;
     }
 }
 
-static struct cohort *heir_of(struct cohort *cohort)
+static struct cohort *resolve_merges(struct cohort *cohort)
 {
-    while (cohort->successor)
-        cohort = cohort->successor;
+    while (cohort->merged_into)
+        cohort = cohort->merged_into;
     return cohort;
 }
 
-static int64_t grain_ns(int64_t most_ns)
+static int64_t granularity_ns(int64_t most_ns)
 {
-    int64_t grain_ns = SHORTEST_SLICE_NS;
-    while (grain_ns <= most_ns / 10)
-        grain_ns *= 10;
-    return grain_ns;
+    int64_t granularity_ns = SHORTEST_SLICE_NS;
+    while (granularity_ns <= most_ns / 10)
+        granularity_ns *= 10;
+    return granularity_ns;
 }
 
 /* Rows. */
 
-struct statement {
+struct row_time {
     int64_t time_ns;
     bool is_handed_on;
 };
 
 static void add_row(const struct row_writer *writer, const struct cohort *cohort,
-                    enum heap_event event, struct holding holding, struct statement when)
+                    enum heap_event event, struct holding holding, struct row_time when)
 {
     int64_t weight = event == ALLOC_SPACE || event == INUSE_SPACE ? holding.bytes : holding.objects;
     if (!weight)
@@ -104,53 +104,56 @@ static void add_row(const struct row_writer *writer, const struct cohort *cohort
     profile_add_sample(writer->profile, &row);
 }
 
-static void state_change(const struct row_writer *writer, struct cohort *cohort, struct holding now,
-                         struct statement when)
+static void write_change(const struct row_writer *writer, struct cohort *cohort, struct holding now,
+                         struct row_time when)
 {
     struct holding change = now;
-    add_holding(&change, cohort->stated, -1);
+    add_holding(&change, cohort->written, -1);
     add_row(writer, cohort, INUSE_OBJECTS, change, when);
     add_row(writer, cohort, INUSE_SPACE, change, when);
-    cohort->stated = now;
+    cohort->written = now;
 }
 
-static bool agrees(int64_t weight, int64_t samples)
+static bool has_same_sign(int64_t weight, int64_t samples)
 {
     return !samples || COMPARE(weight, 0) == COMPARE(samples, 0);
 }
 
-/* A row's count goes the way of its weight. A change that mixes the two is stated in two steps. */
-static void state(const struct row_writer *writer, struct cohort *cohort, struct holding now,
-                  struct statement when)
+/* A row's count takes the sign of its weight. So a change in which the two differ is written in two
+ * steps. */
+static void write_holding(const struct row_writer *writer, struct cohort *cohort,
+                          struct holding now, struct row_time when)
 {
     struct holding change = now;
-    add_holding(&change, cohort->stated, -1);
-    if (!agrees(change.bytes, change.samples) || !agrees(change.objects, change.samples))
-        state_change(writer, cohort, (struct holding){0}, when);
-    state_change(writer, cohort, now, when);
+    add_holding(&change, cohort->written, -1);
+    if (!has_same_sign(change.bytes, change.samples) ||
+        !has_same_sign(change.objects, change.samples))
+        write_change(writer, cohort, (struct holding){0}, when);
+    write_change(writer, cohort, now, when);
 }
 
 static void flush_cohort(const struct row_writer *writer, struct cohort *cohort)
 {
-    const struct statement at_birth = {cohort->key.born_ns};
+    const struct row_time at_birth = {cohort->key.born_ns};
     add_row(writer, cohort, ALLOC_OBJECTS, cohort->allocated, at_birth);
     add_row(writer, cohort, ALLOC_SPACE, cohort->allocated, at_birth);
     add_row(writer, cohort, TEMPORARY_OBJECTS, cohort->temporary, at_birth);
     cohort->allocated = cohort->temporary = (struct holding){0};
     if (writer->has_peak)
-        state(writer, cohort, cohort->peaks == writer->peaks ? cohort->at_peak : cohort->live,
-              (struct statement){writer->peak_ns});
-    state(writer, cohort, cohort->live, (struct statement){writer->now_ns});
-    cohort->is_touched = false;
-    let_go(cohort, 1);
+        write_holding(writer, cohort,
+                      cohort->peaks == writer->peaks ? cohort->at_peak : cohort->live,
+                      (struct row_time){writer->peak_ns});
+    write_holding(writer, cohort, cohort->live, (struct row_time){writer->now_ns});
+    cohort->is_dirty = false;
+    unref(cohort, 1);
 }
 
 void row_writer_flush(struct row_writer *writer)
 {
-    for (size_t i = 0; i < writer->touched.count; i++)
-        flush_cohort(writer, writer->touched.items[i]);
-    writer->touched.count = 0;
-    map_fini(&writer->newborn);
+    for (size_t i = 0; i < writer->dirty.count; i++)
+        flush_cohort(writer, writer->dirty.items[i]);
+    writer->dirty.count = 0;
+    map_fini(&writer->slice_cohorts);
     writer->has_peak = false;
     writer->peak_size = writer->size;
 }
@@ -168,7 +171,7 @@ void row_writer_advance(struct row_writer *writer, int64_t time_ns)
     if (time_ns >= writer->slice_end_ns) {
         row_writer_flush(writer);
         int64_t elapsed_ns = time_ns - writer->origin_ns;
-        int64_t length_ns = grain_ns(MIN(elapsed_ns / SLICE_PRECISION, LONGEST_SLICE_NS));
+        int64_t length_ns = granularity_ns(MIN(elapsed_ns / SLICE_PRECISION, LONGEST_SLICE_NS));
         writer->slice_start_ns = time_ns - elapsed_ns % length_ns;
         writer->slice_end_ns = writer->slice_start_ns + length_ns;
     }
@@ -187,32 +190,32 @@ static void *out_of_memory(const struct row_writer *writer)
 static struct cohort **place_of(struct row_writer *writer, struct cohort_key key)
 {
     uint64_t hash = id_pair(key.stack, key.thread) ^ (uint64_t)key.born_ns;
-    struct map_entry *entry = map_put(&writer->newborn, hash);
+    struct map_entry *entry = map_put(&writer->slice_cohorts, hash);
     if (!entry)
         return out_of_memory(writer);
     struct cohort **place = (struct cohort **)&entry->pointer;
     while (*place && memcmp(&(*place)->key, &key, sizeof key) != 0)
-        place = &(*place)->alike;
+        place = &(*place)->next_in_bucket;
     return place;
 }
 
 /* Call it before each change. */
-static void touch(struct row_writer *writer, struct cohort *cohort)
+static void mark_dirty(struct row_writer *writer, struct cohort *cohort)
 {
     if (cohort->peaks != writer->peaks) {
         cohort->peaks = writer->peaks;
         cohort->at_peak = cohort->live;
     }
-    if (cohort->is_touched)
+    if (cohort->is_dirty)
         return;
-    cohort->is_touched = vector_push(&writer->touched, cohort) || out_of_memory(writer);
-    cohort->users += cohort->is_touched;
+    cohort->is_dirty = vector_push(&writer->dirty, cohort) || out_of_memory(writer);
+    cohort->users += cohort->is_dirty;
 }
 
 static struct cohort *add_cohort(struct row_writer *writer, struct cohort like)
 {
     struct cohort *cohort = malloc(sizeof *cohort);
-    if (!cohort || !vector_reserve(&writer->touched, writer->touched.count + 1)) {
+    if (!cohort || !vector_reserve(&writer->dirty, writer->dirty.count + 1)) {
         free(cohort);
         return out_of_memory(writer);
     }
@@ -233,7 +236,7 @@ struct cohort *row_writer_allocate(struct row_writer *writer, const struct sampl
     struct cohort *cohort = place ? *place : NULL;
     if (!cohort)
         return NULL;
-    touch(writer, cohort);
+    mark_dirty(writer, cohort);
     add_holding(&cohort->live, block, 1);
     add_holding(&cohort->allocated, block, 1);
     cohort->users += (size_t)block.samples;
@@ -243,20 +246,20 @@ struct cohort *row_writer_allocate(struct row_writer *writer, const struct sampl
 void row_writer_release(struct row_writer *writer, struct cohort *cohort, struct holding part,
                         bool is_temporary)
 {
-    struct cohort *heir = heir_of(cohort);
-    touch(writer, heir);
-    add_holding(&heir->live, part, -1);
+    struct cohort *merged = resolve_merges(cohort);
+    mark_dirty(writer, merged);
+    add_holding(&merged->live, part, -1);
     if (is_temporary)
-        add_holding(&heir->temporary, part, 1);
-    let_go(cohort, part.samples);
+        add_holding(&merged->temporary, part, 1);
+    unref(cohort, part.samples);
 }
 
 void row_writer_forget(struct cohort *cohort, struct holding block)
 {
-    struct cohort *heir = heir_of(cohort);
-    add_holding(&heir->live, block, -1);
-    heir->stated = heir->live;
-    let_go(cohort, block.samples);
+    struct cohort *merged = resolve_merges(cohort);
+    add_holding(&merged->live, block, -1);
+    merged->written = merged->live;
+    unref(cohort, block.samples);
 }
 
 void row_writer_resize(struct row_writer *writer, int64_t more_bytes)
@@ -272,47 +275,47 @@ void row_writer_resize(struct row_writer *writer, int64_t more_bytes)
 
 void row_writer_fini(struct row_writer *writer)
 {
-    for (size_t i = 0; i < writer->touched.count; i++)
-        let_go(writer->touched.items[i], 1);
-    vector_fini(&writer->touched);
-    map_fini(&writer->newborn);
+    for (size_t i = 0; i < writer->dirty.count; i++)
+        unref(writer->dirty.items[i], 1);
+    vector_fini(&writer->dirty);
+    map_fini(&writer->slice_cohorts);
 }
 
 /* Intervals. */
 
-void row_writer_hand_on(struct row_writer *writer, int64_t cut_ns)
+void row_writer_end_interval(struct row_writer *writer, int64_t end_ns)
 {
-    writer->now_ns = MIN(writer->now_ns, cut_ns - 1);
+    writer->now_ns = MIN(writer->now_ns, end_ns - 1);
     writer->peak_ns = MIN(writer->peak_ns, writer->now_ns);
     row_writer_flush(writer);
     for (struct cohort *cohort = writer->cohorts; cohort; cohort = cohort->next)
-        state(writer, cohort, (struct holding){0}, (struct statement){cut_ns, true});
-    writer->now_ns = writer->slice_end_ns = cut_ns;
+        write_holding(writer, cohort, (struct holding){0}, (struct row_time){end_ns, true});
+    writer->now_ns = writer->slice_end_ns = end_ns;
 }
 
-/* Old cohorts grow alike, and join. So an interval's rows follow the number of stacks, not the
- * length of the recording. */
+/* Rounding makes the birth times of old cohorts equal, and those are merged. So an interval's rows
+ * grow with the number of stacks, not with the length of the recording. */
 static void renew_cohort(struct row_writer *writer, struct cohort *cohort, stack_id stack)
 {
     struct cohort_key *key = &cohort->key;
-    int64_t grain = grain_ns((writer->now_ns - key->born_ns) / BIRTH_PRECISION);
-    key->born_ns -= (key->born_ns - writer->start_ns) % grain;
+    int64_t step_ns = granularity_ns((writer->now_ns - key->born_ns) / BIRTH_PRECISION);
+    key->born_ns -= (key->born_ns - writer->start_ns) % step_ns;
     key->stack = stack;
     cohort->task.time_ns = writer->now_ns;
     key->thread = pipeline_thread_row(writer->pipeline, cohort->task);
-    cohort->alike = NULL;
+    cohort->next_in_bucket = NULL;
     struct cohort **place = place_of(writer, *key);
     if (place && *place) {
-        cohort->successor = *place;
-        cohort->successor->users++;
-        add_holding(&cohort->successor->live, cohort->live, 1);
+        cohort->merged_into = *place;
+        cohort->merged_into->users++;
+        add_holding(&cohort->merged_into->live, cohort->live, 1);
         unlink_cohort(cohort);
     } else if (place) {
         *place = cohort;
     }
 }
 
-void row_writer_take_over(struct row_writer *writer, struct profile *next)
+void row_writer_begin_interval(struct row_writer *writer, struct profile *next)
 {
     AUTO_VECTOR(stack_id) stacks = {0};
     const struct profile *closed = writer->profile;
@@ -326,7 +329,7 @@ void row_writer_take_over(struct row_writer *writer, struct profile *next)
     struct cohort *cohort = writer->cohorts;
     for (size_t i = 0; cohort; cohort = cohort->next)
         renew_cohort(writer, cohort, stacks.items[i++]);
-    map_fini(&writer->newborn);
+    map_fini(&writer->slice_cohorts);
     for (cohort = writer->cohorts; cohort; cohort = cohort->next)
-        state(writer, cohort, cohort->live, (struct statement){writer->now_ns});
+        write_holding(writer, cohort, cohort->live, (struct row_time){writer->now_ns});
 }

@@ -1,10 +1,10 @@
 /*
  * Writes the heap's rows: see profile/heap_events.h.
  *
- * A row for each block would be millions a second. So time is cut into slices, and the blocks that
- * one thread allocated under one stack in one slice are a cohort, which shares its rows. What a
- * cohort holds is stated twice a slice at most: when the heap was largest in it, and at its end. So
- * the peak is exact, and a block that lives between the two costs no row of its own.
+ * A row for each block would be millions a second. So time is divided into slices, and the blocks
+ * that one thread allocated under one stack in one slice are a cohort, which shares its rows. A
+ * cohort's live bytes are written twice a slice at most: at the heap's peak in that slice, and at
+ * its end. So the peak is exact, and a block that lives between the two costs no row of its own.
  *
  * Times are on the source's clock. Failures stick in the profile.
  */
@@ -34,8 +34,8 @@ struct row_writer {
     uint64_t peaks;                   /* how often that peak has been passed, ever */
     bool has_peak;
     struct cohort *cohorts;
-    struct map newborn; /* the slice's cohorts, by their key's hash */
-    VECTOR(struct cohort *) touched;
+    struct map slice_cohorts; /* by their key's hash */
+    VECTOR(struct cohort *) dirty;
 };
 
 void row_writer_begin(struct row_writer *writer, int64_t start_ns);
@@ -57,11 +57,10 @@ void row_writer_release(struct row_writer *writer, struct cohort *cohort, struct
 /* Lets a block go that was never freed. The writer has just been flushed. */
 void row_writer_forget(struct cohort *cohort, struct holding block);
 
-/* Follows each of the first two, for a process that has not ended. */
+/* Call it after each allocation and release, for a process that has not ended. */
 void row_writer_resize(struct row_writer *writer, int64_t more_bytes);
 
-/* Every interval states all that is live in it. The first ends the present one at `cut_ns`. The
- * second follows once the pipeline has moved on to `next`, while the closed profile still exists.
- */
-void row_writer_hand_on(struct row_writer *writer, int64_t cut_ns);
-void row_writer_take_over(struct row_writer *writer, struct profile *next);
+/* Every interval lists all that is live in it. The first call ends the present one at `end_ns`. The
+ * second follows once the pipeline has rotated to `next`, while the closed profile still exists. */
+void row_writer_end_interval(struct row_writer *writer, int64_t end_ns);
+void row_writer_begin_interval(struct row_writer *writer, struct profile *next);

@@ -148,8 +148,10 @@ bool sent_stacks_describe(struct sent_stacks *stacks, struct stack_memo *memo,
 {
     if (sample->form != HEAP_WALKED)
         return describe_anew(stacks, pipeline, sample, task, row);
-    uint64_t key = hash_mix(hash_mix(0, sample->signature),
-                            pipeline_code_version(pipeline, task.pid) << 32 | (uint32_t)task.pid);
+    const struct live_process *process = pipeline_process(pipeline, task.pid);
+    uint64_t code_version = process ? address_space_version(process->space) : 0;
+    uint64_t key =
+        hash_mix(hash_mix(0, sample->signature), code_version << 32 | (uint32_t)task.pid);
     struct known_stack *known = &memo->entries[key >> (64 - STACK_MEMO_BITS)];
     if (known->key == key && known->stack) {
         *row = (struct sample){.stack = known->stack,

@@ -19,7 +19,8 @@ void sent_stacks_fini(struct sent_stacks *stacks);
 
 enum { STACK_MEMO_BITS = 16 };
 
-/* The stacks of signatures. All zeros is empty, as it must be for each new profile. */
+/* A cache of interned stacks, by the hash that the library sends. All zeros is empty, as it must be
+ * for each new profile. */
 struct stack_memo {
     struct known_stack {
         uint64_t key;

@@ -84,7 +84,7 @@ size_t shared_ring_read(struct shared_ring *ring, struct batch *batch, int64_t s
     const struct heap_losses lost = {LOAD(header->lost.samples), LOAD(header->lost.bytes),
                                      LOAD(header->lost.frees)};
     return heap_run_end(batch, offset, (struct heap_run){since_ns, .lost = lost, .pid = ring->pid},
-                        &ring->told);
+                        &ring->reported);
 }
 
 void shared_ring_release(struct shared_ring *ring)
@@ -92,7 +92,7 @@ void shared_ring_release(struct shared_ring *ring)
     __atomic_store_n(&ring->header->tail, ring->read, __ATOMIC_RELEASE);
 }
 
-void shared_ring_beat(struct shared_ring *ring)
+void shared_ring_heartbeat(struct shared_ring *ring)
 {
     __atomic_fetch_add(&ring->header->heartbeat, 1, __ATOMIC_RELAXED);
 }

@@ -9,7 +9,7 @@ struct shared_ring {
     int32_t pid;
     struct heap_ring *header; /* NULL until it is mapped */
     uint64_t read;            /* the records before this position have been copied */
-    struct told_losses told;
+    struct reported_losses reported;
 };
 
 /* False unless the descriptor is of a ring that cannot shrink. */
@@ -26,4 +26,4 @@ size_t shared_ring_read(struct shared_ring *ring, struct batch *batch, int64_t s
 void shared_ring_release(struct shared_ring *ring);
 
 /* In place of that: asks the process to wait for it. */
-void shared_ring_beat(struct shared_ring *ring);
+void shared_ring_heartbeat(struct shared_ring *ring);

@@ -1,48 +1,17 @@
 #include "record/linux/offcpu/accounting.h"
 
-#include <errno.h>
 #include <string.h>
-#include <sys/uio.h>
 
 #include "base/numbers.h"
+#include "process/remote_memory.h"
 #include "profile/latency.h"
 #include "profile/pseudo_frames.h"
 #include "record/linux/capture/saved_place.h"
 #include "record/linux/offcpu/wait_objects.h"
 
-enum { WINDOW_BYTES = 4096 }; /* no page is smaller, so a window is all there or all missing */
-
-struct remote_memory {
-    pid_t tid;
-    bool was_denied;
-    uint64_t start; /* 0 while nothing has been read */
-    uint8_t window[WINDOW_BYTES];
-};
-
-static bool move_window(struct remote_memory *memory, uint64_t start)
+static bool read_remote(void *memory, uint64_t address, void *to, size_t size)
 {
-    if (start && start == memory->start)
-        return true;
-    const struct iovec here = {memory->window, WINDOW_BYTES};
-    const struct iovec there = {(void *)(uintptr_t)start, WINDOW_BYTES};
-    ssize_t size = process_vm_readv(memory->tid, &here, 1, &there, 1, 0);
-    bool moved = size == WINDOW_BYTES;
-    memory->was_denied |= size < 0 && errno == EPERM;
-    memory->start = moved ? start : 0;
-    return moved;
-}
-
-static bool read_remote(void *context, uint64_t address, void *to, size_t size)
-{
-    struct remote_memory *memory = context;
-    for (size_t done = 0, step; done < size; done += step) {
-        size_t offset = (address + done) % WINDOW_BYTES;
-        if (!move_window(memory, address + done - offset))
-            return false;
-        step = MIN(size - done, WINDOW_BYTES - offset);
-        memcpy((uint8_t *)to + done, memory->window + offset, step);
-    }
-    return true;
+    return remote_memory_read(memory, address, to, size) == size;
 }
 
 void offcpu_stack_fini(struct offcpu_stack *stack)
@@ -57,11 +26,11 @@ void offcpu_stack_walk(struct offcpu_stack *stack, struct offcpu_account *accoun
 {
     offcpu_stack_fini(stack);
     known_processes_require(account->known_processes, task.pid);
-    struct remote_memory memory = {.tid = task.tid};
+    SCOPED(remote_memory) memory = {task.tid};
     const struct stack_memory source = {.read = read_remote, .context = &memory};
     const struct unwind_frames *frames = pipeline_unwind(
         account->known_processes->pipeline,
-        &(struct raw_sample){task, .regs = regs, .stack = &source, .is_at_rest = true});
+        &(struct raw_sample){task, .regs = regs, .stack = &source, .is_blocked = true});
     account->totals.was_denied |= memory.was_denied;
     struct unwind_frame *items = frames->count ? array_new(frames->count, sizeof *items) : NULL;
     if (!items)
@@ -111,7 +80,8 @@ static label_id label_wait(struct offcpu_account *account, const struct raw_samp
     return span_tracker_labels(account->spans, profile, sample->task, sample->regs, labels, count);
 }
 
-/* `sample` says where. A wait that was told too late for its own profile moves into this one. */
+/* `sample` has the stack. A wait that is reported after its interval has closed moves into this
+ * one. */
 static void enter(struct offcpu_account *account, const struct wait_time *time,
                   const struct wait_object *object, struct raw_sample sample)
 {

@@ -1,4 +1,4 @@
-/* Enters waits into a pipeline, wherever they were seen, and keeps their totals. */
+/* Turns waits into samples of a pipeline, whether BPF or /proc saw them, and keeps their totals. */
 #pragma once
 
 #include "record/linux/bpf/offcpu_event.h"

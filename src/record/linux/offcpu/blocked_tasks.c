@@ -30,7 +30,7 @@ bool blocked_tasks_init(struct blocked_tasks *sweeper, const struct offcpu_bpf *
     sweeper->account = account;
     sweeper->config =
         (struct offcpu_config){.period_ns = account->period_ns, .until_ns = target->start_ns};
-    return choose_scope(sweeper, evlist, target) && pass(sweeper, PASS_SHOW);
+    return choose_scope(sweeper, evlist, target) && pass(sweeper, PASS_SNAPSHOT);
 }
 
 static void free_stacks(struct map *stacks)
@@ -49,7 +49,7 @@ void blocked_tasks_fini(struct blocked_tasks *sweeper)
     buffer_fini(&sweeper->output);
 }
 
-static bool walk_shown(struct blocked_tasks *sweeper)
+static bool walk_snapshots(struct blocked_tasks *sweeper)
 {
     const struct wait_report *reports = (const void *)sweeper->output.bytes;
     for (size_t i = 0; i < sweeper->output.size / sizeof *reports; i++) {
@@ -64,7 +64,7 @@ static bool walk_shown(struct blocked_tasks *sweeper)
 }
 
 /* Keeps only the stacks of the waits that go on. */
-static bool enter_claimed(struct blocked_tasks *sweeper)
+static bool enter_committed(struct blocked_tasks *sweeper)
 {
     const struct wait_time *times = (const void *)sweeper->output.bytes;
     struct map kept = {0};
@@ -88,11 +88,11 @@ bool blocked_tasks_walk(struct blocked_tasks *sweeper, int64_t begun_by_ns, int6
 {
     sweeper->config.begun_by_ns = begun_by_ns;
     sweeper->config.until_ns = until_ns;
-    return pass(sweeper, PASS_SHOW) && walk_shown(sweeper);
+    return pass(sweeper, PASS_SNAPSHOT) && walk_snapshots(sweeper);
 }
 
 bool blocked_tasks_sweep(struct blocked_tasks *sweeper, int64_t begun_by_ns, int64_t until_ns)
 {
-    return blocked_tasks_walk(sweeper, begun_by_ns, until_ns) && pass(sweeper, PASS_CLAIM) &&
-           enter_claimed(sweeper);
+    return blocked_tasks_walk(sweeper, begun_by_ns, until_ns) && pass(sweeper, PASS_COMMIT) &&
+           enter_committed(sweeper);
 }

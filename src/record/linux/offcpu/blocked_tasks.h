@@ -1,4 +1,4 @@
-/* Enters the waits that still go on, which the BPF program would report only at their ends. */
+/* Sweeps the threads that are still blocked, whose waits BPF would report only when they end. */
 #pragma once
 
 #include "record/linux/offcpu/accounting.h"
@@ -10,7 +10,7 @@ struct blocked_tasks {
     const struct offcpu_bpf *tracer;
     struct offcpu_account *account;
     struct offcpu_config config;
-    struct map stacks; /* by thread: a struct offcpu_stack for each wait that has been shown */
+    struct map stacks; /* by thread: a struct offcpu_stack for each wait that has a snapshot */
     struct buffer output;
 };
 
@@ -21,7 +21,7 @@ bool blocked_tasks_init(struct blocked_tasks *sweeper, const struct offcpu_bpf *
                         const struct target *target);
 void blocked_tasks_fini(struct blocked_tasks *sweeper);
 
-/* The trace must have had all records up to `until_ns`. Waits that began after `begun_by_ns` are
+/* The pipeline must have had all records up to `until_ns`. Waits that began after `begun_by_ns` are
  * left to be reported at their ends. Sets errno. */
 bool blocked_tasks_sweep(struct blocked_tasks *sweeper, int64_t begun_by_ns, int64_t until_ns);
 

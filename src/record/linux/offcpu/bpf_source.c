@@ -23,7 +23,7 @@ static const char *const HOOKS[] = {"after_timer",
                                     "on_wakeup",
                                     "on_waking",
                                     "on_switch",
-                                    "on_birth",
+                                    "on_new_thread",
                                     "sweep"};
 
 enum { LINK_ARRIVAL, LINK_SWEEP = COUNT_OF(HOOKS), LINK_COUNT };

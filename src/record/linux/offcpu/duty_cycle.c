@@ -10,7 +10,7 @@
 enum {
     STARTS_A_SECOND = 4000, /* what one CPU can afford */
     MOST_DUTY_DIVISOR = 8,
-    BURST_FOR_COST = 10, /* with an event for each of many threads, turns must be rare */
+    BURST_PER_COST = 10, /* with an event for each of many threads, toggling must be rare */
 };
 
 void duty_cycle_fini(struct duty_cycle *duty)
@@ -21,7 +21,7 @@ void duty_cycle_fini(struct duty_cycle *duty)
 
 int64_t duty_cycle_due_ns(const struct duty_cycle *duty)
 {
-    return duty && duty->turn_ns ? duty->turn_ns : INT64_MAX;
+    return duty && duty->toggle_ns ? duty->toggle_ns : INT64_MAX;
 }
 
 /* On the busiest CPU, since the last call. */
@@ -49,7 +49,7 @@ static void choose_duty_divisor(struct duty_cycle *duty, int64_t now_ns)
 
 static int64_t burst_ns(const struct duty_cycle *duty)
 {
-    return MAX(BURST_NS, BURST_FOR_COST * duty->cost_ns);
+    return MAX(BURST_NS, BURST_PER_COST * duty->cost_ns);
 }
 
 static void begin_burst(struct duty_cycle *duty, int64_t now_ns)
@@ -61,25 +61,26 @@ static void begin_burst(struct duty_cycle *duty, int64_t now_ns)
         duty->cost_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns;
     }
     duty->is_paused = false;
-    duty->turn_ns = duty->evlist->duty_divisor > 1 ? now_ns + burst_ns(duty) : 0;
+    duty->toggle_ns = duty->evlist->duty_divisor > 1 ? now_ns + burst_ns(duty) : 0;
 }
 
 /* Its mean length is in proportion to the burst's, however late that ended. */
 static void begin_pause(struct duty_cycle *duty, int64_t now_ns)
 {
     evlist_pause_clock(duty->evlist);
-    int64_t lasted_ns = burst_ns(duty) + now_ns - duty->turn_ns;
+    int64_t lasted_ns = burst_ns(duty) + now_ns - duty->toggle_ns;
     int64_t mean_ns = MIN(lasted_ns * (duty->evlist->duty_divisor - 1), LONGEST_PAUSE_NS);
     duty->is_paused = true;
-    duty->turn_ns = now_ns + mean_ns / 2 + (int64_t)(hash_mix(0, now_ns) % (uint64_t)(mean_ns + 1));
+    duty->toggle_ns =
+        now_ns + mean_ns / 2 + (int64_t)(hash_mix(0, now_ns) % (uint64_t)(mean_ns + 1));
 }
 
-void duty_cycle_turn(struct duty_cycle *duty)
+void duty_cycle_update(struct duty_cycle *duty)
 {
     int64_t now_ns = clock_monotonic_ns();
-    if (!duty || now_ns < duty->turn_ns)
+    if (!duty || now_ns < duty->toggle_ns)
         return;
-    if (duty->turn_ns && !duty->is_paused)
+    if (duty->toggle_ns && !duty->is_paused)
         begin_pause(duty, now_ns);
     else
         begin_burst(duty, now_ns);

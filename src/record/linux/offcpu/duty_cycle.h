@@ -1,7 +1,7 @@
 /*
- * A clock that follows the target is stopped and started at its switches, and in a virtual machine
- * that costs more than they do. So while they are very frequent, it runs only in short bursts, with
- * pauses of random length between them.
+ * A clock event that follows the target is stopped and started at each of its context switches, and
+ * in a virtual machine that costs more than the switch. So while switches are very frequent, the
+ * clock runs only in short bursts, with pauses of random length between them.
  */
 #pragma once
 
@@ -14,7 +14,7 @@ struct duty_cycle {
     const struct offcpu_bpf *tracer;
     struct cpu_counts starts, earlier_starts;
     int64_t counted_ns; /* when `starts` was read */
-    int64_t turn_ns;    /* the end of the burst or pause; 0 while the clock runs all the time */
+    int64_t toggle_ns;  /* the end of the burst or pause; 0 while the clock runs all the time */
     int64_t cost_ns;    /* of starting all its events */
     bool is_paused;
 };
@@ -25,4 +25,4 @@ void duty_cycle_fini(struct duty_cycle *duty);
 int64_t duty_cycle_due_ns(const struct duty_cycle *duty);
 
 /* Call it after each pass over the rings, since it changes what later ticks stand for. */
-void duty_cycle_turn(struct duty_cycle *duty);
+void duty_cycle_update(struct duty_cycle *duty);

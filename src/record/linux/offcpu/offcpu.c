@@ -10,15 +10,15 @@
 #define SWEEP_NS (200 * NS_PER_MS)
 #define EARLY_WALK_NS (20 * NS_PER_MS)
 #define POLL_NS (10 * NS_PER_MS)
-#define LONGEST_REST_NS NS_PER_SECOND
+#define LONGEST_INTERVAL_NS NS_PER_SECOND
 /* So that many threads take about 1% of a core; or 4% if polls are all that there is to go by. */
-enum { REST_FOR_SWEEP = 100, REST_FOR_POLL = 25 };
+enum { INTERVAL_PER_SWEEP_COST = 100, INTERVAL_PER_POLL_COST = 25 };
 
 struct offcpu {
     struct evlist *evlist;
     struct recording *recording;
     struct offcpu_account account;
-    int64_t next_ns, rest_ns, next_walk_ns;
+    int64_t next_ns, interval_ns, next_walk_ns;
 
     struct offcpu_bpf *tracer; /* NULL if threads are polled */
     struct error no_tracer;
@@ -40,7 +40,7 @@ static struct offcpu_bpf *load_tracer(const struct ring_set *rings, struct error
 }
 
 /* A poll is due at every batch, though those come a little early or late. */
-static int64_t least_rest_ns(const struct offcpu *offcpu)
+static int64_t shortest_interval_ns(const struct offcpu *offcpu)
 {
     return offcpu->tracer ? SWEEP_NS : POLL_NS / 2;
 }
@@ -55,7 +55,7 @@ struct offcpu *offcpu_new(struct evlist *evlist, struct error *err)
     if (offcpu->tracer)
         evlist->tick_program_fd = offcpu_bpf_tick_program(offcpu->tracer);
     offcpu->duty = (struct duty_cycle){evlist, offcpu->tracer};
-    offcpu->rest_ns = least_rest_ns(offcpu);
+    offcpu->interval_ns = shortest_interval_ns(offcpu);
     struct error no_poller;
     errno = 0;
     if (offcpu->tracer || offcpu_proc_is_possible(&no_poller))
@@ -116,12 +116,12 @@ bool offcpu_begin(struct offcpu *offcpu, struct recording *recording,
         known_processes, describe(offcpu, recording_profile(recording)),
         perf_layout_period(&offcpu->evlist->evsels->layout), target->start_ns};
     offcpu->account.spans = spans;
-    if (offcpu->tracer)
+    if (offcpu->tracer) {
         offcpu->account.wakeups = describe_wakeups(recording_profile(recording));
-    if (offcpu->tracer)
         return blocked_tasks_init(&offcpu->sweeper, offcpu->tracer, &offcpu->account,
                                   offcpu->evlist, target) ||
                fail_to_sweep(err);
+    }
     offcpu->poller =
         (struct offcpu_proc){&offcpu->account, samples->exclude_kernel ? not_sampled : NULL};
     int64_t start_ns = target->command_pid ? clock_monotonic_ns() : target->start_ns;
@@ -187,7 +187,8 @@ void offcpu_weigh_sample(struct offcpu *offcpu, const struct batch_item *item,
         sample->weight = oncpu_correction_weigh(&offcpu->weights, tick, offcpu->account.period_ns);
 }
 
-static bool look(struct offcpu *offcpu, int64_t begun_by_ns, int64_t until_ns, struct error *err)
+static bool enter_ongoing_waits(struct offcpu *offcpu, int64_t begun_by_ns, int64_t until_ns,
+                                struct error *err)
 {
     if (offcpu->tracer)
         return blocked_tasks_sweep(&offcpu->sweeper, begun_by_ns, until_ns) || fail_to_sweep(err);
@@ -206,8 +207,10 @@ static bool walk_early(struct offcpu *offcpu, int64_t until_ns, struct error *er
     int64_t before_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
     if (!blocked_tasks_walk(&offcpu->sweeper, until_ns - EARLY_WALK_NS, until_ns))
         return fail_to_sweep(err);
-    int64_t earned_ns = (clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns) * REST_FOR_SWEEP;
-    offcpu->next_walk_ns = until_ns + MIN(MAX(earned_ns, EARLY_WALK_NS), offcpu->rest_ns / 4);
+    int64_t affordable_ns =
+        (clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns) * INTERVAL_PER_SWEEP_COST;
+    offcpu->next_walk_ns =
+        until_ns + MIN(MAX(affordable_ns, EARLY_WALK_NS), offcpu->interval_ns / 4);
     return true;
 }
 
@@ -218,52 +221,50 @@ bool offcpu_tick(struct offcpu *offcpu, int64_t until_ns, struct error *err)
     if (until_ns < offcpu->next_ns)
         return walk_early(offcpu, until_ns, err);
     int64_t before_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
-    if (!look(offcpu, until_ns - offcpu->rest_ns, until_ns, err))
+    if (!enter_ongoing_waits(offcpu, until_ns - offcpu->interval_ns, until_ns, err))
         return false;
-    /* One costly look, as when a large binary is first read, must not leave a long gap. */
-    int64_t earned_ns = (clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns) *
-                        (offcpu->tracer ? REST_FOR_SWEEP : REST_FOR_POLL);
-    offcpu->rest_ns =
-        MAX(MIN(earned_ns, MIN(2 * offcpu->rest_ns, LONGEST_REST_NS)), least_rest_ns(offcpu));
-    offcpu->next_ns = until_ns + offcpu->rest_ns;
+    /* One costly sweep, as when a large binary is first read, must not leave a long gap. */
+    int64_t affordable_ns = (clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns) *
+                            (offcpu->tracer ? INTERVAL_PER_SWEEP_COST : INTERVAL_PER_POLL_COST);
+    offcpu->interval_ns = MAX(MIN(affordable_ns, MIN(2 * offcpu->interval_ns, LONGEST_INTERVAL_NS)),
+                              shortest_interval_ns(offcpu));
+    offcpu->next_ns = until_ns + offcpu->interval_ns;
     return true;
 }
 
-static void remark(struct offcpu *offcpu)
+static void note_missing_stacks(struct offcpu *offcpu)
 {
     const struct offcpu_totals *totals = &offcpu->account.totals;
     if (offcpu->tracer && !totals->was_denied)
         return;
     double whole_ns = (double)(totals->parts_ns[WAIT_BLOCKED] + totals->parts_ns[WAIT_RUNNABLE]);
-    SCOPED(buffer) text = {0};
-    if (!offcpu->tracer)
-        buffer_put_text(&text, "waits were only polled, so short threads are missed and ");
-    buffer_printf(&text, "%s of the waiting time has no whole stack; %s",
-                  quantity_share((double)totals->stackless_ns, whole_ns).text,
-                  offcpu->tracer ? "reading a sleeping thread's stack needs CAP_SYS_PTRACE"
-                                 : offcpu->no_tracer.message);
-    recording_note(offcpu->recording, "waits", buffer_text(&text));
+    recording_notef(offcpu->recording, "waits", "%s%s of the waiting time has no whole stack; %s",
+                    offcpu->tracer ? ""
+                                   : "waits were only polled, so short threads are missed and ",
+                    quantity_share((double)totals->stackless_ns, whole_ns).text,
+                    offcpu->tracer ? "reading a sleeping thread's stack needs CAP_SYS_PTRACE"
+                                   : offcpu->no_tracer.message);
 }
 
-static void close_books(struct offcpu *offcpu, const struct batch *later, int64_t until_ns)
+static void flush_interval(struct offcpu *offcpu, const struct batch *later, int64_t until_ns)
 {
     for (size_t i = 0; i < later->items.count; i++)
         if (later->items.items[i].kind == ITEM_WAIT)
             enter_item(offcpu, later, &later->items.items[i], until_ns);
     offcpu_proc_flush(&offcpu->poller, until_ns);
-    remark(offcpu);
+    note_missing_stacks(offcpu);
     offcpu->account.totals = (struct offcpu_totals){0};
     offcpu->account.opened_ns = until_ns;
 }
 
-bool offcpu_close(struct offcpu *offcpu, const struct batch *later, int64_t until_ns,
-                  struct error *err)
+bool offcpu_end_interval(struct offcpu *offcpu, const struct batch *later, int64_t until_ns,
+                         struct error *err)
 {
     if (!offcpu)
         return true;
-    if (!look(offcpu, until_ns, until_ns, err))
+    if (!enter_ongoing_waits(offcpu, until_ns, until_ns, err))
         return false;
-    close_books(offcpu, later, until_ns);
+    flush_interval(offcpu, later, until_ns);
     return true;
 }
 
@@ -273,13 +274,13 @@ bool offcpu_finish(struct offcpu *offcpu, struct ring_reader *ring_reader, int64
     if (!offcpu)
         return true;
     until_ns = MIN(until_ns, recording_deadline_ns(offcpu->recording));
-    if (!look(offcpu, until_ns, until_ns, err))
+    if (!enter_ongoing_waits(offcpu, until_ns, until_ns, err))
         return false;
-    /* A wait that ended between the last batch and that look has its report in the rings. */
+    /* A wait that ended between the last batch and that sweep has its report in the rings. */
     SCOPED(batch) later = {0};
     ring_reader_read(ring_reader, &later);
     if (later.failed)
         return fail_memory(err);
-    close_books(offcpu, &later, until_ns);
+    flush_interval(offcpu, &later, until_ns);
     return true;
 }

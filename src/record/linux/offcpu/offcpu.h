@@ -1,4 +1,4 @@
-/* The time that a target's threads spend off the CPU, by the best means that is allowed. */
+/* Off-CPU time of a target's threads: by BPF where that is allowed, and else by polling /proc. */
 #pragma once
 
 #include "record/linux/capture/capture_unwind.h"
@@ -14,7 +14,7 @@
 struct offcpu;
 
 /* Before the target's sampling begins, since this takes a while and may change how samples
- * are taken. The sampler is borrowed. */
+ * are taken. The evlist is borrowed. */
 struct offcpu *offcpu_new(struct evlist *evlist, struct error *err);
 void offcpu_free(struct offcpu *offcpu);
 
@@ -42,8 +42,8 @@ bool offcpu_tick(struct offcpu *offcpu, int64_t until_ns, struct error *err);
 
 /* At the end of an interval: enters all waiting before `until_ns`, and metadata on it. `later`
  * holds the items from then on that have left the rings. */
-bool offcpu_close(struct offcpu *offcpu, const struct batch *later, int64_t until_ns,
-                  struct error *err);
+bool offcpu_end_interval(struct offcpu *offcpu, const struct batch *later, int64_t until_ns,
+                         struct error *err);
 
 /* The same after the last batch, when nothing else uses `ring_reader` any more. */
 bool offcpu_finish(struct offcpu *offcpu, struct ring_reader *ring_reader, int64_t until_ns,

@@ -1,7 +1,8 @@
 /*
- * What each tick of the clock stands for. Ticks alone can miss a thread's running time by much: the
- * clock stands still around each switch, and a thread's rhythm can fall into step with it. So the
- * weights are steered towards the time that the scheduler saw the thread run.
+ * Corrects the weights of clock samples, so that on-CPU and off-CPU time add up to a thread's life.
+ * Samples alone can miss its running time by much: the clock stands still around each context
+ * switch, and a thread can fall into lockstep with it. So the weights are steered towards the
+ * running time that the scheduler saw.
  */
 #pragma once
 
@@ -9,7 +10,7 @@
 
 /* All zeros is empty. */
 struct oncpu_correction {
-    struct map given_ns; /* by thread */
+    struct map attributed_ns; /* by thread */
 };
 
 struct oncpu_tick {

@@ -15,7 +15,7 @@
 #define COUNTS_LAG_NS (30 * NS_PER_MS)
 
 struct schedule_counts {
-    int64_t ran_ns, queued_ns, turns;
+    int64_t ran_ns, queued_ns, timeslices;
 };
 
 struct polled_thread {
@@ -23,12 +23,12 @@ struct polled_thread {
     struct schedule_counts counts;
     int64_t seen_ns; /* when they were read */
 
-    /* What has passed and is not yet entered. Each may be in debt. */
+    /* Time that has passed and is not yet entered. Each may be negative. */
     int64_t blocked_ns, queued_ns, unsampled_ns;
     int64_t sleeps; /* as of the last time entered without a stack */
 
     bool is_asleep;      /* at `stack` */
-    bool stack_is_final; /* a walk may fail for want of mappings that are still on their way */
+    bool stack_is_final; /* a first walk may fail because its MMAP records have yet to come */
     struct offcpu_stack stack;
 };
 
@@ -46,7 +46,7 @@ static bool parse_counts(struct schedule_counts *counts, const char *text)
         return false;
     counts->ran_ns = strtoll(text, &next, 10);
     counts->queued_ns = strtoll(next, &next, 10);
-    counts->turns = strtoll(next, &next, 10);
+    counts->timeslices = strtoll(next, &next, 10);
     return next != text;
 }
 
@@ -57,7 +57,7 @@ bool offcpu_proc_is_possible(struct error *err)
     if (!proc_is_usable())
         return fail(err, "/proc is not that of this PID namespace");
     return (kernel_file_read(&text, AT_FDCWD, "/proc/self/schedstat") &&
-            parse_counts(&counts, buffer_text(&text)) && counts.turns) ||
+            parse_counts(&counts, buffer_text(&text)) && counts.timeslices) ||
            fail(err, "this kernel has no /proc/PID/schedstat");
 }
 
@@ -101,8 +101,8 @@ static void enter(struct offcpu_proc *poller, const struct polled_thread *thread
                          has_stack ? &thread->stack : &(struct offcpu_stack){0});
 }
 
-/* It is placed before the blocked time that is owed, so that it cuts no long wait in two. */
-static void pay_queued(struct offcpu_proc *poller, struct polled_thread *thread)
+/* It is placed before the pending blocked time, so that it cuts no long wait in two. */
+static void flush_queued(struct offcpu_proc *poller, struct polled_thread *thread)
 {
     if (thread->queued_ns <= 0)
         return;
@@ -111,8 +111,8 @@ static void pay_queued(struct offcpu_proc *poller, struct polled_thread *thread)
     thread->queued_ns = 0;
 }
 
-/* All but the last `kept_ns` of what is owed. */
-static void pay_blocked(struct offcpu_proc *poller, struct polled_thread *thread, int64_t kept_ns)
+/* Enters all but the last `kept_ns` of the pending time. */
+static void flush_blocked(struct offcpu_proc *poller, struct polled_thread *thread, int64_t kept_ns)
 {
     if (thread->blocked_ns <= kept_ns)
         return;
@@ -120,7 +120,8 @@ static void pay_blocked(struct offcpu_proc *poller, struct polled_thread *thread
     thread->blocked_ns = kept_ns;
 }
 
-static void pay_running(struct offcpu_proc *poller, struct polled_thread *thread, int64_t known_ns)
+static void flush_running(struct offcpu_proc *poller, struct polled_thread *thread,
+                          int64_t known_ns)
 {
     /* Samples may still come for the latest time, and for the periods that have begun. */
     int64_t amount_ns =
@@ -132,8 +133,10 @@ static void pay_running(struct offcpu_proc *poller, struct polled_thread *thread
     thread->unsampled_ns -= amount_ns;
 }
 
-/* A thread that has not slept lost that time in a queue, or to the host of a virtual machine. */
-static void pay_unseen(struct offcpu_proc *poller, struct polled_thread *thread, int64_t kept_ns)
+/* A thread without voluntary switches was not blocked: it lost that time in the run queue, or as
+ * steal time. */
+static void flush_stackless(struct offcpu_proc *poller, struct polled_thread *thread,
+                            int64_t kept_ns)
 {
     if (thread->blocked_ns <= kept_ns)
         return;
@@ -143,7 +146,7 @@ static void pay_unseen(struct offcpu_proc *poller, struct polled_thread *thread,
         thread->blocked_ns = kept_ns;
     }
     thread->sleeps = sleeps;
-    pay_blocked(poller, thread, kept_ns);
+    flush_blocked(poller, thread, kept_ns);
 }
 
 static void advance(struct polled_thread *thread, struct schedule_counts counts, int64_t now_ns)
@@ -171,7 +174,7 @@ static void look_for_stack(struct offcpu_proc *poller, struct polled_thread *thr
                       &regs);
     thread->stack.object = object;
     if (!parse_counts(&after, read_file(poller, thread, "schedstat")) ||
-        after.turns != thread->counts.turns)
+        after.timeslices != thread->counts.timeslices)
         offcpu_stack_fini(&thread->stack);
     thread->is_asleep = true;
     thread->stack_is_final = is_second_look || thread->stack.user.end == WALK_COMPLETE;
@@ -182,19 +185,19 @@ static void poll_thread(struct offcpu_proc *poller, struct polled_thread *thread
     struct schedule_counts counts;
     if (!parse_counts(&counts, read_file(poller, thread, "schedstat")))
         return;
-    if (thread->is_asleep && counts.turns != thread->counts.turns) {
-        pay_blocked(poller, thread, 0);
+    if (thread->is_asleep && counts.timeslices != thread->counts.timeslices) {
+        flush_blocked(poller, thread, 0);
         thread->is_asleep = false;
     }
     advance(thread, counts, clock_monotonic_ns());
     if (!thread->is_asleep || !thread->stack_is_final)
         look_for_stack(poller, thread);
     if (thread->queued_ns >= poller->account->period_ns || thread->blocked_ns >= HELD_NS)
-        pay_queued(poller, thread);
+        flush_queued(poller, thread);
     if (thread->blocked_ns >= HELD_NS)
-        thread->is_asleep ? pay_blocked(poller, thread, 0)
-                          : pay_unseen(poller, thread, COUNTS_LAG_NS);
-    pay_running(poller, thread, known_ns);
+        thread->is_asleep ? flush_blocked(poller, thread, 0)
+                          : flush_stackless(poller, thread, COUNTS_LAG_NS);
+    flush_running(poller, thread, known_ns);
 }
 
 void offcpu_proc_poll(struct offcpu_proc *poller, int64_t known_ns)
@@ -207,10 +210,10 @@ static void flush_thread(struct offcpu_proc *poller, struct polled_thread *threa
 {
     int64_t later_ns = MAX(thread->seen_ns - until_ns, 0);
     if (thread->is_asleep)
-        pay_blocked(poller, thread, later_ns);
+        flush_blocked(poller, thread, later_ns);
     else
-        pay_unseen(poller, thread, later_ns + COUNTS_LAG_NS);
-    pay_queued(poller, thread);
+        flush_stackless(poller, thread, later_ns + COUNTS_LAG_NS);
+    flush_queued(poller, thread);
 }
 
 void offcpu_proc_flush(struct offcpu_proc *poller, int64_t until_ns)
@@ -237,7 +240,7 @@ static struct polled_thread *add_thread(struct offcpu_proc *poller, struct task 
     return entry->pointer = TAKE(thread);
 }
 
-/* A thread that has a past. */
+/* Adds a thread that is running already, whose counts do not start at 0. */
 static void adopt(struct offcpu_proc *poller, struct task task)
 {
     struct polled_thread found = {task.pid, task.tid};

@@ -1,7 +1,7 @@
 /*
- * Waits without BPF. The scheduler's counts in /proc give each thread's time on a CPU and in the
- * queue for one, and the rest is time blocked. That goes to the stack where the thread is next
- * found asleep. The cost follows the threads, and not their switches.
+ * Off-CPU time without BPF. /proc/PID/schedstat gives each thread's time on a CPU and in the run
+ * queue, and the rest is time blocked. That is charged to the stack at which the thread is next
+ * found asleep. The cost grows with the number of threads, and not with their switches.
  */
 #pragma once
 

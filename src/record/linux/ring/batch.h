@@ -12,14 +12,14 @@
 
 enum item_kind {
     ITEM_SAMPLE_RECORD,
-    ITEM_TASK_RECORD,
-    ITEM_WAIT,   /* a struct wait_report in place of a record */
-    ITEM_WAKEUP, /* this and the next two as in enum chunk_type */
+    ITEM_TASK_RECORD, /* a side-band record */
+    ITEM_WAIT,        /* a struct wait_report in place of a record */
+    ITEM_WAKEUP,      /* this and the next two as in enum chunk_type */
     ITEM_PROBED,
     ITEM_HIT,
     ITEM_LOST_SAMPLES,
-    ITEM_LOST_TASK_RECORDS,
-    ITEM_DETACHED,    /* the record of an exit, of which only the task's events have ended */
+    ITEM_LOST_SIDE_BAND,
+    ITEM_DETACHED,    /* an EXIT record for a task that lives on without its events */
     ITEM_MAPPING,     /* one that was read from /proc */
     ITEM_CPU_READING, /* a struct cpu_reading */
     ITEM_HEAP_RUN,    /* see heap/heap_run.h */
@@ -56,9 +56,9 @@ struct batch_item {
     uint16_t size;   /* of the record, which may be trimmed */
     uint16_t cpu;
     uint8_t kind;         /* enum item_kind */
-    uint8_t duty_divisor; /* the sampler's, when a sample was taken */
+    uint8_t duty_divisor; /* the evlist's, when a sample was taken */
     uint8_t evsel;        /* of a sample record */
-    uint64_t lost;        /* 0 if task records are only feared lost */
+    uint64_t lost;        /* 0 if side-band records only may have been lost */
     struct capture capture;
 };
 
@@ -68,7 +68,7 @@ struct batch {
     VECTOR(struct batch_item) items;
     size_t pinned_bytes; /* of its stacks that are still in the rings */
     int64_t until_ns;    /* nothing earlier is still in the rings */
-    bool is_urgent;      /* it tells of something that must be looked at while its process lives */
+    bool is_urgent;      /* it has a mapping that must be examined while its process lives */
     bool failed;         /* memory ran out */
 };
 
@@ -89,7 +89,7 @@ struct cpu_reading *batch_add_reading(struct batch *batch, size_t process_count)
 /* Into time order. */
 void batch_sort(struct batch *batch);
 /* Sorts only the run of side-band items that starts at `first`, and gives its end. */
-size_t batch_sort_task_items(struct batch *batch, size_t first);
+size_t batch_sort_side_band(struct batch *batch, size_t first);
 
 /* The accessors below return pointers into the batch. */
 

@@ -10,10 +10,10 @@
 #define BATCH_BYTES_FOR_SAMPLES (192 * MIB)
 #define BATCH_BYTES (256 * MIB)
 
-enum { LONGEST_TASK_RECORD = PATH_MAX + 256 };
+enum { LONGEST_SIDE_BAND_RECORD = PATH_MAX + 256 };
 
 /* The start of a fork, exit or name: enough to recognize a duplicate of it. */
-struct task_key {
+struct record_key {
     struct perf_event_header header;
     uint64_t words[2];
 };
@@ -21,9 +21,9 @@ struct task_key {
 struct ring_reader {
     const struct evlist *evlist;
     struct pipeline *pipeline;
-    struct evlist_counts reported;  /* by the kernel's LOST records */
-    VECTOR(struct task_key) latest; /* for each CPU */
-    VECTOR(struct ring_pin) pins;   /* for each CPU's ring of samples */
+    struct evlist_counts reported;    /* by the kernel's LOST records */
+    VECTOR(struct record_key) latest; /* for each CPU */
+    VECTOR(struct ring_pin) pins;     /* for each CPU's ring of samples */
 
     /* Of the ring that is being read. */
     struct batch *batch;
@@ -104,9 +104,9 @@ static void add_record(struct ring_reader *reader, const struct perf_layout *lay
 }
 
 /* A thread that two events watch has each of its records twice, one after the other. */
-static bool is_repeat(struct task_key *latest, struct perf_record record)
+static bool is_duplicate(struct record_key *latest, struct perf_record record)
 {
-    struct task_key key = {0};
+    struct record_key key = {0};
     memcpy(&key, record.bytes, MIN(record.size, sizeof key));
     bool same = memcmp(&key, latest, sizeof key) == 0;
     *latest = key;
@@ -115,15 +115,15 @@ static bool is_repeat(struct task_key *latest, struct perf_record record)
 
 static void hold_file(struct ring_reader *reader, struct perf_record record)
 {
-    struct perf_side_band told;
-    if (perf_record_side_band(&reader->evlist->side_band_layout, record, &told) &&
-        told.mapping.size)
+    struct perf_side_band side_band;
+    if (perf_record_side_band(&reader->evlist->side_band_layout, record, &side_band) &&
+        side_band.mapping.size)
         reader->batch->is_urgent |=
-            pipeline_hold_file(reader->pipeline, told.task.pid, &told.mapping);
+            pipeline_hold_file(reader->pipeline, side_band.task.pid, &side_band.mapping);
 }
 
-static void read_task_ring(struct ring_reader *reader, const struct ring *ring,
-                           struct task_key *latest)
+static void read_side_band_ring(struct ring_reader *reader, const struct ring *ring,
+                                struct record_key *latest)
 {
     const struct perf_layout *layout = &reader->evlist->side_band_layout;
     uint64_t position = ring_tail(ring), lost = 0;
@@ -134,19 +134,19 @@ static void read_task_ring(struct ring_reader *reader, const struct ring *ring,
             break;
         position += record.size;
         if (record.type == PERF_RECORD_LOST) {
-            lost += count_lost(record, &reader->reported.lost_task_records);
+            lost += count_lost(record, &reader->reported.lost_side_band);
         } else if (reader->batch->bytes.size > BATCH_BYTES) {
             lost++;
-        } else if (!reader->evlist->may_repeat || !is_repeat(latest, record)) {
+        } else if (!reader->evlist->may_repeat || !is_duplicate(latest, record)) {
             hold_file(reader, record);
             add_record(reader, layout, record, item);
         }
     }
     /* The kernel tells of a loss only with its next record, which may never come. */
-    bool was_full = ring_head(ring) - ring_tail(ring) + LONGEST_TASK_RECORD > ring->size;
+    bool was_full = ring_head(ring) - ring_tail(ring) + LONGEST_SIDE_BAND_RECORD > ring->size;
     ring_release(ring, position);
     if (lost || was_full)
-        add_loss(reader, ITEM_LOST_TASK_RECORDS, lost);
+        add_loss(reader, ITEM_LOST_SIDE_BAND, lost);
 }
 
 /* Takes any record that holds no chunks. Returns the number of samples lost at this point. */
@@ -222,7 +222,7 @@ void ring_reader_read(struct ring_reader *reader, struct batch *batch)
     batch->until_ns = clock_monotonic_ns();
     for (size_t i = 0; i < rings->cpus.count; i++) {
         reader->cpu = (uint16_t)rings->cpus.items[i].cpu;
-        read_task_ring(reader, &rings->cpus.items[i].side_band, &reader->latest.items[i]);
+        read_side_band_ring(reader, &rings->cpus.items[i].side_band, &reader->latest.items[i]);
     }
     for (size_t i = 0; i < rings->cpus.count; i++) {
         reader->cpu = (uint16_t)rings->cpus.items[i].cpu;
@@ -234,7 +234,7 @@ void ring_reader_gap(struct ring_reader *reader, struct batch *batch)
 {
     reader->batch = batch;
     reader->cpu = CPU_UNKNOWN;
-    add_loss(reader, ITEM_LOST_TASK_RECORDS, 0);
+    add_loss(reader, ITEM_LOST_SIDE_BAND, 0);
 }
 
 static void add_unreported(struct ring_reader *reader, enum item_kind kind, uint64_t total,
@@ -251,6 +251,5 @@ void ring_reader_last_losses(struct ring_reader *reader, struct batch *batch,
     reader->batch = batch;
     reader->cpu = CPU_UNKNOWN;
     add_unreported(reader, ITEM_LOST_SAMPLES, counts->lost_samples, reported->lost_samples);
-    add_unreported(reader, ITEM_LOST_TASK_RECORDS, counts->lost_task_records,
-                   reported->lost_task_records);
+    add_unreported(reader, ITEM_LOST_SIDE_BAND, counts->lost_side_band, reported->lost_side_band);
 }

@@ -18,11 +18,12 @@ DEFINE_AUTO(ring_reader);
  * batch than its mapping. */
 void ring_reader_read(struct ring_reader *ring_reader, struct batch *batch);
 
-/* The batch so far goes to the other thread, which is later done with the stacks that it pins. */
+/* Call the first when the batch goes to the other thread, and the second when that is done with the
+ * stacks that the batch pins. */
 void ring_reader_hand_over(struct ring_reader *ring_reader);
 void ring_reader_take_back(struct ring_reader *ring_reader);
 
-/* Adds that task records may have been missed, so that processes are looked up again. */
+/* Adds that side-band records may have been missed, so that processes are read from /proc again. */
 void ring_reader_gap(struct ring_reader *ring_reader, struct batch *batch);
 
 /* Adds the losses that the kernel had no later record to report with. */

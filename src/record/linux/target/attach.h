@@ -1,4 +1,4 @@
-/* Points a sampler at what is to be recorded. */
+/* Finds the target of a recording, and opens an evlist's events on it. */
 #pragma once
 
 #include "record/linux/events/evlist.h"

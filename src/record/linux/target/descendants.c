@@ -9,7 +9,7 @@
 #include "os/procfs.h"
 #include "record/linux/target/synthesize.h"
 
-enum { REST_FOR_LOOK = 500 }; /* so that looking takes 0.2% of a core */
+enum { INTERVAL_PER_COST = 500 }; /* so that updates take 0.2% of a core */
 
 bool descendants_can_be_listed(void)
 {
@@ -93,7 +93,7 @@ void earlier_children_fini(struct earlier_children *children)
     vector_fini(&children->rows);
 }
 
-void earlier_children_look(struct earlier_children *children)
+void earlier_children_update(struct earlier_children *children)
 {
     size_t kept = 0;
     for (size_t i = 0; i < children->rows.count; i++) {
@@ -108,10 +108,10 @@ void earlier_children_look(struct earlier_children *children)
 
 void earlier_children_tick(struct earlier_children *children, int64_t now_ns)
 {
-    if (!children->rows.count || now_ns < children->next_look_ns)
+    if (!children->rows.count || now_ns < children->next_update_ns)
         return;
     int64_t before_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
-    earlier_children_look(children);
-    children->next_look_ns =
-        now_ns + REST_FOR_LOOK * (clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns);
+    earlier_children_update(children);
+    children->next_update_ns =
+        now_ns + INTERVAL_PER_COST * (clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns);
 }

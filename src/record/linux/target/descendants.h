@@ -18,12 +18,12 @@ struct earlier_children {
     })
     rows;
     int64_t used_ns; /* by them all since the start; the caller may reset it */
-    int64_t next_look_ns;
+    int64_t next_update_ns;
 };
 
 bool earlier_children_init(struct earlier_children *children, const struct id_list *target);
 void earlier_children_fini(struct earlier_children *children);
 
 /* Brings `used_ns` up to date. The second does so only as often as that is cheap. */
-void earlier_children_look(struct earlier_children *children);
+void earlier_children_update(struct earlier_children *children);
 void earlier_children_tick(struct earlier_children *children, int64_t now_ns);

@@ -17,7 +17,7 @@ static void sweep(struct known_processes *known_processes)
 {
     struct map kept = {0};
     for (struct map_entry *entry = NULL; (entry = map_next(&known_processes->known, entry));)
-        if (pipeline_knows_process(known_processes->pipeline, (int32_t)entry->key))
+        if (pipeline_process(known_processes->pipeline, (int32_t)entry->key))
             map_put(&kept, entry->key);
     map_fini(&known_processes->known);
     known_processes->known = kept;
@@ -34,7 +34,7 @@ void known_processes_add(struct known_processes *known_processes, int32_t pid)
 bool known_processes_require(struct known_processes *known_processes, int32_t pid)
 {
     if (map_find(&known_processes->known, (uint64_t)pid) &&
-        pipeline_knows_process(known_processes->pipeline, pid))
+        pipeline_process(known_processes->pipeline, pid))
         return true;
     if (pid <= 0 || !synthesize_process(known_processes->pipeline, pid))
         return false;

@@ -1,6 +1,6 @@
 /*
- * Which processes the pipeline has been told about. One that turns up unannounced, because it was
- * moved into the cgroup or its records were lost, is looked up in /proc.
+ * The processes whose side-band records the pipeline has had. One that is sampled without them,
+ * because it was moved into the cgroup or they were lost, is synthesized from /proc.
  */
 #pragma once
 

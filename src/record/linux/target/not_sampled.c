@@ -17,7 +17,7 @@ enum {
 struct process_account {
     int32_t parent_pid;
     uint32_t children;
-    int64_t given_ns;
+    int64_t attributed_ns;
     int64_t counted_ns;  /* by its clock, at the last reading that had it */
     int64_t read_ns;     /* the time of that reading, or of its start */
     int64_t unread_ns;   /* how long it has lived without children since, */
@@ -80,15 +80,15 @@ void not_sampled_note_sample(struct not_sampled *account, pid_t pid, int64_t wei
 {
     struct process_account *process = find(account, pid);
     if (process)
-        process->given_ns += weight_ns;
+        process->attributed_ns += weight_ns;
     if (account)
-        account->given_ns += weight_ns;
+        account->attributed_ns += weight_ns;
 }
 
-/* The amounts are laid end to end, and each gets the periods whose middles it covers. */
+/* Rounds to whole periods, and carries the remainder over to the next call. */
 void not_sampled_enter(struct not_sampled *account, struct task task, int64_t amount_ns)
 {
-    if (!account || amount_ns <= 0 || !pipeline_knows_process(account->pipeline, task.pid))
+    if (!account || amount_ns <= 0 || !pipeline_process(account->pipeline, task.pid))
         return;
     not_sampled_note_sample(account, task.pid, amount_ns);
     account->remainder_ns += amount_ns;
@@ -99,9 +99,9 @@ void not_sampled_enter(struct not_sampled *account, struct task task, int64_t am
                                  periods * account->period_ns);
 }
 
-/* The time is placed where the span since the reading before begins. */
-static void pay(struct not_sampled *account, int32_t pid, const struct process_account *process,
-                int64_t amount_ns)
+/* The row gets the time of the process's previous reading. */
+static void charge(struct not_sampled *account, int32_t pid, const struct process_account *process,
+                   int64_t amount_ns)
 {
     not_sampled_enter(account, (struct task){process->read_ns, pid}, amount_ns);
 }
@@ -109,21 +109,22 @@ static void pay(struct not_sampled *account, int32_t pid, const struct process_a
 static int64_t due_ns(const struct not_sampled *account, const struct process_account *process,
                       bool is_final)
 {
-    int64_t owed_ns = process->counted_ns - process->given_ns, period_ns = account->period_ns;
+    int64_t deficit_ns = process->counted_ns - process->attributed_ns,
+            period_ns = account->period_ns;
     if (account->is_unbiased) {
         double deviation_ns = sqrt((double)process->counted_ns * (double)period_ns);
-        return owed_ns > DEVIATIONS * (llround(deviation_ns) + period_ns) ? owed_ns : 0;
+        return deficit_ns > DEVIATIONS * (llround(deviation_ns) + period_ns) ? deficit_ns : 0;
     }
     return is_final
-               ? owed_ns
-               : (owed_ns - account->lag_ns - HELD_PERIODS * period_ns) / period_ns * period_ns;
+               ? deficit_ns
+               : (deficit_ns - account->lag_ns - HELD_PERIODS * period_ns) / period_ns * period_ns;
 }
 
-/* Gives what they are still owed. */
-static int64_t settle_read(struct not_sampled *account, const struct cpu_reading *reading,
-                           int64_t time_ns)
+/* Gives the deficit that those processes still have. */
+static int64_t reconcile_living(struct not_sampled *account, const struct cpu_reading *reading,
+                                int64_t time_ns)
 {
-    int64_t owed_ns = 0;
+    int64_t deficit_ns = 0;
     for (size_t i = 0; i < reading->count; i++) {
         int32_t pid = reading->processes[i].pid;
         struct process_account *process = find(account, pid);
@@ -133,26 +134,27 @@ static int64_t settle_read(struct not_sampled *account, const struct cpu_reading
         process->idle_share =
             1 - MIN(share_of((double)used_ns, (double)(time_ns - process->read_ns)), 1);
         process->counted_ns += used_ns;
-        pay(account, pid, process,
-            due_ns(account, process, reading->is_last || process->has_exited));
-        owed_ns += MAX(process->counted_ns - process->given_ns, 0);
+        charge(account, pid, process,
+               due_ns(account, process, reading->is_last || process->has_exited));
+        deficit_ns += MAX(process->counted_ns - process->attributed_ns, 0);
         process->read_ns = process->advanced_ns = time_ns;
         process->unread_ns =
             process->has_exited ? MIN(MAX(process->unread_ns - used_ns, 0), LONGEST_TICK_NS) : 0;
     }
-    return owed_ns;
+    return deficit_ns;
 }
 
 /* One that slept before its last reading most likely slept on. */
-static int64_t estimate_owed_ns(const struct process_account *process)
+static int64_t estimate_deficit_ns(const struct process_account *process)
 {
     double busy_share = MAX(1 - process->idle_share, LEAST_BUSY_SHARE);
     int64_t used_ns = process->counted_ns + llround(busy_share * (double)process->unread_ns);
-    return MAX(used_ns - process->given_ns, NS_PER_US);
+    return MAX(used_ns - process->attributed_ns, NS_PER_US);
 }
 
-/* The events' count is exact, but lacks the end of each exit. The clocks' has that, but moves in
- * steps of 10 ms, which would fall on whoever was reaped just then. So it gives only the rest. */
+/* The perf events' count is exact, but lacks the end of each exit. The CPU clocks' total has that,
+ * but moves in steps of 10 ms, which would be charged to whichever process was reaped just then. So
+ * the clocks give only the difference. */
 static int64_t find_missing_ns(struct not_sampled *account, const struct cpu_reading *reading,
                                int64_t known_ns, int64_t most_ns)
 {
@@ -166,8 +168,8 @@ static int64_t find_missing_ns(struct not_sampled *account, const struct cpu_rea
 
 /* Shares what the totals have over `known_ns` among the processes that the reading lacked, and
  * those that it caught in their exit, with a clock that lags. Drops the former. */
-static void settle_ended(struct not_sampled *account, const struct cpu_reading *reading,
-                         int64_t known_ns, int64_t time_ns)
+static void reconcile_exited(struct not_sampled *account, const struct cpu_reading *reading,
+                             int64_t known_ns, int64_t time_ns)
 {
     AUTO_VECTOR(int32_t) ended = {0};
     int64_t estimated_ns = 0;
@@ -177,16 +179,16 @@ static void settle_ended(struct not_sampled *account, const struct cpu_reading *
             !vector_push(&ended, (int32_t)entry->key))
             continue;
         not_sampled_note_exit(account, (struct task){time_ns, (int32_t)entry->key});
-        estimated_ns += estimate_owed_ns(process);
+        estimated_ns += estimate_deficit_ns(process);
     }
     int64_t most_ns = MOST_OVER_ESTIMATE * estimated_ns + (int64_t)ended.count * LONGEST_TICK_NS;
     int64_t missing_ns = find_missing_ns(account, reading, known_ns, most_ns);
     double scale = share_of((double)missing_ns, (double)estimated_ns);
     for (size_t i = 0; i < ended.count; i++) {
         struct process_account *process = find(account, ended.items[i]);
-        pay(account, ended.items[i], process,
-            account->is_unbiased ? due_ns(account, process, true)
-                                 : llround(scale * (double)estimate_owed_ns(process)));
+        charge(account, ended.items[i], process,
+               account->is_unbiased ? due_ns(account, process, true)
+                                    : llround(scale * (double)estimate_deficit_ns(process)));
         process->unread_ns = 0;
         if (process->read_ns != time_ns) {
             free(process);
@@ -195,15 +197,15 @@ static void settle_ended(struct not_sampled *account, const struct cpu_reading *
     }
 }
 
-void not_sampled_settle(struct not_sampled *account, const struct cpu_reading *reading,
-                        int64_t time_ns)
+void not_sampled_reconcile(struct not_sampled *account, const struct cpu_reading *reading,
+                           int64_t time_ns)
 {
     if (!account)
         return;
-    int64_t owed_ns = settle_read(account, reading, time_ns);
-    settle_ended(account, reading, account->given_ns + owed_ns, time_ns);
+    int64_t deficit_ns = reconcile_living(account, reading, time_ns);
+    reconcile_exited(account, reading, account->attributed_ns + deficit_ns, time_ns);
     /* Such as the descendants of a setuid program, of which only the command's clocks know. */
     if (reading->is_last && account->command_pid && !account->is_unbiased)
         not_sampled_enter(account, (struct task){time_ns, account->command_pid},
-                          reading->by_clocks_ns - account->given_ns);
+                          reading->by_clocks_ns - account->attributed_ns);
 }

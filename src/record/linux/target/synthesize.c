@@ -91,7 +91,8 @@ static const char *read_name(struct buffer *text, pid_t pid, pid_t tid, bool *al
 void synthesize_title(struct pipeline *pipeline, struct task task)
 {
     SCOPED(buffer) line = {0}, status = {0};
-    const char *name = pipeline_process_name(pipeline, task.pid);
+    const struct live_process *process = pipeline_process(pipeline, task.pid);
+    const char *name = process ? process->name : NULL;
     const char *name_now = name && read_command_line(&line, task.pid, task.pid) &&
                                    command_line_is_title(buffer_text(&line), name)
                                ? read_name(&status, task.pid, task.pid, &(bool){false})
@@ -100,7 +101,7 @@ void synthesize_title(struct pipeline *pipeline, struct task task)
         pipeline_set_command_line(pipeline, task, buffer_text(&line));
 }
 
-static void tell_container(struct pipeline *pipeline, struct task task)
+static void synthesize_container(struct pipeline *pipeline, struct task task)
 {
     SCOPED(buffer) cgroups = {0}, path = {0};
     if (!thread_file_read(&cgroups, task.pid, task.tid, "cgroup"))
@@ -122,7 +123,7 @@ void synthesize_exec(struct pipeline *pipeline, struct task task, const char *na
     if (!name_now || !text_equal(name, name_now))
         return;
     pipeline_set_command_line(pipeline, task, buffer_text(&line));
-    tell_container(pipeline, task);
+    synthesize_container(pipeline, task);
 }
 
 /* Passes a number and the character after it. */
@@ -185,14 +186,14 @@ bool synthesize_mappings(struct task task, mapping_visitor *visit, void *context
     return true;
 }
 
-static void tell_mapping(void *pipeline, struct task task, const struct mmap_event *mapping)
+static void add_mapping(void *pipeline, struct task task, const struct mmap_event *mapping)
 {
     pipeline_hold_file(pipeline, task.tid, mapping);
     pipeline_map(pipeline, task, mapping);
 }
 
 /* Gives a thread that is alive, or 0. The main one may have left before the others. */
-static pid_t tell_threads(struct pipeline *pipeline, pid_t pid, struct buffer *text)
+static pid_t synthesize_threads(struct pipeline *pipeline, pid_t pid, struct buffer *text)
 {
     SCOPED(id_list) threads = {0};
     proc_list_threads(&threads, pid);
@@ -216,13 +217,13 @@ static pid_t tell_threads(struct pipeline *pipeline, pid_t pid, struct buffer *t
 bool synthesize_process(struct pipeline *pipeline, pid_t pid)
 {
     SCOPED(buffer) text = {0};
-    struct task task = {0, pid, tell_threads(pipeline, pid, &text)};
+    struct task task = {0, pid, synthesize_threads(pipeline, pid, &text)};
     if (!task.tid)
         return false;
     if (read_command_line(&text, pid, task.tid))
         pipeline_set_command_line(pipeline, task, buffer_text(&text));
-    tell_container(pipeline, task);
-    synthesize_mappings(task, tell_mapping, pipeline);
+    synthesize_container(pipeline, task);
+    synthesize_mappings(task, add_mapping, pipeline);
     return true;
 }
 

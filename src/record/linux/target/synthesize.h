@@ -1,4 +1,4 @@
-/* What /proc says of a process that was running before its records began. */
+/* Synthesizes side-band records from /proc, for a process that was running before its own began. */
 #pragma once
 
 #include "base/buffer.h"
