@@ -4,6 +4,8 @@ BUILD ?= build
 PREFIX ?= /usr/local
 FUZZ_SECONDS ?= 300
 JOBS ?= $(shell nproc)
+# The ordinary tests spend a third of their time waiting.
+WORKERS ?= $(shell expr $(JOBS) + 2)
 # Debian's own, which has the packaged pytest.
 PYTHON ?= /usr/bin/python3
 # This may go through sudo, which drops the environment.
@@ -35,7 +37,7 @@ demo:
 test:
 	@scripts/install-packages toolchain build static demo test
 	@$(MAKE) with-tests
-	@$(RUN_PYTHON) -m pytest -n $(JOBS) --dist loadfile -m 'not extended' $(PYTEST_FLAGS)
+	@$(RUN_PYTHON) -m pytest -n $(WORKERS) --dist loadfile -m 'not extended and not slow' $(PYTEST_FLAGS)
 
 test-all:
 	@scripts/install-packages toolchain build static demo test extended

@@ -36,6 +36,11 @@ def pytest_collect_file(file_path, parent):
     return None
 
 
+def pytest_collection_modifyitems(items):
+    """The tests of pushing mostly wait. At the end, they would leave the CPUs idle."""
+    items.sort(key=lambda item: item.path.parent.name != "push")
+
+
 def pytest_make_parametrize_id(val, argname):
     """All workers must agree on the names, and bytes such as gzip's hold the time."""
     return argname if isinstance(val, bytes) else None

@@ -8,6 +8,7 @@ import struct
 import pytest
 
 from support.faults import growing_inputs
+from support.marks import slow
 from support.program import parse_folded
 from support.writers.perf_data import PerfData
 from support.writers.pprof_files import LOCATION, SAMPLE, PprofFile, field, record
@@ -53,7 +54,7 @@ def test_a_name_past_the_limit(cairn, make):
 
 @pytest.mark.parametrize("head", ["a;b 1\n", f"{HEADER}\t10 f (/a)\n\n", "0x1000\n"],
                          ids=["folded", "script", "addresses"])
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le"])
+@pytest.mark.parametrize("encoding", ["utf-8", slow("utf-16-le")])
 def test_a_line_without_end(cairn, compiled, head, encoding):
     data = endless(("\ufeff" + head * 50_000).encode(encoding), "1".encode(encoding))
     assert "limit of 64 MiB" in refusal(cairn, data, "--elf", compiled("names/inlining.c"))
@@ -113,7 +114,7 @@ def all_inlined(names):
     lambda names: f"{';'.join(names)} 1\n".encode(),
     all_inlined,
 ], ids=["script", "pprof", "folded", "pprof inlined"])
-@pytest.mark.parametrize("depth", [16385, 300_000])
+@pytest.mark.parametrize("depth", [16385, slow(300_000)])
 def test_too_deep_a_stack_keeps_its_inner_frames(cairn, make, depth):
     names = tuple(f"f{i % 7}" for i in range(depth))
     result = cairn.run("export", "-", input=make(names), text=False, **within(300, 10))

@@ -87,6 +87,7 @@ def cpu_seconds(process):
     return (int(fields[13]) + int(fields[14])) / os.sysconf("SC_CLK_TCK")
 
 
+@pytest.mark.slow
 def test_a_kill_costs_about_the_last_second(cairn, folder, worker):
     need_recording()
     generator, names, losses = random.Random(1), [f"{n}.cairn" for n in range(5)], []

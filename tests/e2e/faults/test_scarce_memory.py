@@ -4,8 +4,12 @@ import pytest
 from support.faults.alloc_faults import ScarceMemory
 from support.faults.reading_jobs import JOBS, Job
 from support.installed import WITH_LIBRARY
+from support.marks import slow_but_for
 
 pytestmark = pytest.mark.unsanitized
+
+QUICK = {"report", "diff", "heap", "waits", "spans", "view_all_modes", "write_pprof",
+         "read_perf_data", "debug_link"}
 
 
 def assert_each_failure_is_harmless_or_named(job, compiled, trials):
@@ -25,7 +29,7 @@ def assert_each_failure_is_harmless_or_named(job, compiled, trials):
     assert 1 in statuses
 
 
-@pytest.mark.parametrize("name", JOBS)
+@pytest.mark.parametrize("name", slow_but_for(QUICK, JOBS))
 def test_the_program(cairn, compiled, reading_inputs, name):
     assert_each_failure_is_harmless_or_named(Job(cairn, reading_inputs, JOBS[name]), compiled, 15)
 

@@ -10,6 +10,7 @@ import pytest
 from support.faults.alloc_faults import EVERY
 from support.faults.reading_jobs import JOBS, NAMING, Job
 from support.machine import need_root
+from support.marks import slow_but_for
 from support.program import capped
 from support.writers.perf_data import PerfData
 
@@ -49,7 +50,7 @@ def test_too_few_descriptors_are_named(job):
 
 
 @pytest.mark.unsanitized
-@pytest.mark.parametrize("name", JOBS if EVERY else HUNGRY)
+@pytest.mark.parametrize("name", slow_but_for({"debug_link"}, JOBS if EVERY else HUNGRY))
 def test_a_full_address_space_is_named(job, name):
     caps = range(6 * MIB, 256 * MIB, 20 * KIB if EVERY else 100 * KIB)
     hindered = raise_cap_until_whole(job, resource.RLIMIT_AS, caps, b"(out of memory|ulimit -v)",

@@ -60,8 +60,9 @@ def test_no_output_replaces_one_of_the_files(cairn):
 def test_a_real_folder_has_the_samples_that_perf_finds(cairn, options):
     perf = need_recording_perf()
     work = "i=0; while [ $i -lt 20000 ]; do i=$((i + 1)); done"
-    subprocess.run([perf, "record", "-q", "-N", "-e", "cpu-clock:u", "-c", "1000000", "--threads",
-                    *options, "sh", "-c", f"({work}) & {work}; wait"], cwd=cairn.folder, check=True)
+    subprocess.run([perf, "record", "-qN", "--no-bpf-event", "-e", "cpu-clock:u", "-c", "1000000",
+                    "--threads", *options, "sh", "-c", f"({work}) & {work}; wait"],
+                   cwd=cairn.folder, check=True)
     tids = subprocess.check_output([perf, "script", "-G", "-F", "tid"], cwd=cairn.folder,
                                    stdin=subprocess.DEVNULL).split()
     samples = cairn.json("samples", "--no-inline", "perf.data")["samples"]

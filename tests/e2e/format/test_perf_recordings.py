@@ -26,7 +26,8 @@ Frame = namedtuple("Frame", "address name path")
 
 
 def perf_record(*options):
-    return [need_recording_perf(), "record", "-q", "-N", "-e", "cpu-clock", "-F", "999", *options]
+    return [need_recording_perf(), "record", "-qN", "--no-bpf-event", "-e", "cpu-clock", "-F",
+            "999", *options]
 
 
 def record(folder, *options):

@@ -49,8 +49,9 @@ def script(module_folder, compiled):
     program.write_bytes(compiled("inlined_spin.c").read_bytes())
     program.chmod(0o755)
     for name, options in ("chains", ["--call-graph", "dwarf,2048"]), ("flat", ["-d"]):
-        subprocess.run([perf, "record", "-qN", "-e", "cpu-clock:u", "-c", "1000000", "--period",
-                        "--sample-cpu", *options, "-o", module_folder / name, program], check=True)
+        subprocess.run([perf, "record", "-qN", "--no-bpf-event", "-e", "cpu-clock:u", "-c",
+                        "1000000", "--period", "--sample-cpu", *options, "-o", module_folder / name,
+                        program], check=True)
 
     def run(name, *options):
         command = [perf, "script", "-i", module_folder / name, *options]

@@ -10,6 +10,7 @@ from support.heap import (ALLOCATORS, EXACT, FAMILY, MAPPINGS, MIB, OPERATORS, f
                           sites_of, with_allocator)
 from support.live import passes_through, samples_in
 from support.machine import PROGRAMS, need_program
+from support.marks import slow
 
 
 def test_a_small_program_is_exact_by_default(anyone, allocations):
@@ -128,7 +129,7 @@ def test_rust_is_charged_outside_its_standard_library(cairn):
 
 
 @pytest.mark.parametrize("command", [["sed", "-E", "s/([a-z]+) ([a-z]+)/\\2 \\1/g", __file__],
-                                     ["readelf", "-Wa", "/bin/sh"]], ids=["sed", "readelf"])
+                                     slow(["readelf", "-Wa", "/bin/sh"])], ids=["sed", "readelf"])
 def test_exact_figures_are_valgrinds(cairn, command):
     command = [need_program(command[0]), *command[1:]]
     told = subprocess.run([need_program("valgrind"), "--run-libc-freeres=no", *command],

@@ -9,6 +9,7 @@ import pytest
 
 from support.installed import output_of
 from support.machine import BUILD, ROOT, need_program
+from support.marks import slow
 
 pytestmark = pytest.mark.unsanitized
 
@@ -39,7 +40,7 @@ def linked_headers(folder, keeps):
     return folder / "include"
 
 
-@pytest.mark.parametrize("major, has_bpf", [(None, False), (0, False), (1, True)])
+@pytest.mark.parametrize("major, has_bpf", [slow(None, False), (0, False), slow(1, True)])
 def test_an_old_libbpf_is_left_out_with_a_warning(folder, major, has_bpf):
     (folder / "bpf").mkdir()
     if major is not None:

@@ -6,6 +6,7 @@ from pytest import approx
 
 from support.live import need_bpf, need_namespaces
 from support.machine import ROOT, need_program
+from support.marks import slow
 
 GETPPID = "syscalls:sys_enter_getppid"
 
@@ -26,7 +27,7 @@ def weights(cairn, *options):
     return {row["name"]: row["self"] for row in cairn.json("report", *options)["functions"]}
 
 
-@pytest.mark.parametrize("event, count", [(GETPPID, 40), (GETPPID, 2000000), ("call:tick", 40),
+@pytest.mark.parametrize("event, count", [(GETPPID, 40), slow(GETPPID, 2000000), ("call:tick", 40),
                                           ("call:syscall@libc", 100000)])
 def test_totals_are_exact_and_stacks_bounded(cairn, calls, event, count):
     need_bpf(cairn)

@@ -114,6 +114,7 @@ def test_a_diff_of_several_runs_judges_the_tail_too(cairn, calls):
     assert tail not in cairn.run("diff", old, new, "--by", "span").stdout
 
 
+@pytest.mark.slow
 def test_a_thread_that_is_preempted_in_a_probe_waits_for_the_profiler(cairn, calls):
     """Its two threads share one CPU."""
     need_bpf(cairn)
@@ -135,6 +136,7 @@ def test_very_many_are_counted_in_few_rows_and_their_cost_stands_apart(cairn, ca
     assert len(cairn.json("spans", "--longest", "-n", 0)["longest"]) < 1.5 * single_rows
 
 
+@pytest.mark.slow
 def test_a_probe_on_a_push_is_charged_to_nobody_and_breaks_no_stack(cairn, calls):
     need_bpf(cairn)
     cairn.record("-F", 4999, "--span", "pusher", calls, "pushes", 100000)
@@ -225,6 +227,7 @@ def test_a_span_that_goes_on_at_the_end_is_unfinished(cairn, compiled):
     assert last["time_ns"] + last["duration_ns"] <= 300 * MS
 
 
+@pytest.mark.slow
 def test_the_time_that_probes_take_to_find_is_not_the_targets(cairn, calls, monkeypatch):
     need_bpf(cairn)
     slow = cairn.folder / "ldd"

@@ -133,6 +133,7 @@ def test_other_tools_get_the_name_and_the_file(job):
                         if "language" in row} >= {job.name}
 
 
+@pytest.mark.slow
 def test_top_places_a_function_as_report_does(job):
     row = rf" {job.name} +{job.source.name}:2$"
     assert re.search(row, job.cairn.run("report").stdout, re.M)

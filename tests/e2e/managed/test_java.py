@@ -13,6 +13,7 @@ import pytest
 from support.live import (finish, need_namespaces, passes_through, recording, running, samples_in,
                           suspend, wait_until)
 from support.machine import PROGRAMS, TOOLS, need_program
+from support.marks import slow_unprivileged
 from support.program import share
 
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="Java frames need x86-64")
@@ -126,6 +127,7 @@ def test_stacks_are_those_of_get_stack_trace(cairn, java, compiled, tier):
                                   "start_thread")
 
 
+@slow_unprivileged
 def test_known_shares_come_back(anyone, java):
     if not anyone.privileged and TOOLS in java[0].parents:
         home = copy_of(java[0].parents[1], anyone.folder)  # the checkout may be closed to others
@@ -194,6 +196,7 @@ def test_a_foreign_function_calls_back(cairn):
         stack, "start_thread", "Foreign.main_[j]", "nep_invoker_blob_[j]")) >= 0.99
 
 
+@pytest.mark.slow
 def test_without_the_jvms_symbol_table_new_code_is_guessed(cairn, debian_java):
     home = copy_of(DEBIAN, cairn.folder)
     subprocess.run([need_program("objcopy"), "--strip-all", "-R.note.gnu.build-id",

@@ -15,6 +15,7 @@ from support.binaries import tool
 from support.live import (PIPES, finish, has_stored_samples, need_namespaces, only_child,
                           passes_through, proceed, recording, running, samples_in, wait_until)
 from support.machine import PROGRAMS
+from support.marks import slow, slow_as_root, slow_unprivileged
 from support.program import share
 from support.runtimes.node import VERSIONS, copy_v8, need_node
 from support.waiting import BLOCKED, times
@@ -133,11 +134,13 @@ def assert_known_shares(cairn):
     assert_whole(cairn)
 
 
+@slow_unprivileged
 def test_known_shares_of_a_command(anyone, node):
     anyone.record("-F", 2999, node, script(anyone, "shares.js"), 1000)
     assert_known_shares(anyone)
 
 
+@slow_as_root
 def test_known_shares_of_a_running_process(anyone, node):
     with running(node, script(anyone, "shares.js"), 1000, "wait", **anyone.identity) as target:
         with recording(anyone, "-F", 2999, "-p", target.pid) as recorder:
@@ -153,7 +156,7 @@ def numbers_in(sample):
             if (found := re.fullmatch(r"(?:inner|outer|/)(\d{6})(?:\.js)?", text))}
 
 
-@pytest.mark.parametrize("collects", [False, True])
+@pytest.mark.parametrize("collects", [False, slow(True)])
 def test_no_name_is_wrong_in_code_that_is_made_and_dropped(cairn, node, collects):
     flags = ["--expose-gc", "--compact-on-every-full-gc"] if collects else []
     cairn.record("-F", 2999, node, *flags, script(cairn, "churn.js"), 1500, *["collect"] * collects)
@@ -167,6 +170,7 @@ def test_no_name_is_wrong_in_code_that_is_made_and_dropped(cairn, node, collects
     assert_whole(cairn)
 
 
+@pytest.mark.slow
 def test_names_hold_while_the_heap_is_compacted(cairn, node):
     collector = cairn.folder / "collect.js"
     collector.write_text("const sqrt = Math.sqrt, now = Date.now; let next = 0;\n"
@@ -241,6 +245,7 @@ def test_a_scripts_url_is_stored_without_its_secrets(cairn, system_node):
             if row["name"] == "spin"} == {"data:", "app://shop/a b.js"}
 
 
+@pytest.mark.slow
 def test_each_interval_has_names(cairn, system_node):
     cairn.record("--every", "1s", "-o", "out", system_node, script(cairn, "shares.js"), 2500)
     files = sorted(cairn.folder.glob("out/*.cairn"))
@@ -250,6 +255,7 @@ def test_each_interval_has_names(cairn, system_node):
         assert share(stacks, lambda stack: passes_through(stack, "run_[j]", "work_[j]")) > 0.8
 
 
+@pytest.mark.slow
 def test_a_container_whose_node_is_deleted(cairn, system_node):
     """V8 cannot map its builtins from that file again, and so runs a copy in anonymous memory."""
     need_namespaces()

@@ -6,6 +6,7 @@ import subprocess
 import pytest
 
 from support.machine import ROOT, need_program
+from support.marks import slow_as_root
 from support.runtimes.cpython import (BUILDS, SCRIPTS, UNKNOWN, WORKERS, ask, assert_own_view,
                                       assert_workers, need_python, places_held, record_script,
                                       samples_of, weight_of)
@@ -64,6 +65,7 @@ def test_code_that_comes_and_goes_never_has_a_wrong_name(anyone, python):
         assert callee.name == ("odd" if number % 2 else "even")
 
 
+@slow_as_root
 def test_each_thread_has_its_own_frames_and_name(anyone, python):
     record_script(anyone, python, "workers.py", "threads")
     assert_workers(anyone)

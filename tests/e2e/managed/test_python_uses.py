@@ -10,6 +10,7 @@ from support.intervals import files_of
 from support.live import (finish, need_bpf, need_namespaces, passes_through, proceed, recording,
                           running)
 from support.machine import need_program
+from support.marks import slow, slow_unprivileged
 from support.program import share
 from support.runtimes.cpython import (UNKNOWN, ask, assert_own_view, assert_workers, need_python,
                                       record_script, samples_of, weight_of)
@@ -28,7 +29,8 @@ def python():
     return need_python("system")
 
 
-@pytest.mark.parametrize("kind", ["fork", "spawn"])
+@slow_unprivileged
+@pytest.mark.parametrize("kind", ["fork", slow("spawn")])
 def test_worker_processes_have_their_own_frames(anyone, python, kind):
     record_script(anyone, python, "workers.py", kind)
     assert_workers(anyone)
@@ -41,7 +43,7 @@ def test_a_build_without_symbols_or_a_debug_file(cairn, python, folder):
     assert_own_view(cairn, result.stdout)
 
 
-@pytest.mark.parametrize("version", ["system", "static", *(
+@pytest.mark.parametrize("version", ["system", slow("static"), *(
     pytest.param(each, marks=pytest.mark.extended) for each in ("3.9", "3.12", "3.14t"))])
 def test_a_program_that_embeds_it(cairn, compiled, version):
     need_bpf(cairn)
@@ -113,6 +115,7 @@ def test_in_a_container(cairn, folder, version):
     assert weight_of(samples_of(cairn), "Job.run") > 0.25e9
 
 
+@pytest.mark.slow
 def test_each_interval_names_running_and_resting_threads(cairn, python):
     need_bpf(cairn)
     script = SPINNER.format(2.1) + """import threading

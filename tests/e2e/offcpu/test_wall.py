@@ -114,6 +114,7 @@ def test_short_waits_are_sampled_without_bias(traced, ping_pong):
     assert waiting["samples"] < 1.1 * waiting["weight"] / 1e6 + 100  # not one a switch
 
 
+@pytest.mark.slow
 def test_waits_of_microseconds_add_up(traced, ping_pong):
     """Here the switches themselves are much of the time."""
     result = traced.record("--wall", "-F", 4999, ping_pong, 50000, 0)
@@ -122,6 +123,7 @@ def test_waits_of_microseconds_add_up(traced, ping_pong):
     assert total == approx(2 * lifetime, rel=0.06)
 
 
+@pytest.mark.slow
 def test_the_clock_rests_while_switches_are_very_frequent(traced, ping_pong):
     one_cpu = min(os.sched_getaffinity(0))
     result = traced.record("--wall", "--no-cgroup", "taskset", "-c", one_cpu, ping_pong, 200000, 0)
@@ -133,6 +135,7 @@ def test_the_clock_rests_while_switches_are_very_frequent(traced, ping_pong):
     assert ticks["samples"] < ticks["weight"] / 1e6 / 2
 
 
+@pytest.mark.slow
 def test_many_threads_that_wake_often_cost_a_bounded_number_of_stacks(traced, pool):
     cpu = str(min(os.sched_getaffinity(0)))
     with running("taskset", "-c", cpu, pool, 0, 100, 60000) as target:

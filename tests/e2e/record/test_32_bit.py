@@ -71,9 +71,9 @@ def test_waits(request, program, user):
 
 def test_perf_data_has_perfs_names_and_not_the_64_bit_vdsos(cairn, program):
     home = {**os.environ, "HOME": str(cairn.folder)}
-    subprocess.run([need_recording_perf(), "record", "-q", "-e", "cpu-clock", "--call-graph",
-                    "dwarf", "--", "env", program(), "clocks"], cwd=cairn.folder, env=home,
-                   check=True)
+    subprocess.run([need_recording_perf(), "record", "-q", "--no-bpf-event", "-e", "cpu-clock",
+                    "--call-graph", "dwarf", "--", "env", program(), "clocks"], cwd=cairn.folder,
+                   env=home, check=True)
     listed = subprocess.check_output([need_program("perf"), "buildid-list"], cwd=cairn.folder,
                                      env=home, text=True)
     modules = cairn.json("info", "perf.data", env=home)["modules"]

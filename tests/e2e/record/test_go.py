@@ -6,6 +6,7 @@ import pytest
 
 from support.live import need_bpf
 from support.machine import PROGRAMS, need_program
+from support.marks import slow
 from support.runtimes.go_stacks import PATHS, assert_whole, build_go, share_on_path
 
 
@@ -54,8 +55,8 @@ def line_of(text):
 
 @pytest.mark.parametrize("flags", [
     ("-ldflags=-s -w",),
-    ("-ldflags=-s -w", "-buildmode=pie"),
-    ("-ldflags=-s -w -extldflags=-fuse-ld=lld", "-buildmode=pie"),
+    slow(("-ldflags=-s -w", "-buildmode=pie")),
+    slow(("-ldflags=-s -w -extldflags=-fuse-ld=lld", "-buildmode=pie")),
 ])
 def test_stripped_go_has_lines_and_inlined_frames(cairn, build, flags):
     cairn.record(build(*flags), "systemstack")

@@ -7,6 +7,7 @@ from pytest import approx
 
 from support.live import MAIN, need_bpf, samples_in
 from support.machine import BUILD, need_recording
+from support.marks import slow
 
 PAGES = 3000
 WAYS = [("bpf", "any"), ("bpf", "threads"), ("perf", "any"), ("perf", "threads")]
@@ -34,7 +35,7 @@ def record(cairn, method, scope, events, *command):
     return info, *map(float, result.stdout.split())
 
 
-@pytest.mark.parametrize("events", ["cpu-clock,page-faults/10", "page-faults/10,cpu-clock"])
+@pytest.mark.parametrize("events", ["cpu-clock,page-faults/10", slow("page-faults/10,cpu-clock")])
 @pytest.mark.parametrize("method, scope", WAYS)
 def test_each_event_has_its_own_samples_and_count(cairn, faults, method, scope, events):
     info, true_faults, true_ms = record(cairn, method, scope, events, faults, PAGES, 300)
@@ -62,7 +63,8 @@ def test_off_cpu_time_joins_the_first_of_several_events(cairn, faults):
     assert samples_in(cairn.stacks("--event", "cpu-clock"), "spin") == approx(300, rel=0.25)
 
 
-@pytest.mark.parametrize("method, scope", [("bpf", "any"), ("perf", "any"), ("perf", "threads")])
+@pytest.mark.parametrize("method, scope", [slow("bpf", "any"), slow("perf", "any"),
+                                           ("perf", "threads")])
 def test_losses_are_counted_by_event(cairn, faults, method, scope):
     """The recorder is stopped while the faults fill its rings, and while the program then spins."""
     info, true_faults, true_ms = record(cairn, method, scope, "cpu-clock,page-faults/1",

@@ -108,6 +108,7 @@ def test_a_container_with_a_decoy_outside(cairn, folder, named, attach):
     assert samples_in(cairn.stacks(), "program", *MAIN, "original") > MOST
 
 
+@pytest.mark.slow
 @pytest.mark.unsanitized
 def test_3000_short_processes_are_all_there(cairn, life):
     need_bpf(cairn)
@@ -117,6 +118,7 @@ def test_3000_short_processes_are_all_there(cairn, life):
     assert info["stacks"]["broken"] + info["stacks"]["truncated"] < 0.05 * info["samples"]
 
 
+@pytest.mark.slow
 def test_50000_processes(cairn, life):
     cairn.record(life, "many", 50000)
     assert samples_in(cairn.stacks(), "life", *MAIN, "at_the_end") > MOST

@@ -10,6 +10,7 @@ from support.faults.syscall_faults import Moments
 from support.live import (MAIN, await_ready, ended_afterwards, proceed, running, samples_in,
                           wait_until)
 from support.machine import need_recording, need_root
+from support.marks import slow
 
 
 @pytest.fixture(scope="module")
@@ -22,7 +23,7 @@ def await_zombie(process):
 
 
 @pytest.mark.unsanitized
-@pytest.mark.parametrize("fate", ["zombie", "reaped", "exec"])
+@pytest.mark.parametrize("fate", ["zombie", slow("reaped"), slow("exec")])
 def test_at_any_moment_of_attaching(cairn, folder, execs, worker, fate):
     need_recording()
     moments, output = Moments(cairn, folder / "calls"), folder / "profile.cairn"

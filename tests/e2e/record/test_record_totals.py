@@ -13,6 +13,7 @@ from pytest import approx
 from support.live import (MAIN, await_ready, finish, need_bpf, only_child, proceed, recording,
                           running, samples_in, wait_until)
 from support.machine import need_program, need_root
+from support.marks import slow
 from support.program import parse_folded, share
 
 NOT_SAMPLED = "[not sampled]"
@@ -41,8 +42,8 @@ def record_requests(cairn, requests, how, *options):
     return true_ms
 
 
-@pytest.mark.parametrize("how, options", [("command", []), ("attached", []),
-                                          ("attached", ["--method", "perf"])])
+@pytest.mark.parametrize("how, options", [("command", []), slow("attached", []),
+                                          slow("attached", ["--method", "perf"])])
 def test_short_threads_are_sampled_without_bias(cairn, requests, how, options):
     need_bpf(cairn)
     true_ms = record_requests(cairn, requests, how, *options)
@@ -51,7 +52,7 @@ def test_short_threads_are_sampled_without_bias(cairn, requests, how, options):
     assert total_ms(cairn) == approx(true_ms["all"], rel=0.15)
 
 
-@pytest.mark.parametrize("how", ["command", "attached"])
+@pytest.mark.parametrize("how", [slow("command"), "attached"])
 def test_without_privilege_a_long_thread_keeps_its_cost(unprivileged, requests, how):
     true_ms = record_requests(unprivileged, requests, how)
     assert total_ms(unprivileged, "--focus", "prepare") == approx(true_ms["prepare"], rel=0.25)
@@ -72,7 +73,7 @@ def test_a_rate_of_another_event_weighs_each_sample_by_its_period(cairn, life):
     assert event["samples"] < event["weight"] / 2
 
 
-@pytest.mark.parametrize("rate", [99, 999])
+@pytest.mark.parametrize("rate", [99, slow(999)])
 def test_short_processes_stand_under_their_own_names(unprivileged, life, rate):
     used_s = float(unprivileged.record("-F", rate, life, "many", 1500, "/bin/true").stdout)
     assert total_ms(unprivileged) == approx(used_s * 1e3, rel=0.05)
@@ -97,7 +98,7 @@ def test_a_short_process_that_sleeps_is_not_charged_for_one_that_works(unprivile
                                                         abs=0.1)
 
 
-@pytest.mark.parametrize("loop_hz", [999, 1998, 1015])  # the last is a threads' clock's true rate
+@pytest.mark.parametrize("loop_hz", [999, slow(1998), slow(1015)])  # a thread clock's true rate
 def test_a_loop_in_step_with_the_clock_gets_its_true_shares(anyone, compiled, loop_hz):
     anyone.record(compiled("recording/in_step.c", "-pthread"), loop_hz, 1500)
     assert share(anyone.stacks(), "early") == approx(0.5, abs=0.12)
@@ -123,6 +124,7 @@ time.sleep(0.3); print(used() - before, flush=True); os._exit(0)
 """
 
 
+@pytest.mark.slow
 def test_an_attached_server_has_its_childrens_exits_but_not_an_earlier_childs_time(unprivileged):
     python = need_program("python3")
     with running(python, "-c", FORKING_SERVER, **unprivileged.identity) as target:
@@ -149,12 +151,14 @@ def test_exports_keep_its_share(unprivileged, worker, name, options):
     assert share(stacks, NOT_SAMPLED) == approx(expected, abs=0.01) and expected > 0.1
 
 
+@pytest.mark.slow
 def test_the_gate_sees_a_regression_in_the_kernel(unprivileged, worker):
     unprivileged.record("-o", "old.cairn", worker, 400)
     unprivileged.record("-o", "new.cairn", "sh", "-c", f"{worker} 400; {URANDOM}200")
     unprivileged.run("diff", "--fail-above", 10, "old.cairn", "new.cairn", status=1)
 
 
+@pytest.mark.slow
 def test_each_interval_has_its_part(unprivileged, life):
     used_s = float(unprivileged.record("--every", 0.3, "-o", "intervals", life, "many", 1,
                                        *f"/bin/{URANDOM}500".split()).stdout)

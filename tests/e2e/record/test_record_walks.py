@@ -6,6 +6,7 @@ from pytest import approx
 
 from support.live import MAIN, finish, need_bpf, proceed, running, samples_in, wait_until
 from support.machine import need_program
+from support.marks import slow
 from support.program import parse_folded, share
 
 EVERY_FAULT = "-e", "page-faults", "--period", 1
@@ -70,7 +71,7 @@ def test_each_fault_of_a_real_program_has_the_stack_of_its_full_copy(cairn, fold
     assert copied.total() > 1000 and len(copied) > 50
 
 
-@pytest.mark.parametrize("shape", ["array", "recursion"])
+@pytest.mark.parametrize("shape", ["array", slow("recursion")])
 def test_a_stack_of_megabytes_is_whole_and_gets_no_more_than_its_share(cairn, compiled, shape):
     cairn.record(compiled("recording/large_stack.c"), shape, 1000)
     stacks = weights(cairn, "--focus", "work")

@@ -8,6 +8,7 @@ import pytest
 
 from support.live import MAIN, finish, passes_through, proceed, recording, running
 from support.machine import M32, TOOLS, need_32_bit, need_recording_perf
+from support.marks import slow_as_root, slow_unprivileged
 from support.program import share
 
 x86_64_only = pytest.mark.skipif(platform.machine() != "x86_64", reason="holds x86-64 code")
@@ -27,6 +28,7 @@ def assert_known_shares(cairn, program):
     return walks
 
 
+@slow_as_root
 @pytest.mark.parametrize("compiler, flags", [("gcc", "-DGMP -lgmp"), ("musl-gcc", "-static")])
 def test_libraries_without_tables(anyone, compiled, compiler, flags):
     program = compiled("unwinding/without_tables.c", "-DSPIN_MS=400", *flags.split(),
@@ -106,6 +108,7 @@ def test_a_library_inside_another_file(anyone, compiled, folder, host):
 THROUGH_DUMPED = (*MAIN, "made.up_[j]", "spin")
 
 
+@slow_unprivileged
 @x86_64_only
 @pytest.mark.parametrize("mode, is_guessed", [("records", False), ("held", True)])
 def test_a_jitdumps_code_needs_no_frame_pointer(anyone, compiled, mode, is_guessed):

@@ -9,6 +9,7 @@ from collections import Counter
 import pytest
 
 from support.machine import PROGRAMS, need_program
+from support.marks import slow_as_root
 from support.program import share
 
 x86_64_only = pytest.mark.skipif(platform.machine() != "x86_64", reason="holds x86-64 assembly")
@@ -51,6 +52,7 @@ def objcopy(*arguments):
     subprocess.run([need_program("llvm-objcopy"), *arguments], check=True)
 
 
+@slow_as_root
 @pytest.mark.parametrize("flags", [
     "",
     "-fuse-ld=lld",
@@ -91,6 +93,7 @@ def test_rules_only_in_the_debug_file(anyone, compiled, folder):
     assert anyone.json("info")["stacks"]["guessed"] < sum(stacks.values()) / 10
 
 
+@pytest.mark.slow
 @x86_64_only
 @pytest.mark.unsanitized
 def test_three_million_rows(anyone, compiled):

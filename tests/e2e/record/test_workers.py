@@ -17,6 +17,7 @@ def test_a_stream_of_256_cpus(cairn, shares):
             (cairn.folder / "1.cairn").read_bytes()
 
 
+@pytest.mark.slow
 def test_an_import_on_one_cpu_and_on_all(cairn, shares):
     cpus = os.sched_getaffinity(0)
     if len(cpus) < 2:

@@ -258,6 +258,7 @@ def test_different_units_are_refused(cairn, folder):
     assert "OLD NEW" in cairn.refusal("diff", "old", status=2)
 
 
+@pytest.mark.slow
 @pytest.mark.unsanitized
 def test_real_recordings_of_two_builds(cairn, folder, compiled):
     first = compiled("analysis/steps.c")

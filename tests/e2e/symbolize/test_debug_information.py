@@ -17,6 +17,7 @@ from support.binaries import (
     strip_apart,
     tool,
 )
+from support.marks import slow
 
 SOURCE = "names/inlining.c"
 
@@ -79,7 +80,7 @@ def assert_same_places(cairn, binary):
             assert not line or os.path.basename(file) == os.path.basename(other_file), hex(address)
 
 
-@pytest.mark.parametrize("compiler", ["g++", "clang++"])
+@pytest.mark.parametrize("compiler", ["g++", slow("clang++")])
 def test_cpp_agrees_with_llvm_symbolizer(cairn, compiled, compiler):
     assert_same_places(cairn, compiled("names/containers.cpp", compiler=compiler))
 
@@ -186,7 +187,7 @@ def test_dwo_files_give_the_same_frames(cairn, folder, compiler, flags):
 
 
 @pytest.mark.parametrize("compiler, version, packer",
-                         [("g++", 4, "dwp"), ("clang++", 5, "llvm-dwp")])
+                         [slow("g++", 4, "dwp"), ("clang++", 5, "llvm-dwp")])
 def test_a_dwp_package_gives_the_same_frames(cairn, folder, compiler, version, packer):
     flags = f"-gdwarf-{version}", "-xc++", "-fpermissive"
     whole = split_build(folder, compiler, *flags, source="containers.cpp")

@@ -81,6 +81,7 @@ def test_a_profile_whose_binary_is_gone_is_named_again(cairn, folder, url, app):
     assert share(cairn.stacks("new.cairn"), "twist_[i]") > 0.5
 
 
+@pytest.mark.slow
 def test_a_silent_server_shows_progress_and_is_given_up(cairn, folder, whole, app):
     """No limit is set, because libdebuginfod would obey it too. Its own default is 90 s."""
     address = hex(addresses_in(whole, "mid")[0])

@@ -2,10 +2,13 @@
 import os
 import select
 
+import pytest
+
 from support.machine import need_recording
 from support.screen import on_terminal
 
 
+@pytest.mark.slow
 def test_top_keeps_only_the_latest_of_very_much_output(cairn, folder):
     need_recording()
     script = "until [ -e go ]; do sleep 0.02; done; " \
