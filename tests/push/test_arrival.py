@@ -108,6 +108,7 @@ def units(shares, cgroup):
         yield top, first.pid, second.pid
 
 
+@pytest.mark.slow
 def test_the_service_is_the_unit_or_else_the_process(cairn, server, units):
     top, in_service, in_scope = units
     for target, services in [

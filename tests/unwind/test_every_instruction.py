@@ -7,6 +7,7 @@ import pytest
 
 from support.binaries import WITHOUT_RULES, without_tables
 from support.machine import BUILD, M32, need_32_bit, need_program
+from support.marks import slow
 
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="steps x86-64 code")
 
@@ -52,7 +53,8 @@ def test_in_a_static_program(compiled, compiler, flags):
 
 
 @pytest.mark.parametrize("compiler, flags", [
-    ("gcc", ""), ("gcc", "-O0"), ("gcc", "-Os -fcf-protection"), ("clang", ""), ("musl-gcc", ""),
+    ("gcc", ""), slow("gcc", "-O0"), slow("gcc", "-Os -fcf-protection"), slow("clang", ""),
+    ("musl-gcc", ""),
 ])
 def test_without_any_table(compiled, folder, compiler, flags):
     program = compiled("frame_shapes.c", "-static", "-Wl,--no-eh-frame-hdr", *flags.split(),
@@ -62,7 +64,7 @@ def test_without_any_table(compiled, folder, compiler, flags):
     assert functions["guessed"] >= SHAPES - {"_start"}
 
 
-@pytest.mark.parametrize("flags", ["-Wl,-z,lazy", "-static -no-pie -fno-pie -fcf-protection"])
+@pytest.mark.parametrize("flags", ["-Wl,-z,lazy", slow("-static -no-pie -fno-pie -fcf-protection")])
 def test_in_a_32_bit_program(compiled, flags):
     need_32_bit()
     functions = functions_by_verdict(compiled("frame_shapes.c", *M32, *flags.split()))

@@ -118,11 +118,13 @@ def test_in_a_container(cairn, folder, version):
 @pytest.mark.slow
 def test_each_interval_names_running_and_resting_threads(cairn, python):
     need_bpf(cairn)
-    script = SPINNER.format(2.1) + """import threading
-def rest(): time.sleep(9)
+    script = SPINNER.format(600) + """import threading
+def rest(): time.sleep(600)
 threading.Thread(target=rest, name="idler", daemon=True).start()
+print("ready", flush=True)
 Job().run()"""
-    cairn.record("--wall", "--every", "1s", "-o", "out", python, "-c", script)
+    with running(python, "-c", script) as job:
+        cairn.record("--wall", "--every", "1s", "-d", 2.1, "-o", "out", "-p", job.pid)
     whole_second = files_of(cairn)[1]
     assert share(cairn.stacks("--thread", "MainThread", whole_second), "Job.run_[j]") > 0.9
     assert share(cairn.stacks("--thread", "idler", whole_second), "rest_[j]") > 0.9
@@ -141,7 +143,7 @@ def test_the_report_is_of_python_functions_and_their_lines(cairn, python, folder
 
 @pytest.mark.parametrize("kind", ["plain", "threads", "asyncio"])
 def test_roots_are_a_servers_handlers(cairn, python, kind):
-    pid = record_script(cairn, python, "server.py", 0.7, kind).stdout.strip()
+    pid = record_script(cairn, python, "server.py", 120, kind).stdout.strip()
     loop = cairn.json("roots", "--process", pid)["pumps"][0]
     assert (loop["threads"] > 9) == (kind == "threads")
     assert {root.get("via", root["name"]) for root in loop["roots"][:2]} == (

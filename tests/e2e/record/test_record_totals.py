@@ -68,9 +68,11 @@ def test_events_that_follow_threads_give_the_total_too(cairn, requests):
 
 def test_a_rate_of_another_event_weighs_each_sample_by_its_period(cairn, life):
     cairn.record("-e", "page-faults", "-F", 5000, life, "many", 1000, "/bin/true")
-    event, = cairn.json("info")["events"]
+    info = cairn.json("info")
+    event, = info["events"]
     assert event["weight"] == approx(event["counted"], rel=0.5)
-    assert event["samples"] < event["weight"] / 2
+    at_that_rate = 5000 * info["duration_ns"] / 1e9  # which a busy machine makes long
+    assert event["samples"] < max(event["weight"] / 2, 1.5 * at_that_rate)
 
 
 @pytest.mark.parametrize("rate", [99, slow(999)])

@@ -1,12 +1,11 @@
-"""server.py SECONDS plain|threads|asyncio: an HTTP server on loopback, which prints its PID, and a
-child that keeps it busy."""
+"""server.py ROUNDS plain|threads|asyncio: an HTTP server on loopback, which prints its PID, and a
+child that sends it two requests a round."""
 import asyncio
 import http.client
 import http.server
 import os
 import signal
 import sys
-import time
 
 
 def list_goods():
@@ -44,23 +43,23 @@ async def serve(listener):
     await (await asyncio.start_server(route, sock=listener)).serve_forever()
 
 
-def send_requests(address, end):
-    while time.monotonic() < end:
+def send_requests(address, rounds):
+    for _ in range(rounds):
         for method in "GET", "POST":
             connection = http.client.HTTPConnection(*address)
             connection.request(method, "/")
             connection.getresponse().read()
 
 
-def main(seconds, kind):
+def main(rounds, kind):
     new = http.server.ThreadingHTTPServer if kind == "threads" else http.server.HTTPServer
     server = new(("127.0.0.1", 0), Shop)
     if not os.fork():
-        send_requests(server.server_address, time.monotonic() + seconds)
+        send_requests(server.server_address, rounds)
         return os.kill(os.getppid(), signal.SIGTERM)
     print(os.getpid(), flush=True)
     signal.signal(signal.SIGTERM, lambda *_: os._exit(os.wait()[1]))
     asyncio.run(serve(server.socket)) if kind == "asyncio" else server.serve_forever()
 
 
-main(float(sys.argv[1]), sys.argv[2])
+main(int(sys.argv[1]), sys.argv[2])

@@ -1,6 +1,8 @@
-/* Two workers get a job now and then. In it they wait on a condition too, though only briefly. */
+/* workers [US]: two workers get a job every US. In it they wait on a condition too, though only
+ * briefly. */
 #define _GNU_SOURCE
 #include <pthread.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "steps.h"
@@ -44,13 +46,13 @@ static void *work(void *unused)
     return unused;
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
     pthread_t threads[WORKERS];
     for (int i = 0; i < WORKERS; i++)
         pthread_create(&threads[i], NULL, work, NULL);
     for (int job = 1; job <= JOBS; job++) {
-        usleep(JOB_US);
+        usleep(argc > 1 ? atoi(argv[1]) : JOB_US);
         pthread_mutex_lock(&lock);
         posted = job;
         pthread_cond_broadcast(&has_job);
