@@ -126,3 +126,8 @@ def printed_on_terminal(cairn, *arguments, columns=80, **options):
     with on_terminal(cairn, *arguments, size=(columns, 24), stderr=None, **options) as terminal:
         terminal.finish()
     return terminal.printed
+
+
+def top(cairn, *arguments, **options):
+    """Ten refreshes a second."""
+    return on_terminal(cairn, "top", "-i", 0.1, *arguments, **options)

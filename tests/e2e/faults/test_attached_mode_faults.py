@@ -59,14 +59,10 @@ def attached(request, cairn):
 
 
 def test_descriptors_and_memory_may_run_out(attached, compiled):
-    def is_libbpfs():
-        """That reports some of its own shortages as other errors."""
-        return "libbpf" in memory.culprit(attached.cairn.path)
-
     memory = ScarceMemory(compiled, attached.cairn.folder)
     assert attached.is_unhindered(0, env=memory.environment(0))
     for env in memory.aimed_at(attached.cairn.path, attached.sources, TRIALS):
-        attached.is_unhindered(env["FAIL_CALLERS"], is_libbpfs, env=env)
+        attached.is_unhindered(env["FAIL_CALLERS"], memory.failed_in_libbpf, env=env)
     for limit in few_tight_limits():
         attached.is_unhindered(limit, **limited_to(limit))
     assert not attached.is_unhindered("few", **limited_to(8))

@@ -51,13 +51,13 @@ class Recorder:
             output, messages = process.communicate(timeout=60)
         return process.returncode, output, messages
 
-    def is_unhindered(self, context, start=None, is_excused=lambda status: False, **options):
+    def is_unhindered(self, context, start=None, is_excused=lambda: False, **options):
         """Otherwise it has named a shortage."""
         status, output, messages = self.run(start or self.cairn.start, **options)
         assert_ended_in_order(status, output, messages, context)
         assert not os.listdir(self.temporary), context
         what_is_left(self.cairn)
-        if SHORTAGE.search(messages) or is_excused(status):
+        if SHORTAGE.search(messages) or status == 125 and is_excused():
             return False
         assert not status and self.is_exact(self.cairn), (context, messages)
         return True
@@ -103,12 +103,8 @@ def test_descriptors_may_run_out(recorder):
 
 
 def test_any_allocation_may_fail(recorder, compiled):
-    def is_refused_for_libbpf(status):
-        """That reports some of its own shortages as other errors."""
-        return status == 125 and "libbpf" in memory.culprit(recorder.cairn.path)
-
     memory = alloc_faults.ScarceMemory(compiled, recorder.cairn.folder)
     assert recorder.is_unhindered(0, env=memory.environment(0))
     for env in memory.aimed_at(recorder.cairn.path, recorder.sources, TRIALS):
-        recorder.is_unhindered(env["FAIL_CALLERS"], is_excused=is_refused_for_libbpf, env=env)
+        recorder.is_unhindered(env["FAIL_CALLERS"], is_excused=memory.failed_in_libbpf, env=env)
     assert not recorder.is_unhindered("all", env=memory.environment("1+"))

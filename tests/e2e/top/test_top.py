@@ -13,17 +13,11 @@ import pytest
 from rigs import boards
 from support.firmware import example
 from support.live import ended_afterwards, proceed, running
-from support.machine import need_recording
-from support.screen import CTRL_C, DOWN, END, ESCAPE, LEFT, UP, on_terminal
+from support.screen import CTRL_C, DOWN, END, ESCAPE, LEFT, UP, top
 
 FOREVER_MS = 600_000
 SHARES = {"half": 50, "third": 100 / 3, "sixth": 100 / 6}
 FUNCTION_ROW = r"^ *([\d.<>]+)% +[\d.]+ \w+ +([\d.<>]+)% +([\d.]+ \w+) +(\S+)"
-
-
-@pytest.fixture(autouse=True)
-def may_record():
-    need_recording()
 
 
 @pytest.fixture
@@ -34,10 +28,6 @@ def busy(shares):
 
 def named(compiled, name):
     return running(compiled("recording/named.c", f"-DNAME={name}"), FOREVER_MS, "wait")
-
-
-def top(cairn, *arguments, **options):
-    return on_terminal(cairn, "top", "-i", 0.1, *arguments, **options)
 
 
 def functions(terminal):

@@ -4,16 +4,14 @@ import select
 
 import pytest
 
-from support.machine import need_recording
-from support.screen import on_terminal
+from support.screen import top
 
 
 @pytest.mark.slow
 def test_top_keeps_only_the_latest_of_very_much_output(cairn, folder):
-    need_recording()
     script = "until [ -e go ]; do sleep 0.02; done; " \
              "head -c 17M /dev/zero; seq -w 2200000 | cat; echo END."
-    with on_terminal(cairn, "top", "-i", 0.1, "-F", 9, "sh", "-c", script) as terminal:
+    with top(cairn, "-F", 9, "sh", "-c", script) as terminal:
         terminal.until("q quit")
         (folder / "go").touch()
         received = bytearray()  # too much for the terminal's emulation

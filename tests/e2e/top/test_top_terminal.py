@@ -10,24 +10,15 @@ import pytest
 
 from support.live import ended_afterwards, open_files, proceed, running, wait_until
 from support.machine import need_recording, need_root
-from support.screen import CTRL_C, CTRL_Q, CTRL_S, CTRL_Z, on_terminal
+from support.screen import CTRL_C, CTRL_Q, CTRL_S, CTRL_Z, on_terminal, top
 
 AWAIT_GO = 'until [ -e go ] || [ ! -d "$PWD" ]; do sleep 0.02; done'
-
-
-@pytest.fixture(autouse=True)
-def may_record():
-    need_recording()
 
 
 @pytest.fixture
 def idle():
     with ended_afterwards(subprocess.Popen(["sleep", "600"])) as process:
         yield process
-
-
-def top(cairn, *arguments, **options):
-    return on_terminal(cairn, "top", "-i", 0.1, *arguments, **options)
 
 
 @pytest.mark.parametrize("number, status", [

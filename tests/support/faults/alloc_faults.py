@@ -44,6 +44,10 @@ class ScarceMemory:
             chains = random.Random(1).sample(chains, min(len(chains), most))
         return [{**self.environment(0), "FAIL_CALLERS": f"{chain}\n"} for chain in chains]
 
+    def failed_in_libbpf(self):
+        """That reports some of its own shortages as other errors."""
+        return "libbpf" in self.log.read_text()
+
     def culprit(self, program):
         """The callers of the allocation that failed in the run just made, for a message."""
         callers = self.log.read_text().split()
