@@ -8,6 +8,7 @@
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/file.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -199,6 +200,8 @@ static FRAME void launch(void)
 
 int main(int argc, char **argv)
 {
+    /* A thread that a busy machine keeps waiting for a CPU changes the lengths of the waits. */
+    setpriority(PRIO_PROCESS, 0, -20);
     const char *story = argc > 1 ? argv[1] : "";
     if (!strcmp(story, "chain"))
         chain();
