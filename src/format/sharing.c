@@ -6,6 +6,7 @@
 #include "base/numbers.h"
 #include "base/text.h"
 #include "profile/folding.h"
+#include "profile/heap_events.h"
 #include "profile/idle_samples.h"
 #include "profile/merge.h"
 
@@ -180,6 +181,7 @@ static const char *const SETUP_KEYS[] = {
     FACT_FORMAT,
     FACT_METHOD,
     FACT_METHOD_REASON,
+    FACT_HEAP_PERIOD,
     NOTE_SAMPLE_COUNTS,
     NOTE_COARSE_TIMES,
     NOTE_JOINED_THREADS,

@@ -97,7 +97,7 @@ TEST(very_many_threads_are_joined_by_name_and_their_phases_make_no_loop)
     assert_int_equal(roots.loop_count, 0);
 
     SCOPED(page_profile_ids) ids = {0};
-    AUTO(profile) *page = page_profile_new(joined, &ids, NULL);
+    AUTO(profile) *page = page_profile_new(joined, NULL, &ids, NULL);
     require(page);
     assert_int_equal(page->threads.count, 1 + 2);
     int64_t odd = 0;

@@ -2,6 +2,7 @@
 import type { Profile } from "./data/profile";
 import { Analysis } from "./model/analysis";
 import { Changes } from "./model/change";
+import { ALLOCATED_BYTES, isOfHeap } from "./model/heap";
 import { carryZoom } from "./model/zoom";
 import { parseState, type State, type ViewName } from "./state";
 import { Store } from "./store";
@@ -89,6 +90,14 @@ export class App {
   /** A step that adds frames to the stacks or takes some away. The zoom stays on its frame. */
   reshape(change: Partial<State>): void {
     this.store.go(change, carryZoom(this.analysis, this.state));
+  }
+
+  /** Beside the heap's table, the lanes and the side panel speak of the heap too. */
+  show(view: ViewName): void {
+    const { profile, analysis } = this;
+    const event = profile.findEvent(ALLOCATED_BYTES);
+    const turns = view === "heap" && event >= 0 && !isOfHeap(profile, analysis.events()[0]);
+    this.store.go(turns ? { view, event } : { view });
   }
 
   select(fn: number): void {

@@ -26,11 +26,17 @@ export interface Filter {
   name: string;
 }
 
+export function dropsSamples(filters: Filter[]): boolean {
+  return filters.some(({ action }) => action !== "hide");
+}
+
 /** Nanoseconds since the profile's start. */
 export interface Range {
   from: number;
   to: number;
 }
+
+export const ALL_TIME: Range = { from: -Infinity, to: Infinity };
 
 /** Some of a frame's callees, counted from the widest. `to` is the first that is left out. */
 export interface Ranks {

@@ -26,6 +26,13 @@ export function launchFirefox(): Promise<Browser> {
   return _bidiFirefox.launch({
     executablePath: findProgram("firefox-esr"),
     env: { ...process.env, MOZ_DISABLE_NONLOCAL_CONNECTIONS: "1" },
-    firefoxUserPrefs: { "network.dns.disabled": true },
+    firefoxUserPrefs: {
+      "network.dns.disabled": true,
+      // The rest only save time.
+      "browser.sessionstore.interval": 3_600_000,
+      "dom.ipc.processPrelaunch.enabled": false,
+      "places.history.enabled": false,
+      "ui.prefersReducedMotion": 1,
+    },
   });
 }

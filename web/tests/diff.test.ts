@@ -20,8 +20,7 @@ async function compare(viewer: Viewer, old: Run[], now: Run[], fragment = ""): P
 
 /** The text of a column of changes, in each row of a function. */
 async function changesOf(viewer: Viewer, name: string, column: string): Promise<string[]> {
-  const rows = viewer.page.locator(".row", { has: viewer.page.getByText(name, { exact: true }) });
-  const texts = await rows.locator(`[data-column=${column}]`).allInnerTexts();
+  const texts = await viewer.texts(`.row:has([title="${name}"]) [data-column=${column}]`);
   return texts.map((text) => text.replace(/\s+/g, " "));
 }
 
@@ -45,6 +44,23 @@ test("a slowdown of everything shows in words, percentages and marks", async (vi
   assert.deepEqual(await changesOf(viewer, "rare", "self"), ["+1 +50.0% ~"]);
 });
 
+test("a cost that fell by less than the drift is not painted as a rise", async (viewer) => {
+  const old = { parse: 8000, encode: 8000, hash: 8000, copy: 8000 };
+  await compare(
+    viewer,
+    [old],
+    [{ parse: 4000, encode: 4000, hash: 4000, copy: 7000 }],
+    "#view=functions",
+  );
+  assert.deepEqual(await changesOf(viewer, "copy", "self"), ["−1,000 −12.5% ▲"]);
+  const verdict = "#functions [data-column=self] .beyond";
+  const [figure, , mark] = await viewer.within(verdict, ({ children }) =>
+    [...children].map((one) => getComputedStyle(one).color),
+  );
+  assert.notEqual(figure, mark);
+  assert.match((await viewer.first(verdict)).attributes.title ?? "", /against the drift/);
+});
+
 test("a path claims its function's verdict only if it has a part in the change", async (viewer) => {
   const rest = { "b;other": 3000, "c;more": 3000, hash: 3000, sort: 3000 };
   const old = { ...rest, "a;copy": 2000, "b;copy": 10, "c;copy": 10 };
@@ -55,7 +71,7 @@ test("a path claims its function's verdict only if it has a part in the change",
     assert.deepEqual(await changesOf(viewer, "copy", column), paths);
   }
   await viewer.select("copy");
-  assert.deepEqual(await viewer.page.locator("#callers .mark").allInnerTexts(), ["▲", "~", "~"]);
+  assert.deepEqual(await viewer.texts("#callers .mark"), ["▲", "~", "~"]);
 });
 
 test("a figure that a filter has changed loses its verdict", async (viewer) => {

@@ -1,6 +1,6 @@
 /** The flame graph and the timeline: what is drawn, and what the pointer and the keys do to it. */
 import assert from "node:assert/strict";
-import { lines, test } from "./harness";
+import { lane, lines, test } from "./harness";
 
 const RUNNING = ["shop.cairn", "--event", "cpu-clock"];
 
@@ -16,12 +16,12 @@ test("the tooltip has the whole name, module, line and cost", async (viewer) => 
 test("a double click zooms, and Back returns", async (viewer) => {
   await viewer.open(...RUNNING);
   assert.match(await viewer.point(3, 0.45), /^handle_search/);
-  await viewer.clickHere(2);
+  await viewer.doubleClickHere();
   assert.match(await viewer.point(4, 0.01), /^walk/);
   assert.match(await viewer.point(4, 0.99), /^memcpy/);
-  await viewer.page.goBack();
+  await viewer.travel(-1);
   assert.match(await viewer.point(4, 0.01), /^parse/);
-  await viewer.clickHere(2);
+  await viewer.doubleClickHere();
   await viewer.click("Reset zoom");
   assert.match(await viewer.point(3, 0.45), /^handle_search/);
 });
@@ -45,9 +45,9 @@ test("callees too narrow to draw are a filler that opens", async (viewer) => {
   assert.equal((await viewer.frameColour(2, 0.5))[3], 255);
   assert.equal(await viewer.point(2, 0.95), "");
   await viewer.point(2, 0.5);
-  await viewer.clickHere(2);
+  await viewer.doubleClickHere();
   assert.match(await viewer.point(2, 0.99), /^375 narrow callees/);
-  await viewer.clickHere(2);
+  await viewer.doubleClickHere();
   await viewer.followOwnLink();
   assert.match(await viewer.point(2, 0.5), /^thin\d+/);
   await viewer.says(".footer", /Only 375 narrow callees/);
@@ -71,16 +71,15 @@ function seen(colour: number[], eye: number[]): number[] {
 test("each origin has a colour that every eye tells from the others", async (viewer) => {
   await viewer.open(...RUNNING);
   const frames = { own: [1, 0.1], library: [5, 0.26], kernel: [5, 0.62], jit: [1, 0.8] };
-  for (const colorScheme of ["light", "dark"] as const) {
-    await viewer.page.emulateMedia({ colorScheme });
-    await viewer.page.locator(`html[data-theme=${colorScheme}]`).waitFor();
+  for (const theme of ["light", "dark"]) {
+    await viewer.visit(`#theme=${theme}`);
     const colours: [string, number[]][] = [];
     for (const [origin, [depth, across]] of Object.entries(frames)) {
       const colour = await viewer.frameColour(depth, across);
       for (const [name, eye] of Object.entries(EYES)) {
         for (const [other, theirs] of colours) {
           const gap = Math.hypot(...seen(colour, eye).map((v, i) => v - seen(theirs, eye)[i]));
-          assert(gap > 40, `${origin} and ${other} are ${gap} apart in ${colorScheme} ${name}`);
+          assert(gap > 40, `${origin} and ${other} are ${gap} apart in ${theme} ${name}`);
         }
       }
       colours.push([origin, colour]);
@@ -98,11 +97,12 @@ test("a function keeps its colour from profile to profile", async (viewer) => {
 test("the timeline shows who ran, who waited, and what was lost", async (viewer) => {
   await viewer.open();
   await viewer.visit("#window=0.1_0.15");
-  const at = (lane: string, ms: number): Promise<number[]> =>
-    viewer.pixel(viewer.lane(lane).locator("canvas"), ms / 50, 9);
+  const at = (name: string, ms: number): Promise<number[]> =>
+    viewer.pixel(`${lane(name)} canvas`, ms / 50, 9);
   const legend = async (name: string): Promise<number[]> => {
-    const swatch = viewer.page.locator("#timeline .entry", { hasText: name }).locator("i");
-    const colour = await swatch.evaluate((made) => getComputedStyle(made).backgroundColor);
+    const index = (await viewer.texts("#timeline .entry")).indexOf(name);
+    const swatch = `#timeline .entry:nth-child(${index + 1}) i`;
+    const colour = await viewer.within(swatch, (made) => getComputedStyle(made).backgroundColor);
     return [...Array.from(colour.matchAll(/\d+/g), Number), 255];
   };
   assert.deepEqual(await at("worker", 4.5), await legend("Running"));
@@ -111,9 +111,9 @@ test("the timeline shows who ran, who waited, and what was lost", async (viewer)
   assert.deepEqual(await at("worker", 45), [0, 0, 0, 0]);
 
   await viewer.click("Zoom out");
-  const axis = await viewer.page.locator("#axis").boundingBox();
-  const mark = await viewer.page.getByTitle("25 samples lost").boundingBox();
-  assert(axis && mark && Math.abs((mark.x - axis.x) / axis.width - 0.75) < 0.01);
+  const axis = await viewer.box("#axis");
+  const mark = await viewer.box('[title="25 samples lost"]');
+  assert(Math.abs((mark.x - axis.x) / axis.width - 0.75) < 0.01);
 });
 
 test("everything is within reach of the keyboard", async (viewer) => {

@@ -4,7 +4,8 @@ import { execFileSync } from "node:child_process";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
-import type { Locator, Page } from "playwright-core";
+import type { Page } from "playwright-core";
+import { Tab } from "./tab";
 
 export const tests = new Map<string, (viewer: Viewer) => Promise<void>>();
 
@@ -35,10 +36,15 @@ export function lines(count: number, line: (index: number) => string): string {
   return Array.from({ length: count }, (_, index) => `${line(index)}\n`).join("");
 }
 
-export const FLAME_ROW_HEIGHT = 19;
+/** The selector of the lanes of a name. */
+export function lane(name: string): string {
+  return `#lanes .lane:has([title^="${name}:"])`;
+}
 
-export class Viewer {
-  readonly faults: string[] = [];
+export const FLAME_ROW_HEIGHT = 19;
+const TABLE_ROW_HEIGHT = 24;
+
+export class Viewer extends Tab {
   /** The arguments that name the profile on show. */
   private source: string[] = [];
   /** Makes each address new, so that the page is loaded and not just scrolled. */
@@ -46,23 +52,17 @@ export class Viewer {
   private pointer: [x: number, y: number] = [0, 0];
 
   constructor(
-    readonly page: Page,
+    page: Page,
     private readonly program: string,
     readonly folder: string,
   ) {
-    page.on("console", (message) => this.faults.push(`console: ${message.text()}`));
-    page.on("pageerror", (error) => this.faults.push(`error: ${error.stack ?? error.message}`));
-    page.on("dialog", (dialog) => this.faults.push(`dialog: ${dialog.message()}`));
-    page.on("request", (request) => {
-      const isOwn = request.isNavigationRequest() && request.url().startsWith("file:");
-      if (!isOwn) this.faults.push(`request: ${request.url()}`);
-    });
+    super(page);
   }
 
   /** Tests share a tab, since starting one costs more than most of them do. */
   async reset(): Promise<void> {
-    await this.page.setViewportSize({ width: 1280, height: 800 });
-    await this.page.emulateMedia({ colorScheme: "light" });
+    if (this.page.viewportSize()?.height !== 800 || this.page.viewportSize()?.width !== 1280)
+      await this.resize(1280);
     await this.page.mouse.move(0, 0);
   }
 
@@ -104,7 +104,9 @@ export class Viewer {
   async visit(fragment: string): Promise<void> {
     const url = pathToFileURL(join(this.folder, "page.html")).href;
     await this.page.goto(`${url}?${++this.visits}${fragment}`);
-    await this.page.locator("main, .notice h2").first().waitFor();
+    await this.page.evaluate(async () => {
+      while (!document.querySelector("main, .notice h2")) await new Promise(requestAnimationFrame);
+    });
   }
 
   /** As a colleague would who is sent the link. */
@@ -112,66 +114,52 @@ export class Viewer {
     await this.visit(await this.page.evaluate(() => location.hash));
   }
 
-  /** Waits until the page has been told. */
-  async back(): Promise<void> {
-    await this.page.evaluate(async () => {
-      const told = new Promise((done) => window.addEventListener("popstate", done));
-      history.back();
-      await told;
-    });
-  }
-
-  async press(...keys: string[]): Promise<void> {
-    for (const key of keys) await this.page.keyboard.press(key);
-  }
-
-  async click(name: string): Promise<void> {
-    await this.page.getByRole("button", { name, exact: true }).click();
+  click(name: string): Promise<void> {
+    return this.clickOn("button", name);
   }
 
   async tab(name: string): Promise<void> {
-    await this.page.getByRole("tab", { name }).click();
+    const { attributes } = await this.first("[role=tab]", name);
+    if (attributes["aria-selected"] !== "true") await this.clickOn("[role=tab]", name);
+  }
+
+  tabs(): Promise<string[]> {
+    return this.texts("[role=tab]");
   }
 
   /** Through the table of functions. */
   async select(name: string): Promise<void> {
     await this.tab("Functions");
-    await this.page.locator("#functions").getByText(name, { exact: true }).first().click();
+    const index = (await this.rows("functions")).findIndex((row) => row.name === name);
+    await this.within(
+      "#functions",
+      (table, top) => (table.scrollTop = top),
+      (index - 2) * TABLE_ROW_HEIGHT,
+    );
+    await this.clickOn("#functions .grow", name);
   }
 
-  lane(name: string): Locator {
-    return this.page.locator(".lane", { has: this.page.getByText(name, { exact: true }) });
+  /** By its name or its number. */
+  pickLane(name: string): Promise<void> {
+    return this.clickOn("#lanes .label", name);
   }
 
-  text(selector: string): Promise<string> {
-    return this.page.locator(selector).innerText();
+  async chooseEvent(name: string): Promise<void> {
+    const names = await this.within("header select", (menu) =>
+      [...menu.children].map((one) => one.textContent),
+    );
+    const choose = (menu: HTMLElement, at: number): boolean =>
+      Object.assign(menu, { selectedIndex: at }).dispatchEvent(new Event("change"));
+    await this.within("header select", choose, names.indexOf(name));
   }
 
-  async figure(selector: string): Promise<number> {
-    return Number(await this.page.locator(selector).getAttribute("data-value"));
-  }
-
-  async says(selector: string, expected: RegExp): Promise<void> {
-    assert.match(await this.text(selector), expected);
-  }
-
-  /** For what follows an event of the browser's own, such as a scroll or a resize. */
-  async comesToSay(selector: string, expected: RegExp): Promise<void> {
-    await this.page.locator(selector).filter({ hasText: expected }).waitFor();
-  }
-
-  tabs(): Promise<string[]> {
-    return this.page.getByRole("tab").allInnerTexts();
-  }
-
+  /** As if pasted. The search keeps the keyboard. */
   async search(text: string): Promise<void> {
-    await this.page.getByLabel("Search").fill(text);
-  }
-
-  async box(selector: string): Promise<{ x: number; y: number; width: number; height: number }> {
-    const box = await this.page.locator(selector).first().boundingBox();
-    assert(box, `${selector} is not shown`);
-    return box;
+    await this.focus("header input");
+    await this.page.evaluate((value) => {
+      const input = document.querySelector("header input");
+      if (input) Object.assign(input, { value }).dispatchEvent(new Event("input"));
+    }, text);
   }
 
   async showsCursor(id: string): Promise<boolean> {
@@ -179,18 +167,9 @@ export class Viewer {
     return row.y >= table.y + row.height - 1 && row.y + row.height <= table.y + table.height + 1;
   }
 
-  /** Waits until the browser has told the page of it. */
-  async scroll(id: string, by: number): Promise<void> {
-    await this.page.locator(`#${id}`).evaluate(async (scroller, pixels) => {
-      const told = new Promise((done) => scroller.addEventListener("scroll", done));
-      scroller.scrollTop += pixels;
-      await told;
-    }, by);
-  }
-
   /** Every row of a table, scrolling through it. */
   rows(id: string): Promise<Row[]> {
-    return this.page.locator(`#${id}`).evaluate((table) => {
+    return this.within(`#${id}`, (table) => {
       const rows: Row[] = [];
       for (let top = 0; top < table.scrollHeight; top += table.clientHeight / 2) {
         table.scrollTop = top;
@@ -222,10 +201,8 @@ export class Viewer {
   /** Drags along the timeline between two parts of its width, and gives the same as options. */
   async drag(from: number, to: number): Promise<string[]> {
     const axis = await this.box("#axis");
-    await this.page.mouse.move(axis.x + axis.width * from, axis.y + axis.height + 10);
-    await this.page.mouse.down();
-    await this.page.mouse.move(axis.x + axis.width * to, axis.y + axis.height + 10);
-    await this.page.mouse.up();
+    const y = axis.y + axis.height + 10;
+    await this.dragBetween([axis.x + axis.width * from, y], [axis.x + axis.width * to, y]);
     return this.rangeOptions();
   }
 
@@ -241,28 +218,20 @@ export class Viewer {
     const y = root === "top" ? box.y + distance : box.y + box.height - distance;
     this.pointer = [box.x + box.width * across, y];
     await this.page.mouse.move(...this.pointer);
-    return (await this.page.locator(".tooltip").isVisible()) ? this.text(".tooltip") : "";
+    return (await this.texts(".tooltip")).join();
   }
 
   /** Where `point` last pointed. */
-  async clickHere(clickCount = 1): Promise<void> {
-    await this.page.mouse.click(...this.pointer, { clickCount });
+  clickHere(): Promise<void> {
+    return this.page.mouse.click(...this.pointer);
   }
 
-  /** Red, green, blue and opacity of a canvas, at a part of its width and a height in pixels. */
-  pixel(canvas: Locator, across: number, height: number): Promise<number[]> {
-    return canvas.evaluate(
-      (from: HTMLCanvasElement, [part, up]) => {
-        const copy = new OffscreenCanvas(1, 1).getContext("2d");
-        copy?.drawImage(from, -Math.floor(from.width * part), up - from.height);
-        return [...(copy?.getImageData(0, 0, 1, 1).data ?? [])];
-      },
-      [across, height],
-    );
+  doubleClickHere(): Promise<void> {
+    return this.doubleClick(this.pointer);
   }
 
   /** Of a frame, below its label. */
   frameColour(depth: number, across: number): Promise<number[]> {
-    return this.pixel(this.page.locator("#flame canvas"), across, depth * FLAME_ROW_HEIGHT + 3);
+    return this.pixel("#flame canvas", across, depth * FLAME_ROW_HEIGHT + 3);
   }
 }

@@ -1,6 +1,5 @@
 /** Waits, spans and labels, against `cairn waits`, `cairn spans` and the selection's options. */
 import assert from "node:assert/strict";
-import type { Locator } from "playwright-core";
 import { type Report, test, type Viewer } from "./harness";
 
 interface Waits {
@@ -44,11 +43,10 @@ test("real locks have the command's waits, and a click leads to the waker", asyn
   await equalsWaits(viewer, ...(await viewer.drag(0.2, 0.8)));
   await viewer.press("c");
   await equalsWaits(viewer);
-  const row = viewer.page.locator("#waits [data-row]", { hasText: "index_lock" }).first();
-  await row.locator(".amount").first().click();
+  await viewer.clickOn("#waits .row:has([title=index_lock]) .amount");
   const [wait] = await viewer.rows("single-waits");
-  const [, waker, tid] = /^\S+ in (.+ \((\d+)\))$/.exec(`${wait["woken-by"]}`) ?? [];
-  await viewer.page.locator("#single-waits .link").first().click();
+  const [waker, tid] = /^.+ \((\d+)\)$/.exec(await viewer.text("#chain .link")) ?? [""];
+  await viewer.clickOn("#chain .link");
   assert((await viewer.text("#chips")).includes(waker));
   assert.notEqual(waker, wait.thread);
   const range = await viewer.rangeOptions();
@@ -56,6 +54,35 @@ test("real locks have the command's waits, and a click leads to the waker", asyn
   await viewer.equalsReport("--thread", tid, ...range);
   await viewer.tab("Waits");
   await viewer.says("#waits", /journal/);
+});
+
+interface Link {
+  tid: number;
+  meanwhile: { function: string; weight: number }[];
+}
+
+test("real locks have the command's chain, with what each waker did meanwhile", async (viewer) => {
+  await viewer.open("chain.cairn");
+  const { longest } = viewer.json("waits", "--longest", "--focus", "look_up") as {
+    longest: (Link & { chain: Link[] })[];
+  };
+  const links = [longest[0], ...longest[0].chain];
+  await viewer.visit("#view=waits&focus=look_up");
+  assert(links.length > 1);
+  assert.equal(await viewer.count("#chain section"), links.length);
+  for (const [index, { tid, meanwhile }] of links.entries()) {
+    const section = `#chain section:nth-child(${index + 1})`;
+    assert((await viewer.text(`${section} h2`)).includes(`(${tid}) waited`));
+    const found = await viewer.all(`${section} [data-value]`);
+    assert.equal(found.length, meanwhile.length);
+    // A wait's pieces are cut to the window one by one, which can lose a nanosecond of each.
+    for (const { function: name, weight } of meanwhile.slice(0, 2)) {
+      assert(
+        found.some((one) => one.text.includes(` in ${name}`) && Math.abs(one.value - weight) < 100),
+        name,
+      );
+    }
+  }
 });
 
 test("real peers are in a page for others only on request", async (viewer) => {
@@ -72,28 +99,27 @@ test("real spans have the command's figures, and a histogram to select from", as
   await equalsSpans(viewer, ...(await viewer.drag(0.1, 0.7)));
   await viewer.press("c");
   await equalsSpans(viewer);
-  const bars = viewer.page.locator("#histogram button");
-  const counts = await bars.evaluateAll((all) => all.map((bar) => Number(bar.dataset.value)));
+  const bars = await viewer.all("#histogram button");
+  const counts = bars.map(({ value }) => value);
   assert.equal(
     counts.reduce((a, b) => a + b),
     100,
   );
 
-  const slowerThan = async (bar: Locator): Promise<string[]> => {
-    const ns = Number(await bar.getAttribute("data-over"));
-    return ["--span", "handle", "--slower-than", `${ns}ns`];
-  };
-  const [all, slow] = [await slowerThan(bars.first()), await slowerThan(bars.last())];
-  await bars.last().click();
+  const [all, slow] = [bars[0], bars[bars.length - 1]].map(({ attributes }) => [
+    "--span=handle",
+    `--slower-than=${attributes["data-over"] ?? ""}ns`,
+  ]);
+  await viewer.clickOn("#histogram button:last-child");
   assert.equal((viewer.json("spans", ...slow) as Spans).spans[0].count, counts.at(-1));
   assert.equal((await viewer.rows("single-spans")).length, counts.at(-1));
   await viewer.equalsReport(...slow);
 
   await viewer.tab("Spans");
-  await bars.nth(-2).hover();
-  await viewer.page.mouse.down();
-  await bars.first().hover();
-  await viewer.page.mouse.up();
+  await viewer.dragBetween(
+    await viewer.middleOf("#histogram button:nth-last-child(2)"),
+    await viewer.middleOf("#histogram button"),
+  );
   const weigh = (...options: string[]): number =>
     (viewer.json("report", ...options) as Report).weight;
   await viewer.says("#chips", /Span\s+handle, over .*, up to/);
@@ -104,14 +130,16 @@ test("real spans have a track, and one can be seen alone", async (viewer) => {
   await viewer.open("requests.cairn");
   const [longest] = (viewer.json("spans", "--longest") as Spans).longest;
   assert.equal(await viewer.figure("#span-0 .muted"), longest.duration_ns);
-  await viewer.page.locator("#span-0 .label").click();
+  await viewer.clickOn("#span-0 .label");
   await viewer.followOwnLink();
   await viewer.equalsReport("--span", "handle");
   await viewer.tab("Spans");
-  await viewer.page.locator("#single-spans .link").first().click();
+  await viewer.clickOn("#single-spans .link");
   const range = await viewer.rangeOptions();
   assert.equal(Math.round((Number(range[3]) - Number(range[1])) * 1e9), longest.duration_ns);
   await viewer.equalsReport("--span", "handle", ...range);
+  await viewer.visit("#view=spans&focus=stall");
+  await viewer.says("#view", /do not narrow this view/);
 });
 
 test("real marks give labels with the report's costs, to narrow by", async (viewer) => {
@@ -139,5 +167,7 @@ test("waits whose waker is not known are listed, unless rows are sums", async (v
   await equalsWaits(viewer);
   assert.deepEqual((await viewer.tabs()).slice(5), ["Roots", "Waits", "Quality"]);
   await viewer.open("coarse.cairn");
-  assert.deepEqual((await viewer.tabs()).slice(5), ["Roots", "Quality"]);
+  await viewer.tab("Waits");
+  await viewer.says("#view", /no single waits[^]*added up[^]*--from and --to/);
+  await viewer.says("#timeline", /a range is an estimate/);
 });

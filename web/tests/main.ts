@@ -32,7 +32,8 @@ async function run(viewer: Viewer, name: string): Promise<string[]> {
 
 async function main(): Promise<void> {
   const browser = await (process.argv[4] === "chromium" ? launchChromium() : launchFirefox());
-  const viewer = new Viewer(await browser.newPage(), process.argv[2], process.argv[3]);
+  const page = await browser.newPage({ viewport: { width: 1280, height: 800 } });
+  const viewer = new Viewer(page, process.argv[2], process.argv[3]);
   for await (const name of createInterface({ input: process.stdin })) {
     console.log(JSON.stringify(await run(viewer, name)));
   }

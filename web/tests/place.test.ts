@@ -16,15 +16,15 @@ test("a deep graph keeps its place through tabs, sizes and switches", async (vie
   assert.match(await viewer.point(2, across), frame);
   await viewer.click("No kernel");
   assert.match(await viewer.point(2, across), frame);
-  await viewer.page.setViewportSize({ width: 1000, height: 600 });
-  await viewer.comesToSay("#rows-in-sight", /^Rows 41 to 6[0-6] /);
+  await viewer.resize(1000, 600);
+  await viewer.says("#rows-in-sight", /^Rows 41 to 6[0-6] /);
   assert.match(await viewer.point(2, across), frame);
 });
 
 test("the zoom stays on its frame as frames and samples come and go", async (viewer) => {
   await viewer.open("shop.cairn", "--event", "cpu-clock");
   await viewer.point(3, 0.1);
-  await viewer.clickHere(2);
+  await viewer.doubleClickHere();
   await viewer.drag(0.1, 0.9);
   await viewer.click("No kernel");
   assert.match(await viewer.point(3, 0.99), /^handle_order/);
@@ -38,7 +38,7 @@ test("the zoom stays on its frame as frames and samples come and go", async (vie
   await viewer.openText("main;a;read_[k] 6\nmain;b;read_[k] 3\nmain;c 5\n");
   await viewer.click("Invert");
   assert.match(await viewer.point(2, 0.5), /^b/);
-  await viewer.clickHere(2);
+  await viewer.doubleClickHere();
   await viewer.click("No kernel");
   assert.match(await viewer.point(1, 0.01), /^b/);
 });
@@ -59,33 +59,38 @@ test("the first screen shows where a long trunk forks", async (viewer) => {
 
 test("Back undoes a range that was set by keyboard, and leaves the theme", async (viewer) => {
   await viewer.open();
-  await viewer.lane("worker").locator(".label").click();
+  await viewer.pickLane("worker");
   await viewer.press("Shift+ArrowLeft", "Shift+ArrowLeft", "d");
   await viewer.says("#chips", /Range/);
-  await viewer.back();
+  await viewer.travel(-1);
   assert.doesNotMatch(await viewer.text("#chips"), /Range/);
   await viewer.says("#chips", /worker/);
-  assert.equal(await viewer.page.locator("html").getAttribute("data-theme"), "dark");
+  assert.equal((await viewer.first("html")).attributes["data-theme"], "dark");
 });
 
 test("keys work after a button has gone, in the menu, and with Caps Lock", async (viewer) => {
   await viewer.open("shop.cairn");
   const focused = (): Promise<unknown> => viewer.page.evaluate(() => document.activeElement?.id);
+  const pressWithCapsLock = (key: { key: string; shiftKey?: true }): Promise<unknown> =>
+    viewer.page.evaluate(
+      (how) => document.activeElement?.dispatchEvent(new KeyboardEvent("keydown", how)),
+      { ...key, bubbles: true },
+    );
   await viewer.press("ArrowUp", "Enter");
   await viewer.click("Reset zoom");
   assert.equal(await focused(), "flame");
   await viewer.drag(0.1, 0.5);
-  await viewer.page.locator(".chip").click();
+  await viewer.clickOn(".chip");
   assert.equal(await focused(), "flame");
 
-  await viewer.page.getByLabel("Event").focus();
+  await viewer.focus("header select");
   await viewer.press("3");
   assert.equal(await focused(), "functions");
   await viewer.select("memcpy");
-  await viewer.page.locator("#functions").dispatchEvent("keydown", { key: "H" });
+  await pressWithCapsLock({ key: "H" });
   await viewer.says("#chips", /Hide\s+memcpy/);
   await viewer.select("write");
-  await viewer.page.locator("#functions").dispatchEvent("keydown", { key: "x", shiftKey: true });
+  await pressWithCapsLock({ key: "x", shiftKey: true });
   await viewer.says("#chips", /Exclude module\s+libc/);
 });
 
@@ -107,9 +112,9 @@ test("Esc cancels a drag, and nothing else", async (viewer) => {
 test("a double click on a button that gives way acts once", async (viewer) => {
   await viewer.open();
   await viewer.select("visit");
-  await viewer.page.locator("#callers .function").first().dblclick();
+  await viewer.doubleClick(await viewer.middleOf("#callers .function"));
   await viewer.says("#details .whole-name", /^walk$/);
   await viewer.visit("#hide=parse&hide=serve");
-  await viewer.page.locator(".chip").first().dblclick();
+  await viewer.doubleClick(await viewer.middleOf(".chip"));
   await viewer.says("#chips", /serve/);
 });

@@ -21,13 +21,8 @@ function spellRoots({ roots }: Pump): string[] {
 async function equalsRoots(viewer: Viewer): Promise<void> {
   await viewer.tab("Roots");
   const { pumps } = viewer.json("roots", "--depth", "2") as { pumps: Pump[] };
-  const found = await viewer.page
-    .locator(".root")
-    .evaluateAll((all) =>
-      all.map(
-        (one) => `${one.querySelector("strong")?.textContent ?? ""} ${one.dataset.value ?? ""}`,
-      ),
-    );
+  const [names, counts] = [await viewer.texts(".root strong"), await viewer.figures(".root")];
+  const found = names.map((name, index) => `${name} ${counts[index]}`);
   const expected = pumps.flatMap(spellRoots);
   assert(found.length > 1);
   assert.deepEqual(found.sort(), expected.sort());
@@ -38,8 +33,8 @@ test("the roots are the command's, and a click shows only one", async (viewer) =
   await equalsRoots(viewer);
   await viewer.drag(0, 0.4);
   assert.doesNotMatch(await viewer.text("#roots"), /handle_upload/);
-  await viewer.page.locator("#axis").click();
-  await viewer.page.locator(".root strong", { hasText: "handle_search" }).click();
+  await viewer.clickOn("#axis");
+  await viewer.clickOn(".root strong", "handle_search");
   assert.match(await viewer.point(3, 0.99), /^handle_search/);
   await viewer.equalsReport("--focus", "handle_search");
   await viewer.open("shop.cairn", "--thread", "script");
@@ -59,13 +54,12 @@ test("a real recording has the command's roots", async (viewer) => {
 test("a click on a handler opens just what its row counts", async (viewer) => {
   await viewer.open("nested.folded");
   await viewer.tab("Roots");
-  const rows = viewer.page.locator(".root");
-  assert.match((await rows.allInnerTexts()).join(), /scan/);
-  for (let index = await rows.count(); index--; ) {
-    const samples = Number(await rows.nth(index).getAttribute("data-value"));
-    await rows.nth(index).click();
-    assert.equal(await viewer.figure("#totals"), samples);
-    await viewer.back();
+  const rows = await viewer.all(".root");
+  assert(rows.some(({ text }) => text.startsWith("scan")));
+  for (const { box, value } of rows) {
+    await viewer.page.mouse.click(box.x + 20, box.y + 10);
+    assert.equal(await viewer.figure("#totals"), value);
+    await viewer.travel(-1);
   }
 });
 
@@ -90,7 +84,7 @@ main;serve;store;flush 150
   const expected = pumps[0].roots.flatMap(({ hottest }) =>
     hottest.map(({ name, blocked }) => (blocked ? `blocked in ${name}` : name)),
   );
-  const found = (await viewer.page.locator(".hottest").allInnerTexts()).join(" · ");
+  const found = (await viewer.texts(".hottest")).join(" · ");
   assert(expected.includes("blocked in std::mutex::lock") && expected.includes("blocked in flush"));
   assert.deepEqual(
     found

@@ -46,7 +46,7 @@ test("frames that hold an undrawn match are marked", async (viewer) => {
   await viewer.openText(HIDDEN);
   await viewer.search("needle");
   const isMarked = async (depth: number, across: number): Promise<boolean> => {
-    const canvas = viewer.page.locator("#flame canvas");
+    const canvas = "#flame canvas";
     const [red, , blue] = await viewer.pixel(canvas, across, (depth + 1) * FLAME_ROW_HEIGHT - 1);
     const isSaid = /Holds a match/.test(await viewer.point(depth, across));
     assert.equal(blue > red + 100, isSaid);
@@ -59,7 +59,7 @@ test("frames that hold an undrawn match are marked", async (viewer) => {
   await viewer.scroll("flame", -10 * FLAME_ROW_HEIGHT);
   await viewer.says("#rows-in-sight", /past a match/);
   await viewer.tab("Call tree");
-  assert.deepEqual(await viewer.page.locator(".holds-match .grow").allInnerTexts(), ["rare"]);
+  assert.deepEqual(await viewer.texts(".holds-match .grow"), ["rare"]);
 });
 
 test("next and previous bring each match into sight", async (viewer) => {
@@ -78,8 +78,7 @@ test("next and previous bring each match into sight", async (viewer) => {
   await viewer.tab("Call tree");
   for (const level of ["4", "82"]) {
     await viewer.press("g");
-    const row = viewer.page.locator("#tree .cursor.match");
-    assert.equal(await row.getAttribute("aria-level"), level);
+    assert.equal((await viewer.first("#tree .cursor.match")).attributes["aria-level"], level);
     assert(await viewer.showsCursor("tree"));
   }
   await viewer.press("1", "i", "g");

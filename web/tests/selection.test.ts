@@ -1,12 +1,12 @@
 /** Each way of narrowing the page gives the figures that the command line gives. */
 import assert from "node:assert/strict";
-import { type Report, test } from "./harness";
+import { lane, type Report, test } from "./harness";
 
 test("running and waiting are shown together, or apart", async (viewer) => {
   await viewer.open();
   await viewer.equalsReport();
   for (const event of ["cpu-clock", "off-cpu", "page-faults"]) {
-    await viewer.page.getByLabel("Event").selectOption({ label: event });
+    await viewer.chooseEvent(event);
     await viewer.equalsReport("--event", event);
   }
 });
@@ -20,29 +20,28 @@ test("a dragged range recomputes, and cuts waits at its ends", async (viewer) =>
   const inner = await viewer.drag(0.5, 1);
   assert(Math.abs(Number(inner[1]) - 0.819) < 0.005);
   await viewer.equalsReport(...inner);
-  await viewer.page.locator("#axis").click();
+  await viewer.clickOn("#axis");
   await viewer.equalsReport();
 });
 
 test("threads and processes are picked on the timeline", async (viewer) => {
   await viewer.open();
-  await viewer.lane("worker").locator(".label").click();
+  await viewer.pickLane("worker");
   await viewer.equalsReport("--thread", "worker");
-  await viewer
-    .lane("flusher")
-    .locator(".label")
-    .click({ modifiers: ["Control"] });
+  await viewer.page.keyboard.down("Control");
+  await viewer.pickLane("flusher");
+  await viewer.page.keyboard.up("Control");
   await viewer.equalsReport("--thread", "worker", "--thread", "flusher");
-  await viewer.lane("shop").locator(".label").click();
+  await viewer.pickLane("shop");
   await viewer.equalsReport("--process", "shop");
-  await viewer.lane("shop").locator(".label").click();
+  await viewer.pickLane("shop");
   await viewer.equalsReport();
 });
 
 test("a process that is picked without its idle threads gets them back", async (viewer) => {
   await viewer.open();
   await viewer.click("No idle threads");
-  await viewer.lane("shop").locator(".label").click();
+  await viewer.pickLane("shop");
   await viewer.equalsReport("--process", "shop", "--no-idle");
   await viewer.click("No idle threads");
   await viewer.equalsReport("--process", "shop");
@@ -51,13 +50,13 @@ test("a process that is picked without its idle threads gets them back", async (
 test("a lane has its share of the range, whichever lanes are picked", async (viewer) => {
   await viewer.open();
   const range = await viewer.drag(0.2, 0.7);
-  await viewer.lane("flusher").locator(".label").click();
+  await viewer.pickLane("flusher");
   const weigh = (...options: string[]): number =>
     (viewer.json("report", ...range, ...options) as Report).weight;
-  const share = viewer.lane("worker").locator(".share");
+  const share = await viewer.first(`${lane("worker")} .share`);
   const own = weigh("--thread", "worker");
-  assert.equal(Number(await share.getAttribute("data-value")), own);
-  assert.equal(await share.innerText(), `${((100 * own) / weigh()).toFixed(1)}%`);
+  assert.equal(share.value, own);
+  assert.equal(share.text, `${((100 * own) / weigh()).toFixed(1)}%`);
 });
 
 test("chips and samples tell two processes of one name apart", async (viewer) => {
@@ -67,8 +66,10 @@ test("chips and samples tell two processes of one name apart", async (viewer) =>
   await viewer.tab("Samples");
   const processes = (await viewer.rows("samples")).map((row) => row.process);
   assert.deepEqual(processes, ["cc1 (71)", "cc1 (72)"]);
-  await viewer.lane("72").locator(".label").click();
+  await viewer.pickLane("72");
   await viewer.says("#chips", /Process\s+cc1 \(72\)/);
+  await viewer.press("ArrowUp", "Space");
+  await viewer.says("#chips", /Processes\s+cc1 \(71\), cc1 \(72\)/);
 });
 
 test("a function is focused on, hidden and excluded", async (viewer) => {
@@ -134,15 +135,15 @@ test("a real recording has the report's figures", async (viewer) => {
 test("real waits are drawn, and idle threads are left out", async (viewer) => {
   await viewer.open("waiting.cairn");
   await viewer.says("#timeline .legend", /Running[^]*Blocked/);
-  const idlers = viewer.lane("idler");
-  assert.equal(await idlers.count(), 3);
+  const idlers = lane("idler");
+  assert.equal(await viewer.count(idlers), 3);
   for (const across of [0.1, 0.5, 0.9]) {
-    const colour = await viewer.pixel(idlers.first().locator("canvas"), across, 15);
+    const colour = await viewer.pixel(`${idlers} canvas`, across, 15);
     assert.deepEqual(colour, [0xdd, 0xe1, 0xe8, 0xff]);
   }
   await viewer.equalsReport();
   await viewer.click("No idle threads");
-  assert.equal(await idlers.count(), 0);
+  assert.equal(await viewer.count(idlers), 0);
   await viewer.equalsReport("--no-idle");
   await viewer.equalsReport("--no-idle", ...(await viewer.drag(0.2, 0.7)));
 });
@@ -157,7 +158,7 @@ test("the idle time of real firmware is left out", async (viewer) => {
 test("real waits for work are left out, and their workers stay", async (viewer) => {
   await viewer.open("workers.cairn");
   await viewer.click("No idle threads");
-  assert.equal(await viewer.lane("worker").count(), 2);
+  assert.equal(await viewer.count(lane("worker")), 2);
   await viewer.equalsReport("--no-idle");
 });
 
@@ -169,15 +170,15 @@ test("fractional weights add up as in the report", async (viewer) => {
 test("Back and Forward undo and redo, and a link holds everything", async (viewer) => {
   await viewer.open();
   await viewer.select("memcpy");
-  await viewer.lane("worker").locator(".label").click();
+  await viewer.pickLane("worker");
   const range = await viewer.drag(0.3, 0.8);
   await viewer.click("Focus function");
-  const link = new URL(viewer.page.url()).hash;
-  await viewer.page.goBack();
+  const link = await viewer.page.evaluate(() => location.hash);
+  await viewer.travel(-1);
   await viewer.equalsReport("--thread", "worker", ...range);
-  await viewer.page.goBack();
+  await viewer.travel(-1);
   await viewer.equalsReport("--thread", "worker");
-  await viewer.page.goForward();
+  await viewer.travel(1);
   await viewer.equalsReport("--thread", "worker", ...range);
   await viewer.visit(link);
   await viewer.says("#details .whole-name", /^memcpy$/);

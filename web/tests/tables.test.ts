@@ -5,7 +5,7 @@ import { chain, lines, test, type Viewer } from "./harness";
 const MANY = lines(300, (i) => `main;step${i} ${1000 - i}`);
 
 function scrolled(viewer: Viewer, id: string): Promise<number> {
-  return viewer.page.locator(`#${id}`).evaluate((table) => table.scrollTop);
+  return viewer.within(`#${id}`, (table) => table.scrollTop);
 }
 
 test("a table keeps its scroll until it is sorted, and sorts alone", async (viewer) => {
@@ -20,7 +20,7 @@ test("a table keeps its scroll until it is sorted, and sorts alone", async (view
     await viewer.tab("Quality");
     await viewer.tab(tab);
     assert.equal(await scrolled(viewer, id), 2400);
-    await viewer.page.locator(`#${id}-105`).waitFor();
+    await viewer.first(`#${id}-105`);
   }
   await viewer.click("Function");
   assert.equal(await scrolled(viewer, "functions"), 0);
@@ -42,14 +42,14 @@ test("the tables reveal the selected function", async (viewer) => {
 
 test("names stay whole and in sight in a deep or differential tree", async (viewer) => {
   const areWhole = (): Promise<boolean> =>
-    viewer.page
-      .locator("#tree .grow .name > span")
-      .evaluateAll(
-        (all) => all.length > 5 && all.every((one) => one.scrollWidth <= one.clientWidth),
-      );
+    viewer.within("#tree", (tree) => {
+      const names = [...tree.querySelectorAll(".grow .name > span")];
+      return names.length > 5 && names.every((one) => one.scrollWidth <= one.clientWidth);
+    });
   await viewer.openText(`main;${chain("a_rather_long_name_", 150)} 9\nmain;other 1\n`);
   await viewer.tab("Call tree");
-  await viewer.page.locator("#tree").press("End");
+  await viewer.focus("#tree");
+  await viewer.press("End");
   assert(await areWhole());
   const [table, name] = [await viewer.box("#tree"), await viewer.box("#tree-150 .name")];
   assert(name.x + name.width <= table.x + table.width);
@@ -77,6 +77,6 @@ test("text in a table is selected, outlasts a scroll, and is copied by rows", as
     });
   });
   await viewer.press("/", "Control+v");
-  const pasted = await viewer.page.locator("body[data-pasted]").getAttribute("data-pasted");
-  assert.equal(pasted, "scope::step4\n995\t0.4%\t995\t0.4%\tscope::step5");
+  const { attributes } = await viewer.first("body[data-pasted]");
+  assert.equal(attributes["data-pasted"], "scope::step4\n995\t0.4%\t995\t0.4%\tscope::step5");
 });

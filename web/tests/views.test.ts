@@ -7,11 +7,14 @@ interface Tree {
 }
 
 async function equalsTree(viewer: Viewer, ...options: string[]): Promise<void> {
-  await viewer.page.locator("#tree").evaluate((tree) => {
+  await viewer.within("#tree", (tree) => {
     const press = (key: string): boolean =>
       tree.dispatchEvent(new KeyboardEvent("keydown", { key }));
+    // Closes the outermost rows, and then opens their whole branches from the last one up.
     press("Home");
-    for (let row = 1; row < Number(tree.ariaRowCount); row++) ["*", "ArrowDown"].forEach(press);
+    let row = 1;
+    for (; row < Number(tree.ariaRowCount); row++) ["ArrowLeft", "ArrowDown"].forEach(press);
+    while (--row) ["*", "ArrowUp"].forEach(press);
   });
   const { nodes } = viewer.json("tree", "--group", "none", ...options) as Tree;
   const expected = nodes.slice(1).map((node) => `${node.depth} ${shown(node.name)} ${node.total}`);
@@ -39,9 +42,9 @@ test("the call tree closes, opens and sorts", async (viewer) => {
   assert.deepEqual(await level(3), handlers);
   await viewer.click("Function");
   assert.deepEqual(await level(3), [...handlers].sort());
-  await viewer.page.locator(".twisty").nth(1).click();
+  await viewer.clickOn("#tree-1 .twisty");
   assert.deepEqual(await level(3), []);
-  await viewer.page.locator("#tree").getByText("serve").dblclick();
+  await viewer.doubleClick(await viewer.middleOf("#tree .name", "serve"));
   assert.equal((await level(3)).length, 4);
 });
 
@@ -55,8 +58,8 @@ test("the table of functions sorts by each column, both ways", async (viewer) =>
     selves,
     [...selves].sort((a, b) => Number(b) - Number(a)),
   );
-  await viewer.page.locator("#functions").getByRole("button", { name: "Total" }).click();
-  await viewer.page.locator("#functions").getByRole("button", { name: "Total" }).click();
+  await viewer.click("Total");
+  await viewer.click("Total");
   const totals = await column("total");
   assert.deepEqual(
     totals,
@@ -73,19 +76,14 @@ test("callers and callees count a recursive sample once", async (viewer) => {
   type Side = "callers" | "callees";
   const expected = viewer.json("callers", "walk") as Record<Side, Row[]>;
   for (const side of ["callers", "callees"] as const) {
-    const entries = await viewer.page
-      .locator(`#${side} .function`)
-      .evaluateAll((all) =>
-        all.map(
-          (one) => `${one.querySelector(".name")?.textContent ?? ""} ${one.dataset.value ?? ""}`,
-        ),
-      );
+    const found = await viewer.all(`#${side} .function`);
+    const entries = found.map(({ text, value }) => `${text.split("\n")[0]} ${value}`);
     assert.deepEqual(
       entries.sort(),
       expected[side].map((row) => `${row.name} ${row.weight}`).sort(),
     );
   }
-  await viewer.page.locator("#callers").getByText("visit").click();
+  await viewer.clickOn("#callers .function", "visit");
   await viewer.says("#details .whole-name", /^visit$/);
 });
 
@@ -96,7 +94,7 @@ test("the samples behind a function are listed with their stacks", async (viewer
   const rows = await viewer.rows("samples");
   assert.equal(rows.length, 100);
   assert.deepEqual([rows[0].time, rows[0].thread], ["1.023000 s", "worker (101)"]);
-  await viewer.page.locator("#samples [data-row]").nth(1).click();
+  await viewer.clickOn("#samples-1");
   const stack = (await viewer.rows("stack")).map((row) => `${row.name} ${row.line}`.trim());
   const own = ["handle_upload shop.c:92", "serve shop.c:23", "main shop.c:12"];
   assert.deepEqual(stack, ["vfs_write", "write", ...own]);
@@ -117,6 +115,7 @@ test("source lines have the report's costs, and their text", async (viewer) => {
     const found = rows.map((row) => `${row.line} ${row.text} ${row.self} ${row.total}`);
     assert(found.length > 1);
     assert.deepEqual(found, expected.sort());
+    await viewer.says("#view", new RegExp(`run cairn annotate --asm '${name}'`));
   }
   await viewer.select("memcpy");
   await viewer.click("Source lines");
@@ -127,33 +126,41 @@ interface Annotation {
   instructions: { address: string; text: string; total: number }[];
 }
 
-test("a real recording has annotate's instructions, if it has source", async (viewer) => {
-  await viewer.openWithSourceText("recorded.cairn");
+/** Of the server's hottest function, which it selects. */
+async function equalsAnnotation(viewer: Viewer, ...selection: string[]): Promise<Row[]> {
   await viewer.tab("Functions");
-  const own = viewer.page.locator("#functions [data-row]", {
-    has: viewer.page.getByText("server", { exact: true }),
-  });
-  await own.first().click();
-  const name = await viewer.text("#functions .cursor .grow");
+  const hottest = (await viewer.rows("functions")).find((row) => row.module === "server");
+  const name = `${hottest?.name ?? ""}`;
+  await viewer.select(name);
   await viewer.tab("Source");
   const found = await viewer.rows("instructions");
-  const { instructions } = viewer.json("annotate", "--asm", name) as Annotation;
+  const { instructions } = viewer.json("annotate", "--asm", name, ...selection) as Annotation;
   assert.deepEqual(
     found.filter((row) => row.total).map((row) => [row.address, row.instruction, row.total]),
     instructions.filter((row) => row.total).map((row) => [row.address, row.text, row.total]),
   );
+  return found;
+}
+
+test("a real recording has annotate's instructions, if it has source", async (viewer) => {
+  await viewer.openWithSourceText("recorded.cairn");
+  await equalsAnnotation(viewer, ...(await viewer.drag(0.1, 0.7)));
+  await viewer.press("c");
+  const found = await equalsAnnotation(viewer);
+  const name = await viewer.text("#details .whole-name");
 
   const index = found.findIndex((row) => row.total && row.line);
-  await viewer.page.locator("#instructions").press("Home");
+  await viewer.focus("#instructions");
+  await viewer.press("Home");
   await viewer.press(...Array.from({ length: index }, () => "ArrowDown"));
   assert.equal(await viewer.text("#source .cursor .line"), found[index].line);
-  const lit = await viewer.page.locator("#instructions [aria-selected=true] .line").allInnerTexts();
+  const lit = await viewer.texts("#instructions [aria-selected=true] .line");
   assert.deepEqual([...new Set(lit)], [found[index].line]);
 
   await viewer.open("recorded.cairn");
   await viewer.select(name);
   await viewer.tab("Source");
-  assert(await viewer.page.locator("#instructions").isHidden());
+  assert.equal(await viewer.count("#instructions"), 0);
 });
 
 test("a page without source text keeps the cost of each line", async (viewer) => {
@@ -189,6 +196,9 @@ test("a function without lines is told why, by its kind of code", async (viewer)
   await viewer.openText("main 5\n[profiler overhead] 1\n");
   await viewer.select("[profiler overhead]");
   await viewer.says("#details .where", /Cairn's probes/);
+  await viewer.openText("cc1 7/7 1.000000: 1000000 cpu-clock:\n\t7ffc1a40 [unknown] ([vdso])\n\n");
+  await viewer.tab("Quality");
+  await viewer.says("[data-module]", /The kernel supplies this code/);
 });
 
 test("shares in Source and Quality say what they are of", async (viewer) => {
@@ -199,6 +209,8 @@ test("shares in Source and Quality say what they are of", async (viewer) => {
   await viewer.tab("Quality");
   await viewer.says("#quality", /of the 1,510 selected samples[^]*of the selection's 1\.55 s/);
   await viewer.says("[data-quality=lost]", /of all that were taken\s+1\.6%/);
+  await viewer.pickLane("worker");
+  await viewer.says("[data-quality=lost]", /\s1\.6%/);
 });
 
 interface Info {
@@ -219,9 +231,12 @@ test("real firmware has the load and the stack use of cairn info", async (viewer
   ]);
   assert(expected.some(([, fullness]) => fullness));
   assert.deepEqual(found.sort(), expected.sort());
-  await viewer.page.locator("#tasks-0 .name").first().click();
+  await viewer.clickOn("#tasks-0 .name");
   await viewer.press("Enter");
   await viewer.says("#chips", /Thread/);
+  await viewer.tab("Tasks");
+  assert.equal((await viewer.rows("tasks")).length, 1);
+  assert.doesNotMatch(await viewer.text("#load"), /Load/);
 });
 
 test("quality has the figures of cairn info, and what to do", async (viewer) => {
@@ -262,17 +277,18 @@ test("a differential page has the figures and verdicts of cairn diff", async (vi
     [shown(row.name), row.old.self, row.new.self, row.old.total, row.new.total].join(),
   );
   assert.deepEqual(found.sort(), expected.sort());
-  const marked = viewer.page.locator(".row:has([data-column=self] .beyond) .grow");
+  const marked = await viewer.texts(".row:has([data-column=self] .beyond) .grow");
   const significant = functions.filter((row) => row.significant).map((row) => row.name);
   assert.deepEqual(significant.sort(), ["old_cache", "parse_number"]);
-  assert.deepEqual((await marked.allInnerTexts()).sort(), significant);
+  assert.deepEqual(marked.sort(), significant);
 });
 
 test("a differential page has no source to open a frame in", async (viewer) => {
   viewer.cairn("diff", "--event", "cpu-clock", "shop.cairn", "slow.cairn", "-o", "page.html");
   await viewer.visit("#view=samples");
-  await viewer.page.locator("#stack").press("Home");
+  await viewer.focus("#stack");
+  await viewer.press("Home");
   await viewer.press("Enter");
-  assert.equal(await viewer.page.locator("[role=tab][aria-selected=true]").count(), 1);
-  assert.equal(await viewer.page.locator("#functions [aria-selected=true]").count(), 1);
+  assert.equal(await viewer.count("[role=tab][aria-selected=true]"), 1);
+  assert.equal(await viewer.count("#functions [aria-selected=true]"), 1);
 });

@@ -11,14 +11,6 @@
 
 enum { ROOT_LEVELS = 2 };
 
-/* What a page shows. It has either roots or changes. */
-struct content {
-    const struct profile *page;
-    const struct profile *profile; /* of which that is the page profile; NULL for a difference */
-    const struct html_roots *roots;
-    const struct html_changes *changes;
-};
-
 /* The policy allows the page's own script and style, by their hashes, and nothing else. */
 static void write_head(struct output *out)
 {
@@ -51,7 +43,7 @@ static const char *title_of(const struct profile *page, const struct write_optio
     return slash && slash[1] ? slash + 1 : title;
 }
 
-static bool write_members(const struct content *content, struct json *json,
+static bool write_members(const struct html_content *content, struct json *json,
                           const struct write_options *options, struct error *err)
 {
     json_string(json, "title", title_of(content->page, options));
@@ -63,11 +55,10 @@ static bool write_members(const struct content *content, struct json *json,
     html_write_pumps(content->roots, json);
     return !(options->include & INCLUDE_SOURCE) ||
            (html_write_sources(content->profile, content->page, json, options, err) &&
-            html_write_listings(content->profile, content->page, &content->roots->ids, json,
-                                options, err));
+            html_write_listings(content, json, options, err));
 }
 
-static bool write_page(const struct content *content, struct output *out,
+static bool write_page(const struct html_content *content, struct output *out,
                        const struct write_options *options, struct error *err)
 {
     SCOPED(buffer) facts = {0}, columns = {0}; /* both gzipped */
@@ -127,11 +118,13 @@ bool html_write(const struct profile *profile, struct output *out,
                                    .monitor = options->monitor,
                                    .is_pointer_call = call_is_through_pointer,
                                    .context = &options->search};
-    if (!roots_init(&found.roots, profile, &wanted, err))
+    SCOPED(html_listed) listed = {0};
+    if (!roots_init(&found.roots, profile, &wanted, err) ||
+        (options->include & INCLUDE_SOURCE && !html_listed_init(&listed, profile, err)))
         return false;
-    AUTO(profile) *page = page_profile_new(profile, &found.ids, err);
+    AUTO(profile) *page = page_profile_new(profile, listed.marks, &found.ids, err);
     return page && use_page_threads(&found, page, err) &&
-           write_page(&(struct content){page, profile, .roots = &found}, out, options, err);
+           write_page(&(struct html_content){page, profile, &found, &listed}, out, options, err);
 }
 
 static void html_changes_fini(struct html_changes *changes)
@@ -169,7 +162,7 @@ static bool write_diff(const struct html_diff *diff, struct output *out,
     if (title.failed || !changes.matched)
         return fail_memory(err);
     AUTO(profile) *page = page_profile_of_diff(diff->runs, match, changes.matched, err);
-    return page && write_page(&(struct content){page, .changes = &changes}, out, &titled, err);
+    return page && write_page(&(struct html_content){page, .changes = &changes}, out, &titled, err);
 }
 
 bool html_write_diff(const struct html_diff *diff, struct output *out,

@@ -69,6 +69,7 @@ static void write_processes(const struct profile *page, struct json *json)
         json_object(json, NULL);
         json_int(json, "pid", process->pid);
         json_string(json, "name", profile_text(page, process->name));
+        json_int(json, "endNs", process->end_ns);
         json_string(json, "commandLine", profile_text(page, process->command_line));
         json_end_object(json);
     }
@@ -117,6 +118,7 @@ static void write_losses(const struct profile *page, struct json *json)
 void html_write_facts(const struct profile *page, struct json *json)
 {
     json_bool(json, "hasTimes", page->has_times);
+    json_bool(json, "isNarrowed", page->is_narrowed);
     json_int(json, "durationNs", page->duration_ns);
     json_int(json, "startMs", page->wall_start_ns / NS_PER_MS);
     write_strings(page, json);

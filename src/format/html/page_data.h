@@ -20,6 +20,25 @@ struct html_changes {
     function_id *matched; /* the page profile's function for each row of their match */
 };
 
+/* The functions whose instructions a page holds: the hottest native ones. */
+struct html_listed {
+    struct tally chosen; /* those of each module together */
+    bool *marks;         /* by function */
+};
+
+/* What a page shows. It has either changes, or the three before them. */
+struct html_content {
+    const struct profile *page;
+    const struct profile *profile; /* of which that is the page profile */
+    const struct html_roots *roots;
+    const struct html_listed *listed;
+    const struct html_changes *changes;
+};
+
+/* `listed` starts as all zeros. */
+bool html_listed_init(struct html_listed *listed, const struct profile *profile, struct error *err);
+void html_listed_fini(struct html_listed *listed);
+
 /* Each writes members of an object that is open. */
 void html_write_facts(const struct profile *page, struct json *json);
 void html_write_pumps(const struct html_roots *found, struct json *json);
@@ -35,6 +54,5 @@ bool html_write_sources(const struct profile *profile, const struct profile *pag
                         struct json *json, const struct write_options *options, struct error *err);
 
 /* Writes the member "listings". Machine code gives away as much as source text does. */
-bool html_write_listings(const struct profile *profile, const struct profile *page,
-                         const struct page_profile_ids *ids, struct json *json,
+bool html_write_listings(const struct html_content *content, struct json *json,
                          const struct write_options *options, struct error *err);

@@ -10,6 +10,7 @@
 struct copier {
     struct profile *into;
     const struct profile *from;
+    const bool *addressed; /* by function, or NULL */
     function_id *functions;
     location_id *frames;
     stack_id *stacks;
@@ -96,22 +97,27 @@ static function_id copy_function(const struct copier *copier, function_id id)
     return *copy;
 }
 
-static location_id add_frame(const struct copier *copier, frame_id id, uint8_t kind)
+static location_id add_frame(const struct copier *copier, frame_id id, struct location location)
 {
     const struct frame *frame = &copier->from->frames.items[id];
     struct frame copy = {.function = copy_function(copier, frame->function),
                          .file = copy_text(copier, frame->file),
                          .line = frame->line,
                          .inlined = frame->inlined};
-    struct location location = {.kind = kind, .frame = profile_intern_frame(copier->into, copy)};
+    location.frame = profile_intern_frame(copier->into, copy);
     return profile_intern_named_location(copier->into, location);
 }
 
-static location_id copy_frame(const struct copier *copier, frame_id id, uint8_t kind)
+static location_id copy_frame(const struct copier *copier, frame_id id, const struct location *at)
 {
+    if (copier->addressed && copier->addressed[copier->from->frames.items[id].function] &&
+        at->flags & LOCATION_HAS_ADDRESS)
+        return add_frame(copier, id,
+                         (struct location){location_lookup_address(at), .kind = at->kind,
+                                           .flags = LOCATION_HAS_ADDRESS});
     location_id *copy = &copier->frames[id];
-    if (!*copy || copier->into->locations.items[*copy].kind != kind)
-        *copy = add_frame(copier, id, kind);
+    if (!*copy || copier->into->locations.items[*copy].kind != at->kind)
+        *copy = add_frame(copier, id, (struct location){.kind = at->kind});
     return *copy;
 }
 
@@ -128,8 +134,7 @@ static bool copy_node(struct copier *copier, stack_id id)
     stack_id stack = copier->stacks[node.caller];
     while (copier->chain.count) {
         frame_id frame = copier->chain.items[--copier->chain.count];
-        stack =
-            profile_intern_stack(copier->into, stack, copy_frame(copier, frame, location->kind));
+        stack = profile_intern_stack(copier->into, stack, copy_frame(copier, frame, location));
     }
     copier->stacks[id] = stack;
     return true;
@@ -154,6 +159,7 @@ static process_id copy_process(const struct copier *copier, process_id id)
         copier->processes[id] = profile_add_process(
             copier->into,
             (struct process){.pid = process->pid,
+                             .end_ns = process->end_ns,
                              .name = copy_text(copier, process->name),
                              .command_line = copy_text(copier, process->command_line)});
     return copier->processes[id];
@@ -279,16 +285,17 @@ void page_profile_ids_fini(struct page_profile_ids *ids)
     free(ids->threads);
 }
 
-struct profile *page_profile_new(const struct profile *profile, struct page_profile_ids *ids,
-                                 struct error *err)
+struct profile *page_profile_new(const struct profile *profile, const bool *addressed,
+                                 struct page_profile_ids *ids, struct error *err)
 {
     AUTO(profile) *page = start_page_profile(err);
-    SCOPED(copier) copier = {.into = page, .from = profile};
+    SCOPED(copier) copier = {page, profile, addressed};
     if (!page || !copier_prepare(&copier))
         return as_null(fail_memory(err));
     page->wall_start_ns = profile->wall_start_ns;
     page->duration_ns = profile->duration_ns;
     page->has_times = profile->has_times;
+    page->is_narrowed = profile->is_narrowed;
     for (size_t id = 0; id < profile->events.count; id++) {
         struct event event = profile->events.items[id];
         copy_event(&copier, event, profile_text(profile, event.name));

@@ -1,7 +1,7 @@
 /*
  * The page profile: what the viewer needs of a profile, as a profile of its own. It has only the
- * rows that samples reach, so what a selection left out never travels; no addresses; one
- * location for each frame, inlined or not; and only text in its labels. Function 1 is "[no stack]".
+ * rows that samples reach, so what a selection left out never travels; one location for each
+ * frame, inlined or not; and only text in its labels. Function 1 is "[no stack]".
  */
 #pragma once
 
@@ -15,9 +15,10 @@ struct page_profile_ids {
 
 void page_profile_ids_fini(struct page_profile_ids *ids);
 
-/* `ids` starts as all zeros. */
-struct profile *page_profile_new(const struct profile *profile, struct page_profile_ids *ids,
-                                 struct error *err);
+/* Only the functions that `addressed` marks, if it is not NULL, have a location for each address.
+ * `ids` starts as all zeros. */
+struct profile *page_profile_new(const struct profile *profile, const bool *addressed,
+                                 struct page_profile_ids *ids, struct error *err);
 
 /* The shown samples of all old and all new runs, as events 0 and 1, without times. Functions that
  * match are one function: `matched`, which starts as zeros, gets its id for each row of `match`. */

@@ -20,19 +20,12 @@ WEB = ROOT / "web"
 NAMES = [name for path in sorted(WEB.glob("tests/*.test.ts"))
          for name in re.findall(r'^test\(\s*"(.+)",', path.read_text(), re.MULTILINE)]
 
-# How the names start of the tests that Firefox runs too: those of what browsers do differently. A
-# test costs more there, and its driver can neither double-click nor change the system's theme.
-IN_FIREFOX = [
-    "the tooltip has", "the timeline shows", "everything is within reach", "the policy forbids",
-    "names that look like markup", "nothing in the header", "a deep graph keeps", "keys work after",
-    "Back undoes a range", "Esc cancels", "a search takes flags", "frames that hold an undrawn",
-    "next and previous", "a dragged range", "a table keeps its scroll", "names stay whole",
-    "text in a table", "source lines have", "a slowdown of everything", "real locks have",
-    "real spans have the command's"]
-FIREFOX_NAMES = [next(name for name in NAMES if name.startswith(start)) for start in IN_FIREFOX]
+# Firefox's driver cannot change the system's theme.
+FIREFOX_NAMES = [name for name in NAMES if not name.startswith("the theme follows the system")]
 
 # The fixture that a test needs, by words in its name.
 RECORDINGS = {"real recording": "recording", "real waits": "waiting", "real heap": "heap",
+              "two heaps": "heaps",
               "real firmware": "firmware", "real Python": "python", "real locks": "latency",
               "real spans": "latency", "real marks": "latency", "real peers": "latency"}
 
@@ -81,6 +74,15 @@ def heap(module_folder, compiled):
     """A heap that grows, with a spike a third of the way, as the intervals of the folder `heap`."""
     program = compiled("heap/allocations.c", "-pthread")
     Cairn(module_folder).record("--heap", "--every", 0.3, "-o", "heap", program, "phases", 100)
+
+
+@pytest.fixture(scope="module")
+def heaps(module_folder, compiled):
+    """Two sampled heaps, of which that of the process `short` ends sooner, as heaps.cairn."""
+    program = compiled("heap/allocations.c", "-pthread")
+    shutil.copy(program, module_folder / "short")
+    Cairn(module_folder).record("--heap", "--heap-period", "64K", "-o", "heaps.cairn", "--",
+                                "sh", "-c", f"./short phases 6 & {program} phases 30; wait")
 
 
 @pytest.fixture(scope="module")

@@ -10,6 +10,11 @@ export const BLOCKED_MARKER = "[blocked]";
 const WAITS = [BLOCKED_MARKER, "[waiting for CPU]"];
 const LIBRARY_NAME = /\.(so(\.[\d.]+)?|dylib|dll)$|^\[v(dso|syscall)/;
 
+/** Why a module lacks names or lines, or what would mend that. Empty if it is not known. */
+export function problemOf({ name, problem }: Module): string {
+  return name === "[vdso]" ? "The kernel supplies this code, and no debug files." : problem;
+}
+
 function numbered(name: string, id: number): string {
   return id ? `${name} (${id})` : name;
 }
@@ -92,6 +97,14 @@ export class Profile {
     return numbered(name || "Unknown process", pid);
   }
 
+  /** The processes of some threads, if those are all that they have; otherwise none. */
+  wholeProcesses(picked: readonly number[]): Set<number> {
+    const { threads } = this.facts;
+    const processes = new Set(picked.map((thread) => threads[thread].process));
+    const all = threads.filter(({ process }) => process && processes.has(process));
+    return all.length === picked.length ? processes : new Set();
+  }
+
   /** The first sample at or after a time. */
   sampleAt(timeNs: number): number {
     return countLeading(this.sampleTime.length, (sample) => this.sampleTime[sample] < timeNs);
@@ -102,13 +115,13 @@ export class Profile {
     return this.facts.events.findIndex((event) => event.name === name);
   }
 
-  hasProperty(kind: Property["kind"], key: string): boolean {
-    return this.facts.properties.some((one) => one.kind === kind && one.key === key);
+  property(kind: Property["kind"], key: string): string | undefined {
+    return this.facts.properties.find((one) => one.kind === kind && one.key === key)?.value;
   }
 
   /** Whether rows are sums of neighbours, so that no single wait or span is known. */
   isCoarse(): boolean {
-    return this.hasProperty("note", "coarse_times");
+    return this.property("note", "coarse_times") !== undefined;
   }
 
   /** The first of a set. */

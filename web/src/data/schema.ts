@@ -12,7 +12,7 @@ export interface Columns {
   functionLine: Column;
   /** A sum of TRAIT. */
   functionTraits: Column;
-  /** A frame is a line of a function. Inlined frames are spelled out. */
+  /** A frame is a line of a function, or an address in a listed one. Inlining is spelled out. */
   frameFunction: Column;
   frameFile: Column;
   frameLine: Column;
@@ -102,6 +102,8 @@ export interface Module {
 export interface Process {
   pid: number;
   name: string;
+  /** 0 if it was not seen to end. */
+  endNs: number;
   commandLine: string;
 }
 
@@ -156,13 +158,13 @@ export interface Instruction {
   text: string;
   file: number;
   line: number;
-  weight: number;
+  /** Those of the listing's function that lie in it. */
+  frames: number[];
 }
 
-/** A hot function's instructions near its samples. Weights are totals in the whole profile. */
+/** A hot function's instructions near its samples. */
 export interface Listing {
   function: number;
-  weight: number;
   instructions: Instruction[];
 }
 
@@ -187,6 +189,8 @@ export interface Facts {
   /** Only in a differential page, where event 0 is the old profile and event 1 the new one. */
   changes?: ChangeFacts;
   hasTimes: boolean;
+  /** Whether the command that wrote the page left samples out. */
+  isNarrowed: boolean;
   durationNs: number;
   /** Since the Unix epoch; 0 if it is not known. */
   startMs: number;

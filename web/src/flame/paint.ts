@@ -3,7 +3,7 @@ import type { App } from "../app";
 import type { CallNode } from "../model/call_node";
 import { plural, splitScope } from "../ui/format";
 import type { Palette } from "../ui/palette";
-import { growthText, markOf } from "../ui/verdicts";
+import { growthText, lagsDrift, markOf } from "../ui/verdicts";
 import { type Box, Filler } from "./layout";
 
 export const ROW_HEIGHT = 19;
@@ -115,8 +115,9 @@ export class Painter {
     if (!changes) return this.app.share(node.total.weight);
     if (node instanceof Filler) return growthText(node.total);
     const verdict = changes.ofFrame(node.fn, node);
-    if (verdict.kind === "self") return `self ${growthText(node.self)} ${markOf(verdict)}`;
-    return `${growthText(node.total)} ${markOf(verdict)}`;
+    const cost = node[verdict.kind];
+    const mark = markOf(verdict) + (lagsDrift(verdict, cost) ? " against drift" : "");
+    return `${verdict.kind === "self" ? "self " : ""}${growthText(cost)} ${mark}`;
   }
 
   /** An inlined frame lacks a corner, which needs no colour to be seen. */

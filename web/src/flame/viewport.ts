@@ -11,7 +11,7 @@ export class Viewport {
    * in which the browser cannot scroll that far.
    */
   wanted = 0;
-  private readonly extent = element("div", "flame-extent", this.canvas);
+  private readonly extent = element("div", {}, this.canvas);
   /** Where this code left the scroll bar. Any other place is the reader's doing. */
   private placedTop = 0;
 

@@ -1,6 +1,7 @@
 /** Every figure that the views show, worked out when first asked for and kept while it holds. */
 import type { Profile } from "../data/profile";
-import type { Range, State } from "../state";
+import type { Listing } from "../data/schema";
+import type { State } from "../state";
 import { type CallNode, callTreeRoot, type WeighedTree } from "./call_node";
 import type { Cost, Costs } from "./costs";
 import { Forest, gather, sumByKey } from "./forest";
@@ -41,6 +42,7 @@ export class Analysis {
     functions: new Memo<SelfAndTotal>(),
     neighbours: new Memo<{ callers: Costs; callees: Costs }>(),
     lines: new Memo<SelfAndTotal>(),
+    instructions: new Memo<SelfAndTotal>(),
     search: new Memo<Search>(),
     matched: new Memo<Cost>(),
   };
@@ -101,9 +103,9 @@ export class Analysis {
     return this.select(this.memos.allThreads, []);
   }
 
-  /** The selection as it would be of another event and range. It is not kept. */
-  ofEvent(event: number, range: Range | null): Selection {
-    const { threads } = this.holder.state;
+  /** The selection as it would be of another event. It is not kept. */
+  ofEvent(event: number): Selection {
+    const { threads, range } = this.holder.state;
     return new Selection(this.profile, this.shape(), [event], threads, range, this.sieves());
   }
 
@@ -159,19 +161,16 @@ export class Analysis {
 
   /** By frame, for the frames of one function. Frames of one line count as the first of them. */
   lines(fn: number): SelfAndTotal {
-    const { byStack } = this.selection();
-    return this.memos.lines.get([byStack, fn], () => {
-      const { stackFrame } = this.profile.columns;
-      const { leafFrame } = this.shape();
-      const key = this.shape().linesOf(fn);
-      const forest = (this.stackForest ??= new Forest(this.profile.stackCaller));
-      const keyed = forest.outermost(key.length, (stack) => key[stackFrame[stack]]);
-      const leafKey = leafFrame.map((frame) => key[frame]);
-      return {
-        self: byStack.map((values) => gather(values, leafKey, key.length)),
-        total: byStack.map((values) => sumByKey(keyed, forest.totals(values))),
-      };
-    });
+    const inputs = [this.selection(), fn];
+    return this.memos.lines.get(inputs, () => this.byFrame(this.shape().linesOf(fn)));
+  }
+
+  /** By frame. Frames of one instruction count as the first of them. */
+  instructions(listing: Listing): SelfAndTotal {
+    const inputs = [this.selection(), listing];
+    return this.memos.instructions.get(inputs, () =>
+      this.byFrame(this.shape().instructionsOf(listing)),
+    );
   }
 
   search(): Search {
@@ -185,6 +184,19 @@ export class Analysis {
     return this.memos.matched.get([total, matches], () =>
       this.totalsBy(2, (node) => matches[tree.fn[node]]).at(1),
     );
+  }
+
+  /** `countsAs` takes each frame to the one that is charged for it, or to 0. */
+  private byFrame(countsAs: Uint32Array): SelfAndTotal {
+    const { byStack } = this.selection();
+    const { stackFrame } = this.profile.columns;
+    const forest = (this.stackForest ??= new Forest(this.profile.stackCaller));
+    const keyed = forest.outermost(countsAs.length, (stack) => countsAs[stackFrame[stack]]);
+    const leaves = this.shape().leafFrame.map((frame) => countsAs[frame]);
+    return {
+      self: byStack.map((values) => gather(values, leaves, countsAs.length)),
+      total: byStack.map((values) => sumByKey(keyed, forest.totals(values))),
+    };
   }
 
   private span(): Sieve | null {

@@ -1,7 +1,7 @@
 /** How the walks of the selected samples ended. */
 import type { Profile } from "../data/profile";
 import { END, type Loss } from "../data/schema";
-import type { Range } from "../state";
+import { ALL_TIME, type Range } from "../state";
 
 export interface Quality {
   samples: number;
@@ -15,8 +15,19 @@ export interface Quality {
 }
 
 export function lossesIn(profile: Profile, range: Range | null): Loss[] {
-  const { losses } = profile.facts;
-  return range ? losses.filter(({ timeNs }) => timeNs >= range.from && timeNs < range.to) : losses;
+  const { from, to } = range ?? ALL_TIME;
+  return profile.facts.losses.filter(({ timeNs }) => timeNs >= from && timeNs < to);
+}
+
+/** What losses are set against. Nobody knows their threads or stacks, so no other choice counts. */
+export function countArrived(profile: Profile, events: number[], range: Range | null): number {
+  const { sampleEvent, sampleCount } = profile.columns;
+  const { from, to } = range ?? ALL_TIME;
+  let count = 0;
+  for (let i = profile.sampleAt(from), end = profile.sampleAt(to); i < end; i++) {
+    if (events.includes(sampleEvent[i])) count += sampleCount[i];
+  }
+  return count;
 }
 
 export function measureQuality(profile: Profile, chosen: Uint32Array, losses: Loss[]): Quality {

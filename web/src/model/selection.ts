@@ -2,7 +2,7 @@
 import type { Profile } from "../data/profile";
 import type { Range } from "../state";
 import { type Cost, Costs } from "./costs";
-import { type Growth, growthIn, isHistory } from "./heap";
+import { type Growth, settleHistory } from "./heap";
 import type { Shape } from "./shape";
 
 /** A choice that is made sample by sample. */
@@ -53,7 +53,7 @@ export class Selection {
   readonly whole: Cost;
   private readonly range: Range | null;
   private readonly scales: number[];
-  private readonly growth: Growth | null = null;
+  private readonly growth: Growth | null;
 
   constructor(
     private readonly profile: Profile,
@@ -65,12 +65,16 @@ export class Selection {
   ) {
     this.range = profile.facts.hasTimes ? range : null;
     this.scales = profile.facts.events.map((event) => event.scale);
-    this.samples = this.choose(shape, events, threads);
-    for (const sieve of sieves) this.samples = this.samples.filter((i) => sieve.keeps(i));
-    if (events.some((event) => isHistory(profile, event))) {
-      this.growth = growthIn(profile, this.samples, this.range);
-      this.samples = Uint32Array.from(this.growth.keys()).sort();
-    }
+    const choose = (wanted: number[], within: Range | null): Uint32Array =>
+      sieves.reduce(
+        (samples, sieve) => samples.filter((sample) => sieve.keeps(sample)),
+        this.choose(shape, wanted, threads, within),
+      );
+    const question = { event: events[0], threads, range: this.range };
+    this.growth = settleHistory(profile, question, (event, within) => choose([event], within));
+    this.samples = this.growth
+      ? Uint32Array.from(this.growth.keys()).sort()
+      : choose(events, this.range);
     const { changes, threads: all } = profile.facts;
     this.byThread = new Float64Array(all.length);
     this.byStack = changes ? this.addUpSides(changes.runs) : this.addUp(this.samples);
@@ -94,8 +98,13 @@ export class Selection {
     return this.growth?.get(sample)?.count ?? this.profile.columns.sampleCount[sample];
   }
 
-  private choose({ kept }: Shape, events: number[], threads: number[]): Uint32Array {
-    const { profile, range } = this;
+  private choose(
+    { kept }: Shape,
+    events: number[],
+    threads: number[],
+    range: Range | null,
+  ): Uint32Array {
+    const { profile } = this;
     const { sampleEvent, sampleThread, sampleStack, sampleDuration } = profile.columns;
     const isEvent = marksOf(events, profile.facts.events.length);
     const isThread = marksOf(threads, profile.facts.threads.length);

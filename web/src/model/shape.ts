@@ -3,7 +3,7 @@
  * ignore look at whole stacks, and only then are frames hidden.
  */
 import type { Profile } from "../data/profile";
-import { CODE } from "../data/schema";
+import { CODE, type Listing } from "../data/schema";
 import type { Filter, State } from "../state";
 import { findFunctions } from "./pattern";
 
@@ -93,5 +93,14 @@ export class Shape {
       if (!firsts.has(line)) firsts.set(line, frame);
       return firsts.get(line) ?? 0;
     });
+  }
+
+  /** By frame: the first frame of its instruction, if it is shown and in the listing; or 0. */
+  instructionsOf({ instructions }: Listing): Uint32Array {
+    const firsts = new Uint32Array(this.frameShown.length);
+    for (const { frames } of instructions) {
+      for (const frame of frames) firsts[frame] = this.frameShown[frame] && frames[0];
+    }
+    return firsts;
   }
 }

@@ -5,7 +5,7 @@ import { EVENT, KEY } from "../data/schema";
 import type { Range, SpanChoice } from "../state";
 import { groupBy, sumOf } from "./groups";
 import { labelSieve } from "./labels";
-import type { Sieve } from "./selection";
+import { marksOf, type Sieve } from "./selection";
 
 export interface SpanSummary {
   name: string;
@@ -41,6 +41,16 @@ export function findSpans(profile: Profile): Map<string, number[]> {
   const named = groupBy(rows, (row) => profile.fullName(profile.stackFunction(sampleStack[row])));
   const weigh = (own: number[]): number => sumOf(own, (row) => sampleWeight[row]);
   return new Map([...named].sort(([, a], [, b]) => weigh(b) - weigh(a)));
+}
+
+/** All of them, if no thread is picked. */
+export function onThreads(
+  { facts, columns }: Profile,
+  rows: number[],
+  threads: number[],
+): number[] {
+  const picked = marksOf(threads, facts.threads.length);
+  return threads.length ? rows.filter((row) => picked[columns.sampleThread[row]]) : rows;
 }
 
 export function isChosen({ overNs, upToNs }: SpanChoice, durationNs: number): boolean {

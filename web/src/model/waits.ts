@@ -13,6 +13,7 @@ const PLACE_CALLERS = 8;
 export interface WholeWait extends Range {
   /** Its last piece. */
   sample: number;
+  object: string;
   /** The waker's row, if that is a thread of the profile. */
   wakeup?: number;
 }
@@ -65,9 +66,10 @@ export function findWholeWaits(profile: Profile): Map<number, WholeWait> {
     const last = latest.get(sampleThread[sample]);
     const touches = last?.to === from && last.to > last.from;
     const goesOn = touches && (timesAreExact || areAlike(last.sample, sample));
-    const wait = goesOn ? last : { from, to: from, sample };
+    const wait = goesOn ? last : { from, to: from, sample, object: "" };
     wait.to += sampleDuration[sample];
     wait.sample = sample;
+    wait.object = profile.labelValue(sample, KEY.object) || wait.object;
     latest.set(sampleThread[sample], wait);
     waits.set(sample, wait);
   });

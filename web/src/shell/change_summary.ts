@@ -28,7 +28,7 @@ export class ChangeSummary implements Part {
         note(`Means of ${runs[0]} old and ${format.plural(runs[1], "new run")}`),
       !knowsNoise && note("Noise is unknown: the files have no counts of samples"),
       element("span", "spacer"),
-      key("beyond", drifts ? ` and a drift of ${percentText(drift - 1, 1)}` : ""),
+      key("beyond", drifts ? `, above or below a drift of ${percentText(drift - 1, 1)}` : ""),
       significant && drifts && key("along"),
       key("noise"),
       this.changes.isFiltered() && key("unjudged", ": give the filter to cairn diff"),

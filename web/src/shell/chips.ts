@@ -51,16 +51,12 @@ export class Chips implements Part {
 
   private nameThreads(picked: number[]): [kind: string, text: string] {
     const { profile } = this.app;
-    const { threads } = profile.facts;
-    const { process } = threads[picked[0]];
-    if (picked.some((id) => threads[id].process !== process)) {
-      return ["Threads", format.number(picked.length)];
-    }
-    const owner = profile.processLabel(process);
-    const isWhole = threads.filter((thread) => thread.process === process).length === picked.length;
-    if (process && isWhole) return ["Process", owner];
+    const owners = new Set(picked.map((id) => profile.facts.threads[id].process));
+    const isWhole = profile.wholeProcesses(picked).size > 0;
+    const named = [...owners].map((process) => profile.processLabel(process)).join(", ");
+    if (isWhole) return [owners.size > 1 ? "Processes" : "Process", named];
     if (picked.length === 1) return ["Thread", profile.threadLabel(picked[0])];
-    return ["Threads", `${format.number(picked.length)} of ${owner}`];
+    return ["Threads", `${format.number(picked.length)} of ${named}`];
   }
 
   private ofFilter(filter: Filter): HTMLElement {

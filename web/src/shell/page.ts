@@ -50,6 +50,9 @@ const VIEW_CLASSES: Record<ViewName, new (app: App) => View> = {
 /** These have something to show even when no sample is selected. */
 const SELF_SUFFICIENT: ViewName[] = ["spans", "heap", "tasks", "quality"];
 
+/** These list single rows, which a page of sums lacks. Each is named for its command. */
+const OF_SINGLE_ROWS: ViewName[] = ["waits", "spans"];
+
 export class Page {
   private readonly help = helpDialog();
   private readonly search: SearchBox;
@@ -92,6 +95,7 @@ export class Page {
 
   private update(): void {
     document.documentElement.dataset.theme = this.app.theme;
+    document.body.dataset.view = this.app.view;
     this.app.tooltip.hide();
     const focused = document.activeElement;
     const view = this.view();
@@ -113,12 +117,24 @@ export class Page {
   private view(): View | null {
     const { app } = this;
     const name = app.view;
+    if (this.lacksRows()) return null;
     if (!SELF_SUFFICIENT.includes(name) && !app.analysis.selection().samples.length) return null;
     return (this.views[name] ??= new VIEW_CLASSES[name](app));
   }
 
+  private lacksRows(): boolean {
+    return OF_SINGLE_ROWS.includes(this.app.view) && this.app.profile.isCoarse();
+  }
+
   private emptyNotice(): HTMLElement {
-    const { profile, state, store } = this.app;
+    const { profile, state, store, view } = this.app;
+    if (this.lacksRows()) {
+      return notice(
+        `This page has no single ${view}`,
+        "The profile has so many rows that neighbouring ones were added up.",
+        `Run cairn ${view}, or write the page of a shorter time with --from and --to.`,
+      );
+    }
     if (!profile.sampleTime.length) return notice("This profile has no samples");
     if (!this.chips.all().length && !state.noIdle) {
       return notice("This event has no samples", "Choose another at the top of the page.");
@@ -152,7 +168,7 @@ export class Page {
     };
     app.views.forEach((view, index) => {
       keys[index + 1] = () => {
-        app.store.go({ view });
+        app.show(view);
         this.view()?.focus();
       };
     });

@@ -80,7 +80,7 @@ export class Toolbar implements Part {
       const attributes = { role: "tab", "aria-controls": "view" };
       this.tabs.set(
         view,
-        button(attributes, () => app.store.go({ view }), TITLES[view]),
+        button(attributes, () => app.show(view), TITLES[view]),
       );
     }
     const quality = this.tabs.get("quality");
@@ -117,7 +117,7 @@ export class Toolbar implements Part {
   private step(offset: number): void {
     const views = [...this.tabs.keys()];
     const view = views[(views.indexOf(this.app.view) + offset + views.length) % views.length];
-    this.app.store.go({ view });
+    this.app.show(view);
     this.tabs.get(view)?.focus();
   }
 }

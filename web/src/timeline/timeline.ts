@@ -4,7 +4,7 @@ import { STATE } from "../data/schema";
 import { Memo } from "../model/memo";
 import { marksOf } from "../model/selection";
 import { legendEntry } from "../ui/describe";
-import { button, type Child, dispatchKey, element, fill } from "../ui/dom";
+import { button, caveat, type Child, dispatchKey, element, fill } from "../ui/dom";
 import * as format from "../ui/format";
 import { RowList } from "../ui/row_list";
 import { Axis } from "./axis";
@@ -13,6 +13,7 @@ import { binSamples, findLanes, type Lane, samplesByThread } from "./lanes";
 import { Track } from "./track";
 import { findTracks } from "./tracks";
 
+const SUMMED = "Neighbouring samples were added up, so the cost of a range is an estimate.";
 const BIN_WIDTH = 3;
 const FIRST_LANES = 6.5;
 const MOST_CANVASES = 256;
@@ -88,7 +89,7 @@ export class Timeline implements View {
     if (!this.app.profile.facts.hasTimes) {
       const words = "These samples have no times, so there is no timeline.";
       this.element.classList.add("timeless");
-      fill(this.element, element("p", "caveat", words), this.lanes.length > 1 && this.list.element);
+      fill(this.element, caveat(words), this.lanes.length > 1 && this.list.element);
       return;
     }
     const ruler = element("div", "ruler", this.corner, this.axis.element);
@@ -109,6 +110,7 @@ export class Timeline implements View {
       this.hasState[STATE.runnable] && legendEntry(scheme.runnable, "Waiting for CPU"),
       this.hasState[STATE.blocked] && legendEntry(scheme.blocked, "Blocked"),
       hasLosses && element("span", "entry", element("i", "loss"), "Lost samples"),
+      this.app.profile.isCoarse() && element("span", {}, SUMMED),
     ];
   }
 

@@ -74,7 +74,7 @@ export class Track implements Part {
   /** One for each pixel. */
   private binned(): Float64Array {
     const { window, width } = this.axis;
-    return this.levels.get([window.from, window.to, width], () =>
+    return this.levels.get([window.from, window.to, width, this.app.state.threads], () =>
       this.options.measure(window, width),
     );
   }

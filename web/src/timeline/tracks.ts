@@ -1,7 +1,7 @@
 /** The tracks that a profile has: its heap's size, and the length of its spans. */
 import type { App } from "../app";
-import { binSizes, LIVE_BYTES } from "../model/heap";
-import { binLengths, isChosen } from "../model/spans";
+import { binSizes, heapSizes, LIVE_BYTES } from "../model/heap";
+import { binLengths, isChosen, onThreads } from "../model/spans";
 import type { SpanChoice } from "../state";
 import type { TrackOptions } from "./track";
 
@@ -15,7 +15,7 @@ function heapTrack(app: App): TrackOptions {
     name: "Heap",
     hint: "Shows what is not freed. Drag along the track for what grew in a range.",
     unit: "bytes",
-    measure: (window, bins) => binSizes(app.profile, window, bins),
+    measure: (window, bins) => binSizes(heapSizes(app.profile, app.state.threads), window, bins),
     isOn,
     toggled: () => ({ event: isOn() ? null : event }),
     dragged: { event },
@@ -29,7 +29,8 @@ function spanTrack(app: App, [name, rows]: [string, number[]], index: number): T
     name,
     hint: "A span is as high as it is long. Click to keep only the samples inside these.",
     unit: "nanoseconds",
-    measure: (window, bins) => binLengths(app.profile, rows, window, bins),
+    measure: (window, bins) =>
+      binLengths(app.profile, onThreads(app.profile, rows, app.state.threads), window, bins),
     isOn: () => choice() !== null,
     toggled: () => ({ span: choice() ? null : { name, overNs: 0, upToNs: 0 } }),
     isLeftOut: (length) => {

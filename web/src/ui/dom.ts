@@ -42,6 +42,16 @@ export function fill(parent: HTMLElement, ...children: Child[]): void {
   if (next instanceof HTMLElement) next.focus({ preventScroll: true });
 }
 
+/** A line of explanation above a table. */
+export function caveat(...text: Child[]): HTMLElement {
+  return element("p", "caveat", ...text);
+}
+
+/** A value after its name. */
+export function pair(key: string, ...value: Child[]): HTMLElement {
+  return element("div", "pair", element("span", "muted", key), element("span", {}, ...value));
+}
+
 /** What stands in for a view that has nothing to show. */
 export function notice(headline: string, ...rest: Child[]): HTMLElement {
   const lines = present(rest).map((line) => element("p", {}, line));

@@ -54,12 +54,16 @@ export class Table<Row> {
       onDraw: (first, end) => options.onDraw?.(this.rows.slice(first, end)),
       onCursor: (index) => options.onCursor?.(this.rows[index]),
     });
-    this.list.element.classList.add("table");
-    this.list.element.addEventListener("click", (event) => this.onClick(event));
-    this.list.element.addEventListener("copy", (event) => copyRows(this.list.element, event));
-    this.list.element.addEventListener("keydown", (event) => {
+    this.element.classList.add("table");
+    this.element.addEventListener("click", (event) => this.onClick(event));
+    this.element.addEventListener("copy", (event) => copyRows(this.list.element, event));
+    this.element.addEventListener("keydown", (event) => {
       if (event.target === this.list.element) dispatchKey(event, { Enter: () => this.open() });
     });
+  }
+
+  get element(): HTMLElement {
+    return this.list.element;
   }
 
   get current(): Row | undefined {
@@ -74,7 +78,7 @@ export class Table<Row> {
   show(rows: readonly Row[]): void {
     this.rows = rows;
     this.markSorting();
-    this.list.element.setAttribute("aria-rowcount", `${rows.length + 1}`);
+    this.element.setAttribute("aria-rowcount", `${rows.length + 1}`);
     this.list.show(rows.length);
   }
 
@@ -82,7 +86,7 @@ export class Table<Row> {
   showAnew(rows: readonly Row[]): void {
     if (rows !== this.rows) {
       this.list.cursor = 0;
-      this.list.element.scrollTop = 0;
+      this.element.scrollTop = 0;
     }
     this.show(rows);
   }
@@ -116,7 +120,7 @@ export class Table<Row> {
     const { store, state } = this.app;
     const { column: current, reverse } = this.sorting();
     const sort = column === current && !reverse ? `-${column.id}` : column.id;
-    this.list.element.scrollTop = 0;
+    this.element.scrollTop = 0;
     store.amend({ sorts: { ...state.sorts, [this.options.id]: sort } });
   }
 

@@ -19,6 +19,11 @@ export function markOf({ is, strength }: Verdict): string {
   return MARKS[is][strength < 0 ? 1 : 0];
 }
 
+/** Whether the mark points against the figure's sign: it moved with the drift, but less far. */
+export function lagsDrift({ is, strength }: Verdict, { weight, oldWeight }: Cost): boolean {
+  return is === "beyond" && strength * (weight - oldWeight) <= 0;
+}
+
 /** Such as "+12.0 ms". */
 export function changeText(app: App, cost: Cost): string {
   return format.signed(cost.weight - cost.oldWeight, (size) => app.amount(size));
@@ -39,11 +44,12 @@ export function changeFigure(app: App, fn: number, kind: Kind, cost: Cost): HTML
   if (!app.changes || !cost.size) return null;
   const verdict = app.changes.of(fn, kind, cost);
   const way = verdict.strength > 0 ? " more" : verdict.strength < 0 ? " less" : "";
-  const meaning = MEANINGS[verdict.is];
+  const lags = lagsDrift(verdict, cost);
+  const meaning = lags ? `${MEANINGS.beyond}, when set against the drift` : MEANINGS[verdict.is];
   return element(
     "span",
-    { class: `verdict ${verdict.is}${way}`, title: meaning },
-    changeText(app, cost),
+    { class: `verdict ${verdict.is}${way}${lags ? " lags" : ""}`, title: meaning },
+    element("span", {}, changeText(app, cost)),
     element("span", "growth", growthText(cost)),
     element("span", { class: "mark", role: "img", "aria-label": meaning }, markOf(verdict)),
   );

@@ -1,8 +1,9 @@
-/** The columns of figures that the tables share. */
+/** The columns that the tables of functions share. */
 import type { App } from "../app";
 import type { Kind } from "../model/change";
 import type { Cost } from "../model/costs";
-import { meter } from "../ui/describe";
+import { textColumn } from "../ui/columns";
+import { functionLabel, meter } from "../ui/describe";
 import { element } from "../ui/dom";
 import * as format from "../ui/format";
 import type { TableColumn } from "../ui/table";
@@ -63,4 +64,25 @@ export function costColumns<Row>(
   functionOf: (row: Row) => number,
 ): TableColumn<Row>[] {
   return app.isDiff ? diffColumns(app, kind, costOf, functionOf) : [plainColumn(app, kind, costOf)];
+}
+
+export function nameColumn<Row>(app: App, functionOf: (row: Row) => number): TableColumn<Row> {
+  return {
+    id: "name",
+    title: "Function",
+    style: "grow",
+    value: (row) => app.label(functionOf(row)),
+    cell: (row) => functionLabel(app, functionOf(row)),
+  };
+}
+
+/** The module, and then the file. A differential page has little room for either. */
+export function placeColumns<Row>(
+  { profile, isDiff }: App,
+  functionOf: (row: Row) => number,
+): TableColumn<Row>[] {
+  const style = isDiff ? "place roomy-only" : "place";
+  const module = textColumn<Row>("Module", style, (row) => profile.module(functionOf(row)).name);
+  const file = textColumn<Row>("File", "place file", (row) => profile.definition(functionOf(row)));
+  return isDiff ? [module] : [module, file];
 }

@@ -1,23 +1,9 @@
 /** The table of functions. */
 import type { App, View } from "../app";
 import { Memo } from "../model/memo";
-import { functionLabel } from "../ui/describe";
 import { element, fill, notice } from "../ui/dom";
-import { Table, type TableColumn } from "../ui/table";
-import { costColumns } from "./cost_columns";
-
-/** The columns that say where a function is. */
-export function placeColumns<Row>(app: App, functionOf: (row: Row) => number): TableColumn<Row>[] {
-  const text = (id: string, title: string, of: (fn: number) => string): TableColumn<Row> => ({
-    id,
-    title,
-    style: `place ${id}`,
-    value: (row) => of(functionOf(row)),
-    cell: (row) => [element("span", "name", of(functionOf(row)))],
-  });
-  const module = text("module", "Module", (fn) => app.profile.module(fn).name);
-  return app.isDiff ? [module] : [module, text("file", "File", (fn) => app.profile.definition(fn))];
-}
+import { Table } from "../ui/table";
+import { costColumns, nameColumn, placeColumns } from "./cost_columns";
 
 export class FunctionsView implements View {
   readonly element: HTMLElement;
@@ -28,42 +14,25 @@ export class FunctionsView implements View {
   private revealed = 0;
 
   constructor(private readonly app: App) {
-    const { analysis, profile } = app;
+    const { analysis } = app;
+    const itself = (fn: number): number => fn;
+    const costs = (["self", "total"] as const).flatMap((kind) =>
+      costColumns(app, kind, (fn: number) => analysis.functions()[kind].at(fn), itself),
+    );
     this.table = new Table<number>(app, {
       id: "functions",
       label: "Functions",
       defaultSort: "self",
-      columns: [
-        ...costColumns(
-          app,
-          "self",
-          (fn: number) => analysis.functions().self.at(fn),
-          (fn) => fn,
-        ),
-        ...costColumns(
-          app,
-          "total",
-          (fn: number) => analysis.functions().total.at(fn),
-          (fn) => fn,
-        ),
-        {
-          id: "name",
-          title: "Function",
-          style: "grow",
-          value: (fn) => profile.name(fn),
-          cell: (fn) => functionLabel(app, fn),
-        },
-        ...placeColumns(app, (fn: number) => fn),
-      ],
+      columns: [...costs, nameColumn(app, itself), ...placeColumns(app, itself)],
       decorate: (row, fn) => row.setAttribute("aria-selected", `${fn === app.state.selected}`),
       onCursor: (fn) => app.select(fn),
       onOpen: () => app.store.go({ view: app.views.includes("source") ? "source" : "samples" }),
     });
-    this.element = element("div", "view", this.empty, this.table.list.element);
+    this.element = element("div", "view", this.empty, this.table.element);
   }
 
   focus(): void {
-    this.table.list.element.focus();
+    this.table.element.focus();
   }
 
   update(): void {
@@ -74,7 +43,7 @@ export class FunctionsView implements View {
       this.table.sorted(total.ranked().filter((fn) => !matches || matches[fn])),
     );
     this.table.list.cursor = rows.indexOf(state.selected);
-    this.table.list.element.hidden = !rows.length;
+    this.table.element.hidden = !rows.length;
     fill(this.empty, !rows.length && notice("No function matches the search"));
     this.table.show(rows);
     if (state.selected !== this.revealed) this.table.revealCursor();

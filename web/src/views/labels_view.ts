@@ -4,14 +4,14 @@ import type { Label } from "../data/schema";
 import { type LabelCost, labelCosts } from "../model/labels";
 import { Memo } from "../model/memo";
 import { column, textColumn } from "../ui/columns";
-import { button, element, fill } from "../ui/dom";
+import { button, caveat, element, fill } from "../ui/dom";
 import { Table } from "../ui/table";
 import { plainColumn } from "./cost_columns";
 
 export class LabelsView implements View {
   readonly element: HTMLElement;
   private readonly table: Table<LabelCost>;
-  private readonly caption = element("p", "caveat");
+  private readonly caption = caveat();
   private readonly rows = new Memo<LabelCost[]>();
 
   constructor(private readonly app: App) {
@@ -32,11 +32,11 @@ export class LabelsView implements View {
       ],
       onOpen: (label) => this.choose(label),
     });
-    this.element = element("div", "view", this.caption, this.table.list.element);
+    this.element = element("div", "view", this.caption, this.table.element);
   }
 
   focus(): void {
-    this.table.list.element.focus();
+    this.table.element.focus();
   }
 
   update(): void {

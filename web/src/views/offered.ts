@@ -1,13 +1,12 @@
 /** A view appears only if the profile has its data. */
 import type { Profile } from "../data/profile";
-import { STATE } from "../data/schema";
+import { EVENT, STATE } from "../data/schema";
 import { LIVE_BYTES } from "../model/heap";
 import { hasOwnLabels } from "../model/labels";
-import { findSpans } from "../model/spans";
 import { VIEWS, type ViewName } from "../state";
 
 function isOfRtos(profile: Profile): boolean {
-  return profile.hasProperty("fact", "rtos");
+  return profile.property("fact", "rtos") !== undefined;
 }
 
 /** An RTOS's waits are only found at halts, and not timed. */
@@ -15,8 +14,7 @@ function hasTimedWaits(profile: Profile): boolean {
   const { sampleState, sampleDuration } = profile.columns;
   const isTimed = (state: number, sample: number): boolean =>
     state === STATE.blocked && sampleDuration[sample] > 0;
-  if (isOfRtos(profile) || profile.isCoarse()) return false;
-  return sampleState.includes(STATE.blocked) && sampleState.some(isTimed);
+  return !isOfRtos(profile) && sampleState.includes(STATE.blocked) && sampleState.some(isTimed);
 }
 
 const NEEDS: Partial<Record<ViewName, (profile: Profile) => boolean>> = {
@@ -24,7 +22,8 @@ const NEEDS: Partial<Record<ViewName, (profile: Profile) => boolean>> = {
     columns.frameLine.some(Boolean) || Boolean(facts.listings?.length),
   roots: ({ facts }) => Boolean(facts.pumps?.length),
   waits: hasTimedWaits,
-  spans: (profile) => findSpans(profile).size > 0,
+  spans: (profile) =>
+    profile.facts.hasTimes && profile.columns.sampleEvent.includes(profile.findEvent(EVENT.spans)),
   labels: hasOwnLabels,
   heap: (profile) => profile.findEvent(LIVE_BYTES) >= 0,
   tasks: isOfRtos,

@@ -1,10 +1,11 @@
 /** How far the profile can be trusted, and what would make the next one better. */
 import type { App, View } from "../app";
+import { problemOf } from "../data/profile";
 import { END } from "../data/schema";
 import { Memo } from "../model/memo";
-import { lossesIn, measureQuality, type Quality } from "../model/quality";
+import { countArrived, lossesIn, measureQuality, type Quality } from "../model/quality";
 import { meter } from "../ui/describe";
-import { type Child, element, fill } from "../ui/dom";
+import { type Child, element, fill, pair } from "../ui/dom";
 import * as format from "../ui/format";
 
 const ADVICE = {
@@ -54,10 +55,6 @@ function section(title: string, rows: Child[], about = ""): Child {
   return rows.length > 0 && element("section", "card", heading, ...rows);
 }
 
-function pair(key: string, value: string): HTMLElement {
-  return element("div", "pair", element("span", "muted", key), element("span", {}, value));
-}
-
 export class QualityView implements View {
   readonly element = element("div", { class: "view page", id: "quality", tabindex: 0 });
   private readonly quality = new Memo<Quality>();
@@ -94,6 +91,7 @@ export class QualityView implements View {
     const { samples, walked, ends, guessed, lost, throttledNs } = this.quality.get([chosen], () =>
       measureQuality(profile, chosen, lossesIn(profile, state.range)),
     );
+    const arrived = countArrived(profile, analysis.events(), state.range);
     const throttled = `The kernel held sampling back for ${format.duration(throttledNs)}`;
     const rows = [
       figureRow("complete", ends[END.complete], walked),
@@ -103,7 +101,7 @@ export class QualityView implements View {
       ends[END.unknown] > 0 && figureRow("unknown", ends[END.unknown], walked),
       ends[END.kernelOnly] > 0 &&
         figureRow("kernel_only", ends[END.kernelOnly], samples, "all selected samples"),
-      figureRow("lost", lost, samples + lost, "all that were taken"),
+      figureRow("lost", lost, arrived + lost, "all that were taken"),
       throttledNs > 0 && pair("Throttled", `${throttled}. Record at a lower rate with -F.`),
     ];
     return section(
@@ -123,7 +121,7 @@ export class QualityView implements View {
     if (!wanting.length) return [element("p", "muted", "None.")];
     const rest = wanting.length - MOST_MODULES;
     const rows = wanting.slice(0, MOST_MODULES).map((id) => {
-      const { name, path, problem } = modules[id];
+      const { name, path } = modules[id];
       return element(
         "div",
         { class: "finding module", "data-module": name },
@@ -131,7 +129,7 @@ export class QualityView implements View {
         element("span", "figure", this.app.share(costs.weight[id])),
         meter(costs.weight[id], analysis.whole().weight),
         element("span", "figure muted", format.number(costs.count[id])),
-        element("p", {}, problem || NO_NAMES),
+        element("p", {}, problemOf(modules[id]) || NO_NAMES),
       );
     });
     return [...rows, rest > 0 && element("p", "muted", `And ${format.number(rest)} more.`)];

@@ -54,18 +54,12 @@ export class SamplesView implements View {
           view: app.views.includes("source") ? "source" : "functions",
         }),
     });
-    const tables = element(
-      "div",
-      "split",
-      this.table.list.element,
-      this.labels,
-      this.stack.list.element,
-    );
+    const tables = element("div", "split", this.table.element, this.labels, this.stack.element);
     this.element = element("div", "view", this.caption, tables);
   }
 
   focus(): void {
-    this.table.list.element.focus();
+    this.table.element.focus();
   }
 
   update(): void {

@@ -1,10 +1,12 @@
 /** The selected function's source lines, with the cost of each, and its instructions. */
 import type { App, View } from "../app";
-import { ORIGIN } from "../data/profile";
+import { ORIGIN, problemOf } from "../data/profile";
+import type { Listing } from "../data/schema";
 import type { SelfAndTotal } from "../model/analysis";
 import { type Cost, NO_COST } from "../model/costs";
 import { Memo } from "../model/memo";
-import { element, fill, notice } from "../ui/dom";
+import { spellFunction } from "../model/pattern";
+import { caveat, type Child, element, fill, notice } from "../ui/dom";
 import { Table } from "../ui/table";
 import { plainColumn } from "./cost_columns";
 import { Instructions, isSameLine, type Line } from "./instructions";
@@ -28,7 +30,8 @@ export class SourceView implements View {
   readonly element: HTMLElement;
   private readonly table: Table<SourceRow>;
   private readonly instructions: Instructions;
-  private readonly message = element("div");
+  private readonly caption = element("div");
+  private readonly message = element("div", "view");
   private readonly rows = new Memo<SourceRow[]>();
   private hottest = 0;
 
@@ -51,22 +54,24 @@ export class SourceView implements View {
       marksCursor: true,
       onCursor: (row) => this.instructions.light(row),
     });
-    this.instructions = new Instructions(app, (line) => this.goTo(line));
-    const lines = element("div", "view", this.message, this.table.list.element);
-    this.element = element("div", "view beside", lines, this.instructions.element);
+    this.instructions = new Instructions(app, whole, (line) => this.goTo(line));
+    const panes = [this.message, this.table.element, this.instructions.table.element];
+    this.element = element("div", "view", this.caption, element("div", "view beside", ...panes));
   }
 
   focus(): void {
-    const table = this.table.list.element.hidden ? this.instructions.table : this.table;
-    table.list.element.focus();
+    (this.table.element.hidden ? this.instructions.table : this.table).element.focus();
   }
 
   update(): void {
     const { profile, state } = this.app;
-    this.element.classList.toggle("with-instructions", this.instructions.show(state.selected));
-    const obstacle = this.obstacle();
-    fill(this.message, ...(obstacle ? [obstacle] : this.captions()));
-    this.table.list.element.hidden = obstacle !== null;
+    const [listing, obstacle] = [this.listing(), this.obstacle()];
+    fill(this.caption, ...(listing || !obstacle ? this.captions(listing) : []));
+    fill(this.message, obstacle);
+    this.message.hidden = !obstacle;
+    this.table.element.hidden = obstacle !== null;
+    this.element.classList.toggle("with-instructions", listing !== undefined);
+    this.instructions.show(listing);
     if (obstacle) return;
 
     const costs = this.costs();
@@ -78,8 +83,8 @@ export class SourceView implements View {
     this.table.show(rows);
     if (!isNew) return;
     const longest = rows.reduce((most, row) => Math.max(most, row.text.length), 0);
-    this.table.list.element.style.setProperty("--longest", `${longest}ch`);
-    this.table.list.element.scrollTop = 0;
+    this.table.element.style.setProperty("--longest", `${longest}ch`);
+    this.table.element.scrollTop = 0;
     this.table.list.reveal(
       rows.findIndex((row) => row.frame === hottestFrame),
       5,
@@ -94,13 +99,24 @@ export class SourceView implements View {
     this.instructions.light(line);
   }
 
-  private captions(): HTMLElement[] {
+  private listing(): Listing | undefined {
+    const { profile, analysis, state } = this.app;
+    if (!analysis.functions().total.has(state.selected)) return undefined;
+    return profile.facts.listings?.find((one) => one.function === state.selected);
+  }
+
+  private captions(listing: Listing | undefined): Child[] {
     const { app } = this;
+    const { profile } = app;
     const fn = app.state.selected;
     const total = app.amount(app.analysis.functions().total.weight[fn]);
-    const shares = `Shares are of the ${total} in ${app.label(fn)} and its callees.`;
-    const lines = app.profile.facts.sources ? [shares] : [shares, NO_TEXT];
-    return lines.map((line) => element("p", "caveat", line));
+    const isNative = profile.functionOrigin[fn] <= ORIGIN.library;
+    const command = `cairn annotate --asm '${spellFunction(profile, fn)}'`;
+    const unlisted = isNative && !listing && `For its instructions, run ${command}.`;
+    return [
+      caveat(`Shares are of the ${total} in ${app.label(fn)} and its callees.`),
+      profile.facts.sources ? unlisted && caveat(unlisted) : caveat(NO_TEXT),
+    ];
   }
 
   private costs(): SelfAndTotal {
@@ -117,13 +133,9 @@ export class SourceView implements View {
     if (!fn) return notice("No function is selected", "Pick one in any view to see its lines.");
     const name = profile.name(fn);
     if (!analysis.functions().total.has(fn)) return notice(`No selected sample holds ${name}`);
-    if (
-      this.costs()
-        .total.ranked()
-        .some((frame) => profile.columns.frameLine[frame])
-    )
-      return null;
+    const frames = this.costs().total.ranked();
+    if (frames.some((frame) => profile.columns.frameLine[frame])) return null;
     const cure = NO_LINES[profile.functionOrigin[fn]];
-    return notice(`The profile has no lines for ${name}`, profile.module(fn).problem || cure);
+    return notice(`The profile has no lines for ${name}`, problemOf(profile.module(fn)) || cure);
   }
 }

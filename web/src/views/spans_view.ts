@@ -2,11 +2,10 @@
 import type { App, View } from "../app";
 import { KEY } from "../data/schema";
 import { Memo } from "../model/memo";
-import { marksOf } from "../model/selection";
-import { histogramOf, isChosen, type SpanSummary, summarize } from "../model/spans";
-import { NO_ZOOM, type SpanChoice } from "../state";
+import { histogramOf, isChosen, onThreads, type SpanSummary, summarize } from "../model/spans";
+import { ALL_TIME, dropsSamples, NO_ZOOM, type SpanChoice } from "../state";
 import { column, figureColumn, momentColumn, textColumn } from "../ui/columns";
-import { button, element, fill, notice } from "../ui/dom";
+import { button, caveat, element, fill, notice } from "../ui/dom";
 import * as format from "../ui/format";
 import { Table } from "../ui/table";
 import { Histogram } from "./histogram";
@@ -14,6 +13,7 @@ import { Histogram } from "./histogram";
 const HINT =
   "Click a bar to keep the samples of spans that slow or slower, or drag over some. " +
   "Heights are logarithmic.";
+const UNFILTERED = "A span has no stack, so Focus, Exclude and a handler do not narrow this view.";
 const MOST_NAMES_IN_SIGHT = 4;
 const MOST_SINGLES = 10_000;
 
@@ -24,6 +24,7 @@ export class SpansView implements View {
   private readonly singles: Table<number>;
   private readonly parts: HTMLElement;
   private readonly empty = notice("No span began in this range, on these threads");
+  private readonly unfiltered = caveat(UNFILTERED);
   private readonly summaries = new Memo<SpanSummary[]>();
   private readonly longest = new Memo<number[]>();
 
@@ -68,17 +69,18 @@ export class SpansView implements View {
       ],
       onOpen: (row) => this.visit(row),
     });
-    const chart = element("div", "chart", element("p", "caveat", HINT), this.histogram.element);
-    this.parts = element("div", "split", this.names.list.element, chart, this.singles.list.element);
-    fill(this.element, this.empty, this.parts);
+    const chart = element("div", {}, caveat(HINT), this.histogram.element);
+    this.parts = element("div", "split", this.names.element, chart, this.singles.element);
+    fill(this.element, this.unfiltered, this.empty, this.parts);
   }
 
   focus(): void {
-    this.names.list.element.focus();
+    this.names.element.focus();
   }
 
   update(): void {
-    const { range, threads, span } = this.app.state;
+    const { range, threads, span, filters, handler } = this.app.state;
+    this.unfiltered.hidden = !handler.length && !dropsSamples(filters);
     const inputs = [range?.from, range?.to, threads, this.app.analysis.where()];
     const summaries = this.summaries.get(inputs, () => this.summarize());
     if (summaries !== this.names.rows) {
@@ -98,18 +100,16 @@ export class SpansView implements View {
   /** Of the range, the threads and the labels. A choice of spans leaves the histogram whole. */
   private summarize(): SpanSummary[] {
     const { profile, analysis, state } = this.app;
-    const { from, to } = state.range ?? { from: -Infinity, to: Infinity };
-    const [picked, where] = [
-      marksOf(state.threads, profile.facts.threads.length),
-      analysis.where(),
-    ];
+    const { from, to } = state.range ?? ALL_TIME;
+    const where = analysis.where();
     const counts = (row: number): boolean =>
       profile.sampleTime[row] >= from &&
       profile.sampleTime[row] < to &&
-      (!state.threads.length || picked[profile.columns.sampleThread[row]] === 1) &&
       where?.keeps(row) !== false;
     return [...analysis.spans()]
-      .map(([name, rows]) => summarize(profile, name, rows.filter(counts)))
+      .map(([name, rows]) =>
+        summarize(profile, name, onThreads(profile, rows.filter(counts), state.threads)),
+      )
       .filter(({ count }) => count);
   }
 

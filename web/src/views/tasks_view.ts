@@ -3,6 +3,7 @@ import type { App, View } from "../app";
 import { STATE } from "../data/schema";
 import { sumOf } from "../model/groups";
 import { Memo } from "../model/memo";
+import { dropsSamples } from "../state";
 import { column, figureColumn, textColumn } from "../ui/columns";
 import { meter } from "../ui/describe";
 import { type Child, element, fill } from "../ui/dom";
@@ -13,6 +14,7 @@ import { Table, type TableColumn } from "../ui/table";
 const NOTE_NO_LOAD = "load";
 /** Of its stack: a task that has used more is near to overflowing it. */
 const NEARLY_FULL = 0.9;
+const HINT = "Stack use is that of the whole recording. Double-click a task to see it alone.";
 
 interface Task {
   thread: number;
@@ -49,35 +51,38 @@ export class TasksView implements View {
       ],
       onOpen: ({ thread }) => app.store.go({ threads: [thread], view: "flame" }),
     });
-    this.element = element("div", "view", this.caption, this.table.list.element);
+    this.element = element("div", "view", this.caption, this.table.element);
   }
 
   focus(): void {
-    this.table.list.element.focus();
+    this.table.element.focus();
   }
 
   update(): void {
-    const { analysis, profile } = this.app;
-    const tasks = this.rows.get([analysis.allThreads(), this.table.sort], () =>
+    const { analysis } = this.app;
+    const tasks = this.rows.get([analysis.selection(), this.table.sort], () =>
       this.table.sorted(this.weigh()),
     );
-    const running = sumOf(tasks, ({ weights }) => weights[STATE.running]);
-    const idle = sumOf(tasks, (task) => task.idle);
-    const hasLoad = idle > 0 && !profile.hasProperty("note", NOTE_NO_LOAD);
-    fill(
-      this.caption,
-      hasLoad &&
-        `Load: ${format.share(running - idle, running)} of the running time was not idle. `,
-      "Double-click a task to see it alone.",
-    );
+    fill(this.caption, this.describeLoad(tasks), HINT);
     this.table.show(tasks);
   }
 
+  /** It is that of the range. Any other choice would leave some of the running time out. */
+  private describeLoad(tasks: Task[]): Child {
+    const { profile, state } = this.app;
+    const running = sumOf(tasks, ({ weights }) => weights[STATE.running]);
+    const idle = sumOf(tasks, (task) => task.idle);
+    const { threads, handler, where, filters } = state;
+    const isPart = threads.length || handler.length || where.length || dropsSamples(filters);
+    if (!idle || isPart || profile.property("note", NOTE_NO_LOAD)) return null;
+    return `Load: ${format.share(running - idle, running)} of the running time was not idle. `;
+  }
+
   private weigh(): Task[] {
-    const { profile, analysis } = this.app;
+    const { profile, analysis, state } = this.app;
     const { sampleThread, sampleState } = profile.columns;
     const { threads } = profile.facts;
-    const selection = analysis.allThreads();
+    const selection = analysis.selection();
     const tasks = threads.map((_, thread) => ({
       thread,
       weights: Object.values(STATE).map(() => 0),
@@ -88,7 +93,11 @@ export class TasksView implements View {
       task.weights[sampleState[sample]] += weight;
       if (profile.isIdle(sample)) task.idle += weight;
     }
-    return tasks.filter(({ thread, weights }) => weights.some(Boolean) || threads[thread].stack);
+    const isPicked = (thread: number): boolean =>
+      !state.threads.length || state.threads.includes(thread);
+    return tasks.filter(
+      ({ thread, weights }) => weights.some(Boolean) || (threads[thread].stack && isPicked(thread)),
+    );
   }
 
   private stackColumn(): TableColumn<Task> {

@@ -7,8 +7,7 @@ import { marksOf } from "../model/selection";
 import { functionLabel } from "../ui/describe";
 import { type Child, dispatchKey, element } from "../ui/dom";
 import { Table } from "../ui/table";
-import { costColumns } from "./cost_columns";
-import { placeColumns } from "./functions_view";
+import { costColumns, nameColumn, placeColumns } from "./cost_columns";
 
 /** A row starts open if it has this much of the whole. */
 const OPEN_SHARE = 0.1;
@@ -29,32 +28,19 @@ export class TreeView implements View {
   private revealed = 0;
 
   constructor(private readonly app: App) {
+    const functionOf = (node: CallNode): number => node.fn;
+    const costs = (["total", "self"] as const).flatMap((kind) =>
+      costColumns(app, kind, (node: CallNode) => node[kind], functionOf),
+    );
     this.table = new Table<CallNode>(app, {
       id: "tree",
       label: "Call tree",
       role: "treegrid",
       defaultSort: "total",
       columns: [
-        ...costColumns(
-          app,
-          "total",
-          (node: CallNode) => node.total,
-          (node) => node.fn,
-        ),
-        ...costColumns(
-          app,
-          "self",
-          (node: CallNode) => node.self,
-          (node) => node.fn,
-        ),
-        {
-          id: "name",
-          title: "Function",
-          style: "grow",
-          value: (node) => app.label(node.fn),
-          cell: (node) => this.nameCell(node),
-        },
-        ...placeColumns(app, (node: CallNode) => node.fn).slice(0, app.isDiff ? 0 : 1),
+        ...costs,
+        { ...nameColumn(app, functionOf), cell: (node) => this.nameCell(node) },
+        ...placeColumns(app, functionOf).slice(0, app.isDiff ? 0 : 1),
       ],
       marksCursor: true,
       decorate: (row, node) => this.decorate(row, node),
@@ -62,14 +48,14 @@ export class TreeView implements View {
       onCursor: (node) => app.select(node.fn),
       onOpen: (node) => this.setOpen([node], !this.isOpen(node)),
     });
-    const list = this.table.list.element;
+    const list = this.table.element;
     list.addEventListener("keydown", (event) => this.onKey(event));
     list.addEventListener("click", (event) => this.onClick(event), { capture: true });
     this.element = element("div", "view", list);
   }
 
   focus(): void {
-    this.table.list.element.focus();
+    this.table.element.focus();
   }
 
   update(): void {
@@ -111,7 +97,7 @@ export class TreeView implements View {
   /** The style sheet indents by these, so that the rows in sight keep room for their names. */
   private indent(nodes: readonly CallNode[]): void {
     const depths = nodes.map(({ depth }) => depth);
-    const { style } = this.table.list.element;
+    const { style } = this.table.element;
     style.setProperty("--shallowest", `${Math.min(...depths)}`);
     style.setProperty("--levels", `${Math.max(...depths) - Math.min(...depths) || 1}`);
   }

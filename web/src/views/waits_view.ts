@@ -3,6 +3,7 @@ import type { App, View } from "../app";
 import { KEY } from "../data/schema";
 import { groupBy, sumOf } from "../model/groups";
 import { Memo } from "../model/memo";
+import { ChainFollower, type ChainLink } from "../model/wait_chain";
 import {
   findWholeWaits,
   groupWaits,
@@ -11,20 +12,25 @@ import {
   type WaitGroup,
   type WholeWait,
 } from "../model/waits";
-import { ALL_SAMPLES, NO_ZOOM } from "../state";
 import { column, figureColumn, momentColumn, textColumn } from "../ui/columns";
 import { button, type Child, element, fill, notice } from "../ui/dom";
 import * as format from "../ui/format";
 import { Table } from "../ui/table";
+import { describeChain, NO_FUNCTION, placeLabel, visitWaker } from "./wait_chain";
 
 const MOST_WAKERS = 2;
-const NO_FUNCTION = "[kernel or runtime]";
 
 export class WaitsView implements View {
   readonly element = element("div", "view");
   private readonly wholes: Map<number, WholeWait>;
   private readonly groups: Table<WaitGroup>;
   private readonly singles: Table<Wait>;
+  private readonly chain = element("div", {
+    id: "chain",
+    role: "group",
+    "aria-label": "Its wakers",
+  });
+  private readonly links = new Memo<ChainLink[]>();
   private readonly tables: HTMLElement;
   private readonly empty = notice(
     "No selected sample is blocked",
@@ -45,7 +51,7 @@ export class WaitsView implements View {
         figureColumn("Total", ({ weight }) => weight, format.duration),
         figureColumn("Count", ({ count }) => count, format.number),
         figureColumn("Longest", ({ waits }) => waits[0].durationNs, format.duration),
-        column("Function", "grow", ({ place }) => this.placeCell(place)),
+        column("Function", "grow", ({ place }) => [placeLabel(app, place)]),
         textColumn("Waited on", "place", ({ object }) => object),
         column("Woken by", "waker", (group) => this.wakersCell(group)),
       ],
@@ -59,25 +65,18 @@ export class WaitsView implements View {
       columns: [
         figureColumn("Length", ({ durationNs }) => durationNs, format.duration),
         momentColumn("Began", ({ whole }) => whole.from),
-        textColumn("Thread", "place", (wait) => profile.threadLabel(threadOf(wait))),
-        column("Woken by", "grow", ({ whole }) => [
-          this.wakerLink(whole, this.nameWaker(whole, true)),
-        ]),
+        textColumn("Thread", "grow", (wait) => profile.threadLabel(threadOf(wait))),
       ],
-      onOpen: ({ whole }) => this.visitWaker(whole),
+      onCursor: () => this.showChain(),
+      onOpen: ({ whole }) => visitWaker(app, whole),
     });
-    const hint = "That row's waits. Click a waker to see what it did meanwhile.";
-    const lists = [
-      this.groups.list.element,
-      element("p", "caveat", hint),
-      this.singles.list.element,
-    ];
-    this.tables = element("div", "split", ...lists);
+    const below = element("div", "single", this.singles.element, this.chain);
+    this.tables = element("div", "split", this.groups.element, below);
     fill(this.element, this.empty, this.tables);
   }
 
   focus(): void {
-    this.groups.list.element.focus();
+    this.groups.element.focus();
   }
 
   update(): void {
@@ -94,19 +93,21 @@ export class WaitsView implements View {
 
   private showSingles(): void {
     this.singles.showAnew(this.groups.current?.waits ?? []);
+    this.showChain();
   }
 
-  private placeCell(place: number[]): Child[] {
-    const [own = NO_FUNCTION, ...callers] = place.map((fn) => this.app.label(fn));
-    const rest = callers.map((caller) => ` < ${caller}`).join("");
-    return [
-      element("span", { class: "name", title: own + rest }, own, element("span", "muted", rest)),
-    ];
+  private showChain(): void {
+    const { app } = this;
+    const [wait, shape] = [this.singles.current?.whole, app.analysis.shape()];
+    const links = this.links.get([wait, shape], () =>
+      wait ? new ChainFollower(app.profile, shape, this.wholes).follow(wait) : [],
+    );
+    fill(this.chain, ...describeChain(app, links));
   }
 
   /** Each leads to the longest of the waits that it ended. */
   private wakersCell({ waits, weight }: WaitGroup): Child[] {
-    return [...groupBy(waits, ({ whole }) => this.nameWaker(whole, false))]
+    return [...groupBy(waits, ({ whole }) => this.nameWaker(whole))]
       .filter(([name]) => name)
       .map(([name, own]) => ({
         name,
@@ -121,7 +122,7 @@ export class WaitsView implements View {
   }
 
   /** Such as "compact in worker", or "timer". Empty if it is not known. */
-  private nameWaker({ wakeup, sample }: WholeWait, withId: boolean): string {
+  private nameWaker({ wakeup, sample }: WholeWait): string {
     const { profile, analysis } = this.app;
     if (wakeup === undefined) return profile.labelValue(sample, KEY.wokenBy);
     const [stack, thread] = [
@@ -136,7 +137,7 @@ export class WaitsView implements View {
         .at(0) ??
       NO_FUNCTION;
     known.set(stack, name);
-    return `${name} in ${withId ? profile.threadLabel(thread) : profile.threadName(thread)}`;
+    return `${name} in ${profile.threadName(thread)}`;
   }
 
   private wakerLink(wait: WholeWait, text: string): HTMLElement {
@@ -144,16 +145,8 @@ export class WaitsView implements View {
     if (wait.wakeup === undefined) return element("span", attributes, text);
     return button(
       { ...attributes, class: "name link", tabindex: -1 },
-      () => this.visitWaker(wait),
+      () => visitWaker(this.app, wait),
       text,
     );
-  }
-
-  /** The choices that led to the wait would leave its waker out. */
-  private visitWaker({ wakeup, from, to }: WholeWait): void {
-    if (wakeup === undefined) return;
-    const threads = [this.app.profile.columns.sampleThread[wakeup]];
-    const meanwhile = { threads, range: { from, to }, event: null };
-    this.app.store.go({ ...ALL_SAMPLES, ...NO_ZOOM, ...meanwhile, view: "flame", selected: 0 });
   }
 }
