@@ -1,4 +1,5 @@
 """The builds of CPython that tests run, and the Python frames in a recording of one."""
+import functools
 import json
 import os
 import subprocess
@@ -73,8 +74,9 @@ def samples_of(cairn):
     innermost = dict(stored.table(data, stored.NAMES))
     paths = {row[0]: strings[row[1]] for row in stored.table(data, stored.MODULES)}
 
-    def spell(row):
-        stack, names, python, flags = row[2], [], [], 0
+    @functools.cache
+    def spell(stack):
+        names, python, flags = [], [], 0
         while stack:
             back, location = stacks[stack]
             stack, frame = stack - back, innermost[location]
@@ -86,9 +88,9 @@ def samples_of(cairn):
             if paths.get(module) == "[python]":
                 python.append(Frame(names[-1], strings[file], line))
                 flags |= locations[location][3]
-        return Sample(row[1], bool(flags & GUESSED), names[::-1], python[::-1])
+        return bool(flags & GUESSED), names[::-1], python[::-1]
 
-    return [spell(row) for row in stored.table(data, stored.SAMPLES)]
+    return [Sample(row[1], *spell(row[2])) for row in stored.table(data, stored.SAMPLES)]
 
 
 def weight_of(samples, test=lambda sample: True):
