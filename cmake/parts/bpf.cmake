@@ -38,7 +38,7 @@ cairn_need_program(CAIRN_CLANG clang clang)
 # For the BPF target clang does not look where the system keeps <asm/types.h>.
 list(TRANSFORM CMAKE_C_IMPLICIT_INCLUDE_DIRECTORIES PREPEND -idirafter OUTPUT_VARIABLE includes)
 file(GLOB headers CONFIGURE_DEPENDS ${folder}/*.h src/runtime/go/go_thread.h
-  src/runtime/cpython/cpython_*.h src/preload/heap_protocol.h src/unwind/rule_table.h src/base/mix_word.h)
+  src/runtime/cpython/cpython_*.h src/preload/heap_protocol.h src/unwind/rule_table.h src/unwind/mix_word.h)
 set(arrays)
 foreach(name sample_program offcpu heap probes)
   set(object ${CAIRN_GENERATED}/${name}.o)

@@ -2,7 +2,7 @@
  * that their walks give. See record/linux/bpf/published_rules.h. */
 #pragma once
 
-#include "base/mix_word.h"
+#include "unwind/mix_word.h"
 #include "unwind/short_rule.h"
 
 #define MOST_WALKED_FRAMES 1024

@@ -5,8 +5,8 @@
  */
 #pragma once
 
-#include "base/mix_word.h"
 #include "runtime/cpython/cpython_layout.h"
+#include "unwind/mix_word.h"
 
 #define CPYTHON_STEP static inline __attribute__((always_inline))
 
