@@ -110,10 +110,10 @@ class Step:
 class Guest:
     """`root` is the guest's root folder: whatever is put there before run() is in the guest."""
 
-    def __init__(self, arch, folder, cpus=1):
+    def __init__(self, arch, folder, cpus=1, recent=False):
         if arch == "amd64" and platform.machine() != "x86_64":
             pytest.skip("the amd64 guest runs this machine's own programs")
-        self.machine, self.parts = MACHINES[arch], need_part(arch)
+        self.machine, self.parts = MACHINES[arch], need_part(arch + "-recent" * recent)
         self.emulator = need_program(f"qemu-system-{self.machine.processor}")
         self.folder, self.root, self.cpus = folder, folder / "root", cpus
         for name in ("dev", "proc", "sys", "results", "tmp"):

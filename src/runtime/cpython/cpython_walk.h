@@ -173,7 +173,11 @@ static __attribute__((noinline, unused)) __u64 cpython_hash_string(struct cpytho
     __u64 end = text.start + text.size, hash = text.size;
     if (!text.start || (read < end && read < CPYTHON_STRING_BYTES))
         return 0;
-    for (__u64 offset = text.start; offset < end && offset < CPYTHON_STRING_BYTES; offset += 8) {
+    for (__u64 word = 0; word < CPYTHON_STRING_BYTES / 8; word++) {
+        __u64 offset = text.start + 8 * word;
+        __asm__("" : "+r"(offset)); /* or Linux 6.12's verifier loses track of its bound */
+        if (offset >= end || offset >= CPYTHON_STRING_BYTES)
+            break;
         __u64 surplus_bits = offset + 8 > end ? (offset + 8 - end) * 8 : 0;
         hash = mix_word(hash, walk->string.words[offset / 8] << surplus_bits);
     }

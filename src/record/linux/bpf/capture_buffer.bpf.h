@@ -34,6 +34,13 @@ struct stack_range {
     __u64 start, end;
 };
 
+/* Of stack_copy.bpf.h. */
+struct copy {
+    __u64 next, end;
+    __u64 by_pages_until; /* a larger read has met a hole before this address */
+    __u64 ring_is_full;
+};
+
 /* Of python_stack.bpf.h. */
 enum { PYTHON_FRAMES_A_CHUNK = 256, PYTHON_WINDOW_BYTES = 2048 };
 
@@ -64,6 +71,7 @@ struct __attribute__((aligned(CACHE_LINE_BYTES))) capture_buffer {
     } last;
     struct walk walk;
     struct stack_range ranges[RANGE_COUNT];
+    struct copy copy;
     struct go_thread go_thread;
     struct python_capture python;
     __u64 large_stacks;
@@ -90,6 +98,11 @@ struct {
     __type(key, __u32);
     __type(value, struct capture_buffer);
 } buffers SEC(".maps");
+
+/* The verifier checks a global function once, and a static one anew on each path that calls it,
+ * which takes most of a second under Linux 6.12. It assumes that a pointer argument may be null,
+ * and that the result may be anything: `weak` keeps the compiler from assuming more. */
+#define VERIFIED_ONCE __attribute__((weak, noinline))
 
 static __always_inline struct capture_buffer *this_cpus_buffer(void)
 {

@@ -103,8 +103,10 @@ static __always_inline int read_goroutine(struct go_reading *go, __u64 *link)
 }
 
 /* `sp` is the stack pointer outside any signal handler. False if the thread is not Go's. */
-static __noinline int add_go_stacks(struct capture_buffer *buffer, __u64 sp)
+VERIFIED_ONCE int add_go_stacks(struct capture_buffer *buffer, __u64 sp)
 {
+    if (!buffer)
+        return 0;
     struct task_struct *task = bpf_get_current_task_btf();
     struct go_reading *go = (void *)buffer->memory.chunk.bytes;
     struct go_thread *thread = &buffer->go_thread;

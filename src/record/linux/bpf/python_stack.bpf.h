@@ -126,6 +126,20 @@ static __always_inline void read_frame(struct python_capture *python)
     __builtin_memcpy(&walk->object, &python->window[offset / sizeof(__u64)], CPYTHON_FRAME_BYTES);
 }
 
+static __always_inline struct cpython_frame *next_frame(struct python_capture *python)
+{
+    return &python->chunk.frames[BOUNDED(python->count, PYTHON_FRAMES_A_CHUNK - 1)];
+}
+
+VERIFIED_ONCE int take_python_frame(struct python_capture *python)
+{
+    if (python) {
+        read_frame(python);
+        cpython_take_frame(&python->walk, 0, next_frame(python));
+    }
+    return 0;
+}
+
 /* One turn of bpf_loop(): 1 ends it. */
 static long take_python_step(__u32 step __attribute__((unused)), void *state)
 {
@@ -133,10 +147,8 @@ static long take_python_step(__u32 step __attribute__((unused)), void *state)
     struct python_capture *python = &turn->buffer->python;
     if (!python->walk.frame_address)
         return !cpython_search(&python->walk, 0);
-    struct cpython_frame *frame =
-        &python->chunk.frames[BOUNDED(python->count, PYTHON_FRAMES_A_CHUNK - 1)];
-    read_frame(python);
-    cpython_take_frame(&python->walk, 0, frame);
+    take_python_frame(python);
+    const struct cpython_frame *frame = next_frame(python);
     if (frame->code)
         describe_if_new(turn, frame);
     if (++python->count == PYTHON_FRAMES_A_CHUNK)

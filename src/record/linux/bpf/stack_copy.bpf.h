@@ -3,19 +3,17 @@
 
 #include "capture_buffer.bpf.h"
 
-struct copy {
+struct copy_turn {
     void *context;
     struct capture_buffer *buffer;
-    __u64 next, end;
-    __u64 by_pages_until; /* a larger read has met a hole before this address */
-    __u64 ring_is_full;
 };
 
 /* One turn of bpf_loop(): 1 ends it. */
-static long send_chunk(__u32 turn __attribute__((unused)), void *state)
+static long send_chunk(__u32 step __attribute__((unused)), void *state)
 {
-    struct copy *copy = state;
-    struct capture_buffer *buffer = copy->buffer;
+    const struct copy_turn *turn = state;
+    struct capture_buffer *buffer = turn->buffer;
+    struct copy *copy = &buffer->copy;
     int by_pages = copy->next < copy->by_pages_until;
     __u64 left_in_page = settings.page_bytes - (copy->next & (settings.page_bytes - 1));
     __u64 size = BOUNDED(lesser(copy->end - copy->next, by_pages ? left_in_page : MOST_CHUNK_BYTES),
@@ -24,7 +22,7 @@ static long send_chunk(__u32 turn __attribute__((unused)), void *state)
         buffer->memory.chunk.address = copy->next;
         buffer->memory.header.size = sizeof(__u64) + size;
         long failure =
-            bpf_perf_event_output(copy->context, &rings, BPF_F_CURRENT_CPU, &buffer->memory,
+            bpf_perf_event_output(turn->context, &rings, BPF_F_CURRENT_CPU, &buffer->memory,
                                   offsetof(typeof(buffer->memory), chunk.bytes) + size);
         copy->ring_is_full = failure == -ENOSPC; /* after any other, the sample is truncated */
         if (failure)
@@ -41,8 +39,9 @@ static long send_chunk(__u32 turn __attribute__((unused)), void *state)
 static __always_inline int send_memory(void *context, struct capture_buffer *buffer,
                                        enum chunk_type type, __u64 start, __u64 end)
 {
-    struct copy copy = {context, buffer, start & -CACHE_LINE_BYTES, end, 0, 0};
+    struct copy_turn turn = {context, buffer};
+    buffer->copy = (struct copy){start & -CACHE_LINE_BYTES, end};
     buffer->memory.header.type = type;
-    bpf_loop(settings.most_bytes / 1024, send_chunk, &copy, 0);
-    return !copy.ring_is_full;
+    bpf_loop(settings.most_bytes / 1024, send_chunk, &turn, 0);
+    return !buffer->copy.ring_is_full;
 }

@@ -104,14 +104,19 @@ static __always_inline int leave_frame(struct capture_buffer *buffer)
     return 1;
 }
 
-/* One turn of bpf_loop(): 1 ends it. */
-static long leave_frames(__u32 turn __attribute__((unused)), void *buffer)
+VERIFIED_ONCE int leave_frames(struct capture_buffer *buffer)
 {
     /* The verifier of Linux 6.1 loses track of a narrower counter that is spilled. */
     for (__u64 i = 0; i < FRAMES_A_TURN; i++)
-        if (!leave_frame(*(struct capture_buffer **)buffer))
-            return 1;
-    return 0;
+        if (!buffer || !leave_frame(buffer))
+            return 0;
+    return 1;
+}
+
+/* One turn of bpf_loop(): 1 ends it. */
+static long take_walk_step(__u32 turn __attribute__((unused)), void *buffer)
+{
+    return !leave_frames(*(struct capture_buffer **)buffer);
 }
 
 /* Gives how many frames it left in the buffer; 0 unless it reached the outermost. */
@@ -125,6 +130,6 @@ static __always_inline __u64 walk_user_stack(struct capture_buffer *buffer, stru
                                  .stack_end = stack_end};
     buffer->last.frames.rules_hash = 0;
     struct capture_buffer *on_stack = buffer;
-    bpf_loop(MOST_WALKED_FRAMES / FRAMES_A_TURN, leave_frames, &on_stack, 0);
+    bpf_loop(MOST_WALKED_FRAMES / FRAMES_A_TURN, take_walk_step, &on_stack, 0);
     return buffer->walk.rule.rule.kind == SHORT_OUTERMOST ? buffer->walk.depth : 0;
 }
