@@ -19,5 +19,8 @@
 #define KEY_GOROUTINE "goroutine"   /* beside that, in Go, whose spans change threads */
 #define KEY_UNFINISHED "unfinished" /* of a span that was not seen to end */
 
+/* The note of a profile whose counts of spans and probes are lower bounds. */
+#define NOTE_LATE_PROBES "late_probes"
+
 /* Wakeups and spans describe the other rows, and are no samples themselves. */
 bool event_is_context(const struct profile *profile, event_id event);

@@ -15,6 +15,7 @@ LOADER = BUILD / "tests/tools/load_bpf"
 SOURCES = sorted((ROOT / "src").rglob("*.bpf.c"))
 PROGRAMS = {name for source in SOURCES
             for name in re.findall(r'^SEC\(".*"\)\nint (\w+)', source.read_text(), re.M)}
+OPTIONAL = "after_breakpoint"  # a kernel may refuse to have its functions traced
 
 
 @pytest.fixture(scope="module")
@@ -29,9 +30,9 @@ def objects(module_folder):
     return {compiler: build(compiler) for compiler in COMPILERS}
 
 
-@pytest.fixture(scope="module")
-def steps(module_folder, objects):
-    guest = Guest("amd64", module_folder)
+@pytest.fixture(scope="module", params=["first", "recent"])
+def steps(module_folder, objects, request):
+    guest = Guest("amd64", module_folder / request.param, recent=request.param == "recent")
     guest.install(LOADER)
     for compiler, paths in objects.items():
         for path in paths:
@@ -40,13 +41,14 @@ def steps(module_folder, objects):
 
 
 @pytest.mark.parametrize("compiler", COMPILERS)
-def test_under_linux_6_1(steps, compiler):
+def test_under_debians_kernels(steps, compiler):
     assert set(steps[compiler].check().stdout.split()) == PROGRAMS > {"on_switch"}
 
 
 @pytest.mark.parametrize("compiler", COMPILERS)
 def test_under_this_kernel(cairn, objects, compiler):
     need_bpf(cairn)
-    result = subprocess.run([LOADER, *objects[compiler]], capture_output=True, text=True)
+    result = subprocess.run([LOADER, f"-{OPTIONAL}", *objects[compiler]], capture_output=True,
+                            text=True)
     assert result.returncode == 0, result.stderr[-3000:]
-    assert set(result.stdout.split()) == PROGRAMS
+    assert set(result.stdout.split()) == PROGRAMS - {OPTIONAL}

@@ -24,9 +24,9 @@ STEPS = {
         f"cairn record -e {TRACEPOINT},call:tick --span tick calls ticks 400"),
     "cgroup": beside_bystander(f"""
         mkdir /sys/fs/cgroup/probed
-        cairn record -e {TRACEPOINT} --cgroup /probed & recorder=$!
+        cairn record -e {TRACEPOINT},call:tick@/usr/bin/calls --cgroup /probed & recorder=$!
         until [ -e profile.cairn ]; do kill -0 $recorder; sleep 0.05; done
-        sh -c 'echo $$ >/sys/fs/cgroup/probed/cgroup.procs; exec calls ticks 400'
+        sh -c 'echo $$ >/sys/fs/cgroup/probed/cgroup.procs; exec calls late-ticks 400'
         kill $recorder; wait $recorder
     """),
     "outside": """
@@ -52,7 +52,7 @@ def processes(step, *selection):
 
 
 @pytest.mark.parametrize("step, event", [("command", TRACEPOINT), ("command", "call:tick"),
-                                         ("cgroup", TRACEPOINT)])
+                                         ("cgroup", TRACEPOINT), ("cgroup", "call:tick*")])
 def test_only_the_targets_events_count(steps, step, event):
     assert steps[step].check().cairn.json("report", "-e", event)["weight"] == 400
     assert processes(steps[step], "-e", event) == {"calls"}

@@ -12,12 +12,18 @@ struct request {
     bool longest, json;
 };
 
+static const char *why_inexact(const struct profile *profile)
+{
+    return profile_property(profile, PROPERTY_NOTE, NOTE_LATE_PROBES);
+}
+
 static void print_rows(struct output *out, const struct profile *profile,
                        const struct span_summary *summary, size_t count)
 {
-    static const struct table_column COLUMNS[] = {
-        {"Count"}, {"Total"}, {"Median"}, {"99th"}, {"Longest"}, {"Span", ALIGN_SHRINK}, {0}};
-    SCOPED(table) table = {.columns = COLUMNS};
+    const char *counted = why_inexact(profile) ? "At least" : "Count";
+    const struct table_column columns[] = {
+        {counted}, {"Total"}, {"Median"}, {"99th"}, {"Longest"}, {"Span", ALIGN_SHRINK}, {0}};
+    SCOPED(table) table = {.columns = columns};
     for (const struct span_row *row = summary->rows.items; row < summary->rows.items + count;
          row++) {
         table_cell_count(&table, row->count);
@@ -92,6 +98,7 @@ static void print(struct output *out, const struct profile *profile,
     if (request->json) {
         struct json json = {.out = out};
         json_object(&json, NULL);
+        json_bool(&json, "exact", !why_inexact(profile));
         json_rows(&json, profile, summary->rows.items, rows);
         if (request->longest)
             json_singles(&json, profile, summary->singles.items, singles);
@@ -129,6 +136,8 @@ static bool run(struct cli *cli, struct error *err)
     if (summary.singles.count && longest->sample.weight && !longest->sample.duration_ns)
         return fail(err, "the profile has only totals of spans; for their lengths, give the "
                          "recording itself");
+    if (why_inexact(profile))
+        monitor_warn(cli->monitor, "%s", why_inexact(profile));
     print(cli->out, profile, &summary, &request);
     return true;
 }

@@ -146,9 +146,18 @@ def test_a_probe_on_a_push_is_charged_to_nobody_and_breaks_no_stack(cairn, calls
 
 def test_a_new_process_is_probed(cairn, calls):
     need_bpf(cairn)
-    result = cairn.record("--span", "tick", "-e", "call:tick", calls, "child", 100)
+    cairn.record("--span", "tick", "-e", "call:tick", calls, "later-program", 100)
     assert spans(cairn)["tick"]["count"] == cairn.json("report")["weight"] == 100
-    assert "new processes were probed up to" in result.stderr
+
+
+@pytest.mark.parametrize("story", ["unseen-child", "unseen-program"])
+def test_a_count_that_may_be_short_is_not_given_as_exact(cairn, calls, story):
+    """A kernel that takes the breakpoint hook misses none of the child's calls."""
+    need_bpf(cairn)
+    result = cairn.record("--span", "tick", calls, story, 100)
+    is_exact = cairn.json("spans")["exact"]
+    assert is_exact == ("new processes were probed" not in result.stderr)
+    assert sum(span["count"] for span in spans(cairn).values()) == (100 if is_exact else 0)
 
 
 def test_no_probe_outlives_a_killed_recorder(cairn, calls):

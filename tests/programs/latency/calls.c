@@ -2,6 +2,7 @@
  * "bystander" runs until it is killed, and prints a line if it ever finds a probe in itself. */
 #include <pthread.h>
 #include <setjmp.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -127,12 +128,40 @@ static void stand_by(void)
     puts("probed");
 }
 
-static void in_child(long count)
+/* The recorder, which is the parent, learns of the child only when that has ended. */
+static void in_unseen_child(const char *program, const char *count)
+{
+    kill(getppid(), SIGSTOP);
+    usleep(100000);
+    if (fork() == 0) {
+        if (program)
+            execl(program, program, "ticks", count, NULL);
+        often(atol(count));
+        _exit(0);
+    }
+    wait(NULL);
+    kill(getppid(), SIGCONT);
+}
+
+/* Each child calls from its first moment until well after the recorder has attached to it. */
+static void in_children(long count)
+{
+    for (long i = 0; i < count; i++) {
+        if (fork() == 0) {
+            for (int pause = 0; pause < 20; pause++, usleep(500))
+                often(50);
+            _exit(0);
+        }
+        wait(NULL);
+    }
+}
+
+/* The child is attached by the time that it executes the program again. */
+static void in_later_program(const char *program, const char *count)
 {
     if (fork() == 0) {
         usleep(500000);
-        often(count);
-        _exit(0);
+        execl(program, program, "ticks", count, NULL);
     }
     wait(NULL);
 }
@@ -145,6 +174,9 @@ int main(int argc, char **argv)
         pthread_create(&thread, NULL, seldom, (void *)(count / 4));
         often(count - count / 4);
         pthread_join(thread, NULL);
+    } else if (!strcmp(argv[1], "late-ticks")) {
+        sleep(1);
+        often(count);
     } else if (!strcmp(argv[1], "requests")) {
         for (long i = 0; i < count; i++) {
             long start_ns = now_ns(), inside_ns = handle(i);
@@ -158,8 +190,17 @@ int main(int argc, char **argv)
             close(100 + i % 4 / 3);
     } else if (!strcmp(argv[1], "ways-out")) {
         ways_out(count);
-    } else if (!strcmp(argv[1], "child")) {
-        in_child(count);
+    } else if (!strcmp(argv[1], "unseen-child")) {
+        in_unseen_child(NULL, argv[2]);
+    } else if (!strcmp(argv[1], "unseen-program")) {
+        in_unseen_child("/proc/self/exe", argv[2]);
+    } else if (!strcmp(argv[1], "children")) {
+        in_children(count);
+    } else if (!strcmp(argv[1], "later-program")) {
+        in_later_program("/proc/self/exe", argv[2]);
+    } else if (!strcmp(argv[1], "bystander-in-probes")) {
+        for (;; usleep(200))
+            tick();
     } else {
         stand_by();
     }

@@ -51,9 +51,16 @@ struct probed_sample {
     __u8 fields[MOST_FIELD_BYTES]; /* as many as the cookie says */
 };
 
+/* A file is known by its size, since overlayfs and btrfs show user space other inodes or devices
+ * than the kernel probes. */
+struct site_key {
+    __u64 file_bytes, file_offset;
+};
+
 struct probe_config {
     __u64 cgroup_id;
     __u32 scope; /* enum wait_scope */
+    __u32 has_breakpoint_hook;
 };
 
 /* One for each CPU and event. */

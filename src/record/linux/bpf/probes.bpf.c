@@ -1,5 +1,6 @@
 /* Runs at tracepoints and uprobes: counts them, samples their stacks, and reports each hit of a
- * span's probe or a mark. A tracepoint fires for every task, so the first step drops the others. */
+ * span's probe or a mark. A tracepoint or a kernel function runs for every task, so the first step
+ * drops the others. */
 #include "capture.bpf.h"
 #include "count_sampler.bpf.h"
 #include "target_filter.bpf.h"
@@ -16,6 +17,21 @@ struct {
     __type(key, __u32);
     __type(value, struct probe_count);
 } counts SEC(".maps");
+
+struct {
+    __uint(type, BPF_MAP_TYPE_HASH);
+    __uint(max_entries, 1);
+    __type(key, struct site_key);
+    __type(value, __u64); /* union probe_cookie */
+} sites SEC(".maps");
+
+/* Whether on_uprobe has run for the breakpoint that the thread is at. */
+struct {
+    __uint(type, BPF_MAP_TYPE_TASK_STORAGE);
+    __uint(map_flags, BPF_F_NO_PREALLOC);
+    __type(key, int);
+    __type(value, __u32);
+} handled SEC(".maps");
 
 struct sample_chunk {
     struct chunk_header header;
@@ -116,8 +132,9 @@ static __always_inline void read_mark_text(char *to, __u64 address)
 }
 
 /* Not inlined, so that its stack is not added to that of a capture. */
-static __noinline void send_hit(volatile __u64 *registers, __u64 bits, struct task_struct *task)
+static __noinline void send_hit(void *context, __u64 bits, struct task_struct *task)
 {
+    const volatile __u64 *registers = (__u64 *)bpf_task_pt_regs(task);
     const union probe_cookie cookie = {.bits = bits};
     struct {
         struct chunk_header header;
@@ -141,8 +158,17 @@ static __noinline void send_hit(volatile __u64 *registers, __u64 bits, struct ta
         chunk.header.size = sizeof *hit;
     }
     hit->time_ns = bpf_ktime_get_ns();
-    bpf_perf_event_output((void *)registers, &rings, BPF_F_CURRENT_CPU, &chunk,
+    bpf_perf_event_output(context, &rings, BPF_F_CURRENT_CPU, &chunk,
                           BOUNDED(sizeof chunk.header + chunk.header.size, sizeof chunk));
+}
+
+static __always_inline void take_hit(void *context, __u64 bits, struct task_struct *task)
+{
+    const union probe_cookie cookie = {.bits = bits};
+    if (cookie.is.event)
+        count(context, cookie, 0);
+    if (cookie.is.roles || cookie.is.mark)
+        send_hit(context, bits, task);
 }
 
 SEC("uprobe")
@@ -151,10 +177,36 @@ int on_uprobe(void *context)
     struct task_struct *task = bpf_get_current_task_btf();
     if (!is_of_target(task))
         return 0;
-    union probe_cookie cookie = {.bits = bpf_get_attach_cookie(context)};
-    if (cookie.is.event)
-        count(context, cookie, 0);
-    if (cookie.is.roles || cookie.is.mark)
-        send_hit(context, cookie.bits, task);
+    if (config.has_breakpoint_hook) {
+        __u32 *is_handled = bpf_task_storage_get(&handled, task, 0, BPF_LOCAL_STORAGE_GET_F_CREATE);
+        if (!is_handled)
+            return 0; /* which leaves it to the hook */
+        *is_handled = 1;
+    }
+    take_hit(context, bpf_get_attach_cookie(context), task);
+    return 0;
+}
+
+/* The breakpoint hook. A child inherits its parent's breakpoints, but on_uprobe runs there only
+ * once the recorder has attached it to the child. Until then the hits are taken here, in a function
+ * that the kernel calls once for each breakpoint, after the handlers. */
+SEC("fentry/arch_uprobe_skip_sstep")
+int after_breakpoint(const char *const *arguments)
+{
+    struct task_struct *task = bpf_get_current_task_btf();
+    if (!is_of_target(task))
+        return 0;
+    __u32 *is_handled = bpf_task_storage_get(&handled, task, 0, 0);
+    if (is_handled && *is_handled) {
+        *is_handled = 0;
+        return 0;
+    }
+    const struct uprobe *uprobe =
+        (const void *)(*arguments - bpf_core_field_offset(struct uprobe, arch));
+    const struct site_key key = {BPF_CORE_READ(uprobe, inode, i_size),
+                                 BPF_CORE_READ(uprobe, offset)};
+    const __u64 *cookie = bpf_map_lookup_elem(&sites, &key);
+    if (cookie)
+        take_hit((void *)arguments, *cookie, task);
     return 0;
 }

@@ -94,6 +94,7 @@ struct list_head {
 struct inode {
     unsigned short i_mode;
     unsigned long i_ino;
+    long long i_size;
 };
 struct qstr {
     const unsigned char *name;
@@ -149,6 +150,14 @@ struct unix_address {
 struct unix_sock {
     struct unix_address *addr;
     struct sock *peer;
+};
+struct arch_uprobe {
+    char insn[1];
+};
+struct uprobe {
+    struct inode *inode;
+    long long offset;
+    struct arch_uprobe arch;
 };
 struct uprobe_task {
     unsigned long vaddr, xol_vaddr;

@@ -29,8 +29,10 @@ static const struct bpf_image IMAGE = {"cairn_probes", OBJECT, sizeof OBJECT, "L
 
 struct probe_program {
     const struct sample_program *beside;
+    const struct probe_sites *sites;
     struct bpf_object *object;
-    bool has_multi_links;
+    struct bpf_link *breakpoint_hook; /* or NULL */
+    bool has_multi_links, wants_hook;
 };
 
 /* One link for all of a file's probes is far quicker to set and to remove. Before Linux 6.10 such a
@@ -46,28 +48,70 @@ static int program_fd(const struct probe_program *program, const char *name)
     return bpf_program__fd(bpf_object__find_program_by_name(program->object, name));
 }
 
+static int map_fd(const struct probe_program *program, const char *name)
+{
+    return bpf_object__find_map_fd_by_name(program->object, name);
+}
+
+/* False if two have one key. */
+static bool publish_sites(const struct probe_sites *sites, const struct bpf_map *map)
+{
+    bool ok = true;
+    for (size_t i = 0; ok && i < sites->list.count; i++) {
+        const struct probe_site *site = &sites->list.items[i];
+        const struct site_key key = {binary_file(site->binary)->size, site->file_offset};
+        ok = bpf_map_update_elem(bpf_map__fd(map), &key, &site->cookie, BPF_NOEXIST) == 0;
+    }
+    return ok;
+}
+
 static bool load(struct bpf_object *object, void *context)
 {
-    const struct probe_program *program = context;
+    struct probe_program *program = context;
+    size_t site_count = program->sites->list.count;
+    struct bpf_map *sites = bpf_object__find_map_by_name(object, "sites");
+    struct bpf_program *hook = bpf_object__find_program_by_name(object, "after_breakpoint");
+    bpf_program__set_autoload(hook, program->wants_hook);
     if (program->has_multi_links)
         bpf_program__set_expected_attach_type(bpf_object__find_program_by_name(object, "on_uprobe"),
                                               (enum bpf_attach_type)ATTACH_UPROBE_MULTI);
-    return sample_program_load_beside(program->beside, object);
+    if (bpf_map__set_max_entries(sites, (uint32_t)MAX(site_count, 1)) != 0 ||
+        !sample_program_load_beside(program->beside, object))
+        return false;
+    if (program->wants_hook && publish_sites(program->sites, sites))
+        program->breakpoint_hook = bpf_program__attach(hook);
+    return true;
+}
+
+/* A probe that is not a multi-link takes an inherited breakpoint out at its first hit, so the hook
+ * would be of no use. And some kernels refuse to have their functions traced. */
+static bool load_best(struct probe_program *program, struct error *err)
+{
+    program->wants_hook = program->has_multi_links && program->sites->list.count;
+    if (program->wants_hook && (program->object = bpf_load(&IMAGE, load, program, NULL)))
+        return true;
+    program->wants_hook = false;
+    return (program->object = bpf_load(&IMAGE, load, program, err));
+}
+
+static bool configure(const struct probe_program *program, struct probe_config config)
+{
+    LIBBPF_OPTS(bpf_test_run_opts, once);
+    config.has_breakpoint_hook = program->breakpoint_hook != NULL;
+    return bpf_map_update_elem(map_fd(program, ".data.config"), &(uint32_t){0}, &config, 0) == 0 &&
+           bpf_prog_test_run_opts(program_fd(program, "learn_reader"), &once) == 0;
 }
 
 struct probe_program *probe_program_load(const struct sample_program *beside,
+                                         const struct probe_sites *sites,
                                          struct probe_config config, struct error *err)
 {
     struct probe_program *program = malloc(sizeof *program);
     if (!program)
         return as_null(fail_memory(err));
-    *program = (struct probe_program){beside, NULL, has_multi_links()};
-    LIBBPF_OPTS(bpf_test_run_opts, once);
-    if ((program->object = bpf_load(&IMAGE, load, program, err)) &&
-        ((bpf_map_update_elem(bpf_object__find_map_fd_by_name(program->object, ".data.config"),
-                              &(uint32_t){0}, &config, BPF_ANY) == 0 &&
-          bpf_prog_test_run_opts(program_fd(program, "learn_reader"), &once) == 0) ||
-         fail_errno(err, "cannot set up the BPF program")))
+    *program = (struct probe_program){beside, sites, .has_multi_links = has_multi_links()};
+    if (load_best(program, err) &&
+        (configure(program, config) || fail_errno(err, "cannot set up the BPF program")))
         return program;
     probe_program_free(program);
     return NULL;
@@ -75,9 +119,21 @@ struct probe_program *probe_program_load(const struct sample_program *beside,
 
 void probe_program_free(struct probe_program *program)
 {
-    if (program)
-        bpf_object__close(program->object);
+    if (!program)
+        return;
+    bpf_link__destroy(program->breakpoint_hook);
+    bpf_object__close(program->object);
     free(program);
+}
+
+/* The kernel skips the hook while a thread that was preempted in it is on the same CPU. */
+bool probe_program_covers_forks(const struct probe_program *program)
+{
+    struct bpf_prog_info hook = {0};
+    return program->breakpoint_hook &&
+           bpf_obj_get_info_by_fd(program_fd(program, "after_breakpoint"), &hook,
+                                  &(uint32_t){sizeof hook}) == 0 &&
+           hook.recursion_misses == 0;
 }
 
 static bool keep_link(struct id_list *links, int opened)
@@ -138,9 +194,10 @@ static bool link_all(int program, const char *path, const struct probe_site *sit
     return keep_link(links, (int)syscall(SYS_bpf, BPF_LINK_CREATE, &attr, sizeof attr));
 }
 
-bool probe_program_attach_sites(const struct probe_program *program,
-                                const struct probe_sites *sites, pid_t pid, struct id_list *links)
+bool probe_program_attach_sites(const struct probe_program *program, pid_t pid,
+                                struct id_list *links)
 {
+    const struct probe_sites *sites = program->sites;
     const struct probe_site *all = sites->list.items;
     for (size_t first = 0, end = 0; first < sites->list.count; first = end) {
         while (end < sites->list.count && all[end].binary == all[first].binary)
@@ -159,8 +216,7 @@ uint64_t probe_program_count(const struct probe_program *program, uint32_t event
     size_t cpus = (size_t)MAX(libbpf_num_possible_cpus(), 0);
     AUTO_FREE struct probe_count *counts = array_new(cpus, sizeof *counts);
     uint64_t total = 0;
-    if (counts && bpf_map_lookup_elem(bpf_object__find_map_fd_by_name(program->object, "counts"),
-                                      &event, counts) == 0)
+    if (counts && bpf_map_lookup_elem(map_fd(program, "counts"), &event, counts) == 0)
         for (size_t i = 0; i < cpus; i++)
             total += counts[i].total;
     return total;

@@ -7,16 +7,21 @@
 
 struct probe_program;
 
+/* The sites are joined, and borrowed. */
 struct probe_program *probe_program_load(const struct sample_program *beside,
+                                         const struct probe_sites *sites,
                                          struct probe_config config, struct error *err);
 void probe_program_free(struct probe_program *program);
 
 /* Each appends the descriptors that keep the probes, and sets errno. */
 bool probe_program_attach_tracepoint(const struct probe_program *program, uint64_t id,
                                      union probe_cookie cookie, struct id_list *links);
-/* The sites are joined. They are set in the memory of that process alone, or of all for -1. */
-bool probe_program_attach_sites(const struct probe_program *program,
-                                const struct probe_sites *sites, pid_t pid, struct id_list *links);
+/* The sites are set in the memory of that process alone, or of all for -1. */
+bool probe_program_attach_sites(const struct probe_program *program, pid_t pid,
+                                struct id_list *links);
+
+/* Whether, so far, each hit of a breakpoint that a new process has inherited was seen. */
+bool probe_program_covers_forks(const struct probe_program *program);
 
 /* How often an event has happened so far. */
 uint64_t probe_program_count(const struct probe_program *program, uint32_t event);

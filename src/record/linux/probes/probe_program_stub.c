@@ -5,6 +5,7 @@
 /* NOLINTBEGIN(misc-unused-parameters) */
 
 struct probe_program *probe_program_load(const struct sample_program *beside,
+                                         const struct probe_sites *sites,
                                          struct probe_config config, struct error *err)
 {
     return as_null(sample_program_is_possible(err));
@@ -20,8 +21,13 @@ bool probe_program_attach_tracepoint(const struct probe_program *program, uint64
     return false;
 }
 
-bool probe_program_attach_sites(const struct probe_program *program,
-                                const struct probe_sites *sites, pid_t pid, struct id_list *links)
+bool probe_program_attach_sites(const struct probe_program *program, pid_t pid,
+                                struct id_list *links)
+{
+    return false;
+}
+
+bool probe_program_covers_forks(const struct probe_program *program)
 {
     return false;
 }

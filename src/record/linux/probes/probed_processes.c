@@ -5,73 +5,112 @@
 #include "os/clock.h"
 #include "os/thread.h"
 
+/* Detaching any process also clears the inherited breakpoints of those that await attachment. So it
+ * is put off, but not for ever, since each attached process adds to the cost of a hit. */
+enum { NEW_PROCESSES_BEFORE_DETACHING = 256 };
+
+struct probed_process {
+    struct id_list links;
+    int64_t attached_ns; /* 0 for one that was there at the start */
+};
+
 static void *close_link(void *fd)
 {
     close((int)(intptr_t)fd);
     return NULL;
 }
 
-/* The kernel takes tens of milliseconds over each, but over many at once. */
-static void close_in_background(struct id_list *links)
+/* The kernel takes tens of milliseconds over each link, but over many at once. */
+static void detach_in_background(struct probed_processes *processes, struct probed_process *process)
 {
-    for (size_t i = 0; links && i < links->ids.count; i++) {
+    if (!process)
+        return;
+    for (size_t i = 0; i < process->links.ids.count; i++) {
         pthread_t thread;
-        void *fd = (void *)(intptr_t)links->ids.items[i];
+        void *fd = (void *)(intptr_t)process->links.ids.items[i];
         if (thread_start(&thread, close_link, fd))
             pthread_detach(thread);
         else
             close_link(fd);
+        processes->has_detached = true;
     }
-    if (links)
-        id_list_fini(links);
-    free(links);
+    id_list_fini(&process->links);
+    free(process);
 }
 
 void probed_processes_fini(struct probed_processes *processes)
 {
-    for (struct map_entry *entry = NULL; (entry = map_next(&processes->links, entry));)
-        close_in_background(entry->pointer);
-    map_fini(&processes->links);
+    for (struct map_entry *entry = NULL; (entry = map_next(&processes->by_pid, entry));)
+        detach_in_background(processes, entry->pointer);
+    map_fini(&processes->by_pid);
 }
 
 bool probed_processes_add(struct probed_processes *processes, pid_t pid)
 {
-    struct map_entry *entry = map_put(&processes->links, (uint64_t)pid);
+    struct map_entry *entry = map_put(&processes->by_pid, (uint64_t)pid);
     if (!entry)
         return false;
-    close_in_background(entry->pointer);
-    entry->pointer = calloc(1, sizeof(struct id_list));
-    return entry->pointer &&
-           (probe_program_attach_sites(processes->program, processes->sites, pid, entry->pointer) ||
-            errno == ESRCH);
+    detach_in_background(processes, entry->pointer);
+    struct probed_process *process = entry->pointer = calloc(1, sizeof *process);
+    return process &&
+           (probe_program_attach_sites(processes->program, pid, &process->links) || errno == ESRCH);
 }
 
-/* Not at its exit record, since a main thread may end before the others. */
-static void drop_reaped(struct probed_processes *processes)
+/* Not at their exit records, since a main thread may end before the others. */
+static void detach_reaped(struct probed_processes *processes)
 {
     AUTO_VECTOR(uint64_t) reaped = {0};
-    for (struct map_entry *entry = NULL; (entry = map_next(&processes->links, entry));)
+    for (struct map_entry *entry = NULL; (entry = map_next(&processes->by_pid, entry));)
         if (kill((pid_t)entry->key, 0) != 0 && errno == ESRCH && vector_push(&reaped, entry->key))
-            close_in_background(entry->pointer);
+            detach_in_background(processes, entry->pointer);
     for (size_t i = 0; i < reaped.count; i++)
-        map_remove(&processes->links, reaped.items[i]);
+        map_remove(&processes->by_pid, reaped.items[i]);
+    processes->kept_count = processes->by_pid.count;
+}
+
+/* A process that has moved into the target's cgroup is first seen by a mapping. A fork after the
+ * attachment is of another process with the same ID. */
+static void follow(struct probed_processes *processes, struct task task, bool is_fork)
+{
+    struct probed_process *process = map_pointer(&processes->by_pid, (uint64_t)task.pid);
+    if (!process || (is_fork && task.time_ns > process->attached_ns)) {
+        if (!probed_processes_add(processes, task.pid)) {
+            processes->failure = errno;
+            return;
+        }
+        process = map_pointer(&processes->by_pid, (uint64_t)task.pid);
+        process->attached_ns = clock_monotonic_ns();
+    }
+    _Atomic int64_t *longest_ns = is_fork && !processes->has_detached
+                                      ? &processes->after_fork_ns
+                                      : &processes->without_breakpoints_ns;
+    *longest_ns = MAX(*longest_ns, process->attached_ns - task.time_ns);
 }
 
 void probed_processes_follow(struct probed_processes *processes, const struct perf_layout *layout,
                              const struct batch *batch, size_t first)
 {
-    bool has_forked = false;
-    for (size_t i = first; processes->program && i < batch->items.count && !batch->failed; i++) {
+    if (!processes->program)
+        return;
+    size_t known = processes->by_pid.count;
+    for (size_t i = first; i < batch->items.count && !batch->failed; i++) {
         struct perf_side_band told;
         if (batch->items.items[i].kind != ITEM_TASK_RECORD ||
             !perf_record_side_band(layout, batch_record(batch, &batch->items.items[i]), &told) ||
-            told.type != PERF_RECORD_FORK || told.task.pid <= 0 || told.task.pid == told.parent_pid)
+            told.task.pid <= 0)
             continue;
-        if (!probed_processes_add(processes, told.task.pid))
-            processes->failure = errno;
-        processes->latest_ns = MAX(processes->latest_ns, clock_monotonic_ns() - told.task.time_ns);
-        has_forked = true;
+        bool is_fork = told.type == PERF_RECORD_FORK && told.task.pid != told.parent_pid;
+        if (is_fork || (told.mapping.size && told.mapping.path[0] == '/'))
+            follow(processes, told.task, is_fork);
     }
-    if (has_forked)
-        drop_reaped(processes);
+    if (processes->by_pid.count > known &&
+        (processes->by_pid.count > processes->kept_count + NEW_PROCESSES_BEFORE_DETACHING ||
+         !probe_program_covers_forks(processes->program)))
+        detach_reaped(processes);
+}
+
+int64_t probed_processes_unseen_ns(const struct probed_processes *processes)
+{
+    bool are_covered = !processes->program || probe_program_covers_forks(processes->program);
+    return MAX(processes->without_breakpoints_ns, are_covered ? 0 : processes->after_fork_ns);
 }

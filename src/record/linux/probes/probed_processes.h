@@ -1,27 +1,35 @@
 /*
- * Keeps uprobes in the target's processes and in no other. The kernel knows a probe for one process
- * or for all, and cannot hand it down, so each new process is probed as soon as its fork is read.
+ * Keeps uprobes in the target's processes and in no other. The kernel attaches a probe to one
+ * process or to all, so each new process is attached as soon as its first record is read. Until
+ * then it has the breakpoints that it has inherited, whose hits the breakpoint hook takes, but none
+ * in the files that it maps anew.
  */
 #pragma once
 
 #include "record/linux/probes/probe_program.h"
 #include "record/linux/ring/batch.h"
 
-/* Set the first two, which are borrowed. Once sampling has begun, only the reader thread adds. */
+/* Set `program`, which is borrowed. Once sampling has begun, only the reader thread adds. */
 struct probed_processes {
     const struct probe_program *program;
-    const struct probe_sites *sites;
-    struct map links; /* by PID: a struct id_list */
+    struct map by_pid;
+    size_t kept_count; /* by the last detaching */
+    bool has_detached;
 
-    /* Any thread may read these. */
-    _Atomic int64_t latest_ns; /* the longest that a new process has gone without its probes */
-    _Atomic int failure;       /* an errno of one that could not be probed */
+    /* Any thread may read these. The longest times from a record to its process's attachment: */
+    _Atomic int64_t after_fork_ns;
+    _Atomic int64_t without_breakpoints_ns; /* of those that may have lacked breakpoints */
+    _Atomic int failure;                    /* an errno of one that could not be probed */
 };
 
 /* Sets errno. A process that has ended is no failure. */
 bool probed_processes_add(struct probed_processes *processes, pid_t pid);
 void probed_processes_fini(struct probed_processes *processes);
 
-/* Acts on the forks among the items from `first` on. Without a program it does nothing. */
+/* Acts on the forks and mappings among the items from `first` on. Without a program it does
+ * nothing. */
 void probed_processes_follow(struct probed_processes *processes, const struct perf_layout *layout,
                              const struct batch *batch, size_t first);
+
+/* The longest that a new process may have run with its hits unseen. With 0, counts are exact. */
+int64_t probed_processes_unseen_ns(const struct probed_processes *processes);

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "os/clock.h"
 #include "pipeline/overhead.h"
+#include "profile/latency.h"
 #include "record/linux/capture/saved_place.h"
 #include "record/linux/events/event_parse.h"
 #include "record/linux/probes/span_sites.h"
@@ -167,7 +168,7 @@ static bool attach_sites(struct probes *probes, const struct linux_options *opti
 {
     if (!probes->sites.list.count)
         return true;
-    probes->processes = (struct probed_processes){probes->program, &probes->sites};
+    probes->processes = (struct probed_processes){probes->program};
     bool ok = !options->everything || probed_processes_add(&probes->processes, -1);
     for (size_t i = 0; ok && !options->everything && i < target->processes.ids.count; i++)
         ok = probed_processes_add(&probes->processes, target->processes.ids.items[i]);
@@ -244,8 +245,8 @@ bool probes_init(struct probes *probes, struct recording *recording, struct pipe
         return true;
     }
     return join_sites(probes, options, err) &&
-           (probes->program =
-                probe_program_load(evlist->rings.program, config_for(evlist, target), err));
+           (probes->program = probe_program_load(evlist->rings.program, &probes->sites,
+                                                 config_for(evlist, target), err));
 }
 
 static bool tell_pipeline(const struct probes *probes)
@@ -329,18 +330,19 @@ void probes_pass_over(struct probes *probes, const struct probed_sample *probed)
 static void note_late_processes(const struct probes *probes)
 {
     const struct probed_processes *processes = &probes->processes;
+    int64_t unseen_ns = probed_processes_unseen_ns(processes);
     SCOPED(buffer) text = {0};
     if (processes->failure)
         buffer_printf(&text, "some new processes could not be probed: %s",
                       strerror(processes->failure));
-    else if (processes->latest_ns)
+    else if (unseen_ns)
         buffer_printf(
             &text,
             "new processes were probed up to %s after they began, and any calls before that "
             "are missing",
-            quantity_duration((double)processes->latest_ns).text);
+            quantity_duration((double)unseen_ns).text);
     if (text.size)
-        recording_note(probes->recording, "late_probes", buffer_text(&text));
+        recording_note(probes->recording, NOTE_LATE_PROBES, buffer_text(&text));
 }
 
 void probes_conclude(struct probes *probes, int64_t end_ns, bool is_last)
