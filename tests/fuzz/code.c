@@ -194,6 +194,7 @@ void fuzz_names(struct cursor in)
     demangle(&whole, buffer_text(&name));
     for (enum name_detail detail = DETAIL_LEAST; detail <= DETAIL_WHOLE; detail++)
         name_shorten(&shown, buffer_text(&whole), detail);
+    demangle_ada(&shown, buffer_text(&name));
 }
 
 void fuzz_source(struct cursor in)

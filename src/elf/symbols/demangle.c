@@ -107,10 +107,19 @@ static bool spell_ocaml(struct buffer *to, const char *name)
     return true;
 }
 
+/* Suffixes such as SO ('Output) and DF (.Finalize) grow when spelled. libiberty leaves room for
+ * one, and writes past its buffer with more. */
+static bool has_several_growing_suffixes(const char *name)
+{
+    const char *first = strpbrk(name, "SD");
+    return first && strpbrk(first + 1, "SD");
+}
+
 void demangle_ada(struct buffer *to, const char *name)
 {
-    AUTO_FREE char *text = ada_demangle(name, 0);
-    buffer_put_text(to, *text == '<' ? name : text); /* so it marks what it does not know */
+    AUTO_FREE char *text = has_several_growing_suffixes(name) ? NULL : ada_demangle(name, 0);
+    buffer_put_text(to,
+                    !text || *text == '<' ? name : text); /* so it marks what it does not know */
 }
 
 static bool spell_cpp_or_rust(struct buffer *to, const char *name)

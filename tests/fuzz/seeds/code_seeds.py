@@ -43,6 +43,7 @@ NAMES = [
     b"_ZN12_GLOBAL__N_1lsIiEERSoS1_RKT_@plt",
     b"_ZN4core3ptr13drop_in_place17h0123456789abcdefE.llvm.123",
     b"_RNvMs_NtCs1234_5alloc3vecINtB4_3VechE4push",
+    b"_ada_shop__cartSR__Oadd__2",
     b"<a::B<[u8; 2]> as c::D>::operator->(int) const",
 ]
 
