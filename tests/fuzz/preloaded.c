@@ -67,7 +67,7 @@ void fuzz_walk_own_stack(struct cursor in)
         stack[i] = cursor_u64(&in);
         stack[i] += stack[i] % 8 == 0 && stack[i] < FARTHEST_POINTER ? (uintptr_t)stack : 0;
     }
-    struct heap_copy from = {.registers = {0, (uintptr_t)stack}};
+    struct heap_copy from = {.registers = {1, (uintptr_t)stack}};
     from.registers[SAVED_FP] = (uintptr_t)stack;
     publish(listed, true);
     require(own_stack_walk(walk, &from, (uintptr_t)(stack + count), true) <= MOST_WALKED_FRAMES);

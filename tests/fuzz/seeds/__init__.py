@@ -6,7 +6,8 @@ import sys
 from pathlib import Path
 
 from fuzz.seeds.code_seeds import build_programs, code_seeds
-from fuzz.seeds.format_seeds import format_seeds, ring_contents
+from fuzz.seeds.format_seeds import (TRACEPOINT_FORMAT, TRACEPOINT_RECORD, format_seeds,
+                                     ring_contents)
 from fuzz.seeds.go_seeds import go_seeds
 from fuzz.seeds.hotspot_seeds import hotspot_seeds
 from fuzz.seeds.parts import output_of, parts
@@ -31,12 +32,7 @@ KERNEL_FILES = [
     b"\5\4\0\0\0\4\0\0\0\3\0\0\0GNU\0abcd",
     parts("\006100 200 3\n", "7 0x1 0x7000 0x1004\n", "Name:\ta\nvoluntary_ctxt_switches:\t3\n"),
     b"\7a 4096 1 b, Live 0xffffffffc0000000 (O)\nb 8192 0 - Live 0x0000000000000000\n",
-    parts("\10name: a\nID: 7\nformat:\n"
-          "\tfield:unsigned short common_type;\toffset:0;\tsize:2;\tsigned:0;\n\n"
-          "\tfield:int fd;\toffset:4;\tsize:4;\tsigned:1;\n"
-          "\tfield:char comm[4];\toffset:8;\tsize:4;\tsigned:0;\n"
-          "\tfield:__data_loc char[] path;\toffset:12;\tsize:4;\tsigned:0;\n\n"
-          'print fmt: "fd=%d", REC->fd\n', "\7\0\0\0\3\0\0\0abc\0\20\0\2\0a\0"),
+    parts("\10" + TRACEPOINT_FORMAT, TRACEPOINT_RECORD),
     parts("\0114\n", "0-3\n", "config:0-7,32-35\n", "a=0x3c\n", "b,a=1"),
     parts("\0127 0x7000 0x1 0x0\n", "\3\0\0\0\1\0\0\0"),
     b"\013\tlinux-vdso.so.1 (0x7000)\n\ta.so => /program (0x8000)\n\tb.so => not found\n",
@@ -84,9 +80,9 @@ def heap_ring():
 
     line = struct.pack("<8Q", *[0x1008] * 8)
     reading, execing, exiting, rotation = b"\3", b"\4", b"\5", b"\6"
-    own_stack = (struct.pack("<2B", 7, 3) + struct.pack("<HIHH", 0, 3 | 16 << 8, 8, 16)
-                 + struct.pack("<HIHH", 3, 4 | 16 << 8, 8, 0) + struct.pack("<HIHH", 5, 1, 0, 0)
-                 + struct.pack("<4Q", 16, 1, 0, 2))
+    own_stack = (struct.pack("<2B", 7, 3) + struct.pack("<HIHH", 2, 3 | 16 << 8, 8, 16)
+                 + struct.pack("<HIHH", 7, 4 | 16 << 8, 8, 0) + struct.pack("<HIHH", 5, 1, 0, 0)
+                 + struct.pack("<4Q", 16, 3, 0, 2))
     start = record(1, 0x1000, 8, struct.pack("<QiI", 3, 7, 0))
     return parts(
         start, sample(2, 0x100, 24, 4096, 0, struct.pack("<Q", 1) + line),

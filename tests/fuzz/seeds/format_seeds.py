@@ -23,6 +23,19 @@ tool    11  5.000200: cycles:u:  1050 main+0x1 (/bin/tool)
 """
 ADDRESSES = b"# samples\n0x1004\n1010\n0x1010\n"
 STACK = struct.pack("<8Q", *range(0x1010, 0x1050, 8))
+TRACEPOINT_FORMAT = """\
+name: a
+ID: 7
+format:
+\tfield:unsigned short common_type;\toffset:0;\tsize:2;\tsigned:0;
+
+\tfield:int fd;\toffset:4;\tsize:4;\tsigned:1;
+\tfield:char comm[4];\toffset:8;\tsize:4;\tsigned:0;
+\tfield:__data_loc char[] path;\toffset:12;\tsize:4;\tsigned:0;
+
+print fmt: "fd=%d", REC->fd
+"""
+TRACEPOINT_RECORD = b"\7\0\0\0\3\0\0\0abc\0\20\0\2\0a\0"
 REGISTERS = [0x7000] * 8 + [0x1004] + [0] * 8
 
 
@@ -46,6 +59,20 @@ def made_up_perf_data():
                    data.sample(5, 8, registers=REGISTERS, stack=STACK * 40, stack_size=4096),
                    data.end_of_round(), data.task(4, 6, 8, 7)]
         yield from (data.file(records), data.pipe(records))
+
+
+def tracepoints_and_deferred_chains():
+    raw = 1 << 10
+    data = perf_data.PerfData(perf_data.Event(7, 2, perf_data.USUAL | perf_data.CALLCHAIN | raw))
+    text = TRACEPOINT_FORMAT.encode()
+    data.features[1] = (b"\x17\x08Dtracing0.6\0\0\x08" + data.pack("I", 4096)
+                        + (b"header\0" + bytes(8)) * 2 + data.pack("2I", 0, 1) + b"system\0"
+                        + data.pack("IQ", 1, len(text)) + text)
+    sample = data.sample(3, 7, chain=[perf_data.KERNEL, 2**64 - 99, perf_data.USER_DEFERRED, 5])
+    fields = data.pack("I", 20) + TRACEPOINT_RECORD.ljust(20, b"\0")
+    return data.file([data.mapping(1, -1, 2**64 - 4096, 2**64 - 1, 0, "[kernel.kallsyms]_text"),
+                      data.record(9, sample[8:] + fields, 1),
+                      data.with_trailer(22, data.words([5, 2, 0x1004, 0x1010]), 4, 7)])
 
 
 def perf_folder(path):
@@ -90,7 +117,8 @@ def ring_contents():
 def format_seeds(folder, program):
     captures = [export("syscap", path) for path in FIXTURES]
     formats = {
-        "perf_data": [*made_up_perf_data(), *perf_recordings(folder)],
+        "perf_data": [*made_up_perf_data(), tracepoints_and_deferred_chains(),
+                      *perf_recordings(folder)],
         "syscap": [*captures, captures[0] + sysprof.stack_copy_frame(9, 7, STACK, REGISTERS)],
         "pprof": [gzip.decompress(export("pprof", path)) for path in FIXTURES],
         "firefox": [*(export("firefox", path) for path in FIXTURES),
@@ -118,7 +146,7 @@ def format_seeds(folder, program):
         "cairn": [parts(*(bytes([kind]) + content for kind, content in cairn_file.chunks(data)))
                   for data in files],
         **formats,
-        "perf_folder": [perf_folder(folder / "perf.folder")],
+        "perf_folder": [perf_folder(folder / "perf.folder"), tracepoints_and_deferred_chains()],
         "any_format": [*files, *(seed for seeds in formats.values() for seed in seeds),
                        gzip.compress(PERF_SCRIPT, mtime=0), lzma.compress(PERF_SCRIPT, preset=0),
                        output_of("zstd", "-c", input=gzip.compress(PERF_SCRIPT, mtime=0)),

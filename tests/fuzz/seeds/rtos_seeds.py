@@ -14,7 +14,9 @@ RV32 = "--target=riscv32-none-elf -mno-relax", 0x80000000, 0x80010000, (2, 1, 32
 XPSR, PSP = 16, 18
 MCYCLE, RELOAD, CURRENT, ICSR, LAG_STEP, AT_WATCHPOINT, HALT = range(33, 40)
 ICOUNT, TWO_CORES, WALL, FAST = 1, 2, 4, 8
+IRQ_MODE, SYSTEM_MODE = 0x12, 0x1f
 WFI = b"\x30\xbf", b"\x73\0\x50\x10", b"\x03\xf0\x20\xe3"
+EXCEPTION_RETURN = b"\x0e\xf0\xb0\xe1"  # movs pc, lr
 
 
 def build(folder, layout, port, flags):
@@ -28,31 +30,35 @@ def build(folder, layout, port, flags):
 
 
 def places_in(elf):
-    """Where each function starts, and where the core sleeps."""
+    """Addresses, each with whether it is in a handler."""
     rows = (line.split() for line in output_of("llvm-nm", elf, text=True).splitlines())
-    functions = {name.lower(): int(address, 16) for address, kind, name in rows if kind == "T"}
+    for address, _, name in rows:
+        is_handler = name.lower().endswith(("handler", "pendsv", "on_trap"))
+        if is_handler or name.endswith(("_task", "_work")):
+            yield int(address, 16), is_handler
     start, text = sections_of(elf)[".text"]
-    return functions, [start + text.index(wfi) + len(wfi) for wfi in WFI if wfi in text]
+    if EXCEPTION_RETURN in text:
+        yield start + text.index(EXCEPTION_RETURN), True
+    yield from ((start + text.index(wfi) + len(wfi), False) for wfi in WFI if wfi in text)
 
 
-def halt(port, number, pc, is_in_handler=False):
+def halt(port, number, pc, is_in_handler):
     _, _, ram, (sp, link, counter) = port
     changes = {sp: ram + 0x300, counter: pc, MCYCLE: number * 9000, RELOAD: 24999,
                CURRENT: -number * 900 % 25000, AT_WATCHPOINT: number % 5 == 4}
     if port is CORTEX_M:
         changes |= {XPSR: 1 << 24 | 14 * is_in_handler, link: 0xFFFFFFFD, PSP: ram + 0x3d8}
+    if port is CORTEX_A:
+        changes[XPSR] = IRQ_MODE if is_in_handler else SYSTEM_MODE
     return b"".join(struct.pack("<HI", 0xff00 + place, word)
                     for place, word in [*changes.items(), (HALT, 0)])
 
 
 def seeds_of(folder, layout, port, *flags):
     elf = build(folder, layout, port, flags)
-    functions, sleeps = places_in(elf)
-    places = [(address, name.endswith(("handler", "pendsv"))) for name, address in
-              functions.items() if name.endswith(("handler", "pendsv", "_task", "_work"))]
-    places = [*places, *((address, False) for address in sleeps), *places[:3]]
+    places = list(places_in(elf))
     changes = struct.pack("<HI", 0x1008, port[2] + 0x1004) + b"".join(
-        halt(port, number, *place) for number, place in enumerate(places))
+        halt(port, number, *place) for number, place in enumerate(places + places[:3]))
     for options in 0, ICOUNT | WALL, ICOUNT | TWO_CORES | FAST:
         yield parts(bytes([options]) + b'"cpuclk" freq_hz=25 MHz', changes, elf.read_bytes())
 
