@@ -256,7 +256,10 @@ bool output_commit(struct output *output, struct error *err)
 
 bool gzip_append(struct buffer *to, const struct buffer *plain)
 {
-    struct libdeflate_compressor *compressor = libdeflate_alloc_compressor(GZIP_LEVEL);
+    /* On a page's columns, the quick level takes half the time for under 1% more bytes. */
+    enum { LARGE_BYTES = 8 << 20, QUICK_LEVEL = 3 };
+    struct libdeflate_compressor *compressor =
+        libdeflate_alloc_compressor(plain->size < LARGE_BYTES ? GZIP_LEVEL : QUICK_LEVEL);
     size_t most = libdeflate_gzip_compress_bound(compressor, plain->size);
     uint8_t *room = compressor && !plain->failed ? buffer_reserve(to, most) : NULL;
     if (room)

@@ -225,6 +225,14 @@ static uint64_t bits_of(double value, unsigned width)
     return width == 8 ? bits : (uint64_t)value;
 }
 
+/* All the lowest bytes, then the next, and so on. Times and ids shrink by a fifth more that way. */
+static void put_planes(struct buffer *bytes, const double *values, size_t count)
+{
+    for (unsigned shift = 0; shift < 32; shift += 8)
+        for (size_t i = 0; i < count; i++)
+            buffer_put_byte(bytes, (uint8_t)((uint32_t)values[i] >> shift));
+}
+
 static void pack(struct packer *packer, const char *name, size_t count)
 {
     unsigned width = width_of(packer->values, count);
@@ -236,8 +244,11 @@ static void pack(struct packer *packer, const char *name, size_t count)
     json_end_object(packer->json);
 
     struct buffer *bytes = &packer->bytes;
-    for (size_t i = 0; i < count; i++)
-        buffer_put_uint(bytes, bits_of(packer->values[i], width), width);
+    if (width == 4)
+        put_planes(bytes, packer->values, count);
+    else
+        for (size_t i = 0; i < count; i++)
+            buffer_put_uint(bytes, bits_of(packer->values[i], width), width);
     buffer_put_zeros(bytes, align_up(bytes->size, sizeof(double)) - bytes->size);
 }
 

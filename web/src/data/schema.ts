@@ -77,7 +77,7 @@ export const NO_STACK = 1;
 
 export interface ColumnPlace {
   name: keyof Columns;
-  /** Bytes an item; 8 stands for doubles. */
+  /** Bytes an item; 8 stands for doubles. Items of 4 lie in byte planes, the lowest first. */
   width: 1 | 2 | 4 | 8;
   offset: number;
   length: number;
