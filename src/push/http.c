@@ -135,8 +135,12 @@ struct http *http_new(const struct http_options *options, struct error *err)
         !check_readable(options->settings.client_certificate, "client's certificate", err) ||
         !check_readable(options->settings.client_key, "client's key", err) || !load(http, err))
         return NULL;
+    errno = 0;
     if (!set_up(http))
-        return as_null(fail(err, "cannot set up libcurl; install a build of it that has TLS"));
+        return as_null(
+            errno == ENOMEM
+                ? fail_memory(err)
+                : fail(err, "cannot set up libcurl; install a build of it that has TLS"));
     return TAKE(http);
 }
 

@@ -78,6 +78,8 @@ static bool add_given_ram(struct memory_map *image, const struct gdb_options *op
 static bool check_kernel(struct recording *recording, const struct rtos *rtos,
                          const struct gdb_options *options, struct error *err)
 {
+    if ((errno = rtos->image->file->resource_errno))
+        return fail_errno(err, "cannot read %s", options->elf);
     if (options->wall && !rtos->kind)
         return fail(
             err, "%s: --wall needs FreeRTOS, Zephyr or ThreadX, and it holds none; leave that out",

@@ -32,10 +32,12 @@ class ScarceMemory:
         distinct = sorted({chains[number - 1]: number for number in numbers}.values())
         return sorted(generator.sample(distinct, min(len(distinct), most)))
 
-    def aimed_at(self, program, sources, most):
+    def aimed_at(self, program, sources, most, unless="$^"):
         """Environments, in each of which an allocation of the run just made fails that has a caller
-        in those sources. It is known by its callers, as threads and samples shift the numbers."""
-        chains = sorted(set(self.log.read_text().splitlines()))
+        in those sources, and none in a library that `unless` matches. It is known by its callers,
+        as threads and samples shift the numbers."""
+        chains = sorted({chain for chain in self.log.read_text().splitlines()
+                         if not re.search(unless, chain)})
         places = places_of(program, " ".join(chains).split())
         chains = [chain for chain in chains
                   if any(re.search(sources, places[caller]) for caller in chain.split())]

@@ -8,11 +8,17 @@ static const struct link_peer GDB_SERVER = {
     .on_close = "see its log, and check that no other debugger is attached",
 };
 
-enum { MOST_REPEATS = 8, INTERRUPT = 0x03 };
+enum { RESERVED_BYTES = 1024, MOST_REPEATS = 8, INTERRUPT = 0x03 };
 
+/* Connecting may halt the target, so the memory that it takes to resume it is reserved first. */
 bool rsp_transport_open(struct rsp_transport *transport, const char *address, struct error *err)
 {
-    *transport = (struct rsp_transport){.acknowledges = true, .unread = cursor_over(NULL, 0)};
+    *transport =
+        (struct rsp_transport){.link.fd = -1, .acknowledges = true, .unread = cursor_over(NULL, 0)};
+    if (!buffer_reserve(&transport->outgoing, RESERVED_BYTES) ||
+        !buffer_reserve(&transport->last_sent, RESERVED_BYTES) ||
+        !buffer_reserve(&transport->decoder.payload, RESERVED_BYTES))
+        return fail_memory(err);
     return gdb_socket_open(&transport->link, address, &GDB_SERVER,
                            clock_monotonic_ns() + RSP_TIMEOUT_NS, err);
 }
