@@ -98,9 +98,8 @@ static void split_over_slices(struct tally *tally, struct time_span rest, struct
 {
     while (rest.start_ns < rest.end_ns) {
         int64_t slice = rest.start_ns / slice_ns, end_ns = MIN((slice + 1) * slice_ns, rest.end_ns);
-        struct cost part = {(int64_t)((__int128)cost.weight * (end_ns - rest.start_ns) /
-                                      (rest.end_ns - rest.start_ns)),
-                            cost.count};
+        struct cost part = {
+            prorate(cost.weight, end_ns - rest.start_ns, rest.end_ns - rest.start_ns), cost.count};
         tally_begin_group(tally, part);
         tally_charge(tally, slice_row(tally, slice), true);
         cost = cost_less(cost, part);

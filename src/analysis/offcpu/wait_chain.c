@@ -59,7 +59,7 @@ static const struct single_wait *add_waits(struct tally *tally, const struct wai
         int64_t within_ns = wait->thread == thread ? length_ns(overlap(window, wait)) : 0;
         if (!within_ns)
             continue;
-        int64_t weight = (int64_t)((__int128)wait->weight * within_ns / wait->duration_ns);
+        int64_t weight = prorate(wait->weight, within_ns, wait->duration_ns);
         add_activity(tally, summary->all,
                      (struct activity){wait->stack, wait->object, wait->state, weight});
         if (wait->state == STATE_BLOCKED &&

@@ -304,8 +304,7 @@ static bool clip(const struct filter *filter, struct samples *samples, size_t ro
         return false;
     samples->time_ns[row] = start_ns;
     samples->duration_ns[row] = end_ns - start_ns;
-    samples->weight[row] =
-        (int64_t)((__int128)samples->weight[row] * (end_ns - start_ns) / duration_ns);
+    samples->weight[row] = prorate(samples->weight[row], end_ns - start_ns, duration_ns);
     return true;
 }
 
