@@ -227,7 +227,7 @@ static bool sample_core(struct sampler *sampler, int64_t now_ns, unsigned core,
     if (stack.frames.missing_addr)
         tell_of_refusal(sampler, stack.frames.missing_addr);
     struct core_state state = {core, tid_of(sampler, stack.task, core), regs, &stack,
-                               .sleeps = memory_map_sleeps_before(sampler->ram.image, pc)};
+                               .sleeps = memory_map_sleep_before(sampler->ram.image, pc) != 0};
     state.is_idle =
         state.sleeps || (stack.task && stack.task->block.is_idle && !stack.is_in_interrupt);
     struct core_sample sample = {
@@ -290,5 +290,6 @@ enum halt_yield sampler_take(struct sampler *sampler, int64_t now_ns)
         (sampler->keeper.switches.is_on ? sample_between_switches : sample_cores)(sampler, now_ns);
     if (yield == YIELDED_SAMPLES && sampler->with.wall && ++sampler->halts % HALTS_A_TASK_WALK == 0)
         walk_tasks(sampler, now_ns);
+    timekeeper_probe_wakes(&sampler->keeper);
     return yield;
 }

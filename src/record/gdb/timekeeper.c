@@ -1,6 +1,7 @@
 #include "record/gdb/timekeeper.h"
 
 #include "profile/idle_samples.h"
+#include "profile/pseudo_frames.h"
 #include "record/gdb/gdb_recorder.h"
 #include "record/gdb/timing/qemu.h"
 
@@ -17,6 +18,7 @@ void timekeeper_start(struct timekeeper *keeper, unsigned cores)
         (struct slow_motion){keeper->server, &keeper->clock, &keeper->accounts, may_jump};
     keeper->switches = (struct switch_timer){client, keeper->description, tasks, &keeper->clock,
                                              may_jump ? QEMU_BOUNDED_JUMP_NS : 0};
+    keeper->wakes = (struct wake_probe){&keeper->switches};
     if (keeper->icount == ICOUNT_NONE || keeper->icount == ICOUNT_AUTO_SHIFT)
         return;
     if (!may_jump || qemu_bound_jumps(client))
@@ -35,6 +37,12 @@ void timekeeper_fini(struct timekeeper *keeper)
 static uint64_t account_of_thread(int32_t tid)
 {
     return id_pair(0, (uint32_t)tid);
+}
+
+/* No sample is taken while wakes are probed. That time goes to the next sample of a sleep. */
+static uint64_t account_of_probed_sleep(int32_t tid)
+{
+    return id_pair(UINT32_MAX, (uint32_t)tid);
 }
 
 void timekeeper_add_run(struct timekeeper *keeper, int64_t run_ns)
@@ -58,6 +66,9 @@ static void notice_idleness(struct timekeeper *keeper, const struct core_state *
     if (state->is_idle && !keeper->has_idled && keeper->motion.is_on && keeper->cores == 1)
         switch_timer_start(&keeper->switches);
     keeper->has_idled |= state->is_idle;
+    keeper->has_slept_outside_idle |= state->sleeps && !in_idle_task;
+    if (state->sleeps)
+        wake_probe_see_sleep(&keeper->wakes, unwind_regs_pc(state->regs) & ~UINT64_C(1));
 }
 
 static bool weighs_each_halt(const struct timekeeper *keeper)
@@ -72,6 +83,10 @@ bool timekeeper_see_core(struct timekeeper *keeper, const struct core_state *sta
     keeper->running[state->core] = state->stack->task;
     keeper->last_tid = state->tid;
     *account = keeper->switches.is_on ? account_of_thread(state->tid) : COMMON_ACCOUNT;
+    if (keeper->owes_sleep && state->sleeps) {
+        *account = account_of_probed_sleep(state->tid);
+        keeper->owes_sleep = false;
+    }
     if (keeper->switches.is_on)
         slow_motion_set_least_drag(&keeper->motion, DRAG_WITH_SWITCH_TIMER);
     else if (state->stack->ends_in_handler)
@@ -104,15 +119,17 @@ void timekeeper_end_halt(struct timekeeper *keeper)
     }
 }
 
-void timekeeper_read_switches(struct timekeeper *keeper)
+static void read_switches(struct timekeeper *keeper, uint64_t (*account_of)(int32_t tid))
 {
     struct time_slice slice = switch_timer_read(&keeper->switches);
     if (!keeper->is_paused) {
         int32_t tid = slice.task ? task_table_tid(keeper->tasks, slice.task) : FIRMWARE_PID;
-        time_accounts_credit(&keeper->accounts, account_of_thread(tid), slice.time_ns);
+        time_accounts_credit(&keeper->accounts, account_of(tid), slice.time_ns);
         keeper->tasks->now_ns += slice.time_ns;
         if (slice.task)
             slice.task->accounted_ns += slice.time_ns;
+        if (slice.task && slice.task->block.is_idle)
+            keeper->idle_tid = tid;
     }
     if (switch_timer_disturbance(&keeper->switches) != DISTURBED)
         return;
@@ -121,17 +138,34 @@ void timekeeper_read_switches(struct timekeeper *keeper)
     slow_motion_set_least_drag(&keeper->motion, USUAL_DRAG);
 }
 
-/* The clock is not read at an interrupt, so the idle task's samples say how much of its time is
- * work. They mislead: QEMU halts more readily in an interrupt than in a loop, sleep passes at
- * another pace than work, and breakpoints in handlers make QEMU translate them again. */
+void timekeeper_read_switches(struct timekeeper *keeper)
+{
+    read_switches(keeper, account_of_thread);
+}
+
+void timekeeper_probe_wakes(struct timekeeper *keeper)
+{
+    while (wake_probe_run(&keeper->wakes)) {
+        read_switches(keeper, account_of_probed_sleep);
+        keeper->owes_sleep = true;
+    }
+}
+
+/* The clock is not read at each interrupt, so the idle task's samples say how much of its time is
+ * work. They may say too much: QEMU halts more readily in an interrupt than in a loop, sleep passes
+ * faster than work, and breakpoints in handlers make QEMU translate them again. Or they miss wakes,
+ * which only the probe can tell. Under both bounds, the error is under the larger one. */
 static bool misjudges_interrupts(const struct timekeeper *keeper)
 {
-    static const double MOST_LOAD_BY_SAMPLES = 0.05;
+    static const double MOST_LOAD_BY_SAMPLES = 0.05, MOST_LOAD_OF_WAKES = 0.03;
     const struct switch_timer *timer = &keeper->switches;
     if (!keeper->motion.is_on || !keeper->has_idled || (keeper->has_slept && !timer->is_on))
         return false;
     double idle_share = timer->is_on ? share_of(timer->all_idle_ns, timer->elapsed_ns) : 1;
+    double load_of_wakes = (keeper->has_slept_outside_idle ? 1 : idle_share) *
+                           share_of(keeper->wakes.awake_ns, keeper->wakes.probed_ns);
     return keeper->motion.least_drag == DRAG_WITH_BREAKPOINTS ||
+           load_of_wakes > MOST_LOAD_OF_WAKES ||
            idle_share * share_of(keeper->idle_task_interrupts, keeper->idle_task_samples) >
                MOST_LOAD_BY_SAMPLES;
 }
@@ -190,14 +224,28 @@ static void tell_of_clock(const struct timekeeper *keeper, struct recording *rec
                              describe_clock(keeper));
 }
 
-static void add_unsampled(struct timekeeper *keeper, event_id event, int64_t now_ns)
+static bool holds_idle_time(const struct timekeeper *keeper, uint64_t account)
 {
+    return account == account_of_probed_sleep((int32_t)account) ||
+           (keeper->switches.is_on && account == account_of_thread(keeper->idle_tid));
+}
+
+static void add_unsampled(struct timekeeper *keeper, struct profile *profile, event_id event,
+                          int64_t now_ns)
+{
+    struct pipeline *pipeline = keeper->tasks->pipeline;
     for (struct map_entry *owed = NULL; (owed = map_next(&keeper->accounts.owed_ns, owed));) {
         if (owed->key == COMMON_ACCOUNT || !owed->number)
             continue;
-        pipeline_add_not_sampled(keeper->tasks->pipeline,
-                                 (struct task){now_ns, FIRMWARE_PID, (int32_t)owed->key}, event,
-                                 (int64_t)owed->number);
+        const struct sample row = {
+            .weight = (int64_t)owed->number,
+            .stack = profile_intern_stack(profile, 0, profile_marker(profile, MARKER_NOT_SAMPLED)),
+            .labels = holds_idle_time(keeper, owed->key) ? profile_idle_labels(profile) : 0,
+            .event = event,
+            .cpu = CPU_UNKNOWN};
+        if (!pipeline_is_paused(pipeline, now_ns))
+            pipeline_add_row(pipeline, (struct task){now_ns, FIRMWARE_PID, (int32_t)owed->key},
+                             row);
         owed->number = 0;
     }
 }
@@ -210,6 +258,6 @@ void timekeeper_settle(struct timekeeper *keeper, struct recording *recording, e
     time_accounts_settle(&keeper->accounts, &recording_profile(recording)->samples);
     slow_motion_close_accounts(&keeper->motion);
     if (ends_profile)
-        add_unsampled(keeper, event, now_ns);
+        add_unsampled(keeper, recording_profile(recording), event, now_ns);
     tell_of_clock(keeper, recording, ends_profile);
 }

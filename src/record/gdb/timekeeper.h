@@ -10,6 +10,7 @@
 #include "record/gdb/timing/icount_mode.h"
 #include "record/gdb/timing/slow_motion.h"
 #include "record/gdb/timing/switch_timer.h"
+#include "record/gdb/timing/wake_probe.h"
 #include "record/recording.h"
 
 /* Set the first three members, and call timekeeper_start(). */
@@ -24,12 +25,15 @@ struct timekeeper {
     struct target_clock clock;
     struct slow_motion motion;
     struct switch_timer switches;
+    struct wake_probe wakes;
     bool is_paused;  /* the pipeline dropped the last sample, so time does not count either */
     int64_t run_ns;  /* by the host's clock, since the last sample */
     uint32_t serial; /* of the last sample that has an account of its own */
     struct known_task *running[MOST_CORES]; /* at this halt */
     int32_t last_tid;                       /* of its last sample */
-    bool has_idled, has_slept;
+    int32_t idle_tid;
+    bool owes_sleep; /* the probe has taken time that no sample stands for yet */
+    bool has_idled, has_slept, has_slept_outside_idle;
     uint64_t idle_task_samples, idle_task_interrupts;
 };
 
@@ -64,6 +68,9 @@ void timekeeper_end_halt(struct timekeeper *keeper);
 /* While `switches` is on: reads the clock of the halted target, and passes a switch that it has
  * stopped at. That may turn `switches` off. */
 void timekeeper_read_switches(struct timekeeper *keeper);
+
+/* Call it last in a halt, since it may let the target run on for a while. */
+void timekeeper_probe_wakes(struct timekeeper *keeper);
 
 /* Gives the new samples their weights, and says in the profile how good they are. When it ends,
  * time that no sample stands for enters it too, under `event`. */

@@ -1,6 +1,7 @@
 """The tasks of real-time kernels, played by a small scheduler that has their layouts."""
 import random
 import re
+import signal
 import struct
 from collections import Counter
 from contextlib import closing
@@ -13,8 +14,9 @@ from rigs.mock_server import MockServer
 from rigs.rsp import Client
 from rigs.stepping_server import SteppingServer
 from support.binaries import tool
-from support.firmware import (ARM_RAM, example, record_briefly, record_enough, run_to, scheduler,
-                              snapshot, symbols)
+from support.firmware import (ARM_RAM, example, own_weights, record_briefly, record_enough,
+                              recording, run_to, scheduler, snapshot, symbols)
+from support.live import wait_until
 from support.program import Cairn
 
 pytestmark = pytest.mark.extended
@@ -278,6 +280,26 @@ def test_long_interrupts_of_a_sleeping_idle_task_give_no_load(cairn, folder):
     record_with_truth(cairn, "m3", elf, "-F", 200, samples=300, target_ms=300)
     info = cairn.json("info")
     assert "load" not in info and "interrupts cannot be timed" in info["notes"]["load"]
+
+
+def test_interrupts_of_a_sleeping_idle_task_that_samples_miss_give_no_load(cairn, folder):
+    """Each tick takes 0.15 ms, so the five in the idle task take 7% of all time. The bound is 3%.
+    They are timed and not sampled, and a tick that a busy machine loses, the clock loses too."""
+    elf = scheduler("m3", "freertos", folder, "-DTICK_LOOPS=2344")
+    record_with_truth(cairn, "m3", elf, target_ms=150)
+    info = cairn.json("info")
+    assert "load" not in info and "load" in info["notes"]
+
+
+def test_idle_time_that_no_sample_fell_on_is_no_load(cairn, folder):
+    """At this rate, the idle task has nearly always run since its last sample."""
+    elf = scheduler("m3", "freertos", folder)
+    with (boards.qemu("m3", elf, folder) as address,
+          recording(cairn, address, elf, "-F", 4) as recorder):
+        wait_until(lambda: "task switch" in cairn.json("info")["facts"]["clock"])
+        recorder.send_signal(signal.SIGINT)
+        assert recorder.wait() == 0
+    assert "[not sampled]" not in own_weights(cairn, "--no-idle", "--thread", "IDLE")
 
 
 def test_a_cortex_a_has_tasks_but_no_clock_for_its_sleep(cairn, folder):

@@ -231,16 +231,17 @@ bool memory_map_may_be_code(const struct memory_map *image, uint64_t address)
     return cursor_left(&code) || memory_map_is_ram(image, address); /* code may be copied there */
 }
 
-bool memory_map_sleeps_before(const struct memory_map *image, uint64_t address)
+uint64_t memory_map_sleep_before(const struct memory_map *image, uint64_t address)
 {
     struct cursor last_four = memory_map_code_from(image, address - 4),
                   last_two = memory_map_code_from(image, address - 2);
     uint32_t word = cursor_u32(&last_four), half = cursor_u16(&last_two);
     if (image->arch != ARCH_ARM)
-        return word == 0x10500073; /* wfi */
+        return word == 0x10500073 ? address - 4 : 0; /* wfi */
     /* wfi and wfe: in Thumb's two widths, and in Arm state. */
-    return (half & ~0x10U) == 0xbf20 || (word & ~0x10000U) == 0x8002f3af ||
-           (word & ~1U) == 0xe320f002;
+    if ((half & ~0x10U) == 0xbf20)
+        return address - 2;
+    return (word & ~0x10000U) == 0x8002f3af || (word & ~1U) == 0xe320f002 ? address - 4 : 0;
 }
 
 bool memory_map_read_constant(const struct memory_map *image, uint64_t address, void *to,

@@ -42,9 +42,9 @@ struct cursor memory_map_code_from(const struct memory_map *image, uint64_t addr
 
 bool memory_map_may_be_code(const struct memory_map *image, uint64_t address);
 
-/* Whether the instruction before an address waits for an interrupt or an event. A core that is
- * halted in its sleep has that address as its program counter. */
-bool memory_map_sleeps_before(const struct memory_map *image, uint64_t address);
+/* Where the instruction before `address` starts, if it waits for an interrupt or an event; else 0.
+ * A core that is halted in its sleep has `address` as its program counter. */
+uint64_t memory_map_sleep_before(const struct memory_map *image, uint64_t address);
 
 /* Copies up to `size` bytes of what the file holds outside RAM. False if it holds none there. */
 bool memory_map_read_constant(const struct memory_map *image, uint64_t address, void *to,

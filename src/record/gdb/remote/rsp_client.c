@@ -320,7 +320,12 @@ void rsp_client_resume_by_vcont(struct rsp_client *client)
 
 void rsp_client_resume(struct rsp_client *client)
 {
-    if (client->state == TARGET_RUNNING || !send_packet(client, client->resume_request))
+    rsp_client_resume_by(client, client->resume_request);
+}
+
+void rsp_client_resume_by(struct rsp_client *client, const char *request)
+{
+    if (client->state == TARGET_RUNNING || !send_packet(client, request))
         return;
     /* A stop reply that comes ahead of the acknowledgement is about the last halt. */
     int64_t deadline_ns = clock_monotonic_ns() + RSP_TIMEOUT_NS;

@@ -50,6 +50,8 @@ bool rsp_client_run_to_stop(struct rsp_client *client);
 bool rsp_client_is_running(const struct rsp_client *client);
 void rsp_client_halt(struct rsp_client *client);
 void rsp_client_resume(struct rsp_client *client);
+/* The same by another request, such as a step. */
+void rsp_client_resume_by(struct rsp_client *client, const char *request);
 /* For a server that takes the plain request to mean one core only. */
 void rsp_client_resume_by_vcont(struct rsp_client *client);
 

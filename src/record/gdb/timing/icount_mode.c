@@ -41,7 +41,10 @@ static enum icount_mode parse_command_line(char *words, size_t size)
             return ICOUNT_UNKNOWN;
         for (char *rest = word; rest && is_option(previous, "-icount");) {
             char *setting = strsep(&rest, ",");
-            take_setting(&options, setting == word, setting);
+            if (*setting)
+                take_setting(&options, setting == word, setting);
+            else /* a doubled comma is part of a value, such as a file's name */
+                strsep(&rest, ",");
         }
     }
     return !options.has_shift      ? ICOUNT_UNKNOWN
@@ -55,7 +58,8 @@ enum icount_mode icount_mode_read(struct rsp_client *client)
     if (!qemu_counts_instructions(client))
         return ICOUNT_NONE;
     SCOPED(buffer) words = {0};
-    if (!process_file_read(&words, qemu_host_thread(client), "cmdline"))
+    pid_t thread = qemu_host_thread(client);
+    if (!thread || !process_file_read(&words, thread, "cmdline"))
         return ICOUNT_UNKNOWN;
     return parse_command_line((char *)words.bytes, words.size);
 }

@@ -5,6 +5,16 @@
 
 #include "base/numbers.h"
 #include "base/text.h"
+#include "os/procfs.h"
+
+/* A step's flags. By default it holds off both interrupts and timers. */
+enum { SSTEP_ENABLE = 1, SSTEP_NOIRQ = 2, SSTEP_NOTIMER = 4 };
+
+static void tell_monitor(struct rsp_client *client, const char *command)
+{
+    SCOPED(buffer) ignored = {0};
+    rsp_client_command(client, command, &ignored);
+}
 
 /* What follows `key` in the output of a monitor command, or NULL. It is borrowed from `output`. */
 static const char *ask_monitor(struct rsp_client *client, const char *command, const char *key,
@@ -22,11 +32,39 @@ bool qemu_counts_instructions(struct rsp_client *client)
            ask_monitor(client, "info jit", "Host - Guest clock", &output);
 }
 
+/* Of the first thread that a command lists under a heading; or 0. */
+static pid_t ask_for_thread(struct rsp_client *client, const char *command, const char *heading)
+{
+    static const char KEY[] = "thread_id=";
+    SCOPED(buffer) output = {0};
+    const char *entry = ask_monitor(client, command, heading, &output);
+    const char *id = entry ? strstr(entry, KEY) : NULL;
+    return id ? (pid_t)strtol(id + strlen(KEY), NULL, 10) : 0;
+}
+
+static bool lists(const struct id_list *list, pid_t id)
+{
+    for (size_t i = 0; i < list->ids.count; i++)
+        if (list->ids.items[i] == id)
+            return true;
+    return false;
+}
+
+/* An id from elsewhere may be any process's here. So QEMU is made to start a thread, which must
+ * then appear in that process, under the id that QEMU gives. */
 pid_t qemu_host_thread(struct rsp_client *client)
 {
-    SCOPED(buffer) output = {0};
-    const char *id = ask_monitor(client, "info cpus", "thread_id=", &output);
-    return id ? (pid_t)strtol(id, NULL, 10) : 0;
+    pid_t thread = ask_for_thread(client, "info cpus", "CPU #");
+    struct proc_path siblings = proc_path(thread, "task");
+    SCOPED(id_list) before = {0};
+    SCOPED(id_list) after = {0};
+    if (thread <= 0 || !id_list_read_folder(&before, siblings.text))
+        return 0;
+    tell_monitor(client, "object_add iothread,id=cairn-proof");
+    pid_t proof = ask_for_thread(client, "info iothreads", "cairn-proof:");
+    id_list_read_folder(&after, siblings.text);
+    tell_monitor(client, "object_del cairn-proof");
+    return lists(&after, proof) && !lists(&before, proof) ? thread : 0;
 }
 
 /* The device tree has a line such as `clock-in "cpuclk" freq_hz=25 MHz`. */
@@ -47,9 +85,8 @@ double qemu_systick_hz(struct rsp_client *client)
 /* QEMU 8.1 renamed the command. */
 static void slow_down(struct rsp_client *client, bool slow)
 {
-    SCOPED(buffer) ignored = {0};
-    rsp_client_command(client, slow ? "singlestep on" : "singlestep off", &ignored);
-    rsp_client_command(client, slow ? "one-insn-per-tb on" : "one-insn-per-tb off", &ignored);
+    tell_monitor(client, slow ? "singlestep on" : "singlestep off");
+    tell_monitor(client, slow ? "one-insn-per-tb on" : "one-insn-per-tb off");
 }
 
 void qemu_slow_down(struct rsp_client *client)
@@ -66,6 +103,7 @@ bool qemu_bound_jumps(struct rsp_client *client)
     snprintf(add_filter, sizeof add_filter,
              "object_add filter-buffer,id=cairn-timer,netdev=cairn-hub,interval=%d",
              (int)(QEMU_BOUNDED_JUMP_NS / NS_PER_US));
+    tell_monitor(client, "netdev_del cairn-hub"); /* a dropped connection leaves it */
     rsp_client_command(client, "netdev_add hubport,id=cairn-hub,hubid=2147483647", &complaints);
     return rsp_client_command(client, add_filter, &complaints) && !complaints.size;
 }
@@ -75,6 +113,28 @@ void qemu_set_drag(struct rsp_client *client, unsigned old_drag, unsigned drag)
 {
     for (unsigned i = MIN(old_drag, drag); i < MAX(old_drag, drag); i++)
         rsp_client_order(client, "%c1,%x,2", drag > old_drag ? 'Z' : 'z', UINT32_MAX - 2 * i);
+}
+
+static void set_step_flags(struct rsp_client *client, bool wakes)
+{
+    rsp_client_order(client, "Qqemu.sstep=%x",
+                     SSTEP_ENABLE | (wakes ? 0 : SSTEP_NOIRQ | SSTEP_NOTIMER));
+}
+
+void qemu_start_step_to_wake(struct rsp_client *client)
+{
+    set_step_flags(client, true);
+    rsp_client_resume_by(client, "s");
+}
+
+void qemu_end_step_to_wake(struct rsp_client *client)
+{
+    set_step_flags(client, false);
+}
+
+bool qemu_break_at(struct rsp_client *client, uint64_t address, bool breaks)
+{
+    return rsp_client_order(client, "%c1,%" PRIx64 ",2", breaks ? 'Z' : 'z', address);
 }
 
 /* QEMU takes "?" for a new debugger's greeting, and clears a core's breakpoints and watchpoints. */
@@ -87,8 +147,9 @@ void qemu_restore(struct gdb_server *server)
         rsp_client_ask_for_stop(server->client, "?");
     }
     slow_down(server->client, false);
-    SCOPED(buffer) ignored = {0};
-    rsp_client_command(server->client, "netdev_del cairn-hub", &ignored); /* and its filter */
+    set_step_flags(server->client, false);
+    tell_monitor(server->client, "object_del cairn-proof");
+    tell_monitor(server->client, "netdev_del cairn-hub"); /* and its filter */
 }
 
 bool qemu_watch_writes(struct rsp_client *client, uint64_t address, unsigned size, bool watch)
@@ -114,7 +175,7 @@ void qemu_pass_write(struct rsp_client *client, uint64_t address, unsigned size)
 
 void qemu_report_overtaken_hit(struct rsp_client *client, uint64_t pc)
 {
-    if (rsp_client_order(client, "Z1,%" PRIx64 ",2", pc))
+    if (qemu_break_at(client, pc, true))
         rsp_client_run_to_stop(client);
-    rsp_client_order(client, "z1,%" PRIx64 ",2", pc);
+    qemu_break_at(client, pc, false);
 }

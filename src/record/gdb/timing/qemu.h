@@ -9,7 +9,8 @@
 /* Whether the server is a QEMU that runs with -icount. */
 bool qemu_counts_instructions(struct rsp_client *client);
 
-/* The thread that runs the first core, by its id where QEMU runs; 0 if it does not say. */
+/* The thread that runs the first core; 0 unless it is proved to be one of this machine and of this
+ * PID namespace. */
 pid_t qemu_host_thread(struct rsp_client *client);
 
 /* The frequency of the clock that a Cortex-M's SysTick counts; 0 if it does not say. */
@@ -35,7 +36,14 @@ void qemu_restore(struct gdb_server *server);
 /* Makes the target stop before each write to that word, or no longer. */
 bool qemu_watch_writes(struct rsp_client *client, uint64_t address, unsigned size, bool watch);
 
-/* After such a stop, lets the write happen, and halts right behind it. The clock gains a
+bool qemu_break_at(struct rsp_client *client, uint64_t address, bool breaks);
+
+/* Begins a step in which the clock runs and interrupts are taken, so that a sleeping core stops
+ * where it wakes. End it once the target has halted: other steps hold off both. */
+void qemu_start_step_to_wake(struct rsp_client *client);
+void qemu_end_step_to_wake(struct rsp_client *client);
+
+/* After a stop at a watched write, lets it happen, and halts right behind it. The clock gains a
  * little meanwhile, in which the firmware has not run. */
 void qemu_pass_write(struct rsp_client *client, uint64_t address, unsigned size);
 

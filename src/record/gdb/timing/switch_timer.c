@@ -19,6 +19,13 @@ static int64_t read_advance_ns(struct switch_timer *timer)
     return advance_ns;
 }
 
+int64_t switch_timer_advance(struct switch_timer *timer)
+{
+    int64_t advance_ns = read_advance_ns(timer);
+    timer->slice_ns += advance_ns;
+    return advance_ns;
+}
+
 void switch_timer_start(struct switch_timer *timer)
 {
     const struct rtos *rtos = timer->tasks->rtos;
@@ -54,8 +61,9 @@ void switch_timer_fini(struct switch_timer *timer)
 
 struct time_slice switch_timer_read(struct switch_timer *timer)
 {
-    struct time_slice slice = {task_table_find(timer->tasks, timer->current),
-                               read_advance_ns(timer)};
+    switch_timer_advance(timer);
+    struct time_slice slice = {task_table_find(timer->tasks, timer->current), timer->slice_ns};
+    timer->slice_ns = 0;
     if (slice.task && slice.task->block.is_idle) {
         timer->all_idle_ns += slice.time_ns;
         slice.time_ns += timer->owed_idle_ns;

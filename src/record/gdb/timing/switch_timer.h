@@ -20,6 +20,7 @@ struct switch_timer {
     uint64_t watched;   /* the kernel's pointer to its task */
     uint64_t switch_pc; /* where the last switch left the core */
     uint64_t current;   /* the address of the task that has run since the last reading */
+    int64_t slice_ns;   /* what has been read of its next slice */
     /* Stops delay the firmware's work, and so shorten its next idle time, which gets it back. */
     int64_t owed_idle_ns;
     int64_t all_delays_ns, all_idle_ns, elapsed_ns;
@@ -41,8 +42,11 @@ void switch_timer_fini(struct switch_timer *timer);
 /* Halts the target. True, with its registers, unless it has stopped at a switch. */
 bool switch_timer_halt(struct switch_timer *timer, struct unwind_regs *regs);
 
-/* Reads the clock of the halted target, and gives the time since the last reading. If it has
- * stopped at a switch, that is made first. */
+/* Reads the clock of the halted target, and gives the time since the last reading. */
+int64_t switch_timer_advance(struct switch_timer *timer);
+
+/* The same, but gives all time since the last slice. If the target has stopped at a switch, that is
+ * made first. */
 struct time_slice switch_timer_read(struct switch_timer *timer);
 
 /* Whether the firmware may miss deadlines, because the stops have taken over half of its slack or

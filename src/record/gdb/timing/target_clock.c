@@ -3,11 +3,11 @@
 #include "base/numbers.h"
 #include "record/gdb/timing/qemu.h"
 
-/* SysTick's reload and current values, and whether its interrupt is pending. Reading these changes
+/* SysTick's reload and current values, and the state of its interrupt. Reading these changes
  * nothing. */
 #define SYST_RVR UINT32_C(0xe000e014)
 #define ICSR UINT32_C(0xe000ed04)
-enum { ICSR_PENDSTSET = 1 << 26 };
+enum { ICSR_PENDSTSET = 1 << 26, ICSR_VECTACTIVE = 0x1ff, SYSTICK_EXCEPTION = 15 };
 
 /* The host's clock cannot tell how many shorter periods have passed. */
 #define SHORTEST_WRAPPING_PERIOD_NS (500 * NS_PER_US)
@@ -23,26 +23,31 @@ void target_clock_init(struct target_clock *clock)
     clock->ns_per_count = hz >= 1 ? 1e9 / hz : 0;
 }
 
-static bool is_tick_pending(struct target_clock *clock)
+static unsigned count_unhandled_ticks(struct target_clock *clock)
 {
     uint32_t state;
-    return rsp_client_read_u32(clock->client, ICSR, &state) && state & ICSR_PENDSTSET;
+    if (!rsp_client_read_u32(clock->client, ICSR, &state))
+        return 0;
+    bool enters_handler = clock->has_just_woken && (state & ICSR_VECTACTIVE) == SYSTICK_EXCEPTION;
+    return enters_handler + !!(state & ICSR_PENDSTSET);
 }
 
 /* The kernel counts SysTick's periods, a little after each has ended. */
 static uint32_t count_by_kernel(struct target_clock *clock, struct systick tick,
                                 struct systick_past past)
 {
-    if (!past.has_pending && is_tick_pending(clock))
-        past.cycles += tick.period;
     /* A tickless sleep has a longer period, and is counted in the usual ones afterwards. */
     clock->period_counts =
         clock->period_counts ? MIN(clock->period_counts, tick.period) : tick.period;
     clock->period_start += (past.periods - clock->periods) * clock->period_counts;
     clock->periods = past.periods;
-    uint32_t count = clock->period_start + past.cycles + tick.phase;
-    if (clock->has_reading && (int32_t)(count - clock->count) < 0)
+    uint32_t counted = clock->period_start + past.cycles, count = counted + tick.phase;
+    if (!past.has_pending)
+        count += count_unhandled_ticks(clock) * tick.period;
+    /* If the kernel has counted meanwhile, it is the last reading that was ahead. */
+    if (clock->has_reading && counted == clock->counted && (int32_t)(count - clock->count) < 0)
         count += tick.period;
+    clock->counted = counted;
     bool is_being_set = clock->has_reading && (int32_t)(count - clock->count) < 0;
     return is_being_set ? clock->count : count;
 }
@@ -94,6 +99,7 @@ bool target_clock_read(struct target_clock *clock, double expected_ns, int64_t *
     *advance_ns = is_known ? (int64_t)((count - clock->count) * clock->ns_per_count) : 0;
     clock->has_advanced |= *advance_ns > 0;
     clock->has_reading = was_read;
+    clock->has_just_woken = false;
     clock->count = count;
     return is_known;
 }

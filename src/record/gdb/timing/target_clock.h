@@ -18,6 +18,8 @@ struct target_clock {
     uint32_t count;                  /* at the last reading */
     uint32_t periods, period_counts; /* of SysTick: at that reading, and in each */
     uint32_t period_start;           /* the count at which that period began */
+    uint32_t counted;                /* what the kernel had counted at that reading */
+    bool has_just_woken; /* set it for a reading at which a handler may have only just begun */
 };
 
 /* These need a halted target. Without the first, there is no clock. */
