@@ -8,6 +8,7 @@
 #include "profile/folding.h"
 #include "profile/heap_events.h"
 #include "profile/idle_samples.h"
+#include "profile/latency.h"
 #include "profile/merge.h"
 
 #define HEX_DIGITS "0123456789abcdefABCDEF"
@@ -185,6 +186,7 @@ static const char *const SETUP_KEYS[] = {
     NOTE_SAMPLE_COUNTS,
     NOTE_COARSE_TIMES,
     NOTE_JOINED_THREADS,
+    NOTE_LATE_PROBES,
     "scope",
     "waits",
     "rate_reached",

@@ -4,6 +4,7 @@
 #include "cli/print_costs.h"
 #include "profile/events.h"
 #include "profile/latency.h"
+#include "profile/quality.h"
 
 enum { USUAL_LONGEST = 10 };
 
@@ -12,8 +13,11 @@ struct request {
     bool longest, json;
 };
 
+/* NULL if the counts are exact. The hits of probes share their buffers with the samples. */
 static const char *why_inexact(const struct profile *profile)
 {
+    if (profile_loss_totals(profile).lost)
+        return "the recording lost samples, so calls may be missing too";
     return profile_property(profile, PROPERTY_NOTE, NOTE_LATE_PROBES);
 }
 

@@ -301,7 +301,8 @@ static void take_probed(struct demux *demux, const struct batch *batch,
 static void take_hit(struct demux *demux, const struct probe_hit *hit)
 {
     known_processes_require(&demux->known_processes, hit->pid);
-    if (hit->pid != demux->before_exec && hit->time_ns >= demux->probes->armed_ns)
+    /* Until all probes are set, a call may meet its entry's and no other. */
+    if (hit->pid != demux->before_exec && hit->time_ns >= demux->probes->processes.armed_ns)
         span_tracker_take(demux->probes->spans, hit);
 }
 
@@ -311,6 +312,7 @@ static void take_loss(struct demux *demux, const struct batch_item *item)
         pipeline_add_loss(
             demux->pipeline,
             (struct loss){.time_ns = item->time_ns, .count = item->lost, .cpu = item->cpu});
+        span_tracker_finish(demux->probes->spans, item->time_ns);
         return;
     }
     demux->lost_side_band += item->lost;

@@ -30,6 +30,10 @@ def spans(cairn, *options):
     return {span["name"]: span for span in cairn.json("spans", *options)["spans"]}
 
 
+def on_one_cpu(*command):
+    return "taskset", "-c", min(os.sched_getaffinity(0)), *command
+
+
 def test_count_and_percentiles_are_the_programs_own(cairn, calls):
     need_bpf(cairn)
     output = cairn.record("--wall", "--span", "handle", calls, "requests", 300).stdout
@@ -118,8 +122,7 @@ def test_a_diff_of_several_runs_judges_the_tail_too(cairn, calls):
 def test_a_thread_that_is_preempted_in_a_probe_waits_for_the_profiler(cairn, calls):
     """Its two threads share one CPU."""
     need_bpf(cairn)
-    cairn.record("--wall", "--span", f"tick@{calls}", "taskset", "-c", min(os.sched_getaffinity(0)),
-                 calls, "ticks", 40000)
+    cairn.record("--wall", "--span", f"tick@{calls}", *on_one_cpu(calls, "ticks", 40000))
     stacks = cairn.stacks()
     assert samples_in(stacks, OVERHEAD, "[waiting for CPU]") > 0
     assert samples_in(stacks, "asm_exc_int3") == samples_in(stacks, "asm_exc_debug") == 0
@@ -150,6 +153,17 @@ def test_a_new_process_is_probed(cairn, calls):
     assert spans(cairn)["tick"]["count"] == cairn.json("report")["weight"] == 100
 
 
+def test_a_child_from_before_the_recording_is_probed_once(cairn, calls):
+    need_bpf(cairn)
+    script = f"(echo ready; read line; exec {calls} ticks 100); true"
+    with running("sh", "-c", script) as shell:
+        options = "-e", f"call:tick@{calls}", "--children", "-p", shell.pid
+        with recording(cairn, *options) as recorder:
+            shell.stdin.close()
+            finish(recorder)
+    assert cairn.json("report")["weight"] == 100
+
+
 @pytest.mark.parametrize("story", ["unseen-child", "unseen-program"])
 def test_a_count_that_may_be_short_is_not_given_as_exact(cairn, calls, story):
     """A kernel that takes the breakpoint hook misses none of the child's calls."""
@@ -158,6 +172,26 @@ def test_a_count_that_may_be_short_is_not_given_as_exact(cairn, calls, story):
     is_exact = cairn.json("spans")["exact"]
     assert is_exact == ("new processes were probed" not in result.stderr)
     assert sum(span["count"] for span in spans(cairn).values()) == (100 if is_exact else 0)
+
+
+def test_a_lost_fork_leaves_a_lower_bound_in_copies_too(cairn, calls):
+    need_bpf(cairn)
+    cairn.record("--span", f"tick@{calls}", "-o", "whole.cairn", *on_one_cpu(calls, "ticks", 10))
+    cairn.record("--span", f"tick@{calls}", *on_one_cpu(calls, "lost-child", 100))
+    cairn.run("export", "-o", "shared.cairn")
+    assert cairn.json("spans", "whole.cairn")["exact"]
+    for files in [], ["shared.cairn"], ["whole.cairn", "profile.cairn"]:
+        assert not cairn.json("spans", *files)["exact"]
+
+
+@pytest.mark.slow
+def test_lost_hits_leave_a_lower_bound_and_join_no_two_calls(cairn, calls):
+    need_bpf(cairn)
+    cairn.record("--span", f"tick@{calls}", "--span", f"flood@{calls}",
+                 *on_one_cpu(calls, "lost-hits", 200000))
+    found = spans(cairn)
+    assert found["tick"]["count"] < 200000 and "At least" in cairn.run("spans").stdout
+    assert (found["flood"]["count"], found["flood"]["unfinished"]) == (1, 1)
 
 
 def test_no_probe_outlives_a_killed_recorder(cairn, calls):

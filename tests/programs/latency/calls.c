@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -128,11 +129,38 @@ static void stand_by(void)
     puts("probed");
 }
 
-/* The recorder, which is the parent, learns of the child only when that has ended. */
-static void in_unseen_child(const char *program, const char *count)
+static void stop_recorder(void)
 {
     kill(getppid(), SIGSTOP);
     usleep(100000);
+}
+
+/* With ticks, it overflows the recorder's buffer. Without, it lets the recorder catch up. */
+PLAIN void flood(long ticks)
+{
+    if (ticks) {
+        stop_recorder();
+        often(ticks);
+    } else {
+        kill(getppid(), SIGCONT);
+        usleep(500000);
+    }
+    sink++;
+}
+
+/* The first call's return and the second's entry are lost, and both come from one place. */
+static void across_a_loss(long ticks)
+{
+    for (volatile long left = 2; left--;)
+        flood(left * ticks);
+}
+
+/* The recorder, which is the parent, learns of the child only when that has ended. */
+static void in_unseen_child(const char *program, const char *count, long renamings)
+{
+    stop_recorder();
+    while (renamings--) /* each is a record, and enough of them leave no room for the fork's */
+        prctl(PR_SET_NAME, "calls");
     if (fork() == 0) {
         if (program)
             execl(program, program, "ticks", count, NULL);
@@ -191,9 +219,13 @@ int main(int argc, char **argv)
     } else if (!strcmp(argv[1], "ways-out")) {
         ways_out(count);
     } else if (!strcmp(argv[1], "unseen-child")) {
-        in_unseen_child(NULL, argv[2]);
+        in_unseen_child(NULL, argv[2], 0);
+    } else if (!strcmp(argv[1], "lost-child")) {
+        in_unseen_child(NULL, argv[2], 100000);
+    } else if (!strcmp(argv[1], "lost-hits")) {
+        across_a_loss(count);
     } else if (!strcmp(argv[1], "unseen-program")) {
-        in_unseen_child("/proc/self/exe", argv[2]);
+        in_unseen_child("/proc/self/exe", argv[2], 0);
     } else if (!strcmp(argv[1], "children")) {
         in_children(count);
     } else if (!strcmp(argv[1], "later-program")) {

@@ -5,8 +5,9 @@
 #include "os/clock.h"
 #include "os/thread.h"
 
-/* Detaching any process also clears the inherited breakpoints of those that await attachment. So it
- * is put off, but not for ever, since each attached process adds to the cost of a hit. */
+/* When a process is detached, the kernel also clears the inherited breakpoints of those that are
+ * not attached yet. So ended processes are detached late, but not never, since each attached one
+ * adds to the cost of a hit. */
 enum { NEW_PROCESSES_BEFORE_DETACHING = 256 };
 
 struct probed_process {
@@ -69,11 +70,12 @@ static void detach_reaped(struct probed_processes *processes)
 }
 
 /* A process that has moved into the target's cgroup is first seen by a mapping. A fork after the
- * attachment is of another process with the same ID. */
+ * attachment is of another process with the same ID. One of the first processes may have a fork
+ * too, from before `armed_ns`, and must not be attached twice. */
 static void follow(struct probed_processes *processes, struct task task, bool is_fork)
 {
     struct probed_process *process = map_pointer(&processes->by_pid, (uint64_t)task.pid);
-    if (!process || (is_fork && task.time_ns > process->attached_ns)) {
+    if (!process || (is_fork && task.time_ns > MAX(process->attached_ns, processes->armed_ns))) {
         if (!probed_processes_add(processes, task.pid)) {
             processes->failure = errno;
             return;
@@ -81,9 +83,9 @@ static void follow(struct probed_processes *processes, struct task task, bool is
         process = map_pointer(&processes->by_pid, (uint64_t)task.pid);
         process->attached_ns = clock_monotonic_ns();
     }
-    _Atomic int64_t *longest_ns = is_fork && !processes->has_detached
-                                      ? &processes->after_fork_ns
-                                      : &processes->without_breakpoints_ns;
+    bool has_inherited = is_fork && task.time_ns > processes->armed_ns && !processes->has_detached;
+    _Atomic int64_t *longest_ns =
+        has_inherited ? &processes->after_fork_ns : &processes->without_breakpoints_ns;
     *longest_ns = MAX(*longest_ns, process->attached_ns - task.time_ns);
 }
 
@@ -95,6 +97,8 @@ void probed_processes_follow(struct probed_processes *processes, const struct pe
     size_t known = processes->by_pid.count;
     for (size_t i = first; i < batch->items.count && !batch->failed; i++) {
         struct perf_side_band told;
+        if (batch->items.items[i].kind == ITEM_LOST_SIDE_BAND)
+            processes->has_lost_records = true;
         if (batch->items.items[i].kind != ITEM_TASK_RECORD ||
             !perf_record_side_band(layout, batch_record(batch, &batch->items.items[i]), &told) ||
             told.task.pid <= 0)

@@ -9,17 +9,20 @@
 #include "record/linux/probes/probe_program.h"
 #include "record/linux/ring/batch.h"
 
-/* Set `program`, which is borrowed. Once sampling has begun, only the reader thread adds. */
+/* Set `program`, which is borrowed, add the first processes, and set `armed_ns`. From then on only
+ * the reader thread adds. */
 struct probed_processes {
     const struct probe_program *program;
     struct map by_pid;
-    size_t kept_count; /* by the last detaching */
+    int64_t armed_ns;  /* when those that were there at the start all had their probes */
+    size_t kept_count; /* of processes, after the last detaching */
     bool has_detached;
 
     /* Any thread may read these. The longest times from a record to its process's attachment: */
     _Atomic int64_t after_fork_ns;
     _Atomic int64_t without_breakpoints_ns; /* of those that may have lacked breakpoints */
     _Atomic int failure;                    /* an errno of one that could not be probed */
+    _Atomic bool has_lost_records;          /* so a fork may have gone unnoticed */
 };
 
 /* Sets errno. A process that has ended is no failure. */
@@ -31,5 +34,5 @@ void probed_processes_fini(struct probed_processes *processes);
 void probed_processes_follow(struct probed_processes *processes, const struct perf_layout *layout,
                              const struct batch *batch, size_t first);
 
-/* The longest that a new process may have run with its hits unseen. With 0, counts are exact. */
+/* The longest that a new process may have run with its hits unseen. */
 int64_t probed_processes_unseen_ns(const struct probed_processes *processes);

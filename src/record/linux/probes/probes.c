@@ -163,15 +163,29 @@ static bool attach_tracepoints(struct probes *probes, struct error *err)
     return true;
 }
 
+/* A descendant that began after the target was listed, but before the sampling, has no record. */
+static bool add_first_processes(struct probed_processes *processes, const struct target *target,
+                                bool with_descendants)
+{
+    SCOPED(id_list) all = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < target->processes.ids.count; i++)
+        ok = vector_push(&all.ids, target->processes.ids.items[i]);
+    ok = ok && (!with_descendants || descendants_append(&all));
+    for (size_t i = 0; ok && i < all.ids.count; i++)
+        ok = probed_processes_add(processes, all.ids.items[i]);
+    return ok;
+}
+
 static bool attach_sites(struct probes *probes, const struct linux_options *options,
                          const struct target *target, struct error *err)
 {
     if (!probes->sites.list.count)
         return true;
     probes->processes = (struct probed_processes){probes->program};
-    bool ok = !options->everything || probed_processes_add(&probes->processes, -1);
-    for (size_t i = 0; ok && !options->everything && i < target->processes.ids.count; i++)
-        ok = probed_processes_add(&probes->processes, target->processes.ids.items[i]);
+    bool ok = options->everything ? probed_processes_add(&probes->processes, -1)
+                                  : add_first_processes(&probes->processes, target,
+                                                        options->children && options->pid_count);
     probes->processes.program = options->everything ? NULL : probes->program;
     return ok || fail_errno(err, "cannot set probes in %s",
                             binary_facts(probes->sites.list.items->binary)->path);
@@ -274,7 +288,7 @@ bool probes_start(struct probes *probes, const struct linux_options *options,
         return fail_memory(err);
     if (!attach_sites(probes, options, target, err))
         return false;
-    probes->armed_ns = clock_monotonic_ns();
+    probes->processes.armed_ns = clock_monotonic_ns();
     return attach_tracepoints(probes, err);
 }
 
@@ -331,18 +345,18 @@ static void note_late_processes(const struct probes *probes)
 {
     const struct probed_processes *processes = &probes->processes;
     int64_t unseen_ns = probed_processes_unseen_ns(processes);
-    SCOPED(buffer) text = {0};
     if (processes->failure)
-        buffer_printf(&text, "some new processes could not be probed: %s",
-                      strerror(processes->failure));
+        recording_notef(probes->recording, NOTE_LATE_PROBES,
+                        "some new processes could not be probed: %s", strerror(processes->failure));
+    else if (processes->has_lost_records)
+        recording_note(probes->recording, NOTE_LATE_PROBES,
+                       "records of forks may have been lost, and then the calls of those "
+                       "processes are missing");
     else if (unseen_ns)
-        buffer_printf(
-            &text,
-            "new processes were probed up to %s after they began, and any calls before that "
-            "are missing",
-            quantity_duration((double)unseen_ns).text);
-    if (text.size)
-        recording_note(probes->recording, NOTE_LATE_PROBES, buffer_text(&text));
+        recording_notef(probes->recording, NOTE_LATE_PROBES,
+                        "new processes were probed up to %s after they began, and any calls "
+                        "before that are missing",
+                        quantity_duration((double)unseen_ns).text);
 }
 
 void probes_conclude(struct probes *probes, int64_t end_ns, bool is_last)

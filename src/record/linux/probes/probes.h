@@ -30,7 +30,6 @@ struct probes {
     struct probed_processes processes; /* it has a `program` if new processes need probes */
     struct span_tracker *spans;        /* or NULL */
     bool has_spans;
-    int64_t armed_ns; /* before this, a call may have met its entry's probe and no other */
     int64_t stopped_ns;
 };
 

@@ -25,7 +25,7 @@ void span_tracker_note_exit(struct span_tracker *tracker, struct task task);
 
 /* After each batch, and before a profile is closed. */
 void span_tracker_flush(struct span_tracker *tracker);
-/* Enters the spans that are still open. */
+/* Adds the spans that are still open, as unfinished: at the end, and where hits may be lost. */
 void span_tracker_finish(struct span_tracker *tracker, int64_t end_ns);
 
 enum { MOST_OWN_LABELS = 32 };

@@ -206,8 +206,15 @@ static void read_sample_ring(struct ring_reader *reader, struct ring_pin *pin)
         }
         if (time_ns > reader->batch->until_ns)
             break;
-        lost += report ? add_report(reader, ring, report)
-                       : add_sample_record(reader, pin, position, record, time_ns);
+        uint64_t dropped = report ? add_report(reader, ring, report)
+                                  : add_sample_record(reader, pin, position, record, time_ns);
+        if (lost && !dropped && report && report->type == CHUNK_HIT) {
+            /* The loss goes first, or the hit could end a span that began before it. */
+            add_item(reader,
+                     (struct batch_item){time_ns - 1, .kind = ITEM_LOST_SAMPLES, .lost = lost});
+            lost = 0;
+        }
+        lost += dropped;
         ring_pin_pass(pin, end);
     }
     reassembly_discard(&reader->reassembly);
