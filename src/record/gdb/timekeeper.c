@@ -196,6 +196,9 @@ static const char *why_timing_allows_no_load(const struct timekeeper *keeper)
     if (!keeper->clock.has_advanced && (keeper->motion.has_slept || keeper->motion.omits_sleep))
         return "with -icount, QEMU offers no clock that times this firmware's sleep, so the "
                "profile holds only its work, and no load; for both, run QEMU without -icount";
+    if (!keeper->switches.is_on && keeper->switches.all_delays_ns > keeper->motion.elapsed_ns / 20)
+        return "stops at task switches delayed the firmware at first, and it may since have been "
+               "catching up, so there is no load; record for longer, or on a less busy machine";
     if (switch_timer_disturbance(&keeper->switches) != UNDISTURBED ||
         !slow_motion_knows_sleep(&keeper->motion))
         return "too few samples fell on each burst of work to time the sleep between them, so "
