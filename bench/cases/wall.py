@@ -11,6 +11,7 @@ from typing import NamedTuple
 from bench.live import (PERF_DEFAULT, PROGRAMS, PerfSetting, Recorder, compiled, own_cpu_s,
                         perf_record, side_by_side, unprivileged)
 from bench.measure import Command, Figure, cairn_json, children_cpu_s, need_program, need_root
+from bench.release import release
 
 WAITING = PROGRAMS.parent / "waiting"
 RUNS = 7
@@ -100,6 +101,23 @@ def ping_pong(folder: Path, where: str, pinning: Command) -> Iterator[Figure]:
                  met=max(abs(quick), abs(slow)) <= 0.05)
 
 
+def cost_of_wakers(folder: Path, pinning: Command) -> Figure:
+    """Release 0.1 records neither objects nor wakers."""
+    recorders = Recorder(folder), Recorder(folder, release())
+    program: Command = [*pinning, compiled(WAITING / "ping_pong.c", folder), str(ROUNDS),
+                        str(SLOW_NS)]
+
+    def slowdowns() -> list[float]:
+        alone_s = run_once(program, recorders[0]).total_s
+        return [run_once(recorder.command("--wall", *program), recorder).total_s / alone_s - 1
+                for recorder in recorders]
+
+    now, before = map(statistics.median, zip(*(slowdowns() for _ in range(RUNS))))
+    return Figure(f"Pipe ping-pong on one CPU, median of {RUNS}: slowdown with wakers",
+                  f"{now:.0%} ({100 * (now - before):+.0f} points)", f"0.1, without: {before:.0%}",
+                  target="at most 10 points more", met=now - before <= 0.1)
+
+
 def idle_pool(folder: Path) -> Figure:
     recorder = Recorder(folder)
     command: Command = [compiled(WAITING / "pool.c", folder), str(IDLE_THREADS), "0", "600000"]
@@ -118,7 +136,8 @@ def idle_pool(folder: Path) -> Figure:
 
 def run(folder: Path) -> Iterator[Figure]:
     need_root()
-    cpu = str(min(os.sched_getaffinity(0)))
-    yield from ping_pong(folder, "on one CPU", [need_program("taskset"), "-c", cpu])
+    pinning: Command = [need_program("taskset"), "-c", str(min(os.sched_getaffinity(0)))]
+    yield from ping_pong(folder, "on one CPU", pinning)
+    yield cost_of_wakers(folder, pinning)
     yield from ping_pong(folder, "on any CPUs", [])
     yield idle_pool(folder)

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "base/text.h"
+#include "profile/latency.h"
 
 static bool check_path(const char *path, bool folder, struct error *err)
 {
@@ -188,7 +189,11 @@ struct profile *source_load(const struct open_options *source, const struct cli 
                             struct error *err)
 {
     struct word_list paths;
-    return source_paths(&paths, cli, first, err)
-               ? engine_open(paths.words, paths.count, source, err)
-               : NULL;
+    if (!source_paths(&paths, cli, first, err))
+        return NULL;
+    struct profile *profile = engine_open(paths.words, paths.count, source, err);
+    const char *late = profile ? profile_property(profile, PROPERTY_NOTE, NOTE_LATE_PROBES) : NULL;
+    if (late)
+        monitor_warn(cli->monitor, "%s", late);
+    return profile;
 }

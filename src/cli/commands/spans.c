@@ -13,18 +13,17 @@ struct request {
     bool longest, json;
 };
 
-/* NULL if the counts are exact. The hits of probes share their buffers with the samples. */
-static const char *why_inexact(const struct profile *profile)
+/* The hits of probes share their buffers with the samples. */
+static bool is_exact(const struct profile *profile)
 {
-    if (profile_loss_totals(profile).lost)
-        return "the recording lost samples, so calls may be missing too";
-    return profile_property(profile, PROPERTY_NOTE, NOTE_LATE_PROBES);
+    return !profile_loss_totals(profile).lost &&
+           !profile_property(profile, PROPERTY_NOTE, NOTE_LATE_PROBES);
 }
 
 static void print_rows(struct output *out, const struct profile *profile,
                        const struct span_summary *summary, size_t count)
 {
-    const char *counted = why_inexact(profile) ? "At least" : "Count";
+    const char *counted = is_exact(profile) ? "Count" : "At least";
     const struct table_column columns[] = {
         {counted}, {"Total"}, {"Median"}, {"99th"}, {"Longest"}, {"Span", ALIGN_SHRINK}, {0}};
     SCOPED(table) table = {.columns = columns};
@@ -102,7 +101,7 @@ static void print(struct output *out, const struct profile *profile,
     if (request->json) {
         struct json json = {.out = out};
         json_object(&json, NULL);
-        json_bool(&json, "exact", !why_inexact(profile));
+        json_bool(&json, "exact", is_exact(profile));
         json_rows(&json, profile, summary->rows.items, rows);
         if (request->longest)
             json_singles(&json, profile, summary->singles.items, singles);
@@ -140,8 +139,8 @@ static bool run(struct cli *cli, struct error *err)
     if (summary.singles.count && longest->sample.weight && !longest->sample.duration_ns)
         return fail(err, "the profile has only totals of spans; for their lengths, give the "
                          "recording itself");
-    if (why_inexact(profile))
-        monitor_warn(cli->monitor, "%s", why_inexact(profile));
+    if (profile_loss_totals(profile).lost)
+        monitor_warn(cli->monitor, "the recording lost samples, so calls may be missing too");
     print(cli->out, profile, &summary, &request);
     return true;
 }

@@ -327,7 +327,7 @@ static void take_item(struct demux *demux, const struct batch *batch, const stru
     case ITEM_SAMPLE_RECORD:
         take_sample_record(demux, batch, item);
         break;
-    case ITEM_TASK_RECORD:
+    case ITEM_SIDE_BAND:
     case ITEM_DETACHED:
         take_side_band(demux, batch, item);
         break;

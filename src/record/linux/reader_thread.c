@@ -135,7 +135,7 @@ static void read_rings(struct reader_thread *reader, bool is_last)
     struct batch *batch = &reader->batch;
     size_t first = batch->items.count;
     ring_reader_read(reader->ring_reader, batch);
-    if (first < batch->items.count && batch->items.items[first].kind == ITEM_TASK_RECORD)
+    if (first < batch->items.count && batch->items.items[first].kind == ITEM_SIDE_BAND)
         charge_side_band_wakeup(reader, batch->until_ns);
     probed_processes_follow(&reader->probes->processes, &reader->evlist->side_band_layout, batch,
                             first);

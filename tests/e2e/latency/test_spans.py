@@ -171,6 +171,7 @@ def test_a_count_that_may_be_short_is_not_given_as_exact(cairn, calls, story):
     result = cairn.record("--span", "tick", calls, story, 100)
     is_exact = cairn.json("spans")["exact"]
     assert is_exact == ("new processes were probed" not in result.stderr)
+    assert is_exact == ("new processes were probed" not in cairn.run("tree").stderr)
     assert sum(span["count"] for span in spans(cairn).values()) == (100 if is_exact else 0)
 
 

@@ -15,26 +15,13 @@ struct probed_process {
     int64_t attached_ns; /* 0 for one that was there at the start */
 };
 
-static void *close_link(void *fd)
-{
-    close((int)(intptr_t)fd);
-    return NULL;
-}
-
-/* The kernel takes tens of milliseconds over each link, but over many at once. */
 static void detach_in_background(struct probed_processes *processes, struct probed_process *process)
 {
     if (!process)
         return;
-    for (size_t i = 0; i < process->links.ids.count; i++) {
-        pthread_t thread;
-        void *fd = (void *)(intptr_t)process->links.ids.items[i];
-        if (thread_start(&thread, close_link, fd))
-            pthread_detach(thread);
-        else
-            close_link(fd);
-        processes->has_detached = true;
-    }
+    for (size_t i = 0; i < process->links.ids.count; i++)
+        fd_close_in_background(process->links.ids.items[i]);
+    processes->has_detached |= process->links.ids.count != 0;
     id_list_fini(&process->links);
     free(process);
 }
@@ -99,7 +86,7 @@ void probed_processes_follow(struct probed_processes *processes, const struct pe
         struct perf_side_band told;
         if (batch->items.items[i].kind == ITEM_LOST_SIDE_BAND)
             processes->has_lost_records = true;
-        if (batch->items.items[i].kind != ITEM_TASK_RECORD ||
+        if (batch->items.items[i].kind != ITEM_SIDE_BAND ||
             !perf_record_side_band(layout, batch_record(batch, &batch->items.items[i]), &told) ||
             told.task.pid <= 0)
             continue;

@@ -93,7 +93,7 @@ size_t batch_sort_side_band(struct batch *batch, size_t first)
     struct batch_item *items = batch->items.items;
     size_t end = first;
     while (end < batch->items.count &&
-           (items[end].kind == ITEM_TASK_RECORD || items[end].kind == ITEM_LOST_SIDE_BAND))
+           (items[end].kind == ITEM_SIDE_BAND || items[end].kind == ITEM_LOST_SIDE_BAND))
         end++;
     if (end > first)
         array_sort(items + first, end - first, sizeof *items, compare_items);

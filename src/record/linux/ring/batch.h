@@ -12,9 +12,9 @@
 
 enum item_kind {
     ITEM_SAMPLE_RECORD,
-    ITEM_TASK_RECORD, /* a side-band record */
-    ITEM_WAIT,        /* a struct wait_report in place of a record */
-    ITEM_WAKEUP,      /* this and the next two as in enum chunk_type */
+    ITEM_SIDE_BAND,
+    ITEM_WAIT,   /* a struct wait_report in place of a record */
+    ITEM_WAKEUP, /* this and the next two as in enum chunk_type */
     ITEM_PROBED,
     ITEM_HIT,
     ITEM_LOST_SAMPLES,

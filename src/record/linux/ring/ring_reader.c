@@ -129,7 +129,7 @@ static void read_side_band_ring(struct ring_reader *reader, const struct ring *r
     uint64_t position = ring_tail(ring), lost = 0;
     for (uint64_t head = ring_head(ring); position < head;) {
         struct perf_record record = ring_record(ring, position, reader->scratch);
-        struct batch_item item = {perf_record_time(layout, record), .kind = ITEM_TASK_RECORD};
+        struct batch_item item = {perf_record_time(layout, record), .kind = ITEM_SIDE_BAND};
         if (item.time_ns > reader->batch->until_ns)
             break;
         position += record.size;
