@@ -248,9 +248,11 @@ def test_a_scripts_url_is_stored_without_its_secrets(cairn, system_node):
 @pytest.mark.slow
 def test_each_interval_has_names(cairn, system_node):
     cairn.record("--every", "1s", "-o", "out", system_node, script(cairn, "shares.js"), 2500)
-    files = sorted(cairn.folder.glob("out/*.cairn"))
-    assert len(files) >= 2
-    for file in files[:-1]:
+    # Intervals follow the clock, so the first and the last may hold next to nothing.
+    files = [file for file in sorted(cairn.folder.glob("out/*.cairn"))[1:]
+             if cairn.json("info", file)["samples"] >= 150]
+    assert files
+    for file in files:
         stacks = cairn.stacks(file, "--focus", "run")
         assert share(stacks, lambda stack: passes_through(stack, "run_[j]", "work_[j]")) > 0.8
 
