@@ -66,6 +66,14 @@ static __attribute__((noinline)) uint64_t find_rule(uint64_t pc, bool is_return)
     return rules.table ? bucket_find(&rules.table[bucket_of(key)], key) : 0;
 }
 
+/* A frame pointer may hold any number, so the address need not be aligned. */
+static uint64_t load_word(uint64_t address)
+{
+    uint64_t word;
+    __builtin_memcpy(&word, (const void *)address, sizeof word);
+    return word;
+}
+
 /* A rule may be stale, so no address is trusted to lie within the stack. */
 uint32_t own_stack_walk(struct own_walk *walk, const struct heap_copy *from, uintptr_t end,
                         bool are_dense)
@@ -91,8 +99,8 @@ uint32_t own_stack_walk(struct own_walk *walk, const struct heap_copy *from, uin
         if (cfa <= sp || cfa > end || rule.return_depth < sizeof pc ||
             MAX(rule.return_depth, rule.fp_depth) > cfa - sp)
             return 0;
-        pc = *(const uint64_t *)(cfa - rule.return_depth) & CODE_ADDRESS_BITS;
-        fp = rule.fp_depth >= sizeof fp ? *(const uint64_t *)(cfa - rule.fp_depth) : fp;
+        pc = load_word(cfa - rule.return_depth) & CODE_ADDRESS_BITS;
+        fp = rule.fp_depth >= sizeof fp ? load_word(cfa - rule.fp_depth) : fp;
         sp = cfa;
     }
     return 0;
