@@ -108,11 +108,11 @@ def test_in_a_container(cairn, folder, version):
     """Its script is nowhere else, and before 3.11 only that tells the class."""
     need_namespaces()
     need_bpf(cairn)
-    (folder / "job.py").write_text(SPINNER.format(0.3) + "Job().run()")
+    (folder / "job.py").write_text(SPINNER.format(1.5) + "Job().run()")
     (folder / "app").mkdir()
     cairn.record("unshare", "--pid", "--fork", "--mount-proc", "sh", "-c",
                  f"mount -t tmpfs none app && mv job.py app && {need_python(version)} app/job.py")
-    assert weight_of(samples_of(cairn), "Job.run") > 0.25e9
+    assert weight_of(samples_of(cairn), "Job.run") > 1.25e9
 
 
 @pytest.mark.slow

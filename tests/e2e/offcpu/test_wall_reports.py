@@ -47,7 +47,7 @@ def test_idle_threads_are_left_out_on_request(pooled):
 
 
 def test_so_are_the_waits_for_work_of_lightly_used_workers(cairn, compiled):
-    """They stay lightly used unless a busy machine makes a job take 60 times as long."""
+    """They stay lightly used unless a busy machine makes a job take 25 times as long."""
     need_bpf(cairn)
     cairn.record("--wall", compiled("waiting/workers.c", "-pthread"), 1_000_000)
     before, after = (times(cairn, "--thread", "worker", *more) for more in ([], ["--no-idle"]))

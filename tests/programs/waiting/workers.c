@@ -1,5 +1,5 @@
-/* workers [US]: two workers get a job every US. In it they wait on a condition too, though only
- * briefly. */
+/* workers [US]: two workers get a job every US, and compute for a thirtieth of that. In it they
+ * wait on a condition too, though only briefly. */
 #define _GNU_SOURCE
 #include <pthread.h>
 #include <stdlib.h>
@@ -7,11 +7,12 @@
 
 #include "steps.h"
 
-enum { WORKERS = 2, JOBS = 2, JOB_US = 300000, COMPUTE_NS = 10000000, ANSWER_NS = 5000000 };
+enum { WORKERS = 2, JOBS = 2, ANSWER_NS = 5000000 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t has_job = PTHREAD_COND_INITIALIZER, never = PTHREAD_COND_INITIALIZER;
 static int posted;
+static long job_us = 300000;
 
 STEP take_job(int job)
 {
@@ -23,7 +24,7 @@ STEP take_job(int job)
 
 STEP compute(void)
 {
-    compute_for(COMPUTE_NS);
+    compute_for(job_us * 1000 / 30);
 }
 
 STEP await_answer(void)
@@ -48,11 +49,12 @@ static void *work(void *unused)
 
 int main(int argc, char **argv)
 {
+    job_us = argc > 1 ? atol(argv[1]) : job_us;
     pthread_t threads[WORKERS];
     for (int i = 0; i < WORKERS; i++)
         pthread_create(&threads[i], NULL, work, NULL);
     for (int job = 1; job <= JOBS; job++) {
-        usleep(argc > 1 ? atoi(argv[1]) : JOB_US);
+        usleep(job_us);
         pthread_mutex_lock(&lock);
         posted = job;
         pthread_cond_broadcast(&has_job);
