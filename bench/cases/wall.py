@@ -112,7 +112,8 @@ def cost_of_wakers(folder: Path, pinning: Command) -> Figure:
         return [run_once(recorder.command("--wall", *program), recorder).total_s / alone_s - 1
                 for recorder in recorders]
 
-    now, before = map(statistics.median, zip(*(slowdowns() for _ in range(RUNS))))
+    rounds = [slowdowns() for _ in range(RUNS)]
+    now, before = (statistics.median(each[side] for each in rounds) for side in (0, 1))
     return Figure(f"Pipe ping-pong on one CPU, median of {RUNS}: slowdown with wakers",
                   f"{now:.0%} ({100 * (now - before):+.0f} points)", f"0.1, without: {before:.0%}",
                   target="at most 10 points more", met=now - before <= 0.1)

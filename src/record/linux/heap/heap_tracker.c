@@ -213,8 +213,10 @@ static void take_sample(struct heap_tracker *tracker, struct heap_process *proce
     struct sample row;
     if (pipeline_is_paused(writer->pipeline, task.time_ns) ||
         !sent_stacks_describe(&process->stacks, &tracker->memo, writer->pipeline, sample, task,
-                              &row))
+                              &row)) {
+        check_memory(tracker, !process->stacks.is_out_of_memory);
         return;
+    }
     uint64_t address = sample->record.address;
     bool is_mapping = sample->record.kind == HEAP_MAPPING;
     if (is_mapping)

@@ -23,12 +23,14 @@ static void read_registers(struct unwind_regs *regs, const struct heap_copy *cop
         unwind_regs_set(regs, numbers[i], copy->registers[i]);
 }
 
-static bool grow_slot(struct stack_slot *slot, size_t needed)
+static bool grow_slot(struct sent_stacks *stacks, struct stack_slot *slot, size_t needed)
 {
     size_t size = MIN(2 * needed, HEAP_STACK_BYTES);
     uint8_t *bytes = calloc(1, size);
-    if (!bytes)
+    if (!bytes) {
+        stacks->is_out_of_memory = true;
         return false;
+    }
     if (slot->size)
         memcpy(bytes + size - slot->size, slot->bytes, slot->size);
     free(slot->bytes);
@@ -37,12 +39,13 @@ static bool grow_slot(struct stack_slot *slot, size_t needed)
 }
 
 /* Gives the whole stack, or NULL. */
-static const uint8_t *apply_changes(struct stack_slot *slot, struct cursor in, size_t size)
+static const uint8_t *apply_changes(struct sent_stacks *stacks, struct stack_slot *slot,
+                                    struct cursor in, size_t size)
 {
     size_t count = size / HEAP_LINE_BYTES, words = (count + 63) / 64;
     struct cursor changed = cursor_slice(&in, words * sizeof(uint64_t));
     if (!count || size > HEAP_STACK_BYTES || in.failed ||
-        (slot->size < size && !grow_slot(slot, size)))
+        (slot->size < size && !grow_slot(stacks, slot, size)))
         return NULL;
     for (size_t word = 0; word < words; word++) {
         for (uint64_t bits = cursor_u64(&changed); bits; bits &= bits - 1) {
@@ -67,7 +70,7 @@ static bool read_copy(struct sent_stacks *stacks, const struct heap_sample *samp
     read_registers(regs, &copy);
     *memory = (struct stack_memory){copy.start, .size = sample->stack_bytes};
     if (sample->form < HEAP_SLOTS)
-        memory->bytes = apply_changes(&stacks->slots[sample->form], in, memory->size);
+        memory->bytes = apply_changes(stacks, &stacks->slots[sample->form], in, memory->size);
     else if (memory->size <= cursor_left(&in))
         memory->bytes = in.next;
     return memory->bytes;

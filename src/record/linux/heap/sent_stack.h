@@ -13,6 +13,7 @@ struct sent_stacks {
     } slots[HEAP_SLOTS];
     uint64_t library_start, library_size; /* the frames in there are left out */
     struct published_rules rules;
+    bool is_out_of_memory; /* it sticks */
 };
 
 void sent_stacks_fini(struct sent_stacks *stacks);
