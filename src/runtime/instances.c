@@ -1,5 +1,6 @@
 #include "runtime/instances.h"
 
+#include <errno.h>
 #include <string.h>
 
 #include "base/numbers.h"
@@ -102,10 +103,11 @@ static bool attach(struct process_runtimes *runtimes, unsigned index,
     AUTO_FREE struct runtime_instance *instance = malloc(sizeof *instance);
     if (!instance)
         return false;
+    errno = 0;
     *instance = (struct runtime_instance){RUNTIMES[index], RUNTIMES[index]->attach(target),
                                           index + 1, runtimes->list};
     if (!instance->state)
-        return true;
+        return errno != ENOMEM;
     if (capturer.take_plan && instance->runtime->capture_plan)
         instance->is_captured = capturer.take_plan(
             capturer.context, target->pid, instance->runtime->capture_plan(instance->state));

@@ -57,7 +57,8 @@ struct runtime {
     /* Asked once for each build. */
     bool (*recognize)(struct binary *binary);
     /* Gives the state for one process, at its first sample since the file was mapped: the runtime
-     * may not have started yet. A fork is attached anew. NULL leaves the process native. */
+     * may not have started yet. A fork is attached anew. NULL leaves the process native,
+     * unless errno is ENOMEM. */
     void *(*attach)(const struct runtime_target *target);
     void (*detach)(void *state);
     /* What BPF needs in order to fill the `runtime_data` of this process's samples. Once it does,

@@ -68,7 +68,8 @@ struct heap_probes *heap_probes_new(uint64_t period, struct error *err)
     if (!sample_program_is_possible(err))
         return NULL;
     if (!kernel_file_read(&type, AT_FDCWD, UPROBE_TYPE))
-        return as_null(fail(err, "probes need CONFIG_UPROBE_EVENTS, and there is no " UPROBE_TYPE));
+        return as_null(
+            fail_errno(err, "probes need CONFIG_UPROBE_EVENTS, and cannot read " UPROBE_TYPE));
     AUTO(heap_probes) *probes = calloc(1, sizeof *probes);
     if (!probes)
         return as_null(fail_memory(err));

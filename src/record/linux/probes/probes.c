@@ -72,9 +72,14 @@ static bool find_tracepoint(struct probed_event *event, struct error *err)
     if (strchr(event->name, ':') != strrchr(event->name, ':'))
         return fail(err, "a tracepoint takes no modifiers; write '%s' as SUBSYSTEM:NAME",
                     event->name);
-    return tracepoint_read_format(&format, event->name, err) &&
-           ((event->fields = tracepoint_fields_new(cursor_over(format.bytes, format.size))) ||
-            fail(err, "cannot make sense of the tracepoint %s; choose another", event->name));
+    if (!tracepoint_read_format(&format, event->name, err))
+        return false;
+    errno = 0;
+    if ((event->fields = tracepoint_fields_new(cursor_over(format.bytes, format.size))))
+        return true;
+    return errno == ENOMEM
+               ? fail_memory(err)
+               : fail(err, "cannot make sense of the tracepoint %s; choose another", event->name);
 }
 
 static bool find_event(struct probes *probes, const char *name, struct error *err)

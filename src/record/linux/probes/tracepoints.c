@@ -41,6 +41,8 @@ bool tracepoint_read_format(struct buffer *format, const char *name, struct erro
     SCOPED(buffer) path = {0};
     int length = (int)strcspn(name, ":");
     buffer_printf(&path, "events/%.*s/%s/format", length, name, name + length + 1);
+    if (path.failed)
+        return fail_memory(err);
     errno = ENOENT;
     if (!strchr(name, '/') && kernel_file_read(format, tracefs, buffer_text(&path)))
         return true;
