@@ -149,9 +149,11 @@ static void check_files(const struct review *review)
                                      : "frames and names may be missing");
 }
 
-static void check_children(const struct review *review, int64_t used_ns)
+static void check_children(const struct review *review, struct children_time used)
 {
-    int64_t own_ns = event_is_clock(&review->evlist->evsels->attr) ? review->totals.weight : 0;
+    bool is_clock = event_is_clock(&review->evlist->evsels->attr);
+    int64_t own_ns = is_clock ? review->totals.weight : 0;
+    int64_t used_ns = used.seen_ns + (is_clock ? MAX(used.last_ns - own_ns, 0) : 0);
     if (used_ns >= NOTABLE_CHILDREN_NS &&
         share_of((double)used_ns, (double)(used_ns + own_ns)) >= NOTABLE_MISSING_SHARE)
         recording_notef(review->recording, "children",
@@ -231,7 +233,7 @@ void caveats_note(struct recording *recording, const struct evlist *evlist,
                         "process %d was not sampled once it ran a setuid or unreadable program; "
                         "record with sudo",
                         gaps.detached_pid);
-    check_children(&review, target->left_out.used_ns);
+    check_children(&review, target->left_out.used);
     note_denied(recording, &target->denied);
     note_limits(recording, evlist);
     describe_losses(recording_profile(recording), evlist, counts);

@@ -182,7 +182,7 @@ static void conclude(struct session *session, int64_t end_ns, bool is_last)
     earlier_children_update(&session->target.left_out);
     caveats_note(session->recording, evlist, &session->target, gaps, &counts);
     session->earlier_counts = totals;
-    session->target.left_out.used_ns = 0;
+    session->target.left_out.used = (struct children_time){0};
 }
 
 static bool rotate(struct session *session, struct error *err)

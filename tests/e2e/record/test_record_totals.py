@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 import shutil
+import signal
 import subprocess
 from pathlib import Path
 
@@ -200,6 +201,19 @@ def test_a_parent_whose_children_do_the_work_says_so(anyone, worker):
     messages = record_workers(anyone, worker)
     assert messages.count("add --children") == 1 and "idle" not in messages
     assert "add --children" in anyone.run("info").stdout
+
+
+def test_children_that_ended_unwatched_are_told_of_too(anyone, worker):
+    with running(*parent_of_workers(worker), **anyone.identity) as parent:
+        with recording(anyone, "-p", parent.pid) as recorder:
+            recorder.send_signal(signal.SIGSTOP)
+            proceed(parent)
+            proceed(parent)
+            assert parent.stdout.readline() == "ready\n"
+            recorder.send_signal(signal.SIGCONT)
+            proceed(parent)
+            used_ms = re.search(r"used at least (\d+) ms", finish(recorder))[1]
+    assert int(used_ms) == approx(400, rel=0.25)
 
 
 def test_children_includes_the_descendants_that_run_already(anyone, worker):

@@ -74,8 +74,17 @@ static int64_t family_cpu_ns(pid_t pid)
     return total_ns;
 }
 
+static int64_t reaped_by_all_ns(const struct id_list *parents)
+{
+    int64_t total_ns = 0;
+    for (size_t i = 0; i < parents->ids.count; i++)
+        total_ns += reaped_children_cpu_ns(parents->ids.items[i]);
+    return total_ns;
+}
+
 bool earlier_children_init(struct earlier_children *children, const struct id_list *target)
 {
+    *children = (struct earlier_children){.parents = target, reaped_by_all_ns(target)};
     SCOPED(map) known = {0};
     SCOPED(id_list) found = {0};
     bool ok = add_all(&known, target);
@@ -95,20 +104,29 @@ void earlier_children_fini(struct earlier_children *children)
 
 void earlier_children_update(struct earlier_children *children)
 {
+    if (!children->rows.count)
+        return;
     size_t kept = 0;
+    int64_t gone_ns = 0;
     for (size_t i = 0; i < children->rows.count; i++) {
         struct earlier_child child = children->rows.items[i];
         int64_t cpu_ns = family_cpu_ns(child.pid);
-        children->used_ns += MAX(cpu_ns - child.cpu_ns, 0);
-        if (cpu_ns) /* or else it is gone, and its PID may come to be another's */
+        children->used.seen_ns += MAX(cpu_ns - child.cpu_ns, 0);
+        if (cpu_ns)
             children->rows.items[kept++] = (struct earlier_child){child.pid, cpu_ns};
+        else /* its PID may come to be another's */
+            gone_ns += child.cpu_ns;
     }
+    int64_t reaped_ns = reaped_by_all_ns(children->parents);
+    if (kept < children->rows.count)
+        children->used.last_ns += MAX(reaped_ns - children->reaped_ns - gone_ns, 0);
+    children->reaped_ns = reaped_ns;
     children->rows.count = kept;
 }
 
 void earlier_children_tick(struct earlier_children *children, int64_t now_ns)
 {
-    if (!children->rows.count || now_ns < children->next_update_ns)
+    if (now_ns < children->next_update_ns)
         return;
     int64_t before_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
     earlier_children_update(children);
