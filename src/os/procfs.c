@@ -106,6 +106,14 @@ void id_list_fini(struct id_list *list)
     vector_fini(&list->ids);
 }
 
+bool id_list_has(const struct id_list *list, int id)
+{
+    for (size_t i = 0; i < list->ids.count; i++)
+        if (list->ids.items[i] == id)
+            return true;
+    return false;
+}
+
 bool id_list_read_folder(struct id_list *list, const char *path)
 {
     SCOPED(dir_listing) folder;

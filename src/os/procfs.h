@@ -48,6 +48,7 @@ struct id_list {
 };
 
 void id_list_fini(struct id_list *list);
+bool id_list_has(const struct id_list *list, int id);
 
 /* Each appends, and sets errno. */
 

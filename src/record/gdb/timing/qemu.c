@@ -42,14 +42,6 @@ static pid_t ask_for_thread(struct rsp_client *client, const char *command, cons
     return id ? (pid_t)strtol(id + strlen(KEY), NULL, 10) : 0;
 }
 
-static bool lists(const struct id_list *list, pid_t id)
-{
-    for (size_t i = 0; i < list->ids.count; i++)
-        if (list->ids.items[i] == id)
-            return true;
-    return false;
-}
-
 /* An id from elsewhere may be any process's here. So QEMU is made to start a thread, which must
  * then appear in that process, under the id that QEMU gives. */
 pid_t qemu_host_thread(struct rsp_client *client)
@@ -64,7 +56,7 @@ pid_t qemu_host_thread(struct rsp_client *client)
     pid_t proof = ask_for_thread(client, "info iothreads", "cairn-proof:");
     id_list_read_folder(&after, siblings.text);
     tell_monitor(client, "object_del cairn-proof");
-    return lists(&after, proof) && !lists(&before, proof) ? thread : 0;
+    return id_list_has(&after, proof) && !id_list_has(&before, proof) ? thread : 0;
 }
 
 /* The device tree has a line such as `clock-in "cpuclk" freq_hz=25 MHz`. */
