@@ -19,7 +19,29 @@ def beside_bystander(script):
     """
 
 
+def in_cgroup(name, before="", during=""):
+    """A process calls when all is set up, and maps nothing meanwhile. `join` moves it."""
+    return beside_bystander(f"""
+        mkdir /sys/fs/cgroup/{name}
+        (until [ -e go ]; do sleep 0.05; done; echo) | calls ticks-after-a-line 400 >ready &
+        caller=$!
+        join() {{ echo $caller >/sys/fs/cgroup/{name}/cgroup.procs; }}
+        until [ -s ready ]; do sleep 0.01; done
+        {before}
+        cairn record --span tick@/usr/bin/calls --cgroup /{name} & recorder=$!
+        until [ -e profile.cairn ]; do kill -0 $recorder; sleep 0.05; done
+        {during}
+        touch go; wait $caller; kill $recorder; wait $recorder
+    """)
+
+
 STEPS = {
+    "member": in_cgroup("member", before="join"),
+    "newcomer": in_cgroup("newcomer", during="join; sleep 5"),
+    "unseen": in_cgroup("unseen", during="""
+        kill -STOP $recorder; sleep 0.2; join; touch go
+        while [ -e /proc/$caller/exe ]; do sleep 0.05; done; kill -CONT $recorder
+    """),
     "command": beside_bystander(
         f"cairn record -e {TRACEPOINT},call:tick --span tick calls ticks 400"),
     "cgroup": beside_bystander(f"""
@@ -56,6 +78,16 @@ def processes(step, *selection):
 def test_only_the_targets_events_count(steps, step, event):
     assert steps[step].check().cairn.json("report", "-e", event)["weight"] == 400
     assert processes(steps[step], "-e", event) == {"calls"}
+
+
+@pytest.mark.parametrize("step, count, exact", [("member", 400, True), ("newcomer", 400, False),
+                                                ("unseen", 0, False)])
+def test_a_process_that_joins_the_cgroup_is_probed_and_its_count_is_a_lower_bound(
+        steps, step, count, exact):
+    spans = steps[step].check().cairn.json("spans")
+    assert (sum(span["count"] for span in spans["spans"]), spans["exact"]) == (count, exact)
+    assert ("joined the cgroup" in steps[step].stderr) != exact
+    assert steps[step].stdout == "ready\n"
 
 
 def test_a_bystander_has_no_probe_in_its_code(steps):

@@ -187,8 +187,11 @@ static void *run(void *context)
     pthread_setname_np(pthread_self(), "cairn-reader");
     thread_raise_priority();
     dither_init(&reader->dither, reader->evlist);
-    while (wait_for_records(reader))
+    while (wait_for_records(reader)) {
+        probed_processes_list_cgroup(&reader->probes->processes, false);
         collect(reader, false);
+    }
+    probed_processes_list_cgroup(&reader->probes->processes, true);
     probes_stop(reader->probes, clock_monotonic_ns());
     evlist_disable(reader->evlist);
     collect(reader, true);

@@ -205,6 +205,11 @@ int main(int argc, char **argv)
     } else if (!strcmp(argv[1], "late-ticks")) {
         sleep(1);
         often(count);
+    } else if (!strcmp(argv[1], "ticks-after-a-line")) {
+        puts("ready");
+        fflush(stdout);
+        getchar();
+        often(count);
     } else if (!strcmp(argv[1], "requests")) {
         for (long i = 0; i < count; i++) {
             long start_ns = now_ns(), inside_ns = handle(i);

@@ -4,11 +4,14 @@
 
 #include "os/clock.h"
 #include "os/thread.h"
+#include "record/linux/target/cgroup.h"
 
 /* When a process is detached, the kernel also clears the inherited breakpoints of those that are
  * not attached yet. So ended processes are detached late, but not never, since each attached one
  * adds to the cost of a hit. */
 enum { NEW_PROCESSES_BEFORE_DETACHING = 256 };
+
+enum { LISTING_INTERVAL_PER_COST = 500 }; /* so that listings take 0.2% of a core */
 
 struct probed_process {
     struct id_list links;
@@ -31,6 +34,7 @@ void probed_processes_fini(struct probed_processes *processes)
     for (struct map_entry *entry = NULL; (entry = map_next(&processes->by_pid, entry));)
         detach_in_background(processes, entry->pointer);
     map_fini(&processes->by_pid);
+    id_list_fini(&processes->members);
 }
 
 bool probed_processes_add(struct probed_processes *processes, pid_t pid)
@@ -56,44 +60,78 @@ static void detach_reaped(struct probed_processes *processes)
     processes->kept_count = processes->by_pid.count;
 }
 
-/* A process that has moved into the target's cgroup is first seen by a mapping. A fork after the
- * attachment is of another process with the same ID. One of the first processes may have a fork
- * too, from before `armed_ns`, and must not be attached twice. */
-static void follow(struct probed_processes *processes, struct task task, bool is_fork)
+static struct probed_process *attach(struct probed_processes *processes, pid_t pid)
+{
+    if (!probed_processes_add(processes, pid)) {
+        processes->failure = errno;
+        return NULL;
+    }
+    struct probed_process *process = map_pointer(&processes->by_pid, (uint64_t)pid);
+    process->attached_ns = clock_monotonic_ns();
+    return process;
+}
+
+static void follow_member(struct probed_processes *processes, pid_t pid)
+{
+    if (!processes->target->cgroup_id || pid <= 0 || map_find(&processes->by_pid, (uint64_t)pid))
+        return;
+    processes->has_joined = true;
+    attach(processes, pid);
+}
+
+/* A fork after the attachment is of another process with the same ID. One of the first processes
+ * may have a fork too, from before `armed_ns`, and must not be attached twice. */
+static void follow_code(struct probed_processes *processes, struct task task, bool is_fork)
 {
     struct probed_process *process = map_pointer(&processes->by_pid, (uint64_t)task.pid);
-    if (!process || (is_fork && task.time_ns > MAX(process->attached_ns, processes->armed_ns))) {
-        if (!probed_processes_add(processes, task.pid)) {
-            processes->failure = errno;
-            return;
-        }
-        process = map_pointer(&processes->by_pid, (uint64_t)task.pid);
-        process->attached_ns = clock_monotonic_ns();
-    }
+    if (!process || (is_fork && task.time_ns > MAX(process->attached_ns, processes->armed_ns)))
+        process = attach(processes, task.pid);
+    if (!process)
+        return;
     bool has_inherited = is_fork && task.time_ns > processes->armed_ns && !processes->has_detached;
     _Atomic int64_t *longest_ns =
         has_inherited ? &processes->after_fork_ns : &processes->without_breakpoints_ns;
     *longest_ns = MAX(*longest_ns, process->attached_ns - task.time_ns);
 }
 
-void probed_processes_follow(struct probed_processes *processes, const struct perf_layout *layout,
-                             const struct batch *batch, size_t first)
+static void follow_record(struct probed_processes *processes, const struct perf_side_band *told)
 {
-    if (!processes->program)
+    bool is_fork = told->type == PERF_RECORD_FORK && told->task.pid != told->parent_pid;
+    if (!is_fork && told->task.time_ns > processes->armed_ns)
+        follow_member(processes, told->task.pid);
+    if (is_fork || (told->mapping.size && told->mapping.path[0] == '/'))
+        follow_code(processes, told->task, is_fork);
+}
+
+void probed_processes_list_cgroup(struct probed_processes *processes, bool is_last)
+{
+    int64_t now_ns = clock_monotonic_ns();
+    if (!processes->program || !processes->target->cgroup_id ||
+        (now_ns < processes->next_listing_ns && !is_last))
         return;
-    size_t known = processes->by_pid.count;
-    for (size_t i = first; i < batch->items.count && !batch->failed; i++) {
+    int64_t before_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+    cgroup_list_processes(&processes->members, processes->target->cgroup_fd);
+    processes->next_listing_ns =
+        now_ns + LISTING_INTERVAL_PER_COST * (clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns);
+}
+
+void probed_processes_follow(struct probed_processes *processes, const struct perf_layout *layout,
+                             struct batch *batch, size_t first)
+{
+    if (!processes->program || batch->failed)
+        return;
+    size_t known = processes->by_pid.count, end = batch_sort_side_band(batch, first);
+    for (size_t i = first; i < end; i++) {
         struct perf_side_band told;
         if (batch->items.items[i].kind == ITEM_LOST_SIDE_BAND)
             processes->has_lost_records = true;
-        if (batch->items.items[i].kind != ITEM_SIDE_BAND ||
-            !perf_record_side_band(layout, batch_record(batch, &batch->items.items[i]), &told) ||
-            told.task.pid <= 0)
-            continue;
-        bool is_fork = told.type == PERF_RECORD_FORK && told.task.pid != told.parent_pid;
-        if (is_fork || (told.mapping.size && told.mapping.path[0] == '/'))
-            follow(processes, told.task, is_fork);
+        else if (perf_record_side_band(layout, batch_record(batch, &batch->items.items[i]),
+                                       &told) &&
+                 told.task.pid > 0)
+            follow_record(processes, &told);
     }
+    while (processes->members.ids.count)
+        follow_member(processes, processes->members.ids.items[--processes->members.ids.count]);
     if (processes->by_pid.count > known &&
         (processes->by_pid.count > processes->kept_count + NEW_PROCESSES_BEFORE_DETACHING ||
          !probe_program_covers_forks(processes->program)))

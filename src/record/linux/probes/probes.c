@@ -187,7 +187,7 @@ static bool attach_sites(struct probes *probes, const struct linux_options *opti
 {
     if (!probes->sites.list.count)
         return true;
-    probes->processes = (struct probed_processes){probes->program};
+    probes->processes = (struct probed_processes){probes->program, target};
     bool ok = options->everything ? probed_processes_add(&probes->processes, -1)
                                   : add_first_processes(&probes->processes, target,
                                                         options->children && options->pid_count);
@@ -357,6 +357,10 @@ static void note_late_processes(const struct probes *probes)
         recording_note(probes->recording, NOTE_LATE_PROBES,
                        "records of forks may have been lost, and then the calls of those "
                        "processes are missing");
+    else if (processes->has_joined)
+        recording_note(probes->recording, NOTE_LATE_PROBES,
+                       "processes joined the cgroup, and any calls before they were probed are "
+                       "missing");
     else if (unseen_ns)
         recording_notef(probes->recording, NOTE_LATE_PROBES,
                         "new processes were probed up to %s after they began, and any calls "

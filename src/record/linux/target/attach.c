@@ -247,18 +247,17 @@ static bool find_cgroup(struct target *target, const char *path, struct error *e
     if (fstat(fd, &folder) != 0)
         return fail_errno(err, "cannot read about the cgroup %s", path);
     target->cgroup_id = folder.st_ino;
-    cgroup_list_processes(&target->processes, fd);
+    target->cgroup_fd = fd_take(&fd);
+    cgroup_list_processes(&target->processes, target->cgroup_fd);
     return true;
 }
 
-static bool watch_cgroup(struct target *target, struct evlist *evlist, const char *path,
-                         struct error *err)
+static bool watch_cgroup(struct target *target, struct evlist *evlist, struct error *err)
 {
     const char *what = buffer_text(&target->description);
-    AUTO_FD fd = cgroup_open(path, err);
-    if (fd < 0 || !may_watch_cpus(evlist, what, err))
+    if (!may_watch_cpus(evlist, what, err))
         return false;
-    if (!evlist_watch_cpus(evlist, fd))
+    if (!evlist_watch_cpus(evlist, target->cgroup_fd))
         return errno == ENOENT || errno == EBADF
                    ? fail(err,
                           "cannot sample %s: perf events do not follow its hierarchy; name "
@@ -268,7 +267,7 @@ static bool watch_cgroup(struct target *target, struct evlist *evlist, const cha
                    : evsel_fail_open(evlist->evsels, what, err);
     begin(target, evlist);
     target->processes.ids.count = 0;
-    cgroup_list_processes(&target->processes, fd);
+    cgroup_list_processes(&target->processes, target->cgroup_fd);
     return true;
 }
 
@@ -306,12 +305,14 @@ bool target_watch(struct target *target, struct evlist *evlist, const struct lin
         return watch_child(target, evlist, options->workload, err);
     if (options->pid_count)
         return watch_processes(target, evlist, options, err);
-    return options->cgroup ? watch_cgroup(target, evlist, options->cgroup, err)
+    return options->cgroup ? watch_cgroup(target, evlist, err)
                            : watch_everything(target, evlist, err);
 }
 
 void target_fini(struct target *target)
 {
+    if (target->cgroup_id)
+        close(target->cgroup_fd);
     earlier_children_fini(&target->left_out);
     for (size_t i = 0; i < target->pidfds.count; i++)
         close(target->pidfds.items[i]);

@@ -12,6 +12,7 @@ struct target {
     VECTOR(int) pidfds;       /* of those, unless CPUs are sampled; it ends once all have exited */
     pid_t command_pid;        /* or 0 */
     uint64_t cgroup_id;       /* or 0 */
+    int cgroup_fd;            /* if there is an ID */
     struct earlier_children left_out;
     size_t given_count;    /* of the processes, those that the user named; they come first */
     struct id_list denied; /* descendants that this user may not sample, and so are left out */
