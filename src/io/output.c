@@ -256,8 +256,8 @@ bool output_commit(struct output *output, struct error *err)
 
 bool gzip_append(struct buffer *to, const struct buffer *plain)
 {
-    /* On a page's columns, the quick level takes half the time for under 1% more bytes. */
-    enum { LARGE_BYTES = 8 << 20, QUICK_LEVEL = 3 };
+    /* On a page's columns, the quick level takes far less time for 4% more bytes. */
+    enum { LARGE_BYTES = 8 << 20, QUICK_LEVEL = 1 };
     struct libdeflate_compressor *compressor =
         libdeflate_alloc_compressor(plain->size < LARGE_BYTES ? GZIP_LEVEL : QUICK_LEVEL);
     size_t most = libdeflate_gzip_compress_bound(compressor, plain->size);

@@ -7,7 +7,7 @@
 #include "query/groups.h"
 #include "query/stacks.h"
 
-enum { PROGRESS_ROWS = 1 << 16 };
+enum { PROGRESS_ROWS = 1 << 16, PREFETCH_DISTANCE = 4 };
 
 struct known_stack {
     node_id owner_plus_one, node;
@@ -197,6 +197,19 @@ static node_id add_group(struct builder *builder, node_id owner, struct group gr
     return leaf;
 }
 
+/* By owner, the groups and their stacks come in no order, and each would miss the cache. */
+static void prefetch_groups(const struct builder *builder, size_t position)
+{
+    const struct group *groups = builder->groups.rows.items;
+    size_t last = builder->groups.rows.count - 1;
+    uint32_t later = builder->order[MIN(position + (size_t)2 * PREFETCH_DISTANCE, last)];
+    stack_id stack = groups[builder->order[MIN(position + PREFETCH_DISTANCE, last)]].key.stack;
+    __builtin_prefetch(&groups[later]);
+    __builtin_prefetch(&builder->places[later]);
+    __builtin_prefetch(&builder->known[stack]);
+    __builtin_prefetch(&builder->profile->stacks.items[stack]);
+}
+
 static bool add_groups(struct builder *builder, struct error *err)
 {
     size_t count = builder->groups.rows.count;
@@ -209,6 +222,7 @@ static bool add_groups(struct builder *builder, struct error *err)
         if (i % PROGRESS_ROWS == 0 &&
             !monitor_step(builder->options->monitor, "building the call graph", i, count, err))
             return false;
+        prefetch_groups(builder, i);
         node_id *place = &builder->places[builder->order[i]];
         if (*place == NO_LEAF)
             continue;

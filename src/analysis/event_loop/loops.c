@@ -79,15 +79,21 @@ static void visit(struct search *search, node_id node, uint32_t place)
     }
 }
 
+/* In two passes, since the first one's cache misses then overlap. */
 static bool count_visits(struct search *search)
 {
+    size_t count = search->profile->samples.rows;
     AUTO_FREE uint32_t *order = samples_time_order(&search->profile->samples);
-    for (uint32_t place = 0; order && place < search->profile->samples.rows; place++) {
+    if (!order)
+        return false;
+    for (size_t place = 0; place < count; place++) {
         node_id leaf = search->loops->tree.leaves[order[place]];
-        if (leaf != NO_LEAF)
-            visit(search, search->branch_of[leaf], place);
+        order[place] = leaf == NO_LEAF ? NO_LEAF : search->branch_of[leaf];
     }
-    return order != NULL;
+    for (uint32_t place = 0; place < count; place++)
+        if (order[place] != NO_LEAF)
+            visit(search, order[place], place);
+    return true;
 }
 
 /* A function that calls itself is not its own handler. */
