@@ -32,7 +32,8 @@ export class Profile {
   ) {
     this.functionCount = columns.functionName.length;
     this.stackCount = columns.stackFrame.length;
-    this.stackCaller = new Uint32Array(columns.stackCallerStep).map((step, id) => id - step);
+    this.stackCaller = new Uint32Array(this.stackCount);
+    for (let i = 1; i < this.stackCount; i++) this.stackCaller[i] = i - columns.stackCallerStep[i];
     this.sampleTime = new Float64Array(columns.sampleTimeStep);
     for (let i = 1; i < this.sampleTime.length; i++) this.sampleTime[i] += this.sampleTime[i - 1];
     this.functionOrigin = this.findOrigins();

@@ -11,6 +11,7 @@ const PADDING = 4;
 /** What only went along with the whole is paler than what stands out. */
 const ALONG_TINT = 0.2;
 const NOTCH = 6;
+const NARROWEST_ROUNDED = 6;
 const NARROWEST_LABELLED = 24;
 /** No letter is narrower, so no more of a long name need be measured. */
 const NARROWEST_LETTER = 2;
@@ -63,9 +64,13 @@ export class Painter {
       : faded
         ? scheme.faded
         : this.colour(node);
+    if (inner < NARROWEST_ROUNDED) {
+      context.fillRect(x, y, inner, ROW_HEIGHT - 1);
+      return;
+    }
     context.beginPath();
     if (node.inlined && inner > 2 * NOTCH) this.traceNotched(x, y, inner);
-    else context.roundRect(x, y, inner, ROW_HEIGHT - 1, inner > 6 ? 2 : 0);
+    else context.roundRect(x, y, inner, ROW_HEIGHT - 1, 2);
     context.fill();
 
     if (width < NARROWEST_LABELLED) return;

@@ -144,18 +144,22 @@ export class Analysis {
   /** By function: the samples in which it calls `fn`, and those in which `fn` calls it. */
   neighbours(fn: number): { callers: Costs; callees: Costs } {
     const { tree, total } = this.weighed();
-    const above = (node: number): number => tree.fn[tree.forest.parent[node]];
+    const { forest } = tree;
     const count = this.profile.functionCount;
-    return this.memos.neighbours.get([total, fn], () => ({
-      callers: this.totalsBy(count, (node) => (tree.fn[node] === fn ? above(node) : 0)),
-      callees: this.totalsBy(count, (node) => (above(node) === fn ? tree.fn[node] : 0)),
-    }));
+    return this.memos.neighbours.get([total, fn], () => {
+      const calls = tree.nodesOf(fn);
+      const callees = calls.flatMap((node) => forest.children(node));
+      return {
+        callers: this.totalsBy(count, (node) => tree.fn[forest.parent[node]], calls),
+        callees: this.totalsBy(count, (node) => tree.fn[node], callees),
+      };
+    });
   }
 
   /** Adds up the function tree's nodes by key, counting each sample once for each key. */
-  totalsBy(keyCount: number, keyOf: (node: number) => number): Costs {
+  totalsBy(keyCount: number, keyOf: (node: number) => number, among?: number[]): Costs {
     const { tree, total } = this.weighed();
-    const keyed = tree.forest.outermost(keyCount, keyOf);
+    const keyed = tree.forest.outermost(keyCount, keyOf, among);
     return total.map((values) => sumByKey(keyed, values));
   }
 

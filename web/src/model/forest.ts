@@ -45,15 +45,19 @@ export class Forest {
 
   /**
    * The nodes whose key none of their ancestors has. Adding up their totals by key counts each
-   * sample once, however deep a recursion goes. A key of 0 leaves a node out.
+   * sample once, however deep a recursion goes. A key of 0 leaves a node out, as `among` does all
+   * that it does not list.
    */
-  outermost(keyCount: number, keyOf: (node: number) => number): Keyed {
-    const { order, size } = this;
+  outermost(keyCount: number, keyOf: (node: number) => number, among?: number[]): Keyed {
+    const { order, size, place } = this;
+    const places = among && Uint32Array.from(among, (node) => place[node]).sort();
+    const { length } = places ?? order;
     const coveredUntil = new Uint32Array(keyCount);
-    const nodes = new Uint32Array(order.length);
-    const keys = new Uint32Array(order.length);
+    const nodes = new Uint32Array(length);
+    const keys = new Uint32Array(length);
     let count = 0;
-    for (let at = 1; at < order.length; at++) {
+    for (let i = places ? 0 : 1; i < length; i++) {
+      const at = places ? places[i] : i;
       const node = order[at];
       const key = keyOf(node);
       if (!key || at < coveredUntil[key]) continue;

@@ -81,6 +81,12 @@ export class FunctionTree {
     return this.nodeOfStack.map((node) => holds[node]);
   }
 
+  nodesOf(fn: number): number[] {
+    const nodes = [];
+    for (let node = 0; (node = this.fn.indexOf(fn, node + 1)) > 0; ) nodes.push(node);
+    return nodes;
+  }
+
   /** The functions from a node outwards, as far as its ancestor `top` or else the root. */
   climb(node: number, top = 0): number[] {
     const path = [];

@@ -1,6 +1,7 @@
 /** The processes and threads over time. Picking some, or a range, narrows every view. */
 import type { App, View } from "../app";
 import { STATE } from "../data/schema";
+import { sumOf } from "../model/groups";
 import { Memo } from "../model/memo";
 import { marksOf } from "../model/selection";
 import { legendEntry } from "../ui/describe";
@@ -29,7 +30,7 @@ export class Timeline implements View {
   private readonly legend = element("div", "legend");
   private readonly hasState: boolean[];
   private readonly canvases = new Memo<Map<Lane, HTMLCanvasElement>>();
-  private readonly peak = new Memo<number>();
+  private readonly whole = new Memo<Float64Array[]>();
   private readonly shownLanes = new Memo<Lane[]>();
   private readonly picks = new Memo<Uint8Array>();
 
@@ -158,14 +159,14 @@ export class Timeline implements View {
     const bins = Math.ceil(width / BIN_WIDTH);
     const isEvent = marksOf(events, profile.facts.events.length);
     const how = { shape, isEvent, isTime: unit === "nanoseconds", window, bins };
-    const peak = this.peak.get(inputs, () => peakOf(binSamples(profile, this.samples, how)));
+    const whole = this.whole.get(inputs, () => binSamples(profile, this.samples, how));
     // No lane is measured against more than one thread's whole time, unless it holds more.
-    const full = how.isTime ? Math.min(peak, (window.to - window.from) / bins) : peak;
-    const series = binSamples(
-      profile,
-      lane.threads.filter((id) => !analysis.idle()?.threads[id]).map((id) => this.samples[id]),
-      how,
-    );
+    const full = Math.min(peakOf(whole), how.isTime ? (window.to - window.from) / bins : Infinity);
+    const own = lane.threads
+      .filter((id) => !analysis.idle()?.threads[id])
+      .map((id) => this.samples[id]);
+    const isWhole = sumOf(own, ({ length }) => length) === profile.sampleTime.length;
+    const series = isWhole ? whole : binSamples(profile, own, how);
     const isOne = lane.threads.length === 1 && how.isTime;
     const scale = isOne ? { running: full, waiting: full } : scaleOf(series, full);
     const canvas = paintLane(series, scale, width, palette);
