@@ -12,7 +12,7 @@ import pytest
 from pytest import approx
 
 from support.live import (MAIN, await_ready, finish, need_bpf, only_child, proceed, recording,
-                          running, samples_in, wait_until)
+                          running, samples_in, suspend, wait_until)
 from support.machine import need_program, need_root
 from support.marks import slow
 from support.program import parse_folded, share
@@ -206,7 +206,7 @@ def test_a_parent_whose_children_do_the_work_says_so(anyone, worker):
 def test_children_that_ended_unwatched_are_told_of_too(anyone, worker):
     with running(*parent_of_workers(worker), **anyone.identity) as parent:
         with recording(anyone, "-p", parent.pid) as recorder:
-            recorder.send_signal(signal.SIGSTOP)
+            suspend(recorder)
             proceed(parent)
             proceed(parent)
             assert parent.stdout.readline() == "ready\n"

@@ -10,6 +10,7 @@
 #include "record/linux/target/synthesize.h"
 
 enum { INTERVAL_PER_COST = 500 }; /* so that updates take 0.2% of a core */
+enum { MOST_ROUNDS = 4 };
 
 bool descendants_can_be_listed(void)
 {
@@ -84,7 +85,7 @@ static int64_t reaped_by_all_ns(const struct id_list *parents)
 
 bool earlier_children_init(struct earlier_children *children, const struct id_list *target)
 {
-    *children = (struct earlier_children){.parents = target, reaped_by_all_ns(target)};
+    *children = (struct earlier_children){.parents = target};
     SCOPED(map) known = {0};
     SCOPED(id_list) found = {0};
     bool ok = add_all(&known, target);
@@ -94,6 +95,7 @@ bool earlier_children_init(struct earlier_children *children, const struct id_li
         ok =
             vector_push(&children->rows, (struct earlier_child){found.ids.items[i],
                                                                 family_cpu_ns(found.ids.items[i])});
+    children->reaped_ns = reaped_by_all_ns(target);
     return ok;
 }
 
@@ -102,26 +104,41 @@ void earlier_children_fini(struct earlier_children *children)
     vector_fini(&children->rows);
 }
 
-void earlier_children_update(struct earlier_children *children)
+/* Drops those that are gone, since their PIDs may come to be others', and gives their time. */
+static int64_t read_clocks(struct earlier_children *children)
 {
-    if (!children->rows.count)
-        return;
     size_t kept = 0;
     int64_t gone_ns = 0;
     for (size_t i = 0; i < children->rows.count; i++) {
         struct earlier_child child = children->rows.items[i];
         int64_t cpu_ns = family_cpu_ns(child.pid);
-        children->used.seen_ns += MAX(cpu_ns - child.cpu_ns, 0);
-        if (cpu_ns)
-            children->rows.items[kept++] = (struct earlier_child){child.pid, cpu_ns};
-        else /* its PID may come to be another's */
+        if (process_cpu_ns(child.pid) < 0) {
             gone_ns += child.cpu_ns;
+        } else {
+            children->used.seen_ns += MAX(cpu_ns - child.cpu_ns, 0);
+            children->rows.items[kept++] = (struct earlier_child){child.pid, cpu_ns};
+        }
     }
-    int64_t reaped_ns = reaped_by_all_ns(children->parents);
-    if (kept < children->rows.count)
+    children->rows.count = kept;
+    return gone_ns;
+}
+
+/* A child that is reaped just after its clock was read would be both among the living and in its
+ * parent's total. So the clocks are read until that total stands still. */
+void earlier_children_update(struct earlier_children *children)
+{
+    size_t count = children->rows.count;
+    if (!count)
+        return;
+    int64_t gone_ns = 0, before_ns = -1, reaped_ns = reaped_by_all_ns(children->parents);
+    for (int round = 0; round < MOST_ROUNDS && reaped_ns != before_ns; round++) {
+        before_ns = reaped_ns;
+        gone_ns += read_clocks(children);
+        reaped_ns = reaped_by_all_ns(children->parents);
+    }
+    if (children->rows.count < count)
         children->used.last_ns += MAX(reaped_ns - children->reaped_ns - gone_ns, 0);
     children->reaped_ns = reaped_ns;
-    children->rows.count = kept;
 }
 
 void earlier_children_tick(struct earlier_children *children, int64_t now_ns)
