@@ -48,13 +48,17 @@ bool probed_processes_add(struct probed_processes *processes, pid_t pid)
            (probe_program_attach_sites(processes->program, pid, &process->links) || errno == ESRCH);
 }
 
-/* Not at their exit records, since a main thread may end before the others. */
+/* Not at their exit records, since a main thread may end before the others. An entry stays, empty,
+ * until the next time, so that a record that is yet to be read is not taken for a newcomer's. */
 static void detach_reaped(struct probed_processes *processes)
 {
     AUTO_VECTOR(uint64_t) reaped = {0};
-    for (struct map_entry *entry = NULL; (entry = map_next(&processes->by_pid, entry));)
-        if (kill((pid_t)entry->key, 0) != 0 && errno == ESRCH && vector_push(&reaped, entry->key))
-            detach_in_background(processes, entry->pointer);
+    for (struct map_entry *entry = NULL; (entry = map_next(&processes->by_pid, entry));) {
+        if (!entry->pointer)
+            (void)vector_push(&reaped, entry->key);
+        else if (kill((pid_t)entry->key, 0) != 0 && errno == ESRCH)
+            detach_in_background(processes, TAKE(entry->pointer));
+    }
     for (size_t i = 0; i < reaped.count; i++)
         map_remove(&processes->by_pid, reaped.items[i]);
     processes->kept_count = processes->by_pid.count;

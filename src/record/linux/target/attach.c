@@ -27,11 +27,6 @@ static size_t place_in(const struct id_list *list, pid_t pid)
     return place;
 }
 
-static bool is_in(const struct id_list *list, pid_t pid)
-{
-    return place_in(list, pid) < list->ids.count;
-}
-
 /* Sets errno too. */
 static bool add_process(struct target *target, pid_t pid, struct error *err)
 {
@@ -99,7 +94,7 @@ static bool add_given_process(struct target *target, pid_t given, struct error *
         return fail_errno(err, "cannot read about process %d", given);
     if (!pid)
         return fail(err, "there is no process %d; check the PID", given);
-    if (is_in(&target->processes, pid))
+    if (id_list_has(&target->processes, pid))
         return true;
     SCOPED(buffer) command = {0};
     buffer_printf(&target->description, "%sprocess %d", target->description.size ? ", " : "", pid);
@@ -123,7 +118,8 @@ static bool add_descendants(struct target *target, struct error *err)
     for (size_t i = known; i < all.ids.count; i++) {
         struct error failure;
         pid_t pid = all.ids.items[i];
-        if (!is_in(&target->denied, pid) && !add_process(target, pid, &failure) && errno != ESRCH)
+        if (!id_list_has(&target->denied, pid) && !add_process(target, pid, &failure) &&
+            errno != ESRCH)
             return fail_as(err, &failure);
     }
     return true;
