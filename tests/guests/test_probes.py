@@ -42,6 +42,18 @@ STEPS = {
         kill -STOP $recorder; sleep 0.2; join; touch go
         while [ -e /proc/$caller/exe ]; do sleep 0.05; done; kill -CONT $recorder
     """),
+    "hidden": """
+        mkdir /sys/fs/cgroup/hidden; sleep 1000 & echo $! >/sys/fs/cgroup/hidden/cgroup.procs
+        unshare -pf --mount-proc cairn record --span tick@/usr/bin/calls --cgroup /hidden -d 0.3
+        kill $!
+    """,
+    "threaded": """
+        mkdir -p /sys/fs/cgroup/domain/threads; cd /sys/fs/cgroup/domain
+        echo threaded >threads/cgroup.type; sleep 1000 & echo $! >threads/cgroup.procs; cd -
+        cairn record --span tick@/usr/bin/calls --cgroup /domain -d 0.3 -o domain.cairn
+        cairn record --span tick@/usr/bin/calls --cgroup /domain/threads -d 0.3
+        kill $!
+    """,
     "command": beside_bystander(
         f"cairn record -e {TRACEPOINT},call:tick --span tick calls ticks 400"),
     "cgroup": beside_bystander(f"""
@@ -88,6 +100,12 @@ def test_a_process_that_joins_the_cgroup_is_probed_and_its_count_is_a_lower_boun
     assert (sum(span["count"] for span in spans["spans"]), spans["exact"]) == (count, exact)
     assert ("joined the cgroup" in steps[step].stderr) != exact
     assert steps[step].stdout == "ready\n"
+
+
+@pytest.mark.parametrize("step", ["hidden", "threaded"])
+def test_members_that_cannot_be_listed_leave_a_lower_bound(steps, step):
+    assert not steps[step].check().cairn.json("spans")["exact"]
+    assert steps[step].stderr.count("could be listed") == 1
 
 
 def test_a_bystander_has_no_probe_in_its_code(steps):

@@ -39,6 +39,10 @@ void probed_processes_fini(struct probed_processes *processes)
 
 bool probed_processes_add(struct probed_processes *processes, pid_t pid)
 {
+    if (!pid) { /* which the kernel would take for all processes, or for this one */
+        processes->has_unlisted = true;
+        return true;
+    }
     struct map_entry *entry = map_put(&processes->by_pid, (uint64_t)pid);
     if (!entry)
         return false;
@@ -114,7 +118,9 @@ void probed_processes_list_cgroup(struct probed_processes *processes, bool is_la
         (now_ns < processes->next_listing_ns && !is_last))
         return;
     int64_t before_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
-    cgroup_list_processes(&processes->members, processes->target->cgroup_fd);
+    if (!cgroup_list_processes(&processes->members, processes->target->cgroup_fd) ||
+        id_list_has(&processes->members, 0))
+        processes->has_unlisted = true;
     processes->next_listing_ns =
         now_ns + LISTING_INTERVAL_PER_COST * (clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns);
 }

@@ -28,7 +28,8 @@ struct probed_processes {
     _Atomic int64_t without_breakpoints_ns; /* of those that may have lacked breakpoints */
     _Atomic int failure;                    /* an errno of one that could not be probed */
     _Atomic bool has_lost_records;          /* so a fork may have gone unnoticed */
-    _Atomic bool has_joined; /* some process has, that was not forked in the target */
+    _Atomic bool has_joined;   /* some process has, that was not forked in the target */
+    _Atomic bool has_unlisted; /* the cgroup may have had members whose IDs are not known */
 };
 
 /* Sets errno. A process that has ended is no failure. */

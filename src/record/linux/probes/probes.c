@@ -357,6 +357,10 @@ static void note_late_processes(const struct probes *probes)
         recording_note(probes->recording, NOTE_LATE_PROBES,
                        "records of forks may have been lost, and then the calls of those "
                        "processes are missing");
+    else if (processes->has_unlisted)
+        recording_note(probes->recording, NOTE_LATE_PROBES,
+                       "not all of the cgroup's processes could be listed, as in another PID "
+                       "namespace or a threaded cgroup, and the calls of those are missing");
     else if (processes->has_joined)
         recording_note(probes->recording, NOTE_LATE_PROBES,
                        "processes joined the cgroup, and any calls before they were probed are "

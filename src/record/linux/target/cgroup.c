@@ -139,18 +139,31 @@ int cgroup_open(const char *path, struct error *err)
     return -1;
 }
 
-static void list_below(struct id_list *pids, int parent_fd, const char *name, unsigned depth)
+/* A removed cgroup is empty, and the processes of a threaded one are listed in one above it. */
+static bool is_harmless(int code, unsigned depth)
 {
-    SCOPED(dir_listing) folder = {0};
-    if (depth == DEEPEST_NESTING || !dir_listing_init(&folder, parent_fd, name))
-        return;
-    for (const struct dirent *entry; (entry = dir_listing_next(&folder));)
-        if (entry->d_type == DT_DIR)
-            list_below(pids, dir_listing_fd(&folder), entry->d_name, depth + 1);
-    id_list_read_file(pids, dir_listing_fd(&folder), "cgroup.procs");
+    return code == ENOENT || code == ENODEV || (code == EOPNOTSUPP && depth > 0);
 }
 
-void cgroup_list_processes(struct id_list *pids, int cgroup_fd)
+static bool list_below(struct id_list *pids, int parent_fd, const char *name, unsigned depth)
 {
-    list_below(pids, cgroup_fd, ".", 0);
+    SCOPED(dir_listing) folder = {0};
+    if (depth == DEEPEST_NESTING)
+        return true;
+    if (!dir_listing_init(&folder, parent_fd, name))
+        return is_harmless(errno, depth);
+    int failure = 0;
+    for (const struct dirent *entry; (entry = dir_listing_next(&folder));)
+        if (entry->d_type == DT_DIR &&
+            !list_below(pids, dir_listing_fd(&folder), entry->d_name, depth + 1))
+            failure = errno;
+    if (!id_list_read_file(pids, dir_listing_fd(&folder), "cgroup.procs"))
+        failure = is_harmless(errno, depth) ? failure : errno;
+    errno = failure;
+    return !failure;
+}
+
+bool cgroup_list_processes(struct id_list *pids, int cgroup_fd)
+{
+    return list_below(pids, cgroup_fd, ".", 0);
 }

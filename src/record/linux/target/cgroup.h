@@ -7,5 +7,6 @@
  * /proc/PID/cgroup shows it. */
 int cgroup_open(const char *path, struct error *err);
 
-/* Appends the processes of the cgroup and of all below it. */
-void cgroup_list_processes(struct id_list *pids, int cgroup_fd);
+/* Appends the processes of the cgroup and of all below it, with 0 for each that is in another
+ * PID namespace. Sets errno if some may be missing, as in a threaded cgroup. */
+bool cgroup_list_processes(struct id_list *pids, int cgroup_fd);
