@@ -67,6 +67,7 @@ STEPS = {
         (until [ -e profile.cairn ]; do sleep 0.05; done; sleep 0.5; echo) |
             cairn record --wall blockers
     """,
+    "vfork": "cairn record --span tick -e call:tick calls vfork 100",
     "chain": "cairn record --wall blockers chain",
     "marks": "cairn record marked",
 }
@@ -106,6 +107,11 @@ def test_a_process_that_joins_the_cgroup_is_probed_and_its_count_is_a_lower_boun
 def test_members_that_cannot_be_listed_leave_a_lower_bound(steps, step):
     assert not steps[step].check().cairn.json("spans")["exact"]
     assert steps[step].stderr.count("could be listed") == 1
+
+
+def test_a_child_that_shares_its_parents_memory_is_counted_once(steps):
+    cairn = steps["vfork"].check().cairn
+    assert cairn.json("spans")["spans"][0]["count"] == cairn.json("report")["weight"] == 100
 
 
 def test_a_bystander_has_no_probe_in_its_code(steps):

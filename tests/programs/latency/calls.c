@@ -184,6 +184,19 @@ static void in_children(long count)
     }
 }
 
+/* The child is attached by the time that it calls, and so is the parent, whose memory it shares. */
+static void in_shared_memory(long count)
+{
+    /* NOLINTBEGIN(clang-analyzer-*fork) */
+    if (vfork() == 0) {
+        usleep(500000);
+        often(count);
+        _exit(0);
+    }
+    /* NOLINTEND(clang-analyzer-*fork) */
+    wait(NULL);
+}
+
 /* The child is attached by the time that it executes the program again. */
 static void in_later_program(const char *program, const char *count)
 {
@@ -233,6 +246,8 @@ int main(int argc, char **argv)
         in_unseen_child("/proc/self/exe", argv[2], 0);
     } else if (!strcmp(argv[1], "children")) {
         in_children(count);
+    } else if (!strcmp(argv[1], "vfork")) {
+        in_shared_memory(count);
     } else if (!strcmp(argv[1], "later-program")) {
         in_later_program("/proc/self/exe", argv[2]);
     } else if (!strcmp(argv[1], "bystander-in-probes")) {

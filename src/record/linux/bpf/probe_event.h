@@ -23,9 +23,13 @@ union probe_cookie {
         __u8 roles;        /* enum probe_role */
         __u8 mark;         /* enum mark_kind */
         __u16 span;        /* of PROBE_ENTRY */
-        __u16 event;       /* the one that it counts, plus 1; or 0 */
+        __u8 event;        /* the one that it counts, plus 1; or 0 */
         __u16 field_bytes; /* of a tracepoint's record */
     } is;
+    struct {
+        __u64 : 40;
+        __u64 pid : 24; /* that a uprobe was attached to, or 0 for all; it has no `field_bytes` */
+    } link;
     __u64 bits;
 };
 

@@ -25,7 +25,7 @@ struct {
     __type(value, __u64); /* union probe_cookie */
 } sites SEC(".maps");
 
-/* Whether on_uprobe has run for the breakpoint that the thread is at. */
+/* Whether the link of the thread's own process has run. The hook clears it after each hit. */
 struct {
     __uint(type, BPF_MAP_TYPE_TASK_STORAGE);
     __uint(map_flags, BPF_F_NO_PREALLOC);
@@ -171,19 +171,29 @@ static __always_inline void take_hit(void *context, __u64 bits, struct task_stru
         send_hit(context, bits, task);
 }
 
+/* Except with multi-links from Linux 6.12, a link runs in every process that shares the memory of
+ * its own, as a child of vfork does. There the parent's link takes hits only until the child's has
+ * run, which as the newer runs first. */
 SEC("uprobe")
 int on_uprobe(void *context)
 {
     struct task_struct *task = bpf_get_current_task_btf();
     if (!is_of_target(task))
         return 0;
-    if (config.has_breakpoint_hook) {
-        __u32 *is_handled = bpf_task_storage_get(&handled, task, 0, BPF_LOCAL_STORAGE_GET_F_CREATE);
-        if (!is_handled)
-            return 0; /* which leaves it to the hook */
+    union probe_cookie cookie = {.bits = bpf_get_attach_cookie(context)};
+    __s32 pid, tid;
+    identify(&pid, &tid, task);
+    __u32 *is_handled = bpf_task_storage_get(&handled, task, 0, BPF_LOCAL_STORAGE_GET_F_CREATE);
+    if (cookie.link.pid && cookie.link.pid != pid) {
+        if (config.has_breakpoint_hook || !is_handled || *is_handled)
+            return 0;
+    } else if (is_handled) {
         *is_handled = 1;
+    } else if (config.has_breakpoint_hook) {
+        return 0; /* which leaves it to the hook */
     }
-    take_hit(context, bpf_get_attach_cookie(context), task);
+    cookie.link.pid = 0;
+    take_hit(context, cookie.bits, task);
     return 0;
 }
 

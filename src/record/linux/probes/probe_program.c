@@ -159,6 +159,13 @@ bool probe_program_attach_tracepoint(const struct probe_program *program, uint64
                       program_fd(program, "on_tracepoint"), cookie, links);
 }
 
+static union probe_cookie cookie_for(const struct probe_site *site, pid_t pid)
+{
+    union probe_cookie cookie = site->cookie;
+    cookie.link.pid = (uint32_t)MAX(pid, 0);
+    return cookie;
+}
+
 static bool link_each(int program, const char *path, const struct probe_site *sites, size_t count,
                       pid_t pid, struct id_list *links)
 {
@@ -167,7 +174,7 @@ static bool link_each(int program, const char *path, const struct probe_site *si
     for (size_t i = 0; ok && i < count; i++) {
         attr.config = sites[i].semaphore_offset << SEMAPHORE_SHIFT;
         attr.probe_offset = sites[i].file_offset;
-        ok = link_event(attr, pid, program, sites[i].cookie, links);
+        ok = link_event(attr, pid, program, cookie_for(&sites[i], pid), links);
     }
     return ok;
 }
@@ -181,7 +188,7 @@ static bool link_all(int program, const char *path, const struct probe_site *sit
     for (size_t i = 0; i < count; i++) {
         words[i] = sites[i].file_offset;
         words[count + i] = sites[i].semaphore_offset;
-        words[2 * count + i] = sites[i].cookie.bits;
+        words[2 * count + i] = cookie_for(&sites[i], pid).bits;
     }
     const struct multi_link_attr attr = {.program_fd = (uint32_t)program,
                                          .attach_type = ATTACH_UPROBE_MULTI,

@@ -85,7 +85,7 @@ static bool find_tracepoint(struct probed_event *event, struct error *err)
 static bool find_event(struct probes *probes, const char *name, struct error *err)
 {
     struct probed_event *event = &probes->events[probes->event_count++];
-    const union probe_cookie cookie = {.is.event = (uint16_t)probes->event_count};
+    const union probe_cookie cookie = {.is.event = (uint8_t)probes->event_count};
     bool is_call = text_starts_with(name, CALL_PREFIX);
     event->name = name;
     if (!is_call && !text_starts_with(name, USDT_PREFIX))
@@ -159,7 +159,7 @@ static bool attach_tracepoints(struct probes *probes, struct error *err)
         if (!fields)
             continue;
         const union probe_cookie cookie = {
-            .is = {.event = (uint16_t)(i + 1),
+            .is = {.event = (uint8_t)(i + 1),
                    (uint16_t)MIN(tracepoint_record_bytes(fields), MOST_FIELD_BYTES)}};
         if (!probe_program_attach_tracepoint(probes->program, tracepoint_id(fields), cookie,
                                              &probes->tracepoint_links))
