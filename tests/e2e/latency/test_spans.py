@@ -175,6 +175,12 @@ def test_a_count_that_may_be_short_is_not_given_as_exact(cairn, calls, story):
     assert sum(span["count"] for span in spans(cairn).values()) == (100 if is_exact else 0)
 
 
+def test_nor_is_that_of_a_probe_that_the_kernel_turns_into_a_call(cairn, calls):
+    need_bpf(cairn)
+    cairn.record("--span", "padded", calls, "padded-child", 100)
+    assert spans(cairn)["padded"]["count"] == (100 if cairn.json("spans")["exact"] else 1)
+
+
 def test_a_lost_fork_leaves_a_lower_bound_in_copies_too(cairn, calls):
     need_bpf(cairn)
     cairn.record("--span", f"tick@{calls}", "-o", "whole.cairn", *on_one_cpu(calls, "ticks", 10))

@@ -43,7 +43,17 @@ __asm__(".text; .globl pusher; .type pusher, @function; pusher: .cfi_startproc;"
         "push %rbx; .cfi_def_cfa_offset 16; .cfi_offset %rbx, -16; mov %rdi, %rbx;"
         "pop %rbx; .cfi_def_cfa_offset 8; .cfi_restore %rbx; xor %eax, %eax; ret;"
         ".cfi_endproc; .size pusher, . - pusher");
+
+/* It begins with a no-op of five bytes, as with -mnop-mcount. */
+void padded(void);
+__asm__(".text; .globl padded; .type padded, @function; .balign 8; padded: .cfi_startproc;"
+        ".byte 0x0f, 0x1f, 0x44, 0, 0; ret; .cfi_endproc; .size padded, . - padded");
 #else
+PLAIN void padded(void)
+{
+    sink--;
+}
+
 PLAIN void pusher(void)
 {
     sink++;
@@ -171,6 +181,20 @@ static void in_unseen_child(const char *program, const char *count, long renamin
     kill(getppid(), SIGCONT);
 }
 
+/* The parent's call lets the kernel optimize the probe that the child inherits. */
+static void padded_in_unseen_child(long count)
+{
+    padded();
+    stop_recorder();
+    if (fork() == 0) {
+        for (long i = 1; i < count; i++)
+            padded();
+        _exit(0);
+    }
+    wait(NULL);
+    kill(getppid(), SIGCONT);
+}
+
 /* Each child calls from its first moment until well after the recorder has attached to it. */
 static void in_children(long count)
 {
@@ -238,6 +262,8 @@ int main(int argc, char **argv)
         ways_out(count);
     } else if (!strcmp(argv[1], "unseen-child")) {
         in_unseen_child(NULL, argv[2], 0);
+    } else if (!strcmp(argv[1], "padded-child")) {
+        padded_in_unseen_child(count);
     } else if (!strcmp(argv[1], "lost-child")) {
         in_unseen_child(NULL, argv[2], 100000);
     } else if (!strcmp(argv[1], "lost-hits")) {

@@ -35,12 +35,17 @@ struct probe_program {
     bool has_multi_links, wants_hook;
 };
 
+static bool is_linux_at_least(const char *release)
+{
+    struct utsname system;
+    return uname(&system) == 0 && strverscmp(system.release, release) >= 0;
+}
+
 /* One link for all of a file's probes is far quicker to set and to remove. Before Linux 6.10 such a
  * link saw only a process's main thread. */
 static bool has_multi_links(void)
 {
-    struct utsname system;
-    return uname(&system) == 0 && strverscmp(system.release, "6.10") >= 0;
+    return is_linux_at_least("6.10");
 }
 
 static int program_fd(const struct probe_program *program, const char *name)
@@ -83,11 +88,21 @@ static bool load(struct bpf_object *object, void *context)
     return true;
 }
 
+/* From Linux 6.18, x86-64 turns a probe on a long no-op into a call, whose hits the hook misses. */
+static bool may_bypass_hook(const struct probe_sites *sites)
+{
+    bool has_long_nop = false;
+    for (size_t i = 0; i < sites->list.count; i++)
+        has_long_nop |= sites->list.items[i].is_long_nop;
+    return has_long_nop && is_linux_at_least("6.18");
+}
+
 /* A probe that is not a multi-link takes an inherited breakpoint out at its first hit, so the hook
  * would be of no use. And some kernels refuse to have their functions traced. */
 static bool load_best(struct probe_program *program, struct error *err)
 {
-    program->wants_hook = program->has_multi_links && program->sites->list.count;
+    program->wants_hook =
+        program->has_multi_links && program->sites->list.count && !may_bypass_hook(program->sites);
     if (program->wants_hook && (program->object = bpf_load(&IMAGE, load, program, NULL)))
         return true;
     program->wants_hook = false;

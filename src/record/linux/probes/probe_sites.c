@@ -18,11 +18,24 @@ static uint64_t file_offset_of(const struct binary *binary, uint64_t elf_addr)
     return segment ? segment->file_offset + (elf_addr - segment->address) : 0;
 }
 
+/* After its prefixes it is "0f 1f", or the no-op of one byte if they leave room for a call. */
+static bool is_long_nop(struct binary *binary, uint64_t elf_addr)
+{
+    enum { LONGEST_INSTRUCTION = 15, CALL_BYTES = 5 };
+    char code[LONGEST_INSTRUCTION + 1] = {0};
+    binary_read(binary, elf_addr, code, LONGEST_INSTRUCTION);
+    size_t prefixes = strspn(code, "\x66\x2e");
+    return arch_of_host() == ARCH_X86_64 &&
+           (text_starts_with(code + prefixes, "\x0f\x1f") ||
+            (text_starts_with(code + prefixes, "\x90") && prefixes + 1 >= CALL_BYTES));
+}
+
 void probe_sites_add(struct probe_sites *sites, struct binary *binary, uint64_t elf_addr,
                      uint64_t semaphore_elf_addr, union probe_cookie cookie)
 {
     const struct probe_site site = {binary, file_offset_of(binary, elf_addr),
-                                    file_offset_of(binary, semaphore_elf_addr), cookie};
+                                    file_offset_of(binary, semaphore_elf_addr), cookie,
+                                    is_long_nop(binary, elf_addr)};
     sites->failed |= site.file_offset && !vector_push(&sites->list, site);
 }
 

@@ -9,6 +9,7 @@ struct probe_site {
     uint64_t file_offset;
     uint64_t semaphore_offset; /* of a USDT probe's counter of listeners; or 0 */
     union probe_cookie cookie;
+    bool is_long_nop; /* of x86-64 */
 };
 
 /* All zeros is empty. A failure to add sticks. */
