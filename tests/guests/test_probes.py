@@ -36,7 +36,15 @@ def in_cgroup(name, before="", during=""):
 
 
 STEPS = {
-    "member": in_cgroup("member", before="join"),
+    "member": in_cgroup("member", before="join", during="""
+        mkdir /sys/fs/cgroup/elsewhere /sys/fs/cgroup/member/below
+        echo $bystander >/sys/fs/cgroup/elsewhere/cgroup.procs
+        echo $caller >/sys/fs/cgroup/member/below/cgroup.procs; sleep 1
+    """),
+    "visitor": in_cgroup("visitor", during="""
+        kill -STOP $recorder; sleep 0.2; join; echo $caller >/sys/fs/cgroup/cgroup.procs
+        touch go; while [ -e /proc/$caller/exe ]; do sleep 0.05; done; kill -CONT $recorder
+    """),
     "newcomer": in_cgroup("newcomer", during="join; sleep 5"),
     "unseen": in_cgroup("unseen", during="""
         kill -STOP $recorder; sleep 0.2; join; touch go
@@ -94,7 +102,7 @@ def test_only_the_targets_events_count(steps, step, event):
 
 
 @pytest.mark.parametrize("step, count, exact", [("member", 400, True), ("newcomer", 400, False),
-                                                ("unseen", 0, False)])
+                                                ("unseen", 0, False), ("visitor", 0, False)])
 def test_a_process_that_joins_the_cgroup_is_probed_and_its_count_is_a_lower_bound(
         steps, step, count, exact):
     spans = steps[step].check().cairn.json("spans")

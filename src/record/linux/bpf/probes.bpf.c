@@ -33,6 +33,13 @@ struct {
     __type(value, __u32);
 } handled SEC(".maps");
 
+/* The PIDs of the latest processes that were moved into the target's cgroup. */
+struct {
+    __uint(type, BPF_MAP_TYPE_QUEUE);
+    __uint(max_entries, 4096);
+    __type(value, __s32);
+} moved SEC(".maps");
+
 struct sample_chunk {
     struct chunk_header header;
     struct probed_sample sample;
@@ -57,6 +64,18 @@ static __always_inline int is_of_target(struct task_struct *task)
     return config.scope == SCOPE_MARKED   ? is_marked(task)
            : config.scope == SCOPE_CGROUP ? is_in_cgroup(task, config.cgroup_id)
                                           : 1;
+}
+
+/* The arguments are the cgroup, its path and the task, which is there by now. */
+SEC("raw_tp/cgroup_attach_task")
+int on_move(struct task_struct *const *arguments)
+{
+    struct task_struct *task = arguments[2];
+    if (!is_in_cgroup(task, config.cgroup_id))
+        return 0;
+    __s32 pid = reader_id(BPF_CORE_READ(task, group_leader, thread_pid));
+    bpf_map_push_elem(&moved, &pid, BPF_EXIST);
+    return 0;
 }
 
 /* The tracepoint's own frames are the first that the helper finds. */

@@ -233,6 +233,20 @@ bool probe_program_attach_sites(const struct probe_program *program, pid_t pid,
     return true;
 }
 
+bool probe_program_attach_moves(const struct probe_program *program, struct id_list *links)
+{
+    return keep_link(links,
+                     bpf_raw_tracepoint_open("cgroup_attach_task", program_fd(program, "on_move")));
+}
+
+bool probe_program_take_moved(const struct probe_program *program, struct id_list *pids)
+{
+    for (int pid; bpf_map_lookup_and_delete_elem(map_fd(program, "moved"), NULL, &pid) == 0;)
+        if (!vector_push(&pids->ids, pid))
+            return false;
+    return true;
+}
+
 uint64_t probe_program_count(const struct probe_program *program, uint32_t event)
 {
     size_t cpus = (size_t)MAX(libbpf_num_possible_cpus(), 0);

@@ -19,6 +19,11 @@ bool probe_program_attach_tracepoint(const struct probe_program *program, uint64
 /* The sites are set in the memory of that process alone, or of all for -1. */
 bool probe_program_attach_sites(const struct probe_program *program, pid_t pid,
                                 struct id_list *links);
+/* From now on it notes the processes that are moved into the configured cgroup. */
+bool probe_program_attach_moves(const struct probe_program *program, struct id_list *links);
+
+/* Appends those that were noted since the last call, with 0 for one of another PID namespace. */
+bool probe_program_take_moved(const struct probe_program *program, struct id_list *pids);
 
 /* Whether, so far, each hit of a breakpoint that a new process has inherited was seen. */
 bool probe_program_covers_forks(const struct probe_program *program);

@@ -27,6 +27,16 @@ bool probe_program_attach_sites(const struct probe_program *program, pid_t pid,
     return false;
 }
 
+bool probe_program_attach_moves(const struct probe_program *program, struct id_list *links)
+{
+    return false;
+}
+
+bool probe_program_take_moved(const struct probe_program *program, struct id_list *pids)
+{
+    return false;
+}
+
 bool probe_program_covers_forks(const struct probe_program *program)
 {
     return false;

@@ -111,18 +111,25 @@ static void follow_record(struct probed_processes *processes, const struct perf_
         follow_code(processes, told->task, is_fork);
 }
 
-void probed_processes_list_cgroup(struct probed_processes *processes, bool is_last)
+/* A listing has those that began in the cgroup, from a parent outside it. */
+static bool list_members(struct probed_processes *processes, bool is_last)
 {
     int64_t now_ns = clock_monotonic_ns();
-    if (!processes->program || !processes->target->cgroup_id ||
-        (now_ns < processes->next_listing_ns && !is_last))
-        return;
+    if (now_ns < processes->next_listing_ns && !is_last)
+        return true;
     int64_t before_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
-    if (!cgroup_list_processes(&processes->members, processes->target->cgroup_fd) ||
-        id_list_has(&processes->members, 0))
-        processes->has_unlisted = true;
+    bool ok = cgroup_list_processes(&processes->members, processes->target->cgroup_fd);
     processes->next_listing_ns =
         now_ns + LISTING_INTERVAL_PER_COST * (clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns);
+    return ok;
+}
+
+void probed_processes_list_cgroup(struct probed_processes *processes, bool is_last)
+{
+    if (processes->program && processes->target->cgroup_id &&
+        (!probe_program_take_moved(processes->program, &processes->members) ||
+         !list_members(processes, is_last) || id_list_has(&processes->members, 0)))
+        processes->has_unlisted = true;
 }
 
 void probed_processes_follow(struct probed_processes *processes, const struct perf_layout *layout,

@@ -2,8 +2,8 @@
  * Keeps uprobes in the target's processes and in no other. The kernel attaches a probe to one
  * process or to all, so each new process is attached as soon as its first record is read. Until
  * then it has the breakpoints that it has inherited, whose hits the breakpoint hook takes, but none
- * in the files that it maps anew. A process that is moved into the target's cgroup has no record,
- * so the cgroup's members are listed again and again.
+ * in the files that it maps anew. A process that joins the target's cgroup has no record: a
+ * tracepoint tells of moves, and the members are listed again and again.
  */
 #pragma once
 

@@ -187,6 +187,9 @@ static bool attach_sites(struct probes *probes, const struct linux_options *opti
 {
     if (!probes->sites.list.count)
         return true;
+    if (target->cgroup_id &&
+        !probe_program_attach_moves(probes->program, &probes->tracepoint_links))
+        return fail_errno(err, "cannot watch for processes that join the cgroup");
     probes->processes = (struct probed_processes){probes->program, target};
     bool ok = options->everything ? probed_processes_add(&probes->processes, -1)
                                   : add_first_processes(&probes->processes, target,
