@@ -3,7 +3,6 @@
 #include <dwarf.h>
 
 #include "base/limits.h"
-#include "base/text.h"
 
 static int note_attribute(Dwarf_Attribute *attribute, void *context)
 {

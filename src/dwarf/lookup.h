@@ -33,7 +33,7 @@ struct lookup {
     struct split_unit *split;  /* while its DIEs are read */
     struct map line_tables;    /* by the address of a unit's libdw object; NULL for none */
     struct map by_origin;      /* functions, by the address of the DIE that their copies refer to */
-    struct map by_declaration; /* those without a linkage name, by a hash of name, file and line */
+    struct map by_declaration; /* functions, by a hash of name, file and line */
     struct arena arena;
     struct buffer text;
     int language;      /* of the present unit */

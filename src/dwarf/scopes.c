@@ -28,11 +28,11 @@ static uint32_t add_scope(struct lookup *lookup, Dwarf_Die *die, uint32_t outer,
             lookup_function(lookup, die, symbol && symbol->address == start ? symbol : NULL),
         .outer = outer,
     };
-    Dwarf_Attribute attribute;
-    if (outer && dwarf_attr(die, DW_AT_call_file, &attribute))
-        scope.call_file =
-            lookup_path(lookup, lookup_line_table(lookup, die), attribute_number(&attribute));
     if (outer) {
+        Dwarf_Attribute attribute;
+        if (dwarf_attr(die, DW_AT_call_file, &attribute))
+            scope.call_file =
+                lookup_path(lookup, lookup_line_table(lookup, die), attribute_number(&attribute));
         scope.call_line = (uint32_t)attribute_number(dwarf_attr(die, DW_AT_call_line, &attribute));
         scope.call_discriminator =
             (uint32_t)attribute_number(dwarf_attr(die, AT_GNU_DISCRIMINATOR, &attribute));

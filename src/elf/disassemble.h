@@ -1,4 +1,4 @@
-/* Machine code as text, by Capstone, which is loaded only here. */
+/* Machine code as text, by Capstone. */
 #pragma once
 
 #include "elf/binary.h"

@@ -11,10 +11,8 @@ struct dso_frames {
 
     VECTOR(struct dso_locations) files; /* in the order of their first use in this profile */
     struct map indexes;                 /* into `files`, by the address of a dso */
-    /* In a continuous recording, rare addresses of the C library keep turning up, and each would
-     * inflate its debug sections again. So each build remembers its lines, by its serial. */
-    struct map line_caches;
-    size_t spare_debug_bytes; /* see struct line_cache */
+    struct map line_caches;             /* by the serial of an image, in a continuous recording */
+    size_t spare_debug_bytes;           /* see struct line_cache */
 };
 
 void dso_frames_fini(struct dso_frames *frames);

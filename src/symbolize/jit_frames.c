@@ -41,13 +41,12 @@ static struct process_locations *locations_of(struct jit_frames *frames,
     if (known)
         return known;
     AUTO_FREE struct process_locations *locations = calloc(1, sizeof *locations);
-    struct map_entry *entry = locations ? map_put(&frames->by_process, process->serial) : NULL;
-    if (!entry)
+    if (!locations || !map_put_pointer(&frames->by_process, process->serial, locations))
         return NULL;
     const struct mapping *program = address_space_find(process->space, process->program_addr);
     locations->code = process->jit;
     locations->hint = jit_hint(program && program->file ? text_base_name(program->file->path) : "");
-    return entry->pointer = TAKE(locations);
+    return TAKE(locations);
 }
 
 location_id jit_frames_locate(struct jit_frames *frames, struct profile *profile,

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 
-#include "base/numbers.h"
 #include "base/text.h"
 #include "process/dso_unwind.h"
 #include "symbolize/frames/location_batch.h"

@@ -7,8 +7,8 @@
 #include "base/text.h"
 #include "os/regular_file.h"
 
-/* Far above what linkers write; they keep a damaged header from making the opening dear. */
-#define LARGEST_SMALL_PART MIB
+/* Far above what linkers write; it bounds what a damaged header makes Cairn read. */
+#define LARGEST_DYNAMIC_BYTES MIB
 
 void elf_file_free(struct elf_file *file)
 {
@@ -290,7 +290,7 @@ static void gather_facts(struct elf_file *file)
     read_build_id(file);
     const GElf_Phdr *dynamic = elf_file_program_header(file, PT_DYNAMIC);
     if (dynamic)
-        elf_file_append(file, dynamic->p_offset, MIN(dynamic->p_filesz, LARGEST_SMALL_PART),
+        elf_file_append(file, dynamic->p_offset, MIN(dynamic->p_filesz, LARGEST_DYNAMIC_BYTES),
                         &file->dynamic);
     /* Libraries may state an entry too. A loader, or a static PIE, is one that needs no other;
      * and unlike a vDSO or a file of `perf inject --jit`, it has data. */

@@ -1,15 +1,15 @@
 #include "elf/search/debug_file_search.h"
 
-#include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
-#include <stdio.h>
 #include <sys/auxv.h>
 
 #include "base/numbers.h"
 #include "base/text.h"
 #include "elf/file/section.h"
 #include "elf/search/candidates.h"
+#include "os/dir.h"
 
 #define SYSTEM_DEBUG_DIR "/usr/lib/debug"
 
@@ -80,16 +80,16 @@ static void try_all_in_debug_dirs(struct candidates *candidates)
     const struct code_search *search = candidates->locator->search;
     for (size_t i = 0; *candidates->build_id && !candidates->found && i < search->debug_dirs.count;
          i++) {
-        DIR *folder = opendir(search->debug_dirs.words[i]);
-        if (!folder && is_resource_error(errno))
-            error_set_errno(&candidates->locator->error, "cannot list %s",
-                            search->debug_dirs.words[i]);
-        if (!folder)
+        const char *folder = search->debug_dirs.words[i];
+        SCOPED(dir_listing) listing = {0};
+        if (!dir_listing_init(&listing, AT_FDCWD, folder)) {
+            if (is_resource_error(errno))
+                error_set_errno(&candidates->locator->error, "cannot list %s", folder);
             continue;
-        for (const struct dirent *entry; !candidates->found && (entry = readdir(folder));)
-            candidates_try(candidates, SPECULATIVE, "%s/%s", search->debug_dirs.words[i],
-                           entry->d_name);
-        closedir(folder);
+        }
+        for (const struct dirent *entry;
+             !candidates->found && (entry = dir_listing_next(&listing));)
+            candidates_try(candidates, SPECULATIVE, "%s/%s", folder, entry->d_name);
     }
 }
 

@@ -34,8 +34,7 @@ struct library {
     find_function *find_debuginfo, *find_executable;
 };
 
-/* It runs in a thread of its own, because the library cannot be relied on to keep Cairn's limits.
- */
+/* It has its own thread, because the library cannot be relied on to keep Cairn's limits. */
 struct request {
     find_function *find;
     const char *build_id;

@@ -70,15 +70,6 @@ bool name_is_rust(const char *name)
     return name[1] == 'R' || hash;
 }
 
-/* Takes over `text`, which may be NULL. */
-static bool put_allocated(struct buffer *to, char *text)
-{
-    AUTO_FREE char *owned = text;
-    if (owned)
-        buffer_put(to, owned, strnlen(owned, LIMIT_NAME_BYTES / 2));
-    return owned;
-}
-
 /* Nothing can stop this demangler, and three back references can triple what it writes. */
 static bool spell_d(struct buffer *to, const char *name)
 {
@@ -86,7 +77,10 @@ static bool spell_d(struct buffer *to, const char *name)
     double most_bytes = (double)strlen(name);
     for (const char *at = name; (at = strchr(at, 'Q')); at++)
         most_bytes *= 1.443;
-    return most_bytes <= MOST_BYTES && put_allocated(to, dlang_demangle(name, DMGL_PARAMS));
+    AUTO_FREE char *text = most_bytes <= MOST_BYTES ? dlang_demangle(name, DMGL_PARAMS) : NULL;
+    if (text)
+        buffer_put(to, text, strnlen(text, LIMIT_NAME_BYTES / 2));
+    return text;
 }
 
 /* "camlStdlib__List__map_123", in which "$2b" is a character's code. */
@@ -118,8 +112,8 @@ static bool has_several_growing_suffixes(const char *name)
 void demangle_ada(struct buffer *to, const char *name)
 {
     AUTO_FREE char *text = has_several_growing_suffixes(name) ? NULL : ada_demangle(name, 0);
-    buffer_put_text(to,
-                    !text || *text == '<' ? name : text); /* so it marks what it does not know */
+    /* libiberty puts a name that it does not know in angle brackets. */
+    buffer_put_text(to, !text || *text == '<' ? name : text);
 }
 
 static bool spell_cpp_or_rust(struct buffer *to, const char *name)

@@ -93,8 +93,8 @@ static bool read_table(struct go_table *table, const uint64_t *module)
         return false;
     struct cursor all = elf_file_load(file, offset, size, &table->bytes);
     table->names = part_of(all, module, MODULE_NAMES, 1);
-    table->units = rest_from(all, module[MODULE_UNITS] -
-                                      module[MODULE_HEADER]); /* its length varies in unit */
+    /* The unit in which this slice states its length varies. */
+    table->units = rest_from(all, module[MODULE_UNITS] - module[MODULE_HEADER]);
     table->files = part_of(all, module, MODULE_FILES, 1);
     table->pc_values = part_of(all, module, MODULE_PC_VALUES, 1);
     table->records = part_of(all, module, MODULE_RECORDS, 1);

@@ -6,7 +6,6 @@
 
 #include "base/map.h"
 #include "base/numbers.h"
-#include "base/text.h"
 #include "elf/symbols/symbol_sections.h"
 
 enum { LONGEST_STUB_NAME = 8192 };
@@ -103,7 +102,7 @@ static void add_stub(struct stubs *stubs, uint64_t address, uint32_t size,
 static bool pass_bytes(struct cursor *in, const char *bytes)
 {
     size_t size = strlen(bytes);
-    return cursor_left(in) >= size && memcmp(in->next, bytes, size) == 0 && cursor_bytes(in, size);
+    return cursor_starts_with(*in, bytes, size) && cursor_bytes(in, size);
 }
 
 static const struct relocation *decode_x86(const struct stubs *stubs, struct cursor in,

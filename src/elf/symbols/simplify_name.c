@@ -127,7 +127,7 @@ static bool find_parts(const char *name, const char *end, struct name_parts *par
     *parts = (struct name_parts){name, end};
     const char *after_space = name;
     bool is_settled = false; /* spaces from here on are not the one after a return type */
-    for (const char *at = name; at && at < end;) {
+    for (const char *at = name; at < end;) {
         const char *past = pass_operator(name, at);
         is_settled |= past != at;
         if (past == at && is_parameter_list(name, at)) {

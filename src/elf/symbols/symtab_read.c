@@ -2,7 +2,7 @@
 
 #include <lzma.h>
 
-#include "base/limits.h"
+#include "base/numbers.h"
 #include "base/text.h"
 #include "elf/symbols/go_pclntab.h"
 #include "elf/symbols/plt.h"

@@ -1,7 +1,7 @@
 #include "symbolize/frames/location_batch.h"
 
-#include "base/numbers.h"
-#include "base/text.h"
+#include <string.h>
+
 #include "elf/symbols/demangle.h"
 #include "process/dso_unwind.h"
 #include "profile/pseudo_frames.h"

@@ -24,7 +24,7 @@ static inline struct cursor next_word(struct cursor *line)
     while (start < limit && *start <= ' ')
         start++;
     const uint8_t *end = start;
-    while (end<limit && * end> ' ')
+    while (end != limit && *end > ' ')
         end++;
     line->next = end;
     return cursor_over(start, (size_t)(end - start));
@@ -84,7 +84,7 @@ static void mark_namesakes(struct symbols *symbols)
 static bool is_padding(struct cursor name)
 {
     return cursor_left(&name) > 6 &&
-           (memcmp(name.next, "__pfx_", 6) == 0 || memcmp(name.next, "__cfi_", 6) == 0);
+           (cursor_starts_with(name, "__pfx_", 6) || cursor_starts_with(name, "__cfi_", 6));
 }
 
 /* "ADDRESS TYPE NAME [MODULE]" */

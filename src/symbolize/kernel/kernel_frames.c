@@ -40,7 +40,6 @@ bool kernel_frames_set_symbols(struct kernel_frames *kernel, const char *text, s
     if (kernel->reads_ahead)
         finish_reading(kernel);
     symbols_fini(&kernel->symbols);
-    kernel->symbols = (struct symbols){0};
     kernel->sought = true;
     if (kallsyms_parse(&kernel->symbols, text, size, &kernel->why_not))
         kernel->why_not.kind = ERROR_NONE;
@@ -110,8 +109,7 @@ bool kernel_frames_symbolize(struct kernel_frames *kernel, struct profile *profi
     if (!symbolize_kernel_code(profile, batch, symbols, err))
         return false;
     kernel->pending.count = 0;
-    struct module *module = &profile->modules.items[kernel->module];
-    module->problem = symbols ? 0 : profile_intern_string(profile, kernel->why_not.message);
-    module->flags |= symbols ? MODULE_HAS_SYMBOLS : 0;
+    profile->modules.items[kernel->module].problem =
+        symbols ? 0 : profile_intern_string(profile, kernel->why_not.message);
     return true;
 }

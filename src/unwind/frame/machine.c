@@ -23,7 +23,5 @@ bool code_matches(const struct unwind_source *code, uint64_t elf_addr, const cha
                   size_t size)
 {
     struct code_buffer buffer;
-    struct cursor in = code_at(code, elf_addr, &buffer);
-    const uint8_t *found = cursor_bytes(&in, size);
-    return found && memcmp(found, bytes, size) == 0;
+    return cursor_starts_with(code_at(code, elf_addr, &buffer), bytes, size);
 }

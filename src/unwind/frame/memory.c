@@ -1,6 +1,8 @@
 #include "unwind/frame/memory.h"
 
-#include "base/cursor.h"
+#include <endian.h>
+#include <string.h>
+
 #include "base/numbers.h"
 
 struct stack_window stack_memory_window(const struct stack_memory *stack, uint64_t address)
