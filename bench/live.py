@@ -130,6 +130,15 @@ def nested_cgroup() -> Iterator[Path]:
         cgroup.rmdir()
 
 
+@contextmanager
+def started(command: Command, **options: Any) -> Iterator["subprocess.Popen[str]"]:
+    with subprocess.Popen(command, text=True, **options) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
 def process_cpu_s(pid: int) -> float:
     return time.clock_gettime(~pid << 3 | 2)  # as clock_getcpuclockid() numbers it
 

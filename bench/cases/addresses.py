@@ -6,17 +6,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from bench.measure import (
-    CAIRN,
-    ROOT,
-    Command,
-    Cost,
-    Figure,
-    cost_of,
-    median_costs,
-    need_program,
-    output_of,
-)
+from bench.measure import (CAIRN, ROOT, Command, Cost, Figure, cost_of, median_costs, need_program,
+                           output_of)
 
 SOURCES = ROOT / "tests" / "programs" / "names"
 ADDRESSES = 10_000

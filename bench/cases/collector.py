@@ -12,8 +12,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from bench.cases.continuous import start_ms_of, started
-from bench.live import PROGRAMS, compiled
+from bench.cases.continuous import start_ms_of
+from bench.live import PROGRAMS, compiled, started
 from bench.measure import CAIRN, ROOT, Command, Figure, Skipped, cairn_json, output_of
 
 EVERY_S = 0.5

@@ -9,12 +9,11 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from bench.live import PROGRAMS, compiled, nested_cgroup
+from bench.live import PROGRAMS, compiled, complete_share, nested_cgroup, process_cpu_s, started
 from bench.measure import CAIRN, ROOT, Command, Figure, cairn_json, need_root
 
 SECONDS = int(os.environ.get("CAIRN_CONTINUOUS_SECONDS", "600"))
@@ -45,18 +44,8 @@ class Outcome(NamedTuple):
 def read(pid: int, start_s: float) -> Reading:
     status = dict(line.split(":", 1) for line in Path(f"/proc/{pid}/status").open())
     resident_mb, peak_mb = (int(status[key].split()[0]) * 1024 / 1e6 for key in ("VmRSS", "VmHWM"))
-    cpu_s = time.clock_gettime(~pid << 3 | 2)  # as clock_getcpuclockid() numbers it
-    return Reading(time.monotonic() - start_s, cpu_s, resident_mb, peak_mb,
+    return Reading(time.monotonic() - start_s, process_cpu_s(pid), resident_mb, peak_mb,
                    len(os.listdir(f"/proc/{pid}/fd")))
-
-
-@contextmanager
-def started(command: Command, **options: Any) -> Iterator["subprocess.Popen[str]"]:
-    with subprocess.Popen(command, text=True, **options) as process:
-        try:
-            yield process
-        finally:
-            process.kill()
 
 
 def cpu_s_of(cgroup: Path) -> float:
@@ -133,10 +122,9 @@ def sums(folder: Path, outcome: Outcome, server: Any) -> Iterator[Figure]:
     samples = sum(part["samples"] for part in parts.values())
     sampled_s = sum(part["events"][0]["weight"] for part in parts.values()) / 1e9
     counted_s = whole["events"][0]["counted"] / 1e9
-    complete = whole["stacks"]["complete"] / (samples - whole["stacks"]["kernel_only"])
     yield Figure(f"The same: the samples of the {len(parts)} intervals",
                  f"{samples:,} ({whole['samples']:,} in the folder as one, {whole['lost']} lost, "
-                 f"{complete:.1%} complete), for {sampled_s:.1f} s",
+                 f"{complete_share(whole):.1%} complete), for {sampled_s:.1f} s",
                  floor=f"{outcome.cgroup_cpu_s:.1f} s by cpu.stat, "
                        f"{counted_s:.1f} s by the event's count",
                  target="within 5% and 2% of those, and none lost",

@@ -5,10 +5,9 @@ from pathlib import Path
 
 from bench.live import Recorder
 from bench.managed import Peer, beside_peer, folded_share, timed
-from bench.measure import ROOT, Command, Figure, Skipped
+from bench.measure import TOOLS, Command, Figure, Skipped
 
-TOOLS = ROOT / ".tools" / "java"
-JDK = TOOLS / "21" / "lib" / "jvm"
+JDK = TOOLS / "java" / "21" / "lib" / "jvm"
 MODULE = "java.net.http"
 # Where async-profiler's whole stacks begin: those of Java threads at their first method.
 ENTRIES = ("com/sun/tools/javac/Main.main", "sun/launcher/LauncherHelper.checkAndLoadMain",
@@ -26,7 +25,7 @@ def whole_share(folded: Path) -> float:
 
 
 def run(folder: Path) -> Iterator[Figure]:
-    jar = next(TOOLS.glob("async-profiler-*.jar"), None)
+    jar = next(TOOLS.glob("java/async-profiler-*.jar"), None)
     if not jar or not JDK.exists():
         raise Skipped("needs JDK 21 and async-profiler, which `make bench` installs")
     [agent] = extracted(jar, "linux-x64/", folder)

@@ -2,16 +2,8 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from bench.measure import (
-    BENCH_TOOLS,
-    CAIRN,
-    Figure,
-    Skipped,
-    cost_of,
-    median_costs,
-    need_program,
-    output_of,
-)
+from bench.measure import (BENCH_TOOLS, CAIRN, Figure, Skipped, cost_of, median_costs, need_program,
+                           output_of)
 
 
 def largest_library() -> Path:

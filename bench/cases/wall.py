@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bench.live import (PERF_DEFAULT, PROGRAMS, PerfSetting, Recorder, compiled, own_cpu_s,
-                        perf_record, side_by_side, unprivileged)
+                        perf_record, side_by_side, started, unprivileged)
 from bench.measure import Command, Figure, cairn_json, children_cpu_s, need_program, need_root
 from bench.release import release
 
@@ -66,10 +66,8 @@ def beside_perf(what: str, spell: Callable[[float], str], values: list[float],
                   ours < min(theirs))
 
 
-def ping_pong(folder: Path, where: str, pinning: Command) -> Iterator[Figure]:
+def ping_pong(folder: Path, where: str, program: Command) -> Iterator[Figure]:
     traced, polled = Recorder(folder), unprivileged(folder)
-    program: Command = [*pinning, compiled(WAITING / "ping_pong.c", folder), str(ROUNDS),
-                        str(SLOW_NS)]
     rounds, misses = [], []
     for _ in range(RUNS):
         own = [run_once(program, traced), *(run_once(recorder.command("--wall", *program), recorder)
@@ -101,11 +99,9 @@ def ping_pong(folder: Path, where: str, pinning: Command) -> Iterator[Figure]:
                  met=max(abs(quick), abs(slow)) <= 0.05)
 
 
-def cost_of_wakers(folder: Path, pinning: Command) -> Figure:
+def cost_of_wakers(folder: Path, program: Command) -> Figure:
     """Release 0.1 records neither objects nor wakers."""
     recorders = Recorder(folder), Recorder(folder, release())
-    program: Command = [*pinning, compiled(WAITING / "ping_pong.c", folder), str(ROUNDS),
-                        str(SLOW_NS)]
 
     def slowdowns() -> list[float]:
         alone_s = run_once(program, recorders[0]).total_s
@@ -122,23 +118,21 @@ def cost_of_wakers(folder: Path, pinning: Command) -> Figure:
 def idle_pool(folder: Path) -> Figure:
     recorder = Recorder(folder)
     command: Command = [compiled(WAITING / "pool.c", folder), str(IDLE_THREADS), "0", "600000"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE) as pool:
-        try:
-            assert pool.stdout and pool.stdout.readline()
-            time.sleep(0.5)
-            short_s, long_s = (
-                own_cpu_s(recorder.command("--wall", "-d", str(seconds), "-p", str(pool.pid)))
-                for seconds in (1, 1 + IDLE_S))
-        finally:
-            pool.kill()
+    with started(command, stdout=subprocess.PIPE) as pool:
+        assert pool.stdout and pool.stdout.readline()
+        time.sleep(0.5)
+        short_s, long_s = (
+            own_cpu_s(recorder.command("--wall", "-d", str(seconds), "-p", str(pool.pid)))
+            for seconds in (1, 1 + IDLE_S))
     return Figure(f"{IDLE_THREADS:,} idle threads: the recorder's CPU, once it has started",
                   f"{(long_s - short_s) / IDLE_S:.1%} of a core")
 
 
 def run(folder: Path) -> Iterator[Figure]:
     need_root()
-    pinning: Command = [need_program("taskset"), "-c", str(min(os.sched_getaffinity(0)))]
-    yield from ping_pong(folder, "on one CPU", pinning)
-    yield cost_of_wakers(folder, pinning)
-    yield from ping_pong(folder, "on any CPUs", [])
+    program: Command = [compiled(WAITING / "ping_pong.c", folder), str(ROUNDS), str(SLOW_NS)]
+    pinned: Command = [need_program("taskset"), "-c", str(min(os.sched_getaffinity(0))), *program]
+    yield from ping_pong(folder, "on one CPU", pinned)
+    yield cost_of_wakers(folder, pinned)
+    yield from ping_pong(folder, "on any CPUs", program)
     yield idle_pool(folder)

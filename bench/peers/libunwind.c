@@ -124,8 +124,9 @@ size_t peer_walk(void *context, const struct peer_stack *stack, uint64_t *frames
     unw_cursor_t cursor;
     size_t count = 0;
     peer->stack = stack;
-    for (bool more = unw_init_remote(&cursor, peer->space, peer) == 0;
-         more && count<most; more = unw_step(&cursor)> 0)
+    for (bool more = unw_init_remote(&cursor, peer->space, peer) == 0; more && count < most;) {
         unw_get_reg(&cursor, UNW_REG_IP, &frames[count++]);
+        more = unw_step(&cursor) > 0;
+    }
     return count;
 }

@@ -251,8 +251,7 @@ static bool add_blocks(struct target *target, struct run run, size_t level, stru
 }
 
 /* --from and --to count from the start of the whole recording, or back from its end, and so do
- * slices. So the first and the last readable file are always read. `rest` is left with the others.
- */
+ * slices. So the first and the last readable file are always read. `rest` keeps the others. */
 static bool add_first_and_last(struct target *whole, struct run *rest, struct error *err)
 {
     while (rest->first < rest->end && whole->loader->read < 2) {

@@ -118,8 +118,7 @@ static const struct codec CODECS[] = {
 const struct codec *codec_of(struct cursor head)
 {
     for (const struct codec *codec = CODECS; codec < CODECS + COUNT_OF(CODECS); codec++)
-        if (cursor_left(&head) >= strlen(codec->magic) &&
-            memcmp(head.next, codec->magic, strlen(codec->magic)) == 0)
+        if (cursor_starts_with(head, codec->magic, strlen(codec->magic)))
             return codec;
     return NULL;
 }

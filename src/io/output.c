@@ -1,8 +1,8 @@
 #include "io/output.h"
 
 #include <errno.h>
-#define ZLIB_CONST
 #include <libdeflate.h>
+#define ZLIB_CONST
 #include <zlib.h>
 
 #include "base/numbers.h"
@@ -52,9 +52,8 @@ struct output *output_create_with(const char *path, const struct atomic_file_opt
     if (!output)
         return NULL;
     output->file = TAKE(file);
-    if (options->is_private &&
-        !atomic_file_path(output->file)) /* the shell created it, with its own mode */
-        file_close_to_others(output->fd, 0);
+    if (options->is_private && !atomic_file_path(output->file))
+        file_close_to_others(output->fd, 0); /* the shell created it, with its own mode */
     return output;
 }
 

@@ -94,8 +94,7 @@ static bool add_sample(struct address_counter *counter, struct raw_sample sample
     return true;
 }
 
-/* These formats hold no build ID, so addresses outside the code are the only sign of a wrong file.
- */
+/* These formats hold no build ID, so only addresses outside the code show a wrong file. */
 static void warn_of_strays(const struct address_counter *counter)
 {
     int64_t strays = 0, all = 0;

@@ -25,13 +25,17 @@ static inline bool is_kernel_address(uint64_t address)
 event_id import_event(struct profile *profile, const char *name, const char *unit,
                       struct event rest);
 
-/* In lower case. Other tools put any text there, which is no use for finding a file, and gives 0.
- */
+/* In lower case. 0 for what is not hexadecimal: other tools put any text there. */
 string_id import_build_id(struct profile *profile, const char *text);
 
 static inline uint32_t import_line_number(int64_t line)
 {
     return line > 0 && line <= UINT32_MAX ? (uint32_t)line : 0;
+}
+
+static inline int32_t import_task_id(int64_t id)
+{
+    return id > 0 && id <= INT32_MAX ? (int32_t)id : 0;
 }
 
 /* The name demangled, if the tool that wrote it left it mangled. */

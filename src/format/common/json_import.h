@@ -19,9 +19,8 @@ struct json_import {
 
 struct json_format {
     const char *name;
-    const char *const
-        *signature_paths;    /* paths, of which one is near the start of any file; NULL ends them */
-    const char *skipped_key; /* of large members that are of no use; or NULL */
+    const char *const *signature_paths; /* one is near the start of any file; NULL ends them */
+    const char *skipped_key;            /* of large members that are of no use; or NULL */
     /* Adds the samples. Their times may count from anywhere. */
     bool (*convert)(struct json_import *import, const struct json_value *root);
 };

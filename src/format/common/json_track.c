@@ -78,18 +78,13 @@ static event_id event_of(struct profile *profile, const struct track_heading *he
     return import_event(profile, name, is_count ? UNIT_COUNT : unit, (struct event){0});
 }
 
-static int32_t task_id(int64_t id)
-{
-    return id > 0 && id <= INT32_MAX ? (int32_t)id : 0;
-}
-
 static thread_id thread_of(struct json_import *import, const struct track_heading *heading)
 {
     struct profile *profile = import->profile;
     const struct thread thread = {
-        .tid = task_id(heading->tid),
+        .tid = import_task_id(heading->tid),
         .name = profile_intern_string(profile, heading->name),
-        .process = thread_table_process(&import->threads, profile, task_id(heading->pid),
+        .process = thread_table_process(&import->threads, profile, import_task_id(heading->pid),
                                         profile_intern_string(profile, heading->process_name)),
     };
     return thread_table_thread(&import->threads, profile, thread);

@@ -8,7 +8,6 @@
 #include "base/limits.h"
 #include "base/map.h"
 #include "base/numbers.h"
-#include "base/text.h"
 #include "format/common/lines.h"
 
 _Static_assert(sizeof(struct json_value) == 16, "no padding, since arrays are compared as bytes");

@@ -34,8 +34,7 @@ static const char *source_name(const struct lines *lines)
 
 static bool report_progress(struct lines *lines)
 {
-    uint64_t done;
-    uint64_t total;
+    uint64_t done, total;
     if (!lines->input)
         return true;
     input_progress(lines->input, &done, &total);
@@ -121,7 +120,7 @@ static size_t remove_colours(char *line, size_t length)
         return length;
     for (const char *from = to; from < line + length;) {
         const char *last =
-            text_starts_with(from, "\x1b[") ? from + 2 + strspn(from + 2, "0123456789;") : "";
+            text_starts_with(from, "\x1b[") ? from + 2 + strspn(from + 2, DIGITS ";") : "";
         if (*last == 'm' || *last == 'K')
             from = last + 1;
         else

@@ -1,7 +1,5 @@
 /* A frame of Gecko's format is one string: "0x7f12a0", "read (in libc.so.6)", "f (app.js:3:14)", or
  * a label. */
-#include <ctype.h>
-
 #include "base/text.h"
 #include "format/firefox/firefox_reader.h"
 
@@ -23,14 +21,11 @@ static location_id locate(const struct firefox_code *code, uint64_t address)
 /* Cuts a last ":NUMBER" off the text, and gives the number; or else 0. */
 static int64_t cut_number(char *text)
 {
-    char *colon = strrchr(text, ':'), *end;
-    if (!colon || !isdigit((uint8_t)colon[1]))
-        return 0;
-    int64_t number = strtoll(colon + 1, &end, 10);
-    if (*end)
+    char *colon = strrchr(text, ':');
+    if (!colon || !text_is_number(colon + 1))
         return 0;
     *colon = '\0';
-    return number;
+    return strtoll(colon + 1, NULL, 10);
 }
 
 /* `text` is a copy of the name, which is cut into its parts. 0 if it has none. */

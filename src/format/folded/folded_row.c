@@ -19,8 +19,7 @@ bool has_callers(const char *stack)
 /* Trims the text, and takes off CSV's quotes if they enclose all of it. True if they did. */
 static bool unquote(char **text)
 {
-    char *start = *text = skip_blanks(*text);
-    *before_blanks(start, start + strlen(start)) = '\0';
+    char *start = *text = trim_blanks(*text);
     char *last = *start == '"' ? strchr(start + 1, '"') : NULL;
     while (last && last[1] == '"')
         last = strchr(last + 2, '"');

@@ -132,7 +132,7 @@ void sheet_fini(struct sheet *sheet)
 /* Whether the innermost name calls another in some stack, and so is a name for sure. */
 static bool is_caller(const struct sheet *sheet, const char *stack)
 {
-    const char *name = strrchr(stack, ';') ? strrchr(stack, ';') + 1 : stack;
+    const char *last = strrchr(stack, ';'), *name = last ? last + 1 : stack;
     return map_find(&sheet->callers, hash_bytes(name, strlen(name)));
 }
 

@@ -90,10 +90,10 @@ static void read_bins(struct reader *reader, const struct histogram *histogram)
         struct cursor in = peek(reader, (end - bin) * sizeof(uint16_t));
         for (; bin < end; bin++) {
             uint16_t count = cursor_u16(&in);
-            uint64_t start = count ? bin_start(histogram, bin) : 0;
-            if (count)
-                gmon_share_bin(&reader->sharing, start, bin_start(histogram, bin + 1) - start,
-                               count);
+            if (!count)
+                continue;
+            uint64_t start = bin_start(histogram, bin);
+            gmon_share_bin(&reader->sharing, start, bin_start(histogram, bin + 1) - start, count);
         }
         pass(reader, &in);
     }

@@ -72,11 +72,11 @@ static void read_cached(struct recorded_kernel *kernel, struct buffer *to)
 {
     const char *cache = getenv("PERF_BUILDID_DIR"), *home = getenv("HOME");
     SCOPED(buffer) path = {0};
-    buffer_printf(&path, "%s%s/" KERNEL_IMAGE "/%s/kallsyms",
-                  cache  ? cache
-                  : home ? home
-                         : "",
-                  cache ? "" : "/.debug", kernel->build_id);
+    if (cache)
+        buffer_put_text(&path, cache);
+    else
+        buffer_printf(&path, "%s/.debug", home ? home : "");
+    buffer_printf(&path, "/" KERNEL_IMAGE "/%s/kallsyms", kernel->build_id);
     to->failed |= path.failed;
     read_file(kernel, buffer_text(&path), to);
 }

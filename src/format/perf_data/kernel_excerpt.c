@@ -19,8 +19,7 @@ static int by_address(const void *left, const void *right)
     return COMPARE(((const struct lookup *)left)->address, ((const struct lookup *)right)->address);
 }
 
-/* The first lookup at or above the address. The list is nearly sorted, so try `guess` first.
- */
+/* The first lookup at or above the address. The list is nearly sorted, so try `guess` first. */
 static size_t find_lookup(const struct lookup *lookups, size_t count, size_t guess,
                           uint64_t address)
 {

@@ -1,7 +1,5 @@
 #include "format/perf_data/perf_events.h"
 
-#include "base/numbers.h"
-
 enum { MOST_EVENTS = UINT16_MAX };
 
 void perf_events_fini(struct perf_events *events)
@@ -63,14 +61,11 @@ static void publish(struct perf_event *event, struct profile *profile)
     if (!event->name) {
         SCOPED(buffer) name = {0};
         perf_layout_name(&event->layout, &name);
-        event->name = profile_intern_string(profile, buffer_text(&name));
-        if (name.failed)
-            profile->failure = PROFILE_NO_MEMORY;
+        event->name = profile_intern_buffer(profile, &name);
     }
+    const char *unit = perf_layout_is_clock(&event->layout) ? UNIT_NANOSECONDS : UNIT_COUNT;
     struct event row = {.name = event->name,
-                        .unit = profile_intern_string(profile, perf_layout_is_clock(&event->layout)
-                                                                   ? UNIT_NANOSECONDS
-                                                                   : UNIT_COUNT),
+                        .unit = profile_intern_string(profile, unit),
                         .period = perf_layout_period(&event->layout)};
     event->id = profile_intern_event(profile, row);
     event->in_profile = true;

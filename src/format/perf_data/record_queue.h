@@ -7,7 +7,6 @@
 
 #include "format/common/spool.h"
 #include "perf_event/ordered_events.h"
-#include "perf_event/sample.h"
 
 /* Set `file` if records can be read again from one, and `holds_all`. Leave the rest zero. */
 struct perf_queue {

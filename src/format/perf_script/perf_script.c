@@ -223,9 +223,7 @@ static bool read_script(struct profile *profile, struct input *input,
 static enum match recognize(struct cursor head, const struct read_options *options)
 {
     (void)options;
-    size_t signs = 0;
-    size_t timed = 0;
-    size_t others = 0;
+    size_t signs = 0, timed = 0, others = 0;
     SCOPED(lines) lines = lines_over_head(head);
     for (char *line; (line = lines_next(&lines));) {
         struct frame_line frame;

@@ -69,8 +69,7 @@ uint64_t pprof_message_mapping(struct pprof_message *message, module_id id, enum
     return record.id;
 }
 
-/* A pprof line has no file of its own, so there is a function for each file that it has lines in.
- */
+/* A pprof line has no file of its own, so a function is written once for each of its files. */
 static uint64_t function_of(struct pprof_message *message, const struct frame *frame)
 {
     const struct function *function = &message->profile->functions.items[frame->function];

@@ -152,9 +152,8 @@ static bool run_pass(struct pprof_reader *reader, enum pass pass, struct cursor 
             return false;
         if (pass_of(field.number) != pass)
             continue;
-        if (!add_field(reader, &field) || !profile_check(reader->profile, reader->err))
-            return false;
-        if (!expansion_check(reader->profile, size + memory_used(reader), input, options,
+        if (!add_field(reader, &field) || !profile_check(reader->profile, reader->err) ||
+            !expansion_check(reader->profile, size + memory_used(reader), input, options,
                              reader->err))
             return false;
     }

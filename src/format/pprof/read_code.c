@@ -1,6 +1,5 @@
 /* A pprof file's mappings, functions and locations. */
 #include "base/limits.h"
-#include "base/text.h"
 #include "format/pprof/pprof_reader.h"
 
 bool pprof_damaged(const struct pprof_reader *reader, const char *fault)

@@ -24,7 +24,7 @@ static void add_event(struct pprof_reader *reader, size_t index)
     struct pprof_column *column = &reader->columns.items[index];
     struct event event = {.name = column->type, .unit = column->unit};
     if (column->type == reader->period_type.type && column->unit == reader->period_type.unit)
-        event.period = MAX(reader->period, 0);
+        event.period = reader->period;
     parse_unit(profile, &event);
     event.unit = event.unit ? event.unit : profile_intern_string(profile, UNIT_COUNT);
 
@@ -101,8 +101,7 @@ static enum label_meaning meaning_of(const char *key)
 
 static int32_t id_of(const struct profile *profile, const Pprof__Label *label, string_id text)
 {
-    int64_t id = text ? strtoll(profile_text(profile, text), NULL, 10) : label->num;
-    return id > 0 && id <= INT32_MAX ? (int32_t)id : 0;
+    return import_task_id(text ? strtoll(profile_text(profile, text), NULL, 10) : label->num);
 }
 
 static bool read_thread(struct pprof_reader *reader, const Pprof__Sample *record, thread_id *id)

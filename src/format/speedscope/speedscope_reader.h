@@ -1,3 +1,4 @@
+/* The `recognize` and `read` of format_speedscope. */
 #pragma once
 
 #include "format/format.h"

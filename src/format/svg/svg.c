@@ -204,7 +204,7 @@ static void write_frame(struct graph *graph, uint32_t id)
     output_text(out, "<title>");
     write_escaped(graph, name);
     output_char(out, '\n');
-    write_weight(graph, graph->tree.nodes.items[id].total.weight);
+    write_weight(graph, node->total.weight);
     output_text(out, ", ");
     write_escaped(graph, quantity_share(box->width, graph->boxes[0].width).text);
     output_text(out, *module ? "\n" : "");

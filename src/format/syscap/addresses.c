@@ -161,8 +161,7 @@ static int by_pid_and_address(const void *left, const void *right)
     return order ? order : COMPARE(a->function, b->function);
 }
 
-/* Joins the symbols from `first` on into one entry, which ends before `*end`. Gives the next index.
- */
+/* Joins the symbols from `first` on into one entry that ends before `*end`. Gives the next. */
 static size_t pass_entry(const struct exported_addresses *addresses, size_t first, uint64_t *end)
 {
     const struct exported_symbol *symbols = addresses->symbols.items, *head = &symbols[first];

@@ -29,7 +29,7 @@ static int64_t read_date(struct cursor *in)
     const char *zone = strptime(text, "%Y-%m-%dT%H:%M:%S", &date);
     if (!zone)
         return 0;
-    strptime(zone + strspn(zone, ".0123456789"), "%z", &date);
+    strptime(zone + strspn(zone, "." DIGITS), "%z", &date);
     int64_t east_s = date.tm_gmtoff;
     return multiply_saturating(timegm(&date) - east_s, NS_PER_SECOND);
 }

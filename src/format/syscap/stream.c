@@ -67,10 +67,9 @@ static struct streamed_process *add_process(struct streamer *streamer,
                                             struct streamed_process process)
 {
     struct map_entry *entry = map_put(&streamer->by_pid, (uint32_t)process.pid);
-    if (!entry || !vector_resize(&streamer->processes, streamer->processes.count + 1))
+    if (!entry || !vector_push(&streamer->processes, process))
         return NULL;
     entry->number = streamer->processes.count;
-    streamer->processes.items[entry->number - 1] = process;
     return &streamer->processes.items[entry->number - 1];
 }
 

@@ -1,6 +1,5 @@
 /* A profile as a capture: its samples in time order, then the mappings and names that they use. */
-#include <inttypes.h>
-
+#include "base/numbering.h"
 #include "base/numbers.h"
 #include "base/text.h"
 #include "format/syscap/addresses.h"
@@ -181,9 +180,9 @@ static void write_mappings(struct capture_writer *writer)
     const struct profile *profile = writer->profile;
     struct buffer *frame = &writer->frame;
     for (struct map_entry *use = NULL; (use = map_next(&writer->addresses.modules, use));) {
-        module_id id = (module_id)use->key;
+        module_id id = pair_low(use->key);
         const struct module *module = &profile->modules.items[id];
-        begin(writer, FRAME_MAP, (int32_t)(use->key >> 32), 0);
+        begin(writer, FRAME_MAP, (int32_t)pair_high(use->key), 0);
         buffer_put_uint(frame, exported_module_start(id), sizeof(uint64_t));
         buffer_put_uint(frame, exported_module_start(id) + MODULE_RANGE_BYTES, sizeof(uint64_t));
         buffer_put_zeros(frame, 2 * sizeof(uint64_t)); /* file offset, inode */
@@ -197,9 +196,9 @@ static void write_mappings(struct capture_writer *writer)
 static void write_jit_names(struct capture_writer *writer)
 {
     for (struct map_entry *use = NULL; (use = map_next(&writer->addresses.functions, use));) {
-        if (use->key >> 32 != CODE_JIT)
+        if (pair_high(use->key) != CODE_JIT)
             continue;
-        function_id id = (function_id)use->key;
+        function_id id = pair_low(use->key);
         begin(writer, FRAME_JITMAP, -1, 0);
         buffer_put_uint(&writer->frame, 1, sizeof(uint32_t));
         buffer_put_uint(&writer->frame, exported_jit_token(id), sizeof(uint64_t));
