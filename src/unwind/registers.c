@@ -34,7 +34,7 @@ bool unwind_regs_from_perf(struct unwind_regs *regs, enum arch arch, uint64_t ma
         uint64_t value;
         memcpy(&value, next, sizeof value);
         next += sizeof value;
-        value = machine->word_size == 4 ? (uint32_t)value : value;
+        value = machine_word(machine, value);
         if (machine->perf_mask >> bit & 1)
             unwind_regs_set(regs, machine->from_perf ? machine->from_perf[bit] : bit, value);
     }

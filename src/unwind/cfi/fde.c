@@ -48,7 +48,7 @@ static uint64_t read_number(struct cursor *in, uint8_t encoding, unsigned word_s
 
 static uint64_t as_address(const struct machine *machine, uint64_t value)
 {
-    return (machine->word_size == 4 ? (uint32_t)value : value) & ~machine->mode_bits;
+    return machine_word(machine, value) & ~machine->mode_bits;
 }
 
 uint64_t cfi_read_address(const struct cfi_section *section, struct cursor *in, uint8_t encoding)

@@ -17,7 +17,7 @@ static void push(struct evaluation *run, uint64_t value)
     if (run->count == MOST_VALUES)
         cursor_fail(&run->code);
     else
-        run->values[run->count++] = run->frame->machine->word_size == 4 ? (uint32_t)value : value;
+        run->values[run->count++] = machine_word(run->frame->machine, value);
 }
 
 static uint64_t peek(struct evaluation *run, size_t depth)

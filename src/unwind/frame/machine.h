@@ -63,6 +63,12 @@ struct machine {
     bool (*pass_exception)(struct frame_state *frame);
 };
 
+/* Arithmetic on addresses wraps around at the machine's word. */
+static inline uint64_t machine_word(const struct machine *machine, uint64_t value)
+{
+    return machine->word_size == 4 ? (uint32_t)value : value;
+}
+
 /* The row at a function's first instruction. */
 void machine_entry_row(const struct machine *machine, struct unwind_row *row);
 

@@ -2,11 +2,6 @@
 
 #include "unwind/frame/expression.h"
 
-static uint64_t as_word(const struct frame_state *frame, uint64_t value)
-{
-    return frame->machine->word_size == 4 ? (uint32_t)value : value;
-}
-
 /* What a rule yields: a value, or for the kinds that say "at", an address. */
 static bool evaluate(struct frame_state *frame, const struct value_rule *rule, const uint64_t *cfa,
                      uint64_t *result)
@@ -20,7 +15,7 @@ static bool evaluate(struct frame_state *frame, const struct value_rule *rule, c
             return false;
     } else if (rule->kind == VALUE_LOADED_PLUS_OFFSET) {
         if (!frame_get(frame, rule->source, result) ||
-            !frame_read(frame, as_word(frame, *result + (uint64_t)rule->slot_offset),
+            !frame_read(frame, machine_word(frame->machine, *result + (uint64_t)rule->slot_offset),
                         frame->machine->word_size, result))
             return false;
     } else if (cfa && rule->kind != VALUE_UNDEFINED) {
@@ -28,7 +23,7 @@ static bool evaluate(struct frame_state *frame, const struct value_rule *rule, c
     } else {
         return frame_stop(frame, WALK_BROKEN);
     }
-    *result = as_word(frame, *result + (uint64_t)rule->offset);
+    *result = machine_word(frame->machine, *result + (uint64_t)rule->offset);
     return true;
 }
 
