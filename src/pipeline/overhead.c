@@ -23,7 +23,10 @@ static bool serves_probes(const char *kernel_function)
     for (size_t i = 0; i < COUNT_OF(FUNCTIONS); i++)
         if (text_equal(kernel_function, FUNCTIONS[i]))
             return true;
-    return false;
+    /* The kernel's own walk may end in a BPF program. */
+    return text_starts_with(kernel_function, "bpf_prog_") &&
+           (text_ends_with(kernel_function, "_on_uprobe") ||
+            text_ends_with(kernel_function, "_on_tracepoint"));
 }
 
 static uint64_t instruction_key(const struct binary *binary, uint64_t file_offset)

@@ -134,6 +134,7 @@ def test_very_many_are_counted_in_few_rows_and_their_cost_stands_apart(cairn, ca
     assert spans(cairn)["tick"]["count"] == 60000
     stacks = cairn.stacks()
     assert share(stacks, OVERHEAD) > 0.3 and samples_in(stacks, "uprobe_notify_resume") == 0
+    assert not any(frame.endswith("_on_uprobe") for stack in stacks for frame in stack)
     assert share(stacks, lambda stack: bool({"often", "seldom", OVERHEAD} & {*stack})) > 0.95
     single_rows = 10000 * (1 + cairn.json("info")["duration_ns"] / 1e9)  # a burst, then a rate
     assert len(cairn.json("spans", "--longest", "-n", 0)["longest"]) < 1.5 * single_rows
