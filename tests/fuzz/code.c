@@ -2,10 +2,10 @@
  */
 #include "base/numbers.h"
 #include "base/text.h"
-#include "elf/disassemble.h"
 #include "elf/symbols/demangle.h"
 #include "elf/symbols/simplify_name.h"
 #include "elf/usdt.h"
+#include "format/common/disassembly.h"
 #include "fuzz/targets.h"
 #include "process/dso_unwind.h"
 #include "record/gdb/exception_returns.h"
@@ -46,13 +46,19 @@ static void name_around(struct binary *binary, struct code_region code)
         buffer_printf(&name, "%s:%s", probe.provider, probe.name);
 }
 
-static void disassemble_around(struct binary *binary, struct code_region code)
+/* As if there were samples at two addresses. */
+static void disassemble_at(struct binary *binary, uint64_t first, uint64_t second)
 {
-    AUTO(disassembler) *disassembler = disassembler_new(binary, NULL, NULL);
-    SCOPED(buffer) text = {0};
-    uint64_t elf_addr = binary_facts(binary)->entry ? binary_facts(binary)->entry : code.start;
-    for (int i = 0; disassembler && i < PLACES; i++)
-        elf_addr += disassemble(disassembler, elf_addr, &text, &(uint64_t){0});
+    struct tally_row spots[] = {{.key.low = MIN(first, second)}, {.key.low = MAX(first, second)}};
+    struct annotation annotation = {.addresses.rows = {.items = spots, .count = COUNT_OF(spots)},
+                                    .has_lines = true};
+    SCOPED(disassembly) code = {&annotation, binary};
+    if (!disassembly_init(&code, NULL, NULL))
+        return;
+    annotation.profile = code.names;
+    annotation.function = disassembly_frame(&code, 0)->function;
+    for (size_t i = 0; i < code.instructions.count; i++)
+        disassembly_shows(&code, i);
 }
 
 /* As a file, since debug information is not read from memory. */
@@ -64,6 +70,7 @@ static struct binary *open_elf(struct cursor in)
 
 void fuzz_elf(struct cursor in)
 {
+    fuzz_vdso32(in);
     AUTO(binary) *binary = open_elf(in);
     /* Walks read many small pieces, which is slow in a file. */
     AUTO(binary) *copy = binary_from_memory("copy", in.next, cursor_left(&in), NULL, NULL);
@@ -86,7 +93,9 @@ void fuzz_elf(struct cursor in)
         if (segment->executable && code.end > code.start) {
             fuzz_walk_around(facts->arch, code);
             name_around(binary, code);
-            disassemble_around(binary, code);
+            uint64_t entry = facts->entry ? facts->entry : code.start;
+            disassemble_at(binary, entry, entry + PLACES);
+            fuzz_mapped_code(binary, entry);
             return;
         }
     }

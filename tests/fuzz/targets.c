@@ -51,6 +51,7 @@ static void run_target(struct cursor in)
         {"cpython", fuzz_cpython},
         {"cfi", fuzz_cfi},
         {"kernel_files", fuzz_kernel_files},
+        {"retention", fuzz_retention},
         {"rings", fuzz_rings},
         {"heap", fuzz_heap},
         {"words", fuzz_words},

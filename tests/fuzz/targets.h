@@ -6,6 +6,7 @@
 
 #include "base/buffer.h"
 #include "base/cursor.h"
+#include "elf/binary.h"
 #include "fuzz/files.h"
 #include "profile/profile.h"
 #include "unwind/walk.h"
@@ -28,6 +29,10 @@ void fuzz_analyse(const struct profile *profile, size_t choice);
 
 /* Walks made-up stacks from places in the code. */
 void fuzz_walk_around(enum arch arch, struct code_region code);
+
+/* Parts of the target `elf`. */
+void fuzz_mapped_code(struct binary *binary, uint64_t elf_addr);
+void fuzz_vdso32(struct cursor in);
 
 /* Parts of the target `words`. */
 void fuzz_options(struct cursor in);
@@ -55,6 +60,7 @@ void fuzz_jit(struct cursor in);
 void fuzz_v8(struct cursor in);
 void fuzz_names(struct cursor in);
 void fuzz_kernel_files(struct cursor in);
+void fuzz_retention(struct cursor in);
 void fuzz_rings(struct cursor in);
 void fuzz_heap(struct cursor in);
 void fuzz_words(struct cursor in);

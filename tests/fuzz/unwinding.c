@@ -47,6 +47,7 @@ static uint64_t plausible_word(const struct code_region *code, uint64_t *seed)
 
 void fuzz_walk_around(enum arch arch, struct code_region code)
 {
+    const char *sp = arch == ARCH_X86_64 ? "rsp" : arch == ARCH_X86 ? "esp" : "sp";
     uint64_t seed = 0;
     SCOPED(buffer) words = {0};
     while (words.size < STACK_WORDS * 8)
@@ -61,7 +62,7 @@ void fuzz_walk_around(enum arch arch, struct code_region code)
         struct unwind_regs regs = {.arch = arch};
         for (unsigned number = 0; number < UNWIND_REGISTER_COUNT; number++)
             unwind_regs_set(&regs, number, plausible_word(&code, &seed));
-        unwind_regs_set_named(&regs, arch == ARCH_X86_64 ? "rsp" : "sp", STACK_START + 64);
+        unwind_regs_set_named(&regs, sp, STACK_START + 64);
         unwind_regs_set(&regs, UNWIND_PC, code.start + random_below(&seed, code.end - code.start));
         require(unwind_stack(unwinder, &regs, &stack, &space)->count <= LIMIT_FRAMES);
         struct unwind_range range;

@@ -7,7 +7,7 @@
 #include "support/c/unit.h"
 
 enum { HEAP_START = 0x40000000, HEAP_BYTES = 0x10000, STACK_START = 0x20000000 };
-enum { MAJOR_GCS = 24, WALKS = 4 };
+enum { PAGE_BYTES = 4096, MAJOR_GCS = 24, WALKS = 4 };
 
 static const struct v8_layout LAYOUT = {
     .version = {.page_heap = 16,
@@ -38,7 +38,7 @@ static const struct v8_layout LAYOUT = {
     .string = {12, 16, 16, 24, 16, 24, 16, 16},
     .bytecode_sizes = {1, 1, 1, 1, 1, 2, 1, 1, 1, 1, 1, 3, 1, 1, 1, 1, 1, 5},
     .bytecode_count = 6,
-    .text = {32, 64},
+    .text = {0, 64},
 };
 
 struct node_process {
@@ -59,11 +59,13 @@ static bool read_memory(void *context, uint64_t runtime_addr, void *to, size_t s
     return !in.failed;
 }
 
+/* Each page after the first starts a region that is large enough for a copy of the builtins. */
 static bool find_region(void *context, uint64_t runtime_addr, struct code_region *region)
 {
     (void)context;
-    *region = (struct code_region){HEAP_START, HEAP_START + HEAP_BYTES};
-    return runtime_addr >= region->start && runtime_addr < region->end;
+    uint64_t page = runtime_addr - runtime_addr % PAGE_BYTES;
+    *region = (struct code_region){page, page + (page == HEAP_START ? PAGE_BYTES : MIB)};
+    return runtime_addr - HEAP_START < HEAP_BYTES;
 }
 
 static enum runtime_step step(void *context, struct walk_position *position)

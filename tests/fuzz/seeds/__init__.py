@@ -14,6 +14,7 @@ from fuzz.seeds.parts import output_of, parts
 from fuzz.seeds.probe_seeds import probe_seeds
 from fuzz.seeds.rtos_seeds import rtos_seeds
 from fuzz.seeds.v8_seeds import v8_seeds
+from support.writers import cairn_file
 
 TARGET_XML = (b'l<target><architecture>arm</architecture><feature name="org.gnu.gdb.arm.m-profile">'
               b'<reg name="sp" bitsize="32"/><reg name="pc" bitsize="32" regnum="1"/></feature>'
@@ -41,6 +42,12 @@ WORDS = [b"1.5s", b"90min", b"1.5GiB", b"2.5%", b"2026-01-02T03:04:05.678+01:00"
          b"*[1a]?", b"thread1", b"20250301T143000.125Z_10s.cairn",
          b"_Z1f2@m1", b"_Z1f4@file.c1:4", b"_Z1f2#2", b"17", b"event0", b"cpu-clock", b"r11",
          b".cairn-sums-20250301T140000Z_3600s", b"[::1]:3333", b":1"]
+INTERVAL_HEAD = cairn_file.HEADER + struct.pack("<I", 16)
+KEPT_FILES = parts(b"20250301T143000.125Z_10s.cairn\0" + INTERVAL_HEAD,
+                   b"22000301T143000.000Z_500ms.cairn\0" + INTERVAL_HEAD,
+                   b"20250301T143010.125Z_10s.cairn\0other", b"notes\0" + INTERVAL_HEAD,
+                   b".cairn-sums-20250301T140000.000Z_3600s\0a",
+                   b".cairn-thread-sums-20250301T000000.000Z_86400s\0a")
 COMMAND_LINES = [
     "record -F99 -d 1.5s --wall --method=bpf --no-cgroup -- make -j8", "record -p 812,940 --freq",
     "record --gdb :3333 --elf %program --ram 0x2000 3000 --pc-only", "record -ag",
@@ -107,6 +114,7 @@ def make_seeds(folder):
         "gdb": list(gdb_conversations()),
         "hotspot": hotspot_seeds(),
         "kernel_files": KERNEL_FILES,
+        "retention": [bounds + KEPT_FILES for bounds in (b"\1\0", b"\0\x01", b"\xff\x21")],
         "rings": [ring_contents()],
         "heap": [heap_ring()],
         "words": [*(b"\0" + word for word in WORDS),

@@ -11,7 +11,7 @@ SMALL = ("-O2 -g -nostdlib -Wl,-n,-Ttext=0x1000,--build-id,--unresolved-symbols=
 BARE = "-ffreestanding -Tframe_shapes.ld"
 ARM = "arm-none-eabi-gcc -mthumb"
 RISCV = "riscv64-unknown-elf-gcc -march=rv32imac -misa-spec=2.2 -mabi=ilp32"
-ARM_STATE = 64
+I386, ARM_STATE = 5, 64
 # The architecture's number, a file of tests/programs, and how to build it.
 BUILDS = [
     (1, "fuzz_seed.c", "gcc -static -Wl,--eh-frame-hdr"),
@@ -35,8 +35,11 @@ BUILDS = [
     (4, "fuzz_seed.cpp", "clang++ --target=riscv32-linux -mno-relax -fuse-ld=lld -shared -fPIC"),
     (4, "fuzz_seed.c", RISCV),
     (4, "frame_shapes.c", f"{RISCV} {BARE} -msave-restore -Os -g1 -lgcc"),
+    (I386, "fuzz_seed.c", "gcc -m32 -shared -fPIC -Wl,-soname,linux-gate.so.1"),
 ]
 UNWIND_SECTIONS = [".eh_frame_hdr", ".eh_frame", ".ARM.exidx", ".debug_frame", ".plt", ".text"]
+# sigreturn, rt_sigreturn, and where the function of makecontext() returns
+I386_TRAMPOLINES = bytes.fromhex("58b877000000cd80 b8ad000000cd80 8d249c833c2400")
 NAMES = [
     b"_ZNSt6vectorIiSaIiEE9push_backERKi.cold",
     b"_ZZ4mainENKUlvE_clEv",
@@ -132,7 +135,8 @@ def code_seeds(programs):
         "dwarf": [*(debug_sections(found) for _, found in sections),
                   *split_debug_information(programs), *shared_debug_information(programs[0][1]),
                   *sections_without_a_compiler()],
-        "unwind_tables": [unwind_tables(*each) for each in sections],
+        "unwind_tables": [*(unwind_tables(*each) for each in sections),
+                          unwind_tables(I386, {".text": (0x1000, I386_TRAMPOLINES)})],
         "cfi": list(cfi_programs()),
         "jit": [jit_files(sections[0][1][".eh_frame"][1])],
         "names": NAMES,

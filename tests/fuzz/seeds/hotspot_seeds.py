@@ -51,8 +51,8 @@ class Jvm:
     def symbol(self, text):
         return self.put(self.fields(SLOT, SYMBOL_LENGTH=len(text)) + text.encode())
 
-    def method(self, name):
-        klass = self.put(self.fields(KLASS_NAME=self.symbol("a/B+0x1")))
+    def method(self, name, holder="a/B+0x1"):
+        klass = self.put(self.fields(KLASS_NAME=self.symbol(holder)))
         constants = words(0, self.symbol(name), self.symbol("()V"), self.symbol("B.java"))
         pool = self.put(self.fields(48, POOL_HOLDER=klass, POOL_LENGTH=4, POOL_SOURCE_FILE=3)
                         + constants)
@@ -102,17 +102,19 @@ class Jvm:
 def snapshot(release, discards):
     """Samples, a stack and the memory."""
     jvm = Jvm(release)
-    heap_start = jvm.put(bytes(8 * SEGMENT))
-    starts = [heap_start + 2 * SEGMENT * index + 16 for index in range(4)]
-    (outer, bytecode), (inner, _) = jvm.method("outer"), jvm.method(f"inner{discards}")
+    heap_start = jvm.put(bytes(10 * SEGMENT))
+    starts = [heap_start + 2 * SEGMENT * index + 16 for index in range(5)]
+    outer, bytecode = jvm.method("run", "jdk/internal/vm/Continuation")
+    inner, _ = jvm.method(f"inner{discards}")
     codelet = jvm.fields(24, CODELET_SIZE=48, CODELET_DESCRIPTION=jvm.text("method entry point"))
     interpreter = jvm.blob(starts[0], "Interpreter", codelet + INTERPRETER) + 24
     compiled = jvm.nmethod(starts[1], outer, inner, discards)
     stub = jvm.blob(starts[2], "StubRoutines", b"\x55\x48\x89\xe5\xff\xd0\xc9\xc3")
     adapter = jvm.blob(starts[3], "I2C/C2I adapters", b"\x58\xff\xe3")
-    segments = jvm.put(b"\0\1" * 4)
+    thaw = jvm.blob(starts[4], "StubRoutines (continuation stubs)", b"\xc3")
+    segments = jvm.put(b"\0\1" * 5)
     jvm.offsets.update(HEAP_SEGMENT_MAP=32, HEAP_LOG2_SEGMENT=48)  # a space takes two slots
-    heap = jvm.put(jvm.fields(HEAP_MEMORY=heap_start, SPACE_END=heap_start + 8 * SEGMENT,
+    heap = jvm.put(jvm.fields(HEAP_MEMORY=heap_start, SPACE_END=heap_start + 10 * SEGMENT,
                               HEAP_SEGMENT_MAP=segments, HEAP_LOG2_SEGMENT=9))
     statics = jvm.fields(
         VM_MAJOR_VERSION=release, VM_CALL_STUB_RETURN=stub + 6,
@@ -123,7 +125,7 @@ def snapshot(release, discards):
     stack = words(compiled + 10, 0, 0, fp, interpreter + 7,
                   0, bytecode + 1, 0, 0, 0, 0, outer, 0, fp + 16, fp + 16, stub + 6, 0, 1)
     places = [(compiled, 32), (compiled + 10, 8), (compiled + 17, 24), (stub, 0), (adapter, 0),
-              *((interpreter + offset, 40) for offset in (0, 7, 9))]
+              (thaw, 0), *((interpreter + offset, 40) for offset in (0, 7, 9))]
     return b"".join(struct.pack("<IBI", *place, fp) for place in places), stack, bytes(jvm.memory)
 
 

@@ -6,6 +6,7 @@ from fuzz.seeds.parts import parts
 HEAP_START, STACK_START = 0x40000000, 0x20000000
 BYTECODE, CODE, STREAM, _, SHARED, SCOPE, SCRIPT, _, _, ARRAY = range(200, 210)
 TWO_BYTE, ONE_BYTE, CONS, SLICED, THIN = 0, 8, 9, 11, 13
+PAGE = 4096
 BASELINE, MAGLEV, TURBOFAN = 10, 11, 12
 BUILTIN, INTERPRETER_RETURN = HEAP_START + 33, HEAP_START + 40
 
@@ -66,6 +67,10 @@ class Heap:
         return stream - 1 + 32
 
 
+def frame_of(closure, bytecode):
+    return words(0, smi(33), bytecode, 0, closure, closure, 0, 0)
+
+
 def seed(kind, is_innermost):
     heap = Heap()
     closure, shared, bytecode = heap.function()
@@ -76,14 +81,35 @@ def seed(kind, is_innermost):
         inlinings = heap.byte_array(words(4, 0))
         data = heap.array(heap.array(shared | 2), shared, inlinings, smi(20))
         pc = heap.code(kind, data, b"\2\4\x10\x84\x80\x80\x80\x10") + 15
-    frame = words(0, smi(33), bytecode, 0, closure, closure, 0, 0)
+    frame = frame_of(closure, bytecode)
     builtin = b"" if is_innermost else words(2, STACK_START + 72, pc)
     first_fp = STACK_START + (48 if is_innermost else 8)
     return parts(words(pc if is_innermost else BUILTIN, first_fp) + builtin + frame,
                  bytes(heap.bytes))
 
 
+def before_prologue():
+    """The code has no frame yet, and its return address follows a call."""
+    heap = Heap()
+    closure, _, bytecode = heap.function()
+    start = heap.code(BASELINE, bytecode, b"\4\6\5\5")
+    return parts(words(start, STACK_START + 56, start + 15) + frame_of(closure, bytecode),
+                 bytes(heap.bytes))
+
+
+def in_copied_builtins():
+    """A builtin in one copy returns to the interpreter in another."""
+    heap = Heap()
+    closure, _, bytecode = heap.function()
+    builtin = words(BUILTIN + 2 * PAGE, STACK_START + 8, 2, STACK_START + 72,
+                    INTERPRETER_RETURN + PAGE)
+    return parts(builtin + frame_of(closure, bytecode),
+                 bytes(heap.bytes[:PAGE].ljust(PAGE, b"\0") * 2 + heap.bytes))
+
+
 def v8_seeds():
+    yield before_prologue()
+    yield in_copied_builtins()
     for kind in (None, BASELINE, MAGLEV, TURBOFAN):
         yield seed(kind, False)
         yield seed(kind, True)
