@@ -51,7 +51,7 @@ def events(folder, count):
     """Less the formats that hold no more than 256."""
     calls = script(folder, (sample("f", event=f"e{i}") for i in range(count)),
                    [name for name in CONVERTED if "pb" not in name])
-    return [call for call in calls if not call.endswith(("pprof in.cairn", "callgrind in.cairn"))]
+    return [call for call in calls if not {"pprof", "callgrind", "otlp"} & {*call.split()}]
 
 
 def long_names(folder, count):
