@@ -48,7 +48,7 @@ def test_known_shares_come_back(anyone, python):
     assert sum(weights.values()) > 0.85e9
     info = anyone.json("info")
     assert info["stacks"]["complete"] >= 0.99 * (info["samples"] - info["stacks"]["kernel_only"])
-    in_library = [each for each in samples if "gmtime_r" in "".join(each.names)]
+    in_library = [each for each in samples if re.search("gmtime|tz_convert", "".join(each.names))]
     assert weight_of(in_library, "in_c") > 0.95 * weight_of(in_library) > 0
 
 
