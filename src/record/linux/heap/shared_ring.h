@@ -10,6 +10,7 @@ struct shared_ring {
     struct heap_ring *header; /* NULL until it is mapped */
     uint64_t read;            /* the records before this position have been copied */
     struct reported_losses reported;
+    bool has_ended; /* its program had, by the end of the last reading */
 };
 
 /* False unless the descriptor is of a ring that cannot shrink. */
