@@ -63,6 +63,7 @@ static size_t runs_before(struct heap_feed *feed, int64_t until_ns)
 TEST(a_process_that_lives_wholly_after_a_batchs_time_is_in_the_next_batch)
 {
     AUTO_FD listener = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK, 0);
+    unlink(ADDRESS.sun_path);
     assert_true(bind(listener, (const void *)&ADDRESS, sizeof ADDRESS) == 0 &&
                 listen(listener, 1) == 0);
     struct heap_feed *feed = heap_feed_new(&(struct heap_feed_options){listener}, NULL);
