@@ -11,6 +11,7 @@ struct tracepoint_fields;
 /* From the text of its file `format`, which may be anybody's. NULL if that cannot be read. */
 struct tracepoint_fields *tracepoint_fields_new(struct cursor format);
 void tracepoint_fields_free(struct tracepoint_fields *fields);
+DEFINE_AUTO(tracepoint_fields);
 
 uint64_t tracepoint_id(const struct tracepoint_fields *fields);
 

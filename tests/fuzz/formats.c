@@ -35,7 +35,7 @@ static struct read_options read_options(void)
 static void lower_counts(struct profile *profile)
 {
     for (size_t row = 0; row < profile->samples.rows; row++)
-        profile->samples.count[row] = MIN(profile->samples.count[row], 3);
+        profile->samples.count[row] = (uint32_t)MIN(profile_equivalent_count(profile, row), 3);
 }
 
 static void write_as(const struct format *format, struct profile *profile)

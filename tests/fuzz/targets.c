@@ -81,15 +81,6 @@ static void limit_cpu_time(time_t seconds)
     setitimer(ITIMER_PROF, &(struct itimerval){.it_value.tv_sec = seconds}, NULL);
 }
 
-/* That library leaks a token when it refuses a format. */
-/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
-__attribute__((visibility("default"))) const char *__lsan_default_suppressions(void);
-const char *__lsan_default_suppressions(void)
-{
-    return "leak:libtraceevent.so";
-}
-/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
-
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
     unsetenv("DEBUGINFOD_URLS");

@@ -54,7 +54,7 @@ __attribute__((constructor)) static void start(void)
 static bool is_unguarded(const char *library)
 {
     return strstr(library, "libdw") || strstr(library, "libcapstone") ||
-           strstr(library, "libtraceevent") || strstr(library, "ld-linux");
+           strstr(library, "ld-linux");
 }
 
 /* False for an allocation that is spared. */
