@@ -39,7 +39,7 @@ static void read_declaration(struct field *field, char *declaration)
     field->name = name;
     field->is_int = text_starts_with(declaration, "int ") && name == declaration + strlen("int ");
     field->is_array = bracket != NULL;
-    field->is_text = bracket && !strchr(declaration, '*') &&
+    field->is_text = bracket && !strchr(declaration, '*') && !strstr(declaration, "unsigned ") &&
                      memmem(declaration, (size_t)(name - declaration), "char", strlen("char"));
     field->is_relative = text_starts_with(declaration, "__rel_loc");
     field->is_dynamic = field->is_relative || text_starts_with(declaration, "__data_loc");
@@ -98,12 +98,15 @@ uint64_t tracepoint_id(const struct tracepoint_fields *fields)
     return fields->id;
 }
 
-size_t tracepoint_record_bytes(const struct tracepoint_fields *fields)
+size_t tracepoint_record_bytes(const struct tracepoint_fields *fields, bool with_dynamic)
 {
     size_t size = 0;
     for (size_t i = 0; i < fields->list.count; i++) {
         const struct field *field = &fields->list.items[i];
-        size = field->is_dynamic ? SIZE_MAX : MAX(size, field->offset + field->size);
+        if (!field->is_dynamic)
+            size = MAX(size, field->offset + field->size);
+        else if (with_dynamic)
+            return SIZE_MAX;
     }
     return size;
 }

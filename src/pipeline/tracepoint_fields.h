@@ -15,8 +15,8 @@ DEFINE_AUTO(tracepoint_fields);
 
 uint64_t tracepoint_id(const struct tracepoint_fields *fields);
 
-/* The size of a record; SIZE_MAX if texts of any length follow it. */
-size_t tracepoint_record_bytes(const struct tracepoint_fields *fields);
+/* The size of a record; SIZE_MAX if it has dynamic fields, of any length, and they are wanted. */
+size_t tracepoint_record_bytes(const struct tracepoint_fields *fields, bool with_dynamic);
 
 /* Gives how many it has filled. Numbers and texts become labels, and other arrays do not. */
 size_t tracepoint_labels(const struct tracepoint_fields *fields, struct cursor record,

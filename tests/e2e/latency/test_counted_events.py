@@ -73,6 +73,14 @@ def test_fields_are_labels(cairn, calls):
     assert "use one of" in cairn.refusal("report", "--by", "label:nothing")
 
 
+def test_a_system_call_with_a_path_has_its_arguments_every_time(cairn):
+    """Newer kernels describe the path as a field, which BPF is not given."""
+    need_bpf(cairn)
+    cairn.record("-e", "syscalls:sys_enter_openat", "sh", "-c", ": </dev/null;" * 300)
+    by_folder = weights(cairn, "--by", "label:dfd")
+    assert list(by_folder) == ["-100"] and by_folder["-100"] >= 300
+
+
 def test_a_tracepoint_has_the_kernels_frames(cairn):
     need_bpf(cairn)
     cairn.record("-e", "sched:sched_switch", "sleep", 0.05)

@@ -158,9 +158,11 @@ static bool attach_tracepoints(struct probes *probes, struct error *err)
         const struct tracepoint_fields *fields = probes->events[i].fields;
         if (!fields)
             continue;
+        /* A system call's BPF program is given the arguments alone, on the kernel's stack. */
+        bool is_whole = !text_starts_with(probes->events[i].name, "syscalls:");
         const union probe_cookie cookie = {
             .is = {.event = (uint8_t)(i + 1),
-                   (uint16_t)MIN(tracepoint_record_bytes(fields), MOST_FIELD_BYTES)}};
+                   (uint16_t)MIN(tracepoint_record_bytes(fields, is_whole), MOST_FIELD_BYTES)}};
         if (!probe_program_attach_tracepoint(probes->program, tracepoint_id(fields), cookie,
                                              &probes->tracepoint_links))
             return fail_errno(err, "cannot attach to the tracepoint %s", probes->events[i].name);
