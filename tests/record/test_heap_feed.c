@@ -10,8 +10,6 @@
 #include "record/linux/heap/heap_run.h"
 #include "support/c/unit.h"
 
-static const struct sockaddr_un ADDRESS = {AF_UNIX, "heap_feed.socket"};
-
 static bool fill_ring(int fd)
 {
     const struct heap_record record = {heap_seal(0), sizeof record, HEAP_FREE,
@@ -23,7 +21,7 @@ static bool fill_ring(int fd)
            pwrite(fd, &record, sizeof record, HEAP_HEADER_BYTES) > 0;
 }
 
-static bool hand_over(int fd)
+static bool hand_over(int fd, int listener)
 {
     _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof fd)] = {0};
     struct iovec byte = {&fd, 1};
@@ -36,17 +34,20 @@ static bool hand_over(int fd)
         .cmsg_len = CMSG_LEN(sizeof fd), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
     memcpy(CMSG_DATA(header), &fd, sizeof fd);
     int connection = socket(AF_UNIX, SOCK_SEQPACKET, 0);
-    return connect(connection, (const void *)&ADDRESS, sizeof ADDRESS) == 0 &&
+    struct sockaddr_un address;
+    socklen_t size = sizeof address;
+    return getsockname(listener, (void *)&address, &size) == 0 &&
+           connect(connection, (const void *)&address, size) == 0 &&
            sendmsg(connection, &message, 0) == 1;
 }
 
-static void run_child(void)
+static void run_child(int listener)
 {
     int status = -1;
     pid_t child = fork();
     if (child == 0) {
         int fd = memfd_create("ring", MFD_ALLOW_SEALING);
-        _exit(!fill_ring(fd) || !hand_over(fd));
+        _exit(!fill_ring(fd) || !hand_over(fd, listener));
     }
     waitpid(child, &status, 0);
     assert_int_equal(status, 0);
@@ -63,12 +64,12 @@ static size_t runs_before(struct heap_feed *feed, int64_t until_ns)
 TEST(a_process_that_lives_wholly_after_a_batchs_time_is_in_the_next_batch)
 {
     AUTO_FD listener = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK, 0);
-    unlink(ADDRESS.sun_path);
-    assert_true(bind(listener, (const void *)&ADDRESS, sizeof ADDRESS) == 0 &&
+    const struct sockaddr_un any = {AF_UNIX}; /* the kernel picks an abstract name */
+    assert_true(bind(listener, (const void *)&any, sizeof any.sun_family) == 0 &&
                 listen(listener, 1) == 0);
     struct heap_feed *feed = heap_feed_new(&(struct heap_feed_options){listener}, NULL);
     int64_t before_ns = clock_monotonic_ns();
-    run_child();
+    run_child(listener);
     assert_int_equal(runs_before(feed, before_ns), 0);
     assert_int_equal(runs_before(feed, clock_monotonic_ns()), 1);
     assert_int_equal(runs_before(feed, clock_monotonic_ns()), 0);

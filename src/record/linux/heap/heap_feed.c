@@ -109,15 +109,14 @@ static void poll_processes(struct heap_feed *feed, struct batch *batch)
             take_ring_or_exit(&feed->rings.items[i], &feed->polled.items[i]);
 }
 
-/* Gives the most that one of them held. A program that is found to have ended may have begun after
- * the batch's time, so its ring is emptied only at the next reading. */
+/* Gives the most that one of them held. A program that is over may have run after the batch's time,
+ * and its ring then stays for the next reading. */
 static size_t read_rings(struct heap_feed *feed, struct batch *batch, bool is_behind, bool is_last)
 {
     size_t most = 0, kept = 0;
     for (size_t i = 0; i < feed->rings.count; i++) {
         struct shared_ring *ring = &feed->rings.items[i];
-        bool is_over = ring->has_ended;
-        ring->has_ended = feed->polled.items[i].fd < 0;
+        bool is_over = feed->polled.items[i].fd < 0;
         if (ring->header) {
             size_t size = shared_ring_read(ring, batch, feed->since_ns, is_over || is_last);
             most = MAX(most, size);
@@ -126,9 +125,10 @@ static size_t read_rings(struct heap_feed *feed, struct batch *batch, bool is_be
             else if (feed->options.is_exact)
                 shared_ring_heartbeat(ring);
         }
-        if (is_over || is_last)
+        bool is_done = is_over && !ring->holds_later;
+        if (is_done || is_last)
             shared_ring_fini(ring);
-        if (is_over)
+        if (is_done)
             continue;
         feed->polled.items[kept] = feed->polled.items[i];
         feed->rings.items[kept++] = *ring;

@@ -52,20 +52,21 @@ static void copy_up_to(struct shared_ring *ring, struct batch *batch, uint64_t e
     }
 }
 
-/* The end of the whole records that follow on from what has been read. A time that has yet to come
- * is of another time namespace, and holds nothing up. */
-static uint64_t find_end(const struct shared_ring *ring, uint64_t head, int64_t until_ns)
+/* Copies the whole records that follow on from what has been read. A time that has yet to come is
+ * of another time namespace, and holds nothing up. */
+static void copy_whole_records(struct shared_ring *ring, struct batch *batch, uint64_t head)
 {
     uint64_t position = ring->read;
+    ring->holds_later = false;
     while (position < head && FIELD_AT(ring, position, seal) == heap_seal(position)) {
         uint32_t size = FIELD_AT(ring, position, size);
         int64_t time_ns = FIELD_AT(ring, position, time_ns);
-        if (!heap_record_fits(size, head - position) ||
-            (time_ns >= until_ns && time_ns <= clock_monotonic_ns()))
+        ring->holds_later = time_ns >= batch->until_ns && time_ns <= clock_monotonic_ns();
+        if (ring->holds_later || !heap_record_fits(size, head - position))
             break;
         position += size;
     }
-    return position;
+    copy_up_to(ring, batch, position);
 }
 
 size_t shared_ring_read(struct shared_ring *ring, struct batch *batch, int64_t since_ns,
@@ -74,12 +75,11 @@ size_t shared_ring_read(struct shared_ring *ring, struct batch *batch, int64_t s
     const struct heap_ring *header = ring->header;
     uint64_t head = LOAD(header->head);
     head = ring->read + MIN(head - ring->read, HEAP_RING_BYTES);
-    int64_t until_ns = is_over ? INT64_MAX : batch->until_ns;
     uint32_t offset = heap_run_begin(batch);
-    copy_up_to(ring, batch, find_end(ring, head, until_ns));
-    while (is_over && ring->read < head) {
+    copy_whole_records(ring, batch, head);
+    while (is_over && ring->read < head && !ring->holds_later) {
         ring->read += sizeof(uint64_t);
-        copy_up_to(ring, batch, find_end(ring, head, until_ns));
+        copy_whole_records(ring, batch, head);
     }
     const struct heap_losses lost = {LOAD(header->lost.samples), LOAD(header->lost.bytes),
                                      LOAD(header->lost.frees)};

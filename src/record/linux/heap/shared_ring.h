@@ -10,7 +10,7 @@ struct shared_ring {
     struct heap_ring *header; /* NULL until it is mapped */
     uint64_t read;            /* the records before this position have been copied */
     struct reported_losses reported;
-    bool has_ended; /* its program had, by the end of the last reading */
+    bool holds_later; /* the last reading stopped at a record from after its batch's time */
 };
 
 /* False unless the descriptor is of a ring that cannot shrink. */
